@@ -1,0 +1,147 @@
+;;; crs-ai.el --- What the AI features have said about a buffer's target  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Each buffer keeps the outputs that it shows.  Whatever brings a newer
+;; one, a reply or a notification, passes it to every buffer on that target,
+;; so a report and the header of its review always agree.
+
+;;; Code:
+
+(require 'crs-buffer)
+
+(defvar crs-ai--features 'unknown
+  "The features that the daemon lists, or `unknown'.")
+
+(defvar-local crs-ai--outputs nil
+  "An alist from the id of a feature to its newest output.")
+
+;;;; Features
+
+(defun crs-ai-reports ()
+  "Return the enabled features that have a report to open, as far as known."
+  (and (listp crs-ai--features)
+       (seq-filter (lambda (feature)
+                     (crs-json-let (enabled applied) feature
+                       (and enabled (not applied))))
+                   crs-ai--features)))
+
+(defun crs-ai--take-features (result)
+  "Remember the features in RESULT, and tell the buffers."
+  (setq crs-ai--features (crs-json-list result :features))
+  (crs-buffer-broadcast 'features))
+
+(defun crs-ai--on-event (event _params)
+  "Keep the features current after EVENT, so that no key waits for them."
+  (when (memq event '(connected disconnected ConfigChanged))
+    (setq crs-ai--features 'unknown)
+    (when (crs-connection-ready-p)
+      (crs-connection-request 'ListAIFeatures nil #'crs-ai--take-features #'ignore))))
+
+(add-hook 'crs-connection-event-functions #'crs-ai--on-event)
+
+(defun crs-ai-with-reports (function)
+  "Call FUNCTION with `crs-ai-reports' in this buffer, once they are known."
+  (if (listp crs-ai--features)
+      (funcall function (crs-ai-reports))
+    (let ((buffer (current-buffer)))
+      (crs-buffer-request
+       'ListAIFeatures nil
+       (lambda (result)
+         (crs-ai--take-features result)
+         ;; FUNCTION may prompt, which a process filter must not do.
+         (run-at-time 0 nil (lambda (reports)
+                              (when (buffer-live-p buffer)
+                                (with-current-buffer buffer
+                                  (funcall function reports))))
+                      (crs-ai-reports)))))))
+
+;;;; Outputs
+
+(defun crs-ai-output (id)
+  "Return the output of the feature ID that this buffer has, or nil."
+  (cdr (assoc id crs-ai--outputs)))
+
+(defun crs-ai-pending-p (output)
+  "Return non-nil if OUTPUT, of a feature or a plugin, is still to come."
+  (equal (crs-json-get output :status) "pending"))
+
+(defun crs-ai-newer-p (output known)
+  "Return non-nil if OUTPUT is to replace KNOWN, which may be nil."
+  (>= (or (crs-json-get output :serial) 0) (or (crs-json-get known :serial) 0)))
+
+(defun crs-ai-interrupted (output)
+  "Return OUTPUT as it stands now that the daemon has stopped."
+  (if (crs-ai-pending-p output)
+      `(:status "error" :serial 0 :error "The daemon stopped during this run."
+                ,@output)
+    output))
+
+(defun crs-ai-share (target outputs)
+  "Pass OUTPUTS, a list, to each buffer that is about TARGET."
+  (crs-buffer-broadcast 'outputs (list :target target :outputs outputs)))
+
+(defun crs-ai-read (&optional _params)
+  "Read the stored outputs for this buffer's target.  That starts no run."
+  (crs-buffer-read
+   'GetAIOutput (crs-buffer-params)
+   (lambda (result)
+     (crs-json-let (target output) result
+       (crs-ai-adopt target)
+       (crs-ai-share target (mapcar #'cdr (crs-json-entries output)))))))
+
+(defun crs-ai-adopt (target)
+  "Take TARGET as canonical, and catch up on what was sent under that name."
+  (when (crs-buffer-adopt target)
+    (crs-ai-read)))
+
+(defun crs-ai--keep (output)
+  "Keep OUTPUT unless this buffer has a newer one."
+  (let ((id (crs-json-get output :feature)))
+    (when (crs-ai-newer-p output (crs-ai-output id))
+      (setf (alist-get id crs-ai--outputs nil nil #'equal) output))))
+
+(defun crs-ai-handlers (redraw)
+  "Return the handlers that keep a buffer's outputs current.
+They call REDRAW, with no arguments, after each change."
+  `((outputs . ,(lambda (params)
+                  (mapc #'crs-ai--keep (plist-get params :outputs))
+                  (funcall redraw)))
+    (AIRunFinished . ,(lambda (params)
+                        (crs-ai--keep (crs-json-get params :output))
+                        (funcall redraw)))
+    (disconnected . ,(lambda (_params)
+                       (dolist (entry crs-ai--outputs)
+                         (cl-callf crs-ai-interrupted (cdr entry)))
+                       (funcall redraw)))
+    (features . ,(lambda (_params) (funcall redraw)))
+    (AIRunProgress . crs-ai--on-progress)
+    (PRUpdated . crs-ai-read)
+    (ConfigChanged . crs-ai-read)
+    (recovered . crs-ai-read)))
+
+(defun crs-ai--on-progress (params)
+  "Learn that a run is pending, if PARAMS is the first that we hear of it."
+  (unless (crs-ai-pending-p (crs-ai-output (crs-json-get params :feature)))
+    (crs-ai-read)))
+
+(defun crs-ai-state (output &optional stale)
+  "Return OUTPUT in a word or two.  STALE overrules its claim to be current.
+A tick is shown only for a result that is whole and current."
+  (crs-json-let (status brief) output
+    (let ((tick (equal brief "✓")))
+      (cond
+       ((equal status "pending") (crs-text-face "running…" 'crs-attention))
+       ((equal status "error") (crs-text-face "failed" 'crs-bad))
+       ((member status '(nil "not-run")) (crs-text-detail "not run"))
+       ((or stale (crs-json-get output :stale))
+        (crs-text-line (if (or tick (equal brief "")) "stale" (concat brief ", stale"))
+                       'crs-attention))
+       ((equal status "insufficient-input") (crs-text-face "incomplete" 'crs-bad))
+       (t (crs-text-line brief (if tick 'crs-good 'crs-attention)))))))
+
+(provide 'crs-ai)
+;;; crs-ai.el ends here

@@ -1,0 +1,293 @@
+;;; crs-buffer.el --- What all crs buffers share  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; A crs buffer makes requests on its own behalf, hears the events that
+;; concern its target, and says what is wrong in two places: in full in the
+;; status lines at its top, and in brief in its header line, which stays in
+;; view.  A mode takes part by calling `crs-buffer-setup'.
+
+;;; Code:
+
+(require 'crs-connection)
+(require 'crs-menu)
+(require 'crs-place)
+(require 'crs-text)
+
+(defvar-local crs-buffer-target nil
+  "What this buffer is about, or nil.
+It is what the user typed until the daemon has given its canonical form.")
+
+(defvar-local crs-buffer--directory nil
+  "Where `crs-buffer-target' was typed, or nil once it is canonical.")
+
+(defvar-local crs-buffer--handlers nil
+  "An alist from an event to a function that is called with its params.")
+
+(defvar-local crs-buffer--header-function nil
+  "Function that returns the strings of the header line.")
+
+(defvar-local crs-buffer--problems nil
+  "An alist from a source of trouble to the sentences that describe it.")
+
+(defvar-local crs-buffer--reading nil
+  "An alist from a method under way to whether it must be asked again.")
+
+(defvar-local crs-buffer--lost nil
+  "Non-nil if the daemon has stopped since this buffer last heard from it.")
+
+(defun crs-buffer-setup (keys handlers header-function)
+  "Make the current buffer a crs buffer, as its major mode starts.
+KEYS is the table for `crs-menu-keys'.  HANDLERS is an alist from events
+to functions of their params; beside those of the connection there is
+`recovered', for when a new daemon runs.  HEADER-FUNCTION returns the
+strings of the header line."
+  (setq crs-menu-keys keys
+        crs-buffer--handlers handlers
+        crs-buffer--header-function header-function
+        header-line-format '(:eval (crs-buffer-header-line))
+        buffer-read-only t
+        buffer-undo-list t
+        truncate-lines nil
+        word-wrap t
+        bidi-paragraph-direction 'left-to-right
+        show-trailing-whitespace nil)
+  (setq-local truncate-partial-width-windows nil)
+  (face-remap-add-relative 'header-line 'crs-header-line)
+  ;; On a terminal, the backslash after each wrapped line is noise in prose.
+  (setq buffer-display-table
+        (copy-sequence (or buffer-display-table standard-display-table
+                           (make-display-table))))
+  (set-display-table-slot buffer-display-table 'wrap ?\s))
+
+(define-derived-mode crs-buffer-mode special-mode "crs"
+  "Parent of the crs modes whose buffers are made of sections."
+  :interactive nil
+  (crs-section-setup)
+  ;; A minor mode that adds keywords must not wipe our faces.
+  (setq-local font-lock-unfontify-region-function #'ignore))
+
+;;;; Buffers and targets
+
+(defun crs-buffer-all ()
+  "Return all crs buffers."
+  (seq-filter (lambda (buffer) (buffer-local-value 'crs-buffer--handlers buffer))
+              (buffer-list)))
+
+(defun crs-buffer-find (mode target)
+  "Return the buffer in MODE that is about TARGET, or nil."
+  (let ((directory default-directory))
+    (seq-find (lambda (buffer)
+                (with-current-buffer buffer
+                  (and (derived-mode-p mode)
+                       (equal crs-buffer-target target)
+                       (member crs-buffer--directory (list nil directory)))))
+              (crs-buffer-all))))
+
+(defun crs-buffer-obtain (mode target)
+  "Return the buffer in MODE that is about TARGET, and make it if need be."
+  (or (crs-buffer-find mode target)
+      (with-current-buffer (generate-new-buffer "*crs*")
+        (funcall mode)
+        (setq crs-buffer-target target
+              crs-buffer--directory default-directory)
+        (crs-buffer--rename)
+        (crs-buffer-draw-status)
+        (current-buffer))))
+
+(defun crs-buffer--rename ()
+  "Name the current buffer after its mode and its target."
+  (let ((kind (downcase mode-name)))
+    (rename-buffer (format "*crs %s: %s*" kind crs-buffer-target) t)))
+
+(defun crs-buffer-adopt (target)
+  "Take TARGET as the canonical target of this buffer.
+Return non-nil if it is another than before."
+  (setq crs-buffer--directory nil)
+  (unless (equal target crs-buffer-target)
+    (setq crs-buffer-target target)
+    (crs-buffer--rename)
+    t))
+
+(defun crs-buffer-params (&rest params)
+  "Return PARAMS with those that name the target of this buffer."
+  `(:Target ,crs-buffer-target
+            ,@(and crs-buffer--directory
+                   (not (file-remote-p crs-buffer--directory))
+                   (list :Dir (expand-file-name crs-buffer--directory)))
+            ,@params))
+
+;;;; Requests
+
+(defun crs-buffer-request (method params &optional on-result on-error)
+  "Ask for METHOD with PARAMS on behalf of the current buffer.
+Call ON-RESULT with the result in this buffer, if it still lives.  Show
+an error in it until METHOD next succeeds, and call ON-ERROR with its kind."
+  (let ((buffer (current-buffer)))
+    (crs-connection-request
+     method params
+     (lambda (result)
+       (when (buffer-live-p buffer)
+         (with-current-buffer buffer
+           (crs-buffer-set-problems method nil)
+           (when on-result (funcall on-result result)))))
+     (lambda (sentence kind)
+       (when (buffer-live-p buffer)
+         (with-current-buffer buffer
+           (unless (and crs-buffer--handlers (get-buffer-window))
+             (message "%s" sentence))
+           (crs-buffer-set-problems method (list sentence))
+           (when on-error (funcall on-error kind))))))))
+
+(defun crs-buffer-read (method params on-result)
+  "Ask for METHOD with PARAMS and call ON-RESULT, one request at a time.
+A burst of notifications then costs two requests, and an older answer can
+never arrive after a newer one."
+  (if-let* ((reading (assq method crs-buffer--reading)))
+      (setcdr reading t)
+    (let* ((reading (list method))
+           (finish (lambda (&optional _kind)
+                     (setq crs-buffer--reading (delq reading crs-buffer--reading))
+                     (when (and (cdr reading) (crs-connection-ready-p))
+                       (crs-buffer-read method params on-result)))))
+      (push reading crs-buffer--reading)
+      (crs-buffer-request method params
+                          (lambda (result)
+                            (funcall finish)
+                            (funcall on-result result))
+                          finish))))
+
+;;;; Events
+
+(defun crs-buffer--handle (event params)
+  "Call this buffer's handlers for EVENT with PARAMS."
+  (pcase-dolist (`(,name . ,handler) crs-buffer--handlers)
+    (when (eq name event)
+      (funcall handler params))))
+
+(defun crs-buffer--track (event)
+  "Keep the status of this buffer true after EVENT."
+  (when (eq event 'disconnected)
+    (setq crs-buffer--lost t))
+  (when (and (eq event 'connected) crs-buffer--lost)
+    (setq crs-buffer--lost nil
+          crs-buffer--problems nil)
+    (crs-buffer--handle 'recovered nil))
+  (when (memq event '(connected disconnected ConfigChanged))
+    (crs-buffer-draw-status)))
+
+(defun crs-buffer-broadcast (event &optional params)
+  "Pass EVENT with PARAMS to the buffers that it concerns."
+  (let ((target (plist-get params :target))
+        (buffers (crs-buffer-all)))
+    (dolist (buffer buffers)
+      (with-current-buffer buffer
+        (when (or (null target) (equal target crs-buffer-target))
+          (crs-buffer--track event)
+          (crs-buffer--handle event params))))
+    (when (and buffers (eq event 'disconnected))
+      (crs-connection-recover))))
+
+(add-hook 'crs-connection-event-functions #'crs-buffer-broadcast)
+
+;;;; Status
+
+(defun crs-buffer-set-problems (source sentences)
+  "Show SENTENCES as what is wrong with SOURCE, a symbol."
+  (when (and crs-buffer--handlers
+             (not (equal sentences (alist-get source crs-buffer--problems))))
+    (setf (alist-get source crs-buffer--problems nil t) sentences)
+    (crs-buffer-draw-status)))
+
+(defun crs-buffer-problems ()
+  "Return the sentences that say what is wrong, each once."
+  (let ((all (delete-dups
+              (append (and crs-buffer--lost crs-connection-failure
+                           (list crs-connection-failure))
+                      crs-connection-config-errors
+                      (seq-mapcat #'cdr (reverse crs-buffer--problems))
+                      nil))))
+    ;; One cause often fails several requests, with more or less context.
+    (seq-remove (lambda (sentence)
+                  (seq-some (lambda (other)
+                              (and (not (eq other sentence))
+                                   (string-search sentence other)))
+                            all))
+                all)))
+
+(defun crs-buffer-remark (mark text face)
+  "Return TEXT in FACE as lines that hang from MARK, a character."
+  (propertize
+   (concat (crs-text-add-face
+            (format "%c %s" mark (crs-text-reveal
+                                  (string-replace "\n" "\n  " (string-trim text))))
+            face)
+           "\n")
+   'wrap-prefix "  "))
+
+(defun crs-buffer-body-start ()
+  "Return the position after the status lines."
+  (or (text-property-not-all (point-min) (point-max) 'crs-status t)
+      (point-max)))
+
+(defun crs-buffer-draw-status ()
+  "Bring the status lines at the top of the buffer up to date."
+  (let ((status (concat
+                 (and crs-connection-notice
+                      (crs-buffer-remark ?• crs-connection-notice 'crs-notice))
+                 (mapconcat (lambda (problem) (crs-buffer-remark ?! problem 'crs-bad))
+                            (crs-buffer-problems) ""))))
+    (save-restriction
+      (widen)
+      (unless (equal status (buffer-substring (point-min) (crs-buffer-body-start)))
+        (crs-place-replace (point-min) (crs-buffer-body-start)
+                           (lambda () (insert (propertize status 'crs-status t))))))
+    (force-mode-line-update)))
+
+(defun crs-buffer-draw-body (inserter)
+  "Replace all but the status lines with what INSERTER inserts."
+  (save-restriction
+    (widen)
+    (crs-place-replace (crs-buffer-body-start) (point-max) inserter))
+  (force-mode-line-update))
+
+(defun crs-buffer-header-line ()
+  "Return the header line of this buffer."
+  (let* ((problems (length (crs-buffer-problems)))
+         (line (apply #'crs-text-join
+                      (and (> problems 0)
+                           (crs-text-face
+                            (format " %s " (crs-text-count problems "problem"))
+                            'crs-banner))
+                      (funcall crs-buffer--header-function))))
+    (concat " " (replace-regexp-in-string
+                 "%" (lambda (percent) (concat percent percent)) line t t))))
+
+;;;; Commands
+
+(defun crs-buffer-action (text function &rest arguments)
+  "Return TEXT such that visiting it applies FUNCTION to ARGUMENTS."
+  (propertize text 'crs-action (cons function arguments)))
+
+(defun crs-buffer-visit ()
+  "Go to what is at point: a file of the index, an item or a link."
+  (interactive)
+  (apply (or (get-text-property (crs-section-point) 'crs-action)
+             (user-error "Nothing to open here"))))
+
+(defun crs-buffer-pop-beside (buffer)
+  "Select BUFFER in a window that leaves the selected one in view."
+  (pop-to-buffer
+   buffer
+   `((display-buffer-reuse-window display-buffer-reuse-mode-window
+                                  display-buffer-in-direction)
+     (mode crs-report-mode crs-plugins-mode)
+     ,@(if (>= (window-total-width) 150)
+           '((direction . right) (window-width . 0.42))
+         '((direction . below) (window-height . 0.5))))))
+
+(provide 'crs-buffer)
+;;; crs-buffer.el ends here

@@ -1,0 +1,247 @@
+;;; crs-connection.el --- The connection to the crs daemon  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; One daemon serves every buffer.  It starts when the first request is
+;; made, and requests are held until it has answered `Hello'.  Nothing here
+;; waits, and only `Hello' has a timeout: any other request may be waiting
+;; for the network, and fails by itself if the daemon dies.
+;;
+;; This file knows nothing of buffers.  It reports through
+;; `crs-connection-event-functions'.
+
+;;; Code:
+
+(require 'jsonrpc)
+(require 'subr-x)
+(require 'crs-faces)
+(require 'crs-json)
+
+(defcustom crs-program "crs"
+  "The crs program: a name on the variable `exec-path', or a file name.
+It is run as \"PROGRAM serve\" in your home directory."
+  :type 'string
+  :group 'crs)
+
+(defconst crs-connection-protocol 1
+  "The version of the protocol that this package speaks.")
+
+(defconst crs-connection--calm-seconds 30
+  "How long after one unasked restart the next is refused.")
+
+(defconst crs-connection--stopped "The crs daemon stopped; g starts it again.")
+
+(defvar crs-connection-event-functions nil
+  "Functions called with an EVENT and its PARAMS.
+EVENT is the name of a notification, `connected' or `disconnected'.")
+
+(defvar crs-connection-notice nil
+  "A line that the daemon wants kept on screen, or nil.")
+
+(defvar crs-connection-config-errors nil
+  "The reasons why the config file does not load.")
+
+(defvar crs-connection-failure nil
+  "Why no daemon is running, or nil.")
+
+(defvar crs-connection--current nil
+  "The connection to the daemon, or nil.")
+
+(defvar crs-connection--greeted nil
+  "Non-nil if the last daemon to start has answered `Hello'.")
+
+(defvar crs-connection--held nil
+  "The arguments of requests that wait for a daemon, newest first.")
+
+(defvar crs-connection--recovered-at 0
+  "When the daemon was last restarted unasked, in seconds.")
+
+;;;; Requests
+
+(defun crs-connection-ready-p ()
+  "Return non-nil if a daemon is running and has answered."
+  (and crs-connection--current
+       crs-connection--greeted
+       (jsonrpc-running-p crs-connection--current)))
+
+(defun crs-connection-request (method params on-result on-error)
+  "Ask the daemon for METHOD with PARAMS, starting it if need be.
+Call ON-RESULT with the result, or ON-ERROR with a sentence for the
+user and the kind of error, a string or nil."
+  (if (crs-connection-ready-p)
+      (jsonrpc-async-request
+       crs-connection--current method (or params (make-hash-table :size 1))
+       :timeout nil
+       :success-fn (lambda (result) (crs-connection--call on-result result))
+       :error-fn (lambda (error)
+                   (apply #'crs-connection--call on-error
+                          (crs-connection--explain error))))
+    (push (list method params on-result on-error) crs-connection--held)
+    (crs-connection-start)))
+
+(defun crs-connection--explain (error)
+  "Return the sentence and the kind of the JSON-RPC ERROR, as a list."
+  (crs-json-let (code message data) error
+    ;; `jsonrpc' makes up this code when the process ends.
+    (if (eql code -1)
+        (list crs-connection--stopped nil)
+      (list message (and (listp data) (plist-get data :kind))))))
+
+(defun crs-connection--call (function &rest arguments)
+  "Call FUNCTION with ARGUMENTS, and report any error as a message.
+In Emacs 28 this runs in the process filter, where an error would strand
+the messages that came in the same read."
+  (with-demoted-errors "crs: %S"
+    (apply function arguments)))
+
+(defun crs-connection--emit (event &optional params)
+  "Tell the listeners of EVENT with PARAMS."
+  (crs-connection--call #'run-hook-with-args
+                        'crs-connection-event-functions event params))
+
+(defun crs-connection--on-notification (connection method params)
+  "Pass on the notification METHOD with PARAMS from CONNECTION."
+  (when (eq connection crs-connection--current)
+    (when (eq method 'ConfigChanged)
+      (setq crs-connection-config-errors (crs-json-list params :errors)))
+    (crs-connection--emit method params)))
+
+;;;; Starting
+
+(defun crs-connection-start ()
+  "Start the daemon, unless there is one."
+  (unless crs-connection--current
+    (setq crs-connection--greeted nil)
+    (condition-case failure
+        (crs-connection--greet
+         (setq crs-connection--current (crs-connection--open)))
+      (error (crs-connection--end (error-message-string failure))))))
+
+(defun crs-connection--directory ()
+  "Return a local directory for the daemon to run in."
+  (let ((home (expand-file-name "~/" temporary-file-directory)))
+    (if (file-directory-p home) home temporary-file-directory)))
+
+(defun crs-connection--find-program ()
+  "Return the file that `crs-program' names."
+  (let ((default-directory (crs-connection--directory)))
+    (or (executable-find crs-program)
+        (user-error "Cannot find the program `%s': install crs, or set \
+`crs-program' to where it is" crs-program))))
+
+(defun crs-connection--spawn (program)
+  "Run PROGRAM as the daemon and return its process."
+  (let ((default-directory (crs-connection--directory))
+        ;; Both are fixed when a process is made, in the versions of Emacs
+        ;; that heed them, and both slow down a large reply.
+        (process-adaptive-read-buffering nil)
+        (read-process-output-max (* 1024 1024)))
+    (make-process :name "crs" :command (list program "serve")
+                  :connection-type 'pipe :coding 'utf-8-emacs-unix :noquery t
+                  ;; `jsonrpc' expects this very name.
+                  :stderr (get-buffer-create "*crs stderr*"))))
+
+(defun crs-connection--open ()
+  "Return a connection to a new daemon."
+  (let ((program (crs-connection--find-program)))
+    (apply #'make-instance 'jsonrpc-process-connection
+           :name "crs"
+           :process (lambda () (crs-connection--spawn program))
+           :notification-dispatcher #'crs-connection--on-notification
+           :on-shutdown #'crs-connection--on-shutdown
+           ;; Logging each message would double the cost of a large one.
+           (if (slot-exists-p 'jsonrpc-connection '-events-buffer-config)
+               '(:events-buffer-config (:size 0))
+             '(:events-buffer-scrollback-size 0)))))
+
+(defun crs-connection--greet (connection)
+  "Ask the daemon on CONNECTION which protocol it speaks."
+  (let ((refuse (lambda (&optional _error)
+                  (when (and (eq connection crs-connection--current)
+                             (jsonrpc-running-p connection))
+                    (crs-connection--end
+                     (format-message "`%s' does not answer as the crs daemon \
+does: set `crs-program' to the crs program" crs-program))))))
+    (jsonrpc-async-request
+     connection 'Hello (make-hash-table :size 1)
+     :timeout 30 :timeout-fn refuse :error-fn refuse
+     :success-fn (lambda (hello)
+                   (when (eq connection crs-connection--current)
+                     (crs-connection--on-hello hello))))))
+
+(defun crs-connection--on-hello (hello)
+  "Send the held requests if HELLO is from a daemon that we can talk to."
+  (crs-json-let (protocol notice) hello
+    (if (not (eql protocol crs-connection-protocol))
+        (crs-connection--end
+         (format-message "`%s' speaks protocol %s and this package speaks %s: \
+install the same version of both" crs-program protocol crs-connection-protocol))
+      (setq crs-connection--greeted t
+            crs-connection-failure nil
+            crs-connection-notice notice
+            crs-connection-config-errors (crs-json-list hello :config_errors))
+      (dolist (request (crs-connection--take-held))
+        (apply #'crs-connection-request request))
+      (crs-connection--emit 'connected))))
+
+(defun crs-connection--take-held ()
+  "Return the held requests, oldest first, and hold them no longer."
+  (prog1 (nreverse crs-connection--held)
+    (setq crs-connection--held nil)))
+
+;;;; Stopping
+
+(defun crs-connection-stop ()
+  "Stop the daemon, if there is one."
+  (when crs-connection--current
+    (setq crs-connection--greeted nil)
+    (crs-connection--end crs-connection--stopped)))
+
+(defun crs-connection-recover ()
+  "Start the daemon again if it crashed, unless it keeps crashing."
+  (when (and crs-connection--greeted
+             (> (- (float-time) crs-connection--recovered-at)
+                crs-connection--calm-seconds))
+    (setq crs-connection--recovered-at (float-time))
+    ;; Not from within the sentinel, which is still cleaning up.
+    (run-at-time 0 nil #'crs-connection-start)))
+
+(defun crs-connection--end (reason)
+  "Let go of the daemon, and fail the held requests with REASON."
+  (let ((connection crs-connection--current))
+    (setq crs-connection--current nil
+          crs-connection-failure reason)
+    ;; At the end of its input the daemon stops its runs and their
+    ;; children, which a kill would leave behind.
+    (when (and connection (jsonrpc-running-p connection))
+      (process-send-eof (jsonrpc--process connection))))
+  (pcase-dolist (`(,_method ,_params ,_on-result ,on-error)
+                 (crs-connection--take-held))
+    (crs-connection--call on-error reason nil))
+  (crs-connection--emit 'disconnected))
+
+(defun crs-connection--on-shutdown (connection)
+  "Report that the process of CONNECTION has ended."
+  (when (eq connection crs-connection--current)
+    (crs-connection--end
+     (if crs-connection--greeted
+         crs-connection--stopped
+       (format-message "`%s serve' ended as it started (%s): run it in a \
+shell to see why" crs-program (crs-connection--last-words connection))))))
+
+(defun crs-connection--last-words (connection)
+  "Return the last line that the process of CONNECTION wrote to stderr."
+  (let ((buffer (jsonrpc-stderr-buffer connection)))
+    (or (and (buffer-live-p buffer)
+             (with-current-buffer buffer
+               (when-let* ((pipe (get-buffer-process buffer)))
+                 (accept-process-output pipe 0 nil 0))
+               (seq-find (lambda (line) (not (string-prefix-p "Process " line)))
+                         (nreverse (split-string (buffer-string) "\n" t)))))
+        "it said nothing")))
+
+(provide 'crs-connection)
+;;; crs-connection.el ends here

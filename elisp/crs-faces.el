@@ -1,0 +1,100 @@
+;;; crs-faces.el --- The customization group and faces of crs  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Every face inherits from a standard one, so that any theme covers crs
+;; without knowing of it.
+
+;;; Code:
+
+(require 'diff-mode)
+
+(defgroup crs nil
+  "Review pull requests."
+  :group 'tools
+  :prefix "crs-")
+
+(defgroup crs-faces nil
+  "Faces for reviewing pull requests."
+  :group 'crs
+  :group 'faces)
+
+(defface crs-title '((t :inherit bold :height 1.15))
+  "Face for the title of a pull request.")
+
+(defface crs-list-title '((t))
+  "Face for the title of a pull request in the list.")
+
+(defface crs-heading '((t :inherit (bold font-lock-function-name-face)))
+  "Face for the heading of a section.")
+
+(defface crs-detail '((t :inherit shadow))
+  "Face for labels, ages and other secondary text.")
+
+(defface crs-author '((t :inherit (bold font-lock-variable-name-face)))
+  "Face for the name of a person.")
+
+(defface crs-name '((t :inherit font-lock-constant-face))
+  "Face for branches, commits and labels.")
+
+(defface crs-good '((t :inherit success :weight normal))
+  "Face for what needs no attention.")
+
+(defface crs-attention '((t :inherit warning :weight normal))
+  "Face for what needs a look.")
+
+(defface crs-bad '((t :inherit error :weight normal))
+  "Face for what failed.")
+
+(defface crs-header-line '((((type tty)) :underline t :inherit default))
+  "Face for the header line, on top of `header-line'.
+On a terminal that one is grey, on which colored text cannot be read.")
+
+(defface crs-banner '((t :inherit warning :inverse-video t))
+  "Face for news in the header line that the reader must not miss.")
+
+(defface crs-notice '((t :inherit font-lock-doc-face))
+  "Face for the notice that the daemon wants kept on screen.")
+
+(defface crs-control '((t :inherit error :inverse-video t))
+  "Face for a character that would otherwise be invisible.")
+
+(defface crs-code '((t :inherit (fixed-pitch font-lock-constant-face)))
+  "Face for code in a comment or a report.")
+
+(defface crs-quote '((t :inherit shadow))
+  "Face for quoted text in a comment or a report.")
+
+(defface crs-file-heading '((t :inherit diff-file-header :extend t))
+  "Face for the heading of a file in the diff.")
+
+(defface crs-hunk-heading '((t :inherit shadow :extend t))
+  "Face for the heading of a hunk.")
+
+(defface crs-line-number '((t :inherit line-number))
+  "Face for the old and new line numbers.")
+
+(defface crs-added '((t :inherit diff-added :extend t))
+  "Face for an added line.")
+
+(defface crs-removed '((t :inherit diff-removed :extend t))
+  "Face for a removed line.")
+
+(defface crs-added-word '((t :inherit diff-refine-added))
+  "Face for what is new within an added line.")
+
+(defface crs-removed-word '((t :inherit diff-refine-removed))
+  "Face for what is gone within a removed line.")
+
+(defun crs-faces-ease (rating)
+  "Return the face for RATING, which says how hard a review is."
+  (pcase rating
+    ("easy" 'crs-good)
+    ("hard" 'crs-bad)
+    (_ 'crs-attention)))
+
+(provide 'crs-faces)
+;;; crs-faces.el ends here

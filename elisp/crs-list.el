@@ -1,0 +1,215 @@
+;;; crs-list.el --- The list of pull requests  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The list is real org text, written by the daemon, so tag searches and
+;; sparse trees work on it.  This file adds keys, a few faces, and a header
+;; line that says how far the list can be trusted.
+
+;;; Code:
+
+(require 'org)
+(require 'crs-report)
+(require 'crs-rows)
+
+(defvar-local crs-list--reply nil
+  "The last answer to `GetAllReviews', or nil.")
+
+(defvar-local crs-list--count 0
+  "How many different pull requests the list has.")
+
+(defconst crs-list-keys
+  '(("Move"
+     ("n" crs-list-next "next")
+     ("p" crs-list-previous "previous")
+     ("TAB" crs-list-toggle "fold")
+     ("<backtab>" org-shifttab "fold all"))
+    ("Pull request"
+     ("RET" crs-list-open "review")
+     ("C" crs-list-reports "reports"))
+    ("List"
+     ("g" crs-list-sync "sync")
+     ("q" quit-window "quit")))
+  "The keys of the list, as in `crs-menu-keys'.")
+
+(defvar crs-list-mode-map (crs-menu-keymap crs-list-keys)
+  "Keymap for `crs-list-mode'.")
+
+(define-derived-mode crs-list-mode org-mode "Reviews"
+  "Major mode for the list of pull requests.
+
+\\{crs-list-mode-map}"
+  :interactive nil
+  (crs-buffer-setup crs-list-keys
+                    '((ReviewsUpdated . crs-list--read)
+                      (ConfigChanged . crs-list--read)
+                      (recovered . crs-list--read))
+                    #'crs-list--header)
+  (setq crs-place-function #'crs-rows-place
+        wrap-prefix "   ")
+  (setq-local revert-buffer-function (lambda (&rest _) (crs-list-sync))
+              org-element-use-cache nil)
+  ;; The daemon puts these into titles to keep them from acting as markup.
+  (aset buffer-display-table #x200B [])
+  (font-lock-add-keywords nil '((crs-list--fontify)) 'append)
+  (add-function :around (local 'font-lock-fontify-region-function)
+                #'crs-list--spare-status))
+
+(defun crs-list-show ()
+  "Show the list in the selected window."
+  (let ((name "*crs*"))
+    (with-current-buffer (get-buffer-create name)
+      (unless (derived-mode-p 'crs-list-mode)
+        (crs-list-mode)
+        (crs-buffer-draw-status))
+      (crs-list--read))
+    (pop-to-buffer-same-window name)))
+
+;;;; Contents
+
+(defun crs-list--read (&optional _params)
+  "Show the list as the daemon has stored it."
+  (crs-buffer-read 'GetAllReviews nil #'crs-list--draw))
+
+(defun crs-list--draw (reply)
+  "Show REPLY, the answer to `GetAllReviews'."
+  (crs-json-let (content items errors) reply
+    (let ((first (zerop crs-list--count)))
+      (setq crs-list--reply reply
+            crs-list--count (length (delete-dups
+                                     (mapcar (lambda (item) (plist-get item :target))
+                                             items))))
+      (crs-buffer-set-problems 'sync (append errors nil))
+      (crs-rows-update (if (> crs-list--count 0) content (crs-list--why-empty reply)))
+      (when first (crs-list--go-to-first-row))
+      (force-mode-line-update))))
+
+(defun crs-list--go-to-first-row ()
+  "Move to the first pull request, or to the top if there is none."
+  (crs-place-go (save-excursion
+                  (goto-char (point-min))
+                  (if (re-search-forward "^\\*\\* " nil t)
+                      (match-beginning 0)
+                    (point-min)))))
+
+(defun crs-list--why-empty (reply)
+  "Return the text for a list without rows, which REPLY explains."
+  (crs-json-let (content errors syncing synced-at) reply
+    (cond ((> (length errors) 0)
+           "The list could not be fetched, so there may be reviews that wait for you.\n")
+          ((and syncing (not synced-at)) "Fetching your pull requests…\n")
+          ((equal content "") "The config file has no Workflows, so nothing is listed.\n")
+          ((not synced-at) "The list has not been fetched yet; g does that.\n")
+          (t (concat "Nothing waits for you.\n\n" content)))))
+
+(defun crs-list--header ()
+  "Return the strings of the header line."
+  (crs-json-let (syncing synced-at) crs-list--reply
+    (list (and (> crs-list--count 0) (crs-text-count crs-list--count "pull request"))
+          (crs-text-detail (cond (synced-at (concat "synced " (crs-text-age synced-at)))
+                                 (crs-list--reply "never synced")
+                                 ((not (crs-buffer-problems)) "Loading…")))
+          (and syncing (crs-connection-ready-p) (crs-text-face "syncing…" 'crs-attention))
+          (crs-text-detail "? for keys"))))
+
+;;;; Faces
+
+(defconst crs-list--detail-faces
+  '(("\\+[0-9]+\\|CI ✓" . crs-good)
+    ("−[0-9]+\\|CI ✗" . crs-bad)
+    ("asked you\\b" . crs-attention))
+  "An alist from what the details of a row can say to its face.")
+
+(defun crs-list--spare-status (fontify start end &rest rest)
+  "Call FONTIFY on the region from START to END with REST, less the status.
+An error can quote [[AIFeatures]], which org would draw as a link."
+  (let ((start (max start (crs-buffer-body-start))))
+    (when (< start end)
+      (apply fontify start end rest))))
+
+(defun crs-list--fontify (limit)
+  "Add faces to the tags and details of the rows up to LIMIT.  Return nil."
+  (while (< (point) limit)
+    (cond ((looking-at crs-rows-link-regexp) (crs-list--fontify-details))
+          ((looking-at "\\*\\* \\(?:TODO\\|DONE\\) \\(.*?\\)\\(?: +\\(:[^ \n]+:\\)\\)?$")
+           (crs-list--fontify-headline)))
+    (forward-line)))
+
+(defun crs-list--fontify-headline ()
+  "Add faces to the headline that was just matched."
+  (let ((tags (match-beginning 2))
+        (case-fold-search nil))
+    (put-text-property (match-beginning 1) (match-end 1) 'face 'crs-list-title)
+    (when tags
+      (put-text-property tags (line-end-position) 'face 'crs-detail)
+      (goto-char tags)
+      (while (re-search-forward ":\\(conflict\\|easy\\|medium\\|hard\\)\\(:\\)"
+                                (line-end-position) t)
+        (put-text-property (match-beginning 1) (match-end 1) 'face
+                           (if (equal (match-string 1) "conflict")
+                               'crs-bad
+                             (crs-faces-ease (match-string 1))))
+        (goto-char (match-beginning 2))))))
+
+(defun crs-list--fontify-details ()
+  "Add faces to the line of details at point."
+  (let ((end (line-end-position)))
+    (when (search-forward "]]" end t)
+      (put-text-property (point) end 'face 'crs-detail)
+      (pcase-dolist (`(,regexp . ,face) crs-list--detail-faces)
+        (save-excursion
+          (while (re-search-forward regexp end t)
+            (put-text-property (match-beginning 0) (match-end 0) 'face face)))))))
+
+;;;; Commands
+
+(defun crs-list--require-target ()
+  "Return the target of the row at point, which there must be."
+  (or (crs-rows-target) (user-error "No pull request here")))
+
+(defun crs-list-open ()
+  "Review the pull request at point."
+  (interactive)
+  (crs-review-open (crs-list--require-target)))
+
+(defun crs-list-reports ()
+  "Show all reports on the pull request at point, and run those that are due."
+  (interactive)
+  (crs-report-open-all (crs-list--require-target)))
+
+(defun crs-list-sync ()
+  "Fetch the list again."
+  (interactive)
+  (crs-buffer-request 'SyncReviews nil #'crs-list--read))
+
+(defun crs-list-toggle ()
+  "Fold the section or the row at point, or open it."
+  (interactive)
+  (when (org-before-first-heading-p)
+    (user-error "Nothing to fold here"))
+  (org-back-to-heading)
+  (let ((start (line-end-position)))
+    (crs-rows-fold start (save-excursion (org-end-of-subtree t) (point))
+                   (not (invisible-p start)))))
+
+(defun crs-list-next (count)
+  "Move to the next visible row or section, COUNT times."
+  (interactive "p")
+  (dotimes (_ (abs count))
+    (goto-char
+     (or (save-excursion
+           (cl-loop while (and (zerop (forward-line (cl-signum count))) (not (eobp)))
+                    thereis (and (looking-at-p "\\*+ ") (not (invisible-p (point)))
+                                 (point))))
+         (user-error "No %s row" (if (> count 0) "next" "previous"))))))
+
+(defun crs-list-previous (count)
+  "Move to the previous visible row or section, COUNT times."
+  (interactive "p")
+  (crs-list-next (- count)))
+
+(provide 'crs-list)
+;;; crs-list.el ends here

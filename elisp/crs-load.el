@@ -1,0 +1,248 @@
+;;; crs-load.el --- Fill a review buffer and keep it current  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The first screen is drawn from `OpenPR' alone, and the rest is appended
+;; part by part, so that typing is never held up for long.
+;;
+;; After that the text under the cursor moves only when the reader asks.
+;; News of the same diff is patched in.  Another diff, or another order of
+;; files, is only offered; when it is taken up, the old text stays until all
+;; of the new has arrived.
+
+;;; Code:
+
+(require 'crs-annotation)
+(require 'crs-overview)
+
+(defvar-local crs-load-outline nil
+  "The outline of what is on screen, or nil before anything is.")
+
+(defvar-local crs-load-offer nil
+  "What the store has that the screen has not: `diff', `order' or nil.")
+
+(defvar-local crs-load-annotations-hidden nil
+  "Non-nil if the reader has switched annotations off.")
+
+(defvar-local crs-load--opening nil
+  "A token for the opening that is under way, or nil.
+The replies of an opening that another has replaced are dropped.")
+
+(defvar-local crs-load--missed nil
+  "Non-nil if the pull request changed while it was being opened.")
+
+(defvar-local crs-load--drawn nil
+  "What the overview on screen was drawn from.")
+
+(defvar-local crs-load-adopt-function #'crs-buffer-adopt
+  "Function called with the canonical target.  It may kill the buffer.")
+
+(defun crs-load-busy-p ()
+  "Return non-nil while this buffer is being opened."
+  (and crs-load--opening t))
+
+;;;; Opening
+
+(defun crs-load-open ()
+  "Show the pull request as it is stored, and keep the reader's place."
+  (setq crs-load--opening (list 'opening)
+        crs-load--missed nil)
+  (force-mode-line-update)
+  (crs-load--request 'OpenPR (crs-buffer-params) #'crs-load--on-opened))
+
+(defun crs-load--request (method params on-result)
+  "Ask for METHOD with PARAMS for this opening, and call ON-RESULT."
+  (let ((token crs-load--opening))
+    (crs-buffer-request
+     method params
+     (lambda (result)
+       (when (eq token crs-load--opening)
+         (funcall on-result result)))
+     (lambda (kind)
+       (when (eq token crs-load--opening)
+         (setq crs-load--opening nil)
+         (when (equal kind "expired")
+           (crs-buffer-set-problems method nil)
+           (crs-load-open)))))))
+
+(defun crs-load--on-opened (reply)
+  "Show REPLY, the answer to `OpenPR', unless it is on screen already."
+  (let ((buffer (current-buffer)))
+    (funcall crs-load-adopt-function (crs-json-get reply :target))
+    (when (buffer-live-p buffer)
+      (crs-json-let (view blocks next) reply
+        (cond
+         ((not crs-load-outline)
+          (crs-load--draw reply (list blocks))
+          (crs-place-go (point-min))
+          (crs-load--fill view next))
+         ((or crs-move-filling (crs-load--difference reply))
+          (crs-load--gather reply (list blocks) next))
+         (t (setq crs-load--missed t)
+            (crs-load--finish))))
+      (crs-ai-read))))
+
+(defun crs-load--fill (view cursor)
+  "Append the parts of VIEW from CURSOR on."
+  (if (not cursor)
+      (crs-load--finish)
+    (crs-load--request 'GetPRPart (list :View view :Cursor cursor)
+                       (lambda (part)
+                         (crs-json-let (blocks next) part
+                           ;; The daemon prepares the next part meanwhile.
+                           (when next (crs-load--fill view next))
+                           (crs-place-editing
+                             (goto-char (point-max))
+                             (crs-load--insert blocks))
+                           (unless next (crs-load--finish))
+                           (crs-move-retry))))
+    (crs-move-retry)))
+
+(defun crs-load--gather (outline parts cursor)
+  "Fetch the rest of OUTLINE's view from CURSOR, then show all at once.
+PARTS holds the blocks of each part so far, last first."
+  (if cursor
+      (crs-load--request 'GetPRPart
+                         (list :View (crs-json-get outline :view) :Cursor cursor)
+                         (lambda (part)
+                           (crs-json-let (blocks next) part
+                             (crs-load--gather outline (cons blocks parts) next))))
+    (crs-load--draw outline (reverse parts))
+    (crs-load--finish)))
+
+(defun crs-load--finish ()
+  "Do what had to wait until the whole diff was in the buffer."
+  (setq crs-load--opening nil
+        crs-load-offer nil
+        crs-move-filling nil)
+  (crs-load--draw-overview)
+  (crs-load-annotate)
+  (crs-move-retry)
+  (when crs-load--missed
+    (crs-load-update)))
+
+;;;; Drawing
+
+(defun crs-load--take-outline (outline)
+  "Make OUTLINE the one on screen, and show what it says is wrong."
+  (setq crs-load-outline outline)
+  (crs-buffer-set-problems 'missing (crs-json-list outline :missing))
+  (crs-load--show-freshness outline))
+
+(defun crs-load--show-freshness (outline)
+  "Say so if OUTLINE could not be refreshed."
+  (crs-json-let (refresh-error fetched-at) outline
+    (crs-buffer-set-problems
+     'freshness (and refresh-error
+                     (list (format "This copy was fetched %s. %s"
+                                   (crs-text-age fetched-at) refresh-error))))
+    (unless refresh-error
+      (crs-buffer-set-problems 'RefreshPR nil))))
+
+(defun crs-load--draw (outline parts)
+  "Replace the text with OUTLINE and PARTS, a list of vectors of blocks."
+  (crs-load--take-outline outline)
+  (crs-buffer-set-problems 'GetPRPart nil)
+  (setq crs-move-filling t)
+  (crs-buffer-draw-body
+   (lambda ()
+     (crs-diff-reset)
+     (crs-overview-insert (setq crs-load--drawn (crs-load--overview outline)))
+     (mapc #'crs-load--insert parts))))
+
+(defun crs-load--insert (blocks)
+  "Insert BLOCKS at point, which is at the end of the buffer."
+  ;; At the default threshold, one part would collect garbage several times.
+  (let ((gc-cons-threshold (max gc-cons-threshold (* 16 1024 1024)))
+        (inhibit-modification-hooks t))
+    (mapc (lambda (block)
+            (pcase (plist-get block :type)
+              ("lines" (crs-diff-insert-lines block))
+              ("file" (crs-diff-insert-file block))
+              ("thread" (crs-note-insert (crs-thread-note block) (crs-diff-tail)))))
+          blocks)))
+
+(defun crs-load--overview (outline)
+  "Return the fields of OUTLINE that the overview shows.
+An outline names only the first files; the whole diff has them all."
+  (append (list :files (if crs-move-filling
+                           (plist-get outline :files)
+                         (vconcat (mapcar #'crs-section-data (crs-diff-files)))))
+          (mapcan (lambda (key) (list key (plist-get outline key)))
+                  '(:metadata :conversation :commits :file_count
+                              :stray_threads :unresolved))))
+
+(defun crs-load--draw-overview ()
+  "Draw the overview again, if it would differ."
+  (let ((overview (crs-load--overview crs-load-outline)))
+    (unless (equal overview crs-load--drawn)
+      (setq crs-load--drawn overview)
+      (save-restriction
+        (widen)
+        (crs-place-replace (crs-buffer-body-start) (crs-diff-start)
+                           (lambda () (crs-overview-insert overview)))))))
+
+(defun crs-load-annotate ()
+  "Show the annotations that belong to the diff on screen, and no others."
+  (unless crs-move-filling
+    (save-restriction
+      (widen)
+      (crs-annotation-sync (and (not crs-load-annotations-hidden)
+                                (crs-annotation-notes crs-load-outline)))))
+  (force-mode-line-update))
+
+;;;; Updating
+
+(defun crs-load--difference (outline)
+  "Return how OUTLINE differs from the screen, as in `crs-load-offer'."
+  (cl-flet ((same-p (key) (equal (plist-get outline key)
+                                 (plist-get crs-load-outline key))))
+    (cond ((not (same-p :diff_id)) 'diff)
+          ((not (same-p :order_id)) 'order))))
+
+(defun crs-load-update (&optional _params)
+  "Patch in what the store has now, or offer it if it would move the text."
+  (setq crs-load--missed t)
+  (unless (or crs-load--opening crs-move-filling)
+    (crs-buffer-read 'GetPROutline (crs-buffer-params) #'crs-load--patch)))
+
+(defun crs-load--patch (outline)
+  "Take from OUTLINE what fits the diff on screen, and offer the rest."
+  (setq crs-load--missed (crs-load-busy-p))
+  (unless (or crs-load--opening crs-move-filling)
+    (setq crs-load-offer (crs-load--difference outline))
+    (if (eq crs-load-offer 'diff)
+        (crs-load--show-freshness outline)
+      (crs-load--take-outline
+       `(:order_id ,(plist-get crs-load-outline :order_id) ,@outline))
+      (crs-load--draw-overview)
+      (crs-thread-sync (crs-json-list outline :threads))
+      (crs-load-annotate))
+    (force-mode-line-update)))
+
+(defun crs-load-refresh (done)
+  "Fetch the pull request, show it whatever has changed, and call DONE.
+DONE gets non-nil if the fetch worked."
+  (crs-buffer-request
+   'RefreshPR (crs-buffer-params)
+   (lambda (_result)
+     (crs-buffer-request 'GetPROutline (crs-buffer-params)
+                         (lambda (outline)
+                           (if (crs-load--difference outline)
+                               (crs-load-open)
+                             (crs-load-update))
+                           (funcall done t))
+                         (lambda (_kind) (funcall done nil))))
+   (lambda (_kind) (funcall done nil))))
+
+(defun crs-load-recover (_params)
+  "Catch up after the daemon was started again."
+  (cond (crs-load--opening)
+        (crs-move-filling (crs-load-open))
+        (t (crs-load-update))))
+
+(provide 'crs-load)
+;;; crs-load.el ends here

@@ -1,0 +1,180 @@
+;;; crs-markdown.el --- Render markdown as text with faces  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Enough of GitHub's markdown to make comments and reports pleasant to
+;; read; what is not understood is shown as it was typed.
+;;
+;; Each row of the source gives at most one line, as in GitHub's comments,
+;; so a report's `places' still apply.  Lines are not filled: they wrap at
+;; the window's edge, behind a prefix that no text can draw for itself.
+
+;;; Code:
+
+(require 'cl-lib)
+(require 'subr-x)
+(require 'crs-text)
+
+;;;; Within a line
+
+(defconst crs-markdown--inline-regexp
+  (rx-let ((escaped (seq "\\" nonl))
+           (url (seq "http" (? "s") "://" (+ (not (any " \t<>()\"`")))))
+           (span (n mark)
+                 (group-n n (or escaped (not (any " \\" mark)))
+                          (*? (or escaped (not "\\"))))))
+    (rx (or (seq "\\" (group-n 1 (any "!-/:-@[-`{-~")))
+            (seq (group-n 2 (+ "`")) (group-n 3 (+? nonl)) (backref 2))
+            (seq "**" (span 4 "*") "**")
+            (seq "~~" (span 5 "~") "~~")
+            (seq "*" (group-n 6 (not (any " *\\"))
+                              (? (* (not "*")) (not (any " *\\"))))
+                 "*")
+            (seq (group-n 7 (or bos " ")) "_"
+                 (group-n 6 (not (any " _")) (* (not "_"))) "_"
+                 (group-n 8 (or eos (any " .,;:!?"))))
+            (seq (group-n 9 (? "!")) "[" (group-n 10 (* (not (any "[]")))) "]("
+                 (group-n 11 url) ")")
+            (seq "<" (group-n 12 url) ">")
+            (group-n 12 url (not (any " \t<>()\"`.,;:!?*")))
+            (seq "&" (group-n 13 (or "amp" "lt" "gt" "quot" "nbsp")) ";")
+            (seq "<" (? "/") (or "details" "summary" "sub" "sup" "kbd") ">"))))
+  "Match one piece of inline markup.
+`crs-markdown--markup' gives the meaning of each group.")
+
+(defconst crs-markdown--entities
+  '(("amp" . "&") ("lt" . "<") ("gt" . ">") ("quot" . "\"") ("nbsp" . " ")))
+
+(defconst crs-markdown--longest-line 5000
+  "A longer line is shown as typed, since matching it could take seconds.")
+
+(defun crs-markdown--link (label url)
+  "Return LABEL as a link to URL."
+  (propertize (crs-text-add-face label 'link)
+              'help-echo (concat "Open " (string-replace "\\" "/" url))
+              'crs-action (list #'browse-url url)))
+
+(defun crs-markdown--markup (text)
+  "Render the markup that was just matched in TEXT."
+  (cl-flet ((group (number) (match-string number text))
+            (styled (inner face)
+                    (crs-text-add-face (crs-markdown--inline inner) face)))
+    (cond
+     ((group 1))
+     ((group 3) (crs-text-face (string-trim (group 3) " " " ") 'crs-code))
+     ((group 4) (styled (group 4) 'bold))
+     ((group 5) (styled (group 5) '(:strike-through t)))
+     ((group 6) (let ((before (group 7)) (after (group 8)))
+                  (concat before (styled (group 6) 'italic) after)))
+     ((group 11) (let ((url (group 11)) (label (group 10)))
+                   (crs-markdown--link
+                    (cond ((equal (group 9) "!") (format "[image: %s]" label))
+                          ((equal label "") url)
+                          (t (crs-markdown--inline label)))
+                    url)))
+     ((group 12) (crs-markdown--link (group 12) (group 12)))
+     ((group 13) (cdr (assoc (group 13) crs-markdown--entities)))
+     (t ""))))
+
+(defun crs-markdown--inline (text)
+  "Return TEXT, one line, with its inline markup rendered."
+  (let ((case-fold-search nil)
+        (from 0)
+        pieces)
+    (while (and (<= (length text) crs-markdown--longest-line)
+                (string-match crs-markdown--inline-regexp text from))
+      (push (substring text from (match-beginning 0)) pieces)
+      (setq from (match-end 0))
+      (push (crs-markdown--markup text) pieces))
+    (if pieces
+        (apply #'concat (nreverse (cons (substring text from) pieces)))
+      text)))
+
+;;;; Lines
+
+(defun crs-markdown--prose (row)
+  "Render ROW, which is outside any code block, as (HANG . TEXT).
+HANG is what its continuation lines start with."
+  (cond
+   ((string-match-p "\\`[[:alpha:]]" row)
+    (cons "" (crs-markdown--inline row)))
+   ((string-match "\\`#\\{1,6\\} +" row)
+    (cons "" (crs-text-add-face
+              (crs-markdown--inline (substring row (match-end 0))) 'bold)))
+   ((string-match-p "\\`\\(?:---+\\|\\*\\*\\*+\\|___+\\) *\\'" row)
+    (cons "" (crs-text-face "────────" 'crs-detail)))
+   ((string-match "\\`\\( *\\)>[> ]*" row)
+    (let ((bar (concat (match-string 1 row) (crs-text-face "▏" 'crs-detail))))
+      (cons bar (concat bar (crs-text-add-face
+                             (crs-markdown--inline (substring row (match-end 0)))
+                             'crs-quote)))))
+   (t
+    (string-match "\\`\\( *\\)\\(?:\\([-*+] \\)\\|[0-9]+[.)] \\)?" row)
+    (let ((lead (if (match-beginning 2)
+                    (concat (match-string 1 row) "• ")
+                  (match-string 0 row))))
+      (cons (make-string (min (length lead) 20) ?\s)
+            (concat lead (crs-markdown--inline (substring row (match-end 0)))))))))
+
+(defun crs-markdown--closes-p (fence row)
+  "Return non-nil if ROW ends the code block that FENCE began."
+  (string-match-p (format "\\` *%s+ *\\'" fence) row))
+
+(defun crs-markdown--parse (text)
+  "Return an item for each row of TEXT: (HANG . TEXT), `blank' or nil."
+  (let (fence comment)
+    (mapcar
+     (lambda (row)
+       (cond
+        ((and fence (crs-markdown--closes-p fence row)) (setq fence nil))
+        (fence (cons "    " (concat "  " (crs-text-face row 'crs-code))))
+        ;; Templates are full of HTML comments, which GitHub hides too.
+        ((or comment (string-prefix-p "<!--" row))
+         (let ((end (string-search "-->" row)))
+           (setq comment (not end))
+           (and end (crs-markdown--unless-blank (substring row (+ end 3))))))
+        ((string-match "\\` *\\(```+\\|~~~+\\) *\\([^`]*\\)\\'" row)
+         (setq fence (match-string 1 row))
+         (and (equal (match-string 2 row) "suggestion")
+              (cons "" (crs-text-face "Suggested change:" 'crs-detail))))
+        (t (or (crs-markdown--unless-blank row) 'blank))))
+     (crs-markdown--split text))))
+
+(defun crs-markdown--split (text)
+  "Return the rows of TEXT, whose lines may end in CRLF."
+  (if (string-search "\n" text)
+      (split-string text "\r?\n")
+    (list text)))
+
+(defun crs-markdown--unless-blank (row)
+  "Render ROW as prose, or return nil if nothing of it would show."
+  (let ((line (crs-markdown--prose row)))
+    (and (string-match-p "[^ \t]" (cdr line)) line)))
+
+(defun crs-markdown-line (text prefix &optional hang)
+  "Return TEXT as a whole line behind PREFIX, which wraps to HANG."
+  (propertize (concat " " (crs-text-reveal text) "\n")
+              'line-prefix prefix
+              'wrap-prefix (concat prefix " " hang)))
+
+(defun crs-markdown-rows (text prefix)
+  "Render each row of TEXT as a line behind PREFIX, or as an empty string.
+Blank rows are kept only between others, and only one at a time."
+  (let (started gap)
+    (mapcar (lambda (item)
+              (if (atom item)
+                  (progn (setq gap (or gap (and item started))) "")
+                (let ((line (crs-markdown-line (cdr item) prefix (car item))))
+                  (prog1 (if gap (concat (crs-markdown-line "" prefix) line) line)
+                    (setq started t gap nil)))))
+            (crs-markdown--parse text))))
+
+(defun crs-markdown-render (text prefix)
+  "Render the markdown TEXT as whole lines, each drawn behind PREFIX."
+  (apply #'concat (crs-markdown-rows text prefix)))
+
+(provide 'crs-markdown)
+;;; crs-markdown.el ends here

@@ -1,0 +1,123 @@
+;;; crs-note.el --- Notes under the lines of a diff  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; A note is anything shown under a line or a file: a thread, or an
+;; annotation.  Notes are added, replaced and removed by key, and each of
+;; those touches only the file that the note is in.
+
+;;; Code:
+
+(require 'crs-diff)
+(require 'crs-place)
+
+(cl-defstruct (crs-note (:constructor crs-note-make) (:copier nil))
+  "Something to show at LOCATION, a list (PATH SIDE LINE).
+With a nil LINE it is about the whole file.  KEY is the key of its
+section.  It is redrawn when VERSION changes, and starts FOLDED or not.
+HEADING and BODY are its text, and OPEN says that it needs attention.
+DATA is what it was made from."
+  key version location heading body folded open data)
+
+(defconst crs-note--indent "    "
+  "What is left of a note.  Code starts further right, behind its numbers.")
+
+(defun crs-note-bar (face &optional glyph)
+  "Return the prefix for a line of the body of a note: a bar in FACE.
+GLYPH replaces the plain bar."
+  (concat crs-note--indent (crs-text-face (or glyph "│") face)))
+
+(defun crs-note-at (position)
+  "Return the note at POSITION, or nil."
+  (when-let* ((section (crs-section-at position)))
+    (and (crs-note-p (crs-section-data section)) (crs-section-data section))))
+
+(defun crs-note-insert (note parent)
+  "Insert NOTE at point as a section inside PARENT.
+Its type is also its `invisible' property, so that all of a type can be
+hidden at no cost."
+  (let* ((start (point))
+         (key (crs-note-key note))
+         (section (crs-section-begin key parent (crs-note-heading note) note
+                                     (crs-note-folded note)
+                                     'line-prefix crs-note--indent
+                                     'wrap-prefix (concat crs-note--indent "  "))))
+    (crs-section-insert section (crs-note-body note))
+    ;; The stickiness makes Emacs leave point after hidden text, where the
+    ;; cursor is drawn, rather than before it.
+    (add-text-properties start (point) `(invisible ,(car key)
+                                                   front-sticky (invisible)
+                                                   rear-nonsticky t))))
+
+(defun crs-note--anchor (location)
+  "Return the start of the line that a note at LOCATION goes under, or nil.
+For a line that the diff does not show, that is the heading of its file."
+  (pcase-let ((`(,path ,side ,line) location))
+    (or (and line (crs-diff-position path side line))
+        (when-let* ((file (crs-diff-file path)))
+          (crs-section-start file)))))
+
+(defun crs-note--after (anchor)
+  "Return the position after the line at ANCHOR and the notes that it has."
+  (goto-char anchor)
+  (forward-line)
+  (when (and (crs-diff-run-at (point)) (eq (char-after) ?\\))
+    (forward-line))
+  (while (crs-note-at (point))
+    (goto-char (next-single-property-change (point) 'crs-section nil (point-max))))
+  (point))
+
+(defun crs-note--add (note)
+  "Insert NOTE after any others at its location, if its file is in the diff."
+  (when-let* ((anchor (crs-note--anchor (crs-note-location note)))
+              (position (save-excursion (crs-note--after anchor))))
+    (crs-place-replace position position
+                       (lambda ()
+                         (crs-diff-split position)
+                         (crs-note-insert note (crs-section-at anchor))))))
+
+(defun crs-note-put (note)
+  "Show NOTE, in place of the one with its key if there is one."
+  (let* ((section (crs-section-get (crs-note-key note)))
+         (old (and section (crs-section-data section))))
+    (save-restriction
+      (widen)
+      (cond
+       ((not (and old (equal (crs-note-location old) (crs-note-location note))))
+        (crs-note-remove (crs-note-key note))
+        (crs-note--add note))
+       ((not (equal (crs-note-version old) (crs-note-version note)))
+        ;; What is open may be being read: it does not fold by itself.
+        (unless (crs-section-folded-p section)
+          (setf (crs-note-folded note) nil))
+        (crs-place-replace (crs-section-start section) (crs-section-end section)
+                           (lambda ()
+                             (crs-note-insert note (crs-section-parent section)))))))))
+
+(defun crs-note-remove (key)
+  "Remove the note with KEY, if there is one."
+  (when-let* ((section (crs-section-get key)))
+    (save-restriction
+      (widen)
+      (crs-place-replace (crs-section-start section) (crs-section-end section)
+                         #'ignore))))
+
+(defun crs-note-retain (type keys)
+  "Remove the notes of TYPE whose keys are not among KEYS."
+  (let ((wanted (make-hash-table :test #'equal)))
+    (dolist (key keys)
+      (puthash key t wanted))
+    (dolist (section (crs-section-all type))
+      (unless (gethash (crs-section-key section) wanted)
+        (crs-note-remove (crs-section-key section))))))
+
+(defun crs-note-current-p (key version)
+  "Return non-nil if the note with KEY is on screen in VERSION."
+  (when-let* ((section (crs-section-get key)))
+    (equal version (crs-note-version (crs-section-data section)))))
+
+(provide 'crs-note)
+;;; crs-note.el ends here

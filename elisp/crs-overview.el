@@ -1,0 +1,201 @@
+;;; crs-overview.el --- What a review shows above its diff  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The header, the description, the discussion, the commits and the index
+;; of files, all drawn from the outline of a pull request.
+
+;;; Code:
+
+(require 'crs-buffer)
+(require 'crs-move)
+(require 'crs-thread)
+
+(defcustom crs-overview-functions
+  '(crs-overview-insert-header
+    crs-overview-insert-description
+    crs-overview-insert-discussion
+    crs-overview-insert-stray-threads
+    crs-overview-insert-commits
+    crs-overview-insert-index)
+  "Functions that insert the sections above the diff, in order.
+Each gets the outline of the pull request, and may insert nothing."
+  :type 'hook
+  :group 'crs)
+
+(defconst crs-overview--longest-open-list 20
+  "A list of more commits or files than this starts folded.")
+
+(defun crs-overview-insert (outline)
+  "Insert the overview of OUTLINE at point."
+  (run-hook-with-args 'crs-overview-functions outline)
+  (insert "\n"))
+
+(defun crs-overview--begin (type title &optional count folded)
+  "Begin the section of TYPE with TITLE and COUNT, FOLDED or not."
+  (insert "\n")
+  (crs-section-begin (list type) nil
+                     (concat (crs-text-face title 'crs-heading)
+                             (and count (crs-text-detail (format " (%d)" count))))
+                     nil folded))
+
+;;;; The header
+
+(defun crs-overview--ci (metadata)
+  "Describe the checks in METADATA, or return nil if there are none."
+  (crs-json-let (ci failing-checks) metadata
+    (pcase ci
+      ("passing" (crs-text-face "✓ passing" 'crs-good))
+      ("failing" (crs-text-line (concat "✗ failing"
+                                        (and (> (length failing-checks) 0) ": ")
+                                        (mapconcat #'identity failing-checks ", "))
+                                'crs-bad))
+      ("pending" (crs-text-face "running" 'crs-attention))
+      ("none" nil)
+      (_ (crs-text-face "unknown" 'crs-attention)))))
+
+(defun crs-overview--verdict (words)
+  "Return WORDS, which say how a review stands, in a face that suits them."
+  (crs-text-line (string-replace "-" " " words)
+                 (pcase words
+                   ("approved" 'crs-good)
+                   ((or "changes-requested" "requested changes") 'crs-bad)
+                   (_ 'crs-detail))))
+
+(defun crs-overview--reviewers (metadata)
+  "Return the reviewers in METADATA, each with how their review stands."
+  (mapconcat (lambda (reviewer)
+               (crs-json-let (name state) reviewer
+                 (concat (crs-text-line name) " " (crs-overview--verdict state))))
+             (crs-json-get metadata :reviewers) ", "))
+
+(defun crs-overview--summary (metadata)
+  "Return the author, the state and the size in METADATA, as one line."
+  (crs-json-let (author state draft created-at additions deletions review-ease)
+      metadata
+    (crs-text-join
+     (crs-text-line author 'crs-author)
+     (crs-text-line state (if (member state '("closed" "merged"))
+                              'crs-attention
+                            'crs-detail))
+     (and draft (crs-text-face "draft" 'crs-attention))
+     (crs-text-detail (crs-text-age created-at))
+     (crs-text-size additions deletions)
+     (and (> (length review-ease) 0)
+          (crs-text-line (concat review-ease " to review") (crs-faces-ease review-ease))))))
+
+(defun crs-overview--fields (outline)
+  "Return the fields of the header of OUTLINE, as (LABEL . TEXT)."
+  (crs-json-let (metadata unresolved) outline
+    (crs-json-let (head-ref base-ref head-sha merge-conflicts labels) metadata
+      `(("Branch" . ,(crs-text-join
+                      (concat (crs-text-line head-ref 'crs-name) " → "
+                              (crs-text-line base-ref 'crs-name))
+                      (crs-text-detail (string-limit head-sha 7))
+                      (and merge-conflicts (crs-text-face "conflicts" 'crs-bad))))
+        ("CI" . ,(crs-overview--ci metadata))
+        ("Reviewers" . ,(crs-overview--reviewers metadata))
+        ("Labels" . ,(mapconcat (lambda (label) (crs-text-line label 'crs-name))
+                                labels ", "))
+        ("Threads" . ,(and (> unresolved 0)
+                           (crs-text-face (format "%d unresolved" unresolved)
+                                          'crs-attention)))))))
+
+(defun crs-overview-insert-header (outline)
+  "Insert the title of OUTLINE and the facts below it."
+  (let* ((metadata (crs-json-get outline :metadata))
+         (section (crs-section-begin
+                   '(header) nil
+                   (crs-text-line (crs-json-get metadata :title) 'crs-title)
+                   nil nil 'wrap-prefix "  ")))
+    (crs-section-insert section (concat "  " (crs-overview--summary metadata) "\n")
+                        'wrap-prefix "  ")
+    (pcase-dolist (`(,label . ,text) (crs-overview--fields outline))
+      (when (> (length text) 0)
+        (crs-section-insert
+         section (concat (crs-text-detail (format "  %-11s" label)) text "\n")
+         'wrap-prefix (make-string 13 ?\s))))))
+
+;;;; Prose
+
+(defun crs-overview--bar ()
+  "Return the prefix for prose in the overview."
+  (concat "  " (crs-text-face "│" 'crs-detail)))
+
+(defun crs-overview-insert-description (outline)
+  "Insert the description in OUTLINE."
+  (let ((text (crs-markdown-render
+               (crs-json-get (crs-json-get outline :metadata) :body)
+               (crs-overview--bar))))
+    (unless (equal text "")
+      (crs-section-insert (crs-overview--begin 'description "Description") text))))
+
+(defun crs-overview-insert-discussion (outline)
+  "Insert the comments and reviews in OUTLINE that are on no line."
+  (when-let* ((comments (crs-json-list outline :conversation))
+              (parent (crs-overview--begin 'discussion "Discussion" (length comments))))
+    (dolist (comment comments)
+      (crs-json-let (id action folded) comment
+        (crs-section-insert
+         (crs-section-begin (list 'comment id) parent
+                            (crs-thread-byline comment
+                                               (and (not (equal action "commented"))
+                                                    (crs-overview--verdict action)))
+                            nil folded 'line-prefix "  " 'crs-comment comment)
+         (crs-thread-comment-body comment (crs-overview--bar))
+         'crs-comment comment)))))
+
+(defun crs-overview-insert-stray-threads (outline)
+  "Insert the threads in OUTLINE whose files have left the diff."
+  (when-let* ((threads (crs-json-list outline :stray_threads))
+              (parent (crs-overview--begin
+                       'strays "Threads on files no longer changed" (length threads))))
+    (dolist (thread threads)
+      (crs-note-insert (crs-thread-note thread t) parent))))
+
+;;;; Lists
+
+(defun crs-overview--insert-list (type title count lines)
+  "Insert the section of TYPE with TITLE, which has LINES of COUNT in all."
+  (crs-section-insert
+   (crs-overview--begin type title count (> count crs-overview--longest-open-list))
+   (apply #'concat lines) 'wrap-prefix "    "))
+
+(defun crs-overview-insert-commits (outline)
+  "Insert the commits in OUTLINE."
+  (when-let* ((commits (crs-json-list outline :commits)))
+    (crs-overview--insert-list
+     'commits "Commits" (length commits)
+     (mapcar (lambda (commit)
+               (crs-json-let (sha subject author authored-at) commit
+                 (concat "  " (crs-text-face (string-limit sha 7) 'crs-name) " "
+                         (crs-text-join (crs-text-line subject)
+                                        (crs-text-detail author)
+                                        (crs-text-detail (crs-text-age authored-at)))
+                         "\n")))
+             commits))))
+
+(defun crs-overview--index-line (file width)
+  "Return the line of the index for FILE, with its size padded to WIDTH."
+  (crs-json-let (path additions deletions) file
+    (crs-buffer-action
+     (concat "  " (string-pad (crs-text-size additions deletions) width) "  "
+             (crs-text-join (crs-diff-file-name file) (crs-diff-file-remarks file))
+             "\n")
+     #'crs-move-to-file path)))
+
+(defun crs-overview-insert-index (outline)
+  "Insert the index of the files in OUTLINE."
+  (crs-json-let (files file-count) outline
+    (let ((width (cl-loop for file across files
+                          maximize (crs-json-let (additions deletions) file
+                                     (length (format "+%d -%d" additions deletions))))))
+      (crs-overview--insert-list
+       'index "Files" file-count
+       (mapcar (lambda (file) (crs-overview--index-line file width)) files)))))
+
+(provide 'crs-overview)
+;;; crs-overview.el ends here

@@ -1,0 +1,188 @@
+;;; crs-paint.el --- Draw the diff lines that come into view  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; All that costs something for each line of a diff happens here, under
+;; jit-lock: faces, line numbers, changed words and syntax colors.  A pull
+;; request then costs what is read of it, whatever its size.
+
+;;; Code:
+
+(require 'crs-diff)
+(require 'crs-syntax)
+
+(defconst crs-paint--whole-hunk 16000
+  "A hunk of up to this many characters is painted in one go.
+A thread in its middle then parts neither a string nor a pair of lines.")
+
+(defconst crs-paint--longest-line 1000
+  "A longer line is taken for generated, and gets no finer colors.")
+
+(defun crs-paint-region (start end)
+  "Paint the diff lines from START to END, as a function of jit-lock."
+  (save-restriction
+    (widen)
+    (dolist (position (crs-diff-runs start end))
+      (let ((run (crs-diff-run-at position)))
+        (unless (crs-diff-run-painted run)
+          (crs-paint--lines (crs-paint--batch position)))
+        (unless (crs-diff-run-colored run)
+          (crs-paint--syntax position))))))
+
+(defun crs-paint--batch (position)
+  "Return the starts of the runs to paint with the one at POSITION."
+  (let* ((hunk (crs-section-at position))
+         (start (crs-section-start hunk))
+         (end (crs-section-end hunk)))
+    (if (< (- end start) crs-paint--whole-hunk)
+        (crs-diff-runs start end)
+      (list position))))
+
+(defun crs-paint--line-starts (runs)
+  "Return the start of each line of RUNS that has a number."
+  (let (starts)
+    (dolist (run runs (nreverse starts))
+      (crs-diff-each-line run (lambda (old new)
+                                (when (or old new) (push (point) starts))
+                                nil)))))
+
+(defun crs-paint--code (start)
+  "Return the code on the line at START, or nothing if it is too long."
+  (let ((end (save-excursion (goto-char start) (line-end-position))))
+    (if (> (- end start) crs-paint--longest-line)
+        ""
+      (buffer-substring-no-properties (1+ start) end))))
+
+;;;; Lines and their numbers
+
+(defun crs-paint--lines (runs)
+  "Give the lines of RUNS their numbers and faces, and mark changed words."
+  (dolist (run runs)
+    (setf (crs-diff-run-painted (crs-diff-run-at run)) t
+          (crs-diff-run-colored (crs-diff-run-at run)) nil)
+    (crs-diff-each-line run #'crs-paint--line))
+  (crs-paint--words (crs-paint--line-starts runs)))
+
+(defun crs-paint--line (old new)
+  "Paint the line at point, whose numbers are OLD and NEW.  Return nil."
+  (let* ((width (if (> (max (or old 0) (or new 0)) 9999) 6 4))
+         (gutter (format (format "%%%ds %%%ds " width width) (or old "") (or new "")))
+         (face (cond ((and old new) nil)
+                     (old 'crs-removed)
+                     (new 'crs-added)
+                     (t 'crs-detail))))
+    (add-text-properties
+     (point) (line-beginning-position 2)
+     (list 'face face
+           'line-prefix (crs-text-face gutter 'crs-line-number)
+           'wrap-prefix (concat (crs-text-face (make-string (length gutter) ?\s)
+                                               'crs-line-number)
+                                (crs-text-face "↪" (remq nil (list 'crs-detail face))))))
+    (unless (eq (not old) (not new))
+      (add-face-text-property (point) (1+ (point))
+                              (if old 'diff-indicator-removed 'diff-indicator-added))))
+  nil)
+
+;;;; Changed words
+
+(defun crs-paint--words (starts)
+  "Mark what changed within the lines at STARTS.
+Each removed line is compared with the added line of the same rank."
+  (while starts
+    (let ((removed (cl-loop while (and starts (eq (char-after (car starts)) ?-))
+                            collect (pop starts)))
+          (added (cl-loop while (and starts (eq (char-after (car starts)) ?+))
+                          collect (pop starts))))
+      (if (or removed added)
+          (cl-mapc #'crs-paint--pair removed added)
+        (pop starts)))))
+
+(defun crs-paint--tokens (code)
+  "Split CODE into words and single other characters."
+  (let ((from 0) tokens)
+    (while (string-match "[[:alnum:]_]+\\|." code from)
+      (push (match-string 0 code) tokens)
+      (setq from (match-end 0)))
+    (nreverse tokens)))
+
+(defun crs-paint--shared (these those)
+  "Return the length of the tokens that THESE and THOSE both start with."
+  (cl-loop for this in these for that in those
+           while (equal this that) sum (length this)))
+
+(defun crs-paint--pair (removed added)
+  "Mark the part in which the lines at REMOVED and ADDED differ."
+  (let* ((old (crs-paint--code removed))
+         (new (crs-paint--code added))
+         (old-tokens (crs-paint--tokens old))
+         (new-tokens (crs-paint--tokens new))
+         (shorter (min (length old) (length new)))
+         (head (crs-paint--shared old-tokens new-tokens))
+         (tail (min (- shorter head)
+                    (crs-paint--shared (reverse old-tokens) (reverse new-tokens))))
+         (indent (min head (or (string-match-p "[^ \t]" old) 0))))
+    ;; Lines with little in common are not an edit of one another.
+    (when (> (* 4 (- (+ head tail) indent)) (- shorter indent))
+      (add-face-text-property (+ removed 1 head) (- (+ removed 1 (length old)) tail)
+                              'crs-removed-word)
+      (add-face-text-property (+ added 1 head) (- (+ added 1 (length new)) tail)
+                              'crs-added-word))))
+
+;;;; Syntax
+
+(defun crs-paint--syntax (position)
+  "Color the code of the run at POSITION, now or once its mode is loaded."
+  (let ((mode (crs-syntax-mode (crs-diff-path-at position))))
+    (if (and mode (not (crs-syntax-ready-p mode)))
+        (crs-paint--when-loaded mode)
+      (let ((runs (crs-paint--batch position)))
+        (dolist (run runs)
+          (setf (crs-diff-run-colored (crs-diff-run-at run)) t))
+        (when mode
+          (crs-paint--sides mode (crs-paint--line-starts runs)))))))
+
+(defvar-local crs-paint--awaited nil
+  "The modes that are being loaded for this buffer.")
+
+(defun crs-paint--when-loaded (mode)
+  "Load MODE once the screen is drawn, and then paint this buffer again."
+  (unless (memq mode crs-paint--awaited)
+    (push mode crs-paint--awaited)
+    (let ((buffer (current-buffer)))
+      (run-at-time 0.01 nil
+                   (lambda ()
+                     (crs-syntax-prepare mode)
+                     (when (buffer-live-p buffer)
+                       (with-current-buffer buffer
+                         (setq crs-paint--awaited (delq mode crs-paint--awaited))
+                         (jit-lock-refontify))))))))
+
+(defun crs-paint--sides (mode starts)
+  "Color the lines at STARTS as MODE would, each side of the diff by itself."
+  (let ((without (lambda (sign) (cl-remove sign starts :key #'char-after))))
+    (crs-paint--side mode (funcall without ?-) '(?+ ?\s))
+    (when (cl-find ?- starts :key #'char-after)
+      (crs-paint--side mode (funcall without ?+) '(?-)))))
+
+(defun crs-paint--side (mode starts signs)
+  "Read the lines at STARTS as code in MODE, and color those with SIGNS."
+  (let* ((lines (mapcar #'crs-paint--code starts))
+         (faces (crs-syntax-faces mode (concat (string-join lines "\n") "\n")))
+         (offset 0))
+    (dolist (start starts)
+      (let ((end (+ offset (length (pop lines)))))
+        (while (and faces (<= (nth 1 (car faces)) offset))
+          (pop faces))
+        (when (memq (char-after start) signs)
+          (cl-loop for (from to face) in faces
+                   while (< from end)
+                   do (add-face-text-property (+ start 1 (- (max from offset) offset))
+                                              (+ start 1 (- (min to end) offset))
+                                              face)))
+        (setq offset (1+ end))))))
+
+(provide 'crs-paint)
+;;; crs-paint.el ends here

@@ -1,0 +1,187 @@
+;;; crs-review.el --- The review buffer  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The major mode for reading one pull request, with its keys and its
+;; header line.  Its text comes from crs-load.el.
+
+;;; Code:
+
+(require 'crs-load)
+(require 'crs-paint)
+
+(autoload 'crs-get-ai-output "crs" nil t)
+(autoload 'crs-show-plugins "crs" nil t)
+
+(defvar-local crs-review--syncing nil
+  "Non-nil while a fetch that the reader asked for is under way.")
+
+(defconst crs-review-keys
+  '(("Move"
+     ("n" crs-section-next "next heading")
+     ("p" crs-section-previous "previous")
+     ("}" crs-move-next-file "next file")
+     ("{" crs-move-previous-file "previous")
+     ("M-n" crs-move-next-hunk "next hunk")
+     ("M-p" crs-move-previous-hunk "previous"))
+    ("Go to"
+     ("u" crs-move-next-thread "next unresolved")
+     ("U" crs-move-previous-thread "previous")
+     ("s" crs-move-discussion "discussion")
+     ("j" imenu "file by name")
+     ("RET" crs-buffer-visit "file or link"))
+    ("Show or hide"
+     ("TAB" crs-section-toggle "section")
+     ("<backtab>" crs-move-toggle-files "files")
+     ("H" crs-move-toggle-threads "comments")
+     ("A" crs-review-toggle-annotations "annotations"))
+    ("Do"
+     ("C" crs-get-ai-output "report")
+     ("P" crs-show-plugins "plugins")
+     ("L" crs-review-copy-link "copy link")
+     ("g" crs-review-sync "sync")
+     ("q" quit-window "quit")))
+  "The keys of a review, as in `crs-menu-keys'.")
+
+(defvar crs-review-mode-map (crs-menu-keymap crs-review-keys)
+  "Keymap for `crs-review-mode'.")
+
+(define-derived-mode crs-review-mode crs-buffer-mode "Review"
+  "Major mode for reading a pull request.
+
+\\{crs-review-mode-map}"
+  :interactive nil
+  (crs-buffer-setup crs-review-keys
+                    `((PRUpdated . crs-load-update)
+                      (PluginFinished . crs-load-update)
+                      (recovered . crs-load-recover)
+                      ,@(crs-ai-handlers #'crs-load-annotate))
+                    #'crs-review--header)
+  (setq crs-place-function #'crs-diff-place
+        crs-load-adopt-function #'crs-review--adopt
+        next-error-function #'crs-move-next-error)
+  (setq-local revert-buffer-function (lambda (&rest _) (crs-review-sync))
+              imenu-create-index-function #'crs-move-imenu-index
+              imenu-default-goto-function #'crs-move-imenu-goto
+              imenu-auto-rescan t
+              imenu-auto-rescan-maxout most-positive-fixnum
+              imenu-max-item-length nil)
+  (jit-lock-register #'crs-paint-region))
+
+;;;; Opening
+
+(defun crs-review-open (target)
+  "Show the review of TARGET in the selected window."
+  (with-current-buffer (crs-buffer-obtain #'crs-review-mode target)
+    ;; The daemon works on it while the window is set up.
+    (crs-load-open)
+    (pop-to-buffer-same-window (setq next-error-last-buffer (current-buffer)))))
+
+(defun crs-review-visit (target place version)
+  "Show PLACE in the review of TARGET, and keep the selected window in view.
+VERSION is the id or the head commit of the diff that its line is in."
+  (pop-to-buffer (crs-buffer-obtain #'crs-review-mode target)
+                 '((display-buffer-reuse-window display-buffer-use-some-window)
+                   (inhibit-same-window . t)))
+  (when (and crs-move-filling (not (crs-load-busy-p)))
+    (crs-load-open))
+  (crs-move-to-place
+   place (lambda ()
+           (crs-json-let (diff-id metadata) crs-load-outline
+             (member version (list diff-id (crs-json-get metadata :head_sha)))))))
+
+(defun crs-review--adopt (target)
+  "Take TARGET as canonical, or give way to the review that already has it."
+  (let ((this (current-buffer))
+        (other (crs-buffer-find #'crs-review-mode target)))
+    (if (memq other (list nil this))
+        ;; Until now, no notification was known to be meant for this buffer.
+        (when (crs-buffer-adopt target)
+          (crs-load-update))
+      (dolist (window (get-buffer-window-list this nil t))
+        (set-window-buffer window other))
+      (with-current-buffer other (crs-load-open))
+      (kill-buffer this))))
+
+;;;; The header line
+
+(defun crs-review--banner ()
+  "Return what the reader is offered, or nil."
+  (when crs-load-offer
+    (crs-text-face
+     (format " %s: %s shows it "
+             (if (eq crs-load-offer 'diff) "New push" "New file order")
+             (substitute-command-keys "\\<crs-review-mode-map>\\[crs-review-sync]"))
+     'crs-banner)))
+
+(defun crs-review--brief (report)
+  "Return the state of REPORT, a feature, for the header line."
+  (crs-json-let (id name) report
+    (when-let* ((output (crs-ai-output id)))
+      (concat (crs-text-line name) ": "
+              (crs-ai-state output (not (equal (crs-json-get output :diff_id)
+                                               (crs-json-get crs-load-outline :diff_id))))))))
+
+(defun crs-review--header ()
+  "Return the strings of the header line."
+  `(,(crs-review--banner)
+    ,(crs-text-detail (cond ((crs-load-busy-p) "Loading…")
+                            (crs-review--syncing "Syncing…")))
+    ,(and (crs-move-threads-hidden-p) (crs-text-face "comments hidden" 'crs-attention))
+    ,(and crs-load-annotations-hidden (crs-text-face "annotations hidden" 'crs-attention))
+    ,@(mapcar #'crs-review--brief (crs-ai-reports))
+    ,(if-let* ((path (crs-diff-path-at (point))))
+         (crs-text-line path 'bold)
+       (crs-text-detail "? for keys"))))
+
+;;;; Commands
+
+(defun crs-review-sync ()
+  "Fetch the pull request and show it as it is now, keeping your place.
+If a banner offers something, show that at once."
+  (interactive)
+  (if (or crs-load-offer crs-move-filling)
+      (crs-load-open)
+    (setq crs-review--syncing t)
+    (force-mode-line-update)
+    (crs-load-refresh (lambda (okay)
+                        (setq crs-review--syncing nil)
+                        (force-mode-line-update)
+                        (when okay (message "Synced %s" crs-buffer-target))))))
+
+(defun crs-review-toggle-annotations ()
+  "Hide the annotations of plugins and reports, or show them again."
+  (interactive)
+  (cl-callf not crs-load-annotations-hidden)
+  (crs-load-annotate))
+
+(defun crs-review--link ()
+  "Return a link to the comment, line, file or pull request at point."
+  (let* ((position (crs-section-point))
+         (url (crs-json-get (crs-json-get crs-load-outline :metadata) :url))
+         (comment (get-text-property (save-excursion (goto-char position)
+                                                     (line-end-position))
+                                     'crs-comment))
+         (path (crs-diff-path-at position)))
+    (pcase-let ((`(,_path ,side ,line) (crs-diff-location position)))
+      (cond
+       (comment (crs-json-get comment :html_url))
+       ((member url '(nil ""))
+        (if line (format "%s:%d" path line) (or path crs-buffer-target)))
+       (path (format "%s/files#diff-%s%s" url
+                     (secure-hash 'sha256 (encode-coding-string path 'utf-8))
+                     (if line (format "%c%d" (aref side 0) line) "")))
+       (t url)))))
+
+(defun crs-review-copy-link ()
+  "Copy a link to the comment, line, file or pull request at point."
+  (interactive)
+  (let ((link (crs-review--link)))
+    (kill-new link)
+    (message "Copied %s" link)))
+
+(provide 'crs-review)
+;;; crs-review.el ends here

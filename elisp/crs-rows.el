@@ -1,0 +1,145 @@
+;;; crs-rows.el --- Update the org text of the list in place  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The daemon sends the whole list each time.  Only the lines that differ
+;; are replaced, and each row is known by its section and its target, so
+;; point and folds stay with their pull request even if it moves.
+
+;;; Code:
+
+(require 'org)
+(require 'crs-buffer)
+
+(defconst crs-rows-link-regexp "^ +\\[\\[crs:\\(.+?\\)\\]\\["
+  "Match the link that opens the details of a row; group 1 is its target.")
+
+(defun crs-rows-target ()
+  "Return the target of the row at point, or nil."
+  (save-excursion
+    (forward-line 0)
+    (when (looking-at-p "\\*\\* ")
+      (forward-line))
+    (and (looking-at crs-rows-link-regexp)
+         (org-link-unescape (match-string-no-properties 1)))))
+
+(defun crs-rows--section-line ()
+  "Return the headline of the section around point, or nil."
+  (save-excursion
+    (end-of-line)
+    (and (re-search-backward "^\\* .*" nil t) (match-string-no-properties 0))))
+
+;;;; Places
+
+(defun crs-rows--find (section target)
+  "Return the start of the details of TARGET, in SECTION if it is still there."
+  (let ((link (concat "[[crs:" (org-link-escape target) "][")) best)
+    (goto-char (point-min))
+    (while (search-forward link nil t)
+      (when (and (equal (crs-rows-target) target)
+                 (or (not best) (equal (crs-rows--section-line) section)))
+        (setq best (line-beginning-position))))
+    best))
+
+(defun crs-rows-place ()
+  "Describe the line at point, as `crs-place-function' does."
+  (let ((section (crs-rows--section-line))
+        (target (crs-rows-target))
+        (headline (eq (char-after (line-beginning-position)) ?*)))
+    (lambda ()
+      (if target
+          (when-let* ((details (crs-rows--find section target)))
+            (goto-char details)
+            (line-beginning-position (if headline 0 1)))
+        (goto-char (point-min))
+        (and section headline
+             (re-search-forward (concat "^" (regexp-quote section) "$") nil t)
+             (line-beginning-position))))))
+
+;;;; Folds
+
+(defun crs-rows--each-line (function)
+  "Call FUNCTION at the start of each line of the list but the first.
+It gets the line's section, and a key for the line that outlives an update."
+  (save-excursion
+    (goto-char (crs-buffer-body-start))
+    (let ((first (point)) section)
+      (while (not (eobp))
+        (when (looking-at "\\* .*")
+          (setq section (match-string-no-properties 0)))
+        (when (> (point) first)
+          (funcall function section (list section (crs-rows-target) (char-after))))
+        (forward-line)))))
+
+(defun crs-rows--folds ()
+  "Return a table that says of each line whether it is hidden.
+A section's headline stands for whether all of its lines are."
+  (let ((hidden (make-hash-table :test #'equal)))
+    (crs-rows--each-line
+     (lambda (section key)
+       (let ((folded (and (invisible-p (1- (point))) t)))
+         (puthash key folded hidden)
+         (when (cadr key)
+           (puthash section (and folded (gethash section hidden t)) hidden)))))
+    hidden))
+
+(defun crs-rows-fold (start end hide)
+  "Fold the text from START to END if HIDE is non-nil, and else show it."
+  (funcall (if (fboundp 'org-fold-region) 'org-fold-region 'org-flag-region)
+           start end hide 'outline))
+
+(defun crs-rows--refold (hidden)
+  "Fold the lines that the table HIDDEN has as hidden.
+A new row is hidden if its whole section was."
+  (crs-rows-fold (point-min) (point-max) nil)
+  (let (spans)
+    (crs-rows--each-line
+     (lambda (section key)
+       (when (gethash key hidden (and (cadr key) (gethash section hidden)))
+         (if (eql (cdar spans) (1- (point)))
+             (setcdr (car spans) (line-end-position))
+           (push (cons (1- (point)) (line-end-position)) spans)))))
+    (pcase-dolist (`(,start . ,end) spans)
+      (crs-rows-fold start end t))))
+
+(defun crs-rows--any-fold-p ()
+  "Return non-nil if any line is folded away."
+  (save-excursion
+    (goto-char (point-min))
+    (cl-loop while (search-forward "\n" nil t)
+             thereis (invisible-p (1- (point))))))
+
+;;;; Updating
+
+(defun crs-rows--shared-lines (old new)
+  "Return how many characters the lists of lines OLD and NEW start with alike."
+  (cl-loop for this in old for that in new
+           while (equal this that) sum (1+ (length this))))
+
+(defun crs-rows-update (content)
+  "Make CONTENT, whole lines of org text, the text below the status lines."
+  (save-restriction
+    (widen)
+    (let* ((start (crs-buffer-body-start))
+           (old (buffer-substring-no-properties start (point-max))))
+      (cond ((equal old content))
+            ((equal old "") (crs-buffer-draw-body (lambda () (insert content))))
+            (t (let ((folds (and (crs-rows--any-fold-p) (crs-rows--folds))))
+                 (crs-rows--replace start old content)
+                 (when folds (crs-rows--refold folds))))))))
+
+(defun crs-rows--replace (start old new)
+  "Turn OLD, the text from START on, into NEW, sparing its first and last lines."
+  (let* ((old-lines (butlast (split-string old "\n")))
+         (new-lines (butlast (split-string new "\n")))
+         (head (crs-rows--shared-lines old-lines new-lines))
+         (tail (min (- (min (length old) (length new)) head)
+                    (crs-rows--shared-lines (nreverse old-lines) (nreverse new-lines)))))
+    (crs-place-replace (+ start head) (- (point-max) tail)
+                       (lambda () (insert (substring new head (- (length new) tail)))))))
+
+(provide 'crs-rows)
+;;; crs-rows.el ends here

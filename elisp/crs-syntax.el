@@ -1,0 +1,86 @@
+;;; crs-syntax.el --- Color fragments of code as their major mode would  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The code comes from strangers.  So a mode is started once, in an empty
+;; buffer and without its hooks, and only font-lock ever sees the code:
+;; nothing reads file-local variables or starts a language server.
+
+;;; Code:
+
+(require 'seq)
+(require 'subr-x)
+(require 'crs-faces)
+
+(defcustom crs-syntax-colors t
+  "Non-nil means to color the code of a diff by its language."
+  :type 'boolean
+  :group 'crs)
+
+(defconst crs-syntax--trusted-parents '(prog-mode conf-mode sgml-mode nxml-mode)
+  "The modes whose descendants only display their text.
+Others unpack archives, run converters or fetch what the text names.")
+
+(defvar crs-syntax--buffers nil
+  "An alist from a major mode to its buffer, or to nil if it is of no use.")
+
+(defun crs-syntax-mode (path)
+  "Return the major mode that the name PATH asks for, or nil."
+  (let* ((case-fold-search nil)
+         (mode (assoc-default (concat "/" path) auto-mode-alist #'string-match-p)))
+    (and crs-syntax-colors (symbolp mode) (fboundp mode)
+         (alist-get mode (bound-and-true-p major-mode-remap-alist) mode))))
+
+(defun crs-syntax-ready-p (mode)
+  "Return non-nil if `crs-syntax-prepare' has been called for MODE."
+  (when-let* ((entry (assq mode crs-syntax--buffers)))
+    (or (null (cdr entry)) (buffer-live-p (cdr entry)))))
+
+(defun crs-syntax-prepare (mode)
+  "Load MODE and start it in a hidden buffer, which can take a while."
+  (unless (crs-syntax-ready-p mode)
+    (setf (alist-get mode crs-syntax--buffers)
+          ;; A mode that fails costs its colors, and no more.
+          (ignore-errors (crs-syntax--start mode)))))
+
+(defun crs-syntax--start (mode)
+  "Return a new buffer in MODE, or nil if MODE is not to be trusted."
+  (let ((inhibit-message t))
+    (autoload-do-load (indirect-function mode) mode)
+    (when (seq-some (lambda (parent) (provided-mode-derived-p mode parent))
+                    crs-syntax--trusted-parents)
+      (with-current-buffer (get-buffer-create (format " *crs %s*" mode) t)
+        (setq default-directory temporary-file-directory)
+        (delay-mode-hooks (funcall mode))
+        (current-buffer)))))
+
+(defun crs-syntax-faces (mode code)
+  "Return the faces that MODE gives to CODE, as a list of (FROM TO FACE).
+FROM and TO are indices into CODE."
+  (when-let* ((buffer (alist-get mode crs-syntax--buffers)))
+    (with-current-buffer buffer
+      (let ((inhibit-message t)
+            ;; Some modes track their text by change hooks, which jit-lock
+            ;; has switched off around us.
+            (inhibit-modification-hooks nil))
+        (ignore-errors
+          (erase-buffer)
+          (insert code)
+          (font-lock-ensure)
+          (crs-syntax--collect))))))
+
+(defun crs-syntax--collect ()
+  "Return the faces of the current buffer, as `crs-syntax-faces' does."
+  (let ((from (point-min)) faces)
+    (while (< from (point-max))
+      (let ((to (next-single-property-change from 'face nil (point-max))))
+        (when-let* ((face (get-text-property from 'face)))
+          (push (list (1- from) (1- to) face) faces))
+        (setq from to)))
+    (nreverse faces)))
+
+(provide 'crs-syntax)
+;;; crs-syntax.el ends here

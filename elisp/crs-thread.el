@@ -1,0 +1,129 @@
+;;; crs-thread.el --- Comments and review threads as text  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; A body is always drawn behind a bar, and a name is always drawn where
+;; the bar branches.  No comment can draw either, so none can pass for a
+;; line of the diff or for someone else's reply.
+
+;;; Code:
+
+(require 'crs-json)
+(require 'crs-markdown)
+(require 'crs-note)
+
+(defconst crs-thread--hunk-lines 10
+  "How many lines of an outdated thread's hunk to show, from its end.")
+
+(defun crs-thread-byline (comment &rest remarks)
+  "Return who wrote COMMENT and when, followed by REMARKS."
+  (crs-json-let (author created-at) comment
+    (apply #'crs-text-join (crs-text-line author 'crs-author)
+           (crs-text-detail (crs-text-age created-at))
+           remarks)))
+
+(defun crs-thread-comment-body (comment bar)
+  "Return the text and the reactions of COMMENT, as lines behind BAR."
+  (crs-json-let (body reactions) comment
+    (concat (crs-markdown-render body bar)
+            (and (> (length reactions) 0)
+                 (crs-markdown-line
+                  (crs-text-detail
+                   (mapconcat (lambda (reaction)
+                                (crs-json-let (emoji count) reaction
+                                  (format "%s %d" emoji count)))
+                              reactions "  "))
+                  bar)))))
+
+(defun crs-thread--state (thread)
+  "Return the state of THREAD as (WORDS . FACE)."
+  (crs-json-let (resolved-by) thread
+    (pcase (plist-get thread :resolved)
+      ('nil '("state unknown" . crs-attention))
+      (:json-false '("unresolved" . crs-attention))
+      (_ (cons (if resolved-by (concat "resolved by " resolved-by) "resolved")
+               'crs-good)))))
+
+(defun crs-thread--scope (thread)
+  "Say what THREAD is about, unless that is just the line above it."
+  (crs-json-let (line start-line original-line outdated) thread
+    (cond ((and outdated original-line) (format "outdated, was line %d" original-line))
+          (outdated "outdated")
+          ((and line start-line (/= line start-line))
+           (format "lines %d–%d" start-line line))
+          (line nil)
+          (original-line (format "was line %d" original-line))
+          (t "whole file"))))
+
+(defun crs-thread--old-hunk (hunk bar)
+  "Return the end of HUNK, which a thread was written on, behind BAR."
+  (mapconcat (lambda (line)
+               (crs-markdown-line
+                (crs-text-face line (pcase (string-to-char line)
+                                      (?+ 'diff-added)
+                                      (?- 'diff-removed)
+                                      (_ 'crs-detail)))
+                bar " "))
+             (last (split-string hunk "\n" t) crs-thread--hunk-lines) ""))
+
+(defun crs-thread--body (thread face)
+  "Return the old hunk and the comments of THREAD, behind a bar in FACE."
+  (crs-json-let (line diff-hunk comments) thread
+    (let ((bar (crs-note-bar face))
+          (first (aref comments 0)))
+      (concat
+       (and diff-hunk (not line)
+            (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆")))
+       (mapconcat
+        (lambda (comment)
+          (propertize
+           (concat (and (not (eq comment first))
+                        (crs-markdown-line (crs-thread-byline comment)
+                                           (crs-note-bar face "├")))
+                   (crs-thread-comment-body comment bar))
+           'crs-comment comment))
+        comments "")))))
+
+(defun crs-thread-note (thread &optional stray)
+  "Return the note for THREAD, a `thread' block.
+STRAY means that its file is not in the diff, so it must name that file."
+  (crs-json-let (id version path side line resolved folded comments) thread
+    (pcase-let ((`(,state . ,face) (crs-thread--state thread))
+                (replies (1- (length comments))))
+      (crs-note-make
+       :key (list (if stray 'stray-thread 'thread) id)
+       :version version :location (list path side line)
+       :folded folded :open (not resolved) :data thread
+       :heading (propertize
+                 (crs-thread-byline
+                  (aref comments 0)
+                  (and stray (crs-text-line path))
+                  (crs-text-line state face)
+                  (crs-text-detail (crs-thread--scope thread))
+                  (and (> replies 0)
+                       (crs-text-detail (crs-text-count replies "reply" "replies"))))
+                 'crs-comment (aref comments 0))
+       :body (crs-thread--body thread (if resolved 'crs-detail face))))))
+
+(defun crs-thread-sync (threads)
+  "Make THREADS the threads in the diff, redrawing only those that changed."
+  (let ((key (lambda (thread) (list 'thread (crs-json-get thread :id)))))
+    (crs-note-retain 'thread (mapcar key threads))
+    (dolist (thread threads)
+      (unless (crs-note-current-p (funcall key thread) (crs-json-get thread :version))
+        (crs-note-put (crs-thread-note thread))))))
+
+(defun crs-thread-comment-position (id)
+  "Return the position of the comment with ID, or nil if it is not shown."
+  (let ((position (point-min)))
+    (while (and position
+                (not (equal id (crs-json-get
+                                (get-text-property position 'crs-comment) :id))))
+      (setq position (next-single-property-change position 'crs-comment)))
+    (and position (save-excursion (goto-char position) (line-beginning-position)))))
+
+(provide 'crs-thread)
+;;; crs-thread.el ends here

@@ -1,0 +1,165 @@
+;;; crs.el --- Review pull requests, with AI reports  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;; Author: The crs maintainers
+;; Version: 0.1.0
+;; Package-Requires: ((emacs "28.1"))
+;; Keywords: tools, vc
+
+;;; Commentary:
+
+;; `M-x crs' lists the pull requests that wait for you.  RET opens one, C
+;; shows a report on it, and ? lists the keys of any buffer.
+;;
+;; The program `crs' does the work, as a daemon; this package only shows what
+;; it says, and never waits for it.  This file has the commands.  Under it,
+;; each file requiring only those further down:
+;;
+;;   crs-list, crs-rows             the list, in org
+;;   crs-report, crs-plugins        AI reports; plugins' outputs
+;;   crs-link                       org links
+;;   crs-review                     the review buffer: mode, keys, header line
+;;   crs-load                       filling it, and keeping it current
+;;   crs-overview, crs-move         what is above the diff; moving around
+;;   crs-thread, crs-annotation     the two kinds of note
+;;   crs-note                       notes under lines
+;;   crs-paint, crs-syntax          faces for what is on screen
+;;   crs-diff                       the diff, and where its lines are
+;;   crs-ai                         the outputs of AI features
+;;   crs-buffer, crs-menu           requests, events, status lines; keys
+;;   crs-place, crs-section         keeping the reader's place; folding
+;;   crs-connection, crs-json       the daemon
+;;   crs-markdown, crs-text, crs-faces
+
+;;; Code:
+
+(require 'crs-link)
+(require 'crs-plugins)
+(require 'crs-report)
+
+;; Org takes long to load, and a review can do without it.
+(declare-function crs-list-show "crs-list")
+(declare-function crs-rows-target "crs-rows")
+
+(defconst crs--target-regexp
+  (rx-let ((name (+ (any alnum "-_."))))
+    (rx (or (seq "http" (? "s") "://" (+ (any alnum "-.:")) "/" name "/" name
+                 "/pull/" (+ digit) (* (any alnum "-_/#?=&")))
+            (seq name "/" name "#" (+ digit)))))
+  "Match the URL of a pull request, or owner/repo#12.")
+
+(defvar crs-target-history nil
+  "The targets that were typed into the minibuffer.")
+
+(defun crs--target-in-text ()
+  "Return the target that is written at point, or nil."
+  (let ((position (point)))
+    (save-excursion
+      (forward-line 0)
+      (cl-loop while (re-search-forward crs--target-regexp (line-end-position) t)
+               when (<= (match-beginning 0) position (match-end 0))
+               return (match-string-no-properties 0)))))
+
+(defun crs--target-at-point ()
+  "Return the target of the row or the text at point, or nil."
+  (if (derived-mode-p 'crs-list-mode)
+      (crs-rows-target)
+    (crs--target-in-text)))
+
+(defun crs--read-target ()
+  "Read a target from the minibuffer."
+  (let ((default (crs--target-at-point)))
+    (read-string (format-prompt "Review (owner/repo#12, URL or main..topic)" default)
+                 nil 'crs-target-history default)))
+
+(defun crs--current-target ()
+  "Return the target of this buffer or row, or else read one."
+  (or crs-buffer-target
+      (and (derived-mode-p 'crs-list-mode) (crs-rows-target))
+      (crs--read-target)))
+
+(defun crs--git-lines (&rest arguments)
+  "Return the lines that git prints for ARGUMENTS, or nil if it fails."
+  (ignore-errors (apply #'process-lines "git" arguments)))
+
+(defun crs--read-range ()
+  "Read a branch of the repository here and its base, as a list."
+  (when (file-remote-p default-directory)
+    (user-error "Only a repository on this machine can be reviewed"))
+  (let* ((branches (or (crs--git-lines "for-each-ref" "--format=%(refname:short)"
+                                       "refs/heads" "refs/remotes")
+                       (user-error "%s is not in a git repository" default-directory)))
+         (current (or (car (crs--git-lines "branch" "--show-current")) "HEAD"))
+         (branch (completing-read (format-prompt "Review branch" current)
+                                  branches nil nil nil nil current))
+         (trunk (seq-find (lambda (name) (member name (remove branch branches)))
+                          '("main" "master" "origin/main" "origin/master"))))
+    (list branch (completing-read (format-prompt "Against" trunk)
+                                  branches nil nil nil nil trunk))))
+
+;;;###autoload
+(defun crs ()
+  "Show the pull requests that wait for you."
+  (interactive)
+  ;; The daemon starts up while org loads.
+  (crs-connection-start)
+  (require 'crs-list)
+  (crs-list-show))
+
+;;;###autoload
+(defalias 'crs-get-reviews #'crs)
+
+;;;###autoload
+(defun crs-get-review (target)
+  "Review TARGET: owner/repo#12, a pull request's URL, or main..topic.
+A range is one of the repository around `default-directory'."
+  (interactive (list (crs--read-target)))
+  (crs-review-open (string-trim target)))
+
+;;;###autoload
+(defun crs-start-review-at-point ()
+  "Review the row of the list, the URL or the owner/repo#12 at point."
+  (interactive)
+  (crs-review-open (or (crs--target-at-point)
+                       (user-error "No pull request at point"))))
+
+;;;###autoload
+(defun crs-review-branch (branch &optional base)
+  "Review what BRANCH adds to BASE, by default main, in the repository here.
+BRANCH can also be a whole range.  This needs no token and no network."
+  (interactive (crs--read-range))
+  (crs-review-open (if (string-search ".." branch)
+                       branch
+                     (concat (or base "main") ".." branch))))
+
+;;;###autoload
+(defun crs-get-ai-output (&optional target feature)
+  "Show the report FEATURE on TARGET, and run it if it is missing or stale.
+TARGET defaults to that of the buffer or the row at point.  Without
+FEATURE, show the enabled report, and ask which if there are several."
+  (interactive)
+  (crs-report-open-one (or target (crs--current-target)) feature))
+
+;;;###autoload
+(defun crs-show-plugins (&optional target)
+  "Show what the plugins say about TARGET.
+TARGET defaults to that of the buffer or the row at point."
+  (interactive)
+  (crs-plugins-open (or target (crs--current-target))))
+
+;;;###autoload
+(defun crs-start-server (&optional restart)
+  "Start the daemon, which any other command also does when it needs it.
+With a prefix argument RESTART, first stop the one that is running."
+  (interactive "P")
+  (when restart
+    (crs-connection-stop))
+  (crs-connection-request 'Hello nil
+                          (lambda (hello)
+                            (message "crs %s is running" (crs-json-get hello :version)))
+                          (lambda (sentence _kind) (message "%s" sentence))))
+
+(provide 'crs)
+;;; crs.el ends here
