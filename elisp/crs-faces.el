@@ -5,8 +5,8 @@
 
 ;;; Commentary:
 
-;; Every face inherits from a standard one, so that any theme covers crs
-;; without knowing of it.
+;; The faces inherit from standard ones, so that a theme covers crs without
+;; knowing of it.
 
 ;;; Code:
 
@@ -68,7 +68,11 @@ On a terminal that one is grey, on which colored text cannot be read.")
 (defface crs-quote '((t :inherit shadow))
   "Face for quoted text in a comment or a report.")
 
-(defface crs-file-heading '((t :inherit diff-file-header :extend t))
+(defface crs-file-heading
+  '((default :inherit bold :extend t)
+    (((min-colors 88) (background light)) :background "grey88")
+    (((min-colors 88) (background dark)) :background "grey22")
+    (t :underline t))
   "Face for the heading of a file in the diff.")
 
 (defface crs-hunk-heading '((t :inherit shadow :extend t))
@@ -77,16 +81,28 @@ On a terminal that one is grey, on which colored text cannot be read.")
 (defface crs-line-number '((t :inherit line-number))
   "Face for the old and new line numbers.")
 
-(defface crs-added '((t :inherit diff-added :extend t))
+(defun crs-faces--tinted (parent dark-background)
+  "Return a face spec that inherits from PARENT.
+A dark terminal with 256 colors gets DARK-BACKGROUND, because there the
+reds and greens of `diff-mode' are rounded to purple and teal."
+  `((default :inherit ,parent :extend t)
+    (((min-colors 257)))
+    (((min-colors 256) (background dark)) :background ,dark-background)))
+
+(defface crs-added
+  (crs-faces--tinted 'diff-added "#005f00")
   "Face for an added line.")
 
-(defface crs-removed '((t :inherit diff-removed :extend t))
+(defface crs-removed
+  (crs-faces--tinted 'diff-removed "#5f0000")
   "Face for a removed line.")
 
-(defface crs-added-word '((t :inherit diff-refine-added))
+(defface crs-added-word
+  (crs-faces--tinted 'diff-refine-added "#008700")
   "Face for what is new within an added line.")
 
-(defface crs-removed-word '((t :inherit diff-refine-removed))
+(defface crs-removed-word
+  (crs-faces--tinted 'diff-refine-removed "#af0000")
   "Face for what is gone within a removed line.")
 
 (defun crs-faces-ease (rating)

@@ -16,6 +16,7 @@
 ;;; Code:
 
 (require 'crs-annotation)
+(require 'crs-gc)
 (require 'crs-overview)
 
 (defvar-local crs-load-outline nil
@@ -55,6 +56,7 @@ The replies of an opening that another has replaced are dropped.")
 
 (defun crs-load--request (method params on-result)
   "Ask for METHOD with PARAMS for this opening, and call ON-RESULT."
+  (crs-gc-postpone)
   (let ((token crs-load--opening))
     (crs-buffer-request
      method params
@@ -155,9 +157,7 @@ PARTS holds the blocks of each part so far, last first."
 
 (defun crs-load--insert (blocks)
   "Insert BLOCKS at point, which is at the end of the buffer."
-  ;; At the default threshold, one part would collect garbage several times.
-  (let ((gc-cons-threshold (max gc-cons-threshold (* 16 1024 1024)))
-        (inhibit-modification-hooks t))
+  (let ((inhibit-modification-hooks t))
     (mapc (lambda (block)
             (pcase (plist-get block :type)
               ("lines" (crs-diff-insert-lines block))

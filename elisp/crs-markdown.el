@@ -107,7 +107,7 @@ HANG is what its continuation lines start with."
    ((string-match-p "\\`\\(?:---+\\|\\*\\*\\*+\\|___+\\) *\\'" row)
     (cons "" (crs-text-face "────────" 'crs-detail)))
    ((string-match "\\`\\( *\\)>[> ]*" row)
-    (let ((bar (concat (match-string 1 row) (crs-text-face "▏" 'crs-detail))))
+    (let ((bar (concat (match-string 1 row) (crs-text-face "▏ " 'crs-detail))))
       (cons bar (concat bar (crs-text-add-face
                              (crs-markdown--inline (substring row (match-end 0)))
                              'crs-quote)))))

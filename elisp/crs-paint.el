@@ -80,10 +80,7 @@ A thread in its middle then parts neither a string nor a pair of lines.")
            'line-prefix (crs-text-face gutter 'crs-line-number)
            'wrap-prefix (concat (crs-text-face (make-string (length gutter) ?\s)
                                                'crs-line-number)
-                                (crs-text-face "↪" (remq nil (list 'crs-detail face))))))
-    (unless (eq (not old) (not new))
-      (add-face-text-property (point) (1+ (point))
-                              (if old 'diff-indicator-removed 'diff-indicator-added))))
+                                (crs-text-face "↪" (remq nil (list 'crs-detail face)))))))
   nil)
 
 ;;;; Changed words

@@ -75,10 +75,9 @@
 
 (defun crs-review-open (target)
   "Show the review of TARGET in the selected window."
-  (with-current-buffer (crs-buffer-obtain #'crs-review-mode target)
-    ;; The daemon works on it while the window is set up.
-    (crs-load-open)
-    (pop-to-buffer-same-window (setq next-error-last-buffer (current-buffer)))))
+  (pop-to-buffer-same-window (crs-buffer-obtain #'crs-review-mode target))
+  (setq next-error-last-buffer (current-buffer))
+  (crs-load-open))
 
 (defun crs-review-visit (target place version)
   "Show PLACE in the review of TARGET, and keep the selected window in view.

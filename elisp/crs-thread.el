@@ -63,8 +63,8 @@
   (mapconcat (lambda (line)
                (crs-markdown-line
                 (crs-text-face line (pcase (string-to-char line)
-                                      (?+ 'diff-added)
-                                      (?- 'diff-removed)
+                                      (?+ 'crs-added)
+                                      (?- 'crs-removed)
                                       (_ 'crs-detail)))
                 bar " "))
              (last (split-string hunk "\n" t) crs-thread--hunk-lines) ""))

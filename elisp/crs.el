@@ -21,7 +21,7 @@
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
 ;;   crs-link                       org links
 ;;   crs-review                     the review buffer: mode, keys, header line
-;;   crs-load                       filling it, and keeping it current
+;;   crs-load, crs-gc               filling it, and keeping it current
 ;;   crs-overview, crs-move         what is above the diff; moving around
 ;;   crs-thread, crs-annotation     the two kinds of note
 ;;   crs-note                       notes under lines
