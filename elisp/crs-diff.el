@@ -57,8 +57,7 @@
 (defun crs-diff-insert-file (file)
   "Begin the file that the block FILE describes."
   (crs-json-let (path additions deletions folded) file
-    (let ((start (point))
-          (key (list 'file path)))
+    (let ((key (list 'file path)))
       (setq crs-diff--tail
             (crs-section-begin
              ;; A file that changed its type comes twice.
@@ -66,8 +65,7 @@
              (crs-text-join (crs-diff-file-name file)
                             (crs-text-size additions deletions)
                             (crs-diff-file-remarks file))
-             file folded 'wrap-prefix "  "))
-      (add-face-text-property start (point) 'crs-file-heading t)
+             file folded 'crs-file-heading))
       (push crs-diff--tail crs-diff--files))))
 
 (defun crs-diff-insert-lines (block)
@@ -78,8 +76,7 @@
         ;; A push leaves the old numbers alone, so they keep folds and point.
         (setq crs-diff--tail
               (crs-section-begin (list 'hunk old (crs-section-key file)) file
-                                 (crs-text-line header) nil nil
-                                 'face 'crs-hunk-heading))))
+                                 (crs-text-line header) nil nil 'crs-hunk-heading))))
     (crs-section-insert crs-diff--tail (crs-text-reveal text)
                         'crs-run (crs-diff-run-make old new))))
 

@@ -23,7 +23,8 @@
   "The outline of what is on screen, or nil before anything is.")
 
 (defvar-local crs-load-offer nil
-  "What the store has that the screen has not: `diff', `order' or nil.")
+  "What the store has that the screen has not, or nil.
+It is `push', `diff' for another diff of the same head, or `order'.")
 
 (defvar-local crs-load-annotations-hidden nil
   "Non-nil if the reader has switched annotations off.")
@@ -152,6 +153,7 @@ PARTS holds the blocks of each part so far, last first."
   (crs-buffer-draw-body
    (lambda ()
      (crs-diff-reset)
+     (crs-thread-reset)
      (crs-overview-insert (setq crs-load--drawn (crs-load--overview outline)))
      (mapc #'crs-load--insert parts))))
 
@@ -162,7 +164,7 @@ PARTS holds the blocks of each part so far, last first."
             (pcase (plist-get block :type)
               ("lines" (crs-diff-insert-lines block))
               ("file" (crs-diff-insert-file block))
-              ("thread" (crs-note-insert (crs-thread-note block) (crs-diff-tail)))))
+              ("thread" (crs-thread-insert block))))
           blocks)))
 
 (defun crs-load--overview (outline)
@@ -198,10 +200,12 @@ An outline names only the first files; the whole diff has them all."
 
 (defun crs-load--difference (outline)
   "Return how OUTLINE differs from the screen, as in `crs-load-offer'."
-  (cl-flet ((same-p (key) (equal (plist-get outline key)
-                                 (plist-get crs-load-outline key))))
-    (cond ((not (same-p :diff_id)) 'diff)
-          ((not (same-p :order_id)) 'order))))
+  (cl-flet ((same-p (&rest keys)
+                    (equal (seq-reduce #'plist-get keys outline)
+                           (seq-reduce #'plist-get keys crs-load-outline))))
+    (cond ((same-p :diff_id) (and (not (same-p :order_id)) 'order))
+          ((same-p :metadata :head_sha) 'diff)
+          (t 'push))))
 
 (defun crs-load-update (&optional _params)
   "Patch in what the store has now, or offer it if it would move the text."
@@ -214,7 +218,7 @@ An outline names only the first files; the whole diff has them all."
   (setq crs-load--missed (crs-load-busy-p))
   (unless (or crs-load--opening crs-move-filling)
     (setq crs-load-offer (crs-load--difference outline))
-    (if (eq crs-load-offer 'diff)
+    (if (memq crs-load-offer '(push diff))
         (crs-load--show-freshness outline)
       (crs-load--take-outline
        `(:order_id ,(plist-get crs-load-outline :order_id) ,@outline))

@@ -29,8 +29,6 @@
   "Show POSITION near the top of the window, and move point there."
   (widen)
   (crs-section-reveal position)
-  (when (invisible-p position)
-    (crs-move-show-threads t))
   (crs-place-go position)
   (dolist (window (get-buffer-window-list nil nil t))
     (with-selected-window window
@@ -79,6 +77,8 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
                      (cond ((not line) (crs-move--file-start path))
                            ((funcall same-diff-p)
                             (crs-diff-position path side line))))))
+      (when comment-id
+        (crs-thread-show))
       (crs-move-when-there
        (if comment-id (lambda () (crs-thread-comment-position comment-id)) by-line)
        (lambda ()
@@ -98,23 +98,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
       (setq crs-move--before-discussion (point-marker))
       (crs-move--open (crs-section-start discussion)))))
 
-;;;; Hiding and folding
-
-(defun crs-move-threads-hidden-p ()
-  "Return non-nil if the threads are hidden."
-  (invisible-p 'thread))
-
-(defun crs-move-show-threads (shown)
-  "Show the threads if SHOWN is non-nil, and otherwise hide them."
-  (remove-from-invisibility-spec 'thread)
-  (unless shown
-    (add-to-invisibility-spec 'thread))
-  (force-window-update (current-buffer)))
-
-(defun crs-move-toggle-threads ()
-  "Hide the comments in the diff, or show them again."
-  (interactive)
-  (crs-move-show-threads (crs-move-threads-hidden-p)))
+;;;; Folding
 
 (defun crs-move-toggle-files ()
   "Fold every file, or open them all if all are folded."
@@ -124,7 +108,10 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
     (when-let* ((here (crs-section-enclosing 'file)))
       (goto-char (crs-section-start here)))
     (dolist (file files)
-      (crs-section-set-folded file fold))))
+      (crs-section-set-folded file fold))
+    ;; The window may now start in the middle of a fold.
+    (when (eq (window-buffer) (current-buffer))
+      (recenter))))
 
 ;;;; Steps
 
@@ -154,6 +141,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
 
 (defun crs-move--next-open-note (count what types)
   "Move over COUNT notes of TYPES that need attention, which are called WHAT."
+  (crs-thread-show)
   (crs-section-move count what
                     (lambda (section _start)
                       (and (memq (crs-section-type section) types)

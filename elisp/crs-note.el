@@ -36,21 +36,14 @@ GLYPH replaces the plain bar."
     (and (crs-note-p (crs-section-data section)) (crs-section-data section))))
 
 (defun crs-note-insert (note parent)
-  "Insert NOTE at point as a section inside PARENT.
-Its type is also its `invisible' property, so that all of a type can be
-hidden at no cost."
+  "Insert NOTE at point as a section inside PARENT."
   (let* ((start (point))
-         (key (crs-note-key note))
-         (section (crs-section-begin key parent (crs-note-heading note) note
-                                     (crs-note-folded note)
-                                     'line-prefix crs-note--indent
-                                     'wrap-prefix (concat crs-note--indent "  "))))
-    (crs-section-insert section (crs-note-body note))
-    ;; The stickiness makes Emacs leave point after hidden text, where the
-    ;; cursor is drawn, rather than before it.
-    (add-text-properties start (point) `(invisible ,(car key)
-                                                   front-sticky (invisible)
-                                                   rear-nonsticky t))))
+         (section (crs-section-begin (crs-note-key note) parent (crs-note-heading note)
+                                     note (crs-note-folded note))))
+    (add-text-properties start (point)
+                         (list 'line-prefix crs-note--indent
+                               'wrap-prefix (concat crs-note--indent "  ")))
+    (crs-section-insert section (crs-note-body note))))
 
 (defun crs-note--anchor (location)
   "Return the start of the line that a note at LOCATION goes under, or nil.
@@ -60,20 +53,24 @@ For a line that the diff does not show, that is the heading of its file."
         (when-let* ((file (crs-diff-file path)))
           (crs-section-start file)))))
 
-(defun crs-note--after (anchor)
-  "Return the position after the line at ANCHOR and the notes that it has."
+(defun crs-note--after (anchor type)
+  "Return the position for a new note of TYPE under the line at ANCHOR.
+Threads come first, as they do in the daemon's blocks."
   (goto-char anchor)
   (forward-line)
   (when (and (crs-diff-run-at (point)) (eq (char-after) ?\\))
     (forward-line))
-  (while (crs-note-at (point))
+  (while (and (crs-note-at (point))
+              (or (not (eq type 'thread))
+                  (eq (crs-section-type (crs-section-at (point))) 'thread)))
     (goto-char (next-single-property-change (point) 'crs-section nil (point-max))))
   (point))
 
 (defun crs-note--add (note)
   "Insert NOTE after any others at its location, if its file is in the diff."
   (when-let* ((anchor (crs-note--anchor (crs-note-location note)))
-              (position (save-excursion (crs-note--after anchor))))
+              (position (save-excursion
+                          (crs-note--after anchor (car (crs-note-key note))))))
     (crs-place-replace position position
                        (lambda ()
                          (crs-diff-split position)

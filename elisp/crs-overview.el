@@ -109,8 +109,7 @@ Each gets the outline of the pull request, and may insert nothing."
   (let* ((metadata (crs-json-get outline :metadata))
          (section (crs-section-begin
                    '(header) nil
-                   (crs-text-line (crs-json-get metadata :title) 'crs-title)
-                   nil nil 'wrap-prefix "  ")))
+                   (crs-text-line (crs-json-get metadata :title) 'crs-title))))
     (crs-section-insert section (concat "  " (crs-overview--summary metadata) "\n")
                         'wrap-prefix "  ")
     (pcase-dolist (`(,label . ,text) (crs-overview--fields outline))
@@ -138,15 +137,18 @@ Each gets the outline of the pull request, and may insert nothing."
   (when-let* ((comments (crs-json-list outline :conversation))
               (parent (crs-overview--begin 'discussion "Discussion" (length comments))))
     (dolist (comment comments)
-      (crs-json-let (id action folded) comment
-        (crs-section-insert
-         (crs-section-begin (list 'comment id) parent
-                            (crs-thread-byline comment
-                                               (and (not (equal action "commented"))
-                                                    (crs-overview--verdict action)))
-                            nil folded 'line-prefix "  " 'crs-comment comment)
-         (crs-thread-comment-body comment (crs-overview--bar))
-         'crs-comment comment)))))
+      (crs-overview--insert-comment comment parent))))
+
+(defun crs-overview--insert-comment (comment parent)
+  "Insert COMMENT as a section inside PARENT."
+  (crs-json-let (id action folded) comment
+    (let* ((start (point))
+           (verdict (and (not (equal action "commented")) (crs-overview--verdict action)))
+           (section (crs-section-begin (list 'comment id) parent
+                                       (crs-thread-byline comment verdict) nil folded)))
+      (put-text-property start (point) 'line-prefix "  ")
+      (crs-section-insert section (crs-thread-comment-body comment (crs-overview--bar)))
+      (put-text-property start (point) 'crs-comment comment))))
 
 (defun crs-overview-insert-stray-threads (outline)
   "Insert the threads in OUTLINE whose files have left the diff."

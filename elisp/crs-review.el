@@ -36,7 +36,7 @@
     ("Show or hide"
      ("TAB" crs-section-toggle "section")
      ("<backtab>" crs-move-toggle-files "files")
-     ("H" crs-move-toggle-threads "comments")
+     ("H" crs-thread-toggle "comments")
      ("A" crs-review-toggle-annotations "annotations"))
     ("Do"
      ("C" crs-get-ai-output "report")
@@ -112,7 +112,10 @@ VERSION is the id or the head commit of the diff that its line is in."
   (when crs-load-offer
     (crs-text-face
      (format " %s: %s shows it "
-             (if (eq crs-load-offer 'diff) "New push" "New file order")
+             (pcase crs-load-offer
+               ('push "New push")
+               ('diff "New diff")
+               ('order "New file order"))
              (substitute-command-keys "\\<crs-review-mode-map>\\[crs-review-sync]"))
      'crs-banner)))
 
@@ -129,10 +132,10 @@ VERSION is the id or the head commit of the diff that its line is in."
   `(,(crs-review--banner)
     ,(crs-text-detail (cond ((crs-load-busy-p) "Loading…")
                             (crs-review--syncing "Syncing…")))
-    ,(and (crs-move-threads-hidden-p) (crs-text-face "comments hidden" 'crs-attention))
+    ,(and crs-thread-hidden (crs-text-face "comments hidden" 'crs-attention))
     ,(and crs-load-annotations-hidden (crs-text-face "annotations hidden" 'crs-attention))
     ,@(mapcar #'crs-review--brief (crs-ai-reports))
-    ,(if-let* ((path (crs-diff-path-at (point))))
+    ,(if-let* ((path (crs-diff-path-at (crs-section-point))))
          (crs-text-line path 'bold)
        (crs-text-detail "? for keys"))))
 
@@ -161,9 +164,7 @@ If a banner offers something, show that at once."
   "Return a link to the comment, line, file or pull request at point."
   (let* ((position (crs-section-point))
          (url (crs-json-get (crs-json-get crs-load-outline :metadata) :url))
-         (comment (get-text-property (save-excursion (goto-char position)
-                                                     (line-end-position))
-                                     'crs-comment))
+         (comment (crs-thread-comment-at position))
          (path (crs-diff-path-at position)))
     (pcase-let ((`(,_path ,side ,line) (crs-diff-location position)))
       (cond

@@ -12,6 +12,10 @@
 ;; are rationed: only a section without a parent has a marker, and only a
 ;; folded one has an overlay (which is what lets isearch open it).  Any other
 ;; section is found by searching from the start of its parent.
+;;
+;; A fold hides from the end of the heading to the end of the last line, as
+;; in `outline-mode'.  If it hid whole lines, the line after it would be
+;; drawn with the `line-prefix' of the first hidden one.
 
 ;;; Code:
 
@@ -23,7 +27,7 @@
                            (:copier nil))
   "A part of a buffer.
 KEY is a list that names it across redraws, and starts with its type."
-  key parent data headed marker overlay)
+  key parent data headed marker overlay cap)
 
 (defvar-local crs-section--table nil
   "The sections of this buffer, by key.")
@@ -58,11 +62,11 @@ This outlives the sections, so that a redraw keeps the folds.")
   (get-text-property position 'crs-section))
 
 (defun crs-section-point ()
-  "Return the position of the character that the cursor is drawn on.
-That is not point if hidden text starts there."
+  "Return point, or the end of the heading if point is at the end of its fold.
+The cursor is drawn there, so that is what the reader means."
   (let ((position (point)))
-    (while (and (< position (point-max)) (invisible-p position))
-      (setq position (next-single-char-property-change position 'invisible)))
+    (while (and (> position (point-min)) (invisible-p (1- position)))
+      (setq position (previous-single-char-property-change position 'invisible)))
     position))
 
 (defun crs-section-lineage (section)
@@ -92,20 +96,22 @@ That is not point if hidden text starts there."
 
 ;;;; Inserting and deleting
 
-(defun crs-section-begin (key parent heading &optional data folded &rest properties)
+(defun crs-section-begin (key parent heading &optional data folded face)
   "Start a section with KEY inside PARENT at point, and return it.
 HEADING is its first line; if nil, the section cannot be folded.  DATA is
 the caller's own.  It starts FOLDED unless the reader chose otherwise.
-PROPERTIES are added to the heading."
+FACE is for the whole row of the heading."
   (let ((section (crs-section--make key parent data (and heading t)))
         (start (point))
         (folded (gethash key crs-section--choices folded)))
     (puthash key section crs-section--table)
     (when heading
-      (apply #'crs-section-insert section
-             (concat (if folded "▸ " "▾ ") heading "\n") properties)
+      (crs-section-insert section (concat (if folded "▸ " "▾ ") heading "\n")
+                          'wrap-prefix "  ")
+      (when face
+        (add-face-text-property start (point) face t))
       (when folded
-        (crs-section--hide section (point) (point))))
+        (crs-section--hide section (1- (point)) (point))))
     (unless parent
       ;; It advances, because text put here belongs to the section before.
       (setf (crs-section-marker section) (copy-marker start t)))
@@ -116,19 +122,26 @@ PROPERTIES are added to the heading."
   (let ((start (point)))
     (insert text)
     (add-text-properties start (point) `(crs-section ,section ,@properties))
-    (while section
-      (let ((overlay (crs-section-overlay section)))
-        (when (and overlay (= (overlay-end overlay) start))
-          (move-overlay overlay (overlay-start overlay) (point))))
-      (setq section (crs-section-parent section)))))
+    (crs-section--move-end section start (point))))
+
+(defun crs-section--move-end (section old new)
+  "Make the folds of SECTION and those around it that end at OLD end at NEW."
+  (while section
+    (when-let* ((overlay (crs-section-overlay section)))
+      (when (= (overlay-end overlay) (1- old))
+        (move-overlay overlay (overlay-start overlay) (1- new))
+        (when-let* ((cap (crs-section-cap section)))
+          (move-overlay cap (1- new) new))))
+    (setq section (crs-section-parent section))))
 
 (defun crs-section-forget (start end)
   "Forget the sections between START and END, which are to be deleted."
+  (when-let* ((first (and (< start end) (crs-section-at start))))
+    (crs-section--move-end (crs-section-parent first) end start))
   (while (< start end)
     (when-let* ((section (crs-section-at start)))
       (remhash (crs-section-key section) crs-section--table)
-      (when-let* ((overlay (crs-section-overlay section)))
-        (delete-overlay overlay))
+      (crs-section--show section)
       (when-let* ((marker (crs-section-marker section)))
         (set-marker marker nil)))
     (setq start (next-single-property-change start 'crs-section nil end))))
@@ -140,12 +153,25 @@ PROPERTIES are added to the heading."
   (and (crs-section-overlay section) t))
 
 (defun crs-section--hide (section start end)
-  "Hide the text from START to END as the body of SECTION."
-  (let ((overlay (make-overlay start end)))
+  "Fold SECTION, whose heading has its newline at START and which ends at END."
+  (let ((overlay (make-overlay start (1- end))))
     (overlay-put overlay 'invisible 'crs-fold)
     (overlay-put overlay 'isearch-open-invisible
                  (lambda (_overlay) (crs-section-set-folded section nil)))
-    (setf (crs-section-overlay section) overlay)))
+    (setf (crs-section-overlay section) overlay))
+  ;; The heading now ends in the last line's newline, whose color would fill
+  ;; the rest of its row.
+  (when-let* ((face (get-text-property start 'face))
+              (cap (make-overlay (1- end) end nil t)))
+    (overlay-put cap 'face `(,face (:inherit default :extend t)))
+    (setf (crs-section-cap section) cap)))
+
+(defun crs-section--show (section)
+  "Remove the fold of SECTION, if it has one."
+  (mapc #'delete-overlay
+        (remq nil (list (crs-section-overlay section) (crs-section-cap section))))
+  (setf (crs-section-overlay section) nil
+        (crs-section-cap section) nil))
 
 (defun crs-section-set-folded (section folded)
   "Fold SECTION if FOLDED is t and open it if nil, as the reader's choice."
@@ -158,17 +184,15 @@ PROPERTIES are added to the heading."
         (with-silent-modifications
           (subst-char-in-region (point) (1+ (point))
                                 (char-after) (if folded ?▸ ?▾)))
-        (forward-line)
         (if folded
-            (crs-section--hide section (point) (crs-section-end section))
-          (delete-overlay (crs-section-overlay section))
-          (setf (crs-section-overlay section) nil))))))
+            (crs-section--hide section (line-end-position) (crs-section-end section))
+          (crs-section--show section))))))
 
 (defun crs-section-reveal (position)
   "Open the folds that hide POSITION."
   (dolist (section (crs-section-lineage (crs-section-at position)))
     (when-let* ((overlay (crs-section-overlay section)))
-      (when (>= position (overlay-start overlay))
+      (when (> position (overlay-start overlay))
         (crs-section-set-folded section nil)))))
 
 (defun crs-section-toggle ()
@@ -188,7 +212,8 @@ PROPERTIES are added to the heading."
   "Return the start of the nearest section that satisfies PREDICATE.
 Look after the current line if DIRECTION is 1, and before it if -1.
 PREDICATE gets the section and its start.  Return nil if there is none."
-  (let ((position (if (> direction 0) (point) (line-beginning-position)))
+  (let ((position (save-excursion (goto-char (crs-section-point))
+                                  (line-beginning-position)))
         found)
     (while (and (not found)
                 (setq position (crs-section--boundary position direction)))

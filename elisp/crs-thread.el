@@ -11,12 +11,21 @@
 
 ;;; Code:
 
+(require 'crs-gc)
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-note)
 
 (defconst crs-thread--hunk-lines 10
   "How many lines of an outdated thread's hunk to show, from its end.")
+
+(defvar-local crs-thread-hidden nil
+  "Non-nil if the reader has taken the threads out of the diff.")
+
+(defvar-local crs-thread--all nil
+  "The threads of the diff, shown or not, last first.")
+
+;;;; Text
 
 (defun crs-thread-byline (comment &rest remarks)
   "Return who wrote COMMENT and when, followed by REMARKS."
@@ -108,13 +117,48 @@ STRAY means that its file is not in the diff, so it must name that file."
                  'crs-comment (aref comments 0))
        :body (crs-thread--body thread (if resolved 'crs-detail face))))))
 
+;;;; Threads in the diff
+
+(defun crs-thread-reset ()
+  "Start on the threads of a new diff."
+  (setq crs-thread--all nil))
+
+(defun crs-thread-insert (thread)
+  "Insert THREAD, a block of the diff that is being filled, at point."
+  (push thread crs-thread--all)
+  (unless crs-thread-hidden
+    (crs-note-insert (crs-thread-note thread) (crs-diff-tail))))
+
 (defun crs-thread-sync (threads)
   "Make THREADS the threads in the diff, redrawing only those that changed."
-  (let ((key (lambda (thread) (list 'thread (crs-json-get thread :id)))))
-    (crs-note-retain 'thread (mapcar key threads))
-    (dolist (thread threads)
+  (setq crs-thread--all (reverse threads))
+  (let ((shown (and (not crs-thread-hidden) threads))
+        (key (lambda (thread) (list 'thread (crs-json-get thread :id)))))
+    (crs-note-retain 'thread (mapcar key shown))
+    (dolist (thread shown)
       (unless (crs-note-current-p (funcall key thread) (crs-json-get thread :version))
         (crs-note-put (crs-thread-note thread))))))
+
+(defun crs-thread-show ()
+  "Show the threads in the diff, if they are hidden."
+  (when crs-thread-hidden
+    (crs-thread-toggle)))
+
+(defun crs-thread-toggle ()
+  "Hide the comments in the diff, or show them again."
+  (interactive)
+  (cl-callf not crs-thread-hidden)
+  (crs-gc-postpone)
+  (crs-thread-sync (reverse crs-thread--all))
+  (force-mode-line-update))
+
+(defun crs-thread-comment-at (position)
+  "Return the comment on the line at POSITION, or nil."
+  (save-excursion
+    (goto-char position)
+    ;; The first characters of a heading are its section's, not a comment's.
+    (get-text-property (min (+ (line-beginning-position) 2) (line-end-position))
+                       'crs-comment)))
 
 (defun crs-thread-comment-position (id)
   "Return the position of the comment with ID, or nil if it is not shown."
