@@ -1,0 +1,374 @@
+//! Listing, starting, reading and cancelling AI features.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::events::{Change, Signal};
+use super::fetch::Reader;
+use super::{App, Event};
+use crate::config::{FeatureSettings, Mode, Overrides};
+use crate::error::{Error, Kind, Result};
+use crate::features::{Feature, file_ordering, review_ease};
+use crate::git::Checkout;
+use crate::model::Workspace;
+use crate::pull::{Snapshot, Target};
+use crate::runs::{AiOutput, Context, Job, Outcome, Status, Trigger};
+use crate::text;
+
+#[derive(Debug, Serialize)]
+pub struct FeatureView {
+    id: &'static str,
+    name: &'static str,
+    description: &'static str,
+    enabled: bool,
+    automatic: bool,
+    mode: Mode,
+    modes: &'static [Mode],
+    provider: String,
+    applied: bool,
+    costly: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunReply {
+    target: Target,
+    okay: bool,
+    outcome: Outcome,
+    message: String,
+    output: Option<AiOutput>,
+}
+
+/// A feature with what the config says of it.
+type Configured = (Arc<dyn Feature>, FeatureSettings);
+
+impl App {
+    pub fn features(&self) -> Vec<FeatureView> {
+        let view = |(feature, settings): Configured| FeatureView {
+            id: feature.id(),
+            name: feature.name(),
+            description: feature.description(),
+            enabled: settings.enabled,
+            automatic: settings.automatic,
+            mode: settings.mode,
+            modes: feature.modes(),
+            provider: settings.provider_name,
+            applied: feature.applied(),
+            costly: feature.costly(),
+        };
+        self.configured().into_iter().map(view).collect()
+    }
+
+    /// Starts a run if one is due. Answers from the store, and leaves the fetching to the run.
+    pub async fn run_feature(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        force: bool,
+    ) -> Result<RunReply> {
+        let reply = |outcome, message, output| {
+            let okay =
+                matches!(outcome, Outcome::Started | Outcome::UpToDate | Outcome::AlreadyRunning);
+            Ok(RunReply { target: target.clone(), okay, outcome, message, output })
+        };
+        let (feature, settings) = match self.feature(id) {
+            Ok(found) => found,
+            Err(error) => return reply(Outcome::UnknownFeature, error.to_string(), None),
+        };
+        let (outcome, message) =
+            match self.ensure_enabled(&settings).and(self.ensure_allowed(target).await) {
+                Err(refusal) => (Outcome::Disabled, refusal.to_string()),
+                Ok(()) => {
+                    let outcome = self
+                        .start_asked_for(target, (Arc::clone(&feature), settings), force)
+                        .await?;
+                    (outcome, explain(outcome).into())
+                }
+            };
+        reply(outcome, message, Some(self.output_of(target, &feature).await?))
+    }
+
+    /// Fetches, runs and waits. Naming a feature is consent to run it, but not to pick its provider.
+    pub async fn run_to_the_end(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        overrides: &Overrides,
+        force: bool,
+    ) -> Result<AiOutput> {
+        self.ensure_configured()?;
+        let (feature, settings) = self.feature(id)?;
+        let settings = settings.overridden(overrides, &self.settings().config.raw);
+        if !settings.provider_is_named {
+            let hint = "pass --provider or --command, or set AI.DefaultProvider in the config";
+            return Err(Error::new(
+                Kind::Config,
+                format!("No provider is chosen for {}", feature.id()),
+                hint,
+            ));
+        }
+        self.ensure_allowed(target).await?;
+        let since = Timestamp::now();
+        // Offline, the run itself says how old its input is.
+        let is_fresh = self.fresh(target, since).await?.1.is_none();
+        let trigger = if force || !is_fresh { Trigger::Forced } else { Trigger::Asked };
+        let job = self.job(target, (Arc::clone(&feature), settings), trigger, since);
+        loop {
+            let outcome = self.runner.request(job.clone()).await?;
+            // If another process had the run and died at it, it is ours to do.
+            if self.runner.ended(target, feature.id()).await || outcome != Outcome::AlreadyRunning {
+                return self.runner.output(target, feature.as_ref()).await;
+            }
+        }
+    }
+
+    /// Of one feature, or else of all that are enabled.
+    pub async fn outputs(
+        self: &Arc<Self>,
+        target: &Target,
+        id: Option<&str>,
+    ) -> Result<BTreeMap<&'static str, AiOutput>> {
+        let features = match id {
+            Some(id) => vec![self.feature(id)?],
+            None => self.enabled(),
+        };
+        let mut outputs = BTreeMap::new();
+        for (feature, _) in features {
+            outputs.insert(feature.id(), self.output_of(target, &feature).await?);
+        }
+        Ok(outputs)
+    }
+
+    /// Returns once the run has ended, or false at once if there was none.
+    pub async fn cancel(&self, target: &Target, id: &str) -> Result<bool> {
+        let id = self.feature(id)?.0.id();
+        if self.runner.cancel(&target.key(), id) {
+            self.runner.ended(target, id).await;
+            return Ok(true);
+        }
+        let is_elsewhere = self.runner.is_pending(target, id);
+        if is_elsewhere {
+            self.signal(&Signal::Cancel { target_key: target.key(), feature: id.into() }).await;
+        }
+        Ok(is_elsewhere)
+    }
+
+    /// The hook for a pull request that was opened: applied and automatic features, and plugins.
+    pub(super) async fn start_on_opening(
+        self: &Arc<Self>,
+        target: &Target,
+        since: Timestamp,
+    ) -> Result<()> {
+        self.start_unasked(target, since, |feature, settings| {
+            match (feature.applied(), settings.automatic) {
+                (true, _) => Some(Trigger::Applied),
+                (false, true) => Some(Trigger::Opened),
+                (false, false) => None,
+            }
+        })
+        .await
+    }
+
+    /// The hook for a pull request that a sync found with this head.
+    pub(super) async fn start_after_sync(
+        self: &Arc<Self>,
+        target: &Target,
+        head: &str,
+        since: Timestamp,
+    ) -> Result<()> {
+        self.start_unasked(target, since, |_, settings| {
+            settings.automatic.then(|| Trigger::Synced(head.into()))
+        })
+        .await
+    }
+
+    async fn start_unasked(
+        self: &Arc<Self>,
+        target: &Target,
+        since: Timestamp,
+        trigger: impl Fn(&dyn Feature, &FeatureSettings) -> Option<Trigger>,
+    ) -> Result<()> {
+        for (feature, settings) in self.enabled() {
+            if let Some(trigger) = trigger(feature.as_ref(), &settings)
+                && self.ensure_allowed(target).await.is_ok()
+            {
+                self.runner.request(self.job(target, (feature, settings), trigger, since)).await?;
+            }
+        }
+        self.start_due_plugins(target).await
+    }
+
+    async fn start_asked_for(
+        self: &Arc<Self>,
+        target: &Target,
+        feature: Configured,
+        force: bool,
+    ) -> Result<Outcome> {
+        let since = Timestamp::now();
+        self.refresh_if_local(target).await?;
+        let trigger = if force { Trigger::Forced } else { Trigger::Asked };
+        let outcome = self.runner.request(self.job(target, feature, trigger, since)).await?;
+        if outcome == Outcome::UpToDate {
+            // That is true of the store. If it is not of GitHub, the client will hear so.
+            let target = target.clone();
+            self.in_background(|app| async move {
+                app.fetch_since(&target, since, Reader::Program).await.map(drop)
+            });
+        }
+        Ok(outcome)
+    }
+
+    async fn output_of(
+        self: &Arc<Self>,
+        target: &Target,
+        feature: &Arc<dyn Feature>,
+    ) -> Result<AiOutput> {
+        let output = self.runner.output(target, feature.as_ref()).await?;
+        if output.status == Status::Pending {
+            self.runner.follow(target, feature, Arc::clone(self) as _);
+        }
+        Ok(output)
+    }
+
+    fn job(
+        self: &Arc<Self>,
+        target: &Target,
+        (feature, settings): Configured,
+        trigger: Trigger,
+        since: Timestamp,
+    ) -> Job {
+        Job {
+            target: target.clone(),
+            feature,
+            settings,
+            trigger,
+            since,
+            context: Arc::clone(self) as _,
+        }
+    }
+
+    fn configured(&self) -> Vec<Configured> {
+        let settings = self.settings();
+        let pair = |feature: &Arc<dyn Feature>| {
+            Some((Arc::clone(feature), settings.config.ai.feature(feature.id())?.clone()))
+        };
+        self.registry.all().iter().filter_map(pair).collect()
+    }
+
+    pub(super) fn enabled(&self) -> Vec<Configured> {
+        self.configured().into_iter().filter(|(_, settings)| settings.enabled).collect()
+    }
+
+    fn feature(&self, id: &str) -> Result<Configured> {
+        self.configured()
+            .into_iter()
+            .find(|(feature, _)| feature.id().eq_ignore_ascii_case(id))
+            .ok_or_else(|| {
+                let ids: Vec<&str> =
+                    self.registry.all().iter().map(|feature| feature.id()).collect();
+                let cause = format!("There is no feature \"{}\"", text::excerpt(id, 60));
+                Error::new(Kind::Usage, cause, format!("choose from {}", ids.join(", ")))
+            })
+    }
+
+    fn ensure_enabled(&self, settings: &FeatureSettings) -> Result<()> {
+        self.ensure_configured()?;
+        let (id, file) = (settings.id, self.config_file.path.display());
+        let hint = || format!("add [[AIFeatures]] with ID = \"{id}\" and Enabled = true to {file}");
+        if settings.enabled {
+            Ok(())
+        } else {
+            Err(Error::new(Kind::Config, format!("{id} is not enabled"), hint()))
+        }
+    }
+
+    /// Whether `AI.Repos` lets this code go to a model. A local range goes by its remotes.
+    pub(super) async fn ensure_allowed(&self, target: &Target) -> Result<()> {
+        let settings = self.settings();
+        let names = match target {
+            _ if !settings.config.ai.limits_repos() => return Ok(()),
+            Target::Pull(pull) => vec![pull.repo.to_string()],
+            Target::Range(range) => Checkout::at(&range.dir, &self.env)
+                .remotes()
+                .await
+                .into_iter()
+                .map(|(_, name)| name)
+                .collect(),
+        };
+        if names.iter().any(|name| settings.config.ai.allows(name)) {
+            return Ok(());
+        }
+        let name = names.first().map_or("a repository with no remote", String::as_str);
+        Err(Error::new(
+            Kind::Config,
+            format!("AI.Repos does not let the code of {name} go to a model"),
+            "add it there to allow that",
+        ))
+    }
+}
+
+fn explain(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Started => "The run has started.",
+        Outcome::UpToDate => "The stored result is up to date.",
+        Outcome::AlreadyRunning => "It is running already.",
+        Outcome::Busy | Outcome::Disabled | Outcome::UnknownFeature => {
+            "Eight reports are running; ask again when one has ended, or cancel one."
+        }
+    }
+}
+
+#[async_trait]
+impl Context for App {
+    async fn fresh(&self, target: &Target, since: Timestamp) -> Result<(Snapshot, Option<Error>)> {
+        match self.fetch_since(target, since, Reader::Program).await {
+            Ok(fetched) => Ok((fetched.snapshot, None)),
+            Err(error) => self
+                .store
+                .pull(target)
+                .await?
+                .map(|stored| (stored, Some(error.clone())))
+                .ok_or(error),
+        }
+    }
+
+    async fn is_still_wanted(&self, job: &Job) -> bool {
+        let is_same =
+            |now: &FeatureSettings| now.automatic && now.provider == job.settings.provider;
+        self.settings().config.ai.feature(job.feature.id()).is_some_and(is_same)
+            && self.ensure_allowed(&job.target).await.is_ok()
+    }
+
+    async fn workspace(&self, target: &Target, head: &str) -> Arc<dyn Workspace> {
+        Arc::new(self.repository_at(target, head).await)
+    }
+
+    fn progress(&self, target: &Target, feature: &str, message: String) {
+        self.tell(&Event::RunProgress {
+            target: target.to_string(),
+            feature: feature.into(),
+            message,
+        });
+    }
+
+    async fn finished(&self, target: &Target, output: AiOutput) {
+        let (feature, head_sha) = (output.feature.clone(), output.current_sha.clone());
+        let has_result = output.status == Status::Success;
+        self.announce(Event::RunFinished {
+            target: target.to_string(),
+            feature: feature.clone(),
+            output: Box::new(output),
+        })
+        .await;
+        let applied = [(file_ordering::ID, Change::Order), (review_ease::ID, Change::Rating)];
+        let changed = applied
+            .into_iter()
+            .filter(|(id, _)| has_result && *id == feature)
+            .map(|(_, change)| change);
+        self.announce_changes(target, &head_sha, changed.collect()).await;
+        self.announce(Event::ReviewsUpdated {}).await;
+    }
+}

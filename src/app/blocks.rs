@@ -1,0 +1,169 @@
+//! A diff and its threads as one stream of blocks, which a client can take in parts.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::views::{FileView, ThreadView};
+use crate::diff::{Diff, Hunk, Side};
+use crate::pull::{Pull, Thread};
+
+/// Short enough that a client finds any line's number by counting from the block's start.
+const BLOCK_LINES: usize = 200;
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum Block {
+    File(FileView),
+    Lines { header: Option<String>, old: u32, new: u32, text: String },
+    Thread(ThreadView),
+}
+
+/// Where each block of one snapshot starts and ends. A cursor is an index into it.
+pub struct Layout {
+    pull: Arc<Pull>,
+    pieces: Vec<Piece>,
+}
+
+enum Piece {
+    File(usize),
+    Lines { file: usize, hunk: usize, run: Run },
+    Thread { index: usize, is_at_line: bool },
+}
+
+/// Some lines of a hunk.
+#[derive(Clone)]
+struct Run {
+    bytes: Range<usize>,
+    lines: usize,
+    old: u32,
+    new: u32,
+}
+
+/// Where a thread is shown. A line that the diff does not hold is no place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Position {
+    Line {
+        file: usize,
+        side: Side,
+        line: u32,
+    },
+    File(usize),
+    /// Its file is no longer in the diff.
+    Stray,
+}
+
+/// The position of each thread.
+pub fn positions(diff: &Diff, threads: &[Thread]) -> Vec<Position> {
+    let mut by_path: HashMap<&str, Vec<usize>> =
+        threads.iter().map(|thread| (thread.path.as_str(), Vec::new())).collect();
+    for (index, file) in diff.files.iter().enumerate() {
+        for path in
+            std::iter::once(&file.path).chain(&file.old_path).filter(|path| file.is_at(path))
+        {
+            by_path.entry(path).and_modify(|files| files.push(index));
+        }
+    }
+    let position = |thread: &Thread| {
+        let files = by_path.get(thread.path.as_str())?;
+        let mut named = files.iter().copied().filter(|file| diff.files[*file].path == thread.path);
+        let at_line = thread.line.and_then(|line| {
+            let file = named
+                .clone()
+                .find(|file| diff.files[*file].hunk_at(thread.side, line).is_some())?;
+            Some(Position::Line { file, side: thread.side, line })
+        });
+        at_line.or_else(|| named.next().or(files.first().copied()).map(Position::File))
+    };
+    threads.iter().map(|thread| position(thread).unwrap_or(Position::Stray)).collect()
+}
+
+impl Layout {
+    pub fn new(pull: &Arc<Pull>, order: &[usize]) -> Self {
+        let mut threads: HashMap<Position, Vec<usize>> = HashMap::new();
+        for (index, position) in
+            positions(&pull.diff, pull.discussion.threads.known()).into_iter().enumerate()
+        {
+            threads.entry(position).or_default().push(index);
+        }
+        let mut layout = Self { pull: Arc::clone(pull), pieces: Vec::new() };
+        for &file in order {
+            layout.pieces.push(Piece::File(file));
+            let above = threads.remove(&Position::File(file)).into_iter().flatten();
+            layout.pieces.extend(above.map(|index| Piece::Thread { index, is_at_line: false }));
+            for (index, hunk) in pull.diff.files[file].hunks().iter().enumerate() {
+                layout.add_hunk(file, index, hunk, &mut threads);
+            }
+        }
+        layout
+    }
+
+    /// Blocks from `cursor` on, until they fill about `lines` lines, and the cursor after them.
+    pub fn blocks(&self, cursor: usize, lines: usize) -> (Vec<Block>, Option<usize>) {
+        let (mut blocks, mut filled) = (Vec::new(), 0);
+        for (index, piece) in self.pieces.iter().enumerate().skip(cursor) {
+            // A thread travels with what it is about.
+            if filled >= lines.max(1) && !matches!(piece, Piece::Thread { .. }) {
+                return (blocks, Some(index));
+            }
+            filled += match piece {
+                Piece::File(_) => 2,
+                Piece::Lines { run, .. } => run.lines,
+                Piece::Thread { .. } => 5,
+            };
+            blocks.push(self.block(piece));
+        }
+        (blocks, None)
+    }
+
+    fn add_hunk(
+        &mut self,
+        file: usize,
+        index: usize,
+        hunk: &Hunk,
+        threads: &mut HashMap<Position, Vec<usize>>,
+    ) {
+        let mut run = Run { bytes: 0..0, lines: 0, old: hunk.old_start, new: hunk.new_start };
+        let (mut old, mut new) = (run.old, run.new);
+        for line in hunk.lines() {
+            (run.bytes.end, run.lines) = (run.bytes.end + line.raw.len(), run.lines + 1);
+            (old, new) = (line.old.map_or(old, |n| n + 1), line.new.map_or(new, |n| n + 1));
+            let here = [Side::Left, Side::Right].into_iter().filter(|_| !threads.is_empty());
+            let here = here
+                .filter_map(|side| Some(Position::Line { file, side, line: line.number(side)? }))
+                .collect::<Vec<_>>();
+            let under: Vec<usize> =
+                here.iter().filter_map(|position| threads.remove(position)).flatten().collect();
+            if !under.is_empty() || run.lines == BLOCK_LINES || run.bytes.end == hunk.text.len() {
+                self.pieces.push(Piece::Lines { file, hunk: index, run: run.clone() });
+                self.pieces.extend(
+                    under.into_iter().map(|index| Piece::Thread { index, is_at_line: true }),
+                );
+                run = Run { bytes: run.bytes.end..run.bytes.end, lines: 0, old, new };
+            }
+        }
+    }
+
+    fn block(&self, piece: &Piece) -> Block {
+        let files = &self.pull.diff.files;
+        match piece {
+            Piece::File(file) => Block::File(FileView::new(&files[*file])),
+            Piece::Lines { file, hunk, run } => {
+                let hunk = &files[*file].hunks()[*hunk];
+                let header = (run.bytes.start == 0).then(|| hunk.header());
+                Block::Lines {
+                    header,
+                    old: run.old,
+                    new: run.new,
+                    text: hunk.text[run.bytes.clone()].to_owned(),
+                }
+            }
+            Piece::Thread { index, is_at_line } => Block::Thread(ThreadView::new(
+                &self.pull.discussion.threads.known()[*index],
+                *is_at_line,
+            )),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Checking that all that crs depends on is in place, with the fix for what is not.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::App;
+use crate::config::{FeatureSettings, ProviderChoice};
+use crate::model::{Provider, command};
+use crate::pull::Host;
+use crate::{process, text};
+
+const OLDEST_GIT: (u32, u32) = (2, 31);
+const OLDEST_EMACS: (u32, u32) = (28, 1);
+const VERSION_DEADLINE: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub subject: String,
+    pub health: Health,
+    /// What was found and, for a problem, its fix.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Okay,
+    Off,
+    Warning,
+    Problem,
+}
+
+impl Check {
+    fn new(subject: &str, health: Health, message: impl Into<String>) -> Self {
+        Self { subject: subject.into(), health, message: message.into() }
+    }
+}
+
+impl App {
+    /// The config file, and what each feature and plugin resolves to. Uses no network.
+    pub fn check_config(&self) -> Vec<Check> {
+        let (settings, path) = (self.settings(), &self.config_file.path);
+        let findings = &settings.findings;
+        let problems = findings
+            .errors
+            .iter()
+            .chain(&findings.mistakes)
+            .map(|problem| Check::new("config", Health::Problem, problem));
+        let mut checks: Vec<Check> = problems
+            .chain(
+                findings
+                    .warnings
+                    .iter()
+                    .map(|warning| Check::new("config", Health::Warning, warning)),
+            )
+            .collect();
+        if settings.stalled.is_some() {
+            return checks;
+        }
+        if checks.is_empty() {
+            let absent = if path.exists() { "" } else { " does not exist, so the defaults apply" };
+            checks.push(Check::new("config", Health::Okay, format!("{}{absent}", path.display())));
+        }
+        let features = self
+            .registry
+            .all()
+            .iter()
+            .filter_map(|feature| settings.config.ai.feature(feature.id()));
+        checks.extend(features.map(resolution));
+        checks
+    }
+
+    pub async fn doctor(&self) -> Vec<Check> {
+        let (mut checks, settings) = (self.check_config(), self.settings());
+        checks
+            .extend(self.enabled().iter().filter_map(|(_, feature)| self.check_provider(feature)));
+        for plugin in &settings.config.plugins {
+            let program = plugin.words.first().map_or("", String::as_str);
+            checks.push(match self.env.find_program(program) {
+                Some(path) => {
+                    Check::new(plugin.name(), Health::Okay, format!("plugin, {}", path.display()))
+                }
+                None => Check::new(
+                    plugin.name(),
+                    Health::Problem,
+                    format!(
+                        "\"{program}\" was not found; install it, or give its full path in Command."
+                    ),
+                ),
+            });
+        }
+        if let Some(folder) =
+            settings.config.repo_location.as_ref().filter(|folder| !folder.is_dir())
+        {
+            let message =
+                format!("{} is not a folder; point RepoLocation at your clones.", folder.display());
+            checks.push(Check::new("clones", Health::Warning, message));
+        }
+        for host in settings.config.hosts.iter().filter(|_| settings.stalled.is_none()) {
+            checks.push(self.check_token(host).await);
+        }
+        checks.push(self.check_program("git", OLDEST_GIT, Health::Problem).await);
+        // The command line works without it.
+        checks.push(self.check_program("emacs", OLDEST_EMACS, Health::Warning).await);
+        checks
+    }
+
+    fn check_provider(&self, feature: &FeatureSettings) -> Option<Check> {
+        // A mistake in the file has been named already.
+        let choice = feature.provider.as_ref().ok()?;
+        if let ProviderChoice::Command { words } = choice
+            && let Some((cli, fix)) = command::tools_left_on(words)
+        {
+            let message = format!(
+                "{cli} runs with its tools on, so a pull request's text could use them; {fix}."
+            );
+            return Some(Check::new(feature.id, Health::Warning, message));
+        }
+        Provider::new(feature, &self.env)
+            .err()
+            .map(|failure| Check::new(feature.id, Health::Problem, failure.message))
+    }
+
+    async fn check_token(&self, host: &Host) -> Check {
+        match async { self.remote(host)?.viewer().await }.await {
+            Ok((login, source)) => Check::new(
+                "token",
+                Health::Okay,
+                format!("{login} on {}, from {source}", host.name()),
+            ),
+            Err(error) => Check::new("token", Health::Problem, error.to_string()),
+        }
+    }
+
+    async fn check_program(&self, name: &str, oldest: (u32, u32), if_unfit: Health) -> Check {
+        let mut command = process::command(name, &self.env);
+        command.arg("--version");
+        let output =
+            tokio::time::timeout(VERSION_DEADLINE, process::run(command, b"", 64 * 1024)).await;
+        let said = output
+            .ok()
+            .and_then(Result::ok)
+            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
+        let first_line = text::excerpt(
+            said.as_deref().and_then(|said| said.lines().next()).unwrap_or_default(),
+            80,
+        );
+        let fix = format!("install {name} {}.{} or later and put it on PATH.", oldest.0, oldest.1);
+        match version_in(&first_line) {
+            Some(version) if version >= oldest => Check::new(name, Health::Okay, first_line),
+            Some(_) => Check::new(name, if_unfit, format!("{first_line} is too old; {fix}")),
+            None => Check::new(name, if_unfit, format!("{name} was not found; {fix}")),
+        }
+    }
+}
+
+fn resolution(feature: &FeatureSettings) -> Check {
+    let model = match &feature.provider {
+        Ok(ProviderChoice::OpenRouter { model, .. }) => format!(" ({model})"),
+        Ok(ProviderChoice::OpenAi { model, url }) => {
+            format!(" ({model} at {})", url.origin().ascii_serialization())
+        }
+        Ok(ProviderChoice::Command { words }) => {
+            format!(" ({})", words.first().map_or("", String::as_str))
+        }
+        Ok(ProviderChoice::Gemini { .. }) | Err(_) => String::new(),
+    };
+    let (health, state) = match (feature.enabled, feature.automatic, feature.provider.is_ok()) {
+        (false, ..) => (Health::Off, "off"),
+        (true, _, false) => (Health::Problem, "enabled, but it has no model"),
+        (true, true, true) => (Health::Okay, "enabled, automatic"),
+        (true, false, true) => (Health::Okay, "enabled"),
+    };
+    Check::new(
+        feature.id,
+        health,
+        format!("{state}: {} on {}{model}", feature.mode.name(), feature.provider_name),
+    )
+}
+
+fn version_in(line: &str) -> Option<(u32, u32)> {
+    line.split(' ').find_map(|word| {
+        let mut numbers = word.split('.').map(str::parse);
+        numbers.next()?.ok().zip(numbers.next()?.ok())
+    })
+}

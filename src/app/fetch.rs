@@ -1,0 +1,162 @@
+//! Bringing the stored copy of one pull request up to date.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use jiff::Timestamp;
+
+use super::events::Change;
+use super::{App, Event};
+use crate::error::{Error, Result};
+use crate::git::Git;
+use crate::locked;
+use crate::pull::{Pull, Snapshot, Target};
+
+#[derive(Default)]
+pub(super) struct Fetches {
+    /// One fetch at a time for a target, so that an older one cannot land after a newer one.
+    turns: Mutex<HashMap<Target, Weak<tokio::sync::Mutex<()>>>>,
+    /// Why the last refresh of a stored pull request failed.
+    errors: Mutex<HashMap<Target, Error>>,
+}
+
+pub struct Fetched {
+    pub snapshot: Snapshot,
+    /// It differs from what was stored before.
+    pub updated: bool,
+}
+
+/// Who a fetch is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reader {
+    Person,
+    /// A run or a fetch ahead of time, for which reactions are not worth their cost.
+    Program,
+}
+
+impl App {
+    /// The pull request as it is now.
+    pub async fn fetch(&self, target: &Target) -> Result<Fetched> {
+        self.fetch_since(target, Timestamp::now(), Reader::Person).await
+    }
+
+    pub async fn stored(&self, target: &Target) -> Result<Option<Snapshot>> {
+        self.store.pull(target).await
+    }
+
+    /// Fetches, unless a fetch that began at `since` or later has been stored by the time it is our turn.
+    pub(super) async fn fetch_since(
+        &self,
+        target: &Target,
+        since: Timestamp,
+        reader: Reader,
+    ) -> Result<Fetched> {
+        let turn = self.fetches.turn(target);
+        let _turn = turn.lock().await;
+        let known = self.store.pull(target).await?;
+        if let Some(snapshot) = known
+            .clone()
+            .filter(|known| (since..=Timestamp::now()).contains(&known.pull.fetched_at))
+        {
+            return Ok(Fetched { snapshot, updated: false });
+        }
+        let pull = self.read(target, known.as_ref().map(|known| known.pull.as_ref()), reader).await;
+        let is_freshness_new =
+            self.fetches.note_error(target, pull.as_ref().err().filter(|_| known.is_some()));
+        let snapshot = pull.map(Snapshot::from);
+        if let Ok(snapshot) = &snapshot {
+            self.store.save_pull(target, snapshot.clone()).await?;
+        }
+        let Some(known) = known else {
+            return snapshot.map(|snapshot| Fetched { snapshot, updated: true });
+        };
+        let latest = snapshot.as_ref().unwrap_or(&known);
+        let mut changed = changes(&known, latest);
+        let updated = !changed.is_empty();
+        changed.extend(is_freshness_new.then_some(Change::Freshness));
+        self.announce_changes(target, &latest.version.head_sha, changed).await;
+        if known.version != latest.version {
+            // The list marks reports that have gone stale.
+            self.announce(Event::ReviewsUpdated {}).await;
+        }
+        snapshot.map(|snapshot| Fetched { snapshot, updated })
+    }
+
+    pub(super) async fn announce_changes(
+        &self,
+        target: &Target,
+        head_sha: &str,
+        changed: Vec<Change>,
+    ) {
+        if !changed.is_empty() {
+            self.announce(Event::PullUpdated {
+                target: target.to_string(),
+                head_sha: head_sha.into(),
+                changed,
+            })
+            .await;
+        }
+    }
+
+    pub(super) fn refresh_error(&self, target: &Target) -> Option<String> {
+        locked(&self.fetches.errors).get(target).map(Error::to_string)
+    }
+
+    /// A range costs no network, so whatever is said of it can be true of the branch as it is now.
+    pub(super) async fn refresh_if_local(&self, target: &Target) -> Result<()> {
+        let Target::Range(_) = target else { return Ok(()) };
+        match self.fetch(target).await {
+            Err(error) if self.store.version(target).await?.is_none() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    async fn read(&self, target: &Target, known: Option<&Pull>, reader: Reader) -> Result<Pull> {
+        let mut pull = match target {
+            Target::Range(range) => {
+                Git::new(&range.dir, &self.env).read_range(range, known).await?
+            }
+            Target::Pull(pull) => {
+                self.remote(&pull.repo.host)?.pull(pull, known, reader == Reader::Person).await?
+            }
+        };
+        if let Some(known) = known {
+            pull.fill_gaps_from(known);
+            if reader == Reader::Program {
+                pull.discussion.keep_reactions_of(&known.discussion);
+            }
+        }
+        Ok(pull)
+    }
+}
+
+impl Fetches {
+    fn turn(&self, target: &Target) -> Arc<tokio::sync::Mutex<()>> {
+        let mut turns = locked(&self.turns);
+        turns.retain(|_, turn| turn.strong_count() > 0);
+        let turn = turns.get(target).and_then(Weak::upgrade).unwrap_or_default();
+        turns.insert(target.clone(), Arc::downgrade(&turn));
+        turn
+    }
+
+    /// Returns whether that is news.
+    fn note_error(&self, target: &Target, error: Option<&Error>) -> bool {
+        let mut errors = locked(&self.errors);
+        let before = match error {
+            Some(error) => errors.insert(target.clone(), error.clone()),
+            None => errors.remove(target),
+        };
+        before.as_ref() != error
+    }
+}
+
+fn changes(before: &Snapshot, after: &Snapshot) -> Vec<Change> {
+    let (old, new) = (&before.pull, &after.pull);
+    let differences = [
+        (Change::Head, before.version.head_sha != after.version.head_sha),
+        (Change::Diff, before.version.diff_id != after.version.diff_id),
+        (Change::Metadata, old.metadata != new.metadata || old.commits != new.commits),
+        (Change::Discussion, old.discussion != new.discussion),
+    ];
+    differences.into_iter().filter_map(|(change, differs)| differs.then_some(change)).collect()
+}

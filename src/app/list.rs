@@ -1,0 +1,203 @@
+//! The review list, from the store alone.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{App, org};
+use crate::error::Result;
+use crate::features::{Feature, review_ease};
+use crate::pull::{Asked, Ci, State, Target, Version};
+use crate::runs::{covering, key_of};
+use crate::store::{Brief, ListRow};
+
+#[derive(Debug, Serialize)]
+pub struct ReviewList {
+    pub content: String,
+    pub items: Vec<Item>,
+    /// Distinct pull requests.
+    pub count: usize,
+    pub synced_at: Option<Timestamp>,
+    syncing: bool,
+    pub errors: Vec<String>,
+    #[serde(skip)]
+    pub sections: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Item {
+    pub target: Target,
+    pub section: String,
+    pub status: &'static str,
+    pub title: String,
+    owner: String,
+    pub repo: String,
+    number: u32,
+    author: String,
+    url: String,
+    draft: bool,
+    additions: usize,
+    deletions: usize,
+    ci: Ci,
+    approvals: usize,
+    comment_count: usize,
+    merge_conflicts: bool,
+    asked: Option<Asked>,
+    review_ease: &'static str,
+    reports: Vec<ReportBrief>,
+    created_at: Timestamp,
+    updated_at: Timestamp,
+}
+
+#[derive(Debug, Serialize)]
+struct ReportBrief {
+    feature: &'static str,
+    name: &'static str,
+    brief: String,
+    stale: bool,
+}
+
+/// What the store holds of the listed pull requests, by target key.
+struct Stored {
+    versions: HashMap<String, (Version, Timestamp)>,
+    briefs: HashMap<(String, String), Vec<Brief>>,
+}
+
+impl App {
+    pub async fn list(&self) -> Result<ReviewList> {
+        // Before the rows, so that "not syncing" is never said of rows from before the sync.
+        let syncing = self.is_syncing();
+        let (settings, state, rows) =
+            (self.settings(), self.sync_state().await?, self.store.list().await?);
+        let stored = Stored {
+            versions: self.store.listed_versions().await?,
+            briefs: self.store.listed_briefs().await?,
+        };
+        let reports: Vec<_> = self
+            .enabled()
+            .into_iter()
+            .map(|(feature, _)| feature)
+            .filter(|feature| !feature.applied())
+            .collect();
+        let (mut items, mut seen) = (Vec::new(), HashSet::new());
+        for row in rows.iter().filter(|row| seen.insert((&row.section, &row.target))) {
+            let Some(target) = self.listed_target(&row.target) else { continue };
+            let ratings =
+                stored.briefs(row, review_ease::ID).iter().map(|brief| brief.text.as_str());
+            let briefs =
+                reports.iter().filter_map(|feature| stored.report(row, feature.as_ref())).collect();
+            items.push(Item::new(self.rating(&target, ratings).await, briefs, target, row));
+        }
+        let mut seen = HashSet::new();
+        let titles = settings
+            .config
+            .workflows
+            .iter()
+            .map(|workflow| &workflow.section)
+            .chain(rows.iter().map(|row| &row.section));
+        let sections: Vec<String> = titles.filter(|title| seen.insert(*title)).cloned().collect();
+        items.sort_by_key(|item| sections.iter().position(|title| *title == item.section));
+        Ok(ReviewList {
+            content: org::list(&sections, &items, Timestamp::now()),
+            count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
+            synced_at: state.synced_at,
+            syncing,
+            errors: settings.stalled.as_ref().map_or(state.errors, |error| vec![error.to_string()]),
+            items,
+            sections,
+        })
+    }
+}
+
+impl Stored {
+    fn briefs(&self, row: &ListRow, feature: &str) -> &[Brief] {
+        self.briefs.get(&(row.target.clone(), feature.to_owned())).map_or(&[], Vec::as_slice)
+    }
+
+    fn report(&self, row: &ListRow, feature: &dyn Feature) -> Option<ReportBrief> {
+        let (version, fetched_state) = self.versions.get(&row.target)?;
+        let key = key_of(feature, version);
+        let brief = covering(self.briefs(row, feature.id()), Some(&key), |brief| brief)
+            .filter(|brief| !brief.text.is_empty())?;
+        // The list can know of a push or a comment that has not been fetched yet.
+        let about = &row.summary.metadata;
+        let is_behind = *fetched_state < about.updated_at
+            && (about.head_sha != key.head_sha || !feature.code_only());
+        Some(ReportBrief {
+            feature: feature.id(),
+            name: feature.name(),
+            brief: brief.text.clone(),
+            stale: brief.covers != key || is_behind,
+        })
+    }
+}
+
+impl Item {
+    fn new(
+        review_ease: &'static str,
+        reports: Vec<ReportBrief>,
+        target: Target,
+        row: &ListRow,
+    ) -> Self {
+        let about = row.summary.metadata.clone();
+        Self {
+            target,
+            section: row.section.clone(),
+            status: if about.state == State::Open { "TODO" } else { "DONE" },
+            author: about.author.to_string(),
+            title: about.title,
+            owner: about.owner,
+            repo: about.repo,
+            number: about.number,
+            url: about.url,
+            draft: about.draft,
+            additions: about.additions,
+            deletions: about.deletions,
+            ci: about.ci,
+            approvals: row.summary.approvals,
+            comment_count: row.summary.comment_count,
+            merge_conflicts: about.merge_conflicts,
+            asked: row.summary.asked,
+            review_ease,
+            reports,
+            created_at: about.created_at,
+            updated_at: about.updated_at,
+        }
+    }
+
+    /// All but the repository's.
+    pub fn tags(&self) -> Vec<&'static str> {
+        let tags = [
+            (self.draft, "draft"),
+            (self.merge_conflicts, "conflict"),
+            (!self.review_ease.is_empty(), self.review_ease),
+        ];
+        tags.into_iter().filter_map(|(holds, tag)| holds.then_some(tag)).collect()
+    }
+
+    /// Who wrote it, how large it is and how it stands.
+    pub fn details(&self, now: Timestamp) -> Vec<String> {
+        let counted = |count, noun| (count > 0).then(|| crate::text::count(count, noun));
+        let details = [
+            Some(self.author.clone()),
+            Some(format!("+{} −{}", self.additions, self.deletions)),
+            self.ci.mark().map(Into::into),
+            counted(self.approvals, "approval"),
+            counted(self.comment_count, "comment"),
+            Some(crate::text::age(self.created_at, now)),
+            self.asked.map(|asked| {
+                if asked == Asked::Me { "asked you" } else { "asked your team" }.into()
+            }),
+        ];
+        details.into_iter().flatten().collect()
+    }
+
+    /// What each stored report says. A stale one says only that.
+    pub fn report_briefs(&self) -> Vec<String> {
+        let describe = |report: &ReportBrief| {
+            format!("{}: {}", report.name, if report.stale { "stale" } else { &report.brief })
+        };
+        self.reports.iter().map(describe).collect()
+    }
+}

@@ -1,0 +1,225 @@
+//! Opening a pull request, whole or in parts.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::App;
+use super::blocks::{Block, Layout};
+use super::fetch::Reader;
+use super::views::{Outline, Presented, ThreadView, WholePull};
+use crate::error::{Error, Kind, Result};
+use crate::features::{file_ordering, review_ease};
+use crate::locked;
+use crate::pull::{Snapshot, Target};
+use crate::store::Quality;
+
+const VIEWS_KEPT: usize = 8;
+
+/// What was opened this recently is refreshed with each timed sync.
+const STILL_READING: SignedDuration = SignedDuration::from_hours(2);
+const RECENT_KEPT: usize = 10;
+
+#[derive(Default)]
+pub(super) struct Opened {
+    /// The layouts of which a client has yet to fetch the last part, by id.
+    views: Mutex<VecDeque<(String, Arc<Layout>)>>,
+    recent: Mutex<VecDeque<(Target, Timestamp)>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FirstScreen {
+    #[serde(flatten)]
+    outline: Outline,
+    view: String,
+    #[serde(flatten)]
+    part: Part,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Part {
+    blocks: Vec<Block>,
+    next: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OutlineWithThreads {
+    #[serde(flatten)]
+    outline: Outline,
+    threads: Vec<ThreadView>,
+}
+
+impl App {
+    pub async fn open_whole(self: &Arc<Self>, target: &Target) -> Result<WholePull> {
+        let snapshot = self.open(target).await?;
+        self.whole(target, snapshot).await
+    }
+
+    /// The outline and about `lines` lines of the diff.
+    pub async fn open_first_screen(
+        self: &Arc<Self>,
+        target: &Target,
+        lines: usize,
+    ) -> Result<FirstScreen> {
+        let presented = self.present(target, self.open(target).await?).await?;
+        let layout = Arc::new(Layout::new(&presented.snapshot.pull, &presented.order));
+        let (blocks, next) = layout.blocks(0, lines);
+        let view = format!("{:016x}", fastrand::u64(..));
+        if next.is_some() {
+            let mut views = locked(&self.opened.views);
+            views.push_front((view.clone(), layout));
+            views.truncate(VIEWS_KEPT);
+        }
+        Ok(FirstScreen { outline: presented.outline(), view, part: Part { blocks, next } })
+    }
+
+    pub fn part(&self, view: &str, cursor: usize, lines: usize) -> Result<Part> {
+        let layout = locked(&self.opened.views)
+            .iter()
+            .find(|(id, _)| id == view)
+            .map(|(_, layout)| Arc::clone(layout));
+        let layout = layout.ok_or_else(|| {
+            Error::new(Kind::Expired, "That view of the pull request is gone", "open it again")
+        })?;
+        let (blocks, next) = layout.blocks(cursor, lines);
+        if next.is_none() {
+            locked(&self.opened.views).retain(|(id, _)| id != view);
+        }
+        Ok(Part { blocks, next })
+    }
+
+    pub async fn outline(&self, target: &Target) -> Result<OutlineWithThreads> {
+        let not_stored =
+            || Error::new(Kind::NotFound, format!("{target} is not stored"), "open it first");
+        let presented =
+            self.present(target, self.store.pull(target).await?.ok_or_else(not_stored)?).await?;
+        Ok(OutlineWithThreads { outline: presented.outline(), threads: presented.threads() })
+    }
+
+    /// Fetches unless the stored copy is younger than `max_age`, and says whether anything changed.
+    pub async fn refresh(
+        self: &Arc<Self>,
+        target: &Target,
+        max_age: SignedDuration,
+    ) -> Result<(Snapshot, bool)> {
+        let (since, before) = (
+            Timestamp::now().checked_sub(max_age).unwrap_or(Timestamp::MIN),
+            self.store.version(target).await?,
+        );
+        let fetched = self.fetch_since(target, since, Reader::Person).await?;
+        // A fetch that we waited behind may have brought the news.
+        let updated = fetched.updated || before.as_ref() != Some(&fetched.snapshot.version);
+        if updated {
+            self.start_on_opening(target, since).await?;
+        }
+        Ok((fetched.snapshot, updated))
+    }
+
+    pub async fn whole(&self, target: &Target, snapshot: Snapshot) -> Result<WholePull> {
+        Ok(self.present(target, snapshot).await?.whole())
+    }
+
+    /// Resolving a thread does not show in the list, so what is being read is fetched itself.
+    pub(super) async fn refresh_recently_opened(&self) {
+        let now = Timestamp::now();
+        let recent = locked(&self.opened.recent).clone();
+        for (target, _) in recent.iter().filter(|(_, at)| now.duration_since(*at) < STILL_READING) {
+            // A failure is kept, and shown with the pull request.
+            self.fetch_since(target, now, Reader::Program).await.ok();
+        }
+    }
+
+    /// From the store if it is there, with a refresh behind the reply.
+    async fn open(self: &Arc<Self>, target: &Target) -> Result<Snapshot> {
+        let asked_at = Timestamp::now();
+        self.refresh_if_local(target).await?;
+        let snapshot = match self.store.pull(target).await? {
+            Some(snapshot) => snapshot,
+            None => self.fetch_since(target, Timestamp::MIN, Reader::Person).await?.snapshot,
+        };
+        if snapshot.pull.fetched_at.as_microsecond() < asked_at.as_microsecond() {
+            self.refresh_behind(target, asked_at);
+        }
+        self.opened.note(target, asked_at);
+        self.start_on_opening(target, asked_at).await?;
+        Ok(snapshot)
+    }
+
+    fn refresh_behind(self: &Arc<Self>, target: &Target, since: Timestamp) {
+        let target = target.clone();
+        self.in_background(|app| async move {
+            let before = app.store.version(&target).await?;
+            let after = app.fetch_since(&target, since, Reader::Person).await?.snapshot.version;
+            if before == Some(after) { Ok(()) } else { app.start_on_opening(&target, since).await }
+        });
+    }
+
+    /// Adds what applied features and plugins have stored.
+    async fn present(&self, target: &Target, snapshot: Snapshot) -> Result<Presented> {
+        let written = self.stored_order(target, &snapshot).await?;
+        Ok(Presented {
+            target: target.clone(),
+            order: file_ordering::reading_order(&snapshot.pull.diff, written.as_deref()),
+            rating: self.stored_rating(target).await?,
+            annotations: self.plugin_annotations(target, &snapshot.version).await?,
+            refresh_error: self.refresh_error(target),
+            snapshot,
+        })
+    }
+
+    async fn stored_order(
+        &self,
+        target: &Target,
+        snapshot: &Snapshot,
+    ) -> Result<Option<Vec<String>>> {
+        if !self.settings().config.ai.is_enabled(file_ordering::ID) {
+            return Ok(None);
+        }
+        let results = self.store.attempts(target, file_ordering::ID).await?.results;
+        // An order is as good for an amended head as for the one that it was made for.
+        let ours = results.iter().find(|result| {
+            result.brief.quality == Quality::Whole
+                && result.brief.covers.diff_id == snapshot.version.diff_id
+        });
+        Ok(match ours {
+            Some(result) => file_ordering::stored_paths(&result.content["data"]),
+            None => self.older().await.order(target, &snapshot.version.head_sha),
+        })
+    }
+
+    async fn stored_rating(&self, target: &Target) -> Result<&'static str> {
+        let results = self.store.attempts(target, review_ease::ID).await?.results;
+        Ok(self.rating(target, results.iter().map(|result| result.brief.text.as_str())).await)
+    }
+
+    /// The newest rating, whatever head it was for. Empty if there is none, or the feature is off.
+    pub(super) async fn rating(
+        &self,
+        target: &Target,
+        mut briefs: impl Iterator<Item = &str>,
+    ) -> &'static str {
+        if !self.settings().config.ai.is_enabled(review_ease::ID) {
+            return "";
+        }
+        match briefs.find_map(review_ease::known_rating) {
+            Some(rating) => rating,
+            None => self
+                .older()
+                .await
+                .rating(target)
+                .and_then(review_ease::known_rating)
+                .unwrap_or_default(),
+        }
+    }
+}
+
+impl Opened {
+    fn note(&self, target: &Target, at: Timestamp) {
+        let mut recent = locked(&self.recent);
+        recent.retain(|(known, _)| known != target);
+        recent.push_front((target.clone(), at));
+        recent.truncate(RECENT_KEPT);
+    }
+}

@@ -1,0 +1,226 @@
+//! From workflows to searches, and from what those found to rows of the list.
+//!
+//! Workflows share their searches and filter here, so more of them cost few more requests.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+
+use super::App;
+use crate::config::{Config, Sorting, Source, Workflow};
+use crate::error::{Error, Result};
+use crate::github::{Found, SEARCH_LIMIT};
+use crate::pull::{Asked, Host, PullRef, RepoRef, State, Summary, Target};
+use crate::store::ListRow;
+
+const REPOS_PER_SEARCH: usize = 20;
+
+/// Closed pull requests never run out, so only the latest are listed.
+const CLOSED_LIMIT: usize = 100;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Search {
+    host: Host,
+    terms: String,
+    limit: usize,
+}
+
+pub struct Searches {
+    username: Option<String>,
+    found: HashMap<Search, Result<Found>>,
+    unsearchable: HashMap<RepoRef, Error>,
+}
+
+impl Searches {
+    pub async fn run(app: &App, config: &Config) -> Self {
+        let mut searches = Self {
+            username: config.username.clone(),
+            found: HashMap::new(),
+            unsearchable: HashMap::new(),
+        };
+        let wanted: HashSet<Search> = config
+            .workflows
+            .iter()
+            .flat_map(|flow| searches.of(flow).into_iter().chain([searches.requested(&flow.host)]))
+            .collect();
+        let run = async |search: Search| {
+            let found =
+                async { app.remote(&search.host)?.search(&search.terms, search.limit).await }.await;
+            (search, found)
+        };
+        searches.found = join_all(wanted.into_iter().map(run)).await.into_iter().collect();
+        for host in &config.hosts {
+            let silent = searches.silent_repos(config, host);
+            if !silent.is_empty()
+                && let Ok(remote) = app.remote(host)
+            {
+                searches
+                    .unsearchable
+                    .extend(remote.unsearchable(&silent).await.unwrap_or_default());
+            }
+        }
+        searches
+    }
+
+    /// The workflow's rows and what went wrong. An old row that may still belong there is kept.
+    pub fn rows(&self, workflow: &Workflow, old_rows: &[ListRow]) -> (Vec<ListRow>, Vec<Error>) {
+        let (id, now) = (workflow.id(), Timestamp::now());
+        let (mut rows, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for outcome in self.of(workflow).iter().filter_map(|search| self.found.get(search)) {
+            errors.extend(
+                outcome
+                    .as_ref()
+                    .map_or_else(|error| Some(error.clone()), |found| found.gap.clone()),
+            );
+            let Ok(found) = outcome else { continue };
+            let me = self.username.as_ref().unwrap_or(&found.viewer);
+            for (pull, summary) in found
+                .pulls
+                .iter()
+                .filter_map(|summary| Some((pull_ref(&workflow.host, summary)?, summary)))
+            {
+                let summary =
+                    Summary { asked: self.asked(&workflow.host, summary, me), ..summary.clone() };
+                let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
+                let target = Target::Pull(pull).key();
+                if seen.insert(target.clone()) && is_in_scope && workflow.admits(&summary, me, now)
+                {
+                    rows.push(ListRow {
+                        workflow: id.clone(),
+                        section: workflow.section.clone(),
+                        target,
+                        summary,
+                    });
+                }
+            }
+        }
+        let is_unknown = |row: &&ListRow| {
+            let is_hidden = pull_ref(&workflow.host, &row.summary)
+                .is_some_and(|pull| self.unsearchable.contains_key(&pull.repo));
+            row.workflow == id && !seen.contains(&row.target) && (is_hidden || !errors.is_empty())
+        };
+        rows.extend(old_rows.iter().filter(is_unknown).cloned());
+        errors
+            .extend(workflow.repos.iter().filter_map(|repo| self.unsearchable.get(repo)).cloned());
+        rows.sort_by_key(|row| {
+            Reverse((row.summary.metadata.updated_at, row.summary.metadata.number))
+        });
+        match workflow.sorting {
+            Some(Sorting::NewestFirst) => {
+                rows.sort_by_key(|row| Reverse(row.summary.metadata.created_at))
+            }
+            Some(Sorting::OldestFirst) => rows.sort_by_key(|row| row.summary.metadata.created_at),
+            None => {}
+        }
+        (rows, errors)
+    }
+
+    fn of(&self, workflow: &Workflow) -> Vec<Search> {
+        let search = |terms: &str| Search::new(&workflow.host, workflow.state, terms);
+        let me = self.me();
+        let in_repos = |terms: &str| -> Vec<Search> {
+            let scope = |repos: &[RepoRef]| {
+                repos.iter().map(|repo| format!(" repo:{repo}")).collect::<String>()
+            };
+            workflow
+                .repos
+                .chunks(REPOS_PER_SEARCH)
+                .map(|repos| search(&format!("{terms}{}", scope(repos))))
+                .collect()
+        };
+        match &workflow.source {
+            Source::Repos => in_repos(""),
+            Source::Mine if workflow.repos.is_empty() => vec![search(&format!("author:{me}"))],
+            Source::Mine => in_repos(&format!("author:{me}")),
+            Source::Requested => vec![search(&format!("review-requested:{me}"))],
+            // A request goes away with my review, after which these two find the pull request.
+            Source::WaitingOnMe => vec![
+                search(&format!("review-requested:{me}")),
+                search(&format!("reviewed-by:{me} -author:{me}")),
+                search(&format!("commenter:{me} -author:{me} -reviewed-by:{me}")),
+            ],
+            Source::Search(query) if workflow.repos.is_empty() => vec![search(query)],
+            Source::Search(query) => in_repos(query),
+        }
+    }
+
+    /// Finds what is asked of my teams too, which saves us knowing them.
+    fn requested(&self, host: &Host) -> Search {
+        Search::new(host, Some(State::Open), &format!("review-requested:{}", self.me()))
+    }
+
+    fn me(&self) -> &str {
+        self.username.as_deref().unwrap_or("@me")
+    }
+
+    fn asked(&self, host: &Host, pull: &Summary, me: &str) -> Option<Asked> {
+        if pull.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me)) {
+            return Some(Asked::Me);
+        }
+        let requested = self.found.get(&self.requested(host))?.as_ref().ok()?;
+        requested
+            .pulls
+            .iter()
+            .any(|other| other.metadata.node_id == pull.metadata.node_id)
+            .then_some(Asked::Team)
+    }
+
+    /// Named repositories in which nothing was found, and which may therefore not exist.
+    fn silent_repos(&self, config: &Config, host: &Host) -> Vec<RepoRef> {
+        let mut answered = self
+            .found
+            .iter()
+            .filter(|(search, _)| search.host == *host)
+            .flat_map(|(_, found)| found)
+            .peekable();
+        if answered.peek().is_none() {
+            return Vec::new();
+        }
+        let mut seen: HashSet<RepoRef> = answered
+            .flat_map(|found| &found.pulls)
+            .filter_map(|pull| Some(pull_ref(host, pull)?.repo))
+            .collect();
+        let named =
+            config.workflows.iter().filter(|flow| flow.host == *host).flat_map(|flow| &flow.repos);
+        named.filter(|repo| seen.insert((*repo).clone())).cloned().collect()
+    }
+}
+
+impl Search {
+    /// Terms that name a state or an order themselves keep theirs.
+    fn new(host: &Host, state: Option<State>, terms: &str) -> Self {
+        let has = |starts: &[&str]| {
+            terms.split_whitespace().any(|term| starts.iter().any(|start| term.starts_with(start)))
+        };
+        let state = state.filter(|_| !has(&["is:open", "is:closed", "is:merged", "state:"]));
+        let is_open = state == Some(State::Open) || has(&["is:open", "state:open"]);
+        let state = state.map_or("", |state| match state {
+            State::Closed => "is:closed",
+            State::Merged => "is:merged",
+            State::Open | State::Local => "is:open",
+        });
+        let defaults = [("archived:", "archived:false"), ("sort:", "sort:updated-desc")];
+        let defaults = defaults.into_iter().filter(|(key, _)| !has(&[key])).map(|(_, term)| term);
+        let terms: Vec<&str> = ["is:pr", state]
+            .into_iter()
+            .chain(defaults)
+            .chain([terms.trim()])
+            .filter(|term| !term.is_empty())
+            .collect();
+        Self {
+            host: host.clone(),
+            terms: terms.join(" "),
+            limit: if is_open { SEARCH_LIMIT } else { CLOSED_LIMIT },
+        }
+    }
+}
+
+fn pull_ref(host: &Host, summary: &Summary) -> Option<PullRef> {
+    let about = &summary.metadata;
+    Some(PullRef {
+        repo: RepoRef::parse(host, &format!("{}/{}", about.owner, about.repo))?,
+        number: about.number,
+    })
+}

@@ -1,0 +1,199 @@
+//! Syncing the list, and fetching ahead what is on it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures_util::StreamExt;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use super::fetch::Reader;
+use super::searches::Searches;
+use super::{App, Event};
+use crate::error::Result;
+use crate::pull::{Metadata, State, Target};
+use crate::store::ListRow;
+
+const SYNC_STATE: &str = "sync";
+const FETCHES_AHEAD_AT_ONCE: usize = 3;
+
+/// Past these GitHub refuses the diff, and getting it may mean a clone: too much to do unasked.
+const AHEAD_MAX_FILES: usize = 300;
+const AHEAD_MAX_LINES: usize = 20_000;
+
+#[derive(Default)]
+pub(super) struct Syncs {
+    turn: tokio::sync::Mutex<()>,
+    /// Running or waiting for their turn.
+    count: Arc<AtomicUsize>,
+    fetching_ahead: tokio::sync::Mutex<()>,
+}
+
+/// Counts a sync from when it is decided on, so that an empty list can say that one is coming.
+struct Counted(Arc<AtomicUsize>);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct SyncState {
+    /// The last sync that had no error.
+    pub synced_at: Option<Timestamp>,
+    tried_at: Option<Timestamp>,
+    pub errors: Vec<String>,
+}
+
+impl App {
+    /// Syncs the list and returns what went wrong. Rows that could not be renewed are kept.
+    pub async fn sync(&self) -> Result<Vec<String>> {
+        self.sync_counted(self.syncs.count_one()).await
+    }
+
+    /// Also starts, behind the reply, the fetches and automatic runs that the new list calls for.
+    pub async fn sync_and_fetch_ahead(self: &Arc<Self>) -> Result<Vec<String>> {
+        let since = Timestamp::now();
+        let errors = self.sync().await?;
+        self.in_background(|app| async move { app.fetch_ahead(since).await });
+        Ok(errors)
+    }
+
+    pub(super) fn is_syncing(&self) -> bool {
+        self.syncs.count.load(Ordering::SeqCst) > 0
+    }
+
+    pub(super) async fn sync_state(&self) -> Result<SyncState> {
+        Ok(self.store.setting(SYNC_STATE).await?.unwrap_or_default())
+    }
+
+    pub(super) fn sync_on_a_timer(self: &Arc<Self>) {
+        let (since, first) = (Timestamp::now(), self.syncs.count_one());
+        self.in_background(|app| async move {
+            app.sync_counted(first).await?;
+            app.fetch_ahead(since).await
+        });
+        self.in_background(|app| async move {
+            let (mut settings, mut last) = (app.settings.subscribe(), Instant::now());
+            loop {
+                let interval = settings.borrow_and_update().config.sync_interval;
+                if tokio::time::timeout_at(last + interval, settings.changed()).await.is_err() {
+                    last = Instant::now();
+                    app.in_background(|app| async move { app.timed_sync(interval).await });
+                }
+            }
+        });
+    }
+
+    /// Of several daemons on one home, whichever timer rings first does the syncing.
+    async fn timed_sync(self: &Arc<Self>, interval: std::time::Duration) -> Result<()> {
+        let age = self
+            .sync_state()
+            .await?
+            .tried_at
+            .map(|at| Timestamp::now().duration_since(at).unsigned_abs());
+        if age.is_none_or(|age| age > interval.mul_f64(0.9)) {
+            self.sync_and_fetch_ahead().await?;
+        } else {
+            self.tell(&Event::ReviewsUpdated {});
+        }
+        self.refresh_recently_opened().await;
+        Ok(())
+    }
+
+    async fn sync_counted(&self, counted: Counted) -> Result<Vec<String>> {
+        let _turn = self.syncs.turn.lock().await;
+        let outcome = match self.ensure_configured() {
+            Ok(()) => self.renew_list().await,
+            Err(error) => Ok((vec![error.to_string()], false)),
+        };
+        drop(counted);
+        match outcome {
+            Ok((_, true)) => self.announce(Event::ReviewsUpdated {}).await,
+            _ => self.tell(&Event::ReviewsUpdated {}),
+        }
+        outcome.map(|(errors, _)| errors)
+    }
+
+    /// The errors, and whether there is news in them or in the rows.
+    async fn renew_list(&self) -> Result<(Vec<String>, bool)> {
+        let (began, settings, old_rows) =
+            (Timestamp::now(), self.settings(), self.store.list().await?);
+        let searches = Searches::run(self, &settings.config).await;
+        let (mut rows, mut errors) = (Vec::new(), Vec::new());
+        for workflow in &settings.config.workflows {
+            let (found, failures) = searches.rows(workflow, &old_rows);
+            rows.extend(found);
+            errors.extend(failures.iter().map(ToString::to_string));
+        }
+        let (mut seen_rows, mut seen_errors) = (HashSet::new(), HashSet::new());
+        rows.retain(|row| seen_rows.insert((row.workflow.clone(), row.target.clone())));
+        errors.retain(|error| seen_errors.insert(error.clone()));
+        errors.iter().for_each(|error| tracing::warn!("Sync: {error}"));
+        let before = self.sync_state().await?;
+        let has_news = self.store.save_list(rows).await? || errors != before.errors;
+        let synced_at = if errors.is_empty() { Some(began) } else { before.synced_at };
+        self.store
+            .set_setting(
+                SYNC_STATE,
+                SyncState { synced_at, tried_at: Some(began), errors: errors.clone() },
+            )
+            .await?;
+        Ok((errors, has_news))
+    }
+
+    /// Stores what is on the list, so that opening it waits for nothing, then calls the hook.
+    async fn fetch_ahead(self: &Arc<Self>, since: Timestamp) -> Result<()> {
+        let _turn = self.syncs.fetching_ahead.lock().await;
+        let (mut rows, stored) = (self.store.list().await?, self.store.listed_versions().await?);
+        let mut seen = HashSet::new();
+        rows.retain(|row| {
+            row.summary.metadata.state == State::Open && seen.insert(row.target.clone())
+        });
+        let prepare = |row: ListRow| {
+            let about = row.summary.metadata;
+            let is_current = stored.get(&row.target).is_some_and(|(version, at)| {
+                version.head_sha == about.head_sha && *at >= about.updated_at
+            });
+            let (app, target) = (Arc::clone(self), self.listed_target(&row.target));
+            async move {
+                let Some(target) = target else { return };
+                if !is_current && app.is_worth_fetching_ahead(&target, &about) {
+                    app.fetch_since(&target, since, Reader::Program)
+                        .await
+                        .inspect_err(|error| tracing::info!("Fetching ahead: {error}"))
+                        .ok();
+                }
+                app.start_after_sync(&target, &about.head_sha, since)
+                    .await
+                    .inspect_err(|error| tracing::warn!("{error}"))
+                    .ok();
+            }
+        };
+        futures_util::stream::iter(rows).for_each_concurrent(FETCHES_AHEAD_AT_ONCE, prepare).await;
+        Ok(())
+    }
+
+    fn is_worth_fetching_ahead(&self, target: &Target, about: &Metadata) -> bool {
+        let Target::Pull(pull) = target else { return false };
+        about.changed_files <= AHEAD_MAX_FILES
+            && about.additions + about.deletions <= AHEAD_MAX_LINES
+            && self.remote(&pull.repo.host).is_ok_and(|remote| remote.can_spare_requests())
+    }
+
+    /// `None` for a row from a server that is no longer in the config.
+    pub(super) fn listed_target(&self, key: &str) -> Option<Target> {
+        Target::parse(key, std::path::PathBuf::new(), &self.settings().config.hosts).ok()
+    }
+}
+
+impl Syncs {
+    fn count_one(&self) -> Counted {
+        self.count.fetch_add(1, Ordering::SeqCst);
+        Counted(Arc::clone(&self.count))
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::SeqCst);
+    }
+}

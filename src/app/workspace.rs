@@ -1,0 +1,77 @@
+//! What an agent's tools read: the repository at the pull request's head.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::{App, Remote};
+use crate::git::{Checkout, Entry};
+use crate::model::Workspace;
+use crate::pull::{RepoRef, Target};
+
+pub struct Repository {
+    head: String,
+    checkout: Option<Checkout>,
+    remote: Option<(Arc<dyn Remote>, RepoRef)>,
+}
+
+impl App {
+    pub(super) async fn repository_at(&self, target: &Target, head: &str) -> Repository {
+        let (checkout, remote) = match target {
+            Target::Range(range) => (Some(Checkout::at(&range.dir, &self.env)), None),
+            Target::Pull(pull) => {
+                let checkout = match &self.settings().config.repo_location {
+                    Some(location) => Checkout::find(location, &pull.repo, &self.env).await,
+                    None => None,
+                };
+                (
+                    checkout,
+                    self.remote(&pull.repo.host).ok().map(|remote| (remote, pull.repo.clone())),
+                )
+            }
+        };
+        Repository { head: head.into(), checkout, remote }
+    }
+}
+
+impl Repository {
+    async fn checkout_with_head(&self) -> Option<&Checkout> {
+        let checkout = self.checkout.as_ref()?;
+        checkout.has_commit(&self.head).await.then_some(checkout)
+    }
+}
+
+#[async_trait]
+impl Workspace for Repository {
+    fn can_search(&self) -> bool {
+        self.checkout.is_some()
+    }
+
+    async fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
+        let entry = match (self.checkout_with_head().await, &self.remote) {
+            (Some(checkout), _) => checkout.read(&self.head, path).await,
+            (None, Some((remote, repo))) => remote.file(repo, &self.head, path).await,
+            (None, None) => return Err("the repository cannot be read.".into()),
+        };
+        // The cause may name the user's folders, which are none of the model's business.
+        match entry.inspect_err(|error| tracing::warn!("read_file: {error}")) {
+            Ok(Entry::File(bytes)) => Ok(bytes),
+            Ok(Entry::Other) => {
+                Err("that is a folder, a symlink or a submodule, not a file.".into())
+            }
+            Ok(Entry::Absent) => Err("there is no such file after this pull request.".into()),
+            Err(_) => {
+                Err("the file could not be read. That says nothing of whether it exists.".into())
+            }
+        }
+    }
+
+    async fn search(&self, text: &str) -> Result<Vec<String>, String> {
+        let unfetched = "the search could not run, because the local clone has not fetched this pull request's head.";
+        let found =
+            self.checkout_with_head().await.ok_or(unfetched)?.search(&self.head, text).await;
+        found
+            .inspect_err(|error| tracing::warn!("search_code: {error}"))
+            .map_err(|_| "the search could not run.".into())
+    }
+}

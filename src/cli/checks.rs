@@ -1,0 +1,40 @@
+//! The output of `crs doctor` and `crs config check`.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::print_json;
+use crate::app::{Check, Health};
+
+pub fn print(checks: &[Check], json: bool) -> ExitCode {
+    let with = |health| {
+        checks
+            .iter()
+            .filter(move |check| check.health == health)
+            .map(|check| &check.message)
+            .collect::<Vec<_>>()
+    };
+    let errors = with(Health::Problem);
+    if json {
+        print_json(
+            &json!({"okay": errors.is_empty(), "errors": errors, "warnings": with(Health::Warning), "checks": checks}),
+        );
+    } else {
+        let width = checks.iter().map(|check| check.subject.chars().count()).max().unwrap_or(0);
+        let line = |check: &Check| {
+            format!("{} {:width$}  {}\n", mark(check.health), check.subject, check.message)
+        };
+        super::print(&checks.iter().map(line).collect::<String>());
+    }
+    if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn mark(health: Health) -> char {
+    match health {
+        Health::Okay => '✓',
+        Health::Off => '·',
+        Health::Warning => '!',
+        Health::Problem => '✗',
+    }
+}

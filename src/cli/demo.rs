@@ -1,0 +1,103 @@
+//! `crs demo`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::{ProviderArguments, done, list, print, print_json, start, warn};
+use crate::config::Overrides;
+use crate::demo::{self, Pace};
+use crate::env::Environment;
+use crate::error::{Error, Result};
+use crate::features::Registry;
+use crate::process;
+
+#[derive(Debug, Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    provider: ProviderArguments,
+    /// Only build the demo in DIR, and print the variables under which crs uses it
+    #[arg(long, value_name = "DIR")]
+    prepare: Option<PathBuf>,
+}
+
+pub async fn run(
+    arguments: &Arguments,
+    env: &Environment,
+    registry: Registry,
+    json: bool,
+) -> Result<ExitCode> {
+    let overrides = arguments.provider.overrides();
+    if let Some(folder) = &arguments.prepare {
+        let variables = demo::prepare(&env.resolve(folder), &overrides, Pace::Instant, env).await?;
+        return Ok(done(
+            &variables
+                .iter()
+                .map(|(name, path)| format!("{name}={}\n", path.display()))
+                .collect::<String>(),
+        ));
+    }
+    let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    let emacs = env.find_program("emacs").filter(|_| has_terminal && !json);
+    let folder = tempfile::Builder::new()
+        .prefix("crs-demo-")
+        .tempdir()
+        .map_err(|why| Error::file(&std::env::temp_dir(), why))?;
+    let pace = if emacs.is_some() { Pace::Visible } else { Pace::Instant };
+    let variables = demo::prepare(folder.path(), &overrides, pace, env).await?;
+    let env = variables.into_iter().fold(env.clone(), |env, (name, path)| env.with(name, path));
+    match emacs {
+        Some(emacs) => open_in_emacs(&emacs, folder.path(), &env).await,
+        None => print_everything(&env, registry, json).await,
+    }
+}
+
+async fn open_in_emacs(emacs: &Path, folder: &Path, env: &Environment) -> Result<ExitCode> {
+    let mut command = process::command(emacs, env);
+    command
+        .args(["-Q", "-nw", "-l"])
+        .arg(demo::unpack_emacs_package(folder)?)
+        .env("CRS_PROGRAM", &env.program);
+    let status = command.status().await.map_err(|why| Error::file(emacs, why))?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn print_everything(env: &Environment, registry: Registry, json: bool) -> Result<ExitCode> {
+    let app = start(env, None, registry.clone(), false).await?;
+    app.sync().await?;
+    let (mut reports, mut failed) = (String::new(), false);
+    for item in &app.list().await?.items {
+        for feature in registry.all() {
+            let output = app
+                .run_to_the_end(&item.target, feature.id(), &Overrides::default(), false)
+                .await?;
+            output
+                .error
+                .iter()
+                .for_each(|error| warn(&format!("{} on {}: {error}", feature.id(), item.target)));
+            failed |= output.error.is_some();
+            if !feature.applied() {
+                reports += &format!(
+                    "\n━━ {} · {} ━━\n\n{}",
+                    item.target,
+                    feature.name(),
+                    output.body.body_content
+                );
+            }
+        }
+    }
+    app.shut_down().await;
+    let list = app.list().await?;
+    if json {
+        print_json(&list);
+    } else {
+        print(&format!(
+            "{}\n\n{}{reports}",
+            app.hello().notice.unwrap_or_default(),
+            list::render(&list)
+        ));
+    }
+    Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}

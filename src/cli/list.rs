@@ -1,0 +1,55 @@
+//! `crs list`.
+
+use std::process::ExitCode;
+
+use jiff::Timestamp;
+
+use super::{print, print_json, warn};
+use crate::app::{App, ReviewList};
+use crate::error::Result;
+use crate::text;
+
+/// A failed sync still prints the last list. It is a failure only if there is none.
+pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
+    let errors = app.sync().await?;
+    let list = app.list().await?;
+    let has_list = list.synced_at.is_some() || list.count > 0;
+    if json {
+        print_json(&list);
+    } else if has_list {
+        print(&render(&list));
+    }
+    errors.iter().for_each(|error| warn(error));
+    if let Some(at) = list.synced_at.filter(|_| !errors.is_empty()) {
+        warn(&format!("The last whole sync was {} ago.", text::age(at, Timestamp::now())));
+    }
+    Ok(if has_list && app.ensure_configured().is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+pub fn render(list: &ReviewList) -> String {
+    let now = Timestamp::now();
+    let section = |title: &String| {
+        let mut text = format!("{}\n", text::one_line(title));
+        let mut items = list.items.iter().filter(|item| item.section == *title).peekable();
+        if items.peek().is_none() {
+            text += "  (none)\n";
+        }
+        for item in items {
+            let tags: String = item.tags().iter().map(|tag| format!(" [{tag}]")).collect();
+            text += &format!("  {}  {}{tags}\n", item.target, text::one_line(&item.title));
+            text += &format!(
+                "      {}\n",
+                [item.details(now), item.report_briefs()].concat().join(" · ")
+            );
+        }
+        text
+    };
+    if list.sections.is_empty() {
+        return "The config has no workflows, so there is no list.\n".into();
+    }
+    list.sections.iter().map(section).collect::<Vec<_>>().join("\n")
+}

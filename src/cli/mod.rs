@@ -1,0 +1,183 @@
+//! The command line: arguments in, text or JSON out.
+
+mod checks;
+mod demo;
+mod list;
+mod logging;
+mod run;
+mod show;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, Parser, Subcommand};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::config::{self, Overrides};
+use crate::env::Environment;
+use crate::error::{Error, Kind, Result};
+use crate::features::Registry;
+use crate::home::Home;
+use crate::{rpc, text};
+
+/// Pull-request review inside Emacs, with AI that can be trusted.
+#[derive(Debug, Parser)]
+#[command(
+    name = "crs",
+    version,
+    after_help = "A TARGET is owner/repo#12, a pull request's URL, or a local range such as main..topic."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The config file [default: $CRS_CONFIG, or ~/.config/codereviewserver.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print JSON, as the protocol's matching method gives it
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Try crs on sample pull requests, with no token, key or network
+    Demo(demo::Arguments),
+    /// Sync the review list and print it
+    List,
+    /// Print one pull request
+    Show {
+        /// owner/repo#12, a pull request's URL, or main..topic
+        target: String,
+    },
+    /// Run an AI feature on a pull request and print its report
+    Run(run::Arguments),
+    /// Check or start a config file
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Check the token, git, Emacs and the models, and say how to fix each problem
+    Doctor,
+    /// Run the daemon on stdio, as Emacs does
+    Serve,
+    /// The demo's scripted model
+    #[command(hide = true)]
+    DemoModel {
+        #[arg(long)]
+        pause: bool,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+enum ConfigCommand {
+    /// Validate the file and show what each feature resolves to
+    Check,
+    /// Print a commented default
+    Default,
+}
+
+#[derive(Debug, Args)]
+struct ProviderArguments {
+    /// The provider, in place of the config's
+    #[arg(long, value_parser = ["gemini", "openrouter", "openai", "command"])]
+    provider: Option<String>,
+    /// A program that reads the prompt on stdin and answers on stdout
+    #[arg(long)]
+    command: Option<String>,
+    /// The model's name, for openrouter and openai
+    #[arg(long)]
+    model: Option<String>,
+}
+
+/// Runs the command line with these features. The first of `arguments` is the program's name.
+pub fn main(
+    arguments: impl IntoIterator<Item = OsString>,
+    env: &Environment,
+    registry: Registry,
+) -> ExitCode {
+    let cli = Cli::parse_from(arguments);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let outcome = runtime.map_err(Error::internal).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(cli, env, registry));
+        // A thread may be waiting on another process's lock, which is no reason to stay.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        warn(&error.to_string());
+        ExitCode::from(if error.kind == Kind::Usage { 2 } else { 1 })
+    })
+}
+
+async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<ExitCode> {
+    let is_daemon = matches!(cli.command, Command::Serve);
+    let start = async || start(env, cli.config.as_deref(), registry.clone(), is_daemon).await;
+    match &cli.command {
+        Command::Demo(arguments) => demo::run(arguments, env, registry.clone(), cli.json).await,
+        Command::List => list::run(&*start().await?, cli.json).await,
+        Command::Show { target } => show::run(&*start().await?, target, cli.json).await,
+        Command::Run(arguments) => run::run(&start().await?, arguments, cli.json).await,
+        Command::Config(ConfigCommand::Check) => {
+            Ok(checks::print(&start().await?.check_config(), cli.json))
+        }
+        Command::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
+        Command::Doctor => Ok(checks::print(&start().await?.doctor().await, cli.json)),
+        Command::Serve => rpc::serve(start().await?).await.map(|()| ExitCode::SUCCESS),
+        Command::DemoModel { pause } => {
+            crate::demo::answer_stdin(env, *pause).map(|answer| done(&answer))
+        }
+    }
+}
+
+async fn start(
+    env: &Environment,
+    config: Option<&std::path::Path>,
+    registry: Registry,
+    is_daemon: bool,
+) -> Result<Arc<App>> {
+    let home = Home::open(env)?;
+    logging::start(&home, env, is_daemon);
+    App::new(env, home, config, registry, crate::demo::stand_in(env)?).await
+}
+
+impl ProviderArguments {
+    fn overrides(&self) -> Overrides {
+        Overrides {
+            provider: self.provider.clone(),
+            command: self.command.clone(),
+            model: self.model.clone(),
+        }
+    }
+}
+
+fn done(text: &str) -> ExitCode {
+    print(text);
+    ExitCode::SUCCESS
+}
+
+/// The one way to stdout, so that nobody's text can steer the terminal. A closed pipe is no error.
+fn print(text: &str) {
+    std::io::stdout().write_all(text::printable(&text.replace("\r\n", "\n")).as_bytes()).ok();
+}
+
+fn print_json(value: &impl Serialize) {
+    let json = serde_json::to_string_pretty(value).unwrap_or_default();
+    // JSON escapes the first 32 control characters itself, and may escape any other.
+    let escape = |c: char| {
+        if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+    };
+    let is_plain = !json.contains(|c: char| c.is_control() && c != '\n');
+    writeln!(
+        std::io::stdout(),
+        "{}",
+        if is_plain { json } else { json.chars().map(escape).collect() }
+    )
+    .ok();
+}
+
+fn warn(message: &str) {
+    writeln!(std::io::stderr(), "crs: {}", text::printable(message)).ok();
+}

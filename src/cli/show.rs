@@ -1,0 +1,103 @@
+//! `crs show`.
+
+use std::process::ExitCode;
+
+use jiff::Timestamp;
+
+use super::{print, print_json, warn};
+use crate::app::{App, CommentView, WholePull};
+use crate::error::Result;
+use crate::pull::State;
+use crate::text;
+
+/// If the fetch fails, prints the stored copy and says how old it is.
+pub async fn run(app: &App, target: &str, json: bool) -> Result<ExitCode> {
+    let target = app.target(target, None).await?;
+    let snapshot = match app.fetch(&target).await {
+        Ok(fetched) => fetched.snapshot,
+        Err(error) => {
+            let stored = app.stored(&target).await?.ok_or_else(|| error.clone())?;
+            warn(&error.to_string());
+            warn(&format!(
+                "This is the copy that was fetched {} ago.",
+                text::age(stored.pull.fetched_at, Timestamp::now())
+            ));
+            stored
+        }
+    };
+    let pull = app.whole(&target, snapshot).await?;
+    if json {
+        print_json(&pull);
+    } else {
+        print(&render(&pull));
+    }
+    pull.common.missing.iter().for_each(|what| warn(what));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn render(pull: &WholePull) -> String {
+    let about = &pull.common.metadata;
+    let state = match about.state {
+        State::Open if about.draft => "draft",
+        State::Open => "open",
+        State::Closed => "closed",
+        State::Merged => "merged",
+        State::Local => "local",
+    };
+    let size = format!(
+        "{}, +{} −{}",
+        text::count(about.changed_files, "file"),
+        about.additions,
+        about.deletions
+    );
+    let branches = format!("{} → {}", about.head_ref, about.base_ref);
+    let conflicts = if about.merge_conflicts { "conflicts" } else { "" };
+    let facts = [
+        &about.author,
+        state,
+        &branches,
+        &size,
+        about.ci.mark().unwrap_or_default(),
+        conflicts,
+        about.review_ease,
+    ];
+    let facts: Vec<&str> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
+    let mut parts = vec![format!(
+        "{}\n{}\n{}\n",
+        text::one_line(&about.title),
+        pull.common.target,
+        facts.join(" · ")
+    )];
+    parts.push(indented(&about.body));
+    let reviews = pull
+        .reviews
+        .iter()
+        .filter(|review| review.action != "reviewed" || !review.said.body.trim().is_empty());
+    parts.extend(reviews.map(|review| {
+        format!("{} {}\n{}", review.said.author, review.action, indented(&review.said.body))
+    }));
+    parts.extend(pull.comments.iter().chain(&pull.outdated_comments).map(comment));
+    parts.push(pull.diff.clone());
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+fn comment(comment: &CommentView) -> String {
+    let anchor = &comment.anchor;
+    let what = if comment.in_reply_to.is_some() {
+        "replied".into()
+    } else if anchor.path.is_empty() {
+        "commented".into()
+    } else {
+        let line = anchor.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let outdated = if anchor.outdated { ", outdated" } else { "" };
+        let resolved = if anchor.resolved == Some(true) { ", resolved" } else { "" };
+        format!("on {}{line}{outdated}{resolved}", text::one_line(&anchor.path))
+    };
+    format!("{} {what}\n{}", comment.said.author, indented(&comment.said.body))
+}
+
+/// Set off, so that it cannot pass for our own lines or for the diff.
+fn indented(body: &str) -> String {
+    body.trim().lines().map(|line| format!("  │ {line}\n")).collect()
+}

@@ -1,0 +1,323 @@
+//! `[AI]` and `[[AIFeatures]]`: what each feature resolves to.
+
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::Serialize;
+use url::Url;
+
+use super::read::{Reader, choose};
+use super::schema::{Raw, RawAi, RawFeature};
+use super::{command_words, refuse_repeats};
+
+/// How a feature talks to its model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    /// One call.
+    Oneshot,
+    /// A few turns, in which the model may use tools that read the repository.
+    Agent,
+}
+
+/// What the config must know of a feature. The first mode is its default.
+#[derive(Debug, Clone)]
+pub struct Offer {
+    pub id: &'static str,
+    pub modes: &'static [Mode],
+}
+
+#[derive(Debug, Clone)]
+pub struct Ai {
+    pub max_automatic_runs: usize,
+    /// `None` allows every repository.
+    repos: Option<Vec<GlobMatcher>>,
+    features: Vec<FeatureSettings>,
+}
+
+#[derive(Debug, Clone)]
+pub struct FeatureSettings {
+    pub id: &'static str,
+    pub enabled: bool,
+    pub automatic: bool,
+    pub mode: Mode,
+    pub timeout: Option<Duration>,
+    pub provider_name: String,
+    /// The user chose the provider, which is not merely the last resort.
+    pub provider_is_named: bool,
+    /// A mistake never falls back to another provider, which the user did not choose.
+    pub provider: Result<ProviderChoice, String>,
+    wanted: Wanted,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ProviderChoice {
+    Gemini { url: Url },
+    OpenRouter { url: Url, model: String },
+    OpenAi { url: Url, model: String },
+    Command { words: Vec<String> },
+}
+
+/// What the command line says, which outranks the file.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    pub provider: Option<String>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+}
+
+/// A value with the key that gave it, so that a message can name the right line.
+#[derive(Debug, Clone)]
+struct Setting {
+    value: String,
+    place: String,
+}
+
+/// The provider, command and model that won by precedence, before they are checked.
+#[derive(Debug, Clone)]
+struct Wanted {
+    provider: Option<Setting>,
+    command: Option<Setting>,
+    model: Option<Setting>,
+    /// Where to report what is absent.
+    entry: String,
+}
+
+/// A key's place and what is wrong with it.
+type Fault = (String, String);
+
+const PROVIDERS: [(&str, ()); 4] =
+    [("gemini", ()), ("openrouter", ()), ("openai", ()), ("command", ())];
+
+impl Ai {
+    pub(super) fn resolve(raw: &Raw, offers: &[Offer], reader: &mut Reader<'_>) -> Self {
+        refuse_repeats(
+            "AIFeatures",
+            "ID",
+            raw.features.iter().map(|entry| entry.id.as_str()),
+            reader,
+        );
+        let ids: Vec<(&str, ())> = offers.iter().map(|offer| (offer.id, ())).collect();
+        for (index, entry) in raw.features.iter().enumerate() {
+            if let Err(why) = choose(&entry.id, &ids) {
+                reader.mistake(&format!("AIFeatures[{index}].ID"), &why);
+            }
+            Wanted::of_entry(index, entry).report_misspellings(reader);
+        }
+        Wanted::of_defaults(&raw.ai).report_misspellings(reader);
+        Self {
+            max_automatic_runs: raw.ai.max_automatic_runs,
+            repos: raw.ai.repos.as_ref().map(|globs| compile_globs(globs, reader)),
+            features: offers.iter().map(|offer| resolve_feature(offer, raw, reader)).collect(),
+        }
+    }
+
+    pub fn feature(&self, id: &str) -> Option<&FeatureSettings> {
+        self.features.iter().find(|feature| feature.id == id)
+    }
+
+    pub fn is_enabled(&self, id: &str) -> bool {
+        self.feature(id).is_some_and(|feature| feature.enabled)
+    }
+
+    pub fn limits_repos(&self) -> bool {
+        self.repos.is_some()
+    }
+
+    /// Whether the code of `owner/repo` may be sent to a model.
+    pub fn allows(&self, full_name: &str) -> bool {
+        self.repos.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.is_match(full_name)))
+    }
+}
+
+impl FeatureSettings {
+    pub fn overridden(&self, overrides: &Overrides, raw: &Raw) -> Self {
+        let flag = |name, value: &Option<String>| setting(value, format!("--{name}"));
+        let Overrides { provider, command, model } = overrides;
+        let given = Wanted::new(
+            flag("provider", provider),
+            flag("command", command),
+            flag("model", model),
+            "This run",
+        );
+        if given.provider.is_none() && given.model.is_none() {
+            return self.clone();
+        }
+        let wanted = given.or(self.wanted.clone());
+        Self {
+            provider_name: wanted.provider_name(),
+            provider_is_named: self.provider_is_named || wanted.provider.is_some(),
+            provider: wanted.check(&raw.ai).map_err(|(place, why)| format!("{place} {why}")),
+            wanted,
+            ..self.clone()
+        }
+    }
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Oneshot => "oneshot",
+            Self::Agent => "agent",
+        }
+    }
+}
+
+fn resolve_feature(offer: &Offer, raw: &Raw, reader: &mut Reader<'_>) -> FeatureSettings {
+    let listed =
+        raw.features.iter().enumerate().find(|(_, entry)| entry.id.eq_ignore_ascii_case(offer.id));
+    let (entry, wanted) = match listed {
+        Some((index, entry)) => {
+            (entry.clone(), Wanted::of_entry(index, entry).or(Wanted::of_defaults(&raw.ai)))
+        }
+        None => older_entry(offer.id, raw)
+            .unwrap_or_else(|| (RawFeature::default(), Wanted::of_defaults(&raw.ai))),
+    };
+    let modes: Vec<(&str, Mode)> = offer.modes.iter().map(|mode| (mode.name(), *mode)).collect();
+    let mode = entry.mode.as_ref().map(|name| choose(name, &modes)).transpose();
+    let mode = mode.map_err(|why| reader.mistake(&format!("{}.Mode", wanted.entry), &why));
+    let provider = wanted.check(&raw.ai).map_err(|(place, why)| {
+        if entry.enabled { reader.mistake(&place, &why) } else { reader.describe(&place, &why) }
+    });
+    FeatureSettings {
+        id: offer.id,
+        enabled: entry.enabled,
+        automatic: entry.enabled && entry.automatic,
+        mode: mode.clone().ok().flatten().or(offer.modes.first().copied()).unwrap_or(Mode::Oneshot),
+        timeout: entry.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into())),
+        provider_name: wanted.provider_name(),
+        provider_is_named: entry.enabled || wanted.provider.is_some(),
+        provider: mode.and(provider),
+        wanted,
+    }
+}
+
+/// The entry that one of the Go program's root keys stands for. `[AI]` does not reach it.
+fn older_entry(id: &str, raw: &Raw) -> Option<(RawFeature, Wanted)> {
+    let key = match id {
+        "file-ordering" if raw.older_file_ordering => "ExperimentalLLMFileOrdering",
+        "review-ease" if raw.older_review_ease => "ExperimentalLLMReviewEase",
+        _ => return None,
+    };
+    let provider = setting(&raw.older_provider, "ExperimentalLLMProvider".into());
+    let model = setting(&raw.older_model, "ExperimentalLLMModel".into());
+    let entry = RawFeature { enabled: true, automatic: true, ..RawFeature::default() };
+    Some((entry, Wanted::new(provider, None, model, key)))
+}
+
+fn setting(value: &Option<String>, place: String) -> Option<Setting> {
+    value.clone().map(|value| Setting { value, place })
+}
+
+impl Wanted {
+    /// A command with no provider beside it means the provider `command`.
+    fn new(
+        provider: Option<Setting>,
+        command: Option<Setting>,
+        model: Option<Setting>,
+        entry: &str,
+    ) -> Self {
+        let implied = command.clone().map(|command| Setting { value: "command".into(), ..command });
+        Self { provider: provider.or(implied), command, model, entry: entry.to_owned() }
+    }
+
+    fn of_entry(index: usize, entry: &RawFeature) -> Self {
+        let place = format!("AIFeatures[{index}]");
+        let key = |name, value| setting(value, format!("{place}.{name}"));
+        Self::new(
+            key("Provider", &entry.provider),
+            key("Command", &entry.command),
+            key("Model", &entry.model),
+            &place,
+        )
+    }
+
+    fn of_defaults(ai: &RawAi) -> Self {
+        let key = |name, value| setting(value, format!("AI.Default{name}"));
+        Self::new(
+            key("Provider", &ai.default_provider),
+            key("Command", &ai.default_command),
+            key("Model", &ai.default_model),
+            "AI",
+        )
+    }
+
+    fn or(self, lower: Self) -> Self {
+        Self {
+            provider: self.provider.or(lower.provider),
+            command: self.command.or(lower.command),
+            model: self.model.or(lower.model),
+            entry: self.entry,
+        }
+    }
+
+    fn provider_name(&self) -> String {
+        self.provider.as_ref().map_or("gemini".into(), |provider| provider.value.to_lowercase())
+    }
+
+    fn known_provider(&self) -> Result<(), Fault> {
+        let check = |name: &Setting| {
+            choose(&name.value, &PROVIDERS).map_err(|why| (name.place.clone(), why))
+        };
+        self.provider.as_ref().map_or(Ok(()), check)
+    }
+
+    fn words(&self) -> Result<Option<Vec<String>>, Fault> {
+        let split =
+            |line: &Setting| command_words(&line.value).map_err(|why| (line.place.clone(), why));
+        self.command.as_ref().map(split).transpose()
+    }
+
+    /// These are mistakes even where no enabled feature uses them.
+    fn report_misspellings(&self, reader: &mut Reader<'_>) {
+        for (place, why) in [self.known_provider().err(), self.words().err()].into_iter().flatten()
+        {
+            reader.mistake(&place, &why);
+        }
+    }
+
+    fn check(&self, ai: &RawAi) -> Result<ProviderChoice, Fault> {
+        self.known_provider()?;
+        let name = self.provider_name();
+        let lacks = |what: &str| {
+            (self.entry.clone(), format!("uses the provider {name}, which needs {what}"))
+        };
+        let model = || {
+            let model = self.model.as_ref().map(|model| model.value.clone());
+            model.ok_or_else(|| lacks("a model: set Model or AI.DefaultModel"))
+        };
+        Ok(match name.as_str() {
+            "command" => ProviderChoice::Command {
+                words: self
+                    .words()?
+                    .ok_or_else(|| lacks("a command: set Command or AI.DefaultCommand"))?,
+            },
+            "openrouter" => ProviderChoice::OpenRouter {
+                model: model()?,
+                url: base_url("OpenRouterURL", &ai.openrouter_url)?,
+            },
+            "openai" => {
+                let model = model()?;
+                let url =
+                    ai.openai_url.as_ref().ok_or_else(|| lacks("a server: set AI.OpenAIURL"))?;
+                ProviderChoice::OpenAi { model, url: base_url("OpenAIURL", url)? }
+            }
+            _ => ProviderChoice::Gemini { url: base_url("GeminiURL", &ai.gemini_url)? },
+        })
+    }
+}
+
+fn base_url(key: &str, text: &str) -> Result<Url, Fault> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| {
+        (format!("AI.{key}"), "must be a URL that starts with https:// or http://".into())
+    })
+}
+
+fn compile_globs(globs: &[String], reader: &mut Reader<'_>) -> Vec<GlobMatcher> {
+    let compile = |text: &String| {
+        let glob = GlobBuilder::new(text).case_insensitive(true).build();
+        glob.map_err(|why| reader.error("AI.Repos", &format!("has a bad pattern: {why}"))).ok()
+    };
+    globs.iter().filter_map(compile).map(|glob| glob.compile_matcher()).collect()
+}

@@ -1,0 +1,180 @@
+//! The config file, read and checked into settings that are ready to use.
+
+mod ai;
+mod edit;
+mod plugins;
+mod read;
+mod schema;
+mod watch;
+mod workflows;
+
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use ai::{Ai, FeatureSettings, Mode, Offer, Overrides, ProviderChoice};
+pub use plugins::Plugin;
+pub use read::Findings;
+pub use watch::Watch;
+pub use workflows::{Sorting, Source, Workflow};
+
+use crate::env::Environment;
+use crate::error::{Error, Kind};
+use crate::pull::Host;
+use read::Reader;
+use schema::Raw;
+
+pub const DEFAULT_TEXT: &str = include_str!("default.toml");
+
+const MAX_BYTES: u64 = 1024 * 1024;
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// The first is `GithubURL`.
+    pub hosts: Vec<Host>,
+    pub username: Option<String>,
+    pub repo_location: Option<PathBuf>,
+    pub sync_interval: Duration,
+    /// In the order of their sections.
+    pub workflows: Vec<Workflow>,
+    pub ai: Ai,
+    pub plugins: Vec<Plugin>,
+    pub raw: Raw,
+}
+
+/// Where the config is, and what is needed to check it.
+#[derive(Clone)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    env: Environment,
+    offers: Vec<Offer>,
+}
+
+/// The outcome of reading. There is a config exactly if `findings` has no errors.
+pub struct Loaded {
+    pub config: Option<Config>,
+    pub findings: Findings,
+}
+
+impl ConfigFile {
+    pub fn locate(named: Option<&Path>, env: &Environment, offers: Vec<Offer>) -> Self {
+        let folder = env.path("XDG_CONFIG_HOME").unwrap_or_else(|| env.user_home().join(".config"));
+        let path = named.map(|path| env.resolve(path)).or_else(|| env.path("CRS_CONFIG"));
+        Self {
+            path: path.unwrap_or_else(|| folder.join("codereviewserver.toml")),
+            env: env.clone(),
+            offers,
+        }
+    }
+
+    pub fn load(&self) -> Loaded {
+        match self.text() {
+            Ok(text) => self.check(&text),
+            Err(error) => Loaded::refused(error),
+        }
+    }
+
+    /// A file that does not exist is empty.
+    pub fn text(&self) -> Result<String, String> {
+        let name = self.path.display();
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(&self.path)
+            .and_then(|f| f.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        match read {
+            Err(why) if why.kind() != ErrorKind::NotFound => {
+                Err(format!("{name}: cannot be read: {why}"))
+            }
+            Ok(size) if size as u64 > MAX_BYTES => Err(format!("{name}: is larger than 1 MiB")),
+            _ => read::decode(&bytes).map_err(|why| format!("{name}:{why}")),
+        }
+    }
+
+    pub fn check(&self, text: &str) -> Loaded {
+        let mut reader = Reader::new(&self.path, text);
+        let config = reader.read().map(|raw| self.resolve(raw, &mut reader));
+        Loaded {
+            config: config.filter(|_| reader.findings.errors.is_empty()),
+            findings: reader.findings,
+        }
+    }
+
+    /// Settings that do nothing, for a file that has never loaded. Knowing the server, we can
+    /// still find what is stored.
+    pub fn idle(&self, github_url: Option<String>) -> Config {
+        let mut raw = Raw { workflows: Vec::new(), ..Raw::default() };
+        raw.github_url = github_url.unwrap_or(raw.github_url);
+        self.resolve(raw, &mut Reader::new(&self.path, ""))
+    }
+
+    fn resolve(&self, raw: Raw, reader: &mut Reader<'_>) -> Config {
+        let others = raw.github_hosts.iter().map(|url| ("GithubHosts", url));
+        let mut hosts: Vec<Host> = Vec::new();
+        for (key, url) in [("GithubURL", &raw.github_url)].into_iter().chain(others) {
+            match Host::parse(url, key == "GithubURL") {
+                Ok(host) if hosts.iter().any(|known| known.name() == host.name()) => {}
+                Ok(host) => hosts.push(host),
+                Err(why) => reader.error(key, &why),
+            }
+        }
+        Config {
+            username: raw.github_username.clone(),
+            repo_location: raw.repo_location.as_ref().map(|folder| self.env.resolve(folder)),
+            sync_interval: Duration::from_secs(u64::from(raw.sleep_duration) * 60),
+            workflows: workflows::resolve(&raw, &hosts, reader),
+            ai: Ai::resolve(&raw, &self.offers, reader),
+            plugins: plugins::resolve(&raw.plugins, reader),
+            hosts,
+            raw,
+        }
+    }
+}
+
+impl Loaded {
+    fn refused(error: String) -> Self {
+        Self { config: None, findings: Findings { errors: vec![error], ..Findings::default() } }
+    }
+}
+
+impl Findings {
+    /// Why the file does not load, as one sentence.
+    pub fn failure(&self) -> Option<Error> {
+        let first = self.errors.first()?;
+        Some(Error::new(
+            Kind::Config,
+            first,
+            "correct the file (`crs config check` lists every problem)",
+        ))
+    }
+
+    /// All that does not stop the file from loading.
+    pub fn lesser(&self) -> Vec<String> {
+        [&self.mistakes[..], &self.warnings].concat()
+    }
+}
+
+/// Splits a command line as a shell would.
+fn command_words(line: &str) -> Result<Vec<String>, String> {
+    match shell_words::split(line) {
+        Ok(words) if words.is_empty() => Err("names no program".into()),
+        Ok(words) => Ok(words),
+        Err(_) => Err("has a quote that is never closed".into()),
+    }
+}
+
+/// Refuses the second of two entries that share a name.
+fn refuse_repeats<'a>(
+    table: &str,
+    key: &str,
+    names: impl Iterator<Item = &'a str>,
+    reader: &mut Reader<'_>,
+) {
+    let mut seen = std::collections::HashSet::new();
+    for (index, name) in names.enumerate() {
+        if !name.is_empty() && !seen.insert(name.to_lowercase()) {
+            reader.error(
+                &format!("{table}[{index}].{key}"),
+                &format!("\"{name}\" is repeated: keep one entry"),
+            );
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `[[Plugins]]`.
+
+use super::read::Reader;
+use super::schema::RawPlugin;
+use super::{command_words, refuse_repeats};
+
+#[derive(Debug, Clone)]
+pub struct Plugin {
+    pub words: Vec<String>,
+    pub entry: RawPlugin,
+}
+
+impl Plugin {
+    pub fn name(&self) -> &str {
+        &self.entry.name
+    }
+
+    /// Whether its entry says that it sends code to a model.
+    pub fn uses_a_model(&self) -> bool {
+        self.entry.provider.is_some() || self.entry.model.is_some()
+    }
+}
+
+pub(super) fn resolve(entries: &[RawPlugin], reader: &mut Reader<'_>) -> Vec<Plugin> {
+    refuse_repeats("Plugins", "Name", entries.iter().map(|entry| entry.name.as_str()), reader);
+    let check = |(index, entry): (usize, &RawPlugin)| {
+        let words = if entry.name.is_empty() {
+            Err(("Name", "is required".to_owned()))
+        } else {
+            command_words(&entry.command).map_err(|why| ("Command", why))
+        };
+        let words =
+            words.map_err(|(key, why)| reader.mistake(&format!("Plugins[{index}].{key}"), &why));
+        Some(Plugin { words: words.ok()?, entry: entry.clone() })
+    };
+    entries.iter().enumerate().filter_map(check).collect()
+}

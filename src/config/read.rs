@@ -1,0 +1,211 @@
+//! From the bytes of a config file to [`Raw`], noting the line of every key.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use serde_json::{Map, Value};
+use toml_edit::{Document, Item, TableLike};
+
+use super::schema::{self, Keys, Raw, Shape};
+use crate::text;
+
+/// Keys of the Go program for things that crs does not do.
+const NOT_SUPPORTED: [&str; 6] =
+    ["JiraDomain", "JiraEpic", "ReleaseCheckCommand", "Prune", "IncludeDiff", "Owner"];
+
+/// What is wrong with a file. Every message starts with the file, the line and the key.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Findings {
+    /// The file does not load.
+    pub errors: Vec<String>,
+    /// One entry does not work. The rest does, but an update is refused.
+    pub mistakes: Vec<String>,
+    /// Something is ignored.
+    pub warnings: Vec<String>,
+}
+
+pub struct Reader<'a> {
+    file: &'a Path,
+    text: &'a str,
+    /// By place, such as `AIFeatures[1].Mode`.
+    lines: HashMap<String, usize>,
+    pub findings: Findings,
+}
+
+/// The text of a file as any editor saves it: UTF-8 or UTF-16, with or without a BOM.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).map_err(|_| "1: the file is not valid UTF-16".to_owned())
+    };
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => std::str::from_utf8(rest)
+            .map(str::to_owned)
+            .map_err(|bad| format!("{}: this line is not UTF-8", line_of(rest, bad.valid_up_to()))),
+    }
+}
+
+fn line_of(text: &[u8], offset: usize) -> usize {
+    text.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(file: &'a Path, text: &'a str) -> Self {
+        Self { file, text, lines: HashMap::new(), findings: Findings::default() }
+    }
+
+    pub fn read(&mut self) -> Option<Raw> {
+        let document = Document::parse(self.text).map_err(|bad| self.syntax_error(&bad)).ok()?;
+        let value = self.table("", document.as_table(), schema::ROOT);
+        serde_json::from_value(value).map_err(|bad| self.error("", &bad.to_string())).ok()
+    }
+
+    pub fn error(&mut self, place: &str, message: &str) {
+        self.findings.errors.push(self.describe(place, message));
+    }
+
+    pub fn mistake(&mut self, place: &str, message: &str) -> String {
+        let described = self.describe(place, message);
+        if !self.findings.mistakes.contains(&described) {
+            self.findings.mistakes.push(described.clone());
+        }
+        described
+    }
+
+    pub fn warning(&mut self, place: &str, message: &str) {
+        self.findings.warnings.push(self.describe(place, message));
+    }
+
+    pub fn describe(&self, place: &str, message: &str) -> String {
+        // A key that is absent is reported at the line of its table.
+        let table = place.rsplit_once('.').map_or(place, |(table, _)| table);
+        let line = self.lines.get(place).or(self.lines.get(table)).unwrap_or(&1);
+        let key: String = place.split(['[', ']']).step_by(2).collect();
+        text::one_line(&format!("{}:{line}: {key} {message}", self.file.display()))
+    }
+
+    fn syntax_error(&mut self, error: &toml_edit::TomlError) {
+        let line = line_of(self.text.as_bytes(), error.span().map_or(0, |span| span.start));
+        // Only the key is quoted, since a value may hold a secret.
+        let written = self.text.lines().nth(line - 1).and_then(|text| text.split('=').next());
+        let key = text::excerpt(written.unwrap_or_default(), 40);
+        let message = text::one_line(error.message());
+        self.findings
+            .errors
+            .push(format!("{}:{line}: {key} is not valid TOML: {message}", self.file.display()));
+    }
+
+    fn note_line(&mut self, place: &str, span: Option<Range<usize>>) {
+        if let Some(span) = span {
+            self.lines.insert(place.to_owned(), line_of(self.text.as_bytes(), span.start));
+        }
+    }
+
+    fn table(&mut self, parent: &str, table: &dyn TableLike, keys: Keys) -> Value {
+        let mut values = Map::new();
+        for (written, item) in table.iter() {
+            let known = schema::find(keys, written);
+            let name = known.map_or(written, |(name, _)| name);
+            let place =
+                if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") };
+            self.note_line(&place, table.key(written).and_then(toml_edit::Key::span));
+            match known {
+                None => self.unknown_key(&place, written, keys),
+                Some(_) if values.contains_key(name) => self.error(&place, "is set twice"),
+                Some((_, shape)) => {
+                    values.extend(self.value(&place, item, shape).map(|v| (name.into(), v)))
+                }
+            }
+        }
+        values.into()
+    }
+
+    fn unknown_key(&mut self, place: &str, written: &str, keys: Keys) {
+        let message = if NOT_SUPPORTED.iter().any(|key| key.eq_ignore_ascii_case(written)) {
+            "is for something that crs does not do, and is ignored".to_owned()
+        } else if let Some((name, _)) = schema::find(schema::ROOT, written) {
+            format!("is ignored here: {name} belongs above the first [table]")
+        } else {
+            let nearest = text::nearest(written, keys.iter().map(|(name, _)| *name));
+            format!(
+                "is not a known key and is ignored; the nearest is {}",
+                nearest.unwrap_or_default()
+            )
+        };
+        self.warning(place, &message);
+    }
+
+    /// `None` for a wrong value, and for an empty string, which the Go program writes for "not set".
+    fn value(&mut self, place: &str, item: &Item, shape: Shape) -> Option<Value> {
+        let count = |n: &i64| (1..=1_000_000).contains(n);
+        let (value, expected) = match shape {
+            Shape::Text if item.as_str().is_some_and(|text| text.trim().is_empty()) => return None,
+            Shape::Text => (item.as_str().map(|text| text.trim().into()), "a string in quotes"),
+            Shape::Flag => (item.as_bool().map(Value::from), "true or false, without quotes"),
+            Shape::Count => (
+                item.as_integer().filter(count).map(Value::from),
+                "a whole number from 1 to 1000000",
+            ),
+            Shape::Rank => (item.as_integer().map(Value::from), "a whole number"),
+            Shape::Texts => (texts(item), "a list of strings, as in [\"a\", \"b\"]"),
+            Shape::Table(keys) => {
+                (item.as_table_like().map(|t| self.table(place, t, keys)), "a [table]")
+            }
+            Shape::Tables(keys) => (self.tables(place, item, keys), "a list of [[tables]]"),
+            Shape::Map(shape) => {
+                (item.as_table_like().map(|t| self.map(place, t, *shape)), "a [table]")
+            }
+        };
+        if value.is_none() {
+            self.error(place, &format!("must be {expected}"));
+        }
+        value
+    }
+
+    fn tables(&mut self, place: &str, item: &Item, keys: Keys) -> Option<Value> {
+        let rows: Vec<(&dyn TableLike, _)> = match item {
+            Item::ArrayOfTables(tables) => tables.iter().map(|t| (t as _, t.span())).collect(),
+            Item::Table(table) => vec![(table, table.span())],
+            _ => {
+                let rows =
+                    item.as_array()?.iter().map(|v| Some((v.as_inline_table()? as _, v.span())));
+                rows.collect::<Option<_>>()?
+            }
+        };
+        let read = |(index, (table, span))| {
+            let place = format!("{place}[{index}]");
+            self.note_line(&place, span);
+            self.table(&place, table, keys)
+        };
+        Some(rows.into_iter().enumerate().map(read).collect())
+    }
+
+    fn map(&mut self, parent: &str, table: &dyn TableLike, shape: Shape) -> Value {
+        let read = |(name, item): (&str, _)| {
+            let place = format!("{parent}.{name}");
+            self.note_line(&place, table.key(name).and_then(toml_edit::Key::span));
+            Some((name.to_owned(), self.value(&place, item, shape)?))
+        };
+        table.iter().filter_map(read).collect::<Map<_, _>>().into()
+    }
+}
+
+/// A lone string stands for a list of one.
+fn texts(item: &Item) -> Option<Value> {
+    match item.as_str() {
+        Some(only) => Some(vec![only.trim()].into()),
+        None => item.as_array()?.iter().map(|value| value.as_str().map(str::trim)).collect(),
+    }
+}
+
+/// Looks up a name in any letter case. The error goes after the key in a message.
+pub fn choose<T: Clone>(name: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let found = choices.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+    found.map(|(_, value)| value.clone()).ok_or_else(|| {
+        let names: Vec<&str> = choices.iter().map(|(known, _)| *known).collect();
+        format!("cannot be \"{name}\": choose from {}", names.join(", "))
+    })
+}

@@ -1,0 +1,266 @@
+//! Every key of the config file: its spelling, its shape, and the plain struct that it fills.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Shape {
+    Flag,
+    /// A whole number from 1 up.
+    Count,
+    Rank,
+    Text,
+    Texts,
+    Table(Keys),
+    Tables(Keys),
+    /// A table whose keys the user chooses.
+    Map(&'static Shape),
+}
+
+pub type Keys = &'static [(&'static str, Shape)];
+
+use Shape::{Count, Flag, Map, Rank, Table, Tables, Text, Texts};
+
+pub const ROOT: Keys = &[
+    ("GithubURL", Text),
+    ("GithubHosts", Texts),
+    ("GithubUsername", Text),
+    ("Repos", Texts),
+    ("RepoLocation", Text),
+    ("SleepDuration", Count),
+    ("SectionPriority", Map(&Rank)),
+    ("SectionSorting", Map(&Text)),
+    ("Workflows", Tables(WORKFLOW)),
+    ("AI", Table(AI)),
+    ("AIFeatures", Tables(FEATURE)),
+    ("Plugins", Tables(PLUGIN)),
+    ("ExperimentalLLMFileOrdering", Flag),
+    ("ExperimentalLLMReviewEase", Flag),
+    ("ExperimentalLLMProvider", Text),
+    ("ExperimentalLLMModel", Text),
+];
+
+const WORKFLOW: Keys = &[
+    ("WorkflowType", Text),
+    ("Name", Text),
+    ("SectionTitle", Text),
+    ("Host", Text),
+    ("Repos", Texts),
+    ("Repo", Text),
+    ("Filters", Texts),
+    ("Teams", Texts),
+    ("PRState", Text),
+    ("Query", Text),
+];
+
+const AI: Keys = &[
+    ("DefaultProvider", Text),
+    ("DefaultCommand", Text),
+    ("DefaultModel", Text),
+    ("MaxAutomaticRuns", Count),
+    ("Repos", Texts),
+    ("GeminiURL", Text),
+    ("OpenRouterURL", Text),
+    ("OpenAIURL", Text),
+];
+
+const FEATURE: Keys = &[
+    ("ID", Text),
+    ("Enabled", Flag),
+    ("Automatic", Flag),
+    ("Mode", Text),
+    ("Provider", Text),
+    ("Command", Text),
+    ("Model", Text),
+    ("TimeoutSeconds", Count),
+];
+
+const PLUGIN: Keys = &[
+    ("Name", Text),
+    ("Command", Text),
+    ("IncludeDiff", Flag),
+    ("IncludeHeaders", Flag),
+    ("IncludeComments", Flag),
+    ("IncludeBranch", Flag),
+    ("OnlyOnDemand", Flag),
+    ("Provider", Text),
+    ("Model", Text),
+];
+
+pub fn find(keys: Keys, name: &str) -> Option<(&'static str, Shape)> {
+    keys.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).copied()
+}
+
+/// The file as it was typed, with the keys' own spelling and the defaults filled in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Raw {
+    #[serde(rename = "GithubURL")]
+    pub github_url: String,
+    pub github_hosts: Vec<String>,
+    pub github_username: Option<String>,
+    pub repos: Vec<String>,
+    pub repo_location: Option<String>,
+    pub sleep_duration: u32,
+    pub section_priority: BTreeMap<String, i64>,
+    pub section_sorting: BTreeMap<String, String>,
+    pub workflows: Vec<RawWorkflow>,
+    #[serde(rename = "AI")]
+    pub ai: RawAi,
+    #[serde(rename = "AIFeatures")]
+    pub features: Vec<RawFeature>,
+    pub plugins: Vec<RawPlugin>,
+    #[serde(rename = "ExperimentalLLMFileOrdering")]
+    pub older_file_ordering: bool,
+    #[serde(rename = "ExperimentalLLMReviewEase")]
+    pub older_review_ease: bool,
+    #[serde(rename = "ExperimentalLLMProvider")]
+    pub older_provider: Option<String>,
+    #[serde(rename = "ExperimentalLLMModel")]
+    pub older_model: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct RawWorkflow {
+    pub workflow_type: String,
+    pub name: Option<String>,
+    pub section_title: Option<String>,
+    pub host: Option<String>,
+    pub repos: Vec<String>,
+    pub repo: Option<String>,
+    pub filters: Vec<String>,
+    pub teams: Vec<String>,
+    #[serde(rename = "PRState")]
+    pub pr_state: Option<String>,
+    pub query: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct RawAi {
+    pub default_provider: Option<String>,
+    pub default_command: Option<String>,
+    pub default_model: Option<String>,
+    pub max_automatic_runs: usize,
+    pub repos: Option<Vec<String>>,
+    #[serde(rename = "GeminiURL")]
+    pub gemini_url: String,
+    #[serde(rename = "OpenRouterURL")]
+    pub openrouter_url: String,
+    #[serde(rename = "OpenAIURL")]
+    pub openai_url: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct RawFeature {
+    #[serde(rename = "ID")]
+    pub id: String,
+    pub enabled: bool,
+    pub automatic: bool,
+    pub mode: Option<String>,
+    pub provider: Option<String>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+    pub timeout_seconds: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct RawPlugin {
+    pub name: String,
+    pub command: String,
+    pub include_diff: bool,
+    pub include_headers: bool,
+    pub include_comments: bool,
+    pub include_branch: bool,
+    pub only_on_demand: bool,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+}
+
+impl Default for Raw {
+    fn default() -> Self {
+        let workflow = |kind: &str, title: &str| RawWorkflow {
+            workflow_type: kind.into(),
+            name: Some(title.into()),
+            section_title: Some(title.into()),
+            ..RawWorkflow::default()
+        };
+        Self {
+            github_url: "https://github.com".into(),
+            github_hosts: Vec::new(),
+            github_username: None,
+            repos: Vec::new(),
+            repo_location: None,
+            sleep_duration: 10,
+            section_priority: BTreeMap::new(),
+            section_sorting: BTreeMap::new(),
+            workflows: vec![
+                workflow("WaitingOnMeWorkflow", "Waiting On Me"),
+                workflow("MyReviewRequestsWorkflow", "Review Requested"),
+            ],
+            ai: RawAi::default(),
+            features: Vec::new(),
+            plugins: Vec::new(),
+            older_file_ordering: false,
+            older_review_ease: false,
+            older_provider: None,
+            older_model: None,
+        }
+    }
+}
+
+impl Default for RawAi {
+    fn default() -> Self {
+        Self {
+            default_provider: None,
+            default_command: None,
+            default_model: None,
+            max_automatic_runs: 2,
+            repos: None,
+            gemini_url: "https://generativelanguage.googleapis.com/v1beta".into(),
+            openrouter_url: "https://openrouter.ai/api/v1".into(),
+            openai_url: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, to_value};
+
+    use super::*;
+
+    fn tables() -> [(Keys, Value); 5] {
+        [
+            (ROOT, to_value(Raw::default()).unwrap()),
+            (WORKFLOW, to_value(RawWorkflow::default()).unwrap()),
+            (AI, to_value(RawAi::default()).unwrap()),
+            (FEATURE, to_value(RawFeature::default()).unwrap()),
+            (PLUGIN, to_value(RawPlugin::default()).unwrap()),
+        ]
+    }
+
+    #[test]
+    fn every_key_has_a_field() {
+        for (keys, filled) in tables() {
+            let fields: Vec<&str> =
+                filled.as_object().unwrap().keys().map(String::as_str).collect();
+            assert_eq!(keys.iter().map(|(name, _)| *name).collect::<Vec<_>>(), fields);
+        }
+    }
+
+    #[test]
+    fn every_key_is_in_the_manual() {
+        let page = include_str!("../../docs/config.md");
+        for (name, _) in tables().iter().flat_map(|(keys, _)| *keys) {
+            assert!(
+                page.contains(&format!("{name}`")) || page.contains(&format!("[{name}]")),
+                "{name}"
+            );
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The demo: sample pull requests in a real git repository, served in GitHub's place through the
+//! real store and runner, with a scripted model.
+
+mod model;
+mod remote;
+mod samples;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use include_dir::{Dir, include_dir};
+use serde_json::json;
+
+pub use model::answer_stdin;
+
+use crate::app::StandIn;
+use crate::config::{ConfigFile, Overrides};
+use crate::env::Environment;
+use crate::error::{Error, Kind, Result};
+use crate::features::Registry;
+use crate::git::Git;
+use remote::{Samples, World};
+
+static FIXTURES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
+static EMACS_PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/elisp");
+
+/// Names the demo's folder. With it set, crs asks no server for anything.
+const VARIABLE: &str = "CRS_DEMO";
+const WORLD_FILE: &str = "world.json";
+const CLONE: &str = "src/shop";
+const REPO_URL: &str = "https://demo.invalid/acme/shop";
+
+/// How fast the scripted model answers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    Instant,
+    /// Slowly enough that one sees a report arrive while reading on.
+    Visible,
+}
+
+/// Builds the demo in an empty folder, and returns the variables under which crs uses it.
+pub async fn prepare(
+    folder: &Path,
+    overrides: &Overrides,
+    pace: Pace,
+    env: &Environment,
+) -> Result<[(&'static str, PathBuf); 3]> {
+    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::new(
+            Kind::Usage,
+            format!("{} is not empty", folder.display()),
+            "name a new folder",
+        ));
+    }
+    let config = folder.join("config.toml");
+    write(&config, FIXTURES.get_file("config.toml").map_or(&[], |file| file.contents()))?;
+    let is_scripted = overrides.provider.is_none() && overrides.command.is_none();
+    let program = env.program.to_string_lossy();
+    let script = shell_words::join(
+        [&program, "demo-model"].into_iter().chain((pace == Pace::Visible).then_some("--pause")),
+    );
+    let command = if is_scripted { Some(script) } else { overrides.command.clone() };
+    let ai = json!({"DefaultProvider": overrides.provider, "DefaultCommand": command, "DefaultModel": overrides.model, "OpenAIURL": users_openai_url(env)});
+    let changes = [("RepoLocation".into(), json!(folder.join("src"))), ("AI".into(), ai)]
+        .into_iter()
+        .collect();
+    ConfigFile::locate(Some(&config), env, Registry::builtin().offers()).update(&changes).map_err(
+        |errors| {
+            Error::new(
+                Kind::Usage,
+                format!("The demo cannot use that provider ({})", errors[..1].concat()),
+                "give it --model or --command",
+            )
+        },
+    )?;
+
+    let model = if is_scripted {
+        "the model is a scripted stand-in"
+    } else {
+        "your own model is judging them"
+    };
+    let pulls = samples::commit_all(&folder.join(CLONE), env).await?;
+    let world = World { notice: format!("Demo: sample pull requests, and {model}."), pulls };
+    write(&folder.join(WORLD_FILE), json!(world).to_string().as_bytes())?;
+    Ok([("CRS_HOME", folder.join("home")), ("CRS_CONFIG", config), (VARIABLE, folder.to_owned())])
+}
+
+/// The demo in GitHub's place, if the environment names one.
+pub fn stand_in(env: &Environment) -> Result<Option<StandIn>> {
+    let Some(folder) = env.path(VARIABLE) else { return Ok(None) };
+    let file = folder.join(WORLD_FILE);
+    let world: World =
+        serde_json::from_slice(&std::fs::read(&file).map_err(|why| Error::file(&file, why))?)
+            .map_err(|why| Error::file(&file, why))?;
+    let remote = Samples { pulls: world.pulls, git: Git::new(folder.join(CLONE), env) };
+    Ok(Some(StandIn { remote: Arc::new(remote), notice: world.notice }))
+}
+
+/// Returns the file that loads the package and opens the list.
+pub fn unpack_emacs_package(folder: &Path) -> Result<PathBuf> {
+    let folder = folder.join("elisp");
+    for file in EMACS_PACKAGE
+        .files()
+        .filter(|file| file.path().extension().is_some_and(|ending| ending == "el"))
+    {
+        write(&folder.join(file.path()), file.contents())?;
+    }
+    write(&folder.join("init.el"), include_bytes!("init.el")).map(|()| folder.join("init.el"))
+}
+
+/// The one setting that `--provider openai` needs and no flag gives.
+fn users_openai_url(env: &Environment) -> Option<String> {
+    ConfigFile::locate(None, env, Registry::builtin().offers()).load().config?.raw.ai.openai_url
+}
+
+fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)
+        .and_then(|()| std::fs::write(path, contents))
+        .map_err(|why| Error::file(path, why))
+}

@@ -1,0 +1,63 @@
+//! The scripted stand-in for a model. It is a `command` provider like any other, and it judges
+//! nothing: it recognises a sample by its title and recites that sample's script.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::samples::{self, Sample};
+use crate::env::Environment;
+use crate::error::{Error, Kind, Result};
+
+const PAUSE: Duration = Duration::from_millis(900);
+
+pub fn answer_stdin(env: &Environment, pause: bool) -> Result<String> {
+    let prompt = std::io::read_to_string(std::io::stdin()).map_err(Error::internal)?;
+    let samples = samples::all()?;
+    let sample = samples.iter().find(|sample| prompt.contains(&sample.title));
+    let answer = sample.and_then(|sample| answer(sample, env.get("CRS_FEATURE")?, &prompt));
+    if pause {
+        std::thread::sleep(PAUSE);
+    }
+    answer.ok_or_else(|| {
+        Error::new(
+            Kind::Usage,
+            "The demo's scripted model knows only the samples",
+            "start the demo with --provider or --command",
+        )
+    })
+}
+
+fn answer(sample: &Sample, feature: &str, prompt: &str) -> Option<String> {
+    let script = &sample.model;
+    Some(match feature {
+        "comments-addressed" => {
+            let items = sample
+                .verdicts()
+                .map(|(id, (status, why))| json!({"id": id, "status": status, "rationale": why}));
+            json!({"items": items.collect::<Vec<_>>()}).to_string()
+        }
+        "feature-flags"
+            if prompt.contains("search_code") && !prompt.contains("name=\"its result\"") =>
+        {
+            format!(
+                "TOOL_CALL {}",
+                json!({"name": "search_code", "arguments": {"query": script.search}})
+            )
+        }
+        "feature-flags" => json!({"changes": changes(sample, prompt)}).to_string(),
+        "file-ordering" => script.order.join("\n"),
+        "review-ease" => format!("REVIEW_EASE: {}", script.ease),
+        _ => return None,
+    })
+}
+
+fn changes(sample: &Sample, prompt: &str) -> Vec<Value> {
+    let judge = |change: &str| {
+        let (id, rest) = change.split_once('\n')?;
+        let (status, flag, why) =
+            sample.model.flags.get(rest.lines().next()?.rsplit_once(" b/")?.1)?;
+        Some(json!({"id": id, "status": status, "flag": flag, "rationale": why}))
+    };
+    prompt.split("\n# Change ").skip(1).filter_map(judge).collect()
+}

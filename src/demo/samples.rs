@@ -1,0 +1,267 @@
+//! Reading the samples in `fixtures/demo`, and making commits of them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use include_dir::{Dir, DirEntry};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::remote::Recorded;
+use super::{FIXTURES, REPO_URL, write};
+use crate::env::Environment;
+use crate::error::{Error, Result};
+use crate::git::Git;
+use crate::pull::{
+    Author, Ci, Comment, Commit, Discussion, Metadata, Pull, Range, Review, ReviewState, State,
+    Thread,
+};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sample {
+    #[serde(skip)]
+    number: u32,
+    pub title: String,
+    author: String,
+    branch: String,
+    body: String,
+    labels: Vec<String>,
+    draft: bool,
+    conflicts: bool,
+    ci: Ci,
+    failing_checks: Vec<String>,
+    requested: Vec<String>,
+    opened_hours_ago: i64,
+    pushed_hours_ago: i64,
+    threads: Vec<SampleThread>,
+    comments: Vec<Said>,
+    reviews: Vec<Said>,
+    pub model: Script,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct SampleThread {
+    path: String,
+    /// Some text of the line that it is on. With neither this nor a hunk, it is on the file.
+    at: Option<String>,
+    outdated_hunk: Option<String>,
+    resolved_by: Option<String>,
+    comments: Vec<Said>,
+    verdict: Option<Verdict>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Said {
+    by: String,
+    hours_ago: i64,
+    body: String,
+    state: Option<ReviewState>,
+    verdict: Option<Verdict>,
+}
+
+/// The scripted model's status and rationale.
+pub type Verdict = (String, String);
+
+/// What the scripted model says of the code.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Script {
+    pub ease: String,
+    pub order: Vec<String>,
+    pub search: String,
+    /// By path: the status, the flag and the rationale.
+    pub flags: BTreeMap<String, (String, String, String)>,
+}
+
+pub fn all() -> Result<Vec<Sample>> {
+    let read = |folder: &Dir<'_>| {
+        let text = folder
+            .get_file(folder.path().join("pull.toml"))
+            .map_or(&[][..], |file| file.contents());
+        let number = folder
+            .path()
+            .file_name()
+            .and_then(|name| name.to_str()?.parse().ok())
+            .unwrap_or_default();
+        toml_edit::de::from_slice(text)
+            .map(|sample| Sample { number, ..sample })
+            .map_err(Error::internal)
+    };
+    FIXTURES.get_dir("pulls").into_iter().flat_map(Dir::dirs).map(read).collect()
+}
+
+/// Makes a repository at `dir` with a branch for each sample.
+pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<Recorded>> {
+    // The user's own settings could ask for a signature, or ignore a sample's files.
+    let env = env.clone().with("GIT_CONFIG_GLOBAL", "/dev/null").with("GIT_CONFIG_NOSYSTEM", "1");
+    let git = Git::new(dir, &env);
+    unpack("base", dir)?;
+    git.run(&["init", "--quiet", "--template=", "--initial-branch=main"]).await?;
+    git.run(&["remote", "add", "origin", REPO_URL]).await?;
+    commit(&git, "Open the shop").await?;
+    let mut recorded = Vec::new();
+    for sample in all()? {
+        git.run(&["switch", "--quiet", "--create", &sample.branch, "main"]).await?;
+        unpack(&format!("pulls/{}/files", sample.number), dir)?;
+        commit(&git, &sample.title).await?;
+        let range = Range { dir: dir.to_owned(), base: "main".into(), head: sample.branch.clone() };
+        recorded.push(sample.record(git.read_range(&range, None).await?));
+    }
+    git.run(&["switch", "--quiet", "main"]).await.map(|_| recorded)
+}
+
+async fn commit(git: &Git, message: &str) -> Result<()> {
+    git.run(&["add", "--all", "--force"]).await?;
+    git.run(&[
+        "-c",
+        "user.name=Demo",
+        "-c",
+        "user.email=demo@demo.invalid",
+        "commit",
+        "--quiet",
+        "-m",
+        message,
+    ])
+    .await
+    .map(drop)
+}
+
+fn unpack(fixture: &str, into: &Path) -> Result<()> {
+    let mut entries: Vec<&DirEntry<'_>> =
+        FIXTURES.get_dir(fixture).into_iter().flat_map(Dir::entries).collect();
+    while let Some(entry) = entries.pop() {
+        entries.extend(entry.children());
+        if let (Some(file), Ok(path)) = (entry.as_file(), entry.path().strip_prefix(fixture)) {
+            write(&into.join(path), file.contents())?;
+        }
+    }
+    Ok(())
+}
+
+/// In whole seconds, as GitHub's times are.
+fn hours_ago(hours: i64) -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second() - hours * 3600).unwrap_or_default()
+}
+
+impl Sample {
+    /// The scripted verdicts, by the id of the comment that each is about.
+    pub fn verdicts(&self) -> impl Iterator<Item = (String, &Verdict)> {
+        let threads = self
+            .threads
+            .iter()
+            .enumerate()
+            .map(|(index, thread)| (self.id(index + 2, 0), &thread.verdict));
+        let comments = self
+            .comments
+            .iter()
+            .enumerate()
+            .map(|(index, said)| (self.id(0, index), &said.verdict));
+        threads.chain(comments).filter_map(|(id, verdict)| Some((id, verdict.as_ref()?)))
+    }
+
+    /// Group 0 is the conversation, 1 the reviews, and each thread has its own after that.
+    fn id(&self, group: usize, index: usize) -> String {
+        format!("{}{group:02}{index:02}", self.number)
+    }
+
+    fn url(&self) -> String {
+        format!("{REPO_URL}/pull/{}", self.number)
+    }
+
+    /// The branch as a pull request.
+    fn record(&self, branch: Pull) -> Recorded {
+        let pushed_at = hours_ago(self.pushed_hours_ago);
+        let commit = |commit: &Commit| Commit {
+            author: self.author.clone(),
+            authored_at: pushed_at,
+            ..commit.clone()
+        };
+        let review = |(comment, said): (Comment, &Said)| Review {
+            comment,
+            state: said.state.unwrap_or(ReviewState::Commented),
+            commit: None,
+        };
+        let threads = self
+            .threads
+            .iter()
+            .enumerate()
+            .map(|(index, thread)| self.thread(index, thread, &branch));
+        Recorded {
+            commits: branch.commits.known().iter().map(commit).collect(),
+            discussion: Discussion {
+                threads: threads.collect::<Vec<_>>().into(),
+                conversation: self.comments(0, &self.comments).collect::<Vec<_>>().into(),
+                reviews: self
+                    .comments(1, &self.reviews)
+                    .zip(&self.reviews)
+                    .map(review)
+                    .collect::<Vec<_>>()
+                    .into(),
+            },
+            metadata: Metadata {
+                node_id: self.url(),
+                owner: "acme".into(),
+                repo: "shop".into(),
+                number: self.number,
+                url: self.url(),
+                title: self.title.clone(),
+                body: self.body.clone(),
+                author: Author::named(&self.author),
+                state: State::Open,
+                draft: self.draft,
+                labels: self.labels.clone(),
+                merge_conflicts: self.conflicts,
+                ci: self.ci,
+                failing_checks: self.failing_checks.clone(),
+                requested_reviewers: self.requested.clone(),
+                created_at: hours_ago(self.opened_hours_ago),
+                updated_at: hours_ago(self.pushed_hours_ago),
+                ..branch.metadata
+            },
+        }
+    }
+
+    fn thread(&self, index: usize, thread: &SampleThread, branch: &Pull) -> Thread {
+        let hunks = branch
+            .diff
+            .files
+            .iter()
+            .filter(|file| file.path == thread.path)
+            .flat_map(|file| file.hunks());
+        let line = thread.at.as_ref().and_then(|text| {
+            hunks.flat_map(|hunk| hunk.lines()).find(|line| line.raw.contains(text))?.new
+        });
+        let mut comments = self.comments(index + 2, &thread.comments);
+        Thread {
+            id: format!("thread-{}", self.id(index + 2, 0)),
+            path: thread.path.clone(),
+            line,
+            original_line: line
+                .or(thread.outdated_hunk.as_ref().and_then(|hunk| {
+                    crate::diff::parse_hunks(hunk).ok()?.pop()?.lines().last()?.new
+                })),
+            resolved: Some(thread.resolved_by.is_some()),
+            resolved_by: thread.resolved_by.clone(),
+            outdated: thread.outdated_hunk.is_some(),
+            diff_hunk: thread.outdated_hunk.clone().unwrap_or_default(),
+            root: comments.next().unwrap_or_default(),
+            replies: comments.collect(),
+            ..Thread::default()
+        }
+    }
+
+    fn comments(&self, group: usize, said: &[Said]) -> impl Iterator<Item = Comment> {
+        said.iter().enumerate().map(move |(index, said)| Comment {
+            id: self.id(group, index),
+            node_id: self.id(group, index),
+            author: Author::named(&said.by),
+            body: said.body.clone(),
+            created_at: hours_ago(said.hours_ago),
+            url: format!("{}#comment-{}", self.url(), self.id(group, index)),
+            reactions: Vec::new(),
+        })
+    }
+}

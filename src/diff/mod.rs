@@ -1,0 +1,190 @@
+//! A parsed diff, in which every line knows its old and new number. No I/O happens here.
+
+mod parse;
+mod write;
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+pub use parse::parse_hunks;
+
+/// The changes of a pull request, in git's order.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Diff {
+    /// A file that changed its type is here twice, as git shows it: deleted, then added.
+    pub files: Vec<FileDiff>,
+    /// Why there may be more files than these.
+    pub gap: Option<String>,
+}
+
+/// The changes to one file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FileDiff {
+    pub path: String,
+    /// Set for a rename or a copy.
+    pub old_path: Option<String>,
+    pub status: FileStatus,
+    pub old_mode: Option<String>,
+    pub new_mode: Option<String>,
+    /// The rest of git's `index` line, which is all that tells two binary changes apart.
+    pub index: Option<String>,
+    pub content: Content,
+    /// Some bytes were not UTF-8 and are written as `\xNN`.
+    pub escaped: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FileStatus {
+    Added,
+    Deleted,
+    Modified,
+    Renamed,
+    Copied,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Content {
+    /// No hunks means that only the name or the mode changed, or that the file is empty.
+    Text(Vec<Hunk>),
+    Binary,
+    /// The change could not be loaded, for this reason.
+    Missing(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hunk {
+    pub old_start: u32,
+    pub old_len: u32,
+    pub new_start: u32,
+    pub new_len: u32,
+    /// What git prints after the second `@@`, usually the enclosing definition.
+    pub context: String,
+    /// The lines with their markers, each ending in a newline.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Side {
+    Left,
+    #[default]
+    Right,
+}
+
+/// One line of a hunk. The note about a missing last newline has neither number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Line<'a> {
+    pub old: Option<u32>,
+    pub new: Option<u32>,
+    /// With its marker and its newline.
+    pub raw: &'a str,
+}
+
+impl Diff {
+    /// Changes whenever what a reader would see does, and not for a rebase that moves nothing.
+    pub fn id(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for file in &self.files {
+            let index = file.index.as_ref().filter(|_| file.hunks().is_empty());
+            let seen = (&file.path, &file.old_path, file.status, &file.old_mode, &file.new_mode);
+            // Writing to a hasher cannot fail.
+            serde_json::to_writer(&mut hasher, &(seen, index, &file.content)).ok();
+        }
+        hasher.update(&[u8::from(self.gap.is_some())]);
+        hasher.finalize().to_hex()[..32].to_owned()
+    }
+
+    /// Each changed path once, in git's order.
+    pub fn paths(&self) -> Vec<&str> {
+        let mut seen = HashSet::new();
+        self.files.iter().map(|file| file.path.as_str()).filter(|path| seen.insert(*path)).collect()
+    }
+
+    /// Whether every change of the pull request is here.
+    pub fn is_whole(&self) -> bool {
+        self.gap.is_none() && !self.files.iter().any(FileDiff::is_missing)
+    }
+}
+
+impl FileDiff {
+    pub(crate) fn new(path: String, status: FileStatus, content: Content) -> Self {
+        let (old_path, old_mode, new_mode, index) = (None, None, None, None);
+        Self { path, old_path, status, old_mode, new_mode, index, content, escaped: false }
+    }
+
+    pub fn hunks(&self) -> &[Hunk] {
+        match &self.content {
+            Content::Text(hunks) => hunks,
+            Content::Binary | Content::Missing(_) => &[],
+        }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self.content, Content::Missing(_))
+    }
+
+    /// Whether this file has, or had, that path.
+    pub fn is_at(&self, path: &str) -> bool {
+        self.path == path
+            || self.status == FileStatus::Renamed && self.old_path.as_deref() == Some(path)
+    }
+
+    pub fn additions(&self) -> usize {
+        self.hunks().iter().map(Hunk::additions).sum()
+    }
+
+    pub fn deletions(&self) -> usize {
+        self.hunks().iter().map(Hunk::deletions).sum()
+    }
+
+    /// The hunk that shows this line.
+    pub fn hunk_at(&self, side: Side, line: u32) -> Option<&Hunk> {
+        self.hunks().iter().find(|hunk| hunk.span(side).contains(&line))
+    }
+}
+
+impl Hunk {
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let (mut olds, mut news) = (self.span(Side::Left), self.span(Side::Right));
+        self.text.split_inclusive('\n').map(move |raw| Line {
+            old: if raw.starts_with([' ', '-']) { olds.next() } else { None },
+            new: if raw.starts_with([' ', '+']) { news.next() } else { None },
+            raw,
+        })
+    }
+
+    /// The line numbers that the hunk shows of one side.
+    pub fn span(&self, side: Side) -> std::ops::Range<u32> {
+        match side {
+            Side::Left => self.old_start..self.old_start.saturating_add(self.old_len),
+            Side::Right => self.new_start..self.new_start.saturating_add(self.new_len),
+        }
+    }
+
+    pub fn additions(&self) -> usize {
+        self.text.split('\n').filter(|line| line.starts_with('+')).count()
+    }
+
+    pub fn deletions(&self) -> usize {
+        self.text.split('\n').filter(|line| line.starts_with('-')).count()
+    }
+}
+
+impl Line<'_> {
+    pub fn number(&self, side: Side) -> Option<u32> {
+        match side {
+            Side::Left => self.old,
+            Side::Right => self.new,
+        }
+    }
+
+    /// Whether the line was added or removed.
+    pub fn is_change(&self) -> bool {
+        self.old.is_some() != self.new.is_some()
+    }
+}

@@ -1,0 +1,82 @@
+//! What the process was started with. `main` reads it once and it is passed down as a value.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The variables, working folder and program path of this process.
+#[derive(Clone)]
+pub struct Environment {
+    vars: Arc<BTreeMap<OsString, OsString>>,
+    pub(crate) cwd: PathBuf,
+    pub(crate) program: PathBuf,
+}
+
+impl Environment {
+    /// Reads the environment of the running process.
+    pub fn current() -> Self {
+        Self {
+            vars: Arc::new(std::env::vars_os().collect()),
+            cwd: std::env::current_dir().unwrap_or_else(|_| "/".into()),
+            program: std::env::current_exe().unwrap_or_else(|_| "crs".into()),
+        }
+    }
+
+    /// A variable that is set to more than white space.
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        let value = self.vars.get(OsStr::new(name))?.to_str()?.trim();
+        (!value.is_empty()).then_some(value)
+    }
+
+    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(|path| self.resolve(path))
+    }
+
+    pub(crate) fn vars(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.vars.iter()
+    }
+
+    pub(crate) fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        Arc::make_mut(&mut self.vars).insert(name.into(), value.into());
+        self
+    }
+
+    pub(crate) fn user_home(&self) -> PathBuf {
+        self.get("HOME").map_or_else(|| self.cwd.clone(), PathBuf::from)
+    }
+
+    /// Expands a leading `~` and makes the path absolute.
+    pub(crate) fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        match path.as_ref().strip_prefix("~") {
+            Ok(rest) => self.user_home().join(rest),
+            Err(_) => self.cwd.join(path),
+        }
+    }
+
+    /// Finds a program as a shell would.
+    pub(crate) fn find_program(&self, name: &str) -> Option<PathBuf> {
+        if name.contains('/') {
+            return Some(self.resolve(name)).filter(|path| is_executable(path));
+        }
+        std::env::split_paths(self.get("PATH")?)
+            .map(|folder| self.resolve(folder.join(name)))
+            .find(|path| is_executable(path))
+    }
+
+    /// Replaces the value of every variable that looks like a credential.
+    pub(crate) fn mask_secrets(&self, text: &str) -> String {
+        const SHORTEST_SECRET: usize = 6;
+        let is_credential = |name: &str| name.ends_with("_TOKEN") || name.ends_with("_KEY");
+        self.vars
+            .keys()
+            .filter_map(|name| self.get(name.to_str().filter(|name| is_credential(name))?))
+            .filter(|secret| secret.len() >= SHORTEST_SECRET)
+            .fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
+    }
+}
+
+fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}

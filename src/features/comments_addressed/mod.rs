@@ -1,0 +1,83 @@
+//! `comments-addressed`: which review comments are still open?
+//!
+//! It must never say "all addressed" wrongly. GitHub's state decides first. The model judges the
+//! rest, and its verdict stands only if the prompt held all that the verdict depends on.
+
+mod items;
+mod prompt;
+mod render;
+#[cfg(test)]
+mod tests;
+
+use async_trait::async_trait;
+
+use super::verdicts::Verdicts;
+use super::{Feature, Report};
+use crate::config::Mode;
+use crate::model::{Answer, Failure, Model};
+use crate::pull::Pull;
+use items::{Item, Source, Status};
+use prompt::Shown;
+
+pub struct CommentsAddressed;
+
+#[async_trait]
+impl Feature for CommentsAddressed {
+    fn id(&self) -> &'static str {
+        "comments-addressed"
+    }
+
+    fn name(&self) -> &'static str {
+        "Comments addressed"
+    }
+
+    fn description(&self) -> &'static str {
+        "Which review comments are still open?"
+    }
+
+    fn modes(&self) -> &'static [Mode] {
+        &[Mode::Oneshot, Mode::Agent]
+    }
+
+    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+        let mut items = match items::gather(pull) {
+            Ok(items) => items,
+            Err(missing) => {
+                return Ok(render::insufficient(pull, missing, &model.account(0, None)));
+            }
+        };
+        let (mut shown, mut failure) = (Shown::default(), None);
+        if items.iter().any(Item::is_for_the_model) {
+            let prompt;
+            (prompt, shown) = prompt::build(pull, &items);
+            failure =
+                model.ask(prompt).await.and_then(|answer| judge(&mut items, &shown, &answer)).err();
+        }
+        let account = model.account(shown.asked(), failure.as_ref());
+        Ok(render::report(pull, &items, &shown, &account, failure))
+    }
+}
+
+fn judge(items: &mut [Item<'_>], shown: &Shown, answer: &Answer) -> Result<(), Failure> {
+    let verdicts = Verdicts::read(answer, "items")?;
+    for item in items {
+        let verdict = verdicts.on(&item.root_comment_id);
+        let opinion = verdict
+            .ok()
+            .map(|said| format!("{}: {}", crate::text::excerpt(&said.status, 20), said.rationale));
+        if item.source == Source::Github {
+            item.model_note = opinion;
+        } else if let Some(unseen) = shown.unseen(item, answer) {
+            (item.rationale, item.model_note) = (unseen.into(), opinion);
+        } else {
+            match verdict.map(|said| (Status::named(&said.status), &said.rationale)) {
+                Ok((Some(status), rationale)) => item.accept(status, rationale),
+                Ok((None, _)) => {
+                    item.rationale = "The model's verdict was none of the three.".into()
+                }
+                Err(why) => item.rationale = why.into(),
+            }
+        }
+    }
+    Ok(())
+}

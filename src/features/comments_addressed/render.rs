@@ -1,0 +1,198 @@
+//! The verdict, as markdown and as data.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::items::{EXCERPT_CHARS, Item, Kind, Status};
+use super::prompt::Shown;
+use crate::features::report::{location, tally};
+use crate::features::{Annotation, Body, Place, Report, Severity};
+use crate::model::{Account, Failure};
+use crate::pull::{Comment, Pull, ReviewState};
+use crate::text::{self, markdown};
+
+#[derive(Debug, Default, Serialize)]
+struct Counts {
+    total: usize,
+    addressed: usize,
+    outstanding: usize,
+    unclear: usize,
+    by_model: usize,
+}
+
+pub fn report(
+    pull: &Pull,
+    items: &[Item<'_>],
+    shown: &Shown,
+    account: &Account,
+    failure: Option<Failure>,
+) -> Report {
+    let with = |status| items.iter().filter(move |item| item.status == status);
+    let counts = Counts {
+        total: items.len(),
+        addressed: with(Status::Addressed).count(),
+        outstanding: with(Status::Outstanding).count(),
+        unclear: with(Status::Unclear).count(),
+        by_model: items.iter().filter(|item| item.by_model).count(),
+    };
+    let requests = change_requests(pull);
+    let (verdict, title) = verdict(&counts, requests.len());
+    let summary = summary(&counts, requests.len());
+    let truncated = shown.is_truncated();
+
+    let mut body = Body::titled(title);
+    body.paragraph(&summary);
+    body.caveats(
+        failure.as_ref(),
+        truncated.then_some("What depends on a part that did not fit is left unclear."),
+    );
+    list_change_requests(&mut body, &requests);
+    for (status, heading) in [
+        (Status::Outstanding, "Outstanding"),
+        (Status::Unclear, "Unclear"),
+        (Status::Addressed, "Addressed"),
+    ] {
+        list_items(&mut body, heading, &with(status).collect::<Vec<_>>());
+    }
+
+    let open: Vec<&Item<'_>> = with(Status::Outstanding).chain(with(Status::Unclear)).collect();
+    let brief =
+        tally(&[(counts.outstanding + requests.len(), "open"), (counts.unclear, "unclear")]);
+    let report = Report {
+        annotations: open.iter().filter_map(|item| annotation(item)).collect(),
+        outstanding: open.iter().map(|item| json!(item)).collect(),
+        data: json!({
+            "verdict": verdict, "summary": summary, "counts": counts, "items": items,
+            "change_requests": requests.iter().map(|request| change_request(request)).collect::<Vec<_>>(),
+            "model": account, "truncated": truncated, "missing": [],
+        }),
+        brief: if brief.is_empty() { "✓".into() } else { brief },
+        log_line: format!("{verdict}: {summary}"),
+        truncated,
+        ..Report::new(body)
+    };
+    report.despite(failure)
+}
+
+pub fn insufficient(pull: &Pull, missing: Vec<String>, account: &Account) -> Report {
+    let data = json!({
+        "verdict": "insufficient-input", "summary": "Not all comments could be loaded, so none was judged.",
+        "counts": Counts::default(), "items": [],
+        "change_requests": change_requests(pull).into_iter().map(change_request).collect::<Vec<_>>(),
+        "model": account, "truncated": false, "missing": missing,
+    });
+    Report { data, ..Report::insufficient(missing) }
+}
+
+fn change_requests(pull: &Pull) -> Vec<&Comment> {
+    let standing = pull.discussion.standing_reviews().into_iter();
+    standing
+        .filter(|review| review.state == ReviewState::ChangesRequested)
+        .map(|review| &review.comment)
+        .collect()
+}
+
+fn change_request(review: &Comment) -> Value {
+    json!({
+        "reviewer": review.author.to_string(), "review_id": review.id, "submitted_at": review.created_at,
+        "excerpt": text::excerpt(&review.body, EXCERPT_CHARS), "html_url": review.url,
+    })
+}
+
+fn verdict(counts: &Counts, change_requests: usize) -> (&'static str, &'static str) {
+    if counts.outstanding + change_requests > 0 {
+        ("outstanding", "Not everything is addressed")
+    } else if counts.unclear > 0 {
+        ("unclear", "Some comments need a look")
+    } else if counts.total > 0 {
+        ("all-addressed", "All comments are addressed")
+    } else {
+        ("no-comments", "No comments to address")
+    }
+}
+
+fn summary(counts: &Counts, change_requests: usize) -> String {
+    let statuses = tally(&[
+        (counts.outstanding, "outstanding"),
+        (counts.unclear, "unclear"),
+        (counts.addressed, "addressed"),
+    ]);
+    let comments = match counts.total {
+        0 => "No reviewer has left a comment.".into(),
+        total => format!("{}: {statuses}.", text::count(total, "comment")),
+    };
+    match change_requests {
+        0 => comments,
+        1 => format!("{comments} A change request stands."),
+        many => format!("{comments} {many} change requests stand."),
+    }
+}
+
+fn list_change_requests(body: &mut Body, requests: &[&Comment]) {
+    if !requests.is_empty() {
+        body.heading("Changes requested");
+    }
+    for request in requests {
+        let said = quote(&request.author.to_string(), &text::excerpt(&request.body, EXCERPT_CHARS));
+        let place = Place { comment_id: Some(request.id.clone()), ..Place::default() };
+        body.item(&[said, "It stands until they approve or it is dismissed.".into()], Some(place));
+    }
+}
+
+fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
+    if !items.is_empty() {
+        body.heading(&format!("{heading} ({})", items.len()));
+    }
+    for item in items {
+        let at = match item.kind {
+            Kind::Thread if item.outdated => format!("{} (outdated)", location(item.path, None)),
+            Kind::Thread => location(item.path, item.line),
+            Kind::Conversation => "In the conversation,".into(),
+            Kind::Review => "In a review,".into(),
+        };
+        let mut lines = vec![
+            format!("{at} {}", quote(&item.author, &item.excerpt)),
+            markdown::literal(&reason(item)),
+        ];
+        lines.extend(
+            item.model_note
+                .iter()
+                .map(|note| format!("Model's opinion, not counted: {}", markdown::literal(note))),
+        );
+        let path = item.thread.map(|thread| thread.path.clone());
+        body.item(
+            &lines,
+            Some(Place {
+                path,
+                line: item.line,
+                side: item.side,
+                comment_id: Some(item.root_comment_id.clone()),
+            }),
+        );
+    }
+}
+
+fn quote(author: &str, excerpt: &str) -> String {
+    let colon = if excerpt.is_empty() { "" } else { ": " };
+    format!("**{}**{colon}{}", markdown::literal(author), markdown::literal(excerpt))
+}
+
+/// The reader must be able to tell a model's opinion from a fact.
+fn reason(item: &Item<'_>) -> String {
+    if item.by_model { format!("Model: {}", item.rationale) } else { item.rationale.clone() }
+}
+
+fn annotation(item: &Item<'_>) -> Option<Annotation> {
+    let (severity, label) = match item.status {
+        Status::Outstanding => (Severity::Warning, "Outstanding"),
+        _ => (Severity::Info, "Unclear"),
+    };
+    let content = format!("{label}. {}", reason(item));
+    Some(Annotation {
+        filename: item.path.into(),
+        line: item.line?,
+        side: item.side?,
+        severity,
+        content,
+    })
+}

@@ -1,0 +1,159 @@
+//! Cutting a diff into changes, and what the path rules say of them.
+
+use serde::Serialize;
+
+use crate::diff::{Diff, FileDiff, FileStatus, Hunk, Side};
+use crate::pull::paths::{Category, category};
+
+/// A hunk, or a whole file that a rule decides or that has no text diff.
+#[derive(Debug, Clone, Serialize)]
+pub struct Change<'a> {
+    pub id: usize,
+    pub path: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_line: Option<u32>,
+    pub context: &'a str,
+    pub added: usize,
+    pub removed: usize,
+    new_file: bool,
+    deleted_file: bool,
+    pub status: Status,
+    pub source: Source,
+    pub category: Option<Category>,
+    pub flag: Option<String>,
+    pub rationale: String,
+    #[serde(skip)]
+    pub file: &'a FileDiff,
+    #[serde(skip)]
+    pub hunk: Option<&'a Hunk>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Gated,
+    Ungated,
+    NoEffect,
+    Unclear,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    Rule,
+    /// The model's verdict stood.
+    Model,
+}
+
+/// Every change, numbered from 1, with those for the model still `unclear`.
+pub fn gather(diff: &Diff) -> Vec<Change<'_>> {
+    let mut changes = Vec::new();
+    for file in &diff.files {
+        match rule(file) {
+            Some(category) => changes.push(Change::ruled(file, category)),
+            None if file.hunks().is_empty() => changes.push(Change::of_file(file)),
+            None => changes.extend(file.hunks().iter().map(|hunk| Change::of_hunk(file, hunk))),
+        }
+    }
+    changes.into_iter().zip(1..).map(|(change, id)| Change { id, ..change }).collect()
+}
+
+/// Moving running code into `tests` removes it from where it ran, so both paths must be harmless.
+fn rule(file: &FileDiff) -> Option<Category> {
+    let was_harmless = match (&file.old_path, file.status) {
+        (Some(old), FileStatus::Renamed) => {
+            matches!(category(old), Some(Category::Test | Category::Docs))
+        }
+        _ => true,
+    };
+    category(&file.path).filter(|category| was_harmless || *category == Category::Lockfile)
+}
+
+impl<'a> Change<'a> {
+    fn of_file(file: &'a FileDiff) -> Self {
+        Self {
+            id: 0,
+            path: &file.path,
+            line: None,
+            end_line: None,
+            context: "",
+            added: 0,
+            removed: 0,
+            new_file: file.status == FileStatus::Added,
+            deleted_file: file.status == FileStatus::Deleted,
+            status: Status::Unclear,
+            source: Source::Rule,
+            category: None,
+            flag: None,
+            rationale: "No model judged it.".into(),
+            file,
+            hunk: None,
+        }
+    }
+
+    fn ruled(file: &'a FileDiff, category: Category) -> Self {
+        let (status, rationale) = match category {
+            Category::Test => (Status::NoEffect, "A test, by its path."),
+            Category::Docs => (Status::NoEffect, "Documentation, by its path."),
+            Category::Lockfile => {
+                (Status::Ungated, "A lockfile: dependencies change for everyone.")
+            }
+        };
+        let (added, removed) = (file.additions(), file.deletions());
+        Self {
+            status,
+            rationale: rationale.into(),
+            category: Some(category),
+            added,
+            removed,
+            ..Self::of_file(file)
+        }
+    }
+
+    fn of_hunk(file: &'a FileDiff, hunk: &'a Hunk) -> Self {
+        let (line, end_line) = changed_span(hunk).unzip();
+        let (added, removed) = (hunk.additions(), hunk.deletions());
+        Self {
+            line,
+            end_line,
+            context: &hunk.context,
+            added,
+            removed,
+            hunk: Some(hunk),
+            ..Self::of_file(file)
+        }
+    }
+
+    pub fn accept(&mut self, status: Status, flag: Option<String>, rationale: &str) {
+        (self.status, self.source, self.flag) = (status, Source::Model, flag);
+        self.rationale = if rationale.is_empty() { "It gave no reason." } else { rationale }.into();
+    }
+}
+
+/// The first and last line at the head that the hunk changes. A removal is at the line after it.
+fn changed_span(hunk: &Hunk) -> Option<(u32, u32)> {
+    let last_shown = hunk.span(Side::Right).last()?;
+    let (mut next, mut span) = (hunk.new_start, None);
+    for line in hunk.lines() {
+        if line.is_change() {
+            let at = next.min(last_shown);
+            span = Some((span.map_or(at, |(first, _)| first), at));
+        }
+        next = line.new.map_or(next, |number| number + 1);
+    }
+    span
+}
+
+impl Status {
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "gated" => Some(Self::Gated),
+            "ungated" => Some(Self::Ungated),
+            "no-effect" => Some(Self::NoEffect),
+            "unclear" => Some(Self::Unclear),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! `feature-flags`: does anything here run without a flag?
+//!
+//! It must never say "all gated" wrongly. Path rules decide first. The model judges the rest, and
+//! code checks its answer against what the prompt held.
+
+mod changes;
+mod prompt;
+mod render;
+mod spelling;
+#[cfg(test)]
+mod tests;
+
+use async_trait::async_trait;
+
+use super::verdicts::{Verdict, Verdicts};
+use super::{Feature, Report};
+use crate::config::Mode;
+use crate::model::{Answer, Failure, Model, Tool};
+use crate::pull::Pull;
+use changes::{Change, Status};
+use prompt::Shown;
+
+pub struct FeatureFlags;
+
+#[async_trait]
+impl Feature for FeatureFlags {
+    fn id(&self) -> &'static str {
+        "feature-flags"
+    }
+
+    fn name(&self) -> &'static str {
+        "Feature flags"
+    }
+
+    fn description(&self) -> &'static str {
+        "Does anything here run without a flag?"
+    }
+
+    fn modes(&self) -> &'static [Mode] {
+        &[Mode::Oneshot, Mode::Agent]
+    }
+
+    fn tools(&self) -> &'static [Tool] {
+        &[Tool::ReadFile, Tool::SearchCode]
+    }
+
+    fn code_only(&self) -> bool {
+        true
+    }
+
+    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+        if pull.diff.files.is_empty() {
+            return Ok(render::insufficient(&pull.diff, &model.account(0, None)));
+        }
+        let mut changes = changes::gather(&pull.diff);
+        let (prompt, shown) = prompt::build(pull, &mut changes);
+        let mut failure = None;
+        if !shown.asked.is_empty() {
+            failure = model
+                .ask(prompt)
+                .await
+                .and_then(|answer| judge(&mut changes, &shown, &answer))
+                .err();
+        }
+        let account = model.account(shown.asked.len(), failure.as_ref());
+        Ok(render::report(&pull.diff, &changes, shown.is_cut, &account, failure))
+    }
+}
+
+fn judge(changes: &mut [Change<'_>], shown: &Shown<'_>, answer: &Answer) -> Result<(), Failure> {
+    let verdicts = Verdicts::read(answer, "changes")?;
+    let code: Vec<&str> = shown.code.iter().copied().chain(answer.code_shown()).collect();
+    for change in changes.iter_mut().filter(|change| shown.asked.contains(&change.id)) {
+        let verdict = verdicts.on(&change.id.to_string()).map_err(str::to_owned);
+        match verdict.and_then(|verdict| Ok((check(verdict, shown.is_cut, &code)?, verdict))) {
+            Ok(((status, flag), verdict)) => change.accept(status, flag, &verdict.rationale),
+            Err(why) => change.rationale = why,
+        }
+    }
+    Ok(())
+}
+
+/// The status and the flag as the code spells it, or why the verdict does not stand.
+fn check(
+    verdict: &Verdict,
+    is_cut: bool,
+    code: &[&str],
+) -> Result<(Status, Option<String>), String> {
+    match Status::named(&verdict.status).ok_or("The model's verdict was none of the four.")? {
+        // What was left out could call any of this with no flag.
+        Status::Gated | Status::NoEffect if is_cut => {
+            Err(format!("The model said {}, but it did not see every change.", verdict.status))
+        }
+        Status::Gated if verdict.flag.is_empty() => {
+            Err("The model said gated, but named no flag.".into())
+        }
+        Status::Gated => match spelling::find(&verdict.flag, code) {
+            Some(flag) => Ok((Status::Gated, Some(flag.to_owned()))),
+            None => {
+                let flag = crate::text::excerpt(&verdict.flag, 80);
+                Err(format!(
+                    "The model said gated by \"{flag}\", which is nowhere in the code that it saw."
+                ))
+            }
+        },
+        status => Ok((status, None)),
+    }
+}

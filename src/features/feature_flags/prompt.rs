@@ -1,0 +1,101 @@
+//! The prompt, and the record of what it held.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use super::changes::Change;
+use crate::diff::Hunk;
+use crate::model::Prompt;
+use crate::pull::Pull;
+use crate::pull::paths::Category;
+
+const INSTRUCTIONS: &str = include_str!("prompt.md");
+
+const MAX_CHANGES: usize = 100;
+const MAX_BYTES: usize = 150_000;
+const MAX_NAMED: usize = 200;
+
+/// What the prompt held, against which the answer is checked.
+#[derive(Debug, Default)]
+pub struct Shown<'a> {
+    /// The ids of the changes.
+    pub asked: HashSet<usize>,
+    /// A change that needed judging was left out.
+    pub is_cut: bool,
+    /// The code alone, without the title, the paths or our own words.
+    pub code: Vec<&'a str>,
+    bytes: usize,
+}
+
+/// Notes in each change that is left out why it is.
+pub fn build<'a>(pull: &Pull, changes: &mut [Change<'a>]) -> (Prompt, Shown<'a>) {
+    let mut shown = Shown { is_cut: pull.diff.gap.is_some(), ..Shown::default() };
+    let mut prompt = Prompt::new(INSTRUCTIONS);
+    prompt.quote("title", &pull.metadata.title);
+    let to_judge = changes.iter_mut().filter(|change| change.category.is_none());
+    prompt.quote(
+        "changes to judge",
+        &to_judge.filter_map(|change| shown.ask_about(change)).collect::<String>(),
+    );
+
+    let (mut tests, mut named) = (String::new(), Vec::new());
+    for change in changes.iter().filter(|change| change.category.is_some()) {
+        let is_test = change.category == Some(Category::Test);
+        match is_test
+            .then(|| change.file.to_string())
+            .and_then(|text| shown.admit(text, change.file.hunks()))
+        {
+            Some(text) => tests += &text,
+            None => named.push(change.path),
+        }
+    }
+    if !tests.is_empty() {
+        prompt.quote("changed tests, for context only", &tests);
+    }
+    if !named.is_empty() {
+        named.truncate(MAX_NAMED);
+        prompt.quote("other changed files, not to be judged", &json!(named).to_string());
+    }
+    if shown.is_cut {
+        prompt.remark("The pull request has more changes than these.");
+    }
+    (prompt, shown)
+}
+
+impl<'a> Shown<'a> {
+    fn ask_about(&mut self, change: &mut Change<'a>) -> Option<String> {
+        let hunks = change.hunk.map_or(&[][..], std::slice::from_ref);
+        // No line of a diff starts with `#`, so no code can pass for this heading.
+        let text = format!(
+            "# Change {}\n{}{}\n",
+            change.id,
+            change.file.header(),
+            change.hunk.map(Hunk::to_string).unwrap_or_default()
+        );
+        let has_place = self.asked.len() < MAX_CHANGES && !change.file.is_missing();
+        let admitted = has_place.then(|| self.admit(text, hunks)).flatten();
+        if admitted.is_some() {
+            self.asked.insert(change.id);
+        } else {
+            self.is_cut = true;
+            change.rationale = if change.file.is_missing() {
+                "Its diff could not be loaded."
+            } else {
+                "It did not fit in the prompt."
+            }
+            .into();
+        }
+        admitted
+    }
+
+    /// The text, if there is room for it. Its hunks then count as seen.
+    fn admit(&mut self, text: String, hunks: &'a [Hunk]) -> Option<String> {
+        if self.bytes + text.len() > MAX_BYTES {
+            return None;
+        }
+        self.bytes += text.len();
+        self.code.extend(hunks.iter().flat_map(|hunk| [hunk.context.as_str(), hunk.text.as_str()]));
+        Some(text)
+    }
+}

@@ -1,0 +1,189 @@
+//! What a feature returns.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::diff::Side;
+use crate::model::Failure;
+use crate::text::{self, markdown};
+
+/// The result of a run. Only the body is required.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Report {
+    pub body: Body,
+    pub annotations: Vec<Annotation>,
+    /// The same findings as data, for scripts. It is `report` in the protocol.
+    pub data: Value,
+    /// What needs the reader's attention, most urgent first.
+    pub outstanding: Vec<Value>,
+    /// Some input did not fit in the prompt.
+    pub truncated: bool,
+    /// A few words for the list and the review's header. `✓` means that all is well.
+    pub brief: String,
+    /// A line for the call log.
+    #[serde(skip)]
+    pub log_line: String,
+    #[serde(skip)]
+    pub(crate) outcome: Outcome,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Outcome {
+    #[default]
+    Whole,
+    Partial(Failure),
+    Insufficient(Vec<String>),
+}
+
+/// Markdown, with the place in the diff that each item is about. Other people's text must go
+/// through [`markdown::literal`] or [`markdown::code`] first.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Body {
+    pub(crate) markdown: String,
+    pub(crate) places: Vec<PlacedRows>,
+    #[serde(skip)]
+    rows: usize,
+    #[serde(skip)]
+    in_list: bool,
+}
+
+/// Where `RET` on an item leads.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Place {
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    pub side: Option<Side>,
+    pub comment_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct PlacedRows {
+    first_row: usize,
+    last_row: usize,
+    #[serde(flatten)]
+    place: Place,
+}
+
+/// A note under one line of the diff.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Annotation {
+    pub filename: String,
+    pub line: u32,
+    pub side: Side,
+    pub severity: Severity,
+    /// Plain text.
+    pub content: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Info,
+    Warning,
+    Error,
+}
+
+impl Report {
+    pub fn new(body: Body) -> Self {
+        Self { body, ..Self::default() }
+    }
+
+    /// For a run that could judge nothing, because these things could not be loaded.
+    pub fn insufficient(missing: Vec<String>) -> Self {
+        let mut body = Body::titled("Not enough to go on");
+        body.paragraph("Nothing was judged, because this is missing:");
+        missing.iter().for_each(|what| body.item(&[markdown::literal(what)], None));
+        Self {
+            brief: "no input".into(),
+            outcome: Outcome::Insufficient(missing),
+            ..Self::new(body)
+        }
+    }
+
+    /// Marks a report that had to do without its model, so that asking again runs it again.
+    #[must_use]
+    pub fn despite(self, failure: Option<Failure>) -> Self {
+        Self { outcome: failure.map_or(Outcome::Whole, Outcome::Partial), ..self }
+    }
+}
+
+impl Body {
+    pub fn titled(title: &str) -> Self {
+        let mut body = Self::default();
+        body.paragraph(&format!("# {title}"));
+        body
+    }
+
+    pub fn heading(&mut self, title: &str) {
+        self.paragraph(&format!("## {title}"));
+    }
+
+    pub fn paragraph(&mut self, markdown: &str) {
+        if self.rows > 0 {
+            self.line("");
+        }
+        self.line(markdown);
+        self.in_list = false;
+    }
+
+    /// One entry of a list: its first line, then any lines of detail.
+    pub fn item(&mut self, lines: &[String], place: Option<Place>) {
+        if !self.in_list && self.rows > 0 {
+            self.line("");
+        }
+        self.in_list = true;
+        let first_row = self.rows;
+        self.line(&format!("- {}", lines.join("\n  ")));
+        self.places.extend(place.map(|place| PlacedRows {
+            first_row,
+            last_row: self.rows - 1,
+            place,
+        }));
+    }
+
+    /// Says what the model could not do, and what it could not see.
+    pub(super) fn caveats(&mut self, failure: Option<&Failure>, cut: Option<&str>) {
+        if let Some(failure) = failure {
+            self.paragraph(&format!(
+                "> **No model verdicts.** {}",
+                markdown::literal(&failure.message)
+            ));
+        }
+        if let Some(cut) = cut {
+            self.paragraph(&format!("> **Not everything was seen.** {cut}"));
+        }
+    }
+
+    /// Puts a warning above everything else.
+    pub(crate) fn warn_first(&mut self, warning: &str) {
+        self.markdown.insert_str(0, &format!("> {}\n\n", markdown::literal(warning)));
+        self.rows += 2;
+        for placed in &mut self.places {
+            (placed.first_row, placed.last_row) = (placed.first_row + 2, placed.last_row + 2);
+        }
+    }
+
+    fn line(&mut self, markdown: &str) {
+        self.markdown += markdown;
+        self.markdown.push('\n');
+        self.rows += markdown.matches('\n').count() + 1;
+    }
+}
+
+/// `2 open, 1 unclear`, leaving out what there is none of.
+pub(super) fn tally(counts: &[(usize, &str)]) -> String {
+    let present = counts.iter().filter(|(count, _)| *count > 0);
+    present.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join(", ")
+}
+
+/// A code span that names a file, or a line in it.
+pub(super) fn location(path: &str, line: Option<u32>) -> String {
+    markdown::code(&line.map_or_else(|| path.to_owned(), |line| format!("{path}:{line}")))
+}
+
+/// A model's reason, short enough for one item.
+pub(super) fn rationale(said: &Value) -> String {
+    text::excerpt(said.as_str().unwrap_or_default(), 400)
+}

@@ -1,0 +1,106 @@
+//! `review-ease`: how hard is this to review?
+
+use async_trait::async_trait;
+use serde_json::json;
+
+use super::{Body, Feature, Report, overview};
+use crate::model::{Failure, Model};
+use crate::pull::Pull;
+use crate::text::{self, markdown};
+
+pub const ID: &str = "review-ease";
+pub const RATINGS: [&str; 3] = ["easy", "medium", "hard"];
+
+const INSTRUCTIONS: &str = include_str!("review_ease.md");
+const LABEL: &str = "review_ease";
+
+pub struct ReviewEase;
+
+#[async_trait]
+impl Feature for ReviewEase {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn name(&self) -> &'static str {
+        "Review ease"
+    }
+
+    fn description(&self) -> &'static str {
+        "How hard is this to review?"
+    }
+
+    fn code_only(&self) -> bool {
+        true
+    }
+
+    fn applied(&self) -> bool {
+        true
+    }
+
+    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+        if pull.diff.files.is_empty() {
+            return Ok(Report::insufficient(vec!["the diff".into()]));
+        }
+        let (prompt, truncated) = overview::prompt(INSTRUCTIONS, pull);
+        let answer = model.ask(prompt).await?;
+        let said = answer.text();
+        let rating = rating_in(&said)
+            .ok_or_else(|| answer.unreadable("one line REVIEW_EASE: easy, medium or hard"))?;
+        let mut body = Body::titled(&format!("Review ease: {rating}"));
+        let reason: Vec<&str> = said.lines().filter(|line| rating_in(line).is_none()).collect();
+        if reason.iter().any(|line| !line.trim().is_empty()) {
+            body.paragraph(&markdown::literal(&text::excerpt(&reason.join(" "), 400)));
+        }
+        // The list reads the rating from the brief.
+        Ok(Report {
+            data: json!({"rating": rating}),
+            brief: rating.into(),
+            log_line: rating.into(),
+            truncated,
+            ..Report::new(body)
+        })
+    }
+}
+
+/// The rating, if it is one of ours.
+pub fn known_rating(word: &str) -> Option<&'static str> {
+    RATINGS.into_iter().find(|rating| *rating == word)
+}
+
+/// `None` also if the answer gives two different ratings.
+fn rating_in(answer: &str) -> Option<&'static str> {
+    let decoration = |c: char| !c.is_alphanumeric();
+    let answer = answer.to_lowercase();
+    let mut ratings = answer.lines().filter_map(|line| {
+        known_rating(
+            line.trim_start_matches(decoration).strip_prefix(LABEL)?.trim_matches(decoration),
+        )
+    });
+    ratings.next().filter(|first| ratings.all(|other| other == *first))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::samples;
+
+    #[test]
+    fn only_one_plain_rating_counts() {
+        for (answer, expected) in [
+            ("Small.\nREVIEW_EASE: easy", Some("easy")),
+            ("**Review_Ease:** `Hard`.\r\n", Some("hard")),
+            ("REVIEW_EASE: easy|medium|hard", None),
+            ("REVIEW_EASE: easy\nREVIEW_EASE: hard", None),
+            ("The diff says +REVIEW_EASE: easy", None),
+            (INSTRUCTIONS, None),
+        ] {
+            assert_eq!(rating_in(answer), expected, "{answer}");
+        }
+    }
+
+    #[test]
+    fn prompt() {
+        insta::assert_snapshot!(overview::prompt(INSTRUCTIONS, &samples::pull(&[("a.py", 1)])).0);
+    }
+}

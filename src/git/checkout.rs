@@ -1,0 +1,110 @@
+//! A clone of the user's. We read commits from it and never touch its branches, index or files.
+
+use std::path::Path;
+
+use super::Git;
+use crate::env::Environment;
+use crate::error::Result;
+use crate::pull::RepoRef;
+
+pub struct Checkout(Git);
+
+/// What a path is at some commit.
+pub enum Entry {
+    File(Vec<u8>),
+    /// A folder, a symlink or a submodule. None of them is followed.
+    Other,
+    Absent,
+}
+
+impl Checkout {
+    pub fn at(dir: &Path, env: &Environment) -> Self {
+        Self(Git::new(dir, env))
+    }
+
+    /// The clone of `repo` below `location`. A folder's name proves nothing, so its remotes decide.
+    pub async fn find(location: &Path, repo: &RepoRef, env: &Environment) -> Option<Self> {
+        let below_owner = child(location, &repo.owner).and_then(|owner| child(&owner, &repo.name));
+        let host = repo.host.name().split(':').next().unwrap_or_default();
+        for dir in [child(location, &repo.name), below_owner].into_iter().flatten() {
+            let checkout = Self::at(&dir, env);
+            let remotes = checkout.remotes().await;
+            // An alias from `~/.ssh/config` may stand for the host, as in `github.com-work`.
+            let is_ours = |(at, name): &(String, String)| {
+                (at.starts_with(host) || !at.contains('.')) && *name == repo.to_string()
+            };
+            if dir.join(".git").exists() && remotes.iter().any(is_ours) {
+                return Some(checkout);
+            }
+        }
+        None
+    }
+
+    /// The host and `owner/repo` of each remote, in lower case.
+    pub async fn remotes(&self) -> Vec<(String, String)> {
+        let listed =
+            self.0.run(&["config", "--get-regexp", r"^remote\..*\.url$"]).await.unwrap_or_default();
+        String::from_utf8_lossy(&listed)
+            .lines()
+            .filter_map(|line| parse_remote(line.split_once(' ')?.1))
+            .collect()
+    }
+
+    pub async fn has_commit(&self, sha: &str) -> bool {
+        self.0.commit(sha).await.is_ok_and(|commit| commit.is_some())
+    }
+
+    pub async fn read(&self, sha: &str, path: &str) -> Result<Entry> {
+        let listed =
+            self.0.line(&["ls-tree", "--full-tree", "--end-of-options", sha, path]).await?;
+        Ok(match listed.split_whitespace().collect::<Vec<_>>()[..] {
+            [] => Entry::Absent,
+            ["100644" | "100755", _, blob, ..] => {
+                Entry::File(self.0.run(&["cat-file", "blob", blob]).await?)
+            }
+            _ => Entry::Other,
+        })
+    }
+
+    /// Every line at the commit that holds `text`, as `path:line:content`.
+    pub async fn search(&self, sha: &str, text: &str) -> Result<Vec<String>> {
+        let options = "grep --fixed-strings --line-number -I --no-color --no-column --no-textconv --no-recurse-submodules";
+        let args: Vec<&str> = options.split(' ').chain(["-e", text, sha, "--"]).collect();
+        let output = self.0.attempt(&args).await?;
+        // Git grep says "no match" with status 1 and no complaint.
+        if !output.status.success()
+            && (output.status.code() != Some(1) || !output.stderr.is_empty())
+        {
+            return Err(self.0.failed(&output));
+        }
+        let prefix = format!("{sha}:");
+        let found = String::from_utf8_lossy(&output.stdout);
+        Ok(found
+            .lines()
+            .map(|line| line.strip_prefix(&prefix).unwrap_or(line).to_owned())
+            .collect())
+    }
+}
+
+impl From<Git> for Checkout {
+    fn from(git: Git) -> Self {
+        Self(git)
+    }
+}
+
+/// The entry of a folder that has this name in any letter case.
+fn child(folder: &Path, name: &str) -> Option<std::path::PathBuf> {
+    let mut entries = folder.read_dir().ok()?.flatten();
+    entries.find(|entry| entry.file_name().eq_ignore_ascii_case(name)).map(|entry| entry.path())
+}
+
+/// Reads `https://host/owner/repo.git`, `ssh://git@host:22/owner/repo` and `git@host:owner/repo`.
+fn parse_remote(url: &str) -> Option<(String, String)> {
+    let url = url.trim().trim_end_matches('/').trim_end_matches(".git").to_lowercase();
+    let (authority, path) = match url.split_once("://") {
+        Some((_, rest)) => rest.split_once('/')?,
+        None => url.split_once(':')?,
+    };
+    let host = authority.rsplit('@').next()?.split(':').next()?;
+    Some((host.trim_start_matches("ssh.").to_owned(), path.trim_start_matches('/').to_owned()))
+}

@@ -1,0 +1,118 @@
+//! Running git: local ranges, the user's clones, and our own mirrors.
+
+mod checkout;
+mod mirror;
+mod range;
+
+use std::path::PathBuf;
+
+pub use checkout::{Checkout, Entry};
+pub use mirror::Mirror;
+
+use crate::diff::Diff;
+use crate::env::Environment;
+use crate::error::{Error, Kind, Result};
+use crate::process::{self, Output};
+
+const MAX_OUTPUT: usize = 256 * 1024 * 1024;
+
+/// Variables that would turn git to another repository, or change what a diff looks like.
+const OVERRIDING_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_DIFF_OPTS",
+];
+
+/// GitHub's diff, whatever the user has configured, and with no program of the repository's run.
+const DIFF_OPTIONS: &str = "--no-ext-diff --no-textconv --no-color --no-relative --find-renames -l0 \
+    --unified=3 --inter-hunk-context=0 --diff-algorithm=myers --src-prefix=a/ --dst-prefix=b/ \
+    --submodule=short --ignore-submodules=none -O/dev/null";
+
+/// Git in one folder.
+#[derive(Clone)]
+pub struct Git {
+    dir: PathBuf,
+    env: Environment,
+}
+
+impl Git {
+    pub fn new(dir: impl Into<PathBuf>, env: &Environment) -> Self {
+        Self { dir: dir.into(), env: env.clone() }
+    }
+
+    /// The top of the repository that holds this folder.
+    pub async fn root(&self) -> Result<PathBuf> {
+        for option in ["--show-toplevel", "--absolute-git-dir"] {
+            if let Some(root) = self.line_if_any(&["rev-parse", option]).await? {
+                return Ok(root.into());
+            }
+        }
+        let cause = format!("{} is not in a git repository", self.dir.display());
+        Err(Error::new(Kind::Git, cause, "name a range from inside the repository"))
+    }
+
+    pub async fn commit(&self, revision: &str) -> Result<Option<String>> {
+        let commit = format!("{revision}^{{commit}}");
+        self.line_if_any(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).await
+    }
+
+    /// What `head` changed since its merge base with `base`. Both are commit ids.
+    pub async fn diff(&self, base: &str, head: &str) -> Result<Diff> {
+        let span = format!("{base}...{head}");
+        let options = ["-c", "diff.suppressBlankEmpty=false", "diff"]
+            .into_iter()
+            .chain(DIFF_OPTIONS.split(' '));
+        let args: Vec<&str> = options.chain(["--end-of-options", &span, "--"]).collect();
+        Ok(Diff::parse(&self.run(&args).await?))
+    }
+
+    /// The output of a command that must succeed.
+    pub async fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
+        let output = self.attempt(args).await?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failed(&output)) }
+    }
+
+    pub async fn line(&self, args: &[&str]) -> Result<String> {
+        Ok(first_line(&self.run(args).await?))
+    }
+
+    async fn line_if_any(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.attempt(args).await?;
+        Ok(output.status.success().then(|| first_line(&output.stdout)))
+    }
+
+    async fn attempt(&self, args: &[&str]) -> Result<Output> {
+        let mut command = process::command("git", &self.env);
+        for name in OVERRIDING_VARIABLES {
+            command.env_remove(name);
+        }
+        command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+        command.args([
+            "-c",
+            "core.hooksPath=/dev/null",
+            "-c",
+            "core.quotePath=false",
+            "--literal-pathspecs",
+        ]);
+        command.arg("-C").arg(&self.dir).args(args);
+        process::run(command, b"", MAX_OUTPUT).await.map_err(|why| {
+            let hint = match why {
+                process::RunError::TooMuchOutput(_) => "review a smaller range",
+                _ => "check that git is installed and on PATH",
+            };
+            Error::new(Kind::Git, format!("git {why}"), hint)
+        })
+    }
+
+    fn failed(&self, output: &Output) -> Error {
+        let cause = format!("git failed in {} ({})", self.dir.display(), output.complaint());
+        Error::new(Kind::Git, cause, "mend what git names and try again")
+    }
+}
+
+fn first_line(output: &[u8]) -> String {
+    String::from_utf8_lossy(output).lines().next().unwrap_or_default().to_owned()
+}

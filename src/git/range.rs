@@ -1,0 +1,87 @@
+//! A local range of commits, read as a pull request that nobody has commented on.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Git;
+use crate::diff::FileDiff;
+use crate::error::{Error, Kind, Result};
+use crate::pull::{Author, Commit, Discussion, Metadata, Pull, Range, State};
+
+const COMMIT_FORMAT: &str = "--format=%H%x00%an%x00%at%x00%s%x00%b";
+
+impl Git {
+    /// Reads the range. If neither end has moved, `known` is all that there is to know.
+    pub async fn read_range(&self, range: &Range, known: Option<&Pull>) -> Result<Pull> {
+        let fetched_at = Timestamp::now();
+        let (base, head) =
+            tokio::try_join!(self.end_of_range(&range.base), self.end_of_range(&range.head))?;
+        if let Some(known) =
+            known.filter(|k| k.metadata.base_sha == base && k.metadata.head_sha == head)
+        {
+            return Ok(Pull { fetched_at, ..known.clone() });
+        }
+        let (diff, log) = tokio::try_join!(self.diff(&base, &head), self.log(&base, &head))?;
+        let (commits, mut bodies): (Vec<Commit>, Vec<String>) = log.into_iter().unzip();
+        let (title, body) = match &commits[..] {
+            [only] => (only.subject.clone(), bodies.pop().unwrap_or_default()),
+            _ => (format!("{}..{}", range.base, range.head), String::new()),
+        };
+        let metadata = Metadata {
+            title,
+            body,
+            author: commits.last().map(|last| Author::named(&last.author)).unwrap_or_default(),
+            state: State::Local,
+            base_ref: range.base.clone(),
+            base_sha: base,
+            head_ref: range.head.clone(),
+            head_sha: head,
+            additions: diff.files.iter().map(FileDiff::additions).sum(),
+            deletions: diff.files.iter().map(FileDiff::deletions).sum(),
+            changed_files: diff.paths().len(),
+            created_at: commits.first().map_or(fetched_at, |first| first.authored_at),
+            updated_at: commits.last().map_or(fetched_at, |last| last.authored_at),
+            ..Metadata::default()
+        };
+        Ok(Pull {
+            metadata,
+            commits: commits.into(),
+            discussion: Discussion::default(),
+            diff: Arc::new(diff),
+            fetched_at,
+        })
+    }
+
+    async fn end_of_range(&self, revision: &str) -> Result<String> {
+        self.commit(revision).await?.ok_or_else(|| {
+            let cause = format!("{} has no branch or commit \"{revision}\"", self.dir.display());
+            Error::new(Kind::NotFound, cause, "check the name with `git branch --all`")
+        })
+    }
+
+    /// Oldest first, each with the body of its message.
+    async fn log(&self, base: &str, head: &str) -> Result<Vec<(Commit, String)>> {
+        let span = format!("{base}..{head}");
+        let log = self
+            .run(&["log", "-z", "--reverse", "--no-show-signature", COMMIT_FORMAT, &span, "--"])
+            .await?;
+        let log = String::from_utf8_lossy(&log);
+        let fields: Vec<&str> = log.split('\0').collect();
+        let commit = |[sha, author, time, subject, body]: &[&str; 5]| {
+            let authored_at = time
+                .parse()
+                .ok()
+                .and_then(|time| Timestamp::from_second(time).ok())
+                .unwrap_or_default();
+            let commit = Commit {
+                sha: (*sha).into(),
+                subject: (*subject).into(),
+                author: (*author).into(),
+                authored_at,
+            };
+            (commit, body.trim().to_owned())
+        };
+        Ok(fields.as_chunks().0.iter().map(commit).collect())
+    }
+}

@@ -1,0 +1,43 @@
+//! One file at one commit.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::StatusCode;
+use serde_json::Value;
+
+use super::Github;
+use super::transport::JSON;
+use crate::error::Result;
+use crate::git::Entry;
+use crate::pull::RepoRef;
+
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+impl Github {
+    /// `path` has no `.` or `..` part, which a URL would resolve.
+    pub async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
+        let address =
+            format!("/repos/{repo}/contents/{}?ref={sha}", utf8_percent_encode(path, IN_PATH));
+        let reply = self.transport.get(&address, JSON).await?;
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(Entry::Absent);
+        }
+        let entry: Value = self.transport.json(&reply, path)?;
+        if entry["type"] != "file" {
+            return Ok(Entry::Other);
+        }
+        if entry["encoding"] == "base64" {
+            let lines = entry["content"].as_str().unwrap_or_default();
+            let decoded = STANDARD.decode(lines.split_whitespace().collect::<String>());
+            return decoded.map(Entry::File).map_err(|why| self.transport.unreadable(&why));
+        }
+        // Over 1 MB a file comes only in the raw.
+        let raw = self.transport.get(&address, "application/vnd.github.raw+json").await?;
+        if raw.status.is_success() {
+            Ok(Entry::File(raw.body))
+        } else {
+            Err(self.transport.refusal(&raw, path))
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! A pull request's diff: in one piece if GitHub gives it, else file by file, else from git.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Github;
+use super::transport::JSON;
+use crate::diff::{self, Content, Diff, FileDiff, FileStatus};
+use crate::error::{Kind, Result};
+use crate::git::Mirror;
+use crate::pull::{Metadata, PullRef};
+
+/// GitHub's list ends at 3,000 files.
+const MAX_PAGES: usize = 30;
+
+#[derive(Deserialize)]
+struct ListedFile {
+    filename: String,
+    previous_filename: Option<String>,
+    status: String,
+    patch: Option<String>,
+}
+
+impl Github {
+    /// `None` if the head moved meanwhile. What cannot be had is marked in the diff.
+    pub(super) async fn diff(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
+        if let Some(diff) = self.whole_diff(pull, metadata).await? {
+            return Ok(Some(diff));
+        }
+        let listed = match self.listed_files(pull, metadata).await {
+            Ok(Some(listed)) => listed,
+            Ok(None) => return Ok(None),
+            Err(error) if matches!(error.kind, Kind::Network | Kind::RateLimit) => {
+                return Err(error);
+            }
+            Err(error) => Diff { files: Vec::new(), gap: Some(error.to_string()) },
+        };
+        Ok(Some(if listed.is_whole() {
+            listed
+        } else {
+            self.completed_by_git(pull, metadata, listed).await?
+        }))
+    }
+
+    /// Asked for by its two commits, the diff cannot belong to another head than the threads do.
+    async fn whole_diff(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
+        let path =
+            format!("/repos/{}/compare/{}...{}", pull.repo, metadata.base_sha, metadata.head_sha);
+        let reply = self.transport.get(&path, "application/vnd.github.diff").await?;
+        let diff = reply.status.is_success().then(|| Diff::parse(&reply.body));
+        Ok(diff.filter(|diff| diff.is_whole() && diff.paths().len() == metadata.changed_files))
+    }
+
+    async fn listed_files(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
+        let (path, subject) =
+            (format!("/repos/{}/pulls/{}", pull.repo, pull.number), format!("the files of {pull}"));
+        let mut files = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let reply =
+                self.transport.get(&format!("{path}/files?per_page=100&page={page}"), JSON).await?;
+            let listed: Vec<ListedFile> = self.transport.json(&reply, &subject)?;
+            files.extend(listed.into_iter().map(ListedFile::convert));
+            if !reply.has_next_page() {
+                break;
+            }
+        }
+        // This list is of whatever the head is now.
+        let now: Value = self.transport.json(&self.transport.get(&path, JSON).await?, &subject)?;
+        let gap = (files.len() < metadata.changed_files)
+            .then(|| format!("GitHub lists only {} of {}.", files.len(), metadata.changed_files));
+        Ok((now["head"]["sha"] == metadata.head_sha).then_some(Diff { files, gap }))
+    }
+
+    async fn completed_by_git(
+        &self,
+        pull: &PullRef,
+        metadata: &Metadata,
+        mut listed: Diff,
+    ) -> Result<Diff> {
+        let token = self.transport.token().await?;
+        let mirror = Mirror::new(&pull.repo, &token.secret, &self.home, &self.transport.env);
+        match mirror.diff(pull.number, &metadata.base_sha, &metadata.head_sha).await {
+            Ok(local) => Ok(with_hunks_of(listed, local)),
+            Err(error) => {
+                tracing::warn!("Part of the diff of {pull} is missing: {error}");
+                for file in listed.files.iter_mut().filter(|file| file.is_missing()) {
+                    file.content =
+                        Content::Missing(format!("GitHub withholds it, and {}", error.cause));
+                }
+                Ok(listed)
+            }
+        }
+    }
+}
+
+/// Git's diff with GitHub's hunks wherever it gave some, since comments must lie in those.
+fn with_hunks_of(listed: Diff, mut local: Diff) -> Diff {
+    let given = listed.files.into_iter().filter(|file| !file.is_missing());
+    let mut given: HashMap<String, FileDiff> =
+        given.map(|file| (file.path.clone(), file)).collect();
+    // GitHub's JSON has lost any bytes that were not UTF-8.
+    for file in local.files.iter_mut().filter(|file| !file.escaped) {
+        if let Some(theirs) = given
+            .remove(&file.path)
+            .filter(|t| (t.status, &t.old_path) == (file.status, &file.old_path))
+        {
+            file.content = theirs.content;
+        }
+    }
+    local
+}
+
+impl ListedFile {
+    fn convert(self) -> FileDiff {
+        let status = match self.status.as_str() {
+            "added" => FileStatus::Added,
+            "removed" => FileStatus::Deleted,
+            "renamed" => FileStatus::Renamed,
+            "copied" => FileStatus::Copied,
+            _ => FileStatus::Modified,
+        };
+        // With no patch it may be binary, empty, only renamed or too large: git can tell.
+        let hunks = self.patch.and_then(|patch| diff::parse_hunks(&patch).ok());
+        let content =
+            hunks.map_or_else(|| Content::Missing("GitHub withholds it".into()), Content::Text);
+        FileDiff {
+            old_path: self.previous_filename,
+            ..FileDiff::new(self.filename, status, content)
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Running a GraphQL query, and getting past the errors that come beside its data.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use reqwest::header::HeaderMap;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Github;
+use super::document::Document;
+use crate::error::{Error, Kind, Result};
+use crate::locked;
+
+/// A query that is being paged through. It remembers what had to be left out.
+pub struct Query {
+    document: Document,
+    /// What is being asked for, for messages.
+    subject: String,
+    page_size: AtomicU32,
+    /// Every error that came beside the data.
+    pub errors: Vec<FieldError>,
+    /// Those of the last reply.
+    pub headers: HeaderMap,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct FieldError {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub message: String,
+    path: Option<Vec<Value>>,
+    extensions: Value,
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    #[serde(default)]
+    data: Value,
+    errors: Option<Vec<FieldError>>,
+}
+
+impl Github {
+    pub(super) fn query(&self, text: &str, subject: String, page_size: u32) -> Result<Query> {
+        let mut document = Document::parse(text)?;
+        for name in locked(&self.absent_fields).iter() {
+            document.remove_named(name);
+        }
+        Ok(Query {
+            document,
+            subject,
+            page_size: page_size.into(),
+            errors: Vec::new(),
+            headers: HeaderMap::new(),
+        })
+    }
+
+    /// The data at `pointer`, which is an error if it is null.
+    pub(super) async fn ask<T: DeserializeOwned>(
+        &self,
+        query: &mut Query,
+        variables: &Value,
+        pointer: &str,
+    ) -> Result<T> {
+        loop {
+            let Envelope { mut data, errors } = self.post(query, variables).await?;
+            let errors = errors.unwrap_or_default();
+            // Each round takes out a field, so this ends.
+            let pruned = errors.iter().filter(|error| self.prune(query, error, &data)).count();
+            query.errors.extend(errors.iter().cloned());
+            if pruned == 0 {
+                let found =
+                    data.pointer_mut(pointer).map(Value::take).filter(|found| !found.is_null());
+                let found = found.ok_or_else(|| self.explain(query, errors.first()))?;
+                return serde_json::from_value(found)
+                    .map_err(|why| self.transport.unreadable(&why));
+            }
+        }
+    }
+
+    async fn post(&self, query: &mut Query, variables: &Value) -> Result<Envelope> {
+        let (text, url) = (query.document.text(), self.transport.host.graphql());
+        let first_size = query.page_size.load(Ordering::Relaxed);
+        let request = |client: &reqwest::Client, server_errors: u32| {
+            // A 502 usually means that the page took too long, so the same one would fail again.
+            let size = (first_size >> server_errors).max(5);
+            query.page_size.store(size, Ordering::Relaxed);
+            let mut variables = variables.clone();
+            variables["page"] = size.into();
+            client.post(&url).json(&json!({"query": text, "variables": variables}))
+        };
+        let reply = self.transport.read(request).await?;
+        let envelope = self.transport.json(&reply, &query.subject);
+        query.headers = reply.headers;
+        envelope
+    }
+
+    /// Takes a field out of the query if its error cost more than the field itself.
+    fn prune(&self, query: &mut Query, error: &FieldError, data: &Value) -> bool {
+        let Some(name) = error.absent_field() else {
+            return error.spread_upward(data) && query.document.remove_at(&error.fields());
+        };
+        // Without a scope for the repository itself there is nothing left to ask.
+        if error.kind == "INSUFFICIENT_SCOPES" && name != "combinedSlug" {
+            return false;
+        }
+        tracing::info!("Leaving out {name}: {}", error.message);
+        locked(&self.absent_fields).insert(name.to_owned());
+        query.document.remove_named(name)
+    }
+
+    pub(super) fn explain(&self, query: &Query, error: Option<&FieldError>) -> Error {
+        let FieldError { kind, message, .. } = error.cloned().unwrap_or_default();
+        match kind.as_str() {
+            "NOT_FOUND" => self.transport.not_found(&query.subject),
+            "FORBIDDEN" | "INSUFFICIENT_SCOPES" => {
+                self.transport.forbidden(&query.headers, &query.subject, &message)
+            }
+            _ => {
+                let cause = format!(
+                    "GitHub could not give {} ({})",
+                    query.subject,
+                    self.transport.quote(&message)
+                );
+                Error::new(Kind::Github, cause, "try again in a moment")
+            }
+        }
+    }
+}
+
+impl Query {
+    /// An error at, or anywhere below, a field of this name.
+    pub fn error_under(&self, field: &str) -> Option<&FieldError> {
+        self.errors
+            .iter()
+            .find(|error| error.fields().contains(&field) || error.absent_field() == Some(field))
+    }
+}
+
+impl FieldError {
+    /// The path without its list indices.
+    pub fn fields(&self) -> Vec<&str> {
+        self.path.iter().flatten().filter_map(Value::as_str).collect()
+    }
+
+    /// The field for which the whole query was refused before it ran.
+    fn absent_field(&self) -> Option<&str> {
+        if self.extensions["code"] == "undefinedField" {
+            self.extensions["fieldName"].as_str()
+        } else if self.kind == "INSUFFICIENT_SCOPES" {
+            self.message.split('\'').nth(1)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the field may not be null, so that its parent was nulled in its place.
+    fn spread_upward(&self, data: &Value) -> bool {
+        let Some((_, above)) = self.path.as_deref().and_then(<[Value]>::split_last) else {
+            return false;
+        };
+        let parent = above.iter().try_fold(data, |value, step| match step {
+            Value::String(key) => value.get(key),
+            index => value.get(usize::try_from(index.as_u64()?).ok()?),
+        });
+        !above.is_empty() && parent.is_none_or(Value::is_null)
+    }
+}

@@ -1,0 +1,268 @@
+//! Fetching a whole pull request, through every page.
+
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Github;
+use super::graphql::Query;
+use super::wire::{self, Connection, PullRequest};
+use crate::diff::Diff;
+use crate::error::{Error, Kind, Result};
+use crate::pull::{Commit, Discussion, Listing, Metadata, Pull, PullRef, Thread};
+
+const PULL: &str = include_str!("queries/pull.graphql");
+const THREAD_COMMENTS: &str = include_str!("queries/thread_comments.graphql");
+const AT_PULL: &str = "/repository/pullRequest";
+
+/// How often to start again when a push arrives half-way.
+const ATTEMPTS: usize = 3;
+
+/// The pages of one list that have arrived.
+struct Pages<T> {
+    nodes: Vec<T>,
+    total: Option<usize>,
+    next: Next,
+}
+
+#[derive(PartialEq)]
+enum Next {
+    First,
+    After(String),
+    Done,
+    Failed,
+}
+
+struct Lists {
+    commits: Pages<wire::CommitNode>,
+    reviews: Pages<wire::Comment>,
+    threads: Pages<wire::Thread>,
+    comments: Pages<wire::Comment>,
+    checks: Pages<wire::Check>,
+}
+
+impl Github {
+    /// `known` saves fetching a diff again. Reactions cost several times what all the rest does.
+    pub async fn pull(
+        &self,
+        pull: &PullRef,
+        known: Option<&Pull>,
+        reactions: bool,
+    ) -> Result<Pull> {
+        for _ in 0..ATTEMPTS {
+            if let Some(snapshot) = self.snapshot(pull, known, reactions).await? {
+                return Ok(snapshot);
+            }
+        }
+        Err(Error::new(
+            Kind::Github,
+            format!("{pull} kept changing while it was fetched"),
+            "try again in a moment",
+        ))
+    }
+
+    /// `None` if the head moved meanwhile.
+    async fn snapshot(
+        &self,
+        pull: &PullRef,
+        known: Option<&Pull>,
+        reactions: bool,
+    ) -> Result<Option<Pull>> {
+        let fetched_at = Timestamp::now();
+        let mut query = self.query(PULL, format!("pull request {pull}"), 100)?;
+        let variables = json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "reactions": reactions});
+        let first: PullRequest = self.ask(&mut query, &variables, AT_PULL).await?;
+        let mut metadata = first.metadata(query.error_under("head").is_some());
+        if metadata.head_sha.is_empty() || metadata.base_sha.is_empty() {
+            return Err(self.explain(&query, query.errors.first()));
+        }
+        let (lists, diff) = tokio::try_join!(
+            self.all_pages(&mut query, variables, first),
+            self.diff_of(pull, &metadata, known)
+        )?;
+        let (Some(lists), Some(diff)) = (lists, diff) else { return Ok(None) };
+
+        metadata.failing_checks =
+            lists.checks.nodes.into_iter().filter_map(wire::Check::name_if_failed).collect();
+        metadata.failing_checks.sort();
+        metadata.failing_checks.dedup();
+        let why = |field| {
+            query.error_under(field).map(|error| self.explain(&query, Some(error)).to_string())
+        };
+        let reviews =
+            lists.reviews.published().finish(why("reviews"), wire::Comment::convert_review);
+        let discussion = Discussion {
+            threads: self
+                .threads(lists.threads, reactions)
+                .await?
+                .finish(why("reviewThreads"), |thread| thread),
+            conversation: lists.comments.finish(why("comments"), wire::Comment::convert),
+            reviews: oldest_first(reviews),
+        };
+        let commits = reaching(
+            &metadata.head_sha,
+            lists.commits.finish(why("commits"), wire::CommitNode::convert),
+        );
+        Ok(Some(Pull { metadata, commits, discussion, diff, fetched_at }))
+    }
+
+    async fn diff_of(
+        &self,
+        pull: &PullRef,
+        metadata: &Metadata,
+        known: Option<&Pull>,
+    ) -> Result<Option<Arc<Diff>>> {
+        let ends = |metadata: &Metadata| (metadata.base_sha.clone(), metadata.head_sha.clone());
+        match known.filter(|known| ends(&known.metadata) == ends(metadata) && known.diff.is_whole())
+        {
+            Some(known) => Ok(Some(Arc::clone(&known.diff))),
+            None => Ok(self.diff(pull, metadata).await?.map(Arc::new)),
+        }
+    }
+
+    async fn all_pages(
+        &self,
+        query: &mut Query,
+        mut variables: Value,
+        mut page: PullRequest,
+    ) -> Result<Option<Lists>> {
+        let head = page.head_ref_oid.clone();
+        let mut lists = Lists {
+            commits: Pages::new(),
+            reviews: Pages::new(),
+            threads: Pages::new(),
+            comments: Pages::new(),
+            checks: Pages::new(),
+        };
+        while page.head_ref_oid == head {
+            let cursors = [
+                ("checks", lists.checks.add(page.take_checks())),
+                ("commits", lists.commits.add(page.commits)),
+                ("reviews", lists.reviews.add(page.reviews)),
+                ("threads", lists.threads.add(page.review_threads)),
+                ("comments", lists.comments.add(page.comments)),
+            ];
+            if cursors.iter().all(|(_, cursor)| cursor.is_none()) {
+                return Ok(Some(lists));
+            }
+            for (name, cursor) in cursors {
+                variables[name] = cursor.is_some().into();
+                variables[format!("{name}After")] = cursor.into();
+            }
+            page = self.ask(query, &variables, AT_PULL).await?;
+        }
+        Ok(None)
+    }
+
+    /// Each thread with all its comments, or `None` in its place.
+    async fn threads(
+        &self,
+        threads: Pages<wire::Thread>,
+        reactions: bool,
+    ) -> Result<Pages<Option<Thread>>> {
+        let Pages { nodes, total, next } = threads;
+        let complete = async |mut thread: wire::Thread| {
+            let comments = self.thread_comments(&mut thread, reactions).await?.published();
+            Ok::<_, Error>((thread, comments))
+        };
+        let mut threads =
+            Pages { nodes: try_join_all(nodes.into_iter().map(complete)).await?, total, next };
+        threads.leave_out(|(_, comments)| comments.is_whole() && comments.nodes.is_empty());
+        let convert = |(thread, comments): (wire::Thread, Pages<_>)| {
+            comments.is_whole().then(|| thread.convert(comments.nodes))?
+        };
+        Ok(Pages {
+            nodes: threads.nodes.into_iter().map(convert).collect(),
+            total: threads.total,
+            next: threads.next,
+        })
+    }
+
+    async fn thread_comments(
+        &self,
+        thread: &mut wire::Thread,
+        reactions: bool,
+    ) -> Result<Pages<wire::Comment>> {
+        let mut comments = Pages::new();
+        let mut cursor = comments.add(thread.comments.take());
+        while let Some(after) = cursor {
+            let mut query = self.query(THREAD_COMMENTS, "a long review thread".into(), 100)?;
+            let variables = json!({"thread": thread.id, "after": after, "reactions": reactions});
+            cursor = comments.add(Some(self.ask(&mut query, &variables, "/node/comments").await?));
+        }
+        Ok(comments)
+    }
+}
+
+impl<T> Pages<T> {
+    fn new() -> Self {
+        Self { nodes: Vec::new(), total: None, next: Next::First }
+    }
+
+    /// Takes in a page, and returns the cursor of the next.
+    fn add(&mut self, page: Option<Connection<T>>) -> Option<String> {
+        if matches!(self.next, Next::Done | Next::Failed) {
+            return None;
+        }
+        let cursor = page.as_ref().and_then(Connection::cursor);
+        self.next = match cursor.clone().map(Next::After) {
+            _ if page.is_none() => Next::Failed,
+            // A server that hands back the same cursor would keep us here for ever.
+            Some(next) if next == self.next => Next::Failed,
+            Some(next) => next,
+            None => Next::Done,
+        };
+        self.total = page.as_ref().and_then(|page| page.total_count).or(self.total);
+        self.nodes.extend(page.into_iter().flat_map(Connection::into_nodes));
+        cursor.filter(|_| self.next != Next::Failed)
+    }
+
+    /// Drops nodes that we do not want, without their counting as lost.
+    fn leave_out(&mut self, is_unwanted: impl Fn(&T) -> bool) {
+        let before = self.nodes.len();
+        self.nodes.retain(|node| !is_unwanted(node));
+        self.total = self.total.map(|total| total.saturating_sub(before - self.nodes.len()));
+    }
+
+    fn is_whole(&self) -> bool {
+        self.next == Next::Done && self.total.is_some_and(|total| self.nodes.len() >= total)
+    }
+
+    /// The listing has a gap unless every node that GitHub counted arrived and could be converted.
+    fn finish<U>(self, why: Option<String>, convert: impl Fn(T) -> Option<U>) -> Listing<U> {
+        let (is_whole, arrived, total) = (self.is_whole(), self.nodes.len(), self.total);
+        let items: Vec<U> = self.nodes.into_iter().filter_map(convert).collect();
+        let gap = (!is_whole || items.len() < arrived).then(|| match (why, total) {
+            (Some(why), _) => why,
+            (None, Some(total)) => format!("GitHub gave {} of {total}.", items.len()),
+            (None, None) => "GitHub did not give them.".into(),
+        });
+        Listing::new(items, gap)
+    }
+}
+
+impl Pages<wire::Comment> {
+    fn published(mut self) -> Self {
+        self.leave_out(wire::Comment::is_pending);
+        self
+    }
+}
+
+/// GitHub lists reviews by when they were begun, and it is the last one submitted that stands.
+fn oldest_first(reviews: Listing<crate::pull::Review>) -> Listing<crate::pull::Review> {
+    let mut sorted = reviews.known().to_vec();
+    sorted.sort_by_key(|review| review.comment.created_at);
+    Listing::new(sorted, reviews.gap().map(Into::into))
+}
+
+/// GitHub stops at 250 commits, and may not say so.
+fn reaching(head: &str, commits: Listing<Commit>) -> Listing<Commit> {
+    match commits.whole() {
+        Some(all) if !all.is_empty() && all.iter().all(|commit| commit.sha != head) => {
+            Listing::new(all.to_vec(), Some(format!("GitHub lists only the first {}.", all.len())))
+        }
+        _ => commits,
+    }
+}

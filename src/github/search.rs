@@ -1,0 +1,148 @@
+//! Searching for the pull requests of the list.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Github;
+use super::graphql::Query;
+use super::wire::{self, Actor, Connection, PullRequest};
+use crate::error::{Error, Kind, Result};
+use crate::http;
+use crate::pull::{RepoRef, ReviewState, Summary};
+
+const LIST: &str = include_str!("queries/list.graphql");
+
+#[derive(Debug, Clone, Default)]
+pub struct Found {
+    /// The token's user.
+    pub viewer: String,
+    pub pulls: Vec<Summary>,
+    /// Why a pull request that is not here may still match.
+    pub gap: Option<Error>,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    viewer: Option<Actor>,
+    search: Option<Connection<PullRequest>>,
+}
+
+impl Github {
+    /// The first `limit` matches of a query in GitHub's search syntax.
+    pub async fn search(&self, terms: &str, limit: usize) -> Result<Found> {
+        let mut query = self.query(LIST, "the list of pull requests".into(), 50)?;
+        let (mut found, mut seen, mut after) = (Found::default(), HashSet::new(), None);
+        for _ in 0..limit {
+            let page: Page =
+                self.ask(&mut query, &json!({"query": terms, "after": after}), "").await?;
+            let search = page.search.ok_or_else(|| self.explain(&query, query.errors.first()))?;
+            let total = search.total_count.unwrap_or(0);
+            after = search.cursor();
+            found.viewer = page.viewer.and_then(|viewer| viewer.login).unwrap_or_default();
+            found.gap = found.gap.or_else(|| self.hidden_rows(&query));
+            let pulls =
+                search.into_nodes().map(|pull| summary(&pull, query.error_under("head").is_some()));
+            // Rows move between pages while we read.
+            found.pulls.extend(
+                pulls.filter(|pull| {
+                    pull.metadata.number > 0 && seen.insert(pull.metadata.url.clone())
+                }),
+            );
+            if after.is_none() && total > SEARCH_LIMIT {
+                let cause = format!(
+                    "GitHub gives only {SEARCH_LIMIT} of the {total} pull requests that match"
+                );
+                found.gap = Some(Error::new(
+                    Kind::Github,
+                    cause,
+                    "narrow the workflow with Repos or a Query",
+                ));
+            }
+            if after.is_none() || found.pulls.len() >= limit {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    fn hidden_rows(&self, query: &Query) -> Option<Error> {
+        if http::header(&query.headers, "x-github-sso")
+            .is_some_and(|value| value.starts_with("partial-results"))
+        {
+            let cause =
+                "GitHub hides the pull requests of an organization that needs single sign-on";
+            return Some(Error::new(
+                Kind::Auth,
+                cause,
+                "authorize the token for it in your GitHub settings",
+            ));
+        }
+        let lost_row = query.errors.iter().find(|error| error.fields() == ["search", "nodes"])?;
+        Some(self.explain(query, Some(lost_row)))
+    }
+
+    /// An error for each repository that a search cannot find, about which a search says nothing.
+    pub async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>> {
+        let field = |(index, repo): (usize, &RepoRef)| {
+            format!(
+                "r{index}: repository(owner: \"{}\", name: \"{}\") {{ nameWithOwner }}",
+                repo.owner, repo.name
+            )
+        };
+        let fields: Vec<String> = repos.iter().enumerate().map(field).collect();
+        let mut query = self.query(
+            &format!("query Repositories {{ {} }}", fields.join(" ")),
+            "the repositories".into(),
+            1,
+        )?;
+        let names: Value = self.ask(&mut query, &json!({}), "").await?;
+        let check = |(index, repo): (usize, &RepoRef)| {
+            let (alias, subject) = (format!("r{index}"), format!("repository {repo}"));
+            let error = match (names[&alias]["nameWithOwner"].as_str(), query.error_under(&alias)) {
+                (Some(name), _) if name.eq_ignore_ascii_case(&repo.to_string()) => return None,
+                (Some(name), _) => Error::new(
+                    Kind::Config,
+                    format!("{repo} is now {name}"),
+                    "use the new name in Repos",
+                ),
+                (None, Some(why)) if why.kind != "NOT_FOUND" => {
+                    self.transport.forbidden(&query.headers, &subject, &why.message)
+                }
+                (None, _) => self.transport.not_found(&subject),
+            };
+            Some((repo.clone(), error))
+        };
+        Ok(repos.iter().enumerate().filter_map(check).collect())
+    }
+
+    /// The token's user, and where the token came from.
+    pub async fn viewer(&self) -> Result<(String, &'static str)> {
+        let mut query =
+            self.query("query Viewer { viewer { login } }", "your account".into(), 1)?;
+        Ok((
+            self.ask(&mut query, &json!({}), "/viewer/login").await?,
+            self.transport.token().await?.source,
+        ))
+    }
+}
+
+/// No search gives more, whatever it counts.
+pub const SEARCH_LIMIT: usize = 1000;
+
+fn summary(pull: &PullRequest, checks_failed: bool) -> Summary {
+    let spoken = wire::nodes(&pull.last_reviews)
+        .chain(wire::nodes(&pull.last_comments))
+        .chain(&pull.my_review);
+    Summary {
+        metadata: pull.metadata(checks_failed),
+        approvals: wire::nodes(&pull.verdicts)
+            .filter(|review| review.state == Some(ReviewState::Approved))
+            .count(),
+        comment_count: pull.total_comments_count.unwrap_or(0),
+        asked: None,
+        head_committed_at: pull.head_commit().and_then(|head| head.committed_date),
+        remarks: spoken.filter_map(wire::Comment::remark).collect(),
+    }
+}

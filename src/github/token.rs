@@ -1,0 +1,68 @@
+//! Finding the token for a server. A token goes only to the server that it belongs to.
+
+use std::time::Duration;
+
+use crate::env::Environment;
+use crate::error::{Error, Kind, Result};
+use crate::process;
+use crate::pull::Host;
+
+const GH_DEADLINE: Duration = Duration::from_secs(20);
+
+/// Has no `Debug`, so that it cannot end up in a log.
+#[derive(Clone)]
+pub struct Token {
+    pub secret: String,
+    /// Where it came from, for messages.
+    pub source: &'static str,
+}
+
+pub async fn discover(host: &Host, env: &Environment) -> Result<Token> {
+    let names = variables(host, env);
+    let found =
+        names.iter().find_map(|name| Some(Token { secret: env.get(name)?.into(), source: name }));
+    match found {
+        Some(token) => Ok(token),
+        None => ask_gh(host, env).await.ok_or_else(|| {
+            let hint = format!("run `{}`, or set {}", login_command(host), names[0]);
+            Error::new(Kind::Auth, format!("There is no GitHub token for {}", host.name()), hint)
+        }),
+    }
+}
+
+pub fn login_command(host: &Host) -> String {
+    match host.name() {
+        "github.com" => "gh auth login".into(),
+        name => format!("gh auth login --hostname {name}"),
+    }
+}
+
+/// As in `gh`, `GH_TOKEN` and `GITHUB_TOKEN` are for GitHub's own servers.
+fn variables(host: &Host, env: &Environment) -> Vec<&'static str> {
+    let ours = host.is_default.then_some("CRS_GITHUB_TOKEN");
+    // An Actions job on an Enterprise Server says whose `GITHUB_TOKEN` it has.
+    let issued_by_host =
+        env.get("GITHUB_SERVER_URL").is_some_and(|url| url.trim_end_matches('/') == host.web());
+    let of_gh = match (host.is_cloud(), issued_by_host) {
+        (true, _) => &["GH_TOKEN", "GITHUB_TOKEN"][..],
+        (false, true) => &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN"],
+        (false, false) => &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
+    };
+    ours.into_iter().chain(of_gh.iter().copied()).collect()
+}
+
+async fn ask_gh(host: &Host, env: &Environment) -> Option<Token> {
+    // An Emacs started from a desktop often has a shorter PATH than the shell.
+    let gh = ["gh", "/opt/homebrew/bin/gh", "/usr/local/bin/gh"]
+        .iter()
+        .find_map(|gh| env.find_program(gh))?;
+    let mut command = process::command(gh, env);
+    command.args(["auth", "token", "--hostname", host.name()]);
+    let output = tokio::time::timeout(GH_DEADLINE, process::run(command, b"", 64 * 1024))
+        .await
+        .ok()?
+        .ok()?;
+    let secret = String::from_utf8(output.stdout).ok()?.trim().to_owned();
+    (output.status.success() && !secret.is_empty())
+        .then_some(Token { secret, source: "`gh auth token`" })
+}

@@ -1,0 +1,367 @@
+//! The shapes of GitHub's GraphQL replies, and their conversion to ours.
+//!
+//! Nearly everything is optional, since any field can be null under an error or left out.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::diff::Side;
+use crate::pull::{self, Author, Ci, Metadata, Reaction, ReviewState, State};
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Connection<T> {
+    pub total_count: Option<usize>,
+    page_info: Option<PageInfo>,
+    nodes: Option<Vec<Option<T>>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PullRequest {
+    id: String,
+    number: u32,
+    url: String,
+    title: String,
+    body: String,
+    state: String,
+    is_draft: bool,
+    created_at: Timestamp,
+    updated_at: Timestamp,
+    repository: Value,
+    author: Option<Actor>,
+    base_ref_name: String,
+    pub base_ref_oid: String,
+    head_ref_name: String,
+    pub head_ref_oid: String,
+    additions: usize,
+    deletions: usize,
+    changed_files: usize,
+    mergeable: String,
+    labels: Option<Connection<Value>>,
+    review_requests: Option<Connection<ReviewRequest>>,
+    head: Option<Connection<CommitNode>>,
+    pub commits: Option<Connection<CommitNode>>,
+    pub reviews: Option<Connection<Comment>>,
+    pub review_threads: Option<Connection<Thread>>,
+    pub comments: Option<Connection<Comment>>,
+    pub total_comments_count: Option<usize>,
+    pub verdicts: Option<Connection<Comment>>,
+    pub my_review: Option<Comment>,
+    pub last_reviews: Option<Connection<Comment>>,
+    pub last_comments: Option<Connection<Comment>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Actor {
+    #[serde(rename = "__typename")]
+    kind: String,
+    pub login: Option<String>,
+    combined_slug: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReviewRequest {
+    requested_reviewer: Option<Actor>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct CommitNode {
+    commit: Option<Commit>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Commit {
+    oid: String,
+    message: String,
+    authored_date: Option<Timestamp>,
+    pub committed_date: Option<Timestamp>,
+    author: Value,
+    pub status_check_rollup: Option<Rollup>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Rollup {
+    state: Option<String>,
+    pub contexts: Option<Connection<Check>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Check {
+    #[serde(alias = "context")]
+    name: Option<String>,
+    #[serde(alias = "state")]
+    conclusion: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Thread {
+    pub id: String,
+    path: Option<String>,
+    subject_type: String,
+    diff_side: Option<Side>,
+    line: Option<u32>,
+    start_line: Option<u32>,
+    original_line: Option<u32>,
+    is_outdated: bool,
+    is_resolved: Option<bool>,
+    resolved_by: Option<Actor>,
+    pub comments: Option<Connection<Comment>>,
+}
+
+/// A comment of any kind, or a review.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Comment {
+    id: String,
+    full_database_id: Option<String>,
+    url: String,
+    body: Option<String>,
+    pub state: Option<ReviewState>,
+    created_at: Option<Timestamp>,
+    submitted_at: Option<Timestamp>,
+    author: Option<Actor>,
+    commit: Option<Commit>,
+    diff_hunk: String,
+    reaction_groups: Option<Vec<ReactionGroup>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ReactionGroup {
+    content: String,
+    viewer_has_reacted: bool,
+    reactors: Value,
+}
+
+const EMOJI: [(&str, &str); 8] = [
+    ("THUMBS_UP", "👍"),
+    ("THUMBS_DOWN", "👎"),
+    ("LAUGH", "😄"),
+    ("HOORAY", "🎉"),
+    ("CONFUSED", "😕"),
+    ("HEART", "❤"),
+    ("ROCKET", "🚀"),
+    ("EYES", "👀"),
+];
+
+impl<T> Connection<T> {
+    /// Where the next page starts, if there is one.
+    pub fn cursor(&self) -> Option<String> {
+        self.page_info.as_ref().filter(|info| info.has_next_page)?.end_cursor.clone()
+    }
+
+    pub fn into_nodes(self) -> impl Iterator<Item = T> {
+        self.nodes.into_iter().flatten().flatten()
+    }
+}
+
+pub fn nodes<T>(connection: &Option<Connection<T>>) -> impl Iterator<Item = &T> {
+    connection.iter().flat_map(|connection| connection.nodes.iter().flatten().flatten())
+}
+
+impl PullRequest {
+    /// `checks_failed` tells "no checks" from "could not be read", which are both null.
+    pub fn metadata(&self, checks_failed: bool) -> Metadata {
+        let full_name =
+            self.repository["nameWithOwner"].as_str().and_then(|name| name.split_once('/'));
+        let (owner, repo) = full_name.unwrap_or_default();
+        let reviewers =
+            nodes(&self.review_requests).filter_map(|request| request.requested_reviewer.as_ref());
+        Metadata {
+            node_id: self.id.clone(),
+            owner: owner.into(),
+            repo: repo.into(),
+            number: self.number,
+            url: self.url.clone(),
+            title: self.title.clone(),
+            body: self.body.clone(),
+            author: author(self.author.as_ref()),
+            state: match self.state.as_str() {
+                "MERGED" => State::Merged,
+                "CLOSED" => State::Closed,
+                _ => State::Open,
+            },
+            draft: self.is_draft,
+            base_ref: self.base_ref_name.clone(),
+            base_sha: self.base_ref_oid.clone(),
+            head_ref: self.head_ref_name.clone(),
+            head_sha: self.head_ref_oid.clone(),
+            additions: self.additions,
+            deletions: self.deletions,
+            changed_files: self.changed_files,
+            labels: nodes(&self.labels)
+                .filter_map(|label| label["name"].as_str().map(Into::into))
+                .collect(),
+            merge_conflicts: self.mergeable == "CONFLICTING",
+            ci: self.ci(checks_failed),
+            failing_checks: Vec::new(),
+            requested_reviewers: reviewers.filter_map(Actor::name).collect(),
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+        }
+    }
+
+    /// The last commit of a very long pull request may not be its head.
+    pub fn head_commit(&self) -> Option<&Commit> {
+        nodes(&self.head)
+            .filter_map(|node| node.commit.as_ref())
+            .find(|commit| commit.oid == self.head_ref_oid)
+    }
+
+    pub fn take_checks(&mut self) -> Option<Connection<Check>> {
+        self.head_commit()?;
+        self.head
+            .as_mut()?
+            .nodes
+            .as_mut()?
+            .last_mut()?
+            .as_mut()?
+            .commit
+            .as_mut()?
+            .status_check_rollup
+            .as_mut()?
+            .contexts
+            .take()
+    }
+
+    fn ci(&self, checks_failed: bool) -> Ci {
+        let Some(head) = self.head_commit() else { return Ci::Unknown };
+        match head.status_check_rollup.as_ref().map(|rollup| rollup.state.as_deref()) {
+            None if !checks_failed => Ci::None,
+            Some(Some("SUCCESS")) => Ci::Passing,
+            Some(Some("FAILURE" | "ERROR")) => Ci::Failing,
+            Some(Some("PENDING" | "EXPECTED")) => Ci::Pending,
+            _ => Ci::Unknown,
+        }
+    }
+}
+
+fn author(actor: Option<&Actor>) -> Author {
+    let login = actor.and_then(|actor| actor.login.as_deref()).filter(|login| *login != "ghost");
+    let named = login.map(Author::named).unwrap_or_default();
+    Author { bot: named.bot || actor.is_some_and(|actor| actor.kind == "Bot"), ..named }
+}
+
+impl Actor {
+    fn name(&self) -> Option<String> {
+        self.combined_slug
+            .clone()
+            .or_else(|| self.login.is_some().then(|| author(Some(self)).to_string()))
+    }
+}
+
+impl CommitNode {
+    pub fn convert(self) -> Option<pull::Commit> {
+        let Commit { oid, message, authored_date, author, .. } = self.commit?;
+        Some(pull::Commit {
+            sha: oid,
+            subject: message.lines().next().unwrap_or_default().into(),
+            author: author["user"]["login"]
+                .as_str()
+                .or(author["name"].as_str())
+                .unwrap_or("ghost")
+                .into(),
+            authored_at: authored_date?,
+        })
+    }
+}
+
+impl Check {
+    pub fn name_if_failed(self) -> Option<String> {
+        const FAILED: [&str; 6] =
+            ["FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STARTUP_FAILURE"];
+        self.name.filter(|_| FAILED.contains(&self.conclusion.as_deref().unwrap_or_default()))
+    }
+}
+
+impl Thread {
+    /// `comments` are the published ones, of which there is at least one.
+    pub fn convert(self, comments: Vec<Comment>) -> Option<pull::Thread> {
+        let diff_hunk = comments.first()?.diff_hunk.clone();
+        let mut comments = comments.into_iter().map(Comment::convert);
+        let is_on_lines = self.subject_type != "FILE";
+        // With no side, a number could be a line of either file.
+        let is_placed = is_on_lines && !self.is_outdated && self.diff_side.is_some();
+        Some(pull::Thread {
+            id: self.id,
+            path: self.path?,
+            side: self.diff_side.unwrap_or_default(),
+            line: self.line.filter(|_| is_placed),
+            start_line: self.start_line.filter(|start| is_placed && Some(*start) != self.line),
+            original_line: self.original_line.filter(|_| is_on_lines),
+            resolved: self.is_resolved,
+            resolved_by: self.resolved_by.and_then(|actor| actor.login),
+            outdated: self.is_outdated,
+            diff_hunk,
+            root: comments.next()??,
+            replies: comments.collect::<Option<_>>()?,
+        })
+    }
+}
+
+impl Comment {
+    /// The viewer's own unpublished words, which nobody else can see.
+    pub fn is_pending(&self) -> bool {
+        self.state == Some(ReviewState::Pending)
+    }
+
+    /// `None` if something is absent that it cannot be judged without.
+    pub fn convert(self) -> Option<pull::Comment> {
+        Some(pull::Comment {
+            id: self
+                .full_database_id
+                .or_else(|| Some(self.id.clone()))
+                .filter(|id| !id.is_empty())?,
+            node_id: self.id,
+            author: author(self.author.as_ref()),
+            body: self.body?,
+            created_at: self.submitted_at.or(self.created_at)?,
+            url: self.url,
+            reactions: self
+                .reaction_groups
+                .iter()
+                .flatten()
+                .filter_map(ReactionGroup::convert)
+                .collect(),
+        })
+    }
+
+    pub fn convert_review(mut self) -> Option<pull::Review> {
+        let (state, commit) = (self.state?, self.commit.take().map(|commit| commit.oid));
+        Some(pull::Review { comment: self.convert()?, state, commit })
+    }
+
+    pub fn remark(&self) -> Option<pull::Remark> {
+        Some(pull::Remark {
+            author: author(self.author.as_ref()),
+            at: self.submitted_at.or(self.created_at).filter(|_| !self.is_pending())?,
+            state: self.state.unwrap_or(ReviewState::Commented),
+            commit: self.commit.as_ref().map(|commit| commit.oid.clone()),
+        })
+    }
+}
+
+impl ReactionGroup {
+    fn convert(&self) -> Option<Reaction> {
+        let count =
+            u32::try_from(self.reactors["totalCount"].as_u64()?).ok().filter(|count| *count > 0)?;
+        let emoji = EMOJI
+            .iter()
+            .find(|(name, _)| *name == self.content)
+            .map_or(&*self.content, |(_, emoji)| emoji);
+        Some(Reaction { emoji: emoji.into(), count, mine: self.viewer_has_reacted })
+    }
+}

@@ -1,0 +1,52 @@
+//! Pull-request review inside Emacs, with AI that can be trusted.
+//!
+//! The public items are what it takes to write a [`Feature`] and to build a `crs` that offers it.
+
+mod app;
+mod cli;
+mod config;
+mod demo;
+mod diff;
+mod env;
+mod error;
+mod features;
+mod git;
+mod github;
+mod home;
+mod http;
+mod model;
+mod plugins;
+mod process;
+mod pull;
+mod rpc;
+mod runs;
+mod store;
+mod text;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use async_trait::async_trait;
+
+pub use cli::main;
+pub use config::Mode;
+pub use diff::{Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
+pub use env::Environment;
+pub use features::{Annotation, Body, Feature, Place, Registry, Report, Severity};
+pub use model::{Account, Answer, Failure, Model, Prompt, Stage, Tool};
+pub use pull::{
+    Author, Ci, Comment, Commit, Discussion, Listing, Metadata, Pull, Reaction, Review,
+    ReviewState, State, Thread,
+};
+pub use text::markdown;
+
+/// A panic in one request must not take the others down through a poisoned lock.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

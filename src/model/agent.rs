@@ -1,0 +1,230 @@
+//! Agent mode: a few turns of plain text in which any model can call tools that only read.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::answer::{Answer, without_thinking};
+use super::{Failure, Model, Prompt};
+use crate::{locked, text};
+
+const MAX_TURNS: usize = 6;
+const CALLS_PER_TURN: usize = 4;
+const MAX_FILE_BYTES: usize = 100_000;
+/// For all results together, so that the prompt stays within what models read well.
+const MAX_RESULT_BYTES: usize = 300_000;
+const MAX_MATCHES: usize = 60;
+const MAX_MATCH_CHARS: usize = 300;
+const MIN_QUERY_CHARS: usize = 3;
+
+const MARKER: &str = "TOOL_CALL";
+const ABOUT_TOOLS: &str = include_str!("tools.md");
+const LAST_TURN: &str = "You have used all your turns for tools. Give your final answer now.";
+
+/// What a feature can let its model do in agent mode.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tool {
+    ReadFile,
+    /// Offered only where there is a local clone.
+    SearchCode,
+}
+
+/// A repository at one commit. Errors are sentences for the model.
+#[async_trait]
+pub(crate) trait Workspace: Send + Sync {
+    fn can_search(&self) -> bool;
+
+    /// `path` is relative, and has no `.` or `..` part.
+    async fn read_file(&self, path: &str) -> Result<Vec<u8>, String>;
+
+    /// Every matching line, as `path:line:text`.
+    async fn search(&self, text: &str) -> Result<Vec<String>, String>;
+}
+
+#[derive(Deserialize)]
+struct Call {
+    name: String,
+    #[serde(default)]
+    arguments: Value,
+}
+
+struct Session<'a> {
+    workspace: &'a dyn Workspace,
+    tools: Vec<Tool>,
+    /// Gathers what the tools showed.
+    answer: Answer,
+    room: usize,
+}
+
+pub(super) async fn converse(
+    model: &Model,
+    mut prompt: Prompt,
+    workspace: &dyn Workspace,
+    tools: &[Tool],
+) -> Result<Answer, Failure> {
+    let tools: Vec<Tool> = tools
+        .iter()
+        .copied()
+        .filter(|tool| *tool != Tool::SearchCode || workspace.can_search())
+        .collect();
+    prompt.instruct(ABOUT_TOOLS);
+    tools.iter().for_each(|tool| prompt.instruct(tool.description()));
+    let mut session =
+        Session { workspace, tools, answer: Answer::new(String::new()), room: MAX_RESULT_BYTES };
+    for turn in 1..=MAX_TURNS {
+        if turn == MAX_TURNS {
+            prompt.remark(LAST_TURN);
+        }
+        (model.progress)(format!("Turn {turn} of at most {MAX_TURNS}"));
+        session.answer.text = model.call(&prompt).await?;
+        let calls = calls_in(&session.answer.text);
+        if calls.is_empty() || turn == MAX_TURNS {
+            break;
+        }
+        for call in calls.iter().take(CALLS_PER_TURN) {
+            locked(&model.usage).tool_calls += 1;
+            let result =
+                session.perform(call, model).await.unwrap_or_else(|why| format!("Error: {why}"));
+            prompt.quote("your tool call", &text::excerpt(call, 500));
+            prompt.quote("its result", &result);
+        }
+        if calls.len() > CALLS_PER_TURN {
+            prompt.remark("Only the first four calls of that reply were made.");
+        }
+    }
+    Ok(session.answer)
+}
+
+/// What follows the marker, on each line that starts with it.
+fn calls_in(reply: &str) -> Vec<String> {
+    let spoken = without_thinking(reply);
+    let call = |line: &str| {
+        Some(
+            line.trim()
+                .trim_matches('`')
+                .strip_prefix(MARKER)?
+                .trim_start_matches([':', ' '])
+                .to_owned(),
+        )
+    };
+    spoken.lines().filter_map(call).collect()
+}
+
+impl Tool {
+    fn name(self) -> &'static str {
+        match self {
+            Self::ReadFile => "read_file",
+            Self::SearchCode => "search_code",
+        }
+    }
+
+    fn argument(self) -> &'static str {
+        match self {
+            Self::ReadFile => "path",
+            Self::SearchCode => "query",
+        }
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::ReadFile => {
+                "- A whole file as it is after this pull request: \
+                 TOOL_CALL {\"name\": \"read_file\", \"arguments\": {\"path\": \"src/example.py\"}}\n"
+            }
+            Self::SearchCode => {
+                "- Up to 60 lines that hold an exact text of 3 characters or more: \
+                 TOOL_CALL {\"name\": \"search_code\", \"arguments\": {\"query\": \"example(\"}}\n"
+            }
+        }
+    }
+}
+
+impl Session<'_> {
+    async fn perform(&mut self, call: &str, model: &Model) -> Result<String, String> {
+        let (tool, argument) = self
+            .parse(call)
+            .inspect_err(|_| (model.progress)("A tool call was not valid".into()))?;
+        (model.progress)(format!("{} {}", tool.name(), text::excerpt(&argument, 100)));
+        if self.room == 0 {
+            return Err("there is no room for more results. Answer now.".into());
+        }
+        match tool {
+            Tool::ReadFile => self.read_file(&argument).await,
+            Tool::SearchCode => self.search(&argument).await,
+        }
+    }
+
+    fn parse(&self, call: &str) -> Result<(Tool, String), String> {
+        let first = serde_json::Deserializer::from_str(call).into_iter::<Call>().next();
+        let call = first
+            .and_then(Result::ok)
+            .ok_or("a call is one line of JSON with \"name\" and \"arguments\".")?;
+        let names: Vec<&str> = self.tools.iter().map(|tool| tool.name()).collect();
+        let tool = self.tools.iter().find(|tool| tool.name() == call.name);
+        let tool = *tool
+            .ok_or_else(|| format!("there is no such tool. You have: {}.", names.join(", ")))?;
+        let argument = call.arguments[tool.argument()].as_str();
+        Ok((
+            tool,
+            argument
+                .ok_or_else(|| {
+                    format!("{} needs the string \"{}\".", tool.name(), tool.argument())
+                })?
+                .to_owned(),
+        ))
+    }
+
+    async fn read_file(&mut self, path: &str) -> Result<String, String> {
+        let path = inside_repository(path)
+            .ok_or("give a path from the repository's root, with no \"..\" in it.")?;
+        let bytes = self.workspace.read_file(path).await?;
+        if bytes.contains(&0) {
+            return Err("that is a binary file.".into());
+        }
+        let whole = String::from_utf8_lossy(&bytes);
+        let shown = self.show(&whole, MAX_FILE_BYTES);
+        if shown.len() < whole.len() {
+            return Ok(format!("{shown}\n[Cut here: the file has {} bytes.]", whole.len()));
+        }
+        self.answer.files_read.insert(path.to_owned());
+        Ok(shown)
+    }
+
+    async fn search(&mut self, query: &str) -> Result<String, String> {
+        if query.trim().chars().count() < MIN_QUERY_CHARS || query.contains(['\n', '\r', '\0']) {
+            return Err(format!(
+                "the query must be one line of at least {MIN_QUERY_CHARS} characters."
+            ));
+        }
+        let matches = self.workspace.search(query).await?;
+        if matches.is_empty() {
+            return Ok("No line holds that text.".into());
+        }
+        let lines: Vec<&str> = matches
+            .iter()
+            .take(MAX_MATCHES)
+            .map(|line| text::clip(line, MAX_MATCH_CHARS).unwrap_or(line))
+            .collect();
+        let shown = self.show(&lines.join("\n"), usize::MAX);
+        Ok(match matches.len().saturating_sub(shown.lines().count()) {
+            0 => shown,
+            more => format!("{shown}\n[{more} more are not shown.]"),
+        })
+    }
+
+    /// As much of `code` as there is room for, which from now on counts as seen.
+    fn show(&mut self, code: &str, limit: usize) -> String {
+        let shown = code[..code.floor_char_boundary(limit.min(self.room))].to_owned();
+        self.room -= shown.len();
+        self.answer.code_shown.push(shown.clone());
+        shown
+    }
+}
+
+fn inside_repository(path: &str) -> Option<&str> {
+    let path = path.strip_prefix("./").unwrap_or(path);
+    let is_plain =
+        |part: &str| !matches!(part, "" | "." | "..") && !part.contains(char::is_control);
+    path.split('/').all(is_plain).then_some(path)
+}

@@ -1,0 +1,184 @@
+//! A model's answer, and finding what we asked for among its prose, fences and thinking.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Failure, Stage};
+
+const THINKING: [(&str, &str); 3] =
+    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<reasoning>", "</reasoning>")];
+
+/// An answer full of stray braces is given up on, so that reading it takes bounded time.
+const MAX_FALSE_STARTS: usize = 2000;
+
+/// What the model said in the end, and what its tools showed it on the way.
+#[derive(Debug, Clone)]
+pub struct Answer {
+    pub(super) text: String,
+    pub(super) files_read: HashSet<String>,
+    pub(super) code_shown: Vec<String>,
+}
+
+/// A text taken apart into what was said and what was only thought.
+#[derive(Default)]
+struct Parts<'a> {
+    spoken: String,
+    objects: Vec<Value>,
+    /// An object began and the text ended inside it.
+    ends_half_way: bool,
+    last_thought: Option<&'a str>,
+}
+
+impl Answer {
+    pub(crate) fn new(text: String) -> Self {
+        Self { text, files_read: HashSet::new(), code_shown: Vec::new() }
+    }
+
+    /// The answer without its thinking.
+    pub fn text(&self) -> String {
+        without_thinking(&self.text)
+    }
+
+    /// The entries of `{"<key>": [...]}`. Where the model gave several such objects, those of all,
+    /// so that the caller sees if it contradicted itself.
+    pub fn list(&self, key: &str) -> Result<Vec<Value>, Failure> {
+        let mut parts = Parts::of(&self.text);
+        // What was only thought counts if it is all there is, never in place of a broken answer.
+        if let Some(thought) = parts.last_thought.filter(|_| !parts.spoken.contains('{')) {
+            parts = Parts::of(thought);
+        }
+        let lists: Vec<&Vec<Value>> =
+            parts.objects.iter().filter_map(|object| object[key].as_array()).collect();
+        if lists.is_empty() || parts.ends_half_way {
+            return Err(self.unreadable(&format!("whole JSON object with \"{key}\"")));
+        }
+        Ok(lists.into_iter().flatten().cloned().collect())
+    }
+
+    /// The failure to report when the answer has no `expected` in it.
+    pub fn unreadable(&self, expected: &str) -> Failure {
+        let message = format!(
+            "The model's answer has no {expected}; run it again, or choose a stronger model."
+        );
+        Failure::new(Stage::Parse, message).with_raw(&self.text)
+    }
+
+    /// Whether the model read all of this file through its tool.
+    pub fn read_whole(&self, path: &str) -> bool {
+        self.files_read.contains(path)
+    }
+
+    /// The code in its tool results, without its own queries or our messages.
+    pub fn code_shown(&self) -> impl Iterator<Item = &str> {
+        self.code_shown.iter().map(String::as_str)
+    }
+}
+
+pub(super) fn without_thinking(text: &str) -> String {
+    Parts::of(text).spoken
+}
+
+impl<'a> Parts<'a> {
+    /// One pass, so that a tag inside a JSON string is text, and so is a brace inside a thought.
+    fn of(text: &'a str) -> Self {
+        let (mut parts, mut rest, mut false_starts) = (Self::default(), text, 0);
+        while let Some(at) = rest.find(['{', '<']).filter(|_| false_starts < MAX_FALSE_STARTS) {
+            parts.spoken += &rest[..at];
+            rest = &rest[at..];
+            if let Some(after) = parts.skip_thinking(rest, &text[..text.len() - rest.len()]) {
+                rest = after;
+                continue;
+            }
+            let length = if rest.starts_with('{') { parts.take_object(rest) } else { Some(1) };
+            false_starts += usize::from(length.is_none());
+            let (taken, after) = rest.split_at(length.unwrap_or(1));
+            parts.spoken += taken;
+            rest = after;
+        }
+        parts.ends_half_way |= false_starts == MAX_FALSE_STARTS;
+        parts.spoken += rest;
+        parts
+    }
+
+    fn skip_thinking(&mut self, rest: &'a str, before: &'a str) -> Option<&'a str> {
+        THINKING.iter().find_map(|(open, close)| {
+            if let Some(after) = rest.strip_prefix(close) {
+                // Some servers put the opening tag in the prompt, so all so far was thinking.
+                *self = Self { last_thought: Some(before), ..Self::default() };
+                return Some(after);
+            }
+            let thought = rest.strip_prefix(open)?.split_once(close);
+            self.last_thought = thought.map(|(thought, _)| thought);
+            Some(thought.map_or("", |(_, after)| after))
+        })
+    }
+
+    /// The length of the object that `rest` starts with, if it is one.
+    fn take_object(&mut self, rest: &str) -> Option<usize> {
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+        match values.next()? {
+            Ok(object) => self.objects.push(object),
+            Err(error) if error.is_eof() && rest.contains('"') => {
+                self.ends_half_way = true;
+                return Some(rest.len());
+            }
+            Err(_) => return None,
+        }
+        Some(values.byte_offset())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn list(text: &str) -> Option<Value> {
+        Answer::new(text.into()).list("k").ok().map(Value::from)
+    }
+
+    #[test]
+    fn the_answer_is_found_wherever_it_stands() {
+        for (text, expected) in [
+            ("In {braces} a < b:\n```json\n{\"k\": [1]}\n```\nDone {", json!([1])),
+            (r#"<think>{"k": [0]} {"</think>{"k": [1]}"#, json!([1])),
+            (r#"perhaps {"k": [0]}</think>{"k": [1]}"#, json!([1])),
+            (r#"<thinking>{"k": [1]}</thinking>"#, json!([1])),
+            (r#"{"k": ["<think>", "}"]}"#, json!(["<think>", "}"])),
+            (r#"{"k": [1]} or rather {"k": [2]}"#, json!([1, 2])),
+        ] {
+            assert_eq!(list(text), Some(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_draft_or_a_part_is_not_the_answer() {
+        for text in [
+            "All fine.",
+            r#"{"k": [{"k": [1]}, "#,
+            r#"{"k": [1]} No, wait: {"k": [2"#,
+            r#"<think>{"k": [1]}"#,
+            r#"<think>{"k": [0]}</think>{"k": [1"#,
+            r#"{"k": 1}"#,
+        ] {
+            assert_eq!(list(text), None, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn prose_around_an_answer_changes_nothing(before in "[^\"<]{0,30}", inside in ".{0,20}", after in "[^\"<]{0,30}") {
+            prop_assert_eq!(list(&format!("{before}{}{after}", json!({"k": [inside]}))), Some(json!([inside])));
+        }
+
+        #[test]
+        fn no_start_of_an_answer_is_taken_for_it(inside in ".{0,20}", cut in 0..100usize) {
+            let whole = json!({"k": [{"k": [inside]}, 2]}).to_string();
+            prop_assert_eq!(list(&whole[..whole.floor_char_boundary(cut % whole.len())]), None);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Chat completions, as OpenRouter and every OpenAI-compatible server speak them.
+
+use serde_json::{Value, json};
+use url::Url;
+
+use super::hosted::Endpoint;
+use super::provider::{Completion, Tokens, cut_off, stopped_early};
+use super::{Failure, Prompt};
+use crate::env::Environment;
+
+const PATH: &str = "chat/completions";
+
+pub fn openrouter(base: &Url, env: &Environment) -> Result<Endpoint, Failure> {
+    let endpoint = Endpoint::new(base, PATH, "OPENROUTER_API_KEY", env)
+        .with_key("authorization", "Bearer ")?;
+    endpoint.with_header("x-title", "code-review-server")
+}
+
+/// A server on one's own machine usually needs no key.
+pub fn openai(base: &Url, env: &Environment) -> Result<Endpoint, Failure> {
+    const KEY: &str = "OPENAI_API_KEY";
+    let endpoint = Endpoint::new(base, PATH, KEY, env);
+    if env.get(KEY).is_some() {
+        endpoint.with_key("authorization", "Bearer ")
+    } else {
+        Ok(endpoint)
+    }
+}
+
+/// Sets no sampling and no token limit: servers disagree on their names and refuse the wrong ones.
+pub fn request(prompt: &Prompt, model: &str) -> Value {
+    json!({
+        "model": model,
+        "messages": [
+            {"role": "system", "content": prompt.instructions()},
+            {"role": "user", "content": prompt.material()},
+        ],
+    })
+}
+
+pub fn read(reply: &Value) -> Completion {
+    let (choice, usage) = (&reply["choices"][0], &reply["usage"]);
+    let refusal = choice["message"]["refusal"].as_str().filter(|refusal| !refusal.is_empty());
+    Completion {
+        text: match &choice["message"]["content"] {
+            Value::Array(parts) => parts
+                .iter()
+                .filter(|p| p["type"] == "text")
+                .filter_map(|p| p["text"].as_str())
+                .collect(),
+            content => content.as_str().unwrap_or_default().to_owned(),
+        },
+        stopped: match (refusal, choice["finish_reason"].as_str()) {
+            (None, Some("stop")) => None,
+            (None, Some("length")) => Some(cut_off()),
+            (refusal, reason) => {
+                Some(stopped_early(refusal.or(reason).unwrap_or("no reason given")))
+            }
+        },
+        tokens: Tokens {
+            input: usage["prompt_tokens"].as_u64(),
+            cached: usage["prompt_tokens_details"]["cached_tokens"].as_u64(),
+            output: usage["completion_tokens"].as_u64(),
+            cost: usage["cost"].as_f64(),
+        },
+    }
+}

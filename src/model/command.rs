@@ -1,0 +1,128 @@
+//! Any program as a model: the prompt on stdin, the answer on stdout.
+
+use std::path::{Path, PathBuf};
+
+use super::provider::{Completion, MAX_ANSWER_BYTES, Tokens};
+use super::{Failure, Prompt, Stage};
+use crate::env::Environment;
+use crate::process::{self, RunError};
+
+pub struct Program {
+    path: PathBuf,
+    words: Vec<String>,
+    feature: &'static str,
+    env: Environment,
+}
+
+impl Program {
+    pub fn find(
+        words: &[String],
+        feature: &'static str,
+        env: &Environment,
+    ) -> Result<Self, Failure> {
+        let name = words.first().map_or("", String::as_str);
+        let path = env.find_program(name).ok_or_else(|| {
+            let message = format!("The model's program \"{name}\" was not found; install it, or give its full path in Command.");
+            Failure::new(Stage::ClientInit, message)
+        })?;
+        Ok(Self { path, words: words.to_vec(), feature, env: env.clone() })
+    }
+
+    /// Without the arguments, which may hold a key.
+    pub fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(super) async fn complete(&self, prompt: &Prompt) -> Result<Completion, Failure> {
+        let failed = |stage, why: String| {
+            let why = self.env.mask_secrets(&why);
+            Failure::new(
+                stage,
+                format!(
+                    "The model's program {} {why}; check that it works in a terminal.",
+                    self.name()
+                ),
+            )
+        };
+        // Inside a checkout, an agent CLI would load the pull request's own settings.
+        let empty = tempfile::tempdir()
+            .map_err(|why| failed(Stage::ClientInit, format!("has no folder to run in ({why})")))?;
+        let mut command = process::command(&self.path, &self.env);
+        command.args(self.words.iter().skip(1)).current_dir(empty.path()).env("PWD", empty.path());
+        command.env("CRS_FEATURE", self.feature).env_remove("CRS_ROLE");
+        // These two replace `@path` in a prompt with that file, so a comment could read the user's.
+        command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+        let input = match known_cli(&self.words) {
+            Some("gemini") => escape_at_signs(&prompt.to_string()),
+            _ => prompt.to_string(),
+        };
+        let output = process::run(command, input.as_bytes(), MAX_ANSWER_BYTES).await.map_err(
+            |why| match why {
+                RunError::Start(_) => failed(Stage::ClientInit, why.to_string()),
+                RunError::TooMuchOutput(_) | RunError::Read(_) => {
+                    failed(Stage::Decode, why.to_string())
+                }
+            },
+        )?;
+        let text = String::from_utf8_lossy(&output.stdout).into_owned();
+        if !output.status.success() {
+            return Err(failed(Stage::ExitStatus, format!("failed ({})", output.complaint()))
+                .with_raw(&text));
+        }
+        Ok(Completion { text: unwrap_envelope(text), stopped: None, tokens: Tokens::default() })
+    }
+}
+
+/// A backslash already before an `@` would cancel ours.
+fn escape_at_signs(text: &str) -> String {
+    let mut parts: Vec<&str> = text.split('@').collect();
+    let last = parts.pop().unwrap_or_default();
+    parts.iter().flat_map(|part| [part.trim_end_matches('\\'), "\\@"]).chain([last]).collect()
+}
+
+/// The answer inside the JSON that `claude` and `gemini` print when asked for that format.
+fn unwrap_envelope(text: String) -> String {
+    let envelope: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+    let of_claude = envelope["result"].as_str().filter(|_| envelope["is_error"] == false);
+    let of_gemini = envelope["response"]
+        .as_str()
+        .filter(|_| envelope["stats"].is_object() && envelope["error"].is_null());
+    of_claude.or(of_gemini).map_or(text, str::to_owned)
+}
+
+/// The agent CLI that a command line starts, also through `env`, `npx` or the like.
+fn known_cli(words: &[String]) -> Option<&'static str> {
+    const NAMES: [(&str, &str); 6] = [
+        ("claude", "claude"),
+        ("claude-code", "claude"),
+        ("gemini", "gemini"),
+        ("gemini-cli", "gemini"),
+        ("codex", "codex"),
+        ("llm", "llm"),
+    ];
+    words.iter().find_map(|word| {
+        let name = Path::new(word).file_name()?.to_str()?.split('@').next()?;
+        NAMES.iter().find(|(known, _)| *known == name).map(|(_, cli)| *cli)
+    })
+}
+
+/// For a known agent CLI that would run with its tools on: its name, and how to turn them off.
+pub fn tools_left_on(words: &[String]) -> Option<(&'static str, &'static str)> {
+    let has = |flag: &str| words.iter().any(|word| word.split('=').next() == Some(flag));
+    let has_empty = |flag: &str| {
+        words.windows(2).any(|pair| pair == [flag, ""]) || words.contains(&format!("{flag}="))
+    };
+    let cli = known_cli(words)?;
+    let fix = match cli {
+        "claude" if !(has_empty("--tools") && has("--strict-mcp-config")) => {
+            "add --tools \"\" --strict-mcp-config --safe-mode --disable-slash-commands"
+        }
+        "gemini" if !has("--policy") => {
+            "add -e none and --policy with a file that denies every tool"
+        }
+        "codex" => "it has no switch for all of them, so choose another program",
+        "llm" if has("-T") || has("--tool") || has("--functions") => "remove -T and --functions",
+        _ => return None,
+    };
+    Some((cli, fix))
+}

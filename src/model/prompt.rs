@@ -1,0 +1,98 @@
+//! A prompt: our instructions first, then other people's text inside fences.
+
+use std::fmt;
+
+const TAG: &str = "untrusted-";
+const ABOUT_FENCES: &str = include_str!("fences.md");
+
+/// Instructions can only be `'static`, so text from a pull request cannot become one by mistake.
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    instructions: String,
+    material: String,
+}
+
+impl Prompt {
+    pub fn new(instructions: &'static str) -> Self {
+        Self {
+            instructions: format!("{}\n\n{ABOUT_FENCES}", instructions.trim_end()),
+            material: String::new(),
+        }
+    }
+
+    /// Adds text that someone else wrote, inside a fence that it can neither close nor forge.
+    pub fn quote(&mut self, name: &'static str, text: &str) {
+        // The text cannot hold its own hash. Unlike a random mark, a hash lets providers cache.
+        let mark = &blake3::hash(text.as_bytes()).to_hex()[..12];
+        let text = defuse(text.strip_suffix('\n').unwrap_or(text));
+        self.material += &format!("<{TAG}{mark} name=\"{name}\">\n{text}\n</{TAG}{mark}>\n\n");
+    }
+
+    /// Adds a remark of our own between the quoted parts.
+    pub fn remark(&mut self, remark: &'static str) {
+        self.material += &format!("{remark}\n\n");
+    }
+
+    pub(super) fn instruct(&mut self, more: &str) {
+        self.instructions += more;
+    }
+
+    /// The same for every pull request.
+    pub(super) fn instructions(&self) -> &str {
+        &self.instructions
+    }
+
+    pub(super) fn material(&self) -> &str {
+        &self.material
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.instructions.len() + self.material.len()
+    }
+}
+
+/// Breaks whatever looks like one of our fences, in any letter case.
+fn defuse(text: &str) -> String {
+    let mut parts = text.split('<');
+    let mut defused = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let name = part.trim_start_matches(['/', ' ']).as_bytes();
+        let is_fence =
+            name.get(..TAG.len()).is_some_and(|start| start.eq_ignore_ascii_case(TAG.as_bytes()));
+        defused += if is_fence { "&lt;" } else { "<" };
+        defused += part;
+    }
+    defused
+}
+
+impl fmt::Display for Prompt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.instructions, self.material)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn quoted(text: &str) -> String {
+        let mut prompt = Prompt::new("");
+        prompt.quote("text", text);
+        prompt.material
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn no_text_escapes_its_fence(before in "(<|</|\n|UNTRUSTED-|untrusted-|>|é){0,8}", after in ".{0,8}") {
+            // The attacker knows the whole fence that a text of their choice would get.
+            let fenced = quoted(&format!("{before}{}{after}", quoted(&before))).to_lowercase();
+            prop_assert_eq!(fenced.matches("<untrusted-").count(), 1);
+            prop_assert_eq!(fenced.matches("</untrusted-").count(), 1);
+            prop_assert!(fenced.starts_with("<untrusted-"));
+            prop_assert!(fenced.trim_end().lines().last().unwrap().starts_with("</untrusted-"));
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Running a child so that it cannot hang us, exhaust us or outlive us.
+
+use std::ffi::OsStr;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStdin, Command};
+
+use crate::env::Environment;
+use crate::text;
+
+pub const GITHUB_TOKEN_VARIABLES: [&str; 5] = [
+    "CRS_GITHUB_TOKEN",
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+];
+
+const STDERR_BYTES: usize = 16 * 1024;
+
+/// How long to wait for the pipes of a child that has ended. Only a process that left the
+/// group can keep them open for that long.
+const PIPE_GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    /// The end of it, which is where programs say why they failed.
+    pub stderr: String,
+}
+
+impl Output {
+    /// The exit status with the program's last words.
+    pub fn complaint(&self) -> String {
+        let lines: Vec<&str> = self.stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+        match lines[lines.len().saturating_sub(3)..].join(" ") {
+            words if words.is_empty() => self.status.to_string(),
+            words => format!("{}: {}", self.status, text::excerpt(&words, 400)),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error("could not be started: {0}")]
+    Start(io::Error),
+    #[error("wrote more than {} MiB", .0 / (1024 * 1024))]
+    TooMuchOutput(usize),
+    #[error("could not be read: {0}")]
+    Read(#[from] io::Error),
+}
+
+/// A command in our environment, less the GitHub tokens.
+pub fn command(program: impl AsRef<OsStr>, env: &Environment) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(env.vars());
+    for name in GITHUB_TOKEN_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Feeds `input` to the command and collects up to `limit` bytes of its output.
+///
+/// Dropping the future ends the command with all its children, which is how deadlines and
+/// cancelling work.
+pub async fn run(mut command: Command, input: &[u8], limit: usize) -> Result<Output, RunError> {
+    let group = Group::new().map_err(RunError::Start)?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child =
+        command.process_group(group.id).kill_on_drop(true).spawn().map_err(RunError::Start)?;
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let status = {
+        // All three pipes move at once: a child that writes before it reads would block otherwise.
+        let pipes = async {
+            let (out, err) = (read_all(stdout, &mut out, limit), read_end(stderr, &mut err));
+            tokio::try_join!(feed(stdin, input), out, err)
+        };
+        tokio::pin!(pipes);
+        tokio::select! {
+            closed = &mut pipes => {
+                closed?;
+                child.wait().await?
+            }
+            status = child.wait() => {
+                drop(group);
+                tokio::time::timeout(PIPE_GRACE, pipes).await.ok().transpose()?;
+                status?
+            }
+        }
+    };
+    Ok(Output { status, stdout: out, stderr: String::from_utf8_lossy(&err).into_owned() })
+}
+
+/// A process group whose leader kills it when our end of a pipe closes. That happens when this is
+/// dropped, and also when we are killed and can run no code.
+struct Group {
+    id: i32,
+    _leader: Child,
+}
+
+impl Group {
+    fn new() -> io::Result<Self> {
+        let leader = Command::new("/bin/sh")
+            .args(["-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0"])
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let id = leader.id().and_then(|id| i32::try_from(id).ok());
+        Ok(Self { id: id.ok_or_else(|| io::Error::other("no process id"))?, _leader: leader })
+    }
+}
+
+async fn feed(stdin: Option<ChildStdin>, input: &[u8]) -> Result<(), RunError> {
+    if let Some(mut stdin) = stdin {
+        // A program is free not to read its input.
+        stdin.write_all(input).await.ok();
+    }
+    Ok(())
+}
+
+async fn read_all(
+    pipe: Option<impl AsyncRead + Unpin>,
+    into: &mut Vec<u8>,
+    limit: usize,
+) -> Result<(), RunError> {
+    let Some(pipe) = pipe else { return Ok(()) };
+    pipe.take(limit as u64 + 1).read_to_end(into).await?;
+    if into.len() > limit { Err(RunError::TooMuchOutput(limit)) } else { Ok(()) }
+}
+
+async fn read_end(
+    pipe: Option<impl AsyncRead + Unpin>,
+    into: &mut Vec<u8>,
+) -> Result<(), RunError> {
+    let Some(mut pipe) = pipe else { return Ok(()) };
+    into.reserve(2 * STDERR_BYTES);
+    while pipe.read_buf(into).await? > 0 {
+        into.drain(..into.len().saturating_sub(STDERR_BYTES));
+    }
+    Ok(())
+}

@@ -1,0 +1,216 @@
+//! What people said about a pull request.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::diff::Side;
+
+/// A list that knows whether it was loaded whole, so that "not loaded" cannot pass for "empty".
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Listing<T> {
+    pub(super) items: Vec<T>,
+    gap: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Discussion {
+    pub threads: Listing<Thread>,
+    pub conversation: Listing<Comment>,
+    /// Submitted reviews, oldest first.
+    pub reviews: Listing<Review>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Author {
+    /// `None` for a deleted account. A bot's login has no `[bot]`.
+    pub login: Option<String>,
+    pub bot: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Comment {
+    pub id: String,
+    pub node_id: String,
+    pub author: Author,
+    pub body: String,
+    pub created_at: Timestamp,
+    pub url: String,
+    pub reactions: Vec<Reaction>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reaction {
+    pub emoji: String,
+    pub count: u32,
+    pub mine: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Thread {
+    pub id: String,
+    pub path: String,
+    pub side: Side,
+    /// In today's diff. `None` if the thread is outdated or about the whole file.
+    pub line: Option<u32>,
+    pub start_line: Option<u32>,
+    /// In the diff that was commented on. `None` if the thread is about the whole file.
+    pub original_line: Option<u32>,
+    /// `None` if GitHub did not say.
+    pub resolved: Option<bool>,
+    pub resolved_by: Option<String>,
+    pub outdated: bool,
+    pub diff_hunk: String,
+    pub root: Comment,
+    pub replies: Vec<Comment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Review {
+    pub comment: Comment,
+    pub state: ReviewState,
+    pub commit: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ReviewState {
+    Approved,
+    ChangesRequested,
+    Dismissed,
+    Pending,
+    #[serde(other)]
+    Commented,
+}
+
+impl<T> Listing<T> {
+    /// `gap` says why there may be more than `items`.
+    pub(crate) fn new(items: Vec<T>, gap: Option<String>) -> Self {
+        Self { items, gap }
+    }
+
+    /// All of them, or `None`. Decide by this.
+    pub fn whole(&self) -> Option<&[T]> {
+        self.gap.is_none().then_some(&self.items)
+    }
+
+    /// As many as are known. Show these, and say what `gap` says.
+    pub fn known(&self) -> &[T] {
+        &self.items
+    }
+
+    pub fn gap(&self) -> Option<&str> {
+        self.gap.as_deref()
+    }
+
+    fn fill_gap_from(&mut self, earlier: Self, id: impl Fn(&T) -> &String) {
+        if self.gap.is_some() {
+            let loaded: HashSet<String> = self.items.iter().map(&id).cloned().collect();
+            self.items.extend(earlier.items.into_iter().filter(|item| !loaded.contains(id(item))));
+        }
+    }
+}
+
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl<T> From<Vec<T>> for Listing<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self::new(items, None)
+    }
+}
+
+impl Discussion {
+    /// Each list that is not whole, with the reason.
+    pub fn gaps(&self) -> Vec<(&'static str, &str)> {
+        let lists = [
+            ("review threads", self.threads.gap()),
+            ("conversation comments", self.conversation.gap()),
+            ("reviews", self.reviews.gap()),
+        ];
+        lists.into_iter().filter_map(|(what, why)| Some((what, why?))).collect()
+    }
+
+    /// Each reviewer's approval or change request that still stands, oldest first.
+    pub fn standing_reviews(&self) -> Vec<&Review> {
+        let mut standing: Vec<&Review> = Vec::new();
+        for review in self.reviews.known().iter().filter(|r| r.state != ReviewState::Commented) {
+            standing.retain(|earlier| !earlier.comment.author.is(&review.comment.author));
+            if review.state != ReviewState::Dismissed {
+                standing.push(review);
+            }
+        }
+        standing
+    }
+
+    pub(super) fn fill_gaps_from(&mut self, earlier: Self) {
+        self.threads.fill_gap_from(earlier.threads, |thread| &thread.id);
+        self.conversation.fill_gap_from(earlier.conversation, |comment| &comment.id);
+        self.reviews.fill_gap_from(earlier.reviews, |review| &review.comment.id);
+        self.reviews.items.sort_by_key(|review| review.comment.created_at);
+    }
+
+    /// For a fetch that did not ask for reactions.
+    pub(crate) fn keep_reactions_of(&mut self, earlier: &Self) {
+        let known: HashMap<&String, _> =
+            earlier.comments().map(|c| (&c.id, &c.reactions)).collect();
+        let in_threads = self.threads.items.iter_mut();
+        let in_threads =
+            in_threads.flat_map(|t| std::iter::once(&mut t.root).chain(&mut t.replies));
+        for comment in in_threads.chain(&mut self.conversation.items) {
+            comment.reactions =
+                known.get(&comment.id).map_or_else(Vec::new, |known| known.to_vec());
+        }
+    }
+
+    pub(crate) fn comments(&self) -> impl Iterator<Item = &Comment> {
+        self.threads.known().iter().flat_map(Thread::comments).chain(self.conversation.known())
+    }
+}
+
+impl Thread {
+    pub fn comments(&self) -> impl Iterator<Item = &Comment> {
+        std::iter::once(&self.root).chain(&self.replies)
+    }
+
+    pub fn last(&self) -> &Comment {
+        self.replies.last().unwrap_or(&self.root)
+    }
+}
+
+impl Author {
+    /// Reads `ann` or `renovate[bot]`.
+    pub(crate) fn named(name: &str) -> Self {
+        let login = name.strip_suffix("[bot]");
+        Self { login: Some(login.unwrap_or(name).to_owned()), bot: login.is_some() }
+    }
+
+    /// Two deleted accounts are never taken for the same person.
+    pub fn is(&self, other: &Self) -> bool {
+        self.bot == other.bot && other.login.as_deref().is_some_and(|login| self.has_login(login))
+    }
+
+    /// A bot matches with or without its `[bot]`.
+    pub(crate) fn has_login(&self, name: &str) -> bool {
+        let bare = name.trim_end_matches("[bot]").trim_start_matches("app/");
+        self.login.as_deref().is_some_and(|login| login.eq_ignore_ascii_case(bare))
+    }
+}
+
+impl std::fmt::Display for Author {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let suffix = if self.bot { "[bot]" } else { "" };
+        write!(f, "{}{suffix}", self.login.as_deref().unwrap_or("ghost"))
+    }
+}

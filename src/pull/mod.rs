@@ -1,0 +1,162 @@
+//! A pull request as plain data.
+
+mod digest;
+mod discussion;
+pub(crate) mod paths;
+mod summary;
+mod target;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
+pub use summary::{Asked, Remark, Summary};
+pub use target::{Host, PullRef, Range, RepoRef, Target};
+
+use crate::diff::Diff;
+
+/// One consistent snapshot: its head, diff and threads belong together.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Pull {
+    pub metadata: Metadata,
+    pub commits: Listing<Commit>,
+    pub discussion: Discussion,
+    pub diff: Arc<Diff>,
+    /// When the fetch began. Nothing that happened before then is missing.
+    pub fetched_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Metadata {
+    pub node_id: String,
+    /// As GitHub spells it. Empty for a local range, like `repo`, `number` and `url`.
+    pub owner: String,
+    pub repo: String,
+    pub number: u32,
+    pub url: String,
+    pub title: String,
+    pub body: String,
+    pub author: Author,
+    pub state: State,
+    pub draft: bool,
+    pub base_ref: String,
+    pub base_sha: String,
+    pub head_ref: String,
+    pub head_sha: String,
+    pub additions: usize,
+    pub deletions: usize,
+    pub changed_files: usize,
+    pub labels: Vec<String>,
+    pub merge_conflicts: bool,
+    pub ci: Ci,
+    pub failing_checks: Vec<String>,
+    /// Logins, and teams as `org/slug`.
+    pub requested_reviewers: Vec<String>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    #[default]
+    Open,
+    Closed,
+    Merged,
+    Local,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ci {
+    Passing,
+    Failing,
+    Pending,
+    #[default]
+    None,
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Commit {
+    pub sha: String,
+    pub subject: String,
+    pub author: String,
+    pub authored_at: Timestamp,
+}
+
+/// What a result depends on, small enough to compare without loading the pull request.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Version {
+    pub head_sha: String,
+    pub digest: String,
+    pub diff_id: String,
+}
+
+/// A pull request with its version worked out.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub pull: Arc<Pull>,
+    pub version: Version,
+}
+
+impl From<Pull> for Snapshot {
+    fn from(pull: Pull) -> Self {
+        let head_sha = pull.metadata.head_sha.clone();
+        let version =
+            Version { head_sha, digest: pull.discussion.digest(), diff_id: pull.diff.id() };
+        Self { pull: Arc::new(pull), version }
+    }
+}
+
+impl Pull {
+    /// A sentence for each thing that could not be loaded.
+    pub fn missing(&self) -> Vec<String> {
+        let commits = self.commits.gap().map(|why| ("commits", why));
+        let diff = self.diff.gap.as_deref().map(|why| ("files", why));
+        let lists = self.discussion.gaps().into_iter().chain(commits).chain(diff);
+        let mut missing: Vec<String> =
+            lists.map(|(what, why)| format!("Not all {what} could be loaded: {why}")).collect();
+        let files: Vec<_> = self.diff.files.iter().filter(|file| file.is_missing()).collect();
+        if let Some(first) = files.first() {
+            let others = match files.len() - 1 {
+                0 => String::new(),
+                more => format!(" and {}", crate::text::count(more, "other file")),
+            };
+            missing.push(format!("The changes to {}{others} could not be loaded.", first.path));
+        }
+        missing
+    }
+
+    /// Keeps from an earlier snapshot what this fetch could not load. It stays marked as not whole.
+    pub(crate) fn fill_gaps_from(&mut self, earlier: &Self) {
+        let mut known = earlier.discussion.clone();
+        if earlier.metadata.head_sha != self.metadata.head_sha {
+            // Their lines were counted in another diff.
+            known
+                .threads
+                .items
+                .iter_mut()
+                .for_each(|thread| (thread.line, thread.start_line) = (None, None));
+        }
+        self.discussion.fill_gaps_from(known);
+    }
+}
+
+impl Ci {
+    pub fn mark(self) -> Option<&'static str> {
+        match self {
+            Self::Passing => Some("CI ✓"),
+            Self::Failing => Some("CI ✗"),
+            Self::Pending => Some("CI …"),
+            Self::Unknown => Some("CI ?"),
+            Self::None => None,
+        }
+    }
+}

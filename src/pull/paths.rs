@@ -1,0 +1,82 @@
+//! What a path alone says about a file. The rules are narrow on purpose: a miss costs one
+//! judgment, and a false hit hides running code.
+
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Category {
+    Test,
+    Docs,
+    Lockfile,
+}
+
+const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "testdata", "e2e"];
+const SCRIPT_ENDINGS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+const PROSE_ENDINGS: [&str; 4] = ["md", "markdown", "rst", "adoc"];
+const PROSE_NAMES: &str = "readme changelog changes history news contributing contributors authors \
+    maintainers license licence copying notice security code_of_conduct upgrading";
+const LOCKFILES: &str = "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock \
+    bun.lockb deno.lock go.sum go.work.sum poetry.lock uv.lock pdm.lock Pipfile.lock Cargo.lock \
+    Gemfile.lock composer.lock mix.lock pubspec.lock Podfile.lock Package.resolved flake.lock \
+    packages.lock.json gradle.lockfile";
+
+pub fn category(path: &str) -> Option<Category> {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));
+    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
+    let is_prose_name = || PROSE_NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(stem));
+    if is_below(&TEST_FOLDERS) || is_test_name(stem, ending) {
+        Some(Category::Test)
+    } else if LOCKFILES.split(' ').any(|known| known == name) {
+        Some(Category::Lockfile)
+    } else if PROSE_ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending))
+        && (folder.is_empty() || is_below(&["docs", "doc"]) || is_prose_name())
+    {
+        Some(Category::Docs)
+    } else {
+        None
+    }
+}
+
+fn is_test_name(stem: &str, ending: &str) -> bool {
+    match ending {
+        "go" => stem.ends_with("_test"),
+        "py" => stem.starts_with("test_") || stem.ends_with("_test") || stem == "conftest",
+        "rb" => stem.ends_with("_spec"),
+        _ => {
+            SCRIPT_ENDINGS.contains(&ending) && (stem.ends_with(".test") || stem.ends_with(".spec"))
+        }
+    }
+}
+
+/// Whether a program, not a person, most likely wrote the file.
+pub fn looks_generated(path: &str) -> bool {
+    const ENDINGS: [&str; 8] =
+        [".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py", ".snap", ".g.dart"];
+    category(path) == Some(Category::Lockfile)
+        || ENDINGS.iter().any(|ending| path.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rules_are_narrow() {
+        for (paths, expected) in [
+            (
+                "a_test.go x/test_a.py conftest.py a.spec.tsx a_spec.rb x/e2e/a.c",
+                Some(Category::Test),
+            ),
+            ("NOTES.md docs/a/b.rst pkg/README.md pkg/ChangeLog.adoc", Some(Category::Docs)),
+            ("Cargo.lock web/yarn.lock go.sum", Some(Category::Lockfile)),
+            (
+                "ABTest.java latest/a.go test api.spec.yaml prompts/a.md docs/conf.py README.py",
+                None,
+            ),
+        ] {
+            paths.split(' ').for_each(|path| assert_eq!(category(path), expected, "{path}"));
+        }
+    }
+}

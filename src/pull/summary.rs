@@ -1,0 +1,72 @@
+//! A pull request as the list knows it, and whose turn it is.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Author, Metadata, ReviewState};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    /// Without its body and failing checks.
+    pub metadata: Metadata,
+    pub approvals: usize,
+    pub comment_count: usize,
+    pub asked: Option<Asked>,
+    pub head_committed_at: Option<Timestamp>,
+    /// The latest reviews and comments, and my own last review however old.
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Asked {
+    Me,
+    Team,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub author: Author,
+    pub at: Timestamp,
+    /// `Commented` for a comment in the conversation, too.
+    pub state: ReviewState,
+    /// The head that a review was given for.
+    pub commit: Option<String>,
+}
+
+impl Summary {
+    /// My review is asked for, or someone pushed or answered since I last spoke.
+    pub fn waits_on(&self, me: &str) -> bool {
+        let is_mine = self.metadata.author.has_login(me);
+        let opened = is_mine.then_some(self.metadata.created_at);
+        let Some(spoke_at) = self.remarks_of(me).map(|remark| remark.at).max().or(opened) else {
+            return self.asked == Some(Asked::Me);
+        };
+        let answered = self.remarks.iter().any(|remark| {
+            // Another reviewer's verdict answers the author, not me.
+            let is_answer = is_mine || remark.state == ReviewState::Commented;
+            remark.at > spoke_at && !remark.author.bot && is_answer
+        });
+        self.asked == Some(Asked::Me) || answered || !is_mine && self.pushed_since_seen_by(me)
+    }
+
+    /// The author has yet to push or answer after my review or, on my own, after a reviewer's.
+    pub fn waits_on_author(&self, me: &str) -> bool {
+        if self.metadata.author.has_login(me) {
+            return self.waits_on(me);
+        }
+        self.remarks_of(me).next().is_some() && !self.waits_on(me)
+    }
+
+    fn remarks_of(&self, login: &str) -> impl Iterator<Item = &Remark> {
+        self.remarks.iter().filter(move |remark| remark.author.has_login(login))
+    }
+
+    fn pushed_since_seen_by(&self, me: &str) -> bool {
+        self.remarks_of(me).max_by_key(|remark| remark.at).is_some_and(|last| match &last.commit {
+            Some(reviewed) => *reviewed != self.metadata.head_sha,
+            None => self.head_committed_at.is_none_or(|committed| committed > last.at),
+        })
+    }
+}

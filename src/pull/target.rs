@@ -1,0 +1,277 @@
+//! Names for what is reviewed, and for the servers that it lives on.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Serialize, Serializer};
+use url::Url;
+
+use crate::error::{Error, Kind, Result};
+use crate::{http, text};
+
+/// A GitHub server.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Host {
+    url: Url,
+    /// This is `GithubURL`, whose pull requests go by `owner/repo#12`.
+    pub is_default: bool,
+}
+
+/// A repository on a server. Names are in lower case, since GitHub matches them in any.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct RepoRef {
+    pub host: Host,
+    pub owner: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct PullRef {
+    pub repo: RepoRef,
+    pub number: u32,
+}
+
+/// The commits of `head` since its merge base with `base`, in the repository at `dir`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Range {
+    pub dir: PathBuf,
+    pub base: String,
+    pub head: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Target {
+    Pull(PullRef),
+    Range(Range),
+}
+
+impl Host {
+    pub fn parse(text: &str, is_default: bool) -> Result<Self, String> {
+        let text = text.trim().trim_end_matches('/');
+        let full = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
+        let url = Url::parse(&full).map_err(|why| format!("is not a URL ({why})"))?;
+        if url.scheme() != "https" && !(url.scheme() == "http" && http::is_loopback(&url)) {
+            return Err("must start with https://, since the token is sent there".into());
+        }
+        if !url.username().is_empty() || url.password().is_some() || url.path() != "/" {
+            return Err(
+                "must be the server's address alone, as in https://github.example.com".into()
+            );
+        }
+        Ok(Self { url, is_default })
+    }
+
+    /// The host name, with its port if it has one.
+    pub fn name(&self) -> &str {
+        self.url.authority()
+    }
+
+    /// The address of its web pages, without a final slash.
+    pub fn web(&self) -> &str {
+        self.url.as_str().trim_end_matches('/')
+    }
+
+    /// Whether GitHub runs it, as opposed to an Enterprise Server.
+    pub fn is_cloud(&self) -> bool {
+        self.name() == "github.com" || self.name().ends_with(".ghe.com")
+    }
+
+    pub fn rest(&self) -> String {
+        if self.is_cloud() {
+            format!("https://api.{}", self.name())
+        } else {
+            format!("{}/api/v3", self.web())
+        }
+    }
+
+    pub fn graphql(&self) -> String {
+        format!("{}/graphql", self.rest().trim_end_matches("/v3"))
+    }
+}
+
+impl RepoRef {
+    /// Reads `owner/repo`. What passes is safe in a URL, a search and a path.
+    pub fn parse(host: &Host, full_name: &str) -> Option<Self> {
+        let is_name = |name: &str| {
+            !matches!(name, "" | "." | "..")
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        let (owner, name) = full_name.trim().split_once('/')?;
+        (is_name(owner) && is_name(name)).then(|| Self {
+            host: host.clone(),
+            owner: owner.to_lowercase(),
+            name: name.to_lowercase(),
+        })
+    }
+
+    pub fn git_url(&self) -> String {
+        format!("{}/{self}.git", self.host.web())
+    }
+}
+
+impl Target {
+    /// Reads any spelling of a target. A range that names no folder is in `dir`.
+    /// The first of `hosts` is the default one.
+    pub fn parse(text: &str, dir: PathBuf, hosts: &[Host]) -> Result<Self> {
+        let text = text.trim();
+        let target = if text.starts_with("https://") || text.starts_with("http://") {
+            parse_url(text, hosts)?.map(Self::Pull)
+        } else if text.contains("..") {
+            parse_range(text, dir).map(Self::Range)
+        } else {
+            let (name, number) = text.split_once('#').unwrap_or_default();
+            hosts.first().and_then(|host| pull_ref(host, name, number)).map(Self::Pull)
+        };
+        target.ok_or_else(|| {
+            Error::new(
+                Kind::Usage,
+                format!("\"{}\" names nothing to review", text::excerpt(text, 120)),
+                "give owner/repo#12, a pull request's URL, or a range such as main..topic",
+            )
+        })
+    }
+
+    /// What the store files it under. Unlike the canonical name it always holds the host.
+    pub fn key(&self) -> String {
+        match self {
+            Self::Pull(pull) => pull.url(),
+            Self::Range(_) => self.to_string(),
+        }
+    }
+}
+
+impl PullRef {
+    pub fn url(&self) -> String {
+        format!("{}/{}/pull/{}", self.repo.host.web(), self.repo, self.number)
+    }
+}
+
+fn pull_ref(host: &Host, full_name: &str, number: &str) -> Option<PullRef> {
+    // GraphQL's integers have 32 bits and a sign.
+    let number = u32::try_from(number.parse::<i32>().ok()?).ok().filter(|number| *number > 0)?;
+    Some(PullRef { repo: RepoRef::parse(host, full_name)?, number })
+}
+
+fn parse_url(text: &str, hosts: &[Host]) -> Result<Option<PullRef>> {
+    let Ok(url) = Url::parse(text) else { return Ok(None) };
+    let [_, owner, repo, "pull", number, ..] = url.path().split('/').collect::<Vec<_>>()[..] else {
+        return Ok(None);
+    };
+    let name = url.authority().trim_start_matches("www.");
+    let host = hosts.iter().find(|host| host.name() == name).ok_or_else(|| {
+        let cause =
+            format!("{} is not a server that crs is set up for", url.host_str().unwrap_or(""));
+        Error::new(Kind::Config, cause, "name it in GithubURL or GithubHosts")
+    })?;
+    let number = number.trim_end_matches(".diff").trim_end_matches(".patch");
+    Ok(pull_ref(host, &format!("{owner}/{repo}"), number))
+}
+
+fn parse_range(text: &str, dir: PathBuf) -> Option<Range> {
+    let (dir, range) = match text.rsplit_once(':') {
+        Some((named, range)) if named.starts_with('/') => (named.into(), range),
+        _ => (dir, text),
+    };
+    let (base, head) = range.split_once("...").or_else(|| range.split_once(".."))?;
+    let revision = |name: &str| {
+        let is_unsafe =
+            name.starts_with('-') || name.contains(|c: char| c == ':' || c.is_control());
+        (!is_unsafe).then(|| if name.is_empty() { "HEAD" } else { name }.to_owned())
+    };
+    Some(Range { dir, base: revision(base)?, head: revision(head)? })
+}
+
+impl fmt::Display for RepoRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.owner, self.name)
+    }
+}
+
+impl fmt::Display for PullRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.repo.host.is_default {
+            write!(f, "{}#{}", self.repo, self.number)
+        } else {
+            f.write_str(&self.url())
+        }
+    }
+}
+
+/// The canonical name, which [`Target::parse`] reads back with no other help.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pull(pull) => pull.fmt(f),
+            Self::Range(Range { dir, base, head }) => write!(f, "{}:{base}..{head}", dir.display()),
+        }
+    }
+}
+
+impl Serialize for Target {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn parse(text: &str) -> Result<Target> {
+        let hosts = [("github.com", true), ("git.corp:8443", false)];
+        Target::parse(
+            text,
+            "/src/a b".into(),
+            &hosts.map(|(url, first)| Host::parse(url, first).unwrap()),
+        )
+    }
+
+    #[test]
+    fn spellings_have_one_canonical_name() {
+        for (text, canonical) in [
+            (" Acme/Shop#12 ", "acme/shop#12"),
+            ("https://github.com/Acme/shop/pull/12/files?w=1#diff-1", "acme/shop#12"),
+            ("https://github.com/acme/shop/pull/12/files/a..b", "acme/shop#12"),
+            ("https://git.corp:8443/a/b/pull/1", "https://git.corp:8443/a/b/pull/1"),
+            ("main...origin/fix#1", "/src/a b:main..origin/fix#1"),
+            ("main..", "/src/a b:main..HEAD"),
+        ] {
+            assert_eq!(parse(text).unwrap().to_string(), canonical);
+        }
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        let urls = ["https://github.com/a/b/issues/1", "https://other.example/a/b/pull/1"];
+        for text in
+            ["", "a/b", "a/b#0", "a b/c#1", "a/b#9999999999", "--output=x..b"].iter().chain(&urls)
+        {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn each_kind_of_server_has_its_addresses() {
+        for (url, rest, graphql) in [
+            ("https://github.com/", "https://api.github.com", "https://api.github.com/graphql"),
+            ("acme.ghe.com", "https://api.acme.ghe.com", "https://api.acme.ghe.com/graphql"),
+            ("https://git.corp", "https://git.corp/api/v3", "https://git.corp/api/graphql"),
+        ] {
+            let host = Host::parse(url, true).unwrap();
+            assert_eq!((host.rest().as_str(), host.graphql().as_str()), (rest, graphql));
+        }
+        assert!(Host::parse("http://git.corp", true).is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_canonical_name_reads_back(text in "(/x:)?[aB/.-]{0,6}(#|\\.\\.)[a-b0-9/:]{0,4}") {
+            if let Ok(target) = parse(&text) {
+                prop_assert_eq!(parse(&target.to_string()).unwrap(), target);
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! When a stored result answers a request.
+
+use super::{Job, Trigger};
+use crate::config::Mode;
+use crate::features::Feature;
+use crate::pull::Version;
+use crate::store::{Attempts, Brief, Quality, StoredResult};
+
+/// The part of a pull request's version that this feature's results depend on.
+pub fn key_of(feature: &dyn Feature, version: &Version) -> Version {
+    let digest = if feature.code_only() { "code-only".into() } else { version.digest.clone() };
+    Version { digest, ..version.clone() }
+}
+
+/// Of results that come newest first, the one for `key`, or else the newest.
+pub fn covering<'a, T>(
+    results: &'a [T],
+    key: Option<&Version>,
+    brief: impl Fn(&T) -> &Brief,
+) -> Option<&'a T> {
+    results.iter().find(|result| Some(&brief(result).covers) == key).or(results.first())
+}
+
+/// Whether the job has anything to do, going by the store.
+pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
+    let key = attempts.current.as_ref().map(|version| key_of(job.feature.as_ref(), version));
+    let results = attempts.results.iter().map(|result| &result.brief.covers);
+    let mut tried = results.chain(attempts.failure.iter().map(|failure| &failure.covers));
+    match (&job.trigger, key) {
+        (Trigger::Synced(head), _) => !tried.any(|covers| covers.head_sha == *head),
+        (Trigger::Forced, _) | (_, None) => true,
+        (Trigger::Opened, Some(key)) => !tried.any(|covers| *covers == key),
+        (Trigger::Applied, Some(key)) => whole(attempts).all(|result| result.brief.covers != key),
+        (Trigger::Asked, Some(key)) => {
+            has_failed_on(attempts, &key)
+                || whole(attempts).all(|result| result.brief.covers != key)
+        }
+    }
+}
+
+/// A result that saves this run its model call, now that the pull request has been fetched.
+pub fn reusable<'a>(attempts: &'a Attempts, key: &Version, job: &Job) -> Option<&'a StoredResult> {
+    if job.trigger == Trigger::Forced || has_failed_on(attempts, key) {
+        return None;
+    }
+    // An agent may have read files outside the diff, which a rebase can change.
+    let reads_diff_alone = job.feature.code_only() && job.settings.mode == Mode::Oneshot;
+    whole(attempts).find(|result| {
+        result.brief.covers == *key
+            || reads_diff_alone && result.brief.covers.diff_id == key.diff_id
+    })
+}
+
+pub fn has_failed_on(attempts: &Attempts, key: &Version) -> bool {
+    attempts.failure.as_ref().is_some_and(|failure| failure.covers == *key)
+}
+
+fn whole(attempts: &Attempts) -> impl Iterator<Item = &StoredResult> {
+    attempts.results.iter().filter(|result| result.brief.quality == Quality::Whole)
+}

@@ -1,0 +1,222 @@
+//! One run, from the queue to its notification.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::call_log::Entry;
+use super::slots::Ticket;
+use super::{AiOutput, Job, Order, Runner, cache, lock_name, take};
+use crate::config::Mode;
+use crate::error::{Error, Result};
+use crate::features::{Outcome, Report};
+use crate::home::Held;
+use crate::model::{Failure, Model, Stage};
+use crate::pull::{Pull, Version};
+use crate::store::{Attempts, Brief, Quality, StoredFailure, StoredResult};
+use crate::text;
+
+/// A run that has waited in the queue fetches again if the stored copy is older than this.
+const FRESH_ENOUGH: SignedDuration = SignedDuration::from_secs(60);
+
+impl Runner {
+    pub(super) async fn conduct(
+        self: Arc<Self>,
+        mut job: Job,
+        mut held: Option<Held>,
+        mut orders: watch::Receiver<Order>,
+    ) {
+        let name = lock_name(&job.target.key(), job.feature.id());
+        let mut slot = None;
+        if held.is_none() {
+            slot = self.queue(&mut job, &name, &mut orders).await;
+            if slot.is_none() || job.context.is_still_wanted(&job).await {
+                held = take(&self.home.lock(&name)).unwrap_or_default();
+            }
+        }
+        let unsaved =
+            if held.is_some() { self.run_and_record(&job, &mut orders).await.err() } else { None };
+
+        let _deciding = self.deciding.lock().await;
+        let has_run = held.map(Held::finish).is_some();
+        self.active.send_modify(|active| drop(active.remove(&name)));
+        drop(slot);
+        // Another process got there first, and our client will hear from that one.
+        if !has_run && self.is_pending(&job.target, job.feature.id()) {
+            return self.follow(&job.target, &job.feature, Arc::clone(&job.context));
+        }
+        let output = self.output(&job.target, job.feature.as_ref()).await;
+        let failure = unsaved.or(output.as_ref().err().cloned());
+        let output = output.unwrap_or_else(|_| {
+            AiOutput::new(job.feature.as_ref(), &Attempts::default(), false, Timestamp::now())
+        });
+        let output =
+            failure.into_iter().fold(output, |output, error| output.failed(error.to_string()));
+        job.context.finished(&job.target, output).await;
+    }
+
+    /// Waits for a slot, unless someone takes the run over or stops it.
+    async fn queue(
+        &self,
+        job: &mut Job,
+        name: &str,
+        orders: &mut watch::Receiver<Order>,
+    ) -> Option<Ticket> {
+        let ticket = self.slots.ticket();
+        if ticket.is_waiting() {
+            job.context.progress(&job.target, job.feature.id(), "Queued".into());
+        }
+        tokio::select! {
+            () = ticket.called() => {}
+            _ = orders.wait_for(|order| *order != Order::Wait) => {}
+        }
+        // Leaving the queue is the same step as being taken over, so only one of them happens.
+        if let Some(active) = self.active.borrow().get(name) {
+            active.leave_queue(&job.trigger);
+        }
+        let now = Timestamp::now();
+        match &*orders.borrow() {
+            Order::Go(trigger) if !trigger.is_automatic() => {
+                (job.trigger, job.since) = (trigger.clone(), now)
+            }
+            _ => job.since = job.since.max(now - FRESH_ENOUGH),
+        }
+        job.trigger.is_automatic().then_some(ticket)
+    }
+
+    async fn run_and_record(&self, job: &Job, orders: &mut watch::Receiver<Order>) -> Result<()> {
+        let timeout = job.settings.timeout.unwrap_or(job.feature.timeout());
+        let deadline = Instant::now() + timeout;
+        let mut entry = Entry::new(job);
+        let (context, target, id) =
+            (Arc::clone(&job.context), job.target.clone(), job.feature.id());
+        let progress = Arc::new(move |message| context.progress(&target, id, message));
+        let mut model = Model::new(&job.settings, &self.env, deadline, progress);
+        let mut key = None;
+        let ending = tokio::select! {
+            biased;
+            _ = orders.wait_for(|order| matches!(order, Order::Cancel | Order::ShutDown)) => {
+                Err(Failure::new(Stage::Cancelled, "The run was cancelled."))
+            }
+            () = tokio::time::sleep_until(deadline) => Err(timed_out(timeout)),
+            ending = AssertUnwindSafe(self.run(job, &mut model, &mut key, &mut entry)).catch_unwind() => {
+                ending.unwrap_or_else(|_| Err(Failure::new(Stage::Feature, Error::internal("the feature panicked").to_string())))
+            }
+        };
+        let is_shutting_down = *orders.borrow() == Order::ShutDown;
+        let saved = match &ending {
+            Ok(report) => self.save(job, key.unwrap_or_default(), report).await,
+            // That says nothing of these inputs, so an automatic run must be free to come again.
+            Err(_) if is_shutting_down => Ok(()),
+            Err(failure) => self.save_failure(job, key, failure).await,
+        };
+        let (home, text) =
+            (self.home.clone(), self.env.mask_secrets(&entry.finish(&model, &ending)));
+        let logged = tokio::task::spawn_blocking(move || {
+            home.append_to_log(&home.call_log(), text.as_bytes())
+        })
+        .await;
+        if let Ok(Err(error)) = logged {
+            tracing::error!("{error}");
+        }
+        saved
+    }
+
+    /// Sets `key` as soon as the inputs are known, since a deadline can end this at any point.
+    async fn run(
+        &self,
+        job: &Job,
+        model: &mut Model,
+        key: &mut Option<Version>,
+        entry: &mut Entry,
+    ) -> Result<Report, Failure> {
+        let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
+        job.context.progress(&job.target, job.feature.id(), "Started".into());
+        let (snapshot, unfetched) =
+            job.context.fresh(&job.target, job.since).await.map_err(no_input)?;
+        let key = key.insert(cache::key_of(job.feature.as_ref(), &snapshot.version));
+        entry.note_inputs(&snapshot.pull, key);
+        let attempts =
+            self.store.attempts(&job.target, job.feature.id()).await.map_err(no_input)?;
+        if let Some(report) = cache::reusable(&attempts, key, job)
+            .and_then(|result| Report::deserialize(&result.content).ok())
+        {
+            return Ok(Report {
+                log_line: "the inputs are those of a stored result, which was kept".into(),
+                ..report
+            });
+        }
+        if let Some(failure) =
+            attempts.failure.filter(|failure| job.trigger.is_automatic() && failure.covers == *key)
+        {
+            return Err(Failure::new(Stage::Input, failure.message));
+        }
+        if job.settings.mode == Mode::Agent {
+            model.give_tools(
+                job.context.workspace(&job.target, &key.head_sha).await,
+                job.feature.tools(),
+            );
+        }
+        let mut report = job.feature.run(&snapshot.pull, model).await?;
+        if let Some(error) = unfetched {
+            report.body.warn_first(&age_warning(&snapshot.pull, &error));
+        }
+        Ok(report)
+    }
+
+    async fn save(&self, job: &Job, covers: Version, report: &Report) -> Result<()> {
+        let quality = match report.outcome {
+            Outcome::Whole => Quality::Whole,
+            Outcome::Partial(_) => Quality::Partial,
+            Outcome::Insufficient(_) => Quality::InsufficientInput,
+        };
+        let brief = Brief { covers, quality, text: text::excerpt(&report.brief, 40) };
+        let content = serde_json::to_value(report).map_err(Error::internal)?;
+        self.store
+            .save_result(
+                &job.target,
+                job.feature.id(),
+                StoredResult { brief, updated_at: Timestamp::now(), content },
+            )
+            .await
+    }
+
+    async fn save_failure(&self, job: &Job, key: Option<Version>, failure: &Failure) -> Result<()> {
+        let attempts = self.store.attempts(&job.target, job.feature.id()).await?;
+        let stored_key =
+            attempts.current.map(|version| cache::key_of(job.feature.as_ref(), &version));
+        let covers = key.or(stored_key).unwrap_or_default();
+        // Cancelling a second run leaves the first as good as it was.
+        if failure.stage == Stage::Cancelled
+            && attempts.results.iter().any(|result| result.brief.covers == covers)
+        {
+            return Ok(());
+        }
+        let message = self.env.mask_secrets(&failure.message);
+        self.store
+            .save_failure(&job.target, job.feature.id(), StoredFailure { covers, message })
+            .await
+    }
+}
+
+fn timed_out(timeout: Duration) -> Failure {
+    let message = format!(
+        "The run took more than {} s; run it again, or raise its TimeoutSeconds.",
+        timeout.as_secs()
+    );
+    Failure::new(Stage::Timeout, message)
+}
+
+fn age_warning(pull: &Pull, error: &Error) -> String {
+    let (at, age) =
+        (pull.fetched_at.strftime("%F %R UTC"), text::age(pull.fetched_at, Timestamp::now()));
+    format!(
+        "This run read the stored copy, fetched {age} ago at {at}, and may miss what came since. {error}"
+    )
+}

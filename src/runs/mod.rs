@@ -1,0 +1,258 @@
+//! Running features: one run at a time for a pull request and feature, a queue for the automatic
+//! ones, and a stored result for every end. Nothing here knows any particular feature.
+
+mod cache;
+mod call_log;
+mod execute;
+mod output;
+mod slots;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::Serialize;
+use tokio::sync::watch;
+
+pub use cache::{covering, key_of};
+pub use output::{AiOutput, Markdown, Status};
+pub use slots::Slots;
+
+use crate::config::FeatureSettings;
+use crate::env::Environment;
+use crate::error::{Error, Result};
+use crate::features::Feature;
+use crate::home::{Held, Home, Lock};
+use crate::locked;
+use crate::model::Workspace;
+use crate::pull::{Snapshot, Target};
+use crate::store::Store;
+
+/// Reports that were asked for and are running, past which another is `busy`.
+const MAX_REPORTS: usize = 8;
+
+pub struct Runner {
+    store: Store,
+    home: Home,
+    env: Environment,
+    pub slots: Slots,
+    /// The runs of this process, queued ones too, by lock name.
+    active: watch::Sender<HashMap<String, Active>>,
+    /// Held while deciding whether to start a run, and while one hands over its result.
+    deciding: tokio::sync::Mutex<()>,
+    /// Lock names of other processes' runs that we are waiting on.
+    followed: Mutex<std::collections::HashSet<String>>,
+}
+
+/// What a run needs from the application.
+#[async_trait]
+pub trait Context: Send + Sync {
+    /// The pull request as it was at `since` or later. Failing that the stored one, and why.
+    async fn fresh(&self, target: &Target, since: Timestamp) -> Result<(Snapshot, Option<Error>)>;
+
+    /// Whether the config still lets a job that has waited in the queue send this code there.
+    async fn is_still_wanted(&self, job: &Job) -> bool;
+
+    async fn workspace(&self, target: &Target, head: &str) -> Arc<dyn Workspace>;
+
+    fn progress(&self, target: &Target, feature: &str, message: String);
+
+    async fn finished(&self, target: &Target, output: AiOutput);
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub target: Target,
+    pub feature: Arc<dyn Feature>,
+    pub settings: FeatureSettings,
+    pub trigger: Trigger,
+    /// A fetch that began at this time or later is fresh enough.
+    pub since: Timestamp,
+    pub context: Arc<dyn Context>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Trigger {
+    Asked,
+    /// Asked for, whatever is stored.
+    Forced,
+    /// An applied feature on a pull request that was opened. It runs as if asked for.
+    Applied,
+    /// An automatic feature on a pull request that was opened.
+    Opened,
+    /// An automatic feature on a listed pull request, which has this head.
+    Synced(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Started,
+    UpToDate,
+    AlreadyRunning,
+    Disabled,
+    UnknownFeature,
+    Busy,
+}
+
+struct Active {
+    order: watch::Sender<Order>,
+    is_report: bool,
+}
+
+/// What a run has been told.
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Order {
+    Wait,
+    Go(Trigger),
+    Cancel,
+    ShutDown,
+}
+
+impl Runner {
+    pub fn new(store: &Store, home: &Home, env: &Environment, slots: usize) -> Self {
+        Self {
+            store: store.clone(),
+            home: home.clone(),
+            env: env.clone(),
+            slots: Slots::new(slots),
+            active: watch::Sender::default(),
+            deciding: tokio::sync::Mutex::default(),
+            followed: Mutex::default(),
+        }
+    }
+
+    /// Starts the job if it is due. Never waits for the network.
+    pub async fn request(self: &Arc<Self>, job: Job) -> Result<Outcome> {
+        let _deciding = self.deciding.lock().await;
+        let name = lock_name(&job.target.key(), job.feature.id());
+        if let Some(active) = self.active.borrow().get(&name) {
+            // Someone who asks does not wait in the queue.
+            let is_taken_over = !job.trigger.is_automatic() && active.leave_queue(&job.trigger);
+            return Ok(if is_taken_over { Outcome::Started } else { Outcome::AlreadyRunning });
+        }
+        let lock = self.home.lock(&name);
+        if lock.is_held() {
+            return Ok(Outcome::AlreadyRunning);
+        }
+        if !cache::is_due(&self.store.attempts(&job.target, job.feature.id()).await?, &job) {
+            return Ok(Outcome::UpToDate);
+        }
+        let is_report = !job.trigger.is_automatic() && !job.feature.applied();
+        if is_report
+            && self.active.borrow().values().filter(|run| run.is_report).count() >= MAX_REPORTS
+        {
+            return Ok(Outcome::Busy);
+        }
+        // A queued run takes its lock only when its turn comes: a long queue would use up our files.
+        let held = if job.trigger.is_automatic() { None } else { take(&lock)? };
+        if held.is_none() && !job.trigger.is_automatic() {
+            return Ok(Outcome::AlreadyRunning);
+        }
+        let (order, orders) = watch::channel(if held.is_some() {
+            Order::Go(job.trigger.clone())
+        } else {
+            Order::Wait
+        });
+        self.active.send_modify(|active| drop(active.insert(name, Active { order, is_report })));
+        tokio::spawn(Arc::clone(self).conduct(job, held, orders));
+        Ok(Outcome::Started)
+    }
+
+    /// What is stored, and whether a run is pending.
+    pub async fn output(&self, target: &Target, feature: &dyn Feature) -> Result<AiOutput> {
+        // In this order: a run stores its result before it stops being pending.
+        let serial = Timestamp::now();
+        let is_pending = self.is_pending(target, feature.id());
+        let attempts = self.store.attempts(target, feature.id()).await?;
+        Ok(AiOutput::new(feature, &attempts, is_pending, serial))
+    }
+
+    pub fn is_pending(&self, target: &Target, feature: &str) -> bool {
+        let name = lock_name(&target.key(), feature);
+        self.active.borrow().contains_key(&name) || self.home.lock(&name).is_held()
+    }
+
+    /// Cancels a run of this process. Returns whether there was one.
+    pub fn cancel(&self, target_key: &str, feature: &str) -> bool {
+        let active = self.active.borrow();
+        active
+            .get(&lock_name(target_key, feature))
+            .map(|run| run.order.send_replace(Order::Cancel))
+            .is_some()
+    }
+
+    /// Returns when no process is running this, saying false if the one that was has died.
+    pub async fn ended(&self, target: &Target, feature: &str) -> bool {
+        let name = lock_name(&target.key(), feature);
+        self.active.subscribe().wait_for(|active| !active.contains_key(&name)).await.ok();
+        self.home.lock(&name).released().await
+    }
+
+    /// If another process has this run and dies at it, tells our own client, who would wait for ever.
+    pub fn follow(
+        self: &Arc<Self>,
+        target: &Target,
+        feature: &Arc<dyn Feature>,
+        context: Arc<dyn Context>,
+    ) {
+        let name = lock_name(&target.key(), feature.id());
+        if self.active.borrow().contains_key(&name) || !locked(&self.followed).insert(name.clone())
+        {
+            return;
+        }
+        let (runner, target, feature) = (Arc::clone(self), target.clone(), Arc::clone(feature));
+        tokio::spawn(async move {
+            let has_finished = runner.ended(&target, feature.id()).await;
+            locked(&runner.followed).remove(&name);
+            if !has_finished && let Ok(output) = runner.output(&target, feature.as_ref()).await {
+                context.finished(&target, output).await;
+            }
+        });
+    }
+
+    /// Stops every run, and waits until each has had its entry in the call log.
+    pub async fn shut_down(&self) {
+        loop {
+            let deciding = self.deciding.lock().await;
+            if self.active.borrow().is_empty() {
+                return;
+            }
+            let mut changes = self.active.subscribe();
+            self.active
+                .borrow()
+                .values()
+                .for_each(|run| drop(run.order.send_replace(Order::ShutDown)));
+            drop(deciding);
+            changes.changed().await.ok();
+        }
+    }
+}
+
+impl Active {
+    /// Returns false if it had left already.
+    fn leave_queue(&self, trigger: &Trigger) -> bool {
+        self.order.send_if_modified(|order| {
+            let is_queued = *order == Order::Wait;
+            if is_queued {
+                *order = Order::Go(trigger.clone());
+            }
+            is_queued
+        })
+    }
+}
+
+impl Trigger {
+    fn is_automatic(&self) -> bool {
+        matches!(self, Self::Opened | Self::Synced(_))
+    }
+}
+
+fn lock_name(target_key: &str, feature: &str) -> String {
+    format!("{feature} {target_key}")
+}
+
+fn take(lock: &Lock) -> Result<Option<Held>> {
+    Ok(lock.try_take()?.inspect(Held::begin))
+}

@@ -1,0 +1,123 @@
+//! `AIOutput`: what a client is told of one feature on one pull request.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cache::{covering, has_failed_on, key_of};
+use crate::features::{Annotation, Feature, Report};
+use crate::store::{Attempts, Quality};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AiOutput {
+    pub feature: String,
+    pub name: String,
+    pub status: Status,
+    pub body: Markdown,
+    pub error: Option<String>,
+    pub brief: String,
+    places: Value,
+    annotations: Vec<AiAnnotation>,
+    pub report: Value,
+    outstanding: Vec<Value>,
+    truncated: bool,
+    covers_sha: String,
+    covers_digest: String,
+    pub current_sha: String,
+    current_digest: String,
+    diff_id: String,
+    pub stale: bool,
+    updated_at: Option<Timestamp>,
+    serial: i64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    NotRun,
+    Pending,
+    Success,
+    Error,
+    InsufficientInput,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Markdown {
+    pub body_type: String,
+    pub body_content: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct AiAnnotation {
+    source: String,
+    feature: String,
+    #[serde(flatten)]
+    annotation: Annotation,
+}
+
+impl AiOutput {
+    pub(super) fn new(
+        feature: &dyn Feature,
+        attempts: &Attempts,
+        is_pending: bool,
+        serial: Timestamp,
+    ) -> Self {
+        let current = attempts.current.as_ref().map(|version| key_of(feature, version));
+        let result = covering(&attempts.results, current.as_ref(), |result| &result.brief);
+        let is_covered =
+            result.is_some_and(|result| Some(&result.brief.covers) == current.as_ref());
+        // A failure on other inputs is no news once the pull request is back at what a result covers.
+        let matters =
+            !is_covered || current.as_ref().is_some_and(|key| has_failed_on(attempts, key));
+        let failure = attempts.failure.as_ref().filter(|_| matters && !is_pending);
+        let covers =
+            result.map(|result| &result.brief.covers).or(failure.map(|failure| &failure.covers));
+        let stale = covers.zip(current.as_ref()).is_some_and(|(covers, current)| covers != current);
+        let (covers, current) = (covers.cloned().unwrap_or_default(), current.unwrap_or_default());
+        let report =
+            result.and_then(|result| Report::deserialize(&result.content).ok()).unwrap_or_default();
+        let annotate = |annotation| AiAnnotation {
+            source: "ai".into(),
+            feature: feature.id().into(),
+            annotation,
+        };
+        Self {
+            feature: feature.id().into(),
+            name: feature.name().into(),
+            status: match result.map(|result| result.brief.quality) {
+                _ if is_pending => Status::Pending,
+                _ if failure.is_some() => Status::Error,
+                None => Status::NotRun,
+                Some(Quality::InsufficientInput) => Status::InsufficientInput,
+                Some(Quality::Whole | Quality::Partial) => Status::Success,
+            },
+            body: Markdown::new(report.body.markdown),
+            error: failure.map(|failure| failure.message.clone()),
+            brief: report.brief,
+            places: json!(report.body.places),
+            annotations: report.annotations.into_iter().map(annotate).collect(),
+            report: report.data,
+            outstanding: report.outstanding,
+            truncated: report.truncated,
+            covers_sha: covers.head_sha,
+            covers_digest: covers.digest,
+            current_sha: current.head_sha,
+            current_digest: current.digest,
+            diff_id: covers.diff_id,
+            stale,
+            updated_at: result.map(|result| result.updated_at),
+            serial: serial.as_microsecond(),
+        }
+    }
+
+    /// For a run whose end could not be stored.
+    pub(super) fn failed(self, message: String) -> Self {
+        Self { status: Status::Error, error: Some(message), ..self }
+    }
+}
+
+impl Markdown {
+    pub fn new(body_content: String) -> Self {
+        Self { body_type: "markdown".into(), body_content }
+    }
+}

@@ -1,0 +1,79 @@
+//! A first-come queue for a number of slots that can change while it is in use.
+
+use std::collections::BTreeSet;
+
+use tokio::sync::watch;
+
+pub struct Slots(watch::Sender<Queue>);
+
+struct Queue {
+    size: usize,
+    next_ticket: u64,
+    waiting: BTreeSet<u64>,
+    serving: usize,
+}
+
+/// A place in the queue, and later the slot. Dropping it gives up either.
+pub struct Ticket {
+    queue: watch::Sender<Queue>,
+    number: u64,
+}
+
+impl Slots {
+    pub fn new(size: usize) -> Self {
+        Self(watch::Sender::new(Queue {
+            size,
+            next_ticket: 0,
+            waiting: BTreeSet::new(),
+            serving: 0,
+        }))
+    }
+
+    pub fn resize(&self, size: usize) {
+        self.0.send_modify(|queue| {
+            queue.size = size;
+            queue.call_next();
+        });
+    }
+
+    pub fn ticket(&self) -> Ticket {
+        let mut number = 0;
+        self.0.send_if_modified(|queue| {
+            number = queue.next_ticket;
+            queue.next_ticket += 1;
+            queue.waiting.insert(number);
+            queue.call_next();
+            false
+        });
+        Ticket { queue: self.0.clone(), number }
+    }
+}
+
+impl Queue {
+    fn call_next(&mut self) {
+        while self.serving < self.size && self.waiting.pop_first().is_some() {
+            self.serving += 1;
+        }
+    }
+}
+
+impl Ticket {
+    pub fn is_waiting(&self) -> bool {
+        self.queue.borrow().waiting.contains(&self.number)
+    }
+
+    pub async fn called(&self) {
+        self.queue.subscribe().wait_for(|queue| !queue.waiting.contains(&self.number)).await.ok();
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.queue.send_modify(|queue| {
+            if !queue.waiting.remove(&self.number) {
+                queue.serving -= 1;
+                queue.call_next();
+            }
+        });
+    }
+}

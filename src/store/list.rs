@@ -1,0 +1,59 @@
+//! The rows of the review list.
+
+use rusqlite::{Row, Transaction};
+
+use super::{Json, Store};
+use crate::error::Result;
+use crate::pull::Summary;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ListRow {
+    /// The id of the workflow that found it.
+    pub workflow: String,
+    pub section: String,
+    /// The target's key.
+    pub target: String,
+    pub summary: Summary,
+}
+
+impl Store {
+    pub async fn list(&self) -> Result<Vec<ListRow>> {
+        self.read(rows).await
+    }
+
+    /// Returns whether anything changed. If not, nothing is written.
+    pub async fn save_list(&self, new: Vec<ListRow>) -> Result<bool> {
+        self.write(move |db| {
+            if rows(db)? == new {
+                return Ok(false);
+            }
+            db.execute("DELETE FROM list_rows", [])?;
+            let mut insert = db.prepare("INSERT INTO list_rows VALUES (?, ?, ?, ?, ?)")?;
+            for (position, row) in new.iter().enumerate() {
+                insert.execute((
+                    position,
+                    &row.workflow,
+                    &row.section,
+                    &row.target,
+                    Json(&row.summary),
+                ))?;
+            }
+            Ok(true)
+        })
+        .await
+    }
+}
+
+fn rows(db: &Transaction<'_>) -> rusqlite::Result<Vec<ListRow>> {
+    let read = |row: &Row<'_>| {
+        Ok(ListRow {
+            workflow: row.get(0)?,
+            section: row.get(1)?,
+            target: row.get(2)?,
+            summary: row.get::<_, Json<_>>(3)?.0,
+        })
+    };
+    db.prepare("SELECT workflow, section, target, summary FROM list_rows ORDER BY position")?
+        .query_map([], read)?
+        .collect()
+}

@@ -1,0 +1,167 @@
+//! The SQLite database, which is the truth. Several processes may have it open.
+
+mod events;
+mod list;
+mod older;
+mod plugins;
+mod pulls;
+mod results;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use list::ListRow;
+pub use older::OlderCache;
+pub use results::{Attempts, Brief, Quality, StoredFailure, StoredResult};
+
+use crate::error::{Error, Kind, Result};
+use crate::home::Home;
+use crate::locked;
+
+/// Migration `n` takes the database from version `n - 1` to `n`. A released one never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("migrations/001_initial.sql")];
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Store {
+    connection: Arc<Mutex<Connection>>,
+    path: Arc<PathBuf>,
+}
+
+/// A value that is kept in a column as JSON.
+struct Json<T>(T);
+
+/// A time that is kept in a column as microseconds.
+struct Time(Timestamp);
+
+impl Store {
+    pub fn open(home: &Home) -> Result<Self> {
+        let path = home.database();
+        let failed = |why| describe(&path, &why);
+        // Two processes that both switch a new database to WAL would fail without waiting.
+        let _held = home.lock("database").wait()?;
+        let mut connection = Connection::open(&path).map_err(failed)?;
+        connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
+        let version: usize = connection
+            .pragma_query_value(None, "user_version", |row| row.get(0))
+            .map_err(failed)?;
+        if version > MIGRATIONS.len() {
+            let cause = format!("{} was written by a newer crs", path.display());
+            return Err(Error::new(
+                Kind::Storage,
+                cause,
+                "upgrade crs, or set CRS_HOME to another folder",
+            ));
+        }
+        // Everything here can be fetched or run again, so a commit need not wait for the disk.
+        connection
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            .map_err(failed)?;
+        migrate(&mut connection, version).map_err(failed)?;
+        Ok(Self { connection: Arc::new(Mutex::new(connection)), path: Arc::new(path) })
+    }
+
+    pub async fn setting<T: DeserializeOwned + Send + 'static>(
+        &self,
+        name: &'static str,
+    ) -> Result<Option<T>> {
+        let sql = "SELECT value FROM settings WHERE name = ?";
+        self.read(move |db| {
+            db.query_row(sql, [name], |row| row.get(0).map(|Json(value)| value)).optional()
+        })
+        .await
+    }
+
+    pub async fn set_setting<T: Serialize + Send + 'static>(
+        &self,
+        name: &'static str,
+        value: T,
+    ) -> Result<()> {
+        let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value <> ?2";
+        self.write(move |db| db.execute(sql, (name, Json(value))).map(drop)).await
+    }
+
+    async fn read<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
+        self.transact(TransactionBehavior::Deferred, work).await
+    }
+
+    async fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
+        self.transact(TransactionBehavior::Immediate, work).await
+    }
+
+    /// Runs `work` in a transaction, off the async threads.
+    async fn transact<T: Send + 'static>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl Work<T>,
+    ) -> Result<T> {
+        let connection = Arc::clone(&self.connection);
+        let outcome = tokio::task::spawn_blocking(move || {
+            let mut connection = locked(&connection);
+            let transaction = connection.transaction_with_behavior(behavior)?;
+            let value = work(&transaction)?;
+            transaction.commit().map(|()| value)
+        });
+        outcome.await.map_err(Error::internal)?.map_err(|why| describe(&self.path, &why))
+    }
+}
+
+trait Work<T>: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static {}
+
+impl<T, F: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static> Work<T> for F {}
+
+fn migrate(connection: &mut Connection, from: usize) -> rusqlite::Result<()> {
+    for (index, migration) in MIGRATIONS.iter().enumerate().skip(from) {
+        let transaction = connection.transaction()?;
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", index + 1)?;
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+fn describe(path: &Path, why: &rusqlite::Error) -> Error {
+    let error = Error::file(path, why);
+    let hint = match why.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy) => "close the program that keeps it locked",
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            "move it aside, and crs will start a new one"
+        }
+        _ => return error,
+    };
+    Error { hint: hint.into(), ..error }
+}
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, to: Assign<'_>) -> rusqlite::Result<()> {
+        serde_json::to_string(&self.0)
+            .map_err(|why| rusqlite::Error::ToSqlConversionFailure(why.into()))?
+            .to_sql(to)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_slice(value.as_bytes()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+impl ToSql for Time {
+    fn to_sql(&self, to: Assign<'_>) -> rusqlite::Result<()> {
+        self.0.as_microsecond().to_sql(to)
+    }
+}
+
+impl FromSql for Time {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Timestamp::from_microsecond(value.as_i64()?).map(Self).map_err(FromSqlError::other)
+    }
+}

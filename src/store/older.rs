@@ -1,0 +1,62 @@
+//! Orders and ratings in the database of the Go program, which is only ever read.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OpenFlags};
+
+use crate::pull::Target;
+
+/// By repository, without its owner, and number.
+#[derive(Debug, Default)]
+pub struct OlderCache(HashMap<(String, u32), Entry>);
+
+#[derive(Debug, Default)]
+struct Entry {
+    /// By head, as JSON.
+    orders: HashMap<String, String>,
+    rating: Option<String>,
+}
+
+impl OlderCache {
+    /// Empty if there is no such database, or it cannot be read.
+    pub async fn load(path: PathBuf) -> Self {
+        let read = move || {
+            let cache = if path.exists() { read(&path) } else { Ok(Self::default()) };
+            cache
+                .inspect_err(|why| tracing::warn!("Ignoring {}: {why}", path.display()))
+                .unwrap_or_default()
+        };
+        tokio::task::spawn_blocking(read).await.unwrap_or_default()
+    }
+
+    pub fn order(&self, target: &Target, head: &str) -> Option<Vec<String>> {
+        serde_json::from_str(self.entry(target)?.orders.get(head)?).ok()
+    }
+
+    pub fn rating(&self, target: &Target) -> Option<&str> {
+        self.entry(target)?.rating.as_deref()
+    }
+
+    fn entry(&self, target: &Target) -> Option<&Entry> {
+        let Target::Pull(pull) = target else { return None };
+        self.0.get(&(pull.repo.name.clone(), pull.number)).filter(|_| pull.repo.host.is_default)
+    }
+}
+
+fn read(path: &Path) -> rusqlite::Result<OlderCache> {
+    let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let mut statement = db.prepare(
+        "SELECT lower(repo), CAST(pr_number AS INTEGER), sha, ordering_json, lower(review_ease)
+         FROM DiffFileOrderingCache ORDER BY updated_at, rowid",
+    )?;
+    let (mut rows, mut cache) = (statement.query([])?, OlderCache::default());
+    while let Some(row) = rows.next()? {
+        let (Ok(repo), Ok(number)) = (row.get(0), row.get(1)) else { continue };
+        let entry = cache.0.entry((repo, number)).or_default();
+        entry.orders.extend(row.get(2).ok().zip(row.get(3).ok()));
+        entry.rating =
+            row.get(4).ok().filter(|rating: &String| !rating.is_empty()).or(entry.rating.take());
+    }
+    Ok(cache)
+}

@@ -1,0 +1,51 @@
+//! The last result of each plugin on each pull request.
+
+use std::collections::HashMap;
+
+use rusqlite::Row;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Json, Store};
+use crate::error::Result;
+use crate::pull::{Target, Version};
+
+impl Store {
+    /// By name, the results that are of this head and diff.
+    pub async fn plugin_results<T>(
+        &self,
+        target: &Target,
+        version: &Version,
+    ) -> Result<HashMap<String, T>>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let wanted = (target.key(), version.head_sha.clone(), version.diff_id.clone());
+        let sql = "SELECT plugin, content FROM plugin_results WHERE target = ? AND head_sha = ? AND diff_id = ?";
+        let entry = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, Json<T>>(1)?.0));
+        self.read(move |db| db.prepare_cached(sql)?.query_map(wanted, entry)?.collect()).await
+    }
+
+    pub async fn save_plugin_result<T>(
+        &self,
+        target: &Target,
+        plugin: &str,
+        covers: &Version,
+        result: T,
+    ) -> Result<()>
+    where
+        T: Serialize + Send + 'static,
+    {
+        let row = (
+            target.key(),
+            plugin.to_owned(),
+            covers.head_sha.clone(),
+            covers.diff_id.clone(),
+            Json(result),
+        );
+        self.write(move |db| {
+            db.execute("REPLACE INTO plugin_results VALUES (?, ?, ?, ?, ?)", row).map(drop)
+        })
+        .await
+    }
+}

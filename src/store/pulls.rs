@@ -1,0 +1,110 @@
+//! Snapshots of pull requests.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row, Transaction, params};
+
+use super::{Json, Store, Time};
+use crate::diff::Diff;
+use crate::error::Result;
+use crate::pull::{Pull, Snapshot, Target, Version};
+
+impl Store {
+    pub async fn pull(&self, target: &Target) -> Result<Option<Snapshot>> {
+        let key = target.key();
+        let sql =
+            "SELECT head_sha, digest, diff_id, diff_gap, metadata, commits, discussion, fetched_at
+                   FROM pulls WHERE target = ?";
+        self.read(move |db| db.query_row(sql, [key], |row| snapshot(db, row)).optional()).await
+    }
+
+    pub async fn version(&self, target: &Target) -> Result<Option<Version>> {
+        let key = target.key();
+        self.read(move |db| stored_version(db, &key)).await
+    }
+
+    /// By target key, the version of each listed pull request and when GitHub last changed it.
+    pub async fn listed_versions(&self) -> Result<HashMap<String, (Version, Timestamp)>> {
+        let sql = "SELECT head_sha, digest, diff_id, updated_at, target FROM pulls
+                   WHERE target IN (SELECT target FROM list_rows)";
+        let entry = |row: &Row<'_>| Ok((row.get(4)?, (version(row)?, row.get::<_, Time>(3)?.0)));
+        self.read(move |db| db.prepare(sql)?.query_map([], entry)?.collect()).await
+    }
+
+    /// Does nothing if another process has stored a later fetch meanwhile.
+    pub async fn save_pull(&self, target: &Target, snapshot: Snapshot) -> Result<()> {
+        let key = target.key();
+        self.write(move |db| {
+            let Snapshot { pull, version } = snapshot;
+            let before = stored_version(db, &key)?;
+            // A stored time in the future comes from a clock that was since set back.
+            let saved = db.execute(
+                "REPLACE INTO pulls SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 WHERE NOT EXISTS
+                 (SELECT 1 FROM pulls WHERE target = ?1 AND fetched_at > ?6 AND fetched_at <= ?11)",
+                params![
+                    key,
+                    version.head_sha,
+                    version.digest,
+                    version.diff_id,
+                    Time(pull.metadata.updated_at),
+                    Time(pull.fetched_at),
+                    pull.diff.gap,
+                    Json(&pull.metadata),
+                    Json(&pull.commits),
+                    Json(&pull.discussion),
+                    Time(Timestamp::now()),
+                ],
+            )?;
+            if saved > 0 {
+                save_diff(db, &version.diff_id, &pull.diff)?;
+                before.map_or(Ok(()), |before| drop_diff_if_unused(db, &before.diff_id))?;
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+/// Reads the first three columns of a row.
+pub(super) fn version(row: &Row<'_>) -> rusqlite::Result<Version> {
+    Ok(Version { head_sha: row.get(0)?, digest: row.get(1)?, diff_id: row.get(2)? })
+}
+
+pub(super) fn stored_version(db: &Transaction<'_>, key: &str) -> rusqlite::Result<Option<Version>> {
+    db.prepare_cached("SELECT head_sha, digest, diff_id FROM pulls WHERE target = ?")?
+        .query_row([key], version)
+        .optional()
+}
+
+fn snapshot(db: &Transaction<'_>, row: &Row<'_>) -> rusqlite::Result<Snapshot> {
+    let version = version(row)?;
+    let mut files =
+        db.prepare_cached("SELECT file FROM diff_files WHERE diff_id = ? ORDER BY position")?;
+    let files = files.query_map([&version.diff_id], |row| row.get(0).map(|Json(file)| file))?;
+    let pull = Pull {
+        diff: Arc::new(Diff { files: files.collect::<Result<_, _>>()?, gap: row.get(3)? }),
+        metadata: row.get::<_, Json<_>>(4)?.0,
+        commits: row.get::<_, Json<_>>(5)?.0,
+        discussion: row.get::<_, Json<_>>(6)?.0,
+        fetched_at: row.get::<_, Time>(7)?.0,
+    };
+    Ok(Snapshot { pull: Arc::new(pull), version })
+}
+
+fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite::Result<()> {
+    if db.prepare_cached("SELECT 1 FROM diff_files WHERE diff_id = ?")?.exists([id])? {
+        return Ok(());
+    }
+    let mut insert = db.prepare_cached("INSERT INTO diff_files VALUES (?, ?, ?)")?;
+    diff.files
+        .iter()
+        .enumerate()
+        .try_for_each(|(position, file)| insert.execute((id, position, Json(file))).map(drop))
+}
+
+fn drop_diff_if_unused(db: &Transaction<'_>, id: &str) -> rusqlite::Result<()> {
+    let sql = "DELETE FROM diff_files WHERE diff_id = ?1 AND NOT EXISTS (SELECT 1 FROM pulls WHERE diff_id = ?1)";
+    db.execute(sql, [id]).map(drop)
+}

@@ -1,0 +1,161 @@
+//! What AI runs produced, and how the last one failed.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row, params};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::pulls::{stored_version, version};
+use super::{Json, Store, Time};
+use crate::error::Result;
+use crate::pull::{Target, Version};
+
+/// For each pull request and feature. Older ones serve when a change is undone.
+const RESULTS_KEPT: usize = 5;
+
+/// A result without its content.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Brief {
+    pub covers: Version,
+    pub quality: Quality,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct StoredResult {
+    pub brief: Brief,
+    pub updated_at: Timestamp,
+    pub content: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Quality {
+    Whole,
+    /// The model was unavailable or unreadable.
+    Partial,
+    InsufficientInput,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct StoredFailure {
+    pub covers: Version,
+    pub message: String,
+}
+
+/// Everything that is stored of one feature on one pull request, read at one moment.
+#[derive(Debug, Clone, Default)]
+pub struct Attempts {
+    /// The pull request's own version.
+    pub current: Option<Version>,
+    /// Newest first.
+    pub results: Vec<StoredResult>,
+    /// Set if the last run failed.
+    pub failure: Option<StoredFailure>,
+}
+
+impl Store {
+    pub async fn attempts(&self, target: &Target, feature: &'static str) -> Result<Attempts> {
+        let key = target.key();
+        let results =
+            "SELECT head_sha, digest, diff_id, quality, brief, updated_at, content FROM AIResults
+                       WHERE target = ? AND feature = ? ORDER BY rowid DESC";
+        let result = |row: &Row<'_>| {
+            Ok(StoredResult {
+                brief: brief(row)?,
+                updated_at: row.get::<_, Time>(5)?.0,
+                content: row.get::<_, Json<_>>(6)?.0,
+            })
+        };
+        let failures = "SELECT head_sha, digest, diff_id, message FROM ai_failures WHERE target = ? AND feature = ?";
+        let failure =
+            |row: &Row<'_>| Ok(StoredFailure { covers: version(row)?, message: row.get(3)? });
+        self.read(move |db| {
+            Ok(Attempts {
+                current: stored_version(db, &key)?,
+                results: db
+                    .prepare_cached(results)?
+                    .query_map((&key, feature), result)?
+                    .collect::<Result<_, _>>()?,
+                failure: db
+                    .prepare_cached(failures)?
+                    .query_row((&key, feature), failure)
+                    .optional()?,
+            })
+        })
+        .await
+    }
+
+    /// By target key and feature, the results of every listed pull request, newest first.
+    pub async fn listed_briefs(&self) -> Result<HashMap<(String, String), Vec<Brief>>> {
+        let sql = "SELECT head_sha, digest, diff_id, quality, brief, target, feature FROM AIResults
+                   WHERE target IN (SELECT target FROM list_rows) ORDER BY rowid DESC";
+        self.read(move |db| {
+            let mut briefs: HashMap<_, Vec<Brief>> = HashMap::new();
+            for row in db
+                .prepare(sql)?
+                .query_map([], |row| Ok(((row.get(5)?, row.get(6)?), brief(row)?)))?
+            {
+                let (key, brief) = row?;
+                briefs.entry(key).or_default().push(brief);
+            }
+            Ok(briefs)
+        })
+        .await
+    }
+
+    pub async fn save_result(
+        &self,
+        target: &Target,
+        feature: &'static str,
+        result: StoredResult,
+    ) -> Result<()> {
+        let key = target.key();
+        self.write(move |db| {
+            let StoredResult { brief: Brief { covers, quality, text }, updated_at, content } =
+                result;
+            db.execute(
+                "REPLACE INTO AIResults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    key,
+                    feature,
+                    covers.head_sha,
+                    covers.digest,
+                    covers.diff_id,
+                    Json(quality),
+                    text,
+                    Time(updated_at),
+                    Json(content)
+                ],
+            )?;
+            db.execute(
+                "DELETE FROM AIResults WHERE rowid IN (SELECT rowid FROM AIResults
+                 WHERE target = ? AND feature = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                (&key, feature, RESULTS_KEPT),
+            )?;
+            db.execute("DELETE FROM ai_failures WHERE target = ? AND feature = ?", (&key, feature))
+                .map(drop)
+        })
+        .await
+    }
+
+    pub async fn save_failure(
+        &self,
+        target: &Target,
+        feature: &'static str,
+        failure: StoredFailure,
+    ) -> Result<()> {
+        let StoredFailure { covers, message } = failure;
+        let row = (target.key(), feature, covers.head_sha, covers.digest, covers.diff_id, message);
+        self.write(move |db| {
+            db.execute("REPLACE INTO ai_failures VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
+        })
+        .await
+    }
+}
+
+fn brief(row: &Row<'_>) -> rusqlite::Result<Brief> {
+    Ok(Brief { covers: version(row)?, quality: row.get::<_, Json<_>>(3)?.0, text: row.get(4)? })
+}
