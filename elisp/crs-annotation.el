@@ -38,7 +38,7 @@ ECHO means that it only repeats a thread on its line, and starts folded."
                  (and line (not (crs-diff-position filename side line))
                       (crs-text-detail (format "line %d, outside the diff" line)))
                  (crs-text-detail remark))
-       :body (crs-markdown-render content (crs-note-bar face "┊"))))))
+       :body (crs-markdown-verbatim content (crs-note-bar face "┊"))))))
 
 (defun crs-annotation--echo-p (annotation output)
   "Return non-nil if OUTPUT ties the line of ANNOTATION to a comment."

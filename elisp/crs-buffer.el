@@ -100,8 +100,10 @@ strings of the header line."
 
 (defun crs-buffer--rename ()
   "Name the current buffer after its mode and its target."
-  (let ((kind (downcase mode-name)))
-    (rename-buffer (format "*crs %s: %s*" kind crs-buffer-target) t)))
+  (rename-buffer (format "*crs %s: %s*" (downcase mode-name)
+                         ;; A range starts with the path of its repository.
+                         (replace-regexp-in-string "\\`/[^:]*/" "" crs-buffer-target))
+                 t))
 
 (defun crs-buffer-adopt (target)
   "Take TARGET as the canonical target of this buffer.
@@ -126,21 +128,27 @@ Return non-nil if it is another than before."
   "Ask for METHOD with PARAMS on behalf of the current buffer.
 Call ON-RESULT with the result in this buffer, if it still lives.  Show
 an error in it until METHOD next succeeds, and call ON-ERROR with its kind."
-  (let ((buffer (current-buffer)))
+  (let* ((buffer (current-buffer))
+         (fail (lambda (sentence kind)
+                 (when (buffer-live-p buffer)
+                   (with-current-buffer buffer
+                     (unless (and crs-buffer--handlers (get-buffer-window))
+                       (message "%s" sentence))
+                     (crs-buffer-set-problems method (list sentence))
+                     (when on-error (funcall on-error kind)))))))
     (crs-connection-request
      method params
      (lambda (result)
        (when (buffer-live-p buffer)
          (with-current-buffer buffer
            (crs-buffer-set-problems method nil)
-           (when on-result (funcall on-result result)))))
-     (lambda (sentence kind)
-       (when (buffer-live-p buffer)
-         (with-current-buffer buffer
-           (unless (and crs-buffer--handlers (get-buffer-window))
-             (message "%s" sentence))
-           (crs-buffer-set-problems method (list sentence))
-           (when on-error (funcall on-error kind))))))))
+           ;; A buffer that is half drawn must not pass for a whole one.
+           (condition-case-unless-debug bug
+               (when on-result (funcall on-result result))
+             (error (funcall fail (format "A bug in crs kept it from showing \
+the reply to %s: %s" method (error-message-string bug))
+                             nil))))))
+     fail)))
 
 (defun crs-buffer-read (method params on-result)
   "Ask for METHOD with PARAMS and call ON-RESULT, one request at a time.

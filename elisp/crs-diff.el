@@ -50,9 +50,9 @@
   "Return what is unusual about FILE, a `file' block, or an empty string."
   (crs-json-let (status notes) file
     (crs-text-detail
-     (mapconcat #'identity
-                (append (and (not (equal status "modified")) (list status)) notes)
-                ", "))))
+     (string-join (append (and (not (equal status "modified")) (list status))
+                          notes nil)
+                  ", "))))
 
 (defun crs-diff-insert-file (file)
   "Begin the file that the block FILE describes."

@@ -18,9 +18,6 @@
 (defvar-local crs-list--reply nil
   "The last answer to `GetAllReviews', or nil.")
 
-(defvar-local crs-list--count 0
-  "How many different pull requests the list has.")
-
 (defconst crs-list-keys
   '(("Move"
      ("n" crs-list-next "next")
@@ -72,19 +69,20 @@
 
 (defun crs-list--read (&optional _params)
   "Show the list as the daemon has stored it."
-  (crs-buffer-read 'GetAllReviews nil #'crs-list--draw))
+  (crs-buffer-read 'GetAllReviews '(:Items :json-false) #'crs-list--draw))
+
+(defun crs-list--count ()
+  "Return how many different pull requests the list has."
+  (or (crs-json-get crs-list--reply :count) 0))
 
 (defun crs-list--draw (reply)
   "Show REPLY, the answer to `GetAllReviews'."
-  (crs-json-let (content items errors) reply
-    (let ((first (zerop crs-list--count)))
-      (setq crs-list--reply reply
-            crs-list--count (length (delete-dups
-                                     (mapcar (lambda (item) (plist-get item :target))
-                                             items))))
+  (crs-json-let (content count errors) reply
+    (let ((was-empty (zerop (crs-list--count))))
+      (setq crs-list--reply reply)
       (crs-buffer-set-problems 'sync (append errors nil))
-      (crs-rows-update (if (> crs-list--count 0) content (crs-list--why-empty reply)))
-      (when first (crs-list--go-to-first-row))
+      (crs-rows-update (if (> count 0) content (crs-list--why-empty reply)))
+      (when was-empty (crs-list--go-to-first-row))
       (force-mode-line-update))))
 
 (defun crs-list--go-to-first-row ()
@@ -108,7 +106,8 @@
 (defun crs-list--header ()
   "Return the strings of the header line."
   (crs-json-let (syncing synced-at) crs-list--reply
-    (list (and (> crs-list--count 0) (crs-text-count crs-list--count "pull request"))
+    (list (and (> (crs-list--count) 0)
+               (crs-text-count (crs-list--count) "pull request"))
           (crs-text-detail (cond (synced-at (concat "synced " (crs-text-age synced-at)))
                                  (crs-list--reply "never synced")
                                  ((not (crs-buffer-problems)) "Loading…")))
@@ -118,7 +117,7 @@
 ;;;; Faces
 
 (defconst crs-list--detail-faces
-  '(("\\+[0-9]+\\|CI ✓" . crs-good)
+  '(("\\+[0-9]+\\|\\(?:CI \\)?✓" . crs-good)
     ("−[0-9]+\\|CI ✗" . crs-bad)
     ("asked you\\b" . crs-attention))
   "An alist from what the details of a row can say to its face.")
@@ -133,9 +132,9 @@ An error can quote [[AIFeatures]], which org would draw as a link."
 (defun crs-list--fontify (limit)
   "Add faces to the tags and details of the rows up to LIMIT.  Return nil."
   (while (< (point) limit)
-    (cond ((looking-at crs-rows-link-regexp) (crs-list--fontify-details))
-          ((looking-at "\\*\\* \\(?:TODO\\|DONE\\) \\(.*?\\)\\(?: +\\(:[^ \n]+:\\)\\)?$")
-           (crs-list--fontify-headline)))
+    (cond ((looking-at "\\*\\* \\(?:TODO\\|DONE\\) \\(.*?\\)\\(?: +\\(:[^ \n]+:\\)\\)?$")
+           (crs-list--fontify-headline))
+          ((eq (char-after) ?\s) (crs-list--fontify-details)))
     (forward-line)))
 
 (defun crs-list--fontify-headline ()
@@ -157,12 +156,12 @@ An error can quote [[AIFeatures]], which org would draw as a link."
 (defun crs-list--fontify-details ()
   "Add faces to the line of details at point."
   (let ((end (line-end-position)))
-    (when (search-forward "]]" end t)
-      (put-text-property (point) end 'face 'crs-detail)
-      (pcase-dolist (`(,regexp . ,face) crs-list--detail-faces)
-        (save-excursion
-          (while (re-search-forward regexp end t)
-            (put-text-property (match-beginning 0) (match-end 0) 'face face)))))))
+    (search-forward "]]" end t)
+    (put-text-property (point) end 'face 'crs-detail)
+    (pcase-dolist (`(,regexp . ,face) crs-list--detail-faces)
+      (save-excursion
+        (while (re-search-forward regexp end t)
+          (put-text-property (match-beginning 0) (match-end 0) 'face face))))))
 
 ;;;; Commands
 

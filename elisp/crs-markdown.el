@@ -176,5 +176,10 @@ Blank rows are kept only between others, and only one at a time."
   "Render the markdown TEXT as whole lines, each drawn behind PREFIX."
   (apply #'concat (crs-markdown-rows text prefix)))
 
+(defun crs-markdown-verbatim (text prefix)
+  "Return TEXT, which is not markdown, as whole lines drawn behind PREFIX."
+  (mapconcat (lambda (row) (crs-markdown-line row prefix))
+             (crs-markdown--split (string-trim-right text)) ""))
+
 (provide 'crs-markdown)
 ;;; crs-markdown.el ends here

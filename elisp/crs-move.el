@@ -146,7 +146,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
                     (lambda (section _start)
                       (and (memq (crs-section-type section) types)
                            (crs-note-open (crs-section-data section)))))
-  (crs-move--open (point)))
+  (crs-section-set-folded (crs-section-at (point)) nil))
 
 (defun crs-move-next-thread (count)
   "Move to the next unresolved thread, COUNT times."

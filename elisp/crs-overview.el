@@ -69,7 +69,7 @@ Each gets the outline of the pull request, and may insert nothing."
   "Return the reviewers in METADATA, each with how their review stands."
   (mapconcat (lambda (reviewer)
                (crs-json-let (name state) reviewer
-                 (concat (crs-text-line name) " " (crs-overview--verdict state))))
+                 (concat (crs-text-line name) " (" (crs-overview--verdict state) ")")))
              (crs-json-get metadata :reviewers) ", "))
 
 (defun crs-overview--summary (metadata)

@@ -52,6 +52,8 @@
                       (disconnected . crs-report--on-disconnected)
                       ,@(crs-ai-handlers #'crs-report--draw))
                     #'crs-report--header)
+  ;; In a report, a quote is a caveat.
+  (face-remap-add-relative 'crs-quote 'crs-attention)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-report-refresh))))
 
 ;;;; Opening and running

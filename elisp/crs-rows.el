@@ -14,17 +14,23 @@
 (require 'org)
 (require 'crs-buffer)
 
-(defconst crs-rows-link-regexp "^ +\\[\\[crs:\\(.+?\\)\\]\\["
+(defconst crs-rows--link-regexp "^ +\\[\\[crs:\\(.+?\\)\\]\\["
   "Match the link that opens the details of a row; group 1 is its target.")
+
+(defun crs-rows--offset ()
+  "Return how many lines point is below its headline."
+  (save-excursion
+    (forward-line 0)
+    (cl-loop while (and (eq (char-after) ?\s) (zerop (forward-line -1))) count t)))
 
 (defun crs-rows-target ()
   "Return the target of the row at point, or nil."
   (save-excursion
-    (forward-line 0)
-    (when (looking-at-p "\\*\\* ")
-      (forward-line))
-    (and (looking-at crs-rows-link-regexp)
-         (org-link-unescape (match-string-no-properties 1)))))
+    (forward-line (- (crs-rows--offset)))
+    (and (looking-at-p "\\*\\* ")
+         (zerop (forward-line))
+         (looking-at crs-rows--link-regexp)
+         (match-string-no-properties 1))))
 
 (defun crs-rows--section-line ()
   "Return the headline of the section around point, or nil."
@@ -35,27 +41,28 @@
 ;;;; Places
 
 (defun crs-rows--find (section target)
-  "Return the start of the details of TARGET, in SECTION if it is still there."
-  (let ((link (concat "[[crs:" (org-link-escape target) "][")) best)
+  "Return the start of the row of TARGET, in SECTION if it is still there."
+  (let ((link (concat "[[crs:" target "][")) best)
     (goto-char (point-min))
     (while (search-forward link nil t)
       (when (and (equal (crs-rows-target) target)
                  (or (not best) (equal (crs-rows--section-line) section)))
-        (setq best (line-beginning-position))))
+        (setq best (line-beginning-position 0))))
     best))
 
 (defun crs-rows-place ()
   "Describe the line at point, as `crs-place-function' does."
   (let ((section (crs-rows--section-line))
         (target (crs-rows-target))
-        (headline (eq (char-after (line-beginning-position)) ?*)))
+        (offset (crs-rows--offset)))
     (lambda ()
       (if target
-          (when-let* ((details (crs-rows--find section target)))
-            (goto-char details)
-            (line-beginning-position (if headline 0 1)))
+          (when-let* ((row (crs-rows--find section target)))
+            (goto-char row)
+            (forward-line offset)
+            (if (equal (crs-rows-target) target) (point) row))
         (goto-char (point-min))
-        (and section headline
+        (and section
              (re-search-forward (concat "^" (regexp-quote section) "$") nil t)
              (line-beginning-position))))))
 
@@ -63,7 +70,8 @@
 
 (defun crs-rows--each-line (function)
   "Call FUNCTION at the start of each line of the list but the first.
-It gets the line's section, and a key for the line that outlives an update."
+It gets the line's section, and a key that outlives an update.  All lines
+of a row's details have the same key."
   (save-excursion
     (goto-char (crs-buffer-body-start))
     (let ((first (point)) section)
