@@ -1,0 +1,73 @@
+;;; crs-connection-tests.el --- Tests of starting and losing the daemon  -*- lexical-binding: t -*-
+
+;;; Commentary:
+
+;; Where the real program cannot misbehave as needed, a script stands in.
+
+;;; Code:
+
+(require 'crs-world)
+
+(defun crs-connection-tests--kill ()
+  "Kill the daemon, and wait until the package has noticed."
+  (let ((daemon (crs-world-daemon)))
+    (kill-process daemon)
+    (crs-world-until "the crash" (lambda () (not (eq daemon (crs-world-daemon)))))))
+
+(crs-world-deftest crs-connection-names-a-missing-program
+    (setq crs-program (crs-world-file "nowhere"))
+  (crs)
+  (crs-world-see "install crs, or set")
+  (should (= (length (crs-buffer-problems)) 1)))
+
+(crs-world-deftest crs-connection-refuses-another-protocol
+    (setq crs-program (crs-world-script "newer" "\
+reply='{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"protocol\":99}}'
+read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >/dev/null"))
+  (crs-get-review "acme/shop#1")
+  (crs-world-see "install the same version of both"))
+
+(crs-world-deftest crs-connection-does-not-retry-a-program-that-cannot-start
+    (setq crs-program (crs-world-script "broken" "read -r _; echo 'no disk' >&2; exit 1"))
+  (crs)
+  (crs-world-see "ended as it started")
+  (should-not (crs-world-daemon))
+  (should-not (cl-find #'crs-connection-start timer-list :key #'timer--function)))
+
+(crs-world-deftest crs-connection-recovers-from-one-crash-but-not-from-a-loop
+    (crs-world-branch)
+  (crs-world-review)
+  (crs-connection-tests--kill)
+  (crs-world-until "a new daemon" #'crs-connection-ready-p)
+  (should-not (crs-buffer-problems))
+  (crs-connection-tests--kill)
+  (crs-world-see "The crs daemon stopped")
+  (crs-world-see "total / count")
+  (should-not (cl-find #'crs-connection-start timer-list :key #'timer--function))
+  (crs-world-press "g")
+  (crs-world-until "the problem to go" (lambda () (not (crs-buffer-problems)))))
+
+(crs-world-deftest crs-connection-leaves-no-report-pending-after-a-crash
+    (crs-world-branch)
+  (crs-world-configure (crs-world-feature "feature-flags"))
+  (crs-world-hold-model)
+  (crs-world-review)
+  (crs-world-report)
+  (crs-world-until "the model" (lambda () (= (crs-world-model-calls) 1)))
+  (crs-world-see "running…")
+  (crs-connection-tests--kill)
+  (crs-world-see "not run")
+  (crs-world-see "The daemon stopped during the run"))
+
+(crs-world-deftest crs-connection-shows-a-broken-config-until-it-is-mended
+    (crs-world-branch)
+  (crs-world-review)
+  (crs-world-goto "total / count")
+  (crs-world-write-config "Workflows = [")
+  (crs-world-see "config.toml")
+  (crs-world-see-header "1 problem")
+  (should (looking-at-p "total / count"))
+  (crs-world-write-config "Workflows = []")
+  (crs-world-until "the problem to go" (lambda () (not (crs-buffer-problems)))))
+
+;;; crs-connection-tests.el ends here

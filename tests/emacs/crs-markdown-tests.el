@@ -1,0 +1,79 @@
+;;; crs-markdown-tests.el --- Tests of rendering text  -*- lexical-binding: t -*-
+
+;;; Commentary:
+
+;; These need no daemon.
+
+;;; Code:
+
+(require 'crs-world)
+
+(defun crs-markdown-tests--plain (text)
+  "Return TEXT rendered, without properties or the margin."
+  (replace-regexp-in-string
+   "^ " "" (string-trim-right (substring-no-properties (crs-markdown-render text ""))
+                              "\n")))
+
+(ert-deftest crs-markdown-removes-markers ()
+  (pcase-dolist (`(,source ,shown)
+                 '(("**bold**, *italic*, _too_ and ~~gone~~" "bold, italic, too and gone")
+                   ("`a * b` and `` `tick` ``" "a * b and `tick`")
+                   ("\\*not\\* \\[a link\\] \\\\" "*not* [a link] \\")
+                   ("**a \\*\\* `b`**" "a ** b")
+                   ("## Title\r\n\r\n\r\n- one\r\n  more\r\n" "Title\n\n• one\n  more")
+                   ("[docs](https://example.com/a) &lt;b&gt;" "docs <b>")
+                   ("<!-- a\ntemplate -->\n\nText" "Text")
+                   ("```suggestion\n**x** = 1\n```" "Suggested change:\n  **x** = 1")))
+    (should (equal (crs-markdown-tests--plain source) shown))))
+
+(ert-deftest crs-markdown-leaves-other-text-alone ()
+  (dolist (text '("snake_case_name and __init__" "2 * 3 * 4" "a `lone tick" "C:\\dir"
+                  "Vec<String>" "[run](file:///etc/passwd)" "**"))
+    (should (equal (crs-markdown-tests--plain text) text))))
+
+(ert-deftest crs-markdown-gives-an-item-for-each-row ()
+  (should (equal (mapcar #'substring-no-properties (crs-markdown-rows "a\n\n\nb" ""))
+                 '(" a\n" "" "" " \n b\n"))))
+
+(ert-deftest crs-markdown-draws-every-line-behind-the-bar ()
+  (let ((text (crs-markdown-render "+added\n\n▾ bob · approved\n```\n@@ -1 +1 @@" "|")))
+    (should-not (text-property-not-all 0 (length text) 'line-prefix
+                                       (get-text-property 0 'line-prefix text) text))
+    (should-not (string-match-p "^[^ ]" (string-trim-right text)))))
+
+(ert-deftest crs-text-shows-what-is-invisible ()
+  (should (equal (get-text-property 1 'display (crs-text-reveal "a\u202eb")) "<U+202E>"))
+  (should (equal (crs-text-line "a\nb") "a<U+000A>b")))
+
+(ert-deftest crs-menu-lists-every-key-in-force ()
+  (dolist (mode '(crs-list-mode crs-review-mode crs-report-mode crs-plugins-mode))
+    (with-temp-buffer
+      (funcall mode)
+      (should (eq (key-binding "?") #'crs-menu))
+      (let ((shown (seq-mapcat (lambda (column) (cdr (append column nil)))
+                               (crs-menu--layout))))
+        (should (= (length shown) (length (seq-mapcat #'cdr crs-menu-keys))))
+        (pcase-dolist (`(,key ,_label ,command) shown)
+          (should (commandp command))
+          (should (eq (key-binding (kbd key)) command)))))))
+
+(ert-deftest crs-menu-follows-the-users-bindings ()
+  (with-temp-buffer
+    (crs-review-mode)
+    (use-local-map (copy-keymap (current-local-map)))
+    (local-set-key "L" #'ignore)
+    (local-set-key "w" #'crs-review-copy-link)
+    (should (equal (car (crs-menu--suffix '("L" crs-review-copy-link "link"))) "w"))))
+
+(ert-deftest crs-finds-a-target-in-text ()
+  (pcase-dolist (`(,text ,target)
+                 '(("see (acme/sh|op#12)." "acme/shop#12")
+                   ("<https://github.com/a/b/pu|ll/3/files>" "https://github.com/a/b/pull/3/files")
+                   ("a/b#1 no|thing" nil)))
+    (with-temp-buffer
+      (insert text)
+      (search-backward "|")
+      (delete-char 1)
+      (should (equal (crs--target-at-point) target)))))
+
+;;; crs-markdown-tests.el ends here
