@@ -13,8 +13,11 @@
 
 (require 'crs-buffer)
 
-(defvar crs-ai--features 'unknown
-  "The features that the daemon lists, or `unknown'.")
+(defvar crs-ai--features nil
+  "The features that the daemon last listed.")
+
+(defvar crs-ai--features-current nil
+  "Non-nil if the daemon and its config are those of `crs-ai--features'.")
 
 (defvar-local crs-ai--outputs nil
   "An alist from the id of a feature to its newest output.")
@@ -23,21 +26,21 @@
 
 (defun crs-ai-reports ()
   "Return the enabled features that have a report to open, as far as known."
-  (and (listp crs-ai--features)
-       (seq-filter (lambda (feature)
-                     (crs-json-let (enabled applied) feature
-                       (and enabled (not applied))))
-                   crs-ai--features)))
+  (seq-filter (lambda (feature)
+                (crs-json-let (enabled applied) feature
+                  (and enabled (not applied))))
+              crs-ai--features))
 
 (defun crs-ai--take-features (result)
   "Remember the features in RESULT, and tell the buffers."
-  (setq crs-ai--features (crs-json-list result :features))
+  (setq crs-ai--features (crs-json-list result :features)
+        crs-ai--features-current t)
   (crs-buffer-broadcast 'features))
 
 (defun crs-ai--on-event (event _params)
   "Keep the features current after EVENT, so that no key waits for them."
   (when (memq event '(connected disconnected ConfigChanged))
-    (setq crs-ai--features 'unknown)
+    (setq crs-ai--features-current nil)
     (when (crs-connection-ready-p)
       (crs-connection-request 'ListAIFeatures nil #'crs-ai--take-features #'ignore))))
 
@@ -45,7 +48,7 @@
 
 (defun crs-ai-with-reports (function)
   "Call FUNCTION with `crs-ai-reports' in this buffer, once they are known."
-  (if (listp crs-ai--features)
+  (if crs-ai--features-current
       (funcall function (crs-ai-reports))
     (let ((buffer (current-buffer)))
       (crs-buffer-request

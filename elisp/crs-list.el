@@ -97,7 +97,7 @@
   "Return the text for a list without rows, which REPLY explains."
   (crs-json-let (content errors syncing synced-at) reply
     (cond ((> (length errors) 0)
-           "The list could not be fetched, so there may be reviews that wait for you.\n")
+           "The list could not be fetched, so reviews may be waiting for you.\n")
           ((and syncing (not synced-at)) "Fetching your pull requests…\n")
           ((equal content "") "The config file has no Workflows, so nothing is listed.\n")
           ((not synced-at) "The list has not been fetched yet; g does that.\n")
@@ -111,7 +111,8 @@
           (crs-text-detail (cond (synced-at (concat "synced " (crs-text-age synced-at)))
                                  (crs-list--reply "never synced")
                                  ((not (crs-buffer-problems)) "Loading…")))
-          (and syncing (crs-connection-ready-p) (crs-text-face "syncing…" 'crs-attention))
+          (and syncing (crs-connection-ready-p)
+               (crs-text-face "syncing…" 'crs-attention))
           (crs-text-detail "? for keys"))))
 
 ;;;; Faces

@@ -44,7 +44,9 @@ Return nil if no key runs its command."
 (defun crs-menu ()
   "Show a menu of the keys of this buffer."
   (interactive)
-  (require 'transient)
+  ;; Half loaded, transient cannot be loaded again until Emacs restarts.
+  (let ((inhibit-quit t))
+    (require 'transient))
   ;; The transient of Emacs 28 has no public way to compute a layout, other
   ;; than to define the prefix anew.
   (call-interactively

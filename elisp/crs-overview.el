@@ -85,7 +85,8 @@ Each gets the outline of the pull request, and may insert nothing."
      (crs-text-detail (crs-text-age created-at))
      (crs-text-size additions deletions)
      (and (> (length review-ease) 0)
-          (crs-text-line (concat review-ease " to review") (crs-faces-ease review-ease))))))
+          (crs-text-line (concat review-ease " to review")
+                         (crs-faces-ease review-ease))))))
 
 (defun crs-overview--fields (outline)
   "Return the fields of the header of OUTLINE, as (LABEL . TEXT)."

@@ -78,9 +78,9 @@ A thread in its middle then parts neither a string nor a pair of lines.")
      (point) (line-beginning-position 2)
      (list 'face face
            'line-prefix (crs-text-face gutter 'crs-line-number)
-           'wrap-prefix (concat (crs-text-face (make-string (length gutter) ?\s)
-                                               'crs-line-number)
-                                (crs-text-face "↪" (remq nil (list 'crs-detail face)))))))
+           'wrap-prefix (concat
+                         (crs-text-face (string-pad "" (length gutter)) 'crs-line-number)
+                         (crs-text-face "↪" (remq nil (list 'crs-detail face)))))))
   nil)
 
 ;;;; Changed words

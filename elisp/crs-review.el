@@ -123,9 +123,10 @@ VERSION is the id or the head commit of the diff that its line is in."
   "Return the state of REPORT, a feature, for the header line."
   (crs-json-let (id name) report
     (when-let* ((output (crs-ai-output id)))
-      (concat (crs-text-line name) ": "
-              (crs-ai-state output (not (equal (crs-json-get output :diff_id)
-                                               (crs-json-get crs-load-outline :diff_id))))))))
+      ;; Even a current result says nothing of an older diff on screen.
+      (let ((other-diff (not (equal (crs-json-get output :diff_id)
+                                    (crs-json-get crs-load-outline :diff_id)))))
+        (concat (crs-text-line name) ": " (crs-ai-state output other-diff))))))
 
 (defun crs-review--header ()
   "Return the strings of the header line."

@@ -82,8 +82,10 @@ The cursor is drawn there, so that is what the reader means."
 (defun crs-section-start (section)
   "Return the position at which SECTION starts."
   (if-let* ((parent (crs-section-parent section)))
-      (text-property-any (crs-section-start parent) (point-max)
-                         'crs-section section)
+      (save-restriction
+        (widen)
+        (text-property-any (crs-section-start parent) (point-max)
+                           'crs-section section))
     (marker-position (crs-section-marker section))))
 
 (defun crs-section-end (section)

@@ -31,6 +31,9 @@ Others unpack archives, run converters or fetch what the text names.")
   "Return the major mode that the name PATH asks for, or nil."
   (let* ((case-fold-search nil)
          (mode (assoc-default (concat "/" path) auto-mode-alist #'string-match-p)))
+    ;; This one is no mode, but picks one by reading the file.
+    (when (eq mode 'c-or-c++-mode)
+      (setq mode 'c++-mode))
     (and crs-syntax-colors (symbolp mode) (fboundp mode)
          (alist-get mode (bound-and-true-p major-mode-remap-alist) mode))))
 
@@ -48,7 +51,8 @@ Others unpack archives, run converters or fetch what the text names.")
 
 (defun crs-syntax--start (mode)
   "Return a new buffer in MODE, or nil if MODE is not to be trusted."
-  (let ((inhibit-message t))
+  (let ((inhibit-message t)
+        (message-log-max nil))
     (autoload-do-load (indirect-function mode) mode)
     (when (seq-some (lambda (parent) (provided-mode-derived-p mode parent))
                     crs-syntax--trusted-parents)
