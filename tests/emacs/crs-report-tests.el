@@ -53,6 +53,18 @@
   (crs-world-release-model)
   (crs-world-see "Second opinion."))
 
+(crs-world-deftest crs-report-shows-each-tool-call-as-it-happens (crs-world-branch)
+  (crs-world-configure (crs-world-feature "feature-flags") "Mode = \"agent\"")
+  (crs-world-write "answer" "TOOL_CALL {\"name\": \"read_file\", \
+\"arguments\": {\"path\": \"tax.py\"}}")
+  (crs-world-script "model" "cat >/dev/null; cd \"$HOME\"; echo >>calls
+if [ \"$(wc -l <calls)\" -gt 1 ]; then read -r _ <gate; fi; cat answer")
+  (crs-world-hold-model)
+  (crs-world-review)
+  (crs-world-report)
+  (crs-world-goto "tax.py")
+  (should (string-prefix-p "›" (crs-world-line))))
+
 (crs-world-deftest crs-report-can-be-cancelled (crs-report-tests--setup)
   (crs-world-hold-model)
   (crs-world-report)

@@ -77,7 +77,8 @@
       (delete-other-windows)
       (crs-world--stop-daemon)
       ;; A model that outlived a killed daemon must not wait for ever.
-      (call-process "sh" nil nil nil "-c" "echo 1<>\"$0\"" (crs-world-file "gate"))
+      (let ((default-directory crs-world-root))
+        (call-process "sh" nil nil nil "-c" "echo 1<>gate"))
       (delete-process crs-world--github)
       (delete-directory crs-world-root t))))
 
