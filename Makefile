@@ -1,0 +1,32 @@
+CARGO_BIN := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin
+export PATH := $(PATH):$(CARGO_BIN)
+
+CRS := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/crs
+EMACS ?= emacs
+BATCH := $(EMACS) -Q --batch -L elisp -L tests/emacs
+# Through `env`, because make itself looks for programs on the PATH that it started with.
+CARGO := env cargo
+
+.PHONY: demo test lint test-local-model
+
+# Sample pull requests in Emacs. ARGS='--command "llm -n"' puts your own model behind them.
+demo:
+	@.ci/install
+	$(CARGO) run --locked -- demo $(ARGS)
+
+test:
+	@.ci/install
+	$(CARGO) test --locked
+	CRS_BIN=$(CRS) $(BATCH) -l tests/emacs/run.el
+
+lint:
+	@.ci/install --linters
+	$(CARGO) fmt --check
+	$(CARGO) clippy --locked --all-targets -- --deny warnings
+	$(BATCH) -l tests/emacs/lint.el
+	shellcheck .ci/* tests/local-model
+
+# Every feature against llama.cpp, serving the model file GGUF.
+test-local-model:
+	@.ci/install
+	tests/local-model "$(GGUF)"

@@ -1,0 +1,166 @@
+//! Workflows, syncing and the org list.
+
+use crate::support::*;
+
+/// `Section: number` for each row after a sync that must succeed.
+fn synced(daemon: &mut Daemon) -> Vec<String> {
+    assert_eq!(daemon.ask("SyncReviews")["errors"], json!([]));
+    let list = daemon.ask("GetAllReviews");
+    list["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| format!("{}: {}", item["section"].as_str().unwrap(), item["number"]))
+        .collect()
+}
+
+fn with_pulls(count: usize) -> World {
+    let world = World::new();
+    (0..count).for_each(|n| assert_eq!(world.github.open(&[("a.py", &format!("{n}\n"))]), n + 1));
+    world.configure("");
+    world
+}
+
+#[test]
+fn the_default_list_has_what_is_asked_of_me_and_my_teams() {
+    let world = with_pulls(3);
+    world.github.ask_review_of(2, &["acme/core"]);
+    world.github.ask_review_of(3, &["eve", "acme/other"]);
+    let mut daemon = world.serve();
+    assert_eq!(
+        synced(&mut daemon),
+        ["Waiting On Me: 1", "Review Requested: 2", "Review Requested: 1"]
+    );
+    assert_eq!(column(&daemon.ask("GetAllReviews")["items"], "asked"), json!(["me", "team", "me"]));
+}
+
+#[test]
+fn what_i_reviewed_comes_back_on_a_push_or_an_answer() {
+    let world = with_pulls(4);
+    for number in 1..=4 {
+        world.github.ask_review_of(number, &[]);
+        world.github.review(number, "me", "CHANGES_REQUESTED", "No.");
+    }
+    let mut daemon = world.serve();
+    assert!(synced(&mut daemon).is_empty());
+    world.github.push(1, &[("b.py", "fixed\n")]);
+    world.github.comment(2, "ann", "Why not?");
+    world.github.comment(3, "ci[bot]", "Green.");
+    world.github.review(4, "eve", "APPROVED", "");
+    assert_eq!(synced(&mut daemon), ["Waiting On Me: 2", "Waiting On Me: 1"]);
+    world.github.comment(2, "me", "Because.");
+    assert_eq!(synced(&mut daemon), ["Waiting On Me: 1"]);
+}
+
+#[test]
+fn each_filter_picks_its_pull_requests() {
+    let world = with_pulls(4);
+    world.github.edit(1, |pull| {
+        (pull["isDraft"], pull["ci"], pull["updatedAt"]) =
+            (true.into(), "FAILURE".into(), "2020-01-01T00:00:00Z".into())
+    });
+    world.github.edit(2, |pull| {
+        (pull["author"]["login"], pull["labels"]["nodes"]) = ("me".into(), json!([{"name": "Bug"}]))
+    });
+    world.github.edit(3, |pull| pull["author"] = json!({"__typename": "Bot", "login": "renovate"}));
+    [(2, "eve"), (3, "acme/core"), (4, "eve")]
+        .iter()
+        .for_each(|(number, who)| world.github.ask_review_of(*number, &[who]));
+    world.github.review(4, "me", "COMMENTED", "Hm.");
+    let cases = [
+        (
+            "Filters = ['FilterIsDraft', 'FilterCIFailing', 'FilterStale', 'FilterMyReviewRequested']",
+            "1",
+        ),
+        (
+            "Filters = ['FilterNotDraft', 'FilterCIPassing', 'FilterNotStale', 'FilterNotMyPRs']",
+            "34",
+        ),
+        ("Filters = ['FilterMyPRs', 'FilterByLabel:bug']", "2"),
+        ("Filters = 'FilterByAuthor:renovate[bot]'", "3"),
+        ("Filters = 'FilterExcludeAuthor:ANN'", "23"),
+        ("Filters = 'FilterWaitingOnMe'", "1"),
+        ("Filters = 'FilterWaitingOnAuthor'", "4"),
+        ("Teams = ['core']", "3"),
+    ];
+    let entry = |(index, (keys, _)): (usize, &(&str, &str))| {
+        format!(
+            "[[Workflows]]\nWorkflowType = 'SyncReviewRequestsWorkflow'\nName = 's{index}'\n{keys}\n"
+        )
+    };
+    world.configure(&format!(
+        "Repos = ['acme/shop']\n{}",
+        cases.iter().enumerate().map(entry).collect::<String>()
+    ));
+    let mut rows = synced(&mut world.serve());
+    rows.sort();
+    let expected = cases.iter().enumerate().flat_map(|(index, (_, numbers))| {
+        numbers.chars().map(move |number| format!("s{index}: {number}"))
+    });
+    assert_eq!(rows, expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn sections_have_their_rank_and_their_order() {
+    let world = with_pulls(3);
+    world.github.edit(3, |pull| pull["author"]["login"] = "me".into());
+    (1..=2).for_each(|number| world.github.edit(number, |pull| pull["isDraft"] = true.into()));
+    world.configure(
+        "SectionPriority = { Drafts = 1, Mine = 2 }\nSectionSorting = { Drafts = 'oldest_first' }\nWorkflows = [
+           { WorkflowType = 'ListMyPRsWorkflow', SectionTitle = 'Mine' },
+           { WorkflowType = 'SearchWorkflow', SectionTitle = 'Drafts', Query = 'draft:true' }]",
+    );
+    assert_eq!(synced(&mut world.serve()), ["Drafts: 1", "Drafts: 2", "Mine: 3"]);
+}
+
+#[test]
+fn a_failed_sync_keeps_the_list_and_says_why() {
+    let world = with_pulls(1);
+    let mut daemon = world.serve();
+    synced(&mut daemon);
+    let hidden = json!({"data": {"viewer": {"login": "me"}, "search": {"nodes": []}}});
+    for (reply, why) in [
+        (Reply::lost(), "Cannot reach"),
+        (Reply::new(200, hidden).with("x-github-sso", "partial-results"), "single sign-on"),
+    ] {
+        world.github.fail("", usize::MAX, reply);
+        assert_eq!(daemon.ask("SyncReviews")["okay"], false);
+        let list = daemon.ask("GetAllReviews");
+        assert_eq!((&list["count"], list["errors"].as_array().unwrap().len()), (&json!(1), 1));
+        assert_holds(&list["errors"], why);
+    }
+}
+
+#[test]
+fn an_unknown_repository_is_named_and_stops_no_other() {
+    let world = with_pulls(1);
+    world.configure("[[Workflows]]\nWorkflowType = 'SyncReviewRequestsWorkflow'\nRepos = ['acme/nope', 'acme/shop']");
+    let mut daemon = world.serve();
+    assert_holds(&daemon.ask("SyncReviews")["errors"], "no repository acme/nope");
+    assert_eq!(daemon.ask("GetAllReviews")["count"], 1);
+}
+
+#[test]
+fn the_cost_of_a_sync_does_not_grow_with_the_list() {
+    let world = with_pulls(12);
+    assert_eq!(world.cli(&["list"]).code, 0);
+    assert_eq!(world.github.take_requests().len(), 3);
+}
+
+#[test]
+fn a_row_is_org_and_its_title_is_text() {
+    let world = with_pulls(1);
+    world.github.edit(1, |pull| {
+        (pull["title"], pull["isDraft"], pull["mergeable"]) =
+            ("[#A] x\n* y :hard:".into(), true.into(), "CONFLICTING".into());
+    });
+    world.github.review(1, "bob", "APPROVED", "");
+    let mut daemon = world.serve();
+    synced(&mut daemon);
+    let content = daemon.ask("GetAllReviews")["content"].as_str().unwrap().replace('\u{200b}', "|");
+    let row = "** TODO [|#A] x * y |:hard:|  :shop:draft:conflict:\n   [[crs:acme/shop#1][acme/shop#1]] · ann · +0 −0 · CI ✓ · 1 approval · 9h · asked you\n";
+    assert_eq!(
+        content.replace("10h", "9h"),
+        format!("* Waiting On Me\n{row}* Review Requested\n{row}")
+    );
+}

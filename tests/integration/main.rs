@@ -1,0 +1,32 @@
+//! Tests of the real program, with real git and SQLite, a GitHub fake and a model that the test
+//! itself answers for.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod agent;
+mod cli;
+mod config;
+mod diffs;
+mod extension;
+mod github;
+mod list;
+mod local_model;
+mod plugins;
+mod protocol;
+mod providers;
+mod reports;
+mod runs;
+mod scheduling;
+mod support;
+
+#[test]
+fn no_file_of_tests_is_left_out() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration");
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        assert!(
+            name == "main" || include_str!("main.rs").contains(&format!("mod {name};")),
+            "{name}"
+        );
+    }
+}

@@ -1,0 +1,121 @@
+//! Answers to crs's own queries, which it tells apart by name.
+
+use serde_json::{Value, json};
+
+use super::{State, merge};
+
+impl State {
+    pub(super) fn graphql(&mut self, request: &Value) -> Value {
+        let (query, given) = (request["query"].as_str().unwrap(), &request["variables"]);
+        let viewer = json!({"login": "me"});
+        let data = match query.split([' ', '(']).nth(1).unwrap() {
+            "PullRequest" => match self
+                .pulls
+                .iter()
+                .find(|pull| given["name"] == "shop" && pull["number"] == given["number"])
+            {
+                Some(pull) => {
+                    json!({"repository": {"pullRequest": paged_pull(pull, query, given)}})
+                }
+                None => return not_found(json!({"repository": null}), "repository"),
+            },
+            "ThreadComments" => {
+                let mut threads = self.pulls.iter().flat_map(|pull| list(&pull["reviewThreads"]));
+                let thread = threads.find(|thread| thread["id"] == given["thread"]).unwrap();
+                json!({"node": {"comments": page(list(&thread["comments"]), &given["page"], &given["after"])}})
+            }
+            "ReviewList" => {
+                let found: Vec<Value> = self
+                    .pulls
+                    .iter()
+                    .filter(|pull| matches(pull, given["query"].as_str().unwrap()))
+                    .map(row)
+                    .collect();
+                json!({"viewer": viewer, "search": page(&found, &given["page"], &given["after"])})
+            }
+            "Repositories" if query.contains("\"shop\"") => {
+                json!({"r0": {"nameWithOwner": "acme/shop"}})
+            }
+            "Repositories" => return not_found(json!({"r0": null}), "r0"),
+            "Viewer" => json!({"viewer": viewer}),
+            other => panic!("the fake does not know {other}"),
+        };
+        json!({"data": data})
+    }
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+fn not_found(data: Value, field: &str) -> Value {
+    json!({"data": data, "errors": [{"type": "NOT_FOUND", "path": [field], "message": "Could not resolve"}]})
+}
+
+fn page(all: &[Value], size: &Value, after: &Value) -> Value {
+    let start = after.as_str().map_or(0, |cursor| cursor.parse().unwrap());
+    let end = all.len().min(start + usize::try_from(size.as_u64().unwrap()).unwrap());
+    json!({"totalCount": all.len(), "pageInfo": {"hasNextPage": end < all.len(), "endCursor": end.to_string()}, "nodes": all[start..end]})
+}
+
+fn with_head(pull: &Value) -> Value {
+    let mut head = list(&pull["commits"]).last().unwrap().clone();
+    let checks =
+        page(&[json!({"name": "tests", "conclusion": pull["ci"]})], &json!(1), &Value::Null);
+    head["commit"]["statusCheckRollup"] = json!({"state": pull["ci"], "contexts": checks});
+    let mut pull = pull.clone();
+    pull["head"] = json!({"nodes": [head]});
+    pull
+}
+
+fn paged_pull(pull: &Value, query: &str, given: &Value) -> Value {
+    let mut pull = with_head(pull);
+    for thread in pull["reviewThreads"].as_array_mut().unwrap() {
+        thread["comments"] = page(list(&thread["comments"]), &json!(20), &Value::Null);
+        thread.as_object_mut().unwrap().retain(|field, _| query.contains(field));
+    }
+    for (field, name) in [
+        ("commits", "commits"),
+        ("reviews", "reviews"),
+        ("reviewThreads", "threads"),
+        ("comments", "comments"),
+    ] {
+        let is_asked = query.contains(&format!("${name})")) && given[name] != false;
+        pull[field] = json!(is_asked.then(|| page(
+            list(&pull[field]),
+            &given["page"],
+            &given[format!("{name}After")]
+        )));
+    }
+    pull
+}
+
+fn row(pull: &Value) -> Value {
+    let mut row = with_head(pull);
+    let more = json!({
+        "verdicts": {"nodes": pull["reviews"]}, "lastReviews": {"nodes": pull["reviews"]}, "lastComments": {"nodes": pull["comments"]},
+        "totalCommentsCount": list(&pull["comments"]).len(), "commits": null, "reviews": null, "reviewThreads": null, "comments": null,
+    });
+    merge(&mut row, more);
+    row
+}
+
+/// I am in the team `acme/core`.
+fn matches(pull: &Value, terms: &str) -> bool {
+    let is_mine = |entry: &Value| entry["author"]["login"] == "me";
+    let asked = pull["reviewRequests"].to_string();
+    let holds = |term: &str| match term {
+        "is:open" => pull["state"] == "OPEN",
+        "review-requested:@me" => asked.contains("\"me\"") || asked.contains("acme/core"),
+        "reviewed-by:@me" => list(&pull["reviews"]).iter().any(is_mine),
+        "commenter:@me" => list(&pull["comments"]).iter().any(is_mine),
+        "author:@me" => is_mine(pull),
+        "draft:true" => pull["isDraft"] == true,
+        _ if term.starts_with("repo:") => terms.contains("repo:acme/shop"),
+        "is:pr" | "archived:false" | "sort:updated-desc" => true,
+        other => panic!("the fake does not know {other}"),
+    };
+    terms
+        .split(' ')
+        .all(|term| term.strip_prefix('-').map_or_else(|| holds(term), |negated| !holds(negated)))
+}

@@ -1,0 +1,224 @@
+//! A small GitHub Enterprise Server with one repository, `acme/shop`, whose viewer is `me`.
+//!
+//! Pull requests are kept as the JSON that GraphQL gives, so a test can change any field.
+
+mod graphql;
+mod rest;
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::{Reply, Repo, Request, Server};
+
+pub const TOKEN: &str = "ghp_fakeTOKEN0123456789";
+
+pub struct Github {
+    server: Server,
+    state: Arc<Mutex<State>>,
+}
+
+/// May answer in the server's place. It can get the true reply, which applies a write, by calling
+/// its second argument.
+type Interceptor = Arc<dyn Fn(&Request, &dyn Fn() -> Reply) -> Option<Reply> + Send + Sync>;
+
+struct State {
+    repo: Repo,
+    pulls: Vec<Value>,
+    interceptor: Option<Interceptor>,
+    /// Gives each event a later time, and each comment a wider id than 32 bits hold.
+    clock: i64,
+}
+
+impl Github {
+    pub fn new(repo: &Repo) -> Self {
+        let state = Arc::new(Mutex::new(State {
+            repo: repo.clone(),
+            pulls: Vec::new(),
+            interceptor: None,
+            clock: 0,
+        }));
+        let shared = Arc::clone(&state);
+        let server = Server::start(move |request| {
+            let answer = || shared.lock().unwrap().answer(request);
+            let interceptor = shared.lock().unwrap().interceptor.clone();
+            interceptor.and_then(|intercept| intercept(request, &answer)).unwrap_or_else(answer)
+        });
+        Self { server, state }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.server.url
+    }
+
+    pub fn take_requests(&self) -> Vec<Request> {
+        self.server.take_requests()
+    }
+
+    pub fn intercept(
+        &self,
+        interceptor: impl Fn(&Request, &dyn Fn() -> Reply) -> Option<Reply> + Send + Sync + 'static,
+    ) {
+        self.state.lock().unwrap().interceptor = Some(Arc::new(interceptor));
+    }
+
+    /// Gives this reply to the next `times` requests that hold `text`.
+    pub fn fail(&self, text: &'static str, times: usize, reply: Reply) {
+        let left = Mutex::new(0..times);
+        self.intercept(move |request, _| {
+            request.holds(text).then(|| left.lock().unwrap().next().map(|_| reply.clone()))?
+        });
+    }
+
+    pub fn go_offline(&self) {
+        self.fail("", usize::MAX, Reply::lost());
+    }
+
+    /// Opens a pull request by `ann` that asks for my review, and returns its number.
+    pub fn open(&self, files: &[(&str, &str)]) -> usize {
+        let mut state = self.state.lock().unwrap();
+        let (number, now) = (state.pulls.len() + 1, state.now());
+        state.repo.git(&["switch", "-q", "-c", &format!("topic-{number}"), "main"]);
+        state.pulls.push(json!({
+            "id": format!("PR_{number}"), "number": number, "url": format!("{}/acme/shop/pull/{number}", self.url()),
+            "title": format!("Change {number}"), "body": "Why.", "state": "OPEN", "isDraft": false, "createdAt": now,
+            "repository": {"nameWithOwner": "acme/shop"}, "author": actor("ann"), "mergeable": "MERGEABLE", "ci": "SUCCESS",
+            "baseRefName": "main", "headRefName": format!("topic-{number}"), "labels": {"nodes": []},
+            "reviewRequests": {"nodes": [{"requestedReviewer": actor("me")}]},
+            "commits": [], "reviews": [], "reviewThreads": [], "comments": [],
+        }));
+        state.push(number, files);
+        number
+    }
+
+    pub fn push(&self, number: usize, files: &[(&str, &str)]) {
+        self.state.lock().unwrap().push(number, files);
+    }
+
+    pub fn edit<T>(&self, number: usize, edit: impl FnOnce(&mut Value) -> T) -> T {
+        edit(&mut self.state.lock().unwrap().pulls[number - 1])
+    }
+
+    pub fn head(&self, number: usize) -> String {
+        self.edit(number, |pull| pull["headRefOid"].as_str().unwrap().into())
+    }
+
+    pub fn ask_review_of(&self, number: usize, reviewers: &[&str]) {
+        let requests: Vec<Value> =
+            reviewers.iter().map(|name| json!({"requestedReviewer": actor(name)})).collect();
+        self.edit(number, |pull| pull["reviewRequests"]["nodes"] = requests.into());
+    }
+
+    /// Each of these returns the id of what it made.
+    pub fn comment(&self, number: usize, author: &str, body: &str) -> String {
+        self.state.lock().unwrap().post(number, "/comments", author, body, json!({}))
+    }
+
+    pub fn review(&self, number: usize, author: &str, verdict: &str, body: &str) -> String {
+        let more = json!({"state": verdict, "commit": {"oid": self.head(number)}});
+        self.state.lock().unwrap().post(number, "/reviews", author, body, more)
+    }
+
+    pub fn thread(&self, number: usize, author: &str, path: &str, line: u32, body: &str) -> String {
+        let index =
+            self.state.lock().unwrap().add_thread(number, &json!({"path": path, "line": line}));
+        self.reply(number, index, author, body)
+    }
+
+    pub fn reply(&self, number: usize, thread: usize, author: &str, body: &str) -> String {
+        let more = json!({"state": "SUBMITTED", "diffHunk": "@@ -1 +1 @@\n-old\n+new"});
+        self.state.lock().unwrap().post(
+            number,
+            &format!("/reviewThreads/{thread}/comments"),
+            author,
+            body,
+            more,
+        )
+    }
+
+    pub fn resolve(&self, number: usize, thread: usize, by: &str) {
+        self.edit(number, |pull| {
+            merge(
+                &mut pull["reviewThreads"][thread],
+                json!({"isResolved": true, "resolvedBy": actor(by)}),
+            )
+        });
+    }
+}
+
+impl State {
+    fn answer(&mut self, request: &Request) -> Reply {
+        use base64::Engine;
+        let basic =
+            base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{TOKEN}"));
+        let given = request.headers.get("authorization").cloned().unwrap_or_default();
+        if given != format!("Bearer {TOKEN}") && given != format!("Basic {basic}") {
+            return Reply::new(401, json!({"message": "Bad credentials"}));
+        }
+        match request.url.strip_prefix("/api/v3/repos/acme/shop/") {
+            Some(path) => self.rest(path),
+            None if request.url == "/api/graphql" => Reply::new(200, self.graphql(&request.json())),
+            None => self.git_over_http(request),
+        }
+    }
+
+    fn now(&mut self) -> String {
+        self.clock += 1;
+        jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - 36_000 + self.clock)
+            .unwrap()
+            .to_string()
+    }
+
+    fn push(&mut self, number: usize, files: &[(&str, &str)]) {
+        self.repo.git(&["switch", "-q", &format!("topic-{number}")]);
+        let (head, now) = (self.repo.commit(files), self.now());
+        let changed = self.repo.git(&["diff", "-M", "--name-only", "main...HEAD"]).lines().count();
+        let base = self.repo.git(&["merge-base", "main", "HEAD"]);
+        self.repo.git(&["switch", "-q", "main"]);
+        let pull = &mut self.pulls[number - 1];
+        merge(
+            pull,
+            json!({"headRefOid": head, "baseRefOid": base, "changedFiles": changed, "updatedAt": now}),
+        );
+        let commit = json!({"oid": head, "message": "Change", "authoredDate": now, "committedDate": now, "author": {"name": "Dev"}});
+        pull["commits"].as_array_mut().unwrap().push(json!({"commit": commit}));
+    }
+
+    fn add_thread(&mut self, number: usize, at: &Value) -> usize {
+        self.clock += 1;
+        let threads = self.pulls[number - 1]["reviewThreads"].as_array_mut().unwrap();
+        threads.push(json!({
+            "id": format!("T_{}", self.clock), "path": at["path"], "line": at["line"], "originalLine": at["line"],
+            "startLine": at["startLine"], "diffSide": at["side"].as_str().unwrap_or("RIGHT"),
+            "subjectType": if at["line"].is_null() { "FILE" } else { "LINE" },
+            "isOutdated": false, "isResolved": false, "comments": [],
+        }));
+        threads.len() - 1
+    }
+
+    fn post(&mut self, number: usize, list: &str, author: &str, body: &str, more: Value) -> String {
+        let (now, id) = (self.now(), (5_000_000_000 + self.clock).to_string());
+        let mut comment = json!({
+            "id": format!("C_{id}"), "fullDatabaseId": id, "url": format!("https://example.com/{id}"), "body": body,
+            "createdAt": now, "submittedAt": now, "author": actor(author),
+        });
+        merge(&mut comment, more);
+        self.pulls[number - 1]["updatedAt"] = now.into();
+        self.pulls[number - 1].pointer_mut(list).unwrap().as_array_mut().unwrap().push(comment);
+        id
+    }
+}
+
+/// `org/slug` is a team, `name[bot]` a bot, and the empty name a deleted account.
+fn actor(name: &str) -> Value {
+    match name.strip_suffix("[bot]") {
+        Some(login) => json!({"__typename": "Bot", "login": login}),
+        None if name.is_empty() => Value::Null,
+        None if name.contains('/') => json!({"__typename": "Team", "combinedSlug": name}),
+        None => json!({"__typename": "User", "login": name}),
+    }
+}
+
+fn merge(into: &mut Value, more: Value) {
+    into.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+}
