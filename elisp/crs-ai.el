@@ -50,17 +50,10 @@
   "Call FUNCTION with `crs-ai-reports' in this buffer, once they are known."
   (if crs-ai--features-current
       (funcall function (crs-ai-reports))
-    (let ((buffer (current-buffer)))
-      (crs-buffer-request
-       'ListAIFeatures nil
-       (lambda (result)
-         (crs-ai--take-features result)
-         ;; FUNCTION may prompt, which a process filter must not do.
-         (run-at-time 0 nil (lambda (reports)
-                              (when (buffer-live-p buffer)
-                                (with-current-buffer buffer
-                                  (funcall function reports))))
-                      (crs-ai-reports)))))))
+    (crs-buffer-request 'ListAIFeatures nil
+                        (lambda (result)
+                          (crs-ai--take-features result)
+                          (crs-buffer-later function (crs-ai-reports))))))
 
 ;;;; Outputs
 
@@ -80,7 +73,7 @@
   "Return OUTPUT as it stands now that the daemon has stopped."
   (if (crs-ai-pending-p output)
       `(:status "error" :serial 0 :error "The daemon stopped during this run."
-                ,@output)
+                :cancelled nil ,@output)
     output))
 
 (defun crs-ai-share (target outputs)
@@ -134,10 +127,11 @@ They call REDRAW, with no arguments, after each change."
 (defun crs-ai-state (output &optional stale)
   "Return OUTPUT in a word or two.  STALE overrules its claim to be current.
 A tick is shown only for a result that is whole and current."
-  (crs-json-let (status brief) output
+  (crs-json-let (status brief cancelled) output
     (let ((tick (equal brief "✓")))
       (cond
        ((equal status "pending") (crs-text-face "running…" 'crs-attention))
+       (cancelled (crs-text-detail "cancelled"))
        ((equal status "error") (crs-text-face "failed" 'crs-bad))
        ((member status '(nil "not-run")) (crs-text-detail "not run"))
        ((or stale (crs-json-get output :stale))

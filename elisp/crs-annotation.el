@@ -35,8 +35,6 @@ ECHO means that it only repeats a thread on its line, and starts folded."
        :heading (crs-text-join
                  (crs-text-line source 'bold)
                  (crs-text-line (or severity "") face)
-                 (and line (not (crs-diff-position filename side line))
-                      (crs-text-detail (format "line %d, outside the diff" line)))
                  (crs-text-detail remark))
        :body (crs-markdown-verbatim content (crs-note-bar face "┊"))))))
 

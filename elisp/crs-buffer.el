@@ -12,7 +12,7 @@
 
 ;;; Code:
 
-(require 'crs-connection)
+(require 'crs-auth)
 (require 'crs-menu)
 (require 'crs-place)
 (require 'crs-text)
@@ -34,7 +34,7 @@ It is what the user typed until the daemon has given its canonical form.")
   "An alist from a source of trouble to the sentences that describe it.")
 
 (defvar-local crs-buffer--reading nil
-  "An alist from a method under way to whether it must be asked again.")
+  "An alist from a method under way to the arguments to ask it with next.")
 
 (defvar-local crs-buffer--lost nil
   "Non-nil if the daemon has stopped since this buffer last heard from it.")
@@ -45,8 +45,8 @@ KEYS is the table for `crs-menu-keys'.  HANDLERS is an alist from events
 to functions of their params; beside those of the connection there is
 `recovered', for when a new daemon runs.  HEADER-FUNCTION returns the
 strings of the header line."
-  (setq crs-menu-keys keys
-        crs-buffer--handlers handlers
+  (crs-menu-setup keys)
+  (setq crs-buffer--handlers handlers
         crs-buffer--header-function header-function
         header-line-format '(:eval (crs-buffer-header-line))
         buffer-read-only t
@@ -155,18 +155,49 @@ the reply to %s: %s" method (error-message-string bug))
 A burst of notifications then costs two requests, and an older answer can
 never arrive after a newer one."
   (if-let* ((reading (assq method crs-buffer--reading)))
-      (setcdr reading t)
+      (setcdr reading (list params on-result))
     (let* ((reading (list method))
            (finish (lambda (&optional _kind)
                      (setq crs-buffer--reading (delq reading crs-buffer--reading))
                      (when (and (cdr reading) (crs-connection-ready-p))
-                       (crs-buffer-read method params on-result)))))
+                       (apply #'crs-buffer-read method (cdr reading))))))
       (push reading crs-buffer--reading)
       (crs-buffer-request method params
                           (lambda (result)
                             (funcall finish)
                             (funcall on-result result))
                           finish))))
+
+(defun crs-buffer-reading-p (method)
+  "Return non-nil if `crs-buffer-read' has an answer to METHOD to come."
+  (and (assq method crs-buffer--reading) t))
+
+(defun crs-buffer-ask (method params on-result &optional on-error)
+  "Ask for METHOD with PARAMS for a command that was given in this buffer.
+ON-RESULT and ON-ERROR are as for `crs-buffer-request'.  But an error is
+only echoed, since it leaves nothing wrong with the buffer."
+  (let ((buffer (current-buffer)))
+    (crs-connection-request
+     method params
+     (lambda (result) (crs-buffer-call buffer on-result result))
+     (lambda (sentence kind)
+       (message "%s" sentence)
+       (crs-buffer-call buffer (or on-error #'ignore) kind)))))
+
+(defun crs-buffer-call (buffer function &rest arguments)
+  "In BUFFER, if it still lives, apply FUNCTION to ARGUMENTS."
+  (when (buffer-live-p buffer)
+    (with-current-buffer buffer
+      (apply function arguments))))
+
+(defun crs-buffer-later (function &rest arguments)
+  "Apply FUNCTION to ARGUMENTS in this buffer, outside any process filter.
+There it may prompt, and may signal a `user-error'."
+  (let ((buffer (current-buffer)))
+    (run-at-time 0 nil (lambda ()
+                         (condition-case refusal
+                             (apply #'crs-buffer-call buffer function arguments)
+                           (user-error (message "%s" (cadr refusal))))))))
 
 ;;;; Events
 
@@ -188,12 +219,13 @@ never arrive after a newer one."
     (crs-buffer-draw-status)))
 
 (defun crs-buffer-broadcast (event &optional params)
-  "Pass EVENT with PARAMS to the buffers that it concerns."
+  "Pass EVENT with PARAMS to the buffers that it concerns.
+A buffer without a target, such as the list, hears of every target."
   (let ((target (plist-get params :target))
         (buffers (crs-buffer-all)))
     (dolist (buffer buffers)
       (with-current-buffer buffer
-        (when (or (null target) (equal target crs-buffer-target))
+        (when (or (null target) (member crs-buffer-target (list nil target)))
           (crs-buffer--track event)
           (crs-buffer--handle event params))))
     (when (and buffers (eq event 'disconnected))
@@ -262,17 +294,18 @@ never arrive after a newer one."
     (crs-place-replace (crs-buffer-body-start) (point-max) inserter))
   (force-mode-line-update))
 
+(defun crs-buffer-hints (&rest hints)
+  "Return HINTS, which alternate between a command and words, with `?'."
+  (crs-text-detail
+   (mapconcat (lambda (hint) (apply #'crs-menu-hint hint))
+              (seq-partition (append hints '(crs-menu "for keys")) 2) " · ")))
+
 (defun crs-buffer-header-line ()
   "Return the header line of this buffer."
-  (let* ((problems (length (crs-buffer-problems)))
-         (line (apply #'crs-text-join
-                      (and (> problems 0)
-                           (crs-text-face
-                            (format " %s " (crs-text-count problems "problem"))
-                            'crs-banner))
-                      (funcall crs-buffer--header-function))))
-    (concat " " (replace-regexp-in-string
-                 "%" (lambda (percent) (concat percent percent)) line t t))))
+  (let ((problems (length (crs-buffer-problems))))
+    (apply #'crs-text-header-line
+           (and (> problems 0) (crs-text-banner (crs-text-count problems "problem")))
+           (funcall crs-buffer--header-function))))
 
 ;;;; Commands
 
@@ -292,10 +325,16 @@ never arrive after a newer one."
    buffer
    `((display-buffer-reuse-window display-buffer-reuse-mode-window
                                   display-buffer-in-direction)
-     (mode crs-report-mode crs-plugins-mode)
+     (mode crs-report-mode crs-plugins-mode crs-preview-mode crs-outbox-mode)
      ,@(if (>= (window-total-width) 150)
            '((direction . right) (window-width . 0.42))
          '((direction . below) (window-height . 0.5))))))
+
+(defun crs-buffer-close ()
+  "Kill this buffer, and give up the windows that were made for it."
+  (let ((buffer (current-buffer)))
+    (quit-windows-on buffer)
+    (kill-buffer buffer)))
 
 (provide 'crs-buffer)
 ;;; crs-buffer.el ends here

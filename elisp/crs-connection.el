@@ -18,6 +18,7 @@
 (require 'jsonrpc)
 (require 'subr-x)
 (require 'crs-faces)
+(require 'crs-home)
 (require 'crs-json)
 
 (defcustom crs-program "crs"
@@ -32,11 +33,15 @@ It is run as \"PROGRAM serve\" in your home directory."
 (defconst crs-connection--calm-seconds 30
   "How long after one unasked restart the next is refused.")
 
-(defconst crs-connection--stopped "The crs daemon stopped; g starts it again.")
+(defconst crs-connection--stopped "The crs daemon stopped; a sync starts it again.")
 
 (defvar crs-connection-event-functions nil
   "Functions called with an EVENT and its PARAMS.
 EVENT is the name of a notification, `connected' or `disconnected'.")
+
+(defvar crs-connection-auth-function (lambda (_retry give-up) (funcall give-up))
+  "Function called when a request fails for want of a token.
+It gets two functions, RETRY and GIVE-UP, and must call one in the end.")
 
 (defvar crs-connection-notice nil
   "A line that the daemon wants kept on screen, or nil.")
@@ -71,6 +76,17 @@ EVENT is the name of a notification, `connected' or `disconnected'.")
   "Ask the daemon for METHOD with PARAMS, starting it if need be.
 Call ON-RESULT with the result, or ON-ERROR with a sentence for the
 user and the kind of error, a string or nil."
+  (crs-connection-send
+   method params on-result
+   (lambda (sentence kind)
+     (if (equal kind "auth")
+         (funcall crs-connection-auth-function
+                  (lambda () (crs-connection-send method params on-result on-error))
+                  (lambda () (crs-connection--call on-error sentence kind)))
+       (funcall on-error sentence kind)))))
+
+(defun crs-connection-send (method params on-result on-error)
+  "Ask once for METHOD with PARAMS, and call ON-RESULT or ON-ERROR."
   (if (crs-connection-ready-p)
       (jsonrpc-async-request
        crs-connection--current method (or params (make-hash-table :size 1))
@@ -174,7 +190,7 @@ does: set `crs-program' to the crs program" crs-program))))))
 
 (defun crs-connection--on-hello (hello)
   "Send the held requests if HELLO is from a daemon that we can talk to."
-  (crs-json-let (protocol notice) hello
+  (crs-json-let (protocol notice home) hello
     (if (not (eql protocol crs-connection-protocol))
         (crs-connection--end
          (format-message "`%s' speaks protocol %s and this package speaks %s: \
@@ -182,9 +198,10 @@ install the same version of both" crs-program protocol crs-connection-protocol))
       (setq crs-connection--greeted t
             crs-connection-failure nil
             crs-connection-notice notice
+            crs-home-reported home
             crs-connection-config-errors (crs-json-list hello :config_errors))
       (dolist (request (crs-connection--take-held))
-        (apply #'crs-connection-request request))
+        (apply #'crs-connection-send request))
       (crs-connection--emit 'connected))))
 
 (defun crs-connection--take-held ()

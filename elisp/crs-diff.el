@@ -19,10 +19,15 @@
 (require 'crs-section)
 (require 'crs-text)
 
-(cl-defstruct (crs-diff-run (:constructor crs-diff-run-make (old new))
+(cl-defstruct (crs-diff-run (:constructor crs-diff-run-make (old new &optional extra))
                             (:copier crs-diff-run--copy))
-  "Consecutive lines of a hunk, which start at the numbers OLD and NEW."
-  old new painted colored)
+  "Consecutive lines of a hunk, which start at the numbers OLD and NEW.
+EXTRA lines are context that the reader asked for, and no part of the diff."
+  old new extra painted colored)
+
+(defvar-local crs-diff-since nil
+  "Non-nil if the diff has only the changes since the reader's last review.
+Its old line numbers then belong to no real file.")
 
 (defvar-local crs-diff--files nil
   "The sections of the files, last first.")
@@ -32,9 +37,10 @@
 
 ;;;; Inserting
 
-(defun crs-diff-reset ()
-  "Start a new diff in this buffer."
-  (setq crs-diff--files nil
+(defun crs-diff-reset (since)
+  "Start a new diff in this buffer, with SINCE as `crs-diff-since'."
+  (setq crs-diff-since since
+        crs-diff--files nil
         crs-diff--tail nil))
 
 (defun crs-diff-tail ()
@@ -70,13 +76,14 @@
 
 (defun crs-diff-insert-lines (block)
   "Insert the `lines' BLOCK at the end of the file that was begun last."
-  (crs-json-let (header old new text) block
+  (crs-json-let (header key old new text) block
     (when header
       (let ((file (car crs-diff--files)))
-        ;; A push leaves the old numbers alone, so they keep folds and point.
+        ;; A hunk keeps its fold through a push, unless that changes it.
         (setq crs-diff--tail
-              (crs-section-begin (list 'hunk old (crs-section-key file)) file
-                                 (crs-text-line header) nil nil 'crs-hunk-heading))))
+              (crs-section-begin (list 'hunk old key (crs-section-key file)) file
+                                 (crs-text-line header) (list :key key) nil
+                                 'crs-hunk-heading))))
     (crs-section-insert crs-diff--tail (crs-text-reveal text)
                         'crs-run (crs-diff-run-make old new))))
 
@@ -95,6 +102,14 @@
 (defun crs-diff-file (path)
   "Return the section of the file PATH, or nil."
   (crs-section-get (list 'file path)))
+
+(defun crs-diff-last-file ()
+  "Return the section of the file that was begun last, or nil."
+  (car crs-diff--files))
+
+(defun crs-diff-hunks (file)
+  "Return the sections of the hunks of FILE, a section, in order."
+  (delete-dups (mapcar #'crs-section-at (crs-diff-section-runs file))))
 
 (defun crs-diff-path-at (position)
   "Return the path of the file around POSITION, or nil."
@@ -134,6 +149,15 @@ Stop when it returns non-nil, and return that."
         (forward-line))
       result)))
 
+(defun crs-diff-next-new (position)
+  "Return the number in the new file of the first line from POSITION on.
+POSITION must be in a run; a removed line stands where the next one is."
+  (let ((next (crs-diff-run-new (crs-diff-run-at position))))
+    (crs-diff-each-line position (lambda (_old new)
+                                   (or (<= position (line-end-position))
+                                       (ignore (when new (setq next (1+ new)))))))
+    next))
+
 (defun crs-diff-location (&optional position)
   "Return the location of the diff line at POSITION or the cursor, or nil.
 A line that both sides have is given on the right."
@@ -159,17 +183,22 @@ A line that both sides have is given on the right."
       (setq start (crs-diff-run-end start)))
     (nreverse starts)))
 
+(defun crs-diff-section-runs (section)
+  "Return the start of each run in SECTION."
+  (crs-diff-runs (crs-section-start section) (crs-section-end section)))
+
 (defun crs-diff--file-runs (path)
   "Return the start of each run of the file PATH."
   (cl-loop for key in `((file ,path) (file ,path again))
            for file = (crs-section-get key)
            when file
-           append (crs-diff-runs (crs-section-start file) (crs-section-end file))))
+           append (crs-diff-section-runs file)))
 
 (defun crs-diff-position (path side line)
   "Return the start of LINE on SIDE of the file PATH, or nil if not shown."
   (let ((left (equal side "LEFT")))
-    (cl-loop for start in (nreverse (crs-diff--file-runs path))
+    (cl-loop for start in (and (not (and left crs-diff-since))
+                               (nreverse (crs-diff--file-runs path)))
              for run = (crs-diff-run-at start)
              for first = (if left (crs-diff-run-old run) (crs-diff-run-new run))
              ;; No run has 200 lines more than that.
@@ -193,7 +222,7 @@ If that is within a run, the lines from there on become a run of their own."
 
 ;;;; Places
 
-(defun crs-diff--line-text ()
+(defun crs-diff-line-text ()
   "Return the code on the diff line that starts at point."
   (buffer-substring-no-properties (1+ (point)) (line-end-position)))
 
@@ -205,7 +234,7 @@ A line with the same text beats any other, however far it has moved."
       (crs-diff-each-line
        start (lambda (old new)
                (let ((cost (+ (abs (- (or new old 0) line))
-                              (if (equal text (crs-diff--line-text)) 0 1e9))))
+                              (if (equal text (crs-diff-line-text)) 0 1e9))))
                  (when (< cost best-cost)
                    (setq best (point) best-cost cost))
                  nil))))))
@@ -216,7 +245,7 @@ A diff line is found again by its code, since a push changes its number."
   (let ((fallback (crs-section-place)))
     (pcase (crs-diff-location (point))
       (`(,path ,_side ,line)
-       (let ((text (progn (forward-line 0) (crs-diff--line-text))))
+       (let ((text (progn (forward-line 0) (crs-diff-line-text))))
          (lambda () (or (crs-diff--nearest path line text) (funcall fallback)))))
       (_ fallback))))
 

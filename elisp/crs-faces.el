@@ -53,6 +53,9 @@
   "Face for the header line, on top of `header-line'.
 On a terminal that one is grey, on which colored text cannot be read.")
 
+(defface crs-draft '((t :inherit font-lock-keyword-face))
+  "Face for what you have written and not yet sent.")
+
 (defface crs-banner '((t :inherit warning :inverse-video t))
   "Face for news in the header line that the reader must not miss.")
 

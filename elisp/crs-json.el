@@ -33,6 +33,14 @@ The variable `head-sha' gets the field \"head_sha\"."
   "Return the array in the field KEY of OBJECT, as a list."
   (append (plist-get object key) nil))
 
+(defun crs-json-boolean (value)
+  "Return VALUE as JSON's true or false.  A plain nil would go out as null."
+  (if value t :json-false))
+
+(defun crs-json-with (object key value)
+  "Return a copy of OBJECT whose field KEY is VALUE."
+  (plist-put (copy-sequence object) key value))
+
 (defun crs-json-entries (object)
   "Return the fields of OBJECT as an alist whose keys are strings."
   (let (entries)

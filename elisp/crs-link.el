@@ -29,8 +29,7 @@
        :type "crs" :link (concat "crs:" target)
        :description (or (if in-list
                             (substring-no-properties (org-get-heading t t))
-                          (crs-json-get (crs-json-get crs-load-outline :metadata)
-                                        :title))
+                          (crs-load-metadata :title))
                         target))
       t)))
 

@@ -12,11 +12,15 @@
 ;;; Code:
 
 (require 'org)
+(require 'crs-fetch)
 (require 'crs-report)
 (require 'crs-rows)
 
 (defvar-local crs-list--reply nil
   "The last answer to `GetAllReviews', or nil.")
+
+(defvar-local crs-list--leftovers 0
+  "How many half-typed texts there are.")
 
 (defconst crs-list-keys
   '(("Move"
@@ -29,6 +33,9 @@
      ("C" crs-list-reports "reports"))
     ("List"
      ("g" crs-list-sync "sync")
+     ("F" crs-fetch-queue "fetch for offline")
+     ("B" crs-outbox "outbox")
+     ("R" crs-resume "resume half-typed")
      ("q" quit-window "quit")))
   "The keys of the list, as in `crs-menu-keys'.")
 
@@ -43,6 +50,9 @@
   (crs-buffer-setup crs-list-keys
                     '((ReviewsUpdated . crs-list--read)
                       (ConfigChanged . crs-list--read)
+                      (OutboxUpdated . crs-list--read)
+                      (written . crs-list--read)
+                      (unsent . crs-list--count-leftovers)
                       (recovered . crs-list--read))
                     #'crs-list--header)
   (setq crs-place-function #'crs-rows-place
@@ -77,13 +87,35 @@
 
 (defun crs-list--draw (reply)
   "Show REPLY, the answer to `GetAllReviews'."
-  (crs-json-let (content count errors) reply
+  (crs-json-let (content count errors warning) reply
     (let ((was-empty (zerop (crs-list--count))))
       (setq crs-list--reply reply)
       (crs-buffer-set-problems 'sync (append errors nil))
+      (crs-buffer-set-problems 'rate-limit (and warning (list warning)))
+      (crs-list--check-outbox)
+      (crs-list--count-leftovers)
       (crs-rows-update (if (> count 0) content (crs-list--why-empty reply)))
       (when was-empty (crs-list--go-to-first-row))
       (force-mode-line-update))))
+
+(defun crs-list--count-leftovers (&optional _params)
+  "Count the half-typed texts again."
+  (setq crs-list--leftovers (length (crs-unsent-all))))
+
+(defun crs-list--outbox-count ()
+  "Return how many items the outbox has."
+  (or (crs-json-get crs-list--reply :outbox_count) 0))
+
+(defun crs-list--check-outbox ()
+  "Name the items of the outbox that were stopped, perhaps while Emacs was away."
+  (if (zerop (crs-list--outbox-count))
+      (crs-buffer-set-problems 'stopped nil)
+    (crs-buffer-read
+     'GetOutbox nil
+     (lambda (result)
+       (crs-buffer-set-problems
+        'stopped (mapcar #'crs-outbox-why-stopped
+                         (seq-filter #'crs-outbox-stopped-p (crs-json-list result :items))))))))
 
 (defun crs-list--go-to-first-row ()
   "Move to the first pull request, or to the top if there is none."
@@ -100,7 +132,9 @@
            "The list could not be fetched, so reviews may be waiting for you.\n")
           ((and syncing (not synced-at)) "Fetching your pull requests…\n")
           ((equal content "") "The config file has no Workflows, so nothing is listed.\n")
-          ((not synced-at) "The list has not been fetched yet; g does that.\n")
+          ((not synced-at)
+           (format "The list has not been fetched yet; %s.\n"
+                   (crs-menu-hint 'crs-list-sync "does that")))
           (t (concat "Nothing waits for you.\n\n" content)))))
 
 (defun crs-list--header ()
@@ -113,7 +147,16 @@
                                  ((not (crs-buffer-problems)) "Loading…")))
           (and syncing (crs-connection-ready-p)
                (crs-text-face "syncing…" 'crs-attention))
-          (crs-text-detail "? for keys"))))
+          (crs-fetch-progress)
+          (and (> (crs-list--outbox-count) 0)
+               (crs-text-face (format "%d in the outbox (%s)" (crs-list--outbox-count)
+                                      (crs-menu-hint 'crs-outbox "shows it"))
+                              'crs-attention))
+          (and (> crs-list--leftovers 0)
+               (crs-text-face (format "%d half typed (%s)" crs-list--leftovers
+                                      (crs-menu-hint 'crs-resume "resumes"))
+                              'crs-draft))
+          (crs-buffer-hints))))
 
 ;;;; Faces
 
@@ -183,6 +226,9 @@ An error can quote [[AIFeatures]], which org would draw as a link."
 (defun crs-list-sync ()
   "Fetch the list again."
   (interactive)
+  ;; The user may have been told of a missing token, and have added it.
+  (when (crs-json-list crs-list--reply :errors)
+    (crs-auth-supply))
   (crs-buffer-request 'SyncReviews nil #'crs-list--read))
 
 (defun crs-list-toggle ()

@@ -18,6 +18,7 @@
 (require 'crs-annotation)
 (require 'crs-gc)
 (require 'crs-overview)
+(require 'crs-viewed)
 
 (defvar-local crs-load-outline nil
   "The outline of what is on screen, or nil before anything is.")
@@ -26,11 +27,16 @@
   "What the store has that the screen has not, or nil.
 It is `push', `diff' for another diff of the same head, or `order'.")
 
+(defvar-local crs-load-view nil
+  "How the diff on screen was asked for: a list of symbols.
+With `since' it has only the changes since the reader's last review, and
+with `whitespace' it ignores changes of white space.")
+
 (defvar-local crs-load-annotations-hidden nil
   "Non-nil if the reader has switched annotations off.")
 
 (defvar-local crs-load--opening nil
-  "A token for the opening that is under way, or nil.
+  "The opening that is under way, as a list of its view, or nil.
 The replies of an opening that another has replaced are dropped.")
 
 (defvar-local crs-load--missed nil
@@ -46,20 +52,33 @@ The replies of an opening that another has replaced are dropped.")
   "Return non-nil while this buffer is being opened."
   (and crs-load--opening t))
 
+(defun crs-load-metadata (key)
+  "Return the field KEY of the metadata on screen."
+  (crs-json-get (crs-json-get crs-load-outline :metadata) key))
+
 ;;;; Opening
 
 (defun crs-load-open ()
   "Show the pull request as it is stored, and keep the reader's place."
-  (setq crs-load--opening (list 'opening)
+  (crs-load-open-view crs-load-view))
+
+(defun crs-load-open-view (view)
+  "Show the stored pull request in VIEW, as in `crs-load-view'."
+  (setq crs-load--opening (list view)
         crs-load--missed nil)
   (force-mode-line-update)
-  (crs-load--request 'OpenPR (crs-buffer-params) #'crs-load--on-opened))
+  (crs-load--request (if (memq 'since view) 'GetChangesSince 'OpenPR)
+                     (crs-buffer-params
+                      :IgnoreWhitespace (crs-json-boolean (memq 'whitespace view)))
+                     #'crs-load--on-opened))
 
 (defun crs-load--request (method params on-result)
   "Ask for METHOD with PARAMS for this opening, and call ON-RESULT."
   (crs-gc-postpone)
   (let ((token crs-load--opening))
-    (crs-buffer-request
+    (funcall
+     ;; If another view cannot be had, nothing is wrong with this one.
+     (if (equal (car token) crs-load-view) #'crs-buffer-request #'crs-buffer-ask)
      method params
      (lambda (result)
        (when (eq token crs-load--opening)
@@ -67,9 +86,10 @@ The replies of an opening that another has replaced are dropped.")
      (lambda (kind)
        (when (eq token crs-load--opening)
          (setq crs-load--opening nil)
-         (when (equal kind "expired")
+         (force-mode-line-update)
+         (when (and (equal kind "expired") (eq method 'GetPRPart))
            (crs-buffer-set-problems method nil)
-           (crs-load-open)))))))
+           (crs-load-open-view (car token))))))))
 
 (defun crs-load--on-opened (reply)
   "Show REPLY, the answer to `OpenPR', unless it is on screen already."
@@ -82,7 +102,9 @@ The replies of an opening that another has replaced are dropped.")
           (crs-load--draw reply (list blocks))
           (crs-place-go (point-min))
           (crs-load--fill view next))
-         ((or crs-move-filling (crs-load--difference reply))
+         ((or crs-move-filling (crs-load--difference reply)
+              (not (equal (car crs-load--opening) crs-load-view))
+              (not (equal (plist-get reply :since) (plist-get crs-load-outline :since))))
           (crs-load--gather reply (list blocks) next))
          (t (setq crs-load--missed t)
             (crs-load--finish))))
@@ -121,7 +143,9 @@ PARTS holds the blocks of each part so far, last first."
   (setq crs-load--opening nil
         crs-load-offer nil
         crs-move-filling nil)
+  (crs-viewed-greet (crs-diff-last-file))
   (crs-load--draw-overview)
+  (crs-load--draw-reviewer)
   (crs-load-annotate)
   (crs-move-retry)
   (when crs-load--missed
@@ -148,11 +172,17 @@ PARTS holds the blocks of each part so far, last first."
 (defun crs-load--draw (outline parts)
   "Replace the text with OUTLINE and PARTS, a list of vectors of blocks."
   (crs-load--take-outline outline)
-  (crs-buffer-set-problems 'GetPRPart nil)
-  (setq crs-move-filling t)
+  (dolist (method '(OpenPR GetChangesSince GetPRPart GetDrafts))
+    (crs-buffer-set-problems method nil))
+  (setq crs-move-filling t
+        crs-load-view (car crs-load--opening)
+        crs-draft-diff-id (crs-json-get outline :diff_id)
+        crs-draft-state outline)
+  (crs-viewed-reset outline)
+  (crs-pending-read-leftovers)
   (crs-buffer-draw-body
    (lambda ()
-     (crs-diff-reset)
+     (crs-diff-reset (and (memq 'since crs-load-view) t))
      (crs-thread-reset)
      (crs-overview-insert (setq crs-load--drawn (crs-load--overview outline)))
      (mapc #'crs-load--insert parts))))
@@ -162,8 +192,11 @@ PARTS holds the blocks of each part so far, last first."
   (let ((inhibit-modification-hooks t))
     (mapc (lambda (block)
             (pcase (plist-get block :type)
-              ("lines" (crs-diff-insert-lines block))
-              ("file" (crs-diff-insert-file block))
+              ("lines" (crs-diff-insert-lines block)
+               (when (plist-get block :header)
+                 (crs-viewed-greet (crs-diff-tail))))
+              ("file" (crs-viewed-greet (crs-diff-last-file))
+               (crs-diff-insert-file block))
               ("thread" (crs-thread-insert block))))
           blocks)))
 
@@ -172,10 +205,11 @@ PARTS holds the blocks of each part so far, last first."
 An outline names only the first files; the whole diff has them all."
   (append (list :files (if crs-move-filling
                            (plist-get outline :files)
-                         (vconcat (mapcar #'crs-section-data (crs-diff-files)))))
+                         (vconcat (mapcar #'crs-section-data (crs-diff-files))))
+                :pending (crs-pending-contents))
           (mapcan (lambda (key) (list key (plist-get outline key)))
                   '(:metadata :conversation :commits :file_count
-                              :stray_threads :unresolved))))
+                              :stray_threads :unresolved :since))))
 
 (defun crs-load--draw-overview ()
   "Draw the overview again, if it would differ."
@@ -186,6 +220,16 @@ An outline names only the first files; the whole diff has them all."
         (widen)
         (crs-place-replace (crs-buffer-body-start) (crs-diff-start)
                            (lambda () (crs-overview-insert overview)))))))
+
+(defun crs-load--draw-reviewer ()
+  "Show the reviewer's state, touching only what has changed."
+  (unless crs-move-filling
+    (save-restriction
+      (widen)
+      (crs-draft-sync)))
+  (unless (equal (crs-pending-contents) (plist-get crs-load--drawn :pending))
+    (crs-load--draw-overview))
+  (force-mode-line-update))
 
 (defun crs-load-annotate ()
   "Show the annotations that belong to the diff on screen, and no others."
@@ -211,7 +255,8 @@ An outline names only the first files; the whole diff has them all."
   "Patch in what the store has now, or offer it if it would move the text."
   (setq crs-load--missed t)
   (unless (or crs-load--opening crs-move-filling)
-    (crs-buffer-read 'GetPROutline (crs-buffer-params) #'crs-load--patch)))
+    (crs-buffer-read 'GetPROutline (crs-buffer-params) #'crs-load--patch)
+    (crs-load--read-reviewer)))
 
 (defun crs-load--patch (outline)
   "Take from OUTLINE what fits the diff on screen, and offer the rest."
@@ -221,7 +266,11 @@ An outline names only the first files; the whole diff has them all."
     (if (memq crs-load-offer '(push diff))
         (crs-load--show-freshness outline)
       (crs-load--take-outline
-       `(:order_id ,(plist-get crs-load-outline :order_id) ,@outline))
+       (append (mapcan (lambda (key) (list key (plist-get crs-load-outline key)))
+                       ;; These describe the text on screen, not the store.
+                       `(:order_id ,@(and crs-load-view
+                                          '(:since :file_count :stray_threads))))
+               outline))
       (crs-load--draw-overview)
       (crs-thread-sync (crs-json-list outline :threads))
       (crs-load-annotate))
@@ -241,6 +290,40 @@ DONE gets non-nil if the fetch worked."
                            (funcall done t))
                          (lambda (_kind) (funcall done nil))))
    (lambda (_kind) (funcall done nil))))
+
+;;;; The reviewer's state
+
+(defun crs-load--read-reviewer ()
+  "Ask for the reviewer's state, with the lines of the diff on screen."
+  (let ((diff-id crs-draft-diff-id))
+    (crs-buffer-read
+     'GetDrafts (crs-draft-params)
+     (lambda (state)
+       (when (and (equal diff-id crs-draft-diff-id)
+                  (not (crs-buffer-reading-p 'GetDrafts)))
+         (setq crs-draft-state state)
+         (crs-viewed-sync state)
+         (crs-pending-read-leftovers)
+         (crs-load--draw-reviewer))))))
+
+(defun crs-load-outdate (&optional _params)
+  "Ask again for any state that is on its way, since the user has changed it."
+  (cond (crs-load--opening (setq crs-load--missed t))
+        ((crs-buffer-reading-p 'GetDrafts) (crs-load--read-reviewer))))
+
+(defun crs-load-take-change (params)
+  "Show the user's own change in PARAMS."
+  (if (not (and crs-load-outline (crs-draft-take-change params)))
+      (crs-load-update)
+    (crs-load--draw-reviewer)
+    (crs-load-outdate)))
+
+(defun crs-load-show-leftovers (_params)
+  "Show the half-typed text that there is now."
+  (when (and crs-load-outline (crs-pending-read-leftovers))
+    (crs-load--draw-reviewer)))
+
+;;;; Recovering
 
 (defun crs-load-recover (_params)
   "Catch up after the daemon was started again."

@@ -123,22 +123,47 @@ HANG is what its continuation lines start with."
   "Return non-nil if ROW ends the code block that FENCE began."
   (string-match-p (format "\\` *%s+ *\\'" fence) row))
 
+(defun crs-markdown-diff-face (line)
+  "Return the face for LINE of a diff, by its marker."
+  (pcase (string-to-char line)
+    (?+ 'crs-added)
+    (?- 'crs-removed)
+    (_ 'crs-detail)))
+
+(defun crs-markdown--code (row indent language)
+  "Render ROW of a block in LANGUAGE, as (HANG . TEXT).
+INDENT is what was before its fence, which is not part of the code."
+  (let ((code (string-remove-prefix indent row)))
+    (cons (concat indent "    ")
+          (concat indent "  "
+                  (crs-text-face code (pcase language
+                                        ("diff" (crs-markdown-diff-face code))
+                                        ("suggestion" 'crs-added)
+                                        (_ 'crs-code)))))))
+
 (defun crs-markdown--parse (text)
   "Return an item for each row of TEXT: (HANG . TEXT), `blank' or nil."
-  (let (fence comment)
+  (let (fence indent language empty comment)
     (mapcar
      (lambda (row)
        (cond
-        ((and fence (crs-markdown--closes-p fence row)) (setq fence nil))
-        (fence (cons "    " (concat "  " (crs-text-face row 'crs-code))))
+        ((and fence (crs-markdown--closes-p fence row))
+         (setq fence nil)
+         (and empty (equal language "suggestion")
+              (cons "" (crs-text-face "  (remove these lines)" 'crs-detail))))
+        (fence (setq empty nil)
+               (crs-markdown--code row indent language))
         ;; Templates are full of HTML comments, which GitHub hides too.
         ((or comment (string-prefix-p "<!--" row))
          (let ((end (string-search "-->" row)))
            (setq comment (not end))
            (and end (crs-markdown--unless-blank (substring row (+ end 3))))))
-        ((string-match "\\` *\\(```+\\|~~~+\\) *\\([^`]*\\)\\'" row)
-         (setq fence (match-string 1 row))
-         (and (equal (match-string 2 row) "suggestion")
+        ((string-match "\\`\\( *\\)\\(```+\\|~~~+\\) *\\([^`]*\\)\\'" row)
+         (setq indent (match-string 1 row)
+               fence (match-string 2 row)
+               language (match-string 3 row)
+               empty t)
+         (and (equal language "suggestion")
               (cons "" (crs-text-face "Suggested change:" 'crs-detail))))
         (t (or (crs-markdown--unless-blank row) 'blank))))
      (crs-markdown--split text))))
@@ -153,6 +178,10 @@ HANG is what its continuation lines start with."
   "Render ROW as prose, or return nil if nothing of it would show."
   (let ((line (crs-markdown--prose row)))
     (and (string-match-p "[^ \t]" (cdr line)) line)))
+
+(defun crs-markdown-bar (&optional face)
+  "Return the prefix for prose that is not in the diff: a bar in FACE."
+  (concat "  " (crs-text-face "│" (or face 'crs-detail))))
 
 (defun crs-markdown-line (text prefix &optional hang)
   "Return TEXT as a whole line behind PREFIX, which wraps to HANG."
@@ -180,6 +209,24 @@ Blank rows are kept only between others, and only one at a time."
   "Return TEXT, which is not markdown, as whole lines drawn behind PREFIX."
   (mapconcat (lambda (row) (crs-markdown-line row prefix))
              (crs-markdown--split (string-trim-right text)) ""))
+
+(defun crs-markdown-diff (lines prefix)
+  "Return LINES of a diff, with their markers, as whole lines behind PREFIX."
+  (mapconcat (lambda (line)
+               (crs-markdown-line (crs-text-face line (crs-markdown-diff-face line))
+                                  prefix " "))
+             lines ""))
+
+;;;; Writing
+
+(defun crs-markdown-suggestion (code)
+  "Return a block that suggests CODE, in a fence that CODE cannot close."
+  (let ((fence "```"))
+    (while (string-search fence code)
+      (setq fence (concat fence "`")))
+    (concat fence "suggestion\n" code
+            (and (not (equal code "")) (not (string-suffix-p "\n" code)) "\n")
+            fence)))
 
 (provide 'crs-markdown)
 ;;; crs-markdown.el ends here

@@ -13,33 +13,59 @@
 
 (require 'seq)
 (require 'subr-x)
+(require 'crs-evil)
 
 (defvar-local crs-menu-keys nil
   "The keys of this buffer: a list of (TITLE (KEY COMMAND LABEL)...).")
 
+(defun crs-menu--bindings (keys)
+  "Return the entries of KEYS, a table like `crs-menu-keys', and that of `?'."
+  (cons '("?" crs-menu) (seq-mapcat #'cdr keys)))
+
 (defun crs-menu-keymap (keys)
   "Return a keymap that binds KEYS, a table like `crs-menu-keys', and `?'."
   (let ((map (make-sparse-keymap)))
-    (pcase-dolist (`(,key ,command) (seq-mapcat #'cdr keys))
+    (pcase-dolist (`(,key ,command) (crs-menu--bindings keys))
       (define-key map (kbd key) command))
-    (define-key map "?" #'crs-menu)
     map))
+
+(defun crs-menu-setup (keys)
+  "Make KEYS the table of this buffer, with evil or without."
+  (setq crs-menu-keys keys)
+  (add-hook 'evil-local-mode-hook #'crs-menu--adapt nil t))
+
+(defun crs-menu--adapt ()
+  "Adapt the keys of this buffer if evil has just been switched on in it."
+  (when (bound-and-true-p evil-local-mode)
+    (crs-evil-adapt (crs-menu--bindings crs-menu-keys))))
+
+(defun crs-menu--key (command)
+  "Return the description of a key that runs COMMAND here, or nil."
+  (let ((key (car (seq-find (lambda (entry) (eq (cadr entry) command))
+                            (crs-menu--bindings crs-menu-keys)))))
+    ;; The header line asks at each redisplay, and searching is slow.
+    (or (seq-find (lambda (key) (eq (key-binding (kbd key)) command))
+                  (and key (list key (crs-evil-key key))))
+        (when-let* ((keys (where-is-internal command nil t)))
+          (key-description keys)))))
+
+(defun crs-menu-hint (command words)
+  "Return the key that runs COMMAND here, followed by WORDS."
+  (concat (or (crs-menu--key command) (format "M-x %s" command)) " " words))
 
 (defun crs-menu--suffix (entry)
   "Return ENTRY of a key table as a suffix of a transient.
 Return nil if no key runs its command."
-  (pcase-let ((`(,key ,command ,label) entry))
-    (when-let* ((keys (if (eq (key-binding (kbd key)) command)
-                          (kbd key)
-                        (where-is-internal command nil t))))
-      (list (key-description keys) label command))))
+  (pcase-let ((`(,_key ,command ,label) entry))
+    (when-let* ((key (crs-menu--key command)))
+      (list key label command))))
 
-(defun crs-menu--layout ()
-  "Return the keys in force as a group of columns for a transient."
-  (vconcat (mapcar (lambda (group)
-                     (vconcat (list (car group))
-                              (delq nil (mapcar #'crs-menu--suffix (cdr group)))))
-                   crs-menu-keys)))
+(defun crs-menu--columns ()
+  "Return the keys in force as columns of a transient."
+  (mapcar (lambda (group)
+            (vconcat (list (car group))
+                     (delq nil (mapcar #'crs-menu--suffix (cdr group)))))
+          crs-menu-keys))
 
 (defun crs-menu ()
   "Show a menu of the keys of this buffer."
@@ -53,7 +79,8 @@ Return nil if no key runs its command."
    (let ((prefix 'crs-menu--transient))
      (eval `(transient-define-prefix ,prefix ()
               "Show the keys of a crs buffer."
-              ,(crs-menu--layout))
+              ;; Four columns fit a terminal of 80.
+              ,@(mapcar #'vconcat (seq-partition (crs-menu--columns) 4)))
            t)
      prefix)))
 

@@ -5,8 +5,8 @@
 
 ;;; Commentary:
 
-;; A note is anything shown under a line or a file: a thread, or an
-;; annotation.  Notes are added, replaced and removed by key, and each of
+;; A note is anything shown under a line or a file: a thread, a draft or
+;; an annotation.  Notes are added, replaced and removed by key, and each of
 ;; those touches only the file that the note is in.
 
 ;;; Code:
@@ -19,8 +19,9 @@
 With a nil LINE it is about the whole file.  KEY is the key of its
 section.  It is redrawn when VERSION changes, and starts FOLDED or not.
 HEADING and BODY are its text, and OPEN says that it needs attention.
-DATA is what it was made from."
-  key version location heading body folded open data)
+DATA is what it was made from.  FOLLOWS is the key of a note that it
+answers, and goes right after if that is shown."
+  key version location heading body folded open data follows)
 
 (defconst crs-note--indent "    "
   "What is left of a note.  Code starts further right, behind its numbers.")
@@ -34,6 +35,11 @@ GLYPH replaces the plain bar."
   "Return the note at POSITION, or nil."
   (when-let* ((section (crs-section-at position)))
     (and (crs-note-p (crs-section-data section)) (crs-section-data section))))
+
+(defun crs-note-data-at-point (&rest types)
+  "Return what the note at point was made from, if it is of one of TYPES."
+  (when-let* ((note (crs-note-at (crs-section-point))))
+    (and (memq (car (crs-note-key note)) types) (crs-note-data note))))
 
 (defun crs-note-insert (note parent)
   "Insert NOTE at point as a section inside PARENT."
@@ -53,28 +59,51 @@ For a line that the diff does not show, that is the heading of its file."
         (when-let* ((file (crs-diff-file path)))
           (crs-section-start file)))))
 
-(defun crs-note--after (anchor type)
-  "Return the position for a new note of TYPE under the line at ANCHOR.
-Threads come first, as they do in the daemon's blocks."
-  (goto-char anchor)
-  (forward-line)
-  (when (and (crs-diff-run-at (point)) (eq (char-after) ?\\))
-    (forward-line))
-  (while (and (crs-note-at (point))
-              (or (not (eq type 'thread))
-                  (eq (crs-section-type (crs-section-at (point))) 'thread)))
+(defun crs-note--answered (note)
+  "Return the section of the note that NOTE follows, or nil."
+  (and (crs-note-follows note) (crs-section-get (crs-note-follows note))))
+
+(defun crs-note--precedes-p (other note)
+  "Return non-nil if OTHER stays before NOTE, which is new on its line.
+Threads come first, as they do in the daemon's blocks, and an answer
+stays with its thread."
+  (cond ((crs-note--answered other))
+        ((crs-note--answered note) nil)
+        (t (or (eq (car (crs-note-key other)) 'thread)
+               (not (eq (car (crs-note-key note)) 'thread))))))
+
+(defun crs-note--after (anchor note)
+  "Return the position for NOTE under the line at ANCHOR."
+  (if-let* ((answered (crs-note--answered note)))
+      (goto-char (crs-section-end answered))
+    (goto-char anchor)
+    (forward-line)
+    (when (and (crs-diff-run-at (point)) (eq (char-after) ?\\))
+      (forward-line)))
+  (while (and (crs-note-at (point)) (crs-note--precedes-p (crs-note-at (point)) note))
     (goto-char (next-single-property-change (point) 'crs-section nil (point-max))))
   (point))
+
+(defun crs-note--insert-under (note parent)
+  "Insert NOTE inside PARENT, and name its line if that is not the one above."
+  (pcase-let ((`(,_path ,side ,line) (crs-note-location note)))
+    (when (and line (eq (crs-section-type parent) 'file))
+      (cl-callf crs-text-join (crs-note-heading note)
+        (crs-text-detail (format "%s %d, outside the diff shown"
+                                 (if (equal side "LEFT") "old line" "line") line)))))
+  (crs-note-insert note parent))
 
 (defun crs-note--add (note)
   "Insert NOTE after any others at its location, if its file is in the diff."
   (when-let* ((anchor (crs-note--anchor (crs-note-location note)))
-              (position (save-excursion
-                          (crs-note--after anchor (car (crs-note-key note))))))
-    (crs-place-replace position position
-                       (lambda ()
-                         (crs-diff-split position)
-                         (crs-note-insert note (crs-section-at anchor))))))
+              (position (save-excursion (crs-note--after anchor note))))
+    (let ((parent (if-let* ((answered (crs-note--answered note)))
+                      (crs-section-parent answered)
+                    (crs-section-at anchor))))
+      (crs-place-replace position position
+                         (lambda ()
+                           (crs-diff-split position)
+                           (crs-note--insert-under note parent))))))
 
 (defun crs-note-put (note)
   "Show NOTE, in place of the one with its key if there is one."
@@ -92,7 +121,7 @@ Threads come first, as they do in the daemon's blocks."
           (setf (crs-note-folded note) nil))
         (crs-place-replace (crs-section-start section) (crs-section-end section)
                            (lambda ()
-                             (crs-note-insert note (crs-section-parent section)))))))))
+                             (crs-note--insert-under note (crs-section-parent section)))))))))
 
 (defun crs-note-remove (key)
   "Remove the note with KEY, if there is one."

@@ -12,10 +12,12 @@
 
 (require 'crs-buffer)
 (require 'crs-move)
+(require 'crs-pending)
 (require 'crs-thread)
 
 (defcustom crs-overview-functions
   '(crs-overview-insert-header
+    crs-pending-insert
     crs-overview-insert-description
     crs-overview-insert-discussion
     crs-overview-insert-stray-threads
@@ -33,14 +35,6 @@ Each gets the outline of the pull request, and may insert nothing."
   "Insert the overview of OUTLINE at point."
   (run-hook-with-args 'crs-overview-functions outline)
   (insert "\n"))
-
-(defun crs-overview--begin (type title &optional count folded)
-  "Begin the section of TYPE with TITLE and COUNT, FOLDED or not."
-  (insert "\n")
-  (crs-section-begin (list type) nil
-                     (concat (crs-text-face title 'crs-heading)
-                             (and count (crs-text-detail (format " (%d)" count))))
-                     nil folded))
 
 ;;;; The header
 
@@ -88,6 +82,18 @@ Each gets the outline of the pull request, and may insert nothing."
           (crs-text-line (concat review-ease " to review")
                          (crs-faces-ease review-ease))))))
 
+(defun crs-overview--since (outline)
+  "Say since when OUTLINE shows changes, or return nil if it shows all."
+  (crs-json-let (since file-count) outline
+    (when since
+      (crs-json-let (sha at) since
+        (crs-text-join
+         (crs-text-face (format "%s since your review of %s"
+                                (if (zerop file-count) "no changes" "the changes")
+                                (crs-text-commit sha))
+                        'crs-attention)
+         (crs-text-detail (crs-text-age at)))))))
+
 (defun crs-overview--fields (outline)
   "Return the fields of the header of OUTLINE, as (LABEL . TEXT)."
   (crs-json-let (metadata unresolved) outline
@@ -95,8 +101,9 @@ Each gets the outline of the pull request, and may insert nothing."
       `(("Branch" . ,(crs-text-join
                       (concat (crs-text-line head-ref 'crs-name) " → "
                               (crs-text-line base-ref 'crs-name))
-                      (crs-text-detail (string-limit head-sha 7))
+                      (crs-text-detail (crs-text-commit head-sha))
                       (and merge-conflicts (crs-text-face "conflicts" 'crs-bad))))
+        ("Showing" . ,(crs-overview--since outline))
         ("CI" . ,(crs-overview--ci metadata))
         ("Reviewers" . ,(crs-overview--reviewers metadata))
         ("Labels" . ,(mapconcat (lambda (label) (crs-text-line label 'crs-name))
@@ -121,22 +128,19 @@ Each gets the outline of the pull request, and may insert nothing."
 
 ;;;; Prose
 
-(defun crs-overview--bar ()
-  "Return the prefix for prose in the overview."
-  (concat "  " (crs-text-face "│" 'crs-detail)))
-
 (defun crs-overview-insert-description (outline)
   "Insert the description in OUTLINE."
   (let ((text (crs-markdown-render
                (crs-json-get (crs-json-get outline :metadata) :body)
-               (crs-overview--bar))))
+               (crs-markdown-bar))))
     (unless (equal text "")
-      (crs-section-insert (crs-overview--begin 'description "Description") text))))
+      (crs-section-insert (crs-section-begin-titled 'description "Description") text))))
 
 (defun crs-overview-insert-discussion (outline)
   "Insert the comments and reviews in OUTLINE that are on no line."
   (when-let* ((comments (crs-json-list outline :conversation))
-              (parent (crs-overview--begin 'discussion "Discussion" (length comments))))
+              (parent (crs-section-begin-titled 'discussion "Discussion"
+                                                (length comments))))
     (dolist (comment comments)
       (crs-overview--insert-comment comment parent))))
 
@@ -148,13 +152,13 @@ Each gets the outline of the pull request, and may insert nothing."
            (section (crs-section-begin (list 'comment id) parent
                                        (crs-thread-byline comment verdict) nil folded)))
       (put-text-property start (point) 'line-prefix "  ")
-      (crs-section-insert section (crs-thread-comment-body comment (crs-overview--bar)))
+      (crs-section-insert section (crs-thread-comment-body comment (crs-markdown-bar)))
       (put-text-property start (point) 'crs-comment comment))))
 
 (defun crs-overview-insert-stray-threads (outline)
   "Insert the threads in OUTLINE whose files have left the diff."
   (when-let* ((threads (crs-json-list outline :stray_threads))
-              (parent (crs-overview--begin
+              (parent (crs-section-begin-titled
                        'strays "Threads on files no longer changed" (length threads))))
     (dolist (thread threads)
       (crs-note-insert (crs-thread-note thread t) parent))))
@@ -164,7 +168,8 @@ Each gets the outline of the pull request, and may insert nothing."
 (defun crs-overview--insert-list (type title count lines)
   "Insert the section of TYPE with TITLE, which has LINES of COUNT in all."
   (crs-section-insert
-   (crs-overview--begin type title count (> count crs-overview--longest-open-list))
+   (crs-section-begin-titled type title count
+                             (> count crs-overview--longest-open-list))
    (apply #'concat lines) 'wrap-prefix "    "))
 
 (defun crs-overview-insert-commits (outline)
@@ -174,7 +179,7 @@ Each gets the outline of the pull request, and may insert nothing."
      'commits "Commits" (length commits)
      (mapcar (lambda (commit)
                (crs-json-let (sha subject author authored-at) commit
-                 (concat "  " (crs-text-face (string-limit sha 7) 'crs-name) " "
+                 (concat "  " (crs-text-face (crs-text-commit sha) 'crs-name) " "
                          (crs-text-join (crs-text-line subject)
                                         (crs-text-detail author)
                                         (crs-text-detail (crs-text-age authored-at)))

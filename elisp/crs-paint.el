@@ -13,6 +13,7 @@
 
 (require 'crs-diff)
 (require 'crs-syntax)
+(require 'crs-words)
 
 (defconst crs-paint--whole-hunk 16000
   "A hunk of up to this many characters is painted in one go.
@@ -69,7 +70,9 @@ A thread in its middle then parts neither a string nor a pair of lines.")
 (defun crs-paint--line (old new)
   "Paint the line at point, whose numbers are OLD and NEW.  Return nil."
   (let* ((width (if (> (max (or old 0) (or new 0)) 9999) 6 4))
-         (gutter (format (format "%%%ds %%%ds " width width) (or old "") (or new "")))
+         (gutter (format (format "%%%ds %%%ds%%s" width width)
+                         (or (and (not crs-diff-since) old) "") (or new "")
+                         (if (crs-diff-run-extra (crs-diff-run-at (point))) "┊" " ")))
          (face (cond ((and old new) nil)
                      (old 'crs-removed)
                      (new 'crs-added)
@@ -97,42 +100,22 @@ Each removed line is compared with the added line of the same rank."
           (cl-mapc #'crs-paint--pair removed added)
         (pop starts)))))
 
-(defun crs-paint--tokens (code)
-  "Split CODE into words and single other characters."
-  (let ((from 0) tokens)
-    (while (string-match "[[:alnum:]_]+\\|." code from)
-      (push (match-string 0 code) tokens)
-      (setq from (match-end 0)))
-    (nreverse tokens)))
-
-(defun crs-paint--shared (these those)
-  "Return the length of the tokens that THESE and THOSE both start with."
-  (cl-loop for this in these for that in those
-           while (equal this that) sum (length this)))
-
 (defun crs-paint--pair (removed added)
-  "Mark the part in which the lines at REMOVED and ADDED differ."
-  (let* ((old (crs-paint--code removed))
-         (new (crs-paint--code added))
-         (old-tokens (crs-paint--tokens old))
-         (new-tokens (crs-paint--tokens new))
-         (shorter (min (length old) (length new)))
-         (head (crs-paint--shared old-tokens new-tokens))
-         (tail (min (- shorter head)
-                    (crs-paint--shared (reverse old-tokens) (reverse new-tokens))))
-         (indent (min head (or (string-match-p "[^ \t]" old) 0))))
-    ;; Lines with little in common are not an edit of one another.
-    (when (> (* 4 (- (+ head tail) indent)) (- shorter indent))
-      (add-face-text-property (+ removed 1 head) (- (+ removed 1 (length old)) tail)
-                              'crs-removed-word)
-      (add-face-text-property (+ added 1 head) (- (+ added 1 (length new)) tail)
-                              'crs-added-word))))
+  "Mark the parts in which the lines at REMOVED and ADDED differ."
+  (let ((changes (crs-words-changes (crs-paint--code removed) (crs-paint--code added))))
+    (crs-paint--spans removed (car changes) 'crs-removed-word)
+    (crs-paint--spans added (cdr changes) 'crs-added-word)))
+
+(defun crs-paint--spans (start spans face)
+  "On the line at START, give SPANS of the code FACE."
+  (pcase-dolist (`(,from . ,to) spans)
+    (add-face-text-property (+ start 1 from) (+ start 1 to) face)))
 
 ;;;; Syntax
 
 (defun crs-paint--syntax (position)
   "Color the code of the run at POSITION, now or once its mode is loaded."
-  (let ((mode (crs-syntax-mode (crs-diff-path-at position))))
+  (let ((mode (and crs-syntax-colors (crs-syntax-mode (crs-diff-path-at position)))))
     (if (and mode (not (crs-syntax-ready-p mode)))
         (crs-paint--when-loaded mode)
       (let ((runs (crs-paint--batch position)))

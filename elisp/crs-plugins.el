@@ -43,7 +43,8 @@
                       (recovered . crs-plugins-refresh)
                       (disconnected . crs-plugins--on-disconnected))
                     (lambda ()
-                      (list (crs-text-detail "r run this one · R run all · ? keys"))))
+                      (list (crs-buffer-hints 'crs-plugins-run "run this one"
+                                              'crs-plugins-run-all "run all"))))
   (setq-local revert-buffer-function (lambda (&rest _) (crs-plugins-refresh))))
 
 (defun crs-plugins-open (target)

@@ -34,6 +34,7 @@
     ("Report"
      ("r" crs-report-refresh "refresh")
      ("R" crs-report-rerun "run again")
+     ("x" crs-report-resolve "resolve the thread")
      ("k" crs-report-cancel "cancel the run")
      ("q" quit-window "quit")))
   "The keys of a report, as in `crs-menu-keys'.")
@@ -106,7 +107,7 @@
 If it was current, call WHEN-CURRENT with ID."
   (setq crs-report--interrupted (delete id crs-report--interrupted))
   (crs-buffer-request
-   'RunAIFeature (crs-buffer-params :Feature id :Force (or force :json-false))
+   'RunAIFeature (crs-buffer-params :Feature id :Force (crs-json-boolean force))
    (lambda (result)
      (crs-json-let (target okay outcome message output) result
        (crs-buffer-set-problems (intern id) (and (not okay) (list message)))
@@ -180,16 +181,18 @@ and which model each feature would use." "")))
 
 (defun crs-report--remarks (id output)
   "Return what the reader must know before OUTPUT, of the feature ID."
-  (crs-json-let (status error stale truncated body) output
+  (crs-json-let (status error cancelled stale truncated body) output
     (let ((old (> (length (crs-json-get body :body_content)) 0))
           (pending (crs-ai-pending-p output)))
       (concat
        (when-let* ((why (cond (pending nil)
                               ((member id crs-report--interrupted)
                                "The daemon stopped during the run. R runs it again.")
-                              (t error))))
+                              ((not cancelled) error))))
          (crs-buffer-remark ?! why 'crs-bad))
-       (cond ((and old (or pending error))
+       (and cancelled (not pending)
+            (crs-buffer-remark ?• "The run was cancelled. R runs it again." 'crs-detail))
+       (cond ((and old (or pending error cancelled))
               (crs-buffer-remark
                ?• (concat "Below is the last good result"
                           (and stale ", which is stale") ".")
@@ -198,7 +201,7 @@ and which model each feature would use." "")))
               (crs-buffer-remark
                ?• "Stale: the pull request has changed since. R runs it again."
                'crs-attention))
-             ((equal status "not-run")
+             ((and (equal status "not-run") (not cancelled))
               (crs-buffer-remark ?• "R runs it." 'crs-detail)))
        (and truncated
             (crs-buffer-remark ?• "Truncated: the model did not see everything."
@@ -251,7 +254,8 @@ and which model each feature would use." "")))
   "Return the strings of the header line."
   (list (and (> crs-report--checking 0) (crs-text-detail "Checking for changes…"))
         (crs-report--activity (crs-report--id-at-point))
-        (crs-text-detail "RET go to item · R run again · ? keys")))
+        (and (crs-report--thread-id) (crs-menu-hint 'crs-report-resolve "resolves"))
+        (crs-buffer-hints 'crs-buffer-visit "go to item" 'crs-report-rerun "run again")))
 
 ;;;; Commands
 
@@ -287,6 +291,24 @@ This never runs a model."
                         (message (if (crs-json-get result :okay)
                                      "Cancelled"
                                    "Nothing is running")))))
+
+(defun crs-report--thread-id ()
+  "Return the id of the thread that the item at point is about, or nil."
+  (crs-json-get (get-text-property (crs-section-point) 'crs-item) :thread_id))
+
+(defun crs-report-resolve ()
+  "Resolve the thread that the item at point is about, or open it again."
+  (interactive)
+  (let ((id (or (crs-report--thread-id) (user-error "This is about no thread"))))
+    ;; The report may be older than the thread's state.
+    (crs-buffer-ask
+     'GetPROutline (crs-buffer-params)
+     (lambda (outline)
+       (if-let* ((thread (seq-find (lambda (thread) (equal (crs-json-get thread :id) id))
+                                   (append (crs-json-list outline :threads)
+                                           (crs-json-list outline :stray_threads)))))
+           (crs-write-toggle-resolved thread)
+         (message "That thread is gone"))))))
 
 (defun crs-report-next-item (count)
   "Move to the next item that leads somewhere, COUNT times."

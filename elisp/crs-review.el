@@ -5,13 +5,16 @@
 
 ;;; Commentary:
 
-;; The major mode for reading one pull request, with its keys and its
+;; The major mode for reviewing one pull request, with its keys and its
 ;; header line.  Its text comes from crs-load.el.
 
 ;;; Code:
 
-(require 'crs-load)
+(require 'crs-context)
+(require 'crs-ediff)
 (require 'crs-paint)
+(require 'crs-preview)
+(require 'crs-worktree)
 
 (autoload 'crs-get-ai-output "crs" nil t)
 (autoload 'crs-show-plugins "crs" nil t)
@@ -20,7 +23,35 @@
   "Non-nil while a fetch that the reader asked for is under way.")
 
 (defconst crs-review-keys
-  '(("Move"
+  '(("Write"
+     ("c" crs-comment "comment, reply")
+     ("S" crs-comment-suggest "suggest")
+     ("a" crs-comment-adopt "adopt annotation")
+     ("e" crs-comment-edit "edit")
+     ("d" crs-comment-delete "delete")
+     ("m" crs-comment-move "move draft here")
+     ("f" crs-comment-summary "summary"))
+    ("Send"
+     ("C-c C-c" crs-preview "submit…")
+     ("x" crs-comment-resolve "resolve")
+     ("r" crs-comment-react "react")
+     ("M" crs-review-merge "merge…")
+     ("B" crs-outbox "outbox"))
+    ("Read"
+     ("v" crs-viewed-toggle "reviewed")
+     ("F" crs-review-toggle-since "since my review")
+     ("o" crs-context-above "more above")
+     ("O" crs-context-below "more below")
+     ("=" crs-ediff "ediff")
+     ("RET" crs-worktree-visit "file or link")
+     ("T" crs-worktree-trust "trust…"))
+    ("Do"
+     ("C" crs-get-ai-output "report")
+     ("P" crs-show-plugins "plugins")
+     ("L" crs-review-copy-link "copy link")
+     ("g" crs-review-sync "sync")
+     ("q" quit-window "quit"))
+    ("Move"
      ("n" crs-section-next "next heading")
      ("p" crs-section-previous "previous")
      ("}" crs-move-next-file "next file")
@@ -30,33 +61,34 @@
     ("Go to"
      ("u" crs-move-next-thread "next unresolved")
      ("U" crs-move-previous-thread "previous")
+     ("]" crs-review-next "next PR")
+     ("[" crs-review-previous "previous")
      ("s" crs-move-discussion "discussion")
-     ("j" imenu "file by name")
-     ("RET" crs-buffer-visit "file or link"))
+     ("j" imenu "file by name"))
     ("Show or hide"
      ("TAB" crs-section-toggle "section")
      ("<backtab>" crs-move-toggle-files "files")
      ("H" crs-thread-toggle "comments")
-     ("A" crs-review-toggle-annotations "annotations"))
-    ("Do"
-     ("C" crs-get-ai-output "report")
-     ("P" crs-show-plugins "plugins")
-     ("L" crs-review-copy-link "copy link")
-     ("g" crs-review-sync "sync")
-     ("q" quit-window "quit")))
+     ("A" crs-review-toggle-annotations "annotations")
+     ("w" crs-review-toggle-whitespace "white space")))
   "The keys of a review, as in `crs-menu-keys'.")
 
 (defvar crs-review-mode-map (crs-menu-keymap crs-review-keys)
   "Keymap for `crs-review-mode'.")
 
 (define-derived-mode crs-review-mode crs-buffer-mode "Review"
-  "Major mode for reading a pull request.
+  "Major mode for reviewing a pull request.
 
 \\{crs-review-mode-map}"
   :interactive nil
   (crs-buffer-setup crs-review-keys
                     `((PRUpdated . crs-load-update)
                       (PluginFinished . crs-load-update)
+                      (OutboxUpdated . crs-load-update)
+                      (written . crs-load-update)
+                      (reviewer . crs-load-take-change)
+                      (marked . crs-load-outdate)
+                      (unsent . crs-load-show-leftovers)
                       (recovered . crs-load-recover)
                       ,@(crs-ai-handlers #'crs-load-annotate))
                     #'crs-review--header)
@@ -89,8 +121,7 @@ VERSION is the id or the head commit of the diff that its line is in."
     (crs-load-open))
   (crs-move-to-place
    place (lambda ()
-           (crs-json-let (diff-id metadata) crs-load-outline
-             (member version (list diff-id (crs-json-get metadata :head_sha)))))))
+           (member version (list crs-draft-diff-id (crs-load-metadata :head_sha))))))
 
 (defun crs-review--adopt (target)
   "Take TARGET as canonical, or give way to the review that already has it."
@@ -110,14 +141,17 @@ VERSION is the id or the head commit of the diff that its line is in."
 (defun crs-review--banner ()
   "Return what the reader is offered, or nil."
   (when crs-load-offer
-    (crs-text-face
-     (format " %s: %s shows it "
-             (pcase crs-load-offer
-               ('push "New push")
-               ('diff "New diff")
-               ('order "New file order"))
-             (substitute-command-keys "\\<crs-review-mode-map>\\[crs-review-sync]"))
-     'crs-banner)))
+    (crs-text-banner (concat (pcase crs-load-offer
+                               ('push "New push: ")
+                               ('diff "New diff: ")
+                               ('order "New file order: "))
+                             (crs-menu-hint 'crs-review-sync "shows it")))))
+
+(defun crs-review--since ()
+  "Say that only the changes since the last review are shown, or can be."
+  (cond (crs-diff-since (crs-text-face "since your review" 'crs-attention))
+        ((crs-json-get crs-load-outline :can_show_since)
+         (crs-text-detail (crs-menu-hint 'crs-review-toggle-since "shows what is new")))))
 
 (defun crs-review--brief (report)
   "Return the state of REPORT, a feature, for the header line."
@@ -133,12 +167,17 @@ VERSION is the id or the head commit of the diff that its line is in."
   `(,(crs-review--banner)
     ,(crs-text-detail (cond ((crs-load-busy-p) "Loading…")
                             (crs-review--syncing "Syncing…")))
+    ,@(crs-pending-header)
+    ,(crs-viewed-progress)
+    ,(crs-review--since)
+    ,(and (memq 'whitespace crs-load-view)
+          (crs-text-face "white space ignored" 'crs-attention))
     ,(and crs-thread-hidden (crs-text-face "comments hidden" 'crs-attention))
     ,(and crs-load-annotations-hidden (crs-text-face "annotations hidden" 'crs-attention))
     ,@(mapcar #'crs-review--brief (crs-ai-reports))
     ,(if-let* ((path (crs-diff-path-at (crs-section-point))))
          (crs-text-line path 'bold)
-       (crs-text-detail "? for keys"))))
+       (crs-buffer-hints))))
 
 ;;;; Commands
 
@@ -161,13 +200,76 @@ If a banner offers something, show that at once."
   (cl-callf not crs-load-annotations-hidden)
   (crs-load-annotate))
 
+(defun crs-review--toggle-view (aspect)
+  "Show the diff with ASPECT, of `crs-load-view', the other way."
+  (unless crs-load-outline
+    (user-error "The pull request has not been loaded"))
+  (when (memq crs-load-offer '(push diff))
+    (message "This is the newer diff that the banner offered"))
+  (crs-load-open-view (if (memq aspect crs-load-view)
+                          (remq aspect crs-load-view)
+                        (cons aspect crs-load-view))))
+
+(defun crs-review-toggle-since ()
+  "Show only what the author has changed since your last review, or all again."
+  (interactive)
+  (crs-review--toggle-view 'since))
+
+(defun crs-review-toggle-whitespace ()
+  "Show lines that differ only in white space as unchanged, or as changed again."
+  (interactive)
+  (crs-review--toggle-view 'whitespace))
+
+(defun crs-review--step (previous)
+  "Review the next pull request of the list, or the PREVIOUS one."
+  (crs-buffer-ask 'GetAdjacentPR (crs-buffer-params :Previous (crs-json-boolean previous))
+                  (lambda (result)
+                    (let ((target (crs-json-get result :target))
+                          (window (get-buffer-window)))
+                      (cond ((not target)
+                             (message "No %s pull request" (if previous "previous" "next")))
+                            (window (with-selected-window window
+                                      (crs-review-open target))))))))
+
+(defun crs-review-next ()
+  "Review the next pull request of the list."
+  (interactive)
+  (crs-review--step nil))
+
+(defun crs-review-previous ()
+  "Review the previous pull request of the list."
+  (interactive)
+  (crs-review--step t))
+
+(defun crs-review--read-merge-method ()
+  "Return a way to merge that the repository allows, asking if there are several."
+  (let ((methods (mapcar #'downcase (crs-load-metadata :merge_methods))))
+    (cond ((not methods) (user-error "This cannot be merged from here"))
+          ((cdr methods) (completing-read (format-prompt "Merge by" (car methods))
+                                          methods nil t nil nil (car methods)))
+          (t (car methods)))))
+
+(defun crs-review-merge ()
+  "Merge the pull request, if its head is still the one on screen."
+  (interactive)
+  (let ((target crs-buffer-target)
+        (head (crs-load-metadata :head_sha))
+        (method (crs-review--read-merge-method)))
+    (when (yes-or-no-p (format "%s %s at %s into %s? " (capitalize method) target
+                               (crs-text-commit head) (crs-load-metadata :base_ref)))
+      (message "Merging…")
+      (crs-buffer-ask 'MergePR (crs-buffer-params :HeadSHA head :Method (upcase method))
+                      (lambda (_result) (message "Merged %s" target))))))
+
 (defun crs-review--link ()
   "Return a link to the comment, line, file or pull request at point."
   (let* ((position (crs-section-point))
-         (url (crs-json-get (crs-json-get crs-load-outline :metadata) :url))
+         (url (crs-load-metadata :url))
          (comment (crs-thread-comment-at position))
          (path (crs-diff-path-at position)))
     (pcase-let ((`(,_path ,side ,line) (crs-diff-location position)))
+      (when (and crs-diff-since (equal side "LEFT"))
+        (setq line nil))
       (cond
        (comment (crs-json-get comment :html_url))
        ((member url '(nil ""))

@@ -20,7 +20,7 @@
 ;;; Code:
 
 (require 'cl-lib)
-(require 'subr-x)
+(require 'crs-text)
 
 (cl-defstruct (crs-section (:constructor crs-section--make
                                          (key parent data headed))
@@ -126,6 +126,15 @@ FACE is for the whole row of the heading."
     (add-text-properties start (point) `(crs-section ,section ,@properties))
     (crs-section--move-end section start (point))))
 
+(defun crs-section-begin-titled (type title &optional count folded)
+  "After a blank line, begin the section of TYPE with TITLE and COUNT.
+It starts FOLDED or not."
+  (insert "\n")
+  (crs-section-begin (list type) nil
+                     (concat (crs-text-face title 'crs-heading)
+                             (and count (crs-text-detail (format " (%d)" count))))
+                     nil folded))
+
 (defun crs-section--move-end (section old new)
   "Make the folds of SECTION and those around it that end at OLD end at NEW."
   (while section
@@ -189,6 +198,15 @@ FACE is for the whole row of the heading."
         (if folded
             (crs-section--hide section (line-end-position) (crs-section-end section))
           (crs-section--show section))))))
+
+(defun crs-section-chosen-p (section)
+  "Return non-nil if the reader has folded or opened SECTION."
+  (not (eq (gethash (crs-section-key section) crs-section--choices 'none) 'none)))
+
+(defun crs-section-reset-fold (section folded)
+  "Fold SECTION if FOLDED is t and open it if nil, until the next redraw."
+  (crs-section-set-folded section folded)
+  (remhash (crs-section-key section) crs-section--choices))
 
 (defun crs-section-reveal (position)
   "Open the folds that hide POSITION."

@@ -14,6 +14,7 @@
 (require 'seq)
 (require 'subr-x)
 (require 'crs-faces)
+(require 'crs-trust)
 
 (defcustom crs-syntax-colors t
   "Non-nil means to color the code of a diff by its language."
@@ -34,7 +35,7 @@ Others unpack archives, run converters or fetch what the text names.")
     ;; This one is no mode, but picks one by reading the file.
     (when (eq mode 'c-or-c++-mode)
       (setq mode 'c++-mode))
-    (and crs-syntax-colors (symbolp mode) (fboundp mode)
+    (and (symbolp mode) (fboundp mode)
          (alist-get mode (bound-and-true-p major-mode-remap-alist) mode))))
 
 (defun crs-syntax-ready-p (mode)
@@ -60,6 +61,16 @@ Others unpack archives, run converters or fetch what the text names.")
         (setq default-directory temporary-file-directory)
         (delay-mode-hooks (funcall mode))
         (current-buffer)))))
+
+(defun crs-syntax-start-for (path)
+  "Put this empty buffer into the mode for code from the file PATH.
+The mode's hooks do not run, and no checker starts."
+  (let ((mode (crs-syntax-mode path)))
+    (when mode
+      (crs-syntax-prepare mode))
+    (setq crs-trust-foreign t
+          default-directory temporary-file-directory)
+    (funcall (if (alist-get mode crs-syntax--buffers) mode #'text-mode))))
 
 (defun crs-syntax-faces (mode code)
   "Return the faces that MODE gives to CODE, as a list of (FROM TO FACE).

@@ -10,6 +10,7 @@
 
 ;;; Code:
 
+(require 'subr-x)
 (require 'crs-faces)
 
 (defconst crs-text--invisible-regexp
@@ -58,6 +59,25 @@ A file name can hold a newline, and must not start a line of its own."
 (defun crs-text-join (&rest parts)
   "Join those of PARTS that are neither nil nor empty with dots."
   (mapconcat #'identity (delete "" (remq nil parts)) crs-text--separator))
+
+(defun crs-text-banner (text)
+  "Return TEXT as news for a header line."
+  (crs-text-face (format " %s " text) 'crs-banner))
+
+(defun crs-text-header-line (&rest parts)
+  "Join PARTS for a header line, where a percent sign would be a code."
+  (concat " " (replace-regexp-in-string
+               "%" (lambda (percent) (concat percent percent))
+               (apply #'crs-text-join parts) t t)))
+
+(defun crs-text-excerpt (text)
+  "Return the start of TEXT, as one short line."
+  (truncate-string-to-width
+   (string-join (split-string (string-limit text 200)) " ") 50 nil nil "…"))
+
+(defun crs-text-commit (sha)
+  "Return the short form of the commit SHA."
+  (string-limit sha 7))
 
 (defun crs-text-count (count singular &optional plural)
   "Return COUNT with SINGULAR or PLURAL, which by default adds an s."

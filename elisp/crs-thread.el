@@ -34,18 +34,18 @@
            (crs-text-detail (crs-text-age created-at))
            remarks)))
 
+(defun crs-thread--reaction (reaction)
+  "Return REACTION with its count, in brackets if it is the reader's own."
+  (crs-json-let (emoji count mine) reaction
+    (crs-text-detail (format (if mine "[%s %d]" "%s %d") emoji count))))
+
 (defun crs-thread-comment-body (comment bar)
   "Return the text and the reactions of COMMENT, as lines behind BAR."
   (crs-json-let (body reactions) comment
     (concat (crs-markdown-render body bar)
             (and (> (length reactions) 0)
-                 (crs-markdown-line
-                  (crs-text-detail
-                   (mapconcat (lambda (reaction)
-                                (crs-json-let (emoji count) reaction
-                                  (format "%s %d" emoji count)))
-                              reactions "  "))
-                  bar)))))
+                 (crs-markdown-line (mapconcat #'crs-thread--reaction reactions "  ")
+                                    bar)))))
 
 (defun crs-thread--state (thread)
   "Return the state of THREAD as (WORDS . FACE)."
@@ -69,14 +69,7 @@
 
 (defun crs-thread--old-hunk (hunk bar)
   "Return the end of HUNK, which a thread was written on, behind BAR."
-  (mapconcat (lambda (line)
-               (crs-markdown-line
-                (crs-text-face line (pcase (string-to-char line)
-                                      (?+ 'crs-added)
-                                      (?- 'crs-removed)
-                                      (_ 'crs-detail)))
-                bar " "))
-             (last (split-string hunk "\n" t) crs-thread--hunk-lines) ""))
+  (crs-markdown-diff (last (split-string hunk "\n" t) crs-thread--hunk-lines) bar))
 
 (defun crs-thread--body (thread face)
   "Return the old hunk and the comments of THREAD, behind a bar in FACE."
@@ -151,6 +144,14 @@ STRAY means that its file is not in the diff, so it must name that file."
   (crs-gc-postpone)
   (crs-thread-sync (reverse crs-thread--all))
   (force-mode-line-update))
+
+(defun crs-thread-section (id)
+  "Return the section of the thread with ID, or nil if it is not shown."
+  (or (crs-section-get (list 'thread id)) (crs-section-get (list 'stray-thread id))))
+
+(defun crs-thread-at-point ()
+  "Return the thread at point, or nil."
+  (crs-note-data-at-point 'thread 'stray-thread))
 
 (defun crs-thread-comment-at (position)
   "Return the comment on the line at POSITION, or nil."

@@ -10,31 +10,41 @@
 
 ;;; Commentary:
 
-;; `M-x crs' lists the pull requests that wait for you.  RET opens one, C
-;; shows a report on it, and ? lists the keys of any buffer.
+;; `M-x crs' lists the pull requests that wait for you.  RET opens one, c
+;; comments, C shows a report, and ? lists the keys of any buffer.
 ;;
 ;; The program `crs' does the work, as a daemon; this package only shows what
 ;; it says, and never waits for it.  This file has the commands.  Under it,
 ;; each file requiring only those further down:
 ;;
-;;   crs-list, crs-rows             the list, in org
+;;   crs-list, crs-rows, crs-fetch  the list, in org; fetching all of it
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
 ;;   crs-link                       org links
 ;;   crs-review                     the review buffer: mode, keys, header line
-;;   crs-load, crs-gc               filling it, and keeping it current
+;;   crs-preview                    submitting
+;;   crs-comment, crs-anchor        commands that write; the place at point
+;;   crs-worktree, crs-ediff        the real file; its two versions
+;;   crs-context                    more lines around a hunk
+;;   crs-load, crs-gc               filling a review, and keeping it current
 ;;   crs-overview, crs-move         what is above the diff; moving around
-;;   crs-thread, crs-annotation     the two kinds of note
+;;   crs-pending, crs-viewed        unsent work; reviewed marks
+;;   crs-compose, crs-unsent        writing a text; keeping it meanwhile
+;;   crs-outbox, crs-write          what waits for GitHub; what goes there
+;;   crs-draft                      drafts, and the reviewer's state
+;;   crs-thread, crs-annotation     the other kinds of note
 ;;   crs-note                       notes under lines
 ;;   crs-paint, crs-syntax          faces for what is on screen
 ;;   crs-diff                       the diff, and where its lines are
 ;;   crs-ai                         the outputs of AI features
 ;;   crs-buffer, crs-menu           requests, events, status lines; keys
 ;;   crs-place, crs-section         keeping the reader's place; folding
-;;   crs-connection, crs-json       the daemon
-;;   crs-markdown, crs-text, crs-faces
+;;   crs-auth, crs-connection       the daemon, and its tokens
+;;   crs-trust, crs-home            the guard on worktrees; where they are
+;;   crs-markdown, crs-words, crs-text, crs-faces, crs-json, crs-evil
 
 ;;; Code:
 
+(require 'crs-fetch)
 (require 'crs-link)
 (require 'crs-plugins)
 (require 'crs-report)

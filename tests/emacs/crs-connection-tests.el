@@ -8,12 +8,6 @@
 
 (require 'crs-world)
 
-(defun crs-connection-tests--kill ()
-  "Kill the daemon, and wait until the package has noticed."
-  (let ((daemon (crs-world-daemon)))
-    (kill-process daemon)
-    (crs-world-until "the crash" (lambda () (not (eq daemon (crs-world-daemon)))))))
-
 (crs-world-deftest crs-connection-names-a-missing-program
     (setq crs-program (crs-world-file "nowhere"))
   (crs)
@@ -37,10 +31,10 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
 (crs-world-deftest crs-connection-recovers-from-one-crash-but-not-from-a-loop
     (crs-world-branch)
   (crs-world-review)
-  (crs-connection-tests--kill)
+  (crs-world-crash)
   (crs-world-until "a new daemon" #'crs-connection-ready-p)
   (should-not (crs-buffer-problems))
-  (crs-connection-tests--kill)
+  (crs-world-crash)
   (crs-world-see "The crs daemon stopped")
   (crs-world-see "total / count")
   (should-not (cl-find #'crs-connection-start timer-list :key #'timer--function))
@@ -55,7 +49,7 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
   (crs-world-report)
   (crs-world-until "the model" (lambda () (= (crs-world-model-calls) 1)))
   (crs-world-see "running…")
-  (crs-connection-tests--kill)
+  (crs-world-crash)
   (crs-world-see "not run")
   (crs-world-see "The daemon stopped during the run"))
 
@@ -69,5 +63,44 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
   (should (looking-at-p "total / count"))
   (crs-world-write-config "Workflows = []")
   (crs-world-until "the problem to go" (lambda () (not (crs-buffer-problems)))))
+
+;;;; Tokens
+
+(defun crs-connection-tests--authinfo (&rest lines)
+  "Make LINES all that auth-source has."
+  (setq auth-sources (list (crs-world-write "authinfo" (string-join lines "\n")))
+        auth-source-netrc-cache nil))
+
+(crs-world-deftest crs-auth-takes-only-a-token-that-is-meant-for-the-host
+    (crs-connection-tests--authinfo
+     "login ann password anywhere"
+     "machine git.example login ann port smtp password mail"
+     "machine git.example login ann password plain"
+     "machine api.example login ann password plain"
+     "machine api.example login ann^forge password forge"
+     "machine corp.example/api/v3 login ann^ghub password ghub")
+  (pcase-dolist (`(,name ,api ,token) '(("git.example" "git.example" "plain")
+                                        ("git.example" "api.example" "forge")
+                                        ("corp.example" "corp.example" "ghub")
+                                        ("other.example" "other.example" nil)))
+    (should (equal (crs-auth--token (list :name name :api api)) token))))
+
+(crs-world-deftest crs-auth-tries-again-what-lacked-a-token nil
+  (let ((host (aref (plist-get (crs-world-ask 'ListHosts) :hosts) 0))
+        (heard ""))
+    (set-process-filter crs-world--github
+                        (lambda (client request)
+                          (setq heard (concat heard request))
+                          (delete-process client)))
+    (crs-get-review "acme/shop#1")
+    (crs-world-see "token")
+    (crs-connection-tests--authinfo
+     (format "machine %s login ann^crs password s3cret" (plist-get host :api)))
+    (crs-world-press "g")
+    (crs-world-until "the token" (lambda () (string-search "s3cret" heard)))
+    (dolist (buffer (buffer-list))
+      (with-current-buffer buffer
+        (when (string-match-p "crs\\|Messages" (buffer-name))
+          (should-not (string-search "s3cret" (crs-world-text))))))))
 
 ;;; crs-connection-tests.el ends here

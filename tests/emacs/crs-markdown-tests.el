@@ -23,6 +23,8 @@
                    ("## Title\r\n\r\n\r\n- one\r\n  more\r\n" "Title\n\n• one\n  more")
                    ("[docs](https://example.com/a) &lt;b&gt;" "docs <b>")
                    ("<!-- a\ntemplate -->\n\nText" "Text")
+                   ("- a\n  ```diff\n  -x\n  ```\nb" "• a\n    -x\nb")
+                   ("```suggestion\n```" "Suggested change:\n  (remove these lines)")
                    ("```suggestion\n**x** = 1\n```" "Suggested change:\n  **x** = 1")))
     (should (equal (crs-markdown-tests--plain source) shown))))
 
@@ -41,17 +43,28 @@
                                        (get-text-property 0 'line-prefix text) text))
     (should-not (string-match-p "^[^ ]" (string-trim-right text)))))
 
+(ert-deftest crs-markdown-fences-any-suggestion ()
+  (should (equal (crs-markdown-suggestion "") "```suggestion\n```"))
+  (should (equal (crs-markdown-suggestion "a ```` b") "`````suggestion\na ```` b\n`````")))
+
+(ert-deftest crs-words-finds-each-change ()
+  (should (equal (crs-words-changes "f(one, same, two)" "f(uno, same, dos, 3)")
+                 '(((2 . 5) (13 . 16)) . ((2 . 5) (13 . 19)))))
+  (should (equal (crs-words-changes "a = 1" "  a = 1") '(nil . ((0 . 2)))))
+  (should-not (crs-words-changes "return total" "import os")))
+
 (ert-deftest crs-text-shows-what-is-invisible ()
   (should (equal (get-text-property 1 'display (crs-text-reveal "a\u202eb")) "<U+202E>"))
   (should (equal (crs-text-line "a\nb") "a<U+000A>b")))
 
 (ert-deftest crs-menu-lists-every-key-in-force ()
-  (dolist (mode '(crs-list-mode crs-review-mode crs-report-mode crs-plugins-mode))
+  (dolist (mode '(crs-list-mode crs-review-mode crs-report-mode crs-plugins-mode
+                                crs-preview-mode crs-outbox-mode))
     (with-temp-buffer
       (funcall mode)
       (should (eq (key-binding "?") #'crs-menu))
       (let ((shown (seq-mapcat (lambda (column) (cdr (append column nil)))
-                               (crs-menu--layout))))
+                               (crs-menu--columns))))
         (should (= (length shown) (length (seq-mapcat #'cdr crs-menu-keys))))
         (pcase-dolist (`(,key ,_label ,command) shown)
           (should (commandp command))

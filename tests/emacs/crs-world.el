@@ -8,6 +8,7 @@
 
 ;;; Code:
 
+(require 'auth-source)
 (require 'crs)
 (require 'crs-list)
 (require 'ert)
@@ -66,6 +67,9 @@
                 "GIT_CONFIG_NOSYSTEM=1"))
          (crs-world--github (crs-world--listen))
          (crs-connection--recovered-at 0)
+         (crs-home-reported nil)
+         (auth-sources nil)
+         (transient-mark-mode t)
          (inhibit-message t)
          (kill-ring nil))
     (crs-world-write-config "Workflows = []")
@@ -74,6 +78,7 @@
                (setq default-directory crs-world-root)
                (funcall function))
       (mapc #'kill-buffer (cons (get-buffer-create "*world*") (crs-buffer-all)))
+      (mapc #'kill-buffer (seq-filter #'crs-world--leftover-p (buffer-list)))
       (delete-other-windows)
       (crs-world--stop-daemon)
       ;; A model that outlived a killed daemon must not wait for ever.
@@ -81,6 +86,11 @@
         (call-process "sh" nil nil nil "-c" "echo 1<>gate"))
       (delete-process crs-world--github)
       (delete-directory crs-world-root t))))
+
+(defun crs-world--leftover-p (buffer)
+  "Return non-nil if BUFFER is a comment or a file of this world."
+  (or (buffer-local-value 'crs-compose-mode buffer)
+      (string-prefix-p crs-world-root (or (buffer-file-name buffer) ""))))
 
 (defun crs-world-daemon ()
   "Return the process of the daemon, or nil."
@@ -206,6 +216,65 @@ cat answer" crs-world-root))))
   "Run the command that KEY has in the current buffer."
   (call-interactively (key-binding (kbd key))))
 
+(defun crs-world-unsee (text)
+  "Wait until the current buffer no longer has TEXT."
+  (crs-world-until (concat "no " text)
+                   (lambda () (not (string-search text (crs-world-text))))))
+
+(defun crs-world-select (from to)
+  "Make the region reach from the text FROM into the text TO."
+  (set-mark (crs-world-goto from))
+  (search-forward to))
+
+(defun crs-world-window (mode)
+  "Wait for the selected window to show a buffer in MODE, and make that current."
+  (crs-world-until (symbol-name mode)
+                   (lambda ()
+                     (set-buffer (window-buffer))
+                     (or (derived-mode-p mode) (and (boundp mode) (symbol-value mode))))))
+
+(defun crs-world-type (key text)
+  "Press KEY, type TEXT and save it, and go back to the selected window."
+  (crs-world-press key)
+  (insert text)
+  (let ((buffer (current-buffer)))
+    (crs-world-press "C-c C-c")
+    (set-buffer (window-buffer))
+    (crs-world-until "the text to be saved" (lambda () (not (buffer-live-p buffer))))))
+
+(defmacro crs-world-answering (answer &rest body)
+  "Evaluate BODY with ANSWER for every question, and return the questions.
+A nil ANSWER says no; a string also picks the choice that starts with it."
+  (declare (indent 1) (debug t))
+  `(crs-world-call-answering ,answer (lambda () ,@body)))
+
+(defun crs-world-call-answering (answer function)
+  "Call FUNCTION with ANSWER for every question, and return the questions."
+  (let (questions)
+    (cl-letf* (((symbol-function 'y-or-n-p)
+                (lambda (question) (push question questions) answer))
+               ((symbol-function 'yes-or-no-p) (symbol-function 'y-or-n-p))
+               (completing-read-function
+                (lambda (question choices &rest _)
+                  (push question questions)
+                  (if answer (car (all-completions answer choices)) (signal 'quit nil)))))
+      (funcall function))
+    (nreverse questions)))
+
+(defun crs-world-hear (text)
+  "Wait until the last message has TEXT."
+  (crs-world-until text (lambda ()
+                          (with-current-buffer (messages-buffer)
+                            (save-excursion
+                              (goto-char (point-max))
+                              (search-backward text (line-beginning-position 0) t))))))
+
+(defun crs-world-crash ()
+  "Kill the daemon, and wait until the package has noticed."
+  (let ((daemon (crs-world-daemon)))
+    (kill-process daemon)
+    (crs-world-until "the crash" (lambda () (not (eq daemon (crs-world-daemon)))))))
+
 (defun crs-world-filled ()
   "Wait until the review in the current buffer is whole."
   (crs-world-until "the whole diff"
@@ -215,6 +284,20 @@ cat answer" crs-world-root))))
   "Open TARGET, by default main..topic, and wait for all of it."
   (crs-get-review (or target "main..topic"))
   (crs-world-filled))
+
+(defun crs-world-demo-review (number)
+  "Open the pull request NUMBER of the demo."
+  (crs-world-demo)
+  (crs-world-ask 'SyncReviews)
+  (crs-world-review
+   (plist-get (seq-find (lambda (item) (eql (plist-get item :number) number))
+                        (plist-get (crs-world-ask 'GetAllReviews) :items))
+              :target)))
+
+(defun crs-world-drafts ()
+  "Return the stored drafts of this review, each as (WHERE BODY)."
+  (mapcar (lambda (draft) (list (crs-draft-where draft) (plist-get draft :body)))
+          (plist-get (crs-world-ask 'GetDrafts :Target crs-buffer-target) :drafts)))
 
 (defun crs-world-report ()
   "Press C, and make the buffer of the report current."

@@ -1,0 +1,305 @@
+;;; crs-compose.el --- The buffer in which a comment is written  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Each change of the text is written to a file, which goes only when the
+;; daemon has the text or the user cancels.  Saving hides the buffer at once;
+;; if the daemon refuses, it comes back as it was, with the reason.
+;;
+;; A job keeps the diff that was on screen when it began.  So a push that is
+;; taken up meanwhile cannot give its line number another meaning.
+
+;;; Code:
+
+(require 'crs-draft)
+(require 'crs-syntax)
+(require 'crs-unsent)
+(require 'crs-write)
+
+(defconst crs-compose--quoted-lines 4
+  "How many of the lines that a comment is about are quoted above it.")
+
+(defvar-local crs-compose--job nil
+  "What the text of this buffer is for, as in `crs-compose'.")
+
+(defvar-local crs-compose--saving nil
+  "Non-nil while the daemon has yet to answer for the text.")
+
+(defvar-local crs-compose--preface nil
+  "The overlay that shows the code, or what is wrong, above the text.")
+
+(defvar crs-compose-mode-map
+  (let ((map (make-sparse-keymap)))
+    (define-key map (kbd "C-c C-c") #'crs-compose-save)
+    (define-key map (kbd "C-c C-k") #'crs-compose-cancel)
+    (dolist (command '(save-buffer evil-save-and-close evil-save-modified-and-close))
+      (define-key map (vector 'remap command) #'crs-compose-save))
+    map)
+  "Keymap for `crs-compose-mode'.")
+
+(define-minor-mode crs-compose-mode
+  "Minor mode for writing a comment, a summary or a suggestion.
+
+\\{crs-compose-mode-map}"
+  :interactive nil
+  (if crs-compose-mode
+      (add-hook 'after-change-functions #'crs-compose--keep nil t)
+    (remove-hook 'after-change-functions #'crs-compose--keep t)))
+
+;;;; Opening
+
+(defun crs-compose (&rest job)
+  "Let the user write the text for JOB, from where they left it if they did.
+JOB is a plist:
+
+:target   The pull request.
+:key      What tells this job from the others on that target.
+:title    What the user is told that they are writing.
+:method   The method that gets the text as its Body, or nil if none can.
+:params   Its other parameters.
+:initial  The text to start from.
+:public   Non-nil if the text goes to GitHub at once.
+:code-of  For a suggestion, the file whose code the text is."
+  (let ((buffer (or (crs-compose--find job) (crs-compose--make job))))
+    (when (buffer-local-value 'crs-compose--saving buffer)
+      (user-error "What you last wrote here is still being saved"))
+    (crs-compose--display buffer)
+    (setq crs-compose--job job)
+    (crs-compose--announce job)
+    (when (plist-get (plist-get job :params) :Filename)
+      (crs-compose--check))))
+
+(defun crs-compose--find (job)
+  "Return the buffer in which JOB is being written, or nil."
+  (seq-find (lambda (buffer)
+              (when-let* ((other (buffer-local-value 'crs-compose--job buffer)))
+                (equal (crs-unsent-file other) (crs-unsent-file job))))
+            (buffer-list)))
+
+(defun crs-compose--make (job)
+  "Return a new buffer for JOB."
+  (crs-json-let (title initial) job
+    (with-current-buffer (generate-new-buffer (format "*crs: %s*" title))
+      (let ((kept (crs-unsent-text job)))
+        (crs-compose--start-mode job)
+        (insert (or kept initial ""))
+        (when kept
+          (message "This is the text that you left unfinished here")))
+      (when (plist-get job :code-of)
+        (goto-char (point-min))
+        (setq indent-tabs-mode (and (string-search "\t" initial) t))
+        (back-to-indentation))
+      (setq buffer-undo-list nil
+            header-line-format (crs-compose--header job)
+            crs-compose--preface (make-overlay (point-min) (point-min)))
+      (add-hook 'kill-buffer-hook #'crs-compose--on-kill nil t)
+      (crs-compose-mode)
+      (when (zerop (buffer-size))
+        (crs-evil-start-typing))
+      (current-buffer))))
+
+(defun crs-compose--start-mode (job)
+  "Start the major mode for the text of JOB."
+  (if-let* ((path (plist-get job :code-of)))
+      (crs-syntax-start-for path)
+    (funcall (if (fboundp 'gfm-mode) 'gfm-mode #'text-mode))
+    ;; In a comment, GitHub shows each line break.
+    (auto-fill-mode -1)
+    (visual-line-mode)))
+
+(defun crs-compose--header (job)
+  "Return the header line for JOB."
+  (crs-json-let (title public) job
+    (face-remap-add-relative 'header-line 'crs-header-line)
+    (crs-text-header-line
+     (crs-text-line title 'bold)
+     (crs-text-face (substitute-command-keys
+                     (concat "\\<crs-compose-mode-map>\\[crs-compose-save] "
+                             (if public "sends it at once" "saves")))
+                    (if public 'crs-attention 'crs-detail))
+     (crs-text-detail (substitute-command-keys
+                       "\\<crs-compose-mode-map>\\[crs-compose-cancel] cancels")))))
+
+(defun crs-compose--display (buffer)
+  "Select BUFFER in a window under the selected one."
+  (pop-to-buffer buffer '((display-buffer-reuse-window display-buffer-below-selected)
+                          (window-height . 0.35))))
+
+(defun crs-compose--set-preface (text)
+  "Show TEXT, whole lines, above what is being written."
+  (overlay-put crs-compose--preface 'before-string text))
+
+(defun crs-compose--complain (sentence)
+  "Show SENTENCE, which says what is wrong, above the text."
+  (crs-compose--set-preface (crs-buffer-remark ?! sentence 'crs-bad)))
+
+(defun crs-compose--quote (code)
+  "Show the first lines of CODE above the text."
+  (let* ((lines (split-string (string-remove-suffix "\n" code) "\n"))
+         (more (- (length lines) crs-compose--quoted-lines)))
+    (crs-compose--set-preface
+     (mapconcat (lambda (line) (concat (crs-text-detail (concat "┆ " line)) "\n"))
+                (append (seq-take lines crs-compose--quoted-lines)
+                        (and (> more 0) (list (format "… and %d more" more))))
+                ""))))
+
+(defun crs-compose--check ()
+  "Ask whether GitHub would take a comment at the place of this job.
+A refusal leaves the buffer open: keys that were meant for it must not
+land in the review."
+  (let ((buffer (current-buffer))
+        (suggestion (plist-get crs-compose--job :code-of)))
+    (crs-connection-request
+     'CheckComment `(:Suggestion ,(crs-json-boolean suggestion)
+                                 ,@(plist-get crs-compose--job :params))
+     (lambda (result)
+       (crs-json-let (code) result
+         (when (and (not suggestion) (> (length code) 0))
+           (crs-buffer-call buffer #'crs-compose--quote code))))
+     (lambda (sentence _kind)
+       (crs-buffer-call buffer #'crs-compose--complain sentence)))))
+
+;;;; Keeping
+
+(defun crs-compose--text ()
+  "Return all the text of this buffer."
+  (save-restriction
+    (widen)
+    (buffer-substring-no-properties (point-min) (point-max))))
+
+(defun crs-compose--untouched-p ()
+  "Return non-nil if this buffer has nothing that the user wrote."
+  (equal (crs-compose--text) (or (plist-get crs-compose--job :initial) "")))
+
+(defun crs-compose--keep (&rest _change)
+  "Write the text to its file."
+  ;; An error would take this function off its hook for good.
+  (condition-case failure
+      (save-match-data
+        (if (crs-compose--untouched-p)
+            (crs-unsent-forget crs-compose--job)
+          (crs-unsent-save crs-compose--job (crs-compose--text))))
+    (error (crs-compose--complain (concat "This text would not survive a crash: "
+                                          (error-message-string failure))))))
+
+(defun crs-compose--announce (job)
+  "Tell the buffers on the target of JOB that their leftovers have changed."
+  (crs-buffer-broadcast 'unsent (list :target (plist-get job :target))))
+
+(defun crs-compose--on-kill ()
+  "Let the review show the text of this buffer as left over, if it is."
+  (crs-compose--announce (prog1 crs-compose--job (setq crs-compose--job nil))))
+
+(defun crs-compose-leftovers (&optional target)
+  "Return the half-typed texts on TARGET that no buffer has, as (JOB . TEXT)."
+  (seq-remove (lambda (entry) (crs-compose--find (car entry))) (crs-unsent-all target)))
+
+(defun crs-compose-discard (job text)
+  "Throw away TEXT, which was for JOB, onto the kill ring."
+  (kill-new text)
+  (crs-unsent-forget job)
+  (crs-compose--announce job)
+  (message "Discarded; the text is on the kill ring"))
+
+;;;; Finishing
+
+(defun crs-compose--body ()
+  "Return the text as the daemon is to get it."
+  (let ((text (crs-compose--text)))
+    (cond ((not (plist-get crs-compose--job :method))
+           (user-error "This text belongs nowhere now: copy what you need of it"))
+          ((plist-get crs-compose--job :code-of)
+           (when (crs-compose--untouched-p)
+             (user-error "Change the code first: this suggests nothing"))
+           (crs-markdown-suggestion text))
+          ((and (string-blank-p text)
+                (not (eq (plist-get crs-compose--job :method) 'SetFeedback)))
+           (user-error "There is nothing to save"))
+          (t (string-trim-right text)))))
+
+(defun crs-compose--set-saving (saving)
+  "Record whether the daemon is SAVING the text, which must then stay as it is."
+  (setq crs-compose--saving saving
+        buffer-read-only saving))
+
+(defun crs-compose--reopen (sentence)
+  "Bring this buffer back, because its text was refused with SENTENCE."
+  (crs-compose--set-saving nil)
+  (crs-compose--complain sentence)
+  (if (active-minibuffer-window)
+      (display-buffer (current-buffer))
+    (crs-compose--display (current-buffer))))
+
+(defun crs-compose--store (method params on-saved on-error)
+  "Have the daemon store the draft or the summary, by METHOD with PARAMS.
+Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
+  (crs-connection-request
+   method params
+   (lambda (result)
+     (funcall on-saved)
+     (let ((target (plist-get params :Target)))
+       (if (eq method 'SetFeedback)
+           (crs-draft-announce-summary target (crs-json-get result :feedback))
+         (crs-draft-announce target (plist-get params :DiffID)
+                             (crs-json-get result :id) result)))
+     (message "Saved; it is sent when you submit the review"))
+   (lambda (sentence _kind)
+     (message "%s" sentence)
+     (funcall on-error sentence))))
+
+(defun crs-compose--send (body)
+  "Give BODY to the daemon for the job of this buffer."
+  (let* ((job crs-compose--job)
+         (buffer (current-buffer))
+         (on-saved (lambda () (crs-unsent-forget job) (kill-buffer buffer)))
+         (on-error (apply-partially #'crs-buffer-call buffer #'crs-compose--reopen)))
+    (crs-json-let (method params public) job
+      (let ((params `(:Body ,body ,@params)))
+        ;; Raw bytes, for one, cannot be made into JSON.
+        (condition-case failure
+            (if public
+                (crs-write method params "Sent to GitHub" on-saved on-error)
+              (crs-compose--store method params on-saved on-error))
+          (error (funcall on-error (error-message-string failure))))))))
+
+(defun crs-compose-save ()
+  "Save this text as part of your review, or send it if the header says so."
+  (interactive)
+  (when crs-compose--saving
+    (user-error "This is being saved"))
+  (let ((body (crs-compose--body))
+        (buffer (current-buffer)))
+    (when (or (not (plist-get crs-compose--job :public))
+              (y-or-n-p (format "Send this to %s now, for all to see? "
+                                (plist-get crs-compose--job :target))))
+      (crs-compose--set-saving t)
+      (quit-windows-on buffer)
+      (crs-buffer-call buffer #'crs-compose--send body))))
+
+(defun crs-compose-cancel ()
+  "Stop writing.  What you wrote goes onto the kill ring."
+  (interactive)
+  (when crs-compose--saving
+    (user-error "This is being saved"))
+  (unless (crs-compose--untouched-p)
+    (crs-compose-discard crs-compose--job (crs-compose--text)))
+  (crs-buffer-close))
+
+;;;###autoload
+(defun crs-resume ()
+  "Take up a comment that you left half typed, on any pull request."
+  (interactive)
+  (let ((choices (mapcar (pcase-lambda (`(,job . ,text))
+                           (cons (format "%s · %s · %s" (plist-get job :target)
+                                         (plist-get job :title) (crs-text-excerpt text))
+                                 job))
+                         (or (crs-unsent-all) (user-error "Nothing is half typed")))))
+    (apply #'crs-compose (cdr (assoc (completing-read (format-prompt "Resume" (caar choices))
+                                                      choices nil t nil nil (caar choices))
+                                     choices)))))
+
+(provide 'crs-compose)
+;;; crs-compose.el ends here

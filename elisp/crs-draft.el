@@ -1,0 +1,170 @@
+;;; crs-draft.el --- Drafts, and the rest of what a reviewer has not sent  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The daemon's "reviewer's state" holds a buffer's drafts, summary, outbox
+;; items and the review begun in the browser.  This file keeps it, and makes
+;; notes of it.
+;;
+;; A reply to the user's own change names just that change.  It is passed to
+;; the buffers on that target as a function from one state to the next.
+
+;;; Code:
+
+(require 'crs-buffer)
+(require 'crs-thread)
+
+(defvar-local crs-draft-state nil
+  "The reviewer's state, as the daemon gives it.")
+
+(defvar-local crs-draft-diff-id nil
+  "The diff on screen, which the lines in `crs-draft-state' belong to.")
+
+(defvar-local crs-draft--shown nil
+  "The keys of the notes that `crs-draft-sync' has put in the diff.")
+
+;;;; The state
+
+(defun crs-draft-all ()
+  "Return the drafts of this buffer."
+  (crs-json-list crs-draft-state :drafts))
+
+(defun crs-draft-orphans ()
+  "Return the drafts of this buffer that have lost their place."
+  (seq-filter (lambda (draft) (crs-json-get draft :orphaned)) (crs-draft-all)))
+
+(defun crs-draft-browser-comments ()
+  "Return the comments of the review that was begun in the browser."
+  (crs-json-list (crs-json-get crs-draft-state :pending_review) :comments))
+
+(defun crs-draft-at-point ()
+  "Return the draft at point, or nil."
+  (crs-note-data-at-point 'draft 'listed-draft))
+
+(defun crs-draft-params (&rest params)
+  "Return PARAMS with those that name the target and the diff on screen."
+  (unless crs-draft-diff-id
+    (user-error "The pull request has not been loaded"))
+  (apply #'crs-buffer-params :DiffID crs-draft-diff-id params))
+
+(defun crs-draft--announce (target diff-id change)
+  "Have the buffers on TARGET pass their state through the function CHANGE.
+DIFF-ID is the diff whose lines it brings in, if it brings any."
+  (crs-buffer-broadcast 'reviewer (list :target target :diff_id diff-id :change change)))
+
+(defun crs-draft-announce (target diff-id id draft)
+  "Tell the buffers on TARGET, with lines of DIFF-ID, that ID is now DRAFT.
+A nil DRAFT has been deleted."
+  (crs-draft--announce
+   target diff-id
+   (lambda (state)
+     (let* ((drafts (crs-json-list state :drafts))
+            (old (seq-find (lambda (old) (equal (crs-json-get old :id) id)) drafts)))
+       (crs-json-with state :drafts
+                      (remq nil (if old
+                                    (cl-substitute draft old drafts)
+                                  (append drafts (list draft)))))))))
+
+(defun crs-draft-announce-summary (target summary)
+  "Tell the buffers on TARGET that its SUMMARY has changed."
+  (crs-draft--announce target nil (lambda (state) (crs-json-with state :feedback summary))))
+
+(defun crs-draft-take-change (params)
+  "Apply the change in PARAMS.  Return nil if it is about another diff."
+  (crs-json-let (diff-id change) params
+    (when (member diff-id (list nil crs-draft-diff-id))
+      (setq crs-draft-state (funcall change crs-draft-state))
+      t)))
+
+;;;; Text
+
+(defun crs-draft--lines (place)
+  "Return the line or the range of lines of PLACE."
+  (crs-json-let (line side start-line start-side) place
+    (cl-flet ((name (line side) (format (if (equal side "LEFT") "old %d" "%d") line)))
+      (concat (and start-line (concat (name start-line (or start-side side)) "–"))
+              (name line side)))))
+
+(defun crs-draft-where (place)
+  "Return the file and the lines of PLACE, which has the fields of a draft."
+  (crs-json-let (path line original-line) place
+    (cond (line (concat path ":" (crs-draft--lines place)))
+          (original-line (format "%s, was line %d" path original-line))
+          (t path))))
+
+(defun crs-draft--kind (draft)
+  "Say whether DRAFT is a reply, and to whom."
+  (crs-json-let (thread-id in-reply-to is-reply) draft
+    (when (or in-reply-to is-reply)
+      (if-let* ((section (crs-thread-section thread-id))
+                (thread (crs-note-data (crs-section-data section))))
+          (concat " reply to " (crs-json-get (aref (crs-json-get thread :comments) 0)
+                                             :author))
+        " reply"))))
+
+(defun crs-draft--scope (draft)
+  "Say what DRAFT is about, unless that is just what is above it."
+  (crs-json-let (line start-line in-reply-to is-reply) draft
+    (cond ((or in-reply-to is-reply) nil)
+          ((not line) "whole file")
+          (start-line (concat "lines " (crs-draft--lines draft))))))
+
+(defun crs-draft--note (draft type title listed)
+  "Return a note of TYPE with TITLE for DRAFT.
+If it is LISTED, away from its line, it names its place and quotes its code."
+  (crs-json-let (id path side line body code thread-id queued orphaned) draft
+    (let ((face (if orphaned 'crs-bad 'crs-draft)))
+      (crs-note-make
+       :key (list type id) :version draft :location (list path side line) :data draft
+       :follows (and thread-id (list 'thread thread-id))
+       :heading (crs-text-join
+                 (crs-text-line (concat title (crs-draft--kind draft)) face)
+                 (if listed
+                     (crs-text-line (crs-draft-where draft))
+                   (crs-text-detail (crs-draft--scope draft)))
+                 (and orphaned (crs-text-face "orphaned" 'crs-bad))
+                 (and queued (crs-text-face "queued in the outbox" 'crs-attention)))
+       :body (concat (and listed code
+                          (crs-markdown-diff (split-string code "\n" t)
+                                             (crs-note-bar face "┆")))
+                     (crs-markdown-render body (crs-note-bar face)))))))
+
+(defun crs-draft-insert (draft parent)
+  "Insert DRAFT inside PARENT, with its place and its code."
+  (crs-note-insert (crs-draft--note draft 'listed-draft "Draft" t) parent))
+
+(defun crs-draft-insert-browser-comment (comment parent)
+  "Insert COMMENT, which was begun in the browser, inside PARENT."
+  (crs-note-insert (crs-draft--note comment 'listed-browser "Browser draft" t) parent))
+
+;;;; Drafts in the diff
+
+(defun crs-draft-in-diff-p (draft)
+  "Return non-nil if DRAFT has a place in the diff on screen."
+  (and (not (crs-json-get draft :orphaned))
+       (crs-diff-file (crs-json-get draft :path))))
+
+(defun crs-draft--show (drafts type title)
+  "Show DRAFTS as notes of TYPE with TITLE, and return their keys."
+  (mapcar (lambda (draft)
+            (let ((key (list type (crs-json-get draft :id))))
+              (unless (crs-note-current-p key draft)
+                (crs-note-put (crs-draft--note draft type title nil)))
+              key))
+          (seq-filter #'crs-draft-in-diff-p drafts)))
+
+(defun crs-draft-sync ()
+  "Make the drafts in the diff those of the state, touching no other text."
+  (let ((keys (append
+               (crs-draft--show (seq-filter (lambda (comment) (crs-json-get comment :line))
+                                            (crs-draft-browser-comments))
+                                'browser "Browser draft")
+               (crs-draft--show (crs-draft-all) 'draft "Draft"))))
+    (mapc #'crs-note-remove (seq-difference crs-draft--shown keys))
+    (setq crs-draft--shown keys)))
+
+(provide 'crs-draft)
+;;; crs-draft.el ends here

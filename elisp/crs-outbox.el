@@ -1,0 +1,182 @@
+;;; crs-outbox.el --- What waits to be sent  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The daemon delivers what is queued by itself.  This file shows the queue,
+;; reports each delivery, and lets the user take an item back.
+
+;;; Code:
+
+(require 'crs-buffer)
+(require 'crs-markdown)
+(require 'crs-unsent)
+
+(autoload 'crs-get-review "crs" nil t)
+
+(defconst crs-outbox-keys
+  '(("Move"
+     ("n" crs-section-next "next item")
+     ("p" crs-section-previous "previous item")
+     ("RET" crs-outbox-visit "its review")
+     ("TAB" crs-section-toggle "fold"))
+    ("Outbox"
+     ("r" crs-outbox-retry "try all now")
+     ("d" crs-outbox-take-back "take back")
+     ("g" crs-outbox-refresh "refresh")
+     ("q" quit-window "quit")))
+  "The keys of the outbox, as in `crs-menu-keys'.")
+
+(defvar crs-outbox-mode-map (crs-menu-keymap crs-outbox-keys)
+  "Keymap for `crs-outbox-mode'.")
+
+(define-derived-mode crs-outbox-mode crs-buffer-mode "Outbox"
+  "Major mode for what waits to be sent to GitHub.
+
+\\{crs-outbox-mode-map}"
+  :interactive nil
+  (crs-buffer-setup crs-outbox-keys
+                    (mapcar (lambda (event) (cons event #'crs-outbox-refresh))
+                            '(OutboxUpdated ReviewsUpdated written recovered))
+                    (lambda ()
+                      (list (crs-buffer-hints 'crs-outbox-retry "try now"
+                                              'crs-outbox-take-back "take back"))))
+  (setq-local revert-buffer-function (lambda (&rest _) (crs-outbox-refresh))))
+
+(defun crs-outbox--buffer ()
+  "Return the buffer of the outbox, and bring it up to date."
+  (with-current-buffer (get-buffer-create "*crs outbox*")
+    (unless (derived-mode-p 'crs-outbox-mode)
+      (crs-outbox-mode)
+      (crs-buffer-draw-status))
+    (crs-outbox-refresh)
+    (current-buffer)))
+
+;;;###autoload
+(defun crs-outbox ()
+  "Show what waits to be sent to GitHub."
+  (interactive)
+  (crs-buffer-pop-beside (crs-outbox--buffer)))
+
+;;;; Drawing
+
+(defun crs-outbox-stopped-p (item)
+  "Return non-nil if ITEM will not be sent."
+  (equal (crs-json-get item :state) "stopped"))
+
+(defun crs-outbox-why-stopped (item)
+  "Return a sentence that says that ITEM was stopped, and why."
+  (crs-json-let (target summary message) item
+    (format "Not sent to %s: %s. %s" target summary message)))
+
+(defun crs-outbox-insert (item parent)
+  "Insert ITEM as a section inside PARENT, or naming its target if that is nil."
+  (crs-json-let (id target summary body state message created-at) item
+    (let* ((face (if (crs-outbox-stopped-p item) 'crs-bad 'crs-attention))
+           (start (point))
+           (section (crs-section-begin
+                     (list 'outgoing id) parent
+                     (crs-text-join (crs-text-line (capitalize state) face)
+                                    (and (not parent) (crs-text-line target 'crs-name))
+                                    (crs-text-line summary)
+                                    (crs-text-detail (crs-text-age created-at)))
+                     item)))
+      (when parent
+        (put-text-property start (point) 'line-prefix "  "))
+      (crs-section-insert
+       section (concat (and (> (length message) 0)
+                            (crs-markdown-line (crs-text-line message face) "   "))
+                       (crs-markdown-render (or body "") (crs-markdown-bar 'crs-draft)))))))
+
+(defun crs-outbox--draw (result)
+  "Show the items in RESULT."
+  (let ((items (crs-json-list result :items)))
+    (crs-buffer-draw-body
+     (lambda ()
+       (unless items
+         (insert "Nothing waits to be sent.\n"))
+       (dolist (item items)
+         (crs-outbox-insert item nil))))))
+
+;;;; News
+
+(defun crs-outbox--on-event (event params)
+  "Tell the user if EVENT with PARAMS means that an item has met its fate."
+  (when (eq event 'OutboxUpdated)
+    (crs-json-let (target state summary) params
+      (pcase state
+        ("sent" (message "Sent to %s: %s" target summary))
+        ("stopped"
+         ;; A message alone is gone with the next key.
+         (display-buffer (crs-outbox--buffer) '(display-buffer-at-bottom
+                                                (window-height . 0.25)))
+         (message "%s" (crs-outbox-why-stopped params)))))))
+
+(add-hook 'crs-connection-event-functions #'crs-outbox--on-event)
+
+;;;; Commands
+
+(defun crs-outbox-item-at-point ()
+  "Return the item of the outbox at point, or nil."
+  (when-let* ((section (crs-section-enclosing 'outgoing)))
+    (crs-section-data section)))
+
+(defun crs-outbox--require-item ()
+  "Return the item at point, which there must be."
+  (or (crs-outbox-item-at-point) (user-error "No item here")))
+
+(defun crs-outbox-refresh (&optional _params)
+  "Show the outbox as it is now."
+  (interactive)
+  (crs-buffer-read 'GetOutbox nil #'crs-outbox--draw))
+
+(defun crs-outbox-retry ()
+  "Try now to send all that is queued."
+  (interactive)
+  (message "Sending…")
+  (crs-buffer-ask 'RetryOutbox nil
+                  (lambda (result)
+                    (crs-outbox-refresh)
+                    (let ((left (length (crs-json-get result :items))))
+                      (message "%s in the outbox"
+                               (if (zerop left)
+                                   "Nothing is left"
+                                 (concat (crs-text-count left "item is" "items are")
+                                         " still")))))))
+
+(defun crs-outbox-visit ()
+  "Review the pull request of the item at point."
+  (interactive)
+  (crs-get-review (crs-json-get (crs-outbox--require-item) :target)))
+
+(defun crs-outbox--keep-text (item body)
+  "Keep BODY, the text of ITEM that was taken back.  Say where it is."
+  (crs-json-let (id target kind) item
+    (cond ((equal kind "review") "its drafts and its summary are yours again")
+          ((zerop (length body)) "it will not be sent")
+          (t (crs-unsent-save
+              `(:target ,target :key (taken-back ,id) :title "Taken back"
+                        ,@(and (equal kind "comment")
+                               `(:method PostComment :public t :params (:Target ,target))))
+              body)
+             "its text is kept in the review, as half typed"))))
+
+(defun crs-outbox-take-back ()
+  "Take back the item at point, so that it is not sent.  Its text is kept."
+  (interactive)
+  (let ((item (crs-outbox--require-item)))
+    (crs-connection-request
+     'CancelOutbox (list :ID (crs-json-get item :id))
+     (lambda (result)
+       (crs-json-let (okay message body) result
+         (when (and okay (> (length body) 0))
+           (kill-new body))
+         (let ((kept (and okay (crs-outbox--keep-text item body))))
+           (crs-buffer-broadcast 'written (list :target (crs-json-get item :target)))
+           (message "%s" (concat (and kept (format "Taken back: %s. " kept)) message)))))
+     (lambda (sentence _kind) (message "%s" sentence)))))
+
+(provide 'crs-outbox)
+;;; crs-outbox.el ends here

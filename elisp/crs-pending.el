@@ -1,0 +1,117 @@
+;;; crs-pending.el --- What a review shows of your unsent work  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Drafts are under their lines.  All else that has not been sent is in one
+;; section near the top: the outbox, drafts without a place in the diff, the
+;; summary, a review begun in the browser, and half-typed text.
+
+;;; Code:
+
+(require 'crs-compose)
+(require 'crs-move)
+(require 'crs-outbox)
+
+(defvar-local crs-pending--leftovers nil
+  "The half-typed texts on this buffer's target, each (JOB . TEXT).")
+
+(defun crs-pending-read-leftovers ()
+  "Look for half-typed text.  Return non-nil if there is news."
+  (let ((old crs-pending--leftovers))
+    (setq crs-pending--leftovers (crs-compose-leftovers crs-buffer-target))
+    (not (equal old crs-pending--leftovers))))
+
+(defun crs-pending-contents ()
+  "Return what the section is to show, as a plist.
+It leaves out the drafts in the diff, so that a new one redraws nothing."
+  (list :outbox (crs-json-list crs-draft-state :outbox)
+        :drafts (if crs-move-filling
+                    (crs-draft-orphans)
+                  (seq-remove #'crs-draft-in-diff-p (crs-draft-all)))
+        :summary (let ((summary (crs-json-get crs-draft-state :feedback)))
+                   (and (> (length summary) 0) summary))
+        :browser (crs-json-get crs-draft-state :pending_review)
+        :leftovers crs-pending--leftovers))
+
+(defun crs-pending-insert (outline)
+  "Insert the unsent work in OUTLINE, if there is any."
+  (crs-json-let (outbox drafts summary browser leftovers) (plist-get outline :pending)
+    (when (or outbox drafts summary browser leftovers)
+      (let ((parent (crs-section-begin-titled 'pending "Not sent yet")))
+        (dolist (item outbox)
+          (crs-outbox-insert item parent))
+        (crs-pending--insert-drafts drafts parent)
+        (when summary
+          (crs-pending--insert-text '(summary) parent "Summary" nil summary))
+        (when browser
+          (crs-pending-insert-browser-review browser parent))
+        (dolist (leftover leftovers)
+          (crs-pending--insert-leftover leftover parent))))))
+
+(defun crs-pending--insert-drafts (drafts parent)
+  "Insert DRAFTS inside PARENT, and say what to do about orphans."
+  (when (seq-some (lambda (draft) (crs-json-get draft :orphaned)) drafts)
+    (crs-section-insert
+     parent (crs-markdown-line
+             (crs-text-detail
+              (format "An orphan has lost its place: %s, %s."
+                      (crs-menu-hint 'crs-comment-move "on a line puts it there")
+                      (crs-menu-hint 'crs-comment-delete "deletes it")))
+             " ")))
+  (dolist (draft drafts)
+    (crs-draft-insert draft parent)))
+
+(defun crs-pending--insert-text (key parent title remark text &optional data)
+  "Insert a section with KEY inside PARENT, and return it.
+TITLE and REMARK are its heading, TEXT its body, and DATA its data."
+  (let* ((start (point))
+         (section (crs-section-begin key parent
+                                     (crs-text-join (crs-text-line title 'crs-draft)
+                                                    (crs-text-detail remark))
+                                     data)))
+    (put-text-property start (point) 'line-prefix "  ")
+    (crs-section-insert section (crs-markdown-render text (crs-markdown-bar 'crs-draft)))
+    section))
+
+(defun crs-pending-insert-browser-review (review parent)
+  "Insert REVIEW, which was begun in the browser, inside PARENT."
+  (let ((section (crs-pending--insert-text
+                  '(browser-review) parent "Pending review from the browser"
+                  "goes with yours" (or (crs-json-get review :body) ""))))
+    (dolist (comment (crs-json-list review :comments))
+      (crs-draft-insert-browser-comment comment section))))
+
+(defun crs-pending--insert-leftover (leftover parent)
+  "Insert LEFTOVER, which is (JOB . TEXT), inside PARENT."
+  (pcase-let ((`(,job . ,text) leftover))
+    (crs-pending--insert-text
+     (list 'leftover (plist-get job :key)) parent
+     (concat "Half typed: " (plist-get job :title))
+     (crs-menu-hint 'crs-comment "resumes")
+     (if (plist-get job :code-of) (crs-markdown-suggestion text) text)
+     leftover)))
+
+(defun crs-pending-leftover-at-point ()
+  "Return the half-typed text at point as (JOB . TEXT), or nil."
+  (when-let* ((section (crs-section-enclosing 'leftover)))
+    (crs-section-data section)))
+
+(defun crs-pending-header ()
+  "Return the strings that a header line has about unsent work."
+  (let* ((outbox (crs-json-list crs-draft-state :outbox))
+         (stopped (seq-count #'crs-outbox-stopped-p outbox))
+         (orphans (length (crs-draft-orphans)))
+         (drafts (seq-count (lambda (draft) (not (crs-json-get draft :queued)))
+                            (crs-draft-all))))
+    (list (and (> stopped 0) (crs-text-banner (format "%d not sent" stopped)))
+          (and (> orphans 0) (crs-text-banner (format "%d orphaned" orphans)))
+          (and (> (length outbox) stopped)
+               (crs-text-face (format "%d in the outbox" (- (length outbox) stopped))
+                              'crs-attention))
+          (and (> drafts 0) (crs-text-face (crs-text-count drafts "draft") 'crs-draft)))))
+
+(provide 'crs-pending)
+;;; crs-pending.el ends here

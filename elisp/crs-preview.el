@@ -1,0 +1,264 @@
+;;; crs-preview.el --- See a review whole, and submit it  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The preview opens with what the review has, while the daemon asks GitHub.
+;; Its answer comes with a hash, and the daemon sends nothing that differs
+;; from it: what is submitted is what was on this screen.
+;;
+;; No verdict is chosen at first.  The key that sends is also the one that
+;; saves a comment and opens the preview, and once too often must do no harm.
+
+;;; Code:
+
+(require 'crs-comment)
+(require 'crs-load)
+
+(declare-function crs-review-visit "crs-review")
+
+(defconst crs-preview--verdicts
+  '(("APPROVE" "approve" crs-preview-approve crs-good)
+    ("REQUEST_CHANGES" "request changes" crs-preview-request-changes crs-bad)
+    ("COMMENT" "comment" crs-preview-comment crs-name))
+  "GitHub's events, each with its name, its command and its face.")
+
+(defvar-local crs-preview--head nil
+  "The commit that was read.")
+
+(defvar-local crs-preview--event nil
+  "The verdict that the user has chosen, or nil.")
+
+(defvar-local crs-preview--sending nil
+  "Non-nil while the review is being submitted.")
+
+(defconst crs-preview-keys
+  '(("Verdict"
+     ("a" crs-preview-approve "approve")
+     ("r" crs-preview-request-changes "request changes")
+     ("c" crs-preview-comment "comment")
+     ("C-c C-c" crs-preview-send "send"))
+    ("Change"
+     ("f" crs-comment-summary "summary")
+     ("e" crs-comment-edit "edit draft")
+     ("d" crs-comment-delete "delete draft"))
+    ("Move"
+     ("n" crs-section-next "next")
+     ("p" crs-section-previous "previous")
+     ("RET" crs-preview-visit "draft in the diff")
+     ("TAB" crs-section-toggle "fold"))
+    ("Preview"
+     ("g" crs-preview-refresh "refresh")
+     ("q" quit-window "back")))
+  "The keys of a preview, as in `crs-menu-keys'.")
+
+(defvar crs-preview-mode-map
+  (let ((map (crs-menu-keymap crs-preview-keys)))
+    (define-key map (kbd "C-c C-k") #'quit-window)
+    map)
+  "Keymap for `crs-preview-mode'.")
+
+(define-derived-mode crs-preview-mode crs-buffer-mode "Preview"
+  "Major mode for checking a review and submitting it.
+
+\\{crs-preview-mode-map}"
+  :interactive nil
+  (crs-buffer-setup crs-preview-keys
+                    '((reviewer . crs-preview--on-change)
+                      (unsent . crs-preview--draw)
+                      (recovered . crs-preview-refresh))
+                    #'crs-preview--header)
+  (setq-local revert-buffer-function (lambda (&rest _) (crs-preview-refresh))))
+
+(defun crs-preview ()
+  "Show your review as it would be sent.  Nothing is sent yet."
+  (interactive)
+  (let ((diff-id (plist-get (crs-draft-params) :DiffID))
+        (head (crs-load-metadata :head_sha))
+        (state crs-draft-state))
+    (crs-buffer-pop-beside (crs-buffer-obtain #'crs-preview-mode crs-buffer-target))
+    (unless crs-preview--sending
+      (setq crs-draft-diff-id diff-id
+            crs-draft-state state
+            crs-preview--head head
+            crs-preview--event nil)
+      (crs-buffer-set-problems 'refusal nil)
+      (crs-preview-refresh)
+      (crs-place-go (point-min)))))
+
+(defun crs-preview-refresh (&optional _params)
+  "Ask again what would be sent."
+  (interactive)
+  (cl-callf crs-json-with crs-draft-state :preview nil)
+  (crs-buffer-read 'PreviewReview (crs-draft-params :HeadSHA crs-preview--head)
+                   (lambda (preview)
+                     (unless (crs-buffer-reading-p 'PreviewReview)
+                       (setq crs-draft-state preview)
+                       (crs-preview--draw))))
+  (crs-preview--draw))
+
+(defun crs-preview--on-change (params)
+  "Show the user's own change in PARAMS."
+  (crs-draft-take-change params)
+  ;; A preview that was left behind must not cost a fetch for each draft.
+  (if (get-buffer-window nil t)
+      (crs-preview-refresh)
+    (cl-callf crs-json-with crs-draft-state :preview nil)
+    (crs-preview--draw)))
+
+;;;; Drawing
+
+(defun crs-preview--allowed-p (event)
+  "Return non-nil unless GitHub is known not to allow the user EVENT."
+  (let ((events (crs-json-get crs-draft-state :events)))
+    (or (not events) (seq-contains-p events event))))
+
+(defun crs-preview--verdict-line ()
+  "Return the verdicts to choose from, with the chosen one marked."
+  (mapconcat (pcase-lambda (`(,event ,name ,command ,face))
+               (let ((text (crs-menu-hint command name)))
+                 (if (equal event crs-preview--event)
+                     (crs-text-face (concat "(•) " text) (list 'bold face))
+                   (concat "( ) " text))))
+             (seq-filter (lambda (verdict) (crs-preview--allowed-p (car verdict)))
+                         crs-preview--verdicts)
+             "   "))
+
+(defun crs-preview--warnings ()
+  "Return the sentences to read before sending."
+  (append (crs-json-list crs-draft-state :warnings)
+          (mapcar (lambda (entry)
+                    (format "Half typed, and not part of this review: %s."
+                            (plist-get (car entry) :title)))
+                  (crs-unsent-all crs-buffer-target))))
+
+(defun crs-preview--insert-header ()
+  "Insert the verdict, the commit and the warnings."
+  (crs-section-insert
+   (crs-section-begin '(header) nil
+                      (crs-text-line (concat "Your review of " crs-buffer-target) 'crs-title))
+   (concat (crs-text-detail "  Verdict  ") (crs-preview--verdict-line) "\n"
+           (crs-text-detail "  Commit   ")
+           (crs-text-face (crs-text-commit crs-preview--head) 'crs-name) "\n"
+           (mapconcat (lambda (warning) (crs-buffer-remark ?! warning 'crs-attention))
+                      (crs-preview--warnings) ""))))
+
+(defun crs-preview--insert-summary ()
+  "Insert the summary, or how to write one."
+  (let ((summary (crs-json-get crs-draft-state :feedback)))
+    (crs-section-insert
+     (crs-section-begin-titled 'summary "Summary")
+     (if (> (length summary) 0)
+         (crs-markdown-render summary (crs-markdown-bar 'crs-draft))
+       (concat "  " (crs-text-detail
+                     (concat "None; " (crs-menu-hint 'crs-comment-summary "writes one.")))
+               "\n")))))
+
+(defun crs-preview--insert-drafts ()
+  "Insert the drafts, and what was begun in the browser."
+  (let ((parent (crs-section-begin-titled 'drafts "Drafts" (length (crs-draft-all)))))
+    (dolist (draft (crs-draft-all))
+      (crs-draft-insert draft parent))
+    (when-let* ((review (crs-json-get crs-draft-state :pending_review)))
+      (crs-pending-insert-browser-review review parent))))
+
+(defun crs-preview--draw (&optional _params)
+  "Draw the preview again, and keep the reader's place."
+  (crs-buffer-draw-body (lambda ()
+                          (crs-preview--insert-header)
+                          (crs-preview--insert-summary)
+                          (crs-preview--insert-drafts))))
+
+(defun crs-preview--header ()
+  "Return the strings of the header line."
+  (list (cond (crs-preview--sending (crs-text-face "Sending…" 'crs-attention))
+              ((crs-buffer-reading-p 'PreviewReview) (crs-text-detail "Checking GitHub…"))
+              (t "Not sent yet"))
+        (if crs-preview--event
+            (crs-menu-hint 'crs-preview-send "sends it")
+          "choose a verdict")
+        (crs-buffer-hints 'quit-window "goes back")))
+
+;;;; Commands
+
+(defun crs-preview--choose (event)
+  "Make EVENT the verdict."
+  (unless (crs-preview--allowed-p event)
+    (user-error "GitHub does not let you %s here" (cadr (assoc event crs-preview--verdicts))))
+  (setq crs-preview--event event)
+  (crs-preview--draw))
+
+(defun crs-preview-approve ()
+  "Make this review an approval.  That does not send it."
+  (interactive)
+  (crs-preview--choose "APPROVE"))
+
+(defun crs-preview-request-changes ()
+  "Make this review a request for changes.  That does not send it."
+  (interactive)
+  (crs-preview--choose "REQUEST_CHANGES"))
+
+(defun crs-preview-comment ()
+  "Make this review a comment, without a verdict.  That does not send it."
+  (interactive)
+  (crs-preview--choose "COMMENT"))
+
+(defun crs-preview-visit ()
+  "Show the draft at point in the diff."
+  (interactive)
+  (if-let* ((draft (crs-note-data-at-point 'listed-draft 'listed-browser)))
+      (crs-review-visit crs-buffer-target draft crs-draft-diff-id)
+    (crs-buffer-visit)))
+
+(defun crs-preview--check-ready ()
+  "Signal an error unless the review on screen can be sent."
+  (cond (crs-preview--sending (user-error "The review is being sent"))
+        ((not crs-preview--event)
+         (user-error "Choose a verdict first: %s" (crs-preview--verdict-line)))
+        ((not (crs-json-get crs-draft-state :preview))
+         (unless (crs-buffer-reading-p 'PreviewReview)
+           (crs-preview-refresh))
+         (user-error "Still checking with GitHub; send once the preview is whole"))))
+
+(defun crs-preview--params ()
+  "Return the parameters that submit what is on screen, if the user agrees."
+  (let* ((orphans (length (crs-draft-orphans)))
+         (params (crs-draft-params
+                  :Event crs-preview--event :HeadSHA crs-preview--head
+                  :Body (or (crs-json-get crs-draft-state :feedback) "")
+                  :Preview (crs-json-get crs-draft-state :preview)
+                  :KeepOrphans (crs-json-boolean (> orphans 0)))))
+    (unless (or (zerop orphans)
+                (yes-or-no-p (format "%s would stay behind.  Send the rest? "
+                                     (crs-text-count orphans "orphaned draft"))))
+      (user-error "Nothing was sent"))
+    params))
+
+(defun crs-preview--on-refused (sentence)
+  "Show that the review was refused with SENTENCE, and how it stands now."
+  (setq crs-preview--sending nil)
+  (crs-buffer-set-problems 'refusal (list sentence))
+  (when (crs-connection-ready-p)
+    (crs-preview-refresh))
+  (crs-place-go (point-min))
+  (display-buffer (current-buffer)))
+
+(defun crs-preview-send ()
+  "Send the review to GitHub, as it is shown."
+  (interactive)
+  (crs-preview--check-ready)
+  (let ((params (crs-preview--params))
+        (buffer (current-buffer)))
+    (setq crs-preview--sending t)
+    (crs-buffer-set-problems 'refusal nil)
+    (force-mode-line-update)
+    (crs-write 'SubmitReview params
+               (format "GitHub has your review of %s (%s)" crs-buffer-target
+                       (cadr (assoc crs-preview--event crs-preview--verdicts)))
+               (apply-partially #'crs-buffer-call buffer #'crs-buffer-close)
+               (apply-partially #'crs-buffer-call buffer #'crs-preview--on-refused))))
+
+(provide 'crs-preview)
+;;; crs-preview.el ends here

@@ -1,0 +1,78 @@
+;;; crs-unsent.el --- Keep half-typed text in files  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Text that the daemon does not have yet is kept in its home, a file for
+;; each job.  A job is a plist that says what the text is for: see
+;; `crs-compose'.  It is the first line of the file, so that the work can be
+;; taken up again in another Emacs.
+
+;;; Code:
+
+(require 'subr-x)
+(require 'crs-home)
+
+(defun crs-unsent--digest (object)
+  "Return a name for OBJECT that is safe in a file name."
+  (string-limit (secure-hash 'sha1 (encode-coding-string (crs-unsent--print object)
+                                                         'utf-8-emacs-unix))
+                16))
+
+(defun crs-unsent--print (object)
+  "Return OBJECT as one line that `read' understands."
+  (let ((print-escape-newlines t)
+        print-circle print-length print-level)
+    (prin1-to-string object)))
+
+(defun crs-unsent-file (job)
+  "Return the file for the text of JOB."
+  (format "%s%s-%s.txt" (crs-home-directory "unsent")
+          (crs-unsent--digest (plist-get job :target))
+          (crs-unsent--digest (plist-get job :key))))
+
+(defun crs-unsent-save (job text)
+  "Keep TEXT for JOB."
+  (let* ((file (crs-unsent-file job))
+         (temporary (format "%s.%d" file (emacs-pid)))
+         (coding-system-for-write 'utf-8-emacs-unix)
+         (create-lockfiles nil)
+         ;; This runs at each key, and must not wait for the disk.
+         (write-region-inhibit-fsync t))
+    (with-file-modes #o700
+      (make-directory (file-name-directory file) t)
+      (write-region (concat (crs-unsent--print job) "\n" text) nil temporary nil 'quiet))
+    (rename-file temporary file t)))
+
+(defun crs-unsent-forget (job)
+  "Remove the text of JOB, if there is any."
+  (delete-file (crs-unsent-file job)))
+
+(defun crs-unsent--read (file)
+  "Return the job and the text in FILE as (JOB . TEXT), or nil."
+  (with-temp-buffer
+    ;; Another Emacs may have removed it just now.
+    (ignore-errors
+      (let ((coding-system-for-read 'utf-8-emacs-unix))
+        (insert-file-contents file))
+      (let ((job (read (current-buffer))))
+        (and (plist-get job :target)
+             (cons job (buffer-substring (1+ (point)) (point-max))))))))
+
+(defun crs-unsent-text (job)
+  "Return the text that is kept for JOB, or nil."
+  (cdr (crs-unsent--read (crs-unsent-file job))))
+
+(defun crs-unsent-all (&optional target)
+  "Return what is kept for TARGET or for any, each as (JOB . TEXT)."
+  (let ((directory (crs-home-directory "unsent")))
+    (when (file-directory-p directory)
+      (delq nil (mapcar #'crs-unsent--read
+                        (directory-files
+                         directory t (concat (and target (crs-unsent--digest target))
+                                             "-[[:xdigit:]]+\\.txt\\'")))))))
+
+(provide 'crs-unsent)
+;;; crs-unsent.el ends here

@@ -1,0 +1,129 @@
+;;; crs-worktree.el --- Visit the real file behind a line of the diff  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The daemon checks the pull request out.  The file is shown first, confined
+;; by crs-trust.el, and only then is the user asked about trust.
+
+;;; Code:
+
+(require 'crs-load)
+(require 'crs-trust)
+
+(defvar-local crs-worktree--path nil
+  "The worktree that this review has last visited, or nil.")
+
+;;;; Trust
+
+(defun crs-worktree--read-scope ()
+  "Ask the user what to trust.  Return the scope, or nil for no answer."
+  (let* ((author (crs-load-metadata :author))
+         (choices `(("no" . "none") ("this pull request" . "pr")
+                    (,(format "all by %s" author) . "author"))))
+    ;; It takes a word, not a key: the user may be typing ahead.
+    (condition-case nil
+        (cdr (assoc (completing-read "Language servers and checkers run this \
+code's build scripts.  Trust it (no, this, all)? " choices nil t)
+                    choices))
+      ;; In batch mode there is no one to answer.
+      ((error quit) nil))))
+
+(defun crs-worktree--ask (path)
+  "Ask whether to trust the worktree at PATH, and have the answer remembered.
+PATH is empty or nil if there is no worktree yet."
+  (when-let* ((scope (crs-worktree--read-scope)))
+    (crs-buffer-ask 'SetTrust (crs-buffer-params :Scope scope)
+                    (lambda (result)
+                      (crs-json-let (trusted) result
+                        (when (> (length path) 0)
+                          (crs-buffer-later #'crs-trust-set path trusted))
+                        (message (if trusted
+                                     "Trusted: mode hooks run in its files"
+                                   "Not trusted: no mode hook runs in its files")))))))
+
+(defun crs-worktree-trust ()
+  "Say whether language servers and checkers may run on this pull request."
+  (interactive)
+  (crs-worktree--ask (or crs-worktree--path (crs-load-metadata :worktree_path))))
+
+;;;; Visiting
+
+(defun crs-worktree--file (worktree path)
+  "Return the file PATH of WORKTREE, which must be a plain file inside it."
+  ;; With `expand-file-name', a path that starts with ~ would lead elsewhere.
+  (let ((file (concat (file-name-as-directory worktree) path)))
+    (cond ((file-symlink-p file)
+           (user-error "%s is a symbolic link, which crs does not follow" path))
+          ((not (file-in-directory-p file worktree))
+           (user-error "%s leads out of the worktree" path))
+          ((not (file-regular-p file))
+           (user-error "The pull request's head has no file %s" path))
+          (t file))))
+
+(defun crs-worktree--show (file line select)
+  "Show LINE of FILE in another window, and SELECT that or not."
+  (let* ((buffer (let ((revert-without-query '(""))) (find-file-noselect file)))
+         (window (display-buffer buffer '(nil (inhibit-same-window . t)))))
+    (with-selected-window window
+      (widen)
+      (goto-char (point-min))
+      (forward-line (1- line))
+      (back-to-indentation)
+      (recenter))
+    (when select
+      (select-window window))))
+
+(defun crs-worktree--caveat (worktree head)
+  "Say so if WORKTREE is not at HEAD, the commit on screen."
+  (crs-json-let (head-sha note) worktree
+    (cond ((not (equal head-sha head))
+           (format "The worktree is at %s and this review at %s, so lines may differ. %s"
+                   (crs-text-commit head-sha) (crs-text-commit head) (or note "")))
+          (note))))
+
+(defun crs-worktree--open (worktree path line head)
+  "In WORKTREE show the file PATH at LINE, which is a line of the commit HEAD."
+  (let ((review (current-buffer))
+        ;; Checking out takes a while, and the user may have moved on.
+        (waiting (eq (window-buffer) (current-buffer)))
+        (caveat (crs-worktree--caveat worktree head)))
+    (setq crs-worktree--path (crs-json-get worktree :path))
+    (crs-trust-set crs-worktree--path (crs-json-get worktree :trusted))
+    (crs-worktree--show (crs-worktree--file crs-worktree--path path) line waiting)
+    (message (and caveat "%s") caveat)
+    (when (and waiting (not (plist-get worktree :trusted)))
+      (crs-buffer-call review #'crs-worktree-trust)
+      (when caveat (message "%s" caveat)))))
+
+(defun crs-worktree--line (position)
+  "Return the line of the new file that POSITION, in a file's section, is nearest."
+  (save-restriction
+    (widen)
+    (let* ((section (or (crs-section-enclosing 'hunk position)
+                        (crs-section-enclosing 'file position)))
+           (runs (crs-diff-section-runs section))
+           (before (car (last (seq-take-while (lambda (run) (<= run position)) runs)))))
+      (max 1 (cond (before (crs-diff-next-new (min position (1- (crs-diff-run-end before)))))
+                   (runs (crs-diff-next-new (car runs)))
+                   (t 1))))))
+
+(defun crs-worktree-visit ()
+  "Visit the real file at the line at point, or follow the link there."
+  (interactive)
+  (let* ((position (crs-section-point))
+         (path (crs-diff-path-at position)))
+    (if (or (not path) (get-text-property position 'crs-action))
+        (crs-buffer-visit)
+      (let ((line (crs-worktree--line position))
+            (head (crs-load-metadata :head_sha)))
+        (message "Checking out %s…" (crs-text-commit head))
+        (crs-buffer-ask 'GetWorktree (crs-buffer-params)
+                        (lambda (worktree)
+                          (crs-buffer-later #'crs-worktree--open
+                                            worktree path line head)))))))
+
+(provide 'crs-worktree)
+;;; crs-worktree.el ends here

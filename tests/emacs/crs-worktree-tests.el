@@ -1,0 +1,76 @@
+;;; crs-worktree-tests.el --- Tests of the real file, and of trust  -*- lexical-binding: t -*-
+
+;;; Commentary:
+
+;; The branch sets local variables, and the user has hooks.
+
+;;; Code:
+
+(require 'crs-world)
+
+(require 'flymake)
+(require 'python)
+
+(defvar crs-worktree-tests--hooked nil
+  "The names of the buffers in which the user's mode hook has run.")
+
+(defun crs-worktree-tests--call (function)
+  "Call FUNCTION in the review of a branch that sets local variables."
+  (crs-world-branch)
+  (crs-world-commit ".dir-locals.el" "((nil . ((fill-column . 11))))"
+                    "new.py" "# -*- mode: ruby; tab-width: 13 -*-\n")
+  (make-symbolic-link (crs-world-write "secret" "private\n") (crs-world-file "repo/link"))
+  (crs-world-commit)
+  (crs-world-review)
+  (let ((crs-worktree-tests--hooked nil)
+        (enable-local-variables :all)
+        (python-mode-hook (list (lambda () (push (buffer-name) crs-worktree-tests--hooked))))
+        (find-file-hook (list #'flymake-mode)))
+    (funcall function)))
+
+(defmacro crs-worktree-tests--deftest (name &rest body)
+  "Define the test NAME, which evaluates BODY in that review."
+  (declare (indent 1) (debug (name body)))
+  `(crs-world-deftest ,name nil (crs-worktree-tests--call (lambda () ,@body))))
+
+(defun crs-worktree-tests--visit (text answer)
+  "Visit the line with TEXT, give ANSWER, and return the questions asked."
+  (crs-world-goto text)
+  (crs-world-answering answer
+    (crs-world-press "RET")
+    (crs-world-window 'python-mode)))
+
+(crs-worktree-tests--deftest crs-worktree-starts-nothing-without-an-answer
+  (should (crs-worktree-tests--visit "-cart_30" nil))
+  (should (equal (crs-world-line) "discount = lookup(coupon)"))
+  (should-not flymake-mode)
+  (find-file "new.py")
+  (should (derived-mode-p 'python-mode))
+  (should-not (or crs-worktree-tests--hooked flymake-mode))
+  (should-not (or (= fill-column 11) (= tab-width 13)))
+  (with-temp-buffer
+    (hack-dir-local-variables-non-file-buffer)
+    (should-not (= fill-column 11))))
+
+(crs-worktree-tests--deftest crs-worktree-asks-once-and-never-applies-variables
+  (let ((review (current-buffer)))
+    (should (crs-worktree-tests--visit "regional_rate" "this"))
+    (crs-world-until "the hook" (lambda () crs-worktree-tests--hooked))
+    (should (= (line-number-at-pos) 5))
+    (pop-to-buffer review)
+    (should-not (crs-worktree-tests--visit "mode: ruby" nil))
+    (should (member "new.py" crs-worktree-tests--hooked))
+    (should-not (or (= fill-column 11) (= tab-width 13)))))
+
+(crs-worktree-tests--deftest crs-worktree-follows-no-link
+  (crs-world-goto "/secret")
+  (crs-world-press "RET")
+  (crs-world-hear "symbolic link")
+  (should-error (crs-worktree--file (crs-world-file "repo") "../secret") :type 'user-error))
+
+(crs-worktree-tests--deftest crs-worktree-leaves-other-files-alone
+  (find-file (crs-world-file "repo/cart.py"))
+  (should crs-worktree-tests--hooked)
+  (should (= fill-column 11)))
+
+;;; crs-worktree-tests.el ends here
