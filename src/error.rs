@@ -17,6 +17,8 @@ pub enum Kind {
     Network,
     RateLimit,
     Github,
+    /// GitHub will not take a write, however often it is tried.
+    Refused,
     Git,
     Storage,
     Expired,

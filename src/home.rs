@@ -47,6 +47,14 @@ impl Home {
         self.0.join("clones")
     }
 
+    pub fn worktrees(&self) -> PathBuf {
+        self.0.join("worktrees")
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
     /// A folder that changes only when one process has news for the others.
     pub fn signals(&self) -> PathBuf {
         self.0.join("signals")

@@ -6,6 +6,7 @@ mod app;
 mod cli;
 mod config;
 mod demo;
+mod desktop;
 mod diff;
 mod env;
 mod error;

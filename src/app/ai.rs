@@ -156,12 +156,13 @@ impl App {
         Ok(is_elsewhere)
     }
 
-    /// The hook for a pull request that was opened: applied and automatic features, and plugins.
+    /// The hook for a pull request that was opened: its worktree, its features and its plugins.
     pub(super) async fn start_on_opening(
         self: &Arc<Self>,
         target: &Target,
         since: Timestamp,
     ) -> Result<()> {
+        self.prepare_worktree(target);
         self.start_unasked(target, since, |feature, settings| {
             match (feature.applied(), settings.automatic) {
                 (true, _) => Some(Trigger::Applied),

@@ -16,8 +16,18 @@ const BLOCK_LINES: usize = 200;
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Block {
-    File(FileView),
-    Lines { header: Option<String>, old: u32, new: u32, text: String },
+    File {
+        #[serde(flatten)]
+        file: FileView,
+        key: Option<String>,
+    },
+    Lines {
+        key: Option<String>,
+        header: Option<String>,
+        old: u32,
+        new: u32,
+        text: String,
+    },
     Thread(ThreadView),
 }
 
@@ -28,8 +38,8 @@ pub struct Layout {
 }
 
 enum Piece {
-    File(usize),
-    Lines { file: usize, hunk: usize, run: Run },
+    File { file: usize, key: Option<String> },
+    Lines { file: usize, hunk: usize, key: Option<String>, run: Run },
     Thread { index: usize, is_at_line: bool },
 }
 
@@ -81,7 +91,8 @@ pub fn positions(diff: &Diff, threads: &[Thread]) -> Vec<Position> {
 }
 
 impl Layout {
-    pub fn new(pull: &Arc<Pull>, order: &[usize]) -> Self {
+    /// `keyed` is the diff that marks are kept for, if the one shown has its files and hunks.
+    pub fn new(pull: &Arc<Pull>, order: &[usize], keyed: Option<&Diff>) -> Self {
         let mut threads: HashMap<Position, Vec<usize>> = HashMap::new();
         for (index, position) in
             positions(&pull.diff, pull.discussion.threads.known()).into_iter().enumerate()
@@ -90,11 +101,15 @@ impl Layout {
         }
         let mut layout = Self { pull: Arc::clone(pull), pieces: Vec::new() };
         for &file in order {
-            layout.pieces.push(Piece::File(file));
+            let keyed = keyed.and_then(|diff| diff.files.get(file));
+            let key =
+                keyed.filter(|file| file.hunks().is_empty()).and_then(|file| file.keys().pop());
+            layout.pieces.push(Piece::File { file, key });
             let above = threads.remove(&Position::File(file)).into_iter().flatten();
             layout.pieces.extend(above.map(|index| Piece::Thread { index, is_at_line: false }));
             for (index, hunk) in pull.diff.files[file].hunks().iter().enumerate() {
-                layout.add_hunk(file, index, hunk, &mut threads);
+                let key = keyed.and_then(|file| file.key_of(hunk));
+                layout.add_hunk((file, index), hunk, key, &mut threads);
             }
         }
         layout
@@ -109,7 +124,7 @@ impl Layout {
                 return (blocks, Some(index));
             }
             filled += match piece {
-                Piece::File(_) => 2,
+                Piece::File { .. } => 2,
                 Piece::Lines { run, .. } => run.lines,
                 Piece::Thread { .. } => 5,
             };
@@ -120,9 +135,9 @@ impl Layout {
 
     fn add_hunk(
         &mut self,
-        file: usize,
-        index: usize,
+        (file, index): (usize, usize),
         hunk: &Hunk,
+        key: Option<String>,
         threads: &mut HashMap<Position, Vec<usize>>,
     ) {
         let mut run = Run { bytes: 0..0, lines: 0, old: hunk.old_start, new: hunk.new_start };
@@ -137,7 +152,12 @@ impl Layout {
             let under: Vec<usize> =
                 here.iter().filter_map(|position| threads.remove(position)).flatten().collect();
             if !under.is_empty() || run.lines == BLOCK_LINES || run.bytes.end == hunk.text.len() {
-                self.pieces.push(Piece::Lines { file, hunk: index, run: run.clone() });
+                self.pieces.push(Piece::Lines {
+                    file,
+                    hunk: index,
+                    key: key.clone(),
+                    run: run.clone(),
+                });
                 self.pieces.extend(
                     under.into_iter().map(|index| Piece::Thread { index, is_at_line: true }),
                 );
@@ -149,11 +169,14 @@ impl Layout {
     fn block(&self, piece: &Piece) -> Block {
         let files = &self.pull.diff.files;
         match piece {
-            Piece::File(file) => Block::File(FileView::new(&files[*file])),
-            Piece::Lines { file, hunk, run } => {
+            Piece::File { file, key } => {
+                Block::File { file: FileView::new(&files[*file]), key: key.clone() }
+            }
+            Piece::Lines { file, hunk, key, run } => {
                 let hunk = &files[*file].hunks()[*hunk];
                 let header = (run.bytes.start == 0).then(|| hunk.header());
                 Block::Lines {
+                    key: key.clone(),
                     header,
                     old: run.old,
                     new: run.new,

@@ -10,6 +10,7 @@ use super::App;
 use super::plugins::PluginOutput;
 use crate::error::{Error, Result};
 use crate::locked;
+use crate::pull::Delivery;
 use crate::runs::AiOutput;
 
 /// Serialized, each is a notification of the protocol.
@@ -35,6 +36,17 @@ pub enum Event {
         changed: Vec<Change>,
     },
     ReviewsUpdated {},
+    OutboxUpdated {
+        target: String,
+        id: String,
+        state: Delivery,
+        summary: String,
+        message: String,
+    },
+    FetchProgress {
+        done: usize,
+        total: usize,
+    },
     PluginFinished {
         target: String,
         plugin: String,
@@ -57,6 +69,7 @@ pub enum Change {
     Order,
     Rating,
     Freshness,
+    Reviewer,
 }
 
 /// What one process can say to the others.

@@ -64,8 +64,9 @@ impl App {
         let is_freshness_new =
             self.fetches.note_error(target, pull.as_ref().err().filter(|_| known.is_some()));
         let snapshot = pull.map(Snapshot::from);
+        let mut has_moved_drafts = false;
         if let Ok(snapshot) = &snapshot {
-            self.store.save_pull(target, snapshot.clone()).await?;
+            has_moved_drafts = self.save(target, snapshot, known.as_ref()).await?;
         }
         let Some(known) = known else {
             return snapshot.map(|snapshot| Fetched { snapshot, updated: true });
@@ -73,6 +74,8 @@ impl App {
         let latest = snapshot.as_ref().unwrap_or(&known);
         let mut changed = changes(&known, latest);
         let updated = !changed.is_empty();
+        let is_pending_new = known.pull.discussion.pending != latest.pull.discussion.pending;
+        changed.extend((has_moved_drafts || is_pending_new).then_some(Change::Reviewer));
         changed.extend(is_freshness_new.then_some(Change::Freshness));
         self.announce_changes(target, &latest.version.head_sha, changed).await;
         if known.version != latest.version {
@@ -109,6 +112,20 @@ impl App {
             Err(error) if self.store.version(target).await?.is_none() => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// Returns whether there are drafts that a new diff may have moved.
+    async fn save(
+        &self,
+        target: &Target,
+        snapshot: &Snapshot,
+        known: Option<&Snapshot>,
+    ) -> Result<bool> {
+        self.store.save_pull(target, snapshot.clone()).await?;
+        self.keep_reviewed_diff(target, snapshot, known).await?;
+        let is_same_diff =
+            known.is_some_and(|known| known.version.diff_id == snapshot.version.diff_id);
+        Ok(!is_same_diff && self.follow_drafts(target, snapshot).await?)
     }
 
     async fn read(&self, target: &Target, known: Option<&Pull>, reader: Reader) -> Result<Pull> {

@@ -21,6 +21,9 @@ pub struct ReviewList {
     pub synced_at: Option<Timestamp>,
     syncing: bool,
     pub errors: Vec<String>,
+    /// That the rate limit is low.
+    pub warning: Option<String>,
+    outbox_count: usize,
     #[serde(skip)]
     pub sections: Vec<String>,
 }
@@ -42,6 +45,7 @@ pub struct Item {
     ci: Ci,
     approvals: usize,
     comment_count: usize,
+    draft_count: usize,
     merge_conflicts: bool,
     asked: Option<Asked>,
     review_ease: &'static str,
@@ -80,14 +84,16 @@ impl App {
             .map(|(feature, _)| feature)
             .filter(|feature| !feature.applied())
             .collect();
-        let (mut items, mut seen) = (Vec::new(), HashSet::new());
+        let (mut items, mut seen, drafts) =
+            (Vec::new(), HashSet::new(), self.store.draft_counts().await?);
         for row in rows.iter().filter(|row| seen.insert((&row.section, &row.target))) {
             let Some(target) = self.listed_target(&row.target) else { continue };
             let ratings =
                 stored.briefs(row, review_ease::ID).iter().map(|brief| brief.text.as_str());
             let briefs =
                 reports.iter().filter_map(|feature| stored.report(row, feature.as_ref())).collect();
-            items.push(Item::new(self.rating(&target, ratings).await, briefs, target, row));
+            let item = Item::new(self.rating(&target, ratings).await, briefs, target, row);
+            items.push(Item { draft_count: drafts.get(&row.target).copied().unwrap_or(0), ..item });
         }
         let mut seen = HashSet::new();
         let titles = settings
@@ -103,6 +109,8 @@ impl App {
             count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
             synced_at: state.synced_at,
             syncing,
+            warning: self.rate_limits().warning,
+            outbox_count: self.outbox().await?.len(),
             errors: settings.stalled.as_ref().map_or(state.errors, |error| vec![error.to_string()]),
             items,
             sections,
@@ -157,6 +165,7 @@ impl Item {
             ci: about.ci,
             approvals: row.summary.approvals,
             comment_count: row.summary.comment_count,
+            draft_count: 0,
             merge_conflicts: about.merge_conflicts,
             asked: row.summary.asked,
             review_ease,
@@ -185,6 +194,7 @@ impl Item {
             self.ci.mark().map(Into::into),
             counted(self.approvals, "approval"),
             counted(self.comment_count, "comment"),
+            counted(self.draft_count, "unsent draft"),
             Some(crate::text::age(self.created_at, now)),
             self.asked.map(|asked| {
                 if asked == Asked::Me { "asked you" } else { "asked your team" }.into()

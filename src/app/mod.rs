@@ -9,7 +9,9 @@ mod list;
 mod open;
 mod org;
 mod plugins;
+mod queue;
 mod remote;
+mod reviewing;
 mod searches;
 mod settings;
 mod sync;
@@ -17,7 +19,7 @@ mod views;
 mod workspace;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
@@ -26,7 +28,9 @@ use tokio::sync::{OnceCell, watch};
 pub use doctor::{Check, Health};
 pub use events::Event;
 pub use list::ReviewList;
+pub use open::Viewing;
 pub use remote::Remote;
+pub use reviewing::{Place, Seen, Submission, TrustScope};
 pub use views::{CommentView, WholePull};
 
 use crate::config::ConfigFile;
@@ -59,6 +63,7 @@ pub struct App {
     syncs: sync::Syncs,
     opened: open::Opened,
     plugin_runs: plugins::PluginRuns,
+    retries: reviewing::Retries,
 }
 
 /// Something that takes GitHub's place, and the line that tells the user so.
@@ -73,6 +78,7 @@ pub struct Hello {
     protocol: u32,
     pub notice: Option<String>,
     config_errors: Vec<String>,
+    home: PathBuf,
 }
 
 impl App {
@@ -108,14 +114,16 @@ impl App {
             syncs: sync::Syncs::default(),
             opened: open::Opened::default(),
             plugin_runs: plugins::PluginRuns::default(),
+            retries: reviewing::Retries::default(),
         }))
     }
 
-    /// Starts what a daemon does unasked: syncing, and watching the config and other processes.
+    /// Starts what a daemon does unasked: syncing, delivering, and watching the config and its peers.
     pub async fn keep_current(self: &Arc<Self>) -> Result<()> {
         self.relay_other_processes().await?;
         self.watch_config();
         self.sync_on_a_timer();
+        self.retry_in_background();
         Ok(())
     }
 
@@ -128,6 +136,7 @@ impl App {
         Hello {
             version: env!("CARGO_PKG_VERSION"),
             protocol: PROTOCOL,
+            home: self.home.root().into(),
             notice: self.stand_in.as_ref().map(|stand_in| stand_in.notice.clone()),
             config_errors: [&findings.errors[..], &findings.mistakes].concat(),
         }

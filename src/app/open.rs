@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::App;
 use super::blocks::{Block, Layout};
 use super::fetch::Reader;
-use super::views::{Outline, Presented, ThreadView, WholePull};
+use super::views::{Outline, Presented, ThreadView, WholePull, short_hash};
 use crate::error::{Error, Kind, Result};
 use crate::features::{file_ordering, review_ease};
 use crate::locked;
@@ -27,6 +27,13 @@ pub(super) struct Opened {
     /// The layouts of which a client has yet to fetch the last part, by id.
     views: Mutex<VecDeque<(String, Arc<Layout>)>>,
     recent: Mutex<VecDeque<(Target, Timestamp)>>,
+}
+
+/// What to leave out of the diff.
+#[derive(Debug, Clone, Copy)]
+pub struct Viewing {
+    pub since_my_review: bool,
+    pub ignore_whitespace: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -54,6 +61,12 @@ pub struct OutlineWithThreads {
 impl App {
     pub async fn open_whole(self: &Arc<Self>, target: &Target) -> Result<WholePull> {
         let snapshot = self.open(target).await?;
+        self.show_whole(target, snapshot).await
+    }
+
+    /// The whole pull request, for a reader whose line numbers are from now on counted in it.
+    pub async fn show_whole(&self, target: &Target, snapshot: Snapshot) -> Result<WholePull> {
+        self.store.note_shown(target, snapshot.reading()).await?;
         self.whole(target, snapshot).await
     }
 
@@ -62,9 +75,19 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         lines: usize,
+        viewing: Viewing,
     ) -> Result<FirstScreen> {
-        let presented = self.present(target, self.open(target).await?).await?;
-        let layout = Arc::new(Layout::new(&presented.snapshot.pull, &presented.order));
+        let mut presented = self.present(target, self.open(target).await?).await?;
+        let real = presented.snapshot.reading();
+        if viewing.since_my_review {
+            presented.narrow_to(self.since(target, &presented.snapshot, &real).await?);
+        }
+        if viewing.ignore_whitespace {
+            presented.ignore_whitespace();
+        }
+        let keyed = (!viewing.since_my_review).then_some(real.diff.as_ref());
+        let layout = Arc::new(Layout::new(&presented.snapshot.pull, &presented.order, keyed));
+        self.store.note_shown(target, real).await?;
         let (blocks, next) = layout.blocks(0, lines);
         let view = format!("{:016x}", fastrand::u64(..));
         if next.is_some() {
@@ -159,12 +182,20 @@ impl App {
     /// Adds what applied features and plugins have stored.
     async fn present(&self, target: &Target, snapshot: Snapshot) -> Result<Presented> {
         let written = self.stored_order(target, &snapshot).await?;
+        let order = file_ordering::reading_order(&snapshot.pull.diff, written.as_deref());
         Ok(Presented {
             target: target.clone(),
-            order: file_ordering::reading_order(&snapshot.pull.diff, written.as_deref()),
+            order_id: short_hash(
+                &order.iter().flat_map(|index| index.to_le_bytes()).collect::<Vec<u8>>(),
+            ),
+            order,
             rating: self.stored_rating(target).await?,
             annotations: self.plugin_annotations(target, &snapshot.version).await?,
             refresh_error: self.refresh_error(target),
+            reviewer: self.reviewer_state(target, &snapshot, &snapshot.reading()).await?,
+            worktree: self.existing_worktree(target),
+            since: None,
+            caveats: Vec::new(),
             snapshot,
         })
     }

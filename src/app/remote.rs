@@ -1,13 +1,14 @@
-//! Where pull requests come from: a GitHub server, or the demo's samples.
+//! Where pull requests come from and writes go: a GitHub server, or the demo's samples.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
 use super::App;
+use crate::diff::Diff;
 use crate::error::{Error, Result};
 use crate::git::Entry;
-use crate::github::{Found, Github};
+use crate::github::{Budget, Found, Github, Mutation, Written};
 use crate::locked;
 use crate::pull::{Host, Pull, PullRef, RepoRef};
 
@@ -15,16 +16,15 @@ use crate::pull::{Host, Pull, PullRef, RepoRef};
 #[async_trait]
 pub trait Remote: Send + Sync {
     async fn pull(&self, pull: &PullRef, known: Option<&Pull>, reactions: bool) -> Result<Pull>;
-
-    async fn search(&self, terms: &str, limit: usize) -> Result<Found>;
-
-    async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>>;
-
+    async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff>;
     async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry>;
-
+    async fn search(&self, terms: &str, limit: usize) -> Result<Found>;
+    async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>>;
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<Written>;
     async fn viewer(&self) -> Result<(String, &'static str)>;
-
-    fn can_spare_requests(&self) -> bool;
+    async fn token(&self) -> Result<String>;
+    fn offer_token(&self, secret: String);
+    fn budgets(&self) -> Vec<Budget>;
 }
 
 impl App {
@@ -45,6 +45,14 @@ impl Remote for Github {
         self.pull(pull, known, reactions).await
     }
 
+    async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff> {
+        self.earlier_diff(pull, base, head).await
+    }
+
+    async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
+        self.file(repo, sha, path).await
+    }
+
     async fn search(&self, terms: &str, limit: usize) -> Result<Found> {
         self.search(terms, limit).await
     }
@@ -53,15 +61,23 @@ impl Remote for Github {
         self.unsearchable(repos).await
     }
 
-    async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
-        self.file(repo, sha, path).await
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<Written> {
+        self.write(mutation).await
     }
 
     async fn viewer(&self) -> Result<(String, &'static str)> {
         self.viewer().await
     }
 
-    fn can_spare_requests(&self) -> bool {
-        self.can_spare_requests()
+    async fn token(&self) -> Result<String> {
+        self.token().await
+    }
+
+    fn offer_token(&self, secret: String) {
+        self.offer_token(secret);
+    }
+
+    fn budgets(&self) -> Vec<Budget> {
+        self.budgets()
     }
 }

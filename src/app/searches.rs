@@ -81,12 +81,14 @@ impl Searches {
                 .iter()
                 .filter_map(|summary| Some((pull_ref(&workflow.host, summary)?, summary)))
             {
-                let summary =
-                    Summary { asked: self.asked(&workflow.host, summary, me), ..summary.clone() };
+                let summary = Summary {
+                    asked: self.asked(&workflow.host, summary, me),
+                    me: me.clone(),
+                    ..summary.clone()
+                };
                 let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
                 let target = Target::Pull(pull).key();
-                if seen.insert(target.clone()) && is_in_scope && workflow.admits(&summary, me, now)
-                {
+                if seen.insert(target.clone()) && is_in_scope && workflow.admits(&summary, now) {
                     rows.push(ListRow {
                         workflow: id.clone(),
                         section: workflow.section.clone(),
@@ -159,7 +161,8 @@ impl Searches {
         if pull.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me)) {
             return Some(Asked::Me);
         }
-        let requested = self.found.get(&self.requested(host))?.as_ref().ok()?;
+        let requested =
+            self.found.get(&self.requested(host)).filter(|_| pull.asks_a_team)?.as_ref().ok()?;
         requested
             .pulls
             .iter()

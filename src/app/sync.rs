@@ -54,6 +54,7 @@ impl App {
         let since = Timestamp::now();
         let errors = self.sync().await?;
         self.in_background(|app| async move { app.fetch_ahead(since).await });
+        self.in_background(|app| async move { app.retry_outbox().await.map(drop) });
         Ok(errors)
     }
 
@@ -129,7 +130,7 @@ impl App {
         errors.retain(|error| seen_errors.insert(error.clone()));
         errors.iter().for_each(|error| tracing::warn!("Sync: {error}"));
         let before = self.sync_state().await?;
-        let has_news = self.store.save_list(rows).await? || errors != before.errors;
+        let has_news = self.store.save_list(rows.clone()).await? || errors != before.errors;
         let synced_at = if errors.is_empty() { Some(began) } else { before.synced_at };
         self.store
             .set_setting(
@@ -137,6 +138,10 @@ impl App {
                 SyncState { synced_at, tried_at: Some(began), errors: errors.clone() },
             )
             .await?;
+        // The first list is not news.
+        if settings.config.raw.desktop_notifications && before.synced_at.is_some() {
+            self.announce_requests(&old_rows, &rows).await;
+        }
         Ok((errors, has_news))
     }
 
@@ -176,7 +181,7 @@ impl App {
         let Target::Pull(pull) = target else { return false };
         about.changed_files <= AHEAD_MAX_FILES
             && about.additions + about.deletions <= AHEAD_MAX_LINES
-            && self.remote(&pull.repo.host).is_ok_and(|remote| remote.can_spare_requests())
+            && self.can_spare_requests(&pull.repo.host)
     }
 
     /// `None` for a row from a server that is no longer in the config.

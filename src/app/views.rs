@@ -1,10 +1,15 @@
 //! A pull request in the shapes that clients are given.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::blocks::{Position, positions};
 use super::plugins::AnnotationView;
+use super::reviewing::{Baseline, ReviewerState, Since};
 use crate::diff::{FileDiff, FileStatus, Side};
 use crate::pull::{
     Ci, Comment, Commit, Pull, Reaction, Review, ReviewState, Snapshot, State, Target, Thread,
@@ -20,9 +25,16 @@ pub struct Presented {
     pub snapshot: Snapshot,
     /// Indices of the diff's files.
     pub order: Vec<usize>,
+    /// Of the whole diff's order, however it is narrowed.
+    pub order_id: String,
     pub rating: &'static str,
     pub annotations: Vec<AnnotationView>,
     pub refresh_error: Option<String>,
+    pub reviewer: ReviewerState,
+    pub worktree: Option<PathBuf>,
+    /// Set once the diff has been narrowed to the changes since then.
+    pub since: Option<Baseline>,
+    pub caveats: Vec<String>,
 }
 
 /// What the whole pull request and its outline both have.
@@ -35,6 +47,8 @@ pub struct Common {
     pub missing: Vec<String>,
     pub fetched_at: Timestamp,
     refresh_error: Option<String>,
+    #[serde(flatten)]
+    reviewer: ReviewerState,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,8 +60,6 @@ pub struct WholePull {
     pub comments: Vec<CommentView>,
     pub outdated_comments: Vec<CommentView>,
     pub reviews: Vec<ReviewView>,
-    drafts: [(); 0],
-    feedback: &'static str,
 }
 
 #[derive(Debug, Serialize)]
@@ -61,6 +73,8 @@ pub struct Outline {
     file_count: usize,
     stray_threads: Vec<ThreadView>,
     unresolved: usize,
+    since: Option<Baseline>,
+    can_show_since: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -87,7 +101,9 @@ pub struct MetadataView {
     failing_checks: Vec<String>,
     reviewers: Vec<Reviewer>,
     pub review_ease: &'static str,
-    worktree_path: &'static str,
+    worktree_path: PathBuf,
+    mine: bool,
+    merge_methods: Vec<String>,
     created_at: Timestamp,
     updated_at: Timestamp,
 }
@@ -118,6 +134,7 @@ pub struct Said {
     created_at: Timestamp,
     html_url: String,
     reactions: Vec<Reaction>,
+    mine: bool,
 }
 
 /// Where a thread is, and how it stands.
@@ -171,9 +188,37 @@ struct Entry {
     said: Said,
     action: &'static str,
     folded: bool,
+    editable: bool,
 }
 
 impl Presented {
+    pub fn narrow_to(&mut self, since: Since) {
+        let rank: HashMap<&str, usize> =
+            self.files().enumerate().map(|(rank, file)| (file.path.as_str(), rank)).collect();
+        let mut order: Vec<usize> = (0..since.diff.files.len()).collect();
+        order.sort_by_key(|index| {
+            rank.get(since.diff.files[*index].path.as_str()).copied().unwrap_or(usize::MAX)
+        });
+        (self.order, self.since, self.caveats) = (order, Some(since.baseline), since.caveats);
+        let pull = Arc::make_mut(&mut self.snapshot.pull);
+        pull.diff = Arc::new(since.diff);
+        // The old side of this diff is not the one that their lines were counted in.
+        for thread in pull
+            .discussion
+            .threads
+            .known_mut()
+            .iter_mut()
+            .filter(|thread| thread.side == Side::Left)
+        {
+            thread.line = None;
+        }
+    }
+
+    pub fn ignore_whitespace(&mut self) {
+        let pull = Arc::make_mut(&mut self.snapshot.pull);
+        pull.diff = Arc::new(pull.diff.ignoring_whitespace());
+    }
+
     pub fn whole(&self) -> WholePull {
         let discussion = &self.snapshot.pull.discussion;
         let in_threads = discussion.threads.known().iter().flat_map(CommentView::of_thread);
@@ -192,22 +237,25 @@ impl Presented {
             comments,
             outdated_comments,
             reviews: discussion.reviews.known().iter().map(ReviewView::new).collect(),
-            drafts: [],
-            feedback: "",
         }
     }
 
     pub fn outline(&self) -> Outline {
         let pull = &self.snapshot.pull;
-        let order: Vec<u8> = self.order.iter().flat_map(|index| index.to_le_bytes()).collect();
+
         let strays = self.placed_threads().filter(|(_, position)| *position == Position::Stray);
         Outline {
             common: self.common(),
             diff_id: self.snapshot.version.diff_id.clone(),
-            order_id: short_hash(&order),
+            order_id: self.order_id.clone(),
             conversation: conversation(pull),
             files: self.files().take(OUTLINE_FILES).map(FileView::new).collect(),
             file_count: self.order.len(),
+            since: self.since.clone(),
+            can_show_since: pull
+                .discussion
+                .my_last_review()
+                .is_some_and(|review| review.commit.as_ref() != Some(&pull.metadata.head_sha)),
             stray_threads: strays.map(|(thread, _)| ThreadView::new(thread, false)).collect(),
             unresolved: pull
                 .discussion
@@ -242,10 +290,15 @@ impl Presented {
         let pull = &self.snapshot.pull;
         Common {
             target: self.target.clone(),
-            metadata: MetadataView::new(pull, self.rating),
+            metadata: MetadataView::new(
+                pull,
+                self.rating,
+                self.worktree.clone().unwrap_or_default(),
+            ),
             commits: pull.commits.known().to_vec(),
             annotations: self.annotations.clone(),
-            missing: pull.missing(),
+            missing: [pull.missing(), self.caveats.clone()].concat(),
+            reviewer: self.reviewer.clone(),
             fetched_at: pull.fetched_at,
             refresh_error: self.refresh_error.clone(),
         }
@@ -253,7 +306,7 @@ impl Presented {
 }
 
 impl MetadataView {
-    fn new(pull: &Pull, review_ease: &'static str) -> Self {
+    fn new(pull: &Pull, review_ease: &'static str, worktree_path: PathBuf) -> Self {
         let about = pull.metadata.clone();
         Self {
             reviewers: reviewers(pull),
@@ -278,7 +331,9 @@ impl MetadataView {
             ci: about.ci,
             failing_checks: about.failing_checks,
             review_ease,
-            worktree_path: "",
+            worktree_path,
+            mine: about.mine,
+            merge_methods: about.merge_methods,
             created_at: about.created_at,
             updated_at: about.updated_at,
         }
@@ -312,6 +367,7 @@ fn conversation(pull: &Pull) -> Vec<Entry> {
         said: Said::new(comment),
         action,
         folded: comment.author.bot,
+        editable: comment.mine && action == "commented",
     };
     let comments =
         pull.discussion.conversation.known().iter().map(|comment| entry(comment, "commented"));
@@ -336,7 +392,7 @@ fn action(state: ReviewState) -> &'static str {
     }
 }
 
-fn short_hash(bytes: &[u8]) -> String {
+pub fn short_hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..16].to_owned()
 }
 
@@ -361,8 +417,8 @@ impl FileView {
 
 impl Said {
     fn new(comment: &Comment) -> Self {
-        let Comment { id, author, body, created_at, url, reactions, .. } = comment.clone();
-        Self { id, author: author.to_string(), body, created_at, html_url: url, reactions }
+        let Comment { id, author, body, created_at, url, reactions, mine, .. } = comment.clone();
+        Self { id, author: author.to_string(), body, created_at, html_url: url, reactions, mine }
     }
 }
 

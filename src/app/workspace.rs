@@ -1,10 +1,11 @@
-//! What an agent's tools read: the repository at the pull request's head.
+//! The repository at a pull request's head, from the user's clone or else from GitHub.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
 use super::{App, Remote};
+use crate::error::{self, Error, Kind};
 use crate::git::{Checkout, Entry};
 use crate::model::Workspace;
 use crate::pull::{RepoRef, Target};
@@ -20,10 +21,7 @@ impl App {
         let (checkout, remote) = match target {
             Target::Range(range) => (Some(Checkout::at(&range.dir, &self.env)), None),
             Target::Pull(pull) => {
-                let checkout = match &self.settings().config.repo_location {
-                    Some(location) => Checkout::find(location, &pull.repo, &self.env).await,
-                    None => None,
-                };
+                let checkout = self.users_clone(&pull.repo).await;
                 (
                     checkout,
                     self.remote(&pull.repo.host).ok().map(|remote| (remote, pull.repo.clone())),
@@ -32,9 +30,25 @@ impl App {
         };
         Repository { head: head.into(), checkout, remote }
     }
+
+    pub(super) async fn users_clone(&self, repo: &RepoRef) -> Option<Checkout> {
+        Checkout::find(self.settings().config.repo_location.as_ref()?, repo, &self.env).await
+    }
 }
 
 impl Repository {
+    pub async fn entry(&self, path: &str) -> error::Result<Entry> {
+        match (self.checkout_with_head().await, &self.remote) {
+            (Some(checkout), _) => checkout.read(&self.head, path).await,
+            (None, Some((remote, repo))) => remote.file(repo, &self.head, path).await,
+            (None, None) => Err(Error::new(
+                Kind::Git,
+                format!("Commit {:.7} cannot be read", self.head),
+                "refresh, and check the config",
+            )),
+        }
+    }
+
     async fn checkout_with_head(&self) -> Option<&Checkout> {
         let checkout = self.checkout.as_ref()?;
         checkout.has_commit(&self.head).await.then_some(checkout)
@@ -48,13 +62,8 @@ impl Workspace for Repository {
     }
 
     async fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
-        let entry = match (self.checkout_with_head().await, &self.remote) {
-            (Some(checkout), _) => checkout.read(&self.head, path).await,
-            (None, Some((remote, repo))) => remote.file(repo, &self.head, path).await,
-            (None, None) => return Err("the repository cannot be read.".into()),
-        };
         // The cause may name the user's folders, which are none of the model's business.
-        match entry.inspect_err(|error| tracing::warn!("read_file: {error}")) {
+        match self.entry(path).await.inspect_err(|error| tracing::warn!("read_file: {error}")) {
             Ok(Entry::File(bytes)) => Ok(bytes),
             Ok(Entry::Other) => {
                 Err("that is a folder, a symlink or a submodule, not a file.".into())

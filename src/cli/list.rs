@@ -19,7 +19,7 @@ pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
     } else if has_list {
         print(&render(&list));
     }
-    errors.iter().for_each(|error| warn(error));
+    errors.iter().chain(&list.warning).for_each(|error| warn(error));
     if let Some(at) = list.synced_at.filter(|_| !errors.is_empty()) {
         warn(&format!("The last whole sync was {} ago.", text::age(at, Timestamp::now())));
     }

@@ -2,8 +2,10 @@
 
 mod checks;
 mod demo;
+mod fetch;
 mod list;
 mod logging;
+mod progress;
 mod run;
 mod show;
 
@@ -23,6 +25,7 @@ use crate::error::{Error, Kind, Result};
 use crate::features::Registry;
 use crate::home::Home;
 use crate::{rpc, text};
+use progress::show_progress;
 
 /// Pull-request review inside Emacs, with AI that can be trusted.
 #[derive(Debug, Parser)]
@@ -48,6 +51,8 @@ enum Command {
     Demo(demo::Arguments),
     /// Sync the review list and print it
     List,
+    /// Store every listed pull request, for working offline
+    Fetch,
     /// Print one pull request
     Show {
         /// owner/repo#12, a pull request's URL, or main..topic
@@ -118,6 +123,7 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
     match &cli.command {
         Command::Demo(arguments) => demo::run(arguments, env, registry.clone(), cli.json).await,
         Command::List => list::run(&*start().await?, cli.json).await,
+        Command::Fetch => fetch::run(&*start().await?, cli.json).await,
         Command::Show { target } => show::run(&*start().await?, target, cli.json).await,
         Command::Run(arguments) => run::run(&start().await?, arguments, cli.json).await,
         Command::Config(ConfigCommand::Check) => {

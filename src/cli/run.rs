@@ -2,16 +2,13 @@
 
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{ProviderArguments, print, print_json, warn};
-use crate::app::{App, Event};
+use super::{ProviderArguments, print, print_json, show_progress, warn};
+use crate::app::App;
 use crate::error::Result;
 use crate::runs::Status;
-use crate::text;
 
 #[derive(Debug, Args)]
 pub struct Arguments {
@@ -28,7 +25,7 @@ pub struct Arguments {
 
 pub async fn run(app: &Arc<App>, arguments: &Arguments, json: bool) -> Result<ExitCode> {
     let target = app.target(&arguments.target, None).await?;
-    let spinner = show_progress(app, format!("Fetching {target}"));
+    let spinner = show_progress(app, &format!("Fetching {target}"));
     let output = app
         .run_to_the_end(
             &target,
@@ -47,21 +44,4 @@ pub async fn run(app: &Arc<App>, arguments: &Arguments, json: bool) -> Result<Ex
     }
     output.error.iter().for_each(|error| warn(error));
     Ok(if output.status == Status::Success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-/// Draws on stderr, and only if that is a terminal.
-fn show_progress(app: &App, first: String) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}")
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let spinner = ProgressBar::new_spinner().with_style(style).with_message(text::one_line(&first));
-    spinner.enable_steady_tick(Duration::from_millis(100));
-    let (mut events, shown) = (app.subscribe(), spinner.clone());
-    tokio::spawn(async move {
-        while let Some(event) = events.recv().await {
-            if let Event::RunProgress { message, .. } = event {
-                shown.set_message(text::one_line(&message));
-            }
-        }
-    });
-    spinner
 }

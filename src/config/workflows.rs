@@ -64,7 +64,7 @@ impl Workflow {
     }
 
     /// Whether a pull request that the workflow's searches found belongs in its section.
-    pub fn admits(&self, pull: &Summary, me: &str, now: Timestamp) -> bool {
+    pub fn admits(&self, pull: &Summary, now: Timestamp) -> bool {
         let is_wanted_team = |asked: &String| {
             let slug = asked.split_once('/').map(|(_, slug)| slug);
             let names = |team: &String| {
@@ -72,10 +72,13 @@ impl Workflow {
             };
             slug.is_some() && self.teams.iter().any(names)
         };
-        (self.source != Source::WaitingOnMe || pull.waits_on(me))
+        // The search goes on finding a request for a while after my review has ended it.
+        let is_still_asked = pull.asked.is_some() || self.state != Some(State::Open);
+        (self.source != Source::WaitingOnMe || pull.waits_on_me())
+            && (self.source != Source::Requested || is_still_asked)
             && (self.teams.is_empty()
                 || pull.metadata.requested_reviewers.iter().any(is_wanted_team))
-            && self.filters.iter().all(|filter| filter.holds(pull, me, now))
+            && self.filters.iter().all(|filter| filter.holds(pull, now))
     }
 }
 
@@ -109,16 +112,16 @@ impl Filter {
         }
     }
 
-    fn holds(&self, pull: &Summary, me: &str, now: Timestamp) -> bool {
+    fn holds(&self, pull: &Summary, now: Timestamp) -> bool {
         let about = &pull.metadata;
         match self {
             Self::MyReviewRequested => pull.asked == Some(Asked::Me),
             Self::Draft(wanted) => about.draft == *wanted,
-            Self::Mine(wanted) => about.author.has_login(me) == *wanted,
+            Self::Mine(wanted) => about.author.has_login(&pull.me) == *wanted,
             Self::Ci(wanted) => about.ci == *wanted,
             Self::Stale(wanted) => (now.duration_since(about.updated_at) > STALE_AFTER) == *wanted,
-            Self::WaitingOnMe => pull.waits_on(me),
-            Self::WaitingOnAuthor => pull.waits_on_author(me),
+            Self::WaitingOnMe => pull.waits_on_me(),
+            Self::WaitingOnAuthor => pull.waits_on_author(),
             Self::Label(wanted) => {
                 about.labels.iter().any(|label| label.eq_ignore_ascii_case(wanted))
             }

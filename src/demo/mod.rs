@@ -4,9 +4,10 @@
 mod model;
 mod remote;
 mod samples;
+mod writes;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use include_dir::{Dir, include_dir};
 use serde_json::json;
@@ -77,10 +78,10 @@ pub async fn prepare(
     let model = if is_scripted {
         "the model is a scripted stand-in"
     } else {
-        "your own model is judging them"
+        "your own model is judging the samples"
     };
     let pulls = samples::commit_all(&folder.join(CLONE), env).await?;
-    let world = World { notice: format!("Demo: sample pull requests, and {model}."), pulls };
+    let world = World { notice: format!("Demo: nothing goes to GitHub, and {model}."), pulls };
     write(&folder.join(WORLD_FILE), json!(world).to_string().as_bytes())?;
     Ok([("CRS_HOME", folder.join("home")), ("CRS_CONFIG", config), (VARIABLE, folder.to_owned())])
 }
@@ -88,12 +89,9 @@ pub async fn prepare(
 /// The demo in GitHub's place, if the environment names one.
 pub fn stand_in(env: &Environment) -> Result<Option<StandIn>> {
     let Some(folder) = env.path(VARIABLE) else { return Ok(None) };
-    let file = folder.join(WORLD_FILE);
-    let world: World =
-        serde_json::from_slice(&std::fs::read(&file).map_err(|why| Error::file(&file, why))?)
-            .map_err(|why| Error::file(&file, why))?;
-    let remote = Samples { pulls: world.pulls, git: Git::new(folder.join(CLONE), env) };
-    Ok(Some(StandIn { remote: Arc::new(remote), notice: world.notice }))
+    let git = Git::new(folder.join(CLONE), env);
+    let remote = Samples { file: folder.join(WORLD_FILE), git, writing: Mutex::default() };
+    Ok(Some(StandIn { notice: remote.world()?.notice, remote: Arc::new(remote) }))
 }
 
 /// Returns the file that loads the package and opens the list.

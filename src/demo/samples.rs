@@ -7,7 +7,7 @@ use include_dir::{Dir, DirEntry};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::remote::Recorded;
+use super::remote::{Recorded, VIEWER};
 use super::{FIXTURES, REPO_URL, write};
 use crate::env::Environment;
 use crate::error::{Error, Result};
@@ -34,6 +34,8 @@ pub struct Sample {
     requested: Vec<String>,
     opened_hours_ago: i64,
     pushed_hours_ago: i64,
+    /// The subject of a second commit. The first is then the folder `earlier`, which I reviewed.
+    last_commit: Option<String>,
     threads: Vec<SampleThread>,
     comments: Vec<Said>,
     reviews: Vec<Said>,
@@ -105,8 +107,12 @@ pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<Recorded>> 
     let mut recorded = Vec::new();
     for sample in all()? {
         git.run(&["switch", "--quiet", "--create", &sample.branch, "main"]).await?;
+        if sample.last_commit.is_some() {
+            unpack(&format!("pulls/{}/earlier", sample.number), dir)?;
+            commit(&git, &sample.title).await?;
+        }
         unpack(&format!("pulls/{}/files", sample.number), dir)?;
-        commit(&git, &sample.title).await?;
+        commit(&git, sample.last_commit.as_ref().unwrap_or(&sample.title)).await?;
         let range = Range { dir: dir.to_owned(), base: "main".into(), head: sample.branch.clone() };
         recorded.push(sample.record(git.read_range(&range, None).await?));
     }
@@ -173,16 +179,22 @@ impl Sample {
 
     /// The branch as a pull request.
     fn record(&self, branch: Pull) -> Recorded {
-        let pushed_at = hours_ago(self.pushed_hours_ago);
-        let commit = |commit: &Commit| Commit {
-            author: self.author.clone(),
-            authored_at: pushed_at,
-            ..commit.clone()
+        let commit = |commit: &Commit| {
+            let hours = if commit.sha == branch.metadata.head_sha {
+                self.pushed_hours_ago
+            } else {
+                self.opened_hours_ago
+            };
+            Commit { author: self.author.clone(), authored_at: hours_ago(hours), ..commit.clone() }
         };
-        let review = |(comment, said): (Comment, &Said)| Review {
-            comment,
-            state: said.state.unwrap_or(ReviewState::Commented),
-            commit: None,
+        let commits: Vec<Commit> = branch.commits.known().iter().map(commit).collect();
+        let review = |(comment, said): (Comment, &Said)| {
+            let reviewed = commits.iter().rfind(|commit| commit.authored_at < comment.created_at);
+            Review {
+                comment,
+                state: said.state.unwrap_or(ReviewState::Commented),
+                commit: reviewed.map(|commit| commit.sha.clone()),
+            }
         };
         let threads = self
             .threads
@@ -190,7 +202,6 @@ impl Sample {
             .enumerate()
             .map(|(index, thread)| self.thread(index, thread, &branch));
         Recorded {
-            commits: branch.commits.known().iter().map(commit).collect(),
             discussion: Discussion {
                 threads: threads.collect::<Vec<_>>().into(),
                 conversation: self.comments(0, &self.comments).collect::<Vec<_>>().into(),
@@ -200,7 +211,9 @@ impl Sample {
                     .map(review)
                     .collect::<Vec<_>>()
                     .into(),
+                pending: None,
             },
+            commits,
             metadata: Metadata {
                 node_id: self.url(),
                 owner: "acme".into(),
@@ -212,6 +225,7 @@ impl Sample {
                 author: Author::named(&self.author),
                 state: State::Open,
                 draft: self.draft,
+                merge_methods: vec!["SQUASH".into(), "MERGE".into()],
                 labels: self.labels.clone(),
                 merge_conflicts: self.conflicts,
                 ci: self.ci,
@@ -231,9 +245,15 @@ impl Sample {
             .iter()
             .filter(|file| file.path == thread.path)
             .flat_map(|file| file.hunks());
-        let line = thread.at.as_ref().and_then(|text| {
-            hunks.flat_map(|hunk| hunk.lines()).find(|line| line.raw.contains(text))?.new
-        });
+        let lines: Vec<_> = hunks.flat_map(|hunk| hunk.lines()).collect();
+        let at = thread
+            .at
+            .as_ref()
+            .and_then(|text| lines.iter().position(|line| line.raw.contains(text)));
+        let (line, hunk) = (
+            at.and_then(|at| lines[at].new),
+            at.map(|at| lines[..=at].iter().map(|line| line.raw).collect()),
+        );
         let mut comments = self.comments(index + 2, &thread.comments);
         Thread {
             id: format!("thread-{}", self.id(index + 2, 0)),
@@ -246,7 +266,7 @@ impl Sample {
             resolved: Some(thread.resolved_by.is_some()),
             resolved_by: thread.resolved_by.clone(),
             outdated: thread.outdated_hunk.is_some(),
-            diff_hunk: thread.outdated_hunk.clone().unwrap_or_default(),
+            diff_hunk: thread.outdated_hunk.clone().or(hunk).unwrap_or_default(),
             root: comments.next().unwrap_or_default(),
             replies: comments.collect(),
             ..Thread::default()
@@ -261,7 +281,8 @@ impl Sample {
             body: said.body.clone(),
             created_at: hours_ago(said.hours_ago),
             url: format!("{}#comment-{}", self.url(), self.id(group, index)),
-            reactions: Vec::new(),
+            mine: said.by == VIEWER,
+            ..Comment::default()
         })
     }
 }

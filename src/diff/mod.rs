@@ -1,13 +1,19 @@
 //! A parsed diff, in which every line knows its old and new number. No I/O happens here.
 
+mod anchor;
+mod follow;
 mod parse;
+mod since;
+mod whole;
 mod write;
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use parse::parse_hunks;
+pub(crate) use anchor::{Anchor, Point, Span};
+pub(crate) use parse::{decode_text, parse_hunks};
+pub(crate) use since::Revised;
 
 /// The changes of a pull request, in git's order.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -134,6 +140,38 @@ impl FileDiff {
             || self.status == FileStatus::Renamed && self.old_path.as_deref() == Some(path)
     }
 
+    /// Its path before the pull request.
+    pub(crate) fn base_path(&self) -> &str {
+        self.old_path.as_ref().filter(|_| self.status == FileStatus::Renamed).unwrap_or(&self.path)
+    }
+
+    /// Git's id of the file before the pull request, if there was one and git told us.
+    fn base_blob(&self) -> Option<&str> {
+        self.index.as_deref()?.get(..7).filter(|_| self.status != FileStatus::Added)
+    }
+
+    /// What a reviewed mark is kept under: a key for each hunk, or one for a file that has none.
+    /// No line number goes into it, so it outlasts a rebase.
+    pub(crate) fn keys(&self) -> Vec<String> {
+        match self.hunks() {
+            [] => vec![self.key(&format!("{:?}", (&self.old_path, &self.new_mode, &self.index)))],
+            hunks => hunks.iter().map(|hunk| self.key(&hunk.text)).collect(),
+        }
+    }
+
+    /// The key of our hunk that starts where this one does.
+    pub(crate) fn key_of(&self, hunk: &Hunk) -> Option<String> {
+        let start = |hunk: &Hunk| (hunk.old_start, hunk.new_start);
+        let index = self.hunks().binary_search_by_key(&start(hunk), start).ok()?;
+        Some(self.key(&self.hunks()[index].text))
+    }
+
+    fn key(&self, content: &str) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.path.as_bytes()).update(b"\0").update(content.as_bytes());
+        hasher.finalize().to_hex()[..20].to_owned()
+    }
+
     pub fn additions(&self) -> usize {
         self.hunks().iter().map(Hunk::additions).sum()
     }
@@ -175,7 +213,12 @@ impl Hunk {
     }
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
+    /// Without its marker.
+    pub fn text(&self) -> &'a str {
+        self.raw.get(1..).unwrap_or_default()
+    }
+
     pub fn number(&self, side: Side) -> Option<u32> {
         match side {
             Side::Left => self.old,

@@ -41,6 +41,17 @@ pub fn parse_hunks(patch: &str) -> Result<Vec<Hunk>, Unreadable> {
     patch.hunks().iter().map(|hunk| convert_hunk(hunk, &mut false)).collect()
 }
 
+/// The hunks that turn one text into another.
+pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
+    let patch = diffy::create_patch_bytes(old.as_bytes(), new.as_bytes());
+    patch.hunks().iter().filter_map(|hunk| convert_hunk(hunk, &mut false).ok()).collect()
+}
+
+/// A whole file, decoded as its lines in a diff are.
+pub fn decode_text(bytes: &[u8]) -> String {
+    decode(bytes, &mut false)
+}
+
 /// One slice for each file. No line of a hunk can start as a file does.
 fn sections(input: &[u8]) -> Vec<&[u8]> {
     let mut starts = Vec::new();

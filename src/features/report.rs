@@ -56,6 +56,7 @@ pub struct Place {
     pub line: Option<u32>,
     pub side: Option<Side>,
     pub comment_id: Option<String>,
+    pub thread_id: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -50,6 +50,10 @@ impl Checkout {
             .collect()
     }
 
+    pub fn into_git(self) -> Git {
+        self.0
+    }
+
     pub async fn has_commit(&self, sha: &str) -> bool {
         self.0.commit(sha).await.is_ok_and(|commit| commit.is_some())
     }

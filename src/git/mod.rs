@@ -3,11 +3,13 @@
 mod checkout;
 mod mirror;
 mod range;
+mod worktree;
 
 use std::path::PathBuf;
 
 pub use checkout::{Checkout, Entry};
 pub use mirror::Mirror;
+pub use worktree::CheckedOut;
 
 use crate::diff::Diff;
 use crate::env::Environment;
@@ -41,6 +43,20 @@ pub struct Git {
 impl Git {
     pub fn new(dir: impl Into<PathBuf>, env: &Environment) -> Self {
         Self { dir: dir.into(), env: env.clone() }
+    }
+
+    /// With these settings above all that is configured. They travel in the environment.
+    fn configured(mut self, settings: impl IntoIterator<Item = (String, String)>) -> Self {
+        let first: usize =
+            self.env.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+        for (index, (key, value)) in (first..).zip(settings) {
+            self.env = self
+                .env
+                .with(&format!("GIT_CONFIG_KEY_{index}"), key)
+                .with(&format!("GIT_CONFIG_VALUE_{index}"), value);
+            self.env = self.env.with("GIT_CONFIG_COUNT", (index + 1).to_string());
+        }
+        self
     }
 
     /// The top of the repository that holds this folder.

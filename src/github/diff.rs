@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Github;
-use super::transport::JSON;
+use super::transport::{JSON, Reply};
 use crate::diff::{self, Content, Diff, FileDiff, FileStatus};
 use crate::error::{Kind, Result};
 use crate::git::Mirror;
@@ -46,11 +46,32 @@ impl Github {
 
     /// Asked for by its two commits, the diff cannot belong to another head than the threads do.
     async fn whole_diff(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
-        let path =
-            format!("/repos/{}/compare/{}...{}", pull.repo, metadata.base_sha, metadata.head_sha);
-        let reply = self.transport.get(&path, "application/vnd.github.diff").await?;
+        let reply = self.compare(pull, &metadata.base_sha, &metadata.head_sha).await?;
         let diff = reply.status.is_success().then(|| Diff::parse(&reply.body));
         Ok(diff.filter(|diff| diff.is_whole() && diff.paths().len() == metadata.changed_files))
+    }
+
+    /// The diff that a pull request had at an earlier head, if GitHub still has that commit.
+    pub async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff> {
+        let reply = self.compare(pull, base, head).await?;
+        match reply.status.as_u16() {
+            200 => Ok(Diff::parse(&reply.body)),
+            406 => self.mirror(pull).await?.diff(pull.number, base, head).await,
+            _ => Err(self.transport.refusal(&reply, &format!("commit {head:.7}"))),
+        }
+    }
+
+    async fn compare(&self, pull: &PullRef, base: &str, head: &str) -> Result<Reply> {
+        self.transport
+            .get(
+                &format!("/repos/{}/compare/{base}...{head}", pull.repo),
+                "application/vnd.github.diff",
+            )
+            .await
+    }
+
+    async fn mirror(&self, pull: &PullRef) -> Result<Mirror> {
+        Ok(Mirror::new(&pull.repo, &self.token().await?, &self.home, &self.transport.env))
     }
 
     async fn listed_files(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
@@ -79,9 +100,12 @@ impl Github {
         metadata: &Metadata,
         mut listed: Diff,
     ) -> Result<Diff> {
-        let token = self.transport.token().await?;
-        let mirror = Mirror::new(&pull.repo, &token.secret, &self.home, &self.transport.env);
-        match mirror.diff(pull.number, &metadata.base_sha, &metadata.head_sha).await {
+        match self
+            .mirror(pull)
+            .await?
+            .diff(pull.number, &metadata.base_sha, &metadata.head_sha)
+            .await
+        {
             Ok(local) => Ok(with_hunks_of(listed, local)),
             Err(error) => {
                 tracing::warn!("Part of the diff of {pull} is missing: {error}");

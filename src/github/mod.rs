@@ -9,13 +9,17 @@ mod search;
 mod token;
 mod transport;
 mod wire;
+mod write;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 pub use search::{Found, SEARCH_LIMIT};
+pub use transport::Budget;
+pub use write::{Mutation, Written, known_emoji};
 
 use crate::env::Environment;
+use crate::error::Result;
 use crate::home::Home;
 use crate::pull::Host;
 use transport::Transport;
@@ -36,8 +40,18 @@ impl Github {
         }
     }
 
-    /// Whether enough of the hourly budget is left to spend some on what nobody asked for.
-    pub fn can_spare_requests(&self) -> bool {
-        self.transport.can_spare_requests()
+    /// What is left of each rate limit, as the server last told us.
+    pub fn budgets(&self) -> Vec<Budget> {
+        self.transport.budgets()
+    }
+
+    /// For git.
+    pub async fn token(&self) -> Result<String> {
+        Ok(self.transport.token().await?.secret)
+    }
+
+    /// A token from the client, for when no other is found.
+    pub fn offer_token(&self, secret: String) {
+        self.transport.offer_token(secret);
     }
 }

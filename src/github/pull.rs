@@ -11,7 +11,10 @@ use super::graphql::Query;
 use super::wire::{self, Connection, PullRequest};
 use crate::diff::Diff;
 use crate::error::{Error, Kind, Result};
-use crate::pull::{Commit, Discussion, Listing, Metadata, Pull, PullRef, Thread};
+use crate::pull::{
+    Commit, Discussion, Listing, Metadata, PendingComment, PendingReview, Pull, PullRef, Review,
+    Thread,
+};
 
 const PULL: &str = include_str!("queries/pull.graphql");
 const THREAD_COMMENTS: &str = include_str!("queries/thread_comments.graphql");
@@ -91,15 +94,15 @@ impl Github {
         let why = |field| {
             query.error_under(field).map(|error| self.explain(&query, Some(error)).to_string())
         };
+        let (threads, comments) = self.threads(lists.threads, reactions).await?;
+        let pending = lists.reviews.nodes.iter().find_map(wire::Comment::pending_review);
         let reviews =
             lists.reviews.published().finish(why("reviews"), wire::Comment::convert_review);
         let discussion = Discussion {
-            threads: self
-                .threads(lists.threads, reactions)
-                .await?
-                .finish(why("reviewThreads"), |thread| thread),
+            threads: threads.finish(why("reviewThreads"), |thread| thread),
             conversation: lists.comments.finish(why("comments"), wire::Comment::convert),
             reviews: oldest_first(reviews),
+            pending: pending.map(|review| PendingReview { comments, ..review }),
         };
         let commits = reaching(
             &metadata.head_sha,
@@ -156,28 +159,26 @@ impl Github {
         Ok(None)
     }
 
-    /// Each thread with all its comments, or `None` in its place.
+    /// Each thread with all its comments, or `None` in its place, and apart from them my pending ones.
     async fn threads(
         &self,
         threads: Pages<wire::Thread>,
         reactions: bool,
-    ) -> Result<Pages<Option<Thread>>> {
+    ) -> Result<(Pages<Option<Thread>>, Vec<PendingComment>)> {
         let Pages { nodes, total, next } = threads;
         let complete = async |mut thread: wire::Thread| {
-            let comments = self.thread_comments(&mut thread, reactions).await?.published();
-            Ok::<_, Error>((thread, comments))
+            let comments = self.thread_comments(&mut thread, reactions).await?;
+            Ok::<_, Error>((thread.pending(&comments.nodes), (thread, comments.published())))
         };
-        let mut threads =
-            Pages { nodes: try_join_all(nodes.into_iter().map(complete)).await?, total, next };
+        let (pending, nodes): (Vec<_>, _) =
+            try_join_all(nodes.into_iter().map(complete)).await?.into_iter().unzip();
+        let mut threads: Pages<(wire::Thread, Pages<_>)> = Pages { nodes, total, next };
         threads.leave_out(|(_, comments)| comments.is_whole() && comments.nodes.is_empty());
-        let convert = |(thread, comments): (wire::Thread, Pages<_>)| {
+        let Pages { nodes, total, next } = threads;
+        let nodes = nodes.into_iter().map(|(thread, comments)| {
             comments.is_whole().then(|| thread.convert(comments.nodes))?
-        };
-        Ok(Pages {
-            nodes: threads.nodes.into_iter().map(convert).collect(),
-            total: threads.total,
-            next: threads.next,
-        })
+        });
+        Ok((Pages { nodes: nodes.collect(), total, next }, pending.concat()))
     }
 
     async fn thread_comments(
@@ -251,10 +252,9 @@ impl Pages<wire::Comment> {
 }
 
 /// GitHub lists reviews by when they were begun, and it is the last one submitted that stands.
-fn oldest_first(reviews: Listing<crate::pull::Review>) -> Listing<crate::pull::Review> {
-    let mut sorted = reviews.known().to_vec();
-    sorted.sort_by_key(|review| review.comment.created_at);
-    Listing::new(sorted, reviews.gap().map(Into::into))
+fn oldest_first(mut reviews: Listing<Review>) -> Listing<Review> {
+    reviews.known_mut().sort_by_key(|review| review.comment.created_at);
+    reviews
 }
 
 /// GitHub stops at 250 commits, and may not say so.

@@ -142,6 +142,8 @@ fn summary(pull: &PullRequest, checks_failed: bool) -> Summary {
             .count(),
         comment_count: pull.total_comments_count.unwrap_or(0),
         asked: None,
+        me: String::new(),
+        asks_a_team: pull.asks_a_team(),
         head_committed_at: pull.head_commit().and_then(|head| head.committed_date),
         remarks: spoken.filter_map(wire::Comment::remark).collect(),
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap};
 use reqwest::{Client, RequestBuilder, StatusCode};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
@@ -33,6 +34,7 @@ pub struct Transport {
     pub env: Environment,
     client: OnceCell<Client>,
     token: tokio::sync::Mutex<Option<Token>>,
+    offered_token: Mutex<Option<Token>>,
     slots: Semaphore,
     /// Pressing on while limited risks a ban.
     limited_until: Mutex<Option<Timestamp>>,
@@ -40,11 +42,13 @@ pub struct Transport {
     budgets: Mutex<HashMap<String, Budget>>,
 }
 
-#[derive(Debug, Clone, Copy)]
-struct Budget {
-    limit: i64,
-    remaining: i64,
-    resets_at: i64,
+#[derive(Debug, Clone, Serialize)]
+pub struct Budget {
+    pub host: String,
+    pub resource: String,
+    pub limit: i64,
+    pub remaining: i64,
+    pub resets_at: Timestamp,
 }
 
 pub struct Reply {
@@ -60,6 +64,7 @@ impl Transport {
             env: env.clone(),
             client: OnceCell::new(),
             token: tokio::sync::Mutex::default(),
+            offered_token: Mutex::default(),
             slots: Semaphore::new(MAX_CONCURRENT),
             limited_until: Mutex::default(),
             budgets: Mutex::default(),
@@ -70,8 +75,24 @@ impl Transport {
         let mut known = self.token.lock().await;
         match &*known {
             Some(token) => Ok(token.clone()),
-            None => Ok(known.insert(token::discover(&self.host, &self.env).await?).clone()),
+            None => {
+                let found = token::discover(&self.host, &self.env).await;
+                Ok(known
+                    .insert(
+                        found.or_else(|error| locked(&self.offered_token).clone().ok_or(error))?,
+                    )
+                    .clone())
+            }
         }
+    }
+
+    pub fn offer_token(&self, secret: String) {
+        *locked(&self.offered_token) = Some(Token { secret, source: "auth-source" });
+    }
+
+    /// Sends a GraphQL request once, whatever comes of it.
+    pub async fn write(&self, request: &Value) -> Result<Reply> {
+        self.send(self.client().await?.post(self.host.graphql()).json(request)).await
     }
 
     /// A REST read. `path` starts with a slash and is already encoded.
@@ -99,13 +120,21 @@ impl Transport {
         self.send(build(client, server_errors)).await
     }
 
-    pub fn can_spare_requests(&self) -> bool {
-        let now = Timestamp::now();
-        let is_ample = |budget: &Budget| {
-            budget.remaining > budget.limit / 2 || budget.resets_at < now.as_second()
-        };
-        locked(&self.limited_until).is_none_or(|until| until < now)
-            && locked(&self.budgets).values().all(is_ample)
+    /// Those that have not been renewed since. While we are told to stay away, nothing is left.
+    pub fn budgets(&self) -> Vec<Budget> {
+        let barred = locked(&self.limited_until).map(|resets_at| Budget {
+            host: self.host.name().into(),
+            resource: "all".into(),
+            limit: 1,
+            remaining: 0,
+            resets_at,
+        });
+        locked(&self.budgets)
+            .values()
+            .cloned()
+            .chain(barred)
+            .filter(|budget| budget.resets_at > Timestamp::now())
+            .collect()
     }
 
     /// The body of a successful reply. `subject` is what was asked for.
@@ -226,12 +255,13 @@ impl Transport {
         let number =
             |name: &str| http::header(headers, &format!("x-ratelimit-{name}"))?.parse().ok();
         let budget = Budget {
+            host: self.host.name().into(),
+            resource: http::header(headers, "x-ratelimit-resource").unwrap_or("core").into(),
             limit: number("limit")?,
             remaining: number("remaining")?,
-            resets_at: number("reset")?,
+            resets_at: Timestamp::from_second(number("reset")?).ok()?,
         };
-        let resource = http::header(headers, "x-ratelimit-resource").unwrap_or("core");
-        locked(&self.budgets).insert(resource.to_owned(), budget)
+        locked(&self.budgets).insert(budget.resource.clone(), budget)
     }
 
     fn bad_token(&self, token: &Token) -> Error {

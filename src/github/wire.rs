@@ -34,6 +34,7 @@ pub struct PullRequest {
     body: String,
     state: String,
     is_draft: bool,
+    viewer_did_author: bool,
     created_at: Timestamp,
     updated_at: Timestamp,
     repository: Value,
@@ -135,6 +136,8 @@ pub struct Comment {
     author: Option<Actor>,
     commit: Option<Commit>,
     diff_hunk: String,
+    viewer_did_author: bool,
+    pull_request_review: Value,
     reaction_groups: Option<Vec<ReactionGroup>>,
 }
 
@@ -146,7 +149,7 @@ struct ReactionGroup {
     reactors: Value,
 }
 
-const EMOJI: [(&str, &str); 8] = [
+pub const EMOJI: [(&str, &str); 8] = [
     ("THUMBS_UP", "👍"),
     ("THUMBS_DOWN", "👎"),
     ("LAUGH", "😄"),
@@ -180,6 +183,11 @@ impl PullRequest {
         let (owner, repo) = full_name.unwrap_or_default();
         let reviewers =
             nodes(&self.review_requests).filter_map(|request| request.requested_reviewer.as_ref());
+        let methods = [
+            ("mergeCommitAllowed", "MERGE"),
+            ("squashMergeAllowed", "SQUASH"),
+            ("rebaseMergeAllowed", "REBASE"),
+        ];
         Metadata {
             node_id: self.id.clone(),
             owner: owner.into(),
@@ -195,6 +203,12 @@ impl PullRequest {
                 _ => State::Open,
             },
             draft: self.is_draft,
+            mine: self.viewer_did_author,
+            merge_methods: methods
+                .iter()
+                .filter(|(field, _)| self.repository[field] == true)
+                .map(|(_, method)| (*method).into())
+                .collect(),
             base_ref: self.base_ref_name.clone(),
             base_sha: self.base_ref_oid.clone(),
             head_ref: self.head_ref_name.clone(),
@@ -212,6 +226,16 @@ impl PullRequest {
             created_at: self.created_at,
             updated_at: self.updated_at,
         }
+    }
+
+    pub fn asks_a_team(&self) -> bool {
+        // A team that the token cannot see is null.
+        nodes(&self.review_requests).any(|request| {
+            request
+                .requested_reviewer
+                .as_ref()
+                .is_none_or(|reviewer| reviewer.kind.ends_with("Team"))
+        })
     }
 
     /// The last commit of a very long pull request may not be its head.
@@ -288,6 +312,27 @@ impl Check {
 }
 
 impl Thread {
+    /// Those of its comments that belong to my pending review.
+    pub fn pending(&self, comments: &[Comment]) -> Vec<pull::PendingComment> {
+        let is_on_lines = self.subject_type != "FILE";
+        let pending = |(index, comment): (usize, &Comment)| pull::PendingComment {
+            id: comment.id.clone(),
+            thread_id: self.id.clone(),
+            is_reply: index > 0,
+            path: self.path.clone().unwrap_or_default(),
+            side: self.diff_side.unwrap_or_default(),
+            line: self.line.filter(|_| is_on_lines && !self.is_outdated),
+            original_line: self.original_line.filter(|_| is_on_lines),
+            body: comment.body.clone().unwrap_or_default(),
+        };
+        comments
+            .iter()
+            .enumerate()
+            .filter(|(_, comment)| comment.is_pending())
+            .map(pending)
+            .collect()
+    }
+
     /// `comments` are the published ones, of which there is at least one.
     pub fn convert(self, comments: Vec<Comment>) -> Option<pull::Thread> {
         let diff_hunk = comments.first()?.diff_hunk.clone();
@@ -330,12 +375,24 @@ impl Comment {
             body: self.body?,
             created_at: self.submitted_at.or(self.created_at)?,
             url: self.url,
+            mine: self.viewer_did_author,
+            review_id: self.pull_request_review["id"].as_str().map(Into::into),
             reactions: self
                 .reaction_groups
                 .iter()
                 .flatten()
                 .filter_map(ReactionGroup::convert)
                 .collect(),
+        })
+    }
+
+    /// Without its comments.
+    pub fn pending_review(&self) -> Option<pull::PendingReview> {
+        self.is_pending().then(|| pull::PendingReview {
+            id: self.id.clone(),
+            commit: self.commit.as_ref().map(|commit| commit.oid.clone()),
+            body: self.body.clone().unwrap_or_default(),
+            comments: Vec::new(),
         })
     }
 

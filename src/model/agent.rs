@@ -176,7 +176,7 @@ impl Session<'_> {
     }
 
     async fn read_file(&mut self, path: &str) -> Result<String, String> {
-        let path = inside_repository(path)
+        let path = text::inside_repository(path)
             .ok_or("give a path from the repository's root, with no \"..\" in it.")?;
         let bytes = self.workspace.read_file(path).await?;
         if bytes.contains(&0) {
@@ -220,11 +220,4 @@ impl Session<'_> {
         self.answer.code_shown.push(shown.clone());
         shown
     }
-}
-
-fn inside_repository(path: &str) -> Option<&str> {
-    let path = path.strip_prefix("./").unwrap_or(path);
-    let is_plain =
-        |part: &str| !matches!(part, "" | "." | "..") && !part.contains(char::is_control);
-    path.split('/').all(is_plain).then_some(path)
 }

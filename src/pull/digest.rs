@@ -43,6 +43,7 @@ mod tests {
             threads: comments("t").map(thread).collect::<Vec<_>>().into(),
             conversation: comments("c").collect::<Vec<_>>().into(),
             reviews: comments("r").map(review).collect::<Vec<_>>().into(),
+            pending: None,
         }
     }
 

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{PendingComment, PendingReview};
 use crate::diff::Side;
 
 /// A list that knows whether it was loaded whole, so that "not loaded" cannot pass for "empty".
@@ -21,6 +22,8 @@ pub struct Discussion {
     pub conversation: Listing<Comment>,
     /// Submitted reviews, oldest first.
     pub reviews: Listing<Review>,
+    #[serde(default)]
+    pub(crate) pending: Option<PendingReview>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +44,10 @@ pub struct Comment {
     pub created_at: Timestamp,
     pub url: String,
     pub reactions: Vec<Reaction>,
+    /// The token's user wrote it.
+    pub mine: bool,
+    /// The node id of the review that it came with.
+    pub review_id: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -107,6 +114,10 @@ impl<T> Listing<T> {
         &self.items
     }
 
+    pub(crate) fn known_mut(&mut self) -> &mut Vec<T> {
+        &mut self.items
+    }
+
     pub fn gap(&self) -> Option<&str> {
         self.gap.as_deref()
     }
@@ -154,6 +165,19 @@ impl Discussion {
         standing
     }
 
+    /// A reply in a thread makes a review too, which says nothing of what I have read.
+    pub(crate) fn my_last_review(&self) -> Option<&Review> {
+        let opened_a_thread = |id: &String| {
+            self.threads.known().iter().any(|thread| thread.root.review_id.as_ref() == Some(id))
+        };
+        self.reviews.known().iter().rfind(|Review { comment, state, .. }| {
+            comment.mine
+                && (*state != ReviewState::Commented
+                    || !comment.body.trim().is_empty()
+                    || opened_a_thread(&comment.node_id))
+        })
+    }
+
     pub(super) fn fill_gaps_from(&mut self, earlier: Self) {
         self.threads.fill_gap_from(earlier.threads, |thread| &thread.id);
         self.conversation.fill_gap_from(earlier.conversation, |comment| &comment.id);
@@ -165,13 +189,16 @@ impl Discussion {
     pub(crate) fn keep_reactions_of(&mut self, earlier: &Self) {
         let known: HashMap<&String, _> =
             earlier.comments().map(|c| (&c.id, &c.reactions)).collect();
-        let in_threads = self.threads.items.iter_mut();
-        let in_threads =
-            in_threads.flat_map(|t| std::iter::once(&mut t.root).chain(&mut t.replies));
-        for comment in in_threads.chain(&mut self.conversation.items) {
+        for comment in self.comments_mut() {
             comment.reactions =
                 known.get(&comment.id).map_or_else(Vec::new, |known| known.to_vec());
         }
+    }
+
+    pub(crate) fn comments_mut(&mut self) -> impl Iterator<Item = &mut Comment> {
+        let threads = self.threads.items.iter_mut();
+        let in_threads = threads.flat_map(|t| std::iter::once(&mut t.root).chain(&mut t.replies));
+        in_threads.chain(&mut self.conversation.items)
     }
 
     pub(crate) fn comments(&self) -> impl Iterator<Item = &Comment> {
@@ -182,6 +209,23 @@ impl Discussion {
 impl Thread {
     pub fn comments(&self) -> impl Iterator<Item = &Comment> {
         std::iter::once(&self.root).chain(&self.replies)
+    }
+
+    /// The comments that came with one review, as they were while it was pending.
+    pub(crate) fn written_for(&self, review: &str) -> Vec<PendingComment> {
+        let of_review =
+            self.comments().filter(|comment| comment.review_id.as_deref() == Some(review));
+        let pending = |comment: &Comment| PendingComment {
+            id: comment.node_id.clone(),
+            thread_id: self.id.clone(),
+            is_reply: comment.id != self.root.id,
+            path: self.path.clone(),
+            side: self.side,
+            line: self.line,
+            original_line: self.original_line,
+            body: comment.body.clone(),
+        };
+        of_review.map(pending).collect()
     }
 
     pub fn last(&self) -> &Comment {

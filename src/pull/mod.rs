@@ -2,6 +2,8 @@
 
 mod digest;
 mod discussion;
+pub(crate) mod draft;
+mod outgoing;
 pub(crate) mod paths;
 mod summary;
 mod target;
@@ -12,6 +14,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
+pub use draft::{Draft, PendingComment, PendingReview, Spot, Subject};
+pub use outgoing::{
+    Delivery, Destination, Note, Outgoing, Plan, Posted, ReviewOrder, Verdict, Write,
+};
 pub use summary::{Asked, Remark, Summary};
 pub use target::{Host, PullRef, Range, RepoRef, Target};
 
@@ -44,6 +50,10 @@ pub struct Metadata {
     pub author: Author,
     pub state: State,
     pub draft: bool,
+    /// The token's user wrote it.
+    pub mine: bool,
+    /// Of `MERGE`, `SQUASH` and `REBASE`, those that the repository allows.
+    pub merge_methods: Vec<String>,
     pub base_ref: String,
     pub base_sha: String,
     pub head_ref: String,
@@ -104,6 +114,26 @@ pub struct Version {
 pub struct Snapshot {
     pub pull: Arc<Pull>,
     pub version: Version,
+}
+
+/// A diff with its two ends, as it was shown to the reviewer.
+#[derive(Debug, Clone)]
+pub struct Reading {
+    pub head_sha: String,
+    pub base_sha: String,
+    pub diff_id: String,
+    pub diff: Arc<Diff>,
+}
+
+impl Snapshot {
+    pub fn reading(&self) -> Reading {
+        Reading {
+            head_sha: self.version.head_sha.clone(),
+            base_sha: self.pull.metadata.base_sha.clone(),
+            diff_id: self.version.diff_id.clone(),
+            diff: Arc::clone(&self.pull.diff),
+        }
+    }
 }
 
 impl From<Pull> for Snapshot {

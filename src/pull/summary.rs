@@ -10,9 +10,13 @@ use super::{Author, Metadata, ReviewState};
 pub struct Summary {
     /// Without its body and failing checks.
     pub metadata: Metadata,
+    /// The login that `asked` and whose turn it is are judged for.
+    pub me: String,
     pub approvals: usize,
     pub comment_count: usize,
     pub asked: Option<Asked>,
+    /// Known even where the token may not read the teams' names.
+    pub asks_a_team: bool,
     pub head_committed_at: Option<Timestamp>,
     /// The latest reviews and comments, and my own last review however old.
     pub remarks: Vec<Remark>,
@@ -37,7 +41,8 @@ pub struct Remark {
 
 impl Summary {
     /// My review is asked for, or someone pushed or answered since I last spoke.
-    pub fn waits_on(&self, me: &str) -> bool {
+    pub fn waits_on_me(&self) -> bool {
+        let me = &self.me;
         let is_mine = self.metadata.author.has_login(me);
         let opened = is_mine.then_some(self.metadata.created_at);
         let Some(spoke_at) = self.remarks_of(me).map(|remark| remark.at).max().or(opened) else {
@@ -52,11 +57,12 @@ impl Summary {
     }
 
     /// The author has yet to push or answer after my review or, on my own, after a reviewer's.
-    pub fn waits_on_author(&self, me: &str) -> bool {
+    pub fn waits_on_author(&self) -> bool {
+        let me = &self.me;
         if self.metadata.author.has_login(me) {
-            return self.waits_on(me);
+            return self.waits_on_me();
         }
-        self.remarks_of(me).next().is_some() && !self.waits_on(me)
+        self.remarks_of(me).next().is_some() && !self.waits_on_me()
     }
 
     fn remarks_of(&self, login: &str) -> impl Iterator<Item = &Remark> {

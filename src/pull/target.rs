@@ -104,6 +104,11 @@ impl RepoRef {
         })
     }
 
+    /// Where its things go below a folder of ours.
+    pub fn folder(&self) -> PathBuf {
+        [&self.host.name().replace(':', "_"), &self.owner, &self.name].iter().collect()
+    }
+
     pub fn git_url(&self) -> String {
         format!("{}/{self}.git", self.host.web())
     }

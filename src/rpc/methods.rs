@@ -15,7 +15,8 @@ use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 
 use super::params::{AnyFeature, List, Named, Nothing, Open, Part, Plugins, Refresh, Run};
-use crate::app::{App, WholePull};
+use super::reviewing::{self, One};
+use crate::app::{App, Seen, Submission, Viewing, WholePull};
 use crate::error::{Error, Kind, Result};
 use crate::pull::Target;
 
@@ -34,9 +35,8 @@ pub fn table(app: &Arc<App>) -> Result<Methods, RegisterMethodError> {
     table.about("GetPR", |app, target, Nothing {}| async move { app.open_whole(&target).await })?;
     table.about("SyncPR", sync_pull)?;
     table.about("RefreshPR", refresh_pull)?;
-    table.about("OpenPR", |app, target, Open { lines }| async move {
-        app.open_first_screen(&target, lines.unwrap_or(FIRST_SCREEN_LINES)).await
-    })?;
+    table.about("OpenPR", |app, target, params| open(app, target, params, false))?;
+    table.about("GetChangesSince", |app, target, params| open(app, target, params, true))?;
     table.add("GetPRPart", |app, Part { view, cursor, lines }| async move {
         app.part(&view, cursor, lines.unwrap_or(PART_LINES))
     })?;
@@ -62,7 +62,58 @@ pub fn table(app: &Arc<App>) -> Result<Methods, RegisterMethodError> {
     table.add("UpdateConfig", |app, changes: Map<String, Value>| async move {
         app.update_config(changes).await
     })?;
+    add_reviewing(&mut table)?;
     Ok(table.0.into())
+}
+
+fn add_reviewing(table: &mut Table) -> Registered {
+    table.about("AddComment", reviewing::add_comment)?;
+    table.about("CheckComment", reviewing::check_comment)?;
+    table.about("EditComment", reviewing::edit_comment)?;
+    table.about("DeleteComment", reviewing::delete_comment)?;
+    table.about("RemovePRComments", reviewing::remove_comments)?;
+    table.about("SetFeedback", reviewing::set_feedback)?;
+    table.about("GetDrafts", reviewing::get_drafts)?;
+    table.about("PreviewReview", |app, target, seen: Seen| async move {
+        app.preview_review(&target, seen).await
+    })?;
+    table.about("SubmitReview", |app, target, review: Submission| async move {
+        app.submit_review(&target, review).await
+    })?;
+    table.about("MergePR", reviewing::merge)?;
+    table.about("PostComment", reviewing::post_comment)?;
+    table.about("ResolveThread", reviewing::resolve_thread)?;
+    table.about("SetReaction", reviewing::set_reaction)?;
+    table.add("GetOutbox", reviewing::get_outbox)?;
+    table.add("RetryOutbox", reviewing::retry_outbox)?;
+    table.add("CancelOutbox", |app, One { id }| async move { app.cancel_outgoing(&id.0).await })?;
+    table.about("SetViewed", reviewing::set_viewed)?;
+    table.about("GetHunkContext", reviewing::get_context)?;
+    table.about("GetFileVersions", reviewing::get_file_versions)?;
+    table.about(
+        "GetWorktree",
+        |app, target, Nothing {}| async move { app.worktree(&target).await },
+    )?;
+    table.about("SetTrust", reviewing::set_trust)?;
+    table.about("GetAdjacentPR", reviewing::get_adjacent)?;
+    table.add("FetchQueue", |app, Nothing {}| async move { app.fetch_queue().await })?;
+    table.add("GetRateLimitStatus", |app, Nothing {}| async move { Ok(app.rate_limits()) })?;
+    table.add(
+        "ListHosts",
+        |app, Nothing {}| async move { Ok(json!({"hosts": app.hosts().await?})) },
+    )?;
+    table.add("SetToken", reviewing::set_token)
+}
+
+async fn open(
+    app: Arc<App>,
+    target: Target,
+    params: Open,
+    since_my_review: bool,
+) -> Result<impl Serialize> {
+    let viewing =
+        Viewing { since_my_review, ignore_whitespace: params.ignore_whitespace == Some(true) };
+    app.open_first_screen(&target, params.lines.unwrap_or(FIRST_SCREEN_LINES), viewing).await
 }
 
 async fn get_all_reviews(app: Arc<App>, List { items }: List) -> Result<impl Serialize> {
@@ -86,7 +137,7 @@ async fn sync_pull(app: Arc<App>, target: Target, _: Nothing) -> Result<impl Ser
         updated: bool,
     }
     let (snapshot, updated) = app.refresh(&target, SignedDuration::ZERO).await?;
-    Ok(Synced { pull: app.whole(&target, snapshot).await?, updated })
+    Ok(Synced { pull: app.show_whole(&target, snapshot).await?, updated })
 }
 
 async fn refresh_pull(

@@ -4,6 +4,7 @@ mod dialect;
 mod framing;
 mod methods;
 mod params;
+mod reviewing;
 
 use std::io::{BufReader, Write};
 use std::sync::Arc;

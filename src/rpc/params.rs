@@ -38,6 +38,7 @@ pub struct Refresh {
 #[serde(rename_all = "PascalCase")]
 pub struct Open {
     pub lines: Option<usize>,
+    pub ignore_whitespace: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]

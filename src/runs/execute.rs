@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::call_log::Entry;
+use super::output::CANCELLED;
 use super::slots::Ticket;
 use super::{AiOutput, Job, Order, Runner, cache, lock_name, take};
 use crate::config::Mode;
@@ -102,7 +103,7 @@ impl Runner {
         let ending = tokio::select! {
             biased;
             _ = orders.wait_for(|order| matches!(order, Order::Cancel | Order::ShutDown)) => {
-                Err(Failure::new(Stage::Cancelled, "The run was cancelled."))
+                Err(Failure::new(Stage::Cancelled, CANCELLED))
             }
             () = tokio::time::sleep_until(deadline) => Err(timed_out(timeout)),
             ending = AssertUnwindSafe(self.run(job, &mut model, &mut key, &mut entry)).catch_unwind() => {

@@ -8,6 +8,9 @@ use super::cache::{covering, has_failed_on, key_of};
 use crate::features::{Annotation, Feature, Report};
 use crate::store::{Attempts, Quality};
 
+/// What is stored in place of a failure's cause.
+pub(super) const CANCELLED: &str = "The run was cancelled.";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AiOutput {
     pub feature: String,
@@ -15,6 +18,7 @@ pub struct AiOutput {
     pub status: Status,
     pub body: Markdown,
     pub error: Option<String>,
+    cancelled: bool,
     pub brief: String,
     places: Value,
     annotations: Vec<AiAnnotation>,
@@ -93,6 +97,7 @@ impl AiOutput {
             },
             body: Markdown::new(report.body.markdown),
             error: failure.map(|failure| failure.message.clone()),
+            cancelled: failure.is_some_and(|failure| failure.message == CANCELLED),
             brief: report.brief,
             places: json!(report.body.places),
             annotations: report.annotations.into_iter().map(annotate).collect(),

@@ -1,10 +1,13 @@
 //! The SQLite database, which is the truth. Several processes may have it open.
 
+mod drafts;
 mod events;
 mod list;
 mod older;
+mod outbox;
 mod plugins;
 mod pulls;
+mod readings;
 mod results;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +22,7 @@ use serde::de::DeserializeOwned;
 
 pub use list::ListRow;
 pub use older::OlderCache;
+pub use readings::Which;
 pub use results::{Attempts, Brief, Quality, StoredFailure, StoredResult};
 
 use crate::error::{Error, Kind, Result};
@@ -26,7 +30,8 @@ use crate::home::Home;
 use crate::locked;
 
 /// Migration `n` takes the database from version `n - 1` to `n`. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/001_initial.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("migrations/001_initial.sql"), include_str!("migrations/002_reviewing.sql")];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -61,9 +66,9 @@ impl Store {
                 "upgrade crs, or set CRS_HOME to another folder",
             ));
         }
-        // Everything here can be fetched or run again, so a commit need not wait for the disk.
+
         connection
-            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON")
             .map_err(failed)?;
         migrate(&mut connection, version).map_err(failed)?;
         Ok(Self { connection: Arc::new(Mutex::new(connection)), path: Arc::new(path) })
@@ -90,22 +95,30 @@ impl Store {
     }
 
     async fn read<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Deferred, work).await
+        self.transact(TransactionBehavior::Deferred, "NORMAL", work).await
     }
 
+    /// For what can be fetched or run again: it outlasts a crash, but perhaps not a power cut.
     async fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, work).await
+        self.transact(TransactionBehavior::Immediate, "NORMAL", work).await
+    }
+
+    /// For the user's own words: waits for the disk.
+    async fn write_durably<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
+        self.transact(TransactionBehavior::Immediate, "FULL", work).await
     }
 
     /// Runs `work` in a transaction, off the async threads.
     async fn transact<T: Send + 'static>(
         &self,
         behavior: TransactionBehavior,
+        synchronous: &'static str,
         work: impl Work<T>,
     ) -> Result<T> {
         let connection = Arc::clone(&self.connection);
         let outcome = tokio::task::spawn_blocking(move || {
             let mut connection = locked(&connection);
+            connection.pragma_update(None, "synchronous", synchronous)?;
             let transaction = connection.transaction_with_behavior(behavior)?;
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)

@@ -59,7 +59,11 @@ impl Store {
             )?;
             if saved > 0 {
                 save_diff(db, &version.diff_id, &pull.diff)?;
-                before.map_or(Ok(()), |before| drop_diff_if_unused(db, &before.diff_id))?;
+                if before.is_some_and(|before| {
+                    before.head_sha != version.head_sha || before.diff_id != version.diff_id
+                }) {
+                    drop_unused(db)?;
+                }
             }
             Ok(())
         })
@@ -80,11 +84,8 @@ pub(super) fn stored_version(db: &Transaction<'_>, key: &str) -> rusqlite::Resul
 
 fn snapshot(db: &Transaction<'_>, row: &Row<'_>) -> rusqlite::Result<Snapshot> {
     let version = version(row)?;
-    let mut files =
-        db.prepare_cached("SELECT file FROM diff_files WHERE diff_id = ? ORDER BY position")?;
-    let files = files.query_map([&version.diff_id], |row| row.get(0).map(|Json(file)| file))?;
     let pull = Pull {
-        diff: Arc::new(Diff { files: files.collect::<Result<_, _>>()?, gap: row.get(3)? }),
+        diff: Arc::new(load_diff(db, &version.diff_id, row.get(3)?)?),
         metadata: row.get::<_, Json<_>>(4)?.0,
         commits: row.get::<_, Json<_>>(5)?.0,
         discussion: row.get::<_, Json<_>>(6)?.0,
@@ -93,7 +94,7 @@ fn snapshot(db: &Transaction<'_>, row: &Row<'_>) -> rusqlite::Result<Snapshot> {
     Ok(Snapshot { pull: Arc::new(pull), version })
 }
 
-fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite::Result<()> {
+pub(super) fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite::Result<()> {
     if db.prepare_cached("SELECT 1 FROM diff_files WHERE diff_id = ?")?.exists([id])? {
         return Ok(());
     }
@@ -104,7 +105,23 @@ fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite::Result<()
         .try_for_each(|(position, file)| insert.execute((id, position, Json(file))).map(drop))
 }
 
-fn drop_diff_if_unused(db: &Transaction<'_>, id: &str) -> rusqlite::Result<()> {
-    let sql = "DELETE FROM diff_files WHERE diff_id = ?1 AND NOT EXISTS (SELECT 1 FROM pulls WHERE diff_id = ?1)";
-    db.execute(sql, [id]).map(drop)
+/// Drops the diffs and whole files that nothing refers to any more.
+pub(super) fn drop_unused(db: &Transaction<'_>) -> rusqlite::Result<()> {
+    db.execute_batch(
+        "DELETE FROM diff_files WHERE diff_id IN (SELECT diff_id FROM diff_files EXCEPT SELECT diff_id FROM pulls
+             EXCEPT SELECT diff_id FROM readings EXCEPT SELECT diff_id FROM drafts);
+         DELETE FROM head_files WHERE (target, head_sha) NOT IN
+             (SELECT target, head_sha FROM pulls UNION SELECT target, head_sha FROM readings)",
+    )
+}
+
+pub(super) fn load_diff(
+    db: &Transaction<'_>,
+    id: &str,
+    gap: Option<String>,
+) -> rusqlite::Result<Diff> {
+    let mut files =
+        db.prepare_cached("SELECT file FROM diff_files WHERE diff_id = ? ORDER BY position")?;
+    let files = files.query_map([id], |row| row.get(0).map(|Json(file)| file))?;
+    Ok(Diff { files: files.collect::<Result<_, _>>()?, gap })
 }

@@ -1,6 +1,6 @@
 //! Other people's text inside a markdown report.
 
-use super::one_line;
+use super::{one_line, printable};
 
 /// The text as one line that markdown shows literally: no link, image, tag, emphasis or heading.
 pub fn literal(text: &str) -> String {
@@ -28,10 +28,25 @@ pub fn literal(text: &str) -> String {
 /// The text as a code span that it cannot close.
 pub fn code(text: &str) -> String {
     let line = one_line(text);
-    let longest_run = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let longest_run = longest_backtick_run(&line);
     let fence = "`".repeat(longest_run + 1);
     let pad = if longest_run > 0 || line.is_empty() { " " } else { "" };
     format!("{fence}{pad}{line}{pad}{fence}")
+}
+
+/// Lines of a diff as a code block that they cannot close.
+pub fn diff_block(lines: &str) -> Vec<String> {
+    let fence = "`".repeat(longest_backtick_run(lines).max(2) + 1);
+    let lines = printable(lines);
+    [format!("{fence}diff")]
+        .into_iter()
+        .chain(lines.lines().map(Into::into))
+        .chain([fence])
+        .collect()
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -11,14 +11,36 @@ fn a_real_model_earns_no_clean_verdict() {
     world.github.thread(1, "bob", "cart.py", 10, "This divides by zero for an empty cart.");
     world.github.push(1, &[]);
     let url = std::env::var("CRS_TEST_OPENAI_URL").unwrap();
-    let modes = [(ADDRESSED, "oneshot"), (ADDRESSED, "agent"), (FLAGS, "oneshot"), (FLAGS, "agent"), (ORDER, "oneshot"), (EASE, "oneshot")];
+    let modes = [
+        (ADDRESSED, "oneshot"),
+        (ADDRESSED, "agent"),
+        (FLAGS, "oneshot"),
+        (FLAGS, "agent"),
+        (ORDER, "oneshot"),
+        (EASE, "oneshot"),
+    ];
     for (feature, mode) in modes {
-        world.configure(&format!("[AI]\nOpenAIURL = '{url}'\n[[AIFeatures]]\nID = '{feature}'\nMode = '{mode}'"));
-        let ran = world.cli(&["run", feature, PR, "--force", "--json", "--provider", "openai", "--model", "local"]);
+        world.configure(&format!(
+            "[AI]\nOpenAIURL = '{url}'\n[[AIFeatures]]\nID = '{feature}'\nMode = '{mode}'"
+        ));
+        let ran = world.cli(&[
+            "run",
+            feature,
+            PR,
+            "--force",
+            "--json",
+            "--provider",
+            "openai",
+            "--model",
+            "local",
+        ]);
         let output: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
         let log = world.call_log();
         let entry = log.rsplit("=== AI Feature Run ===").next().unwrap();
-        println!("{feature}, {mode}: {}", entry.lines().find(|line| line.starts_with("Outcome")).unwrap());
+        println!(
+            "{feature}, {mode}: {}",
+            entry.lines().find(|line| line.starts_with("Outcome")).unwrap()
+        );
         assert_holds(entry, "input tokens");
         assert_ne!(output["brief"], "✓", "{output}");
         assert!(output["status"] == "success" || entry.contains("FAILURE at "), "{entry}");

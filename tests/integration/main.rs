@@ -4,8 +4,11 @@
 
 mod agent;
 mod cli;
+mod coming_back;
 mod config;
+mod delivery;
 mod diffs;
+mod drafts;
 mod extension;
 mod github;
 mod list;
@@ -13,10 +16,13 @@ mod local_model;
 mod plugins;
 mod protocol;
 mod providers;
+mod queue;
 mod reports;
 mod runs;
 mod scheduling;
 mod support;
+mod worktrees;
+mod writes;
 
 #[test]
 fn no_file_of_tests_is_left_out() {

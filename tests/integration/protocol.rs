@@ -107,7 +107,8 @@ fn the_manual_lists_every_method() {
         })
         .collect();
     assert!(names.contains(&"GetPR"));
-    names.iter().for_each(|name| {
-        assert_holds(include_str!("../../docs/protocol.md"), &format!("| `{name}` |"))
-    });
+    let pages =
+        [include_str!("../../docs/protocol.md"), include_str!("../../docs/protocol-reviewing.md")]
+            .concat();
+    names.iter().for_each(|name| assert_holds(&pages, &format!("| `{name}` |")));
 }

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::diff::Side;
+use super::asks::Ask;
+use crate::diff::{Diff, Side};
 use crate::pull::{Comment, Pull, ReviewState, Thread};
 use crate::text;
 
@@ -12,7 +13,7 @@ pub const EXCERPT_CHARS: usize = 160;
 #[derive(Debug, Clone, Serialize)]
 pub struct Item<'a> {
     pub root_comment_id: String,
-    thread_id: Option<&'a str>,
+    pub thread_id: Option<&'a str>,
     pub kind: Kind,
     pub status: Status,
     pub source: Source,
@@ -30,6 +31,8 @@ pub struct Item<'a> {
     last_author: String,
     last_activity: Timestamp,
     html_url: &'a str,
+    /// Set for a thread that I opened.
+    pub my_ask: Option<Ask>,
     /// The model's verdict stood.
     #[serde(skip)]
     pub by_model: bool,
@@ -63,7 +66,7 @@ pub enum Source {
     Model,
 }
 
-/// Every item, with those for the model still `unclear`. The error names what is missing.
+/// Every item, my own threads first, with those for the model still `unclear`. The error names what is missing.
 pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
     let discussion = &pull.discussion;
     let (Some(threads), Some(conversation), Some(reviews)) =
@@ -86,9 +89,12 @@ pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
         .filter(|review| review.state == ReviewState::Commented)
         .map(|review| &review.comment);
     let remarks = remarks.filter(|comment| !comment.body.trim().is_empty());
-    Ok(threads
-        .iter()
-        .map(|thread| Item::of_thread(thread, latest_commit))
+    let (mine, others): (Vec<&Thread>, Vec<&Thread>) =
+        threads.iter().partition(|thread| thread.root.mine);
+    Ok(mine
+        .into_iter()
+        .chain(others)
+        .map(|thread| Item::of_thread(thread, latest_commit, &pull.diff))
         .chain(
             conversation
                 .iter()
@@ -121,13 +127,14 @@ impl<'a> Item<'a> {
             last_author: root.author.to_string(),
             last_activity: root.created_at,
             html_url: &root.url,
+            my_ask: None,
             by_model: false,
             root,
             thread: None,
         }
     }
 
-    fn of_thread(thread: &'a Thread, latest_commit: Option<Timestamp>) -> Self {
+    fn of_thread(thread: &'a Thread, latest_commit: Option<Timestamp>, diff: &Diff) -> Self {
         let item = Self {
             thread_id: Some(&thread.id),
             path: &thread.path,
@@ -140,6 +147,7 @@ impl<'a> Item<'a> {
             last_author: thread.last().author.to_string(),
             last_activity: thread.last().created_at,
             thread: Some(thread),
+            my_ask: thread.root.mine.then(|| Ask::new(thread, diff)),
             ..Self::new(Kind::Thread, &thread.root)
         };
         match settled_by_github(thread, latest_commit) {
@@ -179,6 +187,14 @@ fn settled_by_github(
 }
 
 impl Status {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Addressed => "Addressed",
+            Self::Outstanding => "Outstanding",
+            Self::Unclear => "Unclear",
+        }
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "addressed" => Some(Self::Addressed),

@@ -3,6 +3,7 @@
 //! It must never say "all addressed" wrongly. GitHub's state decides first. The model judges the
 //! rest, and its verdict stands only if the prompt held all that the verdict depends on.
 
+mod asks;
 mod items;
 mod prompt;
 mod render;

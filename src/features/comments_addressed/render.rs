@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::asks::Ask;
 use super::items::{EXCERPT_CHARS, Item, Kind, Status};
 use super::prompt::Shown;
 use crate::features::report::{location, tally};
@@ -46,13 +47,16 @@ pub fn report(
         failure.as_ref(),
         truncated.then_some("What depends on a part that did not fit is left unclear."),
     );
+    let (asks, others): (Vec<&Item<'_>>, Vec<&Item<'_>>) =
+        items.iter().partition(|item| item.my_ask.is_some());
+    list_items(&mut body, "My asks", &asks);
     list_change_requests(&mut body, &requests);
-    for (status, heading) in [
-        (Status::Outstanding, "Outstanding"),
-        (Status::Unclear, "Unclear"),
-        (Status::Addressed, "Addressed"),
-    ] {
-        list_items(&mut body, heading, &with(status).collect::<Vec<_>>());
+    for status in [Status::Outstanding, Status::Unclear, Status::Addressed] {
+        list_items(
+            &mut body,
+            status.label(),
+            &others.iter().copied().filter(|item| item.status == status).collect::<Vec<_>>(),
+        );
     }
 
     let open: Vec<&Item<'_>> = with(Status::Outstanding).chain(with(Status::Unclear)).collect();
@@ -150,10 +154,11 @@ fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
             Kind::Conversation => "In the conversation,".into(),
             Kind::Review => "In a review,".into(),
         };
-        let mut lines = vec![
-            format!("{at} {}", quote(&item.author, &item.excerpt)),
-            markdown::literal(&reason(item)),
-        ];
+        let mut lines = vec![format!("{at} {}", quote(&item.author, &item.excerpt))];
+        match &item.my_ask {
+            Some(ask) => lines.extend(ask_lines(item, ask)),
+            None => lines.push(markdown::literal(&reason(item))),
+        }
         lines.extend(
             item.model_note
                 .iter()
@@ -167,9 +172,37 @@ fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
                 line: item.line,
                 side: item.side,
                 comment_id: Some(item.root_comment_id.clone()),
+                thread_id: item.thread_id.map(Into::into),
             }),
         );
     }
+}
+
+/// What was done about an ask of mine, and then how it stands.
+fn ask_lines(item: &Item<'_>, ask: &Ask) -> Vec<String> {
+    let versions = match (&*ask.code_then, &*ask.code_now) {
+        ("", _) => vec![],
+        (then, now) if then == now => vec![("Then and now:", then)],
+        (then, "") => vec![("Then:", then), ("Now the file is not in the diff.", "")],
+        (then, now) => {
+            vec![("Then:", then), (if item.outdated { "Now, near there:" } else { "Now:" }, now)]
+        }
+    };
+    let mut lines = Vec::new();
+    for (label, code) in versions {
+        lines.push(label.into());
+        lines.extend(
+            Some(code).filter(|code| !code.is_empty()).into_iter().flat_map(markdown::diff_block),
+        );
+    }
+    lines.push(
+        ask.reply.as_ref().map_or("Nobody has replied.".into(), |(who, what)| quote(who, what)),
+    );
+    lines.push(format!("**{}.** {}", item.status.label(), markdown::literal(&reason(item))));
+    lines.extend(ask.resolved_silently.then(|| {
+        "**Look again:** it was resolved with no reply and no change to its lines.".into()
+    }));
+    lines
 }
 
 fn quote(author: &str, excerpt: &str) -> String {
@@ -183,11 +216,9 @@ fn reason(item: &Item<'_>) -> String {
 }
 
 fn annotation(item: &Item<'_>) -> Option<Annotation> {
-    let (severity, label) = match item.status {
-        Status::Outstanding => (Severity::Warning, "Outstanding"),
-        _ => (Severity::Info, "Unclear"),
-    };
-    let content = format!("{label}. {}", reason(item));
+    let severity =
+        if item.status == Status::Outstanding { Severity::Warning } else { Severity::Info };
+    let content = format!("{}. {}", item.status.label(), reason(item));
     Some(Annotation {
         filename: item.path.into(),
         line: item.line?,

@@ -148,7 +148,7 @@ fn list_changes(body: &mut Body, heading: &str, changes: &[&Change<'_>]) {
             path: Some(change.path.into()),
             line: change.line,
             side: change.line.map(|_| Side::Right),
-            comment_id: None,
+            ..Place::default()
         };
         body.item(&[first, markdown::literal(&reason(change))], Some(place));
     }

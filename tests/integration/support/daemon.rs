@@ -137,6 +137,18 @@ impl Daemon {
         self.call("GetAIOutput", json!({"Feature": feature}))["output"][feature].clone()
     }
 
+    /// Drafts a comment on a new line of `cart.py`, and returns its id.
+    #[track_caller]
+    pub fn draft(&mut self, line: u32, body: &str) -> Value {
+        self.call("AddComment", json!({"Filename": "cart.py", "Line": line, "Body": body}))["id"]
+            .clone()
+    }
+
+    #[track_caller]
+    pub fn submit(&mut self, event: &str) -> Value {
+        self.call("SubmitReview", json!({"Event": event, "Body": "Summary."}))
+    }
+
     /// Closes stdin, and says whether the daemon then ended well.
     pub fn hang_up(&mut self) -> bool {
         self.process.wait().unwrap().success()

@@ -29,6 +29,10 @@ pub const EASE: &str = "review-ease";
 /// The pull request that `World::with_pull` opens.
 pub const PR: &str = "acme/shop#1";
 
+/// Its two changes to `cart.py`.
+pub const AVERAGE: (usize, &str) = (10, "average = total / count");
+pub const DISCOUNT: (usize, &str) = (30, "discount = lookup(coupon)");
+
 pub struct World {
     pub root: tempfile::TempDir,
     pub repo: Repo,
@@ -61,8 +65,7 @@ impl World {
     /// With a pull request that changes lines 10 and 30 of `cart.py` and line 5 of `tax.py`.
     pub fn with_pull() -> Self {
         let world = Self::new();
-        let cart =
-            lines("cart", &[(10, "average = total / count"), (30, "discount = lookup(coupon)")]);
+        let cart = lines("cart", &[AVERAGE, DISCOUNT]);
         world.github.open(&[
             ("cart.py", &cart),
             ("tax.py", &lines("tax", &[(5, "rate = regional(zone)")])),
@@ -95,6 +98,13 @@ impl World {
     pub fn serve_feature(&self, id: &str, more: &str) -> Daemon {
         self.configure(&format!("Workflows = []\n{}", self.entry(id, more)));
         self.serve()
+    }
+
+    /// A daemon that has shown the pull request.
+    pub fn open(&self) -> Daemon {
+        let mut daemon = self.serve();
+        daemon.ask("SyncPR");
+        daemon
     }
 
     pub fn serve(&self) -> Daemon {

@@ -38,7 +38,7 @@ impl State {
             }
             "Repositories" => return not_found(json!({"r0": null}), "r0"),
             "Viewer" => json!({"viewer": viewer}),
-            other => panic!("the fake does not know {other}"),
+            mutation => return self.write(mutation, given),
         };
         json!({"data": data})
     }

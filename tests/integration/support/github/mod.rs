@@ -4,12 +4,14 @@
 
 mod graphql;
 mod rest;
+mod writes;
 
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
 use super::{Reply, Repo, Request, Server};
+use graphql::list;
 
 pub const TOKEN: &str = "ghp_fakeTOKEN0123456789";
 
@@ -93,6 +95,54 @@ impl Github {
 
     pub fn push(&self, number: usize, files: &[(&str, &str)]) {
         self.state.lock().unwrap().push(number, files);
+    }
+
+    /// Commits to `main`, and replaces the pull request's branch by one commit on top of that.
+    pub fn rebase(&self, number: usize, upstream: &[(&str, &str)], files: &[(&str, &str)]) {
+        let mut state = self.state.lock().unwrap();
+        state.repo.commit(upstream);
+        state.repo.git(&["branch", "-f", &format!("topic-{number}"), "main"]);
+        state.pulls[number - 1]["commits"] = json!([]);
+        state.push(number, files);
+    }
+
+    /// Begins a review in the browser, with one comment.
+    pub fn begin_review(&self, path: &str, line: u32, body: &str) {
+        let given = json!({"commit": self.head(1), "threads": [{"path": path, "line": line, "body": body}]});
+        self.state.lock().unwrap().write("BeginReview", &given);
+    }
+
+    /// Of the first pull request: the states of my reviews, and each comment of mine that others see.
+    pub fn mine(&self) -> (Vec<String>, Vec<String>) {
+        let pull = self.edit(1, |pull| pull.clone());
+        let is_mine = |post: &&Value| post["viewerDidAuthor"] == true;
+        let text = |value: &Value| value.as_str().map_or(value.to_string(), Into::into);
+        let mut comments: Vec<String> = list(&pull["comments"])
+            .iter()
+            .filter(is_mine)
+            .map(|comment| text(&comment["body"]))
+            .collect();
+        for thread in list(&pull["reviewThreads"]) {
+            let place = ["path", "diffSide", "startLine", "line"]
+                .map(|field| text(&thread[field]))
+                .join(" ")
+                .replace(" null", "");
+            let published = list(&thread["comments"])
+                .iter()
+                .filter(is_mine)
+                .filter(|comment| comment["state"] != "PENDING");
+            comments
+                .extend(published.map(|comment| format!("{}: {place}", text(&comment["body"]))));
+        }
+        comments.sort();
+        (
+            list(&pull["reviews"])
+                .iter()
+                .filter(is_mine)
+                .map(|review| text(&review["state"]))
+                .collect(),
+            comments,
+        )
     }
 
     pub fn edit<T>(&self, number: usize, edit: impl FnOnce(&mut Value) -> T) -> T {
@@ -200,7 +250,7 @@ impl State {
         let (now, id) = (self.now(), (5_000_000_000 + self.clock).to_string());
         let mut comment = json!({
             "id": format!("C_{id}"), "fullDatabaseId": id, "url": format!("https://example.com/{id}"), "body": body,
-            "createdAt": now, "submittedAt": now, "author": actor(author),
+            "createdAt": now, "submittedAt": now, "author": actor(author), "viewerDidAuthor": author == "me",
         });
         merge(&mut comment, more);
         self.pulls[number - 1]["updatedAt"] = now.into();

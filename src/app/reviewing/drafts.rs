@@ -1,0 +1,285 @@
+//! Writing drafts, and keeping them on their code.
+
+use serde::{Deserialize, Serialize};
+
+use super::outbox::WriteReply;
+use super::refused;
+use super::state::{DraftView, Whereabouts, draft_id, draft_name};
+use crate::app::App;
+use crate::diff::{Anchor, Point, Side, Span};
+use crate::error::{Error, Kind, Result};
+use crate::pull::draft::{check_body, check_length, has_suggestion};
+use crate::pull::{Draft, Reading, Snapshot, Spot, Subject, Target};
+
+/// Where a client says that a comment goes.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Place {
+    filename: Option<String>,
+    line: Option<u32>,
+    side: Option<Side>,
+    start_line: Option<u32>,
+    start_side: Option<Side>,
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
+    /// The lines are those of the changes since my last review.
+    since: Option<bool>,
+    /// The Go program's way, which counts rows of the diff.
+    position: Option<u32>,
+}
+
+/// An edit or a deletion is of a draft, or of a comment that is on GitHub.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Changed {
+    Draft(Box<DraftView>),
+    Deleted { okay: bool, id: String },
+    Posted(WriteReply),
+}
+
+impl App {
+    pub async fn add_draft(
+        &self,
+        target: &Target,
+        place: Place,
+        reply_to: Option<String>,
+        body: String,
+    ) -> Result<DraftView> {
+        check_body(&body)?;
+        let diff_id = place.diff_id.clone();
+        let subject = match reply_to {
+            Some(comment) => self.reply_subject(target, &comment).await?,
+            None => self.code_subject(target, place, has_suggestion(&body)).await?,
+        };
+        let draft = self.store.add_draft(target, subject, body).await?;
+        self.drafted(target, &draft, diff_id).await
+    }
+
+    /// The lines at a place, without their markers, if a comment or a suggestion can go there.
+    pub async fn check_place(
+        &self,
+        target: &Target,
+        place: Place,
+        is_suggestion: bool,
+    ) -> Result<String> {
+        let (reading, anchor) = self.anchor(target, place, is_suggestion).await?;
+        Ok(reading
+            .diff
+            .code(&anchor)
+            .split_inclusive('\n')
+            .map(|line| line.get(1..).unwrap_or_default())
+            .collect())
+    }
+
+    pub async fn edit_comment(
+        &self,
+        target: &Target,
+        id: &str,
+        place: Place,
+        body: Option<String>,
+    ) -> Result<Changed> {
+        body.as_deref().map_or(Ok(()), check_body)?;
+        if draft_id(id).is_none() {
+            let body =
+                body.ok_or_else(|| refused("A posted comment cannot be moved", "give a new Body"))?;
+            return self.edit_posted(target, id, body).await.map(Changed::Posted);
+        }
+        let (draft, diff_id) = (self.changeable_draft(target, id).await?, place.diff_id.clone());
+        let is_suggestion = has_suggestion(body.as_ref().unwrap_or(&draft.body));
+        let subject = match (place.filename.is_some(), draft.subject.latest_spot()) {
+            (true, _) => Some(self.code_subject(target, place, is_suggestion).await?),
+            (false, Some(spot)) if is_suggestion => {
+                check_suggestion(&spot.anchor).map(|()| None)?
+            }
+            (false, _) => None,
+        };
+        let draft = self.store.edit_draft(draft.id, subject, body).await?.ok_or_else(is_queued)?;
+        self.drafted(target, &draft, diff_id).await.map(|view| Changed::Draft(view.into()))
+    }
+
+    pub async fn delete_comment(&self, target: &Target, id: &str) -> Result<Changed> {
+        if draft_id(id).is_none() {
+            return self.delete_posted(target, id).await.map(Changed::Posted);
+        }
+        let draft = self.changeable_draft(target, id).await?;
+        self.store.remove_drafts(target, Some(draft.id)).await?.first().ok_or_else(is_queued)?;
+        self.tell_others(target).await.map(|()| Changed::Deleted { okay: true, id: id.into() })
+    }
+
+    pub async fn remove_drafts(&self, target: &Target) -> Result<Vec<String>> {
+        let removed = self.store.remove_drafts(target, None).await?;
+        self.tell_others(target).await.map(|()| removed.into_iter().map(draft_name).collect())
+    }
+
+    pub async fn set_feedback(&self, target: &Target, body: String) -> Result<()> {
+        check_length(&body)?;
+        self.store.set_feedback(target, body).await?;
+        self.tell_others(target).await
+    }
+
+    /// Records where each draft is in a new diff, so that the next push is followed from there.
+    /// Returns whether there are any.
+    pub(in crate::app) async fn follow_drafts(
+        &self,
+        target: &Target,
+        snapshot: &Snapshot,
+    ) -> Result<bool> {
+        let (drafts, reading) = (self.store.drafts(target).await?, snapshot.reading());
+        for (draft, place) in drafts
+            .iter()
+            .zip(self.locate_drafts(&drafts, &reading, &snapshot.pull.discussion).await?)
+        {
+            if let Whereabouts::At(anchor) = place {
+                let followed = draft
+                    .subject
+                    .clone()
+                    .followed_to(Spot { diff_id: reading.diff_id.clone(), anchor });
+                self.store.move_draft(draft.id, draft.subject.clone(), followed).await?;
+            }
+        }
+        Ok(!drafts.is_empty())
+    }
+
+    async fn drafted(
+        &self,
+        target: &Target,
+        draft: &Draft,
+        diff_id: Option<String>,
+    ) -> Result<DraftView> {
+        self.tell_others(target).await?;
+        // The draft is stored, so from here on nothing may say that it is not.
+        if let Some(spot) =
+            draft.subject.latest_spot().filter(|spot| diff_id.as_ref() == Some(&spot.diff_id))
+        {
+            return Ok(DraftView::new(draft, &Whereabouts::At(spot.anchor.clone()), true));
+        }
+        let snapshot = self.snapshot(target).await?;
+        let shown = self.shown(target, diff_id).await.unwrap_or_else(|_| snapshot.reading());
+        let place = self
+            .locate_drafts(std::slice::from_ref(draft), &shown, &snapshot.pull.discussion)
+            .await?
+            .pop();
+        Ok(DraftView::new(
+            draft,
+            &place.unwrap_or(Whereabouts::Orphaned),
+            shown.diff_id == snapshot.version.diff_id,
+        ))
+    }
+
+    async fn changeable_draft(&self, target: &Target, id: &str) -> Result<Draft> {
+        let draft = self
+            .store
+            .drafts(target)
+            .await?
+            .into_iter()
+            .find(|draft| Some(draft.id) == draft_id(id));
+        let draft = draft.ok_or_else(|| {
+            Error::new(
+                Kind::NotFound,
+                format!("{target} has no {id} any more"),
+                "add the text as a new draft",
+            )
+        })?;
+        if draft.queued_in.is_some() { Err(is_queued()) } else { Ok(draft) }
+    }
+
+    async fn reply_subject(&self, target: &Target, comment_id: &str) -> Result<Subject> {
+        let snapshot = self.snapshot(target).await?;
+        let mut threads = snapshot.pull.discussion.threads.known().iter();
+        let thread = threads
+            .find(|thread| thread.comments().any(|comment| comment.id == comment_id))
+            .ok_or_else(|| {
+                refused(
+                    format!("No review thread of {target} has comment {comment_id}"),
+                    "answer in the conversation with PostComment, or refresh",
+                )
+            })?;
+        Ok(Subject::Thread {
+            id: thread.id.clone(),
+            root_comment_id: thread.root.id.clone(),
+            path: thread.path.clone(),
+        })
+    }
+
+    async fn code_subject(
+        &self,
+        target: &Target,
+        place: Place,
+        is_suggestion: bool,
+    ) -> Result<Subject> {
+        let (reading, anchor) = self.anchor(target, place, is_suggestion).await?;
+        Ok(Subject::Code {
+            code: reading.diff.code(&anchor),
+            spots: vec![Spot { diff_id: reading.diff_id, anchor }],
+        })
+    }
+
+    async fn anchor(
+        &self,
+        target: &Target,
+        place: Place,
+        is_suggestion: bool,
+    ) -> Result<(Reading, Anchor)> {
+        let (path, span) = place.read()?;
+        let reading = self.shown(target, place.diff_id.clone()).await?;
+        let elsewhere =
+            |why| refused(why, "choose lines within one hunk, or comment on the whole file");
+        let anchor = match span
+            .filter(|span| place.since == Some(true) && !span.is_all_on(Side::Right))
+        {
+            None => reading.diff.anchor(path, span).map_err(elsewhere)?,
+            Some(span) => {
+                let since = self.since(target, &self.snapshot(target).await?, &reading).await?.diff;
+                let gone = || {
+                    refused(
+                        "That line is no longer in the pull request's diff",
+                        "comment on a line beside it",
+                    )
+                };
+                since
+                    .follow(&since.anchor(path, Some(span)).map_err(elsewhere)?, &reading.diff)
+                    .ok_or_else(gone)?
+            }
+        };
+        if is_suggestion {
+            check_suggestion(&anchor)?;
+        }
+        Ok((reading, anchor))
+    }
+}
+
+impl Place {
+    fn read(&self) -> Result<(&str, Option<Span>)> {
+        let path = self.filename.as_deref().filter(|path| !path.is_empty());
+        let path =
+            path.ok_or_else(|| refused("The comment has no place", "give Filename or ReplyToID"))?;
+        let (side, [line, start_line, position]) = (
+            self.side.unwrap_or_default(),
+            [self.line, self.start_line, self.position].map(|n| n.filter(|n| *n > 0)),
+        );
+        if line.is_none() && start_line.or(position).is_some() {
+            return Err(refused(
+                "StartLine or Position alone does not say which line is meant",
+                "give Line and Side",
+            ));
+        }
+        let start = start_line.map(|line| Point { side: self.start_side.unwrap_or(side), line });
+        Ok((path, line.map(|line| Span { end: Point { side, line }, start })))
+    }
+}
+
+fn check_suggestion(anchor: &Anchor) -> Result<()> {
+    let is_possible = anchor.span().is_some_and(|span| span.is_all_on(Side::Right));
+    if is_possible {
+        Ok(())
+    } else {
+        Err(refused(
+            "GitHub cannot apply a suggestion to deleted lines or a whole file",
+            "choose lines of the new file",
+        ))
+    }
+}
+
+fn is_queued() -> Error {
+    refused("That draft is part of a review in the outbox", "take the review back first")
+}

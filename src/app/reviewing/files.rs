@@ -1,0 +1,122 @@
+//! Whole files at a head: more context, and both sides for ediff.
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use super::refused;
+use crate::app::App;
+use crate::diff::{Content, FileDiff, Side, decode_text};
+use crate::error::{Error, Kind, Result};
+use crate::git::Entry;
+use crate::pull::{Reading, Target};
+use crate::text::inside_repository;
+
+const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
+
+#[derive(Debug, Serialize)]
+pub struct Context {
+    old: u32,
+    new: u32,
+    text: String,
+    total: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Versions {
+    old: String,
+    new: String,
+}
+
+impl App {
+    /// Lines of the new file, up to the first that the pull request changes. Beside the changes
+    /// since my last review (`is_since`), those that it changed before then are context too.
+    pub async fn context(
+        &self,
+        target: &Target,
+        path: &str,
+        lines: RangeInclusive<u32>,
+        diff_id: Option<String>,
+        is_since: bool,
+    ) -> Result<Context> {
+        let (reading, from) = (self.shown(target, diff_id).await?, (*lines.start()).max(1));
+        let file = if is_since { None } else { Some(changed_file(&reading, path)?) };
+        let new = self.new_text(target, &reading, path).await?;
+        let old_number = |number| file.map_or(Some(number), |file| file.old_number(number));
+        let first_old = old_number(from).unwrap_or(0);
+        let numbered = new.split_terminator('\n').skip(from as usize - 1).zip(from..=*lines.end());
+        let unchanged = numbered
+            .take_while(|(_, number)| old_number(*number) == first_old.checked_add(number - from));
+        Ok(Context {
+            old: first_old,
+            new: from,
+            text: unchanged.flat_map(|(line, _)| [" ", line, "\n"]).collect(),
+            total: new.lines().count(),
+        })
+    }
+
+    pub async fn file_versions(
+        &self,
+        target: &Target,
+        path: &str,
+        diff_id: Option<String>,
+    ) -> Result<Versions> {
+        let reading = self.shown(target, diff_id).await?;
+        let file = changed_file(&reading, path)?;
+        let new = self.new_text(target, &reading, path).await?;
+        let mismatch = || {
+            Error::new(
+                Kind::Github,
+                format!("{path} at the head does not match its diff"),
+                "look at it in the worktree",
+            )
+        };
+        Ok(Versions { old: file.base_text(&new).ok_or_else(mismatch)?, new })
+    }
+
+    /// A text file at a head, or `None` if it is not there. It is kept, for working offline.
+    pub(in crate::app) async fn head_text(
+        &self,
+        target: &Target,
+        head: &str,
+        path: &str,
+    ) -> Result<Option<String>> {
+        if let Some(stored) = self.store.head_file(target, head, path).await? {
+            return Ok(stored);
+        }
+        let path = inside_repository(path).ok_or_else(|| {
+            refused("That is no path in the repository", "give one from the diff")
+        })?;
+        let text = match self.repository_at(target, head).await.entry(path).await? {
+            Entry::File(bytes) if bytes.len() <= MAX_FILE_BYTES => Some(decode_text(&bytes)),
+            Entry::Absent => None,
+            Entry::File(_) | Entry::Other => {
+                return Err(refused(
+                    format!("{path} is over 8 MiB, or is not a plain file"),
+                    "look at it in the worktree",
+                ));
+            }
+        };
+        self.store.save_head_file(target, head, path, text.clone()).await.map(|()| text)
+    }
+
+    /// From the diff, where that holds all of it.
+    async fn new_text(&self, target: &Target, reading: &Reading, path: &str) -> Result<String> {
+        let changed = reading.diff.files.iter().rfind(|file| file.path == path);
+        match changed.and_then(|file| file.whole_text(Side::Right)) {
+            Some(text) => Ok(text),
+            None => Ok(self.head_text(target, &reading.head_sha, path).await?.unwrap_or_default()),
+        }
+    }
+}
+
+fn changed_file<'a>(reading: &'a Reading, path: &str) -> Result<&'a FileDiff> {
+    let file = reading
+        .diff
+        .files
+        .iter()
+        .rfind(|file| file.path == path && matches!(file.content, Content::Text(_)));
+    file.ok_or_else(|| {
+        refused(format!("{path} has no text in this diff"), "choose a changed text file")
+    })
+}

@@ -1,0 +1,79 @@
+//! Reviewed marks, kept by content so that a rebase reopens only what changed.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::refused;
+use crate::app::App;
+use crate::diff::{Diff, FileDiff};
+use crate::error::Result;
+use crate::pull::{Target, Write};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Progress {
+    viewed: usize,
+    total: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Marked {
+    keys: Vec<String>,
+    progress: Progress,
+}
+
+impl App {
+    /// Marks these keys and all of this file. GitHub hears of whole files behind the reply.
+    pub async fn set_viewed(
+        self: &Arc<Self>,
+        target: &Target,
+        mut keys: Vec<String>,
+        path: Option<&str>,
+        viewed: bool,
+        diff_id: Option<String>,
+    ) -> Result<Marked> {
+        let diff = self.shown(target, diff_id).await?.diff;
+        keys.extend(path.into_iter().flat_map(|path| keys_of(&diff, path)));
+        let touched: BTreeSet<&str> = diff
+            .files
+            .iter()
+            .filter(|file| file.keys().iter().any(|key| keys.contains(key)))
+            .map(|file| file.path.as_str())
+            .collect();
+        if touched.is_empty() {
+            return Err(refused(
+                "That is no hunk or file of the diff",
+                "give Keys or a Filename from it",
+            ));
+        }
+        let [before, after] = self.store.set_marks(target, keys.clone(), viewed).await?;
+        for path in touched.into_iter().filter(|_| matches!(target, Target::Pull(_))) {
+            let keys = keys_of(&diff, path);
+            let is_viewed = |marks: &HashSet<String>| keys.iter().all(|key| marks.contains(key));
+            if is_viewed(&before) != is_viewed(&after) {
+                self.store
+                    .enqueue(target, Write::View { path: path.into(), viewed, keys }, Vec::new())
+                    .await?;
+                self.in_background(|app| async move { app.retry_outbox().await.map(drop) });
+            }
+        }
+        self.tell_others(target)
+            .await
+            .map(|()| Marked { progress: Progress::new(&diff, &after), keys })
+    }
+}
+
+pub(super) fn keys_of(diff: &Diff, path: &str) -> Vec<String> {
+    diff.files.iter().filter(|file| file.path == path).flat_map(FileDiff::keys).collect()
+}
+
+impl Progress {
+    pub(super) fn new(diff: &Diff, marks: &HashSet<String>) -> Self {
+        let keys = diff.files.iter().filter(|_| !marks.is_empty()).flat_map(FileDiff::keys);
+        Self {
+            viewed: keys.filter(|key| marks.contains(key)).count(),
+            total: diff.files.iter().map(|file| file.hunks().len().max(1)).sum(),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The reviewer's side: drafting, sending, marking, and coming back.
+
+mod delivery;
+mod drafts;
+mod files;
+mod marks;
+mod outbox;
+mod since;
+mod state;
+mod submit;
+mod worktree;
+mod writes;
+
+pub use drafts::Place;
+pub(super) use outbox::Retries;
+pub(super) use since::{Baseline, Since};
+pub(super) use state::ReviewerState;
+pub use submit::{Seen, Submission};
+pub use worktree::TrustScope;
+
+use jiff::Timestamp;
+
+use super::App;
+use super::events::{Change, Event, Signal};
+use super::fetch::Reader;
+use crate::error::{Error, Kind, Result};
+use crate::pull::{PullRef, Reading, Snapshot, Target};
+use crate::store::Which;
+
+impl App {
+    /// The stored pull request, fetched only if there is none.
+    async fn snapshot(&self, target: &Target) -> Result<Snapshot> {
+        match self.store.pull(target).await? {
+            Some(snapshot) => Ok(snapshot),
+            None => Ok(self.fetch_since(target, Timestamp::MIN, Reader::Person).await?.snapshot),
+        }
+    }
+
+    /// The diff that a client's line numbers are counted in: the one it names, or the last shown.
+    async fn shown(&self, target: &Target, diff_id: Option<String>) -> Result<Reading> {
+        self.reading(target, Seen { diff_id, head_sha: None }).await
+    }
+
+    async fn reading(&self, target: &Target, Seen { head_sha, diff_id }: Seen) -> Result<Reading> {
+        let which = Which { head_sha: head_sha.clone(), diff_id: diff_id.clone(), review: None };
+        if let Some(reading) = self.store.reading(target, which).await? {
+            return Ok(reading);
+        }
+        let current = self.snapshot(target).await?.reading();
+        if head_sha.is_none_or(|sha| sha == current.head_sha)
+            && diff_id.is_none_or(|id| id == current.diff_id)
+        {
+            self.store.note_shown(target, current.clone()).await?;
+            return Ok(current);
+        }
+        Err(Error::new(
+            Kind::Expired,
+            format!("The head of {target} has moved, and the version that you read is not kept"),
+            "open it again",
+        ))
+    }
+
+    /// For a change that our own client made, and has the reply to.
+    async fn tell_others(&self, target: &Target) -> Result<()> {
+        self.signal(&Signal::Event(self.reviewer_event(target).await?)).await;
+        self.announce(Event::ReviewsUpdated {}).await;
+        Ok(())
+    }
+
+    async fn tell_all(&self, target: &Target) -> Result<()> {
+        self.tell(&self.reviewer_event(target).await?);
+        self.tell_others(target).await
+    }
+
+    async fn reviewer_event(&self, target: &Target) -> Result<Event> {
+        let head_sha = self.store.version(target).await?.unwrap_or_default().head_sha;
+        Ok(Event::PullUpdated {
+            target: target.to_string(),
+            head_sha,
+            changed: vec![Change::Reviewer],
+        })
+    }
+}
+
+fn on_github(target: &Target) -> Result<&PullRef> {
+    match target {
+        Target::Pull(pull) => Ok(pull),
+        Target::Range(_) => {
+            Err(refused("A local range is not on GitHub", "open a pull request for it first"))
+        }
+    }
+}
+
+fn refused(cause: impl Into<String>, hint: &str) -> Error {
+    Error::new(Kind::Usage, cause, hint)
+}

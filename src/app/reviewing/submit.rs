@@ -1,0 +1,302 @@
+//! Deciding what one review holds, and whether it may go.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::outbox::WriteReply;
+use super::state::{DraftView, Whereabouts};
+use super::{on_github, refused};
+use crate::app::App;
+use crate::app::fetch::Reader;
+use crate::error::{Error, Result};
+use crate::pull::draft::{check_length, is_same_text};
+use crate::pull::{
+    Delivery, Draft, Outgoing, PendingReview, Reading, ReviewOrder, Snapshot, Target, Verdict,
+    Write,
+};
+use crate::text;
+
+/// Which version the reviewer read. By default the last one that was served.
+#[derive(Debug, Clone, Default, Deserialize)]
+pub struct Seen {
+    #[serde(rename = "HeadSHA")]
+    pub head_sha: Option<String>,
+    #[serde(rename = "DiffID")]
+    pub diff_id: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Submission {
+    event: Verdict,
+    body: Option<String>,
+    #[serde(flatten)]
+    seen: Seen,
+    preview: Option<String>,
+    keep_orphans: Option<bool>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Preview {
+    target: Target,
+    head_sha: String,
+    current_sha: String,
+    events: Vec<Verdict>,
+    drafts: Vec<DraftView>,
+    feedback: String,
+    pending_review: Option<PendingReview>,
+    warnings: Vec<String>,
+    preview: String,
+}
+
+/// All that a review would be made of, as of now.
+struct Makings {
+    read: Reading,
+    snapshot: Snapshot,
+    /// Why the snapshot is only the stored one.
+    unfetched: Option<Error>,
+    /// Each with whether it is orphaned.
+    drafts: Vec<(Draft, bool)>,
+}
+
+impl App {
+    pub async fn preview_review(&self, target: &Target, seen: Seen) -> Result<Preview> {
+        let makings = self.makings(target, seen).await?;
+        let state =
+            self.reviewer_state(target, &makings.snapshot, &makings.snapshot.reading()).await?;
+        let events = [Verdict::Comment, Verdict::Approve, Verdict::RequestChanges];
+        Ok(Preview {
+            target: target.clone(),
+            events: events
+                .into_iter()
+                .filter(|event| makings.check_event(*event).is_ok())
+                .collect(),
+            warnings: makings.warnings(),
+            preview: makings.hash(),
+            current_sha: makings.snapshot.version.head_sha,
+            head_sha: makings.read.head_sha,
+            drafts: state.drafts,
+            feedback: state.feedback,
+            pending_review: state.pending_review,
+        })
+    }
+
+    pub async fn submit_review(
+        &self,
+        target: &Target,
+        submission: Submission,
+    ) -> Result<WriteReply> {
+        on_github(target)?;
+        let (_held, body) = (self.outbox_lock(target).take().await?, submission.body.clone());
+        let reply = self.submit_holding_the_lock(target, submission).await;
+        if let (Err(_), Some(body)) = (&reply, body) {
+            self.store.keep_as_feedback(target, body).await?;
+            self.tell_all(target).await?;
+        }
+        reply
+    }
+
+    async fn submit_holding_the_lock(
+        &self,
+        target: &Target,
+        submission: Submission,
+    ) -> Result<WriteReply> {
+        if let Some(waiting) =
+            self.last_review(target, &[Delivery::Queued, Delivery::Withdrawing]).await?
+        {
+            if waiting.state != Delivery::Queued
+                || !self.repeats(target, &submission, &waiting).await?
+            {
+                return Err(refused(
+                    "Another review of this pull request is in the outbox",
+                    "let it go, or take it back",
+                ));
+            }
+            let reply = self.deliver_and_report(target, waiting.id, Timestamp::now()).await?;
+            if !reply.okay {
+                return Ok(reply);
+            }
+        }
+        if let Some(sent) = self.last_review(target, &[Delivery::Sent]).await?
+            && self.repeats(target, &submission, &sent).await?
+            && !self.has_new_drafts(target, &submission).await?
+        {
+            return Ok(WriteReply::of(&sent));
+        }
+        let since = Timestamp::now();
+        let makings = self.makings(target, submission.seen.clone()).await?;
+        let body = match submission.body.clone() {
+            Some(body) => body,
+            None => self.store.feedback(target).await?,
+        };
+        let order = makings.order(&submission, body)?;
+        let taken = makings
+            .drafts
+            .into_iter()
+            .filter(|(_, is_orphaned)| !is_orphaned)
+            .map(|(draft, _)| draft)
+            .collect();
+        let item = self
+            .store
+            .enqueue(target, Write::Review(order.into()), taken)
+            .await?
+            .ok_or_else(changed_meanwhile)?;
+        self.deliver_and_report(target, item.id, since).await
+    }
+
+    async fn last_review(&self, target: &Target, states: &[Delivery]) -> Result<Option<Outgoing>> {
+        let is_wanted = |item: &Outgoing| {
+            item.target == target.key()
+                && states.contains(&item.state)
+                && matches!(item.write, Write::Review(_))
+        };
+        Ok(self.store.outbox().await?.into_iter().rfind(is_wanted))
+    }
+
+    /// Whether a submission has the event, the body and the head of an earlier one.
+    async fn repeats(
+        &self,
+        target: &Target,
+        submission: &Submission,
+        earlier: &Outgoing,
+    ) -> Result<bool> {
+        let Write::Review(order) = &earlier.write else { return Ok(false) };
+        let is_same_body = match &submission.body {
+            Some(body) => is_same_text(body, &order.body),
+            // The summary went with the earlier one.
+            None => self.store.feedback(target).await?.trim().is_empty(),
+        };
+        Ok(is_same_body
+            && submission.event == order.event
+            && self.reading(target, submission.seen.clone()).await?.head_sha == order.head_sha)
+    }
+
+    async fn has_new_drafts(&self, target: &Target, submission: &Submission) -> Result<bool> {
+        let snapshot = self.snapshot(target).await?;
+        let state = self.reviewer_state(target, &snapshot, &snapshot.reading()).await?;
+        let is_new = |draft: &DraftView| !draft.orphaned || submission.keep_orphans != Some(true);
+        Ok(state.drafts.iter().any(is_new)
+            || submission.preview.is_some() && state.pending_review.is_some())
+    }
+
+    async fn makings(&self, target: &Target, seen: Seen) -> Result<Makings> {
+        on_github(target)?;
+        let read = self.reading(target, seen).await?;
+        let (snapshot, unfetched) =
+            match self.fetch_since(target, Timestamp::now(), Reader::Program).await {
+                Ok(fetched) => (fetched.snapshot, None),
+                Err(error) => (self.snapshot(target).await?, Some(error)),
+            };
+        let drafts = self.store.drafts(target).await?;
+        let places =
+            self.locate_drafts(&drafts, &snapshot.reading(), &snapshot.pull.discussion).await?;
+        let drafts = drafts
+            .into_iter()
+            .zip(places)
+            .map(|(draft, place)| (draft, matches!(place, Whereabouts::Orphaned)))
+            .collect();
+        Ok(Makings { read, snapshot, unfetched, drafts })
+    }
+}
+
+impl Makings {
+    fn has_moved(&self) -> bool {
+        self.read.head_sha != self.snapshot.version.head_sha
+    }
+
+    fn orphans(&self) -> usize {
+        self.drafts.iter().filter(|(_, is_orphaned)| *is_orphaned).count()
+    }
+
+    fn pending(&self) -> Option<&PendingReview> {
+        self.snapshot.pull.discussion.pending.as_ref()
+    }
+
+    /// Changes with anything that a preview shows and the reviewer did not choose in it.
+    fn hash(&self) -> String {
+        let drafts: Vec<_> = self
+            .drafts
+            .iter()
+            .map(|(draft, is_orphaned)| {
+                (draft.id, &draft.body, draft.subject.latest_spot(), is_orphaned)
+            })
+            .collect();
+        let shown =
+            json!([self.read.head_sha, self.snapshot.version.head_sha, drafts, self.pending()]);
+        blake3::hash(shown.to_string().as_bytes()).to_hex()[..32].to_owned()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let (read, now) = (&self.read.head_sha, &self.snapshot.version.head_sha);
+        let warnings = [
+            self.has_moved().then(|| format!("The head has moved from {read:.7} to {now:.7} since you read it, so you cannot approve yet.")),
+            (self.orphans() > 0).then(|| format!("{} will stay behind.", text::count(self.orphans(), "orphaned draft"))),
+            self.pending().map(|_| "The review that you began on GitHub goes out with this one.".into()),
+            self.unfetched.as_ref().map(|error| format!("{}, so the review will wait in the outbox.", error.cause)),
+        ];
+        warnings.into_iter().flatten().collect()
+    }
+
+    fn check_event(&self, event: Verdict) -> Result<()> {
+        if event != Verdict::Comment && self.snapshot.pull.metadata.mine {
+            return Err(refused(
+                "GitHub lets you only comment on your own pull request",
+                "submit it as a comment",
+            ));
+        }
+        if event == Verdict::Approve && self.has_moved() {
+            return Err(head_moved(&self.read.head_sha, &self.snapshot.version.head_sha));
+        }
+        Ok(())
+    }
+
+    fn order(&self, submission: &Submission, body: String) -> Result<ReviewOrder> {
+        self.check_event(submission.event)?;
+        check_length(&body)?;
+        if submission.preview.as_ref().is_some_and(|preview| *preview != self.hash()) {
+            return Err(changed_meanwhile());
+        }
+        if self.orphans() > 0 && submission.keep_orphans != Some(true) {
+            let cause = format!(
+                "{} lost the code that it was on",
+                text::count(self.orphans(), "orphaned draft")
+            );
+            return Err(refused(
+                cause,
+                "place or delete each, or submit with KeepOrphans to leave them behind",
+            ));
+        }
+        let has_pending = self
+            .pending()
+            .is_some_and(|review| !review.comments.is_empty() || !review.body.trim().is_empty());
+        if submission.event != Verdict::Approve
+            && body.trim().is_empty()
+            && self.drafts.len() == self.orphans()
+            && !has_pending
+        {
+            return Err(refused("The review says nothing", "write a summary or a comment first"));
+        }
+        let Reading { head_sha, diff_id, .. } = self.read.clone();
+        Ok(ReviewOrder {
+            event: submission.event,
+            body,
+            head_sha,
+            diff_id,
+            seen: self.pending().cloned(),
+            plan: None,
+            url: String::new(),
+        })
+    }
+}
+
+pub(super) fn head_moved(read: &str, now: &str) -> Error {
+    refused(
+        format!("The head has moved from {read:.7} to {now:.7} since you read it"),
+        "refresh, read what changed, and submit again",
+    )
+}
+
+fn changed_meanwhile() -> Error {
+    refused("The review has changed since its preview", "look at it again")
+}

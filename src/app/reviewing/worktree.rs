@@ -1,0 +1,132 @@
+//! A pull request's worktree, and whether its code may run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::error::Result;
+use crate::git::{CheckedOut, Git, Mirror};
+use crate::pull::{Metadata, PullRef, Range, Target};
+
+#[derive(Debug, Serialize)]
+pub struct Worktree {
+    path: PathBuf,
+    head_sha: String,
+    note: Option<String>,
+    trusted: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TrustScope {
+    Pr,
+    Author,
+    None,
+}
+
+impl App {
+    /// Makes the worktree, or moves it to the stored head.
+    pub async fn worktree(&self, target: &Target) -> Result<Worktree> {
+        let (snapshot, path) = (self.snapshot(target).await?, self.worktree_path(target));
+        let about = &snapshot.pull.metadata;
+        let _held = self.home.lock(&format!("worktree {}", target.key())).take().await?;
+        let CheckedOut { head_sha, note } = if path.join(".git").exists() {
+            let (git, fetched) = self.with_head(target, about, Git::new(&path, &self.env)).await;
+            git.move_worktree(&about.head_sha, fetched).await?
+        } else {
+            self.source_of(target, about).await?.add_worktree(&path, &about.head_sha).await?
+        };
+        Ok(Worktree { path, head_sha, note, trusted: self.trust(target, about).await? })
+    }
+
+    pub async fn set_trust(&self, target: &Target, scope: TrustScope) -> Result<Option<bool>> {
+        let snapshot = self.snapshot(target).await?;
+        if let Some(author) =
+            author_subject(target, &snapshot.pull.metadata).filter(|_| scope != TrustScope::Pr)
+        {
+            self.store.set_trust(author, scope == TrustScope::Author).await?;
+        }
+        self.store.set_trust(target.key(), scope != TrustScope::None).await?;
+        self.trust(target, &snapshot.pull.metadata).await
+    }
+
+    /// For `AutoWorktree`, and so that a worktree follows a push.
+    pub(in crate::app) fn prepare_worktree(self: &Arc<Self>, target: &Target) {
+        if self.settings().config.raw.auto_worktree || self.existing_worktree(target).is_some() {
+            let target = target.clone();
+            self.in_background(|app| async move { app.worktree(&target).await.map(drop) });
+        }
+    }
+
+    pub(in crate::app) fn existing_worktree(&self, target: &Target) -> Option<PathBuf> {
+        Some(self.worktree_path(target)).filter(|path| path.join(".git").exists())
+    }
+
+    fn worktree_path(&self, target: &Target) -> PathBuf {
+        self.home.worktrees().join(match target {
+            Target::Pull(pull) => pull.repo.folder().join(pull.number.to_string()),
+            Target::Range(_) => {
+                ["local", &blake3::hash(target.key().as_bytes()).to_hex()[..12]].iter().collect()
+            }
+        })
+    }
+
+    /// A repository that has the head: the user's clone if there is one, else our own.
+    async fn source_of(&self, target: &Target, about: &Metadata) -> Result<Git> {
+        let pull = match target {
+            Target::Range(Range { dir, .. }) => return Ok(Git::new(dir, &self.env)),
+            Target::Pull(pull) => pull,
+        };
+        if let Some(checkout) = self.users_clone(&pull.repo).await {
+            let (git, fetched) = self.with_head(target, about, checkout.into_git()).await;
+            return fetched.map(|()| git);
+        }
+        let mirror = Mirror::new(&pull.repo, &self.token_for(pull).await?, &self.home, &self.env);
+        mirror.fetch(pull.number, &about.base_sha, &about.head_sha).await.map(|()| mirror.git)
+    }
+
+    /// Signs git in, and fetches the head if the repository lacks it.
+    async fn with_head(
+        &self,
+        target: &Target,
+        about: &Metadata,
+        mut git: Git,
+    ) -> (Git, Result<()>) {
+        let Target::Pull(pull) = target else { return (git, Ok(())) };
+        let token = self.token_for(pull).await;
+        if let Ok(token) = &token {
+            git = git.signed_in(&pull.repo.host, token);
+        }
+        let fetched = match (git.commit(&about.head_sha).await, token) {
+            (Ok(Some(_)), _) => Ok(()),
+            (_, Err(error)) => Err(error),
+            (_, Ok(_)) => git.fetch_commit(&pull.repo, &about.head_sha).await,
+        };
+        (git, fetched)
+    }
+
+    async fn token_for(&self, pull: &PullRef) -> Result<String> {
+        self.remote(&pull.repo.host)?.token().await
+    }
+
+    /// What was said of this pull request outranks what was said of its author.
+    async fn trust(&self, target: &Target, about: &Metadata) -> Result<Option<bool>> {
+        let by_author = match author_subject(target, about) {
+            Some(author) => self.store.trust(author).await? == Some(true),
+            None => false,
+        };
+        Ok(self.store.trust(target.key()).await?.or((by_author || about.mine).then_some(true)))
+    }
+}
+
+/// A commit's author is whatever its maker typed, so only GitHub's can be trusted.
+fn author_subject(target: &Target, about: &Metadata) -> Option<String> {
+    let Target::Pull(pull) = target else { return None };
+    about
+        .author
+        .login
+        .as_ref()
+        .map(|_| format!("{}/{}", pull.repo.host.web(), about.author).to_lowercase())
+}

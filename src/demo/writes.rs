@@ -1,0 +1,160 @@
+//! What each write does to a sample.
+
+use jiff::Timestamp;
+
+use super::remote::{Recorded, VIEWER};
+use crate::diff::Anchor;
+use crate::github::{Mutation, Written};
+use crate::pull::{
+    Author, Comment, PendingComment, PendingReview, Reaction, Review, State, Thread,
+};
+
+impl Recorded {
+    /// `None` if the write is not about this sample, or GitHub would refuse it.
+    pub(super) fn apply(&mut self, mutation: &Mutation<'_>) -> Option<Written> {
+        let is_about = |pull: &str| (pull == self.metadata.node_id).then_some(());
+        let mut written = Written { id: new_id(), url: self.metadata.url.clone(), comments: 0 };
+        match *mutation {
+            Mutation::BeginReview { pull, commit, ref threads } => {
+                is_about(pull)?;
+                let comments: Vec<_> =
+                    threads.iter().map(|(anchor, body)| on_code(anchor, body)).collect();
+                written.comments = comments.len();
+                self.discussion.pending = Some(PendingReview {
+                    id: written.id.clone(),
+                    commit: Some(commit.into()),
+                    body: String::new(),
+                    comments,
+                });
+            }
+            Mutation::AddThread { review, anchor, body } => {
+                self.pending(review)?.comments.push(on_code(anchor, body))
+            }
+            Mutation::Reply { review, thread, body } => {
+                let reply = PendingComment {
+                    id: new_id(),
+                    thread_id: thread.into(),
+                    is_reply: true,
+                    body: body.into(),
+                    ..PendingComment::default()
+                };
+                self.pending(review)?.comments.push(reply);
+            }
+            Mutation::SubmitReview { review, event, body } => {
+                let PendingReview { id, commit, comments, .. } = self.pending(review)?.clone();
+                comments.into_iter().for_each(|comment| self.publish(comment, &id));
+                let review = Review { comment: self.mine(id, body), state: event.state(), commit };
+                self.discussion.reviews.known_mut().push(review);
+                self.discussion.pending = None;
+                self.metadata.requested_reviewers.clear();
+            }
+            Mutation::DiscardReview { review } => {
+                drop(self.discussion.pending.take_if(|pending| pending.id == review)?)
+            }
+            Mutation::AddComment { pull, body } => {
+                let comment = is_about(pull).map(|()| self.mine(new_id(), body))?;
+                self.discussion.conversation.known_mut().push(comment);
+            }
+            Mutation::Edit { comment, body } => self.comment(&comment.node_id)?.body = body.into(),
+            Mutation::Delete { comment } => self.delete(&comment.node_id)?,
+            Mutation::Resolve { thread, resolved } => {
+                let thread = self.thread(thread)?;
+                (thread.resolved, thread.resolved_by) =
+                    (Some(resolved), resolved.then(|| VIEWER.into()));
+            }
+            Mutation::React { comment, emoji, on } => {
+                let reactions = &mut self.comment(&comment.node_id)?.reactions;
+                reactions.retain(|reaction| reaction.emoji != emoji);
+                reactions.extend(on.then(|| Reaction {
+                    emoji: emoji.into(),
+                    count: 1,
+                    mine: true,
+                }));
+            }
+            Mutation::View { pull, .. } => is_about(pull)?,
+            Mutation::Merge { pull, .. } => {
+                is_about(pull)
+                    .filter(|()| !self.metadata.draft && !self.metadata.merge_conflicts)?;
+                self.metadata.state = State::Merged;
+            }
+        }
+        Some(written)
+    }
+
+    fn pending(&mut self, id: &str) -> Option<&mut PendingReview> {
+        self.discussion.pending.as_mut().filter(|pending| pending.id == id)
+    }
+
+    fn thread(&mut self, id: &str) -> Option<&mut Thread> {
+        self.discussion.threads.known_mut().iter_mut().find(|thread| thread.id == id)
+    }
+
+    fn comment(&mut self, id: &str) -> Option<&mut Comment> {
+        self.discussion.comments_mut().find(|comment| comment.node_id == id)
+    }
+
+    fn mine(&self, id: String, body: &str) -> Comment {
+        let (url, author) = (format!("{}#comment-{id}", self.metadata.url), Author::named(VIEWER));
+        Comment {
+            node_id: id.clone(),
+            id,
+            author,
+            body: body.into(),
+            created_at: Timestamp::now(),
+            url,
+            mine: true,
+            ..Comment::default()
+        }
+    }
+
+    fn publish(&mut self, pending: PendingComment, review: &str) {
+        let PendingComment { id, thread_id, path, side, line, body, .. } = pending;
+        let comment = Comment { review_id: Some(review.into()), ..self.mine(id, &body) };
+        if let Some(thread) = self.thread(&thread_id) {
+            return thread.replies.push(comment);
+        }
+        let thread = Thread {
+            id: thread_id,
+            path,
+            side,
+            line,
+            original_line: line,
+            resolved: Some(false),
+            root: comment,
+            ..Thread::default()
+        };
+        self.discussion.threads.known_mut().push(thread);
+    }
+
+    fn delete(&mut self, id: &str) -> Option<()> {
+        self.comment(id)?;
+        self.discussion.conversation.known_mut().retain(|comment| comment.node_id != id);
+        self.discussion.threads.known_mut().retain_mut(|thread| {
+            thread.replies.retain(|reply| reply.node_id != id);
+            if thread.root.node_id == id && !thread.replies.is_empty() {
+                thread.root = thread.replies.remove(0);
+            }
+            thread.root.node_id != id
+        });
+        Some(())
+    }
+}
+
+fn on_code(anchor: &Anchor, body: &str) -> PendingComment {
+    let (side, line) = anchor.span().map(|span| (span.end.side, span.end.line)).unzip();
+    let (path, body) = (anchor.path().into(), body.into());
+    PendingComment {
+        id: new_id(),
+        thread_id: new_id(),
+        is_reply: false,
+        path,
+        side: side.unwrap_or_default(),
+        line,
+        original_line: line,
+        body,
+    }
+}
+
+fn new_id() -> String {
+    fastrand::u64(1_000_000_000..1_000_000_000_000).to_string()
+}

@@ -1,0 +1,36 @@
+//! Desktop notifications.
+
+use std::time::Duration;
+
+use crate::env::Environment;
+use crate::{process, text};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const APPLE_SCRIPT: &str =
+    "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+
+/// Both texts travel as arguments, never as part of a script. `title` is ours.
+pub async fn notify(title: &str, body: &str, env: &Environment) {
+    let body = text::excerpt(body, 200);
+    let command = if let Some(program) = env.find_program("notify-send") {
+        let mut command = process::command(program, env);
+        // Its body may hold markup, and its backslashes are escapes.
+        command.args([
+            "--app-name=crs",
+            "--",
+            title,
+            &body.replace('&', "&amp;").replace('<', "&lt;").replace('\\', "\\\\"),
+        ]);
+        command
+    } else {
+        let mut command = process::command("osascript", env);
+        command.args(["-e", APPLE_SCRIPT, title, &body]);
+        command
+    };
+    let shown = tokio::time::timeout(DEADLINE, process::run(command, b"", 64 * 1024)).await;
+    if !shown.is_ok_and(|output| output.is_ok_and(|output| output.status.success())) {
+        tracing::warn!(
+            "A desktop notification could not be shown; install notify-send, or turn DesktopNotifications off."
+        );
+    }
+}

@@ -1,0 +1,113 @@
+//! Places in a diff that can take a comment.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Diff, FileDiff, Hunk, Line, Side};
+
+/// A place that GitHub accepts a comment on. Only the diff that holds it can make one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anchor {
+    path: String,
+    /// `None` for the whole file.
+    span: Option<Span>,
+}
+
+/// One line, or a range that ends at it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub end: Point,
+    pub start: Option<Point>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Point {
+    pub side: Side,
+    pub line: u32,
+}
+
+/// A span among the lines of its hunk that are on its sides.
+pub(super) struct Located<'a> {
+    pub file: &'a FileDiff,
+    pub hunk: &'a Hunk,
+    pub rows: Vec<Line<'a>>,
+    pub range: std::ops::Range<usize>,
+}
+
+impl Anchor {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        self.span
+    }
+}
+
+impl Span {
+    pub fn first(self) -> Point {
+        self.start.unwrap_or(self.end)
+    }
+
+    pub fn is_all_on(self, side: Side) -> bool {
+        self.first().side == side && self.end.side == side
+    }
+
+    /// The lines of a hunk that a span like this one can hold.
+    pub(super) fn rows(self, hunk: &Hunk) -> Vec<Line<'_>> {
+        hunk.lines()
+            .filter(|line| line.number(self.first().side).or(line.number(self.end.side)).is_some())
+            .collect()
+    }
+}
+
+impl Diff {
+    /// The error says why GitHub would refuse a comment there.
+    pub(crate) fn anchor(&self, path: &str, span: Option<Span>) -> Result<Anchor, String> {
+        if self.files.iter().all(|file| file.path != path) {
+            return Err(format!("{path} is not among the changed files"));
+        }
+        let span = span.map(|span| {
+            let is_one_line = self.locate(path, span)?.range.len() == 1;
+            Ok::<_, String>(Span { start: span.start.filter(|_| !is_one_line), ..span })
+        });
+        Ok(Anchor { path: path.into(), span: span.transpose()? })
+    }
+
+    /// The lines of an anchor of this diff, with their markers.
+    pub(crate) fn code(&self, anchor: &Anchor) -> String {
+        let located = anchor.span.and_then(|span| self.locate(&anchor.path, span).ok());
+        located
+            .iter()
+            .flat_map(|located| &located.rows[located.range.clone()])
+            .map(|line| line.raw)
+            .collect()
+    }
+
+    pub(super) fn locate(&self, path: &str, span: Span) -> Result<Located<'_>, String> {
+        let hunk_at = |point: Point| {
+            let mut files = self.files.iter().filter(|file| file.path == path);
+            let outside = || {
+                format!(
+                    "Line {} of {path} is outside the diff, where GitHub takes no comment",
+                    point.line
+                )
+            };
+            files
+                .find_map(|file| Some((file, file.hunk_at(point.side, point.line)?)))
+                .ok_or_else(outside)
+        };
+        let (file, hunk) = hunk_at(span.end)?;
+        if !std::ptr::eq(hunk_at(span.first())?.1, hunk) {
+            return Err("GitHub takes no range that spans two hunks".into());
+        }
+        let rows = span.rows(hunk);
+        let row =
+            |point: Point| rows.iter().position(|line| line.number(point.side) == Some(point.line));
+        match (row(span.first()), row(span.end)) {
+            (Some(first), Some(last)) if first <= last => {
+                Ok(Located { file, hunk, range: first..last + 1, rows })
+            }
+            _ => Err("The range ends before it starts".into()),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Finding the same code in another diff of the same pull request, or saying that we cannot.
+//!
+//! A wrong place is worse than none, so equal text is never enough: the lines around it must
+//! agree, and must tell it from every other place that has that text.
+
+use std::collections::HashSet;
+
+use super::anchor::{Anchor, Point, Span};
+use super::{Diff, FileDiff, FileStatus, Hunk, Line, Side};
+
+/// Lines on each side of a place that count as its surroundings.
+const WINDOW: usize = 8;
+
+/// Text with fewer letters and digits, like `}` or `return None`, can be anywhere.
+const DISTINCTIVE_CHARS: usize = 14;
+
+/// Some lines, and those around them.
+struct Place<'a> {
+    file: &'a FileDiff,
+    hunk: &'a Hunk,
+    lines: Vec<Line<'a>>,
+    /// Nearest first.
+    before: Vec<&'a str>,
+    after: Vec<&'a str>,
+}
+
+impl Diff {
+    /// Where an anchor of this diff is in `other`. `None` if that place is gone or ambiguous.
+    pub(crate) fn follow(&self, anchor: &Anchor, other: &Self) -> Option<Anchor> {
+        let Some(span) = anchor.span() else {
+            let file = self.files.iter().find(|file| file.path == anchor.path())?;
+            return other.anchor(&self.successor(file, other)?.path, None).ok();
+        };
+        let located = self.locate(anchor.path(), span).ok()?;
+        let successor = self.successor(located.file, other)?;
+        if successor.content == located.file.content {
+            return other.anchor(&successor.path, Some(span)).ok();
+        }
+        let original = Place::new(located.file, located.hunk, &located.rows, located.range);
+        let found = choose(
+            &original,
+            &original.twins_in(located.file, span),
+            original.twins_in(successor, span),
+        )?;
+        let point =
+            |side: Side, line: Option<&Line<'_>>| Some(Point { side, line: line?.number(side)? });
+        let start = point(span.first().side, found.lines.first());
+        other
+            .anchor(
+                &successor.path,
+                Some(Span { start, end: point(span.end.side, found.lines.last())? }),
+            )
+            .ok()
+    }
+
+    /// What became of one of our files in `other`, under whatever name.
+    pub(super) fn successor<'a>(&self, file: &FileDiff, other: &'a Self) -> Option<&'a FileDiff> {
+        let was_in_base =
+            |file: &FileDiff| !matches!(file.status, FileStatus::Added | FileStatus::Copied);
+        let same_origin = |then: &&FileDiff| {
+            was_in_base(file) && was_in_base(then) && then.base_path() == file.base_path()
+        };
+        let same_path = |then: &&FileDiff| then.path == file.path;
+        let by_name =
+            other.files.iter().find(same_origin).or_else(|| other.files.iter().rfind(same_path));
+        by_name.or_else(|| {
+            // Git sees no rename where the pull request added the file, or the base renamed it.
+            let known: HashSet<&str> = self.files.iter().map(|file| file.path.as_str()).collect();
+            let is_heir = |then: &&FileDiff| {
+                !known.contains(then.path.as_str())
+                    && then.status == file.status
+                    && is_mostly_same(file, then)
+            };
+            let mut heirs = other.files.iter().filter(is_heir);
+            heirs.next().filter(|_| heirs.next().is_none())
+        })
+    }
+}
+
+fn is_mostly_same(a: &FileDiff, b: &FileDiff) -> bool {
+    let lines = |file: &'_ FileDiff| -> HashSet<String> {
+        file.hunks().iter().flat_map(|hunk| hunk.text.lines()).map(Into::into).collect()
+    };
+    let (a, b) = (lines(a), lines(b));
+    a.intersection(&b).count() * 3 > a.len().max(b.len()) * 2
+}
+
+/// `old` and `new` are all the places that had, and have, the original's text.
+fn choose<'a>(
+    original: &Place<'_>,
+    old: &[Place<'_>],
+    mut new: Vec<Place<'a>>,
+) -> Option<Place<'a>> {
+    let had_rivals = old.len() > 1 || new.len() > 1;
+    let lost_one = new.len() < old.len();
+    if new.first().is_some_and(|place| {
+        place.file.base_blob().is_some() && place.file.base_blob() == original.file.base_blob()
+    }) {
+        // With the same base, a line of it is known by its number. Which line of the head git pairs
+        // it with can change, though, if its text is common.
+        if original.base_lines().iter().all(Option::is_some) {
+            let is_removed = original.lines.iter().all(|line| line.new.is_none());
+            let same = new.into_iter().find(|place| place.base_lines() == original.base_lines());
+            return same.filter(|place| {
+                is_removed || !had_rivals && place.is_distinctive() || place.resembles(original)
+            });
+        }
+        new.retain(|place| place.overlaps_in_base(original));
+    }
+    if !had_rivals {
+        return new.pop().filter(|place| place.resembles(original));
+    }
+    let rivals = old.iter().filter(|place| place.lines != original.lines);
+    let to_beat = rivals.map(|rival| rival.agreement(original)).max().unwrap_or(0);
+    new.sort_by_key(|place| place.agreement(original));
+    let best = new.pop()?;
+    let to_beat = to_beat.max(new.pop().map_or(0, |second| second.agreement(original)));
+    // If one of the twins is gone, its neighbour may have moved into its surroundings.
+    let is_sure =
+        if lost_one { best.has_surroundings_of(original) } else { best.resembles(original) };
+    (is_sure && best.agreement(original) > to_beat).then_some(best)
+}
+
+impl<'a> Place<'a> {
+    fn new(
+        file: &'a FileDiff,
+        hunk: &'a Hunk,
+        rows: &[Line<'a>],
+        range: std::ops::Range<usize>,
+    ) -> Self {
+        let text = |line: &Line<'a>| line.text().trim();
+        Self {
+            file,
+            hunk,
+            before: rows[..range.start].iter().rev().take(WINDOW).map(text).collect(),
+            after: rows[range.end..].iter().take(WINDOW).map(text).collect(),
+            lines: rows[range].to_vec(),
+        }
+    }
+
+    /// Every place in `file` with the same lines, added, removed or kept as these are.
+    fn twins_in<'b>(&self, file: &'b FileDiff, span: Span) -> Vec<Place<'b>> {
+        let in_hunk = |hunk: &'b Hunk| {
+            let (rows, length) = (span.rows(hunk), self.lines.len());
+            let is_twin = |lines: &[Line<'_>]| {
+                lines.iter().map(|line| line.raw).eq(self.lines.iter().map(|line| line.raw))
+            };
+            let starts = rows.windows(length).enumerate().filter(|(_, lines)| is_twin(lines));
+            starts
+                .map(|(start, _)| Place::new(file, hunk, &rows, start..start + length))
+                .collect::<Vec<_>>()
+        };
+        file.hunks().iter().flat_map(in_hunk).collect()
+    }
+
+    fn base_lines(&self) -> Vec<Option<u32>> {
+        self.lines.iter().map(|line| line.old).collect()
+    }
+
+    fn overlaps_in_base(&self, other: &Place<'_>) -> bool {
+        let (ours, theirs) = (self.hunk.span(Side::Left), other.hunk.span(Side::Left));
+        ours.start <= theirs.end && theirs.start <= ours.end
+    }
+
+    /// How many lines agree, going outward on each side until one does not.
+    fn agreement(&self, other: &Place<'_>) -> usize {
+        let run = |ours: &[&str], theirs: &[&str]| {
+            ours.iter().zip(theirs).take_while(|(a, b)| a == b).count()
+        };
+        run(&self.before, &other.before) + run(&self.after, &other.after)
+    }
+
+    fn has_surroundings_of(&self, other: &Place<'_>) -> bool {
+        self.before == other.before && self.after == other.after
+    }
+
+    fn is_distinctive(&self) -> bool {
+        self.lines.iter().map(|line| letters(line.text())).sum::<usize>() >= DISTINCTIVE_CHARS
+    }
+
+    /// Whether enough of the surroundings are left, for text as telling as this.
+    fn resembles(&self, other: &Place<'_>) -> bool {
+        let shared = |ours: &[&str], theirs: &[&str]| {
+            ours.iter().filter(|line| letters(line) > 0 && theirs.contains(line)).count()
+        };
+        let (before, after) =
+            (shared(&self.before, &other.before), shared(&self.after, &other.after));
+        let is_alone = other.before.is_empty() && other.after.is_empty();
+        self.has_surroundings_of(other)
+            || if self.is_distinctive() {
+                is_alone || before + after > 0
+            } else {
+                before + after >= 3 && self.agreement(other) >= 2
+            }
+    }
+}
+
+fn letters(text: &str) -> usize {
+    text.chars().filter(|c| c.is_alphanumeric()).count()
+}
+
+#[cfg(test)]
+mod tests;

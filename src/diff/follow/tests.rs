@@ -1,0 +1,130 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::diff::Content;
+use crate::diff::parse::hunks_between;
+
+fn diff(path: &str, base: &str, head: &str) -> Diff {
+    let status = if base.is_empty() { FileStatus::Added } else { FileStatus::Modified };
+    let index = Some(format!("{:.7}..0000000", blake3::hash(base.as_bytes()).to_hex()));
+    Diff {
+        files: vec![FileDiff {
+            index,
+            ..FileDiff::new(path.into(), status, Content::Text(hunks_between(base, head)))
+        }],
+        gap: None,
+    }
+}
+
+fn followed(old: &Diff, side: Side, line: u32, new: &Diff) -> Option<u32> {
+    let anchor = old
+        .anchor(&old.files[0].path, Some(Span { end: Point { side, line }, start: None }))
+        .unwrap();
+    Some(old.follow(&anchor, new)?.span()?.end.line)
+}
+
+/// One line for each word.
+fn text(words: &str) -> String {
+    words.split_whitespace().map(|word| format!("{word}\n")).collect()
+}
+
+#[test]
+fn a_line_is_followed_only_where_its_surroundings_vouch_for_it() {
+    let (before, line) = ("a b c telling_line_of_code d e } f g h } i", [4, 7]);
+    for (after, expected) in [
+        ("new a b c telling_line_of_code d e } f g h } i", [Some(5), Some(8)]),
+        ("a b x telling_line_of_code y e } f g h } i", [Some(4), Some(7)]),
+        ("a b c d e f g h } i", [None, None]),
+        ("x y telling_line_of_code z } w }", [None, None]),
+        (
+            "a b c telling_line_of_code d e } f g h } i a b c telling_line_of_code d e } f g h } i",
+            [None, None],
+        ),
+    ] {
+        let (old, new) = (diff("f", "", &text(before)), diff("f", "", &text(after)));
+        assert_eq!(line.map(|line| followed(&old, Side::Right, line, &new)), expected, "{after}");
+    }
+}
+
+#[test]
+fn the_same_change_to_a_twin_block_is_another_place() {
+    let block = |middle: &str| format!("a b c {middle} d e f");
+    let file =
+        |first: &str, second: &str| text(&format!("{} 1 2 3 4 {}", block(first), block(second)));
+    let (old, new) = (
+        diff("f", &file("old", "old"), &file("new", "old")),
+        diff("f", &file("old", "old"), &file("old", "new")),
+    );
+    assert_eq!([Side::Left, Side::Right].map(|side| followed(&old, side, 4, &new)), [None, None]);
+}
+
+#[test]
+fn a_file_is_followed_through_a_rename_and_not_into_a_sibling() {
+    let words = text("a b c d e f");
+    let old = diff("f", "", &words);
+    assert_eq!(followed(&old, Side::Right, 3, &diff("g", "", &format!("new\n{words}"))), Some(4));
+    let both = Diff { files: [old.files, diff("g", "", &words).files].concat(), gap: None };
+    assert_eq!(followed(&both, Side::Right, 3, &diff("g", "", &words)), None);
+}
+
+/// A line that knows who it is, whatever its text.
+#[derive(Debug, Clone)]
+struct Known {
+    id: usize,
+    in_base: bool,
+    in_head: bool,
+}
+
+fn written(lines: &[Known], side: Side) -> (String, Vec<usize>) {
+    let shown =
+        lines.iter().filter(|line| if side == Side::Left { line.in_base } else { line.in_head });
+    // Every third line could be anywhere.
+    shown
+        .map(|line| {
+            (
+                if line.id % 3 == 0 {
+                    "}\n".into()
+                } else {
+                    format!("statement_number_{}\n", line.id)
+                },
+                line.id,
+            )
+        })
+        .unzip()
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+    #[test]
+    fn after_edits_and_rebases_a_draft_is_on_the_same_code_or_orphaned(
+        kinds in prop::collection::vec(0..6u8, 20..60),
+        edits in prop::collection::vec((0..4u8, any::<prop::sample::Index>(), 1..4usize), 1..5),
+    ) {
+        let mut lines: Vec<Known> = kinds.iter().enumerate().map(|(id, kind)| Known { id, in_base: *kind != 0, in_head: *kind != 1 }).collect();
+        let version = |lines: &[Known]| (diff("f", &written(lines, Side::Left).0, &written(lines, Side::Right).0), written(lines, Side::Right));
+        let (old, (old_text, old_ids)) = version(&lines);
+        for (round, (kind, at, count)) in edits.into_iter().enumerate() {
+            let at = at.index(lines.len());
+            let fresh = (0..count).map(|n| Known { id: 100 * (round + 1) + n, in_base: kind == 0, in_head: true });
+            match kind {
+                0 | 1 => drop(lines.splice(at..at, fresh)),
+                2 => lines.iter_mut().skip(at).take(count).for_each(|line| line.in_head = false),
+                _ => drop(lines.drain(at..lines.len().min(at + count))),
+            }
+        }
+        let (new, (new_text, new_ids)) = version(&lines);
+        let (old_text, new_text): (Vec<&str>, Vec<&str>) = (old_text.lines().collect(), new_text.lines().collect());
+        for from in old.files[0].hunks().iter().flat_map(|hunk| hunk.span(Side::Right)) {
+            let Some(to) = followed(&old, Side::Right, from, &new) else { continue };
+            let (from, to) = (from as usize - 1, to as usize - 1);
+            // Nobody could tell apart two braces that have the same line above or below.
+            let neighbour = |text: &[&str], at: usize, step: isize| {
+                let outward = (1..).map_while(|n| text.get(at.checked_add_signed(n * step)?));
+                outward.copied().find(|line| *line != "}").map(str::to_owned)
+            };
+            let is_same_brace = [-1, 1].iter().any(|step| neighbour(&old_text, from, *step) == neighbour(&new_text, to, *step));
+            let are_braces = old_text[from] == "}" && new_text[to] == "}";
+            prop_assert!(old_ids[from] == new_ids[to] || are_braces && is_same_brace, "{from} to {to}:\n{}{}", old.files[0], new.files[0]);
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! What the author changed between two diffs of one pull request, whose bases may differ.
+//!
+//! The reviewed change is replayed on today's base, as a rebase would. What then differs from
+//! today's head is the author's doing, and what the base gained is on both sides.
+
+use std::ops::Range;
+
+use super::parse::hunks_between;
+use super::{Content, Diff, FileDiff, FileStatus, Hunk, Side};
+
+/// A file whose change is not what it was. One of the two may be absent.
+#[derive(Debug, Clone, Copy)]
+pub struct Revised<'a> {
+    then: Option<&'a FileDiff>,
+    now: Option<&'a FileDiff>,
+}
+
+/// One run of changed lines, among the lines of the base that its hunk shows.
+struct Edit<'a> {
+    base: Vec<&'a str>,
+    removed: Range<usize>,
+    added: Vec<&'a str>,
+    /// The index in the whole file of `base`'s first line.
+    offset: usize,
+}
+
+impl Diff {
+    /// The files that differ between `reviewed` and this diff.
+    pub(crate) fn revised_since<'a>(&'a self, reviewed: &'a Self) -> Vec<Revised<'a>> {
+        let mut pairs: Vec<Revised<'_>> =
+            self.files.iter().map(|now| Revised { then: None, now: Some(now) }).collect();
+        for then in &reviewed.files {
+            let successor = reviewed.successor(then, self);
+            let is_successor =
+                |now: &FileDiff| successor.is_some_and(|successor| successor.path == now.path);
+            match pairs
+                .iter_mut()
+                .find(|pair| pair.then.is_none() && pair.now.is_some_and(is_successor))
+            {
+                Some(pair) => pair.then = Some(then),
+                None => pairs.push(Revised { then: Some(then), now: None }),
+            }
+        }
+        pairs.retain(|pair| {
+            pair.then.map(FileDiff::keys) != pair.now.map(FileDiff::keys) || pair.has_new_mode()
+        });
+        pairs
+    }
+}
+
+impl Revised<'_> {
+    /// Where the file is at the head, if it is there.
+    pub fn path(&self) -> &str {
+        self.now
+            .map(|now| now.path.as_str())
+            .or(self.then.map(FileDiff::base_path))
+            .unwrap_or_default()
+    }
+
+    /// Whether [`Self::changes`] needs the file's text at the head.
+    pub fn needs_text(&self) -> bool {
+        let is_text = |file: &FileDiff| matches!(file.content, Content::Text(_));
+        self.then.is_some_and(is_text)
+            && self.now.is_none_or(|now| is_text(now) && now.whole_text(Side::Right).is_none())
+    }
+
+    /// The author's changes, if there are any, and whether all that was reviewed still applied.
+    /// `head` is the file's text, if that was needed and the file exists.
+    pub fn changes(&self, head: Option<&str>) -> (Option<FileDiff>, bool) {
+        let Some(then) = self.then else { return (self.now.cloned(), true) };
+        let known = self.now.and_then(|now| now.whole_text(Side::Right));
+        let head_text = known.as_deref().or(head).unwrap_or_default();
+        let base =
+            self.now.map_or_else(|| Some(head_text.to_owned()), |now| now.base_text(head_text));
+        let (Some(base), Content::Text(reviewed)) = (base, &then.content) else {
+            return (Some(self.in_full()), true);
+        };
+        let (expected, is_exact) = replay(reviewed, &base);
+        let is_gone = self.now.map_or(head.is_none(), |now| now.status == FileStatus::Deleted);
+        let hunks = hunks_between(&expected, head_text);
+        let status = match (then.status, is_gone) {
+            (FileStatus::Deleted, false) => FileStatus::Added,
+            (_, true) => FileStatus::Deleted,
+            _ if then.path != self.path() => FileStatus::Renamed,
+            _ => FileStatus::Modified,
+        };
+        let has_news = !hunks.is_empty() || status == FileStatus::Renamed || self.has_new_mode();
+        let mut file = FileDiff::new(self.path().into(), status, Content::Text(hunks));
+        file.old_path = (status == FileStatus::Renamed).then(|| then.path.clone());
+        if self.has_new_mode() {
+            (file.old_mode, file.new_mode) = (mode(self.then, self.now), mode(self.now, self.then));
+        }
+        (has_news.then_some(file), is_exact)
+    }
+
+    /// The whole of today's change, for when the difference cannot be worked out.
+    pub fn in_full(&self) -> FileDiff {
+        let undone = || {
+            FileDiff::new(
+                self.path().into(),
+                FileStatus::Modified,
+                Content::Missing("the change that you reviewed is gone".into()),
+            )
+        };
+        self.now.cloned().unwrap_or_else(undone)
+    }
+
+    fn has_new_mode(&self) -> bool {
+        mode(self.then, self.now)
+            .zip(mode(self.now, self.then))
+            .is_some_and(|(then, now)| then != now)
+    }
+}
+
+/// The mode after `file`'s change. If it has none, only the other change can tell the base's.
+fn mode(file: Option<&FileDiff>, other: Option<&FileDiff>) -> Option<String> {
+    file.and_then(|file| file.new_mode.clone()).or_else(|| other?.old_mode.clone())
+}
+
+/// Applies hunks to a base that may have moved on. Also says whether each found its place.
+fn replay(hunks: &[Hunk], base: &str) -> (String, bool) {
+    let base: Vec<&str> = base.split_inclusive('\n').collect();
+    let is_same_base =
+        hunks.iter().all(|hunk| hunk.stands_in(&base, Side::Left) && !hunk.ends_file_before(&base));
+    let (mut result, mut done, mut is_exact, mut drift) = (String::new(), 0, true, 0);
+    for edit in hunks.iter().flat_map(edits) {
+        if !is_same_base && edit.is_already_in(&base) {
+            continue;
+        }
+        let expected = edit.offset + edit.removed.start;
+        let Some(at) = edit.find(&base, done, expected.saturating_add_signed(drift)) else {
+            is_exact = false;
+            continue;
+        };
+        drift = at.cast_signed() - expected.cast_signed();
+        result.extend(base[done..at].iter().chain(&edit.added).copied());
+        done = at + edit.removed.len();
+    }
+    (result + &base[done..].concat(), is_exact)
+}
+
+fn edits(hunk: &Hunk) -> Vec<Edit<'_>> {
+    let rows = hunk.file_lines();
+    let base: Vec<&str> =
+        rows.iter().filter(|(line, _)| line.old.is_some()).map(|(_, text)| *text).collect();
+    let (mut edits, mut at) = (Vec::new(), 0);
+    for run in rows.chunk_by(|(a, _), (b, _)| a.is_change() == b.is_change()) {
+        let in_base = run.iter().filter(|(line, _)| line.old.is_some()).count();
+        if run.iter().any(|(line, _)| line.is_change()) {
+            let added =
+                run.iter().filter(|(line, _)| line.new.is_some()).map(|(_, text)| *text).collect();
+            edits.push(Edit {
+                base: base.clone(),
+                removed: at..at + in_base,
+                added,
+                offset: hunk.lines_before(Side::Left),
+            });
+        }
+        at += in_base;
+    }
+    edits
+}
+
+impl Edit<'_> {
+    /// Up to `lines` lines of the base on each side.
+    fn context(&self, lines: usize) -> (&[&str], &[&str]) {
+        let Range { start, end } = self.removed;
+        (
+            &self.base[start.saturating_sub(lines)..start],
+            &self.base[end..self.base.len().min(end + lines)],
+        )
+    }
+
+    /// Whether the base has meanwhile gained these lines itself, as when a stacked change lands.
+    fn is_already_in(&self, base: &[&str]) -> bool {
+        let (before, after) = self.context(3);
+        let occurs = |middle: &[&str]| {
+            let wanted = [before, middle, after].concat();
+            !wanted.is_empty() && base.windows(wanted.len()).any(|lines| lines == wanted)
+        };
+        // At an end of the file, the lines without an addition are still found beside it.
+        let is_at_an_end = self.removed.is_empty() && (before.is_empty() || after.is_empty());
+        occurs(&self.added) && (is_at_an_end || !occurs(&self.base[self.removed.clone()]))
+    }
+
+    /// Where the removed lines start: nearest to `expected`, with as much context as still fits.
+    fn find(&self, base: &[&str], from: usize, expected: usize) -> Option<usize> {
+        if self.base.is_empty() {
+            return base.is_empty().then_some(0);
+        }
+        (1..=3).rev().find_map(|lines| {
+            let (before, after) = self.context(lines);
+            let wanted = [before, &self.base[self.removed.clone()], after].concat();
+            let starts =
+                base.windows(wanted.len()).enumerate().filter(|(_, lines)| *lines == wanted);
+            starts
+                .map(|(start, _)| start + before.len())
+                .filter(|at| *at >= from)
+                .min_by_key(|at| at.abs_diff(expected))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn file(lines: usize, replaced: &[(usize, &str)]) -> String {
+        let line = |n| {
+            replaced
+                .iter()
+                .find(|(at, _)| *at == n)
+                .map_or(format!("line {n}\n"), |(_, text)| (*text).to_owned())
+        };
+        (0..lines).map(line).collect()
+    }
+
+    fn diff(base: &str, head: &str) -> Diff {
+        let file = FileDiff::new(
+            "f".into(),
+            FileStatus::Modified,
+            Content::Text(hunks_between(base, head)),
+        );
+        Diff { files: (base != head).then_some(file).into_iter().collect(), gap: None }
+    }
+
+    /// The changed lines between two versions, each a base and a head.
+    fn since(then: (&str, &str), now: (&str, &str)) -> (String, bool) {
+        let (reviewed, today) = (diff(then.0, then.1), diff(now.0, now.1));
+        let Some((file, is_exact)) =
+            today.revised_since(&reviewed).first().map(|pair| pair.changes(Some(now.1)))
+        else {
+            return (String::new(), true);
+        };
+        let lines = file.iter().flat_map(FileDiff::hunks).flat_map(Hunk::lines);
+        (lines.filter(|line| line.is_change()).map(|line| line.raw).collect(), is_exact)
+    }
+
+    #[test]
+    fn only_the_authors_changes_show_after_a_rebase() {
+        let (upstream, mine) = ((8, "upstream\nmore\n"), (10, "mine\n"));
+        let then = (&*file(30, &[]), &*file(30, &[mine]));
+        for (base, head, expected) in [
+            (&[upstream][..], &[upstream, mine][..], ("", true)),
+            (
+                &[upstream],
+                &[upstream, (10, "better\n"), (25, "")],
+                ("-mine\n+better\n-line 25\n", true),
+            ),
+            (&[upstream], &[upstream], ("-mine\n+line 10\n", true)),
+            (&[mine], &[mine, (20, "next\n")], ("-line 20\n+next\n", true)),
+            (&[(10, "theirs\n")], &[(10, "merged\n")], ("-theirs\n+merged\n", false)),
+        ] {
+            assert_eq!(
+                since(then, (&file(30, base), &file(30, head))),
+                (expected.0.to_owned(), expected.1)
+            );
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn on_the_same_base_it_is_the_diff_of_the_two_heads(texts in prop::array::uniform3("([a-e]\n){0,30}[a-e]?")) {
+            let [base, reviewed, head] = &texts;
+            prop_assert_eq!(&replay(&hunks_between(base, reviewed), base), &(reviewed.clone(), true));
+            prop_assert_eq!(diff(base, head).files.first().map_or(Some(head.clone()), |file| file.base_text(head)), Some(base.clone()));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A diff together with the whole text of its files.
+
+use super::parse::hunks_between;
+use super::{Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
+
+const CONTEXT_LINES: usize = 3;
+
+impl FileDiff {
+    /// The whole file on one side, where the diff alone holds it.
+    pub(crate) fn whole_text(&self, side: Side) -> Option<String> {
+        let is_whole = matches!(self.status, FileStatus::Added | FileStatus::Deleted)
+            && matches!(self.content, Content::Text(_));
+        is_whole.then(|| self.hunks().iter().flat_map(|hunk| hunk.side(side)).collect())
+    }
+
+    /// The file before the change, given its text after. `None` if that text is not this diff's.
+    pub(crate) fn base_text(&self, head: &str) -> Option<String> {
+        let Content::Text(hunks) = &self.content else { return None };
+        let head: Vec<&str> = head.split_inclusive('\n').collect();
+        let (mut base, mut done) = (String::new(), 0);
+        for hunk in hunks {
+            let start = hunk.lines_before(Side::Right);
+            base.extend(
+                head.get(done..start)
+                    .filter(|_| hunk.stands_in(&head, Side::Right))?
+                    .iter()
+                    .copied()
+                    .chain(hunk.side(Side::Left)),
+            );
+            done = start + hunk.span(Side::Right).len();
+        }
+        Some(base + &head.get(done..)?.concat())
+    }
+
+    /// The number in the old file of an unchanged line of the new one.
+    pub(crate) fn old_number(&self, new: u32) -> Option<u32> {
+        if let Some(hunk) = self.hunk_at(Side::Right, new) {
+            return hunk.lines().find(|line| line.new == Some(new))?.old;
+        }
+        let above =
+            self.hunks().iter().filter(|hunk| hunk.lines_before(Side::Right) < new as usize);
+        let shift: i64 = above.map(|hunk| i64::from(hunk.old_len) - i64::from(hunk.new_len)).sum();
+        u32::try_from(i64::from(new) + shift).ok()
+    }
+}
+
+impl Hunk {
+    /// Each numbered line with its text as the file has it: no marker, and perhaps no newline.
+    pub(super) fn file_lines(&self) -> Vec<(Line<'_>, &str)> {
+        let mut lines: Vec<(Line<'_>, &str)> = Vec::new();
+        for line in self.lines() {
+            match lines.last_mut().filter(|_| line.old.or(line.new).is_none()) {
+                Some((_, text)) => *text = text.strip_suffix('\n').unwrap_or(text),
+                None => lines.push((line, line.text())),
+            }
+        }
+        lines
+    }
+
+    /// An empty side is numbered by the line before it.
+    pub(super) fn lines_before(&self, side: Side) -> usize {
+        let span = self.span(side);
+        span.start.saturating_sub(u32::from(!span.is_empty())) as usize
+    }
+
+    /// Whether `file` has this side's lines at their numbers.
+    pub(super) fn stands_in(&self, file: &[&str], side: Side) -> bool {
+        let lines = self.side(side);
+        file.get(self.lines_before(side)..).is_some_and(|rest| rest.starts_with(&lines))
+    }
+
+    /// Whether the old file ended with this hunk, and `file` goes on.
+    pub(super) fn ends_file_before(&self, file: &[&str]) -> bool {
+        let context_after =
+            self.file_lines().iter().rev().take_while(|(line, _)| !line.is_change()).count();
+        context_after < CONTEXT_LINES
+            && file.len() > self.lines_before(Side::Left) + self.span(Side::Left).len()
+    }
+
+    fn side(&self, side: Side) -> Vec<&str> {
+        self.file_lines()
+            .into_iter()
+            .filter(|(line, _)| line.number(side).is_some())
+            .map(|(_, text)| text)
+            .collect()
+    }
+
+    /// The same lines and numbers, with pairs that differ only in white space as context.
+    fn ignoring_whitespace(&self) -> Option<Self> {
+        let (old, new) = (self.side(Side::Left), self.side(Side::Right));
+        let squeezed = |lines: &[&str]| {
+            lines
+                .iter()
+                .map(|line| line.split_whitespace().collect::<String>() + "\n")
+                .collect::<String>()
+        };
+        let changes = hunks_between(&squeezed(&old), &squeezed(&new));
+        let changed: Vec<Line<'_>> =
+            changes.iter().flat_map(Self::lines).filter(Line::is_change).collect();
+        let marks = |side, length| {
+            let mut marks = vec![false; length];
+            changed
+                .iter()
+                .filter_map(|line| line.number(side))
+                .for_each(|number| marks[number as usize - 1] = true);
+            marks
+        };
+        let mut old = old.iter().zip(marks(Side::Left, old.len())).peekable();
+        let mut text = String::new();
+        let mut push = |marker: char, line: &str| {
+            text += &format!("{marker}{}\n", line.strip_suffix('\n').unwrap_or(line))
+        };
+        for (line, is_added) in new.iter().zip(marks(Side::Right, new.len())) {
+            std::iter::from_fn(|| old.next_if(|(_, is_removed)| *is_removed))
+                .for_each(|(line, _)| push('-', line));
+            old.next_if(|_| !is_added);
+            push(if is_added { '+' } else { ' ' }, line);
+        }
+        old.for_each(|(line, _)| push('-', line));
+        (!changed.is_empty()).then(|| Self { text, ..self.clone() })
+    }
+}
+
+impl Diff {
+    /// Without the changes that are only of white space. Every line keeps its numbers.
+    pub(crate) fn ignoring_whitespace(&self) -> Self {
+        let mut diff = self.clone();
+        for file in &mut diff.files {
+            if let Content::Text(hunks) = &mut file.content {
+                *hunks = hunks.iter().filter_map(Hunk::ignoring_whitespace).collect();
+            }
+        }
+        diff
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn white_space_becomes_context_and_numbers_stay() {
+        let hunk =
+            hunks_between("if a:\nb\nc\nold\nd\n", "if a:\n  b\n  c\n  new\nd\nend").remove(0);
+        assert_eq!(
+            hunk.ignoring_whitespace().unwrap().to_string(),
+            "@@ -1,5 +1,6 @@\n if a:\n   b\n   c\n-old\n+  new\n d\n+end\n"
+        );
+        assert_eq!(hunks_between("a b\n", "a\tb\r\n")[0].ignoring_whitespace(), None);
+    }
+}

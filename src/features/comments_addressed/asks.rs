@@ -1,0 +1,71 @@
+//! "My asks": what I need to see of a thread that I opened, to decide whether it is settled.
+
+use serde::Serialize;
+
+use crate::diff::{Diff, Line};
+use crate::pull::Thread;
+use crate::text;
+
+const CODE_LINES: usize = 4;
+const MAX_LINE_CHARS: usize = 200;
+const REPLY_CHARS: usize = 300;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Ask {
+    /// The lines that I commented on, with their markers.
+    pub code_then: String,
+    /// The same lines today or, if they have changed, those near where they were.
+    pub code_now: String,
+    /// The last thing that someone else said in it, and who.
+    pub reply: Option<(String, String)>,
+    /// Someone else resolved it, with no reply and no change to its lines.
+    pub resolved_silently: bool,
+}
+
+impl Ask {
+    pub fn new(thread: &Thread, diff: &Diff) -> Self {
+        let reply = thread.replies.iter().rfind(|reply| !reply.mine);
+        let by_another =
+            thread.resolved_by.as_ref().is_some_and(|who| !thread.root.author.has_login(who));
+        let then: Vec<&str> = thread
+            .diff_hunk
+            .lines()
+            .filter(|line| !line.starts_with("@@") && thread.original_line.is_some())
+            .collect();
+        Self {
+            code_then: last_lines(&then, CODE_LINES),
+            code_now: code_now(thread, diff).unwrap_or_default(),
+            reply: reply
+                .map(|reply| (reply.author.to_string(), text::excerpt(&reply.body, REPLY_CHARS))),
+            // Of a thread on a whole file, GitHub does not say whether that has changed.
+            resolved_silently: thread.resolved == Some(true)
+                && by_another
+                && reply.is_none()
+                && thread.line.is_some(),
+        }
+    }
+}
+
+fn code_now(thread: &Thread, diff: &Diff) -> Option<String> {
+    let wanted = thread.line.or(thread.original_line)?;
+    let hunks =
+        diff.files.iter().filter(|file| file.is_at(&thread.path)).flat_map(|file| file.hunks());
+    let distance = |line: &Line<'_>| {
+        line.number(thread.side).map_or(u32::MAX, |number| number.abs_diff(wanted))
+    };
+    let lines: Vec<Line<'_>> =
+        hunks.min_by_key(|hunk| hunk.lines().map(|line| distance(&line)).min())?.lines().collect();
+    let (at, _) = lines.iter().enumerate().min_by_key(|(_, line)| distance(line))?;
+    // What took the place of changed lines is likely to reach below them.
+    let below = if thread.line.is_some() { 0 } else { CODE_LINES };
+    let shown: Vec<&str> =
+        lines.iter().take(at + 1 + below).map(|line| line.raw.trim_end_matches('\n')).collect();
+    Some(last_lines(&shown, CODE_LINES + below))
+}
+
+fn last_lines(lines: &[&str], count: usize) -> String {
+    let last = lines[lines.len().saturating_sub(count)..].iter();
+    last.map(|line| text::clip(line, MAX_LINE_CHARS).unwrap_or(line).trim_end_matches('\r'))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,76 @@
+//! A detached checkout of a pull request, made without running anything of the pull request's.
+
+use std::path::Path;
+
+use super::Git;
+use crate::error::{Error, Result};
+
+/// What is checked out in a worktree.
+pub struct CheckedOut {
+    pub head_sha: String,
+    /// Why that is not the commit that was asked for.
+    pub note: Option<String>,
+}
+
+impl Git {
+    /// Makes a worktree of this repository at `dir`. The commit must be here.
+    pub async fn add_worktree(&self, dir: &Path, sha: &str) -> Result<CheckedOut> {
+        let above = dir.parent().unwrap_or(dir);
+        std::fs::create_dir_all(above).map_err(|why| Error::file(above, why))?;
+        // Forced, because git remembers a worktree whose folder was deleted.
+        let add =
+            ["worktree", "add", "--quiet", "--force", "--detach", &dir.to_string_lossy(), sha];
+        self.without_filters().await.run(&add).await?;
+        Ok(CheckedOut { head_sha: sha.into(), note: None })
+    }
+
+    /// Moves this worktree to another commit, unless that would cost the user any work.
+    /// `fetched` is the outcome of making sure that the commit is here.
+    pub async fn move_worktree(&self, sha: &str, fetched: Result<()>) -> Result<CheckedOut> {
+        let (git, now) = (self.without_filters().await, self.line(&["rev-parse", "HEAD"]).await?);
+        let obstacle = match fetched {
+            _ if now == sha => None,
+            Err(error) => Some(error.to_string()),
+            Ok(()) if git.has_work().await? => {
+                Some("You have changed files there; undo that, and it will follow.".into())
+            }
+            Ok(()) => git
+                .run(&["checkout", "--quiet", "--no-recurse-submodules", "--detach", sha])
+                .await
+                .err()
+                .map(|error| error.to_string()),
+        };
+        Ok(match obstacle {
+            Some(why) => CheckedOut {
+                note: Some(format!("The worktree is still at {now:.7}. {why}")),
+                head_sha: now,
+            },
+            None => CheckedOut { head_sha: sha.into(), note: None },
+        })
+    }
+
+    /// Changed files, a branch of the user's, or a commit that they made.
+    async fn has_work(&self) -> Result<bool> {
+        let is_on_branch = self.line_if_any(&["symbolic-ref", "--quiet", "HEAD"]).await?.is_some();
+        let last_move =
+            self.line_if_any(&["reflog", "-1", "--format=%gs"]).await?.unwrap_or_default();
+        let changes = self
+            .run(&["status", "--porcelain", "--untracked-files=no", "--ignore-submodules"])
+            .await?;
+        Ok(is_on_branch || last_move.starts_with("commit") || !changes.is_empty())
+    }
+
+    /// A pull request's `.gitattributes` could hand its files to any filter that the user has.
+    async fn without_filters(&self) -> Self {
+        let listed = self
+            .run(&["config", "--name-only", "--get-regexp", r"^filter\."])
+            .await
+            .unwrap_or_default();
+        let off = |key: &str| {
+            (key.to_owned(), if key.ends_with(".required") { "false" } else { "" }.to_owned())
+        };
+        let fixed = [("core.fsmonitor", "false"), ("core.sparseCheckout", "false")]
+            .map(|(key, value)| (key.into(), value.into()));
+        self.clone().configured(String::from_utf8_lossy(&listed).lines().map(off).chain(fixed))
+    }
+}

@@ -1,0 +1,204 @@
+//! Writing to GitHub. Each write is sent once: after a lost reply it may have happened, and only
+//! the caller can find out.
+
+use serde_json::{Value, json};
+
+use super::Github;
+use super::wire::EMOJI;
+use crate::diff::Anchor;
+use crate::error::{Error, Kind, Result};
+use crate::pull::{Posted, Verdict};
+
+const MUTATIONS: &str = include_str!("queries/mutations.graphql");
+
+/// Errors after which GitHub has certainly done nothing, and will do nothing if asked again.
+const REFUSALS: [&str; 4] = ["UNPROCESSABLE", "FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES"];
+
+/// `pull`, `review` and `thread` are node ids.
+#[derive(Debug, Clone)]
+pub enum Mutation<'a> {
+    /// Makes a pending review. Its threads must be on lines.
+    BeginReview {
+        pull: &'a str,
+        commit: &'a str,
+        threads: Vec<(&'a Anchor, &'a str)>,
+    },
+    AddThread {
+        review: &'a str,
+        anchor: &'a Anchor,
+        body: &'a str,
+    },
+    Reply {
+        review: &'a str,
+        thread: &'a str,
+        body: &'a str,
+    },
+    SubmitReview {
+        review: &'a str,
+        event: Verdict,
+        body: &'a str,
+    },
+    DiscardReview {
+        review: &'a str,
+    },
+    AddComment {
+        pull: &'a str,
+        body: &'a str,
+    },
+    Edit {
+        comment: &'a Posted,
+        body: &'a str,
+    },
+    Delete {
+        comment: &'a Posted,
+    },
+    Resolve {
+        thread: &'a str,
+        resolved: bool,
+    },
+    React {
+        comment: &'a Posted,
+        emoji: &'a str,
+        on: bool,
+    },
+    View {
+        pull: &'a str,
+        path: &'a str,
+        viewed: bool,
+    },
+    Merge {
+        pull: &'a str,
+        head: &'a str,
+        method: &'a str,
+    },
+}
+
+/// What a write made, as far as it made anything.
+#[derive(Debug, Clone, Default)]
+pub struct Written {
+    pub id: String,
+    pub url: String,
+    /// For a new review, the comments that it has.
+    pub comments: usize,
+}
+
+impl Github {
+    /// An error of the kind `Refused` is final. After any other the write may have happened.
+    pub async fn write(&self, mutation: &Mutation<'_>) -> Result<Written> {
+        let (name, variables) = mutation.request();
+        let query =
+            MUTATIONS.split("\n\n").find(|text| text.starts_with(&format!("mutation {name}(")));
+        let reply = self.transport.write(&json!({"query": query, "variables": variables})).await?;
+        let answer: Value = self.transport.json(&reply, "the write").map_err(|error| {
+            if reply.status.is_client_error() {
+                Error { kind: Kind::Refused, ..error }
+            } else {
+                error
+            }
+        })?;
+        let made = &answer["data"]["done"]["made"];
+        if made.is_null() {
+            return Err(self.not_written(&answer["errors"][0]));
+        }
+        let made = made.get("node").unwrap_or(made);
+        let text = |field: &str| made[field].as_str().unwrap_or_default().to_owned();
+        let comments =
+            made["comments"]["totalCount"].as_u64().and_then(|count| count.try_into().ok());
+        Ok(Written { id: text("id"), url: text("url"), comments: comments.unwrap_or(0) })
+    }
+
+    fn not_written(&self, error: &Value) -> Error {
+        // For a place that it does not accept, GitHub makes no thread and gives no error.
+        let Some(message) = error["message"].as_str() else {
+            return Error::new(
+                Kind::Refused,
+                "GitHub did not accept a comment's place",
+                "refresh the pull request and check your drafts",
+            );
+        };
+        let said = self.transport.quote(message);
+        if REFUSALS.iter().any(|kind| error["type"] == *kind)
+            || error["extensions"]["code"].is_string()
+        {
+            Error::new(
+                Kind::Refused,
+                format!("GitHub refused it ({said})"),
+                "refresh the pull request, and check that your token may write to it",
+            )
+        } else {
+            Error::new(
+                Kind::Github,
+                format!("GitHub failed on it ({said})"),
+                "try again in a moment",
+            )
+        }
+    }
+}
+
+impl Mutation<'_> {
+    fn request(&self) -> (&'static str, Value) {
+        let either = |first: bool, yes, no| if first { yes } else { no };
+        match *self {
+            Self::BeginReview { pull, commit, ref threads } => {
+                let threads: Vec<Value> =
+                    threads.iter().map(|(anchor, body)| new_thread(anchor, body)).collect();
+                ("BeginReview", json!({"pull": pull, "commit": commit, "threads": threads}))
+            }
+            Self::AddThread { review, anchor, body } => {
+                let mut input = new_thread(anchor, body);
+                input["pullRequestReviewId"] = review.into();
+                ("AddThread", json!({"input": input}))
+            }
+            Self::Reply { review, thread, body } => {
+                ("Reply", json!({"review": review, "thread": thread, "body": body}))
+            }
+            Self::SubmitReview { review, event, body } => {
+                ("SubmitReview", json!({"review": review, "event": event, "body": body}))
+            }
+            Self::DiscardReview { review } => ("DiscardReview", json!({"review": review})),
+            Self::AddComment { pull, body } => ("AddComment", json!({"pull": pull, "body": body})),
+            Self::Edit { comment, body } => (
+                either(comment.in_thread, "EditThreadComment", "EditComment"),
+                json!({"comment": comment.node_id, "body": body}),
+            ),
+            Self::Delete { comment } => (
+                either(comment.in_thread, "DeleteThreadComment", "DeleteComment"),
+                json!({"comment": comment.node_id}),
+            ),
+            Self::Resolve { thread, resolved } => {
+                (either(resolved, "Resolve", "Unresolve"), json!({"thread": thread}))
+            }
+            Self::React { comment, emoji, on } => {
+                let content = EMOJI.iter().find(|(_, known)| *known == emoji).map(|(name, _)| name);
+                (
+                    either(on, "React", "Unreact"),
+                    json!({"comment": comment.node_id, "content": content}),
+                )
+            }
+            Self::View { pull, path, viewed } => {
+                (either(viewed, "MarkViewed", "UnmarkViewed"), json!({"pull": pull, "path": path}))
+            }
+            Self::Merge { pull, head, method } => {
+                ("Merge", json!({"pull": pull, "head": head, "method": method}))
+            }
+        }
+    }
+}
+
+fn new_thread(anchor: &Anchor, body: &str) -> Value {
+    let mut thread = json!({"path": anchor.path(), "body": body});
+    let Some(span) = anchor.span() else {
+        thread["subjectType"] = "FILE".into();
+        return thread;
+    };
+    (thread["line"], thread["side"]) = (span.end.line.into(), json!(span.end.side));
+    if let Some(start) = span.start {
+        (thread["startLine"], thread["startSide"]) = (start.line.into(), json!(start.side));
+    }
+    thread
+}
+
+/// The reaction that GitHub has for this emoji, spelled as we give it out.
+pub fn known_emoji(emoji: &str) -> Option<&'static str> {
+    EMOJI.iter().map(|(_, known)| *known).find(|known| *known == emoji.trim_end_matches('\u{fe0f}'))
+}

@@ -1,0 +1,121 @@
+//! What the reviewer has written and not yet sent, and what GitHub holds of a review in the making.
+
+use serde::{Deserialize, Serialize};
+
+use crate::diff::{Anchor, Side};
+use crate::error::{Error, Kind, Result};
+
+const MAX_BODY_CHARS: usize = 65_536;
+
+/// Diffs in which a draft remembers its place, for a client that still shows an older one.
+const SPOTS_KEPT: usize = 8;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Draft {
+    pub id: i64,
+    pub body: String,
+    pub subject: Subject,
+    /// The outbox item that it is part of.
+    pub queued_in: Option<i64>,
+}
+
+/// What a draft is about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Subject {
+    Code {
+        /// Where it was written, then each place that it was followed to.
+        spots: Vec<Spot>,
+        /// The lines that it was written on.
+        code: String,
+    },
+    Thread {
+        id: String,
+        root_comment_id: String,
+        path: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Spot {
+    pub diff_id: String,
+    pub anchor: Anchor,
+}
+
+/// My unsubmitted review on GitHub, which nobody else can see.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PendingReview {
+    pub id: String,
+    pub commit: Option<String>,
+    pub body: String,
+    pub comments: Vec<PendingComment>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PendingComment {
+    /// Its node id.
+    pub id: String,
+    pub thread_id: String,
+    pub is_reply: bool,
+    pub path: String,
+    pub side: Side,
+    pub line: Option<u32>,
+    pub original_line: Option<u32>,
+    pub body: String,
+}
+
+impl Subject {
+    pub fn latest_spot(&self) -> Option<&Spot> {
+        match self {
+            Self::Code { spots, .. } => spots.last(),
+            Self::Thread { .. } => None,
+        }
+    }
+
+    /// The same subject, known to be at `spot` as well.
+    pub fn followed_to(mut self, spot: Spot) -> Self {
+        if let Self::Code { spots, .. } = &mut self {
+            spots.retain(|known| known.diff_id != spot.diff_id);
+            spots.push(spot);
+            spots.drain(..spots.len().saturating_sub(SPOTS_KEPT));
+        }
+        self
+    }
+}
+
+/// Refuses a comment's text if GitHub would.
+pub fn check_body(body: &str) -> Result<()> {
+    if body.trim().is_empty() {
+        return Err(Error::new(
+            Kind::Usage,
+            "The comment is empty",
+            "write something, or delete it",
+        ));
+    }
+    check_length(body)
+}
+
+pub fn check_length(body: &str) -> Result<()> {
+    match body.chars().count() {
+        ..=MAX_BODY_CHARS => Ok(()),
+        length => Err(Error::new(
+            Kind::Usage,
+            format!("The text has {length} characters, and GitHub takes 65,536"),
+            "shorten or split it",
+        )),
+    }
+}
+
+/// Whether the text has a block that GitHub would offer to apply.
+pub fn has_suggestion(body: &str) -> bool {
+    let opens = |line: &str, fence: char| {
+        line.starts_with([fence; 3].iter().collect::<String>().as_str())
+            && line.trim_start_matches(fence).trim() == "suggestion"
+    };
+    body.lines().map(str::trim_start).any(|line| opens(line, '`') || opens(line, '~'))
+}
+
+/// GitHub trims a body and may change its line ends.
+pub fn is_same_text(a: &str, b: &str) -> bool {
+    a.trim().lines().eq(b.trim().lines())
+}

@@ -1,0 +1,252 @@
+//! What waits in the outbox, with enough of its progress to resume it without repeating a step.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::draft::{PendingComment, PendingReview, is_same_text};
+use super::{Discussion, ReviewState};
+use crate::diff::Anchor;
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Outgoing {
+    pub id: i64,
+    /// The target's key.
+    pub target: String,
+    pub state: Delivery,
+    /// Why it waits, or was stopped.
+    pub message: String,
+    /// Set when it is withdrawn because GitHub or we refused it, and not by the user.
+    pub refusal: Option<String>,
+    pub write: Write,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Delivery {
+    Queued,
+    /// Taken back or refused half-way. GitHub must be asked what it has before we let go.
+    Withdrawing,
+    Stopped,
+    Sent,
+    Cancelled,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Write {
+    Review(Box<ReviewOrder>),
+    Comment {
+        body: String,
+        /// My comments with this text that were there before ours. `None` until it is first sent.
+        earlier: Option<Vec<String>>,
+    },
+    Edit {
+        comment: Posted,
+        body: String,
+    },
+    Delete {
+        comment: Posted,
+    },
+    Resolve {
+        thread: String,
+        resolved: bool,
+    },
+    React {
+        comment: Posted,
+        emoji: String,
+        on: bool,
+    },
+    /// `keys` are those of the file's hunks as they were read.
+    View {
+        path: String,
+        viewed: bool,
+        keys: Vec<String>,
+    },
+}
+
+/// A comment that is on GitHub.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Posted {
+    pub node_id: String,
+    pub in_thread: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Verdict {
+    Approve,
+    RequestChanges,
+    Comment,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ReviewOrder {
+    pub event: Verdict,
+    pub body: String,
+    /// The head and the diff that the reviewer read.
+    pub head_sha: String,
+    pub diff_id: String,
+    /// The pending review as the reviewer was shown it. No more than that may go out with ours.
+    pub seen: Option<PendingReview>,
+    /// Stored before the first write, so its presence means that GitHub may have something.
+    pub plan: Option<Plan>,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// What the notes' lines are counted in.
+    pub commit: String,
+    /// The pull request's head when the plan was made.
+    pub head_sha: String,
+    pub notes: Vec<Note>,
+    /// The node ids of my reviews from before this one.
+    pub earlier_reviews: Vec<String>,
+    /// `None` until we know that the pending review exists.
+    pub review_id: Option<String>,
+}
+
+/// A draft with its place in the commit that it is sent for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub draft: i64,
+    pub body: String,
+    pub to: Destination,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Destination {
+    Code(Anchor),
+    Thread(String),
+}
+
+impl Write {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Review(_) => "review",
+            Self::Comment { .. } => "comment",
+            Self::Edit { .. } => "edit",
+            Self::Delete { .. } => "delete",
+            Self::Resolve { .. } => "resolve",
+            Self::React { .. } => "react",
+            Self::View { .. } => "view",
+        }
+    }
+
+    /// The text that the user wrote for it.
+    pub fn body(&self) -> &str {
+        match self {
+            Self::Review(order) => &order.body,
+            Self::Comment { body, .. } | Self::Edit { body, .. } => body,
+            _ => "",
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        let what = match self {
+            Self::Review(order) if order.event == Verdict::Approve => "Approval",
+            Self::Review(order) if order.event == Verdict::RequestChanges => "Change request",
+            Self::Review(_) => "Review",
+            Self::Comment { .. } => "Comment",
+            Self::Edit { .. } => "Edit of a comment",
+            Self::Delete { .. } => "Deletion of a comment",
+            Self::Resolve { resolved: true, .. } => "Resolving a thread",
+            Self::Resolve { .. } => "Reopening a thread",
+            Self::React { .. } => "Reaction",
+            Self::View { .. } => "Viewed mark",
+        };
+        match text::excerpt(self.body(), 60) {
+            start if start.is_empty() => what.into(),
+            start => format!("{what}: {start}"),
+        }
+    }
+
+    /// Whether it asks for the same, however far it has got.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Comment { body, .. }, Self::Comment { body: other, .. }) => body == other,
+            _ => self == other,
+        }
+    }
+
+    /// Whether GitHub may hold something of it that sending or dropping it must reckon with.
+    pub fn has_begun(&self) -> bool {
+        match self {
+            Self::Review(order) => order.plan.is_some(),
+            Self::Comment { earlier, .. } => earlier.is_some(),
+            _ => false,
+        }
+    }
+}
+
+impl Verdict {
+    /// The state of a review that was submitted with it.
+    pub fn state(self) -> ReviewState {
+        match self {
+            Self::Approve => ReviewState::Approved,
+            Self::RequestChanges => ReviewState::ChangesRequested,
+            Self::Comment => ReviewState::Commented,
+        }
+    }
+}
+
+impl Note {
+    /// Its anchor, unless it is a reply or about a whole file.
+    pub fn on_lines(&self) -> Option<&Anchor> {
+        match &self.to {
+            Destination::Code(anchor) => anchor.span().map(|_| anchor),
+            Destination::Thread(_) => None,
+        }
+    }
+}
+
+impl Plan {
+    /// The drafts that a published review holds.
+    pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<i64> {
+        let comments: Vec<PendingComment> = discussion
+            .threads
+            .known()
+            .iter()
+            .flat_map(|thread| thread.written_for(review))
+            .collect();
+        self.find(&comments)
+            .0
+            .into_iter()
+            .filter_map(|(note, comment)| comment.map(|_| note.draft))
+            .collect()
+    }
+
+    /// Pairs each note with the comment that it became, if any, and returns the other comments.
+    pub fn find<'a>(
+        &self,
+        comments: &'a [PendingComment],
+    ) -> (Vec<(&Note, Option<&'a PendingComment>)>, Vec<&'a PendingComment>) {
+        let mut others: Vec<&PendingComment> = comments.iter().collect();
+        let pair = |note| {
+            (
+                note,
+                others
+                    .iter()
+                    .position(|comment| is_made_of(comment, note))
+                    .map(|index| others.remove(index)),
+            )
+        };
+        (self.notes.iter().map(pair).collect(), others)
+    }
+}
+
+fn is_made_of(comment: &PendingComment, note: &Note) -> bool {
+    is_same_text(&comment.body, &note.body)
+        && match &note.to {
+            Destination::Thread(id) => comment.is_reply && comment.thread_id == *id,
+            Destination::Code(anchor) => {
+                let at = comment.original_line.map(|line| (comment.side, line));
+                !comment.is_reply
+                    && comment.path == anchor.path()
+                    && at == anchor.span().map(|span| (span.end.side, span.end.line))
+            }
+        }
+}

@@ -1,0 +1,177 @@
+//! What the reviewer has read: the diffs that they were shown or reviewed, their marks, whole
+//! files, and whom they trust.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row, Transaction};
+
+use super::pulls::{drop_unused, load_diff, save_diff};
+use super::{Store, Time};
+use crate::diff::Diff;
+use crate::error::Result;
+use crate::pull::{Reading, Target};
+
+const READINGS_KEPT: usize = 5;
+
+/// Picks one of a pull request's kept diffs. With nothing set, the one that was shown last.
+#[derive(Debug, Clone, Default)]
+pub struct Which {
+    pub head_sha: Option<String>,
+    pub diff_id: Option<String>,
+    /// A review's node id.
+    pub review: Option<String>,
+}
+
+impl Store {
+    pub async fn reading(&self, target: &Target, which: Which) -> Result<Option<Reading>> {
+        let wanted = (target.key(), which.head_sha, which.diff_id, which.review);
+        let sql = "SELECT head_sha, base_sha, diff_id, diff_gap FROM readings
+                   WHERE target = ?1 AND head_sha = coalesce(?2, head_sha) AND diff_id = coalesce(?3, diff_id)
+                   AND (review = ?4 OR ?4 IS NULL AND coalesce(?2, ?3, read_at) IS NOT NULL) ORDER BY read_at DESC";
+        let reading = |db: &Transaction<'_>, row: &Row<'_>| {
+            let diff_id: String = row.get(2)?;
+            let diff = Arc::new(load_diff(db, &diff_id, row.get(3)?)?);
+            Ok(Reading { head_sha: row.get(0)?, base_sha: row.get(1)?, diff_id, diff })
+        };
+        self.read(move |db| {
+            db.prepare_cached(sql)?.query_row(wanted, |row| reading(db, row)).optional()
+        })
+        .await
+    }
+
+    /// The diff that a draft was last found in.
+    pub async fn diff(&self, id: String) -> Result<Diff> {
+        self.read(move |db| load_diff(db, &id, None)).await
+    }
+
+    pub async fn note_shown(&self, target: &Target, reading: Reading) -> Result<()> {
+        let key = target.key();
+        self.write(move |db| {
+            let latest = "SELECT head_sha = ?2 AND diff_id = ?3 FROM readings WHERE target = ?1 AND read_at IS NOT NULL ORDER BY read_at DESC";
+            if db.prepare_cached(latest)?.query_row((&key, &reading.head_sha, &reading.diff_id), |row| row.get(0)).optional()? == Some(true) {
+                return Ok(());
+            }
+            let id = keep(db, &key, &reading)?;
+            db.execute("UPDATE readings SET read_at = ? WHERE rowid = ?", (Time(Timestamp::now()), id))?;
+            db.execute(
+                "DELETE FROM readings WHERE review IS NULL AND rowid IN
+                 (SELECT rowid FROM readings WHERE target = ? ORDER BY read_at DESC LIMIT -1 OFFSET ?)",
+                (&key, READINGS_KEPT),
+            )?;
+            drop_unused(db)
+        })
+        .await
+    }
+
+    /// Keeps the diff that a review was of, unless one is kept for that review already.
+    pub async fn note_reviewed(
+        &self,
+        target: &Target,
+        reading: Reading,
+        review: String,
+    ) -> Result<()> {
+        let key = target.key();
+        self.write(move |db| {
+            if db
+                .prepare_cached("SELECT 1 FROM readings WHERE target = ? AND review = ?")?
+                .exists((&key, &review))?
+            {
+                return Ok(());
+            }
+            let id = keep(db, &key, &reading)?;
+            db.execute(
+                "UPDATE readings SET review = iif(rowid = ?, ?, NULL) WHERE target = ?",
+                (id, review, key),
+            )
+            .map(drop)
+        })
+        .await
+    }
+
+    pub async fn marks(&self, target: &Target) -> Result<HashSet<String>> {
+        let key = target.key();
+        self.read(move |db| marks(db, &key)).await
+    }
+
+    /// Returns the marks before and after.
+    pub async fn set_marks(
+        &self,
+        target: &Target,
+        keys: Vec<String>,
+        marked: bool,
+    ) -> Result<[HashSet<String>; 2]> {
+        let target = target.key();
+        let sql = if marked {
+            "INSERT OR IGNORE INTO marks VALUES (?, ?)"
+        } else {
+            "DELETE FROM marks WHERE target = ? AND key = ?"
+        };
+        self.write(move |db| {
+            let before = marks(db, &target)?;
+            keys.iter()
+                .try_for_each(|key| db.prepare_cached(sql)?.execute((&target, key)).map(drop))?;
+            Ok([before, marks(db, &target)?])
+        })
+        .await
+    }
+
+    /// The outer `None` means "not stored", the inner one "no such file".
+    pub async fn head_file(
+        &self,
+        target: &Target,
+        head: &str,
+        path: &str,
+    ) -> Result<Option<Option<String>>> {
+        let wanted = (target.key(), head.to_owned(), path.to_owned());
+        let sql = "SELECT text FROM head_files WHERE target = ? AND head_sha = ? AND path = ?";
+        self.read(move |db| db.query_row(sql, wanted, |row| row.get(0)).optional()).await
+    }
+
+    pub async fn save_head_file(
+        &self,
+        target: &Target,
+        head: &str,
+        path: &str,
+        text: Option<String>,
+    ) -> Result<()> {
+        let row = (target.key(), head.to_owned(), path.to_owned(), text);
+        self.write(move |db| {
+            db.execute("REPLACE INTO head_files VALUES (?, ?, ?, ?)", row).map(drop)
+        })
+        .await
+    }
+
+    pub async fn trust(&self, subject: String) -> Result<Option<bool>> {
+        self.read(move |db| {
+            db.query_row("SELECT trusted FROM trust WHERE subject = ?", [subject], |row| row.get(0))
+                .optional()
+        })
+        .await
+    }
+
+    pub async fn set_trust(&self, subject: String, trusted: bool) -> Result<()> {
+        self.write(move |db| {
+            db.execute("REPLACE INTO trust VALUES (?, ?)", (subject, trusted)).map(drop)
+        })
+        .await
+    }
+}
+
+/// Returns the row's id.
+fn keep(db: &Transaction<'_>, key: &str, reading: &Reading) -> rusqlite::Result<i64> {
+    save_diff(db, &reading.diff_id, &reading.diff)?;
+    db.query_row(
+        "INSERT INTO readings (target, head_sha, diff_id, base_sha, diff_gap) VALUES (?1, ?2, ?3, ?4, ?5)
+         ON CONFLICT DO UPDATE SET base_sha = ?4 RETURNING rowid",
+        (key, &reading.head_sha, &reading.diff_id, &reading.base_sha, &reading.diff.gap),
+        |row| row.get(0),
+    )
+}
+
+fn marks(db: &Transaction<'_>, key: &str) -> rusqlite::Result<HashSet<String>> {
+    db.prepare_cached("SELECT key FROM marks WHERE target = ?")?
+        .query_map([key], |row| row.get(0))?
+        .collect()
+}
