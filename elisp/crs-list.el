@@ -242,18 +242,18 @@ An error can quote [[AIFeatures]], which org would draw as a link."
                    (not (invisible-p start)))))
 
 (defun crs-list-next (count)
-  "Move to the next visible row or section, COUNT times."
+  "Move to the next visible pull request, COUNT times."
   (interactive "p")
   (dotimes (_ (abs count))
     (goto-char
      (or (save-excursion
            (cl-loop while (and (zerop (forward-line (cl-signum count))) (not (eobp)))
-                    thereis (and (looking-at-p "\\*+ ") (not (invisible-p (point)))
+                    thereis (and (looking-at-p "\\*\\* ") (not (invisible-p (point)))
                                  (point))))
-         (user-error "No %s row" (if (> count 0) "next" "previous"))))))
+         (user-error "No %s pull request" (if (> count 0) "next" "previous"))))))
 
 (defun crs-list-previous (count)
-  "Move to the previous visible row or section, COUNT times."
+  "Move to the previous visible pull request, COUNT times."
   (interactive "p")
   (crs-list-next (- count)))
 

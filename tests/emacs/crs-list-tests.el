@@ -79,6 +79,11 @@
   (set-buffer (window-buffer))
   (should (equal (crs-rows-target) "a/b#3")))
 
+(crs-world-deftest crs-list-steps-over-section-headings (crs-list-tests--offline)
+  (crs-world-goto "Title 3")
+  (crs-world-press "n")
+  (should (equal (crs-rows-target) "a/b#4")))
+
 (crs-world-deftest crs-list-keeps-its-folds (crs-list-tests--offline)
   (crs-world-goto "* One")
   (crs-world-press "TAB")
