@@ -32,19 +32,18 @@ Ghub and Forge keep their tokens under names such as ann^forge.")
 
 ;;;; Searching
 
-(defun crs-auth--entries (machine name)
-  "Return the entries for MACHINE that can be meant for the host NAME."
+(defun crs-auth--entries (machine port)
+  "Return the entries for MACHINE that can be meant for PORT, a string or nil."
   (require 'auth-source)
   (let ((auth-source-debug nil)
         ;; A miss would be remembered after the user has added the entry.
         (auth-source-do-cache nil))
     (seq-filter (lambda (entry)
-                  (let ((port (plist-get entry :port)))
-                    ;; An entry that names no machine matches any search, and
-                    ;; one for another port is some other service's password.
-                    (and (equal (plist-get entry :host) machine)
-                         (or (member port '(nil "443" 443 "https"))
-                             (string-suffix-p (format ":%s" port) name)))))
+                  ;; An entry that names no machine matches any search, and one
+                  ;; for another port is some other service's password.
+                  (and (equal (plist-get entry :host) machine)
+                       (member (format "%s" (or (plist-get entry :port) "any"))
+                               (if port (list "any" port) '("any" "443" "https")))))
                 (auth-source-search :host machine :max 20 :require '(:secret)))))
 
 (defun crs-auth--best (entries)
@@ -61,12 +60,15 @@ Ghub and Forge keep their tokens under names such as ann^forge.")
 (defun crs-auth--token (host)
   "Return the token that auth-source has for HOST, or nil."
   (crs-json-let (name api) host
-    (condition-case nil
-        (seq-some (lambda (machine) (crs-auth--best (crs-auth--entries machine name)))
-                  ;; The second is how Ghub names an Enterprise server.
-                  (delete-dups (list api (concat name "/api/v3") name)))
-      ;; The error itself could quote the file.
-      ((error quit) (message "Could not read auth-source for %s" name) nil))))
+    (let* ((colon (string-match-p ":[0-9]+\\'" name))
+           (port (and colon (substring name (1+ colon)))))
+      (condition-case nil
+          (seq-some (lambda (machine) (crs-auth--best (crs-auth--entries machine port)))
+                    ;; The second is how Ghub names an Enterprise server.
+                    (delete-dups (list api (concat name "/api/v3") name
+                                       (substring name 0 colon))))
+        ;; The error itself could quote the file.
+        ((error quit) (message "Could not read auth-source for %s" name) nil)))))
 
 ;;;; Supplying
 

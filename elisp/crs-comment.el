@@ -1,4 +1,4 @@
-;;; crs-comment.el --- The commands that write, change and answer comments  -*- lexical-binding: t -*-
+;;; crs-comment.el --- Write, change and answer comments  -*- lexical-binding: t -*-
 
 ;; Copyright (c) 2026 The crs maintainers
 ;; SPDX-License-Identifier: MIT

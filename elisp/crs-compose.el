@@ -49,6 +49,11 @@
       (add-hook 'after-change-functions #'crs-compose--keep nil t)
     (remove-hook 'after-change-functions #'crs-compose--keep t)))
 
+;; Choosing another major mode must not stop the text from being kept.
+(dolist (variable '(crs-compose--job crs-compose--saving crs-compose--preface))
+  (put variable 'permanent-local t))
+(put 'crs-compose--dress 'permanent-local-hook t)
+
 ;;;; Opening
 
 (defun crs-compose (&rest job)
@@ -63,14 +68,11 @@ JOB is a plist:
 :initial  The text to start from.
 :public   Non-nil if the text goes to GitHub at once.
 :code-of  For a suggestion, the file whose code the text is."
-  (let ((buffer (or (crs-compose--find job) (crs-compose--make job))))
-    (when (buffer-local-value 'crs-compose--saving buffer)
-      (user-error "What you last wrote here is still being saved"))
-    (crs-compose--display buffer)
-    (setq crs-compose--job job)
-    (crs-compose--announce job)
-    (when (plist-get (plist-get job :params) :Filename)
-      (crs-compose--check))))
+  (crs-compose--display (or (crs-compose--reuse job) (crs-compose--make job)))
+  (setq crs-compose--job job)
+  (crs-compose--announce job)
+  (when (plist-get (plist-get job :params) :Filename)
+    (crs-compose--check)))
 
 (defun crs-compose--find (job)
   "Return the buffer in which JOB is being written, or nil."
@@ -78,6 +80,16 @@ JOB is a plist:
               (when-let* ((other (buffer-local-value 'crs-compose--job buffer)))
                 (equal (crs-unsent-file other) (crs-unsent-file job))))
             (buffer-list)))
+
+(defun crs-compose--reuse (job)
+  "Return the buffer that has the user's text for JOB, or nil."
+  (when-let* ((buffer (crs-compose--find job)))
+    (with-current-buffer buffer
+      (cond (crs-compose--saving
+             (user-error "What you last wrote here is still being saved"))
+            ;; What it started from may be out of date.
+            ((crs-compose--untouched-p) (ignore (crs-buffer-close)))
+            (t buffer)))))
 
 (defun crs-compose--make (job)
   "Return a new buffer for JOB."
@@ -93,10 +105,11 @@ JOB is a plist:
         (setq indent-tabs-mode (and (string-search "\t" initial) t))
         (back-to-indentation))
       (setq buffer-undo-list nil
-            header-line-format (crs-compose--header job)
+            crs-compose--job job
             crs-compose--preface (make-overlay (point-min) (point-min)))
       (add-hook 'kill-buffer-hook #'crs-compose--on-kill nil t)
-      (crs-compose-mode)
+      (add-hook 'after-change-major-mode-hook #'crs-compose--dress nil t)
+      (crs-compose--dress)
       (when (zerop (buffer-size))
         (crs-evil-start-typing))
       (current-buffer))))
@@ -110,10 +123,15 @@ JOB is a plist:
     (auto-fill-mode -1)
     (visual-line-mode)))
 
+(defun crs-compose--dress ()
+  "Put our keys and our header line on top of the major mode."
+  (crs-compose-mode)
+  (face-remap-add-relative 'header-line 'crs-header-line)
+  (setq header-line-format (crs-compose--header crs-compose--job)))
+
 (defun crs-compose--header (job)
   "Return the header line for JOB."
   (crs-json-let (title public) job
-    (face-remap-add-relative 'header-line 'crs-header-line)
     (crs-text-header-line
      (crs-text-line title 'bold)
      (crs-text-face (substitute-command-keys

@@ -1,4 +1,4 @@
-;;; crs-draft.el --- Drafts, and the rest of what a reviewer has not sent  -*- lexical-binding: t -*-
+;;; crs-draft.el --- Drafts, and the reviewer's state  -*- lexical-binding: t -*-
 
 ;; Copyright (c) 2026 The crs maintainers
 ;; SPDX-License-Identifier: MIT
@@ -83,8 +83,12 @@ A nil DRAFT has been deleted."
 
 (defun crs-draft--lines (place)
   "Return the line or the range of lines of PLACE."
-  (crs-json-let (line side start-line start-side) place
-    (cl-flet ((name (line side) (format (if (equal side "LEFT") "old %d" "%d") line)))
+  (crs-json-let (line side start-line start-side since) place
+    (cl-flet ((name (line side)
+                    (cond ((not (equal side "LEFT")) (number-to-string line))
+                          ;; See `crs-diff-since'.
+                          (since "removed line")
+                          (t (format "old %d" line)))))
       (concat (and start-line (concat (name start-line (or start-side side)) "–"))
               (name line side)))))
 

@@ -258,6 +258,20 @@ An outline names only the first files; the whole diff has them all."
     (crs-buffer-read 'GetPROutline (crs-buffer-params) #'crs-load--patch)
     (crs-load--read-reviewer)))
 
+(defun crs-load--fit (outline)
+  "Return OUTLINE, which is of the whole stored diff, as one of the text on screen."
+  (crs-json-let (order-id since file-count missing) crs-load-outline
+    `(:order_id
+      ,order-id
+      ,@(and crs-load-view
+             (list :since since :file_count file-count :missing missing
+                   :stray_threads
+                   (vconcat (plist-get outline :stray_threads)
+                            (seq-remove (lambda (thread)
+                                          (crs-diff-file (crs-json-get thread :path)))
+                                        (plist-get outline :threads)))))
+      ,@outline)))
+
 (defun crs-load--patch (outline)
   "Take from OUTLINE what fits the diff on screen, and offer the rest."
   (setq crs-load--missed (crs-load-busy-p))
@@ -265,12 +279,7 @@ An outline names only the first files; the whole diff has them all."
     (setq crs-load-offer (crs-load--difference outline))
     (if (memq crs-load-offer '(push diff))
         (crs-load--show-freshness outline)
-      (crs-load--take-outline
-       (append (mapcan (lambda (key) (list key (plist-get crs-load-outline key)))
-                       ;; These describe the text on screen, not the store.
-                       `(:order_id ,@(and crs-load-view
-                                          '(:since :file_count :stray_threads))))
-               outline))
+      (crs-load--take-outline (crs-load--fit outline))
       (crs-load--draw-overview)
       (crs-thread-sync (crs-json-list outline :threads))
       (crs-load-annotate))

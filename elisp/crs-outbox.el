@@ -69,7 +69,7 @@
 (defun crs-outbox-why-stopped (item)
   "Return a sentence that says that ITEM was stopped, and why."
   (crs-json-let (target summary message) item
-    (format "Not sent to %s: %s. %s" target summary message)))
+    (format "Not sent to %s (%s). %s" target summary message)))
 
 (defun crs-outbox-insert (item parent)
   "Insert ITEM as a section inside PARENT, or naming its target if that is nil."
@@ -81,7 +81,10 @@
                      (crs-text-join (crs-text-line (capitalize state) face)
                                     (and (not parent) (crs-text-line target 'crs-name))
                                     (crs-text-line summary)
-                                    (crs-text-detail (crs-text-age created-at)))
+                                    (crs-text-detail (crs-text-age created-at))
+                                    (crs-text-detail (if (crs-outbox-stopped-p item)
+                                                         "d clears"
+                                                       "d takes back")))
                      item)))
       (when parent
         (put-text-property start (point) 'line-prefix "  "))
@@ -151,32 +154,42 @@
   (interactive)
   (crs-get-review (crs-json-get (crs-outbox--require-item) :target)))
 
-(defun crs-outbox--keep-text (item body)
-  "Keep BODY, the text of ITEM that was taken back.  Say where it is."
-  (crs-json-let (id target kind) item
-    (cond ((equal kind "review") "its drafts and its summary are yours again")
-          ((zerop (length body)) "it will not be sent")
-          (t (crs-unsent-save
-              `(:target ,target :key (taken-back ,id) :title "Taken back"
-                        ,@(and (equal kind "comment")
-                               `(:method PostComment :public t :params (:Target ,target))))
-              body)
-             "its text is kept in the review, as half typed"))))
+(defun crs-outbox--keep-text (item)
+  "Keep the text of ITEM as half typed, and return the job for it, or nil.
+The daemon itself keeps the text of a review."
+  (crs-json-let (id target kind body) item
+    (when (and (not (equal kind "review")) (> (length body) 0))
+      (let ((job `(:target ,target :key (taken-back ,id) :title "Taken back"
+                           ,@(and (equal kind "comment")
+                                  `(:method PostComment :public t
+                                            :params (:Target ,target))))))
+        (crs-unsent-save job body)
+        job))))
+
+(defun crs-outbox--on-taken-back (item job result)
+  "Report RESULT, of taking back ITEM, whose text is kept for JOB."
+  (crs-json-let (okay message body) result
+    (cond ((not okay) (when job (crs-unsent-forget job)))
+          ((> (length body) 0) (kill-new body)))
+    (crs-buffer-broadcast 'written (list :target (crs-json-get item :target)))
+    (message "%s %s" message
+             (cond ((not okay) "")
+                   (job "Its text is in the review, as half typed.")
+                   ((equal (crs-json-get item :kind) "review")
+                    "Its drafts and its summary can be changed again.")
+                   (t "")))))
 
 (defun crs-outbox-take-back ()
   "Take back the item at point, so that it is not sent.  Its text is kept."
   (interactive)
-  (let ((item (crs-outbox--require-item)))
-    (crs-connection-request
-     'CancelOutbox (list :ID (crs-json-get item :id))
-     (lambda (result)
-       (crs-json-let (okay message body) result
-         (when (and okay (> (length body) 0))
-           (kill-new body))
-         (let ((kept (and okay (crs-outbox--keep-text item body))))
-           (crs-buffer-broadcast 'written (list :target (crs-json-get item :target)))
-           (message "%s" (concat (and kept (format "Taken back: %s. " kept)) message)))))
-     (lambda (sentence _kind) (message "%s" sentence)))))
+  (let* ((item (crs-outbox--require-item))
+         ;; First, in case the daemon drops the item and dies.
+         (job (crs-outbox--keep-text item)))
+    (crs-connection-request 'CancelOutbox (list :ID (crs-json-get item :id))
+                            (apply-partially #'crs-outbox--on-taken-back item job)
+                            (lambda (sentence kind)
+                              (when (and job kind) (crs-unsent-forget job))
+                              (message "%s" sentence)))))
 
 (provide 'crs-outbox)
 ;;; crs-outbox.el ends here

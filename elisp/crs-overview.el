@@ -159,7 +159,10 @@ Each gets the outline of the pull request, and may insert nothing."
   "Insert the threads in OUTLINE whose files have left the diff."
   (when-let* ((threads (crs-json-list outline :stray_threads))
               (parent (crs-section-begin-titled
-                       'strays "Threads on files no longer changed" (length threads))))
+                       'strays (if crs-diff-since
+                                   "Threads on other files"
+                                 "Threads on files no longer changed")
+                       (length threads) crs-diff-since)))
     (dolist (thread threads)
       (crs-note-insert (crs-thread-note thread t) parent))))
 

@@ -64,6 +64,7 @@
           ((and line start-line (/= line start-line))
            (format "lines %d–%d" start-line line))
           (line nil)
+          ((and original-line crs-diff-since) "outside these changes")
           (original-line (format "was line %d" original-line))
           (t "whole file"))))
 
@@ -89,6 +90,14 @@
            'crs-comment comment))
         comments "")))))
 
+(defun crs-thread--aside-p (thread)
+  "Return non-nil if THREAD is on a line that is the same as at the last review."
+  (crs-json-let (path side line original-line outdated) thread
+    (and crs-diff-since
+         (not outdated)
+         (if line (not (crs-diff-position path side line)) original-line)
+         t)))
+
 (defun crs-thread-note (thread &optional stray)
   "Return the note for THREAD, a `thread' block.
 STRAY means that its file is not in the diff, so it must name that file."
@@ -98,11 +107,12 @@ STRAY means that its file is not in the diff, so it must name that file."
       (crs-note-make
        :key (list (if stray 'stray-thread 'thread) id)
        :version version :location (list path side line)
-       :folded folded :open (not resolved) :data thread
+       :folded (or folded (crs-thread--aside-p thread))
+       :open (not resolved) :data thread
        :heading (propertize
                  (crs-thread-byline
                   (aref comments 0)
-                  (and stray (crs-text-line path))
+                  (and stray (crs-text-line (if line (format "%s:%d" path line) path)))
                   (crs-text-line state face)
                   (crs-text-detail (crs-thread--scope thread))
                   (and (> replies 0)

@@ -79,13 +79,21 @@ In an untrusted buffer they work only as commands.")
   "Return non-nil if FILE may have directory-local variables."
   (not (crs-trust--worktree-p file)))
 
+(defun crs-trust--instead-of-org ()
+  "Return entries for `auto-mode-alist' that show org files as plain outlines."
+  (mapcar (lambda (entry) (cons (car entry) #'outline-mode))
+          (seq-filter (lambda (entry) (eq (cdr entry) 'org-mode)) auto-mode-alist)))
+
 (defun crs-trust--without-locals (function &rest arguments)
   "Apply FUNCTION to ARGUMENTS, without local variables if in a worktree."
   (if (or crs-trust-foreign (crs-trust--worktree-p (crs-trust--file)))
-      (let ((enable-local-variables nil)
-            ;; Some configurations start their language servers from here.
-            (hack-local-variables-hook (and (not (crs-trust-confined-p))
-                                            hack-local-variables-hook)))
+      (let* ((confined (crs-trust-confined-p))
+             (enable-local-variables nil)
+             ;; Some configurations start their language servers from here.
+             (hack-local-variables-hook (and (not confined) hack-local-variables-hook))
+             ;; Org acts on a file's keywords as it starts, without any hook.
+             (auto-mode-alist (append (and confined (crs-trust--instead-of-org))
+                                      auto-mode-alist)))
         (apply function arguments))
     (apply function arguments)))
 

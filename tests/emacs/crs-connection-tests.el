@@ -75,12 +75,14 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
     (crs-connection-tests--authinfo
      "login ann password anywhere"
      "machine git.example login ann port smtp password mail"
+     "machine git.example login ann port 8443 password ported"
      "machine git.example login ann password plain"
      "machine api.example login ann password plain"
      "machine api.example login ann^forge password forge"
      "machine corp.example/api/v3 login ann^ghub password ghub")
   (pcase-dolist (`(,name ,api ,token) '(("git.example" "git.example" "plain")
                                         ("git.example" "api.example" "forge")
+                                        ("git.example:8443" "git.example:8443" "ported")
                                         ("corp.example" "corp.example" "ghub")
                                         ("other.example" "other.example" nil)))
     (should (equal (crs-auth--token (list :name name :api api)) token))))

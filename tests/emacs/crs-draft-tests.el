@@ -44,6 +44,14 @@
   (crs-world-see-header "4 drafts")
   (should-not (crs-unsent-all)))
 
+(crs-world-deftest crs-draft-ranges-over-deleted-lines (crs-draft-tests--setup)
+  (crs-world-select " cart_9" "-cart_10")
+  (crs-world-type "c" "Old side.")
+  (crs-world-select "-cart_30" "lookup")
+  (crs-world-type "c" "Both sides.")
+  (should (equal (crs-world-drafts) '(("cart.py:old 9–old 10" "Old side.")
+                                      ("cart.py:old 30–30" "Both sides.")))))
+
 (crs-world-deftest crs-draft-is-edited-and-deleted-in-place (crs-draft-tests--setup)
   (let ((before (crs-world-text))
         (overview crs-load--drawn))
@@ -102,6 +110,7 @@
 
 (crs-world-deftest crs-draft-can-be-resumed-without-its-review (crs-draft-tests--setup)
   (crs-world-press "c")
+  (fundamental-mode)
   (insert "Left over.")
   (mapc #'kill-buffer (cons (current-buffer) (crs-buffer-all)))
   (crs-world-answering "" (crs-resume))

@@ -2,7 +2,8 @@
 
 ;;; Commentary:
 
-;; The demo takes every write, and sends nothing anywhere.
+;; The demo takes every write, and sends nothing anywhere.  Outside it,
+;; the world's GitHub hangs up, as a lost network would.
 
 ;;; Code:
 
@@ -104,13 +105,20 @@
                          (car (last (crs-world-answering "" (crs-world-press "M"))))))
   (crs-world-see "merged"))
 
-(crs-world-deftest crs-send-keeps-what-is-taken-back (crs-send-tests--setup)
-  (crs-outbox--keep-text `(:id "7" :target ,crs-buffer-target :kind "comment") "Back.")
-  (crs-load-update)
-  (crs-world-goto "Back.")
-  (crs-world-answering t (crs-world-type "c" " Again."))
-  (crs-world-unsee "Half typed")
-  (crs-world-see "Back. Again."))
+(crs-world-deftest crs-send-queues-offline-and-keeps-what-is-taken-back
+    (push "CRS_GITHUB_TOKEN=test" process-environment)
+  (crs-write 'PostComment '(:Target "acme/shop#1" :Body "Offline.") "Sent")
+  (crs-world-hear "waits in the outbox")
+  (crs)
+  (crs-world-see-header "1 in the outbox")
+  (crs-world-press "B")
+  (crs-world-goto "Queued")
+  (crs-world-press "r")
+  (crs-world-hear "1 item is still")
+  (crs-world-press "d")
+  (crs-world-until "the text" (lambda () (equal (car kill-ring) "Offline.")))
+  (crs-world-answering "" (crs-resume))
+  (should (equal (crs-world-text) "Offline.")))
 
 (crs-world-deftest crs-send-brings-up-the-outbox-when-an-item-stops (crs-send-tests--setup)
   (crs-connection--emit 'OutboxUpdated `(:target ,crs-buffer-target :state "stopped"

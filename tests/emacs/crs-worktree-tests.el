@@ -48,6 +48,8 @@
   (should (derived-mode-p 'python-mode))
   (should-not (or crs-worktree-tests--hooked flymake-mode))
   (should-not (or (= fill-column 11) (= tab-width 13)))
+  (find-file "notes.org")
+  (should (eq major-mode 'outline-mode))
   (with-temp-buffer
     (hack-dir-local-variables-non-file-buffer)
     (should-not (= fill-column 11))))
