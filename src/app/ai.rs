@@ -3,20 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::events::{Change, Signal};
+use super::App;
+use super::events::Signal;
 use super::fetch::Reader;
-use super::{App, Event};
 use crate::config::{FeatureSettings, Mode, Overrides};
 use crate::error::{Error, Kind, Result};
-use crate::features::{Feature, file_ordering, review_ease};
+use crate::features::Feature;
 use crate::git::Checkout;
-use crate::model::Workspace;
-use crate::pull::{Snapshot, Target};
-use crate::runs::{AiOutput, Context, Job, Outcome, Status, Trigger};
+use crate::pull::Target;
+use crate::runs::{AiOutput, Context, Job, Outcome, Status, Trigger, age_warning};
 use crate::text;
 
 #[derive(Debug, Serialize)]
@@ -92,13 +90,14 @@ impl App {
     }
 
     /// Fetches, runs and waits. Naming a feature is consent to run it, but not to pick its provider.
+    /// Also returns a warning if the result could be checked only against the stored copy.
     pub async fn run_to_the_end(
         self: &Arc<Self>,
         target: &Target,
         id: &str,
         overrides: &Overrides,
         force: bool,
-    ) -> Result<AiOutput> {
+    ) -> Result<(AiOutput, Option<String>)> {
         self.ensure_configured()?;
         let (feature, settings) = self.feature(id)?;
         let settings = settings.overridden(overrides, &self.settings().config.raw);
@@ -111,18 +110,22 @@ impl App {
             ));
         }
         self.ensure_allowed(target).await?;
-        let since = Timestamp::now();
-        // Offline, the run itself says how old its input is.
-        let is_fresh = self.fresh(target, since).await?.1.is_none();
-        let trigger = if force || !is_fresh { Trigger::Forced } else { Trigger::Asked };
-        let job = self.job(target, (Arc::clone(&feature), settings), trigger, since);
-        loop {
+        let trigger = if force { Trigger::Forced } else { Trigger::Asked };
+        let job = self.job(target, (Arc::clone(&feature), settings), trigger, Timestamp::now());
+        let (snapshot, unfetched) = self.fresh(target, job.since, job.patience()).await?;
+        // Another process's run may have read less than we have, so after it we ask again.
+        let outcome = loop {
             let outcome = self.runner.request(job.clone()).await?;
-            // If another process had the run and died at it, it is ours to do.
-            if self.runner.ended(target, feature.id()).await || outcome != Outcome::AlreadyRunning {
-                return self.runner.output(target, feature.as_ref()).await;
+            self.runner.ended(target, feature.id()).await;
+            if outcome != Outcome::AlreadyRunning {
+                break outcome;
             }
-        }
+        };
+        // A run says for itself that it was offline.
+        let warning = unfetched
+            .filter(|_| outcome == Outcome::UpToDate)
+            .map(|error| age_warning(&snapshot.pull, &error));
+        Ok((self.runner.output(target, feature.as_ref()).await?, warning))
     }
 
     /// Of one feature, or else of all that are enabled.
@@ -319,57 +322,5 @@ fn explain(outcome: Outcome) -> &'static str {
         Outcome::Busy | Outcome::Disabled | Outcome::UnknownFeature => {
             "Eight reports are running; ask again when one has ended, or cancel one."
         }
-    }
-}
-
-#[async_trait]
-impl Context for App {
-    async fn fresh(&self, target: &Target, since: Timestamp) -> Result<(Snapshot, Option<Error>)> {
-        match self.fetch_since(target, since, Reader::Program).await {
-            Ok(fetched) => Ok((fetched.snapshot, None)),
-            Err(error) => self
-                .store
-                .pull(target)
-                .await?
-                .map(|stored| (stored, Some(error.clone())))
-                .ok_or(error),
-        }
-    }
-
-    async fn is_still_wanted(&self, job: &Job) -> bool {
-        let is_same =
-            |now: &FeatureSettings| now.automatic && now.provider == job.settings.provider;
-        self.settings().config.ai.feature(job.feature.id()).is_some_and(is_same)
-            && self.ensure_allowed(&job.target).await.is_ok()
-    }
-
-    async fn workspace(&self, target: &Target, head: &str) -> Arc<dyn Workspace> {
-        Arc::new(self.repository_at(target, head).await)
-    }
-
-    fn progress(&self, target: &Target, feature: &str, message: String) {
-        self.tell(&Event::RunProgress {
-            target: target.to_string(),
-            feature: feature.into(),
-            message,
-        });
-    }
-
-    async fn finished(&self, target: &Target, output: AiOutput) {
-        let (feature, head_sha) = (output.feature.clone(), output.current_sha.clone());
-        let has_result = output.status == Status::Success;
-        self.announce(Event::RunFinished {
-            target: target.to_string(),
-            feature: feature.clone(),
-            output: Box::new(output),
-        })
-        .await;
-        let applied = [(file_ordering::ID, Change::Order), (review_ease::ID, Change::Rating)];
-        let changed = applied
-            .into_iter()
-            .filter(|(id, _)| has_result && *id == feature)
-            .map(|(_, change)| change);
-        self.announce_changes(target, &head_sha, changed.collect()).await;
-        self.announce(Event::ReviewsUpdated {}).await;
     }
 }

@@ -123,6 +123,11 @@ impl App {
     ) -> Result<bool> {
         self.store.save_pull(target, snapshot.clone()).await?;
         self.keep_reviewed_diff(target, snapshot, known).await?;
+        if let Some(known) =
+            known.filter(|known| known.version.head_sha != snapshot.version.head_sha)
+        {
+            self.mark_again(target, &known.pull.diff, &snapshot.pull.diff).await?;
+        }
         let is_same_diff =
             known.is_some_and(|known| known.version.diff_id == snapshot.version.diff_id);
         Ok(!is_same_diff && self.follow_drafts(target, snapshot).await?)

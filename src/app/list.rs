@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::{App, org};
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
-use crate::pull::{Asked, Ci, State, Target, Version};
+use crate::pull::{Asked, Ci, State, Target};
 use crate::runs::{covering, key_of};
-use crate::store::{Brief, ListRow};
+use crate::store::{Brief, ListRow, Listed};
 
 #[derive(Debug, Serialize)]
 pub struct ReviewList {
@@ -64,7 +64,7 @@ struct ReportBrief {
 
 /// What the store holds of the listed pull requests, by target key.
 struct Stored {
-    versions: HashMap<String, (Version, Timestamp)>,
+    versions: HashMap<String, Listed>,
     briefs: HashMap<(String, String), Vec<Brief>>,
 }
 
@@ -88,11 +88,11 @@ impl App {
             (Vec::new(), HashSet::new(), self.store.draft_counts().await?);
         for row in rows.iter().filter(|row| seen.insert((&row.section, &row.target))) {
             let Some(target) = self.listed_target(&row.target) else { continue };
-            let ratings =
-                stored.briefs(row, review_ease::ID).iter().map(|brief| brief.text.as_str());
+            let (ratings, head) =
+                (stored.briefs(row, review_ease::ID), &row.summary.metadata.head_sha);
             let briefs =
                 reports.iter().filter_map(|feature| stored.report(row, feature.as_ref())).collect();
-            let item = Item::new(self.rating(&target, ratings).await, briefs, target, row);
+            let item = Item::new(self.rating(&target, head, ratings).await, briefs, target, row);
             items.push(Item { draft_count: drafts.get(&row.target).copied().unwrap_or(0), ..item });
         }
         let mut seen = HashSet::new();
@@ -124,13 +124,13 @@ impl Stored {
     }
 
     fn report(&self, row: &ListRow, feature: &dyn Feature) -> Option<ReportBrief> {
-        let (version, fetched_state) = self.versions.get(&row.target)?;
+        let Listed { version, updated_at, .. } = self.versions.get(&row.target)?;
         let key = key_of(feature, version);
         let brief = covering(self.briefs(row, feature.id()), Some(&key), |brief| brief)
             .filter(|brief| !brief.text.is_empty())?;
         // The list can know of a push or a comment that has not been fetched yet.
         let about = &row.summary.metadata;
-        let is_behind = *fetched_state < about.updated_at
+        let is_behind = *updated_at < about.updated_at
             && (about.head_sha != key.head_sha || !feature.code_only());
         Some(ReportBrief {
             feature: feature.id(),

@@ -12,6 +12,7 @@ mod plugins;
 mod queue;
 mod remote;
 mod reviewing;
+mod run_context;
 mod searches;
 mod settings;
 mod sync;
@@ -64,6 +65,7 @@ pub struct App {
     opened: open::Opened,
     plugin_runs: plugins::PluginRuns,
     retries: reviewing::Retries,
+    last_shown: Mutex<HashMap<Target, Seen>>,
 }
 
 /// Something that takes GitHub's place, and the line that tells the user so.
@@ -115,6 +117,7 @@ impl App {
             opened: open::Opened::default(),
             plugin_runs: plugins::PluginRuns::default(),
             retries: reviewing::Retries::default(),
+            last_shown: Mutex::default(),
         }))
     }
 

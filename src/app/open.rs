@@ -14,7 +14,7 @@ use crate::error::{Error, Kind, Result};
 use crate::features::{file_ordering, review_ease};
 use crate::locked;
 use crate::pull::{Snapshot, Target};
-use crate::store::Quality;
+use crate::store::{Brief, Quality};
 
 const VIEWS_KEPT: usize = 8;
 
@@ -66,7 +66,7 @@ impl App {
 
     /// The whole pull request, for a reader whose line numbers are from now on counted in it.
     pub async fn show_whole(&self, target: &Target, snapshot: Snapshot) -> Result<WholePull> {
-        self.store.note_shown(target, snapshot.reading()).await?;
+        self.note_shown(target, snapshot.reading()).await?;
         self.whole(target, snapshot).await
     }
 
@@ -87,7 +87,7 @@ impl App {
         }
         let keyed = (!viewing.since_my_review).then_some(real.diff.as_ref());
         let layout = Arc::new(Layout::new(&presented.snapshot.pull, &presented.order, keyed));
-        self.store.note_shown(target, real).await?;
+        self.note_shown(target, real).await?;
         let (blocks, next) = layout.blocks(0, lines);
         let view = format!("{:016x}", fastrand::u64(..));
         if next.is_some() {
@@ -189,7 +189,7 @@ impl App {
                 &order.iter().flat_map(|index| index.to_le_bytes()).collect::<Vec<u8>>(),
             ),
             order,
-            rating: self.stored_rating(target).await?,
+            rating: self.stored_rating(target, &snapshot.version.head_sha).await?,
             annotations: self.plugin_annotations(target, &snapshot.version).await?,
             refresh_error: self.refresh_error(target),
             reviewer: self.reviewer_state(target, &snapshot, &snapshot.reading()).await?,
@@ -220,21 +220,29 @@ impl App {
         })
     }
 
-    async fn stored_rating(&self, target: &Target) -> Result<&'static str> {
+    async fn stored_rating(&self, target: &Target, head: &str) -> Result<&'static str> {
         let results = self.store.attempts(target, review_ease::ID).await?.results;
-        Ok(self.rating(target, results.iter().map(|result| result.brief.text.as_str())).await)
+        Ok(self
+            .rating(
+                target,
+                head,
+                &results.into_iter().map(|result| result.brief).collect::<Vec<_>>(),
+            )
+            .await)
     }
 
-    /// The newest rating, whatever head it was for. Empty if there is none, or the feature is off.
+    /// The rating of this head, or else the newest. Empty if there is none, or the feature is off.
     pub(super) async fn rating(
         &self,
         target: &Target,
-        mut briefs: impl Iterator<Item = &str>,
+        head: &str,
+        briefs: &[Brief],
     ) -> &'static str {
         if !self.settings().config.ai.is_enabled(review_ease::ID) {
             return "";
         }
-        match briefs.find_map(review_ease::known_rating) {
+        let of_head = briefs.iter().filter(|brief| brief.covers.head_sha == head);
+        match of_head.chain(briefs).find_map(|brief| review_ease::known_rating(&brief.text)) {
             Some(rating) => rating,
             None => self
                 .older()

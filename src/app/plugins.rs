@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -233,8 +234,16 @@ impl App {
                 })
                 .await;
             }
-            ran.map(drop)
+            // A push may have come while it ran.
+            if ran? {
+                app.restart_due_plugins(target)
+            }
+            Ok(())
         });
+    }
+
+    fn restart_due_plugins(self: &Arc<Self>, target: Target) {
+        self.in_background(|app| async move { app.start_due_plugins(&target).await }.boxed());
     }
 
     /// Returns false if another process is running it.
@@ -248,6 +257,9 @@ impl App {
         if let Some(slot) = &slot {
             slot.called().await;
         }
+        // The config may have changed while it waited.
+        let plugin = self.named_plugins(std::slice::from_ref(&plugin.entry.name))?.remove(0);
+        let plugin = self.ensure_plugin_allowed(target, &plugin).await.map(|()| &plugin)?;
         let Some(_held) = self.home.lock(&lock_name(target, plugin)).try_take()? else {
             return Ok(false);
         };

@@ -13,7 +13,7 @@ use super::{App, Event};
 use crate::diff::{FileDiff, Side};
 use crate::error::{Error, Kind, Result};
 use crate::github::Budget;
-use crate::pull::{Asked, Author, Host, Remark, ReviewOrder, State, Summary, Target};
+use crate::pull::{Asked, Host, ReviewOrder, State, Summary, Target};
 use crate::store::ListRow;
 use crate::{desktop, locked, text};
 
@@ -142,24 +142,7 @@ impl App {
         target: &Target,
         order: &ReviewOrder,
     ) -> Result<()> {
-        let state = order.event.state();
-        self.revise_rows(target, |summary| {
-            let at = summary
-                .remarks
-                .iter()
-                .map(|remark| remark.at)
-                .chain([Timestamp::now()])
-                .max()
-                .unwrap_or_default();
-            summary.remarks.push(Remark {
-                author: Author::named(&summary.me),
-                at,
-                state,
-                commit: Some(order.head_sha.clone()),
-            });
-            summary.asked = None;
-        })
-        .await
+        self.revise_rows(target, |summary| summary.reckon_with(order, true)).await
     }
 
     pub(super) async fn drop_from_the_list(&self, target: &Target) -> Result<()> {

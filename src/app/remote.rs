@@ -34,7 +34,14 @@ impl App {
         if let Some(stand_in) = &self.stand_in {
             return Ok(Arc::clone(&stand_in.remote));
         }
-        let connect = || Arc::new(Github::new(host.clone(), &self.home, &self.env)) as _;
+        let connect = || {
+            Arc::new(Github::new(
+                host.clone(),
+                &self.settings().config.hosts,
+                &self.home,
+                &self.env,
+            )) as _
+        };
         Ok(Arc::clone(locked(&self.remotes).entry(host.clone()).or_insert_with(connect)))
     }
 }

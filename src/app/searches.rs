@@ -12,7 +12,7 @@ use super::App;
 use crate::config::{Config, Sorting, Source, Workflow};
 use crate::error::{Error, Result};
 use crate::github::{Found, SEARCH_LIMIT};
-use crate::pull::{Asked, Host, PullRef, RepoRef, State, Summary, Target};
+use crate::pull::{Asked, Host, Outgoing, PullRef, RepoRef, State, Summary, Target};
 use crate::store::ListRow;
 
 const REPOS_PER_SEARCH: usize = 20;
@@ -31,6 +31,7 @@ pub struct Searches {
     username: Option<String>,
     found: HashMap<Search, Result<Found>>,
     unsearchable: HashMap<RepoRef, Error>,
+    began: Timestamp,
 }
 
 impl Searches {
@@ -39,6 +40,7 @@ impl Searches {
             username: config.username.clone(),
             found: HashMap::new(),
             unsearchable: HashMap::new(),
+            began: Timestamp::now(),
         };
         let wanted: HashSet<Search> = config
             .workflows
@@ -65,7 +67,12 @@ impl Searches {
     }
 
     /// The workflow's rows and what went wrong. An old row that may still belong there is kept.
-    pub fn rows(&self, workflow: &Workflow, old_rows: &[ListRow]) -> (Vec<ListRow>, Vec<Error>) {
+    pub fn rows(
+        &self,
+        workflow: &Workflow,
+        old_rows: &[ListRow],
+        outbox: &[Outgoing],
+    ) -> (Vec<ListRow>, Vec<Error>) {
         let (id, now) = (workflow.id(), Timestamp::now());
         let (mut rows, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for outcome in self.of(workflow).iter().filter_map(|search| self.found.get(search)) {
@@ -81,13 +88,20 @@ impl Searches {
                 .iter()
                 .filter_map(|summary| Some((pull_ref(&workflow.host, summary)?, summary)))
             {
-                let summary = Summary {
+                let mut summary = Summary {
                     asked: self.asked(&workflow.host, summary, me),
                     me: me.clone(),
                     ..summary.clone()
                 };
                 let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
                 let target = Target::Pull(pull).key();
+                for review in outbox
+                    .iter()
+                    .filter(|item| item.target == target)
+                    .filter_map(Outgoing::sent_review)
+                {
+                    summary.reckon_with(review, review.sent_at >= Some(self.began));
+                }
                 if seen.insert(target.clone()) && is_in_scope && workflow.admits(&summary, now) {
                     rows.push(ListRow {
                         workflow: id.clone(),

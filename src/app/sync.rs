@@ -116,12 +116,12 @@ impl App {
 
     /// The errors, and whether there is news in them or in the rows.
     async fn renew_list(&self) -> Result<(Vec<String>, bool)> {
-        let (began, settings, old_rows) =
-            (Timestamp::now(), self.settings(), self.store.list().await?);
+        let (began, settings) = (Timestamp::now(), self.settings());
         let searches = Searches::run(self, &settings.config).await;
+        let (old_rows, outbox) = (self.store.list().await?, self.store.outbox().await?);
         let (mut rows, mut errors) = (Vec::new(), Vec::new());
         for workflow in &settings.config.workflows {
-            let (found, failures) = searches.rows(workflow, &old_rows);
+            let (found, failures) = searches.rows(workflow, &old_rows, &outbox);
             rows.extend(found);
             errors.extend(failures.iter().map(ToString::to_string));
         }
@@ -155,8 +155,10 @@ impl App {
         });
         let prepare = |row: ListRow| {
             let about = row.summary.metadata;
-            let is_current = stored.get(&row.target).is_some_and(|(version, at)| {
-                version.head_sha == about.head_sha && *at >= about.updated_at
+            let is_current = stored.get(&row.target).is_some_and(|stored| {
+                stored.has_its_diff
+                    && stored.version.head_sha == about.head_sha
+                    && stored.updated_at >= about.updated_at
             });
             let (app, target) = (Arc::clone(self), self.listed_target(&row.target));
             async move {

@@ -70,7 +70,7 @@ async fn print_everything(env: &Environment, registry: Registry, json: bool) -> 
     let (mut reports, mut failed) = (String::new(), false);
     for item in &app.list().await?.items {
         for feature in registry.all() {
-            let output = app
+            let (output, _) = app
                 .run_to_the_end(&item.target, feature.id(), &Overrides::default(), false)
                 .await?;
             output

@@ -36,12 +36,12 @@ pub async fn run(app: &Arc<App>, arguments: &Arguments, json: bool) -> Result<Ex
         .await;
     spinner.finish_and_clear();
     app.shut_down().await;
-    let output = output?;
+    let (output, warning) = output?;
     if json {
         print_json(&output);
     } else if output.status != Status::Error {
         print(&output.body.body_content);
     }
-    output.error.iter().for_each(|error| warn(error));
+    output.error.iter().chain(&warning).for_each(|error| warn(error));
     Ok(if output.status == Status::Success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

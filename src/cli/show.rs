@@ -83,16 +83,16 @@ fn render(pull: &WholePull) -> String {
 }
 
 fn comment(comment: &CommentView) -> String {
-    let anchor = &comment.anchor;
+    let facts = &comment.facts;
     let what = if comment.in_reply_to.is_some() {
         "replied".into()
-    } else if anchor.path.is_empty() {
+    } else if facts.path.is_empty() {
         "commented".into()
     } else {
-        let line = anchor.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let outdated = if anchor.outdated { ", outdated" } else { "" };
-        let resolved = if anchor.resolved == Some(true) { ", resolved" } else { "" };
-        format!("on {}{line}{outdated}{resolved}", text::one_line(&anchor.path))
+        let line = facts.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let outdated = if facts.outdated { ", outdated" } else { "" };
+        let resolved = if facts.resolved == Some(true) { ", resolved" } else { "" };
+        format!("on {}{line}{outdated}{resolved}", text::one_line(&facts.path))
     };
     format!("{} {what}\n{}", comment.said.author, indented(&comment.said.body))
 }

@@ -133,6 +133,7 @@ impl Recorded {
             asks_a_team: self.metadata.requested_reviewers.iter().any(|name| name.contains('/')),
             remarks: reviews
                 .map(|r| Remark {
+                    id: r.comment.node_id.clone(),
                     author: r.comment.author.clone(),
                     at: r.comment.created_at,
                     state: r.state,

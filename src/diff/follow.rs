@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::anchor::{Anchor, Point, Span};
-use super::{Diff, FileDiff, FileStatus, Hunk, Line, Side};
+use super::{CONTEXT_LINES, Diff, FileDiff, FileStatus, Hunk, Line, Side};
 
 /// Lines on each side of a place that count as its surroundings.
 const WINDOW: usize = 8;
@@ -22,6 +22,10 @@ struct Place<'a> {
     /// Nearest first.
     before: Vec<&'a str>,
     after: Vec<&'a str>,
+    /// Its first row in the hunk.
+    row: usize,
+    /// A line beside it is changed too, so it can have moved with that.
+    is_in_a_block: bool,
 }
 
 impl Diff {
@@ -42,6 +46,9 @@ impl Diff {
             &original.twins_in(located.file, span),
             original.twins_in(successor, span),
         )?;
+        if original.fits_better_elsewhere(&found, span) {
+            return None;
+        }
         let point =
             |side: Side, line: Option<&Line<'_>>| Some(Point { side, line: line?.number(side)? });
         let start = point(span.first().side, found.lines.first());
@@ -69,7 +76,11 @@ impl Diff {
             let is_heir = |then: &&FileDiff| {
                 !known.contains(then.path.as_str())
                     && then.status == file.status
-                    && is_mostly_same(file, then)
+                    && if was_in_base(file) {
+                        file.base_blob().is_some() && file.base_blob() == then.base_blob()
+                    } else {
+                        is_mostly_same(file, then)
+                    }
             };
             let mut heirs = other.files.iter().filter(is_heir);
             heirs.next().filter(|_| heirs.next().is_none())
@@ -82,7 +93,7 @@ fn is_mostly_same(a: &FileDiff, b: &FileDiff) -> bool {
         file.hunks().iter().flat_map(|hunk| hunk.text.lines()).map(Into::into).collect()
     };
     let (a, b) = (lines(a), lines(b));
-    a.intersection(&b).count() * 3 > a.len().max(b.len()) * 2
+    a.intersection(&b).count() * 2 > a.len().max(b.len())
 }
 
 /// `old` and `new` are all the places that had, and have, the original's text.
@@ -105,7 +116,7 @@ fn choose<'a>(
                 is_removed || !had_rivals && place.is_distinctive() || place.resembles(original)
             });
         }
-        new.retain(|place| place.overlaps_in_base(original));
+        new.retain(|place| place.overlaps_in_base(original) || place.is_in_a_block && !had_rivals);
     }
     if !had_rivals {
         return new.pop().filter(|place| place.resembles(original));
@@ -134,6 +145,12 @@ impl<'a> Place<'a> {
             hunk,
             before: rows[..range.start].iter().rev().take(WINDOW).map(text).collect(),
             after: rows[range.end..].iter().take(WINDOW).map(text).collect(),
+            row: range.start,
+            is_in_a_block: rows[..range.start]
+                .last()
+                .into_iter()
+                .chain(rows.get(range.end))
+                .any(Line::is_change),
             lines: rows[range].to_vec(),
         }
     }
@@ -178,20 +195,42 @@ impl<'a> Place<'a> {
         self.lines.iter().map(|line| letters(line.text())).sum::<usize>() >= DISTINCTIVE_CHARS
     }
 
+    /// On each side, how many of `other`'s lines that say something are among ours, and of how many.
+    fn shared(&self, other: &Place<'_>) -> [(usize, usize); 2] {
+        [(&self.before, &other.before), (&self.after, &other.after)].map(|(ours, theirs)| {
+            // What lies beyond our hunk's edge may be there or not.
+            let telling =
+                theirs.iter().take(ours.len().max(CONTEXT_LINES)).filter(|line| letters(line) > 0);
+            (telling.clone().filter(|line| ours.contains(line)).count(), telling.count())
+        })
+    }
+
     /// Whether enough of the surroundings are left, for text as telling as this.
     fn resembles(&self, other: &Place<'_>) -> bool {
-        let shared = |ours: &[&str], theirs: &[&str]| {
-            ours.iter().filter(|line| letters(line) > 0 && theirs.contains(line)).count()
-        };
-        let (before, after) =
-            (shared(&self.before, &other.before), shared(&self.after, &other.after));
-        let is_alone = other.before.is_empty() && other.after.is_empty();
-        self.has_surroundings_of(other)
-            || if self.is_distinctive() {
-                is_alone || before + after > 0
-            } else {
-                before + after >= 3 && self.agreement(other) >= 2
-            }
+        let sides @ [(before, _), (after, _)] = self.shared(other);
+        let is_half_left = (before + after) * 2 >= sides[0].1 + sides[1].1;
+        let is_one_side_left =
+            sides.iter().any(|(shared, of)| shared == of && *of >= CONTEXT_LINES);
+        let is_telling =
+            self.is_distinctive() || before + after >= CONTEXT_LINES && self.agreement(other) >= 2;
+        self.has_surroundings_of(other) || is_telling && (is_half_left || is_one_side_left)
+    }
+
+    /// Whether more of our surroundings stand around some other line than around `found`, as when
+    /// our line was rewritten and similar code elsewhere has its old text.
+    fn fits_better_elsewhere(&self, found: &Place<'_>, span: Span) -> bool {
+        let score =
+            |place: &Place<'_>| place.shared(self).iter().map(|(shared, _)| shared).sum::<usize>();
+        let (to_beat, length) = (score(found), self.lines.len());
+        found.file.hunks().iter().any(|hunk| {
+            let rows = span.rows(hunk);
+            let is_far = |row: &usize| {
+                !std::ptr::eq(hunk, found.hunk) || row.abs_diff(found.row) > CONTEXT_LINES
+            };
+            let around =
+                |row| Place::new(found.file, hunk, &rows, row..rows.len().min(row + length));
+            (0..rows.len()).filter(is_far).any(|row| score(&around(row)) > to_beat)
+        })
     }
 }
 

@@ -15,6 +15,9 @@ pub(crate) use anchor::{Anchor, Point, Span};
 pub(crate) use parse::{decode_text, parse_hunks};
 pub(crate) use since::Revised;
 
+/// Unchanged lines on each side of a change, in every diff that we read or make.
+const CONTEXT_LINES: usize = 3;
+
 /// The changes of a pull request, in git's order.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Diff {
@@ -168,7 +171,9 @@ impl FileDiff {
 
     fn key(&self, content: &str) -> String {
         let mut hasher = blake3::Hasher::new();
-        hasher.update(self.path.as_bytes()).update(b"\0").update(content.as_bytes());
+        // Not every source tells us of the plain mode.
+        let mode = self.new_mode.as_deref().filter(|mode| *mode != "100644").unwrap_or_default();
+        hasher.update(format!("{}\0{mode}\0", self.path).as_bytes()).update(content.as_bytes());
         hasher.finalize().to_hex()[..20].to_owned()
     }
 

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::parse::hunks_between;
-use super::{Content, Diff, FileDiff, FileStatus, Hunk, Side};
+use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, Side};
 
 /// A file whose change is not what it was. One of the two may be absent.
 #[derive(Debug, Clone, Copy)]
@@ -41,9 +41,7 @@ impl Diff {
                 None => pairs.push(Revised { then: Some(then), now: None }),
             }
         }
-        pairs.retain(|pair| {
-            pair.then.map(FileDiff::keys) != pair.now.map(FileDiff::keys) || pair.has_new_mode()
-        });
+        pairs.retain(|pair| !pair.is_unchanged());
         pairs
     }
 }
@@ -81,7 +79,7 @@ impl Revised<'_> {
         let status = match (then.status, is_gone) {
             (FileStatus::Deleted, false) => FileStatus::Added,
             (_, true) => FileStatus::Deleted,
-            _ if then.path != self.path() => FileStatus::Renamed,
+            _ if self.was_renamed() => FileStatus::Renamed,
             _ => FileStatus::Modified,
         };
         let has_news = !hunks.is_empty() || status == FileStatus::Renamed || self.has_new_mode();
@@ -103,6 +101,23 @@ impl Revised<'_> {
             )
         };
         self.now.cloned().unwrap_or_else(undone)
+    }
+
+    /// Equal hunks at other lines may be in another place, so only a replay can clear those.
+    fn is_unchanged(&self) -> bool {
+        let (Some(then), Some(now)) = (self.then, self.now) else { return false };
+        let is_gone = then.status == FileStatus::Deleted && now.status == FileStatus::Deleted;
+        let is_same_text = then.content == now.content
+            && (then.content != Content::Binary || then.index == now.index);
+        is_gone || is_same_text && !now.is_missing() && !self.was_renamed() && !self.has_new_mode()
+    }
+
+    /// By the author. If the base renamed the file, its name in the base is another too.
+    fn was_renamed(&self) -> bool {
+        self.then.zip(self.now).is_some_and(|(then, now)| {
+            then.path != now.path
+                && (then.base_path() == now.base_path() || now.status == FileStatus::Added)
+        }) || self.now.is_none() && self.then.is_some_and(|then| then.status == FileStatus::Renamed)
     }
 
     fn has_new_mode(&self) -> bool {
@@ -173,7 +188,7 @@ impl Edit<'_> {
 
     /// Whether the base has meanwhile gained these lines itself, as when a stacked change lands.
     fn is_already_in(&self, base: &[&str]) -> bool {
-        let (before, after) = self.context(3);
+        let (before, after) = self.context(CONTEXT_LINES);
         let occurs = |middle: &[&str]| {
             let wanted = [before, middle, after].concat();
             !wanted.is_empty() && base.windows(wanted.len()).any(|lines| lines == wanted)
@@ -188,16 +203,22 @@ impl Edit<'_> {
         if self.base.is_empty() {
             return base.is_empty().then_some(0);
         }
-        (1..=3).rev().find_map(|lines| {
-            let (before, after) = self.context(lines);
-            let wanted = [before, &self.base[self.removed.clone()], after].concat();
-            let starts =
-                base.windows(wanted.len()).enumerate().filter(|(_, lines)| *lines == wanted);
-            starts
-                .map(|(start, _)| start + before.len())
-                .filter(|at| *at >= from)
-                .min_by_key(|at| at.abs_diff(expected))
-        })
+        // Lines that it removes are evidence too, so then one side's context may do.
+        let one_sided = [(CONTEXT_LINES, 0), (0, CONTEXT_LINES)]
+            .into_iter()
+            .filter(|_| !self.removed.is_empty());
+        (1..=CONTEXT_LINES).rev().map(|lines| (lines, lines)).chain(one_sided).find_map(
+            |(above, below)| {
+                let (before, after) = (self.context(above).0, self.context(below).1);
+                let wanted = [before, &self.base[self.removed.clone()], after].concat();
+                let starts =
+                    base.windows(wanted.len()).enumerate().filter(|(_, lines)| *lines == wanted);
+                starts
+                    .map(|(start, _)| start + before.len())
+                    .filter(|at| *at >= from)
+                    .min_by_key(|at| at.abs_diff(expected))
+            },
+        )
     }
 }
 
@@ -250,6 +271,7 @@ mod tests {
                 ("-mine\n+better\n-line 25\n", true),
             ),
             (&[upstream], &[upstream], ("-mine\n+line 10\n", true)),
+            (&[(11, "beside\n")], &[mine, (11, "beside\n")], ("", true)),
             (&[mine], &[mine, (20, "next\n")], ("-line 20\n+next\n", true)),
             (&[(10, "theirs\n")], &[(10, "merged\n")], ("-theirs\n+merged\n", false)),
         ] {
@@ -258,6 +280,15 @@ mod tests {
                 (expected.0.to_owned(), expected.1)
             );
         }
+    }
+
+    #[test]
+    fn the_same_change_in_a_twin_block_is_news() {
+        let block = |middle| format!("a\nb\nc\n{middle}\nd\ne\nf\n{}", file(5, &[]));
+        let base = block("on") + &block("on");
+        let moved =
+            since((&base, &(block("off") + &block("on"))), (&base, &(block("on") + &block("off"))));
+        assert_eq!(moved.0, "-off\n+on\n-on\n+off\n");
     }
 
     proptest! {

@@ -1,9 +1,7 @@
 //! A diff together with the whole text of its files.
 
 use super::parse::hunks_between;
-use super::{Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
-
-const CONTEXT_LINES: usize = 3;
+use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
 
 impl FileDiff {
     /// The whole file on one side, where the diff alone holds it.

@@ -22,6 +22,8 @@ pub struct Report {
     pub truncated: bool,
     /// A few words for the list and the review's header. `✓` means that all is well.
     pub brief: String,
+    /// That its run could read only the stored copy. It holds until the next fetch.
+    pub(crate) age_warning: Option<String>,
     /// A line for the call log.
     #[serde(skip)]
     pub log_line: String,

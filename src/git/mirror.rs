@@ -33,7 +33,12 @@ impl Git {
     /// The token goes in the environment: into no file, onto no command line, and to this server only.
     pub fn signed_in(self, host: &Host, token: &str) -> Self {
         let credential = STANDARD.encode(format!("x-access-token:{token}"));
-        self.configured([
+        // Git must trust the authorities that our own requests to this server do.
+        let authorities = self
+            .env
+            .get("SSL_CERT_FILE")
+            .map(|file| (format!("http.{}/.sslCAInfo", host.web()), file.to_owned()));
+        self.configured(authorities).configured([
             (
                 format!("http.{}/.extraHeader", host.web()),
                 format!("Authorization: Basic {credential}"),

@@ -32,7 +32,9 @@ pub struct Github {
 }
 
 impl Github {
-    pub fn new(host: Host, home: &Home, env: &Environment) -> Self {
+    /// `all` are the servers in the config, this one among them.
+    pub fn new(host: Host, all: &[Host], home: &Home, env: &Environment) -> Self {
+        let env = &token::environment_for(&host, all, env);
         Self {
             transport: Transport::new(host, env),
             home: home.clone(),

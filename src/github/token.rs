@@ -30,6 +30,21 @@ pub async fn discover(host: &Host, env: &Environment) -> Result<Token> {
     }
 }
 
+/// The environment as `host` may see it. `gh` has one variable for every Enterprise Server, but
+/// its token is one server's: that of `GH_HOST`, or else the first that has no other token.
+pub fn environment_for(host: &Host, all: &[Host], env: &Environment) -> Environment {
+    let servers = || all.iter().filter(|server| !server.is_cloud());
+    let named = servers().find(|server| env.get("GH_HOST") == Some(server.name()));
+    let owner = named.or_else(|| {
+        servers().find(|server| !server.is_default || env.get("CRS_GITHUB_TOKEN").is_none())
+    });
+    if owner == Some(host) {
+        env.clone()
+    } else {
+        env.clone().with("GH_ENTERPRISE_TOKEN", "").with("GITHUB_ENTERPRISE_TOKEN", "")
+    }
+}
+
 pub fn login_command(host: &Host) -> String {
     match host.name() {
         "github.com" => "gh auth login".into(),

@@ -403,6 +403,7 @@ impl Comment {
 
     pub fn remark(&self) -> Option<pull::Remark> {
         Some(pull::Remark {
+            id: self.id.clone(),
             author: author(self.author.as_ref()),
             at: self.submitted_at.or(self.created_at).filter(|_| !self.is_pending())?,
             state: self.state.unwrap_or(ReviewState::Commented),

@@ -184,6 +184,7 @@ impl Session<'_> {
         }
         let whole = String::from_utf8_lossy(&bytes);
         let shown = self.show(&whole, MAX_FILE_BYTES);
+        self.answer.code_shown.push(shown.clone());
         if shown.len() < whole.len() {
             return Ok(format!("{shown}\n[Cut here: the file has {} bytes.]", whole.len()));
         }
@@ -207,17 +208,20 @@ impl Session<'_> {
             .map(|line| text::clip(line, MAX_MATCH_CHARS).unwrap_or(line))
             .collect();
         let shown = self.show(&lines.join("\n"), usize::MAX);
+        // A file's name is not code.
+        self.answer
+            .code_shown
+            .extend(shown.lines().filter_map(|line| line.splitn(3, ':').nth(2)).map(Into::into));
         Ok(match matches.len().saturating_sub(shown.lines().count()) {
             0 => shown,
             more => format!("{shown}\n[{more} more are not shown.]"),
         })
     }
 
-    /// As much of `code` as there is room for, which from now on counts as seen.
+    /// As much of `code` as there is room for.
     fn show(&mut self, code: &str, limit: usize) -> String {
         let shown = code[..code.floor_char_boundary(limit.min(self.room))].to_owned();
         self.room -= shown.len();
-        self.answer.code_shown.push(shown.clone());
         shown
     }
 }

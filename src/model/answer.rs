@@ -25,6 +25,8 @@ pub struct Answer {
 struct Parts<'a> {
     spoken: String,
     objects: Vec<Value>,
+    /// Where in `spoken` each of them ends.
+    ends: Vec<usize>,
     /// An object began and the text ended inside it.
     ends_half_way: bool,
     last_thought: Option<&'a str>,
@@ -40,20 +42,27 @@ impl Answer {
         without_thinking(&self.text)
     }
 
-    /// The entries of `{"<key>": [...]}`. Where the model gave several such objects, those of all,
-    /// so that the caller sees if it contradicted itself.
+    /// The entries of `{"<key>": [...]}`. Those of every such object, and any entry with an
+    /// `id` that stands alone, so that the caller sees if it contradicted itself.
     pub fn list(&self, key: &str) -> Result<Vec<Value>, Failure> {
         let mut parts = Parts::of(&self.text);
         // What was only thought counts if it is all there is, never in place of a broken answer.
-        if let Some(thought) = parts.last_thought.filter(|_| !parts.spoken.contains('{')) {
+        if let Some(thought) = parts.last_thought.filter(|_| parts.spoken.trim().is_empty()) {
             parts = Parts::of(thought);
         }
-        let lists: Vec<&Vec<Value>> =
-            parts.objects.iter().filter_map(|object| object[key].as_array()).collect();
-        if lists.is_empty() || parts.ends_half_way {
+        let has_list = parts.objects.iter().any(|object| object[key].is_array());
+        // A broken object after the last whole one may be a correction of it.
+        let ends_broken =
+            parts.ends_half_way || parts.after_a_list(key).contains(&format!("\"{key}\""));
+        if !has_list || ends_broken {
             return Err(self.unreadable(&format!("whole JSON object with \"{key}\"")));
         }
-        Ok(lists.into_iter().flatten().cloned().collect())
+        let entries = |mut object: Value| match object.get_mut(key).map(Value::take) {
+            Some(Value::Array(entries)) => entries,
+            _ if object.get("id").is_some() => vec![object],
+            _ => Vec::new(),
+        };
+        Ok(parts.objects.into_iter().flat_map(entries).collect())
     }
 
     /// The failure to report when the answer has no `expected` in it.
@@ -114,11 +123,26 @@ impl<'a> Parts<'a> {
         })
     }
 
+    /// What was said after the last whole object that has this list.
+    fn after_a_list(&self, key: &str) -> &str {
+        let last = self.objects.iter().zip(&self.ends).rfind(|(object, _)| object[key].is_array());
+        last.and_then(|(_, end)| self.spoken.get(*end..)).unwrap_or_default()
+    }
+
     /// The length of the object that `rest` starts with, if it is one.
     fn take_object(&mut self, rest: &str) -> Option<usize> {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         match values.next()? {
-            Ok(object) => self.objects.push(object),
+            // Of a key that is given twice, the parser would silently keep the second.
+            Ok(object)
+                if key_count(&rest[..values.byte_offset()]) > key_count(&object.to_string()) =>
+            {
+                return None;
+            }
+            Ok(object) => {
+                self.objects.push(object);
+                self.ends.push(self.spoken.len() + values.byte_offset());
+            }
             Err(error) if error.is_eof() && rest.contains('"') => {
                 self.ends_half_way = true;
                 return Some(rest.len());
@@ -127,6 +151,12 @@ impl<'a> Parts<'a> {
         }
         Some(values.byte_offset())
     }
+}
+
+/// The colons of valid JSON that are outside its strings.
+fn key_count(json: &str) -> usize {
+    let unescaped = json.replace("\\\\", "").replace("\\\"", "");
+    unescaped.split('"').step_by(2).map(|outside| outside.matches(':').count()).sum()
 }
 
 #[cfg(test)]
@@ -148,6 +178,8 @@ mod tests {
             (r#"perhaps {"k": [0]}</think>{"k": [1]}"#, json!([1])),
             (r#"<thinking>{"k": [1]}</thinking>"#, json!([1])),
             (r#"{"k": ["<think>", "}"]}"#, json!(["<think>", "}"])),
+            (r#"{"k": [1]} but {"id": 1}"#, json!([1, {"id": 1}])),
+            (r#"The form is {"k": [...]}, so: {"k": ["a\\", "\":"]}"#, json!(["a\\", "\":"])),
             (r#"{"k": [1]} or rather {"k": [2]}"#, json!([1, 2])),
         ] {
             assert_eq!(list(text), Some(expected), "{text}");
@@ -163,6 +195,9 @@ mod tests {
             r#"<think>{"k": [1]}"#,
             r#"<think>{"k": [0]}</think>{"k": [1"#,
             r#"{"k": 1}"#,
+            r#"{"k": [1]} No: {"k": [2,]}"#,
+            r#"<think>{"k": [1]} No.</think>It is 2."#,
+            r#"{"k": [{"a": 1, "a": 2}]}"#,
         ] {
             assert_eq!(list(text), None, "{text}");
         }

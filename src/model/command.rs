@@ -90,7 +90,7 @@ fn unwrap_envelope(text: String) -> String {
     of_claude.or(of_gemini).map_or(text, str::to_owned)
 }
 
-/// The agent CLI that a command line starts, also through `env`, `npx` or the like.
+/// The agent CLI that a command line starts, also through `env`, `npx`, `sh -c` or the like.
 fn known_cli(words: &[String]) -> Option<&'static str> {
     const NAMES: [(&str, &str); 6] = [
         ("claude", "claude"),
@@ -100,7 +100,7 @@ fn known_cli(words: &[String]) -> Option<&'static str> {
         ("codex", "codex"),
         ("llm", "llm"),
     ];
-    words.iter().find_map(|word| {
+    words.iter().flat_map(|word| word.split_whitespace()).find_map(|word| {
         let name = Path::new(word).file_name()?.to_str()?.split('@').next()?;
         NAMES.iter().find(|(known, _)| *known == name).map(|(_, cli)| *cli)
     })

@@ -15,7 +15,7 @@ use crate::env::Environment;
 use crate::error::root_cause;
 use crate::{http, text};
 
-const RETRIES: u32 = 3;
+const RETRIES: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 
 pub struct Endpoint {

@@ -109,7 +109,10 @@ impl Completion {
 fn was_cut(prompt: &str, tokens: u64) -> bool {
     let Ok(tokens @ 1..) = usize::try_from(tokens) else { return false };
     // No tokenizer joins words, and none averages six bytes a token on code.
-    let fewest = prompt.split_whitespace().count().min(prompt.len() / 6);
+    let words = prompt.split_whitespace();
+    // Minified code has few words, and is dense all the same.
+    let fewest =
+        words.clone().count().min(prompt.len() / 6).max(words.map(str::len).sum::<usize>() / 10);
     // A smaller cut shows as a count that stops just at a context size.
     let fills_context =
         tokens >= 1000 && tokens.checked_next_power_of_two().is_some_and(|size| size - tokens <= 4);

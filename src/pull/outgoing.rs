@@ -93,6 +93,7 @@ pub struct ReviewOrder {
     /// Stored before the first write, so its presence means that GitHub may have something.
     pub plan: Option<Plan>,
     pub url: String,
+    pub sent_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -121,6 +122,24 @@ pub struct Note {
 pub enum Destination {
     Code(Anchor),
     Thread(String),
+}
+
+impl Outgoing {
+    pub fn sent_review(&self) -> Option<&ReviewOrder> {
+        match &self.write {
+            Write::Review(order) if self.state == Delivery::Sent => Some(order),
+            _ => None,
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.state, Delivery::Queued | Delivery::Withdrawing)
+    }
+
+    /// Viewed marks wait too, but they are nobody's words.
+    pub fn is_shown(&self) -> bool {
+        !matches!(self.write, Write::View { .. })
+    }
 }
 
 impl Write {
@@ -161,6 +180,34 @@ impl Write {
         match text::excerpt(self.body(), 60) {
             start if start.is_empty() => what.into(),
             start => format!("{what}: {start}"),
+        }
+    }
+
+    /// Whether sending it twice does no harm, so that no try of it is recorded.
+    pub fn is_repeatable(&self) -> bool {
+        !matches!(self, Self::Review(_) | Self::Comment { .. })
+    }
+
+    /// For one that is repeatable: whether the discussion shows what it would bring about.
+    pub fn is_in_effect(&self, discussion: &Discussion) -> bool {
+        let reviews = || discussion.reviews.known().iter().map(|review| &review.comment);
+        let find = |posted: &Posted| {
+            discussion.comments().chain(reviews()).find(|comment| comment.node_id == posted.node_id)
+        };
+        match self {
+            Self::Edit { comment, body } => {
+                find(comment).is_some_and(|comment| is_same_text(&comment.body, body))
+            }
+            Self::Delete { comment } => discussion.gaps().is_empty() && find(comment).is_none(),
+            Self::Resolve { thread, resolved } => discussion
+                .threads
+                .known()
+                .iter()
+                .any(|known| known.id == *thread && known.resolved == Some(*resolved)),
+            Self::React { comment, emoji, on } => find(comment).is_some_and(|comment| {
+                comment.reactions.iter().any(|given| given.mine && given.emoji == *emoji) == *on
+            }),
+            Self::Review(_) | Self::Comment { .. } | Self::View { .. } => false,
         }
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Metadata, ReviewState};
+use super::{Author, Metadata, ReviewOrder, ReviewState};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +31,9 @@ pub enum Asked {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Remark {
+    /// A review's node id.
+    #[serde(default)]
+    pub id: String,
     pub author: Author,
     pub at: Timestamp,
     /// `Commented` for a comment in the conversation, too.
@@ -63,6 +66,32 @@ impl Summary {
             return self.waits_on_me();
         }
         self.remarks_of(me).next().is_some() && !self.waits_on_me()
+    }
+
+    /// Takes in a review that we sent. GitHub's data may be from before it (`is_newer`), and after a
+    /// force-push it names a commit that I never read.
+    pub fn reckon_with(&mut self, review: &ReviewOrder, is_newer: bool) {
+        let Some(id) = review.plan.as_ref().and_then(|plan| plan.review_id.clone()) else { return };
+        if is_newer && self.remarks.iter().all(|remark| remark.id != id) {
+            let at = self
+                .remarks
+                .iter()
+                .map(|remark| remark.at)
+                .chain(review.sent_at)
+                .max()
+                .unwrap_or_default();
+            self.remarks.push(Remark {
+                id: id.clone(),
+                author: Author::named(&self.me),
+                at,
+                state: review.event.state(),
+                commit: None,
+            });
+            self.asked = None;
+        }
+        for remark in self.remarks.iter_mut().filter(|remark| remark.id == id) {
+            remark.commit = Some(review.head_sha.clone());
+        }
     }
 
     fn remarks_of(&self, login: &str) -> impl Iterator<Item = &Remark> {

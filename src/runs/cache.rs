@@ -24,9 +24,18 @@ pub fn covering<'a, T>(
 /// Whether the job has anything to do, going by the store.
 pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
     let key = attempts.current.as_ref().map(|version| key_of(job.feature.as_ref(), version));
-    let results = attempts.results.iter().map(|result| &result.brief.covers);
+    // What lacked its input was no try once the input has changed, even under the same head.
+    let was_a_try = |brief: &&Brief| {
+        brief.quality != Quality::InsufficientInput || Some(&brief.covers) == key.as_ref()
+    };
+    let results = attempts
+        .results
+        .iter()
+        .map(|result| &result.brief)
+        .filter(was_a_try)
+        .map(|brief| &brief.covers);
     let mut tried = results.chain(attempts.failure.iter().map(|failure| &failure.covers));
-    match (&job.trigger, key) {
+    match (&job.trigger, key.clone()) {
         (Trigger::Synced(head), _) => !tried.any(|covers| covers.head_sha == *head),
         (Trigger::Forced, _) | (_, None) => true,
         (Trigger::Opened, Some(key)) => !tried.any(|covers| *covers == key),

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::call_log::Entry;
 use super::output::CANCELLED;
 use super::slots::Ticket;
-use super::{AiOutput, Job, Order, Runner, cache, lock_name, take};
+use super::{AiOutput, Job, Order, Runner, Trigger, cache, lock_name, take};
 use crate::config::Mode;
 use crate::error::{Error, Result};
 use crate::features::{Outcome, Report};
@@ -21,7 +21,7 @@ use crate::home::Held;
 use crate::model::{Failure, Model, Stage};
 use crate::pull::{Pull, Version};
 use crate::store::{Attempts, Brief, Quality, StoredFailure, StoredResult};
-use crate::text;
+use crate::{locked, text};
 
 /// A run that has waited in the queue fetches again if the stored copy is older than this.
 const FRESH_ENOUGH: SignedDuration = SignedDuration::from_secs(60);
@@ -37,7 +37,8 @@ impl Runner {
         let mut slot = None;
         if held.is_none() {
             slot = self.queue(&mut job, &name, &mut orders).await;
-            if slot.is_none() || job.context.is_still_wanted(&job).await {
+            if let Some(settings) = job.context.settings_now(&job).await {
+                job.settings = settings;
                 held = take(&self.home.lock(&name)).unwrap_or_default();
             }
         }
@@ -46,7 +47,10 @@ impl Runner {
 
         let _deciding = self.deciding.lock().await;
         let has_run = held.map(Held::finish).is_some();
-        self.active.send_modify(|active| drop(active.remove(&name)));
+        let mut missed = None;
+        self.active.send_modify(|active| {
+            missed = active.remove(&name).and_then(|run| locked(&run.missed).take())
+        });
         drop(slot);
         // Another process got there first, and our client will hear from that one.
         if !has_run && self.is_pending(&job.target, job.feature.id()) {
@@ -59,6 +63,11 @@ impl Runner {
         });
         let output =
             failure.into_iter().fold(output, |output, error| output.failed(error.to_string()));
+        // A sync knows its head, and the cache will say whether that is new.
+        let is_due = |job: &Job| output.stale || matches!(job.trigger, Trigger::Synced(_));
+        if let Some(job) = missed.filter(|job| is_due(job) && *orders.borrow() != Order::ShutDown) {
+            self.request_later(job);
+        }
         job.context.finished(&job.target, output).await;
     }
 
@@ -92,7 +101,7 @@ impl Runner {
     }
 
     async fn run_and_record(&self, job: &Job, orders: &mut watch::Receiver<Order>) -> Result<()> {
-        let timeout = job.settings.timeout.unwrap_or(job.feature.timeout());
+        let timeout = job.timeout();
         let deadline = Instant::now() + timeout;
         let mut entry = Entry::new(job);
         let (context, target, id) =
@@ -140,9 +149,10 @@ impl Runner {
         let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
         job.context.progress(&job.target, job.feature.id(), "Started".into());
         let (snapshot, unfetched) =
-            job.context.fresh(&job.target, job.since).await.map_err(no_input)?;
+            job.context.fresh(&job.target, job.since, job.patience()).await.map_err(no_input)?;
         let key = key.insert(cache::key_of(job.feature.as_ref(), &snapshot.version));
         entry.note_inputs(&snapshot.pull, key);
+        let age_warning = unfetched.map(|error| age_warning(&snapshot.pull, &error));
         let attempts =
             self.store.attempts(&job.target, job.feature.id()).await.map_err(no_input)?;
         if let Some(report) = cache::reusable(&attempts, key, job)
@@ -150,6 +160,7 @@ impl Runner {
         {
             return Ok(Report {
                 log_line: "the inputs are those of a stored result, which was kept".into(),
+                age_warning,
                 ..report
             });
         }
@@ -164,14 +175,19 @@ impl Runner {
                 job.feature.tools(),
             );
         }
-        let mut report = job.feature.run(&snapshot.pull, model).await?;
-        if let Some(error) = unfetched {
-            report.body.warn_first(&age_warning(&snapshot.pull, &error));
-        }
-        Ok(report)
+        job.feature.run(&snapshot.pull, model).await.map(|report| Report { age_warning, ..report })
     }
 
     async fn save(&self, job: &Job, covers: Version, report: &Report) -> Result<()> {
+        if let Outcome::Partial(failure) = &report.outcome {
+            let results = self.store.attempts(&job.target, job.feature.id()).await?.results;
+            // A report that had to do without its model is no successor to one that did not.
+            if results.iter().any(|result| {
+                result.brief.covers == covers && result.brief.quality == Quality::Whole
+            }) {
+                return self.save_failure(job, Some(covers), failure).await;
+            }
+        }
         let quality = match report.outcome {
             Outcome::Whole => Quality::Whole,
             Outcome::Partial(_) => Quality::Partial,
@@ -214,7 +230,7 @@ fn timed_out(timeout: Duration) -> Failure {
     Failure::new(Stage::Timeout, message)
 }
 
-fn age_warning(pull: &Pull, error: &Error) -> String {
+pub fn age_warning(pull: &Pull, error: &Error) -> String {
     let (at, age) =
         (pull.fetched_at.strftime("%F %R UTC"), text::age(pull.fetched_at, Timestamp::now()));
     format!(

@@ -9,6 +9,7 @@ mod slots;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -16,6 +17,7 @@ use serde::Serialize;
 use tokio::sync::watch;
 
 pub use cache::{covering, key_of};
+pub use execute::age_warning;
 pub use output::{AiOutput, Markdown, Status};
 pub use slots::Slots;
 
@@ -48,11 +50,17 @@ pub struct Runner {
 /// What a run needs from the application.
 #[async_trait]
 pub trait Context: Send + Sync {
-    /// The pull request as it was at `since` or later. Failing that the stored one, and why.
-    async fn fresh(&self, target: &Target, since: Timestamp) -> Result<(Snapshot, Option<Error>)>;
+    /// The pull request as it was at `since` or later. If that fails or outlasts `patience`, the
+    /// stored one, and why.
+    async fn fresh(
+        &self,
+        target: &Target,
+        since: Timestamp,
+        patience: Duration,
+    ) -> Result<(Snapshot, Option<Error>)>;
 
-    /// Whether the config still lets a job that has waited in the queue send this code there.
-    async fn is_still_wanted(&self, job: &Job) -> bool;
+    /// Today's settings for a job that has waited in the queue. `None` if it may no longer run.
+    async fn settings_now(&self, job: &Job) -> Option<FeatureSettings>;
 
     async fn workspace(&self, target: &Target, head: &str) -> Arc<dyn Workspace>;
 
@@ -99,6 +107,8 @@ pub enum Outcome {
 struct Active {
     order: watch::Sender<Order>,
     is_report: bool,
+    /// A hook that came while it ran, perhaps for a push that it will not have seen.
+    missed: Mutex<Option<Job>>,
 }
 
 /// What a run has been told.
@@ -130,6 +140,9 @@ impl Runner {
         if let Some(active) = self.active.borrow().get(&name) {
             // Someone who asks does not wait in the queue.
             let is_taken_over = !job.trigger.is_automatic() && active.leave_queue(&job.trigger);
+            if !is_taken_over && !matches!(job.trigger, Trigger::Asked | Trigger::Forced) {
+                *locked(&active.missed) = Some(job);
+            }
             return Ok(if is_taken_over { Outcome::Started } else { Outcome::AlreadyRunning });
         }
         let lock = self.home.lock(&name);
@@ -155,9 +168,19 @@ impl Runner {
         } else {
             Order::Wait
         });
-        self.active.send_modify(|active| drop(active.insert(name, Active { order, is_report })));
+        self.active.send_modify(|active| {
+            drop(active.insert(name, Active { order, is_report, missed: Mutex::default() }))
+        });
         tokio::spawn(Arc::clone(self).conduct(job, held, orders));
         Ok(Outcome::Started)
+    }
+
+    /// In a task of its own, since the run that asks for it still holds `deciding`.
+    fn request_later(self: &Arc<Self>, job: Job) {
+        let runner = Arc::clone(self);
+        tokio::spawn(async move {
+            runner.request(job).await.inspect_err(|error| tracing::warn!("{error}"))
+        });
     }
 
     /// What is stored, and whether a run is pending.
@@ -243,8 +266,19 @@ impl Active {
     }
 }
 
+impl Job {
+    fn timeout(&self) -> Duration {
+        self.settings.timeout.unwrap_or(self.feature.timeout())
+    }
+
+    /// How long a fetch may take before the stored copy will do.
+    pub fn patience(&self) -> Duration {
+        self.timeout() / 3
+    }
+}
+
 impl Trigger {
-    fn is_automatic(&self) -> bool {
+    pub fn is_automatic(&self) -> bool {
         matches!(self, Self::Opened | Self::Synced(_))
     }
 }

@@ -78,8 +78,15 @@ impl AiOutput {
             result.map(|result| &result.brief.covers).or(failure.map(|failure| &failure.covers));
         let stale = covers.zip(current.as_ref()).is_some_and(|(covers, current)| covers != current);
         let (covers, current) = (covers.cloned().unwrap_or_default(), current.unwrap_or_default());
-        let report =
+        let mut report =
             result.and_then(|result| Report::deserialize(&result.content).ok()).unwrap_or_default();
+        if let Some(warning) = report
+            .age_warning
+            .take()
+            .filter(|_| result.map(|result| result.updated_at) >= attempts.fetched_at)
+        {
+            report.body.warn_first(&warning);
+        }
         let annotate = |annotation| AiAnnotation {
             source: "ai".into(),
             feature: feature.id().into(),

@@ -22,6 +22,7 @@ use serde::de::DeserializeOwned;
 
 pub use list::ListRow;
 pub use older::OlderCache;
+pub use pulls::Listed;
 pub use readings::Which;
 pub use results::{Attempts, Brief, Quality, StoredFailure, StoredResult};
 
@@ -147,6 +148,9 @@ fn describe(path: &Path, why: &rusqlite::Error) -> Error {
         Some(ErrorCode::DatabaseBusy) => "close the program that keeps it locked",
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             "move it aside, and crs will start a new one"
+        }
+        None if matches!(why, rusqlite::Error::FromSqlConversionFailure(..)) => {
+            "use the version of crs that wrote it"
         }
         _ => return error,
     };

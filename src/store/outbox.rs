@@ -8,6 +8,9 @@ use super::{Json, Store, Time};
 use crate::error::Result;
 use crate::pull::{Delivery, Draft, Outgoing, Target, Write};
 
+/// For each pull request, so that a repeated request is recognised.
+const SENT_REVIEWS_KEPT: usize = 5;
+
 impl Store {
     /// Of every pull request, oldest first.
     pub async fn outbox(&self) -> Result<Vec<Outgoing>> {
@@ -35,11 +38,10 @@ impl Store {
             for draft in taken {
                 db.execute("UPDATE drafts SET queued_in = ? WHERE id = ?", (item.id, draft.id))?;
             }
-            if let Write::Review(order) = &write {
-                // A summary that was not the one sent is still unsent text.
-                db.execute("DELETE FROM feedback WHERE target = ? AND (instr(?, trim(body)) > 0 OR trim(body) = '')", (&key, &order.body))?;
+            if matches!(write, Write::Review(_)) {
+                db.execute("DELETE FROM feedback WHERE target = ?", [&key])?;
             }
-            Ok(Some(item))
+Ok(Some(item))
         })
         .await
     }
@@ -62,10 +64,10 @@ impl Store {
             match item.state {
                 Delivery::Sent if is_review => {
                     db.execute(
-                        "DELETE FROM outbox WHERE target = ? AND state = ?",
-                        (&item.target, Json(Delivery::Sent)),
+                        "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE target = ? AND state = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                        (&item.target, Json(Delivery::Sent), SENT_REVIEWS_KEPT),
                     )?;
-                    return save(db, &item);
+return save(db, &item);
                 }
                 Delivery::Sent => {}
                 _ if is_review => keep_as_feedback(db, &item.target, item.write.body())?,

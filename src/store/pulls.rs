@@ -11,6 +11,14 @@ use crate::diff::Diff;
 use crate::error::Result;
 use crate::pull::{Pull, Snapshot, Target, Version};
 
+/// How current the stored copy of a listed pull request is.
+pub struct Listed {
+    pub version: Version,
+    /// When GitHub had last changed it.
+    pub updated_at: Timestamp,
+    pub has_its_diff: bool,
+}
+
 impl Store {
     pub async fn pull(&self, target: &Target) -> Result<Option<Snapshot>> {
         let key = target.key();
@@ -25,11 +33,21 @@ impl Store {
         self.read(move |db| stored_version(db, &key)).await
     }
 
-    /// By target key, the version of each listed pull request and when GitHub last changed it.
-    pub async fn listed_versions(&self) -> Result<HashMap<String, (Version, Timestamp)>> {
-        let sql = "SELECT head_sha, digest, diff_id, updated_at, target FROM pulls
+    /// By target key.
+    pub async fn listed_versions(&self) -> Result<HashMap<String, Listed>> {
+        let sql =
+            "SELECT head_sha, digest, diff_id, updated_at, diff_gap IS NULL, target FROM pulls
                    WHERE target IN (SELECT target FROM list_rows)";
-        let entry = |row: &Row<'_>| Ok((row.get(4)?, (version(row)?, row.get::<_, Time>(3)?.0)));
+        let entry = |row: &Row<'_>| {
+            Ok((
+                row.get(5)?,
+                Listed {
+                    version: version(row)?,
+                    updated_at: row.get::<_, Time>(3)?.0,
+                    has_its_diff: row.get(4)?,
+                },
+            ))
+        };
         self.read(move |db| db.prepare(sql)?.query_map([], entry)?.collect()).await
     }
 

@@ -65,7 +65,7 @@ impl Store {
         .await
     }
 
-    /// Keeps the diff that a review was of, unless one is kept for that review already.
+    /// Keeps the diff that GitHub says a review was of, unless we know better already.
     pub async fn note_reviewed(
         &self,
         target: &Target,
@@ -74,20 +74,23 @@ impl Store {
     ) -> Result<()> {
         let key = target.key();
         self.write(move |db| {
-            if db
+            let is_known = db
                 .prepare_cached("SELECT 1 FROM readings WHERE target = ? AND review = ?")?
-                .exists((&key, &review))?
-            {
-                return Ok(());
-            }
-            let id = keep(db, &key, &reading)?;
-            db.execute(
-                "UPDATE readings SET review = iif(rowid = ?, ?, NULL) WHERE target = ?",
-                (id, review, key),
-            )
-            .map(drop)
+                .exists((&key, &review))?;
+            if is_known { Ok(()) } else { set_reviewed(db, &key, &reading, &review) }
         })
         .await
+    }
+
+    /// Keeps the diff that was really read for a review, which after a force-push is not its commit's.
+    pub async fn replace_reviewed(
+        &self,
+        target: &Target,
+        reading: Reading,
+        review: String,
+    ) -> Result<()> {
+        let key = target.key();
+        self.write(move |db| set_reviewed(db, &key, &reading, &review)).await
     }
 
     pub async fn marks(&self, target: &Target) -> Result<HashSet<String>> {
@@ -157,6 +160,20 @@ impl Store {
         })
         .await
     }
+}
+
+fn set_reviewed(
+    db: &Transaction<'_>,
+    key: &str,
+    reading: &Reading,
+    review: &str,
+) -> rusqlite::Result<()> {
+    let id = keep(db, key, reading)?;
+    db.execute(
+        "UPDATE readings SET review = iif(rowid = ?, ?, NULL) WHERE target = ?",
+        (id, review, key),
+    )
+    .map(drop)
 }
 
 /// Returns the row's id.

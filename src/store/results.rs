@@ -50,6 +50,7 @@ pub struct StoredFailure {
 pub struct Attempts {
     /// The pull request's own version.
     pub current: Option<Version>,
+    pub fetched_at: Option<Timestamp>,
     /// Newest first.
     pub results: Vec<StoredResult>,
     /// Set if the last run failed.
@@ -75,6 +76,10 @@ impl Store {
         self.read(move |db| {
             Ok(Attempts {
                 current: stored_version(db, &key)?,
+                fetched_at: db
+                    .prepare_cached("SELECT fetched_at FROM pulls WHERE target = ?")?
+                    .query_row([&key], |row| row.get(0).map(|Time(at)| at))
+                    .optional()?,
                 results: db
                     .prepare_cached(results)?
                     .query_map((&key, feature), result)?

@@ -158,8 +158,6 @@ fn a_saved_edit_applies_and_a_broken_one_leaves_the_last_good_config() {
     world.env.insert("CRS_CONFIG", link.to_str().unwrap().into());
     // With the default config and no token, nothing can be sent to the default server.
     world.env.remove("CRS_GITHUB_TOKEN");
-    world.env.insert("PATH", world.path("bin").to_str().unwrap().into());
-    world.script("bin/gh", "exit 1");
     let mut daemon = world.serve();
     let mut after = |save: &dyn Fn()| {
         save();

@@ -311,3 +311,73 @@ fn an_empty_review_and_approving_my_own_are_refused_before_anything_is_sent() {
     );
     assert!(!world.github.take_requests().iter().any(|request| request.holds("mutation")));
 }
+
+#[test]
+fn losing_sight_of_the_pull_request_half_way_does_not_make_us_forget_what_was_sent() {
+    let (world, mut daemon) = with_every_kind_of_draft();
+    fail_write(&world, WRITES - 1, true, Some(Reply::new(502, "")));
+    daemon.submit("APPROVE");
+    world.github.fail("", usize::MAX, Reply::new(404, "{}"));
+    assert_eq!(daemon.ask("RetryOutbox")["items"][0]["state"], "queued");
+    world.github.intercept(|_, _| None);
+    daemon.submit("APPROVE");
+    assert_delivered_once(&world, &mut daemon);
+}
+
+#[test]
+fn a_draft_that_is_added_while_a_review_waits_can_join_it() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.go_offline();
+    daemon.submit("APPROVE");
+    daemon.draft(10, "One more thing.");
+    world.github.intercept(|_, _| None);
+    daemon.submit("APPROVE");
+    assert_eq!((world.github.mine().0.len(), world.github.mine().1.len()), (1, 1));
+}
+
+#[test]
+fn an_earlier_review_is_not_repeated_unless_another_verdict_came_between() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    for event in ["APPROVE", "COMMENT", "APPROVE", "REQUEST_CHANGES", "APPROVE"] {
+        daemon.submit(event);
+    }
+    assert_eq!(world.github.mine().0, ["APPROVED", "COMMENTED", "CHANGES_REQUESTED", "APPROVED"]);
+}
+
+#[test]
+fn what_another_emacs_was_shown_is_not_what_i_read() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.push(1, &[("backdoor.py", "open_sesame()\n")]);
+    world.open();
+    assert_holds(daemon.refusal("SubmitReview", json!({"Event": "APPROVE"})), "The head has moved");
+}
+
+#[test]
+fn a_viewed_mark_that_fails_holds_up_no_review() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.fail("MarkViewed", usize::MAX, Reply::new(502, ""));
+    daemon.call("SetViewed", json!({"Filename": "tax.py"}));
+    assert_eq!(daemon.submit("APPROVE")["okay"], true);
+}
+
+#[test]
+fn a_force_push_that_i_did_not_read_still_waits_on_me_after_my_review() {
+    let world = World::with_pull();
+    world.configure("");
+    let mut daemon = world.open();
+    world.github.rebase(
+        1,
+        &[],
+        &[("cart.py", &lines("cart", &[AVERAGE, DISCOUNT])), ("unread.py", "x\n")],
+    );
+    fail_write(&world, 1, true, Some(Reply::lost()));
+    daemon.submit("COMMENT");
+    daemon.ask("RetryOutbox");
+    daemon.ask("SyncReviews");
+    assert_eq!(column(&daemon.ask("GetAllReviews")["items"], "section"), json!(["Waiting On Me"]));
+    assert_holds(&daemon.ask("GetChangesSince")["files"], "unread.py");
+}

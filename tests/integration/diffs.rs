@@ -93,8 +93,7 @@ fn awkward_files_are_shown_truthfully() {
         ["line\nbreak", "added", []],
         ["née \"x\".py", "renamed", []],
         ["run.sh", "modified", ["mode 100644 → 100755"]],
-        ["to-link", "deleted", []],
-        ["to-link", "added", ["symlink"]],
+        ["to-link", "modified", ["changed its type", "symlink"]],
     ]);
     assert_eq!(json!(files), expected);
     let gits = repo.git(&["-c", "core.quotePath=false", "diff", "-M", "main..topic"]);

@@ -205,6 +205,9 @@ fn what_is_stored_stays_readable_and_says_that_it_is_old() {
     assert_eq!(daemon.note("PRUpdated")["changed"], json!(["freshness"]));
     assert_holds(&daemon.ask("GetPROutline")["refresh_error"], "Cannot reach");
     assert_holds(&daemon.run(ADDRESSED)["body"], "This run read the stored copy, fetched 0m ago");
+    world.github.intercept(|_, _| None);
+    daemon.ask("SyncPR");
+    assert!(!daemon.output(ADDRESSED)["body"].to_string().contains("stored copy"));
 }
 
 #[test]
@@ -226,8 +229,6 @@ fn a_token_goes_only_to_its_own_server() {
     let mut world = World::with_pull();
     world.env.remove("CRS_GITHUB_TOKEN");
     world.env.insert("GH_TOKEN", "for-github-com".into());
-    world.env.insert("PATH", format!("{}:{}", world.path("bin").display(), world.env["PATH"]));
-    world.script("bin/gh", "exit 1");
     assert_holds(world.cli(&["show", PR]).stderr, "There is no GitHub token for 127.0.0.1");
     assert!(world.github.take_requests().is_empty());
 

@@ -43,9 +43,8 @@ fn after_one_command_reading_and_marking_need_no_network() {
 
 #[test]
 fn only_a_new_request_is_announced_on_the_desktop() {
-    let mut world = World::with_pull();
+    let world = World::with_pull();
     world.script("bin/notify-send", "printf '%s|' \"$@\" >> \"$HOME/announced\"");
-    world.env.insert("PATH", format!("{}:{}", world.path("bin").display(), world.env["PATH"]));
     world.configure("DesktopNotifications = true");
     world.cli(&["list"]);
     world.github.open(&[("second.py", "x\n")]);
@@ -77,9 +76,7 @@ fn a_low_rate_limit_is_shown() {
 
 #[test]
 fn each_server_has_its_own_token_and_its_own_state() {
-    let (mut world, other) = (World::with_pull(), World::with_pull());
-    world.env.insert("PATH", format!("{}:{}", world.path("bin").display(), world.env["PATH"]));
-    world.script("bin/gh", "exit 1");
+    let (world, other) = (World::with_pull(), World::with_pull());
     let url = other.github.url();
     world.configure(&format!("GithubHosts = ['{url}']\nWorkflows = [{{ WorkflowType = 'WaitingOnMeWorkflow', Host = '{url}' }}]"));
     let mut daemon = world.open();
@@ -109,4 +106,15 @@ fn a_proxy_carries_the_requests() {
         (&*request.method, &*request.url, request.headers.get("authorization")),
         ("CONNECT", "git.corp.invalid:443", None)
     );
+}
+
+#[test]
+fn the_enterprise_variable_is_one_servers_token() {
+    let (mut world, other) = (World::with_pull(), World::with_pull());
+    world.env.remove("CRS_GITHUB_TOKEN");
+    world.env.insert("GH_ENTERPRISE_TOKEN", TOKEN.into());
+    world.configure(&format!("Workflows = []\nGithubHosts = ['{}']", other.github.url()));
+    assert_eq!(column(&world.serve().ask("ListHosts")["hosts"], "has_token"), json!([true, false]));
+    world.env.insert("GH_HOST", other.github.url().replace("http://", ""));
+    assert_eq!(column(&world.serve().ask("ListHosts")["hosts"], "has_token"), json!([false, true]));
 }

@@ -141,3 +141,17 @@ fn with_no_key_the_rules_still_report_and_the_rest_fails() {
     assert_eq!(daemon.run(EASE)["status"], "error");
     assert_holds(world.call_log(), "FAILURE at client-init");
 }
+
+#[test]
+fn a_model_that_fails_on_a_second_run_leaves_the_first_report_in_force() {
+    let world = World::with_pull();
+    let id = world.github.comment(1, "bob", "Please add docs.");
+    let mut daemon = world.serve_feature(ADDRESSED, "");
+    let outputs =
+        [json!({"items": [{"id": id, "status": "outstanding"}]}), json!("Prose.")].map(|answer| {
+            daemon.force(ADDRESSED);
+            world.model.answer(answer);
+            fields(&daemon.finished(ADDRESSED), "status report/verdict")
+        });
+    assert_eq!(outputs, [json!(["success", "outstanding"]), json!(["error", "outstanding"])]);
+}

@@ -169,3 +169,27 @@ fn the_older_servers_cache_serves_until_our_own_run_stores_a_result() {
     std::fs::write(&path, "not a database, though long enough to be taken for one").unwrap();
     assert_eq!(world.serve().ask("GetPR")["files"][0]["path"], "cart.py");
 }
+
+#[test]
+fn a_push_during_a_run_gets_a_run_of_its_own() {
+    let world = World::with_pull();
+    let mut daemon = world.serve_feature(EASE, "");
+    daemon.ask("GetPR");
+    let first = world.model.next_call();
+    world.github.push(1, &[("pushed.py", "x\n")]);
+    daemon.ask("SyncPR");
+    first.answer("REVIEW_EASE: easy");
+    assert_holds(world.model.next_call().prompt, "pushed.py");
+}
+
+#[test]
+fn a_queued_run_goes_to_the_provider_that_is_set_when_it_starts() {
+    let world = with_automatic_ratings(2, 1);
+    let mut daemon = world.serve();
+    let first = world.model.next_call();
+    daemon.take(|message| message["params"]["message"] == "Queued");
+    let entry = json!({"ID": EASE, "Enabled": true, "Automatic": true, "Command": "echo REVIEW_EASE: hard"});
+    daemon.call("UpdateConfig", json!({"AIFeatures": [entry]}));
+    first.answer("REVIEW_EASE: easy");
+    assert_eq!([(); 2].map(|()| daemon.finished(EASE)["brief"].clone()), ["easy", "hard"]);
+}

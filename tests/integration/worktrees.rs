@@ -83,3 +83,14 @@ fn trust_is_remembered_for_a_pull_request_or_its_author() {
         assert_eq!(of_second(&mut daemon), second, "{scope}");
     }
 }
+
+#[test]
+fn auto_worktree_makes_it_behind_the_opening() {
+    let world = World::with_pull();
+    world.configure("Workflows = []\nAutoWorktree = true");
+    let mut daemon = world.serve();
+    daemon.ask("OpenPR");
+    daemon.note("PRUpdated");
+    let path = daemon.ask("GetPROutline")["metadata"]["worktree_path"].clone();
+    assert!(PathBuf::from(path.as_str().unwrap()).join("cart.py").exists());
+}

@@ -103,3 +103,14 @@ fn a_merge_is_pinned_to_the_head_that_was_seen_and_never_queued() {
     lose_the_next_reply_to_a_write(&world);
     assert_eq!(daemon.call("MergePR", head)["okay"], true);
 }
+
+#[test]
+fn an_edit_that_github_has_cannot_be_taken_back() {
+    let world = World::with_pull();
+    let id = world.github.comment(1, "me", "Old.");
+    let mut daemon = world.open();
+    lose_the_next_reply_to_a_write(&world);
+    daemon.call("EditComment", json!({"ID": id, "Body": "New."}));
+    let item = daemon.note("OutboxUpdated")["id"].clone();
+    assert_eq!(daemon.call("CancelOutbox", json!({"ID": item}))["okay"], false);
+}

@@ -51,7 +51,7 @@ impl App {
         for path in touched.into_iter().filter(|_| matches!(target, Target::Pull(_))) {
             let keys = keys_of(&diff, path);
             let is_viewed = |marks: &HashSet<String>| keys.iter().all(|key| marks.contains(key));
-            if is_viewed(&before) != is_viewed(&after) {
+            if is_viewed(if viewed { &after } else { &before }) {
                 self.store
                     .enqueue(target, Write::View { path: path.into(), viewed, keys }, Vec::new())
                     .await?;
@@ -61,6 +61,38 @@ impl App {
         self.tell_others(target)
             .await
             .map(|()| Marked { progress: Progress::new(&diff, &after), keys })
+    }
+
+    /// GitHub drops its mark whenever a file changes, even if no hunk of the pull request did.
+    pub(in crate::app) async fn mark_again(
+        &self,
+        target: &Target,
+        before: &Diff,
+        now: &Diff,
+    ) -> Result<()> {
+        let marks = self.store.marks(target).await?;
+        let has_changed = |file: &&FileDiff| {
+            before.files.iter().all(|then| then.path != file.path || then.index != file.index)
+        };
+        for file in now
+            .files
+            .iter()
+            .filter(|_| !marks.is_empty() && matches!(target, Target::Pull(_)))
+            .filter(has_changed)
+        {
+            let keys = keys_of(now, &file.path);
+            if keys.iter().all(|key| marks.contains(key)) {
+                self.store
+                    .enqueue(
+                        target,
+                        Write::View { path: file.path.clone(), viewed: true, keys },
+                        Vec::new(),
+                    )
+                    .await?;
+                self.retries.0.notify_one();
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The reviewer's side: drafting, sending, marking, and coming back.
 
+mod courier;
 mod delivery;
 mod drafts;
 mod files;
@@ -24,6 +25,7 @@ use super::App;
 use super::events::{Change, Event, Signal};
 use super::fetch::Reader;
 use crate::error::{Error, Kind, Result};
+use crate::locked;
 use crate::pull::{PullRef, Reading, Snapshot, Target};
 use crate::store::Which;
 
@@ -41,7 +43,24 @@ impl App {
         self.reading(target, Seen { diff_id, head_sha: None }).await
     }
 
-    async fn reading(&self, target: &Target, Seen { head_sha, diff_id }: Seen) -> Result<Reading> {
+    /// Records the diff that this process's client now counts lines in.
+    pub(super) async fn note_shown(&self, target: &Target, reading: Reading) -> Result<()> {
+        let seen = Seen {
+            head_sha: Some(reading.head_sha.clone()),
+            diff_id: Some(reading.diff_id.clone()),
+        };
+        self.store.note_shown(target, reading).await?;
+        locked(&self.last_shown).insert(target.clone(), seen);
+        Ok(())
+    }
+
+    async fn reading(&self, target: &Target, seen: Seen) -> Result<Reading> {
+        // Another Emacs on this home may have been shown a later one since.
+        let ours = locked(&self.last_shown)
+            .get(target)
+            .filter(|_| seen.head_sha.is_none() && seen.diff_id.is_none())
+            .cloned();
+        let Seen { head_sha, diff_id } = ours.unwrap_or(seen);
         let which = Which { head_sha: head_sha.clone(), diff_id: diff_id.clone(), review: None };
         if let Some(reading) = self.store.reading(target, which).await? {
             return Ok(reading);
@@ -50,7 +69,7 @@ impl App {
         if head_sha.is_none_or(|sha| sha == current.head_sha)
             && diff_id.is_none_or(|id| id == current.diff_id)
         {
-            self.store.note_shown(target, current.clone()).await?;
+            self.note_shown(target, current.clone()).await?;
             return Ok(current);
         }
         Err(Error::new(

@@ -37,7 +37,7 @@ pub struct DraftView {
     thread_id: Option<String>,
     in_reply_to: Option<String>,
     code: String,
-    queued: bool,
+    pub queued: bool,
     pub orphaned: bool,
 }
 

@@ -100,28 +100,15 @@ impl App {
     async fn submit_holding_the_lock(
         &self,
         target: &Target,
-        submission: Submission,
+        mut submission: Submission,
     ) -> Result<WriteReply> {
         if let Some(waiting) =
-            self.last_review(target, &[Delivery::Queued, Delivery::Withdrawing]).await?
+            self.reviews_in(target, &[Delivery::Queued, Delivery::Withdrawing]).await?.pop()
+            && let Some(reply) = self.resume(target, &mut submission, waiting).await?
         {
-            if waiting.state != Delivery::Queued
-                || !self.repeats(target, &submission, &waiting).await?
-            {
-                return Err(refused(
-                    "Another review of this pull request is in the outbox",
-                    "let it go, or take it back",
-                ));
-            }
-            let reply = self.deliver_and_report(target, waiting.id, Timestamp::now()).await?;
-            if !reply.okay {
-                return Ok(reply);
-            }
+            return Ok(reply);
         }
-        if let Some(sent) = self.last_review(target, &[Delivery::Sent]).await?
-            && self.repeats(target, &submission, &sent).await?
-            && !self.has_new_drafts(target, &submission).await?
-        {
+        if let Some(sent) = self.sent_already(target, &submission).await? {
             return Ok(WriteReply::of(&sent));
         }
         let since = Timestamp::now();
@@ -145,13 +132,57 @@ impl App {
         self.deliver_and_report(target, item.id, since).await
     }
 
-    async fn last_review(&self, target: &Target, states: &[Delivery]) -> Result<Option<Outgoing>> {
+    /// Tries a waiting review again. `None` if it was unsent and has made way for one with more drafts.
+    async fn resume(
+        &self,
+        target: &Target,
+        submission: &mut Submission,
+        waiting: Outgoing,
+    ) -> Result<Option<WriteReply>> {
+        if waiting.state != Delivery::Queued || !self.repeats(target, submission, &waiting).await? {
+            return Err(refused(
+                "Another review of this pull request is in the outbox",
+                "let it go, or take it back",
+            ));
+        }
+        if waiting.write.has_begun() || !self.has_new_drafts(target, submission).await? {
+            return self.deliver_and_report(target, waiting.id, Timestamp::now()).await.map(Some);
+        }
+        submission.body = Some(waiting.write.body().into());
+        self.store
+            .settle(&Outgoing { state: Delivery::Cancelled, ..waiting }, Vec::new())
+            .await
+            .map(|()| None)
+    }
+
+    /// The sent review that this one repeats. After another verdict, the same one is news again.
+    async fn sent_already(
+        &self,
+        target: &Target,
+        submission: &Submission,
+    ) -> Result<Option<Outgoing>> {
+        let changes_verdict = |item: &Outgoing| matches!(&item.write, Write::Review(order) if ![Verdict::Comment, submission.event].contains(&order.event));
+        for sent in self
+            .reviews_in(target, &[Delivery::Sent])
+            .await?
+            .into_iter()
+            .rev()
+            .take_while(|sent| !changes_verdict(sent))
+        {
+            if self.repeats(target, submission, &sent).await? {
+                return Ok((!self.has_new_drafts(target, submission).await?).then_some(sent));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn reviews_in(&self, target: &Target, states: &[Delivery]) -> Result<Vec<Outgoing>> {
         let is_wanted = |item: &Outgoing| {
             item.target == target.key()
                 && states.contains(&item.state)
                 && matches!(item.write, Write::Review(_))
         };
-        Ok(self.store.outbox().await?.into_iter().rfind(is_wanted))
+        Ok(self.store.outbox().await?.into_iter().filter(is_wanted).collect())
     }
 
     /// Whether a submission has the event, the body and the head of an earlier one.
@@ -175,7 +206,9 @@ impl App {
     async fn has_new_drafts(&self, target: &Target, submission: &Submission) -> Result<bool> {
         let snapshot = self.snapshot(target).await?;
         let state = self.reviewer_state(target, &snapshot, &snapshot.reading()).await?;
-        let is_new = |draft: &DraftView| !draft.orphaned || submission.keep_orphans != Some(true);
+        let is_new = |draft: &DraftView| {
+            !draft.queued && (!draft.orphaned || submission.keep_orphans != Some(true))
+        };
         Ok(state.drafts.iter().any(is_new)
             || submission.preview.is_some() && state.pending_review.is_some())
     }
@@ -233,6 +266,9 @@ impl Makings {
             self.has_moved().then(|| format!("The head has moved from {read:.7} to {now:.7} since you read it, so you cannot approve yet.")),
             (self.orphans() > 0).then(|| format!("{} will stay behind.", text::count(self.orphans(), "orphaned draft"))),
             self.pending().map(|_| "The review that you began on GitHub goes out with this one.".into()),
+            self.pending().and_then(|review| review.commit.as_ref()).filter(|commit| *commit != now).map(|commit| {
+                format!("That review is of the older commit {commit:.7}, so GitHub will count this one for that commit.")
+            }),
             self.unfetched.as_ref().map(|error| format!("{}, so the review will wait in the outbox.", error.cause)),
         ];
         warnings.into_iter().flatten().collect()
@@ -286,6 +322,7 @@ impl Makings {
             seen: self.pending().cloned(),
             plan: None,
             url: String::new(),
+            sent_at: None,
         })
     }
 }

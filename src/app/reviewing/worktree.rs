@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
+use crate::app::events::Change;
 use crate::error::Result;
 use crate::git::{CheckedOut, Git, Mirror};
 use crate::pull::{Metadata, PullRef, Range, Target};
@@ -36,7 +37,10 @@ impl App {
             let (git, fetched) = self.with_head(target, about, Git::new(&path, &self.env)).await;
             git.move_worktree(&about.head_sha, fetched).await?
         } else {
-            self.source_of(target, about).await?.add_worktree(&path, &about.head_sha).await?
+            let made =
+                self.source_of(target, about).await?.add_worktree(&path, &about.head_sha).await?;
+            self.announce_changes(target, &about.head_sha, vec![Change::Metadata]).await;
+            made
         };
         Ok(Worktree { path, head_sha, note, trusted: self.trust(target, about).await? })
     }

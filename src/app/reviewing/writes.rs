@@ -122,7 +122,9 @@ impl App {
             (self.remote(&on_github(target)?.repo.host)?, self.snapshot(target).await?);
         let pull = &snapshot.pull.metadata.node_id;
         let mutation = match &item.write {
-            _ if item.state == Delivery::Withdrawing => return Ok(None),
+            write if item.state == Delivery::Withdrawing => {
+                return self.if_in_effect(target, write).await;
+            }
             Write::Comment { body, .. } => Mutation::AddComment { pull, body },
             Write::Edit { comment, body } => Mutation::Edit { comment, body },
             Write::Delete { comment } => Mutation::Delete { comment },
@@ -137,14 +139,13 @@ impl App {
             }
             Write::View { .. } | Write::Review(_) => return Ok(None),
         };
-        match (remote.write(&mutation).await, &item.write) {
-            // An earlier try may have deleted it, and lost the reply.
-            (Err(error), Write::Delete { comment })
-                if error.kind == Kind::Refused && self.is_gone(target, comment).await =>
-            {
-                Ok(Some(published(Written::default())))
+        match remote.write(&mutation).await {
+            Ok(written) => Ok(Some(published(written))),
+            // An earlier try may have done it, and lost the reply.
+            Err(error) if error.kind == Kind::Refused => {
+                self.if_in_effect(target, &item.write).await.ok().flatten().map(Some).ok_or(error)
             }
-            (written, _) => written.map(|written| Some(published(written))),
+            Err(error) => Err(error),
         }
     }
 
@@ -180,12 +181,10 @@ impl App {
         Ok(super::marks::keys_of(&now.pull.diff, path) == keys)
     }
 
-    async fn is_gone(&self, target: &Target, posted: &Posted) -> bool {
-        self.fetch(target).await.is_ok_and(|now| {
-            let discussion = &now.snapshot.pull.discussion;
-            discussion.gaps().is_empty()
-                && discussion.comments().all(|comment| comment.node_id != posted.node_id)
-        })
+    async fn if_in_effect(&self, target: &Target, write: &Write) -> Result<Option<Published>> {
+        let is_done = write.is_repeatable()
+            && write.is_in_effect(&self.fetch(target).await?.snapshot.pull.discussion);
+        Ok(is_done.then(|| published(Written::default())))
     }
 
     /// The comment or review with this id, and whether it is a comment of mine.

@@ -47,6 +47,28 @@ fn a_line_is_followed_only_where_its_surroundings_vouch_for_it() {
 }
 
 #[test]
+fn a_rewritten_line_is_not_found_in_a_copy_of_its_function() {
+    let old = diff("f", "", &text("charge a b telling_line_of_code c d e"));
+    let new = diff(
+        "f",
+        "",
+        &text("charge a b rewritten c d e 1 2 3 4 refund a b telling_line_of_code c d x"),
+    );
+    assert_eq!(followed(&old, Side::Right, 4, &new), None);
+}
+
+#[test]
+fn a_line_moves_with_its_function() {
+    let (base, function) =
+        (text("1 2 3 4 5 6 7 8 9 10"), text("charge a b telling_line_of_code c d e"));
+    let (old, new) = (
+        diff("f", &base, &format!("{function}{base}")),
+        diff("f", &base, &format!("{base}{function}")),
+    );
+    assert_eq!(followed(&old, Side::Right, 4, &new), Some(14));
+}
+
+#[test]
 fn the_same_change_to_a_twin_block_is_another_place() {
     let block = |middle: &str| format!("a b c {middle} d e f");
     let file =

@@ -15,7 +15,7 @@ CREATE TABLE feedback (
     body   TEXT NOT NULL
 ) STRICT;
 
--- A pull request's last sent review stays here, so that asking again sends nothing.
+-- A pull request's last sent reviews stay here, so that asking again sends nothing.
 CREATE TABLE outbox (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     target     TEXT NOT NULL,

@@ -48,7 +48,7 @@ impl World {
         let at = |name: &str| root.path().join(name).to_str().unwrap().to_owned();
         let repo = Repo::new(root.path().join("src/shop"));
         let env = HashMap::from([
-            ("PATH", std::env::var("PATH").unwrap()),
+            ("PATH", format!("{}:{}", at("bin"), std::env::var("PATH").unwrap())),
             ("HOME", at("")),
             ("CRS_HOME", at("home")),
             ("CRS_CONFIG", at("config.toml")),
@@ -59,6 +59,8 @@ impl World {
         let world =
             Self { root, repo, github, model, env, program: env!("CARGO_BIN_EXE_crs").into() };
         world.configure("Workflows = []");
+        // The machine's own `gh` may be logged in.
+        world.script("bin/gh", "exit 1");
         world
     }
 

@@ -1,0 +1,177 @@
+//! Comments, threads and reviews.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::short_hash;
+use crate::diff::Side;
+use crate::pull::{Comment, Pull, Reaction, Review, ReviewState, Thread};
+
+/// What every kind of comment has.
+#[derive(Debug, Serialize)]
+pub struct Said {
+    id: String,
+    pub author: String,
+    pub body: String,
+    created_at: Timestamp,
+    html_url: String,
+    reactions: Vec<Reaction>,
+    mine: bool,
+}
+
+/// Where a thread is, and how it stands.
+#[derive(Debug, Default, Serialize)]
+pub struct ThreadFacts {
+    pub path: String,
+    side: Option<Side>,
+    pub line: Option<u32>,
+    start_line: Option<u32>,
+    original_line: Option<u32>,
+    pub resolved: Option<bool>,
+    resolved_by: Option<String>,
+    pub outdated: bool,
+    diff_hunk: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CommentView {
+    #[serde(flatten)]
+    pub said: Said,
+    #[serde(flatten)]
+    pub facts: ThreadFacts,
+    pub in_reply_to: Option<String>,
+    thread_id: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ThreadView {
+    id: String,
+    version: String,
+    #[serde(flatten)]
+    facts: ThreadFacts,
+    folded: bool,
+    comments: Vec<Said>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ReviewView {
+    #[serde(flatten)]
+    pub said: Said,
+    state: ReviewState,
+    pub action: &'static str,
+    commit_id: Option<String>,
+    submitted_at: Timestamp,
+}
+
+/// A comment or a review in the conversation.
+#[derive(Debug, Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    said: Said,
+    action: &'static str,
+    folded: bool,
+    editable: bool,
+}
+
+pub fn conversation(pull: &Pull) -> Vec<Entry> {
+    let entry = |comment: &Comment, action| Entry {
+        said: Said::new(comment),
+        action,
+        folded: comment.author.bot,
+        editable: comment.mine && action == "commented",
+    };
+    let comments =
+        pull.discussion.conversation.known().iter().map(|comment| entry(comment, "commented"));
+    // Every reply in a thread makes an empty review.
+    let says_something = |review: &&Review| {
+        review.state != ReviewState::Commented || !review.comment.body.trim().is_empty()
+    };
+    let reviews = pull.discussion.reviews.known().iter().filter(says_something);
+    let mut entries: Vec<Entry> = comments
+        .chain(reviews.map(|review| entry(&review.comment, action(review.state))))
+        .collect();
+    entries.sort_by_key(|entry| entry.said.created_at);
+    entries
+}
+
+fn action(state: ReviewState) -> &'static str {
+    match state {
+        ReviewState::Approved => "approved",
+        ReviewState::ChangesRequested => "requested changes",
+        ReviewState::Dismissed => "reviewed (dismissed)",
+        ReviewState::Commented | ReviewState::Pending => "reviewed",
+    }
+}
+
+impl Said {
+    fn new(comment: &Comment) -> Self {
+        let Comment { id, author, body, created_at, url, reactions, mine, .. } = comment.clone();
+        Self { id, author: author.to_string(), body, created_at, html_url: url, reactions, mine }
+    }
+}
+
+impl ThreadFacts {
+    fn new(thread: &Thread) -> Self {
+        Self {
+            path: thread.path.clone(),
+            side: Some(thread.side),
+            line: thread.line,
+            start_line: thread.start_line,
+            original_line: thread.original_line,
+            resolved: thread.resolved,
+            resolved_by: thread.resolved_by.clone(),
+            outdated: thread.outdated,
+            diff_hunk: thread.diff_hunk.clone(),
+        }
+    }
+}
+
+impl CommentView {
+    pub(super) fn in_conversation(comment: &Comment) -> Self {
+        let facts = ThreadFacts { resolved: Some(false), ..ThreadFacts::default() };
+        Self { said: Said::new(comment), facts, in_reply_to: None, thread_id: None }
+    }
+
+    pub(super) fn of_thread(thread: &Thread) -> impl Iterator<Item = Self> {
+        thread.comments().map(|comment| Self {
+            said: Said::new(comment),
+            facts: ThreadFacts::new(thread),
+            in_reply_to: (comment.id != thread.root.id).then(|| thread.root.id.clone()),
+            thread_id: Some(thread.id.clone()),
+        })
+    }
+}
+
+impl ThreadView {
+    /// Under its line a thread needs no old hunk. Anywhere else it must not claim a line.
+    pub fn new(thread: &Thread, is_at_line: bool) -> Self {
+        let mut facts = ThreadFacts::new(thread);
+        if is_at_line || thread.original_line.is_none() {
+            facts.diff_hunk.clear();
+        }
+        if !is_at_line {
+            (facts.line, facts.start_line) = (None, None);
+        }
+        let comments: Vec<Said> = thread.comments().map(Said::new).collect();
+        Self {
+            id: thread.id.clone(),
+            version: short_hash(&serde_json::to_vec(&(&facts, &comments)).unwrap_or_default()),
+            folded: thread.resolved == Some(true)
+                || thread.comments().all(|comment| comment.author.bot),
+            facts,
+            comments,
+        }
+    }
+}
+
+impl ReviewView {
+    pub(super) fn new(review: &Review) -> Self {
+        Self {
+            said: Said::new(&review.comment),
+            state: review.state,
+            action: action(review.state),
+            commit_id: review.commit.clone(),
+            submitted_at: review.comment.created_at,
+        }
+    }
+}

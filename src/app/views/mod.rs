@@ -1,0 +1,238 @@
+//! A pull request in the shapes that clients are given.
+
+mod comments;
+mod metadata;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::blocks::{Position, positions};
+use super::plugins::AnnotationView;
+use super::reviewing::{Baseline, ReviewerState, Since};
+use crate::diff::{FileDiff, FileStatus, Side};
+use crate::pull::{Commit, Snapshot, Target, Thread, paths};
+pub use comments::{CommentView, ThreadView};
+use comments::{Entry, ReviewView, conversation};
+use metadata::MetadataView;
+
+/// So that the first screen of a huge pull request costs no more than that of a large one.
+const OUTLINE_FILES: usize = 100;
+
+/// A snapshot with all that the store adds to it.
+pub struct Presented {
+    pub target: Target,
+    pub snapshot: Snapshot,
+    /// Indices of the diff's files.
+    pub order: Vec<usize>,
+    /// Of the whole diff's order, however it is narrowed.
+    pub order_id: String,
+    pub rating: &'static str,
+    pub annotations: Vec<AnnotationView>,
+    pub refresh_error: Option<String>,
+    pub reviewer: ReviewerState,
+    pub worktree: Option<PathBuf>,
+    /// Set once the diff has been narrowed to the changes since then.
+    pub since: Option<Baseline>,
+    pub caveats: Vec<String>,
+}
+
+/// What the whole pull request and its outline both have.
+#[derive(Debug, Serialize)]
+pub struct Common {
+    pub target: Target,
+    pub metadata: MetadataView,
+    commits: Vec<Commit>,
+    annotations: Vec<AnnotationView>,
+    pub missing: Vec<String>,
+    pub fetched_at: Timestamp,
+    refresh_error: Option<String>,
+    #[serde(flatten)]
+    reviewer: ReviewerState,
+}
+
+#[derive(Debug, Serialize)]
+pub struct WholePull {
+    #[serde(flatten)]
+    pub common: Common,
+    pub diff: String,
+    files: Vec<FileView>,
+    pub comments: Vec<CommentView>,
+    pub outdated_comments: Vec<CommentView>,
+    pub reviews: Vec<ReviewView>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outline {
+    #[serde(flatten)]
+    common: Common,
+    diff_id: String,
+    order_id: String,
+    conversation: Vec<Entry>,
+    files: Vec<FileView>,
+    file_count: usize,
+    stray_threads: Vec<ThreadView>,
+    unresolved: usize,
+    since: Option<Baseline>,
+    can_show_since: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FileView {
+    path: String,
+    old_path: Option<String>,
+    status: FileStatus,
+    additions: usize,
+    deletions: usize,
+    notes: Vec<String>,
+    folded: bool,
+}
+
+impl Presented {
+    pub fn narrow_to(&mut self, since: Since) {
+        let rank: HashMap<&str, usize> =
+            self.files().enumerate().map(|(rank, file)| (file.path.as_str(), rank)).collect();
+        let mut order: Vec<usize> = (0..since.diff.files.len()).collect();
+        order.sort_by_key(|index| {
+            rank.get(since.diff.files[*index].path.as_str()).copied().unwrap_or(usize::MAX)
+        });
+        (self.order, self.since, self.caveats) = (order, Some(since.baseline), since.caveats);
+        let pull = Arc::make_mut(&mut self.snapshot.pull);
+        pull.diff = Arc::new(since.diff);
+        // The old side of this diff is not the one that their lines were counted in.
+        for thread in pull
+            .discussion
+            .threads
+            .known_mut()
+            .iter_mut()
+            .filter(|thread| thread.side == Side::Left)
+        {
+            thread.line = None;
+        }
+    }
+
+    pub fn ignore_whitespace(&mut self) {
+        let pull = Arc::make_mut(&mut self.snapshot.pull);
+        pull.diff = Arc::new(pull.diff.ignoring_whitespace());
+    }
+
+    pub fn whole(&self) -> WholePull {
+        let discussion = &self.snapshot.pull.discussion;
+        let in_threads = discussion.threads.known().iter().flat_map(CommentView::of_thread);
+        let conversation = discussion.conversation.known().iter().map(CommentView::in_conversation);
+        let (outdated_comments, comments) =
+            in_threads.chain(conversation).partition(|comment| comment.facts.outdated);
+        WholePull {
+            common: self.common(),
+            diff: self.files().map(FileDiff::to_string).collect(),
+            files: FileView::one_for_each_path(self.files()),
+            comments,
+            outdated_comments,
+            reviews: discussion.reviews.known().iter().map(ReviewView::new).collect(),
+        }
+    }
+
+    pub fn outline(&self) -> Outline {
+        let pull = &self.snapshot.pull;
+
+        let strays = self.placed_threads().filter(|(_, position)| *position == Position::Stray);
+        Outline {
+            common: self.common(),
+            diff_id: self.snapshot.version.diff_id.clone(),
+            order_id: self.order_id.clone(),
+            conversation: conversation(pull),
+            files: self.files().take(OUTLINE_FILES).map(FileView::new).collect(),
+            file_count: self.order.len(),
+            since: self.since.clone(),
+            can_show_since: pull
+                .discussion
+                .my_last_review()
+                .is_some_and(|review| review.commit.as_ref() != Some(&pull.metadata.head_sha)),
+            stray_threads: strays.map(|(thread, _)| ThreadView::new(thread, false)).collect(),
+            unresolved: pull
+                .discussion
+                .threads
+                .known()
+                .iter()
+                .filter(|thread| thread.resolved != Some(true))
+                .count(),
+        }
+    }
+
+    /// Those that have a place in the diff.
+    pub fn threads(&self) -> Vec<ThreadView> {
+        let view = |(thread, position): (&Thread, Position)| match position {
+            Position::Line { .. } => Some(ThreadView::new(thread, true)),
+            Position::File(_) => Some(ThreadView::new(thread, false)),
+            Position::Stray => None,
+        };
+        self.placed_threads().filter_map(view).collect()
+    }
+
+    fn placed_threads(&self) -> impl Iterator<Item = (&Thread, Position)> {
+        let threads = self.snapshot.pull.discussion.threads.known();
+        threads.iter().zip(positions(&self.snapshot.pull.diff, threads))
+    }
+
+    fn files(&self) -> impl Iterator<Item = &FileDiff> {
+        self.order.iter().map(|index| &self.snapshot.pull.diff.files[*index])
+    }
+
+    fn common(&self) -> Common {
+        let pull = &self.snapshot.pull;
+        Common {
+            target: self.target.clone(),
+            metadata: MetadataView::new(
+                pull,
+                self.rating,
+                self.worktree.clone().unwrap_or_default(),
+            ),
+            commits: pull.commits.known().to_vec(),
+            annotations: self.annotations.clone(),
+            missing: [pull.missing(), self.caveats.clone()].concat(),
+            reviewer: self.reviewer.clone(),
+            fetched_at: pull.fetched_at,
+            refresh_error: self.refresh_error.clone(),
+        }
+    }
+}
+
+pub fn short_hash(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..16].to_owned()
+}
+
+impl FileView {
+    /// Git shows a file that changed its type as deleted, and then as added.
+    fn one_for_each_path<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<Self> {
+        let mut views: Vec<Self> = files.map(Self::new).collect();
+        views.dedup_by(|added, deleted| {
+            let is_same = added.path == deleted.path;
+            if is_same {
+                (deleted.status, deleted.additions) = (FileStatus::Modified, added.additions);
+                deleted.notes = [vec!["changed its type".into()], added.notes.clone()].concat();
+            }
+            is_same
+        });
+        views
+    }
+
+    pub fn new(file: &FileDiff) -> Self {
+        let is_generated = paths::looks_generated(&file.path);
+        Self {
+            path: file.path.clone(),
+            old_path: file.old_path.clone(),
+            status: file.status,
+            additions: file.additions(),
+            deletions: file.deletions(),
+            notes: file
+                .notes()
+                .into_iter()
+                .chain(is_generated.then(|| "generated".into()))
+                .collect(),
+            folded: is_generated,
+        }
+    }
+}
