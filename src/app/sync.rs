@@ -54,7 +54,7 @@ impl App {
         let since = Timestamp::now();
         let errors = self.sync().await?;
         self.in_background(|app| async move { app.fetch_ahead(since).await });
-        self.in_background(|app| async move { app.retry_outbox().await.map(drop) });
+        self.retry_soon();
         Ok(errors)
     }
 

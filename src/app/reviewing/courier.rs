@@ -117,7 +117,7 @@ impl App {
         is_news: bool,
     ) -> Result<Outgoing> {
         if is_news {
-            self.retries.0.notify_one();
+            self.retries.schedule();
             self.store.save_outgoing(&item).await?;
             self.report(target, &item).await?;
         }

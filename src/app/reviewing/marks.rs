@@ -55,7 +55,7 @@ impl App {
                 self.store
                     .enqueue(target, Write::View { path: path.into(), viewed, keys }, Vec::new())
                     .await?;
-                self.in_background(|app| async move { app.retry_outbox().await.map(drop) });
+                self.retry_soon();
             }
         }
         self.tell_others(target)
@@ -89,7 +89,7 @@ impl App {
                         Vec::new(),
                     )
                     .await?;
-                self.retries.0.notify_one();
+                self.retries.schedule();
             }
         }
         Ok(())

@@ -145,7 +145,12 @@ impl App {
             Err(error) if error.kind == Kind::Refused => {
                 self.if_in_effect(target, &item.write).await.ok().flatten().map(Some).ok_or(error)
             }
-            Err(error) => Err(error),
+            Err(error) => {
+                if matches!(item.write, Write::Comment { .. }) {
+                    self.retries.doubt().await;
+                }
+                Err(error)
+            }
         }
     }
 
