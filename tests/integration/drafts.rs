@@ -94,6 +94,7 @@ fn a_draft_follows_a_rebase_and_a_rename_or_is_orphaned_until_it_is_placed() {
     assert_holds(daemon.refusal("SubmitReview", json!({"Event": "COMMENT"})), "1 orphaned draft");
     daemon.call("SubmitReview", json!({"Event": "COMMENT", "KeepOrphans": true}));
     assert_eq!(world.github.mine().1, ["Moves.: basket.py RIGHT 13"]);
+    assert_holds(daemon.refusal("EditComment", json!({"ID": orphan, "Line": 14})), "give Filename");
     let placed =
         daemon.call("EditComment", json!({"ID": orphan, "Filename": "basket.py", "Line": 14}));
     assert_eq!(fields(&placed, "body line orphaned"), json!(["Loses its line.", 14, false]));

@@ -86,7 +86,7 @@ impl App {
         }
         let (draft, diff_id) = (self.changeable_draft(target, id).await?, place.diff_id.clone());
         let is_suggestion = has_suggestion(body.as_ref().unwrap_or(&draft.body));
-        let subject = match (place.filename.is_some(), draft.subject.latest_spot()) {
+        let subject = match (place.is_given(), draft.subject.latest_spot()) {
             (true, _) => Some(self.code_subject(target, place, is_suggestion).await?),
             (false, Some(spot)) if is_suggestion => {
                 check_suggestion(&spot.anchor).map(|()| None)?
@@ -249,6 +249,11 @@ impl App {
 }
 
 impl Place {
+    fn is_given(&self) -> bool {
+        let mut lines = [self.line, self.start_line].into_iter().flatten();
+        self.filename.is_some() || lines.any(|line| line > 0)
+    }
+
     fn read(&self) -> Result<(&str, Option<Span>)> {
         let path = self.filename.as_deref().filter(|path| !path.is_empty());
         let path =
