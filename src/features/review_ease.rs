@@ -73,9 +73,11 @@ fn rating_in(answer: &str) -> Option<&'static str> {
     let decoration = |c: char| !c.is_alphanumeric();
     let answer = answer.to_lowercase();
     let mut ratings = answer.lines().filter_map(|line| {
-        known_rating(
-            line.trim_start_matches(decoration).strip_prefix(LABEL)?.trim_matches(decoration),
-        )
+        let rest = line.trim_start_matches(decoration).strip_prefix(LABEL)?;
+        // A remark in brackets may follow, unless it hedges with another rating.
+        let (word, remark) = rest.split_once('(').unwrap_or((rest, ""));
+        known_rating(word.trim_matches(decoration))
+            .filter(|_| !remark.split(decoration).any(|word| known_rating(word).is_some()))
     });
     ratings.next().filter(|first| ratings.all(|other| other == *first))
 }
@@ -90,6 +92,8 @@ mod tests {
         for (answer, expected) in [
             ("Small.\nREVIEW_EASE: easy", Some("easy")),
             ("**Review_Ease:** `Hard`.\r\n", Some("hard")),
+            ("REVIEW_EASE: hard (touches locking)", Some("hard")),
+            ("REVIEW_EASE: easy (or medium)", None),
             ("REVIEW_EASE: easy|medium|hard", None),
             ("REVIEW_EASE: easy\nREVIEW_EASE: hard", None),
             ("The diff says +REVIEW_EASE: easy", None),
