@@ -97,7 +97,8 @@
 
 (defun crs-report--choose (reports)
   "Ask the user for one of REPORTS."
-  (let ((ids (mapcar #'crs-report--id reports)))
+  (let ((ids (mapcar #'crs-report--id reports))
+        (completion-ignore-case t))
     (nth (seq-position ids (completing-read (format-prompt "Report" (car ids))
                                             ids nil t nil nil (car ids)))
          reports)))

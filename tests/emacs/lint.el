@@ -19,6 +19,8 @@
 
 (defconst crs-lint--package (expand-file-name "../../elisp/" crs-lint--tests))
 
+(defconst crs-lint--demo (expand-file-name "../../src/demo/" crs-lint--tests))
+
 (defconst crs-lint--excused
   '(;; The project has no home page yet, and a made-up one would mislead.
     "Package should have a Homepage or URL header."
@@ -83,7 +85,8 @@ Each file gets an Emacs of its own, so that a missing `require' shows."
   "Run every linter, print the complaints and exit."
   (crs-lint--load-package-lint)
   (let* ((package (crs-lint--files crs-lint--package))
-         (all (append package (crs-lint--files crs-lint--tests)))
+         (all (append package (seq-mapcat #'crs-lint--files
+                                          (list crs-lint--tests crs-lint--demo))))
          (complaints (append (seq-mapcat #'crs-lint--compile all)
                              (seq-mapcat #'crs-lint--checkdoc all)
                              (seq-mapcat #'crs-lint--package-lint package))))
