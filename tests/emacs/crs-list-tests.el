@@ -62,6 +62,13 @@
   (crs)
   (crs-world-see "no Workflows"))
 
+(crs-world-deftest crs-list-shows-a-low-rate-limit-while-it-lasts (crs-list-tests--demo)
+  (let ((reply crs-list--reply))
+    (crs-list--draw (append '(:warning "The rate limit is low.") reply))
+    (crs-world-see "The rate limit is low.")
+    (crs-list--draw reply)
+    (crs-world-unsee "The rate limit is low.")))
+
 (crs-world-deftest crs-list-keeps-point-on-its-row (crs-list-tests--offline)
   (crs-world-goto "* Two")
   (search-forward "Title 2")
