@@ -44,6 +44,14 @@ impl App {
         self.store.pull(target).await
     }
 
+    /// The stored pull request, fetched only if there is none.
+    pub(super) async fn snapshot(&self, target: &Target) -> Result<Snapshot> {
+        match self.store.pull(target).await? {
+            Some(snapshot) => Ok(snapshot),
+            None => Ok(self.fetch_since(target, Timestamp::MIN, Reader::Person).await?.snapshot),
+        }
+    }
+
     /// Fetches, unless a fetch that began at `since` or later has been stored by the time it is our turn.
     pub(super) async fn fetch_since(
         &self,

@@ -158,10 +158,7 @@ impl App {
     async fn open(self: &Arc<Self>, target: &Target) -> Result<Snapshot> {
         let asked_at = Timestamp::now();
         self.refresh_if_local(target).await?;
-        let snapshot = match self.store.pull(target).await? {
-            Some(snapshot) => snapshot,
-            None => self.fetch_since(target, Timestamp::MIN, Reader::Person).await?.snapshot,
-        };
+        let snapshot = self.snapshot(target).await?;
         if snapshot.pull.fetched_at.as_microsecond() < asked_at.as_microsecond() {
             self.refresh_behind(target, asked_at);
         }

@@ -19,25 +19,14 @@ pub(super) use state::ReviewerState;
 pub use submit::{Seen, Submission};
 pub use worktree::TrustScope;
 
-use jiff::Timestamp;
-
 use super::App;
 use super::events::{Change, Event, Signal};
-use super::fetch::Reader;
 use crate::error::{Error, Kind, Result};
 use crate::locked;
-use crate::pull::{PullRef, Reading, Snapshot, Target};
+use crate::pull::{PullRef, Reading, Target};
 use crate::store::Which;
 
 impl App {
-    /// The stored pull request, fetched only if there is none.
-    async fn snapshot(&self, target: &Target) -> Result<Snapshot> {
-        match self.store.pull(target).await? {
-            Some(snapshot) => Ok(snapshot),
-            None => Ok(self.fetch_since(target, Timestamp::MIN, Reader::Person).await?.snapshot),
-        }
-    }
-
     /// The diff that a client's line numbers are counted in: the one it names, or the last shown.
     async fn shown(&self, target: &Target, diff_id: Option<String>) -> Result<Reading> {
         self.reading(target, Seen { diff_id, head_sha: None }).await
