@@ -48,15 +48,9 @@ impl App {
             ));
         }
         let [before, after] = self.store.set_marks(target, keys.clone(), viewed).await?;
-        for path in touched.into_iter().filter(|_| matches!(target, Target::Pull(_))) {
-            let keys = keys_of(&diff, path);
-            let is_viewed = |marks: &HashSet<String>| keys.iter().all(|key| marks.contains(key));
-            if is_viewed(if viewed { &after } else { &before }) {
-                self.store
-                    .enqueue(target, Write::View { path: path.into(), viewed, keys }, Vec::new())
-                    .await?;
-                self.retry_soon();
-            }
+        let marks = if viewed { &after } else { &before };
+        if self.queue_whole_files(target, &diff, touched, marks, viewed).await? {
+            self.retry_soon();
         }
         self.tell_others(target)
             .await
@@ -71,28 +65,39 @@ impl App {
         now: &Diff,
     ) -> Result<()> {
         let marks = self.store.marks(target).await?;
+        if marks.is_empty() {
+            return Ok(());
+        }
         let has_changed = |file: &&FileDiff| {
             before.files.iter().all(|then| then.path != file.path || then.index != file.index)
         };
-        for file in now
-            .files
-            .iter()
-            .filter(|_| !marks.is_empty() && matches!(target, Target::Pull(_)))
-            .filter(has_changed)
-        {
-            let keys = keys_of(now, &file.path);
-            if keys.iter().all(|key| marks.contains(key)) {
-                self.store
-                    .enqueue(
-                        target,
-                        Write::View { path: file.path.clone(), viewed: true, keys },
-                        Vec::new(),
-                    )
-                    .await?;
-                self.retries.schedule();
-            }
+        let changed = now.files.iter().filter(has_changed).map(|file| file.path.as_str()).collect();
+        if self.queue_whole_files(target, now, changed, &marks, true).await? {
+            self.retries.schedule();
         }
         Ok(())
+    }
+
+    /// Queues GitHub's mark for each of `paths` that `marks` cover whole. Returns whether any was.
+    async fn queue_whole_files(
+        &self,
+        target: &Target,
+        diff: &Diff,
+        paths: BTreeSet<&str>,
+        marks: &HashSet<String>,
+        viewed: bool,
+    ) -> Result<bool> {
+        let Target::Pull(_) = target else { return Ok(false) };
+        let mut is_any_queued = false;
+        for path in paths {
+            let keys = keys_of(diff, path);
+            if keys.iter().all(|key| marks.contains(key)) {
+                let write = Write::View { path: path.into(), viewed, keys };
+                self.store.enqueue(target, write, Vec::new()).await?;
+                is_any_queued = true;
+            }
+        }
+        Ok(is_any_queued)
     }
 }
 
