@@ -195,11 +195,14 @@ impl App {
         since: Timestamp,
         trigger: impl Fn(&dyn Feature, &FeatureSettings) -> Option<Trigger>,
     ) -> Result<()> {
-        for (feature, settings) in self.enabled() {
-            if let Some(trigger) = trigger(feature.as_ref(), &settings)
-                && self.ensure_allowed(target).await.is_ok()
-            {
-                self.runner.request(self.job(target, (feature, settings), trigger, since)).await?;
+        let job = |(feature, settings): Configured| {
+            let trigger = trigger(feature.as_ref(), &settings)?;
+            Some(self.job(target, (feature, settings), trigger, since))
+        };
+        let jobs: Vec<Job> = self.enabled().into_iter().filter_map(job).collect();
+        if !jobs.is_empty() && self.ensure_allowed(target).await.is_ok() {
+            for job in jobs {
+                self.runner.request(job).await?;
             }
         }
         self.start_due_plugins(target).await
