@@ -3,12 +3,14 @@
 mod checkout;
 mod mirror;
 mod range;
+mod tree;
 mod worktree;
 
 use std::path::PathBuf;
 
 pub use checkout::{Checkout, Entry};
 pub use mirror::Mirror;
+pub use tree::TreeFile;
 pub use worktree::CheckedOut;
 
 use crate::diff::Diff;
@@ -87,7 +89,11 @@ impl Git {
 
     /// The output of a command that must succeed.
     pub async fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
-        let output = self.attempt(args).await?;
+        self.feed(args, b"").await
+    }
+
+    async fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.attempt_with(args, input).await?;
         if output.status.success() { Ok(output.stdout) } else { Err(self.failed(&output)) }
     }
 
@@ -101,6 +107,10 @@ impl Git {
     }
 
     async fn attempt(&self, args: &[&str]) -> Result<Output> {
+        self.attempt_with(args, b"").await
+    }
+
+    async fn attempt_with(&self, args: &[&str], input: &[u8]) -> Result<Output> {
         let mut command = process::command("git", &self.env);
         for name in OVERRIDING_VARIABLES {
             command.env_remove(name);
@@ -114,7 +124,7 @@ impl Git {
             "--literal-pathspecs",
         ]);
         command.arg("-C").arg(&self.dir).args(args);
-        process::run(command, b"", MAX_OUTPUT).await.map_err(|why| {
+        process::run(command, input, MAX_OUTPUT).await.map_err(|why| {
             let hint = match why {
                 process::RunError::TooMuchOutput(_) => "review a smaller range",
                 _ => "check that git is installed and on PATH",
