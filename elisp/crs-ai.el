@@ -106,9 +106,11 @@ They call REDRAW, with no arguments, after each change."
   `((outputs . ,(lambda (params)
                   (mapc #'crs-ai--keep (plist-get params :outputs))
                   (funcall redraw)))
-    (AIRunFinished . ,(lambda (params)
-                        (crs-ai--keep (crs-json-get params :output))
-                        (funcall redraw)))
+    ,@(mapcar (lambda (event)
+                (cons event (lambda (params)
+                              (crs-ai--keep (crs-json-get params :output))
+                              (funcall redraw))))
+              '(AIRunFinished AIOutputChanged))
     (disconnected . ,(lambda (_params)
                        (dolist (entry crs-ai--outputs)
                          (cl-callf crs-ai-interrupted (cdr entry)))
@@ -127,7 +129,7 @@ They call REDRAW, with no arguments, after each change."
 (defun crs-ai-state (output &optional stale)
   "Return OUTPUT in a word or two.  STALE overrules its claim to be current.
 A tick is shown only for a result that is whole and current."
-  (crs-json-let (status brief cancelled) output
+  (crs-json-let (status brief cancelled report) output
     (let ((tick (equal brief "✓")))
       (cond
        ((equal status "pending") (crs-text-face "running…" 'crs-attention))
@@ -138,7 +140,8 @@ A tick is shown only for a result that is whole and current."
         (crs-text-line (if (or tick (equal brief "")) "stale" (concat brief ", stale"))
                        'crs-attention))
        ((equal status "insufficient-input") (crs-text-face "incomplete" 'crs-bad))
-       (t (crs-text-line brief (if tick 'crs-good 'crs-attention)))))))
+       (t (crs-text-line brief (or (crs-faces-grade (or (crs-json-get report :verdict) ""))
+                                   (if tick 'crs-good 'crs-attention))))))))
 
 (provide 'crs-ai)
 ;;; crs-ai.el ends here

@@ -10,7 +10,7 @@
 
 ;;; Code:
 
-(require 'crs-ai)
+(require 'crs-finding)
 (require 'crs-markdown)
 (require 'crs-note)
 
@@ -38,6 +38,23 @@ ECHO means that it only repeats a thread on its line, and starts folded."
                  (crs-text-detail remark))
        :body (crs-markdown-verbatim content (crs-note-bar face "┊"))))))
 
+(defun crs-annotation--finding-note (annotation finding source remark)
+  "Return the note for ANNOTATION, which SOURCE made of FINDING, with a REMARK."
+  (crs-json-let (filename side line content) annotation
+    (let* ((bar (crs-note-bar (crs-annotation-face annotation) "┊"))
+           (gap (or (string-search "\n\n" content) (length content)))
+           (reason (string-trim (substring content gap) "\n+"))
+           (heading (crs-text-join (crs-text-grade (crs-json-get finding :priority))
+                                   (crs-text-line source 'bold)
+                                   (crs-text-detail (crs-finding-standing finding))
+                                   (crs-text-detail remark))))
+      (crs-note-make
+       :key (list 'annotation (crs-json-get finding :fingerprint))
+       :version (list heading content) :heading heading
+       :location (list filename (or side "RIGHT") line) :data annotation :open t
+       :body (concat (crs-markdown-verbatim (crs-text-face (substring content 0 gap) 'bold) bar)
+                     (and (> (length reason) 0) (crs-markdown-verbatim reason bar)))))))
+
 (defun crs-annotation--echo-p (annotation output)
   "Return non-nil if OUTPUT ties the line of ANNOTATION to a comment."
   (seq-some (lambda (place)
@@ -51,11 +68,14 @@ ECHO means that it only repeats a thread on its line, and starts folded."
   "Return the notes of the AI OUTPUT, if it read the diff DIFF-ID."
   (crs-json-let (name stale annotations) output
     (when (equal (crs-json-get output :diff_id) diff-id)
-      (mapcar (lambda (annotation)
-                (crs-annotation--note annotation (concat "AI: " name)
-                                      (and stale "stale")
-                                      (crs-annotation--echo-p annotation output)))
-              annotations))))
+      (let ((source (concat "AI: " name))
+            (remark (and stale "stale")))
+        (mapcar (lambda (annotation)
+                  (if-let* ((finding (crs-finding-of annotation)))
+                      (crs-annotation--finding-note annotation finding source remark)
+                    (crs-annotation--note annotation source remark
+                                          (crs-annotation--echo-p annotation output))))
+                annotations)))))
 
 (defun crs-annotation-notes (outline)
   "Return the notes of plugins and of reports for the diff of OUTLINE."

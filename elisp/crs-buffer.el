@@ -325,7 +325,8 @@ A buffer without a target, such as the list, hears of every target."
    buffer
    `((display-buffer-reuse-window display-buffer-reuse-mode-window
                                   display-buffer-in-direction)
-     (mode crs-report-mode crs-plugins-mode crs-preview-mode crs-outbox-mode)
+     (mode crs-report-mode crs-plugins-mode crs-preview-mode crs-outbox-mode
+           crs-publish-mode crs-stream-mode)
      ,@(if (>= (window-total-width) 150)
            '((direction . right) (window-width . 0.42))
          '((direction . below) (window-height . 0.5))))))

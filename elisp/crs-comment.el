@@ -12,6 +12,7 @@
 ;;; Code:
 
 (require 'crs-anchor)
+(require 'crs-finding)
 (require 'crs-pending)
 
 ;;;; Writing
@@ -105,8 +106,12 @@ conversation, which is the one case that is sent at once."
   (crs-anchor-of-location (crs-note-location (crs-note-at (crs-section-point)))))
 
 (defun crs-comment-adopt ()
-  "Make the annotation at point a draft of your own."
+  "Make the annotation or the finding at point a draft of your own."
   (interactive)
+  (if (crs-finding-at-point) (crs-finding-adopt) (crs-comment--adopt-annotation)))
+
+(defun crs-comment--adopt-annotation ()
+  "Make a draft of the text of the annotation at point."
   (let ((body (crs-json-get (or (crs-note-data-at-point 'annotation)
                                 (user-error "No annotation here"))
                             :content))
@@ -199,21 +204,23 @@ If there is no orphan, ask for any draft."
 (defun crs-comment--delete-posted (comment)
   "Delete COMMENT from GitHub, if the user confirms it."
   (crs-json-let (id body) comment
-    (when (yes-or-no-p (format "Delete your comment \"%s\" from GitHub? "
-                               (crs-text-excerpt body)))
+    (when (yes-or-no-p (format "Delete your comment \"%s\" from %s? "
+                               (crs-text-excerpt body) (crs-write-recipient)))
       (kill-new body)
       (crs-write 'DeleteComment (crs-buffer-params :ID id)
                  "Deleted the comment; its text is on the kill ring"))))
 
 (defun crs-comment-delete ()
   "Delete the draft or your own posted comment at point.
-Its text goes onto the kill ring.  On an item of the outbox, take it back."
+Its text goes onto the kill ring.  On an item of the outbox, take it back.
+On a finding, dismiss it."
   (interactive)
   (let ((draft (crs-comment--free-draft))
         (leftover (crs-pending-leftover-at-point)))
     (cond (draft (crs-comment--delete-draft draft))
           (leftover (crs-compose-discard (car leftover) (cdr leftover)))
           ((crs-outbox-item-at-point) (crs-outbox-take-back))
+          ((crs-finding-at-point) (crs-finding-dismiss))
           (t (crs-comment--delete-posted (crs-comment--own))))))
 
 (defun crs-comment-react ()
@@ -222,9 +229,12 @@ Its text goes onto the kill ring.  On an item of the outbox, take it back."
   (crs-write-toggle-reaction (crs-comment--posted) (crs-write-read-reaction)))
 
 (defun crs-comment-resolve ()
-  "Resolve the thread at point, or open it again."
+  "Resolve the thread at point, or open it again.
+On a finding, mark it as dealt with."
   (interactive)
-  (crs-write-toggle-resolved (or (crs-thread-at-point) (user-error "No thread here"))))
+  (cond ((crs-thread-at-point) (crs-write-toggle-resolved (crs-thread-at-point)))
+        ((crs-finding-at-point) (crs-finding-resolve))
+        (t (user-error "No thread or finding here"))))
 
 (provide 'crs-comment)
 ;;; crs-comment.el ends here

@@ -243,7 +243,7 @@ land in the review."
   (setq crs-compose--saving saving
         buffer-read-only saving))
 
-(defun crs-compose--reopen (sentence)
+(defun crs-compose--reopen (sentence &optional _kind)
   "Bring this buffer back, because its text was refused with SENTENCE."
   (crs-compose--set-saving nil)
   (crs-compose--complain sentence)
@@ -279,7 +279,8 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
         ;; Raw bytes, for one, cannot be made into JSON.
         (condition-case failure
             (if public
-                (crs-write method params "Sent to GitHub" on-saved on-error)
+                (crs-write method params (concat "Sent to " (crs-write-recipient))
+                           on-saved on-error)
               (crs-compose--store method params on-saved on-error))
           (error (funcall on-error (error-message-string failure))))))))
 

@@ -71,6 +71,27 @@ On a terminal that one is grey, on which colored text cannot be read.")
 (defface crs-quote '((t :inherit shadow))
   "Face for quoted text in a comment or a report.")
 
+(defface crs-ship '((t :inherit success :weight bold))
+  "Face for the verdict that a change can ship.")
+
+(defface crs-hold '((t :inherit warning :weight bold))
+  "Face for the verdict that a change should wait.")
+
+(defface crs-block '((t :inherit error :weight bold))
+  "Face for the verdict that a change must not be merged.")
+
+(defface crs-p0 '((t :inherit error :weight bold :inverse-video t))
+  "Face for the mark of a finding that must not be merged.")
+
+(defface crs-p1 '((t :inherit error :weight bold))
+  "Face for the mark of a finding that probably fails in use.")
+
+(defface crs-p2 '((t :inherit warning :weight bold))
+  "Face for the mark of a finding that fails in a corner.")
+
+(defface crs-p3 '((t :inherit shadow :weight bold))
+  "Face for the mark of a minor finding.")
+
 (defface crs-file-heading
   '((default :inherit bold :extend t)
     (((min-colors 88) (background light)) :background "grey88")
@@ -114,6 +135,12 @@ reds and greens of `diff-mode' are rounded to purple and teal."
     ("easy" 'crs-good)
     ("hard" 'crs-bad)
     (_ 'crs-attention)))
+
+(defun crs-faces-grade (grade)
+  "Return the face for GRADE, a verdict or a priority, or nil if it is neither."
+  (cdr (assoc-string grade '((ship . crs-ship) (hold . crs-hold) (block . crs-block)
+                             (p0 . crs-p0) (p1 . crs-p1) (p2 . crs-p2) (p3 . crs-p3))
+                     t)))
 
 (provide 'crs-faces)
 ;;; crs-faces.el ends here

@@ -217,6 +217,35 @@ Blank rows are kept only between others, and only one at a time."
                                   prefix " "))
              lines ""))
 
+;;;; Verdicts and priorities
+
+(defconst crs-markdown--grade-regexp
+  (rx (or (seq bos (+ "#") " " (group-n 1 (or "Ship" "Hold" "Block")) word-end)
+          (seq "**" (group-n 1 "P" (any "0-3")) "**")))
+  "Match the heading that gives a verdict, or the mark of a priority.")
+
+(defun crs-markdown--mark-row (source row)
+  "Give their faces to the grades in ROW, which was rendered from SOURCE."
+  (let ((case-fold-search nil)
+        (from 0)
+        (at 0))
+    (while (and at (string-match crs-markdown--grade-regexp source from))
+      (let ((grade (match-string 1 source)))
+        (setq from (match-end 0))
+        ;; The same letters can stand in prose or in code, where they are not bold.
+        (while (and (setq at (string-search grade row at))
+                    (not (memq 'bold (flatten-tree (get-text-property at 'face row)))))
+          (cl-incf at))
+        (when at
+          (add-face-text-property at (cl-incf at (length grade))
+                                  (crs-faces-grade grade) nil row))))))
+
+(defun crs-markdown-mark-grades (text rows)
+  "Give their faces to the verdict and the priorities in ROWS, and return those.
+ROWS is what `crs-markdown-rows' made of TEXT."
+  (seq-mapn #'crs-markdown--mark-row (crs-markdown--split text) rows)
+  rows)
+
 ;;;; Writing
 
 (defun crs-markdown-suggestion (code)

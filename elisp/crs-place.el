@@ -89,10 +89,10 @@ Return a function from the end of the new text to the new position."
             (find (funcall crs-place-function)))
         (lambda (new-end)
           (goto-char (or (and find (funcall find))
-                         (crs-place--row start new-end row)))
+                         (crs-place-row start new-end row)))
           (min (+ (point) column) (line-end-position))))))))
 
-(defun crs-place--row (start end row)
+(defun crs-place-row (start end row)
   "Return the start of line ROW after START, or of the last one before END."
   (goto-char start)
   (forward-line row)

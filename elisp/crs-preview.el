@@ -19,7 +19,7 @@
 
 (declare-function crs-review-visit "crs-review")
 
-(defconst crs-preview--verdicts
+(defconst crs-preview-verdicts
   '(("APPROVE" "approve" crs-preview-approve crs-good)
     ("REQUEST_CHANGES" "request changes" crs-preview-request-changes crs-bad)
     ("COMMENT" "comment" crs-preview-comment crs-name))
@@ -123,7 +123,7 @@
                      (crs-text-face (concat "(•) " text) (list 'bold face))
                    (concat "( ) " text))))
              (seq-filter (lambda (verdict) (crs-preview--allowed-p (car verdict)))
-                         crs-preview--verdicts)
+                         crs-preview-verdicts)
              "   "))
 
 (defun crs-preview--warnings ()
@@ -174,7 +174,7 @@
 (defun crs-preview--header ()
   "Return the strings of the header line."
   (list (cond (crs-preview--sending (crs-text-face "Sending…" 'crs-attention))
-              ((crs-buffer-reading-p 'PreviewReview) (crs-text-detail "Checking GitHub…"))
+              ((crs-buffer-reading-p 'PreviewReview) (crs-text-detail "Checking…"))
               (t "Not sent yet"))
         (if crs-preview--event
             (crs-menu-hint 'crs-preview-send "sends it")
@@ -186,7 +186,7 @@
 (defun crs-preview--choose (event)
   "Make EVENT the verdict."
   (unless (crs-preview--allowed-p event)
-    (user-error "GitHub does not let you %s here" (cadr (assoc event crs-preview--verdicts))))
+    (user-error "GitHub does not let you %s here" (cadr (assoc event crs-preview-verdicts))))
   (setq crs-preview--event event)
   (crs-preview--draw))
 
@@ -220,7 +220,7 @@
         ((not (crs-json-get crs-draft-state :preview))
          (unless (crs-buffer-reading-p 'PreviewReview)
            (crs-preview-refresh))
-         (user-error "Still checking with GitHub; send once the preview is whole"))))
+         (user-error "Still checking; send once the preview is whole"))))
 
 (defun crs-preview--params ()
   "Return the parameters that submit what is on screen, if the user agrees."
@@ -236,7 +236,7 @@
       (user-error "Nothing was sent"))
     params))
 
-(defun crs-preview--on-refused (sentence)
+(defun crs-preview--on-refused (sentence _kind)
   "Show that the review was refused with SENTENCE, and how it stands now."
   (setq crs-preview--sending nil)
   (crs-buffer-set-problems 'refusal (list sentence))
@@ -255,8 +255,9 @@
     (crs-buffer-set-problems 'refusal nil)
     (force-mode-line-update)
     (crs-write 'SubmitReview params
-               (format "GitHub has your review of %s (%s)" crs-buffer-target
-                       (cadr (assoc crs-preview--event crs-preview--verdicts)))
+               (crs-write-receipt
+                (format "your review of %s (%s)" crs-buffer-target
+                        (cadr (assoc crs-preview--event crs-preview-verdicts))))
                (apply-partially #'crs-buffer-call buffer #'crs-buffer-close)
                (apply-partially #'crs-buffer-call buffer #'crs-preview--on-refused))))
 

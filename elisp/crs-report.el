@@ -11,13 +11,12 @@
 
 ;;; Code:
 
-(require 'crs-review)
+(require 'crs-body)
+(require 'crs-publish)
+(require 'crs-stream)
 
 (defvar-local crs-report--features nil
   "The features whose reports this buffer shows.")
-
-(defvar-local crs-report--progress nil
-  "An alist from the id of a feature to what its run has said, last first.")
 
 (defvar-local crs-report--checking 0
   "How many fetches are under way to confirm that a report is current.")
@@ -27,15 +26,24 @@
 
 (defconst crs-report-keys
   '(("Move"
-     ("n" crs-report-next-item "next item")
-     ("p" crs-report-previous-item "previous item")
-     ("RET" crs-buffer-visit "item in the diff")
-     ("TAB" crs-section-toggle "fold"))
+     ("n" crs-body-next-item "next item")
+     ("p" crs-body-previous-item "previous item")
+     ("RET" crs-buffer-visit "go to item")
+     ("TAB" crs-report-toggle "fold, open"))
+    ("Finding"
+     ("y" crs-finding-confirm "confirm")
+     ("d" crs-finding-dismiss "dismiss…")
+     ("x" crs-report-resolve "resolve")
+     ("a" crs-finding-adopt-and-edit "adopt as a draft")
+     ("!" crs-finding-pin "pin")
+     ("u" crs-finding-reopen "reopen"))
+    ("Deep review"
+     ("C-c C-c" crs-publish "publish…")
+     ("X" crs-publish-close "close unsent"))
     ("Report"
      ("r" crs-report-refresh "refresh")
      ("R" crs-report-rerun "run again")
-     ("x" crs-report-resolve "resolve the thread")
-     ("k" crs-report-cancel "cancel the run")
+     ("k" crs-report-cancel "cancel run")
      ("q" quit-window "quit")))
   "The keys of a report, as in `crs-menu-keys'.")
 
@@ -55,6 +63,7 @@
                     #'crs-report--header)
   ;; In a report, a quote is a caveat.
   (face-remap-add-relative 'crs-quote 'crs-attention)
+  (setq crs-place-function #'crs-body-place)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-report-refresh))))
 
 ;;;; Opening and running
@@ -62,6 +71,10 @@
 (defun crs-report--id (feature)
   "Return the id of FEATURE."
   (crs-json-get feature :id))
+
+(defun crs-report--shows-p (id)
+  "Return non-nil if this buffer shows the report of the feature ID."
+  (cl-find id crs-report--features :key #'crs-report--id :test #'equal))
 
 (defun crs-report--show (target features due)
   "Show the reports of FEATURES on TARGET, and ask for runs of those in DUE."
@@ -135,20 +148,16 @@ If it was current, call WHEN-CURRENT with ID."
 ;;;; Events
 
 (defun crs-report--on-progress (params)
-  "Show the line of progress in PARAMS."
-  (crs-json-let (feature message) params
-    (push message (alist-get feature crs-report--progress nil nil #'equal))
+  "Show the progress in PARAMS, if it is of a report in this buffer."
+  (when (crs-report--shows-p (crs-json-get params :feature))
     (crs-report--draw)))
 
 (defun crs-report--on-finished (params)
-  "Forget the progress of the run that PARAMS says has ended."
-  (let ((id (crs-json-get params :feature)))
-    (setq crs-report--progress (assoc-delete-all id crs-report--progress)
-          crs-report--interrupted (delete id crs-report--interrupted))))
+  "Forget that an earlier run of the feature in PARAMS was interrupted."
+  (cl-callf2 delete (crs-json-get params :feature) crs-report--interrupted))
 
 (defun crs-report--on-disconnected (_params)
   "Remember which runs died with the daemon, since the next will not know."
-  (setq crs-report--progress nil)
   (dolist (id (mapcar #'crs-report--id crs-report--features))
     (when (crs-ai-pending-p (crs-ai-output id))
       (push id crs-report--interrupted))))
@@ -208,55 +217,85 @@ and which model each feature would use." "")))
             (crs-buffer-remark ?• "Truncated: the model did not see everything."
                                'crs-attention))))))
 
-(defun crs-report--body (output)
-  "Return the body of OUTPUT, with each item leading to its place."
-  (crs-json-let (body places diff-id) output
-    (let ((rows (vconcat (crs-markdown-rows
-                          (or (crs-json-get body :body_content) "") " "))))
-      (seq-doseq (place places)
-        (crs-json-let (first-row last-row) place
-          (cl-loop with action = (list #'crs-review-visit crs-buffer-target place diff-id)
-                   for row from first-row to (min last-row (1- (length rows)))
-                   for text = (aref rows row)
-                   ;; A row can start with the blank line before it.
-                   do (add-text-properties (if (string-prefix-p " \n" text) 2 0)
-                                           (length text)
-                                           `(crs-action ,action crs-item ,place) text))))
-      (mapconcat #'identity rows ""))))
+(defun crs-report--insert-live-streams (id run parent)
+  "Insert inside PARENT how each stream of RUN, of the feature ID, stands."
+  (crs-section-insert
+   (crs-section-begin (list 'progress id) parent nil)
+   (concat (when-let* ((phase (and (not (crs-progress-ended run))
+                                   (car (crs-progress-phases run)))))
+             (crs-buffer-remark ?› phase 'crs-detail))
+           (crs-stream-lines id))))
+
+(defun crs-report--insert-past-streams (id output parent)
+  "Insert inside PARENT, folded, the streams of OUTPUT, of the feature ID."
+  (when-let* ((streams (crs-json-list (crs-json-get output :report) :streams)))
+    (crs-section-insert parent "\n")
+    (crs-body-insert-fold (list 'fold id 'streams) parent
+                          (crs-text-face (format "What each model did (%d)" (length streams))
+                                         'bold)
+                          (crs-stream-lines id))))
+
+(defun crs-report--heading (name output)
+  "Return the heading of the report NAME, which has OUTPUT."
+  (crs-text-join (crs-text-line name 'crs-heading)
+                 (and output (crs-ai-state output))
+                 (and (equal (crs-json-get (crs-json-get output :report) :stage) "completed")
+                      (crs-text-detail "completed"))))
 
 (defun crs-report--insert (feature)
   "Insert the report of FEATURE."
   (crs-json-let (id name) feature
     (let* ((output (crs-ai-output id))
-           (section (crs-section-begin
-                     (list 'report id) nil
-                     (crs-text-join (crs-text-line name 'crs-heading)
-                                    (and output (crs-ai-state output)))
-                     id)))
+           (run (crs-progress-of crs-buffer-target id))
+           (live (and run (crs-progress-streams run)))
+           (section (crs-section-begin (list 'report id) nil
+                                       (crs-report--heading name output) id)))
+      ;; Streams have a line each, and stay in view above a long result.  A
+      ;; log grows, and follows the result so as not to push it down.
+      (when live
+        (crs-report--insert-live-streams id run section))
       (crs-section-insert section (crs-report--remarks id output))
-      ;; The body is a section so that point stays on its item when remarks
-      ;; come and go.  Progress follows it, so as not to push it down.
-      (crs-section-insert (crs-section-begin (list 'body id) section nil)
-                          (crs-report--body output))
-      (when (crs-ai-pending-p output)
-        (dolist (line (reverse (cdr (assoc id crs-report--progress))))
-          (crs-section-insert section (crs-buffer-remark ?› line 'crs-detail)))))))
+      (crs-body-insert output section)
+      (cond ((not run) (crs-report--insert-past-streams id output section))
+            ((and (not live) (crs-ai-pending-p output))
+             (dolist (line (reverse (crs-progress-phases run)))
+               (crs-section-insert section (crs-buffer-remark ?› line 'crs-detail))))))))
+
+;;;; The header line
 
 (defun crs-report--activity (id)
   "Return what the run of ID last said, or how old its result is."
-  (let ((output (crs-ai-output id)))
-    (if (crs-ai-pending-p output)
-        (crs-text-line (or (cadr (assoc id crs-report--progress)) "running…")
-                       'crs-attention)
-      (when-let* ((age (crs-text-age (crs-json-get output :updated_at))))
-        (crs-text-detail (concat "ran " age))))))
+  (let ((output (crs-ai-output id))
+        (run (crs-progress-of crs-buffer-target id)))
+    (cond ((crs-ai-pending-p output)
+           (crs-text-line (or (and run (car (crs-progress-phases run))) "running…")
+                          'crs-attention))
+          ;; The verdict scrolls away while its findings are decided on.
+          ((crs-json-get (crs-json-get output :report) :verdict) (crs-ai-state output))
+          (t (when-let* ((age (crs-text-age (crs-json-get output :updated_at))))
+               (crs-text-detail (concat "ran " age)))))))
+
+(defun crs-report--hints (id)
+  "Return the keys that matter at point in the report ID, for `crs-buffer-hints'."
+  (crs-json-let (stream fold thread-id) (crs-body-item)
+    (let ((finding (crs-finding-at-point)))
+      (cond
+       (finding `(,@(crs-finding-hints finding 'crs-finding-dismiss 'crs-report-resolve)
+                  crs-finding-adopt-and-edit "adopt" crs-buffer-visit "code"))
+       (stream '(crs-buffer-visit "open the stream"))
+       (fold '(crs-report-toggle "fold"))
+       ((crs-ai-pending-p (crs-ai-output id)) '(crs-report-cancel "cancel"))
+       ((and (equal id crs-finding-feature) (crs-json-get (crs-finding-report) :verdict))
+        '(crs-body-next-item "next" crs-publish "publish" crs-report-rerun "run again"))
+       (t `(,@(and thread-id '(crs-report-resolve "resolves"))
+            crs-buffer-visit "go to item" crs-report-rerun "run again"))))))
 
 (defun crs-report--header ()
   "Return the strings of the header line."
-  (list (and (> crs-report--checking 0) (crs-text-detail "Checking for changes…"))
-        (crs-report--activity (crs-report--id-at-point))
-        (and (crs-report--thread-id) (crs-menu-hint 'crs-report-resolve "resolves"))
-        (crs-buffer-hints 'crs-buffer-visit "go to item" 'crs-report-rerun "run again")))
+  (let ((id (crs-report--id-at-point)))
+    (list (and (> crs-report--checking 0) (crs-text-detail "Checking for changes…"))
+          (crs-report--activity id)
+          (apply #'crs-buffer-hints (crs-report--hints id)))))
 
 ;;;; Commands
 
@@ -293,47 +332,31 @@ This never runs a model."
                                      "Cancelled"
                                    "Nothing is running")))))
 
-(defun crs-report--thread-id ()
-  "Return the id of the thread that the item at point is about, or nil."
-  (crs-json-get (get-text-property (crs-section-point) 'crs-item) :thread_id))
+(defun crs-report-toggle ()
+  "Fold the section at point, or open it.  On a stream, show its steps."
+  (interactive)
+  (if (crs-json-get (crs-body-item) :stream) (crs-buffer-visit) (crs-section-toggle)))
 
 (defun crs-report-resolve ()
-  "Resolve the thread that the item at point is about, or open it again."
+  "Resolve the finding at point.
+On an item about a thread, resolve that, or open it again."
   (interactive)
-  (let ((id (or (crs-report--thread-id) (user-error "This is about no thread"))))
-    ;; The report may be older than the thread's state.
-    (crs-buffer-ask
-     'GetPROutline (crs-buffer-params)
-     (lambda (outline)
-       (if-let* ((thread (seq-find (lambda (thread) (equal (crs-json-get thread :id) id))
-                                   (append (crs-json-list outline :threads)
-                                           (crs-json-list outline :stray_threads)))))
-           (crs-write-toggle-resolved thread)
-         (message "That thread is gone"))))))
+  (crs-json-let (finding thread-id) (crs-body-item)
+    (cond (finding (crs-finding-resolve))
+          (thread-id (crs-report--resolve-thread thread-id))
+          (t (user-error "This is about no thread or finding")))))
 
-(defun crs-report-next-item (count)
-  "Move to the next item that leads somewhere, COUNT times."
-  (interactive "p")
-  (dotimes (_ (abs count))
-    (goto-char (or (crs-report--item-start (cl-signum count))
-                   (user-error "No %s item" (if (> count 0) "next" "previous")))))
-  (crs-section-scroll-into-view))
-
-(defun crs-report-previous-item (count)
-  "Move to the previous item that leads somewhere, COUNT times."
-  (interactive "p")
-  (crs-report-next-item (- count)))
-
-(defun crs-report--item-start (direction)
-  "Return the start of the nearest visible item in DIRECTION, 1 or -1."
-  (let ((step (if (> direction 0)
-                  #'next-single-property-change
-                #'previous-single-property-change))
-        (position (line-beginning-position)))
-    (while (and (setq position (funcall step position 'crs-item))
-                (or (invisible-p position)
-                    (not (get-text-property position 'crs-item)))))
-    position))
+(defun crs-report--resolve-thread (id)
+  "Resolve the thread ID, or open it again."
+  ;; The report may be older than the thread's state.
+  (crs-buffer-ask
+   'GetPROutline (crs-buffer-params)
+   (lambda (outline)
+     (if-let* ((thread (seq-find (lambda (thread) (equal (crs-json-get thread :id) id))
+                                 (append (crs-json-list outline :threads)
+                                         (crs-json-list outline :stray_threads)))))
+         (crs-write-toggle-resolved thread)
+       (message "That thread is gone")))))
 
 (provide 'crs-report)
 ;;; crs-report.el ends here

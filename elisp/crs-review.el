@@ -26,9 +26,10 @@
   '(("Write"
      ("c" crs-comment "comment, reply")
      ("S" crs-comment-suggest "suggest")
-     ("a" crs-comment-adopt "adopt annotation")
+     ("a" crs-comment-adopt "adopt as a draft")
+     ("y" crs-finding-confirm "confirm finding")
      ("e" crs-comment-edit "edit")
-     ("d" crs-comment-delete "delete")
+     ("d" crs-comment-delete "delete, dismiss")
      ("m" crs-comment-move "move draft here")
      ("f" crs-comment-summary "summary"))
     ("Send"
@@ -162,9 +163,18 @@ VERSION is the id or the head commit of the diff that its line is in."
                                     (crs-json-get crs-load-outline :diff_id)))))
         (concat (crs-text-line name) ": " (crs-ai-state output other-diff))))))
 
+(defun crs-review--finding-hints ()
+  "Return the keys for the finding at point, or nil if there is none."
+  (when-let* ((finding (crs-finding-at-point)))
+    (apply #'crs-buffer-hints
+           `(,@(crs-finding-hints finding 'crs-comment-delete 'crs-comment-resolve)
+             crs-comment-adopt "adopt"))))
+
 (defun crs-review--header ()
   "Return the strings of the header line."
   `(,(crs-review--banner)
+    ;; The line is too full for them to be seen at its end.
+    ,(crs-review--finding-hints)
     ,(crs-text-detail (cond ((crs-load-busy-p) "Loading…")
                             (crs-review--syncing "Syncing…")))
     ,@(crs-pending-header)

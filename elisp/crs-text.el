@@ -89,6 +89,10 @@ A file name can hold a newline, and must not start a line of its own."
   (concat (crs-text-face (format "+%d" additions) 'crs-good) " "
           (crs-text-face (format "−%d" deletions) 'crs-bad)))
 
+(defun crs-text-grade (grade)
+  "Return GRADE, a verdict or a priority, in its face."
+  (crs-text-line (capitalize grade) (crs-faces-grade grade)))
+
 (defun crs-text--seconds (time)
   "Return TIME, which is RFC 3339 in UTC, in seconds since the epoch."
   ;; `iso8601-parse' would cost more than the rest of drawing a comment.

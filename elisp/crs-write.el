@@ -17,10 +17,20 @@
     ("confused" . "😕") ("heart" . "❤") ("rocket" . "🚀") ("eyes" . "👀"))
   "The reactions that GitHub has, by its names for them.")
 
+(defun crs-write-recipient ()
+  "Return who gets what is written.  The demo sends nothing anywhere."
+  (if crs-connection-notice "the demo" "GitHub"))
+
+(defun crs-write-receipt (what)
+  "Return a sentence that says that WHAT has arrived."
+  (let ((recipient (crs-write-recipient)))
+    (format "%c%s has %s" (upcase (aref recipient 0)) (substring recipient 1) what)))
+
 (defun crs-write (method params done &optional on-result on-error)
   "Make the write METHOD with PARAMS, and say DONE once GitHub has it.
-Call ON-RESULT, with no arguments, if it was sent or queued.  If not,
-call ON-ERROR with a sentence."
+DONE is a string, or a function from the result to one.  Call ON-RESULT,
+with no arguments, if it was sent or queued.  If not, call ON-ERROR with
+a sentence and the kind of error."
   (let ((announce (lambda ()
                     (crs-buffer-broadcast 'written
                                           (list :target (plist-get params :Target))))))
@@ -32,13 +42,13 @@ call ON-ERROR with a sentence."
        (funcall announce)
        (crs-json-let (okay message) result
          (if okay
-             (message "%s" done)
+             (message "%s" (if (functionp done) (funcall done result) done))
            (message "Not sent yet: it waits in the outbox. %s" (or message "")))))
      (lambda (sentence kind)
        (let ((sentence (if kind sentence (concat sentence " Look in the outbox \
 and on the pull request before you send this again."))))
          (message "%s" sentence)
-         (when on-error (funcall on-error sentence)))
+         (when on-error (funcall on-error sentence kind)))
        ;; Without a daemon, asking for the state would start one.
        (when kind (funcall announce))))))
 

@@ -19,6 +19,8 @@
 ;;
 ;;   crs-list, crs-rows, crs-fetch  the list, in org; fetching all of it
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
+;;   crs-body, crs-stream           a report's items; its model conversations
+;;   crs-publish                    publishing a deep review
 ;;   crs-link                       org links
 ;;   crs-review                     the review buffer: mode, keys, header line
 ;;   crs-preview                    submitting
@@ -28,14 +30,15 @@
 ;;   crs-load, crs-gc               filling a review, and keeping it current
 ;;   crs-overview, crs-move         what is above the diff; moving around
 ;;   crs-pending, crs-viewed        unsent work; reviewed marks
+;;   crs-annotation, crs-finding    what tools say of lines; deciding on it
 ;;   crs-compose, crs-unsent        writing a text; keeping it meanwhile
 ;;   crs-outbox, crs-write          what waits for GitHub; what goes there
 ;;   crs-draft                      drafts, and the reviewer's state
-;;   crs-thread, crs-annotation     the other kinds of note
+;;   crs-thread                     review threads
 ;;   crs-note                       notes under lines
 ;;   crs-paint, crs-syntax          faces for what is on screen
 ;;   crs-diff                       the diff, and where its lines are
-;;   crs-ai                         the outputs of AI features
+;;   crs-ai, crs-progress           the outputs of AI features; their runs
 ;;   crs-buffer, crs-menu           requests, events, status lines; keys
 ;;   crs-place, crs-section         keeping the reader's place; folding
 ;;   crs-auth, crs-connection       the daemon, and its tokens

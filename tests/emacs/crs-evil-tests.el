@@ -18,6 +18,11 @@
           (evil-mode))
   "A form that starts evil, wherever Debian or the user has installed it.")
 
+(defun crs-evil-tests--check-keys ()
+  "Check that each command of this buffer is on the key that the rules give it."
+  (pcase-dolist (`(,key ,command) (seq-mapcat #'cdr crs-menu-keys))
+    (should (equal (crs-menu--key command) (crs-evil-key key)))))
+
 (defun crs-evil-tests--review ()
   "Review a branch with evil, which is started now if it has not been."
   (crs-world-call
@@ -32,8 +37,10 @@
                       ("v" evil-visual-char) ("g r" crs-review-sync) ("g ?" crs-menu)
                       ("g v" crs-viewed-toggle) ("RET" crs-worktree-visit)))
        (should (eq (key-binding (kbd key)) command)))
-     (pcase-dolist (`(,key ,command) (seq-mapcat #'cdr crs-menu-keys))
-       (should (equal (crs-menu--key command) (crs-evil-key key))))
+     (crs-evil-tests--check-keys)
+     (dolist (mode '(crs-report-mode crs-stream-mode crs-publish-mode))
+       (with-current-buffer (crs-buffer-obtain mode crs-buffer-target)
+         (crs-evil-tests--check-keys)))
      (crs-world-goto " tax_3")
      (execute-kbd-macro (kbd "V j c Lines. C-c C-c"))
      (crs-world-window 'crs-review-mode)

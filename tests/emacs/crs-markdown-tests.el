@@ -70,6 +70,15 @@
           (should (commandp command))
           (should (eq (key-binding (kbd key)) command)))))))
 
+(ert-deftest crs-markdown-colors-only-the-grades-that-are-marks ()
+  (let* ((text "# Hold: one finding\n- Not P1 but **P1**\n```\n**P0**\n```\nShip it")
+         (shown (apply #'concat (crs-markdown-mark-grades text (crs-markdown-rows text "")))))
+    (pcase-dolist (`(,from ,face ,expected)
+                   '(("Hold" crs-hold t) ("P1 but" crs-p1 nil) ("P1\n" crs-p1 t)
+                     ("P0" crs-p0 nil) ("Ship" crs-ship nil)))
+      (let ((faces (flatten-tree (get-text-property (string-search from shown) 'face shown))))
+        (should (eq (and (memq face faces) t) expected))))))
+
 (ert-deftest crs-menu-follows-the-users-bindings ()
   (with-temp-buffer
     (crs-review-mode)

@@ -233,6 +233,11 @@ cat answer" crs-world-root))))
                      (set-buffer (window-buffer))
                      (or (derived-mode-p mode) (and (boundp mode) (symbol-value mode))))))
 
+(defun crs-world-buffer (mode)
+  "Return a buffer in MODE.  A world has only one pull request open."
+  (seq-find (lambda (buffer) (eq (buffer-local-value 'major-mode buffer) mode))
+            (crs-buffer-all)))
+
 (defun crs-world-type (key text)
   "Press KEY, type TEXT and save it, and go back to the selected window."
   (crs-world-press key)
@@ -254,6 +259,8 @@ A nil ANSWER says no; a string also picks the choice that starts with it."
     (cl-letf* (((symbol-function 'y-or-n-p)
                 (lambda (question) (push question questions) answer))
                ((symbol-function 'yes-or-no-p) (symbol-function 'y-or-n-p))
+               ((symbol-function 'read-string)
+                (lambda (question &rest _) (push question questions) answer))
                (completing-read-function
                 (lambda (question choices &rest _)
                   (push question questions)

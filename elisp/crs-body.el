@@ -1,0 +1,187 @@
+;;; crs-body.el --- The body of a report: its items and its folds  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The daemon writes the body, and says which rows are about what and which
+;; start folded.  An item is text with the property `crs-item', whose value
+;; is its place; keys find out from that what they are on.
+;;
+;; A decision on a finding moves it, so there the reader's place is kept by
+;; fingerprint and not by row.
+
+;;; Code:
+
+(require 'crs-review)
+
+;;;; Rows
+
+(defun crs-body--text-start (row)
+  "Return where the text of ROW starts: it can have a blank line before it."
+  (if (string-prefix-p " \n" row) 2 0))
+
+(defun crs-body--link (rows place diff-id)
+  "Make those of ROWS that PLACE names an item, which leads into DIFF-ID."
+  (crs-json-let (first-row last-row) place
+    (cl-loop with action = (list #'crs-body--visit place diff-id)
+             for number from first-row to (min last-row (1- (length rows)))
+             for row = (aref rows number)
+             do (add-text-properties (if (= number first-row) (crs-body--text-start row) 0)
+                                     (length row)
+                                     `(crs-action ,action crs-item ,place) row))))
+
+(defun crs-body--visit (place diff-id)
+  "Show PLACE, whose line is one of DIFF-ID, in the review."
+  (unless (or (crs-json-get place :path) (crs-json-get place :comment_id))
+    (user-error "This is about no file"))
+  (crs-review-visit crs-buffer-target place diff-id))
+
+(defun crs-body--rows (output)
+  "Return a vector of the rows of OUTPUT, as they are drawn."
+  (crs-json-let (body places diff-id report) output
+    (let* ((text (or (crs-json-get body :body_content) ""))
+           (rows (vconcat (crs-markdown-rows text " "))))
+      (when (crs-json-get report :verdict)
+        (crs-markdown-mark-grades text rows))
+      (seq-doseq (place places)
+        (crs-body--link rows place diff-id))
+      rows)))
+
+;;;; Inserting
+
+(defun crs-body--join (rows from to)
+  "Return ROWS from FROM up to TO as one string."
+  (mapconcat #'identity (seq-subseq rows from to) ""))
+
+(defun crs-body-insert-fold (key parent heading text)
+  "Insert TEXT, folded under HEADING, as the section KEY inside PARENT."
+  (let* ((start (point))
+         (section (crs-section-begin key parent heading nil t)))
+    (add-text-properties start (point)
+                         `(crs-item (:fold ,key) crs-action (crs-section-toggle)))
+    (crs-section-insert section text)))
+
+(defun crs-body-insert (output parent)
+  "Insert the body of OUTPUT inside PARENT."
+  (let ((id (crs-json-get output :feature))
+        (rows (crs-body--rows output))
+        (from 0)
+        (after nil))
+    ;; What lies between two folds is a section, so that point stays on its
+    ;; row when text comes and goes above it.
+    (cl-flet ((plain (to gap)
+                     (crs-section-insert (crs-section-begin (list 'body id after) parent nil)
+                                         (concat (crs-body--join rows from to) gap))))
+      (seq-doseq (fold (crs-json-get output :folds))
+        (crs-json-let (key first-row last-row) fold
+          (let ((heading (aref rows first-row))
+                (end (min (1+ last-row) (length rows))))
+            (plain first-row (substring heading 0 (crs-body--text-start heading)))
+            (crs-body-insert-fold (list 'fold id key) parent (string-trim heading)
+                                  (crs-body--join rows (1+ first-row) end))
+            (setq from end
+                  after key))))
+      (plain nil nil))))
+
+;;;; Items
+
+(defun crs-body-item ()
+  "Return the item at point, or nil."
+  (get-text-property (crs-section-point) 'crs-item))
+
+(defun crs-body-next-item (count)
+  "Move to the next item that leads somewhere, COUNT times."
+  (interactive "p")
+  (dotimes (_ (abs count))
+    (goto-char (or (crs-body--item-start (cl-signum count))
+                   (user-error "No %s item" (if (> count 0) "next" "previous")))))
+  (crs-section-scroll-into-view))
+
+(defun crs-body-previous-item (count)
+  "Move to the previous item that leads somewhere, COUNT times."
+  (interactive "p")
+  (crs-body-next-item (- count)))
+
+(defun crs-body--item-start (direction)
+  "Return the start of the nearest visible item in DIRECTION, 1 or -1."
+  (let ((step (if (> direction 0)
+                  #'next-single-property-change
+                #'previous-single-property-change))
+        (position (save-excursion (goto-char (crs-section-point))
+                                  (line-beginning-position))))
+    (while (and (setq position (funcall step position 'crs-item))
+                (or (invisible-p position)
+                    (not (get-text-property position 'crs-item)))))
+    position))
+
+;;;; The reader's place
+
+(cl-defstruct (crs-body--mention (:constructor crs-body--mention-make) (:copier nil))
+  "An item about a finding, from START to END, in the fold with the key FOLD.
+ID is the same after a redraw."
+  id fold start end)
+
+(defun crs-body--mentions ()
+  "Return the items of this buffer that are about findings, in order."
+  (let ((seen (make-hash-table :test #'equal))
+        (end (point-max))
+        mentions)
+    ;; From the end, since a disagreement names a finding before its own item
+    ;; does, and may be gone after a redraw.
+    (while (> end (point-min))
+      (let* ((start (previous-single-property-change end 'crs-item nil (point-min)))
+             (finding (crs-json-get (get-text-property start 'crs-item) :finding))
+             (fold (crs-section-enclosing 'fold start)))
+        (when finding
+          (push (crs-body--mention-make :id (cons finding (cl-incf (gethash finding seen 0)))
+                                        :fold (and fold (crs-section-key fold))
+                                        :start start :end end)
+                mentions))
+        (setq end start)))
+    mentions))
+
+(defun crs-body--neighbours (mention mentions)
+  "Return the MENTIONS in the fold of MENTION: those after it, then those before."
+  (let ((peers (seq-filter (lambda (other)
+                             (equal (crs-body--mention-fold other)
+                                    (crs-body--mention-fold mention)))
+                           mentions)))
+    (append (cdr (memq mention peers)) (cdr (memq mention (reverse peers))))))
+
+(defun crs-body--follow (old mentions)
+  "Return what OLD is among the new MENTIONS, unless it has gone into a fold."
+  (seq-find (lambda (new)
+              (and (equal (crs-body--mention-id new) (crs-body--mention-id old))
+                   (member (crs-body--mention-fold new)
+                           (list nil (crs-body--mention-fold old)))))
+            mentions))
+
+(defun crs-body--finder (mention row neighbours)
+  "Return a function that finds ROW of MENTION again, or else one of NEIGHBOURS."
+  (lambda ()
+    (let ((mentions (crs-body--mentions)))
+      (if-let* ((same (crs-body--follow mention mentions)))
+          (crs-place-row (crs-body--mention-start same) (crs-body--mention-end same) row)
+        (when-let* ((next (seq-some (lambda (old) (crs-body--follow old mentions))
+                                    neighbours)))
+          (crs-body--mention-start next))))))
+
+(defun crs-body-place ()
+  "Describe the line at point, as a `crs-place-function'.
+When a finding is put away, its neighbour takes the cursor: the reader is
+working through a list."
+  (let ((by-row (crs-section-place)))
+    (if (not (crs-json-get (crs-body-item) :finding))
+        by-row
+      (let* ((mentions (crs-body--mentions))
+             (here (seq-find (lambda (mention) (< (point) (crs-body--mention-end mention)))
+                             mentions))
+             (find (crs-body--finder
+                    here (count-lines (crs-body--mention-start here) (line-beginning-position))
+                    (crs-body--neighbours here mentions))))
+        (lambda () (or (funcall find) (funcall by-row)))))))
+
+(provide 'crs-body)
+;;; crs-body.el ends here

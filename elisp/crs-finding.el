@@ -1,0 +1,146 @@
+;;; crs-finding.el --- Decide on the findings of a deep review  -*- lexical-binding: t -*-
+
+;; Copyright (c) 2026 The crs maintainers
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; A finding is at point on its item in the report and on its annotation in
+;; the diff, and the same commands serve both.  None of them reaches GitHub.
+;; The daemon answers each with the whole report, which all buffers then show.
+
+;;; Code:
+
+(require 'crs-ai)
+(require 'crs-compose)
+
+(defconst crs-finding-feature "deep-review"
+  "The id of the feature that files findings.")
+
+;;;; Reading
+
+(defun crs-finding-report ()
+  "Return the report of the deep review that this buffer has, or nil."
+  (crs-json-get (crs-ai-output crs-finding-feature) :report))
+
+(defun crs-finding-of (place)
+  "Return the finding that PLACE, or an annotation, is about, or nil."
+  (when-let* ((fingerprint (crs-json-get place :finding)))
+    (seq-find (lambda (finding) (equal (crs-json-get finding :fingerprint) fingerprint))
+              (crs-json-get (crs-finding-report) :findings))))
+
+(defun crs-finding-at-point ()
+  "Return the finding at point, or nil."
+  (crs-finding-of (or (get-text-property (crs-section-point) 'crs-item)
+                      (crs-note-data-at-point 'annotation))))
+
+(defun crs-finding--settled-p (finding)
+  "Return non-nil if FINDING no longer counts."
+  (not (member (crs-json-get finding :status) '("open" "consensus-ready"))))
+
+(defun crs-finding-standing (finding)
+  "Say who has confirmed FINDING, and what has been done with it."
+  (crs-json-let (confirmed-by pinned adopted published) finding
+    (crs-text-join
+     (if (seq-empty-p confirmed-by)
+         "unconfirmed"
+       (concat "confirmed by "
+               (mapconcat (lambda (role) (if (equal role "user") "you" role))
+                          confirmed-by ", ")))
+     (and pinned "pinned") (and adopted "adopted") (and published "published"))))
+
+(defun crs-finding-hints (finding dismiss resolve)
+  "Return what can be done with FINDING, as `crs-buffer-hints' takes it.
+DISMISS and RESOLVE are the commands that do those in this buffer."
+  (if (crs-finding--settled-p finding)
+      '(crs-finding-reopen "reopen")
+    `(,@(and (equal (crs-json-get finding :status) "open")
+             '(crs-finding-confirm "confirm"))
+      ,dismiss "dismiss" ,resolve "resolve")))
+
+;;;; Deciding
+
+(defun crs-finding--require ()
+  "Return the finding at point, which there must be."
+  (or (crs-finding-at-point) (user-error "No finding here")))
+
+(defun crs-finding--update (finding action done &optional reason then)
+  "Take ACTION on FINDING for REASON, and say DONE with the verdict.
+Call THEN with the reply."
+  (let ((before (crs-json-get (crs-finding-report) :verdict)))
+    (crs-buffer-ask
+     'UpdateFinding
+     (crs-buffer-params :Fingerprint (crs-json-get finding :fingerprint)
+                        :Action action :Reason (or reason ""))
+     (lambda (result)
+       (crs-json-let (target verdict output) result
+         (crs-ai-share target (list output))
+         (when then (funcall then result))
+         (message "%s. The verdict is %s %s" done (if (equal verdict before) "still" "now")
+                  (crs-text-grade verdict)))))))
+
+(defun crs-finding-confirm ()
+  "Confirm the finding at point, as a second reviewer would."
+  (interactive)
+  (crs-finding--update (crs-finding--require) "confirm" "Confirmed"))
+
+(defun crs-finding-dismiss ()
+  "Dismiss the finding at point as wrong or unwanted, and ask why."
+  (interactive)
+  ;; Before the prompt, during which the report could change.
+  (let* ((finding (crs-finding--require))
+         (reason (read-string (format "Dismiss \"%s\", because (optional): "
+                                      (crs-text-excerpt (crs-json-get finding :title))))))
+    (crs-finding--update finding "dismiss" "Dismissed" (string-trim reason))))
+
+(defun crs-finding-resolve ()
+  "Mark the finding at point as dealt with."
+  (interactive)
+  (crs-finding--update (crs-finding--require) "resolve" "Resolved"))
+
+(defun crs-finding-pin ()
+  "Keep the finding at point open, whatever anyone replies."
+  (interactive)
+  (crs-finding--update (crs-finding--require) "pin" "Pinned"))
+
+(defun crs-finding-reopen ()
+  "Take back all that you have decided about the finding at point."
+  (interactive)
+  (crs-finding--update (crs-finding--require) "reopen" "Reopened" nil
+                       #'crs-finding--announce-drafts))
+
+;;;; Adopting
+
+(defun crs-finding--announce-drafts (result)
+  "Have the buffers on the target of RESULT read their drafts again.
+A draft in RESULT may have the lines of another diff than they show."
+  (crs-buffer-broadcast 'written (list :target (crs-json-get result :target))))
+
+(defun crs-finding--edit-draft (result)
+  "Open the draft in RESULT for editing, if the user is still here."
+  (crs-finding--announce-drafts result)
+  (when (and (eq (window-buffer) (current-buffer)) (not (active-minibuffer-window)))
+    (let* ((draft (crs-json-get result :draft))
+           (review (crs-buffer-find 'crs-review-mode crs-buffer-target))
+           (diff-id (and review (buffer-local-value 'crs-draft-diff-id review))))
+      (crs-json-let (id body) draft
+        (crs-compose :target crs-buffer-target :key (list 'edit id) :initial body
+                     :title (concat "Draft on " (crs-draft-where draft))
+                     :method 'EditComment
+                     :params `(,@(crs-buffer-params :ID id)
+                               ,@(and diff-id (list :DiffID diff-id))))))))
+
+(defun crs-finding-adopt ()
+  "Make the finding at point a draft of your own."
+  (interactive)
+  (crs-finding--update (crs-finding--require) "adopt" "Adopted as a draft" nil
+                       #'crs-finding--announce-drafts))
+
+(defun crs-finding-adopt-and-edit ()
+  "Make the finding at point a draft of your own, and edit that."
+  (interactive)
+  (crs-finding--update (crs-finding--require) "adopt" "Adopted as a draft" nil
+                       #'crs-finding--edit-draft))
+
+(provide 'crs-finding)
+;;; crs-finding.el ends here
