@@ -149,8 +149,12 @@ If it was current, call WHEN-CURRENT with ID."
 
 (defun crs-report--on-progress (params)
   "Show the progress in PARAMS, if it is of a report in this buffer."
-  (when (crs-report--shows-p (crs-json-get params :feature))
-    (crs-report--draw)))
+  (let* ((id (crs-json-get params :feature))
+         (run (crs-progress-of crs-buffer-target id))
+         (section (crs-section-get (list 'progress id))))
+    (cond ((and section (crs-progress-streams run))
+           (crs-report--redraw-live-streams id run section))
+          ((crs-report--shows-p id) (crs-report--draw)))))
 
 (defun crs-report--on-finished (params)
   "Forget that an earlier run of the feature in PARAMS was interrupted."
@@ -225,6 +229,17 @@ and which model each feature would use." "")))
                                    (car (crs-progress-phases run)))))
              (crs-buffer-remark ?› phase 'crs-detail))
            (crs-stream-lines id))))
+
+(defun crs-report--redraw-live-streams (id run section)
+  "Replace SECTION with the streams of RUN, of the feature ID.
+Steps come in bursts, and the last result can be long."
+  (save-restriction
+    (widen)
+    (crs-place-replace (crs-section-start section) (crs-section-end section)
+                       (lambda ()
+                         (crs-report--insert-live-streams id run
+                                                          (crs-section-parent section)))))
+  (force-mode-line-update))
 
 (defun crs-report--insert-past-streams (id output parent)
   "Insert inside PARENT, folded, the streams of OUTPUT, of the feature ID."

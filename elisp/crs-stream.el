@@ -108,8 +108,16 @@
 
 (defun crs-stream--on-progress (params)
   "Show the step in PARAMS, if it is of this stream."
-  (when (member (crs-json-get params :stream) (list nil crs-stream--name))
-    (crs-stream--draw)))
+  (when (equal (crs-json-get params :stream) crs-stream--name)
+    (let* ((steps (crs-json-get (crs-stream--shown) :steps))
+           (last (1- (length steps))))
+      ;; A first step is of a new run, and replaces those of the old one.
+      (if (< last 1)
+          (crs-stream--draw)
+        (crs-place-editing
+          (goto-char (point-max))
+          (crs-stream--insert-step (aref steps last) last))
+        (force-mode-line-update)))))
 
 (defun crs-stream--insert-step (step number)
   "Insert STEP, which is the NUMBERth of its stream."
