@@ -72,7 +72,7 @@ impl Environment {
             .keys()
             .filter_map(|name| self.get(name.to_str().filter(|name| is_credential(name))?))
             .filter(|secret| secret.len() >= SHORTEST_SECRET)
-            .fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
+            .fold(text.to_owned(), |text, secret| text.replace(secret, crate::text::secrets::MASK))
     }
 }
 

@@ -47,6 +47,11 @@ impl Home {
         self.0.join("clones")
     }
 
+    /// Code graphs and build caches, which can all be made again.
+    pub fn caches(&self) -> PathBuf {
+        self.0.join("caches")
+    }
+
     pub fn worktrees(&self) -> PathBuf {
         self.0.join("worktrees")
     }

@@ -13,6 +13,7 @@ mod error;
 mod features;
 mod git;
 mod github;
+mod graph;
 mod home;
 mod http;
 mod model;
@@ -32,7 +33,7 @@ pub use cli::main;
 pub use config::Mode;
 pub use diff::{Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
 pub use env::Environment;
-pub use features::{Annotation, Body, Feature, Place, Registry, Report, Severity};
+pub use features::{Annotation, Body, Feature, Given, Place, Registry, Report, Severity};
 pub use model::{Account, Answer, Failure, Model, Prompt, Stage, Tool};
 pub use pull::{
     Author, Ci, Comment, Commit, Discussion, Listing, Metadata, Pull, Reaction, Review,

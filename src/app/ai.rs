@@ -72,21 +72,19 @@ impl App {
                 matches!(outcome, Outcome::Started | Outcome::UpToDate | Outcome::AlreadyRunning);
             Ok(RunReply { target: target.clone(), okay, outcome, message, output })
         };
-        let (feature, settings) = match self.feature(id) {
-            Ok(found) => found,
+        let job = match self.job_for(target, id, &Overrides::default()) {
+            Ok(job) => job,
             Err(error) => return reply(Outcome::UnknownFeature, error.to_string(), None),
         };
         let (outcome, message) =
-            match self.ensure_enabled(&settings).and(self.ensure_allowed(target).await) {
+            match self.ensure_enabled(&job.settings).and(self.ensure_allowed(target).await) {
                 Err(refusal) => (Outcome::Disabled, refusal.to_string()),
                 Ok(()) => {
-                    let outcome = self
-                        .start_asked_for(target, (Arc::clone(&feature), settings), force)
-                        .await?;
+                    let outcome = self.start_asked_for(job.clone(), force).await?;
                     (outcome, explain(outcome).into())
                 }
             };
-        reply(outcome, message, Some(self.output_of(target, &feature).await?))
+        reply(outcome, message, Some(self.output_of(&job).await?))
     }
 
     /// Fetches, runs and waits. Naming a feature is consent to run it, but not to pick its provider.
@@ -98,25 +96,13 @@ impl App {
         overrides: &Overrides,
         force: bool,
     ) -> Result<(AiOutput, Option<String>)> {
-        self.ensure_configured()?;
-        let (feature, settings) = self.feature(id)?;
-        let settings = settings.overridden(overrides, &self.settings().config.raw);
-        if !settings.provider_is_named {
-            let hint = "pass --provider or --command, or set AI.DefaultProvider in the config";
-            return Err(Error::new(
-                Kind::Config,
-                format!("No provider is chosen for {}", feature.id()),
-                hint,
-            ));
-        }
-        self.ensure_allowed(target).await?;
-        let trigger = if force { Trigger::Forced } else { Trigger::Asked };
-        let job = self.job(target, (Arc::clone(&feature), settings), trigger, Timestamp::now());
-        let (snapshot, unfetched) = self.fresh(target, job.since, job.patience()).await?;
+        let mut job = self.consented_job(target, id, overrides).await?;
+        let (snapshot, unfetched) = self.fresh(&job).await?;
+        job.trigger = self.trigger_for(&job, force).await?;
         // Another process's run may have read less than we have, so after it we ask again.
         let outcome = loop {
             let outcome = self.runner.request(job.clone()).await?;
-            self.runner.ended(target, feature.id()).await;
+            self.runner.ended(target, job.feature.id()).await;
             if outcome != Outcome::AlreadyRunning {
                 break outcome;
             }
@@ -125,7 +111,47 @@ impl App {
         let warning = unfetched
             .filter(|_| outcome == Outcome::UpToDate)
             .map(|error| age_warning(&snapshot.pull, &error));
-        Ok((self.runner.output(target, feature.as_ref()).await?, warning))
+        Ok((self.runner.output(&job).await?, warning))
+    }
+
+    /// A job for a feature that was named on the command line, with what that says of it.
+    pub(super) async fn consented_job(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        overrides: &Overrides,
+    ) -> Result<Job> {
+        self.ensure_configured()?;
+        let job = self.job_for(target, id, overrides)?;
+        if !job.settings.provider_is_named {
+            let hint = "pass --provider or --command, or set AI.DefaultProvider in the config";
+            return Err(Error::new(
+                Kind::Config,
+                format!("No provider is chosen for {}", job.feature.id()),
+                hint,
+            ));
+        }
+        self.ensure_allowed(target).await.map(|()| job)
+    }
+
+    /// The job that asking for this feature now would be.
+    pub(super) fn job_for(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        overrides: &Overrides,
+    ) -> Result<Job> {
+        let (feature, settings) = self.feature(id)?;
+        let settings = settings.overridden(overrides, &self.settings().config.raw);
+        Ok(self.job(target, (feature, settings), Trigger::Asked, Timestamp::now()))
+    }
+
+    async fn trigger_for(&self, job: &Job, force: bool) -> Result<Trigger> {
+        Ok(match force {
+            true => Trigger::Forced,
+            false if self.awaits_ruling(job).await? => Trigger::Continued,
+            false => Trigger::Asked,
+        })
     }
 
     /// Of one feature, or else of all that are enabled.
@@ -139,8 +165,9 @@ impl App {
             None => self.enabled(),
         };
         let mut outputs = BTreeMap::new();
-        for (feature, _) in features {
-            outputs.insert(feature.id(), self.output_of(target, &feature).await?);
+        for feature in features {
+            let job = self.job(target, feature, Trigger::Asked, Timestamp::now());
+            outputs.insert(job.feature.id(), self.output_of(&job).await?);
         }
         Ok(outputs)
     }
@@ -208,19 +235,13 @@ impl App {
         self.start_due_plugins(target).await
     }
 
-    async fn start_asked_for(
-        self: &Arc<Self>,
-        target: &Target,
-        feature: Configured,
-        force: bool,
-    ) -> Result<Outcome> {
-        let since = Timestamp::now();
-        self.refresh_if_local(target).await?;
-        let trigger = if force { Trigger::Forced } else { Trigger::Asked };
-        let outcome = self.runner.request(self.job(target, feature, trigger, since)).await?;
+    async fn start_asked_for(self: &Arc<Self>, job: Job, force: bool) -> Result<Outcome> {
+        let (target, since) = (job.target.clone(), job.since);
+        self.refresh_if_local(&target).await?;
+        let trigger = self.trigger_for(&job, force).await?;
+        let outcome = self.runner.request(Job { trigger, ..job }).await?;
         if outcome == Outcome::UpToDate {
             // That is true of the store. If it is not of GitHub, the client will hear so.
-            let target = target.clone();
             self.in_background(|app| async move {
                 app.fetch_since(&target, since, Reader::Program).await.map(drop)
             });
@@ -228,14 +249,10 @@ impl App {
         Ok(outcome)
     }
 
-    async fn output_of(
-        self: &Arc<Self>,
-        target: &Target,
-        feature: &Arc<dyn Feature>,
-    ) -> Result<AiOutput> {
-        let output = self.runner.output(target, feature.as_ref()).await?;
+    pub(super) async fn output_of(&self, job: &Job) -> Result<AiOutput> {
+        let output = self.runner.output(job).await?;
         if output.status == Status::Pending {
-            self.runner.follow(target, feature, Arc::clone(self) as _);
+            self.runner.follow(job);
         }
         Ok(output)
     }

@@ -73,8 +73,11 @@ impl App {
 
     pub async fn doctor(&self) -> Vec<Check> {
         let (mut checks, settings) = (self.check_config(), self.settings());
-        checks
-            .extend(self.enabled().iter().filter_map(|(_, feature)| self.check_provider(feature)));
+        for (_, feature) in self.enabled() {
+            checks.extend(
+                feature.providers().filter_map(|choice| self.check_provider(feature.id, choice)),
+            );
+        }
         for plugin in &settings.config.plugins {
             let program = plugin.words.first().map_or("", String::as_str);
             checks.push(match self.env.find_program(program) {
@@ -106,20 +109,24 @@ impl App {
         checks
     }
 
-    fn check_provider(&self, feature: &FeatureSettings) -> Option<Check> {
+    fn check_provider(
+        &self,
+        feature: &'static str,
+        provider: &Result<ProviderChoice, String>,
+    ) -> Option<Check> {
         // A mistake in the file has been named already.
-        let choice = feature.provider.as_ref().ok()?;
+        let choice = provider.as_ref().ok()?;
         if let ProviderChoice::Command { words } = choice
             && let Some((cli, fix)) = command::tools_left_on(words)
         {
             let message = format!(
                 "{cli} runs with its tools on, so a pull request's text could use them; {fix}."
             );
-            return Some(Check::new(feature.id, Health::Warning, message));
+            return Some(Check::new(feature, Health::Warning, message));
         }
-        Provider::new(feature, &self.env)
+        Provider::new(provider, feature, None, &self.env)
             .err()
-            .map(|failure| Check::new(feature.id, Health::Problem, failure.message))
+            .map(|failure| Check::new(feature, Health::Problem, failure.message))
     }
 
     async fn check_token(&self, host: &Host) -> Check {

@@ -10,6 +10,7 @@ use super::App;
 use super::plugins::PluginOutput;
 use crate::error::{Error, Result};
 use crate::locked;
+use crate::model::Step;
 use crate::pull::Delivery;
 use crate::runs::AiOutput;
 
@@ -21,7 +22,14 @@ pub enum Event {
     RunProgress {
         target: String,
         feature: String,
-        message: String,
+        #[serde(flatten)]
+        step: Step,
+    },
+    #[serde(rename = "AIOutputChanged")]
+    OutputChanged {
+        target: String,
+        feature: String,
+        output: Box<AiOutput>,
     },
     #[serde(rename = "AIRunFinished")]
     RunFinished {

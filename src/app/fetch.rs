@@ -10,7 +10,7 @@ use super::{App, Event};
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::locked;
-use crate::pull::{Pull, Snapshot, Target};
+use crate::pull::{Pull, Snapshot, State, Target};
 
 #[derive(Default)]
 pub(super) struct Fetches {
@@ -32,6 +32,8 @@ pub(super) enum Reader {
     Person,
     /// A run or a fetch ahead of time, for which reactions are not worth their cost.
     Program,
+    /// A program that also needs the repository's rules.
+    DeepReview,
 }
 
 impl App {
@@ -65,6 +67,7 @@ impl App {
         if let Some(snapshot) = known
             .clone()
             .filter(|known| (since..=Timestamp::now()).contains(&known.pull.fetched_at))
+            .filter(|known| reader != Reader::DeepReview || known.pull.metadata.has_current_rules())
         {
             return Ok(Fetched { snapshot, updated: false });
         }
@@ -131,6 +134,13 @@ impl App {
     ) -> Result<bool> {
         self.store.save_pull(target, snapshot.clone()).await?;
         self.keep_reviewed_diff(target, snapshot, known).await?;
+        if known.is_none_or(|known| known.version.digest != snapshot.version.digest) {
+            self.heed_replies(target, &snapshot.pull).await?;
+        }
+        let is_open = |snapshot: &Snapshot| snapshot.pull.metadata.state == State::Open;
+        if known.is_some_and(is_open) && !is_open(snapshot) {
+            self.remove_worktree(target).await;
+        }
         if let Some(known) =
             known.filter(|known| known.version.head_sha != snapshot.version.head_sha)
         {
@@ -152,9 +162,13 @@ impl App {
         };
         if let Some(known) = known {
             pull.fill_gaps_from(known);
-            if reader == Reader::Program {
+            if reader != Reader::Person {
                 pull.discussion.keep_reactions_of(&known.discussion);
             }
+            pull.metadata.rules = known.metadata.rules.clone();
+        }
+        if pull.metadata.rules.is_some() || reader == Reader::DeepReview {
+            self.load_rules(target, &mut pull.metadata).await;
         }
         Ok(pull)
     }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{App, org};
+use crate::config::FeatureSettings;
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
 use crate::pull::{Asked, Ci, State, Target};
@@ -78,20 +79,18 @@ impl App {
             versions: self.store.listed_versions().await?,
             briefs: self.store.listed_briefs().await?,
         };
-        let reports: Vec<_> = self
-            .enabled()
-            .into_iter()
-            .map(|(feature, _)| feature)
-            .filter(|feature| !feature.applied())
-            .collect();
+        let reports: Vec<_> =
+            self.enabled().into_iter().filter(|(feature, _)| !feature.applied()).collect();
         let (mut items, mut seen, drafts) =
             (Vec::new(), HashSet::new(), self.store.draft_counts().await?);
         for row in rows.iter().filter(|row| seen.insert((&row.section, &row.target))) {
             let Some(target) = self.listed_target(&row.target) else { continue };
             let (ratings, head) =
                 (stored.briefs(row, review_ease::ID), &row.summary.metadata.head_sha);
-            let briefs =
-                reports.iter().filter_map(|feature| stored.report(row, feature.as_ref())).collect();
+            let briefs = reports
+                .iter()
+                .filter_map(|(feature, settings)| stored.report(row, feature.as_ref(), settings))
+                .collect();
             let item = Item::new(self.rating(&target, head, ratings).await, briefs, target, row);
             items.push(Item { draft_count: drafts.get(&row.target).copied().unwrap_or(0), ..item });
         }
@@ -123,9 +122,14 @@ impl Stored {
         self.briefs.get(&(row.target.clone(), feature.to_owned())).map_or(&[], Vec::as_slice)
     }
 
-    fn report(&self, row: &ListRow, feature: &dyn Feature) -> Option<ReportBrief> {
+    fn report(
+        &self,
+        row: &ListRow,
+        feature: &dyn Feature,
+        settings: &FeatureSettings,
+    ) -> Option<ReportBrief> {
         let Listed { version, updated_at, .. } = self.versions.get(&row.target)?;
-        let key = key_of(feature, version);
+        let key = key_of(feature, settings, version);
         let brief = covering(self.briefs(row, feature.id()), Some(&key), |brief| brief)
             .filter(|brief| !brief.text.is_empty())?;
         // The list can know of a push or a comment that has not been fetched yet.

@@ -11,6 +11,7 @@ mod org;
 mod plugins;
 mod queue;
 mod remote;
+mod review;
 mod reviewing;
 mod run_context;
 mod searches;
@@ -31,6 +32,7 @@ pub use events::Event;
 pub use list::ReviewList;
 pub use open::Viewing;
 pub use remote::Remote;
+pub use review::{Learned, Progress, Published, Publishing, Update};
 pub use reviewing::{Place, Seen, Submission, TrustScope};
 pub use views::{CommentView, WholePull};
 

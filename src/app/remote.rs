@@ -8,7 +8,7 @@ use super::App;
 use crate::diff::Diff;
 use crate::error::{Error, Result};
 use crate::git::Entry;
-use crate::github::{Budget, Found, Github, Mutation, Written};
+use crate::github::{Budget, Found, Github, Mutation, PastComment, Written};
 use crate::locked;
 use crate::pull::{Host, Pull, PullRef, RepoRef};
 
@@ -18,6 +18,7 @@ pub trait Remote: Send + Sync {
     async fn pull(&self, pull: &PullRef, known: Option<&Pull>, reactions: bool) -> Result<Pull>;
     async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff>;
     async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry>;
+    async fn past_comments(&self, repo: &RepoRef) -> Result<Vec<PastComment>>;
     async fn search(&self, terms: &str, limit: usize) -> Result<Found>;
     async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>>;
     async fn write(&self, mutation: &Mutation<'_>) -> Result<Written>;
@@ -58,6 +59,10 @@ impl Remote for Github {
 
     async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
         self.file(repo, sha, path).await
+    }
+
+    async fn past_comments(&self, repo: &RepoRef) -> Result<Vec<PastComment>> {
+        self.past_comments(repo).await
     }
 
     async fn search(&self, terms: &str, limit: usize) -> Result<Found> {

@@ -4,28 +4,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use jiff::Timestamp;
 
 use super::events::Change;
 use super::fetch::Reader;
 use super::{App, Event};
-use crate::config::FeatureSettings;
+use crate::config::{FeatureSettings, review};
 use crate::error::{Error, Kind, Result};
-use crate::features::{file_ordering, review_ease};
-use crate::model::Workspace;
+use crate::features::{Dossier, Report, file_ordering, review_ease};
+use crate::model::{Step, Workspace};
 use crate::pull::{Snapshot, Target};
 use crate::runs::{AiOutput, Context, Job, Status};
 
 #[async_trait]
 impl Context for App {
-    async fn fresh(
-        &self,
-        target: &Target,
-        since: Timestamp,
-        patience: Duration,
-    ) -> Result<(Snapshot, Option<Error>)> {
-        let patience =
-            if self.store.version(target).await?.is_some() { patience } else { Duration::MAX };
+    async fn fresh(&self, job: &Job) -> Result<(Snapshot, Option<Error>)> {
+        let (target, since) = (&job.target, job.since);
+        let patience = if self.store.version(target).await?.is_some() {
+            job.patience()
+        } else {
+            Duration::MAX
+        };
+        let reader =
+            if job.settings.review.is_some() { Reader::DeepReview } else { Reader::Program };
         let too_slow = |_| {
             Err(Error::new(
                 Kind::Network,
@@ -33,7 +33,7 @@ impl Context for App {
                 "check the network and run it again",
             ))
         };
-        match tokio::time::timeout(patience, self.fetch_since(target, since, Reader::Program))
+        match tokio::time::timeout(patience, self.fetch_since(target, since, reader))
             .await
             .unwrap_or_else(too_slow)
         {
@@ -53,21 +53,41 @@ impl Context for App {
         (settings.automatic || settings.enabled && !job.trigger.is_automatic()).then_some(settings)
     }
 
-    async fn workspace(&self, target: &Target, head: &str) -> Arc<dyn Workspace> {
-        Arc::new(self.repository_at(target, head).await)
+    async fn prepare(
+        &self,
+        job: &Job,
+        snapshot: &Snapshot,
+    ) -> Result<(Arc<dyn Workspace>, Option<Dossier>)> {
+        let repository = self.repository_at(&job.target, &snapshot.version.head_sha).await;
+        let Some(settings) = &job.settings.review else { return Ok((Arc::new(repository), None)) };
+        let dossier = self.dossier(job, settings, snapshot).await?;
+        Ok((Arc::new(repository.with_clone(dossier.git.clone().ok())), Some(dossier)))
     }
 
-    fn progress(&self, target: &Target, feature: &str, message: String) {
+    async fn present(&self, job: &Job, stored: Report, is_pending: bool) -> Result<Report> {
+        match &job.settings.review {
+            Some(settings) => self.present_report(&job.target, settings, stored, is_pending).await,
+            None => Ok(stored),
+        }
+    }
+
+    fn progress(&self, target: &Target, feature: &str, step: Step) {
         self.tell(&Event::RunProgress {
             target: target.to_string(),
             feature: feature.into(),
-            message,
+            step,
         });
     }
 
     async fn finished(&self, target: &Target, output: AiOutput) {
         let (feature, head_sha) = (output.feature.clone(), output.current_sha.clone());
         let has_result = output.status == Status::Success;
+        if has_result
+            && feature == review::FEATURE
+            && let Err(error) = self.log_review(target, &output).await
+        {
+            tracing::warn!("{error}");
+        }
         self.announce(Event::RunFinished {
             target: target.to_string(),
             feature: feature.clone(),

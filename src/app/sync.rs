@@ -1,8 +1,8 @@
 //! Syncing the list, and fetching ahead what is on it.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
 use jiff::Timestamp;
@@ -13,6 +13,7 @@ use super::fetch::Reader;
 use super::searches::Searches;
 use super::{App, Event};
 use crate::error::Result;
+use crate::locked;
 use crate::pull::{Metadata, State, Target};
 use crate::store::ListRow;
 
@@ -29,6 +30,8 @@ pub(super) struct Syncs {
     /// Running or waiting for their turn.
     count: Arc<AtomicUsize>,
     fetching_ahead: tokio::sync::Mutex<()>,
+    /// Pull requests with a worktree that have left the list, perhaps because they closed.
+    departed: Mutex<HashSet<Target>>,
 }
 
 /// Counts a sync from when it is decided on, so that an empty list can say that one is coming.
@@ -125,6 +128,7 @@ impl App {
             rows.extend(found);
             errors.extend(failures.iter().map(ToString::to_string));
         }
+        self.note_departures(&old_rows, &rows);
         let (mut seen_rows, mut seen_errors) = (HashSet::new(), HashSet::new());
         rows.retain(|row| seen_rows.insert((row.workflow.clone(), row.target.clone())));
         errors.retain(|error| seen_errors.insert(error.clone()));
@@ -176,7 +180,26 @@ impl App {
             }
         };
         futures_util::stream::iter(rows).for_each_concurrent(FETCHES_AHEAD_AT_ONCE, prepare).await;
+        // A fetch that finds one closed removes its worktree.
+        let departed = std::mem::take(&mut *locked(&self.syncs.departed));
+        for target in departed {
+            self.fetch_since(&target, since, Reader::Program).await.ok();
+        }
         Ok(())
+    }
+
+    fn note_departures(&self, before: &[ListRow], after: &[ListRow]) {
+        let open: HashSet<&String> = after
+            .iter()
+            .filter(|row| row.summary.metadata.state == State::Open)
+            .map(|row| &row.target)
+            .collect();
+        let gone = before
+            .iter()
+            .filter(|row| row.summary.metadata.state == State::Open && !open.contains(&row.target));
+        let targets = gone.filter_map(|row| self.listed_target(&row.target));
+        locked(&self.syncs.departed)
+            .extend(targets.filter(|target| self.existing_worktree(target).is_some()));
     }
 
     fn is_worth_fetching_ahead(&self, target: &Target, about: &Metadata) -> bool {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::{App, Remote};
 use crate::error::{self, Error, Kind};
-use crate::git::{Checkout, Entry};
+use crate::git::{Checkout, Entry, Git};
 use crate::model::Workspace;
 use crate::pull::{RepoRef, Target};
 
@@ -37,6 +37,11 @@ impl App {
 }
 
 impl Repository {
+    /// Reads from this clone, if there is one, which has the head.
+    pub fn with_clone(self, git: Option<Git>) -> Self {
+        Self { checkout: git.map(Checkout::from).or(self.checkout), ..self }
+    }
+
     pub async fn entry(&self, path: &str) -> error::Result<Entry> {
         match (self.checkout_with_head().await, &self.remote) {
             (Some(checkout), _) => checkout.read(&self.head, path).await,

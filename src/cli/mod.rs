@@ -3,9 +3,11 @@
 mod checks;
 mod demo;
 mod fetch;
+mod learned;
 mod list;
 mod logging;
 mod progress;
+mod review;
 mod run;
 mod show;
 
@@ -60,6 +62,10 @@ enum Command {
     },
     /// Run an AI feature on a pull request and print its report
     Run(run::Arguments),
+    /// Run a deep review: several reviewers, one verdict
+    Review(review::Arguments),
+    /// List what the deep review has learned of a repository, or forget some of it
+    Learned(learned::Arguments),
     /// Check or start a config file
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -126,6 +132,8 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         Command::Fetch => fetch::run(&*start().await?, cli.json).await,
         Command::Show { target } => show::run(&*start().await?, target, cli.json).await,
         Command::Run(arguments) => run::run(&start().await?, arguments, cli.json).await,
+        Command::Review(arguments) => review::run(&start().await?, arguments, env, cli.json).await,
+        Command::Learned(arguments) => learned::run(&*start().await?, arguments, cli.json).await,
         Command::Config(ConfigCommand::Check) => {
             Ok(checks::print(&start().await?.check_config(), cli.json))
         }
@@ -155,6 +163,7 @@ impl ProviderArguments {
             provider: self.provider.clone(),
             command: self.command.clone(),
             model: self.model.clone(),
+            ..Overrides::default()
         }
     }
 }

@@ -5,19 +5,27 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::app::{App, Event};
+use crate::model::{State, Step};
 use crate::text;
+
+/// Of a large review, only the conversations that began last are shown.
+const STREAMS_SHOWN: usize = 10;
 
 /// Draws on stderr, and only if that is a terminal.
 pub fn show_progress(app: &App, first: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}")
+    let style = ProgressStyle::with_template("{prefix}{spinner} {wide_msg} {elapsed}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner().with_style(style).with_message(text::one_line(first));
     spinner.enable_steady_tick(Duration::from_millis(100));
     let (mut events, shown) = (app.subscribe(), spinner.clone());
     tokio::spawn(async move {
+        let mut streams = Streams::default();
         while let Some(event) = events.recv().await {
             match event {
-                Event::RunProgress { message, .. } => shown.set_message(text::one_line(&message)),
+                Event::RunProgress { step, .. } => match step.stream.clone() {
+                    Some(name) => streams.show(name, &step, &shown),
+                    None => shown.set_message(text::one_line(&step.message)),
+                },
                 Event::FetchProgress { done, total } => {
                     shown.set_message(format!("Fetched {done} of {total}"))
                 }
@@ -26,4 +34,26 @@ pub fn show_progress(app: &App, first: &str) -> ProgressBar {
         }
     });
     spinner
+}
+
+/// A line for each model conversation, above the spinner.
+#[derive(Default)]
+struct Streams(Vec<(String, String)>);
+
+impl Streams {
+    fn show(&mut self, name: String, step: &Step, spinner: &ProgressBar) {
+        let mark = match step.state {
+            State::Waiting => return,
+            State::Running => '·',
+            State::Done => '✓',
+            State::Failed => '✗',
+        };
+        let line = format!("{mark} {name:<24} {}\n", text::excerpt(&step.message, 50));
+        match self.0.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, shown)) => *shown = line,
+            None => self.0.push((name, line)),
+        }
+        let latest = &self.0[self.0.len().saturating_sub(STREAMS_SHOWN)..];
+        spinner.set_prefix(latest.iter().map(|(_, line)| line.as_str()).collect::<String>());
+    }
 }

@@ -7,12 +7,14 @@ use clap::Args;
 
 use super::{ProviderArguments, print, print_json, show_progress, warn};
 use crate::app::App;
+use crate::config::Overrides;
 use crate::error::Result;
-use crate::runs::Status;
+use crate::pull::Target;
+use crate::runs::{AiOutput, Status};
 
 #[derive(Debug, Args)]
 pub struct Arguments {
-    /// comments-addressed, feature-flags, file-ordering or review-ease
+    /// comments-addressed, feature-flags, file-ordering, review-ease or deep-review
     feature: String,
     /// owner/repo#12, a pull request's URL, or main..topic
     target: String,
@@ -25,23 +27,29 @@ pub struct Arguments {
 
 pub async fn run(app: &Arc<App>, arguments: &Arguments, json: bool) -> Result<ExitCode> {
     let target = app.target(&arguments.target, None).await?;
-    let spinner = show_progress(app, &format!("Fetching {target}"));
-    let output = app
-        .run_to_the_end(
-            &target,
-            &arguments.feature,
-            &arguments.provider.overrides(),
-            arguments.force,
-        )
-        .await;
-    spinner.finish_and_clear();
-    app.shut_down().await;
-    let (output, warning) = output?;
+    let overrides = arguments.provider.overrides();
+    let output = to_the_end(app, &target, &arguments.feature, &overrides, arguments.force).await?;
     if json {
         print_json(&output);
     } else if output.status != Status::Error {
         print(&output.body.body_content);
     }
-    output.error.iter().chain(&warning).for_each(|error| warn(error));
     Ok(if output.status == Status::Success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Runs a feature behind a progress display, and says on stderr what went wrong.
+pub async fn to_the_end(
+    app: &Arc<App>,
+    target: &Target,
+    feature: &str,
+    overrides: &Overrides,
+    force: bool,
+) -> Result<AiOutput> {
+    let spinner = show_progress(app, &format!("Fetching {target}"));
+    let output = app.run_to_the_end(target, feature, overrides, force).await;
+    spinner.finish_and_clear();
+    app.shut_down().await;
+    let (output, warning) = output?;
+    output.error.iter().chain(&warning).for_each(|error| warn(error));
+    Ok(output)
 }

@@ -7,8 +7,10 @@ use serde::Serialize;
 use url::Url;
 
 use super::read::{Reader, choose};
-use super::schema::{Raw, RawAi, RawFeature};
+use super::review::{self, Level, ReviewSettings};
+use super::schema::{Raw, RawAi, RawFeature, RawRole};
 use super::{command_words, refuse_repeats};
+use crate::text;
 
 /// How a feature talks to its model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -47,6 +49,10 @@ pub struct FeatureSettings {
     pub provider_is_named: bool,
     /// A mistake never falls back to another provider, which the user did not choose.
     pub provider: Result<ProviderChoice, String>,
+    /// The roles that have a provider of their own.
+    roles: Vec<(&'static str, Result<ProviderChoice, String>)>,
+    /// Set for the deep review.
+    pub review: Option<ReviewSettings>,
     wanted: Wanted,
 }
 
@@ -64,6 +70,9 @@ pub struct Overrides {
     pub provider: Option<String>,
     pub command: Option<String>,
     pub model: Option<String>,
+    pub level: Option<Level>,
+    /// A ticket or a log for the deep review's reviewers.
+    pub context: Option<String>,
 }
 
 /// A value with the key that gave it, so that a message can name the right line.
@@ -131,9 +140,28 @@ impl Ai {
 }
 
 impl FeatureSettings {
+    pub fn provider_of(&self, role: &str) -> &Result<ProviderChoice, String> {
+        self.roles.iter().find(|(name, _)| *name == role).map_or(&self.provider, |(_, own)| own)
+    }
+
+    /// The feature's, then its roles' own.
+    pub fn providers(&self) -> impl Iterator<Item = &Result<ProviderChoice, String>> {
+        std::iter::once(&self.provider).chain(self.roles.iter().map(|(_, own)| own))
+    }
+
+    /// A digest of the settings that a stored result must share. Only the deep review has any.
+    pub fn terms(&self) -> Option<String> {
+        let model =
+            |role: &'static str| self.provider_of(role).as_ref().ok().map(ProviderChoice::identity);
+        let terms =
+            serde_json::json!([self.review.as_ref()?.terms(), self.mode, review::ROLES.map(model)]);
+        Some(text::digest(&terms.to_string(), 32))
+    }
+
     pub fn overridden(&self, overrides: &Overrides, raw: &Raw) -> Self {
         let flag = |name, value: &Option<String>| setting(value, format!("--{name}"));
-        let Overrides { provider, command, model } = overrides;
+        let Overrides { provider, command, model, .. } = overrides;
+        let review = self.review.clone().map(|review| review.overridden(overrides));
         let given = Wanted::new(
             flag("provider", provider),
             flag("command", command),
@@ -141,15 +169,30 @@ impl FeatureSettings {
             "This run",
         );
         if given.provider.is_none() && given.model.is_none() {
-            return self.clone();
+            return Self { review, ..self.clone() };
         }
+        let roles = if given.provider.is_some() { Vec::new() } else { self.roles.clone() };
         let wanted = given.or(self.wanted.clone());
         Self {
             provider_name: wanted.provider_name(),
             provider_is_named: self.provider_is_named || wanted.provider.is_some(),
             provider: wanted.check(&raw.ai).map_err(|(place, why)| format!("{place} {why}")),
+            roles,
+            review,
             wanted,
             ..self.clone()
+        }
+    }
+}
+
+impl ProviderChoice {
+    fn identity(&self) -> String {
+        match self {
+            Self::Gemini { url } => url.to_string(),
+            Self::OpenRouter { url, model } | Self::OpenAi { url, model } => {
+                format!("{url} {model}")
+            }
+            Self::Command { words } => shell_words::join(words),
         }
     }
 }
@@ -179,7 +222,12 @@ fn resolve_feature(offer: &Offer, raw: &Raw, reader: &mut Reader<'_>) -> Feature
     let provider = wanted.check(&raw.ai).map_err(|(place, why)| {
         if entry.enabled { reader.mistake(&place, &why) } else { reader.describe(&place, &why) }
     });
+    let review =
+        (offer.id == review::FEATURE).then(|| ReviewSettings::resolve(&raw.review, reader));
+    let roles = raw.review.roles.iter().filter(|_| review.is_some());
     FeatureSettings {
+        roles: roles.filter_map(|role| resolve_role(role, &wanted, &raw.ai, reader)).collect(),
+        review,
         id: offer.id,
         enabled: entry.enabled,
         automatic: entry.enabled && entry.automatic,
@@ -190,6 +238,28 @@ fn resolve_feature(offer: &Offer, raw: &Raw, reader: &mut Reader<'_>) -> Feature
         provider: mode.and(provider),
         wanted,
     }
+}
+
+fn resolve_role(
+    (name, role): (&String, &RawRole),
+    of_feature: &Wanted,
+    ai: &RawAi,
+    reader: &mut Reader<'_>,
+) -> Option<(&'static str, Result<ProviderChoice, String>)> {
+    let place = format!("Review.Roles.{name}");
+    let name = choose(name, &review::ROLES.map(|role| (role, role)));
+    let name = name.map_err(|why| reader.mistake(&place, &why)).ok()?;
+    let key = |name, value| setting(value, format!("{place}.{name}"));
+    let own = Wanted::new(
+        key("Provider", &role.provider),
+        key("Command", &role.command),
+        key("Model", &role.model),
+        &place,
+    );
+    Some((
+        name,
+        own.or(of_feature.clone()).check(ai).map_err(|(place, why)| reader.mistake(&place, &why)),
+    ))
 }
 
 /// The entry that one of the Go program's root keys stands for. `[AI]` does not reach it.

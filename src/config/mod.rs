@@ -2,8 +2,11 @@
 
 mod ai;
 mod edit;
+mod globs;
 mod plugins;
 mod read;
+mod repository;
+pub mod review;
 mod schema;
 mod watch;
 mod workflows;
@@ -13,8 +16,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use ai::{Ai, FeatureSettings, Mode, Offer, Overrides, ProviderChoice};
+pub use globs::Globs;
 pub use plugins::Plugin;
-pub use read::Findings;
+pub use read::{Findings, choose};
+pub use repository::{RepositoryRules, Scope};
 pub use watch::Watch;
 pub use workflows::{Sorting, Source, Workflow};
 
@@ -91,7 +96,7 @@ impl ConfigFile {
 
     pub fn check(&self, text: &str) -> Loaded {
         let mut reader = Reader::new(&self.path, text);
-        let config = reader.read().map(|raw| self.resolve(raw, &mut reader));
+        let config = reader.read(schema::ROOT).map(|raw| self.resolve(raw, &mut reader));
         Loaded {
             config: config.filter(|_| reader.findings.errors.is_empty()),
             findings: reader.findings,

@@ -1,13 +1,14 @@
-//! From the bytes of a config file to [`Raw`], noting the line of every key.
+//! From the bytes of a config file to its plain struct, noting the line of every key.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use toml_edit::{Document, Item, TableLike};
 
-use super::schema::{self, Keys, Raw, Shape};
+use super::schema::{self, Keys, Shape};
 use crate::text;
 
 /// Keys of the Go program for things that crs does not do.
@@ -30,6 +31,7 @@ pub struct Reader<'a> {
     text: &'a str,
     /// By place, such as `AIFeatures[1].Mode`.
     lines: HashMap<String, usize>,
+    root: Keys,
     pub findings: Findings,
 }
 
@@ -54,12 +56,13 @@ fn line_of(text: &[u8], offset: usize) -> usize {
 
 impl<'a> Reader<'a> {
     pub fn new(file: &'a Path, text: &'a str) -> Self {
-        Self { file, text, lines: HashMap::new(), findings: Findings::default() }
+        Self { file, text, lines: HashMap::new(), root: &[], findings: Findings::default() }
     }
 
-    pub fn read(&mut self) -> Option<Raw> {
+    pub fn read<T: DeserializeOwned>(&mut self, keys: Keys) -> Option<T> {
         let document = Document::parse(self.text).map_err(|bad| self.syntax_error(&bad)).ok()?;
-        let value = self.table("", document.as_table(), schema::ROOT);
+        self.root = keys;
+        let value = self.table("", document.as_table(), keys);
         serde_json::from_value(value).map_err(|bad| self.error("", &bad.to_string())).ok()
     }
 
@@ -126,7 +129,7 @@ impl<'a> Reader<'a> {
     fn unknown_key(&mut self, place: &str, written: &str, keys: Keys) {
         let message = if NOT_SUPPORTED.iter().any(|key| key.eq_ignore_ascii_case(written)) {
             "is for something that crs does not do, and is ignored".to_owned()
-        } else if let Some((name, _)) = schema::find(schema::ROOT, written) {
+        } else if let Some((name, _)) = schema::find(self.root, written) {
             format!("is ignored here: {name} belongs above the first [table]")
         } else {
             let nearest = text::nearest(written, keys.iter().map(|(name, _)| *name));
@@ -148,6 +151,10 @@ impl<'a> Reader<'a> {
             Shape::Count => (
                 item.as_integer().filter(count).map(Value::from),
                 "a whole number from 1 to 1000000",
+            ),
+            Shape::Amount => (
+                item.as_integer().filter(|n| (1..=1_000_000_000).contains(n)).map(Value::from),
+                "a whole number from 1 to 1000000000",
             ),
             Shape::Rank => (item.as_integer().map(Value::from), "a whole number"),
             Shape::Texts => (texts(item), "a list of strings, as in [\"a\", \"b\"]"),

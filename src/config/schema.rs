@@ -9,6 +9,8 @@ pub enum Shape {
     Flag,
     /// A whole number from 1 up.
     Count,
+    /// The same, up to a number of tokens that nobody would pay for.
+    Amount,
     Rank,
     Text,
     Texts,
@@ -20,7 +22,7 @@ pub enum Shape {
 
 pub type Keys = &'static [(&'static str, Shape)];
 
-use Shape::{Count, Flag, Map, Rank, Table, Tables, Text, Texts};
+use Shape::{Amount, Count, Flag, Map, Rank, Table, Tables, Text, Texts};
 
 pub const ROOT: Keys = &[
     ("GithubURL", Text),
@@ -36,6 +38,7 @@ pub const ROOT: Keys = &[
     ("Workflows", Tables(WORKFLOW)),
     ("AI", Table(AI)),
     ("AIFeatures", Tables(FEATURE)),
+    ("Review", Table(REVIEW)),
     ("Plugins", Tables(PLUGIN)),
     ("ExperimentalLLMFileOrdering", Flag),
     ("ExperimentalLLMReviewEase", Flag),
@@ -78,6 +81,21 @@ const FEATURE: Keys = &[
     ("TimeoutSeconds", Count),
 ];
 
+const REVIEW: Keys = &[
+    ("Level", Text),
+    ("Concurrency", Count),
+    ("MaxFiles", Count),
+    ("MaxTokens", Amount),
+    ("RequestChangesOn", Text),
+    ("QuietApprove", Flag),
+    ("Dismiss", Text),
+    ("ProtectedCategories", Texts),
+    ("Ignore", Texts),
+    ("Roles", Map(&Table(ROLE))),
+];
+
+const ROLE: Keys = &[("Provider", Text), ("Command", Text), ("Model", Text)];
+
 const PLUGIN: Keys = &[
     ("Name", Text),
     ("Command", Text),
@@ -114,6 +132,7 @@ pub struct Raw {
     pub ai: RawAi,
     #[serde(rename = "AIFeatures")]
     pub features: Vec<RawFeature>,
+    pub review: RawReview,
     pub plugins: Vec<RawPlugin>,
     #[serde(rename = "ExperimentalLLMFileOrdering")]
     pub older_file_ordering: bool,
@@ -171,6 +190,29 @@ pub struct RawFeature {
     pub timeout_seconds: Option<u32>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct RawReview {
+    pub level: String,
+    pub concurrency: usize,
+    pub max_files: usize,
+    pub max_tokens: Option<usize>,
+    pub request_changes_on: String,
+    pub quiet_approve: bool,
+    pub dismiss: String,
+    pub protected_categories: Vec<String>,
+    pub ignore: Vec<String>,
+    pub roles: BTreeMap<String, RawRole>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct RawRole {
+    pub provider: Option<String>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawPlugin {
@@ -210,11 +252,29 @@ impl Default for Raw {
             ],
             ai: RawAi::default(),
             features: Vec::new(),
+            review: RawReview::default(),
             plugins: Vec::new(),
             older_file_ordering: false,
             older_review_ease: false,
             older_provider: None,
             older_model: None,
+        }
+    }
+}
+
+impl Default for RawReview {
+    fn default() -> Self {
+        Self {
+            level: "balanced".into(),
+            concurrency: 4,
+            max_files: 100,
+            max_tokens: None,
+            request_changes_on: "block".into(),
+            quiet_approve: true,
+            dismiss: "never".into(),
+            protected_categories: Vec::new(),
+            ignore: Vec::new(),
+            roles: BTreeMap::new(),
         }
     }
 }
@@ -240,12 +300,14 @@ mod tests {
 
     use super::*;
 
-    fn tables() -> [(Keys, Value); 5] {
+    fn tables() -> [(Keys, Value); 7] {
         [
             (ROOT, to_value(Raw::default()).unwrap()),
             (WORKFLOW, to_value(RawWorkflow::default()).unwrap()),
             (AI, to_value(RawAi::default()).unwrap()),
             (FEATURE, to_value(RawFeature::default()).unwrap()),
+            (REVIEW, to_value(RawReview::default()).unwrap()),
+            (ROLE, to_value(RawRole::default()).unwrap()),
             (PLUGIN, to_value(RawPlugin::default()).unwrap()),
         ]
     }

@@ -15,7 +15,10 @@ pub fn answer_stdin(env: &Environment, pause: bool) -> Result<String> {
     let prompt = std::io::read_to_string(std::io::stdin()).map_err(Error::internal)?;
     let samples = samples::all()?;
     let sample = samples.iter().find(|sample| prompt.contains(&sample.title));
-    let answer = sample.and_then(|sample| answer(sample, env.get("CRS_FEATURE")?, &prompt));
+    let answer = sample.and_then(|sample| match env.get("CRS_ROLE") {
+        Some(role) => review(sample, role, &prompt),
+        None => answer(sample, env.get("CRS_FEATURE")?, &prompt),
+    });
     if pause {
         std::thread::sleep(PAUSE);
     }
@@ -50,6 +53,35 @@ fn answer(sample: &Sample, feature: &str, prompt: &str) -> Option<String> {
         "review-ease" => format!("REVIEW_EASE: {}", script.ease),
         _ => return None,
     })
+}
+
+fn review(sample: &Sample, role: &str, prompt: &str) -> Option<String> {
+    let script = sample.review_script()?;
+    let answer = match role.split_once(':') {
+        Some(("reviewer", role)) => {
+            let own = &script["reviewers"][role];
+            if own["read"].is_string()
+                && prompt.contains("read_file")
+                && !prompt.contains("name=\"its result\"")
+            {
+                return Some(format!(
+                    "TOOL_CALL {}",
+                    json!({"name": "read_file", "arguments": {"path": own["read"]}})
+                ));
+            }
+            json!({"plan": own["plan"], "findings": own["findings"].as_array().cloned().unwrap_or_default()})
+        }
+        Some((_, role)) => {
+            let shown = prompt.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            let vote = |finding: Value| {
+                let said = script["votes"][role].get(finding["title"].as_str()?)?;
+                Some(json!({"id": finding.get("id")?, "vote": said[0], "reason": said[1]}))
+            };
+            json!({"votes": shown.filter_map(vote).collect::<Vec<_>>()})
+        }
+        None => script.get(role)?.clone(),
+    };
+    serde_json::to_string_pretty(&answer).ok()
 }
 
 fn changes(sample: &Sample, prompt: &str) -> Vec<Value> {

@@ -11,7 +11,7 @@ use crate::app::Remote;
 use crate::diff::Diff;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Checkout, Entry, Git};
-use crate::github::{Budget, Found, Mutation, Written};
+use crate::github::{Budget, Found, Mutation, PastComment, Written};
 use crate::locked;
 use crate::pull::{
     Commit, Discussion, Metadata, Pull, PullRef, Remark, RepoRef, ReviewState, State, Summary,
@@ -67,6 +67,11 @@ impl Remote for Samples {
 
     async fn file(&self, _: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
         Checkout::from(self.git.clone()).read(sha, path).await
+    }
+
+    /// The shop has no past.
+    async fn past_comments(&self, _: &RepoRef) -> Result<Vec<PastComment>> {
+        Ok(Vec::new())
     }
 
     /// Every search finds every open sample, and the workflows' own rules sort them out.

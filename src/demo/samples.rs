@@ -168,6 +168,14 @@ impl Sample {
         threads.chain(comments).filter_map(|(id, verdict)| Some((id, verdict.as_ref()?)))
     }
 
+    /// What the scripted reviewers, peers and lead say.
+    pub fn review_script(&self) -> Option<serde_json::Value> {
+        serde_json::from_slice(
+            FIXTURES.get_file(format!("pulls/{}/review.json", self.number))?.contents(),
+        )
+        .ok()
+    }
+
     /// Group 0 is the conversation, 1 the reviews, and each thread has its own after that.
     fn id(&self, group: usize, index: usize) -> String {
         format!("{}{group:02}{index:02}", self.number)

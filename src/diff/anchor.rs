@@ -83,6 +83,14 @@ impl Diff {
             .collect()
     }
 
+    /// The same lines without their markers.
+    pub(crate) fn text(&self, anchor: &Anchor) -> String {
+        self.code(anchor)
+            .split_inclusive('\n')
+            .map(|line| line.get(1..).unwrap_or_default())
+            .collect()
+    }
+
     pub(super) fn locate(&self, path: &str, span: Span) -> Result<Located<'_>, String> {
         let hunk_at = |point: Point| {
             let mut files = self.files.iter().filter(|file| file.path == path);

@@ -6,10 +6,9 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::report::location;
-use super::{Body, Feature, Place, Report, overview};
+use super::{Body, Feature, Given, Place, Report, overview};
 use crate::diff::Diff;
-use crate::model::{Failure, Model};
-use crate::pull::Pull;
+use crate::model::Failure;
 use crate::pull::paths::{self, Category};
 use crate::text;
 
@@ -41,7 +40,7 @@ impl Feature for FileOrdering {
         true
     }
 
-    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+    async fn run(&self, Given { pull, model, .. }: Given<'_>) -> Result<Report, Failure> {
         let paths = pull.diff.paths();
         if let Some(why) = pull.diff.gap.as_ref().filter(|_| paths.is_empty()) {
             return Ok(Report::insufficient(vec![format!("the diff: {why}")]));

@@ -2,6 +2,7 @@
 //! GitHub or the config file.
 
 mod comments_addressed;
+pub(crate) mod deep_review;
 mod feature_flags;
 pub(crate) mod file_ordering;
 mod overview;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
+pub(crate) use deep_review::Dossier;
 pub(crate) use report::Outcome;
 pub use report::{Annotation, Body, Place, Report, Severity};
 
@@ -66,7 +68,16 @@ pub trait Feature: Send + Sync {
         false
     }
 
-    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure>;
+    async fn run(&self, given: Given<'_>) -> Result<Report, Failure>;
+}
+
+/// What a run has to work with.
+#[non_exhaustive]
+pub struct Given<'a> {
+    pub pull: &'a Pull,
+    pub model: &'a Model,
+    /// The repository and what is remembered of it, for the feature that needs them.
+    pub(crate) dossier: Option<Dossier>,
 }
 
 /// The features that a program offers.
@@ -81,6 +92,7 @@ impl Registry {
             .with(feature_flags::FeatureFlags)
             .with(file_ordering::FileOrdering)
             .with(review_ease::ReviewEase)
+            .with(deep_review::DeepReview)
     }
 
     /// Adds a feature, in place of any with the same id.

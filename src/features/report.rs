@@ -45,6 +45,8 @@ pub(crate) enum Outcome {
 pub struct Body {
     pub(crate) markdown: String,
     pub(crate) places: Vec<PlacedRows>,
+    #[serde(default)]
+    pub(crate) folds: Vec<Fold>,
     #[serde(skip)]
     rows: usize,
     #[serde(skip)]
@@ -59,6 +61,16 @@ pub struct Place {
     pub side: Option<Side>,
     pub comment_id: Option<String>,
     pub thread_id: Option<String>,
+    /// A deep review's fingerprint.
+    pub finding: Option<String>,
+}
+
+/// Rows that start folded. The first is their heading.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Fold {
+    key: String,
+    first_row: usize,
+    last_row: usize,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -78,6 +90,15 @@ pub struct Annotation {
     pub severity: Severity,
     /// Plain text.
     pub content: String,
+    #[serde(default)]
+    pub(crate) finding: Option<String>,
+}
+
+impl Annotation {
+    /// On a line of the new file.
+    pub fn new(filename: String, line: u32, severity: Severity, content: String) -> Self {
+        Self { filename, line, side: Side::Right, severity, content, finding: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -146,6 +167,14 @@ impl Body {
         }));
     }
 
+    /// A heading whose contents start folded. `key` names it from one drawing to the next.
+    pub(super) fn fold(&mut self, key: &str, title: &str, fill: impl FnOnce(&mut Self)) {
+        self.heading(title);
+        let first_row = self.rows - 1;
+        fill(self);
+        self.folds.push(Fold { key: key.into(), first_row, last_row: self.rows - 1 });
+    }
+
     /// Says what the model could not do, and what it could not see.
     pub(super) fn caveats(&mut self, failure: Option<&Failure>, cut: Option<&str>) {
         if let Some(failure) = failure {
@@ -165,6 +194,9 @@ impl Body {
         self.rows += 2;
         for placed in &mut self.places {
             (placed.first_row, placed.last_row) = (placed.first_row + 2, placed.last_row + 2);
+        }
+        for fold in &mut self.folds {
+            (fold.first_row, fold.last_row) = (fold.first_row + 2, fold.last_row + 2);
         }
     }
 

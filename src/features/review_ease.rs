@@ -3,9 +3,8 @@
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::{Body, Feature, Report, overview};
-use crate::model::{Failure, Model};
-use crate::pull::Pull;
+use super::{Body, Feature, Given, Report, overview};
+use crate::model::Failure;
 use crate::text::{self, markdown};
 
 pub const ID: &str = "review-ease";
@@ -38,7 +37,7 @@ impl Feature for ReviewEase {
         true
     }
 
-    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+    async fn run(&self, Given { pull, model, .. }: Given<'_>) -> Result<Report, Failure> {
         if pull.diff.files.is_empty() {
             return Ok(Report::insufficient(vec!["the diff".into()]));
         }

@@ -1,6 +1,7 @@
 //! Running git: local ranges, the user's clones, and our own mirrors.
 
 mod checkout;
+mod history;
 mod mirror;
 mod range;
 mod tree;

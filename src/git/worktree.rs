@@ -49,6 +49,16 @@ impl Git {
         })
     }
 
+    /// Removes this worktree, unless the user has changed or added anything in it.
+    pub async fn remove_worktree(&self) -> Result<()> {
+        let git = self.without_filters().await;
+        if !git.has_work().await? {
+            // Git itself refuses if there are files that it does not track.
+            git.run(&["worktree", "remove", &self.dir.to_string_lossy()]).await?;
+        }
+        Ok(())
+    }
+
     /// Changed files, a branch of the user's, or a commit that they made.
     async fn has_work(&self) -> Result<bool> {
         let is_on_branch = self.line_if_any(&["symbolic-ref", "--quiet", "HEAD"]).await?.is_some();

@@ -4,6 +4,7 @@ mod contents;
 mod diff;
 mod document;
 mod graphql;
+mod past;
 mod pull;
 mod search;
 mod token;
@@ -14,6 +15,7 @@ mod write;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+pub use past::PastComment;
 pub use search::{Found, SEARCH_LIMIT};
 pub use transport::Budget;
 pub use write::{Mutation, Written, known_emoji};

@@ -137,6 +137,7 @@ pub struct Comment {
     commit: Option<Commit>,
     diff_hunk: String,
     viewer_did_author: bool,
+    author_association: String,
     pull_request_review: Value,
     reaction_groups: Option<Vec<ReactionGroup>>,
 }
@@ -189,6 +190,7 @@ impl PullRequest {
             ("rebaseMergeAllowed", "REBASE"),
         ];
         Metadata {
+            rules: None,
             node_id: self.id.clone(),
             owner: owner.into(),
             repo: repo.into(),
@@ -376,6 +378,8 @@ impl Comment {
             created_at: self.submitted_at.or(self.created_at)?,
             url: self.url,
             mine: self.viewer_did_author,
+            by_maintainer: ["OWNER", "MEMBER", "COLLABORATOR"]
+                .contains(&self.author_association.as_str()),
             review_id: self.pull_request_review["id"].as_str().map(Into::into),
             reactions: self
                 .reaction_groups

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::answer::{Answer, without_thinking};
-use super::{Failure, Model, Prompt};
-use crate::{locked, text};
+use super::{BYTES_A_TOKEN, Failure, Model, Prompt, Usage};
+use crate::text;
 
 const MAX_TURNS: usize = 6;
 const CALLS_PER_TURN: usize = 4;
@@ -59,7 +59,7 @@ struct Session<'a> {
 
 pub(super) async fn converse(
     model: &Model,
-    mut prompt: Prompt,
+    prompt: &mut Prompt,
     workspace: &dyn Workspace,
     tools: &[Tool],
 ) -> Result<Answer, Failure> {
@@ -70,22 +70,26 @@ pub(super) async fn converse(
         .collect();
     prompt.instruct(ABOUT_TOOLS);
     tools.iter().for_each(|tool| prompt.instruct(tool.description()));
-    let mut session =
-        Session { workspace, tools, answer: Answer::new(String::new()), room: MAX_RESULT_BYTES };
+    let room = model.allowance.map_or(MAX_RESULT_BYTES, |allowance| {
+        (allowance.tokens_a_call * BYTES_A_TOKEN).saturating_sub(prompt.len()).min(MAX_RESULT_BYTES)
+    });
+    let mut session = Session { workspace, tools, answer: Answer::new(String::new()), room };
     for turn in 1..=MAX_TURNS {
-        if turn == MAX_TURNS {
+        let is_last = turn == MAX_TURNS || turn > 1 && is_spent(model);
+        if is_last {
             prompt.remark(LAST_TURN);
         }
-        (model.progress)(format!("Turn {turn} of at most {MAX_TURNS}"));
-        session.answer.text = model.call(&prompt).await?;
+        model.stream.say(format!("Turn {turn} of at most {MAX_TURNS}"));
+        session.answer.text = model.call(prompt).await?;
         let calls = calls_in(&session.answer.text);
-        if calls.is_empty() || turn == MAX_TURNS {
+        if calls.is_empty() || is_last {
             break;
         }
         for call in calls.iter().take(CALLS_PER_TURN) {
-            locked(&model.usage).tool_calls += 1;
+            model.spend(&Usage { tool_calls: 1, ..Usage::default() });
             let result =
                 session.perform(call, model).await.unwrap_or_else(|why| format!("Error: {why}"));
+            model.stream.show("The tool answered", &result);
             prompt.quote("your tool call", &text::excerpt(call, 500));
             prompt.quote("its result", &result);
         }
@@ -94,6 +98,12 @@ pub(super) async fn converse(
         }
     }
     Ok(session.answer)
+}
+
+fn is_spent(model: &Model) -> bool {
+    model
+        .allowance
+        .is_some_and(|allowance| model.usage().estimated_tokens() >= allowance.tokens_a_run)
 }
 
 /// What follows the marker, on each line that starts with it.
@@ -142,10 +152,9 @@ impl Tool {
 
 impl Session<'_> {
     async fn perform(&mut self, call: &str, model: &Model) -> Result<String, String> {
-        let (tool, argument) = self
-            .parse(call)
-            .inspect_err(|_| (model.progress)("A tool call was not valid".into()))?;
-        (model.progress)(format!("{} {}", tool.name(), text::excerpt(&argument, 100)));
+        let (tool, argument) =
+            self.parse(call).inspect_err(|_| model.stream.say("A tool call was not valid"))?;
+        model.stream.say(format!("{} {}", tool.name(), text::excerpt(&argument, 100)));
         if self.room == 0 {
             return Err("there is no room for more results. Answer now.".into());
         }

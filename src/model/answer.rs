@@ -65,6 +65,13 @@ impl Answer {
         Ok(parts.objects.into_iter().flat_map(entries).collect())
     }
 
+    /// The last JSON object that has this key.
+    pub(crate) fn object(&self, key: &str) -> Result<Value, Failure> {
+        let found =
+            Parts::of(&self.text).objects.into_iter().rfind(|object| object.get(key).is_some());
+        found.ok_or_else(|| self.unreadable(&format!("whole JSON object with \"{key}\"")))
+    }
+
     /// The failure to report when the answer has no `expected` in it.
     pub fn unreadable(&self, expected: &str) -> Failure {
         let message = format!(

@@ -11,6 +11,7 @@ pub struct Program {
     path: PathBuf,
     words: Vec<String>,
     feature: &'static str,
+    duty: Option<String>,
     env: Environment,
 }
 
@@ -18,6 +19,7 @@ impl Program {
     pub fn find(
         words: &[String],
         feature: &'static str,
+        duty: Option<String>,
         env: &Environment,
     ) -> Result<Self, Failure> {
         let name = words.first().map_or("", String::as_str);
@@ -25,7 +27,7 @@ impl Program {
             let message = format!("The model's program \"{name}\" was not found; install it, or give its full path in Command.");
             Failure::new(Stage::ClientInit, message)
         })?;
-        Ok(Self { path, words: words.to_vec(), feature, env: env.clone() })
+        Ok(Self { path, words: words.to_vec(), feature, duty, env: env.clone() })
     }
 
     /// Without the arguments, which may hold a key.
@@ -50,6 +52,7 @@ impl Program {
         let mut command = process::command(&self.path, &self.env);
         command.args(self.words.iter().skip(1)).current_dir(empty.path()).env("PWD", empty.path());
         command.env("CRS_FEATURE", self.feature).env_remove("CRS_ROLE");
+        command.envs(self.duty.iter().map(|duty| ("CRS_ROLE", duty)));
         // These two replace `@path` in a prompt with that file, so a comment could read the user's.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         let input = match known_cli(&self.words) {

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::provider::MAX_ANSWER_BYTES;
-use super::{Failure, Progress, Stage};
+use super::{Failure, Stage, Stream};
 use crate::env::Environment;
 use crate::error::root_cause;
 use crate::{http, text};
@@ -81,7 +81,7 @@ impl Endpoint {
         &self,
         request: &Value,
         deadline: Instant,
-        progress: &Progress,
+        stream: &Stream,
     ) -> Result<Value, Failure> {
         let build = async || {
             http::client(&self.url).map_err(|why| {
@@ -108,7 +108,7 @@ impl Endpoint {
             if attempt == RETRIES || wait >= deadline.saturating_duration_since(Instant::now()) {
                 return Err(failure);
             }
-            progress(format!(
+            stream.say(format!(
                 "{} did not answer; trying again in {:.0} s",
                 self.server(),
                 wait.as_secs_f64().ceil()

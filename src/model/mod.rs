@@ -8,6 +8,7 @@ mod gemini;
 mod hosted;
 mod prompt;
 mod provider;
+mod stream;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -20,6 +21,7 @@ pub(crate) use agent::Workspace;
 pub use answer::Answer;
 pub use prompt::Prompt;
 pub(crate) use provider::{Provider, Tokens};
+pub(crate) use stream::{Progress, State, Step, Stream};
 
 use crate::config::{FeatureSettings, Mode};
 use crate::env::Environment;
@@ -33,11 +35,37 @@ pub struct Model {
     mode: Mode,
     tools: Option<(Arc<dyn Workspace>, &'static [Tool])>,
     deadline: Instant,
-    progress: Progress,
+    stream: Stream,
     usage: Mutex<Usage>,
+    /// Of the whole run, with every role's.
+    total: Arc<Mutex<Usage>>,
+    allowance: Option<Allowance>,
+    settings: FeatureSettings,
+    env: Environment,
 }
 
-pub(crate) type Progress = Arc<dyn Fn(String) + Send + Sync>;
+/// One conversation among the several of a run.
+pub(crate) struct Seat {
+    /// Whose provider answers, by the name that the config gives it.
+    pub role: &'static str,
+    /// What a command is told in `CRS_ROLE`.
+    pub duty: String,
+    /// The name of its stream.
+    pub name: String,
+    pub has_tools: bool,
+    pub deadline: Instant,
+    pub allowance: Allowance,
+}
+
+/// Where an agent must stop looking and answer.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Allowance {
+    pub tokens_a_call: usize,
+    pub tokens_a_run: usize,
+}
+
+/// For budgets, and for a provider that counts none.
+pub(crate) const BYTES_A_TOKEN: usize = 4;
 
 /// What a run has spent so far.
 #[derive(Debug, Clone, Default)]
@@ -45,6 +73,7 @@ pub(crate) struct Usage {
     pub calls: usize,
     pub tool_calls: usize,
     pub prompt_bytes: usize,
+    pub answer_bytes: usize,
     pub tokens: Tokens,
 }
 
@@ -97,13 +126,35 @@ impl Model {
         progress: Progress,
     ) -> Self {
         Self {
-            provider: Provider::new(settings, env),
+            provider: Provider::new(&settings.provider, settings.id, None, env),
             provider_name: settings.provider_name.clone(),
             mode: settings.mode,
             tools: None,
             deadline,
-            progress,
+            stream: Stream::new(None, progress),
             usage: Mutex::default(),
+            total: Arc::default(),
+            allowance: None,
+            settings: settings.clone(),
+            env: env.clone(),
+        }
+    }
+
+    /// The model of one seat, with a stream and a count of its own.
+    pub(crate) fn seated(&self, seat: Seat) -> Self {
+        let choice = self.settings.provider_of(seat.role);
+        Self {
+            provider: Provider::new(choice, self.settings.id, Some(seat.duty), &self.env),
+            provider_name: self.provider_name.clone(),
+            mode: self.mode,
+            tools: self.tools.clone().filter(|_| seat.has_tools),
+            deadline: seat.deadline,
+            stream: self.stream.branch(seat.name),
+            usage: Mutex::default(),
+            total: Arc::clone(&self.total),
+            allowance: Some(seat.allowance),
+            settings: self.settings.clone(),
+            env: self.env.clone(),
         }
     }
 
@@ -113,17 +164,25 @@ impl Model {
     }
 
     /// One call, or in agent mode up to six.
-    pub async fn ask(&self, prompt: Prompt) -> Result<Answer, Failure> {
-        let provider = self.provider.as_ref().map_err(Clone::clone)?;
+    pub async fn ask(&self, mut prompt: Prompt) -> Result<Answer, Failure> {
+        self.converse(&mut prompt).await
+    }
+
+    /// Leaves in `prompt` what the tools showed, so that the conversation can go on.
+    pub(crate) async fn converse(&self, prompt: &mut Prompt) -> Result<Answer, Failure> {
+        self.provider.as_ref().map_err(Clone::clone)?;
         match &self.tools {
             Some((workspace, tools)) => {
                 agent::converse(self, prompt, workspace.as_ref(), tools).await
             }
-            None => {
-                (self.progress)(format!("Asking {}", provider.model_name()));
-                self.call(&prompt).await.map(Answer::new)
-            }
+            None => self.ask_once(prompt).await,
         }
+    }
+
+    /// One call in any mode.
+    pub(crate) async fn ask_once(&self, prompt: &Prompt) -> Result<Answer, Failure> {
+        self.stream.say(format!("Asking {}", self.name().map_err(Clone::clone)?));
+        self.call(prompt).await.map(Answer::new)
     }
 
     /// `asked` is how many things the model was to judge; `failure` is why it did not.
@@ -141,8 +200,22 @@ impl Model {
         }
     }
 
+    /// Of the whole run.
     pub(crate) fn usage(&self) -> Usage {
+        locked(&self.total).clone()
+    }
+
+    /// Of this seat alone.
+    pub(crate) fn own_usage(&self) -> Usage {
         locked(&self.usage).clone()
+    }
+
+    pub(crate) fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    pub(crate) fn deadline(&self) -> Instant {
+        self.deadline
     }
 
     /// The model's name, or why there is none.
@@ -152,14 +225,31 @@ impl Model {
 
     async fn call(&self, prompt: &Prompt) -> Result<String, Failure> {
         let provider = self.provider.as_ref().map_err(Clone::clone)?;
-        {
-            let mut usage = locked(&self.usage);
-            usage.calls += 1;
-            usage.prompt_bytes += prompt.len();
-        }
-        let completion = provider.complete(prompt, self.deadline, &self.progress).await?;
-        locked(&self.usage).tokens.add(completion.tokens);
+        self.spend(&Usage { calls: 1, prompt_bytes: prompt.len(), ..Usage::default() });
+        let completion = provider.complete(prompt, self.deadline, &self.stream).await?;
+        let answer_bytes = completion.text.len();
+        self.spend(&Usage { answer_bytes, tokens: completion.tokens, ..Usage::default() });
+        self.stream.show("Replied", &self.env.mask_secrets(&completion.text));
         completion.into_text(prompt)
+    }
+
+    fn spend(&self, more: &Usage) {
+        locked(&self.usage).add(more);
+        locked(&self.total).add(more);
+    }
+}
+
+impl Usage {
+    pub fn add(&mut self, more: &Self) {
+        self.calls += more.calls;
+        self.tool_calls += more.tool_calls;
+        self.prompt_bytes += more.prompt_bytes;
+        self.answer_bytes += more.answer_bytes;
+        self.tokens.add(more.tokens);
+    }
+
+    fn estimated_tokens(&self) -> usize {
+        (self.prompt_bytes + self.answer_bytes) / BYTES_A_TOKEN
     }
 }
 

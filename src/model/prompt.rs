@@ -14,9 +14,18 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(instructions: &'static str) -> Self {
-        Self {
-            instructions: format!("{}\n\n{ABOUT_FENCES}", instructions.trim_end()),
-            material: String::new(),
+        Self::of_parts(&[instructions])
+    }
+
+    pub(crate) fn of_parts(instructions: &[&'static str]) -> Self {
+        let parts = instructions.iter().flat_map(|part| [part.trim_end(), "\n\n"]);
+        Self { instructions: parts.chain([ABOUT_FENCES]).collect(), material: String::new() }
+    }
+
+    /// As [`Self::quote`], but leaves out a text that is empty.
+    pub(crate) fn quote_if_any(&mut self, name: &'static str, text: &str) {
+        if !text.trim().is_empty() {
+            self.quote(name, text);
         }
     }
 
@@ -46,7 +55,7 @@ impl Prompt {
         &self.material
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.instructions.len() + self.material.len()
     }
 }

@@ -4,8 +4,8 @@ use tokio::time::Instant;
 
 use super::command::Program;
 use super::hosted::Endpoint;
-use super::{Failure, Progress, Prompt, Stage, chat, gemini};
-use crate::config::{FeatureSettings, ProviderChoice};
+use super::{Failure, Prompt, Stage, Stream, chat, gemini};
+use crate::config::ProviderChoice;
 use crate::env::Environment;
 
 /// Far above any real answer, and small enough to keep in memory many times over.
@@ -37,9 +37,14 @@ pub struct Tokens {
 
 impl Provider {
     /// A key is read only here, after its provider was chosen.
-    pub fn new(settings: &FeatureSettings, env: &Environment) -> Result<Self, Failure> {
+    pub fn new(
+        choice: &Result<ProviderChoice, String>,
+        feature: &'static str,
+        duty: Option<String>,
+        env: &Environment,
+    ) -> Result<Self, Failure> {
         let misconfigured = |why: &String| Failure::new(Stage::ClientInit, format!("{why}."));
-        Ok(match settings.provider.as_ref().map_err(misconfigured)? {
+        Ok(match choice.as_ref().map_err(misconfigured)? {
             ProviderChoice::Gemini { url } => Self::Gemini(gemini::endpoint(url, env)?),
             ProviderChoice::OpenRouter { url, model } => {
                 Self::Chat { endpoint: chat::openrouter(url, env)?, model: model.clone() }
@@ -48,7 +53,7 @@ impl Provider {
                 Self::Chat { endpoint: chat::openai(url, env)?, model: model.clone() }
             }
             ProviderChoice::Command { words } => {
-                Self::Command(Program::find(words, settings.id, env)?)
+                Self::Command(Program::find(words, feature, duty, env)?)
             }
         })
     }
@@ -65,14 +70,14 @@ impl Provider {
         &self,
         prompt: &Prompt,
         deadline: Instant,
-        progress: &Progress,
+        stream: &Stream,
     ) -> Result<Completion, Failure> {
         match self {
-            Self::Gemini(endpoint) => Ok(gemini::read(
-                &endpoint.post(&gemini::request(prompt), deadline, progress).await?,
-            )),
+            Self::Gemini(endpoint) => {
+                Ok(gemini::read(&endpoint.post(&gemini::request(prompt), deadline, stream).await?))
+            }
             Self::Chat { endpoint, model } => Ok(chat::read(
-                &endpoint.post(&chat::request(prompt, model), deadline, progress).await?,
+                &endpoint.post(&chat::request(prompt, model), deadline, stream).await?,
             )),
             Self::Command(program) => program.complete(prompt).await,
         }

@@ -46,6 +46,8 @@ pub struct Comment {
     pub reactions: Vec<Reaction>,
     /// The token's user wrote it.
     pub mine: bool,
+    /// Its author is an owner, a member or a collaborator.
+    pub by_maintainer: bool,
     /// The node id of the review that it came with.
     pub review_id: Option<String>,
 }

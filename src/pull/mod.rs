@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
 pub use draft::{Draft, PendingComment, PendingReview, Spot, Subject};
 pub use outgoing::{
-    Delivery, Destination, Note, Outgoing, Plan, Posted, ReviewOrder, Verdict, Write,
+    Delivery, Destination, Note, Outgoing, Plan, Posted, Prepared, ReviewOrder, Verdict, Write,
 };
 pub use summary::{Asked, Remark, Summary};
 pub use target::{Host, PullRef, Range, RepoRef, Target};
@@ -69,6 +69,18 @@ pub struct Metadata {
     pub requested_reviewers: Vec<String>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    /// Loaded only once a deep review has needed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rules: Option<RulesFile>,
+}
+
+/// The repository's `.crs.toml`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RulesFile {
+    /// The base that it was read at. Another than today's means that it could not be read there.
+    pub base_sha: String,
+    /// Empty if there is no such file.
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +119,8 @@ pub struct Version {
     pub head_sha: String,
     pub digest: String,
     pub diff_id: String,
+    /// A digest of the title, the description and the repository's rules.
+    pub terms: String,
 }
 
 /// A pull request with its version worked out.
@@ -139,9 +153,23 @@ impl Snapshot {
 impl From<Pull> for Snapshot {
     fn from(pull: Pull) -> Self {
         let head_sha = pull.metadata.head_sha.clone();
-        let version =
-            Version { head_sha, digest: pull.discussion.digest(), diff_id: pull.diff.id() };
+        let (digest, diff_id) = (pull.discussion.digest(), pull.diff.id());
+        let version = Version { head_sha, digest, diff_id, terms: pull.metadata.terms() };
         Self { pull: Arc::new(pull), version }
+    }
+}
+
+impl Metadata {
+    pub(crate) fn has_current_rules(&self) -> bool {
+        self.rules.as_ref().is_some_and(|rules| rules.base_sha == self.base_sha)
+    }
+
+    fn terms(&self) -> String {
+        let rules = self
+            .rules
+            .as_ref()
+            .map_or(Some(""), |rules| self.has_current_rules().then_some(&rules.text));
+        crate::text::digest(&serde_json::json!([self.title, self.body, rules]).to_string(), 32)
     }
 }
 

@@ -92,8 +92,21 @@ pub struct ReviewOrder {
     pub seen: Option<PendingReview>,
     /// Stored before the first write, so its presence means that GitHub may have something.
     pub plan: Option<Plan>,
+    /// Set if it is a deep review's, and not made of the user's drafts.
+    pub prepared: Option<Prepared>,
     pub url: String,
     pub sent_at: Option<Timestamp>,
+}
+
+/// The comments of a review that the user has seen whole.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Prepared {
+    /// Their lines are those of the order's head.
+    pub notes: Vec<Note>,
+    /// The body to send with no notes, if GitHub refuses the place of one.
+    pub whole_body: String,
+    /// Our own threads that are resolved once it is sent.
+    pub resolves: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -109,10 +122,10 @@ pub struct Plan {
     pub review_id: Option<String>,
 }
 
-/// A draft with its place in the commit that it is sent for.
+/// A comment with its place in the commit that it is sent for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Note {
-    pub draft: i64,
+    pub draft: Option<i64>,
     pub body: String,
     pub to: Destination,
 }
@@ -155,6 +168,11 @@ impl Write {
         }
     }
 
+    /// Whether it takes the user's drafts and summary with it.
+    pub fn is_users_review(&self) -> bool {
+        matches!(self, Self::Review(order) if order.prepared.is_none())
+    }
+
     /// The text that the user wrote for it.
     pub fn body(&self) -> &str {
         match self {
@@ -166,6 +184,7 @@ impl Write {
 
     pub fn summary(&self) -> String {
         let what = match self {
+            Self::Review(order) if order.prepared.is_some() => return "Deep review".into(),
             Self::Review(order) if order.event == Verdict::Approve => "Approval",
             Self::Review(order) if order.event == Verdict::RequestChanges => "Change request",
             Self::Review(_) => "Review",
@@ -251,8 +270,8 @@ impl Note {
 }
 
 impl Plan {
-    /// The drafts that a published review holds.
-    pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<i64> {
+    /// The notes that a published review holds.
+    pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<&Note> {
         let comments: Vec<PendingComment> = discussion
             .threads
             .known()
@@ -262,7 +281,7 @@ impl Plan {
         self.find(&comments)
             .0
             .into_iter()
-            .filter_map(|(note, comment)| comment.map(|_| note.draft))
+            .filter_map(|(note, comment)| comment.map(|_| note))
             .collect()
     }
 

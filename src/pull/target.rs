@@ -109,6 +109,10 @@ impl RepoRef {
         [&self.host.name().replace(':', "_"), &self.owner, &self.name].iter().collect()
     }
 
+    pub fn url(&self) -> String {
+        format!("{}/{self}", self.host.web())
+    }
+
     pub fn git_url(&self) -> String {
         format!("{}/{self}.git", self.host.web())
     }
@@ -143,11 +147,19 @@ impl Target {
             Self::Range(_) => self.to_string(),
         }
     }
+
+    /// What the store files its repository under: an address, or a folder.
+    pub fn repository(&self) -> String {
+        match self {
+            Self::Pull(pull) => pull.repo.url(),
+            Self::Range(range) => range.dir.display().to_string(),
+        }
+    }
 }
 
 impl PullRef {
     pub fn url(&self) -> String {
-        format!("{}/{}/pull/{}", self.repo.host.web(), self.repo, self.number)
+        format!("{}/pull/{}", self.repo.url(), self.number)
     }
 }
 

@@ -16,7 +16,8 @@ use serde_json::{Map, Value, json};
 
 use super::params::{AnyFeature, List, Named, Nothing, Open, Part, Plugins, Refresh, Run};
 use super::reviewing::{self, One};
-use crate::app::{App, Seen, Submission, Viewing, WholePull};
+use crate::app::{App, Publishing, Seen, Submission, Update, Viewing, WholePull};
+use crate::config::Overrides;
 use crate::error::{Error, Kind, Result};
 use crate::pull::Target;
 
@@ -63,6 +64,7 @@ pub fn table(app: &Arc<App>) -> Result<Methods, RegisterMethodError> {
         app.update_config(changes).await
     })?;
     add_reviewing(&mut table)?;
+    add_deep_review(&mut table)?;
     Ok(table.0.into())
 }
 
@@ -103,6 +105,24 @@ fn add_reviewing(table: &mut Table) -> Registered {
         |app, Nothing {}| async move { Ok(json!({"hosts": app.hosts().await?})) },
     )?;
     table.add("SetToken", reviewing::set_token)
+}
+
+fn add_deep_review(table: &mut Table) -> Registered {
+    table.about("UpdateFinding", |app, target, update: Update| async move {
+        app.update_finding(&target, update).await
+    })?;
+    table.about("CloseReview", |app, target, Nothing {}| async move {
+        Ok(json!({"output": app.close_review(&target).await?, "target": target}))
+    })?;
+    table.about("PublishReview", |app, target, asked: Publishing| async move {
+        app.publish(&target, &Overrides::default(), asked).await
+    })?;
+    table.about("GetLearned", |app, target, Nothing {}| async move {
+        app.learned(target.repository()).await
+    })?;
+    table.about("ForgetLearned", |app, target, One { id }| async move {
+        Ok(json!({"forgotten": app.forget(target.repository(), id.0).await?}))
+    })
 }
 
 async fn open(

@@ -1,15 +1,17 @@
 //! When a stored result answers a request.
 
 use super::{Job, Trigger};
-use crate::config::Mode;
+use crate::config::{FeatureSettings, Mode};
 use crate::features::Feature;
 use crate::pull::Version;
 use crate::store::{Attempts, Brief, Quality, StoredResult};
+use crate::text;
 
 /// The part of a pull request's version that this feature's results depend on.
-pub fn key_of(feature: &dyn Feature, version: &Version) -> Version {
+pub fn key_of(feature: &dyn Feature, settings: &FeatureSettings, version: &Version) -> Version {
     let digest = if feature.code_only() { "code-only".into() } else { version.digest.clone() };
-    Version { digest, ..version.clone() }
+    let terms = settings.terms().map(|terms| text::digest(&(terms + &version.terms), 32));
+    Version { digest, terms: terms.unwrap_or_default(), ..version.clone() }
 }
 
 /// Of results that come newest first, the one for `key`, or else the newest.
@@ -23,7 +25,7 @@ pub fn covering<'a, T>(
 
 /// Whether the job has anything to do, going by the store.
 pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
-    let key = attempts.current.as_ref().map(|version| key_of(job.feature.as_ref(), version));
+    let key = attempts.current.as_ref().map(|version| job.key(version));
     // What lacked its input was no try once the input has changed, even under the same head.
     let was_a_try = |brief: &&Brief| {
         brief.quality != Quality::InsufficientInput || Some(&brief.covers) == key.as_ref()
@@ -37,7 +39,7 @@ pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
     let mut tried = results.chain(attempts.failure.iter().map(|failure| &failure.covers));
     match (&job.trigger, key.clone()) {
         (Trigger::Synced(head), _) => !tried.any(|covers| covers.head_sha == *head),
-        (Trigger::Forced, _) | (_, None) => true,
+        (Trigger::Forced | Trigger::Continued, _) | (_, None) => true,
         (Trigger::Opened, Some(key)) => !tried.any(|covers| *covers == key),
         (Trigger::Applied, Some(key)) => whole(attempts).all(|result| result.brief.covers != key),
         (Trigger::Asked, Some(key)) => {
@@ -49,11 +51,12 @@ pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
 
 /// A result that saves this run its model call, now that the pull request has been fetched.
 pub fn reusable<'a>(attempts: &'a Attempts, key: &Version, job: &Job) -> Option<&'a StoredResult> {
-    if job.trigger == Trigger::Forced || has_failed_on(attempts, key) {
+    if matches!(job.trigger, Trigger::Forced | Trigger::Continued) || has_failed_on(attempts, key) {
         return None;
     }
-    // An agent may have read files outside the diff, which a rebase can change.
-    let reads_diff_alone = job.feature.code_only() && job.settings.mode == Mode::Oneshot;
+    // An agent or a deep review has read files outside the diff, which a rebase can change.
+    let reads_diff_alone =
+        job.feature.code_only() && job.settings.mode == Mode::Oneshot && key.terms.is_empty();
     whole(attempts).find(|result| {
         result.brief.covers == *key
             || reads_diff_alone && result.brief.covers.diff_id == key.diff_id

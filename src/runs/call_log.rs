@@ -31,6 +31,7 @@ impl Entry {
             match job.trigger {
                 Trigger::Asked => "asked for",
                 Trigger::Forced => "asked for, forced",
+                Trigger::Continued => "asked for, to add to the stored result",
                 Trigger::Applied => "applied, on opening",
                 Trigger::Opened => "automatic, on opening",
                 Trigger::Synced(_) => "automatic, after a sync",

@@ -16,9 +16,9 @@ use super::slots::Ticket;
 use super::{AiOutput, Job, Order, Runner, Trigger, cache, lock_name, take};
 use crate::config::Mode;
 use crate::error::{Error, Result};
-use crate::features::{Outcome, Report};
+use crate::features::{Given, Outcome, Report};
 use crate::home::Held;
-use crate::model::{Failure, Model, Stage};
+use crate::model::{Failure, Model, Stage, State};
 use crate::pull::{Pull, Version};
 use crate::store::{Attempts, Brief, Quality, StoredFailure, StoredResult};
 use crate::{locked, text};
@@ -54,12 +54,12 @@ impl Runner {
         drop(slot);
         // Another process got there first, and our client will hear from that one.
         if !has_run && self.is_pending(&job.target, job.feature.id()) {
-            return self.follow(&job.target, &job.feature, Arc::clone(&job.context));
+            return self.follow(&job);
         }
-        let output = self.output(&job.target, job.feature.as_ref()).await;
+        let output = self.output(&job).await;
         let failure = unsaved.or(output.as_ref().err().cloned());
         let output = output.unwrap_or_else(|_| {
-            AiOutput::new(job.feature.as_ref(), &Attempts::default(), false, Timestamp::now())
+            AiOutput::new(&job, &Attempts::default(), Report::default(), false, Timestamp::now())
         });
         let output =
             failure.into_iter().fold(output, |output, error| output.failed(error.to_string()));
@@ -80,7 +80,7 @@ impl Runner {
     ) -> Option<Ticket> {
         let ticket = self.slots.ticket();
         if ticket.is_waiting() {
-            job.context.progress(&job.target, job.feature.id(), "Queued".into());
+            job.say("Queued", State::Waiting);
         }
         tokio::select! {
             () = ticket.called() => {}
@@ -106,7 +106,7 @@ impl Runner {
         let mut entry = Entry::new(job);
         let (context, target, id) =
             (Arc::clone(&job.context), job.target.clone(), job.feature.id());
-        let progress = Arc::new(move |message| context.progress(&target, id, message));
+        let progress = Arc::new(move |step| context.progress(&target, id, step));
         let mut model = Model::new(&job.settings, &self.env, deadline, progress);
         let mut key = None;
         let ending = tokio::select! {
@@ -147,10 +147,9 @@ impl Runner {
         entry: &mut Entry,
     ) -> Result<Report, Failure> {
         let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
-        job.context.progress(&job.target, job.feature.id(), "Started".into());
-        let (snapshot, unfetched) =
-            job.context.fresh(&job.target, job.since, job.patience()).await.map_err(no_input)?;
-        let key = key.insert(cache::key_of(job.feature.as_ref(), &snapshot.version));
+        job.say("Started", State::Running);
+        let (snapshot, unfetched) = job.context.fresh(job).await.map_err(no_input)?;
+        let key = key.insert(job.key(&snapshot.version));
         entry.note_inputs(&snapshot.pull, key);
         let age_warning = unfetched.map(|error| age_warning(&snapshot.pull, &error));
         let attempts =
@@ -169,13 +168,12 @@ impl Runner {
         {
             return Err(Failure::new(Stage::Input, failure.message));
         }
+        let (workspace, dossier) = job.context.prepare(job, &snapshot).await.map_err(no_input)?;
         if job.settings.mode == Mode::Agent {
-            model.give_tools(
-                job.context.workspace(&job.target, &key.head_sha).await,
-                job.feature.tools(),
-            );
+            model.give_tools(workspace, job.feature.tools());
         }
-        job.feature.run(&snapshot.pull, model).await.map(|report| Report { age_warning, ..report })
+        let given = Given { pull: &snapshot.pull, model, dossier };
+        job.feature.run(given).await.map(|report| Report { age_warning, ..report })
     }
 
     async fn save(&self, job: &Job, covers: Version, report: &Report) -> Result<()> {
@@ -206,8 +204,7 @@ impl Runner {
 
     async fn save_failure(&self, job: &Job, key: Option<Version>, failure: &Failure) -> Result<()> {
         let attempts = self.store.attempts(&job.target, job.feature.id()).await?;
-        let stored_key =
-            attempts.current.map(|version| cache::key_of(job.feature.as_ref(), &version));
+        let stored_key = attempts.current.map(|version| job.key(&version));
         let covers = key.or(stored_key).unwrap_or_default();
         // Cancelling a second run leaves the first as good as it was.
         if failure.stage == Stage::Cancelled

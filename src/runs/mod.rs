@@ -24,11 +24,11 @@ pub use slots::Slots;
 use crate::config::FeatureSettings;
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::features::Feature;
+use crate::features::{Dossier, Feature, Report};
 use crate::home::{Held, Home, Lock};
 use crate::locked;
-use crate::model::Workspace;
-use crate::pull::{Snapshot, Target};
+use crate::model::{State, Step, Workspace};
+use crate::pull::{Snapshot, Target, Version};
 use crate::store::Store;
 
 /// Reports that were asked for and are running, past which another is `busy`.
@@ -50,21 +50,24 @@ pub struct Runner {
 /// What a run needs from the application.
 #[async_trait]
 pub trait Context: Send + Sync {
-    /// The pull request as it was at `since` or later. If that fails or outlasts `patience`, the
-    /// stored one, and why.
-    async fn fresh(
-        &self,
-        target: &Target,
-        since: Timestamp,
-        patience: Duration,
-    ) -> Result<(Snapshot, Option<Error>)>;
+    /// The pull request as it was at the job's `since` or later. If that fails or outlasts its
+    /// patience, the stored one, and why.
+    async fn fresh(&self, job: &Job) -> Result<(Snapshot, Option<Error>)>;
 
     /// Today's settings for a job that has waited in the queue. `None` if it may no longer run.
     async fn settings_now(&self, job: &Job) -> Option<FeatureSettings>;
 
-    async fn workspace(&self, target: &Target, head: &str) -> Arc<dyn Workspace>;
+    /// The repository for the model's tools, and whatever else the feature needs of it.
+    async fn prepare(
+        &self,
+        job: &Job,
+        snapshot: &Snapshot,
+    ) -> Result<(Arc<dyn Workspace>, Option<Dossier>)>;
 
-    fn progress(&self, target: &Target, feature: &str, message: String);
+    /// A stored report with what has happened to it since its run.
+    async fn present(&self, job: &Job, stored: Report, is_pending: bool) -> Result<Report>;
+
+    fn progress(&self, target: &Target, feature: &str, step: Step);
 
     async fn finished(&self, target: &Target, output: AiOutput);
 }
@@ -85,6 +88,8 @@ pub enum Trigger {
     Asked,
     /// Asked for, whatever is stored.
     Forced,
+    /// Asked for, when the stored result is current and yet has something left to do.
+    Continued,
     /// An applied feature on a pull request that was opened. It runs as if asked for.
     Applied,
     /// An automatic feature on a pull request that was opened.
@@ -140,7 +145,9 @@ impl Runner {
         if let Some(active) = self.active.borrow().get(&name) {
             // Someone who asks does not wait in the queue.
             let is_taken_over = !job.trigger.is_automatic() && active.leave_queue(&job.trigger);
-            if !is_taken_over && !matches!(job.trigger, Trigger::Asked | Trigger::Forced) {
+            if !is_taken_over
+                && !matches!(job.trigger, Trigger::Asked | Trigger::Forced | Trigger::Continued)
+            {
                 *locked(&active.missed) = Some(job);
             }
             return Ok(if is_taken_over { Outcome::Started } else { Outcome::AlreadyRunning });
@@ -184,12 +191,22 @@ impl Runner {
     }
 
     /// What is stored, and whether a run is pending.
-    pub async fn output(&self, target: &Target, feature: &dyn Feature) -> Result<AiOutput> {
+    pub async fn output(&self, job: &Job) -> Result<AiOutput> {
         // In this order: a run stores its result before it stops being pending.
         let serial = Timestamp::now();
-        let is_pending = self.is_pending(target, feature.id());
-        let attempts = self.store.attempts(target, feature.id()).await?;
-        Ok(AiOutput::new(feature, &attempts, is_pending, serial))
+        let is_pending = self.is_pending(&job.target, job.feature.id());
+        let attempts = self.store.attempts(&job.target, job.feature.id()).await?;
+        let stored = output::stored_report(job, &attempts);
+        let report = job.context.present(job, stored, is_pending).await?;
+        Ok(AiOutput::new(job, &attempts, report, is_pending, serial))
+    }
+
+    /// Whether this process has the run, and it still waits for a slot.
+    pub fn is_queued(&self, target: &Target, feature: &str) -> bool {
+        let active = self.active.borrow();
+        active
+            .get(&lock_name(&target.key(), feature))
+            .is_some_and(|run| *run.order.borrow() == Order::Wait)
     }
 
     pub fn is_pending(&self, target: &Target, feature: &str) -> bool {
@@ -214,23 +231,18 @@ impl Runner {
     }
 
     /// If another process has this run and dies at it, tells our own client, who would wait for ever.
-    pub fn follow(
-        self: &Arc<Self>,
-        target: &Target,
-        feature: &Arc<dyn Feature>,
-        context: Arc<dyn Context>,
-    ) {
-        let name = lock_name(&target.key(), feature.id());
+    pub fn follow(self: &Arc<Self>, job: &Job) {
+        let name = lock_name(&job.target.key(), job.feature.id());
         if self.active.borrow().contains_key(&name) || !locked(&self.followed).insert(name.clone())
         {
             return;
         }
-        let (runner, target, feature) = (Arc::clone(self), target.clone(), Arc::clone(feature));
+        let (runner, job) = (Arc::clone(self), job.clone());
         tokio::spawn(async move {
-            let has_finished = runner.ended(&target, feature.id()).await;
+            let has_finished = runner.ended(&job.target, job.feature.id()).await;
             locked(&runner.followed).remove(&name);
-            if !has_finished && let Ok(output) = runner.output(&target, feature.as_ref()).await {
-                context.finished(&target, output).await;
+            if !has_finished && let Ok(output) = runner.output(&job).await {
+                job.context.finished(&job.target, output).await;
             }
         });
     }
@@ -267,6 +279,15 @@ impl Active {
 }
 
 impl Job {
+    /// What its result must cover to answer for a pull request at this version.
+    pub fn key(&self, version: &Version) -> Version {
+        key_of(self.feature.as_ref(), &self.settings, version)
+    }
+
+    fn say(&self, message: &str, state: State) {
+        self.context.progress(&self.target, self.feature.id(), Step::new(message, state));
+    }
+
     fn timeout(&self) -> Duration {
         self.settings.timeout.unwrap_or(self.feature.timeout())
     }

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::cache::{covering, has_failed_on, key_of};
-use crate::features::{Annotation, Feature, Report};
+use super::Job;
+use super::cache::{covering, has_failed_on};
+use crate::features::{Annotation, Report};
 use crate::store::{Attempts, Quality};
 
 /// What is stored in place of a failure's cause.
@@ -21,6 +22,7 @@ pub struct AiOutput {
     cancelled: bool,
     pub brief: String,
     places: Value,
+    folds: Value,
     annotations: Vec<AiAnnotation>,
     pub report: Value,
     outstanding: Vec<Value>,
@@ -59,14 +61,23 @@ struct AiAnnotation {
     annotation: Annotation,
 }
 
+/// The report that the job's client is shown, as its run left it.
+pub(super) fn stored_report(job: &Job, attempts: &Attempts) -> Report {
+    let current = attempts.current.as_ref().map(|version| job.key(version));
+    let result = covering(&attempts.results, current.as_ref(), |result| &result.brief);
+    result.and_then(|result| Report::deserialize(&result.content).ok()).unwrap_or_default()
+}
+
 impl AiOutput {
     pub(super) fn new(
-        feature: &dyn Feature,
+        job: &Job,
         attempts: &Attempts,
+        mut report: Report,
         is_pending: bool,
         serial: Timestamp,
     ) -> Self {
-        let current = attempts.current.as_ref().map(|version| key_of(feature, version));
+        let feature = &job.feature;
+        let current = attempts.current.as_ref().map(|version| job.key(version));
         let result = covering(&attempts.results, current.as_ref(), |result| &result.brief);
         let is_covered =
             result.is_some_and(|result| Some(&result.brief.covers) == current.as_ref());
@@ -78,8 +89,6 @@ impl AiOutput {
             result.map(|result| &result.brief.covers).or(failure.map(|failure| &failure.covers));
         let stale = covers.zip(current.as_ref()).is_some_and(|(covers, current)| covers != current);
         let (covers, current) = (covers.cloned().unwrap_or_default(), current.unwrap_or_default());
-        let mut report =
-            result.and_then(|result| Report::deserialize(&result.content).ok()).unwrap_or_default();
         if let Some(warning) = report
             .age_warning
             .take()
@@ -107,6 +116,7 @@ impl AiOutput {
             cancelled: failure.is_some_and(|failure| failure.message == CANCELLED),
             brief: report.brief,
             places: json!(report.body.places),
+            folds: json!(report.body.folds),
             annotations: report.annotations.into_iter().map(annotate).collect(),
             report: report.data,
             outstanding: report.outstanding,

@@ -1,5 +1,6 @@
 //! The SQLite database, which is the truth. Several processes may have it open.
 
+mod documents;
 mod drafts;
 mod events;
 mod list;
@@ -20,6 +21,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, Tra
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use documents::Document;
 pub use list::ListRow;
 pub use older::OlderCache;
 pub use pulls::Listed;
@@ -31,8 +33,11 @@ use crate::home::Home;
 use crate::locked;
 
 /// Migration `n` takes the database from version `n - 1` to `n`. A released one never changes.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("migrations/001_initial.sql"), include_str!("migrations/002_reviewing.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/001_initial.sql"),
+    include_str!("migrations/002_reviewing.sql"),
+    include_str!("migrations/003_documents.sql"),
+];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 

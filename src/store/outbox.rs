@@ -38,10 +38,10 @@ impl Store {
             for draft in taken {
                 db.execute("UPDATE drafts SET queued_in = ? WHERE id = ?", (item.id, draft.id))?;
             }
-            if matches!(write, Write::Review(_)) {
+            if write.is_users_review() {
                 db.execute("DELETE FROM feedback WHERE target = ?", [&key])?;
             }
-Ok(Some(item))
+            Ok(Some(item))
         })
         .await
     }
@@ -67,10 +67,10 @@ Ok(Some(item))
                         "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE target = ? AND state = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
                         (&item.target, Json(Delivery::Sent), SENT_REVIEWS_KEPT),
                     )?;
-return save(db, &item);
+                    return save(db, &item);
                 }
                 Delivery::Sent => {}
-                _ if is_review => keep_as_feedback(db, &item.target, item.write.body())?,
+                _ if item.write.is_users_review() => keep_as_feedback(db, &item.target, item.write.body())?,
                 _ => {}
             }
             if item.state == Delivery::Stopped { save(db, &item) } else { remove(db, item.id) }

@@ -9,7 +9,7 @@ use rusqlite::{OptionalExtension, Row, Transaction, params};
 use super::{Json, Store, Time};
 use crate::diff::Diff;
 use crate::error::Result;
-use crate::pull::{Pull, Snapshot, Target, Version};
+use crate::pull::{Discussion, Metadata, Pull, Snapshot, Target, Version};
 
 /// How current the stored copy of a listed pull request is.
 pub struct Listed {
@@ -23,9 +23,16 @@ impl Store {
     pub async fn pull(&self, target: &Target) -> Result<Option<Snapshot>> {
         let key = target.key();
         let sql =
-            "SELECT head_sha, digest, diff_id, diff_gap, metadata, commits, discussion, fetched_at
+            "SELECT head_sha, digest, diff_id, terms, diff_gap, metadata, commits, discussion, fetched_at
                    FROM pulls WHERE target = ?";
         self.read(move |db| db.query_row(sql, [key], |row| snapshot(db, row)).optional()).await
+    }
+
+    /// The pull request without its diff, which is what makes it slow to load.
+    pub async fn talk(&self, target: &Target) -> Result<Option<(Metadata, Discussion)>> {
+        let (key, sql) = (target.key(), "SELECT metadata, discussion FROM pulls WHERE target = ?");
+        let both = |row: &Row<'_>| Ok((row.get::<_, Json<_>>(0)?.0, row.get::<_, Json<_>>(1)?.0));
+        self.read(move |db| db.query_row(sql, [key], both).optional()).await
     }
 
     pub async fn version(&self, target: &Target) -> Result<Option<Version>> {
@@ -36,15 +43,15 @@ impl Store {
     /// By target key.
     pub async fn listed_versions(&self) -> Result<HashMap<String, Listed>> {
         let sql =
-            "SELECT head_sha, digest, diff_id, updated_at, diff_gap IS NULL, target FROM pulls
+            "SELECT head_sha, digest, diff_id, terms, updated_at, diff_gap IS NULL, target FROM pulls
                    WHERE target IN (SELECT target FROM list_rows)";
         let entry = |row: &Row<'_>| {
             Ok((
-                row.get(5)?,
+                row.get(6)?,
                 Listed {
                     version: version(row)?,
-                    updated_at: row.get::<_, Time>(3)?.0,
-                    has_its_diff: row.get(4)?,
+                    updated_at: row.get::<_, Time>(4)?.0,
+                    has_its_diff: row.get(5)?,
                 },
             ))
         };
@@ -59,13 +66,14 @@ impl Store {
             let before = stored_version(db, &key)?;
             // A stored time in the future comes from a clock that was since set back.
             let saved = db.execute(
-                "REPLACE INTO pulls SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 WHERE NOT EXISTS
-                 (SELECT 1 FROM pulls WHERE target = ?1 AND fetched_at > ?6 AND fetched_at <= ?11)",
+                "REPLACE INTO pulls SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE NOT EXISTS
+                 (SELECT 1 FROM pulls WHERE target = ?1 AND fetched_at > ?7 AND fetched_at <= ?12)",
                 params![
                     key,
                     version.head_sha,
                     version.digest,
                     version.diff_id,
+ version.terms,
                     Time(pull.metadata.updated_at),
                     Time(pull.fetched_at),
                     pull.diff.gap,
@@ -89,13 +97,18 @@ impl Store {
     }
 }
 
-/// Reads the first three columns of a row.
+/// Reads the first four columns of a row.
 pub(super) fn version(row: &Row<'_>) -> rusqlite::Result<Version> {
-    Ok(Version { head_sha: row.get(0)?, digest: row.get(1)?, diff_id: row.get(2)? })
+    Ok(Version {
+        head_sha: row.get(0)?,
+        digest: row.get(1)?,
+        diff_id: row.get(2)?,
+        terms: row.get(3)?,
+    })
 }
 
 pub(super) fn stored_version(db: &Transaction<'_>, key: &str) -> rusqlite::Result<Option<Version>> {
-    db.prepare_cached("SELECT head_sha, digest, diff_id FROM pulls WHERE target = ?")?
+    db.prepare_cached("SELECT head_sha, digest, diff_id, terms FROM pulls WHERE target = ?")?
         .query_row([key], version)
         .optional()
 }
@@ -103,11 +116,11 @@ pub(super) fn stored_version(db: &Transaction<'_>, key: &str) -> rusqlite::Resul
 fn snapshot(db: &Transaction<'_>, row: &Row<'_>) -> rusqlite::Result<Snapshot> {
     let version = version(row)?;
     let pull = Pull {
-        diff: Arc::new(load_diff(db, &version.diff_id, row.get(3)?)?),
-        metadata: row.get::<_, Json<_>>(4)?.0,
-        commits: row.get::<_, Json<_>>(5)?.0,
-        discussion: row.get::<_, Json<_>>(6)?.0,
-        fetched_at: row.get::<_, Time>(7)?.0,
+        diff: Arc::new(load_diff(db, &version.diff_id, row.get(4)?)?),
+        metadata: row.get::<_, Json<_>>(5)?.0,
+        commits: row.get::<_, Json<_>>(6)?.0,
+        discussion: row.get::<_, Json<_>>(7)?.0,
+        fetched_at: row.get::<_, Time>(8)?.0,
     };
     Ok(Snapshot { pull: Arc::new(pull), version })
 }

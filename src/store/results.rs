@@ -57,22 +57,28 @@ pub struct Attempts {
     pub failure: Option<StoredFailure>,
 }
 
+impl Brief {
+    pub fn is_whole(&self) -> bool {
+        self.quality == Quality::Whole
+    }
+}
+
 impl Store {
     pub async fn attempts(&self, target: &Target, feature: &'static str) -> Result<Attempts> {
         let key = target.key();
         let results =
-            "SELECT head_sha, digest, diff_id, quality, brief, updated_at, content FROM AIResults
+            "SELECT head_sha, digest, diff_id, terms, quality, brief, updated_at, content FROM AIResults
                        WHERE target = ? AND feature = ? ORDER BY rowid DESC";
         let result = |row: &Row<'_>| {
             Ok(StoredResult {
                 brief: brief(row)?,
-                updated_at: row.get::<_, Time>(5)?.0,
-                content: row.get::<_, Json<_>>(6)?.0,
+                updated_at: row.get::<_, Time>(6)?.0,
+                content: row.get::<_, Json<_>>(7)?.0,
             })
         };
-        let failures = "SELECT head_sha, digest, diff_id, message FROM ai_failures WHERE target = ? AND feature = ?";
+        let failures = "SELECT head_sha, digest, diff_id, terms, message FROM ai_failures WHERE target = ? AND feature = ?";
         let failure =
-            |row: &Row<'_>| Ok(StoredFailure { covers: version(row)?, message: row.get(3)? });
+            |row: &Row<'_>| Ok(StoredFailure { covers: version(row)?, message: row.get(4)? });
         self.read(move |db| {
             Ok(Attempts {
                 current: stored_version(db, &key)?,
@@ -95,13 +101,13 @@ impl Store {
 
     /// By target key and feature, the results of every listed pull request, newest first.
     pub async fn listed_briefs(&self) -> Result<HashMap<(String, String), Vec<Brief>>> {
-        let sql = "SELECT head_sha, digest, diff_id, quality, brief, target, feature FROM AIResults
+        let sql = "SELECT head_sha, digest, diff_id, terms, quality, brief, target, feature FROM AIResults
                    WHERE target IN (SELECT target FROM list_rows) ORDER BY rowid DESC";
         self.read(move |db| {
             let mut briefs: HashMap<_, Vec<Brief>> = HashMap::new();
             for row in db
                 .prepare(sql)?
-                .query_map([], |row| Ok(((row.get(5)?, row.get(6)?), brief(row)?)))?
+                .query_map([], |row| Ok(((row.get(6)?, row.get(7)?), brief(row)?)))?
             {
                 let (key, brief) = row?;
                 briefs.entry(key).or_default().push(brief);
@@ -122,13 +128,14 @@ impl Store {
             let StoredResult { brief: Brief { covers, quality, text }, updated_at, content } =
                 result;
             db.execute(
-                "REPLACE INTO AIResults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO AIResults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     key,
                     feature,
                     covers.head_sha,
                     covers.digest,
                     covers.diff_id,
+                    covers.terms,
                     Json(quality),
                     text,
                     Time(updated_at),
@@ -146,6 +153,19 @@ impl Store {
         .await
     }
 
+    /// For a result whose few words have changed with no run. Returns whether they have.
+    pub async fn save_brief(
+        &self,
+        target: &Target,
+        feature: &'static str,
+        brief: Brief,
+    ) -> Result<bool> {
+        let Brief { covers, text, .. } = brief;
+        let sql = "UPDATE AIResults SET brief = ?1 WHERE brief <> ?1 AND (target, feature, head_sha, digest, terms) = (?2, ?3, ?4, ?5, ?6)";
+        let row = (text, target.key(), feature, covers.head_sha, covers.digest, covers.terms);
+        self.write(move |db| db.execute(sql, row).map(|changed| changed > 0)).await
+    }
+
     pub async fn save_failure(
         &self,
         target: &Target,
@@ -153,14 +173,22 @@ impl Store {
         failure: StoredFailure,
     ) -> Result<()> {
         let StoredFailure { covers, message } = failure;
-        let row = (target.key(), feature, covers.head_sha, covers.digest, covers.diff_id, message);
+        let row = (
+            target.key(),
+            feature,
+            covers.head_sha,
+            covers.digest,
+            covers.diff_id,
+            covers.terms,
+            message,
+        );
         self.write(move |db| {
-            db.execute("REPLACE INTO ai_failures VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
+            db.execute("REPLACE INTO ai_failures VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)
         })
         .await
     }
 }
 
 fn brief(row: &Row<'_>) -> rusqlite::Result<Brief> {
-    Ok(Brief { covers: version(row)?, quality: row.get::<_, Json<_>>(3)?.0, text: row.get(4)? })
+    Ok(Brief { covers: version(row)?, quality: row.get::<_, Json<_>>(4)?.0, text: row.get(5)? })
 }

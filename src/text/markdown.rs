@@ -1,10 +1,16 @@
 //! Other people's text inside a markdown report.
 
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
 use super::{one_line, printable};
 
 /// The text as one line that markdown shows literally: no link, image, tag, emphasis or heading.
 pub fn literal(text: &str) -> String {
-    let line: Vec<char> = one_line(text).chars().collect();
+    escape(&one_line(text))
+}
+
+fn escape(line: &str) -> String {
+    let line: Vec<char> = line.chars().collect();
     let is_word =
         |at: Option<usize>| at.and_then(|at| line.get(at)).is_some_and(|c| c.is_alphanumeric());
     let mut escaped = String::with_capacity(line.len());
@@ -34,15 +40,99 @@ pub fn code(text: &str) -> String {
     format!("{fence}{pad}{line}{pad}{fence}")
 }
 
-/// Lines of a diff as a code block that they cannot close.
-pub fn diff_block(lines: &str) -> Vec<String> {
+/// Lines as a code block that they cannot close. `info` is its language, or `suggestion`.
+pub fn block(info: &'static str, lines: &str) -> Vec<String> {
     let fence = "`".repeat(longest_backtick_run(lines).max(2) + 1);
-    let lines = printable(lines);
-    [format!("{fence}diff")]
+    let lines = printable(&lines.replace("\r\n", "\n"));
+    [format!("{fence}{info}")]
         .into_iter()
         .chain(lines.lines().map(Into::into))
         .chain([fence])
         .collect()
+}
+
+/// As [`literal`], but what stands between backticks stays code.
+pub fn inline(text: &str) -> String {
+    let line = one_line(text);
+    let parts: Vec<&str> = line.split('`').collect();
+    // Runs of backticks, or an odd one, could pair up otherwise than we think.
+    if parts.len().is_multiple_of(2) || line.contains("``") {
+        return escape(&line);
+    }
+    let show =
+        |(index, part): (usize, &&str)| if index % 2 == 1 { code(part) } else { escape(part) };
+    parts.iter().enumerate().map(show).collect()
+}
+
+/// A model's text as rows: each paragraph or list item through [`inline`], and its code blocks
+/// as plain ones.
+pub fn prose(text: &str) -> Vec<String> {
+    let (mut rows, mut paragraph, mut lines) = (Vec::new(), String::new(), text.lines());
+    while let Some(line) = lines.next() {
+        let start = line.trim_start();
+        let is_fence = start.starts_with("```") && !start.trim_start_matches('`').contains('`');
+        if (is_fence || start.is_empty() || start.starts_with("- ")) && !paragraph.is_empty() {
+            rows.push(inline(&std::mem::take(&mut paragraph)));
+        }
+        if is_fence {
+            let inside = lines.by_ref().take_while(|line| !line.trim_start().starts_with("```"));
+            rows.extend(block("", &inside.collect::<Vec<_>>().join("\n")));
+        } else if !start.is_empty() {
+            paragraph += &format!("{start} ");
+        }
+    }
+    rows.extend((!paragraph.is_empty()).then(|| inline(&paragraph)));
+    rows
+}
+
+/// Our own markdown, in which GitHub will find nobody to notify. Code is left as it is, since a
+/// mention in it is none.
+pub fn without_mentions(markdown: &str) -> String {
+    let texts = Parser::new(markdown).into_offset_iter().scan(false, |is_code, (event, range)| {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => *is_code = true,
+            Event::End(TagEnd::CodeBlock) => *is_code = false,
+            _ => {}
+        }
+        Some((matches!(event, Event::Text(_)) && !*is_code).then_some(range))
+    });
+    let (mut quiet, mut done) = (String::new(), 0);
+    for range in texts.flatten() {
+        quiet += markdown.get(done..range.start).unwrap_or_default();
+        quiet += &markdown[range.clone()].replace('@', "@\u{200b}");
+        done = range.end;
+    }
+    quiet + &markdown[done..]
+}
+
+/// The lines that the writer of a comment says in their own voice: no quotation, code block or
+/// HTML. Code spans keep their backticks.
+pub fn own_words(markdown: &str) -> String {
+    let (mut words, mut depth) = (String::new(), 0_usize);
+    for event in Parser::new(markdown) {
+        match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) => depth += 1,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => {
+                depth = depth.saturating_sub(1)
+            }
+            Event::Html(html) | Event::InlineHtml(html) => {
+                let html = html.to_lowercase();
+                let count = |tags: [&str; 3]| {
+                    tags.iter().map(|tag| html.matches(tag).count()).sum::<usize>()
+                };
+                depth += count(["<blockquote", "<pre", "<code"]);
+                depth = depth.saturating_sub(count(["</blockquote", "</pre", "</code"]));
+            }
+            _ if depth > 0 => {}
+            Event::Text(text) => words += &text,
+            Event::Code(code) => words += &format!("`{code}`"),
+            Event::SoftBreak
+            | Event::HardBreak
+            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::Heading(_)) => words.push('\n'),
+            _ => {}
+        }
+    }
+    words
 }
 
 fn longest_backtick_run(text: &str) -> usize {
@@ -51,7 +141,44 @@ fn longest_backtick_run(text: &str) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    #[test]
+    fn prose_keeps_its_code_and_nothing_else() {
+        let text = "Ask @ann about\n`@wraps` <b>.\n\n```suggestion\n@x\n```\n- ![a](u)";
+        let expected = "Ask @\u{200b}ann about `@wraps` \\<b>.\n```\n@x\n```\n\\- !\\[a\\](u)";
+        assert_eq!(without_mentions(&prose(text).join("\n")), expected);
+    }
+
+    #[test]
+    fn quotations_and_code_blocks_are_not_own_words() {
+        let text = "> a\nlazy\n\n    b\n\n~~~\nc\n~~~\n<!-- d -->\n\n<blockquote>\n\ne\n\n</blockquote>\n\nmine `too`";
+        assert_eq!(own_words(text), "mine `too`\n");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn prose_can_only_be_text_and_plain_code(text in "(`|```|~~~|suggestion|\n|\r| |    |<!--|<img>|!\\[a\\]\\(u\\)|@a|&#64;a|\\\\|# |> |x){0,14}") {
+            let shown = without_mentions(&format!("{}\n\nend", prose(&text).join("\n")));
+            let mut is_code = false;
+            for event in Parser::new(&shown) {
+                match event {
+                    Event::Start(Tag::CodeBlock(kind)) => {
+                        prop_assert_eq!(kind, pulldown_cmark::CodeBlockKind::Fenced("".into()));
+                        is_code = true;
+                    }
+                    Event::End(_) => is_code = false,
+                    Event::Text(text) => prop_assert!(is_code || !text.contains("@a") && !text.ends_with('@')),
+                    Event::Start(Tag::Paragraph) | Event::Code(_) | Event::SoftBreak => {}
+                    other => prop_assert!(false, "{other:?} in {shown:?}"),
+                }
+            }
+            prop_assert!(own_words(&shown).ends_with("end\n"));
+        }
+    }
 
     #[test]
     fn markup_is_escaped_and_ordinary_text_is_not() {

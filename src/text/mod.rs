@@ -2,6 +2,8 @@
 
 pub mod markdown;
 pub mod org;
+pub mod secrets;
+pub mod similarity;
 
 use jiff::Timestamp;
 
@@ -38,6 +40,11 @@ pub fn clip(text: &str, chars: usize) -> Option<&str> {
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first `digits` of the text's hash.
+pub fn digest(text: &str, digits: usize) -> String {
+    blake3::hash(text.as_bytes()).to_hex().chars().take(digits).collect()
 }
 
 /// `5m`, `3h`, `12d`.

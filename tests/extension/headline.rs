@@ -1,6 +1,6 @@
 //! `headline`: what does this pull request do, in one line?
 
-use crs::{Body, Failure, Feature, Model, Prompt, Pull, Report, async_trait, markdown};
+use crs::{Body, Failure, Feature, Given, Prompt, Report, async_trait, markdown};
 
 pub struct Headline;
 
@@ -18,7 +18,7 @@ impl Feature for Headline {
         true
     }
 
-    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+    async fn run(&self, Given { pull, model, .. }: Given<'_>) -> Result<Report, Failure> {
         let mut prompt = Prompt::new("Say in one line what a change to these files is for.");
         prompt.quote("title", &pull.metadata.title);
         prompt.quote("files", &pull.diff.paths().join("\n"));

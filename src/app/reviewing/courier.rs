@@ -15,7 +15,7 @@ type Tried = (Outgoing, String);
 impl App {
     /// Tries the waiting items in order. One that must wait holds up those behind it.
     /// A refusal of the `awaited` one is its client's answer, and is neither kept nor announced.
-    pub(super) async fn deliver(
+    pub(in crate::app) async fn deliver(
         &self,
         target: &Target,
         mut since: Timestamp,
@@ -91,12 +91,35 @@ impl App {
         {
             return Ok(None);
         }
-        let Write::Review(order) = item.write.clone() else {
+        if !matches!(item.write, Write::Review(_)) {
             return self.advance_simple(target, item, since).await;
+        }
+        let attempt = self.attempt(target, item, since).await?;
+        if is_withdrawing {
+            return attempt.withdraw().await;
+        }
+        match attempt.send().await {
+            Err(refusal) if refusal.kind == Kind::Refused && !item.write.is_users_review() => {
+                if !self.attempt(target, item, Timestamp::now()).await?.fall_back().await? {
+                    return Err(refusal);
+                }
+                self.attempt(target, item, Timestamp::now()).await?.send().await.map(Some)
+            }
+            sent => sent.map(Some),
+        }
+    }
+
+    async fn attempt<'a>(
+        &'a self,
+        target: &'a Target,
+        item: &'a mut Outgoing,
+        since: Timestamp,
+    ) -> Result<Attempt<'a>> {
+        let Write::Review(order) = item.write.clone() else {
+            return Err(Error::internal("a write was taken for a review"));
         };
         let snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
-        let attempt = Attempt::new(self, target, snapshot, item, *order)?;
-        if is_withdrawing { attempt.withdraw().await } else { attempt.send().await.map(Some) }
+        Attempt::new(self, target, snapshot, item, *order)
     }
 
     async fn give_up(
@@ -143,6 +166,11 @@ impl App {
                 self.store.replace_reviewed(target, read, published.id).await?;
             }
             self.note_my_review_in_the_list(target, order).await?;
+            for thread in order.prepared.iter().flat_map(|prepared| &prepared.resolves) {
+                let resolve = Write::Resolve { thread: thread.clone(), resolved: true };
+                self.store.enqueue(target, resolve, Vec::new()).await?;
+                self.retries.schedule();
+            }
         }
         self.store.settle(&item, published.drafts).await?;
         if item.is_shown() {

@@ -13,7 +13,7 @@ use crate::error::{Error, Kind, Result};
 use crate::github::Mutation;
 use crate::pull::{
     Comment, Destination, Draft, Note, Outgoing, PendingComment, PendingReview, Plan, Posted,
-    Reading, ReviewOrder, Snapshot, Subject, Target, Verdict, Write,
+    Prepared, Reading, ReviewOrder, Snapshot, Subject, Target, Verdict, Write,
 };
 use crate::store::Which;
 
@@ -94,7 +94,7 @@ impl<'a> Attempt<'a> {
         Ok(Published {
             id: review,
             url: submitted.url,
-            drafts: plan.notes.iter().map(|note| note.draft).collect(),
+            drafts: plan.notes.iter().filter_map(|note| note.draft).collect(),
         })
     }
 
@@ -104,6 +104,29 @@ impl<'a> Attempt<'a> {
             self.take_back(plan, pending).await?;
         }
         Ok(self.published())
+    }
+
+    /// After a refusal, makes a prepared review say everything in its body, with nothing of the
+    /// first try left on GitHub. False if it is not such a review, or says so already.
+    pub async fn fall_back(mut self) -> Result<bool> {
+        let has_notes = |prepared: &Prepared| !prepared.notes.is_empty();
+        let (Some(prepared), Some(plan)) =
+            (self.order.prepared.clone().filter(has_notes), self.order.plan.clone())
+        else {
+            return Ok(false);
+        };
+        match self.our_pending().cloned() {
+            Some(ours) if self.is_ours_alone(&plan, &ours) => {
+                self.save(Plan { review_id: None, ..plan.clone() }).await?;
+                self.take_back(&plan, &ours).await?;
+            }
+            None if plan.review_id.is_none() => {}
+            // The user has written in it, submitted it or discarded it.
+            _ => return Ok(false),
+        }
+        self.order.body = prepared.whole_body.clone();
+        self.order.prepared = Some(Prepared { notes: Vec::new(), ..prepared });
+        self.save(Plan { notes: Vec::new(), review_id: None, ..plan }).await.map(|_| true)
     }
 
     /// If the reply that named our new review was lost, it is the one that holds our notes.
@@ -142,7 +165,8 @@ impl<'a> Attempt<'a> {
         let review =
             discussion.reviews.known().iter().find(|review| review.comment.node_id == *id)?;
         // The user may have submitted it in the browser, with only some of the drafts in it.
-        let drafts = plan.delivered_in(id, discussion);
+        let drafts =
+            plan.delivered_in(id, discussion).iter().filter_map(|note| note.draft).collect();
         Some(Published { id: id.clone(), url: review.comment.url.clone(), drafts })
     }
 
@@ -160,6 +184,9 @@ impl<'a> Attempt<'a> {
             ));
         }
         let Some(pending) = &self.snapshot.pull.discussion.pending else { return Ok(None) };
+        if self.order.prepared.is_some() && self.our_pending().is_none() {
+            return Err(Error { kind: Kind::Refused, ..has_pending_review() });
+        }
         let seen = self.order.seen.clone().unwrap_or_default();
         let others = self.order.plan.as_ref().map_or_else(
             || pending.comments.iter().collect(),
@@ -197,9 +224,10 @@ impl<'a> Attempt<'a> {
         let drafts = self.app.store.drafts(self.target).await?;
         let drafts: Vec<Draft> =
             drafts.into_iter().filter(|draft| draft.queued_in == Some(self.item.id)).collect();
-        let (commit, notes) = match &pending {
-            Some(pending) => self.notes_for_joining(&drafts, pending).await?,
-            None => self.notes_for_a_new_review(&drafts).await?,
+        let (commit, notes) = match (&self.order.prepared, &pending) {
+            (Some(prepared), _) => (self.order.head_sha.clone(), prepared.notes.clone()),
+            (None, Some(pending)) => self.notes_for_joining(&drafts, pending).await?,
+            (None, None) => self.notes_for_a_new_review(&drafts).await?,
         };
         let reviews =
             self.snapshot.pull.discussion.reviews.known().iter().map(|review| &review.comment);
@@ -281,7 +309,7 @@ impl<'a> Attempt<'a> {
                 }
                 _ => return None,
             };
-            Some(Note { draft: draft.id, body: draft.body.clone(), to })
+            Some(Note { draft: Some(draft.id), body: draft.body.clone(), to })
         };
         Ok(drafts.iter().zip(places).map(note).collect())
     }
@@ -368,8 +396,13 @@ fn joined(theirs: &str, ours: &str) -> String {
     }
 }
 
+pub(in crate::app) fn has_pending_review() -> Error {
+    let cause = "You have a pending review of your own on GitHub, which would go out with this one";
+    Error::new(Kind::Usage, cause, "submit or discard it first")
+}
+
 fn stop(cause: &str) -> Error {
-    Error::new(Kind::Refused, cause, "your drafts are kept: look them over and submit again")
+    Error::new(Kind::Refused, cause, "nothing is lost: look it over and send it again")
 }
 
 fn orphaned() -> Error {

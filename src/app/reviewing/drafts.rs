@@ -55,6 +55,19 @@ impl App {
         self.drafted(target, &draft, diff_id).await
     }
 
+    /// For text that we wrote ourselves, at an anchor of `reading`.
+    pub(in crate::app) async fn add_draft_at(
+        &self,
+        target: &Target,
+        reading: &Reading,
+        anchor: Anchor,
+        body: String,
+    ) -> Result<DraftView> {
+        check_body(&body)?;
+        let draft = self.store.add_draft(target, on_code(reading, anchor), body).await?;
+        self.drafted(target, &draft, None).await
+    }
+
     /// The lines at a place, without their markers, if a comment or a suggestion can go there.
     pub async fn check_place(
         &self,
@@ -63,12 +76,7 @@ impl App {
         is_suggestion: bool,
     ) -> Result<String> {
         let (reading, anchor) = self.anchor(target, place, is_suggestion).await?;
-        Ok(reading
-            .diff
-            .code(&anchor)
-            .split_inclusive('\n')
-            .map(|line| line.get(1..).unwrap_or_default())
-            .collect())
+        Ok(reading.diff.text(&anchor))
     }
 
     pub async fn edit_comment(
@@ -208,10 +216,7 @@ impl App {
         is_suggestion: bool,
     ) -> Result<Subject> {
         let (reading, anchor) = self.anchor(target, place, is_suggestion).await?;
-        Ok(Subject::Code {
-            code: reading.diff.code(&anchor),
-            spots: vec![Spot { diff_id: reading.diff_id, anchor }],
-        })
+        Ok(on_code(&reading, anchor))
     }
 
     async fn anchor(
@@ -270,6 +275,13 @@ impl Place {
         }
         let start = start_line.map(|line| Point { side: self.start_side.unwrap_or(side), line });
         Ok((path, line.map(|line| Span { end: Point { side, line }, start })))
+    }
+}
+
+fn on_code(reading: &Reading, anchor: Anchor) -> Subject {
+    Subject::Code {
+        code: reading.diff.code(&anchor),
+        spots: vec![Spot { diff_id: reading.diff_id.clone(), anchor }],
     }
 }
 

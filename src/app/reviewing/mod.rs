@@ -12,10 +12,11 @@ mod submit;
 mod worktree;
 mod writes;
 
+pub(super) use delivery::has_pending_review;
 pub use drafts::Place;
 pub(super) use outbox::Retries;
 pub(super) use since::{Baseline, Since};
-pub(super) use state::ReviewerState;
+pub(super) use state::{DraftView, ReviewerState};
 pub use submit::{Seen, Submission};
 pub use worktree::TrustScope;
 
@@ -75,7 +76,7 @@ impl App {
         Ok(())
     }
 
-    async fn tell_all(&self, target: &Target) -> Result<()> {
+    pub(super) async fn tell_all(&self, target: &Target) -> Result<()> {
         self.tell(&self.reviewer_event(target).await?);
         self.tell_others(target).await
     }
@@ -90,7 +91,7 @@ impl App {
     }
 }
 
-fn on_github(target: &Target) -> Result<&PullRef> {
+pub(super) fn on_github(target: &Target) -> Result<&PullRef> {
     match target {
         Target::Pull(pull) => Ok(pull),
         Target::Range(_) => {
@@ -99,6 +100,6 @@ fn on_github(target: &Target) -> Result<&PullRef> {
     }
 }
 
-fn refused(cause: impl Into<String>, hint: &str) -> Error {
+pub(super) fn refused(cause: impl Into<String>, hint: &str) -> Error {
     Error::new(Kind::Usage, cause, hint)
 }

@@ -48,8 +48,8 @@ pub struct WriteReply {
     /// GitHub has it.
     pub okay: bool,
     state: Delivery,
-    url: String,
-    message: String,
+    pub url: String,
+    pub message: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -181,7 +181,7 @@ impl App {
     }
 
     /// One process at a time delivers a pull request's items.
-    pub(super) fn outbox_lock(&self, target: &Target) -> Lock {
+    pub(in crate::app) fn outbox_lock(&self, target: &Target) -> Lock {
         self.home.lock(&format!("outbox {}", target.key()))
     }
 
@@ -204,7 +204,7 @@ impl App {
     }
 
     /// For a client that is waiting on this item.
-    pub(super) async fn deliver_and_report(
+    pub(in crate::app) async fn deliver_and_report(
         &self,
         target: &Target,
         id: i64,

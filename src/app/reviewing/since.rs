@@ -74,7 +74,7 @@ impl App {
     }
 
     /// The diff at one of the pull request's heads: the one that we kept, or else GitHub's.
-    pub(super) async fn reading_at(
+    pub(in crate::app) async fn reading_at(
         &self,
         target: &Target,
         snapshot: &Snapshot,

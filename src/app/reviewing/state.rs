@@ -26,7 +26,7 @@ pub struct ReviewerState {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct DraftView {
-    id: String,
+    pub id: String,
     path: String,
     line: Option<u32>,
     start_line: Option<u32>,

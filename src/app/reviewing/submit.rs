@@ -176,7 +176,11 @@ impl App {
         Ok(None)
     }
 
-    async fn reviews_in(&self, target: &Target, states: &[Delivery]) -> Result<Vec<Outgoing>> {
+    pub(in crate::app) async fn reviews_in(
+        &self,
+        target: &Target,
+        states: &[Delivery],
+    ) -> Result<Vec<Outgoing>> {
         let is_wanted = |item: &Outgoing| {
             item.target == target.key()
                 && states.contains(&item.state)
@@ -321,6 +325,7 @@ impl Makings {
             diff_id,
             seen: self.pending().cloned(),
             plan: None,
+            prepared: None,
             url: String::new(),
             sent_at: None,
         })

@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::app::events::Change;
 use crate::error::Result;
 use crate::git::{CheckedOut, Git, Mirror};
+use crate::home::Lock;
 use crate::pull::{Metadata, PullRef, Range, Target};
 
 #[derive(Debug, Serialize)]
@@ -30,19 +31,74 @@ pub enum TrustScope {
 impl App {
     /// Makes the worktree, or moves it to the stored head.
     pub async fn worktree(&self, target: &Target) -> Result<Worktree> {
-        let (snapshot, path) = (self.snapshot(target).await?, self.worktree_path(target));
+        let snapshot = self.snapshot(target).await?;
         let about = &snapshot.pull.metadata;
-        let _held = self.home.lock(&format!("worktree {}", target.key())).take().await?;
-        let CheckedOut { head_sha, note } = if path.join(".git").exists() {
+        let CheckedOut { head_sha, note } = self.check_out(target, about, None).await?;
+        let (path, trusted) = (self.worktree_path(target), self.trust(target, about).await?);
+        Ok(Worktree { path, head_sha, note, trusted })
+    }
+
+    /// `source` is a repository that has the head, if the caller knows one.
+    async fn check_out(
+        &self,
+        target: &Target,
+        about: &Metadata,
+        source: Option<Git>,
+    ) -> Result<CheckedOut> {
+        let (path, _held) = (self.worktree_path(target), self.worktree_lock(target).take().await?);
+        if path.join(".git").exists() {
             let (git, fetched) = self.with_head(target, about, Git::new(&path, &self.env)).await;
-            git.move_worktree(&about.head_sha, fetched).await?
-        } else {
-            let made =
-                self.source_of(target, about).await?.add_worktree(&path, &about.head_sha).await?;
-            self.announce_changes(target, &about.head_sha, vec![Change::Metadata]).await;
-            made
+            return git.move_worktree(&about.head_sha, fetched).await;
+        }
+        let source = match source {
+            Some(source) => source,
+            None => self.source_of(target, about).await?,
         };
-        Ok(Worktree { path, head_sha, note, trusted: self.trust(target, about).await? })
+        let made = source.add_worktree(&path, &about.head_sha).await?;
+        self.announce_changes(target, &about.head_sha, vec![Change::Metadata]).await;
+        Ok(made)
+    }
+
+    fn worktree_lock(&self, target: &Target) -> Lock {
+        self.home.lock(&format!("worktree {}", target.key()))
+    }
+
+    /// A repository that has both ends of the pull request, for a deep review to read commits from.
+    pub(in crate::app) async fn review_space(
+        &self,
+        target: &Target,
+        about: &Metadata,
+    ) -> Result<Git> {
+        let mut git = self.source_of(target, about).await;
+        let Target::Pull(pull) = target else { return git };
+        // With no network, the clone behind the worktree may have all that is needed.
+        if git.is_err()
+            && let Some(path) = self.existing_worktree(target)
+        {
+            let (stored, fetched) = self.with_head(target, about, Git::new(path, &self.env)).await;
+            git = fetched.map(|()| stored);
+        }
+        let git = git?;
+        if git.commit(&about.base_sha).await?.is_none() {
+            git.fetch_commit(&pull.repo, &about.base_sha).await?;
+        }
+        // In a partial clone this fetches the head's files at once, and not one by one.
+        if let Err(error) = self.check_out(target, about, Some(git.clone())).await {
+            tracing::warn!("The worktree of {target}: {error}");
+        }
+        Ok(git)
+    }
+
+    /// For a pull request that has closed. One in which the user has worked stays.
+    pub(in crate::app) async fn remove_worktree(&self, target: &Target) {
+        let Some(path) = self.existing_worktree(target) else { return };
+        let remove = async {
+            let _held = self.worktree_lock(target).take().await?;
+            Git::new(path, &self.env).remove_worktree().await
+        };
+        if let Err(error) = remove.await {
+            tracing::info!("The worktree of {target} stays: {error}");
+        }
     }
 
     pub async fn set_trust(&self, target: &Target, scope: TrustScope) -> Result<Option<bool>> {

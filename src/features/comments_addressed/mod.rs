@@ -13,10 +13,9 @@ mod tests;
 use async_trait::async_trait;
 
 use super::verdicts::Verdicts;
-use super::{Feature, Report};
+use super::{Feature, Given, Report};
 use crate::config::Mode;
-use crate::model::{Answer, Failure, Model};
-use crate::pull::Pull;
+use crate::model::{Answer, Failure};
 use items::{Item, Source, Status};
 use prompt::Shown;
 
@@ -40,7 +39,7 @@ impl Feature for CommentsAddressed {
         &[Mode::Oneshot, Mode::Agent]
     }
 
-    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+    async fn run(&self, Given { pull, model, .. }: Given<'_>) -> Result<Report, Failure> {
         let mut items = match items::gather(pull) {
             Ok(items) => items,
             Err(missing) => {

@@ -168,6 +168,7 @@ fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
         body.item(
             &lines,
             Some(Place {
+                finding: None,
                 path,
                 line: item.line,
                 side: item.side,
@@ -192,7 +193,10 @@ fn ask_lines(item: &Item<'_>, ask: &Ask) -> Vec<String> {
     for (label, code) in versions {
         lines.push(label.into());
         lines.extend(
-            Some(code).filter(|code| !code.is_empty()).into_iter().flat_map(markdown::diff_block),
+            Some(code)
+                .filter(|code| !code.is_empty())
+                .into_iter()
+                .flat_map(|code| markdown::block("diff", code)),
         );
     }
     lines.push(
@@ -220,10 +224,7 @@ fn annotation(item: &Item<'_>) -> Option<Annotation> {
         if item.status == Status::Outstanding { Severity::Warning } else { Severity::Info };
     let content = format!("{}. {}", item.status.label(), reason(item));
     Some(Annotation {
-        filename: item.path.into(),
-        line: item.line?,
         side: item.side?,
-        severity,
-        content,
+        ..Annotation::new(item.path.into(), item.line?, severity, content)
     })
 }

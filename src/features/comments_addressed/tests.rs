@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::features::samples::{PUSHED, at, comment, pull, thread};
+use crate::pull::Pull;
 use crate::pull::{Listing, Review, ReviewState, Thread};
 
 fn judged(pull: &Pull, answer: &Value) -> (Vec<Status>, bool) {

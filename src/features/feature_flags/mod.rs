@@ -13,10 +13,9 @@ mod tests;
 use async_trait::async_trait;
 
 use super::verdicts::{Verdict, Verdicts};
-use super::{Feature, Report};
+use super::{Feature, Given, Report};
 use crate::config::Mode;
-use crate::model::{Answer, Failure, Model, Tool};
-use crate::pull::Pull;
+use crate::model::{Answer, Failure, Tool};
 use changes::{Change, Status};
 use prompt::Shown;
 
@@ -48,7 +47,7 @@ impl Feature for FeatureFlags {
         true
     }
 
-    async fn run(&self, pull: &Pull, model: &Model) -> Result<Report, Failure> {
+    async fn run(&self, Given { pull, model, .. }: Given<'_>) -> Result<Report, Failure> {
         if pull.diff.files.is_empty() {
             return Ok(render::insufficient(&pull.diff, &model.account(0, None)));
         }

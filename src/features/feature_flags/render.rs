@@ -168,11 +168,5 @@ fn annotation(change: &Change<'_>) -> Option<Annotation> {
         _ => (Severity::Info, "May run without a flag"),
     };
     let content = format!("{label}. {}", reason(change));
-    Some(Annotation {
-        filename: change.path.into(),
-        line: change.line?,
-        side: Side::Right,
-        severity,
-        content,
-    })
+    Some(Annotation::new(change.path.into(), change.line?, severity, content))
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::diff::{Content, Diff};
 use crate::features::samples::pull;
+use crate::pull::Pull;
 
 fn judged(pull: &Pull, said: &[(&str, &str)]) -> Vec<Status> {
     let entries = said

@@ -11,6 +11,7 @@ CREATE TABLE pulls (
     head_sha   TEXT NOT NULL,
     digest     TEXT NOT NULL,
     diff_id    TEXT NOT NULL,
+    terms      TEXT NOT NULL,
     updated_at INTEGER NOT NULL,
     fetched_at INTEGER NOT NULL,
     diff_gap   TEXT,
@@ -40,11 +41,12 @@ CREATE TABLE AIResults (
     head_sha   TEXT NOT NULL,
     digest     TEXT NOT NULL,
     diff_id    TEXT NOT NULL,
+    terms      TEXT NOT NULL,
     quality    TEXT NOT NULL,
     brief      TEXT NOT NULL,
     updated_at INTEGER NOT NULL,
     content    TEXT NOT NULL,
-    PRIMARY KEY (target, feature, head_sha, digest)
+    PRIMARY KEY (target, feature, head_sha, digest, terms)
 ) STRICT;
 
 -- Apart from the results, so that a failure never replaces one.
@@ -54,6 +56,7 @@ CREATE TABLE ai_failures (
     head_sha TEXT NOT NULL,
     digest   TEXT NOT NULL,
     diff_id  TEXT NOT NULL,
+    terms    TEXT NOT NULL,
     message  TEXT NOT NULL,
     PRIMARY KEY (target, feature)
 ) STRICT;

@@ -1,0 +1,117 @@
+//! Gathering what a deep review needs to know of its repository and its past.
+
+use std::path::PathBuf;
+
+use crate::app::App;
+use crate::config::RepositoryRules;
+use crate::config::review::ReviewSettings;
+use crate::error::Result;
+use crate::features::deep_review::catalogue::Catalogue;
+use crate::features::deep_review::{Dossier, Occasion, Profile};
+use crate::git::{Entry, Git};
+use crate::pull::{Metadata, RulesFile, Snapshot, Target};
+use crate::runs::{Job, Trigger};
+use crate::store::Document;
+use crate::text;
+
+impl Document for Profile {
+    const KIND: &'static str = "profile";
+}
+
+impl App {
+    pub(in crate::app) async fn dossier(
+        &self,
+        job: &Job,
+        settings: &ReviewSettings,
+        snapshot: &Snapshot,
+    ) -> Result<Dossier> {
+        let (target, about) = (&job.target, &snapshot.pull.metadata);
+        let of_repository = async {
+            let git = self.review_space(target, about).await;
+            let profile = match &git {
+                Ok(git) => self
+                    .profile(target, about, git)
+                    .await
+                    .inspect_err(|error| tracing::warn!("{error}"))
+                    .ok(),
+                Err(_) => None,
+            };
+            (git.map_err(|error| error.to_string()), profile.unwrap_or_default())
+        };
+        let ((git, profile), lessons) =
+            tokio::join!(of_repository, self.lessons_after_harvest(target));
+        let file = about.rules.as_ref().map_or("", |rules| &rules.text);
+        let mut rules = RepositoryRules::parse(file);
+        if !about.has_current_rules() {
+            rules
+                .problems
+                .push(format!("{} could not be read at the base.", RepositoryRules::FILE));
+        }
+        let newest = self.newest_review(target).await?;
+        let current = self
+            .standing(job)
+            .await?
+            .filter(|standing| standing.brief.covers == job.key(&snapshot.version));
+        let occasion = match job.trigger {
+            Trigger::Forced => Occasion::Forced,
+            Trigger::Continued if current.is_some() => Occasion::Rebuttals,
+            _ if job.trigger.is_automatic() => Occasion::Automatic,
+            _ => Occasion::Asked,
+        };
+        Ok(Dossier {
+            settings: settings.clone(),
+            cache: self.cache_of(target),
+            catalogue: Catalogue::new(&lessons?, &target.key()),
+            earlier: current.map(|standing| standing.review).or(newest.map(|(_, review)| review)),
+            decisions: self.store.document(target.key()).await?,
+            terms: text::digest(&(job.settings.terms().unwrap_or_default() + file), 32),
+            rules,
+            git,
+            profile,
+            occasion,
+        })
+    }
+
+    /// Reads the base's rules, unless they are those of this base already. After a failure the
+    /// last ones stay, marked as of another base.
+    pub(in crate::app) async fn load_rules(&self, target: &Target, about: &mut Metadata) {
+        if about.has_current_rules() {
+            return;
+        }
+        let text = match self
+            .repository_at(target, &about.base_sha)
+            .await
+            .entry(RepositoryRules::FILE)
+            .await
+        {
+            Ok(Entry::File(bytes)) => RepositoryRules::text_of(&bytes),
+            Ok(Entry::Absent | Entry::Other) => String::new(),
+            Err(error) => {
+                tracing::warn!("{} of {target}: {error}", RepositoryRules::FILE);
+                about.rules.get_or_insert_default();
+                return;
+            }
+        };
+        about.rules = Some(RulesFile { base_sha: about.base_sha.clone(), text });
+    }
+
+    pub(in crate::app) fn cache_of(&self, target: &Target) -> PathBuf {
+        self.home.caches().join(text::digest(&target.repository(), 16))
+    }
+
+    /// One for each base branch, since a stacked pull request's base is its author's own work.
+    async fn profile(&self, target: &Target, about: &Metadata, git: &Git) -> Result<Profile> {
+        let subject = format!("{} {}", target.repository(), about.base_ref);
+        let stored: Profile = self.store.document(subject.clone()).await?;
+        if stored.still_holds(git, &about.base_sha).await {
+            return Ok(stored);
+        }
+        let built = Profile::build(git, &about.base_sha).await?;
+        self.store
+            .change(subject, move |stored: &mut Profile| {
+                *stored = built;
+                stored.clone()
+            })
+            .await
+    }
+}

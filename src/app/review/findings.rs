@@ -1,0 +1,148 @@
+//! What the user does with a finding. None of it calls a model or reaches GitHub.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Standing;
+use crate::app::App;
+use crate::app::reviewing::{DraftView, refused};
+use crate::config::Overrides;
+use crate::config::review::Verdict;
+use crate::error::{Error, Kind, Result};
+use crate::features::deep_review::comment::{self, Masker, Remark};
+use crate::features::deep_review::decisions::{Action, Decisions};
+use crate::features::deep_review::finding::Finding;
+use crate::features::deep_review::{Presented, publication};
+use crate::pull::Target;
+use crate::runs::AiOutput;
+use crate::text;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Update {
+    fingerprint: String,
+    action: Action,
+    reason: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Updated {
+    target: Target,
+    okay: bool,
+    finding: Finding,
+    verdict: Verdict,
+    output: AiOutput,
+    draft: Option<DraftView>,
+}
+
+impl App {
+    pub async fn update_finding(
+        self: &Arc<Self>,
+        target: &Target,
+        Update { fingerprint, action, reason }: Update,
+    ) -> Result<Updated> {
+        // Two presses of one key must not make two drafts.
+        let _held = self.home.lock(&format!("findings {}", target.key())).take().await?;
+        let standing = self.required_review(target, &Overrides::default()).await?;
+        let presented = standing.present();
+        let finding = leading(&presented, &fingerprint)?;
+        if action == Action::Resolve && finding.pinned {
+            return Err(refused("The finding is pinned", "dismiss it, or reopen it first"));
+        }
+        let draft = if action == Action::Adopt {
+            Some(self.adopt_finding(&standing, &finding).await?)
+        } else {
+            None
+        };
+        let (detail, decided) = (
+            draft.as_ref().map(|draft| draft.id.clone()).or(reason).unwrap_or_default(),
+            finding.clone(),
+        );
+        let record = move |decisions: &mut Decisions| {
+            decisions.record(&decided, action, &detail, Timestamp::now())
+        };
+        self.store.change(target.key(), record).await?;
+        self.learn_from_action(target, &finding, action).await?;
+        let output = self.announce_review(&standing.job).await?;
+        let presented = self.required_review(target, &Overrides::default()).await?.present();
+        let finding = leading(&presented, &fingerprint)?;
+        Ok(Updated {
+            target: target.clone(),
+            okay: true,
+            finding,
+            verdict: presented.outcome.verdict,
+            output,
+            draft,
+        })
+    }
+
+    /// Marks the review as dealt with, though nothing of it was published.
+    pub async fn close_review(self: &Arc<Self>, target: &Target) -> Result<AiOutput> {
+        let Standing { job, review, .. } =
+            self.required_review(target, &Overrides::default()).await?;
+        self.store
+            .change(target.key(), move |decisions: &mut Decisions| {
+                decisions.closed = Some(review.head_sha)
+            })
+            .await?;
+        self.announce_review(&job).await
+    }
+
+    /// A draft on its lines if today's diff still has them, and else on its file.
+    async fn adopt_finding(&self, standing: &Standing, finding: &Finding) -> Result<DraftView> {
+        let target = &standing.job.target;
+        let drafts = self.reviewer_state_in(target, None).await?.drafts;
+        let earlier = standing.decisions.on(&finding.fingerprint).draft;
+        if let Some(draft) = drafts.into_iter().find(|draft| Some(&draft.id) == earlier.as_ref()) {
+            return Ok(draft);
+        }
+        let snapshot = self.snapshot(target).await?;
+        let (current, reviewed) =
+            (snapshot.reading(), self.reviewed_diff(standing, &snapshot).await);
+        let masked = Masker::new(&standing.review.findings, &|text| self.env.mask_secrets(text))
+            .finding(finding);
+        let on_lines = reviewed.ok().and_then(|reviewed| {
+            let anchor = publication::place_now(
+                finding,
+                publication::Diffs { reviewed: &reviewed, current: &current.diff },
+            )?;
+            Some((anchor, Remark::over(vec![masked.clone()], &reviewed)?.words()))
+        });
+        let on_file = || {
+            current
+                .diff
+                .anchor(finding.claim.path(), None)
+                .ok()
+                .map(|anchor| (anchor, comment::in_full(&masked)))
+        };
+        let nowhere = || {
+            refused(
+                "The finding is about no file of the diff",
+                "put it in your review's summary instead",
+            )
+        };
+        let (anchor, body) = on_lines.or_else(on_file).ok_or_else(nowhere)?;
+        let draft = self.add_draft_at(target, &current, anchor, body).await?;
+        self.tell_all(target).await.map(|()| draft)
+    }
+}
+
+/// The finding, or the one that it is a duplicate of.
+fn leading(presented: &Presented, fingerprint: &str) -> Result<Finding> {
+    let (findings, wanted) =
+        (&presented.review.findings, fingerprint.trim().trim_start_matches("id:"));
+    let named = findings.iter().find(|finding| finding.fingerprint == wanted);
+    let first = named.map(|finding| finding.duplicate_of.as_ref().unwrap_or(&finding.fingerprint));
+    let found = findings
+        .iter()
+        .find(|finding| Some(&finding.fingerprint) == first && finding.duplicate_of.is_none());
+    found.cloned().ok_or_else(|| {
+        Error::new(
+            Kind::NotFound,
+            format!("The review has no finding \"{}\"", text::excerpt(wanted, 40)),
+            "refresh the report",
+        )
+    })
+}

@@ -1,0 +1,290 @@
+//! What is learned of a repository from one review to the next, and the log of its reviews.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::app::App;
+use crate::error::{Error, Kind, Result};
+use crate::features::deep_review::catalogue::{Catalogue, Cluster, Lessons, Memory, Sign};
+use crate::features::deep_review::decisions::Action;
+use crate::features::deep_review::finding::{Finding, Status};
+use crate::features::deep_review::{Presented, footer};
+use crate::git::Git;
+use crate::pull::{Discussion, RepoRef, Target, Verdict};
+use crate::runs::AiOutput;
+use crate::store::Document;
+use crate::text::{self, markdown};
+
+const HARVEST_EVERY: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// A review goes on without the past sooner than wait longer for it.
+const HARVEST_PATIENCE: Duration = Duration::from_secs(10);
+const LOG_ROWS_KEPT: usize = 500;
+
+/// The id that stands for all that is remembered.
+const EVERYTHING: &str = "all";
+
+#[derive(Debug, Serialize)]
+pub struct Learned {
+    pub repository: String,
+    pub clusters: Vec<Cluster>,
+    pub memories: Vec<Memory>,
+    /// Newest first.
+    pub log: Vec<LogRow>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LogRow {
+    pub at: Timestamp,
+    pub target: String,
+    /// `full` or `incremental`.
+    pub kind: String,
+    pub head_sha: String,
+    pub since: Option<String>,
+    pub verdict: String,
+    risk: Value,
+    /// Findings by priority, and by what came of trying their fixes.
+    counts: Value,
+    verifications: Value,
+    /// Set once it is published.
+    pub event: Option<Verdict>,
+    usage: Value,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Log(Vec<LogRow>);
+
+/// When the repository's past comments were last read.
+#[derive(Default, Serialize, Deserialize)]
+struct Harvested(Timestamp);
+
+impl Document for Lessons {
+    const KIND: &'static str = "lessons";
+}
+
+impl Document for Log {
+    const KIND: &'static str = "log";
+}
+
+impl Document for Harvested {
+    const KIND: &'static str = "harvested";
+}
+
+impl App {
+    /// Reads `owner/repo`, a target, or a folder of a clone.
+    pub async fn repository_named(&self, name: &str) -> Result<String> {
+        let folder = self.env.resolve(name);
+        let on_github =
+            self.settings().config.hosts.first().and_then(|host| RepoRef::parse(host, name));
+        match on_github.filter(|_| !folder.is_dir()) {
+            Some(repo) => Ok(repo.url()),
+            None if folder.is_dir() => {
+                Ok(Git::new(folder, &self.env).root().await?.display().to_string())
+            }
+            None => Ok(self.target(name, None).await?.repository()),
+        }
+    }
+
+    pub async fn learned(&self, repository: String) -> Result<Learned> {
+        let (lessons, Log(mut log)): (Lessons, _) = (
+            self.store.document(repository.clone()).await?,
+            self.store.document(repository.clone()).await?,
+        );
+        log.reverse();
+        Ok(Learned {
+            repository,
+            clusters: Catalogue::new(&lessons, "").clusters,
+            memories: lessons.memories,
+            log,
+        })
+    }
+
+    /// Forgets a memory, a cluster's memories, or all of them with the log. Returns how many.
+    pub async fn forget(&self, repository: String, id: String) -> Result<usize> {
+        let one = Some(id.clone()).filter(|id| id != EVERYTHING);
+        if one.is_none() {
+            self.store.change(repository.clone(), |log: &mut Log| log.0.clear()).await?;
+        }
+        match self
+            .store
+            .change(repository, move |lessons: &mut Lessons| lessons.forget(one.as_deref()))
+            .await?
+        {
+            0 if id != EVERYTHING => Err(Error::new(
+                Kind::NotFound,
+                format!("Nothing learned has the id \"{}\"", text::excerpt(&id, 40)),
+                "list it again",
+            )),
+            forgotten => Ok(forgotten),
+        }
+    }
+
+    /// Reads the repository's past comments first, if that is due.
+    pub(super) async fn lessons_after_harvest(&self, target: &Target) -> Result<Lessons> {
+        let Harvested(last) = self.store.document(target.repository()).await?;
+        if let Target::Pull(pull) = target
+            && Timestamp::now().duration_since(last) > HARVEST_EVERY
+        {
+            match tokio::time::timeout(HARVEST_PATIENCE, async {
+                self.remote(&pull.repo.host)?.past_comments(&pull.repo).await
+            })
+            .await
+            {
+                Ok(Ok(comments)) => {
+                    let memories = comments
+                        .iter()
+                        .filter(|comment| footer::read(&comment.body).is_none())
+                        .map(|comment| {
+                            let sign = if comment.acted_on { Sign::ActedOn } else { Sign::Ignored };
+                            Memory::new(
+                                sign,
+                                &comment.pull,
+                                &comment.id,
+                                &markdown::own_words(&comment.body),
+                            )
+                        });
+                    self.learn(target, memories.filter(|memory| !memory.text.is_empty()).collect())
+                        .await?;
+                    self.store
+                        .change(target.repository(), |harvested: &mut Harvested| {
+                            harvested.0 = Timestamp::now()
+                        })
+                        .await?;
+                }
+                Ok(Err(error)) => tracing::info!("Past comments: {error}"),
+                Err(_) => tracing::info!("Past comments: GitHub did not answer in time."),
+            }
+        }
+        self.store.document(target.repository()).await
+    }
+
+    pub(super) async fn learn_from_action(
+        &self,
+        target: &Target,
+        finding: &Finding,
+        action: Action,
+    ) -> Result<()> {
+        match action {
+            Action::Dismiss => {
+                self.learn(target, vec![memory_of(Sign::Dismissed, target, finding)]).await
+            }
+            Action::Resolve => {
+                self.learn(target, vec![memory_of(Sign::Resolved, target, finding)]).await
+            }
+            Action::Adopt => Ok(()),
+            Action::Confirm | Action::Pin | Action::Reopen => {
+                let id = Memory::id(&target.key(), &finding.fingerprint);
+                self.store
+                    .change(target.repository(), move |lessons: &mut Lessons| lessons.unlearn(&id))
+                    .await
+            }
+        }
+    }
+
+    /// From maintainers' dismissals, and from threads of ours that were resolved without one.
+    pub(super) async fn learn_from_discussion(
+        &self,
+        target: &Target,
+        Presented { review, .. }: &Presented,
+        discussion: &Discussion,
+    ) -> Result<()> {
+        let ours = discussion
+            .threads
+            .known()
+            .iter()
+            .filter(|thread| thread.root.mine && thread.resolved == Some(true));
+        let resolved: Vec<String> =
+            ours.filter_map(|thread| footer::read(&thread.root.body)).flatten().collect();
+        let memory = |finding: &Finding| match finding.standing.status() {
+            _ if finding.duplicate_of.is_some() => None,
+            Status::Dismissed => Some(memory_of(Sign::Dismissed, target, finding)),
+            Status::Answered => None,
+            _ => resolved
+                .contains(&finding.fingerprint)
+                .then(|| memory_of(Sign::Resolved, target, finding)),
+        };
+        self.learn(
+            target,
+            review.findings.iter().chain(&review.history.fixed).filter_map(memory).collect(),
+        )
+        .await
+    }
+
+    async fn learn(&self, target: &Target, memories: Vec<Memory>) -> Result<()> {
+        if memories.is_empty() {
+            return Ok(());
+        }
+        self.store
+            .change(target.repository(), |lessons: &mut Lessons| {
+                memories.into_iter().for_each(|memory| lessons.learn(memory))
+            })
+            .await
+    }
+
+    /// A run that kept a stored result leaves no second row.
+    pub(in crate::app) async fn log_review(
+        &self,
+        target: &Target,
+        output: &AiOutput,
+    ) -> Result<()> {
+        let (report, text) = (&output.report, |value: &Value| value.as_str().map(str::to_owned));
+        let tally = |pointer: &str| {
+            let mut counts = json!({});
+            for word in report["findings"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|finding| finding.pointer(pointer)?.as_str())
+            {
+                counts[word] = (counts[word].as_u64().unwrap_or(0) + 1).into();
+            }
+            counts
+        };
+        let row = LogRow {
+            at: Timestamp::now(),
+            target: target.to_string(),
+            kind: if report["history"]["increments"] == 0 { "full" } else { "incremental" }.into(),
+            head_sha: text(&report["head_sha"]).unwrap_or_default(),
+            since: text(&report["history"]["since"]),
+            verdict: text(&report["verdict"]).unwrap_or_default(),
+            risk: report["risk"]["score"].clone(),
+            counts: tally("/priority"),
+            verifications: tally("/verification/status"),
+            event: None,
+            usage: report["usage"].clone(),
+        };
+        let append = move |Log(rows): &mut Log| {
+            if !rows.iter().any(|known| {
+                (&known.target, &known.head_sha, &known.usage)
+                    == (&row.target, &row.head_sha, &row.usage)
+            }) {
+                rows.push(row);
+            }
+            rows.drain(..rows.len().saturating_sub(LOG_ROWS_KEPT));
+        };
+        self.store.change(target.repository(), append).await
+    }
+
+    pub(in crate::app) async fn log_publication(
+        &self,
+        target: &Target,
+        head: &str,
+        event: Verdict,
+    ) -> Result<()> {
+        let (name, head) = (target.to_string(), head.to_owned());
+        let mark = move |Log(rows): &mut Log| {
+            rows.iter_mut()
+                .rfind(|row| row.target == name && row.head_sha == head)
+                .into_iter()
+                .for_each(|row| row.event = Some(event));
+        };
+        self.store.change(target.repository(), mark).await
+    }
+}
+
+fn memory_of(sign: Sign, target: &Target, finding: &Finding) -> Memory {
+    Memory::new(sign, &target.key(), &finding.fingerprint, &finding.claim.wording())
+}

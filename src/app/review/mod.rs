@@ -1,0 +1,219 @@
+//! The deep review's use cases beyond running it: its memory, acting on findings, and publishing.
+
+mod dossier;
+mod findings;
+mod learning;
+mod publish;
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use findings::Update;
+pub use learning::Learned;
+pub use publish::{Progress, Published, Publishing};
+
+use super::{App, Event};
+use crate::config::Overrides;
+use crate::config::review::{FEATURE, ReviewSettings};
+use crate::error::{Error, Kind, Result};
+use crate::features::Report;
+use crate::features::deep_review::comment::Masker;
+use crate::features::deep_review::decisions::Decisions;
+use crate::features::deep_review::{self, Now, Presented, Review, Stage, replies, sarif};
+use crate::pull::{Discussion, Metadata, Pull, Target};
+use crate::runs::{AiOutput, Job, covering};
+use crate::store::{Brief, Document, StoredResult};
+
+impl Document for Decisions {
+    const KIND: &'static str = "decisions";
+}
+
+/// A stored review, with all that has happened since.
+struct Standing {
+    job: Job,
+    brief: Brief,
+    review: Review,
+    about: Metadata,
+    discussion: Discussion,
+    decisions: Decisions,
+    settings: ReviewSettings,
+}
+
+impl Standing {
+    fn now(&self) -> Now<'_> {
+        Now {
+            about: &self.about,
+            discussion: &self.discussion,
+            decisions: &self.decisions,
+            settings: &self.settings,
+        }
+    }
+
+    fn present(&self) -> Presented {
+        self.now().present(self.review.clone())
+    }
+}
+
+impl App {
+    pub async fn review_as_sarif(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+    ) -> Result<Value> {
+        let presented = self.required_review(target, overrides).await?.present();
+        Ok(sarif::log(
+            &presented,
+            &Masker::new(&presented.review.findings, &|text| self.env.mask_secrets(text)),
+        ))
+    }
+
+    /// What a client is shown in place of the stored report.
+    pub(super) async fn present_report(
+        &self,
+        target: &Target,
+        settings: &ReviewSettings,
+        stored: Report,
+        is_pending: bool,
+    ) -> Result<Report> {
+        let running = is_pending.then(|| {
+            if self.runner.is_queued(target, FEATURE) {
+                Stage::Requested
+            } else {
+                Stage::InProgress
+            }
+        });
+        let (Ok(review), Some((about, discussion))) =
+            (Review::deserialize(&stored.data), self.store.talk(target).await?)
+        else {
+            return Ok(Report {
+                data: running.map_or(Value::Null, |stage| json!({"stage": stage})),
+                ..stored
+            });
+        };
+        let decisions = self.store.document(target.key()).await?;
+        let mut presented =
+            Now { about: &about, discussion: &discussion, decisions: &decisions, settings }
+                .present(review);
+        presented.stage = running.unwrap_or(presented.stage);
+        Ok(Report { age_warning: stored.age_warning, ..deep_review::report(&presented) })
+    }
+
+    /// Whether the job's stored review is current, and the author has disputed a finding since.
+    pub(super) async fn awaits_ruling(&self, job: &Job) -> Result<bool> {
+        let Some(standing) = self.standing(job).await? else { return Ok(false) };
+        let is_current = self
+            .store
+            .version(&job.target)
+            .await?
+            .is_some_and(|version| job.key(&version) == standing.brief.covers);
+        Ok(is_current
+            && standing.brief.is_whole()
+            && !standing.now().rebuttals(&standing.review).is_empty())
+    }
+
+    /// For a discussion that has changed. An order is recorded, so that it outlives its comment.
+    pub(super) async fn heed_replies(&self, target: &Target, pull: &Pull) -> Result<()> {
+        let orders = replies::orders(&pull.discussion);
+        if !orders.is_empty() {
+            self.store
+                .change(target.key(), move |decisions: &mut Decisions| decisions.obey(&orders))
+                .await?;
+        }
+        let config = self.settings();
+        let Some(settings) =
+            config.config.ai.feature(FEATURE).and_then(|feature| feature.review.as_ref())
+        else {
+            return Ok(());
+        };
+        let Some((brief, review)) = self.newest_review(target).await? else { return Ok(()) };
+        let decisions = self.store.document(target.key()).await?;
+        let presented = Now {
+            about: &pull.metadata,
+            discussion: &pull.discussion,
+            decisions: &decisions,
+            settings,
+        }
+        .present(review);
+        self.learn_from_discussion(target, &presented, &pull.discussion).await?;
+        self.renew_brief(target, brief, &presented).await
+    }
+
+    /// Tells every client of a report that has changed with no run.
+    async fn announce_review(&self, job: &Job) -> Result<AiOutput> {
+        if let Some(standing) = self.standing(job).await? {
+            self.renew_brief(&job.target, standing.brief.clone(), &standing.present()).await?;
+        }
+        let output = self.output_of(job).await?;
+        self.announce(Event::OutputChanged {
+            target: job.target.to_string(),
+            feature: FEATURE.into(),
+            output: output.clone().into(),
+        })
+        .await;
+        Ok(output)
+    }
+
+    async fn renew_brief(
+        &self,
+        target: &Target,
+        brief: Brief,
+        presented: &Presented,
+    ) -> Result<()> {
+        if self
+            .store
+            .save_brief(target, FEATURE, Brief { text: deep_review::brief(presented), ..brief })
+            .await?
+        {
+            self.announce(Event::ReviewsUpdated {}).await;
+        }
+        Ok(())
+    }
+
+    async fn required_review(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+    ) -> Result<Standing> {
+        let none =
+            || Error::new(Kind::NotFound, format!("{target} has no deep review"), "run one first");
+        self.standing(&self.job_for(target, FEATURE, overrides)?).await?.ok_or_else(none)
+    }
+
+    /// The review that the job's client is shown.
+    async fn standing(&self, job: &Job) -> Result<Option<Standing>> {
+        let Some(settings) = job.settings.review.clone() else { return Ok(None) };
+        let attempts = self.store.attempts(&job.target, FEATURE).await?;
+        let key = attempts.current.as_ref().map(|version| job.key(version));
+        let shown =
+            covering(&attempts.results, key.as_ref(), |result| &result.brief).and_then(read);
+        let (Some((brief, review)), Some((about, discussion))) =
+            (shown, self.store.talk(&job.target).await?)
+        else {
+            return Ok(None);
+        };
+        let decisions = self.store.document(job.target.key()).await?;
+        Ok(Some(Standing {
+            job: job.clone(),
+            brief,
+            review,
+            about,
+            discussion,
+            decisions,
+            settings,
+        }))
+    }
+
+    async fn newest_review(&self, target: &Target) -> Result<Option<(Brief, Review)>> {
+        Ok(self.store.attempts(target, FEATURE).await?.results.iter().find_map(read))
+    }
+}
+
+/// `None` for a run that declined, and for what cannot be read, which the review then does without.
+fn read(result: &StoredResult) -> Option<(Brief, Review)> {
+    let data = result.content.get("data").filter(|data| !data.is_null())?;
+    let review = Review::deserialize(data)
+        .inspect_err(|why| tracing::warn!("An earlier deep review cannot be read: {why}"));
+    Some((result.brief.clone(), review.ok()?))
+}

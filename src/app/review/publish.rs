@@ -1,0 +1,335 @@
+//! Publishing a deep review, which only a person asks for. It goes through the outbox like their own.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Standing;
+use crate::app::App;
+use crate::app::fetch::Reader;
+use crate::app::reviewing::{has_pending_review, on_github, refused};
+use crate::config::Overrides;
+use crate::diff::{Diff, Side};
+use crate::error::{Error, Kind, Result};
+use crate::features::deep_review::comment::Masker;
+use crate::features::deep_review::footer;
+use crate::features::deep_review::publication::{self, Choices, Diffs, Publication};
+use crate::pull::{
+    Delivery, Destination, Note, Outgoing, Prepared, ReviewOrder, Snapshot, Target, Verdict, Write,
+};
+use crate::text;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Publishing {
+    pub include_unconfirmed: Option<bool>,
+    pub approve: Option<bool>,
+    pub dry_run: Option<bool>,
+    pub preview: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Published {
+    target: Target,
+    pub okay: bool,
+    pub state: Progress,
+    pub event: Verdict,
+    commit: String,
+    pub body: String,
+    pub comments: Vec<CommentToSend>,
+    pub warnings: Vec<String>,
+    pub url: String,
+    pub message: String,
+    pub preview: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Progress {
+    Preview,
+    Sent,
+    Queued,
+    /// GitHub has all of it already.
+    Unchanged,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CommentToSend {
+    pub path: String,
+    pub line: u32,
+    start_line: Option<u32>,
+    side: Side,
+    pub body: String,
+    findings: Vec<String>,
+}
+
+impl App {
+    pub async fn publish(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+        asked: Publishing,
+    ) -> Result<Published> {
+        on_github(target)?;
+        let _held = self.outbox_lock(target).take().await?;
+        let is_dry = asked.dry_run == Some(true);
+        if let Some(waiting) =
+            self.reviews_in(target, &[Delivery::Queued, Delivery::Withdrawing]).await?.pop()
+        {
+            return self.resume_publishing(target, overrides, waiting, is_dry).await;
+        }
+        let since = Timestamp::now();
+        let snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
+        let standing = self.required_review(target, overrides).await?;
+        let (order, publication) = self.order(&standing, &snapshot, &asked).await?;
+        let preview = Published { warnings: publication.warnings, ..Published::of(target, &order) };
+        if let Some(url) = self.published_before(&standing, &order, publication.has_news).await? {
+            return Ok(Published {
+                state: Progress::Unchanged,
+                url,
+                message: "GitHub has all of it already.".into(),
+                ..preview
+            });
+        }
+        if snapshot.pull.discussion.pending.is_some() {
+            return Err(has_pending_review());
+        }
+        if is_dry {
+            return Ok(preview);
+        }
+        if asked.preview.is_some_and(|seen| seen != preview.preview) {
+            return Err(Error::new(
+                Kind::Expired,
+                "The review has changed since its preview",
+                "look at it again",
+            ));
+        }
+        let item = self.store.enqueue(target, Write::Review(order.into()), Vec::new()).await?;
+        self.send_publication(target, overrides, item.map_or(0, |item| item.id), since, preview)
+            .await
+    }
+
+    /// The diff that the review's lines are counted in.
+    pub(super) async fn reviewed_diff(
+        &self,
+        standing: &Standing,
+        snapshot: &Snapshot,
+    ) -> Result<Arc<Diff>> {
+        let head = &standing.review.head_sha;
+        if *head == snapshot.version.head_sha {
+            return Ok(Arc::clone(&snapshot.pull.diff));
+        }
+        Ok(self.reading_at(&standing.job.target, snapshot, head).await?.diff)
+    }
+
+    /// A review that waits was confirmed as it is, so asking again only tries it again.
+    async fn resume_publishing(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+        waiting: Outgoing,
+        is_dry: bool,
+    ) -> Result<Published> {
+        let order = match &waiting.write {
+            Write::Review(order)
+                if order.prepared.is_some() && waiting.state == Delivery::Queued =>
+            {
+                order
+            }
+            _ => {
+                return Err(refused(
+                    "Another review of this pull request is in the outbox",
+                    "let it go, or take it back",
+                ));
+            }
+        };
+        let queued = Published {
+            state: Progress::Queued,
+            okay: false,
+            message: waiting.message.clone(),
+            ..Published::of(target, order)
+        };
+        if is_dry {
+            Ok(queued)
+        } else {
+            self.send_publication(target, overrides, waiting.id, Timestamp::now(), queued).await
+        }
+    }
+
+    async fn order(
+        &self,
+        standing: &Standing,
+        snapshot: &Snapshot,
+        asked: &Publishing,
+    ) -> Result<(ReviewOrder, Publication)> {
+        let (pull, head) = (&snapshot.pull, &standing.review.head_sha);
+        if let Some((what, why)) = pull.discussion.gaps().first() {
+            let cause = format!(
+                "GitHub did not give all {what}, so a finding could be posted twice ({})",
+                why.trim_end_matches('.')
+            );
+            return Err(Error::new(Kind::Github, cause, "try again in a moment"));
+        }
+        if *head != pull.metadata.head_sha
+            && pull.commits.known().iter().all(|commit| commit.sha != *head)
+        {
+            return Err(refused(
+                format!("A force-push has removed {head:.7}, which this review is of"),
+                "run the review again",
+            ));
+        }
+        let (reviewed, presented) =
+            (self.reviewed_diff(standing, snapshot).await?, standing.present());
+        let choices = Choices {
+            include_unconfirmed: asked.include_unconfirmed == Some(true),
+            approve: asked.approve == Some(true),
+        };
+        let own = |text: &str| self.env.mask_secrets(text);
+        let diffs = Diffs { reviewed: &reviewed, current: &pull.diff };
+        let publication = publication::prepare(
+            &presented,
+            standing.now(),
+            diffs,
+            choices,
+            &Masker::new(&presented.review.findings, &own),
+        );
+        let notes = publication.remarks.iter().map(|remark| Note {
+            draft: None,
+            body: remark.body(),
+            to: Destination::Code(remark.anchor.clone()),
+        });
+        let order = ReviewOrder {
+            event: publication.event,
+            body: publication.body.clone(),
+            head_sha: head.clone(),
+            diff_id: reviewed.id(),
+            prepared: Some(Prepared {
+                notes: notes.collect(),
+                whole_body: publication.whole_body.clone(),
+                resolves: publication.resolves.clone(),
+            }),
+            seen: None,
+            plan: None,
+            url: String::new(),
+            sent_at: None,
+        };
+        Ok((order, publication))
+    }
+
+    /// Where the review is, if sending this would tell GitHub nothing new.
+    async fn published_before(
+        &self,
+        standing: &Standing,
+        order: &ReviewOrder,
+        has_news: bool,
+    ) -> Result<Option<String>> {
+        let last = standing.now().published_at(&order.head_sha).last();
+        let adds_nothing = !has_news
+            && last.is_some_and(|last| {
+                order.event == Verdict::Comment || last.state == order.event.state()
+            });
+        // GitHub may not yet show what it has just taken.
+        let is_same = |sent: &&ReviewOrder| {
+            sent.head_sha == order.head_sha
+                && sent.event == order.event
+                && sent.prepared.as_ref().map(|sent| &sent.whole_body)
+                    == order.prepared.as_ref().map(|ours| &ours.whole_body)
+        };
+        let sent = self.reviews_in(&standing.job.target, &[Delivery::Sent]).await?;
+        let just_sent = sent
+            .last()
+            .and_then(Outgoing::sent_review)
+            .filter(is_same)
+            .map(|sent| sent.url.clone());
+        Ok(last.filter(|_| adds_nothing).map(|last| last.comment.url.clone()).or(just_sent))
+    }
+
+    async fn send_publication(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+        id: i64,
+        since: Timestamp,
+        shown: Published,
+    ) -> Result<Published> {
+        let reply = self.deliver_and_report(target, id, since).await?;
+        if !reply.okay {
+            return Ok(Published {
+                okay: false,
+                state: Progress::Queued,
+                message: reply.message,
+                ..shown
+            });
+        }
+        // The threads that it resolves have joined the outbox behind it.
+        self.deliver(target, Timestamp::now(), None).await?;
+        self.log_publication(target, &shown.commit, shown.event).await?;
+        self.announce_review(&self.job_for(target, crate::config::review::FEATURE, overrides)?)
+            .await?;
+        let sent = self
+            .reviews_in(target, &[Delivery::Sent])
+            .await?
+            .into_iter()
+            .find(|item| item.id == id);
+        let order = sent
+            .as_ref()
+            .and_then(Outgoing::sent_review)
+            .ok_or_else(|| Error::internal("a sent review was not kept"))?;
+        let Published { body, comments, .. } = Published::of(target, order);
+        let message = if comments.len() < shown.comments.len() {
+            "GitHub refused a comment's place, so every finding is in the body."
+        } else {
+            ""
+        };
+        Ok(Published {
+            okay: true,
+            state: Progress::Sent,
+            url: reply.url,
+            message: message.into(),
+            body,
+            comments,
+            ..shown
+        })
+    }
+}
+
+impl Published {
+    fn of(target: &Target, order: &ReviewOrder) -> Self {
+        let comment = |note: &Note| {
+            let (anchor, findings) =
+                (note.on_lines()?, footer::read(&note.body).unwrap_or_default());
+            let (path, span) = (anchor.path().to_owned(), anchor.span()?);
+            Some(CommentToSend {
+                path,
+                line: span.end.line,
+                start_line: span.start.map(|start| start.line),
+                side: span.end.side,
+                body: note.body.clone(),
+                findings,
+            })
+        };
+        Self {
+            target: target.clone(),
+            okay: true,
+            state: Progress::Preview,
+            event: order.event,
+            commit: order.head_sha.clone(),
+            body: order.body.clone(),
+            comments: order
+                .prepared
+                .iter()
+                .flat_map(|prepared| &prepared.notes)
+                .filter_map(comment)
+                .collect(),
+            warnings: Vec::new(),
+            url: String::new(),
+            message: String::new(),
+            preview: text::digest(
+                &json!([order.event, order.head_sha, order.body, order.prepared]).to_string(),
+                32,
+            ),
+        }
+    }
+}

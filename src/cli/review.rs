@@ -1,0 +1,206 @@
+//! `crs review`.
+
+use std::io::{IsTerminal, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+
+use super::{ProviderArguments, print, print_json, run, warn};
+use crate::app::{App, Progress, Published, Publishing};
+use crate::config::Overrides;
+use crate::config::review::{FEATURE, Level, Verdict};
+use crate::env::Environment;
+use crate::error::{Error, Kind, Result};
+use crate::pull::Target;
+use crate::runs::Status;
+use crate::text;
+
+const MAX_CONTEXT_BYTES: usize = 20_000;
+const FAIL_ON_REACHED: u8 = 3;
+
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// owner/repo#12, a pull request's URL, or main..topic
+    target: String,
+    /// How to print it; --json is --format json
+    #[arg(long, value_enum, default_value_t = Format::Markdown)]
+    format: Format,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// What `review` and `ci` share.
+#[derive(Debug, Args)]
+pub struct Options {
+    /// light, balanced or thorough, in place of the config's
+    #[arg(long)]
+    level: Option<Level>,
+    /// Review all of it again, even if the stored review is up to date
+    #[arg(long)]
+    pub force: bool,
+    /// Send the confirmed findings to GitHub as one review; on a terminal it asks first
+    #[arg(long)]
+    pub publish: bool,
+    /// With --publish: send the unconfirmed findings too
+    #[arg(long, requires = "publish")]
+    include_unconfirmed: bool,
+    /// With --publish: approve, if the verdict is ship and there are no findings
+    #[arg(long, requires = "publish")]
+    approve: bool,
+    /// Exit with 3 if the verdict is this or worse
+    #[arg(long, value_parser = ["hold", "block"])]
+    fail_on: Option<String>,
+    /// A ticket or a log for the reviewers; the first 20,000 bytes of all together are used
+    #[arg(long, value_name = "FILE")]
+    context_file: Vec<PathBuf>,
+    #[command(flatten)]
+    provider: ProviderArguments,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Markdown,
+    Json,
+    Sarif,
+}
+
+pub async fn run(
+    app: &Arc<App>,
+    Arguments { target, format, options }: &Arguments,
+    env: &Environment,
+    json: bool,
+) -> Result<ExitCode> {
+    let (target, overrides) = (app.target(target, None).await?, options.overrides(env)?);
+    if options.publish && matches!(target, Target::Range(_)) {
+        return Err(Error::new(
+            Kind::Usage,
+            "A local range cannot be published",
+            "leave out --publish, or name its pull request",
+        ));
+    }
+    let output = run::to_the_end(app, &target, FEATURE, &overrides, options.force).await?;
+    match if json { Format::Json } else { *format } {
+        Format::Json => print_json(&output),
+        Format::Sarif if output.status == Status::Success => {
+            print_json(&app.review_as_sarif(&target, &overrides).await?)
+        }
+        Format::Markdown if output.status != Status::Error => print(&output.body.body_content),
+        Format::Sarif if output.status != Status::Error => {
+            warn(&text::one_line(&output.body.body_content))
+        }
+        Format::Sarif | Format::Markdown => {}
+    }
+    if output.status != Status::Success
+        || options.publish && !publish(app, &target, &overrides, options).await?
+    {
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(options.exit_code(&output.report["verdict"]))
+}
+
+/// Returns false if GitHub should have it and does not.
+async fn publish(
+    app: &Arc<App>,
+    target: &Target,
+    overrides: &Overrides,
+    options: &Options,
+) -> Result<bool> {
+    let mut asked = options.publishing();
+    if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+        let preview = app
+            .publish(target, overrides, Publishing { dry_run: Some(true), ..options.publishing() })
+            .await?;
+        if preview.state == Progress::Preview && !is_confirmed(&preview) {
+            warn("Nothing was published.");
+            return Ok(true);
+        }
+        asked.preview = Some(preview.preview);
+    }
+    Ok(tell_of(&app.publish(target, overrides, asked).await?))
+}
+
+/// Says where the review is. Returns whether GitHub has it.
+pub fn tell_of(published: &Published) -> bool {
+    match published.state {
+        Progress::Queued => warn(&format!(
+            "The review waits in the outbox. {} Run this again to send it.",
+            published.message
+        )),
+        Progress::Unchanged => warn(&format!("{} {}", published.message, published.url)),
+        Progress::Sent | Progress::Preview => {
+            published
+                .warnings
+                .iter()
+                .chain([&published.message])
+                .filter(|said| !said.is_empty())
+                .for_each(|said| warn(said));
+            warn(&format!("Published {}", published.url));
+        }
+    }
+    published.okay
+}
+
+fn is_confirmed(preview: &Published) -> bool {
+    let comments = preview
+        .comments
+        .iter()
+        .map(|comment| format!("\n── {}:{} ──\n{}\n", comment.path, comment.line, comment.body));
+    let warnings = preview.warnings.iter().map(|warning| format!("{warning}\n"));
+    let event = serde_json::json!(preview.event);
+    let shown = format!(
+        "\n── The review, as {} ──\n{}\n{}\n{}Send this under your name? [y/N] ",
+        event.as_str().unwrap_or_default(),
+        preview.body,
+        comments.collect::<String>(),
+        warnings.collect::<String>()
+    );
+    std::io::stderr().write_all(text::printable(&shown).as_bytes()).ok();
+    std::io::stdin()
+        .lines()
+        .next()
+        .and_then(std::result::Result::ok)
+        .is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+impl Options {
+    pub fn overrides(&self, env: &Environment) -> Result<Overrides> {
+        let mut context = Vec::new();
+        for path in self.context_file.iter().map(|path| env.resolve(path)) {
+            let read = std::fs::File::open(&path)
+                .and_then(|file| file.take(MAX_CONTEXT_BYTES as u64 + 1).read_to_end(&mut context));
+            read.map_err(|why| {
+                Error::new(
+                    Kind::Usage,
+                    format!("Cannot read {} ({why})", path.display()),
+                    "check the path after --context-file",
+                )
+            })?;
+            context.push(b'\n');
+        }
+        if context.len() > MAX_CONTEXT_BYTES + 1 {
+            warn("Only the first 20,000 bytes of --context-file are used.");
+            context.truncate(MAX_CONTEXT_BYTES);
+        }
+        let context =
+            (!context.is_empty()).then(|| env.mask_secrets(&String::from_utf8_lossy(&context)));
+        Ok(Overrides { level: self.level, context, ..self.provider.overrides() })
+    }
+
+    pub fn publishing(&self) -> Publishing {
+        Publishing {
+            include_unconfirmed: Some(self.include_unconfirmed),
+            approve: Some(self.approve),
+            ..Publishing::default()
+        }
+    }
+
+    pub fn exit_code(&self, verdict: &serde_json::Value) -> ExitCode {
+        let read = |word: Option<&str>| word.and_then(|word| word.parse::<Verdict>().ok());
+        let is_reached = read(self.fail_on.as_deref())
+            .zip(read(verdict.as_str()))
+            .is_some_and(|(limit, verdict)| verdict >= limit);
+        if is_reached { ExitCode::from(FAIL_ON_REACHED) } else { ExitCode::SUCCESS }
+    }
+}

@@ -1,0 +1,147 @@
+//! `[Review]`: the deep review's settings, and the words that they share with its findings.
+
+use serde_json::{Value, json};
+
+use super::read::{Reader, choose};
+use super::schema::RawReview;
+use super::{Globs, Overrides};
+
+pub const FEATURE: &str = "deep-review";
+
+/// Whoever can be given a provider of their own.
+pub const ROLES: [&str; 8] =
+    ["engineer", "qa", "architect", "security", "performance", "cross-cutting", "lead", "judge"];
+
+#[derive(Debug, Clone)]
+pub struct ReviewSettings {
+    pub level: Level,
+    /// The command line chose the level, so a scope's does not apply.
+    pub level_is_forced: bool,
+    pub concurrency: usize,
+    pub max_files: usize,
+    pub max_tokens: Option<usize>,
+    pub request_changes_on: Verdict,
+    pub quiet_approve: bool,
+    pub dismiss: Dismiss,
+    pub protected: Vec<Category>,
+    pub ignore: Globs,
+    /// What `--context-file` holds.
+    pub context: Option<String>,
+}
+
+/// An enum whose values have one spelling, in the config, a model's answer and a report alike.
+macro_rules! words {
+    ($(#[$about:meta])* $name:ident { $($value:ident = $word:literal),+ $(,)? }) => {
+        $(#[$about])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $value),+
+        }
+
+        impl $name {
+            pub const WORDS: &[(&str, Self)] = &[$(($word, Self::$value)),+];
+
+            pub fn word(self) -> &'static str {
+                Self::WORDS[self as usize].0
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                $crate::config::choose(word.trim(), Self::WORDS)
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.word())
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words!(Level { Light = "light", Balanced = "balanced", Thorough = "thorough" });
+
+words!(
+    /// From the mildest to the worst.
+    Verdict { Ship = "ship", Hold = "hold", Block = "block" }
+);
+
+words!(
+    /// Whose reply can clear a finding.
+    Dismiss { Never = "never", Maintainers = "maintainers", Adjudicated = "adjudicated" }
+);
+
+words!(Category {
+    Correctness = "correctness",
+    Security = "security",
+    Secrets = "secrets",
+    Stability = "stability",
+    Performance = "performance",
+    Tests = "tests",
+    Quality = "quality",
+});
+
+impl ReviewSettings {
+    pub(super) fn resolve(raw: &RawReview, reader: &mut Reader<'_>) -> Self {
+        let protected = raw.protected_categories.iter();
+        Self {
+            level: word(&raw.level, Level::WORDS, "Review.Level", reader)
+                .unwrap_or(Level::Balanced),
+            level_is_forced: false,
+            concurrency: raw.concurrency,
+            max_files: raw.max_files,
+            max_tokens: raw.max_tokens,
+            request_changes_on: word(
+                &raw.request_changes_on,
+                &Verdict::WORDS[1..],
+                "Review.RequestChangesOn",
+                reader,
+            )
+            .unwrap_or(Verdict::Block),
+            quiet_approve: raw.quiet_approve,
+            dismiss: word(&raw.dismiss, Dismiss::WORDS, "Review.Dismiss", reader)
+                .unwrap_or(Dismiss::Never),
+            protected: protected
+                .filter_map(|name| {
+                    word(name, Category::WORDS, "Review.ProtectedCategories", reader)
+                })
+                .collect(),
+            ignore: Globs::read(&raw.ignore, "Review.Ignore", reader),
+            context: None,
+        }
+    }
+
+    pub(super) fn overridden(self, overrides: &Overrides) -> Self {
+        Self {
+            level: overrides.level.unwrap_or(self.level),
+            level_is_forced: overrides.level.is_some(),
+            context: overrides.context.clone(),
+            ..self
+        }
+    }
+
+    /// What changes the reviewers' work. The rest applies when a report is read.
+    pub(super) fn terms(&self) -> Value {
+        json!([self.level, self.ignore.patterns(), self.context])
+    }
+}
+
+pub(super) fn word<T: Copy>(
+    said: &str,
+    words: &[(&str, T)],
+    place: &str,
+    reader: &mut Reader<'_>,
+) -> Option<T> {
+    choose(said, words).map_err(|why| reader.mistake(place, &why)).ok()
+}
+
+#[cfg(test)]
+impl Default for ReviewSettings {
+    fn default() -> Self {
+        Self::resolve(&RawReview::default(), &mut Reader::new(std::path::Path::new(""), ""))
+    }
+}

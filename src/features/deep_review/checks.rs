@@ -1,0 +1,107 @@
+//! What code decides about a claim before any other model sees it.
+
+use std::collections::HashMap;
+
+use super::anchor::{self, LineIndex};
+use super::case::Case;
+use super::finding::{Claim, Finding, Fix, Priority, Role, Round, Trace};
+use super::status::Standing;
+use crate::config::review::Level;
+use crate::text;
+
+/// A shorter quote, like `}` or `return None`, says nothing of which defect it is.
+const MIN_EVIDENCE_CHARS: usize = 12;
+pub const FINGERPRINT_DIGITS: usize = 16;
+
+/// For P0 and P1. It is also what a P0 needs to block.
+pub const SURE: f64 = 0.70;
+const SURE_OF_P2: f64 = 0.80;
+const SHOWN_OF_A_ROLE: usize = 25;
+
+pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Claim) -> Finding {
+    let is_found = lines.place(&mut claim, &case.head);
+    let code = lines.code(&claim);
+    claim.fix = claim.fix.take().and_then(|fix| effective(fix, &code));
+    let file = case.pull.diff.files.iter().find(|file| file.path == claim.path());
+    let origin = file.map_or(claim.path(), |file| file.base_path()).to_owned();
+    let scope = case.scope_of(claim.path()).map(|scope| scope.name.clone());
+    Finding {
+        fingerprint: fingerprint(&claim, &origin, scope.as_deref()),
+        role,
+        scope,
+        level: case.level_of(claim.path()),
+        standing: Standing::default(),
+        votes: Vec::new(),
+        demoted: None,
+        duplicate_of: None,
+        round: Round::New,
+        evidence_is_missing: !is_found,
+        trace: Trace {
+            filed_at: case.pull.metadata.head_sha.clone(),
+            origin,
+            code,
+            setting: lines.setting(&claim),
+        },
+        pinned: false,
+        adopted: false,
+        published: false,
+        claim,
+    }
+}
+
+/// It has no line, priority or role in it, so it outlasts a rewording and a rebase.
+pub fn fingerprint(claim: &Claim, origin: &str, scope: Option<&str>) -> String {
+    let is_telling = text::one_line(&claim.evidence).chars().count() >= MIN_EVIDENCE_CHARS;
+    let quote = anchor::spellings(&claim.evidence).pop().filter(|_| is_telling);
+    let said = quote.unwrap_or_else(|| anchor::squeeze(&claim.title.to_lowercase()));
+    text::digest(
+        &serde_json::json!([origin, claim.category, said, scope]).to_string(),
+        FINGERPRINT_DIGITS,
+    )
+}
+
+/// Without the parts that change nothing. Words alone are no fix for code that was sent back as it is.
+fn effective(mut fix: Fix, code: &str) -> Option<Fix> {
+    fix.replacement
+        .take_if(|replacement| replacement.trim_end().lines().eq(code.trim_end().lines()));
+    fix.diff.take_if(|diff| {
+        let side = |marker: char, header: &str| {
+            let lines = diff.lines().filter(|line| !line.starts_with(header));
+            lines
+                .filter_map(|line| line.strip_prefix(marker))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        side('-', "--- ") == side('+', "+++ ")
+    });
+    fix.exact &= fix.replacement.is_some();
+    (fix != Fix::default()).then_some(fix)
+}
+
+/// Folds away what should not bother the reader. `findings` are sorted.
+pub fn demote(findings: &mut [Finding]) {
+    let mut shown: HashMap<Role, usize> = HashMap::new();
+    for finding in findings {
+        if let Some(reason) = reason_to_demote(&finding.claim, finding.level) {
+            finding.demote(reason);
+        }
+        let count = shown.entry(finding.role).or_default();
+        *count += usize::from(finding.demoted.is_none());
+        if *count > SHOWN_OF_A_ROLE {
+            finding.demote(format!("Not among the {SHOWN_OF_A_ROLE} most severe of its reviewer"));
+        }
+    }
+}
+
+fn reason_to_demote(Claim { priority, confidence, .. }: &Claim, level: Level) -> Option<String> {
+    let (needed, lowest_level) = match priority {
+        Priority::P0 | Priority::P1 => (SURE, Level::Light),
+        Priority::P2 => (SURE_OF_P2, Level::Balanced),
+        Priority::P3 => (0.0, Level::Thorough),
+    };
+    if level < lowest_level {
+        return Some(format!("A {priority} is not shown at level {level}"));
+    }
+    (*confidence < needed)
+        .then(|| format!("Its confidence is {confidence:.2}, and a {priority} needs {needed:.2}"))
+}

@@ -1,0 +1,99 @@
+//! What people have decided about a pull request's findings. It is kept by fingerprint, apart from
+//! any one review, and applied whenever a report is read.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::finding::Finding;
+use super::replies::Order;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Decisions {
+    pub findings: BTreeMap<String, Decision>,
+    /// The head whose review the user closed without publishing.
+    pub closed: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Decision {
+    pub confirmed: bool,
+    pub word: Option<Word>,
+    /// When `word` was last set or taken back. An older order in a comment does not outrank it.
+    pub at: Timestamp,
+    /// The head at which the finding that was resolved had been filed.
+    pub resolved: Option<String>,
+    /// The draft that it became.
+    pub draft: Option<String>,
+}
+
+/// The later of the two holds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Word {
+    /// With who said so, and why.
+    Dismissed(String),
+    Pinned,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    Confirm,
+    Dismiss,
+    Resolve,
+    Pin,
+    Reopen,
+    Adopt,
+}
+
+impl Decisions {
+    pub fn on(&self, fingerprint: &str) -> Decision {
+        self.findings.get(fingerprint).cloned().unwrap_or_default()
+    }
+
+    /// `detail` is the user's reason, or for `adopt` the draft's id.
+    pub fn record(&mut self, finding: &Finding, action: Action, detail: &str, now: Timestamp) {
+        let decision = self.findings.entry(finding.fingerprint.clone()).or_default();
+        // GitHub's clock may be ahead of ours, and this comes after every order that was obeyed.
+        let at = now.max(decision.at);
+        match action {
+            Action::Confirm => {
+                decision.word.take_if(|word| *word != Word::Pinned);
+                (decision.confirmed, decision.resolved, decision.at) = (true, None, at);
+            }
+            Action::Dismiss => {
+                (decision.word, decision.at) = (Some(Word::dismissed("you", detail)), at)
+            }
+            Action::Pin => {
+                (decision.word, decision.resolved, decision.at) = (Some(Word::Pinned), None, at)
+            }
+            Action::Resolve => decision.resolved = Some(finding.trace.filed_at.clone()),
+            Action::Reopen => *decision = Decision { at, ..Decision::default() },
+            Action::Adopt => decision.draft = Some(detail.into()),
+        }
+    }
+
+    /// Once it is recorded, an order outlives its comment.
+    pub fn obey(&mut self, orders: &[Order]) {
+        for order in orders {
+            let decision = self.findings.entry(order.fingerprint.clone()).or_default();
+            // Within one second, GitHub's order of comments is all that there is to go by.
+            if order.at >= decision.at && (decision.word.is_some() || order.at > decision.at) {
+                (decision.word, decision.at) = (Some(order.word.clone()), order.at);
+            }
+        }
+    }
+}
+
+impl Word {
+    pub fn dismissed(by: &str, reason: &str) -> Self {
+        Self::Dismissed(match crate::text::excerpt(reason, 300) {
+            reason if reason.is_empty() => format!("Dismissed by {by}"),
+            reason => format!("Dismissed by {by}: {reason}"),
+        })
+    }
+}

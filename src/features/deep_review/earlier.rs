@@ -1,0 +1,212 @@
+//! A review after a push: what needs reading again, and what became of the earlier findings.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::json;
+
+use super::anchor::LineIndex;
+use super::case::{Case, Occasion};
+use super::checks;
+use super::finding::{Finding, Round};
+use super::plan::Assignment;
+use super::review::{Gap, History, Review};
+use crate::diff::FileDiff;
+use crate::text;
+
+const MAX_INCREMENTS: u32 = 5;
+const PRIOR_SHOWN: usize = 40;
+const FIXED_KEPT: usize = 200;
+
+/// Lines that a finding may lie from where it was, and still be the same one in other words.
+const DRIFT: u32 = 3;
+
+/// The earlier review, with its findings moved to today's lines.
+#[derive(Default)]
+pub struct Past<'a> {
+    review: Option<&'a Review>,
+    findings: Vec<Moved>,
+}
+
+struct Moved {
+    finding: Finding,
+    /// Its code, and the lines around that, are as they were.
+    is_unchanged: bool,
+    /// It is dismissed, resolved or answered.
+    is_closed: bool,
+}
+
+impl<'a> Past<'a> {
+    /// `standing` has the earlier findings in their order, with today's decisions applied.
+    pub fn new(case: &Case<'a>, lines: &LineIndex<'_>, standing: &[Finding]) -> Self {
+        let Some(review) = &case.dossier.earlier else { return Self::default() };
+        let follow = |(finding, now): (&Finding, &Finding)| {
+            let mut finding = finding.clone();
+            let files = &case.pull.diff.files;
+            let is_gone = files.iter().all(|file| file.path != finding.claim.path());
+            let is_heir = |file: &&FileDiff| {
+                file.base_path() == finding.trace.origin
+                    || !review.history.files.contains_key(&file.path)
+                        && review.history.files.get(finding.claim.path()) == Some(&digest_of(file))
+            };
+            if let Some(heir) = files.iter().filter(|_| is_gone).find(is_heir) {
+                finding.claim.path = Some(heir.path.clone());
+            }
+            let is_unchanged =
+                lines.follow(&mut finding.claim, &finding.trace.code, &finding.trace.setting);
+            Moved { finding, is_unchanged, is_closed: !now.standing.is_live() }
+        };
+        Self {
+            review: Some(review),
+            findings: review.findings.iter().zip(standing).map(follow).collect(),
+        }
+    }
+
+    pub fn assignment(&self, case: &Case<'a>, standing: &[Finding]) -> Assignment<'a> {
+        let built_on = self.review.filter(|review| can_build_on(review, case));
+        let is_due = |file: &&FileDiff| {
+            built_on
+                .is_none_or(|review| review.history.files.get(&file.path) != Some(&digest_of(file)))
+        };
+        Assignment {
+            files: case.readable.iter().copied().filter(is_due).collect(),
+            is_increment: built_on.is_some(),
+            prior: prior_block(self.findings.iter().map(|moved| &moved.finding).zip(standing)),
+        }
+    }
+
+    /// Gives a finding the fingerprint that it had before, if it is an earlier one after a rename or
+    /// in other words. That is what makes a dismissal stick.
+    pub fn recognise(&self, finding: &mut Finding, case: &Case<'_>) {
+        let (claim, words) = (&finding.claim, finding.claim.words());
+        let paths = case.pull.diff.paths();
+        let is_renamed = |then: &&Finding| {
+            (then.claim.path == claim.path || !paths.contains(&then.claim.path()))
+                && then.fingerprint
+                    == checks::fingerprint(claim, &then.trace.origin, then.scope.as_deref())
+        };
+        let is_reworded = |then: &&Finding| {
+            // A graver claim is a new one, and must not inherit the dismissal of a lesser.
+            let is_no_graver = claim.priority >= then.claim.priority
+                && claim.is_protected(case.settings()) <= then.claim.is_protected(case.settings());
+            let is_near = then.claim.lines_apart(claim).map_or(
+                then.claim.path == claim.path
+                    && then.trace.code.trim() == finding.trace.code.trim(),
+                |apart| apart <= DRIFT,
+            );
+            is_no_graver && is_near && words.says_the_same(&then.claim.words())
+        };
+        let earlier = || self.findings.iter().map(|moved| &moved.finding);
+        let same = earlier().find(|then| then.fingerprint == finding.fingerprint);
+        if let Some(then) =
+            same.or_else(|| earlier().find(is_renamed)).or_else(|| earlier().find(is_reworded))
+        {
+            let fingerprint = then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
+            (finding.fingerprint, finding.trace.origin, finding.round) =
+                (fingerprint, then.trace.origin.clone(), Round::StillOpen);
+        }
+    }
+
+    /// Adds the earlier findings that nobody filed again. Silence fixes nothing: one is fixed only
+    /// if its code has changed and was read.
+    pub fn carry_over(
+        self,
+        findings: &mut Vec<Finding>,
+        case: &Case<'_>,
+        is_increment: bool,
+        gaps: &[Gap],
+    ) -> History {
+        let filed: HashSet<String> =
+            findings.iter().map(|finding| finding.fingerprint.clone()).collect();
+        let was_read = |finding: &Finding| {
+            !gaps.iter().any(|gap| {
+                gap.paths.iter().any(|path| path == finding.claim.path())
+                    || gap.holds && gap.paths.is_empty()
+            })
+        };
+        let (mut fixed, mut newly_fixed) = (Vec::new(), 0);
+        let is_unmentioned = |moved: &Moved| {
+            !filed.contains(&moved.finding.fingerprint) && moved.finding.duplicate_of.is_none()
+        };
+        for Moved { mut finding, is_unchanged, is_closed } in
+            self.findings.into_iter().filter(is_unmentioned)
+        {
+            if is_unchanged || !was_read(&finding) {
+                finding.round = Round::StillOpen;
+                findings.push(finding);
+            } else {
+                newly_fixed += usize::from(!is_closed);
+                fixed.push(finding);
+            }
+        }
+        let before = self.review.map(|review| &review.history);
+        fixed.extend(
+            before
+                .iter()
+                .flat_map(|history| &history.fixed)
+                .filter(|then| !filed.contains(&then.fingerprint))
+                .cloned(),
+        );
+        fixed.truncate(FIXED_KEPT);
+        let is_same_head =
+            self.review.is_some_and(|review| review.head_sha == case.pull.metadata.head_sha);
+        History {
+            terms: case.dossier.terms.clone(),
+            files: case
+                .pull
+                .diff
+                .files
+                .iter()
+                .map(|file| (file.path.clone(), digest_of(file)))
+                .collect::<BTreeMap<_, _>>(),
+            since: self.review.map(|review| review.head_sha.clone()),
+            increments: before.filter(|_| is_increment).map_or(0, |history| history.increments + 1),
+            rulings: before
+                .filter(|_| is_same_head)
+                .map(|history| history.rulings.clone())
+                .unwrap_or_default(),
+            fixed,
+            newly_fixed,
+        }
+    }
+}
+
+fn can_build_on(review: &Review, case: &Case<'_>) -> bool {
+    case.dossier.occasion != Occasion::Forced
+        && review.history.terms == case.dossier.terms
+        && review.history.increments < MAX_INCREMENTS
+        && review.is_complete()
+        && review.head_sha != case.pull.metadata.head_sha
+        && case.pull.commits.known().iter().any(|commit| commit.sha == review.head_sha)
+}
+
+/// Without its line numbers, which merging the base can move.
+fn digest_of(file: &FileDiff) -> String {
+    let hunks: Vec<&str> = file.hunks().iter().map(|hunk| hunk.text.as_str()).collect();
+    text::digest(
+        &json!([hunks, file.new_mode.as_ref().filter(|mode| *mode != "100644")]).to_string(),
+        12,
+    )
+}
+
+/// One line an entry, from each finding at today's line and with today's standing.
+fn prior_block<'f>(findings: impl Iterator<Item = (&'f Finding, &'f Finding)>) -> String {
+    let mut entries: Vec<_> =
+        findings.filter(|(finding, _)| finding.duplicate_of.is_none()).collect();
+    // What a person has settled is what must not be left out.
+    entries.sort_by_key(|(_, now)| now.standing.is_live());
+    let line = |(Finding { claim, .. }, now): &(&Finding, &Finding)| {
+        let status = now.standing.status().for_reviewers();
+        let (file, title) = (text::excerpt(claim.path(), 299), text::excerpt(&claim.title, 199));
+        format!(
+            "{}\n",
+            json!({"file": file, "line": claim.line, "priority": claim.priority, "category": claim.category, "title": title, "status": status})
+        )
+    };
+    let more = entries.len().saturating_sub(PRIOR_SHOWN);
+    entries
+        .iter()
+        .take(PRIOR_SHOWN)
+        .map(line)
+        .chain((more > 0).then(|| format!("{more} more are left out.\n")))
+        .collect()
+}

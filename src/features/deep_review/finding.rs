@@ -1,0 +1,222 @@
+//! A finding: what a reviewer claimed, and what became of the claim.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::review::{Category, Level, ReviewSettings, words};
+use crate::diff::{Point, Side, Span};
+use crate::text::similarity::Words;
+
+/// Who confirms a finding by hand. No role has this name.
+pub const USER: &str = "user";
+
+words!(
+    /// The most severe comes first.
+    Priority { P0 = "P0", P1 = "P1", P2 = "P2", P3 = "P3" }
+);
+words!(Kind {
+    Bug = "bug",
+    Suggestion = "suggestion",
+    Recommendation = "recommendation",
+    Question = "question",
+    Ticket = "ticket",
+});
+words!(Effort { Small = "small", Medium = "medium", Large = "large" });
+words!(Role {
+    Engineer = "engineer",
+    Qa = "qa",
+    Architect = "architect",
+    Security = "security",
+    Performance = "performance",
+    CrossCutting = "cross-cutting",
+});
+words!(Status {
+    Open = "open",
+    ConsensusReady = "consensus-ready",
+    Resolved = "resolved",
+    Dismissed = "dismissed",
+    Answered = "answered",
+});
+words!(Opinion { Confirm = "confirm", Refute = "refute", Unsure = "unsure" });
+words!(Round { New = "new", StillOpen = "still-open" });
+
+/// The fields that a reviewer gives. It can set nothing else.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub reasoning: String,
+    pub kind: Kind,
+    pub priority: Priority,
+    pub category: Category,
+    pub effort: Option<Effort>,
+    pub confidence: f64,
+    pub path: Option<String>,
+    /// `None` for the whole file, like `end_line`.
+    pub line: Option<u32>,
+    pub end_line: Option<u32>,
+    pub side: Side,
+    pub evidence: String,
+    pub title: String,
+    pub body: String,
+    pub fix: Option<Fix>,
+    pub test: Option<Test>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fix {
+    pub replacement: Option<String>,
+    pub diff: Option<String>,
+    pub prompt: Option<String>,
+    /// The replacement stands for exactly the anchored lines.
+    pub exact: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Test {
+    pub path: String,
+    pub content: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub claim: Claim,
+    pub fingerprint: String,
+    pub role: Role,
+    pub scope: Option<String>,
+    /// Of its scope, or else of the review.
+    pub level: Level,
+    #[serde(flatten)]
+    pub standing: super::status::Standing,
+    pub votes: Vec<Vote>,
+    pub demoted: Option<String>,
+    pub duplicate_of: Option<String>,
+    pub round: Round,
+    /// What it quotes is nowhere in its file.
+    pub evidence_is_missing: bool,
+    pub trace: Trace,
+    pub pinned: bool,
+    pub adopted: bool,
+    pub published: bool,
+}
+
+/// What it takes to know a finding again at another head.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    /// The head at which a reviewer last filed it.
+    pub filed_at: String,
+    /// The path in its fingerprint, which a rename leaves alone.
+    pub origin: String,
+    /// Its anchored lines.
+    pub code: String,
+    /// A digest of those with the lines around them, or of the whole file's changes.
+    pub setting: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Vote {
+    pub role: Role,
+    pub vote: Opinion,
+    pub reason: String,
+}
+
+impl Role {
+    /// The choice never depends on the language.
+    pub fn at(level: Level) -> &'static [Self] {
+        match level {
+            Level::Light => &[Self::Engineer],
+            Level::Balanced => &[Self::Engineer, Self::Qa, Self::Architect],
+            Level::Thorough => {
+                &[Self::Engineer, Self::Qa, Self::Architect, Self::Security, Self::Performance]
+            }
+        }
+    }
+}
+
+impl Status {
+    /// A resolved finding is `open` to a reviewer, who should file it again if it is still there.
+    pub fn for_reviewers(self) -> Self {
+        if matches!(self, Self::Dismissed | Self::Answered) { self } else { Self::Open }
+    }
+}
+
+impl Priority {
+    pub fn distance(self, other: Self) -> u8 {
+        (self as u8).abs_diff(other as u8)
+    }
+}
+
+impl Claim {
+    pub fn path(&self) -> &str {
+        self.path.as_deref().unwrap_or_default()
+    }
+
+    /// First and last.
+    pub fn lines(&self) -> Option<(u32, u32)> {
+        self.line.map(|line| (line, self.end_line.unwrap_or(line)))
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        let point = |line| Point { side: self.side, line };
+        self.lines().map(|(first, last)| Span { start: Some(point(first)), end: point(last) })
+    }
+
+    /// How many lines lie from the end of one to the start of the other: 0 if they overlap.
+    /// `None` unless both are on lines of one side of one file.
+    pub fn lines_apart(&self, other: &Self) -> Option<u32> {
+        let (ours, theirs) = (self.lines()?, other.lines()?);
+        (self.path == other.path && self.side == other.side)
+            .then(|| ours.0.max(theirs.0).saturating_sub(ours.1.min(theirs.1)))
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.lines_apart(other) == Some(0)
+    }
+
+    pub fn wording(&self) -> String {
+        format!("{} {}", self.title, self.body)
+    }
+
+    pub fn words(&self) -> Words {
+        Words::of(&self.wording())
+    }
+
+    /// Neither a reply nor the catalogue can set such a finding aside.
+    pub fn is_protected(&self, settings: &ReviewSettings) -> bool {
+        self.priority == Priority::P0
+            || matches!(self.category, Category::Security | Category::Secrets)
+            || settings.protected.contains(&self.category)
+    }
+
+    /// The exact new text of its lines, if it has one.
+    pub fn replacement(&self) -> Option<&str> {
+        self.fix.as_ref().filter(|fix| fix.exact)?.replacement.as_deref()
+    }
+}
+
+impl Finding {
+    /// Open or confirmed, and not another's duplicate.
+    pub fn counts(&self) -> bool {
+        self.standing.is_live() && self.duplicate_of.is_none()
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.standing.status() == Status::ConsensusReady
+            && self.standing.confirmed_by().iter().any(|who| who != self.role.word())
+    }
+
+    /// The first reason stands.
+    pub fn demote(&mut self, reason: impl Into<String>) {
+        self.demoted.get_or_insert_with(|| reason.into());
+    }
+
+    /// At `thorough` a demoted finding stays in place.
+    pub fn is_folded(&self) -> bool {
+        self.demoted.is_some() && self.level != Level::Thorough
+    }
+}
+
+/// Most severe first, then the most confident, then as they were filed.
+pub fn sort(findings: &mut [Finding]) {
+    findings.sort_by(|Finding { claim: a, .. }, Finding { claim: b, .. }| {
+        a.priority.cmp(&b.priority).then(b.confidence.total_cmp(&a.confidence))
+    });
+}

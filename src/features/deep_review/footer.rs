@@ -1,0 +1,41 @@
+//! The last line of all that we publish. It names the tool and the findings, and is how we know
+//! our own words again. A model's text can never be that line.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::checks::FINGERPRINT_DIGITS;
+
+const OPENING: &str = "<sub>crs deep review, by AI";
+const CLOSING: &str = "</sub>";
+
+static CITATION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?i)\bid:\s?`?([0-9a-f]{{{FINGERPRINT_DIGITS}}})\b")).ok()
+});
+
+pub fn write<'a>(fingerprints: impl IntoIterator<Item = &'a str>) -> String {
+    let ids: String =
+        fingerprints.into_iter().map(|fingerprint| format!(" · id:{fingerprint}")).collect();
+    format!("{OPENING}{ids}{CLOSING}")
+}
+
+/// One line that is all of a body.
+pub fn after(sentence: &str) -> String {
+    format!("{sentence} {OPENING}{CLOSING}")
+}
+
+/// The fingerprints in a text's footer. `None` if it has none of ours.
+pub fn read(body: &str) -> Option<Vec<String>> {
+    let last = body.trim_end().lines().last().filter(|line| !line.starts_with('>'))?;
+    Some(citations(last.rsplit_once(OPENING)?.1.strip_suffix(CLOSING)?))
+}
+
+/// Every `id:<fingerprint>` in a text.
+pub fn citations(text: &str) -> Vec<String> {
+    CITATION
+        .iter()
+        .flat_map(|citation| citation.captures_iter(text))
+        .map(|found| found[1].to_lowercase())
+        .collect()
+}

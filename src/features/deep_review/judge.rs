@@ -1,0 +1,103 @@
+//! A model rules on the author's rebuttals, with the source before it.
+
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+
+use super::case::Case;
+use super::finding::Finding;
+use super::panel::{Panel, Phase, Question, Reply};
+use super::plan::REVIEWER_TOKENS;
+use super::{context, listing, peers};
+use crate::model::{Answer, Failure, Prompt};
+use crate::pull::Comment;
+use crate::text;
+
+const RULINGS_A_RUN: usize = 10;
+const MAX_REPLY_CHARS: usize = 4000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    fingerprint: String,
+    /// A digest of the reply, so that an edit needs a new ruling.
+    reply: String,
+    pub accepted: bool,
+    pub reason: String,
+}
+
+struct Opinion {
+    accepted: bool,
+    reason: String,
+}
+
+impl Ruling {
+    pub fn is_on(&self, finding: &Finding, reply: &Comment) -> bool {
+        self.fingerprint == finding.fingerprint && self.reply == text::digest(&reply.body, 16)
+    }
+}
+
+/// A judge that fails gives no ruling, so the finding stands and the next run asks again.
+pub async fn rule(
+    panel: &Panel<'_>,
+    case: &Case<'_>,
+    rebuttals: Vec<(&Finding, &Comment)>,
+) -> Vec<Ruling> {
+    let hear = |(number, (finding, reply)): (usize, (&Finding, &Comment))| {
+        let (fingerprint, digest) = (finding.fingerprint.clone(), text::digest(&reply.body, 16));
+        let prompt = prompt(case, finding, reply);
+        async move {
+            let opinion = match prompt {
+                Some(prompt) => {
+                    let name = format!("judge (reply {number})");
+                    let question = Question {
+                        phase: Phase::Rebuttals,
+                        role: "judge",
+                        name,
+                        prompt,
+                        max_tokens: REVIEWER_TOKENS,
+                    };
+                    panel.hear::<Opinion>(question).await.reply?
+                }
+                None => Opinion {
+                    accepted: false,
+                    reason: "The source could not be shown to a model.".into(),
+                },
+            };
+            Some(Ruling {
+                fingerprint,
+                reply: digest,
+                accepted: opinion.accepted,
+                reason: opinion.reason,
+            })
+        }
+    };
+    let hearings: Vec<_> = (1..=RULINGS_A_RUN).zip(rebuttals).map(hear).collect();
+    join_all(hearings).await.into_iter().flatten().collect()
+}
+
+/// `None` without the source, since the reply's word for it is worth nothing.
+fn prompt(case: &Case<'_>, finding: &Finding, reply: &Comment) -> Option<Prompt> {
+    let path = finding.claim.path();
+    let file = listing::fill(
+        case.head.text(path).map(|source| listing::whole(path, source)),
+        context::CONTEXT_BYTES,
+    )
+    .pop()?;
+    let mut prompt = Prompt::new(include_str!("prompts/judge.md"));
+    prompt.quote("file", &file);
+    prompt.quote("finding", &peers::numbered(&[finding]));
+    prompt.quote("reply", text::clip(&reply.body, MAX_REPLY_CHARS).unwrap_or(&reply.body));
+    Some(prompt)
+}
+
+impl Reply for Opinion {
+    fn read(answer: &Answer) -> Result<Self, Failure> {
+        let rulings = answer.list("rulings")?;
+        let first = rulings.first().ok_or_else(|| answer.unreadable("ruling"))?;
+        let reason = text::excerpt(first["reason"].as_str().unwrap_or_default(), 300);
+        Ok(Self { accepted: rulings.iter().all(|ruling| ruling["accepted"] == true), reason })
+    }
+
+    fn in_brief(&self) -> String {
+        if self.accepted { "Accepted the reply" } else { "Did not accept the reply" }.into()
+    }
+}

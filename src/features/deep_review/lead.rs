@@ -1,0 +1,102 @@
+//! The lead says what the pull request does. It sees only this round's findings and none of their
+//! fates, so it inherits no decision, and it can neither add, drop nor regrade one.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::case::Case;
+use super::finding::Finding;
+use super::panel::{Panel, Phase, Question, Reply};
+use super::plan::REVIEWER_TOKENS;
+use super::{context, filing, listing, peers};
+use crate::model::{Answer, Failure, Prompt};
+use crate::text;
+
+const DIFF_BYTES: usize = 120_000;
+const STRENGTHS: usize = 3;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub summary: String,
+    pub walkthrough: String,
+    pub strengths: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Lead {
+    pub overview: Overview,
+    /// Positions of findings that it takes for one.
+    pub duplicates: Vec<(usize, usize)>,
+}
+
+pub async fn lead(
+    panel: &Panel<'_>,
+    case: &Case<'_>,
+    findings: &[Finding],
+) -> Result<Lead, Failure> {
+    let shown: Vec<usize> = (0..findings.len())
+        .filter(|at| findings[*at].counts())
+        .take(peers::FINDINGS_SHOWN)
+        .collect();
+    let mut prompt = Prompt::new(include_str!("prompts/lead.md"));
+    context::introduce(&mut prompt, case);
+    prompt.quote("files", &context::file_list(case, None, None));
+    prompt.quote("diff", &listing::diff_within(case.groups(&case.readable).concat(), DIFF_BYTES));
+    prompt.quote_if_any(
+        "findings",
+        &peers::numbered(&shown.iter().map(|at| &findings[*at]).collect::<Vec<_>>()),
+    );
+    let question = Question {
+        phase: Phase::Lead,
+        role: "lead",
+        name: "lead".into(),
+        prompt,
+        max_tokens: REVIEWER_TOKENS,
+    };
+    let heard = panel.hear::<Lead>(question).await;
+    let lead = heard.failure.map_or(Ok(heard.reply.unwrap_or_default()), Err)?;
+    let position = |number: usize| shown.get(number.checked_sub(1)?).copied();
+    Ok(Lead {
+        duplicates: lead
+            .duplicates
+            .iter()
+            .filter_map(|(a, b)| position(*a).zip(position(*b)))
+            .collect(),
+        ..lead
+    })
+}
+
+impl Reply for Lead {
+    fn read(answer: &Answer) -> Result<Self, Failure> {
+        let said = answer.object("summary")?;
+        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        let strengths = list(&said["strengths"])
+            .into_iter()
+            .filter_map(|strength| Some(text::excerpt(strength.as_str()?, 300)));
+        let pairs = |group: &Value| {
+            let numbers: Vec<usize> = list(group)
+                .iter()
+                .filter_map(filing::number)
+                .map(|number| number as usize)
+                .collect();
+            numbers.iter().skip(1).map(|other| (numbers[0], *other)).collect::<Vec<_>>()
+        };
+        let overview = Overview {
+            summary: filing::prose(&said["summary"]),
+            walkthrough: filing::prose(&said["walkthrough"]),
+            strengths: strengths.filter(|strength| !strength.is_empty()).take(STRENGTHS).collect(),
+        };
+        Ok(Self {
+            overview,
+            duplicates: list(&said["duplicates"])
+                .iter()
+                .flat_map(pairs)
+                .take(peers::FINDINGS_SHOWN)
+                .collect(),
+        })
+    }
+
+    fn in_brief(&self) -> String {
+        "Wrote the summary".into()
+    }
+}

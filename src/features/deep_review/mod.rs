@@ -1,0 +1,246 @@
+//! `deep-review`: what is wrong with this pull request?
+//!
+//! Models propose and code decides. What failed or was cut is shown, and holds the verdict. Nothing
+//! that was filed is deleted, and running publishes nothing.
+
+mod anchor;
+mod case;
+pub mod catalogue;
+mod checks;
+pub mod comment;
+mod context;
+pub mod decisions;
+mod disagreements;
+mod duplicates;
+mod earlier;
+mod filing;
+pub mod finding;
+pub mod footer;
+mod judge;
+mod lead;
+mod listing;
+mod panel;
+mod peers;
+mod plan;
+mod present;
+mod profile;
+pub mod publication;
+mod render;
+pub mod replies;
+mod review;
+mod reviewers;
+mod risk;
+pub mod sarif;
+mod source;
+mod status;
+#[cfg(test)]
+mod tests;
+mod triage;
+mod verdict;
+mod wording;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::json;
+use tokio::time::Instant;
+
+pub use case::{Dossier, Occasion};
+pub use present::{Now, Presented, Stage};
+pub use profile::Profile;
+pub use render::{brief, report};
+pub use review::Review;
+
+use super::{Body, Feature, Given, Report};
+use crate::config::Mode;
+use crate::config::review::FEATURE;
+use crate::model::{self, Failure, Model, Tool, Usage};
+use crate::text::{self, markdown};
+use anchor::LineIndex;
+use case::Case;
+use earlier::Past;
+use finding::Finding;
+use lead::Overview;
+use panel::{Panel, Phase};
+use review::Gap;
+use reviewers::Filed;
+
+/// Opens the hidden block in which a CI job keeps its memory.
+pub const STATE_MARK: &str = "<!-- crs-state";
+
+pub struct DeepReview;
+
+#[async_trait]
+impl Feature for DeepReview {
+    fn id(&self) -> &'static str {
+        FEATURE
+    }
+
+    fn name(&self) -> &'static str {
+        "Deep review"
+    }
+
+    fn description(&self) -> &'static str {
+        "What is wrong with this pull request?"
+    }
+
+    fn modes(&self) -> &'static [Mode] {
+        &[Mode::Agent, Mode::Oneshot]
+    }
+
+    fn tools(&self) -> &'static [Tool] {
+        &[Tool::ReadFile, Tool::SearchCode]
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_secs(20 * 60)
+    }
+
+    fn code_only(&self) -> bool {
+        true
+    }
+
+    fn costly(&self) -> bool {
+        true
+    }
+
+    async fn run(&self, Given { pull, model, dossier }: Given<'_>) -> Result<Report, Failure> {
+        let dossier = dossier.ok_or_else(|| {
+            Failure::new(model::Stage::Input, "The deep review was given no repository.")
+        })?;
+        if pull.diff.files.is_empty() {
+            return Ok(Report::insufficient(vec![
+                pull.diff.gap.clone().unwrap_or_else(|| "A diff: no file is changed.".into()),
+            ]));
+        }
+        let began = Instant::now();
+        model.stream().say("Gathering the context");
+        let mut case = Case::open(pull, &dossier).await;
+        if let Some(why) =
+            plan::too_many_files(&case).filter(|_| dossier.occasion == Occasion::Automatic)
+        {
+            return Ok(declined(why));
+        }
+        let panel = Panel::new(model, dossier.settings.concurrency, plan::budget(&case), began);
+        let (mut review, failure) =
+            match dossier.earlier.clone().filter(|_| dossier.occasion == Occasion::Rebuttals) {
+                Some(current) => (current, None),
+                None => conduct(&mut case, &panel, model, began).await?,
+            };
+        hear_rebuttals(&mut review, &case, &panel).await;
+        review.streams.extend(panel.transcripts());
+        review.usage = panel.spending();
+        let presented = case.now().present(review.clone());
+        let log_line = format!(
+            "{}, {}",
+            presented.outcome.verdict,
+            text::count(review.findings.len(), "finding")
+        );
+        Ok(Report { data: json!(review), brief: brief(&presented), log_line, ..Report::default() }
+            .despite(failure))
+    }
+}
+
+/// The phases, in order. The failure is that of the first reviewer that failed.
+async fn conduct(
+    case: &mut Case<'_>,
+    panel: &Panel<'_>,
+    model: &Model,
+    began: Instant,
+) -> Result<(Review, Option<Failure>), Failure> {
+    let (pull, dossier) = (case.pull, case.dossier);
+    let lines = LineIndex::new(&pull.diff);
+    let standing =
+        dossier.earlier.as_ref().map(|earlier| case.now().standing(earlier)).unwrap_or_default();
+    let past = Past::new(case, &lines, &standing);
+    let assignment = past.assignment(case, &standing);
+    let plan = plan::plan(case, &assignment).await;
+    panel.bill(Phase::Context, Usage::default(), began);
+
+    let asked = plan.tasks.len();
+    panel.announce(format!("Reviewing {}", text::count(assignment.files.len(), "file")));
+    let Filed { claims, gaps, failure } = reviewers::review(panel, plan.tasks).await?;
+    let mut coverage = [case.set_aside.clone(), plan.gaps, gaps].concat();
+    case.head.load(&claims.iter().map(|(_, claim)| claim.path()).collect::<Vec<_>>()).await;
+    let mut findings = check(case, &lines, &past, claims);
+    let overview = match &dossier.earlier {
+        _ if asked > 0 => deliberate(case, panel, &mut findings, &mut coverage).await,
+        Some(earlier) if assignment.is_increment => earlier.overview.clone(),
+        _ => Overview::default(),
+    };
+
+    let history = past.carry_over(&mut findings, case, assignment.is_increment, &coverage);
+    finding::sort(&mut findings);
+    let review = Review {
+        notes: [case.notes(), plan.notes].concat(),
+        model: json!(model.account(asked, failure.as_ref())),
+        overview,
+        findings,
+        coverage,
+        history,
+        ..Review::begun(case)
+    };
+    Ok((review, failure))
+}
+
+fn check(
+    case: &Case<'_>,
+    lines: &LineIndex<'_>,
+    past: &Past<'_>,
+    claims: Vec<(finding::Role, finding::Claim)>,
+) -> Vec<Finding> {
+    let mut findings: Vec<Finding> =
+        claims.into_iter().map(|(role, claim)| checks::admit(case, lines, role, claim)).collect();
+    for finding in &mut findings {
+        past.recognise(finding, case);
+        case.dossier.catalogue.weigh(finding, case.settings());
+    }
+    finding::sort(&mut findings);
+    duplicates::merge(&mut findings);
+    checks::demote(&mut findings);
+    findings
+}
+
+/// The peers and the lead together, since neither needs what the other says.
+async fn deliberate(
+    case: &Case<'_>,
+    panel: &Panel<'_>,
+    findings: &mut [Finding],
+    coverage: &mut Vec<Gap>,
+) -> Overview {
+    panel.announce(if findings.is_empty() {
+        "Summing up".into()
+    } else {
+        format!("Checking {}", text::count(findings.len(), "finding"))
+    });
+    let (poll, lead) =
+        tokio::join!(peers::poll(panel, case, findings), lead::lead(panel, case, findings));
+    poll.count(findings);
+    coverage.extend(poll.gaps);
+    let missed = |failure: Failure| {
+        coverage.push(Gap::harmless(
+            Vec::new(),
+            format!("The lead wrote no summary. {}", failure.message),
+        ))
+    };
+    let lead = lead.map_err(missed).unwrap_or_default();
+    duplicates::merge_pairs(findings, &lead.duplicates);
+    lead.overview
+}
+
+async fn hear_rebuttals(review: &mut Review, case: &Case<'_>, panel: &Panel<'_>) {
+    let rebuttals = case.now().rebuttals(review);
+    let rulings = judge::rule(
+        panel,
+        case,
+        rebuttals.iter().map(|(finding, reply)| (finding, *reply)).collect(),
+    )
+    .await;
+    review.history.rulings.extend(rulings);
+}
+
+fn declined(why: String) -> Report {
+    let mut body = Body::titled("Not started");
+    body.paragraph(&markdown::literal(&why));
+    Report { body, brief: "too large".into(), ..Report::insufficient(vec![why]) }
+}

@@ -1,0 +1,259 @@
+//! The run's model conversations: a few at a time, each with a stream, a deadline and a bill.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use crate::locked;
+use crate::model::{
+    Allowance, Answer, BYTES_A_TOKEN, Failure, Model, Prompt, Seat, Stage, State, Step, Usage,
+};
+use crate::text;
+
+const MAX_QUOTED_ANSWER_BYTES: usize = 60_000;
+
+pub struct Panel<'a> {
+    model: &'a Model,
+    slots: Semaphore,
+    began: Instant,
+    budget: usize,
+    transcripts: Mutex<Vec<Transcript>>,
+    phases: Mutex<Vec<Bill>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Context,
+    Reviewers,
+    Peers,
+    Lead,
+    Rebuttals,
+}
+
+/// One conversation to be had.
+pub struct Question {
+    pub phase: Phase,
+    /// As the config names it.
+    pub role: &'static str,
+    pub name: String,
+    pub prompt: Prompt,
+    pub max_tokens: usize,
+}
+
+/// What an answer is read into.
+pub trait Reply: Sized {
+    /// An answer that is unreadable or has faults gets one more turn.
+    const IS_REPAIRED: bool = false;
+
+    fn read(answer: &Answer) -> Result<Self, Failure>;
+
+    fn faults(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The last line of its stream.
+    fn in_brief(&self) -> String;
+}
+
+/// Both are set if a first answer could be read in part and its repair could not.
+pub struct Heard<T> {
+    pub reply: Option<T>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Transcript {
+    name: String,
+    state: State,
+    steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spending {
+    #[serde(flatten)]
+    pub total: Spent,
+    pub phases: Vec<SpentIn>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SpentIn {
+    pub phase: String,
+    #[serde(flatten)]
+    pub spent: Spent,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub calls: usize,
+    pub tool_calls: usize,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// A provider counted no tokens, so bytes stand in for them.
+    pub estimated: bool,
+    pub cost: Option<f64>,
+    pub seconds: f64,
+}
+
+struct Bill {
+    phase: Phase,
+    usage: Usage,
+    began: Instant,
+    ended: Instant,
+}
+
+impl<'a> Panel<'a> {
+    /// `began` is when the run began to gather its context.
+    pub fn new(model: &'a Model, concurrency: usize, budget: usize, began: Instant) -> Self {
+        let (transcripts, phases) = Default::default();
+        Self { model, slots: Semaphore::new(concurrency), began, budget, transcripts, phases }
+    }
+
+    pub fn announce(&self, message: impl Into<String>) {
+        self.model.stream().say(message);
+    }
+
+    /// When a phase must end, so that one that hangs does not take the rest with it.
+    pub fn deadline(&self, phase: Phase) -> Instant {
+        let share = if phase <= Phase::Reviewers { 0.65 } else { 0.95 };
+        self.began + self.model.deadline().saturating_duration_since(self.began).mul_f64(share)
+    }
+
+    pub async fn hear<T: Reply>(
+        &self,
+        Question { phase, role, name, prompt, max_tokens }: Question,
+    ) -> Heard<T> {
+        let (deadline, allowance) = (
+            self.deadline(phase),
+            Allowance { tokens_a_call: max_tokens, tokens_a_run: self.budget },
+        );
+        let duty = name.split(' ').next().unwrap_or_default().to_owned();
+        let seat = Seat {
+            role,
+            duty,
+            name: name.clone(),
+            has_tools: phase != Phase::Lead,
+            deadline,
+            allowance,
+        };
+        let (model, began) = (self.model.seated(seat), Instant::now());
+        if self.slots.available_permits() == 0 {
+            model.stream().tell(Step::new("Waiting for a free slot", State::Waiting));
+        }
+        let talk = async {
+            let _slot = self.slots.acquire().await;
+            converse::<T>(&model, prompt).await
+        };
+        let heard = tokio::time::timeout_at(deadline, talk)
+            .await
+            .unwrap_or_else(|_| Err(out_of_time()).into());
+        let (state, message) = match (&heard.failure, &heard.reply) {
+            (Some(failure), _) => (State::Failed, failure.message.clone()),
+            (None, reply) => (State::Done, reply.as_ref().map(T::in_brief).unwrap_or_default()),
+        };
+        model.stream().tell(Step::new(message, state));
+        locked(&self.transcripts).push(Transcript { name, state, steps: model.stream().steps() });
+        self.bill(phase, model.own_usage(), began);
+        heard
+    }
+
+    /// Records work that began then and has just ended.
+    pub fn bill(&self, phase: Phase, usage: Usage, began: Instant) {
+        locked(&self.phases).push(Bill { phase, usage, began, ended: Instant::now() });
+    }
+
+    pub fn transcripts(&self) -> Vec<Transcript> {
+        let mut transcripts = locked(&self.transcripts).clone();
+        let rank = |name: &str| {
+            ["reviewer", "peer", "lead"]
+                .iter()
+                .position(|kind| name.starts_with(kind))
+                .unwrap_or(usize::MAX)
+        };
+        transcripts
+            .sort_by_cached_key(|transcript| (rank(&transcript.name), transcript.name.clone()));
+        transcripts
+    }
+
+    pub fn spending(&self) -> Spending {
+        let mut bills = locked(&self.phases);
+        bills.sort_by_key(|bill| bill.phase);
+        let of_phase = |bills: &[Bill]| {
+            let (began, ended) = (
+                bills.iter().map(|bill| bill.began).min()?,
+                bills.iter().map(|bill| bill.ended).max()?,
+            );
+            Some(SpentIn {
+                phase: format!("{:?}", bills[0].phase).to_lowercase(),
+                spent: Spent::of(bills, ended - began),
+            })
+        };
+        Spending {
+            total: Spent::of(&bills, self.began.elapsed()),
+            phases: bills.chunk_by(|a, b| a.phase == b.phase).filter_map(of_phase).collect(),
+        }
+    }
+}
+
+async fn converse<T: Reply>(model: &Model, mut prompt: Prompt) -> Heard<T> {
+    let answer = model.converse(&mut prompt).await;
+    let first = answer.as_ref().map_err(Clone::clone).and_then(T::read);
+    let faults = match &first {
+        Ok(reply) => reply.faults(),
+        Err(failure)
+            if matches!(failure.stage, Stage::Parse | Stage::Decode | Stage::EmptyResponse) =>
+        {
+            vec!["It is not one whole JSON object in the form that was asked for.".into()]
+        }
+        Err(_) => Vec::new(),
+    };
+    if faults.is_empty() || !T::IS_REPAIRED {
+        return first.into();
+    }
+    model.stream().say("Asking it to repair its answer");
+    let said =
+        answer.map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text());
+    prompt.quote("your answer", &said[..said.floor_char_boundary(MAX_QUOTED_ANSWER_BYTES)]);
+    prompt.quote("what is wrong with it", &text::excerpt(&faults.join("; "), 4000));
+    prompt.remark(include_str!("prompts/repair.md"));
+    match model.ask_once(&prompt).await.and_then(|answer| T::read(&answer)) {
+        Ok(repaired) => Ok(repaired).into(),
+        Err(failure) => Heard { reply: first.ok(), failure: Some(failure) },
+    }
+}
+
+fn out_of_time() -> Failure {
+    Failure::new(
+        Stage::Timeout,
+        "It did not answer in its share of the time; run it again, or raise TimeoutSeconds.",
+    )
+}
+
+impl<T> From<Result<T, Failure>> for Heard<T> {
+    fn from(outcome: Result<T, Failure>) -> Self {
+        Self { failure: outcome.as_ref().err().cloned(), reply: outcome.ok() }
+    }
+}
+
+impl Spent {
+    fn of(bills: &[Bill], time: Duration) -> Self {
+        let mut spent =
+            Self { seconds: (time.as_secs_f64() * 100.0).round() / 100.0, ..Self::default() };
+        for Bill { usage, .. } in bills.iter().filter(|bill| bill.usage.calls > 0) {
+            let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
+            spent.calls += usage.calls;
+            spent.tool_calls += usage.tool_calls;
+            spent.input_tokens = spent
+                .input_tokens
+                .saturating_add(usage.tokens.input.unwrap_or(guess(usage.prompt_bytes)));
+            spent.output_tokens = spent
+                .output_tokens
+                .saturating_add(usage.tokens.output.unwrap_or(guess(usage.answer_bytes)));
+            spent.estimated |= usage.tokens.input.is_none();
+            spent.cost = spent.cost.into_iter().chain(usage.tokens.cost).reduce(|a, b| a + b);
+        }
+        spent
+    }
+}

@@ -1,0 +1,247 @@
+//! Who reads what: a large pull request in parts, and all of it within the budget.
+
+use std::collections::HashSet;
+
+use super::case::Case;
+use super::context::{self, Chunk, Trim};
+use super::finding::Role;
+use super::listing::{self, Piece};
+use super::review::Gap;
+use super::risk::{self, Tier};
+use crate::diff::FileDiff;
+use crate::model::{BYTES_A_TOKEN, Prompt};
+use crate::pull::paths;
+use crate::text;
+
+const CHUNK_CHANGES: usize = 1000;
+const CHUNK_FILES: usize = 20;
+const TOKENS_A_ROLE: usize = 200_000;
+pub const REVIEWER_TOKENS: usize = 80_000;
+const SECURITY_TOKENS: usize = 30_000;
+
+/// The share of a call that its diff may fill. The rest is for instructions, context and tools.
+const DIFF_SHARE: f64 = 0.55;
+
+/// The share of the budget for the reviewers' first calls. The rest is for tools, peers and the lead.
+const REVIEWERS_SHARE: f64 = 0.85;
+
+/// One reviewer's reading of one chunk.
+pub struct Task {
+    pub role: Role,
+    /// Of its stream.
+    pub name: String,
+    pub prompt: Prompt,
+    pub paths: Vec<String>,
+    pub max_tokens: usize,
+}
+
+pub struct Plan {
+    pub tasks: Vec<Task>,
+    pub gaps: Vec<Gap>,
+    pub notes: Vec<String>,
+}
+
+/// What a round is to read, and what it knows from the rounds before.
+pub struct Assignment<'a> {
+    pub files: Vec<&'a FileDiff>,
+    pub is_increment: bool,
+    /// The block of earlier findings, or nothing.
+    pub prior: String,
+}
+
+/// The whole run's, in tokens.
+pub fn budget(case: &Case<'_>) -> usize {
+    let levels = case.readable.iter().map(|file| case.level_of(&file.path));
+    let roles = Role::at(levels.max().unwrap_or(case.settings().level)).len();
+    case.settings().max_tokens.unwrap_or(TOKENS_A_ROLE * roles)
+}
+
+pub async fn plan<'a>(case: &mut Case<'a>, assignment: &Assignment<'a>) -> Plan {
+    let mut chunks = ordinary_chunks(case, assignment);
+    let mut extra = security_chunks(case, assignment);
+    context::find_related(case, chunks.iter_mut().chain(&mut extra).collect()).await;
+    within_budget(case, assignment, chunks, extra)
+}
+
+/// Gives up neighbours first, then the `extra` security pass, then all context, and code last.
+fn within_budget(
+    case: &Case<'_>,
+    assignment: &Assignment<'_>,
+    mut chunks: Vec<Chunk<'_>>,
+    mut extra: Vec<Chunk<'_>>,
+) -> Plan {
+    let fixed = context::prompt(case, assignment, Role::Engineer, None, Trim::DiffOnly).len();
+    let cost = |chunk: &Chunk<'_>, trim| {
+        chunk.roles.len() * (fixed + chunk.bytes(case, trim)) / BYTES_A_TOKEN
+    };
+    let crossing = (chunks.len() > 1).then(|| context::cross_cutting(case, assignment));
+    let budget = (budget(case) as f64 * REVIEWERS_SHARE) as usize;
+    let crossing = crossing.filter(|prompt| prompt.len() / BYTES_A_TOKEN <= budget / 2);
+    let room = budget - crossing.as_ref().map_or(0, |prompt| prompt.len() / BYTES_A_TOKEN);
+    let fits = |chunks: &[&[Chunk<'_>]], trim| {
+        chunks.iter().copied().flatten().map(|chunk| cost(chunk, trim)).sum::<usize>() <= room
+    };
+
+    let mut plan = Plan { tasks: Vec::new(), gaps: cut_lines(&chunks), notes: Vec::new() };
+    if chunks.len() > 1 && crossing.is_none() {
+        plan.gaps
+            .push(Gap::holding(Vec::new(), over_budget("The pass across the parts was left out")));
+    }
+    let trim = [Trim::Nothing, Trim::FewerNeighbours]
+        .into_iter()
+        .find(|trim| fits(&[&chunks, &extra], *trim));
+    let trim = trim.unwrap_or_else(|| {
+        plan.leave_out(std::mem::take(&mut extra), "The extra security pass was left out");
+        if fits(&[&chunks], Trim::FewerNeighbours) { Trim::FewerNeighbours } else { Trim::DiffOnly }
+    });
+    plan.notes.extend(trim.note().map(over_budget));
+    let mut left = room;
+    let unaffordable = chunks.extract_if(.., |chunk| {
+        left.checked_sub(cost(chunk, trim)).map(|rest| left = rest).is_none()
+    });
+    plan.leave_out(unaffordable.collect(), "Not read");
+    plan.assign(case, assignment, &[chunks, extra].concat(), trim);
+    plan.tasks.extend(crossing.map(|prompt| Task {
+        role: Role::CrossCutting,
+        name: format!("reviewer:{}", Role::CrossCutting),
+        prompt,
+        paths: Vec::new(),
+        max_tokens: REVIEWER_TOKENS,
+    }));
+    plan
+}
+
+impl Plan {
+    fn leave_out(&mut self, chunks: Vec<Chunk<'_>>, what: &str) {
+        if !chunks.is_empty() {
+            self.gaps.push(Gap::holding(
+                paths_of(chunks.iter().flat_map(|chunk| &chunk.pieces)),
+                over_budget(what),
+            ));
+        }
+    }
+
+    fn assign(
+        &mut self,
+        case: &Case<'_>,
+        assignment: &Assignment<'_>,
+        chunks: &[Chunk<'_>],
+        trim: Trim,
+    ) {
+        for (index, chunk) in chunks.iter().enumerate() {
+            for role in &chunk.roles {
+                let parts = |chunks: &[Chunk<'_>]| {
+                    chunks.iter().filter(|chunk| chunk.roles.contains(role)).count()
+                };
+                let part = if parts(chunks) > 1 {
+                    format!(" (part {})", parts(&chunks[..=index]))
+                } else {
+                    String::new()
+                };
+                self.tasks.push(Task {
+                    role: *role,
+                    name: format!("reviewer:{role}{part}"),
+                    prompt: context::prompt(case, assignment, *role, Some(chunk), trim),
+                    paths: paths_of(chunk.pieces.iter()),
+                    max_tokens: chunk.max_tokens,
+                });
+            }
+        }
+    }
+}
+
+/// Those with a security surface first, and those with only tests and docs last, which is the
+/// order in which the budget pays for them.
+fn ordinary_chunks<'a>(case: &Case<'a>, assignment: &Assignment<'a>) -> Vec<Chunk<'a>> {
+    let roles = |path: &str| {
+        let roles = Role::at(case.level_of(path)).iter().copied();
+        roles.filter(|role| *role != Role::Security || !assignment.is_increment).collect()
+    };
+    let mut chunks = split(case, &assignment.files, REVIEWER_TOKENS, roles);
+    chunks.sort_by_key(|chunk| {
+        let has_surface =
+            chunk.pieces.iter().any(|piece| risk::is_surface(piece.file, &case.dossier.rules));
+        (!has_surface, chunk.pieces.iter().all(|piece| paths::category(&piece.file.path).is_some()))
+    });
+    chunks
+}
+
+/// For the security surfaces that `security` does not read as one of the level's roles.
+fn security_chunks<'a>(case: &Case<'a>, assignment: &Assignment<'a>) -> Vec<Chunk<'a>> {
+    let is_due = |file: &&FileDiff| {
+        let has_the_role = Role::at(case.level_of(&file.path)).contains(&Role::Security);
+        risk::is_surface(file, &case.dossier.rules)
+            && if has_the_role { assignment.is_increment } else { case.risk.tier > Tier::Low }
+    };
+    let files: Vec<&FileDiff> = assignment.files.iter().copied().filter(is_due).collect();
+    split(case, &files, SECURITY_TOKENS, |_| vec![Role::Security])
+}
+
+/// Keeps a scope's files apart from the others, and a group of related files together if it fits.
+fn split<'a>(
+    case: &Case<'a>,
+    files: &[&'a FileDiff],
+    max_tokens: usize,
+    roles: impl Fn(&str) -> Vec<Role>,
+) -> Vec<Chunk<'a>> {
+    let max_bytes = ((max_tokens * BYTES_A_TOKEN) as f64 * DIFF_SHARE) as usize;
+    let fits = |pieces: &[&[Piece<'_>]]| {
+        let all = || pieces.iter().copied().flatten();
+        all().count() <= CHUNK_FILES
+            && all().map(|piece| piece.changes).sum::<usize>() <= CHUNK_CHANGES
+            && all().map(|piece| piece.text.len()).sum::<usize>() <= max_bytes
+    };
+    let scope_name = |file: &FileDiff| case.scope_of(&file.path).map(|scope| &scope.name);
+    let mut chunks: Vec<Chunk<'a>> = Vec::new();
+    for mut group in case.groups(files) {
+        group.sort_by_key(|file| scope_name(file));
+        for of_a_scope in group.chunk_by(|a, b| scope_name(a) == scope_name(b)) {
+            let (first, pieces) = (
+                of_a_scope[0],
+                of_a_scope.iter().copied().flat_map(listing::pieces).collect::<Vec<_>>(),
+            );
+            for together in pieces.chunks(if fits(&[&pieces]) { pieces.len() } else { 1 }) {
+                let open = chunks
+                    .iter_mut()
+                    .rfind(|chunk| scope_name(chunk.pieces[0].file) == scope_name(first));
+                match open.filter(|chunk| fits(&[&chunk.pieces, together])) {
+                    Some(chunk) => chunk.pieces.extend_from_slice(together),
+                    None => chunks.push(Chunk {
+                        pieces: together.to_vec(),
+                        roles: roles(&first.path),
+                        max_tokens,
+                        related: Vec::new(),
+                    }),
+                }
+            }
+        }
+    }
+    chunks
+}
+
+fn cut_lines(chunks: &[Chunk<'_>]) -> Vec<Gap> {
+    let paths =
+        paths_of(chunks.iter().flat_map(|chunk| &chunk.pieces).filter(|piece| piece.is_cut));
+    let why = format!(
+        "{} a changed line too long to read",
+        if paths.len() == 1 { "Has" } else { "Have" }
+    );
+    (!paths.is_empty()).then(|| Gap::holding(paths, why)).into_iter().collect()
+}
+
+fn paths_of<'a>(pieces: impl Iterator<Item = &'a Piece<'a>>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    pieces.map(|piece| &piece.file.path).filter(|path| seen.insert(*path)).cloned().collect()
+}
+
+fn over_budget(what: &str) -> String {
+    format!("{what}, to stay within Review.MaxTokens")
+}
+
+/// Why an automatic run does not start, if it does not.
+pub fn too_many_files(case: &Case<'_>) -> Option<String> {
+    let (files, limit) = (case.readable.len(), case.settings().max_files);
+    (files > limit).then(|| {
+        format!("It changes {}, and Review.MaxFiles is {limit}, so no review was started unasked. Run it yourself, and it reads what the budget allows.", text::count(files, "file"))
+    })
+}

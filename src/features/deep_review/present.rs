@@ -1,0 +1,160 @@
+//! A stored review as it stands now, with every decision and reply since its run applied.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::decisions::{Decisions, Word};
+use super::disagreements::{self, Disagreement};
+use super::finding::{Finding, Round, USER};
+use super::footer;
+use super::judge::Ruling;
+use super::replies::{self, Replies};
+use super::review::Review;
+use super::status::{self, Change};
+use super::verdict::{self, Outcome};
+use crate::config::review::{ReviewSettings, words};
+use crate::pull::{self, Comment, Discussion, Metadata};
+
+words!(Stage {
+    Requested = "requested",
+    InProgress = "in-progress",
+    AwaitingApproval = "awaiting-approval",
+    Completed = "completed",
+});
+
+/// All that can change without a run.
+#[derive(Clone, Copy)]
+pub struct Now<'a> {
+    pub about: &'a Metadata,
+    pub discussion: &'a Discussion,
+    pub decisions: &'a Decisions,
+    pub settings: &'a ReviewSettings,
+}
+
+/// Serialized, it is the protocol's `report`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Presented {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    pub stage: Stage,
+    #[serde(flatten)]
+    pub review: Review,
+    pub disagreements: Vec<Disagreement>,
+    pub delta: Delta,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Delta {
+    pub new: usize,
+    pub still_open: usize,
+    pub fixed: usize,
+}
+
+impl<'a> Now<'a> {
+    pub fn present(self, mut review: Review) -> Presented {
+        review.findings = self.standing(&review);
+        let of_round = |round| {
+            review
+                .findings
+                .iter()
+                .filter(|finding| finding.counts() && finding.round == round)
+                .count()
+        };
+        let is_done = self.decisions.closed.as_ref() == Some(&review.head_sha)
+            || self.published_at(&review.head_sha).next().is_some();
+        Presented {
+            outcome: verdict::decide(&review.findings, &review.coverage),
+            stage: if is_done { Stage::Completed } else { Stage::AwaitingApproval },
+            disagreements: disagreements::among(&review.findings),
+            delta: Delta {
+                new: of_round(Round::New),
+                still_open: of_round(Round::StillOpen),
+                fixed: review.history.newly_fixed,
+            },
+            review,
+        }
+    }
+
+    /// The review's findings in their order, each with the status that it has now.
+    pub fn standing(self, review: &Review) -> Vec<Finding> {
+        let mut decisions = self.decisions.clone();
+        decisions.obey(&replies::orders(self.discussion));
+        let (replies, published) = (self.replies(), self.published());
+        let mut findings = review.findings.clone();
+        for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
+            decide(finding, &decisions, &replies, self.rulings(review));
+            finding.published = published.contains(&finding.fingerprint);
+        }
+        let leading: HashMap<String, _> = findings
+            .iter()
+            .filter(|finding| finding.duplicate_of.is_none())
+            .map(|finding| (finding.fingerprint.clone(), finding.standing.clone()))
+            .collect();
+        for finding in &mut findings {
+            let first = finding.duplicate_of.as_ref().and_then(|first| leading.get(first));
+            status::change(
+                finding,
+                first.and_then(|first| first.closing()).unwrap_or(Change::Audit),
+            );
+        }
+        findings
+    }
+
+    /// The findings that the author disputes and no model has ruled on, each with the reply.
+    pub fn rebuttals(self, review: &Review) -> Vec<(Finding, &'a Comment)> {
+        let replies = self.replies();
+        let disputed = |finding: Finding| {
+            replies.awaiting_a_ruling(&finding, self.rulings(review)).map(|reply| (finding, reply))
+        };
+        self.standing(review).into_iter().filter(Finding::counts).filter_map(disputed).collect()
+    }
+
+    /// My reviews on GitHub that are deep reviews of this head.
+    pub fn published_at(self, head: &str) -> impl Iterator<Item = &'a pull::Review> {
+        self.discussion.reviews.known().iter().filter(move |review| {
+            review.comment.mine
+                && review.commit.as_deref() == Some(head)
+                && footer::read(&review.comment.body).is_some()
+        })
+    }
+
+    /// A teammate's crs or a CI job counts too. A stranger's footer does not, or it could hush a finding.
+    fn published(self) -> HashSet<String> {
+        let roots = self.discussion.threads.known().iter().map(|thread| &thread.root);
+        let posts =
+            roots.chain(self.discussion.reviews.known().iter().map(|review| &review.comment));
+        let is_believed = |post: &&Comment| {
+            post.mine
+                || (post.by_maintainer || post.author.bot) && !post.author.is(&self.about.author)
+        };
+        posts.filter(is_believed).filter_map(|post| footer::read(&post.body)).flatten().collect()
+    }
+
+    fn replies(self) -> Replies<'a> {
+        Replies::new(self.about, self.discussion, self.settings)
+    }
+
+    /// An acceptance holds only for the head that it was judged at.
+    fn rulings(self, review: &Review) -> &[Ruling] {
+        if review.head_sha == self.about.head_sha { &review.history.rulings } else { &[] }
+    }
+}
+
+fn decide(finding: &mut Finding, decisions: &Decisions, replies: &Replies<'_>, rulings: &[Ruling]) {
+    let decision = decisions.on(&finding.fingerprint);
+    (finding.pinned, finding.adopted) =
+        (decision.word == Some(Word::Pinned), decision.draft.is_some());
+    if decision.confirmed {
+        status::change(finding, Change::Confirm(USER));
+    }
+    if let Some(Word::Dismissed(because)) = &decision.word {
+        status::change(finding, Change::Dismiss(because));
+    }
+    if decision.resolved.as_ref() == Some(&finding.trace.filed_at) && !finding.pinned {
+        status::change(finding, Change::Resolve("Resolved by you"));
+    }
+    if let Some(because) = replies.clearing(finding, rulings) {
+        status::change(finding, Change::Answer(&because));
+    }
+}

@@ -1,0 +1,320 @@
+//! What publishing a review would send. Nothing here sends it.
+
+use super::anchor;
+use super::comment::{self, Masker, Remark, paragraphs};
+use super::finding::{Finding, Priority};
+use super::present::{Now, Presented};
+use super::review::{Gap, Review};
+use super::{footer, verdict, wording};
+use crate::config::review::Verdict;
+use crate::diff::{Anchor, Diff};
+use crate::features::report::tally;
+use crate::pull::{self, Thread};
+use crate::text::{self, markdown};
+
+/// Of findings in full, so that the rest of a body always fits in GitHub's 65,536 characters.
+const FINDINGS_BYTES: usize = 36_000;
+const LISTED_AGAIN: usize = 30;
+const GAPS_LISTED: usize = 10;
+const DIAGRAMS: usize = 3;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Choices {
+    pub include_unconfirmed: bool,
+    pub approve: bool,
+}
+
+/// The pull request's diff at the reviewed head, and as it is now.
+#[derive(Clone, Copy)]
+pub struct Diffs<'a> {
+    pub reviewed: &'a Diff,
+    pub current: &'a Diff,
+}
+
+pub struct Publication {
+    pub event: pull::Verdict,
+    pub body: String,
+    /// With every finding in full, for when GitHub refuses a comment's place.
+    pub whole_body: String,
+    pub remarks: Vec<Remark>,
+    /// Our threads whose finding is fixed or whose line is gone.
+    pub resolves: Vec<String>,
+    pub warnings: Vec<String>,
+    /// It has a finding that GitHub does not have yet.
+    pub has_news: bool,
+}
+
+/// What became of a thread of ours.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    ResolvedByAPerson,
+    Obsolete,
+    Fixed,
+    StillValid,
+}
+
+/// The findings that a body tells of.
+struct Contents<'a> {
+    presented: &'a Presented,
+    masker: &'a Masker<'a>,
+    /// To be sent now, masked.
+    fresh: Vec<Finding>,
+    /// On GitHub already.
+    known: Vec<Finding>,
+    fates: Vec<(&'a Thread, Fate)>,
+}
+
+pub fn prepare(
+    presented: &Presented,
+    now: Now<'_>,
+    diffs: Diffs<'_>,
+    choices: Choices,
+    masker: &Masker<'_>,
+) -> Publication {
+    let live = || presented.review.findings.iter().filter(|finding| finding.counts());
+    let (due, unconfirmed): (Vec<&Finding>, Vec<&Finding>) = live()
+        .filter(|finding| finding.demoted.is_none() && !finding.published && !finding.adopted)
+        .partition(|finding| finding.is_confirmed() || choices.include_unconfirmed);
+    let mut room = FINDINGS_BYTES;
+    let (fitting, waiting): (Vec<&Finding>, Vec<&Finding>) = due.into_iter().partition(|finding| {
+        room.checked_sub(comment::in_full(finding).len() + 200).map(|left| room = left).is_some()
+    });
+    let placed = fitting
+        .iter()
+        .filter(|finding| place_now(finding, diffs).is_some())
+        .map(|finding| masker.finding(finding));
+    let remarks = comment::group(placed.collect(), diffs.reviewed);
+    let contents = Contents {
+        fresh: fitting.into_iter().map(|finding| masker.finding(finding)).collect(),
+        known: live()
+            .filter(|finding| finding.published)
+            .map(|finding| masker.finding(finding))
+            .collect(),
+        fates: fates(presented, now),
+        presented,
+        masker,
+    };
+    let obstacle = obstacle_to_approving(presented, now);
+    let event = contents.event(now, choices.approve && obstacle.is_none());
+    let is_quiet = event == pull::Verdict::Approve && now.settings.quiet_approve;
+    let body = |remarks: &[Remark]| {
+        if is_quiet { quiet_approval(&presented.review) } else { contents.body(remarks) }
+    };
+    let resolves: Vec<String> = contents
+        .fates
+        .iter()
+        .filter(|(_, fate)| matches!(fate, Fate::Obsolete | Fate::Fixed))
+        .map(|(thread, _)| thread.id.clone())
+        .collect();
+    let counted = |number: usize, noun: &str, what: &str| {
+        (number > 0).then(|| format!("{what}: {}.", text::count(number, noun)))
+    };
+    let (reviewed, head) = (&presented.review.head_sha, &now.about.head_sha);
+    let warnings = [
+        (reviewed != head).then(|| format!("The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that.")),
+        obstacle.filter(|_| choices.approve).map(|why| format!("It is no approval, because {why}.")),
+        counted(unconfirmed.len(), "finding", "Left out, since nobody has confirmed them"),
+        counted(waiting.len(), "finding", "Left for another review, since this one is full"),
+        counted(resolves.len(), "thread", "Will be resolved, as fixed or obsolete"),
+    ];
+    Publication {
+        event,
+        body: body(&remarks),
+        whole_body: body(&[]),
+        has_news: !contents.fresh.is_empty(),
+        warnings: warnings.into_iter().flatten().collect(),
+        remarks,
+        resolves,
+    }
+}
+
+/// Where its lines are today, if the reviewed diff has the code that it was filed on there.
+pub fn place_now(finding: &Finding, Diffs { reviewed, current }: Diffs<'_>) -> Option<Anchor> {
+    let then = reviewed.anchor(finding.claim.path(), Some(finding.claim.span()?)).ok()?;
+    reviewed
+        .follow(&then, current)
+        .filter(|_| anchor::squeeze(&reviewed.text(&then)) == anchor::squeeze(&finding.trace.code))
+}
+
+fn obstacle_to_approving(presented: &Presented, now: Now<'_>) -> Option<&'static str> {
+    let has_findings = presented
+        .review
+        .findings
+        .iter()
+        .any(|finding| finding.counts() && finding.demoted.is_none());
+    let obstacles = [
+        (now.about.mine, "the pull request is your own"),
+        (presented.review.head_sha != now.about.head_sha, "the head has moved since the review"),
+        (presented.outcome.verdict != Verdict::Ship, "the verdict is not ship"),
+        (has_findings, "there are open findings"),
+    ];
+    obstacles.into_iter().find_map(|(is_there, why)| is_there.then_some(why))
+}
+
+fn fates<'a>(Presented { review, .. }: &Presented, now: Now<'a>) -> Vec<(&'a Thread, Fate)> {
+    let fate = |thread: &'a Thread| {
+        let cited = footer::read(&thread.root.body)
+            .filter(|cited| thread.root.mine && !cited.is_empty())?;
+        let is_among = |findings: &[Finding], id: &String| {
+            findings.iter().any(|finding| finding.fingerprint == *id && finding.standing.is_live())
+        };
+        let fate = match thread.resolved? {
+            true => Fate::ResolvedByAPerson,
+            // A review of an older head cannot say what has become of the code since.
+            _ if review.head_sha != now.about.head_sha
+                || cited.iter().any(|id| is_among(&review.findings, id)) =>
+            {
+                Fate::StillValid
+            }
+            _ if cited.iter().any(|id| is_among(&review.history.fixed, id)) => Fate::Fixed,
+            _ if thread.outdated => Fate::Obsolete,
+            _ => return None,
+        };
+        Some((thread, fate))
+    };
+    now.discussion.threads.known().iter().filter_map(fate).collect()
+}
+
+fn quiet_approval(review: &Review) -> String {
+    footer::after(&format!("Ship: nothing found in {:.7}.", review.head_sha))
+}
+
+impl Contents<'_> {
+    fn told(&self) -> impl Iterator<Item = &Finding> {
+        self.fresh.iter().chain(&self.known)
+    }
+
+    /// What the author is not shown asks nothing of them.
+    fn event(&self, now: Now<'_>, approves: bool) -> pull::Verdict {
+        match verdict::decide(self.told(), &[]).verdict {
+            _ if approves => pull::Verdict::Approve,
+            verdict if verdict >= now.settings.request_changes_on && !now.about.mine => {
+                pull::Verdict::RequestChanges
+            }
+            _ => pull::Verdict::Comment,
+        }
+    }
+
+    /// The findings that are not in `remarks` stand in it in full.
+    fn body(&self, remarks: &[Remark]) -> String {
+        let review = &self.presented.review;
+        let is_inline = |finding: &Finding| {
+            remarks
+                .iter()
+                .flat_map(|remark| &remark.findings)
+                .any(|inline| inline.fingerprint == finding.fingerprint)
+        };
+        let sections = Priority::WORDS.iter().map(|(_, priority)| {
+            let of_it = |finding: &&Finding| finding.claim.priority == *priority;
+            let (inline, apart): (Vec<&Finding>, Vec<&Finding>) =
+                self.fresh.iter().filter(of_it).partition(|finding| is_inline(finding));
+            let listed =
+                inline.iter().map(|finding| format!("- {}", wording::headline(&finding.claim)));
+            let again =
+                self.known.iter().take(LISTED_AGAIN).filter(of_it).map(|finding| {
+                    format!("- {} (raised before)", wording::headline(&finding.claim))
+                });
+            section(
+                priority.word(),
+                paragraphs(
+                    [listed.chain(again).collect::<Vec<_>>().join("\n")]
+                        .into_iter()
+                        .chain(apart.into_iter().map(comment::in_full)),
+                ),
+            )
+        });
+        let parts = [self.threads(), self.verdict(), summary(review, self.masker)]
+            .into_iter()
+            .chain(sections)
+            .chain([closing(review, self.masker)]);
+        let apart = self
+            .fresh
+            .iter()
+            .filter(|finding| !is_inline(finding))
+            .map(|finding| finding.fingerprint.as_str());
+        format!("{}\n\n{}", markdown::without_mentions(&paragraphs(parts)), footer::write(apart))
+    }
+
+    fn threads(&self) -> String {
+        let count = |wanted| self.fates.iter().filter(|(_, fate)| *fate == wanted).count();
+        let counts = tally(&[
+            (count(Fate::Fixed), "fixed"),
+            (count(Fate::Obsolete), "obsolete"),
+            (count(Fate::ResolvedByAPerson), "resolved"),
+            (count(Fate::StillValid), "still valid"),
+        ]);
+        if counts.is_empty() { counts } else { format!("Earlier comments: {counts}.") }
+    }
+
+    /// It never says Ship of what the report holds, nor Block for what the author is not shown.
+    fn verdict(&self) -> String {
+        let Presented { outcome, review, .. } = self.presented;
+        let by_itself = verdict::decide(self.told(), &review.coverage).verdict;
+        let verdict = by_itself.max(outcome.verdict.min(Verdict::Hold));
+        let counts = Some(wording::counts(self.told())).filter(|counts| !counts.is_empty());
+        let why = if verdict > by_itself {
+            "\n\nIt is held for findings that are not included here."
+        } else {
+            ""
+        };
+        format!(
+            "## {}\n\n{} · {}{why}",
+            wording::title(verdict),
+            counts.as_deref().unwrap_or("No findings"),
+            wording::size(review)
+        )
+    }
+}
+
+pub fn summary(review: &Review, masker: &Masker<'_>) -> String {
+    markdown::prose(&masker.text(&review.overview.summary)).join("\n")
+}
+
+/// What follows the findings: strengths, how the change hangs together, and what was not read.
+pub fn closing(review: &Review, masker: &Masker<'_>) -> String {
+    let list = |items: Vec<String>| {
+        items.iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n")
+    };
+    let strengths =
+        review.overview.strengths.iter().map(|strength| markdown::inline(&masker.text(strength)));
+    let mut gaps: Vec<&Gap> =
+        review.coverage.iter().filter(|gap| gap.holds || !gap.paths.is_empty()).collect();
+    gaps.sort_by_key(|gap| !gap.holds);
+    // Why a model failed is the user's business: it can name their programs and folders.
+    let public = |gap: &&Gap| {
+        wording::gap(&Gap {
+            why: masker.text(gap.why.split_inclusive(". ").next().unwrap_or_default().trim()),
+            ..(*gap).clone()
+        })
+    };
+    let diagrams = review
+        .cohorts
+        .iter()
+        .filter(|cohort| cohort.files.len() > 1 && !cohort.calls.is_empty())
+        .take(DIAGRAMS)
+        .map(|cohort| {
+            let diagram = markdown::block("mermaid", &cohort.mermaid()).join("\n");
+            paragraphs(
+                [format!("**{}**", markdown::literal(&cohort.title)), diagram]
+                    .into_iter()
+                    .chain(wording::reach(cohort)),
+            )
+        });
+    paragraphs([
+        section("Done well", list(strengths.collect())),
+        section("Not read", list(gaps.iter().take(GAPS_LISTED).map(public).collect())),
+        folded("How it fits together", paragraphs(diagrams)),
+    ])
+}
+
+pub fn section(title: &str, contents: String) -> String {
+    if contents.is_empty() { contents } else { format!("### {title}\n\n{contents}") }
+}
+
+pub fn folded(title: &str, contents: String) -> String {
+    if contents.is_empty() {
+        contents
+    } else {
+        format!("<details><summary>{title}</summary>\n\n{contents}\n\n</details>")
+    }
+}

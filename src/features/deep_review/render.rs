@@ -1,0 +1,317 @@
+//! The report that a person reads: what needs their judgment first, and what was set aside last.
+
+use serde_json::json;
+
+use super::finding::{Finding, Opinion, Priority, Round};
+use super::panel::Spent;
+use super::present::{Presented, Stage};
+use super::review::Review;
+use super::wording;
+use crate::config::review::Verdict;
+use crate::features::{Annotation, Body, Place, Report, Severity};
+use crate::graph::Cohort;
+use crate::text::{self, markdown};
+
+/// In a folded group. The protocol's `report` has them all.
+const FOLDED_SHOWN: usize = 100;
+const COHORTS_SHOWN: usize = 30;
+
+pub fn report(presented: &Presented) -> Report {
+    let review = &presented.review;
+    let mut body = opening(presented);
+    disagreements(&mut body, presented);
+    findings(&mut body, review);
+    overview(&mut body, review);
+    cohorts(&mut body, &review.cohorts);
+    coverage(&mut body, review);
+    cost(&mut body, review);
+    let shown =
+        || review.findings.iter().filter(|finding| finding.counts() && finding.demoted.is_none());
+    Report {
+        annotations: shown().filter_map(annotation).collect(),
+        outstanding: shown().map(|finding| json!(finding)).collect(),
+        truncated: !review.is_complete(),
+        brief: brief(presented),
+        data: json!(presented),
+        ..Report::new(body)
+    }
+}
+
+/// For the list and the review's header.
+pub fn brief(Presented { outcome, review, .. }: &Presented) -> String {
+    let shown = review.findings.iter().filter(|finding| {
+        finding.counts() && (finding.demoted.is_none() || finding.claim.priority <= Priority::P1)
+    });
+    match (outcome.verdict, wording::counts(shown)) {
+        (verdict, counts) if counts.is_empty() => verdict.word().into(),
+        (verdict, counts) => format!("{verdict}, {counts}"),
+    }
+}
+
+fn opening(Presented { outcome, review, delta, stage, .. }: &Presented) -> Body {
+    let mut body = Body::titled(wording::title(outcome.verdict));
+    if let Some(since) = review.history.since.as_ref().filter(|since| **since != review.head_sha) {
+        let reach = if review.history.increments > 0 {
+            "Only the files that changed were read again."
+        } else {
+            "All of it was read again."
+        };
+        body.paragraph(&format!(
+            "**Since {since:.7}:** {} new, {} still open, {} fixed. {reach}",
+            delta.new, delta.still_open, delta.fixed
+        ));
+    }
+    let confidence = outcome
+        .confidence
+        .map(|confidence| format!(" Confidence {confidence:.2}."))
+        .unwrap_or_default();
+    body.paragraph(&match outcome.verdict {
+        Verdict::Ship if review.cohorts.is_empty() => {
+            "Every file was set aside, so no reviewer read anything.".into()
+        }
+        Verdict::Ship => "No open finding stands in its way.".into(),
+        _ => format!("{}{confidence}", outcome.reasons.join(" ")),
+    });
+    markdown::prose(&review.overview.summary)
+        .split(String::is_empty)
+        .filter(|rows| !rows.is_empty())
+        .for_each(|rows| body.paragraph(&rows.join("\n")));
+    let done = if *stage == Stage::Completed { " · completed" } else { "" };
+    body.paragraph(&format!(
+        "{} · {} · {} risk{done}",
+        wording::size(review),
+        review.level,
+        review.risk.tier
+    ));
+    body
+}
+
+fn disagreements(body: &mut Body, presented: &Presented) {
+    if !presented.disagreements.is_empty() {
+        body.heading(&format!("Disagreements ({})", presented.disagreements.len()));
+    }
+    for disagreement in &presented.disagreements {
+        let is_it =
+            |finding: &&Finding| disagreement.findings.first() == Some(&finding.fingerprint);
+        let Some(finding) = presented.review.findings.iter().find(is_it) else { continue };
+        body.item(
+            &[vec![wording::headline(&finding.claim)], markdown::prose(&disagreement.detail)]
+                .concat(),
+            Some(place(finding)),
+        );
+    }
+}
+
+fn findings(body: &mut Body, review: &Review) {
+    let (live, closed): (Vec<&Finding>, Vec<&Finding>) =
+        review.findings.iter().partition(|finding| finding.standing.is_live());
+    let (folded, shown): (Vec<&Finding>, Vec<&Finding>) =
+        live.into_iter().partition(|finding| finding.is_folded());
+    for of_a_priority in shown.chunk_by(|a, b| a.claim.priority == b.claim.priority) {
+        body.heading(&format!(
+            "{} ({})",
+            meaning(of_a_priority[0].claim.priority),
+            of_a_priority.len()
+        ));
+        list(body, review, of_a_priority);
+    }
+    let fixed: Vec<&Finding> =
+        review.history.fixed.iter().take(review.history.newly_fixed).collect();
+    for (key, title, group) in
+        [("folded", "Folded", folded), ("closed", "Dismissed or resolved", closed)]
+    {
+        if !group.is_empty() {
+            body.fold(key, &format!("{title} ({})", group.len()), |body| {
+                list(body, review, &group)
+            });
+        }
+    }
+    if !fixed.is_empty() {
+        body.fold("fixed", &format!("Fixed ({})", fixed.len()), |body| {
+            fixed.iter().for_each(|finding| body.item(&[wording::headline(&finding.claim)], None))
+        });
+    }
+}
+
+fn meaning(priority: Priority) -> &'static str {
+    match priority {
+        Priority::P0 => "Must not merge",
+        Priority::P1 => "Probably fails",
+        Priority::P2 => "Fails in a corner",
+        Priority::P3 => "Minor",
+    }
+}
+
+fn list(body: &mut Body, review: &Review, findings: &[&Finding]) {
+    for finding in findings.iter().take(FOLDED_SHOWN) {
+        let why_aside =
+            finding.standing.closed_because().or(finding.demoted.as_deref()).map(markdown::literal);
+        let rows = [
+            vec![wording::headline(&finding.claim)],
+            wording::reason(&finding.claim),
+            wording::fix(finding),
+            why_aside.map(|why| format!("**{why}**")).into_iter().collect(),
+            vec![facts(finding, review)],
+        ];
+        body.item(&rows.concat(), Some(place(finding)));
+    }
+    if findings.len() > FOLDED_SHOWN {
+        body.paragraph(&format!(
+            "And {} more, which `crs review --json` lists.",
+            findings.len() - FOLDED_SHOWN
+        ));
+    }
+}
+
+fn facts(finding: &Finding, review: &Review) -> String {
+    let refuters: Vec<&str> = finding
+        .votes
+        .iter()
+        .filter(|vote| vote.vote == Opinion::Refute)
+        .map(|vote| vote.role.word())
+        .collect();
+    let by = |what: &str, who: String| (!who.is_empty()).then(|| format!("{what} by {who}"));
+    let confirmed = by(
+        "confirmed",
+        finding.standing.confirmed_by().join(", ").replace(super::finding::USER, "you"),
+    );
+    let marks = [
+        (finding.evidence_is_missing, "its quote is not in the file"),
+        (finding.trace.filed_at != review.head_sha, "carried over"),
+        (finding.round == Round::New && review.history.since.is_some(), "new"),
+        (finding.pinned, "pinned"),
+        (finding.adopted, "adopted"),
+        (finding.published, "published"),
+    ];
+    let facts = [
+        Some(format!("{} {:.2}", finding.role, finding.claim.confidence)),
+        confirmed
+            .or_else(|| (finding.counts() && refuters.is_empty()).then(|| "not confirmed".into())),
+        by("refuted", refuters.join(", ")),
+        Some(finding.claim.category.to_string()),
+        finding.scope.as_deref().map(markdown::literal),
+    ];
+    let marks = marks.into_iter().filter(|(is_so, _)| *is_so).map(|(_, mark)| mark.to_owned());
+    facts.into_iter().flatten().chain(marks).collect::<Vec<_>>().join(" · ")
+}
+
+fn overview(body: &mut Body, Review { overview, risk, .. }: &Review) {
+    body.fold("walkthrough", "Walkthrough", |body| {
+        let rows = markdown::prose(&overview.walkthrough);
+        if !rows.is_empty() {
+            body.paragraph(&rows.join("\n"));
+        }
+        overview.strengths.iter().for_each(|strength| {
+            body.paragraph(&format!("**Done well:** {}", markdown::inline(strength)))
+        });
+        let signals: Vec<String> = risk
+            .signals
+            .iter()
+            .map(|signal| format!("{} ({})", signal.what, signal.points))
+            .collect();
+        body.paragraph(&format!(
+            "**Risk {}:** {}.",
+            risk.score,
+            if signals.is_empty() { "no signal".into() } else { signals.join(", ") }
+        ));
+    });
+}
+
+fn cohorts(body: &mut Body, cohorts: &[Cohort]) {
+    if cohorts.is_empty() {
+        return;
+    }
+    body.fold("cohorts", &format!("Cohorts ({})", cohorts.len()), |body| {
+        for cohort in cohorts.iter().take(COHORTS_SHOWN) {
+            let how = if cohort.by_path {
+                ", grouped by path: the code graph does not cover them"
+            } else {
+                ""
+            };
+            body.paragraph(&format!(
+                "**{}** · {}{how}",
+                markdown::literal(&cohort.title),
+                text::count(cohort.files.len(), "file")
+            ));
+            for path in cohort.files.iter().take(FOLDED_SHOWN) {
+                body.item(
+                    &[markdown::code(path)],
+                    Some(Place { path: Some(path.clone()), ..Place::default() }),
+                );
+            }
+            if !cohort.calls.is_empty() {
+                body.paragraph(&markdown::block("", &cohort.diagram().join("\n")).join("\n"));
+            }
+            wording::reach(cohort).iter().for_each(|reach| body.paragraph(reach));
+        }
+    });
+}
+
+fn coverage(body: &mut Body, review: &Review) {
+    if !review.coverage.is_empty() || !review.notes.is_empty() {
+        body.heading("Not read");
+    }
+    for holds in [true, false] {
+        for gap in review.coverage.iter().filter(|gap| gap.holds == holds) {
+            body.item(
+                &[format!(
+                    "{}{}",
+                    if holds { "**Holds the verdict.** " } else { "" },
+                    wording::gap(gap)
+                )],
+                None,
+            );
+        }
+    }
+    review.notes.iter().for_each(|note| body.item(&[markdown::literal(note)], None));
+}
+
+fn cost(body: &mut Body, Review { usage, .. }: &Review) {
+    let total = &usage.total;
+    let tokens = total.input_tokens.saturating_add(total.output_tokens);
+    let (about, dollars) = (
+        if total.estimated { "about " } else { "" },
+        total.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default(),
+    );
+    let title = format!(
+        "Cost: {}, {about}{:.0}k tokens{dollars}, {:.1} s",
+        text::count(total.calls, "call"),
+        (tokens as f64 / 1000.0).ceil(),
+        total.seconds
+    );
+    let row = |phase: &str, spent: &Spent| {
+        let numbers =
+            [spent.calls as u64, spent.tool_calls as u64, spent.input_tokens, spent.output_tokens]
+                .map(|number| number.to_string());
+        [vec![phase.to_owned()], numbers.into(), vec![format!("{:.1}", spent.seconds)]].concat()
+    };
+    let head = ["", "calls", "tools", "tokens in", "out", "seconds"].map(String::from).to_vec();
+    let rows: Vec<Vec<String>> = [head]
+        .into_iter()
+        .chain(usage.phases.iter().map(|phase| row(&phase.phase, &phase.spent)))
+        .collect();
+    body.fold("cost", &title, |body| body.paragraph(&wording::table(&rows, 1)));
+}
+
+fn place(finding: &Finding) -> Place {
+    let (claim, finding) = (&finding.claim, Some(finding.fingerprint.clone()));
+    Place {
+        path: claim.path.clone(),
+        line: claim.line,
+        side: claim.line.map(|_| claim.side),
+        finding,
+        ..Place::default()
+    }
+}
+
+fn annotation(finding: &Finding) -> Option<Annotation> {
+    let claim = &finding.claim;
+    let severity = match claim.priority {
+        Priority::P0 => Severity::Error,
+        Priority::P1 => Severity::Warning,
+        Priority::P2 | Priority::P3 => Severity::Info,
+    };
+    let content = text::printable(&format!("{}\n\n{}", claim.title, claim.body));
+    let annotation = Annotation::new(claim.path.clone()?, claim.end_line?, severity, content);
+    Some(Annotation { side: claim.side, finding: Some(finding.fingerprint.clone()), ..annotation })
+}

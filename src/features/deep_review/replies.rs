@@ -1,0 +1,148 @@
+//! What the discussion says about findings: maintainers' orders, and replies that clear one.
+
+use jiff::Timestamp;
+
+use super::checks::FINGERPRINT_DIGITS;
+use super::decisions::Word;
+use super::finding::Finding;
+use super::footer;
+use super::judge::Ruling;
+use crate::config::review::{Dismiss, ReviewSettings};
+use crate::pull::{Comment, Discussion, Metadata};
+use crate::text::{self, markdown};
+
+/// A reply with one of these accepts the finding, whatever it cites.
+const AGREEMENT: [&str; 6] =
+    ["good catch", "nice catch", "great catch", "will fix", "i'll fix", "we'll fix"];
+
+/// `/dismiss` or `/undismiss`, from a maintainer.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Order {
+    pub fingerprint: String,
+    pub word: Word,
+    pub at: Timestamp,
+}
+
+/// A comment that cites a finding in its writer's own words.
+pub struct Reply<'a> {
+    pub comment: &'a Comment,
+    cites: Vec<String>,
+    by_author: bool,
+}
+
+pub struct Replies<'a> {
+    replies: Vec<Reply<'a>>,
+    settings: &'a ReviewSettings,
+}
+
+/// Oldest first.
+pub fn orders(discussion: &Discussion) -> Vec<Order> {
+    let threads = discussion.threads.known().iter().flat_map(|thread| {
+        let about = footer::read(&thread.root.body)
+            .filter(|cited| cited.len() == 1)
+            .and_then(|mut cited| cited.pop());
+        thread.comments().map(move |comment| (comment, about.clone()))
+    });
+    let comments =
+        threads.chain(discussion.conversation.known().iter().map(|comment| (comment, None)));
+    let mut orders: Vec<Order> = comments
+        .filter(|(comment, _)| {
+            comment.by_maintainer && comment.body.contains("dismiss") && !is_ours(comment)
+        })
+        .flat_map(|(comment, about)| {
+            let words = markdown::own_words(&comment.body);
+            words
+                .lines()
+                .filter_map(|line| order(line, comment, about.as_deref()))
+                .collect::<Vec<_>>()
+        })
+        .collect();
+    orders.sort_by_key(|order| order.at);
+    orders
+}
+
+/// In the thread of one finding, the order need not name it.
+fn order(line: &str, comment: &Comment, about: Option<&str>) -> Option<Order> {
+    let (verb, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+    let (first, after) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
+    let named = first.trim_matches(['`', ',', '.', ':']).trim_start_matches("id:").to_lowercase();
+    let is_id =
+        named.len() == FINGERPRINT_DIGITS && named.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let (fingerprint, reason) = if is_id { (named, after) } else { (about?.to_owned(), rest) };
+    let word = match verb {
+        "/dismiss" => Word::dismissed(&comment.author.to_string(), reason),
+        "/undismiss" => Word::Pinned,
+        _ => return None,
+    };
+    Some(Order { fingerprint, word, at: comment.created_at })
+}
+
+/// What we publish cites its findings, and often under a maintainer's name.
+fn is_ours(comment: &Comment) -> bool {
+    footer::read(&comment.body).is_some()
+        || comment.mine && comment.body.contains(super::STATE_MARK)
+}
+
+impl<'a> Replies<'a> {
+    pub fn new(about: &Metadata, discussion: &'a Discussion, settings: &'a ReviewSettings) -> Self {
+        let read = |comment: &'a Comment| {
+            let words = markdown::own_words(&comment.body).to_lowercase();
+            let disputes = !words.contains("/undismiss")
+                && !AGREEMENT.iter().any(|phrase| words.contains(phrase));
+            disputes.then(|| Reply {
+                comment,
+                cites: footer::citations(&words),
+                by_author: comment.author.is(&about.author),
+            })
+        };
+        let may_cite = |comment: &&Comment| {
+            settings.dismiss != Dismiss::Never
+                && comment.body.to_lowercase().contains("id:")
+                && !is_ours(comment)
+        };
+        Self {
+            replies: discussion.comments().filter(may_cite).filter_map(read).collect(),
+            settings,
+        }
+    }
+
+    /// The one rule for "cleared", for the prompt and the report alike. It gives who cleared it.
+    /// `rulings` must be those of the head in question.
+    pub fn clearing(&self, finding: &Finding, rulings: &[Ruling]) -> Option<String> {
+        self.about(finding).find_map(|reply| {
+            let author = &reply.comment.author;
+            if reply.comment.by_maintainer {
+                return Some(format!(
+                    "Answered by {author}: {}",
+                    text::excerpt(&markdown::own_words(&reply.comment.body), 200)
+                ));
+            }
+            let ruling = rulings.iter().find(|ruling| {
+                self.is_rebuttal(reply) && ruling.accepted && ruling.is_on(finding, reply.comment)
+            })?;
+            Some(format!("Answered by {author}, and a model agreed: {}", ruling.reason))
+        })
+    }
+
+    /// The author's latest reply to a finding, if a model has yet to rule on it.
+    pub fn awaiting_a_ruling(&self, finding: &Finding, rulings: &[Ruling]) -> Option<&'a Comment> {
+        let latest = self
+            .about(finding)
+            .filter(|reply| self.is_rebuttal(reply))
+            .max_by_key(|reply| reply.comment.created_at)?;
+        Some(latest.comment)
+            .filter(|comment| !rulings.iter().any(|ruling| ruling.is_on(finding, comment)))
+    }
+
+    /// None for a finding that no reply can clear.
+    fn about(&self, finding: &Finding) -> impl Iterator<Item = &Reply<'a>> {
+        let can_be_cleared = !finding.pinned && !finding.claim.is_protected(self.settings);
+        self.replies
+            .iter()
+            .filter(move |reply| can_be_cleared && reply.cites.contains(&finding.fingerprint))
+    }
+
+    fn is_rebuttal(&self, reply: &Reply<'_>) -> bool {
+        self.settings.dismiss == Dismiss::Adjudicated && reply.by_author
+    }
+}

@@ -1,0 +1,104 @@
+//! What one run leaves behind. It is stored as it is, and never changed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::case::Case;
+use super::finding::Finding;
+use super::judge::Ruling;
+use super::lead::Overview;
+use super::panel::{Spending, Transcript};
+use super::risk::Risk;
+use crate::config::review::Level;
+use crate::graph::Cohort;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub head_sha: String,
+    pub level: Level,
+    pub risk: Risk,
+    pub size: Size,
+    #[serde(flatten)]
+    pub overview: Overview,
+    pub findings: Vec<Finding>,
+    pub cohorts: Vec<Cohort>,
+    pub coverage: Vec<Gap>,
+    /// How the review was limited in ways that left no code unread.
+    pub notes: Vec<String>,
+    pub streams: Vec<Transcript>,
+    pub usage: Spending,
+    pub model: Value,
+    pub history: History,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    pub files: usize,
+    pub additions: usize,
+    pub deletions: usize,
+}
+
+/// Something that was not read, or not checked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub paths: Vec<String>,
+    pub why: String,
+    /// It keeps the verdict from `ship`.
+    pub holds: bool,
+}
+
+/// What ties a review to the one before it and the one after.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    /// A digest of the settings and the repository's rules.
+    pub terms: String,
+    /// A digest of each file's changes, by path.
+    pub files: BTreeMap<String, String>,
+    /// The head of the review before.
+    pub since: Option<String>,
+    /// Rounds since the last full review. 0 if this is one.
+    pub increments: u32,
+    /// Findings whose code has changed and been read again, newest first.
+    pub fixed: Vec<Finding>,
+    /// How many of those this round added.
+    pub newly_fixed: usize,
+    /// On the author's rebuttals, at this head.
+    pub rulings: Vec<Ruling>,
+}
+
+impl Gap {
+    pub fn holding(paths: Vec<String>, why: impl Into<String>) -> Self {
+        Self { paths, why: why.into(), holds: true }
+    }
+
+    pub fn harmless(paths: Vec<String>, why: impl Into<String>) -> Self {
+        Self { paths, why: why.into(), holds: false }
+    }
+}
+
+impl Review {
+    /// What is known before any model is asked.
+    pub(super) fn begun(case: &Case<'_>) -> Self {
+        Self {
+            head_sha: case.pull.metadata.head_sha.clone(),
+            level: case.settings().level,
+            risk: case.risk.clone(),
+            size: case.size(),
+            cohorts: case.cohorts.clone(),
+            overview: Overview::default(),
+            findings: Vec::new(),
+            coverage: Vec::new(),
+            notes: Vec::new(),
+            streams: Vec::new(),
+            usage: Spending::default(),
+            model: Value::Null,
+            history: History::default(),
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !self.coverage.iter().any(|gap| gap.holds)
+    }
+}

@@ -1,0 +1,86 @@
+//! The reviewers, all at once. One that fails has not found nothing: it leaves a gap.
+
+use futures_util::future::join_all;
+
+use super::filing::Filing;
+use super::finding::{Claim, Role};
+use super::panel::{Heard, Panel, Phase, Question, Reply};
+use super::plan::Task;
+use super::review::Gap;
+use crate::model::{Answer, Failure};
+use crate::text;
+
+const MALFORMED_NAMED: usize = 10;
+
+#[derive(Default)]
+pub struct Filed {
+    pub claims: Vec<(Role, Claim)>,
+    pub gaps: Vec<Gap>,
+    /// The first, if any reviewer failed.
+    pub failure: Option<Failure>,
+}
+
+/// An error if every one of them failed.
+pub async fn review(panel: &Panel<'_>, tasks: Vec<Task>) -> Result<Filed, Failure> {
+    let hear = |Task { role, name, prompt, paths, max_tokens }| async move {
+        let question = Question {
+            phase: Phase::Reviewers,
+            role: role.word(),
+            name: name.clone(),
+            prompt,
+            max_tokens,
+        };
+        (role, name, paths, panel.hear::<Filing>(question).await)
+    };
+    let (mut filed, mut has_any) = (Filed::default(), false);
+    for (role, name, paths, Heard { reply, failure }) in join_all(tasks.into_iter().map(hear)).await
+    {
+        has_any |=
+            failure.is_none() || reply.as_ref().is_some_and(|filing| !filing.claims.is_empty());
+        if let Some(failure) = failure {
+            filed.gaps.push(Gap::holding(paths, format!("{name} failed. {}", failure.message)));
+            filed.failure.get_or_insert(Failure {
+                message: format!("{name} failed. {}", failure.message),
+                ..failure
+            });
+        }
+        let Filing { claims, mut malformed } = reply.unwrap_or_default();
+        filed.claims.extend(claims.into_iter().map(|claim| (role, claim)));
+        malformed.sort_by_key(|malformed| malformed.is_minor);
+        let unnamed = malformed.split_off(malformed.len().min(MALFORMED_NAMED));
+        let dropped = |what: &str, is_minor: bool| Gap {
+            paths: Vec::new(),
+            why: format!("Dropped from {name}: {what}"),
+            holds: !is_minor,
+        };
+        filed.gaps.extend(
+            malformed.iter().map(|one| dropped(&format!("malformed {}", one.fault), one.is_minor)),
+        );
+        filed.gaps.extend(unnamed.first().map(|worst| {
+            dropped(&text::count(unnamed.len(), "more malformed finding"), worst.is_minor)
+        }));
+    }
+    match filed.failure.take_if(|_| !has_any) {
+        Some(failure) => Err(Failure {
+            message: format!("Every reviewer failed; {}", failure.message),
+            ..failure
+        }),
+        None => Ok(filed),
+    }
+}
+
+impl Reply for Filing {
+    const IS_REPAIRED: bool = true;
+
+    fn read(answer: &Answer) -> Result<Self, Failure> {
+        Self::read(answer)
+    }
+
+    fn faults(&self) -> Vec<String> {
+        self.malformed.iter().map(|malformed| malformed.fault.clone()).collect()
+    }
+
+    fn in_brief(&self) -> String {
+        format!("Filed {}", text::count(self.claims.len(), "finding"))
+    }
+}

@@ -1,0 +1,100 @@
+//! How much could go wrong, scored from what a pull request touches.
+
+use serde::{Deserialize, Serialize};
+
+use super::profile::Profile;
+use crate::config::RepositoryRules;
+use crate::config::review::words;
+use crate::diff::FileDiff;
+use crate::pull::Pull;
+use crate::pull::paths::{self, Category};
+use crate::text::{self, similarity};
+
+/// A word of a path must be one of these. `author` and `cryptic` are not.
+const SURFACE_WORDS: &str = "auth authn authz oauth oauth2 login logins sso saml jwt acl rbac session sessions \
+    crypto cipher ciphers password passwords credential credentials permission permissions payment payments \
+    billing sql security";
+const SURFACE_STEMS: [&str; 5] = ["authentica", "authoriz", "authoris", "cryptogra", "encrypt"];
+const CI_PLACES: [&str; 5] =
+    [".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".circleci/", "Jenkinsfile"];
+
+words!(Tier { Low = "low", Medium = "medium", High = "high" });
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Risk {
+    pub score: usize,
+    pub tier: Tier,
+    pub signals: Vec<Signal>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Signal {
+    pub what: String,
+    pub points: usize,
+}
+
+pub fn assess(
+    pull: &Pull,
+    files: &[&FileDiff],
+    profile: &Profile,
+    rules: &RepositoryRules,
+) -> Risk {
+    let count = |test: &dyn Fn(&FileDiff) -> bool| files.iter().filter(|file| test(file)).count();
+    let surfaces = count(&|file| is_surface(file, rules));
+    let hot = count(&|file| profile.hot_files.contains(file.base_path()));
+    let added: usize = files.iter().map(|file| file.additions()).sum();
+    let has_test =
+        pull.diff.files.iter().any(|file| paths::category(&file.path) == Some(Category::Test));
+    let signals = [
+        (text::count(surfaces, "security-surface path"), 3 * surfaces),
+        (text::count(hot, "hot file"), hot),
+        (
+            format!("{added} added lines"),
+            2 * usize::from(added > 300) + 2 * usize::from(added > 600),
+        ),
+        ("no test changed".into(), 2 * usize::from(!has_test)),
+        ("no description".into(), usize::from(pull.metadata.body.trim().is_empty())),
+        ("a single commit".into(), usize::from(pull.commits.known().len() == 1)),
+    ];
+    let signals: Vec<Signal> = signals
+        .into_iter()
+        .filter(|(_, points)| *points > 0)
+        .map(|(what, points)| Signal { what, points })
+        .collect();
+    let score = signals.iter().map(|signal| signal.points).sum();
+    let tier = match score {
+        0..=3 => Tier::Low,
+        4..=7 => Tier::Medium,
+        _ => Tier::High,
+    };
+    Risk { score, tier, signals }
+}
+
+/// Under its old name or its new one.
+pub fn is_surface(file: &FileDiff, rules: &RepositoryRules) -> bool {
+    [file.path.as_str(), file.base_path()]
+        .into_iter()
+        .any(|path| rules.security_paths.matches(path) || is_named_like_one(path))
+}
+
+fn is_named_like_one(path: &str) -> bool {
+    let is_telling = |word: &String| {
+        SURFACE_WORDS.split(' ').any(|known| known == word)
+            || SURFACE_STEMS.iter().any(|stem| word.starts_with(stem))
+    };
+    CI_PLACES.iter().any(|place| path.starts_with(place))
+        || paths::category(path) != Some(Category::Docs)
+            && similarity::parts(path).iter().any(is_telling)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn surfaces_go_by_whole_words() {
+        let surfaces = "auth/a.py src/UserSession.java db/001.sql .github/workflows/ci.yml lib/authorization.rb";
+        assert!(surfaces.split(' ').all(is_named_like_one));
+        assert!(!"authors.py docs/payments.md src/obsession.rs".split(' ').any(is_named_like_one));
+    }
+}

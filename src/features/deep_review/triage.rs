@@ -1,0 +1,158 @@
+//! Which files are worth a reviewer's time. Nothing that the pull request itself says can excuse a
+//! file: every mark and setting is the base's.
+
+use super::review::Gap;
+use super::source::Source;
+use crate::config::Globs;
+use crate::diff::{Content, Diff, FileDiff, FileStatus, Side};
+use crate::pull::paths::{self, Category};
+
+/// A generator says so at the very top.
+const HEADER_LINES: usize = 5;
+
+const SCRIPT_ENDINGS: [&str; 3] = [".min.js", ".min.mjs", ".min.cjs"];
+const MINIFIED_ENDINGS: [&str; 4] = [".min.css", ".js.map", ".mjs.map", ".css.map"];
+const PROGRAM_ENDINGS: &str =
+    "exe dll so dylib jar war class pyc wasm node o a bin apk msi deb rpm whl";
+
+/// Files in these languages are only binary if someone has put a NUL in them.
+const CODE_ENDINGS: &str =
+    "sh bash py rb js mjs cjs ts tsx jsx go rs java php pl c cc cpp h ps1 bat";
+
+/// What the base and the user say need not be read.
+pub struct Excuses<'a> {
+    pub ignored: [&'a Globs; 2],
+    /// Patterns that `.gitattributes` files mark `linguist-generated`, or unmark. The last match holds.
+    pub generated: Vec<(Globs, bool)>,
+}
+
+pub struct Triage<'a> {
+    pub readable: Vec<&'a FileDiff>,
+    pub set_aside: Vec<Gap>,
+}
+
+pub fn triage<'a>(diff: &'a Diff, excuses: &Excuses<'_>, head: &Source) -> Triage<'a> {
+    let mut triage = Triage { readable: Vec::new(), set_aside: Vec::new() };
+    for file in &diff.files {
+        let Some((why, holds)) = reason_to_skip(file, excuses, head) else {
+            triage.readable.push(file);
+            continue;
+        };
+        match triage.set_aside.iter_mut().find(|gap| gap.why == why) {
+            Some(gap) => gap.paths.push(file.path.clone()),
+            None => triage.set_aside.push(Gap { paths: vec![file.path.clone()], why, holds }),
+        }
+    }
+    let unlisted = diff
+        .gap
+        .iter()
+        .map(|why| Gap::holding(Vec::new(), format!("Not all files could be loaded: {why}")));
+    triage.set_aside.extend(unlisted);
+    triage
+}
+
+/// With whether it is code that nobody read.
+fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Option<(String, bool)> {
+    // A rename must not carry code in from a place that nobody reads, nor out to one.
+    let on_both =
+        |test: &dyn Fn(&str) -> bool| test(&file.path) && file.old_path.as_deref().is_none_or(test);
+    let ends_with =
+        |endings: &[&str]| on_both(&|path| endings.iter().any(|ending| path.ends_with(ending)));
+    let stays = file.status != FileStatus::Deleted;
+    let (why, holds) = if on_both(&|path| excuses.ignored.iter().any(|globs| globs.matches(path))) {
+        ("Matches Ignore", false)
+    } else if on_both(&|path| excuses.marks_generated(path)) || says_it_is_generated(file, head) {
+        ("Generated, as the base says", false)
+    } else if stays && ends_with(&SCRIPT_ENDINGS) {
+        ("A minified script, which nobody can read", true)
+    } else if stays && file.content == Content::Binary && is_program(file, head) {
+        ("An executable, which nobody can read", true)
+    } else if on_both(&|path| paths::category(path) == Some(Category::Lockfile)) {
+        ("A lockfile", false)
+    } else if ends_with(&MINIFIED_ENDINGS) || ends_with(&SCRIPT_ENDINGS) {
+        ("Minified, or a source map", false)
+    } else if ends_with(&[".snap", ".ambr"]) {
+        ("A test snapshot", false)
+    } else {
+        return match &file.content {
+            Content::Text(_) => None,
+            Content::Binary => Some(("Binary".into(), false)),
+            Content::Missing(why) => {
+                Some((format!("Its changes could not be loaded: {why}"), true))
+            }
+        };
+    };
+    Some((why.into(), holds))
+}
+
+fn is_program(file: &FileDiff, head: &Source) -> bool {
+    let ending = file.path.rsplit_once('.').map_or("", |(_, ending)| ending);
+    file.new_mode.as_deref() == Some("100755")
+        || head.file(&file.path).is_some_and(|file| file.is_executable)
+        || file.path.contains(".so.")
+        || PROGRAM_ENDINGS
+            .split(' ')
+            .chain(CODE_ENDINGS.split(' '))
+            .any(|known| known.eq_ignore_ascii_case(ending))
+}
+
+/// Goes by the first lines as the base has them, which the head and the diff give between them.
+fn says_it_is_generated(file: &FileDiff, head: &Source) -> bool {
+    let Some(first) = file
+        .hunks()
+        .first()
+        .filter(|_| matches!(file.status, FileStatus::Modified | FileStatus::Deleted))
+    else {
+        return false;
+    };
+    let unchanged = head
+        .text(&file.path)
+        .unwrap_or_default()
+        .lines()
+        .take((first.old_start as usize).saturating_sub(1));
+    let in_hunk = first
+        .lines()
+        .filter(|line| line.number(Side::Left).is_some_and(|n| n as usize <= HEADER_LINES));
+    unchanged.take(HEADER_LINES).chain(in_hunk.map(|line| line.text())).any(|line| {
+        let is_comment = line.trim_start().starts_with(['#', '/', '*', '-', '<', ';']);
+        is_comment
+            && (line.contains("@generated")
+                || line.to_lowercase().contains("generated") && line.contains("DO NOT EDIT"))
+    })
+}
+
+impl Excuses<'_> {
+    fn marks_generated(&self, path: &str) -> bool {
+        self.generated
+            .iter()
+            .rfind(|(globs, _)| globs.matches(path))
+            .is_some_and(|(_, is_set)| *is_set)
+    }
+}
+
+/// Reads every `.gitattributes` of the base, the outer ones first.
+pub async fn generated_marks(base: &mut Source) -> Vec<(Globs, bool)> {
+    const NAME: &str = ".gitattributes";
+    let is_one = |path: &&str| path.rsplit('/').next() == Some(NAME);
+    let mut files: Vec<String> = base.paths().filter(is_one).map(Into::into).collect();
+    files.sort_by_key(String::len);
+    base.load(&files).await;
+    let marks = files.iter().flat_map(|file| {
+        let folder = file.trim_end_matches(NAME);
+        base.text(file).unwrap_or_default().lines().filter_map(move |line| mark(folder, line))
+    });
+    marks.collect()
+}
+
+fn mark(folder: &str, line: &str) -> Option<(Globs, bool)> {
+    let mut words = line.split_whitespace();
+    let pattern = words.next().filter(|pattern| !pattern.starts_with('#'))?;
+    let is_set = words.find_map(|word| match word {
+        "linguist-generated" | "linguist-generated=true" => Some(true),
+        "-linguist-generated" | "!linguist-generated" | "linguist-generated=false" => Some(false),
+        _ => None,
+    })?;
+    let depth = if pattern.contains('/') { "" } else { "**/" };
+    let pattern = format!("/{}{depth}{}", globset::escape(folder), pattern.trim_start_matches('/'));
+    Some((Globs::new(&[pattern]).ok()?, is_set))
+}

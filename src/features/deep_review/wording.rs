@@ -1,0 +1,123 @@
+//! The parts of a review that read the same in Emacs, in a terminal and on GitHub, as markdown.
+
+use super::finding::{Claim, Finding, Priority};
+use super::review::{Gap, Review};
+use crate::config::review::Verdict;
+use crate::features::report::{location, tally};
+use crate::graph::Cohort;
+use crate::text::{self, markdown};
+
+const PATHS_NAMED: usize = 8;
+
+pub fn title(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Ship => "Ship",
+        Verdict::Hold => "Hold",
+        Verdict::Block => "Block",
+    }
+}
+
+/// Its priority, place and title on one line.
+pub fn headline(claim: &Claim) -> String {
+    let place = claim
+        .path
+        .as_ref()
+        .map(|path| format!("{} ", location(path, claim.line)))
+        .unwrap_or_default();
+    format!("**{}** {place}{}", claim.priority, markdown::inline(&claim.title))
+}
+
+/// Why it matters, as rows.
+pub fn reason(claim: &Claim) -> Vec<String> {
+    markdown::prose(if claim.body.trim().is_empty() { &claim.reasoning } else { &claim.body })
+}
+
+/// The fix as plain code, or else in words.
+pub fn fix(finding: &Finding) -> Vec<String> {
+    let Some(fix) = &finding.claim.fix else { return Vec::new() };
+    let marked = |marker: char, code: &str| {
+        code.lines().map(|line| format!("{marker}{line}\n")).collect::<String>()
+    };
+    match (&fix.replacement, &fix.diff, &fix.prompt) {
+        (Some(new), ..) if fix.exact => {
+            markdown::block("diff", &(marked('-', &finding.trace.code) + &marked('+', new)))
+        }
+        (_, Some(diff), _) => markdown::block("diff", diff),
+        (Some(new), ..) => markdown::block("", new),
+        (.., prompt) => markdown::prose(&format!("Fix: {}", prompt.as_deref().unwrap_or_default())),
+    }
+}
+
+/// `1 P0, 2 P2`.
+pub fn counts<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let priorities: Vec<Priority> =
+        findings.into_iter().map(|finding| finding.claim.priority).collect();
+    let count = |(word, priority): &(&'static str, Priority)| {
+        (priorities.iter().filter(|known| *known == priority).count(), *word)
+    };
+    tally(&Priority::WORDS.iter().map(count).collect::<Vec<_>>())
+}
+
+pub fn size(review: &Review) -> String {
+    let size = review.size;
+    format!(
+        "{}, +{} −{} · {:.7}",
+        text::count(size.files, "file"),
+        size.additions,
+        size.deletions,
+        review.head_sha
+    )
+}
+
+pub fn gap(gap: &Gap) -> String {
+    let mut paths: Vec<String> =
+        gap.paths.iter().take(PATHS_NAMED).map(|path| markdown::code(path)).collect();
+    paths.extend(
+        gap.paths.len().checked_sub(PATHS_NAMED + 1).map(|more| format!("and {} more", more + 1)),
+    );
+    let why = markdown::literal(&gap.why);
+    match (paths.is_empty(), gap.why.ends_with('.')) {
+        (true, _) => why,
+        (false, true) => format!("{why} It was to read {}.", paths.join(", ")),
+        (false, false) => format!("{why}: {}", paths.join(", ")),
+    }
+}
+
+/// What a cohort affects outside the diff, if anything.
+pub fn reach(cohort: &Cohort) -> Option<String> {
+    let named = cohort.reach.iter().take(PATHS_NAMED).map(|user| {
+        format!("{} in {}", markdown::code(&user.name), location(&user.path, Some(user.line)))
+    });
+    let more = cohort
+        .reach_total
+        .checked_sub(PATHS_NAMED + 1)
+        .map(|more| format!("and {} more", more + 1));
+    (!cohort.reach.is_empty()).then(|| {
+        format!("Used outside the diff by {}.", named.chain(more).collect::<Vec<_>>().join(", "))
+    })
+}
+
+/// Rows of cells as a code block whose columns line up. Those after the first `left` are numbers.
+pub fn table(rows: &[Vec<String>], left: usize) -> String {
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let cell = |(column, cell): (usize, &String)| {
+        if column < left {
+            format!("{cell:<0$}", width(column))
+        } else {
+            format!("{cell:>0$}", width(column))
+        }
+    };
+    let lines: Vec<String> = rows
+        .iter()
+        .map(|row| {
+            row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned()
+        })
+        .collect();
+    markdown::block("", &lines.join("\n")).join("\n")
+}

@@ -1,0 +1,139 @@
+//! Indexing a commit: what the cache lacks is read in batches and parsed on every core.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::cache::{Cache, Entry};
+use super::file::File;
+use super::language::Language;
+use super::{Index, extract};
+use crate::error::{Error, Result};
+use crate::git::{Git, TreeFile};
+use crate::pull::paths;
+
+/// Larger files are generated, and their syntax trees would fill the memory.
+const MAX_FILE_BYTES: usize = 512 * 1024;
+const BATCH_FILES: usize = 128;
+const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "vendor"];
+
+struct Source {
+    file: TreeFile,
+    language: Language,
+    /// The same bytes parse differently as another language.
+    key: String,
+}
+
+struct Job {
+    key: String,
+    language: Language,
+    content: Vec<u8>,
+}
+
+impl Index {
+    /// A cache that cannot be read or written slows this down, and does not fail it.
+    pub async fn build(git: &Git, sha: &str, cache_dir: &Path) -> Result<Self> {
+        let (files, (path, mut cache)) = tokio::try_join!(git.files(sha), async {
+            let args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
+            let path = Cache::path(cache_dir, &git.line(&args).await?);
+            off_thread(move || (path.clone(), Cache::load(&path))).await
+        })?;
+        let sources: Vec<Source> = files.into_iter().filter_map(Source::new).collect();
+        let fresh = read_and_parse(git, &unknown(&sources, &cache)).await?;
+        off_thread(move || {
+            if !fresh.is_empty() {
+                let used: HashSet<&str> = sources.iter().map(|found| found.key.as_str()).collect();
+                cache.renew(fresh, |key| used.contains(key));
+                if let Err(error) = cache.save(&path) {
+                    tracing::warn!("cannot write {}: {error}", path.display());
+                }
+            }
+            assemble(sources, &cache)
+        })
+        .await
+    }
+}
+
+impl Source {
+    fn new(file: TreeFile) -> Option<Self> {
+        let language = Language::of(&file.path)?;
+        let is_foreign = file.path.split('/').any(|part| FOREIGN_FOLDERS.contains(&part));
+        if is_foreign || paths::looks_generated(&file.path) {
+            return None;
+        }
+        Some(Self { key: format!("{}{}", language as u8, file.blob), language, file })
+    }
+}
+
+fn unknown<'a>(sources: &'a [Source], cache: &Cache) -> Vec<&'a Source> {
+    let known = cache.by_key();
+    let mut seen = HashSet::new();
+    let lacking = sources.iter().filter(|source| !known.contains_key(source.key.as_str()));
+    lacking.filter(|source| seen.insert(source.key.clone())).collect()
+}
+
+fn assemble(sources: Vec<Source>, cache: &Cache) -> Index {
+    let known = cache.by_key();
+    let file = |source: Source| {
+        let outline = Option::clone(*known.get(source.key.as_str())?)?;
+        Some(File::new(source.file.path, source.language, outline))
+    };
+    Index { files: sources.into_iter().filter_map(file).collect() }
+}
+
+/// Git reads each batch while the one before it is parsed.
+async fn read_and_parse(git: &Git, sources: &[&Source]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    let mut waiting: Vec<Job> = Vec::new();
+    for batch in sources.chunks(BATCH_FILES) {
+        let jobs = std::mem::take(&mut waiting);
+        let parsing = off_thread(move || parse_all(jobs));
+        let (parsed, next) = tokio::try_join!(parsing, read(git, batch))?;
+        entries.extend(parsed);
+        waiting = next;
+    }
+    entries.extend(off_thread(move || parse_all(waiting)).await?);
+    Ok(entries)
+}
+
+/// A blob that git does not give is left out of the cache too, since a later fetch may bring it.
+async fn read(git: &Git, batch: &[&Source]) -> Result<Vec<Job>> {
+    let ids: Vec<&str> = batch.iter().map(|source| source.file.blob.as_str()).collect();
+    let contents = git.blobs(&ids, MAX_FILE_BYTES).await?;
+    let mut jobs = Vec::new();
+    for (source, content) in batch.iter().zip(contents) {
+        let Some(content) = content else { continue };
+        jobs.push(Job { key: source.key.clone(), language: source.language, content });
+    }
+    // The longest first, so that the cores finish together.
+    jobs.sort_by_key(|job| std::cmp::Reverse(job.content.len()));
+    Ok(jobs)
+}
+
+fn parse_all(jobs: Vec<Job>) -> Vec<Entry> {
+    let outlines: Vec<OnceLock<_>> = jobs.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(job) = jobs.get(index) else { break };
+            outlines[index]
+                .get_or_init(|| extract::outline(job.language, &job.content).map(Arc::new));
+        }
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        for _ in 1..cores.min(jobs.len()) {
+            // The share of a thread that cannot start falls to the others.
+            std::thread::Builder::new().spawn_scoped(scope, work).ok();
+        }
+        work();
+    });
+    let outlines = outlines.into_iter().map(|outline| outline.into_inner().flatten());
+    jobs.into_iter().map(|job| job.key).zip(outlines).collect()
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
+}

@@ -1,0 +1,108 @@
+//! Outlines by blob, in one file for each repository. Losing it costs time and nothing else.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::language;
+use super::outline::Outline;
+
+/// Raise this when the same file and query would give another outline.
+const VERSION: u32 = 1;
+
+/// Outlines that the latest commit does not use, kept for the other open pull requests.
+const MAX_SPARE: usize = 2000;
+
+/// `None` remembers that a blob does not parse.
+pub type Entry = (String, Option<Arc<Outline>>);
+
+pub struct Cache {
+    /// The most recently used first.
+    entries: Vec<Entry>,
+}
+
+impl Cache {
+    pub fn path(folder: &Path, repository: &str) -> PathBuf {
+        let name = blake3::hash(repository.as_bytes()).to_hex();
+        folder.join(format!("{}.graph", &name[..32]))
+    }
+
+    /// Empty if the file is missing, damaged or from another version.
+    pub fn load(path: &Path) -> Self {
+        let entries = std::fs::read(path).ok().and_then(|bytes| decode(&bytes));
+        Self { entries: entries.unwrap_or_default() }
+    }
+
+    pub fn by_key(&self) -> HashMap<&str, &Option<Arc<Outline>>> {
+        self.entries.iter().map(|(key, outline)| (key.as_str(), outline)).collect()
+    }
+
+    /// Adds `fresh`, and forgets the oldest of the entries that are not in use.
+    pub fn renew(&mut self, fresh: Vec<Entry>, is_used: impl Fn(&str) -> bool) {
+        let old = std::mem::replace(&mut self.entries, fresh);
+        let (used, spare): (Vec<Entry>, Vec<Entry>) =
+            old.into_iter().partition(|(key, _)| is_used(key));
+        self.entries.extend(used);
+        self.entries.extend(spare.into_iter().take(MAX_SPARE));
+    }
+
+    /// By a rename, so that another process reads the old file or the new. The checksum stands in
+    /// for a flush to disk.
+    pub fn save(&self, path: &Path) -> io::Result<()> {
+        let body = postcard::to_stdvec(&self.entries).map_err(io::Error::other)?;
+        let folder = path.parent().unwrap_or(path);
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(&checksum(&body))?;
+        file.write_all(&body)?;
+        file.persist(path).map(drop).map_err(|failed| failed.error)
+    }
+}
+
+fn decode(bytes: &[u8]) -> Option<Vec<Entry>> {
+    let (sum, body) = bytes.split_first_chunk::<32>()?;
+    (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok()).flatten()
+}
+
+/// It covers what made the outlines too, so another version's file looks like a damaged one.
+fn checksum(body: &[u8]) -> [u8; 32] {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&VERSION.to_le_bytes()).update(env!("CARGO_PKG_VERSION").as_bytes());
+    for language in language::ALL {
+        hasher.update(language.query_text().as_bytes());
+    }
+    *hasher.update(body).finalize().as_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::extract::outline;
+    use crate::graph::language::Language;
+
+    #[test]
+    fn only_an_intact_file_is_believed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Cache::path(&folder.path().join("new"), "repository");
+        let parsed = outline(Language::Python, b"import b\ndef a():\n    b.c()\n").map(Arc::new);
+        let cache = Cache { entries: vec![("a".into(), parsed), ("b".into(), None)] };
+        cache.save(&path).unwrap();
+        assert_eq!(Cache::load(&path).entries, cache.entries);
+        let intact = std::fs::read(&path).unwrap();
+        for at in 0..intact.len() {
+            let mut damaged = intact.clone();
+            damaged[at] ^= 1;
+            assert!(decode(&damaged).is_none() && decode(&intact[..at]).is_none());
+        }
+    }
+
+    #[test]
+    fn it_does_not_grow_for_ever() {
+        let entries = (0..MAX_SPARE * 2).map(|number| (number.to_string(), None)).collect();
+        let mut cache = Cache { entries };
+        cache.renew(vec![("fresh".into(), None)], |key| key == "3999");
+        assert_eq!(cache.entries.len(), MAX_SPARE + 2);
+        assert!(cache.by_key().contains_key("3999"));
+    }
+}

@@ -1,0 +1,101 @@
+//! A diff laid over the graph: which definitions changed, and the links that touch them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::outline::Outline;
+use super::resolve::Resolver;
+use super::{Index, Link, Place};
+use crate::diff::{FileDiff, FileStatus, Hunk};
+
+pub struct Change {
+    /// The changed files that are indexed, each with the lines that it gained.
+    pub files: BTreeMap<usize, BTreeSet<u32>>,
+    /// The changed definitions, and the top level of each file that is new under its name.
+    pub places: BTreeSet<Place>,
+    /// From changed code to anywhere.
+    pub outgoing: Vec<Link>,
+    /// From unchanged code to changed definitions.
+    pub incoming: Vec<Link>,
+}
+
+impl Change {
+    pub fn new(index: &Index, diffs: &[&FileDiff]) -> Self {
+        let mut change = Self {
+            files: BTreeMap::new(),
+            places: BTreeSet::new(),
+            outgoing: Vec::new(),
+            incoming: Vec::new(),
+        };
+        for diff in diffs.iter().filter(|it| it.status != FileStatus::Deleted && !it.is_missing()) {
+            if let Some(file) = index.position(&diff.path) {
+                change.mark(file, &index.files[file].outline, diff);
+            }
+        }
+        change.link(index);
+        change
+    }
+
+    /// From changed code to changed code.
+    pub fn inner(&self) -> impl Iterator<Item = &Link> {
+        self.outgoing.iter().filter(|link| self.places.contains(&link.to))
+    }
+
+    pub fn definitions_in(&self, file: usize) -> impl Iterator<Item = Place> {
+        let first = Place { file, definition: Some(0) };
+        self.places.range(first..Place { file: file + 1, definition: None }).copied()
+    }
+
+    fn mark(&mut self, file: usize, outline: &Outline, diff: &FileDiff) {
+        let added = self.files.entry(file).or_default();
+        for (first, last) in diff.hunks().iter().flat_map(touched) {
+            if first == last {
+                added.insert(first);
+            }
+            if let Some(definition) = outline.definition_at(first, last) {
+                self.places.insert(Place { file, definition: Some(definition) });
+            }
+        }
+        if diff.status != FileStatus::Modified {
+            self.places.insert(Place { file, definition: None });
+        }
+    }
+
+    fn link(&mut self, index: &Index) {
+        if self.files.is_empty() {
+            return;
+        }
+        let name = |place: &Place| {
+            Some(index.files[place.file].outline.text(index.definition(*place)?.name))
+        };
+        let names: HashSet<&str> = self.places.iter().filter_map(name).collect();
+        let resolver = Resolver::new(index);
+        for file in 0..index.files.len() {
+            let added = self.files.get(&file);
+            for link in resolver.links(file, |name| added.is_some() || names.contains(name)) {
+                let is_changed = match link.from.definition {
+                    Some(_) => self.places.contains(&link.from),
+                    None => added.is_some_and(|lines| lines.contains(&link.line)),
+                };
+                if is_changed {
+                    self.outgoing.push(link);
+                } else if !link.is_import && self.places.contains(&link.to) {
+                    self.incoming.push(link);
+                }
+            }
+        }
+    }
+}
+
+/// Each added line, and for a removed one the two lines around the gap: a definition that holds
+/// both has lost something, and one that merely stood next to it has not. Blank lines do not count.
+fn touched(hunk: &Hunk) -> Vec<(u32, u32)> {
+    let mut previous = hunk.new_start.saturating_sub(u32::from(hunk.new_len > 0));
+    let mut spans = Vec::new();
+    for line in hunk.lines() {
+        if line.is_change() && !line.text().trim().is_empty() {
+            spans.push(line.new.map_or((previous, previous.saturating_add(1)), |new| (new, new)));
+        }
+        previous = line.new.unwrap_or(previous);
+    }
+    spans
+}

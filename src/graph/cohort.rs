@@ -1,0 +1,84 @@
+//! A group of changed files that is read together, and the grouping that needs no index.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::file::{folder, is_test};
+use crate::diff::FileDiff;
+use crate::text;
+
+pub const MAX_TITLE: usize = 80;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cohort {
+    /// No line number goes into it, so it outlasts a rebase.
+    pub key: String,
+    pub title: String,
+    /// In reading order: callers before what they call, tests last.
+    pub files: Vec<String>,
+    /// The main calls between its changed definitions.
+    pub calls: Vec<Call>,
+    /// The first few unchanged definitions that refer to its changed ones.
+    pub reach: Vec<Reach>,
+    /// How many there are in all.
+    pub reach_total: usize,
+    /// A test refers to it, or it holds one.
+    pub tested: bool,
+    /// Its files have no index, and only share a folder.
+    pub by_path: bool,
+}
+
+/// Each end reads `name (path)`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    pub from: String,
+    pub to: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reach {
+    pub path: String,
+    /// Where the reference is.
+    pub line: u32,
+    pub name: String,
+    /// The changed definition that it refers to there.
+    pub uses: String,
+}
+
+impl Cohort {
+    /// One cohort for each folder.
+    pub fn by_path(files: &[&FileDiff]) -> Vec<Self> {
+        let mut folders: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for file in files {
+            folders.entry(folder(&file.path)).or_default().insert(&file.path);
+        }
+        folders.into_iter().map(|(folder, paths)| Self::of_folder(folder, &paths)).collect()
+    }
+
+    fn of_folder(folder: &str, paths: &BTreeSet<&str>) -> Self {
+        let mut files: Vec<String> = paths.iter().map(|path| path.to_string()).collect();
+        files.sort_by_key(|path| is_test(path));
+        let title = match files.as_slice() {
+            [only] => only.clone(),
+            _ if folder.is_empty() => "Files at the top".into(),
+            _ => format!("Files in {folder}"),
+        };
+        Self {
+            key: key(files.iter().cloned().collect()),
+            title: text::excerpt(&title, MAX_TITLE),
+            tested: files.iter().any(|path| is_test(path)),
+            by_path: true,
+            files,
+            ..Self::default()
+        }
+    }
+}
+
+pub fn key(parts: BTreeSet<String>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(part.as_bytes()).update(&[0]);
+    }
+    hasher.finalize().to_hex()[..16].to_owned()
+}

@@ -1,0 +1,141 @@
+//! From a file's text to its outline.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::imports::{Statement, is_word_char, leads_on, words};
+use super::language::Language;
+use super::outline::{Definition, Form, Interner, Outline, Reference};
+use super::syntax::{self, Block, Captures, Role, Shape};
+
+/// Longer names are not written by people.
+const MAX_NAME: usize = 200;
+const MAX_IMPORTS: usize = 1000;
+
+/// `None` for a file that cannot be indexed.
+pub fn outline(language: Language, content: &[u8]) -> Option<Outline> {
+    let source = String::from_utf8_lossy(content);
+    let captures = syntax::capture(language, &source)?;
+    let mut reader = Reader { source: &source, captures: &captures, names: Interner::default() };
+    let mut outline = Outline { tests: captures.tests.clone(), ..Outline::default() };
+    let mut imported = HashSet::new();
+    for spot in captures.imports.iter().take(MAX_IMPORTS) {
+        let statement = Statement::read(language, reader.text(&spot.bytes));
+        // The `use super::*` of inline tests means this very file.
+        if !(statement.is_glob && outline.is_test_line(spot.lines.first)) {
+            imported.extend(statement.names.iter().copied());
+            outline.imports.push(statement.intern(&mut reader.names));
+        }
+    }
+    outline.definitions = reader.definitions();
+    outline.references = reader.references(&imported);
+    outline.names = reader.names.names;
+    Some(outline)
+}
+
+struct Reader<'a> {
+    source: &'a str,
+    captures: &'a Captures,
+    names: Interner<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn text(&self, bytes: &Range<usize>) -> &'a str {
+        self.source.get(bytes.clone()).unwrap_or_default()
+    }
+
+    fn is_in_import(&self, byte: usize) -> bool {
+        let imports = &self.captures.imports;
+        let next = imports.partition_point(|spot| spot.bytes.end <= byte);
+        imports.get(next).is_some_and(|spot| spot.bytes.start <= byte)
+    }
+
+    /// What a function defines inside itself is nobody else's, and counts as part of it.
+    fn definitions(&mut self) -> Vec<Definition> {
+        let captures = self.captures;
+        let mut definitions = Vec::new();
+        let mut open: Vec<(&Block, Option<usize>)> = Vec::new();
+        for block in &captures.blocks {
+            let start = block.spot.bytes.start;
+            while open.last().is_some_and(|(outer, _)| outer.spot.bytes.end <= start) {
+                open.pop();
+            }
+            let outer = open.last().copied();
+            let is_local = outer.is_some_and(|(outer, _)| outer.shape == Shape::Item);
+            if is_local || self.is_in_import(block.name.start) || block.name.len() > MAX_NAME {
+                continue;
+            }
+            let parent = outer.and_then(|(_, index)| index);
+            if block.shape == Shape::Scope {
+                open.push((block, parent));
+                continue;
+            }
+            open.push((block, Some(definitions.len())));
+            let owner = block.owner.as_ref().or(outer.map(|(outer, _)| &outer.name));
+            let owner = owner.and_then(|bytes| words(self.text(bytes)).next()).unwrap_or_default();
+            let name = self.text(&block.name);
+            definitions.push(Definition {
+                name: self.names.name(name),
+                owner: self.names.name(owner),
+                is_type: block.shape == Shape::Type,
+                lines: block.spot.lines,
+                parent,
+            });
+        }
+        definitions
+    }
+
+    fn references(&mut self, imported: &HashSet<&'a str>) -> Vec<Reference> {
+        let captures = self.captures;
+        let defining = captures.blocks.iter().filter(|block| block.shape != Shape::Scope);
+        let defined: HashSet<usize> = defining.map(|block| block.name.start).collect();
+        let mut references = Vec::new();
+        for (spot, role) in &captures.words {
+            let Some((form, via)) = self.usage(&spot.bytes, *role, imported) else { continue };
+            if form == Form::Imported || !defined.contains(&spot.bytes.start) {
+                let name = self.text(&spot.bytes);
+                let (name, via) = (self.names.name(name), self.names.name(via));
+                references.push(Reference { name, via, form, line: spot.lines.first });
+            }
+        }
+        references.dedup();
+        references.shrink_to_fit();
+        references
+    }
+
+    /// How a word is used, unless it looks like a variable or a field.
+    fn usage(
+        &self,
+        bytes: &Range<usize>,
+        role: Role,
+        imported: &HashSet<&'a str>,
+    ) -> Option<(Form, &'a str)> {
+        if role == Role::Module {
+            return Some((Form::Module, ""));
+        }
+        let (before, after) = (self.source.get(..bytes.start)?, self.source.get(bytes.end..)?);
+        if self.is_in_import(bytes.start) {
+            return (!leads_on(after)).then_some((Form::Imported, ""));
+        }
+        let name = self.text(bytes);
+        let is_called =
+            role == Role::Call || ["(", "!(", "::<"].iter().any(|start| after.starts_with(start));
+        let stands_out = is_called || name.starts_with(char::is_uppercase);
+        if let Some(path) = before.strip_suffix("::") {
+            return (stands_out || !after.starts_with("::")).then(|| (Form::Path, last_word(path)));
+        }
+        if let Some(receiver) = before.strip_suffix('.').filter(|rest| !rest.ends_with('.')) {
+            let via = last_word(receiver.trim_end());
+            return (stands_out || imported.contains(via)).then_some((Form::Member, via));
+        }
+        if role == Role::Member {
+            return is_called.then_some((Form::Member, ""));
+        }
+        let is_module = !stands_out && after.starts_with("::");
+        (stands_out || (!is_module && imported.contains(name))).then_some((Form::Bare, ""))
+    }
+}
+
+fn last_word(text: &str) -> &str {
+    &text[text.trim_end_matches(is_word_char).len()..]
+}

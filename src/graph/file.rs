@@ -1,0 +1,61 @@
+//! An indexed file, and what its path says about it.
+
+use std::sync::Arc;
+
+use super::language::Language;
+use super::outline::Outline;
+use crate::pull::paths::{self, Category};
+
+/// Files that stand for their folder.
+const FOLDER_STEMS: [&str; 3] = ["mod", "__init__", "index"];
+
+pub struct File {
+    pub path: String,
+    pub family: Language,
+    pub outline: Arc<Outline>,
+    pub is_test: bool,
+}
+
+impl File {
+    pub fn new(path: String, language: Language, outline: Arc<Outline>) -> Self {
+        Self { is_test: is_test(&path), path, family: language.family(), outline }
+    }
+
+    pub fn folder(&self) -> &str {
+        folder(&self.path)
+    }
+
+    pub fn stem(&self) -> &str {
+        file_name(&self.path).split('.').next().unwrap_or_default()
+    }
+
+    /// What an import calls it.
+    pub fn module(&self) -> &str {
+        let is_folder = self.family == Language::Go || FOLDER_STEMS.contains(&self.stem());
+        if is_folder { file_name(self.folder()) } else { self.stem() }
+    }
+
+    /// Its folders, then its stem.
+    pub fn parts(&self) -> impl Iterator<Item = &str> {
+        self.folder().split('/').filter(|part| !part.is_empty()).chain([self.stem()])
+    }
+
+    pub fn is_test_line(&self, line: u32) -> bool {
+        self.is_test || self.outline.is_test_line(line)
+    }
+}
+
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// Wider than `paths::category`, since a false hit here hides nothing.
+pub fn is_test(path: &str) -> bool {
+    paths::category(path) == Some(Category::Test)
+        || matches!(file_name(path), "tests.rs" | "tests.py")
+        || ["_test.rb", "Test.java", "Tests.java"].iter().any(|ending| path.ends_with(ending))
+}

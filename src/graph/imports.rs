@@ -1,0 +1,90 @@
+//! Reading an import statement as words. That is less exact than each language's own rules, but
+//! needs no build file, and it is only ever used to choose among definitions of the right name.
+
+use super::language::Language;
+use super::outline::{Import, Interner, Name};
+
+const KEYWORDS: [&str; 8] = ["use", "pub", "import", "from", "as", "static", "export", "require"];
+const MAX_PATH_WORDS: usize = 100;
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+
+#[derive(Debug)]
+pub struct Statement<'a> {
+    path: Vec<&'a str>,
+    pub names: Vec<&'a str>,
+    is_relative: bool,
+    pub is_glob: bool,
+}
+
+impl<'a> Statement<'a> {
+    pub fn read(language: Language, text: &'a str) -> Self {
+        match language.family() {
+            Language::Go | Language::JavaScript => Self::quoted(language, text),
+            _ => Self::dotted(text),
+        }
+    }
+
+    /// `use a::b::C`, `from a.b import c`, `import a.b.C`
+    fn dotted(text: &'a str) -> Self {
+        let text = text
+            .strip_prefix("pub(")
+            .and_then(|rest| rest.split_once(')'))
+            .map_or(text, |(_visibility, rest)| rest);
+        let mut path = names(text);
+        path.truncate(MAX_PATH_WORDS);
+        let is_relative = text.starts_with("from .")
+            || path.first().is_some_and(|root| ["crate", "super", "self"].contains(root));
+        Self { names: leaves(text), path, is_relative, is_glob: text.contains('*') }
+    }
+
+    /// `import { c } from "./a/b"`, `import c "a/b"`
+    fn quoted(language: Language, text: &'a str) -> Self {
+        let mut pieces = text.rsplitn(3, QUOTES).skip(1);
+        let source = pieces.next().unwrap_or_default();
+        let mut names = names(pieces.next().unwrap_or_default());
+        let stems = source.split('/').filter_map(|part| part.split('.').next());
+        let path: Vec<&str> = stems.filter(|stem| !stem.is_empty()).take(MAX_PATH_WORDS).collect();
+        if language == Language::Go && names.is_empty() {
+            names.extend(path.last().copied());
+        }
+        Self { path, names, is_relative: source.starts_with('.'), is_glob: false }
+    }
+
+    pub fn intern(&self, interner: &mut Interner<'a>) -> Import {
+        let mut all = |words: &[&'a str]| -> Vec<Name> {
+            words.iter().map(|word| interner.name(*word)).collect()
+        };
+        let (path, names) = (all(&self.path), all(&self.names));
+        Import { path, names, is_relative: self.is_relative, is_glob: self.is_glob }
+    }
+}
+
+pub fn is_word_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '$'
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !is_word_char(c)).filter(|word| !word.is_empty())
+}
+
+/// Whether a word of an import, with this text after it, only leads the way to others.
+pub fn leads_on(after: &str) -> bool {
+    ["::", ".", " import"].iter().any(|start| after.starts_with(start))
+        && !after.starts_with("::{self")
+}
+
+fn leaves(text: &str) -> Vec<&str> {
+    let (mut found, mut start) = (Vec::new(), 0);
+    for piece in text.split_inclusive(|c| !is_word_char(c)) {
+        let word = piece.trim_end_matches(|c| !is_word_char(c));
+        if !word.is_empty() && !KEYWORDS.contains(&word) && !leads_on(&text[start + word.len()..]) {
+            found.push(word);
+        }
+        start += piece.len();
+    }
+    found
+}
+
+fn names(text: &str) -> Vec<&str> {
+    words(text).filter(|word| !KEYWORDS.contains(word)).collect()
+}

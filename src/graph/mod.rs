@@ -1,0 +1,78 @@
+//! The code graph of one commit: what is defined where, and what refers to it.
+//!
+//! Names are matched without types, so only a name with one possible meaning makes an edge. Asking
+//! for cohorts or neighbours walks the whole index: do it off the async threads.
+
+mod build;
+mod cache;
+mod change;
+mod cluster;
+mod cohort;
+mod diagram;
+mod extract;
+mod file;
+mod grouping;
+mod imports;
+mod language;
+mod neighbours;
+mod outline;
+mod resolve;
+mod scope;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+pub use cohort::Cohort;
+pub use neighbours::{Neighbour, Relation};
+
+use file::File;
+use outline::Definition;
+
+pub struct Index {
+    /// Those that could be indexed, sorted by path.
+    files: Vec<File>,
+}
+
+/// A definition, or the code of a file that is outside all of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    file: usize,
+    definition: Option<usize>,
+}
+
+/// A reference whose meaning is certain.
+#[derive(Debug, Clone, Copy)]
+struct Link {
+    from: Place,
+    to: Place,
+    line: u32,
+    is_import: bool,
+    is_test: bool,
+}
+
+impl Index {
+    fn position(&self, path: &str) -> Option<usize> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
+    }
+
+    fn definition(&self, place: Place) -> Option<&Definition> {
+        self.files[place.file].outline.definitions.get(place.definition?)
+    }
+
+    fn is_test(&self, place: Place) -> bool {
+        let line = self.definition(place).map_or(0, |definition| definition.lines.first);
+        self.files[place.file].is_test_line(line)
+    }
+
+    /// `total`, `Cart.total`, `top level`.
+    fn name(&self, place: Place) -> String {
+        let Some(definition) = self.definition(place) else { return "top level".into() };
+        let file = &self.files[place.file];
+        let name = file.outline.text(definition.name);
+        match file.outline.text(definition.owner) {
+            "" => name.into(),
+            owner if file.family == language::Language::Rust => format!("{owner}::{name}"),
+            owner => format!("{owner}.{name}"),
+        }
+    }
+}

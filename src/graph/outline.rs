@@ -1,0 +1,123 @@
+//! What one file defines, imports and refers to. It depends on the content alone, never the path.
+
+use std::collections::HashMap;
+use std::iter::successors;
+
+use serde::{Deserialize, Serialize};
+
+/// A name in one outline. Numbers keep an outline to a few allocations, however long the file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Name(u32);
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub names: Names,
+    /// By their start, so each comes after the one that holds it.
+    pub definitions: Vec<Definition>,
+    pub references: Vec<Reference>,
+    pub imports: Vec<Import>,
+    /// Tests that live in the same file as the code, in order and apart.
+    pub tests: Vec<Lines>,
+}
+
+/// Counted from 1, with both ends included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lines {
+    pub first: u32,
+    pub last: u32,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    pub name: Name,
+    /// The type that it belongs to, or the empty name.
+    pub owner: Name,
+    pub is_type: bool,
+    pub lines: Lines,
+    /// The index of the definition that holds it.
+    pub parent: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Reference {
+    pub name: Name,
+    /// The word before the `.` or `::`, or the empty name.
+    pub via: Name,
+    pub form: Form,
+    pub line: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Form {
+    /// `name`
+    Bare,
+    /// `via::name`
+    Path,
+    /// `via.name`
+    Member,
+    /// A name in an import.
+    Imported,
+    /// Rust's `mod name;`
+    Module,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Import {
+    /// The words that say where it comes from.
+    pub path: Vec<Name>,
+    /// The words that it may bring into scope.
+    pub names: Vec<Name>,
+    /// It names a place in this project, so it cannot mean a library.
+    pub is_relative: bool,
+    pub is_glob: bool,
+}
+
+/// Names laid end to end. The default `Name` is the empty one.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Names {
+    text: String,
+    ends: Vec<u32>,
+}
+
+/// Gives each distinct name one number.
+#[derive(Default)]
+pub struct Interner<'a> {
+    pub names: Names,
+    known: HashMap<&'a str, Name>,
+}
+
+impl Outline {
+    pub fn text(&self, name: Name) -> &str {
+        let Some(index) = (name.0 as usize).checked_sub(1) else { return "" };
+        let end_of = |index: usize| self.names.ends.get(index).map_or(0, |end| *end as usize);
+        let start = index.checked_sub(1).map_or(0, end_of);
+        self.names.text.get(start..end_of(index)).unwrap_or_default()
+    }
+
+    /// The innermost definition that holds all these lines.
+    pub fn definition_at(&self, first: u32, last: u32) -> Option<usize> {
+        let started = self.definitions.partition_point(|found| found.lines.first <= first);
+        let outwards = |index: &usize| self.definitions[*index].parent.filter(|up| up < index);
+        successors(started.checked_sub(1), outwards)
+            .find(|index| self.definitions[*index].lines.last >= last)
+    }
+
+    pub fn is_test_line(&self, line: u32) -> bool {
+        let next = self.tests.partition_point(|lines| lines.last < line);
+        self.tests.get(next).is_some_and(|lines| lines.first <= line)
+    }
+}
+
+impl<'a> Interner<'a> {
+    pub fn name(&mut self, text: &'a str) -> Name {
+        if text.is_empty() {
+            return Name::default();
+        }
+        let names = &mut self.names;
+        *self.known.entry(text).or_insert_with(|| {
+            names.text.push_str(text);
+            names.ends.push(names.text.len() as u32);
+            Name(names.ends.len() as u32)
+        })
+    }
+}

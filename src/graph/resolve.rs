@@ -1,0 +1,270 @@
+//! Deciding which definition a reference means. In doubt it means none.
+
+use std::collections::HashMap;
+
+use super::file::{File, file_name};
+use super::language::Language;
+use super::outline::{Form, Reference};
+use super::scope::Scope;
+use super::{Index, Link, Place};
+
+/// Methods that libraries define too, so that `x.name()` says nothing about whose it is.
+const COMMON_METHODS: &str = "new get set add put pop push insert remove delete clear contains \
+    len size length count is_empty isEmpty iter into_iter next map filter find each forEach join \
+    split trim strip replace parse format fmt clone copy from into default as_str as_ref as_bytes \
+    to_string toString to_s to_h to_a to_json toJSON equals eq cmp hash hashCode keys values items \
+    append extend update read write open close flush send call apply run start stop wait lock \
+    take first last name path text id kind value key line lines status json has sort then catch \
+    and_then is_some is_none is_ok starts_with ends_with read_to_string unwrap_or entry with \
+    match test exec log info warn error String Error Close Read Write Get Set Add Len Run Lock";
+
+/// Every use of a name is weighed against every definition of it, so this bounds the time.
+const MAX_NAMESAKES: usize = 10_000;
+const MAX_OVERLOADS: usize = 8;
+
+const RECEIVERS: [&str; 4] = ["self", "Self", "this", "cls"];
+
+pub struct Resolver<'a> {
+    index: &'a Index,
+    by_name: HashMap<&'a str, Vec<Symbol<'a>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Symbol<'a> {
+    place: Place,
+    file: &'a File,
+    owner: &'a str,
+    is_type: bool,
+    is_test: bool,
+}
+
+/// All that the meaning of a reference depends on, within one file.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Usage<'a> {
+    name: &'a str,
+    via: &'a str,
+    form: Form,
+    /// The type in whose code it stands.
+    within: &'a str,
+    is_test: bool,
+}
+
+/// One usage, and the definitions that have its name.
+struct Lookup<'a> {
+    usage: Usage<'a>,
+    scope: &'a Scope<'a>,
+    symbols: &'a [Symbol<'a>],
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(index: &'a Index) -> Self {
+        let mut by_name: HashMap<&str, Vec<Symbol>> = HashMap::new();
+        for (position, file) in index.files.iter().enumerate() {
+            for (number, definition) in file.outline.definitions.iter().enumerate() {
+                by_name.entry(file.outline.text(definition.name)).or_default().push(Symbol {
+                    place: Place { file: position, definition: Some(number) },
+                    file,
+                    owner: file.outline.text(definition.owner),
+                    is_type: definition.is_type,
+                    is_test: file.is_test_line(definition.lines.first),
+                });
+            }
+        }
+        Self { index, by_name }
+    }
+
+    /// The links that leave a file, for the references whose name is wanted.
+    pub fn links(&self, position: usize, is_wanted: impl Fn(&str) -> bool) -> Vec<Link> {
+        let file = &self.index.files[position];
+        let outline = &*file.outline;
+        let mut scope = None;
+        let mut meanings: HashMap<Usage, Vec<Place>> = HashMap::new();
+        let mut links = Vec::new();
+        for reference in outline.references.iter().filter(|it| is_wanted(outline.text(it.name))) {
+            let line = reference.line;
+            let from = Place { file: position, definition: outline.definition_at(line, line) };
+            let usage = self.usage(reference, from);
+            let scope = &*scope.get_or_insert_with(|| Scope::new(file));
+            let meaning = meanings.entry(usage).or_insert_with(|| self.meaning(usage, scope));
+            let is_import = matches!(usage.form, Form::Imported | Form::Module);
+            for to in meaning.iter().copied().filter(|to| *to != from) {
+                links.push(Link { from, to, line, is_import, is_test: usage.is_test });
+            }
+        }
+        links
+    }
+
+    fn usage(&self, reference: &Reference, from: Place) -> Usage<'a> {
+        let index = self.index;
+        let file = &index.files[from.file];
+        let within = index.definition(from).map(|it| if it.is_type { it.name } else { it.owner });
+        Usage {
+            name: file.outline.text(reference.name),
+            via: file.outline.text(reference.via),
+            form: reference.form,
+            within: file.outline.text(within.unwrap_or_default()),
+            is_test: file.is_test_line(reference.line),
+        }
+    }
+
+    fn meaning(&self, usage: Usage<'_>, scope: &Scope<'_>) -> Vec<Place> {
+        let namesakes = self.by_name.get(usage.name).filter(|all| all.len() <= MAX_NAMESAKES);
+        let symbols = namesakes.map(Vec::as_slice).unwrap_or_default();
+        let lookup = Lookup { usage, scope, symbols };
+        let found = match usage.form {
+            Form::Module => return self.module(scope.file, usage.name).into_iter().collect(),
+            Form::Imported => lookup.imported(),
+            Form::Bare => lookup.bare(),
+            Form::Path | Form::Member => lookup.qualified(),
+        };
+        // Overloads, and variants for each platform, are one thing written several times.
+        let home = |symbol: &Symbol<'_>| (symbol.place.file, symbol.owner.to_owned());
+        if found.windows(2).any(|pair| home(&pair[0]) != home(&pair[1])) {
+            return Vec::new();
+        }
+        found.iter().take(MAX_OVERLOADS).map(|symbol| symbol.place).collect()
+    }
+
+    /// The file that Rust's `mod name;` declares.
+    fn module(&self, file: &File, name: &str) -> Option<Place> {
+        let (folder, stem) = (file.folder(), file.stem());
+        let bases = [format!("{folder}/{stem}/{name}"), format!("{folder}/{name}")];
+        let mut paths = bases.iter().flat_map(|it| [format!("{it}.rs"), format!("{it}/mod.rs")]);
+        let file = paths.find_map(|path| self.index.position(path.trim_start_matches('/')))?;
+        Some(Place { file, definition: None })
+    }
+}
+
+impl<'a> Lookup<'a> {
+    fn imported(&self) -> Vec<Symbol<'a>> {
+        let is_java = self.scope.file.family == Language::Java;
+        self.best(|symbol| {
+            let can_be = (is_java || symbol.is_free()) && !self.is_here(symbol);
+            can_be.then(|| self.scope.import_fit(self.usage.name, symbol.file)).flatten()
+        })
+    }
+
+    fn bare(&self) -> Vec<Symbol<'a>> {
+        let family = self.scope.file.family;
+        let omits_receiver = matches!(family, Language::Java | Language::Ruby);
+        let here = self.all(|symbol| {
+            let is_own = omits_receiver && symbol.owner == self.usage.within;
+            self.is_here(symbol) && (symbol.is_free() || is_own)
+        });
+        if !here.is_empty() {
+            return here;
+        }
+        if self.scope.imports(self.usage.name) {
+            return self.imported();
+        }
+        let seen = self.all(|symbol| symbol.is_free() && self.scope.sees_all_of(symbol.file));
+        // Ruby has one namespace. Elsewhere the name is most likely local or built in.
+        let is_global = family == Language::Ruby && !is_common(self.usage.name);
+        if seen.is_empty() && (is_global || is_compound(self.usage.name)) {
+            return self.all(|symbol| symbol.is_free() || omits_receiver);
+        }
+        seen
+    }
+
+    fn qualified(&self) -> Vec<Symbol<'a>> {
+        let Usage { via, within, form, .. } = self.usage;
+        let found = if RECEIVERS.contains(&via) {
+            let is_own = |symbol: &Symbol<'a>| !within.is_empty() && symbol.owner == within;
+            self.best(|symbol| is_own(symbol).then(|| self.closeness(symbol)))
+        } else if matches!(via, "crate" | "super") && form == Form::Path {
+            self.best(|symbol| symbol.is_free().then(|| self.closeness(symbol)))
+        } else if self.scope.imports(via) {
+            self.through_import()
+        } else {
+            let is_meant = |symbol: &Symbol<'a>| {
+                let in_module = form == Form::Path && symbol.is_free() && symbol.is_below(via);
+                !via.is_empty() && (symbol.owner == via || in_module)
+            };
+            self.best(|symbol| is_meant(symbol).then(|| self.is_here(symbol)))
+        };
+        if found.is_empty() && form == Form::Member { self.method() } else { found }
+    }
+
+    /// `via` is an imported type or module.
+    fn through_import(&self) -> Vec<Symbol<'a>> {
+        let Usage { via, form, .. } = self.usage;
+        let family = self.scope.file.family;
+        if family == Language::Rust && form == Form::Member {
+            return Vec::new();
+        }
+        self.best(|symbol| {
+            let fit = self.scope.import_fit(via, symbol.file)?;
+            // These two may call a module by any name.
+            let is_alias = matches!(family, Language::Go | Language::JavaScript) && fit.0;
+            let in_module = symbol.is_free() && (is_alias || symbol.is_below(via));
+            (symbol.owner == via || in_module).then_some(fit)
+        })
+    }
+
+    /// A method of a value whose type is not known.
+    fn method(&self) -> Vec<Symbol<'a>> {
+        let Usage { name, via, .. } = self.usage;
+        let is_foreign = self.scope.imports(via)
+            && self.scope.file.family != Language::Rust
+            && self.all(|symbol| self.scope.import_fit(via, symbol.file).is_some()).is_empty();
+        if self.symbols.is_empty() || is_foreign || is_common(name) {
+            return Vec::new();
+        }
+        let is_method = |symbol: &Symbol<'a>| !symbol.is_free();
+        let in_sight = self.all(|symbol| is_method(symbol) && self.scope.mentions(symbol.owner));
+        if in_sight.is_empty() && is_compound(name) { self.all(is_method) } else { in_sight }
+    }
+
+    fn is_here(&self, symbol: &Symbol<'a>) -> bool {
+        std::ptr::eq(symbol.file, self.scope.file)
+    }
+
+    fn closeness(&self, symbol: &Symbol<'a>) -> (bool, usize) {
+        (self.is_here(symbol), self.scope.nearness(symbol.file))
+    }
+
+    fn all(&self, is_meant: impl Fn(&Symbol<'a>) -> bool) -> Vec<Symbol<'a>> {
+        self.best(|symbol| is_meant(symbol).then_some(()))
+    }
+
+    /// Those that rank highest, among the definitions that the usage could reach at all.
+    fn best<R: Ord>(&self, rank: impl Fn(&Symbol<'a>) -> Option<R>) -> Vec<Symbol<'a>> {
+        let (mut top, mut found) = (None, Vec::new());
+        for symbol in self.symbols {
+            let is_hidden = symbol.is_test && !self.usage.is_test;
+            if is_hidden || symbol.file.family != self.scope.file.family {
+                continue;
+            }
+            let ranked = rank(symbol);
+            if ranked > top {
+                (top, found) = (ranked, vec![*symbol]);
+            } else if ranked.is_some() && ranked == top {
+                found.push(*symbol);
+            }
+        }
+        found
+    }
+}
+
+impl Symbol<'_> {
+    /// Whether it can be named without a value or a type before it.
+    fn is_free(&self) -> bool {
+        self.owner.is_empty() || self.is_type
+    }
+
+    /// A folder often passes on the names of its files as its own.
+    fn is_below(&self, module: &str) -> bool {
+        self.file.module() == module || file_name(self.file.folder()) == module
+    }
+}
+
+fn is_common(name: &str) -> bool {
+    COMMON_METHODS.split(' ').any(|common| common == name)
+}
+
+/// A name of several words is seldom shared by chance.
+fn is_compound(name: &str) -> bool {
+    let has_hump = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+    !is_common(name)
+        && (name.trim_matches('_').contains('_') || name.as_bytes().windows(2).any(has_hump))
+}

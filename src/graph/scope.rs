@@ -1,0 +1,107 @@
+//! What a file can see of other files, by its imports and by where it lies.
+
+use std::collections::{HashMap, HashSet};
+
+use super::file::{File, file_name};
+use super::language::Language;
+use super::outline::Import;
+
+/// How well a file matches an import: whether its module is named, how many parts of its path
+/// are, and how near it lies. More is better.
+pub type Fit = (bool, usize, usize);
+
+pub struct Scope<'a> {
+    pub file: &'a File,
+    imports: HashMap<&'a str, Vec<&'a Import>>,
+    /// Every name that the file defines or uses.
+    mentioned: HashSet<&'a str>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(file: &'a File) -> Self {
+        let outline = &*file.outline;
+        let mut imports: HashMap<&str, Vec<&Import>> = HashMap::new();
+        for import in &outline.imports {
+            for name in &import.names {
+                imports.entry(outline.text(*name)).or_default().push(import);
+            }
+        }
+        let used = outline.references.iter().map(|reference| reference.name);
+        let defined = outline.definitions.iter().flat_map(|found| [found.name, found.owner]);
+        let mentioned = used.chain(defined).map(|name| outline.text(name)).collect();
+        Self { file, imports, mentioned }
+    }
+
+    pub fn imports(&self, name: &str) -> bool {
+        self.imports.contains_key(name)
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.mentioned.contains(name)
+    }
+
+    /// `None` if this file's imports of `name` cannot lead to `other`.
+    pub fn import_fit(&self, name: &str, other: &File) -> Option<Fit> {
+        self.imports.get(name)?.iter().filter_map(|import| self.fit(import, other)).max()
+    }
+
+    /// Whether the names of `other` are in scope without being imported one by one.
+    pub fn sees_all_of(&self, other: &File) -> bool {
+        let is_beside = self.file.folder() == other.folder();
+        let opens = |import: &Import| {
+            let package =
+                if other.family == Language::Java { file_name(other.folder()) } else { "" };
+            let last = import.path.last().map(|name| self.file.outline.text(*name));
+            (import.is_relative && is_beside)
+                || self.fit(import, other).is_some_and(|fit| fit.0 || last == Some(package))
+        };
+        match other.family {
+            Language::Go => is_beside,
+            Language::Java if java_package(self.file) == java_package(other) => true,
+            _ => self.file.outline.imports.iter().any(|import| import.is_glob && opens(import)),
+        }
+    }
+
+    /// How many folders the two paths start with in common.
+    pub fn nearness(&self, other: &File) -> usize {
+        let pairs = self.file.folder().split('/').zip(other.folder().split('/'));
+        pairs.take_while(|(ours, theirs)| ours == theirs).count()
+    }
+
+    fn fit(&self, import: &Import, other: &File) -> Option<Fit> {
+        let path = || import.path.iter().map(|name| self.file.outline.text(*name));
+        let is_named = |part: &str| path().any(|word| is_same(word, part));
+        let named = other.parts().filter(|part| is_named(part)).count();
+        let root = path().next().unwrap_or_default();
+        let is_ours = match other.family {
+            Language::Go => {
+                let is_whole = named >= other.folder().split('/').count().min(2);
+                is_whole && path().next_back() == Some(other.module())
+            }
+            // `use crate::text` means a module, not a function of that name in some far file.
+            Language::Rust | Language::Python if import.is_relative => {
+                named > 0
+                    || self.file.folder().starts_with(other.folder())
+                    || path().any(|word| word.starts_with(char::is_uppercase))
+            }
+            _ if import.is_relative => true,
+            Language::JavaScript => is_named(other.module()) || is_named(file_name(other.folder())),
+            // Tests and examples call their crate by a name that only its manifest knows.
+            Language::Rust if self.file.parts().all(|part| part != "src") => root != "std",
+            _ => other.parts().any(|part| is_same(root, part)),
+        };
+        let nearness = if import.is_relative { self.nearness(other) } else { 0 };
+        is_ours.then(|| (is_named(other.module()), named, nearness))
+    }
+}
+
+/// A package's tests lie in a tree of their own.
+fn java_package(file: &File) -> &str {
+    file.folder().split_once("/java/").map_or(file.folder(), |(_, package)| package)
+}
+
+/// A folder `a-b` is imported as `a_b`.
+fn is_same(word: &str, part: &str) -> bool {
+    let plain = |byte: u8| if byte == b'-' { b'_' } else { byte };
+    word.len() == part.len() && word.bytes().map(plain).eq(part.bytes().map(plain))
+}

@@ -1,0 +1,75 @@
+//! What a model conversation does, told as it happens and kept for reading later.
+
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{locked, text};
+
+const MAX_DETAIL_CHARS: usize = 4000;
+
+pub type Progress = Arc<dyn Fn(Step) + Send + Sync>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// The conversation's name, in a run that has several.
+    pub stream: Option<String>,
+    pub message: String,
+    /// A reply, or a tool's result.
+    pub detail: String,
+    pub state: State,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Waiting,
+    Running,
+    Done,
+    Failed,
+}
+
+pub struct Stream {
+    name: Option<String>,
+    progress: Progress,
+    steps: Mutex<Vec<Step>>,
+}
+
+impl Step {
+    pub fn new(message: impl Into<String>, state: State) -> Self {
+        Self { stream: None, message: message.into(), detail: String::new(), state }
+    }
+}
+
+impl Stream {
+    pub(super) fn new(name: Option<String>, progress: Progress) -> Self {
+        Self { name, progress, steps: Mutex::default() }
+    }
+
+    pub(super) fn branch(&self, name: String) -> Self {
+        Self::new(Some(name), Arc::clone(&self.progress))
+    }
+
+    pub fn say(&self, message: impl Into<String>) {
+        self.tell(Step::new(message, State::Running));
+    }
+
+    /// Only a named stream can be opened, so only it carries text.
+    pub(super) fn show(&self, message: &str, detail: &str) {
+        if self.name.is_some() {
+            let clipped = text::clip(detail, MAX_DETAIL_CHARS).map(|start| format!("{start}…"));
+            let detail = text::printable(clipped.as_deref().unwrap_or(detail));
+            self.tell(Step { detail, ..Step::new(message, State::Running) });
+        }
+    }
+
+    pub fn tell(&self, step: Step) {
+        let step = Step { stream: self.name.clone(), ..step };
+        locked(&self.steps).push(step.clone());
+        (self.progress)(step);
+    }
+
+    pub fn steps(&self) -> Vec<Step> {
+        locked(&self.steps).clone()
+    }
+}
