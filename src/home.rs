@@ -16,7 +16,7 @@ pub struct Home(PathBuf);
 
 impl Home {
     pub fn open(env: &Environment) -> Result<Self> {
-        let root = env.path("CRS_HOME").unwrap_or_else(|| env.user_home().join(".crs"));
+        let root = Self::location(env);
         let create = || {
             DirBuilder::new().recursive(true).mode(0o700).create(root.join("locks"))?;
             fs::create_dir_all(root.join("signals"))?;
@@ -24,6 +24,10 @@ impl Home {
         };
         create().map_err(|cause| Error::file(&root, cause))?;
         Ok(Self(root))
+    }
+
+    pub fn location(env: &Environment) -> PathBuf {
+        env.path("CRS_HOME").unwrap_or_else(|| env.user_home().join(".crs"))
     }
 
     pub fn database(&self) -> PathBuf {

@@ -5,6 +5,7 @@
 mod app;
 mod cli;
 mod config;
+mod contract;
 mod demo;
 mod desktop;
 mod diff;
@@ -17,13 +18,16 @@ mod graph;
 mod home;
 mod http;
 mod model;
+mod pixels;
 mod plugins;
 mod process;
 mod pull;
 mod rpc;
 mod runs;
+mod sandbox;
 mod store;
 mod text;
+mod trial;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

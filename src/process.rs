@@ -99,13 +99,13 @@ pub async fn run(mut command: Command, input: &[u8], limit: usize) -> Result<Out
 
 /// A process group whose leader kills it when our end of a pipe closes. That happens when this is
 /// dropped, and also when we are killed and can run no code.
-struct Group {
-    id: i32,
+pub struct Group {
+    pub id: i32,
     _leader: Child,
 }
 
 impl Group {
-    fn new() -> io::Result<Self> {
+    pub fn new() -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
             .args(["-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0"])
             .env_clear()

@@ -8,6 +8,7 @@ use super::App;
 use crate::config::{FeatureSettings, ProviderChoice};
 use crate::model::{Provider, command};
 use crate::pull::Host;
+use crate::sandbox::Sandbox;
 use crate::{process, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 31);
@@ -106,7 +107,17 @@ impl App {
         checks.push(self.check_program("git", OLDEST_GIT, Health::Problem).await);
         // The command line works without it.
         checks.push(self.check_program("emacs", OLDEST_EMACS, Health::Warning).await);
+        checks.push(self.check_sandbox().await);
         checks
+    }
+
+    async fn check_sandbox(&self) -> Check {
+        match Sandbox::probe(&self.env).await {
+            Ok(_) => Check::new("sandbox", Health::Okay, "bubblewrap starts"),
+            Err(why) => {
+                Check::new("sandbox", Health::Warning, format!("Fixes cannot be tried: {why}."))
+            }
+        }
     }
 
     fn check_provider(

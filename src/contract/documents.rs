@@ -1,0 +1,157 @@
+//! Parsing the files of one side, and following `$ref` among them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use crate::text;
+
+const MAX_BYTES: usize = 16 * 1024 * 1024;
+const MAX_HOPS: usize = 64;
+
+pub struct Documents {
+    files: BTreeMap<String, Result<Value, String>>,
+}
+
+/// A value that knows its file, since a `$ref` is relative to that.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    documents: &'a Documents,
+    file: &'a str,
+    pub value: &'a Value,
+}
+
+/// The other files of the repository that this one's `$ref`s name. They may name more in turn.
+pub fn referred_files(path: &str, text: &str) -> Vec<String> {
+    parse(text).map(|document| files_named(path, &document)).unwrap_or_default()
+}
+
+/// Both parsers limit nesting, and the one for YAML also limits what aliases expand to.
+pub fn parse(text: &str) -> Result<Value, String> {
+    if text.len() > MAX_BYTES {
+        return Err(format!("it is over {} MB", MAX_BYTES >> 20));
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    serde_json::from_str(text).or_else(|_| {
+        let mut options = serde_saphyr::Options::default();
+        // Otherwise a property called `y` or `on` would be a boolean.
+        options.strict_booleans = true;
+        options.with_snippet = false;
+        serde_saphyr::from_str_with_options(text, options)
+            .map_err(|error| text::excerpt(&error.to_string(), 150))
+    })
+}
+
+impl Documents {
+    /// Parses `path` and whatever it leads to.
+    pub fn load(path: &str, texts: &BTreeMap<String, String>) -> Self {
+        let mut files = BTreeMap::new();
+        let mut waiting = vec![path.to_owned()];
+        while let Some(path) = waiting.pop() {
+            let Some(text) = texts.get(&path).filter(|_| !files.contains_key(&path)) else {
+                continue;
+            };
+            let parsed = parse(text);
+            waiting.extend(parsed.iter().flat_map(|document| files_named(&path, document)));
+            files.insert(path, parsed);
+        }
+        Self { files }
+    }
+
+    pub fn root(&self, path: &str) -> Result<Node<'_>, String> {
+        match self.files.get_key_value(path) {
+            Some((file, Ok(value))) => Ok(Node { documents: self, file, value }),
+            Some((_, Err(why))) => Err(format!("{path} cannot be parsed ({why})")),
+            None => Err(format!("{path} is missing")),
+        }
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.value.get(key).map(|value| Self { value, ..self })
+    }
+
+    pub fn text(self, key: &str) -> Option<&'a str> {
+        self.value.get(key)?.as_str()
+    }
+
+    pub fn is(self, key: &str) -> bool {
+        self.value.get(key).and_then(Value::as_bool).unwrap_or(false)
+    }
+
+    /// The members of the mapping under `key`.
+    pub fn entries(self, key: &str) -> Vec<(&'a str, Self)> {
+        let members = self.value.get(key).and_then(Value::as_object).into_iter().flatten();
+        members.map(|(name, value)| (name.as_str(), Self { value, ..self })).collect()
+    }
+
+    /// The items of the list under `key`.
+    pub fn list(self, key: &str) -> Vec<Self> {
+        let items = self.value.get(key).and_then(Value::as_array).into_iter().flatten();
+        items.map(|value| Self { value, ..self }).collect()
+    }
+
+    /// Tells this very value from an equal one elsewhere.
+    pub fn id(self) -> usize {
+        std::ptr::from_ref(self.value).addr()
+    }
+
+    /// What its `$ref` points to, if it has one.
+    pub fn target(self) -> Result<Option<Self>, String> {
+        let Some(reference) = self.text("$ref") else { return Ok(None) };
+        let file = file_of(self.file, reference)
+            .ok_or_else(|| format!("the $ref {reference} leads outside the repository"))?;
+        let root = self.documents.root(&file)?;
+        let pointer = reference.split_once('#').map_or("", |(_, pointer)| pointer);
+        let value = root.value.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
+        let value = value.ok_or_else(|| format!("the $ref {reference} leads nowhere"))?;
+        Ok(Some(Self { value, ..root }))
+    }
+
+    /// The end of its chain of `$ref`s.
+    pub fn resolved(self) -> Result<Self, String> {
+        let mut node = self;
+        for _ in 0..MAX_HOPS {
+            let Some(next) = node.target()? else { return Ok(node) };
+            node = next;
+        }
+        Err(format!("the $ref {} is circular", self.text("$ref").unwrap_or_default()))
+    }
+}
+
+fn files_named(path: &str, document: &Value) -> Vec<String> {
+    let mut files = BTreeSet::new();
+    let mut waiting = vec![document];
+    while let Some(value) = waiting.pop() {
+        files.extend(value.get("$ref").and_then(Value::as_str).and_then(|to| file_of(path, to)));
+        match value {
+            Value::Object(members) => waiting.extend(members.values()),
+            Value::Array(items) => waiting.extend(items),
+            _ => {}
+        }
+    }
+    files.into_iter().filter(|file| file != path).collect()
+}
+
+/// `None` for a URL, an absolute path, or one that climbs out of the repository.
+fn file_of(from: &str, reference: &str) -> Option<String> {
+    let relative = percent_decode_str(reference.split('#').next()?).decode_utf8().ok()?;
+    if relative.is_empty() {
+        return Some(from.to_owned());
+    }
+    if relative.starts_with('/') || relative.contains([':', '\\']) {
+        return None;
+    }
+    let mut parts: Vec<&str> = from.split('/').collect();
+    parts.pop();
+    for part in relative.split('/').filter(|part| *part != ".") {
+        if part == ".." {
+            parts.pop()?;
+        } else {
+            parts.push(part);
+        }
+    }
+    text::inside_repository(&parts.join("/")).map(str::to_owned)
+}

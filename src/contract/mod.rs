@@ -1,0 +1,132 @@
+//! What a change to an OpenAPI 3 document breaks for its clients. No I/O happens here.
+
+mod documents;
+mod operations;
+mod schemas;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+pub use documents::referred_files;
+
+use crate::text;
+use documents::{Documents, Node};
+
+const MAX_SENTENCES: usize = 50;
+const MAX_SENTENCE_CHARS: usize = 400;
+
+/// Plain sentences, which quote the documents. Only two empty lists are a pass.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Comparison {
+    pub breaking: Vec<String>,
+    pub unchecked: Vec<String>,
+}
+
+/// The same thing before and after the change.
+#[derive(Clone, Copy)]
+struct Pair<T> {
+    old: T,
+    new: T,
+}
+
+pub fn is_candidate(path: &str) -> bool {
+    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
+    ["json", "yaml", "yml"].iter().any(|known| known.eq_ignore_ascii_case(ending))
+}
+
+/// Also true of a broken document that says it is one, so that breaking it is no way past the check.
+pub fn is_openapi(text: &str) -> bool {
+    let declares = |rest: &str| {
+        let value = rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(':');
+        value.is_some_and(|it| it.trim_start().trim_start_matches(['"', '\'']).starts_with("3."))
+    };
+    text.contains("openapi")
+        && documents::parse(text).map_or_else(
+            |_| text.split("openapi").skip(1).any(declares),
+            |document| is_version_3(&document),
+        )
+}
+
+/// Each map holds the texts, by their paths, of the document and of all that its `$ref`s lead to.
+/// A map without `path` means that the file does not exist on that side.
+pub fn compare(
+    path: &str,
+    base: &BTreeMap<String, String>,
+    head: &BTreeMap<String, String>,
+) -> Comparison {
+    let mut found = Comparison::default();
+    if !base.contains_key(path) && head.contains_key(path) {
+        return found;
+    }
+    let (old, new) = (Documents::load(path, base), Documents::load(path, head));
+    let old = root(&old, path).map_err(|why| format!("At the base, {why}"));
+    let new = if head.contains_key(path) { root(&new, path).map(Some) } else { Ok(None) };
+    match (old, new) {
+        (Ok(old), Ok(Some(new))) => operations::compare(Pair { old, new }, &mut found),
+        (Ok(old), Ok(None)) => {
+            found.breaks(format!("{path} was deleted"));
+            for (route, _) in operations::routes(old) {
+                found.breaks(format!("The path {route} was removed"));
+            }
+        }
+        (Err(why), _) | (_, Err(why)) => found.cannot_check(why),
+    }
+    found
+}
+
+fn root<'a>(documents: &'a Documents, path: &str) -> Result<Node<'a>, String> {
+    let root = documents.root(path)?;
+    if !is_version_3(root.value) {
+        return Err(format!("{path} is not an OpenAPI 3 document"));
+    }
+    if root.value.get("paths").is_some_and(|paths| !paths.is_object() && !paths.is_null()) {
+        return Err(format!("{path} has paths that are not a mapping"));
+    }
+    Ok(root)
+}
+
+fn is_version_3(document: &Value) -> bool {
+    // Unquoted, YAML reads `3.1` as a number.
+    let version = document.get("openapi").map(Value::to_string).unwrap_or_default();
+    version.trim_start_matches('"').split('.').next() == Some("3")
+}
+
+impl Comparison {
+    fn breaks(&mut self, sentence: String) {
+        add(&mut self.breaking, &sentence);
+    }
+
+    fn cannot_check(&mut self, sentence: String) {
+        add(&mut self.unchecked, &sentence);
+    }
+
+    /// Both values, or else a note of why this place was not checked.
+    fn both<T>(
+        &mut self,
+        place: &str,
+        old: Result<T, String>,
+        new: Result<T, String>,
+    ) -> Option<Pair<T>> {
+        match (old, new) {
+            (Ok(old), Ok(new)) => return Some(Pair { old, new }),
+            (_, Err(why)) => self.cannot_check(format!("{place}: {why}")),
+            (Err(why), _) => self.cannot_check(format!("{place}: at the base, {why}")),
+        }
+        None
+    }
+}
+
+fn add(sentences: &mut Vec<String>, sentence: &str) {
+    if sentences.len() > MAX_SENTENCES {
+        return;
+    }
+    let sentence = format!("{}.", text::excerpt(sentence, MAX_SENTENCE_CHARS));
+    if !sentences.contains(&sentence) {
+        let is_full = sentences.len() == MAX_SENTENCES;
+        sentences.push(if is_full { "There are more.".into() } else { sentence });
+    }
+}

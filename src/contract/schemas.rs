@@ -1,0 +1,193 @@
+//! Comparing two schemas, level by level.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+
+use super::documents::Node;
+use super::shape::{self, Budget, Shape};
+use super::{Comparison, Pair};
+use crate::text;
+
+const MAX_TRAIL_CHARS: usize = 150;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Flow {
+    Request,
+    Response,
+}
+
+#[derive(Default)]
+pub struct Schemas<'a> {
+    /// Comparing each pair once is what ends a recursive schema.
+    seen: HashSet<(Vec<usize>, Vec<usize>, Flow)>,
+    /// Each with its way from the top, such as `lines[].price`. The shortest way comes first.
+    waiting: VecDeque<(String, Pair<Vec<Node<'a>>>)>,
+    budget: Budget,
+}
+
+impl<'a> Schemas<'a> {
+    pub fn compare(
+        &mut self,
+        place: &str,
+        top: Pair<Vec<Node<'a>>>,
+        flow: Flow,
+        found: &mut Comparison,
+    ) {
+        self.waiting.push_back((String::new(), top));
+        while let Some((trail, mut schemas)) = self.waiting.pop_front() {
+            if !self.seen.insert((distinct(&mut schemas.old), distinct(&mut schemas.new), flow)) {
+                continue;
+            }
+            let level = Level { place, trail: &trail, flow };
+            let old = shape::alternatives(&schemas.old, &mut self.budget);
+            let new = shape::alternatives(&schemas.new, &mut self.budget);
+            if let Some(shapes) = found.both(&level.name(), old, new)
+                && let Err(why) = self.level(&level, &shapes, found)
+            {
+                found.cannot_check(format!("{place}: {why}"));
+            }
+            if let Err(why) = self.budget.spend(1) {
+                found.cannot_check(format!("{place}: {why}"));
+                self.waiting.clear();
+            }
+        }
+    }
+
+    fn level(
+        &mut self,
+        level: &Level<'_>,
+        shapes: &Pair<Vec<Shape<'a>>>,
+        found: &mut Comparison,
+    ) -> Result<(), String> {
+        let (old, new) = (types(&shapes.old), types(&shapes.new));
+        // A server may accept more than it did, and send less.
+        let is_kept = match level.flow {
+            Flow::Request => covers(&new, &old),
+            Flow::Response => covers(&old, &new),
+        };
+        if !is_kept {
+            let (old, new) = (spell(&old), spell(&new));
+            found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
+        }
+        for old in &shapes.old {
+            self.budget.spend(old.size() * shapes.new.len())?;
+            if let Some(new) = successor(old, &shapes.new) {
+                level.check_properties(old, new, found);
+                self.descend(level, old, new)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn descend(
+        &mut self,
+        level: &Level<'_>,
+        old: &Shape<'a>,
+        new: &Shape<'a>,
+    ) -> Result<(), String> {
+        let mut below = vec![
+            (format!("{}[]", level.trail), &old.items, &new.items),
+            (level.to("*"), &old.values, &new.values),
+        ];
+        for (name, schemas) in &old.properties {
+            below.extend(new.properties.get(name).map(|now| (level.to(name), schemas, now)));
+        }
+        for (trail, old, new) in below.into_iter().filter(|(_, old, _)| !old.is_empty()) {
+            // Waiting takes memory, so it costs more than a look.
+            self.budget.spend(10)?;
+            let trail = text::clip(&trail, MAX_TRAIL_CHARS).unwrap_or(&trail).to_owned();
+            self.waiting.push_back((trail, Pair { old: old.clone(), new: new.clone() }));
+        }
+        Ok(())
+    }
+}
+
+struct Level<'a> {
+    place: &'a str,
+    trail: &'a str,
+    flow: Flow,
+}
+
+impl Level<'_> {
+    fn name(&self) -> String {
+        match self.trail {
+            "" => self.place.to_owned(),
+            trail => format!("{}, property {trail}", self.place),
+        }
+    }
+
+    fn to(&self, property: &str) -> String {
+        if self.trail.is_empty() { property.into() } else { format!("{}.{property}", self.trail) }
+    }
+
+    fn check_properties<'a>(&self, old: &Shape<'a>, new: &Shape<'a>, found: &mut Comparison) {
+        let place = self.place;
+        let travels = |shape: &Shape<'a>, name: &str| {
+            let never = if self.flow == Flow::Request { "readOnly" } else { "writeOnly" };
+            !shape.properties.get(name).is_some_and(|all| all.iter().any(|it| it.is(never)))
+        };
+        for name in old.properties.keys().copied() {
+            if !new.properties.contains_key(name) && travels(old, name) {
+                found.breaks(format!("{place}, property {} was removed", self.to(name)));
+            }
+        }
+        for name in new.required.iter().copied().filter(|name| !old.required.contains(*name)) {
+            if self.flow == Flow::Request && travels(new, name) {
+                found.breaks(format!("{place}, property {} is now required", self.to(name)));
+            }
+        }
+    }
+}
+
+/// The new alternative that is most like an old one. Their order says nothing.
+fn successor<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'s Shape<'a>> {
+    let shares_type = |new: &&Shape<'a>| match (&old.types, &new.types) {
+        (Some(before), Some(after)) => before.intersection(after).any(|name| *name != "null"),
+        _ => true,
+    };
+    if candidates.len() == 1 {
+        return candidates.iter().find(shares_type);
+    }
+    let ranks = candidates.iter().filter(shares_type).map(|new| {
+        let is_same_source = !old.sources.is_empty() && old.sources == new.sources;
+        let lost = old.properties.keys().filter(|name| !new.properties.contains_key(*name));
+        let demands = new.required.difference(&old.required).count();
+        let edits = |name: &str, schemas: &[Node<'a>]| {
+            !new.properties.get(name).is_some_and(|now| is_same(schemas, now))
+        };
+        let edited = old.properties.iter().filter(|(name, schemas)| edits(name, schemas)).count()
+            + usize::from(!is_same(&old.items, &new.items))
+            + usize::from(!is_same(&old.values, &new.values));
+        ((!is_same_source, lost.count() + demands, edited), new)
+    });
+    ranks.min_by_key(|(rank, _)| *rank).map(|(_, new)| new)
+}
+
+fn is_same(old: &[Node<'_>], new: &[Node<'_>]) -> bool {
+    old.iter().map(|node| node.value).eq(new.iter().map(|node| node.value))
+}
+
+fn distinct(schemas: &mut Vec<Node<'_>>) -> Vec<usize> {
+    let mut ids = BTreeSet::new();
+    schemas.retain(|schema| ids.insert(schema.id()));
+    ids.into_iter().collect()
+}
+
+/// `None` allows any.
+type Types<'a> = Option<BTreeSet<&'a str>>;
+
+fn types<'a>(shapes: &[Shape<'a>]) -> Types<'a> {
+    let each: Option<Vec<&BTreeSet<&'a str>>> = shapes.iter().map(|it| it.types.as_ref()).collect();
+    Some(each?.into_iter().flatten().copied().collect())
+}
+
+fn covers<'a>(wide: &Types<'a>, narrow: &Types<'a>) -> bool {
+    wide.as_ref().is_none_or(|wide| narrow.as_ref().is_some_and(|narrow| narrow.is_subset(wide)))
+}
+
+fn spell(types: &Types<'_>) -> String {
+    match types {
+        None => "any".into(),
+        Some(types) if types.is_empty() => "none".into(),
+        Some(types) => types.iter().copied().collect::<Vec<_>>().join(" or "),
+    }
+}

@@ -1,0 +1,172 @@
+//! One level of a schema, with `$ref`, `allOf`, `oneOf` and `anyOf` worked out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::documents::Node;
+
+const MAX_DEPTH: usize = 64;
+const MAX_ALTERNATIVES: usize = 256;
+const MAX_STEPS: usize = 5_000_000;
+
+/// One form that a value may take. Each list holds schemas that all apply.
+#[derive(Clone, Default)]
+pub struct Shape<'a> {
+    /// `None` allows any.
+    pub types: Option<BTreeSet<&'a str>>,
+    pub properties: BTreeMap<&'a str, Vec<Node<'a>>>,
+    pub required: BTreeSet<&'a str>,
+    pub items: Vec<Node<'a>>,
+    /// Of `additionalProperties`.
+    pub values: Vec<Node<'a>>,
+    /// The `$ref`s that it was made from, which tell alternatives apart.
+    pub sources: BTreeSet<&'a str>,
+    is_circular: bool,
+}
+
+/// Counts the work of a whole comparison, since a few lines of schema can multiply without end.
+#[derive(Default)]
+pub struct Budget {
+    spent: usize,
+}
+
+impl Budget {
+    pub fn spend(&mut self, steps: usize) -> Result<(), String> {
+        self.spent = self.spent.saturating_add(steps);
+        if self.spent > MAX_STEPS {
+            Err("the schemas are too large to compare".into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The forms of a value to which all these schemas apply.
+pub fn alternatives<'a>(
+    schemas: &[Node<'a>],
+    budget: &mut Budget,
+) -> Result<Vec<Shape<'a>>, String> {
+    let mut shapes = vec![Shape::default()];
+    for schema in schemas {
+        let more = expand(*schema, &[], budget)?;
+        shapes = combine(&shapes, &more, budget)?;
+    }
+    if shapes.iter().any(|shape| shape.is_circular && shape.types.is_none()) {
+        return Err("a circular $ref never reaches a schema".into());
+    }
+    Ok(shapes)
+}
+
+fn expand<'a>(
+    node: Node<'a>,
+    trail: &[usize],
+    budget: &mut Budget,
+) -> Result<Vec<Shape<'a>>, String> {
+    // A parent may list its children while each child includes the parent, which adds nothing.
+    if trail.contains(&node.id()) {
+        return Ok(vec![Shape { is_circular: true, ..Shape::default() }]);
+    }
+    if trail.len() >= MAX_DEPTH {
+        return Err("a schema is nested too deeply".into());
+    }
+    if !node.value.is_object() && !node.value.is_boolean() {
+        return Err("a schema is not a mapping".into());
+    }
+    let trail = [trail, &[node.id()][..]].concat();
+    let own = Shape::own(node);
+    budget.spend(own.size())?;
+    let mut shapes = vec![own];
+    for part in node.target()?.into_iter().chain(node.list("allOf")) {
+        let more = expand(part, &trail, budget)?;
+        shapes = combine(&shapes, &more, budget)?;
+    }
+    for choices in [node.list("oneOf"), node.list("anyOf")].iter().filter(|it| !it.is_empty()) {
+        let mut more = Vec::new();
+        for choice in choices {
+            more.extend(expand(*choice, &trail, budget)?);
+            check_count(more.len())?;
+        }
+        shapes = combine(&shapes, &more, budget)?;
+    }
+    if node.is("nullable") {
+        for types in shapes.iter_mut().filter_map(|shape| shape.types.as_mut()) {
+            types.insert("null");
+        }
+    }
+    Ok(shapes)
+}
+
+fn combine<'a>(
+    left: &[Shape<'a>],
+    right: &[Shape<'a>],
+    budget: &mut Budget,
+) -> Result<Vec<Shape<'a>>, String> {
+    check_count(left.len() * right.len())?;
+    let mut shapes = Vec::new();
+    for one in left {
+        for other in right {
+            budget.spend(one.size() + other.size())?;
+            shapes.push(one.and(other));
+        }
+    }
+    Ok(shapes)
+}
+
+fn check_count(alternatives: usize) -> Result<(), String> {
+    if alternatives > MAX_ALTERNATIVES {
+        return Err(format!("a schema has over {MAX_ALTERNATIVES} alternatives"));
+    }
+    Ok(())
+}
+
+impl<'a> Shape<'a> {
+    pub fn size(&self) -> usize {
+        let schemas: usize = self.properties.values().map(Vec::len).sum();
+        let types = self.types.as_ref().map_or(0, BTreeSet::len);
+        let names = self.required.len() + self.sources.len();
+        1 + schemas + types + names + self.items.len() + self.values.len()
+    }
+
+    /// What a schema says by itself.
+    fn own(node: Node<'a>) -> Self {
+        let words = |key: &str| -> BTreeSet<&'a str> {
+            node.list(key).into_iter().filter_map(|word| word.value.as_str()).collect()
+        };
+        let schema = |key: &str| -> Vec<Node<'a>> {
+            node.get(key).filter(|found| found.value.is_object()).into_iter().collect()
+        };
+        let mut types = words("type");
+        types.extend(node.text("type"));
+        // Many leave out a type that goes without saying, and adding it changes nothing.
+        let implied = [("properties", "object"), ("items", "array")];
+        if types.is_empty() {
+            types.extend(implied.iter().find(|(key, _)| node.get(key).is_some()).map(|it| it.1));
+        }
+        let properties = node.entries("properties").into_iter();
+        Self {
+            types: (!types.is_empty()).then_some(types),
+            properties: properties.map(|(name, schema)| (name, vec![schema])).collect(),
+            required: words("required"),
+            items: schema("items"),
+            values: schema("additionalProperties"),
+            sources: node.text("$ref").into_iter().collect(),
+            is_circular: false,
+        }
+    }
+
+    fn and(&self, other: &Self) -> Self {
+        let mut both = self.clone();
+        both.types = match (&self.types, &other.types) {
+            (Some(ours), Some(theirs)) => Some(ours & theirs),
+            (ours, theirs) => ours.clone().or_else(|| theirs.clone()),
+        };
+        for (name, schemas) in &other.properties {
+            both.properties.entry(*name).or_default().extend(schemas.iter().copied());
+        }
+        both.required.extend(other.required.iter().copied());
+        both.items.extend(other.items.iter().copied());
+        both.values.extend(other.values.iter().copied());
+        both.sources.extend(other.sources.iter().copied());
+        both.is_circular |= other.is_circular;
+        both
+    }
+}

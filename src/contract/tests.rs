@@ -1,0 +1,185 @@
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+
+const SHOP: &str = "openapi: 3.0.3
+paths:
+  /orders/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    put:
+      parameters:
+        - {name: dry, in: query, schema: {type: boolean}}
+      requestBody:
+        content:
+          application/json:
+            schema: {properties: {note: {type: string}, y: {type: number}}}
+      responses:
+        200:
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Order'}
+        404: {description: gone}
+components:
+  schemas:
+    Order:
+      allOf:
+        - properties: {total: {type: integer}}
+        - properties:
+            parts: {type: array, items: {$ref: '#/components/schemas/Order'}}
+            payer: {oneOf: [{properties: {card: {}}}, {properties: {bank: {}}}]}
+    Loop: {$ref: '#/components/schemas/Loop'}
+";
+
+fn files(texts: &[(&str, &str)]) -> BTreeMap<String, String> {
+    texts.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect()
+}
+
+fn between(old: &str, new: &str) -> Comparison {
+    compare("api.yaml", &files(&[("api.yaml", old)]), &files(&[("api.yaml", new)]))
+}
+
+fn edited(from: &str, to: &str) -> Comparison {
+    assert!(SHOP.contains(from), "{from}");
+    between(SHOP, &SHOP.replace(from, to))
+}
+
+fn returning(schema: Value, schemas: Value) -> String {
+    let responses = json!({"200": {"content": {"application/json": {"schema": schema}}}});
+    json!({"openapi": "3.1.0", "paths": {"/a": {"get": {"responses": responses}}}, "s": schemas})
+        .to_string()
+}
+
+#[test]
+fn what_breaks_a_client_is_named() {
+    for (from, to, expected) in [
+        ("/orders/", "/carts/", "The path /orders/{id} was removed."),
+        ("put:", "post:", "PUT /orders/{id} was removed."),
+        ("name: dry", "name: wet", "query parameter dry was removed."),
+        ("in: query", "in: query, required: true", "query parameter dry is now required."),
+        ("type: boolean", "type: string", "dry: the type changed from boolean to string."),
+        ("requestBody:", "requestBody:\n        required: true", "request body is now required."),
+        ("{properties: {note", "{required: [y], properties: {note", "property y is now required."),
+        ("404:", "410:", "response 404 was removed."),
+        ("total:", "sum:", "response 200, property total was removed."),
+        ("type: integer", "type: integer, nullable: true", "from integer to integer or null."),
+        ("bank:", "cash:", "property payer.bank was removed."),
+    ] {
+        let found = edited(from, to);
+        assert!(found.breaking.first().is_some_and(|it| it.ends_with(expected)), "{found:?}");
+        assert!(found.unchecked.is_empty(), "{found:?}");
+    }
+}
+
+#[test]
+fn harmless_changes_pass() {
+    for (from, to) in [
+        ("id", "number"),
+        ("{total:", "{tax: {type: integer}, total:"),
+        ("note: {type: string", "note: {nullable: true, type: string"),
+        ("- properties: {total", "- required: [total]\n          properties: {total"),
+        ("{properties: {note", "{type: object, properties: {note"),
+        ("{card: {}}}, {properties: {bank: {}}", "{bank: {}}}, {properties: {card: {}}"),
+    ] {
+        assert_eq!(edited(from, to), Comparison::default(), "{to}");
+    }
+}
+
+#[test]
+fn what_cannot_be_checked_says_why() {
+    let order = "#/components/schemas/Order";
+    for (from, to, expected) in [
+        (order, "#/components/schemas/Gone", "leads nowhere"),
+        (order, "#/components/schemas/Loop", "circular"),
+        (order, "https://example.com/order.json", "outside the repository"),
+        (order, "../order.json", "outside the repository"),
+        (order, "order.json", "order.json is missing"),
+        ("paths:", "paths: [", "cannot be parsed"),
+        ("openapi: 3.0.3", "swagger: '2.0'", "not an OpenAPI 3 document"),
+    ] {
+        let found = edited(from, to);
+        assert!(found.unchecked.first().is_some_and(|it| it.contains(expected)), "{found:?}");
+        assert!(found.breaking.is_empty(), "{found:?}");
+    }
+}
+
+#[test]
+fn a_new_file_breaks_nothing_and_a_deleted_one_all() {
+    let (none, some) = (files(&[]), files(&[("api.yaml", SHOP)]));
+    assert_eq!(compare("api.yaml", &none, &some), Comparison::default());
+    let deleted = compare("api.yaml", &some, &none).breaking;
+    assert_eq!(deleted, ["api.yaml was deleted.", "The path /orders/{id} was removed."]);
+}
+
+#[test]
+fn a_ref_is_followed_into_other_files() {
+    let others = json!([{"$ref": "../../up.json"}, {"$ref": "/root.json"}, {"$ref": "#/s"}]);
+    let api = returning(json!({"$ref": "../types/a%20b.yaml#/A"}), others);
+    assert_eq!(referred_files("api/v1.json", &api), ["types/a b.yaml"]);
+    let side = |last: &str| {
+        let middle = "A: {$ref: './c.yaml'}";
+        files(&[("api/v1.json", api.as_str()), ("types/a b.yaml", middle), ("types/c.yaml", last)])
+    };
+    let found = compare("api/v1.json", &side("type: string"), &side("type: integer"));
+    assert_eq!(found.breaking, ["GET /a, response 200: the type changed from string to integer."]);
+}
+
+#[test]
+fn documents_that_multiply_are_given_up() {
+    let mut aliases = format!("{SHOP}a0: &a0 [x, x]\n");
+    let mut schemas = json!({"40": {"type": "string"}});
+    for level in 0..40 {
+        aliases += &format!("a{0}: &a{0} [*a{level}, *a{level}]\n", level + 1);
+        let next = json!({"$ref": format!("#/s/{}", level + 1)});
+        schemas[level.to_string()] = json!({"oneOf": [next, next]});
+    }
+    let choices = returning(json!({"$ref": "#/s/20"}), schemas);
+    for text in [aliases, choices, "[".repeat(100_000)] {
+        assert!(!between(&text, &text).unchecked.is_empty());
+    }
+}
+
+#[test]
+fn sentences_are_bounded() {
+    let paths: String = (0..200).map(|number| format!("  /p{number}: {{}}\n")).collect();
+    let found = between(&format!("openapi: 3.1.0\npaths:\n{paths}"), "openapi: 3.1.0");
+    assert_eq!(found.breaking.len(), MAX_SENTENCES + 1);
+}
+
+#[test]
+fn a_document_is_known_by_its_version() {
+    for (text, expected) in [
+        (SHOP, true),
+        ("openapi: 3.1", true),
+        (r#"{"openapi": "3.0.0", "paths": {"#, true),
+        (r#"{"dependencies": {"openapi": "3.0.0"}}"#, false),
+        ("swagger: '2.0'", false),
+    ] {
+        assert_eq!(is_openapi(text), expected, "{text}");
+    }
+    assert!(is_candidate("a/api.YML") && !is_candidate("json"));
+}
+
+fn any_schema() -> impl Strategy<Value = Value> {
+    let leaves =
+        vec![json!({"type": "string"}), json!({"type": "integer"}), json!({"$ref": "#/s"})];
+    prop::sample::select(leaves).prop_recursive(4, 16, 2, |inner| {
+        (0..4, inner.clone(), inner).prop_map(|(form, a, b)| match form {
+            0 => json!({"properties": {"a": a, "b": b}, "required": ["a"]}),
+            1 => json!({"items": a}),
+            2 => json!({"allOf": [a, b]}),
+            _ => json!({"oneOf": [a, b]}),
+        })
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_document_does_not_break_itself(schema in any_schema()) {
+        let text = returning(json!({"$ref": "#/s"}), schema);
+        prop_assert_eq!(between(&text, &text).breaking, Vec::<String>::new());
+    }
+}

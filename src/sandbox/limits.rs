@@ -1,0 +1,57 @@
+//! The caps, and the reason that is given when one is reached.
+
+use std::time::Duration;
+
+pub(super) const MIB: u64 = 1024 * 1024;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    /// Bytes, of all processes together.
+    pub memory: u64,
+    /// Threads count too.
+    pub processes: u64,
+    /// Bytes.
+    pub output: u64,
+    /// Bytes, of the inputs and all that is written.
+    pub disk: u64,
+    pub files: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            time: Duration::from_secs(300),
+            memory: 4096 * MIB,
+            processes: 1024,
+            output: 8 * MIB,
+            disk: 4096 * MIB,
+            files: 500_000,
+        }
+    }
+}
+
+/// Why a command did not come to its own end. It reads on from the command's name.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    #[error("was stopped at the time limit of {} s", .0.as_secs())]
+    Time(Duration),
+    #[error("was stopped at the memory limit of {} MiB", .0 / MIB)]
+    Memory(u64),
+    #[error("was stopped at the limit of {0} processes")]
+    Processes(u64),
+    #[error("was stopped at the output limit of {} MiB", .0 / MIB)]
+    Output(u64),
+    #[error("was stopped at the disk limit of {} MiB", .0 / MIB)]
+    Disk(u64),
+    #[error("was stopped at the disk limit of {0} files")]
+    Files(u64),
+    #[error("could not be run in the sandbox ({0})")]
+    Broken(String),
+}
+
+impl From<std::io::Error> for Stop {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Broken(cause.to_string())
+    }
+}

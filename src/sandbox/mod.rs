@@ -1,0 +1,113 @@
+//! Running a pull request's code where it can reach nothing of the user's.
+//!
+//! Files go in and come out as tar streams, and live in a memory file system of fixed size that
+//! ends with the run. So no folder is ever left, and we never walk a tree that the code has made.
+
+mod archive;
+mod limits;
+mod run;
+mod syscalls;
+#[cfg(test)]
+mod tests;
+mod toolchains;
+mod view;
+mod watch;
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use archive::{Archive, Packer};
+pub use limits::{Limits, Stop};
+
+use crate::env::Environment;
+use crate::text;
+use view::View;
+
+/// Where the archives are unpacked. Commands start in `work` below it.
+pub const BOX: &str = "/tmp/crs-sandbox";
+
+const PROBE_TIME: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Sandbox {
+    bwrap: PathBuf,
+    view: View,
+    limits: Limits,
+}
+
+#[derive(Default)]
+pub struct Job<'a> {
+    /// A shell command line.
+    pub command: &'a str,
+    /// Unpacked in this order, so a later file replaces an earlier one.
+    pub inputs: &'a [&'a Archive],
+    pub keep: Option<Keep<'a>>,
+}
+
+/// What to take out of the sandbox.
+pub struct Keep<'a> {
+    /// Runs in [`BOX`] when the job's processes are gone, and prints what is to be kept.
+    pub command: &'a str,
+    pub into: &'a File,
+    pub max_bytes: u64,
+}
+
+/// A command that came to its own end.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    /// Both streams, as a terminal would mix them.
+    pub output: String,
+    /// Of the command alone, without unpacking.
+    pub seconds: f64,
+    /// Whether all that [`Job::keep`] asked for was written.
+    pub is_kept: bool,
+}
+
+impl Sandbox {
+    /// Starts a sandbox once. The error is the cause and its fix, as a clause.
+    pub async fn probe(env: &Environment) -> Result<Self, String> {
+        if !cfg!(target_os = "linux") {
+            return Err("the sandbox needs Linux; run the review there or in CI".into());
+        }
+        let missing = "the sandbox needs bwrap, which was not found; install bubblewrap";
+        let bwrap = env.find_program("bwrap").ok_or(missing)?;
+        let sandbox = Self { bwrap, view: View::new(env), limits: Limits::default() };
+        let brief = sandbox.clone().limited(Limits { time: PROBE_TIME, ..Limits::default() });
+        match brief.run(Job { command: "true", ..Job::default() }).await {
+            Ok(ran) if ran.code == 0 => Ok(sandbox),
+            Ok(ran) => Err(cannot_start(&ran.output)),
+            Err(Stop::Broken(why)) => Err(cannot_start(&why)),
+            Err(stop) => Err(cannot_start(&stop.to_string())),
+        }
+    }
+
+    /// Also shows these folders, read-only and at their own paths. A `bin` in one joins `PATH`.
+    pub fn showing(mut self, folders: &[PathBuf]) -> Result<Self, String> {
+        folders.iter().try_for_each(|folder| self.view.show_extra(folder))?;
+        Ok(self)
+    }
+
+    pub fn limited(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Dropping the future ends every process of the job.
+    pub async fn run(&self, job: Job<'_>) -> Result<Ran, Stop> {
+        run::run(self, job).await
+    }
+}
+
+fn cannot_start(why: &str) -> String {
+    let fix = if why.contains("Unknown option") {
+        "install bubblewrap 0.7 or later"
+    } else if why.contains("prlimit") || why.contains("execvp") {
+        "install util-linux"
+    } else if why.contains("tar:") {
+        "install GNU tar"
+    } else {
+        "allow bwrap to make user namespaces (see docs/verification.md)"
+    };
+    format!("the sandbox cannot start ({}); {fix}", text::excerpt(why, 200))
+}

@@ -1,0 +1,205 @@
+//! One run: starting `bwrap`, talking to `inside.sh`, and ending all of it.
+
+use std::io::{self, PipeReader};
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
+use std::sync::LazyLock;
+
+use command_fds::{CommandFdExt, FdMapping};
+use regex::Regex;
+use rustix::process::{Pid, Signal};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::{Instant, timeout_at};
+
+use super::archive::END_MARK;
+use super::limits::{Limits, MIB, Stop};
+use super::{Archive, BOX, Job, Keep, Ran, Sandbox, syscalls, watch};
+use crate::process::Group;
+use crate::text;
+
+const SEALED: &str = "--unshare-ipc --unshare-pid --unshare-net --unshare-uts \
+    --unshare-cgroup-try --hostname sandbox --die-with-parent --new-session --cap-drop ALL \
+    --seccomp 3 --info-fd 4 --clearenv --setenv LANG C.UTF-8 --setenv USER sandbox \
+    --proc /proc --dev /dev --dir /etc";
+
+const SHARED_MEMORY: u64 = 256 * MIB;
+
+/// User ids that neither distributions nor systemd give out.
+const SPARE_USERS: std::ops::Range<u32> = 60_706..61_184;
+
+/// What programs say when they are refused a process or a thread.
+static CANNOT_FORK: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let said = r"(?i)cannot fork|fork[:/].*temporarily unavailable|can't start new thread|failed to (spawn|create new OS) thread|spawn \S+ EAGAIN|(?s)os\.(fork|posix_spawn)\(.{0,200}Errno 11";
+    Regex::new(said).ok()
+});
+
+type Control = BufReader<ChildStderr>;
+
+struct Ending {
+    code: i32,
+    seconds: f64,
+    is_disk_full: bool,
+    is_kept: bool,
+}
+
+pub async fn run(sandbox: &Sandbox, job: Job<'_>) -> Result<Ran, Stop> {
+    // Root is exempt from the cap on processes, and owns the system's files even with no
+    // capability. So its jobs run as a user who owns nothing.
+    let stand_in = rustix::process::getuid().is_root().then(|| fastrand::u32(SPARE_USERS));
+    let (group, limits) = (Group::new()?, sandbox.limits);
+    let (mut child, info) = spawn(command(sandbox, &job, stand_in), &group)?;
+    let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (Some(input), Some(output), Some(control)) = pipes else {
+        return Err(Stop::Broken("it has no pipes".into()));
+    };
+    let mut control = BufReader::new(control);
+    let (deadline, too_long) = (Instant::now() + limits.time, Stop::Time(limits.time));
+    timeout_at(deadline, expect(&mut control, "ready")).await.map_err(|_| too_long.clone())??;
+    let init = first_process(info).await?;
+    watch::check_visible(init)?;
+    if stand_in.is_some() {
+        // Or `/dev/stdout` could not be opened.
+        std::os::unix::fs::fchown(&output, stand_in, stand_in)?;
+    }
+    let talk = async {
+        let ending = async { Ok(follow(&job, input, control).await) };
+        tokio::try_join!(read_output(output, limits), ending)
+    };
+    let talked = tokio::select! {
+        talked = timeout_at(deadline, talk) => talked.unwrap_or(Err(too_long)),
+        stop = watch::until_over(init, limits) => Err(stop),
+    };
+    if talked.is_err() {
+        kill(&mut child, init);
+    }
+    let is_whole = child.wait().await?.success();
+    let (output, ending) = talked?;
+    conclude(output, ending.map(|end| Ending { is_kept: end.is_kept && is_whole, ..end }), limits)
+}
+
+fn command(sandbox: &Sandbox, job: &Job, stand_in: Option<u32>) -> Command {
+    let mut bwrap = Command::new(&sandbox.bwrap);
+    bwrap.env_clear().args(SEALED.split(' ')).args(["--setenv", "BOX", BOX]);
+    for (folder, size) in [("/tmp", sandbox.limits.disk), ("/dev/shm", SHARED_MEMORY)] {
+        bwrap.args(["--perms", "1777", "--size", &size.to_string(), "--tmpfs", folder]);
+    }
+    for name in ["passwd", "group", "hosts"] {
+        bwrap.args(["--symlink", &format!("{BOX}/{name}"), &format!("/etc/{name}")]);
+    }
+    sandbox.view.apply(&mut bwrap);
+    bwrap.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]);
+    match stand_in {
+        Some(id) => bwrap
+            .args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--", "setpriv"])
+            .args([format!("--reuid={id}"), format!("--regid={id}")])
+            .args(["--clear-groups", "--inh-caps=-all"]),
+        None => bwrap.args(["--unshare-user", "--"]),
+    };
+    // Twice the limit, so that the watch sees it passed and can name it.
+    bwrap.args(["prlimit", "--core=0", &format!("--nproc={}", 2 * sandbox.limits.processes)]);
+    let keep = job.keep.as_ref().map_or("", |keep| keep.command);
+    bwrap.args(["/bin/sh", "-c", include_str!("inside.sh"), "sandbox", job.command, keep]);
+    bwrap
+}
+
+/// Also gives the pipe on which `bwrap` describes what it started.
+fn spawn(mut bwrap: Command, group: &Group) -> io::Result<(Child, PipeReader)> {
+    let (info, info_end) = io::pipe()?;
+    let passed = [(OwnedFd::from(syscalls::filter()?), 3), (info_end.into(), 4)];
+    let passed = passed.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
+    bwrap.fd_mappings(passed.into()).map_err(io::Error::other)?;
+    bwrap.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ok((bwrap.process_group(group.id).kill_on_drop(true).spawn()?, info))
+}
+
+async fn first_process(info: PipeReader) -> io::Result<i32> {
+    #[derive(serde::Deserialize)]
+    struct Info {
+        #[serde(rename = "child-pid")]
+        pid: i32,
+    }
+    let read = || serde_json::Deserializer::from_reader(info).into_iter::<Info>().next();
+    let info = tokio::task::spawn_blocking(read).await?;
+    Ok(info.ok_or_else(|| io::Error::other("bwrap named no process"))??.pid)
+}
+
+/// The kernel ends all the others with the first process, and only then does `bwrap` return.
+fn kill(bwrap: &mut Child, init: i32) {
+    // Once `bwrap` has gone, the id may be another process's.
+    if let (Ok(None), Some(init)) = (bwrap.try_wait(), Pid::from_raw(init))
+        && rustix::process::kill_process(init, Signal::KILL).is_err()
+    {
+        bwrap.start_kill().ok();
+    }
+}
+
+async fn follow(job: &Job<'_>, input: ChildStdin, mut control: Control) -> Result<Ending, Stop> {
+    // If `tar` stops reading, it says why.
+    feed(job.inputs, input).await.ok();
+    expect(&mut control, "started").await?;
+    let start = Instant::now();
+    let last = expect(&mut control, "ended ").await?;
+    let seconds = start.elapsed().as_secs_f64();
+    let mut numbers = last.split_whitespace().map(|number| number.parse::<u32>().ok());
+    let mut next = || numbers.next().flatten().map(u64::from);
+    let code = next().and_then(|code| i32::try_from(code).ok()).unwrap_or(-1);
+    let is_disk_full =
+        next().zip(next()).is_some_and(|(free, size)| free * size < watch::LAST_BYTES);
+    let is_kept = match &job.keep {
+        Some(keep) => save(control, keep).await.unwrap_or(false),
+        None => false,
+    };
+    Ok(Ending { code, seconds, is_disk_full, is_kept })
+}
+
+async fn feed(inputs: &[&Archive], mut input: ChildStdin) -> io::Result<()> {
+    for archive in inputs {
+        archive.send(&mut input).await?;
+    }
+    input.write_all(&END_MARK).await
+}
+
+/// The rest of the next line, which must begin with `word`.
+async fn expect(control: &mut Control, word: &str) -> Result<String, Stop> {
+    let mut line = String::new();
+    control.take(4096).read_line(&mut line).await?;
+    let rest = line.strip_prefix(word).map(str::to_owned);
+    rest.ok_or_else(|| Stop::Broken(text::excerpt(&line, 300)))
+}
+
+async fn save(control: Control, keep: &Keep<'_>) -> io::Result<bool> {
+    let mut file = tokio::fs::File::from_std(keep.into.try_clone()?);
+    let mut stream = BufReader::with_capacity(256 * 1024, control.take(keep.max_bytes + 1));
+    let bytes = tokio::io::copy_buf(&mut stream, &mut file).await?;
+    file.flush().await?;
+    Ok(bytes <= keep.max_bytes)
+}
+
+async fn read_output(pipe: ChildStdout, limits: Limits) -> Result<String, Stop> {
+    let mut bytes = Vec::new();
+    if pipe.take(limits.output + 1).read_to_end(&mut bytes).await? as u64 > limits.output {
+        return Err(Stop::Output(limits.output));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A command can hit a cap and give up between two looks of the watch. That is not its own failure.
+fn conclude(output: String, ending: Result<Ending, Stop>, limits: Limits) -> Result<Ran, Stop> {
+    let has_failed = !ending.as_ref().is_ok_and(|ending| ending.code == 0);
+    let is_disk_full = ending.as_ref().is_ok_and(|ending| ending.is_disk_full);
+    if is_disk_full || (has_failed && output.contains("No space left on device")) {
+        return Err(Stop::Disk(limits.disk));
+    }
+    if has_failed && CANNOT_FORK.as_ref().is_some_and(|said| said.is_match(&output)) {
+        return Err(Stop::Processes(limits.processes));
+    }
+    match ending {
+        Ok(Ending { code, seconds, is_kept, .. }) => Ok(Ran { code, output, seconds, is_kept }),
+        Err(Stop::Broken(why)) if why.is_empty() => {
+            let last = output.lines().next_back().unwrap_or("it was killed");
+            Err(Stop::Broken(text::excerpt(last, 300)))
+        }
+        Err(stop) => Err(stop),
+    }
+}

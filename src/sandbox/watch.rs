@@ -1,0 +1,84 @@
+//! Measuring a running sandbox from outside.
+//!
+//! The kernel refuses more disk and more processes by itself, but does not say that it did, and
+//! without a control group it has no cap on the memory of several processes together.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::limits::{Limits, MIB, Stop};
+
+const INTERVAL: Duration = Duration::from_millis(40);
+
+/// With less than this left, the disk counts as full.
+pub const LAST_BYTES: u64 = MIB / 4;
+
+/// Ends when the sandbox whose first process is `init` is over a limit.
+pub async fn until_over(init: i32, limits: Limits) -> Stop {
+    let root = PathBuf::from(format!("/proc/{init}/root"));
+    loop {
+        tokio::time::sleep(INTERVAL).await;
+        let root = root.clone();
+        let look = move || processes_over(&root, limits).or_else(|| disk_over(&root, limits));
+        match tokio::task::spawn_blocking(look).await {
+            Ok(None) => {}
+            Ok(Some(stop)) => return stop,
+            Err(cause) => return Stop::Broken(cause.to_string()),
+        }
+    }
+}
+
+/// A sandbox that cannot be measured has no memory cap, and must not run.
+pub fn check_visible(init: i32) -> Result<(), Stop> {
+    fs::read(format!("/proc/{init}/root/proc/1/status"))
+        .map(drop)
+        .map_err(|cause| Stop::Broken(format!("its memory use cannot be read: {cause}")))
+}
+
+fn processes_over(root: &Path, limits: Limits) -> Option<Stop> {
+    let (mut threads, mut kibibytes) = (0, 0);
+    for entry in root.join("proc").read_dir().ok()?.flatten() {
+        let is_process = entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);
+        let Some(status) = is_process.then(|| status(&entry.path())).flatten() else { continue };
+        threads += field(&status, "Threads:");
+        kibibytes += ["RssAnon:", "RssShmem:", "VmSwap:"]
+            .map(|name| field(&status, name))
+            .iter()
+            .sum::<u64>();
+    }
+    if threads > limits.processes {
+        return Some(Stop::Processes(limits.processes));
+    }
+    (kibibytes * 1024 > limits.memory).then_some(Stop::Memory(limits.memory))
+}
+
+/// A process whose first thread has ended shows its memory only under the other threads.
+fn status(process: &Path) -> Option<String> {
+    // A process chooses its own name, which need not be UTF-8.
+    let read = |task: &Path| {
+        fs::read(task.join("status")).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    };
+    let has_memory = |status: &String| status.contains("\nRssAnon:");
+    let first = read(process)?;
+    if has_memory(&first) {
+        return Some(first);
+    }
+    let tasks = process.join("task").read_dir().ok()?.flatten();
+    tasks.filter_map(|task| read(&task.path())).find(has_memory).or(Some(first))
+}
+
+fn field(status: &str, name: &str) -> u64 {
+    let value = status.lines().find_map(|line| line.strip_prefix(name));
+    value.and_then(|value| value.split_whitespace().next()?.parse().ok()).unwrap_or(0)
+}
+
+fn disk_over(root: &Path, limits: Limits) -> Option<Stop> {
+    let measure = |folder| rustix::fs::statvfs(root.join(folder)).ok();
+    let (disk, shared) = (measure("tmp")?, measure("dev/shm")?);
+    if disk.f_bavail * disk.f_frsize < LAST_BYTES {
+        return Some(Stop::Disk(limits.disk));
+    }
+    let files = (disk.f_files - disk.f_ffree) + (shared.f_files - shared.f_ffree);
+    (files > limits.files).then_some(Stop::Files(limits.files))
+}

@@ -1,0 +1,120 @@
+//! Packing a commit for the sandbox.
+//!
+//! It is made of the blobs themselves. A checkout or `git archive` would obey the pull request's
+//! attributes, which can run filters and leave files out.
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::cache::Cache;
+use super::dependencies::Dependencies;
+use super::languages;
+use super::tree::{Entry, Kind, Tree};
+use crate::git::Git;
+use crate::sandbox::{Archive, Packer};
+
+const MIB: usize = 1024 * 1024;
+const MAX_BYTES: usize = 1024 * MIB;
+const MAX_FILE_BYTES: usize = 128 * MIB;
+const BATCH_BYTES: usize = 16 * MIB;
+const MAX_TEXT_BYTES: usize = MIB / 4;
+const MAX_ALL_TEXT_BYTES: usize = 32 * MIB;
+
+/// The first day of 2020: always older than a build cache, so that the cache stays fresh.
+const MODIFIED: u64 = 1_577_836_800;
+
+pub struct Copy {
+    pub sha: String,
+    pub tree: Tree,
+    pub archive: Archive,
+    pub cache: Cache,
+}
+
+impl Copy {
+    pub async fn of(
+        git: &Git,
+        revision: &str,
+        cache_dir: &Path,
+        dependencies: &Dependencies,
+    ) -> Result<Self, String> {
+        let absent = || format!("the commit {revision:.7} is not in the clone; fetch it");
+        let sha = git.commit(revision).await.map_err(clause)?.ok_or_else(absent)?;
+        let listing = git.run(&["ls-tree", "-r", "-l", "-z", "--full-tree", &sha]).await;
+        let mut tree = Tree::parse(&listing.map_err(clause)?);
+        check_size(&tree)?;
+        let cannot_write = |why: io::Error| {
+            let folder = cache_dir.display();
+            format!("the copy cannot be made in {folder} ({why}); check its permissions and space")
+        };
+        let cache = Cache::open(cache_dir, &sha).map_err(cannot_write)?;
+        let mut packer = Packer::new(cache_dir, MODIFIED).map_err(cannot_write)?;
+        let mut room = MAX_ALL_TEXT_BYTES;
+        for batch in batches(&tree) {
+            for ((path, entry), content) in batch.iter().zip(contents(git, &batch).await?) {
+                pack(&mut packer, path, entry.kind, &content).map_err(cannot_write)?;
+                if languages::is_telling(path) && content.len() <= MAX_TEXT_BYTES.min(room) {
+                    room -= content.len();
+                    tree.texts.insert(path.clone(), String::from_utf8_lossy(&content).into());
+                }
+            }
+        }
+        dependencies.link(&tree, &mut packer).map_err(cannot_write)?;
+        Ok(Self { archive: packer.finish().map_err(cannot_write)?, sha, tree, cache })
+    }
+}
+
+/// Where a path of the repository goes in an archive.
+pub fn in_copy(path: &str) -> PathBuf {
+    Path::new("work").join(path)
+}
+
+pub fn mode(kind: Kind) -> u32 {
+    if kind == Kind::Executable { 0o755 } else { 0o644 }
+}
+
+pub fn clause(error: crate::error::Error) -> String {
+    format!("{}; {}", error.cause, error.hint)
+}
+
+fn check_size(tree: &Tree) -> Result<(), String> {
+    let sizes = || tree.entries.values().map(|entry| entry.bytes);
+    if sizes().sum::<usize>() > MAX_BYTES || sizes().any(|bytes| bytes > MAX_FILE_BYTES) {
+        let (all, one) = (MAX_BYTES / MIB, MAX_FILE_BYTES / MIB);
+        return Err(format!(
+            "the commit is too large to copy (over {all} MiB, or a file over {one} MiB)"
+        ));
+    }
+    Ok(())
+}
+
+fn batches(tree: &Tree) -> Vec<Vec<(String, Entry)>> {
+    let (mut batches, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
+    for (path, entry) in tree.entries.iter().filter(|(_, entry)| entry.kind != Kind::Submodule) {
+        if bytes > BATCH_BYTES {
+            batches.push(std::mem::take(&mut batch));
+            bytes = 0;
+        }
+        bytes += entry.bytes;
+        batch.push((path.clone(), entry.clone()));
+    }
+    batches.push(batch);
+    batches
+}
+
+async fn contents(git: &Git, batch: &[(String, Entry)]) -> Result<Vec<Vec<u8>>, String> {
+    let ids: Vec<&str> = batch.iter().map(|(_, entry)| entry.blob.as_str()).collect();
+    let blobs = git.blobs(&ids, MAX_FILE_BYTES).await.map_err(clause)?;
+    let whole = blobs.into_iter().collect::<Option<Vec<_>>>().filter(|all| all.len() == ids.len());
+    whole.ok_or_else(|| "some files of the commit are not in the clone; fetch it again".into())
+}
+
+fn pack(packer: &mut Packer, path: &str, kind: Kind, content: &[u8]) -> io::Result<()> {
+    match kind {
+        // No file system can hold such a link.
+        Kind::Symlink if content.is_empty() || content.contains(&0) => Ok(()),
+        Kind::Symlink => packer.symlink(&in_copy(path), Path::new(OsStr::from_bytes(content))),
+        _ => packer.file(&in_copy(path), mode(kind), content),
+    }
+}

@@ -1,0 +1,81 @@
+//! Turning a fix into the new contents of files.
+
+use std::collections::BTreeMap;
+
+use super::copy::clause;
+use super::{Edit, Lab, patch};
+
+const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
+
+/// New contents by path. `None` deletes the file.
+pub type Changes = BTreeMap<String, Option<String>>;
+
+/// The error is a clause that says why the fix cannot be applied.
+pub async fn changes(lab: &Lab, edit: &Edit, default_path: &str) -> Result<Changes, String> {
+    let mut changes = Changes::new();
+    match edit {
+        Edit::Lines { path, first, last, replacement } => {
+            let path = lab.head.tree.writable(path)?;
+            let old = read(lab, path).await?.ok_or_else(|| format!("{path} is not in the head"))?;
+            let new = replace_lines(&old, *first as usize, *last as usize, replacement)
+                .ok_or_else(|| format!("{path} has no lines {first} to {last}"))?;
+            changes.insert(path.into(), Some(new));
+        }
+        Edit::Patch(text) => {
+            for file in patch::parse(text, default_path) {
+                let path = lab.head.tree.writable(file.path_in(&lab.head.tree))?;
+                let old = match changes.remove(path) {
+                    Some(earlier) => earlier,
+                    None => read(lab, path).await?,
+                };
+                let new = file
+                    .apply(old.as_deref())
+                    .map_err(|why| format!("its patch of {path} {why}"))?;
+                changes.insert(path.into(), new);
+            }
+        }
+    }
+    without_idle(lab, changes).await
+}
+
+async fn without_idle(lab: &Lab, changes: Changes) -> Result<Changes, String> {
+    let mut real = Changes::new();
+    for (path, new) in changes {
+        if read(lab, &path).await? != new {
+            real.insert(path, new);
+        }
+    }
+    if real.is_empty() { Err("it changes nothing".into()) } else { Ok(real) }
+}
+
+async fn read(lab: &Lab, path: &str) -> Result<Option<String>, String> {
+    let Some(entry) = lab.head.tree.entries.get(path) else { return Ok(None) };
+    let blobs = lab.git.blobs(&[&entry.blob], MAX_FILE_BYTES).await.map_err(clause)?;
+    let text = blobs.into_iter().flatten().next().and_then(|blob| String::from_utf8(blob).ok());
+    text.map(Some).ok_or_else(|| format!("{path} is too large or is not UTF-8 text"))
+}
+
+fn replace_lines(old: &str, first: usize, last: usize, replacement: &str) -> Option<String> {
+    let mut lines: Vec<&str> = old.lines().collect();
+    (1 <= first && first <= last && last <= lines.len()).then(|| {
+        lines.splice(first - 1..last, replacement.lines());
+        patch::joined_like(old, &lines)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::replace_lines;
+
+    #[test]
+    fn lines_are_replaced_in_the_files_own_line_ends() {
+        assert_eq!(
+            replace_lines("a\r\nb\r\nc\r\n", 2, 2, "x\ny\n").unwrap(),
+            "a\r\nx\r\ny\r\nc\r\n"
+        );
+        assert_eq!(replace_lines("a\nb", 1, 1, "").unwrap(), "b");
+        for (first, last) in [(0, 1), (2, 1), (2, 3)] {
+            assert_eq!(replace_lines("a\nb\n", first, last, "x"), None);
+        }
+    }
+}

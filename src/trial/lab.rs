@@ -1,0 +1,196 @@
+//! Running commands on the head, with and without changes.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Commands;
+use super::copy::{self, Copy};
+use super::counts::{self, Counts};
+use super::dependencies::Dependencies;
+use super::edit::Changes;
+use crate::env::Environment;
+use crate::git::Git;
+use crate::locked;
+use crate::sandbox::{Archive, Job, Keep, Packer, Ran, Sandbox, Stop};
+
+/// Keeps tools offline and plain, and their builds small and in the one folder that is kept.
+const SETTINGS: &str = r#"export CI=1 NO_COLOR=1 PYTHONDONTWRITEBYTECODE=1
+export CARGO_TARGET_DIR="$BOX/cache/cargo" CARGO_NET_OFFLINE=true CARGO_INCREMENTAL=0
+export CARGO_PROFILE_DEV_DEBUG=0 CARGO_PROFILE_TEST_DEBUG=0 RUSTUP_AUTO_INSTALL=0
+export GOCACHE="$BOX/cache/go" GOPROXY=off GOTOOLCHAIN=local GOFLAGS=-v
+bin=node_modules/.bin; PATH="$bin:../$bin:../../$bin:$PWD/$bin:$PATH""#;
+
+/// The POSIX format keeps the fractions of seconds by which build tools tell what is fresh.
+const PACK_BUILD: &str = r#"[ -z "$(ls -A cache)" ] || tar --format=posix -cf - cache"#;
+const MAX_BUILD_BYTES: u64 = 2 * 1024 * 1024 * 1024;
+
+/// A pull request's head, ready to be tried. Its calls take turns, whoever makes them.
+pub struct Lab {
+    pub(super) git: Git,
+    pub(super) commands: Commands,
+    pub(super) sandbox: Sandbox,
+    pub(super) head: Copy,
+    /// Each run may take all the memory that it is allowed, and a benchmark needs a quiet machine.
+    pub(super) turn: tokio::sync::Mutex<()>,
+    cache_dir: PathBuf,
+    dependencies: Dependencies,
+    baselines: Mutex<HashMap<String, Result<Run, Stop>>>,
+}
+
+/// What matters of a check or a test run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub command: String,
+    pub code: i32,
+    pub seconds: f64,
+    /// `None` if no test runner's summary was in the output.
+    pub counts: Option<Counts>,
+    /// The line that best says what went wrong.
+    pub complaint: String,
+}
+
+impl Run {
+    fn of(command: &str, ran: &Ran) -> Self {
+        Self {
+            command: command.into(),
+            code: ran.code,
+            seconds: ran.seconds,
+            counts: counts::read(&ran.output),
+            complaint: counts::complaint(&ran.output, ran.code),
+        }
+    }
+
+    /// The counts matter too, since a pipe or an `|| true` can hide the exit code.
+    pub fn is_ok(&self) -> bool {
+        self.code == 0 && self.tally().failed + self.tally().unloaded == 0
+    }
+
+    pub fn tally(&self) -> Counts {
+        self.counts.unwrap_or_default()
+    }
+}
+
+impl Lab {
+    /// Runs nothing of the pull request's yet. The error is a clause: the cause and its fix.
+    ///
+    /// If `git` is the user's clone, its `node_modules` and `.venv` are shown read-only.
+    pub async fn open(
+        git: &Git,
+        head_sha: &str,
+        commands: &Commands,
+        cache_dir: &Path,
+        env: &Environment,
+    ) -> Result<Self, String> {
+        let read_only: Vec<PathBuf> =
+            commands.read_only.iter().map(|path| env.resolve(path)).collect();
+        let dependencies = Dependencies::find(git, &read_only).await;
+        let mut sandbox = Sandbox::probe(env).await?;
+        for folder in dependencies.folders() {
+            // A worktree in our own home cannot be shown, which the user did not ask for either.
+            sandbox = sandbox.clone().showing(&[folder]).unwrap_or(sandbox);
+        }
+        Ok(Self {
+            sandbox: sandbox.showing(&read_only)?,
+            head: Copy::of(git, head_sha, cache_dir, &dependencies).await?,
+            git: git.clone(),
+            commands: commands.clone(),
+            turn: tokio::sync::Mutex::default(),
+            cache_dir: cache_dir.into(),
+            dependencies,
+            baselines: Mutex::default(),
+        })
+    }
+
+    /// A copy of another commit, or `None` for the head, which we have.
+    pub(super) async fn other_copy(&self, sha: &str) -> Result<Option<Copy>, String> {
+        if sha == self.head.sha {
+            return Ok(None);
+        }
+        Copy::of(&self.git, sha, &self.cache_dir, &self.dependencies).await.map(Some)
+    }
+
+    /// The command on the unchanged head, perhaps from an earlier review of it.
+    pub(super) async fn baseline(&self, command: &str) -> Result<Run, Stop> {
+        let known = locked(&self.baselines).get(command).cloned();
+        match known.or_else(|| self.head.cache.run(&script(command)).map(Ok)) {
+            Some(run) => run,
+            None => self.fresh_baseline(command).await,
+        }
+    }
+
+    /// The same, but run by this lab. A fix is blamed only by this: the machine may have changed.
+    pub(super) async fn fresh_baseline(&self, command: &str) -> Result<Run, Stop> {
+        if let Some(run) = locked(&self.baselines).get(command) {
+            return run.clone();
+        }
+        let run = self.warm(&self.head, command).await.map(|ran| Run::of(command, &ran));
+        self.head.cache.record(&script(command), run.as_ref().ok());
+        locked(&self.baselines).insert(command.into(), run.clone());
+        run
+    }
+
+    /// The command on the head with these changes. Nothing of it is kept.
+    pub(super) async fn changed(&self, changes: &Changes, command: &str) -> Result<Run, Stop> {
+        let deleted = changes.iter().filter(|(_, content)| content.is_none());
+        let removals: String =
+            deleted.map(|(path, _)| format!("rm -f -- {}\n", shell_words::quote(path))).collect();
+        let ran =
+            self.run(&self.head, Some(&self.pack(changes)?), &(removals + command), None).await?;
+        Ok(Run::of(command, &ran))
+    }
+
+    /// The command on an unchanged commit, keeping its build cache for the runs that follow.
+    pub(super) async fn warm(&self, copy: &Copy, command: &str) -> Result<Ran, Stop> {
+        let draft = copy.cache.draft();
+        let keep = draft.as_ref().map(|draft| Keep {
+            command: PACK_BUILD,
+            into: draft.as_file(),
+            max_bytes: MAX_BUILD_BYTES,
+        });
+        let ran = self.run(copy, None, command, keep).await?;
+        if let Some(draft) = draft.filter(|_| ran.is_kept) {
+            copy.cache.keep_build(draft);
+        }
+        Ok(ran)
+    }
+
+    pub(super) async fn run(
+        &self,
+        copy: &Copy,
+        changes: Option<&Archive>,
+        command: &str,
+        keep: Option<Keep<'_>>,
+    ) -> Result<Ran, Stop> {
+        let build = copy.cache.build();
+        let inputs: Vec<&Archive> =
+            [Some(&copy.archive), changes, build.as_ref()].into_iter().flatten().collect();
+        self.sandbox.run(Job { command: &script(command), inputs: &inputs, keep }).await
+    }
+
+    pub(super) fn scratch_file(&self) -> io::Result<std::fs::File> {
+        tempfile::tempfile_in(&self.cache_dir)
+    }
+
+    fn pack(&self, changes: &Changes) -> io::Result<Archive> {
+        // Rounded up: a changed file must be newer than a cache that was built this very second.
+        let now = SystemTime::UNIX_EPOCH.elapsed().map_err(io::Error::other)?.as_secs() + 1;
+        let mut packer = Packer::new(&self.cache_dir, now)?;
+        for (path, content) in changes {
+            let mode =
+                self.head.tree.entries.get(path).map_or(0o644, |entry| copy::mode(entry.kind));
+            if let Some(content) = content {
+                packer.file(&copy::in_copy(path), mode, content.as_bytes())?;
+            }
+        }
+        packer.finish()
+    }
+}
+
+fn script(command: &str) -> String {
+    format!("{SETTINGS}\n{command}")
+}

@@ -1,0 +1,66 @@
+//! The go tool, in the module that holds the file.
+
+use std::collections::BTreeSet;
+
+use super::{Check, Language, Reach, Site, test_files, within};
+use crate::trial::NewTest;
+use crate::trial::tree::{below, folder_of};
+
+pub struct Go;
+
+impl Language for Go {
+    fn check(&self, site: Site, path: &str) -> Option<Check> {
+        let root = module(site, path)?;
+        let command = if is_test(path) {
+            format!("go test -c -o /dev/null {}", package(root, path))
+        } else {
+            "go build -o /dev/null ./...".into()
+        };
+        Some(Check { command: within(root, &command), names_the_file: false })
+    }
+
+    fn tests(&self, site: Site, path: &str, reach: Reach) -> Option<String> {
+        let root = module(site, path)?;
+        let is_candidate = |file: &str| {
+            is_test(file) && module(site, file) == Some(root) && !file.split('/').any(is_ignored)
+        };
+        let files = test_files(site.tree, path, reach, is_candidate).into_iter();
+        let beside = site.tree.entries.keys().map(String::as_str);
+        let beside = beside.filter(|file| is_test(file) && folder_of(file) == folder_of(path));
+        let packages: BTreeSet<String> =
+            files.chain(beside).map(|file| package(root, file)).collect();
+        let packages = Vec::from_iter(packages).join(" ");
+        (!packages.is_empty()).then(|| within(root, &format!("go test {packages}")))
+    }
+
+    fn new_test(&self, site: Site, test: &NewTest) -> Option<String> {
+        let root = module(site, &test.path).filter(|_| is_test(&test.path))?;
+        let functions =
+            test.content.lines().filter_map(|line| line.strip_prefix("func ")?.split_once('('));
+        let names: Vec<&str> = functions
+            .map(|(name, _)| name.trim())
+            .filter(|name| name.starts_with("Test"))
+            .collect();
+        let only = format!("^({})$", names.join("|"));
+        let command =
+            format!("go test -run {} {}", shell_words::quote(&only), package(root, &test.path));
+        Some(within(root, &command))
+    }
+}
+
+pub fn is_test(path: &str) -> bool {
+    path.ends_with("_test.go")
+}
+
+fn is_ignored(folder: &str) -> bool {
+    matches!(folder, "vendor" | "testdata")
+}
+
+fn module<'a>(site: Site, path: &'a str) -> Option<&'a str> {
+    site.tree.nearest(path, &["go.mod"])
+}
+
+fn package(root: &str, path: &str) -> String {
+    let folder = below(root, folder_of(path)).unwrap_or_default();
+    shell_words::quote(format!("./{folder}").trim_end_matches('/')).into_owned()
+}

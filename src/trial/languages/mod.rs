@@ -1,0 +1,138 @@
+//! The built-in commands: which project a file belongs to, how to check it, and which tests to run.
+
+mod go;
+mod node;
+mod python;
+mod rust;
+
+use super::NewTest;
+use super::tree::{Tree, below, folder_of, name_of};
+
+pub use python::HAS_PYTEST;
+
+/// More than fit a command line that a person will read, or the time limit.
+const MAX_TEST_FILES: usize = 100;
+
+/// Files whose change can ask for a package that is not installed.
+const MANIFESTS: [&str; 6] =
+    ["Cargo.toml", "Cargo.lock", "go.mod", "package.json", "pyproject.toml", "requirements.txt"];
+
+/// What commands are chosen from.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub tree: &'a Tree,
+    pub has_pytest: bool,
+}
+
+pub struct Check {
+    pub command: String,
+    /// If not, the tool chooses its own files, and may leave ours out.
+    pub names_the_file: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Test files that name the changed file, in their own name or in their text.
+    Related,
+    Project,
+}
+
+trait Language {
+    fn check(&self, site: Site, path: &str) -> Option<Check>;
+    fn tests(&self, site: Site, path: &str, reach: Reach) -> Option<String>;
+    fn new_test(&self, site: Site, test: &NewTest) -> Option<String>;
+}
+
+pub fn check(site: Site, path: &str) -> Option<Check> {
+    language(path)?.check(site, path)
+}
+
+pub fn tests(site: Site, path: &str, reach: Reach) -> Option<String> {
+    language(path)?.tests(site, path, reach)
+}
+
+/// Runs that file's tests and no others.
+pub fn new_test(site: Site, test: &NewTest) -> Option<String> {
+    language(&test.path)?.new_test(site, test)
+}
+
+/// Whether the file's text is needed to choose commands.
+pub fn is_telling(path: &str) -> bool {
+    name_of(path) == "package.json"
+        || python::is_test(path)
+        || go::is_test(path)
+        || node::is_test(path)
+}
+
+pub fn is_manifest(path: &str) -> bool {
+    MANIFESTS.contains(&name_of(path))
+}
+
+pub fn is_python(path: &str) -> bool {
+    extension(path) == "py"
+}
+
+fn language(path: &str) -> Option<&'static dyn Language> {
+    match extension(path) {
+        "rs" => Some(&rust::Rust),
+        "py" => Some(&python::Python),
+        "go" => Some(&go::Go),
+        _ if node::is_script(path) => Some(&node::Node),
+        _ => None,
+    }
+}
+
+fn extension(path: &str) -> &str {
+    name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+fn stem(path: &str) -> &str {
+    name_of(path).split('.').next().unwrap_or_default()
+}
+
+/// The test files within reach of `path`, the closest first.
+fn test_files<'a>(
+    tree: &'a Tree,
+    path: &str,
+    reach: Reach,
+    is_candidate: impl Fn(&str) -> bool,
+) -> Vec<&'a str> {
+    // Such a file is imported by the name of its folder.
+    let is_front = matches!(stem(path), "__init__" | "index") || extension(path) == "go";
+    let folder = name_of(folder_of(path));
+    let name = if is_front && !folder.is_empty() { folder } else { stem(path) };
+    let distance = |file: &'a String| match () {
+        () if file == path || mentions(&stem(file).replace('_', " "), &name.replace('_', " ")) => {
+            Some(0)
+        }
+        () if mentions(tree.text(file), name) => Some(1),
+        () => (reach == Reach::Project).then_some(2),
+    };
+    let candidates = tree.entries.keys().filter(|file| is_candidate(file));
+    let mut found: Vec<_> = candidates.filter_map(|file| Some((distance(file)?, file))).collect();
+    found.sort();
+    found.into_iter().take(MAX_TEST_FILES).map(|(_, file)| file.as_str()).collect()
+}
+
+fn mentions(text: &str, word: &str) -> bool {
+    let is_inner = |c: char| c.is_alphanumeric() || c == '_';
+    let stands_alone =
+        |(at, _)| !text[..at].ends_with(is_inner) && !text[at + word.len()..].starts_with(is_inner);
+    !word.is_empty() && text.match_indices(word).any(stands_alone)
+}
+
+/// The command as run from the top of the copy.
+fn within(root: &str, command: &str) -> String {
+    if root.is_empty() { command.into() } else { format!("cd {} && {command}", argument("", root)) }
+}
+
+/// A path as seen from `root`, which neither the shell nor the tool can take for anything else.
+fn argument(root: &str, path: &str) -> String {
+    let path = below(root, path).unwrap_or(path);
+    let guard = if path.starts_with(['-', '@', '+']) { "./" } else { "" };
+    shell_words::quote(&format!("{guard}{path}")).into_owned()
+}
+
+fn arguments(root: &str, paths: &[&str]) -> String {
+    paths.iter().map(|path| argument(root, path)).collect::<Vec<_>>().join(" ")
+}

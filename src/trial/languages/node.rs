@@ -1,0 +1,89 @@
+//! JavaScript and TypeScript, with the test runner that `package.json` names.
+
+use super::{
+    Check, Language, Reach, Site, argument, arguments, extension, mentions, test_files, within,
+};
+use crate::trial::NewTest;
+use crate::trial::tree::{folder_of, folders_above, join, name_of};
+
+const MANIFEST: &str = "package.json";
+
+const RUNNERS: [(&str, &str); 4] = [
+    ("vitest", "vitest run"),
+    ("jest", "jest --runTestsByPath"),
+    ("mocha", "mocha"),
+    ("tsx", "node --import tsx --test"),
+];
+
+pub struct Node;
+
+impl Language for Node {
+    fn check(&self, site: Site, path: &str) -> Option<Check> {
+        let project = site.tree.nearest(path, &["tsconfig.json"]).filter(|_| is_typescript(path));
+        if let Some(root) = project {
+            return Some(Check { command: within(root, "tsc --noEmit"), names_the_file: false });
+        }
+        let root = package(site, path);
+        let file = argument(root, path);
+        let command = match extension(path) {
+            "mjs" | "cjs" => format!("node --check {file}"),
+            // Given the file's name, Node passes anything after the first `import` or `export`.
+            "js" | "jsx" => format!(
+                "(node -c --input-type=commonjs <{file} 2>/dev/null || node -c --input-type=module <{file})"
+            ),
+            _ => format!(
+                "tsc --noEmit --skipLibCheck --target esnext --moduleResolution node {file}"
+            ),
+        };
+        Some(Check { command: within(root, &command), names_the_file: true })
+    }
+
+    fn tests(&self, site: Site, path: &str, reach: Reach) -> Option<String> {
+        let root = package(site, path);
+        let is_candidate = |file: &str| is_test(file) && package(site, file) == root;
+        let files = test_files(site.tree, path, reach, is_candidate);
+        (!files.is_empty()).then(|| command(site, path, &files))
+    }
+
+    fn new_test(&self, site: Site, test: &NewTest) -> Option<String> {
+        Some(command(site, &test.path, &[&test.path]))
+    }
+}
+
+pub fn is_script(path: &str) -> bool {
+    is_typescript(path) || matches!(extension(path), "js" | "mjs" | "cjs" | "jsx")
+}
+
+pub fn is_test(path: &str) -> bool {
+    let is_named = name_of(path)
+        .rsplit(['.', '-', '_'])
+        .nth(1)
+        .is_some_and(|word| matches!(word, "test" | "spec"));
+    let is_placed = matches!(name_of(folder_of(path)), "test" | "__tests__");
+    is_script(path) && (is_named || is_placed) && !path.contains("node_modules/")
+}
+
+fn is_typescript(path: &str) -> bool {
+    matches!(extension(path), "ts" | "mts" | "cts" | "tsx")
+}
+
+fn package<'a>(site: Site, path: &'a str) -> &'a str {
+    site.tree.nearest(path, &[MANIFEST]).unwrap_or_default()
+}
+
+fn command(site: Site, path: &str, files: &[&str]) -> String {
+    // In a workspace, the runner is often named only at the top.
+    let mut manifests = folders_above(path).map(|folder| site.tree.text(&join(folder, MANIFEST)));
+    let (root, runner) = (package(site, path), manifests.find_map(runner).unwrap_or("node --test"));
+    within(root, &format!("{runner} {}", arguments(root, files)))
+}
+
+fn runner(manifest: &str) -> Option<&'static str> {
+    let manifest: serde_json::Value = serde_json::from_str(manifest).ok()?;
+    let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
+    let is_listed = |name: &str| {
+        ["devDependencies", "dependencies"].iter().any(|list| manifest[list][name].is_string())
+    };
+    let scripted = RUNNERS.iter().find(|(name, _)| mentions(script, name));
+    scripted.or_else(|| RUNNERS.iter().find(|(name, _)| is_listed(name))).map(|(_, runner)| *runner)
+}

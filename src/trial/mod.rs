@@ -1,0 +1,59 @@
+//! Trying things on a copy of a commit, in the sandbox: fixes, benchmarks and snapshots.
+
+mod cache;
+mod copy;
+mod counts;
+mod dependencies;
+mod edit;
+mod lab;
+mod languages;
+mod patch;
+mod snapshots;
+mod speed;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod verification;
+
+use std::path::PathBuf;
+
+pub use lab::Lab;
+pub use speed::{Comparison, Measurement, Outcome};
+pub use verification::{Status, Verification};
+
+/// The user's own shell command lines. Each runs at the top of the copy.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Commands {
+    pub check: Option<String>,
+    pub test: Option<String>,
+    pub bench: Option<String>,
+    pub snapshot: Option<String>,
+    /// More folders to show in the sandbox.
+    pub read_only: Vec<PathBuf>,
+}
+
+/// A fix, a test that shows the need for it, or both.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Attempt {
+    /// The file that it is about, which is also the file of a patch that names none.
+    pub path: String,
+    pub edit: Option<Edit>,
+    pub test: Option<NewTest>,
+    /// Without it only the compile check runs.
+    pub with_tests: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Edit {
+    /// Lines count from 1, and `last` is replaced too.
+    Lines { path: String, first: u32, last: u32, replacement: String },
+    /// A unified diff, in which the line numbers may be wrong or absent.
+    Patch(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NewTest {
+    pub path: String,
+    pub content: String,
+}

@@ -1,0 +1,190 @@
+//! Comparing a benchmark at the base and the head, without taking noise for a regression.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::copy::Copy;
+use super::{Lab, counts};
+use crate::sandbox::{Ran, Stop};
+use crate::text;
+
+/// By chance, all seven runs of one side are slower than all of the other once in 3,432 times.
+const ROUNDS: usize = 7;
+/// With five it is once in 252 times. Fewer decide nothing.
+const FEWEST_ROUNDS: usize = 5;
+/// No new round begins after this.
+const TIME: Duration = Duration::from_secs(360);
+const FAIL_PERCENT: f64 = 10.0;
+const WARN_PERCENT: f64 = 5.0;
+const MAX_NAMES: usize = 200;
+
+/// From the best to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Pass,
+    Warn,
+    Partial,
+    Fail,
+    Unavailable,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    pub outcome: Outcome,
+    /// One sentence. It can quote the pull request's output, so it is not trusted text.
+    pub detail: String,
+    /// The worst first.
+    pub rows: Vec<Measurement>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    pub name: String,
+    /// The medians. `None` where that side never printed the name.
+    pub base: Option<f64>,
+    pub head: Option<f64>,
+    /// Above zero the head is slower. `None` without both medians, or if the base's is zero.
+    pub percent: Option<f64>,
+    pub outcome: Outcome,
+}
+
+/// By name, the values at the base and at the head.
+type Samples = BTreeMap<String, [Vec<f64>; 2]>;
+
+impl Comparison {
+    /// `why` is a clause, such as the error of [`Lab::open`].
+    pub fn unavailable(why: impl AsRef<str>) -> Self {
+        let detail = format!("Not measured: {}.", why.as_ref().trim_end_matches('.'));
+        Self { outcome: Outcome::Unavailable, detail, rows: Vec::new() }
+    }
+}
+
+impl Lab {
+    pub async fn compare_speed(&self, base_sha: &str) -> Comparison {
+        let _turn = self.turn.lock().await;
+        match self.sample(base_sha).await {
+            Ok((samples, rounds)) => compare(&samples, rounds),
+            Err(why) => Comparison::unavailable(why),
+        }
+    }
+
+    async fn sample(&self, base_sha: &str) -> Result<(Samples, usize), String> {
+        let command = self.commands.bench.as_deref().ok_or("no BenchCommand is set")?;
+        let base = self.other_copy(base_sha).await?;
+        let sides: [(&str, &Copy); 2] =
+            [("base", base.as_ref().unwrap_or(&self.head)), ("head", &self.head)];
+        // The first run of each builds, and is not counted.
+        for (side, copy) in sides {
+            values(side, self.warm(copy, command).await)?;
+        }
+        let (mut samples, mut rounds, start) = (Samples::new(), 0, Instant::now());
+        while rounds < ROUNDS && start.elapsed() < TIME {
+            // Taking turns to go first spreads a drift of the machine over both sides.
+            for index in [rounds % 2, 1 - rounds % 2] {
+                let (side, copy) = sides[index];
+                for (name, value) in values(side, self.run(copy, None, command, None).await)? {
+                    samples.entry(name).or_default()[index].push(value);
+                }
+            }
+            rounds += 1;
+        }
+        Ok((samples, rounds))
+    }
+}
+
+fn values(side: &str, ran: Result<Ran, Stop>) -> Result<BTreeMap<String, f64>, String> {
+    let problem = |what: &str| format!("at the {side}, BenchCommand {what}");
+    let ran = ran.map_err(|stop| problem(&stop.to_string()))?;
+    if ran.code != 0 {
+        return Err(problem(&format!("failed ({})", counts::complaint(&ran.output, ran.code))));
+    }
+    let value = |line: &str| {
+        let [name, value] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let value = value.parse().ok().filter(|value: &f64| value.is_finite())?;
+        Some((text::excerpt(name, 120), value))
+    };
+    match ran.output.lines().filter_map(value).collect::<BTreeMap<_, _>>() {
+        values if values.is_empty() => Err(problem("printed no `name value` line")),
+        values if values.len() > MAX_NAMES => {
+            Err(problem(&format!("printed over {MAX_NAMES} names")))
+        }
+        values => Ok(values),
+    }
+}
+
+fn compare(samples: &Samples, rounds: usize) -> Comparison {
+    let mut rows: Vec<Measurement> =
+        samples.iter().map(|(name, [base, head])| measure(name, base, head)).collect();
+    let change = |row: &Measurement| row.percent.unwrap_or(0.0);
+    rows.sort_by(|a, b| b.outcome.cmp(&a.outcome).then(change(b).total_cmp(&change(a))));
+    let Some(worst) = rows.first() else { return Comparison::unavailable("nothing was printed") };
+    let compared = rows.iter().filter(|row| row.base.is_some() && row.head.is_some()).count();
+    let (name, runs) = (&worst.name, format!("{} of each", text::count(rounds, "run")));
+    let slower = worst.percent.map_or("slower".into(), |percent| format!("{percent:.0}% slower"));
+    let detail = match worst.outcome {
+        Outcome::Pass => {
+            format!("No slowdown beyond noise in {} ({runs}).", text::count(compared, "benchmark"))
+        }
+        Outcome::Warn => {
+            format!("{name} is {slower}, too little or too noisy to call a regression ({runs}).")
+        }
+        Outcome::Fail => {
+            format!("{name} is {slower}, and every run was slower than any at the base ({runs}).")
+        }
+        _ if rounds < FEWEST_ROUNDS => {
+            format!("There was time for only {runs}, too few to tell; make BenchCommand quicker.")
+        }
+        _ => format!("{name} was not printed by enough runs to compare it ({runs})."),
+    };
+    Comparison { outcome: worst.outcome, detail, rows }
+}
+
+fn measure(name: &str, base: &[f64], head: &[f64]) -> Measurement {
+    let (before, after) = (median(base), median(head));
+    let percent = before.zip(after).map(|(before, after)| (after - before) / before.abs() * 100.0);
+    let is_over = |limit: f64| percent.is_some_and(|percent| percent > limit);
+    let is_apart = head.iter().all(|slow| base.iter().all(|fast| slow > fast));
+    let outcome = match () {
+        // A new benchmark has nothing to be slower than.
+        () if base.is_empty() => Outcome::Pass,
+        () if base.len().min(head.len()) < FEWEST_ROUNDS => Outcome::Partial,
+        () if is_apart && is_over(FAIL_PERCENT) => Outcome::Fail,
+        () if (is_apart && is_over(WARN_PERCENT)) || is_over(FAIL_PERCENT) => Outcome::Warn,
+        () => Outcome::Pass,
+    };
+    let percent = percent.filter(|percent| percent.is_finite());
+    Measurement { name: name.into(), base: before, head: after, percent, outcome }
+}
+
+fn median(values: &[f64]) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(sorted.len() / 2).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_clear_and_large_slowdown_fails() {
+        let base = [100.0, 101.0, 99.0, 100.0, 102.0];
+        for (head, outcome) in [
+            (&[101.0, 100.0, 300.0, 98.0, 102.0][..], Outcome::Pass),
+            (&[50.0; 5], Outcome::Pass),
+            (&[103.0; 5], Outcome::Pass),
+            (&[107.0; 5], Outcome::Warn),
+            (&[150.0, 150.0, 150.0, 150.0, 100.0], Outcome::Warn),
+            (&[115.0; 5], Outcome::Fail),
+            (&[200.0; 4], Outcome::Partial),
+            (&[], Outcome::Partial),
+        ] {
+            assert_eq!(measure("a", &base, head).outcome, outcome, "{head:?}");
+        }
+        assert_eq!(measure("a", &[0.0; 5], &[0.0; 5]).outcome, Outcome::Pass);
+        assert_eq!(measure("a", &[0.0; 5], &[1.0; 5]).outcome, Outcome::Fail);
+    }
+}

@@ -1,0 +1,235 @@
+//! The three questions about a fix, each asked with and without it: does it compile, do the
+//! existing tests pass, and does the new test turn from failing to passing?
+
+use std::collections::BTreeSet;
+
+use super::counts::Counts;
+use super::edit::Changes;
+use super::lab::{Lab, Run};
+use super::languages::{self, Check, Reach, Site};
+use super::{Attempt, NewTest};
+use crate::sandbox::Stop;
+use crate::text;
+
+/// No compiler accepts this.
+const NONSENSE: &str = ")]} this is not code {[(\n";
+
+/// What a command says about a fix. A `String` is a clause for the reader.
+pub enum Evidence {
+    Passed(Run),
+    /// It passes without the fix and fails with it.
+    Broke(Run),
+    /// There was nothing to run.
+    Absent(String),
+    /// It fails, and the fix cannot be blamed.
+    Unusable(String),
+}
+
+pub enum Reproduction {
+    /// The new test fails on the head, and passes with the fix in this run.
+    Fixed(Run),
+    /// It fails on the head, and there is no fix.
+    Fails(Run),
+    FailsEitherWay,
+    Passes,
+    Unknown(String),
+}
+
+/// A limit was reached, which ends the trial. It holds a clause that says which.
+pub struct Halt(pub String);
+
+pub struct Trial<'a> {
+    pub lab: &'a Lab,
+    pub attempt: &'a Attempt,
+    pub fix: Changes,
+}
+
+impl Trial<'_> {
+    pub async fn check(&self) -> Result<Evidence, Halt> {
+        if let Some(command) = &self.lab.commands.check {
+            return self.compare_check(command).await;
+        }
+        let site = Site { tree: &self.lab.head.tree, has_pytest: false };
+        let mut evidence =
+            Evidence::Absent("no compile check is known for this file (set CheckCommand)".into());
+        for path in self.fix.iter().filter_map(|(path, new)| new.as_ref().map(|_| path)) {
+            let Some(check) = languages::check(site, path) else { continue };
+            evidence = self.compare_check(&check.command).await?;
+            if !matches!(evidence, Evidence::Passed(_)) {
+                break;
+            }
+            if !self.is_read_by(&check, path).await? {
+                return Ok(Evidence::Absent(format!(
+                    "{} does not read {path}",
+                    shown(&check.command)
+                )));
+            }
+        }
+        Ok(evidence)
+    }
+
+    pub async fn existing_tests(&self) -> Result<Evidence, Halt> {
+        let Some(command) = self.test_command().await else {
+            return Ok(Evidence::Absent("no related test was found".into()));
+        };
+        let (before, after) = self.both(&command).await?;
+        let (was, is) = (before.tally(), after.tally());
+        let none_ran = |run: &Run| {
+            run.counts == Some(Counts::default()) || (run.is_ok() && run.tally().passed == 0)
+        };
+        Ok(if none_ran(&before) && none_ran(&after) {
+            Evidence::Absent(format!("{} reported no test that ran", shown(&command)))
+        } else if !after.is_ok() {
+            self.blame(after).await?
+        } else if is.passed == 0 || is.passed < was.passed {
+            Evidence::Unusable(format!(
+                "fewer tests run with the fix ({}) than without it ({})",
+                is.passed, was.passed
+            ))
+        } else {
+            Evidence::Passed(after)
+        })
+    }
+
+    /// Runs the new test on the head and, if it fails there, with the fix.
+    pub async fn new_test(
+        &self,
+        test: &NewTest,
+        existing: &Evidence,
+    ) -> Result<Reproduction, Halt> {
+        // The user's command runs the other tests too, so the new one shows as a difference.
+        if let Some(command) = &self.lab.commands.test
+            && let Some(without) = self.lab.baseline(command).await.map_err(halt(command))?.counts
+        {
+            let with_fix = if let Evidence::Passed(run) = existing { run.tally() } else { without };
+            if let Some(found) = self.reproduce(test, command, without, with_fix).await? {
+                return Ok(found);
+            }
+        }
+        let none = Counts::default();
+        let found = match languages::new_test(self.site(&test.path).await, test) {
+            Some(command) => self.reproduce(test, &command, none, none).await?,
+            None => None,
+        };
+        Ok(found.unwrap_or_else(|| Reproduction::Unknown("no test of the new file ran".into())))
+    }
+
+    /// `None` if the command does not pick the test up. The counts are those without the test.
+    async fn reproduce(
+        &self,
+        test: &NewTest,
+        command: &str,
+        on_head: Counts,
+        with_fix: Counts,
+    ) -> Result<Option<Reproduction>, Halt> {
+        let mut changes = Changes::from([(test.path.clone(), Some(test.content.clone()))]);
+        let before = self.lab.changed(&changes, command).await.map_err(halt(command))?;
+        let failures = before.tally().failed.saturating_sub(on_head.failed);
+        if before.tally().unloaded > on_head.unloaded
+            || (before.counts.is_none() && before.code != 0)
+        {
+            let why = format!("the new test does not load ({})", before.complaint);
+            return Ok(Some(Reproduction::Unknown(why)));
+        }
+        if failures == 0 {
+            return Ok((before.tally().passed > on_head.passed).then_some(Reproduction::Passes));
+        }
+        if self.fix.is_empty() {
+            return Ok(Some(Reproduction::Fails(before)));
+        }
+        changes.extend(self.fix.clone());
+        let after = self.lab.changed(&changes, command).await.map_err(halt(command))?;
+        let is = after.tally();
+        let is_no_worse = after.is_ok()
+            || (with_fix.failed + with_fix.unloaded > 0 && is.failed <= with_fix.failed);
+        let is_fixed = is_no_worse && is.passed > with_fix.passed;
+        Ok(Some(if is_fixed { Reproduction::Fixed(after) } else { Reproduction::FailsEitherWay }))
+    }
+
+    async fn compare_check(&self, command: &str) -> Result<Evidence, Halt> {
+        let (_, after) = self.both(command).await?;
+        if after.is_ok() { Ok(Evidence::Passed(after)) } else { self.blame(after).await }
+    }
+
+    /// A file behind a feature or a build tag is not compiled, and so passes whatever it holds.
+    async fn is_read_by(&self, check: &Check, path: &str) -> Result<bool, Halt> {
+        if check.names_the_file {
+            return Ok(true);
+        }
+        let mut spoiled = self.fix.clone();
+        spoiled
+            .entry(path.into())
+            .and_modify(|new| new.get_or_insert_default().extend(["\n", NONSENSE]));
+        Ok(!self.lab.changed(&spoiled, &check.command).await.map_err(halt(&check.command))?.is_ok())
+    }
+
+    /// Without the fix first, since that warms the build cache.
+    async fn both(&self, command: &str) -> Result<(Run, Run), Halt> {
+        let unfixed = |stop| Halt(format!("{} {stop}, even without the fix", shown(command)));
+        let before = self.lab.baseline(command).await.map_err(unfixed)?;
+        Ok((before, self.lab.changed(&self.fix, command).await.map_err(halt(command))?))
+    }
+
+    /// Whether the fix is why `after` failed.
+    async fn blame(&self, after: Run) -> Result<Evidence, Halt> {
+        let before = self.lab.fresh_baseline(&after.command).await.map_err(halt(&after.command))?;
+        let (was, is, command) = (before.tally(), after.tally(), shown(&after.command));
+        let is_worse =
+            is.passed < was.passed && is.failed + is.unloaded > was.failed + was.unloaded;
+        Ok(if !before.is_ok() && !is_worse {
+            let what = match before.code {
+                127 => "needs a tool that the sandbox does not have",
+                _ => "already fails without the fix",
+            };
+            Evidence::Unusable(format!("{command} {what} ({})", before.complaint))
+        } else if self.fix.keys().any(|path| languages::is_manifest(path)) {
+            Evidence::Unusable(format!(
+                "{command} fails ({}), perhaps because the fix needs a package that is not installed",
+                after.complaint
+            ))
+        } else if !before.is_ok() && after.complaint == before.complaint {
+            Evidence::Broke(Run { complaint: "others fail without it too".into(), ..after })
+        } else {
+            Evidence::Broke(after)
+        })
+    }
+
+    async fn test_command(&self) -> Option<String> {
+        if let Some(command) = &self.lab.commands.test {
+            return Some(command.clone());
+        }
+        let mut commands = BTreeSet::new();
+        for path in self.fix.keys() {
+            let site = self.site(path).await;
+            // A proof says that the existing tests still pass, so it needs some if there are any.
+            let wider = || {
+                self.attempt
+                    .test
+                    .as_ref()
+                    .and_then(|_| languages::tests(site, path, Reach::Project))
+            };
+            commands.extend(languages::tests(site, path, Reach::Related).or_else(wider));
+        }
+        match commands.len() {
+            0 | 1 => commands.pop_first(),
+            _ => {
+                Some(commands.iter().map(|one| format!("({one})")).collect::<Vec<_>>().join(" && "))
+            }
+        }
+    }
+
+    async fn site(&self, path: &str) -> Site<'_> {
+        let has_pytest = languages::is_python(path)
+            && self.lab.fresh_baseline(languages::HAS_PYTEST).await.is_ok_and(|run| run.is_ok());
+        Site { tree: &self.lab.head.tree, has_pytest }
+    }
+}
+
+/// A command within a sentence.
+pub fn shown(command: &str) -> String {
+    format!("`{}`", text::excerpt(command, 100))
+}
+
+fn halt(command: &str) -> impl FnOnce(Stop) -> Halt {
+    move |stop| Halt(format!("{} {stop}", shown(command)))
+}

@@ -1,0 +1,49 @@
+use super::*;
+
+#[tokio::test]
+async fn a_benchmark_is_compared_with_the_base() {
+    let repo = Repo::new(&[("times", "building it now\nparse 10\nsort 4\n")]).await;
+    let commands = Commands { bench: Some("cat times".into()), ..Commands::default() };
+    for (times, outcome, said) in [
+        ("parse 9\nsort 4\nnew 1\n", Outcome::Pass, "in 2 benchmarks (7 runs of each)"),
+        ("parse 9\nsort 6\nnew 1\n", Outcome::Fail, "sort is 50% slower"),
+        ("parse 9\nnew 1\n", Outcome::Partial, "sort was not printed"),
+        ("parse NaN\n", Outcome::Unavailable, "at the head, BenchCommand printed no"),
+    ] {
+        repo.commit(&[("times", times)]).await;
+        let comparison = repo.lab(commands.clone()).await.compare_speed("HEAD~").await;
+        assert!(
+            comparison.outcome == outcome && comparison.detail.contains(said),
+            "{comparison:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn snapshots_are_the_images_that_were_written_and_no_links() {
+    let draw = "cp -p source shots/a.png; echo new > b.PNG; ln -s /etc/hosts c.png; ln -s /usr d";
+    let files = [("draw", draw), ("source", "one"), ("shots/a.png", "old"), ("logo.png", "logo")];
+    let repo = Repo::new(&files).await;
+    repo.commit(&[("source", "two")]).await;
+    let lab = repo.lab(Commands { snapshot: Some(". ./draw".into()), ..Commands::default() }).await;
+    for (sha, drawn) in [("HEAD~", "one"), ("HEAD", "two")] {
+        let expected = [("b.PNG".into(), "new\n".into()), ("shots/a.png".into(), drawn.into())];
+        assert_eq!(lab.snapshots(sha).await, Ok(expected.into()));
+    }
+}
+
+#[tokio::test]
+async fn snapshots_are_bounded() {
+    let repo = Repo::new(&[("a", "")]).await;
+    for (command, said) in [
+        ("for n in $(seq 201); do : > $n.png; done", "over 200 images"),
+        ("truncate -s 17M a.png", "a.png, which is over 16 MiB"),
+        ("truncate -s 1T a.png", "over 128 MiB in all"),
+        ("echo no browser; exit 1", "failed (no browser)"),
+    ] {
+        let lab =
+            repo.lab(Commands { snapshot: Some(command.into()), ..Commands::default() }).await;
+        let why = lab.snapshots("HEAD").await.unwrap_err();
+        assert!(why.contains(said), "{why}");
+    }
+}

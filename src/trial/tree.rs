@@ -1,0 +1,108 @@
+//! What a commit holds, for deciding what to run.
+
+use std::collections::BTreeMap;
+
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Executable,
+    Symlink,
+    Submodule,
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub kind: Kind,
+    pub blob: String,
+    pub bytes: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Tree {
+    pub entries: BTreeMap<String, Entry>,
+    /// Of tests and manifests only.
+    pub texts: BTreeMap<String, String>,
+}
+
+impl Tree {
+    /// Reads `git ls-tree -r -l -z`. A path that git itself would not check out is left out.
+    pub fn parse(listing: &[u8]) -> Self {
+        let entry = |line: &[u8]| {
+            let (about, path) = std::str::from_utf8(line).ok()?.split_once('\t')?;
+            let [mode, _, blob, size] = about.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let kind = match mode {
+                "100755" => Kind::Executable,
+                "120000" => Kind::Symlink,
+                "160000" => Kind::Submodule,
+                _ => Kind::File,
+            };
+            let entry = Entry { kind, blob: blob.into(), bytes: size.parse().unwrap_or(0) };
+            Some((plain(path)?.to_owned(), entry))
+        };
+        let entries = listing.split(|byte| *byte == 0).filter_map(entry).collect();
+        Self { entries, texts: BTreeMap::new() }
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.entries.contains_key(path)
+    }
+
+    pub fn text(&self, path: &str) -> &str {
+        self.texts.get(path).map_or("", String::as_str)
+    }
+
+    /// The closest folder above `path` that holds one of these files.
+    pub fn nearest<'a>(&self, path: &'a str, names: &[&str]) -> Option<&'a str> {
+        folders_above(path).find(|folder| names.iter().any(|name| self.has(&join(folder, name))))
+    }
+
+    /// The path, if a file written there is a plain file inside the copy.
+    pub fn writable<'a>(&self, path: &'a str) -> Result<&'a str, String> {
+        let refuse = |why: &str| format!("the path {} {why}", text::excerpt(path, 120));
+        let path = plain(path).ok_or_else(|| refuse("is outside the copy"))?;
+        for step in folders_above(path).chain([path]) {
+            match self.entries.get(step).map(|entry| entry.kind) {
+                Some(Kind::Symlink) => return Err(refuse("goes through a symlink")),
+                Some(Kind::Submodule) => return Err(refuse("is in a submodule")),
+                Some(_) if step != path => return Err(refuse("takes a file for a folder")),
+                _ => {}
+            }
+        }
+        let below = format!("{path}/");
+        match self.entries.range(below.clone()..).next() {
+            Some((next, _)) if next.starts_with(&below) => Err(refuse("is a folder")),
+            _ => Ok(path),
+        }
+    }
+}
+
+fn plain(path: &str) -> Option<&str> {
+    text::inside_repository(path).filter(|path| path.split('/').all(|part| part != ".git"))
+}
+
+/// From the closest to the top, which is the empty string.
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(end, _)| &path[..end]).chain([""])
+}
+
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn name_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.into() } else { format!("{folder}/{name}") }
+}
+
+/// `path` as seen from `folder`, if it is that or lies in it.
+pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    let rest = path.strip_prefix(folder)?;
+    if folder.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
