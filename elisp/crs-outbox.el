@@ -176,7 +176,7 @@ The daemon itself keeps the text of a review."
              (cond ((not okay) "")
                    (job "Its text is in the review, as half typed.")
                    ((equal (crs-json-get item :kind) "review")
-                    "Its drafts and its summary can be changed again.")
+                    "The review can be changed, and sent again.")
                    (t "")))))
 
 (defun crs-outbox-take-back ()

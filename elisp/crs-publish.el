@@ -43,6 +43,7 @@
      ("TAB" crs-section-toggle "fold"))
     ("Preview"
      ("s" crs-publish-toggle-source "markdown source")
+     ("B" crs-outbox "outbox")
      ("g" crs-publish-refresh "refresh")
      ("q" quit-window "back")))
   "The keys of a publication, as in `crs-menu-keys'.")
@@ -60,8 +61,9 @@
   :interactive nil
   (crs-buffer-setup crs-publish-keys
                     (mapcar (lambda (event) (cons event #'crs-publish--on-change))
-                            '(AIOutputChanged AIRunFinished recovered))
+                            '(AIOutputChanged AIRunFinished OutboxUpdated recovered))
                     #'crs-publish--header)
+  (add-hook 'window-buffer-change-functions #'crs-publish--on-shown nil t)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-publish-refresh))))
 
 ;;;; From the report
@@ -128,18 +130,35 @@
         (crs-publish--dry-run)
       (setq crs-publish--current nil))))
 
+(defun crs-publish--catch-up ()
+  "Ask what would be sent, unless that is known or being asked."
+  (unless (or crs-publish--current crs-publish--sending (crs-buffer-reading-p 'PublishReview))
+    (crs-publish--dry-run)))
+
+(defun crs-publish--on-shown (window)
+  "Catch up on what happened while the preview in WINDOW was out of sight."
+  (with-current-buffer (window-buffer window)
+    (when (and (derived-mode-p 'crs-publish-mode) (crs-connection-ready-p))
+      (crs-publish--catch-up))))
+
 (defun crs-publish--unchanged-p (publication)
   "Return non-nil if all of PUBLICATION was published before."
   (equal (crs-json-get publication :state) "unchanged"))
 
+(defun crs-publish--queued ()
+  "If what is on screen waits in the outbox, return a sentence that says so."
+  (when (equal (crs-json-get crs-publish--shown :state) "queued")
+    (concat "This waits in the outbox; " (crs-menu-hint 'crs-outbox "shows that."))))
+
 ;;;; Drawing
 
-(defun crs-publish--event ()
-  "Return the name of the event on screen, in its face."
-  (let ((event (crs-json-get crs-publish--shown :event)))
-    (pcase (assoc event crs-preview-verdicts)
-      (`(,_event ,name ,_command ,face) (crs-text-face name (list 'bold face)))
-      (_ event))))
+(defun crs-publish--gist ()
+  "Return the event of the publication on screen and its number of comments."
+  (crs-json-let (event comments) crs-publish--shown
+    (pcase-let ((`(,_event ,name ,_command ,face) (assoc event crs-preview-verdicts)))
+      (and event
+           (concat (crs-text-face (or name event) (list 'bold face)) ", with "
+                   (crs-text-count (length comments) "inline comment"))))))
 
 (defun crs-publish--option (on command words)
   "Return a box that is ticked if ON, with the key of COMMAND and WORDS."
@@ -165,11 +184,11 @@
                          (crs-publish--option crs-publish--approve
                                               'crs-publish-toggle-approve "approve")))
       (unless (crs-publish--unchanged-p crs-publish--shown)
-        (concat (crs-publish--field "Sent as" (crs-publish--event))
+        (concat (crs-publish--field "Event" (crs-publish--gist))
                 (crs-publish--field
                  "Commit" (and commit (crs-text-face (crs-text-commit commit) 'crs-name)))))
       (mapconcat (lambda (warning) (crs-buffer-remark ?! warning 'crs-attention))
-                 warnings "")))))
+                 (remq nil (append (list (crs-publish--queued)) warnings nil)) "")))))
 
 (defun crs-publish--text (markdown bar)
   "Return MARKDOWN as lines behind BAR."
@@ -217,6 +236,7 @@
    ((crs-publish--obstacle)
     (list (cond ((not crs-publish--current) "Not checked")
                 ((crs-publish--unchanged-p crs-publish--shown) "Nothing to send")
+                ((crs-publish--queued) "In the outbox")
                 (t "Cannot be sent"))
           (crs-buffer-hints 'crs-publish-refresh "checks again" 'quit-window "goes back")))
    (t (list "Not sent yet" (crs-menu-hint 'crs-publish-send "publishes it")
@@ -257,6 +277,7 @@
   (cond (crs-publish--sending "The review is being sent")
         ((not crs-publish--current) "Still checking; publish once the preview is whole")
         ((crs-publish--unchanged-p crs-publish--shown) (crs-publish--nothing-new))
+        ((crs-publish--queued))
         ((not (crs-json-get crs-publish--shown :okay))
          "This cannot be sent: see the warnings at the top")))
 
@@ -266,18 +287,14 @@
       (crs-publish--nothing-new)
     (crs-write-receipt (concat "the deep review of " target))))
 
-(defun crs-publish--ask-and-send (preface)
-  "Ask, after PREFACE, whether to send what is on screen, and then do."
+(defun crs-publish--ask-and-send (verb)
+  "Ask whether to send what is on screen, starting with VERB, and then do."
   (when-let* ((obstacle (crs-publish--obstacle)))
     (user-error "%s" obstacle))
   ;; Before the prompt, during which the preview could be drawn again.
   (let ((params (crs-publish--params :Preview (crs-json-get crs-publish--shown :preview)))
         (buffer (current-buffer)))
-    (unless (yes-or-no-p
-             (format "%sPublish on %s in your name (%s, %s)? " preface crs-buffer-target
-                     (crs-publish--event)
-                     (crs-text-count (length (crs-json-get crs-publish--shown :comments))
-                                     "comment")))
+    (unless (yes-or-no-p (format "%s as yourself (%s)? " verb (crs-publish--gist)))
       (user-error "Nothing was sent"))
     (setq crs-publish--sending t)
     (crs-buffer-set-problems 'refusal nil)
@@ -291,7 +308,7 @@
   "Ask about the preview that has changed, if the user is still looking at it."
   (when (and (eq (window-buffer) (current-buffer)) (not (active-minibuffer-window)))
     (with-local-quit
-      (crs-publish--ask-and-send "It has changed.  "))))
+      (crs-publish--ask-and-send "It has changed.  Publish this"))))
 
 (defun crs-publish--on-refused (sentence kind)
   "Show that the review was refused with SENTENCE and KIND, and how it stands now."
@@ -307,9 +324,8 @@
 (defun crs-publish-send ()
   "Publish the review as it is shown, if you confirm it."
   (interactive)
-  (unless (or crs-publish--current crs-publish--sending (crs-buffer-reading-p 'PublishReview))
-    (crs-publish--dry-run))
-  (crs-publish--ask-and-send ""))
+  (crs-publish--catch-up)
+  (crs-publish--ask-and-send "Publish"))
 
 (provide 'crs-publish)
 ;;; crs-publish.el ends here

@@ -250,21 +250,17 @@ Steps come in bursts, and the last result can be long."
                                          'bold)
                           (crs-stream-lines id))))
 
-(defun crs-report--heading (name output)
-  "Return the heading of the report NAME, which has OUTPUT."
-  (crs-text-join (crs-text-line name 'crs-heading)
-                 (and output (crs-ai-state output))
-                 (and (equal (crs-json-get (crs-json-get output :report) :stage) "completed")
-                      (crs-text-detail "completed"))))
-
 (defun crs-report--insert (feature)
   "Insert the report of FEATURE."
   (crs-json-let (id name) feature
     (let* ((output (crs-ai-output id))
            (run (crs-progress-of crs-buffer-target id))
            (live (and run (crs-progress-streams run)))
-           (section (crs-section-begin (list 'report id) nil
-                                       (crs-report--heading name output) id)))
+           (section (crs-section-begin
+                     (list 'report id) nil
+                     (crs-text-join (crs-text-line name 'crs-heading)
+                                    (and output (crs-ai-state output)))
+                     id)))
       ;; Streams have a line each, and stay in view above a long result.  A
       ;; log grows, and follows the result so as not to push it down.
       (when live
@@ -280,13 +276,14 @@ Steps come in bursts, and the last result can be long."
 
 (defun crs-report--activity (id)
   "Return what the run of ID last said, or how old its result is."
-  (let ((output (crs-ai-output id))
-        (run (crs-progress-of crs-buffer-target id)))
+  (let* ((output (crs-ai-output id))
+         (verdict (crs-json-get (crs-json-get output :report) :verdict))
+         (run (crs-progress-of crs-buffer-target id)))
     (cond ((crs-ai-pending-p output)
            (crs-text-line (or (and run (car (crs-progress-phases run))) "running…")
                           'crs-attention))
           ;; The verdict scrolls away while its findings are decided on.
-          ((crs-json-get (crs-json-get output :report) :verdict) (crs-ai-state output))
+          (verdict (crs-ai-state (crs-json-with output :brief verdict)))
           (t (when-let* ((age (crs-text-age (crs-json-get output :updated_at))))
                (crs-text-detail (concat "ran " age)))))))
 

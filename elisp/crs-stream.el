@@ -123,14 +123,15 @@
   "Insert STEP, which is the NUMBERth of its stream."
   (crs-json-let (message detail) step
     (let* ((key (list 'step crs-stream--name number))
+           (parent (crs-section-get '(stream)))
            (lines (1+ (cl-count ?\n (string-trim-right (or detail "")))))
            (long (> lines crs-stream--longest-open)))
       (if (string-blank-p (or detail ""))
-          (crs-section-insert (crs-section-begin key nil nil)
+          (crs-section-insert (crs-section-begin key parent nil)
                               (crs-buffer-remark ?› message 'default))
         (crs-section-insert
          (crs-section-begin
-          key nil
+          key parent
           (crs-text-join (crs-text-line message)
                          (and long (crs-text-detail (crs-text-count lines "line"))))
           nil long)
@@ -140,6 +141,7 @@
   "Draw the stream again, and keep the reader's place."
   (crs-buffer-draw-body
    (lambda ()
+     (crs-section-begin '(stream) nil (crs-text-line (or crs-stream--name "") 'crs-heading))
      (if-let* ((stream (crs-stream--shown)))
          (seq-do-indexed #'crs-stream--insert-step (crs-json-get stream :steps))
        (insert (crs-text-detail "The latest run has not had this conversation.") "\n")))))
