@@ -2,7 +2,9 @@
 
 mod ai;
 mod blocks;
+mod cohorts;
 mod doctor;
+mod eval;
 mod events;
 mod fetch;
 mod list;
@@ -28,11 +30,12 @@ use serde::Serialize;
 use tokio::sync::{OnceCell, watch};
 
 pub use doctor::{Check, Health};
+pub use eval::Evaluation;
 pub use events::Event;
 pub use list::ReviewList;
 pub use open::Viewing;
 pub use remote::Remote;
-pub use review::{Learned, Progress, Published, Publishing, Update};
+pub use review::{Learned, Progress, Published, Publishing, Told, Update};
 pub use reviewing::{Place, Seen, Submission, TrustScope};
 pub use views::{CommentView, WholePull};
 

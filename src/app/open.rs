@@ -29,11 +29,12 @@ pub(super) struct Opened {
     recent: Mutex<VecDeque<(Target, Timestamp)>>,
 }
 
-/// What to leave out of the diff.
+/// What to leave out of the diff, and how to order it.
 #[derive(Debug, Clone, Copy)]
 pub struct Viewing {
     pub since_my_review: bool,
     pub ignore_whitespace: bool,
+    pub by_cohort: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -79,6 +80,10 @@ impl App {
     ) -> Result<FirstScreen> {
         let mut presented = self.present(target, self.open(target).await?).await?;
         let real = presented.snapshot.reading();
+        if viewing.by_cohort {
+            let (cohorts, caveat) = self.cohorts(target, &presented.snapshot.pull).await?;
+            presented.group_by(cohorts, caveat);
+        }
         if viewing.since_my_review {
             presented.narrow_to(self.since(target, &presented.snapshot, &real).await?);
         }
@@ -192,6 +197,7 @@ impl App {
             reviewer: self.reviewer_state(target, &snapshot, &snapshot.reading()).await?,
             worktree: self.existing_worktree(target),
             since: None,
+            cohorts: None,
             caveats: Vec::new(),
             snapshot,
         })

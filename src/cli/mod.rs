@@ -1,7 +1,9 @@
 //! The command line: arguments in, text or JSON out.
 
 mod checks;
+mod ci;
 mod demo;
+mod eval;
 mod fetch;
 mod learned;
 mod list;
@@ -64,6 +66,10 @@ enum Command {
     Run(run::Arguments),
     /// Run a deep review: several reviewers, one verdict
     Review(review::Arguments),
+    /// Run a deep review from a GitHub Actions job, and keep a comment up to date
+    Ci(review::Options),
+    /// Score the deep review against changes whose defects are known
+    Eval(eval::Arguments),
     /// List what the deep review has learned of a repository, or forget some of it
     Learned(learned::Arguments),
     /// Check or start a config file
@@ -133,6 +139,8 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         Command::Show { target } => show::run(&*start().await?, target, cli.json).await,
         Command::Run(arguments) => run::run(&start().await?, arguments, cli.json).await,
         Command::Review(arguments) => review::run(&start().await?, arguments, env, cli.json).await,
+        Command::Ci(options) => ci::run(&start().await?, options, env, cli.json).await,
+        Command::Eval(arguments) => eval::run(&*start().await?, arguments, env, cli.json).await,
         Command::Learned(arguments) => learned::run(&*start().await?, arguments, cli.json).await,
         Command::Config(ConfigCommand::Check) => {
             Ok(checks::print(&start().await?.check_config(), cli.json))

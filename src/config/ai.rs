@@ -73,6 +73,7 @@ pub struct Overrides {
     pub level: Option<Level>,
     /// A ticket or a log for the deep review's reviewers.
     pub context: Option<String>,
+    pub is_unattended: bool,
 }
 
 /// A value with the key that gave it, so that a message can name the right line.

@@ -8,6 +8,7 @@ mod read;
 mod repository;
 pub mod review;
 mod schema;
+mod trials;
 mod watch;
 mod workflows;
 
@@ -18,8 +19,9 @@ use std::time::Duration;
 pub use ai::{Ai, FeatureSettings, Mode, Offer, Overrides, ProviderChoice};
 pub use globs::Globs;
 pub use plugins::Plugin;
-pub use read::{Findings, choose};
+pub use read::{Findings, choose, decode};
 pub use repository::{RepositoryRules, Scope};
+pub use trials::{Commands, RepoNames, Trials};
 pub use watch::Watch;
 pub use workflows::{Sorting, Source, Workflow};
 
@@ -111,7 +113,12 @@ impl ConfigFile {
         self.resolve(raw, &mut Reader::new(&self.path, ""))
     }
 
-    fn resolve(&self, raw: Raw, reader: &mut Reader<'_>) -> Config {
+    fn resolve(&self, mut raw: Raw, reader: &mut Reader<'_>) -> Config {
+        // In a GitHub Actions job, the server that started it is the one to ask.
+        let of_the_job = self.env.get("GITHUB_EVENT_PATH").and(self.env.get("GITHUB_SERVER_URL"));
+        if let Some(server) = of_the_job.filter(|_| raw.github_url == Raw::default().github_url) {
+            raw.github_url = server.into();
+        }
         let others = raw.github_hosts.iter().map(|url| ("GithubHosts", url));
         let mut hosts: Vec<Host> = Vec::new();
         for (key, url) in [("GithubURL", &raw.github_url)].into_iter().chain(others) {

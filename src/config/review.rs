@@ -24,9 +24,12 @@ pub struct ReviewSettings {
     pub quiet_approve: bool,
     pub dismiss: Dismiss,
     pub protected: Vec<Category>,
+    pub gated_axes: Vec<AxisName>,
     pub ignore: Globs,
     /// What `--context-file` holds.
     pub context: Option<String>,
+    /// It runs in a CI job, beside that job's secrets.
+    pub is_unattended: bool,
 }
 
 /// An enum whose values have one spelling, in the config, a model's answer and a report alike.
@@ -85,8 +88,23 @@ words!(Category {
     Quality = "quality",
 });
 
+words!(AxisName {
+    Correctness = "correctness",
+    Security = "security",
+    TestGap = "test-gap",
+    ApiContract = "api-contract",
+    Performance = "performance",
+    Visual = "visual",
+});
+
+impl AxisName {
+    /// Only these can gate. The priorities of findings count already, and a test gap is a guess.
+    pub const MEASURED: [Self; 3] = [Self::ApiContract, Self::Performance, Self::Visual];
+}
+
 impl ReviewSettings {
     pub(super) fn resolve(raw: &RawReview, reader: &mut Reader<'_>) -> Self {
+        let gates = AxisName::MEASURED.map(|name| (name.word(), name));
         let protected = raw.protected_categories.iter();
         Self {
             level: word(&raw.level, Level::WORDS, "Review.Level", reader)
@@ -112,6 +130,12 @@ impl ReviewSettings {
                 .collect(),
             ignore: Globs::read(&raw.ignore, "Review.Ignore", reader),
             context: None,
+            is_unattended: false,
+            gated_axes: raw
+                .gated_axes
+                .iter()
+                .filter_map(|name| word(name, &gates, "Review.GatedAxes", reader))
+                .collect(),
         }
     }
 
@@ -120,6 +144,7 @@ impl ReviewSettings {
             level: overrides.level.unwrap_or(self.level),
             level_is_forced: overrides.level.is_some(),
             context: overrides.context.clone(),
+            is_unattended: overrides.is_unattended,
             ..self
         }
     }

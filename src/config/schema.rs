@@ -39,6 +39,7 @@ pub const ROOT: Keys = &[
     ("AI", Table(AI)),
     ("AIFeatures", Tables(FEATURE)),
     ("Review", Table(REVIEW)),
+    ("RepoConfigs", Map(&Table(REPO))),
     ("Plugins", Tables(PLUGIN)),
     ("ExperimentalLLMFileOrdering", Flag),
     ("ExperimentalLLMReviewEase", Flag),
@@ -90,8 +91,18 @@ const REVIEW: Keys = &[
     ("QuietApprove", Flag),
     ("Dismiss", Text),
     ("ProtectedCategories", Texts),
+    ("GatedAxes", Texts),
     ("Ignore", Texts),
     ("Roles", Map(&Table(ROLE))),
+];
+
+const REPO: Keys = &[
+    ("Verify", Flag),
+    ("CheckCommand", Text),
+    ("TestCommand", Text),
+    ("BenchCommand", Text),
+    ("SnapshotCommand", Text),
+    ("ReadOnly", Texts),
 ];
 
 const ROLE: Keys = &[("Provider", Text), ("Command", Text), ("Model", Text)];
@@ -133,6 +144,7 @@ pub struct Raw {
     #[serde(rename = "AIFeatures")]
     pub features: Vec<RawFeature>,
     pub review: RawReview,
+    pub repo_configs: BTreeMap<String, RawRepo>,
     pub plugins: Vec<RawPlugin>,
     #[serde(rename = "ExperimentalLLMFileOrdering")]
     pub older_file_ordering: bool,
@@ -201,8 +213,20 @@ pub struct RawReview {
     pub quiet_approve: bool,
     pub dismiss: String,
     pub protected_categories: Vec<String>,
+    pub gated_axes: Vec<String>,
     pub ignore: Vec<String>,
     pub roles: BTreeMap<String, RawRole>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct RawRepo {
+    pub verify: Option<bool>,
+    pub check_command: Option<String>,
+    pub test_command: Option<String>,
+    pub bench_command: Option<String>,
+    pub snapshot_command: Option<String>,
+    pub read_only: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -253,6 +277,7 @@ impl Default for Raw {
             ai: RawAi::default(),
             features: Vec::new(),
             review: RawReview::default(),
+            repo_configs: BTreeMap::new(),
             plugins: Vec::new(),
             older_file_ordering: false,
             older_review_ease: false,
@@ -273,6 +298,7 @@ impl Default for RawReview {
             quiet_approve: true,
             dismiss: "never".into(),
             protected_categories: Vec::new(),
+            gated_axes: vec!["api-contract".into()],
             ignore: Vec::new(),
             roles: BTreeMap::new(),
         }
@@ -300,13 +326,14 @@ mod tests {
 
     use super::*;
 
-    fn tables() -> [(Keys, Value); 7] {
+    fn tables() -> [(Keys, Value); 8] {
         [
             (ROOT, to_value(Raw::default()).unwrap()),
             (WORKFLOW, to_value(RawWorkflow::default()).unwrap()),
             (AI, to_value(RawAi::default()).unwrap()),
             (FEATURE, to_value(RawFeature::default()).unwrap()),
             (REVIEW, to_value(RawReview::default()).unwrap()),
+            (REPO, to_value(RawRepo::default()).unwrap()),
             (ROLE, to_value(RawRole::default()).unwrap()),
             (PLUGIN, to_value(RawPlugin::default()).unwrap()),
         ]

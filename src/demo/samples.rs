@@ -97,42 +97,23 @@ pub fn all() -> Result<Vec<Sample>> {
 
 /// Makes a repository at `dir` with a branch for each sample.
 pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<Recorded>> {
-    // The user's own settings could ask for a signature, or ignore a sample's files.
-    let env = env.clone().with("GIT_CONFIG_GLOBAL", "/dev/null").with("GIT_CONFIG_NOSYSTEM", "1");
-    let git = Git::new(dir, &env);
+    let git = Git::create(dir, env).await?;
     unpack("base", dir)?;
-    git.run(&["init", "--quiet", "--template=", "--initial-branch=main"]).await?;
     git.run(&["remote", "add", "origin", REPO_URL]).await?;
-    commit(&git, "Open the shop").await?;
+    git.commit_everything("Open the shop").await?;
     let mut recorded = Vec::new();
     for sample in all()? {
         git.run(&["switch", "--quiet", "--create", &sample.branch, "main"]).await?;
         if sample.last_commit.is_some() {
             unpack(&format!("pulls/{}/earlier", sample.number), dir)?;
-            commit(&git, &sample.title).await?;
+            git.commit_everything(&sample.title).await?;
         }
         unpack(&format!("pulls/{}/files", sample.number), dir)?;
-        commit(&git, sample.last_commit.as_ref().unwrap_or(&sample.title)).await?;
+        git.commit_everything(sample.last_commit.as_ref().unwrap_or(&sample.title)).await?;
         let range = Range { dir: dir.to_owned(), base: "main".into(), head: sample.branch.clone() };
         recorded.push(sample.record(git.read_range(&range, None).await?));
     }
     git.run(&["switch", "--quiet", "main"]).await.map(|_| recorded)
-}
-
-async fn commit(git: &Git, message: &str) -> Result<()> {
-    git.run(&["add", "--all", "--force"]).await?;
-    git.run(&[
-        "-c",
-        "user.name=Demo",
-        "-c",
-        "user.email=demo@demo.invalid",
-        "commit",
-        "--quiet",
-        "-m",
-        message,
-    ])
-    .await
-    .map(drop)
 }
 
 fn unpack(fixture: &str, into: &Path) -> Result<()> {

@@ -133,10 +133,7 @@ fn report(paths: &[&str], written: Vec<String>) -> Report {
     let is_named: HashSet<&str> = named.iter().copied().collect();
     let mut body = Body::titled("Reading order");
     for path in named.iter().chain(paths.iter().filter(|path| !is_named.contains(*path))) {
-        body.item(
-            &[location(path, None)],
-            Some(Place { path: Some((*path).to_owned()), ..Place::default() }),
-        );
+        body.item(&[location(path, None)], Some(Place::new(path, None)));
     }
     let log_line = format!("placed {} of {}", named.len(), text::count(paths.len(), "file"));
     Report { data: json!({"files": written}), log_line, ..Report::new(body) }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::deep_review::Pictures;
+use crate::config::review::AxisName;
 use crate::diff::Side;
 use crate::model::Failure;
 use crate::text::{self, markdown};
@@ -62,7 +64,16 @@ pub struct Place {
     pub comment_id: Option<String>,
     pub thread_id: Option<String>,
     /// A deep review's fingerprint.
-    pub finding: Option<String>,
+    pub(crate) finding: Option<String>,
+    pub(crate) axis: Option<AxisName>,
+    pub(crate) images: Option<Pictures>,
+}
+
+impl Place {
+    /// A line of the new file, or with `None` the whole file.
+    pub fn new(path: &str, line: Option<u32>) -> Self {
+        Self { path: Some(path.into()), line, side: line.map(|_| Side::Right), ..Self::default() }
+    }
 }
 
 /// Rows that start folded. The first is their heading.

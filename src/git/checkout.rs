@@ -50,6 +50,10 @@ impl Checkout {
             .collect()
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.0.dir
+    }
+
     pub fn into_git(self) -> Git {
         self.0
     }
@@ -72,17 +76,8 @@ impl Checkout {
 
     /// Every line at the commit that holds `text`, as `path:line:content`.
     pub async fn search(&self, sha: &str, text: &str) -> Result<Vec<String>> {
-        let options = "grep --fixed-strings --line-number -I --no-color --no-column --no-textconv --no-recurse-submodules";
-        let args: Vec<&str> = options.split(' ').chain(["-e", text, sha, "--"]).collect();
-        let output = self.0.attempt(&args).await?;
-        // Git grep says "no match" with status 1 and no complaint.
-        if !output.status.success()
-            && (output.status.code() != Some(1) || !output.stderr.is_empty())
-        {
-            return Err(self.0.failed(&output));
-        }
-        let prefix = format!("{sha}:");
-        let found = String::from_utf8_lossy(&output.stdout);
+        let (found, prefix) =
+            (self.0.grep(sha, &["--line-number"], text, &[]).await?, format!("{sha}:"));
         Ok(found
             .lines()
             .map(|line| line.strip_prefix(&prefix).unwrap_or(line).to_owned())

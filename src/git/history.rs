@@ -1,9 +1,16 @@
-//! What a branch's commits have touched. Only trees are read, so a partial clone fetches nothing.
+//! What a branch's commits have touched.
 
 use super::Git;
 use crate::error::{Error, Result};
 
 const LOG: [&str; 5] = ["log", "--no-merges", "--no-renames", "--no-show-signature", "--no-follow"];
+
+/// A line as the commit that wrote it has it.
+pub struct Origin {
+    pub commit: String,
+    pub path: String,
+    pub line: u32,
+}
 
 impl Git {
     /// The files of each of the last commits, newest first.
@@ -43,6 +50,54 @@ impl Git {
         ];
         let log = self.run(&[&LOG[..], &options, paths].concat()).await?;
         Ok(String::from_utf8_lossy(&log).lines().flat_map(|line| [line.trim_end(), "\n"]).collect())
+    }
+
+    /// The id and subject of the last commits, newest first.
+    pub async fn subjects(&self, revision: &str, commits: usize) -> Result<Vec<(String, String)>> {
+        let options =
+            ["--format=%H %s", "-n", &commits.to_string(), "--end-of-options", revision, "--"];
+        let log = self.run(&[&LOG[..], &options].concat()).await?;
+        Ok(String::from_utf8_lossy(&log)
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(id, subject)| (id.into(), subject.into()))
+            .collect())
+    }
+
+    /// Where each of these lines was last changed by more than white space. This reads files.
+    pub async fn blame(&self, revision: &str, path: &str, lines: &[u32]) -> Result<Vec<Origin>> {
+        if lines.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ranges: Vec<String> = lines.iter().map(|line| format!("-L{line},{line}")).collect();
+        let ranges: Vec<&str> = ranges.iter().map(String::as_str).collect();
+        let blame = self
+            .run(
+                &[
+                    &["blame", "--line-porcelain", "--no-textconv", "-w"],
+                    &ranges[..],
+                    &[revision, "--", path],
+                ]
+                .concat(),
+            )
+            .await?;
+        let (text, mut origins) = (String::from_utf8_lossy(&blame), Vec::new());
+        let lines: Vec<&str> = text.split('\n').collect();
+        // An entry is a line with the commit and the line's number there, some headers, and the line itself.
+        for entry in lines.split_inclusive(|line| line.starts_with('\t')) {
+            let mut first = entry[0].split(' ');
+            let path = entry.iter().find_map(|line| line.strip_prefix("filename "));
+            if let (Some(commit), Some(Ok(line)), Some(path)) =
+                (first.next(), first.next().map(str::parse), path)
+            {
+                origins.push(Origin { commit: commit.into(), path: path.into(), line });
+            }
+        }
+        Ok(origins)
+    }
+
+    pub async fn merge_base(&self, a: &str, b: &str) -> Result<String> {
+        self.line(&["merge-base", "--end-of-options", a, b]).await
     }
 
     /// How many commits one of the two has and the other lacks.

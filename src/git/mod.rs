@@ -4,6 +4,7 @@ mod checkout;
 mod history;
 mod mirror;
 mod range;
+mod scratch;
 mod tree;
 mod worktree;
 

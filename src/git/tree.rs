@@ -31,6 +31,62 @@ impl Git {
         Ok(files)
     }
 
+    /// One regular file. `None` if there is none, and `Some(None)` if it is over `max_bytes`.
+    pub async fn file(
+        &self,
+        sha: &str,
+        path: &str,
+        max_bytes: usize,
+    ) -> Result<Option<Option<Vec<u8>>>> {
+        let listed = self.line(&["ls-tree", "--full-tree", "--end-of-options", sha, path]).await?;
+        match listed.split_whitespace().collect::<Vec<_>>()[..] {
+            ["100644" | "100755", _, blob, ..] => Ok(self.blobs(&[blob], max_bytes).await?.pop()),
+            _ => Ok(None),
+        }
+    }
+
+    /// The text files that hold `text`, among `paths` if there are any.
+    pub async fn files_holding(
+        &self,
+        sha: &str,
+        text: &str,
+        paths: &[&str],
+    ) -> Result<Vec<String>> {
+        let found = self.grep(sha, &["-l", "-z"], text, paths).await?;
+        Ok(found
+            .split('\0')
+            .filter_map(|path| Some(path.strip_prefix(sha)?.strip_prefix(':')?.to_owned()))
+            .collect())
+    }
+
+    /// Each result starts with `sha` and a colon.
+    pub(super) async fn grep(
+        &self,
+        sha: &str,
+        options: &[&str],
+        text: &str,
+        paths: &[&str],
+    ) -> Result<String> {
+        let fixed = [
+            "grep",
+            "--fixed-strings",
+            "-I",
+            "--no-color",
+            "--no-column",
+            "--no-textconv",
+            "--no-recurse-submodules",
+        ];
+        let output =
+            self.attempt(&[&fixed, options, &["-e", text, sha, "--"], paths].concat()).await?;
+        // Git grep says "no match" with status 1 and no complaint.
+        if !output.status.success()
+            && (output.status.code() != Some(1) || !output.stderr.is_empty())
+        {
+            return Err(self.failed(&output));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
     /// The contents of these blobs, in order. `None` for one that is missing or over `max_bytes`.
     pub async fn blobs(&self, ids: &[&str], max_bytes: usize) -> Result<Vec<Option<Vec<u8>>>> {
         let sizes = self

@@ -34,6 +34,7 @@ pub struct PullRequest {
     body: String,
     state: String,
     is_draft: bool,
+    is_cross_repository: bool,
     viewer_did_author: bool,
     created_at: Timestamp,
     updated_at: Timestamp,
@@ -191,6 +192,7 @@ impl PullRequest {
         ];
         Metadata {
             rules: None,
+            from_fork: self.is_cross_repository,
             node_id: self.id.clone(),
             owner: owner.into(),
             repo: repo.into(),

@@ -153,7 +153,10 @@ impl<'a> Group<'a> {
     /// and one for each pair of files before a second.
     fn calls(&self, order: &[usize]) -> Vec<Call> {
         let turn: BTreeMap<usize, usize> = order.iter().copied().zip(0..).collect();
-        let calls = self.own.iter().filter(|link| !link.is_import);
+        let calls = || self.own.iter().filter(|link| !link.is_import);
+        // Tests call everything, and would crowd out how the code itself fits together.
+        let has_others = calls().any(|link| !link.is_test);
+        let calls = calls().filter(|link| !(link.is_test && has_others));
         let pairs: BTreeSet<_> = calls.map(|link| (link.is_test, link.from, link.to)).collect();
         let mut seen: BTreeMap<(usize, usize), usize> = BTreeMap::new();
         let mut ranked = Vec::new();

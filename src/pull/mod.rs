@@ -52,6 +52,8 @@ pub struct Metadata {
     pub draft: bool,
     /// The token's user wrote it.
     pub mine: bool,
+    /// Its branch is in another repository.
+    pub from_fork: bool,
     /// Of `MERGE`, `SQUASH` and `REBASE`, those that the repository allows.
     pub merge_methods: Vec<String>,
     pub base_ref: String,
@@ -114,7 +116,7 @@ pub struct Commit {
 }
 
 /// What a result depends on, small enough to compare without loading the pull request.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub head_sha: String,
     pub digest: String,

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 
-use super::params::{AnyFeature, List, Named, Nothing, Open, Part, Plugins, Refresh, Run};
+use super::params::{Accept, AnyFeature, List, Named, Nothing, Open, Part, Plugins, Refresh, Run};
 use super::reviewing::{self, One};
 use crate::app::{App, Publishing, Seen, Submission, Update, Viewing, WholePull};
 use crate::config::Overrides;
@@ -114,6 +114,10 @@ fn add_deep_review(table: &mut Table) -> Registered {
     table.about("CloseReview", |app, target, Nothing {}| async move {
         Ok(json!({"output": app.close_review(&target).await?, "target": target}))
     })?;
+    table.about("AcceptAxis", |app, target, Accept { axis, accepted }| async move {
+        let output = app.accept_axis(&target, axis, accepted != Some(false)).await?;
+        Ok(json!({"target": target, "verdict": output.report["verdict"], "output": output}))
+    })?;
     table.about("PublishReview", |app, target, asked: Publishing| async move {
         app.publish(&target, &Overrides::default(), asked).await
     })?;
@@ -131,8 +135,11 @@ async fn open(
     params: Open,
     since_my_review: bool,
 ) -> Result<impl Serialize> {
-    let viewing =
-        Viewing { since_my_review, ignore_whitespace: params.ignore_whitespace == Some(true) };
+    let viewing = Viewing {
+        since_my_review,
+        ignore_whitespace: params.ignore_whitespace == Some(true),
+        by_cohort: params.by_cohort == Some(true),
+    };
     app.open_first_screen(&target, params.lines.unwrap_or(FIRST_SCREEN_LINES), viewing).await
 }
 

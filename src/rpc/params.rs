@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::app::App;
+use crate::config::review::AxisName;
 use crate::error::{Error, Kind, Result};
 use crate::pull::Target;
 
@@ -39,6 +40,14 @@ pub struct Refresh {
 pub struct Open {
     pub lines: Option<usize>,
     pub ignore_whitespace: Option<bool>,
+    pub by_cohort: Option<bool>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Accept {
+    pub axis: AxisName,
+    pub accepted: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -16,22 +16,11 @@ mod tests;
 mod tree;
 mod verification;
 
-use std::path::PathBuf;
-
 pub use lab::Lab;
 pub use speed::{Comparison, Measurement, Outcome};
 pub use verification::{Status, Verification};
 
-/// The user's own shell command lines. Each runs at the top of the copy.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Commands {
-    pub check: Option<String>,
-    pub test: Option<String>,
-    pub bench: Option<String>,
-    pub snapshot: Option<String>,
-    /// More folders to show in the sandbox.
-    pub read_only: Vec<PathBuf>,
-}
+use crate::config::Commands;
 
 /// A fix, a test that shows the need for it, or both.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use crate::app::App;
-use crate::config::RepositoryRules;
 use crate::config::review::ReviewSettings;
+use crate::config::{RepoNames, RepositoryRules, Trials};
 use crate::error::Result;
 use crate::features::deep_review::catalogue::Catalogue;
 use crate::features::deep_review::{Dossier, Occasion, Profile};
-use crate::git::{Entry, Git};
-use crate::pull::{Metadata, RulesFile, Snapshot, Target};
+use crate::git::{Checkout, Entry, Git};
+use crate::pull::{Host, Metadata, RulesFile, Snapshot, Target};
 use crate::runs::{Job, Trigger};
 use crate::store::Document;
 use crate::text;
@@ -61,6 +61,13 @@ impl App {
         Ok(Dossier {
             settings: settings.clone(),
             cache: self.cache_of(target),
+            trials: match self.trials(target).await {
+                trials if settings.is_unattended && about.from_fork => {
+                    trials.refused("a fork's code does not run in CI")
+                }
+                trials => trials,
+            },
+            env: self.env.clone(),
             catalogue: Catalogue::new(&lessons?, &target.key()),
             earlier: current.map(|standing| standing.review).or(newest.map(|(_, review)| review)),
             decisions: self.store.document(target.key()).await?,
@@ -97,6 +104,39 @@ impl App {
 
     pub(in crate::app) fn cache_of(&self, target: &Target) -> PathBuf {
         self.home.caches().join(text::digest(&target.repository(), 16))
+    }
+
+    async fn trials(&self, target: &Target) -> Trials {
+        let settings = self.settings();
+        let (tables, default) = (
+            &settings.config.raw.repo_configs,
+            settings.config.hosts.first().map_or("", Host::name),
+        );
+        if tables.is_empty() {
+            return Trials::default();
+        }
+        let (clone, remotes) = match target {
+            Target::Pull(pull) => (
+                self.users_clone(&pull.repo).await,
+                vec![(pull.repo.host.name().to_owned(), pull.repo.to_string())],
+            ),
+            Target::Range(range) => {
+                let clone = Checkout::at(&range.dir, &self.env);
+                let remotes = clone.remotes().await;
+                (Some(clone), remotes)
+            }
+        };
+        // A remote's address has lost its port.
+        let is_default =
+            |host: &str| [default, default.split(':').next().unwrap_or_default()].contains(&host);
+        let names = remotes.into_iter().flat_map(|(host, name)| {
+            [Some(format!("{host}/{name}")), is_default(&host).then_some(name)]
+        });
+        let repo = RepoNames {
+            names: names.flatten().collect(),
+            clone: clone.map(|clone| clone.dir().into()),
+        };
+        Trials::of(tables.iter(), &repo, &self.env)
     }
 
     /// One for each base branch, since a stacked pull request's base is its author's own work.

@@ -9,12 +9,12 @@ use super::Standing;
 use crate::app::App;
 use crate::app::reviewing::{DraftView, refused};
 use crate::config::Overrides;
-use crate::config::review::Verdict;
+use crate::config::review::{AxisName, Verdict};
 use crate::error::{Error, Kind, Result};
 use crate::features::deep_review::comment::{self, Masker, Remark};
 use crate::features::deep_review::decisions::{Action, Decisions};
 use crate::features::deep_review::finding::Finding;
-use crate::features::deep_review::{Presented, publication};
+use crate::features::deep_review::{Grade, Presented, publication};
 use crate::pull::Target;
 use crate::runs::AiOutput;
 use crate::text;
@@ -87,6 +87,29 @@ impl App {
                 decisions.closed = Some(review.head_sha)
             })
             .await?;
+        self.announce_review(&job).await
+    }
+
+    /// Turns a failing axis into a warning for the reviewed head, or takes that back.
+    pub async fn accept_axis(
+        self: &Arc<Self>,
+        target: &Target,
+        name: AxisName,
+        accepted: bool,
+    ) -> Result<AiOutput> {
+        let Standing { job, review, .. } =
+            self.required_review(target, &Overrides::default()).await?;
+        if review.axes.get(&name).is_none_or(|axis| axis.verdict != Grade::Fail) {
+            return Err(refused(
+                format!("No measurement of {name} has failed"),
+                "only such an axis can be accepted; dismiss a finding instead",
+            ));
+        }
+        let record = move |decisions: &mut Decisions| {
+            decisions.accepted_axes.remove(&name);
+            decisions.accepted_axes.extend(accepted.then_some((name, review.head_sha)));
+        };
+        self.store.change(target.key(), record).await?;
         self.announce_review(&job).await
     }
 

@@ -1,15 +1,18 @@
 //! The deep review's use cases beyond running it: its memory, acting on findings, and publishing.
 
+mod ci;
 mod dossier;
 mod findings;
 mod learning;
 mod publish;
+mod state;
 
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub use ci::Told;
 pub use findings::Update;
 pub use learning::Learned;
 pub use publish::{Progress, Published, Publishing};
@@ -67,6 +70,14 @@ impl App {
             &presented,
             &Masker::new(&presented.review.findings, &|text| self.env.mask_secrets(text)),
         ))
+    }
+
+    pub async fn review_output(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+    ) -> Result<AiOutput> {
+        self.output_of(&self.job_for(target, FEATURE, overrides)?).await
     }
 
     /// What a client is shown in place of the stored report.

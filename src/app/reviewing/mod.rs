@@ -14,7 +14,7 @@ mod writes;
 
 pub(super) use delivery::has_pending_review;
 pub use drafts::Place;
-pub(super) use outbox::Retries;
+pub(super) use outbox::{Retries, WriteReply};
 pub(super) use since::{Baseline, Since};
 pub(super) use state::{DraftView, ReviewerState};
 pub use submit::{Seen, Submission};

@@ -61,7 +61,7 @@ impl App {
         .await
     }
 
-    pub(super) async fn edit_posted(
+    pub(in crate::app) async fn edit_posted(
         &self,
         target: &Target,
         id: &str,
@@ -70,7 +70,11 @@ impl App {
         self.send(target, Write::Edit { comment: self.my_posted(target, id).await?, body }).await
     }
 
-    pub(super) async fn delete_posted(&self, target: &Target, id: &str) -> Result<WriteReply> {
+    pub(in crate::app) async fn delete_posted(
+        &self,
+        target: &Target,
+        id: &str,
+    ) -> Result<WriteReply> {
         self.send(target, Write::Delete { comment: self.my_posted(target, id).await? }).await
     }
 

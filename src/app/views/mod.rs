@@ -14,6 +14,7 @@ use super::blocks::{Position, positions};
 use super::plugins::AnnotationView;
 use super::reviewing::{Baseline, ReviewerState, Since};
 use crate::diff::{FileDiff, FileStatus, Side};
+use crate::graph::Cohort;
 use crate::pull::{Commit, Snapshot, Target, Thread, paths};
 pub use comments::{CommentView, ThreadView};
 use comments::{Entry, ReviewView, conversation};
@@ -38,6 +39,8 @@ pub struct Presented {
     /// Set once the diff has been narrowed to the changes since then.
     pub since: Option<Baseline>,
     pub caveats: Vec<String>,
+    /// Set once the files have been put in their order.
+    pub cohorts: Option<Vec<Cohort>>,
 }
 
 /// What the whole pull request and its outline both have.
@@ -78,6 +81,7 @@ pub struct Outline {
     unresolved: usize,
     since: Option<Baseline>,
     can_show_since: bool,
+    cohorts: Option<Vec<CohortView>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,7 +95,30 @@ pub struct FileView {
     folded: bool,
 }
 
+#[derive(Debug, Serialize)]
+struct CohortView {
+    #[serde(flatten)]
+    cohort: Cohort,
+    diagram: Vec<String>,
+}
+
+impl CohortView {
+    fn new(cohort: &Cohort) -> Self {
+        Self { diagram: cohort.diagram(), cohort: cohort.clone() }
+    }
+}
+
 impl Presented {
+    pub fn group_by(&mut self, cohorts: Vec<Cohort>, caveat: Option<String>) {
+        let rank: HashMap<&String, usize> =
+            cohorts.iter().flat_map(|cohort| &cohort.files).zip(0..).collect();
+        let files = &self.snapshot.pull.diff.files;
+        self.order
+            .sort_by_key(|index| rank.get(&files[*index].path).copied().unwrap_or(usize::MAX));
+        self.caveats.extend(caveat);
+        self.cohorts = Some(cohorts);
+    }
+
     pub fn narrow_to(&mut self, since: Since) {
         let rank: HashMap<&str, usize> =
             self.files().enumerate().map(|(rank, file)| (file.path.as_str(), rank)).collect();
@@ -99,7 +126,8 @@ impl Presented {
         order.sort_by_key(|index| {
             rank.get(since.diff.files[*index].path.as_str()).copied().unwrap_or(usize::MAX)
         });
-        (self.order, self.since, self.caveats) = (order, Some(since.baseline), since.caveats);
+        (self.order, self.since) = (order, Some(since.baseline));
+        self.caveats.extend(since.caveats);
         let pull = Arc::make_mut(&mut self.snapshot.pull);
         pull.diff = Arc::new(since.diff);
         // The old side of this diff is not the one that their lines were counted in.
@@ -147,6 +175,10 @@ impl Presented {
             files: self.files().take(OUTLINE_FILES).map(FileView::new).collect(),
             file_count: self.order.len(),
             since: self.since.clone(),
+            cohorts: self
+                .cohorts
+                .as_ref()
+                .map(|cohorts| cohorts.iter().map(CohortView::new).collect()),
             can_show_since: pull
                 .discussion
                 .my_last_review()

@@ -168,12 +168,12 @@ fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
         body.item(
             &lines,
             Some(Place {
-                finding: None,
                 path,
                 line: item.line,
                 side: item.side,
                 comment_id: Some(item.root_comment_id.clone()),
                 thread_id: item.thread_id.map(Into::into),
+                ..Place::default()
             }),
         );
     }

@@ -12,8 +12,9 @@ use super::risk::{self, Risk};
 use super::source::Source;
 use super::triage::{self, Excuses, Triage};
 use crate::config::review::{Level, ReviewSettings};
-use crate::config::{RepositoryRules, Scope};
+use crate::config::{RepositoryRules, Scope, Trials};
 use crate::diff::FileDiff;
+use crate::env::Environment;
 use crate::git::Git;
 use crate::graph::{Cohort, Index};
 use crate::pull::Pull;
@@ -29,6 +30,8 @@ pub struct Dossier {
     pub git: Result<Git, String>,
     /// The repository's own folder for what is worth keeping from one run to the next.
     pub cache: PathBuf,
+    pub trials: Trials,
+    pub env: Environment,
     pub profile: Profile,
     pub catalogue: Catalogue,
     pub earlier: Option<Review>,
@@ -142,6 +145,14 @@ impl<'a> Case<'a> {
             cohort.files.iter().filter_map(|path| by_path.remove(path.as_str())).flatten().collect()
         };
         self.cohorts.iter().map(group).collect()
+    }
+
+    /// Its key.
+    pub fn cohort_of(&self, path: &str) -> Option<String> {
+        self.cohorts
+            .iter()
+            .find(|cohort| cohort.files.iter().any(|file| file == path))
+            .map(|cohort| cohort.key.clone())
     }
 
     pub fn size(&self) -> Size {

@@ -8,6 +8,7 @@ use super::finding::{Claim, Finding, Fix, Priority, Role, Round, Trace};
 use super::status::Standing;
 use crate::config::review::Level;
 use crate::text;
+use crate::trial::Verification;
 
 /// A shorter quote, like `}` or `return None`, says nothing of which defect it is.
 const MIN_EVIDENCE_CHARS: usize = 12;
@@ -35,6 +36,10 @@ pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Clai
         demoted: None,
         duplicate_of: None,
         round: Round::New,
+        verification: Verification::default(),
+        withdrawn_fix: None,
+        cohort: None,
+        supplied_by: None,
         evidence_is_missing: !is_found,
         trace: Trace {
             filed_at: case.pull.metadata.head_sha.clone(),

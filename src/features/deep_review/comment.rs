@@ -1,11 +1,15 @@
 //! Findings as comments on GitHub. A model's text cannot mention anyone, embed anything or leave
 //! its code block there, and a secret that it quotes is masked.
 
+use serde_json::Value;
+
 use super::finding::{Claim, Finding};
+use super::review::Review;
 use super::{footer, wording};
 use crate::config::review::Category;
 use crate::diff::{Anchor, Diff, Point, Span};
 use crate::text::{markdown, secrets};
+use crate::trial::Status;
 
 const NEAR_LINES: u32 = 5;
 const SUGGESTION_LINES: usize = 10;
@@ -47,6 +51,28 @@ impl<'a> Masker<'a> {
         secrets::mask(&(self.own)(text), &self.known)
     }
 
+    /// With every text in it masked, and without what is about the user's machine.
+    pub fn review(&self, review: &Review) -> Review {
+        fn visit(value: &mut Value, masker: &Masker<'_>) {
+            match value {
+                Value::String(text) => *text = masker.text(text),
+                Value::Array(items) => items.iter_mut().for_each(|item| visit(item, masker)),
+                Value::Object(fields) => fields.values_mut().for_each(|field| visit(field, masker)),
+                _ => {}
+            }
+        }
+        let bare =
+            Review { streams: Vec::new(), notes: Vec::new(), model: Value::Null, ..review.clone() };
+        let mut value = serde_json::json!(bare);
+        visit(&mut value, self);
+        // A secret that is spelled like one of our own words makes it unreadable. Then its findings go.
+        serde_json::from_value(value).unwrap_or_else(|_| {
+            let mut emptied = Review { findings: Vec::new(), overview: Default::default(), ..bare };
+            emptied.shed_findings();
+            emptied
+        })
+    }
+
     /// Before any escaping, which would hide a secret from the search for it.
     pub fn finding(&self, finding: &Finding) -> Finding {
         let mut masked = finding.clone();
@@ -55,8 +81,16 @@ impl<'a> Masker<'a> {
             .iter_mut()
             .flat_map(|fix| [&mut fix.replacement, &mut fix.diff, &mut fix.prompt])
             .flatten();
-        for text in
-            [title, body, reasoning, evidence, &mut masked.trace.code].into_iter().chain(of_fix)
+        for text in [
+            title,
+            body,
+            reasoning,
+            evidence,
+            &mut masked.trace.code,
+            &mut masked.verification.detail,
+        ]
+        .into_iter()
+        .chain(of_fix)
         {
             *text = self.text(text);
         }
@@ -136,6 +170,7 @@ impl Remark {
                 heading,
                 wording::reason(claim).join("\n"),
                 if is_suggested { String::new() } else { wording::fix(finding).join("\n") },
+                verification(finding),
             ])
         };
         let suggested =
@@ -181,8 +216,18 @@ pub fn in_full(finding: &Finding) -> String {
         wording::headline(&finding.claim),
         wording::reason(&finding.claim).join("\n"),
         wording::fix(finding).join("\n"),
+        verification(finding),
     ];
     markdown::without_mentions(&paragraphs(parts))
+}
+
+/// Why a fix was not tried is about the user's machine, and stays there.
+fn verification(finding: &Finding) -> String {
+    let is_told = finding.verification.status != Status::NotVerified
+        || finding.verification.reproduced.is_some();
+    let line = wording::verification(finding)
+        .map(|detail| if is_told { detail } else { "The fix is not verified." });
+    line.map(|line| format!("<sub>{}</sub>", markdown::inline(line))).unwrap_or_default()
 }
 
 /// Leaves out those that are empty.

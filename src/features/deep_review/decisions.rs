@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::Finding;
 use super::replies::Order;
+use crate::config::review::AxisName;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +16,10 @@ pub struct Decisions {
     pub findings: BTreeMap<String, Decision>,
     /// The head whose review the user closed without publishing.
     pub closed: Option<String>,
+    /// Failing axes, each with the head for which the user accepted it.
+    pub accepted_axes: BTreeMap<AxisName, String>,
+    /// Findings that a stacked pull request answers, each with its number. A CI job finds them anew.
+    pub supplied: BTreeMap<String, u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,6 +79,15 @@ impl Decisions {
             Action::Resolve => decision.resolved = Some(finding.trace.filed_at.clone()),
             Action::Reopen => *decision = Decision { at, ..Decision::default() },
             Action::Adopt => decision.draft = Some(detail.into()),
+        }
+    }
+
+    /// Takes in another CI job's. Of two on one finding the later holds.
+    pub fn merge(&mut self, other: Self) {
+        for (fingerprint, theirs) in other.findings {
+            if self.findings.get(&fingerprint).is_none_or(|ours| ours.at < theirs.at) {
+                self.findings.insert(fingerprint, theirs);
+            }
         }
     }
 

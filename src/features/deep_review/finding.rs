@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::review::{Category, Level, ReviewSettings, words};
 use crate::diff::{Point, Side, Span};
 use crate::text::similarity::Words;
+use crate::trial::Verification;
 
 /// Who confirms a finding by hand. No role has this name.
 pub const USER: &str = "user";
@@ -90,6 +91,13 @@ pub struct Finding {
     pub demoted: Option<String>,
     pub duplicate_of: Option<String>,
     pub round: Round,
+    pub verification: Verification,
+    /// A fix that broke what worked without it.
+    pub withdrawn_fix: Option<Fix>,
+    /// The key of its file's cohort.
+    pub cohort: Option<String>,
+    /// The number of a stacked pull request that has what it says is missing.
+    pub supplied_by: Option<u32>,
     /// What it quotes is nowhere in its file.
     pub evidence_is_missing: bool,
     pub trace: Trace,
@@ -193,9 +201,9 @@ impl Claim {
 }
 
 impl Finding {
-    /// Open or confirmed, and not another's duplicate.
+    /// Open or confirmed, and neither another's duplicate nor supplied by a stacked pull request.
     pub fn counts(&self) -> bool {
-        self.standing.is_live() && self.duplicate_of.is_none()
+        self.standing.is_live() && self.duplicate_of.is_none() && self.supplied_by.is_none()
     }
 
     pub fn is_confirmed(&self) -> bool {

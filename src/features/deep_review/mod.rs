@@ -4,6 +4,8 @@
 //! that was filed is deleted, and running publishes nothing.
 
 mod anchor;
+mod axes;
+pub mod board;
 mod case;
 pub mod catalogue;
 mod checks;
@@ -31,12 +33,15 @@ mod review;
 mod reviewers;
 mod risk;
 pub mod sarif;
+pub mod score;
 mod source;
+pub mod stacked;
 mod status;
 #[cfg(test)]
 mod tests;
 mod triage;
 mod verdict;
+mod verify;
 mod wording;
 
 use std::time::Duration;
@@ -45,7 +50,9 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio::time::Instant;
 
+pub use axes::{Grade, Pictures};
 pub use case::{Dossier, Occasion};
+pub use panel::Spent;
 pub use present::{Now, Presented, Stage};
 pub use profile::Profile;
 pub use render::{brief, report};
@@ -64,9 +71,7 @@ use lead::Overview;
 use panel::{Panel, Phase};
 use review::Gap;
 use reviewers::Filed;
-
-/// Opens the hidden block in which a CI job keeps its memory.
-pub const STATE_MARK: &str = "<!-- crs-state";
+use verify::Bench;
 
 pub struct DeepReview;
 
@@ -122,11 +127,20 @@ impl Feature for DeepReview {
             return Ok(declined(why));
         }
         let panel = Panel::new(model, dossier.settings.concurrency, plan::budget(&case), began);
-        let (mut review, failure) =
-            match dossier.earlier.clone().filter(|_| dossier.occasion == Occasion::Rebuttals) {
-                Some(current) => (current, None),
-                None => conduct(&mut case, &panel, model, began).await?,
-            };
+        let (mut review, failure) = match dossier
+            .earlier
+            .clone()
+            .filter(|_| dossier.occasion == Occasion::Rebuttals)
+        {
+            Some(current) => (current, None),
+            None => {
+                let bench = Bench::new(&dossier, &pull.metadata.head_sha);
+                let measured = async { Ok(axes::measure(pull, &dossier, &bench, &panel).await) };
+                let ((review, failure), axes) =
+                    tokio::try_join!(conduct(&mut case, &panel, &bench, model, began), measured)?;
+                (Review { axes, ..review }, failure)
+            }
+        };
         hear_rebuttals(&mut review, &case, &panel).await;
         review.streams.extend(panel.transcripts());
         review.usage = panel.spending();
@@ -145,6 +159,7 @@ impl Feature for DeepReview {
 async fn conduct(
     case: &mut Case<'_>,
     panel: &Panel<'_>,
+    bench: &Bench<'_>,
     model: &Model,
     began: Instant,
 ) -> Result<(Review, Option<Failure>), Failure> {
@@ -158,20 +173,25 @@ async fn conduct(
     panel.bill(Phase::Context, Usage::default(), began);
 
     let asked = plan.tasks.len();
+    let security_was_read = plan.tasks.iter().any(|task| task.role == finding::Role::Security)
+        || assignment.is_increment
+            && dossier.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
     panel.announce(format!("Reviewing {}", text::count(assignment.files.len(), "file")));
     let Filed { claims, gaps, failure } = reviewers::review(panel, plan.tasks).await?;
     let mut coverage = [case.set_aside.clone(), plan.gaps, gaps].concat();
     case.head.load(&claims.iter().map(|(_, claim)| claim.path()).collect::<Vec<_>>()).await;
     let mut findings = check(case, &lines, &past, claims);
     let overview = match &dossier.earlier {
-        _ if asked > 0 => deliberate(case, panel, &mut findings, &mut coverage).await,
+        _ if asked > 0 => deliberate(case, panel, bench, &mut findings, &mut coverage).await,
         Some(earlier) if assignment.is_increment => earlier.overview.clone(),
         _ => Overview::default(),
     };
 
     let history = past.carry_over(&mut findings, case, assignment.is_increment, &coverage);
     finding::sort(&mut findings);
+    findings.iter_mut().for_each(|finding| finding.cohort = case.cohort_of(finding.claim.path()));
     let review = Review {
+        security_was_read,
         notes: [case.notes(), plan.notes].concat(),
         model: json!(model.account(asked, failure.as_ref())),
         overview,
@@ -201,10 +221,11 @@ fn check(
     findings
 }
 
-/// The peers and the lead together, since neither needs what the other says.
+/// The peers, the lead and the sandbox together, since none needs what another says.
 async fn deliberate(
     case: &Case<'_>,
     panel: &Panel<'_>,
+    bench: &Bench<'_>,
     findings: &mut [Finding],
     coverage: &mut Vec<Gap>,
 ) -> Overview {
@@ -213,8 +234,14 @@ async fn deliberate(
     } else {
         format!("Checking {}", text::count(findings.len(), "finding"))
     });
-    let (poll, lead) =
-        tokio::join!(peers::poll(panel, case, findings), lead::lead(panel, case, findings));
+    let (poll, lead, verifications) = tokio::join!(
+        peers::poll(panel, case, findings),
+        lead::lead(panel, case, findings),
+        verify::try_fixes(bench, panel, case, findings)
+    );
+    for (finding, verification) in findings.iter_mut().zip(verifications) {
+        verify::record(finding, verification, case.settings());
+    }
     poll.count(findings);
     coverage.extend(poll.gaps);
     let missed = |failure: Failure| {

@@ -1,5 +1,6 @@
 //! The run's model conversations: a few at a time, each with a stream, a deadline and a bill.
 
+use std::fmt;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ pub enum Phase {
     Reviewers,
     Peers,
     Lead,
+    Verification,
+    Axes,
     Rebuttals,
 }
 
@@ -159,6 +162,15 @@ impl<'a> Panel<'a> {
         heard
     }
 
+    /// For work in the sandbox, whose errors are clauses.
+    pub async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, String>>,
+    ) -> Result<T, String> {
+        let late = |_| Err("the review ran out of time".into());
+        tokio::time::timeout_at(self.deadline(Phase::Verification), work).await.unwrap_or_else(late)
+    }
+
     /// Records work that began then and has just ended.
     pub fn bill(&self, phase: Phase, usage: Usage, began: Instant) {
         locked(&self.phases).push(Bill { phase, usage, began, ended: Instant::now() });
@@ -241,19 +253,42 @@ impl Spent {
     fn of(bills: &[Bill], time: Duration) -> Self {
         let mut spent =
             Self { seconds: (time.as_secs_f64() * 100.0).round() / 100.0, ..Self::default() };
+        let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
         for Bill { usage, .. } in bills.iter().filter(|bill| bill.usage.calls > 0) {
-            let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
-            spent.calls += usage.calls;
-            spent.tool_calls += usage.tool_calls;
-            spent.input_tokens = spent
-                .input_tokens
-                .saturating_add(usage.tokens.input.unwrap_or(guess(usage.prompt_bytes)));
-            spent.output_tokens = spent
-                .output_tokens
-                .saturating_add(usage.tokens.output.unwrap_or(guess(usage.answer_bytes)));
-            spent.estimated |= usage.tokens.input.is_none();
-            spent.cost = spent.cost.into_iter().chain(usage.tokens.cost).reduce(|a, b| a + b);
+            spent.add(&Self {
+                calls: usage.calls,
+                tool_calls: usage.tool_calls,
+                input_tokens: usage.tokens.input.unwrap_or(guess(usage.prompt_bytes)),
+                output_tokens: usage.tokens.output.unwrap_or(guess(usage.answer_bytes)),
+                estimated: usage.tokens.input.is_none(),
+                cost: usage.tokens.cost,
+                seconds: 0.0,
+            });
         }
         spent
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        self.calls += more.calls;
+        self.tool_calls += more.tool_calls;
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.estimated |= more.estimated;
+        self.cost = self.cost.into_iter().chain(more.cost).reduce(|a, b| a + b);
+        self.seconds += more.seconds;
+    }
+}
+
+impl fmt::Display for Spent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let thousands = self.input_tokens.saturating_add(self.output_tokens).div_ceil(1000);
+        let about = if self.estimated { "about " } else { "" };
+        let dollars = self.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+        write!(
+            f,
+            "{}, {about}{thousands}k tokens{dollars}, {:.1} s",
+            text::count(self.calls, "call"),
+            self.seconds
+        )
     }
 }

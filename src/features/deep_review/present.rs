@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::decisions::{Decisions, Word};
 use super::disagreements::{self, Disagreement};
 use super::finding::{Finding, Round, USER};
-use super::footer;
 use super::judge::Ruling;
 use super::replies::{self, Replies};
 use super::review::Review;
 use super::status::{self, Change};
 use super::verdict::{self, Outcome};
+use super::{axes, footer};
 use crate::config::review::{ReviewSettings, words};
 use crate::pull::{self, Comment, Discussion, Metadata};
 
@@ -54,6 +54,7 @@ pub struct Delta {
 impl<'a> Now<'a> {
     pub fn present(self, mut review: Review) -> Presented {
         review.findings = self.standing(&review);
+        review.axes = axes::standing(&review, self);
         let of_round = |round| {
             review
                 .findings
@@ -64,7 +65,7 @@ impl<'a> Now<'a> {
         let is_done = self.decisions.closed.as_ref() == Some(&review.head_sha)
             || self.published_at(&review.head_sha).next().is_some();
         Presented {
-            outcome: verdict::decide(&review.findings, &review.coverage),
+            outcome: verdict::decide(&review.findings, &review.coverage, &review.axes),
             stage: if is_done { Stage::Completed } else { Stage::AwaitingApproval },
             disagreements: disagreements::among(&review.findings),
             delta: Delta {
@@ -145,6 +146,8 @@ fn decide(finding: &mut Finding, decisions: &Decisions, replies: &Replies<'_>, r
     let decision = decisions.on(&finding.fingerprint);
     (finding.pinned, finding.adopted) =
         (decision.word == Some(Word::Pinned), decision.draft.is_some());
+    finding.supplied_by =
+        decisions.supplied.get(&finding.fingerprint).copied().filter(|_| !finding.pinned);
     if decision.confirmed {
         status::change(finding, Change::Confirm(USER));
     }

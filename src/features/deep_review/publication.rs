@@ -1,16 +1,18 @@
 //! What publishing a review would send. Nothing here sends it.
 
 use super::anchor;
+use super::axes::{Axis, Grade};
 use super::comment::{self, Masker, Remark, paragraphs};
 use super::finding::{Finding, Priority};
 use super::present::{Now, Presented};
 use super::review::{Gap, Review};
 use super::{footer, verdict, wording};
-use crate::config::review::Verdict;
+use crate::config::review::{AxisName, Verdict};
 use crate::diff::{Anchor, Diff};
 use crate::features::report::tally;
 use crate::pull::{self, Thread};
 use crate::text::{self, markdown};
+use crate::trial;
 
 /// Of findings in full, so that the rest of a body always fits in GitHub's 65,536 characters.
 const FINDINGS_BYTES: usize = 36_000;
@@ -107,15 +109,15 @@ pub fn prepare(
         .map(|(thread, _)| thread.id.clone())
         .collect();
     let counted = |number: usize, noun: &str, what: &str| {
-        (number > 0).then(|| format!("{what}: {}.", text::count(number, noun)))
+        (number > 0).then(|| format!("{} {what}.", text::count(number, noun)))
     };
     let (reviewed, head) = (&presented.review.head_sha, &now.about.head_sha);
     let warnings = [
         (reviewed != head).then(|| format!("The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that.")),
-        obstacle.filter(|_| choices.approve).map(|why| format!("It is no approval, because {why}.")),
-        counted(unconfirmed.len(), "finding", "Left out, since nobody has confirmed them"),
-        counted(waiting.len(), "finding", "Left for another review, since this one is full"),
-        counted(resolves.len(), "thread", "Will be resolved, as fixed or obsolete"),
+        obstacle.filter(|_| choices.approve).map(|why| format!("This does not approve: {why}.")),
+        counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
+        counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
+        counted(resolves.len(), "thread", "of ours will be resolved, as fixed or obsolete"),
     ];
     Publication {
         event,
@@ -145,7 +147,7 @@ fn obstacle_to_approving(presented: &Presented, now: Now<'_>) -> Option<&'static
     let obstacles = [
         (now.about.mine, "the pull request is your own"),
         (presented.review.head_sha != now.about.head_sha, "the head has moved since the review"),
-        (presented.outcome.verdict != Verdict::Ship, "the verdict is not ship"),
+        (presented.outcome.verdict != Verdict::Ship, "the verdict is not Ship"),
         (has_findings, "there are open findings"),
     ];
     obstacles.into_iter().find_map(|(is_there, why)| is_there.then_some(why))
@@ -186,7 +188,7 @@ impl Contents<'_> {
 
     /// What the author is not shown asks nothing of them.
     fn event(&self, now: Now<'_>, approves: bool) -> pull::Verdict {
-        match verdict::decide(self.told(), &[]).verdict {
+        match verdict::decide(self.told(), &[], &self.presented.review.axes).verdict {
             _ if approves => pull::Verdict::Approve,
             verdict if verdict >= now.settings.request_changes_on && !now.about.mine => {
                 pull::Verdict::RequestChanges
@@ -215,7 +217,7 @@ impl Contents<'_> {
                     format!("- {} (raised before)", wording::headline(&finding.claim))
                 });
             section(
-                priority.word(),
+                wording::meaning(*priority),
                 paragraphs(
                     [listed.chain(again).collect::<Vec<_>>().join("\n")]
                         .into_iter()
@@ -226,13 +228,26 @@ impl Contents<'_> {
         let parts = [self.threads(), self.verdict(), summary(review, self.masker)]
             .into_iter()
             .chain(sections)
-            .chain([closing(review, self.masker)]);
+            .chain([section("Verified", self.verified()), closing(review, self.masker)]);
         let apart = self
             .fresh
             .iter()
             .filter(|finding| !is_inline(finding))
             .map(|finding| finding.fingerprint.as_str());
         format!("{}\n\n{}", markdown::without_mentions(&paragraphs(parts)), footer::write(apart))
+    }
+
+    fn verified(&self) -> String {
+        let count = |status| {
+            self.fresh.iter().filter(|finding| finding.verification.status == status).count()
+        };
+        let counts = tally(&[
+            (count(trial::Status::Proven), "proven by a test"),
+            (count(trial::Status::TestsPass), "with the tests passing"),
+            (count(trial::Status::Compiles), "only compiled"),
+            (count(trial::Status::Failed), "failed and withdrawn"),
+        ]);
+        if counts.is_empty() { counts } else { format!("Fixes tried in a sandbox: {counts}.") }
     }
 
     fn threads(&self) -> String {
@@ -249,7 +264,7 @@ impl Contents<'_> {
     /// It never says Ship of what the report holds, nor Block for what the author is not shown.
     fn verdict(&self) -> String {
         let Presented { outcome, review, .. } = self.presented;
-        let by_itself = verdict::decide(self.told(), &review.coverage).verdict;
+        let by_itself = verdict::decide(self.told(), &review.coverage, &review.axes).verdict;
         let verdict = by_itself.max(outcome.verdict.min(Verdict::Hold));
         let counts = Some(wording::counts(self.told())).filter(|counts| !counts.is_empty());
         let why = if verdict > by_itself {
@@ -301,10 +316,26 @@ pub fn closing(review: &Review, masker: &Masker<'_>) -> String {
             )
         });
     paragraphs([
+        section("Checks", list(checks(review, masker))),
         section("Done well", list(strengths.collect())),
         section("Not read", list(gaps.iter().take(GAPS_LISTED).map(public).collect())),
         folded("How it fits together", paragraphs(diagrams)),
     ])
+}
+
+/// The measured axes. The others come from findings, which the author may not be shown.
+fn checks(review: &Review, masker: &Masker<'_>) -> Vec<String> {
+    let line = |(name, axis): (&AxisName, &Axis)| {
+        // Why it could not run is about the user's machine.
+        let is_told = axis.verdict != Grade::Unavailable;
+        let items = axis.items.iter().take(GAPS_LISTED).filter(|_| is_told).map(|item| {
+            format!("\n  - {}", markdown::literal(&masker.text(&text::excerpt(item, 200))))
+        });
+        let detail =
+            if is_told { markdown::literal(&masker.text(&axis.detail)) } else { String::new() };
+        format!("**{name}: {}.** {detail}{}", wording::grade(axis), items.collect::<String>())
+    };
+    review.axes.iter().filter(|(name, _)| AxisName::MEASURED.contains(name)).map(line).collect()
 }
 
 pub fn section(title: &str, contents: String) -> String {

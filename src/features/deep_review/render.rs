@@ -2,18 +2,20 @@
 
 use serde_json::json;
 
+use super::axes::{Axis, Grade};
 use super::finding::{Finding, Opinion, Priority, Round};
 use super::panel::Spent;
 use super::present::{Presented, Stage};
 use super::review::Review;
 use super::wording;
-use crate::config::review::Verdict;
+use crate::config::review::{AxisName, Verdict};
 use crate::features::{Annotation, Body, Place, Report, Severity};
 use crate::graph::Cohort;
 use crate::text::{self, markdown};
 
 /// In a folded group. The protocol's `report` has them all.
 const FOLDED_SHOWN: usize = 100;
+const TABLE_DETAIL_CHARS: usize = 56;
 const COHORTS_SHOWN: usize = 30;
 
 pub fn report(presented: &Presented) -> Report {
@@ -21,6 +23,7 @@ pub fn report(presented: &Presented) -> Report {
     let mut body = opening(presented);
     disagreements(&mut body, presented);
     findings(&mut body, review);
+    axes(&mut body, review);
     overview(&mut body, review);
     cohorts(&mut body, &review.cohorts);
     coverage(&mut body, review);
@@ -110,7 +113,7 @@ fn findings(body: &mut Body, review: &Review) {
     for of_a_priority in shown.chunk_by(|a, b| a.claim.priority == b.claim.priority) {
         body.heading(&format!(
             "{} ({})",
-            meaning(of_a_priority[0].claim.priority),
+            wording::meaning(of_a_priority[0].claim.priority),
             of_a_priority.len()
         ));
         list(body, review, of_a_priority);
@@ -133,23 +136,14 @@ fn findings(body: &mut Body, review: &Review) {
     }
 }
 
-fn meaning(priority: Priority) -> &'static str {
-    match priority {
-        Priority::P0 => "Must not merge",
-        Priority::P1 => "Probably fails",
-        Priority::P2 => "Fails in a corner",
-        Priority::P3 => "Minor",
-    }
-}
-
 fn list(body: &mut Body, review: &Review, findings: &[&Finding]) {
     for finding in findings.iter().take(FOLDED_SHOWN) {
-        let why_aside =
-            finding.standing.closed_because().or(finding.demoted.as_deref()).map(markdown::literal);
+        let why_aside = wording::why_aside(finding).as_deref().map(markdown::literal);
         let rows = [
             vec![wording::headline(&finding.claim)],
             wording::reason(&finding.claim),
             wording::fix(finding),
+            wording::verification(finding).map(markdown::inline).into_iter().collect(),
             why_aside.map(|why| format!("**{why}**")).into_iter().collect(),
             vec![facts(finding, review)],
         ];
@@ -195,6 +189,53 @@ fn facts(finding: &Finding, review: &Review) -> String {
     facts.into_iter().flatten().chain(marks).collect::<Vec<_>>().join(" · ")
 }
 
+/// A table, then the particulars of each axis that does not pass.
+fn axes(body: &mut Body, review: &Review) {
+    if review.axes.is_empty() {
+        return;
+    }
+    body.heading("Axes");
+    let row = |(name, axis): (&AxisName, &Axis)| {
+        let gate = if axis.gated { " (gate)" } else { "" };
+        vec![
+            format!("{name}{gate}"),
+            wording::grade(axis),
+            text::excerpt(&axis.detail, TABLE_DETAIL_CHARS),
+        ]
+    };
+    body.paragraph(
+        &markdown::block(
+            "",
+            &text::table(&review.axes.iter().map(row).collect::<Vec<_>>(), usize::MAX),
+        )
+        .join("\n"),
+    );
+    let has_more =
+        |axis: &Axis| !axis.items.is_empty() || axis.detail.chars().count() > TABLE_DETAIL_CHARS;
+    for (name, axis) in review.axes.iter().filter(|(name, axis)| {
+        AxisName::MEASURED.contains(name) && axis.verdict != Grade::Pass && has_more(axis)
+    }) {
+        let place = |images| Some(Place { axis: Some(*name), images, ..Place::default() });
+        let is_pictured =
+            |item: &&String| axis.images.iter().any(|pictures| item.starts_with(&pictures.path));
+        let items =
+            axis.items.iter().filter(|item| !is_pictured(item)).map(|item| markdown::literal(item));
+        body.item(
+            &[format!("**{name}** {}", markdown::literal(&axis.detail))]
+                .into_iter()
+                .chain(items)
+                .collect::<Vec<_>>(),
+            place(None),
+        );
+        for pictures in &axis.images {
+            body.item(
+                &[format!("{} {}", markdown::code(&pictures.path), pictures.detail)],
+                place(Some(pictures.clone())),
+            );
+        }
+    }
+}
+
 fn overview(body: &mut Body, Review { overview, risk, .. }: &Review) {
     body.fold("walkthrough", "Walkthrough", |body| {
         let rows = markdown::prose(&overview.walkthrough);
@@ -223,10 +264,10 @@ fn cohorts(body: &mut Body, cohorts: &[Cohort]) {
     }
     body.fold("cohorts", &format!("Cohorts ({})", cohorts.len()), |body| {
         for cohort in cohorts.iter().take(COHORTS_SHOWN) {
-            let how = if cohort.by_path {
-                ", grouped by path: the code graph does not cover them"
-            } else {
-                ""
+            let how = match (cohort.by_path, cohort.tested) {
+                (true, _) => " · grouped by path, outside the code graph",
+                (false, false) => " · no test refers to it",
+                (false, true) => "",
             };
             body.paragraph(&format!(
                 "**{}** · {}{how}",
@@ -234,10 +275,7 @@ fn cohorts(body: &mut Body, cohorts: &[Cohort]) {
                 text::count(cohort.files.len(), "file")
             ));
             for path in cohort.files.iter().take(FOLDED_SHOWN) {
-                body.item(
-                    &[markdown::code(path)],
-                    Some(Place { path: Some(path.clone()), ..Place::default() }),
-                );
+                body.item(&[markdown::code(path)], Some(Place::new(path, None)));
             }
             if !cohort.calls.is_empty() {
                 body.paragraph(&markdown::block("", &cohort.diagram().join("\n")).join("\n"));
@@ -267,18 +305,6 @@ fn coverage(body: &mut Body, review: &Review) {
 }
 
 fn cost(body: &mut Body, Review { usage, .. }: &Review) {
-    let total = &usage.total;
-    let tokens = total.input_tokens.saturating_add(total.output_tokens);
-    let (about, dollars) = (
-        if total.estimated { "about " } else { "" },
-        total.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default(),
-    );
-    let title = format!(
-        "Cost: {}, {about}{:.0}k tokens{dollars}, {:.1} s",
-        text::count(total.calls, "call"),
-        (tokens as f64 / 1000.0).ceil(),
-        total.seconds
-    );
     let row = |phase: &str, spent: &Spent| {
         let numbers =
             [spent.calls as u64, spent.tool_calls as u64, spent.input_tokens, spent.output_tokens]
@@ -290,7 +316,8 @@ fn cost(body: &mut Body, Review { usage, .. }: &Review) {
         .into_iter()
         .chain(usage.phases.iter().map(|phase| row(&phase.phase, &phase.spent)))
         .collect();
-    body.fold("cost", &title, |body| body.paragraph(&wording::table(&rows, 1)));
+    let table = markdown::block("", &text::table(&rows, 1)).join("\n");
+    body.fold("cost", &format!("Cost: {}", usage.total), |body| body.paragraph(&table));
 }
 
 fn place(finding: &Finding) -> Place {

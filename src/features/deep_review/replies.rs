@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::checks::FINGERPRINT_DIGITS;
 use super::decisions::Word;
 use super::finding::Finding;
-use super::footer;
 use super::judge::Ruling;
+use super::{board, footer};
 use crate::config::review::{Dismiss, ReviewSettings};
 use crate::pull::{Comment, Discussion, Metadata};
 use crate::text::{self, markdown};
@@ -79,8 +79,7 @@ fn order(line: &str, comment: &Comment, about: Option<&str>) -> Option<Order> {
 
 /// What we publish cites its findings, and often under a maintainer's name.
 fn is_ours(comment: &Comment) -> bool {
-    footer::read(&comment.body).is_some()
-        || comment.mine && comment.body.contains(super::STATE_MARK)
+    footer::read(&comment.body).is_some() || board::is_one(&comment.body)
 }
 
 impl<'a> Replies<'a> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::axes::Axes;
 use super::case::Case;
 use super::finding::Finding;
 use super::judge::Ruling;
@@ -13,6 +14,10 @@ use super::panel::{Spending, Transcript};
 use super::risk::Risk;
 use crate::config::review::Level;
 use crate::graph::Cohort;
+use crate::text;
+
+const SHED_BODY_CHARS: usize = 300;
+const SHED_FINDINGS: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Review {
@@ -24,6 +29,10 @@ pub struct Review {
     pub overview: Overview,
     pub findings: Vec<Finding>,
     pub cohorts: Vec<Cohort>,
+    /// As stored, only those that were measured.
+    pub axes: Axes,
+    /// The security reviewer took part, in this round or in one that it builds on.
+    pub security_was_read: bool,
     pub coverage: Vec<Gap>,
     /// How the review was limited in ways that left no code unread.
     pub notes: Vec<String>,
@@ -88,6 +97,8 @@ impl Review {
             size: case.size(),
             cohorts: case.cohorts.clone(),
             overview: Overview::default(),
+            axes: Axes::new(),
+            security_was_read: false,
             findings: Vec::new(),
             coverage: Vec::new(),
             notes: Vec::new(),
@@ -96,6 +107,32 @@ impl Review {
             model: Value::Null,
             history: History::default(),
         }
+    }
+
+    /// Makes it smaller without changing its verdict, or what a later review makes of it.
+    pub fn shed_detail(&mut self) {
+        self.overview.walkthrough.clear();
+        self.cohorts
+            .iter_mut()
+            .for_each(|cohort| (cohort.calls, cohort.reach) = Default::default());
+        self.findings.retain(|finding| finding.duplicate_of.is_none());
+        for finding in self.findings.iter_mut().chain(&mut self.history.fixed) {
+            let claim = &mut finding.claim;
+            claim.body = text::excerpt(
+                if claim.body.is_empty() { &claim.reasoning } else { &claim.body },
+                SHED_BODY_CHARS,
+            );
+            (claim.reasoning, claim.test, finding.withdrawn_fix) = Default::default();
+            finding.votes.iter_mut().for_each(|vote| vote.reason.clear());
+        }
+    }
+
+    /// Leaves only what the next review's list of earlier findings needs.
+    pub fn shed_findings(&mut self) {
+        self.findings.truncate(SHED_FINDINGS);
+        self.findings.iter_mut().for_each(|finding| finding.claim.fix = None);
+        (self.cohorts, self.axes, self.history.files, self.history.fixed) = Default::default();
+        self.coverage = vec![Gap::holding(Vec::new(), "Only a part of this review could be kept.")];
     }
 
     pub fn is_complete(&self) -> bool {

@@ -81,6 +81,9 @@ impl Reply for Filing {
     }
 
     fn in_brief(&self) -> String {
-        format!("Filed {}", text::count(self.claims.len(), "finding"))
+        match self.claims.len() {
+            0 => "Found nothing".into(),
+            count => format!("Filed {}", text::count(count, "finding")),
+        }
     }
 }

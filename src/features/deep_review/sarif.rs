@@ -1,11 +1,12 @@
 //! A review as SARIF 2.1.0, for code scanning and editors.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::comment::Masker;
 use super::finding::{Finding, Priority};
 use super::present::Presented;
+use super::wording;
 use crate::config::review::Category;
 use crate::diff::Side;
 
@@ -19,6 +20,7 @@ pub fn log(Presented { review, outcome, .. }: &Presented, masker: &Masker<'_>) -
     let notifications = review.coverage.iter().map(|gap| {
         json!({"level": if gap.holds { "error" } else { "note" }, "message": {"text": masker.text(&gap.why)}, "properties": {"paths": gap.paths}})
     });
+    let axes = review.axes.iter().map(|(name, axis)| (name.to_string(), json!(axis.verdict)));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -26,7 +28,7 @@ pub fn log(Presented { review, outcome, .. }: &Presented, masker: &Masker<'_>) -
             "tool": {"driver": {"name": "crs", "version": env!("CARGO_PKG_VERSION"), "rules": Category::WORDS.iter().map(rule).collect::<Vec<_>>()}},
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications.collect::<Vec<_>>()}],
             "results": findings.map(|finding| result(&masker.finding(finding))).collect::<Vec<_>>(),
-            "properties": {"verdict": outcome.verdict, "commit": review.head_sha, "level": review.level},
+            "properties": {"verdict": outcome.verdict, "commit": review.head_sha, "level": review.level, "axes": axes.collect::<Map<_, _>>()},
         }],
     })
 }
@@ -38,17 +40,18 @@ fn result(finding: &Finding) -> Value {
         Priority::P2 => "warning",
         Priority::P3 => "note",
     };
-    let why_aside = finding.standing.closed_because().or(finding.demoted.as_deref());
+    let why_aside = wording::why_aside(finding);
     let mut result = json!({
         "ruleId": claim.category,
         "ruleIndex": claim.category as usize,
         "level": level,
-        "message": {"text": plain(&format!("{}\n\n{}", claim.title, claim.body))},
+        "message": {"text": plain(&format!("{}\n\n{}\n\n{}", claim.title, claim.body, wording::verification(finding).unwrap_or_default()))},
         "partialFingerprints": {"crs/v1": finding.fingerprint},
         "suppressions": why_aside.map(|why| json!({"kind": "external", "justification": why})).into_iter().collect::<Vec<_>>(),
         "properties": {
             "priority": claim.priority, "kind": claim.kind, "confidence": claim.confidence, "role": finding.role,
             "status": finding.standing.status(), "confirmedBy": finding.standing.confirmed_by(),
+            "verification": finding.verification,
         },
     });
     let Some(path) = crate::text::inside_repository(claim.path()) else { return result };

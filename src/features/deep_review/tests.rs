@@ -11,8 +11,9 @@ use super::status::{self, Change};
 use super::triage::{self, Excuses};
 use super::*;
 use crate::config::review::{ReviewSettings, Verdict};
-use crate::config::{Globs, RepositoryRules};
+use crate::config::{Globs, RepositoryRules, Trials};
 use crate::diff::Diff;
+use crate::env::Environment;
 use crate::features::samples;
 use crate::model::Answer;
 use crate::pull::Pull;
@@ -31,6 +32,8 @@ fn dossier() -> Dossier {
         rules: RepositoryRules::default(),
         git: Err(String::new()),
         cache: std::path::PathBuf::new(),
+        trials: Trials::default(),
+        env: Environment::current(),
         profile: Profile::default(),
         catalogue: catalogue::Catalogue::default(),
         earlier: None,
@@ -271,15 +274,15 @@ proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
     fn another_finding_or_a_lost_reviewer_never_softens_the_verdict(claims in claims(), more in claims(), pair in (0..7_usize, 0..7_usize)) {
-        let before = verdict::decide(&checked(claims.clone()), &[]).verdict;
+        let before = verdict::decide(&checked(claims.clone()), &[], &axes::Axes::new()).verdict;
         let mut all = checked([claims.clone(), more.clone()].concat());
         prop_assert_eq!(all.len(), claims.len() + more.len());
         if pair.0.max(pair.1) < all.len() {
             duplicates::merge_pairs(&mut all, &[pair]);
         }
-        prop_assert!(verdict::decide(&all, &[]).verdict >= before);
+        prop_assert!(verdict::decide(&all, &[], &axes::Axes::new()).verdict >= before);
         // A reviewer that fails is no better than one that found nothing, and is never a pass.
-        let lost = verdict::decide(&checked(claims), &[Gap::holding(Vec::new(), "failed")]).verdict;
+        let lost = verdict::decide(&checked(claims), &[Gap::holding(Vec::new(), "failed")], &axes::Axes::new()).verdict;
         prop_assert!(lost >= before.max(Verdict::Hold));
     }
 

@@ -1,7 +1,8 @@
-//! Ship, hold or block: a rule over the findings and the gaps, which no model has a say in.
+//! Ship, hold or block: a rule over the findings, the gates and the gaps, which no model has a say in.
 
 use serde::Serialize;
 
+use super::axes::{Axes, Axis};
 use super::checks::SURE;
 use super::finding::{Finding, Priority};
 use super::review::Gap;
@@ -17,20 +18,27 @@ pub struct Outcome {
 }
 
 /// Demoted findings count, and whether anyone confirmed one makes no difference.
-pub fn decide<'a>(findings: impl IntoIterator<Item = &'a Finding>, coverage: &[Gap]) -> Outcome {
+pub fn decide<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    coverage: &[Gap],
+    axes: &Axes,
+) -> Outcome {
     let live: Vec<&Finding> = findings.into_iter().filter(|finding| finding.counts()).collect();
     let has_gap = coverage.iter().any(|gap| gap.holds);
     let of_findings = live.iter().map(|finding| calls_for(finding)).max().unwrap_or(Verdict::Ship);
-    let verdict = of_findings.max(if has_gap { Verdict::Hold } else { Verdict::Ship });
+    let of_axes = axes.values().map(Axis::calls_for).max().unwrap_or(Verdict::Ship);
+    let verdict = of_findings.max(of_axes).max(if has_gap { Verdict::Hold } else { Verdict::Ship });
     let deciding: Vec<&Finding> = live
         .into_iter()
         .filter(|finding| verdict != Verdict::Ship && calls_for(finding) == verdict)
         .collect();
     let gap = has_gap.then(|| "Some of it was not read or not checked.".to_owned());
+    let gates = axes.iter().filter(|(_, axis)| axis.calls_for() != Verdict::Ship);
+    let gates = gates.map(|(name, axis)| format!("The gate {name} is at {}.", axis.verdict));
     Outcome {
         verdict,
         confidence: confidence(&deciding),
-        reasons: reason(&deciding).into_iter().chain(gap).collect(),
+        reasons: reason(&deciding).into_iter().chain(gates).chain(gap).collect(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The parts of a review that read the same in Emacs, in a terminal and on GitHub, as markdown.
 
+use super::axes::Axis;
 use super::finding::{Claim, Finding, Priority};
 use super::review::{Gap, Review};
 use crate::config::review::Verdict;
@@ -97,27 +98,38 @@ pub fn reach(cohort: &Cohort) -> Option<String> {
     })
 }
 
-/// Rows of cells as a code block whose columns line up. Those after the first `left` are numbers.
-pub fn table(rows: &[Vec<String>], left: usize) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell| cell.chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let cell = |(column, cell): (usize, &String)| {
-        if column < left {
-            format!("{cell:<0$}", width(column))
-        } else {
-            format!("{cell:>0$}", width(column))
-        }
-    };
-    let lines: Vec<String> = rows
-        .iter()
-        .map(|row| {
-            row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned()
-        })
-        .collect();
-    markdown::block("", &lines.join("\n")).join("\n")
+/// What came of trying its fix, for one that has or had a fix or a test.
+pub fn verification(finding: &Finding) -> Option<&str> {
+    let Finding { claim, withdrawn_fix, verification, duplicate_of, .. } = finding;
+    let has_code =
+        claim.fix.as_ref().is_some_and(|fix| fix.replacement.is_some() || fix.diff.is_some());
+    let was_tried = withdrawn_fix.is_some() || verification.reproduced.is_some();
+    ((has_code || was_tried) && duplicate_of.is_none()).then_some(&verification.detail)
+}
+
+/// Why it is folded or does not count.
+pub fn why_aside(finding: &Finding) -> Option<String> {
+    let supplied = finding
+        .supplied_by
+        .map(|number| format!("Not counted: the stacked pull request #{number} supplies it"));
+    finding
+        .standing
+        .closed_because()
+        .map(Into::into)
+        .or(supplied)
+        .or_else(|| finding.demoted.clone())
+}
+
+pub fn grade(axis: &Axis) -> String {
+    format!("{}{}", axis.verdict, if axis.accepted { " (accepted)" } else { "" })
+}
+
+/// As a heading.
+pub fn meaning(priority: Priority) -> &'static str {
+    match priority {
+        Priority::P0 => "Must not merge",
+        Priority::P1 => "Probably fails",
+        Priority::P2 => "Fails in a corner",
+        Priority::P3 => "Minor",
+    }
 }

@@ -1,0 +1,37 @@
+//! A pull request's files in groups that belong together. It needs a clone, and no model.
+
+use std::sync::Arc;
+
+use super::App;
+use crate::diff::FileDiff;
+use crate::error::{Error, Result};
+use crate::graph::{Cohort, Index};
+use crate::pull::{Pull, Target};
+
+impl App {
+    /// Also returns why they go by path, if there is no code graph.
+    pub(super) async fn cohorts(
+        &self,
+        target: &Target,
+        pull: &Pull,
+    ) -> Result<(Vec<Cohort>, Option<String>)> {
+        let index = async {
+            let git = self.review_space(target, &pull.metadata).await?;
+            Index::build(&git, &pull.metadata.head_sha, &self.cache_of(target)).await
+        };
+        let (index, diff) = (index.await, Arc::clone(&pull.diff));
+        let group = move || {
+            let files: Vec<&FileDiff> = diff.files.iter().collect();
+            match index {
+                Ok(index) => (index.cohorts(&files), None),
+                Err(error) => (
+                    Cohort::by_path(&files),
+                    Some(format!(
+                        "The files are grouped by path, since there is no code graph. {error}"
+                    )),
+                ),
+            }
+        };
+        tokio::task::spawn_blocking(group).await.map_err(Error::internal)
+    }
+}

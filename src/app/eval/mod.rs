@@ -1,0 +1,104 @@
+//! Scoring the deep review on changes whose defects are known.
+
+mod case;
+mod mine;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::App;
+use crate::config::Overrides;
+use crate::config::review::FEATURE;
+use crate::error::{Error, Kind, Result};
+use crate::features::deep_review::score::{self, Row, Trial};
+use crate::features::deep_review::{Review, Spent};
+use crate::home::Home;
+use crate::runs::Status;
+use case::Case;
+
+#[derive(Debug, Serialize)]
+pub struct Evaluation {
+    pub cases: Vec<Outcome>,
+    pub scores: Vec<Row>,
+    pub usage: Spent,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    pub name: String,
+    pub labelled_by: Option<String>,
+    pub defects: usize,
+    findings: usize,
+    /// Why its review is missing or incomplete. Its defects count as missed unless they were found.
+    pub problem: Option<String>,
+}
+
+impl App {
+    /// `on_case` hears of each case before it begins: its number, how many there are, and its name.
+    pub async fn evaluate(
+        &self,
+        dir: &Path,
+        overrides: &Overrides,
+        on_case: impl Fn(usize, usize, &str),
+    ) -> Result<Evaluation> {
+        let cases = case::read_all(dir)?;
+        let (mut outcomes, mut trials, mut usage) = (Vec::new(), Vec::new(), Spent::default());
+        for (index, case) in cases.iter().enumerate() {
+            on_case(index + 1, cases.len(), &case.name());
+            let (findings, problem) = match self.review_apart(case, overrides).await {
+                // It would be the same for every case.
+                Err(error) if error.kind == Kind::Config => return Err(error),
+                Err(error) => (Vec::new(), Some(error.to_string())),
+                Ok(review) => {
+                    usage.add(&review.usage.total);
+                    (
+                        review.findings,
+                        review.coverage.into_iter().find(|gap| gap.holds).map(|gap| gap.why),
+                    )
+                }
+            };
+            outcomes.push(Outcome {
+                name: case.name(),
+                labelled_by: case.labelled_by.clone(),
+                defects: case.defects.len(),
+                findings: findings.len(),
+                problem,
+            });
+            trials.push(Trial { findings, defects: case.defects.clone() });
+        }
+        Ok(Evaluation { cases: outcomes, scores: score::rows(&trials), usage })
+    }
+
+    /// In a home of its own, so that nothing remembered helps it and nothing of it is remembered.
+    async fn review_apart(&self, case: &Case, overrides: &Overrides) -> Result<Review> {
+        let scratch = tempfile::Builder::new()
+            .prefix("crs-eval-")
+            .tempdir()
+            .map_err(|why| Error::file(&std::env::temp_dir(), why))?;
+        let env = self.env.clone().with("CRS_HOME", scratch.path().join("home"));
+        let app = App::new(
+            &env,
+            Home::open(&env)?,
+            Some(&self.config_file.path),
+            self.registry.clone(),
+            None,
+        )
+        .await?;
+        let (target, dir) = case.prepare(&scratch.path().join("repository"), &env).await?;
+        let target = app.target(&target, Some(&dir)).await?;
+        let (output, _) = app.run_to_the_end(&target, FEATURE, overrides, true).await?;
+        app.remove_worktree(&target).await;
+        let entry = std::fs::read(app.home.call_log()).unwrap_or_default();
+        self.home.append_to_log(&self.home.call_log(), &entry)?;
+        match Review::deserialize(&output.report).ok().filter(|_| output.status == Status::Success)
+        {
+            Some(review) => Ok(review),
+            None => Err(Error::new(
+                Kind::Refused,
+                output.error.unwrap_or(output.brief).trim_end_matches('.'),
+                "see llm_calls.log",
+            )),
+        }
+    }
+}

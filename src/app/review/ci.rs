@@ -1,0 +1,286 @@
+//! A deep review from a CI job, which starts with an empty home and remembers through its comment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Standing;
+use super::state::{Kept, State};
+use crate::app::App;
+use crate::app::fetch::Reader;
+use crate::app::reviewing::{WriteReply, on_github};
+use crate::config::review::FEATURE;
+use crate::config::{Overrides, RepositoryRules};
+use crate::error::{Error, Kind, Result};
+use crate::features::Report;
+use crate::features::deep_review::board::{self, Board};
+use crate::features::deep_review::comment::Masker;
+use crate::features::deep_review::decisions::Decisions;
+use crate::features::deep_review::{replies, stacked};
+use crate::pull::draft::is_same_text;
+use crate::pull::{self, Comment, Metadata, Pull, PullRef, Target};
+use crate::store::{Brief, StoredResult};
+
+/// The author's open pull requests that are looked through for stacked ones.
+const STACK_SEARCHED: usize = 50;
+const STACKED_READ: usize = 5;
+
+/// What a job has to say, and where that went.
+pub enum Told {
+    InComments,
+    /// The token may not write. This is the markdown, and GitHub's refusal.
+    Refused(String, Error),
+    Nothing,
+}
+
+impl App {
+    /// Fetches the pull request and takes in what earlier jobs left there. Also returns why some of
+    /// that could not be read.
+    pub async fn begin_ci(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+    ) -> Result<(pull::State, Option<String>)> {
+        self.consented_job(target, FEATURE, overrides).await?;
+        let pull =
+            self.fetch_since(target, Timestamp::now(), Reader::DeepReview).await?.snapshot.pull;
+        let states: Vec<_> =
+            our_comments(&pull)?.into_iter().map(|comment| State::read(&comment.body)).collect();
+        let is_lost = states.iter().all(std::result::Result::is_err);
+        let why = states.first().and_then(|first| first.as_ref().err()).filter(|_| is_lost);
+        let warning = why.map(|why| {
+            format!("The review goes on without the state in its comment, because {why}.")
+        });
+        for State { decisions, result } in states.into_iter().flatten() {
+            self.store.change(target.key(), |known: &mut Decisions| known.merge(decisions)).await?;
+            if let Some(kept) = result {
+                self.restore(target, kept).await?;
+            }
+        }
+        Ok((pull.metadata.state, warning))
+    }
+
+    /// Brings the comments up to date with the stored review. After a run that failed, they only
+    /// say that they are out of date.
+    pub async fn end_ci(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &Overrides,
+        has_failed: bool,
+    ) -> Result<Told> {
+        self.note_stacked(target, overrides).await?;
+        // Another job may have written while we reviewed. If both have posted, the second pass sees that.
+        for _ in 0..2 {
+            let pull =
+                self.fetch_since(target, Timestamp::now(), Reader::Program).await?.snapshot.pull;
+            let existing = our_comments(&pull)?;
+            let states: Vec<State> =
+                existing.iter().filter_map(|comment| State::read(&comment.body).ok()).collect();
+            for decisions in states.iter().map(|state| state.decisions.clone()) {
+                self.store
+                    .change(target.key(), |known: &mut Decisions| known.merge(decisions))
+                    .await?;
+            }
+            let Some(standing) = self.standing(&self.job_for(target, FEATURE, overrides)?).await?
+            else {
+                return Ok(Told::Nothing);
+            };
+            let head = &pull.metadata.head_sha;
+            let is_overtaken = standing.review.head_sha != *head
+                && states
+                    .iter()
+                    .flat_map(|state| &state.result)
+                    .any(|kept| kept.review.head_sha == *head);
+            if is_overtaken {
+                return Ok(Told::Nothing);
+            }
+            let (boards, block) = self.boards(&standing, has_failed);
+            match self.write_boards(target, &boards, &block, &existing).await {
+                Err(refusal) if refusal.kind == Kind::Refused => {
+                    return Ok(Told::Refused(
+                        boards.iter().map(|board| format!("{}\n\n", board.body)).collect(),
+                        refusal,
+                    ));
+                }
+                Ok(true) => {}
+                written => return written.map(|_| Told::InComments),
+            }
+        }
+        Ok(Told::InComments)
+    }
+
+    /// A review that this home has made itself is at least as new, and has more detail.
+    async fn restore(&self, target: &Target, Kept { covers, quality, review }: Kept) -> Result<()> {
+        if self
+            .store
+            .attempts(target, FEATURE)
+            .await?
+            .results
+            .iter()
+            .any(|result| result.brief.covers == covers)
+        {
+            return Ok(());
+        }
+        let content =
+            serde_json::json!(Report { data: serde_json::json!(review), ..Report::default() });
+        let brief = Brief { covers, quality, text: String::new() };
+        self.store
+            .save_result(
+                target,
+                FEATURE,
+                StoredResult { brief, updated_at: Timestamp::now(), content },
+            )
+            .await
+    }
+
+    fn boards(&self, standing: &Standing, has_failed: bool) -> (Vec<Board>, String) {
+        let (presented, about) = (standing.present(), &standing.about);
+        let own = |text: &str| self.env.mask_secrets(text);
+        let masker = Masker::new(&standing.review.findings, &own);
+        let banner = match has_failed {
+            true => Some(format!(
+                "The review of {:.7} failed. Below is the last one that did not.",
+                about.head_sha
+            )),
+            false => (standing.review.head_sha != about.head_sha)
+                .then(|| format!("The head has moved to {:.7} since this review.", about.head_sha)),
+        };
+        let rules = RepositoryRules::parse(about.rules.as_ref().map_or("", |rules| &rules.text));
+        let mut decisions = standing.decisions.clone();
+        decisions.obey(&replies::orders(&standing.discussion));
+        // Anyone who can read the comment can unpack its block.
+        let review = masker.review(&standing.review);
+        let result = Some(Kept {
+            covers: standing.brief.covers.clone(),
+            quality: standing.brief.quality,
+            review,
+        });
+        (
+            board::boards(&presented, &rules, banner.as_deref(), &masker),
+            State { decisions, result }.block(),
+        )
+    }
+
+    /// The state goes in the first. Returns whether a new comment was posted.
+    async fn write_boards(
+        &self,
+        target: &Target,
+        boards: &[Board],
+        block: &str,
+        existing: &[&Comment],
+    ) -> Result<bool> {
+        let (mut left, mut has_posted) = (existing.to_vec(), false);
+        for (index, board) in boards.iter().enumerate() {
+            let body =
+                if index == 0 { format!("{}\n\n{block}", board.body) } else { board.body.clone() };
+            // The comment of a scope that is no longer touched can serve another.
+            let is_spare = |comment: &&Comment| {
+                boards.iter().all(|board| !comment.body.starts_with(&board.name))
+            };
+            let place = left
+                .iter()
+                .position(|comment| comment.body.starts_with(&board.name))
+                .or_else(|| left.iter().position(is_spare));
+            match place.map(|place| left.remove(place)) {
+                Some(comment) if is_same_text(&comment.body, &body) => {}
+                Some(comment) => sent(self.edit_posted(target, &comment.id, body).await?)?,
+                None => {
+                    has_posted |= sent(self.post_comment(target, body).await?).map(|()| true)?
+                }
+            }
+        }
+        for surplus in left {
+            // The other job may have deleted it first.
+            self.delete_posted(target, &surplus.id)
+                .await
+                .inspect_err(|error| tracing::info!("{error}"))
+                .ok();
+        }
+        Ok(has_posted)
+    }
+
+    /// Records which findings a stacked pull request answers. If that cannot be told, none is.
+    async fn note_stacked(self: &Arc<Self>, target: &Target, overrides: &Overrides) -> Result<()> {
+        self.store
+            .change(target.key(), |decisions: &mut Decisions| decisions.supplied.clear())
+            .await?;
+        let Some(standing) = self.standing(&self.job_for(target, FEATURE, overrides)?).await?
+        else {
+            return Ok(());
+        };
+        let mut findings = standing.present().review.findings;
+        findings.retain(|finding| stacked::says_missing(finding, &standing.settings));
+        if findings.is_empty() {
+            return Ok(());
+        }
+        let above = self
+            .stacked_on(on_github(target)?, &standing.about)
+            .await
+            .inspect_err(|error| tracing::warn!("{error}"))
+            .unwrap_or_default();
+        let supplier = |finding: &crate::features::deep_review::finding::Finding| {
+            let pull = above.iter().find(|pull| stacked::supplies(&pull.diff, &finding.claim))?;
+            Some((finding.fingerprint.clone(), pull.metadata.number))
+        };
+        let supplied: BTreeMap<String, u32> = findings.iter().filter_map(supplier).collect();
+        self.store
+            .change(target.key(), |decisions: &mut Decisions| decisions.supplied = supplied)
+            .await
+    }
+
+    /// The author's open pull requests that build on this one, directly or through each other.
+    async fn stacked_on(&self, pull: &PullRef, about: &Metadata) -> Result<Vec<Pull>> {
+        // A fork's branch can have any name, such as that of everybody's base.
+        let Some(author) = about.author.login.as_ref().filter(|_| !about.from_fork) else {
+            return Ok(Vec::new());
+        };
+        let remote = self.remote(&pull.repo.host)?;
+        let mut open = remote
+            .search(&format!("is:pr is:open repo:{} author:{author}", pull.repo), STACK_SEARCHED)
+            .await?
+            .pulls;
+        open.retain(|other| {
+            other.metadata.author.is(&about.author)
+                && other.metadata.state == pull::State::Open
+                && other.metadata.number != about.number
+        });
+        let (mut branches, mut stacked) = (vec![about.head_ref.clone()], Vec::new());
+        while let Some(at) = open
+            .iter()
+            .position(|other| branches.contains(&other.metadata.base_ref))
+            .filter(|_| stacked.len() < STACKED_READ)
+        {
+            let other = open.remove(at).metadata;
+            stacked.push(
+                remote.pull(&PullRef { number: other.number, ..pull.clone() }, None, false).await?,
+            );
+            branches.extend((!other.from_fork).then_some(other.head_ref));
+        }
+        Ok(stacked)
+    }
+}
+
+/// Oldest first. A block is believed only from our own account.
+fn our_comments(pull: &Pull) -> Result<Vec<&Comment>> {
+    let unknown = || {
+        Error::new(
+            Kind::Github,
+            "GitHub did not give the whole conversation, which holds the last review",
+            "run the job again",
+        )
+    };
+    let comments = pull.discussion.conversation.whole().ok_or_else(unknown)?;
+    Ok(comments.iter().filter(|comment| comment.mine && board::is_one(&comment.body)).collect())
+}
+
+fn sent(reply: WriteReply) -> Result<()> {
+    let failed = || {
+        Error::new(
+            Kind::Github,
+            format!("The comment was not written ({})", reply.message.trim_end_matches('.')),
+            "run the job again",
+        )
+    };
+    reply.okay.then_some(()).ok_or_else(failed)
+}

@@ -1,0 +1,108 @@
+//! `crs ci`.
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::review::{Options, tell_of};
+use super::{print, print_json, run, warn};
+use crate::app::{App, Told};
+use crate::config::review::FEATURE;
+use crate::env::Environment;
+use crate::error::{Error, Kind, Result};
+use crate::pull::State;
+use crate::runs::Status;
+
+const EVENTS: [&str; 5] = [
+    "pull_request",
+    "pull_request_target",
+    "issue_comment",
+    "pull_request_review_comment",
+    "pull_request_review",
+];
+
+pub async fn run(
+    app: &Arc<App>,
+    options: &Options,
+    env: &Environment,
+    json: bool,
+) -> Result<ExitCode> {
+    let Some(url) = pull_request_of_the_event(env)? else {
+        warn("The event is about an issue, so there is nothing to review.");
+        return Ok(ExitCode::SUCCESS);
+    };
+    let (target, mut overrides) = (app.target(&url, None).await?, options.overrides(env)?);
+    overrides.is_unattended = true;
+    let (state, lost) = app.begin_ci(&target, &overrides).await?;
+    lost.iter().for_each(|why| warn(why));
+    if state != State::Open {
+        warn(&format!("{target} is closed, so it is not reviewed."));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let is_done = run::to_the_end(app, &target, FEATURE, &overrides, options.force).await?.status
+        == Status::Success;
+    let told = app.end_ci(&target, &overrides, !is_done).await?;
+    // A stacked pull request or a late order may have changed the verdict since the run.
+    let output = app.review_output(&target, &overrides).await?;
+    if json {
+        print_json(&output);
+    } else if output.status != Status::Error {
+        print(&output.body.body_content);
+    }
+    if let Told::Refused(markdown, refusal) = &told {
+        warn(&format!("{} The review is in the job's summary instead.", refusal));
+        write_summary(markdown, env)?;
+    }
+    let publishes = is_done && options.publish && matches!(told, Told::InComments);
+    if !is_done
+        || publishes && !tell_of(&app.publish(&target, &overrides, options.publishing()).await?)
+    {
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(options.exit_code(&output.report["verdict"]))
+}
+
+/// Its address. The event only says which it is: all else is asked of GitHub, since the payload is
+/// as old as the job's wait in the queue.
+fn pull_request_of_the_event(env: &Environment) -> Result<Option<String>> {
+    let wrong = |cause: String| {
+        Error::new(
+            Kind::Usage,
+            cause,
+            "run `crs ci` in a GitHub Actions job for a pull request or a comment on one",
+        )
+    };
+    let variable = |name: &str| env.get(name).ok_or_else(|| wrong(format!("{name} is not set")));
+    let (path, name) =
+        (env.resolve(variable("GITHUB_EVENT_PATH")?), variable("GITHUB_EVENT_NAME")?);
+    if !EVENTS.contains(&name) {
+        return Err(wrong(format!("The event {name} is not about a pull request")));
+    }
+    let bytes = std::fs::read(&path).map_err(|why| Error::file(&path, why))?;
+    let event: Value = serde_json::from_slice(&bytes)
+        .map_err(|why| wrong(format!("{} is not JSON ({why})", path.display())))?;
+    if name == "issue_comment" && event["issue"]["pull_request"].is_null() {
+        return Ok(None);
+    }
+    let number = event["pull_request"]["number"]
+        .as_u64()
+        .or(event["issue"]["number"].as_u64())
+        .or(event["number"].as_u64());
+    let number = number.ok_or_else(|| wrong("The event names no pull request".into()))?;
+    let repository = event["repository"]["full_name"]
+        .as_str()
+        .map_or_else(|| variable("GITHUB_REPOSITORY"), Ok)?;
+    Ok(Some(match env.get("GITHUB_SERVER_URL") {
+        Some(server) => format!("{}/{repository}/pull/{number}", server.trim_end_matches('/')),
+        None => format!("{repository}#{number}"),
+    }))
+}
+
+fn write_summary(markdown: &str, env: &Environment) -> Result<()> {
+    let Some(path) = env.path("GITHUB_STEP_SUMMARY") else { return Ok(()) };
+    let file = std::fs::OpenOptions::new().create(true).append(true).open(&path);
+    file.and_then(|mut file| file.write_all(markdown.as_bytes()))
+        .map_err(|why| Error::file(&path, why))
+}

@@ -1,0 +1,110 @@
+//! `crs eval`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::{ProviderArguments, done, print, print_json, show_progress, warn};
+use crate::app::{App, Evaluation};
+use crate::config::Overrides;
+use crate::config::review::Level;
+use crate::env::Environment;
+use crate::error::Result;
+use crate::features::deep_review::score::{Estimate, Row, Score};
+use crate::text;
+
+#[derive(Debug, Args)]
+pub struct Arguments {
+    /// A folder of cases [default with --mine: crs-cases]
+    #[arg(required_unless_present = "mine")]
+    dir: Option<PathBuf>,
+    /// Review nothing, but write cases into DIR from the history of the repository here
+    #[arg(long)]
+    mine: bool,
+    /// light, balanced or thorough, in place of the config's
+    #[arg(long)]
+    level: Option<Level>,
+    #[command(flatten)]
+    provider: ProviderArguments,
+}
+
+pub async fn run(
+    app: &App,
+    arguments: &Arguments,
+    env: &Environment,
+    json: bool,
+) -> Result<ExitCode> {
+    let dir = env.resolve(arguments.dir.clone().unwrap_or_else(|| "crs-cases".into()));
+    let spinner = show_progress(app, "Reading the history");
+    if arguments.mine {
+        let written = app.mine_cases(&dir).await;
+        spinner.finish_and_clear();
+        let words =
+            format!("Wrote {} to {}.\n", text::count(written.clone()?, "new case"), dir.display());
+        return Ok(done(&if json {
+            format!("{}\n", serde_json::json!({"written": written?, "dir": dir}))
+        } else {
+            words
+        }));
+    }
+    let overrides = Overrides { level: arguments.level, ..arguments.provider.overrides() };
+    let on_case = |number, all, name: &str| {
+        spinner.set_message(format!("Case {number} of {all}: {}", text::one_line(name)))
+    };
+    let evaluation = app.evaluate(&dir, &overrides, on_case).await;
+    spinner.finish_and_clear();
+    let evaluation = evaluation?;
+    if json {
+        print_json(&evaluation)
+    } else {
+        print(&render(&evaluation))
+    }
+    let problems: Vec<String> = evaluation
+        .cases
+        .iter()
+        .filter_map(|case| Some(format!("{}: {}", case.name, case.problem.as_ref()?)))
+        .collect();
+    problems.iter().for_each(|problem| warn(problem));
+    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn render(Evaluation { cases, scores, usage }: &Evaluation) -> String {
+    let labellers: BTreeSet<&str> =
+        cases.iter().map(|case| case.labelled_by.as_deref().unwrap_or("nobody named")).collect();
+    let defects = cases.iter().map(|case| case.defects).sum();
+    let incomplete = match cases.iter().filter(|case| case.problem.is_some()).count() {
+        0 => String::new(),
+        count => format!(" {count} of the reviews failed or are incomplete."),
+    };
+    format!(
+        "{}, {}, labelled by: {}.{incomplete}\n\nBefore the peers' votes\n{}\nAfter: only what a peer confirmed\n{}\nIn brackets are 95% intervals. Cost: {usage}.\n",
+        text::count(cases.len(), "case"),
+        text::count(defects, "known defect"),
+        labellers.into_iter().collect::<Vec<_>>().join(", "),
+        table(scores, |row| row.before_votes),
+        table(scores, |row| row.after_votes),
+    )
+}
+
+fn table(rows: &[Row], of: fn(&Row) -> Score) -> String {
+    let cell = |estimate: Option<Estimate>| {
+        estimate.map_or("-".into(), |Estimate { value, low, high }| {
+            format!("{value:.2} [{low:.2}, {high:.2}]")
+        })
+    };
+    let line = |row: &Row| {
+        let Score { findings, defects, precision, recall, f1 } = of(row);
+        vec![
+            row.of.into(),
+            findings.to_string(),
+            defects.to_string(),
+            cell(precision),
+            cell(recall),
+            cell(f1),
+        ]
+    };
+    let head = ["", "findings", "defects", "precision", "recall", "F1"].map(String::from).to_vec();
+    text::table(&[head].into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>(), 1)
+}

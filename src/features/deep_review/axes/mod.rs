@@ -1,0 +1,207 @@
+//! Six ways in which a change can be bad. Three are read off the findings. The others are measured
+//! by code, and where one of those is gated no reviewer can outvote it.
+
+mod contract;
+mod visual;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+pub use visual::Pictures;
+
+use super::case::Dossier;
+use super::finding::{Finding, Priority};
+use super::panel::{Panel, Phase};
+use super::present::Now;
+use super::review::Review;
+use super::verify::Bench;
+use super::wording;
+use crate::config::review::{AxisName, Category, Verdict, words};
+use crate::git::Git;
+use crate::model::Usage;
+use crate::pull::Pull;
+use crate::trial::{self, Comparison};
+
+const ITEMS_KEPT: usize = 50;
+
+words!(Grade { Pass = "pass", Warn = "warn", Fail = "fail", Partial = "partial", Unavailable = "unavailable" });
+
+/// An axis with nothing to look at is absent.
+pub type Axes = BTreeMap<AxisName, Axis>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Axis {
+    pub verdict: Grade,
+    pub gated: bool,
+    /// It failed, and the user has accepted that for this head.
+    pub accepted: bool,
+    /// One sentence, and the particulars. Both can quote the pull request.
+    pub detail: String,
+    pub items: Vec<String>,
+    pub images: Vec<Pictures>,
+}
+
+/// The two commits that the diff lies between, in a clone that has them.
+struct Ends<'a> {
+    git: &'a Git,
+    base: String,
+    head: &'a str,
+}
+
+impl Axis {
+    fn new(verdict: Grade, detail: impl Into<String>, mut items: Vec<String>) -> Self {
+        items.truncate(ITEMS_KEPT);
+        Self {
+            verdict,
+            gated: false,
+            accepted: false,
+            detail: detail.into(),
+            items,
+            images: Vec::new(),
+        }
+    }
+
+    fn unavailable(why: &str) -> Self {
+        Self::new(
+            Grade::Unavailable,
+            format!("Not checked: {}.", why.trim_end_matches('.')),
+            Vec::new(),
+        )
+    }
+
+    pub fn calls_for(&self) -> Verdict {
+        match self.verdict {
+            Grade::Fail if self.gated => Verdict::Block,
+            Grade::Partial | Grade::Unavailable if self.gated => Verdict::Hold,
+            _ => Verdict::Ship,
+        }
+    }
+}
+
+/// The axes that need no model.
+pub async fn measure(pull: &Pull, dossier: &Dossier, bench: &Bench<'_>, panel: &Panel<'_>) -> Axes {
+    let began = Instant::now();
+    let ends = ends(pull, dossier).await;
+    let graded = |outcome: Result<Option<Axis>, String>| {
+        outcome.unwrap_or_else(|why| Some(Axis::unavailable(&why)))
+    };
+    let api = graded(panel.in_time(contract::check(pull, &ends)).await);
+    let looks = graded(panel.in_time(visual::check(pull, dossier, &ends, bench)).await);
+    let speed = graded(panel.in_time(performance(dossier, &ends, bench)).await);
+    let named =
+        [(AxisName::ApiContract, api), (AxisName::Performance, speed), (AxisName::Visual, looks)];
+    let axes: Axes = named.into_iter().filter_map(|(name, axis)| Some((name, axis?))).collect();
+    if !axes.is_empty() {
+        panel.bill(Phase::Axes, Usage::default(), began);
+    }
+    axes
+}
+
+/// The base branch may have moved on, and what it has gained since is not what the change removed.
+async fn ends<'a>(pull: &'a Pull, dossier: &'a Dossier) -> Result<Ends<'a>, String> {
+    let (git, about) = (dossier.git.as_ref().map_err(|_| "there is no clone")?, &pull.metadata);
+    let base =
+        git.merge_base(&about.base_sha, &about.head_sha).await.map_err(|error| error.cause)?;
+    Ok(Ends { git, base, head: &about.head_sha })
+}
+
+async fn performance(
+    dossier: &Dossier,
+    ends: &Result<Ends<'_>, String>,
+    bench: &Bench<'_>,
+) -> Result<Option<Axis>, String> {
+    if dossier.trials.commands.bench.is_none() {
+        return Ok(None);
+    }
+    dossier.trials.may_measure()?;
+    let Comparison { outcome, detail, rows } =
+        bench.lab().await?.compare_speed(&ends.as_ref()?.base).await;
+    let verdict = match outcome {
+        trial::Outcome::Pass => Grade::Pass,
+        trial::Outcome::Warn => Grade::Warn,
+        trial::Outcome::Partial => Grade::Partial,
+        trial::Outcome::Fail => Grade::Fail,
+        trial::Outcome::Unavailable => Grade::Unavailable,
+    };
+    let value = |median: Option<f64>| {
+        median.map_or("none".into(), |median| format!("{}", (median * 1000.0).round() / 1000.0))
+    };
+    let item = |row: &trial::Measurement| {
+        let change = row.percent.map(|percent| format!(" ({percent:+.0}%)")).unwrap_or_default();
+        format!("{}: {} → {}{change}", row.name, value(row.base), value(row.head))
+    };
+    Ok(Some(Axis::new(
+        verdict,
+        detail,
+        rows.iter().filter(|row| row.outcome != trial::Outcome::Pass).map(item).collect(),
+    )))
+}
+
+/// All six as they stand now. `review` has today's statuses.
+pub fn standing(review: &Review, now: Now<'_>) -> Axes {
+    let mut axes = review.axes.clone();
+    for (name, axis) in &mut axes {
+        axis.gated = now.settings.gated_axes.contains(name);
+        axis.accepted = axis.verdict == Grade::Fail
+            && now.decisions.accepted_axes.get(name) == Some(&review.head_sha);
+        if axis.accepted {
+            axis.verdict = Grade::Warn;
+        }
+    }
+    let of = |categories: &[Category]| -> Vec<&Finding> {
+        let weighs = |finding: &&Finding| {
+            finding.counts()
+                && (finding.demoted.is_none() || finding.claim.priority <= Priority::P1)
+        };
+        review
+            .findings
+            .iter()
+            .filter(weighs)
+            .filter(|finding| categories.contains(&finding.claim.category))
+            .collect()
+    };
+    let (bugs, holes) = (
+        of(&[Category::Correctness, Category::Stability]),
+        of(&[Category::Security, Category::Secrets]),
+    );
+    if !review.cohorts.is_empty() {
+        axes.insert(AxisName::Correctness, from_findings(&bugs, review));
+    }
+    if review.security_was_read || !holes.is_empty() {
+        axes.insert(AxisName::Security, from_findings(&holes, review));
+    }
+    axes.extend(test_gap(&of(&[Category::Tests]), review).map(|axis| (AxisName::TestGap, axis)));
+    axes
+}
+
+fn from_findings(findings: &[&Finding], review: &Review) -> Axis {
+    match findings.iter().map(|finding| finding.claim.priority).min() {
+        Some(worst) => {
+            let verdict = if worst <= Priority::P1 { Grade::Fail } else { Grade::Warn };
+            Axis::new(verdict, wording::counts(findings.iter().copied()) + ".", Vec::new())
+        }
+        None if review.is_complete() => Axis::new(Grade::Pass, "No finding.", Vec::new()),
+        None => Axis::new(Grade::Partial, "No finding in what was read.", Vec::new()),
+    }
+}
+
+/// It never fails: the graph cannot see a test that reaches code through injection or a subprocess.
+fn test_gap(findings: &[&Finding], review: &Review) -> Option<Axis> {
+    let indexed = || review.cohorts.iter().filter(|cohort| !cohort.by_path);
+    let untested: Vec<String> = indexed()
+        .filter(|cohort| !cohort.tested)
+        .map(|cohort| format!("No test refers to {}", cohort.title))
+        .collect();
+    let detail = crate::features::report::tally(&[
+        (findings.len(), "filed about tests"),
+        (untested.len(), "of the cohorts without a test"),
+    ]);
+    match detail.as_str() {
+        "" => indexed()
+            .next()
+            .map(|_| Axis::new(Grade::Pass, "A test refers to each cohort.", Vec::new())),
+        _ => Some(Axis::new(Grade::Warn, detail + ".", untested)),
+    }
+}
