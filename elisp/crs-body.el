@@ -14,6 +14,8 @@
 
 ;;; Code:
 
+(require 'crs-evidence)
+(require 'crs-images)
 (require 'crs-review)
 
 ;;;; Rows
@@ -33,10 +35,11 @@
                                      `(crs-action ,action crs-item ,place) row))))
 
 (defun crs-body--visit (place diff-id)
-  "Show PLACE, whose line is one of DIFF-ID, in the review."
-  (unless (or (crs-json-get place :path) (crs-json-get place :comment_id))
-    (user-error "This is about no file"))
-  (crs-review-visit crs-buffer-target place diff-id))
+  "Show PLACE, whose line is one of DIFF-ID, in the review, or its images."
+  (crs-json-let (images path comment-id) place
+    (cond (images (crs-images-show images))
+          ((or path comment-id) (crs-review-visit crs-buffer-target place diff-id))
+          (t (user-error "This is about no file")))))
 
 (defun crs-body--rows (output)
   "Return a vector of the rows of OUTPUT, as they are drawn."
@@ -44,7 +47,8 @@
     (let* ((text (or (crs-json-get body :body_content) ""))
            (rows (vconcat (crs-markdown-rows text " "))))
       (when (crs-json-get report :verdict)
-        (crs-markdown-mark-grades text rows))
+        (crs-markdown-mark-grades text rows)
+        (crs-evidence-mark rows report places))
       (seq-doseq (place places)
         (crs-body--link rows place diff-id))
       rows)))

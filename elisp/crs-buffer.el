@@ -326,7 +326,7 @@ A buffer without a target, such as the list, hears of every target."
    `((display-buffer-reuse-window display-buffer-reuse-mode-window
                                   display-buffer-in-direction)
      (mode crs-report-mode crs-plugins-mode crs-preview-mode crs-outbox-mode
-           crs-publish-mode crs-stream-mode)
+           crs-publish-mode crs-stream-mode crs-images-mode crs-learned-mode)
      ,@(if (>= (window-total-width) 150)
            '((direction . right) (window-width . 0.42))
          '((direction . below) (window-height . 0.5))))))

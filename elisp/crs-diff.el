@@ -32,6 +32,9 @@ Its old line numbers then belong to no real file.")
 (defvar-local crs-diff--files nil
   "The sections of the files, last first.")
 
+(defvar-local crs-diff--first nil
+  "The section with which the diff starts, or nil.")
+
 (defvar-local crs-diff--tail nil
   "The file or hunk that the next block belongs to.")
 
@@ -41,6 +44,7 @@ Its old line numbers then belong to no real file.")
   "Start a new diff in this buffer, with SINCE as `crs-diff-since'."
   (setq crs-diff-since since
         crs-diff--files nil
+        crs-diff--first nil
         crs-diff--tail nil))
 
 (defun crs-diff-tail ()
@@ -60,14 +64,22 @@ Its old line numbers then belong to no real file.")
                           notes nil)
                   ", "))))
 
+(defun crs-diff-begin (key heading &optional data folded face)
+  "Begin an outermost section of the diff, and return it.
+KEY, HEADING, DATA, FOLDED and FACE are as for `crs-section-begin'."
+  (let ((section (crs-section-begin key nil heading data folded face)))
+    (unless crs-diff--first
+      (setq crs-diff--first section))
+    section))
+
 (defun crs-diff-insert-file (file)
   "Begin the file that the block FILE describes."
   (crs-json-let (path additions deletions folded) file
     (let ((key (list 'file path)))
       (setq crs-diff--tail
-            (crs-section-begin
+            (crs-diff-begin
              ;; A file that changed its type comes twice.
-             (if (crs-section-get key) (list 'file path 'again) key) nil
+             (if (crs-section-get key) (list 'file path 'again) key)
              (crs-text-join (crs-diff-file-name file)
                             (crs-text-size additions deletions)
                             (crs-diff-file-remarks file))
@@ -95,9 +107,7 @@ Its old line numbers then belong to no real file.")
 
 (defun crs-diff-start ()
   "Return the position at which the diff starts."
-  (if crs-diff--files
-      (crs-section-start (car (last crs-diff--files)))
-    (point-max)))
+  (if crs-diff--first (crs-section-start crs-diff--first) (point-max)))
 
 (defun crs-diff-file (path)
   "Return the section of the file PATH, or nil."

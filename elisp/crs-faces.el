@@ -92,6 +92,9 @@ On a terminal that one is grey, on which colored text cannot be read.")
 (defface crs-p3 '((t :inherit shadow :weight bold))
   "Face for the mark of a minor finding.")
 
+(defface crs-proven '((t :inherit success :weight bold))
+  "Face for the word that says that a test has shown a finding to be true.")
+
 (defface crs-file-heading
   '((default :inherit bold :extend t)
     (((min-colors 88) (background light)) :background "grey88")

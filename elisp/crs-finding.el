@@ -64,20 +64,25 @@ DISMISS and RESOLVE are the commands that do those in this buffer."
   "Return the finding at point, which there must be."
   (or (crs-finding-at-point) (user-error "No finding here")))
 
-(defun crs-finding--update (finding action done &optional reason then)
-  "Take ACTION on FINDING for REASON, and say DONE with the verdict.
+(defun crs-finding-decide (method params done &optional then)
+  "Change the review by METHOD with PARAMS, and say DONE with the verdict.
 Call THEN with the reply."
   (let ((before (crs-json-get (crs-finding-report) :verdict)))
     (crs-buffer-ask
-     'UpdateFinding
-     (crs-buffer-params :Fingerprint (crs-json-get finding :fingerprint)
-                        :Action action :Reason (or reason ""))
+     method (apply #'crs-buffer-params params)
      (lambda (result)
        (crs-json-let (target verdict output) result
          (crs-ai-share target (list output))
          (when then (funcall then result))
          (message "%s. The verdict is %s %s" done (if (equal verdict before) "still" "now")
                   (crs-text-grade verdict)))))))
+
+(defun crs-finding--update (finding action done &optional reason then)
+  "Take ACTION on FINDING for REASON.  DONE and THEN are for `crs-finding-decide'."
+  (crs-finding-decide 'UpdateFinding
+                      (list :Fingerprint (crs-json-get finding :fingerprint)
+                            :Action action :Reason (or reason ""))
+                      done then))
 
 (defun crs-finding-confirm ()
   "Confirm the finding at point, as a second reviewer would."

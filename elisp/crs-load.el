@@ -16,6 +16,7 @@
 ;;; Code:
 
 (require 'crs-annotation)
+(require 'crs-cohort)
 (require 'crs-gc)
 (require 'crs-overview)
 (require 'crs-viewed)
@@ -29,8 +30,9 @@ It is `push', `diff' for another diff of the same head, or `order'.")
 
 (defvar-local crs-load-view nil
   "How the diff on screen was asked for: a list of symbols.
-With `since' it has only the changes since the reader's last review, and
-with `whitespace' it ignores changes of white space.")
+With `since' it has only the changes since the reader's last review,
+with `whitespace' it ignores changes of white space, and with `cohorts' its
+files are grouped.")
 
 (defvar-local crs-load-annotations-hidden nil
   "Non-nil if the reader has switched annotations off.")
@@ -69,7 +71,8 @@ The replies of an opening that another has replaced are dropped.")
   (force-mode-line-update)
   (crs-load--request (if (memq 'since view) 'GetChangesSince 'OpenPR)
                      (crs-buffer-params
-                      :IgnoreWhitespace (crs-json-boolean (memq 'whitespace view)))
+                      :IgnoreWhitespace (crs-json-boolean (memq 'whitespace view))
+                      :ByCohort (crs-json-boolean (memq 'cohorts view)))
                      #'crs-load--on-opened))
 
 (defun crs-load--request (method params on-result)
@@ -184,6 +187,7 @@ PARTS holds the blocks of each part so far, last first."
    (lambda ()
      (crs-diff-reset (and (memq 'since crs-load-view) t))
      (crs-thread-reset)
+     (crs-cohort-reset (crs-json-get outline :cohorts))
      (crs-overview-insert (setq crs-load--drawn (crs-load--overview outline)))
      (mapc #'crs-load--insert parts))))
 
@@ -196,6 +200,7 @@ PARTS holds the blocks of each part so far, last first."
                (when (plist-get block :header)
                  (crs-viewed-greet (crs-diff-tail))))
               ("file" (crs-viewed-greet (crs-diff-last-file))
+               (crs-cohort-introduce block)
                (crs-diff-insert-file block))
               ("thread" (crs-thread-insert block))))
           blocks)))
@@ -247,7 +252,8 @@ An outline names only the first files; the whole diff has them all."
   (cl-flet ((same-p (&rest keys)
                     (equal (seq-reduce #'plist-get keys outline)
                            (seq-reduce #'plist-get keys crs-load-outline))))
-    (cond ((same-p :diff_id) (and (not (same-p :order_id)) 'order))
+    (cond ((same-p :diff_id)
+           (and (not (same-p :order_id)) (not (memq 'cohorts crs-load-view)) 'order))
           ((same-p :metadata :head_sha) 'diff)
           (t 'push))))
 

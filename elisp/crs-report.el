@@ -11,9 +11,12 @@
 
 ;;; Code:
 
+(require 'crs-axis)
 (require 'crs-body)
 (require 'crs-publish)
 (require 'crs-stream)
+
+(autoload 'crs-learned "crs" nil t)
 
 (defvar-local crs-report--features nil
   "The features whose reports this buffer shows.")
@@ -39,7 +42,9 @@
      ("u" crs-finding-reopen "reopen"))
     ("Deep review"
      ("C-c C-c" crs-publish "publish…")
-     ("X" crs-publish-close "close unsent"))
+     ("X" crs-publish-close "close unsent")
+     ("A" crs-axis-toggle "accept axis")
+     ("L" crs-learned "what is learned"))
     ("Report"
      ("r" crs-report-refresh "refresh")
      ("R" crs-report-rerun "run again")
@@ -289,11 +294,12 @@ Steps come in bursts, and the last result can be long."
 
 (defun crs-report--hints (id)
   "Return the keys that matter at point in the report ID, for `crs-buffer-hints'."
-  (crs-json-let (stream fold thread-id) (crs-body-item)
+  (crs-json-let (stream fold thread-id axis images) (crs-body-item)
     (let ((finding (crs-finding-at-point)))
       (cond
        (finding `(,@(crs-finding-hints finding 'crs-finding-dismiss 'crs-report-resolve)
                   crs-finding-adopt-and-edit "adopt" crs-buffer-visit "code"))
+       (axis `(,@(crs-axis-hints) ,@(and images '(crs-buffer-visit "show the images"))))
        (stream '(crs-buffer-visit "open the stream"))
        (fold '(crs-report-toggle "fold"))
        ((crs-ai-pending-p (crs-ai-output id)) '(crs-report-cancel "cancel"))

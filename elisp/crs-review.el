@@ -71,7 +71,8 @@
      ("<backtab>" crs-move-toggle-files "files")
      ("H" crs-thread-toggle "comments")
      ("A" crs-review-toggle-annotations "annotations")
-     ("w" crs-review-toggle-whitespace "white space")))
+     ("w" crs-review-toggle-whitespace "white space")
+     ("G" crs-review-toggle-cohorts "cohorts")))
   "The keys of a review, as in `crs-menu-keys'.")
 
 (defvar crs-review-mode-map (crs-menu-keymap crs-review-keys)
@@ -182,6 +183,7 @@ VERSION is the id or the head commit of the diff that its line is in."
     ,(crs-review--since)
     ,(and (memq 'whitespace crs-load-view)
           (crs-text-face "white space ignored" 'crs-attention))
+    ,(and (memq 'cohorts crs-load-view) (crs-text-detail "by cohort"))
     ,(and crs-thread-hidden (crs-text-face "comments hidden" 'crs-attention))
     ,(and crs-load-annotations-hidden (crs-text-face "annotations hidden" 'crs-attention))
     ,@(mapcar #'crs-review--brief (crs-ai-reports))
@@ -229,6 +231,11 @@ If a banner offers something, show that at once."
   "Show lines that differ only in white space as unchanged, or as changed again."
   (interactive)
   (crs-review--toggle-view 'whitespace))
+
+(defun crs-review-toggle-cohorts ()
+  "Group the files that belong together, or show them in reading order again."
+  (interactive)
+  (crs-review--toggle-view 'cohorts))
 
 (defun crs-review--step (previous)
   "Review the next pull request of the list, or the PREVIOUS one."

@@ -20,7 +20,9 @@
 ;;   crs-list, crs-rows, crs-fetch  the list, in org; fetching all of it
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
 ;;   crs-body, crs-stream           a report's items; its model conversations
-;;   crs-publish                    publishing a deep review
+;;   crs-publish, crs-learned       publishing a deep review; what it learned
+;;   crs-axis, crs-images           accepting an axis; a snapshot that changed
+;;   crs-evidence                   faces for what was tried and measured
 ;;   crs-link                       org links
 ;;   crs-review                     the review buffer: mode, keys, header line
 ;;   crs-preview                    submitting
@@ -35,7 +37,7 @@
 ;;   crs-outbox, crs-write          what waits for GitHub; what goes there
 ;;   crs-draft                      drafts, and the reviewer's state
 ;;   crs-thread                     review threads
-;;   crs-note                       notes under lines
+;;   crs-note, crs-cohort           notes under lines; groups of files
 ;;   crs-paint, crs-syntax          faces for what is on screen
 ;;   crs-diff                       the diff, and where its lines are
 ;;   crs-ai, crs-progress           the outputs of AI features; their runs
@@ -48,6 +50,7 @@
 ;;; Code:
 
 (require 'crs-fetch)
+(require 'crs-learned)
 (require 'crs-link)
 (require 'crs-plugins)
 (require 'crs-report)
@@ -161,6 +164,13 @@ FEATURE, show the enabled report, and ask which if there are several."
 TARGET defaults to that of the buffer or the row at point."
   (interactive)
   (crs-plugins-open (or target (crs--current-target))))
+
+;;;###autoload
+(defun crs-learned (&optional target)
+  "Show what the deep review has learned of the repository of TARGET.
+TARGET defaults to that of the buffer or the row at point."
+  (interactive)
+  (crs-learned-open (or target (crs--current-target))))
 
 ;;;###autoload
 (defun crs-start-server (&optional restart)

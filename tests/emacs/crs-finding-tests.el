@@ -19,10 +19,10 @@
   "Have the model give ANSWER, a plist, in ROLE."
   (crs-world-write (concat "says/" role) (json-serialize answer)))
 
-(defun crs-finding-tests--setup ()
-  "Review a branch, with the deep review enabled."
+(defun crs-finding-tests--prepare (&rest lines)
+  "Make a branch, and enable the deep review with further LINES of config."
   (crs-world-branch)
-  (crs-world-configure (crs-world-feature "deep-review"))
+  (apply #'crs-world-configure (crs-world-feature "deep-review") lines)
   (crs-world-script "model" "cat >/dev/null; cd \"$HOME\"
 if [ \"$CRS_ROLE\" = reviewer:qa ] && [ -p gate ]; then read -r _ <gate; fi
 cat \"says/$CRS_ROLE\" 2>/dev/null || cat \"says/${CRS_ROLE%%:*}\"")
@@ -40,7 +40,11 @@ cat \"says/$CRS_ROLE\" 2>/dev/null || cat \"says/${CRS_ROLE%%:*}\"")
    "peer" (list :votes (vconcat (mapcar (lambda (id) (list :id id :vote "unsure" :reason "Hm."))
                                         '(1 2 3)))))
   (crs-finding-tests--says "lead" '(:summary "It averages." :walkthrough "" :strengths []
-                                             :duplicates []))
+                                             :duplicates [])))
+
+(defun crs-finding-tests--setup ()
+  "Review a branch, with the deep review enabled."
+  (crs-finding-tests--prepare)
   (crs-world-review))
 
 (defun crs-finding-tests--report ()
@@ -186,4 +190,5 @@ cat \"says/$CRS_ROLE\" 2>/dev/null || cat \"says/${CRS_ROLE%%:*}\"")
   (crs-world-press "RET")
   (crs-world-see "I would rather not."))
 
+(provide 'crs-finding-tests)
 ;;; crs-finding-tests.el ends here

@@ -53,7 +53,7 @@
   (crs-world-press "a")
   (crs-world-see "[x] a")
   (crs-world-see-header "Not sent yet")
-  (crs-world-see "no approval"))
+  (crs-world-see "the verdict is not Ship"))
 
 (crs-world-deftest crs-publish-asks-again-when-it-has-changed (crs-publish-tests--setup)
   (let ((before (length (crs-publish-tests--reviews)))

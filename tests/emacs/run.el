@@ -17,7 +17,9 @@
 
 (dolist (file (directory-files (file-name-directory (or load-file-name "./"))
                                t "-tests\\.el\\'"))
-  (load file nil t))
+  ;; One may have been required by another already.
+  (unless (featurep (intern (file-name-base file)))
+    (load file nil t)))
 
 (ert-run-tests-batch-and-exit (or (getenv "CRS_TESTS") t))
 
