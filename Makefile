@@ -7,7 +7,7 @@ BATCH := $(EMACS) -Q --batch -L elisp -L tests/emacs
 # Through `env`, because make itself looks for programs on the PATH that it started with.
 CARGO := env cargo
 
-.PHONY: demo test lint test-local-model
+.PHONY: demo test lint bench test-local-model
 
 # Sample pull requests in Emacs. ARGS='--command "llm -n"' puts your own model behind them.
 demo:
@@ -25,6 +25,11 @@ lint:
 	$(CARGO) clippy --locked --all-targets -- --deny warnings
 	$(BATCH) -l tests/emacs/lint.el
 	shellcheck .ci/* tests/local-model
+
+# ARGS can name some of: daemon, review, graph, emacs. EMACS picks the Emacs.
+bench:
+	@.ci/install
+	EMACS=$(EMACS) $(CARGO) bench --locked --bench bench -- $(ARGS)
 
 # Every feature against llama.cpp, serving the model file GGUF.
 test-local-model:

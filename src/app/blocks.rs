@@ -35,6 +35,8 @@ pub enum Block {
 pub struct Layout {
     pull: Arc<Pull>,
     pieces: Vec<Piece>,
+    /// Lines that may still be laid out.
+    room: usize,
 }
 
 enum Piece {
@@ -65,42 +67,36 @@ pub enum Position {
     Stray,
 }
 
-/// The position of each thread.
-pub fn positions(diff: &Diff, threads: &[Thread]) -> Vec<Position> {
-    let mut by_path: HashMap<&str, Vec<usize>> =
-        threads.iter().map(|thread| (thread.path.as_str(), Vec::new())).collect();
-    for (index, file) in diff.files.iter().enumerate() {
-        for path in
-            std::iter::once(&file.path).chain(&file.old_path).filter(|path| file.is_at(path))
-        {
-            by_path.entry(path).and_modify(|files| files.push(index));
-        }
-    }
-    let position = |thread: &Thread| {
-        let files = by_path.get(thread.path.as_str())?;
-        let mut named = files.iter().copied().filter(|file| diff.files[*file].path == thread.path);
-        let at_line = thread.line.and_then(|line| {
-            let file = named
-                .clone()
-                .find(|file| diff.files[*file].hunk_at(thread.side, line).is_some())?;
-            Some(Position::Line { file, side: thread.side, line })
-        });
-        at_line.or_else(|| named.next().or(files.first().copied()).map(Position::File))
-    };
-    threads.iter().map(|thread| position(thread).unwrap_or(Position::Stray)).collect()
+pub fn position(diff: &Diff, thread: &Thread) -> Position {
+    let files = diff.files_at(&thread.path);
+    let named = files.clone().filter(|(_, file)| file.path == thread.path);
+    let at_line = thread.line.and_then(|line| {
+        let (file, _) =
+            named.clone().find(|(_, file)| file.hunk_at(thread.side, line).is_some())?;
+        Some(Position::Line { file, side: thread.side, line })
+    });
+    at_line
+        .or_else(|| named.chain(files).next().map(|(file, _)| Position::File(file)))
+        .unwrap_or(Position::Stray)
 }
 
 impl Layout {
     /// `keyed` is the diff that marks are kept for, if the one shown has its files and hunks.
-    pub fn new(pull: &Arc<Pull>, order: &[usize], keyed: Option<&Diff>) -> Self {
+    /// It may end once it has over `lines` lines, and is then the start of the whole one.
+    pub fn new(pull: &Arc<Pull>, order: &[usize], keyed: Option<&Diff>, lines: usize) -> Self {
         let mut threads: HashMap<Position, Vec<usize>> = HashMap::new();
-        for (index, position) in
-            positions(&pull.diff, pull.discussion.threads.known()).into_iter().enumerate()
-        {
-            threads.entry(position).or_default().push(index);
+        for (index, thread) in pull.discussion.threads.known().iter().enumerate() {
+            threads.entry(position(&pull.diff, thread)).or_default().push(index);
         }
-        let mut layout = Self { pull: Arc::clone(pull), pieces: Vec::new() };
+        let mut layout = Self {
+            pull: Arc::clone(pull),
+            pieces: Vec::new(),
+            room: lines.saturating_add(2 * BLOCK_LINES),
+        };
         for &file in order {
+            if !layout.take_room(2) {
+                break;
+            }
             let keyed = keyed.and_then(|diff| diff.files.get(file));
             let key =
                 keyed.filter(|file| file.hunks().is_empty()).and_then(|file| file.keys().pop());
@@ -108,6 +104,9 @@ impl Layout {
             let above = threads.remove(&Position::File(file)).into_iter().flatten();
             layout.pieces.extend(above.map(|index| Piece::Thread { index, is_at_line: false }));
             for (index, hunk) in pull.diff.files[file].hunks().iter().enumerate() {
+                if layout.room == 0 {
+                    break;
+                }
                 let key = keyed.and_then(|file| file.key_of(hunk));
                 layout.add_hunk((file, index), hunk, key, &mut threads);
             }
@@ -131,6 +130,12 @@ impl Layout {
             blocks.push(self.block(piece));
         }
         (blocks, None)
+    }
+
+    /// Returns whether any is left.
+    fn take_room(&mut self, lines: usize) -> bool {
+        self.room = self.room.saturating_sub(lines);
+        self.room > 0
     }
 
     fn add_hunk(
@@ -161,6 +166,9 @@ impl Layout {
                 self.pieces.extend(
                     under.into_iter().map(|index| Piece::Thread { index, is_at_line: true }),
                 );
+                if !self.take_room(run.lines) {
+                    return;
+                }
                 run = Run { bytes: run.bytes.end..run.bytes.end, lines: 0, old, new };
             }
         }

@@ -42,6 +42,8 @@ pub enum Event {
         target: String,
         head_sha: String,
         changed: Vec<Change>,
+        /// Those that were added, changed or removed, unless they are many.
+        threads: Option<Vec<String>>,
     },
     ReviewsUpdated {},
     OutboxUpdated {

@@ -10,7 +10,10 @@ use super::{App, Event};
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::locked;
-use crate::pull::{Pull, Snapshot, State, Target};
+use crate::pull::{Pull, Snapshot, State, Target, Thread};
+
+/// In a notification. Past that, a client may as well ask for them all.
+const THREADS_NAMED: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Fetches {
@@ -80,7 +83,11 @@ impl App {
             has_moved_drafts = self.save(target, snapshot, known.as_ref()).await?;
         }
         let Some(known) = known else {
-            return snapshot.map(|snapshot| Fetched { snapshot, updated: true });
+            let snapshot = snapshot?;
+            return self
+                .keep_first_screen(target, &snapshot.pull.metadata)
+                .await
+                .map(|()| Fetched { snapshot, updated: true });
         };
         let latest = snapshot.as_ref().unwrap_or(&known);
         let mut changed = changes(&known, latest);
@@ -88,14 +95,28 @@ impl App {
         let is_pending_new = known.pull.discussion.pending != latest.pull.discussion.pending;
         changed.extend((has_moved_drafts || is_pending_new).then_some(Change::Reviewer));
         changed.extend(is_freshness_new.then_some(Change::Freshness));
-        self.announce_changes(target, &latest.version.head_sha, changed).await;
+        if !changed.is_empty() {
+            let (head_sha, threads) =
+                (latest.version.head_sha.clone(), changed_threads(&known.pull, &latest.pull));
+            self.announce(Event::PullUpdated {
+                target: target.to_string(),
+                head_sha,
+                changed,
+                threads,
+            })
+            .await;
+        }
         if known.version != latest.version {
             // The list marks reports that have gone stale.
             self.announce(Event::ReviewsUpdated {}).await;
         }
-        snapshot.map(|snapshot| Fetched { snapshot, updated })
+        let snapshot = snapshot?;
+        self.keep_first_screen(target, &snapshot.pull.metadata)
+            .await
+            .map(|()| Fetched { snapshot, updated })
     }
 
+    /// For changes that touch no thread.
     pub(super) async fn announce_changes(
         &self,
         target: &Target,
@@ -107,6 +128,7 @@ impl App {
                 target: target.to_string(),
                 head_sha: head_sha.into(),
                 changed,
+                threads: Some(Vec::new()),
             })
             .await;
         }
@@ -192,6 +214,20 @@ impl Fetches {
         };
         before.as_ref() != error
     }
+}
+
+fn changed_threads(before: &Pull, after: &Pull) -> Option<Vec<String>> {
+    let mut old: HashMap<&String, &Thread> =
+        before.discussion.threads.known().iter().map(|thread| (&thread.id, thread)).collect();
+    let differing = after
+        .discussion
+        .threads
+        .known()
+        .iter()
+        .filter(|thread| old.remove(&thread.id) != Some(*thread));
+    let mut ids: Vec<String> = differing.map(|thread| thread.id.clone()).collect();
+    ids.extend(old.into_keys().cloned());
+    (ids.len() <= THREADS_NAMED).then_some(ids)
 }
 
 fn changes(before: &Snapshot, after: &Snapshot) -> Vec<Change> {

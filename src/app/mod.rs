@@ -16,6 +16,7 @@ mod remote;
 mod review;
 mod reviewing;
 mod run_context;
+mod screens;
 mod searches;
 mod settings;
 mod sync;
@@ -33,10 +34,10 @@ pub use doctor::{Check, Health};
 pub use eval::Evaluation;
 pub use events::Event;
 pub use list::ReviewList;
-pub use open::Viewing;
 pub use remote::Remote;
 pub use review::{Learned, Progress, Published, Publishing, Told, Update};
 pub use reviewing::{Place, Seen, Submission, TrustScope};
+pub use screens::{FIRST_SCREEN_LINES, Viewing};
 pub use views::{CommentView, WholePull};
 
 use crate::config::ConfigFile;
@@ -68,6 +69,7 @@ pub struct App {
     fetches: fetch::Fetches,
     syncs: sync::Syncs,
     opened: open::Opened,
+    views: screens::Views,
     plugin_runs: plugins::PluginRuns,
     retries: reviewing::Retries,
     last_shown: Mutex<HashMap<Target, Seen>>,
@@ -120,6 +122,7 @@ impl App {
             fetches: fetch::Fetches::default(),
             syncs: sync::Syncs::default(),
             opened: open::Opened::default(),
+            views: screens::Views::default(),
             plugin_runs: plugins::PluginRuns::default(),
             retries: reviewing::Retries::default(),
             last_shown: Mutex::default(),
@@ -137,6 +140,7 @@ impl App {
 
     pub async fn shut_down(&self) {
         self.runner.shut_down().await;
+        self.keep_first_screens().await.inspect_err(|error| tracing::warn!("{error}")).ok();
     }
 
     pub fn hello(&self) -> Hello {

@@ -1,4 +1,4 @@
-//! Opening a pull request, whole or in parts.
+//! Opening a pull request, and adding to it what else the store has.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -7,7 +7,6 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::App;
-use super::blocks::{Block, Layout};
 use super::fetch::Reader;
 use super::views::{Outline, Presented, ThreadView, WholePull, short_hash};
 use crate::error::{Error, Kind, Result};
@@ -16,40 +15,13 @@ use crate::locked;
 use crate::pull::{Snapshot, Target};
 use crate::store::{Brief, Quality};
 
-const VIEWS_KEPT: usize = 8;
-
 /// What was opened this recently is refreshed with each timed sync.
 const STILL_READING: SignedDuration = SignedDuration::from_hours(2);
 const RECENT_KEPT: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Opened {
-    /// The layouts of which a client has yet to fetch the last part, by id.
-    views: Mutex<VecDeque<(String, Arc<Layout>)>>,
     recent: Mutex<VecDeque<(Target, Timestamp)>>,
-}
-
-/// What to leave out of the diff, and how to order it.
-#[derive(Debug, Clone, Copy)]
-pub struct Viewing {
-    pub since_my_review: bool,
-    pub ignore_whitespace: bool,
-    pub by_cohort: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub struct FirstScreen {
-    #[serde(flatten)]
-    outline: Outline,
-    view: String,
-    #[serde(flatten)]
-    part: Part,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Part {
-    blocks: Vec<Block>,
-    next: Option<usize>,
 }
 
 #[derive(Debug, Serialize)]
@@ -61,7 +33,9 @@ pub struct OutlineWithThreads {
 
 impl App {
     pub async fn open_whole(self: &Arc<Self>, target: &Target) -> Result<WholePull> {
-        let snapshot = self.open(target).await?;
+        let asked_at = Timestamp::now();
+        self.refresh_if_local(target).await?;
+        let snapshot = self.open(target, asked_at).await?;
         self.show_whole(target, snapshot).await
     }
 
@@ -71,59 +45,19 @@ impl App {
         self.whole(target, snapshot).await
     }
 
-    /// The outline and about `lines` lines of the diff.
-    pub async fn open_first_screen(
-        self: &Arc<Self>,
+    /// With `threads`, for a client that has the diff and all threads but these.
+    pub async fn outline(
+        &self,
         target: &Target,
-        lines: usize,
-        viewing: Viewing,
-    ) -> Result<FirstScreen> {
-        let mut presented = self.present(target, self.open(target).await?).await?;
-        let real = presented.snapshot.reading();
-        if viewing.by_cohort {
-            let (cohorts, caveat) = self.cohorts(target, &presented.snapshot.pull).await?;
-            presented.group_by(cohorts, caveat);
-        }
-        if viewing.since_my_review {
-            presented.narrow_to(self.since(target, &presented.snapshot, &real).await?);
-        }
-        if viewing.ignore_whitespace {
-            presented.ignore_whitespace();
-        }
-        let keyed = (!viewing.since_my_review).then_some(real.diff.as_ref());
-        let layout = Arc::new(Layout::new(&presented.snapshot.pull, &presented.order, keyed));
-        self.note_shown(target, real).await?;
-        let (blocks, next) = layout.blocks(0, lines);
-        let view = format!("{:016x}", fastrand::u64(..));
-        if next.is_some() {
-            let mut views = locked(&self.opened.views);
-            views.push_front((view.clone(), layout));
-            views.truncate(VIEWS_KEPT);
-        }
-        Ok(FirstScreen { outline: presented.outline(), view, part: Part { blocks, next } })
-    }
-
-    pub fn part(&self, view: &str, cursor: usize, lines: usize) -> Result<Part> {
-        let layout = locked(&self.opened.views)
-            .iter()
-            .find(|(id, _)| id == view)
-            .map(|(_, layout)| Arc::clone(layout));
-        let layout = layout.ok_or_else(|| {
-            Error::new(Kind::Expired, "That view of the pull request is gone", "open it again")
-        })?;
-        let (blocks, next) = layout.blocks(cursor, lines);
-        if next.is_none() {
-            locked(&self.opened.views).retain(|(id, _)| id != view);
-        }
-        Ok(Part { blocks, next })
-    }
-
-    pub async fn outline(&self, target: &Target) -> Result<OutlineWithThreads> {
+        threads: Option<&[String]>,
+    ) -> Result<OutlineWithThreads> {
         let not_stored =
             || Error::new(Kind::NotFound, format!("{target} is not stored"), "open it first");
         let presented =
             self.present(target, self.store.pull(target).await?.ok_or_else(not_stored)?).await?;
-        Ok(OutlineWithThreads { outline: presented.outline(), threads: presented.threads() })
+        let outline =
+            if threads.is_some() { presented.outline_without_files() } else { presented.outline() };
+        Ok(OutlineWithThreads { outline, threads: presented.threads(threads) })
     }
 
     /// Fetches unless the stored copy is younger than `max_age`, and says whether anything changed.
@@ -160,9 +94,12 @@ impl App {
     }
 
     /// From the store if it is there, with a refresh behind the reply.
-    async fn open(self: &Arc<Self>, target: &Target) -> Result<Snapshot> {
-        let asked_at = Timestamp::now();
-        self.refresh_if_local(target).await?;
+    pub(super) async fn open(
+        self: &Arc<Self>,
+        target: &Target,
+        asked_at: Timestamp,
+    ) -> Result<Snapshot> {
+        self.store.hold(target);
         let snapshot = self.snapshot(target).await?;
         if snapshot.pull.fetched_at.as_microsecond() < asked_at.as_microsecond() {
             self.refresh_behind(target, asked_at);
@@ -182,15 +119,19 @@ impl App {
     }
 
     /// Adds what applied features and plugins have stored.
-    async fn present(&self, target: &Target, snapshot: Snapshot) -> Result<Presented> {
-        let written = self.stored_order(target, &snapshot).await?;
-        let order = file_ordering::reading_order(&snapshot.pull.diff, written.as_deref());
+    pub(super) async fn present(&self, target: &Target, snapshot: Snapshot) -> Result<Presented> {
+        let diff = &snapshot.pull.diff;
+        let written = self
+            .stored_order(target, &snapshot)
+            .await?
+            .map(|written| file_ordering::reading_order(diff, Some(&written)));
+        let order = written.filter(|order| *order != file_ordering::reading_order(diff, None));
         Ok(Presented {
             target: target.clone(),
             order_id: short_hash(
-                &order.iter().flat_map(|index| index.to_le_bytes()).collect::<Vec<u8>>(),
+                &order.iter().flatten().flat_map(|index| index.to_le_bytes()).collect::<Vec<u8>>(),
             ),
-            order,
+            order: order.map(Into::into).unwrap_or_default(),
             rating: self.stored_rating(target, &snapshot.version.head_sha).await?,
             annotations: self.plugin_annotations(target, &snapshot.version).await?,
             refresh_error: self.refresh_error(target),

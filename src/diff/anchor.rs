@@ -63,7 +63,7 @@ impl Span {
 impl Diff {
     /// The error says why GitHub would refuse a comment there.
     pub(crate) fn anchor(&self, path: &str, span: Option<Span>) -> Result<Anchor, String> {
-        if self.files.iter().all(|file| file.path != path) {
+        if self.files_at(path).all(|(_, file)| file.path != path) {
             return Err(format!("{path} is not among the changed files"));
         }
         let span = span.map(|span| {
@@ -93,7 +93,8 @@ impl Diff {
 
     pub(super) fn locate(&self, path: &str, span: Span) -> Result<Located<'_>, String> {
         let hunk_at = |point: Point| {
-            let mut files = self.files.iter().filter(|file| file.path == path);
+            let mut files =
+                self.files_at(path).map(|(_, file)| file).filter(|file| file.path == path);
             let outside = || {
                 format!(
                     "Line {} of {path} is outside the diff, where GitHub takes no comment",

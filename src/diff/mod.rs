@@ -2,6 +2,7 @@
 
 mod anchor;
 mod follow;
+mod lookup;
 mod parse;
 mod since;
 mod whole;
@@ -25,6 +26,7 @@ pub struct Diff {
     pub files: Vec<FileDiff>,
     /// Why there may be more files than these.
     pub gap: Option<String>,
+    lookup: lookup::Lookup,
 }
 
 /// The changes to one file.
@@ -95,8 +97,16 @@ pub struct Line<'a> {
 }
 
 impl Diff {
+    pub(crate) fn new(files: Vec<FileDiff>, gap: Option<String>) -> Self {
+        Self { files, gap, lookup: lookup::Lookup::default() }
+    }
+
     /// Changes whenever what a reader would see does, and not for a rebase that moves nothing.
     pub fn id(&self) -> String {
+        self.lookup.id.get_or_init(|| self.digest()).clone()
+    }
+
+    fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         for file in &self.files {
             let index = file.index.as_ref().filter(|_| file.hunks().is_empty());

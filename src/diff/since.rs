@@ -244,7 +244,7 @@ mod tests {
             FileStatus::Modified,
             Content::Text(hunks_between(base, head)),
         );
-        Diff { files: (base != head).then_some(file).into_iter().collect(), gap: None }
+        Diff::new((base != head).then_some(file).into_iter().collect(), None)
     }
 
     /// The changed lines between two versions, each a base and a head.

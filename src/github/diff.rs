@@ -35,7 +35,7 @@ impl Github {
             Err(error) if matches!(error.kind, Kind::Network | Kind::RateLimit) => {
                 return Err(error);
             }
-            Err(error) => Diff { files: Vec::new(), gap: Some(error.to_string()) },
+            Err(error) => Diff::new(Vec::new(), Some(error.to_string())),
         };
         Ok(Some(if listed.is_whole() {
             listed
@@ -91,7 +91,7 @@ impl Github {
         let now: Value = self.transport.json(&self.transport.get(&path, JSON).await?, &subject)?;
         let gap = (files.len() < metadata.changed_files)
             .then(|| format!("GitHub lists only {} of {}.", files.len(), metadata.changed_files));
-        Ok((now["head"]["sha"] == metadata.head_sha).then_some(Diff { files, gap }))
+        Ok((now["head"]["sha"] == metadata.head_sha).then_some(Diff::new(files, gap)))
     }
 
     async fn completed_by_git(

@@ -14,14 +14,17 @@ use serde::de::DeserializeOwned;
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 
-use super::params::{Accept, AnyFeature, List, Named, Nothing, Open, Part, Plugins, Refresh, Run};
+use super::params::{
+    Accept, AnyFeature, List, Named, Nothing, Open, Part, Plugins, Refresh, Run, Threads,
+};
 use super::reviewing::{self, One};
-use crate::app::{App, Publishing, Seen, Submission, Update, Viewing, WholePull};
+use crate::app::{
+    App, FIRST_SCREEN_LINES, Publishing, Seen, Submission, Update, Viewing, WholePull,
+};
 use crate::config::Overrides;
 use crate::error::{Error, Kind, Result};
 use crate::pull::Target;
 
-const FIRST_SCREEN_LINES: usize = 100;
 const PART_LINES: usize = 2000;
 
 type Registered = Result<(), RegisterMethodError>;
@@ -39,12 +42,11 @@ pub fn table(app: &Arc<App>) -> Result<Methods, RegisterMethodError> {
     table.about("OpenPR", |app, target, params| open(app, target, params, false))?;
     table.about("GetChangesSince", |app, target, params| open(app, target, params, true))?;
     table.add("GetPRPart", |app, Part { view, cursor, lines }| async move {
-        app.part(&view, cursor, lines.unwrap_or(PART_LINES))
+        app.part(&view, cursor, lines.unwrap_or(PART_LINES)).await
     })?;
-    table.about(
-        "GetPROutline",
-        |app, target, Nothing {}| async move { app.outline(&target).await },
-    )?;
+    table.about("GetPROutline", |app, target, Threads { threads }| async move {
+        app.outline(&target, threads.as_deref()).await
+    })?;
     table.add("ListAIFeatures", |app, Nothing {}| async move {
         Ok(json!({"features": app.features()}))
     })?;

@@ -45,6 +45,12 @@ pub struct Open {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
+pub struct Threads {
+    pub threads: Option<Vec<String>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Accept {
     pub axis: AxisName,
     pub accepted: Option<bool>,

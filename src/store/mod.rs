@@ -3,8 +3,10 @@
 mod documents;
 mod drafts;
 mod events;
+mod held;
 mod list;
 mod older;
+mod openings;
 mod outbox;
 mod plugins;
 mod pulls;
@@ -24,6 +26,7 @@ use serde::de::DeserializeOwned;
 pub use documents::Document;
 pub use list::ListRow;
 pub use older::OlderCache;
+pub use openings::Opening;
 pub use pulls::Listed;
 pub use readings::Which;
 pub use results::{Attempts, Brief, Quality, StoredFailure, StoredResult};
@@ -45,6 +48,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Store {
     connection: Arc<Mutex<Connection>>,
     path: Arc<PathBuf>,
+    held: held::Held,
 }
 
 /// A value that is kept in a column as JSON.
@@ -76,8 +80,13 @@ impl Store {
         connection
             .execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON")
             .map_err(failed)?;
+        connection.set_prepared_statement_cache_capacity(64);
         migrate(&mut connection, version).map_err(failed)?;
-        Ok(Self { connection: Arc::new(Mutex::new(connection)), path: Arc::new(path) })
+        Ok(Self {
+            connection: Arc::new(Mutex::new(connection)),
+            path: Arc::new(path),
+            held: held::Held::default(),
+        })
     }
 
     pub async fn setting<T: DeserializeOwned + Send + 'static>(

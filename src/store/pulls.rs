@@ -6,10 +6,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, Transaction, params};
 
+use super::held::Held;
 use super::{Json, Store, Time};
 use crate::diff::Diff;
 use crate::error::Result;
 use crate::pull::{Discussion, Metadata, Pull, Snapshot, Target, Version};
+use crate::text;
 
 /// How current the stored copy of a listed pull request is.
 pub struct Listed {
@@ -21,11 +23,31 @@ pub struct Listed {
 
 impl Store {
     pub async fn pull(&self, target: &Target) -> Result<Option<Snapshot>> {
-        let key = target.key();
-        let sql =
-            "SELECT head_sha, digest, diff_id, terms, diff_gap, metadata, commits, discussion, fetched_at
-                   FROM pulls WHERE target = ?";
-        self.read(move |db| db.query_row(sql, [key], |row| snapshot(db, row)).optional()).await
+        let (key, held) = (target.key(), self.held.clone());
+        self.read(move |db| {
+            let Some((revision, fetched_at)) = revision(db, &key)? else { return Ok(None) };
+            let sql = "SELECT head_sha, digest, diff_id, terms, diff_gap, metadata, commits, discussion, fetched_at FROM pulls WHERE target = ?";
+            let mut found = match held.snapshot(&key, &revision) {
+                Some(found) => found,
+                None => db.query_row(sql, [&key], |row| snapshot(db, row, &held))?,
+            };
+            if found.pull.fetched_at.as_microsecond() != fetched_at.as_microsecond() {
+                Arc::make_mut(&mut found.pull).fetched_at = fetched_at;
+            }
+            held.offer(&key, revision, &found);
+            Ok(Some(found))
+        })
+        .await
+    }
+
+    /// Keeps it in memory from its next use on, in place of the one that was opened longest ago.
+    pub fn hold(&self, target: &Target) {
+        self.held.hold(target.key());
+    }
+
+    /// Their keys.
+    pub fn held(&self) -> Vec<String> {
+        self.held.targets()
     }
 
     /// The pull request without its diff, which is what makes it slow to load.
@@ -60,41 +82,71 @@ impl Store {
 
     /// Does nothing if another process has stored a later fetch meanwhile.
     pub async fn save_pull(&self, target: &Target, snapshot: Snapshot) -> Result<()> {
-        let key = target.key();
+        let (key, held, pull, version) =
+            (target.key(), self.held.clone(), &snapshot.pull, &snapshot.version);
+        // Outside the transaction, which a draft may be waiting for.
+        let texts = [
+            serde_json::to_string(&pull.metadata),
+            serde_json::to_string(&pull.commits),
+            serde_json::to_string(&pull.discussion),
+        ];
+        let [metadata, commits, discussion] = texts.map(Result::unwrap_or_default);
+        let new = text::digest(
+            &format!("{}{:?}{metadata}{commits}{discussion}", version.diff_id, pull.diff.gap),
+            32,
+        );
         self.write(move |db| {
-            let Snapshot { pull, version } = snapshot;
-            let before = stored_version(db, &key)?;
+            let (Snapshot { pull, version }, stored, before) =
+                (&snapshot, revision(db, &key)?, stored_version(db, &key)?);
             // A stored time in the future comes from a clock that was since set back.
-            let saved = db.execute(
-                "REPLACE INTO pulls SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE NOT EXISTS
-                 (SELECT 1 FROM pulls WHERE target = ?1 AND fetched_at > ?7 AND fetched_at <= ?12)",
-                params![
+            if stored
+                .as_ref()
+                .is_some_and(|(_, at)| *at > pull.fetched_at && *at <= Timestamp::now())
+            {
+                return Ok(());
+            }
+            if stored.is_some_and(|(revision, _)| revision == new) {
+                db.execute(
+                    "UPDATE pulls SET fetched_at = ? WHERE target = ?",
+                    (Time(pull.fetched_at), &key),
+                )?;
+            } else {
+                let Version { head_sha, digest, diff_id, terms } = version;
+                let (updated_at, fetched_at) =
+                    (Time(pull.metadata.updated_at), Time(pull.fetched_at));
+                let row = params![
                     key,
-                    version.head_sha,
-                    version.digest,
-                    version.diff_id,
- version.terms,
-                    Time(pull.metadata.updated_at),
-                    Time(pull.fetched_at),
+                    head_sha,
+                    digest,
+                    diff_id,
+                    terms,
+                    updated_at,
+                    fetched_at,
+                    new,
                     pull.diff.gap,
-                    Json(&pull.metadata),
-                    Json(&pull.commits),
-                    Json(&pull.discussion),
-                    Time(Timestamp::now()),
-                ],
-            )?;
-            if saved > 0 {
-                save_diff(db, &version.diff_id, &pull.diff)?;
+                    metadata,
+                    commits,
+                    discussion
+                ];
+                db.execute("REPLACE INTO pulls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+                save_diff(db, diff_id, &pull.diff)?;
                 if before.is_some_and(|before| {
-                    before.head_sha != version.head_sha || before.diff_id != version.diff_id
+                    before.head_sha != *head_sha || before.diff_id != *diff_id
                 }) {
                     drop_unused(db)?;
                 }
             }
+            held.offer(&key, new, &snapshot);
             Ok(())
         })
         .await
     }
+}
+
+/// A digest of all that is stored of it, and when that was last fetched.
+fn revision(db: &Transaction<'_>, key: &str) -> rusqlite::Result<Option<(String, Timestamp)>> {
+    let mut query = db.prepare_cached("SELECT revision, fetched_at FROM pulls WHERE target = ?")?;
+    query.query_row([key], |row| Ok((row.get(0)?, row.get::<_, Time>(1)?.0))).optional()
 }
 
 /// Reads the first four columns of a row.
@@ -113,10 +165,10 @@ pub(super) fn stored_version(db: &Transaction<'_>, key: &str) -> rusqlite::Resul
         .optional()
 }
 
-fn snapshot(db: &Transaction<'_>, row: &Row<'_>) -> rusqlite::Result<Snapshot> {
+fn snapshot(db: &Transaction<'_>, row: &Row<'_>, held: &Held) -> rusqlite::Result<Snapshot> {
     let version = version(row)?;
     let pull = Pull {
-        diff: Arc::new(load_diff(db, &version.diff_id, row.get(4)?)?),
+        diff: load_diff(db, &version.diff_id, row.get(4)?, held)?,
         metadata: row.get::<_, Json<_>>(5)?.0,
         commits: row.get::<_, Json<_>>(6)?.0,
         discussion: row.get::<_, Json<_>>(7)?.0,
@@ -150,9 +202,13 @@ pub(super) fn load_diff(
     db: &Transaction<'_>,
     id: &str,
     gap: Option<String>,
-) -> rusqlite::Result<Diff> {
+    held: &Held,
+) -> rusqlite::Result<Arc<Diff>> {
+    if let Some(diff) = held.diff(id, gap.as_deref()) {
+        return Ok(diff);
+    }
     let mut files =
         db.prepare_cached("SELECT file FROM diff_files WHERE diff_id = ? ORDER BY position")?;
     let files = files.query_map([id], |row| row.get(0).map(|Json(file)| file))?;
-    Ok(Diff { files: files.collect::<Result<_, _>>()?, gap })
+    Ok(Arc::new(Diff::new(files.collect::<Result<_, _>>()?, gap)))
 }

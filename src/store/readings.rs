@@ -30,9 +30,10 @@ impl Store {
         let sql = "SELECT head_sha, base_sha, diff_id, diff_gap FROM readings
                    WHERE target = ?1 AND head_sha = coalesce(?2, head_sha) AND diff_id = coalesce(?3, diff_id)
                    AND (review = ?4 OR ?4 IS NULL AND coalesce(?2, ?3, read_at) IS NOT NULL) ORDER BY read_at DESC";
-        let reading = |db: &Transaction<'_>, row: &Row<'_>| {
+        let held = self.held.clone();
+        let reading = move |db: &Transaction<'_>, row: &Row<'_>| {
             let diff_id: String = row.get(2)?;
-            let diff = Arc::new(load_diff(db, &diff_id, row.get(3)?)?);
+            let diff = load_diff(db, &diff_id, row.get(3)?, &held)?;
             Ok(Reading { head_sha: row.get(0)?, base_sha: row.get(1)?, diff_id, diff })
         };
         self.read(move |db| {
@@ -42,8 +43,9 @@ impl Store {
     }
 
     /// The diff that a draft was last found in.
-    pub async fn diff(&self, id: String) -> Result<Diff> {
-        self.read(move |db| load_diff(db, &id, None)).await
+    pub async fn diff(&self, id: String) -> Result<Arc<Diff>> {
+        let held = self.held.clone();
+        self.read(move |db| load_diff(db, &id, None, &held)).await
     }
 
     pub async fn note_shown(&self, target: &Target, reading: Reading) -> Result<()> {

@@ -35,10 +35,9 @@ impl App {
     ) -> Result<Marked> {
         let diff = self.shown(target, diff_id).await?.diff;
         keys.extend(path.into_iter().flat_map(|path| keys_of(&diff, path)));
-        let touched: BTreeSet<&str> = diff
-            .files
+        let touched: BTreeSet<&str> = keys
             .iter()
-            .filter(|file| file.keys().iter().any(|key| keys.contains(key)))
+            .flat_map(|key| diff.files_keyed(key))
             .map(|file| file.path.as_str())
             .collect();
         if touched.is_empty() {
@@ -69,7 +68,9 @@ impl App {
             return Ok(());
         }
         let has_changed = |file: &&FileDiff| {
-            before.files.iter().all(|then| then.path != file.path || then.index != file.index)
+            before
+                .files_at(&file.path)
+                .all(|(_, then)| then.path != file.path || then.index != file.index)
         };
         let changed = now.files.iter().filter(has_changed).map(|file| file.path.as_str()).collect();
         if self.queue_whole_files(target, now, changed, &marks, true).await? {
@@ -102,14 +103,16 @@ impl App {
 }
 
 pub(super) fn keys_of(diff: &Diff, path: &str) -> Vec<String> {
-    diff.files.iter().filter(|file| file.path == path).flat_map(FileDiff::keys).collect()
+    diff.files_at(path)
+        .filter(|(_, file)| file.path == path)
+        .flat_map(|(_, file)| file.keys())
+        .collect()
 }
 
 impl Progress {
     pub(super) fn new(diff: &Diff, marks: &HashSet<String>) -> Self {
-        let keys = diff.files.iter().filter(|_| !marks.is_empty()).flat_map(FileDiff::keys);
         Self {
-            viewed: keys.filter(|key| marks.contains(key)).count(),
+            viewed: marks.iter().map(|key| diff.files_keyed(key).count()).sum(),
             total: diff.files.iter().map(|file| file.hunks().len().max(1)).sum(),
         }
     }

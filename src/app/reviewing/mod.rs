@@ -87,6 +87,7 @@ impl App {
             target: target.to_string(),
             head_sha,
             changed: vec![Change::Reviewer],
+            threads: Some(Vec::new()),
         })
     }
 }

@@ -43,10 +43,10 @@ impl App {
                 .unzip();
         Ok(Since {
             baseline: Baseline { sha: reviewed.head_sha, at },
-            diff: Diff {
-                files: files.into_iter().flatten().collect(),
-                gap: now.diff.gap.clone().or(reviewed.diff.gap.clone()),
-            },
+            diff: Diff::new(
+                files.into_iter().flatten().collect(),
+                now.diff.gap.clone().or(reviewed.diff.gap.clone()),
+            ),
             caveats: caveats.into_iter().flatten().collect(),
         })
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -128,7 +129,7 @@ impl App {
         &self,
         subject: &Subject,
         reading: &Reading,
-        diffs: &mut HashMap<String, Diff>,
+        diffs: &mut HashMap<String, Arc<Diff>>,
     ) -> Result<Option<Anchor>> {
         let (Subject::Code { spots, .. }, Some(latest)) = (subject, subject.latest_spot()) else {
             return Ok(None);

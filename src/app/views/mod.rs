@@ -5,15 +5,16 @@ mod metadata;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::blocks::{Position, positions};
+use super::blocks::{Position, position};
 use super::plugins::AnnotationView;
 use super::reviewing::{Baseline, ReviewerState, Since};
 use crate::diff::{FileDiff, FileStatus, Side};
+use crate::features::file_ordering::reading_order;
 use crate::graph::Cohort;
 use crate::pull::{Commit, Snapshot, Target, Thread, paths};
 pub use comments::{CommentView, ThreadView};
@@ -27,8 +28,8 @@ const OUTLINE_FILES: usize = 100;
 pub struct Presented {
     pub target: Target,
     pub snapshot: Snapshot,
-    /// Indices of the diff's files.
-    pub order: Vec<usize>,
+    /// Indices of the diff's files. Unless it is set, the usual order is worked out when needed.
+    pub order: OnceLock<Vec<usize>>,
     /// Of the whole diff's order, however it is narrowed.
     pub order_id: String,
     pub rating: &'static str,
@@ -113,8 +114,9 @@ impl Presented {
         let rank: HashMap<&String, usize> =
             cohorts.iter().flat_map(|cohort| &cohort.files).zip(0..).collect();
         let files = &self.snapshot.pull.diff.files;
-        self.order
-            .sort_by_key(|index| rank.get(&files[*index].path).copied().unwrap_or(usize::MAX));
+        let mut order = self.order().to_vec();
+        order.sort_by_key(|index| rank.get(&files[*index].path).copied().unwrap_or(usize::MAX));
+        self.order = order.into();
         self.caveats.extend(caveat);
         self.cohorts = Some(cohorts);
     }
@@ -126,7 +128,7 @@ impl Presented {
         order.sort_by_key(|index| {
             rank.get(since.diff.files[*index].path.as_str()).copied().unwrap_or(usize::MAX)
         });
-        (self.order, self.since) = (order, Some(since.baseline));
+        (self.order, self.since) = (order.into(), Some(since.baseline));
         self.caveats.extend(since.caveats);
         let pull = Arc::make_mut(&mut self.snapshot.pull);
         pull.diff = Arc::new(since.diff);
@@ -164,16 +166,27 @@ impl Presented {
     }
 
     pub fn outline(&self) -> Outline {
-        let pull = &self.snapshot.pull;
+        Outline {
+            files: self.files().take(OUTLINE_FILES).map(FileView::new).collect(),
+            ..self.outline_without_files()
+        }
+    }
 
-        let strays = self.placed_threads().filter(|(_, position)| *position == Position::Stray);
+    pub fn outline_without_files(&self) -> Outline {
+        let pull = &self.snapshot.pull;
+        let strays = pull
+            .discussion
+            .threads
+            .known()
+            .iter()
+            .filter(|thread| pull.diff.files_at(&thread.path).next().is_none());
         Outline {
             common: self.common(),
             diff_id: self.snapshot.version.diff_id.clone(),
             order_id: self.order_id.clone(),
             conversation: conversation(pull),
-            files: self.files().take(OUTLINE_FILES).map(FileView::new).collect(),
-            file_count: self.order.len(),
+            files: Vec::new(),
+            file_count: pull.diff.files.len(),
             since: self.since.clone(),
             cohorts: self
                 .cohorts
@@ -183,7 +196,7 @@ impl Presented {
                 .discussion
                 .my_last_review()
                 .is_some_and(|review| review.commit.as_ref() != Some(&pull.metadata.head_sha)),
-            stray_threads: strays.map(|(thread, _)| ThreadView::new(thread, false)).collect(),
+            stray_threads: strays.map(|thread| ThreadView::new(thread, false)).collect(),
             unresolved: pull
                 .discussion
                 .threads
@@ -194,23 +207,29 @@ impl Presented {
         }
     }
 
-    /// Those that have a place in the diff.
-    pub fn threads(&self) -> Vec<ThreadView> {
-        let view = |(thread, position): (&Thread, Position)| match position {
+    /// Those that have a place in the diff, of all or of these.
+    pub fn threads(&self, ids: Option<&[String]>) -> Vec<ThreadView> {
+        let pull = &self.snapshot.pull;
+        let view = |thread: &Thread| match position(&pull.diff, thread) {
             Position::Line { .. } => Some(ThreadView::new(thread, true)),
             Position::File(_) => Some(ThreadView::new(thread, false)),
             Position::Stray => None,
         };
-        self.placed_threads().filter_map(view).collect()
+        pull.discussion
+            .threads
+            .known()
+            .iter()
+            .filter(|thread| ids.is_none_or(|ids| ids.contains(&thread.id)))
+            .filter_map(view)
+            .collect()
     }
 
-    fn placed_threads(&self) -> impl Iterator<Item = (&Thread, Position)> {
-        let threads = self.snapshot.pull.discussion.threads.known();
-        threads.iter().zip(positions(&self.snapshot.pull.diff, threads))
+    pub fn order(&self) -> &[usize] {
+        self.order.get_or_init(|| reading_order(&self.snapshot.pull.diff, None))
     }
 
     fn files(&self) -> impl Iterator<Item = &FileDiff> {
-        self.order.iter().map(|index| &self.snapshot.pull.diff.files[*index])
+        self.order().iter().map(|index| &self.snapshot.pull.diff.files[*index])
     }
 
     fn common(&self) -> Common {

@@ -7,13 +7,13 @@ use crate::diff::parse::hunks_between;
 fn diff(path: &str, base: &str, head: &str) -> Diff {
     let status = if base.is_empty() { FileStatus::Added } else { FileStatus::Modified };
     let index = Some(format!("{:.7}..0000000", blake3::hash(base.as_bytes()).to_hex()));
-    Diff {
-        files: vec![FileDiff {
+    Diff::new(
+        vec![FileDiff {
             index,
             ..FileDiff::new(path.into(), status, Content::Text(hunks_between(base, head)))
         }],
-        gap: None,
-    }
+        None,
+    )
 }
 
 fn followed(old: &Diff, side: Side, line: u32, new: &Diff) -> Option<u32> {
@@ -85,7 +85,7 @@ fn a_file_is_followed_through_a_rename_and_not_into_a_sibling() {
     let words = text("a b c d e f");
     let old = diff("f", "", &words);
     assert_eq!(followed(&old, Side::Right, 3, &diff("g", "", &format!("new\n{words}"))), Some(4));
-    let both = Diff { files: [old.files, diff("g", "", &words).files].concat(), gap: None };
+    let both = Diff::new([old.files, diff("g", "", &words).files].concat(), None);
     assert_eq!(followed(&both, Side::Right, 3, &diff("g", "", &words)), None);
 }
 

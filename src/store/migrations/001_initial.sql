@@ -14,10 +14,18 @@ CREATE TABLE pulls (
     terms      TEXT NOT NULL,
     updated_at INTEGER NOT NULL,
     fetched_at INTEGER NOT NULL,
+    revision   TEXT NOT NULL,
     diff_gap   TEXT,
     metadata   TEXT NOT NULL,
     commits    TEXT NOT NULL,
     discussion TEXT NOT NULL
+) STRICT;
+
+-- A large pull request's first screen, which holds while `stamp` is that of its inputs.
+CREATE TABLE openings (
+    target TEXT PRIMARY KEY,
+    stamp  TEXT NOT NULL,
+    screen TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE diff_files (

@@ -35,6 +35,10 @@ impl Daemon {
         daemon
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn write(&mut self, body: &[u8]) {
         let framed = [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat();
         self.process.stdin.as_ref().unwrap().write_all(&framed).unwrap();
@@ -162,7 +166,7 @@ impl Drop for Daemon {
     }
 }
 
-fn read_message(stdout: &mut impl BufRead) -> Option<Value> {
+pub fn read_message(stdout: &mut impl BufRead) -> Option<Value> {
     let head: Vec<String> = stdout.by_ref().lines().take(2).collect::<Result<_, _>>().ok()?;
     let length = head
         .first()?
@@ -170,5 +174,7 @@ fn read_message(stdout: &mut impl BufRead) -> Option<Value> {
         .expect("stdout carries only the protocol")
         .parse()
         .unwrap();
-    serde_json::from_reader(stdout.take(length)).ok()
+    let mut body = Vec::new();
+    stdout.take(length).read_to_end(&mut body).ok()?;
+    serde_json::from_slice(&body).ok()
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
-pub use daemon::Daemon;
+pub use daemon::{Daemon, read_message};
 pub use github::{Github, TOKEN};
 pub use model::Model;
 pub use repo::{Repo, lines};

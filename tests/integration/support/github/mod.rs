@@ -30,6 +30,7 @@ struct State {
     interceptor: Option<Interceptor>,
     /// Gives each event a later time, and each comment a wider id than 32 bits hold.
     clock: i64,
+    has_limits: bool,
 }
 
 impl Github {
@@ -39,6 +40,7 @@ impl Github {
             pulls: Vec::new(),
             interceptor: None,
             clock: 0,
+            has_limits: true,
         }));
         let shared = Arc::clone(&state);
         let server = Server::start(move |request| {
@@ -91,6 +93,23 @@ impl Github {
         }));
         state.push(number, files);
         number
+    }
+
+    /// Opens another pull request with the commits of this one and no threads, which is quick.
+    pub fn open_like(&self, number: usize) {
+        let mut state = self.state.lock().unwrap();
+        let (mut pull, new) = (state.pulls[number - 1].clone(), state.pulls.len() + 1);
+        let url = format!("{}/acme/shop/pull/{new}", self.url());
+        merge(
+            &mut pull,
+            json!({"id": format!("PR_{new}"), "number": new, "url": url, "title": format!("Change {new}"), "reviewThreads": []}),
+        );
+        state.pulls.push(pull);
+    }
+
+    /// From now on it gives a diff of any size.
+    pub fn lift_limits(&self) {
+        self.state.lock().unwrap().has_limits = false;
     }
 
     pub fn push(&self, number: usize, files: &[(&str, &str)]) {

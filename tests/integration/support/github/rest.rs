@@ -33,7 +33,9 @@ impl State {
     }
 
     fn whole_diff(&self, span: &str) -> Reply {
-        if self.repo.git(&["diff", "--name-only", span]).lines().count() > MAX_DIFF_FILES {
+        if self.has_limits
+            && self.repo.git(&["diff", "--name-only", span]).lines().count() > MAX_DIFF_FILES
+        {
             return Reply::new(
                 406,
                 json!({"message": "Sorry, the diff exceeded the maximum number of files"}),

@@ -1,0 +1,69 @@
+//! Finding a file by its path or a mark's key, in a time that does not grow with the diff.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use super::{Diff, FileDiff};
+
+/// Each table is made at its first use, by which time the diff is shared and no longer changes.
+#[derive(Debug, Default)]
+pub(super) struct Lookup {
+    pub id: OnceLock<String>,
+    by_path: OnceLock<HashMap<String, Vec<usize>>>,
+    by_key: OnceLock<HashMap<String, Vec<usize>>>,
+}
+
+impl Diff {
+    /// The files that have this path, or had it before a rename, with their positions.
+    pub(crate) fn files_at(
+        &self,
+        path: &str,
+    ) -> impl Iterator<Item = (usize, &FileDiff)> + Clone + use<'_> {
+        let names = |file: &FileDiff| {
+            let names =
+                [Some(file.path.as_str()), Some(file.base_path()).filter(|old| *old != file.path)];
+            names.into_iter().flatten().map(Into::into).collect()
+        };
+        self.found(self.lookup.by_path.get_or_init(|| self.table(names)), path)
+    }
+
+    /// The file of each hunk that has this key.
+    pub(crate) fn files_keyed(&self, key: &str) -> impl Iterator<Item = &FileDiff> + use<'_> {
+        self.found(self.lookup.by_key.get_or_init(|| self.table(FileDiff::keys)), key)
+            .map(|(_, file)| file)
+    }
+
+    /// Makes the tables now, so that no key press has to.
+    pub(crate) fn prepare_lookups(&self) {
+        let _ = (self.files_at(""), self.files_keyed(""));
+    }
+
+    fn found<'a>(
+        &'a self,
+        table: &'a HashMap<String, Vec<usize>>,
+        name: &str,
+    ) -> impl Iterator<Item = (usize, &'a FileDiff)> + Clone + use<'a> {
+        table.get(name).into_iter().flatten().filter_map(|at| Some((*at, self.files.get(*at)?)))
+    }
+
+    fn table(&self, names: impl Fn(&FileDiff) -> Vec<String>) -> HashMap<String, Vec<usize>> {
+        let mut table: HashMap<String, Vec<usize>> = HashMap::new();
+        for (at, file) in self.files.iter().enumerate() {
+            names(file).into_iter().for_each(|name| table.entry(name).or_default().push(at));
+        }
+        table
+    }
+}
+
+/// A copy is made to be changed, so it starts with no tables.
+impl Clone for Lookup {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl PartialEq for Lookup {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}

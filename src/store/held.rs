@@ -1,0 +1,60 @@
+//! The pull requests that are being read, kept parsed, so that a key press costs the same at any size.
+//!
+//! The database stays the truth: a copy is used only while the stored revision is its own.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use crate::diff::Diff;
+use crate::locked;
+use crate::pull::Snapshot;
+
+const HELD: usize = 3;
+
+/// The one that was opened last comes first.
+#[derive(Clone, Default)]
+pub(super) struct Held(Arc<Mutex<VecDeque<Entry>>>);
+
+struct Entry {
+    target: String,
+    /// With its revision.
+    copy: Option<(String, Snapshot)>,
+}
+
+impl Held {
+    pub fn hold(&self, target: String) {
+        let mut entries = locked(&self.0);
+        let known = entries
+            .iter()
+            .position(|entry| entry.target == target)
+            .and_then(|at| entries.remove(at));
+        entries.push_front(known.unwrap_or(Entry { target, copy: None }));
+        entries.truncate(HELD);
+    }
+
+    /// Does nothing for a pull request that is not held.
+    pub fn offer(&self, target: &str, revision: String, snapshot: &Snapshot) {
+        if let Some(entry) = locked(&self.0).iter_mut().find(|entry| entry.target == target) {
+            entry.copy = Some((revision, snapshot.clone()));
+        }
+    }
+
+    pub fn snapshot(&self, target: &str, revision: &str) -> Option<Snapshot> {
+        let entries = locked(&self.0);
+        let (held, snapshot) =
+            entries.iter().find(|entry| entry.target == target)?.copy.as_ref()?;
+        (held == revision).then(|| snapshot.clone())
+    }
+
+    pub fn diff(&self, id: &str, gap: Option<&str>) -> Option<Arc<Diff>> {
+        let entries = locked(&self.0);
+        let mut snapshots = entries.iter().filter_map(|entry| Some(&entry.copy.as_ref()?.1));
+        let found = snapshots
+            .find(|held| held.version.diff_id == id && held.pull.diff.gap.as_deref() == gap)?;
+        Some(Arc::clone(&found.pull.diff))
+    }
+
+    pub fn targets(&self) -> Vec<String> {
+        locked(&self.0).iter().map(|entry| entry.target.clone()).collect()
+    }
+}

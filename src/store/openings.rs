@@ -1,0 +1,61 @@
+//! The first screen of a large pull request, ready to send without loading the rest.
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row};
+use serde_json::Value;
+
+use super::{Json, Store, Time};
+use crate::error::Result;
+use crate::pull::Target;
+use crate::text;
+
+/// Every row that a first screen is made from. None of them grows with the diff.
+const INPUTS: &str = "SELECT fetched_at, json_array(revision,
+    (SELECT group_concat(json_array(id, queued_in, subject, body)) FROM drafts WHERE target = ?1),
+    (SELECT body FROM feedback WHERE target = ?1),
+    (SELECT group_concat(json_array(id, state, message)) FROM outbox WHERE target = ?1),
+    (SELECT group_concat(key) FROM marks WHERE target = ?1),
+    (SELECT group_concat(updated_at) FROM AIResults WHERE target = ?1 AND feature IN (SELECT value FROM json_each(?2))),
+    (SELECT group_concat(json_array(plugin, head_sha, diff_id, content)) FROM plugin_results WHERE target = ?1))
+    FROM pulls WHERE target = ?1";
+
+/// The state of the store for one first screen, and that screen if it was kept in this state.
+pub struct Opening {
+    pub stamp: String,
+    pub fetched_at: Timestamp,
+    pub screen: Option<Value>,
+}
+
+impl Store {
+    /// `features` are those whose results show on the screen, and `more` is whatever else it depends on.
+    pub async fn opening(
+        &self,
+        target: &Target,
+        features: &'static [&str],
+        more: String,
+    ) -> Result<Option<Opening>> {
+        let key = target.key();
+        self.read(move |db| {
+            let inputs = |row: &Row<'_>| Ok((row.get::<_, Time>(0)?.0, row.get::<_, String>(1)?));
+            let Some((fetched_at, inputs)) =
+                db.prepare_cached(INPUTS)?.query_row((&key, Json(features)), inputs).optional()?
+            else {
+                return Ok(None);
+            };
+            let stamp = text::digest(&(inputs + &more), 32);
+            let mut kept =
+                db.prepare_cached("SELECT screen FROM openings WHERE target = ? AND stamp = ?")?;
+            let screen = kept
+                .query_row((&key, &stamp), |row| row.get(0).map(|Json(screen)| screen))
+                .optional()?;
+            Ok(Some(Opening { stamp, fetched_at, screen }))
+        })
+        .await
+    }
+
+    pub async fn keep_opening(&self, target: &Target, stamp: String, screen: Value) -> Result<()> {
+        let row = (target.key(), stamp, Json(screen));
+        self.write(move |db| db.execute("REPLACE INTO openings VALUES (?, ?, ?)", row).map(drop))
+            .await
+    }
+}
