@@ -14,6 +14,9 @@
 (require 'crs-markdown)
 (require 'crs-note)
 
+(defvar-local crs-annotation--shown nil
+  "The keys of the notes that `crs-annotation-sync' has put in the diff.")
+
 (defun crs-annotation-face (annotation)
   "Return the face for the severity of ANNOTATION."
   (pcase (crs-json-get annotation :severity)
@@ -92,7 +95,7 @@ ECHO means that it only repeats a thread on its line, and starts folded."
 
 (defun crs-annotation-sync (notes)
   "Make NOTES the annotations in the diff."
-  (crs-note-retain 'annotation (mapcar #'crs-note-key notes))
+  (cl-callf crs-note-retain crs-annotation--shown (mapcar #'crs-note-key notes))
   (mapc #'crs-note-put notes))
 
 (provide 'crs-annotation)

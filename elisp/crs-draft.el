@@ -167,8 +167,7 @@ If it is LISTED, away from its line, it names its place and quotes its code."
                                             (crs-draft-browser-comments))
                                 'browser "Browser draft")
                (crs-draft--show (crs-draft-all) 'draft "Draft"))))
-    (mapc #'crs-note-remove (seq-difference crs-draft--shown keys))
-    (setq crs-draft--shown keys)))
+    (cl-callf crs-note-retain crs-draft--shown keys)))
 
 (provide 'crs-draft)
 ;;; crs-draft.el ends here

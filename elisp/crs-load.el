@@ -44,8 +44,12 @@ The replies of an opening that another has replaced are dropped.")
 (defvar-local crs-load--missed nil
   "Non-nil if the pull request changed while it was being opened.")
 
-(defvar-local crs-load--drawn nil
-  "What the overview on screen was drawn from.")
+(defvar-local crs-load--outdated nil
+  "The ids of the threads that have changed in the store, or t if any may have.")
+
+(defvar-local crs-load--files nil
+  "The `file' blocks for the index.
+An outline names only the first files; the whole diff has them all.")
 
 (defvar-local crs-load-adopt-function #'crs-buffer-adopt
   "Function called with the canonical target.  It may kill the buffer.")
@@ -109,7 +113,8 @@ The replies of an opening that another has replaced are dropped.")
               (not (equal (car crs-load--opening) crs-load-view))
               (not (equal (plist-get reply :since) (plist-get crs-load-outline :since))))
           (crs-load--gather reply (list blocks) next))
-         (t (setq crs-load--missed t)
+         (t (setq crs-load--missed t
+                  crs-load--outdated t)
             (crs-load--finish))))
       (crs-ai-read))))
 
@@ -145,14 +150,14 @@ PARTS holds the blocks of each part so far, last first."
   "Do what had to wait until the whole diff was in the buffer."
   (setq crs-load--opening nil
         crs-load-offer nil
-        crs-move-filling nil)
+        crs-move-filling nil
+        crs-load--files (vconcat (mapcar #'crs-section-data (crs-diff-files))))
   (crs-viewed-greet (crs-diff-last-file))
-  (crs-load--draw-overview)
   (crs-load--draw-reviewer)
   (crs-load-annotate)
   (crs-move-retry)
   (when crs-load--missed
-    (crs-load-update)))
+    (crs-load-catch-up)))
 
 ;;;; Drawing
 
@@ -180,7 +185,8 @@ PARTS holds the blocks of each part so far, last first."
   (setq crs-move-filling t
         crs-load-view (car crs-load--opening)
         crs-draft-diff-id (crs-json-get outline :diff_id)
-        crs-draft-state outline)
+        crs-draft-state outline
+        crs-load--files (crs-json-get outline :files))
   (crs-viewed-reset outline)
   (crs-pending-read-leftovers)
   (crs-buffer-draw-body
@@ -188,7 +194,7 @@ PARTS holds the blocks of each part so far, last first."
      (crs-diff-reset (and (memq 'since crs-load-view) t))
      (crs-thread-reset)
      (crs-cohort-reset (crs-json-get outline :cohorts))
-     (crs-overview-insert (setq crs-load--drawn (crs-load--overview outline)))
+     (crs-overview-insert (crs-load--overview))
      (mapc #'crs-load--insert parts))))
 
 (defun crs-load--insert (blocks)
@@ -205,26 +211,12 @@ PARTS holds the blocks of each part so far, last first."
               ("thread" (crs-thread-insert block))))
           blocks)))
 
-(defun crs-load--overview (outline)
-  "Return the fields of OUTLINE that the overview shows.
-An outline names only the first files; the whole diff has them all."
-  (append (list :files (if crs-move-filling
-                           (plist-get outline :files)
-                         (vconcat (mapcar #'crs-section-data (crs-diff-files))))
-                :pending (crs-pending-contents))
-          (mapcan (lambda (key) (list key (plist-get outline key)))
+(defun crs-load--overview ()
+  "Return the fields of the outline that the overview shows."
+  (append (list :files crs-load--files :pending (crs-pending-contents))
+          (mapcan (lambda (key) (list key (plist-get crs-load-outline key)))
                   '(:metadata :conversation :commits :file_count
                               :stray_threads :unresolved :since))))
-
-(defun crs-load--draw-overview ()
-  "Draw the overview again, if it would differ."
-  (let ((overview (crs-load--overview crs-load-outline)))
-    (unless (equal overview crs-load--drawn)
-      (setq crs-load--drawn overview)
-      (save-restriction
-        (widen)
-        (crs-place-replace (crs-buffer-body-start) (crs-diff-start)
-                           (lambda () (crs-overview-insert overview)))))))
 
 (defun crs-load--draw-reviewer ()
   "Show the reviewer's state, touching only what has changed."
@@ -232,8 +224,7 @@ An outline names only the first files; the whole diff has them all."
     (save-restriction
       (widen)
       (crs-draft-sync)))
-  (unless (equal (crs-pending-contents) (plist-get crs-load--drawn :pending))
-    (crs-load--draw-overview))
+  (crs-overview-update (crs-load--overview))
   (force-mode-line-update))
 
 (defun crs-load-annotate ()
@@ -257,11 +248,23 @@ An outline names only the first files; the whole diff has them all."
           ((same-p :metadata :head_sha) 'diff)
           (t 'push))))
 
-(defun crs-load-update (&optional _params)
+(defun crs-load-update (&optional params)
+  "Catch up with the store, where the threads in PARAMS have changed.
+If it names none, any may have."
+  (let ((ids (plist-get params :threads)))
+    (setq crs-load--outdated (or (not ids) (eq crs-load--outdated t)
+                                 (delete-dups (append ids crs-load--outdated nil)))))
+  (crs-load-catch-up))
+
+(defun crs-load-catch-up (&optional _params)
   "Patch in what the store has now, or offer it if it would move the text."
   (setq crs-load--missed t)
   (unless (or crs-load--opening crs-move-filling)
-    (crs-buffer-read 'GetPROutline (crs-buffer-params) #'crs-load--patch)
+    ;; The threads on files that this view lacks are listed anew each time.
+    (let ((ids (or crs-diff-since crs-load--outdated)))
+      (crs-buffer-read 'GetPROutline
+                       (apply #'crs-buffer-params (and (listp ids) (list :Threads (vconcat ids))))
+                       (apply-partially #'crs-load--patch ids)))
     (crs-load--read-reviewer)))
 
 (defun crs-load--fit (outline)
@@ -278,16 +281,19 @@ An outline names only the first files; the whole diff has them all."
                                         (plist-get outline :threads)))))
       ,@outline)))
 
-(defun crs-load--patch (outline)
-  "Take from OUTLINE what fits the diff on screen, and offer the rest."
+(defun crs-load--patch (ids outline)
+  "Take from OUTLINE what fits the diff on screen, and offer the rest.
+It was asked for the threads with IDS, or for all if that is t."
   (setq crs-load--missed (crs-load-busy-p))
   (unless (or crs-load--opening crs-move-filling)
     (setq crs-load-offer (crs-load--difference outline))
     (if (memq crs-load-offer '(push diff))
         (crs-load--show-freshness outline)
       (crs-load--take-outline (crs-load--fit outline))
-      (crs-load--draw-overview)
-      (crs-thread-sync (crs-json-list outline :threads))
+      (crs-overview-update (crs-load--overview))
+      (crs-thread-sync (crs-json-list outline :threads) ids)
+      (unless (crs-buffer-reading-p 'GetPROutline)
+        (setq crs-load--outdated nil))
       (crs-load-annotate))
     (force-mode-line-update)))
 
@@ -297,7 +303,7 @@ DONE gets non-nil if the fetch worked."
   (crs-buffer-request
    'RefreshPR (crs-buffer-params)
    (lambda (_result)
-     (crs-buffer-request 'GetPROutline (crs-buffer-params)
+     (crs-buffer-request 'GetPROutline (crs-buffer-params :Threads [])
                          (lambda (outline)
                            (if (crs-load--difference outline)
                                (crs-load-open)

@@ -131,14 +131,16 @@ stays with its thread."
       (crs-place-replace (crs-section-start section) (crs-section-end section)
                          #'ignore))))
 
-(defun crs-note-retain (type keys)
-  "Remove the notes of TYPE whose keys are not among KEYS."
-  (let ((wanted (make-hash-table :test #'equal)))
-    (dolist (key keys)
-      (puthash key t wanted))
-    (dolist (section (crs-section-all type))
-      (unless (gethash (crs-section-key section) wanted)
-        (crs-note-remove (crs-section-key section))))))
+(defun crs-note-retain (shown keys)
+  "Remove the notes whose keys are among SHOWN and not among KEYS.  Return KEYS."
+  (unless (equal shown keys)
+    (let ((wanted (make-hash-table :test #'equal)))
+      (dolist (key keys)
+        (puthash key t wanted))
+      (dolist (key shown)
+        (unless (gethash key wanted)
+          (crs-note-remove key)))))
+  keys)
 
 (defun crs-note-current-p (key version)
   "Return non-nil if the note with KEY is on screen in VERSION."

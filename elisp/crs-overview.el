@@ -31,10 +31,58 @@ Each gets the outline of the pull request, and may insert nothing."
 (defconst crs-overview--longest-open-list 20
   "A list of more commits or files than this starts folded.")
 
+(defconst crs-overview--inputs
+  '((crs-overview-insert-header :metadata :unresolved :since :file_count)
+    (crs-pending-insert :pending)
+    (crs-overview-insert-description :metadata)
+    (crs-overview-insert-discussion :conversation)
+    (crs-overview-insert-stray-threads :stray_threads)
+    (crs-overview-insert-commits :commits)
+    (crs-overview-insert-index :files :file_count))
+  "The fields of an outline that each function reads.  Any other reads all.")
+
+(cl-defstruct (crs-overview--part (:constructor crs-overview--part-make (function))
+                                  (:copier nil))
+  "The LENGTH characters that FUNCTION has inserted for INPUT."
+  function input length)
+
+(defvar-local crs-overview--parts nil
+  "The parts of the overview on screen, in order.")
+
+(defun crs-overview--input (part outline)
+  "Return what PART shows of OUTLINE."
+  (if-let* ((keys (alist-get (crs-overview--part-function part) crs-overview--inputs)))
+      (mapcar (lambda (key) (plist-get outline key)) keys)
+    outline))
+
+(defun crs-overview--insert-part (part outline)
+  "Insert PART of the overview of OUTLINE at point."
+  (let ((start (point)))
+    (funcall (crs-overview--part-function part) outline)
+    (setf (crs-overview--part-input part) (crs-overview--input part outline)
+          (crs-overview--part-length part) (- (point) start))))
+
 (defun crs-overview-insert (outline)
   "Insert the overview of OUTLINE at point."
-  (run-hook-with-args 'crs-overview-functions outline)
+  (setq crs-overview--parts nil)
+  (run-hook-wrapped 'crs-overview-functions
+                    (lambda (function)
+                      (ignore (push (crs-overview--part-make function) crs-overview--parts))))
+  (dolist (part (cl-callf nreverse crs-overview--parts))
+    (crs-overview--insert-part part outline))
   (insert "\n"))
+
+(defun crs-overview-update (outline)
+  "Draw again those parts of the overview in which OUTLINE differs.
+The index can have thousands of lines, and seldom changes."
+  (save-restriction
+    (widen)
+    (let ((start (crs-buffer-body-start)))
+      (dolist (part crs-overview--parts)
+        (unless (equal (crs-overview--input part outline) (crs-overview--part-input part))
+          (crs-place-replace start (+ start (crs-overview--part-length part))
+                             (lambda () (crs-overview--insert-part part outline))))
+        (cl-incf start (crs-overview--part-length part))))))
 
 ;;;; The header
 

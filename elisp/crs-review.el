@@ -85,9 +85,9 @@
   :interactive nil
   (crs-buffer-setup crs-review-keys
                     `((PRUpdated . crs-load-update)
-                      (PluginFinished . crs-load-update)
-                      (OutboxUpdated . crs-load-update)
-                      (written . crs-load-update)
+                      (PluginFinished . crs-load-catch-up)
+                      (OutboxUpdated . crs-load-catch-up)
+                      (written . crs-load-catch-up)
                       (reviewer . crs-load-take-change)
                       (marked . crs-load-outdate)
                       (unsent . crs-load-show-leftovers)

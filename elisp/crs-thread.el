@@ -23,7 +23,7 @@
   "Non-nil if the reader has taken the threads out of the diff.")
 
 (defvar-local crs-thread--all nil
-  "The threads of the diff, shown or not, last first.")
+  "A table of the threads of the diff, shown or not, by id.")
 
 ;;;; Text
 
@@ -124,23 +124,32 @@ STRAY means that its file is not in the diff, so it must name that file."
 
 (defun crs-thread-reset ()
   "Start on the threads of a new diff."
-  (setq crs-thread--all nil))
+  (setq crs-thread--all (make-hash-table :test #'equal)))
 
 (defun crs-thread-insert (thread)
   "Insert THREAD, a block of the diff that is being filled, at point."
-  (push thread crs-thread--all)
+  (puthash (crs-json-get thread :id) thread crs-thread--all)
   (unless crs-thread-hidden
     (crs-note-insert (crs-thread-note thread) (crs-diff-tail))))
 
-(defun crs-thread-sync (threads)
-  "Make THREADS the threads in the diff, redrawing only those that changed."
-  (setq crs-thread--all (reverse threads))
-  (let ((shown (and (not crs-thread-hidden) threads))
-        (key (lambda (thread) (list 'thread (crs-json-get thread :id)))))
-    (crs-note-retain 'thread (mapcar key shown))
-    (dolist (thread shown)
-      (unless (crs-note-current-p (funcall key thread) (crs-json-get thread :version))
-        (crs-note-put (crs-thread-note thread))))))
+(defun crs-thread--draw (id thread)
+  "Show THREAD, which has ID, unless it is nil, hidden or on screen already."
+  (let ((key (list 'thread id)))
+    (cond ((or crs-thread-hidden (not thread)) (crs-note-remove key))
+          ((not (crs-note-current-p key (crs-json-get thread :version)))
+           (crs-note-put (crs-thread-note thread))))))
+
+(defun crs-thread-sync (threads ids)
+  "Make THREADS those of the diff that have one of IDS, or all if that is t."
+  (let ((news (make-hash-table :test #'equal)))
+    (dolist (thread threads)
+      (puthash (crs-json-get thread :id) thread news))
+    (dolist (id (if (eq ids t) (hash-table-keys crs-thread--all) ids))
+      (unless (gethash id news)
+        (remhash id crs-thread--all)
+        (crs-thread--draw id nil)))
+    (maphash (lambda (id thread) (crs-thread--draw id (puthash id thread crs-thread--all)))
+             news)))
 
 (defun crs-thread-show ()
   "Show the threads in the diff, if they are hidden."
@@ -152,7 +161,8 @@ STRAY means that its file is not in the diff, so it must name that file."
   (interactive)
   (cl-callf not crs-thread-hidden)
   (crs-gc-postpone)
-  (crs-thread-sync (reverse crs-thread--all))
+  (when crs-thread--all
+    (maphash #'crs-thread--draw crs-thread--all))
   (force-mode-line-update))
 
 (defun crs-thread-section (id)

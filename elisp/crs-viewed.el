@@ -62,11 +62,10 @@ They go one at a time, since requests can overtake one another.")
   (unless crs-viewed--changes
     (let ((old crs-viewed--keys))
       (crs-viewed-reset state)
-      (dolist (section (append (crs-section-all 'hunk) (crs-diff-files)))
-        (let ((key (crs-viewed--key section)))
-          (unless (eq (gethash key old) (gethash key crs-viewed--keys))
-            (crs-viewed--draw section)
-            (crs-viewed--draw (or (crs-section-parent section) section))))))))
+      ;; As a rule they are the same, and no hunk need be looked at.
+      (unless (and (= (hash-table-count old) (hash-table-count crs-viewed--keys))
+                   (seq-every-p (lambda (key) (gethash key old)) (crs-json-get state :viewed)))
+        (crs-viewed--draw-changes old)))))
 
 (defun crs-viewed-progress ()
   "Return the progress for the header line, or nil if nothing is marked."
@@ -88,6 +87,14 @@ They go one at a time, since requests can overtake one another.")
             (t (insert (apply #'propertize crs-viewed--tick 'crs-tick t
                               (text-properties-at (1- start))))
                (add-face-text-property start (point) 'crs-good))))))
+
+(defun crs-viewed--draw-changes (old)
+  "Draw the ticks that differ from those of OLD, a table of keys."
+  (dolist (section (append (crs-section-all 'hunk) (crs-diff-files)))
+    (let ((key (crs-viewed--key section)))
+      (unless (eq (gethash key old) (gethash key crs-viewed--keys))
+        (crs-viewed--draw section)
+        (crs-viewed--draw (or (crs-section-parent section) section))))))
 
 (defun crs-viewed-greet (section)
   "Tick and fold SECTION, which has just been inserted, if it is marked."

@@ -54,7 +54,7 @@
 
 (crs-world-deftest crs-draft-is-edited-and-deleted-in-place (crs-draft-tests--setup)
   (let ((before (crs-world-text))
-        (overview crs-load--drawn))
+        (header (crs-section-get '(header))))
     (crs-world-type "c" "One.")
     (crs-world-goto "One.")
     (crs-world-type "c" " Two.")
@@ -63,7 +63,7 @@
     (crs-world-unsee "Draft")
     (should (equal (car kill-ring) "One. Two."))
     (should (equal (crs-world-text) before))
-    (should (eq crs-load--drawn overview))))
+    (should (eq (crs-section-get '(header)) header))))
 
 (crs-world-deftest crs-draft-is-refused-early-and-keeps-its-text (crs-draft-tests--setup)
   (crs-world-select "total / count" "lookup")
