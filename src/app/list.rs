@@ -89,7 +89,9 @@ impl App {
                 (stored.briefs(row, review_ease::ID), &row.summary.metadata.head_sha);
             let briefs = reports
                 .iter()
-                .filter_map(|(feature, settings)| stored.report(row, feature.as_ref(), settings))
+                .filter_map(|(feature, settings)| {
+                    stored.report(row, &target, feature.as_ref(), settings)
+                })
                 .collect();
             let item = Item::new(self.rating(&target, head, ratings).await, briefs, target, row);
             items.push(Item { draft_count: drafts.get(&row.target).copied().unwrap_or(0), ..item });
@@ -125,11 +127,12 @@ impl Stored {
     fn report(
         &self,
         row: &ListRow,
+        target: &Target,
         feature: &dyn Feature,
         settings: &FeatureSettings,
     ) -> Option<ReportBrief> {
         let Listed { version, updated_at, .. } = self.versions.get(&row.target)?;
-        let key = key_of(feature, settings, version);
+        let key = key_of(feature, settings, target, version);
         let brief = covering(self.briefs(row, feature.id()), Some(&key), |brief| brief)
             .filter(|brief| !brief.text.is_empty())?;
         // The list can know of a push or a comment that has not been fetched yet.

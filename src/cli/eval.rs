@@ -76,7 +76,9 @@ fn render(Evaluation { cases, scores, usage }: &Evaluation) -> String {
     let defects = cases.iter().map(|case| case.defects).sum();
     let incomplete = match cases.iter().filter(|case| case.problem.is_some()).count() {
         0 => String::new(),
-        count => format!(" {count} of the reviews failed or are incomplete."),
+        count => format!(
+            " {count} of the reviews failed or are incomplete, and a failed one's cost is not counted."
+        ),
     };
     format!(
         "{}, {}, labelled by: {}.{incomplete}\n\nBefore the peers' votes\n{}\nAfter: only what a peer confirmed\n{}\nIn brackets are 95% intervals. Cost: {usage}.\n",

@@ -1,5 +1,6 @@
 //! `[AI]` and `[[AIFeatures]]`: what each feature resolves to.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -8,8 +9,9 @@ use url::Url;
 
 use super::read::{Reader, choose};
 use super::review::{self, Level, ReviewSettings};
-use super::schema::{Raw, RawAi, RawFeature, RawRole};
+use super::schema::{Raw, RawAi, RawFeature, RawRepo, RawRole};
 use super::{command_words, refuse_repeats};
+use crate::pull::Target;
 use crate::text;
 
 /// How a feature talks to its model.
@@ -53,6 +55,7 @@ pub struct FeatureSettings {
     roles: Vec<(&'static str, Result<ProviderChoice, String>)>,
     /// Set for the deep review.
     pub review: Option<ReviewSettings>,
+    repo_tables: BTreeMap<String, RawRepo>,
     wanted: Wanted,
 }
 
@@ -151,12 +154,30 @@ impl FeatureSettings {
     }
 
     /// A digest of the settings that a stored result must share. Only the deep review has any.
-    pub fn terms(&self) -> Option<String> {
+    pub fn terms(&self, target: &Target) -> Option<String> {
         let model =
             |role: &'static str| self.provider_of(role).as_ref().ok().map(ProviderChoice::identity);
-        let terms =
-            serde_json::json!([self.review.as_ref()?.terms(), self.mode, review::ROLES.map(model)]);
+        let terms = serde_json::json!([
+            self.review.as_ref()?.terms(),
+            self.mode,
+            review::ROLES.map(model),
+            self.tables_for(target)
+        ]);
         Some(text::digest(&terms.to_string(), 32))
+    }
+
+    /// Every table that could be the target's. Telling which one is would take git, and a clone is
+    /// named after its repository.
+    fn tables_for(&self, target: &Target) -> Vec<(&String, &RawRepo)> {
+        let could_be = |key: &str| match target {
+            Target::Pull(pull) => key
+                .trim_end_matches('/')
+                .rsplit('/')
+                .next()
+                .is_some_and(|name| name.eq_ignore_ascii_case(&pull.repo.name)),
+            Target::Range(_) => true,
+        };
+        self.repo_tables.iter().filter(|(key, _)| could_be(key)).collect()
     }
 
     pub fn overridden(&self, overrides: &Overrides, raw: &Raw) -> Self {
@@ -229,6 +250,7 @@ fn resolve_feature(offer: &Offer, raw: &Raw, reader: &mut Reader<'_>) -> Feature
     FeatureSettings {
         roles: roles.filter_map(|role| resolve_role(role, &wanted, &raw.ai, reader)).collect(),
         review,
+        repo_tables: raw.repo_configs.clone(),
         id: offer.id,
         enabled: entry.enabled,
         automatic: entry.enabled && entry.automatic,

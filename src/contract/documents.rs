@@ -38,8 +38,12 @@ pub fn parse(text: &str) -> Result<Value, String> {
         // Otherwise a property called `y` or `on` would be a boolean.
         options.strict_booleans = true;
         options.with_snippet = false;
-        serde_saphyr::from_str_with_options(text, options)
-            .map_err(|error| text::excerpt(&error.to_string(), 150))
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+            format!(
+                "it is neither JSON nor YAML ({})",
+                text::excerpt(error.to_string().split(';').next().unwrap_or_default(), 150)
+            )
+        })
     })
 }
 

@@ -71,7 +71,7 @@ impl Git {
             }
         }
         let cause = format!("{} is not in a git repository", self.dir.display());
-        Err(Error::new(Kind::Git, cause, "name a range from inside the repository"))
+        Err(Error::new(Kind::Git, cause, "run it from inside the repository"))
     }
 
     pub async fn commit(&self, revision: &str) -> Result<Option<String>> {

@@ -165,7 +165,7 @@ impl Transport {
         let hint = match (sign_in, http::header(headers, "x-accepted-github-permissions")) {
             (Some((_, url)), _) => format!("authorize the token for the organization at {url}"),
             (None, Some(needed)) => format!("grant the token {needed}"),
-            (None, None) => "give the token access (the `repo` scope, or read access to pull requests and contents)".into(),
+            (None, None) => "give the token access (the `repo` scope, or read access to contents and write access to pull requests)".into(),
         };
         Error::new(Kind::Auth, format!("GitHub refused {subject} ({})", self.quote(message)), hint)
     }

@@ -3,14 +3,19 @@
 use super::{Job, Trigger};
 use crate::config::{FeatureSettings, Mode};
 use crate::features::Feature;
-use crate::pull::Version;
+use crate::pull::{Target, Version};
 use crate::store::{Attempts, Brief, Quality, StoredResult};
 use crate::text;
 
 /// The part of a pull request's version that this feature's results depend on.
-pub fn key_of(feature: &dyn Feature, settings: &FeatureSettings, version: &Version) -> Version {
+pub fn key_of(
+    feature: &dyn Feature,
+    settings: &FeatureSettings,
+    target: &Target,
+    version: &Version,
+) -> Version {
     let digest = if feature.code_only() { "code-only".into() } else { version.digest.clone() };
-    let terms = settings.terms().map(|terms| text::digest(&(terms + &version.terms), 32));
+    let terms = settings.terms(target).map(|terms| text::digest(&(terms + &version.terms), 32));
     Version { digest, terms: terms.unwrap_or_default(), ..version.clone() }
 }
 

@@ -281,7 +281,7 @@ impl Active {
 impl Job {
     /// What its result must cover to answer for a pull request at this version.
     pub fn key(&self, version: &Version) -> Version {
-        key_of(self.feature.as_ref(), &self.settings, version)
+        key_of(self.feature.as_ref(), &self.settings, &self.target, version)
     }
 
     fn say(&self, message: &str, state: State) {

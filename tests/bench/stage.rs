@@ -22,7 +22,7 @@ date +%s.%N > "$CRS_BENCH_STAMP"
 printf '}'"#;
 
 pub struct Stage {
-    pub world: Arc<World>,
+    pub world: World,
     gate: Arc<(Mutex<bool>, Condvar)>,
     control_port: u16,
 }
@@ -48,7 +48,7 @@ impl Stage {
         }
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let stage = Self {
-            world: Arc::new(world),
+            world,
             gate: Arc::default(),
             control_port: listener.local_addr().unwrap().port(),
         };
@@ -86,19 +86,16 @@ impl Stage {
             drop(gate.1.wait_while(gate.0.lock().unwrap(), |is_held| *is_held));
             None
         });
-        let (gate, world) = (Arc::clone(&self.gate), Arc::downgrade(&self.world));
+        let (gate, github) = (Arc::clone(&self.gate), self.world.github.clone());
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 for order in
                     BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok)
                 {
                     match order.trim().strip_prefix("reply ") {
-                        Some(number) => drop(world.upgrade().unwrap().github.reply(
-                            number.parse().unwrap(),
-                            0,
-                            "ann",
-                            "Done.",
-                        )),
+                        Some(number) => {
+                            drop(github.reply(number.parse().unwrap(), 0, "ann", "Done."))
+                        }
                         None => set(&gate, order.trim() == "hold"),
                     }
                     stream.write_all(b"ok\n").ok();

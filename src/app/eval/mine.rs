@@ -41,6 +41,9 @@ impl App {
     pub async fn mine_cases(&self, dir: &Path) -> Result<usize> {
         let root = Git::new(&self.env.cwd, &self.env).root().await?;
         let git = Git::new(&root, &self.env);
+        if git.commit("HEAD").await?.is_none() {
+            return Ok(0);
+        }
         let mut found: BTreeMap<String, Vec<Defect>> = BTreeMap::new();
         for (fix, subject) in git
             .subjects("HEAD", COMMITS_SEARCHED)

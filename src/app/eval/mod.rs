@@ -8,12 +8,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::App;
-use crate::config::Overrides;
 use crate::config::review::FEATURE;
+use crate::config::{FeatureSettings, Overrides};
 use crate::error::{Error, Kind, Result};
 use crate::features::deep_review::score::{self, Row, Trial};
 use crate::features::deep_review::{Review, Spent};
 use crate::home::Home;
+use crate::model::Provider;
 use crate::runs::Status;
 use case::Case;
 
@@ -43,6 +44,7 @@ impl App {
         on_case: impl Fn(usize, usize, &str),
     ) -> Result<Evaluation> {
         let cases = case::read_all(dir)?;
+        self.ensure_reviewers(overrides)?;
         let (mut outcomes, mut trials, mut usage) = (Vec::new(), Vec::new(), Spent::default());
         for (index, case) in cases.iter().enumerate() {
             on_case(index + 1, cases.len(), &case.name());
@@ -68,6 +70,27 @@ impl App {
             trials.push(Trial { findings, defects: case.defects.clone() });
         }
         Ok(Evaluation { cases: outcomes, scores: score::rows(&trials), usage })
+    }
+
+    /// A missing key would otherwise be scored as a model that finds nothing.
+    fn ensure_reviewers(&self, overrides: &Overrides) -> Result<()> {
+        let config = &self.settings().config;
+        let settings = config
+            .ai
+            .feature(FEATURE)
+            .map(|settings| settings.overridden(overrides, &config.raw))
+            .filter(|settings| settings.provider_is_named);
+        let failure = settings
+            .iter()
+            .flat_map(FeatureSettings::providers)
+            .find_map(|choice| Provider::new(choice, FEATURE, None, &self.env).err());
+        failure.map_or(Ok(()), |failure| {
+            Err(Error::new(
+                Kind::Config,
+                failure.message.trim_end_matches('.'),
+                "nothing was scored",
+            ))
+        })
     }
 
     /// In a home of its own, so that nothing remembered helps it and nothing of it is remembered.

@@ -35,13 +35,13 @@ pub enum Told {
 }
 
 impl App {
-    /// Fetches the pull request and takes in what earlier jobs left there. Also returns why some of
-    /// that could not be read.
+    /// Fetches the pull request and takes in what earlier jobs left there. Also returns a warning for
+    /// each thing there that is ignored.
     pub async fn begin_ci(
         self: &Arc<Self>,
         target: &Target,
         overrides: &Overrides,
-    ) -> Result<(pull::State, Option<String>)> {
+    ) -> Result<(pull::State, Vec<String>)> {
         self.consented_job(target, FEATURE, overrides).await?;
         let pull =
             self.fetch_since(target, Timestamp::now(), Reader::DeepReview).await?.snapshot.pull;
@@ -58,7 +58,8 @@ impl App {
                 self.restore(target, kept).await?;
             }
         }
-        Ok((pull.metadata.state, warning))
+        let unheeded = replies::unheeded(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not show them to this job as a maintainer."));
+        Ok((pull.metadata.state, warning.into_iter().chain(unheeded).collect()))
     }
 
     /// Brings the comments up to date with the stored review. After a run that failed, they only
@@ -184,9 +185,14 @@ impl App {
                 .or_else(|| left.iter().position(is_spare));
             match place.map(|place| left.remove(place)) {
                 Some(comment) if is_same_text(&comment.body, &body) => {}
-                Some(comment) => sent(self.edit_posted(target, &comment.id, body).await?)?,
+                Some(comment) => {
+                    self.see_through(self.edit_posted(target, &comment.id, body).await?).await?
+                }
                 None => {
-                    has_posted |= sent(self.post_comment(target, body).await?).map(|()| true)?
+                    has_posted |= self
+                        .see_through(self.post_comment(target, body).await?)
+                        .await
+                        .map(|()| true)?
                 }
             }
         }
@@ -198,6 +204,18 @@ impl App {
                 .ok();
         }
         Ok(has_posted)
+    }
+
+    /// The outbox ends with the job, so a write that waits gets its one more try now.
+    async fn see_through(&self, reply: WriteReply) -> Result<()> {
+        if reply.okay || !self.retry_unasked().await? && self.outbox().await?.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(
+            Kind::Github,
+            format!("The comment was not written ({})", reply.message.trim_end_matches('.')),
+            "run the job again",
+        ))
     }
 
     /// Records which findings a stacked pull request answers. If that cannot be told, none is.
@@ -272,15 +290,4 @@ fn our_comments(pull: &Pull) -> Result<Vec<&Comment>> {
     };
     let comments = pull.discussion.conversation.whole().ok_or_else(unknown)?;
     Ok(comments.iter().filter(|comment| comment.mine && board::is_one(&comment.body)).collect())
-}
-
-fn sent(reply: WriteReply) -> Result<()> {
-    let failed = || {
-        Error::new(
-            Kind::Github,
-            format!("The comment was not written ({})", reply.message.trim_end_matches('.')),
-            "run the job again",
-        )
-    };
-    reply.okay.then_some(()).ok_or_else(failed)
 }

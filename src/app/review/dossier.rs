@@ -71,7 +71,7 @@ impl App {
             catalogue: Catalogue::new(&lessons?, &target.key()),
             earlier: current.map(|standing| standing.review).or(newest.map(|(_, review)| review)),
             decisions: self.store.document(target.key()).await?,
-            terms: text::digest(&(job.settings.terms().unwrap_or_default() + file), 32),
+            terms: text::digest(&(job.settings.terms(target).unwrap_or_default() + file), 32),
             rules,
             git,
             profile,

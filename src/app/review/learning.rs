@@ -1,5 +1,6 @@
 //! What is learned of a repository from one review to the next, and the log of its reviews.
 
+use std::path::Path;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -12,7 +13,7 @@ use crate::features::deep_review::catalogue::{Catalogue, Cluster, Lessons, Memor
 use crate::features::deep_review::decisions::Action;
 use crate::features::deep_review::finding::{Finding, Status};
 use crate::features::deep_review::{Presented, footer};
-use crate::git::Git;
+use crate::git::{Checkout, Git};
 use crate::pull::{Discussion, RepoRef, Target, Verdict};
 use crate::runs::AiOutput;
 use crate::store::Document;
@@ -81,11 +82,30 @@ impl App {
             self.settings().config.hosts.first().and_then(|host| RepoRef::parse(host, name));
         match on_github.filter(|_| !folder.is_dir()) {
             Some(repo) => Ok(repo.url()),
-            None if folder.is_dir() => {
-                Ok(Git::new(folder, &self.env).root().await?.display().to_string())
-            }
+            None if folder.is_dir() => self.repository_of_clone(&folder).await,
             None => Ok(self.target(name, None).await?.repository()),
         }
+    }
+
+    /// Its own, if its local ranges have taught anything, and else that of its first remote.
+    async fn repository_of_clone(&self, folder: &Path) -> Result<String> {
+        let root = Git::new(folder, &self.env)
+            .root()
+            .await
+            .map_err(|error| Error { hint: "name a repository as owner/repo".into(), ..error })?;
+        let (own, settings) = (root.display().to_string(), self.settings());
+        let Log(log) = self.store.document(own.clone()).await?;
+        let on_a_server = |(at, name): (String, String)| {
+            let host = settings
+                .config
+                .hosts
+                .iter()
+                .find(|host| host.name().split(':').next() == Some(&at))?;
+            RepoRef::parse(host, &name).map(|repo| repo.url())
+        };
+        let remote =
+            Checkout::at(&root, &self.env).remotes().await.into_iter().find_map(on_a_server);
+        Ok(remote.filter(|_| log.is_empty()).unwrap_or(own))
     }
 
     pub async fn learned(&self, repository: String) -> Result<Learned> {

@@ -225,7 +225,17 @@ impl App {
         order: &ReviewOrder,
         has_news: bool,
     ) -> Result<Option<String>> {
-        let last = standing.now().published_at(&order.head_sha).last();
+        let now = standing.now();
+        // A job's comment has each push's verdict, so a review of the same for a new head is noise.
+        let says_the_same = standing.settings.is_unattended
+            && order.prepared.as_ref().is_some_and(|prepared| prepared.resolves.is_empty())
+            && (order.event == Verdict::Comment
+                || order.event == Verdict::RequestChanges
+                    && now.my_standing_review() == Some(order.event.state()));
+        if let Some(last) = now.my_deep_reviews().last().filter(|_| says_the_same && !has_news) {
+            return Ok(Some(last.comment.url.clone()));
+        }
+        let last = now.published_at(&order.head_sha).last();
         let adds_nothing = !has_news
             && last.is_some_and(|last| {
                 order.event == Verdict::Comment || last.state == order.event.state()
@@ -252,7 +262,7 @@ impl App {
         overrides: &Overrides,
         id: i64,
         since: Timestamp,
-        shown: Published,
+        mut shown: Published,
     ) -> Result<Published> {
         let reply = self.deliver_and_report(target, id, since).await?;
         if !reply.okay {
@@ -264,7 +274,13 @@ impl App {
             });
         }
         // The threads that it resolves have joined the outbox behind it.
-        self.deliver(target, Timestamp::now(), None).await?;
+        let tried = self.deliver(target, Timestamp::now(), None).await?;
+        let unresolved = tried.iter().find(|(item, _)| {
+            item.state != Delivery::Sent && matches!(item.write, Write::Resolve { .. })
+        });
+        shown.warnings.extend(
+            unresolved.map(|(item, _)| format!("Not every thread was resolved. {}", item.message)),
+        );
         self.log_publication(target, &shown.commit, shown.event).await?;
         self.announce_review(&self.job_for(target, crate::config::review::FEATURE, overrides)?)
             .await?;

@@ -151,7 +151,7 @@ impl App {
         self.in_background(|app| async move { app.retry_unasked().await.map(drop) });
     }
 
-    async fn retry_unasked(&self) -> Result<bool> {
+    pub(in crate::app) async fn retry_unasked(&self) -> Result<bool> {
         self.retries.outlast_doubt().await;
         self.retry_outbox().await
     }

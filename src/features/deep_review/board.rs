@@ -6,6 +6,7 @@ use super::comment::{self, Masker, paragraphs};
 use super::finding::Finding;
 use super::present::Presented;
 use super::publication::{closing, folded, summary};
+use super::review::Review;
 use super::{verdict, wording};
 use crate::config::RepositoryRules;
 use crate::config::review::Verdict;
@@ -47,9 +48,11 @@ pub fn boards(
         scopes.insert(None);
     }
     let board = |(index, scope): (usize, &Option<&str>)| {
-        let name = scope.map_or(format!("{HEADING}:"), |scope| {
-            format!("{HEADING} of {}:", markdown::code(scope))
-        });
+        let name = match scope {
+            Some(scope) => format!("{HEADING} of {}:", markdown::code(scope)),
+            None if scopes.len() > 1 => format!("{HEADING} of the other files:"),
+            None => format!("{HEADING}:"),
+        };
         let findings: Vec<&Finding> = review
             .findings
             .iter()
@@ -66,11 +69,16 @@ pub fn boards(
             ),
             banner.map(|banner| format!("> **{banner}**")).unwrap_or_default(),
             own.reasons.into_iter().chain(overall).collect::<Vec<_>>().join(" "),
-            format!("{}{}", wording::size(review), delta(presented)),
+            format!(
+                "{}{}{}",
+                if scopes.len() > 1 { "In all: " } else { "" },
+                wording::size(review),
+                delta(presented)
+            ),
             if index == 0 { summary(review, masker) } else { String::new() },
             list(&findings, masker),
             if index == 0 { closing(review, masker) } else { String::new() },
-            footnote(own.verdict, &findings),
+            footnote(&findings, review),
         ];
         Board { name, body: markdown::without_mentions(&paragraphs(parts)) }
     };
@@ -129,13 +137,20 @@ fn within(texts: impl ExactSizeIterator<Item = String>, bytes: usize, between: &
     paragraphs([fitting.join(between)].into_iter().chain(more))
 }
 
-fn footnote(verdict: Verdict, findings: &[&Finding]) -> String {
-    let has_any =
-        verdict != Verdict::Ship || findings.iter().any(|finding| finding.standing.is_live());
-    let orders = if has_any && !findings.is_empty() {
-        " A maintainer can comment `/dismiss <id> <reason>` or `/undismiss <id>`."
+fn footnote(findings: &[&Finding], review: &Review) -> String {
+    let dismiss = findings
+        .iter()
+        .any(|finding| finding.standing.is_live())
+        .then(|| "`/dismiss <id> <reason>` or `/undismiss <id>`".to_owned());
+    let failed = review.axes.iter().filter(|(_, axis)| axis.calls_for() == Verdict::Block);
+    let orders: Vec<String> = dismiss
+        .into_iter()
+        .chain(failed.map(|(name, _)| format!("`/accept {name} {:.7}`", review.head_sha)))
+        .collect();
+    let orders = if orders.is_empty() {
+        String::new()
     } else {
-        ""
+        format!(" A maintainer can comment {}.", orders.join(", or "))
     };
     format!("<sub>Written by AI, through crs.{orders}</sub>")
 }

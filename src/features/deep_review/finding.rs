@@ -180,7 +180,7 @@ impl Claim {
     }
 
     pub fn wording(&self) -> String {
-        format!("{} {}", self.title, self.body)
+        format!("{}. {}", self.title.trim_end_matches('.'), self.body)
     }
 
     pub fn words(&self) -> Words {

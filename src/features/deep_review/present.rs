@@ -113,11 +113,24 @@ impl<'a> Now<'a> {
 
     /// My reviews on GitHub that are deep reviews of this head.
     pub fn published_at(self, head: &str) -> impl Iterator<Item = &'a pull::Review> {
-        self.discussion.reviews.known().iter().filter(move |review| {
-            review.comment.mine
-                && review.commit.as_deref() == Some(head)
-                && footer::read(&review.comment.body).is_some()
-        })
+        self.my_deep_reviews().filter(move |review| review.commit.as_deref() == Some(head))
+    }
+
+    pub fn my_deep_reviews(self) -> impl Iterator<Item = &'a pull::Review> {
+        self.discussion
+            .reviews
+            .known()
+            .iter()
+            .filter(|review| review.comment.mine && footer::read(&review.comment.body).is_some())
+    }
+
+    /// My approval or change request that GitHub still counts.
+    pub fn my_standing_review(self) -> Option<pull::ReviewState> {
+        self.discussion
+            .standing_reviews()
+            .into_iter()
+            .find(|review| review.comment.mine)
+            .map(|review| review.state)
     }
 
     /// A teammate's crs or a CI job counts too. A stranger's footer does not, or it could hush a finding.

@@ -10,7 +10,7 @@ use super::{footer, verdict, wording};
 use crate::config::review::{AxisName, Verdict};
 use crate::diff::{Anchor, Diff};
 use crate::features::report::tally;
-use crate::pull::{self, Thread};
+use crate::pull::{self, ReviewState, Thread};
 use crate::text::{self, markdown};
 use crate::trial;
 
@@ -115,6 +115,8 @@ pub fn prepare(
     let warnings = [
         (reviewed != head).then(|| format!("The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that.")),
         obstacle.filter(|_| choices.approve).map(|why| format!("This does not approve: {why}.")),
+        (event == pull::Verdict::Comment && now.my_standing_review() == Some(ReviewState::ChangesRequested))
+            .then(|| "Your earlier request for changes still stands, until you approve or someone dismisses it.".into()),
         counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
         counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
         counted(resolves.len(), "thread", "of ours will be resolved, as fixed or obsolete"),

@@ -1,5 +1,7 @@
 //! What the discussion says about findings: maintainers' orders, and replies that clear one.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use super::checks::FINGERPRINT_DIGITS;
@@ -7,13 +9,15 @@ use super::decisions::Word;
 use super::finding::Finding;
 use super::judge::Ruling;
 use super::{board, footer};
-use crate::config::review::{Dismiss, ReviewSettings};
+use crate::config::review::{AxisName, Dismiss, ReviewSettings};
 use crate::pull::{Comment, Discussion, Metadata};
 use crate::text::{self, markdown};
 
 /// A reply with one of these accepts the finding, whatever it cites.
 const AGREEMENT: [&str; 6] =
     ["good catch", "nice catch", "great catch", "will fix", "i'll fix", "we'll fix"];
+
+const VERBS: [&str; 3] = ["/dismiss", "/undismiss", "/accept"];
 
 /// `/dismiss` or `/undismiss`, from a maintainer.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,30 +39,59 @@ pub struct Replies<'a> {
     settings: &'a ReviewSettings,
 }
 
-/// Oldest first.
+/// Maintainers' orders about findings, oldest first.
 pub fn orders(discussion: &Discussion) -> Vec<Order> {
+    let given = order_lines(discussion).into_iter().filter(|(comment, ..)| comment.by_maintainer);
+    let mut orders: Vec<Order> = given
+        .filter_map(|(comment, line, about)| order(&line, comment, about.as_deref()))
+        .collect();
+    orders.sort_by_key(|order| order.at);
+    orders
+}
+
+/// Whether a maintainer has said `/accept <axis> <commit>` of this head. It must name the commit,
+/// or it would also accept whatever is pushed next.
+pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
+    order_lines(discussion).iter().any(|(comment, line, _)| {
+        let words: Vec<&str> = line.split_whitespace().map(|word| word.trim_matches(['`', ',', '.', ':'])).collect();
+        matches!(words[..], ["/accept", name, commit, ..] if comment.by_maintainer && name == axis.word() && commit.len() >= 7 && head.starts_with(commit))
+    })
+}
+
+/// Who has given an order that is ignored, since GitHub does not call them a maintainer.
+pub fn unheeded(discussion: &Discussion) -> BTreeSet<String> {
+    order_lines(discussion)
+        .iter()
+        .filter(|(comment, ..)| !comment.by_maintainer)
+        .map(|(comment, ..)| comment.author.to_string())
+        .collect()
+}
+
+/// Each line that gives an order in its writer's own words, with the one finding that its thread is about.
+fn order_lines(discussion: &Discussion) -> Vec<(&Comment, String, Option<String>)> {
     let threads = discussion.threads.known().iter().flat_map(|thread| {
         let about = footer::read(&thread.root.body)
             .filter(|cited| cited.len() == 1)
             .and_then(|mut cited| cited.pop());
         thread.comments().map(move |comment| (comment, about.clone()))
     });
-    let comments =
-        threads.chain(discussion.conversation.known().iter().map(|comment| (comment, None)));
-    let mut orders: Vec<Order> = comments
-        .filter(|(comment, _)| {
-            comment.by_maintainer && comment.body.contains("dismiss") && !is_ours(comment)
-        })
-        .flat_map(|(comment, about)| {
-            let words = markdown::own_words(&comment.body);
-            words
-                .lines()
-                .filter_map(|line| order(line, comment, about.as_deref()))
-                .collect::<Vec<_>>()
-        })
-        .collect();
-    orders.sort_by_key(|order| order.at);
-    orders
+    let reviews = discussion.reviews.known().iter().map(|review| &review.comment);
+    let comments = threads.chain(
+        discussion.conversation.known().iter().chain(reviews).map(|comment| (comment, None)),
+    );
+    let mut lines = Vec::new();
+    for (comment, about) in comments.filter(|(comment, _)| {
+        VERBS.iter().any(|verb| comment.body.contains(verb)) && !is_ours(comment)
+    }) {
+        let words = markdown::own_words(&comment.body);
+        let is_order = |line: &&str| {
+            line.split_whitespace().next().is_some_and(|first| VERBS.contains(&first))
+        };
+        lines.extend(
+            words.lines().filter(is_order).map(|line| (comment, line.to_owned(), about.clone())),
+        );
+    }
+    lines
 }
 
 /// In the thread of one finding, the order need not name it.

@@ -107,7 +107,13 @@ fn score(trials: &[Trial], slice: Slice, passes: fn(&Finding) -> bool) -> Score 
     }
     let (precision, recall) =
         (wilson(right as f64, findings as f64), wilson(found as f64, defects as f64));
-    Score { findings, defects, precision, recall, f1: f1(right, findings, found, defects) }
+    Score {
+        findings,
+        defects,
+        precision,
+        recall,
+        f1: f1(right, findings, found, defects).filter(|_| defects > 0),
+    }
 }
 
 /// Each finding with at most one defect and each defect with one finding, the most alike first.
@@ -138,8 +144,9 @@ fn likeness(Finding { claim, .. }: &Finding, defect: &Defect) -> Option<f64> {
         first.max(defect.line).saturating_sub(last.min(defect.end_line.unwrap_or(defect.line)))
             <= NEAR_LINES
     });
-    Some(likeness.unwrap_or(ALIKE))
-        .filter(|likeness| claim.path() == defect.path && is_near && *likeness >= ALIKE)
+    Some(likeness.unwrap_or(ALIKE)).filter(|likeness| {
+        claim.path() == defect.path.trim_start_matches("./") && is_near && *likeness >= ALIKE
+    })
 }
 
 /// Wilson's interval, which stays honest for a few cases and at 0 or 1.

@@ -23,6 +23,7 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
+#[derive(Clone)]
 pub struct Server {
     pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,

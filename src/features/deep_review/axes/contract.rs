@@ -15,6 +15,12 @@ const MAX_FILES: usize = 500;
 /// Texts by their paths at the head. `None` is a file that is there and cannot be read.
 type Loaded = BTreeMap<String, Option<String>>;
 
+struct Document {
+    root: String,
+    base: Loaded,
+    head: Loaded,
+}
+
 pub async fn check(pull: &Pull, ends: &Result<Ends<'_>, String>) -> Result<Option<Axis>, String> {
     let changed: Vec<&FileDiff> = pull
         .diff
@@ -38,7 +44,7 @@ pub async fn check(pull: &Pull, ends: &Result<Ends<'_>, String>) -> Result<Optio
         Err(_) => return Ok(None),
         Ok(ends) => ends,
     };
-    let (mut found, mut documents) = (Comparison::default(), 0);
+    let mut documents: Vec<Document> = Vec::new();
     for root in roots(ends, &changed).await? {
         let at_base = |path: &str| {
             changed
@@ -58,13 +64,35 @@ pub async fn check(pull: &Pull, ends: &Result<Ends<'_>, String>) -> Result<Optio
             side.get(&root).is_some_and(|text| text.as_deref().is_none_or(contract::is_openapi))
         };
         if is_touched && (is_document(&base) || is_document(&head)) {
-            let Comparison { breaking, unchecked } = compare(root, base, head).await?;
-            found.breaking.extend(breaking);
-            found.unchecked.extend(unchecked);
-            documents += 1;
+            documents.push(Document { root, base, head });
         }
     }
-    Ok((documents > 0).then(|| grade(found, documents)))
+    pair_up(&mut documents);
+    let (mut found, count) = (Comparison::default(), documents.len());
+    for document in documents {
+        let Comparison { breaking, unchecked } = compare(document).await?;
+        found.breaking.extend(breaking);
+        found.unchecked.extend(unchecked);
+    }
+    Ok((count > 0).then(|| grade(found, count)))
+}
+
+/// One document that went and one that came are the same one, rewritten past what git calls a rename.
+fn pair_up(documents: &mut Vec<Document>) {
+    let only = |is_wanted: fn(&Document) -> bool| {
+        let mut found = (0..documents.len()).filter(|at| is_wanted(&documents[*at]));
+        found.next().filter(|_| found.next().is_none())
+    };
+    if let (Some(gone), Some(new)) =
+        (only(|document| document.head.is_empty()), only(|document| document.base.is_empty()))
+    {
+        let (mut base, old_root) =
+            (std::mem::take(&mut documents[gone].base), documents[gone].root.clone());
+        let text = base.remove(&old_root).flatten();
+        base.insert(documents[new].root.clone(), text);
+        documents[new].base = base;
+        documents.remove(gone);
+    }
 }
 
 fn grade(Comparison { breaking, unchecked }: Comparison, documents: usize) -> Axis {
@@ -135,7 +163,7 @@ async fn load(
     Ok(loaded)
 }
 
-async fn compare(root: String, base: Loaded, head: Loaded) -> Result<Comparison, String> {
+async fn compare(Document { root, base, head }: Document) -> Result<Comparison, String> {
     if let Some((path, _)) = base.iter().chain(&head).find(|(_, text)| text.is_none()) {
         return Ok(Comparison {
             breaking: Vec::new(),

@@ -17,7 +17,7 @@ use super::panel::{Panel, Phase};
 use super::present::Now;
 use super::review::Review;
 use super::verify::Bench;
-use super::wording;
+use super::{replies, wording};
 use crate::config::review::{AxisName, Category, Verdict, words};
 use crate::git::Git;
 use crate::model::Usage;
@@ -145,7 +145,8 @@ pub fn standing(review: &Review, now: Now<'_>) -> Axes {
     for (name, axis) in &mut axes {
         axis.gated = now.settings.gated_axes.contains(name);
         axis.accepted = axis.verdict == Grade::Fail
-            && now.decisions.accepted_axes.get(name) == Some(&review.head_sha);
+            && (now.decisions.accepted_axes.get(name) == Some(&review.head_sha)
+                || replies::accepts(now.discussion, *name, &review.head_sha));
         if axis.accepted {
             axis.verdict = Grade::Warn;
         }

@@ -15,6 +15,7 @@ use graphql::list;
 
 pub const TOKEN: &str = "ghp_fakeTOKEN0123456789";
 
+#[derive(Clone)]
 pub struct Github {
     server: Server,
     state: Arc<Mutex<State>>,
