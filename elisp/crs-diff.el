@@ -35,6 +35,12 @@ Its old line numbers then belong to no real file.")
 (defvar-local crs-diff--first nil
   "The section with which the diff starts, or nil.")
 
+(defconst crs-diff--landmark-distance 50000
+  "How many characters after one file with a marker the next may have one.")
+
+(defvar-local crs-diff--landmark nil
+  "The last section of the diff that has a marker, or nil.")
+
 (defvar-local crs-diff--tail nil
   "The file or hunk that the next block belongs to.")
 
@@ -68,8 +74,12 @@ Its old line numbers then belong to no real file.")
   "Begin an outermost section of the diff, and return it.
 KEY, HEADING, DATA, FOLDED and FACE are as for `crs-section-begin'."
   (let ((section (crs-section-begin key nil heading data folded face)))
-    (unless crs-diff--first
-      (setq crs-diff--first section))
+    (cond ((not crs-diff--first)
+           (setq crs-diff--first section
+                 crs-diff--landmark section))
+          ((< (- (point) (crs-section-start crs-diff--landmark)) crs-diff--landmark-distance)
+           (crs-section-find-from section crs-diff--landmark))
+          (t (setq crs-diff--landmark section)))
     section))
 
 (defun crs-diff-insert-file (file)

@@ -6,35 +6,40 @@
 ;;; Commentary:
 
 ;; At the default threshold Emacs collects garbage about once for each part
-;; of a large diff, which takes longer than all the rest of opening it.  A
-;; `let' cannot help, since the parts arrive in separate callbacks.  So the
-;; threshold is raised for a moment, and a timer always puts it back.
+;; of a large diff, which takes longer than all the rest of opening it.  And
+;; Emacs 28 reads a part 4 KB at a time.  A `let' cannot help, since the parts
+;; arrive in separate callbacks.  So both limits are raised for a moment, and
+;; a timer always puts them back.
 
 ;;; Code:
 
-(defconst crs-gc--threshold (1+ (* 64 1024 1024))
-  "The raised `gc-cons-threshold'.  It is odd so as to be known for ours.")
+(defconst crs-gc--limits
+  `((gc-cons-threshold . ,(1+ (* 256 1024 1024)))
+    (read-process-output-max . ,(1+ (* 64 1024))))
+  "The variables and their raised values, which are odd so as to be known for ours.")
 
 (defvar crs-gc--saved nil
-  "The user's own `gc-cons-threshold', while ours is in force.")
+  "The user's own values of the variables, while ours are in force.")
 
 (defvar crs-gc--timer nil
-  "The timer that restores `gc-cons-threshold', or nil.")
+  "The timer that restores the variables, or nil.")
 
 (defun crs-gc-postpone ()
-  "Collect garbage less often for the next second."
-  (when (< gc-cons-threshold crs-gc--threshold)
-    (setq crs-gc--saved gc-cons-threshold
-          gc-cons-threshold crs-gc--threshold))
+  "Collect garbage less often, and read more at a time, for the next second."
+  (pcase-dolist (`(,variable . ,raised) crs-gc--limits)
+    (when (< (symbol-value variable) raised)
+      (setf (alist-get variable crs-gc--saved) (symbol-value variable))
+      (set variable raised)))
   (when crs-gc--timer
     (cancel-timer crs-gc--timer))
   (setq crs-gc--timer (run-at-time 1 nil #'crs-gc--restore)))
 
 (defun crs-gc--restore ()
-  "Put `gc-cons-threshold' back, unless someone else has set it since."
+  "Put each variable back, unless someone else has set it since."
   (setq crs-gc--timer nil)
-  (when (= gc-cons-threshold crs-gc--threshold)
-    (setq gc-cons-threshold crs-gc--saved)))
+  (pcase-dolist (`(,variable . ,raised) crs-gc--limits)
+    (when (= (symbol-value variable) raised)
+      (set variable (alist-get variable crs-gc--saved)))))
 
 (provide 'crs-gc)
 ;;; crs-gc.el ends here

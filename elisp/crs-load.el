@@ -48,8 +48,7 @@ The replies of an opening that another has replaced are dropped.")
   "The ids of the threads that have changed in the store, or t if any may have.")
 
 (defvar-local crs-load--files nil
-  "The `file' blocks for the index.
-An outline names only the first files; the whole diff has them all.")
+  "The `file' blocks for the index, which is whole once the diff is.")
 
 (defvar-local crs-load-adopt-function #'crs-buffer-adopt
   "Function called with the canonical target.  It may kill the buffer.")
@@ -186,7 +185,7 @@ PARTS holds the blocks of each part so far, last first."
         crs-load-view (car crs-load--opening)
         crs-draft-diff-id (crs-json-get outline :diff_id)
         crs-draft-state outline
-        crs-load--files (crs-json-get outline :files))
+        crs-load--files (crs-overview-first-files outline))
   (crs-viewed-reset outline)
   (crs-pending-read-leftovers)
   (crs-buffer-draw-body

@@ -246,6 +246,12 @@ The index can have thousands of lines, and seldom changes."
              "\n")
      #'crs-move-to-file path)))
 
+(defun crs-overview-first-files (outline)
+  "Return the files of OUTLINE that the first screen needs in its index.
+One that starts folded can wait for the rest of the diff."
+  (crs-json-let (files file-count) outline
+    (if (> file-count crs-overview--longest-open-list) [] files)))
+
 (defun crs-overview-insert-index (outline)
   "Insert the index of the files in OUTLINE."
   (crs-json-let (files file-count) outline

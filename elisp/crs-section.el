@@ -9,9 +9,9 @@
 ;; its innermost section in the text property `crs-section'.
 ;;
 ;; Emacs visits every marker and overlay of a buffer on each change, so they
-;; are rationed: only a section without a parent has a marker, and only a
+;; are rationed: only a section without a parent may have a marker, and only a
 ;; folded one has an overlay (which is what lets isearch open it).  Any other
-;; section is found by searching from the start of its parent.
+;; section is found by searching from its parent, or from one near it.
 ;;
 ;; A fold hides from the end of the heading to the end of the last line, as
 ;; in `outline-mode'.  If it hid whole lines, the line after it would be
@@ -27,7 +27,7 @@
                            (:copier nil))
   "A part of a buffer.
 KEY is a list that names it across redraws, and starts with its type."
-  key parent data headed marker overlay cap)
+  key parent data headed marker near overlay cap)
 
 (defvar-local crs-section--table nil
   "The sections of this buffer, by key.")
@@ -81,10 +81,10 @@ The cursor is drawn there, so that is what the reader means."
 
 (defun crs-section-start (section)
   "Return the position at which SECTION starts."
-  (if-let* ((parent (crs-section-parent section)))
+  (if-let* ((before (or (crs-section-parent section) (crs-section-near section))))
       (save-restriction
         (widen)
-        (text-property-any (crs-section-start parent) (point-max)
+        (text-property-any (crs-section-start before) (point-max)
                            'crs-section section))
     (marker-position (crs-section-marker section))))
 
@@ -118,6 +118,13 @@ FACE is for the whole row of the heading."
       ;; It advances, because text put here belongs to the section before.
       (setf (crs-section-marker section) (copy-marker start t)))
     section))
+
+(defun crs-section-find-from (section near)
+  "Give up the marker of SECTION, and find it from NEAR instead.
+NEAR is a section before it, which is never deleted without it."
+  (set-marker (crs-section-marker section) nil)
+  (setf (crs-section-marker section) nil
+        (crs-section-near section) near))
 
 (defun crs-section-insert (section text &rest properties)
   "Insert TEXT, whole lines, at point as part of SECTION, with PROPERTIES."
