@@ -19,6 +19,8 @@
 
 (defconst crs-lint--package (expand-file-name "../../elisp/" crs-lint--tests))
 
+(defconst crs-lint--bench (expand-file-name "../bench/" crs-lint--tests))
+
 (defconst crs-lint--demo (expand-file-name "../../src/demo/" crs-lint--tests))
 
 (defconst crs-lint--excused
@@ -44,7 +46,7 @@ Each file gets an Emacs of its own, so that a missing `require' shows."
           (let ((status (call-process
                          (expand-file-name invocation-name invocation-directory)
                          nil t nil "-Q" "--batch"
-                         "-L" crs-lint--package "-L" crs-lint--tests "--eval"
+                         "-L" crs-lint--package "-L" (file-name-directory file) "--eval"
                          (prin1-to-string
                           `(setq byte-compile-dest-file-function (lambda (_) ,output)))
                          "-f" "batch-byte-compile" file)))
@@ -86,7 +88,7 @@ Each file gets an Emacs of its own, so that a missing `require' shows."
   (crs-lint--load-package-lint)
   (let* ((package (crs-lint--files crs-lint--package))
          (all (append package (seq-mapcat #'crs-lint--files
-                                          (list crs-lint--tests crs-lint--demo))))
+                                          (list crs-lint--tests crs-lint--bench crs-lint--demo))))
          (complaints (append (seq-mapcat #'crs-lint--compile all)
                              (seq-mapcat #'crs-lint--checkdoc all)
                              (seq-mapcat #'crs-lint--package-lint package))))
