@@ -7,7 +7,7 @@ BATCH := $(EMACS) -Q --batch -L elisp -L tests/emacs
 # Through `env`, because make itself looks for programs on the PATH that it started with.
 CARGO := env cargo
 
-.PHONY: demo test lint bench test-local-model
+.PHONY: demo test lint bench fuzz kills test-local-model
 
 # Sample pull requests in Emacs. ARGS='--command "llm -n"' puts your own model behind them.
 demo:
@@ -30,6 +30,18 @@ lint:
 bench:
 	@.ci/install
 	EMACS=$(EMACS) $(CARGO) bench --locked --bench bench -- $(ARGS)
+
+# Each parser for SECONDS, on inputs that no test has tried.
+SECONDS ?= 180
+fuzz:
+	@.ci/install
+	CRS_FUZZ_SECONDS=$(SECONDS) $(CARGO) test --locked --lib fuzz_ -- --nocapture
+
+# The long form of the test that kills the daemon. SEED picks other moments.
+SEED ?= 1
+kills:
+	@.ci/install
+	CRS_KILLS=200 CRS_SEED=$(SEED) $(CARGO) test --locked --test integration kills:: -- --nocapture
 
 # Every feature against llama.cpp, serving the model file GGUF.
 test-local-model:

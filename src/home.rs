@@ -2,8 +2,9 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::env::Environment;
 use crate::error::{Error, Result};
@@ -70,7 +71,20 @@ impl Home {
     }
 
     pub fn lock(&self, name: &str) -> Lock {
-        Lock(self.0.join("locks").join(&blake3::hash(name.as_bytes()).to_hex()[..32]))
+        Lock(self.0.join("locks").join(crate::text::digest(name, 32)))
+    }
+
+    /// Those that nobody holds. Whoever has just opened one notices, and opens a new one.
+    pub fn remove_locks_older_than(&self, before: SystemTime) {
+        for entry in self.0.join("locks").read_dir().into_iter().flatten().flatten() {
+            let is_old = entry
+                .metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|changed| changed < before);
+            if is_old && let Ok(Some(_held)) = Lock(entry.path()).try_take() {
+                fs::remove_file(entry.path()).ok();
+            }
+        }
     }
 
     /// Appends one whole entry, whatever other processes are writing.
@@ -93,9 +107,10 @@ pub struct Lock(PathBuf);
 impl Lock {
     /// Takes the lock, unless someone holds it.
     pub fn try_take(&self) -> Result<Option<Held>> {
-        let file = self.open()?;
         loop {
+            let file = self.open()?;
             match file.try_lock() {
+                Ok(()) if is_removed(&file) => {}
                 Ok(()) => return Ok(Some(Held(file))),
                 Err(TryLockError::WouldBlock) if self.is_held() => return Ok(None),
                 // Someone was only looking, through `is_held`.
@@ -107,9 +122,13 @@ impl Lock {
 
     /// Blocks until the lock is ours.
     pub fn wait(&self) -> Result<Held> {
-        let file = self.open()?;
-        file.lock().map_err(|cause| Error::file(&self.0, cause))?;
-        Ok(Held(file))
+        loop {
+            let file = self.open()?;
+            file.lock().map_err(|cause| Error::file(&self.0, cause))?;
+            if !is_removed(&file) {
+                return Ok(Held(file));
+            }
+        }
     }
 
     pub async fn take(&self) -> Result<Held> {
@@ -137,6 +156,10 @@ impl Lock {
         let file = OpenOptions::new().create(true).append(true).open(&self.0);
         file.map_err(|cause| Error::file(&self.0, cause))
     }
+}
+
+fn is_removed(file: &File) -> bool {
+    file.metadata().is_ok_and(|file| file.nlink() == 0)
 }
 
 #[derive(Debug)]

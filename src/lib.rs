@@ -1,6 +1,8 @@
 //! Pull-request review inside Emacs, with AI that can be trusted.
 //!
 //! The public items are what it takes to write a [`Feature`] and to build a `crs` that offers it.
+//! Their serialized forms belong to the database and are not promised. `serde_json` 1 and `jiff` 1
+//! are public dependencies.
 
 mod app;
 mod cli;
@@ -12,6 +14,8 @@ mod diff;
 mod env;
 mod error;
 mod features;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod github;
 mod graph;
@@ -36,9 +40,8 @@ pub use async_trait::async_trait;
 pub use cli::main;
 pub use config::Mode;
 pub use diff::{Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
-pub use env::Environment;
 pub use features::{Annotation, Body, Feature, Given, Place, Registry, Report, Severity};
-pub use model::{Account, Answer, Failure, Model, Prompt, Stage, Tool};
+pub use model::{Answer, Failure, Model, Prompt, Stage, Tool};
 pub use pull::{
     Author, Ci, Comment, Commit, Discussion, Listing, Metadata, Pull, Reaction, Review,
     ReviewState, State, Thread,

@@ -70,7 +70,7 @@ pub async fn run(
     let outcome =
         tokio::time::timeout(DEADLINE, execute(plugin, inputs, call_type, env, &mut notes)).await;
     let mut result = match outcome.unwrap_or_else(|_| Err("took more than five minutes".into())) {
-        Ok(stdout) => PluginResult::parse(stdout),
+        Ok(stdout) => PluginResult::parse(env.mask_secrets(&stdout)),
         Err(why) => {
             let message =
                 format!("The plugin {} {why}; check its Command in a terminal.", plugin.name());
@@ -94,7 +94,7 @@ async fn execute(
     let name = plugin.words.first().map_or("", String::as_str);
     let program = env.find_program(name).ok_or_else(|| format!("has no program \"{name}\""))?;
     let folder = tempfile::tempdir().map_err(|why| format!("has no folder to run in ({why})"))?;
-    let mut command = process::command(program, env);
+    let mut command = process::users_command(program, env);
     command.args(plugin.words.iter().skip(1)).current_dir(folder.path()).env("PWD", folder.path());
     describe(&mut command, plugin, inputs, call_type);
     *notes = hand_over(&mut command, plugin, inputs, folder.path())
@@ -102,7 +102,7 @@ async fn execute(
     let output =
         process::run(command, b"", MAX_OUTPUT_BYTES).await.map_err(|why| why.to_string())?;
     if !output.status.success() {
-        return Err(format!("failed ({})", output.complaint()));
+        return Err(format!("failed ({})", output.complaint(env)));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -19,6 +19,8 @@ pub const GITHUB_TOKEN_VARIABLES: [&str; 5] = [
     "GITHUB_ENTERPRISE_TOKEN",
 ];
 
+const MODEL_KEY_VARIABLES: [&str; 3] = ["GEMINI_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY"];
+
 const STDERR_BYTES: usize = 16 * 1024;
 
 /// How long to wait for the pipes of a child that has ended. Only a process that left the
@@ -35,8 +37,10 @@ pub struct Output {
 
 impl Output {
     /// The exit status with the program's last words.
-    pub fn complaint(&self) -> String {
-        let lines: Vec<&str> = self.stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+    pub fn complaint(&self, env: &Environment) -> String {
+        // Before it is cut, which would leave a part of a key that nothing recognises.
+        let stderr = env.mask_secrets(&self.stderr);
+        let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
         match lines[lines.len().saturating_sub(3)..].join(" ") {
             words if words.is_empty() => self.status.to_string(),
             words => format!("{}: {}", self.status, text::excerpt(&words, 400)),
@@ -54,8 +58,17 @@ pub enum RunError {
     Read(#[from] io::Error),
 }
 
-/// A command in our environment, less the GitHub tokens.
+/// A command in our environment, less the GitHub tokens and the models' keys.
 pub fn command(program: impl AsRef<OsStr>, env: &Environment) -> Command {
+    let mut command = users_command(program, env);
+    for name in MODEL_KEY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// A model's program or a plugin, which may need a model's key.
+pub fn users_command(program: impl AsRef<OsStr>, env: &Environment) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(env.vars());
     for name in GITHUB_TOKEN_VARIABLES {

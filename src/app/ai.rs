@@ -107,6 +107,7 @@ impl App {
                 break outcome;
             }
         };
+        self.tidy_if_due().await.inspect_err(|error| tracing::warn!("{error}")).ok();
         // A run says for itself that it was offline.
         let warning = unfetched
             .filter(|_| outcome == Outcome::UpToDate)
@@ -322,10 +323,12 @@ impl App {
                 .map(|(_, name)| name)
                 .collect(),
         };
-        if names.iter().any(|name| settings.config.ai.allows(name)) {
-            return Ok(());
-        }
-        let name = names.first().map_or("a repository with no remote", String::as_str);
+        // A private fork of an allowed repository has that one as a remote too.
+        let name = match names.iter().find(|name| !settings.config.ai.allows(name)) {
+            Some(refused) => refused,
+            None if names.is_empty() => "a repository with no remote",
+            None => return Ok(()),
+        };
         Err(Error::new(
             Kind::Config,
             format!("AI.Repos does not let the code of {name} go to a model"),

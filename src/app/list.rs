@@ -110,7 +110,7 @@ impl App {
             count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
             synced_at: state.synced_at,
             syncing,
-            warning: self.rate_limits().warning,
+            warning: self.recovery.clone().or(self.rate_limits().warning),
             outbox_count: self.outbox().await?.len(),
             errors: settings.stalled.as_ref().map_or(state.errors, |error| vec![error.to_string()]),
             items,

@@ -20,6 +20,7 @@ mod screens;
 mod searches;
 mod settings;
 mod sync;
+mod tidying;
 mod views;
 mod workspace;
 
@@ -35,7 +36,7 @@ pub use eval::Evaluation;
 pub use events::Event;
 pub use list::ReviewList;
 pub use remote::Remote;
-pub use review::{Learned, Progress, Published, Publishing, Told, Update};
+pub use review::{Learned, PublishReply, PublishState, Publishing, Told, Update};
 pub use reviewing::{Place, Seen, Submission, TrustScope};
 pub use screens::{FIRST_SCREEN_LINES, Viewing};
 pub use views::{CommentView, WholePull};
@@ -58,6 +59,9 @@ pub struct App {
     env: Environment,
     home: Home,
     store: Store,
+    /// What became of a damaged database.
+    pub recovery: Option<String>,
+    tidied: tidying::Tidied,
     older: OnceCell<OlderCache>,
     registry: Registry,
     config_file: ConfigFile,
@@ -99,7 +103,8 @@ impl App {
         registry: Registry,
         stand_in: Option<StandIn>,
     ) -> Result<Arc<Self>> {
-        let store = Store::open(&home)?;
+        let (store, recovery) = Store::open(&home)?;
+        recovery.iter().for_each(|notice| tracing::error!("{notice}"));
         let config_file = ConfigFile::locate(config, env, registry.offers());
         let settings = Settings::first(&config_file, &store).await?;
         Ok(Arc::new(Self {
@@ -113,6 +118,8 @@ impl App {
             env: env.clone(),
             home,
             store,
+            recovery,
+            tidied: tidying::Tidied::default(),
             older: OnceCell::new(),
             registry,
             config_file,

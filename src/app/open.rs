@@ -8,12 +8,13 @@ use serde::Serialize;
 
 use super::App;
 use super::fetch::Reader;
-use super::views::{Outline, Presented, ThreadView, WholePull, short_hash};
+use super::views::{Outline, Presented, ThreadView, WholePull};
 use crate::error::{Error, Kind, Result};
 use crate::features::{file_ordering, review_ease};
 use crate::locked;
 use crate::pull::{Snapshot, Target};
 use crate::store::{Brief, Quality};
+use crate::text;
 
 /// What was opened this recently is refreshed with each timed sync.
 const STILL_READING: SignedDuration = SignedDuration::from_hours(2);
@@ -128,9 +129,7 @@ impl App {
         let order = written.filter(|order| *order != file_ordering::reading_order(diff, None));
         Ok(Presented {
             target: target.clone(),
-            order_id: short_hash(
-                &order.iter().flatten().flat_map(|index| index.to_le_bytes()).collect::<Vec<u8>>(),
-            ),
+            order_id: text::digest(format!("{order:?}"), 16),
             order: order.map(Into::into).unwrap_or_default(),
             rating: self.stored_rating(target, &snapshot.version.head_sha).await?,
             annotations: self.plugin_annotations(target, &snapshot.version).await?,

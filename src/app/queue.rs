@@ -80,6 +80,7 @@ impl App {
             .await;
         let fetched = failures.iter().filter(|failure| failure.is_none()).count();
         errors.extend(failures.into_iter().flatten());
+        self.tidy_if_due().await?;
         Ok(FetchedQueue { okay: errors.is_empty(), fetched, errors })
     }
 

@@ -55,7 +55,7 @@ pub struct Part {
 }
 
 /// What a layout is made from. `keyed` is the diff that marks are kept for.
-struct Makings {
+struct Shown {
     presented: Presented,
     keyed: Option<Arc<Diff>>,
 }
@@ -92,12 +92,10 @@ impl App {
         if viewing.ignore_whitespace {
             presented.ignore_whitespace();
         }
-        let makings = Makings {
-            presented,
-            keyed: (!viewing.since_my_review).then(|| Arc::clone(&real.diff)),
-        };
+        let shown =
+            Shown { presented, keyed: (!viewing.since_my_review).then(|| Arc::clone(&real.diff)) };
         self.note_shown(target, real).await?;
-        Ok(self.views.promise(makings.first_screen(lines), makings.whole()))
+        Ok(self.views.promise(shown.first_screen(lines), shown.whole()))
     }
 
     pub async fn part(&self, view: &str, cursor: usize, lines: usize) -> Result<Part> {
@@ -123,7 +121,7 @@ impl App {
         let Some(Opening { stamp, screen: None, .. }) = self.opening(target).await? else {
             return Ok(());
         };
-        let screen = self.usual_makings(target).await?.first_screen(FIRST_SCREEN_LINES);
+        let screen = self.as_usual(target).await?.first_screen(FIRST_SCREEN_LINES);
         self.store.keep_opening(target, stamp, screen).await
     }
 
@@ -146,12 +144,12 @@ impl App {
         self.store.opening(target, &[file_ordering::ID, review_ease::ID], more.to_string()).await
     }
 
-    async fn usual_makings(&self, target: &Target) -> Result<Makings> {
+    async fn as_usual(&self, target: &Target) -> Result<Shown> {
         let gone =
             || Error::new(Kind::NotFound, format!("{target} is not stored"), "open it again");
         let presented =
             self.present(target, self.store.pull(target).await?.ok_or_else(gone)?).await?;
-        Ok(Makings { keyed: Some(Arc::clone(&presented.snapshot.pull.diff)), presented })
+        Ok(Shown { keyed: Some(Arc::clone(&presented.snapshot.pull.diff)), presented })
     }
 
     /// Until the store has it, a line from this client is counted in this diff or refused.
@@ -173,18 +171,18 @@ impl App {
     ) -> Option<Arc<Layout>> {
         let prepare = async {
             self.store.hold(&target);
-            let makings = self.usual_makings(&target).await?;
+            let shown = self.as_usual(&target).await?;
             let is_as_sent = self.opening(&target).await?.is_some_and(|now| now.stamp == stamp);
             if is_as_sent {
-                self.note_shown(&target, makings.presented.snapshot.reading()).await?;
+                self.note_shown(&target, shown.presented.snapshot.reading()).await?;
             }
-            self.open(&target, asked_at).await.map(|_| is_as_sent.then_some(makings))
+            self.open(&target, asked_at).await.map(|_| is_as_sent.then_some(shown))
         };
         prepare.await.inspect_err(|error| tracing::warn!("{error}")).ok()??.whole().await
     }
 }
 
-impl Makings {
+impl Shown {
     fn first_screen(&self, lines: usize) -> Value {
         let (blocks, next) = self.layout(lines).blocks(0, lines);
         json!(FirstScreen { outline: self.presented.outline(), part: Part { blocks, next } })

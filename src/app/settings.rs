@@ -38,7 +38,15 @@ impl Settings {
         log(&findings);
         Ok(match config {
             Some(config) => {
-                store.set_setting(LAST_SERVER, config.raw.github_url.clone()).await?;
+                // With a full disk or a locked database, what is stored can still be read.
+                let server = config.raw.github_url.clone();
+                if store.setting(LAST_SERVER).await.ok().flatten().as_ref() != Some(&server) {
+                    store
+                        .set_setting(LAST_SERVER, server)
+                        .await
+                        .inspect_err(|error| tracing::warn!("{error}"))
+                        .ok();
+                }
                 Self { config, findings, stalled: None }
             }
             None => Self {

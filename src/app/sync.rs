@@ -185,7 +185,7 @@ impl App {
         for target in departed {
             self.fetch_since(&target, since, Reader::Program).await.ok();
         }
-        Ok(())
+        self.tidy_if_due().await
     }
 
     fn note_departures(&self, before: &[ListRow], after: &[ListRow]) {

@@ -29,6 +29,7 @@ pub async fn run(
     env: &Environment,
     json: bool,
 ) -> Result<ExitCode> {
+    let _quiet = env.get("GITHUB_ACTIONS").map(|_| NoCommands::begin());
     let Some(url) = pull_request_of_the_event(env)? else {
         warn("The event is about an issue, so there is nothing to review.");
         return Ok(ExitCode::SUCCESS);
@@ -105,4 +106,21 @@ fn write_summary(markdown: &str, env: &Environment) -> Result<()> {
     let file = std::fs::OpenOptions::new().create(true).append(true).open(&path);
     file.and_then(|mut file| file.write_all(markdown.as_bytes()))
         .map_err(|why| Error::file(&path, why))
+}
+
+/// The runner takes some lines of a job's output for commands, and ours quotes other people.
+struct NoCommands(String);
+
+impl NoCommands {
+    fn begin() -> Self {
+        let word = format!("{:032x}", fastrand::u128(..));
+        writeln!(std::io::stderr(), "::stop-commands::{word}").ok();
+        Self(word)
+    }
+}
+
+impl Drop for NoCommands {
+    fn drop(&mut self) {
+        writeln!(std::io::stderr(), "::{}::", self.0).ok();
+    }
 }

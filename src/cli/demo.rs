@@ -55,7 +55,7 @@ pub async fn run(
 }
 
 async fn open_in_emacs(emacs: &Path, folder: &Path, env: &Environment) -> Result<ExitCode> {
-    let mut command = process::command(emacs, env);
+    let mut command = process::users_command(emacs, env);
     command
         .args(["-Q", "-nw", "-l"])
         .arg(demo::unpack_emacs_package(folder)?)

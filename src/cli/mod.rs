@@ -8,12 +8,12 @@ mod fetch;
 mod learned;
 mod list;
 mod logging;
+mod manual;
 mod progress;
 mod review;
 mod run;
 mod show;
 
-use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -36,7 +36,8 @@ use progress::show_progress;
 #[command(
     name = "crs",
     version,
-    after_help = "A TARGET is owner/repo#12, a pull request's URL, or a local range such as main..topic."
+    after_help = "A TARGET is owner/repo#12, a pull request's URL, or a local range such as main..topic.\n\n\
+        The exit code is 0 when done, 1 after a failure, 2 for wrong usage, and 3 if --fail-on is reached."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -79,6 +80,10 @@ enum Command {
     Doctor,
     /// Run the daemon on stdio, as Emacs does
     Serve,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, as in `crs man | man -l -`
+    Man,
     /// The demo's scripted model
     #[command(hide = true)]
     DemoModel {
@@ -108,13 +113,9 @@ struct ProviderArguments {
     model: Option<String>,
 }
 
-/// Runs the command line with these features. The first of `arguments` is the program's name.
-pub fn main(
-    arguments: impl IntoIterator<Item = OsString>,
-    env: &Environment,
-    registry: Registry,
-) -> ExitCode {
-    let cli = Cli::parse_from(arguments);
+/// Runs this process's command line with these features. Only this reads the environment.
+pub fn main(registry: Registry) -> ExitCode {
+    let (cli, env) = (Cli::parse(), &Environment::current());
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let outcome = runtime.map_err(Error::internal).and_then(|runtime| {
@@ -148,6 +149,8 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         Command::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
         Command::Doctor => Ok(checks::print(&start().await?.doctor().await, cli.json)),
         Command::Serve => rpc::serve(start().await?).await.map(|()| ExitCode::SUCCESS),
+        Command::Completions { shell } => Ok(manual::completions(*shell)),
+        Command::Man => manual::man(),
         Command::DemoModel { pause } => {
             crate::demo::answer_stdin(env, *pause).map(|answer| done(&answer))
         }
@@ -162,7 +165,9 @@ async fn start(
 ) -> Result<Arc<App>> {
     let home = Home::open(env)?;
     logging::start(&home, env, is_daemon);
-    App::new(env, home, config, registry, crate::demo::stand_in(env)?).await
+    let app = App::new(env, home, config, registry, crate::demo::stand_in(env)?).await?;
+    app.recovery.iter().filter(|_| !is_daemon).for_each(|notice| warn(notice));
+    Ok(app)
 }
 
 impl ProviderArguments {

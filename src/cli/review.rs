@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clap::{Args, ValueEnum};
 
 use super::{ProviderArguments, print, print_json, run, warn};
-use crate::app::{App, Progress, Published, Publishing};
+use crate::app::{App, PublishReply, PublishState, Publishing};
 use crate::config::Overrides;
 use crate::config::review::{FEATURE, Level, Verdict};
 use crate::env::Environment;
@@ -112,7 +112,7 @@ async fn publish(
         let preview = app
             .publish(target, overrides, Publishing { dry_run: Some(true), ..options.publishing() })
             .await?;
-        if preview.state == Progress::Preview && !is_confirmed(&preview) {
+        if preview.state == PublishState::Preview && !is_confirmed(&preview) {
             warn("Nothing was published.");
             return Ok(true);
         }
@@ -122,14 +122,14 @@ async fn publish(
 }
 
 /// Says where the review is. Returns whether GitHub has it.
-pub fn tell_of(published: &Published) -> bool {
+pub fn tell_of(published: &PublishReply) -> bool {
     match published.state {
-        Progress::Queued => warn(&format!(
+        PublishState::Queued => warn(&format!(
             "The review waits in the outbox. {} Run this again to send it.",
             published.message
         )),
-        Progress::Unchanged => warn(&format!("{} {}", published.message, published.url)),
-        Progress::Sent | Progress::Preview => {
+        PublishState::Unchanged => warn(&format!("{} {}", published.message, published.url)),
+        PublishState::Sent | PublishState::Preview => {
             published
                 .warnings
                 .iter()
@@ -142,7 +142,7 @@ pub fn tell_of(published: &Published) -> bool {
     published.okay
 }
 
-fn is_confirmed(preview: &Published) -> bool {
+fn is_confirmed(preview: &PublishReply) -> bool {
     let comments = preview
         .comments
         .iter()

@@ -17,6 +17,7 @@ use crate::text;
 /// How a feature talks to its model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Mode {
     /// One call.
     Oneshot,
@@ -163,7 +164,7 @@ impl FeatureSettings {
             review::ROLES.map(model),
             self.tables_for(target)
         ]);
-        Some(text::digest(&terms.to_string(), 32))
+        Some(text::digest(terms.to_string(), 32))
     }
 
     /// Every table that could be the target's. Telling which one is would take git, and a clone is

@@ -93,8 +93,12 @@ impl<'a> Reader<'a> {
     fn syntax_error(&mut self, error: &toml_edit::TomlError) {
         let line = line_of(self.text.as_bytes(), error.span().map_or(0, |span| span.start));
         // Only the key is quoted, since a value may hold a secret.
-        let written = self.text.lines().nth(line - 1).and_then(|text| text.split('=').next());
-        let key = text::excerpt(written.unwrap_or_default(), 40);
+        let written = self.text.lines().nth(line - 1).and_then(|text| {
+            text.split_once('=')
+                .map(|(key, _)| key)
+                .or(text.trim_start().starts_with('[').then_some(text))
+        });
+        let key = text::excerpt(written.unwrap_or("this line"), 40);
         let message = text::one_line(error.message());
         self.findings
             .errors

@@ -60,7 +60,7 @@ impl Workflow {
         let Self { section, host, source, repos, state, filters, teams, sorting: _ } = self;
         let repos: Vec<String> = repos.iter().map(RepoRef::to_string).collect();
         let asked = format!("{:?}", (section, host.name(), source, repos, state, filters, teams));
-        blake3::hash(asked.as_bytes()).to_hex()[..16].to_owned()
+        crate::text::digest(&asked, 16)
     }
 
     /// Whether a pull request that the workflow's searches found belongs in its section.

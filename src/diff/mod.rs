@@ -40,14 +40,15 @@ pub struct FileDiff {
     pub old_mode: Option<String>,
     pub new_mode: Option<String>,
     /// The rest of git's `index` line, which is all that tells two binary changes apart.
-    pub index: Option<String>,
+    pub(crate) index: Option<String>,
     pub content: Content,
     /// Some bytes were not UTF-8 and are written as `\xNN`.
-    pub escaped: bool,
+    pub(crate) escaped: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum FileStatus {
     Added,
     Deleted,
@@ -58,6 +59,7 @@ pub enum FileStatus {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Content {
     /// No hunks means that only the name or the mode changed, or that the file is empty.
     Text(Vec<Hunk>),
@@ -89,6 +91,7 @@ pub enum Side {
 
 /// One line of a hunk. The note about a missing last newline has neither number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Line<'a> {
     pub old: Option<u32>,
     pub new: Option<u32>,
@@ -148,7 +151,7 @@ impl FileDiff {
     }
 
     /// Whether this file has, or had, that path.
-    pub fn is_at(&self, path: &str) -> bool {
+    pub(crate) fn is_at(&self, path: &str) -> bool {
         self.path == path
             || self.status == FileStatus::Renamed && self.old_path.as_deref() == Some(path)
     }

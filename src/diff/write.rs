@@ -8,7 +8,7 @@ const PLAIN: &str = "100644";
 
 impl FileDiff {
     /// What is true of this change that its lines do not show.
-    pub fn notes(&self) -> Vec<String> {
+    pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes: Vec<String> = self.mode_note().into_iter().collect();
         let is_new_or_gone = matches!(self.status, FileStatus::Added | FileStatus::Deleted);
         match &self.content {
@@ -39,7 +39,7 @@ impl FileDiff {
     }
 
     /// Everything that git prints before the first hunk.
-    pub fn header(&self) -> String {
+    pub(crate) fn header(&self) -> String {
         let old_path = self.old_path.as_deref().unwrap_or(&self.path);
         let (mut old, mut new) = (quote("a/", old_path), quote("b/", &self.path));
         let mut lines = vec![format!("diff --git {old} {new}")];

@@ -136,7 +136,8 @@ impl Git {
     }
 
     fn failed(&self, output: &Output) -> Error {
-        let cause = format!("git failed in {} ({})", self.dir.display(), output.complaint());
+        let cause =
+            format!("git failed in {} ({})", self.dir.display(), output.complaint(&self.env));
         Error::new(Kind::Git, cause, "mend what git names and try again")
     }
 }

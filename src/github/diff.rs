@@ -56,7 +56,7 @@ impl Github {
         let reply = self.compare(pull, base, head).await?;
         match reply.status.as_u16() {
             200 => Ok(Diff::parse(&reply.body)),
-            406 => self.mirror(pull).await?.diff(pull.number, base, head).await,
+            406 | 422 | 500.. => self.mirror(pull).await?.diff(pull.number, base, head).await,
             _ => Err(self.transport.refusal(&reply, &format!("commit {head:.7}"))),
         }
     }

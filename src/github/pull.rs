@@ -16,6 +16,9 @@ use crate::pull::{
     Thread,
 };
 
+/// Of one list. Past that it has a gap.
+const MAX_PAGES: usize = 200;
+
 const PULL: &str = include_str!("queries/pull.graphql");
 const THREAD_COMMENTS: &str = include_str!("queries/thread_comments.graphql");
 const AT_PULL: &str = "/repository/pullRequest";
@@ -25,6 +28,7 @@ const ATTEMPTS: usize = 3;
 
 /// The pages of one list that have arrived.
 struct Pages<T> {
+    count: usize,
     nodes: Vec<T>,
     total: Option<usize>,
     next: Next,
@@ -165,20 +169,20 @@ impl Github {
         threads: Pages<wire::Thread>,
         reactions: bool,
     ) -> Result<(Pages<Option<Thread>>, Vec<PendingComment>)> {
-        let Pages { nodes, total, next } = threads;
+        let Pages { nodes, total, next, count } = threads;
         let complete = async |mut thread: wire::Thread| {
             let comments = self.thread_comments(&mut thread, reactions).await?;
             Ok::<_, Error>((thread.pending(&comments.nodes), (thread, comments.published())))
         };
         let (pending, nodes): (Vec<_>, _) =
             try_join_all(nodes.into_iter().map(complete)).await?.into_iter().unzip();
-        let mut threads: Pages<(wire::Thread, Pages<_>)> = Pages { nodes, total, next };
+        let mut threads: Pages<(wire::Thread, Pages<_>)> = Pages { nodes, total, next, count };
         threads.leave_out(|(_, comments)| comments.is_whole() && comments.nodes.is_empty());
-        let Pages { nodes, total, next } = threads;
+        let Pages { nodes, total, next, count } = threads;
         let nodes = nodes.into_iter().map(|(thread, comments)| {
             comments.is_whole().then(|| thread.convert(comments.nodes))?
         });
-        Ok((Pages { nodes: nodes.collect(), total, next }, pending.concat()))
+        Ok((Pages { nodes: nodes.collect(), total, next, count }, pending.concat()))
     }
 
     async fn thread_comments(
@@ -199,7 +203,7 @@ impl Github {
 
 impl<T> Pages<T> {
     fn new() -> Self {
-        Self { nodes: Vec::new(), total: None, next: Next::First }
+        Self { nodes: Vec::new(), total: None, next: Next::First, count: 0 }
     }
 
     /// Takes in a page, and returns the cursor of the next.
@@ -207,11 +211,12 @@ impl<T> Pages<T> {
         if matches!(self.next, Next::Done | Next::Failed) {
             return None;
         }
+        self.count += 1;
         let cursor = page.as_ref().and_then(Connection::cursor);
         self.next = match cursor.clone().map(Next::After) {
             _ if page.is_none() => Next::Failed,
-            // A server that hands back the same cursor would keep us here for ever.
-            Some(next) if next == self.next => Next::Failed,
+            // A server that hands back an earlier cursor would keep us here for ever.
+            Some(next) if next == self.next || self.count == MAX_PAGES => Next::Failed,
             Some(next) => next,
             None => Next::Done,
         };

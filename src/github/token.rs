@@ -34,10 +34,15 @@ pub async fn discover(host: &Host, env: &Environment) -> Result<Token> {
 /// its token is one server's: that of `GH_HOST`, or else the first that has no other token.
 pub fn environment_for(host: &Host, all: &[Host], env: &Environment) -> Environment {
     let servers = || all.iter().filter(|server| !server.is_cloud());
-    let named = servers().find(|server| env.get("GH_HOST") == Some(server.name()));
-    let owner = named.or_else(|| {
-        servers().find(|server| !server.is_default || env.get("CRS_GITHUB_TOKEN").is_none())
-    });
+    let owner = match env
+        .get("GH_HOST")
+        .filter(|name| *name != "github.com" && !name.ends_with(".ghe.com"))
+    {
+        Some(named) => servers().find(|server| server.name().eq_ignore_ascii_case(named)),
+        None => {
+            servers().find(|server| !server.is_default || env.get("CRS_GITHUB_TOKEN").is_none())
+        }
+    };
     if owner == Some(host) {
         env.clone()
     } else {

@@ -1,6 +1,6 @@
 //! HTTP to one GitHub server: the token, retries, rate limits, and what its refusals mean.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -11,11 +11,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
+use tokio::time::Instant;
 
 use super::token::{self, Token};
 use crate::env::Environment;
 use crate::error::{Error, Kind, Result, root_cause};
 use crate::pull::Host;
+use crate::text::secrets;
 use crate::{http, locked, text};
 
 pub const JSON: &str = "application/vnd.github+json";
@@ -23,6 +25,10 @@ pub const JSON: &str = "application/vnd.github+json";
 const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 128 * 1024 * 1024;
 const MAX_CONCURRENT: usize = 8;
+/// GitHub allows 80, shared with all else that the user does.
+const WRITES_A_MINUTE: usize = 60;
+/// Every limit of GitHub's ends within this time, whatever a header says.
+const LONGEST_LIMIT: Duration = Duration::from_secs(3600);
 const RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
 
@@ -36,6 +42,8 @@ pub struct Transport {
     token: tokio::sync::Mutex<Option<Token>>,
     offered_token: Mutex<Option<Token>>,
     slots: Semaphore,
+    /// When the last writes went out. An Enterprise Server has no such limit by default.
+    written: tokio::sync::Mutex<VecDeque<Instant>>,
     /// Pressing on while limited risks a ban.
     limited_until: Mutex<Option<Timestamp>>,
     /// By resource, such as `graphql`.
@@ -66,6 +74,7 @@ impl Transport {
             token: tokio::sync::Mutex::default(),
             offered_token: Mutex::default(),
             slots: Semaphore::new(MAX_CONCURRENT),
+            written: tokio::sync::Mutex::default(),
             limited_until: Mutex::default(),
             budgets: Mutex::default(),
         }
@@ -92,6 +101,14 @@ impl Transport {
 
     /// Sends a GraphQL request once, whatever comes of it.
     pub async fn write(&self, request: &Value) -> Result<Reply> {
+        let mut written = self.written.lock().await;
+        if written.len() == WRITES_A_MINUTE
+            && let Some(oldest) = written.pop_front()
+        {
+            tokio::time::sleep_until(oldest + Duration::from_secs(60)).await;
+        }
+        written.extend(self.host.is_cloud().then(Instant::now));
+        drop(written);
         self.send(self.client().await?.post(self.host.graphql()).json(request)).await
     }
 
@@ -172,7 +189,16 @@ impl Transport {
 
     /// The server's own words, fit to show.
     pub fn quote(&self, message: &str) -> String {
-        text::excerpt(self.env.mask_secrets(message).trim_end_matches('.'), 300)
+        let used = self.token.try_lock().ok().and_then(|token| token.clone());
+        let tokens: Vec<String> = used
+            .into_iter()
+            .chain(locked(&self.offered_token).clone())
+            .map(|token| token.secret)
+            .collect();
+        text::excerpt(
+            secrets::mask(&self.env.mask_secrets(message), &tokens).trim_end_matches('.'),
+            300,
+        )
     }
 
     pub fn refusal(&self, reply: &Reply, subject: &str) -> Error {
@@ -212,8 +238,8 @@ impl Transport {
         let token = self.token().await?;
         let bearer = http::secret_header(&format!("Bearer {}", token.secret));
         let bearer = bearer.ok_or_else(|| self.bad_token(&token))?;
-        self.wait_out_limit().await?;
         let _slot = self.slots.acquire().await;
+        self.wait_out_limit().await?;
         let response = request.header(AUTHORIZATION, bearer).timeout(REQUEST_DEADLINE).send().await;
         let response = response.map_err(|why| self.unreachable(&why))?;
         let (status, headers) = (response.status(), response.headers().clone());
@@ -319,6 +345,7 @@ impl Reply {
         is_limited.then(|| {
             http::retry_after(&self.headers)
                 .unwrap_or(Duration::from_secs(until_reset.unwrap_or(60)))
+                .min(LONGEST_LIMIT)
         })
     }
 }

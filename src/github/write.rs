@@ -98,7 +98,7 @@ impl Github {
         })?;
         let made = &answer["data"]["done"]["made"];
         if made.is_null() {
-            return Err(self.not_written(&answer["errors"][0]));
+            return Err(self.not_written(&answer));
         }
         let made = made.get("node").unwrap_or(made);
         let text = |field: &str| made[field].as_str().unwrap_or_default().to_owned();
@@ -107,7 +107,15 @@ impl Github {
         Ok(Written { id: text("id"), url: text("url"), comments: comments.unwrap_or(0) })
     }
 
-    fn not_written(&self, error: &Value) -> Error {
+    fn not_written(&self, answer: &Value) -> Error {
+        let error = &answer["errors"][0];
+        if error.is_null() && !answer["data"]["done"].is_object() {
+            return Error::new(
+                Kind::Github,
+                "GitHub did not say what came of the write",
+                "it will be asked what it has",
+            );
+        }
         // For a place that it does not accept, GitHub makes no thread and gives no error.
         let Some(message) = error["message"].as_str() else {
             return Error::new(

@@ -24,8 +24,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn path(folder: &Path, repository: &str) -> PathBuf {
-        let name = blake3::hash(repository.as_bytes()).to_hex();
-        folder.join(format!("{}.graph", &name[..32]))
+        folder.join(crate::text::digest(repository, 32) + ".graph")
     }
 
     /// Empty if the file is missing, damaged or from another version.

@@ -52,7 +52,7 @@ impl<'a> Statement<'a> {
 
     pub fn intern(&self, interner: &mut Interner<'a>) -> Import {
         let mut all = |words: &[&'a str]| -> Vec<Name> {
-            words.iter().map(|word| interner.name(*word)).collect()
+            words.iter().map(|word| interner.name(word)).collect()
         };
         let (path, names) = (all(&self.path), all(&self.names));
         Import { path, names, is_relative: self.is_relative, is_glob: self.is_glob }

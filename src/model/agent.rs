@@ -155,12 +155,16 @@ impl Session<'_> {
         let (tool, argument) =
             self.parse(call).inspect_err(|_| model.stream.say("A tool call was not valid"))?;
         model.stream.say(format!("{} {}", tool.name(), text::excerpt(&argument, 100)));
+        self.use_tool(tool, &argument).await
+    }
+
+    async fn use_tool(&mut self, tool: Tool, argument: &str) -> Result<String, String> {
         if self.room == 0 {
             return Err("there is no room for more results. Answer now.".into());
         }
         match tool {
-            Tool::ReadFile => self.read_file(&argument).await,
-            Tool::SearchCode => self.search(&argument).await,
+            Tool::ReadFile => self.read_file(argument).await,
+            Tool::SearchCode => self.search(argument).await,
         }
     }
 
@@ -232,5 +236,56 @@ impl Session<'_> {
         let shown = code[..code.floor_char_boundary(limit.min(self.room))].to_owned();
         self.room -= shown.len();
         shown
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Unreadable;
+
+    #[async_trait]
+    impl Workspace for Unreadable {
+        fn can_search(&self) -> bool {
+            true
+        }
+
+        async fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
+            assert!(!path.starts_with('/') && path.split('/').all(|part| part != ".."), "{path}");
+            Err("no such file".into())
+        }
+
+        async fn search(&self, text: &str) -> Result<Vec<String>, String> {
+            assert!(
+                text.chars().count() >= MIN_QUERY_CHARS && !text.contains(['\n', '\0']),
+                "{text}"
+            );
+            Ok(vec![format!("a:1:{text}")])
+        }
+    }
+
+    #[test]
+    fn fuzz_tool_calls() {
+        let samples = [
+            "TOOL_CALL {\"name\": \"read_file\", \"arguments\": {\"path\": \"./src/../a.py\"}}\n",
+            "<think>x</think>`TOOL_CALL: {\"name\": \"search_code\", \"arguments\": {\"query\": \"ab\\u0063\"}}`",
+        ];
+        crate::fuzz::fuzz_text(&samples, |reply| {
+            let tools = vec![Tool::ReadFile, Tool::SearchCode];
+            let mut session = Session {
+                workspace: &Unreadable,
+                tools,
+                answer: Answer::new(String::new()),
+                room: 7,
+            };
+            for call in calls_in(reply) {
+                let Ok((tool, argument)) = session.parse(&call) else { continue };
+                assert!(
+                    futures_util::FutureExt::now_or_never(session.use_tool(tool, &argument))
+                        .is_some()
+                );
+            }
+        });
     }
 }

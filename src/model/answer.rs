@@ -119,7 +119,10 @@ impl<'a> Parts<'a> {
 
     fn skip_thinking(&mut self, rest: &'a str, before: &'a str) -> Option<&'a str> {
         THINKING.iter().find_map(|(open, close)| {
-            if let Some(after) = rest.strip_prefix(close) {
+            // In the middle of a sentence, the tag is being talked about.
+            let is_quoted =
+                before.ends_with([' ', '`']) && !before.trim_end_matches(' ').ends_with('\n');
+            if let Some(after) = rest.strip_prefix(close).filter(|_| !is_quoted) {
                 // Some servers put the opening tag in the prompt, so all so far was thinking.
                 *self = Self { last_thought: Some(before), ..Self::default() };
                 return Some(after);
@@ -222,5 +225,17 @@ mod tests {
             let whole = json!({"k": [{"k": [inside]}, 2]}).to_string();
             prop_assert_eq!(list(&whole[..whole.floor_char_boundary(cut % whole.len())]), None);
         }
+    }
+
+    #[test]
+    fn fuzz_answers() {
+        let samples = [
+            r#"<think>{"k": [0]}</think> So: ```json {"k": [{"id": 1, "a": "\\\"}"}]} ``` {"id": 2}"#,
+            r#"<reasoning>{"k": []}</reasoning>"#,
+        ];
+        crate::fuzz::fuzz_text(&samples, |text| {
+            assert!(without_thinking(text).len() <= text.len());
+            assert!(list(text).is_none() || text.contains('['));
+        });
     }
 }

@@ -49,7 +49,7 @@ impl Program {
         // Inside a checkout, an agent CLI would load the pull request's own settings.
         let empty = tempfile::tempdir()
             .map_err(|why| failed(Stage::ClientInit, format!("has no folder to run in ({why})")))?;
-        let mut command = process::command(&self.path, &self.env);
+        let mut command = process::users_command(&self.path, &self.env);
         command.args(self.words.iter().skip(1)).current_dir(empty.path()).env("PWD", empty.path());
         command.env("CRS_FEATURE", self.feature).env_remove("CRS_ROLE");
         command.envs(self.duty.iter().map(|duty| ("CRS_ROLE", duty)));
@@ -69,8 +69,11 @@ impl Program {
         )?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         if !output.status.success() {
-            return Err(failed(Stage::ExitStatus, format!("failed ({})", output.complaint()))
-                .with_raw(&text));
+            return Err(failed(
+                Stage::ExitStatus,
+                format!("failed ({})", output.complaint(&self.env)),
+            )
+            .with_raw(&text));
         }
         Ok(Completion { text: unwrap_envelope(text), stopped: None, tokens: Tokens::default() })
     }

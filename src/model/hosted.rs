@@ -73,6 +73,13 @@ impl Endpoint {
                 ),
             )
         })?;
+        if self.url.scheme() != "https" && !http::is_loopback(&self.url) {
+            let message = format!(
+                "{name} would go to {} unencrypted; use https, or unset it if that server needs none.",
+                self.server()
+            );
+            return Err(Failure::new(Stage::ClientInit, message));
+        }
         let value = format!("{scheme}{key}");
         self.with_header(header, &value)
     }
@@ -127,7 +134,8 @@ impl Endpoint {
             .await
             .map_err(|why| self.unreachable(&why))?;
         let body = body.ok_or_else(|| self.undecodable("is larger than 4 MiB", ""))?;
-        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let reply: Value =
+            serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
         // OpenRouter reports a failure behind it inside a success.
         let error = [&reply["error"], &reply["choices"][0]["error"]]
             .into_iter()
@@ -163,13 +171,21 @@ impl Endpoint {
                 format!("check {}", self.key_variable)
             }
             code if code == 402 || is_spent => "add credit, or wait for the quota to renew".into(),
+            408 | 429 | 500..
+                if !details.contains("context size") && !details.contains("context length") =>
+            {
+                "run it again later".into()
+            }
             _ if details.contains("context") => {
                 "give the model a larger context, or choose one that has it".into()
             }
-            408 | 429 | 500.. => "run it again later".into(),
             _ => "check the model's name and the provider's URL".into(),
         };
-        let said = error["message"].as_str().or(error.as_str()).unwrap_or("no reason given");
+        let said = error["message"]
+            .as_str()
+            .or(error.as_str())
+            .filter(|said| !said.is_empty())
+            .unwrap_or("no reason given");
         let said = text::excerpt(self.env.mask_secrets(said).trim_end_matches('.'), 300);
         Refusal {
             failure: Failure::new(

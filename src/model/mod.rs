@@ -79,7 +79,7 @@ pub(crate) struct Usage {
 
 /// What a report says of the model behind it.
 #[derive(Debug, Clone, Serialize)]
-pub struct Account {
+pub(crate) struct Account {
     consulted: bool,
     provider: String,
     model: String,
@@ -98,7 +98,7 @@ pub struct Failure {
     /// The cause and the fix.
     pub message: String,
     /// What the model said, for the call log.
-    pub raw: Option<String>,
+    pub(crate) raw: Option<String>,
 }
 
 /// How far a failed run got.
@@ -186,7 +186,7 @@ impl Model {
     }
 
     /// `asked` is how many things the model was to judge; `failure` is why it did not.
-    pub fn account(&self, asked: usize, failure: Option<&Failure>) -> Account {
+    pub(crate) fn account(&self, asked: usize, failure: Option<&Failure>) -> Account {
         let usage = self.usage();
         Account {
             consulted: usage.calls > 0,
@@ -226,10 +226,11 @@ impl Model {
     async fn call(&self, prompt: &Prompt) -> Result<String, Failure> {
         let provider = self.provider.as_ref().map_err(Clone::clone)?;
         self.spend(&Usage { calls: 1, prompt_bytes: prompt.len(), ..Usage::default() });
-        let completion = provider.complete(prompt, self.deadline, &self.stream).await?;
+        let mut completion = provider.complete(prompt, self.deadline, &self.stream).await?;
+        completion.text = self.env.mask_secrets(&completion.text);
         let answer_bytes = completion.text.len();
         self.spend(&Usage { answer_bytes, tokens: completion.tokens, ..Usage::default() });
-        self.stream.show("Replied", &self.env.mask_secrets(&completion.text));
+        self.stream.show("Replied", &completion.text);
         completion.into_text(prompt)
     }
 

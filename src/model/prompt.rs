@@ -32,7 +32,7 @@ impl Prompt {
     /// Adds text that someone else wrote, inside a fence that it can neither close nor forge.
     pub fn quote(&mut self, name: &'static str, text: &str) {
         // The text cannot hold its own hash. Unlike a random mark, a hash lets providers cache.
-        let mark = &blake3::hash(text.as_bytes()).to_hex()[..12];
+        let mark = crate::text::digest(text, 12);
         let text = defuse(text.strip_suffix('\n').unwrap_or(text));
         self.material += &format!("<{TAG}{mark} name=\"{name}\">\n{text}\n</{TAG}{mark}>\n\n");
     }

@@ -27,6 +27,7 @@ pub struct Discussion {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Author {
     /// `None` for a deleted account. A bot's login has no `[bot]`.
     pub login: Option<String>,
@@ -38,7 +39,7 @@ pub struct Author {
 #[non_exhaustive]
 pub struct Comment {
     pub id: String,
-    pub node_id: String,
+    pub(crate) node_id: String,
     pub author: Author,
     pub body: String,
     pub created_at: Timestamp,
@@ -49,7 +50,7 @@ pub struct Comment {
     /// Its author is an owner, a member or a collaborator.
     pub by_maintainer: bool,
     /// The node id of the review that it came with.
-    pub review_id: Option<String>,
+    pub(crate) review_id: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -91,6 +92,7 @@ pub struct Review {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[non_exhaustive]
 pub enum ReviewState {
     Approved,
     ChangesRequested,
@@ -146,7 +148,7 @@ impl<T> From<Vec<T>> for Listing<T> {
 
 impl Discussion {
     /// Each list that is not whole, with the reason.
-    pub fn gaps(&self) -> Vec<(&'static str, &str)> {
+    pub(crate) fn gaps(&self) -> Vec<(&'static str, &str)> {
         let lists = [
             ("review threads", self.threads.gap()),
             ("conversation comments", self.conversation.gap()),

@@ -39,7 +39,7 @@ pub struct Pull {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Metadata {
-    pub node_id: String,
+    pub(crate) node_id: String,
     /// As GitHub spells it. Empty for a local range, like `repo`, `number` and `url`.
     pub owner: String,
     pub repo: String,
@@ -55,7 +55,7 @@ pub struct Metadata {
     /// Its branch is in another repository.
     pub from_fork: bool,
     /// Of `MERGE`, `SQUASH` and `REBASE`, those that the repository allows.
-    pub merge_methods: Vec<String>,
+    pub(crate) merge_methods: Vec<String>,
     pub base_ref: String,
     pub base_sha: String,
     pub head_ref: String,
@@ -87,6 +87,7 @@ pub(crate) struct RulesFile {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum State {
     #[default]
     Open,
@@ -97,6 +98,7 @@ pub enum State {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Ci {
     Passing,
     Failing,
@@ -171,7 +173,7 @@ impl Metadata {
             .rules
             .as_ref()
             .map_or(Some(""), |rules| self.has_current_rules().then_some(&rules.text));
-        crate::text::digest(&serde_json::json!([self.title, self.body, rules]).to_string(), 32)
+        crate::text::digest(serde_json::json!([self.title, self.body, rules]).to_string(), 32)
     }
 }
 
@@ -210,7 +212,7 @@ impl Pull {
 }
 
 impl Ci {
-    pub fn mark(self) -> Option<&'static str> {
+    pub(crate) fn mark(self) -> Option<&'static str> {
         match self {
             Self::Passing => Some("CI ✓"),
             Self::Failing => Some("CI ✗"),

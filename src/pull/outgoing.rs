@@ -41,6 +41,8 @@ pub enum Write {
         body: String,
         /// My comments with this text that were there before ours. `None` until it is first sent.
         earlier: Option<Vec<String>>,
+        /// When it was last sent. For a while after, it may still be on its way.
+        tried_at: Option<Timestamp>,
     },
     Edit {
         comment: Posted,

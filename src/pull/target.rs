@@ -291,4 +291,19 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzz_targets() {
+        let samples = [
+            "Acme/shop#12",
+            "https://github.com/acme/shop/pull/12/files?w=1#diff",
+            "main..origin/topic",
+            "/src/shop:a~1...b",
+        ];
+        crate::fuzz::fuzz_text(&samples, |text| {
+            if let Ok(target) = parse(text) {
+                assert_eq!(parse(&target.to_string()).map(|again| again.key()), Ok(target.key()));
+            }
+        });
+    }
 }

@@ -16,6 +16,8 @@ use crate::app::Event;
 use crate::error::Error;
 use crate::text;
 
+const MAX_BATCH: usize = 100;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
     Standard,
@@ -73,6 +75,10 @@ pub fn notification(event: &Event) -> String {
 pub async fn answer(methods: Arc<Methods>, frame: Frame) -> Option<String> {
     match parse(&frame) {
         Err(why) => Some(Dialect::Standard.reply(&Value::Null, refusal(PARSE_ERROR_CODE, &why))),
+        Ok(Value::Array(batch)) if batch.len() > MAX_BATCH => Some(Dialect::Standard.reply(
+            &Value::Null,
+            refusal(INVALID_REQUEST_CODE, "The batch has over 100 requests; send smaller ones."),
+        )),
         Ok(Value::Array(batch)) if !batch.is_empty() => {
             let replies = join_all(
                 batch.into_iter().map(|message| answer_one(Arc::clone(&methods), message)),

@@ -149,4 +149,18 @@ mod tests {
             prop_assert_eq!(read.flatten().collect::<Vec<_>>(), texts.iter().map(|text| text.replace('\0', "␀")).collect::<Vec<_>>());
         }
     }
+
+    #[test]
+    fn fuzz_framing() {
+        let samples = [
+            "Content-Length: 2\r\n\r\n{}content-length: 4\r\nOther: y\r\n\r\nnull",
+            "{\"a\": 1}\n\n[2]\r\n",
+        ];
+        crate::fuzz::fuzz(&samples, |input| {
+            assert!(
+                frames(input).into_iter().flatten().map(|frame| frame.len()).sum::<usize>()
+                    <= input.len()
+            );
+        });
+    }
 }

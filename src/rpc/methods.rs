@@ -24,6 +24,7 @@ use crate::app::{
 use crate::config::Overrides;
 use crate::error::{Error, Kind, Result};
 use crate::pull::Target;
+use crate::text;
 
 const PART_LINES: usize = 2000;
 
@@ -252,9 +253,10 @@ impl Table {
         F: Future<Output = Result<R>> + Send + 'static,
     {
         let method = move |params: jsonrpsee::types::Params<'static>, app, _| {
-            let handled = handler(app, params.parse().unwrap_or_default());
+            let params: Value = params.parse().unwrap_or_default();
+            let handled = check_spelling(name, &params).map(|()| handler(app, params));
             async move {
-                handled
+                async { handled?.await }
                     .await
                     .and_then(|result| to_raw_value(&result).map_err(Error::internal))
                     .map_err(error_object)
@@ -262,6 +264,17 @@ impl Table {
         };
         self.0.register_async_method(name, method).map(drop)
     }
+}
+
+/// Unknown params are ignored, for the sake of newer clients. But replies are in lower case, and a
+/// `dry_run` that was ignored would publish.
+fn check_spelling(method: &str, params: &Value) -> Result<()> {
+    let mut names =
+        params.as_object().into_iter().flat_map(Map::keys).filter(|_| method != "UpdateConfig");
+    names.find(|name| name.starts_with(char::is_lowercase)).map_or(Ok(()), |name| {
+        let cause = format!("{method} has no param \"{}\"", text::excerpt(name, 40));
+        Err(Error::new(Kind::Usage, cause, "write it in PascalCase, as in DryRun"))
+    })
 }
 
 fn read<P: DeserializeOwned>(method: &str, params: &Value) -> Result<P> {

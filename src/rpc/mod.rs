@@ -20,6 +20,9 @@ use framing::{Frame, Framing};
 /// Messages that may wait for a slow peer before we stop taking more.
 const BACKLOG: usize = 64;
 
+/// Requests at work. Further ones are read as these end.
+const IN_FLIGHT: usize = 1024;
+
 /// Serves until stdin closes, then answers what was read and stops the runs.
 pub async fn serve(app: Arc<App>) -> Result<()> {
     let mut events = app.subscribe();
@@ -42,7 +45,7 @@ pub async fn serve(app: Arc<App>) -> Result<()> {
     start(&mut requests, first);
     loop {
         tokio::select! {
-            frame = incoming.recv() => {
+            frame = incoming.recv(), if requests.len() < IN_FLIGHT => {
                 let Some((_, frame)) = frame else { break };
                 wants_events = wants_events || Dialect::Standard.is_spoken_in(&frame);
                 start(&mut requests, frame);

@@ -9,8 +9,10 @@ mod older;
 mod openings;
 mod outbox;
 mod plugins;
+mod pruning;
 mod pulls;
 mod readings;
+mod recovery;
 mod results;
 
 use std::path::{Path, PathBuf};
@@ -42,6 +44,7 @@ const MIGRATIONS: [&str; 3] = [
     include_str!("migrations/003_documents.sql"),
 ];
 
+const STATEMENTS_KEPT: usize = 64;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -58,35 +61,29 @@ struct Json<T>(T);
 struct Time(Timestamp);
 
 impl Store {
-    pub fn open(home: &Home) -> Result<Self> {
+    /// Also returns what to tell the user, if the database was damaged and this is a new one.
+    pub fn open(home: &Home) -> Result<(Self, Option<String>)> {
         let path = home.database();
-        let failed = |why| describe(&path, &why);
         // Two processes that both switch a new database to WAL would fail without waiting.
         let _held = home.lock("database").wait()?;
-        let mut connection = Connection::open(&path).map_err(failed)?;
-        connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
-        let version: usize = connection
-            .pragma_query_value(None, "user_version", |row| row.get(0))
-            .map_err(failed)?;
-        if version > MIGRATIONS.len() {
-            let cause = format!("{} was written by a newer crs", path.display());
-            return Err(Error::new(
-                Kind::Storage,
-                cause,
-                "upgrade crs, or set CRS_HOME to another folder",
-            ));
-        }
-
-        connection
-            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON")
-            .map_err(failed)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        migrate(&mut connection, version).map_err(failed)?;
-        Ok(Self {
-            connection: Arc::new(Mutex::new(connection)),
-            path: Arc::new(path),
-            held: held::Held::default(),
-        })
+        let (connection, notice) = match connect(&path)? {
+            Some(connection) => (connection, None),
+            None => {
+                let aside = recovery::keep_aside(&path)?;
+                let new = connect(&path)?
+                    .ok_or_else(|| Error::file(&path, "a new database is damaged too"))?;
+                let notice = recovery::rescue(&new, &aside);
+                (new, Some(notice))
+            }
+        };
+        Ok((
+            Self {
+                connection: Arc::new(Mutex::new(connection)),
+                path: Arc::new(path),
+                held: held::Held::default(),
+            },
+            notice,
+        ))
     }
 
     pub async fn setting<T: DeserializeOwned + Send + 'static>(
@@ -138,13 +135,44 @@ impl Store {
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)
         });
-        outcome.await.map_err(Error::internal)?.map_err(|why| describe(&self.path, &why))
+        let outcome = outcome.await.map_err(Error::internal)?;
+        if outcome.as_ref().is_err_and(recovery::is_damage) {
+            recovery::suspect(&self.path);
+        }
+        outcome.map_err(|why| describe(&self.path, &why))
     }
 }
 
 trait Work<T>: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static {}
 
 impl<T, F: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static> Work<T> for F {}
+
+/// `None` if the file is damaged.
+fn connect(path: &Path) -> Result<Option<Connection>> {
+    let open = || {
+        let mut connection = Connection::open(path)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let version: usize =
+            connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if version <= MIGRATIONS.len() {
+            connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON")?;
+            connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
+            migrate(&mut connection, version)?;
+        }
+        Ok((connection, version))
+    };
+    match open() {
+        Err(why) if recovery::is_damage(&why) => Ok(None),
+        Err(why) => Err(describe(path, &why)),
+        Ok((_, version)) if version > MIGRATIONS.len() => {
+            let cause = format!("{} was written by a newer crs", path.display());
+            Err(Error::new(Kind::Storage, cause, "upgrade crs, or set CRS_HOME to another folder"))
+        }
+        Ok((connection, _)) => {
+            Ok((!recovery::is_confirmed(&connection, path)).then_some(connection))
+        }
+    }
+}
 
 fn migrate(connection: &mut Connection, from: usize) -> rusqlite::Result<()> {
     for (index, migration) in MIGRATIONS.iter().enumerate().skip(from) {
@@ -160,8 +188,8 @@ fn describe(path: &Path, why: &rusqlite::Error) -> Error {
     let error = Error::file(path, why);
     let hint = match why.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy) => "close the program that keeps it locked",
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            "move it aside, and crs will start a new one"
+        _ if recovery::is_damage(why) => {
+            "start crs again, which keeps it aside and rescues your drafts"
         }
         None if matches!(why, rusqlite::Error::FromSqlConversionFailure(..)) => {
             "use the version of crs that wrote it"

@@ -92,7 +92,7 @@ impl Store {
         ];
         let [metadata, commits, discussion] = texts.map(Result::unwrap_or_default);
         let new = text::digest(
-            &format!("{}{:?}{metadata}{commits}{discussion}", version.diff_id, pull.diff.gap),
+            format!("{}{:?}{metadata}{commits}{discussion}", version.diff_id, pull.diff.gap),
             32,
         );
         self.write(move |db| {

@@ -52,7 +52,7 @@ pub fn block(info: &'static str, lines: &str) -> Vec<String> {
 }
 
 /// As [`literal`], but what stands between backticks stays code.
-pub fn inline(text: &str) -> String {
+pub(crate) fn inline(text: &str) -> String {
     let line = one_line(text);
     let parts: Vec<&str> = line.split('`').collect();
     // Runs of backticks, or an odd one, could pair up otherwise than we think.
@@ -66,7 +66,7 @@ pub fn inline(text: &str) -> String {
 
 /// A model's text as rows: each paragraph or list item through [`inline`], and its code blocks
 /// as plain ones.
-pub fn prose(text: &str) -> Vec<String> {
+pub(crate) fn prose(text: &str) -> Vec<String> {
     let (mut rows, mut paragraph, mut lines) = (Vec::new(), String::new(), text.lines());
     while let Some(line) = lines.next() {
         let start = line.trim_start();
@@ -87,7 +87,7 @@ pub fn prose(text: &str) -> Vec<String> {
 
 /// Our own markdown, in which GitHub will find nobody to notify. Code is left as it is, since a
 /// mention in it is none.
-pub fn without_mentions(markdown: &str) -> String {
+pub(crate) fn without_mentions(markdown: &str) -> String {
     let texts = Parser::new(markdown).into_offset_iter().scan(false, |is_code, (event, range)| {
         match event {
             Event::Start(Tag::CodeBlock(_)) => *is_code = true,
@@ -107,7 +107,7 @@ pub fn without_mentions(markdown: &str) -> String {
 
 /// The lines that the writer of a comment says in their own voice: no quotation, code block or
 /// HTML. Code spans keep their backticks.
-pub fn own_words(markdown: &str) -> String {
+pub(crate) fn own_words(markdown: &str) -> String {
     let (mut words, mut depth) = (String::new(), 0_usize);
     for event in Parser::new(markdown) {
         match event {

@@ -65,8 +65,8 @@ pub fn table(rows: &[Vec<String>], left: usize) -> String {
 }
 
 /// The first `digits` of the text's hash.
-pub fn digest(text: &str, digits: usize) -> String {
-    blake3::hash(text.as_bytes()).to_hex().chars().take(digits).collect()
+pub fn digest(text: impl AsRef<[u8]>, digits: usize) -> String {
+    blake3::hash(text.as_ref()).to_hex().chars().take(digits).collect()
 }
 
 /// `5m`, `3h`, `12d`.
@@ -80,7 +80,8 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
 
 /// The known word that `word` was probably meant to be.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
+    let word = clip(word, 100).unwrap_or(word).to_lowercase();
+    let likeness = |other: &str| strsim::jaro_winkler(&word, &other.to_lowercase());
     known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 

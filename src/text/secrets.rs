@@ -39,6 +39,7 @@ pub fn literals(code: &str) -> Vec<String> {
 /// Hides these secrets, and any that [`recognised`] finds.
 pub fn mask(text: &str, known: &[String]) -> String {
     let mut secrets = [known.to_vec(), recognised(text)].concat();
+    secrets.retain(|secret| !secret.is_empty());
     // A short one inside a long one would leave the rest of that showing.
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))

@@ -59,7 +59,7 @@ impl Cache {
     }
 
     fn run_file(&self, script: &str) -> PathBuf {
-        self.0.join(format!("{:.32}.json", blake3::hash(script.as_bytes()).to_hex().as_str()))
+        self.0.join(crate::text::digest(script, 32) + ".json")
     }
 }
 

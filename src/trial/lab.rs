@@ -29,14 +29,16 @@ bin=node_modules/.bin; PATH="$bin:../$bin:../../$bin:$PWD/$bin:$PATH""#;
 const PACK_BUILD: &str = r#"[ -z "$(ls -A cache)" ] || tar --format=posix -cf - cache"#;
 const MAX_BUILD_BYTES: u64 = 2 * 1024 * 1024 * 1024;
 
-/// A pull request's head, ready to be tried. Its calls take turns, whoever makes them.
+/// Each run may take all the memory that it is allowed, and a benchmark needs a quiet machine. So
+/// the calls of all labs take turns.
+pub(super) static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
+/// A pull request's head, ready to be tried.
 pub struct Lab {
     pub(super) git: Git,
     pub(super) commands: Commands,
     pub(super) sandbox: Sandbox,
     pub(super) head: Copy,
-    /// Each run may take all the memory that it is allowed, and a benchmark needs a quiet machine.
-    pub(super) turn: tokio::sync::Mutex<()>,
     cache_dir: PathBuf,
     dependencies: Dependencies,
     baselines: Mutex<HashMap<String, Result<Run, Stop>>>,
@@ -67,7 +69,7 @@ impl Run {
 
     /// The counts matter too, since a pipe or an `|| true` can hide the exit code.
     pub fn is_ok(&self) -> bool {
-        self.code == 0 && self.tally().failed + self.tally().unloaded == 0
+        self.code == 0 && self.tally().failed == 0 && self.tally().unloaded == 0
     }
 
     pub fn tally(&self) -> Counts {
@@ -99,7 +101,6 @@ impl Lab {
             head: Copy::of(git, head_sha, cache_dir, &dependencies).await?,
             git: git.clone(),
             commands: commands.clone(),
-            turn: tokio::sync::Mutex::default(),
             cache_dir: cache_dir.into(),
             dependencies,
             baselines: Mutex::default(),

@@ -64,7 +64,7 @@ impl Comparison {
 
 impl Lab {
     pub async fn compare_speed(&self, base_sha: &str) -> Comparison {
-        let _turn = self.turn.lock().await;
+        let _turn = super::lab::TURN.lock().await;
         match self.sample(base_sha).await {
             Ok((samples, rounds)) => compare(&samples, rounds),
             Err(why) => Comparison::unavailable(why),

@@ -44,7 +44,7 @@ impl Verification {
     }
 
     fn by(status: Status, claim: &str, run: &Run) -> Self {
-        let counts = run.counts.filter(|counts| counts.passed + counts.failed > 0);
+        let counts = run.counts.filter(|counts| counts.passed > 0 || counts.failed > 0);
         let tally = counts.map_or_else(String::new, |counts| match counts.failed {
             0 => format!("{} passed, ", counts.passed),
             failed => format!("{} passed, {failed} failed, ", counts.passed),
@@ -72,7 +72,7 @@ impl Verification {
 
 impl Lab {
     pub async fn verify(&self, attempt: &Attempt) -> Verification {
-        let _turn = self.turn.lock().await;
+        let _turn = super::lab::TURN.lock().await;
         let tried = async {
             let (trial, test) = self.prepare(attempt).await?;
             if trial.fix.is_empty() {

@@ -4,5 +4,5 @@ mod headline;
 
 fn main() -> std::process::ExitCode {
     let registry = crs::Registry::builtin().with(headline::Headline);
-    crs::main(std::env::args_os(), &crs::Environment::current(), registry)
+    crs::main(registry)
 }

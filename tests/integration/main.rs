@@ -10,7 +10,10 @@ mod delivery;
 mod diffs;
 mod drafts;
 mod extension;
+mod faults;
 mod github;
+mod kills;
+mod layers;
 mod list;
 mod local_model;
 mod plugins;
@@ -20,7 +23,10 @@ mod queue;
 mod reports;
 mod runs;
 mod scheduling;
+mod screens;
+#[allow(dead_code, unused_imports, reason = "the benchmark uses the rest")]
 mod support;
+mod tidying;
 mod worktrees;
 mod writes;
 

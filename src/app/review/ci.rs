@@ -208,7 +208,7 @@ impl App {
 
     /// The outbox ends with the job, so a write that waits gets its one more try now.
     async fn see_through(&self, reply: WriteReply) -> Result<()> {
-        if reply.okay || !self.retry_unasked().await? && self.outbox().await?.is_empty() {
+        if reply.okay || !self.retry_outbox().await? && self.outbox().await?.is_empty() {
             return Ok(());
         }
         Err(Error::new(

@@ -103,7 +103,7 @@ impl App {
     }
 
     pub(in crate::app) fn cache_of(&self, target: &Target) -> PathBuf {
-        self.home.caches().join(text::digest(&target.repository(), 16))
+        self.home.caches().join(text::digest(target.repository(), 16))
     }
 
     async fn trials(&self, target: &Target) -> Trials {

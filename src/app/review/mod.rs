@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 pub use ci::Told;
 pub use findings::Update;
 pub use learning::Learned;
-pub use publish::{Progress, Published, Publishing};
+pub use publish::{PublishReply, PublishState, Publishing};
 
 use super::{App, Event};
 use crate::config::Overrides;

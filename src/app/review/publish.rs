@@ -31,10 +31,10 @@ pub struct Publishing {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Published {
+pub struct PublishReply {
     target: Target,
     pub okay: bool,
-    pub state: Progress,
+    pub state: PublishState,
     pub event: Verdict,
     commit: String,
     pub body: String,
@@ -47,7 +47,7 @@ pub struct Published {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Progress {
+pub enum PublishState {
     Preview,
     Sent,
     Queued,
@@ -71,7 +71,7 @@ impl App {
         target: &Target,
         overrides: &Overrides,
         asked: Publishing,
-    ) -> Result<Published> {
+    ) -> Result<PublishReply> {
         on_github(target)?;
         let _held = self.outbox_lock(target).take().await?;
         let is_dry = asked.dry_run == Some(true);
@@ -84,10 +84,11 @@ impl App {
         let snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
         let standing = self.required_review(target, overrides).await?;
         let (order, publication) = self.order(&standing, &snapshot, &asked).await?;
-        let preview = Published { warnings: publication.warnings, ..Published::of(target, &order) };
+        let preview =
+            PublishReply { warnings: publication.warnings, ..PublishReply::of(target, &order) };
         if let Some(url) = self.published_before(&standing, &order, publication.has_news).await? {
-            return Ok(Published {
-                state: Progress::Unchanged,
+            return Ok(PublishReply {
+                state: PublishState::Unchanged,
                 url,
                 message: "GitHub has all of it already.".into(),
                 ..preview
@@ -131,7 +132,7 @@ impl App {
         overrides: &Overrides,
         waiting: Outgoing,
         is_dry: bool,
-    ) -> Result<Published> {
+    ) -> Result<PublishReply> {
         let order = match &waiting.write {
             Write::Review(order)
                 if order.prepared.is_some() && waiting.state == Delivery::Queued =>
@@ -145,11 +146,11 @@ impl App {
                 ));
             }
         };
-        let queued = Published {
-            state: Progress::Queued,
+        let queued = PublishReply {
+            state: PublishState::Queued,
             okay: false,
             message: waiting.message.clone(),
-            ..Published::of(target, order)
+            ..PublishReply::of(target, order)
         };
         if is_dry {
             Ok(queued)
@@ -262,13 +263,13 @@ impl App {
         overrides: &Overrides,
         id: i64,
         since: Timestamp,
-        mut shown: Published,
-    ) -> Result<Published> {
+        mut shown: PublishReply,
+    ) -> Result<PublishReply> {
         let reply = self.deliver_and_report(target, id, since).await?;
         if !reply.okay {
-            return Ok(Published {
+            return Ok(PublishReply {
                 okay: false,
-                state: Progress::Queued,
+                state: PublishState::Queued,
                 message: reply.message,
                 ..shown
             });
@@ -293,15 +294,15 @@ impl App {
             .as_ref()
             .and_then(Outgoing::sent_review)
             .ok_or_else(|| Error::internal("a sent review was not kept"))?;
-        let Published { body, comments, .. } = Published::of(target, order);
+        let PublishReply { body, comments, .. } = PublishReply::of(target, order);
         let message = if comments.len() < shown.comments.len() {
             "GitHub refused a comment's place, so every finding is in the body."
         } else {
             ""
         };
-        Ok(Published {
+        Ok(PublishReply {
             okay: true,
-            state: Progress::Sent,
+            state: PublishState::Sent,
             url: reply.url,
             message: message.into(),
             body,
@@ -311,7 +312,7 @@ impl App {
     }
 }
 
-impl Published {
+impl PublishReply {
     fn of(target: &Target, order: &ReviewOrder) -> Self {
         let comment = |note: &Note| {
             let (anchor, findings) =
@@ -329,7 +330,7 @@ impl Published {
         Self {
             target: target.clone(),
             okay: true,
-            state: Progress::Preview,
+            state: PublishState::Preview,
             event: order.event,
             commit: order.head_sha.clone(),
             body: order.body.clone(),
@@ -343,7 +344,7 @@ impl Published {
             url: String::new(),
             message: String::new(),
             preview: text::digest(
-                &json!([order.event, order.head_sha, order.body, order.prepared]).to_string(),
+                json!([order.event, order.head_sha, order.body, order.prepared]).to_string(),
                 32,
             ),
         }

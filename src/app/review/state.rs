@@ -78,11 +78,14 @@ impl State {
     }
 
     fn packed(&self) -> Option<String> {
-        let json = serde_json::to_vec(self).ok().filter(|json| json.len() <= MAX_UNPACKED_BYTES)?;
-        let mut packer = ZlibEncoder::new(Vec::new(), Compression::best());
-        packer.write_all(&json).ok()?;
-        Some(format!("{OPENING}{}{CLOSING}", STANDARD.encode(packer.finish().ok()?)))
+        wrap(&serde_json::to_vec(self).ok().filter(|json| json.len() <= MAX_UNPACKED_BYTES)?)
     }
+}
+
+fn wrap(json: &[u8]) -> Option<String> {
+    let mut packer = ZlibEncoder::new(Vec::new(), Compression::best());
+    packer.write_all(json).ok()?;
+    Some(format!("{OPENING}{}{CLOSING}", STANDARD.encode(packer.finish().ok()?)))
 }
 
 #[cfg(test)]
@@ -121,5 +124,18 @@ mod tests {
             block.replace_range(at..block.len().min(at + length), &put);
             prop_assert!(State::read(&block).map_or(true, |read| read == state()));
         }
+    }
+
+    #[test]
+    fn fuzz_state_blocks() {
+        let json = r#"{"decisions": {"findings": {"ab": {"word": {"dismissed": "No."}, "at": "2026-01-01T00:00:00Z"}}, "accepted_axes": {"visual": "c0"}}, "result": null}"#;
+        crate::fuzz::fuzz(&[&state().block(), json], |input| {
+            // The checksum stops nearly all damage, so the input is also tried as what is packed.
+            for comment in [String::from_utf8_lossy(input).into_owned(), wrap(input).unwrap()] {
+                if let Ok(read) = State::read(&comment) {
+                    assert_eq!(State::read(&read.clone().block()), Ok(read));
+                }
+            }
+        });
     }
 }

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use tokio::sync::{Mutex, Notify};
-use tokio::time::Instant;
+use tokio::sync::Notify;
 
 use crate::app::App;
 use crate::error::{Error, Kind, Result};
@@ -15,31 +14,17 @@ use crate::home::Lock;
 use crate::http;
 use crate::pull::{Delivery, Outgoing, Target, Write};
 
-/// Long enough for a write whose reply was lost to have landed, if it is going to.
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 
 /// When the outbox is next tried without being asked.
 #[derive(Default)]
 pub struct Retries {
     wake: Notify,
-    /// Until then, a comment that GitHub does not show may still be on its way there.
-    in_doubt_until: Mutex<Option<Instant>>,
 }
 
 impl Retries {
     pub(super) fn schedule(&self) {
         self.wake.notify_one();
-    }
-
-    pub(super) async fn doubt(&self) {
-        *self.in_doubt_until.lock().await = Some(Instant::now() + FIRST_RETRY);
-    }
-
-    async fn outlast_doubt(&self) {
-        let until = *self.in_doubt_until.lock().await;
-        if let Some(until) = until {
-            tokio::time::sleep_until(until).await;
-        }
     }
 }
 
@@ -146,14 +131,9 @@ impl App {
         })
     }
 
-    /// Tries everything that waits, once that cannot post a comment twice.
+    /// Tries everything that waits, behind the reply.
     pub(in crate::app) fn retry_soon(self: &Arc<Self>) {
-        self.in_background(|app| async move { app.retry_unasked().await.map(drop) });
-    }
-
-    pub(in crate::app) async fn retry_unasked(&self) -> Result<bool> {
-        self.retries.outlast_doubt().await;
-        self.retry_outbox().await
+        self.in_background(|app| async move { app.retry_outbox().await.map(drop) });
     }
 
     /// Retries with backoff while anything waits, and sleeps while nothing does.
@@ -161,10 +141,8 @@ impl App {
         self.in_background(|app| async move {
             let mut attempt = 0;
             loop {
-                let tried = app
-                    .retry_unasked()
-                    .await
-                    .inspect_err(|error| tracing::warn!("Outbox: {error}"));
+                let tried =
+                    app.retry_outbox().await.inspect_err(|error| tracing::warn!("Outbox: {error}"));
                 let wait = if tried == Ok(false) {
                     Duration::MAX
                 } else {

@@ -261,7 +261,7 @@ impl Makings {
             .collect();
         let shown =
             json!([self.read.head_sha, self.snapshot.version.head_sha, drafts, self.pending()]);
-        blake3::hash(shown.to_string().as_bytes()).to_hex()[..32].to_owned()
+        text::digest(shown.to_string(), 32)
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -127,9 +127,7 @@ impl App {
     fn worktree_path(&self, target: &Target) -> PathBuf {
         self.home.worktrees().join(match target {
             Target::Pull(pull) => pull.repo.folder().join(pull.number.to_string()),
-            Target::Range(_) => {
-                ["local", &blake3::hash(target.key().as_bytes()).to_hex()[..12]].iter().collect()
-            }
+            Target::Range(_) => ["local", &crate::text::digest(target.key(), 12)].iter().collect(),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Writes of one step: a comment, an edit, a resolve, a reaction, a merge.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::delivery::Published;
@@ -13,10 +15,13 @@ use crate::github::{Mutation, Written, known_emoji};
 use crate::pull::draft::{check_body, is_same_text};
 use crate::pull::{Comment, Delivery, Outgoing, Posted, State, Target, Write};
 
+/// Long enough for a write whose reply was lost to have landed, if it is going to.
+const LANDING: Duration = Duration::from_secs(5);
+
 impl App {
     pub async fn post_comment(&self, target: &Target, body: String) -> Result<WriteReply> {
         on_github(target).and(check_body(&body))?;
-        self.send(target, Write::Comment { body, earlier: None }).await
+        self.send(target, Write::Comment { body, earlier: None, tried_at: None }).await
     }
 
     pub async fn resolve_thread(
@@ -150,22 +155,49 @@ impl App {
                 self.if_in_effect(target, &item.write).await.ok().flatten().map(Some).ok_or(error)
             }
             Err(error) => {
-                if matches!(item.write, Write::Comment { .. }) {
-                    self.retries.doubt().await;
+                // A request that hung may land as late as one that failed at once.
+                if let Write::Comment { tried_at, .. } = &mut item.write {
+                    *tried_at = Some(Timestamp::now());
+                    self.store.save_outgoing(item).await?;
                 }
                 Err(error)
             }
         }
     }
 
-    /// Looks for a conversation comment of ours on GitHub. The first time, notes what is there already.
+    /// Looks for a conversation comment of ours on GitHub, and if it is not there, notes that it is
+    /// about to be sent. "Not there" counts only once the last try has had time to land.
     async fn find_posted_comment(
         &self,
         target: &Target,
         item: &mut Outgoing,
         since: Timestamp,
     ) -> Result<Option<Comment>> {
-        let Write::Comment { body, earlier } = &mut item.write else { return Ok(None) };
+        let Write::Comment { body, earlier, tried_at } = &mut item.write else { return Ok(None) };
+        let mut alike = self.my_comments_like(target, body, since).await?;
+        let is_new = |comment: &Comment| {
+            earlier.as_ref().is_some_and(|earlier| !earlier.contains(&comment.id))
+        };
+        let doubt =
+            tried_at.and_then(|at| LANDING.checked_sub(since.duration_since(at).unsigned_abs()));
+        if let Some(doubt) = doubt.filter(|_| !alike.iter().any(is_new)) {
+            tokio::time::sleep(doubt).await;
+            alike = self.my_comments_like(target, body, Timestamp::now()).await?;
+        }
+        if let Some(posted) = alike.iter().find(|comment| is_new(comment)) {
+            return Ok(Some(posted.clone()));
+        }
+        (*earlier, *tried_at) =
+            (Some(alike.into_iter().map(|comment| comment.id).collect()), Some(Timestamp::now()));
+        self.store.save_outgoing(item).await.map(|()| None)
+    }
+
+    async fn my_comments_like(
+        &self,
+        target: &Target,
+        body: &str,
+        since: Timestamp,
+    ) -> Result<Vec<Comment>> {
         let snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
         let unknown = || {
             Error::new(
@@ -175,13 +207,11 @@ impl App {
             )
         };
         let comments = snapshot.pull.discussion.conversation.whole().ok_or_else(unknown)?;
-        let mut alike =
-            comments.iter().filter(|comment| comment.mine && is_same_text(&comment.body, body));
-        if let Some(earlier) = earlier {
-            return Ok(alike.find(|comment| !earlier.contains(&comment.id)).cloned());
-        }
-        *earlier = Some(alike.map(|comment| comment.id.clone()).collect());
-        self.store.save_outgoing(item).await.map(|()| None)
+        Ok(comments
+            .iter()
+            .filter(|comment| comment.mine && is_same_text(&comment.body, body))
+            .cloned()
+            .collect())
     }
 
     /// GitHub's viewed mark is not pinned to a commit, so it must not be set on a later version.

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::short_hash;
 use crate::diff::Side;
 use crate::pull::{Comment, Pull, Reaction, Review, ReviewState, Thread};
+use crate::text;
 
 /// What every kind of comment has.
 #[derive(Debug, Serialize)]
@@ -155,7 +155,7 @@ impl ThreadView {
         let comments: Vec<Said> = thread.comments().map(Said::new).collect();
         Self {
             id: thread.id.clone(),
-            version: short_hash(&serde_json::to_vec(&(&facts, &comments)).unwrap_or_default()),
+            version: text::digest(serde_json::to_vec(&(&facts, &comments)).unwrap_or_default(), 16),
             folded: thread.resolved == Some(true)
                 || thread.comments().all(|comment| comment.author.bot),
             facts,

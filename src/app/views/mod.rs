@@ -251,10 +251,6 @@ impl Presented {
     }
 }
 
-pub fn short_hash(bytes: &[u8]) -> String {
-    blake3::hash(bytes).to_hex()[..16].to_owned()
-}
-
 impl FileView {
     /// Git shows a file that changed its type as deleted, and then as added.
     fn one_for_each_path<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<Self> {

@@ -133,7 +133,7 @@ impl<'a> LineIndex<'a> {
         around().unwrap_or_else(|| {
             let files = file.map_or(&self.diff.files[..], std::slice::from_ref);
             text::digest(
-                &files
+                files
                     .iter()
                     .flat_map(FileDiff::hunks)
                     .map(|hunk| squeeze(&hunk.text))

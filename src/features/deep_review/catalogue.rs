@@ -77,7 +77,7 @@ impl Memory {
     }
 
     pub fn id(pull: &str, name: &str) -> String {
-        text::digest(&format!("{pull} {name}"), 10)
+        text::digest(format!("{pull} {name}"), 10)
     }
 }
 

@@ -60,7 +60,7 @@ pub fn fingerprint(claim: &Claim, origin: &str, scope: Option<&str>) -> String {
     let quote = anchor::spellings(&claim.evidence).pop().filter(|_| is_telling);
     let said = quote.unwrap_or_else(|| anchor::squeeze(&claim.title.to_lowercase()));
     text::digest(
-        &serde_json::json!([origin, claim.category, said, scope]).to_string(),
+        serde_json::json!([origin, claim.category, said, scope]).to_string(),
         FINGERPRINT_DIGITS,
     )
 }

@@ -183,7 +183,7 @@ fn can_build_on(review: &Review, case: &Case<'_>) -> bool {
 fn digest_of(file: &FileDiff) -> String {
     let hunks: Vec<&str> = file.hunks().iter().map(|hunk| hunk.text.as_str()).collect();
     text::digest(
-        &json!([hunks, file.new_mode.as_ref().filter(|mode| *mode != "100644")]).to_string(),
+        json!([hunks, file.new_mode.as_ref().filter(|mode| *mode != "100644")]).to_string(),
         12,
     )
 }

@@ -76,6 +76,11 @@ impl Daemon {
         self.take(|message| message["id"] == id)
     }
 
+    /// `None` if the daemon ends first.
+    pub fn try_reply(&mut self, id: u64) -> Option<Value> {
+        self.incoming.iter().find(|message| message["id"] == id)
+    }
+
     #[track_caller]
     pub fn call(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);

@@ -127,6 +127,12 @@ impl World {
         script(&self.path(name), text)
     }
 
+    pub fn database(&self) -> rusqlite::Connection {
+        let database = rusqlite::Connection::open(self.path("home/crs.db")).unwrap();
+        database.busy_timeout(PATIENCE).unwrap();
+        database
+    }
+
     pub fn call_log(&self) -> String {
         std::fs::read_to_string(self.path("home/llm_calls.log")).unwrap()
     }

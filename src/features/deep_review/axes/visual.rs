@@ -181,6 +181,6 @@ impl Results {
 /// Under its content's name, so that nothing of the pull request's becomes a path.
 fn keep(image: &[u8], folder: &Path) -> Option<PathBuf> {
     let ending = if image.starts_with(b"\x89PNG") { "png" } else { "jpg" };
-    let file = folder.join(format!("{}.{ending}", &blake3::hash(image).to_hex()[..24]));
+    let file = folder.join(format!("{}.{ending}", text::digest(image, 24)));
     std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, image)).ok().map(|()| file)
 }

@@ -1,0 +1,51 @@
+//! Letting go of pull requests that nobody has looked at for a long time.
+
+use jiff::Timestamp;
+
+use super::pulls::drop_unused;
+use super::{Json, Store, Time};
+use crate::error::Result;
+use crate::pull::Delivery;
+
+/// Anything that the user has written and not sent keeps the whole pull request.
+const IDLE: &str = "SELECT target FROM pulls WHERE fetched_at < ?1 AND target NOT IN (
+    SELECT target FROM list_rows UNION SELECT target FROM drafts UNION SELECT target FROM feedback WHERE body <> ''
+    UNION SELECT target FROM outbox WHERE state <> ?2)";
+
+/// What people decided is small, and matters for as long as a review could bring a finding back.
+const DECISIONS: &str = "DELETE FROM documents WHERE subject = ?1
+    AND (SELECT metadata ->> 'state' FROM pulls WHERE target = ?1) IN ('closed', 'merged')";
+
+const TABLES: [&str; 8] = [
+    "AIResults",
+    "ai_failures",
+    "plugin_results",
+    "readings",
+    "marks",
+    "outbox",
+    "openings",
+    "pulls",
+];
+
+impl Store {
+    /// Removes those that were last fetched before then, and returns their keys.
+    pub async fn prune(&self, before: Timestamp) -> Result<Vec<String>> {
+        self.write(move |db| {
+            let idle: Vec<String> = db
+                .prepare(IDLE)?
+                .query_map((Time(before), Json(Delivery::Sent)), |row| row.get(0))?
+                .collect::<Result<_, _>>()?;
+            for key in &idle {
+                db.execute(DECISIONS, [key])?;
+                for table in TABLES {
+                    db.execute(&format!("DELETE FROM {table} WHERE target = ?"), [key])?;
+                }
+            }
+            if !idle.is_empty() {
+                drop_unused(db)?;
+            }
+            Ok(idle)
+        })
+        .await
+    }
+}
