@@ -107,8 +107,11 @@ fn the_manual_lists_every_method() {
         })
         .collect();
     assert!(names.contains(&"GetPR"));
-    let pages =
-        [include_str!("../../docs/protocol.md"), include_str!("../../docs/protocol-reviewing.md")]
-            .concat();
+    let pages = [
+        include_str!("../../docs/protocol.md"),
+        include_str!("../../docs/protocol-reviewing.md"),
+        include_str!("../../docs/protocol-deep-review.md"),
+    ]
+    .concat();
     names.iter().for_each(|name| assert_holds(&pages, &format!("| `{name}` |")));
 }

@@ -14,7 +14,7 @@ fn nothing_runs_unless_it_is_enabled() {
     let mut daemon = world.serve();
     assert_eq!(
         column(&daemon.ask("ListAIFeatures")["features"], "enabled"),
-        json!([false, false, false, false])
+        json!([false, false, false, false, false])
     );
     assert_eq!(
         (daemon.ask_for(EASE), daemon.ask_for("nope")),
