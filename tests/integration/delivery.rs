@@ -1,8 +1,5 @@
 //! One review, delivered once, whatever fails on the way.
 
-use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, channel};
-
 use crate::support::*;
 
 const DELIVERED: [&str; 5] = [
@@ -32,24 +29,6 @@ fn with_every_kind_of_draft() -> (World, Daemon) {
     daemon.call("AddComment", json!({"Filename": "tax.py", "Body": "File."}));
     daemon.call("AddComment", json!({"ReplyToID": root, "Body": "Reply."}));
     (world, daemon)
-}
-
-/// Fails write number `step`, before or after GitHub applies it, and says when it has.
-/// With no reply, the daemon is left waiting for one.
-fn fail_write(world: &World, step: usize, is_applied: bool, reply: Option<Reply>) -> Receiver<()> {
-    let (writes, (sender, failed)) = (Mutex::new(0..), channel());
-    world.github.intercept(move |request, apply| {
-        (request.holds("mutation") && writes.lock().unwrap().next() == Some(step)).then(|| {
-            is_applied.then(apply);
-            sender.send(()).ok();
-            reply.clone().unwrap_or_else(|| {
-                loop {
-                    std::thread::park()
-                }
-            })
-        })
-    });
-    failed
 }
 
 #[track_caller]
@@ -97,7 +76,7 @@ fn a_failure_at_any_step_loses_nothing_and_posts_nothing_twice() {
         (0..WRITES).flat_map(|step| faults.clone().map(|fault| (step, fault)))
     {
         let (world, mut daemon) = with_every_kind_of_draft();
-        fail_write(&world, step, is_applied, Some(reply));
+        world.github.fail_write(step, is_applied, Some(reply));
         assert_eq!(fields(&daemon.submit("APPROVE"), "okay state"), json!([false, "queued"]));
         assert_eq!(daemon.submit("APPROVE")["okay"], true);
         assert_delivered_once(&world, &mut daemon);
@@ -108,7 +87,7 @@ fn a_failure_at_any_step_loses_nothing_and_posts_nothing_twice() {
 fn after_a_kill_at_any_step_the_next_daemon_finishes_it() {
     for (step, is_applied) in (0..WRITES).flat_map(|step| [(step, false), (step, true)]) {
         let (world, mut daemon) = with_every_kind_of_draft();
-        let reached = fail_write(&world, step, is_applied, None);
+        let reached = world.github.fail_write(step, is_applied, None);
         daemon.send("SubmitReview", json!({"Event": "APPROVE", "Body": "Summary."}));
         reached.recv_timeout(PATIENCE).unwrap();
         drop(daemon);
@@ -122,7 +101,7 @@ fn after_a_kill_at_any_step_the_next_daemon_finishes_it() {
 fn taking_back_at_any_step_leaves_nothing_on_github_unless_it_is_too_late() {
     for step in 0..WRITES {
         let (world, mut daemon) = with_every_kind_of_draft();
-        fail_write(&world, step, true, Some(Reply::lost()));
+        world.github.fail_write(step, true, Some(Reply::lost()));
         daemon.submit("APPROVE");
         let id = daemon.ask("GetOutbox")["items"][0]["id"].clone();
         if daemon.call("CancelOutbox", json!({"ID": id}))["okay"] == true {
@@ -169,7 +148,7 @@ fn an_approval_of_a_head_that_moved_is_refused_or_stopped() {
     );
     assert_eq!(daemon.ask("GetPR")["feedback"], "Summary.");
 
-    fail_write(&world, 1, true, Some(Reply::lost()));
+    world.github.fail_write(1, true, Some(Reply::lost()));
     daemon.submit("APPROVE");
     world.github.push(1, &[("backdoor.py", "open_wider()\n")]);
     assert_eq!(daemon.ask("RetryOutbox")["items"][0]["state"], "stopped");
@@ -213,7 +192,7 @@ fn a_review_begun_in_the_browser_is_shown_joined_and_never_discarded() {
         json!([[], 5])
     );
     daemon.draft(10, "From Emacs.");
-    fail_write(&world, 1, false, Some(Reply::lost()));
+    world.github.fail_write(1, false, Some(Reply::lost()));
     daemon.submit("COMMENT");
     let id = daemon.ask("GetOutbox")["items"][0]["id"].clone();
     daemon.call("CancelOutbox", json!({"ID": id}));
@@ -274,7 +253,11 @@ fn drafts_do_not_join_a_pending_review_whose_lines_are_counted_differently() {
 #[test]
 fn a_comment_that_github_drops_without_an_error_stops_the_review() {
     let (world, mut daemon) = with_every_kind_of_draft();
-    fail_write(&world, 1, false, Some(Reply::new(200, json!({"data": {"done": {"made": null}}}))));
+    world.github.fail_write(
+        1,
+        false,
+        Some(Reply::new(200, json!({"data": {"done": {"made": null}}}))),
+    );
     assert_holds(
         daemon.refusal("SubmitReview", json!({"Event": "APPROVE", "Body": "Summary."})),
         "did not accept a comment's place",
@@ -287,7 +270,7 @@ fn a_comment_that_github_drops_without_an_error_stops_the_review() {
 #[test]
 fn of_a_review_submitted_in_the_browser_half_way_the_rest_stay_drafts() {
     let (world, mut daemon) = with_every_kind_of_draft();
-    fail_write(&world, 0, true, Some(Reply::lost()));
+    world.github.fail_write(0, true, Some(Reply::lost()));
     daemon.submit("APPROVE");
     world.github.edit(1, |pull| {
         *pull = serde_json::from_str(&pull.to_string().replace("PENDING", "COMMENTED")).unwrap()
@@ -315,7 +298,7 @@ fn an_empty_review_and_approving_my_own_are_refused_before_anything_is_sent() {
 #[test]
 fn losing_sight_of_the_pull_request_half_way_does_not_make_us_forget_what_was_sent() {
     let (world, mut daemon) = with_every_kind_of_draft();
-    fail_write(&world, WRITES - 1, true, Some(Reply::new(502, "")));
+    world.github.fail_write(WRITES - 1, true, Some(Reply::new(502, "")));
     daemon.submit("APPROVE");
     world.github.fail("", usize::MAX, Reply::new(404, "{}"));
     assert_eq!(daemon.ask("RetryOutbox")["items"][0]["state"], "queued");
@@ -374,7 +357,7 @@ fn a_force_push_that_i_did_not_read_still_waits_on_me_after_my_review() {
         &[],
         &[("cart.py", &lines("cart", &[AVERAGE, DISCOUNT])), ("unread.py", "x\n")],
     );
-    fail_write(&world, 1, true, Some(Reply::lost()));
+    world.github.fail_write(1, true, Some(Reply::lost()));
     daemon.submit("COMMENT");
     daemon.ask("RetryOutbox");
     daemon.ask("SyncReviews");

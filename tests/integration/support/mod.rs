@@ -3,6 +3,7 @@
 mod daemon;
 mod github;
 mod model;
+mod panel;
 mod repo;
 mod server;
 
@@ -13,7 +14,8 @@ use std::time::Duration;
 
 pub use daemon::{Daemon, read_message};
 pub use github::{Github, TOKEN};
-pub use model::Model;
+pub use model::{Call, Model};
+pub use panel::{Panel, REVIEW, coupon, filing, finding, regional};
 pub use repo::{Repo, lines};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Request, Server};

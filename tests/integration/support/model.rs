@@ -12,6 +12,7 @@ use super::PATIENCE;
 const SCRIPT: &str = r#"here="${0%/*}"; call=$(mktemp -d "$here/call.XXXXXX")
 cat > "$call/prompt"
 mkfifo "$call/orders" "$call/alive"
+printf %s "$CRS_ROLE" > "$call/role"
 echo "$CRS_FEATURE $call" > "$here/calls"
 exec 9> "$call/alive"
 eval "$(cat "$call/orders")""#;
@@ -23,6 +24,7 @@ pub struct Model {
 
 pub struct Call {
     pub feature: String,
+    pub role: String,
     pub prompt: String,
     dir: PathBuf,
     alive: File,
@@ -46,7 +48,8 @@ impl Model {
                     fs::read_to_string(dir.join("prompt")).unwrap(),
                     File::open(dir.join("alive")).unwrap(),
                 );
-                sender.send(Call { feature, prompt, dir, alive }).ok();
+                let role = fs::read_to_string(dir.join("role")).unwrap();
+                sender.send(Call { feature, role, prompt, dir, alive }).ok();
             }
         });
         Self { command, calls }
@@ -59,6 +62,10 @@ impl Model {
     #[track_caller]
     pub fn next_call(&self) -> Call {
         self.calls.recv_timeout(PATIENCE).expect("the model was not called")
+    }
+
+    pub fn into_calls(self) -> impl Iterator<Item = Call> {
+        self.calls.into_iter()
     }
 
     /// Waits for a call, answers it, and returns its prompt.

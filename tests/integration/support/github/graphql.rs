@@ -37,6 +37,11 @@ impl State {
                 json!({"r0": {"nameWithOwner": "acme/shop"}})
             }
             "Repositories" => return not_found(json!({"r0": null}), "r0"),
+            "PastComments" => {
+                let merged = self.pulls.iter().filter(|pull| pull["state"] == "MERGED");
+                let nodes: Vec<Value> = merged.map(|pull| with_threads(pull, given)).collect();
+                json!({"repository": {"pullRequests": {"nodes": nodes}}})
+            }
             "Viewer" => json!({"viewer": viewer}),
             mutation => return self.write(mutation, given),
         };
@@ -88,6 +93,10 @@ fn paged_pull(pull: &Value, query: &str, given: &Value) -> Value {
         )));
     }
     pull
+}
+
+fn with_threads(pull: &Value, given: &Value) -> Value {
+    paged_pull(pull, "$threads) isOutdated subjectType comments", given)
 }
 
 fn row(pull: &Value) -> Value {

@@ -1,4 +1,5 @@
 //! A small GitHub Enterprise Server with one repository, `acme/shop`, whose viewer is `me`.
+//! Its maintainers are `me` and `boss`.
 //!
 //! Pull requests are kept as the JSON that GraphQL gives, so a test can change any field.
 
@@ -6,6 +7,7 @@ mod graphql;
 mod rest;
 mod writes;
 
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
@@ -73,6 +75,29 @@ impl Github {
         self.intercept(move |request, _| {
             request.holds(text).then(|| left.lock().unwrap().next().map(|_| reply.clone()))?
         });
+    }
+
+    /// Fails write number `step`, before or after it is applied, and says when it has.
+    /// With no reply, the daemon is left waiting for one.
+    pub fn fail_write(&self, step: usize, is_applied: bool, reply: Option<Reply>) -> Receiver<()> {
+        let (writes, (sender, failed)) = (Mutex::new(0..), channel());
+        self.intercept(move |request, apply| {
+            (request.holds("mutation") && writes.lock().unwrap().next() == Some(step)).then(|| {
+                is_applied.then(apply);
+                sender.send(()).ok();
+                reply.clone().unwrap_or_else(|| {
+                    loop {
+                        std::thread::park()
+                    }
+                })
+            })
+        });
+        failed
+    }
+
+    /// From now on, a review of the first pull request with a comment on this file is refused.
+    pub fn refuse_comments_on(&self, path: &str) {
+        self.edit(1, |pull| pull["refused"] = path.into());
     }
 
     pub fn go_offline(&self) {
@@ -271,6 +296,7 @@ impl State {
         let mut comment = json!({
             "id": format!("C_{id}"), "fullDatabaseId": id, "url": format!("https://example.com/{id}"), "body": body,
             "createdAt": now, "submittedAt": now, "author": actor(author), "viewerDidAuthor": author == "me",
+            "authorAssociation": if ["me", "boss"].contains(&author) { "MEMBER" } else { "CONTRIBUTOR" },
         });
         merge(&mut comment, more);
         self.pulls[number - 1]["updatedAt"] = now.into();
@@ -289,6 +315,6 @@ fn actor(name: &str) -> Value {
     }
 }
 
-fn merge(into: &mut Value, more: Value) {
+pub(super) fn merge(into: &mut Value, more: Value) {
     into.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
 }

@@ -59,7 +59,9 @@ impl State {
         let has_commit = list(&self.pulls[0]["commits"])
             .iter()
             .any(|node| node["commit"]["oid"] == given["commit"]);
+        let is_refused = |thread: &Value| thread["path"] == self.pulls[0]["refused"];
         if !has_commit
+            || list(&given["threads"]).iter().any(is_refused)
             || list(&self.pulls[0]["reviews"]).iter().any(|review| review["state"] == "PENDING")
         {
             return None;
