@@ -78,11 +78,14 @@ impl<'a> LineIndex<'a> {
             .map(squeeze)
             .map(|file| quotes.iter().any(|quote| file.contains(quote)));
         let mut is_found = spots.is_some() || quotes.is_empty() || is_in_file != Some(false);
+        // Ranges that only overlap are a miscount, and a fix would replace the wrong lines.
         let is_here = |spot: &Spot<'_>| {
+            let holds =
+                |outer: (u32, u32), inner: (u32, u32)| outer.0 <= inner.0 && inner.1 <= outer.1;
             spot.side == claim.side
                 && claim
                     .lines()
-                    .is_some_and(|(first, last)| spot.lines.0 <= last && first <= spot.lines.1)
+                    .is_some_and(|lines| holds(lines, spot.lines) || holds(spot.lines, lines))
         };
         let stays = claim.line.is_none()
             || is_valid && spots.as_ref().is_none_or(|spots| spots.iter().any(is_here));
@@ -104,7 +107,8 @@ impl<'a> LineIndex<'a> {
         }
         let length =
             |lines: Option<(u32, u32)>| lines.and_then(|(first, last)| last.checked_sub(first));
-        let keeps_its_lines = claim.side == Side::Right
+        let keeps_its_lines = is_found
+            && claim.side == Side::Right
             && claim.line.is_some()
             && claimed.1 == Side::Right
             && length(claimed.2) == length(claim.lines());
