@@ -151,7 +151,13 @@ impl ReviewSettings {
 
     /// What changes the reviewers' work. The rest applies when a report is read.
     pub(super) fn terms(&self) -> Value {
-        json!([self.level, self.ignore.patterns(), self.context])
+        json!([
+            self.level,
+            self.level_is_forced,
+            self.max_tokens,
+            self.ignore.patterns(),
+            self.context
+        ])
     }
 }
 
