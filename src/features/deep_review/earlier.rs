@@ -112,16 +112,18 @@ impl<'a> Past<'a> {
         self,
         findings: &mut Vec<Finding>,
         case: &Case<'_>,
-        is_increment: bool,
+        assignment: &Assignment<'_>,
         gaps: &[Gap],
     ) -> History {
         let filed: HashSet<String> =
             findings.iter().map(|finding| finding.fingerprint.clone()).collect();
-        let was_read = |finding: &Finding| {
-            !gaps.iter().any(|gap| {
-                gap.paths.iter().any(|path| path == finding.claim.path())
-                    || gap.holds && gap.paths.is_empty()
-            })
+        let before = self.review.map(|review| &review.history);
+        let was_read = |path: &str| {
+            let has_left_the_diff = before.is_some_and(|history| history.files.contains_key(path))
+                && !case.pull.diff.paths().contains(&path);
+            let was_due =
+                !assignment.is_increment || assignment.files.iter().any(|file| file.path == path);
+            (was_due || has_left_the_diff) && !gaps.iter().any(|gap| may_hide(gap, path))
         };
         let (mut fixed, mut newly_fixed) = (Vec::new(), 0);
         let is_unmentioned = |moved: &Moved| {
@@ -130,7 +132,7 @@ impl<'a> Past<'a> {
         for Moved { mut finding, is_unchanged, is_closed } in
             self.findings.into_iter().filter(is_unmentioned)
         {
-            if is_unchanged || !was_read(&finding) {
+            if is_unchanged || !was_read(finding.claim.path()) {
                 finding.round = Round::StillOpen;
                 findings.push(finding);
             } else {
@@ -138,7 +140,6 @@ impl<'a> Past<'a> {
                 fixed.push(finding);
             }
         }
-        let before = self.review.map(|review| &review.history);
         fixed.extend(
             before
                 .iter()
@@ -159,7 +160,9 @@ impl<'a> Past<'a> {
                 .map(|file| (file.path.clone(), digest_of(file)))
                 .collect::<BTreeMap<_, _>>(),
             since: self.review.map(|review| review.head_sha.clone()),
-            increments: before.filter(|_| is_increment).map_or(0, |history| history.increments + 1),
+            increments: before
+                .filter(|_| assignment.is_increment)
+                .map_or(0, |history| history.increments + 1),
             rulings: before
                 .filter(|_| is_same_head)
                 .map(|history| history.rulings.clone())
@@ -168,6 +171,10 @@ impl<'a> Past<'a> {
             newly_fixed,
         }
     }
+}
+
+fn may_hide(gap: &Gap, path: &str) -> bool {
+    gap.paths.iter().any(|named| named == path) || gap.holds && gap.paths.is_empty()
 }
 
 fn can_build_on(review: &Review, case: &Case<'_>) -> bool {

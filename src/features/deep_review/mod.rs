@@ -187,7 +187,7 @@ async fn conduct(
         _ => Overview::default(),
     };
 
-    let history = past.carry_over(&mut findings, case, assignment.is_increment, &coverage);
+    let history = past.carry_over(&mut findings, case, &assignment, &coverage);
     finding::sort(&mut findings);
     findings.iter_mut().for_each(|finding| finding.cohort = case.cohort_of(finding.claim.path()));
     let review = Review {
