@@ -170,6 +170,15 @@ impl<'a> LineIndex<'a> {
         is_unchanged
     }
 
+    /// Whether the claim's side of its file's diff has this code anywhere. No code at all is never missing.
+    pub fn has(&self, claim: &Claim, code: &str) -> bool {
+        let quote = squeeze(code);
+        quote.is_empty()
+            || self
+                .sheets_of(Some(claim.path()))
+                .any(|sheet| sheet.side == claim.side && sheet.text.contains(&quote))
+    }
+
     fn sheets_of(&self, path: Option<&str>) -> impl Iterator<Item = &Sheet<'a>> {
         self.sheets.iter().filter(move |sheet| path.is_none_or(|path| sheet.path == path))
     }

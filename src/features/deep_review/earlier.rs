@@ -7,7 +7,7 @@ use serde_json::json;
 use super::anchor::LineIndex;
 use super::case::{Case, Occasion};
 use super::checks;
-use super::finding::{Finding, Round};
+use super::finding::{Finding, Round, Status};
 use super::plan::Assignment;
 use super::review::{Gap, History, Review};
 use crate::diff::FileDiff;
@@ -33,6 +33,8 @@ struct Moved {
     is_unchanged: bool,
     /// It is dismissed, resolved or answered.
     is_closed: bool,
+    /// It is dismissed or answered, and its code is still there for a reviewer to find again.
+    is_settled: bool,
 }
 
 impl<'a> Past<'a> {
@@ -53,7 +55,9 @@ impl<'a> Past<'a> {
             }
             let is_unchanged =
                 lines.follow(&mut finding.claim, &finding.trace.code, &finding.trace.setting);
-            Moved { finding, is_unchanged, is_closed: !now.standing.is_live() }
+            let is_settled = now.standing.status().for_reviewers() != Status::Open
+                && lines.has(&finding.claim, &finding.trace.code);
+            Moved { finding, is_unchanged, is_settled, is_closed: !now.standing.is_live() }
         };
         Self {
             review: Some(review),
@@ -129,10 +133,10 @@ impl<'a> Past<'a> {
         let is_unmentioned = |moved: &Moved| {
             !filed.contains(&moved.finding.fingerprint) && moved.finding.duplicate_of.is_none()
         };
-        for Moved { mut finding, is_unchanged, is_closed } in
+        for Moved { mut finding, is_unchanged, is_closed, is_settled } in
             self.findings.into_iter().filter(is_unmentioned)
         {
-            if is_unchanged || !was_read(finding.claim.path()) {
+            if is_unchanged || is_settled || !was_read(finding.claim.path()) {
                 finding.round = Round::StillOpen;
                 findings.push(finding);
             } else {
