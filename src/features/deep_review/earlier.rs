@@ -7,7 +7,7 @@ use serde_json::json;
 use super::anchor::LineIndex;
 use super::case::{Case, Occasion};
 use super::checks;
-use super::finding::{Finding, Round, Status};
+use super::finding::{Claim, Finding, Round, Status};
 use super::plan::Assignment;
 use super::review::{Gap, History, Review};
 use crate::diff::FileDiff;
@@ -35,6 +35,8 @@ struct Moved {
     is_closed: bool,
     /// It is dismissed or answered, and its code is still there for a reviewer to find again.
     is_settled: bool,
+    /// Its first line at the earlier head.
+    was_at: Option<u32>,
 }
 
 impl<'a> Past<'a> {
@@ -42,7 +44,7 @@ impl<'a> Past<'a> {
     pub fn new(case: &Case<'a>, lines: &LineIndex<'_>, standing: &[Finding]) -> Self {
         let Some(review) = &case.dossier.earlier else { return Self::default() };
         let follow = |(finding, now): (&Finding, &Finding)| {
-            let mut finding = finding.clone();
+            let (mut finding, was_at) = (finding.clone(), finding.claim.line);
             let files = &case.pull.diff.files;
             let is_gone = files.iter().all(|file| file.path != finding.claim.path());
             let is_heir = |file: &&FileDiff| {
@@ -57,7 +59,7 @@ impl<'a> Past<'a> {
                 lines.follow(&mut finding.claim, &finding.trace.code, &finding.trace.setting);
             let is_settled = now.standing.status().for_reviewers() != Status::Open
                 && lines.has(&finding.claim, &finding.trace.code);
-            Moved { finding, is_unchanged, is_settled, is_closed: !now.standing.is_live() }
+            Moved { finding, was_at, is_unchanged, is_settled, is_closed: !now.standing.is_live() }
         };
         Self {
             review: Some(review),
@@ -88,25 +90,42 @@ impl<'a> Past<'a> {
                 && then.fingerprint
                     == checks::fingerprint(claim, &then.trace.origin, then.scope.as_deref())
         };
-        let is_reworded = |then: &&Finding| {
-            // A graver claim is a new one, and must not inherit the dismissal of a lesser.
-            let is_no_graver = claim.priority >= then.claim.priority
-                && claim.is_protected(case.settings()) <= then.claim.is_protected(case.settings());
-            let is_near = then.claim.lines_apart(claim).map_or(
-                then.claim.path == claim.path
-                    && then.trace.code.trim() == finding.trace.code.trim(),
-                |apart| apart <= DRIFT,
-            );
-            is_no_graver && is_near && words.says_the_same(&then.claim.words())
+        let reworded = || {
+            let is_it = |then: &&Moved| {
+                then.can_stand_for(claim, case)
+                    && then.is_near(finding)
+                    && words.says_the_same(&then.finding.claim.words())
+            };
+            self.findings.iter().find(is_it).map(|then| &then.finding)
         };
         let earlier = || self.findings.iter().map(|moved| &moved.finding);
         let same = earlier().find(|then| then.fingerprint == finding.fingerprint);
-        if let Some(then) =
-            same.or_else(|| earlier().find(is_renamed)).or_else(|| earlier().find(is_reworded))
-        {
+        if let Some(then) = same.or_else(|| earlier().find(is_renamed)).or_else(reworded) {
             let fingerprint = then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
             (finding.fingerprint, finding.trace.origin, finding.round) =
                 (fingerprint, then.trace.origin.clone(), Round::StillOpen);
+        }
+    }
+
+    /// A new finding that an earlier one was merged into takes its fingerprint, and so its thread.
+    fn hand_down(&self, findings: &mut [Finding], case: &Case<'_>) {
+        for then in self.findings.iter().filter(|then| then.finding.duplicate_of.is_none()) {
+            let known = &then.finding.fingerprint;
+            let heir = findings
+                .iter()
+                .find(|filed| filed.fingerprint == *known)
+                .and_then(|filed| filed.duplicate_of.clone());
+            let is_heir = |first: &&mut Finding| {
+                Some(&first.fingerprint) == heir.as_ref()
+                    && first.duplicate_of.is_none()
+                    && first.round == Round::New
+                    && then.can_stand_for(&first.claim, case)
+            };
+            let Some(first) = findings.iter_mut().find(is_heir) else { continue };
+            (first.fingerprint, first.round) = (known.clone(), Round::StillOpen);
+            for merged in findings.iter_mut().filter(|filed| filed.duplicate_of == heir) {
+                merged.duplicate_of = Some(known.clone());
+            }
         }
     }
 
@@ -119,6 +138,7 @@ impl<'a> Past<'a> {
         assignment: &Assignment<'_>,
         gaps: &[Gap],
     ) -> History {
+        self.hand_down(findings, case);
         let filed: HashSet<String> =
             findings.iter().map(|finding| finding.fingerprint.clone()).collect();
         let before = self.review.map(|review| &review.history);
@@ -133,7 +153,7 @@ impl<'a> Past<'a> {
         let is_unmentioned = |moved: &Moved| {
             !filed.contains(&moved.finding.fingerprint) && moved.finding.duplicate_of.is_none()
         };
-        for Moved { mut finding, is_unchanged, is_closed, is_settled } in
+        for Moved { mut finding, is_unchanged, is_closed, is_settled, .. } in
             self.findings.into_iter().filter(is_unmentioned)
         {
             if is_unchanged || is_settled || !was_read(finding.claim.path()) {
@@ -174,6 +194,29 @@ impl<'a> Past<'a> {
             fixed,
             newly_fixed,
         }
+    }
+}
+
+impl Moved {
+    /// A graver claim must not inherit the dismissal of a lesser.
+    fn can_stand_for(&self, claim: &Claim, case: &Case<'_>) -> bool {
+        let then = &self.finding.claim;
+        !self.is_closed
+            || claim.priority >= then.priority
+                && claim.is_protected(case.settings()) <= then.is_protected(case.settings())
+    }
+
+    /// One that has lost its line is known by its code, or else by where that was.
+    fn is_near(&self, filed: &Finding) -> bool {
+        let then = &self.finding;
+        let apart = then.claim.lines_apart(&filed.claim);
+        let is_in_its_place = then.claim.line.is_none()
+            && self.was_at.zip(filed.claim.line).is_some_and(|(was, is)| was.abs_diff(is) <= DRIFT);
+        let has_its_code = then.trace.code.trim() == filed.trace.code.trim();
+        apart.map_or(
+            then.claim.path == filed.claim.path && (has_its_code || is_in_its_place),
+            |apart| apart <= DRIFT,
+        )
     }
 }
 
