@@ -55,6 +55,17 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)]) {
     }
 }
 
+/// Adds a graver finding of an earlier round, to stand for those that have its fingerprint.
+pub fn merge_into(earlier: Finding, findings: &mut Vec<Finding>) {
+    let first = findings.len();
+    findings.push(earlier);
+    for at in 0..first {
+        if findings[at].fingerprint == findings[first].fingerprint {
+            fold_into(findings, first, at);
+        }
+    }
+}
+
 fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
     let (fingerprint, role, priority) =
         (findings[first].fingerprint.clone(), findings[first].role, findings[first].claim.priority);

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::anchor::LineIndex;
 use super::case::{Case, Occasion};
-use super::checks;
 use super::finding::{Claim, Finding, Round, Status};
 use super::plan::Assignment;
 use super::review::{Gap, History, Review};
+use super::{checks, duplicates};
 use crate::diff::FileDiff;
 use crate::text;
 
@@ -150,15 +150,14 @@ impl<'a> Past<'a> {
             (was_due || has_left_the_diff) && !gaps.iter().any(|gap| may_hide(gap, path))
         };
         let (mut fixed, mut newly_fixed) = (Vec::new(), 0);
-        let is_unmentioned = |moved: &Moved| {
-            !filed.contains(&moved.finding.fingerprint) && moved.finding.duplicate_of.is_none()
-        };
-        for Moved { mut finding, is_unchanged, is_closed, is_settled, .. } in
-            self.findings.into_iter().filter(is_unmentioned)
-        {
+        for then in self.findings.into_iter().filter(|then| then.finding.duplicate_of.is_none()) {
+            if filed.contains(&then.finding.fingerprint) && !then.outranks(findings) {
+                continue;
+            }
+            let Moved { mut finding, is_unchanged, is_closed, is_settled, .. } = then;
             if is_unchanged || is_settled || !was_read(finding.claim.path()) {
                 finding.round = Round::StillOpen;
-                findings.push(finding);
+                duplicates::merge_into(finding, findings);
             } else {
                 newly_fixed += usize::from(!is_closed);
                 fixed.push(finding);
@@ -204,6 +203,15 @@ impl Moved {
         !self.is_closed
             || claim.priority >= then.priority
                 && claim.is_protected(case.settings()) <= then.is_protected(case.settings())
+    }
+
+    /// On code that has not changed, a lesser remark must not do what silence cannot.
+    fn outranks(&self, filed: &[Finding]) -> bool {
+        let then = &self.finding;
+        let is_as_grave = |filed: &Finding| {
+            filed.claim.priority <= then.claim.priority && filed.fingerprint == then.fingerprint
+        };
+        self.is_unchanged && !self.is_closed && !filed.iter().any(is_as_grave)
     }
 
     /// One that has lost its line is known by its code, or else by where that was.
