@@ -1,0 +1,257 @@
+//! A deep review after a push: what is read again, what is carried, and what is never said twice.
+
+use crate::support::*;
+
+const GUARDED: (usize, &str) = (10, "average = total / max(count, 1)");
+
+fn reviewed(findings: &[Value]) -> (World, Panel, Daemon, Value) {
+    let world = World::with_pull();
+    let panel = Panel::on(&world, "");
+    panel.files(findings);
+    let mut daemon = world.serve();
+    let findings = daemon.review()["findings"].clone();
+    panel.files(&[]);
+    (world, panel, daemon, findings)
+}
+
+fn push_cart(world: &World, changes: &[(usize, &str)]) {
+    world.github.push(1, &[("cart.py", &lines("cart", changes))]);
+}
+
+/// A push that touches nothing that was there before.
+fn push_elsewhere(world: &World) {
+    world.github.push(1, &[("note.py", &format!("after = '{}'\n", world.github.head(1)))]);
+}
+
+fn was_full(panel: &Panel) -> bool {
+    panel.shown("reviewer:engineer", "diff").unwrap().contains("regional(zone)")
+}
+
+fn reworded(changes: Value) -> Value {
+    let mut said = finding(changes);
+    said["category"] = "stability".into();
+    said["title"] = "Dividing by a count of zero fails for an empty cart".into();
+    said
+}
+
+fn comments(world: &World) -> usize {
+    world.github.mine().1.len()
+}
+
+#[test]
+fn five_rounds_read_only_what_changed_and_the_sixth_reads_it_all() {
+    let (world, panel, mut daemon, _) = reviewed(&[finding(json!({}))]);
+    for expected in [false, false, false, false, false, true, false] {
+        push_elsewhere(&world);
+        let report = daemon.review();
+        assert_eq!(was_full(&panel), expected);
+        assert_eq!(
+            fields(&report, "verdict findings/0/round findings/0/status findings/0/line"),
+            json!(["hold", "still-open", "consensus-ready", 10])
+        );
+    }
+}
+
+#[test]
+fn it_is_full_after_an_incomplete_review_a_lost_head_other_terms_or_when_forced() {
+    let (world, panel, _, _) = reviewed(&[]);
+    let is_full = |flags: &[&str]| {
+        push_elsewhere(&world);
+        world.review(flags);
+        was_full(&panel)
+    };
+    panel.fails("reviewer:qa");
+    assert!(!is_full(&[]));
+    panel.says("reviewer:qa", filing(&[]));
+    assert_eq!([is_full(&[]), is_full(&[]), is_full(&["--force"])], [true, false, true]);
+    world.github.rebase(
+        1,
+        &[("up.py", "x\n")],
+        &[("tax.py", &lines("tax", &[(5, "rate = regional(zone)")]))],
+    );
+    assert_eq!([is_full(&[]), is_full(&[]), is_full(&["--level", "light"])], [true, false, true]);
+}
+
+#[test]
+fn in_an_increment_security_reads_only_the_surfaces_that_changed() {
+    let world = World::with_pull();
+    world.github.push(1, &[("session.py", "old_surface()\n")]);
+    let panel = Panel::on(&world, "Level = 'thorough'");
+    world.review(&[]);
+    world.github.push(1, &[("auth.py", "new_surface()\n"), ("plain.py", "harmless()\n")]);
+    world.review(&[]);
+    let diff = panel.shown("reviewer:security", "diff").unwrap();
+    assert_eq!(
+        ["new_surface", "old_surface", "harmless"].map(|code| diff.contains(code)),
+        [true, false, false]
+    );
+}
+
+#[test]
+fn a_finding_is_fixed_only_if_its_code_changed_and_was_read() {
+    for (is_read, delta) in [
+        (true, json!({"new": 1, "still_open": 1, "fixed": 1})),
+        (false, json!({"new": 1, "still_open": 2, "fixed": 0})),
+    ] {
+        let (world, panel, mut daemon, _) = reviewed(&[finding(json!({})), coupon(json!({}))]);
+        push_cart(&world, &[GUARDED, DISCOUNT]);
+        panel.files(&[regional(json!({}))]);
+        if !is_read {
+            panel.fails("reviewer:qa");
+        }
+        assert_eq!(daemon.review()["delta"], delta);
+    }
+}
+
+#[test]
+fn a_push_elsewhere_fixes_no_finding_that_is_on_no_line_of_the_diff() {
+    for path in [json!("cart.py"), json!("caller.py"), Value::Null] {
+        let (world, _panel, mut daemon, _) =
+            reviewed(&[finding(json!({"priority": "P0", "path": path, "line": null}))]);
+        push_elsewhere(&world);
+        assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["block", 0]), "{path}");
+    }
+}
+
+#[test]
+fn a_finding_follows_its_code_down_the_file_and_through_a_rename() {
+    let (world, panel, mut daemon, found) = reviewed(&[finding(json!({}))]);
+    let cart = format!("import a\n{}", lines("cart", &[AVERAGE, DISCOUNT]));
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    world.repo.git(&["mv", "cart.py", "basket.py"]);
+    world.github.push(1, &[("basket.py", &cart)]);
+    let expected = json!([found[0]["fingerprint"], "basket.py", 11, null]);
+    let wanted = "0/fingerprint 0/path 0/line 1";
+    assert_eq!(fields(&daemon.review()["findings"], wanted), expected);
+    panel.files(&[finding(json!({"path": "basket.py", "line": 11}))]);
+    assert_eq!(fields(&world.review(&["--force"])["findings"], wanted), expected);
+}
+
+#[test]
+fn a_lesser_remark_on_unchanged_code_does_not_soften_the_verdict() {
+    for lesser in [
+        finding(json!({"priority": "P3", "title": "A vague name"})),
+        reworded(json!({"priority": "P2"})),
+    ] {
+        let (world, panel, mut daemon, _) = reviewed(&[finding(json!({"priority": "P0"}))]);
+        push_cart(&world, &[AVERAGE]);
+        panel.files(&[lesser]);
+        assert_eq!(
+            fields(&daemon.review(), "verdict delta/new delta/still_open"),
+            json!(["block", 0, 1])
+        );
+    }
+}
+
+#[test]
+fn a_dismissal_outlasts_a_change_nearby_and_a_round_of_silence_but_covers_nothing_graver() {
+    for (priority, expected) in
+        [("P1", json!(["ship", "dismissed"])), ("P0", json!(["block", "consensus-ready"]))]
+    {
+        let (world, panel, mut daemon, found) = reviewed(&[finding(json!({}))]);
+        daemon.decide(&found[0], "dismiss");
+        push_cart(&world, &[(9, "total = sum(prices)"), AVERAGE]);
+        daemon.review();
+        push_cart(&world, &[(9, "total = sum(prices)"), AVERAGE, DISCOUNT]);
+        panel.files(&[reworded(json!({"priority": priority}))]);
+        assert_eq!(fields(&daemon.review(), "verdict findings/0/status"), expected);
+        assert_holds(panel.shown("reviewer:qa", "earlier findings").unwrap(), "dismissed");
+    }
+}
+
+#[test]
+fn what_has_a_thread_is_not_posted_again_in_another_form() {
+    let edited = (10, "average = round(total / count)");
+    let unlike = finding(
+        json!({"category": "stability", "confidence": 1, "title": "Checkout crashes", "body": "Guard it."}),
+    );
+    for (form, line, findings) in [
+        ("graver", AVERAGE, vec![reworded(json!({"priority": "P0"}))]),
+        ("on edited code", edited, vec![finding(json!({"evidence": edited.1}))]),
+        ("merged by the lead", AVERAGE, vec![unlike, finding(json!({}))]),
+    ] {
+        let (world, panel, mut daemon, _) = reviewed(&[finding(json!({}))]);
+        daemon.ask("PublishReview");
+        push_cart(&world, &[line]);
+        panel.files(&findings);
+        panel.says("lead", json!({"summary": "Again.", "duplicates": [[1, 2]]}));
+        assert_eq!(
+            daemon.review()["delta"],
+            json!({"new": 0, "still_open": 1, "fixed": 0}),
+            "{form}"
+        );
+        assert_holds(&daemon.ask("PublishReview")["body"], "1 still valid");
+        assert_eq!(comments(&world), 1, "{form}");
+    }
+}
+
+#[test]
+fn of_the_four_fates_the_fixed_and_the_obsolete_are_resolved_at_the_next_publish() {
+    let world = World::with_pull();
+    world.github.push(1, &[("zone.py", "zone = guess(address)\n")]);
+    let panel = Panel::on(&world, "");
+    let guess = json!({"path": "zone.py", "line": 1, "evidence": "zone = guess(address)", "title": "A guess", "body": "Ask."});
+    panel.files(&[finding(json!({})), coupon(json!({})), regional(json!({})), finding(guess)]);
+    let mut daemon = world.serve();
+    let findings = daemon.review()["findings"].clone();
+    daemon.ask("PublishReview");
+    world.github.resolve(1, 1, "ann");
+    daemon.decide(&findings[3], "dismiss");
+    push_cart(&world, &[GUARDED, DISCOUNT]);
+    world.github.edit(1, |pull| pull["reviewThreads"][3]["isOutdated"] = true.into());
+    world.github.thread(1, "me", "cart.py", 10, "My own remark.");
+    world.github.edit(1, |pull| pull["reviewThreads"][4]["isOutdated"] = true.into());
+    panel.files(&[]);
+    daemon.review();
+    let resolved = || world.github.edit(1, |pull| column(&pull["reviewThreads"], "isResolved"));
+    daemon.call("PublishReview", json!({"DryRun": true}));
+    assert_eq!(resolved(), json!([false, true, false, false, false]));
+    let body = daemon.ask("PublishReview")["body"].clone();
+    assert_eq!(
+        body.as_str().unwrap().lines().next(),
+        Some("Earlier comments: 1 fixed, 1 obsolete, 1 resolved, 1 still valid.")
+    );
+    assert_eq!(resolved(), json!([true, true, false, true, false]));
+}
+
+#[test]
+fn five_pushes_with_a_dismissal_a_fix_and_a_rebase_repeat_no_comment() {
+    let (world, panel, mut daemon, found) = reviewed(&[finding(json!({})), coupon(json!({}))]);
+    daemon.ask("PublishReview");
+    let tax = lines("tax", &[(5, "rate = regional(zone)")]);
+    let shifted = format!("import a\n{}", lines("cart", &[GUARDED, DISCOUNT]));
+    let again =
+        coupon(json!({"category": "stability", "title": "The lookup of an unknown coupon raises"}));
+    let dismiss = || {
+        world.github.comment(
+            1,
+            "boss",
+            &format!("/dismiss {}", found[1]["fingerprint"].as_str().unwrap()),
+        );
+        push_cart(&world, &[(1, "import b"), AVERAGE, DISCOUNT]);
+    };
+    let rebase =
+        || world.github.rebase(1, &[("up.py", "x\n")], &[("cart.py", &shifted), ("tax.py", &tax)]);
+    let rounds: [(&dyn Fn(), Vec<Value>, &str); 5] = [
+        (
+            &|| push_cart(&world, &[(1, "import a"), AVERAGE, DISCOUNT]),
+            vec![reworded(json!({})), regional(json!({}))],
+            "hold",
+        ),
+        (&dismiss, vec![finding(json!({})), again.clone()], "hold"),
+        (&|| push_cart(&world, &[GUARDED, DISCOUNT]), vec![], "hold"),
+        (&rebase, vec![again.clone(), regional(json!({}))], "hold"),
+        (&|| world.github.push(1, &[("tax.py", &lines("tax", &[]))]), vec![again], "ship"),
+    ];
+    for (push, findings, verdict) in rounds {
+        push();
+        panel.files(&findings);
+        assert_eq!(daemon.review()["verdict"], verdict);
+        daemon.ask("PublishReview");
+        assert_eq!(comments(&world), 3);
+    }
+    assert_eq!(
+        world.github.edit(1, |pull| column(&pull["reviewThreads"], "isResolved")),
+        json!([true, false, true])
+    );
+}
