@@ -69,13 +69,8 @@ fn a_budget_that_pays_for_nothing_holds() {
 #[test]
 fn above_max_files_only_a_review_that_was_asked_for_starts() {
     let world = World::with_pull();
-    let panel = Panel::on(&world, "MaxFiles = 1");
-    let config = std::fs::read_to_string(world.path("config.toml")).unwrap();
-    std::fs::write(
-        world.path("config.toml"),
-        config.replace("Enabled", "Automatic = true\nEnabled"),
-    )
-    .unwrap();
+    let panel = Panel::named(&world, "panel");
+    panel.configure_with(&world, "Automatic = true", "MaxFiles = 1");
     let mut daemon = world.serve();
     daemon.ask("OpenPR");
     assert_holds(&daemon.finished(REVIEW)["body"], "Review.MaxFiles is 1");
@@ -131,13 +126,8 @@ fn a_reviewer_that_fails_holds_until_it_is_asked_again_and_all_failing_is_an_err
 #[test]
 fn a_reviewer_that_hangs_costs_only_itself() {
     let world = World::with_pull();
-    let panel = Panel::on(&world, "");
-    let config = std::fs::read_to_string(world.path("config.toml")).unwrap();
-    std::fs::write(
-        world.path("config.toml"),
-        config.replace("Enabled", "TimeoutSeconds = 12\nEnabled"),
-    )
-    .unwrap();
+    let panel = Panel::named(&world, "panel");
+    panel.configure_with(&world, "TimeoutSeconds = 12", "");
     panel.does("reviewer:qa", |_| {});
     let report = world.review(&[]);
     assert_eq!(report["verdict"], "hold");

@@ -53,7 +53,13 @@ impl Panel {
 
     /// Writes the config. `review` has the keys of `[Review]`, and may go on with other tables.
     pub fn configure(&self, world: &World, review: &str) {
-        let entry = format!("ID = '{REVIEW}'\nEnabled = true\nCommand = '{}'", self.command);
+        self.configure_with(world, "", review);
+    }
+
+    /// `keys` are added to the feature's own entry.
+    pub fn configure_with(&self, world: &World, keys: &str, review: &str) {
+        let entry =
+            format!("ID = '{REVIEW}'\nEnabled = true\nCommand = '{}'\n{keys}", self.command);
         world.configure(&format!(
             "Workflows = []\nRepoLocation = '~/src'\n[[AIFeatures]]\n{entry}\n[Review]\n{review}"
         ));
