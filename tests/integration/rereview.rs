@@ -232,7 +232,8 @@ fn five_pushes_with_a_dismissal_a_fix_and_a_rebase_repeat_no_comment() {
     };
     let rebase =
         || world.github.rebase(1, &[("up.py", "x\n")], &[("cart.py", &shifted), ("tax.py", &tax)]);
-    let rounds: [(&dyn Fn(), Vec<Value>, &str); 5] = [
+    type Round<'a> = (&'a dyn Fn(), Vec<Value>, &'a str);
+    let rounds: [Round<'_>; 5] = [
         (
             &|| push_cart(&world, &[(1, "import a"), AVERAGE, DISCOUNT]),
             vec![reworded(json!({})), regional(json!({}))],

@@ -24,7 +24,8 @@ fn a_stored_review_answers_only_for_the_same_inputs() {
     let ticket = |text: &str| std::fs::write(world.path("ticket"), text).unwrap();
     let (role, context) =
         (format!("[Review.Roles.qa]\nCommand = '{}'", other.command), ["--context-file", "ticket"]);
-    let steps: [(&str, &dyn Fn(), &[&str], bool); 12] = [
+    type Step<'a> = (&'a str, &'a dyn Fn(), &'a [&'a str], bool);
+    let steps: [Step<'_>; 12] = [
         ("the first", &|| {}, &[], true),
         ("a comment", &|| drop(world.github.comment(1, "bob", "Hm.")), &[], false),
         (
