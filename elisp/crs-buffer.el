@@ -13,6 +13,7 @@
 ;;; Code:
 
 (require 'crs-auth)
+(require 'crs-gc)
 (require 'crs-menu)
 (require 'crs-place)
 (require 'crs-text)
@@ -289,6 +290,7 @@ A buffer without a target, such as the list, hears of every target."
 
 (defun crs-buffer-draw-body (inserter)
   "Replace all but the status lines with what INSERTER inserts."
+  (crs-gc-postpone)
   (save-restriction
     (widen)
     (crs-place-replace (crs-buffer-body-start) (point-max) inserter))

@@ -1,4 +1,4 @@
-;;; crs-gc.el --- Put off garbage collection while a review fills  -*- lexical-binding: t -*-
+;;; crs-gc.el --- Put off garbage collection while a buffer fills  -*- lexical-binding: t -*-
 
 ;; Copyright (c) 2026 The crs maintainers
 ;; SPDX-License-Identifier: MIT

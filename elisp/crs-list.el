@@ -79,6 +79,7 @@
 
 (defun crs-list--read (&optional _params)
   "Show the list as the daemon has stored it."
+  (crs-gc-postpone)
   (crs-buffer-read 'GetAllReviews '(:Items :json-false) #'crs-list--draw))
 
 (defun crs-list--count ()

@@ -85,6 +85,8 @@
         (from 0)
         pieces)
     (while (and (<= (length text) crs-markdown--longest-line)
+                ;; Most prose has no markup, and this tells many times faster.
+                (string-match-p "[\\`*~_<&]\\|://" text from)
                 (string-match crs-markdown--inline-regexp text from))
       (push (substring text from (match-beginning 0)) pieces)
       (setq from (match-end 0))
@@ -185,9 +187,11 @@ INDENT is what was before its fence, which is not part of the code."
 
 (defun crs-markdown-line (text prefix &optional hang)
   "Return TEXT as a whole line behind PREFIX, which wraps to HANG."
-  (propertize (concat " " (crs-text-reveal text) "\n")
-              'line-prefix prefix
-              'wrap-prefix (concat prefix " " hang)))
+  (let ((line (concat " " (crs-text-reveal text) "\n")))
+    (add-text-properties 0 (length line)
+                         (list 'line-prefix prefix 'wrap-prefix (concat prefix " " hang))
+                         line)
+    line))
 
 (defun crs-markdown-rows (text prefix)
   "Render each row of TEXT as a line behind PREFIX, or as an empty string.

@@ -11,6 +11,7 @@
 
 ;;; Code:
 
+(require 'cl-lib)
 (require 'seq)
 (require 'subr-x)
 (require 'crs-evil)
@@ -20,7 +21,7 @@
 
 (defun crs-menu--bindings (keys)
   "Return the entries of KEYS, a table like `crs-menu-keys', and that of `?'."
-  (cons '("?" crs-menu) (seq-mapcat #'cdr keys)))
+  (cons '("?" crs-menu) (apply #'append (mapcar #'cdr keys))))
 
 (defun crs-menu-keymap (keys)
   "Return a keymap that binds KEYS, a table like `crs-menu-keys', and `?'."
@@ -39,12 +40,18 @@
   (when (bound-and-true-p evil-local-mode)
     (crs-evil-adapt (crs-menu--bindings crs-menu-keys))))
 
+(defvar crs-menu--parsed (make-hash-table :test #'equal)
+  "What `kbd' has made of each key, which the header line would ask often.")
+
+(defun crs-menu--command (key)
+  "Return the command that KEY, as for `kbd', runs here."
+  (key-binding (or (gethash key crs-menu--parsed) (puthash key (kbd key) crs-menu--parsed))))
+
 (defun crs-menu--key (command)
   "Return the description of a key that runs COMMAND here, or nil."
-  (let ((key (car (seq-find (lambda (entry) (eq (cadr entry) command))
-                            (crs-menu--bindings crs-menu-keys)))))
+  (let ((key (car (cl-find command (crs-menu--bindings crs-menu-keys) :key #'cadr))))
     ;; The header line asks at each redisplay, and searching is slow.
-    (or (seq-find (lambda (key) (eq (key-binding (kbd key)) command))
+    (or (seq-find (lambda (key) (eq (crs-menu--command key) command))
                   (and key (list key (crs-evil-key key))))
         (when-let* ((keys (where-is-internal command nil t)))
           (key-description keys)))))

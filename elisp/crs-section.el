@@ -20,6 +20,7 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'crs-long-lines)
 (require 'crs-text)
 
 (cl-defstruct (crs-section (:constructor crs-section--make
@@ -40,7 +41,8 @@ This outlives the sections, so that a redraw keeps the folds.")
   "Prepare the current buffer to hold sections."
   (setq crs-section--table (make-hash-table :test #'equal)
         crs-section--choices (make-hash-table :test #'equal)
-        buffer-invisibility-spec (list 'crs-fold)))
+        buffer-invisibility-spec (list 'crs-fold))
+  (crs-long-lines-setup))
 
 ;;;; Finding
 
@@ -130,6 +132,7 @@ NEAR is a section before it, which is never deleted without it."
   "Insert TEXT, whole lines, at point as part of SECTION, with PROPERTIES."
   (let ((start (point)))
     (insert text)
+    (crs-long-lines-notice start (point))
     (add-text-properties start (point) `(crs-section ,section ,@properties))
     (crs-section--move-end section start (point))))
 

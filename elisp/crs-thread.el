@@ -42,10 +42,10 @@
 (defun crs-thread-comment-body (comment bar)
   "Return the text and the reactions of COMMENT, as lines behind BAR."
   (crs-json-let (body reactions) comment
-    (concat (crs-markdown-render body bar)
-            (and (> (length reactions) 0)
-                 (crs-markdown-line (mapconcat #'crs-thread--reaction reactions "  ")
-                                    bar)))))
+    (if (zerop (length reactions))
+        (crs-markdown-render body bar)
+      (concat (crs-markdown-render body bar)
+              (crs-markdown-line (mapconcat #'crs-thread--reaction reactions "  ") bar)))))
 
 (defun crs-thread--state (thread)
   "Return the state of THREAD as (WORDS . FACE)."
@@ -72,23 +72,25 @@
   "Return the end of HUNK, which a thread was written on, behind BAR."
   (crs-markdown-diff (last (split-string hunk "\n" t) crs-thread--hunk-lines) bar))
 
+(defun crs-thread--comment (comment face replyp)
+  "Return COMMENT behind a bar in FACE, under its author's name if REPLYP."
+  (let* ((body (crs-thread-comment-body comment (crs-note-bar face)))
+         (text (if replyp
+                   (concat (crs-markdown-line (crs-thread-byline comment) (crs-note-bar face "├"))
+                           body)
+                 body)))
+    (put-text-property 0 (length text) 'crs-comment comment text)
+    text))
+
 (defun crs-thread--body (thread face)
   "Return the old hunk and the comments of THREAD, behind a bar in FACE."
+  ;; Each copy of a string with properties costs as much as rendering it.
   (crs-json-let (line diff-hunk comments) thread
-    (let ((bar (crs-note-bar face))
-          (first (aref comments 0)))
-      (concat
-       (and diff-hunk (not line)
-            (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆")))
-       (mapconcat
-        (lambda (comment)
-          (propertize
-           (concat (and (not (eq comment first))
-                        (crs-markdown-line (crs-thread-byline comment)
-                                           (crs-note-bar face "├")))
-                   (crs-thread-comment-body comment bar))
-           'crs-comment comment))
-        comments "")))))
+    (apply #'concat
+           (and diff-hunk (not line) (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆")))
+           (mapcar (lambda (comment)
+                     (crs-thread--comment comment face (not (eq comment (aref comments 0)))))
+                   comments))))
 
 (defun crs-thread--aside-p (thread)
   "Return non-nil if THREAD is on a line that is the same as at the last review."

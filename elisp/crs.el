@@ -29,7 +29,7 @@
 ;;   crs-comment, crs-anchor        commands that write; the place at point
 ;;   crs-worktree, crs-ediff        the real file; its two versions
 ;;   crs-context                    more lines around a hunk
-;;   crs-load, crs-gc               filling a review, and keeping it current
+;;   crs-load                       filling a review, and keeping it current
 ;;   crs-overview, crs-move         what is above the diff; moving around
 ;;   crs-pending, crs-viewed        unsent work; reviewed marks
 ;;   crs-annotation, crs-finding    what tools say of lines; deciding on it
@@ -43,6 +43,7 @@
 ;;   crs-ai, crs-progress           the outputs of AI features; their runs
 ;;   crs-buffer, crs-menu           requests, events, status lines; keys
 ;;   crs-place, crs-section         keeping the reader's place; folding
+;;   crs-gc, crs-long-lines         pauses of Emacs's own, avoided
 ;;   crs-auth, crs-connection       the daemon, and its tokens
 ;;   crs-trust, crs-home            the guard on worktrees; where they are
 ;;   crs-markdown, crs-words, crs-text, crs-faces, crs-json, crs-evil

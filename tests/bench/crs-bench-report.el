@@ -44,7 +44,8 @@
 
 (defun crs-bench-report ()
   "Print the row for a report, and those of its floor."
-  (crs-bench-review 1)
+  ;; Not one of the four sizes, whose times its annotations would change.
+  (crs-bench-review 5)
   (crs-get-ai-output nil crs-bench-report--feature)
   (crs-bench-until (lambda ()
                      (set-buffer (window-buffer))

@@ -185,6 +185,28 @@
   (crs-world-press "TAB")
   (should-not (crs-world-hidden-p "discount")))
 
+(crs-world-deftest crs-review-finds-each-file-with-few-markers (crs-world-branch)
+  (apply #'crs-world-commit
+         (mapcan (lambda (number) (list (format "f%d.py" number) (crs-world-lines "f" 900)))
+                 (number-sequence 1 12)))
+  (crs-world-review)
+  (should (< 1 (seq-count #'crs-section-marker (crs-diff-files)) 6))
+  (crs-world-goto "f_5 = 5")
+  (crs-world-type "c" "This moves every later file.")
+  (pcase-dolist (`(,path . ,start) (crs-move-imenu-index))
+    (goto-char start)
+    (should (looking-at-p (concat "[▾▸] " path)))))
+
+(crs-world-deftest crs-review-has-emacs-guard-only-long-lines (crs-world-branch)
+  (when (boundp 'long-line-threshold)
+    (crs-world-commit "tall.py" (crs-world-lines (make-string 300 ?x) 400))
+    (crs-world-review)
+    (should-not (symbol-value 'long-line-threshold))
+    (crs-world-commit "wide.py" (concat (make-string 60000 ?x) "\n"))
+    (crs-world-press "g")
+    (crs-world-see "wide.py")
+    (should (symbol-value 'long-line-threshold))))
+
 ;;;; Threads
 
 (crs-world-deftest crs-review-puts-each-thread-under-its-line (crs-review-tests--demo)
