@@ -1,13 +1,14 @@
 CARGO_BIN := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 export PATH := $(PATH):$(CARGO_BIN)
 
-CRS := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/crs
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+CRS := $(TARGET)/debug/crs
 EMACS ?= emacs
 BATCH := $(EMACS) -Q --batch -L elisp -L tests/emacs
 # Through `env`, because make itself looks for programs on the PATH that it started with.
 CARGO := env cargo
 
-.PHONY: demo test lint bench fuzz kills test-local-model
+.PHONY: demo test lint package bench fuzz kills test-local-model
 
 # Sample pull requests in Emacs. ARGS='--command "llm -n"' puts your own model behind them.
 demo:
@@ -25,6 +26,16 @@ lint:
 	$(CARGO) clippy --locked --all-targets -- --deny warnings
 	$(BATCH) -l tests/emacs/lint.el
 	shellcheck .ci/* tests/local-model
+
+# The Emacs package, as a tar for `package-install-file`. Its description is the header of crs.el.
+PACKAGE = crs-$(shell sed -n 's/^;; Version: //p' elisp/crs.el)
+package:
+	rm -rf "$(TARGET)/$(PACKAGE)"
+	mkdir -p "$(TARGET)/$(PACKAGE)"
+	cp elisp/*.el LICENSE "$(TARGET)/$(PACKAGE)"
+	$(EMACS) -Q --batch -l package elisp/crs.el \
+	  --eval '(package-generate-description-file (package-buffer-info) "$(TARGET)/$(PACKAGE)/crs-pkg.el")'
+	COPYFILE_DISABLE=1 tar --format=ustar -C "$(TARGET)" -cf "$(TARGET)/$(PACKAGE).tar" $(PACKAGE)
 
 # ARGS can name some of: daemon, review, graph, emacs. EMACS picks the Emacs.
 bench:
