@@ -59,14 +59,17 @@
   (let* ((thread (crs-bench-edit--first-thread))
          (key (list 'thread (plist-get thread :id)))
          (heard nil)
+         (refreshed nil)
          (crs-connection-event-functions
           (cons (lambda (event _params)
                   (when (eq event 'PRUpdated) (setq heard (or heard (float-time)))))
                 crs-connection-event-functions)))
-    (crs-connection-request 'RefreshPR (crs-buffer-params) #'ignore #'ignore)
+    (crs-buffer-ask 'RefreshPR (crs-buffer-params) (lambda (_result) (setq refreshed t)))
     (crs-bench-until (lambda () (not (crs-note-current-p key (plist-get thread :version)))))
     (crs-bench-draw)
     (prog1 (crs-bench-since heard)
+      ;; The daemon's work on a large one must not fall into the next measure.
+      (crs-bench-until (lambda () refreshed))
       (crs-bench-quiet))))
 
 (defun crs-bench-edit--rows (name measure count)
@@ -91,7 +94,7 @@
   (crs-bench-edit--rows "Adding a draft" #'crs-bench-edit--draft 41)
   (crs-bench-edit--rows "Folding" #'crs-bench-edit--fold 41)
   (crs-bench-edit--rows "Marking" #'crs-bench-edit--mark 41)
-  (crs-bench-edit--rows "A pushed update" #'crs-bench-edit--update 9)
+  (crs-bench-edit--rows "A pushed update" #'crs-bench-edit--update 15)
   (crs-bench-clear))
 
 (provide 'crs-bench-edit)

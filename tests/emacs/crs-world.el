@@ -274,7 +274,11 @@ A nil ANSWER says no; a string also picks the choice that starts with it."
                           (with-current-buffer (messages-buffer)
                             (save-excursion
                               (goto-char (point-max))
-                              (search-backward text (line-beginning-position 0) t))))))
+                              (forward-line -1)
+                              ;; The news of a delivery can overtake the reply or follow it.
+                              (when (looking-at-p "Sent to [^ ]+#[0-9]+: ")
+                                (forward-line -1))
+                              (search-forward text nil t))))))
 
 (defun crs-world-crash ()
   "Kill the daemon, and wait until the package has noticed."
