@@ -1,6 +1,7 @@
 //! The review list, from the store alone.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -9,25 +10,37 @@ use super::{App, org};
 use crate::config::FeatureSettings;
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
+use crate::locked;
 use crate::pull::{Asked, Ci, State, Target};
 use crate::runs::{covering, key_of};
 use crate::store::{Brief, ListRow, Listed};
 
 #[derive(Debug, Serialize)]
 pub struct ReviewList {
-    pub content: String,
-    pub items: Vec<Item>,
-    /// Distinct pull requests.
-    pub count: usize,
+    #[serde(flatten)]
+    pub rows: Rows,
     pub synced_at: Option<Timestamp>,
     syncing: bool,
     pub errors: Vec<String>,
-    /// That the rate limit is low.
+    /// That the database was damaged, or that the rate limit is low.
     pub warning: Option<String>,
     outbox_count: usize,
+}
+
+/// The part of the list that takes long to make, and is cheap to copy.
+#[derive(Debug, Clone, Serialize)]
+pub struct Rows {
+    pub content: Arc<str>,
+    pub items: Arc<[Item]>,
+    /// Distinct pull requests.
+    pub count: usize,
     #[serde(skip)]
     pub sections: Vec<String>,
 }
+
+/// The last rows, with a stamp of all that they were made from.
+#[derive(Default)]
+pub(super) struct LastRows(Mutex<Option<(String, Rows)>>);
 
 #[derive(Debug, Serialize)]
 pub struct Item {
@@ -73,8 +86,34 @@ impl App {
     pub async fn list(&self) -> Result<ReviewList> {
         // Before the rows, so that "not syncing" is never said of rows from before the sync.
         let syncing = self.is_syncing();
-        let (settings, state, rows) =
-            (self.settings(), self.sync_state().await?, self.store.list().await?);
+        let (settings, state) = (self.settings(), self.sync_state().await?);
+        Ok(ReviewList {
+            rows: self.rows_as_last_made().await?,
+            synced_at: state.synced_at,
+            syncing,
+            warning: self.recovery.clone().or(self.rate_limits().warning),
+            outbox_count: self.outbox().await?.len(),
+            errors: settings.stalled.as_ref().map_or(state.errors, |error| vec![error.to_string()]),
+        })
+    }
+
+    /// Ages are shown in minutes, so rows hold for at most one.
+    async fn rows_as_last_made(&self) -> Result<Rows> {
+        let more =
+            serde_json::json!([self.settings().config.raw, Timestamp::now().as_second() / 60]);
+        let stamp = self.store.list_stamp().await? + &more.to_string();
+        if let Some((_, rows)) =
+            locked(&self.last_rows.0).as_ref().filter(|(then, _)| *then == stamp)
+        {
+            return Ok(rows.clone());
+        }
+        let rows = self.rows().await?;
+        *locked(&self.last_rows.0) = Some((stamp, rows.clone()));
+        Ok(rows)
+    }
+
+    async fn rows(&self) -> Result<Rows> {
+        let (settings, rows) = (self.settings(), self.store.list().await?);
         let stored = Stored {
             versions: self.store.listed_versions().await?,
             briefs: self.store.listed_briefs().await?,
@@ -105,15 +144,10 @@ impl App {
             .chain(rows.iter().map(|row| &row.section));
         let sections: Vec<String> = titles.filter(|title| seen.insert(*title)).cloned().collect();
         items.sort_by_key(|item| sections.iter().position(|title| *title == item.section));
-        Ok(ReviewList {
-            content: org::list(&sections, &items, Timestamp::now()),
+        Ok(Rows {
+            content: org::list(&sections, &items, Timestamp::now()).into(),
             count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
-            synced_at: state.synced_at,
-            syncing,
-            warning: self.recovery.clone().or(self.rate_limits().warning),
-            outbox_count: self.outbox().await?.len(),
-            errors: settings.stalled.as_ref().map_or(state.errors, |error| vec![error.to_string()]),
-            items,
+            items: items.into(),
             sections,
         })
     }

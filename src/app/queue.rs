@@ -211,13 +211,11 @@ impl App {
     /// Each listed pull request once, with its title.
     async fn queue(&self) -> Result<Vec<(Target, String)>> {
         let mut seen = HashSet::new();
-        Ok(self
-            .list()
-            .await?
-            .items
-            .into_iter()
-            .filter(|item| seen.insert(item.target.clone()))
-            .map(|item| (item.target, item.title))
+        let items = self.list().await?.rows.items;
+        Ok(items
+            .iter()
+            .filter(|item| seen.insert(&item.target))
+            .map(|item| (item.target.clone(), item.title.clone()))
             .collect())
     }
 

@@ -68,7 +68,7 @@ async fn print_everything(env: &Environment, registry: Registry, json: bool) -> 
     let app = start(env, None, registry.clone(), false).await?;
     app.sync().await?;
     let (mut reports, mut failed) = (String::new(), false);
-    for item in &app.list().await?.items {
+    for item in app.list().await?.rows.items.iter() {
         for feature in registry.all() {
             let (output, _) = app
                 .run_to_the_end(&item.target, feature.id(), &Overrides::default(), false)

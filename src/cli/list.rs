@@ -13,7 +13,7 @@ use crate::text;
 pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
     let errors = app.sync().await?;
     let list = app.list().await?;
-    let has_list = list.synced_at.is_some() || list.count > 0;
+    let has_list = list.synced_at.is_some() || list.rows.count > 0;
     if json {
         print_json(&list);
     } else if has_list {
@@ -34,7 +34,7 @@ pub fn render(list: &ReviewList) -> String {
     let now = Timestamp::now();
     let section = |title: &String| {
         let mut text = format!("{}\n", text::one_line(title));
-        let mut items = list.items.iter().filter(|item| item.section == *title).peekable();
+        let mut items = list.rows.items.iter().filter(|item| item.section == *title).peekable();
         if items.peek().is_none() {
             text += "  (none)\n";
         }
@@ -48,8 +48,8 @@ pub fn render(list: &ReviewList) -> String {
         }
         text
     };
-    if list.sections.is_empty() {
+    if list.rows.sections.is_empty() {
         return "The config has no workflows, so there is no list.\n".into();
     }
-    list.sections.iter().map(section).collect::<Vec<_>>().join("\n")
+    list.rows.sections.iter().map(section).collect::<Vec<_>>().join("\n")
 }

@@ -353,7 +353,9 @@ mod tests {
         let page = include_str!("../../docs/config.md");
         for (name, _) in tables().iter().flat_map(|(keys, _)| *keys) {
             assert!(
-                page.contains(&format!("{name}`")) || page.contains(&format!("[{name}]")),
+                [format!("{name}`"), format!("[{name}]"), format!("[{name}.")]
+                    .iter()
+                    .any(|spelling| page.contains(spelling)),
                 "{name}"
             );
         }

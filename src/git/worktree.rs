@@ -52,8 +52,10 @@ impl Git {
     /// Removes this worktree, unless the user has changed or added anything in it.
     pub async fn remove_worktree(&self) -> Result<()> {
         let git = self.without_filters().await;
-        if !git.has_work().await? {
-            // Git itself refuses if there are files that it does not track.
+        // Git itself would delete ignored files, such as an `.env`.
+        let added =
+            git.run(&["status", "--porcelain", "--ignored", "--untracked-files=normal"]).await?;
+        if added.is_empty() && !git.has_work().await? {
             git.run(&["worktree", "remove", &self.dir.to_string_lossy()]).await?;
         }
         Ok(())

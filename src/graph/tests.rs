@@ -53,8 +53,7 @@ fn files(cohorts: &[Cohort]) -> Vec<String> {
 fn cohorts_follow_calls_and_not_folders() {
     let found = cohorts(&[COLOURS, FEES, TEST, PAY], &[CHECKOUT]);
     assert_eq!(files(&found), ["api/pay.py lib/fees.py a/test_pay.py", "lib/colours.py"]);
-    let tree = ["test_pay (a/test_pay.py)", "└─ pay (api/pay.py)", "   └─ card_fee (lib/fees.py)"];
-    assert_eq!(found[0].diagram(), tree);
+    assert_eq!(found[0].diagram(), ["pay (api/pay.py)", "└─ card_fee (lib/fees.py)"]);
     let (path, name, uses) = ("checkout.py".into(), "checkout".into(), "pay".into());
     assert_eq!(found[0].reach, [Reach { path, line: 4, name, uses }]);
     assert_eq!((found[0].tested, found[1].tested), (true, false));

@@ -191,8 +191,10 @@ fn parse_range(text: &str, dir: PathBuf) -> Option<Range> {
     };
     let (base, head) = range.split_once("...").or_else(|| range.split_once(".."))?;
     let revision = |name: &str| {
-        let is_unsafe =
-            name.starts_with('-') || name.contains(|c: char| c == ':' || c.is_control());
+        let is_unsafe = name.starts_with(['-', '.'])
+            || name.ends_with('.')
+            || name.contains("..")
+            || name.contains(|c: char| c == ':' || c.is_control());
         (!is_unsafe).then(|| if name.is_empty() { "HEAD" } else { name }.to_owned())
     };
     Some(Range { dir, base: revision(base)?, head: revision(head)? })
@@ -290,6 +292,11 @@ mod tests {
                 prop_assert_eq!(parse(&target.to_string()).unwrap(), target);
             }
         }
+    }
+
+    #[test]
+    fn a_revision_cannot_borrow_the_dots_of_its_range() {
+        assert!(parse("main....topic").is_err() && parse("a..b..c").is_err());
     }
 
     #[test]

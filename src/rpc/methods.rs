@@ -149,7 +149,7 @@ async fn open(
 async fn get_all_reviews(app: Arc<App>, List { items }: List) -> Result<impl Serialize> {
     let mut list = app.list().await?;
     if items == Some(false) {
-        list.items.clear();
+        list.rows.items = Arc::default();
     }
     Ok(list)
 }

@@ -5,6 +5,7 @@ use rusqlite::{Row, Transaction};
 use super::{Json, Store};
 use crate::error::Result;
 use crate::pull::Summary;
+use crate::text;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ListRow {
@@ -21,13 +22,23 @@ impl Store {
         self.read(rows).await
     }
 
+    /// Changes with anything stored that the list shows, and reads none of the long columns.
+    pub async fn list_stamp(&self) -> Result<String> {
+        let sql = "SELECT json_array((SELECT value FROM settings WHERE name = 'list_saves'),
+            (SELECT group_concat(revision) FROM pulls), (SELECT group_concat(target) FROM drafts),
+            (SELECT group_concat(updated_at || brief) FROM AIResults))";
+        self.read(move |db| db.prepare_cached(sql)?.query_row([], |row| row.get::<_, String>(0)))
+            .await
+            .map(|inputs| text::digest(inputs, 32))
+    }
+
     /// Returns whether anything changed. If not, nothing is written.
     pub async fn save_list(&self, new: Vec<ListRow>) -> Result<bool> {
         self.write(move |db| {
             if rows(db)? == new {
                 return Ok(false);
             }
-            db.execute("DELETE FROM list_rows", [])?;
+            db.execute_batch("DELETE FROM list_rows; INSERT INTO settings VALUES ('list_saves', '1') ON CONFLICT DO UPDATE SET value = value + 1")?;
             let mut insert = db.prepare("INSERT INTO list_rows VALUES (?, ?, ?, ?, ?)")?;
             for (position, row) in new.iter().enumerate() {
                 insert.execute((

@@ -37,7 +37,7 @@ fn imports_point_down_the_layers() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     for path in files(&source, "rs")
         .into_iter()
-        .filter(|path| !path.ends_with("lib.rs") && !path.ends_with("main.rs"))
+        .filter(|path| !["lib.rs", "main.rs", "fuzz.rs"].iter().any(|name| path.ends_with(name)))
     {
         let module = path
             .strip_prefix(&source)

@@ -3,12 +3,15 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agent;
+mod ci;
 mod cli;
 mod coming_back;
 mod config;
 mod delivery;
 mod diffs;
 mod drafts;
+mod evaluation;
+mod evidence;
 mod extension;
 mod faults;
 mod findings;
@@ -23,6 +26,7 @@ mod protocol;
 mod providers;
 mod publishing;
 mod queue;
+mod releases;
 mod replies;
 mod reports;
 mod rereview;

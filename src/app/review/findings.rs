@@ -14,8 +14,8 @@ use crate::error::{Error, Kind, Result};
 use crate::features::deep_review::comment::{self, Masker, Remark};
 use crate::features::deep_review::decisions::{Action, Decisions};
 use crate::features::deep_review::finding::Finding;
-use crate::features::deep_review::{Grade, Presented, publication};
-use crate::pull::Target;
+use crate::features::deep_review::{Grade, Presented, footer, publication};
+use crate::pull::{Delivery, Outgoing, Target, Write};
 use crate::runs::AiOutput;
 use crate::text;
 
@@ -50,6 +50,14 @@ impl App {
         let finding = leading(&presented, &fingerprint)?;
         if action == Action::Resolve && finding.pinned {
             return Err(refused("The finding is pinned", "dismiss it, or reopen it first"));
+        }
+        if [Action::Dismiss, Action::Resolve, Action::Adopt].contains(&action)
+            && self.waits_in_the_outbox(target, &finding).await?
+        {
+            return Err(refused(
+                "That finding is part of a review in the outbox",
+                "take the review back first",
+            ));
         }
         let draft = if action == Action::Adopt {
             Some(self.adopt_finding(&standing, &finding).await?)
@@ -111,6 +119,18 @@ impl App {
         };
         self.store.change(target.key(), record).await?;
         self.announce_review(&job).await
+    }
+
+    async fn waits_in_the_outbox(&self, target: &Target, finding: &Finding) -> Result<bool> {
+        let holds_it = |item: &Outgoing| match &item.write {
+            Write::Review(order) => order
+                .prepared
+                .as_ref()
+                .and_then(|prepared| footer::read(&prepared.whole_body))
+                .is_some_and(|cited| cited.contains(&finding.fingerprint)),
+            _ => false,
+        };
+        Ok(self.reviews_in(target, &[Delivery::Queued]).await?.iter().any(holds_it))
     }
 
     /// A draft on its lines if today's diff still has them, and else on its file.

@@ -41,7 +41,12 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)]) {
     for &(a, b) in pairs {
         let (first, second) = (a.min(b), a.max(b));
         let stand_alone = [first, second].iter().all(|at| findings[*at].duplicate_of.is_none());
-        if first != second && stand_alone && findings[first].claim.overlaps(&findings[second].claim)
+        // Otherwise what a peer has confirmed would go unpublished with what nobody has.
+        let loses_a_vote = findings[second].is_confirmed() && !findings[first].is_confirmed();
+        if first != second
+            && stand_alone
+            && !loses_a_vote
+            && findings[first].claim.overlaps(&findings[second].claim)
         {
             let merged = Some(findings[second].fingerprint.clone());
             for at in (0..findings.len())

@@ -143,7 +143,7 @@ impl Feature for DeepReview {
         };
         hear_rebuttals(&mut review, &case, &panel).await;
         review.streams.extend(panel.transcripts());
-        review.usage = panel.spending();
+        review.usage.add(panel.spending());
         let presented = case.now().present(review.clone());
         let log_line = format!(
             "{}, {}",

@@ -249,6 +249,13 @@ impl<T> From<Result<T, Failure>> for Heard<T> {
     }
 }
 
+impl Spending {
+    pub fn add(&mut self, more: Self) {
+        self.total.add(&more.total);
+        self.phases.extend(more.phases);
+    }
+}
+
 impl Spent {
     fn of(bills: &[Bill], time: Duration) -> Self {
         let mut spent =

@@ -173,7 +173,13 @@ fn security_chunks<'a>(case: &Case<'a>, assignment: &Assignment<'a>) -> Vec<Chun
         risk::is_surface(file, &case.dossier.rules)
             && if has_the_role { assignment.is_increment } else { case.risk.tier > Tier::Low }
     };
-    let files: Vec<&FileDiff> = assignment.files.iter().copied().filter(is_due).collect();
+    // The risk may have risen only with this push, and then it has read none of them yet.
+    let has_read = case.dossier.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
+    let files: Vec<&FileDiff> = if has_read { &assignment.files } else { &case.readable }
+        .iter()
+        .copied()
+        .filter(is_due)
+        .collect();
     split(case, &files, SECURITY_TOKENS, |_| vec![Role::Security])
 }
 

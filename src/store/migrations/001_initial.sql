@@ -21,6 +21,8 @@ CREATE TABLE pulls (
     discussion TEXT NOT NULL
 ) STRICT;
 
+CREATE INDEX pulls_by_revision ON pulls (revision);
+
 -- A large pull request's first screen, which holds while `stamp` is that of its inputs.
 CREATE TABLE openings (
     target TEXT PRIMARY KEY,
@@ -56,6 +58,8 @@ CREATE TABLE AIResults (
     content    TEXT NOT NULL,
     PRIMARY KEY (target, feature, head_sha, digest, terms)
 ) STRICT;
+
+CREATE INDEX results_by_time ON AIResults (updated_at, brief);
 
 -- Apart from the results, so that a failure never replaces one.
 CREATE TABLE ai_failures (

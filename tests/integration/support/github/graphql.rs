@@ -119,6 +119,7 @@ fn matches(pull: &Value, terms: &str) -> bool {
         "reviewed-by:@me" => list(&pull["reviews"]).iter().any(is_mine),
         "commenter:@me" => list(&pull["comments"]).iter().any(is_mine),
         "author:@me" => is_mine(pull),
+        "author:ann" => pull["author"]["login"] == "ann",
         "draft:true" => pull["isDraft"] == true,
         _ if term.starts_with("repo:") => terms.contains("repo:acme/shop"),
         "is:pr" | "archived:false" | "sort:updated-desc" => true,

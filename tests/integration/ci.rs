@@ -1,0 +1,174 @@
+//! `crs ci`: jobs that share nothing but their comment.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::support::*;
+
+struct Jobs {
+    world: World,
+    panel: Panel,
+    count: AtomicUsize,
+}
+
+impl Jobs {
+    fn on(world: World, findings: &[Value]) -> Self {
+        let panel = Panel::on(&world, "");
+        panel.files(findings);
+        let event = json!({"issue": {"number": 1, "pull_request": {}}, "repository": {"full_name": "acme/shop"}});
+        std::fs::write(world.path("event.json"), event.to_string()).unwrap();
+        Self { world, panel, count: AtomicUsize::new(0) }
+    }
+
+    /// In an empty home.
+    fn run(&self, flags: &[&str]) -> Ran {
+        let mut job = self.world.command(&[&["ci", "--fail-on", "hold"], flags].concat());
+        job.env(
+            "CRS_HOME",
+            self.world.path(&format!("job-{}", self.count.fetch_add(1, Ordering::SeqCst))),
+        );
+        job.env("GITHUB_EVENT_NAME", "issue_comment")
+            .env("GITHUB_EVENT_PATH", self.world.path("event.json"));
+        job.env("GITHUB_STEP_SUMMARY", self.world.path("summary.md")).output().unwrap().into()
+    }
+
+    fn comments(&self) -> Vec<String> {
+        self.world.github.mine().1.into_iter().filter(|body| body.starts_with("## crs")).collect()
+    }
+
+    fn id(&self) -> String {
+        self.comments()[0].split("id:").nth(1).unwrap()[..16].into()
+    }
+
+    fn rewrite(&self, change: impl Fn(&str) -> String) {
+        self.world.github.edit(1, |pull| {
+            let ours = pull["comments"]
+                .as_array_mut()
+                .unwrap()
+                .iter_mut()
+                .find(|comment| comment["viewerDidAuthor"] == true)
+                .unwrap();
+            ours["body"] = change(ours["body"].as_str().unwrap()).into();
+        });
+    }
+}
+
+#[test]
+fn a_dismissal_travels_from_job_to_job_and_costs_no_call() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({}))]);
+    assert_eq!(jobs.run(&[]).code, 3);
+    let (id, github) = (jobs.id(), &jobs.world.github);
+    jobs.panel.take_roles();
+    for (author, order) in
+        [("ann", "/dismiss ID"), ("boss", "> /dismiss ID"), ("boss", "```\n/dismiss ID\n```")]
+    {
+        github.comment(1, author, &order.replace("ID", &id));
+    }
+    let ran = jobs.run(&[]);
+    assert_eq!(ran.code, 3);
+    assert_holds(ran.stderr, "An order from ann is ignored");
+    github.comment(1, "boss", &format!("/dismiss {id} It is never empty."));
+    assert_eq!((jobs.run(&[]).code, jobs.panel.take_roles().len()), (0, 0));
+
+    github.edit(1, |pull| pull["comments"].as_array_mut().unwrap().truncate(1));
+    github.push(1, &[("cart.py", &lines("cart", &[(1, "import math"), AVERAGE, DISCOUNT]))]);
+    assert_eq!((jobs.run(&[]).code, jobs.comments().len()), (0, 1));
+    assert_holds(jobs.panel.shown("reviewer:qa", "earlier findings").unwrap(), "dismissed");
+}
+
+#[test]
+fn a_block_that_is_not_ours_or_not_whole_clears_nothing() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({}))]);
+    jobs.run(&[]);
+    jobs.world.github.comment(1, "boss", &format!("/dismiss {}", jobs.id()));
+    jobs.run(&[]);
+    let cleared = jobs.comments().remove(0);
+    let block = cleared.lines().last().unwrap().to_owned();
+    jobs.world.github.edit(1, |pull| pull["comments"] = json!([]));
+    jobs.world.github.comment(1, "ann", &cleared);
+    jobs.panel.files(&[finding(json!({"body": block, "fix": {"replacement": block}}))]);
+    assert_eq!([jobs.run(&[]).code, jobs.run(&[]).code], [3, 3]);
+    let damages: [fn(&str) -> String; 2] =
+        [|body| body[..body.len() - 40].into(), |body| body.replace("crs-state 1", "crs-state 2")];
+    for damage in damages {
+        jobs.rewrite(|_| damage(&cleared));
+        let ran = jobs.run(&[]);
+        assert_eq!((ran.code, jobs.comments().len()), (3, 1));
+        assert_holds(ran.stderr, "without the state");
+    }
+}
+
+#[test]
+fn two_jobs_at_once_leave_one_comment() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({}))]);
+    // Neither post lands until both jobs have seen that there is no comment.
+    let both = std::sync::Barrier::new(2);
+    jobs.world.github.intercept(move |request, _| {
+        request.holds("mutation AddComment").then(|| both.wait());
+        None
+    });
+    let start = |home: &str| {
+        let mut job = jobs.world.command(&["ci"]);
+        job.env("CRS_HOME", jobs.world.path(home))
+            .env("GITHUB_EVENT_NAME", "issue_comment")
+            .env("GITHUB_EVENT_PATH", jobs.world.path("event.json"));
+        job.stdout(std::process::Stdio::null()).spawn().unwrap()
+    };
+    let ends = [start("one"), start("two")].map(|mut job| job.wait().unwrap().success());
+    assert_eq!((ends, jobs.comments().len()), ([true; 2], 1));
+}
+
+#[test]
+fn a_token_that_cannot_write_gets_the_job_summary() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({}))]);
+    let refusal = json!({"data": {"done": null}, "errors": [{"type": "FORBIDDEN", "message": "Resource not accessible by integration"}]});
+    jobs.world.github.fail("mutation", usize::MAX, Reply::new(200, refusal));
+    assert_eq!(jobs.run(&["--publish"]).code, 3);
+    assert_holds(
+        std::fs::read_to_string(jobs.world.path("summary.md")).unwrap(),
+        "An empty cart divides by zero",
+    );
+}
+
+#[test]
+fn each_scope_has_a_comment_and_the_worst_verdict_wins() {
+    let world = World::new();
+    world.repo.commit(&[(".crs.toml", "[[Scopes]]\nName = 'tax'\nPaths = ['tax.py']")]);
+    world.github.open(&[
+        ("cart.py", &lines("cart", &[AVERAGE])),
+        ("tax.py", &lines("tax", &[(5, "rate = regional(zone)")])),
+    ]);
+    let jobs = Jobs::on(world, &[regional(json!({}))]);
+    assert_eq!([jobs.run(&[]).code, jobs.run(&[]).code], [3, 3]);
+    let headings: Vec<String> =
+        jobs.comments().iter().map(|body| body.lines().next().unwrap().into()).collect();
+    assert_eq!(
+        headings,
+        ["## crs deep review of `tax`: Hold", "## crs deep review of the other files: Ship"]
+    );
+}
+
+#[test]
+fn what_a_stacked_pull_request_supplies_stops_counting() {
+    for (category, defined, code) in
+        [("correctness", "lookup", 0), ("correctness", "other", 3), ("security", "lookup", 3)]
+    {
+        let jobs = Jobs::on(
+            World::with_pull(),
+            &[coupon(json!({"title": "`lookup` is not defined", "category": category}))],
+        );
+        let above =
+            jobs.world.github.open(&[("coupons.py", &format!("def {defined}(code):\n    pass\n"))]);
+        jobs.world.github.edit(above, |pull| pull["baseRefName"] = "topic-1".into());
+        assert_eq!(jobs.run(&[]).code, code, "{category} {defined}");
+        assert_holds(&jobs.comments()[0], "is not defined");
+    }
+}
+
+#[test]
+fn a_push_with_nothing_new_is_not_published_again() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({"priority": "P0"}))]);
+    jobs.run(&["--publish"]);
+    jobs.world.github.push(1, &[("notes.py", "x = 1\n")]);
+    assert_eq!(jobs.run(&["--publish"]).code, 3);
+    assert_eq!(jobs.world.github.mine().0, ["CHANGES_REQUESTED"]);
+}

@@ -1,0 +1,190 @@
+//! What code adds to the reviewers' opinions: fixes that were tried, cohorts, and gates.
+
+use crate::support::*;
+
+const TEST: &str = "import unittest\nfrom stats import mean\nclass Mean(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(mean(INPUT), OUTPUT)\n";
+const MEAN: &str = "    return sum(items) / len(items)";
+
+fn test_of(input: &str, output: &str) -> String {
+    TEST.replace("INPUT", input).replace("OUTPUT", output)
+}
+
+fn with(base: &[(&str, &str)], head: &[(&str, &str)], review: &str) -> (World, Panel) {
+    let world = World::new();
+    world.repo.commit(base);
+    world.github.open(head);
+    let panel = Panel::on(&world, review);
+    (world, panel)
+}
+
+/// Says so if there is none, as in most containers.
+fn has_sandbox(world: &World) -> bool {
+    let has = world.cli(&["doctor"]).stdout.contains("bubblewrap starts");
+    if !has {
+        eprintln!("Skipped: there is no sandbox here.");
+    }
+    has
+}
+
+fn api(paths: &[&str]) -> String {
+    let path = |path: &&str| {
+        format!(
+            "  {path}:\n    get:\n      responses:\n        '200':\n          $ref: 'parts.yaml#/Fine'\n"
+        )
+    };
+    format!("openapi: 3.0.3\npaths:\n{}", paths.iter().map(path).collect::<String>())
+}
+
+fn parts(kind: &str) -> String {
+    format!(
+        "Fine:\n  description: Fine\n  content:\n    application/json:\n      schema: {{type: {kind}}}\n"
+    )
+}
+
+fn png(colour: u8) -> Vec<u8> {
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    image::GrayImage::from_pixel(4, 4, image::Luma([colour]))
+        .write_to(&mut bytes, image::ImageFormat::Png)
+        .unwrap();
+    bytes.into_inner()
+}
+
+#[test]
+fn a_fix_is_proven_or_withdrawn_and_the_comment_says_so() {
+    let head = [
+        ("stats.py", format!("def mean(items):\n{MEAN}\n")),
+        ("test_stats.py", test_of("[1, 3]", "2")),
+    ];
+    let settings = "[RepoConfigs.'acme/shop']\nVerify = true\nTestCommand = 'python3 -m unittest'";
+    let (world, panel) = with(&[], &[(head[0].0, &head[0].1), (head[1].0, &head[1].1)], "");
+    let on_mean = |category: &str, replacement: &str| {
+        let test = json!({"path": "test_empty.py", "content": test_of("[]", "0")});
+        finding(
+            json!({"path": "stats.py", "line": 2, "evidence": MEAN, "category": category, "fix": {"replacement": replacement}, "test": test}),
+        )
+    };
+    panel.files(&[
+        on_mean("correctness", &format!("{MEAN} if items else 0")),
+        on_mean("quality", "    return ("),
+    ]);
+    assert_holds(&world.review(&[])["findings"][0]["verification"]["detail"], "Verify is off");
+    if !has_sandbox(&world) {
+        return;
+    }
+    panel.configure(&world, settings);
+    let findings = world.review(&["--publish"])["findings"].clone();
+    let outcomes: Vec<Value> = findings
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| fields(finding, "verification/status demoted fix/exact"))
+        .collect();
+    assert_eq!(
+        json!(outcomes),
+        json!([["proven", null, true], ["failed", "Its fix does not compile", null]])
+    );
+    assert_holds(world.github.mine().1.concat(), "Proven: the new test fails without the fix");
+    assert_holds(world.cli(&["review", PR, "--format", "sarif"]).stdout, "\"proven\"");
+}
+
+#[test]
+fn a_breaking_api_change_blocks_until_it_is_accepted_for_that_head() {
+    let base = [("api.yaml", api(&["/cart"])), ("parts.yaml", parts("string"))];
+    let (world, _panel) = with(
+        &[(base[0].0, &base[0].1), (base[1].0, &base[1].1)],
+        &[("parts.yaml", &parts("array"))],
+        "",
+    );
+    let mut daemon = world.serve();
+    assert_eq!(
+        fields(&daemon.review(), "verdict axes/api-contract/verdict axes/api-contract/gated"),
+        json!(["block", "fail", true])
+    );
+    assert_holds(daemon.refusal("AcceptAxis", json!({"Axis": "correctness"})), "No measurement");
+    let accepted = daemon.call("AcceptAxis", json!({"Axis": "api-contract"}));
+    assert_eq!(
+        fields(&accepted, "verdict output/report/axes/api-contract/verdict"),
+        json!(["ship", "warn"])
+    );
+
+    let first = world.github.head(1);
+    world.github.push(1, &[("notes.py", "x = 1\n")]);
+    world.github.comment(1, "boss", &format!("/accept api-contract {first:.7}"));
+    assert_eq!(daemon.review()["verdict"], "block");
+    world.github.comment(1, "boss", &format!("/accept api-contract {:.7}", world.github.head(1)));
+    assert_eq!(daemon.report()["verdict"], "ship");
+}
+
+#[test]
+fn a_document_that_cannot_be_compared_holds_and_a_rewritten_one_passes() {
+    let as_json = json!({"openapi": "3.0.3", "paths": {"/cart": {"get": {"responses": {"200": {"$ref": "parts.yaml#/Fine"}}}}}}).to_string();
+    for (head, expected) in [
+        (("api.yaml", "openapi: 3.0.3\npaths: {a: [}"), ["hold", "partial"]),
+        (("api.json", &as_json), ["ship", "pass"]),
+    ] {
+        let world = World::new();
+        world.repo.commit(&[("api.yaml", &api(&["/cart"])), ("parts.yaml", &parts("string"))]);
+        world.repo.git(&["rm", "-q", "api.yaml"]);
+        world.github.open(&[head]);
+        let _panel = Panel::on(&world, "");
+        assert_eq!(
+            fields(&world.review(&[]), "verdict axes/api-contract/verdict"),
+            json!(expected)
+        );
+    }
+}
+
+#[test]
+fn a_changed_snapshot_gates_only_if_asked_to() {
+    for (after, gates, expected) in [
+        (png(9), "[]", ["ship", "fail"]),
+        (png(9), "['visual']", ["block", "fail"]),
+        (b"\x89PNG\0".to_vec(), "['visual']", ["hold", "unavailable"]),
+    ] {
+        let world = World::new();
+        world.repo.write("snapshots/home.png", png(0));
+        world.repo.commit(&[]);
+        world.repo.write("snapshots/home.png", after);
+        world.github.open(&[]);
+        let _panel = Panel::on(&world, &format!("GatedAxes = {gates}"));
+        let report = world.review(&[]);
+        assert_eq!(fields(&report, "verdict axes/visual/verdict"), json!(expected));
+        let difference = report["axes"]["visual"]["images"][0]["difference"].as_str();
+        assert_eq!(
+            difference.is_some_and(|file| std::path::Path::new(file).is_file()),
+            expected[1] == "fail"
+        );
+    }
+}
+
+#[test]
+fn a_benchmark_that_is_added_later_is_run_and_gates() {
+    let (world, panel) = with(&[("times", "sum 10\n")], &[("times", "sum 30\n")], "");
+    assert_eq!(world.review(&[])["verdict"], "ship");
+    panel.configure(
+        &world,
+        "GatedAxes = ['performance']\n[RepoConfigs.'acme/shop']\nBenchCommand = 'cat times'",
+    );
+    let expected = if has_sandbox(&world) { ["block", "fail"] } else { ["hold", "unavailable"] };
+    assert_eq!(fields(&world.review(&[]), "verdict axes/performance/verdict"), json!(expected));
+}
+
+#[test]
+fn files_group_by_their_calls_with_no_model() {
+    let files = [
+        ("a/pay.py", "from z.fees import fee\ndef pay():\n    return fee()\n"),
+        ("m/colours.py", "def brand():\n    pass\n"),
+        ("z/fees.py", "def fee():\n    return 1\n"),
+    ];
+    let (world, panel) =
+        with(&[("shop.py", "from a.pay import pay\ndef checkout():\n    pay()\n")], &files, "");
+    let screen = world.serve().call("OpenPR", json!({"ByCohort": true}));
+    assert_eq!(column(&screen["files"], "path"), json!(["a/pay.py", "z/fees.py", "m/colours.py"]));
+    assert_eq!(
+        fields(&screen["cohorts"][0], "reach/0/name diagram/1"),
+        json!(["checkout", "└─ fee (z/fees.py)"])
+    );
+    assert!(panel.take_roles().is_empty());
+    world.review(&[]);
+    assert_holds(panel.shown("reviewer:engineer", "related code").unwrap(), "def checkout");
+}
