@@ -33,6 +33,9 @@ It is run as \"PROGRAM serve\" in your home directory."
 (defconst crs-connection--calm-seconds 30
   "How long after one unasked restart the next is refused.")
 
+(defconst crs-connection--install "run \"cargo install --locked --path .\" in the source of crs"
+  "How to install the program.")
+
 (defconst crs-connection--stopped "The crs daemon stopped; a sync starts it again.")
 
 (defvar crs-connection-event-functions nil
@@ -145,8 +148,8 @@ the messages that came in the same read."
   "Return the file that `crs-program' names."
   (let ((default-directory (crs-connection--directory)))
     (or (executable-find crs-program)
-        (user-error "Cannot find the program `%s': install crs, or set \
-`crs-program' to where it is" crs-program))))
+        (user-error "Cannot find the program `%s': %s, or set \
+`crs-program' to where it is" crs-program crs-connection--install))))
 
 (defun crs-connection--spawn (program)
   "Run PROGRAM as the daemon and return its process."
@@ -193,8 +196,12 @@ does: set `crs-program' to the crs program" crs-program))))))
   (crs-json-let (protocol notice home) hello
     (if (not (eql protocol crs-connection-protocol))
         (crs-connection--end
-         (format-message "`%s' speaks protocol %s and this package speaks %s: \
-install the same version of both" crs-program protocol crs-connection-protocol))
+         (format-message "`%s' speaks protocol %s and this package speaks %s: %s"
+                         crs-program protocol crs-connection-protocol
+                         (if (and (numberp protocol) (> protocol crs-connection-protocol))
+                             "run \"make package\" in the source of crs, then \
+M-x package-install-file"
+                           crs-connection--install)))
       (setq crs-connection--greeted t
             crs-connection-failure nil
             crs-connection-notice notice

@@ -11,7 +11,7 @@
 (crs-world-deftest crs-connection-names-a-missing-program
     (setq crs-program (crs-world-file "nowhere"))
   (crs)
-  (crs-world-see "install crs, or set")
+  (crs-world-see "cargo install")
   (should (= (length (crs-buffer-problems)) 1)))
 
 (crs-world-deftest crs-connection-refuses-another-protocol
@@ -19,7 +19,7 @@
 reply='{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"protocol\":99}}'
 read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >/dev/null"))
   (crs-get-review "acme/shop#1")
-  (crs-world-see "install the same version of both"))
+  (crs-world-see "in the source of crs"))
 
 (crs-world-deftest crs-connection-does-not-retry-a-program-that-cannot-start
     (setq crs-program (crs-world-script "broken" "read -r _; echo 'no disk' >&2; exit 1"))
