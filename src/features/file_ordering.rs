@@ -9,7 +9,7 @@ use super::report::location;
 use super::{Body, Feature, Given, Place, Report, overview};
 use crate::diff::Diff;
 use crate::model::Failure;
-use crate::pull::paths::{self, Category};
+use crate::pull::paths::{self, Category, name_of};
 use crate::text;
 
 pub const ID: &str = "file-ordering";
@@ -79,15 +79,14 @@ pub fn reading_order(diff: &Diff, written: Option<&[String]>) -> Vec<usize> {
 
 /// The files that the model named, each once.
 fn named<'a>(paths: &[&'a str], written: &[String]) -> Vec<&'a str> {
-    let base_name = |path: &'_ str| path.rsplit('/').next().unwrap_or_default().to_owned();
     let exact: HashSet<&str> = paths.iter().copied().collect();
-    let mut by_base_name: HashMap<String, Option<&str>> = HashMap::new();
+    let mut by_base_name: HashMap<&str, Option<&str>> = HashMap::new();
     for path in paths {
-        by_base_name.entry(base_name(path)).and_modify(|only| *only = None).or_insert(Some(path));
+        by_base_name.entry(name_of(path)).and_modify(|only| *only = None).or_insert(Some(path));
     }
     let mut seen = HashSet::new();
     let find = |name: &String| {
-        exact.get(name.as_str()).copied().or_else(|| *by_base_name.get(&base_name(name))?)
+        exact.get(name.as_str()).copied().or_else(|| *by_base_name.get(name_of(name))?)
     };
     written.iter().filter_map(find).filter(|path| seen.insert(*path)).collect()
 }

@@ -63,14 +63,12 @@ impl Checkout {
     }
 
     pub async fn read(&self, sha: &str, path: &str) -> Result<Entry> {
-        let listed =
-            self.0.line(&["ls-tree", "--full-tree", "--end-of-options", sha, path]).await?;
-        Ok(match listed.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => Entry::Absent,
-            ["100644" | "100755", _, blob, ..] => {
-                Entry::File(self.0.run(&["cat-file", "blob", blob]).await?)
+        Ok(match self.0.entry(sha, path).await? {
+            Some(file) if file.is_file() => {
+                Entry::File(self.0.run(&["cat-file", "blob", &file.blob]).await?)
             }
-            _ => Entry::Other,
+            Some(_) => Entry::Other,
+            None => Entry::Absent,
         })
     }
 

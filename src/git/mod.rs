@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 pub use checkout::{Checkout, Entry};
 pub use mirror::Mirror;
-pub use tree::TreeFile;
+pub use tree::{EntryKind, TreeEntry};
 pub use worktree::CheckedOut;
 
 use crate::diff::Diff;

@@ -3,32 +3,61 @@
 use super::Git;
 use crate::error::Result;
 
-/// A regular file at some commit.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TreeFile {
+pub struct TreeEntry {
     pub path: String,
+    pub kind: EntryKind,
     pub blob: String,
-    pub is_executable: bool,
+    /// Zero unless sizes were asked for.
+    pub bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EntryKind {
+    File,
+    Executable,
+    Symlink,
+    Submodule,
+    Folder,
+}
+
+impl TreeEntry {
+    pub fn is_file(&self) -> bool {
+        matches!(self.kind, EntryKind::File | EntryKind::Executable)
+    }
+
+    fn parse(line: &[u8]) -> Option<Self> {
+        let (about, path) = std::str::from_utf8(line).ok()?.split_once('\t')?;
+        let mut words = about.split_whitespace();
+        let kind = match words.next()? {
+            "100755" => EntryKind::Executable,
+            "120000" => EntryKind::Symlink,
+            "160000" => EntryKind::Submodule,
+            "040000" => EntryKind::Folder,
+            _ => EntryKind::File,
+        };
+        let blob = words.nth(1)?.into();
+        let bytes = words.next().and_then(|size| size.parse().ok()).unwrap_or(0);
+        Some(Self { path: path.into(), kind, blob, bytes })
+    }
 }
 
 impl Git {
-    /// Every regular file, sorted by path. Symlinks and submodules are left out.
-    pub async fn files(&self, sha: &str) -> Result<Vec<TreeFile>> {
-        let listed =
-            self.run(&["ls-tree", "-r", "-z", "--full-tree", "--end-of-options", sha]).await?;
-        let file = |entry: &[u8]| {
-            let (about, path) = std::str::from_utf8(entry).ok()?.split_once('\t')?;
-            let (mode, blob) = about.split_once(" blob ")?;
-            let is_executable = mode == "100755";
-            mode.starts_with("100").then(|| TreeFile {
-                path: path.into(),
-                blob: blob.into(),
-                is_executable,
-            })
-        };
-        let mut files: Vec<TreeFile> = listed.split(|byte| *byte == 0).filter_map(file).collect();
+    /// Every regular file, sorted by path.
+    pub async fn files(&self, sha: &str) -> Result<Vec<TreeEntry>> {
+        let mut files = self.list(&["-r"], &[sha]).await?;
+        files.retain(TreeEntry::is_file);
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
+    }
+
+    /// All but the folders, with their sizes. For those a partial clone must have every blob.
+    pub async fn sized_entries(&self, sha: &str) -> Result<Vec<TreeEntry>> {
+        self.list(&["-r", "-l"], &[sha]).await
+    }
+
+    pub(super) async fn entry(&self, sha: &str, path: &str) -> Result<Option<TreeEntry>> {
+        Ok(self.list(&[], &[sha, path]).await?.into_iter().next())
     }
 
     /// One regular file. `None` if there is none, and `Some(None)` if it is over `max_bytes`.
@@ -38,11 +67,16 @@ impl Git {
         path: &str,
         max_bytes: usize,
     ) -> Result<Option<Option<Vec<u8>>>> {
-        let listed = self.line(&["ls-tree", "--full-tree", "--end-of-options", sha, path]).await?;
-        match listed.split_whitespace().collect::<Vec<_>>()[..] {
-            ["100644" | "100755", _, blob, ..] => Ok(self.blobs(&[blob], max_bytes).await?.pop()),
-            _ => Ok(None),
+        match self.entry(sha, path).await?.filter(TreeEntry::is_file) {
+            Some(file) => Ok(self.blobs(&[&file.blob], max_bytes).await?.pop()),
+            None => Ok(None),
         }
+    }
+
+    async fn list(&self, options: &[&str], operands: &[&str]) -> Result<Vec<TreeEntry>> {
+        let args = [&["ls-tree", "-z", "--full-tree"], options, &["--end-of-options"], operands];
+        let listed = self.run(&args.concat()).await?;
+        Ok(listed.split(|byte| *byte == 0).filter_map(TreeEntry::parse).collect())
     }
 
     /// The text files that hold `text`, among `paths` if there are any.

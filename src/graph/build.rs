@@ -10,7 +10,7 @@ use super::file::File;
 use super::language::Language;
 use super::{Index, extract};
 use crate::error::{Error, Result};
-use crate::git::{Git, TreeFile};
+use crate::git::{Git, TreeEntry};
 use crate::pull::paths;
 
 /// Larger files are generated, and their syntax trees would fill the memory.
@@ -19,7 +19,7 @@ const BATCH_FILES: usize = 128;
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "vendor"];
 
 struct Source {
-    file: TreeFile,
+    file: TreeEntry,
     language: Language,
     /// The same bytes parse differently as another language.
     key: String,
@@ -56,7 +56,7 @@ impl Index {
 }
 
 impl Source {
-    fn new(file: TreeFile) -> Option<Self> {
+    fn new(file: TreeEntry) -> Option<Self> {
         let language = Language::of(&file.path)?;
         let is_foreign = file.path.split('/').any(|part| FOREIGN_FOLDERS.contains(&part));
         if is_foreign || paths::looks_generated(&file.path) {

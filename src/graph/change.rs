@@ -68,7 +68,9 @@ impl Change {
             Some(index.files[place.file].outline.text(index.definition(*place)?.name))
         };
         let names: HashSet<&str> = self.places.iter().filter_map(name).collect();
-        let resolver = Resolver::new(index);
+        let outlines = self.files.keys().map(|file| &*index.files[*file].outline);
+        let used = outlines.flat_map(|it| it.references.iter().map(|found| it.text(found.name)));
+        let resolver = Resolver::new(index, &used.chain(names.iter().copied()).collect());
         for file in 0..index.files.len() {
             let added = self.files.get(&file);
             for link in resolver.links(file, |name| added.is_some() || names.contains(name)) {

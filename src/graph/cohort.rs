@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{folder, is_test};
+use super::file::is_test;
 use crate::diff::FileDiff;
+use crate::pull::paths::folder_of;
 use crate::text;
 
 pub const MAX_TITLE: usize = 80;
@@ -51,7 +52,7 @@ impl Cohort {
     pub fn by_path(files: &[&FileDiff]) -> Vec<Self> {
         let mut folders: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         for file in files {
-            folders.entry(folder(&file.path)).or_default().insert(&file.path);
+            folders.entry(folder_of(&file.path)).or_default().insert(&file.path);
         }
         folders.into_iter().map(|(folder, paths)| Self::of_folder(folder, &paths)).collect()
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::language::Language;
 use super::outline::Outline;
-use crate::pull::paths::{self, Category};
+use crate::pull::paths::{self, Category, folder_of, name_of};
 
 /// Files that stand for their folder.
 const FOLDER_STEMS: [&str; 3] = ["mod", "__init__", "index"];
@@ -22,17 +22,17 @@ impl File {
     }
 
     pub fn folder(&self) -> &str {
-        folder(&self.path)
+        folder_of(&self.path)
     }
 
     pub fn stem(&self) -> &str {
-        file_name(&self.path).split('.').next().unwrap_or_default()
+        name_of(&self.path).split('.').next().unwrap_or_default()
     }
 
     /// What an import calls it.
     pub fn module(&self) -> &str {
         let is_folder = self.family == Language::Go || FOLDER_STEMS.contains(&self.stem());
-        if is_folder { file_name(self.folder()) } else { self.stem() }
+        if is_folder { name_of(self.folder()) } else { self.stem() }
     }
 
     /// Its folders, then its stem.
@@ -45,17 +45,9 @@ impl File {
     }
 }
 
-pub fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
-}
-
 /// Wider than `paths::category`, since a false hit here hides nothing.
 pub fn is_test(path: &str) -> bool {
     paths::category(path) == Some(Category::Test)
-        || matches!(file_name(path), "tests.rs" | "tests.py")
+        || matches!(name_of(path), "tests.rs" | "tests.py")
         || ["_test.rb", "Test.java", "Tests.java"].iter().any(|ending| path.ends_with(ending))
 }

@@ -1,12 +1,13 @@
 //! Deciding which definition a reference means. In doubt it means none.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::file::{File, file_name};
+use super::file::File;
 use super::language::Language;
 use super::outline::{Form, Reference};
 use super::scope::Scope;
 use super::{Index, Link, Place};
+use crate::pull::paths::name_of;
 
 /// Methods that libraries define too, so that `x.name()` says nothing about whose it is.
 const COMMON_METHODS: &str = "new get set add put pop push insert remove delete clear contains \
@@ -57,10 +58,14 @@ struct Lookup<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(index: &'a Index) -> Self {
+    /// It knows the definitions of these names alone, which are few of a repository's.
+    pub fn new(index: &'a Index, names: &HashSet<&str>) -> Self {
         let mut by_name: HashMap<&str, Vec<Symbol>> = HashMap::new();
         for (position, file) in index.files.iter().enumerate() {
-            for (number, definition) in file.outline.definitions.iter().enumerate() {
+            let definitions = file.outline.definitions.iter().enumerate();
+            for (number, definition) in
+                definitions.filter(|(_, it)| names.contains(file.outline.text(it.name)))
+            {
                 by_name.entry(file.outline.text(definition.name)).or_default().push(Symbol {
                     place: Place { file: position, definition: Some(number) },
                     file,
@@ -254,7 +259,7 @@ impl Symbol<'_> {
 
     /// A folder often passes on the names of its files as its own.
     fn is_below(&self, module: &str) -> bool {
-        self.file.module() == module || file_name(self.file.folder()) == module
+        self.file.module() == module || name_of(self.file.folder()) == module
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::file::{File, file_name};
+use super::file::File;
 use super::language::Language;
 use super::outline::Import;
+use crate::pull::paths::name_of;
 
 /// How well a file matches an import: whether its module is named, how many parts of its path
 /// are, and how near it lies. More is better.
@@ -49,8 +50,7 @@ impl<'a> Scope<'a> {
     pub fn sees_all_of(&self, other: &File) -> bool {
         let is_beside = self.file.folder() == other.folder();
         let opens = |import: &Import| {
-            let package =
-                if other.family == Language::Java { file_name(other.folder()) } else { "" };
+            let package = if other.family == Language::Java { name_of(other.folder()) } else { "" };
             let last = import.path.last().map(|name| self.file.outline.text(*name));
             (import.is_relative && is_beside)
                 || self.fit(import, other).is_some_and(|fit| fit.0 || last == Some(package))
@@ -85,7 +85,7 @@ impl<'a> Scope<'a> {
                     || path().any(|word| word.starts_with(char::is_uppercase))
             }
             _ if import.is_relative => true,
-            Language::JavaScript => is_named(other.module()) || is_named(file_name(other.folder())),
+            Language::JavaScript => is_named(other.module()) || is_named(name_of(other.folder())),
             // Tests and examples call their crate by a name that only its manifest knows.
             Language::Rust if self.file.parts().all(|part| part != "src") => root != "std",
             _ => other.parts().any(|part| is_same(root, part)),

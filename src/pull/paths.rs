@@ -21,8 +21,17 @@ const LOCKFILES: &str = "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lo
     Gemfile.lock composer.lock mix.lock pubspec.lock Podfile.lock Package.resolved flake.lock \
     packages.lock.json gradle.lockfile";
 
+/// The top is the empty string.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn name_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
 pub fn category(path: &str) -> Option<Category> {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let (folder, name) = (folder_of(path), name_of(path));
     let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
     let is_prose_name = || PROSE_NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(stem));

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use super::cache::Cache;
 use super::dependencies::Dependencies;
 use super::languages;
-use super::tree::{Entry, Kind, Tree};
-use crate::git::Git;
+use super::tree::Tree;
+use crate::git::{EntryKind, Git, TreeEntry};
 use crate::sandbox::{Archive, Packer};
 
 const MIB: usize = 1024 * 1024;
@@ -41,8 +41,7 @@ impl Copy {
     ) -> Result<Self, String> {
         let absent = || format!("the commit {revision:.7} is not in the clone; fetch it");
         let sha = git.commit(revision).await.map_err(clause)?.ok_or_else(absent)?;
-        let listing = git.run(&["ls-tree", "-r", "-l", "-z", "--full-tree", &sha]).await;
-        let mut tree = Tree::parse(&listing.map_err(clause)?);
+        let mut tree = Tree::new(git.sized_entries(&sha).await.map_err(clause)?);
         check_size(&tree)?;
         let cannot_write = |why: io::Error| {
             let folder = cache_dir.display();
@@ -70,8 +69,8 @@ pub fn in_copy(path: &str) -> PathBuf {
     Path::new("work").join(path)
 }
 
-pub fn mode(kind: Kind) -> u32 {
-    if kind == Kind::Executable { 0o755 } else { 0o644 }
+pub fn mode(kind: EntryKind) -> u32 {
+    if kind == EntryKind::Executable { 0o755 } else { 0o644 }
 }
 
 pub fn clause(error: crate::error::Error) -> String {
@@ -89,9 +88,10 @@ fn check_size(tree: &Tree) -> Result<(), String> {
     Ok(())
 }
 
-fn batches(tree: &Tree) -> Vec<Vec<(String, Entry)>> {
+fn batches(tree: &Tree) -> Vec<Vec<(String, TreeEntry)>> {
     let (mut batches, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
-    for (path, entry) in tree.entries.iter().filter(|(_, entry)| entry.kind != Kind::Submodule) {
+    for (path, entry) in tree.entries.iter().filter(|(_, entry)| entry.kind != EntryKind::Submodule)
+    {
         if bytes > BATCH_BYTES {
             batches.push(std::mem::take(&mut batch));
             bytes = 0;
@@ -103,18 +103,18 @@ fn batches(tree: &Tree) -> Vec<Vec<(String, Entry)>> {
     batches
 }
 
-async fn contents(git: &Git, batch: &[(String, Entry)]) -> Result<Vec<Vec<u8>>, String> {
+async fn contents(git: &Git, batch: &[(String, TreeEntry)]) -> Result<Vec<Vec<u8>>, String> {
     let ids: Vec<&str> = batch.iter().map(|(_, entry)| entry.blob.as_str()).collect();
     let blobs = git.blobs(&ids, MAX_FILE_BYTES).await.map_err(clause)?;
     let whole = blobs.into_iter().collect::<Option<Vec<_>>>().filter(|all| all.len() == ids.len());
     whole.ok_or_else(|| "some files of the commit are not in the clone; fetch it again".into())
 }
 
-fn pack(packer: &mut Packer, path: &str, kind: Kind, content: &[u8]) -> io::Result<()> {
+fn pack(packer: &mut Packer, path: &str, kind: EntryKind, content: &[u8]) -> io::Result<()> {
     match kind {
         // No file system can hold such a link.
-        Kind::Symlink if content.is_empty() || content.contains(&0) => Ok(()),
-        Kind::Symlink => packer.symlink(&in_copy(path), Path::new(OsStr::from_bytes(content))),
+        EntryKind::Symlink if content.is_empty() || content.contains(&0) => Ok(()),
+        EntryKind::Symlink => packer.symlink(&in_copy(path), Path::new(OsStr::from_bytes(content))),
         _ => packer.file(&in_copy(path), mode(kind), content),
     }
 }

@@ -4,8 +4,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::copy::in_copy;
-use super::tree::{Tree, below, folder_of, join, name_of};
+use super::tree::{Tree, below, join};
 use crate::git::Git;
+use crate::pull::paths::{folder_of, name_of};
 use crate::sandbox::Packer;
 
 const MODULES: &str = "node_modules";

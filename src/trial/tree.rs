@@ -2,48 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use crate::git::{EntryKind, TreeEntry};
 use crate::text;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    File,
-    Executable,
-    Symlink,
-    Submodule,
-}
-
-#[derive(Debug, Clone)]
-pub struct Entry {
-    pub kind: Kind,
-    pub blob: String,
-    pub bytes: usize,
-}
 
 #[derive(Debug, Default)]
 pub struct Tree {
-    pub entries: BTreeMap<String, Entry>,
+    pub entries: BTreeMap<String, TreeEntry>,
     /// Of tests and manifests only.
     pub texts: BTreeMap<String, String>,
 }
 
 impl Tree {
-    /// Reads `git ls-tree -r -l -z`. A path that git itself would not check out is left out.
-    pub fn parse(listing: &[u8]) -> Self {
-        let entry = |line: &[u8]| {
-            let (about, path) = std::str::from_utf8(line).ok()?.split_once('\t')?;
-            let [mode, _, blob, size] = about.split_whitespace().collect::<Vec<_>>()[..] else {
-                return None;
-            };
-            let kind = match mode {
-                "100755" => Kind::Executable,
-                "120000" => Kind::Symlink,
-                "160000" => Kind::Submodule,
-                _ => Kind::File,
-            };
-            let entry = Entry { kind, blob: blob.into(), bytes: size.parse().unwrap_or(0) };
-            Some((plain(path)?.to_owned(), entry))
-        };
-        let entries = listing.split(|byte| *byte == 0).filter_map(entry).collect();
+    /// A path that git itself would not check out is left out.
+    pub fn new(entries: Vec<TreeEntry>) -> Self {
+        let by_path = |entry: TreeEntry| Some((plain(&entry.path)?.to_owned(), entry));
+        let entries = entries.into_iter().filter_map(by_path).collect();
         Self { entries, texts: BTreeMap::new() }
     }
 
@@ -66,8 +39,8 @@ impl Tree {
         let path = plain(path).ok_or_else(|| refuse("is outside the copy"))?;
         for step in folders_above(path).chain([path]) {
             match self.entries.get(step).map(|entry| entry.kind) {
-                Some(Kind::Symlink) => return Err(refuse("goes through a symlink")),
-                Some(Kind::Submodule) => return Err(refuse("is in a submodule")),
+                Some(EntryKind::Symlink) => return Err(refuse("goes through a symlink")),
+                Some(EntryKind::Submodule) => return Err(refuse("is in a submodule")),
                 Some(_) if step != path => return Err(refuse("takes a file for a folder")),
                 _ => {}
             }
@@ -87,14 +60,6 @@ fn plain(path: &str) -> Option<&str> {
 /// From the closest to the top, which is the empty string.
 pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(end, _)| &path[..end]).chain([""])
-}
-
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-pub fn name_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 pub fn join(folder: &str, name: &str) -> String {

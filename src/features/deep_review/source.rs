@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::git::{Git, TreeFile};
+use crate::git::{Git, TreeEntry};
 
 const MAX_FILE_BYTES: usize = 500_000;
 const FILES_AT_ONCE: usize = 300;
@@ -10,7 +10,7 @@ const FILES_AT_ONCE: usize = 300;
 #[derive(Default)]
 pub struct Source {
     git: Option<Git>,
-    tree: Vec<TreeFile>,
+    tree: Vec<TreeEntry>,
     texts: HashMap<String, String>,
 }
 
@@ -26,7 +26,7 @@ impl Source {
         self.tree.iter().map(|file| file.path.as_str())
     }
 
-    pub fn file(&self, path: &str) -> Option<&TreeFile> {
+    pub fn file(&self, path: &str) -> Option<&TreeEntry> {
         self.tree
             .binary_search_by(|file| file.path.as_str().cmp(path))
             .ok()
@@ -35,7 +35,7 @@ impl Source {
 
     /// Reads the first few hundred of these, as far as they are text of a usual size.
     pub async fn load<S: AsRef<str>>(&mut self, paths: &[S]) {
-        let mut wanted: Vec<TreeFile> = Vec::new();
+        let mut wanted: Vec<TreeEntry> = Vec::new();
         for file in paths.iter().filter_map(|path| self.file(path.as_ref())) {
             if wanted.len() < FILES_AT_ONCE
                 && !self.texts.contains_key(&file.path)

@@ -46,12 +46,7 @@ pub fn says_missing(finding: &Finding, settings: &ReviewSettings) -> bool {
 pub fn supplies(stacked: &Diff, claim: &Claim) -> bool {
     let names = names_in(&claim.wording());
     if claim.category == Category::Tests {
-        let stem = claim
-            .path()
-            .rsplit('/')
-            .next()
-            .and_then(|name| name.split('.').next())
-            .unwrap_or_default();
+        let stem = paths::name_of(claim.path()).split('.').next().unwrap_or_default();
         let is_about_it = |word: &str| {
             if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
         };

@@ -5,6 +5,7 @@ use super::review::Gap;
 use super::source::Source;
 use crate::config::Globs;
 use crate::diff::{Content, Diff, FileDiff, FileStatus, Side};
+use crate::git::EntryKind;
 use crate::pull::paths::{self, Category};
 
 /// A generator says so at the very top.
@@ -88,7 +89,7 @@ fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Opti
 fn is_program(file: &FileDiff, head: &Source) -> bool {
     let ending = file.path.rsplit_once('.').map_or("", |(_, ending)| ending);
     file.new_mode.as_deref() == Some("100755")
-        || head.file(&file.path).is_some_and(|file| file.is_executable)
+        || head.file(&file.path).is_some_and(|file| file.kind == EntryKind::Executable)
         || file.path.contains(".so.")
         || PROGRAM_ENDINGS
             .split(' ')
@@ -133,7 +134,7 @@ impl Excuses<'_> {
 /// Reads every `.gitattributes` of the base, the outer ones first.
 pub async fn generated_marks(base: &mut Source) -> Vec<(Globs, bool)> {
     const NAME: &str = ".gitattributes";
-    let is_one = |path: &&str| path.rsplit('/').next() == Some(NAME);
+    let is_one = |path: &&str| paths::name_of(path) == NAME;
     let mut files: Vec<String> = base.paths().filter(is_one).map(Into::into).collect();
     files.sort_by_key(String::len);
     base.load(&files).await;

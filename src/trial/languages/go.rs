@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Check, Language, Reach, Site, test_files, within};
+use crate::pull::paths::folder_of;
 use crate::trial::NewTest;
-use crate::trial::tree::{below, folder_of};
+use crate::trial::tree::below;
 
 pub struct Go;
 

@@ -6,7 +6,8 @@ mod python;
 mod rust;
 
 use super::NewTest;
-use super::tree::{Tree, below, folder_of, name_of};
+use super::tree::{Tree, below};
+use crate::pull::paths::{folder_of, name_of};
 
 pub use python::HAS_PYTEST;
 

@@ -3,8 +3,9 @@
 use super::{
     Check, Language, Reach, Site, argument, arguments, extension, mentions, test_files, within,
 };
+use crate::pull::paths::{folder_of, name_of};
 use crate::trial::NewTest;
-use crate::trial::tree::{folder_of, folders_above, join, name_of};
+use crate::trial::tree::{folders_above, join};
 
 const MANIFEST: &str = "package.json";
 

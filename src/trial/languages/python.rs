@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::{
     Check, Language, Reach, Site, argument, arguments, is_python, stem, test_files, within,
 };
+use crate::pull::paths::{folder_of, name_of};
 use crate::trial::NewTest;
-use crate::trial::tree::{below, folder_of, folders_above, join, name_of};
+use crate::trial::tree::{below, folders_above, join};
 
 /// Succeeds if pytest is installed.
 pub const HAS_PYTEST: &str = "cd / && python3 -c 'import pytest'";
