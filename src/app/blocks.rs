@@ -1,6 +1,6 @@
 //! A diff and its threads as one stream of blocks, which a client can take in parts.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -34,19 +34,20 @@ pub enum Block {
 /// Where each block of one snapshot starts and ends. A cursor is an index into it.
 pub struct Layout {
     pull: Arc<Pull>,
+    /// The diff that marks are kept for, if the one shown has its files and hunks.
+    keyed: Option<Arc<Diff>>,
     pieces: Vec<Piece>,
     /// Lines that may still be laid out.
     room: usize,
 }
 
 enum Piece {
-    File { file: usize, key: Option<String> },
-    Lines { file: usize, hunk: usize, key: Option<String>, run: Run },
+    File { file: usize },
+    Lines { file: usize, hunk: usize, run: Run },
     Thread { index: usize, is_at_line: bool },
 }
 
 /// Some lines of a hunk.
-#[derive(Clone)]
 struct Run {
     bytes: Range<usize>,
     lines: usize,
@@ -54,8 +55,11 @@ struct Run {
     new: u32,
 }
 
+/// The indexes of the threads that have yet to be laid out.
+type Threads = BTreeMap<Position, Vec<usize>>;
+
 /// Where a thread is shown. A line that the diff does not hold is no place.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Position {
     Line {
         file: usize,
@@ -81,34 +85,26 @@ pub fn position(diff: &Diff, thread: &Thread) -> Position {
 }
 
 impl Layout {
-    /// `keyed` is the diff that marks are kept for, if the one shown has its files and hunks.
     /// It may end once it has over `lines` lines, and is then the start of the whole one.
-    pub fn new(pull: &Arc<Pull>, order: &[usize], keyed: Option<&Diff>, lines: usize) -> Self {
-        let mut threads: HashMap<Position, Vec<usize>> = HashMap::new();
+    pub fn new(pull: &Arc<Pull>, order: &[usize], keyed: Option<Arc<Diff>>, lines: usize) -> Self {
+        let mut threads = Threads::new();
         for (index, thread) in pull.discussion.threads.known().iter().enumerate() {
             threads.entry(position(&pull.diff, thread)).or_default().push(index);
         }
-        let mut layout = Self {
-            pull: Arc::clone(pull),
-            pieces: Vec::new(),
-            room: lines.saturating_add(2 * BLOCK_LINES),
-        };
+        let room = lines.saturating_add(2 * BLOCK_LINES);
+        let mut layout = Self { pull: Arc::clone(pull), keyed, pieces: Vec::new(), room };
         for &file in order {
             if !layout.take_room(2) {
                 break;
             }
-            let keyed = keyed.and_then(|diff| diff.files.get(file));
-            let key =
-                keyed.filter(|file| file.hunks().is_empty()).and_then(|file| file.keys().pop());
-            layout.pieces.push(Piece::File { file, key });
+            layout.pieces.push(Piece::File { file });
             let above = threads.remove(&Position::File(file)).into_iter().flatten();
             layout.pieces.extend(above.map(|index| Piece::Thread { index, is_at_line: false }));
             for (index, hunk) in pull.diff.files[file].hunks().iter().enumerate() {
                 if layout.room == 0 {
                     break;
                 }
-                let key = keyed.and_then(|file| file.key_of(hunk));
-                layout.add_hunk((file, index), hunk, key, &mut threads);
+                layout.add_hunk((file, index), hunk, &mut threads);
             }
         }
         layout
@@ -138,53 +134,51 @@ impl Layout {
         self.room > 0
     }
 
-    fn add_hunk(
-        &mut self,
-        (file, index): (usize, usize),
-        hunk: &Hunk,
-        key: Option<String>,
-        threads: &mut HashMap<Position, Vec<usize>>,
-    ) {
+    fn add_hunk(&mut self, (file, index): (usize, usize), hunk: &Hunk, threads: &mut Threads) {
+        let at = |side, line| Position::Line { file, side, line };
+        let has_threads = |side: &Side| {
+            let span = hunk.span(*side);
+            threads.range(at(*side, span.start)..at(*side, span.end)).next().is_some()
+        };
+        let sides: Vec<Side> = [Side::Left, Side::Right].into_iter().filter(has_threads).collect();
         let mut run = Run { bytes: 0..0, lines: 0, old: hunk.old_start, new: hunk.new_start };
         let (mut old, mut new) = (run.old, run.new);
         for line in hunk.lines() {
             (run.bytes.end, run.lines) = (run.bytes.end + line.raw.len(), run.lines + 1);
             (old, new) = (line.old.map_or(old, |n| n + 1), line.new.map_or(new, |n| n + 1));
-            let here = [Side::Left, Side::Right].into_iter().filter(|_| !threads.is_empty());
-            let here = here
-                .filter_map(|side| Some(Position::Line { file, side, line: line.number(side)? }))
-                .collect::<Vec<_>>();
-            let under: Vec<usize> =
-                here.iter().filter_map(|position| threads.remove(position)).flatten().collect();
+            let mut under = Vec::new();
+            for position in sides.iter().filter_map(|side| Some(at(*side, line.number(*side)?))) {
+                under.extend(threads.remove(&position).unwrap_or_default());
+            }
             if !under.is_empty() || run.lines == BLOCK_LINES || run.bytes.end == hunk.text.len() {
-                self.pieces.push(Piece::Lines {
-                    file,
-                    hunk: index,
-                    key: key.clone(),
-                    run: run.clone(),
-                });
+                let (end, lines) = (run.bytes.end, run.lines);
+                self.pieces.push(Piece::Lines { file, hunk: index, run });
                 self.pieces.extend(
                     under.into_iter().map(|index| Piece::Thread { index, is_at_line: true }),
                 );
-                if !self.take_room(run.lines) {
+                if !self.take_room(lines) {
                     return;
                 }
-                run = Run { bytes: run.bytes.end..run.bytes.end, lines: 0, old, new };
+                run = Run { bytes: end..end, lines: 0, old, new };
             }
         }
     }
 
+    /// Keys are made here, part by part, while the client draws the part before.
     fn block(&self, piece: &Piece) -> Block {
         let files = &self.pull.diff.files;
+        let keyed = |file: usize| self.keyed.as_ref()?.files.get(file);
         match piece {
-            Piece::File { file, key } => {
-                Block::File { file: FileView::new(&files[*file]), key: key.clone() }
+            Piece::File { file } => {
+                let hunkless = keyed(*file).filter(|file| file.hunks().is_empty());
+                let key = hunkless.and_then(|file| file.keys().pop());
+                Block::File { file: FileView::new(&files[*file]), key }
             }
-            Piece::Lines { file, hunk, key, run } => {
+            Piece::Lines { file, hunk, run } => {
                 let hunk = &files[*file].hunks()[*hunk];
                 let header = (run.bytes.start == 0).then(|| hunk.header());
                 Block::Lines {
-                    key: key.clone(),
+                    key: keyed(*file).and_then(|file| file.key_of(hunk)),
                     header,
                     old: run.old,
                     new: run.new,

@@ -192,7 +192,7 @@ impl Shown {
         Layout::new(
             &self.presented.snapshot.pull,
             self.presented.order(),
-            self.keyed.as_deref(),
+            self.keyed.clone(),
             lines,
         )
     }

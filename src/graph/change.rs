@@ -7,11 +7,14 @@ use super::resolve::Resolver;
 use super::{Index, Link, Place};
 use crate::diff::{FileDiff, FileStatus, Hunk};
 
+#[derive(Default)]
 pub struct Change {
     /// The changed files that are indexed, each with the lines that it gained.
     pub files: BTreeMap<usize, BTreeSet<u32>>,
     /// The changed definitions, and the top level of each file that is new under its name.
     pub places: BTreeSet<Place>,
+    /// How many lines of each definition changed.
+    pub sizes: BTreeMap<Place, usize>,
     /// From changed code to anywhere.
     pub outgoing: Vec<Link>,
     /// From unchanged code to changed definitions.
@@ -20,12 +23,7 @@ pub struct Change {
 
 impl Change {
     pub fn new(index: &Index, diffs: &[&FileDiff]) -> Self {
-        let mut change = Self {
-            files: BTreeMap::new(),
-            places: BTreeSet::new(),
-            outgoing: Vec::new(),
-            incoming: Vec::new(),
-        };
+        let mut change = Self::default();
         for diff in diffs.iter().filter(|it| it.status != FileStatus::Deleted && !it.is_missing()) {
             if let Some(file) = index.position(&diff.path) {
                 change.mark(file, &index.files[file].outline, diff);
@@ -52,7 +50,9 @@ impl Change {
                 added.insert(first);
             }
             if let Some(definition) = outline.definition_at(first, last) {
-                self.places.insert(Place { file, definition: Some(definition) });
+                let place = Place { file, definition: Some(definition) };
+                self.places.insert(place);
+                *self.sizes.entry(place).or_default() += 1;
             }
         }
         if diff.status != FileStatus::Modified {

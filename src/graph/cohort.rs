@@ -48,13 +48,25 @@ pub struct Reach {
 }
 
 impl Cohort {
-    /// One cohort for each folder.
+    /// One cohort for each folder. A file that is alone in its own joins the folder above, short
+    /// of the top.
     pub fn by_path(files: &[&FileDiff]) -> Vec<Self> {
         let mut folders: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         for file in files {
             folders.entry(folder_of(&file.path)).or_default().insert(&file.path);
         }
-        folders.into_iter().map(|(folder, paths)| Self::of_folder(folder, &paths)).collect()
+        let mut cohorts = Vec::new();
+        // A folder sorts before all that is in it.
+        while let Some((folder, paths)) = folders.pop_last() {
+            match folder_of(folder) {
+                above if paths.len() == 1 && !above.is_empty() => {
+                    folders.entry(above).or_default().extend(paths)
+                }
+                _ => cohorts.push(Self::of_folder(folder, &paths)),
+            }
+        }
+        cohorts.reverse();
+        cohorts
     }
 
     fn of_folder(folder: &str, paths: &BTreeSet<&str>) -> Self {

@@ -12,6 +12,7 @@ use crate::text;
 
 const MAX_CALLS: usize = 15;
 const MAX_REACH: usize = 20;
+const NAMES_IN_A_TITLE: usize = 3;
 
 /// Where a large group must be cut, the author's own folders are good evidence.
 const SAME_FOLDER_WEIGHT: f64 = 3.0;
@@ -22,7 +23,7 @@ impl Index {
     pub fn cohorts(&self, files: &[&FileDiff]) -> Vec<Cohort> {
         let change = Change::new(self, files);
         let mut ranked = Vec::new();
-        for members in cluster::groups(ties(self, &change)) {
+        for members in gather_lone_tests(self, cluster::groups(ties(self, &change))) {
             let group = Group::new(self, &change, members.into_iter().collect());
             ranked.push((group.dependents(), group.cohort()));
         }
@@ -54,8 +55,23 @@ fn ties(index: &Index, change: &Change) -> Ties {
     ties
 }
 
+/// Tests that drive the program from outside refer to nothing, and are read folder by folder.
+fn gather_lone_tests(index: &Index, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+    let (mut others, mut tests) = (Vec::new(), BTreeMap::<&str, Vec<usize>>::new());
+    for group in groups {
+        match group[..] {
+            [only] if index.files[only].is_test => {
+                tests.entry(index.files[only].folder()).or_default().push(only)
+            }
+            _ => others.push(group),
+        }
+    }
+    others.into_iter().chain(tests.into_values()).collect()
+}
+
 struct Group<'a> {
     index: &'a Index,
+    change: &'a Change,
     files: BTreeSet<usize>,
     changed: Vec<Place>,
     /// The links that lead to its changed code: from its own, from that of other groups, and from
@@ -66,14 +82,14 @@ struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    fn new(index: &'a Index, change: &Change, files: BTreeSet<usize>) -> Self {
+    fn new(index: &'a Index, change: &'a Change, files: BTreeSet<usize>) -> Self {
         let arrives =
             |link: &Link| files.contains(&link.to.file) && change.places.contains(&link.to);
         let arriving = change.outgoing.iter().copied().filter(arrives);
         let (own, foreign) = arriving.partition(|link| files.contains(&link.from.file));
         let unchanged = change.incoming.iter().copied().filter(arrives).collect();
         let changed = files.iter().flat_map(|file| change.definitions_in(*file)).collect();
-        Self { index, files, changed, own, foreign, unchanged }
+        Self { index, change, files, changed, own, foreign, unchanged }
     }
 
     fn cohort(&self) -> Cohort {
@@ -125,28 +141,39 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// Its most used definition, and where most of it lies.
+    /// The definitions that changed most, and where most of it lies.
     fn title(&self) -> String {
-        let mut uses: BTreeMap<Place, usize> = BTreeMap::new();
-        for link in self.own.iter().filter(|link| link.from.file != link.to.file) {
-            *uses.entry(link.to).or_default() += 1;
+        let place = self.main_place();
+        let mut changed = self.changed.clone();
+        changed.retain(|it| self.path(it.file).starts_with(place));
+        if changed.iter().any(|it| !self.index.is_test(*it)) {
+            changed.retain(|it| !self.index.is_test(*it));
         }
+        changed.sort_by_key(|it| Reverse(self.change.sizes.get(it)));
+        let mut names: Vec<String> = Vec::new();
+        let titled = |names: &[String]| format!("{} in {place}", names.join(", "));
+        for name in changed.iter().take(NAMES_IN_A_TITLE).map(|it| self.index.name(*it)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        let mut titles = (1..=names.len()).rev().map(|count| titled(&names[..count]));
+        titles.find(|title| title.len() <= MAX_TITLE).unwrap_or_else(|| place.to_owned())
+    }
+
+    /// The folder that has most of its code. For one file, or at the top, a file.
+    fn main_place(&self) -> &str {
+        let files = || self.files.iter().map(|file| &self.index.files[*file]);
         let mut folders: BTreeMap<&str, usize> = BTreeMap::new();
-        for file in self.files.iter().map(|file| &self.index.files[*file]) {
+        for file in files() {
             *folders.entry(file.folder()).or_default() += usize::from(!file.is_test);
         }
         let folder = folders.into_iter().max_by_key(|(_, files)| *files).unwrap_or_default().0;
-        let lead = self.changed.iter().copied().min_by_key(|place| {
-            let is_elsewhere = self.index.files[place.file].folder() != folder;
-            (self.index.is_test(*place), is_elsewhere, Reverse(uses.get(place).copied()))
-        });
-        let Some(lead) = lead else {
-            return self.files.first().map_or("", |file| self.path(*file)).to_owned();
-        };
-        let file = &self.index.files[lead.file];
-        let is_alone = self.files.len() == 1 || file.folder().is_empty();
-        let place = if is_alone { file.path.as_str() } else { file.folder() };
-        format!("{} in {place}", self.index.name(lead))
+        if self.files.len() > 1 && !folder.is_empty() {
+            return folder;
+        }
+        let inside = files().filter(|file| file.folder() == folder);
+        inside.min_by_key(|file| file.is_test).map_or("", |file| &file.path)
     }
 
     /// Calls between files say most about how the group hangs together, so they are kept first,

@@ -176,6 +176,17 @@ fn files_without_an_index_group_by_folder() {
 }
 
 #[test]
+fn lone_files_gather_and_a_title_names_what_changed_most() {
+    let long = "def short():\n    pass\n\ndef long():\n    a = 1\n    return a\n";
+    let lone = [("tests/test_a.py", "def test_a():\n    pass\n"), ("tests/test_b.py", "b = 1\n")];
+    let notes = [("docs/a/1.md", "a"), ("docs/b/c/2.md", "b"), ("etc/3.md", "c")];
+    let found = cohorts(&[&[("lib/x.py", long)], &lone[..], &notes].concat(), &[]);
+    let titles: Vec<&str> = found.iter().map(|it| it.title.as_str()).collect();
+    assert_eq!(titles[1..], ["long, short in lib/x.py", "Files in docs", "etc/3.md"]);
+    assert_eq!(found[0].files, lone.map(|(path, _)| path));
+}
+
+#[test]
 fn neighbours_mix_the_three_relations() {
     let index = index(&[PAY, FEES, COLOURS, CHECKOUT, TEST]);
     let found = index.neighbours(&[&added(&PAY)], 8);
