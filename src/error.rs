@@ -38,6 +38,10 @@ impl Error {
         Self { kind, cause: cause.into(), hint: hint.into() }
     }
 
+    pub fn usage(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Kind::Usage, cause, hint)
+    }
+
     pub fn file(path: &Path, cause: impl fmt::Display) -> Self {
         Self::new(
             Kind::Storage,

@@ -295,7 +295,7 @@ impl App {
                 let ids: Vec<&str> =
                     self.registry.all().iter().map(|feature| feature.id()).collect();
                 let cause = format!("There is no feature \"{}\"", text::excerpt(id, 60));
-                Error::new(Kind::Usage, cause, format!("choose from {}", ids.join(", ")))
+                Error::usage(cause, format!("choose from {}", ids.join(", ")))
             })
     }
 
@@ -316,18 +316,16 @@ impl App {
         let names = match target {
             _ if !settings.config.ai.limits_repos() => return Ok(()),
             Target::Pull(pull) => vec![pull.repo.to_string()],
-            Target::Range(range) => Checkout::at(&range.dir, &self.env)
-                .remotes()
-                .await
-                .into_iter()
-                .map(|(_, name)| name)
-                .collect(),
+            Target::Range(range) => {
+                let remotes = Checkout::at(&range.dir, &self.env).remotes().await;
+                let folder = range.dir.file_name().unwrap_or_default().to_string_lossy();
+                let local = remotes.is_empty().then(|| format!("local/{folder}"));
+                remotes.into_iter().map(|(_, name)| name).chain(local).collect()
+            }
         };
         // A private fork of an allowed repository has that one as a remote too.
-        let name = match names.iter().find(|name| !settings.config.ai.allows(name)) {
-            Some(refused) => refused,
-            None if names.is_empty() => "a repository with no remote",
-            None => return Ok(()),
+        let Some(name) = names.iter().find(|name| !settings.config.ai.allows(name)) else {
+            return Ok(());
         };
         Err(Error::new(
             Kind::Config,

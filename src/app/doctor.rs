@@ -42,19 +42,17 @@ impl App {
     /// The config file, and what each feature and plugin resolves to. Uses no network.
     pub fn check_config(&self) -> Vec<Check> {
         let (settings, path) = (self.settings(), &self.config_file.path);
-        let findings = &settings.findings;
-        let problems = findings
-            .errors
-            .iter()
-            .chain(&findings.mistakes)
-            .map(|problem| Check::new("config", Health::Problem, problem));
-        let mut checks: Vec<Check> = problems
-            .chain(
-                findings
-                    .warnings
-                    .iter()
-                    .map(|warning| Check::new("config", Health::Warning, warning)),
-            )
+        let problems = &settings.problems;
+        let graded = [
+            (Health::Problem, &problems.errors),
+            (Health::Problem, &problems.mistakes),
+            (Health::Warning, &problems.warnings),
+        ];
+        let mut checks: Vec<Check> = graded
+            .into_iter()
+            .flat_map(|(health, all)| {
+                all.iter().map(move |text| Check::new("config", health, text))
+            })
             .collect();
         if settings.stalled.is_some() {
             return checks;

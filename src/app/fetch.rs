@@ -82,38 +82,37 @@ impl App {
         if let Ok(snapshot) = &snapshot {
             has_moved_drafts = self.save(target, snapshot, known.as_ref()).await?;
         }
-        let Some(known) = known else {
-            let snapshot = snapshot?;
-            return self
-                .keep_first_screen(target, &snapshot.pull.metadata)
-                .await
-                .map(|()| Fetched { snapshot, updated: true });
-        };
-        let latest = snapshot.as_ref().unwrap_or(&known);
-        let mut changed = changes(&known, latest);
-        let updated = !changed.is_empty();
-        let is_pending_new = known.pull.discussion.pending != latest.pull.discussion.pending;
-        changed.extend((has_moved_drafts || is_pending_new).then_some(Change::Reviewer));
-        changed.extend(is_freshness_new.then_some(Change::Freshness));
+        let mut updated = true;
+        if let Some(known) = &known {
+            let latest = snapshot.as_ref().unwrap_or(known);
+            let mut changed = changes(known, latest);
+            updated = !changed.is_empty();
+            let is_pending_new = known.pull.discussion.pending != latest.pull.discussion.pending;
+            changed.extend((has_moved_drafts || is_pending_new).then_some(Change::Reviewer));
+            changed.extend(is_freshness_new.then_some(Change::Freshness));
+            self.announce_fetch(target, known, latest, changed).await;
+        }
+        let snapshot = snapshot?;
+        self.keep_first_screen(target, &snapshot.pull.metadata).await?;
+        Ok(Fetched { snapshot, updated })
+    }
+
+    async fn announce_fetch(
+        &self,
+        target: &Target,
+        known: &Snapshot,
+        latest: &Snapshot,
+        changed: Vec<Change>,
+    ) {
         if !changed.is_empty() {
-            let (head_sha, threads) =
-                (latest.version.head_sha.clone(), changed_threads(&known.pull, &latest.pull));
-            self.announce(Event::PullUpdated {
-                target: target.to_string(),
-                head_sha,
-                changed,
-                threads,
-            })
-            .await;
+            let (target, head_sha) = (target.to_string(), latest.version.head_sha.clone());
+            let threads = changed_threads(&known.pull, &latest.pull);
+            self.announce(Event::PullUpdated { target, head_sha, changed, threads }).await;
         }
         if known.version != latest.version {
             // The list marks reports that have gone stale.
             self.announce(Event::ReviewsUpdated {}).await;
         }
-        let snapshot = snapshot?;
-        self.keep_first_screen(target, &snapshot.pull.metadata)
-            .await
-            .map(|()| Fetched { snapshot, updated })
     }
 
     /// For changes that touch no thread.
@@ -160,8 +159,9 @@ impl App {
             self.heed_replies(target, &snapshot.pull).await?;
         }
         let is_open = |snapshot: &Snapshot| snapshot.pull.metadata.state == State::Open;
-        if known.is_some_and(is_open) && !is_open(snapshot) {
+        if known.is_none_or(is_open) && !is_open(snapshot) {
             self.remove_worktree(target).await;
+            self.close_in_the_list(target, snapshot.pull.metadata.state).await?;
         }
         if let Some(known) =
             known.filter(|known| known.version.head_sha != snapshot.version.head_sha)

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{App, org};
+use super::{App, Event, org};
 use crate::config::FeatureSettings;
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
 use crate::locked;
-use crate::pull::{Asked, Ci, State, Target};
+use crate::pull::{Asked, Ci, ReviewOrder, State, Summary, Target};
 use crate::runs::{covering, key_of};
 use crate::store::{Brief, ListRow, Listed};
 
@@ -123,7 +123,7 @@ impl App {
         let (mut items, mut seen, drafts) =
             (Vec::new(), HashSet::new(), self.store.draft_counts().await?);
         for row in rows.iter().filter(|row| seen.insert((&row.section, &row.target))) {
-            let Some(target) = self.listed_target(&row.target) else { continue };
+            let Some(target) = self.target_of_key(&row.target) else { continue };
             let (ratings, head) =
                 (stored.briefs(row, review_ease::ID), &row.summary.metadata.head_sha);
             let briefs = reports
@@ -150,6 +150,39 @@ impl App {
             items: items.into(),
             sections,
         })
+    }
+
+    /// Takes my review into the stored rows, so that a pull request leaves the list at once.
+    pub(super) async fn note_my_review_in_the_list(
+        &self,
+        target: &Target,
+        order: &ReviewOrder,
+    ) -> Result<()> {
+        self.revise_rows(target, |summary| summary.reckon_with(order, true)).await
+    }
+
+    pub(super) async fn close_in_the_list(&self, target: &Target, state: State) -> Result<()> {
+        self.revise_rows(target, |summary| summary.metadata.state = state).await?;
+        self.announce(Event::ReviewsUpdated {}).await;
+        Ok(())
+    }
+
+    /// Changes a pull request's rows, and drops those that their workflows would no longer list.
+    async fn revise_rows(&self, target: &Target, revise: impl Fn(&mut Summary)) -> Result<()> {
+        let (settings, mut rows) = (self.settings(), self.store.list().await?);
+        rows.retain_mut(|ListRow { target: key, workflow: id, summary, .. }| {
+            let workflow = settings
+                .config
+                .workflows
+                .iter()
+                .find(|workflow| *key == target.key() && workflow.id() == *id);
+            workflow.is_none_or(|workflow| {
+                revise(summary);
+                (workflow.state != Some(State::Open) || summary.metadata.state == State::Open)
+                    && workflow.admits(summary, Timestamp::now())
+            })
+        });
+        self.store.save_list(rows).await.map(drop)
     }
 }
 

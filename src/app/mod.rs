@@ -3,6 +3,7 @@
 mod ai;
 mod blocks;
 mod cohorts;
+mod deep_review;
 mod doctor;
 mod eval;
 mod events;
@@ -13,7 +14,6 @@ mod org;
 mod plugins;
 mod queue;
 mod remote;
-mod review;
 mod reviewing;
 mod run_context;
 mod screens;
@@ -31,12 +31,12 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use tokio::sync::{OnceCell, watch};
 
+pub use deep_review::{Learned, PublishReply, PublishState, Publishing, Told, Update};
 pub use doctor::{Check, Health};
 pub use eval::Evaluation;
 pub use events::Event;
 pub use list::ReviewList;
 pub use remote::Remote;
-pub use review::{Learned, PublishReply, PublishState, Publishing, Told, Update};
 pub use reviewing::{Place, Seen, Submission, TrustScope};
 pub use screens::{FIRST_SCREEN_LINES, Viewing};
 pub use views::{CommentView, WholePull};
@@ -153,13 +153,13 @@ impl App {
     }
 
     pub fn hello(&self) -> Hello {
-        let findings = &self.settings().findings;
+        let problems = &self.settings().problems;
         Hello {
             version: env!("CARGO_PKG_VERSION"),
             protocol: PROTOCOL,
             home: self.home.root().into(),
             notice: self.stand_in.as_ref().map(|stand_in| stand_in.notice.clone()),
-            config_errors: [&findings.errors[..], &findings.mistakes].concat(),
+            config_errors: [&problems.errors[..], &problems.mistakes].concat(),
         }
     }
 

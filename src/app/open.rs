@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::App;
 use super::fetch::Reader;
-use super::views::{Outline, Presented, ThreadView, WholePull};
+use super::views::{Outline, PullView, ThreadView, WholePull};
 use crate::error::{Error, Kind, Result};
 use crate::features::{file_ordering, review_ease};
 use crate::locked;
@@ -42,7 +42,7 @@ impl App {
 
     /// The whole pull request, for a reader whose line numbers are from now on counted in it.
     pub async fn show_whole(&self, target: &Target, snapshot: Snapshot) -> Result<WholePull> {
-        self.note_shown(target, snapshot.reading()).await?;
+        self.note_shown(target, snapshot.reading()).await;
         self.whole(target, snapshot).await
     }
 
@@ -120,14 +120,14 @@ impl App {
     }
 
     /// Adds what applied features and plugins have stored.
-    pub(super) async fn present(&self, target: &Target, snapshot: Snapshot) -> Result<Presented> {
+    pub(super) async fn present(&self, target: &Target, snapshot: Snapshot) -> Result<PullView> {
         let diff = &snapshot.pull.diff;
         let written = self
             .stored_order(target, &snapshot)
             .await?
             .map(|written| file_ordering::reading_order(diff, Some(&written)));
         let order = written.filter(|order| *order != file_ordering::reading_order(diff, None));
-        Ok(Presented {
+        Ok(PullView {
             target: target.clone(),
             order_id: text::digest(format!("{order:?}"), 16),
             order: order.map(Into::into).unwrap_or_default(),

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::fetch::Reader;
 use super::{App, Event};
 use crate::config::Plugin;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::locked;
 use crate::plugins::{self, CallType, Inputs, PluginAnnotation, PluginResult};
 use crate::pull::{Snapshot, Target, Version};
@@ -156,8 +156,7 @@ impl App {
         let all = self.settings().config.plugins.clone();
         let find = |name: &String| {
             let unknown = || {
-                Error::new(
-                    Kind::Usage,
+                Error::usage(
                     format!("There is no plugin \"{name}\""),
                     "add it under [[Plugins]] in the config",
                 )

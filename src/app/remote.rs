@@ -1,16 +1,19 @@
-//! Where pull requests come from and writes go: a GitHub server, or the demo's samples.
+//! Where pull requests come from and writes go: a GitHub server with its token and limits, or the
+//! demo's samples.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
+use serde::Serialize;
 
 use super::App;
 use crate::diff::Diff;
 use crate::error::{Error, Result};
 use crate::git::Entry;
 use crate::github::{Budget, Found, Github, Mutation, PastComment, Written};
-use crate::locked;
 use crate::pull::{Host, Pull, PullRef, RepoRef};
+use crate::{locked, text};
 
 /// Each method means what [`Github`]'s of the same name does.
 #[async_trait]
@@ -26,6 +29,19 @@ pub trait Remote: Send + Sync {
     async fn token(&self) -> Result<String>;
     fn offer_token(&self, secret: String);
     fn budgets(&self) -> Vec<Budget>;
+}
+
+#[derive(Debug, Serialize)]
+pub struct RateLimits {
+    budgets: Vec<Budget>,
+    pub warning: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct HostView {
+    name: String,
+    api: String,
+    has_token: bool,
 }
 
 impl App {
@@ -44,6 +60,54 @@ impl App {
             )) as _
         };
         Ok(Arc::clone(locked(&self.remotes).entry(host.clone()).or_insert_with(connect)))
+    }
+
+    pub fn rate_limits(&self) -> RateLimits {
+        let budgets: Vec<Budget> =
+            locked(&self.remotes).values().flat_map(|remote| remote.budgets()).collect();
+        let warning = budgets
+            .iter()
+            .filter(|budget| budget.remaining * 10 < budget.limit)
+            .min_by_key(|budget| budget.remaining)
+            .map(|low| {
+                let (left, wait) = (low.remaining, text::age(Timestamp::now(), low.resets_at));
+                format!("The rate limit on {} is low: {left} left for the next {wait}.", low.host)
+            });
+        RateLimits { budgets, warning }
+    }
+
+    /// Whether enough of each limit is left to spend some on what nobody asked for.
+    pub(super) fn can_spare_requests(&self, host: &Host) -> bool {
+        self.remote(host).is_ok_and(|remote| {
+            remote.budgets().iter().all(|budget| budget.remaining * 2 > budget.limit)
+        })
+    }
+
+    pub async fn hosts(&self) -> Result<Vec<HostView>> {
+        let mut hosts = Vec::new();
+        for host in self.settings().config.hosts.iter().filter(|_| self.ensure_configured().is_ok())
+        {
+            let api =
+                if host.is_cloud() { format!("api.{}", host.name()) } else { host.name().into() };
+            hosts.push(HostView {
+                name: host.name().into(),
+                api,
+                has_token: self.remote(host)?.token().await.is_ok(),
+            });
+        }
+        Ok(hosts)
+    }
+
+    pub fn offer_token(self: &Arc<Self>, name: &str, token: String) -> Result<()> {
+        let settings = self.settings();
+        let unknown =
+            || Error::usage("That server is not in the config", "give a name from ListHosts");
+        self.remote(
+            settings.config.hosts.iter().find(|host| host.name() == name).ok_or_else(unknown)?,
+        )?
+        .offer_token(token);
+        self.in_background(|app| async move { app.sync_and_fetch_ahead().await.map(drop) });
+        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::blocks::{Block, Layout};
-use super::views::{Outline, Presented};
+use super::views::{Outline, PullView};
 use super::{App, Seen};
 use crate::diff::Diff;
 use crate::error::{Error, Kind, Result};
@@ -56,7 +56,7 @@ pub struct Part {
 
 /// What a layout is made from. `keyed` is the diff that marks are kept for.
 struct Shown {
-    presented: Presented,
+    presented: PullView,
     keyed: Option<Arc<Diff>>,
 }
 
@@ -94,7 +94,7 @@ impl App {
         }
         let shown =
             Shown { presented, keyed: (!viewing.since_my_review).then(|| Arc::clone(&real.diff)) };
-        self.note_shown(target, real).await?;
+        self.note_shown(target, real).await;
         Ok(self.views.promise(shown.first_screen(lines), shown.whole()))
     }
 
@@ -127,7 +127,7 @@ impl App {
 
     /// Drafts and marks have outdated the screens of what was being read.
     pub(super) async fn keep_first_screens(&self) -> Result<()> {
-        for target in self.store.held().iter().filter_map(|key| self.listed_target(key)) {
+        for target in self.store.held().iter().filter_map(|key| self.target_of_key(key)) {
             self.keep_first_screen(&target, &self.snapshot(&target).await?.pull.metadata).await?;
         }
         Ok(())
@@ -174,7 +174,7 @@ impl App {
             let shown = self.as_usual(&target).await?;
             let is_as_sent = self.opening(&target).await?.is_some_and(|now| now.stamp == stamp);
             if is_as_sent {
-                self.note_shown(&target, shown.presented.snapshot.reading()).await?;
+                self.note_shown(&target, shown.presented.snapshot.reading()).await;
             }
             self.open(&target, asked_at).await.map(|_| is_as_sent.then_some(shown))
         };

@@ -88,20 +88,10 @@ impl Searches {
                 .iter()
                 .filter_map(|summary| Some((pull_ref(&workflow.host, summary)?, summary)))
             {
-                let mut summary = Summary {
-                    asked: self.asked(&workflow.host, summary, me),
-                    me: me.clone(),
-                    ..summary.clone()
-                };
                 let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
                 let target = Target::Pull(pull).key();
-                for review in outbox
-                    .iter()
-                    .filter(|item| item.target == target)
-                    .filter_map(Outgoing::sent_review)
-                {
-                    summary.reckon_with(review, review.sent_at >= Some(self.began));
-                }
+                let writes = outbox.iter().filter(|item| item.target == target);
+                let summary = self.as_it_stands(&workflow.host, summary, me, writes);
                 if seen.insert(target.clone()) && is_in_scope && workflow.admits(&summary, now) {
                     rows.push(ListRow {
                         workflow: id.clone(),
@@ -120,17 +110,34 @@ impl Searches {
         rows.extend(old_rows.iter().filter(is_unknown).cloned());
         errors
             .extend(workflow.repos.iter().filter_map(|repo| self.unsearchable.get(repo)).cloned());
-        rows.sort_by_key(|row| {
-            Reverse((row.summary.metadata.updated_at, row.summary.metadata.number))
-        });
-        match workflow.sorting {
-            Some(Sorting::NewestFirst) => {
-                rows.sort_by_key(|row| Reverse(row.summary.metadata.created_at))
-            }
-            Some(Sorting::OldestFirst) => rows.sort_by_key(|row| row.summary.metadata.created_at),
-            None => {}
-        }
+        sort(&mut rows, workflow.sorting);
         (rows, errors)
+    }
+
+    /// Of these rows, those that were kept although every search answered without them.
+    pub fn unconfirmed<'a>(&self, rows: &'a [ListRow]) -> Vec<&'a ListRow> {
+        let found = self.found.values().flatten().flat_map(|found| &found.pulls);
+        let urls: HashSet<&String> = found.map(|pull| &pull.metadata.url).collect();
+        let have_answered = self.found.values().all(Result::is_ok);
+        rows.iter()
+            .filter(|row| have_answered && !urls.contains(&row.summary.metadata.url))
+            .collect()
+    }
+
+    /// With who is asked, and with the reviews of mine that the search may not know of yet.
+    fn as_it_stands<'a>(
+        &self,
+        host: &Host,
+        found: &Summary,
+        me: &str,
+        writes: impl Iterator<Item = &'a Outgoing>,
+    ) -> Summary {
+        let mut summary =
+            Summary { asked: self.asked(host, found, me), me: me.into(), ..found.clone() };
+        for review in writes.filter_map(Outgoing::sent_review) {
+            summary.reckon_with(review, review.sent_at >= Some(self.began));
+        }
+        summary
     }
 
     fn of(&self, workflow: &Workflow) -> Vec<Search> {
@@ -231,6 +238,17 @@ impl Search {
             terms: terms.join(" "),
             limit: if is_open { SEARCH_LIMIT } else { CLOSED_LIMIT },
         }
+    }
+}
+
+fn sort(rows: &mut [ListRow], sorting: Option<Sorting>) {
+    rows.sort_by_key(|row| Reverse((row.summary.metadata.updated_at, row.summary.metadata.number)));
+    match sorting {
+        Some(Sorting::NewestFirst) => {
+            rows.sort_by_key(|row| Reverse(row.summary.metadata.created_at))
+        }
+        Some(Sorting::OldestFirst) => rows.sort_by_key(|row| row.summary.metadata.created_at),
+        None => {}
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{App, Event};
-use crate::config::{Config, ConfigFile, Findings, Loaded, Watch};
+use crate::config::{Config, ConfigFile, Loaded, Problems, Watch};
 use crate::error::{Error, Result};
 use crate::store::Store;
 
@@ -18,7 +18,7 @@ pub struct Settings {
     /// The last one that loaded.
     pub config: Config,
     /// Of the file as it is now.
-    pub findings: Findings,
+    pub problems: Problems,
     /// Why no config has loaded yet. Until one does, nothing leaves this machine.
     pub stalled: Option<Error>,
 }
@@ -34,8 +34,8 @@ pub struct ConfigReply {
 
 impl Settings {
     pub async fn first(file: &ConfigFile, store: &Store) -> Result<Self> {
-        let Loaded { config, findings } = file.load();
-        log(&findings);
+        let Loaded { config, problems } = file.load();
+        log(&problems);
         Ok(match config {
             Some(config) => {
                 // With a full disk or a locked database, what is stored can still be read.
@@ -47,12 +47,12 @@ impl Settings {
                         .inspect_err(|error| tracing::warn!("{error}"))
                         .ok();
                 }
-                Self { config, findings, stalled: None }
+                Self { config, problems, stalled: None }
             }
             None => Self {
                 config: file.idle(store.setting(LAST_SERVER).await?),
-                stalled: findings.failure(),
-                findings,
+                stalled: problems.failure(),
+                problems,
             },
         })
     }
@@ -70,9 +70,9 @@ impl App {
     pub fn config(&self) -> ConfigReply {
         let settings = self.settings();
         ConfigReply {
-            okay: settings.findings.errors.is_empty(),
-            errors: settings.findings.errors.clone(),
-            warnings: settings.findings.lesser(),
+            okay: settings.problems.errors.is_empty(),
+            errors: settings.problems.errors.clone(),
+            warnings: settings.problems.lesser(),
             config: json!(settings.config.raw),
             path: self.config_file.path.clone(),
         }
@@ -111,7 +111,7 @@ impl App {
 
     fn adopt_if_different(self: &Arc<Self>, loaded: Loaded) {
         let now = self.settings();
-        if loaded.findings != now.findings
+        if loaded.problems != now.problems
             || loaded.config.as_ref().is_some_and(|config| config.raw != now.config.raw)
         {
             self.adopt(loaded);
@@ -119,21 +119,21 @@ impl App {
     }
 
     /// A file that does not load leaves the last good config running.
-    fn adopt(self: &Arc<Self>, Loaded { config, findings }: Loaded) {
-        log(&findings);
+    fn adopt(self: &Arc<Self>, Loaded { config, problems }: Loaded) {
+        log(&problems);
         let before = self.settings();
         let event = Event::ConfigChanged {
             okay: config.is_some(),
-            errors: findings.errors.clone(),
-            warnings: findings.lesser(),
+            errors: problems.errors.clone(),
+            warnings: problems.lesser(),
         };
-        let stalled = before.stalled.as_ref().and(findings.failure());
+        let stalled = before.stalled.as_ref().and(problems.failure());
         let config = config.unwrap_or_else(|| before.config.clone());
         self.runner.slots.resize(config.ai.max_automatic_runs);
         let list_inputs = |config: &Config| (config.workflows.clone(), config.username.clone());
         let must_sync = list_inputs(&config) != list_inputs(&before.config);
         let server = config.raw.github_url.clone();
-        self.settings.send_replace(Arc::new(Settings { config, findings, stalled }));
+        self.settings.send_replace(Arc::new(Settings { config, problems, stalled }));
         self.tell(&event);
         self.tell(&Event::ReviewsUpdated {});
         self.in_background(|app| async move {
@@ -143,7 +143,7 @@ impl App {
     }
 }
 
-fn log(findings: &Findings) {
-    findings.errors.iter().for_each(|error| tracing::error!("{error}"));
-    findings.lesser().iter().for_each(|warning| tracing::warn!("{warning}"));
+fn log(problems: &Problems) {
+    problems.errors.iter().for_each(|error| tracing::error!("{error}"));
+    problems.lesser().iter().for_each(|warning| tracing::warn!("{warning}"));
 }

@@ -13,12 +13,18 @@ use super::fetch::Reader;
 use super::searches::Searches;
 use super::{App, Event};
 use crate::error::Result;
-use crate::locked;
-use crate::pull::{Metadata, State, Target};
+use crate::pull::{Asked, Metadata, State, Summary, Target};
 use crate::store::ListRow;
+use crate::{desktop, locked, text};
+
+/// More new requests than this are announced as one.
+const MAX_NOTIFICATIONS: usize = 3;
 
 const SYNC_STATE: &str = "sync";
 const FETCHES_AHEAD_AT_ONCE: usize = 3;
+
+/// In one sync. While a search is incomplete, only a fetch tells that one of its rows has closed.
+const DOUBTFUL_ROWS_FETCHED: usize = 10;
 
 /// Past these GitHub refuses the diff, and getting it may mean a clone: too much to do unasked.
 const AHEAD_MAX_FILES: usize = 300;
@@ -30,7 +36,7 @@ pub(super) struct Syncs {
     /// Running or waiting for their turn.
     count: Arc<AtomicUsize>,
     fetching_ahead: tokio::sync::Mutex<()>,
-    /// Pull requests with a worktree that have left the list, perhaps because they closed.
+    /// Pull requests that may have closed, and still have a worktree or a row.
     departed: Mutex<HashSet<Target>>,
 }
 
@@ -129,6 +135,10 @@ impl App {
             errors.extend(failures.iter().map(ToString::to_string));
         }
         self.note_departures(&old_rows, &rows);
+        let doubtful =
+            fastrand::choose_multiple(searches.unconfirmed(&rows), DOUBTFUL_ROWS_FETCHED);
+        locked(&self.syncs.departed)
+            .extend(doubtful.iter().filter_map(|row| self.target_of_key(&row.target)));
         let (mut seen_rows, mut seen_errors) = (HashSet::new(), HashSet::new());
         rows.retain(|row| seen_rows.insert((row.workflow.clone(), row.target.clone())));
         errors.retain(|error| seen_errors.insert(error.clone()));
@@ -164,7 +174,7 @@ impl App {
                     && stored.version.head_sha == about.head_sha
                     && stored.updated_at >= about.updated_at
             });
-            let (app, target) = (Arc::clone(self), self.listed_target(&row.target));
+            let (app, target) = (Arc::clone(self), self.target_of_key(&row.target));
             async move {
                 let Some(target) = target else { return };
                 if !is_current && app.is_worth_fetching_ahead(&target, &about) {
@@ -180,7 +190,7 @@ impl App {
             }
         };
         futures_util::stream::iter(rows).for_each_concurrent(FETCHES_AHEAD_AT_ONCE, prepare).await;
-        // A fetch that finds one closed removes its worktree.
+        // A fetch that finds one closed removes its worktree and its rows.
         let departed = std::mem::take(&mut *locked(&self.syncs.departed));
         for target in departed {
             self.fetch_since(&target, since, Reader::Program).await.ok();
@@ -197,7 +207,7 @@ impl App {
         let gone = before
             .iter()
             .filter(|row| row.summary.metadata.state == State::Open && !open.contains(&row.target));
-        let targets = gone.filter_map(|row| self.listed_target(&row.target));
+        let targets = gone.filter_map(|row| self.target_of_key(&row.target));
         locked(&self.syncs.departed)
             .extend(targets.filter(|target| self.existing_worktree(target).is_some()));
     }
@@ -210,8 +220,46 @@ impl App {
     }
 
     /// `None` for a row from a server that is no longer in the config.
-    pub(super) fn listed_target(&self, key: &str) -> Option<Target> {
+    pub(super) fn target_of_key(&self, key: &str) -> Option<Target> {
         Target::parse(key, std::path::PathBuf::new(), &self.settings().config.hosts).ok()
+    }
+
+    /// Announces pull requests that ask for my review and did not at the last sync.
+    async fn announce_requests(&self, before: &[ListRow], now: &[ListRow]) {
+        let mut known: HashSet<&String> = before
+            .iter()
+            .filter(|row| row.summary.asked.is_some())
+            .map(|row| &row.target)
+            .collect();
+        let new: Vec<&Summary> = now
+            .iter()
+            .filter(|row| row.summary.asked.is_some() && known.insert(&row.target))
+            .map(|row| &row.summary)
+            .collect();
+        if new.len() > MAX_NOTIFICATIONS {
+            return desktop::notify(
+                "Reviews requested",
+                &text::count(new.len(), "new pull request"),
+                &self.env,
+            )
+            .await;
+        }
+        for Summary { metadata: about, asked, .. } in new {
+            let title = if *asked == Some(Asked::Me) {
+                "Review requested"
+            } else {
+                "Review requested of your team"
+            };
+            desktop::notify(
+                title,
+                &format!(
+                    "{}/{}#{} by {}: {}",
+                    about.owner, about.repo, about.number, about.author, about.title
+                ),
+                &self.env,
+            )
+            .await;
+        }
     }
 }
 

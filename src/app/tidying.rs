@@ -29,7 +29,7 @@ impl App {
             *last = now;
         }
         for target in
-            self.store.prune(now - KEPT).await?.iter().filter_map(|key| self.listed_target(key))
+            self.store.prune(now - KEPT).await?.iter().filter_map(|key| self.target_of_key(key))
         {
             self.remove_worktree(&target).await;
         }

@@ -11,7 +11,7 @@ use super::{print, print_json, run, warn};
 use crate::app::{App, Told};
 use crate::config::review::FEATURE;
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::pull::State;
 use crate::runs::Status;
 
@@ -69,8 +69,7 @@ pub async fn run(
 /// as old as the job's wait in the queue.
 fn pull_request_of_the_event(env: &Environment) -> Result<Option<String>> {
     let wrong = |cause: String| {
-        Error::new(
-            Kind::Usage,
+        Error::usage(
             cause,
             "run `crs ci` in a GitHub Actions job for a pull request or a comment on one",
         )

@@ -11,7 +11,7 @@ use crate::text;
 
 /// A failed sync still prints the last list. It is a failure only if there is none.
 pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
-    let errors = app.sync().await?;
+    let errors = app.sync().await.unwrap_or_else(|error| vec![error.to_string()]);
     let list = app.list().await?;
     let has_list = list.synced_at.is_some() || list.rows.count > 0;
     if json {
@@ -19,7 +19,9 @@ pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
     } else if has_list {
         print(&render(&list));
     }
-    errors.iter().chain(&list.warning).for_each(|error| warn(error));
+    // Of a damaged database, every command has told already.
+    let warning = list.warning.iter().filter(|_| app.recovery.is_none());
+    errors.iter().chain(warning).for_each(|error| warn(error));
     if let Some(at) = list.synced_at.filter(|_| !errors.is_empty()) {
         warn(&format!("The last whole sync was {} ago.", text::age(at, Timestamp::now())));
     }

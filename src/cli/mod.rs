@@ -163,6 +163,13 @@ async fn start(
     registry: Registry,
     is_daemon: bool,
 ) -> Result<Arc<App>> {
+    // A daemon's client may yet write it.
+    if let Some(missing) = config.filter(|path| !is_daemon && !env.resolve(path).exists()) {
+        return Err(Error::usage(
+            format!("There is no file {}", missing.display()),
+            "check --config",
+        ));
+    }
     let home = Home::open(env)?;
     logging::start(&home, env, is_daemon);
     let app = App::new(env, home, config, registry, crate::demo::stand_in(env)?).await?;
@@ -194,16 +201,14 @@ fn print(text: &str) {
 fn print_json(value: &impl Serialize) {
     let json = serde_json::to_string_pretty(value).unwrap_or_default();
     // JSON escapes the first 32 control characters itself, and may escape any other.
-    let escape = |c: char| {
-        if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
-    };
-    let is_plain = !json.contains(|c: char| c.is_control() && c != '\n');
-    writeln!(
-        std::io::stdout(),
-        "{}",
-        if is_plain { json } else { json.chars().map(escape).collect() }
-    )
-    .ok();
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        match text::is_unprintable(c) {
+            true => shown += &format!("\\u{:04x}", u32::from(c)),
+            false => shown.push(c),
+        }
+    }
+    writeln!(std::io::stdout(), "{shown}").ok();
 }
 
 fn warn(message: &str) {

@@ -12,7 +12,7 @@ use crate::app::{App, PublishReply, PublishState, Publishing};
 use crate::config::Overrides;
 use crate::config::review::{FEATURE, Level, Verdict};
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::pull::Target;
 use crate::runs::Status;
 use crate::text;
@@ -74,8 +74,7 @@ pub async fn run(
 ) -> Result<ExitCode> {
     let (target, overrides) = (app.target(target, None).await?, options.overrides(env)?);
     if options.publish && matches!(target, Target::Range(_)) {
-        return Err(Error::new(
-            Kind::Usage,
+        return Err(Error::usage(
             "A local range cannot be published",
             "leave out --publish, or name its pull request",
         ));
@@ -171,8 +170,7 @@ impl Options {
             let read = std::fs::File::open(&path)
                 .and_then(|file| file.take(MAX_CONTEXT_BYTES as u64 + 1).read_to_end(&mut context));
             read.map_err(|why| {
-                Error::new(
-                    Kind::Usage,
+                Error::usage(
                     format!("Cannot read {} ({why})", path.display()),
                     "check the path after --context-file",
                 )

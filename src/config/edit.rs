@@ -17,7 +17,7 @@ impl ConfigFile {
     pub fn update(&self, changes: &Map<String, Value>) -> Result<Loaded, Vec<String>> {
         let before = self.text().map_err(|why| vec![why])?;
         let Ok(mut document) = before.parse::<DocumentMut>() else {
-            return Err(self.check(&before).findings.errors);
+            return Err(self.check(&before).problems.errors);
         };
         // In a file of comments alone they count as trailing, and new keys would go above them.
         let heading = if document.is_empty() {
@@ -32,7 +32,7 @@ impl ConfigFile {
             after = after.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         let loaded = self.check(&after);
-        let refusals = [&loaded.findings.errors[..], &loaded.findings.mistakes].concat();
+        let refusals = [&loaded.problems.errors[..], &loaded.problems.mistakes].concat();
         if !refusals.is_empty() {
             return Err(refusals);
         }

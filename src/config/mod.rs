@@ -19,7 +19,7 @@ use std::time::Duration;
 pub use ai::{Ai, FeatureSettings, Mode, Offer, Overrides, ProviderChoice};
 pub use globs::Globs;
 pub use plugins::Plugin;
-pub use read::{Findings, choose, decode};
+pub use read::{Problems, choose, decode};
 pub use repository::{RepositoryRules, Scope};
 pub use trials::{Commands, RepoNames, Trials};
 pub use watch::Watch;
@@ -57,10 +57,10 @@ pub struct ConfigFile {
     offers: Vec<Offer>,
 }
 
-/// The outcome of reading. There is a config exactly if `findings` has no errors.
+/// The outcome of reading. There is a config exactly if `problems` has no errors.
 pub struct Loaded {
     pub config: Option<Config>,
-    pub findings: Findings,
+    pub problems: Problems,
 }
 
 impl ConfigFile {
@@ -100,8 +100,8 @@ impl ConfigFile {
         let mut reader = Reader::new(&self.path, text);
         let config = reader.read(schema::ROOT).map(|raw| self.resolve(raw, &mut reader));
         Loaded {
-            config: config.filter(|_| reader.findings.errors.is_empty()),
-            findings: reader.findings,
+            config: config.filter(|_| reader.problems.errors.is_empty()),
+            problems: reader.problems,
         }
     }
 
@@ -143,11 +143,11 @@ impl ConfigFile {
 
 impl Loaded {
     fn refused(error: String) -> Self {
-        Self { config: None, findings: Findings { errors: vec![error], ..Findings::default() } }
+        Self { config: None, problems: Problems { errors: vec![error], ..Problems::default() } }
     }
 }
 
-impl Findings {
+impl Problems {
     /// Why the file does not load, as one sentence.
     pub fn failure(&self) -> Option<Error> {
         let first = self.errors.first()?;

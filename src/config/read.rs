@@ -17,7 +17,7 @@ const NOT_SUPPORTED: [&str; 6] =
 
 /// What is wrong with a file. Every message starts with the file, the line and the key.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Findings {
+pub struct Problems {
     /// The file does not load.
     pub errors: Vec<String>,
     /// One entry does not work. The rest does, but an update is refused.
@@ -29,10 +29,11 @@ pub struct Findings {
 pub struct Reader<'a> {
     file: &'a Path,
     text: &'a str,
+    line_ends: Vec<usize>,
     /// By place, such as `AIFeatures[1].Mode`.
     lines: HashMap<String, usize>,
     root: Keys,
-    pub findings: Findings,
+    pub problems: Problems,
 }
 
 /// The text of a file as any editor saves it: UTF-8 or UTF-16, with or without a BOM.
@@ -56,7 +57,15 @@ fn line_of(text: &[u8], offset: usize) -> usize {
 
 impl<'a> Reader<'a> {
     pub fn new(file: &'a Path, text: &'a str) -> Self {
-        Self { file, text, lines: HashMap::new(), root: &[], findings: Findings::default() }
+        let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+        Self {
+            file,
+            text,
+            line_ends,
+            lines: HashMap::new(),
+            root: &[],
+            problems: Problems::default(),
+        }
     }
 
     pub fn read<T: DeserializeOwned>(&mut self, keys: Keys) -> Option<T> {
@@ -67,19 +76,19 @@ impl<'a> Reader<'a> {
     }
 
     pub fn error(&mut self, place: &str, message: &str) {
-        self.findings.errors.push(self.describe(place, message));
+        self.problems.errors.push(self.describe(place, message));
     }
 
     pub fn mistake(&mut self, place: &str, message: &str) -> String {
         let described = self.describe(place, message);
-        if !self.findings.mistakes.contains(&described) {
-            self.findings.mistakes.push(described.clone());
+        if !self.problems.mistakes.contains(&described) {
+            self.problems.mistakes.push(described.clone());
         }
         described
     }
 
     pub fn warning(&mut self, place: &str, message: &str) {
-        self.findings.warnings.push(self.describe(place, message));
+        self.problems.warnings.push(self.describe(place, message));
     }
 
     pub fn describe(&self, place: &str, message: &str) -> String {
@@ -100,14 +109,15 @@ impl<'a> Reader<'a> {
         });
         let key = text::excerpt(written.unwrap_or("this line"), 40);
         let message = text::one_line(error.message());
-        self.findings
+        self.problems
             .errors
             .push(format!("{}:{line}: {key} is not valid TOML: {message}", self.file.display()));
     }
 
     fn note_line(&mut self, place: &str, span: Option<Range<usize>>) {
         if let Some(span) = span {
-            self.lines.insert(place.to_owned(), line_of(self.text.as_bytes(), span.start));
+            let line = self.line_ends.partition_point(|end| *end < span.start) + 1;
+            self.lines.insert(place.to_owned(), line);
         }
     }
 
@@ -131,6 +141,13 @@ impl<'a> Reader<'a> {
     }
 
     fn unknown_key(&mut self, place: &str, written: &str, keys: Keys) {
+        // To ignore this one would send an Enterprise Server's token to github.com.
+        if written.replace(['_', '-'], "").eq_ignore_ascii_case("GithubURL")
+            && schema::find(self.root, "GithubURL").is_some()
+        {
+            return self
+                .error(place, "must be spelled GithubURL, and stand above the first [table]");
+        }
         let message = if NOT_SUPPORTED.iter().any(|key| key.eq_ignore_ascii_case(written)) {
             "is for something that crs does not do, and is ignored".to_owned()
         } else if let Some((name, _)) = schema::find(self.root, written) {
@@ -149,7 +166,11 @@ impl<'a> Reader<'a> {
     fn value(&mut self, place: &str, item: &Item, shape: Shape) -> Option<Value> {
         let count = |n: &i64| (1..=1_000_000).contains(n);
         let (value, expected) = match shape {
-            Shape::Text if item.as_str().is_some_and(|text| text.trim().is_empty()) => return None,
+            Shape::Text | Shape::Texts
+                if item.as_str().is_some_and(|text| text.trim().is_empty()) =>
+            {
+                return None;
+            }
             Shape::Text => (item.as_str().map(|text| text.trim().into()), "a string in quotes"),
             Shape::Flag => (item.as_bool().map(Value::from), "true or false, without quotes"),
             Shape::Count => (

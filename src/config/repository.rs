@@ -88,9 +88,9 @@ impl RepositoryRules {
                 .collect(),
             problems: Vec::new(),
         };
-        let findings = reader.findings;
-        let rules = if findings.errors.is_empty() { rules } else { Self::default() };
-        Self { problems: [findings.errors.clone(), findings.lesser()].concat(), ..rules }
+        let problems = reader.problems;
+        let rules = if problems.errors.is_empty() { rules } else { Self::default() };
+        Self { problems: [problems.errors.clone(), problems.lesser()].concat(), ..rules }
     }
 
     /// The last scope that matches owns a file.

@@ -17,7 +17,7 @@ pub use model::answer_stdin;
 use crate::app::StandIn;
 use crate::config::{ConfigFile, Overrides};
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::features::Registry;
 use crate::git::Git;
 use remote::{Samples, World};
@@ -47,8 +47,7 @@ pub async fn prepare(
     env: &Environment,
 ) -> Result<[(&'static str, PathBuf); 3]> {
     if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::new(
-            Kind::Usage,
+        return Err(Error::usage(
             format!("{} is not empty", folder.display()),
             "name a new folder",
         ));
@@ -67,8 +66,7 @@ pub async fn prepare(
         .collect();
     ConfigFile::locate(Some(&config), env, Registry::builtin().offers()).update(&changes).map_err(
         |errors| {
-            Error::new(
-                Kind::Usage,
+            Error::usage(
                 format!("The demo cannot use that provider ({})", errors[..1].concat()),
                 "give it --model or --command",
             )

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::samples::{self, Sample};
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 
 const PAUSE: Duration = Duration::from_millis(900);
 
@@ -23,8 +23,7 @@ pub fn answer_stdin(env: &Environment, pause: bool) -> Result<String> {
         std::thread::sleep(PAUSE);
     }
     answer.ok_or_else(|| {
-        Error::new(
-            Kind::Usage,
+        Error::usage(
             "The demo's scripted model knows only the samples",
             "start the demo with --provider or --command",
         )

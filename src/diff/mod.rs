@@ -172,7 +172,11 @@ impl FileDiff {
     /// No line number goes into it, so it outlasts a rebase.
     pub(crate) fn keys(&self) -> Vec<String> {
         match self.hunks() {
-            [] => vec![self.key(&format!("{:?}", (&self.old_path, &self.new_mode, &self.index)))],
+            [] => {
+                vec![self.key(
+                    &serde_json::json!([self.old_path, self.new_mode, self.index]).to_string(),
+                )]
+            }
             hunks => hunks.iter().map(|hunk| self.key(&hunk.text)).collect(),
         }
     }

@@ -22,7 +22,7 @@ pub fn prompt(instructions: &'static str, pull: &Pull) -> (Prompt, bool) {
     }
     // The start of one huge file says more than nothing.
     if let Some(file) = &first_skipped {
-        diff += &file[..file.floor_char_boundary(MAX_DIFF_BYTES - diff.len())];
+        diff += text::first_bytes(file, MAX_DIFF_BYTES - diff.len());
     }
     prompt.quote("diff", &diff);
     let truncated = first_skipped.is_some() || !pull.diff.is_whole();

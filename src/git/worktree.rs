@@ -31,9 +31,9 @@ impl Git {
         let obstacle = match fetched {
             _ if now == sha => None,
             Err(error) => Some(error.to_string()),
-            Ok(()) if git.has_work().await? => {
-                Some("You have changed files there; undo that, and it will follow.".into())
-            }
+            Ok(()) if git.has_work().await? => Some(
+                "You have changed files there, or committed; undo that, and it will follow.".into(),
+            ),
             Ok(()) => git
                 .run(&["checkout", "--quiet", "--no-recurse-submodules", "--detach", sha])
                 .await
@@ -64,12 +64,23 @@ impl Git {
     /// Changed files, a branch of the user's, or a commit that they made.
     async fn has_work(&self) -> Result<bool> {
         let is_on_branch = self.line_if_any(&["symbolic-ref", "--quiet", "HEAD"]).await?.is_some();
-        let last_move =
-            self.line_if_any(&["reflog", "-1", "--format=%gs"]).await?.unwrap_or_default();
         let changes = self
             .run(&["status", "--porcelain", "--untracked-files=no", "--ignore-submodules"])
             .await?;
-        Ok(is_on_branch || last_move.starts_with("commit") || !changes.is_empty())
+        Ok(is_on_branch || !changes.is_empty() || self.is_at_a_commit_made_here().await?)
+    }
+
+    /// We only ever check out. Whatever else led to this commit, a revert or a rebase, was the user.
+    async fn is_at_a_commit_made_here(&self) -> Result<bool> {
+        let (head, log) = (
+            self.line(&["rev-parse", "HEAD"]).await?,
+            self.run(&["reflog", "--format=%H %gs"]).await?,
+        );
+        let log = String::from_utf8_lossy(&log);
+        let mut moves = log.lines().filter_map(|line| Some(line.strip_prefix(&head)?.trim()));
+        Ok(moves.any(|how| {
+            !(matches!(how, "" | "reset: moving to HEAD") || how.starts_with("checkout: "))
+        }))
     }
 
     /// A pull request's `.gitattributes` could hand its files to any filter that the user has.

@@ -2,7 +2,6 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::StatusCode;
 use serde_json::Value;
 
@@ -12,13 +11,10 @@ use crate::error::Result;
 use crate::git::Entry;
 use crate::pull::RepoRef;
 
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-
 impl Github {
     /// `path` has no `.` or `..` part, which a URL would resolve.
     pub async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
-        let address =
-            format!("/repos/{repo}/contents/{}?ref={sha}", utf8_percent_encode(path, IN_PATH));
+        let address = format!("/repos/{repo}/contents/{}?ref={sha}", crate::text::url_path(path));
         let reply = self.transport.get(&address, JSON).await?;
         if reply.status == StatusCode::NOT_FOUND {
             return Ok(Entry::Absent);

@@ -99,7 +99,11 @@ impl Github {
     /// Takes a field out of the query if its error cost more than the field itself.
     fn prune(&self, query: &mut Query, error: &FieldError, data: &Value) -> bool {
         let Some(name) = error.absent_field() else {
-            return error.spread_upward(data) && query.document.remove_at(&error.fields());
+            // Without these, no other row of a search could be told apart either.
+            let fields = error.fields();
+            let names_a_row =
+                matches!(fields[..], ["search", "nodes", "repository" | "url" | "number"]);
+            return !names_a_row && error.spread_upward(data) && query.document.remove_at(&fields);
         };
         // Without a scope for the repository itself there is nothing left to ask.
         if error.kind == "INSUFFICIENT_SCOPES" && name != "combinedSlug" {

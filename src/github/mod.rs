@@ -4,6 +4,7 @@ mod contents;
 mod diff;
 mod document;
 mod graphql;
+mod limits;
 mod past;
 mod pull;
 mod search;
@@ -15,9 +16,9 @@ mod write;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+pub use limits::Budget;
 pub use past::PastComment;
 pub use search::{Found, SEARCH_LIMIT};
-pub use transport::Budget;
 pub use write::{Mutation, Written, known_emoji};
 
 use crate::env::Environment;

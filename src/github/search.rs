@@ -6,13 +6,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Github;
-use super::graphql::Query;
+use super::graphql::{FieldError, Query};
 use super::wire::{self, Actor, Connection, PullRequest};
 use crate::error::{Error, Kind, Result};
 use crate::http;
 use crate::pull::{RepoRef, ReviewState, Summary};
 
 const LIST: &str = include_str!("queries/list.graphql");
+
+/// Without one of these a row is lost, or a filter may drop it wrongly.
+const DECIDING_FIELDS: &str = "number url state isDraft updatedAt author viewerDidAuthor labels \
+    reviewRequests headRefOid myReview lastReviews lastComments";
 
 #[derive(Debug, Clone, Default)]
 pub struct Found {
@@ -79,8 +83,12 @@ impl Github {
                 "authorize the token for it in your GitHub settings",
             ));
         }
-        let lost_row = query.errors.iter().find(|error| error.fields() == ["search", "nodes"])?;
-        Some(self.explain(query, Some(lost_row)))
+        let hides_a_row = |error: &&FieldError| match error.fields()[..] {
+            ["search", "nodes"] | ["search", "nodes", "repository", ..] => true,
+            ["search", "nodes", field] => DECIDING_FIELDS.split(' ').any(|known| known == field),
+            _ => false,
+        };
+        Some(self.explain(query, Some(query.errors.iter().find(hides_a_row)?)))
     }
 
     /// An error for each repository that a search cannot find, about which a search says nothing.

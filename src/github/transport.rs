@@ -1,18 +1,17 @@
-//! HTTP to one GitHub server: the token, retries, rate limits, and what its refusals mean.
+//! HTTP to one GitHub server: the token, retries, and what its refusals mean.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap};
-use reqwest::{Client, RequestBuilder, StatusCode};
-use serde::Serialize;
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
+use super::limits::{Budget, Limits};
 use super::token::{self, Token};
 use crate::env::Environment;
 use crate::error::{Error, Kind, Result, root_cause};
@@ -27,13 +26,8 @@ const MAX_REPLY_BYTES: usize = 128 * 1024 * 1024;
 const MAX_CONCURRENT: usize = 8;
 /// GitHub allows 80, shared with all else that the user does.
 const WRITES_A_MINUTE: usize = 60;
-/// Every limit of GitHub's ends within this time, whatever a header says.
-const LONGEST_LIMIT: Duration = Duration::from_secs(3600);
 const RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
-
-/// A limit that ends within this time is waited out. For a longer one the user is told.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Transport {
     pub host: Host,
@@ -44,19 +38,7 @@ pub struct Transport {
     slots: Semaphore,
     /// When the last writes went out. An Enterprise Server has no such limit by default.
     written: tokio::sync::Mutex<VecDeque<Instant>>,
-    /// Pressing on while limited risks a ban.
-    limited_until: Mutex<Option<Timestamp>>,
-    /// By resource, such as `graphql`.
-    budgets: Mutex<HashMap<String, Budget>>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Budget {
-    pub host: String,
-    pub resource: String,
-    pub limit: i64,
-    pub remaining: i64,
-    pub resets_at: Timestamp,
+    limits: Mutex<Limits>,
 }
 
 pub struct Reply {
@@ -75,8 +57,7 @@ impl Transport {
             offered_token: Mutex::default(),
             slots: Semaphore::new(MAX_CONCURRENT),
             written: tokio::sync::Mutex::default(),
-            limited_until: Mutex::default(),
-            budgets: Mutex::default(),
+            limits: Mutex::default(),
         }
     }
 
@@ -137,21 +118,8 @@ impl Transport {
         self.send(build(client, server_errors)).await
     }
 
-    /// Those that have not been renewed since. While we are told to stay away, nothing is left.
     pub fn budgets(&self) -> Vec<Budget> {
-        let barred = locked(&self.limited_until).map(|resets_at| Budget {
-            host: self.host.name().into(),
-            resource: "all".into(),
-            limit: 1,
-            remaining: 0,
-            resets_at,
-        });
-        locked(&self.budgets)
-            .values()
-            .cloned()
-            .chain(barred)
-            .filter(|budget| budget.resets_at > Timestamp::now())
-            .collect()
+        locked(&self.limits).budgets(self.host.name())
     }
 
     /// The body of a successful reply. `subject` is what was asked for.
@@ -239,8 +207,15 @@ impl Transport {
         let bearer = http::secret_header(&format!("Bearer {}", token.secret));
         let bearer = bearer.ok_or_else(|| self.bad_token(&token))?;
         let _slot = self.slots.acquire().await;
-        self.wait_out_limit().await?;
-        let response = request.header(AUTHORIZATION, bearer).timeout(REQUEST_DEADLINE).send().await;
+        let (client, request) =
+            request.header(AUTHORIZATION, bearer).timeout(REQUEST_DEADLINE).build_split();
+        let request = request.map_err(|why| self.unreachable(&why))?;
+        let resource = if request.method() == Method::POST { "graphql" } else { "core" };
+        let wait = locked(&self.limits).wait(resource)?;
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+        }
+        let response = client.execute(request).await;
         let response = response.map_err(|why| self.unreachable(&why))?;
         let (status, headers) = (response.status(), response.headers().clone());
         tracing::debug!("{status} from {}", response.url());
@@ -252,42 +227,13 @@ impl Transport {
             headers,
             body: body.ok_or_else(|| self.unreadable(&"it is over 128 MiB"))?,
         };
-        self.note_budget(&reply.headers);
-        if let Some(wait) = reply.rate_limit() {
-            *locked(&self.limited_until) = Timestamp::now().checked_add(wait).ok();
-            return Err(rate_limited(wait));
-        }
+        locked(&self.limits).note(self.host.name(), resource, &reply)?;
         if status == StatusCode::UNAUTHORIZED {
             // Look again next time: the user may log in meanwhile.
             *self.token.lock().await = None;
             return Err(self.bad_token(&token));
         }
         Ok(reply)
-    }
-
-    async fn wait_out_limit(&self) -> Result<()> {
-        let until = *locked(&self.limited_until);
-        match until
-            .and_then(|until| Duration::try_from(until.duration_since(Timestamp::now())).ok())
-        {
-            Some(wait) if wait > PATIENCE => return Err(rate_limited(wait)),
-            Some(wait) => tokio::time::sleep(wait).await,
-            None => {}
-        }
-        Ok(())
-    }
-
-    fn note_budget(&self, headers: &HeaderMap) -> Option<Budget> {
-        let number =
-            |name: &str| http::header(headers, &format!("x-ratelimit-{name}"))?.parse().ok();
-        let budget = Budget {
-            host: self.host.name().into(),
-            resource: http::header(headers, "x-ratelimit-resource").unwrap_or("core").into(),
-            limit: number("limit")?,
-            remaining: number("remaining")?,
-            resets_at: Timestamp::from_second(number("reset")?).ok()?,
-        };
-        locked(&self.budgets).insert(budget.resource.clone(), budget)
     }
 
     fn bad_token(&self, token: &Token) -> Error {
@@ -320,38 +266,4 @@ impl Reply {
     pub fn has_next_page(&self) -> bool {
         http::header(&self.headers, "link").is_some_and(|links| links.contains("rel=\"next\""))
     }
-
-    /// How long to stay away, if this reply says that we asked too much.
-    fn rate_limit(&self) -> Option<Duration> {
-        const LONGEST_REFUSAL: usize = 4096;
-        let header = |name| http::header(&self.headers, name);
-        let is_spent = header("x-ratelimit-remaining") == Some("0");
-        let says_so = || {
-            let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
-            let kind = body["errors"][0]["type"].as_str().unwrap_or_default();
-            kind.starts_with("RATE_LIMIT") || self.message().to_lowercase().contains("rate limit")
-        };
-        let is_limited = match self.status {
-            StatusCode::TOO_MANY_REQUESTS => true,
-            StatusCode::FORBIDDEN => is_spent || header("retry-after").is_some() || says_so(),
-            // GraphQL refuses with a success.
-            StatusCode::OK => self.body.len() < LONGEST_REFUSAL && says_so(),
-            _ => false,
-        };
-        let reset =
-            header("x-ratelimit-reset").filter(|_| is_spent).and_then(|at| at.parse::<i64>().ok());
-        let until_reset =
-            reset.map(|at| at.saturating_sub(Timestamp::now().as_second()).max(1).unsigned_abs());
-        is_limited.then(|| {
-            http::retry_after(&self.headers)
-                .unwrap_or(Duration::from_secs(until_reset.unwrap_or(60)))
-                .min(LONGEST_LIMIT)
-        })
-    }
-}
-
-fn rate_limited(wait: Duration) -> Error {
-    let minutes = usize::try_from(wait.as_secs().div_ceil(60).max(1)).unwrap_or(usize::MAX);
-    let hint = format!("try again in {}", text::count(minutes, "minute"));
-    Error::new(Kind::RateLimit, "GitHub's rate limit for your token is reached", hint)
 }

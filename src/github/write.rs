@@ -7,7 +7,7 @@ use super::Github;
 use super::wire::EMOJI;
 use crate::diff::Anchor;
 use crate::error::{Error, Kind, Result};
-use crate::pull::{Posted, Verdict};
+use crate::pull::{Posted, ReviewEvent};
 
 const MUTATIONS: &str = include_str!("queries/mutations.graphql");
 
@@ -35,7 +35,7 @@ pub enum Mutation<'a> {
     },
     SubmitReview {
         review: &'a str,
-        event: Verdict,
+        event: ReviewEvent,
         body: &'a str,
     },
     DiscardReview {

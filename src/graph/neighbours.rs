@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::change::Change;
 use super::outline::Lines;
 use super::{Index, Link, Place};
@@ -13,7 +11,7 @@ use crate::diff::FileDiff;
 /// Lines shown on each side of a reference that is in no definition, as in a JavaScript test.
 const LINES_AROUND: u32 = 10;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Neighbour {
     pub path: String,
     pub name: String,
@@ -23,8 +21,7 @@ pub struct Neighbour {
     pub relation: Relation,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Relation {
     Called,
     Caller,

@@ -233,7 +233,7 @@ impl Session<'_> {
 
     /// As much of `code` as there is room for.
     fn show(&mut self, code: &str, limit: usize) -> String {
-        let shown = code[..code.floor_char_boundary(limit.min(self.room))].to_owned();
+        let shown = text::first_bytes(code, limit.min(self.room)).to_owned();
         self.room -= shown.len();
         shown
     }

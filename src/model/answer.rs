@@ -12,6 +12,9 @@ const THINKING: [(&str, &str); 3] =
 /// An answer full of stray braces is given up on, so that reading it takes bounded time.
 const MAX_FALSE_STARTS: usize = 2000;
 
+/// Each false start may read to the end, so a long answer is allowed fewer.
+const MAX_BYTES_READ_AGAIN: usize = 32 * 1024 * 1024;
+
 /// What the model said in the end, and what its tools showed it on the way.
 #[derive(Debug, Clone)]
 pub struct Answer {
@@ -99,7 +102,8 @@ impl<'a> Parts<'a> {
     /// One pass, so that a tag inside a JSON string is text, and so is a brace inside a thought.
     fn of(text: &'a str) -> Self {
         let (mut parts, mut rest, mut false_starts) = (Self::default(), text, 0);
-        while let Some(at) = rest.find(['{', '<']).filter(|_| false_starts < MAX_FALSE_STARTS) {
+        let allowed = (MAX_BYTES_READ_AGAIN / text.len().max(1)).clamp(1, MAX_FALSE_STARTS);
+        while let Some(at) = rest.find(['{', '<']).filter(|_| false_starts < allowed) {
             parts.spoken += &rest[..at];
             rest = &rest[at..];
             if let Some(after) = parts.skip_thinking(rest, &text[..text.len() - rest.len()]) {
@@ -112,7 +116,7 @@ impl<'a> Parts<'a> {
             parts.spoken += taken;
             rest = after;
         }
-        parts.ends_half_way |= false_starts == MAX_FALSE_STARTS;
+        parts.ends_half_way |= false_starts == allowed;
         parts.spoken += rest;
         parts
     }
@@ -127,7 +131,9 @@ impl<'a> Parts<'a> {
                 *self = Self { last_thought: Some(before), ..Self::default() };
                 return Some(after);
             }
-            let thought = rest.strip_prefix(open)?.split_once(close);
+            let is_code = |after: &&str| before.ends_with('`') && after.starts_with('`');
+            let thought =
+                rest.strip_prefix(open).filter(|after| !is_code(after))?.split_once(close);
             self.last_thought = thought.map(|(thought, _)| thought);
             Some(thought.map_or("", |(_, after)| after))
         })

@@ -59,7 +59,7 @@ impl Program {
             Some("gemini") => escape_at_signs(&prompt.to_string()),
             _ => prompt.to_string(),
         };
-        let output = process::run(command, input.as_bytes(), MAX_ANSWER_BYTES).await.map_err(
+        let mut output = process::run(command, input.as_bytes(), MAX_ANSWER_BYTES).await.map_err(
             |why| match why {
                 RunError::Start(_) => failed(Stage::ClientInit, why.to_string()),
                 RunError::TooMuchOutput(_) | RunError::Read(_) => {
@@ -69,11 +69,12 @@ impl Program {
         )?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         if !output.status.success() {
-            return Err(failed(
-                Stage::ExitStatus,
-                format!("failed ({})", output.complaint(&self.env)),
-            )
-            .with_raw(&text));
+            // `claude` says why in its JSON, and not on stderr.
+            let envelope: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+            let said = envelope["result"].as_str().filter(|_| envelope["is_error"] == true);
+            output.stderr.extend(said.map(|said| format!("\n{said}")));
+            let why = format!("failed ({})", output.complaint(&self.env));
+            return Err(failed(Stage::ExitStatus, why).with_raw(&text));
         }
         Ok(Completion { text: unwrap_envelope(text), stopped: None, tokens: Tokens::default() })
     }

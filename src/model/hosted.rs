@@ -160,8 +160,11 @@ impl Endpoint {
     fn refused(&self, status: StatusCode, error: &Value, hint: Option<Duration>) -> Refusal {
         let details = error.to_string();
         let is_spent = details.contains("PerDay") || details.contains("insufficient_quota");
+        let is_too_long = ["context size", "context length", "context_length"]
+            .iter()
+            .any(|words| details.contains(words));
         let retry = match (status.as_u16(), hint.or_else(|| retry_delay(error))) {
-            _ if is_spent => Retry::Never,
+            _ if is_spent || is_too_long => Retry::Never,
             (402 | 408 | 429 | 500.., Some(hint)) => Retry::After(hint),
             (408 | 429 | 500.., None) => Retry::Soon,
             _ => Retry::Never,
@@ -171,14 +174,11 @@ impl Endpoint {
                 format!("check {}", self.key_variable)
             }
             code if code == 402 || is_spent => "add credit, or wait for the quota to renew".into(),
-            408 | 429 | 500..
-                if !details.contains("context size") && !details.contains("context length") =>
-            {
-                "run it again later".into()
-            }
+            408 | 429 | 500.. if !is_too_long => "run it again later".into(),
             _ if details.contains("context") => {
                 "give the model a larger context, or choose one that has it".into()
             }
+            403 => "check that the key may use this model, and the provider's content rules".into(),
             _ => "check the model's name and the provider's URL".into(),
         };
         let said = error["message"]

@@ -228,6 +228,7 @@ impl Model {
         self.spend(&Usage { calls: 1, prompt_bytes: prompt.len(), ..Usage::default() });
         let mut completion = provider.complete(prompt, self.deadline, &self.stream).await?;
         completion.text = self.env.mask_secrets(&completion.text);
+        completion.stopped = completion.stopped.map(|why| self.env.mask_secrets(&why));
         let answer_bytes = completion.text.len();
         self.spend(&Usage { answer_bytes, tokens: completion.tokens, ..Usage::default() });
         self.stream.show("Replied", &completion.text);

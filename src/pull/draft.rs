@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diff::{Anchor, Side};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 
 const MAX_BODY_CHARS: usize = 65_536;
 
@@ -86,11 +86,7 @@ impl Subject {
 /// Refuses a comment's text if GitHub would.
 pub fn check_body(body: &str) -> Result<()> {
     if body.trim().is_empty() {
-        return Err(Error::new(
-            Kind::Usage,
-            "The comment is empty",
-            "write something, or delete it",
-        ));
+        return Err(Error::usage("The comment is empty", "write something, or delete it"));
     }
     check_length(body)
 }
@@ -98,8 +94,7 @@ pub fn check_body(body: &str) -> Result<()> {
 pub fn check_length(body: &str) -> Result<()> {
     match body.chars().count() {
         ..=MAX_BODY_CHARS => Ok(()),
-        length => Err(Error::new(
-            Kind::Usage,
+        length => Err(Error::usage(
             format!("The text has {length} characters, and GitHub takes 65,536"),
             "shorten or split it",
         )),

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
 pub use draft::{Draft, PendingComment, PendingReview, Spot, Subject};
 pub use outgoing::{
-    Delivery, Destination, Note, Outgoing, Plan, Posted, Prepared, ReviewOrder, Verdict, Write,
+    Delivery, Destination, Note, Outgoing, Plan, Posted, Prepared, ReviewEvent, ReviewOrder, Write,
 };
 pub use summary::{Asked, Remark, Summary};
 pub use target::{Host, PullRef, Range, RepoRef, Target};

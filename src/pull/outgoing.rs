@@ -77,7 +77,7 @@ pub struct Posted {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Verdict {
+pub enum ReviewEvent {
     Approve,
     RequestChanges,
     Comment,
@@ -85,7 +85,7 @@ pub enum Verdict {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ReviewOrder {
-    pub event: Verdict,
+    pub event: ReviewEvent,
     pub body: String,
     /// The head and the diff that the reviewer read.
     pub head_sha: String,
@@ -122,6 +122,8 @@ pub struct Plan {
     pub earlier_reviews: Vec<String>,
     /// `None` until we know that the pending review exists.
     pub review_id: Option<String>,
+    /// When a note was last added to it. For a while after, that may still be on its way.
+    pub tried_at: Option<Timestamp>,
 }
 
 /// A comment with its place in the commit that it is sent for.
@@ -170,6 +172,17 @@ impl Write {
         }
     }
 
+    /// A write can be applied after the error that we got for it, so the doubt starts again.
+    /// Returns whether there is any.
+    pub fn note_failure(&mut self) -> bool {
+        let tried_at = match self {
+            Self::Comment { tried_at, .. } => tried_at.as_mut(),
+            Self::Review(order) => order.plan.as_mut().and_then(|plan| plan.tried_at.as_mut()),
+            _ => None,
+        };
+        tried_at.map(|at| *at = Timestamp::now()).is_some()
+    }
+
     /// Whether it takes the user's drafts and summary with it.
     pub fn is_users_review(&self) -> bool {
         matches!(self, Self::Review(order) if order.prepared.is_none())
@@ -187,8 +200,8 @@ impl Write {
     pub fn summary(&self) -> String {
         let what = match self {
             Self::Review(order) if order.prepared.is_some() => return "Deep review".into(),
-            Self::Review(order) if order.event == Verdict::Approve => "Approval",
-            Self::Review(order) if order.event == Verdict::RequestChanges => "Change request",
+            Self::Review(order) if order.event == ReviewEvent::Approve => "Approval",
+            Self::Review(order) if order.event == ReviewEvent::RequestChanges => "Change request",
             Self::Review(_) => "Review",
             Self::Comment { .. } => "Comment",
             Self::Edit { .. } => "Edit of a comment",
@@ -250,7 +263,7 @@ impl Write {
     }
 }
 
-impl Verdict {
+impl ReviewEvent {
     /// The state of a review that was submitted with it.
     pub fn state(self) -> ReviewState {
         match self {

@@ -132,8 +132,7 @@ impl Target {
             hosts.first().and_then(|host| pull_ref(host, name, number)).map(Self::Pull)
         };
         target.ok_or_else(|| {
-            Error::new(
-                Kind::Usage,
+            Error::usage(
                 format!("\"{}\" names nothing to review", text::excerpt(text, 120)),
                 "give owner/repo#12, a pull request's URL, or a range such as main..topic",
             )

@@ -18,6 +18,9 @@ use crate::text;
 
 const MAX_BATCH: usize = 100;
 
+/// A parsed value takes many times the room of its text.
+const MAX_VALUES: usize = 200_000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
     Standard,
@@ -92,7 +95,11 @@ pub async fn answer(methods: Arc<Methods>, frame: Frame) -> Option<String> {
 }
 
 fn parse(frame: &Frame) -> Result<Value, String> {
-    serde_json::from_slice(frame.as_ref().map_err(|why| *why)?)
+    let message = frame.as_ref().map_err(|why| *why)?;
+    if message.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() > MAX_VALUES {
+        return Err("The message has over 200,000 commas and brackets; send smaller ones.".into());
+    }
+    serde_json::from_slice(message)
         .map_err(|why| format!("The message is not JSON ({why}); send one object."))
 }
 

@@ -273,17 +273,13 @@ fn check_spelling(method: &str, params: &Value) -> Result<()> {
         params.as_object().into_iter().flat_map(Map::keys).filter(|_| method != "UpdateConfig");
     names.find(|name| name.starts_with(char::is_lowercase)).map_or(Ok(()), |name| {
         let cause = format!("{method} has no param \"{}\"", text::excerpt(name, 40));
-        Err(Error::new(Kind::Usage, cause, "write it in PascalCase, as in DryRun"))
+        Err(Error::usage(cause, "write it in PascalCase, as in DryRun"))
     })
 }
 
 fn read<P: DeserializeOwned>(method: &str, params: &Value) -> Result<P> {
     P::deserialize(params).map_err(|why| {
-        Error::new(
-            Kind::Usage,
-            format!("The params of {method} are wrong ({why})"),
-            "see docs/protocol.md",
-        )
+        Error::usage(format!("The params of {method} are wrong ({why})"), "see docs/protocol.md")
     })
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::app::App;
 use crate::config::review::AxisName;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::pull::Target;
 
 /// How a method about one pull request names it.
@@ -94,8 +94,7 @@ impl Named {
                 format!("{owner}/{repo}#{number}")
             }
             _ => {
-                return Err(Error::new(
-                    Kind::Usage,
+                return Err(Error::usage(
                     "The request names no pull request",
                     "give Target, or Owner, Repo and Number",
                 ));

@@ -13,7 +13,7 @@ const HELD: usize = 3;
 
 /// The one that was opened last comes first.
 #[derive(Clone, Default)]
-pub(super) struct Held(Arc<Mutex<VecDeque<Entry>>>);
+pub(super) struct HeldPulls(Arc<Mutex<VecDeque<Entry>>>);
 
 struct Entry {
     target: String,
@@ -21,7 +21,7 @@ struct Entry {
     copy: Option<(String, Snapshot)>,
 }
 
-impl Held {
+impl HeldPulls {
     pub fn hold(&self, target: String) {
         let mut entries = locked(&self.0);
         let known = entries

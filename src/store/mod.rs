@@ -38,20 +38,20 @@ use crate::home::Home;
 use crate::locked;
 
 /// Migration `n` takes the database from version `n - 1` to `n`. A released one never changes.
-const MIGRATIONS: [&str; 3] = [
-    include_str!("migrations/001_initial.sql"),
-    include_str!("migrations/002_reviewing.sql"),
-    include_str!("migrations/003_documents.sql"),
-];
+const MIGRATIONS: [&str; 1] = [include_str!("migrations/001_initial.sql")];
 
 const STATEMENTS_KEPT: usize = 64;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Store {
-    connection: Arc<Mutex<Connection>>,
+    writer: Arc<Mutex<Connection>>,
+    /// A connection of its own, so that no read waits behind a write.
+    reader: Arc<Mutex<Connection>>,
     path: Arc<PathBuf>,
-    held: held::Held,
+    /// Of the file that was opened.
+    inode: Option<u64>,
+    held: held::HeldPulls,
 }
 
 /// A value that is kept in a column as JSON.
@@ -76,14 +76,15 @@ impl Store {
                 (new, Some(notice))
             }
         };
-        Ok((
-            Self {
-                connection: Arc::new(Mutex::new(connection)),
-                path: Arc::new(path),
-                held: held::Held::default(),
-            },
-            notice,
-        ))
+        let reader = open_connection(&path).map_err(|why| describe(&path, &why))?;
+        let store = Self {
+            writer: Arc::new(Mutex::new(connection)),
+            reader: Arc::new(Mutex::new(reader)),
+            inode: recovery::inode(&path),
+            path: Arc::new(path),
+            held: held::HeldPulls::default(),
+        };
+        Ok((store, notice))
     }
 
     pub async fn setting<T: DeserializeOwned + Send + 'static>(
@@ -107,30 +108,40 @@ impl Store {
     }
 
     async fn read<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Deferred, "NORMAL", work).await
+        self.transact(&self.reader, None, work).await
     }
 
     /// For what can be fetched or run again: it outlasts a crash, but perhaps not a power cut.
     async fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, "NORMAL", work).await
+        self.transact(&self.writer, Some("NORMAL"), work).await
     }
 
     /// For the user's own words: waits for the disk.
     async fn write_durably<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, "FULL", work).await
+        let value = self.transact(&self.writer, Some("FULL"), work).await?;
+        // Another process may have found the file damaged, and put a new one in its place.
+        if recovery::inode(&self.path) != self.inode {
+            let cause = format!("{} was replaced while crs had it open", self.path.display());
+            return Err(Error::new(Kind::Storage, cause, "start crs again, and repeat this"));
+        }
+        Ok(value)
     }
 
-    /// Runs `work` in a transaction, off the async threads.
+    /// Runs `work` in a transaction, off the async threads. A write says how `synchronous` it is.
     async fn transact<T: Send + 'static>(
         &self,
-        behavior: TransactionBehavior,
-        synchronous: &'static str,
+        connection: &Arc<Mutex<Connection>>,
+        synchronous: Option<&'static str>,
         work: impl Work<T>,
     ) -> Result<T> {
-        let connection = Arc::clone(&self.connection);
+        let connection = Arc::clone(connection);
         let outcome = tokio::task::spawn_blocking(move || {
             let mut connection = locked(&connection);
-            connection.pragma_update(None, "synchronous", synchronous)?;
+            let mut behavior = TransactionBehavior::Deferred;
+            if let Some(synchronous) = synchronous {
+                connection.pragma_update(None, "synchronous", synchronous)?;
+                behavior = TransactionBehavior::Immediate;
+            }
             let transaction = connection.transaction_with_behavior(behavior)?;
             let value = work(&transaction)?;
             transaction.commit().map(|()| value)
@@ -150,13 +161,11 @@ impl<T, F: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static> Wor
 /// `None` if the file is damaged.
 fn connect(path: &Path) -> Result<Option<Connection>> {
     let open = || {
-        let mut connection = Connection::open(path)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let mut connection = open_connection(path)?;
         let version: usize =
             connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version <= MIGRATIONS.len() {
             connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON")?;
-            connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
             migrate(&mut connection, version)?;
         }
         Ok((connection, version))
@@ -172,6 +181,12 @@ fn connect(path: &Path) -> Result<Option<Connection>> {
             Ok((!recovery::is_confirmed(&connection, path)).then_some(connection))
         }
     }
+}
+
+fn open_connection(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
+    connection.busy_timeout(BUSY_TIMEOUT).map(|()| connection)
 }
 
 fn migrate(connection: &mut Connection, from: usize) -> rusqlite::Result<()> {

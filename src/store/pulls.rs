@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, Transaction, params};
 
-use super::held::Held;
+use super::held::HeldPulls;
 use super::{Json, Store, Time};
 use crate::diff::Diff;
 use crate::error::Result;
@@ -51,7 +51,10 @@ impl Store {
     }
 
     /// The pull request without its diff, which is what makes it slow to load.
-    pub async fn talk(&self, target: &Target) -> Result<Option<(Metadata, Discussion)>> {
+    pub async fn metadata_and_discussion(
+        &self,
+        target: &Target,
+    ) -> Result<Option<(Metadata, Discussion)>> {
         let (key, sql) = (target.key(), "SELECT metadata, discussion FROM pulls WHERE target = ?");
         let both = |row: &Row<'_>| Ok((row.get::<_, Json<_>>(0)?.0, row.get::<_, Json<_>>(1)?.0));
         self.read(move |db| db.query_row(sql, [key], both).optional()).await
@@ -165,7 +168,7 @@ pub(super) fn stored_version(db: &Transaction<'_>, key: &str) -> rusqlite::Resul
         .optional()
 }
 
-fn snapshot(db: &Transaction<'_>, row: &Row<'_>, held: &Held) -> rusqlite::Result<Snapshot> {
+fn snapshot(db: &Transaction<'_>, row: &Row<'_>, held: &HeldPulls) -> rusqlite::Result<Snapshot> {
     let version = version(row)?;
     let pull = Pull {
         diff: load_diff(db, &version.diff_id, row.get(4)?, held)?,
@@ -202,7 +205,7 @@ pub(super) fn load_diff(
     db: &Transaction<'_>,
     id: &str,
     gap: Option<String>,
-    held: &Held,
+    held: &HeldPulls,
 ) -> rusqlite::Result<Arc<Diff>> {
     if let Some(diff) = held.diff(id, gap.as_deref()) {
         return Ok(diff);

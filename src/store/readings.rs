@@ -49,12 +49,18 @@ impl Store {
     }
 
     pub async fn note_shown(&self, target: &Target, reading: Reading) -> Result<()> {
-        let key = target.key();
+        let (key, latest) = (
+            target.key(),
+            "SELECT head_sha = ?2 AND diff_id = ?3 FROM readings WHERE target = ?1 AND read_at IS NOT NULL ORDER BY read_at DESC",
+        );
+        let shown = (key.clone(), reading.head_sha.clone(), reading.diff_id.clone());
+        let is_latest = self.read(move |db| {
+            db.prepare_cached(latest)?.query_row(shown, |row| row.get(0)).optional()
+        });
+        if is_latest.await? == Some(true) {
+            return Ok(());
+        }
         self.write(move |db| {
-            let latest = "SELECT head_sha = ?2 AND diff_id = ?3 FROM readings WHERE target = ?1 AND read_at IS NOT NULL ORDER BY read_at DESC";
-            if db.prepare_cached(latest)?.query_row((&key, &reading.head_sha, &reading.diff_id), |row| row.get(0)).optional()? == Some(true) {
-                return Ok(());
-            }
             let id = keep(db, &key, &reading)?;
             db.execute("UPDATE readings SET read_at = ? WHERE rowid = ?", (Time(Timestamp::now()), id))?;
             db.execute(

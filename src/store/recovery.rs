@@ -1,5 +1,6 @@
 //! A database that is damaged: it is kept aside, and what only the user can make again is rescued.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -10,6 +11,8 @@ use crate::error::{Error, Result};
 /// The rest can be fetched or run again. The diffs let a draft follow its code.
 const RESCUED: [&str; 7] =
     ["outbox", "drafts", "feedback", "documents", "marks", "trust", "diff_files"];
+
+const IDS_TRIED: usize = 100_000;
 
 pub fn is_damage(why: &rusqlite::Error) -> bool {
     matches!(why.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
@@ -25,6 +28,10 @@ pub fn is_confirmed(connection: &Connection, database: &Path) -> bool {
         && connection
             .pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))
             .map_or_else(|why| is_damage(&why), |said| said != "ok")
+}
+
+pub fn inode(database: &Path) -> Option<u64> {
+    database.metadata().ok().map(|file| file.ino())
 }
 
 /// Returns its new name. Its journal goes with it, since that may hold its latest pages.
@@ -51,6 +58,9 @@ pub fn rescue(new: &Connection, aside: &Path) -> String {
                 .is_ok()
     };
     let rescued: Vec<&str> = RESCUED.into_iter().filter(copy).collect();
+    for table in ["outbox", "drafts"].into_iter().filter(|table| !rescued.contains(table)) {
+        copy_row_by_row(new, table).ok();
+    }
     new.execute_batch("UPDATE main.drafts SET queued_in = NULL WHERE queued_in NOT IN (SELECT id FROM main.outbox); DETACH damaged").ok();
     let drafts = if RESCUED[..3].iter().all(|table| rescued.contains(table)) {
         "Your drafts were rescued"
@@ -58,6 +68,16 @@ pub fn rescue(new: &Connection, aside: &Path) -> String {
         "Not all drafts could be rescued; `sqlite3 FILE .recover` may find them"
     };
     format!("The database was damaged, and is kept as {}. {drafts}.", aside.display())
+}
+
+/// One bad page fails a whole scan, and a lookup only of the rows that are on it.
+fn copy_row_by_row(new: &Connection, table: &str) -> rusqlite::Result<()> {
+    let last = "SELECT seq FROM damaged.sqlite_sequence WHERE name = ?";
+    let last: i64 = new.query_row(last, [table], |row| row.get(0))?;
+    let sql = format!("INSERT INTO main.{table} SELECT * FROM damaged.{table} WHERE id = ?");
+    let mut copy = new.prepare(&sql)?;
+    (1..=last).rev().take(IDS_TRIED).for_each(|id| drop(copy.execute([id])));
+    Ok(())
 }
 
 fn mark(database: &Path) -> PathBuf {

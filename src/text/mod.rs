@@ -6,6 +6,7 @@ pub mod secrets;
 pub mod similarity;
 
 use jiff::Timestamp;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// The text on one line, with nothing in it that could steer a terminal or reorder what follows.
 pub fn one_line(text: &str) -> String {
@@ -16,14 +17,18 @@ pub fn one_line(text: &str) -> String {
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let redirects = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if redirects || (c.is_control() && c != '\n' && c != '\t') {
+        if is_unprintable(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
     shown
+}
+
+pub fn is_unprintable(c: char) -> bool {
+    let redirects = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    redirects || (c.is_control() && c != '\n' && c != '\t')
 }
 
 /// One line of at most `chars` characters, and an ellipsis if there was more.
@@ -35,6 +40,16 @@ pub fn excerpt(text: &str, chars: usize) -> String {
 /// The first `chars` characters, if the text has more.
 pub fn clip(text: &str, chars: usize) -> Option<&str> {
     text.char_indices().nth(chars).map(|(end, _)| &text[..end])
+}
+
+/// As much of the text as fits in `bytes`.
+pub fn first_bytes(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// `and 3 more`, if not all are shown.
+pub fn and_more(total: usize, shown: usize) -> Option<String> {
+    (total > shown).then(|| format!("and {} more", total - shown))
 }
 
 /// `1 file`, `2 files`.
@@ -83,6 +98,13 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     let word = clip(word, 100).unwrap_or(word).to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(&word, &other.to_lowercase());
     known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// A path as a part of a URL.
+pub fn url_path(path: &str) -> String {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    utf8_percent_encode(path, ESCAPED).to_string()
 }
 
 /// The path, if it is relative and cannot lead out of a repository or a URL.

@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
 use super::copy::Copy;
 use super::{Lab, counts};
 use crate::sandbox::{Ran, Stop};
@@ -21,8 +19,7 @@ const WARN_PERCENT: f64 = 5.0;
 const MAX_NAMES: usize = 200;
 
 /// From the best to the worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     Pass,
     Warn,
@@ -31,7 +28,7 @@ pub enum Outcome {
     Unavailable,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Comparison {
     pub outcome: Outcome,
     /// One sentence. It can quote the pull request's output, so it is not trusted text.
@@ -40,7 +37,7 @@ pub struct Comparison {
     pub rows: Vec<Measurement>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Measurement {
     pub name: String,
     /// The medians. `None` where that side never printed the name.

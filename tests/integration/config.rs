@@ -70,6 +70,12 @@ fn a_problem_names_its_line_and_its_key() {
         ("\nSleepDuration = 'soon'".into(), 1, ":3: SleepDuration must be a whole number"),
         ("Repos = [\"a/b\"\n[AI]".into(), 1, ":3: [AI] is not valid TOML"),
         ("repos = []\nREPOS = []".into(), 1, ":3: Repos is set twice"),
+        (
+            "[AI]\nGithubURL = 'https://a.example'".into(),
+            1,
+            ":3: AI.GithubURL must be spelled GithubURL, and stand above",
+        ),
+        ("[Review]\nIgnore = ['']".into(), 1, ":3: Review.Ignore has a pattern that names nothing"),
         (entry(&entry("")), 1, ":5: AIFeatures.ID \"review-ease\" is repeated"),
         (
             entry("Mode = 'agent'"),
@@ -218,4 +224,12 @@ fn an_update_keeps_comments_and_a_refused_one_writes_nothing() {
         fields(&daemon.call("UpdateConfig", config.clone()), "okay config"),
         json!([true, config])
     );
+}
+
+#[test]
+fn an_empty_string_sets_no_list_and_a_named_file_must_exist() {
+    let world = World::new();
+    world.configure("GithubHosts = ''\n[Review]\nIgnore = ''");
+    assert_eq!(world.cli(&["config", "check"]).code, 0);
+    assert_eq!(world.cli(&["--config", "typo.toml", "list"]).code, 2);
 }

@@ -364,3 +364,35 @@ fn a_force_push_that_i_did_not_read_still_waits_on_me_after_my_review() {
     assert_eq!(column(&daemon.ask("GetAllReviews")["items"], "section"), json!(["Waiting On Me"]));
     assert_holds(&daemon.ask("GetChangesSince")["files"], "unread.py");
 }
+
+#[test]
+fn a_reply_that_lands_after_the_next_look_is_not_sent_again() {
+    let (world, mut daemon) = with_every_kind_of_draft();
+    let (looked, may_land) = std::sync::mpsc::channel();
+    let (github, may_land) = (world.github.clone(), std::sync::Mutex::new(Some(may_land)));
+    world.github.intercept(move |request, answer| {
+        let first = request.holds("mutation Reply").then(|| may_land.lock().unwrap().take());
+        if let Some(Some(may_land)) = first {
+            let (github, late) = (github.clone(), request.clone());
+            std::thread::spawn(move || may_land.recv().map(|()| github.apply(&late)));
+            return Some(Reply::new(504, ""));
+        }
+        let (reply, has_failed) = (answer(), may_land.lock().unwrap().is_none());
+        has_failed.then(|| looked.send(()));
+        Some(reply)
+    });
+    assert_eq!(daemon.submit("APPROVE")["state"], "queued");
+    daemon.submit("APPROVE");
+    assert_delivered_once(&world, &mut daemon);
+}
+
+#[test]
+fn a_thread_that_github_accepts_and_never_shows_stays_a_draft() {
+    let (world, mut daemon) = with_every_kind_of_draft();
+    let accepted = json!({"data": {"done": {"made": {"id": "T_none"}}}});
+    world.github.fail("mutation AddThread", 1, Reply::new(200, accepted));
+    assert_holds(daemon.refusal("SubmitReview", json!({"Event": "APPROVE"})), "dropped one");
+    assert_eq!(world.github.mine(), (vec![], vec![]));
+    daemon.submit("APPROVE");
+    assert_delivered_once(&world, &mut daemon);
+}

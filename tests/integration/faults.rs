@@ -77,6 +77,7 @@ fn a_locked_database_refuses_a_draft_and_takes_it_later() {
     database.execute_batch("BEGIN IMMEDIATE").unwrap();
     let draft = json!({"Filename": "cart.py", "Line": 30, "Body": "Later."});
     assert_holds(daemon.refusal("AddComment", draft.clone()), "keeps it locked");
+    assert_eq!(drafts(&mut daemon), json!(["Keep me."]));
     drop(database);
     daemon.call("AddComment", draft);
     assert_eq!(drafts(&mut daemon), json!(["Keep me.", "Later."]));
@@ -166,4 +167,29 @@ fn a_comment_that_lands_late_is_not_posted_again_after_a_restart() {
     });
     world.serve().ask("RetryOutbox");
     assert_eq!(world.github.mine().1, ["Once."]);
+}
+
+#[test]
+fn a_daemon_acknowledges_no_draft_into_a_file_that_was_set_aside() {
+    let world = with_a_draft();
+    let mut daemon = world.open();
+    std::fs::rename(world.path("home/crs.db"), world.path("home/aside")).unwrap();
+    let draft = json!({"Filename": "cart.py", "Line": 30, "Body": "Lost?"});
+    assert_holds(daemon.refusal("AddComment", draft), "start crs again");
+}
+
+#[test]
+fn one_bad_page_costs_only_the_drafts_on_it() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    (0..30).for_each(|at| drop(daemon.draft(10, &format!("Draft {at}. {}", "x".repeat(900)))));
+    assert!(daemon.hang_up());
+    world.database().execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    let mut bytes = std::fs::read(world.path("home/crs.db")).unwrap();
+    let middle = bytes.windows(9).position(|text| text == b"Draft 15.").unwrap();
+    bytes[middle / 4096 * 4096..][..64].fill(0xff);
+    std::fs::write(world.path("home/crs.db"), bytes).unwrap();
+    assert_eq!(world.cli(&["show", PR]).code, 1);
+    let left = drafts(&mut world.serve()).as_array().unwrap().len();
+    assert!((25..30).contains(&left), "{left}");
 }

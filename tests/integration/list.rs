@@ -119,8 +119,15 @@ fn a_failed_sync_keeps_the_list_and_says_why() {
     let mut daemon = world.serve();
     synced(&mut daemon);
     let hidden = json!({"data": {"viewer": {"login": "me"}, "search": {"nodes": []}}});
+    let broken = |field: &str| {
+        let error =
+            json!({"type": "FORBIDDEN", "path": ["search", "nodes", 0, field], "message": "No."});
+        Reply::new(200, json!({"data": {"search": {"nodes": [null]}}, "errors": [error]}))
+    };
     for (reply, why) in [
         (Reply::lost(), "Cannot reach"),
+        (broken("repository"), "GitHub refused"),
+        (broken("reviewRequests"), "GitHub refused"),
         (Reply::new(200, hidden).with("x-github-sso", "partial-results"), "single sign-on"),
     ] {
         world.github.fail("", usize::MAX, reply);
@@ -163,4 +170,17 @@ fn a_row_is_org_and_its_title_is_text() {
         content.replace("10h", "9h"),
         format!("* Waiting On Me\n{row}* Review Requested\n{row}")
     );
+}
+
+#[test]
+fn a_merged_pull_request_leaves_a_list_that_is_never_whole() {
+    let world = with_pulls(1);
+    let mut daemon = world.serve();
+    synced(&mut daemon);
+    world.github.intercept(|_, answer| Some(answer().with("x-github-sso", "partial-results")));
+    world.github.edit(1, |pull| pull["state"] = "MERGED".into());
+    daemon.ask("SyncReviews");
+    while daemon.ask("GetAllReviews")["count"] != 0 {
+        daemon.note("ReviewsUpdated");
+    }
 }

@@ -65,7 +65,9 @@ fn what_a_release_answered_and_offered_is_still_there() {
 
 #[test]
 fn what_a_release_stored_still_opens() {
-    for release in releases().into_iter().filter(|_| std::env::var("CRS_RECORD").is_err()) {
+    // The other test is writing the folder.
+    let is_recording = std::env::var("CRS_RECORD").is_ok();
+    for release in if is_recording { Vec::new() } else { releases() } {
         let world = World::new();
         std::fs::create_dir(world.path("home")).unwrap();
         world

@@ -29,6 +29,14 @@ fn with_no_clone_our_own_serves_and_follows_a_push_unless_the_user_has_work_ther
     assert_holds(&worktree(&mut daemon).1["note"], "You have changed files there");
     assert_eq!(fs::read_to_string(path.join("new.py")).unwrap(), "my experiment\n");
 
+    let there = Repo { dir: path.clone() };
+    for step in ["commit -qam Mine", "revert --no-edit HEAD", "checkout -q HEAD~", "checkout -q -"]
+    {
+        there.git(&step.split(' ').collect::<Vec<_>>());
+    }
+    let mine = there.git(&["rev-parse", "HEAD"]);
+    assert_eq!(worktree(&mut daemon).1["head_sha"], mine.trim());
+
     fs::remove_dir_all(&path).unwrap();
     assert!(worktree(&mut daemon).0.join("other.py").exists());
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::features::deep_review::score::Defect;
 use crate::git::Git;
 
@@ -30,11 +30,7 @@ pub struct Case {
 /// Those of each folder in `dir`, or its own. All are read before any costs a model call.
 pub fn read_all(dir: &Path) -> Result<Vec<Case>> {
     let entries = dir.read_dir().map_err(|why| {
-        Error::new(
-            Kind::Usage,
-            format!("Cannot read {} ({why})", dir.display()),
-            "name a folder of cases",
-        )
+        Error::usage(format!("Cannot read {} ({why})", dir.display()), "name a folder of cases")
     })?;
     let mut folders: Vec<PathBuf> = entries
         .flatten()
@@ -44,8 +40,7 @@ pub fn read_all(dir: &Path) -> Result<Vec<Case>> {
         .collect();
     folders.sort();
     if folders.is_empty() {
-        return Err(Error::new(
-            Kind::Usage,
+        return Err(Error::usage(
             format!("No folder in {} has a {FILE}", dir.display()),
             "write some, or make them with `crs eval --mine`",
         ));
@@ -56,8 +51,7 @@ pub fn read_all(dir: &Path) -> Result<Vec<Case>> {
 fn read(folder: PathBuf) -> Result<Case> {
     let path = folder.join(FILE);
     let wrong = |why: String| {
-        Error::new(
-            Kind::Usage,
+        Error::usage(
             format!("{} is not a case ({})", path.display(), crate::text::one_line(&why)),
             "see docs/evaluation.md",
         )

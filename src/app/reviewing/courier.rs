@@ -1,16 +1,27 @@
 //! Taking outbox items from one state to the next. The caller holds the pull request's outbox lock.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::delivery::{Attempt, Published};
 use crate::app::fetch::Reader;
 use crate::app::{App, Event};
 use crate::error::{Error, Kind, Result};
+use crate::pull::Plan;
 use crate::pull::{Delivery, Outgoing, Target, Write};
 use crate::store::Which;
 
 /// An item after a try, with the address of what it made.
 type Tried = (Outgoing, String);
+
+/// Long enough for a write whose reply was lost to have landed, if it is going to.
+const LANDING: Duration = Duration::from_secs(5);
+
+/// How much longer a write may land, after a look at GitHub that did not find it.
+pub(super) fn doubt(tried_at: Option<Timestamp>, looked_at: Timestamp) -> Option<Duration> {
+    LANDING.checked_sub(looked_at.duration_since(tried_at?).unsigned_abs())
+}
 
 impl App {
     /// Tries the waiting items in order. One that must wait holds up those behind it.
@@ -69,6 +80,9 @@ impl App {
             // Nothing more can be done about it on GitHub.
             Err(error) if is_final(&error, &item) => self.dropped(target, item, is_awaited).await,
             Err(error) => {
+                if item.write.note_failure() {
+                    self.store.save_outgoing(&item).await?;
+                }
                 item.message = error.to_string();
                 let is_news = (item.state, &item.message) != (before.state, &before.message)
                     || item.state == Delivery::Withdrawing;
@@ -118,7 +132,17 @@ impl App {
         let Write::Review(order) = item.write.clone() else {
             return Err(Error::internal("a write was taken for a review"));
         };
-        let snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
+        let mut snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
+        let lacks_a_note = |plan: &&Plan| {
+            let pending = snapshot.pull.discussion.pending.as_ref();
+            pending
+                .is_some_and(|it| plan.find(&it.comments).0.iter().any(|(_, made)| made.is_none()))
+        };
+        let tried_at = order.plan.as_ref().filter(lacks_a_note).and_then(|plan| plan.tried_at);
+        if let Some(doubt) = doubt(tried_at, since).filter(|_| item.refusal.is_none()) {
+            tokio::time::sleep(doubt).await;
+            snapshot = self.fetch_since(target, Timestamp::now(), Reader::Program).await?.snapshot;
+        }
         Attempt::new(self, target, snapshot, item, *order)
     }
 

@@ -5,15 +5,18 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::on_github;
 use super::state::Whereabouts;
 use super::submit::head_moved;
+use crate::app::fetch::Reader;
 use crate::app::{App, Remote};
 use crate::error::{Error, Kind, Result};
 use crate::github::Mutation;
 use crate::pull::{
-    Comment, Destination, Draft, Note, Outgoing, PendingComment, PendingReview, Plan, Posted,
-    Prepared, Reading, ReviewOrder, Snapshot, Subject, Target, Verdict, Write,
+    Comment, Destination, Discussion, Draft, Note, Outgoing, PendingComment, PendingReview, Plan,
+    Posted, Prepared, Reading, ReviewEvent, ReviewOrder, Snapshot, Subject, Target, Write,
 };
 use crate::store::Which;
 
@@ -43,14 +46,7 @@ impl<'a> Attempt<'a> {
         item: &'a mut Outgoing,
         order: ReviewOrder,
     ) -> Result<Self> {
-        let discussion = &snapshot.pull.discussion;
-        if let Some(why) = discussion.reviews.gap().or(discussion.threads.gap()) {
-            return Err(Error::new(
-                Kind::Github,
-                format!("GitHub did not say what it has already ({})", why.trim_end_matches('.')),
-                "it will be asked again",
-            ));
-        }
+        ensure_whole(&snapshot.pull.discussion)?;
         let mut attempt = Self {
             remote: app.remote(&on_github(target)?.repo.host)?,
             app,
@@ -70,17 +66,13 @@ impl<'a> Attempt<'a> {
         let pending = self.check()?;
         let (plan, pending) = self.plan(pending).await?;
         let (review, missing) = self.pending_review(&plan, pending.as_ref()).await?;
-        for Note { body, to, .. } in missing {
-            self.remote
-                .write(&match to {
-                    Destination::Code(anchor) => {
-                        Mutation::AddThread { review: &review, anchor, body }
-                    }
-                    Destination::Thread(thread) => {
-                        Mutation::Reply { review: &review, thread, body }
-                    }
-                })
-                .await?;
+        self.add_notes(&review, &missing).await?;
+        // GitHub can accept a thread that then never shows.
+        if missing.iter().any(|note| matches!(note.to, Destination::Code(_))) {
+            self.ensure_it_holds(
+                pending.as_ref().map_or(plan.notes.len(), |it| it.comments.len() + missing.len()),
+            )
+            .await?;
         }
         let body = joined(pending.as_ref().map_or("", |pending| &pending.body), &self.order.body);
         let submitted = self
@@ -173,7 +165,7 @@ impl<'a> Attempt<'a> {
     /// The pending review to go on with, if it is still right to send this one.
     fn check(&self) -> Result<Option<PendingReview>> {
         let head = &self.snapshot.version.head_sha;
-        if self.order.event == Verdict::Approve && *head != self.order.head_sha {
+        if self.order.event == ReviewEvent::Approve && *head != self.order.head_sha {
             return Err(Error { kind: Kind::Refused, ..head_moved(&self.order.head_sha, head) });
         }
         if self.order.plan.as_ref().is_some_and(|plan| plan.review_id.is_some())
@@ -237,6 +229,7 @@ impl<'a> Attempt<'a> {
             commit,
             notes,
             earlier_reviews,
+            tried_at: None,
             head_sha: self.snapshot.version.head_sha.clone(),
             review_id: pending.as_ref().map(|pending| pending.id.clone()),
         };
@@ -337,9 +330,33 @@ impl<'a> Attempt<'a> {
             .await?;
         self.save(Plan { review_id: Some(begun.id.clone()), ..plan.clone() }).await?;
         if begun.comments < expected {
-            return Err(stop("GitHub dropped one of the comments"));
+            return Err(dropped());
         }
         Ok((begun.id, plan.notes.iter().filter(|note| note.on_lines().is_none()).collect()))
+    }
+
+    async fn add_notes(&mut self, review: &str, notes: &[&Note]) -> Result<()> {
+        for Note { body, to, .. } in notes {
+            if let Some(plan) = self.order.plan.clone() {
+                self.save(Plan { tried_at: Some(Timestamp::now()), ..plan }).await?;
+            }
+            let mutation = match to {
+                Destination::Code(anchor) => Mutation::AddThread { review, anchor, body },
+                Destination::Thread(thread) => Mutation::Reply { review, thread, body },
+            };
+            self.remote.write(&mutation).await?;
+        }
+        Ok(())
+    }
+
+    async fn ensure_it_holds(&self, comments: usize) -> Result<()> {
+        let fetched = self.app.fetch_since(self.target, Timestamp::now(), Reader::Program).await?;
+        let discussion = &fetched.snapshot.pull.discussion;
+        ensure_whole(discussion)?;
+        match &discussion.pending {
+            Some(pending) if pending.comments.len() < comments => Err(dropped()),
+            _ => Ok(()),
+        }
     }
 
     /// Returns what is left of the pending review. One that the user began is never discarded.
@@ -387,6 +404,12 @@ impl<'a> Attempt<'a> {
     }
 }
 
+fn ensure_whole(discussion: &Discussion) -> Result<()> {
+    let Some(why) = discussion.reviews.gap().or(discussion.threads.gap()) else { return Ok(()) };
+    let cause = format!("GitHub did not say what it has already ({})", why.trim_end_matches('.'));
+    Err(Error::new(Kind::Github, cause, "it will be asked again"))
+}
+
 /// The summary that was begun in the browser, then ours.
 fn joined(theirs: &str, ours: &str) -> String {
     if ours.contains(theirs.trim()) {
@@ -398,11 +421,15 @@ fn joined(theirs: &str, ours: &str) -> String {
 
 pub(in crate::app) fn has_pending_review() -> Error {
     let cause = "You have a pending review of your own on GitHub, which would go out with this one";
-    Error::new(Kind::Usage, cause, "submit or discard it first")
+    Error::usage(cause, "submit or discard it first")
 }
 
 fn stop(cause: &str) -> Error {
     Error::new(Kind::Refused, cause, "nothing is lost: look it over and send it again")
+}
+
+fn dropped() -> Error {
+    stop("GitHub dropped one of the comments")
 }
 
 fn orphaned() -> Error {

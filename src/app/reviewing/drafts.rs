@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::outbox::WriteReply;
-use super::refused;
 use super::state::{DraftView, Whereabouts, draft_id, draft_name};
 use crate::app::App;
 use crate::diff::{Anchor, Point, Side, Span};
@@ -88,8 +87,9 @@ impl App {
     ) -> Result<Changed> {
         body.as_deref().map_or(Ok(()), check_body)?;
         if draft_id(id).is_none() {
-            let body =
-                body.ok_or_else(|| refused("A posted comment cannot be moved", "give a new Body"))?;
+            let body = body.ok_or_else(|| {
+                Error::usage("A posted comment cannot be moved", "give a new Body")
+            })?;
             return self.edit_posted(target, id, body).await.map(Changed::Posted);
         }
         let (draft, diff_id) = (self.changeable_draft(target, id).await?, place.diff_id.clone());
@@ -197,7 +197,7 @@ impl App {
         let thread = threads
             .find(|thread| thread.comments().any(|comment| comment.id == comment_id))
             .ok_or_else(|| {
-                refused(
+                Error::usage(
                     format!("No review thread of {target} has comment {comment_id}"),
                     "answer in the conversation with PostComment, or refresh",
                 )
@@ -228,7 +228,7 @@ impl App {
         let (path, span) = place.read()?;
         let reading = self.shown(target, place.diff_id.clone()).await?;
         let elsewhere =
-            |why| refused(why, "choose lines within one hunk, or comment on the whole file");
+            |why| Error::usage(why, "choose lines within one hunk, or comment on the whole file");
         let anchor = match span
             .filter(|span| place.since == Some(true) && !span.is_all_on(Side::Right))
         {
@@ -236,7 +236,7 @@ impl App {
             Some(span) => {
                 let since = self.since(target, &self.snapshot(target).await?, &reading).await?.diff;
                 let gone = || {
-                    refused(
+                    Error::usage(
                         "That line is no longer in the pull request's diff",
                         "comment on a line beside it",
                     )
@@ -261,14 +261,15 @@ impl Place {
 
     fn read(&self) -> Result<(&str, Option<Span>)> {
         let path = self.filename.as_deref().filter(|path| !path.is_empty());
-        let path =
-            path.ok_or_else(|| refused("The comment has no place", "give Filename or ReplyToID"))?;
+        let path = path.ok_or_else(|| {
+            Error::usage("The comment has no place", "give Filename or ReplyToID")
+        })?;
         let (side, [line, start_line, position]) = (
             self.side.unwrap_or_default(),
             [self.line, self.start_line, self.position].map(|n| n.filter(|n| *n > 0)),
         );
         if line.is_none() && start_line.or(position).is_some() {
-            return Err(refused(
+            return Err(Error::usage(
                 "StartLine or Position alone does not say which line is meant",
                 "give Line and Side",
             ));
@@ -290,7 +291,7 @@ fn check_suggestion(anchor: &Anchor) -> Result<()> {
     if is_possible {
         Ok(())
     } else {
-        Err(refused(
+        Err(Error::usage(
             "GitHub cannot apply a suggestion to deleted lines or a whole file",
             "choose lines of the new file",
         ))
@@ -298,5 +299,5 @@ fn check_suggestion(anchor: &Anchor) -> Result<()> {
 }
 
 fn is_queued() -> Error {
-    refused("That draft is part of a review in the outbox", "take the review back first")
+    Error::usage("That draft is part of a review in the outbox", "take the review back first")
 }

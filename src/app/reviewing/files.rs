@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
-use super::refused;
 use crate::app::App;
 use crate::diff::{Content, FileDiff, Side, decode_text};
 use crate::error::{Error, Kind, Result};
@@ -85,13 +84,13 @@ impl App {
             return Ok(stored);
         }
         let path = inside_repository(path).ok_or_else(|| {
-            refused("That is no path in the repository", "give one from the diff")
+            Error::usage("That is no path in the repository", "give one from the diff")
         })?;
         let text = match self.repository_at(target, head).await.entry(path).await? {
             Entry::File(bytes) if bytes.len() <= MAX_FILE_BYTES => Some(decode_text(&bytes)),
             Entry::Absent => None,
             Entry::File(_) | Entry::Other => {
-                return Err(refused(
+                return Err(Error::usage(
                     format!("{path} is over 8 MiB, or is not a plain file"),
                     "look at it in the worktree",
                 ));
@@ -117,6 +116,6 @@ fn changed_file<'a>(reading: &'a Reading, path: &str) -> Result<&'a FileDiff> {
         .iter()
         .rfind(|file| file.path == path && matches!(file.content, Content::Text(_)));
     file.ok_or_else(|| {
-        refused(format!("{path} has no text in this diff"), "choose a changed text file")
+        Error::usage(format!("{path} has no text in this diff"), "choose a changed text file")
     })
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::refused;
 use crate::app::App;
 use crate::diff::{Diff, FileDiff};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pull::{Target, Write};
 
 #[derive(Debug, Clone, Serialize)]
@@ -41,7 +40,7 @@ impl App {
             .map(|file| file.path.as_str())
             .collect();
         if touched.is_empty() {
-            return Err(refused(
+            return Err(Error::usage(
                 "That is no hunk or file of the diff",
                 "give Keys or a Filename from it",
             ));

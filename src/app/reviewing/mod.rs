@@ -17,6 +17,7 @@ pub use drafts::Place;
 pub(super) use outbox::{Retries, WriteReply};
 pub(super) use since::{Baseline, Since};
 pub(super) use state::{DraftView, ReviewerState};
+pub(super) use submit::changed_meanwhile;
 pub use submit::{Seen, Submission};
 pub use worktree::TrustScope;
 
@@ -33,15 +34,17 @@ impl App {
         self.reading(target, Seen { diff_id, head_sha: None }).await
     }
 
-    /// Records the diff that this process's client now counts lines in.
-    pub(super) async fn note_shown(&self, target: &Target, reading: Reading) -> Result<()> {
+    /// Records the diff that this process's client now counts lines in. If the disk fails us the
+    /// pull request can still be read, and after a push a line in this diff is refused.
+    pub(super) async fn note_shown(&self, target: &Target, reading: Reading) {
         let seen = Seen {
             head_sha: Some(reading.head_sha.clone()),
             diff_id: Some(reading.diff_id.clone()),
         };
-        self.store.note_shown(target, reading).await?;
+        if let Err(error) = self.store.note_shown(target, reading).await {
+            tracing::warn!("{error}");
+        }
         locked(&self.last_shown).insert(target.clone(), seen);
-        Ok(())
     }
 
     async fn reading(&self, target: &Target, seen: Seen) -> Result<Reading> {
@@ -59,7 +62,7 @@ impl App {
         if head_sha.is_none_or(|sha| sha == current.head_sha)
             && diff_id.is_none_or(|id| id == current.diff_id)
         {
-            self.note_shown(target, current.clone()).await?;
+            self.note_shown(target, current.clone()).await;
             return Ok(current);
         }
         Err(Error::new(
@@ -96,11 +99,7 @@ pub(super) fn on_github(target: &Target) -> Result<&PullRef> {
     match target {
         Target::Pull(pull) => Ok(pull),
         Target::Range(_) => {
-            Err(refused("A local range is not on GitHub", "open a pull request for it first"))
+            Err(Error::usage("A local range is not on GitHub", "open a pull request for it first"))
         }
     }
-}
-
-pub(super) fn refused(cause: impl Into<String>, hint: &str) -> Error {
-    Error::new(Kind::Usage, cause, hint)
 }

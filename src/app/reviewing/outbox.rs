@@ -66,7 +66,7 @@ impl App {
             .into_iter()
             .filter(|item| item.state != Delivery::Sent && item.is_shown());
         Ok(items
-            .filter_map(|item| Some(OutboxItem::new(self.listed_target(&item.target)?, item)))
+            .filter_map(|item| Some(OutboxItem::new(self.target_of_key(&item.target)?, item)))
             .collect())
     }
 
@@ -81,7 +81,7 @@ impl App {
             .map(|item| item.target)
             .collect();
         let mut is_any_left = false;
-        for target in waiting.iter().filter_map(|key| self.listed_target(key)) {
+        for target in waiting.iter().filter_map(|key| self.target_of_key(key)) {
             let _held = self.outbox_lock(&target).take().await?;
             is_any_left |= self
                 .deliver(&target, Timestamp::now(), None)
@@ -107,7 +107,7 @@ impl App {
                     .find(|item| item.id.to_string() == id && item.state != Delivery::Sent),
             )
         };
-        let Some(target) = find().await?.and_then(|item| self.listed_target(&item.target)) else {
+        let Some(target) = find().await?.and_then(|item| self.target_of_key(&item.target)) else {
             return Ok(too_late);
         };
         let _held = self.outbox_lock(&target).take().await?;

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{on_github, refused};
+use super::on_github;
 use crate::app::App;
 use crate::diff::{Diff, FileDiff, Revised};
 use crate::error::{Error, Result};
@@ -98,8 +98,9 @@ impl App {
     }
 
     async fn reviewed(&self, target: &Target, snapshot: &Snapshot) -> Result<(Reading, Timestamp)> {
-        let none =
-            || refused("You have submitted no review of this pull request", "read the whole diff");
+        let none = || {
+            Error::usage("You have submitted no review of this pull request", "read the whole diff")
+        };
         let review = snapshot.pull.discussion.my_last_review().ok_or_else(none)?;
         let (id, at) = (review.comment.node_id.clone(), review.comment.created_at);
         if let Some(kept) = self
@@ -109,8 +110,9 @@ impl App {
         {
             return Ok((kept, at));
         }
-        let gone =
-            || refused("GitHub no longer has the commit that you reviewed", "read the whole diff");
+        let gone = || {
+            Error::usage("GitHub no longer has the commit that you reviewed", "read the whole diff")
+        };
         let reading =
             self.reading_at(target, snapshot, review.commit.as_ref().ok_or_else(gone)?).await?;
         self.store.note_reviewed(target, reading.clone(), id).await.map(|()| (reading, at))

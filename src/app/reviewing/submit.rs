@@ -4,15 +4,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::on_github;
 use super::outbox::WriteReply;
 use super::state::{DraftView, Whereabouts};
-use super::{on_github, refused};
 use crate::app::App;
 use crate::app::fetch::Reader;
+use crate::error::Kind;
 use crate::error::{Error, Result};
 use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::{
-    Delivery, Draft, Outgoing, PendingReview, Reading, ReviewOrder, Snapshot, Target, Verdict,
+    Delivery, Draft, Outgoing, PendingReview, Reading, ReviewEvent, ReviewOrder, Snapshot, Target,
     Write,
 };
 use crate::text;
@@ -29,7 +30,7 @@ pub struct Seen {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Submission {
-    event: Verdict,
+    event: ReviewEvent,
     body: Option<String>,
     #[serde(flatten)]
     seen: Seen,
@@ -42,7 +43,7 @@ pub struct Preview {
     target: Target,
     head_sha: String,
     current_sha: String,
-    events: Vec<Verdict>,
+    events: Vec<ReviewEvent>,
     drafts: Vec<DraftView>,
     feedback: String,
     pending_review: Option<PendingReview>,
@@ -65,7 +66,7 @@ impl App {
         let makings = self.makings(target, seen).await?;
         let state =
             self.reviewer_state(target, &makings.snapshot, &makings.snapshot.reading()).await?;
-        let events = [Verdict::Comment, Verdict::Approve, Verdict::RequestChanges];
+        let events = [ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
         Ok(Preview {
             target: target.clone(),
             events: events
@@ -140,7 +141,7 @@ impl App {
         waiting: Outgoing,
     ) -> Result<Option<WriteReply>> {
         if waiting.state != Delivery::Queued || !self.repeats(target, submission, &waiting).await? {
-            return Err(refused(
+            return Err(Error::usage(
                 "Another review of this pull request is in the outbox",
                 "let it go, or take it back",
             ));
@@ -161,7 +162,7 @@ impl App {
         target: &Target,
         submission: &Submission,
     ) -> Result<Option<Outgoing>> {
-        let changes_verdict = |item: &Outgoing| matches!(&item.write, Write::Review(order) if ![Verdict::Comment, submission.event].contains(&order.event));
+        let changes_verdict = |item: &Outgoing| matches!(&item.write, Write::Review(order) if ![ReviewEvent::Comment, submission.event].contains(&order.event));
         for sent in self
             .reviews_in(target, &[Delivery::Sent])
             .await?
@@ -278,14 +279,14 @@ impl Makings {
         warnings.into_iter().flatten().collect()
     }
 
-    fn check_event(&self, event: Verdict) -> Result<()> {
-        if event != Verdict::Comment && self.snapshot.pull.metadata.mine {
-            return Err(refused(
+    fn check_event(&self, event: ReviewEvent) -> Result<()> {
+        if event != ReviewEvent::Comment && self.snapshot.pull.metadata.mine {
+            return Err(Error::usage(
                 "GitHub lets you only comment on your own pull request",
                 "submit it as a comment",
             ));
         }
-        if event == Verdict::Approve && self.has_moved() {
+        if event == ReviewEvent::Approve && self.has_moved() {
             return Err(head_moved(&self.read.head_sha, &self.snapshot.version.head_sha));
         }
         Ok(())
@@ -302,7 +303,7 @@ impl Makings {
                 "{} lost the code that it was on",
                 text::count(self.orphans(), "orphaned draft")
             );
-            return Err(refused(
+            return Err(Error::usage(
                 cause,
                 "place or delete each, or submit with KeepOrphans to leave them behind",
             ));
@@ -310,12 +311,15 @@ impl Makings {
         let has_pending = self
             .pending()
             .is_some_and(|review| !review.comments.is_empty() || !review.body.trim().is_empty());
-        if submission.event != Verdict::Approve
+        if submission.event != ReviewEvent::Approve
             && body.trim().is_empty()
             && self.drafts.len() == self.orphans()
             && !has_pending
         {
-            return Err(refused("The review says nothing", "write a summary or a comment first"));
+            return Err(Error::usage(
+                "The review says nothing",
+                "write a summary or a comment first",
+            ));
         }
         let Reading { head_sha, diff_id, .. } = self.read.clone();
         Ok(ReviewOrder {
@@ -333,12 +337,12 @@ impl Makings {
 }
 
 pub(super) fn head_moved(read: &str, now: &str) -> Error {
-    refused(
+    Error::usage(
         format!("The head has moved from {read:.7} to {now:.7} since you read it"),
         "refresh, read what changed, and submit again",
     )
 }
 
-fn changed_meanwhile() -> Error {
-    refused("The review has changed since its preview", "look at it again")
+pub(in crate::app) fn changed_meanwhile() -> Error {
+    Error::new(Kind::Expired, "The review has changed since its preview", "look at it again")
 }

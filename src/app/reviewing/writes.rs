@@ -1,22 +1,18 @@
 //! Writes of one step: a comment, an edit, a resolve, a reaction, a merge.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
+use super::courier::doubt;
 use super::delivery::Published;
+use super::on_github;
 use super::outbox::WriteReply;
 use super::submit::head_moved;
-use super::{on_github, refused};
 use crate::app::App;
 use crate::app::fetch::Reader;
 use crate::error::{Error, Kind, Result};
 use crate::github::{Mutation, Written, known_emoji};
 use crate::pull::draft::{check_body, is_same_text};
 use crate::pull::{Comment, Delivery, Outgoing, Posted, State, Target, Write};
-
-/// Long enough for a write whose reply was lost to have landed, if it is going to.
-const LANDING: Duration = Duration::from_secs(5);
 
 impl App {
     pub async fn post_comment(&self, target: &Target, body: String) -> Result<WriteReply> {
@@ -57,7 +53,7 @@ impl App {
         on: bool,
     ) -> Result<WriteReply> {
         let emoji = known_emoji(emoji).ok_or_else(|| {
-            refused("GitHub has no such reaction", "choose from 👍 👎 😄 🎉 😕 ❤ 🚀 👀")
+            Error::usage("GitHub has no such reaction", "choose from 👍 👎 😄 🎉 😕 ❤ 🚀 👀")
         })?;
         self.send(
             target,
@@ -98,9 +94,9 @@ impl App {
             .unwrap_or_else(|| "MERGE".into())
             .to_uppercase();
         if !about.merge_methods.is_empty() && !about.merge_methods.contains(&method) {
-            return Err(refused(
+            return Err(Error::usage(
                 format!("The repository does not allow {method}"),
-                &format!("choose from {}", about.merge_methods.join(", ")),
+                format!("choose from {}", about.merge_methods.join(", ")),
             ));
         }
         let written =
@@ -111,7 +107,7 @@ impl App {
             .await
             .is_ok_and(|now| now.snapshot.pull.metadata.state == State::Merged);
         if is_merged || written.is_ok() {
-            self.drop_from_the_list(target).await
+            self.close_in_the_list(target, State::Merged).await
         } else {
             written.map(drop)
         }
@@ -178,9 +174,7 @@ impl App {
         let is_new = |comment: &Comment| {
             earlier.as_ref().is_some_and(|earlier| !earlier.contains(&comment.id))
         };
-        let doubt =
-            tried_at.and_then(|at| LANDING.checked_sub(since.duration_since(at).unsigned_abs()));
-        if let Some(doubt) = doubt.filter(|_| !alike.iter().any(is_new)) {
+        if let Some(doubt) = doubt(*tried_at, since).filter(|_| !alike.iter().any(is_new)) {
             tokio::time::sleep(doubt).await;
             alike = self.my_comments_like(target, body, Timestamp::now()).await?;
         }
@@ -249,7 +243,7 @@ impl App {
         if is_mine {
             Ok(posted)
         } else {
-            Err(refused("That is not a comment of yours", "reply to it instead"))
+            Err(Error::usage("That is not a comment of yours", "reply to it instead"))
         }
     }
 }

@@ -25,7 +25,7 @@ use metadata::MetadataView;
 const OUTLINE_FILES: usize = 100;
 
 /// A snapshot with all that the store adds to it.
-pub struct Presented {
+pub struct PullView {
     pub target: Target,
     pub snapshot: Snapshot,
     /// Indices of the diff's files. Unless it is set, the usual order is worked out when needed.
@@ -109,7 +109,7 @@ impl CohortView {
     }
 }
 
-impl Presented {
+impl PullView {
     pub fn group_by(&mut self, cohorts: Vec<Cohort>, caveat: Option<String>) {
         let rank: HashMap<&String, usize> =
             cohorts.iter().flat_map(|cohort| &cohort.files).zip(0..).collect();

@@ -8,6 +8,7 @@ use super::review::Review;
 use super::{footer, wording};
 use crate::config::review::Category;
 use crate::diff::{Anchor, Diff, Point, Span};
+use crate::env::Environment;
 use crate::text::{markdown, secrets};
 use crate::trial::Status;
 
@@ -29,12 +30,12 @@ pub struct Remark {
 /// Hides secrets in all that a review says. One finding may repeat what another quotes.
 pub struct Masker<'a> {
     known: Vec<String>,
-    /// Hides the user's own credentials.
-    own: &'a (dyn Fn(&str) -> String + Sync),
+    /// Has the user's own credentials.
+    env: &'a Environment,
 }
 
 impl<'a> Masker<'a> {
-    pub fn new(findings: &[Finding], own: &'a (dyn Fn(&str) -> String + Sync)) -> Self {
+    pub fn new(findings: &[Finding], env: &'a Environment) -> Self {
         let quoted = |finding: &Finding| {
             let code = format!("{}\n{}", finding.claim.evidence, finding.trace.code);
             let literals = if finding.claim.category == Category::Secrets {
@@ -44,11 +45,11 @@ impl<'a> Masker<'a> {
             };
             [secrets::recognised(&code), literals].concat()
         };
-        Self { known: findings.iter().flat_map(quoted).collect(), own }
+        Self { known: findings.iter().flat_map(quoted).collect(), env }
     }
 
     pub fn text(&self, text: &str) -> String {
-        secrets::mask(&(self.own)(text), &self.known)
+        secrets::mask(&self.env.mask_secrets(text), &self.known)
     }
 
     /// With every text in it masked, and without what is about the user's machine.

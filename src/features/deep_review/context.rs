@@ -94,10 +94,7 @@ pub fn cross_cutting(case: &Case<'_>, assignment: &Assignment<'_>) -> Prompt {
 pub fn introduce(prompt: &mut Prompt, case: &Case<'_>) {
     let about = &case.pull.metadata;
     prompt.quote("title", &about.title);
-    prompt.quote_if_any(
-        "description",
-        &about.body[..about.body.floor_char_boundary(MAX_DESCRIPTION_BYTES)],
-    );
+    prompt.quote_if_any("description", text::first_bytes(&about.body, MAX_DESCRIPTION_BYTES));
 }
 
 /// Every changed file, with why it is not among those `shown` if it is not.
@@ -124,8 +121,7 @@ pub fn file_list(
         .iter()
         .take(FILES_LISTED)
         .map(|file| format!("{}{}\n", listing::describe(file), remark(file)));
-    let more =
-        files.len().checked_sub(FILES_LISTED + 1).map(|more| format!("and {} more\n", more + 1));
+    let more = text::and_more(files.len(), FILES_LISTED).map(|more| more + "\n");
     listed.chain(more).collect()
 }
 
@@ -179,7 +175,7 @@ fn repository(case: &Case<'_>, files: &[&FileDiff]) -> String {
         }))
         .filter(|(_, text)| !text.is_empty())
         .map(|(title, text)| {
-            format!("\n# {title}\n{}\n", &text[..text.floor_char_boundary(MAX_GUIDELINE_BYTES)])
+            format!("\n# {title}\n{}\n", text::first_bytes(text, MAX_GUIDELINE_BYTES))
         });
     std::iter::once(case.dossier.profile.conventions.clone()).chain(guidelines).collect()
 }

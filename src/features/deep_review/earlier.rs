@@ -158,9 +158,11 @@ impl<'a> Past<'a> {
             if is_unchanged || is_settled || !was_read(finding.claim.path()) {
                 finding.round = Round::StillOpen;
                 duplicates::merge_into(finding, findings);
-            } else {
-                newly_fixed += usize::from(!is_closed);
+            } else if is_closed {
                 fixed.push(finding);
+            } else {
+                fixed.insert(newly_fixed, finding);
+                newly_fixed += 1;
             }
         }
         fixed.extend(

@@ -36,7 +36,7 @@ pub fn pieces(file: &FileDiff) -> Vec<Piece<'_>> {
                 done.push(std::mem::replace(&mut piece, begin(", continued")));
             }
             let whole = line.raw.trim_end_matches('\n');
-            let shown = &whole[..whole.floor_char_boundary(MAX_LINE_BYTES)];
+            let shown = text::first_bytes(whole, MAX_LINE_BYTES);
             let number = line.new.or(line.old).map(|number| number.to_string()).unwrap_or_default();
             writeln!(piece.text, "{number} {shown}").ok();
             piece.changes += usize::from(line.is_change());

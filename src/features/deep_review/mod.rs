@@ -34,6 +34,7 @@ mod reviewers;
 mod risk;
 pub mod sarif;
 pub mod score;
+mod sections;
 mod source;
 pub mod stacked;
 mod status;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
+use crate::config::review::words;
 use crate::locked;
 use crate::model::{
     Allowance, Answer, BYTES_A_TOKEN, Failure, Model, Prompt, Seat, Stage, State, Step, Usage,
@@ -25,16 +26,15 @@ pub struct Panel<'a> {
     phases: Mutex<Vec<Bill>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
-    Context,
-    Reviewers,
-    Peers,
-    Lead,
-    Verification,
-    Axes,
-    Rebuttals,
-}
+words!(Phase {
+    Context = "context",
+    Reviewers = "reviewers",
+    Peers = "peers",
+    Lead = "lead",
+    Verification = "verification",
+    Axes = "axes",
+    Rebuttals = "rebuttals",
+});
 
 /// One conversation to be had.
 pub struct Question {
@@ -198,7 +198,7 @@ impl<'a> Panel<'a> {
                 bills.iter().map(|bill| bill.ended).max()?,
             );
             Some(SpentIn {
-                phase: format!("{:?}", bills[0].phase).to_lowercase(),
+                phase: bills[0].phase.to_string(),
                 spent: Spent::of(bills, ended - began),
             })
         };
@@ -227,7 +227,7 @@ async fn converse<T: Reply>(model: &Model, mut prompt: Prompt) -> Heard<T> {
     model.stream().say("Asking it to repair its answer");
     let said =
         answer.map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text());
-    prompt.quote("your answer", &said[..said.floor_char_boundary(MAX_QUOTED_ANSWER_BYTES)]);
+    prompt.quote("your answer", text::first_bytes(&said, MAX_QUOTED_ANSWER_BYTES));
     prompt.quote("what is wrong with it", &text::excerpt(&faults.join("; "), 4000));
     prompt.remark(include_str!("prompts/repair.md"));
     match model.ask_once(&prompt).await.and_then(|answer| T::read(&answer)) {

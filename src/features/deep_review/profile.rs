@@ -9,6 +9,7 @@ use super::source::Source;
 use crate::error::Result;
 use crate::git::Git;
 use crate::pull::paths::{self, Category};
+use crate::text;
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_COMMITS_BEHIND: usize = 100;
@@ -92,7 +93,7 @@ fn conventions(base: &Source) -> String {
         .map(|(name, value)| format!("{name}: {value}\n"));
     let guide = |path: &&str| {
         let text = base.text(path)?;
-        Some(format!("\n# {path}\n{}\n", &text[..text.floor_char_boundary(MAX_GUIDE_BYTES)]))
+        Some(format!("\n# {path}\n{}\n", text::first_bytes(text, MAX_GUIDE_BYTES)))
     };
     facts.chain(GUIDES.iter().filter_map(guide)).collect()
 }

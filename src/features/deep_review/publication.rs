@@ -1,13 +1,13 @@
 //! What publishing a review would send. Nothing here sends it.
 
 use super::anchor;
-use super::axes::{Axis, Grade};
 use super::comment::{self, Masker, Remark, paragraphs};
 use super::finding::{Finding, Priority};
 use super::present::{Now, Presented};
-use super::review::{Gap, Review};
+use super::review::Review;
+use super::sections::{closing, section, summary};
 use super::{footer, verdict, wording};
-use crate::config::review::{AxisName, Verdict};
+use crate::config::review::Verdict;
 use crate::diff::{Anchor, Diff};
 use crate::features::report::tally;
 use crate::pull::{self, ReviewState, Thread};
@@ -17,8 +17,6 @@ use crate::trial;
 /// Of findings in full, so that the rest of a body always fits in GitHub's 65,536 characters.
 const FINDINGS_BYTES: usize = 36_000;
 const LISTED_AGAIN: usize = 30;
-const GAPS_LISTED: usize = 10;
-const DIAGRAMS: usize = 3;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Choices {
@@ -34,7 +32,7 @@ pub struct Diffs<'a> {
 }
 
 pub struct Publication {
-    pub event: pull::Verdict,
+    pub event: pull::ReviewEvent,
     pub body: String,
     /// With every finding in full, for when GitHub refuses a comment's place.
     pub whole_body: String,
@@ -98,7 +96,7 @@ pub fn prepare(
     };
     let obstacle = obstacle_to_approving(presented, now);
     let event = contents.event(now, choices.approve && obstacle.is_none());
-    let is_quiet = event == pull::Verdict::Approve && now.settings.quiet_approve;
+    let is_quiet = event == pull::ReviewEvent::Approve && now.settings.quiet_approve;
     let body = |remarks: &[Remark]| {
         if is_quiet { quiet_approval(&presented.review) } else { contents.body(remarks) }
     };
@@ -115,7 +113,7 @@ pub fn prepare(
     let warnings = [
         (reviewed != head).then(|| format!("The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that.")),
         obstacle.filter(|_| choices.approve).map(|why| format!("This does not approve: {why}.")),
-        (event == pull::Verdict::Comment && now.my_standing_review() == Some(ReviewState::ChangesRequested))
+        (event == pull::ReviewEvent::Comment && now.my_standing_review() == Some(ReviewState::ChangesRequested))
             .then(|| "Your earlier request for changes still stands, until you approve or someone dismisses it.".into()),
         counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
         counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
@@ -189,13 +187,13 @@ impl Contents<'_> {
     }
 
     /// What the author is not shown asks nothing of them.
-    fn event(&self, now: Now<'_>, approves: bool) -> pull::Verdict {
+    fn event(&self, now: Now<'_>, approves: bool) -> pull::ReviewEvent {
         match verdict::decide(self.told(), &[], &self.presented.review.axes).verdict {
-            _ if approves => pull::Verdict::Approve,
+            _ if approves => pull::ReviewEvent::Approve,
             verdict if verdict >= now.settings.request_changes_on && !now.about.mine => {
-                pull::Verdict::RequestChanges
+                pull::ReviewEvent::RequestChanges
             }
-            _ => pull::Verdict::Comment,
+            _ => pull::ReviewEvent::Comment,
         }
     }
 
@@ -280,74 +278,5 @@ impl Contents<'_> {
             counts.as_deref().unwrap_or("No findings"),
             wording::size(review)
         )
-    }
-}
-
-pub fn summary(review: &Review, masker: &Masker<'_>) -> String {
-    markdown::prose(&masker.text(&review.overview.summary)).join("\n")
-}
-
-/// What follows the findings: strengths, how the change hangs together, and what was not read.
-pub fn closing(review: &Review, masker: &Masker<'_>) -> String {
-    let list = |items: Vec<String>| {
-        items.iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n")
-    };
-    let strengths =
-        review.overview.strengths.iter().map(|strength| markdown::inline(&masker.text(strength)));
-    let mut gaps: Vec<&Gap> =
-        review.coverage.iter().filter(|gap| gap.holds || !gap.paths.is_empty()).collect();
-    gaps.sort_by_key(|gap| !gap.holds);
-    // Why a model failed is the user's business: it can name their programs and folders.
-    let public = |gap: &&Gap| {
-        wording::gap(&Gap {
-            why: masker.text(gap.why.split_inclusive(". ").next().unwrap_or_default().trim()),
-            ..(*gap).clone()
-        })
-    };
-    let diagrams = review
-        .cohorts
-        .iter()
-        .filter(|cohort| cohort.files.len() > 1 && !cohort.calls.is_empty())
-        .take(DIAGRAMS)
-        .map(|cohort| {
-            let diagram = markdown::block("mermaid", &cohort.mermaid()).join("\n");
-            paragraphs(
-                [format!("**{}**", markdown::literal(&cohort.title)), diagram]
-                    .into_iter()
-                    .chain(wording::reach(cohort)),
-            )
-        });
-    paragraphs([
-        section("Checks", list(checks(review, masker))),
-        section("Done well", list(strengths.collect())),
-        section("Not read", list(gaps.iter().take(GAPS_LISTED).map(public).collect())),
-        folded("How it fits together", paragraphs(diagrams)),
-    ])
-}
-
-/// The measured axes. The others come from findings, which the author may not be shown.
-fn checks(review: &Review, masker: &Masker<'_>) -> Vec<String> {
-    let line = |(name, axis): (&AxisName, &Axis)| {
-        // Why it could not run is about the user's machine.
-        let is_told = axis.verdict != Grade::Unavailable;
-        let items = axis.items.iter().take(GAPS_LISTED).filter(|_| is_told).map(|item| {
-            format!("\n  - {}", markdown::literal(&masker.text(&text::excerpt(item, 200))))
-        });
-        let detail =
-            if is_told { markdown::literal(&masker.text(&axis.detail)) } else { String::new() };
-        format!("**{name}: {}.** {detail}{}", wording::grade(axis), items.collect::<String>())
-    };
-    review.axes.iter().filter(|(name, _)| AxisName::MEASURED.contains(name)).map(line).collect()
-}
-
-pub fn section(title: &str, contents: String) -> String {
-    if contents.is_empty() { contents } else { format!("### {title}\n\n{contents}") }
-}
-
-pub fn folded(title: &str, contents: String) -> String {
-    if contents.is_empty() {
-        contents
-    } else {
-        format!("<details><summary>{title}</summary>\n\n{contents}\n\n</details>")
     }
 }

@@ -1,6 +1,5 @@
 //! A review as SARIF 2.1.0, for code scanning and editors.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use super::comment::Masker;
@@ -9,9 +8,6 @@ use super::present::Presented;
 use super::wording;
 use crate::config::review::Category;
 use crate::diff::Side;
-
-const NOT_IN_A_PATH: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// Duplicates are left out. What is demoted or closed is there, as suppressed.
 pub fn log(Presented { review, outcome, .. }: &Presented, masker: &Masker<'_>) -> Value {
@@ -55,7 +51,7 @@ fn result(finding: &Finding) -> Value {
         },
     });
     let Some(path) = crate::text::inside_repository(claim.path()) else { return result };
-    let file = json!({"uri": utf8_percent_encode(path, NOT_IN_A_PATH).to_string(), "uriBaseId": "%SRCROOT%"});
+    let file = json!({"uri": crate::text::url_path(path), "uriBaseId": "%SRCROOT%"});
     result["locations"] = json!([{"physicalLocation": {"artifactLocation": file}}]);
     // A deleted line has no place in the file as it is now.
     let Some((first, last)) = claim.lines().filter(|_| claim.side == Side::Right) else {

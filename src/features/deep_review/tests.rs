@@ -298,7 +298,8 @@ proptest! {
         let (pull, dossier) = (pull(), dossier());
         let now = case(&pull, &dossier).now();
         let presented = now.present(review(findings.clone()));
-        let (diffs, masker) = (Diffs { reviewed: &pull.diff, current: &pull.diff }, Masker::new(&[], &str::to_owned));
+        let env = crate::env::Environment::current();
+        let (diffs, masker) = (Diffs { reviewed: &pull.diff, current: &pull.diff }, Masker::new(&[], &env));
         let sent = publication::prepare(&presented, now, diffs, Choices::default(), &masker);
         let said = [sent.body, sent.whole_body].into_iter().chain(sent.remarks.iter().map(comment::Remark::body)).collect::<String>();
         let is_due = |finding: &Finding| finding.demoted.is_none() && finding.standing.confirmed_by().iter().any(|who| who != finding.role.word());
@@ -306,7 +307,7 @@ proptest! {
             prop_assert_eq!(said.contains(&finding.claim.title), is_due(finding));
         }
         let blocks = findings.iter().any(|finding| is_due(finding) && finding.claim.priority == finding::Priority::P0);
-        prop_assert_eq!(sent.event == crate::pull::Verdict::RequestChanges, blocks);
+        prop_assert_eq!(sent.event == crate::pull::ReviewEvent::RequestChanges, blocks);
     }
 
     #[test]

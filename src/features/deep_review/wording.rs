@@ -73,9 +73,7 @@ pub fn size(review: &Review) -> String {
 pub fn gap(gap: &Gap) -> String {
     let mut paths: Vec<String> =
         gap.paths.iter().take(PATHS_NAMED).map(|path| markdown::code(path)).collect();
-    paths.extend(
-        gap.paths.len().checked_sub(PATHS_NAMED + 1).map(|more| format!("and {} more", more + 1)),
-    );
+    paths.extend(text::and_more(gap.paths.len(), PATHS_NAMED));
     let why = markdown::literal(&gap.why);
     match (paths.is_empty(), gap.why.ends_with('.')) {
         (true, _) => why,

@@ -69,6 +69,11 @@ impl Github {
         self.state.lock().unwrap().interceptor = Some(Arc::new(interceptor));
     }
 
+    /// Applies a request that was answered without it.
+    pub fn apply(&self, request: &Request) {
+        self.state.lock().unwrap().answer(request);
+    }
+
     /// Gives this reply to the next `times` requests that hold `text`.
     pub fn fail(&self, text: &'static str, times: usize, reply: Reply) {
         let left = Mutex::new(0..times);

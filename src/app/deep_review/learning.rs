@@ -1,12 +1,12 @@
-//! What is learned of a repository from one review to the next, and the log of its reviews.
+//! What is learned of a repository from one review to the next.
 
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
+use super::log::{Log, LogRow};
 use crate::app::App;
 use crate::error::{Error, Kind, Result};
 use crate::features::deep_review::catalogue::{Catalogue, Cluster, Lessons, Memory, Sign};
@@ -14,8 +14,7 @@ use crate::features::deep_review::decisions::Action;
 use crate::features::deep_review::finding::{Finding, Status};
 use crate::features::deep_review::{Presented, footer};
 use crate::git::{Checkout, Git};
-use crate::pull::{Discussion, RepoRef, Target, Verdict};
-use crate::runs::AiOutput;
+use crate::pull::{Discussion, RepoRef, Target};
 use crate::store::Document;
 use crate::text::{self, markdown};
 
@@ -23,7 +22,6 @@ const HARVEST_EVERY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// A review goes on without the past sooner than wait longer for it.
 const HARVEST_PATIENCE: Duration = Duration::from_secs(10);
-const LOG_ROWS_KEPT: usize = 500;
 
 /// The id that stands for all that is remembered.
 const EVERYTHING: &str = "all";
@@ -37,37 +35,12 @@ pub struct Learned {
     pub log: Vec<LogRow>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct LogRow {
-    pub at: Timestamp,
-    pub target: String,
-    /// `full` or `incremental`.
-    pub kind: String,
-    pub head_sha: String,
-    pub since: Option<String>,
-    pub verdict: String,
-    risk: Value,
-    /// Findings by priority, and by what came of trying their fixes.
-    counts: Value,
-    verifications: Value,
-    /// Set once it is published.
-    pub event: Option<Verdict>,
-    usage: Value,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Log(Vec<LogRow>);
-
 /// When the repository's past comments were last read.
 #[derive(Default, Serialize, Deserialize)]
 struct Harvested(Timestamp);
 
 impl Document for Lessons {
     const KIND: &'static str = "lessons";
-}
-
-impl Document for Log {
-    const KIND: &'static str = "log";
 }
 
 impl Document for Harvested {
@@ -242,66 +215,6 @@ impl App {
                 memories.into_iter().for_each(|memory| lessons.learn(memory))
             })
             .await
-    }
-
-    /// A run that kept a stored result leaves no second row.
-    pub(in crate::app) async fn log_review(
-        &self,
-        target: &Target,
-        output: &AiOutput,
-    ) -> Result<()> {
-        let (report, text) = (&output.report, |value: &Value| value.as_str().map(str::to_owned));
-        let tally = |pointer: &str| {
-            let mut counts = json!({});
-            for word in report["findings"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(|finding| finding.pointer(pointer)?.as_str())
-            {
-                counts[word] = (counts[word].as_u64().unwrap_or(0) + 1).into();
-            }
-            counts
-        };
-        let row = LogRow {
-            at: Timestamp::now(),
-            target: target.to_string(),
-            kind: if report["history"]["increments"] == 0 { "full" } else { "incremental" }.into(),
-            head_sha: text(&report["head_sha"]).unwrap_or_default(),
-            since: text(&report["history"]["since"]),
-            verdict: text(&report["verdict"]).unwrap_or_default(),
-            risk: report["risk"]["score"].clone(),
-            counts: tally("/priority"),
-            verifications: tally("/verification/status"),
-            event: None,
-            usage: report["usage"].clone(),
-        };
-        let append = move |Log(rows): &mut Log| {
-            if !rows.iter().any(|known| {
-                (&known.target, &known.head_sha, &known.usage)
-                    == (&row.target, &row.head_sha, &row.usage)
-            }) {
-                rows.push(row);
-            }
-            rows.drain(..rows.len().saturating_sub(LOG_ROWS_KEPT));
-        };
-        self.store.change(target.repository(), append).await
-    }
-
-    pub(in crate::app) async fn log_publication(
-        &self,
-        target: &Target,
-        head: &str,
-        event: Verdict,
-    ) -> Result<()> {
-        let (name, head) = (target.to_string(), head.to_owned());
-        let mark = move |Log(rows): &mut Log| {
-            rows.iter_mut()
-                .rfind(|row| row.target == name && row.head_sha == head)
-                .into_iter()
-                .for_each(|row| row.event = Some(event));
-        };
-        self.store.change(target.repository(), mark).await
     }
 }
 

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Standing;
+use super::StoredReview;
 use crate::app::App;
 use crate::app::fetch::Reader;
-use crate::app::reviewing::{has_pending_review, on_github, refused};
+use crate::app::reviewing::changed_meanwhile;
+use crate::app::reviewing::{has_pending_review, on_github};
 use crate::config::Overrides;
 use crate::diff::{Diff, Side};
 use crate::error::{Error, Kind, Result};
@@ -17,7 +18,8 @@ use crate::features::deep_review::comment::Masker;
 use crate::features::deep_review::footer;
 use crate::features::deep_review::publication::{self, Choices, Diffs, Publication};
 use crate::pull::{
-    Delivery, Destination, Note, Outgoing, Prepared, ReviewOrder, Snapshot, Target, Verdict, Write,
+    Delivery, Destination, Note, Outgoing, Prepared, ReviewEvent, ReviewOrder, Snapshot, Target,
+    Write,
 };
 use crate::text;
 
@@ -35,7 +37,7 @@ pub struct PublishReply {
     target: Target,
     pub okay: bool,
     pub state: PublishState,
-    pub event: Verdict,
+    pub event: ReviewEvent,
     commit: String,
     pub body: String,
     pub comments: Vec<CommentToSend>,
@@ -101,11 +103,7 @@ impl App {
             return Ok(preview);
         }
         if asked.preview.is_some_and(|seen| seen != preview.preview) {
-            return Err(Error::new(
-                Kind::Expired,
-                "The review has changed since its preview",
-                "look at it again",
-            ));
+            return Err(changed_meanwhile());
         }
         let item = self.store.enqueue(target, Write::Review(order.into()), Vec::new()).await?;
         self.send_publication(target, overrides, item.map_or(0, |item| item.id), since, preview)
@@ -115,7 +113,7 @@ impl App {
     /// The diff that the review's lines are counted in.
     pub(super) async fn reviewed_diff(
         &self,
-        standing: &Standing,
+        standing: &StoredReview,
         snapshot: &Snapshot,
     ) -> Result<Arc<Diff>> {
         let head = &standing.review.head_sha;
@@ -140,7 +138,7 @@ impl App {
                 order
             }
             _ => {
-                return Err(refused(
+                return Err(Error::usage(
                     "Another review of this pull request is in the outbox",
                     "let it go, or take it back",
                 ));
@@ -161,7 +159,7 @@ impl App {
 
     async fn order(
         &self,
-        standing: &Standing,
+        standing: &StoredReview,
         snapshot: &Snapshot,
         asked: &Publishing,
     ) -> Result<(ReviewOrder, Publication)> {
@@ -176,7 +174,7 @@ impl App {
         if *head != pull.metadata.head_sha
             && pull.commits.known().iter().all(|commit| commit.sha != *head)
         {
-            return Err(refused(
+            return Err(Error::usage(
                 format!("A force-push has removed {head:.7}, which this review is of"),
                 "run the review again",
             ));
@@ -187,14 +185,13 @@ impl App {
             include_unconfirmed: asked.include_unconfirmed == Some(true),
             approve: asked.approve == Some(true),
         };
-        let own = |text: &str| self.env.mask_secrets(text);
         let diffs = Diffs { reviewed: &reviewed, current: &pull.diff };
         let publication = publication::prepare(
             &presented,
             standing.now(),
             diffs,
             choices,
-            &Masker::new(&presented.review.findings, &own),
+            &Masker::new(&presented.review.findings, &self.env),
         );
         let notes = publication.remarks.iter().map(|remark| Note {
             draft: None,
@@ -222,7 +219,7 @@ impl App {
     /// Where the review is, if sending this would tell GitHub nothing new.
     async fn published_before(
         &self,
-        standing: &Standing,
+        standing: &StoredReview,
         order: &ReviewOrder,
         has_news: bool,
     ) -> Result<Option<String>> {
@@ -230,8 +227,8 @@ impl App {
         // A job's comment has each push's verdict, so a review of the same for a new head is noise.
         let says_the_same = standing.settings.is_unattended
             && order.prepared.as_ref().is_some_and(|prepared| prepared.resolves.is_empty())
-            && (order.event == Verdict::Comment
-                || order.event == Verdict::RequestChanges
+            && (order.event == ReviewEvent::Comment
+                || order.event == ReviewEvent::RequestChanges
                     && now.my_standing_review() == Some(order.event.state()));
         if let Some(last) = now.my_deep_reviews().last().filter(|_| says_the_same && !has_news) {
             return Ok(Some(last.comment.url.clone()));
@@ -239,7 +236,7 @@ impl App {
         let last = now.published_at(&order.head_sha).last();
         let adds_nothing = !has_news
             && last.is_some_and(|last| {
-                order.event == Verdict::Comment || last.state == order.event.state()
+                order.event == ReviewEvent::Comment || last.state == order.event.state()
             });
         // GitHub may not yet show what it has just taken.
         let is_same = |sent: &&ReviewOrder| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Standing;
+use super::StoredReview;
 use super::state::{Kept, State};
 use crate::app::App;
 use crate::app::fetch::Reader;
@@ -135,10 +135,9 @@ impl App {
             .await
     }
 
-    fn boards(&self, standing: &Standing, has_failed: bool) -> (Vec<Board>, String) {
+    fn boards(&self, standing: &StoredReview, has_failed: bool) -> (Vec<Board>, String) {
         let (presented, about) = (standing.present(), &standing.about);
-        let own = |text: &str| self.env.mask_secrets(text);
-        let masker = Masker::new(&standing.review.findings, &own);
+        let masker = Masker::new(&standing.review.findings, &self.env);
         let banner = match has_failed {
             true => Some(format!(
                 "The review of {:.7} failed. Below is the last one that did not.",

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Standing;
+use super::StoredReview;
 use crate::app::App;
-use crate::app::reviewing::{DraftView, refused};
+use crate::app::reviewing::DraftView;
 use crate::config::Overrides;
 use crate::config::review::{AxisName, Verdict};
 use crate::error::{Error, Kind, Result};
@@ -49,12 +49,12 @@ impl App {
         let presented = standing.present();
         let finding = leading(&presented, &fingerprint)?;
         if action == Action::Resolve && finding.pinned {
-            return Err(refused("The finding is pinned", "dismiss it, or reopen it first"));
+            return Err(Error::usage("The finding is pinned", "dismiss it, or reopen it first"));
         }
         if [Action::Dismiss, Action::Resolve, Action::Adopt].contains(&action)
             && self.waits_in_the_outbox(target, &finding).await?
         {
-            return Err(refused(
+            return Err(Error::usage(
                 "That finding is part of a review in the outbox",
                 "take the review back first",
             ));
@@ -88,7 +88,7 @@ impl App {
 
     /// Marks the review as dealt with, though nothing of it was published.
     pub async fn close_review(self: &Arc<Self>, target: &Target) -> Result<AiOutput> {
-        let Standing { job, review, .. } =
+        let StoredReview { job, review, .. } =
             self.required_review(target, &Overrides::default()).await?;
         self.store
             .change(target.key(), move |decisions: &mut Decisions| {
@@ -105,10 +105,10 @@ impl App {
         name: AxisName,
         accepted: bool,
     ) -> Result<AiOutput> {
-        let Standing { job, review, .. } =
+        let StoredReview { job, review, .. } =
             self.required_review(target, &Overrides::default()).await?;
         if review.axes.get(&name).is_none_or(|axis| axis.verdict != Grade::Fail) {
-            return Err(refused(
+            return Err(Error::usage(
                 format!("No measurement of {name} has failed"),
                 "only such an axis can be accepted; dismiss a finding instead",
             ));
@@ -134,7 +134,7 @@ impl App {
     }
 
     /// A draft on its lines if today's diff still has them, and else on its file.
-    async fn adopt_finding(&self, standing: &Standing, finding: &Finding) -> Result<DraftView> {
+    async fn adopt_finding(&self, standing: &StoredReview, finding: &Finding) -> Result<DraftView> {
         let target = &standing.job.target;
         let drafts = self.reviewer_state_in(target, None).await?.drafts;
         let earlier = standing.decisions.on(&finding.fingerprint).draft;
@@ -144,8 +144,7 @@ impl App {
         let snapshot = self.snapshot(target).await?;
         let (current, reviewed) =
             (snapshot.reading(), self.reviewed_diff(standing, &snapshot).await);
-        let masked = Masker::new(&standing.review.findings, &|text| self.env.mask_secrets(text))
-            .finding(finding);
+        let masked = Masker::new(&standing.review.findings, &self.env).finding(finding);
         let on_lines = reviewed.ok().and_then(|reviewed| {
             let anchor = publication::place_now(
                 finding,
@@ -161,7 +160,7 @@ impl App {
                 .map(|anchor| (anchor, comment::in_full(&masked)))
         };
         let nowhere = || {
-            refused(
+            Error::usage(
                 "The finding is about no file of the diff",
                 "put it in your review's summary instead",
             )

@@ -4,6 +4,7 @@ mod ci;
 mod dossier;
 mod findings;
 mod learning;
+mod log;
 mod publish;
 mod state;
 
@@ -34,7 +35,7 @@ impl Document for Decisions {
 }
 
 /// A stored review, with all that has happened since.
-struct Standing {
+struct StoredReview {
     job: Job,
     brief: Brief,
     review: Review,
@@ -44,7 +45,7 @@ struct Standing {
     settings: ReviewSettings,
 }
 
-impl Standing {
+impl StoredReview {
     fn now(&self) -> Now<'_> {
         Now {
             about: &self.about,
@@ -66,10 +67,7 @@ impl App {
         overrides: &Overrides,
     ) -> Result<Value> {
         let presented = self.required_review(target, overrides).await?.present();
-        Ok(sarif::log(
-            &presented,
-            &Masker::new(&presented.review.findings, &|text| self.env.mask_secrets(text)),
-        ))
+        Ok(sarif::log(&presented, &Masker::new(&presented.review.findings, &self.env)))
     }
 
     pub async fn review_output(
@@ -96,7 +94,7 @@ impl App {
             }
         });
         let (Ok(review), Some((about, discussion))) =
-            (Review::deserialize(&stored.data), self.store.talk(target).await?)
+            (Review::deserialize(&stored.data), self.store.metadata_and_discussion(target).await?)
         else {
             return Ok(Report {
                 data: running.map_or(Value::Null, |stage| json!({"stage": stage})),
@@ -186,26 +184,26 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         overrides: &Overrides,
-    ) -> Result<Standing> {
+    ) -> Result<StoredReview> {
         let none =
             || Error::new(Kind::NotFound, format!("{target} has no deep review"), "run one first");
         self.standing(&self.job_for(target, FEATURE, overrides)?).await?.ok_or_else(none)
     }
 
     /// The review that the job's client is shown.
-    async fn standing(&self, job: &Job) -> Result<Option<Standing>> {
+    async fn standing(&self, job: &Job) -> Result<Option<StoredReview>> {
         let Some(settings) = job.settings.review.clone() else { return Ok(None) };
         let attempts = self.store.attempts(&job.target, FEATURE).await?;
         let key = attempts.current.as_ref().map(|version| job.key(version));
         let shown =
             covering(&attempts.results, key.as_ref(), |result| &result.brief).and_then(read);
         let (Some((brief, review)), Some((about, discussion))) =
-            (shown, self.store.talk(&job.target).await?)
+            (shown, self.store.metadata_and_discussion(&job.target).await?)
         else {
             return Ok(None);
         };
         let decisions = self.store.document(job.target.key()).await?;
-        Ok(Some(Standing {
+        Ok(Some(StoredReview {
             job: job.clone(),
             brief,
             review,

@@ -1,0 +1,168 @@
+//! What GitHub has said of its rate limits, and how long we must stay away.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::StatusCode;
+use serde::{Deserialize, Serialize};
+
+use super::transport::Reply;
+use crate::error::{Error, Kind, Result};
+use crate::{http, text};
+
+/// With no word on how long to wait. It doubles with each refusal in a row.
+const FIRST_WAIT: Duration = Duration::from_secs(60);
+
+/// Every limit of GitHub's ends within this time, whatever a header says.
+const LONGEST_LIMIT: Duration = Duration::from_secs(3600);
+
+/// A limit that ends within this time is waited out. For a longer one the user is told.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What a secondary limit bars.
+const EVERY_RESOURCE: &str = "all";
+
+#[derive(Default)]
+pub struct Limits {
+    /// By resource, such as `graphql`.
+    budgets: HashMap<String, Budget>,
+    /// Pressing on while limited risks a ban.
+    barred_until: HashMap<&'static str, Timestamp>,
+    refusals_in_a_row: u32,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Budget {
+    pub host: String,
+    pub resource: String,
+    pub limit: i64,
+    pub remaining: i64,
+    pub resets_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Errors {
+    errors: Vec<serde_json::Value>,
+}
+
+impl Limits {
+    /// How long to wait before a request. An error if that is too long.
+    pub fn wait(&self, resource: &str) -> Result<Duration> {
+        let bars = [resource, EVERY_RESOURCE].map(|name| self.barred_until.get(name));
+        let left = bars.into_iter().flatten().max().map(|at| at.duration_since(Timestamp::now()));
+        match left.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default() {
+            wait if wait > PATIENCE => Err(rate_limited(wait)),
+            wait => Ok(wait),
+        }
+    }
+
+    /// An error if the reply says that we asked too much.
+    pub fn note(&mut self, host: &str, resource: &'static str, reply: &Reply) -> Result<()> {
+        self.budgets.extend(budget(host, reply).map(|budget| (budget.resource.clone(), budget)));
+        let is_spent = http::header(&reply.headers, "x-ratelimit-remaining") == Some("0");
+        if !is_limited(reply, is_spent) {
+            self.refusals_in_a_row = 0;
+            return Ok(());
+        }
+        let reset = number(reply, "reset").filter(|_| is_spent);
+        let until_reset = reset.map(|at| at.saturating_sub(Timestamp::now().as_second()).max(1));
+        let wait = http::retry_after(&reply.headers)
+            .or(until_reset.map(|seconds| Duration::from_secs(seconds.unsigned_abs())))
+            .unwrap_or(FIRST_WAIT * 2u32.pow(self.refusals_in_a_row.min(6)))
+            .min(LONGEST_LIMIT);
+        let barred = if is_spent { resource } else { EVERY_RESOURCE };
+        let (now, until) = (Timestamp::now(), self.barred_until.entry(barred).or_default());
+        // Requests that were under way together are one refusal.
+        self.refusals_in_a_row += u32::from(*until <= now);
+        *until = now.checked_add(wait).unwrap_or(now).max(*until);
+        Err(rate_limited(wait))
+    }
+
+    /// Those that have not been renewed since. While we are told to stay away, nothing is left.
+    pub fn budgets(&self, host: &str) -> Vec<Budget> {
+        let barred = self.barred_until.get(EVERY_RESOURCE).map(|until| Budget {
+            host: host.into(),
+            resource: EVERY_RESOURCE.into(),
+            limit: 1,
+            remaining: 0,
+            resets_at: *until,
+        });
+        let all = self.budgets.values().cloned().chain(barred);
+        all.filter(|budget| budget.resets_at > Timestamp::now()).collect()
+    }
+}
+
+fn number(reply: &Reply, name: &str) -> Option<i64> {
+    http::header(&reply.headers, &format!("x-ratelimit-{name}"))?.parse().ok()
+}
+
+fn budget(host: &str, reply: &Reply) -> Option<Budget> {
+    Some(Budget {
+        host: host.into(),
+        resource: http::header(&reply.headers, "x-ratelimit-resource").unwrap_or("core").into(),
+        limit: number(reply, "limit")?,
+        remaining: number(reply, "remaining")?,
+        resets_at: Timestamp::from_second(number(reply, "reset")?).ok()?,
+    })
+}
+
+fn is_limited(reply: &Reply, is_spent: bool) -> bool {
+    let mentions_it = |message: &str| message.to_lowercase().contains("rate limit");
+    let says_so = |error: &serde_json::Value| {
+        error["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
+            || error["message"].as_str().is_some_and(mentions_it)
+    };
+    let has_such_an_error = || {
+        serde_json::from_slice(&reply.body)
+            .is_ok_and(|Errors { errors }| errors.iter().any(says_so))
+    };
+    match reply.status {
+        StatusCode::TOO_MANY_REQUESTS => true,
+        StatusCode::FORBIDDEN => {
+            is_spent
+                || reply.headers.contains_key("retry-after")
+                || mentions_it(&reply.message())
+                || has_such_an_error()
+        }
+        // GraphQL refuses with a success.
+        StatusCode::OK => has_such_an_error(),
+        _ => false,
+    }
+}
+
+fn rate_limited(wait: Duration) -> Error {
+    let minutes = usize::try_from(wait.as_secs().div_ceil(60).max(1)).unwrap_or(usize::MAX);
+    let hint = format!("try again in {}", text::count(minutes, "minute"));
+    Error::new(Kind::RateLimit, "GitHub's rate limit for your token is reached", hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refuse(limits: &mut Limits, resource: &'static str, headers: &[(&'static str, &str)]) {
+        let header = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
+        let headers = headers.iter().map(header).collect();
+        let reply = Reply { status: StatusCode::TOO_MANY_REQUESTS, headers, body: Vec::new() };
+        assert!(limits.note("host", resource, &reply).is_err());
+    }
+
+    #[test]
+    fn a_spent_budget_bars_itself_and_a_short_bar_does_not_lift_a_long_one() {
+        let mut limits = Limits::default();
+        refuse(&mut limits, "core", &[("x-ratelimit-remaining", "0"), ("retry-after", "600")]);
+        assert!(limits.wait("core").is_err() && limits.wait("graphql").is_ok());
+        refuse(&mut limits, "core", &[("retry-after", "600")]);
+        refuse(&mut limits, "core", &[("retry-after", "1")]);
+        assert!(limits.wait("graphql").is_err());
+    }
+
+    #[test]
+    fn with_no_word_on_how_long_the_wait_doubles() {
+        let mut limits = Limits::default();
+        refuse(&mut limits, "core", &[("retry-after", "0")]);
+        refuse(&mut limits, "core", &[]);
+        assert_eq!(limits.wait("core").unwrap_err().hint, "try again in 2 minutes");
+    }
+}
