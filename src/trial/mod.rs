@@ -17,7 +17,7 @@ mod tree;
 mod verification;
 
 pub use lab::Lab;
-pub use speed::{Comparison, Measurement, Outcome};
+pub use speed::{Comparison, Grade, Measurement};
 pub use verification::{Status, Verification};
 
 use crate::config::Commands;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::copy::Copy;
 use super::{Lab, counts};
+use crate::config::review::words;
 use crate::sandbox::{Ran, Stop};
 use crate::text;
 
@@ -18,19 +19,14 @@ const FAIL_PERCENT: f64 = 10.0;
 const WARN_PERCENT: f64 = 5.0;
 const MAX_NAMES: usize = 200;
 
-/// From the best to the worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
-    Pass,
-    Warn,
-    Partial,
-    Fail,
-    Unavailable,
-}
+words!(
+    /// From the best to the worst.
+    Grade { Pass = "pass", Warn = "warn", Partial = "partial", Fail = "fail", Unavailable = "unavailable" }
+);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Comparison {
-    pub outcome: Outcome,
+    pub grade: Grade,
     /// One sentence. It can quote the pull request's output, so it is not trusted text.
     pub detail: String,
     /// The worst first.
@@ -45,7 +41,7 @@ pub struct Measurement {
     pub head: Option<f64>,
     /// Above zero the head is slower. `None` without both medians, or if the base's is zero.
     pub percent: Option<f64>,
-    pub outcome: Outcome,
+    pub grade: Grade,
 }
 
 /// By name, the values at the base and at the head.
@@ -55,7 +51,7 @@ impl Comparison {
     /// `why` is a clause, such as the error of [`Lab::open`].
     pub fn unavailable(why: impl AsRef<str>) -> Self {
         let detail = format!("Not measured: {}.", why.as_ref().trim_end_matches('.'));
-        Self { outcome: Outcome::Unavailable, detail, rows: Vec::new() }
+        Self { grade: Grade::Unavailable, detail, rows: Vec::new() }
     }
 }
 
@@ -116,19 +112,19 @@ fn compare(samples: &Samples, rounds: usize) -> Comparison {
     let mut rows: Vec<Measurement> =
         samples.iter().map(|(name, [base, head])| measure(name, base, head)).collect();
     let change = |row: &Measurement| row.percent.unwrap_or(0.0);
-    rows.sort_by(|a, b| b.outcome.cmp(&a.outcome).then(change(b).total_cmp(&change(a))));
+    rows.sort_by(|a, b| b.grade.cmp(&a.grade).then(change(b).total_cmp(&change(a))));
     let Some(worst) = rows.first() else { return Comparison::unavailable("nothing was printed") };
     let compared = rows.iter().filter(|row| row.base.is_some() && row.head.is_some()).count();
     let (name, runs) = (&worst.name, format!("{} of each", text::count(rounds, "run")));
     let slower = worst.percent.map_or("slower".into(), |percent| format!("{percent:.0}% slower"));
-    let detail = match worst.outcome {
-        Outcome::Pass => {
+    let detail = match worst.grade {
+        Grade::Pass => {
             format!("No slowdown beyond noise in {} ({runs}).", text::count(compared, "benchmark"))
         }
-        Outcome::Warn => {
+        Grade::Warn => {
             format!("{name} is {slower}, too little or too noisy to call a regression ({runs}).")
         }
-        Outcome::Fail => {
+        Grade::Fail => {
             format!("{name} is {slower}, and every run was slower than any at the base ({runs}).")
         }
         _ if rounds < FEWEST_ROUNDS => {
@@ -136,7 +132,7 @@ fn compare(samples: &Samples, rounds: usize) -> Comparison {
         }
         _ => format!("{name} was not printed by enough runs to compare it ({runs})."),
     };
-    Comparison { outcome: worst.outcome, detail, rows }
+    Comparison { grade: worst.grade, detail, rows }
 }
 
 fn measure(name: &str, base: &[f64], head: &[f64]) -> Measurement {
@@ -144,16 +140,16 @@ fn measure(name: &str, base: &[f64], head: &[f64]) -> Measurement {
     let percent = before.zip(after).map(|(before, after)| (after - before) / before.abs() * 100.0);
     let is_over = |limit: f64| percent.is_some_and(|percent| percent > limit);
     let is_apart = head.iter().all(|slow| base.iter().all(|fast| slow > fast));
-    let outcome = match () {
+    let grade = match () {
         // A new benchmark has nothing to be slower than.
-        () if base.is_empty() => Outcome::Pass,
-        () if base.len().min(head.len()) < FEWEST_ROUNDS => Outcome::Partial,
-        () if is_apart && is_over(FAIL_PERCENT) => Outcome::Fail,
-        () if (is_apart && is_over(WARN_PERCENT)) || is_over(FAIL_PERCENT) => Outcome::Warn,
-        () => Outcome::Pass,
+        () if base.is_empty() => Grade::Pass,
+        () if base.len().min(head.len()) < FEWEST_ROUNDS => Grade::Partial,
+        () if is_apart && is_over(FAIL_PERCENT) => Grade::Fail,
+        () if (is_apart && is_over(WARN_PERCENT)) || is_over(FAIL_PERCENT) => Grade::Warn,
+        () => Grade::Pass,
     };
     let percent = percent.filter(|percent| percent.is_finite());
-    Measurement { name: name.into(), base: before, head: after, percent, outcome }
+    Measurement { name: name.into(), base: before, head: after, percent, grade }
 }
 
 fn median(values: &[f64]) -> Option<f64> {
@@ -169,19 +165,19 @@ mod tests {
     #[test]
     fn only_a_clear_and_large_slowdown_fails() {
         let base = [100.0, 101.0, 99.0, 100.0, 102.0];
-        for (head, outcome) in [
-            (&[101.0, 100.0, 300.0, 98.0, 102.0][..], Outcome::Pass),
-            (&[50.0; 5], Outcome::Pass),
-            (&[103.0; 5], Outcome::Pass),
-            (&[107.0; 5], Outcome::Warn),
-            (&[150.0, 150.0, 150.0, 150.0, 100.0], Outcome::Warn),
-            (&[115.0; 5], Outcome::Fail),
-            (&[200.0; 4], Outcome::Partial),
-            (&[], Outcome::Partial),
+        for (head, grade) in [
+            (&[101.0, 100.0, 300.0, 98.0, 102.0][..], Grade::Pass),
+            (&[50.0; 5], Grade::Pass),
+            (&[103.0; 5], Grade::Pass),
+            (&[107.0; 5], Grade::Warn),
+            (&[150.0, 150.0, 150.0, 150.0, 100.0], Grade::Warn),
+            (&[115.0; 5], Grade::Fail),
+            (&[200.0; 4], Grade::Partial),
+            (&[], Grade::Partial),
         ] {
-            assert_eq!(measure("a", &base, head).outcome, outcome, "{head:?}");
+            assert_eq!(measure("a", &base, head).grade, grade, "{head:?}");
         }
-        assert_eq!(measure("a", &[0.0; 5], &[0.0; 5]).outcome, Outcome::Pass);
-        assert_eq!(measure("a", &[0.0; 5], &[1.0; 5]).outcome, Outcome::Fail);
+        assert_eq!(measure("a", &[0.0; 5], &[0.0; 5]).grade, Grade::Pass);
+        assert_eq!(measure("a", &[0.0; 5], &[1.0; 5]).grade, Grade::Fail);
     }
 }

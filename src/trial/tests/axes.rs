@@ -4,18 +4,15 @@ use super::*;
 async fn a_benchmark_is_compared_with_the_base() {
     let repo = Repo::new(&[("times", "building it now\nparse 10\nsort 4\n")]).await;
     let commands = Commands { bench: Some("cat times".into()), ..Commands::default() };
-    for (times, outcome, said) in [
-        ("parse 9\nsort 4\nnew 1\n", Outcome::Pass, "in 2 benchmarks (7 runs of each)"),
-        ("parse 9\nsort 6\nnew 1\n", Outcome::Fail, "sort is 50% slower"),
-        ("parse 9\nnew 1\n", Outcome::Partial, "sort was not printed"),
-        ("parse NaN\n", Outcome::Unavailable, "at the head, BenchCommand printed no"),
+    for (times, grade, said) in [
+        ("parse 9\nsort 4\nnew 1\n", Grade::Pass, "in 2 benchmarks (7 runs of each)"),
+        ("parse 9\nsort 6\nnew 1\n", Grade::Fail, "sort is 50% slower"),
+        ("parse 9\nnew 1\n", Grade::Partial, "sort was not printed"),
+        ("parse NaN\n", Grade::Unavailable, "at the head, BenchCommand printed no"),
     ] {
         repo.commit(&[("times", times)]).await;
         let comparison = repo.lab(commands.clone()).await.compare_speed("HEAD~").await;
-        assert!(
-            comparison.outcome == outcome && comparison.detail.contains(said),
-            "{comparison:?}"
-        );
+        assert!(comparison.grade == grade && comparison.detail.contains(said), "{comparison:?}");
     }
 }
 

@@ -18,15 +18,14 @@ use super::present::Now;
 use super::review::Review;
 use super::verify::Bench;
 use super::{replies, wording};
-use crate::config::review::{AxisName, Category, Verdict, words};
+use crate::config::review::{AxisName, Category, Verdict};
 use crate::git::Git;
 use crate::model::Usage;
 use crate::pull::Pull;
+pub use crate::trial::Grade;
 use crate::trial::{self, Comparison};
 
 const ITEMS_KEPT: usize = 50;
-
-words!(Grade { Pass = "pass", Warn = "warn", Fail = "fail", Partial = "partial", Unavailable = "unavailable" });
 
 /// An axis with nothing to look at is absent.
 pub type Axes = BTreeMap<AxisName, Axis>;
@@ -116,15 +115,8 @@ async fn performance(
         return Ok(None);
     }
     dossier.trials.may_measure()?;
-    let Comparison { outcome, detail, rows } =
+    let Comparison { grade: verdict, detail, rows } =
         bench.lab().await?.compare_speed(&ends.as_ref()?.base).await;
-    let verdict = match outcome {
-        trial::Outcome::Pass => Grade::Pass,
-        trial::Outcome::Warn => Grade::Warn,
-        trial::Outcome::Partial => Grade::Partial,
-        trial::Outcome::Fail => Grade::Fail,
-        trial::Outcome::Unavailable => Grade::Unavailable,
-    };
     let value = |median: Option<f64>| {
         median.map_or("none".into(), |median| format!("{}", (median * 1000.0).round() / 1000.0))
     };
@@ -135,7 +127,7 @@ async fn performance(
     Ok(Some(Axis::new(
         verdict,
         detail,
-        rows.iter().filter(|row| row.outcome != trial::Outcome::Pass).map(item).collect(),
+        rows.iter().filter(|row| row.grade != Grade::Pass).map(item).collect(),
     )))
 }
 
