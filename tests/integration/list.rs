@@ -148,10 +148,34 @@ fn an_unknown_repository_is_named_and_stops_no_other() {
 }
 
 #[test]
-fn the_cost_of_a_sync_does_not_grow_with_the_list() {
-    let world = with_pulls(12);
+fn an_unchanged_list_costs_three_requests_and_no_write_but_the_time() {
+    let world = with_pulls(1);
+    (1..50).for_each(|_| world.github.open_like(1));
     assert_eq!(world.cli(&["list"]).code, 0);
-    assert_eq!(world.github.take_requests().len(), 3);
+    world.github.take_requests();
+    let database = world.database();
+    for table in ["list_rows", "pulls", "events"] {
+        let trap = format!(
+            "CREATE TRIGGER no_{table} BEFORE INSERT ON {table} BEGIN SELECT raise(FAIL, 'written'); END"
+        );
+        database.execute_batch(&trap).unwrap();
+    }
+    let ran = world.cli(&["list"]);
+    assert_eq!((ran.code, ran.stderr.as_str(), world.github.take_requests().len()), (0, "", 3));
+}
+
+#[test]
+fn what_is_listed_is_fetched_ahead_and_opens_with_no_network() {
+    let world = with_pulls(1);
+    let (asked, for_the_diff) = std::sync::mpsc::channel();
+    world.github.intercept(move |request, _| {
+        request.url.contains("/compare/").then(|| asked.send(()));
+        None
+    });
+    let mut daemon = world.serve();
+    for_the_diff.recv_timeout(PATIENCE).unwrap();
+    world.github.go_offline();
+    assert_eq!(daemon.ask("OpenPR")["file_count"], 1);
 }
 
 #[test]
