@@ -92,7 +92,8 @@ impl Searches {
                 let target = Target::Pull(pull).key();
                 let writes = outbox.iter().filter(|item| item.target == target);
                 let summary = self.as_it_stands(&workflow.host, summary, me, writes);
-                if seen.insert(target.clone()) && is_in_scope && workflow.admits(&summary, now) {
+                let belongs = is_in_scope && workflow.admits(&summary, now);
+                if (belongs || !found.lacks_fields) && seen.insert(target.clone()) && belongs {
                     rows.push(ListRow {
                         workflow: id.clone(),
                         section: workflow.section.clone(),

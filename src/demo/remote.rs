@@ -83,7 +83,7 @@ impl Remote for Samples {
             .filter(|pull| pull.metadata.state == State::Open)
             .map(Recorded::summary)
             .collect();
-        Ok(Found { viewer: VIEWER.into(), pulls, gap: None })
+        Ok(Found { viewer: VIEWER.into(), pulls, ..Found::default() })
     }
 
     async fn unsearchable(&self, _: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>> {

@@ -25,6 +25,8 @@ pub struct Found {
     pub pulls: Vec<Summary>,
     /// Why a pull request that is not here may still match.
     pub gap: Option<Error>,
+    /// Some of these lack a field that a filter may go by.
+    pub lacks_fields: bool,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +47,10 @@ impl Github {
             let total = search.total_count.unwrap_or(0);
             after = search.cursor();
             found.viewer = page.viewer.and_then(|viewer| viewer.login).unwrap_or_default();
-            found.gap = found.gap.or_else(|| self.hidden_rows(&query));
+            let lacking = query.errors.iter().find(|error| may_hide_a_row(error));
+            found.lacks_fields = lacking.is_some();
+            let lacking = lacking.map(|error| self.explain(&query, Some(error)));
+            found.gap = found.gap.or_else(|| needs_sign_on(&query)).or(lacking);
             let pulls =
                 search.into_nodes().map(|pull| summary(&pull, query.error_under("head").is_some()));
             // Rows move between pages while we read.
@@ -69,26 +74,6 @@ impl Github {
             }
         }
         Ok(found)
-    }
-
-    fn hidden_rows(&self, query: &Query) -> Option<Error> {
-        if http::header(&query.headers, "x-github-sso")
-            .is_some_and(|value| value.starts_with("partial-results"))
-        {
-            let cause =
-                "GitHub hides the pull requests of an organization that needs single sign-on";
-            return Some(Error::new(
-                Kind::Auth,
-                cause,
-                "authorize the token for it in your GitHub settings",
-            ));
-        }
-        let hides_a_row = |error: &&FieldError| match error.fields()[..] {
-            ["search", "nodes"] | ["search", "nodes", "repository", ..] => true,
-            ["search", "nodes", field] => DECIDING_FIELDS.split(' ').any(|known| known == field),
-            _ => false,
-        };
-        Some(self.explain(query, Some(query.errors.iter().find(hides_a_row)?)))
     }
 
     /// An error for each repository that a search cannot find, about which a search says nothing.
@@ -138,6 +123,23 @@ impl Github {
 
 /// No search gives more, whatever it counts.
 pub const SEARCH_LIMIT: usize = 1000;
+
+fn needs_sign_on(query: &Query) -> Option<Error> {
+    let cause = "GitHub hides the pull requests of an organization that needs single sign-on";
+    http::header(&query.headers, "x-github-sso")
+        .filter(|value| value.starts_with("partial-results"))
+        .map(|_| {
+            Error::new(Kind::Auth, cause, "authorize the token for it in your GitHub settings")
+        })
+}
+
+fn may_hide_a_row(error: &FieldError) -> bool {
+    match error.fields()[..] {
+        ["search", "nodes"] | ["search", "nodes", "repository", ..] => true,
+        ["search", "nodes", field] => DECIDING_FIELDS.split(' ').any(|known| known == field),
+        _ => false,
+    }
+}
 
 fn summary(pull: &PullRequest, checks_failed: bool) -> Summary {
     let spoken = wire::nodes(&pull.last_reviews)

@@ -197,6 +197,21 @@ fn a_row_is_org_and_its_title_is_text() {
 }
 
 #[test]
+fn a_row_stays_while_the_field_that_it_is_filtered_by_fails() {
+    let world = with_pulls(1);
+    let mut daemon = world.serve();
+    synced(&mut daemon);
+    let found = world
+        .github
+        .edit(1, |pull| json!({"number": 1, "url": pull["url"], "repository": pull["repository"]}));
+    let error = json!({"type": "FORBIDDEN", "path": ["search", "nodes", 0, "reviewRequests"]});
+    let reply = json!({"data": {"search": {"nodes": [found]}}, "errors": [error]});
+    world.github.fail("", usize::MAX, Reply::new(200, reply));
+    assert_eq!(daemon.ask("SyncReviews")["okay"], false);
+    assert_eq!(daemon.ask("GetAllReviews")["items"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn a_merged_pull_request_leaves_a_list_that_is_never_whole() {
     let world = with_pulls(1);
     let mut daemon = world.serve();
