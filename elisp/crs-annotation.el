@@ -46,7 +46,7 @@ ECHO means that it only repeats a thread on its line, and starts folded."
   (crs-json-let (filename side line content) annotation
     (let* ((bar (crs-note-bar (crs-annotation-face annotation) "┊"))
            (gap (or (string-search "\n\n" content) (length content)))
-           (reason (string-trim (substring content gap) "\n+"))
+           (reason (string-trim-left (crs-text-trim-end (substring content gap)) "\n+"))
            (heading (crs-text-join (crs-text-grade (crs-json-get finding :priority))
                                    (crs-text-line source 'bold)
                                    (crs-text-detail (crs-finding-standing finding))

@@ -264,7 +264,7 @@ A buffer without a target, such as the list, hears of every target."
   (propertize
    (concat (crs-text-add-face
             (format "%c %s" mark (crs-text-reveal
-                                  (string-replace "\n" "\n  " (string-trim text))))
+                                  (string-replace "\n" "\n  " (crs-text-trim text))))
             face)
            "\n")
    'wrap-prefix "  "))

@@ -236,7 +236,7 @@ land in the review."
           ((and (string-blank-p text)
                 (not (eq (plist-get crs-compose--job :method) 'SetFeedback)))
            (user-error "There is nothing to save"))
-          (t (string-trim-right text)))))
+          (t (crs-text-trim-end text)))))
 
 (defun crs-compose--set-saving (saving)
   "Record whether the daemon is SAVING the text, which must then stay as it is."

@@ -97,6 +97,10 @@
 
 ;;;; Lines
 
+(defconst crs-markdown--widest-hang 20
+  "The most that a wrapped line is indented.
+Behind a prefix as wide as the window, Emacs shows none of its text.")
+
 (defun crs-markdown--prose (row)
   "Render ROW, which is outside any code block, as (HANG . TEXT).
 HANG is what its continuation lines start with."
@@ -118,12 +122,14 @@ HANG is what its continuation lines start with."
     (let ((lead (if (match-beginning 2)
                     (concat (match-string 1 row) "• ")
                   (match-string 0 row))))
-      (cons (make-string (min (length lead) 20) ?\s)
+      (cons (make-string (length lead) ?\s)
             (concat lead (crs-markdown--inline (substring row (match-end 0)))))))))
 
 (defun crs-markdown--closes-p (fence row)
   "Return non-nil if ROW ends the code block that FENCE began."
-  (string-match-p (format "\\` *%s+ *\\'" fence) row))
+  ;; A fence can be too long for a regexp.
+  (and (string-match "\\` *\\(`+\\|~+\\) *\\'" row)
+       (string-prefix-p fence (match-string 1 row))))
 
 (defun crs-markdown-diff-face (line)
   "Return the face for LINE of a diff, by its marker."
@@ -160,10 +166,11 @@ INDENT is what was before its fence, which is not part of the code."
          (let ((end (string-search "-->" row)))
            (setq comment (not end))
            (and end (crs-markdown--unless-blank (substring row (+ end 3))))))
-        ((string-match "\\`\\( *\\)\\(```+\\|~~~+\\) *\\([^`]*\\)\\'" row)
+        ((and (string-match "\\`\\( *\\)\\(```+\\|~~~+\\) *" row)
+              (not (string-search "`" row (match-end 0))))
          (setq indent (match-string 1 row)
                fence (match-string 2 row)
-               language (match-string 3 row)
+               language (substring row (match-end 0))
                empty t)
          (and (equal language "suggestion")
               (cons "" (crs-text-face "Suggested change:" 'crs-detail))))
@@ -187,6 +194,8 @@ INDENT is what was before its fence, which is not part of the code."
 
 (defun crs-markdown-line (text prefix &optional hang)
   "Return TEXT as a whole line behind PREFIX, which wraps to HANG."
+  (when (> (length hang) crs-markdown--widest-hang)
+    (setq hang (substring hang (- crs-markdown--widest-hang))))
   (let ((line (concat " " (crs-text-reveal text) "\n")))
     (add-text-properties 0 (length line)
                          (list 'line-prefix prefix 'wrap-prefix (concat prefix " " hang))
@@ -212,7 +221,7 @@ Blank rows are kept only between others, and only one at a time."
 (defun crs-markdown-verbatim (text prefix)
   "Return TEXT, which is not markdown, as whole lines drawn behind PREFIX."
   (mapconcat (lambda (row) (crs-markdown-line row prefix))
-             (crs-markdown--split (string-trim-right text)) ""))
+             (crs-markdown--split (crs-text-trim-end text)) ""))
 
 (defun crs-markdown-diff (lines prefix)
   "Return LINES of a diff, with their markers, as whole lines behind PREFIX."

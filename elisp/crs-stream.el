@@ -124,7 +124,7 @@
   (crs-json-let (message detail) step
     (let* ((key (list 'step crs-stream--name number))
            (parent (crs-section-get '(stream)))
-           (lines (1+ (cl-count ?\n (string-trim-right (or detail "")))))
+           (lines (1+ (cl-count ?\n (crs-text-trim-end (or detail "")))))
            (long (> lines crs-stream--longest-open)))
       (if (string-blank-p (or detail ""))
           (crs-section-insert (crs-section-begin key parent nil)

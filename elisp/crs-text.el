@@ -14,8 +14,8 @@
 (require 'crs-faces)
 
 (defconst crs-text--invisible-regexp
-  (rx (any #xAD #x61C #x200B #x200E #x200F (#x2028 . #x202E)
-           (#x2060 . #x2069) #xFEFF (#xE0000 . #xE007F)))
+  (rx (any #xAD #x34F #x61C #x115F #x1160 #x180E #x200B #x200E #x200F (#x2028 . #x202E)
+           (#x2060 . #x2069) #x3164 #xFEFF #xFFA0 (#xE0000 . #xE007F) (#xE0100 . #xE01EF)))
   "Match a character that hides, or that reorders the text around it.
 ASCII controls are left out, since Emacs already draws them as ^M.")
 
@@ -69,6 +69,18 @@ A file name can hold a newline, and must not start a line of its own."
   (concat " " (replace-regexp-in-string
                "%" (lambda (percent) (concat percent percent))
                (apply #'crs-text-join parts) t t)))
+
+(defun crs-text-trim-end (text)
+  "Return TEXT without the white space at its end.
+`string-trim-right' takes a minute over a long run of it elsewhere."
+  (let ((end (length text)))
+    (while (and (> end 0) (memq (aref text (1- end)) '(?\s ?\t ?\n ?\r)))
+      (setq end (1- end)))
+    (substring text 0 end)))
+
+(defun crs-text-trim (text)
+  "Return TEXT without the white space at either end."
+  (string-trim-left (crs-text-trim-end text)))
 
 (defun crs-text-excerpt (text)
   "Return the start of TEXT, as one short line."

@@ -43,6 +43,24 @@
                                        (get-text-property 0 'line-prefix text) text))
     (should-not (string-match-p "^[^ ]" (string-trim-right text)))))
 
+(ert-deftest crs-markdown-takes-a-fence-of-any-length ()
+  (let ((fence (make-string 40000 ?`)))
+    (should (equal (crs-markdown-tests--plain (concat fence "\n```\n" fence "`\n*a*"))
+                   "  ```\na"))))
+
+(ert-deftest crs-markdown-is-not-held-up-by-a-run-of-blanks ()
+  (let ((text (concat "a" (make-string 65000 ?\s) "b\n"))
+        (start (float-time)))
+    (should (equal (crs-markdown-verbatim text "") (concat " " text)))
+    (should (equal (crs-buffer-remark ?! text 'default) (concat "! " text)))
+    ;; Searching from each blank takes a minute.
+    (should (< (- (float-time) start) 10))))
+
+(ert-deftest crs-markdown-leaves-room-for-deeply-indented-text ()
+  (dolist (row '("> quote" "- item" "```\ncode"))
+    (let ((text (crs-markdown-render (concat (make-string 120 ?\s) row) "")))
+      (should (< (length (get-text-property 0 'wrap-prefix text)) 30)))))
+
 (ert-deftest crs-markdown-fences-any-suggestion ()
   (should (equal (crs-markdown-suggestion "") "```suggestion\n```"))
   (should (equal (crs-markdown-suggestion "a ```` b") "`````suggestion\na ```` b\n`````")))
@@ -55,6 +73,9 @@
 
 (ert-deftest crs-text-shows-what-is-invisible ()
   (should (equal (get-text-property 1 'display (crs-text-reveal "a\u202eb")) "<U+202E>"))
+  ;; These can be the name of a variable, or carry bytes in an empty string.
+  (dolist (char '(#x3164 #xFFA0 #xE0100))
+    (should (get-text-property 0 'display (crs-text-reveal (string char)))))
   (should (equal (crs-text-line "a\nb") "a<U+000A>b")))
 
 (ert-deftest crs-menu-lists-every-key-in-force ()
