@@ -207,7 +207,8 @@ impl fmt::Display for RepoRef {
 
 impl fmt::Display for PullRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.repo.host.is_default {
+        // With two dots in it, the short name would be read as a range.
+        if self.repo.host.is_default && !self.repo.to_string().contains("..") {
             write!(f, "{}#{}", self.repo, self.number)
         } else {
             f.write_str(&self.url())
@@ -296,6 +297,12 @@ mod tests {
     #[test]
     fn a_revision_cannot_borrow_the_dots_of_its_range() {
         assert!(parse("main....topic").is_err() && parse("a..b..c").is_err());
+    }
+
+    #[test]
+    fn a_repository_with_two_dots_keeps_its_url() {
+        let url = "https://github.com/acme/a..b/pull/12";
+        assert_eq!(parse(url).unwrap().to_string(), url);
     }
 
     #[test]
