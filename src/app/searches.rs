@@ -93,7 +93,12 @@ impl Searches {
                 let writes = outbox.iter().filter(|item| item.target == target);
                 let summary = self.as_it_stands(&workflow.host, summary, me, writes);
                 let belongs = is_in_scope && workflow.admits(&summary, now);
-                if (belongs || !found.lacks_fields) && seen.insert(target.clone()) && belongs {
+                // A field that GitHub left out may be the one that would have admitted it.
+                if !belongs && found.lacks_fields {
+                    continue;
+                }
+                let is_new = seen.insert(target.clone());
+                if is_new && belongs {
                     rows.push(ListRow {
                         workflow: id.clone(),
                         section: workflow.section.clone(),
