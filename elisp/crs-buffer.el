@@ -225,10 +225,13 @@ A buffer without a target, such as the list, hears of every target."
   (let ((target (plist-get params :target))
         (buffers (crs-buffer-all)))
     (dolist (buffer buffers)
-      (with-current-buffer buffer
-        (when (or (null target) (member crs-buffer-target (list nil target)))
-          (crs-buffer--track event)
-          (crs-buffer--handle event params))))
+      ;; What fails in one buffer must not keep the news from the others.
+      (crs-connection-call
+       #'crs-buffer-call buffer
+       (lambda ()
+         (when (or (null target) (member crs-buffer-target (list nil target)))
+           (crs-buffer--track event)
+           (crs-buffer--handle event params)))))
     (when (and buffers (eq event 'disconnected))
       (crs-connection-recover))))
 

@@ -276,13 +276,10 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
          (on-error (apply-partially #'crs-buffer-call buffer #'crs-compose--reopen)))
     (crs-json-let (method params public) job
       (let ((params `(:Body ,body ,@params)))
-        ;; Raw bytes, for one, cannot be made into JSON.
-        (condition-case failure
-            (if public
-                (crs-write method params (concat "Sent to " (crs-write-recipient))
-                           on-saved on-error)
-              (crs-compose--store method params on-saved on-error))
-          (error (funcall on-error (error-message-string failure))))))))
+        (if public
+            (crs-write method params (concat "Sent to " (crs-write-recipient))
+                       on-saved on-error)
+          (crs-compose--store method params on-saved on-error))))))
 
 (defun crs-compose-save ()
   "Save this text as part of your review, or send it if the header says so."

@@ -85,19 +85,22 @@ user and the kind of error, a string or nil."
      (if (equal kind "auth")
          (funcall crs-connection-auth-function
                   (lambda () (crs-connection-send method params on-result on-error))
-                  (lambda () (crs-connection--call on-error sentence kind)))
+                  (lambda () (crs-connection-call on-error sentence kind)))
        (funcall on-error sentence kind)))))
 
 (defun crs-connection-send (method params on-result on-error)
   "Ask once for METHOD with PARAMS, and call ON-RESULT or ON-ERROR."
   (if (crs-connection-ready-p)
-      (jsonrpc-async-request
-       crs-connection--current method (or params (make-hash-table :size 1))
-       :timeout nil
-       :success-fn (lambda (result) (crs-connection--call on-result result))
-       :error-fn (lambda (error)
-                   (apply #'crs-connection--call on-error
-                          (crs-connection--explain error))))
+      ;; Raw bytes cannot be made into JSON, and a pipe can break.
+      (condition-case failure
+          (jsonrpc-async-request
+           crs-connection--current method (or params (make-hash-table :size 1))
+           :timeout nil
+           :success-fn (lambda (result) (crs-connection-call on-result result))
+           :error-fn (lambda (error)
+                       (apply #'crs-connection-call on-error
+                              (crs-connection--explain error))))
+        (error (apply #'crs-connection-call on-error (crs-connection--explain-unsent failure))))
     (push (list method params on-result on-error) crs-connection--held)
     (crs-connection-start)))
 
@@ -109,7 +112,14 @@ user and the kind of error, a string or nil."
         (list crs-connection--stopped nil)
       (list message (and (listp data) (plist-get data :kind))))))
 
-(defun crs-connection--call (function &rest arguments)
+(defun crs-connection--explain-unsent (failure)
+  "Return the sentence and the kind for FAILURE, which kept a request in Emacs."
+  ;; Its data can quote the request, which may hold a token.
+  (if (eq (car failure) 'wrong-type-argument)
+      '("This text has bytes that are not Unicode, such as \\377: remove them." "usage")
+    (list crs-connection--stopped nil)))
+
+(defun crs-connection-call (function &rest arguments)
   "Call FUNCTION with ARGUMENTS, and report any error as a message.
 In Emacs 28 this runs in the process filter, where an error would strand
 the messages that came in the same read."
@@ -118,8 +128,8 @@ the messages that came in the same read."
 
 (defun crs-connection--emit (event &optional params)
   "Tell the listeners of EVENT with PARAMS."
-  (crs-connection--call #'run-hook-with-args
-                        'crs-connection-event-functions event params))
+  (run-hook-wrapped 'crs-connection-event-functions
+                    (lambda (listener) (ignore (crs-connection-call listener event params)))))
 
 (defun crs-connection--on-notification (connection method params)
   "Pass on the notification METHOD with PARAMS from CONNECTION."
@@ -244,7 +254,7 @@ M-x package-install-file"
       (process-send-eof (jsonrpc--process connection))))
   (pcase-dolist (`(,_method ,_params ,_on-result ,on-error)
                  (crs-connection--take-held))
-    (crs-connection--call on-error reason nil))
+    (crs-connection-call on-error reason nil))
   (crs-connection--emit 'disconnected))
 
 (defun crs-connection--on-shutdown (connection)

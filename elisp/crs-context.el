@@ -12,6 +12,7 @@
 
 (require 'crs-draft)
 (require 'crs-move)
+(require 'crs-paint)
 
 (defcustom crs-context-lines 20
   "How many lines of context one command adds to a hunk."
@@ -55,7 +56,9 @@
         (crs-place-replace position position
                            (lambda ()
                              (crs-section-insert hunk (crs-text-reveal text)
-                                                 'crs-run (crs-diff-run-make old new t))))))))
+                                                 'crs-run (crs-diff-run-make old new t)))))
+      ;; Its first line would be drawn once without its numbers.
+      (with-silent-modifications (crs-paint-region position position)))))
 
 (defun crs-context--fetch (hunk above)
   "Add lines ABOVE or below HUNK."
@@ -78,6 +81,7 @@
 
 (defun crs-context--hunk ()
   "Return the hunk at point, which must be there whole."
+  (widen)
   (let ((hunk (or (crs-section-enclosing 'hunk) (user-error "No hunk here"))))
     (when (and crs-move-filling (eq (crs-section-parent hunk) (crs-diff-last-file)))
       (user-error "This file is still being loaded"))

@@ -26,7 +26,9 @@ A thread in its middle then parts neither a string nor a pair of lines.")
   "Paint the diff lines from START to END, as a function of jit-lock."
   (save-restriction
     (widen)
-    (dolist (position (crs-diff-runs start end))
+    ;; Redisplay takes the prefix of a line before it asks for its faces, so
+    ;; a line that starts at END cannot wait for its own turn.
+    (dolist (position (crs-diff-runs start (min (1+ end) (point-max))))
       (let ((run (crs-diff-run-at position)))
         (unless (crs-diff-run-painted run)
           (crs-paint--lines (crs-paint--batch position)))

@@ -6,8 +6,8 @@
 ;;; Commentary:
 
 ;; Replies arrive while the user reads.  `crs-place-replace' is the one way
-;; in which they change text that is already there: it puts point, and the
-;; start and point of each window, back on what they were on.
+;; in which they change text that is already there: it puts point, the
+;; mark, and the start and point of each window, back on what they were on.
 
 ;;; Code:
 
@@ -60,7 +60,7 @@ The buffer must not be narrowed."
     ,@(mapcar (lambda (marker)
                 (cons (marker-position marker)
                       (apply-partially #'set-marker marker)))
-              (crs-place--remembered))))
+              (append (and (mark t) (list (mark-marker))) (crs-place--remembered)))))
 
 (defun crs-place--remembered ()
   "Return the markers by which windows will come back to this buffer."

@@ -156,9 +156,12 @@ VERSION is the id or the head commit of the diff that its line is in."
          (crs-text-detail (crs-menu-hint 'crs-review-toggle-since "shows what is new")))))
 
 (defun crs-review--brief (report)
-  "Return the state of REPORT, a feature, for the header line."
+  "Return the state of REPORT, a feature, or nil if it has never run."
   (crs-json-let (id name) report
-    (when-let* ((output (crs-ai-output id)))
+    (when-let* ((output (crs-ai-output id))
+                ;; Three of those would fill a line of 80 columns.
+                ((or (crs-json-get output :cancelled)
+                     (not (equal (crs-json-get output :status) "not-run")))))
       ;; Even a current result says nothing of an older diff on screen.
       (let ((other-diff (not (equal (crs-json-get output :diff_id)
                                     (crs-json-get crs-load-outline :diff_id)))))

@@ -70,7 +70,8 @@ The mode's hooks do not run, and no checker starts."
       (crs-syntax-prepare mode))
     (setq crs-trust-foreign t
           default-directory temporary-file-directory)
-    (funcall (if (alist-get mode crs-syntax--buffers) mode #'text-mode))))
+    (let ((inhibit-message t))
+      (funcall (if (alist-get mode crs-syntax--buffers) mode #'text-mode)))))
 
 (defun crs-syntax-faces (mode code)
   "Return the faces that MODE gives to CODE, as a list of (FROM TO FACE).

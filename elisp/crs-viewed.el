@@ -160,6 +160,7 @@ A file stands for its hunks if it is folded or has none."
   "Mark the hunk or the file at point as reviewed, fold it and move on.
 If it is marked, take the mark off."
   (interactive)
+  (widen)
   (let* ((section (or (crs-section-enclosing 'hunk) (crs-section-enclosing 'file)
                       (user-error "No hunk or file here")))
          (viewed (not (crs-viewed-p section))))

@@ -16,6 +16,9 @@
 (defvar-local crs-worktree--path nil
   "The worktree that this review has last visited, or nil.")
 
+(defvar crs-worktree--authors nil
+  "An alist from each worktree that was visited to its pull request's author.")
+
 ;;;; Trust
 
 (defun crs-worktree--read-scope ()
@@ -25,11 +28,17 @@
                     (,(format "all by %s" author) . "author"))))
     ;; It takes a word, not a key: the user may be typing ahead.
     (condition-case nil
-        (cdr (assoc (completing-read "Language servers and checkers run this \
-code's build scripts.  Trust it (no, this, all)? " choices nil t)
+        (cdr (assoc (completing-read "Language servers run this code's \
+build scripts.  Trust (no, this, all)? " choices nil t)
                     choices))
       ;; In batch mode there is no one to answer.
       ((error quit) nil))))
+
+(defun crs-worktree--distrust-author ()
+  "Confine each worktree of this pull request's author, until it is next visited."
+  (pcase-dolist (`(,path . ,author) crs-worktree--authors)
+    (when (equal author (crs-load-metadata :author))
+      (crs-trust-set path nil))))
 
 (defun crs-worktree--ask (path)
   "Ask whether to trust the worktree at PATH, and have the answer remembered.
@@ -38,6 +47,8 @@ PATH is empty or nil if there is no worktree yet."
     (crs-buffer-ask 'SetTrust (crs-buffer-params :Scope scope)
                     (lambda (result)
                       (crs-json-let (trusted) result
+                        (unless trusted
+                          (crs-buffer-later #'crs-worktree--distrust-author))
                         (when (> (length path) 0)
                           (crs-buffer-later #'crs-trust-set path trusted))
                         (message (if trusted
@@ -91,6 +102,8 @@ PATH is empty or nil if there is no worktree yet."
         (waiting (eq (window-buffer) (current-buffer)))
         (caveat (crs-worktree--caveat worktree head)))
     (setq crs-worktree--path (crs-json-get worktree :path))
+    (setf (alist-get crs-worktree--path crs-worktree--authors nil nil #'equal)
+          (crs-load-metadata :author))
     (crs-trust-set crs-worktree--path (crs-json-get worktree :trusted))
     (crs-worktree--show (crs-worktree--file crs-worktree--path path) line waiting)
     (message (and caveat "%s") caveat)

@@ -64,6 +64,16 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
   (crs-world-write-config "Workflows = []")
   (crs-world-until "the problem to go" (lambda () (not (crs-buffer-problems)))))
 
+(crs-world-deftest crs-connection-tells-every-buffer-though-one-fails (crs-world-branch)
+  (crs-world-review)
+  (let ((review (current-buffer))
+        (debug-on-error nil))
+    (crs-outbox)
+    (push (cons 'disconnected (lambda (_params) (error "A bug"))) crs-buffer--handlers)
+    (crs-world-crash)
+    (should (buffer-local-value 'crs-buffer--lost review))
+    (crs-world-until "a new daemon" #'crs-connection-ready-p)))
+
 ;;;; Tokens
 
 (defun crs-connection-tests--authinfo (&rest lines)

@@ -164,4 +164,25 @@
   (should-error (crs-world-press "a") :type 'user-error)
   (should (equal (crs-world-drafts) '(("tax.py:5" "Which zone?")))))
 
+(crs-world-deftest crs-draft-with-raw-bytes-comes-back-from-a-new-daemon
+    (crs-draft-tests--setup)
+  (crs-world-press "c")
+  (insert "Pasted " (unibyte-char-to-multibyte #xFF))
+  (crs-connection-stop)
+  (crs-world-press "C-c C-c")
+  (crs-world-window 'crs-compose-mode)
+  (should (string-search "not Unicode" (crs-draft-tests--preface)))
+  (delete-char -2)
+  (crs-world-press "C-c C-c")
+  (crs-world-window 'crs-review-mode)
+  (crs-world-see "▾ Draft\n Pasted\n"))
+
+(crs-world-deftest crs-draft-goes-on-a-region-that-was-drawn-again (crs-draft-tests--setup)
+  (crs-world-select "lookup" "cart_31")
+  (crs-draft-tests--push 30 "discount = lookup(coupon)")
+  (crs-world-press "g")
+  (crs-world-see "import second")
+  (crs-world-type "c" "These two.")
+  (should (equal (crs-world-drafts) '(("cart.py:32–33" "These two.")))))
+
 ;;; crs-draft-tests.el ends here

@@ -116,4 +116,27 @@
   (crs-fetch-queue)
   (crs-world-hear "for offline work"))
 
+(crs-world-deftest crs-reading-has-numbers-on-a-line-before-it-is-drawn
+    (crs-reading-tests--setup)
+  (crs-world-goto " tax_2")
+  (with-silent-modifications (crs-paint-region (1- (point)) (point)))
+  (should (get-text-property (point) 'line-prefix))
+  (crs-world-press "O")
+  (crs-world-goto " tax_9 ")
+  (should (string-search "9┊" (get-text-property (point) 'line-prefix))))
+
+(crs-world-deftest crs-reading-header-leaves-out-reports-that-never-ran
+    (crs-world-demo-review 101)
+  (crs-world-until "the reports"
+                   (lambda () (and (crs-ai-reports) (crs-ai-output crs-finding-feature))))
+  (should (equal (crs-buffer-header-line) " ? for keys")))
+
+(crs-world-deftest crs-reading-marks-and-adds-context-when-narrowed (crs-reading-tests--setup)
+  (dolist (key '("O" "v"))
+    (crs-world-goto "lookup")
+    (narrow-to-region (line-beginning-position) (line-end-position))
+    (crs-world-press key))
+  (crs-world-see "cart_40")
+  (crs-world-see-header "1/3 reviewed"))
+
 ;;; crs-reading-tests.el ends here

@@ -75,4 +75,16 @@
   (should crs-worktree-tests--hooked)
   (should (= fill-column 11)))
 
+(crs-world-deftest crs-worktree-loses-the-trust-that-its-author-loses
+    (crs-world-demo-review 102)
+  (let ((review (current-buffer)))
+    (crs-worktree-tests--visit "+ELSEWHERE" "all")
+    (crs-world-until "trust" (lambda () (not (crs-trust-confined-p))))
+    (crs-world-review "acme/shop#105")
+    (should-not (crs-worktree-tests--visit "+from collections" nil))
+    (should-not (crs-trust-confined-p))
+    (with-current-buffer review
+      (crs-world-answering "no" (crs-world-press "T")))
+    (crs-world-until "no trust" #'crs-trust-confined-p)))
+
 ;;; crs-worktree-tests.el ends here
