@@ -37,6 +37,9 @@ const DIFF_OPTIONS: &str = "--no-ext-diff --no-textconv --no-color --no-relative
     --unified=3 --inter-hunk-context=0 --diff-algorithm=myers --src-prefix=a/ --dst-prefix=b/ \
     --submodule=short --ignore-submodules=none -O/dev/null";
 
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
+
 /// Git in one folder.
 #[derive(Clone)]
 pub struct Git {
@@ -86,7 +89,12 @@ impl Git {
             .into_iter()
             .chain(DIFF_OPTIONS.split(' '));
         let args: Vec<&str> = options.chain(["--end-of-options", &span, "--"]).collect();
-        Ok(Diff::parse(&self.run(&args).await?))
+        // Or the branch's own `.gitattributes` could hide its code as binary. It needs git 2.41.
+        let no_attributes =
+            if base.len() == EMPTY_TREE.len() { EMPTY_TREE } else { EMPTY_TREE_SHA256 };
+        let git =
+            Self { env: self.env.clone().with("GIT_ATTR_SOURCE", no_attributes), ..self.clone() };
+        Ok(Diff::parse(&git.run(&args).await?))
     }
 
     /// The output of a command that must succeed.

@@ -177,7 +177,10 @@ impl Runner {
     }
 
     async fn save(&self, job: &Job, covers: Version, report: &Report) -> Result<()> {
-        if let Outcome::Partial(failure) = &report.outcome {
+        // A deep review that lost a reviewer keeps the earlier findings, and may have graver ones.
+        if let Outcome::Partial(failure) = &report.outcome
+            && job.settings.review.is_none()
+        {
             let results = self.store.attempts(&job.target, job.feature.id()).await?.results;
             // A report that had to do without its model is no successor to one that did not.
             if results.iter().any(|result| {

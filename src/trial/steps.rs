@@ -15,6 +15,7 @@ use crate::text;
 const NONSENSE: &str = ")]} this is not code {[(\n";
 
 /// What a command says about a fix. A `String` is a clause for the reader.
+#[derive(Clone)]
 pub enum Evidence {
     Passed(Run),
     /// It passes without the fix and fails with it.
@@ -68,8 +69,8 @@ impl Trial<'_> {
         Ok(evidence)
     }
 
-    pub async fn existing_tests(&self) -> Result<Evidence, Halt> {
-        let Some(command) = self.test_command().await else {
+    pub async fn existing_tests(&self, reach: Reach) -> Result<Evidence, Halt> {
+        let Some(command) = self.test_command(reach).await else {
             return Ok(Evidence::Absent("no related test was found".into()));
         };
         let (before, after) = self.both(&command).await?;
@@ -142,7 +143,9 @@ impl Trial<'_> {
         let is = after.tally();
         let is_no_worse = after.is_ok()
             || (with_fix.failed + with_fix.unloaded > 0 && is.failed <= with_fix.failed);
-        let is_fixed = is_no_worse && is.passed > with_fix.passed;
+        // A test that failed and is now skipped leaves the number that pass as it was.
+        let passed_anyway = before.tally().passed.saturating_sub(on_head.passed);
+        let is_fixed = is_no_worse && is.passed.saturating_sub(with_fix.passed) > passed_anyway;
         Ok(Some(if is_fixed { Reproduction::Fixed(after) } else { Reproduction::FailsEitherWay }))
     }
 
@@ -194,21 +197,13 @@ impl Trial<'_> {
         })
     }
 
-    async fn test_command(&self) -> Option<String> {
+    pub async fn test_command(&self, reach: Reach) -> Option<String> {
         if let Some(command) = &self.lab.commands.test {
             return Some(command.clone());
         }
         let mut commands = BTreeSet::new();
         for path in self.fix.keys() {
-            let site = self.site(path).await;
-            // A proof says that the existing tests still pass, so it needs some if there are any.
-            let wider = || {
-                self.attempt
-                    .test
-                    .as_ref()
-                    .and_then(|_| languages::tests(site, path, Reach::Project))
-            };
-            commands.extend(languages::tests(site, path, Reach::Related).or_else(wider));
+            commands.extend(languages::tests(self.site(path).await, path, reach));
         }
         match commands.len() {
             0 | 1 => commands.pop_first(),

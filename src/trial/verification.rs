@@ -4,9 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::edit::{self, Changes};
 use super::lab::{Lab, Run};
+use super::languages::Reach;
 use super::steps::{Evidence, Halt, Reproduction, Trial, shown};
 use super::{Attempt, NewTest};
+use crate::pull::paths::{self, Category};
 use crate::text;
+
+const BREAKS_TESTS: &str = "breaks tests that pass without it";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -64,7 +68,7 @@ impl Verification {
         Self::by(Status::Failed, &format!("Failed: the fix {what}"), run).noting(&run.complaint)
     }
 
-    fn noting(mut self, clause: &str) -> Self {
+    pub fn noting(mut self, clause: &str) -> Self {
         self.detail.pop();
         Self { detail: format!("{}; {}.", self.detail, clause.trim_end_matches('.')), ..self }
     }
@@ -140,10 +144,10 @@ async fn with_tests(
     if !trial.attempt.with_tests {
         return Ok(by_check(check));
     }
-    let existing = trial.existing_tests().await?;
+    let existing = trial.existing_tests(Reach::Related).await?;
     let base = match &existing {
         Evidence::Broke(run) => {
-            return Ok(Verification::broke("breaks tests that pass without it", run));
+            return Ok(Verification::broke(BREAKS_TESTS, run));
         }
         Evidence::Passed(run) => {
             Verification::by(Status::TestsPass, "Tests pass with the fix", run)
@@ -151,14 +155,40 @@ async fn with_tests(
         Evidence::Absent(why) => by_check(check).noting(why),
         Evidence::Unusable(why) => Verification::not_verified(why),
     };
-    Ok(match (reproduction(trial, test, &existing).await?, &existing) {
-        (Some(Reproduction::Fixed(run)), Evidence::Passed(others)) => {
-            let others = text::count(others.tally().passed as usize, "existing test");
-            proven(&run).noting(&format!("{others} passed with the fix"))
-        }
-        (Some(Reproduction::Fixed(run)), Evidence::Absent(why)) => proven(&run).noting(why),
-        (other, _) => with_reproduction(base, other),
-    })
+    match reproduction(trial, test, &existing).await? {
+        Some(Reproduction::Fixed(run)) => Ok(prove(trial, run, existing, base).await),
+        other => Ok(with_reproduction(base, other)),
+    }
+}
+
+/// A proof says that the existing tests still pass, so it runs the whole project's, as they were.
+async fn prove(trial: &Trial<'_>, run: Run, related: Evidence, base: Verification) -> Verification {
+    let short_of_it = |base| with_reproduction(base, Some(Reproduction::Fixed(run.clone())));
+    let is_existing_test = |path: &&String| {
+        paths::category(path) == Some(Category::Test) && trial.lab.head.tree.has(path)
+    };
+    if let Some(test) = trial.fix.keys().find(is_existing_test) {
+        return short_of_it(base.noting(&format!("the fix changes {test} too")));
+    }
+    let is_all =
+        trial.test_command(Reach::Project).await == trial.test_command(Reach::Related).await;
+    let all = match &related {
+        Evidence::Unusable(_) => return short_of_it(base),
+        _ if is_all => Ok(related.clone()),
+        _ => trial.existing_tests(Reach::Project).await,
+    };
+    let passed = |others: &Run| {
+        let others = text::count(others.tally().passed as usize, "existing test");
+        proven(&run).noting(&format!("{others} passed with the fix"))
+    };
+    match (all, &related) {
+        (Ok(Evidence::Passed(others)), _) => passed(&others),
+        (Ok(Evidence::Absent(why)), _) => proven(&run).noting(&why),
+        (Ok(Evidence::Broke(others)), _) => Verification::broke(BREAKS_TESTS, &others),
+        // What fails far from the fix, and without it too, counts against nothing.
+        (Ok(Evidence::Unusable(why)), Evidence::Passed(others)) => passed(others).noting(&why),
+        (Ok(Evidence::Unusable(why)) | Err(Halt(why)), _) => short_of_it(base.noting(&why)),
+    }
 }
 
 async fn reproduction(

@@ -165,6 +165,21 @@ fn what_a_stacked_pull_request_supplies_stops_counting() {
 }
 
 #[test]
+fn a_secret_that_the_state_masks_is_not_taken_for_fixed() {
+    let secret = (10, "password = \"correct-horse\"");
+    let world = World::with_pull();
+    world.github.push(1, &[("cart.py", &lines("cart", &[secret]))]);
+    let said = json!({"priority": "P0", "category": "secrets", "evidence": secret.1});
+    let jobs = Jobs::on(world, &[finding(said)]);
+    jobs.run(&[]);
+    jobs.panel.files(&[]);
+    for (line, code) in [(secret, 3), ((10, "password = vault.read()"), 0)] {
+        jobs.world.github.push(1, &[("cart.py", &lines("cart", &[line, DISCOUNT]))]);
+        assert_eq!(jobs.run(&[]).code, code);
+    }
+}
+
+#[test]
 fn a_push_with_nothing_new_is_not_published_again() {
     let jobs = Jobs::on(World::with_pull(), &[finding(json!({"priority": "P0"}))]);
     jobs.run(&["--publish"]);

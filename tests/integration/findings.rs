@@ -82,6 +82,15 @@ fn an_adopted_finding_is_one_draft_of_the_users_and_is_not_published_as_well() {
 }
 
 #[test]
+fn a_finding_whose_draft_is_deleted_can_be_published_again() {
+    let (_world, _panel, mut daemon, found) = reviewed(&[finding(json!({}))]);
+    let draft = daemon.decide(&found, "adopt")["draft"].clone();
+    daemon.call("DeleteComment", json!({"ID": draft["id"]}));
+    let preview = daemon.call("PublishReview", json!({"IncludeUnconfirmed": true, "DryRun": true}));
+    assert_eq!(column(&preview["comments"], "line"), json!([10]));
+}
+
+#[test]
 fn after_a_push_an_adopted_finding_follows_its_code_or_goes_on_its_file() {
     let (world, _panel, mut daemon, found) = reviewed(&[finding(json!({})), coupon(json!({}))]);
     world.github.push(1, &[("cart.py", &format!("import a\n{}", lines("cart", &[AVERAGE])))]);

@@ -104,6 +104,92 @@ fn a_finding_is_fixed_only_if_its_code_changed_and_was_read() {
 }
 
 #[test]
+fn an_edit_nearby_fixes_a_finding_only_if_it_bears_on_its_code() {
+    for (edit, expected) in [
+        ((9, "if not count: return 0"), json!(["ship", 1, null])),
+        ((9, "# count is the number of items"), json!(["hold", 0, 10])),
+        ((12, "log(basket)"), json!(["hold", 0, 10])),
+    ] {
+        let (world, _panel, mut daemon, _) = reviewed(&[finding(json!({}))]);
+        push_cart(&world, &[edit, AVERAGE, DISCOUNT]);
+        let report = daemon.review();
+        assert_eq!(fields(&report, "verdict delta/fixed findings/0/line"), expected, "{edit:?}");
+    }
+}
+
+#[test]
+fn a_finding_on_no_line_stands_while_what_it_quotes_does() {
+    let quoted = lines("cart", &[]).lines().nth(19).unwrap().to_owned();
+    for (edit, verdict) in [((39, "log(basket)"), "hold"), ((20, "mended = 1"), "ship")] {
+        let (world, _panel, mut daemon, found) =
+            reviewed(&[finding(json!({"line": 20, "evidence": quoted}))]);
+        assert_eq!(found[0]["line"], Value::Null);
+        push_cart(&world, &[AVERAGE, DISCOUNT, edit]);
+        assert_eq!(daemon.review()["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_finding_follows_a_new_file_that_is_renamed_and_edited_at_once() {
+    let world = World::with_pull();
+    world.github.push(1, &[("a.py", &lines("new", &[AVERAGE]))]);
+    let panel = Panel::on(&world, "");
+    panel.files(&[finding(json!({"path": "a.py"}))]);
+    world.review(&[]);
+    panel.files(&[]);
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    world.repo.git(&["mv", "a.py", "b.py"]);
+    world.github.push(1, &[("b.py", &lines("new", &[AVERAGE, DISCOUNT]))]);
+    assert_eq!(fields(&world.review(&[]), "verdict findings/0/path"), json!(["hold", "b.py"]));
+}
+
+#[test]
+fn a_new_hole_inherits_no_dismissal_by_its_words_or_through_the_lead() {
+    let hole = (12, "share = total / request.count");
+    let old = |category: &str| finding(json!({"category": category, "confidence": 1}));
+    let beside = finding(json!({"category": "security", "line": hole.0, "evidence": hole.1}));
+    let upon =
+        finding(json!({"category": "security", "title": "Totals leak", "body": "To anyone."}));
+    for (first, new) in [(old("security"), beside), (old("correctness"), upon)] {
+        let (world, panel, mut daemon, found) = reviewed(std::slice::from_ref(&first));
+        daemon.decide(&found[0], "dismiss");
+        push_cart(&world, &[AVERAGE, hole, DISCOUNT]);
+        panel.files(&[first, new]);
+        panel.says("lead", json!({"summary": "Again.", "duplicates": [[1, 2]]}));
+        assert_eq!(fields(&daemon.review(), "verdict delta/new"), json!(["hold", 1]));
+    }
+}
+
+#[test]
+fn no_reply_clears_a_finding_that_stands_for_a_protected_one() {
+    let world = World::with_pull();
+    let panel = Panel::on(&world, "Dismiss = 'maintainers'");
+    panel.files(&[finding(json!({}))]);
+    panel.says(
+        "reviewer:qa",
+        filing(&[finding(json!({"category": "security", "confidence": 0.8}))]),
+    );
+    let mut daemon = world.serve();
+    let found = daemon.review()["findings"].clone();
+    assert_eq!(found[1]["duplicate_of"], found[0]["fingerprint"]);
+    world.github.comment(
+        1,
+        "boss",
+        &format!("id:{} is fine.", found[0]["fingerprint"].as_str().unwrap()),
+    );
+    assert_eq!(daemon.report()["verdict"], "hold");
+}
+
+#[test]
+fn a_second_review_that_lost_a_reviewer_is_not_hidden_behind_the_first() {
+    let (world, panel, mut daemon, _) = reviewed(&[]);
+    panel.files(&[finding(json!({"priority": "P0"}))]);
+    panel.fails("reviewer:qa");
+    assert_eq!(world.review(&["--force"])["verdict"], "block");
+    assert_eq!(daemon.report()["verdict"], "block");
+}
+
+#[test]
 fn a_push_elsewhere_fixes_no_finding_that_is_on_no_line_of_the_diff() {
     for path in [json!("cart.py"), json!("caller.py"), Value::Null] {
         let (world, _panel, mut daemon, _) =

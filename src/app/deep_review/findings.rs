@@ -86,6 +86,26 @@ impl App {
         })
     }
 
+    /// A finding whose draft the user has deleted can be published again.
+    pub(in crate::app) async fn release_adopted(
+        &self,
+        target: &Target,
+        deleted: &[String],
+    ) -> Result<()> {
+        let (decisions, deleted): (Decisions, _) =
+            (self.store.document(target.key()).await?, deleted.to_vec());
+        let is_gone = move |draft: &String| deleted.contains(draft);
+        if !decisions.findings.values().flat_map(|decision| &decision.draft).any(&is_gone) {
+            return Ok(());
+        }
+        let release = move |decisions: &mut Decisions| {
+            for decision in decisions.findings.values_mut() {
+                decision.draft.take_if(|draft| is_gone(draft));
+            }
+        };
+        self.store.change(target.key(), release).await
+    }
+
     /// Marks the review as dealt with, though nothing of it was published.
     pub async fn close_review(self: &Arc<Self>, target: &Target) -> Result<AiOutput> {
         let StoredReview { job, review, .. } =

@@ -111,12 +111,15 @@ impl App {
         }
         let draft = self.changeable_draft(target, id).await?;
         self.store.remove_drafts(target, Some(draft.id)).await?.first().ok_or_else(is_queued)?;
+        self.release_adopted(target, &[draft_name(draft.id)]).await?;
         self.tell_others(target).await.map(|()| Changed::Deleted { okay: true, id: id.into() })
     }
 
     pub async fn remove_drafts(&self, target: &Target) -> Result<Vec<String>> {
         let removed = self.store.remove_drafts(target, None).await?;
-        self.tell_others(target).await.map(|()| removed.into_iter().map(draft_name).collect())
+        let removed: Vec<String> = removed.into_iter().map(draft_name).collect();
+        self.release_adopted(target, &removed).await?;
+        self.tell_others(target).await.map(|()| removed)
     }
 
     pub async fn set_feedback(&self, target: &Target, body: String) -> Result<()> {

@@ -5,30 +5,27 @@ use std::ops::Range;
 use super::finding::Claim;
 use super::source::Source;
 use crate::diff::{Diff, FileDiff, Side};
-use crate::text;
-
-/// Lines on each side of a finding whose change counts as a change of its code.
-const SETTING_LINES: usize = 3;
 
 /// Every line that takes a comment, laid out for searching.
 pub struct LineIndex<'a> {
-    diff: &'a Diff,
+    pub diff: &'a Diff,
     sheets: Vec<Sheet<'a>>,
 }
 
 /// One side of one hunk, without its white space.
-struct Sheet<'a> {
+pub struct Sheet<'a> {
     path: &'a str,
-    side: Side,
-    text: String,
-    rows: Vec<Row>,
+    pub side: Side,
+    pub text: String,
+    pub rows: Vec<Row<'a>>,
 }
 
-struct Row {
+pub struct Row<'a> {
     /// In the sheet's text.
     end: usize,
-    line: u32,
-    is_change: bool,
+    pub line: u32,
+    pub text: &'a str,
+    pub is_change: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,6 +50,7 @@ impl<'a> LineIndex<'a> {
                         sheet.rows.push(Row {
                             end: sheet.text.len(),
                             line: number,
+                            text: line.text(),
                             is_change: line.is_change(),
                         });
                     }
@@ -66,52 +64,39 @@ impl<'a> LineIndex<'a> {
     /// Leaves the claim on lines that take a comment, or on none. Returns false if what it quotes
     /// is known to be nowhere in its file.
     pub fn place(&self, claim: &mut Claim, head: &Source) -> bool {
-        let claimed = (claim.path.clone(), claim.side, claim.lines());
+        let claimed = (claim.side, claim.lines());
         let is_valid = claim.line.is_some() && self.diff.anchor(claim.path(), claim.span()).is_ok();
         let quotes = spellings(&claim.evidence);
-        let spots = quotes
-            .iter()
-            .map(|quote| self.find(quote, Some(claim.path())))
-            .find(|spots| !spots.is_empty());
         let is_in_file = head
             .text(claim.path())
             .map(squeeze)
             .map(|file| quotes.iter().any(|quote| file.contains(quote)));
-        let mut is_found = spots.is_some() || quotes.is_empty() || is_in_file != Some(false);
-        // Ranges that only overlap are a miscount, and a fix would replace the wrong lines.
-        let is_here = |spot: &Spot<'_>| {
-            let holds =
-                |outer: (u32, u32), inner: (u32, u32)| outer.0 <= inner.0 && inner.1 <= outer.1;
-            spot.side == claim.side
-                && claim
-                    .lines()
-                    .is_some_and(|lines| holds(lines, spot.lines) || holds(spot.lines, lines))
+        let mut in_its_diff = quotes.iter().map(|quote| self.find(quote, Some(claim.path())));
+        let in_another_file = || {
+            let is_free =
+                if is_valid { is_in_file == Some(false) } else { is_in_file != Some(true) };
+            let spots = distinct(self.find(quotes.first().filter(|_| is_free)?, None));
+            (spots.len() == 1).then_some(spots)
         };
-        let stays = claim.line.is_none()
-            || is_valid && spots.as_ref().is_none_or(|spots| spots.iter().any(is_here));
-        if !stays {
-            let anywhere = || {
-                quotes
-                    .first()
-                    .filter(|_| is_in_file != Some(true))
-                    .map(|quote| self.find(quote, None))
-            };
-            let mut spots = spots.or_else(anywhere).unwrap_or_default();
-            // An unchanged line is on both sides, and is one place.
-            spots.retain(|spot| spot.side == Side::Right || spot.has_change);
+        let spots = in_its_diff.find(|spots| !spots.is_empty()).or_else(in_another_file);
+        let is_on_its_quote = spots.is_some() || quotes.is_empty();
+        let is_elsewhere =
+            spots.as_ref().is_some_and(|spots| !spots.iter().any(|spot| spot.is_at(claim)));
+        let is_found = is_in_file != Some(false) || is_on_its_quote;
+        if claim.line.is_some() && (!is_valid || is_elsewhere) {
             (claim.line, claim.end_line) = (None, None);
-            if let [only] = &spots[..] {
-                (claim.path, claim.side, is_found) = (Some(only.path.into()), only.side, true);
+            if let [only] = &distinct(spots.unwrap_or_default())[..] {
+                (claim.path, claim.side) = (Some(only.path.into()), only.side);
                 (claim.line, claim.end_line) = (Some(only.lines.0), Some(only.lines.1));
             }
         }
         let length =
             |lines: Option<(u32, u32)>| lines.and_then(|(first, last)| last.checked_sub(first));
-        let keeps_its_lines = is_found
+        let keeps_its_lines = is_on_its_quote
             && claim.side == Side::Right
             && claim.line.is_some()
-            && claimed.1 == Side::Right
-            && length(claimed.2) == length(claim.lines());
+            && claimed.0 == Side::Right
+            && length(claimed.1) == length(claim.lines());
         claim
             .fix
             .iter_mut()
@@ -119,67 +104,7 @@ impl<'a> LineIndex<'a> {
         is_found
     }
 
-    /// The anchored lines, without their markers.
-    pub fn code(&self, claim: &Claim) -> String {
-        code_at(self.diff, claim).unwrap_or_default()
-    }
-
-    /// A digest of the claim's lines with those around them, or else of its file's changes.
-    pub fn setting(&self, claim: &Claim) -> String {
-        let file = self.diff.files.iter().rfind(|file| file.path == claim.path());
-        let around = || {
-            let (first, last) = claim.lines()?;
-            let sheet = self
-                .sheets_of(Some(claim.path()))
-                .find(|sheet| sheet.side == claim.side && sheet.row_of(first).is_some())?;
-            Some(sheet.around(sheet.row_of(first)?..sheet.row_of(last)? + 1))
-        };
-        around().unwrap_or_else(|| {
-            let files = file.map_or(&self.diff.files[..], std::slice::from_ref);
-            text::digest(
-                files
-                    .iter()
-                    .flat_map(FileDiff::hunks)
-                    .map(|hunk| squeeze(&hunk.text))
-                    .collect::<String>(),
-                16,
-            )
-        })
-    }
-
-    /// Moves a claim of another head to where its code is now. Returns whether that code and the
-    /// lines around it are as they were. A place that is gone or ambiguous leaves it on no line.
-    pub fn follow(&self, claim: &mut Claim, code: &str, setting: &str) -> bool {
-        let Some((first, last)) = claim.lines() else { return self.setting(claim) == setting };
-        let (mut places, quote) = (Vec::new(), squeeze(code));
-        for sheet in self.sheets_of(Some(claim.path())).filter(|sheet| sheet.side == claim.side) {
-            let length = (last - first) as usize + 1;
-            let starts = (0..(sheet.rows.len() + 1).saturating_sub(length))
-                .filter(|start| sheet.slice(*start..start + length) == quote);
-            places.extend(starts.map(|start| {
-                (sheet.rows[start].line, sheet.around(start..start + length) == setting)
-            }));
-        }
-        let is_unchanged = places.iter().any(|(_, is_same)| *is_same);
-        // Equal text alone may be a twin of the code, so only its setting earns it the line.
-        places.retain(|(_, is_same)| *is_same);
-        claim.line = if let [(line, _)] = places[..] { Some(line) } else { None };
-        claim.end_line = claim.line.map(|line| line + (last - first));
-        let is_verbatim = code_at(self.diff, claim).as_deref() == Some(code);
-        claim.fix.iter_mut().for_each(|fix| fix.exact &= is_verbatim);
-        is_unchanged
-    }
-
-    /// Whether the claim's side of its file's diff has this code anywhere. No code at all is never missing.
-    pub fn has(&self, claim: &Claim, code: &str) -> bool {
-        let quote = squeeze(code);
-        quote.is_empty()
-            || self
-                .sheets_of(Some(claim.path()))
-                .any(|sheet| sheet.side == claim.side && sheet.text.contains(&quote))
-    }
-
-    fn sheets_of(&self, path: Option<&str>) -> impl Iterator<Item = &Sheet<'a>> {
+    pub fn sheets_of(&self, path: Option<&str>) -> impl Iterator<Item = &Sheet<'a>> {
         self.sheets.iter().filter(move |sheet| path.is_none_or(|path| sheet.path == path))
     }
 
@@ -195,6 +120,23 @@ impl<'a> LineIndex<'a> {
     }
 }
 
+impl Spot<'_> {
+    /// Ranges that only overlap are a miscount, and a fix would replace the wrong lines.
+    fn is_at(&self, claim: &Claim) -> bool {
+        let holds = |outer: (u32, u32), inner: (u32, u32)| outer.0 <= inner.0 && inner.1 <= outer.1;
+        (self.path, self.side) == (claim.path(), claim.side)
+            && claim
+                .lines()
+                .is_some_and(|lines| holds(lines, self.lines) || holds(self.lines, lines))
+    }
+}
+
+/// An unchanged line is on both sides, and is one place.
+fn distinct(mut spots: Vec<Spot<'_>>) -> Vec<Spot<'_>> {
+    spots.retain(|spot| spot.side == Side::Right || spot.has_change);
+    spots
+}
+
 impl<'a> Sheet<'a> {
     fn spot(&self, bytes: Range<usize>) -> Spot<'a> {
         let first = self.rows.partition_point(|row| row.end <= bytes.start);
@@ -208,23 +150,9 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    fn row_of(&self, line: u32) -> Option<usize> {
-        self.rows.binary_search_by_key(&line, |row| row.line).ok()
-    }
-
-    fn slice(&self, rows: Range<usize>) -> &str {
+    pub fn slice(&self, rows: Range<usize>) -> &str {
         let end = |rows: usize| rows.checked_sub(1).map_or(0, |last| self.rows[last].end);
         &self.text[end(rows.start)..end(rows.end)]
-    }
-
-    fn around(&self, rows: Range<usize>) -> String {
-        text::digest(
-            self.slice(
-                rows.start.saturating_sub(SETTING_LINES)
-                    ..self.rows.len().min(rows.end + SETTING_LINES),
-            ),
-            16,
-        )
     }
 }
 

@@ -185,9 +185,9 @@ impl Catalogue {
         for _ in signs.into_iter().filter(|is_there| *is_there) {
             finding.claim.confidence = rounded((finding.claim.confidence + BONUS).min(1.0));
         }
-        if let Some(cluster) = cluster.filter(|cluster| {
-            cluster.rate() < UNWELCOME_BELOW && !finding.claim.is_protected(settings)
-        }) {
+        if let Some(cluster) = cluster
+            .filter(|cluster| cluster.rate() < UNWELCOME_BELOW && !finding.is_protected(settings))
+        {
             finding.demote(format!(
                 "Comments like it were acted on {} of {} times in this repository",
                 cluster.acted_on, cluster.count

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 
 use super::anchor::{self, LineIndex};
 use super::case::Case;
-use super::finding::{Claim, Finding, Fix, Priority, Role, Round, Trace};
+use super::finding::{Claim, Finding, Fix, Priority, Role, Round};
 use super::status::Standing;
+use super::trace::Trace;
 use crate::config::review::Level;
 use crate::text;
 use crate::trial::Verification;
 
 /// A shorter quote, like `}` or `return None`, says nothing of which defect it is.
-const MIN_EVIDENCE_CHARS: usize = 12;
+pub const MIN_EVIDENCE_CHARS: usize = 12;
 pub const FINGERPRINT_DIGITS: usize = 16;
 
 /// For P0 and P1. It is also what a P0 needs to block.
@@ -21,13 +22,13 @@ const SHOWN_OF_A_ROLE: usize = 25;
 
 pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Claim) -> Finding {
     let is_found = lines.place(&mut claim, &case.head);
-    let code = lines.code(&claim);
-    claim.fix = claim.fix.take().and_then(|fix| effective(fix, &code));
     let file = case.pull.diff.files.iter().find(|file| file.path == claim.path());
     let origin = file.map_or(claim.path(), |file| file.base_path()).to_owned();
     let scope = case.scope_of(claim.path()).map(|scope| scope.name.clone());
+    let trace = Trace::new(&claim, lines, origin, &case.pull.metadata.head_sha);
+    claim.fix = claim.fix.take().and_then(|fix| effective(fix, &trace.code));
     Finding {
-        fingerprint: fingerprint(&claim, &origin, scope.as_deref()),
+        fingerprint: fingerprint(&claim, &trace.origin, scope.as_deref()),
         role,
         scope,
         level: case.level_of(claim.path()),
@@ -41,12 +42,7 @@ pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Clai
         cohort: None,
         supplied_by: None,
         evidence_is_missing: !is_found,
-        trace: Trace {
-            filed_at: case.pull.metadata.head_sha.clone(),
-            origin,
-            code,
-            setting: lines.setting(&claim),
-        },
+        trace,
         pinned: false,
         adopted: false,
         published: false,

@@ -9,8 +9,11 @@ use crate::text::similarity::Words;
 /// In one file, beyond which only equal fingerprints are noticed. It bounds the time that a flood takes.
 const COMPARED_IN_A_FILE: usize = 200;
 
+/// Whether the first of two findings may stand for the second.
+type MayMerge<'a> = &'a dyn Fn(&Finding, &Finding) -> bool;
+
 /// `findings` are sorted.
-pub fn merge(findings: &mut [Finding]) {
+pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
     let mut by_fingerprint: HashMap<String, usize> = HashMap::new();
     let mut by_path: HashMap<String, Vec<(usize, Words)>> = HashMap::new();
     for at in 0..findings.len() {
@@ -22,6 +25,7 @@ pub fn merge(findings: &mut [Finding]) {
             first.role != finding.role
                 && first.claim.overlaps(&finding.claim)
                 && words.says_the_same(theirs)
+                && may_merge(first, finding)
         };
         let first = by_fingerprint
             .get(&finding.fingerprint)
@@ -37,7 +41,7 @@ pub fn merge(findings: &mut [Finding]) {
 }
 
 /// The lead's pairs of positions count only where the anchors overlap, so it can hide nothing.
-pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)]) {
+pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge: MayMerge<'_>) {
     for &(a, b) in pairs {
         let (first, second) = (a.min(b), a.max(b));
         let stand_alone = [first, second].iter().all(|at| findings[*at].duplicate_of.is_none());
@@ -46,6 +50,7 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)]) {
         if first != second
             && stand_alone
             && !loses_a_vote
+            && may_merge(&findings[first], &findings[second])
             && findings[first].claim.overlaps(&findings[second].claim)
         {
             let merged = Some(findings[second].fingerprint.clone());
@@ -76,4 +81,8 @@ fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
         (findings[first].fingerprint.clone(), findings[first].role, findings[first].claim.priority);
     findings[second].demoted = Some(format!("A duplicate of the {priority} by {role}"));
     findings[second].duplicate_of = Some(fingerprint);
+    let category = findings[second].claim.category;
+    if !findings[first].trace.merged.contains(&category) {
+        findings[first].trace.merged.push(category);
+    }
 }

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::anchor::LineIndex;
 use super::case::{Case, Occasion};
-use super::finding::{Claim, Finding, Round, Status};
+use super::finding::{Finding, Round, Status};
 use super::plan::Assignment;
 use super::review::{Gap, History, Review};
-use super::{checks, duplicates};
+use super::{checks, duplicates, trace};
 use crate::diff::FileDiff;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub struct Past<'a> {
 
 struct Moved {
     finding: Finding,
-    /// Its code, and the lines around that, are as they were.
+    /// Its code, and what bears on that, are as they were.
     is_unchanged: bool,
     /// It is dismissed, resolved or answered.
     is_closed: bool,
@@ -45,20 +45,12 @@ impl<'a> Past<'a> {
         let Some(review) = &case.dossier.earlier else { return Self::default() };
         let follow = |(finding, now): (&Finding, &Finding)| {
             let (mut finding, was_at) = (finding.clone(), finding.claim.line);
-            let files = &case.pull.diff.files;
-            let is_gone = files.iter().all(|file| file.path != finding.claim.path());
-            let is_heir = |file: &&FileDiff| {
-                file.base_path() == finding.trace.origin
-                    || !review.history.files.contains_key(&file.path)
-                        && review.history.files.get(finding.claim.path()) == Some(&digest_of(file))
-            };
-            if let Some(heir) = files.iter().filter(|_| is_gone).find(is_heir) {
+            if let Some(heir) = heir_of(&finding, &review.history, lines) {
                 finding.claim.path = Some(heir.path.clone());
             }
-            let is_unchanged =
-                lines.follow(&mut finding.claim, &finding.trace.code, &finding.trace.setting);
+            let is_unchanged = trace::follow(&mut finding, lines, &case.head);
             let is_settled = now.standing.status().for_reviewers() != Status::Open
-                && lines.has(&finding.claim, &finding.trace.code);
+                && trace::is_in(finding.claim.path(), &finding, lines);
             Moved { finding, was_at, is_unchanged, is_settled, is_closed: !now.standing.is_live() }
         };
         Self {
@@ -92,8 +84,8 @@ impl<'a> Past<'a> {
         };
         let reworded = || {
             let is_it = |then: &&Moved| {
-                then.can_stand_for(claim, case)
-                    && then.is_near(finding)
+                then.can_stand_for(finding, case)
+                    && then.is_near(finding, case)
                     && words.says_the_same(&then.finding.claim.words())
             };
             self.findings.iter().find(is_it).map(|then| &then.finding)
@@ -105,6 +97,20 @@ impl<'a> Past<'a> {
             (finding.fingerprint, finding.trace.origin, finding.round) =
                 (fingerprint, then.trace.origin.clone(), Round::StillOpen);
         }
+    }
+
+    /// A protected finding must not be set aside through one that was closed or is demoted.
+    pub fn lets_merge(&self, first: &Finding, second: &Finding, case: &Case<'_>) -> bool {
+        let is_closed =
+            |then: &Moved| then.is_closed && then.finding.fingerprint == first.fingerprint;
+        let is_covered = |then: &Moved| then.can_stand_for(second, case);
+        !second.is_protected(case.settings())
+            || (first.demoted.is_none() || first.is_protected(case.settings()))
+                && self
+                    .findings
+                    .iter()
+                    .filter(|then| then.finding.duplicate_of.is_none() && is_closed(then))
+                    .all(is_covered)
     }
 
     /// A new finding that an earlier one was merged into takes its fingerprint, and so its thread.
@@ -119,7 +125,7 @@ impl<'a> Past<'a> {
                 Some(&first.fingerprint) == heir.as_ref()
                     && first.duplicate_of.is_none()
                     && first.round == Round::New
-                    && then.can_stand_for(&first.claim, case)
+                    && then.can_stand_for(first, case)
             };
             let Some(first) = findings.iter_mut().find(is_heir) else { continue };
             (first.fingerprint, first.round) = (known.clone(), Round::StillOpen);
@@ -157,6 +163,7 @@ impl<'a> Past<'a> {
             let Moved { mut finding, is_unchanged, is_closed, is_settled, .. } = then;
             if is_unchanged || is_settled || !was_read(finding.claim.path()) {
                 finding.round = Round::StillOpen;
+                date_trial(&mut finding, &case.pull.metadata.head_sha);
                 duplicates::merge_into(finding, findings);
             } else if is_closed {
                 fixed.push(finding);
@@ -200,11 +207,11 @@ impl<'a> Past<'a> {
 
 impl Moved {
     /// A graver claim must not inherit the dismissal of a lesser.
-    fn can_stand_for(&self, claim: &Claim, case: &Case<'_>) -> bool {
-        let then = &self.finding.claim;
+    fn can_stand_for(&self, filed: &Finding, case: &Case<'_>) -> bool {
+        let then = &self.finding;
         !self.is_closed
-            || claim.priority >= then.priority
-                && claim.is_protected(case.settings()) <= then.is_protected(case.settings())
+            || filed.claim.priority >= then.claim.priority
+                && filed.is_protected(case.settings()) <= then.is_protected(case.settings())
     }
 
     /// On code that has not changed, a lesser remark must not do what silence cannot.
@@ -217,16 +224,47 @@ impl Moved {
     }
 
     /// One that has lost its line is known by its code, or else by where that was.
-    fn is_near(&self, filed: &Finding) -> bool {
+    fn is_near(&self, filed: &Finding, case: &Case<'_>) -> bool {
         let then = &self.finding;
         let apart = then.claim.lines_apart(&filed.claim);
         let is_in_its_place = then.claim.line.is_none()
             && self.was_at.zip(filed.claim.line).is_some_and(|(was, is)| was.abs_diff(is) <= DRIFT);
         let has_its_code = then.trace.code.trim() == filed.trace.code.trim();
+        // Two holes of one kind are told in much the same words, so only the code tells them apart.
+        if self.is_closed && filed.is_protected(case.settings()) {
+            return apart
+                .map_or(then.claim.path == filed.claim.path && has_its_code, |apart| apart == 0);
+        }
         apart.map_or(
             then.claim.path == filed.claim.path && (has_its_code || is_in_its_place),
             |apart| apart <= DRIFT,
         )
+    }
+}
+
+/// The file that a finding's own has become. Git sees no rename of a file that the base does not have.
+fn heir_of<'a>(finding: &Finding, then: &History, lines: &LineIndex<'a>) -> Option<&'a FileDiff> {
+    let (files, path) = (&lines.diff.files, finding.claim.path());
+    let is_telling = finding.trace.code.trim().len() >= checks::MIN_EVIDENCE_CHARS;
+    let is_heir = |file: &&FileDiff| {
+        let is_alike = || {
+            then.files.get(path) == Some(&digest_of(file))
+                || is_telling && trace::is_in(&file.path, finding, lines)
+        };
+        file.base_path() == finding.trace.origin
+            || !then.files.contains_key(&file.path) && is_alike()
+    };
+    files.iter().all(|file| file.path != path).then(|| files.iter().find(is_heir))?
+}
+
+/// A carried finding's fix is not tried again, so its result must say which head it is about.
+fn date_trial(Finding { verification, trace, .. }: &mut Finding, head_sha: &str) {
+    let note = format!("this was tried at {:.7}, before the last push", trace.filed_at);
+    if verification.command.is_some()
+        && trace.filed_at != head_sha
+        && !verification.detail.contains(&note)
+    {
+        *verification = std::mem::take(verification).noting(&note);
     }
 }
 

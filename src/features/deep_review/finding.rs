@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::trace::Trace;
 use crate::config::review::{Category, Level, ReviewSettings, words};
 use crate::diff::{Point, Side, Span};
 use crate::text::similarity::Words;
@@ -106,19 +107,6 @@ pub struct Finding {
     pub published: bool,
 }
 
-/// What it takes to know a finding again at another head.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trace {
-    /// The head at which a reviewer last filed it.
-    pub filed_at: String,
-    /// The path in its fingerprint, which a rename leaves alone.
-    pub origin: String,
-    /// Its anchored lines.
-    pub code: String,
-    /// A digest of those with the lines around them, or of the whole file's changes.
-    pub setting: String,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Vote {
     pub role: Role,
@@ -187,13 +175,6 @@ impl Claim {
         Words::of(&self.wording())
     }
 
-    /// Neither a reply nor the catalogue can set such a finding aside.
-    pub fn is_protected(&self, settings: &ReviewSettings) -> bool {
-        self.priority == Priority::P0
-            || matches!(self.category, Category::Security | Category::Secrets)
-            || settings.protected.contains(&self.category)
-    }
-
     /// The exact new text of its lines, if it has one.
     pub fn replacement(&self) -> Option<&str> {
         self.fix.as_ref().filter(|fix| fix.exact)?.replacement.as_deref()
@@ -204,6 +185,15 @@ impl Finding {
     /// Open or confirmed, and neither another's duplicate nor supplied by a stacked pull request.
     pub fn counts(&self) -> bool {
         self.standing.is_live() && self.duplicate_of.is_none() && self.supplied_by.is_none()
+    }
+
+    /// Neither a reply nor the catalogue can set such a finding aside, nor one that stands for it.
+    pub fn is_protected(&self, settings: &ReviewSettings) -> bool {
+        self.claim.priority == Priority::P0
+            || self.trace.merged.iter().chain([&self.claim.category]).any(|category| {
+                matches!(category, Category::Security | Category::Secrets)
+                    || settings.protected.contains(category)
+            })
     }
 
     pub fn is_confirmed(&self) -> bool {

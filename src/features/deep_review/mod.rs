@@ -40,6 +40,7 @@ pub mod stacked;
 mod status;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod triage;
 mod verdict;
 mod verify;
@@ -168,6 +169,7 @@ async fn conduct(
     let lines = LineIndex::new(&pull.diff);
     let standing =
         dossier.earlier.as_ref().map(|earlier| case.now().standing(earlier)).unwrap_or_default();
+    case.head.load(&standing.iter().map(|then| then.claim.path()).collect::<Vec<_>>()).await;
     let past = Past::new(case, &lines, &standing);
     let assignment = past.assignment(case, &standing);
     let plan = plan::plan(case, &assignment).await;
@@ -183,7 +185,7 @@ async fn conduct(
     case.head.load(&claims.iter().map(|(_, claim)| claim.path()).collect::<Vec<_>>()).await;
     let mut findings = check(case, &lines, &past, claims);
     let overview = match &dossier.earlier {
-        _ if asked > 0 => deliberate(case, panel, bench, &mut findings, &mut coverage).await,
+        _ if asked > 0 => deliberate(case, &past, panel, bench, &mut findings, &mut coverage).await,
         Some(earlier) if assignment.is_increment => earlier.overview.clone(),
         _ => Overview::default(),
     };
@@ -217,7 +219,7 @@ fn check(
         case.dossier.catalogue.weigh(finding, case.settings());
     }
     finding::sort(&mut findings);
-    duplicates::merge(&mut findings);
+    duplicates::merge(&mut findings, &|first, second| past.lets_merge(first, second, case));
     checks::demote(&mut findings);
     findings
 }
@@ -225,6 +227,7 @@ fn check(
 /// The peers, the lead and the sandbox together, since none needs what another says.
 async fn deliberate(
     case: &Case<'_>,
+    past: &Past<'_>,
     panel: &Panel<'_>,
     bench: &Bench<'_>,
     findings: &mut [Finding],
@@ -252,7 +255,9 @@ async fn deliberate(
         ))
     };
     let lead = lead.map_err(missed).unwrap_or_default();
-    duplicates::merge_pairs(findings, &lead.duplicates);
+    duplicates::merge_pairs(findings, &lead.duplicates, &|first, second| {
+        past.lets_merge(first, second, case)
+    });
     lead.overview
 }
 

@@ -178,7 +178,7 @@ fn fates<'a>(Presented { review, .. }: &Presented, now: Now<'a>) -> Vec<(&'a Thr
 }
 
 fn quiet_approval(review: &Review) -> String {
-    footer::after(&format!("Ship: nothing found in {:.7}.", review.head_sha))
+    footer::after(&format!("Ship: nothing to raise in {:.7}.", review.head_sha))
 }
 
 impl Contents<'_> {

@@ -168,7 +168,7 @@ impl<'a> Replies<'a> {
 
     /// None for a finding that no reply can clear.
     fn about(&self, finding: &Finding) -> impl Iterator<Item = &Reply<'a>> {
-        let can_be_cleared = !finding.pinned && !finding.claim.is_protected(self.settings);
+        let can_be_cleared = !finding.pinned && !finding.is_protected(self.settings);
         self.replies
             .iter()
             .filter(move |reply| can_be_cleared && reply.cites.contains(&finding.fingerprint))

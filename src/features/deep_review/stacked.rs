@@ -39,7 +39,7 @@ const DEFINING: [&str; 11] = [
 pub fn says_missing(finding: &Finding, settings: &ReviewSettings) -> bool {
     finding.counts()
         && !finding.pinned
-        && !finding.claim.is_protected(settings)
+        && !finding.is_protected(settings)
         && MISSING.as_ref().is_some_and(|words| words.is_match(&finding.claim.title))
 }
 
@@ -56,7 +56,8 @@ pub fn supplies(stacked: &Diff, claim: &Claim) -> bool {
             .filter(|file| paths::category(&file.path) == Some(paths::Category::Test));
         return tests.any(|file| added_words(file).into_iter().flatten().any(is_about_it));
     }
-    let named = names_in(&claim.title);
+    let mut named = names_in(&claim.title);
+    named.retain(|name| is_what_is_missing(name, &claim.title));
     stacked.files.iter().any(|file| {
         let is_the_file = |name: &String| {
             file.status == FileStatus::Added
@@ -79,6 +80,16 @@ pub fn supplies(stacked: &Diff, claim: &Claim) -> bool {
     })
 }
 
+/// True of "`lookup` is missing", and not of "`lookup` is missing a check" or "Missing check of `lookup`".
+fn is_what_is_missing(name: &str, title: &str) -> bool {
+    let filler = r"(\W+(a|an|the|is|are|but|still|called|used|imported|function|method|helper|class|type|constant|name|module|file|definition|implementation|of|for))*\W+";
+    let absent = "(missing|undefined|(not|never) (defined|implemented|added)|does not exist)";
+    let end = r"\s*($|[.,;:(]|(from|in|anywhere|yet|here|and|so)\b)";
+    let name = regex::escape(name);
+    Regex::new(&format!(r"(?i)\b{absent}{filler}{name}|{name}{filler}{absent}{end}"))
+        .is_ok_and(|said| said.is_match(title))
+}
+
 fn names_in(text: &str) -> Vec<String> {
     let found = NAME.iter().flat_map(|name| name.captures_iter(text));
     found
@@ -97,4 +108,22 @@ fn added_words(file: &FileDiff) -> Vec<Vec<&str>> {
                 .collect()
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_what_is_missing;
+
+    #[test]
+    fn a_name_must_itself_be_what_is_missing() {
+        for (title, expected) in [
+            ("`lookup` is not defined", true),
+            ("lookup() is called but never defined, so checkout fails", true),
+            ("Missing implementation of `lookup`", true),
+            ("`lookup` is missing a check", false),
+            ("Missing None check on the result of `lookup`", false),
+        ] {
+            assert_eq!(is_what_is_missing("lookup", title), expected, "{title}");
+        }
+    }
 }

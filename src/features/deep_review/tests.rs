@@ -123,6 +123,8 @@ fn only_a_fix_that_fits_its_lines_is_exact() {
         fix(json!({"line": 9, "end_line": 11, "fix": {"replacement": "mean = 0"}})),
         Some(false)
     );
+    let misquoted = json!({"evidence": "unchanged_call(far_away)", "fix": {"replacement": "f()"}});
+    assert_eq!(fix(misquoted), Some(false));
     assert_eq!(fix(json!({"fix": {"replacement": "mean = total / count\n"}})), None);
     assert_eq!(fix(json!({"fix": {"replacement": " ", "diff": "-a\n+a\n"}})), None);
 }
@@ -205,7 +207,7 @@ fn only_the_base_can_excuse_a_file() {
         modified("Cargo.lock", edit),
         "diff --git a/vendor/x.py b/x.py\nsimilarity index 100%\nrename from vendor/x.py\nrename to x.py\n".into(),
         binary("logo.png", "100644"),
-        binary("tool", "100755"),
+        binary("tool.v2", "100755"), binary("plain", "100644"), binary("A.kt", "100644"),
     ];
     let (diff, ignore) =
         (Diff::parse(diff.concat().as_bytes()), Globs::new(&["vendor".into()]).unwrap());
@@ -220,7 +222,7 @@ fn only_the_base_can_excuse_a_file() {
     );
     let holding: Vec<String> =
         triage.set_aside.into_iter().filter(|gap| gap.holds).flat_map(|gap| gap.paths).collect();
-    assert_eq!(holding, ["app.min.js", "tool"]);
+    assert_eq!(holding, ["app.min.js", "tool.v2", "plain", "A.kt"]);
 }
 
 #[tokio::test]
@@ -278,7 +280,7 @@ proptest! {
         let mut all = checked([claims.clone(), more.clone()].concat());
         prop_assert_eq!(all.len(), claims.len() + more.len());
         if pair.0.max(pair.1) < all.len() {
-            duplicates::merge_pairs(&mut all, &[pair]);
+            duplicates::merge_pairs(&mut all, &[pair], &|_, _| true);
         }
         prop_assert!(verdict::decide(&all, &[], &axes::Axes::new()).verdict >= before);
         // A reviewer that fails is no better than one that found nothing, and is never a pass.

@@ -17,8 +17,8 @@ const PROGRAM_ENDINGS: &str =
     "exe dll so dylib jar war class pyc wasm node o a bin apk msi deb rpm whl";
 
 /// Files in these languages are only binary if someone has put a NUL in them.
-const CODE_ENDINGS: &str =
-    "sh bash py rb js mjs cjs ts tsx jsx go rs java php pl c cc cpp h ps1 bat";
+const CODE_ENDINGS: &str = "sh bash zsh py rb js mjs cjs ts tsx jsx vue svelte html htm go rs java kt \
+    kts scala groovy gradle cs swift m php pl lua el ex exs dart sql c cc cpp h hpp ps1 bat cmd";
 
 /// What the base and the user say need not be read.
 pub struct Excuses<'a> {
@@ -67,12 +67,12 @@ fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Opti
     } else if stays && ends_with(&SCRIPT_ENDINGS) {
         ("A minified script, which nobody can read", true)
     } else if stays && file.content == Content::Binary && is_program(file, head) {
-        ("An executable, which nobody can read", true)
+        ("An executable, or code that git takes for binary, which nobody can read", true)
     } else if on_both(&|path| paths::category(path) == Some(Category::Lockfile)) {
         ("A lockfile", false)
     } else if ends_with(&MINIFIED_ENDINGS) || ends_with(&SCRIPT_ENDINGS) {
         ("Minified, or a source map", false)
-    } else if ends_with(&[".snap", ".ambr"]) {
+    } else if ends_with(&[".snap", ".ambr"]) && !is_executable(file, head) {
         ("A test snapshot", false)
     } else {
         return match &file.content {
@@ -86,10 +86,15 @@ fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Opti
     Some((why.into(), holds))
 }
 
-fn is_program(file: &FileDiff, head: &Source) -> bool {
-    let ending = file.path.rsplit_once('.').map_or("", |(_, ending)| ending);
+fn is_executable(file: &FileDiff, head: &Source) -> bool {
     file.new_mode.as_deref() == Some("100755")
         || head.file(&file.path).is_some_and(|file| file.kind == EntryKind::Executable)
+}
+
+/// Pictures, fonts and data have an ending that says so, and programs often have none.
+fn is_program(file: &FileDiff, head: &Source) -> bool {
+    let Some((_, ending)) = paths::name_of(&file.path).rsplit_once('.') else { return true };
+    is_executable(file, head)
         || file.path.contains(".so.")
         || PROGRAM_ENDINGS
             .split(' ')

@@ -98,7 +98,7 @@ fn attempt(
 pub fn record(finding: &mut Finding, verification: Verification, settings: &ReviewSettings) {
     if verification.status == Status::Failed {
         finding.withdrawn_fix = finding.claim.fix.take();
-        if verification.compiles == Some(false) && !finding.claim.is_protected(settings) {
+        if verification.compiles == Some(false) && !finding.is_protected(settings) {
             finding.demote("Its fix does not compile");
         }
     }

@@ -68,6 +68,24 @@ async fn a_test_proves_nothing_unless_it_runs_fails_and_then_passes() {
 }
 
 #[tokio::test]
+async fn a_proof_needs_every_existing_test_as_it_was_and_none_skipped() {
+    let caller = "import unittest, report\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.assertRaises(ZeroDivisionError, report.mean, [])\n";
+    let repo =
+        stats(&[("report.py", "from stats import mean\n"), ("test_report.py", caller)]).await;
+    expect(&repo.lab(Commands::default()).await, proof(), Failed, "breaks tests").await;
+
+    let repo = stats(&[]).await;
+    let lab = repo.lab(unittest()).await;
+    let skips =
+        test("pass") + "    def test_more(self):\n        mean([])\n        self.skipTest('')\n";
+    expect(&lab, good().tested("test_new.py", &skips), TestsPass, "does not pass").await;
+    let patch = "--- a/stats.py\n+++ b/stats.py\n@@\n-    return sum(xs) / len(xs)\n+    return 0\n\
+        --- a/test_stats.py\n+++ b/test_stats.py\n@@\n-        assert mean([1, 3]) == 2\n+        pass\n";
+    let rewrites = Attempt { edit: Some(Edit::Patch(patch.into())), ..proof() };
+    expect(&lab, rewrites, TestsPass, "changes test_stats.py too").await;
+}
+
+#[tokio::test]
 async fn what_was_wrong_before_is_not_blamed_on_the_fix() {
     let repo = stats(&[("test_other.py", "import not_installed_anywhere\n"), ("a.txt", "a")]).await;
     let lab = repo.lab(unittest()).await;
