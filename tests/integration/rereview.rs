@@ -272,6 +272,24 @@ fn what_has_a_thread_is_not_posted_again_in_another_form() {
 }
 
 #[test]
+fn a_duplicate_that_comes_back_alone_after_a_silence_is_not_posted() {
+    let unlike = finding(
+        json!({"category": "stability", "confidence": 0.8, "title": "Checkout crashes", "body": "Guard it."}),
+    );
+    let world = World::with_pull();
+    let panel = Panel::on(&world, "");
+    panel.says("lead", json!({"summary": "Twice.", "duplicates": [[1, 2]]}));
+    let mut daemon = world.serve();
+    for findings in [vec![finding(json!({})), unlike.clone()], vec![], vec![unlike]] {
+        push_elsewhere(&world);
+        panel.files(&findings);
+        daemon.review();
+        daemon.ask("PublishReview");
+        assert_eq!(comments(&world), 1);
+    }
+}
+
+#[test]
 fn of_the_four_fates_the_fixed_and_the_obsolete_are_resolved_at_the_next_publish() {
     let world = World::with_pull();
     world.github.push(1, &[("zone.py", "zone = guess(address)\n")]);

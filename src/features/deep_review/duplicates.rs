@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use super::finding::Finding;
+use super::trace::Merged;
 use crate::text::similarity::Words;
 
 /// In one file, beyond which only equal fingerprints are noticed. It bounds the time that a flood takes.
@@ -81,8 +82,7 @@ fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
         (findings[first].fingerprint.clone(), findings[first].role, findings[first].claim.priority);
     findings[second].demoted = Some(format!("A duplicate of the {priority} by {role}"));
     findings[second].duplicate_of = Some(fingerprint);
-    let category = findings[second].claim.category;
-    if !findings[first].trace.merged.contains(&category) {
-        findings[first].trace.merged.push(category);
-    }
+    let Finding { fingerprint, claim, trace, .. } = findings[second].clone();
+    let merged = Merged { fingerprint, category: claim.category };
+    findings[first].trace.absorb(trace.merged.into_iter().chain([merged]));
 }

@@ -92,7 +92,17 @@ impl<'a> Past<'a> {
         };
         let earlier = || self.findings.iter().map(|moved| &moved.finding);
         let same = earlier().find(|then| then.fingerprint == finding.fingerprint);
-        if let Some(then) = same.or_else(|| earlier().find(is_renamed)).or_else(reworded) {
+        let absorbed = || {
+            let is_it = |then: &&Moved| {
+                then.finding.trace.stands_for(&finding.fingerprint)
+                    && then.can_stand_for(finding, case)
+            };
+            self.findings.iter().find(is_it).map(|then| &then.finding)
+        };
+        if let Some(then) =
+            same.or_else(absorbed).or_else(|| earlier().find(is_renamed)).or_else(reworded)
+        {
+            finding.trace.absorb(then.trace.merged.clone());
             let fingerprint = then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
             (finding.fingerprint, finding.trace.origin, finding.round) =
                 (fingerprint, then.trace.origin.clone(), Round::StillOpen);

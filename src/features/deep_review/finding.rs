@@ -189,8 +189,9 @@ impl Finding {
 
     /// Neither a reply nor the catalogue can set such a finding aside, nor one that stands for it.
     pub fn is_protected(&self, settings: &ReviewSettings) -> bool {
+        let merged = self.trace.merged.iter().map(|duplicate| &duplicate.category);
         self.claim.priority == Priority::P0
-            || self.trace.merged.iter().chain([&self.claim.category]).any(|category| {
+            || merged.chain([&self.claim.category]).any(|category| {
                 matches!(category, Category::Security | Category::Secrets)
                     || settings.protected.contains(category)
             })

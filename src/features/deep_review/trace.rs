@@ -34,8 +34,14 @@ pub struct Trace {
     pub setting: String,
     /// A digest of the part of the setting that shares a name with its code.
     pub bearing: String,
-    /// The categories of its duplicates, which are not kept from one round to the next.
-    pub merged: Vec<Category>,
+    /// What must be known of its duplicates, which are not kept from one round to the next.
+    pub merged: Vec<Merged>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Merged {
+    pub fingerprint: String,
+    pub category: Category,
 }
 
 /// Rows of one sheet that hold a finding's code.
@@ -57,6 +63,18 @@ impl Trace {
             origin,
             code,
         }
+    }
+
+    pub fn absorb(&mut self, duplicates: impl IntoIterator<Item = Merged>) {
+        for duplicate in duplicates {
+            if !self.merged.contains(&duplicate) {
+                self.merged.push(duplicate);
+            }
+        }
+    }
+
+    pub fn stands_for(&self, fingerprint: &str) -> bool {
+        self.merged.iter().any(|duplicate| duplicate.fingerprint == fingerprint)
     }
 }
 
