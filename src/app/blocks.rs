@@ -178,7 +178,7 @@ impl Layout {
                 let hunk = &files[*file].hunks()[*hunk];
                 let header = (run.bytes.start == 0).then(|| hunk.header());
                 Block::Lines {
-                    key: keyed(*file).and_then(|file| file.key_of(hunk)),
+                    key: self.keyed.as_ref().and_then(|diff| diff.key_of(*file, hunk)),
                     header,
                     old: run.old,
                     new: run.new,

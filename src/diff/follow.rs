@@ -11,6 +11,9 @@ use super::{CONTEXT_LINES, Diff, FileDiff, FileStatus, Hunk, Line, Side};
 /// Lines on each side of a place that count as its surroundings.
 const WINDOW: usize = 8;
 
+/// How far up two places are compared. It bounds the time that a repetitive file takes.
+const LONGEST_COPY: usize = 200;
+
 /// Text with fewer letters and digits, like `}` or `return None`, can be anywhere.
 const DISTINCTIVE_CHARS: usize = 14;
 
@@ -46,7 +49,7 @@ impl Diff {
             &original.twins_in(located.file, span),
             original.twins_in(successor, span),
         )?;
-        if original.fits_better_elsewhere(&found, span) {
+        if original.fits_better_elsewhere(&found, span) || original.was_copied_to(&found, span) {
             return None;
         }
         let point =
@@ -231,6 +234,24 @@ impl<'a> Place<'a> {
                 |row| Place::new(found.file, hunk, &rows, row..rows.len().min(row + length));
             (0..rows.len()).filter(is_far).any(|row| score(&around(row)) > to_beat)
         })
+    }
+
+    /// Whether `found` is in a copy that is longer than the window, which only the lines further up
+    /// can show: more of them lead to some other line.
+    fn was_copied_to(&self, found: &Place<'_>, span: Span) -> bool {
+        let ours = span.rows(self.hunk);
+        let lead = |theirs: &[Line<'_>]| {
+            let pairs = ours[..self.row].iter().rev().zip(theirs.iter().rev()).take(LONGEST_COPY);
+            pairs.take_while(|(a, b)| a.raw == b.raw).count()
+        };
+        let to_beat = lead(&span.rows(found.hunk)[..found.row]);
+        to_beat >= WINDOW
+            && found
+                .file
+                .hunks()
+                .iter()
+                .map(|hunk| span.rows(hunk))
+                .any(|rows| (0..=rows.len()).any(|row| lead(&rows[..row]) > to_beat))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::{Diff, FileDiff};
+use super::{Diff, FileDiff, Hunk};
 
 /// Each table is made at its first use, by which time the diff is shared and no longer changes.
 #[derive(Debug, Default)]
@@ -11,6 +11,8 @@ pub(super) struct Lookup {
     pub id: OnceLock<String>,
     by_path: OnceLock<HashMap<String, Vec<usize>>>,
     by_key: OnceLock<HashMap<String, Vec<usize>>>,
+    /// For each file.
+    keys: OnceLock<Vec<OnceLock<Vec<String>>>>,
 }
 
 impl Diff {
@@ -31,6 +33,14 @@ impl Diff {
     pub(crate) fn files_keyed(&self, key: &str) -> impl Iterator<Item = &FileDiff> + use<'_> {
         self.found(self.lookup.by_key.get_or_init(|| self.table(FileDiff::keys)), key)
             .map(|(_, file)| file)
+    }
+
+    /// The key of the hunk that starts where this one does, in the file at this position.
+    pub(crate) fn key_of(&self, at: usize, hunk: &Hunk) -> Option<String> {
+        let (file, start) = (self.files.get(at)?, |hunk: &Hunk| (hunk.old_start, hunk.new_start));
+        let index = file.hunks().binary_search_by_key(&start(hunk), start).ok()?;
+        let keys = self.lookup.keys.get_or_init(|| vec![OnceLock::new(); self.files.len()]);
+        keys.get(at)?.get_or_init(|| file.keys()).get(index).cloned()
     }
 
     /// Makes the tables now, so that no key press has to.

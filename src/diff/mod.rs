@@ -8,6 +8,7 @@ mod since;
 mod whole;
 mod write;
 
+use std::collections::HashMap;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
@@ -177,15 +178,8 @@ impl FileDiff {
                     &serde_json::json!([self.old_path, self.new_mode, self.index]).to_string(),
                 )]
             }
-            hunks => hunks.iter().map(|hunk| self.key(&hunk.text)).collect(),
+            hunks => told_apart(hunks.iter().map(|hunk| self.key(&hunk.text)).collect()),
         }
-    }
-
-    /// The key of our hunk that starts where this one does.
-    pub(crate) fn key_of(&self, hunk: &Hunk) -> Option<String> {
-        let start = |hunk: &Hunk| (hunk.old_start, hunk.new_start);
-        let index = self.hunks().binary_search_by_key(&start(hunk), start).ok()?;
-        Some(self.key(&self.hunks()[index].text))
     }
 
     fn key(&self, content: &str) -> String {
@@ -208,6 +202,20 @@ impl FileDiff {
     pub fn hunk_at(&self, side: Side, line: u32) -> Option<&Hunk> {
         self.hunks().iter().find(|hunk| hunk.span(side).contains(&line))
     }
+}
+
+/// Twins get their place among their kind, so a new one reopens them all and none passes as read.
+fn told_apart(keys: Vec<String>) -> Vec<String> {
+    let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
+    keys.iter().for_each(|key| counts.entry(key).or_default().1 += 1);
+    let numbered = |key: &String| match counts.get_mut(key.as_str()) {
+        Some((seen, all)) if *all > 1 => {
+            *seen += 1;
+            format!("{key}-{seen}-{all}")
+        }
+        _ => key.clone(),
+    };
+    keys.iter().map(numbered).collect()
 }
 
 impl Hunk {

@@ -82,7 +82,10 @@ impl Revised<'_> {
             _ if self.was_renamed() => FileStatus::Renamed,
             _ => FileStatus::Modified,
         };
-        let has_news = !hunks.is_empty() || status == FileStatus::Renamed || self.has_new_mode();
+        // An empty file comes or goes with no hunk.
+        let is_undone = status == FileStatus::Added || is_gone && then.status == FileStatus::Added;
+        let has_news =
+            !hunks.is_empty() || is_undone || status == FileStatus::Renamed || self.has_new_mode();
         let mut file = FileDiff::new(self.path().into(), status, Content::Text(hunks));
         file.old_path = (status == FileStatus::Renamed).then(|| then.path.clone());
         if self.has_new_mode() {

@@ -124,6 +124,8 @@ pub struct Plan {
     pub review_id: Option<String>,
     /// When a note was last added to it. For a while after, that may still be on its way.
     pub tried_at: Option<Timestamp>,
+    /// It has held every note, so one that is missing was deleted by the user.
+    pub is_filled: bool,
 }
 
 /// A comment with its place in the commit that it is sent for.
@@ -298,6 +300,10 @@ impl Plan {
             .into_iter()
             .filter_map(|(note, comment)| comment.map(|_| note))
             .collect()
+    }
+
+    pub fn lacks_a_note_in(&self, pending: &PendingReview) -> bool {
+        self.find(&pending.comments).0.iter().any(|(_, comment)| comment.is_none())
     }
 
     /// Pairs each note with the comment that it became, if any, and returns the other comments.

@@ -108,6 +108,20 @@ fn a_mark_outlasts_a_rebase_and_a_whole_file_is_marked_on_github() {
 }
 
 #[test]
+fn a_new_twin_of_a_marked_hunk_does_not_pass_as_read() {
+    let file = |[a, b]: [&str; 2]| {
+        let block = |middle| format!("a\nb\nc\n{middle}\nd\ne\nf\n{}", lines("pad", &[]));
+        block(a) + &block(b)
+    };
+    let world = World::with_pull();
+    world.github.rebase(1, &[("t.txt", &file(["on", "on"]))], &[("t.txt", &file(["off", "on"]))]);
+    let mut daemon = world.open();
+    daemon.call("SetViewed", json!({"Filename": "t.txt"}));
+    world.github.push(1, &[("t.txt", &file(["off", "off"]))]);
+    assert_eq!(daemon.ask("SyncPR")["progress"], json!({"viewed": 0, "total": 2}));
+}
+
+#[test]
 fn my_asks_come_first_and_a_silent_resolve_is_pointed_out() {
     let world = World::with_pull();
     for (author, line) in [("bob", 9), ("me", 10), ("me", 30)] {

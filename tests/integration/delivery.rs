@@ -280,6 +280,10 @@ fn of_a_review_submitted_in_the_browser_half_way_the_rest_stay_drafts() {
         (world.github.mine().1.len(), column(&daemon.ask("GetDrafts")["drafts"], "body")),
         (3, json!(["File.", "Reply."]))
     );
+    assert_eq!(
+        fields(&daemon.ask("GetDrafts"), "feedback outbox/0/state"),
+        json!(["Summary.", "stopped"])
+    );
 }
 
 #[test]
@@ -327,6 +331,40 @@ fn an_earlier_review_is_not_repeated_unless_another_verdict_came_between() {
         daemon.submit(event);
     }
     assert_eq!(world.github.mine().0, ["APPROVED", "COMMENTED", "CHANGES_REQUESTED", "APPROVED"]);
+}
+
+#[test]
+fn a_verdict_that_was_overturned_on_github_can_be_given_again() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.submit("APPROVE");
+    world.github.edit(1, |pull| pull["reviews"][0]["state"] = "DISMISSED".into());
+    daemon.ask("SyncPR");
+    daemon.submit("APPROVE");
+    assert_eq!(world.github.mine().0, ["DISMISSED", "APPROVED"]);
+}
+
+#[test]
+fn the_same_stored_summary_is_not_sent_twice() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    for _ in 0..2 {
+        daemon.call("SetFeedback", json!({"Body": "Summary."}));
+        daemon.call("SubmitReview", json!({"Event": "COMMENT"}));
+    }
+    assert_eq!(world.github.mine().0, ["COMMENTED"]);
+}
+
+#[test]
+fn a_comment_that_was_deleted_from_the_waiting_review_is_not_put_back() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.draft(10, "Too harsh.");
+    world.github.fail_write(1, false, Some(Reply::lost()));
+    daemon.submit("COMMENT");
+    world.github.edit(1, |pull| pull["reviewThreads"] = json!([]));
+    assert_holds(&daemon.ask("RetryOutbox")["items"][0]["message"], "deleted on GitHub");
+    assert_eq!(world.github.mine(), (vec![], vec![]));
 }
 
 #[test]

@@ -18,6 +18,9 @@ type Tried = (Outgoing, String);
 /// Long enough for a write whose reply was lost to have landed, if it is going to.
 const LANDING: Duration = Duration::from_secs(5);
 
+const ALTERED: &str = "It was submitted on GitHub meanwhile, with another verdict or summary; what \
+    did not go out is kept here, to send if you still want to.";
+
 /// How much longer a write may land, after a look at GitHub that did not find it.
 pub(super) fn doubt(tried_at: Option<Timestamp>, looked_at: Timestamp) -> Option<Duration> {
     LANDING.checked_sub(looked_at.duration_since(tried_at?).unsigned_abs())
@@ -75,10 +78,16 @@ impl App {
             outcome = self.give_up(target, &mut item, &refusal).await;
         }
         match outcome {
+            Ok(Some(published)) if published.is_altered => {
+                item.refusal = Some(ALTERED.into());
+                self.dropped(target, item, published.drafts, is_awaited).await
+            }
             Ok(Some(published)) => self.delivered(target, item, published).await,
-            Ok(None) => self.dropped(target, item, is_awaited).await,
+            Ok(None) => self.dropped(target, item, Vec::new(), is_awaited).await,
             // Nothing more can be done about it on GitHub.
-            Err(error) if is_final(&error, &item) => self.dropped(target, item, is_awaited).await,
+            Err(error) if is_final(&error, &item) => {
+                self.dropped(target, item, Vec::new(), is_awaited).await
+            }
             Err(error) => {
                 if item.write.note_failure() {
                     self.store.save_outgoing(&item).await?;
@@ -135,8 +144,7 @@ impl App {
         let mut snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
         let lacks_a_note = |plan: &&Plan| {
             let pending = snapshot.pull.discussion.pending.as_ref();
-            pending
-                .is_some_and(|it| plan.find(&it.comments).0.iter().any(|(_, made)| made.is_none()))
+            pending.is_some_and(|pending| plan.lacks_a_note_in(pending))
         };
         let tried_at = order.plan.as_ref().filter(lacks_a_note).and_then(|plan| plan.tried_at);
         if let Some(doubt) = doubt(tried_at, since).filter(|_| item.refusal.is_none()) {
@@ -208,12 +216,13 @@ impl App {
         &self,
         target: &Target,
         mut item: Outgoing,
+        delivered_drafts: Vec<i64>,
         is_awaited: bool,
     ) -> Result<Tried> {
         let refusal = item.refusal.clone().filter(|_| item.is_shown());
         item.state = if refusal.is_some() { Delivery::Stopped } else { Delivery::Cancelled };
         item.message = refusal.unwrap_or_default();
-        self.store.settle(&item, Vec::new()).await?;
+        self.store.settle(&item, delivered_drafts).await?;
         if item.write.has_begun() {
             // The stored copy may show the pending review that we have just taken back.
             self.fetch_since(target, Timestamp::now(), Reader::Program).await.ok();

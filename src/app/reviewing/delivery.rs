@@ -16,9 +16,11 @@ use crate::error::{Error, Kind, Result};
 use crate::github::Mutation;
 use crate::pull::{
     Comment, Destination, Discussion, Draft, Note, Outgoing, PendingComment, PendingReview, Plan,
-    Posted, Prepared, Reading, ReviewEvent, ReviewOrder, Snapshot, Subject, Target, Write,
+    Posted, Prepared, Reading, ReviewEvent, ReviewOrder, ReviewState, Snapshot, Subject, Target,
+    Write,
 };
 use crate::store::Which;
+use crate::text;
 
 /// One attempt at one review, with the pull request as GitHub has just given it.
 pub struct Attempt<'a> {
@@ -36,6 +38,8 @@ pub struct Published {
     pub url: String,
     /// The drafts that it holds.
     pub drafts: Vec<i64>,
+    /// The user submitted it in the browser, with another verdict or without the summary.
+    pub is_altered: bool,
 }
 
 impl<'a> Attempt<'a> {
@@ -74,6 +78,9 @@ impl<'a> Attempt<'a> {
             )
             .await?;
         }
+        if let Some(plan) = self.order.plan.clone() {
+            self.save(Plan { is_filled: true, ..plan }).await?;
+        }
         let body = joined(pending.as_ref().map_or("", |pending| &pending.body), &self.order.body);
         let submitted = self
             .remote
@@ -87,6 +94,7 @@ impl<'a> Attempt<'a> {
             id: review,
             url: submitted.url,
             drafts: plan.notes.iter().filter_map(|note| note.draft).collect(),
+            is_altered: false,
         })
     }
 
@@ -109,7 +117,7 @@ impl<'a> Attempt<'a> {
         };
         match self.our_pending().cloned() {
             Some(ours) if self.is_ours_alone(&plan, &ours) => {
-                self.save(Plan { review_id: None, ..plan.clone() }).await?;
+                self.save(Plan { review_id: None, is_filled: false, ..plan.clone() }).await?;
                 self.take_back(&plan, &ours).await?;
             }
             None if plan.review_id.is_none() => {}
@@ -159,7 +167,12 @@ impl<'a> Attempt<'a> {
         // The user may have submitted it in the browser, with only some of the drafts in it.
         let drafts =
             plan.delivered_in(id, discussion).iter().filter_map(|note| note.draft).collect();
-        Some(Published { id: id.clone(), url: review.comment.url.clone(), drafts })
+        let has_verdict =
+            [self.order.event.state(), ReviewState::Dismissed].contains(&review.state);
+        let has_summary =
+            text::one_line(&review.comment.body).contains(&text::one_line(&self.order.body));
+        let is_altered = self.order.prepared.is_none() && !(has_verdict && has_summary);
+        Some(Published { id: id.clone(), url: review.comment.url.clone(), drafts, is_altered })
     }
 
     /// The pending review to go on with, if it is still right to send this one.
@@ -192,6 +205,10 @@ impl<'a> Attempt<'a> {
                 "You have since written more in a pending review on GitHub, which would go out with this one",
             ));
         }
+        let lost_a_note = |plan: &Plan| plan.is_filled && plan.lacks_a_note_in(pending);
+        if self.order.plan.as_ref().is_some_and(lost_a_note) {
+            return Err(stop("One of its comments has since been deleted on GitHub"));
+        }
         Ok(Some(pending.clone()))
     }
 
@@ -202,9 +219,7 @@ impl<'a> Attempt<'a> {
     ) -> Result<(Plan, Option<PendingReview>)> {
         if let (Some(plan), Some(ours)) = (self.order.plan.clone(), self.our_pending().cloned()) {
             // Lines that were counted before a push must not be sent after it.
-            if plan.head_sha == self.snapshot.version.head_sha
-                || plan.find(&ours.comments).0.iter().all(|(_, comment)| comment.is_some())
-            {
+            if plan.head_sha == self.snapshot.version.head_sha || !plan.lacks_a_note_in(&ours) {
                 return self.save(plan).await.map(|plan| (plan, pending));
             }
             if self.is_ours_alone(&plan, &ours) {
@@ -230,6 +245,7 @@ impl<'a> Attempt<'a> {
             notes,
             earlier_reviews,
             tried_at: None,
+            is_filled: false,
             head_sha: self.snapshot.version.head_sha.clone(),
             review_id: pending.as_ref().map(|pending| pending.id.clone()),
         };
@@ -349,13 +365,15 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    async fn ensure_it_holds(&self, comments: usize) -> Result<()> {
+    /// The fresh look also shows a push, or words from the browser, that came meanwhile.
+    async fn ensure_it_holds(&mut self, comments: usize) -> Result<()> {
         let fetched = self.app.fetch_since(self.target, Timestamp::now(), Reader::Program).await?;
-        let discussion = &fetched.snapshot.pull.discussion;
-        ensure_whole(discussion)?;
-        match &discussion.pending {
+        self.snapshot = fetched.snapshot;
+        ensure_whole(&self.snapshot.pull.discussion)?;
+        match &self.snapshot.pull.discussion.pending {
             Some(pending) if pending.comments.len() < comments => Err(dropped()),
-            _ => Ok(()),
+            Some(_) => self.check().map(drop),
+            None => Ok(()),
         }
     }
 

@@ -95,7 +95,7 @@ impl App {
     pub async fn cancel_outgoing(&self, id: &str) -> Result<TakenBack> {
         let too_late = TakenBack {
             okay: false,
-            message: "It is no longer in the outbox: GitHub has it.",
+            message: "It is no longer in the outbox: GitHub has it, unless you took it back before.",
             body: String::new(),
         };
         let find = async || {

@@ -13,10 +13,13 @@ use crate::error::Kind;
 use crate::error::{Error, Result};
 use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::{
-    Delivery, Draft, Outgoing, PendingReview, Reading, ReviewEvent, ReviewOrder, Snapshot, Target,
-    Write,
+    Delivery, Discussion, Draft, Outgoing, PendingReview, Reading, ReviewEvent, ReviewOrder,
+    ReviewState, Snapshot, Target, Write,
 };
 use crate::text;
+
+const RETARGETED: &str = "A new base has changed the diff since you read it";
+const READ_AGAIN: &str = "refresh, read what changed, and submit again";
 
 /// Which version the reviewer read. By default the last one that was served.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -171,7 +174,9 @@ impl App {
             .take_while(|sent| !changes_verdict(sent))
         {
             if self.repeats(target, submission, &sent).await? {
-                return Ok((!self.has_new_drafts(target, submission).await?).then_some(sent));
+                let is_news = self.has_new_drafts(target, submission).await?
+                    || is_overturned(&sent, &self.snapshot(target).await?.pull.discussion);
+                return Ok((!is_news).then_some(sent));
             }
         }
         Ok(None)
@@ -201,7 +206,10 @@ impl App {
         let is_same_body = match &submission.body {
             Some(body) => is_same_text(body, &order.body),
             // The summary went with the earlier one.
-            None => self.store.feedback(target).await?.trim().is_empty(),
+            None => {
+                let summary = self.store.feedback(target).await?;
+                summary.trim().is_empty() || is_same_text(&summary, &order.body)
+            }
         };
         Ok(is_same_body
             && submission.event == order.event
@@ -243,6 +251,12 @@ impl Makings {
         self.read.head_sha != self.snapshot.version.head_sha
     }
 
+    /// Another base can bring in code that was never shown, under the same head.
+    fn is_retargeted(&self) -> bool {
+        let now = self.snapshot.reading();
+        !self.has_moved() && self.read.base_sha != now.base_sha && self.read.diff_id != now.diff_id
+    }
+
     fn orphans(&self) -> usize {
         self.drafts.iter().filter(|(_, is_orphaned)| *is_orphaned).count()
     }
@@ -269,6 +283,7 @@ impl Makings {
         let (read, now) = (&self.read.head_sha, &self.snapshot.version.head_sha);
         let warnings = [
             self.has_moved().then(|| format!("The head has moved from {read:.7} to {now:.7} since you read it, so you cannot approve yet.")),
+            self.is_retargeted().then(|| format!("{RETARGETED}, so you cannot approve yet.")),
             (self.orphans() > 0).then(|| format!("{} will stay behind.", text::count(self.orphans(), "orphaned draft"))),
             self.pending().map(|_| "The review that you began on GitHub goes out with this one.".into()),
             self.pending().and_then(|review| review.commit.as_ref()).filter(|commit| *commit != now).map(|commit| {
@@ -288,6 +303,9 @@ impl Makings {
         }
         if event == ReviewEvent::Approve && self.has_moved() {
             return Err(head_moved(&self.read.head_sha, &self.snapshot.version.head_sha));
+        }
+        if event == ReviewEvent::Approve && self.is_retargeted() {
+            return Err(Error::usage(RETARGETED, READ_AGAIN));
         }
         Ok(())
     }
@@ -336,10 +354,22 @@ impl Makings {
     }
 }
 
+/// Whether a sent verdict has since been dismissed, or replaced by one that I gave elsewhere.
+fn is_overturned(sent: &Outgoing, discussion: &Discussion) -> bool {
+    let Some(order) = sent.sent_review().filter(|order| order.event != ReviewEvent::Comment) else {
+        return false;
+    };
+    let id = order.plan.as_ref().and_then(|plan| plan.review_id.as_ref());
+    let mine = discussion.reviews.known().iter().filter(|review| review.comment.mine);
+    let since = mine.skip_while(|review| Some(&review.comment.node_id) != id);
+    let last = since.filter(|review| review.state != ReviewState::Commented).last();
+    last.is_some_and(|review| review.state != order.event.state())
+}
+
 pub(super) fn head_moved(read: &str, now: &str) -> Error {
     Error::usage(
         format!("The head has moved from {read:.7} to {now:.7} since you read it"),
-        "refresh, read what changed, and submit again",
+        READ_AGAIN,
     )
 }
 

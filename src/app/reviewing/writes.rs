@@ -249,5 +249,5 @@ impl App {
 }
 
 fn published(written: Written) -> Published {
-    Published { id: written.id, url: written.url, drafts: Vec::new() }
+    Published { id: written.id, url: written.url, drafts: Vec::new(), is_altered: false }
 }

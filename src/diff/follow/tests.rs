@@ -47,6 +47,14 @@ fn a_line_is_followed_only_where_its_surroundings_vouch_for_it() {
 }
 
 #[test]
+fn a_rewritten_line_is_not_found_in_a_copy_that_is_longer_than_the_window() {
+    let function = |name, line| format!("{name} a b c d e f g h {line} i j k l m n o p ");
+    let old = diff("f", "", &text(&function("charge", "telling_line_of_code")));
+    let both = function("charge", "now three lines") + &function("refund", "telling_line_of_code");
+    assert_eq!(followed(&old, Side::Right, 10, &diff("f", "", &text(&both))), None);
+}
+
+#[test]
 fn a_rewritten_line_is_not_found_in_a_copy_of_its_function() {
     let old = diff("f", "", &text("charge a b telling_line_of_code c d e"));
     let new = diff(

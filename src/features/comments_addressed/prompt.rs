@@ -84,8 +84,10 @@ impl Shown {
             let is_cut = self.conversation_cut || self.files_unknown || unread.next().is_some();
             return is_cut.then_some("The model did not see all of the diff and the conversation.");
         };
-        let may_be_unknown =
-            self.files_unknown && !self.files_shown.contains(path) && !answer.read_whole(path);
+        // A file that the pull request added and then renamed has no old name to know it by.
+        let may_be_unknown = (self.files_unknown || unread.clone().next().is_some())
+            && !self.files_shown.contains(path)
+            && !answer.read_whole(path);
         let is_cut = may_be_unknown
             || unread.any(|file| file.path == *path || file.old_path.as_ref() == Some(path));
         is_cut.then_some("The model did not see its file.")
