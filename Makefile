@@ -16,7 +16,7 @@ demo:
 	$(CARGO) run --locked -- demo $(ARGS)
 
 test:
-	@.ci/install
+	@.ci/install --tests
 	$(CARGO) test --locked
 	CRS_BIN=$(CRS) $(BATCH) -l tests/emacs/run.el
 
