@@ -50,15 +50,22 @@ impl Watch {
     }
 
     fn aim(&mut self) {
-        match self.watch_folders() {
+        let places = self.places();
+        match self.watch_folders(&places) {
             Ok(watcher) => self.watcher = Some(watcher),
             Err(why) => tracing::warn!("Edits to {} need a restart: {why}", self.path.display()),
         }
+        // A folder or link that appeared while the watch was being set up made no event.
+        if self.places() != places {
+            self.touched.notify_one();
+        }
     }
 
-    fn watch_folders(&self) -> notify::Result<RecommendedWatcher> {
-        let places: Vec<(PathBuf, PathBuf)> =
-            link_chain(&self.path).iter().filter_map(|file| place(file)).collect();
+    fn places(&self) -> Vec<(PathBuf, PathBuf)> {
+        link_chain(&self.path).iter().filter_map(|file| place(file)).collect()
+    }
+
+    fn watch_folders(&self, places: &[(PathBuf, PathBuf)]) -> notify::Result<RecommendedWatcher> {
         let files: Vec<PathBuf> = places.iter().map(|(_, file)| file.clone()).collect();
         let touched = Arc::clone(&self.touched);
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
@@ -70,7 +77,7 @@ impl Watch {
                 touched.notify_one();
             }
         })?;
-        for (folder, _) in &places {
+        for (folder, _) in places {
             watcher.watch(folder, RecursiveMode::NonRecursive)?;
         }
         Ok(watcher)
