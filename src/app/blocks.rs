@@ -167,11 +167,16 @@ impl Layout {
     /// Keys are made here, part by part, while the client draws the part before.
     fn block(&self, piece: &Piece) -> Block {
         let files = &self.pull.diff.files;
-        let keyed = |file: usize| self.keyed.as_ref()?.files.get(file);
         match piece {
             Piece::File { file } => {
-                let hunkless = keyed(*file).filter(|file| file.hunks().is_empty());
-                let key = hunkless.and_then(|file| file.keys().pop());
+                let is_hunkless = |diff: &&Arc<Diff>| {
+                    diff.files.get(*file).is_some_and(|file| file.hunks().is_empty())
+                };
+                let key = self
+                    .keyed
+                    .as_ref()
+                    .filter(is_hunkless)
+                    .and_then(|diff| diff.keys_at(*file).last().cloned());
                 Block::File { file: FileView::new(&files[*file]), key }
             }
             Piece::Lines { file, hunk, run } => {

@@ -51,7 +51,7 @@ struct SampleThread {
     outdated_hunk: Option<String>,
     resolved_by: Option<String>,
     comments: Vec<Said>,
-    verdict: Option<ReviewEvent>,
+    verdict: Option<Verdict>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -61,11 +61,11 @@ struct Said {
     hours_ago: i64,
     body: String,
     state: Option<ReviewState>,
-    verdict: Option<ReviewEvent>,
+    verdict: Option<Verdict>,
 }
 
 /// The scripted model's status and rationale.
-pub type ReviewEvent = (String, String);
+pub type Verdict = (String, String);
 
 /// What the scripted model says of the code.
 #[derive(Debug, Default, Deserialize)]
@@ -135,7 +135,7 @@ fn hours_ago(hours: i64) -> Timestamp {
 
 impl Sample {
     /// The scripted verdicts, by the id of the comment that each is about.
-    pub fn verdicts(&self) -> impl Iterator<Item = (String, &ReviewEvent)> {
+    pub fn verdicts(&self) -> impl Iterator<Item = (String, &Verdict)> {
         let threads = self
             .threads
             .iter()

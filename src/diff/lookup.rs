@@ -21,7 +21,7 @@ impl Diff {
         &self,
         path: &str,
     ) -> impl Iterator<Item = (usize, &FileDiff)> + Clone + use<'_> {
-        let names = |file: &FileDiff| {
+        let names = |_, file: &FileDiff| {
             let names =
                 [Some(file.path.as_str()), Some(file.base_path()).filter(|old| *old != file.path)];
             names.into_iter().flatten().map(Into::into).collect()
@@ -31,16 +31,23 @@ impl Diff {
 
     /// The file of each hunk that has this key.
     pub(crate) fn files_keyed(&self, key: &str) -> impl Iterator<Item = &FileDiff> + use<'_> {
-        self.found(self.lookup.by_key.get_or_init(|| self.table(FileDiff::keys)), key)
-            .map(|(_, file)| file)
+        let keys = |at, _: &FileDiff| self.keys_at(at).to_vec();
+        self.found(self.lookup.by_key.get_or_init(|| self.table(keys)), key).map(|(_, file)| file)
     }
 
     /// The key of the hunk that starts where this one does, in the file at this position.
     pub(crate) fn key_of(&self, at: usize, hunk: &Hunk) -> Option<String> {
         let (file, start) = (self.files.get(at)?, |hunk: &Hunk| (hunk.old_start, hunk.new_start));
         let index = file.hunks().binary_search_by_key(&start(hunk), start).ok()?;
+        self.keys_at(at).get(index).cloned()
+    }
+
+    /// The keys of the file at this position, which is hashed only once.
+    pub(crate) fn keys_at(&self, at: usize) -> &[String] {
         let keys = self.lookup.keys.get_or_init(|| vec![OnceLock::new(); self.files.len()]);
-        keys.get(at)?.get_or_init(|| file.keys()).get(index).cloned()
+        keys.get(at)
+            .zip(self.files.get(at))
+            .map_or(&[], |(keys, file)| keys.get_or_init(|| file.keys()))
     }
 
     /// Makes the tables now, so that no key press has to.
@@ -56,10 +63,13 @@ impl Diff {
         table.get(name).into_iter().flatten().filter_map(|at| Some((*at, self.files.get(*at)?)))
     }
 
-    fn table(&self, names: impl Fn(&FileDiff) -> Vec<String>) -> HashMap<String, Vec<usize>> {
+    fn table(
+        &self,
+        names: impl Fn(usize, &FileDiff) -> Vec<String>,
+    ) -> HashMap<String, Vec<usize>> {
         let mut table: HashMap<String, Vec<usize>> = HashMap::new();
         for (at, file) in self.files.iter().enumerate() {
-            names(file).into_iter().for_each(|name| table.entry(name).or_default().push(at));
+            names(at, file).into_iter().for_each(|name| table.entry(name).or_default().push(at));
         }
         table
     }

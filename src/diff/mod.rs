@@ -171,7 +171,7 @@ impl FileDiff {
 
     /// What a reviewed mark is kept under: a key for each hunk, or one for a file that has none.
     /// No line number goes into it, so it outlasts a rebase.
-    pub(crate) fn keys(&self) -> Vec<String> {
+    fn keys(&self) -> Vec<String> {
         match self.hunks() {
             [] => {
                 vec![self.key(

@@ -26,7 +26,7 @@ impl File {
     }
 
     pub fn stem(&self) -> &str {
-        name_of(&self.path).split('.').next().unwrap_or_default()
+        paths::stem_of(&self.path)
     }
 
     /// What an import calls it.

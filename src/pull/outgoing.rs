@@ -265,6 +265,13 @@ impl Write {
     }
 }
 
+impl ReviewOrder {
+    /// The node id of its review on GitHub, once we know that there is one.
+    pub fn review_id(&self) -> Option<&String> {
+        self.plan.as_ref()?.review_id.as_ref()
+    }
+}
+
 impl ReviewEvent {
     /// The state of a review that was submitted with it.
     pub fn state(self) -> ReviewState {

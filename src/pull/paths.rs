@@ -30,6 +30,11 @@ pub fn name_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// The name up to its first dot.
+pub fn stem_of(path: &str) -> &str {
+    name_of(path).split('.').next().unwrap_or_default()
+}
+
 pub fn category(path: &str) -> Option<Category> {
     let (folder, name) = (folder_of(path), name_of(path));
     let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));

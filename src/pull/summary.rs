@@ -71,7 +71,7 @@ impl Summary {
     /// Takes in a review that we sent. GitHub's data may be from before it (`is_newer`), and after a
     /// force-push it names a commit that I never read.
     pub fn reckon_with(&mut self, review: &ReviewOrder, is_newer: bool) {
-        let Some(id) = review.plan.as_ref().and_then(|plan| plan.review_id.clone()) else { return };
+        let Some(id) = review.review_id().cloned() else { return };
         if is_newer && self.remarks.iter().all(|remark| remark.id != id) {
             let at = self
                 .remarks

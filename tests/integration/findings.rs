@@ -3,12 +3,8 @@
 use crate::support::*;
 
 fn reviewed(findings: &[Value]) -> (World, Panel, Daemon, Value) {
-    let world = World::with_pull();
-    let panel = Panel::on(&world, "Level = 'light'");
-    panel.files(findings);
-    let mut daemon = world.serve();
-    let first = daemon.review()["findings"][0].clone();
-    (world, panel, daemon, first)
+    let (world, panel, daemon, report) = after_a_review("Level = 'light'", findings);
+    (world, panel, daemon, report["findings"][0].clone())
 }
 
 #[test]

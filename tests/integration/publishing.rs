@@ -6,11 +6,7 @@ use crate::support::*;
 const WRITES: usize = 2;
 
 fn reviewed(review: &str, findings: &[Value]) -> (World, Panel, Daemon) {
-    let world = World::with_pull();
-    let panel = Panel::on(&world, review);
-    panel.files(findings);
-    let mut daemon = world.serve();
-    daemon.review();
+    let (world, panel, daemon, _) = after_a_review(review, findings);
     (world, panel, daemon)
 }
 

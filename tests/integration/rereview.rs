@@ -5,13 +5,9 @@ use crate::support::*;
 const GUARDED: (usize, &str) = (10, "average = total / max(count, 1)");
 
 fn reviewed(findings: &[Value]) -> (World, Panel, Daemon, Value) {
-    let world = World::with_pull();
-    let panel = Panel::on(&world, "");
-    panel.files(findings);
-    let mut daemon = world.serve();
-    let findings = daemon.review()["findings"].clone();
+    let (world, panel, daemon, report) = after_a_review("", findings);
     panel.files(&[]);
-    (world, panel, daemon, findings)
+    (world, panel, daemon, report["findings"].clone())
 }
 
 fn push_cart(world: &World, changes: &[(usize, &str)]) {

@@ -9,8 +9,9 @@ use serde_json::json;
 use super::StoredReview;
 use crate::app::App;
 use crate::app::fetch::Reader;
-use crate::app::reviewing::changed_meanwhile;
-use crate::app::reviewing::{has_pending_review, on_github};
+use crate::app::reviewing::{
+    another_review_waits, changed_meanwhile, has_pending_review, on_github,
+};
 use crate::config::Overrides;
 use crate::diff::{Diff, Side};
 use crate::error::{Error, Kind, Result};
@@ -138,10 +139,7 @@ impl App {
                 order
             }
             _ => {
-                return Err(Error::usage(
-                    "Another review of this pull request is in the outbox",
-                    "let it go, or take it back",
-                ));
+                return Err(another_review_waits());
             }
         };
         let queued = PublishReply {

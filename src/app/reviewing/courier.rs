@@ -8,8 +8,7 @@ use super::delivery::{Attempt, Published};
 use crate::app::fetch::Reader;
 use crate::app::{App, Event};
 use crate::error::{Error, Kind, Result};
-use crate::pull::Plan;
-use crate::pull::{Delivery, Outgoing, Target, Write};
+use crate::pull::{Delivery, Outgoing, Plan, Target, Write};
 use crate::store::Which;
 
 /// An item after a try, with the address of what it made.

@@ -155,7 +155,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn our_pending(&self) -> Option<&PendingReview> {
-        let id = self.order.plan.as_ref()?.review_id.as_ref()?;
+        let id = self.order.review_id()?;
         self.snapshot.pull.discussion.pending.as_ref().filter(|pending| pending.id == *id)
     }
 
@@ -181,9 +181,7 @@ impl<'a> Attempt<'a> {
         if self.order.event == ReviewEvent::Approve && *head != self.order.head_sha {
             return Err(Error { kind: Kind::Refused, ..head_moved(&self.order.head_sha, head) });
         }
-        if self.order.plan.as_ref().is_some_and(|plan| plan.review_id.is_some())
-            && self.our_pending().is_none()
-        {
+        if self.order.review_id().is_some() && self.our_pending().is_none() {
             return Err(stop(
                 "Your pending review was discarded on GitHub while this one was on its way",
             ));

@@ -104,7 +104,7 @@ impl App {
 pub(super) fn keys_of(diff: &Diff, path: &str) -> Vec<String> {
     diff.files_at(path)
         .filter(|(_, file)| file.path == path)
-        .flat_map(|(_, file)| file.keys())
+        .flat_map(|(at, _)| diff.keys_at(at).to_vec())
         .collect()
 }
 

@@ -17,8 +17,8 @@ pub use drafts::Place;
 pub(super) use outbox::{Retries, WriteReply};
 pub(super) use since::{Baseline, Since};
 pub(super) use state::{DraftView, ReviewerState};
-pub(super) use submit::changed_meanwhile;
 pub use submit::{Seen, Submission};
+pub(super) use submit::{another_review_waits, changed_meanwhile};
 pub use worktree::TrustScope;
 
 use super::App;

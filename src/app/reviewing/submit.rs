@@ -9,8 +9,7 @@ use super::outbox::WriteReply;
 use super::state::{DraftView, Whereabouts};
 use crate::app::App;
 use crate::app::fetch::Reader;
-use crate::error::Kind;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::{
     Delivery, Discussion, Draft, Outgoing, PendingReview, Reading, ReviewEvent, ReviewOrder,
@@ -144,10 +143,7 @@ impl App {
         waiting: Outgoing,
     ) -> Result<Option<WriteReply>> {
         if waiting.state != Delivery::Queued || !self.repeats(target, submission, &waiting).await? {
-            return Err(Error::usage(
-                "Another review of this pull request is in the outbox",
-                "let it go, or take it back",
-            ));
+            return Err(another_review_waits());
         }
         if waiting.write.has_begun() || !self.has_new_drafts(target, submission).await? {
             return self.deliver_and_report(target, waiting.id, Timestamp::now()).await.map(Some);
@@ -359,7 +355,7 @@ fn is_overturned(sent: &Outgoing, discussion: &Discussion) -> bool {
     let Some(order) = sent.sent_review().filter(|order| order.event != ReviewEvent::Comment) else {
         return false;
     };
-    let id = order.plan.as_ref().and_then(|plan| plan.review_id.as_ref());
+    let id = order.review_id();
     let mine = discussion.reviews.known().iter().filter(|review| review.comment.mine);
     let since = mine.skip_while(|review| Some(&review.comment.node_id) != id);
     let last = since.filter(|review| review.state != ReviewState::Commented).last();
@@ -370,6 +366,13 @@ pub(super) fn head_moved(read: &str, now: &str) -> Error {
     Error::usage(
         format!("The head has moved from {read:.7} to {now:.7} since you read it"),
         READ_AGAIN,
+    )
+}
+
+pub(in crate::app) fn another_review_waits() -> Error {
+    Error::usage(
+        "Another review of this pull request is in the outbox",
+        "let it go, or take it back",
     )
 }
 

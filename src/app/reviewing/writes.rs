@@ -150,14 +150,7 @@ impl App {
             Err(error) if error.kind == Kind::Refused => {
                 self.if_in_effect(target, &item.write).await.ok().flatten().map(Some).ok_or(error)
             }
-            Err(error) => {
-                // A request that hung may land as late as one that failed at once.
-                if let Write::Comment { tried_at, .. } = &mut item.write {
-                    *tried_at = Some(Timestamp::now());
-                    self.store.save_outgoing(item).await?;
-                }
-                Err(error)
-            }
+            Err(error) => Err(error),
         }
     }
 

@@ -82,7 +82,8 @@ fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
         (findings[first].fingerprint.clone(), findings[first].role, findings[first].claim.priority);
     findings[second].demoted = Some(format!("A duplicate of the {priority} by {role}"));
     findings[second].duplicate_of = Some(fingerprint);
-    let Finding { fingerprint, claim, trace, .. } = findings[second].clone();
-    let merged = Merged { fingerprint, category: claim.category };
-    findings[first].trace.absorb(trace.merged.into_iter().chain([merged]));
+    let Finding { fingerprint, claim, trace, .. } = &findings[second];
+    let itself = Merged { fingerprint: fingerprint.clone(), category: claim.category };
+    let merged = [trace.merged.clone(), vec![itself]].concat();
+    findings[first].trace.absorb(merged);
 }

@@ -82,26 +82,18 @@ impl<'a> Past<'a> {
                 && then.fingerprint
                     == checks::fingerprint(claim, &then.trace.origin, then.scope.as_deref())
         };
-        let reworded = || {
-            let is_it = |then: &&Moved| {
-                then.can_stand_for(finding, case)
-                    && then.is_near(finding, case)
-                    && words.says_the_same(&then.finding.claim.words())
-            };
-            self.findings.iter().find(is_it).map(|then| &then.finding)
-        };
         let earlier = || self.findings.iter().map(|moved| &moved.finding);
-        let same = earlier().find(|then| then.fingerprint == finding.fingerprint);
-        let absorbed = || {
-            let is_it = |then: &&Moved| {
-                then.finding.trace.stands_for(&finding.fingerprint)
-                    && then.can_stand_for(finding, case)
-            };
-            self.findings.iter().find(is_it).map(|then| &then.finding)
+        let covering = || self.findings.iter().filter(|then| then.can_stand_for(finding, case));
+        let has_absorbed_it = |then: &&Moved| then.finding.trace.stands_for(&finding.fingerprint);
+        let is_reworded = |then: &&Moved| {
+            then.is_near(finding, case) && words.says_the_same(&then.finding.claim.words())
         };
-        if let Some(then) =
-            same.or_else(absorbed).or_else(|| earlier().find(is_renamed)).or_else(reworded)
-        {
+        let known = earlier()
+            .find(|then| then.fingerprint == finding.fingerprint)
+            .or_else(|| covering().find(has_absorbed_it).map(|then| &then.finding))
+            .or_else(|| earlier().find(is_renamed))
+            .or_else(|| covering().find(is_reworded).map(|then| &then.finding));
+        if let Some(then) = known {
             finding.trace.absorb(then.trace.merged.clone());
             let fingerprint = then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
             (finding.fingerprint, finding.trace.origin, finding.round) =

@@ -46,7 +46,7 @@ pub fn says_missing(finding: &Finding, settings: &ReviewSettings) -> bool {
 pub fn supplies(stacked: &Diff, claim: &Claim) -> bool {
     let names = names_in(&claim.wording());
     if claim.category == Category::Tests {
-        let stem = paths::name_of(claim.path()).split('.').next().unwrap_or_default();
+        let stem = paths::stem_of(claim.path());
         let is_about_it = |word: &str| {
             if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
         };

@@ -7,7 +7,7 @@ mod rust;
 
 use super::NewTest;
 use super::tree::{Tree, below};
-use crate::pull::paths::{folder_of, name_of};
+use crate::pull::paths::{folder_of, name_of, stem_of};
 
 pub use python::HAS_PYTEST;
 
@@ -87,10 +87,6 @@ fn extension(path: &str) -> &str {
     name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-fn stem(path: &str) -> &str {
-    name_of(path).split('.').next().unwrap_or_default()
-}
-
 /// The test files within reach of `path`, the closest first.
 fn test_files<'a>(
     tree: &'a Tree,
@@ -99,11 +95,13 @@ fn test_files<'a>(
     is_candidate: impl Fn(&str) -> bool,
 ) -> Vec<&'a str> {
     // Such a file is imported by the name of its folder.
-    let is_front = matches!(stem(path), "__init__" | "index") || extension(path) == "go";
+    let is_front = matches!(stem_of(path), "__init__" | "index") || extension(path) == "go";
     let folder = name_of(folder_of(path));
-    let name = if is_front && !folder.is_empty() { folder } else { stem(path) };
+    let name = if is_front && !folder.is_empty() { folder } else { stem_of(path) };
     let distance = |file: &'a String| match () {
-        () if file == path || mentions(&stem(file).replace('_', " "), &name.replace('_', " ")) => {
+        () if file == path
+            || mentions(&stem_of(file).replace('_', " "), &name.replace('_', " ")) =>
+        {
             Some(0)
         }
         () if mentions(tree.text(file), name) => Some(1),

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Check, Language, Reach, Site, argument, arguments, is_python, stem, test_files, within,
-};
-use crate::pull::paths::{folder_of, name_of};
+use super::{Check, Language, Reach, Site, argument, arguments, is_python, test_files, within};
+use crate::pull::paths::{folder_of, name_of, stem_of};
 use crate::trial::NewTest;
 use crate::trial::tree::{below, folders_above, join};
 
@@ -36,7 +34,7 @@ impl Language for Python {
 }
 
 pub fn is_test(path: &str) -> bool {
-    let name = stem(path);
+    let name = stem_of(path);
     is_python(path) && (name.starts_with("test_") || name.ends_with("_test") || name == "tests")
 }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 pub use daemon::{Daemon, read_message};
 pub use github::{Github, TOKEN};
 pub use model::{Call, Model};
-pub use panel::{Panel, REVIEW, coupon, filing, finding, regional};
+pub use panel::{Panel, REVIEW, after_a_review, coupon, filing, finding, regional};
 pub use repo::{Repo, lines};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Request, Server};

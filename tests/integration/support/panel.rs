@@ -159,6 +159,16 @@ impl World {
     }
 }
 
+/// A pull request whose engineer has filed these, with its report. `review` is as for [`Panel::configure`].
+pub fn after_a_review(review: &str, findings: &[Value]) -> (World, Panel, Daemon, Value) {
+    let world = World::with_pull();
+    let panel = Panel::on(&world, review);
+    panel.files(findings);
+    let mut daemon = world.serve();
+    let report = daemon.review();
+    (world, panel, daemon, report)
+}
+
 /// A reviewer's answer.
 pub fn filing(findings: &[Value]) -> String {
     json!({"plan": "Read it.", "findings": findings}).to_string()
