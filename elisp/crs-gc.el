@@ -10,6 +10,9 @@
 ;; Emacs 28 reads a part 4 KB at a time.  A `let' cannot help, since the parts
 ;; arrive in separate callbacks.  So both limits are raised for a moment, and
 ;; a timer always puts them back.
+;;
+;; Callbacks and timers can run inside any other code's `let' of the same
+;; variables, so only the values outside all bindings are read and set.
 
 ;;; Code:
 
@@ -27,9 +30,10 @@
 (defun crs-gc-postpone ()
   "Collect garbage less often, and read more at a time, for the next second."
   (pcase-dolist (`(,variable . ,raised) crs-gc--limits)
-    (when (< (symbol-value variable) raised)
-      (setf (alist-get variable crs-gc--saved) (symbol-value variable))
-      (set variable raised)))
+    (let ((value (default-toplevel-value variable)))
+      (when (< value raised)
+        (setf (alist-get variable crs-gc--saved) value)
+        (set-default-toplevel-value variable raised))))
   (when crs-gc--timer
     (cancel-timer crs-gc--timer))
   (setq crs-gc--timer (run-at-time 1 nil #'crs-gc--restore)))
@@ -38,8 +42,8 @@
   "Put each variable back, unless someone else has set it since."
   (setq crs-gc--timer nil)
   (pcase-dolist (`(,variable . ,raised) crs-gc--limits)
-    (when (= (symbol-value variable) raised)
-      (set variable (alist-get variable crs-gc--saved)))))
+    (when (= (default-toplevel-value variable) raised)
+      (set-default-toplevel-value variable (alist-get variable crs-gc--saved)))))
 
 (provide 'crs-gc)
 ;;; crs-gc.el ends here
