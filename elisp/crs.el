@@ -23,7 +23,7 @@
 ;;   crs-publish, crs-learned       publishing a deep review; what it learned
 ;;   crs-axis, crs-images           accepting an axis; a snapshot that changed
 ;;   crs-evidence                   faces for what was tried and measured
-;;   crs-link                       org links
+;;   crs-link, crs-branch           org links; the base of a local branch
 ;;   crs-review                     the review buffer: mode, keys, header line
 ;;   crs-preview                    submitting
 ;;   crs-comment, crs-anchor        commands that write; the place at point
@@ -50,6 +50,7 @@
 
 ;;; Code:
 
+(require 'crs-branch)
 (require 'crs-fetch)
 (require 'crs-learned)
 (require 'crs-link)
@@ -97,25 +98,6 @@
       (and (derived-mode-p 'crs-list-mode) (crs-rows-target))
       (crs--read-target)))
 
-(defun crs--git-lines (&rest arguments)
-  "Return the lines that git prints for ARGUMENTS, or nil if it fails."
-  (ignore-errors (apply #'process-lines "git" arguments)))
-
-(defun crs--read-range ()
-  "Read a branch of the repository here and its base, as a list."
-  (when (file-remote-p default-directory)
-    (user-error "Only a repository on this machine can be reviewed"))
-  (let* ((branches (or (crs--git-lines "for-each-ref" "--format=%(refname:short)"
-                                       "refs/heads" "refs/remotes")
-                       (user-error "%s is not in a git repository" default-directory)))
-         (current (or (car (crs--git-lines "branch" "--show-current")) "HEAD"))
-         (branch (completing-read (format-prompt "Review branch" current)
-                                  branches nil nil nil nil current))
-         (trunk (seq-find (lambda (name) (member name (remove branch branches)))
-                          '("main" "master" "origin/main" "origin/master"))))
-    (list branch (completing-read (format-prompt "Against" trunk)
-                                  branches nil nil nil nil trunk))))
-
 ;;;###autoload
 (defun crs ()
   "Show the pull requests that wait for you."
@@ -144,12 +126,12 @@ A range is one of the repository around `default-directory'."
 
 ;;;###autoload
 (defun crs-review-branch (branch &optional base)
-  "Review what BRANCH adds to BASE, by default main, in the repository here.
-BRANCH can also be a whole range.  This needs no token and no network."
-  (interactive (crs--read-range))
-  (crs-review-open (if (string-search ".." branch)
-                       branch
-                     (concat (or base "main") ".." branch))))
+  "Review what BRANCH adds to BASE, in the repository here.
+BASE defaults to the remote's trunk, such as origin/main, or else to the
+local one.  BRANCH can also be a whole range.  This needs no token and no
+network."
+  (interactive (crs-branch-read-with-base))
+  (crs-review-open (crs-branch-range branch base)))
 
 ;;;###autoload
 (defun crs-get-ai-output (&optional target feature)
