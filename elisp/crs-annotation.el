@@ -13,6 +13,7 @@
 (require 'crs-finding)
 (require 'crs-markdown)
 (require 'crs-note)
+(require 'crs-thread)
 
 (defvar-local crs-annotation--shown nil
   "The keys of the notes that `crs-annotation-sync' has put in the diff.")
@@ -42,9 +43,11 @@ ECHO means that it only repeats a thread on its line, and starts folded."
        :body (crs-markdown-verbatim content (crs-note-bar face "┊"))))))
 
 (defun crs-annotation--finding-note (annotation finding source remark)
-  "Return the note for ANNOTATION, which SOURCE made of FINDING, with a REMARK."
+  "Return the note for ANNOTATION, which SOURCE made of FINDING, with a REMARK.
+An adopted finding only repeats the user's draft or comment, and is folded."
   (crs-json-let (filename side line content) annotation
     (let* ((bar (crs-note-bar (crs-annotation-face annotation) "┊"))
+           (adopted (crs-json-get finding :adopted))
            (gap (or (string-search "\n\n" content) (length content)))
            (reason (string-trim-left (crs-text-trim-end (substring content gap)) "\n+"))
            (heading (crs-text-join (crs-text-grade (crs-json-get finding :priority))
@@ -52,9 +55,11 @@ ECHO means that it only repeats a thread on its line, and starts folded."
                                    (crs-text-detail (crs-finding-standing finding))
                                    (crs-text-detail remark))))
       (crs-note-make
-       :key (list 'annotation (crs-json-get finding :fingerprint))
+       ;; A note that is open folds only if its key changes.
+       :key (list 'annotation (crs-json-get finding :fingerprint) adopted)
        :version (list heading content) :heading heading
-       :location (list filename (or side "RIGHT") line) :data annotation :open t
+       :location (list filename (or side "RIGHT") line) :data annotation
+       :folded adopted :open (not adopted)
        :body (concat (crs-markdown-verbatim (crs-text-face (substring content 0 gap) 'bold) bar)
                      (and (> (length reason) 0) (crs-markdown-verbatim reason bar)))))))
 
@@ -67,6 +72,27 @@ ECHO means that it only repeats a thread on its line, and starts folded."
                      (eql line (crs-json-get annotation :line)))))
             (crs-json-get output :places)))
 
+(defun crs-annotation--findings-in-threads ()
+  "Return the fingerprints of the findings that have a thread on a line.
+An outdated thread is on no line, so it cannot say where its finding is now."
+  (mapcan (lambda (thread)
+            (crs-json-let (line comments) thread
+              (and line (crs-finding-cited-by (aref comments 0)))))
+          (crs-thread-all)))
+
+(defun crs-annotation--without-threads (annotations)
+  "Return ANNOTATIONS without those of findings that the diff shows as threads.
+Anyone can name a finding in a comment, so the daemon must also call it
+published."
+  (let* ((published (seq-filter (lambda (annotation)
+                                  (crs-json-get (crs-finding-of annotation) :published))
+                                annotations))
+         (in-threads (and published (crs-annotation--findings-in-threads))))
+    (seq-remove (lambda (annotation)
+                  (and (memq annotation published)
+                       (member (crs-json-get annotation :finding) in-threads)))
+                annotations)))
+
 (defun crs-annotation--of-output (output diff-id)
   "Return the notes of the AI OUTPUT, if it read the diff DIFF-ID."
   (crs-json-let (name stale annotations) output
@@ -78,7 +104,7 @@ ECHO means that it only repeats a thread on its line, and starts folded."
                       (crs-annotation--finding-note annotation finding source remark)
                     (crs-annotation--note annotation source remark
                                           (crs-annotation--echo-p annotation output))))
-                annotations)))))
+                (crs-annotation--without-threads annotations))))))
 
 (defun crs-annotation-notes (outline)
   "Return the notes of plugins and of reports for the diff of OUTLINE."

@@ -34,6 +34,18 @@
   (crs-finding-of (or (get-text-property (crs-section-point) 'crs-item)
                       (crs-note-data-at-point 'annotation))))
 
+(defun crs-finding-cited-by (comment)
+  "Return the fingerprints that the last line of COMMENT names.
+That line is how a published comment says which findings it is about."
+  (let* ((body (crs-text-trim-end (crs-json-get comment :body)))
+         (last-line (substring body (or (cl-position ?\n body :from-end t) 0)))
+         (from 0)
+         fingerprints)
+    (while (string-match "\\bid:\\([0-9a-f]+\\)" last-line from)
+      (push (match-string 1 last-line) fingerprints)
+      (setq from (match-end 0)))
+    fingerprints))
+
 (defun crs-finding--settled-p (finding)
   "Return non-nil if FINDING no longer counts."
   (not (member (crs-json-get finding :status) '("open" "consensus-ready"))))

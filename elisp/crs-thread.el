@@ -128,6 +128,10 @@ STRAY means that its file is not in the diff, so it must name that file."
   "Start on the threads of a new diff."
   (setq crs-thread--all (make-hash-table :test #'equal)))
 
+(defun crs-thread-all ()
+  "Return the threads of the diff, shown or not."
+  (and crs-thread--all (hash-table-values crs-thread--all)))
+
 (defun crs-thread-insert (thread)
   "Insert THREAD, a block of the diff that is being filled, at point."
   (puthash (crs-json-get thread :id) thread crs-thread--all)

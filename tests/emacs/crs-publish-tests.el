@@ -43,6 +43,41 @@
   (crs-world-see "The demo has all of this already")
   (should-error (crs-world-press "C-c C-c") :type 'user-error))
 
+(defun crs-publish-tests--annotated-findings ()
+  "Return the fingerprints of the findings that are annotations in this diff."
+  (delq nil (mapcar (lambda (section)
+                      (plist-get (crs-note-data (crs-section-data section)) :finding))
+                    (crs-section-all 'annotation))))
+
+(crs-world-deftest crs-publish-replaces-an-annotation-with-its-thread (crs-publish-tests--setup)
+  (let* ((review (crs-world-buffer #'crs-review-mode))
+         (sent (seq-mapcat (lambda (comment) (plist-get comment :findings))
+                           (plist-get crs-publish--shown :comments)))
+         (annotated (with-current-buffer review (crs-publish-tests--annotated-findings)))
+         (unsent (seq-difference annotated sent)))
+    (should (member (car sent) annotated))
+    (should unsent)
+    (crs-world-answering t (crs-world-press "C-c C-c"))
+    (set-buffer review)
+    (crs-world-see (concat "id:" (car sent)))
+    (crs-world-until "only the annotations of what was not sent"
+                     (lambda ()
+                       (seq-set-equal-p (crs-publish-tests--annotated-findings) unsent)))))
+
+(ert-deftest crs-publish-keeps-an-annotation-that-no-thread-replaces ()
+  (pcase-dolist (`(,published ,line ,body ,shown)
+                 '((t 3 "Text\n\n<sub>crs · id:ab · id:cd</sub>\n" nil)
+                   (t 3 "Like id:cd.\n\n<sub>crs · id:ab</sub>" t)
+                   (t nil "Outdated.\n\n<sub>crs · id:cd</sub>" t)
+                   (:json-false 3 "A stranger's.\n\n<sub>crs · id:cd</sub>" t)))
+    (with-temp-buffer
+      (crs-ai--keep `(:feature "deep-review"
+                               :report (:findings [(:fingerprint "cd" :published ,published)])))
+      (crs-thread-reset)
+      (puthash "thread" `(:line ,line :comments [(:body ,body)]) crs-thread--all)
+      (should (equal (crs-annotation--without-threads [(:finding "cd")])
+                     (and shown '((:finding "cd"))))))))
+
 (crs-world-deftest crs-publish-options-ask-for-a-new-preview (crs-publish-tests--setup)
   (let ((hash (plist-get crs-publish--shown :preview)))
     (crs-world-press "u")
