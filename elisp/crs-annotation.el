@@ -40,7 +40,7 @@ ECHO means that it only repeats a thread on its line, and starts folded."
                  (crs-text-line source 'bold)
                  (crs-text-line (or severity "") face)
                  (crs-text-detail remark))
-       :body (crs-markdown-verbatim content (crs-note-bar face "┊"))))))
+       :body (crs-markdown-plain content (crs-note-bar face "┊"))))))
 
 (defun crs-annotation--finding-note (annotation finding source remark)
   "Return the note for ANNOTATION, which SOURCE made of FINDING, with a REMARK.
@@ -49,6 +49,7 @@ An adopted finding only repeats the user's draft or comment, and is folded."
     (let* ((bar (crs-note-bar (crs-annotation-face annotation) "┊"))
            (adopted (crs-json-get finding :adopted))
            (gap (or (string-search "\n\n" content) (length content)))
+           (title (crs-markdown-plain-line (substring content 0 gap)))
            (reason (string-trim-left (crs-text-trim-end (substring content gap)) "\n+"))
            (heading (crs-text-join (crs-text-grade (crs-json-get finding :priority))
                                    (crs-text-line source 'bold)
@@ -60,8 +61,8 @@ An adopted finding only repeats the user's draft or comment, and is folded."
        :version (list heading content) :heading heading
        :location (list filename (or side "RIGHT") line) :data annotation
        :folded adopted :open (not adopted)
-       :body (concat (crs-markdown-verbatim (crs-text-face (substring content 0 gap) 'bold) bar)
-                     (and (> (length reason) 0) (crs-markdown-verbatim reason bar)))))))
+       :body (concat (crs-markdown-verbatim (crs-text-add-face title 'bold) bar)
+                     (and (> (length reason) 0) (crs-markdown-plain reason bar)))))))
 
 (defun crs-annotation--echo-p (annotation output)
   "Return non-nil if OUTPUT ties the line of ANNOTATION to a comment."

@@ -77,7 +77,7 @@ WHAT names it in the question before it is forgotten."
          (section (crs-section-begin (list 'entry id (crs-section-type parent)) parent heading
                                      (list :id id :what what))))
     (put-text-property start (point) 'line-prefix "  ")
-    (crs-section-insert section (crs-markdown-verbatim text (crs-markdown-bar)))))
+    (crs-section-insert section (crs-markdown-plain text (crs-markdown-bar)))))
 
 (defun crs-learned--cluster (cluster parent)
   "Insert CLUSTER inside PARENT."

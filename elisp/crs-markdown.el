@@ -15,6 +15,7 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'seq)
 (require 'subr-x)
 (require 'crs-text)
 
@@ -22,12 +23,14 @@
 
 (defconst crs-markdown--inline-regexp
   (rx-let ((escaped (seq "\\" nonl))
-           (url (seq "http" (? "s") "://" (+ (not (any " \t<>()\"`")))))
+           (url-escape (seq "\\" (any "_&~")))
+           (url (seq "http" (? "s") "://" (+ (or url-escape (not (any " \t<>()\"`\\"))))))
            (span (n mark)
                  (group-n n (or escaped (not (any " \\" mark)))
                           (*? (or escaped (not "\\"))))))
     (rx (or (seq "\\" (group-n 1 (any "!-/:-@[-`{-~")))
             (seq (group-n 2 (+ "`")) (group-n 3 (+? nonl)) (backref 2))
+            (seq "***" (span 14 "*") "***")
             (seq "**" (span 4 "*") "**")
             (seq "~~" (span 5 "~") "~~")
             (seq "*" (group-n 6 (not (any " *\\"))
@@ -36,26 +39,40 @@
             (seq (group-n 7 (or bos " ")) "_"
                  (group-n 6 (not (any " _")) (* (not "_"))) "_"
                  (group-n 8 (or eos (any " .,;:!?"))))
-            (seq (group-n 9 (? "!")) "[" (group-n 10 (* (not (any "[]")))) "]("
+            (seq (group-n 9 (? "!")) "[" (group-n 10 (* (or escaped (not (any "[]\\"))))) "]("
                  (group-n 11 url) ")")
             (seq "<" (group-n 12 url) ">")
-            (group-n 12 url (not (any " \t<>()\"`.,;:!?*")))
-            (seq "&" (group-n 13 (or "amp" "lt" "gt" "quot" "nbsp")) ";")
-            (seq "<" (? "/") (or "details" "summary" "sub" "sup" "kbd") ">"))))
+            (group-n 12 url (or url-escape (not (any " \t<>()\"`\\.,;:!?*"))))
+            (group-n 13 (or "&amp;" "&lt;" "&gt;" "&quot;" "&#34;" "&#39;" "&#x27;" "&nbsp;"
+                            "<br>" "<br/>" "<br />" "@\u200b"))
+            (seq "<" (? "/")
+                 (or "details" "details open" "summary" "sub" "sup" "kbd"
+                     "b" "strong" "i" "em" "code")
+                 ">"))))
   "Match one piece of inline markup.
 `crs-markdown--markup' gives the meaning of each group.")
 
-(defconst crs-markdown--entities
-  '(("amp" . "&") ("lt" . "<") ("gt" . ">") ("quot" . "\"") ("nbsp" . " ")))
+(defconst crs-markdown--replacements
+  '(("&amp;" . "&") ("&lt;" . "<") ("&gt;" . ">") ("&quot;" . "\"") ("&#34;" . "\"")
+    ("&#39;" . "'") ("&#x27;" . "'") ("&nbsp;" . " ")
+    ("<br>" . " ") ("<br/>" . " ") ("<br />" . " ")
+    ;; A zero-width space keeps a published name from notifying anyone.
+    ("@\u200b" . "@"))
+  "Pieces of markup that stand for one character, each with that character.")
 
 (defconst crs-markdown--longest-line 5000
   "A longer line is shown as typed, since matching it could take seconds.")
 
 (defun crs-markdown--link (label url)
-  "Return LABEL as a link to URL."
-  (propertize (crs-text-add-face label 'link)
-              'help-echo (concat "Open " (string-replace "\\" "/" url))
-              'crs-action (list #'browse-url url)))
+  "Return LABEL as a link to URL.  With no LABEL, the link shows its address."
+  (let ((address (string-replace "\\" "" url)))
+    (propertize (crs-text-add-face (or label address) 'link)
+                'help-echo (concat "Open " address)
+                'crs-action (list #'browse-url address))))
+
+(defun crs-markdown--code-span (code)
+  "Return CODE, which stood between backticks, in its face."
+  (crs-text-face (string-trim code " " " ") 'crs-code))
 
 (defun crs-markdown--markup (text)
   "Render the markup that was just matched in TEXT."
@@ -64,7 +81,8 @@
                     (crs-text-add-face (crs-markdown--inline inner) face)))
     (cond
      ((group 1))
-     ((group 3) (crs-text-face (string-trim (group 3) " " " ") 'crs-code))
+     ((group 3) (crs-markdown--code-span (group 3)))
+     ((group 14) (styled (group 14) '(bold italic)))
      ((group 4) (styled (group 4) 'bold))
      ((group 5) (styled (group 5) '(:strike-through t)))
      ((group 6) (let ((before (group 7)) (after (group 8)))
@@ -72,28 +90,33 @@
      ((group 11) (let ((url (group 11)) (label (group 10)))
                    (crs-markdown--link
                     (cond ((equal (group 9) "!") (format "[image: %s]" label))
-                          ((equal label "") url)
+                          ((equal label "") nil)
                           (t (crs-markdown--inline label)))
                     url)))
-     ((group 12) (crs-markdown--link (group 12) (group 12)))
-     ((group 13) (cdr (assoc (group 13) crs-markdown--entities)))
+     ((group 12) (crs-markdown--link nil (group 12)))
+     ((group 13) (cdr (assoc (group 13) crs-markdown--replacements)))
      (t ""))))
 
-(defun crs-markdown--inline (text)
-  "Return TEXT, one line, with its inline markup rendered."
+(defun crs-markdown--replace (regexp render text)
+  "Return TEXT, one line, with each piece of markup that REGEXP matches rendered.
+RENDER is called with TEXT, while the match data is that of the piece."
   (let ((case-fold-search nil)
         (from 0)
         pieces)
     (while (and (<= (length text) crs-markdown--longest-line)
                 ;; Most prose has no markup, and this tells many times faster.
-                (string-match-p "[\\`*~_<&]\\|://" text from)
-                (string-match crs-markdown--inline-regexp text from))
+                (string-match-p "[\\`*~_<&\u200b]\\|://" text from)
+                (string-match regexp text from))
       (push (substring text from (match-beginning 0)) pieces)
       (setq from (match-end 0))
-      (push (crs-markdown--markup text) pieces))
+      (push (funcall render text) pieces))
     (if pieces
         (apply #'concat (nreverse (cons (substring text from) pieces)))
       text)))
+
+(defun crs-markdown--inline (text)
+  "Return TEXT, one line, with its inline markup rendered."
+  (crs-markdown--replace crs-markdown--inline-regexp #'crs-markdown--markup text))
 
 ;;;; Lines
 
@@ -125,6 +148,12 @@ HANG is what its continuation lines start with."
       (cons (make-string (length lead) ?\s)
             (concat lead (crs-markdown--inline (substring row (match-end 0)))))))))
 
+(defun crs-markdown--opening (row)
+  "If ROW begins a code block, return the list (INDENT FENCE LANGUAGE)."
+  (and (string-match "\\`\\( *\\)\\(```+\\|~~~+\\) *" row)
+       (not (string-search "`" row (match-end 0)))
+       (list (match-string 1 row) (match-string 2 row) (substring row (match-end 0)))))
+
 (defun crs-markdown--closes-p (fence row)
   "Return non-nil if ROW ends the code block that FENCE began."
   ;; A fence can be too long for a regexp.
@@ -151,7 +180,7 @@ INDENT is what was before its fence, which is not part of the code."
 
 (defun crs-markdown--parse (text)
   "Return an item for each row of TEXT: (HANG . TEXT), `blank' or nil."
-  (let (fence indent language empty comment)
+  (let (opening fence indent language empty comment)
     (mapcar
      (lambda (row)
        (cond
@@ -166,12 +195,9 @@ INDENT is what was before its fence, which is not part of the code."
          (let ((end (string-search "-->" row)))
            (setq comment (not end))
            (and end (crs-markdown--unless-blank (substring row (+ end 3))))))
-        ((and (string-match "\\`\\( *\\)\\(```+\\|~~~+\\) *" row)
-              (not (string-search "`" row (match-end 0))))
-         (setq indent (match-string 1 row)
-               fence (match-string 2 row)
-               language (substring row (match-end 0))
-               empty t)
+        ((setq opening (crs-markdown--opening row))
+         (seq-setq (indent fence language) opening)
+         (setq empty t)
          (and (equal language "suggestion")
               (cons "" (crs-text-face "Suggested change:" 'crs-detail))))
         (t (or (crs-markdown--unless-blank row) 'blank))))
@@ -229,6 +255,44 @@ Blank rows are kept only between others, and only one at a time."
                (crs-markdown-line (crs-text-face line (crs-markdown-diff-face line))
                                   prefix " "))
              lines ""))
+
+;;;; Plain text with code in it
+
+;; Models and linters mark code and stress in text that is not markdown.  Any
+;; other sign there means itself, as in a*b*c, a regexp or an HTML tag.
+
+(defconst crs-markdown--plain-regexp
+  (rx (or (seq (group-n 1 (+ "`")) (group-n 2 (+? nonl)) (backref 1))
+          (seq (or bos not-word-boundary) "**"
+               (group-n 3 (not (any " *")) (?? (*? nonl) (not (any " *"))))
+               "**" (or eos not-word-boundary))))
+  "Match a code span, whose code is group 2, or bold text, which is group 3.")
+
+(defun crs-markdown--plain-markup (text)
+  "Render the code span or the bold text that was just matched in TEXT."
+  (if (match-beginning 2)
+      (crs-markdown--code-span (match-string 2 text))
+    (crs-text-add-face (crs-markdown-plain-line (match-string 3 text)) 'bold)))
+
+(defun crs-markdown-plain-line (text)
+  "Return TEXT, one line, with only its code spans and bold text rendered."
+  (crs-markdown--replace crs-markdown--plain-regexp #'crs-markdown--plain-markup text))
+
+(defun crs-markdown-plain (text prefix)
+  "Return TEXT as whole lines behind PREFIX, with only code and bold rendered."
+  (let (opening)
+    (mapconcat
+     (lambda (row)
+       (pcase-let ((`(,indent ,fence ,language) opening))
+         (cond ((and fence (crs-markdown--closes-p fence row))
+                (setq opening nil)
+                "")
+               (fence
+                (pcase-let ((`(,hang . ,code) (crs-markdown--code row indent language)))
+                  (crs-markdown-line code prefix hang)))
+               ((setq opening (crs-markdown--opening row)) "")
+               (t (crs-markdown-line (crs-markdown-plain-line row) prefix)))))
+     (crs-markdown--split (crs-text-trim-end text)) "")))
 
 ;;;; Verdicts and priorities
 

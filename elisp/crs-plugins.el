@@ -117,7 +117,7 @@ entry in your config file, with a `Name` and a `Command`, adds one." "")))
      (crs-markdown-line
       (concat (crs-text-line (if line (format "%s:%d" filename line) filename)
                              (crs-annotation-face annotation))
-              " " (crs-text-line (string-replace "\n" " " content)))
+              " " (crs-markdown-plain-line (string-replace "\n" " " content)))
       " " "  ")
      #'crs-review-visit crs-buffer-target (list :path filename :side side :line line)
      head-sha)))

@@ -13,7 +13,7 @@
   "Return a finding of PRIORITY with TITLE, at PATH and LINE, quoting EVIDENCE."
   (list :reasoning "I looked." :kind "bug" :priority priority :category "correctness"
         :effort "small" :confidence 0.9 :path path :line line :side "RIGHT"
-        :evidence evidence :title title :body (concat "Because of " evidence ".")))
+        :evidence evidence :title title :body (concat "Because of `" evidence "`.")))
 
 (defun crs-finding-tests--says (role answer)
   "Have the model give ANSWER, a plist, in ROLE."
@@ -132,6 +132,7 @@ cat \"says/$CRS_ROLE\" 2>/dev/null || cat \"says/${CRS_ROLE%%:*}\"")
 (crs-world-deftest crs-finding-is-decided-on-in-the-diff (crs-finding-tests--report)
   (set-buffer (crs-world-buffer #'crs-review-mode))
   (crs-world-see "total / count\n▾ P0 · AI: Deep review · unconfirmed\n Empty carts")
+  (crs-world-see "Because of cart_10 = total / count.")
   (crs-world-goto "Empty carts")
   (crs-world-press "y")
   (crs-world-see "confirmed by you")

@@ -22,6 +22,10 @@
                    ("**a \\*\\* `b`**" "a ** b")
                    ("## Title\r\n\r\n\r\n- one\r\n  more\r\n" "Title\n\n• one\n  more")
                    ("[docs](https://example.com/a) &lt;b&gt;" "docs <b>")
+                   ("[a \\[b\\]](https://example.com) ***both***" "a [b] both")
+                   ("https://example.com/\\_a?b\\&c\\<b>" "https://example.com/_a?b&c<b>")
+                   ("<details open><b>a</b><br><code>&#39;b&#39;</code>" "a 'b'")
+                   ("Ask @\u200bann, not `@\u200bbob`" "Ask @ann, not @\u200bbob")
                    ("<!-- a\ntemplate -->\n\nText" "Text")
                    ("- a\n  ```diff\n  -x\n  ```\nb" "• a\n    -x\nb")
                    ("```suggestion\n```" "Suggested change:\n  (remove these lines)")
@@ -32,6 +36,18 @@
   (dolist (text '("snake_case_name and __init__" "2 * 3 * 4" "a `lone tick" "C:\\dir"
                   "Vec<String>" "[run](file:///etc/passwd)" "**"))
     (should (equal (crs-markdown-tests--plain text) text))))
+
+(ert-deftest crs-markdown-links-to-the-address-without-its-escapes ()
+  (let ((text (crs-markdown-render "https://example.com/a\\_" "")))
+    (should (equal (get-text-property 1 'crs-action text)
+                   '(browse-url "https://example.com/a_")))))
+
+(ert-deftest crs-markdown-renders-only-code-and-bold-in-plain-text ()
+  (should (equal (crs-markdown-plain "**`a` fails**, as **b** does:\n```c\n**p\n```\n**So.**" "")
+                 " a fails, as b does:\n   **p\n So.\n"))
+  (dolist (text '("a*b*c and 2**n + 3**m" "f(**kwargs, **more)" "\\.py$ &lt; <b>" "# one"
+                  "<!-- not hidden" "[a](https://example.com)" "a `lone tick"))
+    (should (equal (crs-markdown-plain text "") (concat " " text "\n")))))
 
 (ert-deftest crs-markdown-gives-an-item-for-each-row ()
   (should (equal (mapcar #'substring-no-properties (crs-markdown-rows "a\n\n\nb" ""))
