@@ -187,7 +187,7 @@ If it was current, call WHEN-CURRENT with ID."
 (defun crs-report--insert-help ()
   "Insert how to enable a report."
   (insert (crs-markdown-render "\
-**No report is enabled.** To enable one, add this to your config file:
+**No report is enabled.** To enable one, add this at the end of your config file:
 
 ```
 [[AIFeatures]]
@@ -195,8 +195,12 @@ ID = \"comments-addressed\"
 Enabled = true
 ```
 
-It applies as soon as you save. `crs config check` shows where that file is \
-and which model each feature would use." "")))
+It applies as soon as you save. `crs config check` shows where that file is, \
+and which model each feature would use.
+
+Unless your config names another model, that is Gemini, whose key goes in \
+`GEMINI_API_KEY`. To use a program instead, add a line such as \
+`Command = \"llm -n\"` to the entry." "")))
 
 (defun crs-report--remarks (id output)
   "Return what the reader must know before OUTPUT, of the feature ID."

@@ -119,10 +119,36 @@ if [ \"$(wc -l <calls)\" -gt 1 ]; then read -r _ <gate; fi; cat answer")
   (crs-move-next-error 1 t)
   (should (string-prefix-p "▾ AI: " (crs-world-line))))
 
-(crs-world-deftest crs-report-says-how-to-enable-one (crs-world-branch)
+(defun crs-report-tests--hint ()
+  "Return the lines of config that a report offers when none is enabled."
   (crs-world-review)
   (crs-world-report)
-  (crs-world-see "[[AIFeatures]]"))
+  (crs-world-goto "[[AIFeatures]]")
+  (buffer-substring-no-properties (line-beginning-position) (search-forward "\n \n")))
+
+(defun crs-report-tests--check-config (text)
+  "Return what \"crs config check\" says of a file with TEXT, which must pass."
+  (let ((process-environment (cons (concat "CRS_CONFIG=" (crs-world-write "pasted.toml" text))
+                                   process-environment)))
+    (with-temp-buffer
+      (let ((status (call-process crs-program nil t nil "config" "check")))
+        (unless (eql status 0)
+          (ert-fail (crs-world-text))))
+      (crs-world-text))))
+
+(crs-world-deftest crs-report-hint-works-in-an-empty-config (crs-world-branch)
+  (let ((hint (crs-report-tests--hint)))
+    (should (string-match-p "comments-addressed +enabled" (crs-report-tests--check-config hint)))
+    (crs-world-see "Command = \"llm -n\"")
+    (should (string-match-p "comments-addressed +enabled.* command"
+                            (crs-report-tests--check-config
+                             (concat hint "Command = \"llm -n\"\n"))))))
+
+(crs-world-deftest crs-report-hint-works-in-the-default-config (crs-world-branch)
+  (let ((default (string-join (process-lines crs-program "config" "default") "\n")))
+    (should (string-match-p "comments-addressed +enabled"
+                            (crs-report-tests--check-config
+                             (concat default "\n" (crs-report-tests--hint)))))))
 
 (ert-deftest crs-report-never-ticks-what-is-not-current ()
   (should (equal (crs-ai-state '(:status "success" :brief "✓" :stale :json-false)) "✓"))
@@ -141,7 +167,7 @@ if [ \"$(wc -l <calls)\" -gt 1 ]; then read -r _ <gate; fi; cat answer")
    (format "[[Plugins]]\nName = \"lint\"\nCommand = %S"
            (crs-world-script "lint" "echo '{\"body\": {\"body_type\": \"markdown\", \
 \"body_content\": \"One **remark**.\"}, \"annotations\": [{\"filename\": \"tax.py\", \
-\"line\": 5, \"severity\": \"warning\", \"content\": \"Which zone?\"}]}'"))
+\"line\": 5, \"severity\": \"warning\", \"content\": \"Which `zone`?\"}]}'"))
    (format "[[Plugins]]\nName = \"slow\"\nOnlyOnDemand = true\nCommand = %S"
            (crs-world-script "slow" "echo 'Asked at last.'")))
   (crs-world-review)
