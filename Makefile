@@ -8,7 +8,7 @@ BATCH := $(EMACS) -Q --batch -L elisp -L tests/emacs
 # Through `env`, because make itself looks for programs on the PATH that it started with.
 CARGO := env cargo
 
-.PHONY: demo test lint package bench fuzz kills test-local-model
+.PHONY: demo test lint package bench fuzz kills properties test-local-model
 
 # Sample pull requests in Emacs. ARGS='--command "llm -n"' puts your own model behind them.
 demo:
@@ -37,7 +37,7 @@ package:
 	  --eval '(package-generate-description-file (package-buffer-info) "$(TARGET)/$(PACKAGE)/crs-pkg.el")'
 	COPYFILE_DISABLE=1 tar --format=ustar -C "$(TARGET)" -cf "$(TARGET)/$(PACKAGE).tar" $(PACKAGE)
 
-# ARGS can name some of: daemon, review, graph, emacs. EMACS picks the Emacs.
+# ARGS can name some of: daemon, review, graph, growth, emacs. EMACS picks the Emacs.
 bench:
 	@.ci/install
 	EMACS=$(EMACS) $(CARGO) bench --locked --bench bench -- $(ARGS)
@@ -53,6 +53,14 @@ SEED ?= 1
 kills:
 	@.ci/install
 	CRS_KILLS=200 CRS_SEED=$(SEED) $(CARGO) test --locked --test integration kills:: -- --nocapture
+
+# The long forms of the three property tests. SEED is the first of their seeds.
+properties: export CRS_SEED = $(SEED)
+properties:
+	@.ci/install
+	CRS_CASES=100000 $(CARGO) test --locked --lib pasted_code_tests:: -- --nocapture
+	CRS_CASES=500 $(CARGO) test --locked --test integration unkind_models:: -- --nocapture
+	CRS_CASES=200 $(CARGO) test --locked --test integration walk:: -- --nocapture
 
 # Every feature against llama.cpp, serving the model file GGUF.
 test-local-model:

@@ -71,9 +71,22 @@ impl Environment {
         self.vars
             .keys()
             .filter_map(|name| self.get(name.to_str().filter(|name| is_credential(name))?))
-            .filter(|secret| secret.len() >= SHORTEST_SECRET)
+            .filter(|secret| secret.len() >= SHORTEST_SECRET && !is_placeholder(secret))
             .fold(text.to_owned(), |text, secret| text.replace(secret, crate::text::secrets::MASK))
     }
+}
+
+/// Whether a value is what people put in a key's place for a server that needs none, such as `ollama`
+/// or `not-needed`. Masking it would garble every text that has the word.
+fn is_placeholder(value: &str) -> bool {
+    const LONGEST_WORD: usize = 11;
+    const WORDS: &str = "sk no not needed required used key api token dummy none empty fake local \
+        placeholder lm studio llama cpp ollama your here change me";
+    let is_one_word = value.len() <= LONGEST_WORD
+        && value.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && crate::text::similarity::parts(value).len() == 1;
+    let is_known = |word: &str| WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word));
+    is_one_word || value.split(['-', '_', '.']).all(is_known)
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -4,16 +4,23 @@ use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use tokio::sync::oneshot;
 
 use crate::env::Environment;
 use crate::error::{Error, Result};
+use crate::turns::{Turn, Turns};
 
 /// A log that has reached this size is renamed to `NAME.1`, replacing the one before it.
 pub const LOG_BYTES: u64 = 10 * 1024 * 1024;
 
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    root: PathBuf,
+    lock_turns: Arc<Turns<PathBuf>>,
+}
 
 impl Home {
     pub fn open(env: &Environment) -> Result<Self> {
@@ -24,7 +31,7 @@ impl Home {
             fs::set_permissions(&root, fs::Permissions::from_mode(0o700))
         };
         create().map_err(|cause| Error::file(&root, cause))?;
-        Ok(Self(root))
+        Ok(Self { root, lock_turns: Arc::default() })
     }
 
     pub fn location(env: &Environment) -> PathBuf {
@@ -32,56 +39,60 @@ impl Home {
     }
 
     pub fn database(&self) -> PathBuf {
-        self.0.join("crs.db")
+        self.root.join("crs.db")
     }
 
     /// The database of the Go program `code-review-server`.
     pub fn older_database(&self) -> PathBuf {
-        self.0.join("codereviewserver.db")
+        self.root.join("codereviewserver.db")
     }
 
     pub fn log(&self) -> PathBuf {
-        self.0.join("crs.log")
+        self.root.join("crs.log")
     }
 
     pub fn call_log(&self) -> PathBuf {
-        self.0.join("llm_calls.log")
+        self.root.join("llm_calls.log")
     }
 
     pub fn clones(&self) -> PathBuf {
-        self.0.join("clones")
+        self.root.join("clones")
     }
 
     /// Code graphs and build caches, which can all be made again.
     pub fn caches(&self) -> PathBuf {
-        self.0.join("caches")
+        self.root.join("caches")
     }
 
     pub fn worktrees(&self) -> PathBuf {
-        self.0.join("worktrees")
+        self.root.join("worktrees")
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     /// A folder that changes only when one process has news for the others.
     pub fn signals(&self) -> PathBuf {
-        self.0.join("signals")
+        self.root.join("signals")
     }
 
     pub fn lock(&self, name: &str) -> Lock {
-        Lock(self.0.join("locks").join(crate::text::digest(name, 32)))
+        self.lock_at(self.root.join("locks").join(crate::text::digest(name, 32)))
+    }
+
+    fn lock_at(&self, path: PathBuf) -> Lock {
+        Lock { path, turns: Arc::clone(&self.lock_turns) }
     }
 
     /// Those that nobody holds. Whoever has just opened one notices, and opens a new one.
     pub fn remove_locks_older_than(&self, before: SystemTime) {
-        for entry in self.0.join("locks").read_dir().into_iter().flatten().flatten() {
+        for entry in self.root.join("locks").read_dir().into_iter().flatten().flatten() {
             let is_old = entry
                 .metadata()
                 .and_then(|file| file.modified())
                 .is_ok_and(|changed| changed < before);
-            if is_old && let Ok(Some(_held)) = Lock(entry.path()).try_take() {
+            if is_old && let Ok(Some(_held)) = self.lock_at(entry.path()).try_take() {
                 fs::remove_file(entry.path()).ok();
             }
         }
@@ -102,7 +113,11 @@ impl Home {
 
 /// A lock between processes. The system frees it when its holder dies, so nothing stays pending.
 #[derive(Debug, Clone)]
-pub struct Lock(PathBuf);
+pub struct Lock {
+    path: PathBuf,
+    /// The tasks of this process line up here first, so that one thread at most waits for a file.
+    turns: Arc<Turns<PathBuf>>,
+}
 
 impl Lock {
     /// Takes the lock, unless someone holds it.
@@ -111,11 +126,11 @@ impl Lock {
             let file = self.open()?;
             match file.try_lock() {
                 Ok(()) if is_removed(&file) => {}
-                Ok(()) => return Ok(Some(Held(file))),
+                Ok(()) => return Ok(Some(Held::new(file))),
                 Err(TryLockError::WouldBlock) if self.is_held() => return Ok(None),
                 // Someone was only looking, through `is_held`.
                 Err(TryLockError::WouldBlock) => std::thread::yield_now(),
-                Err(TryLockError::Error(cause)) => return Err(Error::file(&self.0, cause)),
+                Err(TryLockError::Error(cause)) => return Err(Error::file(&self.path, cause)),
             }
         }
     }
@@ -124,38 +139,53 @@ impl Lock {
     pub fn wait(&self) -> Result<Held> {
         loop {
             let file = self.open()?;
-            file.lock().map_err(|cause| Error::file(&self.0, cause))?;
+            file.lock().map_err(|cause| Error::file(&self.path, cause))?;
             if !is_removed(&file) {
-                return Ok(Held(file));
+                return Ok(Held::new(file));
             }
         }
     }
 
     pub async fn take(&self) -> Result<Held> {
+        let turn = self.turns.take(self.path.clone()).await;
+        if let Some(held) = self.try_take()? {
+            return Ok(held.with_turn(turn));
+        }
         let lock = self.clone();
-        tokio::task::spawn_blocking(move || lock.wait()).await.map_err(Error::internal)?
+        on_its_own_thread(move || lock.wait().map(|held| held.with_turn(turn))).await?
     }
 
     pub fn is_held(&self) -> bool {
-        let Ok(file) = File::open(&self.0).map(Held) else { return false };
-        matches!(file.0.try_lock_shared(), Err(TryLockError::WouldBlock))
+        let Ok(look) = File::open(&self.path).map(Held::new) else { return false };
+        matches!(look.file.try_lock_shared(), Err(TryLockError::WouldBlock))
     }
 
     /// Waits until nobody holds the lock. Returns false if the holder died at its work.
     pub async fn released(&self) -> bool {
-        let path = self.0.clone();
+        let turn = self.turns.take(self.path.clone()).await;
+        let path = self.path.clone();
         let wait = move || {
-            let look = Held(File::open(path)?);
-            look.0.lock_shared()?;
-            look.0.metadata().map(|file| file.len() == 0)
+            let look = Held::new(File::open(path)?).with_turn(turn);
+            look.file.lock_shared()?;
+            look.file.metadata().map(|file| file.len() == 0)
         };
-        tokio::task::spawn_blocking(wait).await.is_ok_and(|finished| finished.unwrap_or(true))
+        on_its_own_thread(wait).await.is_ok_and(|finished| finished.unwrap_or(true))
     }
 
     fn open(&self) -> Result<File> {
-        let file = OpenOptions::new().create(true).append(true).open(&self.0);
-        file.map_err(|cause| Error::file(&self.0, cause))
+        let file = OpenOptions::new().create(true).append(true).open(&self.path);
+        file.map_err(|cause| Error::file(&self.path, cause))
     }
+}
+
+/// Runs a wait for a lock outside tokio's blocking pool. The store needs that pool, so waiters that
+/// filled it would keep the lock's holder from ever finishing.
+async fn on_its_own_thread<T: Send + 'static>(
+    wait: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let (sender, receiver) = oneshot::channel();
+    std::thread::Builder::new().spawn(move || sender.send(wait()).ok()).map_err(Error::internal)?;
+    receiver.await.map_err(Error::internal)
 }
 
 fn is_removed(file: &File) -> bool {
@@ -163,22 +193,34 @@ fn is_removed(file: &File) -> bool {
 }
 
 #[derive(Debug)]
-pub struct Held(File);
+pub struct Held {
+    file: File,
+    turn: Option<Turn>,
+}
 
 impl Held {
+    fn new(file: File) -> Self {
+        Self { file, turn: None }
+    }
+
+    fn with_turn(mut self, turn: Turn) -> Self {
+        self.turn = Some(turn);
+        self
+    }
+
     /// Leaves a mark that only `finish` removes, so that others can tell a death from an end.
     pub fn begin(&self) {
-        self.0.set_len(1).ok();
+        self.file.set_len(1).ok();
     }
 
     pub fn finish(self) {
-        self.0.set_len(0).ok();
+        self.file.set_len(0).ok();
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
         // Closing is not enough: a child that is being started shares the descriptor for a moment.
-        self.0.unlock().ok();
+        self.file.unlock().ok();
     }
 }

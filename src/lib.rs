@@ -32,6 +32,7 @@ mod sandbox;
 mod store;
 mod text;
 mod trial;
+mod turns;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

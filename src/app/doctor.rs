@@ -11,7 +11,7 @@ use crate::pull::Host;
 use crate::sandbox::Sandbox;
 use crate::{process, text};
 
-const OLDEST_GIT: (u32, u32) = (2, 31);
+const OLDEST_GIT: (u32, u32) = (2, 32);
 const OLDEST_EMACS: (u32, u32) = (28, 1);
 const VERSION_DEADLINE: Duration = Duration::from_secs(20);
 

@@ -1,7 +1,7 @@
 //! Bringing the stored copy of one pull request up to date.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Mutex;
 
 use jiff::Timestamp;
 
@@ -10,7 +10,8 @@ use super::{App, Event};
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::locked;
-use crate::pull::{Pull, Snapshot, State, Target, Thread};
+use crate::pull::{Comment, Listing, Pull, Snapshot, State, Target, Thread, Write};
+use crate::turns::Turns;
 
 /// In a notification. Past that, a client may as well ask for them all.
 const THREADS_NAMED: usize = 200;
@@ -18,9 +19,20 @@ const THREADS_NAMED: usize = 200;
 #[derive(Default)]
 pub(super) struct Fetches {
     /// One fetch at a time for a target, so that an older one cannot land after a newer one.
-    turns: Mutex<HashMap<Target, Weak<tokio::sync::Mutex<()>>>>,
+    turns: Turns<Target>,
+    /// Held from reading the stored copy to replacing it, which a fetch and an amendment both do.
+    saving: Turns<Target>,
+    /// For each fetch that is under way, the amendments that were made since it began.
+    missed: Mutex<HashMap<Target, Vec<Amendment>>>,
     /// Why the last refresh of a stored pull request failed.
     errors: Mutex<HashMap<Target, Error>>,
+}
+
+/// The effect of a write that GitHub has taken, which the stored copy gets without a whole fetch.
+#[derive(Clone)]
+pub(super) enum Amendment {
+    Change(Write),
+    Conversation(Listing<Comment>),
 }
 
 pub struct Fetched {
@@ -64,8 +76,7 @@ impl App {
         since: Timestamp,
         reader: Reader,
     ) -> Result<Fetched> {
-        let turn = self.fetches.turn(target);
-        let _turn = turn.lock().await;
+        let _turn = self.fetches.turns.take(target.clone()).await;
         let known = self.store.pull(target).await?;
         if let Some(snapshot) = known
             .clone()
@@ -74,7 +85,14 @@ impl App {
         {
             return Ok(Fetched { snapshot, updated: false });
         }
-        let pull = self.read(target, known.as_ref().map(|known| known.pull.as_ref()), reader).await;
+        locked(&self.fetches.missed).insert(target.clone(), Vec::new());
+        let mut pull =
+            self.read(target, known.as_ref().map(|known| known.pull.as_ref()), reader).await;
+        let _saving = self.fetches.saving.take(target.clone()).await;
+        let missed = locked(&self.fetches.missed).remove(target).unwrap_or_default();
+        if let Ok(pull) = &mut pull {
+            missed.iter().for_each(|amendment| amendment.apply_to(pull));
+        }
         let is_freshness_new =
             self.fetches.note_error(target, pull.as_ref().err().filter(|_| known.is_some()));
         let snapshot = pull.map(Snapshot::from);
@@ -95,6 +113,21 @@ impl App {
         let snapshot = snapshot?;
         self.keep_first_screen(target, &snapshot.pull.metadata).await?;
         Ok(Fetched { snapshot, updated })
+    }
+
+    /// Shows a write in the stored copy at once, however long a fetch of all the rest would take.
+    pub(super) async fn amend_stored(&self, target: &Target, amendment: Amendment) -> Result<()> {
+        let _saving = self.fetches.saving.take(target.clone()).await;
+        if let Some(missed) = locked(&self.fetches.missed).get_mut(target) {
+            missed.push(amendment.clone());
+        }
+        let Some(known) = self.store.pull(target).await? else { return Ok(()) };
+        let mut pull = Pull::clone(&known.pull);
+        amendment.apply_to(&mut pull);
+        let amended = Snapshot::from(pull);
+        self.save(target, &amended, Some(&known)).await?;
+        self.announce_fetch(target, &known, &amended, changes(&known, &amended)).await;
+        self.keep_first_screen(target, &amended.pull.metadata).await
     }
 
     async fn announce_fetch(
@@ -182,6 +215,7 @@ impl App {
                 self.remote(&pull.repo.host)?.pull(pull, known, reader == Reader::Person).await?
             }
         };
+        self.confirm_maintainers(target, &mut pull.discussion).await;
         if let Some(known) = known {
             pull.fill_gaps_from(known);
             if reader != Reader::Person {
@@ -196,15 +230,16 @@ impl App {
     }
 }
 
-impl Fetches {
-    fn turn(&self, target: &Target) -> Arc<tokio::sync::Mutex<()>> {
-        let mut turns = locked(&self.turns);
-        turns.retain(|_, turn| turn.strong_count() > 0);
-        let turn = turns.get(target).and_then(Weak::upgrade).unwrap_or_default();
-        turns.insert(target.clone(), Arc::downgrade(&turn));
-        turn
+impl Amendment {
+    fn apply_to(&self, pull: &mut Pull) {
+        match self {
+            Self::Change(write) => write.apply_to(&mut pull.discussion, &pull.metadata.viewer),
+            Self::Conversation(comments) => pull.discussion.conversation = comments.clone(),
+        }
     }
+}
 
+impl Fetches {
     /// Returns whether that is news.
     fn note_error(&self, target: &Target, error: Option<&Error>) -> bool {
         let mut errors = locked(&self.errors);

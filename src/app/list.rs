@@ -11,7 +11,7 @@ use crate::config::FeatureSettings;
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
 use crate::locked;
-use crate::pull::{Asked, Ci, ReviewOrder, State, Summary, Target};
+use crate::pull::{Asked, Ci, Metadata, Outgoing, State, Summary, Target};
 use crate::runs::{covering, key_of};
 use crate::store::{Brief, ListRow, Listed};
 
@@ -156,9 +156,22 @@ impl App {
     pub(super) async fn note_my_review_in_the_list(
         &self,
         target: &Target,
-        order: &ReviewOrder,
+        sent: &Outgoing,
     ) -> Result<()> {
-        self.revise_rows(target, |summary| summary.reckon_with(order, true)).await
+        self.revise_rows(target, |summary| summary.reckon_with(sent, true)).await
+    }
+
+    /// Whose review is asked for: mine, by the pull request, or my team's, by the list.
+    pub(super) async fn request_of_me(
+        &self,
+        target: &Target,
+        about: &Metadata,
+    ) -> Result<Option<Asked>> {
+        if about.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(&about.viewer)) {
+            return Ok(Some(Asked::Me));
+        }
+        let rows = self.store.list().await?;
+        Ok(rows.iter().filter(|row| row.target == target.key()).find_map(|row| row.summary.asked))
     }
 
     pub(super) async fn close_in_the_list(&self, target: &Target, state: State) -> Result<()> {
@@ -198,14 +211,16 @@ impl Stored {
         feature: &dyn Feature,
         settings: &FeatureSettings,
     ) -> Option<ReportBrief> {
-        let Listed { version, updated_at, .. } = self.versions.get(&row.target)?;
+        let Listed { version, updated_at, title, base_ref, .. } = self.versions.get(&row.target)?;
         let key = key_of(feature, settings, target, version);
         let brief = covering(self.briefs(row, feature.id()), Some(&key), |brief| brief)
             .filter(|brief| !brief.text.is_empty())?;
         // The list can know of a push or a comment that has not been fetched yet.
         let about = &row.summary.metadata;
+        let has_other_code = about.head_sha != key.head_sha || about.base_ref != *base_ref;
+        let has_other_terms = !key.terms.is_empty() && about.title != *title;
         let is_behind = *updated_at < about.updated_at
-            && (about.head_sha != key.head_sha || !feature.code_only());
+            && (has_other_code || has_other_terms || !feature.code_only());
         Some(ReportBrief {
             feature: feature.id(),
             name: feature.name(),

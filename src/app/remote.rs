@@ -11,18 +11,20 @@ use super::App;
 use crate::diff::Diff;
 use crate::error::{Error, Result};
 use crate::git::Entry;
-use crate::github::{Budget, Found, Github, Mutation, PastComment, Written};
-use crate::pull::{Host, Pull, PullRef, RepoRef};
+use crate::github::{Budget, Found, Github, Mutation, PastComment, SearchTerms, Written};
+use crate::pull::{FetchedPart, Host, Part, Pull, PullRef, RepoRef};
 use crate::{locked, text};
 
 /// Each method means what [`Github`]'s of the same name does.
 #[async_trait]
 pub trait Remote: Send + Sync {
     async fn pull(&self, pull: &PullRef, known: Option<&Pull>, reactions: bool) -> Result<Pull>;
+    async fn part(&self, pull: &PullRef, part: Part<'_>) -> Result<FetchedPart>;
+    async fn may_write(&self, repo: &RepoRef, login: &str) -> Result<Option<bool>>;
     async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff>;
     async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry>;
     async fn past_comments(&self, repo: &RepoRef) -> Result<Vec<PastComment>>;
-    async fn search(&self, terms: &str, limit: usize) -> Result<Found>;
+    async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<Found>;
     async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>>;
     async fn write(&self, mutation: &Mutation<'_>) -> Result<Written>;
     async fn viewer(&self) -> Result<(String, &'static str)>;
@@ -117,6 +119,14 @@ impl Remote for Github {
         self.pull(pull, known, reactions).await
     }
 
+    async fn part(&self, pull: &PullRef, part: Part<'_>) -> Result<FetchedPart> {
+        self.part(pull, part).await
+    }
+
+    async fn may_write(&self, repo: &RepoRef, login: &str) -> Result<Option<bool>> {
+        self.may_write(repo, login).await
+    }
+
     async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff> {
         self.earlier_diff(pull, base, head).await
     }
@@ -129,7 +139,7 @@ impl Remote for Github {
         self.past_comments(repo).await
     }
 
-    async fn search(&self, terms: &str, limit: usize) -> Result<Found> {
+    async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<Found> {
         self.search(terms, limit).await
     }
 

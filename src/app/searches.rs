@@ -4,6 +4,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
@@ -11,8 +12,9 @@ use jiff::Timestamp;
 use super::App;
 use crate::config::{Config, Sorting, Source, Workflow};
 use crate::error::{Error, Result};
-use crate::github::{Found, SEARCH_LIMIT};
-use crate::pull::{Asked, Host, Outgoing, PullRef, RepoRef, State, Summary, Target};
+use crate::github::{Found, SEARCH_LIMIT, SearchTerms};
+use crate::locked;
+use crate::pull::{Asked, Host, Outgoing, Part, PullRef, Remark, RepoRef, State, Summary, Target};
 use crate::store::ListRow;
 
 const REPOS_PER_SEARCH: usize = 20;
@@ -23,7 +25,7 @@ const CLOSED_LIMIT: usize = 100;
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Search {
     host: Host,
-    terms: String,
+    terms: SearchTerms,
     limit: usize,
 }
 
@@ -31,15 +33,31 @@ pub struct Searches {
     username: Option<String>,
     found: HashMap<Search, Result<Found>>,
     unsearchable: HashMap<RepoRef, Error>,
+    /// The reviews that we have sent, which a search may not know of yet.
+    sent_reviews: Vec<Outgoing>,
+    /// GitHub has ended a request for my review because a deep review was published.
+    has_ended_request: bool,
     began: Timestamp,
 }
 
+/// The remarks that the last sync fetched apart, by their pull request's address and time of update.
+#[derive(Default)]
+pub(super) struct FetchedRemarks(Mutex<HashMap<(String, Timestamp), Vec<Remark>>>);
+
 impl Searches {
-    pub async fn run(app: &App, config: &Config) -> Self {
+    pub async fn run(app: &App, config: &Config) -> Result<Self> {
+        let has_ended_request = app
+            .store
+            .sent_reviews()
+            .await?
+            .iter()
+            .any(|sent| sent.basis.as_ref().is_some_and(|basis| basis.asked.is_some()));
         let mut searches = Self {
             username: config.username.clone(),
             found: HashMap::new(),
             unsearchable: HashMap::new(),
+            sent_reviews: Vec::new(),
+            has_ended_request,
             began: Timestamp::now(),
         };
         let wanted: HashSet<Search> = config
@@ -53,6 +71,7 @@ impl Searches {
             (search, found)
         };
         searches.found = join_all(wanted.into_iter().map(run)).await.into_iter().collect();
+        searches.complete_remarks(app, config).await;
         for host in &config.hosts {
             let silent = searches.silent_repos(config, host);
             if !silent.is_empty()
@@ -63,16 +82,56 @@ impl Searches {
                     .extend(remote.unsearchable(&silent).await.unwrap_or_default());
             }
         }
-        searches
+        // Last, so that one that was sent during the searches is among them.
+        searches.sent_reviews = app.store.sent_reviews().await?;
+        Ok(searches)
+    }
+
+    /// A row has only the last few remarks, which bots can fill. Where the others could change whose
+    /// turn it is, they are fetched, once for each update of the pull request.
+    async fn complete_remarks(&mut self, app: &App, config: &Config) {
+        let by_turn = config.workflows.iter().filter(|workflow| workflow.goes_by_turn());
+        let searches: HashSet<Search> = by_turn.flat_map(|workflow| self.of(workflow)).collect();
+        let key = |pull: &Summary| (pull.metadata.url.clone(), pull.metadata.updated_at);
+        let mut lacking = HashMap::new();
+        for search in &searches {
+            let Some(Ok(found)) = self.found.get(search) else { continue };
+            let me = self.username.as_ref().unwrap_or(&found.viewer);
+            for pull in found.pulls.iter().filter(|pull| pull.lacks_deciding_remarks(me)) {
+                lacking.extend(pull_ref(&search.host, pull).map(|name| (key(pull), name)));
+            }
+        }
+        let known = std::mem::take(&mut *locked(&app.syncs.remarks.0));
+        let fetch = async |(key, pull): (_, PullRef)| {
+            let remarks = match known.get(&key) {
+                Some(remarks) => Ok(remarks.clone()),
+                None => all_remarks(app, &pull).await,
+            };
+            (key, remarks)
+        };
+        let fetched: HashMap<_, _> =
+            join_all(lacking.into_iter().map(fetch)).await.into_iter().collect();
+        for found in self.found.values_mut().flatten() {
+            for pull in &mut found.pulls {
+                match fetched.get(&key(pull)) {
+                    Some(Ok(remarks)) => {
+                        pull.remarks = remarks.clone();
+                        pull.remarks_known_since = None;
+                    }
+                    Some(Err(error)) => {
+                        found.gap.get_or_insert_with(|| error.clone());
+                        found.lacks_fields = true;
+                    }
+                    None => {}
+                }
+            }
+        }
+        let worked = fetched.into_iter().filter_map(|(key, remarks)| Some((key, remarks.ok()?)));
+        *locked(&app.syncs.remarks.0) = worked.collect();
     }
 
     /// The workflow's rows and what went wrong. An old row that may still belong there is kept.
-    pub fn rows(
-        &self,
-        workflow: &Workflow,
-        old_rows: &[ListRow],
-        outbox: &[Outgoing],
-    ) -> (Vec<ListRow>, Vec<Error>) {
+    pub fn rows(&self, workflow: &Workflow, old_rows: &[ListRow]) -> (Vec<ListRow>, Vec<Error>) {
         let (id, now) = (workflow.id(), Timestamp::now());
         let (mut rows, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for outcome in self.of(workflow).iter().filter_map(|search| self.found.get(search)) {
@@ -90,7 +149,7 @@ impl Searches {
             {
                 let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
                 let target = Target::Pull(pull).key();
-                let writes = outbox.iter().filter(|item| item.target == target);
+                let writes = self.sent_reviews.iter().filter(|item| item.target == target);
                 let summary = self.as_it_stands(&workflow.host, summary, me, writes);
                 let belongs = is_in_scope && workflow.admits(&summary, now);
                 // A field that GitHub left out may be the one that would have admitted it.
@@ -140,34 +199,33 @@ impl Searches {
     ) -> Summary {
         let mut summary =
             Summary { asked: self.asked(host, found, me), me: me.into(), ..found.clone() };
-        for review in writes.filter_map(Outgoing::sent_review) {
-            summary.reckon_with(review, review.sent_at >= Some(self.began));
+        for sent in writes {
+            let sent_at = sent.sent_review().and_then(|review| review.sent_at);
+            summary.reckon_with(sent, sent_at >= Some(self.began));
         }
         summary
     }
 
     fn of(&self, workflow: &Workflow) -> Vec<Search> {
-        let search = |terms: &str| Search::new(&workflow.host, workflow.state, terms);
+        let search = |terms: &str| Search::new(&workflow.host, workflow.state, terms, &[]);
         let me = self.me();
         let in_repos = |terms: &str| -> Vec<Search> {
-            let scope = |repos: &[RepoRef]| {
-                repos.iter().map(|repo| format!(" repo:{repo}")).collect::<String>()
-            };
-            workflow
-                .repos
-                .chunks(REPOS_PER_SEARCH)
-                .map(|repos| search(&format!("{terms}{}", scope(repos))))
-                .collect()
+            let chunks = workflow.repos.chunks(REPOS_PER_SEARCH);
+            chunks.map(|repos| Search::new(&workflow.host, workflow.state, terms, repos)).collect()
         };
+        let reviewed = search(&format!("reviewed-by:{me} -author:{me}"));
         match &workflow.source {
             Source::Repos => in_repos(""),
             Source::Mine if workflow.repos.is_empty() => vec![search(&format!("author:{me}"))],
             Source::Mine => in_repos(&format!("author:{me}")),
+            Source::Requested if self.has_ended_request && workflow.state == Some(State::Open) => {
+                vec![search(&format!("review-requested:{me}")), reviewed]
+            }
             Source::Requested => vec![search(&format!("review-requested:{me}"))],
             // A request goes away with my review, after which these two find the pull request.
             Source::WaitingOnMe => vec![
                 search(&format!("review-requested:{me}")),
-                search(&format!("reviewed-by:{me} -author:{me}")),
+                reviewed,
                 search(&format!("commenter:{me} -author:{me} -reviewed-by:{me}")),
             ],
             Source::Search(query) if workflow.repos.is_empty() => vec![search(query)],
@@ -177,7 +235,7 @@ impl Searches {
 
     /// Finds what is asked of my teams too, which saves us knowing them.
     fn requested(&self, host: &Host) -> Search {
-        Search::new(host, Some(State::Open), &format!("review-requested:{}", self.me()))
+        Search::new(host, Some(State::Open), &format!("review-requested:{}", self.me()), &[])
     }
 
     fn me(&self) -> &str {
@@ -220,31 +278,32 @@ impl Searches {
 
 impl Search {
     /// Terms that name a state or an order themselves keep theirs.
-    fn new(host: &Host, state: Option<State>, terms: &str) -> Self {
-        let has = |starts: &[&str]| {
-            terms.split_whitespace().any(|term| starts.iter().any(|start| term.starts_with(start)))
-        };
-        let state = state.filter(|_| !has(&["is:open", "is:closed", "is:merged", "state:"]));
-        let is_open = state == Some(State::Open) || has(&["is:open", "state:open"]);
-        let state = state.map_or("", |state| match state {
-            State::Closed => "is:closed",
-            State::Merged => "is:merged",
-            State::Open | State::Local => "is:open",
-        });
-        let defaults = [("archived:", "archived:false"), ("sort:", "sort:updated-desc")];
-        let defaults = defaults.into_iter().filter(|(key, _)| !has(&[key])).map(|(_, term)| term);
-        let terms: Vec<&str> = ["is:pr", state]
-            .into_iter()
-            .chain(defaults)
-            .chain([terms.trim()])
-            .filter(|term| !term.is_empty())
-            .collect();
-        Self {
-            host: host.clone(),
-            terms: terms.join(" "),
-            limit: if is_open { SEARCH_LIMIT } else { CLOSED_LIMIT },
+    fn new(host: &Host, state: Option<State>, query: &str, repos: &[RepoRef]) -> Self {
+        let mut terms = SearchTerms::parse(query);
+        terms.add_repos(repos);
+        terms.require("is:pr");
+        if let Some(state) = state
+            && !terms.names(&["is:open", "is:closed", "is:merged", "state:"])
+        {
+            terms.require(match state {
+                State::Closed => "is:closed",
+                State::Merged => "is:merged",
+                State::Open | State::Local => "is:open",
+            });
         }
+        for (key, default) in [("archived:", "archived:false"), ("sort:", "sort:updated-desc")] {
+            if !terms.names(&[key]) {
+                terms.require(default);
+            }
+        }
+        let is_open = terms.names(&["is:open", "state:open"]);
+        Self { host: host.clone(), terms, limit: if is_open { SEARCH_LIMIT } else { CLOSED_LIMIT } }
     }
+}
+
+async fn all_remarks(app: &App, pull: &PullRef) -> Result<Vec<Remark>> {
+    let fetched = app.remote(&pull.repo.host)?.part(pull, Part::ConversationAndReviews).await?;
+    Ok(Remark::deciding_in(&fetched.discussion))
 }
 
 fn sort(rows: &mut [ListRow], sorting: Option<Sorting>) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::fetch::Reader;
-use super::searches::Searches;
+use super::searches::{FetchedRemarks, Searches};
 use super::{App, Event};
 use crate::error::Result;
 use crate::pull::{Asked, Metadata, State, Summary, Target};
@@ -38,6 +38,7 @@ pub(super) struct Syncs {
     fetching_ahead: tokio::sync::Mutex<()>,
     /// Pull requests that may have closed, and still have a worktree or a row.
     departed: Mutex<HashSet<Target>>,
+    pub remarks: FetchedRemarks,
 }
 
 /// Counts a sync from when it is decided on, so that an empty list can say that one is coming.
@@ -63,7 +64,7 @@ impl App {
         let since = Timestamp::now();
         let errors = self.sync().await?;
         self.in_background(|app| async move { app.fetch_ahead(since).await });
-        self.retry_soon();
+        self.retry_all_soon().await?;
         Ok(errors)
     }
 
@@ -126,11 +127,11 @@ impl App {
     /// The errors, and whether there is news in them or in the rows.
     async fn renew_list(&self) -> Result<(Vec<String>, bool)> {
         let (began, settings) = (Timestamp::now(), self.settings());
-        let searches = Searches::run(self, &settings.config).await;
-        let (old_rows, outbox) = (self.store.list().await?, self.store.outbox().await?);
+        let searches = Searches::run(self, &settings.config).await?;
+        let old_rows = self.store.list().await?;
         let (mut rows, mut errors) = (Vec::new(), Vec::new());
         for workflow in &settings.config.workflows {
-            let (found, failures) = searches.rows(workflow, &old_rows, &outbox);
+            let (found, failures) = searches.rows(workflow, &old_rows);
             rows.extend(found);
             errors.extend(failures.iter().map(ToString::to_string));
         }
@@ -167,17 +168,20 @@ impl App {
         rows.retain(|row| {
             row.summary.metadata.state == State::Open && seen.insert(row.target.clone())
         });
+        let with_discussion_report = self.targets_with_a_report_on_the_discussion().await?;
         let prepare = |row: ListRow| {
             let about = row.summary.metadata;
-            let is_current = stored.get(&row.target).is_some_and(|stored| {
-                stored.has_its_diff
-                    && stored.version.head_sha == about.head_sha
-                    && stored.updated_at >= about.updated_at
-            });
+            let stored = stored.get(&row.target);
+            let has_its_diff = stored.is_some_and(|stored| stored.has_the_diff_of(&about));
+            // Resolving a thread changes nothing that a search shows, and can make such a report stale.
+            let is_current = has_its_diff
+                && stored.is_some_and(|stored| stored.updated_at >= about.updated_at)
+                && !with_discussion_report.contains(&row.target);
             let (app, target) = (Arc::clone(self), self.target_of_key(&row.target));
             async move {
                 let Some(target) = target else { return };
-                if !is_current && app.is_worth_fetching_ahead(&target, &about) {
+                let is_cheap = has_its_diff || is_small_enough_to_fetch_ahead(&about);
+                if !is_current && is_cheap && app.can_spare_requests_for(&target) {
                     app.fetch_since(&target, since, Reader::Program)
                         .await
                         .inspect_err(|error| tracing::info!("Fetching ahead: {error}"))
@@ -212,11 +216,18 @@ impl App {
             .extend(targets.filter(|target| self.existing_worktree(target).is_some()));
     }
 
-    fn is_worth_fetching_ahead(&self, target: &Target, about: &Metadata) -> bool {
-        let Target::Pull(pull) = target else { return false };
-        about.changed_files <= AHEAD_MAX_FILES
-            && about.additions + about.deletions <= AHEAD_MAX_LINES
-            && self.can_spare_requests(&pull.repo.host)
+    fn can_spare_requests_for(&self, target: &Target) -> bool {
+        matches!(target, Target::Pull(pull) if self.can_spare_requests(&pull.repo.host))
+    }
+
+    /// The keys of the listed pull requests whose badge depends on their discussion.
+    async fn targets_with_a_report_on_the_discussion(&self) -> Result<HashSet<String>> {
+        let mut features = self.enabled();
+        features.retain(|(feature, _)| !feature.code_only());
+        let reported = self.store.listed_briefs().await?.into_keys();
+        let on_discussion =
+            reported.filter(|(_, id)| features.iter().any(|(feature, _)| feature.id() == id));
+        Ok(on_discussion.map(|(target, _)| target).collect())
     }
 
     /// `None` for a row from a server that is no longer in the config.
@@ -261,6 +272,10 @@ impl App {
             .await;
         }
     }
+}
+
+fn is_small_enough_to_fetch_ahead(about: &Metadata) -> bool {
+    about.changed_files <= AHEAD_MAX_FILES && about.additions + about.deletions <= AHEAD_MAX_LINES
 }
 
 impl Syncs {

@@ -29,7 +29,9 @@ pub async fn run(
     env: &Environment,
     json: bool,
 ) -> Result<ExitCode> {
-    let _quiet = env.get("GITHUB_ACTIONS").map(|_| NoCommands::begin());
+    if env.get("GITHUB_ACTIONS").is_some() {
+        stop_workflow_commands();
+    }
     let Some(url) = pull_request_of_the_event(env)? else {
         warn("The event is about an issue, so there is nothing to review.");
         return Ok(ExitCode::SUCCESS);
@@ -107,19 +109,8 @@ fn write_summary(markdown: &str, env: &Environment) -> Result<()> {
         .map_err(|why| Error::file(&path, why))
 }
 
-/// The runner takes some lines of a job's output for commands, and ours quotes other people.
-struct NoCommands(String);
-
-impl NoCommands {
-    fn begin() -> Self {
-        let word = format!("{:032x}", fastrand::u128(..));
-        writeln!(std::io::stderr(), "::stop-commands::{word}").ok();
-        Self(word)
-    }
-}
-
-impl Drop for NoCommands {
-    fn drop(&mut self) {
-        writeln!(std::io::stderr(), "::{}::", self.0).ok();
-    }
+/// The runner takes some lines of a job's output for commands, and ours quotes other people. They are
+/// never resumed: the runner reads stderr ahead of stdout, so the resume could overtake the review.
+fn stop_workflow_commands() {
+    writeln!(std::io::stderr(), "::stop-commands::{:032x}", fastrand::u128(..)).ok();
 }

@@ -100,21 +100,31 @@ struct Wanted {
 /// A key's place and what is wrong with it.
 type Fault = (String, String);
 
+/// A feature of the Go program that crs does not have.
+const NOT_SUPPORTED: &str = "change-diagram";
+
 const PROVIDERS: [(&str, ()); 4] =
     [("gemini", ()), ("openrouter", ()), ("openai", ()), ("command", ())];
 
 impl Ai {
     pub(super) fn resolve(raw: &Raw, offers: &[Offer], reader: &mut Reader<'_>) -> Self {
-        refuse_repeats(
-            "AIFeatures",
-            "ID",
-            raw.features.iter().map(|entry| entry.id.as_str()),
-            reader,
-        );
+        // An entry that is turned off gives way to one that is on, so that an entry can be pasted
+        // into the default file.
+        let is_enabled = |id| entry_for(id, raw).is_some_and(|(_, entry)| entry.enabled);
+        let ids_in_force = raw.features.iter().map(|entry| {
+            if entry.enabled || !is_enabled(&entry.id) { entry.id.as_str() } else { "" }
+        });
+        refuse_repeats("AIFeatures", "ID", ids_in_force, reader);
         let ids: Vec<(&str, ())> = offers.iter().map(|offer| (offer.id, ())).collect();
         for (index, entry) in raw.features.iter().enumerate() {
+            let place = format!("AIFeatures[{index}].ID");
+            if entry.id.eq_ignore_ascii_case(NOT_SUPPORTED) && choose(&entry.id, &ids).is_err() {
+                let why = format!("\"{}\" is not supported by crs, and is ignored", entry.id);
+                reader.warning(&place, &why);
+                continue;
+            }
             if let Err(why) = choose(&entry.id, &ids) {
-                reader.mistake(&format!("AIFeatures[{index}].ID"), &why);
+                reader.mistake(&place, &why);
             }
             Wanted::of_entry(index, entry).report_misspellings(reader);
         }
@@ -229,10 +239,16 @@ impl Mode {
     }
 }
 
+/// The entry that counts for a feature, with its index: the one that enables it, or else the first.
+fn entry_for<'a>(id: &str, raw: &'a Raw) -> Option<(usize, &'a RawFeature)> {
+    let entries = raw.features.iter().enumerate();
+    entries
+        .filter(|(_, entry)| entry.id.eq_ignore_ascii_case(id))
+        .min_by_key(|(_, entry)| !entry.enabled)
+}
+
 fn resolve_feature(offer: &Offer, raw: &Raw, reader: &mut Reader<'_>) -> FeatureSettings {
-    let listed =
-        raw.features.iter().enumerate().find(|(_, entry)| entry.id.eq_ignore_ascii_case(offer.id));
-    let (entry, wanted) = match listed {
+    let (entry, wanted) = match entry_for(offer.id, raw) {
         Some((index, entry)) => {
             (entry.clone(), Wanted::of_entry(index, entry).or(Wanted::of_defaults(&raw.ai)))
         }

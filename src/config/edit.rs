@@ -13,7 +13,7 @@ use super::{ConfigFile, Loaded, watch};
 const IDENTITIES: [&str; 2] = ["ID", "Name"];
 
 impl ConfigFile {
-    /// Writes the changes if the whole file is then sound. Otherwise returns why not.
+    /// Writes the changes if the file then loads and they add no mistake. Otherwise returns why not.
     pub fn update(&self, changes: &Map<String, Value>) -> Result<Loaded, Vec<String>> {
         let before = self.text().map_err(|why| vec![why])?;
         let Ok(mut document) = before.parse::<DocumentMut>() else {
@@ -32,7 +32,12 @@ impl ConfigFile {
             after = after.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         let loaded = self.check(&after);
-        let refusals = [&loaded.problems.errors[..], &loaded.problems.mistakes].concat();
+        let known_mistakes = self.check(&before).problems.mistakes;
+        let new_mistakes = loaded.problems.mistakes.iter().filter(|mistake| {
+            !known_mistakes.iter().any(|known| without_line(known) == without_line(mistake))
+        });
+        let refusals: Vec<String> =
+            loaded.problems.errors.iter().chain(new_mistakes).cloned().collect();
         if !refusals.is_empty() {
             return Err(refusals);
         }
@@ -41,6 +46,11 @@ impl ConfigFile {
             .map_err(|why| vec![format!("{}: cannot be written: {why}", self.path.display())])?;
         Ok(loaded)
     }
+}
+
+/// A problem's message without its `FILE:LINE: `, since an update can move an entry to another line.
+fn without_line(message: &str) -> &str {
+    message.split_once(": ").map_or(message, |(_, rest)| rest)
 }
 
 fn merge(

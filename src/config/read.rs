@@ -12,15 +12,23 @@ use super::schema::{self, Keys, Shape};
 use crate::text;
 
 /// Keys of the Go program for things that crs does not do.
-const NOT_SUPPORTED: [&str; 6] =
-    ["JiraDomain", "JiraEpic", "ReleaseCheckCommand", "Prune", "IncludeDiff", "Owner"];
+const NOT_SUPPORTED: [&str; 8] = [
+    "JiraDomain",
+    "JiraEpic",
+    "ReleaseCheckCommand",
+    "Prune",
+    "IncludeDiff",
+    "Owner",
+    "Chat",
+    "Webhooks",
+];
 
 /// What is wrong with a file. Every message starts with the file, the line and the key.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Problems {
     /// The file does not load.
     pub errors: Vec<String>,
-    /// One entry does not work. The rest does, but an update is refused.
+    /// One entry does not work, and the rest does. An update that adds such a mistake is refused.
     pub mistakes: Vec<String>,
     /// Something is ignored.
     pub warnings: Vec<String>,
@@ -149,7 +157,7 @@ impl<'a> Reader<'a> {
                 .error(place, "must be spelled GithubURL, and stand above the first [table]");
         }
         let message = if NOT_SUPPORTED.iter().any(|key| key.eq_ignore_ascii_case(written)) {
-            "is for something that crs does not do, and is ignored".to_owned()
+            "is not supported by crs, and is ignored".to_owned()
         } else if let Some((name, _)) = schema::find(self.root, written) {
             format!("is ignored here: {name} belongs above the first [table]")
         } else {

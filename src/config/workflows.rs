@@ -63,6 +63,13 @@ impl Workflow {
         crate::text::digest(&asked, 16)
     }
 
+    /// Whether its section depends on whose turn it is.
+    pub fn goes_by_turn(&self) -> bool {
+        let is_of_turns =
+            |filter: &Filter| matches!(filter, Filter::WaitingOnMe | Filter::WaitingOnAuthor);
+        self.source == Source::WaitingOnMe || self.filters.iter().any(is_of_turns)
+    }
+
     /// Whether a pull request that the workflow's searches found belongs in its section.
     pub fn admits(&self, pull: &Summary, now: Timestamp) -> bool {
         let is_wanted_team = |asked: &String| {

@@ -1,10 +1,11 @@
 //! Parsing the files of one side, and following `$ref` among them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use super::yaml;
 use crate::text;
 
 const MAX_BYTES: usize = 16 * 1024 * 1024;
@@ -34,11 +35,7 @@ pub fn parse(text: &str) -> Result<Value, String> {
     }
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).or_else(|_| {
-        let mut options = serde_saphyr::Options::default();
-        // Otherwise a property called `y` or `on` would be a boolean.
-        options.strict_booleans = true;
-        options.with_snippet = false;
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        yaml::parse(text).map_err(|error| {
             format!(
                 "it is neither JSON nor YAML ({})",
                 text::excerpt(error.to_string().split(';').next().unwrap_or_default(), 150)
@@ -112,6 +109,48 @@ impl<'a> Node<'a> {
         let value = root.value.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
         let value = value.ok_or_else(|| format!("the $ref {reference} leads nowhere"))?;
         Ok(Some(Self { value, ..root }))
+    }
+
+    /// Whether the two mean the same, with their `$ref`s followed and apart from words for the reader.
+    pub fn is_same_as(self, other: Self) -> bool {
+        let mut waiting = vec![(self, other)];
+        let mut seen = HashSet::new();
+        while let Some((ours, theirs)) = waiting.pop() {
+            if !seen.insert((ours.id(), theirs.id())) {
+                continue;
+            }
+            match (ours.target(), theirs.target()) {
+                (Ok(Some(ours)), Ok(Some(theirs))) => waiting.push((ours, theirs)),
+                (Ok(None), Ok(None)) => {}
+                _ => return false,
+            }
+            let our_parts = ours.meaningful_parts();
+            let their_parts = theirs.meaningful_parts();
+            let is_same = match (ours.value, theirs.value) {
+                (Value::Object(_), Value::Object(_)) | (Value::Array(_), Value::Array(_)) => {
+                    our_parts.keys().eq(their_parts.keys())
+                }
+                (ours, theirs) => ours == theirs,
+            };
+            if !is_same {
+                return false;
+            }
+            waiting.extend(our_parts.into_values().zip(their_parts.into_values()));
+        }
+        true
+    }
+
+    /// The members of a mapping by their names, or the items of a list by their positions.
+    fn meaningful_parts(self) -> BTreeMap<String, Self> {
+        let members = self.value.as_object().into_iter().flatten();
+        let members = members.filter(|(name, value)| {
+            !(value.is_string()
+                && ["$ref", "description", "summary", "title"].contains(&name.as_str()))
+        });
+        let items = self.value.as_array().into_iter().flatten().enumerate();
+        let parts = members.map(|(name, value)| (name.clone(), value));
+        let parts = parts.chain(items.map(|(position, value)| (position.to_string(), value)));
+        parts.map(|(name, value)| (name, Self { value, ..self })).collect()
     }
 
     /// The end of its chain of `$ref`s.

@@ -1,11 +1,13 @@
 //! What a change to an OpenAPI 3 document breaks for its clients. No I/O happens here.
 
+mod constraints;
 mod documents;
 mod operations;
 mod schemas;
 mod shape;
 #[cfg(test)]
 mod tests;
+mod yaml;
 
 use std::collections::BTreeMap;
 
@@ -15,6 +17,9 @@ pub use documents::referred_files;
 
 use crate::text;
 use documents::{Documents, Node};
+
+/// The keys under which a document gives its version.
+pub const VERSION_KEYS: [&str; 2] = ["openapi", "swagger"];
 
 const MAX_SENTENCES: usize = 50;
 const MAX_SENTENCE_CHARS: usize = 400;
@@ -38,17 +43,21 @@ pub fn is_candidate(path: &str) -> bool {
     ["json", "yaml", "yml"].iter().any(|known| known.eq_ignore_ascii_case(ending))
 }
 
-/// Also true of a broken document that says it is one, so that breaking it is no way past the check.
+/// Also true of a document that says it is one and cannot be compared, because it is broken, is not
+/// UTF-8 or is of another version. That is then no way past the check.
 pub fn is_openapi(text: &str) -> bool {
+    let text = text.replace('\0', "");
     let declares = |rest: &str| {
         let value = rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(':');
-        value.is_some_and(|it| it.trim_start().trim_start_matches(['"', '\'']).starts_with("3."))
+        value.is_some_and(|it| {
+            it.trim_start().trim_start_matches(['"', '\'']).starts_with(['2', '3', '4'])
+        })
     };
-    text.contains("openapi")
-        && documents::parse(text).map_or_else(
-            |_| text.split("openapi").skip(1).any(declares),
-            |document| is_version_3(&document),
-        )
+    let has_a_version = |document: Value| {
+        VERSION_KEYS.iter().any(|key| document[key].is_string() || document[key].is_number())
+    };
+    VERSION_KEYS.iter().any(|key| text.split(key).skip(1).any(declares))
+        && documents::parse(&text).map_or(true, has_a_version)
 }
 
 /// Each map holds the texts, by their paths, of the document and of all that its `$ref`s lead to.

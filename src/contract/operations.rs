@@ -1,6 +1,6 @@
 //! Comparing paths, operations, parameters, bodies and responses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::documents::Node;
 use super::schemas::{Flow, Schemas};
@@ -12,12 +12,13 @@ const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "
 type Parameters<'a> = BTreeMap<(&'a str, String), Node<'a>>;
 
 struct Walk<'a, 'f> {
+    roots: Pair<Node<'a>>,
     found: &'f mut Comparison,
     schemas: Schemas<'a>,
 }
 
-pub fn compare(roots: Pair<Node<'_>>, found: &mut Comparison) {
-    let mut walk = Walk { found, schemas: Schemas::default() };
+pub fn compare<'a>(roots: Pair<Node<'a>>, found: &mut Comparison) {
+    let mut walk = Walk { roots, found, schemas: Schemas::default() };
     let exact: BTreeMap<&str, Node> = routes(roots.new).into_iter().collect();
     let alike: BTreeMap<String, &str> = exact.keys().map(|it| (template(it), *it)).collect();
     for (route, old) in routes(roots.old) {
@@ -27,10 +28,19 @@ pub fn compare(roots: Pair<Node<'_>>, found: &mut Comparison) {
             None => walk.found.breaks(format!("The path {route} was removed")),
         }
     }
-    if let Some(old) = roots.old.value.get("webhooks")
-        && roots.new.value.get("webhooks") != Some(old)
-    {
-        walk.found.cannot_check("The webhooks changed, and webhooks are not compared".into());
+    walk.note_change("The document", "webhooks", roots);
+    walk.note_removed_server("The document", roots);
+    let schemes = |root: Node<'a>| {
+        root.get("components").map(|all| all.entries("securitySchemes")).unwrap_or_default()
+    };
+    let new_schemes = schemes(roots.new);
+    for (name, old) in schemes(roots.old) {
+        // One that is gone shows where an operation used it.
+        if new_schemes.iter().any(|(now, new)| *now == name && !new.is_same_as(old)) {
+            walk.found.cannot_check(format!(
+                "The security scheme {name} changed, and the two cannot be compared"
+            ));
+        }
     }
 }
 
@@ -56,6 +66,55 @@ impl<'a> Walk<'a, '_> {
             }
             self.body(&format!("{place}, request body"), operations);
             self.responses(&place, operations);
+            self.security(&place, operations);
+            self.note_change(&place, "callbacks", operations);
+            self.note_removed_server(&place, operations);
+        }
+    }
+
+    /// A client that met one of the old requirements must meet one of the new.
+    fn security(&mut self, place: &str, operations: Pair<Node<'a>>) {
+        let before = security_choices(operations.old, self.roots.old);
+        let after = security_choices(operations.new, self.roots.new);
+        if !before.iter().all(|had| after.iter().any(|needed| needed.is_subset(had))) {
+            self.found.breaks(format!("{place} needs other credentials or more scopes"));
+        }
+    }
+
+    /// For a part whose changes cannot be judged here, and so must not pass.
+    fn note_change(&mut self, place: &str, key: &str, holders: Pair<Node<'a>>) {
+        if let Some(old) = holders.old.get(key)
+            && !holders.new.get(key).is_some_and(|new| new.is_same_as(old))
+        {
+            self.found.cannot_check(format!("{place}: its {key} changed, which is not compared"));
+        }
+    }
+
+    fn note_removed_server(&mut self, place: &str, holders: Pair<Node<'a>>) {
+        let urls = |holder: Node<'a>| -> Vec<&str> {
+            holder.list("servers").into_iter().filter_map(|server| server.text("url")).collect()
+        };
+        let kept = urls(holders.new);
+        if let Some(url) = urls(holders.old).into_iter().find(|url| !kept.contains(url)) {
+            self.found.cannot_check(format!(
+                "{place} no longer lists the server {url}, which clients may use"
+            ));
+        }
+    }
+
+    fn headers(&mut self, place: &str, responses: Pair<Node<'a>>) {
+        let kept = responses.new.entries("headers");
+        for (name, old) in responses.old.entries("headers") {
+            let place = format!("{place}, header {name}");
+            let Some((_, new)) = kept.iter().find(|(now, _)| now.eq_ignore_ascii_case(name)) else {
+                self.found.breaks(format!("{place} was removed"));
+                continue;
+            };
+            let Some(headers) = self.resolved(&place, Pair { old, new: *new }) else { continue };
+            if headers.old.is("required") && !headers.new.is("required") {
+                self.found.breaks(format!("{place} is no longer always there"));
+            }
+            self.payload(&place, headers, Flow::Response);
         }
     }
 
@@ -66,7 +125,14 @@ impl<'a> Walk<'a, '_> {
         for (key, old) in &all.old {
             let place = place_of(key.0, *old);
             match all.new.get(key) {
-                Some(new) => self.payload(&place, Pair { old: *old, new: *new }, Flow::Request),
+                Some(new) => {
+                    if spelling_of(key.0, *old) != spelling_of(key.0, *new) {
+                        self.found.cannot_check(format!(
+                            "{place}: its style changed, and styles are not compared"
+                        ));
+                    }
+                    self.payload(&place, Pair { old: *old, new: *new }, Flow::Request);
+                }
                 None => self.found.breaks(format!("{place} was removed")),
             }
         }
@@ -104,6 +170,7 @@ impl<'a> Walk<'a, '_> {
                 Some(new) => {
                     if let Some(responses) = self.resolved(&place, Pair { old, new }) {
                         self.payload(&place, responses, Flow::Response);
+                        self.headers(&place, responses);
                     }
                 }
             }
@@ -115,22 +182,50 @@ impl<'a> Walk<'a, '_> {
         self.schema(place, holders, flow);
         for (media, old) in holders.old.entries("content") {
             match holders.new.get("content").and_then(|all| all.get(media)) {
-                Some(new) => self.schema(place, Pair { old, new }, flow),
+                Some(new) => {
+                    self.schema(place, Pair { old, new }, flow);
+                    self.note_change(place, "encoding", Pair { old, new });
+                }
                 None => self.found.breaks(format!("{place}: the media type {media} was removed")),
             }
         }
     }
 
     fn schema(&mut self, place: &str, holders: Pair<Node<'a>>, flow: Flow) {
-        if let Some(old) = holders.old.get("schema") {
-            let new = holders.new.get("schema").into_iter().collect();
-            self.schemas.compare(place, Pair { old: vec![old], new }, flow, self.found);
-        }
+        let schemas = |holder: Node<'a>| holder.get("schema").into_iter().collect();
+        self.schemas.compare(
+            place,
+            Pair { old: schemas(holders.old), new: schemas(holders.new) },
+            flow,
+            self.found,
+        );
     }
 
     fn resolved(&mut self, place: &str, nodes: Pair<Node<'a>>) -> Option<Pair<Node<'a>>> {
         self.found.both(place, nodes.old.resolved(), nodes.new.resolved())
     }
+}
+
+/// Each way to be let in, as the schemes that it needs, and each scheme with each of its scopes.
+fn security_choices<'a>(operation: Node<'a>, root: Node<'a>) -> Vec<BTreeSet<(&'a str, &'a str)>> {
+    let holder = if operation.get("security").is_some() { operation } else { root };
+    let needs = |choice: Node<'a>| {
+        let schemes = choice.value.as_object().into_iter().flatten();
+        let of_scheme = schemes.flat_map(|(scheme, scopes)| {
+            let scopes = scopes.as_array().into_iter().flatten().filter_map(|scope| scope.as_str());
+            scopes.chain([""]).map(|scope| (scheme.as_str(), scope))
+        });
+        of_scheme.collect()
+    };
+    let choices: Vec<_> = holder.list("security").into_iter().map(needs).collect();
+    if choices.is_empty() { vec![BTreeSet::new()] } else { choices }
+}
+
+/// How a parameter's value is written: its style, and whether a list is exploded.
+fn spelling_of<'a>(kind: &str, parameter: Node<'a>) -> (&'a str, bool) {
+    let usual = if matches!(kind, "query" | "cookie") { "form" } else { "simple" };
+    let style = parameter.text("style").unwrap_or(usual);
+    (style, parameter.get("explode").map_or(style == "form", |_| parameter.is("explode")))
 }
 
 /// An operation's own parameters override those of its path.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 
+use super::constraints::{self, Narrowing};
 use super::documents::Node;
 use super::shape::{self, Budget, Shape};
 use super::{Comparison, Pair};
@@ -68,12 +69,24 @@ impl<'a> Schemas<'a> {
             let (old, new) = (spell(&old), spell(&new));
             found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
         }
+        let mut pairs: Vec<Pair<&Shape<'a>>> = Vec::new();
         for old in &shapes.old {
             self.budget.spend(old.size() * shapes.new.len())?;
-            if let Some(new) = successor(old, &shapes.new) {
-                level.check_properties(old, new, found);
-                self.descend(level, old, new)?;
+            pairs.extend(most_alike(old, &shapes.new).map(|new| Pair { old, new }));
+        }
+        // A client must also be able to read a response in a form that is new.
+        if level.flow == Flow::Response {
+            for new in &shapes.new {
+                if !pairs.iter().any(|pair| std::ptr::eq(pair.new, new)) {
+                    self.budget.spend(new.size() * shapes.old.len())?;
+                    pairs.extend(most_alike(new, &shapes.old).map(|old| Pair { old, new }));
+                }
             }
+        }
+        for Pair { old, new } in pairs {
+            level.check_properties(old, new, found);
+            level.check_constraints(old, new, found);
+            self.descend(level, old, new)?;
         }
         Ok(())
     }
@@ -91,7 +104,9 @@ impl<'a> Schemas<'a> {
         for (name, schemas) in &old.properties {
             below.extend(new.properties.get(name).map(|now| (level.to(name), schemas, now)));
         }
-        for (trail, old, new) in below.into_iter().filter(|(_, old, _)| !old.is_empty()) {
+        for (trail, old, new) in
+            below.into_iter().filter(|(_, old, new)| !old.is_empty() || !new.is_empty())
+        {
             // Waiting takes memory, so it costs more than a look.
             self.budget.spend(10)?;
             let trail = text::clip(&trail, MAX_TRAIL_CHARS).unwrap_or(&trail).to_owned();
@@ -135,13 +150,49 @@ impl Level<'_> {
                 found.breaks(format!("{place}, property {} is now required", self.to(name)));
             }
         }
+        let was_removed =
+            |name: &str| old.properties.contains_key(name) && !new.properties.contains_key(name);
+        for name in old.required.difference(&new.required) {
+            if self.flow == Flow::Response && travels(old, name) && !was_removed(name) {
+                found.breaks(format!(
+                    "{place}, property {} is no longer always there",
+                    self.to(name)
+                ));
+            }
+        }
+        for name in old.properties.keys().filter(|name| travels(old, name) && !travels(new, name)) {
+            let only = if self.flow == Flow::Request { "read" } else { "written" };
+            found.breaks(format!("{place}, property {} can now only be {only}", self.to(name)));
+        }
+    }
+
+    fn check_constraints<'a>(&self, old: &Shape<'a>, new: &Shape<'a>, found: &mut Comparison) {
+        let (narrowings, effect) = match self.flow {
+            Flow::Request => (constraints::narrowings(old, new), "now accepts less"),
+            Flow::Response => (constraints::narrowings(new, old), "now promises less"),
+        };
+        for (keyword, narrowing) in narrowings {
+            match narrowing {
+                Narrowing::Narrower => {
+                    found.breaks(format!("{}: its {keyword} {effect}", self.name()))
+                }
+                Narrowing::Unknown => {
+                    found.cannot_check(format!(
+                        "{}: its {keyword} changed, and the two cannot be compared",
+                        self.name()
+                    ));
+                }
+            }
+        }
     }
 }
 
-/// The new alternative that is most like an old one. Their order says nothing.
-fn successor<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'s Shape<'a>> {
+/// The alternative of the other side that is most like this one. Their order says nothing.
+fn most_alike<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'s Shape<'a>> {
     let shares_type = |new: &&Shape<'a>| match (&old.types, &new.types) {
-        (Some(before), Some(after)) => before.intersection(after).any(|name| *name != "null"),
+        (Some(before), Some(after)) => before.union(after).any(|name| {
+            *name != "null" && shape::allows(before, name) && shape::allows(after, name)
+        }),
         _ => true,
     };
     if candidates.len() == 1 {
@@ -150,13 +201,17 @@ fn successor<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'s
     let ranks = candidates.iter().filter(shares_type).map(|new| {
         let is_same_source = !old.sources.is_empty() && old.sources == new.sources;
         let lost = old.properties.keys().filter(|name| !new.properties.contains_key(*name));
-        let demands = new.required.difference(&old.required).count();
+        let demands = new.required.symmetric_difference(&old.required).count();
         let edits = |name: &str, schemas: &[Node<'a>]| {
             !new.properties.get(name).is_some_and(|now| is_same(schemas, now))
         };
         let edited = old.properties.iter().filter(|(name, schemas)| edits(name, schemas)).count()
             + usize::from(!is_same(&old.items, &new.items))
-            + usize::from(!is_same(&old.values, &new.values));
+            + usize::from(!is_same(&old.values, &new.values))
+            + usize::from(old.types != new.types)
+            + new.properties.len().abs_diff(old.properties.len())
+            + constraints::narrowings(old, new).len()
+            + constraints::narrowings(new, old).len();
         ((!is_same_source, lost.count() + demands, edited), new)
     });
     ranks.min_by_key(|(rank, _)| *rank).map(|(_, new)| new)
@@ -181,7 +236,8 @@ fn types<'a>(shapes: &[Shape<'a>]) -> Types<'a> {
 }
 
 fn covers<'a>(wide: &Types<'a>, narrow: &Types<'a>) -> bool {
-    wide.as_ref().is_none_or(|wide| narrow.as_ref().is_some_and(|narrow| narrow.is_subset(wide)))
+    let Some(wide) = wide else { return true };
+    narrow.as_ref().is_some_and(|narrow| narrow.iter().all(|name| shape::allows(wide, name)))
 }
 
 fn spell(types: &Types<'_>) -> String {

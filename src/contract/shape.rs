@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::constraints::is_constraint;
 use super::documents::Node;
 
 const MAX_DEPTH: usize = 64;
@@ -18,6 +19,8 @@ pub struct Shape<'a> {
     pub items: Vec<Node<'a>>,
     /// Of `additionalProperties`.
     pub values: Vec<Node<'a>>,
+    /// The settings of each keyword that rules out values of the right type.
+    pub constraints: BTreeMap<&'a str, Vec<Node<'a>>>,
     /// The `$ref`s that it was made from, which tell alternatives apart.
     pub sources: BTreeSet<&'a str>,
     is_circular: bool,
@@ -111,6 +114,11 @@ fn combine<'a>(
     Ok(shapes)
 }
 
+/// Whether every value of one type has one of these types.
+pub fn allows(types: &BTreeSet<&str>, name: &str) -> bool {
+    types.contains(name) || name == "integer" && types.contains("number")
+}
+
 fn check_count(alternatives: usize) -> Result<(), String> {
     if alternatives > MAX_ALTERNATIVES {
         return Err(format!("a schema has over {MAX_ALTERNATIVES} alternatives"));
@@ -122,7 +130,7 @@ impl<'a> Shape<'a> {
     pub fn size(&self) -> usize {
         let schemas: usize = self.properties.values().map(Vec::len).sum();
         let types = self.types.as_ref().map_or(0, BTreeSet::len);
-        let names = self.required.len() + self.sources.len();
+        let names = self.required.len() + self.sources.len() + self.constraints.len();
         1 + schemas + types + names + self.items.len() + self.values.len()
     }
 
@@ -142,7 +150,12 @@ impl<'a> Shape<'a> {
             types.extend(implied.iter().find(|(key, _)| node.get(key).is_some()).map(|it| it.1));
         }
         let properties = node.entries("properties").into_iter();
+        let members = node.value.as_object().into_iter().flatten();
+        let constraints = members.filter(|(keyword, value)| is_constraint(keyword, value));
         Self {
+            constraints: constraints
+                .map(|(keyword, _)| (keyword.as_str(), node.get(keyword).into_iter().collect()))
+                .collect(),
             types: (!types.is_empty()).then_some(types),
             properties: properties.map(|(name, schema)| (name, vec![schema])).collect(),
             required: words("required"),
@@ -156,11 +169,17 @@ impl<'a> Shape<'a> {
     fn and(&self, other: &Self) -> Self {
         let mut both = self.clone();
         both.types = match (&self.types, &other.types) {
-            (Some(ours), Some(theirs)) => Some(ours & theirs),
+            (Some(ours), Some(theirs)) => {
+                let allowed_by_both = |name: &&&str| allows(ours, name) && allows(theirs, name);
+                Some(ours.union(theirs).filter(allowed_by_both).copied().collect())
+            }
             (ours, theirs) => ours.clone().or_else(|| theirs.clone()),
         };
         for (name, schemas) in &other.properties {
             both.properties.entry(*name).or_default().extend(schemas.iter().copied());
+        }
+        for (keyword, settings) in &other.constraints {
+            both.constraints.entry(*keyword).or_default().extend(settings.iter().copied());
         }
         both.required.extend(other.required.iter().copied());
         both.items.extend(other.items.iter().copied());

@@ -65,6 +65,7 @@ fn what_breaks_a_client_is_named() {
         ("total:", "sum:", "response 200, property total was removed."),
         ("type: integer", "type: integer, nullable: true", "from integer to integer or null."),
         ("bank:", "cash:", "property payer.bank was removed."),
+        ("total: {type: integer", "total: {type: number", "from integer to number."),
     ] {
         let found = edited(from, to);
         assert!(found.breaking.first().is_some_and(|it| it.ends_with(expected)), "{found:?}");
@@ -84,6 +85,35 @@ fn harmless_changes_pass() {
     ] {
         assert_eq!(edited(from, to), Comparison::default(), "{to}");
     }
+}
+
+#[test]
+fn a_request_may_allow_more_and_a_response_may_not_promise_less() {
+    let taking = |schema: &Value| {
+        let body = json!({"content": {"application/json": {"schema": schema}}});
+        json!({"openapi": "3.1.0", "paths": {"/a": {"put": {"requestBody": body}}}}).to_string()
+    };
+    let giving = |schema: &Value| returning(schema.clone(), Value::Null);
+    for (narrow, wide) in [
+        (json!({"type": "integer"}), json!({"type": "number"})),
+        (json!({"enum": ["a"]}), json!({"enum": ["a", "b"]})),
+        (json!({"maxLength": 5}), json!({"maxLength": 9})),
+        (json!({"properties": {"id": {}}, "required": ["id"]}), json!({"properties": {"id": {}}})),
+    ] {
+        let breaks = |old: String, new: String| !between(&old, &new).breaking.is_empty();
+        assert_eq!(between(&taking(&narrow), &taking(&wide)), Comparison::default(), "{wide}");
+        assert_eq!(between(&giving(&wide), &giving(&narrow)), Comparison::default(), "{wide}");
+        assert!(breaks(taking(&wide), taking(&narrow)), "{wide}");
+        assert!(breaks(giving(&narrow), giving(&wide)), "{wide}");
+    }
+}
+
+#[test]
+fn a_number_past_64_bits_is_compared() {
+    let bounded = |bound| SHOP.replace("y: {type: number", &format!("y: {{minimum: {bound}"));
+    let low = bounded("-18446744073709552000");
+    assert_eq!(between(&low, &low), Comparison::default());
+    assert_eq!(between(&low, &bounded("0")).breaking.len(), 1);
 }
 
 #[test]
@@ -154,7 +184,7 @@ fn a_document_is_known_by_its_version() {
         ("openapi: 3.1", true),
         (r#"{"openapi": "3.0.0", "paths": {"#, true),
         (r#"{"dependencies": {"openapi": "3.0.0"}}"#, false),
-        ("swagger: '2.0'", false),
+        ("swagger: '2.0'", true),
     ] {
         assert_eq!(is_openapi(text), expected, "{text}");
     }

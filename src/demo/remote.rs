@@ -11,10 +11,11 @@ use crate::app::Remote;
 use crate::diff::Diff;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Checkout, Entry, Git};
-use crate::github::{Budget, Found, Mutation, PastComment, Written};
+use crate::github::{Budget, Found, Mutation, PastComment, SearchTerms, Written};
 use crate::locked;
 use crate::pull::{
-    Commit, Discussion, Metadata, Pull, PullRef, Remark, RepoRef, ReviewState, State, Summary,
+    Commit, Discussion, FetchedPart, Metadata, Part, Pull, PullRef, Remark, RepoRef, ReviewState,
+    State, Summary,
 };
 
 pub const VIEWER: &str = "you";
@@ -45,20 +46,36 @@ impl Samples {
         let bytes = std::fs::read(&self.file).map_err(|why| Error::file(&self.file, why))?;
         serde_json::from_slice(&bytes).map_err(|why| Error::file(&self.file, why))
     }
+
+    fn sample(&self, pull: &PullRef) -> Result<Recorded> {
+        let mut samples = self.world()?.pulls.into_iter();
+        samples.find(|sample| sample.metadata.url == pull.url()).ok_or_else(|| {
+            Error::new(Kind::NotFound, format!("The demo has no {pull}"), "pick one from its list")
+        })
+    }
 }
 
 #[async_trait]
 impl Remote for Samples {
     async fn pull(&self, pull: &PullRef, _: Option<&Pull>, _: bool) -> Result<Pull> {
         let fetched_at = Timestamp::now();
-        let found =
-            self.world()?.pulls.into_iter().find(|recorded| recorded.metadata.url == pull.url());
-        let unknown = || {
-            Error::new(Kind::NotFound, format!("The demo has no {pull}"), "pick one from its list")
-        };
-        let Recorded { metadata, commits, discussion } = found.ok_or_else(unknown)?;
+        let Recorded { mut metadata, commits, discussion } = self.sample(pull)?;
+        metadata.viewer = VIEWER.into();
         let diff = Arc::new(self.git.diff(&metadata.base_sha, &metadata.head_sha).await?);
         Ok(Pull { metadata, commits: commits.into(), discussion, diff, fetched_at })
+    }
+
+    /// The whole discussion costs no more here than a part of it.
+    async fn part(&self, pull: &PullRef, _: Part<'_>) -> Result<FetchedPart> {
+        let fetched_at = Timestamp::now();
+        let Recorded { metadata, discussion, .. } = self.sample(pull)?;
+        let Metadata { base_sha, head_sha, .. } = metadata;
+        Ok(FetchedPart { viewer: VIEWER.into(), base_sha, head_sha, discussion, fetched_at })
+    }
+
+    /// The samples say themselves who is a maintainer.
+    async fn may_write(&self, _: &RepoRef, _: &str) -> Result<Option<bool>> {
+        Ok(None)
     }
 
     async fn earlier_diff(&self, _: &PullRef, base: &str, head: &str) -> Result<Diff> {
@@ -75,7 +92,7 @@ impl Remote for Samples {
     }
 
     /// Every search finds every open sample, and the workflows' own rules sort them out.
-    async fn search(&self, _: &str, _: usize) -> Result<Found> {
+    async fn search(&self, _: &SearchTerms, _: usize) -> Result<Found> {
         let pulls = self
             .world()?
             .pulls
@@ -127,7 +144,6 @@ impl Remote for Samples {
 impl Recorded {
     fn summary(&self) -> Summary {
         let standing = self.discussion.standing_reviews();
-        let reviews = self.discussion.reviews.known().iter();
         Summary {
             metadata: self.metadata.clone(),
             approvals: standing
@@ -136,15 +152,7 @@ impl Recorded {
                 .count(),
             comment_count: self.discussion.comments().count(),
             asks_a_team: self.metadata.requested_reviewers.iter().any(|name| name.contains('/')),
-            remarks: reviews
-                .map(|r| Remark {
-                    id: r.comment.node_id.clone(),
-                    author: r.comment.author.clone(),
-                    at: r.comment.created_at,
-                    state: r.state,
-                    commit: r.commit.clone(),
-                })
-                .collect(),
+            remarks: Remark::deciding_in(&self.discussion),
             ..Summary::default()
         }
     }

@@ -5,9 +5,7 @@ use jiff::Timestamp;
 use super::remote::{Recorded, VIEWER};
 use crate::diff::Anchor;
 use crate::github::{Mutation, Written};
-use crate::pull::{
-    Author, Comment, PendingComment, PendingReview, Reaction, Review, State, Thread,
-};
+use crate::pull::{Author, Comment, PendingComment, PendingReview, Review, State, Thread};
 
 impl Recorded {
     /// `None` if the write is not about this sample, or GitHub would refuse it.
@@ -63,13 +61,7 @@ impl Recorded {
                     (Some(resolved), resolved.then(|| VIEWER.into()));
             }
             Mutation::React { comment, emoji, on } => {
-                let reactions = &mut self.comment(&comment.node_id)?.reactions;
-                reactions.retain(|reaction| reaction.emoji != emoji);
-                reactions.extend(on.then(|| Reaction {
-                    emoji: emoji.into(),
-                    count: 1,
-                    mine: true,
-                }));
+                self.comment(&comment.node_id)?.set_my_reaction(emoji, on)
             }
             Mutation::View { pull, .. } => is_about(pull)?,
             Mutation::Merge { pull, .. } => {
@@ -90,7 +82,7 @@ impl Recorded {
     }
 
     fn comment(&mut self, id: &str) -> Option<&mut Comment> {
-        self.discussion.comments_mut().find(|comment| comment.node_id == id)
+        self.discussion.posts_mut().find(|comment| comment.node_id == id)
     }
 
     fn mine(&self, id: String, body: &str) -> Comment {
@@ -128,14 +120,7 @@ impl Recorded {
 
     fn delete(&mut self, id: &str) -> Option<()> {
         self.comment(id)?;
-        self.discussion.conversation.known_mut().retain(|comment| comment.node_id != id);
-        self.discussion.threads.known_mut().retain_mut(|thread| {
-            thread.replies.retain(|reply| reply.node_id != id);
-            if thread.root.node_id == id && !thread.replies.is_empty() {
-                thread.root = thread.replies.remove(0);
-            }
-            thread.root.node_id != id
-        });
+        self.discussion.remove_comment(id);
         Some(())
     }
 }

@@ -26,14 +26,17 @@ pub struct Point {
 }
 
 /// A span among the lines of its hunk that are on its sides.
-pub(super) struct Located<'a> {
-    pub file: &'a FileDiff,
-    pub hunk: &'a Hunk,
-    pub rows: Vec<Line<'a>>,
-    pub range: std::ops::Range<usize>,
+struct Located<'a> {
+    rows: Vec<Line<'a>>,
+    range: std::ops::Range<usize>,
 }
 
 impl Anchor {
+    /// For lines that the caller has found within one hunk of `file`.
+    pub(super) fn on(file: &FileDiff, span: Option<Span>) -> Self {
+        Self { path: file.path.clone(), span }
+    }
+
     pub fn path(&self) -> &str {
         &self.path
     }
@@ -73,6 +76,15 @@ impl Diff {
         Ok(Anchor { path: path.into(), span: span.transpose()? })
     }
 
+    /// Whether one hunk has all the lines of an anchor that was found in the whole file.
+    pub(crate) fn shows(&self, anchor: &Anchor) -> bool {
+        let Some(file) = self.file_of(anchor) else { return false };
+        let Some(span) = anchor.span else { return true };
+        let [first, last] =
+            [span.first(), span.end].map(|point| file.hunk_at(point.side, point.line));
+        first.zip(last).is_some_and(|(first, last)| std::ptr::eq(first, last))
+    }
+
     /// The lines of an anchor of this diff, with their markers.
     pub(crate) fn code(&self, anchor: &Anchor) -> String {
         let located = anchor.span.and_then(|span| self.locate(&anchor.path, span).ok());
@@ -91,7 +103,7 @@ impl Diff {
             .collect()
     }
 
-    pub(super) fn locate(&self, path: &str, span: Span) -> Result<Located<'_>, String> {
+    fn locate(&self, path: &str, span: Span) -> Result<Located<'_>, String> {
         let hunk_at = |point: Point| {
             let mut files =
                 self.files_at(path).map(|(_, file)| file).filter(|file| file.path == path);
@@ -101,12 +113,10 @@ impl Diff {
                     point.line
                 )
             };
-            files
-                .find_map(|file| Some((file, file.hunk_at(point.side, point.line)?)))
-                .ok_or_else(outside)
+            files.find_map(|file| file.hunk_at(point.side, point.line)).ok_or_else(outside)
         };
-        let (file, hunk) = hunk_at(span.end)?;
-        if !std::ptr::eq(hunk_at(span.first())?.1, hunk) {
+        let hunk = hunk_at(span.end)?;
+        if !std::ptr::eq(hunk_at(span.first())?, hunk) {
             return Err("GitHub takes no range that spans two hunks".into());
         }
         let rows = span.rows(hunk);
@@ -114,7 +124,7 @@ impl Diff {
             |point: Point| rows.iter().position(|line| line.number(point.side) == Some(point.line));
         match (row(span.first()), row(span.end)) {
             (Some(first), Some(last)) if first <= last => {
-                Ok(Located { file, hunk, range: first..last + 1, rows })
+                Ok(Located { range: first..last + 1, rows })
             }
             _ => Err("The range ends before it starts".into()),
         }

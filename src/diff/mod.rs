@@ -1,7 +1,9 @@
 //! A parsed diff, in which every line knows its old and new number. No I/O happens here.
 
 mod anchor;
+mod compare;
 mod follow;
+mod line_finder;
 mod lookup;
 mod parse;
 mod since;
@@ -14,6 +16,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use anchor::{Anchor, Point, Span};
+pub(crate) use follow::{Followed, Follower};
+pub(crate) use line_finder::LineFinder;
 pub(crate) use parse::{decode_text, parse_hunks};
 pub(crate) use since::Revised;
 
@@ -151,6 +155,14 @@ impl FileDiff {
 
     pub fn is_missing(&self) -> bool {
         matches!(self.content, Content::Missing(_))
+    }
+
+    /// Whether putting `code` in this file would write escapes where it has bytes that are not UTF-8.
+    pub(crate) fn would_be_garbled_by(&self, code: &str) -> bool {
+        // GitHub's list of files has a replacement character for such a byte.
+        let is_replaced = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+        self.escaped && parse::has_escaped_byte(code)
+            || is_replaced(code) && self.hunks().iter().any(|hunk| is_replaced(&hunk.text))
     }
 
     /// Whether this file has, or had, that path.

@@ -41,15 +41,17 @@ pub fn parse_hunks(patch: &str) -> Result<Vec<Hunk>, Unreadable> {
     patch.hunks().iter().map(|hunk| convert_hunk(hunk, &mut false)).collect()
 }
 
-/// The hunks that turn one text into another.
-pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
-    let patch = diffy::create_patch_bytes(old.as_bytes(), new.as_bytes());
-    patch.hunks().iter().filter_map(|hunk| convert_hunk(hunk, &mut false).ok()).collect()
-}
-
 /// A whole file, decoded as its lines in a diff are.
 pub fn decode_text(bytes: &[u8]) -> String {
     decode(bytes, &mut false)
+}
+
+/// Whether the text has what [`decode_text`] writes for a byte that is not UTF-8.
+pub fn has_escaped_byte(text: &str) -> bool {
+    text.split("\\x").skip(1).any(|rest| {
+        rest.get(..2)
+            .is_some_and(|digits| u8::from_str_radix(digits, 16).is_ok_and(|byte| byte >= 0x80))
+    })
 }
 
 /// One slice for each file. No line of a hunk can start as a file does.

@@ -3,10 +3,11 @@
 //! The reviewed change is replayed on today's base, as a rebase would. What then differs from
 //! today's head is the author's doing, and what the base gained is on both sides.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use super::parse::hunks_between;
-use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, Side};
+use super::compare::hunks_between;
+use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, LineFinder, Side};
 
 /// A file whose change is not what it was. One of the two may be absent.
 #[derive(Debug, Clone, Copy)]
@@ -15,7 +16,7 @@ pub struct Revised<'a> {
     now: Option<&'a FileDiff>,
 }
 
-/// One run of changed lines, among the lines of the base that its hunk shows.
+/// One run of changed lines, among the lines of the base that are nearest to it.
 struct Edit<'a> {
     base: Vec<&'a str>,
     removed: Range<usize>,
@@ -29,15 +30,14 @@ impl Diff {
     pub(crate) fn revised_since<'a>(&'a self, reviewed: &'a Self) -> Vec<Revised<'a>> {
         let mut pairs: Vec<Revised<'_>> =
             self.files.iter().map(|now| Revised { then: None, now: Some(now) }).collect();
+        let mut unpaired: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (index, now) in self.files.iter().enumerate().rev() {
+            unpaired.entry(&now.path).or_default().push(index);
+        }
         for then in &reviewed.files {
             let successor = reviewed.successor(then, self);
-            let is_successor =
-                |now: &FileDiff| successor.is_some_and(|successor| successor.path == now.path);
-            match pairs
-                .iter_mut()
-                .find(|pair| pair.then.is_none() && pair.now.is_some_and(is_successor))
-            {
-                Some(pair) => pair.then = Some(then),
+            match successor.and_then(|now| unpaired.get_mut(now.path.as_str())?.pop()) {
+                Some(index) => pairs[index].then = Some(then),
                 None => pairs.push(Revised { then: Some(then), now: None }),
             }
         }
@@ -137,16 +137,17 @@ fn mode(file: Option<&FileDiff>, other: Option<&FileDiff>) -> Option<String> {
 
 /// Applies hunks to a base that may have moved on. Also says whether each found its place.
 fn replay(hunks: &[Hunk], base: &str) -> (String, bool) {
-    let base: Vec<&str> = base.split_inclusive('\n').collect();
+    let finder = LineFinder::new(base);
+    let base = &finder.lines;
     let is_same_base =
-        hunks.iter().all(|hunk| hunk.stands_in(&base, Side::Left) && !hunk.ends_file_before(&base));
+        hunks.iter().all(|hunk| hunk.stands_in(base, Side::Left) && !hunk.ends_file_before(base));
     let (mut result, mut done, mut is_exact, mut drift) = (String::new(), 0, true, 0);
     for edit in hunks.iter().flat_map(edits) {
-        if !is_same_base && edit.is_already_in(&base) {
+        if !is_same_base && edit.is_already_in(&finder) {
             continue;
         }
         let expected = edit.offset + edit.removed.start;
-        let Some(at) = edit.find(&base, done, expected.saturating_add_signed(drift)) else {
+        let Some(at) = edit.find(&finder, done, expected.saturating_add_signed(drift)) else {
             is_exact = false;
             continue;
         };
@@ -167,11 +168,12 @@ fn edits(hunk: &Hunk) -> Vec<Edit<'_>> {
         if run.iter().any(|(line, _)| line.is_change()) {
             let added =
                 run.iter().filter(|(line, _)| line.new.is_some()).map(|(_, text)| *text).collect();
+            let first = usize::saturating_sub(at, CONTEXT_LINES);
             edits.push(Edit {
-                base: base.clone(),
-                removed: at..at + in_base,
+                base: base[first..base.len().min(at + in_base + CONTEXT_LINES)].to_vec(),
+                removed: at - first..at - first + in_base,
                 added,
-                offset: hunk.lines_before(Side::Left),
+                offset: hunk.lines_before(Side::Left) + first,
             });
         }
         at += in_base;
@@ -190,11 +192,11 @@ impl Edit<'_> {
     }
 
     /// Whether the base has meanwhile gained these lines itself, as when a stacked change lands.
-    fn is_already_in(&self, base: &[&str]) -> bool {
+    fn is_already_in(&self, base: &LineFinder<'_>) -> bool {
         let (before, after) = self.context(CONTEXT_LINES);
         let occurs = |middle: &[&str]| {
             let wanted = [before, middle, after].concat();
-            !wanted.is_empty() && base.windows(wanted.len()).any(|lines| lines == wanted)
+            base.starts(&wanted).next().is_some()
         };
         // At an end of the file, the lines without an addition are still found beside it.
         let is_at_an_end = self.removed.is_empty() && (before.is_empty() || after.is_empty());
@@ -202,9 +204,9 @@ impl Edit<'_> {
     }
 
     /// Where the removed lines start: nearest to `expected`, with as much context as still fits.
-    fn find(&self, base: &[&str], from: usize, expected: usize) -> Option<usize> {
+    fn find(&self, base: &LineFinder<'_>, from: usize, expected: usize) -> Option<usize> {
         if self.base.is_empty() {
-            return base.is_empty().then_some(0);
+            return base.lines.is_empty().then_some(0);
         }
         // Lines that it removes are evidence too, so then one side's context may do.
         let one_sided = [(CONTEXT_LINES, 0), (0, CONTEXT_LINES)]
@@ -214,12 +216,12 @@ impl Edit<'_> {
             |(above, below)| {
                 let (before, after) = (self.context(above).0, self.context(below).1);
                 let wanted = [before, &self.base[self.removed.clone()], after].concat();
-                let starts =
-                    base.windows(wanted.len()).enumerate().filter(|(_, lines)| *lines == wanted);
-                starts
-                    .map(|(start, _)| start + before.len())
-                    .filter(|at| *at >= from)
-                    .min_by_key(|at| at.abs_diff(expected))
+                let start = base.nearest(
+                    &wanted,
+                    from.saturating_sub(before.len()),
+                    expected.saturating_sub(before.len()),
+                );
+                Some(start? + before.len())
             },
         )
     }

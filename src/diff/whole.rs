@@ -1,14 +1,56 @@
 //! A diff together with the whole text of its files.
 
-use super::parse::hunks_between;
+use super::compare::replacements;
 use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
 
 impl FileDiff {
     /// The whole file on one side, where the diff alone holds it.
     pub(crate) fn whole_text(&self, side: Side) -> Option<String> {
-        let is_whole = matches!(self.status, FileStatus::Added | FileStatus::Deleted)
-            && matches!(self.content, Content::Text(_));
-        is_whole.then(|| self.hunks().iter().flat_map(|hunk| hunk.side(side)).collect())
+        self.is_whole().then(|| self.hunks().iter().flat_map(|hunk| hunk.side(side)).collect())
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        matches!(self.status, FileStatus::Added | FileStatus::Deleted)
+            && matches!(self.content, Content::Text(_))
+    }
+
+    /// The same changes in one hunk that has every line of the file, given its text on one side.
+    /// `None` if that text is not this diff's.
+    pub(crate) fn with_whole_context(&self, side: Side, text: &str) -> Option<Self> {
+        let lines: Vec<&str> = text.split_inclusive('\n').collect();
+        let as_context = |lines: &[&str]| -> String {
+            lines
+                .iter()
+                .map(|line| format!(" {}\n", line.strip_suffix('\n').unwrap_or(line)))
+                .collect()
+        };
+        let mut whole = String::new();
+        let mut done = 0;
+        for hunk in self.hunks() {
+            let start = hunk.lines_before(side);
+            whole += &as_context(lines.get(done..start).filter(|_| hunk.stands_in(&lines, side))?);
+            whole += &hunk.text;
+            done = start + hunk.span(side).len();
+        }
+        whole += &as_context(lines.get(done..)?);
+        let count = |markers: [char; 2]| {
+            whole.lines().filter(|line| line.starts_with(markers)).count() as u32
+        };
+        let (old_len, new_len) = (count([' ', '-']), count([' ', '+']));
+        let hunk = Hunk {
+            old_start: old_len.min(1),
+            old_len,
+            new_start: new_len.min(1),
+            new_len,
+            context: String::new(),
+            text: whole,
+        };
+        Some(Self { content: Content::Text(vec![hunk]), ..self.clone() })
+    }
+
+    /// Whether both are known to change the same text.
+    pub(crate) fn has_the_base_of(&self, other: &Self) -> bool {
+        self.base_blob().is_some() && self.base_blob() == other.base_blob()
     }
 
     /// The file before the change, given its text after. `None` if that text is not this diff's.
@@ -92,30 +134,24 @@ impl Hunk {
                 .map(|line| line.split_whitespace().collect::<String>() + "\n")
                 .collect::<String>()
         };
-        let changes = hunks_between(&squeezed(&old), &squeezed(&new));
-        let changed: Vec<Line<'_>> =
-            changes.iter().flat_map(Self::lines).filter(Line::is_change).collect();
-        let marks = |side, length| {
-            let mut marks = vec![false; length];
-            changed
-                .iter()
-                .filter_map(|line| line.number(side))
-                .for_each(|number| marks[number as usize - 1] = true);
-            marks
-        };
-        let mut old = old.iter().zip(marks(Side::Left, old.len())).peekable();
+        let replacements = replacements(&squeezed(&old), &squeezed(&new));
         let mut text = String::new();
-        let mut push = |marker: char, line: &str| {
-            text += &format!("{marker}{}\n", line.strip_suffix('\n').unwrap_or(line))
+        let mut push = |marker: char, lines: &[&str]| {
+            for line in lines {
+                text += &format!("{marker}{}\n", line.strip_suffix('\n').unwrap_or(line));
+            }
         };
-        for (line, is_added) in new.iter().zip(marks(Side::Right, new.len())) {
-            std::iter::from_fn(|| old.next_if(|(_, is_removed)| *is_removed))
-                .for_each(|(line, _)| push('-', line));
-            old.next_if(|_| !is_added);
-            push(if is_added { '+' } else { ' ' }, line);
+        let mut done = 0;
+        for replacement in &replacements {
+            let removed = replacement.before.start as usize..replacement.before.end as usize;
+            let added = replacement.after.start as usize..replacement.after.end as usize;
+            push(' ', &new[done..added.start]);
+            done = added.end;
+            push('-', &old[removed]);
+            push('+', &new[added]);
         }
-        old.for_each(|(line, _)| push('-', line));
-        (!changed.is_empty()).then(|| Self { text, ..self.clone() })
+        push(' ', &new[done..]);
+        (!replacements.is_empty()).then(|| Self { text, ..self.clone() })
     }
 }
 
@@ -134,7 +170,7 @@ impl Diff {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::diff::compare::hunks_between;
 
     #[test]
     fn white_space_becomes_context_and_numbers_stay() {

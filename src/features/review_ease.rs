@@ -1,5 +1,7 @@
 //! `review-ease`: how hard is this to review?
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use serde_json::json;
 
@@ -42,14 +44,17 @@ impl Feature for ReviewEase {
             return Ok(Report::insufficient(vec!["the diff".into()]));
         }
         let (prompt, truncated) = overview::prompt(INSTRUCTIONS, pull);
-        let answer = model.ask(prompt).await?;
+        let answer = model.ask(prompt.clone()).await?;
         let said = answer.text();
-        let rating = rating_in(&said)
+        // A rating that the pull request itself has on a line may only have been quoted.
+        let lines: BTreeSet<&str> = said.lines().filter(|line| rating_in(line).is_some()).collect();
+        let own: Vec<&str> = lines.into_iter().filter(|line| !prompt.has_line_like(line)).collect();
+        let rating = rating_in(&own.join("\n"))
             .ok_or_else(|| answer.unreadable("one line REVIEW_EASE: easy, medium or hard"))?;
         let mut body = Body::titled(&format!("Review ease: {rating}"));
         let reason: Vec<&str> = said.lines().filter(|line| rating_in(line).is_none()).collect();
         if reason.iter().any(|line| !line.trim().is_empty()) {
-            body.paragraph(&markdown::literal(&text::excerpt(&reason.join(" "), 400)));
+            body.paragraph(&markdown::inline(&text::excerpt(&reason.join(" "), 400)));
         }
         // The list reads the rating from the brief.
         Ok(Report {

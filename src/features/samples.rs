@@ -33,6 +33,7 @@ pub fn pull(files: &[(&str, usize)]) -> Pull {
         metadata: Metadata {
             title: "Speed up checkout".into(),
             author: Author::named("ann"),
+            updated_at: at(PUSHED),
             ..Metadata::default()
         },
         commits: vec![commit].into(),

@@ -75,7 +75,7 @@ impl Checkout {
     /// Every line at the commit that holds `text`, as `path:line:content`.
     pub async fn search(&self, sha: &str, text: &str) -> Result<Vec<String>> {
         let (found, prefix) =
-            (self.0.grep(sha, &["--line-number"], text, &[]).await?, format!("{sha}:"));
+            (self.0.grep(sha, &["--line-number"], text).await?, format!("{sha}:"));
         Ok(found
             .lines()
             .map(|line| line.strip_prefix(&prefix).unwrap_or(line).to_owned())

@@ -74,7 +74,7 @@ impl Git {
         let blame = self
             .run(
                 &[
-                    &["blame", "--line-porcelain", "--no-textconv", "-w"],
+                    &["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w"],
                     &ranges[..],
                     &[revision, "--", path],
                 ]

@@ -5,15 +5,15 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Git;
+use super::{EMPTY_TREE, Git};
 use crate::diff::Diff;
 use crate::env::Environment;
 use crate::error::{Error, Kind, Result};
 use crate::home::{Home, Lock};
-use crate::pull::{Host, RepoRef};
+use crate::pull::RepoRef;
 
 const DEADLINE: Duration = Duration::from_secs(600);
-const FETCH: [&str; 6] = [
+pub(super) const FETCH: [&str; 6] = [
     "fetch",
     "--quiet",
     "--no-tags",
@@ -31,21 +31,28 @@ pub struct Mirror {
 
 impl Git {
     /// The token goes in the environment: into no file, onto no command line, and to this server only.
-    pub fn signed_in(self, host: &Host, token: &str) -> Self {
+    pub fn signed_in(self, repo: &RepoRef, token: &str) -> Self {
+        let server = format!("{}/", repo.host.web());
+        let url = repo.git_url();
         let credential = STANDARD.encode(format!("x-access-token:{token}"));
-        // Git must trust the authorities that our own requests to this server do.
-        let authorities = self
-            .env
-            .get("SSL_CERT_FILE")
-            .map(|file| (format!("http.{}/.sslCAInfo", host.web()), file.to_owned()));
-        self.configured(authorities).configured([
-            (
-                format!("http.{}/.extraHeader", host.web()),
-                format!("Authorization: Basic {credential}"),
-            ),
+        let mut settings = vec![
             ("http.followRedirects".into(), "false".into()),
             ("credential.helper".into(), String::new()),
-        ])
+            // The longest match wins, so no rewrite to SSH applies, where the token is of no use.
+            (format!("url.{url}.insteadOf"), url.clone()),
+        ];
+        // Git heeds only the closest match, and a clone may have a header for the repository's own URL.
+        for prefix in [&server, &url] {
+            let key = format!("http.{prefix}.extraHeader");
+            // Headers add up until an empty one, and GitHub refuses a second Authorization.
+            settings.push((key.clone(), String::new()));
+            settings.push((key, format!("Authorization: Basic {credential}")));
+        }
+        // Git must trust the authorities that our own requests to this server do.
+        if let Some(file) = self.env.get("SSL_CERT_FILE") {
+            settings.push((format!("http.{server}.sslCAInfo"), file.to_owned()));
+        }
+        self.configured(settings)
     }
 
     /// Adds a commit's objects, and no ref. The base repository has those of a fork's pull request.
@@ -58,9 +65,11 @@ impl Git {
 
 impl Mirror {
     pub fn new(repo: &RepoRef, token: &str, home: &Home, env: &Environment) -> Self {
-        let git = Git::new(home.clones().join(repo.folder()).with_added_extension("git"), env);
+        let dir = home.clones().join(repo.folder()).with_added_extension("git");
+        // With `safe.bareRepository = explicit`, git uses a bare repository only if it is named.
+        let git = Git { git_dir: Some(dir.clone()), ..Git::new(dir, env) };
         Self {
-            git: git.signed_in(&repo.host, token),
+            git: git.signed_in(repo, token),
             url: repo.git_url(),
             lock: home.lock(&repo.git_url()),
         }
@@ -74,8 +83,7 @@ impl Mirror {
     /// Fetches both ends of pull request `number`.
     pub async fn fetch(&self, number: u32, base: &str, head: &str) -> Result<()> {
         let _held = self.lock.take().await?;
-        std::fs::create_dir_all(&self.git.dir).map_err(|why| Error::file(&self.git.dir, why))?;
-        self.git.run(&["init", "--quiet", "--bare", "--template="]).await?;
+        self.create(if head.len() == EMPTY_TREE.len() { "sha1" } else { "sha256" }).await?;
         self.git.run(&["config", "remote.origin.url", &self.url]).await?;
         let wanted =
             [format!("+{head}:refs/crs/{number}/head"), format!("+{base}:refs/crs/{number}/base")];
@@ -88,9 +96,22 @@ impl Mirror {
         .await
         .map(drop)
     }
+
+    /// Makes the repository with the server's kind of hash, which need not be the user's default.
+    async fn create(&self, hash: &str) -> Result<()> {
+        let dir = &self.git.dir;
+        let known_hash = self.git.line_if_any(&["config", "extensions.objectFormat"]).await?;
+        // A repository with another kind of hash has never been able to fetch anything.
+        if known_hash.is_some_and(|known| known != hash) {
+            std::fs::remove_dir_all(dir).map_err(|why| Error::file(dir, why))?;
+        }
+        std::fs::create_dir_all(dir).map_err(|why| Error::file(dir, why))?;
+        let format = format!("--object-format={hash}");
+        self.git.run(&["init", "--quiet", "--bare", "--template=", &format]).await.map(drop)
+    }
 }
 
-async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+pub(super) async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let too_long = |_| {
         Err(Error::new(
             Kind::Git,

@@ -10,6 +10,8 @@ mod worktree;
 
 use std::path::PathBuf;
 
+use tokio::process::Command;
+
 pub use checkout::{Checkout, Entry};
 pub use mirror::Mirror;
 pub use tree::{EntryKind, TreeEntry};
@@ -32,6 +34,10 @@ const OVERRIDING_VARIABLES: [&str; 6] = [
     "GIT_DIFF_OPTS",
 ];
 
+/// No hook runs, and git prints paths and messages as UTF-8 whatever they were written in.
+const SETTINGS: [&str; 3] =
+    ["core.hooksPath=/dev/null", "core.quotePath=false", "i18n.logOutputEncoding=UTF-8"];
+
 /// GitHub's diff, whatever the user has configured, and with no program of the repository's run.
 const DIFF_OPTIONS: &str = "--no-ext-diff --no-textconv --no-color --no-relative --find-renames -l0 \
     --unified=3 --inter-hunk-context=0 --diff-algorithm=myers --src-prefix=a/ --dst-prefix=b/ \
@@ -45,11 +51,13 @@ const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b
 pub struct Git {
     dir: PathBuf,
     env: Environment,
+    /// The repository, where git is not to look for it from `dir`.
+    git_dir: Option<PathBuf>,
 }
 
 impl Git {
     pub fn new(dir: impl Into<PathBuf>, env: &Environment) -> Self {
-        Self { dir: dir.into(), env: env.clone() }
+        Self { dir: dir.into(), env: env.clone(), git_dir: None }
     }
 
     /// With these settings above all that is configured. They travel in the environment.
@@ -68,13 +76,23 @@ impl Git {
 
     /// The top of the repository that holds this folder.
     pub async fn root(&self) -> Result<PathBuf> {
-        for option in ["--show-toplevel", "--absolute-git-dir"] {
-            if let Some(root) = self.line_if_any(&["rev-parse", option]).await? {
-                return Ok(root.into());
-            }
+        if let Some(root) = self.line_if_any(&["rev-parse", "--show-toplevel"]).await? {
+            return Ok(root.into());
+        }
+        let output = self.attempt(&["rev-parse", "--absolute-git-dir"]).await?;
+        if output.status.success() {
+            return Ok(first_line(&output.stdout).into());
+        }
+        // Git has found a repository and will not use it, as when another user owns it.
+        if output.stderr.contains("safe.") {
+            return Err(self.failed(&output));
         }
         let cause = format!("{} is not in a git repository", self.dir.display());
         Err(Error::new(Kind::Git, cause, "run it from inside the repository"))
+    }
+
+    pub async fn is_shallow(&self) -> bool {
+        self.line(&["rev-parse", "--is-shallow-repository"]).await.is_ok_and(|said| said == "true")
     }
 
     pub async fn commit(&self, revision: &str) -> Result<Option<String>> {
@@ -89,12 +107,35 @@ impl Git {
             .into_iter()
             .chain(DIFF_OPTIONS.split(' '));
         let args: Vec<&str> = options.chain(["--end-of-options", &span, "--"]).collect();
-        // Or the branch's own `.gitattributes` could hide its code as binary. It needs git 2.41.
-        let no_attributes =
-            if base.len() == EMPTY_TREE.len() { EMPTY_TREE } else { EMPTY_TREE_SHA256 };
-        let git =
-            Self { env: self.env.clone().with("GIT_ATTR_SOURCE", no_attributes), ..self.clone() };
-        Ok(Diff::parse(&git.run(&args).await?))
+        let output = self.attempt_without_attributes(&args, base).await?;
+        if output.status.success() {
+            return Ok(Diff::parse(&output.stdout));
+        }
+        let mut error = self.failed(&output);
+        if self.is_shallow().await {
+            error.hint = "the clone is shallow, so run `git fetch --unshallow`, or in a workflow \
+                check out with `fetch-depth: 0`"
+                .into();
+        }
+        Err(error)
+    }
+
+    /// Runs a command that reads only commits, where no `.gitattributes` applies. With one, a branch
+    /// could hide its own code as binary. `sha` is any commit id, which tells the kind of hash.
+    async fn attempt_without_attributes(&self, args: &[&str], sha: &str) -> Result<Output> {
+        let git_dir = match &self.git_dir {
+            Some(git_dir) => git_dir.clone(),
+            None => self.line(&["rev-parse", "--absolute-git-dir"]).await?.into(),
+        };
+        let empty_tree = if sha.len() == EMPTY_TREE.len() { EMPTY_TREE } else { EMPTY_TREE_SHA256 };
+        let env = self.env.clone().with("GIT_ATTR_SOURCE", empty_tree);
+        // Before 2.41 git ignores that variable, and reads the work tree and then the index.
+        let empty = tempfile::tempdir().map_err(|why| Error::file(&std::env::temp_dir(), why))?;
+        let git = Self { dir: empty.path().into(), env, git_dir: Some(git_dir) };
+        let mut command = git.command();
+        command.env("GIT_INDEX_FILE", empty.path().join("no-index"));
+        command.arg("--work-tree=.").args(args);
+        run(command, b"").await
     }
 
     /// The output of a command that must succeed.
@@ -121,26 +162,23 @@ impl Git {
     }
 
     async fn attempt_with(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+        let mut command = self.command();
+        command.args(args);
+        run(command, input).await
+    }
+
+    fn command(&self) -> Command {
         let mut command = process::command("git", &self.env);
         for name in OVERRIDING_VARIABLES {
             command.env_remove(name);
         }
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
-        command.args([
-            "-c",
-            "core.hooksPath=/dev/null",
-            "-c",
-            "core.quotePath=false",
-            "--literal-pathspecs",
-        ]);
-        command.arg("-C").arg(&self.dir).args(args);
-        process::run(command, input, MAX_OUTPUT).await.map_err(|why| {
-            let hint = match why {
-                process::RunError::TooMuchOutput(_) => "review a smaller range",
-                _ => "check that git is installed and on PATH",
-            };
-            Error::new(Kind::Git, format!("git {why}"), hint)
-        })
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        command.arg("--literal-pathspecs").arg("-C").arg(&self.dir);
+        if let Some(git_dir) = &self.git_dir {
+            command.arg("--git-dir").arg(git_dir);
+        }
+        command
     }
 
     fn failed(&self, output: &Output) -> Error {
@@ -148,6 +186,16 @@ impl Git {
             format!("git failed in {} ({})", self.dir.display(), output.complaint(&self.env));
         Error::new(Kind::Git, cause, "mend what git names and try again")
     }
+}
+
+async fn run(command: Command, input: &[u8]) -> Result<Output> {
+    process::run(command, input, MAX_OUTPUT).await.map_err(|why| {
+        let hint = match why {
+            process::RunError::TooMuchOutput(_) => "review a smaller range",
+            _ => "check that git is installed and on PATH",
+        };
+        Error::new(Kind::Git, format!("git {why}"), hint)
+    })
 }
 
 fn first_line(output: &[u8]) -> String {

@@ -1,6 +1,9 @@
 //! Reading many files of one commit at once.
 
+use std::collections::HashSet;
+
 use super::Git;
+use super::mirror::{FETCH, in_time};
 use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -79,14 +82,9 @@ impl Git {
         Ok(listed.split(|byte| *byte == 0).filter_map(TreeEntry::parse).collect())
     }
 
-    /// The text files that hold `text`, among `paths` if there are any.
-    pub async fn files_holding(
-        &self,
-        sha: &str,
-        text: &str,
-        paths: &[&str],
-    ) -> Result<Vec<String>> {
-        let found = self.grep(sha, &["-l", "-z"], text, paths).await?;
+    /// The text files that hold `text`.
+    pub async fn files_holding(&self, sha: &str, text: &str) -> Result<Vec<String>> {
+        let found = self.grep(sha, &["-l", "-z"], text).await?;
         Ok(found
             .split('\0')
             .filter_map(|path| Some(path.strip_prefix(sha)?.strip_prefix(':')?.to_owned()))
@@ -94,13 +92,7 @@ impl Git {
     }
 
     /// Each result starts with `sha` and a colon.
-    pub(super) async fn grep(
-        &self,
-        sha: &str,
-        options: &[&str],
-        text: &str,
-        paths: &[&str],
-    ) -> Result<String> {
+    pub(super) async fn grep(&self, sha: &str, options: &[&str], text: &str) -> Result<String> {
         let fixed = [
             "grep",
             "--fixed-strings",
@@ -110,8 +102,8 @@ impl Git {
             "--no-textconv",
             "--no-recurse-submodules",
         ];
-        let output =
-            self.attempt(&[&fixed, options, &["-e", text, sha, "--"], paths].concat()).await?;
+        let args = [&fixed, options, &["-e", text, sha, "--"]].concat();
+        let output = self.attempt_without_attributes(&args, sha).await?;
         // Git grep says "no match" with status 1 and no complaint.
         if !output.status.success()
             && (output.status.code() != Some(1) || !output.stderr.is_empty())
@@ -119,6 +111,29 @@ impl Git {
             return Err(self.failed(&output));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// Fetches in one request the files of a commit that a partial clone lacks, or those of them that
+    /// `is_wanted` accepts by their ids. Git itself would make a request for each as it is read.
+    pub async fn fetch_missing_blobs(
+        &self,
+        sha: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let promisors = ["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"];
+        let Some(key) = self.line_if_any(&promisors).await? else { return Ok(()) };
+        let remote = key.trim_start_matches("remote.").trim_end_matches(".promisor");
+        let tree = format!("{sha}^{{tree}}");
+        let listing = ["rev-list", "--objects", "--missing=print", "--quiet", &tree];
+        let objects = String::from_utf8_lossy(&self.run(&listing).await?).into_owned();
+        let missing = objects.lines().filter_map(|line| line.strip_prefix('?'));
+        let wanted: HashSet<&str> = missing.filter(|id| is_wanted(id)).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let options = ["--filter=blob:none", "--stdin", "--end-of-options", remote];
+        let fetch = [&["-c", "fetch.negotiationAlgorithm=noop"], &FETCH[..], &options].concat();
+        in_time(self.feed(&fetch, &one_a_line(wanted.iter()))).await.map(drop)
     }
 
     /// The contents of these blobs, in order. `None` for one that is missing or over `max_bytes`.

@@ -37,7 +37,8 @@ impl Github {
             }
             Err(error) => Diff::new(Vec::new(), Some(error.to_string())),
         };
-        Ok(Some(if listed.is_whole() {
+        // GitHub may count and list no files for a diff that it cannot make.
+        Ok(Some(if listed.is_whole() && !listed.files.is_empty() {
             listed
         } else {
             self.completed_by_git(pull, metadata, listed).await?
@@ -109,6 +110,10 @@ impl Github {
             Ok(local) => Ok(with_hunks_of(listed, local)),
             Err(error) => {
                 tracing::warn!("Part of the diff of {pull} is missing: {error}");
+                if listed.files.is_empty() {
+                    let why = format!("GitHub lists none, and {}.", error.cause);
+                    listed.gap.get_or_insert(why);
+                }
                 for file in listed.files.iter_mut().filter(|file| file.is_missing()) {
                     file.content =
                         Content::Missing(format!("GitHub withholds it, and {}", error.cause));

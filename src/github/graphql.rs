@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -9,8 +10,11 @@ use serde_json::{Value, json};
 
 use super::Github;
 use super::document::Document;
+use super::transport::Reply;
 use crate::error::{Error, Kind, Result};
 use crate::locked;
+
+const SMALLEST_PAGE: u32 = 3;
 
 /// A query that is being paged through. It remembers what had to be left out.
 pub struct Query {
@@ -22,6 +26,8 @@ pub struct Query {
     pub errors: Vec<FieldError>,
     /// Those of the last reply.
     pub headers: HeaderMap,
+    /// The token's user, if the query asks for that.
+    pub viewer: String,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -47,10 +53,12 @@ impl Github {
         for name in locked(&self.absent_fields).iter() {
             document.remove_named(name);
         }
+        let page_size = self.page_sizes.get(&subject).unwrap_or(page_size).min(page_size);
         Ok(Query {
             document,
             subject,
             page_size: page_size.into(),
+            viewer: String::new(),
             errors: Vec::new(),
             headers: HeaderMap::new(),
         })
@@ -64,36 +72,66 @@ impl Github {
         pointer: &str,
     ) -> Result<T> {
         loop {
-            let Envelope { mut data, errors } = self.post(query, variables).await?;
+            let Envelope { mut data, errors } =
+                self.post_in_a_size_that_works(query, variables).await?;
             let errors = errors.unwrap_or_default();
             // Each round takes out a field, so this ends.
             let pruned = errors.iter().filter(|error| self.prune(query, error, &data)).count();
             query.errors.extend(errors.iter().cloned());
             if pruned == 0 {
+                if let Some(login) = data["viewer"]["login"].as_str() {
+                    query.viewer = login.into();
+                }
                 let found =
                     data.pointer_mut(pointer).map(Value::take).filter(|found| !found.is_null());
                 let found = found.ok_or_else(|| self.explain(query, errors.first()))?;
-                return serde_json::from_value(found)
-                    .map_err(|why| self.transport.unreadable(&why));
+                return self.decode(found);
             }
         }
     }
 
-    async fn post(&self, query: &mut Query, variables: &Value) -> Result<Envelope> {
-        let (text, url) = (query.document.text(), self.transport.host.graphql());
+    /// Halves a page that is too heavy for GitHub. This comes before any field is blamed for an error.
+    async fn post_in_a_size_that_works(
+        &self,
+        query: &mut Query,
+        variables: &Value,
+    ) -> Result<Envelope> {
+        let first_size = *query.page_size.get_mut();
+        loop {
+            let reply = self.post(query, variables).await?;
+            let envelope: Result<Envelope> = self.transport.json(&reply, &query.subject);
+            let is_overloaded = match &envelope {
+                Ok(envelope) => envelope.errors.iter().flatten().any(FieldError::is_overload),
+                Err(_) => {
+                    matches!(reply.status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT)
+                }
+            };
+            query.headers = reply.headers;
+            let size = query.page_size.get_mut();
+            if is_overloaded && *size > SMALLEST_PAGE {
+                *size = SMALLEST_PAGE.max(*size / 2);
+                continue;
+            }
+            if envelope.is_ok() && *size < first_size {
+                self.page_sizes.insert(query.subject.clone(), *size);
+            }
+            return envelope;
+        }
+    }
+
+    async fn post(&self, query: &Query, variables: &Value) -> Result<Reply> {
+        let text = query.document.text();
+        let url = self.transport.host.graphql();
         let first_size = query.page_size.load(Ordering::Relaxed);
         let request = |client: &reqwest::Client, server_errors: u32| {
             // A 502 usually means that the page took too long, so the same one would fail again.
-            let size = (first_size >> server_errors).max(5);
+            let size = (first_size >> server_errors).max(SMALLEST_PAGE).min(first_size);
             query.page_size.store(size, Ordering::Relaxed);
             let mut variables = variables.clone();
             variables["page"] = size.into();
             client.post(&url).json(&json!({"query": text, "variables": variables}))
         };
-        let reply = self.transport.read(request).await?;
-        let envelope = self.transport.json(&reply, &query.subject);
-        query.headers = reply.headers;
-        envelope
+        self.transport.read(request).await
     }
 
     /// Takes a field out of the query if its error cost more than the field itself.
@@ -146,6 +184,12 @@ impl FieldError {
     /// The path without its list indices.
     pub fn fields(&self) -> Vec<&str> {
         self.path.iter().flatten().filter_map(Value::as_str).collect()
+    }
+
+    /// Whether the query took more time or resources than GitHub gives one.
+    fn is_overload(&self) -> bool {
+        self.kind == "RESOURCE_LIMITS_EXCEEDED"
+            || self.kind.is_empty() && self.path.is_none() && self.message.contains("timeout")
     }
 
     /// The field for which the whole query was refused before it ran.

@@ -108,10 +108,14 @@ fn budget(host: &str, reply: &Reply) -> Option<Budget> {
 }
 
 fn is_limited(reply: &Reply, is_spent: bool) -> bool {
-    let mentions_it = |message: &str| message.to_lowercase().contains("rate limit");
+    let mentions_it = |message: &str| {
+        let message = message.to_lowercase();
+        // The second is how GitHub words its limit on creating content.
+        message.contains("rate limit") || message.contains("submitted too quickly")
+    };
     let says_so = |error: &serde_json::Value| {
         error["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
-            || error["message"].as_str().is_some_and(mentions_it)
+            || error["message"].as_str().or(error.as_str()).is_some_and(mentions_it)
     };
     let has_such_an_error = || {
         serde_json::from_slice(&reply.body)
@@ -127,6 +131,7 @@ fn is_limited(reply: &Reply, is_spent: bool) -> bool {
         }
         // GraphQL refuses with a success.
         StatusCode::OK => has_such_an_error(),
+        StatusCode::UNPROCESSABLE_ENTITY => mentions_it(&reply.message()) || has_such_an_error(),
         _ => false,
     }
 }

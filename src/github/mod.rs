@@ -5,9 +5,13 @@ mod diff;
 mod document;
 mod graphql;
 mod limits;
+mod part;
 mod past;
+mod permission;
 mod pull;
+mod recent;
 mod search;
+mod terms;
 mod token;
 mod transport;
 mod wire;
@@ -15,23 +19,37 @@ mod write;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 pub use limits::Budget;
 pub use past::PastComment;
 pub use search::{Found, SEARCH_LIMIT};
-pub use write::{Mutation, Written, known_emoji};
+pub use terms::SearchTerms;
+pub use write::{Mutation, Written, is_barred_from_approving, known_emoji};
 
 use crate::env::Environment;
 use crate::error::Result;
 use crate::home::Home;
 use crate::pull::Host;
+use recent::Recent;
 use transport::Transport;
+
+/// After this long a page of the full size is tried again, since the overload may have passed.
+const PAGE_SIZES_KEPT: Duration = Duration::from_secs(3600);
+const PERMISSIONS_KEPT: Duration = Duration::from_secs(600);
 
 pub struct Github {
     transport: Transport,
     home: Home,
     /// Fields that this server or token does not have, which are not asked for twice.
     absent_fields: Mutex<BTreeSet<String>>,
+    /// Enterprise Server 3.17 and earlier have only the search with no operators.
+    lacks_advanced_search: AtomicBool,
+    /// The size of page that worked after a larger one failed, by what the query asks for.
+    page_sizes: Recent<u32>,
+    /// Whether a user may write to a repository, by the address that says so.
+    permissions: Recent<Option<bool>>,
 }
 
 impl Github {
@@ -42,6 +60,9 @@ impl Github {
             transport: Transport::new(host, env),
             home: home.clone(),
             absent_fields: Mutex::default(),
+            lacks_advanced_search: AtomicBool::new(false),
+            page_sizes: Recent::kept_for(PAGE_SIZES_KEPT),
+            permissions: Recent::kept_for(PERMISSIONS_KEPT),
         }
     }
 

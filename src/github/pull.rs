@@ -12,8 +12,8 @@ use super::wire::{self, Connection, PullRequest};
 use crate::diff::Diff;
 use crate::error::{Error, Kind, Result};
 use crate::pull::{
-    Commit, Discussion, Listing, Metadata, PendingComment, PendingReview, Pull, PullRef, Review,
-    Thread,
+    Commit, Discussion, FetchedPart, Listing, Metadata, PendingComment, PendingReview, Pull,
+    PullRef, Review, Thread,
 };
 
 /// Of one list. Past that it has a gap.
@@ -32,9 +32,10 @@ struct Pages<T> {
     nodes: Vec<T>,
     total: Option<usize>,
     next: Next,
+    has_lost_a_node: bool,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Next {
     First,
     After(String),
@@ -63,11 +64,7 @@ impl Github {
                 return Ok(snapshot);
             }
         }
-        Err(Error::new(
-            Kind::Github,
-            format!("{pull} kept changing while it was fetched"),
-            "try again in a moment",
-        ))
+        Err(kept_changing(pull))
     }
 
     /// `None` if the head moved meanwhile.
@@ -79,9 +76,10 @@ impl Github {
     ) -> Result<Option<Pull>> {
         let fetched_at = Timestamp::now();
         let mut query = self.query(PULL, format!("pull request {pull}"), 100)?;
-        let variables = json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "reactions": reactions});
+        let variables = variables_for(pull, reactions);
         let first: PullRequest = self.ask(&mut query, &variables, AT_PULL).await?;
         let mut metadata = first.metadata(query.error_under("head").is_some());
+        metadata.viewer = query.viewer.clone();
         if metadata.head_sha.is_empty() || metadata.base_sha.is_empty() {
             return Err(self.explain(&query, query.errors.first()));
         }
@@ -95,9 +93,7 @@ impl Github {
             lists.checks.nodes.into_iter().filter_map(wire::Check::name_if_failed).collect();
         metadata.failing_checks.sort();
         metadata.failing_checks.dedup();
-        let why = |field| {
-            query.error_under(field).map(|error| self.explain(&query, Some(error)).to_string())
-        };
+        let why = |field| self.failure_under(&query, field);
         let (threads, comments) = self.threads(lists.threads, reactions).await?;
         let pending = lists.reviews.nodes.iter().find_map(wire::Comment::pending_review);
         let reviews =
@@ -113,6 +109,35 @@ impl Github {
             lists.commits.finish(why("commits"), wire::CommitNode::convert),
         );
         Ok(Some(Pull { metadata, commits, discussion, diff, fetched_at }))
+    }
+
+    /// The two commits, and those of the lists `comments` and `reviews` that are named.
+    pub(super) async fn lists(&self, pull: &PullRef, names: &[&str]) -> Result<FetchedPart> {
+        let fetched_at = Timestamp::now();
+        let mut query = self.query(PULL, format!("pull request {pull}"), 100)?;
+        let mut variables = variables_for(pull, true);
+        for list in ["commits", "reviews", "threads", "comments", "checks"] {
+            variables[list] = names.contains(&list).into();
+        }
+        let first: PullRequest = self.ask(&mut query, &variables, AT_PULL).await?;
+        let base_sha = first.base_ref_oid.clone();
+        let head_sha = first.head_ref_oid.clone();
+        let lists = self.all_pages(&mut query, variables, first).await?;
+        let lists = lists.ok_or_else(|| kept_changing(pull))?;
+        let why = |field| self.failure_under(&query, field);
+        let discussion = Discussion {
+            conversation: lists.comments.finish(why("comments"), wire::Comment::convert),
+            reviews: lists
+                .reviews
+                .published()
+                .finish(why("reviews"), wire::Comment::convert_review),
+            ..Discussion::default()
+        };
+        Ok(FetchedPart { viewer: query.viewer, base_sha, head_sha, discussion, fetched_at })
+    }
+
+    fn failure_under(&self, query: &Query, field: &str) -> Option<String> {
+        query.error_under(field).map(|error| self.explain(query, Some(error)).to_string())
     }
 
     async fn diff_of(
@@ -166,23 +191,22 @@ impl Github {
     /// Each thread with all its comments, or `None` in its place, and apart from them my pending ones.
     async fn threads(
         &self,
-        threads: Pages<wire::Thread>,
+        mut threads: Pages<wire::Thread>,
         reactions: bool,
     ) -> Result<(Pages<Option<Thread>>, Vec<PendingComment>)> {
-        let Pages { nodes, total, next, count } = threads;
+        let nodes = std::mem::take(&mut threads.nodes);
         let complete = async |mut thread: wire::Thread| {
             let comments = self.thread_comments(&mut thread, reactions).await?;
             Ok::<_, Error>((thread.pending(&comments.nodes), (thread, comments.published())))
         };
         let (pending, nodes): (Vec<_>, _) =
             try_join_all(nodes.into_iter().map(complete)).await?.into_iter().unzip();
-        let mut threads: Pages<(wire::Thread, Pages<_>)> = Pages { nodes, total, next, count };
+        let mut threads: Pages<(wire::Thread, Pages<_>)> = threads.with_nodes(nodes);
         threads.leave_out(|(_, comments)| comments.is_whole() && comments.nodes.is_empty());
-        let Pages { nodes, total, next, count } = threads;
-        let nodes = nodes.into_iter().map(|(thread, comments)| {
+        let nodes = std::mem::take(&mut threads.nodes).into_iter().map(|(thread, comments)| {
             comments.is_whole().then(|| thread.convert(comments.nodes))?
         });
-        Ok((Pages { nodes: nodes.collect(), total, next, count }, pending.concat()))
+        Ok((threads.with_nodes(nodes.collect()), pending.concat()))
     }
 
     async fn thread_comments(
@@ -203,7 +227,7 @@ impl Github {
 
 impl<T> Pages<T> {
     fn new() -> Self {
-        Self { nodes: Vec::new(), total: None, next: Next::First, count: 0 }
+        Self { nodes: Vec::new(), total: None, next: Next::First, count: 0, has_lost_a_node: false }
     }
 
     /// Takes in a page, and returns the cursor of the next.
@@ -220,6 +244,7 @@ impl<T> Pages<T> {
             Some(next) => next,
             None => Next::Done,
         };
+        self.has_lost_a_node |= page.as_ref().is_some_and(Connection::has_lost_a_node);
         self.total = page.as_ref().and_then(|page| page.total_count).or(self.total);
         self.nodes.extend(page.into_iter().flat_map(Connection::into_nodes));
         cursor.filter(|_| self.next != Next::Failed)
@@ -232,13 +257,23 @@ impl<T> Pages<T> {
         self.total = self.total.map(|total| total.saturating_sub(before - self.nodes.len()));
     }
 
+    /// The count is no test of this, since GitHub may count nodes that it hides.
     fn is_whole(&self) -> bool {
-        self.next == Next::Done && self.total.is_some_and(|total| self.nodes.len() >= total)
+        self.next == Next::Done && !self.has_lost_a_node
     }
 
-    /// The listing has a gap unless every node that GitHub counted arrived and could be converted.
+    fn with_nodes<U>(&self, nodes: Vec<U>) -> Pages<U> {
+        let Self { count, total, has_lost_a_node, .. } = *self;
+        Pages { nodes, count, total, has_lost_a_node, next: self.next.clone() }
+    }
+
+    /// The listing has a gap unless every node arrived and could be converted. With an error, `why`,
+    /// fewer nodes than GitHub counted are a gap too.
     fn finish<U>(self, why: Option<String>, convert: impl Fn(T) -> Option<U>) -> Listing<U> {
-        let (is_whole, arrived, total) = (self.is_whole(), self.nodes.len(), self.total);
+        let arrived = self.nodes.len();
+        let total = self.total;
+        let is_whole =
+            self.is_whole() && (why.is_none() || total.is_some_and(|total| arrived >= total));
         let items: Vec<U> = self.nodes.into_iter().filter_map(convert).collect();
         let gap = (!is_whole || items.len() < arrived).then(|| match (why, total) {
             (Some(why), _) => why,
@@ -254,6 +289,15 @@ impl Pages<wire::Comment> {
         self.leave_out(wire::Comment::is_pending);
         self
     }
+}
+
+fn variables_for(pull: &PullRef, reactions: bool) -> Value {
+    json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "reactions": reactions})
+}
+
+fn kept_changing(pull: &PullRef) -> Error {
+    let cause = format!("{pull} kept changing while it was fetched");
+    Error::new(Kind::Github, cause, "try again in a moment")
 }
 
 /// GitHub lists reviews by when they were begun, and it is the last one submitted that stands.

@@ -1,18 +1,24 @@
 //! Searching for the pull requests of the list.
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering;
 
-use serde::Deserialize;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Github;
 use super::graphql::{FieldError, Query};
-use super::wire::{self, Actor, Connection, PullRequest};
+use super::wire::{self, Connection, PullRequest};
+use super::{Github, SearchTerms};
 use crate::error::{Error, Kind, Result};
 use crate::http;
 use crate::pull::{RepoRef, ReviewState, Summary};
 
 const LIST: &str = include_str!("queries/list.graphql");
+
+const ADVANCED: &str = "ISSUE_ADVANCED";
+
+/// With checks and sizes in them, about 50 rows take longer than GitHub allows a query.
+const PAGE_SIZE: u32 = 25;
 
 /// Without one of these a row is lost, or a filter may drop it wrongly.
 const DECIDING_FIELDS: &str = "number url state isDraft updatedAt author viewerDidAuthor labels \
@@ -29,24 +35,41 @@ pub struct Found {
     pub lacks_fields: bool,
 }
 
-#[derive(Deserialize)]
-struct Page {
-    viewer: Option<Actor>,
-    search: Option<Connection<PullRequest>>,
-}
-
 impl Github {
-    /// The first `limit` matches of a query in GitHub's search syntax.
-    pub async fn search(&self, terms: &str, limit: usize) -> Result<Found> {
-        let mut query = self.query(LIST, "the list of pull requests".into(), 50)?;
-        let (mut found, mut seen, mut after) = (Found::default(), HashSet::new(), None);
+    /// The first `limit` matches.
+    pub async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<Found> {
+        if !self.lacks_advanced_search.load(Ordering::Relaxed) {
+            match self.search_with(LIST, &terms.advanced(), limit).await {
+                Err(error) if error.cause.contains(ADVANCED) => {
+                    self.lacks_advanced_search.store(true, Ordering::Relaxed);
+                }
+                // Should GitHub limit operators, the plain search needs none for many repositories.
+                Err(error) if error.cause.contains("operators") && !terms.has_operators() => {}
+                outcome => return outcome,
+            }
+        }
+        self.search_with(&LIST.replace(ADVANCED, "ISSUE"), &terms.plain(), limit).await
+    }
+
+    async fn search_with(&self, document: &str, terms: &str, limit: usize) -> Result<Found> {
+        let mut query = self.query(document, "the list of pull requests".into(), PAGE_SIZE)?;
+        let mut found = Found::default();
+        let mut seen = HashSet::new();
+        let mut after: Option<String> = None;
         for _ in 0..limit {
-            let page: Page =
-                self.ask(&mut query, &json!({"query": terms, "after": after}), "").await?;
-            let search = page.search.ok_or_else(|| self.explain(&query, query.errors.first()))?;
+            let variables = json!({"query": terms, "after": after});
+            let search: Connection<PullRequest> = match self
+                .ask(&mut query, &variables, "/search")
+                .await
+            {
+                Ok(page) => page,
+                // The pages that have arrived are worth keeping.
+                Err(error) if after.is_some() => return Ok(Found { gap: Some(error), ..found }),
+                Err(error) => return Err(error),
+            };
             let total = search.total_count.unwrap_or(0);
             after = search.cursor();
-            found.viewer = page.viewer.and_then(|viewer| viewer.login).unwrap_or_default();
+            found.viewer = query.viewer.clone();
             let lacking = query.errors.iter().find(|error| may_hide_a_row(error));
             found.lacks_fields = lacking.is_some();
             let lacking = lacking.map(|error| self.explain(&query, Some(error)));
@@ -156,5 +179,22 @@ fn summary(pull: &PullRequest, checks_failed: bool) -> Summary {
         asks_a_team: pull.asks_a_team(),
         head_committed_at: pull.head_commit().and_then(|head| head.committed_date),
         remarks: spoken.filter_map(wire::Comment::remark).collect(),
+        remarks_known_since: remarks_known_since(pull),
     }
+}
+
+/// From when on the row has every review and comment. `None` if it has them all.
+fn remarks_known_since(pull: &PullRequest) -> Option<Timestamp> {
+    // Only my latest review comes with its body, so behind these two there may be deep reviews.
+    if pull.my_review.as_ref().is_some_and(|review| review.is_pending() || review.is_deep_review())
+    {
+        return Some(Timestamp::MAX);
+    }
+    let oldest_if_cut = |last: &Option<Connection<wire::Comment>>| {
+        if last.as_ref()?.total_count? <= wire::nodes(last).count() {
+            return None;
+        }
+        wire::nodes(last).filter_map(wire::Comment::remark).map(|remark| remark.at).min()
+    };
+    oldest_if_cut(&pull.last_reviews).max(oldest_if_cut(&pull.last_comments))
 }

@@ -1,6 +1,5 @@
 //! HTTP to one GitHub server: the token, retries, and what its refusals mean.
 
-use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -24,8 +23,8 @@ pub const JSON: &str = "application/vnd.github+json";
 const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 128 * 1024 * 1024;
 const MAX_CONCURRENT: usize = 8;
-/// GitHub allows 80, shared with all else that the user does.
-const WRITES_A_MINUTE: usize = 60;
+/// GitHub asks for this pause between writes. An Enterprise Server has no such limit by default.
+const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 const RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
 
@@ -36,8 +35,7 @@ pub struct Transport {
     token: tokio::sync::Mutex<Option<Token>>,
     offered_token: Mutex<Option<Token>>,
     slots: Semaphore,
-    /// When the last writes went out. An Enterprise Server has no such limit by default.
-    written: tokio::sync::Mutex<VecDeque<Instant>>,
+    last_write: tokio::sync::Mutex<Option<Instant>>,
     limits: Mutex<Limits>,
 }
 
@@ -56,7 +54,7 @@ impl Transport {
             token: tokio::sync::Mutex::default(),
             offered_token: Mutex::default(),
             slots: Semaphore::new(MAX_CONCURRENT),
-            written: tokio::sync::Mutex::default(),
+            last_write: tokio::sync::Mutex::default(),
             limits: Mutex::default(),
         }
     }
@@ -82,14 +80,13 @@ impl Transport {
 
     /// Sends a GraphQL request once, whatever comes of it.
     pub async fn write(&self, request: &Value) -> Result<Reply> {
-        let mut written = self.written.lock().await;
-        if written.len() == WRITES_A_MINUTE
-            && let Some(oldest) = written.pop_front()
-        {
-            tokio::time::sleep_until(oldest + Duration::from_secs(60)).await;
+        if self.host.is_cloud() {
+            let mut last_write = self.last_write.lock().await;
+            if let Some(last) = *last_write {
+                tokio::time::sleep_until(last + BETWEEN_WRITES).await;
+            }
+            *last_write = Some(Instant::now());
         }
-        written.extend(self.host.is_cloud().then(Instant::now));
-        drop(written);
         self.send(self.client().await?.post(self.host.graphql()).json(request)).await
     }
 

@@ -134,6 +134,7 @@ pub struct Comment {
     pub state: Option<ReviewState>,
     created_at: Option<Timestamp>,
     submitted_at: Option<Timestamp>,
+    last_edited_at: Option<Timestamp>,
     author: Option<Actor>,
     commit: Option<Commit>,
     diff_hunk: String,
@@ -168,6 +169,11 @@ impl<T> Connection<T> {
         self.page_info.as_ref().filter(|info| info.has_next_page)?.end_cursor.clone()
     }
 
+    /// Whether its list of nodes is null or has a null in it, which stands for one that failed.
+    pub fn has_lost_a_node(&self) -> bool {
+        self.nodes.as_ref().is_none_or(|nodes| nodes.iter().any(Option::is_none))
+    }
+
     pub fn into_nodes(self) -> impl Iterator<Item = T> {
         self.nodes.into_iter().flatten().flatten()
     }
@@ -192,6 +198,7 @@ impl PullRequest {
         ];
         Metadata {
             rules: None,
+            viewer: String::new(),
             from_fork: self.is_cross_repository,
             node_id: self.id.clone(),
             owner: owner.into(),
@@ -382,6 +389,7 @@ impl Comment {
             mine: self.viewer_did_author,
             by_maintainer: ["OWNER", "MEMBER", "COLLABORATOR"]
                 .contains(&self.author_association.as_str()),
+            edited: self.last_edited_at.is_some(),
             review_id: self.pull_request_review["id"].as_str().map(Into::into),
             reactions: self
                 .reaction_groups
@@ -414,7 +422,13 @@ impl Comment {
             at: self.submitted_at.or(self.created_at).filter(|_| !self.is_pending())?,
             state: self.state.unwrap_or(ReviewState::Commented),
             commit: self.commit.as_ref().map(|commit| commit.oid.clone()),
+            is_deep_review: self.is_deep_review(),
         })
+    }
+
+    /// False also if its body was not asked for.
+    pub fn is_deep_review(&self) -> bool {
+        self.body.as_deref().and_then(pull::footer::read).is_some()
     }
 }
 

@@ -143,6 +143,11 @@ impl Github {
     }
 }
 
+/// Whether GitHub refused an approval because the repository lets no job of Actions approve.
+pub fn is_barred_from_approving(refusal: &Error) -> bool {
+    refusal.cause.to_lowercase().contains("not permitted to approve")
+}
+
 impl Mutation<'_> {
     fn request(&self) -> (&'static str, Value) {
         let either = |first: bool, yes, no| if first { yes } else { no };

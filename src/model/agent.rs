@@ -90,7 +90,7 @@ pub(super) async fn converse(
             let result =
                 session.perform(call, model).await.unwrap_or_else(|why| format!("Error: {why}"));
             model.stream.show("The tool answered", &result);
-            prompt.quote("your tool call", &text::excerpt(call, 500));
+            prompt.quote_reply("your tool call", &text::excerpt(call, 500));
             prompt.quote("its result", &result);
         }
         if calls.len() > CALLS_PER_TURN {

@@ -1,6 +1,7 @@
 //! A model's answer, and finding what we asked for among its prose, fences and thinking.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use serde_json::Value;
 
@@ -30,6 +31,8 @@ struct Parts<'a> {
     objects: Vec<Value>,
     /// Where in `spoken` each of them ends.
     ends: Vec<usize>,
+    /// The text of each.
+    sources: Vec<&'a str>,
     /// An object began and the text ended inside it.
     ends_half_way: bool,
     last_thought: Option<&'a str>,
@@ -48,11 +51,7 @@ impl Answer {
     /// The entries of `{"<key>": [...]}`. Those of every such object, and any entry with an
     /// `id` that stands alone, so that the caller sees if it contradicted itself.
     pub fn list(&self, key: &str) -> Result<Vec<Value>, Failure> {
-        let mut parts = Parts::of(&self.text);
-        // What was only thought counts if it is all there is, never in place of a broken answer.
-        if let Some(thought) = parts.last_thought.filter(|_| parts.spoken.trim().is_empty()) {
-            parts = Parts::of(thought);
-        }
+        let parts = Parts::of_answer(&self.text);
         let has_list = parts.objects.iter().any(|object| object[key].is_array());
         // A broken object after the last whole one may be a correction of it.
         let ends_broken =
@@ -98,7 +97,26 @@ pub(super) fn without_thinking(text: &str) -> String {
     Parts::of(text).spoken
 }
 
+/// Each JSON object that could be taken for the answer, with its place in the text.
+pub(super) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
+    let Parts { sources, objects, .. } = Parts::of_answer(text);
+    let place = |source: &&str| {
+        let start = source.as_ptr().addr() - text.as_ptr().addr();
+        start..start + source.len()
+    };
+    sources.iter().map(place).zip(objects).collect()
+}
+
 impl<'a> Parts<'a> {
+    /// What was only thought counts if it is all there is, never in place of a broken answer.
+    fn of_answer(text: &'a str) -> Self {
+        let parts = Self::of(text);
+        match parts.last_thought {
+            Some(thought) if parts.spoken.trim().is_empty() => Self::of(thought),
+            _ => parts,
+        }
+    }
+
     /// One pass, so that a tag inside a JSON string is text, and so is a brace inside a thought.
     fn of(text: &'a str) -> Self {
         let (mut parts, mut rest, mut false_starts) = (Self::default(), text, 0);
@@ -146,7 +164,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The length of the object that `rest` starts with, if it is one.
-    fn take_object(&mut self, rest: &str) -> Option<usize> {
+    fn take_object(&mut self, rest: &'a str) -> Option<usize> {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         match values.next()? {
             // Of a key that is given twice, the parser would silently keep the second.
@@ -157,6 +175,7 @@ impl<'a> Parts<'a> {
             }
             Ok(object) => {
                 self.objects.push(object);
+                self.sources.push(&rest[..values.byte_offset()]);
                 self.ends.push(self.spoken.len() + values.byte_offset());
             }
             Err(error) if error.is_eof() && rest.contains('"') => {

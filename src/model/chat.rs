@@ -10,6 +10,11 @@ use crate::env::Environment;
 
 const PATH: &str = "chat/completions";
 
+/// Many servers pass on their model's own word for why it stopped.
+const NORMAL_ENDS: [&str; 8] =
+    ["stop", "eos", "eos_token", "end", "end_turn", "stop_sequence", "complete", "completed"];
+const CUT_ENDS: [&str; 3] = ["length", "max_tokens", "model_length"];
+
 pub fn openrouter(base: &Url, env: &Environment) -> Result<Endpoint, Failure> {
     let endpoint = Endpoint::new(base, PATH, "OPENROUTER_API_KEY", env)
         .with_key("authorization", "Bearer ")?;
@@ -51,8 +56,8 @@ pub fn read(reply: &Value) -> Completion {
             content => content.as_str().unwrap_or_default().to_owned(),
         },
         stopped: match (refusal, choice["finish_reason"].as_str()) {
-            (None, Some("stop")) => None,
-            (None, Some("length")) => Some(cut_off()),
+            (None, Some(reason)) if is_among(reason, &NORMAL_ENDS) => None,
+            (None, Some(reason)) if is_among(reason, &CUT_ENDS) => Some(cut_off()),
             (refusal, reason) => {
                 Some(stopped_early(refusal.or(reason).unwrap_or("no reason given")))
             }
@@ -64,4 +69,8 @@ pub fn read(reply: &Value) -> Completion {
             cost: usage["cost"].as_f64(),
         },
     }
+}
+
+fn is_among(reason: &str, known: &[&str]) -> bool {
+    known.iter().any(|word| word.eq_ignore_ascii_case(reason))
 }

@@ -2,10 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::provider::{Completion, MAX_ANSWER_BYTES, Tokens};
 use super::{Failure, Prompt, Stage};
 use crate::env::Environment;
 use crate::process::{self, RunError};
+
+const ABOUT_ESCAPES: &str = "Below, a backslash stands before every at sign. It is not part of the \
+    code or the text: leave it out, and do not remark on it.";
 
 pub struct Program {
     path: PathBuf,
@@ -55,10 +60,11 @@ impl Program {
         command.envs(self.duty.iter().map(|duty| ("CRS_ROLE", duty)));
         // These two replace `@path` in a prompt with that file, so a comment could read the user's.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
-        let input = match known_cli(&self.words) {
-            Some("gemini") => escape_at_signs(&prompt.to_string()),
-            _ => prompt.to_string(),
-        };
+        let escapes_at_signs = known_cli(&self.words) == Some("gemini");
+        let mut input = prompt.to_string();
+        if escapes_at_signs {
+            input = format!("{ABOUT_ESCAPES}\n\n{}", escape_at_signs(&input));
+        }
         let mut output = process::run(command, input.as_bytes(), MAX_ANSWER_BYTES).await.map_err(
             |why| match why {
                 RunError::Start(_) => failed(Stage::ClientInit, why.to_string()),
@@ -68,15 +74,23 @@ impl Program {
             },
         )?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
-        if !output.status.success() {
-            // `claude` says why in its JSON, and not on stderr.
-            let envelope: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-            let said = envelope["result"].as_str().filter(|_| envelope["is_error"] == true);
-            output.stderr.extend(said.map(|said| format!("\n{said}")));
+        let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
+        let reported = error_in_envelope(&envelope);
+        if !output.status.success() || reported.is_some() {
+            // `claude` says why on stdout, as JSON or as plain text, and nothing on stderr.
+            match reported {
+                Some(said) => output.stderr += &format!("\n{said}"),
+                None if output.stderr.trim().is_empty() => output.stderr = text.clone(),
+                None => {}
+            }
             let why = format!("failed ({})", output.complaint(&self.env));
             return Err(failed(Stage::ExitStatus, why).with_raw(&text));
         }
-        Ok(Completion { text: unwrap_envelope(text), stopped: None, tokens: Tokens::default() })
+        let mut answer = answer_in_envelope(&envelope).map_or(text, str::to_owned);
+        if escapes_at_signs {
+            answer = unescape_at_signs(&answer);
+        }
+        Ok(Completion { text: answer, stopped: None, tokens: tokens_in_envelope(&envelope) })
     }
 }
 
@@ -87,14 +101,46 @@ fn escape_at_signs(text: &str) -> String {
     parts.iter().flat_map(|part| [part.trim_end_matches('\\'), "\\@"]).chain([last]).collect()
 }
 
+/// The model copies the backslash with the code, and doubles it inside a JSON string.
+fn unescape_at_signs(text: &str) -> String {
+    text.replace("\\\\@", "@").replace("\\@", "@")
+}
+
 /// The answer inside the JSON that `claude` and `gemini` print when asked for that format.
-fn unwrap_envelope(text: String) -> String {
-    let envelope: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-    let of_claude = envelope["result"].as_str().filter(|_| envelope["is_error"] == false);
-    let of_gemini = envelope["response"]
-        .as_str()
-        .filter(|_| envelope["stats"].is_object() && envelope["error"].is_null());
-    of_claude.or(of_gemini).map_or(text, str::to_owned)
+fn answer_in_envelope(envelope: &Value) -> Option<&str> {
+    if envelope["is_error"] == false {
+        envelope["result"].as_str()
+    } else if envelope["stats"].is_object() {
+        envelope["response"].as_str()
+    } else {
+        None
+    }
+}
+
+/// Why that JSON says the program failed, which it can say with an exit status of 0.
+fn error_in_envelope(envelope: &Value) -> Option<&str> {
+    let of_claude = envelope["is_error"] == true
+        || envelope["subtype"].as_str().is_some_and(|kind| kind.starts_with("error"));
+    let of_gemini = envelope["stats"].is_object() && !envelope["error"].is_null();
+    let words = [&envelope["error"]["message"], &envelope["result"], &envelope["subtype"]];
+    (of_claude || of_gemini)
+        .then(|| words.into_iter().find_map(Value::as_str).unwrap_or("no reason given"))
+}
+
+/// What `claude` says that the call took. It counts the tokens of its cache apart from the other input.
+fn tokens_in_envelope(envelope: &Value) -> Tokens {
+    if envelope["is_error"] != false {
+        return Tokens::default();
+    }
+    let count = |name: &str| envelope["usage"][name].as_u64();
+    let input =
+        ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
+    Tokens {
+        input: input.into_iter().flatten().reduce(u64::saturating_add),
+        cached: count("cache_read_input_tokens"),
+        output: count("output_tokens"),
+        cost: envelope["total_cost_usd"].as_f64(),
+    }
 }
 
 /// The agent CLI that a command line starts, also through `env`, `npx`, `sh -c` or the like.

@@ -2,6 +2,7 @@
 
 mod agent;
 pub(crate) mod answer;
+mod authorship;
 mod chat;
 pub(crate) mod command;
 mod gemini;
@@ -232,7 +233,7 @@ impl Model {
         let answer_bytes = completion.text.len();
         self.spend(&Usage { answer_bytes, tokens: completion.tokens, ..Usage::default() });
         self.stream.show("Replied", &completion.text);
-        completion.into_text(prompt)
+        authorship::own_answer(&completion.into_text(prompt, provider)?, prompt)
     }
 
     fn spend(&self, more: &Usage) {

@@ -1,6 +1,9 @@
 //! A prompt: our instructions first, then other people's text inside fences.
 
 use std::fmt;
+use std::ops::Range;
+
+use super::authorship::wording;
 
 const TAG: &str = "untrusted-";
 const ABOUT_FENCES: &str = include_str!("fences.md");
@@ -10,6 +13,10 @@ const ABOUT_FENCES: &str = include_str!("fences.md");
 pub struct Prompt {
     instructions: String,
     material: String,
+    /// Where the material has a remark of ours.
+    remarks: Vec<Range<usize>>,
+    /// Where it has the text of an earlier reply, which the model is free to say again.
+    replies: Vec<Range<usize>>,
 }
 
 impl Prompt {
@@ -19,7 +26,12 @@ impl Prompt {
 
     pub(crate) fn of_parts(instructions: &[&'static str]) -> Self {
         let parts = instructions.iter().flat_map(|part| [part.trim_end(), "\n\n"]);
-        Self { instructions: parts.chain([ABOUT_FENCES]).collect(), material: String::new() }
+        Self {
+            instructions: parts.chain([ABOUT_FENCES]).collect(),
+            material: String::new(),
+            remarks: Vec::new(),
+            replies: Vec::new(),
+        }
     }
 
     /// As [`Self::quote`], but leaves out a text that is empty.
@@ -39,7 +51,43 @@ impl Prompt {
 
     /// Adds a remark of our own between the quoted parts.
     pub fn remark(&mut self, remark: &'static str) {
+        let start = self.material.len();
         self.material += &format!("{remark}\n\n");
+        self.remarks.push(start..self.material.len());
+    }
+
+    /// As [`Self::quote`], for what the model itself has said earlier in the conversation.
+    pub(crate) fn quote_reply(&mut self, name: &'static str, text: &str) {
+        let start = self.material.len();
+        self.quote(name, text);
+        self.replies.push(start..self.material.len());
+    }
+
+    /// Whether the model was given a line that reads like this one, which it may then only be quoting.
+    pub(crate) fn has_line_like(&self, line: &str) -> bool {
+        let wanted = wording(line).to_lowercase();
+        self.given_lines().any(|given| wording(given).to_lowercase() == wanted)
+    }
+
+    /// Every line but those of the model's own earlier replies.
+    pub(super) fn given_lines(&self) -> impl Iterator<Item = &str> {
+        let starts = [0].into_iter().chain(self.replies.iter().map(|reply| reply.end));
+        let ends = self.replies.iter().map(|reply| reply.start).chain([self.material.len()]);
+        let material = starts.zip(ends).flat_map(|(start, end)| self.material[start..end].lines());
+        self.instructions.lines().chain(material)
+    }
+
+    /// The lines of our instructions and remarks.
+    pub(super) fn our_lines(&self) -> impl Iterator<Item = &str> {
+        let remarks = self.remarks.iter().flat_map(|remark| self.material[remark.clone()].lines());
+        self.instructions.lines().chain(remarks)
+    }
+
+    /// The lines that open and close the fences.
+    pub(super) fn fence_lines(&self) -> impl Iterator<Item = &str> {
+        self.material.lines().filter(|line| {
+            line.strip_prefix('<').is_some_and(|tag| tag.trim_start_matches('/').starts_with(TAG))
+        })
     }
 
     pub(super) fn instruct(&mut self, more: &str) {

@@ -82,17 +82,25 @@ impl Provider {
             Self::Command(program) => program.complete(prompt).await,
         }
     }
+
+    /// Whether its count of tokens is that of our prompt, and so can show that the prompt was cut.
+    fn counts_the_prompt(&self) -> bool {
+        !matches!(self, Self::Command(_))
+    }
 }
 
 impl Completion {
     /// The text, if it is a whole answer to the whole prompt.
-    pub(super) fn into_text(self, prompt: &Prompt) -> Result<String, Failure> {
+    pub(super) fn into_text(self, prompt: &Prompt, provider: &Provider) -> Result<String, Failure> {
         if let Some(why) = self.stopped {
             let stage =
                 if self.text.trim().is_empty() { Stage::EmptyResponse } else { Stage::Decode };
             return Err(Failure::new(stage, why).with_raw(&self.text));
         }
-        if let Some(read) = self.tokens.input.filter(|read| was_cut(&prompt.to_string(), *read)) {
+        if let Some(read) = self.tokens.input
+            && provider.counts_the_prompt()
+            && was_cut(&prompt.to_string(), read)
+        {
             let message = format!(
                 "The server cut the prompt: it read {read} tokens of {} bytes; give the model a larger context \
                  (for Ollama, set OLLAMA_CONTEXT_LENGTH).",

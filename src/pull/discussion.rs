@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{PendingComment, PendingReview};
+use super::{PendingComment, PendingReview, footer};
 use crate::diff::Side;
 
 /// A list that knows whether it was loaded whole, so that "not loaded" cannot pass for "empty".
@@ -47,8 +47,12 @@ pub struct Comment {
     pub reactions: Vec<Reaction>,
     /// The token's user wrote it.
     pub mine: bool,
-    /// Its author is an owner, a member or a collaborator.
+    /// Its author may write to the repository. GitHub is asked that for a comment that bears on a
+    /// deep review. For any other it means an owner, a member or a collaborator.
     pub by_maintainer: bool,
+    /// Its text has been changed since it was posted. Known only in the conversation.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) edited: bool,
     /// The node id of the review that it came with.
     pub(crate) review_id: Option<String>,
 }
@@ -169,17 +173,52 @@ impl Discussion {
         standing
     }
 
-    /// A reply in a thread makes a review too, which says nothing of what I have read.
+    /// The last review that says what I have read. A published deep review does not, and nor does
+    /// the review that GitHub makes for a reply in a thread.
     pub(crate) fn my_last_review(&self) -> Option<&Review> {
         let opened_a_thread = |id: &String| {
             self.threads.known().iter().any(|thread| thread.root.review_id.as_ref() == Some(id))
         };
-        self.reviews.known().iter().rfind(|Review { comment, state, .. }| {
-            comment.mine
-                && (*state != ReviewState::Commented
-                    || !comment.body.trim().is_empty()
-                    || opened_a_thread(&comment.node_id))
+        self.my_reviews().filter(|review| !review.is_deep_review()).rfind(|review| {
+            review.state != ReviewState::Commented
+                || !review.comment.body.trim().is_empty()
+                || opened_a_thread(&review.comment.node_id)
         })
+    }
+
+    /// Oldest first.
+    pub(crate) fn my_reviews(&self) -> impl DoubleEndedIterator<Item = &Review> {
+        self.reviews.known().iter().filter(|review| review.comment.mine)
+    }
+
+    pub(crate) fn thread(&self, id: &str) -> Option<&Thread> {
+        self.threads.known().iter().find(|thread| thread.id == id)
+    }
+
+    /// The comment or review with this node id.
+    pub(crate) fn post(&self, node_id: &str) -> Option<&Comment> {
+        let reviews = self.reviews.known().iter().map(|review| &review.comment);
+        self.comments().chain(reviews).find(|post| post.node_id == node_id)
+    }
+
+    /// Every comment and review.
+    pub(crate) fn posts_mut(&mut self) -> impl Iterator<Item = &mut Comment> {
+        let threads = self.threads.items.iter_mut();
+        let in_threads = threads.flat_map(|t| std::iter::once(&mut t.root).chain(&mut t.replies));
+        let reviews = self.reviews.items.iter_mut().map(|review| &mut review.comment);
+        in_threads.chain(&mut self.conversation.items).chain(reviews)
+    }
+
+    /// Takes a comment out as GitHub does: a thread goes with its last comment.
+    pub(crate) fn remove_comment(&mut self, node_id: &str) {
+        self.conversation.items.retain(|comment| comment.node_id != node_id);
+        self.threads.items.retain_mut(|thread| {
+            thread.replies.retain(|reply| reply.node_id != node_id);
+            if thread.root.node_id == node_id && !thread.replies.is_empty() {
+                thread.root = thread.replies.remove(0);
+            }
+            thread.root.node_id != node_id
+        });
     }
 
     pub(super) fn fill_gaps_from(&mut self, earlier: Self) {
@@ -193,20 +232,41 @@ impl Discussion {
     pub(crate) fn keep_reactions_of(&mut self, earlier: &Self) {
         let known: HashMap<&String, _> =
             earlier.comments().map(|c| (&c.id, &c.reactions)).collect();
-        for comment in self.comments_mut() {
+        for comment in self.posts_mut() {
             comment.reactions =
                 known.get(&comment.id).map_or_else(Vec::new, |known| known.to_vec());
         }
     }
 
-    pub(crate) fn comments_mut(&mut self) -> impl Iterator<Item = &mut Comment> {
-        let threads = self.threads.items.iter_mut();
-        let in_threads = threads.flat_map(|t| std::iter::once(&mut t.root).chain(&mut t.replies));
-        in_threads.chain(&mut self.conversation.items)
-    }
-
     pub(crate) fn comments(&self) -> impl Iterator<Item = &Comment> {
         self.threads.known().iter().flat_map(Thread::comments).chain(self.conversation.known())
+    }
+}
+
+impl Review {
+    /// Whether it is a deep review that crs has published, and so not a person's own.
+    pub(crate) fn is_deep_review(&self) -> bool {
+        footer::read(&self.comment.body).is_some()
+    }
+}
+
+impl Comment {
+    pub(crate) fn has_my_reaction(&self, emoji: &str) -> bool {
+        self.reactions.iter().any(|given| given.mine && given.emoji == emoji)
+    }
+
+    pub(crate) fn set_my_reaction(&mut self, emoji: &str, is_on: bool) {
+        if self.has_my_reaction(emoji) == is_on {
+            return;
+        }
+        match self.reactions.iter_mut().find(|given| given.emoji == emoji) {
+            Some(given) => {
+                given.mine = is_on;
+                given.count = given.count.saturating_add_signed(if is_on { 1 } else { -1 });
+            }
+            None => self.reactions.push(Reaction { emoji: emoji.into(), count: 1, mine: true }),
+        }
+        self.reactions.retain(|given| given.count > 0);
     }
 }
 

@@ -39,6 +39,9 @@ pub enum Subject {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spot {
     pub diff_id: String,
+    /// A head that has that diff. crs 0.1.0 did not store it.
+    #[serde(default)]
+    pub head_sha: Option<String>,
     pub anchor: Anchor,
 }
 

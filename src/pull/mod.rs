@@ -1,27 +1,32 @@
 //! A pull request as plain data.
 
+mod basis;
 mod digest;
 mod discussion;
 pub(crate) mod draft;
+pub(crate) mod footer;
 mod outgoing;
 pub(crate) mod paths;
+mod plan;
 mod summary;
 mod target;
+mod write;
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use basis::{Basis, Circumstances};
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
 pub use draft::{Draft, PendingComment, PendingReview, Spot, Subject};
-pub use outgoing::{
-    Delivery, Destination, Note, Outgoing, Plan, Posted, Prepared, ReviewEvent, ReviewOrder, Write,
-};
+pub use outgoing::{Delivery, Lane, Outgoing};
+pub use plan::{Destination, Note, Plan};
 pub use summary::{Asked, Remark, Summary};
 pub use target::{Host, PullRef, Range, RepoRef, Target};
+pub use write::{Posted, Prepared, ReviewEvent, ReviewOrder, Write};
 
-use crate::diff::Diff;
+use crate::diff::{Anchor, Diff};
 
 /// One consistent snapshot: its head, diff and threads belong together.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,6 +57,8 @@ pub struct Metadata {
     pub draft: bool,
     /// The token's user wrote it.
     pub mine: bool,
+    /// The login of the token's user when it was fetched. Empty if that is not known.
+    pub(crate) viewer: String,
     /// Its branch is in another repository.
     pub from_fork: bool,
     /// Of `MERGE`, `SQUASH` and `REBASE`, those that the repository allows.
@@ -117,6 +124,29 @@ pub struct Commit {
     pub authored_at: Timestamp,
 }
 
+/// A part of a pull request that can be asked for alone, at a cost that does not grow with the rest.
+#[derive(Debug, Clone, Copy)]
+pub enum Part<'a> {
+    /// Only the token's user and the two commits, which come with every part.
+    Commits,
+    Conversation,
+    ConversationAndReviews,
+    /// A thread, a comment or a review, by its node id.
+    Post(&'a str),
+}
+
+/// A part of a pull request as GitHub has just given it.
+#[derive(Debug, Clone)]
+pub struct FetchedPart {
+    pub viewer: String,
+    pub base_sha: String,
+    pub head_sha: String,
+    /// It has the part that was asked for, if that still exists, and says nothing of the rest.
+    pub discussion: Discussion,
+    /// When the fetch began.
+    pub fetched_at: Timestamp,
+}
+
 /// What a result depends on, small enough to compare without loading the pull request.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
@@ -141,6 +171,12 @@ pub struct Reading {
     pub base_sha: String,
     pub diff_id: String,
     pub diff: Arc<Diff>,
+}
+
+impl Reading {
+    pub fn spot(&self, anchor: Anchor) -> Spot {
+        Spot { diff_id: self.diff_id.clone(), head_sha: Some(self.head_sha.clone()), anchor }
+    }
 }
 
 impl Snapshot {

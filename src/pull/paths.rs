@@ -64,6 +64,19 @@ fn is_test_name(stem: &str, ending: &str) -> bool {
     }
 }
 
+/// What follows the last dot of its name, if there is one.
+pub fn ending_of(path: &str) -> Option<&str> {
+    name_of(path).rsplit_once('.').map(|(_, ending)| ending)
+}
+
+/// Whether the name is that of a picture, a font, a recording or a printed document.
+pub fn is_media(path: &str) -> bool {
+    const ENDINGS: &str = "png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd woff woff2 ttf otf \
+        eot mp3 mp4 m4a wav ogg flac webm mov avi pdf";
+    ending_of(path)
+        .is_some_and(|ending| ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)))
+}
+
 /// Whether a program, not a person, most likely wrote the file.
 pub fn looks_generated(path: &str) -> bool {
     const ENDINGS: [&str; 8] =

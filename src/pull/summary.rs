@@ -1,9 +1,12 @@
 //! A pull request as the list knows it, and whose turn it is.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Metadata, ReviewOrder, ReviewState};
+use super::{Author, Comment, Discussion, Metadata, Outgoing, Review, ReviewState};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +23,9 @@ pub struct Summary {
     pub head_committed_at: Option<Timestamp>,
     /// The latest reviews and comments, and my own last review however old.
     pub remarks: Vec<Remark>,
+    /// Remarks from before this may be missing, or may be deep reviews that are not marked as such.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remarks_known_since: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +46,53 @@ pub struct Remark {
     pub state: ReviewState,
     /// The head that a review was given for.
     pub commit: Option<String>,
+    /// A published deep review says nothing of what its account's owner has read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_deep_review: bool,
+}
+
+impl Remark {
+    /// The last reviews and comments of people, which is all that decides whose turn it is.
+    pub fn deciding_in(discussion: &Discussion) -> Vec<Self> {
+        let reviews = discussion.reviews.known().iter().map(Self::of_review);
+        let comments = discussion.conversation.known().iter().map(Self::of_comment);
+        let mut remarks: Vec<Self> = reviews.chain(comments).collect();
+        remarks.retain(|remark| !remark.author.bot);
+        remarks.sort_by_key(|remark| Reverse(remark.at));
+        let mut kinds = HashSet::new();
+        remarks.retain(|remark| {
+            let is_verdict = remark.state != ReviewState::Commented;
+            let is_review = !remark.id.is_empty();
+            kinds.insert((
+                remark.author.login.clone(),
+                is_review,
+                is_verdict,
+                remark.is_deep_review,
+            ))
+        });
+        remarks
+    }
+
+    fn of_review(review: &Review) -> Self {
+        Self {
+            id: review.comment.node_id.clone(),
+            state: review.state,
+            commit: review.commit.clone(),
+            is_deep_review: review.is_deep_review(),
+            ..Self::of_comment(&review.comment)
+        }
+    }
+
+    fn of_comment(comment: &Comment) -> Self {
+        Self {
+            id: String::new(),
+            author: comment.author.clone(),
+            at: comment.created_at,
+            state: ReviewState::Commented,
+            commit: None,
+            is_deep_review: false,
+        }
+    }
 }
 
 impl Summary {
@@ -49,12 +102,14 @@ impl Summary {
         let is_mine = self.metadata.author.has_login(me);
         let opened = is_mine.then_some(self.metadata.created_at);
         let Some(spoke_at) = self.remarks_of(me).map(|remark| remark.at).max().or(opened) else {
-            return self.asked == Some(Asked::Me);
+            // GitHub ends the request for my review when I publish a deep review, which is not mine.
+            let has_published = self.remarks.iter().any(|remark| remark.author.has_login(me));
+            return self.asked == Some(Asked::Me) || has_published;
         };
         let answered = self.remarks.iter().any(|remark| {
             // Another reviewer's verdict answers the author, not me.
             let is_answer = is_mine || remark.state == ReviewState::Commented;
-            remark.at > spoke_at && !remark.author.bot && is_answer
+            remark.at > spoke_at && !remark.author.bot && !remark.is_deep_review && is_answer
         });
         self.asked == Some(Asked::Me) || answered || !is_mine && self.pushed_since_seen_by(me)
     }
@@ -68,10 +123,23 @@ impl Summary {
         self.remarks_of(me).next().is_some() && !self.waits_on_me()
     }
 
+    /// Whether remarks that the search left out could change whose turn it is for `me`.
+    pub fn lacks_deciding_remarks(&self, me: &str) -> bool {
+        let is_asked =
+            self.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me));
+        let spoke_at = self.remarks_of(me).map(|remark| remark.at).max();
+        !is_asked && spoke_at < self.remarks_known_since
+    }
+
     /// Takes in a review that we sent. GitHub's data may be from before it (`is_newer`), and after a
     /// force-push it names a commit that I never read.
-    pub fn reckon_with(&mut self, review: &ReviewOrder, is_newer: bool) {
+    pub fn reckon_with(&mut self, sent: &Outgoing, is_newer: bool) {
+        let Some(review) = sent.sent_review() else { return };
         let Some(id) = review.review_id().cloned() else { return };
+        if review.prepared.is_some() {
+            let asked = sent.basis.as_ref().and_then(|basis| basis.asked);
+            return self.keep_request_through(&id, review.sent_at, asked);
+        }
         if is_newer && self.remarks.iter().all(|remark| remark.id != id) {
             let at = self
                 .remarks
@@ -86,6 +154,7 @@ impl Summary {
                 at,
                 state: review.event.state(),
                 commit: None,
+                is_deep_review: false,
             });
             self.asked = None;
         }
@@ -94,8 +163,25 @@ impl Summary {
         }
     }
 
+    /// Restores the request that GitHub ended for a published deep review, until I review myself.
+    fn keep_request_through(&mut self, id: &str, sent_at: Option<Timestamp>, asked: Option<Asked>) {
+        let mut published_at = sent_at;
+        for remark in self.remarks.iter_mut().filter(|remark| remark.id == id) {
+            remark.is_deep_review = true;
+            published_at = Some(remark.at);
+        }
+        let is_later_review =
+            |remark: &Remark| !remark.id.is_empty() && Some(remark.at) >= published_at;
+        if !self.remarks_of(&self.me).any(is_later_review) {
+            self.asked = self.asked.or(asked);
+        }
+    }
+
+    /// What this person has said themselves.
     fn remarks_of(&self, login: &str) -> impl Iterator<Item = &Remark> {
-        self.remarks.iter().filter(move |remark| remark.author.has_login(login))
+        self.remarks
+            .iter()
+            .filter(move |remark| remark.author.has_login(login) && !remark.is_deep_review)
     }
 
     fn pushed_since_seen_by(&self, me: &str) -> bool {

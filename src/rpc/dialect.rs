@@ -15,11 +15,24 @@ use super::framing::Frame;
 use crate::app::Event;
 use crate::error::Error;
 use crate::text;
+use crate::turns::{Turn, Turns};
 
 const MAX_BATCH: usize = 100;
 
 /// A parsed value takes many times the room of its text.
 const MAX_VALUES: usize = 200_000;
+
+/// A reply can be megabytes, so a flood of one request must not have all its replies in memory at once.
+const ALIKE_AT_ONCE: usize = 4;
+
+/// The queues of requests that have the same method and the same target. Batches share one queue.
+pub type RequestTurns = Turns<String, ALIKE_AT_ONCE>;
+
+/// A message for the client. A reply keeps its request's turn until it has been written.
+pub struct Outbound {
+    pub text: String,
+    _turn: Option<Turn>,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -68,15 +81,36 @@ impl Dialect {
     }
 }
 
-pub fn notification(event: &Event) -> String {
+pub fn notification(event: &Event) -> Outbound {
     let mut message = json!(event);
     message["jsonrpc"] = "2.0".into();
-    message.to_string()
+    Outbound { text: message.to_string(), _turn: None }
 }
 
 /// The reply to a message or a batch. A notification has none.
-pub async fn answer(methods: Arc<Methods>, frame: Frame) -> Option<String> {
-    match parse(&frame) {
+pub async fn answer(methods: Arc<Methods>, turns: &RequestTurns, frame: Frame) -> Option<Outbound> {
+    let message = parse(&frame);
+    let turn = turns.take(message.as_ref().map(queue_of).unwrap_or_default()).await;
+    let text = reply_to(methods, message).await?;
+    Some(Outbound { text, _turn: Some(turn) })
+}
+
+fn queue_of(message: &Value) -> String {
+    let params = params_of(message).unwrap_or(&Value::Null);
+    let target = ["Target", "Owner", "Repo", "Number"].map(|name| &params[name]);
+    json!([message["method"], target]).to_string()
+}
+
+fn params_of(message: &Value) -> Option<&Value> {
+    let params = match &message["params"] {
+        Value::Array(params) if params.len() <= 1 => params.first(),
+        params => Some(params),
+    };
+    params.filter(|params| !params.is_null())
+}
+
+async fn reply_to(methods: Arc<Methods>, message: Result<Value, String>) -> Option<String> {
+    match message {
         Err(why) => Some(Dialect::Standard.reply(&Value::Null, refusal(PARSE_ERROR_CODE, &why))),
         Ok(Value::Array(batch)) if batch.len() > MAX_BATCH => Some(Dialect::Standard.reply(
             &Value::Null,
@@ -114,11 +148,7 @@ async fn answer_one(methods: Arc<Methods>, message: Value) -> Option<String> {
             refusal(INVALID_REQUEST_CODE, why),
         ));
     };
-    let params = match &message["params"] {
-        Value::Array(params) if params.len() <= 1 => params.first(),
-        params => Some(params),
-    };
-    let params = params.filter(|params| !params.is_null()).cloned().unwrap_or_else(|| json!({}));
+    let params = params_of(&message).cloned().unwrap_or_else(|| json!({}));
     let outcome = call(methods, method.strip_prefix("RPCHandler.").unwrap_or(method), params).await;
     id.map(|id| dialect.reply(id, outcome))
 }

@@ -18,13 +18,13 @@ use super::params::{
     Accept, AnyFeature, List, Named, Nothing, Open, Part, Plugins, Refresh, Run, Threads,
 };
 use super::reviewing::{self, One};
+use super::spelling;
 use crate::app::{
     App, FIRST_SCREEN_LINES, Publishing, Seen, Submission, Update, Viewing, WholePull,
 };
 use crate::config::Overrides;
 use crate::error::{Error, Kind, Result};
 use crate::pull::Target;
-use crate::text;
 
 const PART_LINES: usize = 2000;
 
@@ -254,7 +254,7 @@ impl Table {
     {
         let method = move |params: jsonrpsee::types::Params<'static>, app, _| {
             let params: Value = params.parse().unwrap_or_default();
-            let handled = check_spelling(name, &params).map(|()| handler(app, params));
+            let handled = spelling::check(name, &params).map(|()| handler(app, params));
             async move {
                 async { handled?.await }
                     .await
@@ -264,17 +264,6 @@ impl Table {
         };
         self.0.register_async_method(name, method).map(drop)
     }
-}
-
-/// Unknown params are ignored, for the sake of newer clients. But replies are in lower case, and a
-/// `dry_run` that was ignored would publish.
-fn check_spelling(method: &str, params: &Value) -> Result<()> {
-    let mut names =
-        params.as_object().into_iter().flat_map(Map::keys).filter(|_| method != "UpdateConfig");
-    names.find(|name| name.starts_with(char::is_lowercase)).map_or(Ok(()), |name| {
-        let cause = format!("{method} has no param \"{}\"", text::excerpt(name, 40));
-        Err(Error::usage(cause, "write it in PascalCase, as in DryRun"))
-    })
 }
 
 fn read<P: DeserializeOwned>(method: &str, params: &Value) -> Result<P> {

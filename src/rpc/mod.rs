@@ -5,6 +5,7 @@ mod framing;
 mod methods;
 mod params;
 mod reviewing;
+mod spelling;
 
 use std::io::{BufReader, Write};
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use tokio::task::JoinSet;
 
 use crate::app::App;
 use crate::error::{Error, Result};
-use dialect::Dialect;
+use dialect::{Dialect, Outbound, RequestTurns};
 use framing::{Frame, Framing};
 
 /// Messages that may wait for a slow peer before we stop taking more.
@@ -34,10 +35,13 @@ pub async fn serve(app: Arc<App>) -> Result<()> {
     let (outgoing, written) = write_stdout(framing);
     let mut wants_events = !Dialect::Older.is_spoken_in(&first);
     let mut requests = JoinSet::new();
+    let turns = Arc::new(RequestTurns::default());
     let start = |requests: &mut JoinSet<()>, frame: Frame| {
-        let (methods, outgoing) = (Arc::clone(&methods), outgoing.clone());
+        let methods = Arc::clone(&methods);
+        let turns = Arc::clone(&turns);
+        let outgoing = outgoing.clone();
         requests.spawn(async move {
-            if let Some(reply) = dialect::answer(methods, frame).await {
+            if let Some(reply) = dialect::answer(methods, &turns, frame).await {
                 outgoing.send(reply).await.ok();
             }
         });
@@ -79,13 +83,14 @@ fn read_stdin() -> mpsc::Receiver<(Framing, Frame)> {
     receiver
 }
 
-fn write_stdout(framing: Framing) -> (mpsc::Sender<String>, tokio::task::JoinHandle<()>) {
-    let (sender, mut receiver) = mpsc::channel::<String>(BACKLOG);
+fn write_stdout(framing: Framing) -> (mpsc::Sender<Outbound>, tokio::task::JoinHandle<()>) {
+    let (sender, mut receiver) = mpsc::channel::<Outbound>(BACKLOG);
     let writer = tokio::task::spawn_blocking(move || {
         let mut stdout = std::io::stdout().lock();
         while let Some(message) = receiver.blocking_recv() {
-            if let Err(why) =
-                stdout.write_all(framing.wrap(&message).as_bytes()).and_then(|()| stdout.flush())
+            if let Err(why) = stdout
+                .write_all(framing.wrap(&message.text).as_bytes())
+                .and_then(|()| stdout.flush())
             {
                 return tracing::info!("The client has gone: {why}");
             }

@@ -61,11 +61,17 @@ impl Store {
         .await
     }
 
-    /// Does nothing if the user has placed the draft elsewhere meanwhile.
-    pub async fn move_draft(&self, id: i64, from: Subject, to: Subject) -> Result<()> {
+    /// Gives each draft its new subject, unless the user has placed it elsewhere meanwhile.
+    pub async fn move_drafts(&self, moves: Vec<(Draft, Subject)>) -> Result<()> {
         let sql = "UPDATE drafts SET subject = ?, diff_id = ? WHERE id = ? AND subject = ?";
-        self.write(move |db| db.execute(sql, (Json(&to), diff_id(&to), id, Json(from))).map(drop))
-            .await
+        self.write(move |db| {
+            let mut update = db.prepare(sql)?;
+            for (draft, to) in &moves {
+                update.execute((Json(to), diff_id(to), draft.id, Json(&draft.subject)))?;
+            }
+            Ok(())
+        })
+        .await
     }
 
     /// Removes one draft, or all, unless queued. Returns the ids of those that went.

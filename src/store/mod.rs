@@ -16,14 +16,15 @@ mod recovery;
 mod results;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
 
 pub use documents::Document;
 pub use list::ListRow;
@@ -35,23 +36,30 @@ pub use results::{Attempts, Brief, Quality, StoredFailure, StoredResult};
 
 use crate::error::{Error, Kind, Result};
 use crate::home::Home;
-use crate::locked;
 
 /// Migration `n` takes the database from version `n - 1` to `n`. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/001_initial.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("migrations/001_initial.sql"), include_str!("migrations/002_outbox_basis.sql")];
 
 const STATEMENTS_KEPT: usize = 64;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Store {
-    writer: Arc<Mutex<Connection>>,
+    writer: Arc<Mutex<SharedConnection>>,
     /// A connection of its own, so that no read waits behind a write.
-    reader: Arc<Mutex<Connection>>,
+    reader: Arc<Mutex<SharedConnection>>,
     path: Arc<PathBuf>,
     /// Of the file that was opened.
     inode: Option<u64>,
     held: held::HeldPulls,
+}
+
+/// A connection that tasks wait for without each taking a thread.
+struct SharedConnection {
+    connection: Connection,
+    /// When a transaction last got through, which shows that no other program had the database locked.
+    last_success: Instant,
 }
 
 /// A value that is kept in a column as JSON.
@@ -78,8 +86,8 @@ impl Store {
         };
         let reader = open_connection(&path).map_err(|why| describe(&path, &why))?;
         let store = Self {
-            writer: Arc::new(Mutex::new(connection)),
-            reader: Arc::new(Mutex::new(reader)),
+            writer: SharedConnection::new(connection),
+            reader: SharedConnection::new(reader),
             inode: recovery::inode(&path),
             path: Arc::new(path),
             held: held::HeldPulls::default(),
@@ -130,27 +138,46 @@ impl Store {
     /// Runs `work` in a transaction, off the async threads. A write says how `synchronous` it is.
     async fn transact<T: Send + 'static>(
         &self,
-        connection: &Arc<Mutex<Connection>>,
+        connection: &Arc<Mutex<SharedConnection>>,
         synchronous: Option<&'static str>,
         work: impl Work<T>,
     ) -> Result<T> {
-        let connection = Arc::clone(connection);
-        let outcome = tokio::task::spawn_blocking(move || {
-            let mut connection = locked(&connection);
-            let mut behavior = TransactionBehavior::Deferred;
-            if let Some(synchronous) = synchronous {
-                connection.pragma_update(None, "synchronous", synchronous)?;
-                behavior = TransactionBehavior::Immediate;
-            }
-            let transaction = connection.transaction_with_behavior(behavior)?;
-            let value = work(&transaction)?;
-            transaction.commit().map(|()| value)
-        });
+        let asked_at = Instant::now();
+        let mut shared = Arc::clone(connection).lock_owned().await;
+        let outcome =
+            tokio::task::spawn_blocking(move || shared.transact(asked_at, synchronous, work));
         let outcome = outcome.await.map_err(Error::internal)?;
         if outcome.as_ref().is_err_and(recovery::is_damage) {
             recovery::suspect(&self.path);
         }
         outcome.map_err(|why| describe(&self.path, &why))
+    }
+}
+
+impl SharedConnection {
+    fn new(connection: Connection) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self { connection, last_success: Instant::now() }))
+    }
+
+    fn transact<T>(
+        &mut self,
+        asked_at: Instant,
+        synchronous: Option<&str>,
+        work: impl Work<T>,
+    ) -> rusqlite::Result<T> {
+        // The time spent behind others that found the database locked counts as this one's wait too.
+        let waited = asked_at.max(self.last_success).elapsed();
+        self.connection.busy_timeout(BUSY_TIMEOUT.saturating_sub(waited))?;
+        let mut behavior = TransactionBehavior::Deferred;
+        if let Some(synchronous) = synchronous {
+            self.connection.pragma_update(None, "synchronous", synchronous)?;
+            behavior = TransactionBehavior::Immediate;
+        }
+        let transaction = self.connection.transaction_with_behavior(behavior)?;
+        let value = work(&transaction)?;
+        transaction.commit()?;
+        self.last_success = Instant::now();
+        Ok(value)
     }
 }
 

@@ -1,22 +1,40 @@
 //! The outbox. Each step is on disk before it is taken, so that a crash cannot repeat it.
 
 use jiff::Timestamp;
-use rusqlite::{Row, Transaction};
+use rusqlite::{Row, ToSql, Transaction};
 
 use super::drafts::{drafts, keep_as_feedback};
 use super::{Json, Store, Time};
 use crate::error::Result;
-use crate::pull::{Delivery, Draft, Outgoing, Target, Write};
+use crate::pull::{Basis, Delivery, Draft, Outgoing, Target, Write};
 
-/// For each pull request, so that a repeated request is recognised.
-const SENT_REVIEWS_KEPT: usize = 5;
+/// For each pull request, of its reviews and again of its other writes. They let a repeated request
+/// be recognised, and a client that waited learn what another process has sent.
+const SENT_KEPT: usize = 5;
 
 impl Store {
-    /// Of every pull request, oldest first.
-    pub async fn outbox(&self) -> Result<Vec<Outgoing>> {
-        let sql =
-            "SELECT id, target, state, message, write, created_at, refusal FROM outbox ORDER BY id";
-        self.read(move |db| db.prepare_cached(sql)?.query_map([], outgoing)?.collect()).await
+    /// What waits or was stopped, of every pull request, oldest first.
+    pub async fn unsent(&self) -> Result<Vec<Outgoing>> {
+        self.items("state <> ?", Json(Delivery::Sent)).await
+    }
+
+    /// The reviews that were last sent, of every pull request, oldest first.
+    pub async fn sent_reviews(&self) -> Result<Vec<Outgoing>> {
+        self.items("state = ? AND write -> 'review' IS NOT NULL", Json(Delivery::Sent)).await
+    }
+
+    /// All items of one pull request, oldest first.
+    pub async fn outbox_of(&self, target: &Target) -> Result<Vec<Outgoing>> {
+        self.items("target = ?", target.key()).await
+    }
+
+    async fn items(
+        &self,
+        condition: &str,
+        value: impl ToSql + Send + 'static,
+    ) -> Result<Vec<Outgoing>> {
+        let sql = format!("SELECT * FROM outbox WHERE {condition} ORDER BY id");
+        self.read(move |db| db.prepare_cached(&sql)?.query_map([value], outgoing)?.collect()).await
     }
 
     /// Queues a write. A review takes these drafts and the summary with it.
@@ -25,6 +43,7 @@ impl Store {
         &self,
         target: &Target,
         write: Write,
+        basis: Basis,
         taken: Vec<Draft>,
     ) -> Result<Option<Outgoing>> {
         let key = target.key();
@@ -33,8 +52,8 @@ impl Store {
             if !taken.iter().all(|draft| stored.iter().any(|now| (now.id, &now.body, now.queued_in) == (draft.id, &draft.body, None))) {
                 return Ok(None);
             }
-            let sql = "INSERT INTO outbox (target, state, message, write, created_at) VALUES (?, ?, '', ?, ?) RETURNING *";
-            let item = db.query_row(sql, (&key, Json(Delivery::Queued), Json(&write), Time(Timestamp::now())), outgoing)?;
+            let sql = "INSERT INTO outbox (target, state, message, write, basis, created_at) VALUES (?, ?, '', ?, ?, ?) RETURNING *";
+            let item = db.query_row(sql, (&key, Json(Delivery::Queued), Json(&write), Json(&basis), Time(Timestamp::now())), outgoing)?;
             for draft in taken {
                 db.execute("UPDATE drafts SET queued_in = ? WHERE id = ?", (item.id, draft.id))?;
             }
@@ -62,15 +81,17 @@ impl Store {
             db.execute("UPDATE drafts SET queued_in = NULL WHERE queued_in = ?", [item.id])?;
             let is_review = matches!(item.write, Write::Review(_));
             match item.state {
-                Delivery::Sent if is_review => {
-                    db.execute(
-                        "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE target = ? AND state = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                        (&item.target, Json(Delivery::Sent), SENT_REVIEWS_KEPT),
-                    )?;
+                Delivery::Sent if item.is_shown() => {
+                    let sql = "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox
+                        WHERE target = ? AND state = ? AND (write -> 'review' IS NOT NULL) = ?
+                        ORDER BY id DESC LIMIT -1 OFFSET ?)";
+                    db.execute(sql, (&item.target, Json(Delivery::Sent), is_review, SENT_KEPT))?;
                     return save(db, &item);
                 }
                 Delivery::Sent => {}
-                _ if item.write.is_users_review() => keep_as_feedback(db, &item.target, item.write.body())?,
+                _ if item.write.is_users_review() => {
+                    keep_as_feedback(db, &item.target, item.write.body())?
+                }
                 _ => {}
             }
             if item.state == Delivery::Stopped { save(db, &item) } else { remove(db, item.id) }
@@ -85,20 +106,31 @@ impl Store {
 
 fn outgoing(row: &Row<'_>) -> rusqlite::Result<Outgoing> {
     Ok(Outgoing {
-        id: row.get(0)?,
-        target: row.get(1)?,
-        state: row.get::<_, Json<_>>(2)?.0,
-        message: row.get(3)?,
-        refusal: row.get(6)?,
-        write: row.get::<_, Json<_>>(4)?.0,
-        created_at: row.get::<_, Time>(5)?.0,
+        id: row.get("id")?,
+        target: row.get("target")?,
+        state: row.get::<_, Json<_>>("state")?.0,
+        message: row.get("message")?,
+        refusal: row.get("refusal")?,
+        write: row.get::<_, Json<_>>("write")?.0,
+        basis: row.get::<_, Option<_>>("basis")?.map(|Json(basis)| basis),
+        may_land_until: row.get::<_, Option<_>>("may_land_until")?.map(|Time(until)| until),
+        created_at: row.get::<_, Time>("created_at")?.0,
     })
 }
 
 fn save(db: &Transaction<'_>, item: &Outgoing) -> rusqlite::Result<()> {
-    let sql = "UPDATE outbox SET state = ?, message = ?, write = ?, refusal = ? WHERE id = ?";
-    db.execute(sql, (Json(item.state), &item.message, Json(&item.write), &item.refusal, item.id))
-        .map(drop)
+    let sql = "UPDATE outbox SET state = ?, message = ?, write = ?, refusal = ?, may_land_until = ?
+               WHERE id = ?";
+    let may_land_until = item.may_land_until.map(Time);
+    let row = (
+        Json(item.state),
+        &item.message,
+        Json(&item.write),
+        &item.refusal,
+        may_land_until,
+        item.id,
+    );
+    db.execute(sql, row).map(drop)
 }
 
 fn remove(db: &Transaction<'_>, id: i64) -> rusqlite::Result<()> {

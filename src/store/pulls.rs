@@ -18,7 +18,19 @@ pub struct Listed {
     pub version: Version,
     /// When GitHub had last changed it.
     pub updated_at: Timestamp,
-    pub has_its_diff: bool,
+    pub title: String,
+    pub base_ref: String,
+    base_sha: String,
+    is_diff_whole: bool,
+}
+
+impl Listed {
+    /// Whether the stored diff is whole, and is that of a pull request as the list has it.
+    pub fn has_the_diff_of(&self, listed: &Metadata) -> bool {
+        self.is_diff_whole
+            && self.version.head_sha == listed.head_sha
+            && self.base_sha == listed.base_sha
+    }
 }
 
 impl Store {
@@ -67,8 +79,8 @@ impl Store {
 
     /// By target key.
     pub async fn listed_versions(&self) -> Result<HashMap<String, Listed>> {
-        let sql =
-            "SELECT head_sha, digest, diff_id, terms, updated_at, diff_gap IS NULL, target FROM pulls
+        let sql = "SELECT head_sha, digest, diff_id, terms, updated_at, diff_gap IS NULL, target,
+                   metadata ->> 'title', metadata ->> 'base_ref', metadata ->> 'base_sha' FROM pulls
                    WHERE target IN (SELECT target FROM list_rows)";
         let entry = |row: &Row<'_>| {
             Ok((
@@ -76,7 +88,10 @@ impl Store {
                 Listed {
                     version: version(row)?,
                     updated_at: row.get::<_, Time>(4)?.0,
-                    has_its_diff: row.get(5)?,
+                    is_diff_whole: row.get(5)?,
+                    title: row.get(7)?,
+                    base_ref: row.get(8)?,
+                    base_sha: row.get(9)?,
                 },
             ))
         };

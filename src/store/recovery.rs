@@ -52,10 +52,7 @@ pub fn keep_aside(database: &Path) -> Result<PathBuf> {
 pub fn rescue(new: &Connection, aside: &Path) -> String {
     let is_open = new.execute("ATTACH ? AS damaged", [aside.to_string_lossy()]).is_ok();
     let copy = |table: &&str| {
-        is_open
-            && new
-                .execute(&format!("INSERT INTO main.{table} SELECT * FROM damaged.{table}"), [])
-                .is_ok()
+        is_open && copy_statement(new, table).and_then(|sql| new.execute(&sql, [])).is_ok()
     };
     let rescued: Vec<&str> = RESCUED.into_iter().filter(copy).collect();
     for table in ["outbox", "drafts"].into_iter().filter(|table| !rescued.contains(table)) {
@@ -70,11 +67,18 @@ pub fn rescue(new: &Connection, aside: &Path) -> String {
     format!("The database was damaged, and is kept as {}. {drafts}.", aside.display())
 }
 
+/// The statement that copies a table. It names the columns, since an older database has fewer.
+fn copy_statement(new: &Connection, table: &str) -> rusqlite::Result<String> {
+    let names = "SELECT group_concat(name) FROM pragma_table_info(?, 'damaged')";
+    let columns: String = new.query_row(names, [table], |row| row.get(0))?;
+    Ok(format!("INSERT INTO main.{table} ({columns}) SELECT {columns} FROM damaged.{table}"))
+}
+
 /// One bad page fails a whole scan, and a lookup only of the rows that are on it.
 fn copy_row_by_row(new: &Connection, table: &str) -> rusqlite::Result<()> {
     let last = "SELECT seq FROM damaged.sqlite_sequence WHERE name = ?";
     let last: i64 = new.query_row(last, [table], |row| row.get(0))?;
-    let sql = format!("INSERT INTO main.{table} SELECT * FROM damaged.{table} WHERE id = ?");
+    let sql = copy_statement(new, table)? + " WHERE id = ?";
     let mut copy = new.prepare(&sql)?;
     (1..=last).rev().take(IDS_TRIED).for_each(|id| drop(copy.execute([id])));
     Ok(())

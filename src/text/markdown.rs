@@ -1,6 +1,10 @@
 //! Other people's text inside a markdown report.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use regex::Regex;
 
 use super::{one_line, printable};
 
@@ -51,38 +55,113 @@ pub fn block(info: &'static str, lines: &str) -> Vec<String> {
         .collect()
 }
 
-/// As [`literal`], but what stands between backticks stays code.
+/// As [`literal`], but a code span stays code, and emphasis loses its asterisks.
 pub(crate) fn inline(text: &str) -> String {
-    let line = one_line(text);
-    let parts: Vec<&str> = line.split('`').collect();
-    // Runs of backticks, or an odd one, could pair up otherwise than we think.
-    if parts.len().is_multiple_of(2) || line.contains("``") {
-        return escape(&line);
+    // The word in front keeps the line from being read as a heading, a list or a block of code.
+    const LEAD: &str = "x ";
+    let line = format!("{LEAD}{}", one_line(text));
+    let mut shown = String::new();
+    let mut plain = String::new();
+    let mut done = LEAD.len();
+    for (event, range) in Parser::new(&line).into_offset_iter() {
+        let mark = match &event {
+            Event::Code(_) => range,
+            Event::Start(Tag::Strong) if is_meant_as_emphasis(&line, &range) => {
+                range.start..range.start + 2
+            }
+            Event::End(TagEnd::Strong) if is_meant_as_emphasis(&line, &range) => {
+                range.end - 2..range.end
+            }
+            Event::Start(Tag::Emphasis) if is_meant_as_emphasis(&line, &range) => {
+                range.start..range.start + 1
+            }
+            Event::End(TagEnd::Emphasis) if is_meant_as_emphasis(&line, &range) => {
+                range.end - 1..range.end
+            }
+            _ => continue,
+        };
+        plain += line.get(done..mark.start).unwrap_or_default();
+        done = mark.end;
+        if let Event::Code(span) = event {
+            shown += &escape(&std::mem::take(&mut plain));
+            // Two spans side by side would run into one.
+            if shown.ends_with('`') {
+                shown.push(' ');
+            }
+            shown += &code(&span);
+        }
     }
-    let show =
-        |(index, part): (usize, &&str)| if index % 2 == 1 { code(part) } else { escape(part) };
-    parts.iter().enumerate().map(show).collect()
+    shown + &escape(&(plain + &line[done..]))
 }
 
-/// A model's text as rows: each paragraph or list item through [`inline`], and its code blocks
-/// as plain ones.
+/// False for `__init__` and `x**2 + y**2`, which markdown also reads as emphasis.
+fn is_meant_as_emphasis(line: &str, range: &Range<usize>) -> bool {
+    let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || "*(),.:;!?".contains(c));
+    line[range.clone()].starts_with('*')
+        && is_edge(line[..range.start].chars().next_back())
+        && is_edge(line[range.end..].chars().next())
+}
+
+/// A model's text as rows: each paragraph, heading or list item through [`inline`], and its code
+/// blocks as plain ones.
 pub(crate) fn prose(text: &str) -> Vec<String> {
-    let (mut rows, mut paragraph, mut lines) = (Vec::new(), String::new(), text.lines());
+    let mut rows = Vec::new();
+    let mut paragraph = String::new();
+    let mut lines = text.lines();
     while let Some(line) = lines.next() {
         let start = line.trim_start();
         let is_fence = start.starts_with("```") && !start.trim_start_matches('`').contains('`');
-        if (is_fence || start.is_empty() || start.starts_with("- ")) && !paragraph.is_empty() {
+        let (marker, rest) = start.split_once(' ').unwrap_or_default();
+        let is_heading = !marker.is_empty() && marker.chars().all(|c| c == '#');
+        let is_bullet = matches!(marker, "-" | "*" | "+");
+        let is_numbered =
+            marker.strip_suffix(['.', ')']).is_some_and(|digits| digits.parse::<u8>().is_ok());
+        let ends_paragraph = is_fence || start.is_empty() || is_heading || is_bullet || is_numbered;
+        if ends_paragraph && !paragraph.is_empty() {
             rows.push(inline(&std::mem::take(&mut paragraph)));
         }
         if is_fence {
             let inside = lines.by_ref().take_while(|line| !line.trim_start().starts_with("```"));
             rows.extend(block("", &inside.collect::<Vec<_>>().join("\n")));
+        } else if is_heading {
+            rows.push(inline(rest));
+        } else if is_bullet {
+            paragraph = format!("• {rest} ");
         } else if !start.is_empty() {
             paragraph += &format!("{start} ");
         }
     }
     rows.extend((!paragraph.is_empty()).then(|| inline(&paragraph)));
     rows
+}
+
+/// The start of a comment as a reader sees it, on one line with no markup but its code spans.
+pub(crate) fn excerpt(comment: &str, chars: usize) -> String {
+    let mut words = String::new();
+    let mut html = String::new();
+    for event in Parser::new(comment) {
+        match event {
+            Event::Text(text) => words += &text,
+            Event::Code(span) => words += &code(&span),
+            Event::InlineHtml(tag) => words += &without_tags(&tag),
+            Event::Html(line) => html += &line,
+            Event::End(TagEnd::HtmlBlock) => words += &without_tags(&std::mem::take(&mut html)),
+            Event::Start(Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. })
+            | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image) => {}
+            _ => words.push(' '),
+        }
+    }
+    super::excerpt(&words, chars)
+}
+
+/// Takes out comments and the tags that GitHub draws. What only looks like a tag, as in `Vec<T>`, stays.
+fn without_tags(html: &str) -> String {
+    static TAG: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let names = "a|b|blockquote|br|code|del|details|div|em|h[1-6]|hr|i|img|kbd|li|ol|p|picture|pre|\
+            source|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|ul";
+        Regex::new(&format!(r"(?s)<!--.*?-->|</?(?:{names})(?:[\s/][^>]*)?>")).ok()
+    });
+    TAG.as_ref().map_or(html.into(), |tag| tag.replace_all(html, " ").into())
 }
 
 /// Our own markdown, in which GitHub will find nobody to notify. Code is left as it is, since a
@@ -148,7 +227,7 @@ mod tests {
     #[test]
     fn prose_keeps_its_code_and_nothing_else() {
         let text = "Ask @ann about\n`@wraps` <b>.\n\n```suggestion\n@x\n```\n- ![a](u)";
-        let expected = "Ask @\u{200b}ann about `@wraps` \\<b>.\n```\n@x\n```\n\\- !\\[a\\](u)";
+        let expected = "Ask @\u{200b}ann about `@wraps` \\<b>.\n```\n@x\n```\n• !\\[a\\](u)";
         assert_eq!(without_mentions(&prose(text).join("\n")), expected);
     }
 

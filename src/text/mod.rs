@@ -1,5 +1,6 @@
 //! Wording, and the one function for each place where other people's text is shown.
 
+pub mod code;
 pub mod markdown;
 pub mod org;
 pub mod secrets;

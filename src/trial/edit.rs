@@ -48,7 +48,8 @@ async fn without_idle(lab: &Lab, changes: Changes) -> Result<Changes, String> {
     if real.is_empty() { Err("it changes nothing".into()) } else { Ok(real) }
 }
 
-async fn read(lab: &Lab, path: &str) -> Result<Option<String>, String> {
+/// A file as the head has it.
+pub async fn read(lab: &Lab, path: &str) -> Result<Option<String>, String> {
     let Some(entry) = lab.head.tree.entries.get(path) else { return Ok(None) };
     let blobs = lab.git.blobs(&[&entry.blob], MAX_FILE_BYTES).await.map_err(clause)?;
     let text = blobs.into_iter().flatten().next().and_then(|blob| String::from_utf8(blob).ok());

@@ -8,6 +8,7 @@ mod edit;
 mod lab;
 mod languages;
 mod patch;
+mod relevance;
 mod snapshots;
 mod speed;
 mod steps;

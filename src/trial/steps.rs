@@ -4,9 +4,10 @@
 use std::collections::BTreeSet;
 
 use super::counts::Counts;
-use super::edit::Changes;
+use super::edit::{self, Changes};
 use super::lab::{Lab, Run};
 use super::languages::{self, Check, Reach, Site};
+use super::relevance::{self, FixedFile};
 use super::{Attempt, NewTest};
 use crate::sandbox::Stop;
 use crate::text;
@@ -138,6 +139,11 @@ impl Trial<'_> {
         if self.fix.is_empty() {
             return Ok(Some(Reproduction::Fails(before)));
         }
+        if let Some(why) =
+            relevance::objection(&test.content, &before.complaint, &self.fixed_files().await?)
+        {
+            return Ok(Some(Reproduction::Unknown(why)));
+        }
         changes.extend(self.fix.clone());
         let after = self.lab.changed(&changes, command).await.map_err(halt(command))?;
         let is = after.tally();
@@ -147,6 +153,15 @@ impl Trial<'_> {
         let passed_anyway = before.tally().passed.saturating_sub(on_head.passed);
         let is_fixed = is_no_worse && is.passed.saturating_sub(with_fix.passed) > passed_anyway;
         Ok(Some(if is_fixed { Reproduction::Fixed(after) } else { Reproduction::FailsEitherWay }))
+    }
+
+    async fn fixed_files(&self) -> Result<Vec<FixedFile<'_>>, Halt> {
+        let mut files = Vec::new();
+        for (path, after) in &self.fix {
+            let before = edit::read(self.lab, path).await.map_err(Halt)?.unwrap_or_default();
+            files.push(FixedFile { path, before, after: after.as_deref().unwrap_or_default() });
+        }
+        Ok(files)
     }
 
     async fn compare_check(&self, command: &str) -> Result<Evidence, Halt> {

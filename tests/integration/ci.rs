@@ -187,3 +187,19 @@ fn a_push_with_nothing_new_is_not_published_again() {
     assert_eq!(jobs.run(&["--publish"]).code, 3);
     assert_eq!(jobs.world.github.mine().0, ["CHANGES_REQUESTED"]);
 }
+
+#[test]
+fn write_access_makes_a_maintainer_whatever_a_comment_says_of_its_author() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({}))]);
+    jobs.run(&[]);
+    let github = &jobs.world.github;
+    // A member who may only read, and one whose membership the job's token cannot see.
+    for (author, association, code) in [("eve", "MEMBER", 3), ("boss", "CONTRIBUTOR", 0)] {
+        github.comment(1, author, &format!("/dismiss {} It is never empty.", jobs.id()));
+        github.edit(1, |pull| {
+            let order = pull["comments"].as_array_mut().unwrap().last_mut().unwrap();
+            order["authorAssociation"] = association.into();
+        });
+        assert_eq!(jobs.run(&[]).code, code, "{author}");
+    }
+}

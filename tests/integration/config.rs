@@ -102,7 +102,7 @@ fn a_problem_names_its_line_and_its_key() {
         (
             "JiraDomain = 'x'\n[[Workflows]]\nWorkflowType = 'ProjectListWorkflow'".into(),
             0,
-            ":2: JiraDomain is for something",
+            ":2: JiraDomain is not supported",
         ),
     ] {
         world.configure(&toml);
@@ -232,4 +232,13 @@ fn an_empty_string_sets_no_list_and_a_named_file_must_exist() {
     world.configure("GithubHosts = ''\n[Review]\nIgnore = ''");
     assert_eq!(world.cli(&["config", "check"]).code, 0);
     assert_eq!(world.cli(&["--config", "typo.toml", "list"]).code, 2);
+}
+
+#[test]
+fn what_is_not_supported_says_so_and_blocks_no_update() {
+    let world = World::new();
+    world.configure("Workflows = []\n[Chat]\nModel = 'x'\n[Webhooks]\nPort = 1\n[[AIFeatures]]\nID = 'change-diagram'\nEnabled = true");
+    assert_eq!(world.cli(&["doctor"]).stdout.matches("not supported").count(), 3);
+    assert_eq!(world.serve().call("UpdateConfig", json!({"SleepDuration": 5}))["okay"], true);
+    assert_holds(fs::read_to_string(world.path("config.toml")).unwrap(), "change-diagram");
 }

@@ -78,6 +78,7 @@ fn a_failure_at_any_step_loses_nothing_and_posts_nothing_twice() {
         let (world, mut daemon) = with_every_kind_of_draft();
         world.github.fail_write(step, is_applied, Some(reply));
         assert_eq!(fields(&daemon.submit("APPROVE"), "okay state"), json!([false, "queued"]));
+        world.let_doubts_pass();
         assert_eq!(daemon.submit("APPROVE")["okay"], true);
         assert_delivered_once(&world, &mut daemon);
     }
@@ -91,6 +92,7 @@ fn after_a_kill_at_any_step_the_next_daemon_finishes_it() {
         daemon.send("SubmitReview", json!({"Event": "APPROVE", "Body": "Summary."}));
         reached.recv_timeout(PATIENCE).unwrap();
         drop(daemon);
+        world.let_doubts_pass();
         let mut daemon = world.serve();
         assert_eq!(daemon.note("OutboxUpdated")["state"], "sent");
         assert_delivered_once(&world, &mut daemon);
@@ -194,6 +196,7 @@ fn a_review_begun_in_the_browser_is_shown_joined_and_never_discarded() {
     daemon.draft(10, "From Emacs.");
     world.github.fail_write(1, false, Some(Reply::lost()));
     daemon.submit("COMMENT");
+    world.let_doubts_pass();
     let id = daemon.ask("GetOutbox")["items"][0]["id"].clone();
     daemon.call("CancelOutbox", json!({"ID": id}));
     assert_eq!(
@@ -362,6 +365,7 @@ fn a_comment_that_was_deleted_from_the_waiting_review_is_not_put_back() {
     daemon.draft(10, "Too harsh.");
     world.github.fail_write(1, false, Some(Reply::lost()));
     daemon.submit("COMMENT");
+    world.let_doubts_pass();
     world.github.edit(1, |pull| pull["reviewThreads"] = json!([]));
     assert_holds(&daemon.ask("RetryOutbox")["items"][0]["message"], "deleted on GitHub");
     assert_eq!(world.github.mine(), (vec![], vec![]));

@@ -127,3 +127,41 @@ fn another_daemon_on_the_same_home_hears_of_a_draft() {
     assert_eq!(two.note("PRUpdated")["changed"], json!(["reviewer"]));
     assert_eq!(column(&two.ask("GetDrafts")["drafts"], "body"), json!(["Shared."]));
 }
+
+#[test]
+fn a_draft_follows_a_line_that_was_indented_but_its_suggestion_does_not() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.draft(10, "Zero?");
+    daemon.draft(10, "```suggestion\naverage = 0\n```");
+    let indented = format!("    {}", AVERAGE.1);
+    world.github.push(1, &[("cart.py", &lines("cart", &[(10, &indented)]))]);
+    assert_eq!(
+        places(&daemon.ask("SyncPR")),
+        json!([["cart.py", 10, false], ["cart.py", null, true]])
+    );
+}
+
+#[test]
+fn a_draft_follows_a_line_that_the_base_has_taken_in() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.draft(10, "Zero?");
+    let revised = lines("cart", &[AVERAGE, (11, "print(average)")]);
+    world.github.rebase(1, &[("cart.py", &lines("cart", &[AVERAGE]))], &[("cart.py", &revised)]);
+    assert_eq!(places(&daemon.ask("SyncPR")), json!([["cart.py", 10, false]]));
+}
+
+#[test]
+fn no_suggestion_writes_escapes_into_a_file_that_is_not_utf8() {
+    let world = World::new();
+    world.repo.write("menu.py", b"dish = 'caf\xe9'\nprice = 3\n");
+    world.github.open(&[]);
+    let mut daemon = world.open();
+    let on = |line: u32| json!({"Filename": "menu.py", "Line": line, "Suggestion": true});
+    assert_holds(daemon.refusal("CheckComment", on(1)), "is not UTF-8");
+    assert_eq!(daemon.call("CheckComment", on(2))["code"], "price = 3\n");
+    let pasted =
+        json!({"Filename": "menu.py", "Line": 2, "Body": "```suggestion\n'caf\\xE9'\n```"});
+    assert_holds(daemon.refusal("AddComment", pasted), "is not UTF-8");
+}

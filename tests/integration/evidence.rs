@@ -188,3 +188,36 @@ fn files_group_by_their_calls_with_no_model() {
     world.review(&[]);
     assert_holds(panel.shown("reviewer:engineer", "related code").unwrap(), "def checkout");
 }
+
+#[test]
+fn a_test_that_only_names_what_the_fix_adds_proves_nothing() {
+    let stats = format!("def mean(items):\n{MEAN}\n");
+    let settings = "[RepoConfigs.'acme/shop']\nVerify = true\nTestCommand = 'python3 -m unittest'";
+    let (world, panel) =
+        with(&[], &[("stats.py", &stats), ("test_stats.py", &test_of("[1]", "1"))], settings);
+    if !has_sandbox(&world) {
+        return;
+    }
+    let test = json!({"path": "test_new.py", "content": test_of("[]", "0").replace("mean", "mean_or_zero")});
+    let fix = json!({"replacement": format!("{MEAN}\ndef mean_or_zero(items):\n    return 0")});
+    panel.files(&[finding(
+        json!({"path": "stats.py", "line": 2, "evidence": MEAN, "fix": fix, "test": test}),
+    )]);
+    let verification = &world.review(&[])["findings"][0]["verification"];
+    assert_eq!(verification["status"], "tests-pass", "{verification}");
+}
+
+#[test]
+fn a_break_is_found_in_a_document_of_many_files() {
+    let world = World::new();
+    let route = |method| format!("{method}:\n  responses:\n    '200': {{description: Fine}}\n");
+    let mut root = "openapi: 3.0.3\npaths:\n".to_owned();
+    for number in 0..600 {
+        root += &format!("  /{number}: {{$ref: routes/{number}.yaml}}\n");
+        world.repo.write(&format!("routes/{number}.yaml"), route("get"));
+    }
+    world.repo.commit(&[("api.yaml", &root)]);
+    world.github.open(&[("routes/599.yaml", &route("put"))]);
+    let _panel = Panel::on(&world, "");
+    assert_eq!(world.review(&[])["axes"]["api-contract"]["verdict"], "fail");
+}

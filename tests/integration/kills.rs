@@ -24,9 +24,6 @@ enum Moment {
 
 #[test]
 fn nothing_is_lost_repeated_or_left_behind() {
-    let setting = |name: &str, default: u64| {
-        std::env::var(name).map_or(default, |value| value.parse().unwrap())
-    };
     let mut trial = Trial {
         world: World::with_pull(),
         rng: Rng::with_seed(setting("CRS_SEED", 1)),
@@ -37,6 +34,7 @@ fn nothing_is_lost_repeated_or_left_behind() {
     trial.world.open().hang_up();
     for round in 0..setting("CRS_KILLS", 20) {
         trial.world.github.intercept(|_, _| None);
+        trial.world.let_doubts_pass();
         let daemon = trial.world.serve();
         match trial.rng.u8(..5) {
             0 => trial.kill_a_sync(daemon, round),
@@ -46,6 +44,7 @@ fn nothing_is_lost_repeated_or_left_behind() {
         }
     }
     trial.world.github.intercept(|_, _| None);
+    trial.world.let_doubts_pass();
     trial.check();
 }
 
@@ -112,17 +111,11 @@ impl Trial {
         let (id, process) = (daemon.send(method, params), daemon.id());
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                daemon.try_reply(id);
+                daemon.reply_unless_it_ends(id);
                 sender.send(Moment::Done).ok();
             });
             let moment = moments.recv_timeout(PATIENCE).unwrap();
-            assert!(
-                std::process::Command::new("sh")
-                    .args(["-c", &format!("kill -KILL {process}")])
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            kill(process);
             if let Moment::Request(hold) = moment {
                 drop(hold);
             }

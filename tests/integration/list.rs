@@ -148,7 +148,7 @@ fn an_unknown_repository_is_named_and_stops_no_other() {
 }
 
 #[test]
-fn an_unchanged_list_costs_three_requests_and_no_write_but_the_time() {
+fn an_unchanged_list_costs_four_requests_and_no_write_but_the_time() {
     let world = with_pulls(1);
     (1..50).for_each(|_| world.github.open_like(1));
     assert_eq!(world.cli(&["list"]).code, 0);
@@ -161,7 +161,7 @@ fn an_unchanged_list_costs_three_requests_and_no_write_but_the_time() {
         database.execute_batch(&trap).unwrap();
     }
     let ran = world.cli(&["list"]);
-    assert_eq!((ran.code, ran.stderr.as_str(), world.github.take_requests().len()), (0, "", 3));
+    assert_eq!((ran.code, ran.stderr.as_str(), world.github.take_requests().len()), (0, "", 4));
 }
 
 #[test]
@@ -222,4 +222,60 @@ fn a_merged_pull_request_leaves_a_list_that_is_never_whole() {
     while daemon.ask("GetAllReviews")["count"] != 0 {
         daemon.note("ReviewsUpdated");
     }
+}
+
+#[test]
+fn an_answer_behind_many_comments_of_bots_still_waits_on_me() {
+    let world = with_pulls(1);
+    world.github.ask_review_of(1, &[]);
+    world.github.review(1, "me", "CHANGES_REQUESTED", "No.");
+    world.github.comment(1, "ann", "Please look again.");
+    (0..20).for_each(|_| drop(world.github.comment(1, "ci[bot]", "Green.")));
+    assert_eq!(synced(&mut world.serve()), ["Waiting On Me: 1"]);
+}
+
+#[test]
+fn a_tick_is_stale_once_a_thread_is_reopened() {
+    let world = World::with_pull();
+    world.github.thread(1, "bob", "cart.py", 10, "Why?");
+    world.github.resolve(1, 0, "bob");
+    world.configure(&world.entry(ADDRESSED, ""));
+    let mut daemon = world.serve();
+    let badge = |daemon: &mut Daemon| {
+        fields(&daemon.ask("GetAllReviews"), "items/0/reports/0/brief items/0/reports/0/stale")
+    };
+    daemon.ask("FetchQueue");
+    daemon.run(ADDRESSED);
+    assert_eq!(badge(&mut daemon), json!(["✓", false]));
+    // GitHub does not count this as an update of the pull request.
+    world.github.edit(1, |pull| pull["reviewThreads"][0]["isResolved"] = false.into());
+    daemon.ask("SyncReviews");
+    while badge(&mut daemon) != json!(["✓", true]) {
+        daemon.note("ReviewsUpdated");
+    }
+}
+
+#[test]
+fn a_search_that_overloads_github_is_asked_in_smaller_pages_from_then_on() {
+    let world = with_pulls(1);
+    (0..19).for_each(|_| world.github.open_like(1));
+    let is_heavy = |request: &Request| {
+        request.holds("ReviewList") && request.json()["variables"]["page"].as_u64() > Some(10)
+    };
+    world.github.intercept(move |request, _| is_heavy(request).then(|| Reply::new(502, "<html>")));
+    let mut daemon = world.serve();
+    assert_eq!(synced(&mut daemon).len(), 40);
+    world.github.take_requests();
+    synced(&mut daemon);
+    assert!(!world.github.take_requests().iter().any(is_heavy));
+}
+
+#[test]
+fn a_query_with_or_keeps_to_its_repositories() {
+    let world = with_pulls(2);
+    world.github.edit(2, |pull| pull["author"]["login"] = "eve".into());
+    world.configure("[[Workflows]]\nWorkflowType = 'SearchWorkflow'\nSectionTitle = 'Either'\nQuery = 'draft:true OR author:ann'\nRepos = ['acme/shop']");
+    assert_eq!(synced(&mut world.serve()), ["Either: 1"]);
+    let bracketed = "(draft:true OR author:ann) repo:acme/shop";
+    assert!(world.github.take_requests().iter().any(|request| request.holds(bracketed)));
 }

@@ -15,6 +15,7 @@ mod evidence;
 mod extension;
 mod faults;
 mod findings;
+mod git_setups;
 mod github;
 mod kills;
 mod layers;
@@ -37,9 +38,12 @@ mod reviewers;
 mod runs;
 mod scheduling;
 mod screens;
+mod still_meant;
 #[allow(dead_code, unused_imports, reason = "the benchmark uses the rest")]
 mod support;
 mod tidying;
+mod unkind_models;
+mod walk;
 mod worktrees;
 mod writes;
 

@@ -115,3 +115,12 @@ fn the_manual_lists_every_method() {
     .concat();
     names.iter().for_each(|name| assert_holds(&pages, &format!("| `{name}` |")));
 }
+
+#[test]
+fn many_requests_that_need_the_same_lock_are_all_answered() {
+    let world = World::new();
+    let mut daemon = world.serve();
+    // More than the runtime has threads for work that blocks.
+    let sent: Vec<u64> = (0..600).map(|_| daemon.send("UpdateConfig", json!({}))).collect();
+    sent.into_iter().for_each(|id| assert_eq!(daemon.reply(id)["result"]["okay"], true));
+}

@@ -193,3 +193,31 @@ fn a_command_that_misuses_its_pipes_hangs_nothing() {
         );
     }
 }
+
+#[test]
+fn every_servers_word_for_a_normal_end_is_one() {
+    let mut world = World::with_pull();
+    for finish in ["eos", "eos_token", "end_turn", "stop_sequence"] {
+        assert_eq!(
+            rate(&mut world, "openai", vec![chat(EASY, finish)]).0["brief"],
+            "easy",
+            "{finish}"
+        );
+    }
+}
+
+#[test]
+fn a_command_that_fails_with_its_reason_on_stdout_is_quoted() {
+    let world = World::with_pull();
+    let model = world.script("bin/model", "echo 'Not logged in'; exit 1");
+    assert_holds(world.cli(&["run", EASE, PR, "--command", &model]).stderr, "Not logged in");
+}
+
+#[test]
+fn a_placeholder_for_a_key_is_not_masked() {
+    let mut world = World::with_pull();
+    world.env.insert("OPENAI_API_KEY", "ollama".into());
+    let panel = Panel::on(&world, "");
+    panel.files(&[finding(json!({"title": "The ollama client leaks"}))]);
+    assert_eq!(world.review(&[])["findings"][0]["title"], "The ollama client leaks");
+}

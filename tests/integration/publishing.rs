@@ -119,6 +119,7 @@ fn a_pending_review_of_the_users_refuses_it_now_or_on_its_way() {
         if is_on_its_way {
             world.github.fail_write(0, false, Some(Reply::lost()));
             assert_eq!(daemon.ask("PublishReview")["state"], "queued");
+            world.let_doubts_pass();
         }
         world.github.begin_review("tax.py", 5, "Half a thought.");
         assert_holds(daemon.refusal("PublishReview", json!({})), "pending review of your own");
@@ -248,9 +249,11 @@ fn a_lost_reply_or_a_kill_at_any_write_makes_one_review() {
             reached.recv_timeout(PATIENCE).unwrap();
             if is_killed {
                 drop(daemon);
+                world.let_doubts_pass();
                 daemon = world.serve();
             } else {
                 assert_eq!(daemon.reply(id)["result"]["state"], "queued");
+                world.let_doubts_pass();
             }
             (0..2).for_each(|_| assert_eq!(daemon.ask("PublishReview")["okay"], true));
             assert_published(&world, 1, usize::from(line == 10));
@@ -284,4 +287,31 @@ fn a_teammates_crs_has_said_it_already_and_a_strangers_footer_hushes_nothing() {
             assert_published(&world, 1, comments);
         }
     }
+}
+
+#[test]
+fn it_is_not_my_last_review_and_leaves_the_pull_request_in_my_queue() {
+    let (world, panel, mut daemon) = reviewed("", &[finding(json!({}))]);
+    daemon.submit("COMMENT");
+    world.github.push(1, &[("later.py", "unread()\n")]);
+    daemon.review();
+    assert_eq!(daemon.ask("PublishReview")["state"], "sent");
+    assert_eq!(column(&daemon.ask("GetChangesSince")["files"], "path"), json!(["later.py"]));
+    world.configure(&format!(
+        "[[AIFeatures]]\nID = '{REVIEW}'\nEnabled = true\nCommand = '{}'",
+        panel.command
+    ));
+    let mut daemon = world.serve();
+    daemon.ask("SyncReviews");
+    assert_eq!(column(&daemon.ask("GetAllReviews")["items"], "section"), json!(["Waiting On Me"]));
+}
+
+#[test]
+fn an_approval_that_the_token_may_not_give_goes_as_a_comment() {
+    let (world, _panel, mut daemon) = reviewed("", &[]);
+    world.github.edit(1, |pull| pull["barsApproval"] = true.into());
+    let sent = daemon.call("PublishReview", json!({"Approve": true}));
+    assert_eq!(fields(&sent, "state event"), json!(["sent", "COMMENT"]));
+    assert_holds(&sent["warnings"], "approv");
+    assert_published(&world, 1, 0);
 }

@@ -47,7 +47,7 @@ fn github_decides_first_and_the_model_fills_the_gaps() {
         body.lines().nth(usize::try_from(place["first_row"].as_u64().unwrap()).unwrap()).unwrap(),
         "`cart.py:9` **bob**: About line 9.",
     );
-    assert_holds(body, r"Needs a !\[changelog\](x).");
+    assert_holds(body, "Needs a changelog.");
 }
 
 #[test]

@@ -100,16 +100,12 @@ fn a_finding_is_fixed_only_if_its_code_changed_and_was_read() {
 }
 
 #[test]
-fn an_edit_nearby_fixes_a_finding_only_if_it_bears_on_its_code() {
-    for (edit, expected) in [
-        ((9, "if not count: return 0"), json!(["ship", 1, null])),
-        ((9, "# count is the number of items"), json!(["hold", 0, 10])),
-        ((12, "log(basket)"), json!(["hold", 0, 10])),
-    ] {
+fn an_edit_nearby_does_not_fix_a_finding() {
+    for edit in [(9, "if not count: return 0"), (9, "# count is the number of items")] {
         let (world, _panel, mut daemon, _) = reviewed(&[finding(json!({}))]);
         push_cart(&world, &[edit, AVERAGE, DISCOUNT]);
         let report = daemon.review();
-        assert_eq!(fields(&report, "verdict delta/fixed findings/0/line"), expected, "{edit:?}");
+        assert_eq!(fields(&report, "verdict delta/fixed findings/0/line"), json!(["hold", 0, 10]));
     }
 }
 
@@ -355,4 +351,41 @@ fn five_pushes_with_a_dismissal_a_fix_and_a_rebase_repeat_no_comment() {
         world.github.edit(1, |pull| column(&pull["reviewThreads"], "isResolved")),
         json!([true, false, true])
     );
+}
+
+#[test]
+fn a_dismissal_passes_to_no_other_defect_on_its_line() {
+    let other = json!({"title": "Totals are rounded down", "body": "Cents go missing.", "reasoning": "It truncates."});
+    for (dismissed, verdict, later) in [
+        (finding(json!({"priority": "P3"})), "block", finding(json!({"priority": "P0"}))),
+        (finding(json!({})), "hold", finding(other)),
+    ] {
+        let (world, panel, mut daemon, found) = reviewed(&[dismissed]);
+        daemon.decide(&found[0], "dismiss");
+        push_cart(&world, &[(9, "count = 0"), AVERAGE, DISCOUNT]);
+        panel.files(&[later]);
+        assert_eq!(daemon.review()["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_finding_is_not_fixed_while_its_code_is_in_the_diff() {
+    let tax = |line| ("tax.py", lines("tax", &[(5, line)]));
+    let cart = |changes: &[(usize, &str)]| ("cart.py", lines("cart", changes));
+    for files in [
+        vec![cart(&[(10, "average = total / count  # the mean")])],
+        vec![cart(&[(10, "        average = total / count")])],
+        vec![cart(&[(10, "average = total /\n    count")])],
+        vec![cart(&[(35, AVERAGE.1)])],
+        vec![cart(&[]), tax(AVERAGE.1)],
+    ] {
+        let (world, _panel, mut daemon, _) = reviewed(&[finding(json!({"priority": "P0"}))]);
+        let pushed: Vec<_> = files.iter().map(|(path, text)| (*path, text.as_str())).collect();
+        world.github.push(1, &pushed);
+        assert_eq!(
+            fields(&daemon.review(), "verdict delta/fixed"),
+            json!(["block", 0]),
+            "{files:?}"
+        );
+    }
 }

@@ -50,24 +50,27 @@ fn a_local_range_needs_no_github() {
 }
 
 #[test]
-fn sarif_has_each_finding_with_its_place_its_fix_and_why_it_is_set_aside() {
+fn sarif_has_each_open_finding_with_a_place_and_its_fix() {
     let (world, _panel) = with_findings(&[
         finding(json!({"fix": {"replacement": "average = 0"}})),
         coupon(json!({"priority": "P2", "line": null})),
         regional(json!({"priority": "P3", "path": null, "line": null})),
+        finding(
+            json!({"title": "No tests", "body": "Add some.", "category": "testing", "path": null, "line": null, "evidence": ""}),
+        ),
     ]);
     let log: Value =
         serde_json::from_str(&world.cli(&["review", PR, "--format", "sarif"]).stdout).unwrap();
     assert_eq!(fields(&log, "version runs/0/properties/verdict"), json!(["2.1.0", "hold"]));
     let wanted = "level locations/0/physicalLocation/artifactLocation/uri locations/0/physicalLocation/region/startLine \
-        fixes/0/artifactChanges/0/replacements/0/insertedContent/text suppressions/0/kind";
+        fixes/0/artifactChanges/0/replacements/0/insertedContent/text";
     let results = log["runs"][0]["results"].as_array().unwrap();
     assert_eq!(
         results.iter().map(|result| fields(result, wanted)).collect::<Value>(),
         json!([
-            ["error", "cart.py", 10, "average = 0", null],
-            ["warning", "cart.py", null, null, null],
-            ["note", null, null, null, "external"],
+            ["error", "cart.py", 10, "average = 0"],
+            ["error", "cart.py", 1, null],
+            ["warning", "cart.py", 1, null],
         ])
     );
 }

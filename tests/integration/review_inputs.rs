@@ -160,3 +160,17 @@ fn the_worktree_is_made_follows_a_push_and_goes_unless_the_user_has_work_there()
         assert_eq!(path.exists(), has_work);
     }
 }
+
+#[test]
+fn text_that_git_calls_binary_holds_the_verdict_and_a_picture_does_not() {
+    let wide: Vec<u8> = "debug = true\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (path, content, verdict) in
+        [("app.config", &wide[..], "hold"), ("logo.png", b"\x89PNG\0", "ship")]
+    {
+        let world = World::new();
+        world.repo.write(path, content);
+        world.github.open(&[("a.py", "x = 1\n")]);
+        let _panel = Panel::on(&world, "");
+        assert_eq!(world.review(&[])["verdict"], verdict, "{path}");
+    }
+}

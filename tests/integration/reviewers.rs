@@ -91,12 +91,13 @@ fn a_reviewers_tools_read_the_head_commit_and_show_in_its_stream() {
 }
 
 #[test]
-fn a_bad_answer_gets_one_repair_turn_which_replaces_it() {
+fn a_bad_answer_gets_one_repair_turn_which_cannot_make_a_grave_finding_vanish() {
     let sound = || coupon(json!({"priority": "P2"}));
     let with = |priority| filing(&[sound(), json!({"title": "Half", "priority": priority})]);
     for (first, second, expected) in [
         ("Looks fine.".into(), filing(&[sound()]), json!(["ship", 1, []])),
-        (with("P0"), filing(&[]), json!(["ship", 0, []])),
+        (with("P0"), filing(&[]), json!(["hold", 0, [true]])),
+        (with("P3"), filing(&[]), json!(["ship", 0, []])),
         (with("P0"), with("P0"), json!(["hold", 1, [true]])),
         (with("P3"), with("P3"), json!(["ship", 1, [false]])),
         ("Looks fine.".into(), "It does.".into(), json!(["hold", 0, [true]])),

@@ -114,3 +114,14 @@ fn an_edit_that_github_has_cannot_be_taken_back() {
     let item = daemon.note("OutboxUpdated")["id"].clone();
     assert_eq!(daemon.call("CancelOutbox", json!({"ID": item}))["okay"], false);
 }
+
+#[test]
+fn a_resolve_takes_two_requests_however_many_threads_there_are() {
+    let world = World::with_pull();
+    (0..120).for_each(|_| drop(world.github.thread(1, "bob", "cart.py", 10, "Why?")));
+    let mut daemon = world.open();
+    let thread = daemon.ask("GetPROutline")["threads"][0]["id"].clone();
+    world.github.take_requests();
+    assert_eq!(daemon.call("ResolveThread", json!({"ThreadID": thread}))["state"], "sent");
+    assert_eq!(world.github.take_requests().len(), 2);
+}

@@ -18,6 +18,7 @@ use crate::features::deep_review::board::{self, Board};
 use crate::features::deep_review::comment::Masker;
 use crate::features::deep_review::decisions::Decisions;
 use crate::features::deep_review::{replies, stacked};
+use crate::github::SearchTerms;
 use crate::pull::draft::is_same_text;
 use crate::pull::{self, Comment, Metadata, Pull, PullRef, Target};
 use crate::store::{Brief, StoredResult};
@@ -58,7 +59,7 @@ impl App {
                 self.restore(target, kept).await?;
             }
         }
-        let unheeded = replies::unheeded(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not show them to this job as a maintainer."));
+        let unheeded = replies::unheeded(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
         Ok((pull.metadata.state, warning.into_iter().chain(unheeded).collect()))
     }
 
@@ -72,7 +73,7 @@ impl App {
     ) -> Result<Told> {
         self.note_stacked(target, overrides).await?;
         // Another job may have written while we reviewed. If both have posted, the second pass sees that.
-        for _ in 0..2 {
+        for is_last_pass in [false, true] {
             let pull =
                 self.fetch_since(target, Timestamp::now(), Reader::Program).await?.snapshot.pull;
             let existing = our_comments(&pull)?;
@@ -98,6 +99,8 @@ impl App {
             }
             let (boards, block) = self.boards(&standing, has_failed);
             match self.write_boards(target, &boards, &block, &existing).await {
+                // An edit is stopped if the other job has just changed the comment.
+                Err(refusal) if refusal.kind == Kind::Refused && !is_last_pass => {}
                 Err(refusal) if refusal.kind == Kind::Refused => {
                     return Ok(Told::Refused(
                         boards.iter().map(|board| format!("{}\n\n", board.body)).collect(),
@@ -253,10 +256,9 @@ impl App {
             return Ok(Vec::new());
         };
         let remote = self.remote(&pull.repo.host)?;
-        let mut open = remote
-            .search(&format!("is:pr is:open repo:{} author:{author}", pull.repo), STACK_SEARCHED)
-            .await?
-            .pulls;
+        let terms =
+            SearchTerms::parse(&format!("is:pr is:open repo:{} author:{author}", pull.repo));
+        let mut open = remote.search(&terms, STACK_SEARCHED).await?.pulls;
         open.retain(|other| {
             other.metadata.author.is(&about.author)
                 && other.metadata.state == pull::State::Open

@@ -5,6 +5,7 @@ mod dossier;
 mod findings;
 mod learning;
 mod log;
+mod maintainers;
 mod publish;
 mod state;
 
@@ -147,6 +148,23 @@ impl App {
         .present(review);
         self.learn_from_discussion(target, &presented, &pull.discussion).await?;
         self.renew_brief(target, brief, &presented).await
+    }
+
+    /// A digest of what the newest deep review says now, by which a waiting publication is checked.
+    pub(super) async fn report_digest(&self, target: &Target) -> Result<Option<String>> {
+        let config = self.settings();
+        let settings =
+            config.config.ai.feature(FEATURE).and_then(|feature| feature.review.as_ref());
+        let newest = self.newest_review(target).await?;
+        let stored = self.store.metadata_and_discussion(target).await?;
+        let (Some(settings), Some((_, review)), Some((about, discussion))) =
+            (settings, newest, stored)
+        else {
+            return Ok(None);
+        };
+        let decisions = self.store.document(target.key()).await?;
+        let now = Now { about: &about, discussion: &discussion, decisions: &decisions, settings };
+        Ok(Some(now.present(review).digest()))
     }
 
     /// Tells every client of a report that has changed with no run.

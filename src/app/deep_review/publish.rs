@@ -10,7 +10,8 @@ use super::StoredReview;
 use crate::app::App;
 use crate::app::fetch::Reader;
 use crate::app::reviewing::{
-    another_review_waits, changed_meanwhile, has_pending_review, on_github,
+    LockedQueue, Queue, another_review_waits, changed_meanwhile, has_pending_review, on_github,
+    still_stands,
 };
 use crate::config::Overrides;
 use crate::diff::{Diff, Side};
@@ -19,10 +20,13 @@ use crate::features::deep_review::comment::Masker;
 use crate::features::deep_review::footer;
 use crate::features::deep_review::publication::{self, Choices, Diffs, Publication};
 use crate::pull::{
-    Delivery, Destination, Note, Outgoing, Prepared, ReviewEvent, ReviewOrder, Snapshot, Target,
-    Write,
+    Basis, Delivery, Destination, Lane, Note, Outgoing, Prepared, ReviewEvent, ReviewOrder,
+    Snapshot, Target, Write,
 };
 use crate::text;
+
+const MAY_NOT_APPROVE: &str = "It went out as a comment, since this token may not approve. For a job, \
+    turn on \"Allow GitHub Actions to create and approve pull requests\" in the repository's settings.";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -76,15 +80,17 @@ impl App {
         asked: Publishing,
     ) -> Result<PublishReply> {
         on_github(target)?;
-        let _held = self.outbox_lock(target).take().await?;
+        let locked = self.lock_reviews(target).await?;
         let is_dry = asked.dry_run == Some(true);
         if let Some(waiting) =
             self.reviews_in(target, &[Delivery::Queued, Delivery::Withdrawing]).await?.pop()
         {
-            return self.resume_publishing(target, overrides, waiting, is_dry).await;
+            return self.resume_publishing(locked, overrides, waiting, is_dry).await;
         }
         let since = Timestamp::now();
         let snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
+        // Before the review is read, so that a change between the two stops the publication.
+        let report = self.report_digest(target).await?;
         let standing = self.required_review(target, overrides).await?;
         let (order, publication) = self.order(&standing, &snapshot, &asked).await?;
         let preview =
@@ -106,8 +112,12 @@ impl App {
         if asked.preview.is_some_and(|seen| seen != preview.preview) {
             return Err(changed_meanwhile());
         }
-        let item = self.store.enqueue(target, Write::Review(order.into()), Vec::new()).await?;
-        self.send_publication(target, overrides, item.map_or(0, |item| item.id), since, preview)
+        let write = Write::Review(order.into());
+        let mut basis = Basis::of(&write, &snapshot.pull, &[]);
+        basis.report = report;
+        basis.asked = self.request_of_me(target, &snapshot.pull.metadata).await?;
+        let item = self.store.enqueue(target, write, basis, Vec::new()).await?;
+        self.send_publication(locked, overrides, item.map_or(0, |item| item.id), since, preview)
             .await
     }
 
@@ -127,7 +137,7 @@ impl App {
     /// A review that waits was confirmed as it is, so asking again only tries it again.
     async fn resume_publishing(
         self: &Arc<Self>,
-        target: &Target,
+        locked: LockedQueue,
         overrides: &Overrides,
         waiting: Outgoing,
         is_dry: bool,
@@ -146,12 +156,12 @@ impl App {
             state: PublishState::Queued,
             okay: false,
             message: waiting.message.clone(),
-            ..PublishReply::of(target, order)
+            ..PublishReply::of(&locked.queue.target, order)
         };
         if is_dry {
             Ok(queued)
         } else {
-            self.send_publication(target, overrides, waiting.id, Timestamp::now(), queued).await
+            self.send_publication(locked, overrides, waiting.id, Timestamp::now(), queued).await
         }
     }
 
@@ -182,6 +192,7 @@ impl App {
         let choices = Choices {
             include_unconfirmed: asked.include_unconfirmed == Some(true),
             approve: asked.approve == Some(true),
+            has_another_diff: standing.brief.covers.diff_id != snapshot.version.diff_id,
         };
         let diffs = Diffs { reviewed: &reviewed, current: &pull.diff };
         let publication = publication::prepare(
@@ -234,7 +245,9 @@ impl App {
         let last = now.published_at(&order.head_sha).last();
         let adds_nothing = !has_news
             && last.is_some_and(|last| {
-                order.event == ReviewEvent::Comment || last.state == order.event.state()
+                let verdict = order.event.state();
+                order.event == ReviewEvent::Comment
+                    || last.state == verdict && now.my_standing_review() == Some(verdict)
             });
         // GitHub may not yet show what it has just taken.
         let is_same = |sent: &&ReviewOrder| {
@@ -246,6 +259,7 @@ impl App {
         let sent = self.reviews_in(&standing.job.target, &[Delivery::Sent]).await?;
         let just_sent = sent
             .last()
+            .filter(|sent| still_stands(sent, now.discussion))
             .and_then(Outgoing::sent_review)
             .filter(is_same)
             .map(|sent| sent.url.clone());
@@ -254,13 +268,14 @@ impl App {
 
     async fn send_publication(
         self: &Arc<Self>,
-        target: &Target,
+        locked: LockedQueue,
         overrides: &Overrides,
         id: i64,
         since: Timestamp,
         mut shown: PublishReply,
     ) -> Result<PublishReply> {
-        let reply = self.deliver_and_report(target, id, since).await?;
+        let target = &locked.queue.target.clone();
+        let reply = self.deliver_and_report(locked, id, since).await?;
         if !reply.okay {
             return Ok(PublishReply {
                 okay: false,
@@ -269,15 +284,6 @@ impl App {
                 ..shown
             });
         }
-        // The threads that it resolves have joined the outbox behind it.
-        let tried = self.deliver(target, Timestamp::now(), None).await?;
-        let unresolved = tried.iter().find(|(item, _)| {
-            item.state != Delivery::Sent && matches!(item.write, Write::Resolve { .. })
-        });
-        shown.warnings.extend(
-            unresolved.map(|(item, _)| format!("Not every thread was resolved. {}", item.message)),
-        );
-        self.log_publication(target, &shown.commit, shown.event).await?;
         self.announce_review(&self.job_for(target, crate::config::review::FEATURE, overrides)?)
             .await?;
         let sent = self
@@ -289,7 +295,12 @@ impl App {
             .as_ref()
             .and_then(Outgoing::sent_review)
             .ok_or_else(|| Error::internal("a sent review was not kept"))?;
-        let PublishReply { body, comments, .. } = PublishReply::of(target, order);
+        self.log_publication(target, &shown.commit, order.event).await?;
+        shown.warnings.extend(self.resolve_threads_of(target, order).await?);
+        if order.event != shown.event {
+            shown.warnings.push(MAY_NOT_APPROVE.into());
+        }
+        let PublishReply { event, body, comments, .. } = PublishReply::of(target, order);
         let message = if comments.len() < shown.comments.len() {
             "GitHub refused a comment's place, so every finding is in the body."
         } else {
@@ -300,10 +311,34 @@ impl App {
             state: PublishState::Sent,
             url: reply.url,
             message: message.into(),
+            event,
             body,
             comments,
             ..shown
         })
+    }
+
+    /// Delivers the resolves that joined the outbox behind a publication. Returns a warning if one failed.
+    async fn resolve_threads_of(
+        &self,
+        target: &Target,
+        sent: &ReviewOrder,
+    ) -> Result<Option<String>> {
+        let Some(prepared) = sent.prepared.as_ref().filter(|it| !it.resolves.is_empty()) else {
+            return Ok(None);
+        };
+        let changes =
+            self.lock_queue(&Queue { target: target.clone(), lane: Lane::Changes }).await?;
+        self.deliver(&changes, Timestamp::now(), None).await?;
+        let is_left = |item: &&Outgoing| {
+            item.state != Delivery::Sent
+                && prepared.resolves.iter().any(|thread| item.write.changed_post() == Some(thread))
+        };
+        let items = self.store.outbox_of(target).await?;
+        Ok(items
+            .iter()
+            .find(is_left)
+            .map(|item| format!("Not every thread was resolved. {}", item.message)))
     }
 }
 

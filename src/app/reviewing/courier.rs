@@ -1,156 +1,198 @@
-//! Taking outbox items from one state to the next. The caller holds the pull request's outbox lock.
+//! Taking the items of a queue from one state to the next.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::delivery::{Attempt, Published};
+use super::doubt::{limit_doubt, time_until_certain};
+use super::outbox::{LockedQueue, Queue};
+use super::retries::FIRST_RETRY;
 use crate::app::fetch::Reader;
 use crate::app::{App, Event};
 use crate::error::{Error, Kind, Result};
-use crate::pull::{Delivery, Outgoing, Plan, Target, Write};
+use crate::pull::{
+    Basis, Circumstances, Delivery, Discussion, Lane, Outgoing, Target, Version, Write,
+};
 use crate::store::Which;
-
-/// An item after a try, with the address of what it made.
-type Tried = (Outgoing, String);
-
-/// Long enough for a write whose reply was lost to have landed, if it is going to.
-const LANDING: Duration = Duration::from_secs(5);
 
 const ALTERED: &str = "It was submitted on GitHub meanwhile, with another verdict or summary; what \
     did not go out is kept here, to send if you still want to.";
 
-/// How much longer a write may land, after a look at GitHub that did not find it.
-pub(super) fn doubt(tried_at: Option<Timestamp>, looked_at: Timestamp) -> Option<Duration> {
-    LANDING.checked_sub(looked_at.duration_since(tried_at?).unsigned_abs())
+const IN_DOUBT: &str =
+    "GitHub has not said what came of it; it is looked for again in a few seconds.";
+
+/// An item after a try.
+pub(in crate::app) struct Tried {
+    pub item: Outgoing,
+    /// The address of what it made.
+    pub url: String,
+    /// Nothing was done, since GitHub may still apply an earlier request.
+    pub was_too_early: bool,
+}
+
+/// How far one try of an item got.
+pub(super) enum Progress {
+    /// GitHub has it.
+    Delivered(Published),
+    /// GitHub does not have it, and will not.
+    Dropped,
+    /// GitHub does not show it yet, and may still apply it.
+    TooEarly,
+}
+
+impl Tried {
+    pub(super) fn of(item: Outgoing) -> Self {
+        Self { item, url: String::new(), was_too_early: false }
+    }
 }
 
 impl App {
-    /// Tries the waiting items in order. One that must wait holds up those behind it.
-    /// A refusal of the `awaited` one is its client's answer, and is neither kept nor announced.
+    /// Tries a queue's waiting items in order, or only the `awaited` one and those that it must follow.
+    /// A refusal of the awaited one is its client's answer, and is neither kept nor announced.
     pub(in crate::app) async fn deliver(
         &self,
-        target: &Target,
+        LockedQueue { queue, .. }: &LockedQueue,
         mut since: Timestamp,
         awaited: Option<i64>,
     ) -> Result<Vec<Tried>> {
-        let mut tried: Vec<Tried> = Vec::new();
-        let waiting = self.store.outbox().await?.into_iter().filter(Outgoing::is_waiting);
-        for mut item in waiting.filter(|item| item.target == target.key()) {
-            // A viewed mark that waits holds up only other marks.
-            let blocks = |earlier: &&Outgoing| {
-                earlier.is_waiting() && (earlier.is_shown() || !item.is_shown())
-            };
-            if let Some(blocker) = tried.iter().map(|(earlier, _)| earlier).find(blocks) {
-                let is_news = item.message != blocker.message;
-                item.message = blocker.message.clone();
-                tried.push((self.keep_waiting(target, item, is_news).await?, String::new()));
-            } else {
-                let is_awaited = awaited == Some(item.id);
-                tried.push(self.try_item(target, item, since, is_awaited).await?);
-                // Whatever was fetched before now lacks what that item did.
-                since = Timestamp::now();
+        let waiting = self.waiting_in(queue).await?;
+        let awaited_item = waiting.iter().find(|item| Some(item.id) == awaited).cloned();
+        let is_due = |item: &Outgoing| match &awaited_item {
+            Some(last) => {
+                // Taking one back must not be what sends those ahead of it.
+                let is_ahead =
+                    last.state == Delivery::Queued && item.id < last.id && last.must_follow(item);
+                item.id == last.id || is_ahead
             }
+            None => awaited.is_none(),
+        };
+        let mut tried = Vec::new();
+        let mut still_waiting: Vec<Outgoing> = Vec::new();
+        for mut item in waiting {
+            if !is_due(&item) {
+                still_waiting.push(item);
+                continue;
+            }
+            let blocker = still_waiting.iter().find(|earlier| item.must_follow(earlier));
+            let outcome = match blocker {
+                Some(blocker) if item.state == Delivery::Queued => {
+                    let is_news = item.message != blocker.message;
+                    item.message = blocker.message.clone();
+                    self.keep_waiting(queue, item, is_news).await?
+                }
+                _ => {
+                    let is_awaited = awaited == Some(item.id);
+                    let outcome = self.try_item(queue, item, since, is_awaited).await?;
+                    // Whatever was fetched before now lacks what that item did.
+                    since = Timestamp::now();
+                    outcome
+                }
+            };
+            if outcome.item.is_waiting() {
+                still_waiting.push(outcome.item.clone());
+            }
+            tried.push(outcome);
         }
         Ok(tried)
     }
 
-    pub(super) async fn try_item(
+    /// The check before every send, of any kind of write. `version` is that of a whole fetch.
+    pub(super) async fn ensure_still_meant(
         &self,
         target: &Target,
+        item: &Outgoing,
+        account: &str,
+        discussion: &Discussion,
+        version: Option<&Version>,
+    ) -> Result<()> {
+        let report = match &item.write {
+            Write::Review(order) if order.prepared.is_some() => self.report_digest(target).await?,
+            _ => None,
+        };
+        let mut sent_reviews = Vec::new();
+        if item.is_shown() {
+            let items = self.store.outbox_of(target).await?;
+            let reviews = items.iter().filter_map(|item| match &item.write {
+                Write::Review(order) => order.review_id(),
+                _ => None,
+            });
+            sent_reviews.extend(reviews.cloned());
+        }
+        item.ensure_still_meant(&Circumstances {
+            account,
+            discussion,
+            version,
+            report,
+            sent_reviews,
+        })
+    }
+
+    async fn try_item(
+        &self,
+        queue: &Queue,
         mut item: Outgoing,
         since: Timestamp,
         is_awaited: bool,
     ) -> Result<Tried> {
+        let target = &queue.target;
         let before = item.clone();
+        limit_doubt(&mut item);
         let mut outcome = self.advance(target, &mut item, since).await;
-        let is_final = |error: &Error, item: &Outgoing| {
-            // A pull request that we cannot see may still have our write. Only the user lets that go.
-            let is_taken_back = item.state == Delivery::Withdrawing && item.refusal.is_none();
-            error.kind == Kind::Refused
-                || error.kind == Kind::NotFound && (is_taken_back || !item.write.has_begun())
-        };
         if let Err(refusal) = outcome.as_ref().map_err(Clone::clone)
             && item.state == Delivery::Queued
             && is_final(&refusal, &item)
         {
             outcome = self.give_up(target, &mut item, &refusal).await;
         }
+        let was_too_early = matches!(outcome, Ok(Progress::TooEarly));
         match outcome {
-            Ok(Some(published)) if published.is_altered => {
+            Ok(Progress::Delivered(published)) if published.is_altered => {
                 item.refusal = Some(ALTERED.into());
-                self.dropped(target, item, published.drafts, is_awaited).await
+                return self.dropped(target, item, published.drafts, is_awaited).await;
             }
-            Ok(Some(published)) => self.delivered(target, item, published).await,
-            Ok(None) => self.dropped(target, item, Vec::new(), is_awaited).await,
+            Ok(Progress::Delivered(published)) => {
+                return self.delivered(target, item, published).await;
+            }
+            Ok(Progress::Dropped) => {
+                return self.dropped(target, item, Vec::new(), is_awaited).await;
+            }
             // Nothing more can be done about it on GitHub.
             Err(error) if is_final(&error, &item) => {
-                self.dropped(target, item, Vec::new(), is_awaited).await
+                return self.dropped(target, item, Vec::new(), is_awaited).await;
             }
-            Err(error) => {
-                if item.write.note_failure() {
-                    self.store.save_outgoing(&item).await?;
+            Ok(Progress::TooEarly) => {
+                self.retries.schedule(queue, time_until_certain(&item));
+                if item.message.is_empty() {
+                    item.message = IN_DOUBT.into();
                 }
-                item.message = error.to_string();
-                let is_news = (item.state, &item.message) != (before.state, &before.message)
-                    || item.state == Delivery::Withdrawing;
-                Ok((self.keep_waiting(target, item, is_news).await?, String::new()))
             }
+            Err(error) => item.message = error.to_string(),
         }
+        let is_news = (item.state, &item.message) != (before.state, &before.message)
+            || is_awaited && item.state == Delivery::Withdrawing;
+        if !is_news && item.has_begun() {
+            self.store.save_outgoing(&item).await?;
+        }
+        Ok(Tried { was_too_early, ..self.keep_waiting(queue, item, is_news).await? })
     }
 
-    /// Sends or withdraws an item. `None` means that GitHub does not have it, and will not.
+    /// Sends or withdraws an item.
     async fn advance(
         &self,
         target: &Target,
         item: &mut Outgoing,
         since: Timestamp,
-    ) -> Result<Option<Published>> {
-        let is_withdrawing = item.state == Delivery::Withdrawing;
-        if is_withdrawing
-            && !item.write.has_begun()
-            && (item.refusal.is_some() || !item.write.is_repeatable())
-        {
-            return Ok(None);
+    ) -> Result<Progress> {
+        if is_unsent_withdrawal(item) {
+            return Ok(Progress::Dropped);
         }
         if !matches!(item.write, Write::Review(_)) {
-            return self.advance_simple(target, item, since).await;
+            return self.advance_simple(target, item).await;
         }
-        let attempt = self.attempt(target, item, since).await?;
-        if is_withdrawing {
-            return attempt.withdraw().await;
-        }
-        match attempt.send().await {
-            Err(refusal) if refusal.kind == Kind::Refused && !item.write.is_users_review() => {
-                if !self.attempt(target, item, Timestamp::now()).await?.fall_back().await? {
-                    return Err(refusal);
-                }
-                self.attempt(target, item, Timestamp::now()).await?.send().await.map(Some)
-            }
-            sent => sent.map(Some),
-        }
-    }
-
-    async fn attempt<'a>(
-        &'a self,
-        target: &'a Target,
-        item: &'a mut Outgoing,
-        since: Timestamp,
-    ) -> Result<Attempt<'a>> {
-        let Write::Review(order) = item.write.clone() else {
-            return Err(Error::internal("a write was taken for a review"));
-        };
-        let mut snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
-        let lacks_a_note = |plan: &&Plan| {
-            let pending = snapshot.pull.discussion.pending.as_ref();
-            pending.is_some_and(|pending| plan.lacks_a_note_in(pending))
-        };
-        let tried_at = order.plan.as_ref().filter(lacks_a_note).and_then(|plan| plan.tried_at);
-        if let Some(doubt) = doubt(tried_at, since).filter(|_| item.refusal.is_none()) {
-            tokio::time::sleep(doubt).await;
-            snapshot = self.fetch_since(target, Timestamp::now(), Reader::Program).await?.snapshot;
-        }
-        Attempt::new(self, target, snapshot, item, *order)
+        let is_withdrawing = item.state == Delivery::Withdrawing;
+        let attempt = Attempt::begin(self, target, item, since).await?;
+        if is_withdrawing { attempt.withdraw().await } else { attempt.send().await }
     }
 
     async fn give_up(
@@ -158,24 +200,20 @@ impl App {
         target: &Target,
         item: &mut Outgoing,
         refusal: &Error,
-    ) -> Result<Option<Published>> {
-        (item.state, item.refusal) = (Delivery::Withdrawing, Some(refusal.to_string()));
+    ) -> Result<Progress> {
+        item.state = Delivery::Withdrawing;
+        item.refusal = Some(refusal.to_string());
         self.store.save_outgoing(item).await?;
         self.advance(target, item, Timestamp::now()).await
     }
 
-    async fn keep_waiting(
-        &self,
-        target: &Target,
-        item: Outgoing,
-        is_news: bool,
-    ) -> Result<Outgoing> {
+    async fn keep_waiting(&self, queue: &Queue, item: Outgoing, is_news: bool) -> Result<Tried> {
         if is_news {
-            self.retries.schedule();
+            self.retries.schedule(queue, FIRST_RETRY);
             self.store.save_outgoing(&item).await?;
-            self.report(target, &item).await?;
+            self.report(&queue.target, &item).await?;
         }
-        Ok(item)
+        Ok(Tried::of(item))
     }
 
     async fn delivered(
@@ -184,31 +222,50 @@ impl App {
         mut item: Outgoing,
         published: Published,
     ) -> Result<Tried> {
-        (item.state, item.message) = (Delivery::Sent, String::new());
+        item.state = Delivery::Sent;
+        item.message.clear();
         if let Write::Review(order) = &mut item.write {
-            (order.url, order.sent_at) = (published.url.clone(), Some(Timestamp::now()));
+            order.url = published.url.clone();
+            order.sent_at = Some(Timestamp::now());
             order.plan.iter_mut().for_each(|plan| plan.review_id = Some(published.id.clone()));
+            self.follow_up_review(target, &item, published.id).await?;
+        }
+        self.store.settle(&item, published.drafts).await?;
+        if matches!(item.write, Write::Review(_)) {
+            // It is sent whether or not this works, and a failure is shown with the pull request.
+            self.fetch(target).await.ok();
+        }
+        self.report(target, &item).await?;
+        Ok(Tried { url: published.url, ..Tried::of(item) })
+    }
+
+    /// My own review becomes what I have read. A published one queues the resolves that go with it.
+    async fn follow_up_review(
+        &self,
+        target: &Target,
+        sent: &Outgoing,
+        review_id: String,
+    ) -> Result<()> {
+        let Some(order) = sent.sent_review() else { return Ok(()) };
+        self.note_my_review_in_the_list(target, sent).await?;
+        let Some(prepared) = &order.prepared else {
             let which = Which {
                 head_sha: Some(order.head_sha.clone()),
                 diff_id: Some(order.diff_id.clone()),
                 review: None,
             };
-            if let Some(read) = self.store.reading(target, which).await? {
-                self.store.replace_reviewed(target, read, published.id).await?;
-            }
-            self.note_my_review_in_the_list(target, order).await?;
-            for thread in order.prepared.iter().flat_map(|prepared| &prepared.resolves) {
-                let resolve = Write::Resolve { thread: thread.clone(), resolved: true };
-                self.store.enqueue(target, resolve, Vec::new()).await?;
-                self.retries.schedule();
-            }
+            let Some(read) = self.store.reading(target, which).await? else { return Ok(()) };
+            return self.store.replace_reviewed(target, read, review_id).await;
+        };
+        let stored = self.snapshot(target).await?;
+        for thread in &prepared.resolves {
+            let resolve = Write::Resolve { thread: thread.clone(), resolved: true };
+            let basis = Basis::of(&resolve, &stored.pull, &[]);
+            self.store.enqueue(target, resolve, basis, Vec::new()).await?;
+            let changes = Queue { target: target.clone(), lane: Lane::Changes };
+            self.retries.schedule(&changes, Duration::ZERO);
         }
-        self.store.settle(&item, published.drafts).await?;
-        if item.is_shown() {
-            // It is sent whether or not this works, and a failure is shown with the pull request.
-            self.fetch(target).await.ok();
-        }
-        self.report(target, &item).await.map(|()| (item, published.url))
+        Ok(())
     }
 
     async fn dropped(
@@ -222,8 +279,9 @@ impl App {
         item.state = if refusal.is_some() { Delivery::Stopped } else { Delivery::Cancelled };
         item.message = refusal.unwrap_or_default();
         self.store.settle(&item, delivered_drafts).await?;
-        if item.write.has_begun() {
-            // The stored copy may show the pending review that we have just taken back.
+        let is_review = matches!(item.write, Write::Review(_));
+        // The stored copy may show a pending review that we have taken back, or lack what stopped a write.
+        if is_review && item.has_begun() || !is_review && item.state == Delivery::Stopped {
             self.fetch_since(target, Timestamp::now(), Reader::Program).await.ok();
         }
         if is_awaited && item.state == Delivery::Stopped {
@@ -232,23 +290,34 @@ impl App {
         } else {
             self.report(target, &item).await?;
         }
-        Ok((item, String::new()))
+        Ok(Tried::of(item))
     }
 
     async fn report(&self, target: &Target, item: &Outgoing) -> Result<()> {
         if !item.is_shown() {
             return Ok(());
         }
-        let (id, summary, message) =
-            (item.id.to_string(), item.write.summary(), item.message.clone());
         self.announce(Event::OutboxUpdated {
             target: target.to_string(),
-            id,
+            id: item.id.to_string(),
             state: item.state,
-            summary,
-            message,
+            summary: item.write.summary(),
+            message: item.message.clone(),
         })
         .await;
         self.tell_all(target).await
     }
+}
+
+/// Whether the item was taken back before GitHub heard of it, so that it can go with no network.
+fn is_unsent_withdrawal(item: &Outgoing) -> bool {
+    item.state == Delivery::Withdrawing && !item.has_begun()
+}
+
+/// Whether trying again cannot help.
+fn is_final(error: &Error, item: &Outgoing) -> bool {
+    // A pull request that we cannot see may still have our write. Only the user lets that go.
+    let is_taken_back = item.state == Delivery::Withdrawing && item.refusal.is_none();
+    error.kind == Kind::Refused
+        || error.kind == Kind::NotFound && (is_taken_back || !item.has_begun())
 }

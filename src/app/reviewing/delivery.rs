@@ -7,19 +7,19 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::courier::Progress;
+use super::draft_notes::DraftNotes;
 use super::on_github;
-use super::state::Whereabouts;
-use super::submit::head_moved;
 use crate::app::fetch::Reader;
 use crate::app::{App, Remote};
+use crate::diff::Side;
 use crate::error::{Error, Kind, Result};
-use crate::github::Mutation;
+use crate::github::{Mutation, Written, is_barred_from_approving};
+use crate::pull::draft::is_same_text;
 use crate::pull::{
-    Comment, Destination, Discussion, Draft, Note, Outgoing, PendingComment, PendingReview, Plan,
-    Posted, Prepared, Reading, ReviewEvent, ReviewOrder, ReviewState, Snapshot, Subject, Target,
-    Write,
+    Comment, Destination, Discussion, Note, Outgoing, PendingComment, PendingReview, Plan, Posted,
+    Prepared, Review, ReviewEvent, ReviewOrder, ReviewState, Snapshot, Target, Write,
 };
-use crate::store::Which;
 use crate::text;
 
 /// One attempt at one review, with the pull request as GitHub has just given it.
@@ -32,7 +32,8 @@ pub struct Attempt<'a> {
     order: ReviewOrder,
 }
 
-/// A review that GitHub has published.
+/// What GitHub has made of a write.
+#[derive(Default)]
 pub struct Published {
     pub id: String,
     pub url: String,
@@ -43,53 +44,94 @@ pub struct Published {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(
+    /// Begins with the pull request as a fetch from `since` on has it.
+    pub async fn begin(
         app: &'a App,
         target: &'a Target,
-        snapshot: Snapshot,
         item: &'a mut Outgoing,
-        order: ReviewOrder,
+        since: Timestamp,
     ) -> Result<Self> {
-        ensure_whole(&snapshot.pull.discussion)?;
+        let Write::Review(order) = item.write.clone() else {
+            return Err(Error::internal("a write was taken for a review"));
+        };
         let mut attempt = Self {
             remote: app.remote(&on_github(target)?.repo.host)?,
+            snapshot: whole_snapshot(app, target, since).await?,
             app,
             target,
-            snapshot,
             item,
-            order,
+            order: *order,
         };
         attempt.recognise_our_review();
         Ok(attempt)
     }
 
-    pub async fn send(mut self) -> Result<Published> {
-        if let Some(published) = self.published() {
-            return Ok(published);
+    pub async fn send(mut self) -> Result<Progress> {
+        loop {
+            if let Some(published) = self.published() {
+                return Ok(Progress::Delivered(published));
+            }
+            if self.is_a_step_in_doubt() {
+                return Ok(Progress::TooEarly);
+            }
+            let pending = self.check().await?;
+            let refusal = match self.take_the_missing_steps(pending).await {
+                Err(refusal) if refusal.kind == Kind::Refused && self.order.prepared.is_some() => {
+                    refusal
+                }
+                outcome => return outcome.map(Progress::Delivered),
+            };
+            // Each way back can be taken only once, so this ends.
+            self.look_again().await?;
+            if self.order.event == ReviewEvent::Approve && is_barred_from_approving(&refusal) {
+                if let Some(earlier) = self.comment_instead_of_approving().await? {
+                    return Ok(Progress::Delivered(earlier));
+                }
+            } else if !self.fall_back_on_the_body().await? {
+                return Err(refusal);
+            }
         }
-        let pending = self.check()?;
+    }
+
+    /// Takes off GitHub what we put there, and nothing else. Says so if it is too late for that.
+    pub async fn withdraw(mut self) -> Result<Progress> {
+        if self.published().is_none() && (self.is_a_step_in_doubt() || self.may_yet_be_submitted())
+        {
+            return Ok(Progress::TooEarly);
+        }
+        if let (Some(plan), Some(pending)) = (self.order.plan.clone(), self.our_pending().cloned())
+        {
+            match self.take_back(&plan, &pending).await {
+                // It may have been submitted since we looked.
+                Err(refusal) if refusal.kind == Kind::Refused => self.look_again().await?,
+                outcome => drop(outcome?),
+            }
+        }
+        Ok(self.published().map_or(Progress::Dropped, Progress::Delivered))
+    }
+
+    async fn take_the_missing_steps(
+        &mut self,
+        pending: Option<PendingReview>,
+    ) -> Result<Published> {
         let (plan, pending) = self.plan(pending).await?;
         let (review, missing) = self.pending_review(&plan, pending.as_ref()).await?;
-        self.add_notes(&review, &missing).await?;
-        // GitHub can accept a thread that then never shows.
-        if missing.iter().any(|note| matches!(note.to, Destination::Code(_))) {
-            self.ensure_it_holds(
-                pending.as_ref().map_or(plan.notes.len(), |it| it.comments.len() + missing.len()),
-            )
-            .await?;
+        self.add_notes(&review, &plan, &missing).await?;
+        let has_written = pending.is_none() || !missing.is_empty();
+        // A verdict depends on what has happened meanwhile, and GitHub can accept a thread that then
+        // never shows.
+        if !missing.is_empty() || has_written && self.order.event != ReviewEvent::Comment {
+            self.look_again().await?;
+            if let Some(published) = self.published() {
+                return Ok(published);
+            }
+            self.ensure_it_holds(&plan).await?;
         }
-        if let Some(plan) = self.order.plan.clone() {
-            self.save(Plan { is_filled: true, ..plan }).await?;
-        }
+        self.update_plan(|plan| plan.is_filled = true);
         let body = joined(pending.as_ref().map_or("", |pending| &pending.body), &self.order.body);
-        let submitted = self
-            .remote
-            .write(&Mutation::SubmitReview {
-                review: &review,
-                event: self.order.event,
-                body: &body,
-            })
-            .await?;
+        let submit =
+            Mutation::SubmitReview { review: &review, event: self.order.event, body: &body };
+        let submitted = self.write(&submit, plan.notes.len()).await?;
         Ok(Published {
             id: review,
             url: submitted.url,
@@ -98,35 +140,75 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    /// Takes off GitHub what we put there, and nothing else. Says so if it is too late for that.
-    pub async fn withdraw(self) -> Result<Option<Published>> {
-        if let (Some(plan), Some(pending)) = (&self.order.plan, self.our_pending()) {
-            self.take_back(plan, pending).await?;
-        }
-        Ok(self.published())
+    async fn look_again(&mut self) -> Result<()> {
+        self.snapshot = whole_snapshot(self.app, self.target, Timestamp::now()).await?;
+        Ok(())
+    }
+
+    /// Whether GitHub may still begin the review or add a note, which it does not show yet.
+    fn is_a_step_in_doubt(&self) -> bool {
+        let Some(plan) = &self.order.plan else { return false };
+        let expected = plan.notes_sent.unwrap_or(plan.notes.len());
+        let has_landed = self.our_pending().is_some_and(|ours| plan.notes_in(ours) >= expected);
+        !has_landed && self.item.may_land_after(self.snapshot.pull.fetched_at)
+    }
+
+    /// Whether a submit may still land on a pending review that we cannot discard to prevent that.
+    fn may_yet_be_submitted(&self) -> bool {
+        let (Some(plan), Some(pending)) = (&self.order.plan, self.our_pending()) else {
+            return false;
+        };
+        plan.is_filled
+            && !self.is_ours_alone(plan, pending)
+            && self.item.may_land_after(self.snapshot.pull.fetched_at)
+    }
+
+    /// Turns a published approval into a comment. If an earlier job has had to do the same, takes it
+    /// back and returns that job's review.
+    async fn comment_instead_of_approving(&mut self) -> Result<Option<Published>> {
+        self.order.event = ReviewEvent::Comment;
+        self.save().await?;
+        let says_the_same = |review: &&Review| {
+            review.commit.as_ref() == Some(&self.order.head_sha)
+                && is_same_text(&review.comment.body, &self.order.body)
+        };
+        let earlier = self.snapshot.pull.discussion.my_reviews().next_back().filter(says_the_same);
+        let (Some(earlier), Some(plan), Some(ours)) =
+            (earlier, &self.order.plan, self.our_pending())
+        else {
+            return Ok(None);
+        };
+        self.take_back(plan, ours).await?;
+        let Comment { node_id, url, .. } = earlier.comment.clone();
+        Ok(Some(Published { id: node_id, url, ..Published::default() }))
     }
 
     /// After a refusal, makes a prepared review say everything in its body, with nothing of the
-    /// first try left on GitHub. False if it is not such a review, or says so already.
-    pub async fn fall_back(mut self) -> Result<bool> {
-        let has_notes = |prepared: &Prepared| !prepared.notes.is_empty();
-        let (Some(prepared), Some(plan)) =
-            (self.order.prepared.clone().filter(has_notes), self.order.plan.clone())
-        else {
-            return Ok(false);
-        };
+    /// first try left on GitHub. False if it says so already, or is no longer ours alone.
+    async fn fall_back_on_the_body(&mut self) -> Result<bool> {
+        let has_notes =
+            self.order.prepared.as_ref().is_some_and(|prepared| !prepared.notes.is_empty());
+        let Some(plan) = self.order.plan.clone().filter(|_| has_notes) else { return Ok(false) };
         match self.our_pending().cloned() {
             Some(ours) if self.is_ours_alone(&plan, &ours) => {
-                self.save(Plan { review_id: None, is_filled: false, ..plan.clone() }).await?;
+                self.forget_review().await?;
                 self.take_back(&plan, &ours).await?;
+                self.look_again().await?;
             }
             None if plan.review_id.is_none() => {}
             // The user has written in it, submitted it or discarded it.
             _ => return Ok(false),
         }
-        self.order.body = prepared.whole_body.clone();
-        self.order.prepared = Some(Prepared { notes: Vec::new(), ..prepared });
-        self.save(Plan { notes: Vec::new(), review_id: None, ..plan }).await.map(|_| true)
+        self.move_notes_into_the_body();
+        self.update_plan(|plan| plan.notes.clear());
+        self.save().await.map(|()| true)
+    }
+
+    fn move_notes_into_the_body(&mut self) {
+        if let Some(Prepared { notes, whole_body, .. }) = &mut self.order.prepared {
+            notes.clear();
+            self.order.body = whole_body.clone();
+        }
     }
 
     /// If the reply that named our new review was lost, it is the one that holds our notes.
@@ -135,19 +217,18 @@ impl<'a> Attempt<'a> {
             return;
         };
         let discussion = &self.snapshot.pull.discussion;
+        // The user may have added to it in the browser. With none of our notes, only an empty one is ours.
         let is_ours = |pending: &&PendingReview| {
+            let is_empty = pending.body.is_empty() && pending.comments.is_empty();
             pending.commit.as_ref() == Some(&plan.commit)
-                && pending.body.is_empty()
-                && plan.find(&pending.comments).1.is_empty()
+                && (is_empty || plan.notes_in(pending) > 0)
         };
         // The user may have found it in the browser, and submitted it there.
         let was_ours = |review: &&Comment| {
-            review.mine
-                && !plan.earlier_reviews.contains(&review.node_id)
+            !plan.earlier_reviews.contains(&review.node_id)
                 && !plan.delivered_in(&review.node_id, discussion).is_empty()
         };
-        let published =
-            discussion.reviews.known().iter().map(|review| &review.comment).rfind(was_ours);
+        let published = discussion.my_reviews().map(|review| &review.comment).rfind(was_ours);
         let pending = discussion.pending.as_ref().filter(is_ours);
         plan.review_id = published
             .map(|review| review.node_id.clone())
@@ -175,12 +256,17 @@ impl<'a> Attempt<'a> {
         Some(Published { id: id.clone(), url: review.comment.url.clone(), drafts, is_altered })
     }
 
+    async fn ensure_still_meant(&self) -> Result<()> {
+        let Snapshot { pull, version } = &self.snapshot;
+        let account = &pull.metadata.viewer;
+        self.app
+            .ensure_still_meant(self.target, self.item, account, &pull.discussion, Some(version))
+            .await
+    }
+
     /// The pending review to go on with, if it is still right to send this one.
-    fn check(&self) -> Result<Option<PendingReview>> {
-        let head = &self.snapshot.version.head_sha;
-        if self.order.event == ReviewEvent::Approve && *head != self.order.head_sha {
-            return Err(Error { kind: Kind::Refused, ..head_moved(&self.order.head_sha, head) });
-        }
+    async fn check(&self) -> Result<Option<PendingReview>> {
+        self.ensure_still_meant().await?;
         if self.order.review_id().is_some() && self.our_pending().is_none() {
             return Err(stop(
                 "Your pending review was discarded on GitHub while this one was on its way",
@@ -210,115 +296,61 @@ impl<'a> Attempt<'a> {
         Ok(Some(pending.clone()))
     }
 
-    /// The plan to follow, stored before anything is sent, and the pending review that it goes into.
+    /// The plan to follow, and the pending review that it goes into.
     async fn plan(
         &mut self,
         mut pending: Option<PendingReview>,
     ) -> Result<(Plan, Option<PendingReview>)> {
         if let (Some(plan), Some(ours)) = (self.order.plan.clone(), self.our_pending().cloned()) {
-            // Lines that were counted before a push must not be sent after it.
-            if plan.head_sha == self.snapshot.version.head_sha || !plan.lacks_a_note_in(&ours) {
-                return self.save(plan).await.map(|plan| (plan, pending));
+            // Lines that were counted before a push or a new base must not be sent after it.
+            let now = &self.snapshot.version;
+            let is_same_code = plan.head_sha == now.head_sha
+                && plan.diff_id.as_ref().is_none_or(|id| *id == now.diff_id);
+            if is_same_code || !plan.lacks_a_note_in(&ours) {
+                return Ok((plan, pending));
             }
             if self.is_ours_alone(&plan, &ours) {
-                // With no id in the plan, finding it gone will not look like the user's doing.
-                self.save(Plan { review_id: None, ..plan.clone() }).await?;
+                self.forget_review().await?;
             }
             pending = self.take_back(&plan, &ours).await?;
         }
-        let drafts = self.app.store.drafts(self.target).await?;
-        let drafts: Vec<Draft> =
-            drafts.into_iter().filter(|draft| draft.queued_in == Some(self.item.id)).collect();
-        let (commit, notes) = match (&self.order.prepared, &pending) {
-            (Some(prepared), _) => (self.order.head_sha.clone(), prepared.notes.clone()),
-            (None, Some(pending)) => self.notes_for_joining(&drafts, pending).await?,
-            (None, None) => self.notes_for_a_new_review(&drafts).await?,
+        if self.has_notes_on_another_base() {
+            self.move_notes_into_the_body();
+        }
+        let (commit, notes) = match &self.order.prepared {
+            Some(prepared) => (self.order.head_sha.clone(), prepared.notes.clone()),
+            None => {
+                let Self { app, target, snapshot, order, .. } = &*self;
+                DraftNotes::of(app, target, snapshot, self.item.id)
+                    .await?
+                    .place(order, pending.as_ref())
+                    .await?
+            }
         };
-        let reviews =
-            self.snapshot.pull.discussion.reviews.known().iter().map(|review| &review.comment);
-        let earlier_reviews =
-            reviews.filter(|review| review.mine).map(|review| review.node_id.clone()).collect();
+        let my_reviews = self.snapshot.pull.discussion.my_reviews();
         let plan = Plan {
             commit,
             notes,
-            earlier_reviews,
-            tried_at: None,
+            earlier_reviews: my_reviews.map(|review| review.comment.node_id.clone()).collect(),
+            notes_sent: None,
             is_filled: false,
             head_sha: self.snapshot.version.head_sha.clone(),
+            diff_id: Some(self.snapshot.version.diff_id.clone()),
             review_id: pending.as_ref().map(|pending| pending.id.clone()),
         };
-        self.save(plan).await.map(|plan| (plan, pending))
+        self.order.plan = Some(plan.clone());
+        Ok((plan, pending))
     }
 
-    /// For the commit that was read, or after a force-push for the head.
-    async fn notes_for_a_new_review(&self, drafts: &[Draft]) -> Result<(String, Vec<Note>)> {
-        let (current, pull) = (self.snapshot.reading(), &self.snapshot.pull);
-        let which = Which {
-            head_sha: Some(self.order.head_sha.clone()),
-            diff_id: Some(self.order.diff_id.clone()),
-            review: None,
-        };
-        let is_usable = |read: &Reading| {
-            read.base_sha == current.base_sha
-                && pull.commits.known().iter().any(|commit| commit.sha == read.head_sha)
-        };
-        let read = self.app.store.reading(self.target, which).await?.filter(is_usable);
-        for reading in read.iter().chain([&current]) {
-            if let Some(notes) = self.notes(drafts, reading).await? {
-                return Ok((reading.head_sha.clone(), notes));
-            }
-        }
-        Err(orphaned())
-    }
-
-    /// GitHub does not say whether it counts an added comment's line in the review's commit or
-    /// in the head, so the two must agree.
-    async fn notes_for_joining(
-        &self,
-        drafts: &[Draft],
-        pending: &PendingReview,
-    ) -> Result<(String, Vec<Note>)> {
-        let current = self.snapshot.reading();
-        let notes = self.notes(drafts, &current).await?.ok_or_else(orphaned)?;
-        let on_code = notes.iter().any(|note| matches!(note.to, Destination::Code(_)));
-        if let Some(commit) =
-            pending.commit.as_ref().filter(|commit| on_code && **commit != current.head_sha)
-        {
-            let then = match self.app.reading_at(self.target, &self.snapshot, commit).await {
-                Err(error) if error.kind != Kind::NotFound => return Err(error),
-                then => then.ok(),
-            };
-            let notes_then = match then {
-                Some(then) => self.notes(drafts, &then).await?,
-                None => None,
-            };
-            if notes_then.as_ref() != Some(&notes) {
-                let cause = "Your pending review on GitHub is of an older commit, where these drafts' lines are elsewhere";
-                return Err(Error::new(
-                    Kind::Refused,
-                    cause,
-                    "submit or discard it there, then submit these",
-                ));
-            }
-        }
-        Ok((current.head_sha, notes))
-    }
-
-    /// `None` if one of the drafts has no place in that diff.
-    async fn notes(&self, drafts: &[Draft], reading: &Reading) -> Result<Option<Vec<Note>>> {
-        let places =
-            self.app.locate_drafts(drafts, reading, &self.snapshot.pull.discussion).await?;
-        let note = |(draft, place): (&Draft, Whereabouts<'_>)| {
-            let to = match (place, &draft.subject) {
-                (Whereabouts::At(anchor), _) => Destination::Code(anchor),
-                (Whereabouts::Reply(_), Subject::Thread { id, .. }) => {
-                    Destination::Thread(id.clone())
-                }
-                _ => return None,
-            };
-            Some(Note { draft: Some(draft.id), body: draft.body.clone(), to })
-        };
-        Ok(drafts.iter().zip(places).map(note).collect())
+    /// Whether a prepared note is on deleted lines, whose numbers a new base may have changed.
+    fn has_notes_on_another_base(&self) -> bool {
+        let base_sha = &self.snapshot.pull.metadata.base_sha;
+        let has_new_base =
+            self.item.basis.as_ref().is_some_and(|basis| basis.base_sha != *base_sha)
+                && self.order.diff_id != self.snapshot.version.diff_id;
+        let notes = self.order.prepared.iter().flat_map(|prepared| &prepared.notes);
+        let mut spans = notes.filter_map(|note| note.on_lines()?.span());
+        has_new_base && spans.any(|span| !span.is_all_on(Side::Right))
     }
 
     /// The id of the pending review, begun if need be, and the notes that it still lacks.
@@ -337,42 +369,47 @@ impl<'a> Attempt<'a> {
             .iter()
             .filter_map(|note| Some((note.on_lines()?, note.body.as_str())))
             .collect();
-        let (pull, expected) = (&self.snapshot.pull.metadata.node_id, threads.len());
-        let begun = self
-            .remote
-            .write(&Mutation::BeginReview { pull, commit: &plan.commit, threads })
-            .await?;
-        self.save(Plan { review_id: Some(begun.id.clone()), ..plan.clone() }).await?;
+        let expected = threads.len();
+        let pull = self.snapshot.pull.metadata.node_id.clone();
+        let begin = Mutation::BeginReview { pull: &pull, commit: &plan.commit, threads };
+        let begun = self.write(&begin, expected).await?;
+        self.update_plan(|plan| plan.review_id = Some(begun.id.clone()));
+        self.save().await?;
         if begun.comments < expected {
             return Err(dropped());
         }
         Ok((begun.id, plan.notes.iter().filter(|note| note.on_lines().is_none()).collect()))
     }
 
-    async fn add_notes(&mut self, review: &str, notes: &[&Note]) -> Result<()> {
-        for Note { body, to, .. } in notes {
-            if let Some(plan) = self.order.plan.clone() {
-                self.save(Plan { tried_at: Some(Timestamp::now()), ..plan }).await?;
-            }
+    async fn add_notes(&mut self, review: &str, plan: &Plan, missing: &[&Note]) -> Result<()> {
+        let mut notes_sent = plan.notes.len() - missing.len();
+        for Note { body, to, .. } in missing {
             let mutation = match to {
                 Destination::Code(anchor) => Mutation::AddThread { review, anchor, body },
                 Destination::Thread(thread) => Mutation::Reply { review, thread, body },
             };
-            self.remote.write(&mutation).await?;
+            notes_sent += 1;
+            self.write(&mutation, notes_sent).await?;
         }
         Ok(())
     }
 
-    /// The fresh look also shows a push, or words from the browser, that came meanwhile.
-    async fn ensure_it_holds(&mut self, comments: usize) -> Result<()> {
-        let fetched = self.app.fetch_since(self.target, Timestamp::now(), Reader::Program).await?;
-        self.snapshot = fetched.snapshot;
-        ensure_whole(&self.snapshot.pull.discussion)?;
-        match &self.snapshot.pull.discussion.pending {
-            Some(pending) if pending.comments.len() < comments => Err(dropped()),
-            Some(_) => self.check().map(drop),
-            None => Ok(()),
+    /// The last check before the submit, on a look that was taken after every other step.
+    async fn ensure_it_holds(&mut self, plan: &Plan) -> Result<()> {
+        // A server's replicas may not show the pending review yet. The submit fails if it is gone.
+        let Some(pending) = &self.snapshot.pull.discussion.pending else {
+            return self.ensure_still_meant().await;
+        };
+        let is_as_we_made_it = self.order.seen.is_none()
+            && pending.body.is_empty()
+            && pending.comments.len() == plan.notes.len();
+        if is_as_we_made_it {
+            return self.ensure_still_meant().await;
         }
+        if plan.lacks_a_note_in(pending) {
+            return Err(dropped());
+        }
+        self.check().await.map(drop)
     }
 
     /// Returns what is left of the pending review. One that the user began is never discarded.
@@ -413,15 +450,40 @@ impl<'a> Attempt<'a> {
         !was_seen && pending.body.is_empty() && plan.find(&pending.comments).1.is_empty()
     }
 
-    async fn save(&mut self, plan: Plan) -> Result<Plan> {
-        self.order.plan = Some(plan.clone());
+    /// Stores the plan, and then sends one step, after which the review holds `notes_sent` notes.
+    async fn write(&mut self, mutation: &Mutation<'_>, notes_sent: usize) -> Result<Written> {
+        self.update_plan(|plan| plan.notes_sent = Some(notes_sent));
         self.item.write = Write::Review(self.order.clone().into());
-        self.app.store.save_outgoing(self.item).await.map(|()| plan)
+        self.app.write_on_record(self.item, self.remote.as_ref(), mutation).await
+    }
+
+    /// Comes before we discard our pending review, so that finding it gone will not look like the
+    /// user's doing.
+    async fn forget_review(&mut self) -> Result<()> {
+        self.update_plan(|plan| {
+            plan.review_id = None;
+            plan.is_filled = false;
+        });
+        self.save().await
+    }
+
+    fn update_plan(&mut self, update: impl FnOnce(&mut Plan)) {
+        if let Some(plan) = &mut self.order.plan {
+            update(plan);
+        }
+    }
+
+    async fn save(&mut self) -> Result<()> {
+        self.item.write = Write::Review(self.order.clone().into());
+        self.app.store.save_outgoing(self.item).await
     }
 }
 
-fn ensure_whole(discussion: &Discussion) -> Result<()> {
-    let Some(why) = discussion.reviews.gap().or(discussion.threads.gap()) else { return Ok(()) };
+/// The pull request with all its reviews and threads, since a gap could hide what we have sent.
+async fn whole_snapshot(app: &App, target: &Target, since: Timestamp) -> Result<Snapshot> {
+    let snapshot = app.fetch_since(target, since, Reader::Program).await?.snapshot;
+    let Discussion { reviews, threads, .. } = &snapshot.pull.discussion;
+    let Some(why) = reviews.gap().or(threads.gap()) else { return Ok(snapshot) };
     let cause = format!("GitHub did not say what it has already ({})", why.trim_end_matches('.'));
     Err(Error::new(Kind::Github, cause, "it will be asked again"))
 }
@@ -440,14 +502,10 @@ pub(in crate::app) fn has_pending_review() -> Error {
     Error::usage(cause, "submit or discard it first")
 }
 
-fn stop(cause: &str) -> Error {
+pub(super) fn stop(cause: &str) -> Error {
     Error::new(Kind::Refused, cause, "nothing is lost: look it over and send it again")
 }
 
 fn dropped() -> Error {
     stop("GitHub dropped one of the comments")
-}
-
-fn orphaned() -> Error {
-    stop("A push took away the code that one of the drafts was on")
 }

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::locate::Whereabouts;
 use super::outbox::WriteReply;
-use super::state::{DraftView, Whereabouts, draft_id, draft_name};
+use super::state::{DraftView, draft_id, draft_name};
 use crate::app::App;
-use crate::diff::{Anchor, Point, Side, Span};
+use crate::diff::{Anchor, Diff, Point, Side, Span};
 use crate::error::{Error, Kind, Result};
 use crate::pull::draft::{check_body, check_length, has_suggestion};
-use crate::pull::{Draft, Reading, Snapshot, Spot, Subject, Target};
+use crate::pull::{Draft, Reading, Snapshot, Subject, Target};
 
 /// Where a client says that a comment goes.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -50,6 +51,7 @@ impl App {
             Some(comment) => self.reply_subject(target, &comment).await?,
             None => self.code_subject(target, place, has_suggestion(&body)).await?,
         };
+        self.ensure_not_garbled(target, &subject, &body).await?;
         let draft = self.store.add_draft(target, subject, body).await?;
         self.drafted(target, &draft, diff_id).await
     }
@@ -75,7 +77,11 @@ impl App {
         is_suggestion: bool,
     ) -> Result<String> {
         let (reading, anchor) = self.anchor(target, place, is_suggestion).await?;
-        Ok(reading.diff.text(&anchor))
+        let code = reading.diff.text(&anchor);
+        if is_suggestion {
+            check_encoding(&reading.diff, anchor.path(), &code)?;
+        }
+        Ok(code)
     }
 
     pub async fn edit_comment(
@@ -101,6 +107,9 @@ impl App {
             }
             (false, _) => None,
         };
+        let new_body = body.as_ref().unwrap_or(&draft.body);
+        self.ensure_not_garbled(target, subject.as_ref().unwrap_or(&draft.subject), new_body)
+            .await?;
         let draft = self.store.edit_draft(draft.id, subject, body).await?.ok_or_else(is_queued)?;
         self.drafted(target, &draft, diff_id).await.map(|view| Changed::Draft(view.into()))
     }
@@ -135,18 +144,19 @@ impl App {
         target: &Target,
         snapshot: &Snapshot,
     ) -> Result<bool> {
-        let (drafts, reading) = (self.store.drafts(target).await?, snapshot.reading());
-        for (draft, place) in drafts
-            .iter()
-            .zip(self.locate_drafts(&drafts, &reading, &snapshot.pull.discussion).await?)
-        {
+        let drafts = self.store.drafts(target).await?;
+        let reading = snapshot.reading();
+        let places =
+            self.locate_drafts(target, &drafts, &reading, &snapshot.pull.discussion).await?;
+        let mut moves = Vec::new();
+        for (draft, place) in drafts.iter().zip(places) {
             if let Whereabouts::At(anchor) = place {
-                let followed = draft
-                    .subject
-                    .clone()
-                    .followed_to(Spot { diff_id: reading.diff_id.clone(), anchor });
-                self.store.move_draft(draft.id, draft.subject.clone(), followed).await?;
+                let spot = reading.spot(anchor);
+                moves.push((draft.clone(), draft.subject.clone().followed_to(spot)));
             }
+        }
+        if !moves.is_empty() {
+            self.store.move_drafts(moves).await?;
         }
         Ok(!drafts.is_empty())
     }
@@ -167,7 +177,7 @@ impl App {
         let snapshot = self.snapshot(target).await?;
         let shown = self.shown(target, diff_id).await.unwrap_or_else(|_| snapshot.reading());
         let place = self
-            .locate_drafts(std::slice::from_ref(draft), &shown, &snapshot.pull.discussion)
+            .locate_drafts(target, std::slice::from_ref(draft), &shown, &snapshot.pull.discussion)
             .await?
             .pop();
         Ok(DraftView::new(
@@ -175,6 +185,28 @@ impl App {
             &place.unwrap_or(Whereabouts::Orphaned),
             shown.diff_id == snapshot.version.diff_id,
         ))
+    }
+
+    async fn ensure_not_garbled(
+        &self,
+        target: &Target,
+        subject: &Subject,
+        body: &str,
+    ) -> Result<()> {
+        if !has_suggestion(body) {
+            return Ok(());
+        }
+        match (subject, subject.latest_spot()) {
+            (Subject::Thread { path, .. }, _) => {
+                check_encoding(&self.snapshot(target).await?.pull.diff, path, body)
+            }
+            (_, Some(spot)) => check_encoding(
+                &*self.store.diff(spot.diff_id.clone()).await?,
+                spot.anchor.path(),
+                body,
+            ),
+            (_, None) => Ok(()),
+        }
     }
 
     async fn changeable_draft(&self, target: &Target, id: &str) -> Result<Draft> {
@@ -283,10 +315,7 @@ impl Place {
 }
 
 fn on_code(reading: &Reading, anchor: Anchor) -> Subject {
-    Subject::Code {
-        code: reading.diff.code(&anchor),
-        spots: vec![Spot { diff_id: reading.diff_id.clone(), anchor }],
-    }
+    Subject::Code { code: reading.diff.code(&anchor), spots: vec![reading.spot(anchor)] }
 }
 
 fn check_suggestion(anchor: &Anchor) -> Result<()> {
@@ -299,6 +328,16 @@ fn check_suggestion(anchor: &Anchor) -> Result<()> {
             "choose lines of the new file",
         ))
     }
+}
+
+fn check_encoding(diff: &Diff, path: &str, code: &str) -> Result<()> {
+    if diff.files_at(path).any(|(_, file)| file.would_be_garbled_by(code)) {
+        let cause = format!(
+            "{path} is not UTF-8, so a suggestion would write escapes such as \\xE9 into it"
+        );
+        return Err(Error::usage(cause, "describe the change in a comment instead"));
+    }
+    Ok(())
 }
 
 fn is_queued() -> Error {

@@ -1,14 +1,15 @@
 //! Reviewed marks, kept by content so that a rebase reopens only what changed.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 
+use super::outbox::Queue;
 use crate::app::App;
 use crate::diff::{Diff, FileDiff};
 use crate::error::{Error, Result};
-use crate::pull::{Target, Write};
+use crate::pull::{Basis, Lane, Target, Write};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Progress {
@@ -25,7 +26,7 @@ pub struct Marked {
 impl App {
     /// Marks these keys and all of this file. GitHub hears of whole files behind the reply.
     pub async fn set_viewed(
-        self: &Arc<Self>,
+        &self,
         target: &Target,
         mut keys: Vec<String>,
         path: Option<&str>,
@@ -47,9 +48,7 @@ impl App {
         }
         let [before, after] = self.store.set_marks(target, keys.clone(), viewed).await?;
         let marks = if viewed { &after } else { &before };
-        if self.queue_whole_files(target, &diff, touched, marks, viewed).await? {
-            self.retry_soon();
-        }
+        self.queue_whole_files(target, &diff, touched, marks, viewed).await?;
         self.tell_others(target)
             .await
             .map(|()| Marked { progress: Progress::new(&diff, &after), keys })
@@ -72,13 +71,10 @@ impl App {
                 .all(|(_, then)| then.path != file.path || then.index != file.index)
         };
         let changed = now.files.iter().filter(has_changed).map(|file| file.path.as_str()).collect();
-        if self.queue_whole_files(target, now, changed, &marks, true).await? {
-            self.retries.schedule();
-        }
-        Ok(())
+        self.queue_whole_files(target, now, changed, &marks, true).await
     }
 
-    /// Queues GitHub's mark for each of `paths` that `marks` cover whole. Returns whether any was.
+    /// Queues GitHub's mark for each of `paths` that `marks` cover whole.
     async fn queue_whole_files(
         &self,
         target: &Target,
@@ -86,18 +82,21 @@ impl App {
         paths: BTreeSet<&str>,
         marks: &HashSet<String>,
         viewed: bool,
-    ) -> Result<bool> {
-        let Target::Pull(_) = target else { return Ok(false) };
-        let mut is_any_queued = false;
+    ) -> Result<()> {
+        let Target::Pull(_) = target else { return Ok(()) };
         for path in paths {
             let keys = keys_of(diff, path);
-            if keys.iter().all(|key| marks.contains(key)) {
-                let write = Write::View { path: path.into(), viewed, keys };
-                self.store.enqueue(target, write, Vec::new()).await?;
-                is_any_queued = true;
+            if !keys.iter().all(|key| marks.contains(key)) {
+                continue;
             }
+            let Some(stored) = self.stored(target).await? else { continue };
+            let write = Write::View { path: path.into(), viewed, keys };
+            let basis = Basis::of(&write, &stored.pull, &[]);
+            self.store.enqueue(target, write, basis, Vec::new()).await?;
+            let queue = Queue { target: target.clone(), lane: Lane::Marks };
+            self.retries.schedule(&queue, Duration::ZERO);
         }
-        Ok(is_any_queued)
+        Ok(())
     }
 }
 

@@ -2,10 +2,15 @@
 
 mod courier;
 mod delivery;
+mod doubt;
+mod draft_notes;
 mod drafts;
 mod files;
+mod locate;
 mod marks;
 mod outbox;
+mod retries;
+mod simple_delivery;
 mod since;
 mod state;
 mod submit;
@@ -14,11 +19,12 @@ mod writes;
 
 pub(super) use delivery::has_pending_review;
 pub use drafts::Place;
-pub(super) use outbox::{Retries, WriteReply};
+pub(super) use outbox::{LockedQueue, Queue, WriteReply};
+pub(super) use retries::Retries;
 pub(super) use since::{Baseline, Since};
 pub(super) use state::{DraftView, ReviewerState};
 pub use submit::{Seen, Submission};
-pub(super) use submit::{another_review_waits, changed_meanwhile};
+pub(super) use submit::{another_review_waits, changed_meanwhile, still_stands};
 pub use worktree::TrustScope;
 
 use super::App;

@@ -1,31 +1,29 @@
 //! The outbox as clients use it: adding to it, listing it, retrying it and taking from it.
 
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::time::Duration;
 
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::Serialize;
-use tokio::sync::Notify;
 
+use super::courier::Tried;
+use super::doubt::time_until_certain;
 use crate::app::App;
 use crate::error::{Error, Kind, Result};
-use crate::home::Lock;
-use crate::http;
-use crate::pull::{Delivery, Outgoing, Target, Write};
+use crate::home::Held;
+use crate::pull::{Basis, Delivery, Lane, Outgoing, Target, Write};
 
-const FIRST_RETRY: Duration = Duration::from_secs(5);
-
-/// When the outbox is next tried without being asked.
-#[derive(Default)]
-pub struct Retries {
-    wake: Notify,
+/// One lane of one pull request's outbox.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Queue {
+    pub target: Target,
+    pub lane: Lane,
 }
 
-impl Retries {
-    pub(super) fn schedule(&self) {
-        self.wake.notify_one();
-    }
+/// The right to deliver a queue's items, which one task of one process has at a time.
+pub struct LockedQueue {
+    pub queue: Queue,
+    _held: Held,
 }
 
 #[derive(Debug, Serialize)]
@@ -59,12 +57,7 @@ pub struct TakenBack {
 impl App {
     /// What waits or was stopped.
     pub async fn outbox(&self) -> Result<Vec<OutboxItem>> {
-        let items = self
-            .store
-            .outbox()
-            .await?
-            .into_iter()
-            .filter(|item| item.state != Delivery::Sent && item.is_shown());
+        let items = self.store.unsent().await?.into_iter().filter(Outgoing::is_shown);
         Ok(items
             .filter_map(|item| Some(OutboxItem::new(self.target_of_key(&item.target)?, item)))
             .collect())
@@ -72,24 +65,12 @@ impl App {
 
     /// Tries everything that waits. Returns whether anything still does.
     pub async fn retry_outbox(&self) -> Result<bool> {
-        let waiting: HashSet<String> = self
-            .store
-            .outbox()
-            .await?
-            .into_iter()
-            .filter(Outgoing::is_waiting)
-            .map(|item| item.target)
-            .collect();
-        let mut is_any_left = false;
-        for target in waiting.iter().filter_map(|key| self.target_of_key(key)) {
-            let _held = self.outbox_lock(&target).take().await?;
-            is_any_left |= self
-                .deliver(&target, Timestamp::now(), None)
-                .await?
-                .iter()
-                .any(|(item, _)| item.is_waiting());
-        }
-        Ok(is_any_left)
+        let retry = async |queue: Queue| {
+            self.deliver_patiently(self.lock_queue(&queue).await?, Timestamp::now(), None).await
+        };
+        let outcomes = join_all(self.waiting_queues().await?.into_iter().map(retry)).await;
+        let tried = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(tried.iter().flatten().any(|one| one.item.is_waiting()))
     }
 
     pub async fn cancel_outgoing(&self, id: &str) -> Result<TakenBack> {
@@ -99,102 +80,97 @@ impl App {
             body: String::new(),
         };
         let find = async || {
-            Ok::<_, Error>(
-                self.store
-                    .outbox()
-                    .await?
-                    .into_iter()
-                    .find(|item| item.id.to_string() == id && item.state != Delivery::Sent),
-            )
+            let unsent = self.store.unsent().await?;
+            Ok::<_, Error>(unsent.into_iter().find(|item| item.id.to_string() == id))
         };
-        let Some(target) = find().await?.and_then(|item| self.target_of_key(&item.target)) else {
+        let Some(queue) = find().await?.and_then(|item| self.queue_of(&item)) else {
             return Ok(too_late);
         };
-        let _held = self.outbox_lock(&target).take().await?;
+        let locked = self.lock_queue(&queue).await?;
         // It may have gone while we waited for the lock.
         let Some(mut item) = find().await? else { return Ok(too_late) };
-        let taken = |message| TakenBack { okay: true, message, body: item.write.body().into() };
-        let (done, waits) = (
-            taken("Taken back."),
-            taken("It will not be sent again. It goes once GitHub can be asked what it has."),
-        );
+        let body = item.write.body().to_owned();
+        let taken = |message| TakenBack { okay: true, message, body };
         if item.state == Delivery::Stopped {
             self.store.remove_outgoing(item.id).await?;
-            return self.tell_all(&target).await.map(|()| done);
+            self.tell_all(&queue.target).await?;
+            return Ok(taken("Taken back."));
         }
-        (item.state, item.refusal) = (Delivery::Withdrawing, None);
+        item.state = Delivery::Withdrawing;
+        item.refusal = None;
         self.store.save_outgoing(&item).await?;
-        Ok(match self.try_item(&target, item, Timestamp::now(), false).await?.0.state {
-            Delivery::Sent => too_late,
-            Delivery::Withdrawing => waits,
-            _ => done,
-        })
+        Ok(
+            match self.outcome_of(locked, item.id, Timestamp::now()).await?.map(|it| it.item.state)
+            {
+                Some(Delivery::Sent) => too_late,
+                Some(Delivery::Withdrawing) => taken(
+                    "It will not be sent again. It goes once GitHub can be asked what it has.",
+                ),
+                _ => taken("Taken back."),
+            },
+        )
     }
 
-    /// Tries everything that waits, behind the reply.
-    pub(in crate::app) fn retry_soon(self: &Arc<Self>) {
-        self.in_background(|app| async move { app.retry_outbox().await.map(drop) });
+    pub(in crate::app) async fn lock_queue(&self, queue: &Queue) -> Result<LockedQueue> {
+        let name = format!("outbox {:?} {}", queue.lane, queue.target.key());
+        let held = self.home.lock(&name).take().await?;
+        Ok(LockedQueue { queue: queue.clone(), _held: held })
     }
 
-    /// Retries with backoff while anything waits, and sleeps while nothing does.
-    pub(in crate::app) fn retry_in_background(self: &Arc<Self>) {
-        self.in_background(|app| async move {
-            let mut attempt = 0;
-            loop {
-                let tried =
-                    app.retry_outbox().await.inspect_err(|error| tracing::warn!("Outbox: {error}"));
-                let wait = if tried == Ok(false) {
-                    Duration::MAX
-                } else {
-                    http::backoff(FIRST_RETRY, attempt)
-                };
-                attempt += 1;
-                // Something new has failed, and deserves the short waits.
-                if tokio::time::timeout(wait, app.retries.wake.notified()).await.is_ok() {
-                    tokio::time::sleep(FIRST_RETRY).await;
-                    attempt = 1;
-                }
-            }
-        });
+    pub(super) async fn waiting_queues(&self) -> Result<HashSet<Queue>> {
+        let waiting = self.store.unsent().await?.into_iter().filter(Outgoing::is_waiting);
+        Ok(waiting.filter_map(|item| self.queue_of(&item)).collect())
     }
 
-    /// One process at a time delivers a pull request's items.
-    pub(in crate::app) fn outbox_lock(&self, target: &Target) -> Lock {
-        self.home.lock(&format!("outbox {}", target.key()))
+    /// The items of a queue that wait, oldest first.
+    pub(super) async fn waiting_in(&self, queue: &Queue) -> Result<Vec<Outgoing>> {
+        let mut items = self.store.outbox_of(&queue.target).await?;
+        items.retain(|item| item.is_waiting() && Lane::of(&item.write) == queue.lane);
+        Ok(items)
     }
 
-    /// Queues a write and tries it. Asking again for one that waits only tries it again.
+    fn queue_of(&self, item: &Outgoing) -> Option<Queue> {
+        Some(Queue { target: self.target_of_key(&item.target)?, lane: Lane::of(&item.write) })
+    }
+
+    /// Queues any write but a review, and tries it. Asking again for one that waits only tries it again.
     pub(super) async fn send(&self, target: &Target, write: Write) -> Result<WriteReply> {
-        let _held = self.outbox_lock(target).take().await?;
-        let last = self
-            .store
-            .outbox()
-            .await?
-            .into_iter()
-            .rfind(|item| item.target == target.key() && item.is_waiting() && item.is_shown());
-        let item = match last
-            .filter(|last| last.state == Delivery::Queued && last.write.is_same_as(&write))
-        {
-            Some(waiting) => Some(waiting),
-            None => self.store.enqueue(target, write, Vec::new()).await?,
+        let queue = Queue { target: target.clone(), lane: Lane::of(&write) };
+        let stored = self.snapshot(target).await;
+        let locked = self.lock_queue(&queue).await?;
+        let waiting = self.waiting_in(&queue).await?;
+        // A later change to the same post would make this one news again.
+        let last_alike = waiting.iter().rfind(|item| match write.changed_post() {
+            Some(post) => item.write.changed_post() == Some(post),
+            None => item.write.is_same_as(&write),
+        });
+        let repeated = last_alike
+            .filter(|item| item.state == Delivery::Queued && item.write.is_same_as(&write));
+        let id = match repeated {
+            Some(item) => item.id,
+            None => {
+                // A write that went out while we waited for the lock is in the stored copy by now.
+                let stored = self.stored(target).await?.or(stored.ok());
+                // A comment can be written with no network on a pull request that was never fetched.
+                let basis = stored.map(|stored| Basis::of(&write, &stored.pull, &waiting));
+                let item = self.store.enqueue(target, write, basis.unwrap_or_default(), Vec::new());
+                item.await?.map_or(0, |item| item.id)
+            }
         };
-        self.deliver_and_report(target, item.map_or(0, |item| item.id), Timestamp::now()).await
+        self.deliver_and_report(locked, id, Timestamp::now()).await
     }
 
-    /// For a client that is waiting on this item.
+    /// Delivers an item for a client that waits for the outcome. A fetch from `since` on is fresh enough.
     pub(in crate::app) async fn deliver_and_report(
         &self,
-        target: &Target,
+        locked: LockedQueue,
         id: i64,
         since: Timestamp,
     ) -> Result<WriteReply> {
-        let tried = self
-            .deliver(target, since, Some(id))
-            .await?
-            .into_iter()
-            .find(|(item, _)| item.id == id);
-        let (item, url) =
-            tried.ok_or_else(|| Error::internal("a write left the outbox untried"))?;
+        let taken_back =
+            || Error::new(Kind::Refused, "It was taken back meanwhile", "send it again");
+        let Tried { item, url, .. } =
+            self.outcome_of(locked, id, since).await?.ok_or_else(taken_back)?;
         if item.state == Delivery::Stopped {
             let (cause, hint) = item
                 .message
@@ -203,7 +179,46 @@ impl App {
                 .unwrap_or((&item.message, "try again"));
             return Err(Error::new(Kind::Refused, cause, hint));
         }
-        Ok(WriteReply { url, ..WriteReply::of(&item) })
+        let reply = WriteReply::of(&item);
+        Ok(if url.is_empty() { reply } else { WriteReply { url, ..reply } })
+    }
+
+    /// Tries one item. `None` if somebody else has taken it back.
+    async fn outcome_of(
+        &self,
+        locked: LockedQueue,
+        id: i64,
+        since: Timestamp,
+    ) -> Result<Option<Tried>> {
+        let target = locked.queue.target.clone();
+        let tried = self.deliver_patiently(locked, since, Some(id)).await?;
+        if let Some(own) = tried.into_iter().find(|one| one.item.id == id) {
+            return Ok(Some(own));
+        }
+        // Another task has seen to it while we waited.
+        let items = self.store.outbox_of(&target).await?;
+        Ok(items.into_iter().find(|item| item.id == id).map(Tried::of))
+    }
+
+    /// Delivers, and if it is too early to tell what came of an earlier try, waits and delivers again.
+    /// The lock is free meanwhile, so that nothing else waits too.
+    async fn deliver_patiently(
+        &self,
+        locked: LockedQueue,
+        since: Timestamp,
+        awaited: Option<i64>,
+    ) -> Result<Vec<Tried>> {
+        let tried = self.deliver(&locked, since, awaited).await?;
+        let is_over =
+            tried.iter().any(|one| Some(one.item.id) == awaited && !one.item.is_waiting());
+        let too_early = tried.iter().filter(|one| one.was_too_early && !is_over);
+        let Some(wait) = too_early.map(|one| time_until_certain(&one.item)).max() else {
+            return Ok(tried);
+        };
+        let queue = locked.queue.clone();
+        drop(locked);
+        tokio::time::sleep(wait).await;
+        self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), awaited).await
     }
 }
 

@@ -1,17 +1,14 @@
 //! The reviewer's own state on one pull request, with lines counted in a given diff.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::sync::Arc;
-
 use serde::Serialize;
 
+use super::locate::Whereabouts;
 use super::marks::Progress;
 use super::outbox::OutboxItem;
 use crate::app::App;
-use crate::diff::{Anchor, Diff, Side, Span};
+use crate::diff::{Anchor, Side, Span};
 use crate::error::Result;
-use crate::pull::{Discussion, Draft, PendingReview, Reading, Snapshot, Subject, Target, Thread};
+use crate::pull::{Draft, PendingReview, Reading, Snapshot, Subject, Target};
 
 const DRAFT_PREFIX: &str = "draft-";
 
@@ -42,15 +39,6 @@ pub struct DraftView {
     pub orphaned: bool,
 }
 
-/// Where a draft is in one diff.
-#[derive(Debug, Clone)]
-pub enum Whereabouts<'a> {
-    At(Anchor),
-    /// With its thread, unless the threads could not be loaded.
-    Reply(Option<&'a Thread>),
-    Orphaned,
-}
-
 impl App {
     pub async fn reviewer_state_in(
         &self,
@@ -72,7 +60,7 @@ impl App {
         shown: &Reading,
     ) -> Result<ReviewerState> {
         let (drafts, discussion) = (self.store.drafts(target).await?, &snapshot.pull.discussion);
-        let places = self.locate_drafts(&drafts, shown, discussion).await?;
+        let places = self.locate_drafts(target, &drafts, shown, discussion).await?;
         // GitHub counts its lines in today's diff.
         let is_current = shown.diff_id == snapshot.version.diff_id;
         let mut pending_review = discussion.pending.clone();
@@ -98,50 +86,6 @@ impl App {
             progress: Progress::new(&shown.diff, &marks),
             viewed: marks.into_iter().collect(),
         })
-    }
-
-    pub(super) async fn locate_drafts<'a>(
-        &self,
-        drafts: &[Draft],
-        reading: &Reading,
-        discussion: &'a Discussion,
-    ) -> Result<Vec<Whereabouts<'a>>> {
-        let (mut places, mut diffs) = (Vec::new(), HashMap::new());
-        for draft in drafts {
-            places.push(match &draft.subject {
-                Subject::Thread { id, .. } => {
-                    match discussion.threads.known().iter().find(|thread| thread.id == *id) {
-                        None if discussion.threads.gap().is_none() => Whereabouts::Orphaned,
-                        thread => Whereabouts::Reply(thread),
-                    }
-                }
-                subject => self
-                    .anchor_in(subject, reading, &mut diffs)
-                    .await?
-                    .map_or(Whereabouts::Orphaned, Whereabouts::At),
-            });
-        }
-        Ok(places)
-    }
-
-    /// `diffs` saves loading one twice.
-    async fn anchor_in(
-        &self,
-        subject: &Subject,
-        reading: &Reading,
-        diffs: &mut HashMap<String, Arc<Diff>>,
-    ) -> Result<Option<Anchor>> {
-        let (Subject::Code { spots, .. }, Some(latest)) = (subject, subject.latest_spot()) else {
-            return Ok(None);
-        };
-        if let Some(spot) = spots.iter().find(|spot| spot.diff_id == reading.diff_id) {
-            return Ok(Some(spot.anchor.clone()));
-        }
-        let from = match diffs.entry(latest.diff_id.clone()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => slot.insert(self.store.diff(latest.diff_id.clone()).await?),
-        };
-        Ok(from.follow(&latest.anchor, &reading.diff))
     }
 }
 

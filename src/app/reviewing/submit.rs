@@ -1,24 +1,27 @@
 //! Deciding what one review holds, and whether it may go.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::locate::Whereabouts;
 use super::on_github;
-use super::outbox::WriteReply;
-use super::state::{DraftView, Whereabouts};
+use super::outbox::{LockedQueue, Queue, WriteReply};
+use super::state::DraftView;
 use crate::app::App;
 use crate::app::fetch::Reader;
 use crate::error::{Error, Kind, Result};
 use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::{
-    Delivery, Discussion, Draft, Outgoing, PendingReview, Reading, ReviewEvent, ReviewOrder,
-    ReviewState, Snapshot, Target, Write,
+    Basis, Delivery, Discussion, Draft, Lane, Outgoing, PendingReview, Reading, ReviewEvent,
+    ReviewOrder, ReviewState, Snapshot, Target, Write,
 };
 use crate::text;
 
-const RETARGETED: &str = "A new base has changed the diff since you read it";
 const READ_AGAIN: &str = "refresh, read what changed, and submit again";
+
+/// For this long, GitHub may not yet show a review that it has taken.
+const SHOWING: SignedDuration = SignedDuration::from_secs(30);
 
 /// Which version the reviewer read. By default the last one that was served.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -91,8 +94,9 @@ impl App {
         submission: Submission,
     ) -> Result<WriteReply> {
         on_github(target)?;
-        let (_held, body) = (self.outbox_lock(target).take().await?, submission.body.clone());
-        let reply = self.submit_holding_the_lock(target, submission).await;
+        let body = submission.body.clone();
+        let locked = self.lock_reviews(target).await?;
+        let reply = self.submit_holding_the_lock(locked, target, submission).await;
         if let (Err(_), Some(body)) = (&reply, body) {
             self.store.keep_as_feedback(target, body).await?;
             self.tell_all(target).await?;
@@ -100,66 +104,60 @@ impl App {
         reply
     }
 
+    pub(in crate::app) async fn lock_reviews(&self, target: &Target) -> Result<LockedQueue> {
+        self.lock_queue(&Queue { target: target.clone(), lane: Lane::Reviews }).await
+    }
+
     async fn submit_holding_the_lock(
         &self,
+        locked: LockedQueue,
         target: &Target,
         mut submission: Submission,
     ) -> Result<WriteReply> {
-        if let Some(waiting) =
-            self.reviews_in(target, &[Delivery::Queued, Delivery::Withdrawing]).await?.pop()
-            && let Some(reply) = self.resume(target, &mut submission, waiting).await?
-        {
-            return Ok(reply);
-        }
-        if let Some(sent) = self.sent_already(target, &submission).await? {
-            return Ok(WriteReply::of(&sent));
+        if let Some(waiting) = self.waiting_in(&locked.queue).await?.pop() {
+            if waiting.state != Delivery::Queued
+                || !self.repeats(target, &submission, &waiting).await?
+            {
+                return Err(another_review_waits());
+            }
+            if waiting.has_begun() || !self.has_new_drafts(target, &submission).await? {
+                return self.deliver_and_report(locked, waiting.id, Timestamp::now()).await;
+            }
+            // Nothing of it was sent, so it makes way for the same review with more drafts.
+            submission.body = Some(waiting.write.body().into());
+            self.store
+                .settle(&Outgoing { state: Delivery::Cancelled, ..waiting }, Vec::new())
+                .await?;
         }
         let since = Timestamp::now();
         let makings = self.makings(target, submission.seen.clone()).await?;
+        if let Some(sent) = self.sent_already(target, &submission, &makings).await? {
+            return Ok(WriteReply::of(&sent));
+        }
         let body = match submission.body.clone() {
             Some(body) => body,
             None => self.store.feedback(target).await?,
         };
-        let order = makings.order(&submission, body)?;
+        let write = Write::Review(makings.order(&submission, body)?.into());
+        let basis = Basis::of(&write, &makings.snapshot.pull, &[]);
         let taken = makings
             .drafts
             .into_iter()
             .filter(|(_, is_orphaned)| !is_orphaned)
             .map(|(draft, _)| draft)
             .collect();
-        let item = self
-            .store
-            .enqueue(target, Write::Review(order.into()), taken)
-            .await?
-            .ok_or_else(changed_meanwhile)?;
-        self.deliver_and_report(target, item.id, since).await
+        let item =
+            self.store.enqueue(target, write, basis, taken).await?.ok_or_else(changed_meanwhile)?;
+        self.deliver_and_report(locked, item.id, since).await
     }
 
-    /// Tries a waiting review again. `None` if it was unsent and has made way for one with more drafts.
-    async fn resume(
-        &self,
-        target: &Target,
-        submission: &mut Submission,
-        waiting: Outgoing,
-    ) -> Result<Option<WriteReply>> {
-        if waiting.state != Delivery::Queued || !self.repeats(target, submission, &waiting).await? {
-            return Err(another_review_waits());
-        }
-        if waiting.write.has_begun() || !self.has_new_drafts(target, submission).await? {
-            return self.deliver_and_report(target, waiting.id, Timestamp::now()).await.map(Some);
-        }
-        submission.body = Some(waiting.write.body().into());
-        self.store
-            .settle(&Outgoing { state: Delivery::Cancelled, ..waiting }, Vec::new())
-            .await
-            .map(|()| None)
-    }
-
-    /// The sent review that this one repeats. After another verdict, the same one is news again.
+    /// The sent review that this one repeats, if GitHub still has it as it was sent. After another
+    /// verdict, the same one is news again.
     async fn sent_already(
         &self,
         target: &Target,
         submission: &Submission,
+        makings: &Makings,
     ) -> Result<Option<Outgoing>> {
         let changes_verdict = |item: &Outgoing| matches!(&item.write, Write::Review(order) if ![ReviewEvent::Comment, submission.event].contains(&order.event));
         for sent in self
@@ -169,11 +167,20 @@ impl App {
             .rev()
             .take_while(|sent| !changes_verdict(sent))
         {
-            if self.repeats(target, submission, &sent).await? {
-                let is_news = self.has_new_drafts(target, submission).await?
-                    || is_overturned(&sent, &self.snapshot(target).await?.pull.discussion);
-                return Ok((!is_news).then_some(sent));
+            if !self.repeats(target, submission, &sent).await? {
+                continue;
             }
+            if self.has_new_drafts(target, submission).await? {
+                return Ok(None);
+            }
+            if let Some(error) = &makings.unfetched {
+                let cause = format!(
+                    "This review was sent before, and GitHub cannot be asked whether it stands ({})",
+                    error.cause
+                );
+                return Err(Error { cause, ..error.clone() });
+            }
+            return Ok(still_stands(&sent, &makings.snapshot.pull.discussion).then_some(sent));
         }
         Ok(None)
     }
@@ -184,14 +191,12 @@ impl App {
         states: &[Delivery],
     ) -> Result<Vec<Outgoing>> {
         let is_wanted = |item: &Outgoing| {
-            item.target == target.key()
-                && states.contains(&item.state)
-                && matches!(item.write, Write::Review(_))
+            states.contains(&item.state) && matches!(item.write, Write::Review(_))
         };
-        Ok(self.store.outbox().await?.into_iter().filter(is_wanted).collect())
+        Ok(self.store.outbox_of(target).await?.into_iter().filter(is_wanted).collect())
     }
 
-    /// Whether a submission has the event, the body and the head of an earlier one.
+    /// Whether a submission has the event, the body and the code of an earlier one.
     async fn repeats(
         &self,
         target: &Target,
@@ -207,9 +212,12 @@ impl App {
                 summary.trim().is_empty() || is_same_text(&summary, &order.body)
             }
         };
-        Ok(is_same_body
-            && submission.event == order.event
-            && self.reading(target, submission.seen.clone()).await?.head_sha == order.head_sha)
+        if !is_same_body || submission.event != order.event || order.prepared.is_some() {
+            return Ok(false);
+        }
+        let read = self.reading(target, submission.seen.clone()).await?;
+        let is_same_diff = read.diff_id == order.diff_id || order.event != ReviewEvent::Approve;
+        Ok(read.head_sha == order.head_sha && is_same_diff)
     }
 
     async fn has_new_drafts(&self, target: &Target, submission: &Submission) -> Result<bool> {
@@ -231,8 +239,9 @@ impl App {
                 Err(error) => (self.snapshot(target).await?, Some(error)),
             };
         let drafts = self.store.drafts(target).await?;
-        let places =
-            self.locate_drafts(&drafts, &snapshot.reading(), &snapshot.pull.discussion).await?;
+        let places = self
+            .locate_drafts(target, &drafts, &snapshot.reading(), &snapshot.pull.discussion)
+            .await?;
         let drafts = drafts
             .into_iter()
             .zip(places)
@@ -243,14 +252,9 @@ impl App {
 }
 
 impl Makings {
-    fn has_moved(&self) -> bool {
-        self.read.head_sha != self.snapshot.version.head_sha
-    }
-
-    /// Another base can bring in code that was never shown, under the same head.
-    fn is_retargeted(&self) -> bool {
-        let now = self.snapshot.reading();
-        !self.has_moved() && self.read.base_sha != now.base_sha && self.read.diff_id != now.diff_id
+    /// Says how the code differs from what was read, if it does.
+    fn changed_code(&self) -> Option<String> {
+        self.snapshot.version.change_since(&self.read.head_sha, &self.read.diff_id)
     }
 
     fn orphans(&self) -> usize {
@@ -270,16 +274,20 @@ impl Makings {
                 (draft.id, &draft.body, draft.subject.latest_spot(), is_orphaned)
             })
             .collect();
-        let shown =
-            json!([self.read.head_sha, self.snapshot.version.head_sha, drafts, self.pending()]);
+        let shown = json!([
+            self.read.head_sha,
+            self.snapshot.version.head_sha,
+            self.snapshot.version.diff_id,
+            drafts,
+            self.pending()
+        ]);
         text::digest(shown.to_string(), 32)
     }
 
     fn warnings(&self) -> Vec<String> {
-        let (read, now) = (&self.read.head_sha, &self.snapshot.version.head_sha);
+        let now = &self.snapshot.version.head_sha;
         let warnings = [
-            self.has_moved().then(|| format!("The head has moved from {read:.7} to {now:.7} since you read it, so you cannot approve yet.")),
-            self.is_retargeted().then(|| format!("{RETARGETED}, so you cannot approve yet.")),
+            self.changed_code().map(|change| format!("{change}, so you cannot approve yet.")),
             (self.orphans() > 0).then(|| format!("{} will stay behind.", text::count(self.orphans(), "orphaned draft"))),
             self.pending().map(|_| "The review that you began on GitHub goes out with this one.".into()),
             self.pending().and_then(|review| review.commit.as_ref()).filter(|commit| *commit != now).map(|commit| {
@@ -297,13 +305,10 @@ impl Makings {
                 "submit it as a comment",
             ));
         }
-        if event == ReviewEvent::Approve && self.has_moved() {
-            return Err(head_moved(&self.read.head_sha, &self.snapshot.version.head_sha));
+        match self.changed_code() {
+            Some(change) if event == ReviewEvent::Approve => Err(Error::usage(change, READ_AGAIN)),
+            _ => Ok(()),
         }
-        if event == ReviewEvent::Approve && self.is_retargeted() {
-            return Err(Error::usage(RETARGETED, READ_AGAIN));
-        }
-        Ok(())
     }
 
     fn order(&self, submission: &Submission, body: String) -> Result<ReviewOrder> {
@@ -350,23 +355,26 @@ impl Makings {
     }
 }
 
-/// Whether a sent verdict has since been dismissed, or replaced by one that I gave elsewhere.
-fn is_overturned(sent: &Outgoing, discussion: &Discussion) -> bool {
-    let Some(order) = sent.sent_review().filter(|order| order.event != ReviewEvent::Comment) else {
-        return false;
-    };
+/// Whether sending a review again would add nothing to what GitHub has now.
+pub(in crate::app) fn still_stands(sent: &Outgoing, discussion: &Discussion) -> bool {
+    let Some(order) = sent.sent_review() else { return false };
     let id = order.review_id();
-    let mine = discussion.reviews.known().iter().filter(|review| review.comment.mine);
-    let since = mine.skip_while(|review| Some(&review.comment.node_id) != id);
-    let last = since.filter(|review| review.state != ReviewState::Commented).last();
-    last.is_some_and(|review| review.state != order.event.state())
-}
-
-pub(super) fn head_moved(read: &str, now: &str) -> Error {
-    Error::usage(
-        format!("The head has moved from {read:.7} to {now:.7} since you read it"),
-        READ_AGAIN,
-    )
+    if discussion.pending.as_ref().is_some_and(|pending| Some(&pending.id) != id) {
+        return false;
+    }
+    let mut since =
+        discussion.my_reviews().skip_while(|review| Some(&review.comment.node_id) != id).peekable();
+    let Some(shown) = since.peek() else {
+        let age = order.sent_at.map(|at| Timestamp::now().duration_since(at).abs());
+        return discussion.reviews.gap().is_some() || age.is_some_and(|age| age < SHOWING);
+    };
+    let has_its_summary =
+        text::one_line(&shown.comment.body).contains(&text::one_line(&order.body));
+    // A verdict can be dismissed, or replaced by one that I gave elsewhere.
+    let last_verdict = since.filter(|review| review.state != ReviewState::Commented).last();
+    let has_its_verdict = order.event == ReviewEvent::Comment
+        || last_verdict.is_some_and(|review| review.state == order.event.state());
+    has_its_summary && has_its_verdict
 }
 
 pub(in crate::app) fn another_review_waits() -> Error {

@@ -78,11 +78,18 @@ impl App {
             let (stored, fetched) = self.with_head(target, about, Git::new(path, &self.env)).await;
             git = fetched.map(|()| stored);
         }
-        let git = git?;
+        let mut git = git?;
+        // A shallow clone may lack the merge base, and deepening it is not ours to do.
+        if git.is_shallow().await && git.merge_base(&about.base_sha, &about.head_sha).await.is_err()
+        {
+            git = self.mirror_with(pull, about).await?;
+        }
         if git.commit(&about.base_sha).await?.is_none() {
             git.fetch_commit(&pull.repo, &about.base_sha).await?;
         }
-        // In a partial clone this fetches the head's files at once, and not one by one.
+        if let Err(error) = git.fetch_missing_blobs(&about.head_sha, |_| true).await {
+            tracing::warn!("The files of {target}: {error}");
+        }
         if let Err(error) = self.check_out(target, about, Some(git.clone())).await {
             tracing::warn!("The worktree of {target}: {error}");
         }
@@ -141,6 +148,11 @@ impl App {
             let (git, fetched) = self.with_head(target, about, checkout.into_git()).await;
             return fetched.map(|()| git);
         }
+        self.mirror_with(pull, about).await
+    }
+
+    /// Our own clone, with both ends of the pull request fetched.
+    async fn mirror_with(&self, pull: &PullRef, about: &Metadata) -> Result<Git> {
         let mirror = Mirror::new(&pull.repo, &self.token_for(pull).await?, &self.home, &self.env);
         mirror.fetch(pull.number, &about.base_sha, &about.head_sha).await.map(|()| mirror.git)
     }
@@ -155,7 +167,7 @@ impl App {
         let Target::Pull(pull) = target else { return (git, Ok(())) };
         let token = self.token_for(pull).await;
         if let Ok(token) = &token {
-            git = git.signed_in(&pull.repo.host, token);
+            git = git.signed_in(&pull.repo, token);
         }
         let fetched = match (git.commit(&about.head_sha).await, token) {
             (Ok(Some(_)), _) => Ok(()),

@@ -2,9 +2,10 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::diff::Content;
-use crate::diff::parse::hunks_between;
+use crate::diff::compare::hunks_between;
+use crate::diff::{Point, Span};
 
-fn diff(path: &str, base: &str, head: &str) -> Diff {
+pub(super) fn diff(path: &str, base: &str, head: &str) -> Diff {
     let status = if base.is_empty() { FileStatus::Added } else { FileStatus::Modified };
     let index = Some(format!("{:.7}..0000000", blake3::hash(base.as_bytes()).to_hex()));
     Diff::new(
@@ -35,7 +36,7 @@ fn a_line_is_followed_only_where_its_surroundings_vouch_for_it() {
         ("new a b c telling_line_of_code d e } f g h } i", [Some(5), Some(8)]),
         ("a b x telling_line_of_code y e } f g h } i", [Some(4), Some(7)]),
         ("a b c d e f g h } i", [None, None]),
-        ("x y telling_line_of_code z } w }", [None, None]),
+        ("x y telling_line_of_code z } w }", [Some(3), None]),
         (
             "a b c telling_line_of_code d e } f g h } i a b c telling_line_of_code d e } f g h } i",
             [None, None],

@@ -35,8 +35,9 @@ impl Ask {
         Self {
             code_then: last_lines(&then, CODE_LINES),
             code_now: code_now(thread, diff).unwrap_or_default(),
-            reply: reply
-                .map(|reply| (reply.author.to_string(), text::excerpt(&reply.body, REPLY_CHARS))),
+            reply: reply.map(|reply| {
+                (reply.author.to_string(), text::markdown::excerpt(&reply.body, REPLY_CHARS))
+            }),
             // Of a thread on a whole file, GitHub does not say whether that has changed.
             resolved_silently: thread.resolved == Some(true)
                 && by_another

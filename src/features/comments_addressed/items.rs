@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::asks::Ask;
-use crate::diff::{Diff, Side};
-use crate::pull::{Comment, Pull, ReviewState, Thread};
+use super::last_push::LastPush;
+use crate::diff::Side;
+use crate::pull::{Comment, Pull, Review, ReviewState, Thread};
 use crate::text;
 
 pub const EXCERPT_CHARS: usize = 160;
@@ -77,24 +78,18 @@ pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
     if !threads.is_empty() && threads.iter().all(|thread| thread.resolved.is_none()) {
         return Err(vec!["thread states: GitHub did not say which threads are resolved.".into()]);
     }
-    // After a rebase the author date is older than the push, which errs toward "outstanding".
-    let latest_commit = pull
-        .commits
-        .whole()
-        .and_then(|commits| commits.iter().map(|commit| commit.authored_at).max());
+    let last_push = LastPush::of(pull);
     let is_a_reviewers =
         |comment: &&Comment| !comment.author.bot && !comment.author.is(&pull.metadata.author);
-    let remarks = reviews
-        .iter()
-        .filter(|review| review.state == ReviewState::Commented)
-        .map(|review| &review.comment);
+    let remarks =
+        reviews.iter().filter(|review| is_a_remark(review, pull)).map(|review| &review.comment);
     let remarks = remarks.filter(|comment| !comment.body.trim().is_empty());
     let (mine, others): (Vec<&Thread>, Vec<&Thread>) =
         threads.iter().partition(|thread| thread.root.mine);
     Ok(mine
         .into_iter()
         .chain(others)
-        .map(|thread| Item::of_thread(thread, latest_commit, &pull.diff))
+        .map(|thread| Item::of_thread(thread, &last_push, pull))
         .chain(
             conversation
                 .iter()
@@ -103,6 +98,16 @@ pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
         )
         .chain(remarks.filter(is_a_reviewers).map(|comment| Item::new(Kind::Review, comment)))
         .collect())
+}
+
+/// Whether a review's text is a comment to address. A change request is listed apart.
+fn is_a_remark(review: &Review, pull: &Pull) -> bool {
+    match review.state {
+        ReviewState::Commented | ReviewState::Approved => true,
+        // A push can dismiss an approval by itself, with nobody having weighed what it asked for.
+        ReviewState::Dismissed => review.commit.as_ref() != Some(&pull.metadata.head_sha),
+        ReviewState::ChangesRequested | ReviewState::Pending => false,
+    }
 }
 
 impl<'a> Item<'a> {
@@ -116,7 +121,7 @@ impl<'a> Item<'a> {
             rationale: "No model judged it.".into(),
             model_note: None,
             author: root.author.to_string(),
-            excerpt: text::excerpt(&root.body, EXCERPT_CHARS),
+            excerpt: text::markdown::excerpt(&root.body, EXCERPT_CHARS),
             path: "",
             line: None,
             side: None,
@@ -134,7 +139,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    fn of_thread(thread: &'a Thread, latest_commit: Option<Timestamp>, diff: &Diff) -> Self {
+    fn of_thread(thread: &'a Thread, last_push: &LastPush<'_>, pull: &Pull) -> Self {
         let item = Self {
             thread_id: Some(&thread.id),
             path: &thread.path,
@@ -147,10 +152,10 @@ impl<'a> Item<'a> {
             last_author: thread.last().author.to_string(),
             last_activity: thread.last().created_at,
             thread: Some(thread),
-            my_ask: thread.root.mine.then(|| Ask::new(thread, diff)),
+            my_ask: thread.root.mine.then(|| Ask::new(thread, &pull.diff)),
             ..Self::new(Kind::Thread, &thread.root)
         };
-        match settled_by_github(thread, latest_commit) {
+        match settled_by_github(thread, last_push, &pull.metadata.viewer) {
             Some((status, rationale)) => Self { status, rationale, source: Source::Github, ..item },
             None => item,
         }
@@ -168,20 +173,18 @@ impl<'a> Item<'a> {
 
 fn settled_by_github(
     thread: &Thread,
-    latest_commit: Option<Timestamp>,
+    last_push: &LastPush<'_>,
+    me: &str,
 ) -> Option<(Status, String)> {
     Some(match (thread.resolved, &thread.resolved_by) {
         (None, _) => (Status::Unclear, "GitHub did not say whether it is resolved.".into()),
+        (Some(true), Some(who)) if who == me => (Status::Addressed, "Resolved by you.".into()),
         (Some(true), Some(who)) => (Status::Addressed, format!("Resolved by {who}.")),
         (Some(true), None) => (Status::Addressed, "Resolved.".into()),
         (Some(false), _) => {
-            let latest_commit = latest_commit?;
-            let newer =
-                thread.comments().filter(|comment| comment.created_at > latest_commit).last()?;
-            (
-                Status::Outstanding,
-                format!("Unresolved, and {} wrote after the latest commit.", newer.author),
-            )
+            let newer = thread.comments().filter(|comment| last_push.is_before(comment)).last()?;
+            let who = if newer.mine { "you".into() } else { newer.author.to_string() };
+            (Status::Outstanding, format!("Unresolved, and {who} wrote after the latest commit."))
         }
     })
 }

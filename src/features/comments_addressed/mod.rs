@@ -5,6 +5,7 @@
 
 mod asks;
 mod items;
+mod last_push;
 mod prompt;
 mod render;
 #[cfg(test)]

@@ -99,7 +99,7 @@ fn change_requests(pull: &Pull) -> Vec<&Comment> {
 fn change_request(review: &Comment) -> Value {
     json!({
         "reviewer": review.author.to_string(), "review_id": review.id, "submitted_at": review.created_at,
-        "excerpt": text::excerpt(&review.body, EXCERPT_CHARS), "html_url": review.url,
+        "excerpt": markdown::excerpt(&review.body, EXCERPT_CHARS), "html_url": review.url,
     })
 }
 
@@ -137,7 +137,8 @@ fn list_change_requests(body: &mut Body, requests: &[&Comment]) {
         body.heading("Changes requested");
     }
     for request in requests {
-        let said = quote(&request.author.to_string(), &text::excerpt(&request.body, EXCERPT_CHARS));
+        let said =
+            quote(&request.author.to_string(), &markdown::excerpt(&request.body, EXCERPT_CHARS));
         let place = Place { comment_id: Some(request.id.clone()), ..Place::default() };
         body.item(&[said, "It stands until they approve or it is dismissed.".into()], Some(place));
     }
@@ -157,12 +158,12 @@ fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
         let mut lines = vec![format!("{at} {}", quote(&item.author, &item.excerpt))];
         match &item.my_ask {
             Some(ask) => lines.extend(ask_lines(item, ask)),
-            None => lines.push(markdown::literal(&reason(item))),
+            None => lines.push(markdown::inline(&reason(item))),
         }
         lines.extend(
             item.model_note
                 .iter()
-                .map(|note| format!("Model's opinion, not counted: {}", markdown::literal(note))),
+                .map(|note| format!("Model's opinion, not counted: {}", markdown::inline(note))),
         );
         let path = item.thread.map(|thread| thread.path.clone());
         body.item(
@@ -202,7 +203,7 @@ fn ask_lines(item: &Item<'_>, ask: &Ask) -> Vec<String> {
     lines.push(
         ask.reply.as_ref().map_or("Nobody has replied.".into(), |(who, what)| quote(who, what)),
     );
-    lines.push(format!("**{}.** {}", item.status.label(), markdown::literal(&reason(item))));
+    lines.push(format!("**{}.** {}", item.status.label(), markdown::inline(&reason(item))));
     lines.extend(ask.resolved_silently.then(|| {
         "**Look again:** it was resolved with no reply and no change to its lines.".into()
     }));
@@ -211,7 +212,7 @@ fn ask_lines(item: &Item<'_>, ask: &Ask) -> Vec<String> {
 
 fn quote(author: &str, excerpt: &str) -> String {
     let colon = if excerpt.is_empty() { "" } else { ": " };
-    format!("**{}**{colon}{}", markdown::literal(author), markdown::literal(excerpt))
+    format!("**{}**{colon}{}", markdown::literal(author), markdown::inline(excerpt))
 }
 
 /// The reader must be able to tell a model's opinion from a fact.

@@ -42,6 +42,14 @@ fn the_model_cannot_overrule_github() {
 }
 
 #[test]
+fn a_commit_from_a_clock_that_runs_ahead_addresses_nothing() {
+    let mut pull = pull(&[("a.py", 1)]);
+    pull.discussion.threads = vec![thread(1, "a.py", "Rename.")].into();
+    pull.metadata.updated_at = at(PUSHED - 1);
+    assert_eq!(judged(&pull, &all_addressed()).0, [Status::Outstanding]);
+}
+
+#[test]
 fn a_missing_odd_or_contradicting_verdict_is_unclear() {
     let mut pull = pull(&[("a.py", 1)]);
     pull.discussion.threads =
@@ -86,7 +94,7 @@ fn only_reviewers_remarks_are_items() {
     .into();
     let ids: Vec<String> =
         items::gather(&pull).unwrap().into_iter().map(|item| item.root_comment_id).collect();
-    assert_eq!(ids, ["3", "5"]);
+    assert_eq!(ids, ["3", "5", "6"]);
 }
 
 #[test]

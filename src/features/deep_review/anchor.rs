@@ -14,7 +14,7 @@ pub struct LineIndex<'a> {
 
 /// One side of one hunk, without its white space.
 pub struct Sheet<'a> {
-    path: &'a str,
+    pub path: &'a str,
     pub side: Side,
     pub text: String,
     pub rows: Vec<Row<'a>>,

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::anchor::{self, LineIndex};
 use super::case::Case;
 use super::finding::{Claim, Finding, Fix, Priority, Role, Round};
+use super::footer::FINGERPRINT_DIGITS;
 use super::status::Standing;
 use super::trace::Trace;
 use crate::config::review::Level;
@@ -13,7 +14,6 @@ use crate::trial::Verification;
 
 /// A shorter quote, like `}` or `return None`, says nothing of which defect it is.
 pub const MIN_EVIDENCE_CHARS: usize = 12;
-pub const FINGERPRINT_DIGITS: usize = 16;
 
 /// For P0 and P1. It is also what a P0 needs to block.
 pub const SURE: f64 = 0.70;
@@ -27,6 +27,9 @@ pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Clai
     let scope = case.scope_of(claim.path()).map(|scope| scope.name.clone());
     let trace = Trace::new(&claim, lines, origin, &case.pull.metadata.head_sha);
     claim.fix = claim.fix.take().and_then(|fix| effective(fix, &trace.code));
+    if let (Some(fix), Some(file)) = (&mut claim.fix, file) {
+        fix.exact &= !fix.replacement.iter().any(|code| file.would_be_garbled_by(code));
+    }
     Finding {
         fingerprint: fingerprint(&claim, &trace.origin, scope.as_deref()),
         role,
@@ -59,6 +62,12 @@ pub fn fingerprint(claim: &Claim, origin: &str, scope: Option<&str>) -> String {
         serde_json::json!([origin, claim.category, said, scope]).to_string(),
         FINGERPRINT_DIGITS,
     )
+}
+
+/// The fingerprint of a claim whose plain one belongs to another defect on the same code.
+pub fn further_fingerprint(claim: &Claim, taken: &str) -> String {
+    let title = anchor::squeeze(&claim.title.to_lowercase());
+    text::digest(serde_json::json!([taken, title]).to_string(), FINGERPRINT_DIGITS)
 }
 
 /// Without the parts that change nothing. Words alone are no fix for code that was sent back as it is.

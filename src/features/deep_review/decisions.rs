@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::finding::Finding;
+use super::finding::{Finding, Priority};
 use super::replies::Order;
 use crate::config::review::AxisName;
 
@@ -29,6 +29,9 @@ pub struct Decision {
     pub word: Option<Word>,
     /// When `word` was last set or taken back. An older order in a comment does not outrank it.
     pub at: Timestamp,
+    /// The priority of the finding that the user dismissed. A graver claim is not dismissed with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dismissed_as: Option<Priority>,
     /// The head at which the finding that was resolved had been filed.
     pub resolved: Option<String>,
     /// The draft that it became.
@@ -71,7 +74,9 @@ impl Decisions {
                 (decision.confirmed, decision.resolved, decision.at) = (true, None, at);
             }
             Action::Dismiss => {
-                (decision.word, decision.at) = (Some(Word::dismissed("you", detail)), at)
+                decision.word = Some(Word::dismissed("you", detail));
+                decision.dismissed_as = Some(finding.claim.priority);
+                decision.at = at;
             }
             Action::Pin => {
                 (decision.word, decision.resolved, decision.at) = (Some(Word::Pinned), None, at)
@@ -97,7 +102,9 @@ impl Decisions {
             let decision = self.findings.entry(order.fingerprint.clone()).or_default();
             // Within one second, GitHub's order of comments is all that there is to go by.
             if order.at >= decision.at && (decision.word.is_some() || order.at > decision.at) {
-                (decision.word, decision.at) = (Some(order.word.clone()), order.at);
+                decision.word = Some(order.word.clone());
+                decision.dismissed_as = None;
+                decision.at = order.at;
             }
         }
     }

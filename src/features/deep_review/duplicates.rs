@@ -5,7 +5,10 @@ use std::collections::HashMap;
 
 use super::finding::Finding;
 use super::trace::Merged;
-use crate::text::similarity::Words;
+use crate::text::{self, similarity::Words};
+
+/// Of a duplicate, enough to know it again.
+const WORDING_CHARS: usize = 300;
 
 /// In one file, beyond which only equal fingerprints are noticed. It bounds the time that a flood takes.
 const COMPARED_IN_A_FILE: usize = 200;
@@ -83,7 +86,11 @@ fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
     findings[second].demoted = Some(format!("A duplicate of the {priority} by {role}"));
     findings[second].duplicate_of = Some(fingerprint);
     let Finding { fingerprint, claim, trace, .. } = &findings[second];
-    let itself = Merged { fingerprint: fingerprint.clone(), category: claim.category };
+    let itself = Merged {
+        fingerprint: fingerprint.clone(),
+        category: claim.category,
+        wording: text::excerpt(&claim.wording(), WORDING_CHARS),
+    };
     let merged = [trace.merged.clone(), vec![itself]].concat();
     findings[first].trace.absorb(merged);
 }

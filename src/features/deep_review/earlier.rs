@@ -1,6 +1,6 @@
 //! A review after a push: what needs reading again, and what became of the earlier findings.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::json;
 
@@ -29,7 +29,7 @@ pub struct Past<'a> {
 
 struct Moved {
     finding: Finding,
-    /// Its code, and what bears on that, are as they were.
+    /// Its code is still in the diff.
     is_unchanged: bool,
     /// It is dismissed, resolved or answered.
     is_closed: bool,
@@ -72,47 +72,79 @@ impl<'a> Past<'a> {
         }
     }
 
-    /// Gives a finding the fingerprint that it had before, if it is an earlier one after a rename or
-    /// in other words. That is what makes a dismissal stick.
-    pub fn recognise(&self, finding: &mut Finding, case: &Case<'_>) {
-        let (claim, words) = (&finding.claim, finding.claim.words());
-        let paths = case.pull.diff.paths();
-        let is_renamed = |then: &&Finding| {
-            (then.claim.path == claim.path || !paths.contains(&then.claim.path()))
-                && then.fingerprint
-                    == checks::fingerprint(claim, &then.trace.origin, then.scope.as_deref())
-        };
-        let earlier = || self.findings.iter().map(|moved| &moved.finding);
-        let covering = || self.findings.iter().filter(|then| then.can_stand_for(finding, case));
-        let has_absorbed_it = |then: &&Moved| then.finding.trace.stands_for(&finding.fingerprint);
-        let is_reworded = |then: &&Moved| {
-            then.is_near(finding, case) && words.says_the_same(&then.finding.claim.words())
-        };
-        let known = earlier()
-            .find(|then| then.fingerprint == finding.fingerprint)
-            .or_else(|| covering().find(has_absorbed_it).map(|then| &then.finding))
-            .or_else(|| earlier().find(is_renamed))
-            .or_else(|| covering().find(is_reworded).map(|then| &then.finding));
-        if let Some(then) = known {
-            finding.trace.absorb(then.trace.merged.clone());
-            let fingerprint = then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
-            (finding.fingerprint, finding.trace.origin, finding.round) =
-                (fingerprint, then.trace.origin.clone(), Round::StillOpen);
+    /// Gives each finding a fingerprint that is its defect's alone: the one that it had before, which
+    /// is what makes a dismissal stick, or else one that no other defect has. `findings` are sorted.
+    pub fn identify(&self, findings: &mut [Finding], case: &Case<'_>) {
+        let mut named: HashMap<String, usize> = HashMap::new();
+        for at in 0..findings.len() {
+            let (before, [finding, ..]) = findings.split_at_mut(at) else { break };
+            self.recognise(finding, case);
+            let is_anothers = |finding: &Finding| {
+                let in_this_round =
+                    named.get(&finding.fingerprint).map(|first| &before[*first].claim);
+                in_this_round.is_some_and(|first| !first.is_same_defect_as(&finding.claim))
+                    || self.had_another_defect_as(finding)
+            };
+            while finding.round == Round::New && is_anothers(finding) {
+                finding.fingerprint =
+                    checks::further_fingerprint(&finding.claim, &finding.fingerprint);
+            }
+            named.entry(finding.fingerprint.clone()).or_insert(at);
         }
     }
 
-    /// A protected finding must not be set aside through one that was closed or is demoted.
+    /// Finds the earlier finding that this one is, also after a rename or in other words.
+    fn recognise(&self, finding: &mut Finding, case: &Case<'_>) {
+        let claim = &finding.claim;
+        let paths = case.pull.diff.paths();
+        let has_its_quote = |Moved { finding: then, .. }: &&Moved| {
+            let as_then =
+                |claim| checks::fingerprint(claim, &then.trace.origin, then.scope.as_deref());
+            let is_in_its_file =
+                then.claim.path == claim.path || !paths.contains(&then.claim.path());
+            then.fingerprint == finding.fingerprint
+                || is_in_its_file
+                    && [then.fingerprint.clone(), as_then(&then.claim)].contains(&as_then(claim))
+        };
+        let covering = || self.findings.iter().filter(|then| then.can_stand_for(finding, case));
+        let alike = || covering().filter(|then| then.finding.claim.is_same_defect_as(claim));
+        let known = alike()
+            .find(|then| then.finding.claim.title == claim.title && has_its_quote(then))
+            .or_else(|| alike().find(has_its_quote))
+            .or_else(|| covering().find(|then| then.finding.trace.stands_for(finding)))
+            .or_else(|| alike().find(|then| then.is_near(finding, case)));
+        if let Some(Moved { finding: then, .. }) = known {
+            finding.trace.absorb(then.trace.merged.clone());
+            finding.fingerprint =
+                then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
+            finding.trace.origin = then.trace.origin.clone();
+            finding.round = Round::StillOpen;
+        }
+    }
+
+    /// Whether an earlier round gave a new finding's fingerprint to something else. The same defect,
+    /// back after it was fixed and no graver, has its old one again.
+    fn had_another_defect_as(&self, new: &Finding) -> bool {
+        let has_its_fingerprint = |then: &&Finding| then.fingerprint == new.fingerprint;
+        let has_returned = |then: &Finding| {
+            then.claim.priority <= new.claim.priority && then.claim.is_same_defect_as(&new.claim)
+        };
+        let fixed = self.review.iter().flat_map(|review| &review.history.fixed);
+        self.findings.iter().any(|then| has_its_fingerprint(&&then.finding))
+            || !fixed.filter(has_its_fingerprint).all(has_returned)
+    }
+
+    /// A finding must not be set aside through a closed one that is another defect or a lesser one, nor
+    /// a protected finding through one that is demoted.
     pub fn lets_merge(&self, first: &Finding, second: &Finding, case: &Case<'_>) -> bool {
-        let is_closed =
-            |then: &Moved| then.is_closed && then.finding.fingerprint == first.fingerprint;
-        let is_covered = |then: &Moved| then.can_stand_for(second, case);
-        !second.is_protected(case.settings())
-            || (first.demoted.is_none() || first.is_protected(case.settings()))
-                && self
-                    .findings
-                    .iter()
-                    .filter(|then| then.finding.duplicate_of.is_none() && is_closed(then))
-                    .all(is_covered)
+        let is_first = |then: &&Moved| {
+            then.finding.duplicate_of.is_none() && then.finding.fingerprint == first.fingerprint
+        };
+        let would_hide_it = second.is_protected(case.settings())
+            && first.demoted.is_some()
+            && !first.is_protected(case.settings());
+        !would_hide_it
+            && self.findings.iter().filter(is_first).all(|then| then.can_pass_to(second, case))
     }
 
     /// A new finding that an earlier one was merged into takes its fingerprint, and so its thread.
@@ -127,7 +159,7 @@ impl<'a> Past<'a> {
                 Some(&first.fingerprint) == heir.as_ref()
                     && first.duplicate_of.is_none()
                     && first.round == Round::New
-                    && then.can_stand_for(first, case)
+                    && then.can_pass_to(first, case)
             };
             let Some(first) = findings.iter_mut().find(is_heir) else { continue };
             (first.fingerprint, first.round) = (known.clone(), Round::StillOpen);
@@ -214,6 +246,12 @@ impl Moved {
         !self.is_closed
             || filed.claim.priority >= then.claim.priority
                 && filed.is_protected(case.settings()) <= then.is_protected(case.settings())
+    }
+
+    /// Whether another finding may come to share this one's id, and with it whatever closed it.
+    fn can_pass_to(&self, other: &Finding, case: &Case<'_>) -> bool {
+        !self.is_closed
+            || self.can_stand_for(other, case) && self.finding.claim.is_same_defect_as(&other.claim)
     }
 
     /// On code that has not changed, a lesser remark must not do what silence cannot.

@@ -1,18 +1,25 @@
 //! Reading a reviewer's answer, in which any field may be missing or nonsense.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::finding::{Claim, Fix, Priority, Test};
 use crate::diff::Side;
 use crate::model::{Answer, Failure};
-use crate::text;
+use crate::text::{self, similarity};
 
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_PROSE_CHARS: usize = 3000;
 const MAX_CODE_BYTES: usize = 16_000;
 const MAX_PATH_CHARS: usize = 1000;
+
+/// A key that a finding has once, with its value if that is a priority.
+static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?i)\b(reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
+});
 
 #[derive(Debug, Default)]
 pub struct Filing {
@@ -24,8 +31,8 @@ pub struct Filing {
 pub struct Malformed {
     /// Which finding it is, and what is wrong with it.
     pub fault: String,
-    /// It says P2 or P3, so losing it cannot have changed the verdict.
-    pub is_minor: bool,
+    /// `None` if that cannot be read either.
+    priority: Option<Priority>,
 }
 
 impl Filing {
@@ -36,17 +43,74 @@ impl Filing {
                 Ok(claim) => filing.claims.push(claim),
                 Err(why) => {
                     let title = text::excerpt(said["title"].as_str().unwrap_or("no title"), 80);
-                    let is_minor = word(said, "priority")
-                        .is_ok_and(|priority: Priority| priority >= Priority::P2);
                     filing.malformed.push(Malformed {
                         fault: format!("finding {} ({title}): {why}", index + 1),
-                        is_minor,
+                        priority: word(said, "priority").ok(),
                     });
                 }
             }
         }
         Ok(filing)
     }
+
+    /// A repair mends the form of an answer, and cannot take back a P0 or a P1. One that could be read
+    /// the first time is kept. One that could not, and is now missing, counts as malformed.
+    pub fn keeping_what_was_grave(mut self, first_text: &str, first: Option<Self>) -> Self {
+        let expected =
+            first.as_ref().map_or_else(|| priorities_begun_in(first_text), Self::priorities);
+        for claim in first.into_iter().flat_map(|first| first.claims) {
+            let is_repeated =
+                |now: &Claim| now.priority <= claim.priority && now.is_same_defect_as(&claim);
+            if claim.priority <= Priority::P1 && !self.claims.iter().any(is_repeated) {
+                self.claims.push(claim);
+            }
+        }
+        let filed = self.priorities();
+        let at_least = |priorities: &[Option<Priority>], limit: Priority| {
+            priorities.iter().flatten().filter(|priority| **priority <= limit).count()
+        };
+        let has_lost_a_grave_one = [Priority::P0, Priority::P1]
+            .into_iter()
+            .any(|limit| at_least(&filed, limit) < at_least(&expected, limit));
+        // One whose priority could not be read may come back as a minor one, but it must come back.
+        let has_lost_an_unknown_one = expected.contains(&None) && filed.len() < expected.len();
+        if has_lost_a_grave_one || has_lost_an_unknown_one {
+            let fault = "finding that may be a P0 or P1, which its repaired answer left out".into();
+            self.malformed.push(Malformed { fault, priority: None });
+        }
+        self
+    }
+
+    fn priorities(&self) -> Vec<Option<Priority>> {
+        let of_claims = self.claims.iter().map(|claim| Some(claim.priority));
+        of_claims.chain(self.malformed.iter().map(|one| one.priority)).collect()
+    }
+}
+
+impl Malformed {
+    /// Whether it says P2 or P3, so that losing it cannot have changed the verdict.
+    pub fn is_minor(&self) -> bool {
+        self.priority >= Some(Priority::P2)
+    }
+}
+
+/// The priority of each finding that an unreadable answer had begun, as far as it can be made out.
+fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
+    let keys: Vec<_> = FINDING_KEY.iter().flat_map(|key| key.captures_iter(text)).collect();
+    let count =
+        |name: &str| keys.iter().filter(|found| found[1].eq_ignore_ascii_case(name)).count();
+    let begun = count("reasoning").max(count("title")).max(count("priority"));
+    if begun > 0 {
+        let stated = keys.iter().filter_map(|found| found.get(2)?.as_str().parse().ok());
+        return stated.map(Some).chain(std::iter::repeat(None)).take(begun).collect();
+    }
+    let claims_one = |line: &str| {
+        let words = similarity::parts(line);
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+        has(&["p0", "p1"]) && !has(&["no", "none", "nothing"])
+    };
+    let has_opened_one = text.split_whitespace().collect::<String>().contains("\"findings\":[{");
+    if has_opened_one || text.lines().any(claims_one) { vec![None] } else { Vec::new() }
 }
 
 fn claim(said: &Value) -> Result<Claim, String> {

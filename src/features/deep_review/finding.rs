@@ -175,6 +175,11 @@ impl Claim {
         Words::of(&self.wording())
     }
 
+    /// Whether the two say the same in their words. Where they are is for the caller to compare.
+    pub fn is_same_defect_as(&self, other: &Self) -> bool {
+        self.title.eq_ignore_ascii_case(&other.title) || self.words().says_the_same(&other.words())
+    }
+
     /// The exact new text of its lines, if it has one.
     pub fn replacement(&self) -> Option<&str> {
         self.fix.as_ref().filter(|fix| fix.exact)?.replacement.as_deref()
@@ -200,6 +205,11 @@ impl Finding {
     pub fn is_confirmed(&self) -> bool {
         self.standing.status() == Status::ConsensusReady
             && self.standing.confirmed_by().iter().any(|who| who != self.role.word())
+    }
+
+    /// A P0 or a P1 does so even if it is demoted.
+    pub fn bears_on_the_verdict(&self) -> bool {
+        self.counts() && (self.demoted.is_none() || self.claim.priority <= Priority::P1)
     }
 
     /// The first reason stands.

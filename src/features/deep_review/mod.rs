@@ -17,7 +17,6 @@ mod duplicates;
 mod earlier;
 mod filing;
 pub mod finding;
-pub mod footer;
 mod judge;
 mod lead;
 mod listing;
@@ -32,6 +31,7 @@ pub mod replies;
 mod review;
 mod reviewers;
 mod risk;
+mod same_code;
 pub mod sarif;
 pub mod score;
 mod sections;
@@ -52,6 +52,7 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio::time::Instant;
 
+pub(crate) use crate::pull::footer;
 pub use axes::{Grade, Pictures};
 pub use case::{Dossier, Occasion};
 pub use panel::Spent;
@@ -214,8 +215,9 @@ fn check(
 ) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
         claims.into_iter().map(|(role, claim)| checks::admit(case, lines, role, claim)).collect();
+    finding::sort(&mut findings);
+    past.identify(&mut findings, case);
     for finding in &mut findings {
-        past.recognise(finding, case);
         case.dossier.catalogue.weigh(finding, case.settings());
     }
     finding::sort(&mut findings);

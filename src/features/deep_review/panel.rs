@@ -57,6 +57,11 @@ pub trait Reply: Sized {
         Vec::new()
     }
 
+    /// What stands of a repaired answer, given the first one's text and what could be read of it.
+    fn after_repair(self, _first_text: &str, _first: Option<Self>) -> Self {
+        self
+    }
+
     /// The last line of its stream.
     fn in_brief(&self) -> String;
 }
@@ -227,11 +232,11 @@ async fn converse<T: Reply>(model: &Model, mut prompt: Prompt) -> Heard<T> {
     model.stream().say("Asking it to repair its answer");
     let said =
         answer.map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text());
-    prompt.quote("your answer", text::first_bytes(&said, MAX_QUOTED_ANSWER_BYTES));
+    prompt.quote_reply("your answer", text::first_bytes(&said, MAX_QUOTED_ANSWER_BYTES));
     prompt.quote("what is wrong with it", &text::excerpt(&faults.join("; "), 4000));
     prompt.remark(include_str!("prompts/repair.md"));
     match model.ask_once(&prompt).await.and_then(|answer| T::read(&answer)) {
-        Ok(repaired) => Ok(repaired).into(),
+        Ok(repaired) => Ok(repaired.after_repair(&said, first.ok())).into(),
         Err(failure) => Heard { reply: first.ok(), failure: Some(failure) },
     }
 }

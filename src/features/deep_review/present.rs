@@ -1,8 +1,9 @@
 //! A stored review as it stands now, with every decision and reply since its run applied.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::decisions::{Decisions, Word};
 use super::disagreements::{self, Disagreement};
@@ -15,6 +16,7 @@ use super::verdict::{self, Outcome};
 use super::{axes, footer};
 use crate::config::review::{ReviewSettings, words};
 use crate::pull::{self, Comment, Discussion, Metadata};
+use crate::text;
 
 words!(Stage {
     Requested = "requested",
@@ -49,6 +51,20 @@ pub struct Delta {
     pub new: usize,
     pub still_open: usize,
     pub fixed: usize,
+}
+
+impl Presented {
+    /// Changes with the verdict, and with anything that decides whether a finding is published.
+    pub fn digest(&self) -> String {
+        let describe = |finding: &Finding| {
+            let Finding { fingerprint, claim, demoted, adopted, .. } = finding;
+            json!([fingerprint, claim.priority, finding.is_confirmed(), demoted.is_some(), adopted])
+                .to_string()
+        };
+        let counting = self.review.findings.iter().filter(|finding| finding.counts());
+        let findings: BTreeSet<String> = counting.map(describe).collect();
+        text::digest(json!([self.outcome.verdict, findings]).to_string(), 32)
+    }
 }
 
 impl<'a> Now<'a> {
@@ -121,7 +137,7 @@ impl<'a> Now<'a> {
             .reviews
             .known()
             .iter()
-            .filter(|review| review.comment.mine && footer::read(&review.comment.body).is_some())
+            .filter(|review| review.comment.mine && review.is_deep_review())
     }
 
     /// My approval or change request that GitHub still counts.
@@ -164,7 +180,9 @@ fn decide(finding: &mut Finding, decisions: &Decisions, replies: &Replies<'_>, r
     if decision.confirmed {
         status::change(finding, Change::Confirm(USER));
     }
-    if let Some(Word::Dismissed(because)) = &decision.word {
+    if let Some(Word::Dismissed(because)) = &decision.word
+        && decision.dismissed_as.is_none_or(|priority| priority <= finding.claim.priority)
+    {
         status::change(finding, Change::Dismiss(because));
     }
     if decision.resolved.as_ref() == Some(&finding.trace.filed_at) && !finding.pinned {

@@ -22,6 +22,8 @@ const LISTED_AGAIN: usize = 30;
 pub struct Choices {
     pub include_unconfirmed: bool,
     pub approve: bool,
+    /// Today's diff is not the one that was reviewed, which a new base can bring about too.
+    pub has_another_diff: bool,
 }
 
 /// The pull request's diff at the reviewed head, and as it is now.
@@ -94,7 +96,7 @@ pub fn prepare(
         presented,
         masker,
     };
-    let obstacle = obstacle_to_approving(presented, now);
+    let obstacle = obstacle_to_approving(presented, now, choices);
     let event = contents.event(now, choices.approve && obstacle.is_none());
     let is_quiet = event == pull::ReviewEvent::Approve && now.settings.quiet_approve;
     let body = |remarks: &[Remark]| {
@@ -133,12 +135,19 @@ pub fn prepare(
 /// Where its lines are today, if the reviewed diff has the code that it was filed on there.
 pub fn place_now(finding: &Finding, Diffs { reviewed, current }: Diffs<'_>) -> Option<Anchor> {
     let then = reviewed.anchor(finding.claim.path(), Some(finding.claim.span()?)).ok()?;
-    reviewed
-        .follow(&then, current)
-        .filter(|_| anchor::squeeze(&reviewed.text(&then)) == anchor::squeeze(&finding.trace.code))
+    let code = reviewed.text(&then);
+    if anchor::squeeze(&code) != anchor::squeeze(&finding.trace.code) {
+        return None;
+    }
+    // Its suggestion would undo a change of indentation.
+    reviewed.follow(&then, current).filter(|now| current.text(now) == code)
 }
 
-fn obstacle_to_approving(presented: &Presented, now: Now<'_>) -> Option<&'static str> {
+fn obstacle_to_approving(
+    presented: &Presented,
+    now: Now<'_>,
+    choices: Choices,
+) -> Option<&'static str> {
     let has_findings = presented
         .review
         .findings
@@ -147,6 +156,7 @@ fn obstacle_to_approving(presented: &Presented, now: Now<'_>) -> Option<&'static
     let obstacles = [
         (now.about.mine, "the pull request is your own"),
         (presented.review.head_sha != now.about.head_sha, "the head has moved since the review"),
+        (choices.has_another_diff, "a new base has changed the diff since the review"),
         (presented.outcome.verdict != Verdict::Ship, "the verdict is not Ship"),
         (has_findings, "there are open findings"),
     ];

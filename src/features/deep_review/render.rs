@@ -42,9 +42,7 @@ pub fn report(presented: &Presented) -> Report {
 
 /// For the list and the review's header.
 pub fn brief(Presented { outcome, review, .. }: &Presented) -> String {
-    let shown = review.findings.iter().filter(|finding| {
-        finding.counts() && (finding.demoted.is_none() || finding.claim.priority <= Priority::P1)
-    });
+    let shown = review.findings.iter().filter(|finding| finding.bears_on_the_verdict());
     match (outcome.verdict, wording::counts(shown)) {
         (verdict, counts) if counts.is_empty() => verdict.word().into(),
         (verdict, counts) => format!("{verdict}, {counts}"),
@@ -138,7 +136,7 @@ fn findings(body: &mut Body, review: &Review) {
 
 fn list(body: &mut Body, review: &Review, findings: &[&Finding]) {
     for finding in findings.iter().take(FOLDED_SHOWN) {
-        let why_aside = wording::why_aside(finding).as_deref().map(markdown::literal);
+        let why_aside = wording::why_aside(finding).as_deref().map(markdown::inline);
         let rows = [
             vec![wording::headline(&finding.claim)],
             wording::reason(&finding.claim),

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::checks::FINGERPRINT_DIGITS;
 use super::decisions::Word;
 use super::finding::Finding;
+use super::footer::FINGERPRINT_DIGITS;
 use super::judge::Ruling;
 use super::{board, footer};
 use crate::config::review::{AxisName, Dismiss, ReviewSettings};
@@ -58,7 +58,13 @@ pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
     })
 }
 
-/// Who has given an order that is ignored, since GitHub does not call them a maintainer.
+/// Whether a comment has an effect on findings only if a maintainer wrote it.
+pub fn needs_a_maintainer(comment: &Comment) -> bool {
+    VERBS.iter().any(|verb| comment.body.contains(verb))
+        || !footer::citations(&comment.body).is_empty()
+}
+
+/// Who has given an order that is ignored, since they may not write to the repository.
 pub fn unheeded(discussion: &Discussion) -> BTreeSet<String> {
     order_lines(discussion)
         .iter()

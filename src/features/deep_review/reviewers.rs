@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 
-use super::filing::Filing;
+use super::filing::{Filing, Malformed};
 use super::finding::{Claim, Role};
 use super::panel::{Heard, Panel, Phase, Question, Reply};
 use super::plan::Task;
@@ -46,7 +46,7 @@ pub async fn review(panel: &Panel<'_>, tasks: Vec<Task>) -> Result<Filed, Failur
         }
         let Filing { claims, mut malformed } = reply.unwrap_or_default();
         filed.claims.extend(claims.into_iter().map(|claim| (role, claim)));
-        malformed.sort_by_key(|malformed| malformed.is_minor);
+        malformed.sort_by_key(Malformed::is_minor);
         let unnamed = malformed.split_off(malformed.len().min(MALFORMED_NAMED));
         let dropped = |what: &str, is_minor: bool| Gap {
             paths: Vec::new(),
@@ -54,10 +54,12 @@ pub async fn review(panel: &Panel<'_>, tasks: Vec<Task>) -> Result<Filed, Failur
             holds: !is_minor,
         };
         filed.gaps.extend(
-            malformed.iter().map(|one| dropped(&format!("malformed {}", one.fault), one.is_minor)),
+            malformed
+                .iter()
+                .map(|one| dropped(&format!("malformed {}", one.fault), one.is_minor())),
         );
         filed.gaps.extend(unnamed.first().map(|worst| {
-            dropped(&text::count(unnamed.len(), "more malformed finding"), worst.is_minor)
+            dropped(&text::count(unnamed.len(), "more malformed finding"), worst.is_minor())
         }));
     }
     match filed.failure.take_if(|_| !has_any) {
@@ -78,6 +80,10 @@ impl Reply for Filing {
 
     fn faults(&self) -> Vec<String> {
         self.malformed.iter().map(|malformed| malformed.fault.clone()).collect()
+    }
+
+    fn after_repair(self, first_text: &str, first: Option<Self>) -> Self {
+        self.keeping_what_was_grave(first_text, first)
     }
 
     fn in_brief(&self) -> String {

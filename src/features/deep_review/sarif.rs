@@ -9,10 +9,19 @@ use super::wording;
 use crate::config::review::Category;
 use crate::diff::Side;
 
-/// Duplicates are left out. What is demoted or closed is there, as suppressed.
+/// Code scanning opens an alert for every result, even a suppressed one, so only open findings are here.
 pub fn log(Presented { review, outcome, .. }: &Presented, masker: &Masker<'_>) -> Value {
-    let rule = |(word, _): &(&str, Category)| json!({"id": word, "shortDescription": {"text": format!("A finding about {word}")}});
-    let findings = review.findings.iter().filter(|finding| finding.duplicate_of.is_none());
+    let rule = |(word, _): &(&str, Category)| {
+        json!({
+            "id": word,
+            "shortDescription": {"text": format!("A finding about {word}")},
+            "fullDescription": {"text": format!("A model that reviewed the change found a problem of {word}.")},
+            "help": {"text": "Check the claim against the code. If it is wrong, dismiss the finding in crs."},
+        })
+    };
+    let findings = review.findings.iter().filter(|finding| finding.bears_on_the_verdict());
+    let read_files = review.cohorts.iter().flat_map(|cohort| &cohort.files);
+    let any_file = read_files.chain(review.history.files.keys()).next().map_or("", String::as_str);
     let notifications = review.coverage.iter().map(|gap| {
         json!({"level": if gap.holds { "error" } else { "note" }, "message": {"text": masker.text(&gap.why)}, "properties": {"paths": gap.paths}})
     });
@@ -23,42 +32,42 @@ pub fn log(Presented { review, outcome, .. }: &Presented, masker: &Masker<'_>) -
         "runs": [{
             "tool": {"driver": {"name": "crs", "version": env!("CARGO_PKG_VERSION"), "rules": Category::WORDS.iter().map(rule).collect::<Vec<_>>()}},
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications.collect::<Vec<_>>()}],
-            "results": findings.map(|finding| result(&masker.finding(finding))).collect::<Vec<_>>(),
+            "results": findings.map(|finding| result(&masker.finding(finding), any_file)).collect::<Vec<_>>(),
             "properties": {"verdict": outcome.verdict, "commit": review.head_sha, "level": review.level, "axes": axes.collect::<Map<_, _>>()},
         }],
     })
 }
 
-fn result(finding: &Finding) -> Value {
+/// One result with no location makes GitHub reject the whole file, so a finding on no file is put on
+/// `any_file`, and one on no line on the first.
+fn result(finding: &Finding, any_file: &str) -> Value {
     let claim = &finding.claim;
     let level = match claim.priority {
         Priority::P0 | Priority::P1 => "error",
         Priority::P2 => "warning",
         Priority::P3 => "note",
     };
-    let why_aside = wording::why_aside(finding);
     let mut result = json!({
         "ruleId": claim.category,
         "ruleIndex": claim.category as usize,
         "level": level,
         "message": {"text": plain(&format!("{}\n\n{}\n\n{}", claim.title, claim.body, wording::verification(finding).unwrap_or_default()))},
-        "partialFingerprints": {"crs/v1": finding.fingerprint},
-        "suppressions": why_aside.map(|why| json!({"kind": "external", "justification": why})).into_iter().collect::<Vec<_>>(),
+        "partialFingerprints": {"crs/v1": finding.fingerprint, "primaryLocationLineHash": format!("{}:1", finding.fingerprint)},
+        "suppressions": [],
         "properties": {
             "priority": claim.priority, "kind": claim.kind, "confidence": claim.confidence, "role": finding.role,
             "status": finding.standing.status(), "confirmedBy": finding.standing.confirmed_by(),
             "verification": finding.verification,
         },
     });
-    let Some(path) = crate::text::inside_repository(claim.path()) else { return result };
+    let path = crate::text::inside_repository(claim.path()).unwrap_or(any_file);
     let file = json!({"uri": crate::text::url_path(path), "uriBaseId": "%SRCROOT%"});
-    result["locations"] = json!([{"physicalLocation": {"artifactLocation": file}}]);
     // A deleted line has no place in the file as it is now.
-    let Some((first, last)) = claim.lines().filter(|_| claim.side == Side::Right) else {
-        return result;
-    };
+    let lines = if claim.side == Side::Right { claim.lines() } else { None };
+    let (first, last) = lines.unwrap_or((1, 1));
     let region = json!({"startLine": first, "endLine": last});
-    result["locations"][0]["physicalLocation"]["region"] = region.clone();
+    result["locations"] =
+        json!([{"physicalLocation": {"artifactLocation": file, "region": region}}]);
     if let Some(new) = claim.replacement().filter(|new| !new.contains(crate::text::secrets::MASK)) {
         let replacement = json!({"deletedRegion": region, "insertedContent": {"text": new.trim_end_matches('\n')}});
         result["fixes"] = json!([{"artifactChanges": [{"artifactLocation": file, "replacements": [replacement]}]}]);

@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 
 use crate::git::{Git, TreeEntry};
+use crate::text;
 
 const MAX_FILE_BYTES: usize = 500_000;
 const FILES_AT_ONCE: usize = 300;
+const BINARY_START_BYTES: usize = 8000;
 
 #[derive(Default)]
 pub struct Source {
     git: Option<Git>,
     tree: Vec<TreeEntry>,
     texts: HashMap<String, String>,
+    /// The start of each file that was loaded and has a NUL in it.
+    binaries: HashMap<String, Vec<u8>>,
 }
 
 impl Source {
@@ -19,7 +23,7 @@ impl Source {
     pub async fn at(git: Option<&Git>, sha: &str) -> Self {
         let Some(git) = git else { return Self::default() };
         let tree = git.files(sha).await.inspect_err(|error| tracing::warn!("{error}"));
-        Self { git: Some(git.clone()), tree: tree.unwrap_or_default(), texts: HashMap::new() }
+        Self { git: Some(git.clone()), tree: tree.unwrap_or_default(), ..Self::default() }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -49,10 +53,21 @@ impl Source {
         let blobs =
             git.blobs(&ids, MAX_FILE_BYTES).await.inspect_err(|error| tracing::warn!("{error}"));
         for (file, bytes) in wanted.into_iter().zip(blobs.unwrap_or_default()) {
-            if let Some(bytes) = bytes.filter(|bytes| !bytes.contains(&0)) {
+            let Some(mut bytes) = bytes else { continue };
+            if bytes.contains(&0) {
+                bytes.truncate(BINARY_START_BYTES);
+                self.binaries.insert(file.path, bytes);
+            } else {
                 self.texts.insert(file.path, String::from_utf8_lossy(&bytes).into_owned());
             }
         }
+    }
+
+    /// The first bytes of a file, text or not. `None` unless it was loaded.
+    pub fn start_of(&self, path: &str) -> Option<&[u8]> {
+        let of_text =
+            self.text(path).map(|text| text::first_bytes(text, BINARY_START_BYTES).as_bytes());
+        of_text.or(self.binaries.get(path).map(Vec::as_slice))
     }
 
     /// `None` unless it was loaded.

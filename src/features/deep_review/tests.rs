@@ -150,7 +150,10 @@ fn a_malformed_finding_is_dropped_alone() {
     let filing =
         filing(&[json!({}), json!({"confidence": 90}), json!({"priority": "p3", "kind": "nit"})]);
     assert_eq!(
-        (filing.claims.len(), filing.malformed.iter().map(|one| one.is_minor).collect::<Vec<_>>()),
+        (
+            filing.claims.len(),
+            filing.malformed.iter().map(|one| one.is_minor()).collect::<Vec<_>>()
+        ),
         (1, vec![false, true])
     );
 }

@@ -1,26 +1,29 @@
 //! Knowing a finding again at another head: where its code is now, and whether that has changed.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::anchor::{self, LineIndex, Row, Sheet, squeeze};
+use super::anchor::{self, LineIndex, Sheet, squeeze};
+use super::checks::MIN_EVIDENCE_CHARS;
 use super::finding::{Claim, Finding};
+use super::same_code::{self, equals, holds};
 use super::source::Source;
 use crate::config::review::Category;
-use crate::diff::FileDiff;
-use crate::text::{self, secrets};
+use crate::diff::{FileDiff, Side};
+use crate::text::similarity::Words;
+use crate::text::{self, code};
 
-/// Lines on each side of a finding that tell it from a twin, and in which a guard can mend it.
+/// Lines on each side of a finding that tell it from a twin.
 const SETTING_LINES: usize = 3;
 
-const COMMENT_MARKS: [&str; 5] = ["#", "//", "/*", "* ", "-- "];
+const TWINS_KEPT: usize = 20;
 
-/// Two lines that share only these have nothing to do with each other.
-const KEYWORDS: &str = "if else for in while return let mut var const def fn func function pub self \
-    this new not and or is as await true false True False None nil null";
+/// It bounds the time that a repetitive file takes. More than the twins that are kept, so that the
+/// code of a finding with that many counts as still there.
+const COPIES_A_HUNK: usize = 2 * TWINS_KEPT;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
@@ -32,8 +35,16 @@ pub struct Trace {
     pub code: String,
     /// A digest of those with the lines around them, or of the whole file's changes.
     pub setting: String,
-    /// A digest of the part of the setting that shares a name with its code.
+    /// Kept as crs 0.1.0 stored it, since clients of that release may read it. Nothing goes by it.
     pub bearing: String,
+    /// The settings of the other places that had its code, which are no sign that it is still there.
+    #[serde(default)]
+    pub twins: Vec<String>,
+    #[serde(default)]
+    pub is_on_a_deletion: bool,
+    /// For a finding on no line: a digest of its file's changed code, whatever the order or comments.
+    #[serde(default)]
+    pub changed_code: String,
     /// What must be known of its duplicates, which are not kept from one round to the next.
     pub merged: Vec<Merged>,
 }
@@ -42,6 +53,9 @@ pub struct Trace {
 pub struct Merged {
     pub fingerprint: String,
     pub category: Category,
+    /// The start of its title and body. Empty in a review of crs 0.1.0.
+    #[serde(default)]
+    pub wording: String,
 }
 
 /// Rows of one sheet that hold a finding's code.
@@ -55,10 +69,16 @@ impl Trace {
         let code = anchor::code_at(lines.diff, claim).unwrap_or_default();
         let places = places(claim, &code, lines);
         let own = places.iter().find(|place| Some(place.line()) == claim.line);
+        let copies = copies_of(claim, &code, lines);
+        let is_another = |place: &&Place<'_>| own.is_none_or(|own| !own.overlaps(place));
+        let twins = copies.iter().filter(is_another).map(Place::setting);
         Self {
             filed_at: head_sha.into(),
             setting: own.map_or_else(|| file_setting(claim, lines), Place::setting),
-            bearing: own.map_or_else(|| quote_bearing(claim, lines), |_| bearing(&places)),
+            bearing: String::new(),
+            twins: twins.take(TWINS_KEPT).collect(),
+            is_on_a_deletion: claim.side == Side::Left && own.is_some_and(Place::has_a_change),
+            changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             merged: Vec::new(),
             origin,
             code,
@@ -73,30 +93,71 @@ impl Trace {
         }
     }
 
-    pub fn stands_for(&self, fingerprint: &str) -> bool {
-        self.merged.iter().any(|duplicate| duplicate.fingerprint == fingerprint)
+    /// Whether this finding was merged into the traced one in an earlier round.
+    pub fn stands_for(&self, filed: &Finding) -> bool {
+        let says_the_same = |wording: &str| {
+            wording.is_empty() || Words::of(wording).says_the_same(&filed.claim.words())
+        };
+        let mut duplicates = self.merged.iter();
+        duplicates.any(|duplicate| {
+            duplicate.fingerprint == filed.fingerprint && says_the_same(&duplicate.wording)
+        })
     }
 }
 
-/// Moves a finding of another head to where its code is now, and returns whether that code and what
-/// bears on it are as they were. A place that is gone or ambiguous leaves it on no line.
+/// Moves a finding of another head to where its code is now, and returns whether that code is still
+/// in the diff, however it was moved, indented or commented. With several places it is on no line.
 pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &Source) -> bool {
     let Finding { claim, trace, .. } = finding;
     if claim.line.is_none() && trace.code.is_empty() {
-        return file_setting(claim, lines) == trace.setting || quote_stands(finding, lines, head);
+        return file_setting(claim, lines) == trace.setting
+            || changed_code(claim, lines) == trace.changed_code
+            || quote_stands(claim, lines, head);
     }
-    let mut places = places(claim, &trace.code, lines);
-    // Equal text alone may be a twin of the code, so only what is around it earns it the line.
+    let mut remains = places(claim, &trace.code, lines);
     let is_in_its_setting = |place: &Place<'_>| place.setting() == trace.setting;
-    if places.iter().any(is_in_its_setting) || bearing(&places) != trace.bearing {
-        places.retain(is_in_its_setting);
+    if remains.iter().any(is_in_its_setting) {
+        remains.retain(is_in_its_setting);
+    } else {
+        remains = copies_of(claim, &trace.code, lines);
+        remains.retain(|place| !trace.twins.contains(&place.setting()));
     }
-    let only = if let [only] = &places[..] { Some(only) } else { None };
+    // Deleted lines that have been put back are on the left side too.
+    remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
+    let only = if let [only] = &remains[..] { Some(only) } else { None };
+    if let Some(only) = only {
+        claim.path = Some(only.sheet.path.into());
+    }
     claim.line = only.map(Place::line);
     claim.end_line = only.map(|place| place.sheet.rows[place.rows.end - 1].line);
     let is_verbatim = anchor::code_at(lines.diff, claim).as_ref() == Some(&trace.code);
     claim.fix.iter_mut().for_each(|fix| fix.exact &= is_verbatim);
-    !places.is_empty()
+    !remains.is_empty()
+}
+
+/// The places that have a finding's lines or, inside those, its quote. Code that could be just anywhere
+/// counts only in the finding's own file. In another it counts only as a change, as after a move.
+fn copies_of<'s>(claim: &Claim, code: &str, lines: &'s LineIndex<'s>) -> Vec<Place<'s>> {
+    let is_telling = |code: &str| squeeze(code).len() >= MIN_EVIDENCE_CHARS;
+    let mut copies: Vec<Place<'s>> = Vec::new();
+    if code.is_empty() {
+        return copies;
+    }
+    let quote = is_telling(&claim.evidence).then_some(claim.evidence.as_str());
+    for wanted in [code].into_iter().chain(quote) {
+        let sheets = lines.sheets_of((!is_telling(wanted)).then_some(claim.path()));
+        for sheet in sheets.filter(|sheet| sheet.side == claim.side) {
+            let known = copies.len();
+            for rows in same_code::rows_with(sheet, wanted).into_iter().take(COPIES_A_HUNK) {
+                let place = Place { sheet, rows };
+                let is_new = !copies[..known].iter().any(|copy| copy.overlaps(&place));
+                if is_new && (sheet.path == claim.path() || place.has_a_change()) {
+                    copies.push(place);
+                }
+            }
+        }
+    }
+    copies
 }
 
 /// Whether this side of this file's diff has the code anywhere. No code at all is never missing.
@@ -107,15 +168,13 @@ pub fn is_in(path: &str, Finding { claim, trace, .. }: &Finding, lines: &LineInd
 }
 
 /// The code of a finding on no line is what it quotes.
-fn quote_stands(finding: &Finding, lines: &LineIndex<'_>, head: &Source) -> bool {
-    let claim = &finding.claim;
+fn quote_stands(claim: &Claim, lines: &LineIndex<'_>, head: &Source) -> bool {
     let file = head.text(claim.path()).map(squeeze);
-    let sheets = || lines.sheets_of(Some(claim.path())).map(|sheet| &sheet.text);
-    let is_there = |quote: &String| file.iter().chain(sheets()).any(|text| holds(text, quote));
-    // The mask has taken names out of the quote, so its bearing cannot be worked out again.
-    let is_masked = claim.evidence.contains(secrets::MASK);
+    let sheets = || lines.sheets_of(Some(claim.path())).filter(|sheet| sheet.side == claim.side);
+    let texts = || file.iter().chain(sheets().map(|sheet| &sheet.text));
+    let is_there = |quote: &String| texts().any(|text| holds(text, quote));
     anchor::spellings(&claim.evidence).iter().any(is_there)
-        && (is_masked || quote_bearing(claim, lines) == finding.trace.bearing)
+        || !copies_of(claim, &claim.evidence, lines).is_empty()
 }
 
 fn places<'s>(claim: &Claim, code: &str, lines: &'s LineIndex<'s>) -> Vec<Place<'s>> {
@@ -134,6 +193,16 @@ impl Place<'_> {
         self.sheet.rows[self.rows.start].line
     }
 
+    fn has_a_change(&self) -> bool {
+        self.sheet.rows[self.rows.clone()].iter().any(|row| row.is_change)
+    }
+
+    fn overlaps(&self, other: &Place<'_>) -> bool {
+        std::ptr::addr_eq(self.sheet, other.sheet)
+            && self.rows.start < other.rows.end
+            && other.rows.start < self.rows.end
+    }
+
     fn around(&self) -> Range<usize> {
         let end = self.sheet.rows.len().min(self.rows.end + SETTING_LINES);
         self.rows.start.saturating_sub(SETTING_LINES)..end
@@ -142,22 +211,20 @@ impl Place<'_> {
     fn setting(&self) -> String {
         text::digest(self.sheet.slice(self.around()), 16)
     }
+}
 
-    fn bearing(&self) -> [String; 2] {
-        let own = self.sheet.rows[self.rows.clone()].iter().flat_map(|row| names(row.text));
-        let sharing = sharing(&own.collect(), self.sheet.rows[self.around()].iter());
-        [self.sheet.slice(self.rows.clone()).into(), sharing]
+fn changed_code(claim: &Claim, lines: &LineIndex<'_>) -> String {
+    let changes = lines.sheets_of(changed_path(claim, lines)).flat_map(|sheet| {
+        let changed = sheet.rows.iter().filter(|row| row.is_change);
+        changed.map(|row| (sheet.side, squeeze(code::without_comment(row.text))))
+    });
+    // A line that has only been indented or has gained a comment is on both sides, and cancels out.
+    let mut balance: BTreeMap<String, i64> = BTreeMap::new();
+    for (side, line) in changes.filter(|(_, line)| !line.is_empty()) {
+        *balance.entry(line).or_default() += if side == Side::Right { 1 } else { -1 };
     }
-}
-
-/// Of all twins together, so that the one that is left is not taken for one that was mended.
-fn bearing(places: &[Place<'_>]) -> String {
-    text::digest(json!(places.iter().map(Place::bearing).collect::<Vec<_>>()).to_string(), 16)
-}
-
-fn quote_bearing(claim: &Claim, lines: &LineIndex<'_>) -> String {
-    let rows = lines.sheets_of(changed_path(claim, lines)).flat_map(|sheet| &sheet.rows);
-    text::digest(sharing(&names(&claim.evidence).collect(), rows.filter(|row| row.is_change)), 16)
+    balance.retain(|_, count| *count != 0);
+    text::digest(json!(balance).to_string(), 16)
 }
 
 fn file_setting(claim: &Claim, lines: &LineIndex<'_>) -> String {
@@ -170,32 +237,4 @@ fn file_setting(claim: &Claim, lines: &LineIndex<'_>) -> String {
 /// `None` for a finding outside the diff, which a change to any file may mend.
 fn changed_path<'c>(claim: &'c Claim, lines: &LineIndex<'_>) -> Option<&'c str> {
     Some(claim.path()).filter(|path| lines.diff.files.iter().any(|file| file.path == *path))
-}
-
-/// The code of those rows that use one of these names.
-fn sharing<'r>(wanted: &HashSet<&str>, rows: impl Iterator<Item = &'r Row<'r>>) -> String {
-    let is_code =
-        |line: &&str| !COMMENT_MARKS.iter().any(|mark| line.trim_start().starts_with(mark));
-    let lines = rows.map(|row| row.text).filter(is_code);
-    lines.filter(|line| names(line).any(|name| wanted.contains(name))).map(squeeze).collect()
-}
-
-fn names(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| {
-        word.starts_with(|c: char| !c.is_numeric()) && !KEYWORDS.split(' ').any(|key| key == *word)
-    })
-}
-
-/// What a CI job remembers has its secrets masked, so a mask in the quote stands for any text.
-fn holds(text: &str, quote: &str) -> bool {
-    quote.split(secrets::MASK).try_fold(text, |rest, part| Some(rest.split_once(part)?.1)).is_some()
-}
-
-fn equals(text: &str, quote: &str) -> bool {
-    match quote.split_once(secrets::MASK).zip(quote.rsplit_once(secrets::MASK)) {
-        Some(((start, _), (_, end))) => {
-            text.starts_with(start) && text.ends_with(end) && holds(text, quote)
-        }
-        None => text == quote,
-    }
 }

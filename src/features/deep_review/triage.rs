@@ -20,6 +20,10 @@ const PROGRAM_ENDINGS: &str =
 const CODE_ENDINGS: &str = "sh bash zsh py rb js mjs cjs ts tsx jsx vue svelte html htm go rs java kt \
     kts scala groovy gradle cs swift m php pl lua el ex exs dart sql c cc cpp h hpp ps1 bat cmd";
 
+/// Files with these endings are text or configuration, in whatever encoding.
+const TEXT_ENDINGS: &str = "config conf cfg ini env properties toml yaml yml json xml plist reg inf rc \
+    resx csproj props targets manifest policy tf txt csv md";
+
 /// What the base and the user say need not be read.
 pub struct Excuses<'a> {
     pub ignored: [&'a Globs; 2],
@@ -70,6 +74,11 @@ fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Opti
         ("An executable, or code that git takes for binary, which nobody can read", true)
     } else if on_both(&|path| paths::category(path) == Some(Category::Lockfile)) {
         ("A lockfile", false)
+    } else if file.content == Content::Binary && may_be_text(file, head) {
+        (
+            "It may be text or configuration, but git takes it for binary, so nobody has read it",
+            true,
+        )
     } else if ends_with(&MINIFIED_ENDINGS) || ends_with(&SCRIPT_ENDINGS) {
         ("Minified, or a source map", false)
     } else if ends_with(&[".snap", ".ambr"]) && !is_executable(file, head) {
@@ -93,13 +102,36 @@ fn is_executable(file: &FileDiff, head: &Source) -> bool {
 
 /// Pictures, fonts and data have an ending that says so, and programs often have none.
 fn is_program(file: &FileDiff, head: &Source) -> bool {
-    let Some((_, ending)) = paths::name_of(&file.path).rsplit_once('.') else { return true };
+    let Some(ending) = paths::ending_of(&file.path) else { return true };
     is_executable(file, head)
         || file.path.contains(".so.")
         || PROGRAM_ENDINGS
             .split(' ')
             .chain(CODE_ENDINGS.split(' '))
             .any(|known| known.eq_ignore_ascii_case(ending))
+}
+
+/// Text is binary to git if it is UTF-16, has a NUL in it, or is called so by `.gitattributes`.
+fn may_be_text(file: &FileDiff, head: &Source) -> bool {
+    let ending = paths::ending_of(&file.path).unwrap_or_default();
+    if TEXT_ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)) {
+        return true;
+    }
+    match head.start_of(&file.path) {
+        Some(bytes) => reads_as_text(bytes),
+        None => file.status != FileStatus::Deleted && !paths::is_media(&file.path),
+    }
+}
+
+fn reads_as_text(bytes: &[u8]) -> bool {
+    const FEWEST_CHARS: usize = 12;
+    let has_byte_order_mark = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
+    let chars: Vec<char> = String::from_utf8_lossy(bytes).chars().filter(|c| *c != '\0').collect();
+    let is_noise =
+        |c: &&char| **c == char::REPLACEMENT_CHARACTER || c.is_control() && !c.is_whitespace();
+    let is_mostly_text =
+        chars.len() >= FEWEST_CHARS && chars.iter().filter(is_noise).count() * 20 < chars.len();
+    has_byte_order_mark || is_mostly_text && !bytes.starts_with(b"%PDF")
 }
 
 /// Goes by the first lines as the base has them, which the head and the diff give between them.

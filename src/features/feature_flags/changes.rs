@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::diff::{Diff, FileDiff, FileStatus, Hunk, Side};
-use crate::pull::paths::{Category, category};
+use crate::diff::{Content, Diff, FileDiff, FileStatus, Hunk, Side};
+use crate::pull::paths::{Category, category, is_media};
 
 /// A hunk, or a whole file that a rule decides or that has no text diff.
 #[derive(Debug, Clone, Serialize)]
@@ -124,6 +124,21 @@ impl<'a> Change<'a> {
             hunk: Some(hunk),
             ..Self::of_file(file)
         }
+    }
+
+    /// Whether it is a binary file that may be a program or its configuration.
+    pub fn is_unread(&self) -> bool {
+        let is_executable = self.file.new_mode.as_deref() == Some("100755");
+        self.file.content == Content::Binary && (is_executable || !is_media(self.path))
+    }
+
+    /// The lines that it removes, for the left side, or adds, for the right.
+    pub fn lines_only_on(&self, side: Side) -> String {
+        let lines = self.hunk.into_iter().flat_map(Hunk::lines);
+        lines
+            .filter(|line| line.is_change() && line.number(side).is_some())
+            .map(|line| line.text())
+            .collect()
     }
 
     pub fn accept(&mut self, status: Status, flag: Option<String>, rationale: &str) {

@@ -4,6 +4,7 @@
 //! code checks its answer against what the prompt held.
 
 mod changes;
+mod evidence;
 mod prompt;
 mod render;
 mod spelling;
@@ -15,6 +16,7 @@ use async_trait::async_trait;
 use super::verdicts::{Verdict, Verdicts};
 use super::{Feature, Given, Report};
 use crate::config::Mode;
+use crate::diff::Side;
 use crate::model::{Answer, Failure, Tool};
 use changes::{Change, Status};
 use prompt::Shown;
@@ -66,12 +68,15 @@ impl Feature for FeatureFlags {
     }
 }
 
-fn judge(changes: &mut [Change<'_>], shown: &Shown<'_>, answer: &Answer) -> Result<(), Failure> {
+fn judge(changes: &mut [Change<'_>], shown: &Shown, answer: &Answer) -> Result<(), Failure> {
     let verdicts = Verdicts::read(answer, "changes")?;
-    let code: Vec<&str> = shown.code.iter().copied().chain(answer.code_shown()).collect();
+    let code: Vec<&str> =
+        shown.code.iter().map(String::as_str).chain(answer.code_shown()).collect();
     for change in changes.iter_mut().filter(|change| shown.asked.contains(&change.id)) {
         let verdict = verdicts.on(&change.id.to_string()).map_err(str::to_owned);
-        match verdict.and_then(|verdict| Ok((check(verdict, shown.is_cut, &code)?, verdict))) {
+        match verdict
+            .and_then(|verdict| Ok((check(change, verdict, shown.is_cut, &code)?, verdict)))
+        {
             Ok(((status, flag), verdict)) => change.accept(status, flag, &verdict.rationale),
             Err(why) => change.rationale = why,
         }
@@ -81,6 +86,7 @@ fn judge(changes: &mut [Change<'_>], shown: &Shown<'_>, answer: &Answer) -> Resu
 
 /// The status and the flag as the code spells it, or why the verdict does not stand.
 fn check(
+    change: &Change<'_>,
     verdict: &Verdict,
     is_cut: bool,
     code: &[&str],
@@ -90,18 +96,30 @@ fn check(
         Status::Gated | Status::NoEffect if is_cut => {
             Err(format!("The model said {}, but it did not see every change.", verdict.status))
         }
+        Status::Gated | Status::NoEffect if change.is_unread() => {
+            Err(format!("The model said {}, but nobody can read this binary file.", verdict.status))
+        }
         Status::Gated if verdict.flag.is_empty() => {
             Err("The model said gated, but named no flag.".into())
         }
-        Status::Gated => match spelling::find(&verdict.flag, code) {
-            Some(flag) => Ok((Status::Gated, Some(flag.to_owned()))),
-            None => {
-                let flag = crate::text::excerpt(&verdict.flag, 80);
-                Err(format!(
-                    "The model said gated by \"{flag}\", which is nowhere in the code that it saw."
-                ))
+        Status::Gated => {
+            let named = crate::text::excerpt(&verdict.flag, 80);
+            let doubt = |why: &str| format!("The model said gated by \"{named}\", {why}.");
+            if evidence::removes_a_check(
+                &verdict.flag,
+                &change.lines_only_on(Side::Left),
+                &change.lines_only_on(Side::Right),
+            ) {
+                return Err(doubt("but this change removes a check of it"));
             }
-        },
+            match evidence::find_switch(&verdict.flag, code) {
+                Some(flag) => Ok((Status::Gated, Some(flag.to_owned()))),
+                None if spelling::find(&verdict.flag, code).is_some() => {
+                    Err(doubt("which the code names and does not use as a flag"))
+                }
+                None => Err(doubt("which is nowhere in the code that it saw")),
+            }
+        }
         status => Ok((status, None)),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use super::changes::Change;
-use crate::diff::Hunk;
+use crate::diff::{FileDiff, Hunk};
 use crate::model::Prompt;
 use crate::pull::Pull;
 use crate::pull::paths::Category;
@@ -18,18 +18,18 @@ const MAX_NAMED: usize = 200;
 
 /// What the prompt held, against which the answer is checked.
 #[derive(Debug, Default)]
-pub struct Shown<'a> {
+pub struct Shown {
     /// The ids of the changes.
     pub asked: HashSet<usize>,
     /// A change that needed judging was left out.
     pub is_cut: bool,
-    /// The code alone, without the title, the paths or our own words.
-    pub code: Vec<&'a str>,
+    /// The code of each hunk as it is after the change, without the title, the paths or our own words.
+    pub code: Vec<String>,
     bytes: usize,
 }
 
 /// Notes in each change that is left out why it is.
-pub fn build<'a>(pull: &Pull, changes: &mut [Change<'a>]) -> (Prompt, Shown<'a>) {
+pub fn build(pull: &Pull, changes: &mut [Change<'_>]) -> (Prompt, Shown) {
     let mut shown = Shown { is_cut: pull.diff.gap.is_some(), ..Shown::default() };
     let mut prompt = Prompt::new(INSTRUCTIONS);
     prompt.quote("title", &pull.metadata.title);
@@ -44,7 +44,7 @@ pub fn build<'a>(pull: &Pull, changes: &mut [Change<'a>]) -> (Prompt, Shown<'a>)
         let is_test = change.category == Some(Category::Test);
         match is_test
             .then(|| change.file.to_string())
-            .and_then(|text| shown.admit(text, change.file.hunks()))
+            .and_then(|text| shown.admit(text, change.file, change.file.hunks()))
         {
             Some(text) => tests += &text,
             None => named.push(change.path),
@@ -63,8 +63,8 @@ pub fn build<'a>(pull: &Pull, changes: &mut [Change<'a>]) -> (Prompt, Shown<'a>)
     (prompt, shown)
 }
 
-impl<'a> Shown<'a> {
-    fn ask_about(&mut self, change: &mut Change<'a>) -> Option<String> {
+impl Shown {
+    fn ask_about(&mut self, change: &mut Change<'_>) -> Option<String> {
         let hunks = change.hunk.map_or(&[][..], std::slice::from_ref);
         // No line of a diff starts with `#`, so no code can pass for this heading.
         let text = format!(
@@ -74,7 +74,7 @@ impl<'a> Shown<'a> {
             change.hunk.map(Hunk::to_string).unwrap_or_default()
         );
         let has_place = self.asked.len() < MAX_CHANGES && !change.file.is_missing();
-        let admitted = has_place.then(|| self.admit(text, hunks)).flatten();
+        let admitted = has_place.then(|| self.admit(text, change.file, hunks)).flatten();
         if admitted.is_some() {
             self.asked.insert(change.id);
         } else {
@@ -90,12 +90,23 @@ impl<'a> Shown<'a> {
     }
 
     /// The text, if there is room for it. Its hunks then count as seen.
-    fn admit(&mut self, text: String, hunks: &'a [Hunk]) -> Option<String> {
+    fn admit(&mut self, text: String, file: &FileDiff, hunks: &[Hunk]) -> Option<String> {
         if self.bytes + text.len() > MAX_BYTES {
             return None;
         }
         self.bytes += text.len();
-        self.code.extend(hunks.iter().flat_map(|hunk| [hunk.context.as_str(), hunk.text.as_str()]));
+        // A hunk's heading is a line of the old file, which an earlier hunk may have removed.
+        let lines = file.hunks().iter().flat_map(Hunk::lines);
+        let removed: HashSet<&str> =
+            lines.filter(|line| line.new.is_none()).map(|line| line.text().trim()).collect();
+        for hunk in hunks {
+            if !removed.contains(hunk.context.as_str()) {
+                self.code.push(hunk.context.clone());
+            }
+            self.code.push(
+                hunk.lines().filter(|line| line.new.is_some()).map(|line| line.text()).collect(),
+            );
+        }
         Some(text)
     }
 }

@@ -150,7 +150,7 @@ fn list_changes(body: &mut Body, heading: &str, changes: &[&Change<'_>]) {
             side: change.line.map(|_| Side::Right),
             ..Place::default()
         };
-        body.item(&[first, markdown::literal(&reason(change))], Some(place));
+        body.item(&[first, markdown::inline(&reason(change))], Some(place));
     }
 }
 

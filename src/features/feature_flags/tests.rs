@@ -47,6 +47,15 @@ fn gated_needs_a_flag_from_the_code_and_rules_are_final() {
 }
 
 #[test]
+fn a_removed_flag_gates_nothing_and_an_unread_program_is_not_harmless() {
+    let diff = "diff --git a/pay.py b/pay.py\n--- a/pay.py\n+++ b/pay.py\n\
+        @@ -1,2 +1 @@\n-if flag('beta'):\n-    charge()\n+charge()\n\
+        diff --git a/pay.so b/pay.so\nindex 1111111..2222222 100644\nBinary files a/pay.so and b/pay.so differ\n";
+    let pull = Pull { diff: Arc::new(Diff::parse(diff.as_bytes())), ..pull(&[]) };
+    assert_eq!(judged(&pull, &[("gated", "beta"), ("no-effect", "")]), [Status::Unclear; 2]);
+}
+
+#[test]
 fn a_change_is_a_hunk_at_its_changed_lines() {
     let diff = "diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n\
         @@ -1,3 +1,4 @@\n one\n-two\n+2\n+2.5\n three\n@@ -20,2 +21 @@\n last\n-gone\n\

@@ -41,7 +41,8 @@ impl Daemon {
 
     pub fn write(&mut self, body: &[u8]) {
         let framed = [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat();
-        self.process.stdin.as_ref().unwrap().write_all(&framed).unwrap();
+        // A daemon that has ended shows as a reply that never comes.
+        self.process.stdin.as_ref().unwrap().write_all(&framed).ok();
     }
 
     /// Params that name no pull request are about `PR`.
@@ -77,7 +78,7 @@ impl Daemon {
     }
 
     /// `None` if the daemon ends first.
-    pub fn try_reply(&mut self, id: u64) -> Option<Value> {
+    pub fn reply_unless_it_ends(&mut self, id: u64) -> Option<Value> {
         self.incoming.iter().find(|message| message["id"] == id)
     }
 
@@ -169,6 +170,11 @@ impl Drop for Daemon {
         self.process.kill().ok();
         self.process.wait().ok();
     }
+}
+
+pub fn kill(process: u32) {
+    let killed = Command::new("sh").args(["-c", &format!("kill -KILL {process}")]).status();
+    assert!(killed.unwrap().success());
 }
 
 pub fn read_message(stdout: &mut impl BufRead) -> Option<Value> {

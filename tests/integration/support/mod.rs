@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
-pub use daemon::{Daemon, read_message};
+pub use daemon::{Daemon, kill, read_message};
 pub use github::{Github, TOKEN};
 pub use model::{Call, Model};
 pub use panel::{Panel, REVIEW, after_a_review, coupon, filing, finding, regional};
@@ -135,6 +135,12 @@ impl World {
         database
     }
 
+    /// Skips the seconds for which GitHub may still apply a write whose reply was lost.
+    pub fn let_doubts_pass(&self) {
+        let sql = "UPDATE outbox SET may_land_until = 0 WHERE may_land_until IS NOT NULL";
+        self.database().execute(sql, []).unwrap();
+    }
+
     pub fn call_log(&self) -> String {
         std::fs::read_to_string(self.path("home/llm_calls.log")).unwrap()
     }
@@ -165,6 +171,16 @@ fn script(path: &Path, text: &str) -> String {
         "mkdir -p \"${0%/*}\" && printf '#!/bin/sh\\n%s\\n' \"$1\" > \"$0\" && chmod +x \"$0\"";
     assert!(Command::new("sh").args(["-c", write]).arg(path).arg(text).status().unwrap().success());
     path.to_str().unwrap().into()
+}
+
+/// The seeds of a property test: `CRS_CASES` of them, or else `quick`, from `CRS_SEED` on.
+pub fn seeds(quick: u64) -> std::ops::Range<u64> {
+    let first = setting("CRS_SEED", 1);
+    first..first + setting("CRS_CASES", quick)
+}
+
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 /// One field of each entry of a list.

@@ -75,7 +75,14 @@ impl Request {
         let header = |line: String| {
             line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         };
-        let headers: HashMap<String, String> = head.filter_map(header).collect();
+        let mut headers: HashMap<String, String> = HashMap::new();
+        for (name, value) in head.filter_map(header) {
+            // HTTP's own rule for a header that is sent twice.
+            headers
+                .entry(name)
+                .and_modify(|first| *first += &format!(", {value}"))
+                .or_insert(value);
+        }
         let mut body =
             vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
         stream.read_exact(&mut body).ok()?;

@@ -1,18 +1,25 @@
 //! `api-contract`: what the change breaks in the repository's OpenAPI documents.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{Axis, Ends, Grade};
 use crate::contract::{self, Comparison};
-use crate::diff::FileDiff;
+use crate::diff::{Content, Diff, FileDiff};
 use crate::git::Git;
 use crate::pull::Pull;
 use crate::text;
 
-const MAX_DOCUMENT_BYTES: usize = 16 * 1024 * 1024;
-const MAX_FILES: usize = 500;
+const MAX_FILE_BYTES: usize = 16 * 1024 * 1024;
 
-/// Texts by their paths at the head. `None` is a file that is there and cannot be read.
+/// For all files of one commit that are documents or parts of one.
+const MAX_FILES: usize = 50_000;
+const MAX_BYTES: usize = 256 * 1024 * 1024;
+
+/// Words of which a changed part of a document is likely to show one.
+const SIGNS: [&str; 8] =
+    ["openapi", "swagger", "responses", "$ref", "properties", "schema", "parameters", "enum"];
+
+/// Texts by their paths at the head. `None` is a file that is there and is too large to read.
 type Loaded = BTreeMap<String, Option<String>>;
 
 struct Document {
@@ -21,60 +28,166 @@ struct Document {
     head: Loaded,
 }
 
+/// The files of one commit by their paths at the head, read as they are needed and each only once.
+struct Files<'a> {
+    git: &'a Git,
+    sha: &'a str,
+    blobs: HashMap<String, String>,
+    loaded: Loaded,
+    /// The files that each loaded one refers to.
+    references: HashMap<String, Vec<String>>,
+    bytes: usize,
+}
+
 pub async fn check(pull: &Pull, ends: &Result<Ends<'_>, String>) -> Result<Option<Axis>, String> {
-    let changed: Vec<&FileDiff> = pull
-        .diff
-        .files
-        .iter()
-        .filter(|file| {
-            contract::is_candidate(&file.path) || contract::is_candidate(file.base_path())
-        })
-        .collect();
-    let may_be_one = |file: &&FileDiff| {
-        let path = file.path.to_lowercase();
-        ["openapi", "swagger", "api."].iter().any(|word| path.contains(word))
-            || file
-                .hunks()
-                .iter()
-                .any(|hunk| hunk.text.contains("openapi") || hunk.text.contains("responses"))
-    };
     let ends = match ends {
-        _ if changed.is_empty() => return Ok(None),
-        Err(why) if changed.iter().any(may_be_one) => return Err(why.clone()),
-        Err(_) => return Ok(None),
         Ok(ends) => ends,
+        Err(why) if may_change_a_document(&pull.diff) => return Err(why.clone()),
+        Err(_) => return Ok(None),
     };
+    let mut base = Files::at(ends.git, &ends.base).await?;
+    let mut head = Files::at(ends.git, ends.head).await?;
+    base.follow_renames(&pull.diff);
+    // The trees say what has changed, since the diff may not be whole.
+    let paths: BTreeSet<&String> = base.blobs.keys().chain(head.blobs.keys()).collect();
+    let mut changed: HashSet<String> = paths
+        .into_iter()
+        .filter(|path| base.blobs.get(*path) != head.blobs.get(*path))
+        .cloned()
+        .collect();
+    let renamed = pull.diff.files.iter().filter(|file| file.base_path() != file.path);
+    let (old_names, new_names): (HashSet<&str>, Vec<String>) =
+        renamed.map(|file| (file.base_path(), file.path.clone())).unzip();
+    changed.extend(new_names);
+    let mut roots = roots(&mut base, &mut head, &changed).await?;
+    roots.retain(|root| !old_names.contains(root.as_str()) || head.blobs.contains_key(root));
     let mut documents: Vec<Document> = Vec::new();
-    for root in roots(ends, &changed).await? {
-        let at_base = |path: &str| {
-            changed
-                .iter()
-                .find(|file| file.path == path)
-                .map_or(path, |file| file.base_path())
-                .to_owned()
-        };
-        let (base, head) = (
-            load(ends.git, &ends.base, &root, &at_base).await?,
-            load(ends.git, ends.head, &root, &str::to_owned).await?,
-        );
-        let is_touched = changed
-            .iter()
-            .any(|file| base.contains_key(&file.path) || head.contains_key(&file.path));
-        let is_document = |side: &Loaded| {
-            side.get(&root).is_some_and(|text| text.as_deref().is_none_or(contract::is_openapi))
-        };
-        if is_touched && (is_document(&base) || is_document(&head)) {
-            documents.push(Document { root, base, head });
+    for root in roots {
+        let at_head = head.document(&root).await?;
+        // What it referred to at the base can differ only if one of these files does.
+        let refers_to_a_change =
+            at_head.keys().any(|path| changed.contains(path) || head.refers_to_any(path, &changed));
+        if refers_to_a_change || changed.contains(&root) {
+            documents.push(Document { base: base.document(&root).await?, head: at_head, root });
         }
     }
     pair_up(&mut documents);
-    let (mut found, count) = (Comparison::default(), documents.len());
+    let count = documents.len();
+    let mut found = Comparison::default();
     for document in documents {
         let Comparison { breaking, unchecked } = compare(document).await?;
         found.breaking.extend(breaking);
         found.unchecked.extend(unchecked);
     }
     Ok((count > 0).then(|| grade(found, count)))
+}
+
+/// A guess from the diff alone, for when there is no clone.
+fn may_change_a_document(diff: &Diff) -> bool {
+    let may_be_one = |file: &FileDiff| {
+        let path = file.path.to_lowercase();
+        let has_a_sign = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
+        (contract::is_candidate(&file.path) || contract::is_candidate(file.base_path()))
+            && (has_a_sign(&path)
+                || path.contains("api.")
+                || !matches!(file.content, Content::Text(_))
+                || file.hunks().iter().any(|hunk| has_a_sign(&hunk.text)))
+    };
+    diff.files.iter().any(may_be_one)
+}
+
+/// The documents at the head, and the changed files that were documents at the base.
+async fn roots(
+    base: &mut Files<'_>,
+    head: &mut Files<'_>,
+    changed: &HashSet<String>,
+) -> Result<BTreeSet<String>, String> {
+    let changed: Vec<String> =
+        changed.iter().filter(|path| contract::is_candidate(path)).cloned().collect();
+    let mut at_head = changed.clone();
+    for key in contract::VERSION_KEYS {
+        let holding = head.git.files_holding(head.sha, key).await.map_err(|error| error.cause)?;
+        at_head.extend(holding.into_iter().filter(|path| contract::is_candidate(path)));
+    }
+    head.load(&at_head).await?;
+    base.load(&changed).await?;
+    let files = head.loaded.iter().chain(&base.loaded);
+    // Of a file that is too large to read, only the search can say whether it may be one.
+    let named: HashSet<&String> = at_head[changed.len()..].iter().collect();
+    let is_document = |(path, text): &(&String, &Option<String>)| {
+        text.as_deref().map_or(named.contains(path), contract::is_openapi)
+    };
+    Ok(files.filter(is_document).map(|(path, _)| path.clone()).collect())
+}
+
+impl<'a> Files<'a> {
+    async fn at(git: &'a Git, sha: &'a str) -> Result<Self, String> {
+        let files = git.files(sha).await.map_err(|error| error.cause)?;
+        let blobs = files.into_iter().map(|file| (file.path, file.blob)).collect();
+        Ok(Self { git, sha, blobs, loaded: Loaded::new(), references: HashMap::new(), bytes: 0 })
+    }
+
+    /// Lets the base's files be found under the names that they have at the head too.
+    fn follow_renames(&mut self, diff: &Diff) {
+        for file in diff.files.iter().filter(|file| file.base_path() != file.path) {
+            if let Some(blob) = self.blobs.get(file.base_path()).cloned() {
+                self.blobs.insert(file.path.clone(), blob);
+            }
+        }
+    }
+
+    /// A file and all that its `$ref`s lead to, read a level at a time. Empty if there is no such file.
+    async fn document(&mut self, root: &str) -> Result<Loaded, String> {
+        let mut document = Loaded::new();
+        let mut wanted = vec![root.to_owned()];
+        while !wanted.is_empty() {
+            self.load(&wanted).await?;
+            let mut next = BTreeSet::new();
+            for path in wanted {
+                let Some(text) = self.loaded.get(&path) else { continue };
+                let find_references =
+                    || contract::referred_files(&path, text.as_deref().unwrap_or_default());
+                next.extend(
+                    self.references.entry(path.clone()).or_insert_with(find_references).clone(),
+                );
+                document.insert(path, text.clone());
+            }
+            wanted = next.into_iter().filter(|path| !document.contains_key(path)).collect();
+        }
+        Ok(document)
+    }
+
+    /// A deleted file is in no document at the head, and is known by the references to it.
+    fn refers_to_any(&self, path: &str, others: &HashSet<String>) -> bool {
+        self.references.get(path).into_iter().flatten().any(|other| others.contains(other))
+    }
+
+    async fn load(&mut self, paths: &[String]) -> Result<(), String> {
+        let unread = paths.iter().filter(|path| !self.loaded.contains_key(*path));
+        let unread: BTreeMap<&String, &str> =
+            unread.filter_map(|path| Some((path, self.blobs.get(path)?.as_str()))).collect();
+        if unread.is_empty() {
+            return Ok(());
+        }
+        if self.loaded.len() + unread.len() > MAX_FILES || self.bytes > MAX_BYTES {
+            return Err(format!("the OpenAPI documents have over {MAX_FILES} files or 256 MiB"));
+        }
+        let ids: Vec<&str> = unread.values().copied().collect();
+        let id_set: HashSet<&str> = ids.iter().copied().collect();
+        self.git
+            .fetch_missing_blobs(self.sha, |id| id_set.contains(id))
+            .await
+            .map_err(|error| error.cause)?;
+        let contents = self.git.blobs(&ids, MAX_FILE_BYTES).await.map_err(|error| error.cause)?;
+        for (path, bytes) in unread.into_keys().zip(contents) {
+            self.bytes += bytes.as_ref().map_or(0, Vec::len);
+            self.loaded.insert(
+                path.clone(),
+                bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+            );
+        }
+        Ok(())
+    }
 }
 
 /// One document that went and one that came are the same one, rewritten past what git calls a rename.
@@ -107,60 +220,6 @@ fn grade(Comparison { breaking, unchecked }: Comparison, documents: usize) -> Ax
         (changes, _) => (Grade::Fail, format!("{}.", text::count(changes, "breaking change"))),
     };
     Axis::new(verdict, detail, [breaking, unchecked].concat())
-}
-
-/// The files that may be documents: the changed ones, and those that could refer to a changed one.
-async fn roots(ends: &Ends<'_>, changed: &[&FileDiff]) -> Result<BTreeSet<String>, String> {
-    let at_head =
-        ends.git.files_holding(ends.head, "openapi", &[]).await.map_err(|error| error.cause)?;
-    let before: Vec<&str> = changed.iter().take(MAX_FILES).map(|file| file.base_path()).collect();
-    let at_base = ends
-        .git
-        .files_holding(&ends.base, "openapi", &before)
-        .await
-        .map_err(|error| error.cause)?;
-    let were_documents = changed
-        .iter()
-        .filter(|file| at_base.iter().any(|path| path == file.base_path()))
-        .map(|file| file.path.clone());
-    let roots: BTreeSet<String> = at_head
-        .into_iter()
-        .filter(|path| contract::is_candidate(path))
-        .chain(were_documents)
-        .collect();
-    if roots.len() > MAX_FILES || changed.len() > MAX_FILES && !roots.is_empty() {
-        return Err(format!("over {MAX_FILES} files may be OpenAPI documents"));
-    }
-    Ok(roots)
-}
-
-/// A file and all that its `$ref`s lead to. `stored_as` gives a path's name at that commit.
-async fn load(
-    git: &Git,
-    sha: &str,
-    root: &str,
-    stored_as: &(dyn Fn(&str) -> String + Sync),
-) -> Result<Loaded, String> {
-    let (mut loaded, mut wanted) = (Loaded::new(), vec![root.to_owned()]);
-    while let Some(path) = wanted.pop().filter(|_| loaded.len() < MAX_FILES) {
-        if loaded.contains_key(&path) {
-            continue;
-        }
-        let Some(bytes) = git
-            .file(sha, &stored_as(&path), MAX_DOCUMENT_BYTES)
-            .await
-            .map_err(|error| error.cause)?
-        else {
-            continue;
-        };
-        let text = bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let follows = |text: &&String| path != root || contract::is_openapi(text);
-        wanted.extend(
-            text.iter().filter(follows).flat_map(|text| contract::referred_files(&path, text)),
-        );
-        loaded.insert(path, text);
-    }
-    Ok(loaded)
 }
 
 async fn compare(Document { root, base, head }: Document) -> Result<Comparison, String> {

@@ -144,10 +144,7 @@ pub fn standing(review: &Review, now: Now<'_>) -> Axes {
         }
     }
     let of = |categories: &[Category]| -> Vec<&Finding> {
-        let weighs = |finding: &&Finding| {
-            finding.counts()
-                && (finding.demoted.is_none() || finding.claim.priority <= Priority::P1)
-        };
+        let weighs = |finding: &&Finding| finding.bears_on_the_verdict();
         review
             .findings
             .iter()

@@ -7,7 +7,7 @@ use super::{State, merge};
 impl State {
     pub(super) fn graphql(&mut self, request: &Value) -> Value {
         let (query, given) = (request["query"].as_str().unwrap(), &request["variables"]);
-        let viewer = json!({"login": "me"});
+        let viewer = json!({"login": self.viewer});
         let data = match query.split([' ', '(']).nth(1).unwrap() {
             "PullRequest" => match self
                 .pulls
@@ -15,10 +15,11 @@ impl State {
                 .find(|pull| given["name"] == "shop" && pull["number"] == given["number"])
             {
                 Some(pull) => {
-                    json!({"repository": {"pullRequest": paged_pull(pull, query, given)}})
+                    json!({"viewer": viewer, "repository": {"pullRequest": paged_pull(pull, query, given)}})
                 }
                 None => return not_found(json!({"repository": null}), "repository"),
             },
+            "Post" => return self.one_post(&given["id"], viewer),
             "ThreadComments" => {
                 let mut threads = self.pulls.iter().flat_map(|pull| list(&pull["reviewThreads"]));
                 let thread = threads.find(|thread| thread["id"] == given["thread"]).unwrap();
@@ -45,6 +46,20 @@ impl State {
             "Viewer" => json!({"viewer": viewer}),
             mutation => return self.write(mutation, given),
         };
+        json!({"data": data})
+    }
+
+    fn one_post(&mut self, id: &Value, viewer: Value) -> Value {
+        let ends = json!({"baseRefOid": self.pulls[0]["baseRefOid"], "headRefOid": self.pulls[0]["headRefOid"]});
+        let mut data = json!({"viewer": viewer, "repository": {"pullRequest": ends}, "node": null});
+        let Some(mut node) = self.find(id).cloned() else { return not_found(data, "node") };
+        if let Some(comments) = node.get("comments").cloned() {
+            merge(
+                &mut node,
+                json!({"__typename": "PullRequestReviewThread", "comments": {"nodes": comments}}),
+            );
+        }
+        data["node"] = node;
         json!({"data": data})
     }
 }
@@ -75,6 +90,12 @@ fn with_head(pull: &Value) -> Value {
 
 fn paged_pull(pull: &Value, query: &str, given: &Value) -> Value {
     let mut pull = with_head(pull);
+    let is_visible = |post: &Value| post["state"] != "PENDING" || post["viewerDidAuthor"] == true;
+    pull["reviews"].as_array_mut().unwrap().retain(is_visible);
+    pull["reviewThreads"].as_array_mut().unwrap().retain_mut(|thread| {
+        thread["comments"].as_array_mut().unwrap().retain(is_visible);
+        thread["comments"] != json!([])
+    });
     for thread in pull["reviewThreads"].as_array_mut().unwrap() {
         thread["comments"] = page(list(&thread["comments"]), &json!(20), &Value::Null);
         thread.as_object_mut().unwrap().retain(|field, _| query.contains(field));
@@ -101,16 +122,41 @@ fn with_threads(pull: &Value, given: &Value) -> Value {
 
 fn row(pull: &Value) -> Value {
     let mut row = with_head(pull);
+    let last = |field: &str| {
+        let all = list(&pull[field]);
+        json!({"totalCount": all.len(), "nodes": all[all.len().saturating_sub(15)..]})
+    };
+    let my_review = list(&pull["reviews"]).iter().rfind(|review| review["viewerDidAuthor"] == true);
     let more = json!({
-        "verdicts": {"nodes": pull["reviews"]}, "lastReviews": {"nodes": pull["reviews"]}, "lastComments": {"nodes": pull["comments"]},
+        "verdicts": {"nodes": pull["reviews"]}, "lastReviews": last("reviews"), "lastComments": last("comments"), "myReview": my_review,
         "totalCommentsCount": list(&pull["comments"]).len(), "commits": null, "reviews": null, "reviewThreads": null, "comments": null,
     });
     merge(&mut row, more);
     row
 }
 
-/// I am in the team `acme/core`.
-fn matches(pull: &Value, terms: &str) -> bool {
+/// In the advanced syntax, where a space is AND. I am in the team `acme/core`.
+fn matches(pull: &Value, query: &str) -> bool {
+    let spaced = query.replace('(', " ( ").replace(')', " ) ");
+    any_holds(pull, &mut spaced.split_whitespace())
+}
+
+/// Reads up to the closing bracket, or the end.
+fn any_holds<'a>(pull: &Value, tokens: &mut impl Iterator<Item = &'a str>) -> bool {
+    let mut an_earlier_part_holds = false;
+    let mut this_part_holds = true;
+    while let Some(token) = tokens.next().filter(|token| *token != ")") {
+        match token {
+            "OR" => an_earlier_part_holds |= std::mem::replace(&mut this_part_holds, true),
+            "AND" => {}
+            "(" => this_part_holds &= any_holds(pull, tokens),
+            term => this_part_holds &= term_holds(pull, term),
+        }
+    }
+    an_earlier_part_holds || this_part_holds
+}
+
+fn term_holds(pull: &Value, term: &str) -> bool {
     let is_mine = |entry: &Value| entry["author"]["login"] == "me";
     let asked = pull["reviewRequests"].to_string();
     let holds = |term: &str| match term {
@@ -121,11 +167,9 @@ fn matches(pull: &Value, terms: &str) -> bool {
         "author:@me" => is_mine(pull),
         "author:ann" => pull["author"]["login"] == "ann",
         "draft:true" => pull["isDraft"] == true,
-        _ if term.starts_with("repo:") => terms.contains("repo:acme/shop"),
+        _ if term.starts_with("repo:") => term == "repo:acme/shop",
         "is:pr" | "archived:false" | "sort:updated-desc" => true,
         other => panic!("the fake does not know {other}"),
     };
-    terms
-        .split(' ')
-        .all(|term| term.strip_prefix('-').map_or_else(|| holds(term), |negated| !holds(negated)))
+    term.strip_prefix('-').map_or_else(|| holds(term), |negated| !holds(negated))
 }

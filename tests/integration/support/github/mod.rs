@@ -1,4 +1,4 @@
-//! A small GitHub Enterprise Server with one repository, `acme/shop`, whose viewer is `me`.
+//! A small GitHub Enterprise Server with one repository, `acme/shop`, whose viewer starts as `me`.
 //! Its maintainers are `me` and `boss`.
 //!
 //! Pull requests are kept as the JSON that GraphQL gives, so a test can change any field.
@@ -34,6 +34,8 @@ struct State {
     /// Gives each event a later time, and each comment a wider id than 32 bits hold.
     clock: i64,
     has_limits: bool,
+    /// Whose token it is.
+    viewer: String,
 }
 
 impl Github {
@@ -44,6 +46,7 @@ impl Github {
             interceptor: None,
             clock: 0,
             has_limits: true,
+            viewer: "me".into(),
         }));
         let shared = Arc::clone(&state);
         let server = Server::start(move |request| {
@@ -156,10 +159,29 @@ impl Github {
         state.push(number, files);
     }
 
+    /// Gives the pull request another base branch, under the same head.
+    pub fn retarget(&self, number: usize, base: &str) {
+        let mut state = self.state.lock().unwrap();
+        state.pulls[number - 1]["baseRefName"] = base.into();
+        state.compare_with_base(number);
+    }
+
+    /// From now on, the token is this account's.
+    pub fn log_in_as(&self, login: &str) {
+        let mut state = self.state.lock().unwrap();
+        state.viewer = login.into();
+        state.pulls.iter_mut().for_each(|pull| mark_posts_of(login, pull));
+    }
+
+    /// Applies one of crs's mutations, as a click in the browser would. False if it is refused.
+    pub fn in_the_browser(&self, mutation: &str, given: Value) -> bool {
+        self.state.lock().unwrap().write(mutation, &given)["errors"].is_null()
+    }
+
     /// Begins a review in the browser, with one comment.
     pub fn begin_review(&self, path: &str, line: u32, body: &str) {
         let given = json!({"commit": self.head(1), "threads": [{"path": path, "line": line, "body": body}]});
-        self.state.lock().unwrap().write("BeginReview", &given);
+        assert!(self.in_the_browser("BeginReview", given));
     }
 
     /// Of the first pull request: the states of my reviews, and each comment of mine that others see.
@@ -272,22 +294,30 @@ impl State {
     fn push(&mut self, number: usize, files: &[(&str, &str)]) {
         self.repo.git(&["switch", "-q", &format!("topic-{number}")]);
         let (head, now) = (self.repo.commit(files), self.now());
-        let changed = self.repo.git(&["diff", "-M", "--name-only", "main...HEAD"]).lines().count();
-        let base = self.repo.git(&["merge-base", "main", "HEAD"]);
         self.repo.git(&["switch", "-q", "main"]);
-        let pull = &mut self.pulls[number - 1];
-        merge(
-            pull,
-            json!({"headRefOid": head, "baseRefOid": base, "changedFiles": changed, "updatedAt": now}),
-        );
+        self.pulls[number - 1]["headRefOid"] = head.as_str().into();
+        self.compare_with_base(number);
         let commit = json!({"oid": head, "message": "Change", "authoredDate": now, "committedDate": now, "author": {"name": "Dev"}});
-        pull["commits"].as_array_mut().unwrap().push(json!({"commit": commit}));
+        self.pulls[number - 1]["commits"].as_array_mut().unwrap().push(json!({"commit": commit}));
+    }
+
+    fn compare_with_base(&mut self, number: usize) {
+        let now = self.now();
+        let pull = &mut self.pulls[number - 1];
+        let [branch, head] =
+            ["baseRefName", "headRefOid"].map(|field| pull[field].as_str().unwrap());
+        let base = self.repo.git(&["merge-base", branch, head]);
+        let changed = self.repo.git(&["diff", "-M", "--name-only", &base, head]).lines().count();
+        merge(pull, json!({"baseRefOid": base, "changedFiles": changed, "updatedAt": now}));
     }
 
     fn add_thread(&mut self, number: usize, at: &Value) -> usize {
         self.clock += 1;
-        let threads = self.pulls[number - 1]["reviewThreads"].as_array_mut().unwrap();
+        let pull = &mut self.pulls[number - 1];
+        let commit = at.get("commit").unwrap_or(&pull["headRefOid"]).clone();
+        let threads = pull["reviewThreads"].as_array_mut().unwrap();
         threads.push(json!({
+            "countedAt": commit,
             "id": format!("T_{}", self.clock), "path": at["path"], "line": at["line"], "originalLine": at["line"],
             "startLine": at["startLine"], "diffSide": at["side"].as_str().unwrap_or("RIGHT"),
             "subjectType": if at["line"].is_null() { "FILE" } else { "LINE" },
@@ -300,7 +330,7 @@ impl State {
         let (now, id) = (self.now(), (5_000_000_000 + self.clock).to_string());
         let mut comment = json!({
             "id": format!("C_{id}"), "fullDatabaseId": id, "url": format!("https://example.com/{id}"), "body": body,
-            "createdAt": now, "submittedAt": now, "author": actor(author), "viewerDidAuthor": author == "me",
+            "createdAt": now, "submittedAt": now, "author": actor(author), "viewerDidAuthor": author == self.viewer,
             "authorAssociation": if ["me", "boss"].contains(&author) { "MEMBER" } else { "CONTRIBUTOR" },
         });
         merge(&mut comment, more);
@@ -317,6 +347,17 @@ fn actor(name: &str) -> Value {
         None if name.is_empty() => Value::Null,
         None if name.contains('/') => json!({"__typename": "Team", "combinedSlug": name}),
         None => json!({"__typename": "User", "login": name}),
+    }
+}
+
+fn mark_posts_of(login: &str, value: &mut Value) {
+    if value.get("viewerDidAuthor").is_some() {
+        value["viewerDidAuthor"] = (value["author"]["login"] == login).into();
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| mark_posts_of(login, item)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| mark_posts_of(login, field)),
+        _ => {}
     }
 }
 

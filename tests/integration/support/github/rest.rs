@@ -28,6 +28,10 @@ impl State {
                 }
                 None => Reply::new(200, json!({"head": {"sha": pull(rest)["headRefOid"]}})),
             },
+            ["collaborators", rest] => {
+                let may_write = ["me", "boss"].contains(&rest.trim_end_matches("/permission"));
+                Reply::new(200, json!({"permission": if may_write { "write" } else { "read" }}))
+            }
             _ => Reply::new(404, "{}"),
         }
     }

@@ -7,6 +7,10 @@ use super::{State, actor, merge};
 
 impl State {
     pub(super) fn write(&mut self, name: &str, given: &Value) -> Value {
+        if given["event"] == "APPROVE" && self.pulls[0]["barsApproval"] == true {
+            let message = "GitHub Actions is not permitted to approve pull requests.";
+            return json!({"data": {"done": null}, "errors": [{"type": "UNPROCESSABLE", "message": message}]});
+        }
         match self.apply(name, given) {
             Some(made) => json!({"data": {"done": {"made": made}}}),
             None => {
@@ -17,6 +21,7 @@ impl State {
 
     fn apply(&mut self, name: &str, given: &Value) -> Option<Value> {
         let body = given["body"].as_str().unwrap_or_default();
+        let viewer = self.viewer.clone();
         match name {
             "BeginReview" => return self.begin_review(given),
             "AddThread" => {
@@ -27,16 +32,17 @@ impl State {
             "DiscardReview" => {
                 self.pending(&given["review"]).map(drop).map(|()| self.remove(&given["review"]))?
             }
-            "AddComment" => drop(self.post(1, "/comments", "me", body, json!({}))),
+            "AddComment" => drop(self.post(1, "/comments", &viewer, body, json!({}))),
             "EditComment" | "EditThreadComment" => {
-                self.find(&given["comment"])?["body"] = body.into()
+                let edit = json!({"body": body, "lastEditedAt": self.now()});
+                merge(self.find(&given["comment"])?, edit);
             }
             "DeleteComment" | "DeleteThreadComment" => {
                 self.find(&given["comment"]).map(drop).map(|()| self.remove(&given["comment"]))?
             }
             "Resolve" | "Unresolve" => merge(
                 self.find(&given["thread"])?,
-                json!({"isResolved": name == "Resolve", "resolvedBy": actor("me")}),
+                json!({"isResolved": name == "Resolve", "resolvedBy": (name == "Resolve").then(|| actor(&viewer))}),
             ),
             "React" | "Unreact" => {
                 let group = json!({"content": given["content"], "viewerHasReacted": true, "reactors": {"totalCount": u8::from(name == "React")}});
@@ -71,12 +77,15 @@ impl State {
             self.post(
                 1,
                 "/reviews",
-                "me",
+                &self.viewer.clone(),
                 "",
                 json!({"state": "PENDING", "commit": {"oid": given["commit"]}})
             )
         ));
-        list(&given["threads"]).iter().try_for_each(|thread| self.add_pending(&id, thread))?;
+        for mut thread in list(&given["threads"]).iter().cloned() {
+            thread["commit"] = given["commit"].clone();
+            self.add_pending(&id, &thread)?;
+        }
         Some(json!({"id": id, "comments": {"totalCount": list(&given["threads"]).len()}}))
     }
 
@@ -91,7 +100,7 @@ impl State {
         self.post(
             1,
             &format!("/reviewThreads/{thread}/comments"),
-            "me",
+            &self.viewer.clone(),
             comment["body"].as_str()?,
             more,
         );
@@ -117,7 +126,7 @@ impl State {
         self.find(id).filter(|review| review["state"] == "PENDING")
     }
 
-    fn find(&mut self, id: &Value) -> Option<&mut Value> {
+    pub(super) fn find(&mut self, id: &Value) -> Option<&mut Value> {
         fn search<'a>(value: &'a mut Value, id: &Value) -> Option<&'a mut Value> {
             // A reference to a review has only its id.
             if value["id"] == *id && value.as_object()?.len() > 1 {

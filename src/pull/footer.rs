@@ -1,11 +1,12 @@
-//! The last line of all that we publish. It names the tool and the findings, and is how we know
+//! The last line of all that a deep review publishes. It names the tool and the findings, and is how we know
 //! our own words again. A model's text can never be that line.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::checks::FINGERPRINT_DIGITS;
+/// The length of a finding's id.
+pub const FINGERPRINT_DIGITS: usize = 16;
 
 const OPENING: &str = "<sub>crs deep review, by AI";
 const CLOSING: &str = "</sub>";

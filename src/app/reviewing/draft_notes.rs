@@ -1,0 +1,117 @@
+//! Giving the drafts of a review their places in the commit that the review is sent for.
+
+use super::delivery::stop;
+use super::locate::Whereabouts;
+use crate::app::App;
+use crate::error::{Error, Kind, Result};
+use crate::pull::{
+    Destination, Draft, Note, PendingReview, Reading, ReviewOrder, Snapshot, Subject, Target,
+};
+use crate::store::Which;
+
+/// The drafts of one outbox item, with the pull request as GitHub has just given it.
+pub(super) struct DraftNotes<'a> {
+    app: &'a App,
+    target: &'a Target,
+    snapshot: &'a Snapshot,
+    drafts: Vec<Draft>,
+}
+
+impl<'a> DraftNotes<'a> {
+    pub async fn of(
+        app: &'a App,
+        target: &'a Target,
+        snapshot: &'a Snapshot,
+        item: i64,
+    ) -> Result<Self> {
+        let mut drafts = app.store.drafts(target).await?;
+        drafts.retain(|draft| draft.queued_in == Some(item));
+        Ok(Self { app, target, snapshot, drafts })
+    }
+
+    /// The commit to send them for, and a note for each with its lines counted there.
+    pub async fn place(
+        &self,
+        order: &ReviewOrder,
+        pending: Option<&PendingReview>,
+    ) -> Result<(String, Vec<Note>)> {
+        match pending {
+            Some(pending) => self.notes_for_joining(pending).await,
+            None => self.notes_for_a_new_review(order).await,
+        }
+    }
+
+    /// For the commit that was read, or after a force-push for the head.
+    async fn notes_for_a_new_review(&self, order: &ReviewOrder) -> Result<(String, Vec<Note>)> {
+        let (current, pull) = (self.snapshot.reading(), &self.snapshot.pull);
+        let which = Which {
+            head_sha: Some(order.head_sha.clone()),
+            diff_id: Some(order.diff_id.clone()),
+            review: None,
+        };
+        let is_usable = |read: &Reading| {
+            read.base_sha == current.base_sha
+                && pull.commits.known().iter().any(|commit| commit.sha == read.head_sha)
+        };
+        let read = self.app.store.reading(self.target, which).await?.filter(is_usable);
+        for reading in read.iter().chain([&current]) {
+            if let Some(notes) = self.notes(reading).await? {
+                return Ok((reading.head_sha.clone(), notes));
+            }
+        }
+        Err(orphaned())
+    }
+
+    /// GitHub does not say whether it counts an added comment's line in the review's commit or
+    /// in the head, so the two must agree.
+    async fn notes_for_joining(&self, pending: &PendingReview) -> Result<(String, Vec<Note>)> {
+        let current = self.snapshot.reading();
+        let notes = self.notes(&current).await?.ok_or_else(orphaned)?;
+        let on_code = notes.iter().any(|note| matches!(note.to, Destination::Code(_)));
+        if let Some(commit) =
+            pending.commit.as_ref().filter(|commit| on_code && **commit != current.head_sha)
+        {
+            let then = match self.app.reading_at(self.target, self.snapshot, commit).await {
+                Err(error) if error.kind != Kind::NotFound => return Err(error),
+                then => then.ok(),
+            };
+            let notes_then = match then {
+                Some(then) => self.notes(&then).await?,
+                None => None,
+            };
+            if notes_then.as_ref() != Some(&notes) {
+                let cause = "Your pending review on GitHub is of an older commit, where these drafts' lines are elsewhere";
+                return Err(Error::new(
+                    Kind::Refused,
+                    cause,
+                    "submit or discard it there, then submit these",
+                ));
+            }
+        }
+        Ok((current.head_sha, notes))
+    }
+
+    /// `None` if one of the drafts has no place in that diff.
+    async fn notes(&self, reading: &Reading) -> Result<Option<Vec<Note>>> {
+        let drafts = &self.drafts;
+        let places = self
+            .app
+            .locate_drafts(self.target, drafts, reading, &self.snapshot.pull.discussion)
+            .await?;
+        let note = |(draft, place): (&Draft, Whereabouts<'_>)| {
+            let to = match (place, &draft.subject) {
+                (Whereabouts::At(anchor), _) => Destination::Code(anchor),
+                (Whereabouts::Reply(_), Subject::Thread { id, .. }) => {
+                    Destination::Thread(id.clone())
+                }
+                _ => return None,
+            };
+            Some(Note { draft: Some(draft.id), body: draft.body.clone(), to })
+        };
+        Ok(drafts.iter().zip(places).map(note).collect())
+    }
+}
+
+fn orphaned() -> Error {
+    stop("A push took away the code that one of the drafts was on")
+}

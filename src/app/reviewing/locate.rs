@@ -1,0 +1,154 @@
+//! Finding where drafts are in a diff, at a cost of the drafts plus the diff and not their product.
+
+use std::collections::HashMap;
+
+use futures_util::future::join_all;
+
+use crate::app::App;
+use crate::diff::{Anchor, Diff, FileDiff, FileStatus, Followed, Follower, Side};
+use crate::error::Result;
+use crate::pull::draft::has_suggestion;
+use crate::pull::{Discussion, Draft, Reading, Spot, Subject, Target, Thread};
+use crate::store::Which;
+
+/// A draft that has yet to be found: its position among the drafts, and where it last was.
+type Unfound<'a> = (usize, &'a Spot);
+
+/// Where a draft is in one diff.
+#[derive(Debug, Clone)]
+pub enum Whereabouts<'a> {
+    At(Anchor),
+    /// With its thread, unless the threads could not be loaded.
+    Reply(Option<&'a Thread>),
+    Orphaned,
+}
+
+impl App {
+    /// One place for each draft, in their order.
+    pub(super) async fn locate_drafts<'a>(
+        &self,
+        target: &Target,
+        drafts: &[Draft],
+        reading: &Reading,
+        discussion: &'a Discussion,
+    ) -> Result<Vec<Whereabouts<'a>>> {
+        let mut places = Vec::new();
+        let mut by_diff: HashMap<&str, Vec<Unfound<'_>>> = HashMap::new();
+        for (position, draft) in drafts.iter().enumerate() {
+            let known = known_place(draft, reading, discussion);
+            if let (None, Some(spot)) = (&known, draft.subject.latest_spot()) {
+                by_diff.entry(&spot.diff_id).or_default().push((position, spot));
+            }
+            places.push(known.unwrap_or(Whereabouts::Orphaned));
+        }
+        for (diff_id, unfound) in by_diff {
+            let earlier = self.store.diff(diff_id.into()).await?;
+            let searches = by_file(&earlier, unfound).into_iter().filter_map(|(old, unfound)| {
+                let new = earlier.successor(old, &reading.diff)?;
+                Some(self.find_in_file(target, reading, [old, new], unfound))
+            });
+            for (position, found) in
+                join_all(searches.collect::<Vec<_>>()).await.into_iter().flatten()
+            {
+                // Applying a suggestion would undo the new indentation.
+                let still_fits = found.is_verbatim || !has_suggestion(&drafts[position].body);
+                if still_fits && reading.diff.shows(&found.anchor) {
+                    places[position] = Whereabouts::At(found.anchor);
+                }
+            }
+        }
+        Ok(places)
+    }
+
+    /// Follows the drafts of one file. A twin, or the name of the function that a line is in, can be
+    /// anywhere in the file, so none moves on the word of two diffs that leave lines out.
+    async fn find_in_file(
+        &self,
+        target: &Target,
+        reading: &Reading,
+        [old, new]: [&FileDiff; 2],
+        unfound: Vec<Unfound<'_>>,
+    ) -> Vec<(usize, Followed)> {
+        let mut follower = Follower::new(old, new);
+        let (unsettled, settled): (Vec<_>, Vec<_>) =
+            unfound.into_iter().partition(|(_, spot)| follower.needs_whole_context(&spot.anchor));
+        let mut found = follow_all(&mut follower, &settled);
+        if let Some((_, spot)) = unsettled.first()
+            && let Some([old, new]) = self.whole_versions(target, reading, [old, new], spot).await
+        {
+            found.extend(follow_all(&mut Follower::new(&old, &new), &unsettled));
+        }
+        found
+    }
+
+    /// Both versions of a file with all their lines. `None` if one cannot be had now.
+    async fn whole_versions(
+        &self,
+        target: &Target,
+        reading: &Reading,
+        [old, new]: [&FileDiff; 2],
+        spot: &Spot,
+    ) -> Option<[FileDiff; 2]> {
+        let new_text = self.text_at(target, &reading.head_sha, new).await?;
+        let old = if old.has_the_base_of(new) {
+            old.with_whole_context(Side::Left, &new.base_text(&new_text)?)?
+        } else {
+            let old_text = self.text_at(target, &self.head_of(target, spot).await?, old).await?;
+            old.with_whole_context(Side::Right, &old_text)?
+        };
+        Some([old, new.with_whole_context(Side::Right, &new_text)?])
+    }
+
+    async fn text_at(&self, target: &Target, head: &str, file: &FileDiff) -> Option<String> {
+        if let Some(text) = file.whole_text(Side::Right) {
+            return Some(text);
+        }
+        let text = self.head_text(target, head, &file.path).await;
+        text.inspect_err(|error| tracing::info!("Drafts on {} cannot move yet: {error}", file.path))
+            .ok()?
+    }
+
+    async fn head_of(&self, target: &Target, spot: &Spot) -> Option<String> {
+        if spot.head_sha.is_some() {
+            return spot.head_sha.clone();
+        }
+        let which = Which { diff_id: Some(spot.diff_id.clone()), ..Which::default() };
+        Some(self.store.reading(target, which).await.ok()??.head_sha)
+    }
+}
+
+fn by_file<'d, 's>(
+    diff: &'d Diff,
+    unfound: Vec<Unfound<'s>>,
+) -> Vec<(&'d FileDiff, Vec<Unfound<'s>>)> {
+    let mut groups = HashMap::new();
+    for (position, spot) in unfound {
+        let Some(file) = diff.file_of(&spot.anchor) else { continue };
+        let key = (&file.path, file.status == FileStatus::Deleted);
+        groups.entry(key).or_insert((file, Vec::new())).1.push((position, spot));
+    }
+    groups.into_values().collect()
+}
+
+fn follow_all(follower: &mut Follower<'_>, unfound: &[Unfound<'_>]) -> Vec<(usize, Followed)> {
+    let follow = |(position, spot): &Unfound<'_>| Some((*position, follower.follow(&spot.anchor)?));
+    unfound.iter().filter_map(follow).collect()
+}
+
+/// The place of a reply, or of a draft that has been in this diff before.
+fn known_place<'a>(
+    draft: &Draft,
+    reading: &Reading,
+    discussion: &'a Discussion,
+) -> Option<Whereabouts<'a>> {
+    match &draft.subject {
+        Subject::Thread { id, .. } => Some(match discussion.thread(id) {
+            None if discussion.threads.gap().is_none() => Whereabouts::Orphaned,
+            thread => Whereabouts::Reply(thread),
+        }),
+        Subject::Code { spots, .. } => {
+            let spot = spots.iter().find(|spot| spot.diff_id == reading.diff_id)?;
+            Some(Whereabouts::At(spot.anchor.clone()))
+        }
+    }
+}

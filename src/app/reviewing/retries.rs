@@ -1,0 +1,107 @@
+//! Trying the outbox again without being asked: with backoff while anything waits, and never otherwise.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::outbox::Queue;
+use crate::app::App;
+use crate::error::Result;
+use crate::{http, locked};
+
+pub(super) const FIRST_RETRY: Duration = Duration::from_secs(5);
+
+/// When each queue is next tried. A queue has one task at most, however often it is asked for.
+#[derive(Default)]
+pub struct Retries {
+    schedules: Mutex<HashMap<Queue, Schedule>>,
+    changed: Notify,
+}
+
+#[derive(Default)]
+struct Schedule {
+    due: Option<Instant>,
+    is_running: bool,
+    /// Tries in a row after which something still waited.
+    failures: u32,
+}
+
+impl Retries {
+    /// Has the queue tried after `delay`, unless it is due sooner.
+    pub(super) fn schedule(&self, queue: &Queue, delay: Duration) {
+        locked(&self.schedules).entry(queue.clone()).or_default().run_within(delay);
+        self.changed.notify_one();
+    }
+
+    /// The queues that are to start now, and when the next of the others is.
+    fn take_due(&self) -> (Vec<Queue>, Option<Instant>) {
+        let mut schedules = locked(&self.schedules);
+        let mut started = Vec::new();
+        for (queue, schedule) in schedules.iter_mut().filter(|(_, schedule)| !schedule.is_running) {
+            if schedule.due.take_if(|due| *due <= Instant::now()).is_some() {
+                schedule.is_running = true;
+                started.push(queue.clone());
+            }
+        }
+        let idle = schedules.values().filter(|schedule| !schedule.is_running);
+        (started, idle.filter_map(|schedule| schedule.due).min())
+    }
+
+    fn finish(&self, queue: &Queue, is_any_left: bool) {
+        let mut schedules = locked(&self.schedules);
+        let schedule = schedules.entry(queue.clone()).or_default();
+        schedule.is_running = false;
+        if is_any_left {
+            schedule.run_within(http::backoff(FIRST_RETRY, schedule.failures));
+            schedule.failures += 1;
+        } else if schedule.due.is_none() {
+            schedules.remove(queue);
+        }
+        self.changed.notify_one();
+    }
+}
+
+impl Schedule {
+    fn run_within(&mut self, delay: Duration) {
+        let latest = Instant::now() + delay;
+        self.due = Some(self.due.map_or(latest, |due| due.min(latest)));
+    }
+}
+
+impl App {
+    /// Has everything that waits tried, behind the reply.
+    pub(in crate::app) async fn retry_all_soon(&self) -> Result<()> {
+        for queue in self.waiting_queues().await? {
+            self.retries.schedule(&queue, Duration::ZERO);
+        }
+        Ok(())
+    }
+
+    pub(in crate::app) fn retry_in_background(self: &Arc<Self>) {
+        self.in_background(|app| async move { app.retry_all_soon().await });
+        self.in_background(|app| async move {
+            loop {
+                let (due, next) = app.retries.take_due();
+                for queue in due {
+                    app.in_background(|app| async move { app.retry_queue(queue).await });
+                }
+                let wait = next.map_or(Duration::MAX, |next| next - Instant::now());
+                tokio::time::timeout(wait, app.retries.changed.notified()).await.ok();
+            }
+        });
+    }
+
+    async fn retry_queue(&self, queue: Queue) -> Result<()> {
+        let tried =
+            async { self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await };
+        let tried = tried.await;
+        let is_done =
+            tried.as_ref().is_ok_and(|tried| tried.iter().all(|one| !one.item.is_waiting()));
+        self.retries.finish(&queue, !is_done);
+        tried.map(drop)
+    }
+}

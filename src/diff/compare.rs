@@ -1,0 +1,72 @@
+//! The differences between two texts, in a time that grows with their length however they differ.
+
+use std::ops::Range;
+
+use imara_diff::{Algorithm, InternedInput};
+
+use super::{CONTEXT_LINES, Hunk};
+
+/// The lines of the old text that go, and those of the new one that come in their place.
+pub(super) type Replacement = imara_diff::Hunk;
+
+/// Git's own algorithm, which gives up on the shortest answer where finding it would take too long.
+pub(super) fn replacements(old: &str, new: &str) -> Vec<Replacement> {
+    let input = InternedInput::new(old, new);
+    let mut diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_lines(&input);
+    diff.hunks().collect()
+}
+
+/// The hunks that turn one text into another.
+pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
+    let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
+    let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
+    let share_a_hunk = |first: &Replacement, second: &Replacement| {
+        (second.before.start - first.before.end) as usize <= 2 * CONTEXT_LINES
+    };
+    let replacements = replacements(old, new);
+    replacements.chunk_by(share_a_hunk).map(|run| hunk_of(run, &old_lines, &new_lines)).collect()
+}
+
+/// `run` is not empty.
+fn hunk_of(run: &[Replacement], old: &[&str], new: &[&str]) -> Hunk {
+    let indices = |lines: &Range<u32>| lines.start as usize..lines.end as usize;
+    let context_above = CONTEXT_LINES.min(run[0].before.start as usize);
+    let old_start = run[0].before.start as usize - context_above;
+    let new_start = run[0].after.start as usize - context_above;
+    let mut text = String::new();
+    let mut old_done = old_start;
+    let mut new_done = new_start;
+    for replacement in run {
+        let removed = indices(&replacement.before);
+        let added = indices(&replacement.after);
+        push_lines(&mut text, ' ', &old[old_done..removed.start]);
+        old_done = removed.end;
+        new_done = added.end;
+        push_lines(&mut text, '-', &old[removed]);
+        push_lines(&mut text, '+', &new[added]);
+    }
+    let context_below = CONTEXT_LINES.min(old.len() - old_done);
+    push_lines(&mut text, ' ', &old[old_done..old_done + context_below]);
+    let old_len = (old_done + context_below - old_start) as u32;
+    let new_len = (new_done + context_below - new_start) as u32;
+    // An empty side is numbered by the line before it.
+    Hunk {
+        old_start: old_start as u32 + u32::from(old_len > 0),
+        old_len,
+        new_start: new_start as u32 + u32::from(new_len > 0),
+        new_len,
+        context: String::new(),
+        text,
+    }
+}
+
+fn push_lines(text: &mut String, marker: char, lines: &[&str]) {
+    for line in lines {
+        text.push(marker);
+        text.push_str(line);
+        if !line.ends_with('\n') {
+            text.push_str("\n\\ No newline at end of file\n");
+        }
+    }
+}

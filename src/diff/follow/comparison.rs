@@ -1,0 +1,329 @@
+//! Deciding which place in one file's new diff is the one that a place in its old diff has become.
+//!
+//! Twins are told apart by the blocks that they are in, and then by *landmarks*: lines that each diff
+//! has exactly once. The nearest landmarks above and below must all point to the same twin.
+
+use std::collections::HashSet;
+
+use super::Followed;
+use super::sheet::{Heading, Place, Sheet, WINDOW, heading_name, letters};
+use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, FileStatus, Hunk, Line, Point, Side, Span};
+
+/// How far from a place landmarks are looked for. It bounds the time that a repetitive file takes.
+const LONGEST_COPY: usize = 200;
+
+pub struct Comparison<'a> {
+    old: Named<'a>,
+    new: Named<'a>,
+    has_same_hunks: bool,
+    has_same_base: bool,
+}
+
+/// A sheet, with what each of its headings is called in both diffs.
+struct Named<'a> {
+    sheet: Sheet<'a>,
+    /// `None` for a heading that only this diff has. It may be the other's under another name.
+    names: Vec<Option<&'a str>>,
+}
+
+struct Block<'a> {
+    indent: usize,
+    name: Option<&'a str>,
+}
+
+/// The row of one landmark in the old sheet, and its row in the new one.
+#[derive(Clone, Copy)]
+struct Landmark {
+    old: usize,
+    new: usize,
+}
+
+/// The landmarks on one side of a place.
+#[derive(Default)]
+struct Landmarks {
+    /// The nearest first.
+    found: Vec<Landmark>,
+    /// They ran out, so the end of the sheet stands in for one.
+    reaches_the_end: bool,
+}
+
+/// The places that have one text, and could be taken for each other.
+struct Twins<'s> {
+    old: Vec<Place<'s>>,
+    new: Vec<Place<'s>>,
+    /// Each diff has the text once, even counting the places that were ruled out.
+    is_unique: bool,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(old_file: &'a FileDiff, new_file: &'a FileDiff, span: Span) -> Self {
+        let old = Sheet::new(old_file, span);
+        let new = Sheet::new(new_file, span);
+        let names_in = |sheet: &Sheet<'a>| -> HashSet<&'a str> {
+            sheet.headings.iter().map(|heading| heading.name).collect()
+        };
+        let old_names = names_in(&old);
+        let new_names = names_in(&new);
+        let new_lines = new_file.hunks().iter().flat_map(Hunk::lines);
+        let removed: HashSet<&str> = new_lines
+            .filter(|line| line.new.is_none())
+            .map(|line| heading_name(line.text()))
+            .collect();
+        // A line of the base that a diff does not show is still there.
+        let lasting_old = old.headings.iter().map(|heading| {
+            let is_gone = !new_names.contains(heading.name)
+                && (heading.is_added || removed.contains(heading.name));
+            (!is_gone).then_some(heading.name)
+        });
+        let lasting_new = new.headings.iter().map(|heading| {
+            let is_new = heading.is_added && !old_names.contains(heading.name);
+            (!is_new).then_some(heading.name)
+        });
+        Self {
+            has_same_hunks: old_file.content == new_file.content,
+            has_same_base: old_file.has_the_base_of(new_file),
+            old: Named { names: lasting_old.collect(), sheet: old },
+            new: Named { names: lasting_new.collect(), sheet: new },
+        }
+    }
+
+    /// Whether the new version has the span's text anywhere.
+    pub fn has_the_text_of(&self, span: Span) -> bool {
+        self.place_of(span).is_some_and(|original| !self.new.sheet.places_like(original).is_empty())
+    }
+
+    fn place_of(&self, span: Span) -> Option<Place<'_>> {
+        let start = self.old.sheet.row_at(span.first())?;
+        let length = self.old.sheet.row_at(span.end)?.checked_sub(start)? + 1;
+        Some(Place { sheet: &self.old.sheet, start, length })
+    }
+
+    pub fn follow(&self, span: Span) -> Option<Followed> {
+        let original = self.place_of(span)?;
+        let found = if self.has_same_hunks {
+            Place { sheet: &self.new.sheet, ..original }
+        } else {
+            self.find(original)?
+        };
+        let pairs =
+            || original.rows().iter().zip(found.rows()).map(|(old, new)| (old.line, new.line));
+        // A comment on deleted lines is about their deletion.
+        let is_same_change = pairs().all(|(old, new)| old.raw.get(..1) == new.raw.get(..1));
+        if !is_same_change && !span.is_all_on(Side::Right) {
+            return None;
+        }
+        let point = |side: Side, line: Line<'_>| Some(Point { side, line: line.number(side)? });
+        let end = point(span.end.side, found.rows().last()?.line)?;
+        let start = if found.length > 1 {
+            Some(point(span.first().side, found.first().line)?)
+        } else {
+            None
+        };
+        Some(Followed {
+            anchor: Anchor::on(self.new.sheet.file, Some(Span { start, end })),
+            is_verbatim: pairs().all(|(old, new)| old.text() == new.text()),
+        })
+    }
+
+    fn find<'s>(&'s self, original: Place<'s>) -> Option<Place<'s>> {
+        let twins = self.twins_of(original);
+        if let Some(found) = self.find_by_base_lines(original, &twins) {
+            return Some(found);
+        }
+        let found =
+            match (self.choose_by_landmarks(original, &twins), &twins.old[..], &twins.new[..]) {
+                (Some(found), ..) if twins.is_unique && self.stands_by_itself(original, found) => {
+                    found
+                }
+                (Some(found), ..) if found.resembles(original) => found,
+                // It is no longer between its landmarks, as when its function has moved.
+                (None, [_], [only]) if only.resembles(original) => *only,
+                _ => return None,
+            };
+        let is_another_line_of_the_base = self.has_same_base
+            && original
+                .first()
+                .line
+                .old
+                .zip(found.first().line.old)
+                .is_some_and(|(old, new)| old != new);
+        (!is_another_line_of_the_base && self.neighbours_lead_to(original, found)).then_some(found)
+    }
+
+    /// With the same base, a line of it is known by its number. Which line of the head git pairs it
+    /// with can change, though, if its text is common.
+    fn find_by_base_lines<'s>(&self, original: Place<'s>, twins: &Twins<'s>) -> Option<Place<'s>> {
+        let base_lines = |place: Place<'s>| place.rows().iter().map(|row| row.line.old);
+        if !self.has_same_base || base_lines(original).any(|number| number.is_none()) {
+            return None;
+        }
+        let same = *twins.new.iter().find(|place| base_lines(**place).eq(base_lines(original)))?;
+        let is_removed = original.rows().iter().all(|row| row.line.new.is_none());
+        let is_alone = twins.old.len() == 1 && twins.new.len() == 1;
+        let is_sure = twins.is_unique && same.is_distinctive() || same.resembles(original);
+        (is_removed || is_alone && is_sure).then_some(same)
+    }
+
+    fn twins_of<'s>(&'s self, original: Place<'s>) -> Twins<'s> {
+        let mut old = self.old.sheet.places_like(original);
+        let mut new = self.new.sheet.places_like(original);
+        let is_unique = old.len() == 1 && new.len() == 1;
+        let needs_no_branch = is_unique && original.is_distinctive();
+        let counts = |heading: &Heading<'_>| !(needs_no_branch && heading.is_control_flow());
+        let blocks = self.old.blocks_of(original, counts);
+        old.retain(|place| may_be_in(&self.old.blocks_of(*place, counts), &blocks));
+        new.retain(|place| may_be_in(&self.new.blocks_of(*place, counts), &blocks));
+        if self.has_same_base {
+            let hunk = &self.old.sheet.file.hunks()[original.first().hunk];
+            let first = hunk.lines_before(Side::Left);
+            let stretch = first..=first + hunk.span(Side::Left).len();
+            let is_near = |place: &Place<'_>| stretch.contains(&place.first().base_lines_above);
+            old.retain(is_near);
+            new.retain(|place| is_near(place) || is_unique && place.is_in_a_changed_block());
+        }
+        Twins { old, new, is_unique }
+    }
+
+    /// The twin that has as many others between it and each landmark as the original had.
+    fn choose_by_landmarks<'s>(&self, original: Place<'_>, twins: &Twins<'s>) -> Option<Place<'s>> {
+        let rank =
+            |places: &[Place<'_>], row: usize| places.partition_point(|place| place.start < row);
+        let own_rank = rank(&twins.old, original.start);
+        let by_landmark = |landmark: &Landmark| {
+            (rank(&twins.new, landmark.new) + own_rank).checked_sub(rank(&twins.old, landmark.old))
+        };
+        let [above, below] = self.landmarks(original);
+        let mut choices: Vec<Option<usize>> =
+            above.found.iter().chain(&below.found).map(by_landmark).collect();
+        if above.reaches_the_end {
+            choices.push(Some(own_rank));
+        }
+        if below.reaches_the_end {
+            choices.push((twins.new.len() + own_rank).checked_sub(twins.old.len()));
+        }
+        choices.dedup();
+        let [Some(choice)] = choices[..] else { return None };
+        let chosen = *twins.new.get(choice)?;
+        let is_between = above.found.iter().all(|landmark| landmark.new < chosen.start)
+            && below.found.iter().all(|landmark| landmark.new > chosen.start);
+        is_between.then_some(chosen)
+    }
+
+    fn landmarks(&self, original: Place<'_>) -> [Landmarks; 2] {
+        [
+            self.landmarks_along((0..original.start).rev()),
+            self.landmarks_along(original.range().end..self.old.sheet.rows.len()),
+        ]
+    }
+
+    /// The first landmark is not enough within code that has been copied: it may be a line that the
+    /// original has since lost, and only the copy still has. So this goes on until that code ends.
+    fn landmarks_along(&self, rows: impl Iterator<Item = usize>) -> Landmarks {
+        let mut landmarks = Landmarks { reaches_the_end: true, ..Landmarks::default() };
+        let mut uncopied = Vec::new();
+        let mut rows_since_a_copied_line = 0;
+        for row in rows.take(LONGEST_COPY) {
+            if self.is_copied(row) {
+                landmarks.found.append(&mut uncopied);
+                rows_since_a_copied_line = 0;
+                continue;
+            }
+            rows_since_a_copied_line += 1;
+            uncopied.extend(self.landmark_at(row));
+            if !uncopied.is_empty() && rows_since_a_copied_line > CONTEXT_LINES {
+                break;
+            }
+        }
+        if let Some(first_outside) = uncopied.first() {
+            landmarks.found.push(*first_outside);
+            landmarks.reaches_the_end = false;
+        }
+        landmarks
+    }
+
+    fn landmark_at(&self, row: usize) -> Option<Landmark> {
+        let text = self.old.sheet.rows[row].text;
+        match (self.old.sheet.rows_with(text), self.new.sheet.rows_with(text)) {
+            ([old], [new]) if letters(text) > 0 => Some(Landmark { old: *old, new: *new }),
+            _ => None,
+        }
+    }
+
+    /// Whether the new diff has the text of this old row more often than the old diff had.
+    fn is_copied(&self, row: usize) -> bool {
+        let text = self.old.sheet.rows[row].text;
+        letters(text) > 0
+            && self.new.sheet.rows_with(text).len() > self.old.sheet.rows_with(text).len()
+    }
+
+    /// Whether a unique line that is still between its landmarks needs no more of its surroundings.
+    fn stands_by_itself(&self, original: Place<'_>, found: Place<'_>) -> bool {
+        let nearest = self.landmarks(original).map(|landmarks| landmarks.found.first().copied());
+        let is_close = |landmark: &Option<Landmark>| {
+            landmark.is_some_and(|landmark| landmark.new.abs_diff(found.start) <= WINDOW)
+        };
+        if !found.is_distinctive() {
+            return found.letters() > 0 && nearest.iter().all(is_close);
+        }
+        let is_in_its_hunk =
+            |landmark: &Landmark| self.new.sheet.rows[landmark.new].hunk == found.first().hunk;
+        self.has_same_base
+            || self.new.sheet.file.status == FileStatus::Added
+            || nearest.iter().flatten().any(is_in_its_hunk)
+    }
+
+    /// Whether the new row has the old row's text, in a block that has gained no such line.
+    fn is_no_copy(&self, old_row: usize, new_row: usize) -> bool {
+        let line = Place { sheet: &self.old.sheet, start: old_row, length: 1 };
+        let twins = self.twins_of(line);
+        line.letters() > 0
+            && twins.new.len() <= twins.old.len()
+            && twins.new.iter().any(|twin| twin.start == new_row)
+    }
+
+    /// False if the original's neighbours were copied, and it is not sure that `found` is beside the
+    /// first of them. The original may have been rewritten, with its old text left only in the copy.
+    fn neighbours_lead_to(&self, original: Place<'_>, found: Place<'_>) -> bool {
+        let mut beside = original.neighbours(1).into_iter().zip(found.neighbours(1));
+        if beside.any(|(old, new)| old.iter().zip(new).any(|(old, new)| self.is_no_copy(*old, new)))
+        {
+            return true;
+        }
+        let neighbours = original.neighbours(CONTEXT_LINES).concat();
+        let mut doubts = 0;
+        for row in neighbours.into_iter().filter(|row| self.is_copied(*row)) {
+            let neighbour = Place { sheet: &self.old.sheet, start: row, length: 1 };
+            let twins = self.twins_of(neighbour);
+            let now = match (&twins.old[..], &twins.new[..]) {
+                ([_], [only]) => Some(*only),
+                _ => self.choose_by_landmarks(neighbour, &twins),
+            };
+            if now.is_none_or(|now| now.start.abs_diff(found.start) > WINDOW + found.length) {
+                doubts += 1;
+            }
+        }
+        // One line, such as `else:`, is common enough to be added anywhere.
+        doubts < 2
+    }
+}
+
+impl<'a> Named<'a> {
+    /// The blocks that a place is in and whose heading `counts`, the innermost first.
+    fn blocks_of(&self, place: Place<'_>, counts: impl Fn(&Heading<'_>) -> bool) -> Vec<Block<'a>> {
+        let counted = place.headings().filter(|index| counts(&self.sheet.headings[*index]));
+        let block = |index: usize| Block {
+            indent: self.sheet.headings[index].indent,
+            name: self.names[index],
+        };
+        counted.map(block).collect()
+    }
+}
+
+/// False if a place is in some other block where the original was in one of `original`.
+fn may_be_in(own: &[Block<'_>], original: &[Block<'_>]) -> bool {
+    original.iter().all(|block| {
+        let is_within = block.name.is_some() && own.iter().any(|own| own.name == block.name);
+        let at_that_depth = own.iter().find(|own| own.indent == block.indent);
+        is_within || at_that_depth.is_none_or(|own| own.name == block.name)
+    })
+}

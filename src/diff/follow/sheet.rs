@@ -1,0 +1,243 @@
+//! The rows of one file's diff on the sides that a comment can be on, indexed by their text.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::diff::{CONTEXT_LINES, FileDiff, Line, Point, Side, Span};
+use crate::text;
+
+/// Lines on each side of a place that count as its surroundings.
+pub const WINDOW: usize = 8;
+
+/// Text with fewer letters and digits, like `}` or `return None`, can be anywhere.
+const DISTINCTIVE_CHARS: usize = 14;
+
+/// Git cuts the heading of a hunk at 80 bytes.
+const HEADING_BYTES: usize = 60;
+
+const CONTROL_WORDS: &str = "if elif elsif else unless for foreach while until loop do try except \
+    catch finally begin rescue ensure with using switch match";
+
+pub struct Sheet<'a> {
+    pub file: &'a FileDiff,
+    pub rows: Vec<Row<'a>>,
+    pub headings: Vec<Heading<'a>>,
+    by_text: HashMap<&'a str, Vec<usize>>,
+    by_number: HashMap<(Side, u32), usize>,
+}
+
+pub struct Row<'a> {
+    pub line: Line<'a>,
+    /// Without the white space around it.
+    pub text: &'a str,
+    /// The index of its hunk.
+    pub hunk: usize,
+    /// How many lines of the base are above it.
+    pub base_lines_above: usize,
+    /// The index of the heading of the innermost block that it is in.
+    heading: Option<usize>,
+}
+
+/// A line below which others are indented, such as the first of a function or a loop.
+pub struct Heading<'a> {
+    pub indent: usize,
+    pub text: &'a str,
+    pub name: &'a str,
+    pub is_added: bool,
+    parent: Option<usize>,
+}
+
+/// Some rows within one hunk of a sheet.
+#[derive(Clone, Copy)]
+pub struct Place<'s> {
+    pub sheet: &'s Sheet<'s>,
+    pub start: usize,
+    pub length: usize,
+}
+
+impl<'a> Sheet<'a> {
+    /// With the rows that a span on the sides of `span` can hold.
+    pub fn new(file: &'a FileDiff, span: Span) -> Self {
+        let mut sheet = Self {
+            file,
+            rows: Vec::new(),
+            headings: Vec::new(),
+            by_text: HashMap::new(),
+            by_number: HashMap::new(),
+        };
+        for (index, hunk) in file.hunks().iter().enumerate() {
+            let mut heading = None;
+            if !hunk.context.is_empty() {
+                heading = Some(sheet.add_heading(&hunk.context, false, None));
+            }
+            let mut base_lines_above = hunk.lines_before(Side::Left);
+            for line in hunk.lines() {
+                if line.number(span.first().side).or(line.number(span.end.side)).is_some() {
+                    heading = sheet.add_row(line, index, base_lines_above, heading);
+                }
+                base_lines_above += usize::from(line.old.is_some());
+            }
+        }
+        sheet
+    }
+
+    /// `open` is the innermost block that the row may be in. Returns that for the next row.
+    fn add_row(
+        &mut self,
+        line: Line<'a>,
+        hunk: usize,
+        base_lines_above: usize,
+        open: Option<usize>,
+    ) -> Option<usize> {
+        let text = line.text().trim();
+        // A blank line, a brace or the end of a long signature neither ends a block nor names one.
+        let is_statement = letters(text) > 0 && !text.starts_with([')', ']', '}']);
+        let mut heading = open;
+        while let Some(inner) = heading.map(|index| &self.headings[index])
+            && is_statement
+            && inner.indent >= indent_of(line.text())
+        {
+            heading = inner.parent;
+        }
+        let at = self.rows.len();
+        self.by_text.entry(text).or_default().push(at);
+        for side in [Side::Left, Side::Right] {
+            self.by_number.extend(line.number(side).map(|number| ((side, number), at)));
+        }
+        self.rows.push(Row { line, text, hunk, base_lines_above, heading });
+        if is_statement {
+            Some(self.add_heading(line.text(), line.old.is_none(), heading))
+        } else {
+            open
+        }
+    }
+
+    fn add_heading(&mut self, line: &'a str, is_added: bool, parent: Option<usize>) -> usize {
+        self.headings.push(Heading {
+            indent: indent_of(line),
+            text: line.trim(),
+            name: heading_name(line),
+            is_added,
+            parent,
+        });
+        self.headings.len() - 1
+    }
+
+    pub fn row_at(&self, point: Point) -> Option<usize> {
+        self.by_number.get(&(point.side, point.line)).copied()
+    }
+
+    /// The rows that have this text, from the top.
+    pub fn rows_with(&self, text: &str) -> &[usize] {
+        self.by_text.get(text).map_or(&[], Vec::as_slice)
+    }
+
+    /// Every place that has the text of `wanted`, from the top.
+    pub fn places_like<'s>(&'s self, wanted: Place<'_>) -> Vec<Place<'s>> {
+        let rarest =
+            wanted.rows().iter().enumerate().min_by_key(|(_, row)| self.rows_with(row.text).len());
+        let Some((offset, rarest)) = rarest else { return Vec::new() };
+        let has_its_text = |start: &usize| {
+            self.rows.get(*start..start + wanted.length).is_some_and(|rows| {
+                let mut pairs = rows.iter().zip(wanted.rows());
+                pairs.all(|(ours, theirs)| ours.text == theirs.text && ours.hunk == rows[0].hunk)
+            })
+        };
+        let starts = self.rows_with(rarest.text).iter().filter_map(|row| row.checked_sub(offset));
+        starts
+            .filter(has_its_text)
+            .map(|start| Place { sheet: self, start, length: wanted.length })
+            .collect()
+    }
+}
+
+impl Heading<'_> {
+    /// Such a block has no name of its own, and code is wrapped in one and taken out again freely.
+    pub fn is_control_flow(&self) -> bool {
+        let first_word = self.text.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+        CONTROL_WORDS.split(' ').any(|word| Some(word) == first_word)
+    }
+}
+
+impl<'s> Place<'s> {
+    pub fn range(self) -> Range<usize> {
+        self.start..self.start + self.length
+    }
+
+    pub fn rows(self) -> &'s [Row<'s>] {
+        &self.sheet.rows[self.range()]
+    }
+
+    pub fn first(self) -> &'s Row<'s> {
+        &self.sheet.rows[self.start]
+    }
+
+    /// The indices of the headings of the blocks that it is in, the innermost first.
+    pub fn headings(self) -> impl Iterator<Item = usize> + 's {
+        std::iter::successors(self.first().heading, move |index| self.sheet.headings[*index].parent)
+    }
+
+    /// The indices of the rows above it and of those below it in its hunk, each the nearest first.
+    pub fn neighbours(self, reach: usize) -> [Vec<usize>; 2] {
+        let is_in_hunk = |row: &usize| self.sheet.rows[*row].hunk == self.first().hunk;
+        [
+            (0..self.start).rev().take(reach).take_while(is_in_hunk).collect(),
+            (self.range().end..self.sheet.rows.len()).take(reach).take_while(is_in_hunk).collect(),
+        ]
+    }
+
+    fn surroundings(self) -> [Vec<&'s str>; 2] {
+        self.neighbours(WINDOW)
+            .map(|rows| rows.iter().map(|row| self.sheet.rows[*row].text).collect())
+    }
+
+    /// A line beside it is changed too, so it can have moved with that.
+    pub fn is_in_a_changed_block(self) -> bool {
+        self.neighbours(1).concat().iter().any(|row| self.sheet.rows[*row].line.is_change())
+    }
+
+    pub fn letters(self) -> usize {
+        self.rows().iter().map(|row| letters(row.text)).sum()
+    }
+
+    pub fn is_distinctive(self) -> bool {
+        self.letters() >= DISTINCTIVE_CHARS
+    }
+
+    /// Whether enough of the original's surroundings are left here, for text as telling as this.
+    pub fn resembles(self, original: Place<'_>) -> bool {
+        let ours = self.surroundings();
+        let theirs = original.surroundings();
+        let mut shared = 0;
+        let mut telling = 0;
+        let mut agreeing = 0;
+        let mut is_one_side_left = false;
+        for (ours, theirs) in ours.iter().zip(&theirs) {
+            // What lies beyond our hunk's edge may be there or not.
+            let in_sight = theirs.iter().take(ours.len().max(CONTEXT_LINES));
+            let lines: Vec<&&str> = in_sight.filter(|line| letters(line) > 0).collect();
+            let found = lines.iter().filter(|line| ours.contains(line)).count();
+            shared += found;
+            telling += lines.len();
+            agreeing += ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
+            is_one_side_left |= found == lines.len() && found >= CONTEXT_LINES;
+        }
+        let is_telling = self.is_distinctive() || shared >= CONTEXT_LINES && agreeing >= 2;
+        ours == theirs || is_telling && (shared * 2 >= telling || is_one_side_left)
+    }
+}
+
+pub fn letters(text: &str) -> usize {
+    text.chars().filter(|c| c.is_alphanumeric()).count()
+}
+
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// What a block is known by. For `def total(items):` that is `def total`, which outlasts a new parameter.
+pub fn heading_name(line: &str) -> &str {
+    let line = line.trim();
+    let name = line.split('(').next().filter(|start| start.trim_end().contains(' '));
+    text::first_bytes(name.unwrap_or(line), HEADING_BYTES).trim_end()
+}

@@ -1,0 +1,56 @@
+//! Finding code again, whatever has become of its white space, its line breaks and its comments.
+
+use std::ops::Range;
+
+use super::anchor::{Sheet, squeeze};
+use crate::text::{code, secrets};
+
+/// The rows of each place in the sheet that is this code, also where it has been commented out.
+pub fn rows_with(sheet: &Sheet<'_>, wanted: &str) -> Vec<Range<usize>> {
+    let as_code = rows_read_by(code::without_comment, sheet, wanted);
+    if as_code.is_empty() { rows_read_by(uncommented, sheet, wanted) } else { as_code }
+}
+
+fn uncommented(line: &str) -> &str {
+    code::without_comment(code::comment_text(line).unwrap_or(line))
+}
+
+/// `read` gives the part of a line that counts.
+fn rows_read_by(read: fn(&str) -> &str, sheet: &Sheet<'_>, wanted: &str) -> Vec<Range<usize>> {
+    let wanted: String = wanted.lines().map(|line| squeeze(read(line))).collect();
+    let rows: Vec<String> = sheet.rows.iter().map(|row| squeeze(read(row.text))).collect();
+    let before_a_mask = wanted.split(secrets::MASK).next().unwrap_or_default();
+    let end_from = |start: usize| {
+        let mut joined = String::new();
+        for (at, row) in rows.iter().enumerate().skip(start) {
+            joined += row;
+            if equals(&joined, &wanted) {
+                return Some(at + 1);
+            }
+            let may_become_it = wanted.starts_with(&joined)
+                || before_a_mask.len() < wanted.len()
+                    && joined.starts_with(before_a_mask)
+                    && joined.len() < 2 * wanted.len();
+            if !may_become_it {
+                break;
+            }
+        }
+        None
+    };
+    let starts = (0..rows.len()).filter(|start| !rows[*start].is_empty());
+    starts.filter_map(|start| Some(start..end_from(start)?)).collect()
+}
+
+/// What a CI job remembers has its secrets masked, so a mask in the quote stands for any text.
+pub fn holds(text: &str, quote: &str) -> bool {
+    quote.split(secrets::MASK).try_fold(text, |rest, part| Some(rest.split_once(part)?.1)).is_some()
+}
+
+pub fn equals(text: &str, quote: &str) -> bool {
+    match quote.split_once(secrets::MASK).zip(quote.rsplit_once(secrets::MASK)) {
+        Some(((start, _), (_, end))) => {
+            text.starts_with(start) && text.ends_with(end) && holds(text, quote)
+        }
+        None => text == quote,
+    }
+}

@@ -1,0 +1,65 @@
+//! Fetching one part of a pull request, for what would otherwise wait for all of it.
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Github;
+use super::wire;
+use crate::error::Result;
+use crate::pull::{Discussion, FetchedPart, Part, PullRef};
+
+const POST: &str = include_str!("queries/post.graphql");
+
+impl Github {
+    pub async fn part(&self, pull: &PullRef, part: Part<'_>) -> Result<FetchedPart> {
+        match part {
+            Part::Commits => self.lists(pull, &[]).await,
+            Part::Conversation => self.lists(pull, &["comments"]).await,
+            Part::ConversationAndReviews => self.lists(pull, &["comments", "reviews"]).await,
+            Part::Post(id) => self.one_post(pull, id).await,
+        }
+    }
+
+    async fn one_post(&self, pull: &PullRef, id: &str) -> Result<FetchedPart> {
+        let fetched_at = Timestamp::now();
+        let mut query = self.query(POST, format!("pull request {pull}"), 1)?;
+        let variables = json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "id": id});
+        let mut data: Value = self.ask(&mut query, &variables, "").await?;
+        // A post that is null for any other reason has not been deleted.
+        let failure = query.errors.iter().find(|error| error.kind != "NOT_FOUND");
+        let ends = data.pointer_mut("/repository/pullRequest").map(Value::take).unwrap_or_default();
+        if ends.is_null() || data["node"].is_null() && failure.is_some() {
+            return Err(self.explain(&query, failure.or(query.errors.first())));
+        }
+        let ends: wire::PullRequest = self.decode(ends)?;
+        Ok(FetchedPart {
+            discussion: self.discussion_of(data["node"].take())?,
+            viewer: query.viewer,
+            base_sha: ends.base_ref_oid,
+            head_sha: ends.head_ref_oid,
+            fetched_at,
+        })
+    }
+
+    /// A discussion that has only this thread or comment.
+    fn discussion_of(&self, node: Value) -> Result<Discussion> {
+        let mut discussion = Discussion::default();
+        let unreadable = || self.transport.unreadable(&"a comment lacks its text");
+        if node["__typename"] == "PullRequestReviewThread" {
+            let mut thread: wire::Thread = self.decode(node)?;
+            let comments =
+                thread.comments.take().into_iter().flat_map(wire::Connection::into_nodes);
+            let published = comments.filter(|comment| !comment.is_pending()).collect();
+            discussion.threads = vec![thread.convert(published).ok_or_else(unreadable)?].into();
+        } else if !node.is_null() {
+            let comment: wire::Comment = self.decode(node)?;
+            discussion.conversation = vec![comment.convert().ok_or_else(unreadable)?].into();
+        }
+        Ok(discussion)
+    }
+
+    pub(super) fn decode<T: DeserializeOwned>(&self, value: Value) -> Result<T> {
+        serde_json::from_value(value).map_err(|why| self.transport.unreadable(&why))
+    }
+}

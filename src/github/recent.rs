@@ -1,0 +1,29 @@
+//! What a server has shown us, remembered for as long as it is likely to stay true.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::locked;
+
+pub struct Recent<T> {
+    lifetime: Duration,
+    entries: Mutex<HashMap<String, (Instant, T)>>,
+}
+
+impl<T: Copy> Recent<T> {
+    pub fn kept_for(lifetime: Duration) -> Self {
+        Self { lifetime, entries: Mutex::default() }
+    }
+
+    pub fn get(&self, key: &str) -> Option<T> {
+        let (noted_at, value) = *locked(&self.entries).get(key)?;
+        (noted_at.elapsed() < self.lifetime).then_some(value)
+    }
+
+    pub fn insert(&self, key: String, value: T) {
+        let mut entries = locked(&self.entries);
+        entries.retain(|_, (noted_at, _)| noted_at.elapsed() < self.lifetime);
+        entries.insert(key, (Instant::now(), value));
+    }
+}

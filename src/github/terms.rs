@@ -1,0 +1,107 @@
+//! What a search asks for, and how each of GitHub's two syntaxes spells that.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::pull::RepoRef;
+
+const OPERATORS: [&str; 4] = ["AND", "OR", "(", ")"];
+const PLACES: [&str; 3] = ["repo:", "org:", "user:"];
+
+/// A bracket, or a term with whatever it has in quotes.
+static TOKEN: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?:[^\s()"]|"[^"]*")+|[()"]"#).ok());
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct SearchTerms {
+    /// Terms that must all hold.
+    required: Vec<String>,
+    /// The tokens of a query that has operators, which must hold too.
+    expression: Vec<String>,
+    /// Repositories and owners, of which one must hold.
+    places: Vec<String>,
+}
+
+impl SearchTerms {
+    /// Reads a query in either syntax. With no operator in it, any one of its places will do.
+    pub fn parse(query: &str) -> Self {
+        let tokens: Vec<&str> =
+            TOKEN.iter().flat_map(|token| token.find_iter(query)).map(|it| it.as_str()).collect();
+        let has_operators = tokens.iter().any(|token| OPERATORS.contains(token));
+        let mut terms = Self::default();
+        for token in tokens {
+            let list = if token.starts_with("sort:") {
+                &mut terms.required
+            } else if has_operators {
+                &mut terms.expression
+            } else if PLACES.iter().any(|place| token.starts_with(place)) {
+                &mut terms.places
+            } else {
+                &mut terms.required
+            };
+            list.push(token.into());
+        }
+        terms
+    }
+
+    pub fn require(&mut self, term: &str) {
+        self.required.push(term.into());
+    }
+
+    pub fn add_repos(&mut self, repos: &[RepoRef]) {
+        self.places.extend(repos.iter().map(|repo| format!("repo:{repo}")));
+    }
+
+    /// Whether one of its terms starts in one of these ways.
+    pub fn names(&self, starts: &[&str]) -> bool {
+        let mut terms = self.required.iter().chain(&self.expression);
+        terms.any(|term| starts.iter().any(|start| term.starts_with(start)))
+    }
+
+    pub(super) fn has_operators(&self) -> bool {
+        !self.expression.is_empty()
+    }
+
+    /// For `ISSUE_ADVANCED`, where a space is always AND. The brackets keep an OR to its own part.
+    pub(super) fn advanced(&self) -> String {
+        let mut parts = self.required.clone();
+        if self.has_operators() {
+            parts.push(format!("({})", self.expression.join(" ")));
+        }
+        match &self.places[..] {
+            [] | [_] => parts.extend(self.places.clone()),
+            places => parts.push(format!("({})", places.join(" OR "))),
+        }
+        parts.join(" ")
+    }
+
+    /// For `ISSUE`, where any one of the places will do.
+    pub(super) fn plain(&self) -> String {
+        [&self.required[..], &self.expression, &self.places].concat().join(" ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_means_the_same_in_the_advanced_syntax() {
+        for (query, expected) in [
+            ("author:ann repo:a/b org:c", "author:ann is:pr (repo:a/b OR org:c)"),
+            (
+                "label:\"on (hold)\" -repo:a/b repo:a/c",
+                "label:\"on (hold)\" -repo:a/b is:pr repo:a/c",
+            ),
+            (
+                "author:ann OR (author:bob repo:a/b) sort:created",
+                "sort:created is:pr (author:ann OR ( author:bob repo:a/b ))",
+            ),
+        ] {
+            let mut terms = SearchTerms::parse(query);
+            terms.require("is:pr");
+            assert_eq!(terms.advanced(), expected);
+        }
+    }
+}

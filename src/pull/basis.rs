@@ -1,0 +1,196 @@
+//! What a write was decided on, and whether that still holds when it is about to be sent.
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::is_same_text;
+use super::{
+    Asked, Comment, Discussion, Outgoing, Pull, Review, ReviewEvent, ReviewOrder, ReviewState,
+    Thread, Version, Write,
+};
+use crate::error::{Error, Kind, Result};
+
+const SEND_AGAIN: &str = "nothing is lost: look it over and send it again";
+
+/// What the user knew when they asked for a write. A review's head and diff are in its order.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Basis {
+    /// The login that it is meant to go out under. Empty if that was not known.
+    pub account: String,
+    pub base_sha: String,
+    /// The node ids of my reviews or, for a resolve, of my comments in its thread.
+    my_posts: Vec<String>,
+    /// For an edit or a deletion: the comment's text, and that of each edit that waits ahead.
+    texts: Vec<String>,
+    /// For reopening a thread: I had resolved it, or a resolve of mine waited ahead.
+    was_resolved_by_me: bool,
+    /// For a publication: a digest of the deep review's verdict and findings.
+    pub report: Option<String>,
+    /// For a publication: the request for my review, which GitHub takes it to answer.
+    pub asked: Option<Asked>,
+}
+
+/// The same things as they are now.
+pub struct Circumstances<'a> {
+    pub account: &'a str,
+    /// It has at least the part that the write is about.
+    pub discussion: &'a Discussion,
+    /// `None` if only a part was fetched, which is enough for any write but a review.
+    pub version: Option<&'a Version>,
+    pub report: Option<String>,
+    /// The node ids of the reviews that went through the outbox, which the user knew of.
+    pub sent_reviews: Vec<String>,
+}
+
+impl Basis {
+    /// `pull` is the stored copy, and `waiting` are its items that are in the outbox already.
+    pub fn of(write: &Write, pull: &Pull, waiting: &[Outgoing]) -> Self {
+        let mut basis = Self {
+            account: pull.metadata.viewer.clone(),
+            base_sha: pull.metadata.base_sha.clone(),
+            ..Self::default()
+        };
+        let discussion = &pull.discussion;
+        let waiting_writes = waiting.iter().map(|item| &item.write);
+        let mut ahead = waiting_writes.filter(|other| other.changed_post() == write.changed_post());
+        match write {
+            Write::Review(_) => {
+                let mine = discussion.my_reviews();
+                basis.my_posts = mine.map(|review| review.comment.node_id.clone()).collect();
+            }
+            Write::Edit { comment, .. } | Write::Delete { comment } => {
+                let stored = discussion.post(&comment.node_id).map(|post| post.body.as_str());
+                let texts = stored.into_iter().chain(ahead.map(Write::body));
+                basis.texts = texts.map(Into::into).collect();
+            }
+            Write::Resolve { thread, .. } => {
+                let thread = discussion.thread(thread);
+                let mine = thread.into_iter().flat_map(my_comments);
+                basis.my_posts = mine.map(|comment| comment.node_id.clone()).collect();
+                basis.was_resolved_by_me = thread
+                    .is_some_and(|thread| is_resolved_by(thread, &basis.account))
+                    || ahead.any(|other| matches!(other, Write::Resolve { resolved: true, .. }));
+            }
+            Write::Comment { .. } | Write::React { .. } | Write::View { .. } => {}
+        }
+        basis
+    }
+
+    /// Whether `login` is known not to be the account that the write was meant for.
+    pub fn is_for_another_account_than(&self, login: &str) -> bool {
+        !self.account.is_empty() && !login.is_empty() && !self.account.eq_ignore_ascii_case(login)
+    }
+}
+
+impl Outgoing {
+    /// Refuses if the write no longer means what the user meant. Every send comes after this.
+    pub fn ensure_still_meant(&self, now: &Circumstances<'_>) -> Result<()> {
+        let changed = self.changed_account(now).or_else(|| match &self.write {
+            Write::Review(order) => changed_code(order, now)
+                .or_else(|| self.changed_report(order, now))
+                .or_else(|| self.later_verdict(order, now)),
+            Write::Edit { comment, .. } | Write::Delete { comment } => {
+                self.later_edit(now.discussion.post(&comment.node_id)?)
+            }
+            Write::Resolve { thread, resolved: true } => {
+                self.later_reply(now.discussion.thread(thread)?, now)
+            }
+            Write::Resolve { thread, resolved: false } => {
+                self.later_resolve(now.discussion.thread(thread)?, now)
+            }
+            Write::Comment { .. } | Write::React { .. } | Write::View { .. } => None,
+        });
+        changed.map_or(Ok(()), |cause| Err(Error::new(Kind::Refused, cause, SEND_AGAIN)))
+    }
+
+    fn changed_account(&self, now: &Circumstances<'_>) -> Option<String> {
+        let basis = self.basis.as_ref()?;
+        basis.is_for_another_account_than(now.account).then(|| {
+            format!("It was written as {}, and the token is now {}'s", basis.account, now.account)
+        })
+    }
+
+    fn changed_report(&self, order: &ReviewOrder, now: &Circumstances<'_>) -> Option<String> {
+        order.prepared.as_ref()?;
+        let has_changed = match &self.basis {
+            Some(basis) => basis.report != now.report,
+            // With no record of its report, an approval is too much to risk.
+            None => order.event == ReviewEvent::Approve,
+        };
+        has_changed.then(|| "The deep review has changed since you asked to publish it".into())
+    }
+
+    fn later_verdict(&self, order: &ReviewOrder, now: &Circumstances<'_>) -> Option<String> {
+        if order.event == ReviewEvent::Comment {
+            return None;
+        }
+        let is_verdict = |review: &&Review| {
+            matches!(review.state, ReviewState::Approved | ReviewState::ChangesRequested)
+        };
+        let last = now.discussion.my_reviews().rfind(is_verdict)?;
+        let was_known = now.sent_reviews.contains(&last.comment.node_id)
+            || match &self.basis {
+                Some(basis) => basis.my_posts.contains(&last.comment.node_id),
+                None => last.comment.created_at <= self.created_at,
+            };
+        if was_known || last.state == order.event.state() {
+            return None;
+        }
+        let verdict =
+            if last.state == ReviewState::Approved { "approved" } else { "requested changes" };
+        Some(format!("You have since {verdict} on GitHub, which this would undo"))
+    }
+
+    fn later_edit(&self, comment: &Comment) -> Option<String> {
+        let texts = &self.basis.as_ref()?.texts;
+        let is_as_read = texts.iter().any(|text| is_same_text(text, &comment.body));
+        (!is_as_read).then(|| "The comment has since been edited on GitHub".into())
+    }
+
+    fn later_reply(&self, thread: &Thread, now: &Circumstances<'_>) -> Option<String> {
+        let known = &self.basis.as_ref()?.my_posts;
+        let was_known = |comment: &Comment| {
+            known.contains(&comment.node_id)
+                || comment.review_id.as_ref().is_some_and(|id| now.sent_reviews.contains(id))
+        };
+        let has_replied = !my_comments(thread).all(was_known);
+        has_replied.then(|| "You have since replied in the thread on GitHub".into())
+    }
+
+    fn later_resolve(&self, thread: &Thread, now: &Circumstances<'_>) -> Option<String> {
+        let was_mine = self.basis.as_ref()?.was_resolved_by_me;
+        (is_resolved_by(thread, now.account) && !was_mine)
+            .then(|| "You have since resolved the thread on GitHub, which this would undo".into())
+    }
+}
+
+/// Any review but an approval stays pinned to the code that was read.
+fn changed_code(order: &ReviewOrder, now: &Circumstances<'_>) -> Option<String> {
+    if order.event != ReviewEvent::Approve {
+        return None;
+    }
+    now.version?.change_since(&order.head_sha, &order.diff_id)
+}
+
+impl Version {
+    /// Says how the code differs from the head and the diff that were read, if it does.
+    pub fn change_since(&self, head_sha: &str, diff_id: &str) -> Option<String> {
+        if self.head_sha != head_sha {
+            let now = &self.head_sha;
+            Some(format!("The head has moved from {head_sha:.7} to {now:.7} since you read it"))
+        } else if self.diff_id != diff_id {
+            // Another base can bring in code that was never shown, under the same head.
+            Some("A new base has changed the diff since you read it".into())
+        } else {
+            None
+        }
+    }
+}
+
+fn my_comments(thread: &Thread) -> impl Iterator<Item = &Comment> {
+    thread.comments().filter(|comment| comment.mine)
+}
+
+fn is_resolved_by(thread: &Thread, login: &str) -> bool {
+    thread.resolved_by.as_ref().is_some_and(|who| who.eq_ignore_ascii_case(login))
+}

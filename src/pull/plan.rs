@@ -1,0 +1,108 @@
+//! The steps by which a review gets to GitHub, and telling which of them GitHub already has.
+
+use serde::{Deserialize, Serialize};
+
+use super::Discussion;
+use super::draft::{PendingComment, PendingReview, is_same_text};
+use crate::diff::Anchor;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// What the notes' lines are counted in.
+    pub commit: String,
+    /// The pull request's head when the plan was made.
+    pub head_sha: String,
+    /// The id of its diff then. `None` in a plan of crs 0.1.0.
+    pub diff_id: Option<String>,
+    pub notes: Vec<Note>,
+    /// The node ids of my reviews from before this one.
+    pub earlier_reviews: Vec<String>,
+    /// `None` until we know that the pending review exists.
+    pub review_id: Option<String>,
+    /// How many notes the pending review holds once GitHub has applied the last request.
+    pub notes_sent: Option<usize>,
+    /// It has held every note, so one that is missing was deleted by the user.
+    pub is_filled: bool,
+}
+
+/// A comment with its place in the commit that it is sent for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub draft: Option<i64>,
+    pub body: String,
+    pub to: Destination,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Destination {
+    Code(Anchor),
+    Thread(String),
+}
+
+impl Note {
+    /// Its anchor, unless it is a reply or about a whole file.
+    pub fn on_lines(&self) -> Option<&Anchor> {
+        match &self.to {
+            Destination::Code(anchor) => anchor.span().map(|_| anchor),
+            Destination::Thread(_) => None,
+        }
+    }
+}
+
+impl Plan {
+    /// The notes that a published review holds.
+    pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<&Note> {
+        let comments: Vec<PendingComment> = discussion
+            .threads
+            .known()
+            .iter()
+            .flat_map(|thread| thread.written_for(review))
+            .collect();
+        self.find(&comments)
+            .0
+            .into_iter()
+            .filter_map(|(note, comment)| comment.map(|_| note))
+            .collect()
+    }
+
+    /// How many of the notes a pending review holds.
+    pub fn notes_in(&self, pending: &PendingReview) -> usize {
+        self.find(&pending.comments).0.iter().filter(|(_, comment)| comment.is_some()).count()
+    }
+
+    pub fn lacks_a_note_in(&self, pending: &PendingReview) -> bool {
+        self.notes_in(pending) < self.notes.len()
+    }
+
+    /// Pairs each note with the comment that it became, if any, and returns the other comments.
+    pub fn find<'a>(
+        &self,
+        comments: &'a [PendingComment],
+    ) -> (Vec<(&Note, Option<&'a PendingComment>)>, Vec<&'a PendingComment>) {
+        let mut others: Vec<&PendingComment> = comments.iter().collect();
+        let pair = |note| {
+            (
+                note,
+                others
+                    .iter()
+                    .position(|comment| is_made_of(comment, note))
+                    .map(|index| others.remove(index)),
+            )
+        };
+        (self.notes.iter().map(pair).collect(), others)
+    }
+}
+
+fn is_made_of(comment: &PendingComment, note: &Note) -> bool {
+    is_same_text(&comment.body, &note.body)
+        && match &note.to {
+            Destination::Thread(id) => comment.is_reply && comment.thread_id == *id,
+            Destination::Code(anchor) => {
+                let at = comment.original_line.map(|line| (comment.side, line));
+                !comment.is_reply
+                    && comment.path == anchor.path()
+                    && at == anchor.span().map(|span| (span.end.side, span.end.line))
+            }
+        }
+}

@@ -1,0 +1,213 @@
+//! The things that a user can send to GitHub.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::draft::{PendingReview, is_same_text};
+use super::{Discussion, Note, Plan, ReviewState};
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Write {
+    Review(Box<ReviewOrder>),
+    Comment {
+        body: String,
+        /// The ids of my comments that were there before it. `None` until it is first sent.
+        earlier: Option<Vec<String>>,
+    },
+    Edit {
+        comment: Posted,
+        body: String,
+    },
+    Delete {
+        comment: Posted,
+    },
+    Resolve {
+        thread: String,
+        resolved: bool,
+    },
+    React {
+        comment: Posted,
+        emoji: String,
+        on: bool,
+    },
+    /// `keys` are those of the file's hunks as they were read.
+    View {
+        path: String,
+        viewed: bool,
+        keys: Vec<String>,
+    },
+}
+
+/// A comment that is on GitHub.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Posted {
+    pub node_id: String,
+    pub in_thread: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ReviewEvent {
+    Approve,
+    RequestChanges,
+    Comment,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ReviewOrder {
+    pub event: ReviewEvent,
+    pub body: String,
+    /// The head and the diff that the reviewer read.
+    pub head_sha: String,
+    pub diff_id: String,
+    /// The pending review as the reviewer was shown it. No more than that may go out with ours.
+    pub seen: Option<PendingReview>,
+    /// Stored before the first write, so its presence means that GitHub may have something.
+    pub plan: Option<Plan>,
+    /// Set if it is a deep review's, and not made of the user's drafts.
+    pub prepared: Option<Prepared>,
+    pub url: String,
+    pub sent_at: Option<Timestamp>,
+}
+
+/// The comments of a review that the user has seen whole.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Prepared {
+    /// Their lines are those of the order's head.
+    pub notes: Vec<Note>,
+    /// The body to send with no notes, if GitHub refuses the place of one.
+    pub whole_body: String,
+    /// Our own threads that are resolved once it is sent.
+    pub resolves: Vec<String>,
+}
+
+impl Write {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Review(_) => "review",
+            Self::Comment { .. } => "comment",
+            Self::Edit { .. } => "edit",
+            Self::Delete { .. } => "delete",
+            Self::Resolve { .. } => "resolve",
+            Self::React { .. } => "react",
+            Self::View { .. } => "view",
+        }
+    }
+
+    /// Whether it takes the user's drafts and summary with it.
+    pub fn is_users_review(&self) -> bool {
+        matches!(self, Self::Review(order) if order.prepared.is_none())
+    }
+
+    /// The text that the user wrote for it.
+    pub fn body(&self) -> &str {
+        match self {
+            Self::Review(order) => &order.body,
+            Self::Comment { body, .. } | Self::Edit { body, .. } => body,
+            _ => "",
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        let what = match self {
+            Self::Review(order) if order.prepared.is_some() => return "Deep review".into(),
+            Self::Review(order) if order.event == ReviewEvent::Approve => "Approval",
+            Self::Review(order) if order.event == ReviewEvent::RequestChanges => "Change request",
+            Self::Review(_) => "Review",
+            Self::Comment { .. } => "Comment",
+            Self::Edit { .. } => "Edit of a comment",
+            Self::Delete { .. } => "Deletion of a comment",
+            Self::Resolve { resolved: true, .. } => "Resolving a thread",
+            Self::Resolve { .. } => "Reopening a thread",
+            Self::React { .. } => "Reaction",
+            Self::View { .. } => "Viewed mark",
+        };
+        match text::excerpt(self.body(), 60) {
+            start if start.is_empty() => what.into(),
+            start => format!("{what}: {start}"),
+        }
+    }
+
+    /// The node id of the comment or thread that it changes.
+    pub fn changed_post(&self) -> Option<&str> {
+        match self {
+            Self::Edit { comment, .. } | Self::Delete { comment } | Self::React { comment, .. } => {
+                Some(&comment.node_id)
+            }
+            Self::Resolve { thread, .. } => Some(thread),
+            Self::Review(_) | Self::Comment { .. } | Self::View { .. } => None,
+        }
+    }
+
+    /// For one that changes a post: whether the discussion shows what it would bring about.
+    pub fn is_in_effect(&self, discussion: &Discussion) -> bool {
+        let post = |posted: &Posted| discussion.post(&posted.node_id);
+        match self {
+            Self::Edit { comment, body } => {
+                post(comment).is_some_and(|comment| is_same_text(&comment.body, body))
+            }
+            Self::Delete { comment } => post(comment).is_none(),
+            Self::Resolve { thread, resolved } => {
+                discussion.thread(thread).is_some_and(|thread| thread.resolved == Some(*resolved))
+            }
+            Self::React { comment, emoji, on } => {
+                post(comment).is_some_and(|comment| comment.has_my_reaction(emoji) == *on)
+            }
+            Self::Review(_) | Self::Comment { .. } | Self::View { .. } => false,
+        }
+    }
+
+    /// For one that changes a post: makes that change in a copy of the discussion.
+    pub fn apply_to(&self, discussion: &mut Discussion, me: &str) {
+        let is_changed = |id: &String| Some(id.as_str()) == self.changed_post();
+        match self {
+            Self::Edit { body, .. } => {
+                for post in discussion.posts_mut().filter(|post| is_changed(&post.node_id)) {
+                    post.body = body.clone();
+                }
+            }
+            Self::React { emoji, on, .. } => {
+                for post in discussion.posts_mut().filter(|post| is_changed(&post.node_id)) {
+                    post.set_my_reaction(emoji, *on);
+                }
+            }
+            Self::Delete { comment } => discussion.remove_comment(&comment.node_id),
+            Self::Resolve { resolved, .. } => {
+                let threads = discussion.threads.known_mut().iter_mut();
+                for thread in threads.filter(|thread| is_changed(&thread.id)) {
+                    thread.resolved = Some(*resolved);
+                    thread.resolved_by = resolved.then(|| me.to_owned());
+                }
+            }
+            Self::Review(_) | Self::Comment { .. } | Self::View { .. } => {}
+        }
+    }
+
+    /// Whether it asks for the same, however far it has got.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Comment { body, .. }, Self::Comment { body: other, .. }) => body == other,
+            _ => self == other,
+        }
+    }
+}
+
+impl ReviewOrder {
+    /// The node id of its review on GitHub, once we know that there is one.
+    pub fn review_id(&self) -> Option<&String> {
+        self.plan.as_ref()?.review_id.as_ref()
+    }
+}
+
+impl ReviewEvent {
+    /// The state of a review that was submitted with it.
+    pub fn state(self) -> ReviewState {
+        match self {
+            Self::Approve => ReviewState::Approved,
+            Self::RequestChanges => ReviewState::ChangesRequested,
+            Self::Comment => ReviewState::Commented,
+        }
+    }
+}

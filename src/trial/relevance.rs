@@ -1,0 +1,127 @@
+//! Whether a new test fails on the head because of the defect, and not merely because the fix is absent.
+//!
+//! A test that calls a function which only the fix adds fails before and passes after, whatever the
+//! old code does. So does one that reads the source.
+
+use std::collections::HashSet;
+
+use regex::Regex;
+
+use crate::pull::paths;
+use crate::text::code;
+
+/// How test runners say that something which a test names does not exist.
+const MISSING: [&str; 9] = [
+    "AttributeError",
+    "NameError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "ReferenceError",
+    "NoMethodError",
+    "is not a function",
+    "is not a constructor",
+    "unexpected keyword argument",
+];
+
+const READS_A_FILE: [&str; 6] =
+    ["open(", "read_text", "readFile", "ReadFile", "read_to_string", "include_str"];
+
+/// One file that a fix changes.
+pub struct FixedFile<'a> {
+    pub path: &'a str,
+    pub before: String,
+    pub after: &'a str,
+}
+
+/// A clause that says why the test proves nothing, if so. `complaint` is how it failed on the head.
+pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option<String> {
+    let test = code_of(test);
+    let old_code: String = files.iter().map(|file| code_of(&file.before)).collect();
+    let new_code: String = files.iter().map(|file| code_of(file.after)).collect();
+    let old_names: HashSet<&str> = code::names(&old_code).collect();
+    let new_names: HashSet<&str> =
+        code::names(&new_code).filter(|name| !old_names.contains(name)).collect();
+    let is_missing_on_the_head = |name: &str| {
+        MISSING.iter().any(|sign| complaint.contains(sign) && *sign != name)
+            && code::names(complaint).any(|word| word == name)
+    };
+    let mut named = code::names(&test).filter(|name| new_names.contains(name));
+    let added = named.find(|name| {
+        is_missing_on_the_head(name) || defines(&new_code, name) && !defines(&test, name)
+    });
+    if let Some(name) = added {
+        return Some(format!("the new test needs `{name}`, which only the fix adds"));
+    }
+    if complaint.contains("positional argument")
+        && complaint.contains("given")
+        && new_names.iter().any(|name| defines(&new_code, name))
+    {
+        return Some("the new test passes an argument that only the fix takes".into());
+    }
+    let names_a_fixed_file = files.iter().any(|file| test.contains(paths::name_of(file.path)))
+        || test.contains("__file__");
+    let reads_the_source = test.contains("getsource")
+        || names_a_fixed_file && READS_A_FILE.iter().any(|call| test.contains(call));
+    reads_the_source.then(|| "the new test reads the source, and does not run it".into())
+}
+
+fn code_of(source: &str) -> String {
+    source.lines().flat_map(|line| [code::without_comment(line), "\n"]).collect()
+}
+
+/// Whether the code gives the name a meaning, as against using one that it has from elsewhere.
+fn defines(code: &str, name: &str) -> bool {
+    let name = regex::escape(name);
+    let forms = [
+        format!(
+            r"\b(def|class|fn|func|function|const|let|var|type|struct|enum|static|for|as) +(mut +)?{name}\b"
+        ),
+        format!(r"^(\w+\.)*{name} *(:[^=\n]*)?=[^=]"),
+        format!(r"^(async +)?{name}\(.*\) *\{{"),
+        format!(r"^(async +)?(def|function) .*[(,] *{name}\b"),
+    ];
+    Regex::new(&format!("(?m){}", forms.join("|"))).is_ok_and(|form| form.is_match(code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_must_fail_on_what_the_old_code_does() {
+        let before = "def mean(xs):\n    return sum(xs) / len(xs)\n";
+        let guard = "def mean(xs):\n    if not xs:\n        raise ValueError\n    result = sum(xs)\n    return result / len(xs)";
+        for (after, test, complaint, is_a_proof) in [
+            (
+                guard,
+                "with self.assertRaises(ValueError):\n  result = stats.mean([])",
+                "ZeroDivisionError",
+                true,
+            ),
+            (
+                "def safe_mean(xs): ...",
+                "stats.safe_mean([])",
+                "AttributeError: no attribute 'safe_mean'",
+                false,
+            ),
+            (
+                "def safe_mean(xs): ...",
+                "assert hasattr(stats, 'safe_mean')",
+                "AssertionError",
+                false,
+            ),
+            ("EMPTY = 0", "assert getattr(stats, 'EMPTY', 1) == 0", "AssertionError", false),
+            ("def mean(xs, empty=0): ...", "stats.mean([], empty=0)", "TypeError", false),
+            (
+                "def mean(xs, empty=0): ...",
+                "stats.mean([], 0)",
+                "takes 1 positional argument but 2 were given",
+                false,
+            ),
+            (guard, "assert 'if not' in open('stats.py').read()", "AssertionError", false),
+        ] {
+            let files = [FixedFile { path: "stats.py", before: before.into(), after }];
+            assert_eq!(objection(test, complaint, &files).is_none(), is_a_proof, "{test}");
+        }
+    }
+}

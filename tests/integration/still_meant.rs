@@ -1,0 +1,170 @@
+//! A write that waits goes out only while it still means what the user meant.
+
+use crate::support::*;
+
+/// Leaves a write in the outbox, with no daemon running and GitHub well again.
+fn queue(world: &World, method: &str, params: Value) {
+    let mut daemon = world.open();
+    world.github.go_offline();
+    assert_eq!(daemon.call(method, params)["state"], "queued");
+    drop(daemon);
+    world.github.intercept(|_, _| None);
+}
+
+/// Why the one item is stopped, or null if it went out.
+fn outcome(world: &World) -> Value {
+    let items = world.serve().ask("RetryOutbox")["items"].clone();
+    assert!(items[0].is_null() || items[0]["state"] == "stopped", "{items}");
+    items[0]["message"].clone()
+}
+
+fn review(event: &str) -> Value {
+    json!({"Event": event, "Body": "Summary."})
+}
+
+#[test]
+fn a_new_base_stops_only_an_approval() {
+    for (event, sent) in [("APPROVE", vec![]), ("REQUEST_CHANGES", vec!["CHANGES_REQUESTED"])] {
+        let world = World::with_pull();
+        world.repo.git(&["branch", "stack", "topic-1"]);
+        world.github.push(1, &[("top.py", "read()\n")]);
+        world.github.retarget(1, "stack");
+        queue(&world, "SubmitReview", review(event));
+        world.github.retarget(1, "main");
+        assert_eq!(outcome(&world).to_string().contains("A new base"), sent.is_empty());
+        assert_eq!(world.github.mine().0, sent);
+    }
+}
+
+#[test]
+fn a_verdict_does_not_undo_a_later_one_from_the_browser() {
+    for (event, later, is_sent) in [
+        ("APPROVE", "CHANGES_REQUESTED", false),
+        ("REQUEST_CHANGES", "APPROVED", false),
+        ("APPROVE", "COMMENTED", true),
+        ("COMMENT", "CHANGES_REQUESTED", true),
+    ] {
+        let world = World::with_pull();
+        queue(&world, "SubmitReview", review(event));
+        world.github.review(1, "me", later, "On second thoughts.");
+        assert_eq!(outcome(&world).is_null(), is_sent, "{event} after {later}");
+        assert_eq!(world.github.mine().0.len(), 1 + usize::from(is_sent));
+    }
+}
+
+#[test]
+fn nothing_goes_out_under_another_account() {
+    for (method, params) in
+        [("SubmitReview", review("COMMENT")), ("PostComment", json!({"Body": "Hi."}))]
+    {
+        let world = World::with_pull();
+        queue(&world, method, params);
+        world.github.log_in_as("other");
+        assert_holds(outcome(&world), "It was written as me, and the token is now other's");
+        assert_eq!(world.github.mine(), (vec![], vec![]));
+    }
+}
+
+#[test]
+fn an_edit_or_a_deletion_does_not_undo_a_later_edit() {
+    for method in ["EditComment", "DeleteComment"] {
+        let world = World::with_pull();
+        let id = world.github.comment(1, "me", "First.");
+        queue(&world, method, json!({"ID": id, "Body": "Second."}));
+        world.github.edit(1, |pull| pull["comments"][0]["body"] = "Third.".into());
+        assert_holds(outcome(&world), "since been edited");
+        assert_eq!(world.github.mine().1, ["Third."]);
+    }
+}
+
+#[test]
+fn a_resolve_outlasts_a_push_but_not_my_later_reply() {
+    for has_replied in [false, true] {
+        let world = World::with_pull();
+        world.github.thread(1, "bob", "cart.py", 10, "Why?");
+        let thread = world.github.edit(1, |pull| pull["reviewThreads"][0]["id"].clone());
+        queue(&world, "ResolveThread", json!({"ThreadID": thread}));
+        world.github.push(1, &[("later.py", "x\n")]);
+        has_replied.then(|| world.github.reply(1, 0, "me", "Wait, it is still wrong."));
+        assert_eq!(outcome(&world).is_null(), !has_replied);
+        let is_resolved =
+            world.github.edit(1, |pull| pull["reviewThreads"][0]["isResolved"].clone());
+        assert_eq!(is_resolved, !has_replied);
+    }
+}
+
+#[test]
+fn a_publication_stops_when_its_report_has_changed() {
+    let (world, panel, mut daemon, _) = after_a_review("", &[]);
+    world.github.fail("mutation", usize::MAX, Reply::new(401, "{}"));
+    assert_eq!(daemon.call("PublishReview", json!({"Approve": true}))["state"], "queued");
+    panel.files(&[finding(json!({"priority": "P0"}))]);
+    assert_eq!(world.review(&["--force"])["verdict"], "block");
+    world.github.intercept(|_, _| None);
+    assert_holds(outcome(&world), "The deep review has changed");
+    assert_eq!(world.github.mine(), (vec![], vec![]));
+}
+
+#[test]
+fn after_a_lost_reply_our_comments_are_known_beside_those_from_the_browser() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.draft(10, "From Emacs.");
+    world.github.fail_write(0, true, Some(Reply::lost()));
+    daemon.submit("COMMENT");
+    drop(daemon);
+    let pending = world.github.edit(1, |pull| pull["reviews"][0]["id"].clone());
+    let thread = json!({"pullRequestReviewId": pending, "path": "tax.py", "line": 5, "body": "From the browser."});
+    assert!(world.github.in_the_browser("AddThread", json!({"input": thread})));
+    assert_holds(outcome(&world), "written more in a pending review");
+    world.open().submit("COMMENT");
+    assert_eq!(
+        world.github.mine().1,
+        ["From Emacs.: cart.py RIGHT 10", "From the browser.: tax.py RIGHT 5"]
+    );
+}
+
+#[test]
+fn sent_is_said_only_of_what_github_has_now() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.submit("COMMENT");
+    world.github.begin_review("tax.py", 5, "One more.");
+    daemon.submit("COMMENT");
+    assert_eq!(world.github.mine().1, ["One more.: tax.py RIGHT 5"]);
+}
+
+#[test]
+fn a_write_in_doubt_delays_no_other() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.fail("Unlucky", usize::MAX, Reply::new(504, ""));
+    daemon.call("PostComment", json!({"Body": "Unlucky."}));
+    assert_eq!(daemon.submit("APPROVE")["state"], "sent");
+    let tries =
+        world.github.take_requests().iter().filter(|request| request.holds("Unlucky")).count();
+    assert_eq!(tries, 1);
+}
+
+#[test]
+fn a_misspelt_dry_run_is_refused() {
+    let (world, _panel, mut daemon, _) = after_a_review("", &[finding(json!({}))]);
+    assert_holds(daemon.refusal("PublishReview", json!({"Dryrun": true})), "spell it DryRun");
+    assert_eq!(world.github.mine(), (vec![], vec![]));
+}
+
+#[test]
+fn a_comment_that_the_first_release_left_in_doubt_is_not_posted_again() {
+    let world = World::with_pull();
+    std::fs::create_dir(world.path("home")).unwrap();
+    let database = world.database();
+    let stored = include_str!("../../fixtures/releases/0.1.0/crs.sql");
+    database.execute_batch(&stored.replace("https://github.invalid", world.github.url())).unwrap();
+    let tried = json!({"comment": {"body": "From the train.", "earlier": [], "tried_at": jiff::Timestamp::now()}});
+    database.execute("UPDATE outbox SET write = ? WHERE id = 7", [tried.to_string()]).unwrap();
+    let mut daemon = world.serve();
+    daemon.ask("SyncPR");
+    world.github.comment(1, "me", "From the train.");
+    assert_eq!(daemon.ask("RetryOutbox")["items"], json!([]));
+    assert_eq!(world.github.mine().1, ["From the train."]);
+}
