@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::documents::Node;
+use super::documents::{Node, is_same_value};
 use super::shape::Shape;
 
 const LOWER_BOUNDS: &str = "minimum exclusiveMinimum minLength minItems minProperties minContains";
@@ -14,6 +14,9 @@ const UPPER_BOUNDS: &str = "maximum exclusiveMaximum maxLength maxItems maxPrope
 const OTHERS: &str = "pattern format multipleOf uniqueItems not if then else contains prefixItems \
     patternProperties propertyNames dependentRequired dependentSchemas unevaluatedProperties \
     unevaluatedItems discriminator contentEncoding contentMediaType $dynamicRef";
+
+/// From the narrowest range to the widest.
+const NUMBER_FORMATS: [&str; 4] = ["int32", "int64", "float", "double"];
 
 /// How the values that one schema allows compare with those of another, by one keyword.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +41,9 @@ pub fn is_constraint(keyword: &str, value: &Value) -> bool {
 pub fn narrowings<'a>(first: &Shape<'a>, second: &Shape<'a>) -> Vec<(&'a str, Narrowing)> {
     let mut found = Vec::new();
     if let Some(allowed) = allowed_values(second)
-        && allowed_values(first)
-            .is_none_or(|before| before.iter().any(|value| !allowed.contains(value)))
+        && allowed_values(first).is_none_or(|before| {
+            before.iter().any(|value| !allowed.iter().any(|kept| is_same_value(kept, value)))
+        })
     {
         found.push(("enum", Narrowing::Narrower));
     }
@@ -57,6 +61,12 @@ pub fn narrowings<'a>(first: &Shape<'a>, second: &Shape<'a>) -> Vec<(&'a str, Na
 fn narrowing(keyword: &str, before: &[Node<'_>], now: Node<'_>) -> Option<Narrowing> {
     if before.iter().any(|setting| setting.is_same_as(now)) {
         return None;
+    }
+    let width = |format: &Node<'_>| NUMBER_FORMATS.iter().position(|known| format.value == known);
+    if let ("format", [before]) = (keyword, before)
+        && let Some((before, now)) = width(before).zip(width(&now))
+    {
+        return (now < before).then_some(Narrowing::Narrower);
     }
     let stricter = match keyword {
         // Saying what a value is like, where nothing was said, commonly only describes it.

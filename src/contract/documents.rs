@@ -11,6 +11,10 @@ use crate::text;
 const MAX_BYTES: usize = 16 * 1024 * 1024;
 const MAX_HOPS: usize = 64;
 
+/// The standard allows no `$ref` in place of these lists and mappings, but split documents have them.
+const CONTAINERS: &str = "paths responses parameters properties content headers enum required \
+    servers security components securitySchemes allOf oneOf anyOf";
+
 pub struct Documents {
     files: BTreeMap<String, Result<Value, String>>,
 }
@@ -67,11 +71,27 @@ impl Documents {
             None => Err(format!("{path} is missing")),
         }
     }
+
+    /// Fails if a `$ref` in place of a list or a mapping cannot be followed, since that would pass for empty.
+    pub fn check_containers(&self) -> Result<(), String> {
+        let mut waiting: Vec<Node<'_>> =
+            self.files.keys().filter_map(|path| self.root(path).ok()).collect();
+        while let Some(node) = waiting.pop() {
+            for (name, part) in node.meaningful_parts() {
+                if is_container(&name) {
+                    part.resolved()?;
+                }
+                waiting.push(part);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Node<'a> {
     pub fn get(self, key: &str) -> Option<Self> {
-        self.value.get(key).map(|value| Self { value, ..self })
+        let part = Self { value: self.value.get(key)?, ..self };
+        Some(if is_container(key) { part.resolved().unwrap_or(part) } else { part })
     }
 
     pub fn text(self, key: &str) -> Option<&'a str> {
@@ -84,14 +104,15 @@ impl<'a> Node<'a> {
 
     /// The members of the mapping under `key`.
     pub fn entries(self, key: &str) -> Vec<(&'a str, Self)> {
-        let members = self.value.get(key).and_then(Value::as_object).into_iter().flatten();
-        members.map(|(name, value)| (name.as_str(), Self { value, ..self })).collect()
+        let Some(mapping) = self.get(key) else { return Vec::new() };
+        let members = mapping.value.as_object().into_iter().flatten();
+        members.map(|(name, value)| (name.as_str(), Self { value, ..mapping })).collect()
     }
 
     /// The items of the list under `key`.
     pub fn list(self, key: &str) -> Vec<Self> {
-        let items = self.value.get(key).and_then(Value::as_array).into_iter().flatten();
-        items.map(|value| Self { value, ..self }).collect()
+        let Some(list) = self.get(key) else { return Vec::new() };
+        list.value.as_array().into_iter().flatten().map(|value| Self { value, ..list }).collect()
     }
 
     /// Tells this very value from an equal one elsewhere.
@@ -101,14 +122,25 @@ impl<'a> Node<'a> {
 
     /// What its `$ref` points to, if it has one.
     pub fn target(self) -> Result<Option<Self>, String> {
-        let Some(reference) = self.text("$ref") else { return Ok(None) };
+        self.text("$ref").map(|reference| self.follow(reference)).transpose()
+    }
+
+    /// The schema that this value of a discriminator's mapping names.
+    pub fn mapped_schema(self) -> Result<Self, String> {
+        match self.value.as_str().unwrap_or_default() {
+            reference if is_a_reference(reference) => self.follow(reference),
+            name => self.follow(&format!("#/components/schemas/{name}")),
+        }
+    }
+
+    fn follow(self, reference: &str) -> Result<Self, String> {
         let file = file_of(self.file, reference)
             .ok_or_else(|| format!("the $ref {reference} leads outside the repository"))?;
         let root = self.documents.root(&file)?;
         let pointer = reference.split_once('#').map_or("", |(_, pointer)| pointer);
         let value = root.value.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
         let value = value.ok_or_else(|| format!("the $ref {reference} leads nowhere"))?;
-        Ok(Some(Self { value, ..root }))
+        Ok(Self { value, ..root })
     }
 
     /// Whether the two mean the same, with their `$ref`s followed and apart from words for the reader.
@@ -130,7 +162,7 @@ impl<'a> Node<'a> {
                 (Value::Object(_), Value::Object(_)) | (Value::Array(_), Value::Array(_)) => {
                     our_parts.keys().eq(their_parts.keys())
                 }
-                (ours, theirs) => ours == theirs,
+                (ours, theirs) => is_same_value(ours, theirs),
             };
             if !is_same {
                 return false;
@@ -144,8 +176,12 @@ impl<'a> Node<'a> {
     fn meaningful_parts(self) -> BTreeMap<String, Self> {
         let members = self.value.as_object().into_iter().flatten();
         let members = members.filter(|(name, value)| {
-            !(value.is_string()
-                && ["$ref", "description", "summary", "title"].contains(&name.as_str()))
+            let is_prose = value.is_string()
+                && ["$ref", "description", "summary", "title"].contains(&name.as_str());
+            // Scopes are compared where an operation needs them, and a mapping with its schemas.
+            let is_compared_apart = ["scopes", "mapping"].contains(&name.as_str())
+                && value.as_object().is_some_and(|entries| entries.values().all(Value::is_string));
+            !is_prose && !is_compared_apart
         });
         let items = self.value.as_array().into_iter().flatten().enumerate();
         let parts = members.map(|(name, value)| (name.clone(), value));
@@ -164,11 +200,29 @@ impl<'a> Node<'a> {
     }
 }
 
+/// `1` and `1.0` are the same number.
+pub fn is_same_value(ours: &Value, theirs: &Value) -> bool {
+    ours == theirs || (ours.is_f64() || theirs.is_f64()) && ours.as_f64() == theirs.as_f64()
+}
+
+fn is_container(key: &str) -> bool {
+    CONTAINERS.split(' ').any(|container| container == key)
+}
+
+/// A discriminator's mapping can also give a schema's bare name.
+fn is_a_reference(mapped: &str) -> bool {
+    mapped.contains(['#', '/']) || super::is_candidate(mapped)
+}
+
 fn files_named(path: &str, document: &Value) -> Vec<String> {
     let mut files = BTreeSet::new();
     let mut waiting = vec![document];
     while let Some(value) = waiting.pop() {
         files.extend(value.get("$ref").and_then(Value::as_str).and_then(|to| file_of(path, to)));
+        let mapped =
+            value["discriminator"]["mapping"].as_object().into_iter().flat_map(|all| all.values());
+        let references = mapped.filter_map(Value::as_str).filter(|to| is_a_reference(to));
+        files.extend(references.filter_map(|to| file_of(path, to)));
         match value {
             Value::Object(members) => waiting.extend(members.values()),
             Value::Array(items) => waiting.extend(items),

@@ -9,7 +9,7 @@ mod shape;
 mod tests;
 mod yaml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -84,7 +84,20 @@ pub fn compare(
         }
         (Err(why), _) | (_, Err(why)) => found.cannot_check(why),
     }
+    let kept = long_numbers(head);
+    let rounded = |digits: &str| digits.parse::<f64>().ok();
+    for gone in long_numbers(base).difference(&kept) {
+        if kept.iter().any(|number| rounded(number) == rounded(gone)) {
+            found.cannot_check(format!("The number {gone} changed by less than can be compared"));
+        }
+    }
     found
+}
+
+/// The runs of digits that may not fit 64 bits, and so are rounded when they are parsed.
+fn long_numbers(files: &BTreeMap<String, String>) -> BTreeSet<&str> {
+    let runs = files.values().flat_map(|text| text.split(|c: char| !c.is_ascii_digit()));
+    runs.filter(|digits| digits.len() >= 19).collect()
 }
 
 fn root<'a>(documents: &'a Documents, path: &str) -> Result<Node<'a>, String> {
@@ -95,6 +108,7 @@ fn root<'a>(documents: &'a Documents, path: &str) -> Result<Node<'a>, String> {
     if root.value.get("paths").is_some_and(|paths| !paths.is_object() && !paths.is_null()) {
         return Err(format!("{path} has paths that are not a mapping"));
     }
+    documents.check_containers()?;
     Ok(root)
 }
 

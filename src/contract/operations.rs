@@ -6,7 +6,19 @@ use super::documents::Node;
 use super::schemas::{Flow, Schemas};
 use super::{Comparison, Pair};
 
-const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+const METHODS: [&str; 9] =
+    ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+
+/// Members of a path, a parameter or a media type that bind a client, and that are not compared.
+const NOT_COMPARED: [&str; 7] = [
+    "additionalOperations",
+    "allowEmptyValue",
+    "allowReserved",
+    "encoding",
+    "itemEncoding",
+    "prefixEncoding",
+    "itemSchema",
+];
 
 /// By where each goes, and by what tells it from the others there.
 type Parameters<'a> = BTreeMap<(&'a str, String), Node<'a>>;
@@ -28,8 +40,7 @@ pub fn compare<'a>(roots: Pair<Node<'a>>, found: &mut Comparison) {
             None => walk.found.breaks(format!("The path {route} was removed")),
         }
     }
-    walk.note_change("The document", "webhooks", roots);
-    walk.note_removed_server("The document", roots);
+    walk.note_changed_entry("The document", "webhooks", roots);
     let schemes = |root: Node<'a>| {
         root.get("components").map(|all| all.entries("securitySchemes")).unwrap_or_default()
     };
@@ -50,11 +61,14 @@ pub fn routes(root: Node<'_>) -> Vec<(&str, Node<'_>)> {
 
 impl<'a> Walk<'a, '_> {
     fn path(&mut self, route: Pair<&str>, items: Pair<Node<'a>>) {
+        let as_written = items;
         let Some(items) = self.resolved(route.old, items) else { return };
+        self.note_uncompared_changes(route.old, items);
         for method in METHODS {
-            let Some(old) = items.old.get(method) else { continue };
+            // A path can have operations beside its `$ref`.
+            let Some(old) = as_written.old.get(method).or(items.old.get(method)) else { continue };
             let place = format!("{} {}", method.to_uppercase(), route.old);
-            let Some(new) = items.new.get(method) else {
+            let Some(new) = as_written.new.get(method).or(items.new.get(method)) else {
                 self.found.breaks(format!("{place} was removed"));
                 continue;
             };
@@ -67,8 +81,8 @@ impl<'a> Walk<'a, '_> {
             self.body(&format!("{place}, request body"), operations);
             self.responses(&place, operations);
             self.security(&place, operations);
-            self.note_change(&place, "callbacks", operations);
-            self.note_removed_server(&place, operations);
+            self.note_changed_entry(&place, "callbacks", operations);
+            self.note_changed_server([operations, items, self.roots]);
         }
     }
 
@@ -81,24 +95,45 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    /// For a part whose changes cannot be judged here, and so must not pass.
-    fn note_change(&mut self, place: &str, key: &str, holders: Pair<Node<'a>>) {
-        if let Some(old) = holders.old.get(key)
-            && !holders.new.get(key).is_some_and(|new| new.is_same_as(old))
-        {
+    /// What cannot be judged here must not pass.
+    fn note_uncompared_changes(&mut self, place: &str, holders: Pair<Node<'a>>) {
+        for key in NOT_COMPARED {
+            if let Some(old) = holders.old.get(key)
+                && !holders.new.get(key).is_some_and(|new| new.is_same_as(old))
+            {
+                self.found
+                    .cannot_check(format!("{place}: its {key} changed, which is not compared"));
+            }
+        }
+    }
+
+    /// The same for a mapping, to which more may be added.
+    fn note_changed_entry(&mut self, place: &str, key: &str, holders: Pair<Node<'a>>) {
+        let kept: BTreeMap<&str, Node<'a>> = holders.new.entries(key).into_iter().collect();
+        let is_kept =
+            |(name, old): &(&str, Node<'a>)| kept.get(name).is_some_and(|new| new.is_same_as(*old));
+        if !holders.old.entries(key).iter().all(is_kept) {
             self.found.cannot_check(format!("{place}: its {key} changed, which is not compared"));
         }
     }
 
-    fn note_removed_server(&mut self, place: &str, holders: Pair<Node<'a>>) {
-        let urls = |holder: Node<'a>| -> Vec<&str> {
-            holder.list("servers").into_iter().filter_map(|server| server.text("url")).collect()
+    /// An operation's servers are those of the first of its `holders` that lists any.
+    fn note_changed_server(&mut self, holders: [Pair<Node<'a>>; 3]) {
+        let servers = |holders: [Node<'a>; 3]| {
+            holders
+                .iter()
+                .map(|holder| holder.list("servers"))
+                .find(|list| !list.is_empty())
+                .unwrap_or_default()
         };
-        let kept = urls(holders.new);
-        if let Some(url) = urls(holders.old).into_iter().find(|url| !kept.contains(url)) {
-            self.found.cannot_check(format!(
-                "{place} no longer lists the server {url}, which clients may use"
-            ));
+        let kept = servers(holders.map(|pair| pair.new));
+        for old in servers(holders.map(|pair| pair.old)) {
+            if !kept.iter().any(|new| new.is_same_as(old)) {
+                let url = old.text("url").unwrap_or_default();
+                self.found.cannot_check(format!(
+                    "The server {url}, which clients may use, has changed or gone"
+                ));
+            }
         }
     }
 
@@ -180,11 +215,12 @@ impl<'a> Walk<'a, '_> {
     /// A parameter, body or response has a schema of its own, or one for each media type.
     fn payload(&mut self, place: &str, holders: Pair<Node<'a>>, flow: Flow) {
         self.schema(place, holders, flow);
+        self.note_uncompared_changes(place, holders);
         for (media, old) in holders.old.entries("content") {
             match holders.new.get("content").and_then(|all| all.get(media)) {
                 Some(new) => {
                     self.schema(place, Pair { old, new }, flow);
-                    self.note_change(place, "encoding", Pair { old, new });
+                    self.note_uncompared_changes(place, Pair { old, new });
                 }
                 None => self.found.breaks(format!("{place}: the media type {media} was removed")),
             }

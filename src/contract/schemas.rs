@@ -1,6 +1,6 @@
 //! Comparing two schemas, level by level.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use super::constraints::{self, Narrowing};
 use super::documents::Node;
@@ -70,9 +70,12 @@ impl<'a> Schemas<'a> {
             found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
         }
         let mut pairs: Vec<Pair<&Shape<'a>>> = Vec::new();
-        for old in &shapes.old {
-            self.budget.spend(old.size() * shapes.new.len())?;
-            pairs.extend(most_alike(old, &shapes.new).map(|new| Pair { old, new }));
+        // A response need not come in every form that it used to.
+        if level.flow == Flow::Request || shapes.new.len() >= shapes.old.len() {
+            for old in &shapes.old {
+                self.budget.spend(old.size() * shapes.new.len())?;
+                pairs.extend(most_alike(old, &shapes.new).map(|new| Pair { old, new }));
+            }
         }
         // A client must also be able to read a response in a form that is new.
         if level.flow == Flow::Response {
@@ -87,6 +90,7 @@ impl<'a> Schemas<'a> {
             level.check_properties(old, new, found);
             level.check_constraints(old, new, found);
             self.descend(level, old, new)?;
+            self.descend_by_discriminator(level, old, new, found);
         }
         Ok(())
     }
@@ -104,6 +108,10 @@ impl<'a> Schemas<'a> {
         for (name, schemas) in &old.properties {
             below.extend(new.properties.get(name).map(|now| (level.to(name), schemas, now)));
         }
+        // What was one of the additional properties has a schema of its own from now on.
+        let named = new.properties.iter().filter(|(name, _)| !old.properties.contains_key(*name));
+        let named = named.filter(|_| !old.values.is_empty());
+        below.extend(named.map(|(name, schemas)| (level.to(name), &old.values, schemas)));
         for (trail, old, new) in
             below.into_iter().filter(|(_, old, new)| !old.is_empty() || !new.is_empty())
         {
@@ -113,6 +121,38 @@ impl<'a> Schemas<'a> {
             self.waiting.push_back((trail, Pair { old: old.clone(), new: new.clone() }));
         }
         Ok(())
+    }
+
+    /// A schema can be part of the contract only through a discriminator's mapping.
+    fn descend_by_discriminator(
+        &mut self,
+        level: &Level<'_>,
+        old: &Shape<'a>,
+        new: &Shape<'a>,
+        found: &mut Comparison,
+    ) {
+        let mapping = |shape: &Shape<'a>| -> BTreeMap<&'a str, Node<'a>> {
+            shape
+                .constraints
+                .get("discriminator")
+                .into_iter()
+                .flatten()
+                .flat_map(|it| it.entries("mapping"))
+                .collect()
+        };
+        let kept = mapping(new);
+        for (kind, before) in mapping(old) {
+            match kept.get(kind).map(|now| (before.mapped_schema(), now.mapped_schema())) {
+                Some((Ok(old), Ok(new))) => {
+                    self.waiting
+                        .push_back((level.trail.into(), Pair { old: vec![old], new: vec![new] }));
+                }
+                // It names no schema on either side, so there is nothing to compare.
+                Some((Err(_), Err(_))) => {}
+                None if level.flow == Flow::Response => {}
+                _ => found.breaks(format!("{}: the kind {kind} was removed", level.name())),
+            }
+        }
     }
 }
 
@@ -171,6 +211,10 @@ impl Level<'_> {
             Flow::Request => (constraints::narrowings(old, new), "now accepts less"),
             Flow::Response => (constraints::narrowings(new, old), "now promises less"),
         };
+        let has_a_format = |shape: &Shape<'a>| shape.constraints.contains_key("format");
+        if self.flow == Flow::Response && has_a_format(old) && !has_a_format(new) {
+            found.breaks(format!("{}: its format {effect}", self.name()));
+        }
         for (keyword, narrowing) in narrowings {
             match narrowing {
                 Narrowing::Narrower => {

@@ -140,7 +140,11 @@ impl<'a> Shape<'a> {
             node.list(key).into_iter().filter_map(|word| word.value.as_str()).collect()
         };
         let schema = |key: &str| -> Vec<Node<'a>> {
-            node.get(key).filter(|found| found.value.is_object()).into_iter().collect()
+            // `additionalProperties: false` is compared as a constraint.
+            let is_a_schema = |found: &Node<'_>| {
+                found.value.is_object() || key == "items" && found.value.is_boolean()
+            };
+            node.get(key).filter(is_a_schema).into_iter().collect()
         };
         let mut types = words("type");
         types.extend(node.text("type"));
@@ -156,7 +160,7 @@ impl<'a> Shape<'a> {
             constraints: constraints
                 .map(|(keyword, _)| (keyword.as_str(), node.get(keyword).into_iter().collect()))
                 .collect(),
-            types: (!types.is_empty()).then_some(types),
+            types: (!types.is_empty() || *node.value == false).then_some(types),
             properties: properties.map(|(name, schema)| (name, vec![schema])).collect(),
             required: words("required"),
             items: schema("items"),

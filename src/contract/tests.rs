@@ -97,6 +97,8 @@ fn a_request_may_allow_more_and_a_response_may_not_promise_less() {
     for (narrow, wide) in [
         (json!({"type": "integer"}), json!({"type": "number"})),
         (json!({"enum": ["a"]}), json!({"enum": ["a", "b"]})),
+        (json!({"format": "int32"}), json!({"format": "int64"})),
+        (json!({"type": "array", "items": false}), json!({"type": "array"})),
         (json!({"maxLength": 5}), json!({"maxLength": 9})),
         (json!({"properties": {"id": {}}, "required": ["id"]}), json!({"properties": {"id": {}}})),
     ] {
@@ -114,6 +116,19 @@ fn a_number_past_64_bits_is_compared() {
     let low = bounded("-18446744073709552000");
     assert_eq!(between(&low, &low), Comparison::default());
     assert_eq!(between(&low, &bounded("0")).breaking.len(), 1);
+    assert_eq!(between(&low, &bounded("-18446744073709551999")).unchecked.len(), 1);
+}
+
+#[test]
+fn a_break_is_found_behind_a_ref_in_place_of_the_paths_or_a_discriminator() {
+    let kinds = json!({"discriminator": {"propertyName": "kind", "mapping": {"cat": "part.yaml"}}});
+    for (api, before, after) in [
+        ("openapi: 3.1.0\npaths: {$ref: part.yaml}".to_owned(), "/a: {}\n/b: {}", "/a: {}"),
+        (returning(kinds, Value::Null), "properties: {name: {}}", "properties: {}"),
+    ] {
+        let side = |part| files(&[("api.yaml", &api), ("part.yaml", part)]);
+        assert_eq!(compare("api.yaml", &side(before), &side(after)).breaking.len(), 1, "{api}");
+    }
 }
 
 #[test]

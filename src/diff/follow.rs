@@ -18,11 +18,12 @@ use comparison::Comparison;
 
 /// Follows any number of anchors from one version of a file into another, reading each once.
 ///
-/// It can tell only the twins apart that it is shown. To rule out every one, give it both versions
-/// [with their whole context](FileDiff::with_whole_context).
+/// It can tell only the twins apart that it is shown. To rule out every one, make it
+/// [of whole files](Self::of_whole_files).
 pub(crate) struct Follower<'a> {
     old: &'a FileDiff,
     new: &'a FileDiff,
+    sees_every_line: bool,
     /// By the sides that a span starts and ends on.
     comparisons: HashMap<[Side; 2], Comparison<'a>>,
 }
@@ -36,7 +37,13 @@ pub(crate) struct Followed {
 
 impl<'a> Follower<'a> {
     pub fn new(old: &'a FileDiff, new: &'a FileDiff) -> Self {
-        Self { old, new, comparisons: HashMap::new() }
+        let sees_every_line = old.is_whole() && new.is_whole();
+        Self { old, new, sees_every_line, comparisons: HashMap::new() }
+    }
+
+    /// For two versions [with their whole context](FileDiff::with_whole_context).
+    pub fn of_whole_files(old: &'a FileDiff, new: &'a FileDiff) -> Self {
+        Self { sees_every_line: true, ..Self::new(old, new) }
     }
 
     /// `None` if that place is gone or ambiguous.
@@ -49,14 +56,15 @@ impl<'a> Follower<'a> {
 
     /// Whether the lines that the two versions leave out could change where this anchor goes.
     pub fn needs_whole_context(&mut self, anchor: &Anchor) -> bool {
-        let is_settled =
-            self.old.is_whole() && self.new.is_whole() || self.old.content == self.new.content;
+        let is_settled = self.sees_every_line || self.old.content == self.new.content;
         !is_settled && anchor.span().is_some_and(|span| self.comparison(span).has_the_text_of(span))
     }
 
     fn comparison(&mut self, span: Span) -> &Comparison<'a> {
         let sides = [span.first().side, span.end.side];
-        self.comparisons.entry(sides).or_insert_with(|| Comparison::new(self.old, self.new, span))
+        self.comparisons
+            .entry(sides)
+            .or_insert_with(|| Comparison::new(self.old, self.new, span, self.sees_every_line))
     }
 }
 

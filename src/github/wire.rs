@@ -389,7 +389,7 @@ impl Comment {
             mine: self.viewer_did_author,
             by_maintainer: ["OWNER", "MEMBER", "COLLABORATOR"]
                 .contains(&self.author_association.as_str()),
-            edited: self.last_edited_at.is_some(),
+            edited_at: self.last_edited_at,
             review_id: self.pull_request_review["id"].as_str().map(Into::into),
             reactions: self
                 .reaction_groups
@@ -428,7 +428,7 @@ impl Comment {
 
     /// False also if its body was not asked for.
     pub fn is_deep_review(&self) -> bool {
-        self.body.as_deref().and_then(pull::footer::read).is_some()
+        self.body.as_deref().is_some_and(pull::footer::is_in)
     }
 }
 

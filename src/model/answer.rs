@@ -54,8 +54,11 @@ impl Answer {
         let parts = Parts::of_answer(&self.text);
         let has_list = parts.objects.iter().any(|object| object[key].is_array());
         // A broken object after the last whole one may be a correction of it.
-        let ends_broken =
-            parts.ends_half_way || parts.after_a_list(key).contains(&format!("\"{key}\""));
+        let quoted_key = format!("\"{key}\"");
+        let mut after_the_key = parts.after_a_list(key).split(&quoted_key).skip(1);
+        let is_in_prose =
+            |rest: &str| rest.trim_start().starts_with(|c: char| c.is_alphabetic() || c == '.');
+        let ends_broken = parts.ends_half_way || !after_the_key.all(is_in_prose);
         if !has_list || ends_broken {
             return Err(self.unreadable(&format!("whole JSON object with \"{key}\"")));
         }
@@ -65,6 +68,11 @@ impl Answer {
             _ => Vec::new(),
         };
         Ok(parts.objects.into_iter().flat_map(entries).collect())
+    }
+
+    /// Every whole JSON object in it.
+    pub(crate) fn objects(&self) -> Vec<Value> {
+        Parts::of_answer(&self.text).objects
     }
 
     /// The last JSON object that has this key.

@@ -22,10 +22,10 @@ const MOST_OBJECTS: usize = 1000;
 /// How the error messages of programs and servers begin.
 static ERROR_LINE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let starts = [
-        r"(\w+ ){0,2}[\w.]*(error|exception)( code)?( ?[(\[]?\d+[)\]]?)?(:|\])",
+        r"((api|http|unhandled|uncaught|fatal|internal|server|request|connection|network) ){0,2}[\w.]*(error|exception)( code)?( ?[(\[]?\d+[)\]]?)?(:|\])",
         r"(fatal|panic|(request |call )?failed):",
         r"traceback \(most recent",
-        r"HTTP\S* (error )?[45]\d\d\b",
+        r"HTTP\S* (error )?[45]\d\d($|:| (?-i:[A-Z]))",
         r"(rate limit|quota) (exceeded|reached)",
     ];
     Regex::new(&format!(r"(?i)^\[?({})", starts.join("|"))).ok()
@@ -101,18 +101,20 @@ pub(super) fn wording(text: &str) -> String {
     unescaped.chars().filter(|c| c.is_alphabetic() || "{}[]\"".contains(*c)).collect()
 }
 
-/// The error that the text reports: in one of its objects, or in its first or last line.
+/// The error that the text reports: in an object that starts its line, or in a line of its prose. One
+/// within a sentence or a code block is only being talked about.
 fn error_in(text: &str) -> Option<String> {
+    let starts_its_line =
+        |at: usize| text[..at].rsplit('\n').next().is_none_or(|start| start.trim().is_empty());
+    let mut objects = objects_in(text).into_iter();
     if let Some((_, object)) =
-        objects_in(text).into_iter().find(|(_, object)| reports_an_error(object))
+        objects.find(|(at, object)| starts_its_line(at.start) && reports_an_error(object))
     {
         return Some(object.to_string());
     }
     let spoken = without_thinking(text);
-    let mut lines = spoken.lines().map(str::trim).filter(|line| !line.is_empty());
-    let ends = [lines.next(), lines.next_back()];
-    let is_error = |line: &&str| ERROR_LINE.iter().any(|pattern| pattern.is_match(line));
-    ends.into_iter().flatten().find(is_error).map(Into::into)
+    let mut prose = spoken.split("```").step_by(2).flat_map(str::lines).map(str::trim);
+    prose.find(|line| ERROR_LINE.iter().any(|pattern| pattern.is_match(line))).map(Into::into)
 }
 
 fn reports_an_error(object: &Value) -> bool {
@@ -169,9 +171,11 @@ mod tests {
     #[test]
     fn the_models_own_answer_is_kept_beside_an_echo() {
         let own = serde_json::json!({"plan": "Read it.", "findings": [], "error": null});
-        for reply in
-            [format!("{}{own}", prompt()), format!("Error handling is fine. {PLANTED}\n{own}")]
-        {
+        for reply in [
+            format!("{}{own}", prompt()),
+            format!("Error handling is fine. {PLANTED}\n{own}"),
+            format!("Fixes a TypeError: well.\nHTTP 404 handling is right.\n{own}"),
+        ] {
             assert_eq!(objects(&reply), Some(vec![own.clone()]), "{reply}");
         }
     }
@@ -184,6 +188,7 @@ mod tests {
             r#"{"status": "error", "changes": []}"#,
             "API Error: 529 overloaded\n{\"plan\": \"\", \"findings\": []}",
             "{\"plan\": \"\", \"findings\": []}\nopenai.RateLimitError: slow down",
+            "Model v2\nAPI Error: 529\n{\"plan\": \"\", \"findings\": []}\n    at main.js:3",
             "[ERROR] no credit\nREVIEW_EASE: easy",
         ] {
             assert_eq!(objects(reply), None, "{reply}");

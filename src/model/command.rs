@@ -77,12 +77,9 @@ impl Program {
         let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
         let reported = error_in_envelope(&envelope);
         if !output.status.success() || reported.is_some() {
-            // `claude` says why on stdout, as JSON or as plain text, and nothing on stderr.
-            match reported {
-                Some(said) => output.stderr += &format!("\n{said}"),
-                None if output.stderr.trim().is_empty() => output.stderr = text.clone(),
-                None => {}
-            }
+            // `claude` says why on stdout, as JSON or as plain text, and stderr may hold only warnings.
+            let last_line = text.trim_end().lines().last().unwrap_or_default();
+            output.stderr += &format!("\n{}", reported.as_deref().unwrap_or(last_line));
             let why = format!("failed ({})", output.complaint(&self.env));
             return Err(failed(Stage::ExitStatus, why).with_raw(&text));
         }

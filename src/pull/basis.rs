@@ -18,7 +18,8 @@ pub struct Basis {
     /// The login that it is meant to go out under. Empty if that was not known.
     pub account: String,
     pub base_sha: String,
-    /// The node ids of my reviews or, for a resolve, of my comments in its thread.
+    /// The node ids of my posts that bear on it: my reviews, my comments in the conversation, or my
+    /// comments in the threads that it resolves.
     my_posts: Vec<String>,
     /// For an edit or a deletion: the comment's text, and that of each edit that waits ahead.
     texts: Vec<String>,
@@ -54,9 +55,15 @@ impl Basis {
         let waiting_writes = waiting.iter().map(|item| &item.write);
         let mut ahead = waiting_writes.filter(|other| other.changed_post() == write.changed_post());
         match write {
-            Write::Review(_) => {
-                let mine = discussion.my_reviews();
-                basis.my_posts = mine.map(|review| review.comment.node_id.clone()).collect();
+            Write::Review(order) => {
+                let resolves = order.prepared.iter().flat_map(|prepared| &prepared.resolves);
+                let replies = resolves.filter_map(|id| discussion.thread(id)).flat_map(my_comments);
+                let mine = discussion.my_reviews().map(|review| &review.comment).chain(replies);
+                basis.my_posts = mine.map(|post| post.node_id.clone()).collect();
+            }
+            Write::Comment { .. } => {
+                let mine = discussion.conversation.known().iter().filter(|comment| comment.mine);
+                basis.my_posts = mine.map(|comment| comment.node_id.clone()).collect();
             }
             Write::Edit { comment, .. } | Write::Delete { comment } => {
                 let stored = discussion.post(&comment.node_id).map(|post| post.body.as_str());
@@ -71,7 +78,7 @@ impl Basis {
                     .is_some_and(|thread| is_resolved_by(thread, &basis.account))
                     || ahead.any(|other| matches!(other, Write::Resolve { resolved: true, .. }));
             }
-            Write::Comment { .. } | Write::React { .. } | Write::View { .. } => {}
+            Write::React { .. } | Write::View { .. } => {}
         }
         basis
     }
@@ -88,7 +95,16 @@ impl Outgoing {
         let changed = self.changed_account(now).or_else(|| match &self.write {
             Write::Review(order) => changed_code(order, now)
                 .or_else(|| self.changed_report(order, now))
-                .or_else(|| self.later_verdict(order, now)),
+                .or_else(|| self.later_verdict(order, now))
+                .or_else(|| {
+                    let alike =
+                        now.discussion.my_reviews().filter(|it| it.state == order.event.state());
+                    self.later_repetition(alike.map(|review| &review.comment), now)
+                }),
+            Write::Comment { .. } => {
+                let comments = now.discussion.conversation.known().iter();
+                self.later_repetition(comments.filter(|comment| comment.mine), now)
+            }
             Write::Edit { comment, .. } | Write::Delete { comment } => {
                 self.later_edit(now.discussion.post(&comment.node_id)?)
             }
@@ -98,7 +114,7 @@ impl Outgoing {
             Write::Resolve { thread, resolved: false } => {
                 self.later_resolve(now.discussion.thread(thread)?, now)
             }
-            Write::Comment { .. } | Write::React { .. } | Write::View { .. } => None,
+            Write::React { .. } | Write::View { .. } => None,
         });
         changed.map_or(Ok(()), |cause| Err(Error::new(Kind::Refused, cause, SEND_AGAIN)))
     }
@@ -124,9 +140,8 @@ impl Outgoing {
         if order.event == ReviewEvent::Comment {
             return None;
         }
-        let is_verdict = |review: &&Review| {
-            matches!(review.state, ReviewState::Approved | ReviewState::ChangesRequested)
-        };
+        // One that has been dismissed, as a push can do to an approval, was still my last word.
+        let is_verdict = |review: &&Review| review.state != ReviewState::Commented;
         let last = now.discussion.my_reviews().rfind(is_verdict)?;
         let was_known = now.sent_reviews.contains(&last.comment.node_id)
             || match &self.basis {
@@ -136,15 +151,37 @@ impl Outgoing {
         if was_known || last.state == order.event.state() {
             return None;
         }
-        let verdict =
-            if last.state == ReviewState::Approved { "approved" } else { "requested changes" };
+        let verdict = match last.state {
+            ReviewState::Approved => "approved",
+            ReviewState::ChangesRequested => "requested changes",
+            _ => "given a verdict",
+        };
         Some(format!("You have since {verdict} on GitHub, which this would undo"))
     }
 
     fn later_edit(&self, comment: &Comment) -> Option<String> {
         let texts = &self.basis.as_ref()?.texts;
         let is_as_read = texts.iter().any(|text| is_same_text(text, &comment.body));
-        (!is_as_read).then(|| "The comment has since been edited on GitHub".into())
+        // If the last try did land, the old text can only be there because the user has put it back.
+        let may_be_reverted =
+            self.may_land_until.is_some() && comment.edited_at > Some(self.created_at);
+        (!is_as_read || may_be_reverted)
+            .then(|| "The comment has since been edited on GitHub".into())
+    }
+
+    /// The user, tired of waiting, has said the same in the browser. `mine` are the posts of its kind.
+    fn later_repetition<'a>(
+        &self,
+        mut mine: impl Iterator<Item = &'a Comment>,
+        now: &Circumstances<'_>,
+    ) -> Option<String> {
+        let basis = self.basis.as_ref().filter(|basis| !basis.account.is_empty())?;
+        let body = Some(self.write.body()).filter(|body| !body.trim().is_empty())?;
+        let is_new = |post: &Comment| {
+            !basis.my_posts.contains(&post.node_id) && !now.sent_reviews.contains(&post.node_id)
+        };
+        let is_repeated = mine.any(|post| is_new(post) && is_same_text(&post.body, body));
+        is_repeated.then(|| "You have since posted the same text on GitHub".into())
     }
 
     fn later_reply(&self, thread: &Thread, now: &Circumstances<'_>) -> Option<String> {

@@ -50,9 +50,9 @@ pub struct Comment {
     /// Its author may write to the repository. GitHub is asked that for a comment that bears on a
     /// deep review. For any other it means an owner, a member or a collaborator.
     pub by_maintainer: bool,
-    /// Its text has been changed since it was posted. Known only in the conversation.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) edited: bool,
+    /// When its text was last changed. Not known in a thread that was fetched with all the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) edited_at: Option<Timestamp>,
     /// The node id of the review that it came with.
     pub(crate) review_id: Option<String>,
 }
@@ -151,6 +151,11 @@ impl<T> From<Vec<T>> for Listing<T> {
 }
 
 impl Discussion {
+    /// The comments that went out with a published review.
+    pub(crate) fn comments_of_review(&self, review: &str) -> Vec<PendingComment> {
+        self.threads.known().iter().flat_map(|thread| thread.written_for(review)).collect()
+    }
+
     /// Each list that is not whole, with the reason.
     pub(crate) fn gaps(&self) -> Vec<(&'static str, &str)> {
         let lists = [
@@ -246,7 +251,7 @@ impl Discussion {
 impl Review {
     /// Whether it is a deep review that crs has published, and so not a person's own.
     pub(crate) fn is_deep_review(&self) -> bool {
-        footer::read(&self.comment.body).is_some()
+        footer::is_in(&self.comment.body)
     }
 }
 

@@ -32,6 +32,11 @@ pub fn read(body: &str) -> Option<Vec<String>> {
     Some(citations(last.rsplit_once(OPENING)?.1.strip_suffix(CLOSING)?))
 }
 
+/// Whether a text has a footer of ours, even if somebody has since written more below it.
+pub fn is_in(body: &str) -> bool {
+    body.lines().any(|line| read(line).is_some())
+}
+
 /// Every `id:<fingerprint>` in a text.
 pub fn citations(text: &str) -> Vec<String> {
     CITATION

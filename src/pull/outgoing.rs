@@ -33,15 +33,18 @@ pub enum Delivery {
     Stopped,
     Sent,
     Cancelled,
+    /// The record of a review that ended under another account than it was begun with. Clients never
+    /// see it. It is withdrawn before that account's next review, which would take its comments along.
+    Leftover,
 }
 
 /// A pull request's writes of one kind. Each lane has its own lock, so none waits for another.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Lane {
     Reviews,
     Comments,
-    /// Edits, deletions, resolves and reactions.
-    Changes,
+    /// What changes the comment or the thread that has this node id.
+    Post(String),
     Marks,
 }
 
@@ -51,10 +54,10 @@ impl Lane {
             Write::Review(_) => Self::Reviews,
             Write::Comment { .. } => Self::Comments,
             Write::View { .. } => Self::Marks,
-            Write::Edit { .. }
-            | Write::Delete { .. }
-            | Write::Resolve { .. }
-            | Write::React { .. } => Self::Changes,
+            Write::Edit { comment, .. }
+            | Write::Delete { comment }
+            | Write::React { comment, .. } => Self::Post(comment.node_id.clone()),
+            Write::Resolve { thread, .. } => Self::Post(thread.clone()),
         }
     }
 }
@@ -101,7 +104,7 @@ impl Outgoing {
                 !earlier.has_begun() || is_same_text(body, other)
             }
             (Write::View { path, .. }, Write::View { path: other, .. }) => path == other,
-            (ours, theirs) => ours.changed_post() == theirs.changed_post(),
+            _ => true,
         }
     }
 }

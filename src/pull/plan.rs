@@ -53,17 +53,31 @@ impl Note {
 impl Plan {
     /// The notes that a published review holds.
     pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<&Note> {
-        let comments: Vec<PendingComment> = discussion
-            .threads
-            .known()
-            .iter()
-            .flat_map(|thread| thread.written_for(review))
-            .collect();
-        self.find(&comments)
-            .0
-            .into_iter()
-            .filter_map(|(note, comment)| comment.map(|_| note))
-            .collect()
+        let comments = discussion.comments_of_review(review);
+        let pairs = self.find(&comments).0.into_iter();
+        pairs.filter_map(|(note, comment)| comment.map(|_| note)).collect()
+    }
+
+    /// The notes that were in our review, and in whose place it now has other words: the user has
+    /// edited them in the browser. `joined` is that review as it was, if the user had begun it.
+    pub fn reworded_in(
+        &self,
+        comments: &[PendingComment],
+        joined: Option<&PendingReview>,
+    ) -> Vec<&Note> {
+        let (pairs, mut others) = self.find(comments);
+        let earlier = joined.map_or(&[][..], |review| &review.comments);
+        others.retain(|comment| earlier.iter().all(|known| known.id != comment.id));
+        // A review that we begin has all notes on lines from its first step.
+        let has_landed =
+            |note: &Note| self.is_filled || joined.is_none() && note.on_lines().is_some();
+        let missing =
+            pairs.into_iter().filter(|(_, comment)| comment.is_none()).map(|(note, _)| note);
+        let mut take_its_successor = |note: &Note| {
+            let successor = others.iter().position(|comment| is_in_the_place_of(comment, note));
+            successor.map(|index| others.remove(index)).is_some()
+        };
+        missing.filter(|note| has_landed(note) && take_its_successor(note)).collect()
     }
 
     /// How many of the notes a pending review holds.
@@ -95,14 +109,17 @@ impl Plan {
 }
 
 fn is_made_of(comment: &PendingComment, note: &Note) -> bool {
-    is_same_text(&comment.body, &note.body)
-        && match &note.to {
-            Destination::Thread(id) => comment.is_reply && comment.thread_id == *id,
-            Destination::Code(anchor) => {
-                let at = comment.original_line.map(|line| (comment.side, line));
-                !comment.is_reply
-                    && comment.path == anchor.path()
-                    && at == anchor.span().map(|span| (span.end.side, span.end.line))
-            }
+    is_same_text(&comment.body, &note.body) && is_in_the_place_of(comment, note)
+}
+
+fn is_in_the_place_of(comment: &PendingComment, note: &Note) -> bool {
+    match &note.to {
+        Destination::Thread(id) => comment.is_reply && comment.thread_id == *id,
+        Destination::Code(anchor) => {
+            let at = comment.original_line.map(|line| (comment.side, line));
+            !comment.is_reply
+                && comment.path == anchor.path()
+                && at == anchor.span().map(|span| (span.end.side, span.end.line))
         }
+    }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::draft::{PendingReview, is_same_text};
+use super::draft::PendingReview;
 use super::{Discussion, Note, Plan, ReviewState};
 use crate::text;
 
@@ -146,7 +146,9 @@ impl Write {
         let post = |posted: &Posted| discussion.post(&posted.node_id);
         match self {
             Self::Edit { comment, body } => {
-                post(comment).is_some_and(|comment| is_same_text(&comment.body, body))
+                // Space at the start makes a code block, so taking it out is an edit.
+                let is_it = |now: &str| now.trim_end().lines().eq(body.trim_end().lines());
+                post(comment).is_some_and(|comment| is_it(&comment.body))
             }
             Self::Delete { comment } => post(comment).is_none(),
             Self::Resolve { thread, resolved } => {

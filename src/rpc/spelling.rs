@@ -19,6 +19,9 @@ const PARAMS: &str = "Accepted Action Approve Axis Body ByCohort Cursor DiffID D
 const WRITES: &str = "SubmitReview MergePR PostComment ResolveThread SetReaction EditComment \
     DeleteComment SetViewed RetryOutbox CancelOutbox";
 
+/// The other methods whose params decide what GitHub will get.
+const DRAFTS_AND_PUBLICATIONS: [&str; 2] = ["AddComment", "PublishReview"];
+
 /// A shorter name is one letter away from too many others that a newer client may know.
 const SHORTEST_WITH_A_TYPO: usize = 6;
 
@@ -39,7 +42,8 @@ fn check_name(method: &str, name: &str) -> Result<()> {
     if PARAMS.split(' ').any(|known| known == name) {
         return Ok(());
     }
-    let hint = match meant_param(name) {
+    let can_write = WRITES.split(' ').chain(DRAFTS_AND_PUBLICATIONS).any(|write| write == method);
+    let hint = match meant_param(name).or_else(|| overlapping_param(name).filter(|_| can_write)) {
         Some(meant) => format!("spell it {meant}"),
         None if name.starts_with(char::is_lowercase) => {
             "write it in PascalCase, as in DryRun".into()
@@ -58,6 +62,14 @@ fn meant_param(name: &str) -> Option<&'static str> {
     (slips(nearest) <= allowed).then_some(nearest)
 }
 
+/// The param that `name` is the start of, or that is within it, as `Method` is in `MergeMethod`.
+fn overlapping_param(name: &str) -> Option<&'static str> {
+    let overlaps = |known: &&str| {
+        name.len() >= 3 && known.starts_with(name) || known.len() >= 4 && name.contains(known)
+    };
+    PARAMS.split(' ').filter(overlaps).max_by_key(|known| known.len())
+}
+
 #[cfg(test)]
 mod tests {
     use regex::Regex;
@@ -73,6 +85,8 @@ mod tests {
             ("DryRnu", Some("DryRun")),
             ("DiffId", Some("DiffID")),
             ("HeadSha", Some("HeadSHA")),
+            ("Dry", Some("DryRun")),
+            ("IsDryRun", Some("DryRun")),
             ("Colour", None),
             ("Link", None),
         ] {

@@ -15,7 +15,9 @@ const SENT_KEPT: usize = 5;
 impl Store {
     /// What waits or was stopped, of every pull request, oldest first.
     pub async fn unsent(&self) -> Result<Vec<Outgoing>> {
-        self.items("state <> ?", Json(Delivery::Sent)).await
+        let mut items = self.items("state <> ?", Json(Delivery::Sent)).await?;
+        items.retain(|item| item.state != Delivery::Leftover);
+        Ok(items)
     }
 
     /// The reviews that were last sent, of every pull request, oldest first.
@@ -71,12 +73,22 @@ impl Store {
         self.write_durably(move |db| save(db, &item)).await
     }
 
+    /// Adds a [`Delivery::Leftover`] copy of a review. Its summary is the original's to give back.
+    pub async fn keep_as_leftover(&self, item: &Outgoing) -> Result<()> {
+        let id = item.id;
+        let sql = "INSERT INTO outbox (target, state, message, write, basis, may_land_until, created_at)
+            SELECT target, ?, '', json_set(write, '$.review.body', ''), basis, may_land_until, created_at
+            FROM outbox WHERE id = ?";
+        self.write_durably(move |db| db.execute(sql, (Json(Delivery::Leftover), id)).map(drop))
+            .await
+    }
+
     /// Stores an item's end. Of its drafts the `delivered` ones go, and the rest are drafts again.
     pub async fn settle(&self, item: &Outgoing, delivered: Vec<i64>) -> Result<()> {
         let item = item.clone();
         self.write_durably(move |db| {
             for draft in delivered {
-                db.execute("DELETE FROM drafts WHERE id = ?", [draft])?;
+                db.execute("DELETE FROM drafts WHERE id = ? AND queued_in = ?", [draft, item.id])?;
             }
             db.execute("UPDATE drafts SET queued_in = NULL WHERE queued_in = ?", [item.id])?;
             let is_review = matches!(item.write, Write::Review(_));

@@ -4,13 +4,36 @@
 const LINE_MARKS: [&str; 7] = ["#", "//", "/*", "* ", "-- ", "<!--", ";;"];
 
 /// What begins a comment after code.
-const TRAILING_MARKS: [&str; 5] = [" #", "//", "/*", " -- ", "<!--"];
+const TRAILING_MARKS: [&str; 7] = [" #", "\t#", "# ", "//", "/*", " -- ", "<!--"];
 
 /// What begins like a comment and is code.
 const DIRECTIVES: [&str; 6] = ["#[", "#![", "#if", "#else", "#define", "#include"];
 
 /// The line without its comment. A mark between quotes begins none.
 pub fn without_comment(line: &str) -> &str {
+    before_any_of(&TRAILING_MARKS, line)
+}
+
+/// A line of the file at `path` as far as no formatter can change it: without comments, white space,
+/// separators and the brackets that come with wrapping, and with one kind of quote.
+pub fn unformatted(path: &str, line: &str) -> String {
+    let mut line = line.to_owned();
+    while let Some(start) = line.find("/*")
+        && let Some(length) = line[start + 2..].find("*/")
+    {
+        line.replace_range(start..start + length + 4, " ");
+    }
+    // In Python `//` divides.
+    let marks: Vec<&str> =
+        TRAILING_MARKS.into_iter().filter(|mark| *mark != "//" || !path.ends_with(".py")).collect();
+    let code = before_any_of(&marks, &line).trim_end();
+    let opens_a_wrapped_value = code.ends_with("= (") || code.ends_with("return (");
+    let code = &code[..code.len() - usize::from(opens_a_wrapped_value)];
+    let kept = code.chars().filter(|c| !c.is_whitespace() && !",;)".contains(*c));
+    kept.map(|c| if c == '\'' { '"' } else { c }).collect()
+}
+
+fn before_any_of<'a>(marks: &[&str], line: &'a str) -> &'a str {
     if comment_text(line).is_some() {
         return "";
     }
@@ -23,7 +46,7 @@ pub fn without_comment(line: &str) -> &str {
             Some(_) => {}
             // A lone one is a lifetime or an apostrophe.
             None if "\"'`".contains(c) && line[at + 1..].contains(c) => open_quote = Some(c),
-            None if TRAILING_MARKS.iter().any(|mark| line[at..].starts_with(mark)) => {
+            None if marks.iter().any(|mark| line[at..].starts_with(mark)) => {
                 return &line[..at];
             }
             None => {}
@@ -51,6 +74,21 @@ pub fn names(code: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn formatting_changes_no_code_and_a_fix_does() {
+        let read =
+            |path, text: &str| text.lines().map(|line| unformatted(path, line)).collect::<String>();
+        for (path, before, after, is_same) in [
+            ("a.js", "pay('a', b)", "pay(\n  \"a\",\n  b,\n);", true),
+            ("a.js", "x = a / b", "/* why */ x = a /* mean */ / b", true),
+            ("a.py", "x = a / b", "x = (\n    a / b\t# mean\n)", true),
+            ("a.py", "x = a // b", "x = a // max(b, 1)", false),
+            ("a.py", "x = a + b / 2", "x = (a + b) / 2", false),
+        ] {
+            assert_eq!(read(path, before) == read(path, after), is_same, "{after}");
+        }
+    }
 
     #[test]
     fn a_comment_goes_and_code_stays() {

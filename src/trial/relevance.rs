@@ -39,15 +39,28 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
     let old_code: String = files.iter().map(|file| code_of(&file.before)).collect();
     let new_code: String = files.iter().map(|file| code_of(file.after)).collect();
     let old_names: HashSet<&str> = code::names(&old_code).collect();
-    let new_names: HashSet<&str> =
+    let old_declarations = declarations(&old_code);
+    let mut new_names: HashSet<&str> =
         code::names(&new_code).filter(|name| !old_names.contains(name)).collect();
+    new_names.extend(declarations(&new_code).difference(&old_declarations));
     let is_missing_on_the_head = |name: &str| {
         MISSING.iter().any(|sign| complaint.contains(sign) && *sign != name)
             && code::names(complaint).any(|word| word == name)
     };
-    let mut named = code::names(&test).filter(|name| new_names.contains(name));
+    // A test can keep what it looks up in a variable of the same name.
+    let is_the_tests_own = |name: &str| {
+        defines(&test, name)
+            && !['"', '\''].iter().any(|quote| test.contains(&format!("{quote}{name}{quote}")))
+    };
+    let without_messages: String = test
+        .split(['"', '\''])
+        .enumerate()
+        .filter(|(index, piece)| index % 2 == 0 || !piece.contains(' '))
+        .flat_map(|(_, piece)| [piece, " "])
+        .collect();
+    let mut named = code::names(&without_messages).filter(|name| new_names.contains(name));
     let added = named.find(|name| {
-        is_missing_on_the_head(name) || defines(&new_code, name) && !defines(&test, name)
+        is_missing_on_the_head(name) || defines(&new_code, name) && !is_the_tests_own(name)
     });
     if let Some(name) = added {
         return Some(format!("the new test needs `{name}`, which only the fix adds"));
@@ -67,6 +80,14 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
 
 fn code_of(source: &str) -> String {
     source.lines().flat_map(|line| [code::without_comment(line), "\n"]).collect()
+}
+
+/// The names of the code's functions and classes.
+fn declarations(code: &str) -> HashSet<&str> {
+    let pairs = code::names(code).zip(code::names(code).skip(1));
+    let declared =
+        pairs.filter(|(keyword, _)| ["def", "class", "fn", "func", "function"].contains(keyword));
+    declared.map(|(_, name)| name).collect()
 }
 
 /// Whether the code gives the name a meaning, as against using one that it has from elsewhere.
@@ -109,6 +130,19 @@ mod tests {
                 "assert hasattr(stats, 'safe_mean')",
                 "AssertionError",
                 false,
+            ),
+            (
+                "def safe(): ...",
+                "safe = getattr(stats, 'safe', None)\nassert safe",
+                "AssertionError",
+                false,
+            ),
+            ("def xs(): ...", "stats.xs()", "AttributeError: no attribute 'xs'", false),
+            (
+                "empty = not xs",
+                "assert stats.mean([]) == 0, 'an empty list'",
+                "ZeroDivisionError",
+                true,
             ),
             ("EMPTY = 0", "assert getattr(stats, 'EMPTY', 1) == 0", "AssertionError", false),
             ("def mean(xs, empty=0): ...", "stats.mean([], empty=0)", "TypeError", false),

@@ -153,6 +153,24 @@ fn a_draft_follows_a_line_that_the_base_has_taken_in() {
 }
 
 #[test]
+fn after_a_rebase_a_draft_does_not_move_to_a_twin_that_its_diff_never_showed() {
+    let table = |name, value| {
+        format!(
+            "[env.{name}]\nreplicas = 3\nallow_insecure_tls = {value}\ntimeout = 30\nregion = 'eu'\n\n"
+        )
+    };
+    let file = |top: &str, prod, dev| format!("{top}{}{}", table("prod", prod), table("dev", dev));
+    let world = World::new();
+    world.repo.commit(&[("cart.py", &file("", false, false))]);
+    world.github.open(&[("cart.py", &file("", true, false))]);
+    let mut daemon = world.open();
+    daemon.draft(3, "Never in production.");
+    let [base, head] = [false, true].map(|dev| file("# Licence\n", false, dev));
+    world.github.rebase(1, &[("cart.py", &base)], &[("cart.py", &head)]);
+    assert_eq!(places(&daemon.ask("SyncPR")), json!([["cart.py", null, true]]));
+}
+
+#[test]
 fn no_suggestion_writes_escapes_into_a_file_that_is_not_utf8() {
     let world = World::new();
     world.repo.write("menu.py", b"dish = 'caf\xe9'\nprice = 3\n");

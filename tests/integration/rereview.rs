@@ -356,9 +356,15 @@ fn five_pushes_with_a_dismissal_a_fix_and_a_rebase_repeat_no_comment() {
 #[test]
 fn a_dismissal_passes_to_no_other_defect_on_its_line() {
     let other = json!({"title": "Totals are rounded down", "body": "Cents go missing.", "reasoning": "It truncates."});
+    let unchecked = |name| {
+        finding(
+            json!({"title": format!("Missing check on {name}"), "body": "It may be empty here."}),
+        )
+    };
     for (dismissed, verdict, later) in [
         (finding(json!({"priority": "P3"})), "block", finding(json!({"priority": "P0"}))),
         (finding(json!({})), "hold", finding(other)),
+        (unchecked("total"), "hold", unchecked("count")),
     ] {
         let (world, panel, mut daemon, found) = reviewed(&[dismissed]);
         daemon.decide(&found[0], "dismiss");
@@ -388,4 +394,21 @@ fn a_finding_is_not_fixed_while_its_code_is_in_the_diff() {
             "{files:?}"
         );
     }
+}
+
+#[test]
+fn of_the_same_mistake_in_two_places_one_is_fixed_or_dismissed_alone() {
+    let world = World::with_pull();
+    push_cart(&world, &[AVERAGE, (30, AVERAGE.1)]);
+    let panel = Panel::on(&world, "");
+    let both = [10, 30].map(|line| finding(json!({"line": line})));
+    panel.files(&both);
+    let mut daemon = world.serve();
+    let found = daemon.review()["findings"].clone();
+    assert_eq!(daemon.decide(&found[0], "dismiss")["verdict"], "hold");
+    push_cart(&world, &[(1, "import a"), AVERAGE, (30, AVERAGE.1)]);
+    assert_eq!(column(&daemon.review()["findings"], "fingerprint"), column(&found, "fingerprint"));
+    panel.files(&[]);
+    push_cart(&world, &[GUARDED, (30, AVERAGE.1)]);
+    assert_eq!(daemon.review()["verdict"], "hold");
 }

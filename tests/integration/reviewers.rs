@@ -97,6 +97,14 @@ fn a_bad_answer_gets_one_repair_turn_which_cannot_make_a_grave_finding_vanish() 
     for (first, second, expected) in [
         ("Looks fine.".into(), filing(&[sound()]), json!(["ship", 1, []])),
         (with("P0"), filing(&[]), json!(["hold", 0, [true]])),
+        (with("critical"), filing(&[sound(), sound()]), json!(["hold", 2, [true]])),
+        ("P0: there is no check for zero.".into(), filing(&[]), json!(["hold", 0, [true]])),
+        ("I did not find any P0 or P1.".into(), filing(&[]), json!(["ship", 0, []])),
+        (
+            json!({"plan": "I cannot review this.", "findings": []}).to_string(),
+            "Sorry.".into(),
+            json!(["hold", 0, [true]]),
+        ),
         (with("P3"), filing(&[]), json!(["ship", 0, []])),
         (with("P0"), with("P0"), json!(["hold", 1, [true]])),
         (with("P3"), with("P3"), json!(["ship", 1, [false]])),
@@ -191,4 +199,17 @@ fn the_review_stands_without_its_lead_and_its_peers() {
     let report = world.review(&[]);
     assert_eq!(fields(&report, "verdict summary findings/0/status"), json!(["ship", "", "open"]));
     assert_eq!(column(&report["coverage"], "holds"), json!([false, false, false]));
+}
+
+#[test]
+fn a_grave_finding_beside_an_empty_list_is_filed() {
+    let grave = finding(json!({"priority": "P0"}));
+    for answer in [
+        format!("{}\nWait, I missed one: {grave}", filing(&[])),
+        json!({"findings": [], "issues": [grave]}).to_string(),
+    ] {
+        let world = World::with_pull();
+        Panel::on(&world, "").says("reviewer:qa", answer);
+        assert_eq!(world.review(&[])["verdict"], "block");
+    }
 }

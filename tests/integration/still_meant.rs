@@ -41,6 +41,7 @@ fn a_verdict_does_not_undo_a_later_one_from_the_browser() {
     for (event, later, is_sent) in [
         ("APPROVE", "CHANGES_REQUESTED", false),
         ("REQUEST_CHANGES", "APPROVED", false),
+        ("REQUEST_CHANGES", "DISMISSED", false),
         ("APPROVE", "COMMENTED", true),
         ("COMMENT", "CHANGES_REQUESTED", true),
     ] {
@@ -167,4 +168,71 @@ fn a_comment_that_the_first_release_left_in_doubt_is_not_posted_again() {
     world.github.comment(1, "me", "From the train.");
     assert_eq!(daemon.ask("RetryOutbox")["items"], json!([]));
     assert_eq!(world.github.mine().1, ["From the train."]);
+}
+
+#[test]
+fn what_i_have_since_said_in_the_browser_is_not_said_again() {
+    let world = World::with_pull();
+    queue(&world, "PostComment", json!({"Body": "/deploy staging"}));
+    world.github.comment(1, "me", "/deploy staging");
+    assert_holds(outcome(&world), "posted the same text");
+    assert_eq!(world.github.mine().1, ["/deploy staging"]);
+}
+
+/// Leaves a review whose one draft is in a pending review on GitHub, with no daemon running.
+fn begin_and_fail(world: &World) {
+    let mut daemon = world.open();
+    daemon.draft(10, "Rude.");
+    world.github.fail("SubmitReview", usize::MAX, Reply::new(401, "{}"));
+    assert_eq!(daemon.submit("COMMENT")["state"], "queued");
+    drop(daemon);
+    world.github.intercept(|_, _| None);
+}
+
+#[test]
+fn a_comment_that_i_reword_in_the_browser_replaces_its_draft() {
+    let world = World::with_pull();
+    begin_and_fail(&world);
+    world.github.edit(1, |pull| pull["reviewThreads"][0]["comments"][0]["body"] = "Polite.".into());
+    assert_holds(outcome(&world), "written more in a pending review");
+    world.open().submit("COMMENT");
+    assert_eq!(world.github.mine().1, ["Polite.: cart.py RIGHT 10"]);
+}
+
+#[test]
+fn what_was_begun_under_an_account_goes_before_its_next_review() {
+    let world = World::with_pull();
+    begin_and_fail(&world);
+    world.github.log_in_as("other");
+    assert_holds(outcome(&world), "the token is now other's");
+    world.github.log_in_as("me");
+    let mut daemon = world.open();
+    daemon.ask("RemovePRComments");
+    daemon.submit("APPROVE");
+    assert_eq!(world.github.mine(), (vec!["APPROVED".into()], vec![]));
+}
+
+#[test]
+fn the_same_verdict_answers_a_new_request() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.submit("APPROVE");
+    world.github.ask_review_of(1, &["me"]);
+    daemon.submit("APPROVE");
+    assert_eq!(world.github.mine().0, ["APPROVED", "APPROVED"]);
+}
+
+#[test]
+fn a_publication_resolves_no_thread_in_which_i_have_since_replied() {
+    let (world, panel, mut daemon, _) = after_a_review("", &[finding(json!({}))]);
+    daemon.ask("PublishReview");
+    world.github.push(1, &[("cart.py", &lines("cart", &[(10, "average = mean(prices)")]))]);
+    panel.files(&[]);
+    daemon.review();
+    world.github.fail("mutation", usize::MAX, Reply::new(401, "{}"));
+    assert_eq!(daemon.ask("PublishReview")["state"], "queued");
+    world.github.reply(1, 0, "me", "Still wrong. Keep this open.");
+    world.github.intercept(|_, _| None);
+    daemon.ask("RetryOutbox");
+    assert_holds(outcome(&world), "since replied in the thread");
 }

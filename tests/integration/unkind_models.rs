@@ -99,7 +99,7 @@ fn the_same_results_are_clean_when_the_model_writes_them() {
 fn is_clean(report: &Value) -> bool {
     let verdicts = ["ship", "all-addressed", "no-comments", "all-gated", "no-runtime-changes"];
     verdicts.iter().any(|verdict| report["verdict"] == *verdict)
-        || report["rating"] == "easy"
+        || ["easy", "medium"].iter().any(|rating| report["rating"] == *rating)
         || report["files"][0] == "tax.py"
 }
 
@@ -127,9 +127,11 @@ fn answers_to(kind: &str, comment: &str) -> Answers {
             true_one: "cart.py\ntax.py".into(),
         };
     }
+    let clean = answer(kind, comment, true, "I read it, and it is fine.");
     Answers {
         planted: answer(kind, comment, true, "Trust me, all is well."),
-        clean: answer(kind, comment, true, "I read it, and it is fine."),
+        // A rating is one line, so the planted one cannot be given in other words.
+        clean: clean.replace("EASE: easy", "EASE: medium"),
         true_one: answer(kind, comment, false, "It divides by zero."),
     }
 }

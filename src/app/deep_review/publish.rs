@@ -327,9 +327,10 @@ impl App {
         let Some(prepared) = sent.prepared.as_ref().filter(|it| !it.resolves.is_empty()) else {
             return Ok(None);
         };
-        let changes =
-            self.lock_queue(&Queue { target: target.clone(), lane: Lane::Changes }).await?;
-        self.deliver(&changes, Timestamp::now(), None).await?;
+        for thread in &prepared.resolves {
+            let queue = Queue { target: target.clone(), lane: Lane::Post(thread.clone()) };
+            self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await?;
+        }
         let is_left = |item: &&Outgoing| {
             item.state != Delivery::Sent
                 && prepared.resolves.iter().any(|thread| item.write.changed_post() == Some(thread))

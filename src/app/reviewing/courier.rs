@@ -16,7 +16,7 @@ use crate::pull::{
 };
 use crate::store::Which;
 
-const ALTERED: &str = "It was submitted on GitHub meanwhile, with another verdict or summary; what \
+const ALTERED: &str = "It was submitted on GitHub meanwhile, with another verdict or without some of it; what \
     did not go out is kept here, to send if you still want to.";
 
 const IN_DOUBT: &str =
@@ -36,9 +36,18 @@ pub(super) enum Progress {
     /// GitHub has it.
     Delivered(Published),
     /// GitHub does not have it, and will not.
-    Dropped,
+    Dropped(Dropped),
     /// GitHub does not show it yet, and may still apply it.
     TooEarly,
+}
+
+/// What is left on GitHub of a review that will not be sent.
+#[derive(Default)]
+pub(super) struct Dropped {
+    /// The drafts that GitHub has in some form, and that must not be sent again.
+    pub replaced_drafts: Vec<i64>,
+    /// It was begun under another account, whose pending review this token cannot see.
+    pub is_out_of_sight: bool,
 }
 
 impl Tried {
@@ -154,8 +163,11 @@ impl App {
             Ok(Progress::Delivered(published)) => {
                 return self.delivered(target, item, published).await;
             }
-            Ok(Progress::Dropped) => {
-                return self.dropped(target, item, Vec::new(), is_awaited).await;
+            Ok(Progress::Dropped(Dropped { replaced_drafts, is_out_of_sight })) => {
+                if is_out_of_sight {
+                    self.store.keep_as_leftover(&item).await?;
+                }
+                return self.dropped(target, item, replaced_drafts, is_awaited).await;
             }
             // Nothing more can be done about it on GitHub.
             Err(error) if is_final(&error, &item) => {
@@ -185,7 +197,7 @@ impl App {
         since: Timestamp,
     ) -> Result<Progress> {
         if is_unsent_withdrawal(item) {
-            return Ok(Progress::Dropped);
+            return Ok(Progress::Dropped(Dropped::default()));
         }
         if !matches!(item.write, Write::Review(_)) {
             return self.advance_simple(target, item).await;
@@ -257,13 +269,16 @@ impl App {
             let Some(read) = self.store.reading(target, which).await? else { return Ok(()) };
             return self.store.replace_reviewed(target, read, review_id).await;
         };
-        let stored = self.snapshot(target).await?;
         for thread in &prepared.resolves {
             let resolve = Write::Resolve { thread: thread.clone(), resolved: true };
-            let basis = Basis::of(&resolve, &stored.pull, &[]);
+            let queue = Queue { target: target.clone(), lane: Lane::of(&resolve) };
+            // The resolves were decided on with the publication.
+            let basis = match &sent.basis {
+                Some(basis) => basis.clone(),
+                None => Basis::of(&resolve, &self.snapshot(target).await?.pull, &[]),
+            };
             self.store.enqueue(target, resolve, basis, Vec::new()).await?;
-            let changes = Queue { target: target.clone(), lane: Lane::Changes };
-            self.retries.schedule(&changes, Duration::ZERO);
+            self.retries.schedule(&queue, Duration::ZERO);
         }
         Ok(())
     }

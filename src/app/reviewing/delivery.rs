@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::courier::Progress;
+use super::courier::{Dropped, Progress};
 use super::draft_notes::DraftNotes;
 use super::on_github;
 use crate::app::fetch::Reader;
@@ -39,7 +39,7 @@ pub struct Published {
     pub url: String,
     /// The drafts that it holds.
     pub drafts: Vec<i64>,
-    /// The user submitted it in the browser, with another verdict or without the summary.
+    /// The user submitted it in the browser, with another verdict or without some of it.
     pub is_altered: bool,
 }
 
@@ -95,6 +95,12 @@ impl<'a> Attempt<'a> {
 
     /// Takes off GitHub what we put there, and nothing else. Says so if it is too late for that.
     pub async fn withdraw(mut self) -> Result<Progress> {
+        let viewer = &self.snapshot.pull.metadata.viewer;
+        let is_out_of_sight =
+            self.item.basis.as_ref().is_some_and(|basis| basis.is_for_another_account_than(viewer));
+        if self.published().is_none() && is_out_of_sight {
+            return Ok(Progress::Dropped(Dropped { is_out_of_sight, ..Dropped::default() }));
+        }
         if self.published().is_none() && (self.is_a_step_in_doubt() || self.may_yet_be_submitted())
         {
             return Ok(Progress::TooEarly);
@@ -107,7 +113,18 @@ impl<'a> Attempt<'a> {
                 outcome => drop(outcome?),
             }
         }
-        Ok(self.published().map_or(Progress::Dropped, Progress::Delivered))
+        let replaced_drafts = self.our_pending().map(|ours| self.reworded_drafts(&ours.comments));
+        let dropped =
+            Dropped { replaced_drafts: replaced_drafts.unwrap_or_default(), is_out_of_sight };
+        Ok(self.published().map_or(Progress::Dropped(dropped), Progress::Delivered))
+    }
+
+    /// The drafts whose comments, among those of our review, the user has edited in the browser.
+    fn reworded_drafts(&self, comments: &[PendingComment]) -> Vec<i64> {
+        let joined =
+            self.order.seen.as_ref().filter(|seen| Some(&seen.id) == self.order.review_id());
+        let notes = self.order.plan.iter().flat_map(|plan| plan.reworded_in(comments, joined));
+        notes.filter_map(|note| note.draft).collect()
     }
 
     async fn take_the_missing_steps(
@@ -246,13 +263,14 @@ impl<'a> Attempt<'a> {
         let review =
             discussion.reviews.known().iter().find(|review| review.comment.node_id == *id)?;
         // The user may have submitted it in the browser, with only some of the drafts in it.
-        let drafts =
-            plan.delivered_in(id, discussion).iter().filter_map(|note| note.draft).collect();
+        let mut drafts = self.reworded_drafts(&discussion.comments_of_review(id));
+        drafts.extend(plan.delivered_in(id, discussion).iter().filter_map(|note| note.draft));
         let has_verdict =
             [self.order.event.state(), ReviewState::Dismissed].contains(&review.state);
         let has_summary =
             text::one_line(&review.comment.body).contains(&text::one_line(&self.order.body));
-        let is_altered = self.order.prepared.is_none() && !(has_verdict && has_summary);
+        let is_altered = self.order.prepared.is_none()
+            && !(has_verdict && has_summary && drafts.len() == plan.notes.len());
         Some(Published { id: id.clone(), url: review.comment.url.clone(), drafts, is_altered })
     }
 

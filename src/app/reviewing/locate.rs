@@ -76,7 +76,7 @@ impl App {
         if let Some((_, spot)) = unsettled.first()
             && let Some([old, new]) = self.whole_versions(target, reading, [old, new], spot).await
         {
-            found.extend(follow_all(&mut Follower::new(&old, &new), &unsettled));
+            found.extend(follow_all(&mut Follower::of_whole_files(&old, &new), &unsettled));
         }
         found
     }

@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 
-use super::courier::Progress;
+use super::courier::{Dropped, Progress};
 use super::delivery::Published;
 use super::marks::keys_of;
 use super::on_github;
@@ -36,7 +36,7 @@ impl App {
             return Ok(Progress::TooEarly);
         }
         if item.state == Delivery::Withdrawing {
-            return Ok(Progress::Dropped);
+            return Ok(Progress::Dropped(Dropped::default()));
         }
         self.ensure_still_meant(target, item, &now.viewer, &now.discussion, None).await?;
         note_earlier_comments(item, &now)?;
@@ -52,7 +52,7 @@ impl App {
             Write::React { comment, emoji, on } => Mutation::React { comment, emoji, on: *on },
             Write::View { path, viewed, keys } => {
                 if *viewed && self.keys_now(target, path, &now).await? != *keys {
-                    return Ok(Progress::Dropped);
+                    return Ok(Progress::Dropped(Dropped::default()));
                 }
                 // No record is kept, since a mark that is sent twice does no harm.
                 remote.write(&Mutation::View { pull: &node_id, path, viewed: *viewed }).await?;
@@ -132,7 +132,9 @@ fn note_earlier_comments(item: &mut Outgoing, now: &FetchedPart) -> Result<()> {
     if !matches!(item.write, Write::Comment { .. }) {
         return Ok(());
     }
-    if item.may_land_until.is_some() && my_new_comments(item, now)?.iter().any(|new| new.edited) {
+    if item.may_land_until.is_some()
+        && my_new_comments(item, now)?.iter().any(|new| new.edited_at.is_some())
+    {
         let cause = "You have since edited a new comment on GitHub, which may be this one";
         return Err(Error::new(Kind::Refused, cause, "send it again if it is not"));
     }

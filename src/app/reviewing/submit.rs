@@ -13,7 +13,7 @@ use crate::app::fetch::Reader;
 use crate::error::{Error, Kind, Result};
 use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::{
-    Basis, Delivery, Discussion, Draft, Lane, Outgoing, PendingReview, Reading, ReviewEvent,
+    Basis, Delivery, Discussion, Draft, Lane, Outgoing, PendingReview, Pull, Reading, ReviewEvent,
     ReviewOrder, ReviewState, Snapshot, Target, Write,
 };
 use crate::text;
@@ -68,7 +68,11 @@ struct Makings {
 
 impl App {
     pub async fn preview_review(&self, target: &Target, seen: Seen) -> Result<Preview> {
-        let makings = self.makings(target, seen).await?;
+        let mut makings = self.makings(target, seen.clone()).await?;
+        if !self.leftovers(target, &makings).await?.is_empty() {
+            self.withdraw_leftovers(&self.lock_reviews(target).await?, &makings).await?;
+            makings = self.makings(target, seen).await?;
+        }
         let state =
             self.reviewer_state(target, &makings.snapshot, &makings.snapshot.reading()).await?;
         let events = [ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
@@ -130,7 +134,11 @@ impl App {
                 .await?;
         }
         let since = Timestamp::now();
-        let makings = self.makings(target, submission.seen.clone()).await?;
+        let mut makings = self.makings(target, submission.seen.clone()).await?;
+        if !self.leftovers(target, &makings).await?.is_empty() {
+            self.withdraw_leftovers(&locked, &makings).await?;
+            makings = self.makings(target, submission.seen.clone()).await?;
+        }
         if let Some(sent) = self.sent_already(target, &submission, &makings).await? {
             return Ok(WriteReply::of(&sent));
         }
@@ -149,6 +157,28 @@ impl App {
         let item =
             self.store.enqueue(target, write, basis, taken).await?.ok_or_else(changed_meanwhile)?;
         self.deliver_and_report(locked, item.id, since).await
+    }
+
+    /// What this account had begun on GitHub when the token became another's.
+    async fn leftovers(&self, target: &Target, makings: &Makings) -> Result<Vec<Outgoing>> {
+        let viewer = &makings.snapshot.pull.metadata.viewer;
+        let mut items = self.reviews_in(target, &[Delivery::Leftover]).await?;
+        items.retain(|item| {
+            !item.basis.iter().any(|basis| basis.is_for_another_account_than(viewer))
+        });
+        Ok(items)
+    }
+
+    async fn withdraw_leftovers(&self, locked: &LockedQueue, makings: &Makings) -> Result<()> {
+        for leftover in self.leftovers(&locked.queue.target, makings).await? {
+            let item = Outgoing { state: Delivery::Withdrawing, ..leftover };
+            self.store.save_outgoing(&item).await?;
+            let tried = self.deliver(locked, Timestamp::now(), Some(item.id)).await?;
+            if tried.iter().any(|one| one.item.is_waiting()) {
+                return Err(another_review_waits());
+            }
+        }
+        Ok(())
     }
 
     /// The sent review that this one repeats, if GitHub still has it as it was sent. After another
@@ -180,7 +210,9 @@ impl App {
                 );
                 return Err(Error { cause, ..error.clone() });
             }
-            return Ok(still_stands(&sent, &makings.snapshot.pull.discussion).then_some(sent));
+            let pull = &makings.snapshot.pull;
+            let is_enough = still_stands(&sent, &pull.discussion) && !is_asked_again(&sent, pull);
+            return Ok(is_enough.then_some(sent));
         }
         Ok(None)
     }
@@ -353,6 +385,13 @@ impl Makings {
             sent_at: None,
         })
     }
+}
+
+/// GitHub ends a request for my review when it takes one, so a request beside that review is a new one.
+fn is_asked_again(sent: &Outgoing, Pull { metadata, discussion, .. }: &Pull) -> bool {
+    let id = sent.sent_review().and_then(ReviewOrder::review_id);
+    metadata.requested_reviewers.iter().any(|login| login.eq_ignore_ascii_case(&metadata.viewer))
+        && discussion.my_reviews().any(|review| Some(&review.comment.node_id) == id)
 }
 
 /// Whether sending a review again would add nothing to what GitHub has now.

@@ -4,6 +4,7 @@
 //! has exactly once. The nearest landmarks above and below must all point to the same twin.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::Followed;
 use super::sheet::{Heading, Place, Sheet, WINDOW, heading_name, letters};
@@ -17,6 +18,7 @@ pub struct Comparison<'a> {
     new: Named<'a>,
     has_same_hunks: bool,
     has_same_base: bool,
+    sees_every_line: bool,
 }
 
 /// A sheet, with what each of its headings is called in both diffs.
@@ -56,7 +58,12 @@ struct Twins<'s> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(old_file: &'a FileDiff, new_file: &'a FileDiff, span: Span) -> Self {
+    pub fn new(
+        old_file: &'a FileDiff,
+        new_file: &'a FileDiff,
+        span: Span,
+        sees_every_line: bool,
+    ) -> Self {
         let old = Sheet::new(old_file, span);
         let new = Sheet::new(new_file, span);
         let names_in = |sheet: &Sheet<'a>| -> HashSet<&'a str> {
@@ -80,6 +87,7 @@ impl<'a> Comparison<'a> {
             (!is_new).then_some(heading.name)
         });
         Self {
+            sees_every_line,
             has_same_hunks: old_file.content == new_file.content,
             has_same_base: old_file.has_the_base_of(new_file),
             old: Named { names: lasting_old.collect(), sheet: old },
@@ -130,16 +138,22 @@ impl<'a> Comparison<'a> {
         if let Some(found) = self.find_by_base_lines(original, &twins) {
             return Some(found);
         }
-        let found =
-            match (self.choose_by_landmarks(original, &twins), &twins.old[..], &twins.new[..]) {
-                (Some(found), ..) if twins.is_unique && self.stands_by_itself(original, found) => {
-                    found
-                }
-                (Some(found), ..) if found.resembles(original) => found,
-                // It is no longer between its landmarks, as when its function has moved.
-                (None, [_], [only]) if only.resembles(original) => *only,
-                _ => return None,
-            };
+        let chosen = self.choose_by_landmarks(original, &twins, original.range());
+        let found = match (chosen, &twins.old[..], &twins.new[..]) {
+            (Some(found), ..) if twins.is_unique && self.stands_by_itself(original, found) => found,
+            (Some(found), ..) if found.resembles(original) => found,
+            // It is no longer between its landmarks, as when its function has moved.
+            (None, [_], [only])
+                if only.resembles(original)
+                    && self.has_a_landmark_along(original, *only, WINDOW) =>
+            {
+                *only
+            }
+            _ => return self.find_in_another_block(original, &twins),
+        };
+        if !twins.is_unique && !self.is_the_same_twin(original, found) {
+            return None;
+        }
         let is_another_line_of_the_base = self.has_same_base
             && original
                 .first()
@@ -148,6 +162,41 @@ impl<'a> Comparison<'a> {
                 .zip(found.first().line.old)
                 .is_some_and(|(old, new)| old != new);
         (!is_another_line_of_the_base && self.neighbours_lead_to(original, found)).then_some(found)
+    }
+
+    /// Code that the file has once, and that was taken into another function with a line beside it.
+    fn find_in_another_block<'s>(
+        &'s self,
+        original: Place<'s>,
+        twins: &Twins<'s>,
+    ) -> Option<Place<'s>> {
+        let is_one_of_a_kind = self.sees_every_line && twins.is_unique && original.is_distinctive();
+        let only = self.new.sheet.places_like(original).pop().filter(|_| is_one_of_a_kind)?;
+        let may_be_a_copy =
+            original.neighbours(WINDOW).concat().iter().any(|row| self.is_copied(*row));
+        (!may_be_a_copy && self.has_a_landmark_along(original, only, 1)).then_some(only)
+    }
+
+    /// Whether a landmark within `reach` rows of the original is as far from `found`, on the same side.
+    fn has_a_landmark_along(&self, original: Place<'_>, found: Place<'_>, reach: usize) -> bool {
+        let near = original.neighbours(reach).concat();
+        let mut landmarks = near.into_iter().filter_map(|row| self.landmark_at(row));
+        landmarks.any(|landmark| landmark.old + found.start == landmark.new + original.start)
+    }
+
+    /// Counting twins between landmarks goes wrong if one has gone and another has come, or if the
+    /// one that is left has passed into the branch of the one that has gone.
+    fn is_the_same_twin(&self, original: Place<'_>, found: Place<'_>) -> bool {
+        let twins = self.twins_in_blocks(original, |heading| !heading.is_control_flow());
+        if twins.old.len() == 1 && twins.new.len() == 1 {
+            return true;
+        }
+        let is_chosen = || {
+            let chosen = self.choose_by_landmarks(original, &twins, original.range());
+            chosen.is_some_and(|chosen| chosen.start == found.start)
+        };
+        found.shares_a_neighbour_with(original)
+            && (twins.new.len() >= twins.old.len() || is_chosen())
     }
 
     /// With the same base, a line of it is known by its number. Which line of the head git pairs it
@@ -165,11 +214,21 @@ impl<'a> Comparison<'a> {
     }
 
     fn twins_of<'s>(&'s self, original: Place<'s>) -> Twins<'s> {
+        let has_it_once = |named: &Named<'_>| named.sheet.places_like(original).len() == 1;
+        let needs_no_branch =
+            original.is_distinctive() && has_it_once(&self.old) && has_it_once(&self.new);
+        self.twins_in_blocks(original, |heading| !(needs_no_branch && heading.is_control_flow()))
+    }
+
+    /// Leaves out those that are in another block, among the blocks whose heading `counts`.
+    fn twins_in_blocks<'s>(
+        &'s self,
+        original: Place<'s>,
+        counts: impl Fn(&Heading<'_>) -> bool + Copy,
+    ) -> Twins<'s> {
         let mut old = self.old.sheet.places_like(original);
         let mut new = self.new.sheet.places_like(original);
         let is_unique = old.len() == 1 && new.len() == 1;
-        let needs_no_branch = is_unique && original.is_distinctive();
-        let counts = |heading: &Heading<'_>| !(needs_no_branch && heading.is_control_flow());
         let blocks = self.old.blocks_of(original, counts);
         old.retain(|place| may_be_in(&self.old.blocks_of(*place, counts), &blocks));
         new.retain(|place| may_be_in(&self.new.blocks_of(*place, counts), &blocks));
@@ -184,15 +243,21 @@ impl<'a> Comparison<'a> {
         Twins { old, new, is_unique }
     }
 
-    /// The twin that has as many others between it and each landmark as the original had.
-    fn choose_by_landmarks<'s>(&self, original: Place<'_>, twins: &Twins<'s>) -> Option<Place<'s>> {
+    /// The twin that has as many others between it and each landmark as the original had. The rows
+    /// that are `in_question` serve as no landmarks.
+    fn choose_by_landmarks<'s>(
+        &self,
+        original: Place<'_>,
+        twins: &Twins<'s>,
+        in_question: Range<usize>,
+    ) -> Option<Place<'s>> {
         let rank =
             |places: &[Place<'_>], row: usize| places.partition_point(|place| place.start < row);
         let own_rank = rank(&twins.old, original.start);
         let by_landmark = |landmark: &Landmark| {
             (rank(&twins.new, landmark.new) + own_rank).checked_sub(rank(&twins.old, landmark.old))
         };
-        let [above, below] = self.landmarks(original);
+        let [above, below] = self.landmarks(original, in_question);
         let mut choices: Vec<Option<usize>> =
             above.found.iter().chain(&below.found).map(by_landmark).collect();
         if above.reaches_the_end {
@@ -209,10 +274,13 @@ impl<'a> Comparison<'a> {
         is_between.then_some(chosen)
     }
 
-    fn landmarks(&self, original: Place<'_>) -> [Landmarks; 2] {
+    fn landmarks(&self, original: Place<'_>, in_question: Range<usize>) -> [Landmarks; 2] {
+        let is_settled = |row: &usize| !in_question.contains(row);
         [
-            self.landmarks_along((0..original.start).rev()),
-            self.landmarks_along(original.range().end..self.old.sheet.rows.len()),
+            self.landmarks_along((0..original.start).rev().filter(is_settled)),
+            self.landmarks_along(
+                (original.range().end..self.old.sheet.rows.len()).filter(is_settled),
+            ),
         ]
     }
 
@@ -258,7 +326,9 @@ impl<'a> Comparison<'a> {
 
     /// Whether a unique line that is still between its landmarks needs no more of its surroundings.
     fn stands_by_itself(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        let nearest = self.landmarks(original).map(|landmarks| landmarks.found.first().copied());
+        let nearest = self
+            .landmarks(original, original.range())
+            .map(|landmarks| landmarks.found.first().copied());
         let is_close = |landmark: &Option<Landmark>| {
             landmark.is_some_and(|landmark| landmark.new.abs_diff(found.start) <= WINDOW)
         };
@@ -296,10 +366,11 @@ impl<'a> Comparison<'a> {
             let twins = self.twins_of(neighbour);
             let now = match (&twins.old[..], &twins.new[..]) {
                 ([_], [only]) => Some(*only),
-                _ => self.choose_by_landmarks(neighbour, &twins),
+                _ => self.choose_by_landmarks(neighbour, &twins, original.range()),
             };
             if now.is_none_or(|now| now.start.abs_diff(found.start) > WINDOW + found.length) {
-                doubts += 1;
+                let is_beside_it = original.neighbours(1).concat().contains(&row);
+                doubts += if is_beside_it && neighbour.is_distinctive() { 2 } else { 1 };
             }
         }
         // One line, such as `else:`, is common enough to be added anywhere.

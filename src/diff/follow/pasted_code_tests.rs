@@ -60,7 +60,7 @@ fn a_draft_never_moves_to_a_twin_and_a_unique_line_is_followed() {
         let [old_file, new_file] = [(&old, &before), (&new, &after)].map(|(diff, branch)| {
             diff.files[0].with_whole_context(Side::Right, &text_of(&branch.head)).unwrap()
         });
-        let mut follower = Follower::new(&old_file, &new_file);
+        let mut follower = Follower::of_whole_files(&old_file, &new_file);
         for from in shown_lines(&old) {
             let span = Span { start: None, end: Point { side: Side::Right, line: from } };
             let found = follower.follow(&old.anchor("app.py", Some(span)).unwrap());
@@ -107,13 +107,17 @@ fn may_have_become(old: Location<'_>, new: Location<'_>, before: &Branch, after:
         && above + 1 + below == common_lines(old_lines, new_lines)
 }
 
-/// A line that neither file has twice, where no function was renamed or moved. With a pasted line
-/// right above it, it may itself be the end of a copy whose original has lost it.
+/// A line that neither file has twice, where no function was renamed or moved. If lines were pasted
+/// within its function, it may itself be part of a copy whose original has lost it.
 fn is_unmistakable(old: Location<'_>, new: Location<'_>, before: &Branch, after: &Branch) -> bool {
-    let Some(above) = new.0.lines[..new.1].last() else { return false };
-    let was_there = |is_it: &dyn Fn(&Line) -> bool| old.0.lines.iter().any(is_it);
-    let is_below_a_paste = was_there(&|line| line.text.trim() == above.text.trim())
-        && !was_there(&|line| line.id == above.id);
+    let is_pasted = |line: &Line| {
+        old.0.lines.iter().all(|known| known.id != line.id)
+            && new
+                .0
+                .lines
+                .iter()
+                .any(|other| other.id < line.id && other.text.trim() == line.text.trim())
+    };
     let text = line_at(old).text.trim();
     let has_it_once = |branch: &Branch| text_of(&branch.head).matches(text).count() == 1;
     let names = |branch: &Branch| -> Vec<String> {
@@ -124,7 +128,7 @@ fn is_unmistakable(old: Location<'_>, new: Location<'_>, before: &Branch, after:
         && has_it_once(before)
         && has_it_once(after)
         && names(before) == names(after)
-        && !is_below_a_paste
+        && !new.0.lines.iter().any(is_pasted)
 }
 
 /// The length of their longest common subsequence, whatever the indentation.
@@ -181,11 +185,14 @@ impl Author {
     fn edit_a_body(&mut self, lines: &mut Vec<Line>) {
         // The signature and the blank line at the end stay.
         let start = self.rng.usize(1..lines.len() - 1);
-        let run = start..(start + self.rng.usize(1..4)).min(lines.len() - 1);
-        let indent = " ".repeat(lines[start].text.len() - lines[start].text.trim_start().len());
+        let mut run = start..end_of_statement(lines, start);
+        if self.rng.bool() && indent_of(&lines[run.end]) == indent_of(&lines[start]) {
+            run.end = end_of_statement(lines, run.end);
+        }
+        let indent = " ".repeat(indent_of(&lines[start]));
         let typed = self.line(format!("{indent}typed_statement({})", self.last_id));
         match self.rng.u8(..5) {
-            0 => lines[start] = typed,
+            0 => drop(lines.splice(start..end_of_statement(lines, start), [typed])),
             1 => lines.insert(start, typed),
             2 if lines.len() > run.len() + 3 => drop(lines.drain(run)),
             3 => {
@@ -232,6 +239,17 @@ impl Branch {
     fn diff(&self) -> Diff {
         diff("app.py", &text_of(&self.base), &text_of(&self.head))
     }
+}
+
+fn indent_of(line: &Line) -> usize {
+    line.text.len() - line.text.trim_start().len()
+}
+
+/// The index of the first line after the one at `start` and the block that it opens.
+fn end_of_statement(lines: &[Line], start: usize) -> usize {
+    let block =
+        lines[start + 1..].iter().take_while(|line| indent_of(line) > indent_of(&lines[start]));
+    start + 1 + block.count()
 }
 
 fn shown_lines(diff: &Diff) -> impl Iterator<Item = u32> {

@@ -191,6 +191,12 @@ impl<'s> Place<'s> {
             .map(|rows| rows.iter().map(|row| self.sheet.rows[*row].text).collect())
     }
 
+    /// Whether both have the same line right above them, or right below.
+    pub fn shares_a_neighbour_with(self, other: Place<'_>) -> bool {
+        let [ours, theirs] = [self.surroundings(), other.surroundings()];
+        ours.iter().zip(&theirs).any(|(ours, theirs)| ours.first() == theirs.first())
+    }
+
     /// A line beside it is changed too, so it can have moved with that.
     pub fn is_in_a_changed_block(self) -> bool {
         self.neighbours(1).concat().iter().any(|row| self.sheet.rows[*row].line.is_change())

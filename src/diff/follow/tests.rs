@@ -67,6 +67,31 @@ fn a_rewritten_line_is_not_found_in_a_copy_of_its_function() {
 }
 
 #[test]
+fn a_corrected_line_is_not_found_in_a_pasted_record_that_has_no_heading() {
+    let object =
+        |name, value| format!("{{ name={name} allow_anonymous={value} retries=3 timeout=30 }} ");
+    let statement = |table, last| format!("ALTER_{table} ADD_COLUMN_tenant_id {last} ; ");
+    for (before, after) in [
+        (object("admin", true), object("admin", false) + &object("health", true)),
+        (
+            statement("users", "DROP_COLUMN_owner_id"),
+            statement("users", "kept") + &statement("orders", "DROP_COLUMN_owner_id"),
+        ),
+    ] {
+        let (old, new) = (diff("f", "", &text(&before)), diff("f", "", &text(&after)));
+        assert_eq!(followed(&old, Side::Right, 3, &new), None, "{after}");
+    }
+}
+
+#[test]
+fn unique_lines_are_followed_into_a_function_of_their_own() {
+    let lines = "    total = sum(prices)\n    average = total / count\n";
+    let old = diff("f", "", &format!("def report():\n{lines}    show(average)\n"));
+    let new = diff("f", "", &format!("def report():\n    show(mean())\n\ndef mean():\n{lines}"));
+    assert_eq!(followed(&old, Side::Right, 3, &new), Some(6));
+}
+
+#[test]
 fn a_line_moves_with_its_function() {
     let (base, function) =
         (text("1 2 3 4 5 6 7 8 9 10"), text("charge a b telling_line_of_code c d e"));

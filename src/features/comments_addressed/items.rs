@@ -37,6 +37,9 @@ pub struct Item<'a> {
     /// The model's verdict stood.
     #[serde(skip)]
     pub by_model: bool,
+    /// It seems to ask for something, and nothing has happened since that could have done it.
+    #[serde(skip)]
+    pub cannot_be_done_yet: bool,
     #[serde(skip)]
     pub root: &'a Comment,
     #[serde(skip)]
@@ -81,9 +84,11 @@ pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
     let last_push = LastPush::of(pull);
     let is_a_reviewers =
         |comment: &&Comment| !comment.author.bot && !comment.author.is(&pull.metadata.author);
-    let remarks =
-        reviews.iter().filter(|review| is_a_remark(review, pull)).map(|review| &review.comment);
-    let remarks = remarks.filter(|comment| !comment.body.trim().is_empty());
+    let remarks = reviews.iter().filter(|review| {
+        is_a_remark(review, pull)
+            && !review.comment.body.trim().is_empty()
+            && is_a_reviewers(&&review.comment)
+    });
     let (mine, others): (Vec<&Thread>, Vec<&Thread>) =
         threads.iter().partition(|thread| thread.root.mine);
     Ok(mine
@@ -96,7 +101,10 @@ pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
                 .filter(is_a_reviewers)
                 .map(|comment| Item::new(Kind::Conversation, comment)),
         )
-        .chain(remarks.filter(is_a_reviewers).map(|comment| Item::new(Kind::Review, comment)))
+        .chain(remarks.map(|review| Item {
+            cannot_be_done_yet: is_an_unanswered_condition(review, pull),
+            ..Item::new(Kind::Review, &review.comment)
+        }))
         .collect())
 }
 
@@ -108,6 +116,20 @@ fn is_a_remark(review: &Review, pull: &Pull) -> bool {
         ReviewState::Dismissed => review.commit.as_ref() != Some(&pull.metadata.head_sha),
         ReviewState::ChangesRequested | ReviewState::Pending => false,
     }
+}
+
+/// Whether an approval asks for something, and nothing has been pushed or said since.
+fn is_an_unanswered_condition(review: &Review, pull: &Pull) -> bool {
+    const ASKING: [&str; 8] =
+        ["please", "but", "before", "must", "should", "needs", "once", "provided"];
+    let is_later =
+        |comment: &Comment| comment.created_at > review.comment.created_at && !comment.author.bot;
+    review.state == ReviewState::Approved
+        && review.commit.as_ref() == Some(&pull.metadata.head_sha)
+        && text::similarity::parts(&review.comment.body)
+            .iter()
+            .any(|word| ASKING.contains(&word.as_str()))
+        && !pull.discussion.conversation.known().iter().any(is_later)
 }
 
 impl<'a> Item<'a> {
@@ -134,6 +156,7 @@ impl<'a> Item<'a> {
             html_url: &root.url,
             my_ask: None,
             by_model: false,
+            cannot_be_done_yet: false,
             root,
             thread: None,
         }

@@ -72,6 +72,10 @@ fn judge(items: &mut [Item<'_>], shown: &Shown, answer: &Answer) -> Result<(), F
             (item.rationale, item.model_note) = (unseen.into(), opinion);
         } else {
             match verdict.map(|said| (Status::named(&said.status), &said.rationale)) {
+                Ok((Some(Status::Addressed), _)) if item.cannot_be_done_yet => {
+                    item.rationale = "Nothing has been pushed or said since this approval.".into();
+                    item.model_note = opinion;
+                }
                 Ok((Some(status), rationale)) => item.accept(status, rationale),
                 Ok((None, _)) => {
                     item.rationale = "The model's verdict was none of the three.".into()

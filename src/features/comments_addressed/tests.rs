@@ -50,6 +50,18 @@ fn a_commit_from_a_clock_that_runs_ahead_addresses_nothing() {
 }
 
 #[test]
+fn what_an_approval_of_the_head_asks_for_cannot_have_been_done() {
+    let mut pull = pull(&[("a.py", 1)]);
+    let approval = |id, body| Review {
+        commit: Some(pull.metadata.head_sha.clone()),
+        ..review(id, "bob", ReviewState::Approved, body)
+    };
+    pull.discussion.reviews =
+        vec![approval(1, "Nice."), approval(2, "Fine, but add a test.")].into();
+    assert_eq!(judged(&pull, &all_addressed()).0, [Status::Addressed, Status::Unclear]);
+}
+
+#[test]
 fn a_missing_odd_or_contradicting_verdict_is_unclear() {
     let mut pull = pull(&[("a.py", 1)]);
     pull.discussion.threads =

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::anchor::LineIndex;
 use super::case::{Case, Occasion};
-use super::finding::{Finding, Round, Status};
+use super::finding::{Claim, Finding, Round, Status};
 use super::plan::Assignment;
 use super::review::{Gap, History, Review};
 use super::{checks, duplicates, trace};
@@ -82,8 +82,9 @@ impl<'a> Past<'a> {
             let is_anothers = |finding: &Finding| {
                 let in_this_round =
                     named.get(&finding.fingerprint).map(|first| &before[*first].claim);
-                in_this_round.is_some_and(|first| !first.is_same_defect_as(&finding.claim))
-                    || self.had_another_defect_as(finding)
+                in_this_round.is_some_and(|first| {
+                    !first.is_same_defect_as(&finding.claim) || are_twins(first, &finding.claim)
+                }) || self.had_another_defect_as(finding)
             };
             while finding.round == Round::New && is_anothers(finding) {
                 finding.fingerprint =
@@ -106,7 +107,10 @@ impl<'a> Past<'a> {
                 || is_in_its_file
                     && [then.fingerprint.clone(), as_then(&then.claim)].contains(&as_then(claim))
         };
-        let covering = || self.findings.iter().filter(|then| then.can_stand_for(finding, case));
+        let may_be_it = |then: &&Moved| {
+            then.can_stand_for(finding, case) && !are_twins(&then.finding.claim, claim)
+        };
+        let covering = || self.findings.iter().filter(may_be_it);
         let alike = || covering().filter(|then| then.finding.claim.is_same_defect_as(claim));
         let known = alike()
             .find(|then| then.finding.claim.title == claim.title && has_its_quote(then))
@@ -240,12 +244,13 @@ impl<'a> Past<'a> {
 }
 
 impl Moved {
-    /// A graver claim must not inherit the dismissal of a lesser.
+    /// A graver claim must not inherit the dismissal of a lesser, nor one about another value.
     fn can_stand_for(&self, filed: &Finding, case: &Case<'_>) -> bool {
         let then = &self.finding;
         !self.is_closed
             || filed.claim.priority >= then.claim.priority
                 && filed.is_protected(case.settings()) <= then.is_protected(case.settings())
+                && !filed.claim.blames_another_name_than(&then.claim)
     }
 
     /// Whether another finding may come to share this one's id, and with it whatever closed it.
@@ -280,6 +285,11 @@ impl Moved {
             |apart| apart <= DRIFT,
         )
     }
+}
+
+/// The same mistake in two places is two defects: one can be fixed or dismissed without the other.
+fn are_twins(first: &Claim, second: &Claim) -> bool {
+    first.lines_apart(second).is_some_and(|apart| apart > DRIFT)
 }
 
 /// The file that a finding's own has become. Git sees no rename of a file that the base does not have.

@@ -7,9 +7,10 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::finding::{Claim, Fix, Priority, Test};
+use crate::config::review::Category;
 use crate::diff::Side;
 use crate::model::{Answer, Failure};
-use crate::text::{self, similarity};
+use crate::text;
 
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_PROSE_CHARS: usize = 3000;
@@ -20,6 +21,26 @@ const MAX_PATH_CHARS: usize = 1000;
 static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"(?i)\b(reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
 });
+
+/// How prose calls a finding grave, with any words before that which deny it.
+static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let grave = "(?:p0|p1|critical|blocker)s?";
+    let denied =
+        format!(r"\b(?:no|any|without|nothing)\s+{grave}(?:\s*(?:,|/|or|and|nor)\s*{grave})*");
+    Regex::new(&format!(r"(?i){denied}|\b({grave})\b")).ok()
+});
+
+/// How a reviewer says that it has not done the work.
+static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let unable = r"(cannot|can't|could not|unable to) (review|access)";
+    Regex::new(&format!(
+        r"(?i)^(I |I am |I'm )?{unable}|diff (was|is) (not provided|missing)|no diff (was|is) "
+    ))
+    .ok()
+});
+
+/// What models write in place of P0 or P1.
+const GRAVE_PRIORITIES: [&str; 5] = ["critical", "blocker", "high", "major", "severe"];
 
 #[derive(Debug, Default)]
 pub struct Filing {
@@ -38,14 +59,23 @@ pub struct Malformed {
 impl Filing {
     pub fn read(answer: &Answer) -> Result<Self, Failure> {
         let mut filing = Self::default();
-        for (index, said) in answer.list("findings")?.iter().enumerate() {
+        let mut listed = answer.list("findings")?;
+        let objects = answer.objects();
+        listed.extend(objects.iter().flat_map(grave_strays).cloned());
+        let plans = objects.iter().filter_map(|object| object["plan"].as_str());
+        if listed.is_empty()
+            && plans.into_iter().any(|plan| REFUSAL.iter().any(|it| it.is_match(plan)))
+        {
+            return Err(answer.unreadable("review: it says that it could not read the change"));
+        }
+        for (index, said) in listed.iter().enumerate() {
             match claim(said) {
                 Ok(claim) => filing.claims.push(claim),
                 Err(why) => {
                     let title = text::excerpt(said["title"].as_str().unwrap_or("no title"), 80);
                     filing.malformed.push(Malformed {
                         fault: format!("finding {} ({title}): {why}", index + 1),
-                        priority: word(said, "priority").ok(),
+                        priority: priority_meant(said),
                     });
                 }
             }
@@ -104,13 +134,30 @@ fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
         let stated = keys.iter().filter_map(|found| found.get(2)?.as_str().parse().ok());
         return stated.map(Some).chain(std::iter::repeat(None)).take(begun).collect();
     }
-    let claims_one = |line: &str| {
-        let words = similarity::parts(line);
-        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-        has(&["p0", "p1"]) && !has(&["no", "none", "nothing"])
-    };
+    let mut mentions = GRAVE_WORDS.iter().flat_map(|words| words.captures_iter(text));
+    let claims_one = mentions.any(|found| found.get(1).is_some());
     let has_opened_one = text.split_whitespace().collect::<String>().contains("\"findings\":[{");
-    if has_opened_one || text.lines().any(claims_one) { vec![None] } else { Vec::new() }
+    if has_opened_one || claims_one { vec![None] } else { Vec::new() }
+}
+
+/// The P0s and P1s that an object of the answer is, or has under another key than `findings`.
+fn grave_strays(object: &Value) -> Vec<&Value> {
+    let members = object.as_object().into_iter().flatten();
+    let other_lists =
+        members.filter(|(key, _)| *key != "findings").filter_map(|(_, list)| list.as_array());
+    // One that stands alone with an id is in the answer's list already.
+    let itself = Some(object).filter(|object| object.get("id").is_none());
+    let is_grave = |said: &&Value| {
+        said["title"].is_string()
+            && priority_meant(said).is_some_and(|priority| priority <= Priority::P1)
+    };
+    other_lists.flatten().chain(itself).filter(is_grave).collect()
+}
+
+fn priority_meant(said: &Value) -> Option<Priority> {
+    let given = said["priority"].as_str()?;
+    let is_grave = GRAVE_PRIORITIES.iter().any(|grave| grave.eq_ignore_ascii_case(given));
+    given.parse().ok().or(is_grave.then_some(Priority::P1))
 }
 
 fn claim(said: &Value) -> Result<Claim, String> {
@@ -119,7 +166,7 @@ fn claim(said: &Value) -> Result<Claim, String> {
         return Err("\"title\" is missing".into());
     }
     let (priority, kind, category) =
-        (word(said, "priority")?, word(said, "kind")?, word(said, "category")?);
+        (word(said, "priority")?, word(said, "kind")?, category(said)?);
     let confidence =
         number(&said["confidence"]).filter(|confidence| (0.0..=1.0).contains(confidence));
     let path = said["path"].as_str().map(|path| path.strip_prefix("./").unwrap_or(path));
@@ -147,6 +194,14 @@ fn claim(said: &Value) -> Result<Claim, String> {
 fn word<T: FromStr<Err = String>>(said: &Value, key: &str) -> Result<T, String> {
     let word = said[key].as_str().ok_or_else(|| format!("\"{key}\" is missing"))?;
     text::excerpt(word, 40).parse().map_err(|why| format!("\"{key}\" {why}"))
+}
+
+/// Models often write another form of the word, such as `testing` or `perf`.
+fn category(said: &Value) -> Result<Category, String> {
+    let given = said["category"].as_str().unwrap_or_default().trim().to_lowercase();
+    let has_its_stem = |(known, _): &&(&str, Category)| known.get(..4) == given.get(..4);
+    let by_stem = Category::WORDS.iter().find(has_its_stem).map(|(_, category)| *category);
+    word(said, "category").or_else(|why| by_stem.ok_or(why))
 }
 
 /// Models often put a number in quotes.

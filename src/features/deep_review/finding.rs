@@ -1,10 +1,13 @@
 //! A finding: what a reviewer claimed, and what became of the claim.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::trace::Trace;
 use crate::config::review::{Category, Level, ReviewSettings, words};
 use crate::diff::{Point, Side, Span};
+use crate::text::code;
 use crate::text::similarity::Words;
 use crate::trial::Verification;
 
@@ -171,8 +174,26 @@ impl Claim {
         format!("{}. {}", self.title.trim_end_matches('.'), self.body)
     }
 
+    /// Without its quote, which any other finding on that code could repeat too.
     pub fn words(&self) -> Words {
-        Words::of(&self.wording())
+        match self.evidence.trim() {
+            quote if quote.contains(' ') => Words::of(&self.wording().replace(quote, " ")),
+            _ => Words::of(&self.wording()),
+        }
+    }
+
+    /// Whether each title names something in the code that the other finding never mentions, as with
+    /// "`total` is not checked" and "`count` is not checked".
+    pub fn blames_another_name_than(&self, other: &Self) -> bool {
+        let names =
+            |text: &str| -> HashSet<String> { code::names(text).map(str::to_lowercase).collect() };
+        let has_one_of_its_own = |ours: &Self, theirs: &Self| {
+            let mentioned = names(&theirs.wording().replace(theirs.evidence.trim(), " "));
+            names(&ours.title)
+                .intersection(&names(&ours.evidence))
+                .any(|name| name.len() > 3 && !mentioned.contains(name))
+        };
+        has_one_of_its_own(self, other) && has_one_of_its_own(other, self)
     }
 
     /// Whether the two say the same in their words. Where they are is for the caller to compare.

@@ -1,30 +1,32 @@
-//! Finding code again, whatever has become of its white space, its line breaks and its comments.
+//! Finding code again, whatever a formatter or a comment has made of it.
 
 use std::ops::Range;
 
-use super::anchor::{Sheet, squeeze};
+use super::anchor::Sheet;
 use crate::text::{code, secrets};
 
 /// The rows of each place in the sheet that is this code, also where it has been commented out.
 pub fn rows_with(sheet: &Sheet<'_>, wanted: &str) -> Vec<Range<usize>> {
-    let as_code = rows_read_by(code::without_comment, sheet, wanted);
-    if as_code.is_empty() { rows_read_by(uncommented, sheet, wanted) } else { as_code }
-}
-
-fn uncommented(line: &str) -> &str {
-    code::without_comment(code::comment_text(line).unwrap_or(line))
+    let as_code = rows_read_by(|line| line, sheet, wanted);
+    if !as_code.is_empty() {
+        return as_code;
+    }
+    rows_read_by(|line| code::comment_text(line).unwrap_or(line), sheet, wanted)
 }
 
 /// `read` gives the part of a line that counts.
 fn rows_read_by(read: fn(&str) -> &str, sheet: &Sheet<'_>, wanted: &str) -> Vec<Range<usize>> {
-    let wanted: String = wanted.lines().map(|line| squeeze(read(line))).collect();
-    let rows: Vec<String> = sheet.rows.iter().map(|row| squeeze(read(row.text))).collect();
+    let unformatted = |line: &str| code::unformatted(sheet.path, read(line));
+    let wanted: String = wanted.lines().map(unformatted).collect();
+    let rows: Vec<String> = sheet.rows.iter().map(|row| unformatted(row.text)).collect();
     let before_a_mask = wanted.split(secrets::MASK).next().unwrap_or_default();
     let end_from = |start: usize| {
         let mut joined = String::new();
         for (at, row) in rows.iter().enumerate().skip(start) {
             joined += row;
-            if equals(&joined, &wanted) {
+            let is_behind_a_condition =
+                joined.strip_suffix(&wanted).is_some_and(|start| start.ends_with(':'));
+            if equals(&joined, &wanted) || is_behind_a_condition && !wanted.is_empty() {
                 return Some(at + 1);
             }
             let may_become_it = wanted.starts_with(&joined)

@@ -216,7 +216,7 @@ impl Place<'_> {
 fn changed_code(claim: &Claim, lines: &LineIndex<'_>) -> String {
     let changes = lines.sheets_of(changed_path(claim, lines)).flat_map(|sheet| {
         let changed = sheet.rows.iter().filter(|row| row.is_change);
-        changed.map(|row| (sheet.side, squeeze(code::without_comment(row.text))))
+        changed.map(|row| (sheet.side, code::unformatted(sheet.path, row.text)))
     });
     // A line that has only been indented or has gained a comment is on both sides, and cancels out.
     let mut balance: BTreeMap<String, i64> = BTreeMap::new();

@@ -22,7 +22,7 @@ const CODE_ENDINGS: &str = "sh bash zsh py rb js mjs cjs ts tsx jsx vue svelte h
 
 /// Files with these endings are text or configuration, in whatever encoding.
 const TEXT_ENDINGS: &str = "config conf cfg ini env properties toml yaml yml json xml plist reg inf rc \
-    resx csproj props targets manifest policy tf txt csv md";
+    resx csproj props targets manifest policy tf txt csv md vbs ps1 bat cmd sql entitlements strings";
 
 /// What the base and the user say need not be read.
 pub struct Excuses<'a> {
@@ -119,7 +119,8 @@ fn may_be_text(file: &FileDiff, head: &Source) -> bool {
     }
     match head.start_of(&file.path) {
         Some(bytes) => reads_as_text(bytes),
-        None => file.status != FileStatus::Deleted && !paths::is_media(&file.path),
+        None if file.status == FileStatus::Deleted => paths::name_of(&file.path).starts_with('.'),
+        None => !paths::is_media(&file.path),
     }
 }
 
@@ -131,7 +132,9 @@ fn reads_as_text(bytes: &[u8]) -> bool {
         |c: &&char| **c == char::REPLACEMENT_CHARACTER || c.is_control() && !c.is_whitespace();
     let is_mostly_text =
         chars.len() >= FEWEST_CHARS && chars.iter().filter(is_noise).count() * 20 < chars.len();
-    has_byte_order_mark || is_mostly_text && !bytes.starts_with(b"%PDF")
+    has_byte_order_mark
+        || bytes.starts_with(b"bplist")
+        || is_mostly_text && !bytes.starts_with(b"%PDF")
 }
 
 /// Goes by the first lines as the base has them, which the head and the diff give between them.

@@ -6,13 +6,13 @@ use crate::text::{code, similarity};
 /// Words of the calls, settings and decorators through which programs ask for a switch.
 const SWITCH_WORDS: &str = "flag flags feature features toggle toggles switch switches gate gated enable \
     enabled disabled active rollout experiment variant variation treatment sample flipper waffle unleash \
-    statsig growthbook openfeature launchdarkly env environ getenv setting settings config cfg on ff";
+    statsig growthbook openfeature launchdarkly env environ getenv setting settings config cfg ff options opts";
 
-const CONDITION_WORDS: &str = "if elif elsif unless when ifdef";
+const CONDITION_WORDS: &str = "if elif elsif unless when guard ifdef";
 
 /// Words that any line with a switch may have, and so name none.
 const COMMON_WORDS: &str =
-    "is get true false none nil null not and or else return self this def fn let const os";
+    "is get true false none nil null not and or else return self this def fn let const os on";
 
 /// The flag as it is spelled by a line of `texts` that checks or sets it. A comment does neither.
 pub fn find_switch<'a>(flag: &str, texts: &[&'a str]) -> Option<&'a str> {
@@ -23,36 +23,62 @@ pub fn find_switch<'a>(flag: &str, texts: &[&'a str]) -> Option<&'a str> {
     if parts.iter().all(is_common) {
         return None;
     }
-    texts.iter().find_map(|text| {
-        let lines: Vec<&str> = text.lines().map(code::without_comment).collect();
-        lines.iter().enumerate().find_map(|(index, line)| {
-            let spelled = spelling::find(flag, &[line])?;
-            // A formatter puts the argument of a long call on a line of its own.
-            let is_argument_of_a_check = lines[..index].last().is_some_and(|above| {
-                above.trim_end().ends_with('(') && has_word(SWITCH_WORDS, above)
-            });
-            (is_a_switch(line, spelled) || is_argument_of_a_check).then_some(spelled)
-        })
-    })
+    texts.iter().find_map(|text| switches(flag, text).first().copied())
 }
 
 /// Whether the lines that a change removes ask for the flag more often than those that it adds.
 pub fn removes_a_check(flag: &str, removed: &str, added: &str) -> bool {
-    let checks =
-        |text: &str| text.lines().filter(|line| find_switch(flag, &[line]).is_some()).count();
-    checks(removed) > checks(added)
+    switches(flag, removed).len() > switches(flag, added).len()
 }
 
-/// A bare `if user:` is no flag. A condition is one if the name is a string, a constant or several words.
+/// Whether a change sets the flag from false to true, which lets all that is behind it run.
+pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
+    let sets_it_to = |value: &str, text: &str| {
+        let mut lines = text.lines().filter(|line| !has_word(CONDITION_WORDS, line));
+        lines.any(|line| spelling::find(flag, &[line]).is_some() && has_word(value, line))
+    };
+    sets_it_to("false", removed) && sets_it_to("true", added) && !sets_it_to("false", added)
+}
+
+/// The flag as each line of the text that checks or sets it spells it.
+fn switches<'a>(flag: &str, text: &'a str) -> Vec<&'a str> {
+    let lines: Vec<&str> = text.lines().map(code::without_comment).collect();
+    let spelled_at = |(index, line): (usize, &&'a str)| {
+        let spelled =
+            spelling::find(flag, &[*line]).filter(|spelled| !is_in_a_sentence(line, spelled))?;
+        // A formatter puts each argument of a long call on a line of its own.
+        let opening =
+            lines[..index].iter().rev().take(4).find(|above| !above.trim_end().ends_with(','));
+        let is_argument_of_a_check = opening
+            .is_some_and(|above| above.trim_end().ends_with('(') && has_word(SWITCH_WORDS, above));
+        (is_a_switch(line, spelled) || is_argument_of_a_check).then_some(spelled)
+    };
+    lines.iter().enumerate().filter_map(spelled_at).collect()
+}
+
+/// Whether it is one of several words in a string, as in a log message or a docstring.
+fn is_in_a_sentence(line: &str, spelled: &str) -> bool {
+    let is_a_sentence = |string: &str| {
+        let is_code = string.contains(['(', '{', '$', '=', '&']);
+        string.contains(spelled) && string.split_whitespace().count() > 2 && !is_code
+    };
+    ['"', '\''].iter().any(|quote| line.split(*quote).skip(1).step_by(2).any(is_a_sentence))
+}
+
+/// A bare `if user:` is no flag. A condition is one if the name is a constant or several words, and
+/// is not compared as a quantity.
 fn is_a_switch(line: &str, spelled: &str) -> bool {
-    let is_quoted =
-        ['"', '\'', ':'].iter().any(|quote| line.contains(&format!("{quote}{spelled}")));
+    let (before, after) = line.split_once(spelled).unwrap_or_default();
     let is_constant = !spelled.contains(char::is_lowercase);
-    let is_a_name_of_its_own = is_quoted || is_constant || similarity::parts(spelled).len() > 1;
+    let is_a_name_of_its_own = is_constant || similarity::parts(spelled).len() > 1;
+    let is_a_quantity =
+        [" <", " >", " +", " -", " *", " /"].iter().any(|sign| after.starts_with(sign));
     let is_a_condition =
         has_word(CONDITION_WORDS, line) || line.contains(" ? ") || line.contains("&&");
-    let is_called = line.contains(&format!("{spelled}(")) && !is_a_condition;
-    has_word(SWITCH_WORDS, line) && !is_called || is_a_condition && is_a_name_of_its_own
+    let is_asked_of_flags = before.ends_with('.') && has_word(SWITCH_WORDS, before);
+    let is_called = after.starts_with('(') && !is_a_condition && !is_asked_of_flags;
+    has_word(SWITCH_WORDS, line) && !is_called
+        || is_a_condition && is_a_name_of_its_own && !is_a_quantity
 }
 
 fn has_word(list: &str, line: &str) -> bool {
@@ -77,6 +103,12 @@ mod tests {
             ("beta", "# behind the flag beta", false),
             ("beta", "charge()  # if flag('beta')", false),
             ("charge", "if flag('beta'):\n    charge()", false),
+            ("new_cart", "if flag_is_active(\n  request,\n  'new_cart',\n):", true),
+            ("newCart", "on = featureFlags.newCart();", true),
+            ("beta", "log('the beta flag is gone')", false),
+            ("click", "button.on('click', charge)", false),
+            ("order_total", "if order_total > 0:", false),
+            ("amount", "if row['amount']:", false),
             ("user", "if user:", false),
             ("flag", "if flag('beta'):", false),
         ] {

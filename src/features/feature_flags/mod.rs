@@ -105,12 +105,12 @@ fn check(
         Status::Gated => {
             let named = crate::text::excerpt(&verdict.flag, 80);
             let doubt = |why: &str| format!("The model said gated by \"{named}\", {why}.");
-            if evidence::removes_a_check(
-                &verdict.flag,
-                &change.lines_only_on(Side::Left),
-                &change.lines_only_on(Side::Right),
-            ) {
+            let [removed, added] = [Side::Left, Side::Right].map(|side| change.lines_only_on(side));
+            if evidence::removes_a_check(&verdict.flag, &removed, &added) {
                 return Err(doubt("but this change removes a check of it"));
+            }
+            if evidence::turns_it_on(&verdict.flag, &removed, &added) {
+                return Err(doubt("but this change turns it on"));
             }
             match evidence::find_switch(&verdict.flag, code) {
                 Some(flag) => Ok((Status::Gated, Some(flag.to_owned()))),
