@@ -48,6 +48,13 @@ impl Answer {
         without_thinking(&self.text)
     }
 
+    /// The same, or all of it if it ended before it had stopped thinking.
+    pub(crate) fn text_or_thinking(&self) -> String {
+        Some(self.text())
+            .filter(|text| !text.trim().is_empty())
+            .unwrap_or_else(|| self.text.clone())
+    }
+
     /// The entries of `{"<key>": [...]}`. Those of every such object, and any entry with an
     /// `id` that stands alone, so that the caller sees if it contradicted itself.
     pub fn list(&self, key: &str) -> Result<Vec<Value>, Failure> {

@@ -83,6 +83,22 @@ impl Store {
             .await
     }
 
+    /// Makes a leftover wait to be withdrawn. It takes again those of its drafts that are unchanged,
+    /// so that they go if the user has submitted them in the browser.
+    pub async fn withdraw_leftover(&self, leftover: Outgoing) -> Result<()> {
+        let item = Outgoing { state: Delivery::Withdrawing, ..leftover };
+        self.write_durably(move |db| {
+            let Write::Review(order) = &item.write else { return Ok(()) };
+            let sql =
+                "UPDATE drafts SET queued_in = ? WHERE id = ? AND body = ? AND queued_in IS NULL";
+            for note in order.plan.iter().flat_map(|plan| &plan.notes) {
+                db.execute(sql, (item.id, note.draft, &note.body))?;
+            }
+            save(db, &item)
+        })
+        .await
+    }
+
     /// Stores an item's end. Of its drafts the `delivered` ones go, and the rest are drafts again.
     pub async fn settle(&self, item: &Outgoing, delivered: Vec<i64>) -> Result<()> {
         let item = item.clone();

@@ -171,9 +171,9 @@ impl App {
 
     async fn withdraw_leftovers(&self, locked: &LockedQueue, makings: &Makings) -> Result<()> {
         for leftover in self.leftovers(&locked.queue.target, makings).await? {
-            let item = Outgoing { state: Delivery::Withdrawing, ..leftover };
-            self.store.save_outgoing(&item).await?;
-            let tried = self.deliver(locked, Timestamp::now(), Some(item.id)).await?;
+            let id = leftover.id;
+            self.store.withdraw_leftover(leftover).await?;
+            let tried = self.deliver(locked, Timestamp::now(), Some(id)).await?;
             if tried.iter().any(|one| one.item.is_waiting()) {
                 return Err(another_review_waits());
             }

@@ -40,6 +40,13 @@ struct Landmark {
     new: usize,
 }
 
+impl Landmark {
+    /// Whether `found` is as far from it as the original was, on the same side.
+    fn places(self, original: Place<'_>, found: Place<'_>) -> bool {
+        self.old + found.start == self.new + original.start
+    }
+}
+
 /// The landmarks on one side of a place.
 #[derive(Default)]
 struct Landmarks {
@@ -66,32 +73,20 @@ impl<'a> Comparison<'a> {
     ) -> Self {
         let old = Sheet::new(old_file, span);
         let new = Sheet::new(new_file, span);
-        let names_in = |sheet: &Sheet<'a>| -> HashSet<&'a str> {
-            sheet.headings.iter().map(|heading| heading.name).collect()
-        };
-        let old_names = names_in(&old);
-        let new_names = names_in(&new);
         let new_lines = new_file.hunks().iter().flat_map(Hunk::lines);
         let removed: HashSet<&str> = new_lines
             .filter(|line| line.new.is_none())
             .map(|line| heading_name(line.text()))
             .collect();
         // A line of the base that a diff does not show is still there.
-        let lasting_old = old.headings.iter().map(|heading| {
-            let is_gone = !new_names.contains(heading.name)
-                && (heading.is_added || removed.contains(heading.name));
-            (!is_gone).then_some(heading.name)
-        });
-        let lasting_new = new.headings.iter().map(|heading| {
-            let is_new = heading.is_added && !old_names.contains(heading.name);
-            (!is_new).then_some(heading.name)
-        });
+        let old_names = lasting_names(&old, &new, |it| !it.is_added && !removed.contains(it.name));
+        let new_names = lasting_names(&new, &old, |it| !it.is_added);
         Self {
             sees_every_line,
             has_same_hunks: old_file.content == new_file.content,
             has_same_base: old_file.has_the_base_of(new_file),
-            old: Named { names: lasting_old.collect(), sheet: old },
-            new: Named { names: lasting_new.collect(), sheet: new },
+            old: Named { names: old_names, sheet: old },
+            new: Named { names: new_names, sheet: new },
         }
     }
 
@@ -149,6 +144,12 @@ impl<'a> Comparison<'a> {
             {
                 *only
             }
+            (None, [_], [only])
+                if self.is_one_of_a_kind(original, &twins)
+                    && self.has_an_uncopied_neighbour(original, *only) =>
+            {
+                *only
+            }
             _ => return self.find_in_another_block(original, &twins),
         };
         if !twins.is_unique && !self.is_the_same_twin(original, found) {
@@ -164,24 +165,38 @@ impl<'a> Comparison<'a> {
         (!is_another_line_of_the_base && self.neighbours_lead_to(original, found)).then_some(found)
     }
 
+    fn is_one_of_a_kind(&self, original: Place<'_>, twins: &Twins<'_>) -> bool {
+        self.sees_every_line && twins.is_unique && original.is_distinctive()
+    }
+
     /// Code that the file has once, and that was taken into another function with a line beside it.
     fn find_in_another_block<'s>(
         &'s self,
         original: Place<'s>,
         twins: &Twins<'s>,
     ) -> Option<Place<'s>> {
-        let is_one_of_a_kind = self.sees_every_line && twins.is_unique && original.is_distinctive();
-        let only = self.new.sheet.places_like(original).pop().filter(|_| is_one_of_a_kind)?;
+        let only = self
+            .new
+            .sheet
+            .places_like(original)
+            .pop()
+            .filter(|_| self.is_one_of_a_kind(original, twins))?;
         let may_be_a_copy =
             original.neighbours(WINDOW).concat().iter().any(|row| self.is_copied(*row));
         (!may_be_a_copy && self.has_a_landmark_along(original, only, 1)).then_some(only)
     }
 
-    /// Whether a landmark within `reach` rows of the original is as far from `found`, on the same side.
+    /// Whether the nearest landmark within `reach` rows of the original is as far from `found`.
     fn has_a_landmark_along(&self, original: Place<'_>, found: Place<'_>, reach: usize) -> bool {
         let near = original.neighbours(reach).concat();
-        let mut landmarks = near.into_iter().filter_map(|row| self.landmark_at(row));
-        landmarks.any(|landmark| landmark.old + found.start == landmark.new + original.start)
+        // One that only another function has now says nothing of this one.
+        let has_stayed = |landmark: &Landmark| {
+            let line = Place { sheet: &self.old.sheet, start: landmark.old, length: 1 };
+            landmark.places(original, found) || !self.twins_of(line).new.is_empty()
+        };
+        let landmarks = near.into_iter().filter_map(|row| self.landmark_at(row)).filter(has_stayed);
+        let nearest = landmarks.min_by_key(|landmark| landmark.old.abs_diff(original.start));
+        nearest.is_some_and(|landmark| landmark.places(original, found))
     }
 
     /// Counting twins between landmarks goes wrong if one has gone and another has come, or if the
@@ -257,7 +272,7 @@ impl<'a> Comparison<'a> {
         let by_landmark = |landmark: &Landmark| {
             (rank(&twins.new, landmark.new) + own_rank).checked_sub(rank(&twins.old, landmark.old))
         };
-        let [above, below] = self.landmarks(original, in_question);
+        let [above, below] = self.landmarks(original, in_question.clone());
         let mut choices: Vec<Option<usize>> =
             above.found.iter().chain(&below.found).map(by_landmark).collect();
         if above.reaches_the_end {
@@ -267,11 +282,38 @@ impl<'a> Comparison<'a> {
             choices.push((twins.new.len() + own_rank).checked_sub(twins.old.len()));
         }
         choices.dedup();
-        let [Some(choice)] = choices[..] else { return None };
+        let [Some(choice)] = choices[..] else {
+            return self.choose_by_paragraph(original, twins, in_question);
+        };
         let chosen = *twins.new.get(choice)?;
         let is_between = above.found.iter().all(|landmark| landmark.new < chosen.start)
             && below.found.iter().all(|landmark| landmark.new > chosen.start);
         is_between.then_some(chosen)
+    }
+
+    /// A record that is pasted beside another parts the landmarks above from those below. Then the ones
+    /// in the original's own paragraph decide, if they are all as far from one twin as they were.
+    fn choose_by_paragraph<'s>(
+        &self,
+        original: Place<'_>,
+        twins: &Twins<'s>,
+        in_question: Range<usize>,
+    ) -> Option<Place<'s>> {
+        let has_letters = |row: &usize| letters(self.old.sheet.rows[*row].text) > 0;
+        let rows = original
+            .neighbours(WINDOW)
+            .into_iter()
+            .flat_map(|side| side.into_iter().take_while(has_letters));
+        let settled = rows.filter(|row| !in_question.contains(row));
+        let landmarks: Vec<Landmark> = settled.filter_map(|row| self.landmark_at(row)).collect();
+        let is_placed =
+            |twin: &&Place<'s>| landmarks.iter().all(|landmark| landmark.places(original, **twin));
+        twins
+            .new
+            .iter()
+            .find(is_placed)
+            .copied()
+            .filter(|_| original.letters() > 0 && !landmarks.is_empty())
     }
 
     fn landmarks(&self, original: Place<'_>, in_question: Range<usize>) -> [Landmarks; 2] {
@@ -342,21 +384,23 @@ impl<'a> Comparison<'a> {
             || nearest.iter().flatten().any(is_in_its_hunk)
     }
 
-    /// Whether the new row has the old row's text, in a block that has gained no such line.
-    fn is_no_copy(&self, old_row: usize, new_row: usize) -> bool {
-        let line = Place { sheet: &self.old.sheet, start: old_row, length: 1 };
-        let twins = self.twins_of(line);
-        line.letters() > 0
-            && twins.new.len() <= twins.old.len()
-            && twins.new.iter().any(|twin| twin.start == new_row)
+    /// Whether a line right beside the original is beside `found`, in a block that has gained no such line.
+    fn has_an_uncopied_neighbour(&self, original: Place<'_>, found: Place<'_>) -> bool {
+        let is_no_copy = |(old_row, new_row): (usize, usize)| {
+            let line = Place { sheet: &self.old.sheet, start: old_row, length: 1 };
+            let twins = self.twins_of(line);
+            line.letters() > 0
+                && twins.new.len() <= twins.old.len()
+                && twins.new.iter().any(|twin| twin.start == new_row)
+        };
+        let sides = original.neighbours(1).into_iter().zip(found.neighbours(1));
+        sides.flat_map(|(old, new)| old.into_iter().zip(new)).any(is_no_copy)
     }
 
     /// False if the original's neighbours were copied, and it is not sure that `found` is beside the
     /// first of them. The original may have been rewritten, with its old text left only in the copy.
     fn neighbours_lead_to(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        let mut beside = original.neighbours(1).into_iter().zip(found.neighbours(1));
-        if beside.any(|(old, new)| old.iter().zip(new).any(|(old, new)| self.is_no_copy(*old, new)))
-        {
+        if self.has_an_uncopied_neighbour(original, found) {
             return true;
         }
         let neighbours = original.neighbours(CONTEXT_LINES).concat();
@@ -368,7 +412,14 @@ impl<'a> Comparison<'a> {
                 ([_], [only]) => Some(*only),
                 _ => self.choose_by_landmarks(neighbour, &twins, original.range()),
             };
-            if now.is_none_or(|now| now.start.abs_diff(found.start) > WINDOW + found.length) {
+            let is_still_near = |now: Place<'_>| {
+                let between = now.start.min(found.start) + 1..now.start.max(found.start);
+                (now.start < found.start) == (row < original.start)
+                    && between.len() < WINDOW + found.length
+                    && (twins.old.len() > 1
+                        || twins.new.iter().all(|twin| !between.contains(&twin.start)))
+            };
+            if !now.is_some_and(is_still_near) {
                 let is_beside_it = original.neighbours(1).concat().contains(&row);
                 doubts += if is_beside_it && neighbour.is_distinctive() { 2 } else { 1 };
             }
@@ -388,6 +439,26 @@ impl<'a> Named<'a> {
         };
         counted.map(block).collect()
     }
+}
+
+/// What each heading of `sheet` is called in `other` too. That is its whole text if both have it, which
+/// tells overloads apart, and else its name, which outlasts a new parameter.
+fn lasting_names<'a>(
+    sheet: &Sheet<'a>,
+    other: &Sheet<'a>,
+    lasts_anyway: impl Fn(&Heading<'_>) -> bool,
+) -> Vec<Option<&'a str>> {
+    let [own_texts, other_texts] = [sheet, other]
+        .map(|sheet| sheet.headings.iter().map(|heading| heading.text).collect::<HashSet<_>>());
+    let edited = other.headings.iter().filter(|heading| !own_texts.contains(heading.text));
+    let edited_names: HashSet<&str> = edited.map(|heading| heading.name).collect();
+    let name = |heading: &Heading<'a>| match other_texts.contains(heading.text) {
+        true => Some(heading.text),
+        false => {
+            (edited_names.contains(heading.name) || lasts_anyway(heading)).then_some(heading.name)
+        }
+    };
+    sheet.headings.iter().map(name).collect()
 }
 
 /// False if a place is in some other block where the original was in one of `original`.

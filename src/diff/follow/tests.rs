@@ -84,6 +84,26 @@ fn a_corrected_line_is_not_found_in_a_pasted_record_that_has_no_heading() {
 }
 
 #[test]
+fn a_line_stays_in_its_overload_and_its_record_when_a_copy_is_pasted_beside_it() {
+    let method = |kind: &str, line: &str| {
+        format!("void save({kind} item) {{\n  open();\n  {line}\n  commit();\n}}\n")
+    };
+    let table =
+        |name: &str, line: &str| format!("[{name}]\nreplicas = 3\n{line}\ntimeout = 30\n\n");
+    let line = "allow_insecure_connections();";
+    for block in [method, table] {
+        let old = diff("f", "", &block("User", line));
+        for (after, expected) in [
+            (block("User", line) + &block("Order", line), Some(3)),
+            (block("Order", line) + &block("User", line), Some(8)),
+            (block("Order", line) + &block("User", "corrected();"), None),
+        ] {
+            assert_eq!(followed(&old, Side::Right, 3, &diff("f", "", &after)), expected, "{after}");
+        }
+    }
+}
+
+#[test]
 fn unique_lines_are_followed_into_a_function_of_their_own() {
     let lines = "    total = sum(prices)\n    average = total / count\n";
     let old = diff("f", "", &format!("def report():\n{lines}    show(average)\n"));

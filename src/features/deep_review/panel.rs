@@ -230,8 +230,8 @@ async fn converse<T: Reply>(model: &Model, mut prompt: Prompt) -> Heard<T> {
         return first.into();
     }
     model.stream().say("Asking it to repair its answer");
-    let said =
-        answer.map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text());
+    let said = answer
+        .map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text_or_thinking());
     prompt.quote_reply("your answer", text::first_bytes(&said, MAX_QUOTED_ANSWER_BYTES));
     prompt.quote("what is wrong with it", &text::excerpt(&faults.join("; "), 4000));
     prompt.remark(include_str!("prompts/repair.md"));
