@@ -1,17 +1,17 @@
 //! Deciding which place in one file's new diff is the one that a place in its old diff has become.
 //!
-//! Twins are told apart by the blocks that they are in, and then by *landmarks*: lines that each diff
-//! has exactly once. The nearest landmarks above and below must all point to the same twin.
+//! Twins are told apart by their [`blocks`] and then by [`landmarks`]. The one that is chosen must
+//! also resemble the original, and must not be in a copy of the original's surroundings.
+
+mod blocks;
+mod landmarks;
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use super::Followed;
-use super::sheet::{Heading, Place, Sheet, WINDOW, heading_name, letters};
-use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, FileStatus, Hunk, Line, Point, Side, Span};
-
-/// How far from a place landmarks are looked for. It bounds the time that a repetitive file takes.
-const LONGEST_COPY: usize = 200;
+use super::sheet::{Heading, Place, Sheet, WINDOW, heading_name};
+use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, Point, Side, Span};
+use blocks::{Named, lasting_names, may_be_in};
 
 pub struct Comparison<'a> {
     old: Named<'a>,
@@ -19,41 +19,6 @@ pub struct Comparison<'a> {
     has_same_hunks: bool,
     has_same_base: bool,
     sees_every_line: bool,
-}
-
-/// A sheet, with what each of its headings is called in both diffs.
-struct Named<'a> {
-    sheet: Sheet<'a>,
-    /// `None` for a heading that only this diff has. It may be the other's under another name.
-    names: Vec<Option<&'a str>>,
-}
-
-struct Block<'a> {
-    indent: usize,
-    name: Option<&'a str>,
-}
-
-/// The row of one landmark in the old sheet, and its row in the new one.
-#[derive(Clone, Copy)]
-struct Landmark {
-    old: usize,
-    new: usize,
-}
-
-impl Landmark {
-    /// Whether `found` is as far from it as the original was, on the same side.
-    fn places(self, original: Place<'_>, found: Place<'_>) -> bool {
-        self.old + found.start == self.new + original.start
-    }
-}
-
-/// The landmarks on one side of a place.
-#[derive(Default)]
-struct Landmarks {
-    /// The nearest first.
-    found: Vec<Landmark>,
-    /// They ran out, so the end of the sheet stands in for one.
-    reaches_the_end: bool,
 }
 
 /// The places that have one text, and could be taken for each other.
@@ -186,19 +151,6 @@ impl<'a> Comparison<'a> {
         (!may_be_a_copy && self.has_a_landmark_along(original, only, 1)).then_some(only)
     }
 
-    /// Whether the nearest landmark within `reach` rows of the original is as far from `found`.
-    fn has_a_landmark_along(&self, original: Place<'_>, found: Place<'_>, reach: usize) -> bool {
-        let near = original.neighbours(reach).concat();
-        // One that only another function has now says nothing of this one.
-        let has_stayed = |landmark: &Landmark| {
-            let line = Place { sheet: &self.old.sheet, start: landmark.old, length: 1 };
-            landmark.places(original, found) || !self.twins_of(line).new.is_empty()
-        };
-        let landmarks = near.into_iter().filter_map(|row| self.landmark_at(row)).filter(has_stayed);
-        let nearest = landmarks.min_by_key(|landmark| landmark.old.abs_diff(original.start));
-        nearest.is_some_and(|landmark| landmark.places(original, found))
-    }
-
     /// Counting twins between landmarks goes wrong if one has gone and another has come, or if the
     /// one that is left has passed into the branch of the one that has gone.
     fn is_the_same_twin(&self, original: Place<'_>, found: Place<'_>) -> bool {
@@ -258,132 +210,6 @@ impl<'a> Comparison<'a> {
         Twins { old, new, is_unique }
     }
 
-    /// The twin that has as many others between it and each landmark as the original had. The rows
-    /// that are `in_question` serve as no landmarks.
-    fn choose_by_landmarks<'s>(
-        &self,
-        original: Place<'_>,
-        twins: &Twins<'s>,
-        in_question: Range<usize>,
-    ) -> Option<Place<'s>> {
-        let rank =
-            |places: &[Place<'_>], row: usize| places.partition_point(|place| place.start < row);
-        let own_rank = rank(&twins.old, original.start);
-        let by_landmark = |landmark: &Landmark| {
-            (rank(&twins.new, landmark.new) + own_rank).checked_sub(rank(&twins.old, landmark.old))
-        };
-        let [above, below] = self.landmarks(original, in_question.clone());
-        let mut choices: Vec<Option<usize>> =
-            above.found.iter().chain(&below.found).map(by_landmark).collect();
-        if above.reaches_the_end {
-            choices.push(Some(own_rank));
-        }
-        if below.reaches_the_end {
-            choices.push((twins.new.len() + own_rank).checked_sub(twins.old.len()));
-        }
-        choices.dedup();
-        let [Some(choice)] = choices[..] else {
-            return self.choose_by_paragraph(original, twins, in_question);
-        };
-        let chosen = *twins.new.get(choice)?;
-        let is_between = above.found.iter().all(|landmark| landmark.new < chosen.start)
-            && below.found.iter().all(|landmark| landmark.new > chosen.start);
-        is_between.then_some(chosen)
-    }
-
-    /// A record that is pasted beside another parts the landmarks above from those below. Then the ones
-    /// in the original's own paragraph decide, if they are all as far from one twin as they were.
-    fn choose_by_paragraph<'s>(
-        &self,
-        original: Place<'_>,
-        twins: &Twins<'s>,
-        in_question: Range<usize>,
-    ) -> Option<Place<'s>> {
-        let has_letters = |row: &usize| letters(self.old.sheet.rows[*row].text) > 0;
-        let rows = original
-            .neighbours(WINDOW)
-            .into_iter()
-            .flat_map(|side| side.into_iter().take_while(has_letters));
-        let settled = rows.filter(|row| !in_question.contains(row));
-        let landmarks: Vec<Landmark> = settled.filter_map(|row| self.landmark_at(row)).collect();
-        let is_placed =
-            |twin: &&Place<'s>| landmarks.iter().all(|landmark| landmark.places(original, **twin));
-        twins
-            .new
-            .iter()
-            .find(is_placed)
-            .copied()
-            .filter(|_| original.letters() > 0 && !landmarks.is_empty())
-    }
-
-    fn landmarks(&self, original: Place<'_>, in_question: Range<usize>) -> [Landmarks; 2] {
-        let is_settled = |row: &usize| !in_question.contains(row);
-        [
-            self.landmarks_along((0..original.start).rev().filter(is_settled)),
-            self.landmarks_along(
-                (original.range().end..self.old.sheet.rows.len()).filter(is_settled),
-            ),
-        ]
-    }
-
-    /// The first landmark is not enough within code that has been copied: it may be a line that the
-    /// original has since lost, and only the copy still has. So this goes on until that code ends.
-    fn landmarks_along(&self, rows: impl Iterator<Item = usize>) -> Landmarks {
-        let mut landmarks = Landmarks { reaches_the_end: true, ..Landmarks::default() };
-        let mut uncopied = Vec::new();
-        let mut rows_since_a_copied_line = 0;
-        for row in rows.take(LONGEST_COPY) {
-            if self.is_copied(row) {
-                landmarks.found.append(&mut uncopied);
-                rows_since_a_copied_line = 0;
-                continue;
-            }
-            rows_since_a_copied_line += 1;
-            uncopied.extend(self.landmark_at(row));
-            if !uncopied.is_empty() && rows_since_a_copied_line > CONTEXT_LINES {
-                break;
-            }
-        }
-        if let Some(first_outside) = uncopied.first() {
-            landmarks.found.push(*first_outside);
-            landmarks.reaches_the_end = false;
-        }
-        landmarks
-    }
-
-    fn landmark_at(&self, row: usize) -> Option<Landmark> {
-        let text = self.old.sheet.rows[row].text;
-        match (self.old.sheet.rows_with(text), self.new.sheet.rows_with(text)) {
-            ([old], [new]) if letters(text) > 0 => Some(Landmark { old: *old, new: *new }),
-            _ => None,
-        }
-    }
-
-    /// Whether the new diff has the text of this old row more often than the old diff had.
-    fn is_copied(&self, row: usize) -> bool {
-        let text = self.old.sheet.rows[row].text;
-        letters(text) > 0
-            && self.new.sheet.rows_with(text).len() > self.old.sheet.rows_with(text).len()
-    }
-
-    /// Whether a unique line that is still between its landmarks needs no more of its surroundings.
-    fn stands_by_itself(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        let nearest = self
-            .landmarks(original, original.range())
-            .map(|landmarks| landmarks.found.first().copied());
-        let is_close = |landmark: &Option<Landmark>| {
-            landmark.is_some_and(|landmark| landmark.new.abs_diff(found.start) <= WINDOW)
-        };
-        if !found.is_distinctive() {
-            return found.letters() > 0 && nearest.iter().all(is_close);
-        }
-        let is_in_its_hunk =
-            |landmark: &Landmark| self.new.sheet.rows[landmark.new].hunk == found.first().hunk;
-        self.has_same_base
-            || self.new.sheet.file.status == FileStatus::Added
-            || nearest.iter().flatten().any(is_in_its_hunk)
-    }
-
     /// Whether a line right beside the original is beside `found`, in a block that has gained no such line.
     fn has_an_uncopied_neighbour(&self, original: Place<'_>, found: Place<'_>) -> bool {
         let is_no_copy = |(old_row, new_row): (usize, usize)| {
@@ -427,45 +253,4 @@ impl<'a> Comparison<'a> {
         // One line, such as `else:`, is common enough to be added anywhere.
         doubts < 2
     }
-}
-
-impl<'a> Named<'a> {
-    /// The blocks that a place is in and whose heading `counts`, the innermost first.
-    fn blocks_of(&self, place: Place<'_>, counts: impl Fn(&Heading<'_>) -> bool) -> Vec<Block<'a>> {
-        let counted = place.headings().filter(|index| counts(&self.sheet.headings[*index]));
-        let block = |index: usize| Block {
-            indent: self.sheet.headings[index].indent,
-            name: self.names[index],
-        };
-        counted.map(block).collect()
-    }
-}
-
-/// What each heading of `sheet` is called in `other` too. That is its whole text if both have it, which
-/// tells overloads apart, and else its name, which outlasts a new parameter.
-fn lasting_names<'a>(
-    sheet: &Sheet<'a>,
-    other: &Sheet<'a>,
-    lasts_anyway: impl Fn(&Heading<'_>) -> bool,
-) -> Vec<Option<&'a str>> {
-    let [own_texts, other_texts] = [sheet, other]
-        .map(|sheet| sheet.headings.iter().map(|heading| heading.text).collect::<HashSet<_>>());
-    let edited = other.headings.iter().filter(|heading| !own_texts.contains(heading.text));
-    let edited_names: HashSet<&str> = edited.map(|heading| heading.name).collect();
-    let name = |heading: &Heading<'a>| match other_texts.contains(heading.text) {
-        true => Some(heading.text),
-        false => {
-            (edited_names.contains(heading.name) || lasts_anyway(heading)).then_some(heading.name)
-        }
-    };
-    sheet.headings.iter().map(name).collect()
-}
-
-/// False if a place is in some other block where the original was in one of `original`.
-fn may_be_in(own: &[Block<'_>], original: &[Block<'_>]) -> bool {
-    original.iter().all(|block| {
-        let is_within = block.name.is_some() && own.iter().any(|own| own.name == block.name);
-        let at_that_depth = own.iter().find(|own| own.indent == block.indent);
-        is_within || at_that_depth.is_none_or(|own| own.name == block.name)
-    })
 }

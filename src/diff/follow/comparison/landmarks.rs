@@ -1,0 +1,180 @@
+//! Telling twins apart by *landmarks*: lines that each version has exactly once.
+
+use std::ops::Range;
+
+use super::{Comparison, Twins};
+use crate::diff::follow::sheet::{Place, WINDOW, letters};
+use crate::diff::{CONTEXT_LINES, FileStatus};
+
+/// How far from a place landmarks are looked for. It bounds the time that a repetitive file takes.
+const LONGEST_COPY: usize = 200;
+
+/// The row of one landmark in the old sheet, and its row in the new one.
+#[derive(Clone, Copy)]
+struct Landmark {
+    old: usize,
+    new: usize,
+}
+
+impl Landmark {
+    /// Whether `found` is as far from it as the original was, on the same side.
+    fn places(self, original: Place<'_>, found: Place<'_>) -> bool {
+        self.old + found.start == self.new + original.start
+    }
+}
+
+/// The landmarks on one side of a place.
+#[derive(Default)]
+struct Landmarks {
+    /// The nearest first.
+    found: Vec<Landmark>,
+    /// They ran out, so the end of the sheet stands in for one.
+    reaches_the_end: bool,
+}
+
+impl Comparison<'_> {
+    /// The twin that has as many others between it and each landmark as the original had. The rows
+    /// that are `in_question` serve as no landmarks.
+    pub(super) fn choose_by_landmarks<'s>(
+        &self,
+        original: Place<'_>,
+        twins: &Twins<'s>,
+        in_question: Range<usize>,
+    ) -> Option<Place<'s>> {
+        let rank =
+            |places: &[Place<'_>], row: usize| places.partition_point(|place| place.start < row);
+        let own_rank = rank(&twins.old, original.start);
+        let by_landmark = |landmark: &Landmark| {
+            (rank(&twins.new, landmark.new) + own_rank).checked_sub(rank(&twins.old, landmark.old))
+        };
+        let [above, below] = self.landmarks(original, in_question.clone());
+        let mut choices: Vec<Option<usize>> =
+            above.found.iter().chain(&below.found).map(by_landmark).collect();
+        if above.reaches_the_end {
+            choices.push(Some(own_rank));
+        }
+        if below.reaches_the_end {
+            choices.push((twins.new.len() + own_rank).checked_sub(twins.old.len()));
+        }
+        choices.dedup();
+        let [Some(choice)] = choices[..] else {
+            return self.choose_by_paragraph(original, twins, in_question);
+        };
+        let chosen = *twins.new.get(choice)?;
+        let is_between = above.found.iter().all(|landmark| landmark.new < chosen.start)
+            && below.found.iter().all(|landmark| landmark.new > chosen.start);
+        is_between.then_some(chosen)
+    }
+
+    /// A record that is pasted beside another parts the landmarks above from those below. Then the ones
+    /// in the original's own paragraph decide, if they are all as far from one twin as they were.
+    fn choose_by_paragraph<'s>(
+        &self,
+        original: Place<'_>,
+        twins: &Twins<'s>,
+        in_question: Range<usize>,
+    ) -> Option<Place<'s>> {
+        let has_letters = |row: &usize| letters(self.old.sheet.rows[*row].text) > 0;
+        let rows = original
+            .neighbours(WINDOW)
+            .into_iter()
+            .flat_map(|side| side.into_iter().take_while(has_letters));
+        let paragraph: Vec<usize> = rows.filter(|row| !in_question.contains(row)).collect();
+        let landmarks: Vec<Landmark> =
+            paragraph.iter().filter_map(|row| self.landmark_at(*row)).collect();
+        // Among twins in one paragraph, a line more or less above would shift the choice.
+        let has_a_twin_there = twins.old.iter().any(|twin| paragraph.contains(&twin.start));
+        if landmarks.is_empty() || has_a_twin_there || original.letters() == 0 {
+            return None;
+        }
+        let is_placed =
+            |twin: &Place<'s>| landmarks.iter().all(|landmark| landmark.places(original, *twin));
+        twins.new.iter().copied().find(is_placed)
+    }
+
+    fn landmarks(&self, original: Place<'_>, in_question: Range<usize>) -> [Landmarks; 2] {
+        let is_settled = |row: &usize| !in_question.contains(row);
+        [
+            self.landmarks_along((0..original.start).rev().filter(is_settled)),
+            self.landmarks_along(
+                (original.range().end..self.old.sheet.rows.len()).filter(is_settled),
+            ),
+        ]
+    }
+
+    /// The first landmark is not enough within code that has been copied: it may be a line that the
+    /// original has since lost, and only the copy still has. So this goes on until that code ends.
+    fn landmarks_along(&self, rows: impl Iterator<Item = usize>) -> Landmarks {
+        let mut landmarks = Landmarks { reaches_the_end: true, ..Landmarks::default() };
+        let mut uncopied = Vec::new();
+        let mut rows_since_a_copied_line = 0;
+        for row in rows.take(LONGEST_COPY) {
+            if self.is_copied(row) {
+                landmarks.found.append(&mut uncopied);
+                rows_since_a_copied_line = 0;
+                continue;
+            }
+            rows_since_a_copied_line += 1;
+            uncopied.extend(self.landmark_at(row));
+            if !uncopied.is_empty() && rows_since_a_copied_line > CONTEXT_LINES {
+                break;
+            }
+        }
+        if let Some(first_outside) = uncopied.first() {
+            landmarks.found.push(*first_outside);
+            landmarks.reaches_the_end = false;
+        }
+        landmarks
+    }
+
+    fn landmark_at(&self, row: usize) -> Option<Landmark> {
+        let text = self.old.sheet.rows[row].text;
+        match (self.old.sheet.rows_with(text), self.new.sheet.rows_with(text)) {
+            ([old], [new]) if letters(text) > 0 => Some(Landmark { old: *old, new: *new }),
+            _ => None,
+        }
+    }
+
+    /// Whether the new diff has the text of this old row more often than the old diff had.
+    pub(super) fn is_copied(&self, row: usize) -> bool {
+        let text = self.old.sheet.rows[row].text;
+        letters(text) > 0
+            && self.new.sheet.rows_with(text).len() > self.old.sheet.rows_with(text).len()
+    }
+
+    /// Whether a unique line that is still between its landmarks needs no more of its surroundings.
+    pub(super) fn stands_by_itself(&self, original: Place<'_>, found: Place<'_>) -> bool {
+        let nearest = self
+            .landmarks(original, original.range())
+            .map(|landmarks| landmarks.found.first().copied());
+        let is_close = |landmark: &Option<Landmark>| {
+            landmark.is_some_and(|landmark| landmark.new.abs_diff(found.start) <= WINDOW)
+        };
+        if !found.is_distinctive() {
+            return found.letters() > 0 && nearest.iter().all(is_close);
+        }
+        let is_in_its_hunk =
+            |landmark: &Landmark| self.new.sheet.rows[landmark.new].hunk == found.first().hunk;
+        self.has_same_base
+            || self.new.sheet.file.status == FileStatus::Added
+            || nearest.iter().flatten().any(is_in_its_hunk)
+    }
+
+    /// Whether the nearest landmark within `reach` rows of the original is as far from `found`.
+    pub(super) fn has_a_landmark_along(
+        &self,
+        original: Place<'_>,
+        found: Place<'_>,
+        reach: usize,
+    ) -> bool {
+        let near = original.neighbours(reach).concat();
+        // One that only another function has now says nothing of this one.
+        let has_stayed = |landmark: &Landmark| {
+            let line = Place { sheet: &self.old.sheet, start: landmark.old, length: 1 };
+            landmark.places(original, found) || !self.twins_of(line).new.is_empty()
+        };
+        let landmarks = near.into_iter().filter_map(|row| self.landmark_at(row)).filter(has_stayed);
+        let nearest = landmarks.min_by_key(|landmark| landmark.old.abs_diff(original.start));
+        nearest.is_some_and(|landmark| landmark.places(original, found))
+    }
+}
