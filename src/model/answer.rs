@@ -63,8 +63,9 @@ impl Answer {
         // A broken object after the last whole one may be a correction of it.
         let quoted_key = format!("\"{key}\"");
         let mut after_the_key = parts.after_a_list(key).split(&quoted_key).skip(1);
-        let is_in_prose =
-            |rest: &str| rest.trim_start().starts_with(|c: char| c.is_alphabetic() || c == '.');
+        let is_in_prose = |rest: &str| {
+            rest.trim_start().starts_with(|c: char| c.is_alphabetic() || ".,`".contains(c))
+        };
         let ends_broken = parts.ends_half_way || !after_the_key.all(is_in_prose);
         if !has_list || ends_broken {
             return Err(self.unreadable(&format!("whole JSON object with \"{key}\"")));

@@ -106,9 +106,11 @@ pub(super) fn wording(text: &str) -> String {
 fn error_in(text: &str) -> Option<String> {
     let starts_its_line =
         |at: usize| text[..at].rsplit('\n').next().is_none_or(|start| start.trim().is_empty());
-    let mut objects = objects_in(text).into_iter();
+    let objects = objects_in(text);
+    let is_an_example = |at: usize| objects.len() > 1 && text[..at].matches("```").count() % 2 == 1;
+    let mut reports = objects.iter().filter(|(_, object)| reports_an_error(object));
     if let Some((_, object)) =
-        objects.find(|(at, object)| starts_its_line(at.start) && reports_an_error(object))
+        reports.find(|(at, _)| starts_its_line(at.start) && !is_an_example(at.start))
     {
         return Some(object.to_string());
     }

@@ -79,7 +79,7 @@ impl Program {
         if !output.status.success() || reported.is_some() {
             // `claude` says why on stdout, as JSON or as plain text, and stderr may hold only warnings.
             let last_line = text.trim_end().lines().last().unwrap_or_default();
-            output.stderr += &format!("\n{}", reported.as_deref().unwrap_or(last_line));
+            output.stderr += &format!("\n{}", reported.unwrap_or(last_line));
             let why = format!("failed ({})", output.complaint(&self.env));
             return Err(failed(Stage::ExitStatus, why).with_raw(&text));
         }

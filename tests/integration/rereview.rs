@@ -412,3 +412,31 @@ fn of_the_same_mistake_in_two_places_one_is_fixed_or_dismissed_alone() {
     push_cart(&world, &[GUARDED, (30, AVERAGE.1)]);
     assert_eq!(daemon.review()["verdict"], "hold");
 }
+
+#[test]
+fn a_pasted_copy_takes_neither_the_id_nor_the_dismissal_of_a_finding() {
+    let touched = (9, "count = len(items)");
+    let copy = finding(json!({"line": 30, "title": "An empty basket divides by zero"}));
+    for is_dismissed in [false, true] {
+        let (world, panel, mut daemon, found) = reviewed(&[finding(json!({}))]);
+        is_dismissed.then(|| daemon.decide(&found[0], "dismiss"));
+        push_cart(&world, &[touched, AVERAGE, (30, AVERAGE.1)]);
+        panel.files(&[finding(json!({})), copy.clone()]);
+        assert_eq!(fields(&daemon.review(), "verdict delta/new"), json!(["hold", 1]));
+        push_cart(&world, &[touched, GUARDED, (30, AVERAGE.1)]);
+        panel.files(&[]);
+        assert_eq!(daemon.review()["verdict"], "hold");
+    }
+}
+
+#[test]
+fn a_dismissal_outlasts_an_edit_of_its_line_and_a_shift() {
+    let (world, panel, mut daemon, found) = reviewed(&[finding(json!({}))]);
+    daemon.decide(&found[0], "dismiss");
+    let renamed = "mean = total / count";
+    world
+        .github
+        .push(1, &[("cart.py", &("import a\n".repeat(6) + &lines("cart", &[(10, renamed)])))]);
+    panel.files(&[finding(json!({"line": 16, "evidence": renamed}))]);
+    assert_eq!(daemon.review()["verdict"], "ship");
+}

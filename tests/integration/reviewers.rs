@@ -99,7 +99,7 @@ fn a_bad_answer_gets_one_repair_turn_which_cannot_make_a_grave_finding_vanish() 
         (with("P0"), filing(&[]), json!(["hold", 0, [true]])),
         (with("critical"), filing(&[sound(), sound()]), json!(["hold", 2, [true]])),
         ("P0: there is no check for zero.".into(), filing(&[]), json!(["hold", 0, [true]])),
-        ("I did not find any P0 or P1.".into(), filing(&[]), json!(["ship", 0, []])),
+        ("I found no issues that rise to P0 or P1.".into(), filing(&[]), json!(["ship", 0, []])),
         (
             json!({"plan": "I cannot review this.", "findings": []}).to_string(),
             "Sorry.".into(),

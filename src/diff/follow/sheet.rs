@@ -90,8 +90,11 @@ impl<'a> Sheet<'a> {
         open: Option<usize>,
     ) -> Option<usize> {
         let text = line.text().trim();
-        // A blank line, a brace or the end of a long signature neither ends a block nor names one.
-        let is_statement = letters(text) > 0 && !text.starts_with([')', ']', '}']);
+        // A blank line, a brace, the end of a long signature, a comment or a directive such as
+        // `#ifdef` neither ends a block nor names one.
+        let is_statement = letters(text) > 0
+            && !text.starts_with([')', ']', '}', '#'])
+            && text::code::comment_text(text).is_none();
         let mut heading = open;
         while let Some(inner) = heading.map(|index| &self.headings[index])
             && is_statement

@@ -104,6 +104,15 @@ fn a_line_stays_in_its_overload_and_its_record_when_a_copy_is_pasted_beside_it()
 }
 
 #[test]
+fn a_directive_at_the_margin_ends_no_function() {
+    let function = |more: &str| {
+        format!("int run() {{\n  open();\n{more}  read();\n  close();\n  return rc;\n}}\n")
+    };
+    let (old, new) = (function(""), function("#ifdef DEBUG\n  trace();\n#endif\n"));
+    assert_eq!(followed(&diff("f", "", &old), Side::Right, 5, &diff("f", "", &new)), Some(8));
+}
+
+#[test]
 fn unique_lines_are_followed_into_a_function_of_their_own() {
     let lines = "    total = sum(prices)\n    average = total / count\n";
     let old = diff("f", "", &format!("def report():\n{lines}    show(average)\n"));

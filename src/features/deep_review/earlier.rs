@@ -79,6 +79,10 @@ impl<'a> Past<'a> {
         for at in 0..findings.len() {
             let (before, [finding, ..]) = findings.split_at_mut(at) else { break };
             self.recognise(finding, case);
+            let first = named.get(&finding.fingerprint).map(|first| &before[*first].claim);
+            if first.is_some_and(|first| are_twins(first, &finding.claim)) {
+                finding.round = Round::New;
+            }
             let is_anothers = |finding: &Finding| {
                 let in_this_round =
                     named.get(&finding.fingerprint).map(|first| &before[*first].claim);
@@ -107,9 +111,8 @@ impl<'a> Past<'a> {
                 || is_in_its_file
                     && [then.fingerprint.clone(), as_then(&then.claim)].contains(&as_then(claim))
         };
-        let may_be_it = |then: &&Moved| {
-            then.can_stand_for(finding, case) && !are_twins(&then.finding.claim, claim)
-        };
+        let may_be_it =
+            |then: &&Moved| then.can_stand_for(finding, case) && !then.may_be_a_twin_of(claim);
         let covering = || self.findings.iter().filter(may_be_it);
         let alike = || covering().filter(|then| then.finding.claim.is_same_defect_as(claim));
         let known = alike()
@@ -253,6 +256,19 @@ impl Moved {
                 && !filed.claim.blames_another_name_than(&then.claim)
     }
 
+    /// If its code is now in several places, it is only known to be the one that has its title and line.
+    fn may_be_a_twin_of(&self, filed: &Claim) -> bool {
+        let Finding { claim, trace, .. } = &self.finding;
+        let is_in_several_places =
+            self.is_unchanged && claim.line.is_none() && !trace.code.is_empty();
+        are_twins(claim, filed)
+            || is_in_several_places && !(self.was_near(filed) && claim.title == filed.title)
+    }
+
+    fn was_near(&self, filed: &Claim) -> bool {
+        self.was_at.zip(filed.line).is_some_and(|(was, is)| was.abs_diff(is) <= DRIFT)
+    }
+
     /// Whether another finding may come to share this one's id, and with it whatever closed it.
     fn can_pass_to(&self, other: &Finding, case: &Case<'_>) -> bool {
         !self.is_closed
@@ -268,12 +284,13 @@ impl Moved {
         self.is_unchanged && !self.is_closed && !filed.iter().any(is_as_grave)
     }
 
-    /// One that has lost its line is known by its code, or else by where that was.
+    /// One that has lost its line is known by its code, by where that was, or by its title.
     fn is_near(&self, filed: &Finding, case: &Case<'_>) -> bool {
         let then = &self.finding;
         let apart = then.claim.lines_apart(&filed.claim);
         let is_in_its_place = then.claim.line.is_none()
-            && self.was_at.zip(filed.claim.line).is_some_and(|(was, is)| was.abs_diff(is) <= DRIFT);
+            && (self.was_near(&filed.claim)
+                || !self.is_unchanged && then.claim.title == filed.claim.title);
         let has_its_code = then.trace.code.trim() == filed.trace.code.trim();
         // Two holes of one kind are told in much the same words, so only the code tells them apart.
         if self.is_closed && filed.is_protected(case.settings()) {

@@ -25,14 +25,15 @@ static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// How prose calls a finding grave, with any words before that which deny it.
 static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let grave = "(?:p0|p1|critical|blocker)s?";
-    let denied =
-        format!(r"\b(?:no|any|without|nothing)\s+{grave}(?:\s*(?:,|/|or|and|nor)\s*{grave})*");
+    let denied = format!(
+        r"\b(?:no|not|any|without|nothing)\b[^.,:;|\n]*\b{grave}(?:\s*(?:,|/|or|and|nor)\s*{grave})*"
+    );
     Regex::new(&format!(r"(?i){denied}|\b({grave})\b")).ok()
 });
 
 /// How a reviewer says that it has not done the work.
 static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let unable = r"(cannot|can't|could not|unable to) (review|access)";
+    let unable = r"(cannot|can't|could not|unable to) (review|access the (diff|change|code))";
     Regex::new(&format!(
         r"(?i)^(I |I am |I'm )?{unable}|diff (was|is) (not provided|missing)|no diff (was|is) "
     ))
@@ -60,6 +61,12 @@ impl Filing {
     pub fn read(answer: &Answer) -> Result<Self, Failure> {
         let mut filing = Self::default();
         let mut listed = answer.list("findings")?;
+        // Prose can quote data that has an id, and the answer's list takes in any such object.
+        let is_data = |said: &Value| {
+            said.get("id").is_some()
+                && ["title", "priority", "body", "reasoning"].iter().all(|key| said[key].is_null())
+        };
+        listed.retain(|said| !is_data(said));
         let objects = answer.objects();
         listed.extend(objects.iter().flat_map(grave_strays).cloned());
         let plans = objects.iter().filter_map(|object| object["plan"].as_str());

@@ -188,9 +188,12 @@ impl Claim {
         let names =
             |text: &str| -> HashSet<String> { code::names(text).map(str::to_lowercase).collect() };
         let has_one_of_its_own = |ours: &Self, theirs: &Self| {
+            // What a line assigns to is the result of any defect on it.
+            let operands =
+                ours.evidence.split_once(" = ").map_or(&*ours.evidence, |(_, right)| right);
             let mentioned = names(&theirs.wording().replace(theirs.evidence.trim(), " "));
             names(&ours.title)
-                .intersection(&names(&ours.evidence))
+                .intersection(&names(operands))
                 .any(|name| name.len() > 3 && !mentioned.contains(name))
         };
         has_one_of_its_own(self, other) && has_one_of_its_own(other, self)
