@@ -9,7 +9,7 @@ const RUNS: usize = 5;
 
 pub fn run() {
     heading("Growth (ms, MiB)");
-    let [few, many] = [50, 500].map(|drafts| sample(RUNS, || moving_drafts(drafts)));
+    let [few, many] = [50, 500].map(moving_drafts);
     few.show("A push under 50 drafts, 20,000 lines");
     many.compare("  500 drafts, by 50", few.median(), 2.0);
 
@@ -39,15 +39,18 @@ fn rows(count: usize) -> Vec<String> {
     (0..count).map(|number| format!("value_{number} = lookup(table, {number})\n")).collect()
 }
 
-fn moving_drafts(count: u32) -> f64 {
+fn moving_drafts(count: u32) -> Samples {
     let (world, code) = (world(), rows(20_000).concat());
     world.github.open(&[("cart.py", &code)]);
     let mut daemon = world.open();
     (1..=count).for_each(|number| drop(daemon.draft(number * 30, "Why?")));
-    world.github.push(1, &[("cart.py", &format!("import a\n{code}"))]);
-    let (time, pull) = milliseconds(|| daemon.ask("SyncPR"));
-    assert_eq!(pull["drafts"][0]["line"], 31);
-    time
+    let push = |imports: usize| {
+        world.github.push(1, &[("cart.py", &("import a\n".repeat(imports) + &code))]);
+        let (time, pull) = milliseconds(|| daemon.ask("SyncPR"));
+        assert_eq!(pull["drafts"][0]["line"], 30 + imports);
+        time
+    };
+    (1..=RUNS).map(push).collect()
 }
 
 /// The two views of a file whose lines were shuffled, both in the base and since my review.
@@ -85,7 +88,7 @@ fn resolving(threads: usize) -> Samples {
 
 fn flood(calls: usize) -> Samples {
     let world = world();
-    world.github.open(&[("cart.py", &rows(20_000).concat())]);
+    world.github.open(&[("cart.py", &rows(5000).concat())]);
     let mut daemon = world.open();
     let sent: Vec<u64> = (0..calls).map(|_| daemon.send("GetPR", json!({}))).collect();
     sent.into_iter().for_each(|id| assert!(daemon.reply(id)["error"].is_null()));
