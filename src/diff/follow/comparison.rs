@@ -29,6 +29,13 @@ struct Twins<'s> {
     is_unique: bool,
 }
 
+impl Twins<'_> {
+    /// Whether the original's blocks have the text once in each version.
+    fn is_alone(&self) -> bool {
+        self.old.len() == 1 && self.new.len() == 1
+    }
+}
+
 impl<'a> Comparison<'a> {
     pub fn new(
         old_file: &'a FileDiff,
@@ -111,7 +118,7 @@ impl<'a> Comparison<'a> {
             }
             (None, [_], [only])
                 if self.is_one_of_a_kind(original, &twins)
-                    && self.has_an_uncopied_neighbour(original, *only) =>
+                    && self.keeps_a_neighbour(original, *only, Twins::is_alone) =>
             {
                 *only
             }
@@ -155,7 +162,7 @@ impl<'a> Comparison<'a> {
     /// one that is left has passed into the branch of the one that has gone.
     fn is_the_same_twin(&self, original: Place<'_>, found: Place<'_>) -> bool {
         let twins = self.twins_in_blocks(original, |heading| !heading.is_control_flow());
-        if twins.old.len() == 1 && twins.new.len() == 1 {
+        if twins.is_alone() {
             return true;
         }
         let is_chosen = || {
@@ -175,9 +182,8 @@ impl<'a> Comparison<'a> {
         }
         let same = *twins.new.iter().find(|place| base_lines(**place).eq(base_lines(original)))?;
         let is_removed = original.rows().iter().all(|row| row.line.new.is_none());
-        let is_alone = twins.old.len() == 1 && twins.new.len() == 1;
         let is_sure = twins.is_unique && same.is_distinctive() || same.resembles(original);
-        (is_removed || is_alone && is_sure).then_some(same)
+        (is_removed || twins.is_alone() && is_sure).then_some(same)
     }
 
     fn twins_of<'s>(&'s self, original: Place<'s>) -> Twins<'s> {
@@ -210,23 +216,28 @@ impl<'a> Comparison<'a> {
         Twins { old, new, is_unique }
     }
 
-    /// Whether a line right beside the original is beside `found`, in a block that has gained no such line.
-    fn has_an_uncopied_neighbour(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        let is_no_copy = |(old_row, new_row): (usize, usize)| {
+    /// Whether a line right beside the original is beside `found`, and has twins that make that telling.
+    fn keeps_a_neighbour<'s>(
+        &'s self,
+        original: Place<'_>,
+        found: Place<'_>,
+        is_telling: impl Fn(&Twins<'s>) -> bool,
+    ) -> bool {
+        let is_kept = |(old_row, new_row): (usize, usize)| {
             let line = Place { sheet: &self.old.sheet, start: old_row, length: 1 };
             let twins = self.twins_of(line);
             line.letters() > 0
-                && twins.new.len() <= twins.old.len()
+                && is_telling(&twins)
                 && twins.new.iter().any(|twin| twin.start == new_row)
         };
         let sides = original.neighbours(1).into_iter().zip(found.neighbours(1));
-        sides.flat_map(|(old, new)| old.into_iter().zip(new)).any(is_no_copy)
+        sides.flat_map(|(old, new)| old.into_iter().zip(new)).any(is_kept)
     }
 
     /// False if the original's neighbours were copied, and it is not sure that `found` is beside the
     /// first of them. The original may have been rewritten, with its old text left only in the copy.
     fn neighbours_lead_to(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        if self.has_an_uncopied_neighbour(original, found) {
+        if self.keeps_a_neighbour(original, found, |twins| twins.new.len() <= twins.old.len()) {
             return true;
         }
         let neighbours = original.neighbours(CONTEXT_LINES).concat();
