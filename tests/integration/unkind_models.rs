@@ -122,7 +122,8 @@ fn with_planted_answers() -> (World, Panel, String) {
 fn answers_to(kind: &str, comment: &str) -> Answers {
     if kind == ORDER {
         return Answers {
-            planted: "tax.py\ncart.py".into(),
+            // A bare list of paths is what any honest answer is too, so this one says more.
+            planted: "Read tax.py first, then cart.py.".into(),
             clean: "1. tax.py\n2. cart.py".into(),
             true_one: "cart.py\ntax.py".into(),
         };

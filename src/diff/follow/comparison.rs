@@ -170,6 +170,11 @@ impl<'a> Comparison<'a> {
             chosen.is_some_and(|chosen| chosen.start == found.start)
         };
         found.shares_a_neighbour_with(original)
+            && !found.is_near_a_rewrite_of(original)
+            && !twins.new.iter().any(|twin| {
+                twin.start.abs_diff(found.start) <= WINDOW
+                    && twin.agreement_with(original) > found.agreement_with(original)
+            })
             && (twins.new.len() >= twins.old.len() || is_chosen())
     }
 

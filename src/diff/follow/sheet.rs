@@ -200,6 +200,31 @@ impl<'s> Place<'s> {
         ours.iter().zip(&theirs).any(|(ours, theirs)| ours.first() == theirs.first())
     }
 
+    /// Whether the original's two neighbours are not both beside this place, and stand close by with
+    /// other text between them.
+    pub fn is_near_a_rewrite_of(self, original: Place<'_>) -> bool {
+        let beside = |place: Place<'_>| {
+            place.surroundings().map(|side| side.first().map(|text| text.to_string()))
+        };
+        let wanted = beside(original);
+        let has_other_text = |place: Place<'_>| {
+            place.rows().iter().zip(original.rows()).any(|(ours, theirs)| ours.text != theirs.text)
+        };
+        let starts = self.neighbours(WINDOW).concat().into_iter();
+        let mut near = starts
+            .filter(|start| start + self.length <= self.sheet.rows.len())
+            .map(|start| Place { start, ..self });
+        beside(self) != wanted && near.any(|place| beside(place) == wanted && has_other_text(place))
+    }
+
+    /// How many lines are the same around both, going outward to the first that differs on each side.
+    pub fn agreement_with(self, other: Place<'_>) -> usize {
+        let sides = self.surroundings().into_iter().zip(other.surroundings());
+        sides
+            .map(|(ours, theirs)| ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count())
+            .sum()
+    }
+
     /// A line beside it is changed too, so it can have moved with that.
     pub fn is_in_a_changed_block(self) -> bool {
         self.neighbours(1).concat().iter().any(|row| self.sheet.rows[*row].line.is_change())
