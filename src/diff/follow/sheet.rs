@@ -244,7 +244,6 @@ impl<'s> Place<'s> {
         let theirs = original.surroundings();
         let mut shared = 0;
         let mut telling = 0;
-        let mut agreeing = 0;
         let mut is_one_side_left = false;
         for (ours, theirs) in ours.iter().zip(&theirs) {
             // What lies beyond our hunk's edge may be there or not.
@@ -253,10 +252,10 @@ impl<'s> Place<'s> {
             let found = lines.iter().filter(|line| ours.contains(line)).count();
             shared += found;
             telling += lines.len();
-            agreeing += ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
             is_one_side_left |= found == lines.len() && found >= CONTEXT_LINES;
         }
-        let is_telling = self.is_distinctive() || shared >= CONTEXT_LINES && agreeing >= 2;
+        let is_telling =
+            self.is_distinctive() || shared >= CONTEXT_LINES && self.agreement_with(original) >= 2;
         ours == theirs || is_telling && (shared * 2 >= telling || is_one_side_left)
     }
 }
