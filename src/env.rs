@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::text::WordList;
+
 /// The variables, working folder and program path of this process.
 #[derive(Clone)]
 pub struct Environment {
@@ -80,13 +82,14 @@ impl Environment {
 /// or `not-needed`. Masking it would garble every text that has the word.
 fn is_placeholder(value: &str) -> bool {
     const LONGEST_WORD: usize = 11;
-    const WORDS: &str = "sk no not needed required used key api token dummy none empty fake local \
-        placeholder lm studio llama cpp ollama your here change me";
+    const WORDS: WordList = WordList(
+        "sk no not needed required used key api token dummy none empty fake local \
+        placeholder lm studio llama cpp ollama your here change me",
+    );
     let is_one_word = value.len() <= LONGEST_WORD
         && value.bytes().all(|byte| byte.is_ascii_alphabetic())
         && crate::text::similarity::parts(value).len() == 1;
-    let is_known = |word: &str| WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word));
-    is_one_word || value.split(['-', '_', '.']).all(is_known)
+    is_one_word || value.split(['-', '_', '.']).all(|word| WORDS.has_in_any_case(word))
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -6,14 +6,19 @@ use serde_json::Value;
 
 use super::documents::{Node, is_same_value};
 use super::shape::Shape;
+use crate::text::WordList;
 
-const LOWER_BOUNDS: &str = "minimum exclusiveMinimum minLength minItems minProperties minContains";
-const UPPER_BOUNDS: &str = "maximum exclusiveMaximum maxLength maxItems maxProperties maxContains";
+const LOWER_BOUNDS: WordList =
+    WordList("minimum exclusiveMinimum minLength minItems minProperties minContains");
+const UPPER_BOUNDS: WordList =
+    WordList("maximum exclusiveMaximum maxLength maxItems maxProperties maxContains");
 
 /// Keywords that rule values out, and of which two settings cannot be ordered.
-const OTHERS: &str = "pattern format multipleOf uniqueItems not if then else contains prefixItems \
+const OTHERS: WordList = WordList(
+    "pattern format multipleOf uniqueItems not if then else contains prefixItems \
     patternProperties propertyNames dependentRequired dependentSchemas unevaluatedProperties \
-    unevaluatedItems discriminator contentEncoding contentMediaType $dynamicRef";
+    unevaluatedItems discriminator contentEncoding contentMediaType $dynamicRef",
+);
 
 /// From the narrowest range to the widest.
 const NUMBER_FORMATS: [&str; 4] = ["int32", "int64", "float", "double"];
@@ -28,28 +33,24 @@ pub enum Narrowing {
 
 /// Whether a schema's member is one of the keywords that are compared here.
 pub fn is_constraint(keyword: &str, value: &Value) -> bool {
-    let is_listed = [LOWER_BOUNDS, UPPER_BOUNDS, OTHERS].iter().any(|list| is_in(list, keyword));
+    let is_listed = [LOWER_BOUNDS, UPPER_BOUNDS, OTHERS].iter().any(|list| list.has(keyword));
     let rules_nothing_out = *value == false
         && ["uniqueItems", "exclusiveMinimum", "exclusiveMaximum"].contains(&keyword)
         || *value == 0 && ["minLength", "minItems", "minProperties"].contains(&keyword);
-    is_listed && !rules_nothing_out
-        || ["enum", "const"].contains(&keyword)
-        || keyword == "additionalProperties" && *value == false
+    is_listed && !rules_nothing_out || keyword == "additionalProperties" && *value == false
 }
 
 /// Each keyword by which `second` may rule out a value that `first` allows.
 pub fn narrowings<'a>(first: &Shape<'a>, second: &Shape<'a>) -> Vec<(&'a str, Narrowing)> {
     let mut found = Vec::new();
-    if let Some(allowed) = allowed_values(second)
-        && allowed_values(first).is_none_or(|before| {
+    if let Some(allowed) = &second.listed_values
+        && first.listed_values.as_ref().is_none_or(|before| {
             before.iter().any(|value| !allowed.iter().any(|kept| is_same_value(kept, value)))
         })
     {
         found.push(("enum", Narrowing::Narrower));
     }
-    for (keyword, settings) in
-        second.constraints.iter().filter(|(keyword, _)| !["enum", "const"].contains(keyword))
-    {
+    for (keyword, settings) in &second.constraints {
         let before = first.constraints.get(keyword).map_or(&[][..], Vec::as_slice);
         let narrowing = settings.iter().find_map(|setting| narrowing(keyword, before, *setting));
         found.extend(narrowing.map(|narrowing| (*keyword, narrowing)));
@@ -70,14 +71,14 @@ fn narrowing(keyword: &str, before: &[Node<'_>], now: Node<'_>) -> Option<Narrow
     }
     let stricter = match keyword {
         // Saying what a value is like, where nothing was said, commonly only describes it.
-        "format" | "discriminator" | "contentEncoding" | "contentMediaType"
-            if before.is_empty() =>
-        {
+        "discriminator" | "contentEncoding" | "contentMediaType" if before.is_empty() => {
             return None;
         }
+        // Some servers check a format, and others take it for a description.
+        "format" if before.is_empty() => return Some(Narrowing::Unknown),
         _ if before.is_empty() => return Some(Narrowing::Narrower),
-        _ if is_in(LOWER_BOUNDS, keyword) => Ordering::Greater,
-        _ if is_in(UPPER_BOUNDS, keyword) => Ordering::Less,
+        _ if LOWER_BOUNDS.has(keyword) => Ordering::Greater,
+        _ if UPPER_BOUNDS.has(keyword) => Ordering::Less,
         _ => return Some(Narrowing::Unknown),
     };
     let orders: Option<Vec<Ordering>> =
@@ -90,25 +91,10 @@ fn narrowing(keyword: &str, before: &[Node<'_>], now: Node<'_>) -> Option<Narrow
     }
 }
 
-/// `None` if any value of its type is allowed.
-fn allowed_values<'a>(shape: &Shape<'a>) -> Option<Vec<&'a Value>> {
-    let settings = |keyword: &str| shape.constraints.get(keyword).into_iter().flatten();
-    let enums = settings("enum").filter_map(|list| Some(list.value.as_array()?.iter().collect()));
-    let lists = enums.chain(settings("const").map(|only| vec![only.value]));
-    lists.reduce(|mut common: Vec<&Value>, more| {
-        common.retain(|value| more.contains(value));
-        common
-    })
-}
-
 fn order(first: &Value, second: &Value) -> Option<Ordering> {
     let (Value::Number(first), Value::Number(second)) = (first, second) else { return None };
     match (first.as_i128(), second.as_i128()) {
         (Some(first), Some(second)) => Some(first.cmp(&second)),
         _ => first.as_f64()?.partial_cmp(&second.as_f64()?),
     }
-}
-
-fn is_in(list: &str, keyword: &str) -> bool {
-    list.split(' ').any(|known| known == keyword)
 }

@@ -6,14 +6,16 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::yaml;
-use crate::text;
+use crate::text::{self, WordList};
 
 const MAX_BYTES: usize = 16 * 1024 * 1024;
 const MAX_HOPS: usize = 64;
 
 /// The standard allows no `$ref` in place of these lists and mappings, but split documents have them.
-const CONTAINERS: &str = "paths responses parameters properties content headers enum required \
-    servers security components securitySchemes allOf oneOf anyOf";
+const CONTAINERS: WordList = WordList(
+    "paths responses parameters properties content headers enum required \
+    servers security components securitySchemes allOf oneOf anyOf",
+);
 
 pub struct Documents {
     files: BTreeMap<String, Result<Value, String>>,
@@ -206,7 +208,7 @@ pub fn is_same_value(ours: &Value, theirs: &Value) -> bool {
 }
 
 fn is_container(key: &str) -> bool {
-    CONTAINERS.split(' ').any(|container| container == key)
+    CONTAINERS.has(key)
 }
 
 /// A discriminator's mapping can also give a schema's bare name.

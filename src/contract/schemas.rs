@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use super::constraints::{self, Narrowing};
-use super::documents::Node;
+use super::documents::{Node, is_same_value};
 use super::shape::{self, Budget, Shape};
 use super::{Comparison, Pair};
 use crate::text;
@@ -69,6 +69,7 @@ impl<'a> Schemas<'a> {
             let (old, new) = (spell(&old), spell(&new));
             found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
         }
+        level.check_exclusiveness(shapes, found);
         let mut pairs: Vec<Pair<&Shape<'a>>> = Vec::new();
         // A response need not come in every form that it used to.
         if level.flow == Flow::Request || shapes.new.len() >= shapes.old.len() {
@@ -89,6 +90,7 @@ impl<'a> Schemas<'a> {
         for Pair { old, new } in pairs {
             level.check_properties(old, new, found);
             level.check_constraints(old, new, found);
+            level.check_default(old, new, found);
             self.descend(level, old, new)?;
             self.descend_by_discriminator(level, old, new, found);
         }
@@ -206,16 +208,51 @@ impl Level<'_> {
         }
     }
 
+    /// A request that leaves a value out now means something else.
+    fn check_default(&self, old: &Shape<'_>, new: &Shape<'_>, found: &mut Comparison) {
+        if self.flow == Flow::Request
+            && let Some(before) = old.default
+            && !new.default.is_some_and(|now| is_same_value(before, now))
+        {
+            found.cannot_check(format!(
+                "{}: its default changed, which clients may rely on",
+                self.name()
+            ));
+        }
+    }
+
+    /// A `oneOf` allows less than an `anyOf` of the same, unless no value can fit two alternatives.
+    fn check_exclusiveness(&self, shapes: &Pair<Vec<Shape<'_>>>, found: &mut Comparison) {
+        let (was_allowed, must_be_allowed_by) = match self.flow {
+            Flow::Request => (&shapes.old, &shapes.new),
+            Flow::Response => (&shapes.new, &shapes.old),
+        };
+        let is_inclusive =
+            was_allowed.len() > 1 && was_allowed.iter().all(|shape| !shape.is_exclusive);
+        let exclusive: Vec<&Shape<'_>> =
+            must_be_allowed_by.iter().filter(|shape| shape.is_exclusive).collect();
+        let may_overlap = || {
+            (1..exclusive.len())
+                .any(|at| exclusive[..at].iter().any(|other| share_a_type(exclusive[at], other)))
+        };
+        if is_inclusive && may_overlap() {
+            found.cannot_check(format!(
+                "{}: anyOf and oneOf were exchanged, and a value may fit two alternatives",
+                self.name()
+            ));
+        }
+    }
+
     fn check_constraints<'a>(&self, old: &Shape<'a>, new: &Shape<'a>, found: &mut Comparison) {
         let (narrowings, effect) = match self.flow {
             Flow::Request => (constraints::narrowings(old, new), "now accepts less"),
             Flow::Response => (constraints::narrowings(new, old), "now promises less"),
         };
-        let has_a_format = |shape: &Shape<'a>| shape.constraints.contains_key("format");
-        if self.flow == Flow::Response && has_a_format(old) && !has_a_format(new) {
-            found.breaks(format!("{}: its format {effect}", self.name()));
-        }
         for (keyword, narrowing) in narrowings {
+            let has_lost_its_format = self.flow == Flow::Response
+                && keyword == "format"
+                && !new.constraints.contains_key(keyword);
+            let narrowing = if has_lost_its_format { Narrowing::Narrower } else { narrowing };
             match narrowing {
                 Narrowing::Narrower => {
                     found.breaks(format!("{}: its {keyword} {effect}", self.name()))
@@ -233,12 +270,7 @@ impl Level<'_> {
 
 /// The alternative of the other side that is most like this one. Their order says nothing.
 fn most_alike<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'s Shape<'a>> {
-    let shares_type = |new: &&Shape<'a>| match (&old.types, &new.types) {
-        (Some(before), Some(after)) => before.union(after).any(|name| {
-            *name != "null" && shape::allows(before, name) && shape::allows(after, name)
-        }),
-        _ => true,
-    };
+    let shares_type = |new: &&Shape<'a>| share_a_type(old, new);
     if candidates.len() == 1 {
         return candidates.iter().find(shares_type);
     }
@@ -259,6 +291,12 @@ fn most_alike<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'
         ((!is_same_source, lost.count() + demands, edited), new)
     });
     ranks.min_by_key(|(rank, _)| *rank).map(|(_, new)| new)
+}
+
+fn share_a_type(one: &Shape<'_>, other: &Shape<'_>) -> bool {
+    let (Some(ours), Some(theirs)) = (&one.types, &other.types) else { return true };
+    let is_allowed_by_both = |name: &str| shape::allows(ours, name) && shape::allows(theirs, name);
+    ours.iter().chain(theirs).any(|name| *name != "null" && is_allowed_by_both(name))
 }
 
 fn is_same(old: &[Node<'_>], new: &[Node<'_>]) -> bool {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use super::constraints::is_constraint;
 use super::documents::Node;
 
@@ -19,10 +21,16 @@ pub struct Shape<'a> {
     pub items: Vec<Node<'a>>,
     /// Of `additionalProperties`.
     pub values: Vec<Node<'a>>,
-    /// The settings of each keyword that rules out values of the right type.
+    /// What `enum` and `const` leave. `None` allows any value of its type.
+    pub listed_values: Option<Vec<&'a Value>>,
+    /// The settings of each other keyword that rules out values of the right type.
     pub constraints: BTreeMap<&'a str, Vec<Node<'a>>>,
     /// The `$ref`s that it was made from, which tell alternatives apart.
     pub sources: BTreeSet<&'a str>,
+    /// What a server takes for a value that a request leaves out.
+    pub default: Option<&'a Value>,
+    /// It is one of a `oneOf`, which refuses a value that another alternative allows too.
+    pub is_exclusive: bool,
     is_circular: bool,
 }
 
@@ -82,13 +90,18 @@ fn expand<'a>(
         let more = expand(part, &trail, budget)?;
         shapes = combine(&shapes, &more, budget)?;
     }
-    for choices in [node.list("oneOf"), node.list("anyOf")].iter().filter(|it| !it.is_empty()) {
-        let mut more = Vec::new();
-        for choice in choices {
-            more.extend(expand(*choice, &trail, budget)?);
-            check_count(more.len())?;
+    for keyword in ["oneOf", "anyOf"] {
+        let mut choices = Vec::new();
+        for choice in node.list(keyword) {
+            for mut shape in expand(choice, &trail, budget)? {
+                shape.is_exclusive |= keyword == "oneOf";
+                add_choice(&mut choices, shape);
+            }
+            check_count(choices.len())?;
         }
-        shapes = combine(&shapes, &more, budget)?;
+        if !choices.is_empty() {
+            shapes = combine(&shapes, &choices, budget)?;
+        }
     }
     if node.is("nullable") {
         for types in shapes.iter_mut().filter_map(|shape| shape.types.as_mut()) {
@@ -96,6 +109,46 @@ fn expand<'a>(
         }
     }
     Ok(shapes)
+}
+
+/// Alternatives that only list values of one type are one `enum`, however it is written.
+fn add_choice<'a>(choices: &mut Vec<Shape<'a>>, shape: Shape<'a>) {
+    let has_its_types =
+        |known: &&mut Shape<'a>| known.is_only_a_list() && known.types == shape.types;
+    match choices.iter_mut().find(has_its_types).filter(|_| shape.is_only_a_list()) {
+        Some(known) => {
+            known
+                .listed_values
+                .get_or_insert_default()
+                .extend(shape.listed_values.into_iter().flatten());
+        }
+        None => choices.push(shape),
+    }
+}
+
+fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.is_f64() => "number",
+        Value::Number(_) => "integer",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+/// The values that two lists both allow.
+fn common_values<'a>(
+    ours: Option<&Vec<&'a Value>>,
+    theirs: Option<&Vec<&'a Value>>,
+) -> Option<Vec<&'a Value>> {
+    match (ours, theirs) {
+        (Some(ours), Some(theirs)) => {
+            Some(ours.iter().copied().filter(|value| theirs.contains(value)).collect())
+        }
+        _ => ours.or(theirs).cloned(),
+    }
 }
 
 fn combine<'a>(
@@ -134,6 +187,10 @@ impl<'a> Shape<'a> {
         1 + schemas + types + names + self.items.len() + self.values.len()
     }
 
+    fn is_only_a_list(&self) -> bool {
+        self.listed_values.is_some() && self.constraints.is_empty() && self.properties.is_empty()
+    }
+
     /// What a schema says by itself.
     fn own(node: Node<'a>) -> Self {
         let words = |key: &str| -> BTreeSet<&'a str> {
@@ -153,6 +210,13 @@ impl<'a> Shape<'a> {
         if types.is_empty() {
             types.extend(implied.iter().find(|(key, _)| node.get(key).is_some()).map(|it| it.1));
         }
+        let enumerated =
+            node.get("enum").and_then(|list| Some(list.value.as_array()?.iter().collect()));
+        let constant = node.get("const").map(|only| vec![only.value]);
+        let listed_values = common_values(enumerated.as_ref(), constant.as_ref());
+        if types.is_empty() {
+            types.extend(listed_values.iter().flatten().map(|value| type_of(value)));
+        }
         let properties = node.entries("properties").into_iter();
         let members = node.value.as_object().into_iter().flatten();
         let constraints = members.filter(|(keyword, value)| is_constraint(keyword, value));
@@ -166,6 +230,9 @@ impl<'a> Shape<'a> {
             items: schema("items"),
             values: schema("additionalProperties"),
             sources: node.text("$ref").into_iter().collect(),
+            listed_values,
+            default: node.value.get("default"),
+            is_exclusive: false,
             is_circular: false,
         }
     }
@@ -189,6 +256,10 @@ impl<'a> Shape<'a> {
         both.items.extend(other.items.iter().copied());
         both.values.extend(other.values.iter().copied());
         both.sources.extend(other.sources.iter().copied());
+        both.listed_values =
+            common_values(self.listed_values.as_ref(), other.listed_values.as_ref());
+        both.default = self.default.or(other.default);
+        both.is_exclusive |= other.is_exclusive;
         both.is_circular |= other.is_circular;
         both
     }

@@ -51,6 +51,15 @@ fn returning(schema: Value, schemas: Value) -> String {
         .to_string()
 }
 
+fn taking(schema: &Value) -> String {
+    let body = json!({"content": {"application/json": {"schema": schema}}});
+    json!({"openapi": "3.1.0", "paths": {"/a": {"put": {"requestBody": body}}}}).to_string()
+}
+
+fn giving(schema: &Value) -> String {
+    returning(schema.clone(), Value::Null)
+}
+
 #[test]
 fn what_breaks_a_client_is_named() {
     for (from, to, expected) in [
@@ -89,14 +98,10 @@ fn harmless_changes_pass() {
 
 #[test]
 fn a_request_may_allow_more_and_a_response_may_not_promise_less() {
-    let taking = |schema: &Value| {
-        let body = json!({"content": {"application/json": {"schema": schema}}});
-        json!({"openapi": "3.1.0", "paths": {"/a": {"put": {"requestBody": body}}}}).to_string()
-    };
-    let giving = |schema: &Value| returning(schema.clone(), Value::Null);
     for (narrow, wide) in [
         (json!({"type": "integer"}), json!({"type": "number"})),
         (json!({"enum": ["a"]}), json!({"enum": ["a", "b"]})),
+        (json!({"oneOf": [{"const": "a"}]}), json!({"type": "string", "enum": ["a", "b"]})),
         (json!({"format": "int32"}), json!({"format": "int64"})),
         (json!({"type": "array", "items": false}), json!({"type": "array"})),
         (json!({"maxLength": 5}), json!({"maxLength": 9})),
@@ -107,6 +112,35 @@ fn a_request_may_allow_more_and_a_response_may_not_promise_less() {
         assert_eq!(between(&giving(&wide), &giving(&narrow)), Comparison::default(), "{wide}");
         assert!(breaks(taking(&wide), taking(&narrow)), "{wide}");
         assert!(breaks(giving(&narrow), giving(&wide)), "{wide}");
+    }
+}
+
+#[test]
+fn an_enum_is_the_same_as_its_constants() {
+    let forms = [
+        json!({"type": "string", "enum": ["a", "b"]}),
+        json!({"oneOf": [{"const": "b"}, {"const": "a"}]}),
+    ];
+    for document in [taking, giving] {
+        let [listed, constants] = forms.each_ref().map(document);
+        assert_eq!(between(&listed, &constants), Comparison::default());
+        assert_eq!(between(&constants, &listed), Comparison::default());
+    }
+}
+
+#[test]
+fn a_request_that_may_now_be_taken_otherwise_does_not_pass() {
+    let objects = json!([{"properties": {"a": {}}}, {"properties": {"b": {}}}]);
+    let scalars = json!([{"type": "string"}, {"type": "integer"}]);
+    for (old, new, doubts) in [
+        (json!({"default": 10}), json!({"default": 50}), 1),
+        (json!({}), json!({"default": 50}), 0),
+        (json!({"type": "string"}), json!({"type": "string", "format": "uuid"}), 1),
+        (json!({"anyOf": objects}), json!({"oneOf": objects}), 1),
+        (json!({"anyOf": scalars}), json!({"oneOf": scalars}), 0),
+    ] {
+        let found = between(&taking(&old), &taking(&new));
+        assert_eq!((found.breaking.len(), found.unchecked.len()), (0, doubts), "{new}");
     }
 }
 

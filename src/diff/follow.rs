@@ -3,6 +3,7 @@
 //! A wrong place is worse than none, so equal text is never enough: the blocks that it is in and the
 //! lines around it must tell it from every other place that has, or had, that text.
 
+mod alignment;
 mod comparison;
 #[cfg(test)]
 mod pasted_code_tests;

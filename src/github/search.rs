@@ -12,6 +12,7 @@ use super::{Github, SearchTerms};
 use crate::error::{Error, Kind, Result};
 use crate::http;
 use crate::pull::{RepoRef, ReviewState, Summary};
+use crate::text::WordList;
 
 const LIST: &str = include_str!("queries/list.graphql");
 
@@ -21,8 +22,10 @@ const ADVANCED: &str = "ISSUE_ADVANCED";
 const PAGE_SIZE: u32 = 25;
 
 /// Without one of these a row is lost, or a filter may drop it wrongly.
-const DECIDING_FIELDS: &str = "number url state isDraft updatedAt author viewerDidAuthor labels \
-    reviewRequests headRefOid myReview lastReviews lastComments";
+const DECIDING_FIELDS: WordList = WordList(
+    "number url state isDraft updatedAt author viewerDidAuthor labels \
+    reviewRequests headRefOid myReview lastReviews lastComments",
+);
 
 #[derive(Debug, Clone, Default)]
 pub struct Found {
@@ -159,7 +162,7 @@ fn needs_sign_on(query: &Query) -> Option<Error> {
 fn may_hide_a_row(error: &FieldError) -> bool {
     match error.fields()[..] {
         ["search", "nodes"] | ["search", "nodes", "repository", ..] => true,
-        ["search", "nodes", field] => DECIDING_FIELDS.split(' ').any(|known| known == field),
+        ["search", "nodes", field] => DECIDING_FIELDS.has(field),
         _ => false,
     }
 }

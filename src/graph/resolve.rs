@@ -8,16 +8,19 @@ use super::outline::{Form, Reference};
 use super::scope::Scope;
 use super::{Index, Link, Place};
 use crate::pull::paths::name_of;
+use crate::text::WordList;
 
 /// Methods that libraries define too, so that `x.name()` says nothing about whose it is.
-const COMMON_METHODS: &str = "new get set add put pop push insert remove delete clear contains \
+const COMMON_METHODS: WordList = WordList(
+    "new get set add put pop push insert remove delete clear contains \
     len size length count is_empty isEmpty iter into_iter next map filter find each forEach join \
     split trim strip replace parse format fmt clone copy from into default as_str as_ref as_bytes \
     to_string toString to_s to_h to_a to_json toJSON equals eq cmp hash hashCode keys values items \
     append extend update read write open close flush send call apply run start stop wait lock \
     take first last name path text id kind value key line lines status json has sort then catch \
     and_then is_some is_none is_ok starts_with ends_with read_to_string unwrap_or entry with \
-    match test exec log info warn error String Error Close Read Write Get Set Add Len Run Lock";
+    match test exec log info warn error String Error Close Read Write Get Set Add Len Run Lock",
+);
 
 /// Every use of a name is weighed against every definition of it, so this bounds the time.
 const MAX_NAMESAKES: usize = 10_000;
@@ -264,7 +267,7 @@ impl Symbol<'_> {
 }
 
 fn is_common(name: &str) -> bool {
-    COMMON_METHODS.split(' ').any(|common| common == name)
+    COMMON_METHODS.has(name)
 }
 
 /// A name of several words is seldom shared by chance.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::answer::{Answer, without_thinking};
-use super::{BYTES_A_TOKEN, Failure, Model, Prompt, Usage};
+use super::{BYTES_A_TOKEN, Failure, Model, Prompt, Stage, Usage};
 use crate::text;
 
 const MAX_TURNS: usize = 6;
@@ -97,7 +97,17 @@ pub(super) async fn converse(
             prompt.remark("Only the first four calls of that reply were made.");
         }
     }
-    Ok(session.answer)
+    ensure_final(session.answer)
+}
+
+/// Refuses a last reply that still calls a tool. Whatever stands beside the call was written before the
+/// model had seen what it wanted to.
+pub(super) fn ensure_final(answer: Answer) -> Result<Answer, Failure> {
+    if calls_in(&answer.text).is_empty() {
+        return Ok(answer);
+    }
+    let message = "The model was still calling tools in its last turn; run it again, or choose a stronger model.";
+    Err(Failure::new(Stage::Parse, message).with_raw(&answer.text))
 }
 
 fn is_spent(model: &Model) -> bool {

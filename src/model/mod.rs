@@ -183,7 +183,7 @@ impl Model {
     /// One call in any mode.
     pub(crate) async fn ask_once(&self, prompt: &Prompt) -> Result<Answer, Failure> {
         self.stream.say(format!("Asking {}", self.name().map_err(Clone::clone)?));
-        self.call(prompt).await.map(Answer::new)
+        agent::ensure_final(Answer::new(self.call(prompt).await?))
     }
 
     /// `asked` is how many things the model was to judge; `failure` is why it did not.

@@ -3,6 +3,8 @@
 
 use serde::Serialize;
 
+use crate::text::WordList;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Category {
@@ -14,12 +16,16 @@ pub enum Category {
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "testdata", "e2e"];
 const SCRIPT_ENDINGS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 const PROSE_ENDINGS: [&str; 4] = ["md", "markdown", "rst", "adoc"];
-const PROSE_NAMES: &str = "readme changelog changes history news contributing contributors authors \
-    maintainers license licence copying notice security code_of_conduct upgrading";
-const LOCKFILES: &str = "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock \
+const PROSE_NAMES: WordList = WordList(
+    "readme changelog changes history news contributing contributors authors \
+    maintainers license licence copying notice security code_of_conduct upgrading",
+);
+const LOCKFILES: WordList = WordList(
+    "package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock \
     bun.lockb deno.lock go.sum go.work.sum poetry.lock uv.lock pdm.lock Pipfile.lock Cargo.lock \
     Gemfile.lock composer.lock mix.lock pubspec.lock Podfile.lock Package.resolved flake.lock \
-    packages.lock.json gradle.lockfile";
+    packages.lock.json gradle.lockfile",
+);
 
 /// The top is the empty string.
 pub fn folder_of(path: &str) -> &str {
@@ -39,10 +45,10 @@ pub fn category(path: &str) -> Option<Category> {
     let (folder, name) = (folder_of(path), name_of(path));
     let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
-    let is_prose_name = || PROSE_NAMES.split(' ').any(|known| known.eq_ignore_ascii_case(stem));
+    let is_prose_name = || PROSE_NAMES.has_in_any_case(stem);
     if is_below(&TEST_FOLDERS) || is_test_name(stem, ending) {
         Some(Category::Test)
-    } else if LOCKFILES.split(' ').any(|known| known == name) {
+    } else if LOCKFILES.has(name) {
         Some(Category::Lockfile)
     } else if PROSE_ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending))
         && (folder.is_empty() || is_below(&["docs", "doc"]) || is_prose_name())
@@ -71,10 +77,11 @@ pub fn ending_of(path: &str) -> Option<&str> {
 
 /// Whether the name is that of a picture, a font, a recording or a printed document.
 pub fn is_media(path: &str) -> bool {
-    const ENDINGS: &str = "png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd woff woff2 ttf otf \
-        eot mp3 mp4 m4a wav ogg flac webm mov avi pdf";
-    ending_of(path)
-        .is_some_and(|ending| ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)))
+    const ENDINGS: WordList = WordList(
+        "png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd woff woff2 ttf otf \
+        eot mp3 mp4 m4a wav ogg flac webm mov avi pdf",
+    );
+    ending_of(path).is_some_and(|ending| ENDINGS.has_in_any_case(ending))
 }
 
 /// Whether a program, not a person, most likely wrote the file.

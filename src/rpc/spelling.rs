@@ -6,21 +6,46 @@
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
-use crate::text;
+use crate::text::{self, WordList};
 
 /// Every param of every method.
-const PARAMS: &str = "Accepted Action Approve Axis Body ByCohort Cursor DiffID Dir DryRun Emoji Event \
+const PARAMS: WordList = WordList(
+    "Accepted Action Approve Axis Body ByCohort Cursor DiffID Dir DryRun Emoji Event \
     Feature Filename Fingerprint Force From HeadSHA Host ID IgnoreWhitespace IncludeUnconfirmed Items \
     KeepOrphans Keys Line Lines MaxAge Method Number On Owner Plugins Position Preview Previous Reason \
     ReplyToID Repo Resolved Scope Side Since StartLine StartSide Suggestion Target ThreadID Threads To \
-    Token View Viewed";
+    Token View Viewed",
+);
 
-/// The methods that can write to GitHub and have no dry run.
-const WRITES: &str = "SubmitReview MergePR PostComment ResolveThread SetReaction EditComment \
-    DeleteComment SetViewed RetryOutbox CancelOutbox";
+/// The params by which any method about a pull request names it.
+const TARGET_PARAMS: WordList = WordList("Target Dir Owner Repo Number");
+
+/// The params that say where a comment goes. One that a method cannot honour must not be ignored.
+const PLACE_PARAMS: WordList =
+    WordList("Filename Line Side StartLine StartSide Position ReplyToID ThreadID");
+
+/// The methods that can write to GitHub and have no dry run, each with its own params.
+const WRITES: [(&str, &str); 10] = [
+    ("SubmitReview", "Event Body HeadSHA DiffID Preview KeepOrphans"),
+    ("MergePR", "HeadSHA Method"),
+    ("PostComment", "Body"),
+    ("ResolveThread", "ThreadID Resolved"),
+    ("SetReaction", "ID Emoji On"),
+    ("EditComment", "ID Body Filename Line Side StartLine StartSide DiffID Since Position"),
+    ("DeleteComment", "ID"),
+    ("SetViewed", "Keys Filename Viewed DiffID"),
+    ("RetryOutbox", ""),
+    ("CancelOutbox", "ID"),
+];
 
 /// The other methods whose params decide what GitHub will get.
-const DRAFTS_AND_PUBLICATIONS: [&str; 2] = ["AddComment", "PublishReview"];
+const DRAFTS_AND_PUBLICATIONS: [(&str, &str); 2] = [
+    ("AddComment", "Body Filename Line Side StartLine StartSide DiffID Since Position ReplyToID"),
+    ("PublishReview", "IncludeUnconfirmed Approve DryRun Preview"),
+];
+
+/// Two names with this many letters in a row in common, such as `Unresolve` and `Resolved`, are related.
+const SHARED_LETTERS: usize = 5;
 
 /// A shorter name is one letter away from too many others that a newer client may know.
 const SHORTEST_WITH_A_TYPO: usize = 6;
@@ -30,7 +55,7 @@ pub fn check(method: &str, params: &Value) -> Result<()> {
     if method == "UpdateConfig" {
         return Ok(());
     }
-    if params["DryRun"] == true && WRITES.split(' ').any(|write| write == method) {
+    if params["DryRun"] == true && WRITES.iter().any(|(write, _)| *write == method) {
         let cause = format!("{method} has no dry run");
         return Err(Error::usage(cause, "leave out DryRun to send it, or use PreviewReview"));
     }
@@ -39,12 +64,22 @@ pub fn check(method: &str, params: &Value) -> Result<()> {
 }
 
 fn check_name(method: &str, name: &str) -> Result<()> {
-    if PARAMS.split(' ').any(|known| known == name) {
+    let mut writes = WRITES.iter().chain(&DRAFTS_AND_PUBLICATIONS);
+    let own_params = writes.find(|(write, _)| *write == method).map(|(_, params)| WordList(params));
+    if TARGET_PARAMS.has(name) || own_params.unwrap_or(PARAMS).has(name) {
         return Ok(());
     }
-    let can_write = WRITES.split(' ').chain(DRAFTS_AND_PUBLICATIONS).any(|write| write == method);
-    let hint = match meant_param(name).or_else(|| overlapping_param(name).filter(|_| can_write)) {
+    let is_of_another_method = PARAMS.has(name);
+    let meant = if is_of_another_method {
+        own_params.and_then(|own| own.words().find(|known| name.strip_suffix('s') == Some(known)))
+    } else {
+        meant_param(name).or_else(|| related_param(name, own_params?))
+    };
+    let hint = match meant {
         Some(meant) => format!("spell it {meant}"),
+        None if method == "PostComment" && PLACE_PARAMS.has(name) => {
+            "use AddComment for a reply or a comment on code".into()
+        }
         None if name.starts_with(char::is_lowercase) => {
             "write it in PascalCase, as in DryRun".into()
         }
@@ -57,17 +92,26 @@ fn check_name(method: &str, name: &str) -> Result<()> {
 fn meant_param(name: &str) -> Option<&'static str> {
     let letters: String = name.chars().filter(|c| c.is_alphanumeric()).take(40).collect();
     let slips = |known: &str| strsim::osa_distance(&letters.to_lowercase(), &known.to_lowercase());
-    let nearest = PARAMS.split(' ').min_by_key(|known| slips(known))?;
+    let nearest = PARAMS.words().min_by_key(|known| slips(known))?;
     let allowed = usize::from(nearest.len() >= SHORTEST_WITH_A_TYPO);
     (slips(nearest) <= allowed).then_some(nearest)
 }
 
-/// The param that `name` is the start of, or that is within it, as `Method` is in `MergeMethod`.
-fn overlapping_param(name: &str) -> Option<&'static str> {
+/// The param that `name` is the start of, has within it as `MergeMethod` has `Method`, or shares a stem with.
+fn related_param(name: &str, own_params: WordList) -> Option<&'static str> {
     let overlaps = |known: &&str| {
         name.len() >= 3 && known.starts_with(name) || known.len() >= 4 && name.contains(known)
     };
-    PARAMS.split(' ').filter(overlaps).max_by_key(|known| known.len())
+    let lower_case = name.to_lowercase();
+    let shares_a_stem = |known: &&str| {
+        let known = known.to_lowercase();
+        let starts = 0..=known.len().saturating_sub(SHARED_LETTERS);
+        starts
+            .filter_map(|start| known.get(start..start + SHARED_LETTERS))
+            .any(|run| lower_case.contains(run))
+    };
+    let overlapping = PARAMS.words().filter(overlaps).max_by_key(|known| known.len());
+    overlapping.or_else(|| own_params.words().find(shares_a_stem))
 }
 
 #[cfg(test)]
@@ -93,6 +137,15 @@ mod tests {
             let hint = check("PublishReview", &json!({name: true})).err().map(|error| error.hint);
             assert_eq!(hint, meant.map(|meant| format!("spell it {meant}")), "{name}");
         }
+        for (method, name) in [
+            ("AddComment", "Lines"),
+            ("AddComment", "InReplyTo"),
+            ("ResolveThread", "Unresolve"),
+            ("PostComment", "ReplyToID"),
+        ] {
+            assert!(check(method, &json!({name: true})).is_err(), "{name}");
+        }
+        assert!(check("DeleteComment", &json!({"ID": "1", "DiffID": "a"})).is_ok());
         assert!(check("SubmitReview", &json!({"DryRun": true})).is_err());
         assert!(check("PublishReview", &json!({"DryRun": true})).is_ok());
     }
@@ -111,10 +164,7 @@ mod tests {
         let named =
             cells.flat_map(|cell| param.captures_iter(cell)).map(|found| found[1].to_owned());
         let unlisted: Vec<String> = named
-            .filter(|name| {
-                !manual.contains(&format!("\n| `{name}` | "))
-                    && !PARAMS.split(' ').any(|known| known == name)
-            })
+            .filter(|name| !manual.contains(&format!("\n| `{name}` | ")) && !PARAMS.has(name))
             .collect();
         assert_eq!(unlisted, [""; 0]);
     }

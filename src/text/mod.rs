@@ -9,6 +9,24 @@ pub mod similarity;
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+/// A fixed list of words, written with spaces between them.
+#[derive(Clone, Copy)]
+pub struct WordList(pub &'static str);
+
+impl WordList {
+    pub fn words(self) -> impl Iterator<Item = &'static str> {
+        self.0.split(' ')
+    }
+
+    pub fn has(self, word: &str) -> bool {
+        self.words().any(|known| known == word)
+    }
+
+    pub fn has_in_any_case(self, word: &str) -> bool {
+        self.words().any(|known| known.eq_ignore_ascii_case(word))
+    }
+}
+
 /// The text on one line, with nothing in it that could steer a terminal or reorder what follows.
 pub fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))

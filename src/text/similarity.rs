@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::WordList;
+
 /// From here up, two texts are taken to say the same. `docs/deep-review.md` has how often that is so.
 pub const SAME: f64 = 0.35;
 
@@ -9,10 +11,12 @@ const MIN_WORD_CHARS: usize = 3;
 const ENDINGS: [&str; 5] = ["ing", "ed", "es", "s", "e"];
 
 /// Words that any remark on code may have.
-const FILLER: &str = "the and for that this with from are was were not but can could will would should \
+const FILLER: WordList = WordList(
+    "the and for that this with from are was were not but can could will would should \
     may might when which while where has have had its into than then they them there these those been \
     being does did instead because also only all any use used uses using via without due cause causes \
-    causing lead leads leading potential potentially issue code line method function";
+    causing lead leads leading potential potentially issue code line method function",
+);
 
 /// The stems of a text's words, with identifiers taken apart.
 #[derive(Debug, Clone, Default)]
@@ -20,10 +24,8 @@ pub struct Words(BTreeSet<String>);
 
 impl Words {
     pub fn of(text: &str) -> Self {
-        let is_telling = |word: &String| {
-            word.chars().count() >= MIN_WORD_CHARS
-                && !FILLER.split(' ').any(|filler| filler == word)
-        };
+        let is_telling =
+            |word: &String| word.chars().count() >= MIN_WORD_CHARS && !FILLER.has(word);
         Self(parts(text).into_iter().filter(is_telling).map(stem).collect())
     }
 

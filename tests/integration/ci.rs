@@ -1,6 +1,8 @@
 //! `crs ci`: jobs that share nothing but their comment.
 
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Barrier};
 
 use crate::support::*;
 
@@ -19,8 +21,12 @@ impl Jobs {
         Self { world, panel, count: AtomicUsize::new(0) }
     }
 
-    /// In an empty home.
     fn run(&self, flags: &[&str]) -> Ran {
+        self.command(flags).output().unwrap().into()
+    }
+
+    /// In an empty home.
+    fn command(&self, flags: &[&str]) -> Command {
         let mut job = self.world.command(&[&["ci", "--fail-on", "hold"], flags].concat());
         job.env(
             "CRS_HOME",
@@ -28,7 +34,8 @@ impl Jobs {
         );
         job.env("GITHUB_EVENT_NAME", "issue_comment")
             .env("GITHUB_EVENT_PATH", self.world.path("event.json"));
-        job.env("GITHUB_STEP_SUMMARY", self.world.path("summary.md")).output().unwrap().into()
+        job.env("GITHUB_STEP_SUMMARY", self.world.path("summary.md"));
+        job
     }
 
     fn comments(&self) -> Vec<String> {
@@ -73,6 +80,32 @@ fn a_dismissal_travels_from_job_to_job_and_costs_no_call() {
     github.push(1, &[("cart.py", &lines("cart", &[(1, "import math"), AVERAGE, DISCOUNT]))]);
     assert_eq!((jobs.run(&[]).code, jobs.comments().len()), (0, 1));
     assert_holds(jobs.panel.shown("reviewer:qa", "earlier findings").unwrap(), "dismissed");
+}
+
+#[test]
+fn a_dismissal_during_a_job_does_not_cover_what_that_job_grades_graver() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({"priority": "P2"}))]);
+    assert_eq!(jobs.run(&[]).code, 0);
+    let id = jobs.id();
+    let order = format!("/dismiss {id}");
+    let meeting = Arc::new(Barrier::new(2));
+    let reviewer = Arc::clone(&meeting);
+    jobs.panel.does("reviewer:engineer", move |call| {
+        reviewer.wait();
+        reviewer.wait();
+        call.answer(filing(&[finding(json!({"priority": "P1"}))]));
+    });
+    let github = &jobs.world.github;
+    github.push(1, &[("cart.py", &lines("cart", &[(1, "import math"), AVERAGE, DISCOUNT]))]);
+    let mut job = jobs.command(&[]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    meeting.wait();
+    github.comment(1, "boss", &order);
+    meeting.wait();
+    assert_eq!(job.wait().unwrap().code(), Some(3));
+    assert_eq!(jobs.run(&[]).code, 3);
+    assert_eq!(jobs.id(), id);
+    github.comment(1, "boss", &order);
+    assert_eq!(jobs.run(&[]).code, 0);
 }
 
 #[test]

@@ -79,11 +79,7 @@ impl App {
             let existing = our_comments(&pull)?;
             let states: Vec<State> =
                 existing.iter().filter_map(|comment| State::read(&comment.body).ok()).collect();
-            for decisions in states.iter().map(|state| state.decisions.clone()) {
-                self.store
-                    .change(target.key(), |known: &mut Decisions| known.merge(decisions))
-                    .await?;
-            }
+            self.take_in_decisions(target, &states, &pull).await?;
             let Some(standing) = self.standing(&self.job_for(target, FEATURE, overrides)?).await?
             else {
                 return Ok(Told::Nothing);
@@ -112,6 +108,28 @@ impl App {
             }
         }
         Ok(Told::InComments)
+    }
+
+    /// An order that was given while we reviewed is about what the comment showed, and we may since have
+    /// graded that finding graver.
+    async fn take_in_decisions(
+        &self,
+        target: &Target,
+        states: &[State],
+        pull: &Pull,
+    ) -> Result<()> {
+        let orders = replies::orders(&pull.discussion);
+        for state in states {
+            let (decisions, orders) = (state.decisions.clone(), orders.clone());
+            let shown = state.result.as_ref().map(|kept| kept.review.findings.clone());
+            let take_in = move |known: &mut Decisions| {
+                known.merge(decisions);
+                known.obey(&orders);
+                known.limit_dismissals_to(&shown.unwrap_or_default());
+            };
+            self.store.change(target.key(), take_in).await?;
+        }
+        Ok(())
     }
 
     /// A review that this home has made itself is at least as new, and has more detail.

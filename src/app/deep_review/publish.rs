@@ -25,8 +25,8 @@ use crate::pull::{
 };
 use crate::text;
 
-const MAY_NOT_APPROVE: &str = "It went out as a comment, since this token may not approve. For a job, \
-    turn on \"Allow GitHub Actions to create and approve pull requests\" in the repository's settings.";
+const MAY_NOT_APPROVE: &str = "It went out as a comment, since this token may not approve, so an \
+    earlier request for changes by it still stands. For a job, turn on \"Allow GitHub Actions to create and approve pull requests\" in the repository's settings.";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]

@@ -9,6 +9,7 @@ mod landmarks;
 use std::collections::HashSet;
 
 use super::Followed;
+use super::alignment::is_on_a_shortest_edit;
 use super::sheet::{Heading, Place, Sheet, WINDOW, heading_name};
 use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, Point, Side, Span};
 use blocks::{Named, lasting_names, may_be_in};
@@ -161,20 +162,19 @@ impl<'a> Comparison<'a> {
     /// Counting twins between landmarks goes wrong if one has gone and another has come, or if the
     /// one that is left has passed into the branch of the one that has gone.
     fn is_the_same_twin(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        let twins = self.twins_in_blocks(original, |heading| !heading.is_control_flow());
+        let all = self.all_twins(original);
+        let twins = self.in_blocks_of(original, all, |heading| !heading.is_control_flow());
         if twins.is_alone() {
             return true;
         }
+        // Where one has gone, a shortest edit can often keep either, so the landmarks must agree.
         let is_chosen = || {
             let chosen = self.choose_by_landmarks(original, &twins, original.range());
             chosen.is_some_and(|chosen| chosen.start == found.start)
         };
         found.shares_a_neighbour_with(original)
             && !found.is_near_a_rewrite_of(original)
-            && !twins.new.iter().any(|twin| {
-                twin.start.abs_diff(found.start) <= WINDOW
-                    && twin.agreement_with(original) > found.agreement_with(original)
-            })
+            && is_on_a_shortest_edit(original, found)
             && (twins.new.len() >= twins.old.len() || is_chosen())
     }
 
@@ -192,21 +192,24 @@ impl<'a> Comparison<'a> {
     }
 
     fn twins_of<'s>(&'s self, original: Place<'s>) -> Twins<'s> {
-        let has_it_once = |named: &Named<'_>| named.sheet.places_like(original).len() == 1;
-        let needs_no_branch =
-            original.is_distinctive() && has_it_once(&self.old) && has_it_once(&self.new);
-        self.twins_in_blocks(original, |heading| !(needs_no_branch && heading.is_control_flow()))
+        let all = self.all_twins(original);
+        let needs_no_branch = original.is_distinctive() && all.is_unique;
+        self.in_blocks_of(original, all, |heading| !(needs_no_branch && heading.is_control_flow()))
     }
 
-    /// Leaves out those that are in another block, among the blocks whose heading `counts`.
-    fn twins_in_blocks<'s>(
+    fn all_twins<'s>(&'s self, original: Place<'_>) -> Twins<'s> {
+        let old = self.old.sheet.places_like(original);
+        let new = self.new.sheet.places_like(original);
+        Twins { is_unique: old.len() == 1 && new.len() == 1, old, new }
+    }
+
+    /// Leaves out the twins that are in another block, among the blocks whose heading `counts`.
+    fn in_blocks_of<'s>(
         &'s self,
         original: Place<'s>,
+        Twins { mut old, mut new, is_unique }: Twins<'s>,
         counts: impl Fn(&Heading<'_>) -> bool + Copy,
     ) -> Twins<'s> {
-        let mut old = self.old.sheet.places_like(original);
-        let mut new = self.new.sheet.places_like(original);
-        let is_unique = old.len() == 1 && new.len() == 1;
         let blocks = self.old.blocks_of(original, counts);
         old.retain(|place| may_be_in(&self.old.blocks_of(*place, counts), &blocks));
         new.retain(|place| may_be_in(&self.new.blocks_of(*place, counts), &blocks));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::diff::{CONTEXT_LINES, FileDiff, Line, Point, Side, Span};
-use crate::text;
+use crate::text::{self, WordList};
 
 /// Lines on each side of a place that count as its surroundings.
 pub const WINDOW: usize = 8;
@@ -15,8 +15,10 @@ const DISTINCTIVE_CHARS: usize = 14;
 /// Git cuts the heading of a hunk at 80 bytes.
 const HEADING_BYTES: usize = 60;
 
-const CONTROL_WORDS: &str = "if elif elsif else unless for foreach while until loop do try except \
-    catch finally begin rescue ensure with using switch match";
+const CONTROL_WORDS: WordList = WordList(
+    "if elif elsif else unless for foreach while until loop do try \
+    except catch finally begin rescue ensure with using switch match",
+);
 
 pub struct Sheet<'a> {
     pub file: &'a FileDiff,
@@ -158,7 +160,7 @@ impl Heading<'_> {
     /// Such a block has no name of its own, and code is wrapped in one and taken out again freely.
     pub fn is_control_flow(&self) -> bool {
         let first_word = self.text.split(|c: char| !c.is_alphanumeric() && c != '_').next();
-        CONTROL_WORDS.split(' ').any(|word| Some(word) == first_word)
+        first_word.is_some_and(|word| CONTROL_WORDS.has(word))
     }
 }
 
@@ -218,7 +220,7 @@ impl<'s> Place<'s> {
     }
 
     /// How many lines are the same around both, going outward to the first that differs on each side.
-    pub fn agreement_with(self, other: Place<'_>) -> usize {
+    fn agreement_with(self, other: Place<'_>) -> usize {
         let sides = self.surroundings().into_iter().zip(other.surroundings());
         sides
             .map(|(ours, theirs)| ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count())

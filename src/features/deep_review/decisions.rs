@@ -90,8 +90,15 @@ impl Decisions {
     /// Takes in another CI job's. Of two on one finding the later holds.
     pub fn merge(&mut self, other: Self) {
         for (fingerprint, theirs) in other.findings {
-            if self.findings.get(&fingerprint).is_none_or(|ours| ours.at < theirs.at) {
-                self.findings.insert(fingerprint, theirs);
+            match self.findings.get_mut(&fingerprint) {
+                // Both have it from the same order, and the other job knew what that was about.
+                Some(ours) if ours.at == theirs.at => {
+                    ours.dismissed_as = ours.dismissed_as.or(theirs.dismissed_as);
+                }
+                Some(ours) if ours.at > theirs.at => {}
+                _ => {
+                    self.findings.insert(fingerprint, theirs);
+                }
             }
         }
     }
@@ -101,10 +108,22 @@ impl Decisions {
         for order in orders {
             let decision = self.findings.entry(order.fingerprint.clone()).or_default();
             // Within one second, GitHub's order of comments is all that there is to go by.
-            if order.at >= decision.at && (decision.word.is_some() || order.at > decision.at) {
+            let changes_a_word = decision.word.as_ref().is_some_and(|word| *word != order.word);
+            if order.at > decision.at || order.at == decision.at && changes_a_word {
                 decision.word = Some(order.word.clone());
                 decision.dismissed_as = None;
                 decision.at = order.at;
+            }
+        }
+    }
+
+    /// Ties each dismissal that came by an order to the priority with which its finding was `shown`.
+    pub fn limit_dismissals_to(&mut self, shown: &[Finding]) {
+        for finding in shown.iter().filter(|finding| finding.duplicate_of.is_none()) {
+            if let Some(decision) = self.findings.get_mut(&finding.fingerprint)
+                && matches!(decision.word, Some(Word::Dismissed(_)))
+            {
+                decision.dismissed_as.get_or_insert(finding.claim.priority);
             }
         }
     }

@@ -117,6 +117,8 @@ pub fn prepare(
         obstacle.filter(|_| choices.approve).map(|why| format!("This does not approve: {why}.")),
         (event == pull::ReviewEvent::Comment && now.my_standing_review() == Some(ReviewState::ChangesRequested))
             .then(|| "Your earlier request for changes still stands, until you approve or someone dismisses it.".into()),
+        (event == pull::ReviewEvent::Approve && has_my_own_change_request(now))
+            .then(|| "This approval replaces the request for changes that you wrote yourself.".into()),
         counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
         counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
         counted(resolves.len(), "thread", "of ours will be resolved, as fixed or obsolete"),
@@ -141,6 +143,14 @@ pub fn place_now(finding: &Finding, Diffs { reviewed, current }: Diffs<'_>) -> O
     }
     // Its suggestion would undo a change of indentation.
     reviewed.follow(&then, current).filter(|now| current.text(now) == code)
+}
+
+fn has_my_own_change_request(now: Now<'_>) -> bool {
+    now.discussion.standing_reviews().into_iter().any(|review| {
+        review.comment.mine
+            && review.state == ReviewState::ChangesRequested
+            && !review.is_deep_review()
+    })
 }
 
 fn obstacle_to_approving(

@@ -8,12 +8,14 @@ use crate::config::review::words;
 use crate::diff::FileDiff;
 use crate::pull::Pull;
 use crate::pull::paths::{self, Category};
-use crate::text::{self, similarity};
+use crate::text::{self, WordList, similarity};
 
 /// A word of a path must be one of these. `author` and `cryptic` are not.
-const SURFACE_WORDS: &str = "auth authn authz oauth oauth2 login logins sso saml jwt acl rbac session sessions \
+const SURFACE_WORDS: WordList = WordList(
+    "auth authn authz oauth oauth2 login logins sso saml jwt acl rbac session sessions \
     crypto cipher ciphers password passwords credential credentials permission permissions payment payments \
-    billing sql security";
+    billing sql security",
+);
 const SURFACE_STEMS: [&str; 5] = ["authentica", "authoriz", "authoris", "cryptogra", "encrypt"];
 const CI_PLACES: [&str; 5] =
     [".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".circleci/", "Jenkinsfile"];
@@ -79,8 +81,7 @@ pub fn is_surface(file: &FileDiff, rules: &RepositoryRules) -> bool {
 
 fn is_named_like_one(path: &str) -> bool {
     let is_telling = |word: &String| {
-        SURFACE_WORDS.split(' ').any(|known| known == word)
-            || SURFACE_STEMS.iter().any(|stem| word.starts_with(stem))
+        SURFACE_WORDS.has(word) || SURFACE_STEMS.iter().any(|stem| word.starts_with(stem))
     };
     CI_PLACES.iter().any(|place| path.starts_with(place))
         || paths::category(path) != Some(Category::Docs)

@@ -7,22 +7,27 @@ use crate::config::Globs;
 use crate::diff::{Content, Diff, FileDiff, FileStatus, Side};
 use crate::git::EntryKind;
 use crate::pull::paths::{self, Category};
+use crate::text::WordList;
 
 /// A generator says so at the very top.
 const HEADER_LINES: usize = 5;
 
 const SCRIPT_ENDINGS: [&str; 3] = [".min.js", ".min.mjs", ".min.cjs"];
 const MINIFIED_ENDINGS: [&str; 4] = [".min.css", ".js.map", ".mjs.map", ".css.map"];
-const PROGRAM_ENDINGS: &str =
-    "exe dll so dylib jar war class pyc wasm node o a bin apk msi deb rpm whl";
+const PROGRAM_ENDINGS: WordList =
+    WordList("exe dll so dylib jar war class pyc wasm node o a bin apk msi deb rpm whl");
 
 /// Files in these languages are only binary if someone has put a NUL in them.
-const CODE_ENDINGS: &str = "sh bash zsh py rb js mjs cjs ts tsx jsx vue svelte html htm go rs java kt \
-    kts scala groovy gradle cs swift m php pl lua el ex exs dart sql c cc cpp h hpp ps1 bat cmd";
+const CODE_ENDINGS: WordList = WordList(
+    "sh bash zsh py rb js mjs cjs ts tsx jsx vue svelte html htm go rs java kt \
+    kts scala groovy gradle cs swift m php pl lua el ex exs dart sql c cc cpp h hpp ps1 bat cmd",
+);
 
 /// Files with these endings are text or configuration, in whatever encoding.
-const TEXT_ENDINGS: &str = "config conf cfg ini env properties toml yaml yml json xml plist reg inf rc \
-    resx csproj props targets manifest policy tf txt csv md vbs ps1 bat cmd sql entitlements strings";
+const TEXT_ENDINGS: WordList = WordList(
+    "config conf cfg ini env properties toml yaml yml json xml plist reg inf rc \
+    resx csproj props targets manifest policy tf txt csv md vbs ps1 bat cmd sql entitlements strings",
+);
 
 /// What the base and the user say need not be read.
 pub struct Excuses<'a> {
@@ -105,16 +110,14 @@ fn is_program(file: &FileDiff, head: &Source) -> bool {
     let Some(ending) = paths::ending_of(&file.path) else { return true };
     is_executable(file, head)
         || file.path.contains(".so.")
-        || PROGRAM_ENDINGS
-            .split(' ')
-            .chain(CODE_ENDINGS.split(' '))
-            .any(|known| known.eq_ignore_ascii_case(ending))
+        || PROGRAM_ENDINGS.has_in_any_case(ending)
+        || CODE_ENDINGS.has_in_any_case(ending)
 }
 
 /// Text is binary to git if it is UTF-16, has a NUL in it, or is called so by `.gitattributes`.
 fn may_be_text(file: &FileDiff, head: &Source) -> bool {
     let ending = paths::ending_of(&file.path).unwrap_or_default();
-    if TEXT_ENDINGS.split(' ').any(|known| known.eq_ignore_ascii_case(ending)) {
+    if TEXT_ENDINGS.has_in_any_case(ending) {
         return true;
     }
     match head.start_of(&file.path) {

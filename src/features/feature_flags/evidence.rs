@@ -1,24 +1,27 @@
 //! Whether the code bears out that a name is a flag.
 
 use super::spelling;
-use crate::text::{code, similarity};
+use crate::text::{WordList, code, similarity};
 
 /// Words of the calls, settings and decorators through which programs ask for a switch.
-const SWITCH_WORDS: &str = "flag flags feature features toggle toggles switch switches gate gated enable \
+const SWITCH_WORDS: WordList = WordList(
+    "flag flags feature features toggle toggles switch switches gate gated enable \
     enabled disabled active rollout experiment variant variation treatment sample flipper waffle unleash \
-    statsig growthbook openfeature launchdarkly env environ getenv setting settings config cfg ff options opts";
+    statsig growthbook openfeature launchdarkly env environ getenv setting settings config cfg ff options opts",
+);
 
-const CONDITION_WORDS: &str = "if elif elsif unless when guard ifdef";
+const CONDITION_WORDS: WordList = WordList("if elif elsif unless when guard ifdef");
 
 /// Words that any line with a switch may have, and so name none.
-const COMMON_WORDS: &str =
-    "is get true false none nil null not and or else return self this def fn let const os on";
+const COMMON_WORDS: WordList = WordList(
+    "is get true false none nil null not and or else return self this def fn let const os on",
+);
 
 /// The flag as it is spelled by a line of `texts` that checks or sets it. A comment does neither.
 pub fn find_switch<'a>(flag: &str, texts: &[&'a str]) -> Option<&'a str> {
     let parts = similarity::parts(flag);
     let is_common = |part: &String| {
-        [SWITCH_WORDS, CONDITION_WORDS, COMMON_WORDS].iter().any(|list| is_in(list, part))
+        [SWITCH_WORDS, CONDITION_WORDS, COMMON_WORDS].iter().any(|list| list.has(part))
     };
     if parts.iter().all(is_common) {
         return None;
@@ -33,11 +36,29 @@ pub fn removes_a_check(flag: &str, removed: &str, added: &str) -> bool {
 
 /// Whether a change sets the flag from false to true, which lets all that is behind it run.
 pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
-    let sets_it_to = |value: &str, text: &str| {
+    let sets_it_to = |value: &'static str, text: &str| {
         let mut lines = text.lines().filter(|line| !has_word(CONDITION_WORDS, line));
-        lines.any(|line| spelling::find(flag, &[line]).is_some() && has_word(value, line))
+        lines.any(|line| spelling::find(flag, &[line]).is_some() && has_word(WordList(value), line))
     };
     sets_it_to("false", removed) && sets_it_to("true", added) && !sets_it_to("false", added)
+}
+
+/// Whether an added line asks for the flag beside an alternative that always holds, as in `if True or flag()`.
+pub fn is_bypassed(flag: &str, added: &str) -> bool {
+    let has_a_true_alternative = |line: &str| {
+        let spaced =
+            line.to_lowercase().replace("||", " or ").replace(['(', ')', ':', '{', ';'], " ");
+        let words: Vec<&str> = spaced.split_whitespace().collect();
+        let is_true = |word: &str| matches!(word, "true" | "1");
+        let starts_an_operand = |word: &str| word == "or" || CONDITION_WORDS.has(word);
+        let ends_in_true = matches!(words[..], [.., "or", last] if is_true(last));
+        ends_in_true
+            || words
+                .windows(3)
+                .any(|run| starts_an_operand(run[0]) && is_true(run[1]) && run[2] == "or")
+    };
+    let mut lines = added.lines().map(code::without_comment);
+    lines.any(|line| spelling::find(flag, &[line]).is_some() && has_a_true_alternative(line))
 }
 
 /// The flag as each line of the text that checks or sets it spells it.
@@ -81,17 +102,25 @@ fn is_a_switch(line: &str, spelled: &str) -> bool {
         || is_a_condition && is_a_name_of_its_own && !is_a_quantity
 }
 
-fn has_word(list: &str, line: &str) -> bool {
-    similarity::parts(line).iter().any(|part| is_in(list, part))
-}
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
+fn has_word(list: WordList, line: &str) -> bool {
+    similarity::parts(line).iter().any(|part| list.has(part))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_flag_beside_a_true_alternative_gates_nothing() {
+        for (code, expected) in [
+            ("if True or flag('beta'):", true),
+            ("if (flags.beta || true) {", true),
+            ("if flag('beta') == True or user.is_staff:", false),
+            ("if flag('beta', default=True) or forced:", false),
+        ] {
+            assert_eq!(is_bypassed("beta", code), expected, "{code}");
+        }
+    }
 
     #[test]
     fn only_a_name_that_the_code_switches_on_is_a_flag() {

@@ -112,6 +112,9 @@ fn check(
             if evidence::turns_it_on(&verdict.flag, &removed, &added) {
                 return Err(doubt("but this change turns it on"));
             }
+            if evidence::is_bypassed(&verdict.flag, &added) {
+                return Err(doubt("but its condition holds without it"));
+            }
             match evidence::find_switch(&verdict.flag, code) {
                 Some(flag) => Ok((Status::Gated, Some(flag.to_owned()))),
                 None if spelling::find(&verdict.flag, code).is_some() => {

@@ -10,15 +10,16 @@ use crate::diff::FileDiff;
 use crate::features::report::tally;
 use crate::pixels;
 use crate::pull::Pull;
-use crate::text::{self, similarity};
+use crate::text::{self, WordList, similarity};
 
 const MAX_IMAGE_BYTES: usize = 20 * 1024 * 1024;
 const IMAGES_COMPARED: usize = 200;
 const IMAGES_KEPT: usize = 20;
 
 /// A logo that changes is no regression, so an image counts only if its path has one of these.
-const SNAPSHOT_WORDS: &str =
-    "snapshot snapshots snap snaps screenshot screenshots golden goldens baseline baselines visual";
+const SNAPSHOT_WORDS: WordList = WordList(
+    "snapshot snapshots snap snaps screenshot screenshots golden goldens baseline baselines visual",
+);
 
 /// Three files in the home folder.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -84,7 +85,7 @@ pub async fn check(
 fn is_snapshot(path: &str) -> bool {
     let words = similarity::parts(path);
     words.last().is_some_and(|ending| ["png", "jpg", "jpeg"].contains(&ending.as_str()))
-        && words.iter().any(|word| SNAPSHOT_WORDS.split(' ').any(|known| known == word))
+        && words.iter().any(|word| SNAPSHOT_WORDS.has(word))
 }
 
 async fn committed(ends: &Ends<'_>, sha: &str, path: &str) -> Option<Result<Vec<u8>, String>> {
