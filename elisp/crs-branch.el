@@ -36,8 +36,12 @@ Its warnings are left out, so that none is taken for the name of a branch."
   "Signal an error unless `default-directory' is in a local git repository."
   (when (file-remote-p default-directory)
     (user-error "Only a repository on this machine can be reviewed"))
-  (unless (crs-branch--git-line "rev-parse" "--git-dir")
-    (user-error "%s is not in a git repository" default-directory)))
+  (with-temp-buffer
+    (unless (eql (call-process "git" nil t nil "rev-parse" "--git-dir") 0)
+      ;; Git has found a repository and will not use it, as when another user owns it.
+      (if (string-search "safe." (buffer-string))
+          (user-error "%s" (string-clean-whitespace (buffer-string)))
+        (user-error "%s is not in a git repository" default-directory)))))
 
 (defun crs-branch--short-name (revision)
   "Return the short name of the branch that REVISION leads to, or nil."
@@ -52,15 +56,22 @@ Its warnings are left out, so that none is taken for the name of a branch."
 
 ;;;; The trunk
 
-(defun crs-branch--first-existing (prefix names)
-  "Return the short name of the first of NAMES that is a ref under PREFIX."
-  (seq-some (lambda (name) (crs-branch--short-name (concat prefix name))) names))
+(defun crs-branch--local-trunk ()
+  "Return the first of the usual trunks that is a local branch, or nil."
+  (seq-some (lambda (name) (crs-branch--short-name (concat "refs/heads/" name)))
+            crs-branch--trunk-names))
 
-(defun crs-branch--remote-trunk (remote)
-  "Return the trunk of REMOTE, or nil if none of it was fetched.
-Its HEAD names the trunk, but a remote that was added by hand has no HEAD."
-  (crs-branch--first-existing (format "refs/remotes/%s/" remote)
-                              (cons "HEAD" crs-branch--trunk-names)))
+(defun crs-branch--remote-trunk (remote branch)
+  "Return the trunk of REMOTE for BRANCH, or nil if none of it was fetched.
+Its HEAD names the trunk, but that can be missing, or left from before a
+rename.  So another usual name wins if BRANCH was begun from there."
+  (let* ((prefix (format "refs/remotes/%s/" remote))
+         (existing (lambda (name) (crs-branch--short-name (concat prefix name))))
+         (trunks (seq-uniq (remq nil (mapcar existing (cons "HEAD" crs-branch--trunk-names)))))
+         (lacks-its-commits (lambda (trunk) (> (crs-branch--commit-count branch trunk) 0))))
+    (and trunks
+         (crs-branch--nearest branch (cons (car trunks)
+                                           (seq-filter lacks-its-commits (cdr trunks)))))))
 
 (defun crs-branch--remote-of (branch remotes)
   "Return the one of REMOTES that BRANCH tracks or is a branch of, or nil."
@@ -73,9 +84,10 @@ Other remotes, such as a colleague's or one for deploying, count only if
 those have no trunk."
   (let* ((remotes (crs-branch--git-lines "remote"))
          (own (crs-branch--remote-of branch remotes))
-         (likely (seq-intersection (list own "origin" "upstream") remotes)))
-    (or (remq nil (mapcar #'crs-branch--remote-trunk (seq-uniq likely)))
-        (remq nil (mapcar #'crs-branch--remote-trunk remotes)))))
+         (likely (seq-intersection (list own "origin" "upstream") remotes))
+         (trunk-of (lambda (remote) (crs-branch--remote-trunk remote branch))))
+    (or (remq nil (mapcar trunk-of (seq-uniq likely)))
+        (remq nil (mapcar trunk-of remotes)))))
 
 (defun crs-branch--nearest (branch bases)
   "Return the first of BASES to which BRANCH adds the fewest commits.
@@ -87,7 +99,7 @@ The trunk of a fork falls behind the original's, as a local one does."
   (let* ((name (or (crs-branch--short-name branch) branch))
          (remote-trunks (remove name (crs-branch--remote-trunks name)))
          (trunk (or (crs-branch--nearest name remote-trunks)
-                    (crs-branch--first-existing "refs/heads/" crs-branch--trunk-names))))
+                    (crs-branch--local-trunk))))
     (unless (equal trunk name)
       trunk)))
 

@@ -69,11 +69,15 @@ impl Environment {
     /// Replaces the value of every variable that looks like a credential.
     pub(crate) fn mask_secrets(&self, text: &str) -> String {
         const SHORTEST_SECRET: usize = 6;
-        let is_credential = |name: &str| name.ends_with("_TOKEN") || name.ends_with("_KEY");
+        let secret_of = |name: &str| {
+            let value =
+                self.get(name).filter(|_| name.ends_with("_TOKEN") || name.ends_with("_KEY"))?;
+            let is_harmless = is_placeholder(value) || is_a_field_name(name, value);
+            (value.len() >= SHORTEST_SECRET && !is_harmless).then_some(value)
+        };
         self.vars
             .keys()
-            .filter_map(|name| self.get(name.to_str().filter(|name| is_credential(name))?))
-            .filter(|secret| secret.len() >= SHORTEST_SECRET && !is_placeholder(secret))
+            .filter_map(|name| secret_of(name.to_str()?))
             .fold(text.to_owned(), |text, secret| text.replace(secret, crate::text::secrets::MASK))
     }
 }
@@ -83,13 +87,22 @@ impl Environment {
 fn is_placeholder(value: &str) -> bool {
     const LONGEST_WORD: usize = 11;
     const WORDS: WordList = WordList(
-        "sk no not needed required used key api token dummy none empty fake local \
+        "sk no not set needed required used key api token dummy none empty fake local \
         placeholder lm studio llama cpp ollama your here change me",
     );
     let is_one_word = value.len() <= LONGEST_WORD
         && value.bytes().all(|byte| byte.is_ascii_alphabetic())
         && crate::text::similarity::parts(value).len() == 1;
     is_one_word || value.split(['-', '_', '.']).all(|word| WORDS.has_in_any_case(word))
+}
+
+/// Whether a variable is like `SORT_KEY=created_at`, which is a key in another sense.
+fn is_a_field_name(name: &str, value: &str) -> bool {
+    const USES: WordList =
+        WordList("SORT PARTITION PRIMARY FOREIGN CACHE LOOKUP GROUP INDEX ROUTING");
+    let is_plain = value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_');
+    let last_word = name.strip_suffix("_KEY").and_then(|start| start.rsplit('_').next());
+    is_plain && last_word.is_some_and(|word| USES.has(word))
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -55,6 +55,23 @@ impl Git {
         self.configured(settings)
     }
 
+    /// Makes a partial clone fetch what it lacks from `repo`, where our token is good. Its own remote
+    /// may be a fork, or need SSH.
+    pub async fn filling_in_from(self, repo: &RepoRef) -> Self {
+        let Ok(Some(remote)) = self.promisor().await else { return self };
+        let Ok(url) = self.line(&["config", &format!("remote.{remote}.url")]).await else {
+            return self;
+        };
+        self.configured([(format!("url.{}.insteadOf", repo.git_url()), url)])
+    }
+
+    /// The remote from which a partial clone fetches the files that it lacks.
+    pub(super) async fn promisor(&self) -> Result<Option<String>> {
+        let promisors = ["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"];
+        let key = self.line_if_any(&promisors).await?;
+        Ok(key.map(|key| key.trim_start_matches("remote.").trim_end_matches(".promisor").into()))
+    }
+
     /// Adds a commit's objects, and no ref. The base repository has those of a fork's pull request.
     pub async fn fetch_commit(&self, repo: &RepoRef, sha: &str) -> Result<()> {
         in_time(self.run(&[&FETCH[..], &["--end-of-options", &repo.git_url(), sha]].concat()))

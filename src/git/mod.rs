@@ -111,13 +111,17 @@ impl Git {
         if output.status.success() {
             return Ok(Diff::parse(&output.stdout));
         }
-        let mut error = self.failed(&output);
+        Err(self.with_hint_if_shallow(self.failed(&output)).await)
+    }
+
+    /// For an error that may come of missing history.
+    async fn with_hint_if_shallow(&self, mut error: Error) -> Error {
         if self.is_shallow().await {
             error.hint = "the clone is shallow, so run `git fetch --unshallow`, or in a workflow \
                 check out with `fetch-depth: 0`"
                 .into();
         }
-        Err(error)
+        error
     }
 
     /// Runs a command that reads only commits, where no `.gitattributes` applies. With one, a branch
@@ -134,7 +138,7 @@ impl Git {
         let git = Self { dir: empty.path().into(), env, git_dir: Some(git_dir) };
         let mut command = git.command();
         command.env("GIT_INDEX_FILE", empty.path().join("no-index"));
-        command.arg("--work-tree=.").args(args);
+        command.args(["-c", "core.attributesFile=/dev/null", "--work-tree=."]).args(args);
         run(command, b"").await
     }
 
@@ -173,6 +177,9 @@ impl Git {
             command.env_remove(name);
         }
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+        // A child that asks on the terminal is stopped by the system, and would stay so.
+        command.env("SSH_ASKPASS_REQUIRE", "force");
+        command.env("SSH_ASKPASS", self.env.get("SSH_ASKPASS").unwrap_or("false"));
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         command.arg("--literal-pathspecs").arg("-C").arg(&self.dir);
         if let Some(git_dir) = &self.git_dir {

@@ -54,10 +54,12 @@ impl Git {
     }
 
     async fn end_of_range(&self, revision: &str) -> Result<String> {
-        self.commit(revision).await?.ok_or_else(|| {
-            let cause = format!("{} has no branch or commit \"{revision}\"", self.dir.display());
-            Error::new(Kind::NotFound, cause, "check the name with `git branch --all`")
-        })
+        if let Some(commit) = self.commit(revision).await? {
+            return Ok(commit);
+        }
+        let cause = format!("{} has no branch or commit \"{revision}\"", self.dir.display());
+        let error = Error::new(Kind::NotFound, cause, "check the name with `git branch --all`");
+        Err(self.with_hint_if_shallow(error).await)
     }
 
     /// Oldest first, each with the body of its message.

@@ -120,9 +120,7 @@ impl Git {
         sha: &str,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<()> {
-        let promisors = ["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"];
-        let Some(key) = self.line_if_any(&promisors).await? else { return Ok(()) };
-        let remote = key.trim_start_matches("remote.").trim_end_matches(".promisor");
+        let Some(remote) = self.promisor().await? else { return Ok(()) };
         let tree = format!("{sha}^{{tree}}");
         let listing = ["rev-list", "--objects", "--missing=print", "--quiet", &tree];
         let objects = String::from_utf8_lossy(&self.run(&listing).await?).into_owned();
@@ -131,7 +129,7 @@ impl Git {
         if wanted.is_empty() {
             return Ok(());
         }
-        let options = ["--filter=blob:none", "--stdin", "--end-of-options", remote];
+        let options = ["--filter=blob:none", "--stdin", "--end-of-options", &remote];
         let fetch = [&["-c", "fetch.negotiationAlgorithm=noop"], &FETCH[..], &options].concat();
         in_time(self.feed(&fetch, &one_a_line(wanted.iter()))).await.map(drop)
     }

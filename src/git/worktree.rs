@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Git;
+use super::mirror::in_time;
 use crate::error::{Error, Result};
 
 /// What is checked out in a worktree.
@@ -20,7 +21,8 @@ impl Git {
         // Forced, because git remembers a worktree whose folder was deleted.
         let add =
             ["worktree", "add", "--quiet", "--force", "--detach", &dir.to_string_lossy(), sha];
-        self.without_filters().await.run(&add).await?;
+        // A partial clone fetches the files now.
+        in_time(self.without_filters().await.run(&add)).await?;
         Ok(CheckedOut { head_sha: sha.into(), note: None })
     }
 
@@ -34,11 +36,16 @@ impl Git {
             Ok(()) if git.has_work().await? => Some(
                 "You have changed files there, or committed; undo that, and it will follow.".into(),
             ),
-            Ok(()) => git
-                .run(&["checkout", "--quiet", "--no-recurse-submodules", "--detach", sha])
-                .await
-                .err()
-                .map(|error| error.to_string()),
+            Ok(()) => in_time(git.run(&[
+                "checkout",
+                "--quiet",
+                "--no-recurse-submodules",
+                "--detach",
+                sha,
+            ]))
+            .await
+            .err()
+            .map(|error| error.to_string()),
         };
         Ok(match obstacle {
             Some(why) => CheckedOut {

@@ -37,8 +37,8 @@ impl Github {
             }
             Err(error) => Diff::new(Vec::new(), Some(error.to_string())),
         };
-        // GitHub may count and list no files for a diff that it cannot make.
-        Ok(Some(if listed.is_whole() && !listed.files.is_empty() {
+        // GitHub may count no files in a diff that it cannot make, and then its list proves nothing.
+        Ok(Some(if listed.is_whole() && metadata.changed_files > 0 {
             listed
         } else {
             self.completed_by_git(pull, metadata, listed).await?
@@ -110,8 +110,8 @@ impl Github {
             Ok(local) => Ok(with_hunks_of(listed, local)),
             Err(error) => {
                 tracing::warn!("Part of the diff of {pull} is missing: {error}");
-                if listed.files.is_empty() {
-                    let why = format!("GitHub lists none, and {}.", error.cause);
+                if metadata.changed_files == 0 {
+                    let why = format!("GitHub counts none, and {}.", error.cause);
                     listed.gap.get_or_insert(why);
                 }
                 for file in listed.files.iter_mut().filter(|file| file.is_missing()) {

@@ -51,6 +51,14 @@ impl Github {
                 outcome => return outcome,
             }
         }
+        if terms.has_operators() {
+            let cause = "This server's search has no AND, OR or brackets";
+            return Err(Error::new(
+                Kind::Config,
+                cause,
+                "make a workflow for each part of the Query",
+            ));
+        }
         self.search_with(&LIST.replace(ADVANCED, "ISSUE"), &terms.plain(), limit).await
     }
 

@@ -6,12 +6,11 @@ use regex::Regex;
 
 use crate::pull::RepoRef;
 
-const OPERATORS: [&str; 4] = ["AND", "OR", "(", ")"];
 const PLACES: [&str; 3] = ["repo:", "org:", "user:"];
 
-/// A bracket, or a term with whatever it has in quotes.
+/// A term with whatever it has in quotes, and with the brackets that touch it.
 static TOKEN: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?:[^\s()"]|"[^"]*")+|[()"]"#).ok());
+    LazyLock::new(|| Regex::new(r#"(?:[^\s"]|"[^"]*")+|""#).ok());
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct SearchTerms {
@@ -21,6 +20,8 @@ pub struct SearchTerms {
     expression: Vec<String>,
     /// Repositories and owners, of which one must hold.
     places: Vec<String>,
+    /// The workflow's repositories, of which one must hold too.
+    repos: Vec<String>,
 }
 
 impl SearchTerms {
@@ -28,7 +29,7 @@ impl SearchTerms {
     pub fn parse(query: &str) -> Self {
         let tokens: Vec<&str> =
             TOKEN.iter().flat_map(|token| token.find_iter(query)).map(|it| it.as_str()).collect();
-        let has_operators = tokens.iter().any(|token| OPERATORS.contains(token));
+        let has_operators = tokens.iter().any(|token| is_an_operator(token));
         let mut terms = Self::default();
         for token in tokens {
             let list = if token.starts_with("sort:") {
@@ -50,13 +51,13 @@ impl SearchTerms {
     }
 
     pub fn add_repos(&mut self, repos: &[RepoRef]) {
-        self.places.extend(repos.iter().map(|repo| format!("repo:{repo}")));
+        self.repos.extend(repos.iter().map(|repo| format!("repo:{repo}")));
     }
 
     /// Whether one of its terms starts in one of these ways.
     pub fn names(&self, starts: &[&str]) -> bool {
         let mut terms = self.required.iter().chain(&self.expression);
-        terms.any(|term| starts.iter().any(|start| term.starts_with(start)))
+        terms.any(|term| starts.iter().any(|start| term.trim_start_matches('(').starts_with(start)))
     }
 
     pub(super) fn has_operators(&self) -> bool {
@@ -69,17 +70,26 @@ impl SearchTerms {
         if self.has_operators() {
             parts.push(format!("({})", self.expression.join(" ")));
         }
-        match &self.places[..] {
-            [] | [_] => parts.extend(self.places.clone()),
-            places => parts.push(format!("({})", places.join(" OR "))),
+        for choices in [&self.places, &self.repos] {
+            match &choices[..] {
+                [] | [_] => parts.extend(choices.clone()),
+                several => parts.push(format!("({})", several.join(" OR "))),
+            }
         }
         parts.join(" ")
     }
 
-    /// For `ISSUE`, where any one of the places will do.
+    /// For `ISSUE`, where any one of the places will do. If the query names some, the workflow's
+    /// repositories would only add to them, so those are left for the caller to filter by.
     pub(super) fn plain(&self) -> String {
-        [&self.required[..], &self.expression, &self.places].concat().join(" ")
+        let places = if self.places.is_empty() { &self.repos } else { &self.places };
+        [&self.required[..], places].concat().join(" ")
     }
+}
+
+/// A bracket within a word, as in `fix(api)`, is only text.
+fn is_an_operator(token: &str) -> bool {
+    ["AND", "OR"].contains(&token) || token.trim_start_matches('-').starts_with('(')
 }
 
 #[cfg(test)]
@@ -96,8 +106,10 @@ mod tests {
             ),
             (
                 "author:ann OR (author:bob repo:a/b) sort:created",
-                "sort:created is:pr (author:ann OR ( author:bob repo:a/b ))",
+                "sort:created is:pr (author:ann OR (author:bob repo:a/b))",
             ),
+            ("repo:a/b repo:a/c fix(api)", "fix(api) is:pr (repo:a/b OR repo:a/c)"),
+            ("-(author:ann OR author:bob)", "is:pr (-(author:ann OR author:bob))"),
         ] {
             let mut terms = SearchTerms::parse(query);
             terms.require("is:pr");

@@ -78,8 +78,8 @@ impl Program {
         let reported = error_in_envelope(&envelope);
         if !output.status.success() || reported.is_some() {
             // `claude` says why on stdout, as JSON or as plain text, and stderr may hold only warnings.
-            let last_line = text.trim_end().lines().last().unwrap_or_default();
-            output.stderr += &format!("\n{}", reported.unwrap_or(last_line));
+            let said = reported.or(envelope["error"]["message"].as_str()).unwrap_or(&text);
+            output.stderr += &format!("\n{said}");
             let why = format!("failed ({})", output.complaint(&self.env));
             return Err(failed(Stage::ExitStatus, why).with_raw(&text));
         }
@@ -119,7 +119,12 @@ fn error_in_envelope(envelope: &Value) -> Option<&str> {
     let of_claude = envelope["is_error"] == true
         || envelope["subtype"].as_str().is_some_and(|kind| kind.starts_with("error"));
     let of_gemini = envelope["stats"].is_object() && !envelope["error"].is_null();
-    let words = [&envelope["error"]["message"], &envelope["result"], &envelope["subtype"]];
+    let words = [
+        &envelope["error"]["message"],
+        &envelope["result"],
+        &envelope["errors"][0],
+        &envelope["subtype"],
+    ];
     (of_claude || of_gemini)
         .then(|| words.into_iter().find_map(Value::as_str).unwrap_or("no reason given"))
 }

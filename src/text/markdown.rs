@@ -55,7 +55,7 @@ pub fn block(info: &'static str, lines: &str) -> Vec<String> {
         .collect()
 }
 
-/// As [`literal`], but a code span stays code, and emphasis loses its asterisks.
+/// As [`literal`], but a code span stays code, and emphasis loses its marks.
 pub(crate) fn inline(text: &str) -> String {
     // The word in front keeps the line from being read as a heading, a list or a block of code.
     const LEAD: &str = "x ";
@@ -97,7 +97,7 @@ pub(crate) fn inline(text: &str) -> String {
 /// False for `__init__` and `x**2 + y**2`, which markdown also reads as emphasis.
 fn is_meant_as_emphasis(line: &str, range: &Range<usize>) -> bool {
     let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || "*(),.:;!?".contains(c));
-    line[range.clone()].starts_with('*')
+    !line[range.clone()].starts_with("__")
         && is_edge(line[..range.start].chars().next_back())
         && is_edge(line[range.end..].chars().next())
 }
@@ -116,7 +116,9 @@ pub(crate) fn prose(text: &str) -> Vec<String> {
         let is_bullet = matches!(marker, "-" | "*" | "+");
         let is_numbered =
             marker.strip_suffix(['.', ')']).is_some_and(|digits| digits.parse::<u8>().is_ok());
-        let ends_paragraph = is_fence || start.is_empty() || is_heading || is_bullet || is_numbered;
+        let is_table_row = start.starts_with('|') && start.trim_end().ends_with('|');
+        let ends_paragraph =
+            is_fence || start.is_empty() || is_heading || is_bullet || is_numbered || is_table_row;
         if ends_paragraph && !paragraph.is_empty() {
             rows.push(inline(&std::mem::take(&mut paragraph)));
         }
@@ -125,6 +127,11 @@ pub(crate) fn prose(text: &str) -> Vec<String> {
             rows.extend(block("", &inside.collect::<Vec<_>>().join("\n")));
         } else if is_heading {
             rows.push(inline(rest));
+        } else if is_table_row {
+            let cells: Vec<&str> =
+                start.trim_end().trim_matches('|').split(" | ").map(str::trim).collect();
+            let is_rule = start.chars().all(|c| "|-: ".contains(c));
+            rows.extend((!is_rule).then(|| inline(&cells.join(" · "))));
         } else if is_bullet {
             paragraph = format!("• {rest} ");
         } else if !start.is_empty() {
@@ -229,6 +236,12 @@ mod tests {
         let text = "Ask @ann about\n`@wraps` <b>.\n\n```suggestion\n@x\n```\n- ![a](u)";
         let expected = "Ask @\u{200b}ann about `@wraps` \\<b>.\n```\n@x\n```\n• !\\[a\\](u)";
         assert_eq!(without_mentions(&prose(text).join("\n")), expected);
+    }
+
+    #[test]
+    fn emphasis_and_tables_lose_their_marks_and_a_dunder_name_does_not() {
+        let text = "It _is_ __init__\n| a | b |\n|---|---|\n| 1 | 2 |";
+        assert_eq!(prose(text), [r"It is \_\_init\_\_", "a · b", "1 · 2"]);
     }
 
     #[test]

@@ -9,9 +9,16 @@ const RUNS: usize = 5;
 
 pub fn run() {
     heading("Growth (ms, MiB)");
-    let [few, many] = [50, 500].map(moving_drafts);
-    few.show("A push under 50 drafts, 20,000 lines");
-    many.compare("  500 drafts, by 50", few.median(), 2.0);
+    let repeated =
+        (0..2000).map(|number| format!("def step_{number}():\n{}", "    advance()\n".repeat(9)));
+    for (name, code) in [
+        ("20,000 lines", rows(20_000).concat()),
+        ("the same line 18,000 times", repeated.collect()),
+    ] {
+        let [few, many] = [50, 500].map(|count| moving_drafts(count, &code));
+        few.show(&format!("A push under 50 drafts, {name}"));
+        many.compare("  500 drafts, by 50", few.median(), 2.0);
+    }
 
     let [small, large] = [2000, 20_000].map(reordered);
     for (at, name) in ["Ignoring white space", "Changes since my review"].iter().enumerate() {
@@ -39,13 +46,13 @@ fn rows(count: usize) -> Vec<String> {
     (0..count).map(|number| format!("value_{number} = lookup(table, {number})\n")).collect()
 }
 
-fn moving_drafts(count: u32) -> Samples {
-    let (world, code) = (world(), rows(20_000).concat());
-    world.github.open(&[("cart.py", &code)]);
+fn moving_drafts(count: u32, code: &str) -> Samples {
+    let world = world();
+    world.github.open(&[("cart.py", code)]);
     let mut daemon = world.open();
     (1..=count).for_each(|number| drop(daemon.draft(number * 30, "Why?")));
     let push = |imports: usize| {
-        world.github.push(1, &[("cart.py", &("import a\n".repeat(imports) + &code))]);
+        world.github.push(1, &[("cart.py", &("import a\n".repeat(imports) + code))]);
         let (time, pull) = milliseconds(|| daemon.ask("SyncPR"));
         assert_eq!(pull["drafts"][0]["line"], 30 + imports);
         time

@@ -63,6 +63,12 @@
   (crs-branch-tests--set-head "origin" "master")
   (should (equal (crs-branch-range "topic" nil) "origin/trunk..topic")))
 
+(crs-world-deftest crs-branch-passes-over-a-head-from-before-a-rename (crs-world-branch)
+  (crs-branch-tests--remote "origin" "master" "main")
+  (crs-branch-tests--set-head "origin" "master")
+  (crs-branch-tests--land-on "origin/main")
+  (should (equal (crs-branch-range "topic" nil) "origin/main..topic")))
+
 (crs-world-deftest crs-branch-finds-a-remote-of-any-name (crs-world-branch)
   (crs-branch-tests--remote "work" "develop")
   (should (equal (crs-branch-range "topic" nil) "work/develop..topic"))

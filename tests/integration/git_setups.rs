@@ -85,3 +85,13 @@ fn a_subject_is_read_whatever_encoding_git_would_print_it_in() {
         assert_eq!(world.serve().call("GetPR", range)["metadata"]["title"], "Café crème");
     }
 }
+
+#[test]
+fn a_partial_clone_whose_remote_needs_ssh_fetches_with_our_token() {
+    let world = World::with_pull();
+    world.repo.git(&["config", "uploadpack.allowFilter", "true"]);
+    let clone = clone(&world, &["--filter=blob:none", "--no-checkout"]);
+    clone.git(&["remote", "set-url", "origin", "git@127.0.0.1:acme/shop.git"]);
+    configure_git(&world, "[core]\nsshCommand = false");
+    assert_makes_a_worktree(&world);
+}

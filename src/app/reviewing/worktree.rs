@@ -70,7 +70,11 @@ impl App {
         about: &Metadata,
     ) -> Result<Git> {
         let mut git = self.source_of(target, about).await;
-        let Target::Pull(pull) = target else { return git };
+        let Target::Pull(pull) = target else {
+            let git = git?;
+            fetch_files(&git, target, about).await;
+            return Ok(git);
+        };
         // With no network, the clone behind the worktree may have all that is needed.
         if git.is_err()
             && let Some(path) = self.existing_worktree(target)
@@ -87,9 +91,7 @@ impl App {
         if git.commit(&about.base_sha).await?.is_none() {
             git.fetch_commit(&pull.repo, &about.base_sha).await?;
         }
-        if let Err(error) = git.fetch_missing_blobs(&about.head_sha, |_| true).await {
-            tracing::warn!("The files of {target}: {error}");
-        }
+        fetch_files(&git, target, about).await;
         if let Err(error) = self.check_out(target, about, Some(git.clone())).await {
             tracing::warn!("The worktree of {target}: {error}");
         }
@@ -167,7 +169,7 @@ impl App {
         let Target::Pull(pull) = target else { return (git, Ok(())) };
         let token = self.token_for(pull).await;
         if let Ok(token) = &token {
-            git = git.signed_in(&pull.repo, token);
+            git = git.signed_in(&pull.repo, token).filling_in_from(&pull.repo).await;
         }
         let fetched = match (git.commit(&about.head_sha).await, token) {
             (Ok(Some(_)), _) => Ok(()),
@@ -188,6 +190,13 @@ impl App {
             None => false,
         };
         Ok(self.store.trust(target.key()).await?.or((by_author || about.mine).then_some(true)))
+    }
+}
+
+/// Saves a partial clone a request for each file. Without it, a review is only slower.
+async fn fetch_files(git: &Git, target: &Target, about: &Metadata) {
+    if let Err(error) = git.fetch_missing_blobs(&about.head_sha, |_| true).await {
+        tracing::warn!("The files of {target}: {error}");
     }
 }
 

@@ -5,14 +5,16 @@
 
 mod blocks;
 mod landmarks;
+mod twins;
 
 use std::collections::HashSet;
 
 use super::Followed;
 use super::alignment::is_on_a_shortest_edit;
-use super::sheet::{Heading, Place, Sheet, WINDOW, heading_name};
+use super::sheet::{Place, Sheet, WINDOW, heading_name};
 use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, Point, Side, Span};
-use blocks::{Named, lasting_names, may_be_in};
+use blocks::{Counted, Named, lasting_names};
+use twins::{TwinCache, Twins};
 
 pub struct Comparison<'a> {
     old: Named<'a>,
@@ -20,21 +22,7 @@ pub struct Comparison<'a> {
     has_same_hunks: bool,
     has_same_base: bool,
     sees_every_line: bool,
-}
-
-/// The places that have one text, and could be taken for each other.
-struct Twins<'s> {
-    old: Vec<Place<'s>>,
-    new: Vec<Place<'s>>,
-    /// Each diff has the text once, even counting the places that were ruled out.
-    is_unique: bool,
-}
-
-impl Twins<'_> {
-    /// Whether the original's blocks have the text once in each version.
-    fn is_alone(&self) -> bool {
-        self.old.len() == 1 && self.new.len() == 1
-    }
+    cache: TwinCache<'a>,
 }
 
 impl<'a> Comparison<'a> {
@@ -56,6 +44,7 @@ impl<'a> Comparison<'a> {
         let new_names = lasting_names(&new, &old, |it| !it.is_added);
         Self {
             sees_every_line,
+            cache: TwinCache::default(),
             has_same_hunks: old_file.content == new_file.content,
             has_same_base: old_file.has_the_base_of(new_file),
             old: Named { names: old_names, sheet: old },
@@ -65,7 +54,7 @@ impl<'a> Comparison<'a> {
 
     /// Whether the new version has the span's text anywhere.
     pub fn has_the_text_of(&self, span: Span) -> bool {
-        self.place_of(span).is_some_and(|original| !self.new.sheet.places_like(original).is_empty())
+        self.place_of(span).is_some_and(|original| self.has_text_like(original))
     }
 
     fn place_of(&self, span: Span) -> Option<Place<'_>> {
@@ -107,21 +96,22 @@ impl<'a> Comparison<'a> {
             return Some(found);
         }
         let chosen = self.choose_by_landmarks(original, &twins, original.range());
-        let found = match (chosen, &twins.old[..], &twins.new[..]) {
-            (Some(found), ..) if twins.is_unique && self.stands_by_itself(original, found) => found,
-            (Some(found), ..) if found.resembles(original) => found,
+        let only = twins.is_alone().then(|| original.at(&self.new.sheet, twins.new[0]));
+        let found = match (chosen, only) {
+            (Some(found), _) if twins.is_unique && self.stands_by_itself(original, found) => found,
+            (Some(found), _) if found.resembles(original) => found,
             // It is no longer between its landmarks, as when its function has moved.
-            (None, [_], [only])
+            (None, Some(only))
                 if only.resembles(original)
-                    && self.has_a_landmark_along(original, *only, WINDOW) =>
+                    && self.has_a_landmark_along(original, only, WINDOW) =>
             {
-                *only
+                only
             }
-            (None, [_], [only])
+            (None, Some(only))
                 if self.is_one_of_a_kind(original, &twins)
-                    && self.keeps_a_neighbour(original, *only, Twins::is_alone) =>
+                    && self.keeps_a_neighbour(original, only, Twins::is_alone) =>
             {
-                *only
+                only
             }
             _ => return self.find_in_another_block(original, &twins),
         };
@@ -138,7 +128,7 @@ impl<'a> Comparison<'a> {
         (!is_another_line_of_the_base && self.neighbours_lead_to(original, found)).then_some(found)
     }
 
-    fn is_one_of_a_kind(&self, original: Place<'_>, twins: &Twins<'_>) -> bool {
+    fn is_one_of_a_kind(&self, original: Place<'_>, twins: &Twins) -> bool {
         self.sees_every_line && twins.is_unique && original.is_distinctive()
     }
 
@@ -146,14 +136,12 @@ impl<'a> Comparison<'a> {
     fn find_in_another_block<'s>(
         &'s self,
         original: Place<'s>,
-        twins: &Twins<'s>,
+        twins: &Twins,
     ) -> Option<Place<'s>> {
-        let only = self
-            .new
-            .sheet
-            .places_like(original)
-            .pop()
-            .filter(|_| self.is_one_of_a_kind(original, twins))?;
+        if !self.is_one_of_a_kind(original, twins) {
+            return None;
+        }
+        let only = self.new.sheet.places_like(original).pop()?;
         let may_be_a_copy =
             original.neighbours(WINDOW).concat().iter().any(|row| self.is_copied(*row));
         (!may_be_a_copy && self.has_a_landmark_along(original, only, 1)).then_some(only)
@@ -162,8 +150,7 @@ impl<'a> Comparison<'a> {
     /// Counting twins between landmarks goes wrong if one has gone and another has come, or if the
     /// one that is left has passed into the branch of the one that has gone.
     fn is_the_same_twin(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        let all = self.all_twins(original);
-        let twins = self.in_blocks_of(original, all, |heading| !heading.is_control_flow());
+        let twins = self.twins_by(original, Counted::Functions);
         if twins.is_alone() {
             return true;
         }
@@ -180,63 +167,34 @@ impl<'a> Comparison<'a> {
 
     /// With the same base, a line of it is known by its number. Which line of the head git pairs it
     /// with can change, though, if its text is common.
-    fn find_by_base_lines<'s>(&self, original: Place<'s>, twins: &Twins<'s>) -> Option<Place<'s>> {
+    fn find_by_base_lines<'s>(&'s self, original: Place<'s>, twins: &Twins) -> Option<Place<'s>> {
         let base_lines = |place: Place<'s>| place.rows().iter().map(|row| row.line.old);
         if !self.has_same_base || base_lines(original).any(|number| number.is_none()) {
             return None;
         }
-        let same = *twins.new.iter().find(|place| base_lines(**place).eq(base_lines(original)))?;
+        let start =
+            self.new.sheet.row_at(Point { side: Side::Left, line: original.first().line.old? })?;
+        twins.new.binary_search(&start).ok()?;
+        let same = original.at(&self.new.sheet, start);
+        if !base_lines(same).eq(base_lines(original)) {
+            return None;
+        }
         let is_removed = original.rows().iter().all(|row| row.line.new.is_none());
         let is_sure = twins.is_unique && same.is_distinctive() || same.resembles(original);
         (is_removed || twins.is_alone() && is_sure).then_some(same)
     }
 
-    fn twins_of<'s>(&'s self, original: Place<'s>) -> Twins<'s> {
-        let all = self.all_twins(original);
-        let needs_no_branch = original.is_distinctive() && all.is_unique;
-        self.in_blocks_of(original, all, |heading| !(needs_no_branch && heading.is_control_flow()))
-    }
-
-    fn all_twins<'s>(&'s self, original: Place<'_>) -> Twins<'s> {
-        let old = self.old.sheet.places_like(original);
-        let new = self.new.sheet.places_like(original);
-        Twins { is_unique: old.len() == 1 && new.len() == 1, old, new }
-    }
-
-    /// Leaves out the twins that are in another block, among the blocks whose heading `counts`.
-    fn in_blocks_of<'s>(
-        &'s self,
-        original: Place<'s>,
-        Twins { mut old, mut new, is_unique }: Twins<'s>,
-        counts: impl Fn(&Heading<'_>) -> bool + Copy,
-    ) -> Twins<'s> {
-        let blocks = self.old.blocks_of(original, counts);
-        old.retain(|place| may_be_in(&self.old.blocks_of(*place, counts), &blocks));
-        new.retain(|place| may_be_in(&self.new.blocks_of(*place, counts), &blocks));
-        if self.has_same_base {
-            let hunk = &self.old.sheet.file.hunks()[original.first().hunk];
-            let first = hunk.lines_before(Side::Left);
-            let stretch = first..=first + hunk.span(Side::Left).len();
-            let is_near = |place: &Place<'_>| stretch.contains(&place.first().base_lines_above);
-            old.retain(is_near);
-            new.retain(|place| is_near(place) || is_unique && place.is_in_a_changed_block());
-        }
-        Twins { old, new, is_unique }
-    }
-
     /// Whether a line right beside the original is beside `found`, and has twins that make that telling.
-    fn keeps_a_neighbour<'s>(
-        &'s self,
+    fn keeps_a_neighbour(
+        &self,
         original: Place<'_>,
         found: Place<'_>,
-        is_telling: impl Fn(&Twins<'s>) -> bool,
+        is_telling: impl Fn(&Twins) -> bool,
     ) -> bool {
         let is_kept = |(old_row, new_row): (usize, usize)| {
             let line = Place { sheet: &self.old.sheet, start: old_row, length: 1 };
             let twins = self.twins_of(line);
-            line.letters() > 0
-                && is_telling(&twins)
-                && twins.new.iter().any(|twin| twin.start == new_row)
+            line.letters() > 0 && is_telling(&twins) && twins.new.binary_search(&new_row).is_ok()
         };
         let sides = original.neighbours(1).into_iter().zip(found.neighbours(1));
         sides.flat_map(|(old, new)| old.into_iter().zip(new)).any(is_kept)
@@ -254,7 +212,7 @@ impl<'a> Comparison<'a> {
             let neighbour = Place { sheet: &self.old.sheet, start: row, length: 1 };
             let twins = self.twins_of(neighbour);
             let now = match (&twins.old[..], &twins.new[..]) {
-                ([_], [only]) => Some(*only),
+                ([_], [only]) => Some(neighbour.at(&self.new.sheet, *only)),
                 _ => self.choose_by_landmarks(neighbour, &twins, original.range()),
             };
             let is_still_near = |now: Place<'_>| {
@@ -262,7 +220,7 @@ impl<'a> Comparison<'a> {
                 (now.start < found.start) == (row < original.start)
                     && between.len() < WINDOW + found.length
                     && (twins.old.len() > 1
-                        || twins.new.iter().all(|twin| !between.contains(&twin.start)))
+                        || between.clone().all(|row| twins.new.binary_search(&row).is_err()))
             };
             if !now.is_some_and(is_still_near) {
                 let is_beside_it = original.neighbours(1).concat().contains(&row);

@@ -165,6 +165,11 @@ impl Heading<'_> {
 }
 
 impl<'s> Place<'s> {
+    /// A place of the same length, in this sheet or another.
+    pub fn at<'t>(self, sheet: &'t Sheet<'t>, start: usize) -> Place<'t> {
+        Place { sheet, start, length: self.length }
+    }
+
     pub fn range(self) -> Range<usize> {
         self.start..self.start + self.length
     }

@@ -11,19 +11,26 @@ pub(super) struct Named<'a> {
     pub names: Vec<Option<&'a str>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Block<'a> {
-    indent: usize,
-    name: Option<&'a str>,
+    pub indent: usize,
+    pub name: Option<&'a str>,
+}
+
+/// Which blocks tell twins apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Counted {
+    AllBlocks,
+    /// Functions, classes and the like: any block but a branch or a loop.
+    Functions,
 }
 
 impl<'a> Named<'a> {
-    /// The blocks that a place is in and whose heading `counts`, the innermost first.
-    pub(super) fn blocks_of(
-        &self,
-        place: Place<'_>,
-        counts: impl Fn(&Heading<'_>) -> bool,
-    ) -> Vec<Block<'a>> {
-        let counted = place.headings().filter(|index| counts(&self.sheet.headings[*index]));
+    /// The blocks that a place is in and that are `counted`, the innermost first.
+    pub(super) fn blocks_of(&self, place: Place<'_>, counted: Counted) -> Vec<Block<'a>> {
+        let counted = place.headings().filter(|index| {
+            counted == Counted::AllBlocks || !self.sheet.headings[*index].is_control_flow()
+        });
         let block = |index: usize| Block {
             indent: self.sheet.headings[index].indent,
             name: self.names[index],

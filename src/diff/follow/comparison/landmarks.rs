@@ -35,14 +35,13 @@ struct Landmarks {
 impl Comparison<'_> {
     /// The twin that has as many others between it and each landmark as the original had. The rows
     /// that are `in_question` serve as no landmarks.
-    pub(super) fn choose_by_landmarks<'s>(
+    pub(super) fn choose_by_landmarks(
         &self,
         original: Place<'_>,
-        twins: &Twins<'s>,
+        twins: &Twins,
         in_question: Range<usize>,
-    ) -> Option<Place<'s>> {
-        let rank =
-            |places: &[Place<'_>], row: usize| places.partition_point(|place| place.start < row);
+    ) -> Option<Place<'_>> {
+        let rank = |starts: &[usize], row: usize| starts.partition_point(|start| *start < row);
         let own_rank = rank(&twins.old, original.start);
         let by_landmark = |landmark: &Landmark| {
             (rank(&twins.new, landmark.new) + own_rank).checked_sub(rank(&twins.old, landmark.old))
@@ -60,7 +59,7 @@ impl Comparison<'_> {
         let [Some(choice)] = choices[..] else {
             return self.choose_by_paragraph(original, twins, in_question);
         };
-        let chosen = *twins.new.get(choice)?;
+        let chosen = original.at(&self.new.sheet, *twins.new.get(choice)?);
         let is_between = above.found.iter().all(|landmark| landmark.new < chosen.start)
             && below.found.iter().all(|landmark| landmark.new > chosen.start);
         is_between.then_some(chosen)
@@ -68,12 +67,12 @@ impl Comparison<'_> {
 
     /// A record that is pasted beside another parts the landmarks above from those below. Then the ones
     /// in the original's own paragraph decide, if they are all as far from one twin as they were.
-    fn choose_by_paragraph<'s>(
+    fn choose_by_paragraph(
         &self,
         original: Place<'_>,
-        twins: &Twins<'s>,
+        twins: &Twins,
         in_question: Range<usize>,
-    ) -> Option<Place<'s>> {
+    ) -> Option<Place<'_>> {
         let has_letters = |row: &usize| letters(self.old.sheet.rows[*row].text) > 0;
         let rows = original
             .neighbours(WINDOW)
@@ -83,13 +82,14 @@ impl Comparison<'_> {
         let landmarks: Vec<Landmark> =
             paragraph.iter().filter_map(|row| self.landmark_at(*row)).collect();
         // Among twins in one paragraph, a line more or less above would shift the choice.
-        let has_a_twin_there = twins.old.iter().any(|twin| paragraph.contains(&twin.start));
+        let has_a_twin_there = paragraph.iter().any(|row| twins.old.binary_search(row).is_ok());
         if landmarks.is_empty() || has_a_twin_there || original.letters() == 0 {
             return None;
         }
-        let is_placed =
-            |twin: &Place<'s>| landmarks.iter().all(|landmark| landmark.places(original, *twin));
-        twins.new.iter().copied().find(is_placed)
+        let start = (landmarks[0].new + original.start).checked_sub(landmarks[0].old)?;
+        twins.new.binary_search(&start).ok()?;
+        let twin = original.at(&self.new.sheet, start);
+        landmarks.iter().all(|landmark| landmark.places(original, twin)).then_some(twin)
     }
 
     fn landmarks(&self, original: Place<'_>, in_question: Range<usize>) -> [Landmarks; 2] {
