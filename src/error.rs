@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum ErrorKind {
     Usage,
     Config,
     Auth,
@@ -27,24 +27,24 @@ pub enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
-    pub kind: Kind,
+    pub kind: ErrorKind,
     pub cause: String,
     pub hint: String,
 }
 
 impl Error {
     /// Shown as one sentence, `cause; hint.`, so neither part ends with a full stop.
-    pub fn new(kind: Kind, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { kind, cause: cause.into(), hint: hint.into() }
     }
 
     pub fn usage(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::new(Kind::Usage, cause, hint)
+        Self::new(ErrorKind::Usage, cause, hint)
     }
 
     pub fn file(path: &Path, cause: impl fmt::Display) -> Self {
         Self::new(
-            Kind::Storage,
+            ErrorKind::Storage,
             format!("Cannot use {} ({cause})", path.display()),
             "check its permissions and the free disk space",
         )
@@ -52,7 +52,7 @@ impl Error {
 
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(
-            Kind::Internal,
+            ErrorKind::Internal,
             format!("crs met a fault of its own ({cause})"),
             "please report it, with crs.log from the home folder",
         )

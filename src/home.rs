@@ -11,18 +11,18 @@ use tokio::sync::oneshot;
 
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::turns::{Turn, Turns};
+use crate::turns::{KeyedPermit, KeyedSemaphore};
 
 /// A log that has reached this size is renamed to `NAME.1`, replacing the one before it.
 pub const LOG_BYTES: u64 = 10 * 1024 * 1024;
 
 #[derive(Debug, Clone)]
-pub struct Home {
+pub struct HomeFolder {
     root: PathBuf,
-    lock_turns: Arc<Turns<PathBuf>>,
+    lock_turns: Arc<KeyedSemaphore<PathBuf>>,
 }
 
-impl Home {
+impl HomeFolder {
     pub fn open(env: &Environment) -> Result<Self> {
         let root = Self::location(env);
         let create = || {
@@ -77,12 +77,12 @@ impl Home {
         self.root.join("signals")
     }
 
-    pub fn lock(&self, name: &str) -> Lock {
+    pub fn lock(&self, name: &str) -> FileLock {
         self.lock_at(self.root.join("locks").join(crate::text::digest(name, 32)))
     }
 
-    fn lock_at(&self, path: PathBuf) -> Lock {
-        Lock { path, turns: Arc::clone(&self.lock_turns) }
+    fn lock_at(&self, path: PathBuf) -> FileLock {
+        FileLock { path, turns: Arc::clone(&self.lock_turns) }
     }
 
     /// Those that nobody holds. Whoever has just opened one notices, and opens a new one.
@@ -113,20 +113,20 @@ impl Home {
 
 /// A lock between processes. The system frees it when its holder dies, so nothing stays pending.
 #[derive(Debug, Clone)]
-pub struct Lock {
+pub struct FileLock {
     path: PathBuf,
     /// The tasks of this process line up here first, so that one thread at most waits for a file.
-    turns: Arc<Turns<PathBuf>>,
+    turns: Arc<KeyedSemaphore<PathBuf>>,
 }
 
-impl Lock {
+impl FileLock {
     /// Takes the lock, unless someone holds it.
-    pub fn try_take(&self) -> Result<Option<Held>> {
+    pub fn try_take(&self) -> Result<Option<FileLockGuard>> {
         loop {
             let file = self.open()?;
             match file.try_lock() {
                 Ok(()) if is_removed(&file) => {}
-                Ok(()) => return Ok(Some(Held::new(file))),
+                Ok(()) => return Ok(Some(FileLockGuard::new(file))),
                 Err(TryLockError::WouldBlock) if self.is_held() => return Ok(None),
                 // Someone was only looking, through `is_held`.
                 Err(TryLockError::WouldBlock) => std::thread::yield_now(),
@@ -136,17 +136,17 @@ impl Lock {
     }
 
     /// Blocks until the lock is ours.
-    pub fn wait(&self) -> Result<Held> {
+    pub fn wait(&self) -> Result<FileLockGuard> {
         loop {
             let file = self.open()?;
             file.lock().map_err(|cause| Error::file(&self.path, cause))?;
             if !is_removed(&file) {
-                return Ok(Held::new(file));
+                return Ok(FileLockGuard::new(file));
             }
         }
     }
 
-    pub async fn take(&self) -> Result<Held> {
+    pub async fn take(&self) -> Result<FileLockGuard> {
         let turn = self.turns.take(self.path.clone()).await;
         if let Some(held) = self.try_take()? {
             return Ok(held.with_turn(turn));
@@ -156,7 +156,7 @@ impl Lock {
     }
 
     pub fn is_held(&self) -> bool {
-        let Ok(look) = File::open(&self.path).map(Held::new) else { return false };
+        let Ok(look) = File::open(&self.path).map(FileLockGuard::new) else { return false };
         matches!(look.file.try_lock_shared(), Err(TryLockError::WouldBlock))
     }
 
@@ -165,7 +165,7 @@ impl Lock {
         let turn = self.turns.take(self.path.clone()).await;
         let path = self.path.clone();
         let wait = move || {
-            let look = Held::new(File::open(path)?).with_turn(turn);
+            let look = FileLockGuard::new(File::open(path)?).with_turn(turn);
             look.file.lock_shared()?;
             look.file.metadata().map(|file| file.len() == 0)
         };
@@ -193,17 +193,17 @@ fn is_removed(file: &File) -> bool {
 }
 
 #[derive(Debug)]
-pub struct Held {
+pub struct FileLockGuard {
     file: File,
-    turn: Option<Turn>,
+    turn: Option<KeyedPermit>,
 }
 
-impl Held {
+impl FileLockGuard {
     fn new(file: File) -> Self {
         Self { file, turn: None }
     }
 
-    fn with_turn(mut self, turn: Turn) -> Self {
+    fn with_turn(mut self, turn: KeyedPermit) -> Self {
         self.turn = Some(turn);
         self
     }
@@ -218,7 +218,7 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for FileLockGuard {
     fn drop(&mut self) {
         // Closing is not enough: a child that is being started shares the descriptor for a moment.
         self.file.unlock().ok();

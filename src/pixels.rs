@@ -10,7 +10,7 @@ const MAX_PIXELS: u64 = 16_000_000;
 const MARK: Rgba<u8> = Rgba([255, 0, 80, 255]);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Difference {
+pub struct ImageDifference {
     /// A pixel that only one of the images has counts as changed.
     pub changed: u64,
     /// The pixels that either image has.
@@ -21,7 +21,7 @@ pub struct Difference {
 }
 
 /// Takes PNG and JPEG, at 8 bits a channel. An error is a reason, fit to show.
-pub fn compare(before: &[u8], after: &[u8]) -> Result<Difference, String> {
+pub fn compare(before: &[u8], after: &[u8]) -> Result<ImageDifference, String> {
     let before = decode(before).map_err(|why| format!("the earlier image {why}"))?;
     let after = decode(after).map_err(|why| format!("the later image {why}"))?;
     let (width, height) = (before.width().max(after.width()), before.height().max(after.height()));
@@ -38,7 +38,7 @@ pub fn compare(before: &[u8], after: &[u8]) -> Result<Difference, String> {
         .write_to(&mut image, ImageFormat::Png)
         .map_err(|error| format!("the difference cannot be drawn ({error})"))?;
     let resized = before.dimensions() != after.dimensions();
-    Ok(Difference { changed, total, resized, image: image.into_inner() })
+    Ok(ImageDifference { changed, total, resized, image: image.into_inner() })
 }
 
 fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::config::Plugin;
+use crate::config::PluginConfig;
 use crate::diff::Side;
 use crate::env::Environment;
 use crate::process;
@@ -19,7 +19,7 @@ const MAX_OUTPUT_BYTES: usize = 4 * 1024 * 1024;
 const MAX_ARGUMENT_BYTES: usize = 128 * 1024 - 1;
 
 /// What a plugin is told of a pull request.
-pub struct Inputs {
+pub struct PluginInputs {
     pub owner: String,
     pub repo: String,
     pub number: u32,
@@ -61,8 +61,8 @@ pub struct PluginAnnotation {
 }
 
 pub async fn run(
-    plugin: &Plugin,
-    inputs: &Inputs,
+    plugin: &PluginConfig,
+    inputs: &PluginInputs,
     call_type: CallType,
     env: &Environment,
 ) -> PluginResult {
@@ -85,8 +85,8 @@ pub async fn run(
 }
 
 async fn execute(
-    plugin: &Plugin,
-    inputs: &Inputs,
+    plugin: &PluginConfig,
+    inputs: &PluginInputs,
     call_type: CallType,
     env: &Environment,
     notes: &mut Vec<String>,
@@ -107,7 +107,12 @@ async fn execute(
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-fn describe(command: &mut Command, plugin: &Plugin, inputs: &Inputs, call_type: CallType) {
+fn describe(
+    command: &mut Command,
+    plugin: &PluginConfig,
+    inputs: &PluginInputs,
+    call_type: CallType,
+) {
     let call_type = match call_type {
         CallType::Automatic => "automatic",
         CallType::Explicit => "explicit",
@@ -136,8 +141,8 @@ fn describe(command: &mut Command, plugin: &Plugin, inputs: &Inputs, call_type: 
 /// Returns a note for each argument that had to be left out.
 fn hand_over(
     command: &mut Command,
-    plugin: &Plugin,
-    inputs: &Inputs,
+    plugin: &PluginConfig,
+    inputs: &PluginInputs,
     folder: &Path,
 ) -> std::io::Result<Vec<String>> {
     let mut notes = Vec::new();

@@ -28,14 +28,14 @@ const STDERR_BYTES: usize = 16 * 1024;
 const PIPE_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub struct Output {
+pub struct ProcessOutput {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     /// The end of it, which is where programs say why they failed.
     pub stderr: String,
 }
 
-impl Output {
+impl ProcessOutput {
     /// The exit status with the program's last words.
     pub fn complaint(&self, env: &Environment) -> String {
         // Before it is cut, which would leave a part of a key that nothing recognises.
@@ -81,8 +81,12 @@ pub fn users_command(program: impl AsRef<OsStr>, env: &Environment) -> Command {
 ///
 /// Dropping the future ends the command with all its children, which is how deadlines and
 /// cancelling work.
-pub async fn run(mut command: Command, input: &[u8], limit: usize) -> Result<Output, RunError> {
-    let group = Group::new().map_err(RunError::Start)?;
+pub async fn run(
+    mut command: Command,
+    input: &[u8],
+    limit: usize,
+) -> Result<ProcessOutput, RunError> {
+    let group = ProcessGroup::new().map_err(RunError::Start)?;
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child =
         command.process_group(group.id).kill_on_drop(true).spawn().map_err(RunError::Start)?;
@@ -107,17 +111,17 @@ pub async fn run(mut command: Command, input: &[u8], limit: usize) -> Result<Out
             }
         }
     };
-    Ok(Output { status, stdout: out, stderr: String::from_utf8_lossy(&err).into_owned() })
+    Ok(ProcessOutput { status, stdout: out, stderr: String::from_utf8_lossy(&err).into_owned() })
 }
 
 /// A process group whose leader kills it when our end of a pipe closes. That happens when this is
 /// dropped, and also when we are killed and can run no code.
-pub struct Group {
+pub struct ProcessGroup {
     pub id: i32,
     _leader: Child,
 }
 
-impl Group {
+impl ProcessGroup {
     pub fn new() -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
             .args(["-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0"])

@@ -10,20 +10,20 @@ use crate::locked;
 
 /// A queue for each key, in which `AT_ONCE` tasks have their turn together, in the order of arrival.
 #[derive(Debug)]
-pub struct Turns<K, const AT_ONCE: usize = 1> {
+pub struct KeyedSemaphore<K, const AT_ONCE: usize = 1> {
     queues: Mutex<HashMap<K, Weak<Semaphore>>>,
 }
 
 /// A task's turn, which ends when this is dropped.
 #[derive(Debug)]
-pub struct Turn {
+pub struct KeyedPermit {
     _permit: Option<OwnedSemaphorePermit>,
 }
 
-impl<K: Eq + Hash, const AT_ONCE: usize> Turns<K, AT_ONCE> {
-    pub async fn take(&self, key: K) -> Turn {
+impl<K: Eq + Hash, const AT_ONCE: usize> KeyedSemaphore<K, AT_ONCE> {
+    pub async fn take(&self, key: K) -> KeyedPermit {
         // Only a closed semaphore gives no permit, and these are never closed.
-        Turn { _permit: self.queue(key).acquire_owned().await.ok() }
+        KeyedPermit { _permit: self.queue(key).acquire_owned().await.ok() }
     }
 
     fn queue(&self, key: K) -> Arc<Semaphore> {
@@ -38,7 +38,7 @@ impl<K: Eq + Hash, const AT_ONCE: usize> Turns<K, AT_ONCE> {
     }
 }
 
-impl<K, const AT_ONCE: usize> Default for Turns<K, AT_ONCE> {
+impl<K, const AT_ONCE: usize> Default for KeyedSemaphore<K, AT_ONCE> {
     fn default() -> Self {
         Self { queues: Mutex::default() }
     }

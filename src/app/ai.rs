@@ -7,14 +7,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::App;
-use super::events::Signal;
-use super::fetch::Reader;
-use crate::config::{FeatureSettings, Mode, Overrides};
-use crate::error::{Error, Kind, Result};
+use super::events::JournalEntry;
+use super::fetch::FetchPurpose;
+use crate::config::{CliOverrides, FeatureSettings, Mode};
+use crate::error::{Error, ErrorKind, Result};
 use crate::features::Feature;
-use crate::git::Checkout;
+use crate::git::UserClone;
 use crate::pull::Target;
-use crate::runs::{AiOutput, Context, Job, Outcome, Status, Trigger, age_warning};
+use crate::runs::{
+    AiOutput, RequestOutcome, RunHost, RunRequest, RunStatus, RunTrigger, age_warning,
+};
 use crate::text;
 
 #[derive(Debug, Serialize)]
@@ -35,17 +37,17 @@ pub struct FeatureView {
 pub struct RunReply {
     target: Target,
     okay: bool,
-    outcome: Outcome,
+    outcome: RequestOutcome,
     message: String,
     output: Option<AiOutput>,
 }
 
 /// A feature with what the config says of it.
-type Configured = (Arc<dyn Feature>, FeatureSettings);
+type ConfiguredFeature = (Arc<dyn Feature>, FeatureSettings);
 
 impl App {
     pub fn features(&self) -> Vec<FeatureView> {
-        let view = |(feature, settings): Configured| FeatureView {
+        let view = |(feature, settings): ConfiguredFeature| FeatureView {
             id: feature.id(),
             name: feature.name(),
             description: feature.description(),
@@ -68,17 +70,19 @@ impl App {
         force: bool,
     ) -> Result<RunReply> {
         let reply = |outcome, message, output| {
-            let okay =
-                matches!(outcome, Outcome::Started | Outcome::UpToDate | Outcome::AlreadyRunning);
+            let okay = matches!(
+                outcome,
+                RequestOutcome::Started | RequestOutcome::UpToDate | RequestOutcome::AlreadyRunning
+            );
             Ok(RunReply { target: target.clone(), okay, outcome, message, output })
         };
-        let job = match self.job_for(target, id, &Overrides::default()) {
+        let job = match self.job_for(target, id, &CliOverrides::default()) {
             Ok(job) => job,
-            Err(error) => return reply(Outcome::UnknownFeature, error.to_string(), None),
+            Err(error) => return reply(RequestOutcome::UnknownFeature, error.to_string(), None),
         };
         let (outcome, message) =
             match self.ensure_enabled(&job.settings).and(self.ensure_allowed(target).await) {
-                Err(refusal) => (Outcome::Disabled, refusal.to_string()),
+                Err(refusal) => (RequestOutcome::Disabled, refusal.to_string()),
                 Ok(()) => {
                     let outcome = self.start_asked_for(job.clone(), force).await?;
                     (outcome, explain(outcome).into())
@@ -93,7 +97,7 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         id: &str,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
         force: bool,
     ) -> Result<(AiOutput, Option<String>)> {
         let mut job = self.consented_job(target, id, overrides).await?;
@@ -103,14 +107,14 @@ impl App {
         let outcome = loop {
             let outcome = self.runner.request(job.clone()).await?;
             self.runner.ended(target, job.feature.id()).await;
-            if outcome != Outcome::AlreadyRunning {
+            if outcome != RequestOutcome::AlreadyRunning {
                 break outcome;
             }
         };
         self.tidy_if_due().await.inspect_err(|error| tracing::warn!("{error}")).ok();
         // A run says for itself that it was offline.
         let warning = unfetched
-            .filter(|_| outcome == Outcome::UpToDate)
+            .filter(|_| outcome == RequestOutcome::UpToDate)
             .map(|error| age_warning(&snapshot.pull, &error));
         Ok((self.runner.output(&job).await?, warning))
     }
@@ -120,14 +124,14 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         id: &str,
-        overrides: &Overrides,
-    ) -> Result<Job> {
+        overrides: &CliOverrides,
+    ) -> Result<RunRequest> {
         self.ensure_configured()?;
         let job = self.job_for(target, id, overrides)?;
         if !job.settings.provider_is_named {
             let hint = "pass --provider or --command, or set AI.DefaultProvider in the config";
             return Err(Error::new(
-                Kind::Config,
+                ErrorKind::Config,
                 format!("No provider is chosen for {}", job.feature.id()),
                 hint,
             ));
@@ -140,18 +144,18 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         id: &str,
-        overrides: &Overrides,
-    ) -> Result<Job> {
+        overrides: &CliOverrides,
+    ) -> Result<RunRequest> {
         let (feature, settings) = self.feature(id)?;
         let settings = settings.overridden(overrides, &self.settings().config.raw);
-        Ok(self.job(target, (feature, settings), Trigger::Asked, Timestamp::now()))
+        Ok(self.job(target, (feature, settings), RunTrigger::Asked, Timestamp::now()))
     }
 
-    async fn trigger_for(&self, job: &Job, force: bool) -> Result<Trigger> {
+    async fn trigger_for(&self, job: &RunRequest, force: bool) -> Result<RunTrigger> {
         Ok(match force {
-            true => Trigger::Forced,
-            false if self.awaits_ruling(job).await? => Trigger::Continued,
-            false => Trigger::Asked,
+            true => RunTrigger::Forced,
+            false if self.awaits_ruling(job).await? => RunTrigger::Continued,
+            false => RunTrigger::Asked,
         })
     }
 
@@ -167,7 +171,7 @@ impl App {
         };
         let mut outputs = BTreeMap::new();
         for feature in features {
-            let job = self.job(target, feature, Trigger::Asked, Timestamp::now());
+            let job = self.job(target, feature, RunTrigger::Asked, Timestamp::now());
             outputs.insert(job.feature.id(), self.output_of(&job).await?);
         }
         Ok(outputs)
@@ -182,7 +186,8 @@ impl App {
         }
         let is_elsewhere = self.runner.is_pending(target, id);
         if is_elsewhere {
-            self.signal(&Signal::Cancel { target_key: target.key(), feature: id.into() }).await;
+            self.signal(&JournalEntry::Cancel { target_key: target.key(), feature: id.into() })
+                .await;
         }
         Ok(is_elsewhere)
     }
@@ -196,8 +201,8 @@ impl App {
         self.prepare_worktree(target);
         self.start_unasked(target, since, |feature, settings| {
             match (feature.applied(), settings.automatic) {
-                (true, _) => Some(Trigger::Applied),
-                (false, true) => Some(Trigger::Opened),
+                (true, _) => Some(RunTrigger::Applied),
+                (false, true) => Some(RunTrigger::Opened),
                 (false, false) => None,
             }
         })
@@ -212,7 +217,7 @@ impl App {
         since: Timestamp,
     ) -> Result<()> {
         self.start_unasked(target, since, |_, settings| {
-            settings.automatic.then(|| Trigger::Synced(head.into()))
+            settings.automatic.then(|| RunTrigger::Synced(head.into()))
         })
         .await
     }
@@ -221,13 +226,13 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         since: Timestamp,
-        trigger: impl Fn(&dyn Feature, &FeatureSettings) -> Option<Trigger>,
+        trigger: impl Fn(&dyn Feature, &FeatureSettings) -> Option<RunTrigger>,
     ) -> Result<()> {
-        let job = |(feature, settings): Configured| {
+        let job = |(feature, settings): ConfiguredFeature| {
             let trigger = trigger(feature.as_ref(), &settings)?;
             Some(self.job(target, (feature, settings), trigger, since))
         };
-        let jobs: Vec<Job> = self.enabled().into_iter().filter_map(job).collect();
+        let jobs: Vec<RunRequest> = self.enabled().into_iter().filter_map(job).collect();
         if !jobs.is_empty() && self.ensure_allowed(target).await.is_ok() {
             for job in jobs {
                 self.runner.request(job).await?;
@@ -236,23 +241,27 @@ impl App {
         self.start_due_plugins(target).await
     }
 
-    async fn start_asked_for(self: &Arc<Self>, job: Job, force: bool) -> Result<Outcome> {
+    async fn start_asked_for(
+        self: &Arc<Self>,
+        job: RunRequest,
+        force: bool,
+    ) -> Result<RequestOutcome> {
         let (target, since) = (job.target.clone(), job.since);
         self.refresh_if_local(&target).await?;
         let trigger = self.trigger_for(&job, force).await?;
-        let outcome = self.runner.request(Job { trigger, ..job }).await?;
-        if outcome == Outcome::UpToDate {
+        let outcome = self.runner.request(RunRequest { trigger, ..job }).await?;
+        if outcome == RequestOutcome::UpToDate {
             // That is true of the store. If it is not of GitHub, the client will hear so.
             self.in_background(|app| async move {
-                app.fetch_since(&target, since, Reader::Program).await.map(drop)
+                app.fetch_since(&target, since, FetchPurpose::Program).await.map(drop)
             });
         }
         Ok(outcome)
     }
 
-    pub(super) async fn output_of(&self, job: &Job) -> Result<AiOutput> {
+    pub(super) async fn output_of(&self, job: &RunRequest) -> Result<AiOutput> {
         let output = self.runner.output(job).await?;
-        if output.status == Status::Pending {
+        if output.status == RunStatus::Pending {
             self.runner.follow(job);
         }
         Ok(output)
@@ -261,11 +270,11 @@ impl App {
     fn job(
         self: &Arc<Self>,
         target: &Target,
-        (feature, settings): Configured,
-        trigger: Trigger,
+        (feature, settings): ConfiguredFeature,
+        trigger: RunTrigger,
         since: Timestamp,
-    ) -> Job {
-        Job {
+    ) -> RunRequest {
+        RunRequest {
             target: target.clone(),
             feature,
             settings,
@@ -275,7 +284,7 @@ impl App {
         }
     }
 
-    fn configured(&self) -> Vec<Configured> {
+    fn configured(&self) -> Vec<ConfiguredFeature> {
         let settings = self.settings();
         let pair = |feature: &Arc<dyn Feature>| {
             Some((Arc::clone(feature), settings.config.ai.feature(feature.id())?.clone()))
@@ -283,11 +292,11 @@ impl App {
         self.registry.all().iter().filter_map(pair).collect()
     }
 
-    pub(super) fn enabled(&self) -> Vec<Configured> {
+    pub(super) fn enabled(&self) -> Vec<ConfiguredFeature> {
         self.configured().into_iter().filter(|(_, settings)| settings.enabled).collect()
     }
 
-    fn feature(&self, id: &str) -> Result<Configured> {
+    fn feature(&self, id: &str) -> Result<ConfiguredFeature> {
         self.configured()
             .into_iter()
             .find(|(feature, _)| feature.id().eq_ignore_ascii_case(id))
@@ -306,7 +315,7 @@ impl App {
         if settings.enabled {
             Ok(())
         } else {
-            Err(Error::new(Kind::Config, format!("{id} is not enabled"), hint()))
+            Err(Error::new(ErrorKind::Config, format!("{id} is not enabled"), hint()))
         }
     }
 
@@ -317,7 +326,7 @@ impl App {
             _ if !settings.config.ai.limits_repos() => return Ok(()),
             Target::Pull(pull) => vec![pull.repo.to_string()],
             Target::Range(range) => {
-                let remotes = Checkout::at(&range.dir, &self.env).remotes().await;
+                let remotes = UserClone::at(&range.dir, &self.env).remotes().await;
                 let folder = range.dir.file_name().unwrap_or_default().to_string_lossy();
                 let local = remotes.is_empty().then(|| format!("local/{folder}"));
                 remotes.into_iter().map(|(_, name)| name).chain(local).collect()
@@ -328,19 +337,19 @@ impl App {
             return Ok(());
         };
         Err(Error::new(
-            Kind::Config,
+            ErrorKind::Config,
             format!("AI.Repos does not let the code of {name} go to a model"),
             "add it there to allow that",
         ))
     }
 }
 
-fn explain(outcome: Outcome) -> &'static str {
+fn explain(outcome: RequestOutcome) -> &'static str {
     match outcome {
-        Outcome::Started => "The run has started.",
-        Outcome::UpToDate => "The stored result is up to date.",
-        Outcome::AlreadyRunning => "It is running already.",
-        Outcome::Busy | Outcome::Disabled | Outcome::UnknownFeature => {
+        RequestOutcome::Started => "The run has started.",
+        RequestOutcome::UpToDate => "The stored result is up to date.",
+        RequestOutcome::AlreadyRunning => "It is running already.",
+        RequestOutcome::Busy | RequestOutcome::Disabled | RequestOutcome::UnknownFeature => {
             "Eight reports are running; ask again when one has ended, or cancel one."
         }
     }

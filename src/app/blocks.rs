@@ -15,7 +15,7 @@ const BLOCK_LINES: usize = 200;
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
-pub enum Block {
+pub enum DiffBlock {
     File {
         #[serde(flatten)]
         file: FileView,
@@ -32,23 +32,23 @@ pub enum Block {
 }
 
 /// Where each block of one snapshot starts and ends. A cursor is an index into it.
-pub struct Layout {
+pub struct DiffLayout {
     pull: Arc<Pull>,
     /// The diff that marks are kept for, if the one shown has its files and hunks.
     keyed: Option<Arc<Diff>>,
-    pieces: Vec<Piece>,
+    pieces: Vec<LayoutEntry>,
     /// Lines that may still be laid out.
     room: usize,
 }
 
-enum Piece {
+enum LayoutEntry {
     File { file: usize },
-    Lines { file: usize, hunk: usize, run: Run },
+    Lines { file: usize, hunk: usize, run: LineRun },
     Thread { index: usize, is_at_line: bool },
 }
 
 /// Some lines of a hunk.
-struct Run {
+struct LineRun {
     bytes: Range<usize>,
     lines: usize,
     old: u32,
@@ -56,11 +56,11 @@ struct Run {
 }
 
 /// The indexes of the threads that have yet to be laid out.
-type Threads = BTreeMap<Position, Vec<usize>>;
+type UnplacedThreads = BTreeMap<ThreadPosition, Vec<usize>>;
 
 /// Where a thread is shown. A line that the diff does not hold is no place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Position {
+pub enum ThreadPosition {
     Line {
         file: usize,
         side: Side,
@@ -71,23 +71,23 @@ pub enum Position {
     Stray,
 }
 
-pub fn position(diff: &Diff, thread: &Thread) -> Position {
+pub fn position(diff: &Diff, thread: &Thread) -> ThreadPosition {
     let files = diff.files_at(&thread.path);
     let named = files.clone().filter(|(_, file)| file.path == thread.path);
     let at_line = thread.line.and_then(|line| {
         let (file, _) =
             named.clone().find(|(_, file)| file.hunk_at(thread.side, line).is_some())?;
-        Some(Position::Line { file, side: thread.side, line })
+        Some(ThreadPosition::Line { file, side: thread.side, line })
     });
     at_line
-        .or_else(|| named.chain(files).next().map(|(file, _)| Position::File(file)))
-        .unwrap_or(Position::Stray)
+        .or_else(|| named.chain(files).next().map(|(file, _)| ThreadPosition::File(file)))
+        .unwrap_or(ThreadPosition::Stray)
 }
 
-impl Layout {
+impl DiffLayout {
     /// It may end once it has over `lines` lines, and is then the start of the whole one.
     pub fn new(pull: &Arc<Pull>, order: &[usize], keyed: Option<Arc<Diff>>, lines: usize) -> Self {
-        let mut threads = Threads::new();
+        let mut threads = UnplacedThreads::new();
         for (index, thread) in pull.discussion.threads.known().iter().enumerate() {
             threads.entry(position(&pull.diff, thread)).or_default().push(index);
         }
@@ -97,9 +97,11 @@ impl Layout {
             if !layout.take_room(2) {
                 break;
             }
-            layout.pieces.push(Piece::File { file });
-            let above = threads.remove(&Position::File(file)).into_iter().flatten();
-            layout.pieces.extend(above.map(|index| Piece::Thread { index, is_at_line: false }));
+            layout.pieces.push(LayoutEntry::File { file });
+            let above = threads.remove(&ThreadPosition::File(file)).into_iter().flatten();
+            layout
+                .pieces
+                .extend(above.map(|index| LayoutEntry::Thread { index, is_at_line: false }));
             for (index, hunk) in pull.diff.files[file].hunks().iter().enumerate() {
                 if layout.room == 0 {
                     break;
@@ -111,17 +113,17 @@ impl Layout {
     }
 
     /// Blocks from `cursor` on, until they fill about `lines` lines, and the cursor after them.
-    pub fn blocks(&self, cursor: usize, lines: usize) -> (Vec<Block>, Option<usize>) {
+    pub fn blocks(&self, cursor: usize, lines: usize) -> (Vec<DiffBlock>, Option<usize>) {
         let (mut blocks, mut filled) = (Vec::new(), 0);
         for (index, piece) in self.pieces.iter().enumerate().skip(cursor) {
             // A thread travels with what it is about.
-            if filled >= lines.max(1) && !matches!(piece, Piece::Thread { .. }) {
+            if filled >= lines.max(1) && !matches!(piece, LayoutEntry::Thread { .. }) {
                 return (blocks, Some(index));
             }
             filled += match piece {
-                Piece::File { .. } => 2,
-                Piece::Lines { run, .. } => run.lines,
-                Piece::Thread { .. } => 5,
+                LayoutEntry::File { .. } => 2,
+                LayoutEntry::Lines { run, .. } => run.lines,
+                LayoutEntry::Thread { .. } => 5,
             };
             blocks.push(self.block(piece));
         }
@@ -134,14 +136,19 @@ impl Layout {
         self.room > 0
     }
 
-    fn add_hunk(&mut self, (file, index): (usize, usize), hunk: &Hunk, threads: &mut Threads) {
-        let at = |side, line| Position::Line { file, side, line };
+    fn add_hunk(
+        &mut self,
+        (file, index): (usize, usize),
+        hunk: &Hunk,
+        threads: &mut UnplacedThreads,
+    ) {
+        let at = |side, line| ThreadPosition::Line { file, side, line };
         let has_threads = |side: &Side| {
             let span = hunk.span(*side);
             threads.range(at(*side, span.start)..at(*side, span.end)).next().is_some()
         };
         let sides: Vec<Side> = [Side::Left, Side::Right].into_iter().filter(has_threads).collect();
-        let mut run = Run { bytes: 0..0, lines: 0, old: hunk.old_start, new: hunk.new_start };
+        let mut run = LineRun { bytes: 0..0, lines: 0, old: hunk.old_start, new: hunk.new_start };
         let (mut old, mut new) = (run.old, run.new);
         for line in hunk.lines() {
             (run.bytes.end, run.lines) = (run.bytes.end + line.raw.len(), run.lines + 1);
@@ -152,23 +159,23 @@ impl Layout {
             }
             if !under.is_empty() || run.lines == BLOCK_LINES || run.bytes.end == hunk.text.len() {
                 let (end, lines) = (run.bytes.end, run.lines);
-                self.pieces.push(Piece::Lines { file, hunk: index, run });
+                self.pieces.push(LayoutEntry::Lines { file, hunk: index, run });
                 self.pieces.extend(
-                    under.into_iter().map(|index| Piece::Thread { index, is_at_line: true }),
+                    under.into_iter().map(|index| LayoutEntry::Thread { index, is_at_line: true }),
                 );
                 if !self.take_room(lines) {
                     return;
                 }
-                run = Run { bytes: end..end, lines: 0, old, new };
+                run = LineRun { bytes: end..end, lines: 0, old, new };
             }
         }
     }
 
     /// Keys are made here, part by part, while the client draws the part before.
-    fn block(&self, piece: &Piece) -> Block {
+    fn block(&self, piece: &LayoutEntry) -> DiffBlock {
         let files = &self.pull.diff.files;
         match piece {
-            Piece::File { file } => {
+            LayoutEntry::File { file } => {
                 let is_hunkless = |diff: &&Arc<Diff>| {
                     diff.files.get(*file).is_some_and(|file| file.hunks().is_empty())
                 };
@@ -177,12 +184,12 @@ impl Layout {
                     .as_ref()
                     .filter(is_hunkless)
                     .and_then(|diff| diff.keys_at(*file).last().cloned());
-                Block::File { file: FileView::new(&files[*file]), key }
+                DiffBlock::File { file: FileView::new(&files[*file]), key }
             }
-            Piece::Lines { file, hunk, run } => {
+            LayoutEntry::Lines { file, hunk, run } => {
                 let hunk = &files[*file].hunks()[*hunk];
                 let header = (run.bytes.start == 0).then(|| hunk.header());
-                Block::Lines {
+                DiffBlock::Lines {
                     key: self.keyed.as_ref().and_then(|diff| diff.key_of(*file, hunk)),
                     header,
                     old: run.old,
@@ -190,7 +197,7 @@ impl Layout {
                     text: hunk.text[run.bytes.clone()].to_owned(),
                 }
             }
-            Piece::Thread { index, is_at_line } => Block::Thread(ThreadView::new(
+            LayoutEntry::Thread { index, is_at_line } => DiffBlock::Thread(ThreadView::new(
                 &self.pull.discussion.threads.known()[*index],
                 *is_at_line,
             )),

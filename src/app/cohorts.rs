@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::App;
 use crate::diff::FileDiff;
 use crate::error::{Error, Result};
-use crate::graph::{Cohort, Index};
+use crate::graph::{CodeIndex, Cohort};
 use crate::pull::{Pull, Target};
 
 impl App {
@@ -17,7 +17,7 @@ impl App {
     ) -> Result<(Vec<Cohort>, Option<String>)> {
         let index = async {
             let git = self.review_space(target, &pull.metadata).await?;
-            Index::build(&git, &pull.metadata.head_sha, &self.cache_of(target)).await
+            CodeIndex::build(&git, &pull.metadata.head_sha, &self.cache_of(target)).await
         };
         let (index, diff) = (index.await, Arc::clone(&pull.diff));
         let group = move || {

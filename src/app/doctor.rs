@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::App;
 use crate::config::{FeatureSettings, ProviderChoice};
 use crate::model::{Provider, command};
-use crate::pull::Host;
+use crate::pull::GithubHost;
 use crate::sandbox::Sandbox;
 use crate::{process, text};
 
@@ -16,7 +16,7 @@ const OLDEST_EMACS: (u32, u32) = (28, 1);
 const VERSION_DEADLINE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Serialize)]
-pub struct Check {
+pub struct HealthCheck {
     pub subject: String,
     pub health: Health,
     /// What was found and, for a problem, its fix.
@@ -32,7 +32,7 @@ pub enum Health {
     Problem,
 }
 
-impl Check {
+impl HealthCheck {
     fn new(subject: &str, health: Health, message: impl Into<String>) -> Self {
         Self { subject: subject.into(), health, message: message.into() }
     }
@@ -40,7 +40,7 @@ impl Check {
 
 impl App {
     /// The config file, and what each feature and plugin resolves to. Uses no network.
-    pub fn check_config(&self) -> Vec<Check> {
+    pub fn check_config(&self) -> Vec<HealthCheck> {
         let (settings, path) = (self.settings(), &self.config_file.path);
         let problems = &settings.problems;
         let graded = [
@@ -48,10 +48,10 @@ impl App {
             (Health::Problem, &problems.mistakes),
             (Health::Warning, &problems.warnings),
         ];
-        let mut checks: Vec<Check> = graded
+        let mut checks: Vec<HealthCheck> = graded
             .into_iter()
             .flat_map(|(health, all)| {
-                all.iter().map(move |text| Check::new("config", health, text))
+                all.iter().map(move |text| HealthCheck::new("config", health, text))
             })
             .collect();
         if settings.stalled.is_some() {
@@ -59,7 +59,11 @@ impl App {
         }
         if checks.is_empty() {
             let absent = if path.exists() { "" } else { " does not exist, so the defaults apply" };
-            checks.push(Check::new("config", Health::Okay, format!("{}{absent}", path.display())));
+            checks.push(HealthCheck::new(
+                "config",
+                Health::Okay,
+                format!("{}{absent}", path.display()),
+            ));
         }
         let features = self
             .registry
@@ -70,7 +74,7 @@ impl App {
         checks
     }
 
-    pub async fn doctor(&self) -> Vec<Check> {
+    pub async fn doctor(&self) -> Vec<HealthCheck> {
         let (mut checks, settings) = (self.check_config(), self.settings());
         for (_, feature) in self.enabled() {
             checks.extend(
@@ -80,10 +84,12 @@ impl App {
         for plugin in &settings.config.plugins {
             let program = plugin.words.first().map_or("", String::as_str);
             checks.push(match self.env.find_program(program) {
-                Some(path) => {
-                    Check::new(plugin.name(), Health::Okay, format!("plugin, {}", path.display()))
-                }
-                None => Check::new(
+                Some(path) => HealthCheck::new(
+                    plugin.name(),
+                    Health::Okay,
+                    format!("plugin, {}", path.display()),
+                ),
+                None => HealthCheck::new(
                     plugin.name(),
                     Health::Problem,
                     format!(
@@ -97,7 +103,7 @@ impl App {
         {
             let message =
                 format!("{} is not a folder; point RepoLocation at your clones.", folder.display());
-            checks.push(Check::new("clones", Health::Warning, message));
+            checks.push(HealthCheck::new("clones", Health::Warning, message));
         }
         for host in settings.config.hosts.iter().filter(|_| settings.stalled.is_none()) {
             checks.push(self.check_token(host).await);
@@ -109,12 +115,14 @@ impl App {
         checks
     }
 
-    async fn check_sandbox(&self) -> Check {
+    async fn check_sandbox(&self) -> HealthCheck {
         match Sandbox::probe(&self.env).await {
-            Ok(_) => Check::new("sandbox", Health::Okay, "bubblewrap starts"),
-            Err(why) => {
-                Check::new("sandbox", Health::Warning, format!("Fixes cannot be tried: {why}."))
-            }
+            Ok(_) => HealthCheck::new("sandbox", Health::Okay, "bubblewrap starts"),
+            Err(why) => HealthCheck::new(
+                "sandbox",
+                Health::Warning,
+                format!("Fixes cannot be tried: {why}."),
+            ),
         }
     }
 
@@ -122,7 +130,7 @@ impl App {
         &self,
         feature: &'static str,
         provider: &Result<ProviderChoice, String>,
-    ) -> Option<Check> {
+    ) -> Option<HealthCheck> {
         // A mistake in the file has been named already.
         let choice = provider.as_ref().ok()?;
         if let ProviderChoice::Command { words } = choice
@@ -131,25 +139,25 @@ impl App {
             let message = format!(
                 "{cli} runs with its tools on, so a pull request's text could use them; {fix}."
             );
-            return Some(Check::new(feature, Health::Warning, message));
+            return Some(HealthCheck::new(feature, Health::Warning, message));
         }
         Provider::new(provider, feature, None, &self.env)
             .err()
-            .map(|failure| Check::new(feature, Health::Problem, failure.message))
+            .map(|failure| HealthCheck::new(feature, Health::Problem, failure.message))
     }
 
-    async fn check_token(&self, host: &Host) -> Check {
+    async fn check_token(&self, host: &GithubHost) -> HealthCheck {
         match async { self.remote(host)?.viewer().await }.await {
-            Ok((login, source)) => Check::new(
+            Ok((login, source)) => HealthCheck::new(
                 "token",
                 Health::Okay,
                 format!("{login} on {}, from {source}", host.name()),
             ),
-            Err(error) => Check::new("token", Health::Problem, error.to_string()),
+            Err(error) => HealthCheck::new("token", Health::Problem, error.to_string()),
         }
     }
 
-    async fn check_program(&self, name: &str, oldest: (u32, u32), if_unfit: Health) -> Check {
+    async fn check_program(&self, name: &str, oldest: (u32, u32), if_unfit: Health) -> HealthCheck {
         let mut command = process::command(name, &self.env);
         command.arg("--version");
         let output =
@@ -164,14 +172,14 @@ impl App {
         );
         let fix = format!("install {name} {}.{} or later and put it on PATH.", oldest.0, oldest.1);
         match version_in(&first_line) {
-            Some(version) if version >= oldest => Check::new(name, Health::Okay, first_line),
-            Some(_) => Check::new(name, if_unfit, format!("{first_line} is too old; {fix}")),
-            None => Check::new(name, if_unfit, format!("{name} was not found; {fix}")),
+            Some(version) if version >= oldest => HealthCheck::new(name, Health::Okay, first_line),
+            Some(_) => HealthCheck::new(name, if_unfit, format!("{first_line} is too old; {fix}")),
+            None => HealthCheck::new(name, if_unfit, format!("{name} was not found; {fix}")),
         }
     }
 }
 
-fn resolution(feature: &FeatureSettings) -> Check {
+fn resolution(feature: &FeatureSettings) -> HealthCheck {
     let model = match &feature.provider {
         Ok(ProviderChoice::OpenRouter { model, .. }) => format!(" ({model})"),
         Ok(ProviderChoice::OpenAi { model, url }) => {
@@ -188,7 +196,7 @@ fn resolution(feature: &FeatureSettings) -> Check {
         (true, true, true) => (Health::Okay, "enabled, automatic"),
         (true, false, true) => (Health::Okay, "enabled"),
     };
-    Check::new(
+    HealthCheck::new(
         feature.id,
         health,
         format!("{state}: {} on {}{model}", feature.mode.name(), feature.provider_name),

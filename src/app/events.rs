@@ -10,8 +10,8 @@ use super::App;
 use super::plugins::PluginOutput;
 use crate::error::{Error, Result};
 use crate::locked;
-use crate::model::Step;
-use crate::pull::Delivery;
+use crate::model::ProgressStep;
+use crate::pull::DeliveryState;
 use crate::runs::AiOutput;
 
 /// Serialized, each is a notification of the protocol.
@@ -23,7 +23,7 @@ pub enum Event {
         target: String,
         feature: String,
         #[serde(flatten)]
-        step: Step,
+        step: ProgressStep,
     },
     #[serde(rename = "AIOutputChanged")]
     OutputChanged {
@@ -41,7 +41,7 @@ pub enum Event {
     PullUpdated {
         target: String,
         head_sha: String,
-        changed: Vec<Change>,
+        changed: Vec<ChangedPart>,
         /// Those that were added, changed or removed, unless they are many.
         threads: Option<Vec<String>>,
     },
@@ -49,7 +49,7 @@ pub enum Event {
     OutboxUpdated {
         target: String,
         id: String,
-        state: Delivery,
+        state: DeliveryState,
         summary: String,
         message: String,
     },
@@ -71,7 +71,7 @@ pub enum Event {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Change {
+pub enum ChangedPart {
     Head,
     Diff,
     Metadata,
@@ -84,7 +84,7 @@ pub enum Change {
 
 /// What one process can say to the others.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Signal {
+pub(super) enum JournalEntry {
     Event(Event),
     Cancel { target_key: String, feature: String },
 }
@@ -119,10 +119,10 @@ impl App {
     /// To the clients of every process on this home. Call it after the commit.
     pub(super) async fn announce(&self, event: Event) {
         self.tell(&event);
-        self.signal(&Signal::Event(event)).await;
+        self.signal(&JournalEntry::Event(event)).await;
     }
 
-    pub(super) async fn signal(&self, signal: &Signal) {
+    pub(super) async fn signal(&self, signal: &JournalEntry) {
         let send = async {
             let entry = serde_json::to_string(signal).map_err(Error::internal)?;
             self.store.append_event(&self.events.origin, entry).await?;
@@ -163,8 +163,8 @@ impl App {
 
     fn receive(&self, entry: &str) {
         match serde_json::from_str(entry) {
-            Ok(Signal::Event(event)) => self.tell(&event),
-            Ok(Signal::Cancel { target_key, feature }) => {
+            Ok(JournalEntry::Event(event)) => self.tell(&event),
+            Ok(JournalEntry::Cancel { target_key, feature }) => {
                 self.runner.cancel(&target_key, &feature);
             }
             Err(why) => tracing::debug!("Skipping news from another version of crs: {why}"),

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 
 use jiff::Timestamp;
 
-use super::events::Change;
+use super::events::ChangedPart;
 use super::{App, Event};
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::locked;
-use crate::pull::{Comment, Listing, Pull, Snapshot, State, Target, Thread, Write};
-use crate::turns::Turns;
+use crate::pull::{Comment, GithubWrite, Listing, Pull, PullSnapshot, State, Target, Thread};
+use crate::turns::KeyedSemaphore;
 
 /// In a notification. Past that, a client may as well ask for them all.
 const THREADS_NAMED: usize = 200;
@@ -19,31 +19,31 @@ const THREADS_NAMED: usize = 200;
 #[derive(Default)]
 pub(super) struct Fetches {
     /// One fetch at a time for a target, so that an older one cannot land after a newer one.
-    turns: Turns<Target>,
+    turns: KeyedSemaphore<Target>,
     /// Held from reading the stored copy to replacing it, which a fetch and an amendment both do.
-    saving: Turns<Target>,
+    saving: KeyedSemaphore<Target>,
     /// For each fetch that is under way, the amendments that were made since it began.
-    missed: Mutex<HashMap<Target, Vec<Amendment>>>,
+    missed: Mutex<HashMap<Target, Vec<LocalUpdate>>>,
     /// Why the last refresh of a stored pull request failed.
     errors: Mutex<HashMap<Target, Error>>,
 }
 
 /// The effect of a write that GitHub has taken, which the stored copy gets without a whole fetch.
 #[derive(Clone)]
-pub(super) enum Amendment {
-    Change(Write),
+pub(super) enum LocalUpdate {
+    Change(GithubWrite),
     Conversation(Listing<Comment>),
 }
 
-pub struct Fetched {
-    pub snapshot: Snapshot,
+pub struct FetchOutcome {
+    pub snapshot: PullSnapshot,
     /// It differs from what was stored before.
     pub updated: bool,
 }
 
 /// Who a fetch is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reader {
+pub(super) enum FetchPurpose {
     Person,
     /// A run or a fetch ahead of time, for which reactions are not worth their cost.
     Program,
@@ -53,19 +53,21 @@ pub(super) enum Reader {
 
 impl App {
     /// The pull request as it is now.
-    pub async fn fetch(&self, target: &Target) -> Result<Fetched> {
-        self.fetch_since(target, Timestamp::now(), Reader::Person).await
+    pub async fn fetch(&self, target: &Target) -> Result<FetchOutcome> {
+        self.fetch_since(target, Timestamp::now(), FetchPurpose::Person).await
     }
 
-    pub async fn stored(&self, target: &Target) -> Result<Option<Snapshot>> {
+    pub async fn stored(&self, target: &Target) -> Result<Option<PullSnapshot>> {
         self.store.pull(target).await
     }
 
     /// The stored pull request, fetched only if there is none.
-    pub(super) async fn snapshot(&self, target: &Target) -> Result<Snapshot> {
+    pub(super) async fn snapshot(&self, target: &Target) -> Result<PullSnapshot> {
         match self.store.pull(target).await? {
             Some(snapshot) => Ok(snapshot),
-            None => Ok(self.fetch_since(target, Timestamp::MIN, Reader::Person).await?.snapshot),
+            None => {
+                Ok(self.fetch_since(target, Timestamp::MIN, FetchPurpose::Person).await?.snapshot)
+            }
         }
     }
 
@@ -74,16 +76,18 @@ impl App {
         &self,
         target: &Target,
         since: Timestamp,
-        reader: Reader,
-    ) -> Result<Fetched> {
+        reader: FetchPurpose,
+    ) -> Result<FetchOutcome> {
         let _turn = self.fetches.turns.take(target.clone()).await;
         let known = self.store.pull(target).await?;
         if let Some(snapshot) = known
             .clone()
             .filter(|known| (since..=Timestamp::now()).contains(&known.pull.fetched_at))
-            .filter(|known| reader != Reader::DeepReview || known.pull.metadata.has_current_rules())
+            .filter(|known| {
+                reader != FetchPurpose::DeepReview || known.pull.metadata.has_current_rules()
+            })
         {
-            return Ok(Fetched { snapshot, updated: false });
+            return Ok(FetchOutcome { snapshot, updated: false });
         }
         locked(&self.fetches.missed).insert(target.clone(), Vec::new());
         let mut pull =
@@ -95,7 +99,7 @@ impl App {
         }
         let is_freshness_new =
             self.fetches.note_error(target, pull.as_ref().err().filter(|_| known.is_some()));
-        let snapshot = pull.map(Snapshot::from);
+        let snapshot = pull.map(PullSnapshot::from);
         let mut has_moved_drafts = false;
         if let Ok(snapshot) = &snapshot {
             has_moved_drafts = self.save(target, snapshot, known.as_ref()).await?;
@@ -106,17 +110,17 @@ impl App {
             let mut changed = changes(known, latest);
             updated = !changed.is_empty();
             let is_pending_new = known.pull.discussion.pending != latest.pull.discussion.pending;
-            changed.extend((has_moved_drafts || is_pending_new).then_some(Change::Reviewer));
-            changed.extend(is_freshness_new.then_some(Change::Freshness));
+            changed.extend((has_moved_drafts || is_pending_new).then_some(ChangedPart::Reviewer));
+            changed.extend(is_freshness_new.then_some(ChangedPart::Freshness));
             self.announce_fetch(target, known, latest, changed).await;
         }
         let snapshot = snapshot?;
         self.keep_first_screen(target, &snapshot.pull.metadata).await?;
-        Ok(Fetched { snapshot, updated })
+        Ok(FetchOutcome { snapshot, updated })
     }
 
     /// Shows a write in the stored copy at once, however long a fetch of all the rest would take.
-    pub(super) async fn amend_stored(&self, target: &Target, amendment: Amendment) -> Result<()> {
+    pub(super) async fn amend_stored(&self, target: &Target, amendment: LocalUpdate) -> Result<()> {
         let _saving = self.fetches.saving.take(target.clone()).await;
         if let Some(missed) = locked(&self.fetches.missed).get_mut(target) {
             missed.push(amendment.clone());
@@ -124,7 +128,7 @@ impl App {
         let Some(known) = self.store.pull(target).await? else { return Ok(()) };
         let mut pull = Pull::clone(&known.pull);
         amendment.apply_to(&mut pull);
-        let amended = Snapshot::from(pull);
+        let amended = PullSnapshot::from(pull);
         self.save(target, &amended, Some(&known)).await?;
         self.announce_fetch(target, &known, &amended, changes(&known, &amended)).await;
         self.keep_first_screen(target, &amended.pull.metadata).await
@@ -133,9 +137,9 @@ impl App {
     async fn announce_fetch(
         &self,
         target: &Target,
-        known: &Snapshot,
-        latest: &Snapshot,
-        changed: Vec<Change>,
+        known: &PullSnapshot,
+        latest: &PullSnapshot,
+        changed: Vec<ChangedPart>,
     ) {
         if !changed.is_empty() {
             let (target, head_sha) = (target.to_string(), latest.version.head_sha.clone());
@@ -153,7 +157,7 @@ impl App {
         &self,
         target: &Target,
         head_sha: &str,
-        changed: Vec<Change>,
+        changed: Vec<ChangedPart>,
     ) {
         if !changed.is_empty() {
             self.announce(Event::PullUpdated {
@@ -183,15 +187,15 @@ impl App {
     async fn save(
         &self,
         target: &Target,
-        snapshot: &Snapshot,
-        known: Option<&Snapshot>,
+        snapshot: &PullSnapshot,
+        known: Option<&PullSnapshot>,
     ) -> Result<bool> {
         self.store.save_pull(target, snapshot.clone()).await?;
         self.keep_reviewed_diff(target, snapshot, known).await?;
         if known.is_none_or(|known| known.version.digest != snapshot.version.digest) {
-            self.heed_replies(target, &snapshot.pull).await?;
+            self.record_commands(target, &snapshot.pull).await?;
         }
-        let is_open = |snapshot: &Snapshot| snapshot.pull.metadata.state == State::Open;
+        let is_open = |snapshot: &PullSnapshot| snapshot.pull.metadata.state == State::Open;
         if known.is_none_or(is_open) && !is_open(snapshot) {
             self.remove_worktree(target).await;
             self.close_in_the_list(target, snapshot.pull.metadata.state).await?;
@@ -206,31 +210,38 @@ impl App {
         Ok(!is_same_diff && self.follow_drafts(target, snapshot).await?)
     }
 
-    async fn read(&self, target: &Target, known: Option<&Pull>, reader: Reader) -> Result<Pull> {
+    async fn read(
+        &self,
+        target: &Target,
+        known: Option<&Pull>,
+        reader: FetchPurpose,
+    ) -> Result<Pull> {
         let mut pull = match target {
             Target::Range(range) => {
                 Git::new(&range.dir, &self.env).read_range(range, known).await?
             }
             Target::Pull(pull) => {
-                self.remote(&pull.repo.host)?.pull(pull, known, reader == Reader::Person).await?
+                self.remote(&pull.repo.host)?
+                    .pull(pull, known, reader == FetchPurpose::Person)
+                    .await?
             }
         };
         self.confirm_maintainers(target, &mut pull.discussion).await;
         if let Some(known) = known {
             pull.fill_gaps_from(known);
-            if reader != Reader::Person {
+            if reader != FetchPurpose::Person {
                 pull.discussion.keep_reactions_of(&known.discussion);
             }
             pull.metadata.rules = known.metadata.rules.clone();
         }
-        if pull.metadata.rules.is_some() || reader == Reader::DeepReview {
+        if pull.metadata.rules.is_some() || reader == FetchPurpose::DeepReview {
             self.load_rules(target, &mut pull.metadata).await;
         }
         Ok(pull)
     }
 }
 
-impl Amendment {
+impl LocalUpdate {
     fn apply_to(&self, pull: &mut Pull) {
         match self {
             Self::Change(write) => write.apply_to(&mut pull.discussion, &pull.metadata.viewer),
@@ -265,13 +276,13 @@ fn changed_threads(before: &Pull, after: &Pull) -> Option<Vec<String>> {
     (ids.len() <= THREADS_NAMED).then_some(ids)
 }
 
-fn changes(before: &Snapshot, after: &Snapshot) -> Vec<Change> {
+fn changes(before: &PullSnapshot, after: &PullSnapshot) -> Vec<ChangedPart> {
     let (old, new) = (&before.pull, &after.pull);
     let differences = [
-        (Change::Head, before.version.head_sha != after.version.head_sha),
-        (Change::Diff, before.version.diff_id != after.version.diff_id),
-        (Change::Metadata, old.metadata != new.metadata || old.commits != new.commits),
-        (Change::Discussion, old.discussion != new.discussion),
+        (ChangedPart::Head, before.version.head_sha != after.version.head_sha),
+        (ChangedPart::Diff, before.version.diff_id != after.version.diff_id),
+        (ChangedPart::Metadata, old.metadata != new.metadata || old.commits != new.commits),
+        (ChangedPart::Discussion, old.discussion != new.discussion),
     ];
     differences.into_iter().filter_map(|(change, differs)| differs.then_some(change)).collect()
 }

@@ -11,14 +11,14 @@ use crate::config::FeatureSettings;
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
 use crate::locked;
-use crate::pull::{Asked, Ci, Metadata, Outgoing, State, Summary, Target};
+use crate::pull::{Ci, Metadata, OutgoingWrite, PullSummary, ReviewRequestKind, State, Target};
 use crate::runs::{covering, key_of};
-use crate::store::{Brief, ListRow, Listed};
+use crate::store::{ListRow, ListedVersion, ResultSummary};
 
 #[derive(Debug, Serialize)]
 pub struct ReviewList {
     #[serde(flatten)]
-    pub rows: Rows,
+    pub rows: RenderedList,
     pub synced_at: Option<Timestamp>,
     syncing: bool,
     pub errors: Vec<String>,
@@ -29,9 +29,9 @@ pub struct ReviewList {
 
 /// The part of the list that takes long to make, and is cheap to copy.
 #[derive(Debug, Clone, Serialize)]
-pub struct Rows {
+pub struct RenderedList {
     pub content: Arc<str>,
-    pub items: Arc<[Item]>,
+    pub items: Arc<[ListItem]>,
     /// Distinct pull requests.
     pub count: usize,
     #[serde(skip)]
@@ -40,10 +40,10 @@ pub struct Rows {
 
 /// The last rows, with a stamp of all that they were made from.
 #[derive(Default)]
-pub(super) struct LastRows(Mutex<Option<(String, Rows)>>);
+pub(super) struct RenderedListCache(Mutex<Option<(String, RenderedList)>>);
 
 #[derive(Debug, Serialize)]
-pub struct Item {
+pub struct ListItem {
     pub target: Target,
     pub section: String,
     pub status: &'static str,
@@ -61,7 +61,7 @@ pub struct Item {
     comment_count: usize,
     draft_count: usize,
     merge_conflicts: bool,
-    asked: Option<Asked>,
+    asked: Option<ReviewRequestKind>,
     review_ease: &'static str,
     reports: Vec<ReportBrief>,
     created_at: Timestamp,
@@ -77,9 +77,9 @@ struct ReportBrief {
 }
 
 /// What the store holds of the listed pull requests, by target key.
-struct Stored {
-    versions: HashMap<String, Listed>,
-    briefs: HashMap<(String, String), Vec<Brief>>,
+struct ListedResults {
+    versions: HashMap<String, ListedVersion>,
+    briefs: HashMap<(String, String), Vec<ResultSummary>>,
 }
 
 impl App {
@@ -98,7 +98,7 @@ impl App {
     }
 
     /// Ages are shown in minutes, so rows hold for at most one.
-    async fn rows_as_last_made(&self) -> Result<Rows> {
+    async fn rows_as_last_made(&self) -> Result<RenderedList> {
         let more =
             serde_json::json!([self.settings().config.raw, Timestamp::now().as_second() / 60]);
         let stamp = self.store.list_stamp().await? + &more.to_string();
@@ -112,9 +112,9 @@ impl App {
         Ok(rows)
     }
 
-    async fn rows(&self) -> Result<Rows> {
+    async fn rows(&self) -> Result<RenderedList> {
         let (settings, rows) = (self.settings(), self.store.list().await?);
-        let stored = Stored {
+        let stored = ListedResults {
             versions: self.store.listed_versions().await?,
             briefs: self.store.listed_briefs().await?,
         };
@@ -132,8 +132,12 @@ impl App {
                     stored.report(row, &target, feature.as_ref(), settings)
                 })
                 .collect();
-            let item = Item::new(self.rating(&target, head, ratings).await, briefs, target, row);
-            items.push(Item { draft_count: drafts.get(&row.target).copied().unwrap_or(0), ..item });
+            let item =
+                ListItem::new(self.rating(&target, head, ratings).await, briefs, target, row);
+            items.push(ListItem {
+                draft_count: drafts.get(&row.target).copied().unwrap_or(0),
+                ..item
+            });
         }
         let mut seen = HashSet::new();
         let titles = settings
@@ -144,7 +148,7 @@ impl App {
             .chain(rows.iter().map(|row| &row.section));
         let sections: Vec<String> = titles.filter(|title| seen.insert(*title)).cloned().collect();
         items.sort_by_key(|item| sections.iter().position(|title| *title == item.section));
-        Ok(Rows {
+        Ok(RenderedList {
             content: org::list(&sections, &items, Timestamp::now()).into(),
             count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
             items: items.into(),
@@ -156,9 +160,9 @@ impl App {
     pub(super) async fn note_my_review_in_the_list(
         &self,
         target: &Target,
-        sent: &Outgoing,
+        sent: &OutgoingWrite,
     ) -> Result<()> {
-        self.revise_rows(target, |summary| summary.reckon_with(sent, true)).await
+        self.revise_rows(target, |summary| summary.apply_sent_review(sent, true)).await
     }
 
     /// Whose review is asked for: mine, by the pull request, or my team's, by the list.
@@ -166,9 +170,9 @@ impl App {
         &self,
         target: &Target,
         about: &Metadata,
-    ) -> Result<Option<Asked>> {
+    ) -> Result<Option<ReviewRequestKind>> {
         if about.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(&about.viewer)) {
-            return Ok(Some(Asked::Me));
+            return Ok(Some(ReviewRequestKind::Me));
         }
         let rows = self.store.list().await?;
         Ok(rows.iter().filter(|row| row.target == target.key()).find_map(|row| row.summary.asked))
@@ -181,7 +185,7 @@ impl App {
     }
 
     /// Changes a pull request's rows, and drops those that their workflows would no longer list.
-    async fn revise_rows(&self, target: &Target, revise: impl Fn(&mut Summary)) -> Result<()> {
+    async fn revise_rows(&self, target: &Target, revise: impl Fn(&mut PullSummary)) -> Result<()> {
         let (settings, mut rows) = (self.settings(), self.store.list().await?);
         rows.retain_mut(|ListRow { target: key, workflow: id, summary, .. }| {
             let workflow = settings
@@ -199,8 +203,8 @@ impl App {
     }
 }
 
-impl Stored {
-    fn briefs(&self, row: &ListRow, feature: &str) -> &[Brief] {
+impl ListedResults {
+    fn briefs(&self, row: &ListRow, feature: &str) -> &[ResultSummary] {
         self.briefs.get(&(row.target.clone(), feature.to_owned())).map_or(&[], Vec::as_slice)
     }
 
@@ -211,7 +215,8 @@ impl Stored {
         feature: &dyn Feature,
         settings: &FeatureSettings,
     ) -> Option<ReportBrief> {
-        let Listed { version, updated_at, title, base_ref, .. } = self.versions.get(&row.target)?;
+        let ListedVersion { version, updated_at, title, base_ref, .. } =
+            self.versions.get(&row.target)?;
         let key = key_of(feature, settings, target, version);
         let brief = covering(self.briefs(row, feature.id()), Some(&key), |brief| brief)
             .filter(|brief| !brief.text.is_empty())?;
@@ -230,7 +235,7 @@ impl Stored {
     }
 }
 
-impl Item {
+impl ListItem {
     fn new(
         review_ease: &'static str,
         reports: Vec<ReportBrief>,
@@ -286,7 +291,7 @@ impl Item {
             counted(self.draft_count, "unsent draft"),
             Some(crate::text::age(self.created_at, now)),
             self.asked.map(|asked| {
-                if asked == Asked::Me { "asked you" } else { "asked your team" }.into()
+                if asked == ReviewRequestKind::Me { "asked you" } else { "asked your team" }.into()
             }),
         ];
         details.into_iter().flatten().collect()

@@ -31,53 +31,55 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use tokio::sync::{OnceCell, watch};
 
-pub use deep_review::{Learned, PublishReply, PublishState, Publishing, Told, Update};
-pub use doctor::{Check, Health};
+pub use deep_review::{
+    CiOutcome, FindingUpdate, LearnedFeedback, PublishOptions, PublishReply, PublishState,
+};
+pub use doctor::{Health, HealthCheck};
 pub use eval::Evaluation;
 pub use events::Event;
 pub use list::ReviewList;
 pub use remote::Remote;
-pub use reviewing::{Place, Seen, Submission, TrustScope};
-pub use screens::{FIRST_SCREEN_LINES, Viewing};
+pub use reviewing::{CommentPlace, DiffRef, ReviewSubmission, TrustScope};
+pub use screens::{FIRST_SCREEN_LINES, ViewOptions};
 pub use views::{CommentView, WholePull};
 
 use crate::config::ConfigFile;
 use crate::env::Environment;
-use crate::error::{Kind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::features::Registry;
 use crate::git::Git;
-use crate::home::Home;
-use crate::pull::{Host, Range, Target};
-use crate::runs::Runner;
-use crate::store::{OlderCache, Store};
-use settings::Settings;
+use crate::home::HomeFolder;
+use crate::pull::{GithubHost, LocalRange, Target};
+use crate::runs::FeatureRunner;
+use crate::store::{LegacyCache, Store};
+use settings::ActiveConfig;
 
 /// Goes up only when a client of the last one would break.
 const PROTOCOL: u32 = 1;
 
 pub struct App {
     env: Environment,
-    home: Home,
+    home: HomeFolder,
     store: Store,
     /// What became of a damaged database.
     pub recovery: Option<String>,
     tidied: tidying::Tidied,
-    older: OnceCell<OlderCache>,
+    older: OnceCell<LegacyCache>,
     registry: Registry,
     config_file: ConfigFile,
-    settings: watch::Sender<Arc<Settings>>,
+    settings: watch::Sender<Arc<ActiveConfig>>,
     stand_in: Option<StandIn>,
-    remotes: Mutex<HashMap<Host, Arc<dyn Remote>>>,
-    runner: Arc<Runner>,
+    remotes: Mutex<HashMap<GithubHost, Arc<dyn Remote>>>,
+    runner: Arc<FeatureRunner>,
     events: events::Events,
     fetches: fetch::Fetches,
     syncs: sync::Syncs,
-    opened: open::Opened,
-    views: screens::Views,
-    last_rows: list::LastRows,
+    opened: open::RecentlyOpened,
+    views: screens::OpenLayouts,
+    last_rows: list::RenderedListCache,
     plugin_runs: plugins::PluginRuns,
-    retries: reviewing::Retries,
-    last_shown: Mutex<HashMap<Target, Seen>>,
+    retries: reviewing::RetrySchedules,
+    last_shown: Mutex<HashMap<Target, DiffRef>>,
 }
 
 /// Something that takes GitHub's place, and the line that tells the user so.
@@ -87,7 +89,7 @@ pub struct StandIn {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Hello {
+pub struct DaemonInfo {
     version: &'static str,
     protocol: u32,
     pub notice: Option<String>,
@@ -99,7 +101,7 @@ impl App {
     /// Opens the store and reads the config. Starts nothing.
     pub async fn new(
         env: &Environment,
-        home: Home,
+        home: HomeFolder,
         config: Option<&Path>,
         registry: Registry,
         stand_in: Option<StandIn>,
@@ -107,9 +109,9 @@ impl App {
         let (store, recovery) = Store::open(&home)?;
         recovery.iter().for_each(|notice| tracing::error!("{notice}"));
         let config_file = ConfigFile::locate(config, env, registry.offers());
-        let settings = Settings::first(&config_file, &store).await?;
+        let settings = ActiveConfig::first(&config_file, &store).await?;
         Ok(Arc::new(Self {
-            runner: Arc::new(Runner::new(
+            runner: Arc::new(FeatureRunner::new(
                 &store,
                 &home,
                 env,
@@ -129,11 +131,11 @@ impl App {
             events: events::Events::default(),
             fetches: fetch::Fetches::default(),
             syncs: sync::Syncs::default(),
-            opened: open::Opened::default(),
-            views: screens::Views::default(),
-            last_rows: list::LastRows::default(),
+            opened: open::RecentlyOpened::default(),
+            views: screens::OpenLayouts::default(),
+            last_rows: list::RenderedListCache::default(),
             plugin_runs: plugins::PluginRuns::default(),
-            retries: reviewing::Retries::default(),
+            retries: reviewing::RetrySchedules::default(),
             last_shown: Mutex::default(),
         }))
     }
@@ -152,9 +154,9 @@ impl App {
         self.keep_first_screens().await.inspect_err(|error| tracing::warn!("{error}")).ok();
     }
 
-    pub fn hello(&self) -> Hello {
+    pub fn hello(&self) -> DaemonInfo {
         let problems = &self.settings().problems;
-        Hello {
+        DaemonInfo {
             version: env!("CARGO_PKG_VERSION"),
             protocol: PROTOCOL,
             home: self.home.root().into(),
@@ -168,19 +170,19 @@ impl App {
         let settings = self.settings();
         let dir = dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir));
         match Target::parse(text, dir, &settings.config.hosts) {
-            Ok(Target::Range(range)) => Ok(Target::Range(Range {
+            Ok(Target::Range(range)) => Ok(Target::Range(LocalRange {
                 dir: Git::new(&range.dir, &self.env).root().await?,
                 ..range
             })),
-            Err(error) if error.kind == Kind::Config => {
+            Err(error) if error.kind == ErrorKind::Config => {
                 Err(settings.stalled.clone().unwrap_or(error))
             }
             parsed => parsed,
         }
     }
 
-    async fn older(&self) -> &OlderCache {
-        self.older.get_or_init(|| OlderCache::load(self.home.older_database())).await
+    async fn older(&self) -> &LegacyCache {
+        self.older.get_or_init(|| LegacyCache::load(self.home.older_database())).await
     }
 
     /// Runs work that nobody waits for. Its failure goes to the log.

@@ -7,13 +7,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::App;
-use super::fetch::Reader;
-use super::views::{Outline, PullView, ThreadView, WholePull};
-use crate::error::{Error, Kind, Result};
+use super::fetch::FetchPurpose;
+use super::views::{PullOutline, PullView, ThreadView, WholePull};
+use crate::error::{Error, ErrorKind, Result};
 use crate::features::{file_ordering, review_ease};
 use crate::locked;
-use crate::pull::{Snapshot, Target};
-use crate::store::{Brief, Quality};
+use crate::pull::{PullSnapshot, Target};
+use crate::store::{ResultQuality, ResultSummary};
 use crate::text;
 
 /// What was opened this recently is refreshed with each timed sync.
@@ -21,14 +21,14 @@ const STILL_READING: SignedDuration = SignedDuration::from_hours(2);
 const RECENT_KEPT: usize = 10;
 
 #[derive(Default)]
-pub(super) struct Opened {
+pub(super) struct RecentlyOpened {
     recent: Mutex<VecDeque<(Target, Timestamp)>>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct OutlineWithThreads {
     #[serde(flatten)]
-    outline: Outline,
+    outline: PullOutline,
     threads: Vec<ThreadView>,
 }
 
@@ -41,8 +41,8 @@ impl App {
     }
 
     /// The whole pull request, for a reader whose line numbers are from now on counted in it.
-    pub async fn show_whole(&self, target: &Target, snapshot: Snapshot) -> Result<WholePull> {
-        self.note_shown(target, snapshot.reading()).await;
+    pub async fn show_whole(&self, target: &Target, snapshot: PullSnapshot) -> Result<WholePull> {
+        self.note_shown(target, snapshot.diff_version()).await;
         self.whole(target, snapshot).await
     }
 
@@ -53,7 +53,7 @@ impl App {
         threads: Option<&[String]>,
     ) -> Result<OutlineWithThreads> {
         let not_stored =
-            || Error::new(Kind::NotFound, format!("{target} is not stored"), "open it first");
+            || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it first");
         let presented =
             self.present(target, self.store.pull(target).await?.ok_or_else(not_stored)?).await?;
         let outline =
@@ -66,12 +66,12 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         max_age: SignedDuration,
-    ) -> Result<(Snapshot, bool)> {
+    ) -> Result<(PullSnapshot, bool)> {
         let (since, before) = (
             Timestamp::now().checked_sub(max_age).unwrap_or(Timestamp::MIN),
             self.store.version(target).await?,
         );
-        let fetched = self.fetch_since(target, since, Reader::Person).await?;
+        let fetched = self.fetch_since(target, since, FetchPurpose::Person).await?;
         // A fetch that we waited behind may have brought the news.
         let updated = fetched.updated || before.as_ref() != Some(&fetched.snapshot.version);
         if updated {
@@ -80,7 +80,7 @@ impl App {
         Ok((fetched.snapshot, updated))
     }
 
-    pub async fn whole(&self, target: &Target, snapshot: Snapshot) -> Result<WholePull> {
+    pub async fn whole(&self, target: &Target, snapshot: PullSnapshot) -> Result<WholePull> {
         Ok(self.present(target, snapshot).await?.whole())
     }
 
@@ -90,7 +90,7 @@ impl App {
         let recent = locked(&self.opened.recent).clone();
         for (target, _) in recent.iter().filter(|(_, at)| now.duration_since(*at) < STILL_READING) {
             // A failure is kept, and shown with the pull request.
-            self.fetch_since(target, now, Reader::Program).await.ok();
+            self.fetch_since(target, now, FetchPurpose::Program).await.ok();
         }
     }
 
@@ -99,8 +99,8 @@ impl App {
         self: &Arc<Self>,
         target: &Target,
         asked_at: Timestamp,
-    ) -> Result<Snapshot> {
-        self.store.hold(target);
+    ) -> Result<PullSnapshot> {
+        self.store.keep_cached(target);
         let snapshot = self.snapshot(target).await?;
         if snapshot.pull.fetched_at.as_microsecond() < asked_at.as_microsecond() {
             self.refresh_behind(target, asked_at);
@@ -114,13 +114,18 @@ impl App {
         let target = target.clone();
         self.in_background(|app| async move {
             let before = app.store.version(&target).await?;
-            let after = app.fetch_since(&target, since, Reader::Person).await?.snapshot.version;
+            let after =
+                app.fetch_since(&target, since, FetchPurpose::Person).await?.snapshot.version;
             if before == Some(after) { Ok(()) } else { app.start_on_opening(&target, since).await }
         });
     }
 
     /// Adds what applied features and plugins have stored.
-    pub(super) async fn present(&self, target: &Target, snapshot: Snapshot) -> Result<PullView> {
+    pub(super) async fn present(
+        &self,
+        target: &Target,
+        snapshot: PullSnapshot,
+    ) -> Result<PullView> {
         let diff = &snapshot.pull.diff;
         let written = self
             .stored_order(target, &snapshot)
@@ -134,7 +139,7 @@ impl App {
             rating: self.stored_rating(target, &snapshot.version.head_sha).await?,
             annotations: self.plugin_annotations(target, &snapshot.version).await?,
             refresh_error: self.refresh_error(target),
-            reviewer: self.reviewer_state(target, &snapshot, &snapshot.reading()).await?,
+            reviewer: self.reviewer_state(target, &snapshot, &snapshot.diff_version()).await?,
             worktree: self.existing_worktree(target),
             since: None,
             cohorts: None,
@@ -146,15 +151,15 @@ impl App {
     async fn stored_order(
         &self,
         target: &Target,
-        snapshot: &Snapshot,
+        snapshot: &PullSnapshot,
     ) -> Result<Option<Vec<String>>> {
         if !self.settings().config.ai.is_enabled(file_ordering::ID) {
             return Ok(None);
         }
-        let results = self.store.attempts(target, file_ordering::ID).await?.results;
+        let results = self.store.feature_history(target, file_ordering::ID).await?.results;
         // An order is as good for an amended head as for the one that it was made for.
         let ours = results.iter().find(|result| {
-            result.brief.quality == Quality::Whole
+            result.brief.quality == ResultQuality::Whole
                 && result.brief.covers.diff_id == snapshot.version.diff_id
         });
         Ok(match ours {
@@ -164,7 +169,7 @@ impl App {
     }
 
     async fn stored_rating(&self, target: &Target, head: &str) -> Result<&'static str> {
-        let results = self.store.attempts(target, review_ease::ID).await?.results;
+        let results = self.store.feature_history(target, review_ease::ID).await?.results;
         Ok(self
             .rating(
                 target,
@@ -179,7 +184,7 @@ impl App {
         &self,
         target: &Target,
         head: &str,
-        briefs: &[Brief],
+        briefs: &[ResultSummary],
     ) -> &'static str {
         if !self.settings().config.ai.is_enabled(review_ease::ID) {
             return "";
@@ -197,7 +202,7 @@ impl App {
     }
 }
 
-impl Opened {
+impl RecentlyOpened {
     fn note(&self, target: &Target, at: Timestamp) {
         let mut recent = locked(&self.recent);
         recent.retain(|(known, _)| known != target);

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 
-use super::list::Item;
+use super::list::ListItem;
 use crate::features::review_ease::RATINGS;
 use crate::text::org::{literal, tag};
 
-pub fn list(sections: &[String], items: &[Item], now: Timestamp) -> String {
+pub fn list(sections: &[String], items: &[ListItem], now: Timestamp) -> String {
     let mut text = String::new();
     for section in sections {
         text += &format!("* {}\n", literal(section));
@@ -17,8 +17,8 @@ pub fn list(sections: &[String], items: &[Item], now: Timestamp) -> String {
     text
 }
 
-fn entry(item: &Item, now: Timestamp) -> String {
-    let Item { target, status, .. } = item;
+fn entry(item: &ListItem, now: Timestamp) -> String {
+    let ListItem { target, status, .. } = item;
     let tags: String = item.tags().iter().flat_map(|tag| [tag, ":"]).collect();
     let mut entry =
         format!("** {status} {}  :{}:{tags}\n", literal(&item.title), repo_tag(&item.repo));

@@ -8,20 +8,20 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::fetch::Reader;
+use super::fetch::FetchPurpose;
 use super::{App, Event};
-use crate::config::Plugin;
+use crate::config::PluginConfig;
 use crate::error::{Error, Result};
 use crate::locked;
-use crate::plugins::{self, CallType, Inputs, PluginAnnotation, PluginResult};
-use crate::pull::{Snapshot, Target, Version};
-use crate::runs::{Markdown, Slots};
+use crate::plugins::{self, CallType, PluginAnnotation, PluginInputs, PluginResult};
+use crate::pull::{PullSnapshot, PullVersion, Target};
+use crate::runs::{MarkdownBody, RunSlots};
 
 /// Automatic runs at once. Those that are asked for do not wait.
 const SLOTS: usize = 2;
 
 pub(super) struct PluginRuns {
-    slots: Slots,
+    slots: RunSlots,
     /// Lock names of this process's runs, queued ones too.
     active: Mutex<HashSet<String>>,
 }
@@ -43,7 +43,7 @@ pub struct PluginView {
 pub struct PluginOutput {
     status: PluginStatus,
     result: String,
-    body: Markdown,
+    body: MarkdownBody,
     annotations: Vec<AnnotationView>,
     head_sha: String,
     serial: i64,
@@ -68,13 +68,13 @@ pub struct AnnotationView {
 
 impl Default for PluginRuns {
     fn default() -> Self {
-        Self { slots: Slots::new(SLOTS), active: Mutex::default() }
+        Self { slots: RunSlots::new(SLOTS), active: Mutex::default() }
     }
 }
 
 impl App {
     pub fn plugins(&self) -> Vec<PluginView> {
-        let view = |Plugin { entry, .. }| PluginView {
+        let view = |PluginConfig { entry, .. }| PluginView {
             name: entry.name,
             command: entry.command,
             include_diff: entry.include_diff,
@@ -142,17 +142,17 @@ impl App {
     pub(super) async fn plugin_annotations(
         &self,
         target: &Target,
-        version: &Version,
+        version: &PullVersion,
     ) -> Result<Vec<AnnotationView>> {
         let mut results: HashMap<String, PluginResult> =
             self.store.plugin_results(target, version).await?;
-        let of = |plugin: &Plugin| {
+        let of = |plugin: &PluginConfig| {
             annotations(plugin, results.remove(plugin.name()).unwrap_or_default().annotations)
         };
         Ok(self.settings().config.plugins.iter().flat_map(of).collect())
     }
 
-    fn named_plugins(&self, names: &[String]) -> Result<Vec<Plugin>> {
+    fn named_plugins(&self, names: &[String]) -> Result<Vec<PluginConfig>> {
         let all = self.settings().config.plugins.clone();
         let find = |name: &String| {
             let unknown = || {
@@ -172,13 +172,13 @@ impl App {
     async fn plugin_results(
         &self,
         target: &Target,
-    ) -> Result<(Version, HashMap<String, PluginResult>)> {
+    ) -> Result<(PullVersion, HashMap<String, PluginResult>)> {
         let version = self.store.version(target).await?.unwrap_or_default();
         let results = self.store.plugin_results(target, &version).await?;
         Ok((version, results))
     }
 
-    async fn plugin_output(&self, target: &Target, plugin: &Plugin) -> Result<PluginOutput> {
+    async fn plugin_output(&self, target: &Target, plugin: &PluginConfig) -> Result<PluginOutput> {
         let (serial, is_pending) =
             (Timestamp::now().as_microsecond(), self.is_plugin_pending(target, plugin));
         let (version, mut results) = self.plugin_results(target).await?;
@@ -194,7 +194,7 @@ impl App {
         };
         let PluginResult { result, body_type, body_content, annotations: found, .. } =
             result.unwrap_or_else(|| PluginResult::text(String::new()));
-        let body = Markdown { body_type, body_content };
+        let body = MarkdownBody { body_type, body_content };
         Ok(PluginOutput {
             status,
             result,
@@ -205,16 +205,21 @@ impl App {
         })
     }
 
-    fn is_plugin_pending(&self, target: &Target, plugin: &Plugin) -> bool {
+    fn is_plugin_pending(&self, target: &Target, plugin: &PluginConfig) -> bool {
         let name = lock_name(target, plugin);
         locked(&self.plugin_runs.active).contains(&name) || self.home.lock(&name).is_held()
     }
 
-    async fn ensure_plugin_allowed(&self, target: &Target, plugin: &Plugin) -> Result<()> {
+    async fn ensure_plugin_allowed(&self, target: &Target, plugin: &PluginConfig) -> Result<()> {
         if plugin.uses_a_model() { self.ensure_allowed(target).await } else { Ok(()) }
     }
 
-    async fn start_plugin(self: &Arc<Self>, target: &Target, plugin: Plugin, call_type: CallType) {
+    async fn start_plugin(
+        self: &Arc<Self>,
+        target: &Target,
+        plugin: PluginConfig,
+        call_type: CallType,
+    ) {
         let (target, name) = (target.clone(), lock_name(target, &plugin));
         if self.ensure_plugin_allowed(&target, &plugin).await.is_err()
             || !locked(&self.plugin_runs.active).insert(name.clone())
@@ -249,7 +254,7 @@ impl App {
     async fn run_plugin(
         &self,
         target: &Target,
-        plugin: &Plugin,
+        plugin: &PluginConfig,
         call_type: CallType,
     ) -> Result<bool> {
         let slot = (call_type == CallType::Automatic).then(|| self.plugin_runs.slots.ticket());
@@ -267,30 +272,30 @@ impl App {
         {
             return Ok(true);
         }
-        let (covers, result) = match self.fetch_since(target, Timestamp::MIN, Reader::Program).await
-        {
-            Ok(fetched) => {
-                let covers = fetched.snapshot.version.clone();
-                (
-                    covers,
-                    plugins::run(
-                        plugin,
-                        &self.plugin_inputs(target, fetched.snapshot).await?,
-                        call_type,
-                        &self.env,
+        let (covers, result) =
+            match self.fetch_since(target, Timestamp::MIN, FetchPurpose::Program).await {
+                Ok(fetched) => {
+                    let covers = fetched.snapshot.version.clone();
+                    (
+                        covers,
+                        plugins::run(
+                            plugin,
+                            &self.plugin_inputs(target, fetched.snapshot).await?,
+                            call_type,
+                            &self.env,
+                        )
+                        .await,
                     )
-                    .await,
-                )
-            }
-            Err(error) => (Version::default(), PluginResult::failure(error.to_string())),
-        };
+                }
+                Err(error) => (PullVersion::default(), PluginResult::failure(error.to_string())),
+            };
         self.store.save_plugin_result(target, plugin.name(), &covers, result).await.map(|()| true)
     }
 
-    async fn plugin_inputs(&self, target: &Target, snapshot: Snapshot) -> Result<Inputs> {
+    async fn plugin_inputs(&self, target: &Target, snapshot: PullSnapshot) -> Result<PluginInputs> {
         let pull = self.whole(target, snapshot).await?;
         let about = pull.common.metadata;
-        Ok(Inputs {
+        Ok(PluginInputs {
             headers: json!(about).to_string(),
             comments: json!(
                 pull.comments.iter().chain(&pull.outdated_comments).collect::<Vec<_>>()
@@ -305,11 +310,11 @@ impl App {
     }
 }
 
-fn lock_name(target: &Target, plugin: &Plugin) -> String {
+fn lock_name(target: &Target, plugin: &PluginConfig) -> String {
     format!("plugin {} {}", plugin.name(), target.key())
 }
 
-fn annotations(plugin: &Plugin, found: Vec<PluginAnnotation>) -> Vec<AnnotationView> {
+fn annotations(plugin: &PluginConfig, found: Vec<PluginAnnotation>) -> Vec<AnnotationView> {
     found
         .into_iter()
         .map(|annotation| AnnotationView {

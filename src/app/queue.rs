@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::fetch::Reader;
+use super::fetch::FetchPurpose;
 use super::{App, Event};
 use crate::diff::{FileDiff, Side};
 use crate::error::Result;
@@ -76,9 +76,9 @@ impl App {
     }
 
     async fn fetch_for_offline(&self, target: &Target, since: Timestamp) -> Result<()> {
-        let snapshot = self.fetch_since(target, since, Reader::Person).await?.snapshot;
+        let snapshot = self.fetch_since(target, since, FetchPurpose::Person).await?.snapshot;
         // The rest only makes reading better, so a failure in it is none of the whole.
-        self.since(target, &snapshot, &snapshot.reading()).await.ok();
+        self.since(target, &snapshot, &snapshot.diff_version()).await.ok();
         let has_more_text =
             |file: &&FileDiff| !file.hunks().is_empty() && file.whole_text(Side::Right).is_none();
         for file in snapshot.pull.diff.files.iter().filter(has_more_text).take(FILES_FOR_OFFLINE) {

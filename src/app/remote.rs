@@ -10,32 +10,34 @@ use serde::Serialize;
 use super::App;
 use crate::diff::Diff;
 use crate::error::{Error, Result};
-use crate::git::Entry;
-use crate::github::{Budget, Found, Github, Mutation, PastComment, SearchTerms, Written};
-use crate::pull::{FetchedPart, Host, Part, Pull, PullRef, RepoRef};
+use crate::git::PathContent;
+use crate::github::{
+    Github, Mutation, MutationResult, PastComment, RateBudget, SearchMatches, SearchTerms,
+};
+use crate::pull::{FetchedPart, GithubHost, Pull, PullPart, PullRef, RepoRef};
 use crate::{locked, text};
 
 /// Each method means what [`Github`]'s of the same name does.
 #[async_trait]
 pub trait Remote: Send + Sync {
     async fn pull(&self, pull: &PullRef, known: Option<&Pull>, reactions: bool) -> Result<Pull>;
-    async fn part(&self, pull: &PullRef, part: Part<'_>) -> Result<FetchedPart>;
+    async fn part(&self, pull: &PullRef, part: PullPart<'_>) -> Result<FetchedPart>;
     async fn may_write(&self, repo: &RepoRef, login: &str) -> Result<Option<bool>>;
     async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff>;
-    async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry>;
+    async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<PathContent>;
     async fn past_comments(&self, repo: &RepoRef) -> Result<Vec<PastComment>>;
-    async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<Found>;
+    async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<SearchMatches>;
     async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>>;
-    async fn write(&self, mutation: &Mutation<'_>) -> Result<Written>;
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult>;
     async fn viewer(&self) -> Result<(String, &'static str)>;
     async fn token(&self) -> Result<String>;
     fn offer_token(&self, secret: String);
-    fn budgets(&self) -> Vec<Budget>;
+    fn budgets(&self) -> Vec<RateBudget>;
 }
 
 #[derive(Debug, Serialize)]
 pub struct RateLimits {
-    budgets: Vec<Budget>,
+    budgets: Vec<RateBudget>,
     pub warning: Option<String>,
 }
 
@@ -48,7 +50,7 @@ pub struct HostView {
 
 impl App {
     /// Refuses while the config has never loaded, since then we cannot know whose token we hold.
-    pub(super) fn remote(&self, host: &Host) -> Result<Arc<dyn Remote>> {
+    pub(super) fn remote(&self, host: &GithubHost) -> Result<Arc<dyn Remote>> {
         self.ensure_configured()?;
         if let Some(stand_in) = &self.stand_in {
             return Ok(Arc::clone(&stand_in.remote));
@@ -65,7 +67,7 @@ impl App {
     }
 
     pub fn rate_limits(&self) -> RateLimits {
-        let budgets: Vec<Budget> =
+        let budgets: Vec<RateBudget> =
             locked(&self.remotes).values().flat_map(|remote| remote.budgets()).collect();
         let warning = budgets
             .iter()
@@ -79,7 +81,7 @@ impl App {
     }
 
     /// Whether enough of each limit is left to spend some on what nobody asked for.
-    pub(super) fn can_spare_requests(&self, host: &Host) -> bool {
+    pub(super) fn can_spare_requests(&self, host: &GithubHost) -> bool {
         self.remote(host).is_ok_and(|remote| {
             remote.budgets().iter().all(|budget| budget.remaining * 2 > budget.limit)
         })
@@ -119,7 +121,7 @@ impl Remote for Github {
         self.pull(pull, known, reactions).await
     }
 
-    async fn part(&self, pull: &PullRef, part: Part<'_>) -> Result<FetchedPart> {
+    async fn part(&self, pull: &PullRef, part: PullPart<'_>) -> Result<FetchedPart> {
         self.part(pull, part).await
     }
 
@@ -131,7 +133,7 @@ impl Remote for Github {
         self.earlier_diff(pull, base, head).await
     }
 
-    async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
+    async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<PathContent> {
         self.file(repo, sha, path).await
     }
 
@@ -139,7 +141,7 @@ impl Remote for Github {
         self.past_comments(repo).await
     }
 
-    async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<Found> {
+    async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<SearchMatches> {
         self.search(terms, limit).await
     }
 
@@ -147,7 +149,7 @@ impl Remote for Github {
         self.unsearchable(repos).await
     }
 
-    async fn write(&self, mutation: &Mutation<'_>) -> Result<Written> {
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
         self.write(mutation).await
     }
 
@@ -163,7 +165,7 @@ impl Remote for Github {
         self.offer_token(secret);
     }
 
-    fn budgets(&self) -> Vec<Budget> {
+    fn budgets(&self) -> Vec<RateBudget> {
         self.budgets()
     }
 }

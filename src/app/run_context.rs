@@ -5,30 +5,33 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::events::Change;
-use super::fetch::Reader;
+use super::events::ChangedPart;
+use super::fetch::FetchPurpose;
 use super::{App, Event};
 use crate::config::{FeatureSettings, review};
-use crate::error::{Error, Kind, Result};
-use crate::features::{Dossier, Report, file_ordering, review_ease};
-use crate::model::{Step, Workspace};
-use crate::pull::{Snapshot, Target};
-use crate::runs::{AiOutput, Context, Job, Status};
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::{Report, ReviewInputs, file_ordering, review_ease};
+use crate::model::{ProgressStep, ToolWorkspace};
+use crate::pull::{PullSnapshot, Target};
+use crate::runs::{AiOutput, RunHost, RunRequest, RunStatus};
 
 #[async_trait]
-impl Context for App {
-    async fn fresh(&self, job: &Job) -> Result<(Snapshot, Option<Error>)> {
+impl RunHost for App {
+    async fn fresh(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)> {
         let (target, since) = (&job.target, job.since);
         let patience = if self.store.version(target).await?.is_some() {
             job.patience()
         } else {
             Duration::MAX
         };
-        let reader =
-            if job.settings.review.is_some() { Reader::DeepReview } else { Reader::Program };
+        let reader = if job.settings.review.is_some() {
+            FetchPurpose::DeepReview
+        } else {
+            FetchPurpose::Program
+        };
         let too_slow = |_| {
             Err(Error::new(
-                Kind::Network,
+                ErrorKind::Network,
                 "GitHub did not answer in time",
                 "check the network and run it again",
             ))
@@ -47,7 +50,7 @@ impl Context for App {
         }
     }
 
-    async fn settings_now(&self, job: &Job) -> Option<FeatureSettings> {
+    async fn settings_now(&self, job: &RunRequest) -> Option<FeatureSettings> {
         self.ensure_allowed(&job.target).await.ok()?;
         let settings = self.settings().config.ai.feature(job.feature.id())?.clone();
         (settings.automatic || settings.enabled && !job.trigger.is_automatic()).then_some(settings)
@@ -55,23 +58,23 @@ impl Context for App {
 
     async fn prepare(
         &self,
-        job: &Job,
-        snapshot: &Snapshot,
-    ) -> Result<(Arc<dyn Workspace>, Option<Dossier>)> {
+        job: &RunRequest,
+        snapshot: &PullSnapshot,
+    ) -> Result<(Arc<dyn ToolWorkspace>, Option<ReviewInputs>)> {
         let repository = self.repository_at(&job.target, &snapshot.version.head_sha).await;
         let Some(settings) = &job.settings.review else { return Ok((Arc::new(repository), None)) };
-        let dossier = self.dossier(job, settings, snapshot).await?;
+        let dossier = self.review_inputs(job, settings, snapshot).await?;
         Ok((Arc::new(repository.with_clone(dossier.git.clone().ok())), Some(dossier)))
     }
 
-    async fn present(&self, job: &Job, stored: Report, is_pending: bool) -> Result<Report> {
+    async fn present(&self, job: &RunRequest, stored: Report, is_pending: bool) -> Result<Report> {
         match &job.settings.review {
             Some(settings) => self.present_report(&job.target, settings, stored, is_pending).await,
             None => Ok(stored),
         }
     }
 
-    fn progress(&self, target: &Target, feature: &str, step: Step) {
+    fn progress(&self, target: &Target, feature: &str, step: ProgressStep) {
         self.tell(&Event::RunProgress {
             target: target.to_string(),
             feature: feature.into(),
@@ -81,7 +84,7 @@ impl Context for App {
 
     async fn finished(&self, target: &Target, output: AiOutput) {
         let (feature, head_sha) = (output.feature.clone(), output.current_sha.clone());
-        let has_result = output.status == Status::Success;
+        let has_result = output.status == RunStatus::Success;
         if has_result
             && feature == review::FEATURE
             && let Err(error) = self.log_review(target, &output).await
@@ -94,7 +97,8 @@ impl Context for App {
             output: Box::new(output),
         })
         .await;
-        let applied = [(file_ordering::ID, Change::Order), (review_ease::ID, Change::Rating)];
+        let applied =
+            [(file_ordering::ID, ChangedPart::Order), (review_ease::ID, ChangedPart::Rating)];
         let changed = applied
             .into_iter()
             .filter(|(id, _)| has_result && *id == feature)

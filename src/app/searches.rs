@@ -10,11 +10,14 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::App;
-use crate::config::{Config, Sorting, Source, Workflow};
+use crate::config::{Config, SortOrder, Workflow, WorkflowSource};
 use crate::error::{Error, Result};
-use crate::github::{Found, SEARCH_LIMIT, SearchTerms};
+use crate::github::{SEARCH_LIMIT, SearchMatches, SearchTerms};
 use crate::locked;
-use crate::pull::{Asked, Host, Outgoing, Part, PullRef, Remark, RepoRef, State, Summary, Target};
+use crate::pull::{
+    GithubHost, OutgoingWrite, PullPart, PullRef, PullSummary, RecentPost, RepoRef,
+    ReviewRequestKind, State, Target,
+};
 use crate::store::ListRow;
 
 const REPOS_PER_SEARCH: usize = 20;
@@ -23,18 +26,18 @@ const REPOS_PER_SEARCH: usize = 20;
 const CLOSED_LIMIT: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct Search {
-    host: Host,
+struct SearchRequest {
+    host: GithubHost,
     terms: SearchTerms,
     limit: usize,
 }
 
-pub struct Searches {
+pub struct SearchResults {
     username: Option<String>,
-    found: HashMap<Search, Result<Found>>,
+    found: HashMap<SearchRequest, Result<SearchMatches>>,
     unsearchable: HashMap<RepoRef, Error>,
     /// The reviews that we have sent, which a search may not know of yet.
-    sent_reviews: Vec<Outgoing>,
+    sent_reviews: Vec<OutgoingWrite>,
     /// GitHub has ended a request for my review because a deep review was published.
     has_ended_request: bool,
     began: Timestamp,
@@ -42,9 +45,9 @@ pub struct Searches {
 
 /// The remarks that the last sync fetched apart, by their pull request's address and time of update.
 #[derive(Default)]
-pub(super) struct FetchedRemarks(Mutex<HashMap<(String, Timestamp), Vec<Remark>>>);
+pub(super) struct FetchedRemarks(Mutex<HashMap<(String, Timestamp), Vec<RecentPost>>>);
 
-impl Searches {
+impl SearchResults {
     pub async fn run(app: &App, config: &Config) -> Result<Self> {
         let has_ended_request = app
             .store
@@ -60,12 +63,12 @@ impl Searches {
             has_ended_request,
             began: Timestamp::now(),
         };
-        let wanted: HashSet<Search> = config
+        let wanted: HashSet<SearchRequest> = config
             .workflows
             .iter()
             .flat_map(|flow| searches.of(flow).into_iter().chain([searches.requested(&flow.host)]))
             .collect();
-        let run = async |search: Search| {
+        let run = async |search: SearchRequest| {
             let found =
                 async { app.remote(&search.host)?.search(&search.terms, search.limit).await }.await;
             (search, found)
@@ -91,8 +94,9 @@ impl Searches {
     /// turn it is, they are fetched, once for each update of the pull request.
     async fn complete_remarks(&mut self, app: &App, config: &Config) {
         let by_turn = config.workflows.iter().filter(|workflow| workflow.goes_by_turn());
-        let searches: HashSet<Search> = by_turn.flat_map(|workflow| self.of(workflow)).collect();
-        let key = |pull: &Summary| (pull.metadata.url.clone(), pull.metadata.updated_at);
+        let searches: HashSet<SearchRequest> =
+            by_turn.flat_map(|workflow| self.of(workflow)).collect();
+        let key = |pull: &PullSummary| (pull.metadata.url.clone(), pull.metadata.updated_at);
         let mut lacking = HashMap::new();
         for search in &searches {
             let Some(Ok(found)) = self.found.get(search) else { continue };
@@ -192,59 +196,65 @@ impl Searches {
     /// With who is asked, and with the reviews of mine that the search may not know of yet.
     fn as_it_stands<'a>(
         &self,
-        host: &Host,
-        found: &Summary,
+        host: &GithubHost,
+        found: &PullSummary,
         me: &str,
-        writes: impl Iterator<Item = &'a Outgoing>,
-    ) -> Summary {
+        writes: impl Iterator<Item = &'a OutgoingWrite>,
+    ) -> PullSummary {
         let mut summary =
-            Summary { asked: self.asked(host, found, me), me: me.into(), ..found.clone() };
+            PullSummary { asked: self.asked(host, found, me), me: me.into(), ..found.clone() };
         for sent in writes {
             let sent_at = sent.sent_review().and_then(|review| review.sent_at);
-            summary.reckon_with(sent, sent_at >= Some(self.began));
+            summary.apply_sent_review(sent, sent_at >= Some(self.began));
         }
         summary
     }
 
-    fn of(&self, workflow: &Workflow) -> Vec<Search> {
-        let search = |terms: &str| Search::new(&workflow.host, workflow.state, terms, &[]);
+    fn of(&self, workflow: &Workflow) -> Vec<SearchRequest> {
+        let search = |terms: &str| SearchRequest::new(&workflow.host, workflow.state, terms, &[]);
         let me = self.me();
-        let in_repos = |terms: &str| -> Vec<Search> {
+        let in_repos = |terms: &str| -> Vec<SearchRequest> {
             let chunks = workflow.repos.chunks(REPOS_PER_SEARCH);
-            chunks.map(|repos| Search::new(&workflow.host, workflow.state, terms, repos)).collect()
+            chunks
+                .map(|repos| SearchRequest::new(&workflow.host, workflow.state, terms, repos))
+                .collect()
         };
         let reviewed = search(&format!("reviewed-by:{me} -author:{me}"));
         match &workflow.source {
-            Source::Repos => in_repos(""),
-            Source::Mine if workflow.repos.is_empty() => vec![search(&format!("author:{me}"))],
-            Source::Mine => in_repos(&format!("author:{me}")),
-            Source::Requested if self.has_ended_request && workflow.state == Some(State::Open) => {
+            WorkflowSource::Repos => in_repos(""),
+            WorkflowSource::Mine if workflow.repos.is_empty() => {
+                vec![search(&format!("author:{me}"))]
+            }
+            WorkflowSource::Mine => in_repos(&format!("author:{me}")),
+            WorkflowSource::Requested
+                if self.has_ended_request && workflow.state == Some(State::Open) =>
+            {
                 vec![search(&format!("review-requested:{me}")), reviewed]
             }
-            Source::Requested => vec![search(&format!("review-requested:{me}"))],
+            WorkflowSource::Requested => vec![search(&format!("review-requested:{me}"))],
             // A request goes away with my review, after which these two find the pull request.
-            Source::WaitingOnMe => vec![
+            WorkflowSource::WaitingOnMe => vec![
                 search(&format!("review-requested:{me}")),
                 reviewed,
                 search(&format!("commenter:{me} -author:{me} -reviewed-by:{me}")),
             ],
-            Source::Search(query) if workflow.repos.is_empty() => vec![search(query)],
-            Source::Search(query) => in_repos(query),
+            WorkflowSource::Search(query) if workflow.repos.is_empty() => vec![search(query)],
+            WorkflowSource::Search(query) => in_repos(query),
         }
     }
 
     /// Finds what is asked of my teams too, which saves us knowing them.
-    fn requested(&self, host: &Host) -> Search {
-        Search::new(host, Some(State::Open), &format!("review-requested:{}", self.me()), &[])
+    fn requested(&self, host: &GithubHost) -> SearchRequest {
+        SearchRequest::new(host, Some(State::Open), &format!("review-requested:{}", self.me()), &[])
     }
 
     fn me(&self) -> &str {
         self.username.as_deref().unwrap_or("@me")
     }
 
-    fn asked(&self, host: &Host, pull: &Summary, me: &str) -> Option<Asked> {
+    fn asked(&self, host: &GithubHost, pull: &PullSummary, me: &str) -> Option<ReviewRequestKind> {
         if pull.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me)) {
-            return Some(Asked::Me);
+            return Some(ReviewRequestKind::Me);
         }
         let requested =
             self.found.get(&self.requested(host)).filter(|_| pull.asks_a_team)?.as_ref().ok()?;
@@ -252,11 +262,11 @@ impl Searches {
             .pulls
             .iter()
             .any(|other| other.metadata.node_id == pull.metadata.node_id)
-            .then_some(Asked::Team)
+            .then_some(ReviewRequestKind::Team)
     }
 
     /// Named repositories in which nothing was found, and which may therefore not exist.
-    fn silent_repos(&self, config: &Config, host: &Host) -> Vec<RepoRef> {
+    fn silent_repos(&self, config: &Config, host: &GithubHost) -> Vec<RepoRef> {
         let mut answered = self
             .found
             .iter()
@@ -276,9 +286,9 @@ impl Searches {
     }
 }
 
-impl Search {
+impl SearchRequest {
     /// Terms that name a state or an order themselves keep theirs.
-    fn new(host: &Host, state: Option<State>, query: &str, repos: &[RepoRef]) -> Self {
+    fn new(host: &GithubHost, state: Option<State>, query: &str, repos: &[RepoRef]) -> Self {
         let mut terms = SearchTerms::parse(query);
         terms.add_repos(repos);
         terms.require("is:pr");
@@ -301,23 +311,23 @@ impl Search {
     }
 }
 
-async fn all_remarks(app: &App, pull: &PullRef) -> Result<Vec<Remark>> {
-    let fetched = app.remote(&pull.repo.host)?.part(pull, Part::ConversationAndReviews).await?;
-    Ok(Remark::deciding_in(&fetched.discussion))
+async fn all_remarks(app: &App, pull: &PullRef) -> Result<Vec<RecentPost>> {
+    let fetched = app.remote(&pull.repo.host)?.part(pull, PullPart::ConversationAndReviews).await?;
+    Ok(RecentPost::deciding_in(&fetched.discussion))
 }
 
-fn sort(rows: &mut [ListRow], sorting: Option<Sorting>) {
+fn sort(rows: &mut [ListRow], sorting: Option<SortOrder>) {
     rows.sort_by_key(|row| Reverse((row.summary.metadata.updated_at, row.summary.metadata.number)));
     match sorting {
-        Some(Sorting::NewestFirst) => {
+        Some(SortOrder::NewestFirst) => {
             rows.sort_by_key(|row| Reverse(row.summary.metadata.created_at))
         }
-        Some(Sorting::OldestFirst) => rows.sort_by_key(|row| row.summary.metadata.created_at),
+        Some(SortOrder::OldestFirst) => rows.sort_by_key(|row| row.summary.metadata.created_at),
         None => {}
     }
 }
 
-fn pull_ref(host: &Host, summary: &Summary) -> Option<PullRef> {
+fn pull_ref(host: &GithubHost, summary: &PullSummary) -> Option<PullRef> {
     let about = &summary.metadata;
     Some(PullRef {
         repo: RepoRef::parse(host, &format!("{}/{}", about.owner, about.repo))?,

@@ -7,18 +7,18 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{App, Event};
-use crate::config::{Config, ConfigFile, Loaded, Problems, Watch};
+use crate::config::{Config, ConfigFile, ConfigProblems, ConfigWatcher, LoadedConfig};
 use crate::error::{Error, Result};
 use crate::store::Store;
 
 /// The last `GithubURL` that loaded, by which stored pull requests are found while none does.
 const LAST_SERVER: &str = "github_url";
 
-pub struct Settings {
+pub struct ActiveConfig {
     /// The last one that loaded.
     pub config: Config,
     /// Of the file as it is now.
-    pub problems: Problems,
+    pub problems: ConfigProblems,
     /// Why no config has loaded yet. Until one does, nothing leaves this machine.
     pub stalled: Option<Error>,
 }
@@ -32,9 +32,9 @@ pub struct ConfigReply {
     path: PathBuf,
 }
 
-impl Settings {
+impl ActiveConfig {
     pub async fn first(file: &ConfigFile, store: &Store) -> Result<Self> {
-        let Loaded { config, problems } = file.load();
+        let LoadedConfig { config, problems } = file.load();
         log(&problems);
         Ok(match config {
             Some(config) => {
@@ -59,7 +59,7 @@ impl Settings {
 }
 
 impl App {
-    pub(super) fn settings(&self) -> Arc<Settings> {
+    pub(super) fn settings(&self) -> Arc<ActiveConfig> {
         Arc::clone(&self.settings.borrow())
     }
 
@@ -98,7 +98,7 @@ impl App {
     }
 
     pub(super) fn watch_config(self: &Arc<Self>) {
-        let mut watch = Watch::new(&self.config_file.path);
+        let mut watch = ConfigWatcher::new(&self.config_file.path);
         // It may have been saved since it was read.
         self.adopt_if_different(self.config_file.load());
         self.in_background(|app| async move {
@@ -109,7 +109,7 @@ impl App {
         });
     }
 
-    fn adopt_if_different(self: &Arc<Self>, loaded: Loaded) {
+    fn adopt_if_different(self: &Arc<Self>, loaded: LoadedConfig) {
         let now = self.settings();
         if loaded.problems != now.problems
             || loaded.config.as_ref().is_some_and(|config| config.raw != now.config.raw)
@@ -119,7 +119,7 @@ impl App {
     }
 
     /// A file that does not load leaves the last good config running.
-    fn adopt(self: &Arc<Self>, Loaded { config, problems }: Loaded) {
+    fn adopt(self: &Arc<Self>, LoadedConfig { config, problems }: LoadedConfig) {
         log(&problems);
         let before = self.settings();
         let event = Event::ConfigChanged {
@@ -133,7 +133,7 @@ impl App {
         let list_inputs = |config: &Config| (config.workflows.clone(), config.username.clone());
         let must_sync = list_inputs(&config) != list_inputs(&before.config);
         let server = config.raw.github_url.clone();
-        self.settings.send_replace(Arc::new(Settings { config, problems, stalled }));
+        self.settings.send_replace(Arc::new(ActiveConfig { config, problems, stalled }));
         self.tell(&event);
         self.tell(&Event::ReviewsUpdated {});
         self.in_background(|app| async move {
@@ -143,7 +143,7 @@ impl App {
     }
 }
 
-fn log(problems: &Problems) {
+fn log(problems: &ConfigProblems) {
     problems.errors.iter().for_each(|error| tracing::error!("{error}"));
     problems.lesser().iter().for_each(|warning| tracing::warn!("{warning}"));
 }

@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::fetch::Reader;
-use super::searches::{FetchedRemarks, Searches};
+use super::fetch::FetchPurpose;
+use super::searches::{FetchedRemarks, SearchResults};
 use super::{App, Event};
 use crate::error::Result;
-use crate::pull::{Asked, Metadata, State, Summary, Target};
+use crate::pull::{Metadata, PullSummary, ReviewRequestKind, State, Target};
 use crate::store::ListRow;
 use crate::{desktop, locked, text};
 
@@ -42,7 +42,7 @@ pub(super) struct Syncs {
 }
 
 /// Counts a sync from when it is decided on, so that an empty list can say that one is coming.
-struct Counted(Arc<AtomicUsize>);
+struct SyncInProgress(Arc<AtomicUsize>);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -110,7 +110,7 @@ impl App {
         Ok(())
     }
 
-    async fn sync_counted(&self, counted: Counted) -> Result<Vec<String>> {
+    async fn sync_counted(&self, counted: SyncInProgress) -> Result<Vec<String>> {
         let _turn = self.syncs.turn.lock().await;
         let outcome = match self.ensure_configured() {
             Ok(()) => self.renew_list().await,
@@ -127,7 +127,7 @@ impl App {
     /// The errors, and whether there is news in them or in the rows.
     async fn renew_list(&self) -> Result<(Vec<String>, bool)> {
         let (began, settings) = (Timestamp::now(), self.settings());
-        let searches = Searches::run(self, &settings.config).await?;
+        let searches = SearchResults::run(self, &settings.config).await?;
         let old_rows = self.store.list().await?;
         let (mut rows, mut errors) = (Vec::new(), Vec::new());
         for workflow in &settings.config.workflows {
@@ -182,7 +182,7 @@ impl App {
                 let Some(target) = target else { return };
                 let is_cheap = has_its_diff || is_small_enough_to_fetch_ahead(&about);
                 if !is_current && is_cheap && app.can_spare_requests_for(&target) {
-                    app.fetch_since(&target, since, Reader::Program)
+                    app.fetch_since(&target, since, FetchPurpose::Program)
                         .await
                         .inspect_err(|error| tracing::info!("Fetching ahead: {error}"))
                         .ok();
@@ -197,7 +197,7 @@ impl App {
         // A fetch that finds one closed removes its worktree and its rows.
         let departed = std::mem::take(&mut *locked(&self.syncs.departed));
         for target in departed {
-            self.fetch_since(&target, since, Reader::Program).await.ok();
+            self.fetch_since(&target, since, FetchPurpose::Program).await.ok();
         }
         self.tidy_if_due().await
     }
@@ -242,7 +242,7 @@ impl App {
             .filter(|row| row.summary.asked.is_some())
             .map(|row| &row.target)
             .collect();
-        let new: Vec<&Summary> = now
+        let new: Vec<&PullSummary> = now
             .iter()
             .filter(|row| row.summary.asked.is_some() && known.insert(&row.target))
             .map(|row| &row.summary)
@@ -255,8 +255,8 @@ impl App {
             )
             .await;
         }
-        for Summary { metadata: about, asked, .. } in new {
-            let title = if *asked == Some(Asked::Me) {
+        for PullSummary { metadata: about, asked, .. } in new {
+            let title = if *asked == Some(ReviewRequestKind::Me) {
                 "Review requested"
             } else {
                 "Review requested of your team"
@@ -279,13 +279,13 @@ fn is_small_enough_to_fetch_ahead(about: &Metadata) -> bool {
 }
 
 impl Syncs {
-    fn count_one(&self) -> Counted {
+    fn count_one(&self) -> SyncInProgress {
         self.count.fetch_add(1, Ordering::SeqCst);
-        Counted(Arc::clone(&self.count))
+        SyncInProgress(Arc::clone(&self.count))
     }
 }
 
-impl Drop for Counted {
+impl Drop for SyncInProgress {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::SeqCst);
     }

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::App;
 use crate::error::{Error, Result};
-use crate::home::Home;
+use crate::home::HomeFolder;
 use crate::locked;
 
 const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -41,7 +41,7 @@ impl App {
 }
 
 /// A file that cannot be removed today is tried again tomorrow.
-fn tidy_files(home: &Home, before: SystemTime) {
+fn tidy_files(home: &HomeFolder, before: SystemTime) {
     remove_older(&home.caches(), before);
     home.remove_locks_older_than(before);
     // A clone is at HOST/OWNER/NAME.git, and each fetch writes its config.

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::print_json;
-use crate::app::{Check, Health};
+use crate::app::{Health, HealthCheck};
 
-pub fn print(checks: &[Check], json: bool) -> ExitCode {
+pub fn print(checks: &[HealthCheck], json: bool) -> ExitCode {
     let with = |health| {
         checks
             .iter()
@@ -22,7 +22,7 @@ pub fn print(checks: &[Check], json: bool) -> ExitCode {
         );
     } else {
         let width = checks.iter().map(|check| check.subject.chars().count()).max().unwrap_or(0);
-        let line = |check: &Check| {
+        let line = |check: &HealthCheck| {
             format!("{} {:width$}  {}\n", mark(check.health), check.subject, check.message)
         };
         super::print(&checks.iter().map(line).collect::<String>());

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::review::{Options, tell_of};
+use super::review::{ReviewOptions, tell_of};
 use super::{print, print_json, run, warn};
-use crate::app::{App, Told};
+use crate::app::{App, CiOutcome};
 use crate::config::review::FEATURE;
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::pull::State;
-use crate::runs::Status;
+use crate::runs::RunStatus;
 
 const EVENTS: [&str; 5] = [
     "pull_request",
@@ -25,7 +25,7 @@ const EVENTS: [&str; 5] = [
 
 pub async fn run(
     app: &Arc<App>,
-    options: &Options,
+    options: &ReviewOptions,
     env: &Environment,
     json: bool,
 ) -> Result<ExitCode> {
@@ -45,20 +45,20 @@ pub async fn run(
         return Ok(ExitCode::SUCCESS);
     }
     let is_done = run::to_the_end(app, &target, FEATURE, &overrides, options.force).await?.status
-        == Status::Success;
+        == RunStatus::Success;
     let told = app.end_ci(&target, &overrides, !is_done).await?;
     // A stacked pull request or a late order may have changed the verdict since the run.
     let output = app.review_output(&target, &overrides).await?;
     if json {
         print_json(&output);
-    } else if output.status != Status::Error {
+    } else if output.status != RunStatus::Error {
         print(&output.body.body_content);
     }
-    if let Told::Refused(markdown, refusal) = &told {
+    if let CiOutcome::Refused(markdown, refusal) = &told {
         warn(&format!("{} The review is in the job's summary instead.", refusal));
         write_summary(markdown, env)?;
     }
-    let publishes = is_done && options.publish && matches!(told, Told::InComments);
+    let publishes = is_done && options.publish && matches!(told, CiOutcome::InComments);
     if !is_done
         || publishes && !tell_of(&app.publish(&target, &overrides, options.publishing()).await?)
     {

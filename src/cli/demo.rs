@@ -7,15 +7,15 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{ProviderArguments, done, list, print, print_json, start, warn};
-use crate::config::Overrides;
-use crate::demo::{self, Pace};
+use crate::config::CliOverrides;
+use crate::demo::{self, AnswerSpeed};
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::features::Registry;
 use crate::process;
 
 #[derive(Debug, Args)]
-pub struct Arguments {
+pub struct DemoArguments {
     #[command(flatten)]
     provider: ProviderArguments,
     /// Only build the demo in DIR, and print the variables under which crs uses it
@@ -24,14 +24,15 @@ pub struct Arguments {
 }
 
 pub async fn run(
-    arguments: &Arguments,
+    arguments: &DemoArguments,
     env: &Environment,
     registry: Registry,
     json: bool,
 ) -> Result<ExitCode> {
     let overrides = arguments.provider.overrides();
     if let Some(folder) = &arguments.prepare {
-        let variables = demo::prepare(&env.resolve(folder), &overrides, Pace::Instant, env).await?;
+        let variables =
+            demo::prepare(&env.resolve(folder), &overrides, AnswerSpeed::Instant, env).await?;
         return Ok(done(
             &variables
                 .iter()
@@ -45,7 +46,7 @@ pub async fn run(
         .prefix("crs-demo-")
         .tempdir()
         .map_err(|why| Error::file(&std::env::temp_dir(), why))?;
-    let pace = if emacs.is_some() { Pace::Visible } else { Pace::Instant };
+    let pace = if emacs.is_some() { AnswerSpeed::Visible } else { AnswerSpeed::Instant };
     let variables = demo::prepare(folder.path(), &overrides, pace, env).await?;
     let env = variables.into_iter().fold(env.clone(), |env, (name, path)| env.with(name, path));
     match emacs {
@@ -71,7 +72,7 @@ async fn print_everything(env: &Environment, registry: Registry, json: bool) -> 
     for item in app.list().await?.rows.items.iter() {
         for feature in registry.all() {
             let (output, _) = app
-                .run_to_the_end(&item.target, feature.id(), &Overrides::default(), false)
+                .run_to_the_end(&item.target, feature.id(), &CliOverrides::default(), false)
                 .await?;
             output
                 .error

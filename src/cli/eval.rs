@@ -8,15 +8,15 @@ use clap::Args;
 
 use super::{ProviderArguments, done, print, print_json, show_progress, warn};
 use crate::app::{App, Evaluation};
-use crate::config::Overrides;
-use crate::config::review::Level;
+use crate::config::CliOverrides;
+use crate::config::review::ReviewLevel;
 use crate::env::Environment;
 use crate::error::Result;
-use crate::features::deep_review::score::{Estimate, Row, Score};
+use crate::features::deep_review::score::{IntervalEstimate, QualityScore, ScoreRow};
 use crate::text;
 
 #[derive(Debug, Args)]
-pub struct Arguments {
+pub struct EvalArguments {
     /// A folder of cases [default with --mine: crs-cases]
     #[arg(required_unless_present = "mine")]
     dir: Option<PathBuf>,
@@ -25,14 +25,14 @@ pub struct Arguments {
     mine: bool,
     /// light, balanced or thorough, in place of the config's
     #[arg(long)]
-    level: Option<Level>,
+    level: Option<ReviewLevel>,
     #[command(flatten)]
     provider: ProviderArguments,
 }
 
 pub async fn run(
     app: &App,
-    arguments: &Arguments,
+    arguments: &EvalArguments,
     env: &Environment,
     json: bool,
 ) -> Result<ExitCode> {
@@ -49,7 +49,7 @@ pub async fn run(
             words
         }));
     }
-    let overrides = Overrides { level: arguments.level, ..arguments.provider.overrides() };
+    let overrides = CliOverrides { level: arguments.level, ..arguments.provider.overrides() };
     let on_case = |number, all, name: &str| {
         spinner.set_message(format!("Case {number} of {all}: {}", text::one_line(name)))
     };
@@ -90,14 +90,14 @@ fn render(Evaluation { cases, scores, usage }: &Evaluation) -> String {
     )
 }
 
-fn table(rows: &[Row], of: fn(&Row) -> Score) -> String {
-    let cell = |estimate: Option<Estimate>| {
-        estimate.map_or("-".into(), |Estimate { value, low, high }| {
+fn table(rows: &[ScoreRow], of: fn(&ScoreRow) -> QualityScore) -> String {
+    let cell = |estimate: Option<IntervalEstimate>| {
+        estimate.map_or("-".into(), |IntervalEstimate { value, low, high }| {
             format!("{value:.2} [{low:.2}, {high:.2}]")
         })
     };
-    let line = |row: &Row| {
-        let Score { findings, defects, precision, recall, f1 } = of(row);
+    let line = |row: &ScoreRow| {
+        let QualityScore { findings, defects, precision, recall, f1 } = of(row);
         vec![
             row.of.into(),
             findings.to_string(),

@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{done, print_json};
-use crate::app::{App, Learned};
+use crate::app::{App, LearnedFeedback};
 use crate::error::Result;
 use crate::text;
 
 const LOG_ROWS_SHOWN: usize = 20;
 
 #[derive(Debug, Args)]
-pub struct Arguments {
+pub struct LearnedArguments {
     /// owner/repo, or the folder of a clone for what its local ranges have taught
     #[arg(default_value = ".")]
     repository: String,
@@ -21,7 +21,7 @@ pub struct Arguments {
     forget: Option<String>,
 }
 
-pub async fn run(app: &App, arguments: &Arguments, json: bool) -> Result<ExitCode> {
+pub async fn run(app: &App, arguments: &LearnedArguments, json: bool) -> Result<ExitCode> {
     let repository = app.repository_named(&arguments.repository).await?;
     let (value, words) = match &arguments.forget {
         Some(id) => {
@@ -43,7 +43,7 @@ pub async fn run(app: &App, arguments: &Arguments, json: bool) -> Result<ExitCod
     Ok(done(&words))
 }
 
-fn render(learned: &Learned) -> String {
+fn render(learned: &LearnedFeedback) -> String {
     let clusters = learned.clusters.iter().map(|cluster| {
         format!(
             "  {}  acted on {} of {}  {}\n",

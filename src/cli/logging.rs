@@ -8,13 +8,13 @@ use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
 use crate::env::Environment;
-use crate::home::Home;
+use crate::home::HomeFolder;
 
-struct LogFile(Home);
+struct LogFile(HomeFolder);
 
 /// `CRS_LOG` or `RUST_LOG` sets the level. Only our own lines are ever logged, since those of an
 /// HTTP library can hold a token.
-pub fn start(home: &Home, env: &Environment, also_stderr: bool) {
+pub fn start(home: &HomeFolder, env: &Environment, also_stderr: bool) {
     let level = ["CRS_LOG", "RUST_LOG"]
         .iter()
         .find_map(|name| env.get(name)?.trim_start_matches("crs=").parse().ok());

@@ -23,11 +23,11 @@ use clap::{Args, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::app::App;
-use crate::config::{self, Overrides};
+use crate::config::{self, CliOverrides};
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::features::Registry;
-use crate::home::Home;
+use crate::home::HomeFolder;
 use crate::{rpc, text};
 use progress::show_progress;
 
@@ -41,7 +41,7 @@ use progress::show_progress;
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
     /// The config file [default: $CRS_CONFIG, or ~/.config/codereviewserver.toml]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -51,9 +51,9 @@ struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {
+enum CliCommand {
     /// Try crs on sample pull requests, with no token, key or network
-    Demo(demo::Arguments),
+    Demo(demo::DemoArguments),
     /// Sync the review list and print it
     List,
     /// Store every listed pull request, for working offline
@@ -64,15 +64,15 @@ enum Command {
         target: String,
     },
     /// Run an AI feature on a pull request and print its report
-    Run(run::Arguments),
+    Run(run::RunArguments),
     /// Run a deep review: several reviewers, one verdict
-    Review(review::Arguments),
+    Review(review::ReviewArguments),
     /// Run a deep review from a GitHub Actions job, and keep a comment up to date
-    Ci(review::Options),
+    Ci(review::ReviewOptions),
     /// Score the deep review against changes whose defects are known
-    Eval(eval::Arguments),
+    Eval(eval::EvalArguments),
     /// List what the deep review has learned of a repository, or forget some of it
-    Learned(learned::Arguments),
+    Learned(learned::LearnedArguments),
     /// Check or start a config file
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -126,32 +126,34 @@ pub fn main(registry: Registry) -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         warn(&error.to_string());
-        ExitCode::from(if error.kind == Kind::Usage { 2 } else { 1 })
+        ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
     })
 }
 
 async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<ExitCode> {
-    let is_daemon = matches!(cli.command, Command::Serve);
+    let is_daemon = matches!(cli.command, CliCommand::Serve);
     let start = async || start(env, cli.config.as_deref(), registry.clone(), is_daemon).await;
     match &cli.command {
-        Command::Demo(arguments) => demo::run(arguments, env, registry.clone(), cli.json).await,
-        Command::List => list::run(&*start().await?, cli.json).await,
-        Command::Fetch => fetch::run(&*start().await?, cli.json).await,
-        Command::Show { target } => show::run(&*start().await?, target, cli.json).await,
-        Command::Run(arguments) => run::run(&start().await?, arguments, cli.json).await,
-        Command::Review(arguments) => review::run(&start().await?, arguments, env, cli.json).await,
-        Command::Ci(options) => ci::run(&start().await?, options, env, cli.json).await,
-        Command::Eval(arguments) => eval::run(&*start().await?, arguments, env, cli.json).await,
-        Command::Learned(arguments) => learned::run(&*start().await?, arguments, cli.json).await,
-        Command::Config(ConfigCommand::Check) => {
+        CliCommand::Demo(arguments) => demo::run(arguments, env, registry.clone(), cli.json).await,
+        CliCommand::List => list::run(&*start().await?, cli.json).await,
+        CliCommand::Fetch => fetch::run(&*start().await?, cli.json).await,
+        CliCommand::Show { target } => show::run(&*start().await?, target, cli.json).await,
+        CliCommand::Run(arguments) => run::run(&start().await?, arguments, cli.json).await,
+        CliCommand::Review(arguments) => {
+            review::run(&start().await?, arguments, env, cli.json).await
+        }
+        CliCommand::Ci(options) => ci::run(&start().await?, options, env, cli.json).await,
+        CliCommand::Eval(arguments) => eval::run(&*start().await?, arguments, env, cli.json).await,
+        CliCommand::Learned(arguments) => learned::run(&*start().await?, arguments, cli.json).await,
+        CliCommand::Config(ConfigCommand::Check) => {
             Ok(checks::print(&start().await?.check_config(), cli.json))
         }
-        Command::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
-        Command::Doctor => Ok(checks::print(&start().await?.doctor().await, cli.json)),
-        Command::Serve => rpc::serve(start().await?).await.map(|()| ExitCode::SUCCESS),
-        Command::Completions { shell } => Ok(manual::completions(*shell)),
-        Command::Man => manual::man(),
-        Command::DemoModel { pause } => {
+        CliCommand::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
+        CliCommand::Doctor => Ok(checks::print(&start().await?.doctor().await, cli.json)),
+        CliCommand::Serve => rpc::serve(start().await?).await.map(|()| ExitCode::SUCCESS),
+        CliCommand::Completions { shell } => Ok(manual::completions(*shell)),
+        CliCommand::Man => manual::man(),
+        CliCommand::DemoModel { pause } => {
             crate::demo::answer_stdin(env, *pause).map(|answer| done(&answer))
         }
     }
@@ -170,7 +172,7 @@ async fn start(
             "check --config",
         ));
     }
-    let home = Home::open(env)?;
+    let home = HomeFolder::open(env)?;
     logging::start(&home, env, is_daemon);
     let app = App::new(env, home, config, registry, crate::demo::stand_in(env)?).await?;
     app.recovery.iter().filter(|_| !is_daemon).for_each(|notice| warn(notice));
@@ -178,12 +180,12 @@ async fn start(
 }
 
 impl ProviderArguments {
-    fn overrides(&self) -> Overrides {
-        Overrides {
+    fn overrides(&self) -> CliOverrides {
+        CliOverrides {
             provider: self.provider.clone(),
             command: self.command.clone(),
             model: self.model.clone(),
-            ..Overrides::default()
+            ..CliOverrides::default()
         }
     }
 }

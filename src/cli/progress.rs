@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::app::{App, Event};
-use crate::model::{State, Step};
+use crate::model::{ProgressState, ProgressStep};
 use crate::text;
 
 /// Of a large review, only the conversations that began last are shown.
@@ -19,7 +19,7 @@ pub fn show_progress(app: &App, first: &str) -> ProgressBar {
     spinner.enable_steady_tick(Duration::from_millis(100));
     let (mut events, shown) = (app.subscribe(), spinner.clone());
     tokio::spawn(async move {
-        let mut streams = Streams::default();
+        let mut streams = ProgressLines::default();
         while let Some(event) = events.recv().await {
             match event {
                 Event::RunProgress { step, .. } => match step.stream.clone() {
@@ -38,15 +38,15 @@ pub fn show_progress(app: &App, first: &str) -> ProgressBar {
 
 /// A line for each model conversation, above the spinner.
 #[derive(Default)]
-struct Streams(Vec<(String, String)>);
+struct ProgressLines(Vec<(String, String)>);
 
-impl Streams {
-    fn show(&mut self, name: String, step: &Step, spinner: &ProgressBar) {
+impl ProgressLines {
+    fn show(&mut self, name: String, step: &ProgressStep, spinner: &ProgressBar) {
         let mark = match step.state {
-            State::Waiting => return,
-            State::Running => '·',
-            State::Done => '✓',
-            State::Failed => '✗',
+            ProgressState::Waiting => return,
+            ProgressState::Running => '·',
+            ProgressState::Done => '✓',
+            ProgressState::Failed => '✗',
         };
         let line = format!("{mark} {name:<24} {}\n", text::excerpt(&step.message, 50));
         match self.0.iter_mut().find(|(known, _)| *known == name) {

@@ -8,35 +8,35 @@ use std::sync::Arc;
 use clap::{Args, ValueEnum};
 
 use super::{ProviderArguments, print, print_json, run, warn};
-use crate::app::{App, PublishReply, PublishState, Publishing};
-use crate::config::Overrides;
-use crate::config::review::{FEATURE, Level, Verdict};
+use crate::app::{App, PublishOptions, PublishReply, PublishState};
+use crate::config::CliOverrides;
+use crate::config::review::{FEATURE, ReviewLevel, ReviewVerdict};
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::pull::Target;
-use crate::runs::Status;
+use crate::runs::RunStatus;
 use crate::text;
 
 const MAX_CONTEXT_BYTES: usize = 20_000;
 const FAIL_ON_REACHED: u8 = 3;
 
 #[derive(Debug, Args)]
-pub struct Arguments {
+pub struct ReviewArguments {
     /// owner/repo#12, a pull request's URL, or main..topic
     target: String,
     /// How to print it; --json is --format json
-    #[arg(long, value_enum, default_value_t = Format::Markdown)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = OutputFormat::Markdown)]
+    format: OutputFormat,
     #[command(flatten)]
-    options: Options,
+    options: ReviewOptions,
 }
 
 /// What `review` and `ci` share.
 #[derive(Debug, Args)]
-pub struct Options {
+pub struct ReviewOptions {
     /// light, balanced or thorough, in place of the config's
     #[arg(long)]
-    level: Option<Level>,
+    level: Option<ReviewLevel>,
     /// Review all of it again, even if the stored review is up to date
     #[arg(long)]
     pub force: bool,
@@ -60,7 +60,7 @@ pub struct Options {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum OutputFormat {
     Markdown,
     Json,
     Sarif,
@@ -68,7 +68,7 @@ enum Format {
 
 pub async fn run(
     app: &Arc<App>,
-    Arguments { target, format, options }: &Arguments,
+    ReviewArguments { target, format, options }: &ReviewArguments,
     env: &Environment,
     json: bool,
 ) -> Result<ExitCode> {
@@ -80,18 +80,20 @@ pub async fn run(
         ));
     }
     let output = run::to_the_end(app, &target, FEATURE, &overrides, options.force).await?;
-    match if json { Format::Json } else { *format } {
-        Format::Json => print_json(&output),
-        Format::Sarif if output.status == Status::Success => {
+    match if json { OutputFormat::Json } else { *format } {
+        OutputFormat::Json => print_json(&output),
+        OutputFormat::Sarif if output.status == RunStatus::Success => {
             print_json(&app.review_as_sarif(&target, &overrides).await?)
         }
-        Format::Markdown if output.status != Status::Error => print(&output.body.body_content),
-        Format::Sarif if output.status != Status::Error => {
+        OutputFormat::Markdown if output.status != RunStatus::Error => {
+            print(&output.body.body_content)
+        }
+        OutputFormat::Sarif if output.status != RunStatus::Error => {
             warn(&text::one_line(&output.body.body_content))
         }
-        Format::Sarif | Format::Markdown => {}
+        OutputFormat::Sarif | OutputFormat::Markdown => {}
     }
-    if output.status != Status::Success
+    if output.status != RunStatus::Success
         || options.publish && !publish(app, &target, &overrides, options).await?
     {
         return Ok(ExitCode::FAILURE);
@@ -103,13 +105,17 @@ pub async fn run(
 async fn publish(
     app: &Arc<App>,
     target: &Target,
-    overrides: &Overrides,
-    options: &Options,
+    overrides: &CliOverrides,
+    options: &ReviewOptions,
 ) -> Result<bool> {
     let mut asked = options.publishing();
     if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
         let preview = app
-            .publish(target, overrides, Publishing { dry_run: Some(true), ..options.publishing() })
+            .publish(
+                target,
+                overrides,
+                PublishOptions { dry_run: Some(true), ..options.publishing() },
+            )
             .await?;
         if preview.state == PublishState::Preview && !is_confirmed(&preview) {
             warn("Nothing was published.");
@@ -163,8 +169,8 @@ fn is_confirmed(preview: &PublishReply) -> bool {
         .is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
-impl Options {
-    pub fn overrides(&self, env: &Environment) -> Result<Overrides> {
+impl ReviewOptions {
+    pub fn overrides(&self, env: &Environment) -> Result<CliOverrides> {
         let mut context = Vec::new();
         for path in self.context_file.iter().map(|path| env.resolve(path)) {
             let read = std::fs::File::open(&path)
@@ -183,19 +189,19 @@ impl Options {
         }
         let context =
             (!context.is_empty()).then(|| env.mask_secrets(&String::from_utf8_lossy(&context)));
-        Ok(Overrides { level: self.level, context, ..self.provider.overrides() })
+        Ok(CliOverrides { level: self.level, context, ..self.provider.overrides() })
     }
 
-    pub fn publishing(&self) -> Publishing {
-        Publishing {
+    pub fn publishing(&self) -> PublishOptions {
+        PublishOptions {
             include_unconfirmed: Some(self.include_unconfirmed),
             approve: Some(self.approve),
-            ..Publishing::default()
+            ..PublishOptions::default()
         }
     }
 
     pub fn exit_code(&self, verdict: &serde_json::Value) -> ExitCode {
-        let read = |word: Option<&str>| word.and_then(|word| word.parse::<Verdict>().ok());
+        let read = |word: Option<&str>| word.and_then(|word| word.parse::<ReviewVerdict>().ok());
         let is_reached = read(self.fail_on.as_deref())
             .zip(read(verdict.as_str()))
             .is_some_and(|(limit, verdict)| verdict >= limit);

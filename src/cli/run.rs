@@ -7,13 +7,13 @@ use clap::Args;
 
 use super::{ProviderArguments, print, print_json, show_progress, warn};
 use crate::app::App;
-use crate::config::Overrides;
+use crate::config::CliOverrides;
 use crate::error::Result;
 use crate::pull::Target;
-use crate::runs::{AiOutput, Status};
+use crate::runs::{AiOutput, RunStatus};
 
 #[derive(Debug, Args)]
-pub struct Arguments {
+pub struct RunArguments {
     /// comments-addressed, feature-flags, file-ordering, review-ease or deep-review
     feature: String,
     /// owner/repo#12, a pull request's URL, or main..topic
@@ -25,16 +25,16 @@ pub struct Arguments {
     provider: ProviderArguments,
 }
 
-pub async fn run(app: &Arc<App>, arguments: &Arguments, json: bool) -> Result<ExitCode> {
+pub async fn run(app: &Arc<App>, arguments: &RunArguments, json: bool) -> Result<ExitCode> {
     let target = app.target(&arguments.target, None).await?;
     let overrides = arguments.provider.overrides();
     let output = to_the_end(app, &target, &arguments.feature, &overrides, arguments.force).await?;
     if json {
         print_json(&output);
-    } else if output.status != Status::Error {
+    } else if output.status != RunStatus::Error {
         print(&output.body.body_content);
     }
-    Ok(if output.status == Status::Success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if output.status == RunStatus::Success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Runs a feature behind a progress display, and says on stderr what went wrong.
@@ -42,7 +42,7 @@ pub async fn to_the_end(
     app: &Arc<App>,
     target: &Target,
     feature: &str,
-    overrides: &Overrides,
+    overrides: &CliOverrides,
     force: bool,
 ) -> Result<AiOutput> {
     let spinner = show_progress(app, &format!("Fetching {target}"));

@@ -7,9 +7,9 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Serialize;
 use url::Url;
 
-use super::read::{Reader, choose};
-use super::review::{self, Level, ReviewSettings};
-use super::schema::{Raw, RawAi, RawFeature, RawRepo, RawRole};
+use super::read::{ConfigReader, choose};
+use super::review::{self, ReviewLevel, ReviewSettings};
+use super::schema::{RawAi, RawConfig, RawFeature, RawRepo, RawRole};
 use super::{command_words, refuse_repeats};
 use crate::pull::Target;
 use crate::text;
@@ -27,13 +27,13 @@ pub enum Mode {
 
 /// What the config must know of a feature. The first mode is its default.
 #[derive(Debug, Clone)]
-pub struct Offer {
+pub struct FeatureOffer {
     pub id: &'static str,
     pub modes: &'static [Mode],
 }
 
 #[derive(Debug, Clone)]
-pub struct Ai {
+pub struct AiSettings {
     pub max_automatic_runs: usize,
     /// `None` allows every repository.
     repos: Option<Vec<GlobMatcher>>,
@@ -57,7 +57,7 @@ pub struct FeatureSettings {
     /// Set for the deep review.
     pub review: Option<ReviewSettings>,
     repo_tables: BTreeMap<String, RawRepo>,
-    wanted: Wanted,
+    wanted: ProviderRequest,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -70,11 +70,11 @@ pub enum ProviderChoice {
 
 /// What the command line says, which outranks the file.
 #[derive(Debug, Clone, Default)]
-pub struct Overrides {
+pub struct CliOverrides {
     pub provider: Option<String>,
     pub command: Option<String>,
     pub model: Option<String>,
-    pub level: Option<Level>,
+    pub level: Option<ReviewLevel>,
     /// A ticket or a log for the deep review's reviewers.
     pub context: Option<String>,
     pub is_unattended: bool,
@@ -82,23 +82,23 @@ pub struct Overrides {
 
 /// A value with the key that gave it, so that a message can name the right line.
 #[derive(Debug, Clone)]
-struct Setting {
+struct KeyedValue {
     value: String,
     place: String,
 }
 
 /// The provider, command and model that won by precedence, before they are checked.
 #[derive(Debug, Clone)]
-struct Wanted {
-    provider: Option<Setting>,
-    command: Option<Setting>,
-    model: Option<Setting>,
+struct ProviderRequest {
+    provider: Option<KeyedValue>,
+    command: Option<KeyedValue>,
+    model: Option<KeyedValue>,
     /// Where to report what is absent.
     entry: String,
 }
 
 /// A key's place and what is wrong with it.
-type Fault = (String, String);
+type ProviderKeyError = (String, String);
 
 /// A feature of the Go program that crs does not have.
 const NOT_SUPPORTED: &str = "change-diagram";
@@ -106,8 +106,12 @@ const NOT_SUPPORTED: &str = "change-diagram";
 const PROVIDERS: [(&str, ()); 4] =
     [("gemini", ()), ("openrouter", ()), ("openai", ()), ("command", ())];
 
-impl Ai {
-    pub(super) fn resolve(raw: &Raw, offers: &[Offer], reader: &mut Reader<'_>) -> Self {
+impl AiSettings {
+    pub(super) fn resolve(
+        raw: &RawConfig,
+        offers: &[FeatureOffer],
+        reader: &mut ConfigReader<'_>,
+    ) -> Self {
         // An entry that is turned off gives way to one that is on, so that an entry can be pasted
         // into the default file.
         let is_enabled = |id| entry_for(id, raw).is_some_and(|(_, entry)| entry.enabled);
@@ -126,9 +130,9 @@ impl Ai {
             if let Err(why) = choose(&entry.id, &ids) {
                 reader.mistake(&place, &why);
             }
-            Wanted::of_entry(index, entry).report_misspellings(reader);
+            ProviderRequest::of_entry(index, entry).report_misspellings(reader);
         }
-        Wanted::of_defaults(&raw.ai).report_misspellings(reader);
+        ProviderRequest::of_defaults(&raw.ai).report_misspellings(reader);
         Self {
             max_automatic_runs: raw.ai.max_automatic_runs,
             repos: raw.ai.repos.as_ref().map(|globs| compile_globs(globs, reader)),
@@ -191,11 +195,11 @@ impl FeatureSettings {
         self.repo_tables.iter().filter(|(key, _)| could_be(key)).collect()
     }
 
-    pub fn overridden(&self, overrides: &Overrides, raw: &Raw) -> Self {
+    pub fn overridden(&self, overrides: &CliOverrides, raw: &RawConfig) -> Self {
         let flag = |name, value: &Option<String>| setting(value, format!("--{name}"));
-        let Overrides { provider, command, model, .. } = overrides;
+        let CliOverrides { provider, command, model, .. } = overrides;
         let review = self.review.clone().map(|review| review.overridden(overrides));
-        let given = Wanted::new(
+        let given = ProviderRequest::new(
             flag("provider", provider),
             flag("command", command),
             flag("model", model),
@@ -240,20 +244,25 @@ impl Mode {
 }
 
 /// The entry that counts for a feature, with its index: the one that enables it, or else the first.
-fn entry_for<'a>(id: &str, raw: &'a Raw) -> Option<(usize, &'a RawFeature)> {
+fn entry_for<'a>(id: &str, raw: &'a RawConfig) -> Option<(usize, &'a RawFeature)> {
     let entries = raw.features.iter().enumerate();
     entries
         .filter(|(_, entry)| entry.id.eq_ignore_ascii_case(id))
         .min_by_key(|(_, entry)| !entry.enabled)
 }
 
-fn resolve_feature(offer: &Offer, raw: &Raw, reader: &mut Reader<'_>) -> FeatureSettings {
+fn resolve_feature(
+    offer: &FeatureOffer,
+    raw: &RawConfig,
+    reader: &mut ConfigReader<'_>,
+) -> FeatureSettings {
     let (entry, wanted) = match entry_for(offer.id, raw) {
-        Some((index, entry)) => {
-            (entry.clone(), Wanted::of_entry(index, entry).or(Wanted::of_defaults(&raw.ai)))
-        }
+        Some((index, entry)) => (
+            entry.clone(),
+            ProviderRequest::of_entry(index, entry).or(ProviderRequest::of_defaults(&raw.ai)),
+        ),
         None => older_entry(offer.id, raw)
-            .unwrap_or_else(|| (RawFeature::default(), Wanted::of_defaults(&raw.ai))),
+            .unwrap_or_else(|| (RawFeature::default(), ProviderRequest::of_defaults(&raw.ai))),
     };
     let modes: Vec<(&str, Mode)> = offer.modes.iter().map(|mode| (mode.name(), *mode)).collect();
     let mode = entry.mode.as_ref().map(|name| choose(name, &modes)).transpose();
@@ -282,15 +291,15 @@ fn resolve_feature(offer: &Offer, raw: &Raw, reader: &mut Reader<'_>) -> Feature
 
 fn resolve_role(
     (name, role): (&String, &RawRole),
-    of_feature: &Wanted,
+    of_feature: &ProviderRequest,
     ai: &RawAi,
-    reader: &mut Reader<'_>,
+    reader: &mut ConfigReader<'_>,
 ) -> Option<(&'static str, Result<ProviderChoice, String>)> {
     let place = format!("Review.Roles.{name}");
     let name = choose(name, &review::ROLES.map(|role| (role, role)));
     let name = name.map_err(|why| reader.mistake(&place, &why)).ok()?;
     let key = |name, value| setting(value, format!("{place}.{name}"));
-    let own = Wanted::new(
+    let own = ProviderRequest::new(
         key("Provider", &role.provider),
         key("Command", &role.command),
         key("Model", &role.model),
@@ -303,7 +312,7 @@ fn resolve_role(
 }
 
 /// The entry that one of the Go program's root keys stands for. `[AI]` does not reach it.
-fn older_entry(id: &str, raw: &Raw) -> Option<(RawFeature, Wanted)> {
+fn older_entry(id: &str, raw: &RawConfig) -> Option<(RawFeature, ProviderRequest)> {
     let key = match id {
         "file-ordering" if raw.older_file_ordering => "ExperimentalLLMFileOrdering",
         "review-ease" if raw.older_review_ease => "ExperimentalLLMReviewEase",
@@ -312,22 +321,23 @@ fn older_entry(id: &str, raw: &Raw) -> Option<(RawFeature, Wanted)> {
     let provider = setting(&raw.older_provider, "ExperimentalLLMProvider".into());
     let model = setting(&raw.older_model, "ExperimentalLLMModel".into());
     let entry = RawFeature { enabled: true, automatic: true, ..RawFeature::default() };
-    Some((entry, Wanted::new(provider, None, model, key)))
+    Some((entry, ProviderRequest::new(provider, None, model, key)))
 }
 
-fn setting(value: &Option<String>, place: String) -> Option<Setting> {
-    value.clone().map(|value| Setting { value, place })
+fn setting(value: &Option<String>, place: String) -> Option<KeyedValue> {
+    value.clone().map(|value| KeyedValue { value, place })
 }
 
-impl Wanted {
+impl ProviderRequest {
     /// A command with no provider beside it means the provider `command`.
     fn new(
-        provider: Option<Setting>,
-        command: Option<Setting>,
-        model: Option<Setting>,
+        provider: Option<KeyedValue>,
+        command: Option<KeyedValue>,
+        model: Option<KeyedValue>,
         entry: &str,
     ) -> Self {
-        let implied = command.clone().map(|command| Setting { value: "command".into(), ..command });
+        let implied =
+            command.clone().map(|command| KeyedValue { value: "command".into(), ..command });
         Self { provider: provider.or(implied), command, model, entry: entry.to_owned() }
     }
 
@@ -365,28 +375,28 @@ impl Wanted {
         self.provider.as_ref().map_or("gemini".into(), |provider| provider.value.to_lowercase())
     }
 
-    fn known_provider(&self) -> Result<(), Fault> {
-        let check = |name: &Setting| {
+    fn known_provider(&self) -> Result<(), ProviderKeyError> {
+        let check = |name: &KeyedValue| {
             choose(&name.value, &PROVIDERS).map_err(|why| (name.place.clone(), why))
         };
         self.provider.as_ref().map_or(Ok(()), check)
     }
 
-    fn words(&self) -> Result<Option<Vec<String>>, Fault> {
+    fn words(&self) -> Result<Option<Vec<String>>, ProviderKeyError> {
         let split =
-            |line: &Setting| command_words(&line.value).map_err(|why| (line.place.clone(), why));
+            |line: &KeyedValue| command_words(&line.value).map_err(|why| (line.place.clone(), why));
         self.command.as_ref().map(split).transpose()
     }
 
     /// These are mistakes even where no enabled feature uses them.
-    fn report_misspellings(&self, reader: &mut Reader<'_>) {
+    fn report_misspellings(&self, reader: &mut ConfigReader<'_>) {
         for (place, why) in [self.known_provider().err(), self.words().err()].into_iter().flatten()
         {
             reader.mistake(&place, &why);
         }
     }
 
-    fn check(&self, ai: &RawAi) -> Result<ProviderChoice, Fault> {
+    fn check(&self, ai: &RawAi) -> Result<ProviderChoice, ProviderKeyError> {
         self.known_provider()?;
         let name = self.provider_name();
         let lacks = |what: &str| {
@@ -417,14 +427,14 @@ impl Wanted {
     }
 }
 
-fn base_url(key: &str, text: &str) -> Result<Url, Fault> {
+fn base_url(key: &str, text: &str) -> Result<Url, ProviderKeyError> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| {
         (format!("AI.{key}"), "must be a URL that starts with https:// or http://".into())
     })
 }
 
-fn compile_globs(globs: &[String], reader: &mut Reader<'_>) -> Vec<GlobMatcher> {
+fn compile_globs(globs: &[String], reader: &mut ConfigReader<'_>) -> Vec<GlobMatcher> {
     let compile = |text: &String| {
         let glob = GlobBuilder::new(text).case_insensitive(true).build();
         glob.map_err(|why| reader.error("AI.Repos", &format!("has a bad pattern: {why}"))).ok()

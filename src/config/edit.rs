@@ -6,15 +6,15 @@ use std::path::Path;
 use serde_json::{Map, Value};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::schema::{self, Keys, Shape};
-use super::{ConfigFile, Loaded, watch};
+use super::schema::{self, KeyTable, ValueShape};
+use super::{ConfigFile, LoadedConfig, watch};
 
 /// The keys by which an entry of a list is recognised, so that it keeps its comments.
 const IDENTITIES: [&str; 2] = ["ID", "Name"];
 
 impl ConfigFile {
     /// Writes the changes if the file then loads and they add no mistake. Otherwise returns why not.
-    pub fn update(&self, changes: &Map<String, Value>) -> Result<Loaded, Vec<String>> {
+    pub fn update(&self, changes: &Map<String, Value>) -> Result<LoadedConfig, Vec<String>> {
         let before = self.text().map_err(|why| vec![why])?;
         let Ok(mut document) = before.parse::<DocumentMut>() else {
             return Err(self.check(&before).problems.errors);
@@ -56,7 +56,7 @@ fn without_line(message: &str) -> &str {
 fn merge(
     table: &mut dyn TableLike,
     changes: &Map<String, Value>,
-    keys: Keys,
+    keys: KeyTable,
 ) -> Result<(), String> {
     for (given, value) in changes {
         let (name, shape) = schema::find(keys, given).ok_or_else(|| {
@@ -73,17 +73,22 @@ fn spelling(table: &dyn TableLike, name: &str) -> Option<String> {
     table.iter().map(|(key, _)| key).find(|key| key.eq_ignore_ascii_case(name)).map(str::to_owned)
 }
 
-fn set(table: &mut dyn TableLike, key: &str, value: &Value, shape: Shape) -> Result<(), String> {
+fn set(
+    table: &mut dyn TableLike,
+    key: &str,
+    value: &Value,
+    shape: ValueShape,
+) -> Result<(), String> {
     match (shape, value) {
         (_, Value::Null) => drop(table.remove(key)),
-        (Shape::Table(keys), Value::Object(changes)) => {
+        (ValueShape::Table(keys), Value::Object(changes)) => {
             merge(subtable(table, key)?, changes, keys)?
         }
-        (Shape::Map(shape), Value::Object(changes)) => {
+        (ValueShape::Map(shape), Value::Object(changes)) => {
             let map = subtable(table, key)?;
             changes.iter().try_for_each(|(name, value)| set(map, name, value, *shape))?;
         }
-        (Shape::Tables(keys), Value::Array(rows)) if !rows.is_empty() => {
+        (ValueShape::Tables(keys), Value::Array(rows)) if !rows.is_empty() => {
             let old = table.get(key).cloned().and_then(|item| item.into_array_of_tables().ok());
             let new = Item::ArrayOfTables(replace_rows(&old.unwrap_or_default(), rows, keys)?);
             if table.get(key).is_some_and(Item::is_value) {
@@ -122,7 +127,11 @@ fn subtable<'a>(table: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn T
     item.as_table_like_mut().ok_or_else(|| format!("{key} is not a table in the file"))
 }
 
-fn replace_rows(old: &ArrayOfTables, rows: &[Value], keys: Keys) -> Result<ArrayOfTables, String> {
+fn replace_rows(
+    old: &ArrayOfTables,
+    rows: &[Value],
+    keys: KeyTable,
+) -> Result<ArrayOfTables, String> {
     let mut positions = old.iter().map(Table::position);
     let mut tables = ArrayOfTables::new();
     for row in rows {

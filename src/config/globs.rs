@@ -2,15 +2,15 @@
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::read::Reader;
+use super::read::ConfigReader;
 
 #[derive(Debug, Clone, Default)]
-pub struct Globs {
+pub struct PathPatterns {
     patterns: Vec<String>,
     set: GlobSet,
 }
 
-impl Globs {
+impl PathPatterns {
     /// A pattern with no slash inside matches at any depth, and a folder stands for all below it.
     /// One that starts with `!` takes back what an earlier one matched.
     pub fn new(patterns: &[String]) -> Result<Self, String> {
@@ -34,7 +34,7 @@ impl Globs {
         Ok(Self { patterns: patterns.to_vec(), set: set.build().map_err(|why| why.to_string())? })
     }
 
-    pub(super) fn read(patterns: &[String], place: &str, reader: &mut Reader<'_>) -> Self {
+    pub(super) fn read(patterns: &[String], place: &str, reader: &mut ConfigReader<'_>) -> Self {
         Self::new(patterns).map_err(|why| reader.error(place, &why)).unwrap_or_default()
     }
 
@@ -63,7 +63,7 @@ mod tests {
             ("*.py !keep* keep2.py", "a.py keep2.py", "keep.py x/keep1.py keep.md"),
         ] {
             let globs =
-                Globs::new(&pattern.split(' ').map(Into::into).collect::<Vec<_>>()).unwrap();
+                PathPatterns::new(&pattern.split(' ').map(Into::into).collect::<Vec<_>>()).unwrap();
             assert!(hits.split(' ').all(|path| globs.matches(path)), "{pattern}");
             assert!(!misses.split(' ').any(|path| globs.matches(path)), "{pattern}");
         }
@@ -72,7 +72,7 @@ mod tests {
     #[test]
     fn an_empty_pattern_is_refused_since_it_would_match_everything() {
         for pattern in ["", "/", "!", "./"] {
-            assert!(Globs::new(&[pattern.into()]).is_err(), "{pattern}");
+            assert!(PathPatterns::new(&[pattern.into()]).is_err(), "{pattern}");
         }
     }
 }

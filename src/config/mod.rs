@@ -12,24 +12,24 @@ mod trials;
 mod watch;
 mod workflows;
 
-use std::io::{ErrorKind, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use ai::{Ai, FeatureSettings, Mode, Offer, Overrides, ProviderChoice};
-pub use globs::Globs;
-pub use plugins::Plugin;
-pub use read::{Problems, choose, decode};
-pub use repository::{RepositoryRules, Scope};
-pub use trials::{Commands, RepoNames, Trials};
-pub use watch::Watch;
-pub use workflows::{Sorting, Source, Workflow};
+pub use ai::{AiSettings, CliOverrides, FeatureOffer, FeatureSettings, Mode, ProviderChoice};
+pub use globs::PathPatterns;
+pub use plugins::PluginConfig;
+pub use read::{ConfigProblems, choose, decode};
+pub use repository::{RepositoryRules, ReviewScope};
+pub use trials::{RepoNames, SandboxCommands, SandboxPolicy};
+pub use watch::ConfigWatcher;
+pub use workflows::{SortOrder, Workflow, WorkflowSource};
 
 use crate::env::Environment;
-use crate::error::{Error, Kind};
-use crate::pull::Host;
-use read::Reader;
-use schema::Raw;
+use crate::error::{Error, ErrorKind};
+use crate::pull::GithubHost;
+use read::ConfigReader;
+use schema::RawConfig;
 
 pub const DEFAULT_TEXT: &str = include_str!("default.toml");
 
@@ -38,15 +38,15 @@ const MAX_BYTES: u64 = 1024 * 1024;
 #[derive(Debug, Clone)]
 pub struct Config {
     /// The first is `GithubURL`.
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<GithubHost>,
     pub username: Option<String>,
     pub repo_location: Option<PathBuf>,
     pub sync_interval: Duration,
     /// In the order of their sections.
     pub workflows: Vec<Workflow>,
-    pub ai: Ai,
-    pub plugins: Vec<Plugin>,
-    pub raw: Raw,
+    pub ai: AiSettings,
+    pub plugins: Vec<PluginConfig>,
+    pub raw: RawConfig,
 }
 
 /// Where the config is, and what is needed to check it.
@@ -54,17 +54,17 @@ pub struct Config {
 pub struct ConfigFile {
     pub path: PathBuf,
     env: Environment,
-    offers: Vec<Offer>,
+    offers: Vec<FeatureOffer>,
 }
 
 /// The outcome of reading. There is a config exactly if `problems` has no errors.
-pub struct Loaded {
+pub struct LoadedConfig {
     pub config: Option<Config>,
-    pub problems: Problems,
+    pub problems: ConfigProblems,
 }
 
 impl ConfigFile {
-    pub fn locate(named: Option<&Path>, env: &Environment, offers: Vec<Offer>) -> Self {
+    pub fn locate(named: Option<&Path>, env: &Environment, offers: Vec<FeatureOffer>) -> Self {
         let folder = env.path("XDG_CONFIG_HOME").unwrap_or_else(|| env.user_home().join(".config"));
         let path = named.map(|path| env.resolve(path)).or_else(|| env.path("CRS_CONFIG"));
         Self {
@@ -74,10 +74,10 @@ impl ConfigFile {
         }
     }
 
-    pub fn load(&self) -> Loaded {
+    pub fn load(&self) -> LoadedConfig {
         match self.text() {
             Ok(text) => self.check(&text),
-            Err(error) => Loaded::refused(error),
+            Err(error) => LoadedConfig::refused(error),
         }
     }
 
@@ -88,7 +88,7 @@ impl ConfigFile {
         let read = std::fs::File::open(&self.path)
             .and_then(|f| f.take(MAX_BYTES + 1).read_to_end(&mut bytes));
         match read {
-            Err(why) if why.kind() != ErrorKind::NotFound => {
+            Err(why) if why.kind() != io::ErrorKind::NotFound => {
                 Err(format!("{name}: cannot be read: {why}"))
             }
             Ok(size) if size as u64 > MAX_BYTES => Err(format!("{name}: is larger than 1 MiB")),
@@ -96,10 +96,10 @@ impl ConfigFile {
         }
     }
 
-    pub fn check(&self, text: &str) -> Loaded {
-        let mut reader = Reader::new(&self.path, text);
+    pub fn check(&self, text: &str) -> LoadedConfig {
+        let mut reader = ConfigReader::new(&self.path, text);
         let config = reader.read(schema::ROOT).map(|raw| self.resolve(raw, &mut reader));
-        Loaded {
+        LoadedConfig {
             config: config.filter(|_| reader.problems.errors.is_empty()),
             problems: reader.problems,
         }
@@ -108,21 +108,23 @@ impl ConfigFile {
     /// Settings that do nothing, for a file that has never loaded. Knowing the server, we can
     /// still find what is stored.
     pub fn idle(&self, github_url: Option<String>) -> Config {
-        let mut raw = Raw { workflows: Vec::new(), ..Raw::default() };
+        let mut raw = RawConfig { workflows: Vec::new(), ..RawConfig::default() };
         raw.github_url = github_url.unwrap_or(raw.github_url);
-        self.resolve(raw, &mut Reader::new(&self.path, ""))
+        self.resolve(raw, &mut ConfigReader::new(&self.path, ""))
     }
 
-    fn resolve(&self, mut raw: Raw, reader: &mut Reader<'_>) -> Config {
+    fn resolve(&self, mut raw: RawConfig, reader: &mut ConfigReader<'_>) -> Config {
         // In a GitHub Actions job, the server that started it is the one to ask.
         let of_the_job = self.env.get("GITHUB_EVENT_PATH").and(self.env.get("GITHUB_SERVER_URL"));
-        if let Some(server) = of_the_job.filter(|_| raw.github_url == Raw::default().github_url) {
+        if let Some(server) =
+            of_the_job.filter(|_| raw.github_url == RawConfig::default().github_url)
+        {
             raw.github_url = server.into();
         }
         let others = raw.github_hosts.iter().map(|url| ("GithubHosts", url));
-        let mut hosts: Vec<Host> = Vec::new();
+        let mut hosts: Vec<GithubHost> = Vec::new();
         for (key, url) in [("GithubURL", &raw.github_url)].into_iter().chain(others) {
-            match Host::parse(url, key == "GithubURL") {
+            match GithubHost::parse(url, key == "GithubURL") {
                 Ok(host) if hosts.iter().any(|known| known.name() == host.name()) => {}
                 Ok(host) => hosts.push(host),
                 Err(why) => reader.error(key, &why),
@@ -133,7 +135,7 @@ impl ConfigFile {
             repo_location: raw.repo_location.as_ref().map(|folder| self.env.resolve(folder)),
             sync_interval: Duration::from_secs(u64::from(raw.sleep_duration) * 60),
             workflows: workflows::resolve(&raw, &hosts, reader),
-            ai: Ai::resolve(&raw, &self.offers, reader),
+            ai: AiSettings::resolve(&raw, &self.offers, reader),
             plugins: plugins::resolve(&raw.plugins, reader),
             hosts,
             raw,
@@ -141,18 +143,21 @@ impl ConfigFile {
     }
 }
 
-impl Loaded {
+impl LoadedConfig {
     fn refused(error: String) -> Self {
-        Self { config: None, problems: Problems { errors: vec![error], ..Problems::default() } }
+        Self {
+            config: None,
+            problems: ConfigProblems { errors: vec![error], ..ConfigProblems::default() },
+        }
     }
 }
 
-impl Problems {
+impl ConfigProblems {
     /// Why the file does not load, as one sentence.
     pub fn failure(&self) -> Option<Error> {
         let first = self.errors.first()?;
         Some(Error::new(
-            Kind::Config,
+            ErrorKind::Config,
             first,
             "correct the file (`crs config check` lists every problem)",
         ))
@@ -178,7 +183,7 @@ fn refuse_repeats<'a>(
     table: &str,
     key: &str,
     names: impl Iterator<Item = &'a str>,
-    reader: &mut Reader<'_>,
+    reader: &mut ConfigReader<'_>,
 ) {
     let mut seen = std::collections::HashSet::new();
     for (index, name) in names.enumerate() {

@@ -1,16 +1,16 @@
 //! `[[Plugins]]`.
 
-use super::read::Reader;
+use super::read::ConfigReader;
 use super::schema::RawPlugin;
 use super::{command_words, refuse_repeats};
 
 #[derive(Debug, Clone)]
-pub struct Plugin {
+pub struct PluginConfig {
     pub words: Vec<String>,
     pub entry: RawPlugin,
 }
 
-impl Plugin {
+impl PluginConfig {
     pub fn name(&self) -> &str {
         &self.entry.name
     }
@@ -21,7 +21,7 @@ impl Plugin {
     }
 }
 
-pub(super) fn resolve(entries: &[RawPlugin], reader: &mut Reader<'_>) -> Vec<Plugin> {
+pub(super) fn resolve(entries: &[RawPlugin], reader: &mut ConfigReader<'_>) -> Vec<PluginConfig> {
     refuse_repeats("Plugins", "Name", entries.iter().map(|entry| entry.name.as_str()), reader);
     let check = |(index, entry): (usize, &RawPlugin)| {
         let words = if entry.name.is_empty() {
@@ -31,7 +31,7 @@ pub(super) fn resolve(entries: &[RawPlugin], reader: &mut Reader<'_>) -> Vec<Plu
         };
         let words =
             words.map_err(|(key, why)| reader.mistake(&format!("Plugins[{index}].{key}"), &why));
-        Some(Plugin { words: words.ok()?, entry: entry.clone() })
+        Some(PluginConfig { words: words.ok()?, entry: entry.clone() })
     };
     entries.iter().enumerate().filter_map(check).collect()
 }

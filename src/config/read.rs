@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use toml_edit::{Document, Item, TableLike};
 
-use super::schema::{self, Keys, Shape};
+use super::schema::{self, KeyTable, ValueShape};
 use crate::text;
 
 /// Keys of the Go program for things that crs does not do.
@@ -25,7 +25,7 @@ const NOT_SUPPORTED: [&str; 8] = [
 
 /// What is wrong with a file. Every message starts with the file, the line and the key.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Problems {
+pub struct ConfigProblems {
     /// The file does not load.
     pub errors: Vec<String>,
     /// One entry does not work, and the rest does. An update that adds such a mistake is refused.
@@ -34,14 +34,14 @@ pub struct Problems {
     pub warnings: Vec<String>,
 }
 
-pub struct Reader<'a> {
+pub struct ConfigReader<'a> {
     file: &'a Path,
     text: &'a str,
     line_ends: Vec<usize>,
     /// By place, such as `AIFeatures[1].Mode`.
     lines: HashMap<String, usize>,
-    root: Keys,
-    pub problems: Problems,
+    root: KeyTable,
+    pub problems: ConfigProblems,
 }
 
 /// The text of a file as any editor saves it: UTF-8 or UTF-16, with or without a BOM.
@@ -63,7 +63,7 @@ fn line_of(text: &[u8], offset: usize) -> usize {
     text.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ConfigReader<'a> {
     pub fn new(file: &'a Path, text: &'a str) -> Self {
         let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
         Self {
@@ -72,11 +72,11 @@ impl<'a> Reader<'a> {
             line_ends,
             lines: HashMap::new(),
             root: &[],
-            problems: Problems::default(),
+            problems: ConfigProblems::default(),
         }
     }
 
-    pub fn read<T: DeserializeOwned>(&mut self, keys: Keys) -> Option<T> {
+    pub fn read<T: DeserializeOwned>(&mut self, keys: KeyTable) -> Option<T> {
         let document = Document::parse(self.text).map_err(|bad| self.syntax_error(&bad)).ok()?;
         self.root = keys;
         let value = self.table("", document.as_table(), keys);
@@ -129,7 +129,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn table(&mut self, parent: &str, table: &dyn TableLike, keys: Keys) -> Value {
+    fn table(&mut self, parent: &str, table: &dyn TableLike, keys: KeyTable) -> Value {
         let mut values = Map::new();
         for (written, item) in table.iter() {
             let known = schema::find(keys, written);
@@ -148,7 +148,7 @@ impl<'a> Reader<'a> {
         values.into()
     }
 
-    fn unknown_key(&mut self, place: &str, written: &str, keys: Keys) {
+    fn unknown_key(&mut self, place: &str, written: &str, keys: KeyTable) {
         // To ignore this one would send an Enterprise Server's token to github.com.
         if written.replace(['_', '-'], "").eq_ignore_ascii_case("GithubURL")
             && schema::find(self.root, "GithubURL").is_some()
@@ -171,31 +171,33 @@ impl<'a> Reader<'a> {
     }
 
     /// `None` for a wrong value, and for an empty string, which the Go program writes for "not set".
-    fn value(&mut self, place: &str, item: &Item, shape: Shape) -> Option<Value> {
+    fn value(&mut self, place: &str, item: &Item, shape: ValueShape) -> Option<Value> {
         let count = |n: &i64| (1..=1_000_000).contains(n);
         let (value, expected) = match shape {
-            Shape::Text | Shape::Texts
+            ValueShape::Text | ValueShape::Texts
                 if item.as_str().is_some_and(|text| text.trim().is_empty()) =>
             {
                 return None;
             }
-            Shape::Text => (item.as_str().map(|text| text.trim().into()), "a string in quotes"),
-            Shape::Flag => (item.as_bool().map(Value::from), "true or false, without quotes"),
-            Shape::Count => (
+            ValueShape::Text => {
+                (item.as_str().map(|text| text.trim().into()), "a string in quotes")
+            }
+            ValueShape::Flag => (item.as_bool().map(Value::from), "true or false, without quotes"),
+            ValueShape::Count => (
                 item.as_integer().filter(count).map(Value::from),
                 "a whole number from 1 to 1000000",
             ),
-            Shape::Amount => (
+            ValueShape::Amount => (
                 item.as_integer().filter(|n| (1..=1_000_000_000).contains(n)).map(Value::from),
                 "a whole number from 1 to 1000000000",
             ),
-            Shape::Rank => (item.as_integer().map(Value::from), "a whole number"),
-            Shape::Texts => (texts(item), "a list of strings, as in [\"a\", \"b\"]"),
-            Shape::Table(keys) => {
+            ValueShape::Rank => (item.as_integer().map(Value::from), "a whole number"),
+            ValueShape::Texts => (texts(item), "a list of strings, as in [\"a\", \"b\"]"),
+            ValueShape::Table(keys) => {
                 (item.as_table_like().map(|t| self.table(place, t, keys)), "a [table]")
             }
-            Shape::Tables(keys) => (self.tables(place, item, keys), "a list of [[tables]]"),
-            Shape::Map(shape) => {
+            ValueShape::Tables(keys) => (self.tables(place, item, keys), "a list of [[tables]]"),
+            ValueShape::Map(shape) => {
                 (item.as_table_like().map(|t| self.map(place, t, *shape)), "a [table]")
             }
         };
@@ -205,7 +207,7 @@ impl<'a> Reader<'a> {
         value
     }
 
-    fn tables(&mut self, place: &str, item: &Item, keys: Keys) -> Option<Value> {
+    fn tables(&mut self, place: &str, item: &Item, keys: KeyTable) -> Option<Value> {
         let rows: Vec<(&dyn TableLike, _)> = match item {
             Item::ArrayOfTables(tables) => tables.iter().map(|t| (t as _, t.span())).collect(),
             Item::Table(table) => vec![(table, table.span())],
@@ -223,7 +225,7 @@ impl<'a> Reader<'a> {
         Some(rows.into_iter().enumerate().map(read).collect())
     }
 
-    fn map(&mut self, parent: &str, table: &dyn TableLike, shape: Shape) -> Value {
+    fn map(&mut self, parent: &str, table: &dyn TableLike, shape: ValueShape) -> Value {
         let read = |(name, item): (&str, _)| {
             let place = format!("{parent}.{name}");
             self.note_line(&place, table.key(name).and_then(toml_edit::Key::span));

@@ -5,38 +5,38 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::Globs;
-use super::read::{Reader, decode};
-use super::review::{Level, word};
-use super::schema::Keys;
-use super::schema::Shape::{Tables, Text, Texts};
+use super::PathPatterns;
+use super::read::{ConfigReader, decode};
+use super::review::{ReviewLevel, word};
+use super::schema::KeyTable;
+use super::schema::ValueShape::{Tables, Text, Texts};
 
-const ROOT: Keys = &[
+const ROOT: KeyTable = &[
     ("Guidelines", Texts),
     ("Ignore", Texts),
     ("SecurityPaths", Texts),
     ("Scopes", Tables(SCOPE)),
 ];
-const SCOPE: Keys = &[("Name", Text), ("Paths", Texts), ("Level", Text), ("Guidelines", Texts)];
+const SCOPE: KeyTable = &[("Name", Text), ("Paths", Texts), ("Level", Text), ("Guidelines", Texts)];
 
 const MAX_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, Clone, Default)]
 pub struct RepositoryRules {
     pub guidelines: String,
-    pub ignore: Globs,
-    pub security_paths: Globs,
-    scopes: Vec<Scope>,
+    pub ignore: PathPatterns,
+    pub security_paths: PathPatterns,
+    scopes: Vec<ReviewScope>,
     /// What is wrong with the file. One that does not load gives no rules.
     pub problems: Vec<String>,
 }
 
 /// A part of the repository that is reviewed by rules of its own.
 #[derive(Debug, Clone)]
-pub struct Scope {
+pub struct ReviewScope {
     pub name: String,
-    paths: Globs,
-    pub level: Option<Level>,
+    paths: PathPatterns,
+    pub level: Option<ReviewLevel>,
     pub guidelines: String,
 }
 
@@ -74,12 +74,12 @@ impl RepositoryRules {
                 ..Self::default()
             };
         }
-        let mut reader = Reader::new(Path::new(Self::FILE), text);
+        let mut reader = ConfigReader::new(Path::new(Self::FILE), text);
         let raw: RawRules = reader.read(ROOT).unwrap_or_default();
         let rules = Self {
             guidelines: raw.guidelines.join("\n"),
-            ignore: Globs::read(&raw.ignore, "Ignore", &mut reader),
-            security_paths: Globs::read(&raw.security_paths, "SecurityPaths", &mut reader),
+            ignore: PathPatterns::read(&raw.ignore, "Ignore", &mut reader),
+            security_paths: PathPatterns::read(&raw.security_paths, "SecurityPaths", &mut reader),
             scopes: raw
                 .scopes
                 .iter()
@@ -94,24 +94,24 @@ impl RepositoryRules {
     }
 
     /// The last scope that matches owns a file.
-    pub fn scope_of(&self, path: &str) -> Option<&Scope> {
+    pub fn scope_of(&self, path: &str) -> Option<&ReviewScope> {
         self.scopes.iter().rfind(|scope| scope.paths.matches(path))
     }
 }
 
 impl RawScope {
-    fn resolve(&self, index: usize, reader: &mut Reader<'_>) -> Scope {
+    fn resolve(&self, index: usize, reader: &mut ConfigReader<'_>) -> ReviewScope {
         let place = |key: &str| format!("Scopes[{index}].{key}");
-        Scope {
+        ReviewScope {
             name: crate::text::excerpt(
                 &self.name.clone().unwrap_or_else(|| self.paths.join(", ")),
                 60,
             ),
-            paths: Globs::read(&self.paths, &place("Paths"), reader),
+            paths: PathPatterns::read(&self.paths, &place("Paths"), reader),
             level: self
                 .level
                 .as_ref()
-                .and_then(|level| word(level, Level::WORDS, &place("Level"), reader)),
+                .and_then(|level| word(level, ReviewLevel::WORDS, &place("Level"), reader)),
             guidelines: self.guidelines.join("\n"),
         }
     }

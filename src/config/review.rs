@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::read::{Reader, choose};
+use super::read::{ConfigReader, choose};
 use super::schema::RawReview;
-use super::{Globs, Overrides};
+use super::{CliOverrides, PathPatterns};
 
 pub const FEATURE: &str = "deep-review";
 
@@ -14,18 +14,18 @@ pub const ROLES: [&str; 8] =
 
 #[derive(Debug, Clone)]
 pub struct ReviewSettings {
-    pub level: Level,
+    pub level: ReviewLevel,
     /// The command line chose the level, so a scope's does not apply.
     pub level_is_forced: bool,
     pub concurrency: usize,
     pub max_files: usize,
     pub max_tokens: Option<usize>,
-    pub request_changes_on: Verdict,
+    pub request_changes_on: ReviewVerdict,
     pub quiet_approve: bool,
-    pub dismiss: Dismiss,
-    pub protected: Vec<Category>,
+    pub dismiss: DismissPolicy,
+    pub protected: Vec<FindingCategory>,
     pub gated_axes: Vec<AxisName>,
-    pub ignore: Globs,
+    pub ignore: PathPatterns,
     /// What `--context-file` holds.
     pub context: Option<String>,
     /// It runs in a CI job, beside that job's secrets.
@@ -66,19 +66,19 @@ macro_rules! words {
 }
 pub(crate) use words;
 
-words!(Level { Light = "light", Balanced = "balanced", Thorough = "thorough" });
+words!(ReviewLevel { Light = "light", Balanced = "balanced", Thorough = "thorough" });
 
 words!(
     /// From the mildest to the worst.
-    Verdict { Ship = "ship", Hold = "hold", Block = "block" }
+    ReviewVerdict { Ship = "ship", Hold = "hold", Block = "block" }
 );
 
 words!(
     /// Whose reply can clear a finding.
-    Dismiss { Never = "never", Maintainers = "maintainers", Adjudicated = "adjudicated" }
+    DismissPolicy { Never = "never", Maintainers = "maintainers", Adjudicated = "adjudicated" }
 );
 
-words!(Category {
+words!(FindingCategory {
     Correctness = "correctness",
     Security = "security",
     Secrets = "secrets",
@@ -103,32 +103,32 @@ impl AxisName {
 }
 
 impl ReviewSettings {
-    pub(super) fn resolve(raw: &RawReview, reader: &mut Reader<'_>) -> Self {
+    pub(super) fn resolve(raw: &RawReview, reader: &mut ConfigReader<'_>) -> Self {
         let gates = AxisName::MEASURED.map(|name| (name.word(), name));
         let protected = raw.protected_categories.iter();
         Self {
-            level: word(&raw.level, Level::WORDS, "Review.Level", reader)
-                .unwrap_or(Level::Balanced),
+            level: word(&raw.level, ReviewLevel::WORDS, "Review.Level", reader)
+                .unwrap_or(ReviewLevel::Balanced),
             level_is_forced: false,
             concurrency: raw.concurrency,
             max_files: raw.max_files,
             max_tokens: raw.max_tokens,
             request_changes_on: word(
                 &raw.request_changes_on,
-                &Verdict::WORDS[1..],
+                &ReviewVerdict::WORDS[1..],
                 "Review.RequestChangesOn",
                 reader,
             )
-            .unwrap_or(Verdict::Block),
+            .unwrap_or(ReviewVerdict::Block),
             quiet_approve: raw.quiet_approve,
-            dismiss: word(&raw.dismiss, Dismiss::WORDS, "Review.Dismiss", reader)
-                .unwrap_or(Dismiss::Never),
+            dismiss: word(&raw.dismiss, DismissPolicy::WORDS, "Review.Dismiss", reader)
+                .unwrap_or(DismissPolicy::Never),
             protected: protected
                 .filter_map(|name| {
-                    word(name, Category::WORDS, "Review.ProtectedCategories", reader)
+                    word(name, FindingCategory::WORDS, "Review.ProtectedCategories", reader)
                 })
                 .collect(),
-            ignore: Globs::read(&raw.ignore, "Review.Ignore", reader),
+            ignore: PathPatterns::read(&raw.ignore, "Review.Ignore", reader),
             context: None,
             is_unattended: false,
             gated_axes: raw
@@ -139,7 +139,7 @@ impl ReviewSettings {
         }
     }
 
-    pub(super) fn overridden(self, overrides: &Overrides) -> Self {
+    pub(super) fn overridden(self, overrides: &CliOverrides) -> Self {
         Self {
             level: overrides.level.unwrap_or(self.level),
             level_is_forced: overrides.level.is_some(),
@@ -165,7 +165,7 @@ pub(super) fn word<T: Copy>(
     said: &str,
     words: &[(&str, T)],
     place: &str,
-    reader: &mut Reader<'_>,
+    reader: &mut ConfigReader<'_>,
 ) -> Option<T> {
     choose(said, words).map_err(|why| reader.mistake(place, &why)).ok()
 }
@@ -173,6 +173,6 @@ pub(super) fn word<T: Copy>(
 #[cfg(test)]
 impl Default for ReviewSettings {
     fn default() -> Self {
-        Self::resolve(&RawReview::default(), &mut Reader::new(std::path::Path::new(""), ""))
+        Self::resolve(&RawReview::default(), &mut ConfigReader::new(std::path::Path::new(""), ""))
     }
 }

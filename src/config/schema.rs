@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy)]
-pub enum Shape {
+pub enum ValueShape {
     Flag,
     /// A whole number from 1 up.
     Count,
@@ -14,17 +14,17 @@ pub enum Shape {
     Rank,
     Text,
     Texts,
-    Table(Keys),
-    Tables(Keys),
+    Table(KeyTable),
+    Tables(KeyTable),
     /// A table whose keys the user chooses.
-    Map(&'static Shape),
+    Map(&'static ValueShape),
 }
 
-pub type Keys = &'static [(&'static str, Shape)];
+pub type KeyTable = &'static [(&'static str, ValueShape)];
 
-use Shape::{Amount, Count, Flag, Map, Rank, Table, Tables, Text, Texts};
+use ValueShape::{Amount, Count, Flag, Map, Rank, Table, Tables, Text, Texts};
 
-pub const ROOT: Keys = &[
+pub const ROOT: KeyTable = &[
     ("GithubURL", Text),
     ("GithubHosts", Texts),
     ("GithubUsername", Text),
@@ -47,7 +47,7 @@ pub const ROOT: Keys = &[
     ("ExperimentalLLMModel", Text),
 ];
 
-const WORKFLOW: Keys = &[
+const WORKFLOW: KeyTable = &[
     ("WorkflowType", Text),
     ("Name", Text),
     ("SectionTitle", Text),
@@ -60,7 +60,7 @@ const WORKFLOW: Keys = &[
     ("Query", Text),
 ];
 
-const AI: Keys = &[
+const AI: KeyTable = &[
     ("DefaultProvider", Text),
     ("DefaultCommand", Text),
     ("DefaultModel", Text),
@@ -71,7 +71,7 @@ const AI: Keys = &[
     ("OpenAIURL", Text),
 ];
 
-const FEATURE: Keys = &[
+const FEATURE: KeyTable = &[
     ("ID", Text),
     ("Enabled", Flag),
     ("Automatic", Flag),
@@ -82,7 +82,7 @@ const FEATURE: Keys = &[
     ("TimeoutSeconds", Count),
 ];
 
-const REVIEW: Keys = &[
+const REVIEW: KeyTable = &[
     ("Level", Text),
     ("Concurrency", Count),
     ("MaxFiles", Count),
@@ -96,7 +96,7 @@ const REVIEW: Keys = &[
     ("Roles", Map(&Table(ROLE))),
 ];
 
-const REPO: Keys = &[
+const REPO: KeyTable = &[
     ("Verify", Flag),
     ("CheckCommand", Text),
     ("TestCommand", Text),
@@ -105,9 +105,9 @@ const REPO: Keys = &[
     ("ReadOnly", Texts),
 ];
 
-const ROLE: Keys = &[("Provider", Text), ("Command", Text), ("Model", Text)];
+const ROLE: KeyTable = &[("Provider", Text), ("Command", Text), ("Model", Text)];
 
-const PLUGIN: Keys = &[
+const PLUGIN: KeyTable = &[
     ("Name", Text),
     ("Command", Text),
     ("IncludeDiff", Flag),
@@ -119,14 +119,14 @@ const PLUGIN: Keys = &[
     ("Model", Text),
 ];
 
-pub fn find(keys: Keys, name: &str) -> Option<(&'static str, Shape)> {
+pub fn find(keys: KeyTable, name: &str) -> Option<(&'static str, ValueShape)> {
     keys.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).copied()
 }
 
 /// The file as it was typed, with the keys' own spelling and the defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub struct Raw {
+pub struct RawConfig {
     #[serde(rename = "GithubURL")]
     pub github_url: String,
     pub github_hosts: Vec<String>,
@@ -251,7 +251,7 @@ pub struct RawPlugin {
     pub model: Option<String>,
 }
 
-impl Default for Raw {
+impl Default for RawConfig {
     fn default() -> Self {
         let workflow = |kind: &str, title: &str| RawWorkflow {
             workflow_type: kind.into(),
@@ -326,9 +326,9 @@ mod tests {
 
     use super::*;
 
-    fn tables() -> [(Keys, Value); 8] {
+    fn tables() -> [(KeyTable, Value); 8] {
         [
-            (ROOT, to_value(Raw::default()).unwrap()),
+            (ROOT, to_value(RawConfig::default()).unwrap()),
             (WORKFLOW, to_value(RawWorkflow::default()).unwrap()),
             (AI, to_value(RawAi::default()).unwrap()),
             (FEATURE, to_value(RawFeature::default()).unwrap()),

@@ -8,7 +8,7 @@ use crate::env::Environment;
 
 /// The user's own shell command lines. Each runs at the top of the copy.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Commands {
+pub struct SandboxCommands {
     pub check: Option<String>,
     pub test: Option<String>,
     pub bench: Option<String>,
@@ -18,8 +18,8 @@ pub struct Commands {
 }
 
 #[derive(Debug, Clone)]
-pub struct Trials {
-    pub commands: Commands,
+pub struct SandboxPolicy {
+    pub commands: SandboxCommands,
     /// Why no fix may be tried, as a clause.
     pub forbidden: Option<&'static str>,
     /// Nor may the benchmark or the snapshots run. Naming those is consent, unless this was said.
@@ -34,7 +34,7 @@ pub struct RepoNames {
     pub clone: Option<PathBuf>,
 }
 
-impl Trials {
+impl SandboxPolicy {
     /// A table for the clone's path outranks one for the name.
     pub fn of<'a>(
         tables: impl Iterator<Item = (&'a String, &'a RawRepo)> + Clone,
@@ -65,7 +65,7 @@ impl Trials {
     }
 }
 
-impl From<&RawRepo> for Trials {
+impl From<&RawRepo> for SandboxPolicy {
     fn from(raw: &RawRepo) -> Self {
         let RawRepo {
             verify,
@@ -77,7 +77,7 @@ impl From<&RawRepo> for Trials {
         } = raw.clone();
         let read_only = read_only.into_iter().map(Into::into).collect();
         Self {
-            commands: Commands {
+            commands: SandboxCommands {
                 check: check_command,
                 test: test_command,
                 bench: bench_command,
@@ -90,7 +90,7 @@ impl From<&RawRepo> for Trials {
     }
 }
 
-impl Default for Trials {
+impl Default for SandboxPolicy {
     fn default() -> Self {
         (&RawRepo::default()).into()
     }

@@ -17,13 +17,13 @@ const SETTLE_WHEN_EMPTY: Duration = Duration::from_secs(1);
 const MAX_LINKS: usize = 8;
 
 /// Watches folders and not the file, since editors save by renaming a new file over it.
-pub struct Watch {
+pub struct ConfigWatcher {
     path: PathBuf,
     touched: Arc<Notify>,
     watcher: Option<RecommendedWatcher>,
 }
 
-impl Watch {
+impl ConfigWatcher {
     pub fn new(path: &Path) -> Self {
         let mut watch = Self { path: path.to_owned(), touched: Arc::default(), watcher: None };
         watch.aim();

@@ -2,28 +2,28 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::read::{Reader, choose};
-use super::schema::{Raw, RawWorkflow};
-use crate::pull::{Asked, Ci, Host, RepoRef, State, Summary};
+use super::read::{ConfigReader, choose};
+use super::schema::{RawConfig, RawWorkflow};
+use crate::pull::{Ci, GithubHost, PullSummary, RepoRef, ReviewRequestKind, State};
 
 const STALE_AFTER: SignedDuration = SignedDuration::from_hours(72);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Workflow {
     pub section: String,
-    pub sorting: Option<Sorting>,
-    pub host: Host,
-    pub source: Source,
+    pub sorting: Option<SortOrder>,
+    pub host: GithubHost,
+    pub source: WorkflowSource,
     /// Empty means anywhere.
     pub repos: Vec<RepoRef>,
     /// `None` means any.
     pub state: Option<State>,
-    filters: Vec<Filter>,
+    filters: Vec<WorkflowFilter>,
     teams: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Source {
+pub enum WorkflowSource {
     Repos,
     Mine,
     Requested,
@@ -32,13 +32,13 @@ pub enum Source {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sorting {
+pub enum SortOrder {
     NewestFirst,
     OldestFirst,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-enum Filter {
+enum WorkflowFilter {
     MyReviewRequested,
     Draft(bool),
     Mine(bool),
@@ -52,7 +52,7 @@ enum Filter {
 }
 
 /// A key of the entry and what is wrong with it.
-type Fault = (&'static str, String);
+type WorkflowKeyError = (&'static str, String);
 
 impl Workflow {
     /// The same for as long as the workflow asks for the same rows.
@@ -65,13 +65,14 @@ impl Workflow {
 
     /// Whether its section depends on whose turn it is.
     pub fn goes_by_turn(&self) -> bool {
-        let is_of_turns =
-            |filter: &Filter| matches!(filter, Filter::WaitingOnMe | Filter::WaitingOnAuthor);
-        self.source == Source::WaitingOnMe || self.filters.iter().any(is_of_turns)
+        let is_of_turns = |filter: &WorkflowFilter| {
+            matches!(filter, WorkflowFilter::WaitingOnMe | WorkflowFilter::WaitingOnAuthor)
+        };
+        self.source == WorkflowSource::WaitingOnMe || self.filters.iter().any(is_of_turns)
     }
 
     /// Whether a pull request that the workflow's searches found belongs in its section.
-    pub fn admits(&self, pull: &Summary, now: Timestamp) -> bool {
+    pub fn admits(&self, pull: &PullSummary, now: Timestamp) -> bool {
         let is_wanted_team = |asked: &String| {
             let slug = asked.split_once('/').map(|(_, slug)| slug);
             let names = |team: &String| {
@@ -81,15 +82,15 @@ impl Workflow {
         };
         // The search goes on finding a request for a while after my review has ended it.
         let is_still_asked = pull.asked.is_some() || self.state != Some(State::Open);
-        (self.source != Source::WaitingOnMe || pull.waits_on_me())
-            && (self.source != Source::Requested || is_still_asked)
+        (self.source != WorkflowSource::WaitingOnMe || pull.waits_on_me())
+            && (self.source != WorkflowSource::Requested || is_still_asked)
             && (self.teams.is_empty()
                 || pull.metadata.requested_reviewers.iter().any(is_wanted_team))
             && self.filters.iter().all(|filter| filter.holds(pull, now))
     }
 }
 
-impl Filter {
+impl WorkflowFilter {
     fn parse(text: &str) -> Result<Self, String> {
         let (name, value) = text.split_once(':').unwrap_or((text, ""));
         let value = || value.trim().to_owned();
@@ -119,10 +120,10 @@ impl Filter {
         }
     }
 
-    fn holds(&self, pull: &Summary, now: Timestamp) -> bool {
+    fn holds(&self, pull: &PullSummary, now: Timestamp) -> bool {
         let about = &pull.metadata;
         match self {
-            Self::MyReviewRequested => pull.asked == Some(Asked::Me),
+            Self::MyReviewRequested => pull.asked == Some(ReviewRequestKind::Me),
             Self::Draft(wanted) => about.draft == *wanted,
             Self::Mine(wanted) => about.author.has_login(&pull.me) == *wanted,
             Self::Ci(wanted) => about.ci == *wanted,
@@ -139,7 +140,11 @@ impl Filter {
 }
 
 /// A workflow with a mistake is left out, since a guess would show the wrong queue.
-pub(super) fn resolve(raw: &Raw, hosts: &[Host], reader: &mut Reader<'_>) -> Vec<Workflow> {
+pub(super) fn resolve(
+    raw: &RawConfig,
+    hosts: &[GithubHost],
+    reader: &mut ConfigReader<'_>,
+) -> Vec<Workflow> {
     let mut workflows = Vec::new();
     for (index, entry) in raw.workflows.iter().enumerate() {
         let place = |key| format!("Workflows[{index}].{key}");
@@ -169,23 +174,27 @@ fn by_title<'a, T>(
     map.iter().find(|(known, _)| known.to_lowercase() == title.to_lowercase())
 }
 
-fn sorting(section: &str, raw: &Raw, reader: &mut Reader<'_>) -> Option<Sorting> {
+fn sorting(section: &str, raw: &RawConfig, reader: &mut ConfigReader<'_>) -> Option<SortOrder> {
     let (title, name) = by_title(&raw.section_sorting, section)?;
     let sorting = choose(
         name,
-        &[("newest_first", Sorting::NewestFirst), ("oldest_first", Sorting::OldestFirst)],
+        &[("newest_first", SortOrder::NewestFirst), ("oldest_first", SortOrder::OldestFirst)],
     );
     sorting.map_err(|why| reader.mistake(&format!("SectionSorting.{title}"), &why)).ok()
 }
 
-fn check(entry: &RawWorkflow, raw: &Raw, hosts: &[Host]) -> Result<Workflow, Fault> {
+fn check(
+    entry: &RawWorkflow,
+    raw: &RawConfig,
+    hosts: &[GithubHost],
+) -> Result<Workflow, WorkflowKeyError> {
     let source = source(entry)?;
     let host = host(entry, hosts)?;
     let mut names: Vec<&String> = entry.repos.iter().chain(&entry.repo).collect();
-    if names.is_empty() && matches!(source, Source::Repos | Source::Mine) {
+    if names.is_empty() && matches!(source, WorkflowSource::Repos | WorkflowSource::Mine) {
         names.extend(&raw.repos);
     }
-    if names.is_empty() && source == Source::Repos {
+    if names.is_empty() && source == WorkflowSource::Repos {
         return Err(("Repos", "is required here, or at the top of the file".into()));
     }
     let repo = |name: &String| {
@@ -198,7 +207,7 @@ fn check(entry: &RawWorkflow, raw: &Raw, hosts: &[Host]) -> Result<Workflow, Fau
         ("merged", Some(State::Merged)),
         ("all", None),
     ];
-    let filter = |text: &String| Filter::parse(text).map_err(|why| ("Filters", why));
+    let filter = |text: &String| WorkflowFilter::parse(text).map_err(|why| ("Filters", why));
     Ok(Workflow {
         section: entry
             .section_title
@@ -217,25 +226,28 @@ fn check(entry: &RawWorkflow, raw: &Raw, hosts: &[Host]) -> Result<Workflow, Fau
     })
 }
 
-fn source(entry: &RawWorkflow) -> Result<Source, Fault> {
+fn source(entry: &RawWorkflow) -> Result<WorkflowSource, WorkflowKeyError> {
     let sources = [
-        ("SyncReviewRequestsWorkflow", Source::Repos),
-        ("SingleRepoSyncReviewRequestsWorkflow", Source::Repos),
-        ("ListMyPRsWorkflow", Source::Mine),
-        ("MyReviewRequestsWorkflow", Source::Requested),
-        ("WaitingOnMeWorkflow", Source::WaitingOnMe),
-        ("SearchWorkflow", Source::Search(entry.query.clone().unwrap_or_default())),
+        ("SyncReviewRequestsWorkflow", WorkflowSource::Repos),
+        ("SingleRepoSyncReviewRequestsWorkflow", WorkflowSource::Repos),
+        ("ListMyPRsWorkflow", WorkflowSource::Mine),
+        ("MyReviewRequestsWorkflow", WorkflowSource::Requested),
+        ("WaitingOnMeWorkflow", WorkflowSource::WaitingOnMe),
+        ("SearchWorkflow", WorkflowSource::Search(entry.query.clone().unwrap_or_default())),
     ];
     match choose(&entry.workflow_type, &sources).map_err(|why| ("WorkflowType", why))? {
-        Source::Search(query) if query.is_empty() => {
+        WorkflowSource::Search(query) if query.is_empty() => {
             Err(("Query", "is required for a SearchWorkflow".into()))
         }
         source => Ok(source),
     }
 }
 
-fn host<'a>(entry: &RawWorkflow, hosts: &'a [Host]) -> Result<&'a Host, Fault> {
-    let is_named = |host: &&Host| {
+fn host<'a>(
+    entry: &RawWorkflow,
+    hosts: &'a [GithubHost],
+) -> Result<&'a GithubHost, WorkflowKeyError> {
+    let is_named = |host: &&GithubHost| {
         let names = |name: &String| {
             [host.name(), host.web()]
                 .iter()

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::documents::{Node, is_same_value};
-use super::shape::Shape;
+use super::documents::{DocumentNode, is_same_value};
+use super::shape::SchemaShape;
 use crate::text::WordList;
 
 const LOWER_BOUNDS: WordList =
@@ -41,7 +41,10 @@ pub fn is_constraint(keyword: &str, value: &Value) -> bool {
 }
 
 /// Each keyword by which `second` may rule out a value that `first` allows.
-pub fn narrowings<'a>(first: &Shape<'a>, second: &Shape<'a>) -> Vec<(&'a str, Narrowing)> {
+pub fn narrowings<'a>(
+    first: &SchemaShape<'a>,
+    second: &SchemaShape<'a>,
+) -> Vec<(&'a str, Narrowing)> {
     let mut found = Vec::new();
     if let Some(allowed) = &second.listed_values
         && first.listed_values.as_ref().is_none_or(|before| {
@@ -59,11 +62,16 @@ pub fn narrowings<'a>(first: &Shape<'a>, second: &Shape<'a>) -> Vec<(&'a str, Na
 }
 
 /// `before` are all the settings of the keyword that applied.
-fn narrowing(keyword: &str, before: &[Node<'_>], now: Node<'_>) -> Option<Narrowing> {
+fn narrowing(
+    keyword: &str,
+    before: &[DocumentNode<'_>],
+    now: DocumentNode<'_>,
+) -> Option<Narrowing> {
     if before.iter().any(|setting| setting.is_same_as(now)) {
         return None;
     }
-    let width = |format: &Node<'_>| NUMBER_FORMATS.iter().position(|known| format.value == known);
+    let width =
+        |format: &DocumentNode<'_>| NUMBER_FORMATS.iter().position(|known| format.value == known);
     if let ("format", [before]) = (keyword, before)
         && let Some((before, now)) = width(before).zip(width(&now))
     {

@@ -17,14 +17,14 @@ const CONTAINERS: WordList = WordList(
     servers security components securitySchemes allOf oneOf anyOf",
 );
 
-pub struct Documents {
+pub struct DocumentSet {
     files: BTreeMap<String, Result<Value, String>>,
 }
 
 /// A value that knows its file, since a `$ref` is relative to that.
 #[derive(Clone, Copy)]
-pub struct Node<'a> {
-    documents: &'a Documents,
+pub struct DocumentNode<'a> {
+    documents: &'a DocumentSet,
     file: &'a str,
     pub value: &'a Value,
 }
@@ -50,7 +50,7 @@ pub fn parse(text: &str) -> Result<Value, String> {
     })
 }
 
-impl Documents {
+impl DocumentSet {
     /// Parses `path` and whatever it leads to.
     pub fn load(path: &str, texts: &BTreeMap<String, String>) -> Self {
         let mut files = BTreeMap::new();
@@ -66,9 +66,9 @@ impl Documents {
         Self { files }
     }
 
-    pub fn root(&self, path: &str) -> Result<Node<'_>, String> {
+    pub fn root(&self, path: &str) -> Result<DocumentNode<'_>, String> {
         match self.files.get_key_value(path) {
-            Some((file, Ok(value))) => Ok(Node { documents: self, file, value }),
+            Some((file, Ok(value))) => Ok(DocumentNode { documents: self, file, value }),
             Some((_, Err(why))) => Err(format!("{path} cannot be parsed ({why})")),
             None => Err(format!("{path} is missing")),
         }
@@ -76,7 +76,7 @@ impl Documents {
 
     /// Fails if a `$ref` in place of a list or a mapping cannot be followed, since that would pass for empty.
     pub fn check_containers(&self) -> Result<(), String> {
-        let mut waiting: Vec<Node<'_>> =
+        let mut waiting: Vec<DocumentNode<'_>> =
             self.files.keys().filter_map(|path| self.root(path).ok()).collect();
         while let Some(node) = waiting.pop() {
             for (name, part) in node.meaningful_parts() {
@@ -90,7 +90,7 @@ impl Documents {
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> DocumentNode<'a> {
     pub fn get(self, key: &str) -> Option<Self> {
         let part = Self { value: self.value.get(key)?, ..self };
         Some(if is_container(key) { part.resolved().unwrap_or(part) } else { part })

@@ -16,7 +16,7 @@ use serde_json::Value;
 pub use documents::referred_files;
 
 use crate::text;
-use documents::{Documents, Node};
+use documents::{DocumentNode, DocumentSet};
 
 /// The keys under which a document gives its version.
 pub const VERSION_KEYS: [&str; 2] = ["openapi", "swagger"];
@@ -26,14 +26,14 @@ const MAX_SENTENCE_CHARS: usize = 400;
 
 /// Plain sentences, which quote the documents. Only two empty lists are a pass.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Comparison {
+pub struct ApiComparison {
     pub breaking: Vec<String>,
     pub unchecked: Vec<String>,
 }
 
 /// The same thing before and after the change.
 #[derive(Clone, Copy)]
-struct Pair<T> {
+struct BeforeAndAfter<T> {
     old: T,
     new: T,
 }
@@ -66,16 +66,16 @@ pub fn compare(
     path: &str,
     base: &BTreeMap<String, String>,
     head: &BTreeMap<String, String>,
-) -> Comparison {
-    let mut found = Comparison::default();
+) -> ApiComparison {
+    let mut found = ApiComparison::default();
     if !base.contains_key(path) && head.contains_key(path) {
         return found;
     }
-    let (old, new) = (Documents::load(path, base), Documents::load(path, head));
+    let (old, new) = (DocumentSet::load(path, base), DocumentSet::load(path, head));
     let old = root(&old, path).map_err(|why| format!("At the base, {why}"));
     let new = if head.contains_key(path) { root(&new, path).map(Some) } else { Ok(None) };
     match (old, new) {
-        (Ok(old), Ok(Some(new))) => operations::compare(Pair { old, new }, &mut found),
+        (Ok(old), Ok(Some(new))) => operations::compare(BeforeAndAfter { old, new }, &mut found),
         (Ok(old), Ok(None)) => {
             found.breaks(format!("{path} was deleted"));
             for (route, _) in operations::routes(old) {
@@ -100,7 +100,7 @@ fn long_numbers(files: &BTreeMap<String, String>) -> BTreeSet<&str> {
     runs.filter(|digits| digits.len() >= 19).collect()
 }
 
-fn root<'a>(documents: &'a Documents, path: &str) -> Result<Node<'a>, String> {
+fn root<'a>(documents: &'a DocumentSet, path: &str) -> Result<DocumentNode<'a>, String> {
     let root = documents.root(path)?;
     if !is_version_3(root.value) {
         return Err(format!("{path} is not an OpenAPI 3 document"));
@@ -118,7 +118,7 @@ fn is_version_3(document: &Value) -> bool {
     version.trim_start_matches('"').split('.').next() == Some("3")
 }
 
-impl Comparison {
+impl ApiComparison {
     fn breaks(&mut self, sentence: String) {
         add(&mut self.breaking, &sentence);
     }
@@ -133,9 +133,9 @@ impl Comparison {
         place: &str,
         old: Result<T, String>,
         new: Result<T, String>,
-    ) -> Option<Pair<T>> {
+    ) -> Option<BeforeAndAfter<T>> {
         match (old, new) {
-            (Ok(old), Ok(new)) => return Some(Pair { old, new }),
+            (Ok(old), Ok(new)) => return Some(BeforeAndAfter { old, new }),
             (_, Err(why)) => self.cannot_check(format!("{place}: {why}")),
             (Err(why), _) => self.cannot_check(format!("{place}: at the base, {why}")),
         }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::documents::Node;
-use super::schemas::{Flow, Schemas};
-use super::{Comparison, Pair};
+use super::documents::DocumentNode;
+use super::schemas::{MessageDirection, SchemaComparer};
+use super::{ApiComparison, BeforeAndAfter};
 
 const METHODS: [&str; 9] =
     ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
@@ -21,27 +21,28 @@ const NOT_COMPARED: [&str; 7] = [
 ];
 
 /// By where each goes, and by what tells it from the others there.
-type Parameters<'a> = BTreeMap<(&'a str, String), Node<'a>>;
+type ParameterMap<'a> = BTreeMap<(&'a str, String), DocumentNode<'a>>;
 
-struct Walk<'a, 'f> {
-    roots: Pair<Node<'a>>,
-    found: &'f mut Comparison,
-    schemas: Schemas<'a>,
+struct OperationComparer<'a, 'f> {
+    roots: BeforeAndAfter<DocumentNode<'a>>,
+    found: &'f mut ApiComparison,
+    schemas: SchemaComparer<'a>,
 }
 
-pub fn compare<'a>(roots: Pair<Node<'a>>, found: &mut Comparison) {
-    let mut walk = Walk { roots, found, schemas: Schemas::default() };
-    let exact: BTreeMap<&str, Node> = routes(roots.new).into_iter().collect();
+pub fn compare<'a>(roots: BeforeAndAfter<DocumentNode<'a>>, found: &mut ApiComparison) {
+    let mut walk = OperationComparer { roots, found, schemas: SchemaComparer::default() };
+    let exact: BTreeMap<&str, DocumentNode> = routes(roots.new).into_iter().collect();
     let alike: BTreeMap<String, &str> = exact.keys().map(|it| (template(it), *it)).collect();
     for (route, old) in routes(roots.old) {
         let renamed = || exact.get_key_value(*alike.get(&template(route))?);
         match exact.get_key_value(route).or_else(renamed) {
-            Some((now, new)) => walk.path(Pair { old: route, new: *now }, Pair { old, new: *new }),
+            Some((now, new)) => walk
+                .path(BeforeAndAfter { old: route, new: *now }, BeforeAndAfter { old, new: *new }),
             None => walk.found.breaks(format!("The path {route} was removed")),
         }
     }
     walk.note_changed_entry("The document", "webhooks", roots);
-    let schemes = |root: Node<'a>| {
+    let schemes = |root: DocumentNode<'a>| {
         root.get("components").map(|all| all.entries("securitySchemes")).unwrap_or_default()
     };
     let new_schemes = schemes(roots.new);
@@ -55,12 +56,12 @@ pub fn compare<'a>(roots: Pair<Node<'a>>, found: &mut Comparison) {
     }
 }
 
-pub fn routes(root: Node<'_>) -> Vec<(&str, Node<'_>)> {
+pub fn routes(root: DocumentNode<'_>) -> Vec<(&str, DocumentNode<'_>)> {
     root.entries("paths").into_iter().filter(|(route, _)| !route.starts_with("x-")).collect()
 }
 
-impl<'a> Walk<'a, '_> {
-    fn path(&mut self, route: Pair<&str>, items: Pair<Node<'a>>) {
+impl<'a> OperationComparer<'a, '_> {
+    fn path(&mut self, route: BeforeAndAfter<&str>, items: BeforeAndAfter<DocumentNode<'a>>) {
         let as_written = items;
         let Some(items) = self.resolved(route.old, items) else { return };
         self.note_uncompared_changes(route.old, items);
@@ -72,7 +73,9 @@ impl<'a> Walk<'a, '_> {
                 self.found.breaks(format!("{place} was removed"));
                 continue;
             };
-            let Some(operations) = self.resolved(&place, Pair { old, new }) else { continue };
+            let Some(operations) = self.resolved(&place, BeforeAndAfter { old, new }) else {
+                continue;
+            };
             let before = parameters(route.old, items.old, operations.old);
             let after = parameters(route.new, items.new, operations.new);
             if let Some(parameters) = self.found.both(&place, before, after) {
@@ -87,7 +90,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// A client that met one of the old requirements must meet one of the new.
-    fn security(&mut self, place: &str, operations: Pair<Node<'a>>) {
+    fn security(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
         let before = security_choices(operations.old, self.roots.old);
         let after = security_choices(operations.new, self.roots.new);
         if !before.iter().all(|had| after.iter().any(|needed| needed.is_subset(had))) {
@@ -96,7 +99,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// What cannot be judged here must not pass.
-    fn note_uncompared_changes(&mut self, place: &str, holders: Pair<Node<'a>>) {
+    fn note_uncompared_changes(&mut self, place: &str, holders: BeforeAndAfter<DocumentNode<'a>>) {
         for key in NOT_COMPARED {
             if let Some(old) = holders.old.get(key)
                 && !holders.new.get(key).is_some_and(|new| new.is_same_as(old))
@@ -108,18 +111,24 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// The same for a mapping, to which more may be added.
-    fn note_changed_entry(&mut self, place: &str, key: &str, holders: Pair<Node<'a>>) {
-        let kept: BTreeMap<&str, Node<'a>> = holders.new.entries(key).into_iter().collect();
-        let is_kept =
-            |(name, old): &(&str, Node<'a>)| kept.get(name).is_some_and(|new| new.is_same_as(*old));
+    fn note_changed_entry(
+        &mut self,
+        place: &str,
+        key: &str,
+        holders: BeforeAndAfter<DocumentNode<'a>>,
+    ) {
+        let kept: BTreeMap<&str, DocumentNode<'a>> = holders.new.entries(key).into_iter().collect();
+        let is_kept = |(name, old): &(&str, DocumentNode<'a>)| {
+            kept.get(name).is_some_and(|new| new.is_same_as(*old))
+        };
         if !holders.old.entries(key).iter().all(is_kept) {
             self.found.cannot_check(format!("{place}: its {key} changed, which is not compared"));
         }
     }
 
     /// An operation's servers are those of the first of its `holders` that lists any.
-    fn note_changed_server(&mut self, holders: [Pair<Node<'a>>; 3]) {
-        let servers = |holders: [Node<'a>; 3]| {
+    fn note_changed_server(&mut self, holders: [BeforeAndAfter<DocumentNode<'a>>; 3]) {
+        let servers = |holders: [DocumentNode<'a>; 3]| {
             holders
                 .iter()
                 .map(|holder| holder.list("servers"))
@@ -137,7 +146,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn headers(&mut self, place: &str, responses: Pair<Node<'a>>) {
+    fn headers(&mut self, place: &str, responses: BeforeAndAfter<DocumentNode<'a>>) {
         let kept = responses.new.entries("headers");
         for (name, old) in responses.old.entries("headers") {
             let place = format!("{place}, header {name}");
@@ -145,16 +154,18 @@ impl<'a> Walk<'a, '_> {
                 self.found.breaks(format!("{place} was removed"));
                 continue;
             };
-            let Some(headers) = self.resolved(&place, Pair { old, new: *new }) else { continue };
+            let Some(headers) = self.resolved(&place, BeforeAndAfter { old, new: *new }) else {
+                continue;
+            };
             if headers.old.is("required") && !headers.new.is("required") {
                 self.found.breaks(format!("{place} is no longer always there"));
             }
-            self.payload(&place, headers, Flow::Response);
+            self.payload(&place, headers, MessageDirection::Response);
         }
     }
 
-    fn parameters(&mut self, place: &str, all: &Pair<Parameters<'a>>) {
-        let place_of = |kind: &str, node: Node<'_>| {
+    fn parameters(&mut self, place: &str, all: &BeforeAndAfter<ParameterMap<'a>>) {
+        let place_of = |kind: &str, node: DocumentNode<'_>| {
             format!("{place}, {kind} parameter {}", node.text("name").unwrap_or_default())
         };
         for (key, old) in &all.old {
@@ -166,7 +177,11 @@ impl<'a> Walk<'a, '_> {
                             "{place}: its style changed, and styles are not compared"
                         ));
                     }
-                    self.payload(&place, Pair { old: *old, new: *new }, Flow::Request);
+                    self.payload(
+                        &place,
+                        BeforeAndAfter { old: *old, new: *new },
+                        MessageDirection::Request,
+                    );
                 }
                 None => self.found.breaks(format!("{place} was removed")),
             }
@@ -179,32 +194,36 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn body(&mut self, place: &str, operations: Pair<Node<'a>>) {
-        let body = |of: Node<'a>| of.get("requestBody").map(Node::resolved).transpose();
+    fn body(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
+        let body =
+            |of: DocumentNode<'a>| of.get("requestBody").map(DocumentNode::resolved).transpose();
         let Some(bodies) = self.found.both(place, body(operations.old), body(operations.new))
         else {
             return;
         };
-        let is_required = |body: Option<Node<'_>>| body.is_some_and(|body| body.is("required"));
+        let is_required =
+            |body: Option<DocumentNode<'_>>| body.is_some_and(|body| body.is("required"));
         if is_required(bodies.new) && !is_required(bodies.old) {
             self.found.breaks(format!("{place} is now required"));
         }
         match (bodies.old, bodies.new) {
-            (Some(old), Some(new)) => self.payload(place, Pair { old, new }, Flow::Request),
+            (Some(old), Some(new)) => {
+                self.payload(place, BeforeAndAfter { old, new }, MessageDirection::Request)
+            }
             (Some(_), None) => self.found.breaks(format!("{place} was removed")),
             (None, _) => {}
         }
     }
 
-    fn responses(&mut self, place: &str, operations: Pair<Node<'a>>) {
+    fn responses(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
         for (status, old) in operations.old.entries("responses") {
             let place = format!("{place}, response {status}");
             match operations.new.get("responses").and_then(|all| all.get(status)) {
                 _ if status.starts_with("x-") => {}
                 None => self.found.breaks(format!("{place} was removed")),
                 Some(new) => {
-                    if let Some(responses) = self.resolved(&place, Pair { old, new }) {
-                        self.payload(&place, responses, Flow::Response);
+                    if let Some(responses) = self.resolved(&place, BeforeAndAfter { old, new }) {
+                        self.payload(&place, responses, MessageDirection::Response);
                         self.headers(&place, responses);
                     }
                 }
@@ -213,39 +232,56 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// A parameter, body or response has a schema of its own, or one for each media type.
-    fn payload(&mut self, place: &str, holders: Pair<Node<'a>>, flow: Flow) {
+    fn payload(
+        &mut self,
+        place: &str,
+        holders: BeforeAndAfter<DocumentNode<'a>>,
+        flow: MessageDirection,
+    ) {
         self.schema(place, holders, flow);
         self.note_uncompared_changes(place, holders);
         for (media, old) in holders.old.entries("content") {
             match holders.new.get("content").and_then(|all| all.get(media)) {
                 Some(new) => {
-                    self.schema(place, Pair { old, new }, flow);
-                    self.note_uncompared_changes(place, Pair { old, new });
+                    self.schema(place, BeforeAndAfter { old, new }, flow);
+                    self.note_uncompared_changes(place, BeforeAndAfter { old, new });
                 }
                 None => self.found.breaks(format!("{place}: the media type {media} was removed")),
             }
         }
     }
 
-    fn schema(&mut self, place: &str, holders: Pair<Node<'a>>, flow: Flow) {
-        let schemas = |holder: Node<'a>| holder.get("schema").into_iter().collect();
+    fn schema(
+        &mut self,
+        place: &str,
+        holders: BeforeAndAfter<DocumentNode<'a>>,
+        flow: MessageDirection,
+    ) {
+        let schemas = |holder: DocumentNode<'a>| holder.get("schema").into_iter().collect();
         self.schemas.compare(
             place,
-            Pair { old: schemas(holders.old), new: schemas(holders.new) },
+            BeforeAndAfter { old: schemas(holders.old), new: schemas(holders.new) },
             flow,
             self.found,
         );
     }
 
-    fn resolved(&mut self, place: &str, nodes: Pair<Node<'a>>) -> Option<Pair<Node<'a>>> {
+    fn resolved(
+        &mut self,
+        place: &str,
+        nodes: BeforeAndAfter<DocumentNode<'a>>,
+    ) -> Option<BeforeAndAfter<DocumentNode<'a>>> {
         self.found.both(place, nodes.old.resolved(), nodes.new.resolved())
     }
 }
 
 /// Each way to be let in, as the schemes that it needs, and each scheme with each of its scopes.
-fn security_choices<'a>(operation: Node<'a>, root: Node<'a>) -> Vec<BTreeSet<(&'a str, &'a str)>> {
+fn security_choices<'a>(
+    operation: DocumentNode<'a>,
+    root: DocumentNode<'a>,
+) -> Vec<BTreeSet<(&'a str, &'a str)>> {
     let holder = if operation.get("security").is_some() { operation } else { root };
-    let needs = |choice: Node<'a>| {
+    let needs = |choice: DocumentNode<'a>| {
         let schemes = choice.value.as_object().into_iter().flatten();
         let of_scheme = schemes.flat_map(|(scheme, scopes)| {
             let scopes = scopes.as_array().into_iter().flatten().filter_map(|scope| scope.as_str());
@@ -258,7 +294,7 @@ fn security_choices<'a>(operation: Node<'a>, root: Node<'a>) -> Vec<BTreeSet<(&'
 }
 
 /// How a parameter's value is written: its style, and whether a list is exploded.
-fn spelling_of<'a>(kind: &str, parameter: Node<'a>) -> (&'a str, bool) {
+fn spelling_of<'a>(kind: &str, parameter: DocumentNode<'a>) -> (&'a str, bool) {
     let usual = if matches!(kind, "query" | "cookie") { "form" } else { "simple" };
     let style = parameter.text("style").unwrap_or(usual);
     (style, parameter.get("explode").map_or(style == "form", |_| parameter.is("explode")))
@@ -267,10 +303,10 @@ fn spelling_of<'a>(kind: &str, parameter: Node<'a>) -> (&'a str, bool) {
 /// An operation's own parameters override those of its path.
 fn parameters<'a>(
     route: &str,
-    item: Node<'a>,
-    operation: Node<'a>,
-) -> Result<Parameters<'a>, String> {
-    let mut all = Parameters::new();
+    item: DocumentNode<'a>,
+    operation: DocumentNode<'a>,
+) -> Result<ParameterMap<'a>, String> {
+    let mut all = ParameterMap::new();
     for parameter in item.list("parameters").into_iter().chain(operation.list("parameters")) {
         let parameter = parameter.resolved()?;
         let (Some(kind), Some(name)) = (parameter.text("in"), parameter.text("name")) else {

@@ -3,42 +3,42 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 use super::constraints::{self, Narrowing};
-use super::documents::{Node, is_same_value};
-use super::shape::{self, Budget, Shape};
-use super::{Comparison, Pair};
+use super::documents::{DocumentNode, is_same_value};
+use super::shape::{self, SchemaShape, WorkBudget};
+use super::{ApiComparison, BeforeAndAfter};
 use crate::text;
 
 const MAX_TRAIL_CHARS: usize = 150;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Flow {
+pub enum MessageDirection {
     Request,
     Response,
 }
 
 #[derive(Default)]
-pub struct Schemas<'a> {
+pub struct SchemaComparer<'a> {
     /// Comparing each pair once is what ends a recursive schema.
-    seen: HashSet<(Vec<usize>, Vec<usize>, Flow)>,
+    seen: HashSet<(Vec<usize>, Vec<usize>, MessageDirection)>,
     /// Each with its way from the top, such as `lines[].price`. The shortest way comes first.
-    waiting: VecDeque<(String, Pair<Vec<Node<'a>>>)>,
-    budget: Budget,
+    waiting: VecDeque<(String, BeforeAndAfter<Vec<DocumentNode<'a>>>)>,
+    budget: WorkBudget,
 }
 
-impl<'a> Schemas<'a> {
+impl<'a> SchemaComparer<'a> {
     pub fn compare(
         &mut self,
         place: &str,
-        top: Pair<Vec<Node<'a>>>,
-        flow: Flow,
-        found: &mut Comparison,
+        top: BeforeAndAfter<Vec<DocumentNode<'a>>>,
+        flow: MessageDirection,
+        found: &mut ApiComparison,
     ) {
         self.waiting.push_back((String::new(), top));
         while let Some((trail, mut schemas)) = self.waiting.pop_front() {
             if !self.seen.insert((distinct(&mut schemas.old), distinct(&mut schemas.new), flow)) {
                 continue;
             }
-            let level = Level { place, trail: &trail, flow };
+            let level = SchemaLevel { place, trail: &trail, flow };
             let old = shape::alternatives(&schemas.old, &mut self.budget);
             let new = shape::alternatives(&schemas.new, &mut self.budget);
             if let Some(shapes) = found.both(&level.name(), old, new)
@@ -55,39 +55,41 @@ impl<'a> Schemas<'a> {
 
     fn level(
         &mut self,
-        level: &Level<'_>,
-        shapes: &Pair<Vec<Shape<'a>>>,
-        found: &mut Comparison,
+        level: &SchemaLevel<'_>,
+        shapes: &BeforeAndAfter<Vec<SchemaShape<'a>>>,
+        found: &mut ApiComparison,
     ) -> Result<(), String> {
         let (old, new) = (types(&shapes.old), types(&shapes.new));
         // A server may accept more than it did, and send less.
         let is_kept = match level.flow {
-            Flow::Request => covers(&new, &old),
-            Flow::Response => covers(&old, &new),
+            MessageDirection::Request => covers(&new, &old),
+            MessageDirection::Response => covers(&old, &new),
         };
         if !is_kept {
             let (old, new) = (spell(&old), spell(&new));
             found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
         }
         level.check_exclusiveness(shapes, found);
-        let mut pairs: Vec<Pair<&Shape<'a>>> = Vec::new();
+        let mut pairs: Vec<BeforeAndAfter<&SchemaShape<'a>>> = Vec::new();
         // A response need not come in every form that it used to.
-        if level.flow == Flow::Request || shapes.new.len() >= shapes.old.len() {
+        if level.flow == MessageDirection::Request || shapes.new.len() >= shapes.old.len() {
             for old in &shapes.old {
                 self.budget.spend(old.size() * shapes.new.len())?;
-                pairs.extend(most_alike(old, &shapes.new).map(|new| Pair { old, new }));
+                pairs.extend(most_alike(old, &shapes.new).map(|new| BeforeAndAfter { old, new }));
             }
         }
         // A client must also be able to read a response in a form that is new.
-        if level.flow == Flow::Response {
+        if level.flow == MessageDirection::Response {
             for new in &shapes.new {
                 if !pairs.iter().any(|pair| std::ptr::eq(pair.new, new)) {
                     self.budget.spend(new.size() * shapes.old.len())?;
-                    pairs.extend(most_alike(new, &shapes.old).map(|old| Pair { old, new }));
+                    pairs.extend(
+                        most_alike(new, &shapes.old).map(|old| BeforeAndAfter { old, new }),
+                    );
                 }
             }
         }
-        for Pair { old, new } in pairs {
+        for BeforeAndAfter { old, new } in pairs {
             level.check_properties(old, new, found);
             level.check_constraints(old, new, found);
             level.check_default(old, new, found);
@@ -99,9 +101,9 @@ impl<'a> Schemas<'a> {
 
     fn descend(
         &mut self,
-        level: &Level<'_>,
-        old: &Shape<'a>,
-        new: &Shape<'a>,
+        level: &SchemaLevel<'_>,
+        old: &SchemaShape<'a>,
+        new: &SchemaShape<'a>,
     ) -> Result<(), String> {
         let mut below = vec![
             (format!("{}[]", level.trail), &old.items, &new.items),
@@ -120,7 +122,7 @@ impl<'a> Schemas<'a> {
             // Waiting takes memory, so it costs more than a look.
             self.budget.spend(10)?;
             let trail = text::clip(&trail, MAX_TRAIL_CHARS).unwrap_or(&trail).to_owned();
-            self.waiting.push_back((trail, Pair { old: old.clone(), new: new.clone() }));
+            self.waiting.push_back((trail, BeforeAndAfter { old: old.clone(), new: new.clone() }));
         }
         Ok(())
     }
@@ -128,12 +130,12 @@ impl<'a> Schemas<'a> {
     /// A schema can be part of the contract only through a discriminator's mapping.
     fn descend_by_discriminator(
         &mut self,
-        level: &Level<'_>,
-        old: &Shape<'a>,
-        new: &Shape<'a>,
-        found: &mut Comparison,
+        level: &SchemaLevel<'_>,
+        old: &SchemaShape<'a>,
+        new: &SchemaShape<'a>,
+        found: &mut ApiComparison,
     ) {
-        let mapping = |shape: &Shape<'a>| -> BTreeMap<&'a str, Node<'a>> {
+        let mapping = |shape: &SchemaShape<'a>| -> BTreeMap<&'a str, DocumentNode<'a>> {
             shape
                 .constraints
                 .get("discriminator")
@@ -146,25 +148,27 @@ impl<'a> Schemas<'a> {
         for (kind, before) in mapping(old) {
             match kept.get(kind).map(|now| (before.mapped_schema(), now.mapped_schema())) {
                 Some((Ok(old), Ok(new))) => {
-                    self.waiting
-                        .push_back((level.trail.into(), Pair { old: vec![old], new: vec![new] }));
+                    self.waiting.push_back((
+                        level.trail.into(),
+                        BeforeAndAfter { old: vec![old], new: vec![new] },
+                    ));
                 }
                 // It names no schema on either side, so there is nothing to compare.
                 Some((Err(_), Err(_))) => {}
-                None if level.flow == Flow::Response => {}
+                None if level.flow == MessageDirection::Response => {}
                 _ => found.breaks(format!("{}: the kind {kind} was removed", level.name())),
             }
         }
     }
 }
 
-struct Level<'a> {
+struct SchemaLevel<'a> {
     place: &'a str,
     trail: &'a str,
-    flow: Flow,
+    flow: MessageDirection,
 }
 
-impl Level<'_> {
+impl SchemaLevel<'_> {
     fn name(&self) -> String {
         match self.trail {
             "" => self.place.to_owned(),
@@ -176,10 +180,16 @@ impl Level<'_> {
         if self.trail.is_empty() { property.into() } else { format!("{}.{property}", self.trail) }
     }
 
-    fn check_properties<'a>(&self, old: &Shape<'a>, new: &Shape<'a>, found: &mut Comparison) {
+    fn check_properties<'a>(
+        &self,
+        old: &SchemaShape<'a>,
+        new: &SchemaShape<'a>,
+        found: &mut ApiComparison,
+    ) {
         let place = self.place;
-        let travels = |shape: &Shape<'a>, name: &str| {
-            let never = if self.flow == Flow::Request { "readOnly" } else { "writeOnly" };
+        let travels = |shape: &SchemaShape<'a>, name: &str| {
+            let never =
+                if self.flow == MessageDirection::Request { "readOnly" } else { "writeOnly" };
             !shape.properties.get(name).is_some_and(|all| all.iter().any(|it| it.is(never)))
         };
         for name in old.properties.keys().copied() {
@@ -188,14 +198,14 @@ impl Level<'_> {
             }
         }
         for name in new.required.iter().copied().filter(|name| !old.required.contains(*name)) {
-            if self.flow == Flow::Request && travels(new, name) {
+            if self.flow == MessageDirection::Request && travels(new, name) {
                 found.breaks(format!("{place}, property {} is now required", self.to(name)));
             }
         }
         let was_removed =
             |name: &str| old.properties.contains_key(name) && !new.properties.contains_key(name);
         for name in old.required.difference(&new.required) {
-            if self.flow == Flow::Response && travels(old, name) && !was_removed(name) {
+            if self.flow == MessageDirection::Response && travels(old, name) && !was_removed(name) {
                 found.breaks(format!(
                     "{place}, property {} is no longer always there",
                     self.to(name)
@@ -203,14 +213,19 @@ impl Level<'_> {
             }
         }
         for name in old.properties.keys().filter(|name| travels(old, name) && !travels(new, name)) {
-            let only = if self.flow == Flow::Request { "read" } else { "written" };
+            let only = if self.flow == MessageDirection::Request { "read" } else { "written" };
             found.breaks(format!("{place}, property {} can now only be {only}", self.to(name)));
         }
     }
 
     /// A request that leaves a value out now means something else.
-    fn check_default(&self, old: &Shape<'_>, new: &Shape<'_>, found: &mut Comparison) {
-        if self.flow == Flow::Request
+    fn check_default(
+        &self,
+        old: &SchemaShape<'_>,
+        new: &SchemaShape<'_>,
+        found: &mut ApiComparison,
+    ) {
+        if self.flow == MessageDirection::Request
             && let Some(before) = old.default
             && !new.default.is_some_and(|now| is_same_value(before, now))
         {
@@ -222,14 +237,18 @@ impl Level<'_> {
     }
 
     /// A `oneOf` allows less than an `anyOf` of the same, unless no value can fit two alternatives.
-    fn check_exclusiveness(&self, shapes: &Pair<Vec<Shape<'_>>>, found: &mut Comparison) {
+    fn check_exclusiveness(
+        &self,
+        shapes: &BeforeAndAfter<Vec<SchemaShape<'_>>>,
+        found: &mut ApiComparison,
+    ) {
         let (was_allowed, must_be_allowed_by) = match self.flow {
-            Flow::Request => (&shapes.old, &shapes.new),
-            Flow::Response => (&shapes.new, &shapes.old),
+            MessageDirection::Request => (&shapes.old, &shapes.new),
+            MessageDirection::Response => (&shapes.new, &shapes.old),
         };
         let is_inclusive =
             was_allowed.len() > 1 && was_allowed.iter().all(|shape| !shape.is_exclusive);
-        let exclusive: Vec<&Shape<'_>> =
+        let exclusive: Vec<&SchemaShape<'_>> =
             must_be_allowed_by.iter().filter(|shape| shape.is_exclusive).collect();
         let may_overlap = || {
             (1..exclusive.len())
@@ -243,13 +262,18 @@ impl Level<'_> {
         }
     }
 
-    fn check_constraints<'a>(&self, old: &Shape<'a>, new: &Shape<'a>, found: &mut Comparison) {
+    fn check_constraints<'a>(
+        &self,
+        old: &SchemaShape<'a>,
+        new: &SchemaShape<'a>,
+        found: &mut ApiComparison,
+    ) {
         let (narrowings, effect) = match self.flow {
-            Flow::Request => (constraints::narrowings(old, new), "now accepts less"),
-            Flow::Response => (constraints::narrowings(new, old), "now promises less"),
+            MessageDirection::Request => (constraints::narrowings(old, new), "now accepts less"),
+            MessageDirection::Response => (constraints::narrowings(new, old), "now promises less"),
         };
         for (keyword, narrowing) in narrowings {
-            let has_lost_its_format = self.flow == Flow::Response
+            let has_lost_its_format = self.flow == MessageDirection::Response
                 && keyword == "format"
                 && !new.constraints.contains_key(keyword);
             let narrowing = if has_lost_its_format { Narrowing::Narrower } else { narrowing };
@@ -269,8 +293,11 @@ impl Level<'_> {
 }
 
 /// The alternative of the other side that is most like this one. Their order says nothing.
-fn most_alike<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'s Shape<'a>> {
-    let shares_type = |new: &&Shape<'a>| share_a_type(old, new);
+fn most_alike<'s, 'a>(
+    old: &SchemaShape<'a>,
+    candidates: &'s [SchemaShape<'a>],
+) -> Option<&'s SchemaShape<'a>> {
+    let shares_type = |new: &&SchemaShape<'a>| share_a_type(old, new);
     if candidates.len() == 1 {
         return candidates.iter().find(shares_type);
     }
@@ -278,7 +305,7 @@ fn most_alike<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'
         let is_same_source = !old.sources.is_empty() && old.sources == new.sources;
         let lost = old.properties.keys().filter(|name| !new.properties.contains_key(*name));
         let demands = new.required.symmetric_difference(&old.required).count();
-        let edits = |name: &str, schemas: &[Node<'a>]| {
+        let edits = |name: &str, schemas: &[DocumentNode<'a>]| {
             !new.properties.get(name).is_some_and(|now| is_same(schemas, now))
         };
         let edited = old.properties.iter().filter(|(name, schemas)| edits(name, schemas)).count()
@@ -293,36 +320,36 @@ fn most_alike<'s, 'a>(old: &Shape<'a>, candidates: &'s [Shape<'a>]) -> Option<&'
     ranks.min_by_key(|(rank, _)| *rank).map(|(_, new)| new)
 }
 
-fn share_a_type(one: &Shape<'_>, other: &Shape<'_>) -> bool {
+fn share_a_type(one: &SchemaShape<'_>, other: &SchemaShape<'_>) -> bool {
     let (Some(ours), Some(theirs)) = (&one.types, &other.types) else { return true };
     let is_allowed_by_both = |name: &str| shape::allows(ours, name) && shape::allows(theirs, name);
     ours.iter().chain(theirs).any(|name| *name != "null" && is_allowed_by_both(name))
 }
 
-fn is_same(old: &[Node<'_>], new: &[Node<'_>]) -> bool {
+fn is_same(old: &[DocumentNode<'_>], new: &[DocumentNode<'_>]) -> bool {
     old.iter().map(|node| node.value).eq(new.iter().map(|node| node.value))
 }
 
-fn distinct(schemas: &mut Vec<Node<'_>>) -> Vec<usize> {
+fn distinct(schemas: &mut Vec<DocumentNode<'_>>) -> Vec<usize> {
     let mut ids = BTreeSet::new();
     schemas.retain(|schema| ids.insert(schema.id()));
     ids.into_iter().collect()
 }
 
 /// `None` allows any.
-type Types<'a> = Option<BTreeSet<&'a str>>;
+type AllowedTypes<'a> = Option<BTreeSet<&'a str>>;
 
-fn types<'a>(shapes: &[Shape<'a>]) -> Types<'a> {
+fn types<'a>(shapes: &[SchemaShape<'a>]) -> AllowedTypes<'a> {
     let each: Option<Vec<&BTreeSet<&'a str>>> = shapes.iter().map(|it| it.types.as_ref()).collect();
     Some(each?.into_iter().flatten().copied().collect())
 }
 
-fn covers<'a>(wide: &Types<'a>, narrow: &Types<'a>) -> bool {
+fn covers<'a>(wide: &AllowedTypes<'a>, narrow: &AllowedTypes<'a>) -> bool {
     let Some(wide) = wide else { return true };
     narrow.as_ref().is_some_and(|narrow| narrow.iter().all(|name| shape::allows(wide, name)))
 }
 
-fn spell(types: &Types<'_>) -> String {
+fn spell(types: &AllowedTypes<'_>) -> String {
     match types {
         None => "any".into(),
         Some(types) if types.is_empty() => "none".into(),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::constraints::is_constraint;
-use super::documents::Node;
+use super::documents::DocumentNode;
 
 const MAX_DEPTH: usize = 64;
 const MAX_ALTERNATIVES: usize = 256;
@@ -13,18 +13,18 @@ const MAX_STEPS: usize = 5_000_000;
 
 /// One form that a value may take. Each list holds schemas that all apply.
 #[derive(Clone, Default)]
-pub struct Shape<'a> {
+pub struct SchemaShape<'a> {
     /// `None` allows any.
     pub types: Option<BTreeSet<&'a str>>,
-    pub properties: BTreeMap<&'a str, Vec<Node<'a>>>,
+    pub properties: BTreeMap<&'a str, Vec<DocumentNode<'a>>>,
     pub required: BTreeSet<&'a str>,
-    pub items: Vec<Node<'a>>,
+    pub items: Vec<DocumentNode<'a>>,
     /// Of `additionalProperties`.
-    pub values: Vec<Node<'a>>,
+    pub values: Vec<DocumentNode<'a>>,
     /// What `enum` and `const` leave. `None` allows any value of its type.
     pub listed_values: Option<Vec<&'a Value>>,
     /// The settings of each other keyword that rules out values of the right type.
-    pub constraints: BTreeMap<&'a str, Vec<Node<'a>>>,
+    pub constraints: BTreeMap<&'a str, Vec<DocumentNode<'a>>>,
     /// The `$ref`s that it was made from, which tell alternatives apart.
     pub sources: BTreeSet<&'a str>,
     /// What a server takes for a value that a request leaves out.
@@ -36,11 +36,11 @@ pub struct Shape<'a> {
 
 /// Counts the work of a whole comparison, since a few lines of schema can multiply without end.
 #[derive(Default)]
-pub struct Budget {
+pub struct WorkBudget {
     spent: usize,
 }
 
-impl Budget {
+impl WorkBudget {
     pub fn spend(&mut self, steps: usize) -> Result<(), String> {
         self.spent = self.spent.saturating_add(steps);
         if self.spent > MAX_STEPS {
@@ -53,10 +53,10 @@ impl Budget {
 
 /// The forms of a value to which all these schemas apply.
 pub fn alternatives<'a>(
-    schemas: &[Node<'a>],
-    budget: &mut Budget,
-) -> Result<Vec<Shape<'a>>, String> {
-    let mut shapes = vec![Shape::default()];
+    schemas: &[DocumentNode<'a>],
+    budget: &mut WorkBudget,
+) -> Result<Vec<SchemaShape<'a>>, String> {
+    let mut shapes = vec![SchemaShape::default()];
     for schema in schemas {
         let more = expand(*schema, &[], budget)?;
         shapes = combine(&shapes, &more, budget)?;
@@ -68,13 +68,13 @@ pub fn alternatives<'a>(
 }
 
 fn expand<'a>(
-    node: Node<'a>,
+    node: DocumentNode<'a>,
     trail: &[usize],
-    budget: &mut Budget,
-) -> Result<Vec<Shape<'a>>, String> {
+    budget: &mut WorkBudget,
+) -> Result<Vec<SchemaShape<'a>>, String> {
     // A parent may list its children while each child includes the parent, which adds nothing.
     if trail.contains(&node.id()) {
-        return Ok(vec![Shape { is_circular: true, ..Shape::default() }]);
+        return Ok(vec![SchemaShape { is_circular: true, ..SchemaShape::default() }]);
     }
     if trail.len() >= MAX_DEPTH {
         return Err("a schema is nested too deeply".into());
@@ -83,7 +83,7 @@ fn expand<'a>(
         return Err("a schema is not a mapping".into());
     }
     let trail = [trail, &[node.id()][..]].concat();
-    let own = Shape::own(node);
+    let own = SchemaShape::own(node);
     budget.spend(own.size())?;
     let mut shapes = vec![own];
     for part in node.target()?.into_iter().chain(node.list("allOf")) {
@@ -112,9 +112,9 @@ fn expand<'a>(
 }
 
 /// Alternatives that only list values of one type are one `enum`, however it is written.
-fn add_choice<'a>(choices: &mut Vec<Shape<'a>>, shape: Shape<'a>) {
+fn add_choice<'a>(choices: &mut Vec<SchemaShape<'a>>, shape: SchemaShape<'a>) {
     let has_its_types =
-        |known: &&mut Shape<'a>| known.is_only_a_list() && known.types == shape.types;
+        |known: &&mut SchemaShape<'a>| known.is_only_a_list() && known.types == shape.types;
     match choices.iter_mut().find(has_its_types).filter(|_| shape.is_only_a_list()) {
         Some(known) => {
             known
@@ -152,10 +152,10 @@ fn common_values<'a>(
 }
 
 fn combine<'a>(
-    left: &[Shape<'a>],
-    right: &[Shape<'a>],
-    budget: &mut Budget,
-) -> Result<Vec<Shape<'a>>, String> {
+    left: &[SchemaShape<'a>],
+    right: &[SchemaShape<'a>],
+    budget: &mut WorkBudget,
+) -> Result<Vec<SchemaShape<'a>>, String> {
     check_count(left.len() * right.len())?;
     let mut shapes = Vec::new();
     for one in left {
@@ -179,7 +179,7 @@ fn check_count(alternatives: usize) -> Result<(), String> {
     Ok(())
 }
 
-impl<'a> Shape<'a> {
+impl<'a> SchemaShape<'a> {
     pub fn size(&self) -> usize {
         let schemas: usize = self.properties.values().map(Vec::len).sum();
         let types = self.types.as_ref().map_or(0, BTreeSet::len);
@@ -192,13 +192,13 @@ impl<'a> Shape<'a> {
     }
 
     /// What a schema says by itself.
-    fn own(node: Node<'a>) -> Self {
+    fn own(node: DocumentNode<'a>) -> Self {
         let words = |key: &str| -> BTreeSet<&'a str> {
             node.list(key).into_iter().filter_map(|word| word.value.as_str()).collect()
         };
-        let schema = |key: &str| -> Vec<Node<'a>> {
+        let schema = |key: &str| -> Vec<DocumentNode<'a>> {
             // `additionalProperties: false` is compared as a constraint.
-            let is_a_schema = |found: &Node<'_>| {
+            let is_a_schema = |found: &DocumentNode<'_>| {
                 found.value.is_object() || key == "items" && found.value.is_boolean()
             };
             node.get(key).filter(is_a_schema).into_iter().collect()

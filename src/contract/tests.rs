@@ -36,11 +36,11 @@ fn files(texts: &[(&str, &str)]) -> BTreeMap<String, String> {
     texts.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect()
 }
 
-fn between(old: &str, new: &str) -> Comparison {
+fn between(old: &str, new: &str) -> ApiComparison {
     compare("api.yaml", &files(&[("api.yaml", old)]), &files(&[("api.yaml", new)]))
 }
 
-fn edited(from: &str, to: &str) -> Comparison {
+fn edited(from: &str, to: &str) -> ApiComparison {
     assert!(SHOP.contains(from), "{from}");
     between(SHOP, &SHOP.replace(from, to))
 }
@@ -92,7 +92,7 @@ fn harmless_changes_pass() {
         ("{properties: {note", "{type: object, properties: {note"),
         ("{card: {}}}, {properties: {bank: {}}", "{bank: {}}}, {properties: {card: {}}"),
     ] {
-        assert_eq!(edited(from, to), Comparison::default(), "{to}");
+        assert_eq!(edited(from, to), ApiComparison::default(), "{to}");
     }
 }
 
@@ -108,8 +108,8 @@ fn a_request_may_allow_more_and_a_response_may_not_promise_less() {
         (json!({"properties": {"id": {}}, "required": ["id"]}), json!({"properties": {"id": {}}})),
     ] {
         let breaks = |old: String, new: String| !between(&old, &new).breaking.is_empty();
-        assert_eq!(between(&taking(&narrow), &taking(&wide)), Comparison::default(), "{wide}");
-        assert_eq!(between(&giving(&wide), &giving(&narrow)), Comparison::default(), "{wide}");
+        assert_eq!(between(&taking(&narrow), &taking(&wide)), ApiComparison::default(), "{wide}");
+        assert_eq!(between(&giving(&wide), &giving(&narrow)), ApiComparison::default(), "{wide}");
         assert!(breaks(taking(&wide), taking(&narrow)), "{wide}");
         assert!(breaks(giving(&narrow), giving(&wide)), "{wide}");
     }
@@ -123,8 +123,8 @@ fn an_enum_is_the_same_as_its_constants() {
     ];
     for document in [taking, giving] {
         let [listed, constants] = forms.each_ref().map(document);
-        assert_eq!(between(&listed, &constants), Comparison::default());
-        assert_eq!(between(&constants, &listed), Comparison::default());
+        assert_eq!(between(&listed, &constants), ApiComparison::default());
+        assert_eq!(between(&constants, &listed), ApiComparison::default());
     }
 }
 
@@ -148,7 +148,7 @@ fn a_request_that_may_now_be_taken_otherwise_does_not_pass() {
 fn a_number_past_64_bits_is_compared() {
     let bounded = |bound| SHOP.replace("y: {type: number", &format!("y: {{minimum: {bound}"));
     let low = bounded("-18446744073709552000");
-    assert_eq!(between(&low, &low), Comparison::default());
+    assert_eq!(between(&low, &low), ApiComparison::default());
     assert_eq!(between(&low, &bounded("0")).breaking.len(), 1);
     assert_eq!(between(&low, &bounded("-18446744073709551999")).unchecked.len(), 1);
 }
@@ -186,7 +186,7 @@ fn what_cannot_be_checked_says_why() {
 #[test]
 fn a_new_file_breaks_nothing_and_a_deleted_one_all() {
     let (none, some) = (files(&[]), files(&[("api.yaml", SHOP)]));
-    assert_eq!(compare("api.yaml", &none, &some), Comparison::default());
+    assert_eq!(compare("api.yaml", &none, &some), ApiComparison::default());
     let deleted = compare("api.yaml", &some, &none).breaking;
     assert_eq!(deleted, ["api.yaml was deleted.", "The path /orders/{id} was removed."]);
 }

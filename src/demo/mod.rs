@@ -15,12 +15,12 @@ use serde_json::json;
 pub use model::answer_stdin;
 
 use crate::app::StandIn;
-use crate::config::{ConfigFile, Overrides};
+use crate::config::{CliOverrides, ConfigFile};
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::features::Registry;
 use crate::git::Git;
-use remote::{Samples, World};
+use remote::{DemoRemote, DemoState};
 
 static FIXTURES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
 static EMACS_PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/elisp");
@@ -33,7 +33,7 @@ const REPO_URL: &str = "https://demo.invalid/acme/shop";
 
 /// How fast the scripted model answers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pace {
+pub enum AnswerSpeed {
     Instant,
     /// Slowly enough that one sees a report arrive while reading on.
     Visible,
@@ -42,8 +42,8 @@ pub enum Pace {
 /// Builds the demo in an empty folder, and returns the variables under which crs uses it.
 pub async fn prepare(
     folder: &Path,
-    overrides: &Overrides,
-    pace: Pace,
+    overrides: &CliOverrides,
+    pace: AnswerSpeed,
     env: &Environment,
 ) -> Result<[(&'static str, PathBuf); 3]> {
     if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
@@ -57,7 +57,9 @@ pub async fn prepare(
     let is_scripted = overrides.provider.is_none() && overrides.command.is_none();
     let program = env.program.to_string_lossy();
     let script = shell_words::join(
-        [&program, "demo-model"].into_iter().chain((pace == Pace::Visible).then_some("--pause")),
+        [&program, "demo-model"]
+            .into_iter()
+            .chain((pace == AnswerSpeed::Visible).then_some("--pause")),
     );
     let command = if is_scripted { Some(script) } else { overrides.command.clone() };
     let ai = json!({"DefaultProvider": overrides.provider, "DefaultCommand": command, "DefaultModel": overrides.model, "OpenAIURL": users_openai_url(env)});
@@ -79,7 +81,7 @@ pub async fn prepare(
         "your own model is judging the samples"
     };
     let pulls = samples::commit_all(&folder.join(CLONE), env).await?;
-    let world = World { notice: format!("Demo: nothing goes to GitHub, and {model}."), pulls };
+    let world = DemoState { notice: format!("Demo: nothing goes to GitHub, and {model}."), pulls };
     write(&folder.join(WORLD_FILE), json!(world).to_string().as_bytes())?;
     Ok([("CRS_HOME", folder.join("home")), ("CRS_CONFIG", config), (VARIABLE, folder.to_owned())])
 }
@@ -88,7 +90,7 @@ pub async fn prepare(
 pub fn stand_in(env: &Environment) -> Result<Option<StandIn>> {
     let Some(folder) = env.path(VARIABLE) else { return Ok(None) };
     let git = Git::new(folder.join(CLONE), env);
-    let remote = Samples { file: folder.join(WORLD_FILE), git, writing: Mutex::default() };
+    let remote = DemoRemote { file: folder.join(WORLD_FILE), git, writing: Mutex::default() };
     Ok(Some(StandIn { notice: remote.world()?.notice, remote: Arc::new(remote) }))
 }
 

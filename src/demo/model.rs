@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::samples::{self, Sample};
+use super::samples::{self, SamplePull};
 use crate::env::Environment;
 use crate::error::{Error, Result};
 
@@ -30,7 +30,7 @@ pub fn answer_stdin(env: &Environment, pause: bool) -> Result<String> {
     })
 }
 
-fn answer(sample: &Sample, feature: &str, prompt: &str) -> Option<String> {
+fn answer(sample: &SamplePull, feature: &str, prompt: &str) -> Option<String> {
     let script = &sample.model;
     Some(match feature {
         "comments-addressed" => {
@@ -54,7 +54,7 @@ fn answer(sample: &Sample, feature: &str, prompt: &str) -> Option<String> {
     })
 }
 
-fn review(sample: &Sample, role: &str, prompt: &str) -> Option<String> {
+fn review(sample: &SamplePull, role: &str, prompt: &str) -> Option<String> {
     let script = sample.review_script()?;
     let answer = match role.split_once(':') {
         Some(("reviewer", role)) => {
@@ -83,7 +83,7 @@ fn review(sample: &Sample, role: &str, prompt: &str) -> Option<String> {
     serde_json::to_string_pretty(&answer).ok()
 }
 
-fn changes(sample: &Sample, prompt: &str) -> Vec<Value> {
+fn changes(sample: &SamplePull, prompt: &str) -> Vec<Value> {
     let judge = |change: &str| {
         let (id, rest) = change.split_once('\n')?;
         let (status, flag, why) =

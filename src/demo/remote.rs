@@ -9,66 +9,72 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::Remote;
 use crate::diff::Diff;
-use crate::error::{Error, Kind, Result};
-use crate::git::{Checkout, Entry, Git};
-use crate::github::{Budget, Found, Mutation, PastComment, SearchTerms, Written};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Git, PathContent, UserClone};
+use crate::github::{
+    Mutation, MutationResult, PastComment, RateBudget, SearchMatches, SearchTerms,
+};
 use crate::locked;
 use crate::pull::{
-    Commit, Discussion, FetchedPart, Metadata, Part, Pull, PullRef, Remark, RepoRef, ReviewState,
-    State, Summary,
+    Commit, Discussion, FetchedPart, Metadata, Pull, PullPart, PullRef, PullSummary, RecentPost,
+    RepoRef, ReviewState, State,
 };
 
 pub const VIEWER: &str = "you";
 
 #[derive(Serialize, Deserialize)]
-pub struct World {
+pub struct DemoState {
     pub notice: String,
-    pub pulls: Vec<Recorded>,
+    pub pulls: Vec<RecordedPull>,
 }
 
 /// A pull request without its diff, which git has.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Recorded {
+pub struct RecordedPull {
     pub metadata: Metadata,
     pub commits: Vec<Commit>,
     pub discussion: Discussion,
 }
 
-pub struct Samples {
+pub struct DemoRemote {
     /// The world is kept in this file, so that it outlasts a daemon.
     pub file: PathBuf,
     pub git: Git,
     pub writing: Mutex<()>,
 }
 
-impl Samples {
-    pub fn world(&self) -> Result<World> {
+impl DemoRemote {
+    pub fn world(&self) -> Result<DemoState> {
         let bytes = std::fs::read(&self.file).map_err(|why| Error::file(&self.file, why))?;
         serde_json::from_slice(&bytes).map_err(|why| Error::file(&self.file, why))
     }
 
-    fn sample(&self, pull: &PullRef) -> Result<Recorded> {
+    fn sample(&self, pull: &PullRef) -> Result<RecordedPull> {
         let mut samples = self.world()?.pulls.into_iter();
         samples.find(|sample| sample.metadata.url == pull.url()).ok_or_else(|| {
-            Error::new(Kind::NotFound, format!("The demo has no {pull}"), "pick one from its list")
+            Error::new(
+                ErrorKind::NotFound,
+                format!("The demo has no {pull}"),
+                "pick one from its list",
+            )
         })
     }
 }
 
 #[async_trait]
-impl Remote for Samples {
+impl Remote for DemoRemote {
     async fn pull(&self, pull: &PullRef, _: Option<&Pull>, _: bool) -> Result<Pull> {
         let fetched_at = Timestamp::now();
-        let Recorded { mut metadata, commits, discussion } = self.sample(pull)?;
+        let RecordedPull { mut metadata, commits, discussion } = self.sample(pull)?;
         metadata.viewer = VIEWER.into();
         let diff = Arc::new(self.git.diff(&metadata.base_sha, &metadata.head_sha).await?);
         Ok(Pull { metadata, commits: commits.into(), discussion, diff, fetched_at })
     }
 
     /// The whole discussion costs no more here than a part of it.
-    async fn part(&self, pull: &PullRef, _: Part<'_>) -> Result<FetchedPart> {
+    async fn part(&self, pull: &PullRef, _: PullPart<'_>) -> Result<FetchedPart> {
         let fetched_at = Timestamp::now();
-        let Recorded { metadata, discussion, .. } = self.sample(pull)?;
+        let RecordedPull { metadata, discussion, .. } = self.sample(pull)?;
         let Metadata { base_sha, head_sha, .. } = metadata;
         Ok(FetchedPart { viewer: VIEWER.into(), base_sha, head_sha, discussion, fetched_at })
     }
@@ -82,8 +88,8 @@ impl Remote for Samples {
         self.git.diff(base, head).await
     }
 
-    async fn file(&self, _: &RepoRef, sha: &str, path: &str) -> Result<Entry> {
-        Checkout::from(self.git.clone()).read(sha, path).await
+    async fn file(&self, _: &RepoRef, sha: &str, path: &str) -> Result<PathContent> {
+        UserClone::from(self.git.clone()).read(sha, path).await
     }
 
     /// The shop has no past.
@@ -92,28 +98,28 @@ impl Remote for Samples {
     }
 
     /// Every search finds every open sample, and the workflows' own rules sort them out.
-    async fn search(&self, _: &SearchTerms, _: usize) -> Result<Found> {
+    async fn search(&self, _: &SearchTerms, _: usize) -> Result<SearchMatches> {
         let pulls = self
             .world()?
             .pulls
             .iter()
             .filter(|pull| pull.metadata.state == State::Open)
-            .map(Recorded::summary)
+            .map(RecordedPull::summary)
             .collect();
-        Ok(Found { viewer: VIEWER.into(), pulls, ..Found::default() })
+        Ok(SearchMatches { viewer: VIEWER.into(), pulls, ..SearchMatches::default() })
     }
 
     async fn unsearchable(&self, _: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>> {
         Ok(Vec::new())
     }
 
-    async fn write(&self, mutation: &Mutation<'_>) -> Result<Written> {
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
         let _writing = locked(&self.writing);
         let mut world = self.world()?;
         let written = world.pulls.iter_mut().find_map(|pull| pull.apply(mutation));
         let written = written.ok_or_else(|| {
             Error::new(
-                Kind::Refused,
+                ErrorKind::Refused,
                 "The sample is not in a state for that",
                 "refresh it, or try another",
             )
@@ -136,15 +142,15 @@ impl Remote for Samples {
 
     fn offer_token(&self, _: String) {}
 
-    fn budgets(&self) -> Vec<Budget> {
+    fn budgets(&self) -> Vec<RateBudget> {
         Vec::new()
     }
 }
 
-impl Recorded {
-    fn summary(&self) -> Summary {
+impl RecordedPull {
+    fn summary(&self) -> PullSummary {
         let standing = self.discussion.standing_reviews();
-        Summary {
+        PullSummary {
             metadata: self.metadata.clone(),
             approvals: standing
                 .iter()
@@ -152,8 +158,8 @@ impl Recorded {
                 .count(),
             comment_count: self.discussion.comments().count(),
             asks_a_team: self.metadata.requested_reviewers.iter().any(|name| name.contains('/')),
-            remarks: Remark::deciding_in(&self.discussion),
-            ..Summary::default()
+            remarks: RecentPost::deciding_in(&self.discussion),
+            ..PullSummary::default()
         }
     }
 }

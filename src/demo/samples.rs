@@ -7,19 +7,19 @@ use include_dir::{Dir, DirEntry};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::remote::{Recorded, VIEWER};
+use super::remote::{RecordedPull, VIEWER};
 use super::{FIXTURES, REPO_URL, write};
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::pull::{
-    Author, Ci, Comment, Commit, Discussion, Metadata, Pull, Range, Review, ReviewState, State,
-    Thread,
+    Author, Ci, Comment, Commit, Discussion, LocalRange, Metadata, Pull, Review, ReviewState,
+    State, Thread,
 };
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Sample {
+pub struct SamplePull {
     #[serde(skip)]
     number: u32,
     pub title: String,
@@ -37,9 +37,9 @@ pub struct Sample {
     /// The subject of a second commit. The first is then the folder `earlier`, which I reviewed.
     last_commit: Option<String>,
     threads: Vec<SampleThread>,
-    comments: Vec<Said>,
-    reviews: Vec<Said>,
-    pub model: Script,
+    comments: Vec<SampleComment>,
+    reviews: Vec<SampleComment>,
+    pub model: ScriptedAnswers,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -50,27 +50,27 @@ struct SampleThread {
     at: Option<String>,
     outdated_hunk: Option<String>,
     resolved_by: Option<String>,
-    comments: Vec<Said>,
-    verdict: Option<Verdict>,
+    comments: Vec<SampleComment>,
+    verdict: Option<ScriptedVerdict>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Said {
+struct SampleComment {
     by: String,
     hours_ago: i64,
     body: String,
     state: Option<ReviewState>,
-    verdict: Option<Verdict>,
+    verdict: Option<ScriptedVerdict>,
 }
 
 /// The scripted model's status and rationale.
-pub type Verdict = (String, String);
+pub type ScriptedVerdict = (String, String);
 
 /// What the scripted model says of the code.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Script {
+pub struct ScriptedAnswers {
     pub ease: String,
     pub order: Vec<String>,
     pub search: String,
@@ -78,7 +78,7 @@ pub struct Script {
     pub flags: BTreeMap<String, (String, String, String)>,
 }
 
-pub fn all() -> Result<Vec<Sample>> {
+pub fn all() -> Result<Vec<SamplePull>> {
     let read = |folder: &Dir<'_>| {
         let text = folder
             .get_file(folder.path().join("pull.toml"))
@@ -89,14 +89,14 @@ pub fn all() -> Result<Vec<Sample>> {
             .and_then(|name| name.to_str()?.parse().ok())
             .unwrap_or_default();
         toml_edit::de::from_slice(text)
-            .map(|sample| Sample { number, ..sample })
+            .map(|sample| SamplePull { number, ..sample })
             .map_err(Error::internal)
     };
     FIXTURES.get_dir("pulls").into_iter().flat_map(Dir::dirs).map(read).collect()
 }
 
 /// Makes a repository at `dir` with a branch for each sample.
-pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<Recorded>> {
+pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<RecordedPull>> {
     let git = Git::create(dir, env).await?;
     unpack("base", dir)?;
     git.run(&["remote", "add", "origin", REPO_URL]).await?;
@@ -110,7 +110,8 @@ pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<Recorded>> 
         }
         unpack(&format!("pulls/{}/files", sample.number), dir)?;
         git.commit_everything(sample.last_commit.as_ref().unwrap_or(&sample.title)).await?;
-        let range = Range { dir: dir.to_owned(), base: "main".into(), head: sample.branch.clone() };
+        let range =
+            LocalRange { dir: dir.to_owned(), base: "main".into(), head: sample.branch.clone() };
         recorded.push(sample.record(git.read_range(&range, None).await?));
     }
     git.run(&["switch", "--quiet", "main"]).await.map(|_| recorded)
@@ -133,9 +134,9 @@ fn hours_ago(hours: i64) -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second() - hours * 3600).unwrap_or_default()
 }
 
-impl Sample {
+impl SamplePull {
     /// The scripted verdicts, by the id of the comment that each is about.
-    pub fn verdicts(&self) -> impl Iterator<Item = (String, &Verdict)> {
+    pub fn verdicts(&self) -> impl Iterator<Item = (String, &ScriptedVerdict)> {
         let threads = self
             .threads
             .iter()
@@ -167,7 +168,7 @@ impl Sample {
     }
 
     /// The branch as a pull request.
-    fn record(&self, branch: Pull) -> Recorded {
+    fn record(&self, branch: Pull) -> RecordedPull {
         let commit = |commit: &Commit| {
             let hours = if commit.sha == branch.metadata.head_sha {
                 self.pushed_hours_ago
@@ -177,7 +178,7 @@ impl Sample {
             Commit { author: self.author.clone(), authored_at: hours_ago(hours), ..commit.clone() }
         };
         let commits: Vec<Commit> = branch.commits.known().iter().map(commit).collect();
-        let review = |(comment, said): (Comment, &Said)| {
+        let review = |(comment, said): (Comment, &SampleComment)| {
             let reviewed = commits.iter().rfind(|commit| commit.authored_at < comment.created_at);
             Review {
                 comment,
@@ -190,7 +191,7 @@ impl Sample {
             .iter()
             .enumerate()
             .map(|(index, thread)| self.thread(index, thread, &branch));
-        Recorded {
+        RecordedPull {
             discussion: Discussion {
                 threads: threads.collect::<Vec<_>>().into(),
                 conversation: self.comments(0, &self.comments).collect::<Vec<_>>().into(),
@@ -262,7 +263,7 @@ impl Sample {
         }
     }
 
-    fn comments(&self, group: usize, said: &[Said]) -> impl Iterator<Item = Comment> {
+    fn comments(&self, group: usize, said: &[SampleComment]) -> impl Iterator<Item = Comment> {
         said.iter().enumerate().map(move |(index, said)| Comment {
             id: self.id(group, index),
             node_id: self.id(group, index),

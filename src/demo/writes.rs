@@ -2,16 +2,17 @@
 
 use jiff::Timestamp;
 
-use super::remote::{Recorded, VIEWER};
+use super::remote::{RecordedPull, VIEWER};
 use crate::diff::Anchor;
-use crate::github::{Mutation, Written};
+use crate::github::{Mutation, MutationResult};
 use crate::pull::{Author, Comment, PendingComment, PendingReview, Review, State, Thread};
 
-impl Recorded {
+impl RecordedPull {
     /// `None` if the write is not about this sample, or GitHub would refuse it.
-    pub(super) fn apply(&mut self, mutation: &Mutation<'_>) -> Option<Written> {
+    pub(super) fn apply(&mut self, mutation: &Mutation<'_>) -> Option<MutationResult> {
         let is_about = |pull: &str| (pull == self.metadata.node_id).then_some(());
-        let mut written = Written { id: new_id(), url: self.metadata.url.clone(), comments: 0 };
+        let mut written =
+            MutationResult { id: new_id(), url: self.metadata.url.clone(), comments: 0 };
         match *mutation {
             Mutation::BeginReview { pull, commit, ref threads } => {
                 is_about(pull)?;

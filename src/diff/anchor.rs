@@ -9,31 +9,31 @@ use super::{Diff, FileDiff, Hunk, Line, Side};
 pub struct Anchor {
     path: String,
     /// `None` for the whole file.
-    span: Option<Span>,
+    span: Option<LineSpan>,
 }
 
 /// One line, or a range that ends at it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Span {
-    pub end: Point,
-    pub start: Option<Point>,
+pub struct LineSpan {
+    pub end: LineRef,
+    pub start: Option<LineRef>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Point {
+pub struct LineRef {
     pub side: Side,
     pub line: u32,
 }
 
 /// A span among the lines of its hunk that are on its sides.
-struct Located<'a> {
+struct SpanInHunk<'a> {
     rows: Vec<Line<'a>>,
     range: std::ops::Range<usize>,
 }
 
 impl Anchor {
     /// For lines that the caller has found within one hunk of `file`.
-    pub(super) fn on(file: &FileDiff, span: Option<Span>) -> Self {
+    pub(super) fn on(file: &FileDiff, span: Option<LineSpan>) -> Self {
         Self { path: file.path.clone(), span }
     }
 
@@ -41,13 +41,13 @@ impl Anchor {
         &self.path
     }
 
-    pub fn span(&self) -> Option<Span> {
+    pub fn span(&self) -> Option<LineSpan> {
         self.span
     }
 }
 
-impl Span {
-    pub fn first(self) -> Point {
+impl LineSpan {
+    pub fn first(self) -> LineRef {
         self.start.unwrap_or(self.end)
     }
 
@@ -65,13 +65,13 @@ impl Span {
 
 impl Diff {
     /// The error says why GitHub would refuse a comment there.
-    pub(crate) fn anchor(&self, path: &str, span: Option<Span>) -> Result<Anchor, String> {
+    pub(crate) fn anchor(&self, path: &str, span: Option<LineSpan>) -> Result<Anchor, String> {
         if self.files_at(path).all(|(_, file)| file.path != path) {
             return Err(format!("{path} is not among the changed files"));
         }
         let span = span.map(|span| {
             let is_one_line = self.locate(path, span)?.range.len() == 1;
-            Ok::<_, String>(Span { start: span.start.filter(|_| !is_one_line), ..span })
+            Ok::<_, String>(LineSpan { start: span.start.filter(|_| !is_one_line), ..span })
         });
         Ok(Anchor { path: path.into(), span: span.transpose()? })
     }
@@ -103,8 +103,8 @@ impl Diff {
             .collect()
     }
 
-    fn locate(&self, path: &str, span: Span) -> Result<Located<'_>, String> {
-        let hunk_at = |point: Point| {
+    fn locate(&self, path: &str, span: LineSpan) -> Result<SpanInHunk<'_>, String> {
+        let hunk_at = |point: LineRef| {
             let mut files =
                 self.files_at(path).map(|(_, file)| file).filter(|file| file.path == path);
             let outside = || {
@@ -120,11 +120,12 @@ impl Diff {
             return Err("GitHub takes no range that spans two hunks".into());
         }
         let rows = span.rows(hunk);
-        let row =
-            |point: Point| rows.iter().position(|line| line.number(point.side) == Some(point.line));
+        let row = |point: LineRef| {
+            rows.iter().position(|line| line.number(point.side) == Some(point.line))
+        };
         match (row(span.first()), row(span.end)) {
             (Some(first), Some(last)) if first <= last => {
-                Ok(Located { range: first..last + 1, rows })
+                Ok(SpanInHunk { range: first..last + 1, rows })
             }
             _ => Err("The range ends before it starts".into()),
         }

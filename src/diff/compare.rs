@@ -7,10 +7,10 @@ use imara_diff::{Algorithm, InternedInput};
 use super::{CONTEXT_LINES, Hunk};
 
 /// The lines of the old text that go, and those of the new one that come in their place.
-pub(super) type Replacement = imara_diff::Hunk;
+pub(super) type LineReplacement = imara_diff::Hunk;
 
 /// Git's own algorithm, which gives up on the shortest answer where finding it would take too long.
-pub(super) fn replacements(old: &str, new: &str) -> Vec<Replacement> {
+pub(super) fn replacements(old: &str, new: &str) -> Vec<LineReplacement> {
     let input = InternedInput::new(old, new);
     let mut diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_lines(&input);
@@ -21,7 +21,7 @@ pub(super) fn replacements(old: &str, new: &str) -> Vec<Replacement> {
 pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
     let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
     let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
-    let share_a_hunk = |first: &Replacement, second: &Replacement| {
+    let share_a_hunk = |first: &LineReplacement, second: &LineReplacement| {
         (second.before.start - first.before.end) as usize <= 2 * CONTEXT_LINES
     };
     let replacements = replacements(old, new);
@@ -29,7 +29,7 @@ pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
 }
 
 /// `run` is not empty.
-fn hunk_of(run: &[Replacement], old: &[&str], new: &[&str]) -> Hunk {
+fn hunk_of(run: &[LineReplacement], old: &[&str], new: &[&str]) -> Hunk {
     let indices = |lines: &Range<u32>| lines.start as usize..lines.end as usize;
     let context_above = CONTEXT_LINES.min(run[0].before.start as usize);
     let old_start = run[0].before.start as usize - context_above;

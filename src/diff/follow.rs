@@ -14,29 +14,29 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 use super::anchor::Anchor;
-use super::{Diff, FileDiff, FileStatus, Side, Span};
-use comparison::Comparison;
+use super::{Diff, FileDiff, FileStatus, LineSpan, Side};
+use comparison::VersionComparison;
 
 /// Follows any number of anchors from one version of a file into another, reading each once.
 ///
 /// It can tell only the twins apart that it is shown. To rule out every one, make it
 /// [of whole files](Self::of_whole_files).
-pub(crate) struct Follower<'a> {
+pub(crate) struct AnchorFollower<'a> {
     old: &'a FileDiff,
     new: &'a FileDiff,
     sees_every_line: bool,
     /// By the sides that a span starts and ends on.
-    comparisons: HashMap<[Side; 2], Comparison<'a>>,
+    comparisons: HashMap<[Side; 2], VersionComparison<'a>>,
 }
 
 /// Where an anchor's code is in the other version.
-pub(crate) struct Followed {
+pub(crate) struct FollowedAnchor {
     pub anchor: Anchor,
     /// Its white space is the same too.
     pub is_verbatim: bool,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> AnchorFollower<'a> {
     pub fn new(old: &'a FileDiff, new: &'a FileDiff) -> Self {
         let sees_every_line = old.is_whole() && new.is_whole();
         Self { old, new, sees_every_line, comparisons: HashMap::new() }
@@ -48,10 +48,10 @@ impl<'a> Follower<'a> {
     }
 
     /// `None` if that place is gone or ambiguous.
-    pub fn follow(&mut self, anchor: &Anchor) -> Option<Followed> {
+    pub fn follow(&mut self, anchor: &Anchor) -> Option<FollowedAnchor> {
         match anchor.span() {
             Some(span) => self.comparison(span).follow(span),
-            None => Some(Followed { anchor: Anchor::on(self.new, None), is_verbatim: true }),
+            None => Some(FollowedAnchor { anchor: Anchor::on(self.new, None), is_verbatim: true }),
         }
     }
 
@@ -61,11 +61,11 @@ impl<'a> Follower<'a> {
         !is_settled && anchor.span().is_some_and(|span| self.comparison(span).has_the_text_of(span))
     }
 
-    fn comparison(&mut self, span: Span) -> &Comparison<'a> {
+    fn comparison(&mut self, span: LineSpan) -> &VersionComparison<'a> {
         let sides = [span.first().side, span.end.side];
-        self.comparisons
-            .entry(sides)
-            .or_insert_with(|| Comparison::new(self.old, self.new, span, self.sees_every_line))
+        self.comparisons.entry(sides).or_insert_with(|| {
+            VersionComparison::new(self.old, self.new, span, self.sees_every_line)
+        })
     }
 }
 
@@ -73,13 +73,13 @@ impl Diff {
     /// Where one anchor of this diff is in `other`, as far as the two diffs can tell.
     pub(crate) fn follow(&self, anchor: &Anchor, other: &Self) -> Option<Anchor> {
         let old = self.file_of(anchor)?;
-        Some(Follower::new(old, self.successor(old, other)?).follow(anchor)?.anchor)
+        Some(AnchorFollower::new(old, self.successor(old, other)?).follow(anchor)?.anchor)
     }
 
     /// A path has two files if one kind of file has replaced another there.
     pub(crate) fn file_of(&self, anchor: &Anchor) -> Option<&FileDiff> {
         let has_it = |file: &&FileDiff| {
-            let has_line = |span: Span| file.hunk_at(span.end.side, span.end.line).is_some();
+            let has_line = |span: LineSpan| file.hunk_at(span.end.side, span.end.line).is_some();
             file.path == anchor.path() && anchor.span().is_none_or(has_line)
         };
         self.files_at(anchor.path()).map(|(_, file)| file).find(has_it)

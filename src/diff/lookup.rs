@@ -7,7 +7,7 @@ use super::{Diff, FileDiff, Hunk};
 
 /// Each table is made at its first use, by which time the diff is shared and no longer changes.
 #[derive(Debug, Default)]
-pub(super) struct Lookup {
+pub(super) struct DiffLookupTables {
     pub id: OnceLock<String>,
     by_path: OnceLock<HashMap<String, Vec<usize>>>,
     by_key: OnceLock<HashMap<String, Vec<usize>>>,
@@ -76,13 +76,13 @@ impl Diff {
 }
 
 /// A copy is made to be changed, so it starts with no tables.
-impl Clone for Lookup {
+impl Clone for DiffLookupTables {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
-impl PartialEq for Lookup {
+impl PartialEq for DiffLookupTables {
     fn eq(&self, _: &Self) -> bool {
         true
     }

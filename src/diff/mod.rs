@@ -15,11 +15,11 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use anchor::{Anchor, Point, Span};
-pub(crate) use follow::{Followed, Follower};
+pub(crate) use anchor::{Anchor, LineRef, LineSpan};
+pub(crate) use follow::{AnchorFollower, FollowedAnchor};
 pub(crate) use line_finder::LineFinder;
 pub(crate) use parse::{decode_text, parse_hunks};
-pub(crate) use since::Revised;
+pub(crate) use since::RevisedFile;
 
 /// Unchanged lines on each side of a change, in every diff that we read or make.
 const CONTEXT_LINES: usize = 3;
@@ -31,7 +31,7 @@ pub struct Diff {
     pub files: Vec<FileDiff>,
     /// Why there may be more files than these.
     pub gap: Option<String>,
-    lookup: lookup::Lookup,
+    lookup: lookup::DiffLookupTables,
 }
 
 /// The changes to one file.
@@ -108,7 +108,7 @@ pub struct Line<'a> {
 
 impl Diff {
     pub(crate) fn new(files: Vec<FileDiff>, gap: Option<String>) -> Self {
-        Self { files, gap, lookup: lookup::Lookup::default() }
+        Self { files, gap, lookup: lookup::DiffLookupTables::default() }
     }
 
     /// Changes whenever what a reader would see does, and not for a rebase that moves nothing.

@@ -10,7 +10,7 @@ const FILE_START: &[u8] = b"diff --git ";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Unreadable(String);
+pub struct DiffSyntaxError(String);
 
 impl Diff {
     /// Reads git's format. A file that cannot be read costs that file only, and is named in `gap`.
@@ -34,10 +34,10 @@ impl Diff {
 }
 
 /// Reads hunks that have no file header, as GitHub's list of files gives them.
-pub fn parse_hunks(patch: &str) -> Result<Vec<Hunk>, Unreadable> {
+pub fn parse_hunks(patch: &str) -> Result<Vec<Hunk>, DiffSyntaxError> {
     let ended = format!("{}\n", patch.strip_suffix('\n').unwrap_or(patch));
     let patch =
-        diffy::Patch::from_bytes(ended.as_bytes()).map_err(|e| Unreadable(e.to_string()))?;
+        diffy::Patch::from_bytes(ended.as_bytes()).map_err(|e| DiffSyntaxError(e.to_string()))?;
     patch.hunks().iter().map(|hunk| convert_hunk(hunk, &mut false)).collect()
 }
 
@@ -73,11 +73,11 @@ fn header_lines(section: &[u8]) -> impl Iterator<Item = String> {
     lines.take(12).map(|line| String::from_utf8_lossy(line).trim_end().to_owned())
 }
 
-fn parse_file(section: &[u8]) -> Result<FileDiff, Unreadable> {
+fn parse_file(section: &[u8]) -> Result<FileDiff, DiffSyntaxError> {
     let patch = PatchSet::parse_bytes(section, ParseOptions::gitdiff())
         .next()
-        .ok_or_else(|| Unreadable("it is empty".into()))?
-        .map_err(|error| Unreadable(error.to_string()))?;
+        .ok_or_else(|| DiffSyntaxError("it is empty".into()))?
+        .map_err(|error| DiffSyntaxError(error.to_string()))?;
     let mut escaped = false;
     let content = match patch.patch() {
         PatchKind::Binary(_) => Content::Binary,
@@ -117,7 +117,7 @@ fn names<'a>(patch: &'a FilePatch<'_, [u8]>) -> (FileStatus, Option<&'a [u8]>, &
     }
 }
 
-fn convert_hunk(hunk: &diffy::Hunk<'_, [u8]>, escaped: &mut bool) -> Result<Hunk, Unreadable> {
+fn convert_hunk(hunk: &diffy::Hunk<'_, [u8]>, escaped: &mut bool) -> Result<Hunk, DiffSyntaxError> {
     let mut text = String::new();
     for line in hunk.lines() {
         let (marker, bytes) = match line {
@@ -132,7 +132,7 @@ fn convert_hunk(hunk: &diffy::Hunk<'_, [u8]>, escaped: &mut bool) -> Result<Hunk
         }
     }
     let number =
-        |n: usize| u32::try_from(n).map_err(|_| Unreadable(format!("line {n} is too far")));
+        |n: usize| u32::try_from(n).map_err(|_| DiffSyntaxError(format!("line {n} is too far")));
     let context = hunk.function_context().unwrap_or_default();
     Ok(Hunk {
         old_start: number(hunk.old_range().start())?,

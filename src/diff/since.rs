@@ -11,13 +11,13 @@ use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, LineFinder
 
 /// A file whose change is not what it was. One of the two may be absent.
 #[derive(Debug, Clone, Copy)]
-pub struct Revised<'a> {
+pub struct RevisedFile<'a> {
     then: Option<&'a FileDiff>,
     now: Option<&'a FileDiff>,
 }
 
 /// One run of changed lines, among the lines of the base that are nearest to it.
-struct Edit<'a> {
+struct ChangedRun<'a> {
     base: Vec<&'a str>,
     removed: Range<usize>,
     added: Vec<&'a str>,
@@ -27,9 +27,9 @@ struct Edit<'a> {
 
 impl Diff {
     /// The files that differ between `reviewed` and this diff.
-    pub(crate) fn revised_since<'a>(&'a self, reviewed: &'a Self) -> Vec<Revised<'a>> {
-        let mut pairs: Vec<Revised<'_>> =
-            self.files.iter().map(|now| Revised { then: None, now: Some(now) }).collect();
+    pub(crate) fn revised_since<'a>(&'a self, reviewed: &'a Self) -> Vec<RevisedFile<'a>> {
+        let mut pairs: Vec<RevisedFile<'_>> =
+            self.files.iter().map(|now| RevisedFile { then: None, now: Some(now) }).collect();
         let mut unpaired: HashMap<&str, Vec<usize>> = HashMap::new();
         for (index, now) in self.files.iter().enumerate().rev() {
             unpaired.entry(&now.path).or_default().push(index);
@@ -38,7 +38,7 @@ impl Diff {
             let successor = reviewed.successor(then, self);
             match successor.and_then(|now| unpaired.get_mut(now.path.as_str())?.pop()) {
                 Some(index) => pairs[index].then = Some(then),
-                None => pairs.push(Revised { then: Some(then), now: None }),
+                None => pairs.push(RevisedFile { then: Some(then), now: None }),
             }
         }
         pairs.retain(|pair| !pair.is_unchanged());
@@ -46,7 +46,7 @@ impl Diff {
     }
 }
 
-impl Revised<'_> {
+impl RevisedFile<'_> {
     /// Where the file is at the head, if it is there.
     pub fn path(&self) -> &str {
         self.now
@@ -158,7 +158,7 @@ fn replay(hunks: &[Hunk], base: &str) -> (String, bool) {
     (result + &base[done..].concat(), is_exact)
 }
 
-fn edits(hunk: &Hunk) -> Vec<Edit<'_>> {
+fn edits(hunk: &Hunk) -> Vec<ChangedRun<'_>> {
     let rows = hunk.file_lines();
     let base: Vec<&str> =
         rows.iter().filter(|(line, _)| line.old.is_some()).map(|(_, text)| *text).collect();
@@ -169,7 +169,7 @@ fn edits(hunk: &Hunk) -> Vec<Edit<'_>> {
             let added =
                 run.iter().filter(|(line, _)| line.new.is_some()).map(|(_, text)| *text).collect();
             let first = usize::saturating_sub(at, CONTEXT_LINES);
-            edits.push(Edit {
+            edits.push(ChangedRun {
                 base: base[first..base.len().min(at + in_base + CONTEXT_LINES)].to_vec(),
                 removed: at - first..at - first + in_base,
                 added,
@@ -181,7 +181,7 @@ fn edits(hunk: &Hunk) -> Vec<Edit<'_>> {
     edits
 }
 
-impl Edit<'_> {
+impl ChangedRun<'_> {
     /// Up to `lines` lines of the base on each side.
     fn context(&self, lines: usize) -> (&[&str], &[&str]) {
         let Range { start, end } = self.removed;

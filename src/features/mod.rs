@@ -17,11 +17,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub(crate) use deep_review::Dossier;
-pub(crate) use report::Outcome;
+pub(crate) use deep_review::ReviewInputs;
+pub(crate) use report::ReportCompleteness;
 pub use report::{Annotation, Body, Place, Report, Severity};
 
-use crate::config::{Mode, Offer};
+use crate::config::{FeatureOffer, Mode};
 use crate::model::{Failure, Model, Tool};
 use crate::pull::Pull;
 
@@ -77,7 +77,7 @@ pub struct Given<'a> {
     pub pull: &'a Pull,
     pub model: &'a Model,
     /// The repository and what is remembered of it, for the feature that needs them.
-    pub(crate) dossier: Option<Dossier>,
+    pub(crate) dossier: Option<ReviewInputs>,
 }
 
 /// The features that a program offers.
@@ -107,7 +107,10 @@ impl Registry {
         &self.0
     }
 
-    pub(crate) fn offers(&self) -> Vec<Offer> {
-        self.0.iter().map(|feature| Offer { id: feature.id(), modes: feature.modes() }).collect()
+    pub(crate) fn offers(&self) -> Vec<FeatureOffer> {
+        self.0
+            .iter()
+            .map(|feature| FeatureOffer { id: feature.id(), modes: feature.modes() })
+            .collect()
     }
 }

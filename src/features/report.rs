@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::deep_review::Pictures;
+use super::deep_review::ImagePaths;
 use crate::config::review::AxisName;
 use crate::diff::Side;
 use crate::model::Failure;
@@ -30,11 +30,11 @@ pub struct Report {
     #[serde(skip)]
     pub log_line: String,
     #[serde(skip)]
-    pub(crate) outcome: Outcome,
+    pub(crate) outcome: ReportCompleteness,
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) enum Outcome {
+pub(crate) enum ReportCompleteness {
     #[default]
     Whole,
     Partial(Failure),
@@ -48,7 +48,7 @@ pub struct Body {
     pub(crate) markdown: String,
     pub(crate) places: Vec<PlacedRows>,
     #[serde(default)]
-    pub(crate) folds: Vec<Fold>,
+    pub(crate) folds: Vec<FoldedRows>,
     #[serde(skip)]
     rows: usize,
     #[serde(skip)]
@@ -66,7 +66,7 @@ pub struct Place {
     /// A deep review's fingerprint.
     pub(crate) finding: Option<String>,
     pub(crate) axis: Option<AxisName>,
-    pub(crate) images: Option<Pictures>,
+    pub(crate) images: Option<ImagePaths>,
 }
 
 impl Place {
@@ -78,7 +78,7 @@ impl Place {
 
 /// Rows that start folded. The first is their heading.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Fold {
+pub(crate) struct FoldedRows {
     key: String,
     first_row: usize,
     last_row: usize,
@@ -133,7 +133,7 @@ impl Report {
         missing.iter().for_each(|what| body.item(&[markdown::literal(what)], None));
         Self {
             brief: "no input".into(),
-            outcome: Outcome::Insufficient(missing),
+            outcome: ReportCompleteness::Insufficient(missing),
             ..Self::new(body)
         }
     }
@@ -141,7 +141,10 @@ impl Report {
     /// Marks a report that had to do without its model, so that asking again runs it again.
     #[must_use]
     pub fn despite(self, failure: Option<Failure>) -> Self {
-        Self { outcome: failure.map_or(Outcome::Whole, Outcome::Partial), ..self }
+        Self {
+            outcome: failure.map_or(ReportCompleteness::Whole, ReportCompleteness::Partial),
+            ..self
+        }
     }
 }
 
@@ -184,7 +187,7 @@ impl Body {
         self.heading(title);
         let first_row = self.rows - 1;
         fill(self);
-        self.folds.push(Fold { key: key.into(), first_row, last_row: self.rows - 1 });
+        self.folds.push(FoldedRows { key: key.into(), first_row, last_row: self.rows - 1 });
     }
 
     /// Says what the model could not do, and what it could not see.

@@ -8,17 +8,17 @@ use super::report::rationale;
 use crate::model::{Answer, Failure};
 
 #[derive(Debug, Clone, Default)]
-pub struct Verdicts(HashMap<String, Option<Verdict>>);
+pub struct ItemVerdicts(HashMap<String, Option<ItemVerdict>>);
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Verdict {
+pub struct ItemVerdict {
     /// In lower case, with hyphens.
     pub status: String,
     pub flag: String,
     pub rationale: String,
 }
 
-impl Verdicts {
+impl ItemVerdicts {
     /// Reads `{"<key>": [{"id", "status", "flag", "rationale"}]}`.
     pub fn read(answer: &Answer, key: &str) -> Result<Self, Failure> {
         let mut verdicts = HashMap::new();
@@ -29,8 +29,11 @@ impl Verdicts {
                 _ => word("id"),
             };
             let status = word("status").to_lowercase().replace(['_', ' '], "-");
-            let verdict =
-                Verdict { status, flag: word("flag"), rationale: rationale(&entry["rationale"]) };
+            let verdict = ItemVerdict {
+                status,
+                flag: word("flag"),
+                rationale: rationale(&entry["rationale"]),
+            };
             let known = verdicts.entry(id).or_insert_with(|| Some(verdict.clone()));
             known.take_if(|known| known.status != verdict.status);
         }
@@ -38,7 +41,7 @@ impl Verdicts {
     }
 
     /// The error says why there is none.
-    pub fn on(&self, id: &str) -> Result<&Verdict, &'static str> {
+    pub fn on(&self, id: &str) -> Result<&ItemVerdict, &'static str> {
         let verdict = self.0.get(id).ok_or("The model gave no verdict on it.")?;
         verdict.as_ref().ok_or("The model contradicted itself on it.")
     }

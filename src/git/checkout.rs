@@ -7,17 +7,17 @@ use crate::env::Environment;
 use crate::error::Result;
 use crate::pull::RepoRef;
 
-pub struct Checkout(Git);
+pub struct UserClone(Git);
 
 /// What a path is at some commit.
-pub enum Entry {
+pub enum PathContent {
     File(Vec<u8>),
     /// A folder, a symlink or a submodule. None of them is followed.
     Other,
     Absent,
 }
 
-impl Checkout {
+impl UserClone {
     pub fn at(dir: &Path, env: &Environment) -> Self {
         Self(Git::new(dir, env))
     }
@@ -62,13 +62,13 @@ impl Checkout {
         self.0.commit(sha).await.is_ok_and(|commit| commit.is_some())
     }
 
-    pub async fn read(&self, sha: &str, path: &str) -> Result<Entry> {
+    pub async fn read(&self, sha: &str, path: &str) -> Result<PathContent> {
         Ok(match self.0.entry(sha, path).await? {
             Some(file) if file.is_file() => {
-                Entry::File(self.0.run(&["cat-file", "blob", &file.blob]).await?)
+                PathContent::File(self.0.run(&["cat-file", "blob", &file.blob]).await?)
             }
-            Some(_) => Entry::Other,
-            None => Entry::Absent,
+            Some(_) => PathContent::Other,
+            None => PathContent::Absent,
         })
     }
 
@@ -83,7 +83,7 @@ impl Checkout {
     }
 }
 
-impl From<Git> for Checkout {
+impl From<Git> for UserClone {
     fn from(git: Git) -> Self {
         Self(git)
     }

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 const LOG: [&str; 5] = ["log", "--no-merges", "--no-renames", "--no-show-signature", "--no-follow"];
 
 /// A line as the commit that wrote it has it.
-pub struct Origin {
+pub struct LineOrigin {
     pub commit: String,
     pub path: String,
     pub line: u32,
@@ -65,7 +65,12 @@ impl Git {
     }
 
     /// Where each of these lines was last changed by more than white space. This reads files.
-    pub async fn blame(&self, revision: &str, path: &str, lines: &[u32]) -> Result<Vec<Origin>> {
+    pub async fn blame(
+        &self,
+        revision: &str,
+        path: &str,
+        lines: &[u32],
+    ) -> Result<Vec<LineOrigin>> {
         if lines.is_empty() {
             return Ok(Vec::new());
         }
@@ -90,7 +95,7 @@ impl Git {
             if let (Some(commit), Some(Ok(line)), Some(path)) =
                 (first.next(), first.next().map(str::parse), path)
             {
-                origins.push(Origin { commit: commit.into(), path: path.into(), line });
+                origins.push(LineOrigin { commit: commit.into(), path: path.into(), line });
             }
         }
         Ok(origins)

@@ -8,8 +8,8 @@ use base64::engine::general_purpose::STANDARD;
 use super::{EMPTY_TREE, Git};
 use crate::diff::Diff;
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
-use crate::home::{Home, Lock};
+use crate::error::{Error, ErrorKind, Result};
+use crate::home::{FileLock, HomeFolder};
 use crate::pull::RepoRef;
 
 const DEADLINE: Duration = Duration::from_secs(600);
@@ -22,11 +22,11 @@ pub(super) const FETCH: [&str; 6] = [
     "--no-auto-gc",
 ];
 
-pub struct Mirror {
+pub struct MirrorClone {
     /// It has the token, since a partial clone fetches files as they are needed.
     pub git: Git,
     url: String,
-    lock: Lock,
+    lock: FileLock,
 }
 
 impl Git {
@@ -80,8 +80,8 @@ impl Git {
     }
 }
 
-impl Mirror {
-    pub fn new(repo: &RepoRef, token: &str, home: &Home, env: &Environment) -> Self {
+impl MirrorClone {
+    pub fn new(repo: &RepoRef, token: &str, home: &HomeFolder, env: &Environment) -> Self {
         let dir = home.clones().join(repo.folder()).with_added_extension("git");
         // With `safe.bareRepository = explicit`, git uses a bare repository only if it is named.
         let git = Git { git_dir: Some(dir.clone()), ..Git::new(dir, env) };
@@ -131,7 +131,7 @@ impl Mirror {
 pub(super) async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let too_long = |_| {
         Err(Error::new(
-            Kind::Git,
+            ErrorKind::Git,
             "git took more than ten minutes to fetch",
             "check the network and try again",
         ))

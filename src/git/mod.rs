@@ -12,15 +12,15 @@ use std::path::PathBuf;
 
 use tokio::process::Command;
 
-pub use checkout::{Checkout, Entry};
-pub use mirror::Mirror;
+pub use checkout::{PathContent, UserClone};
+pub use mirror::MirrorClone;
 pub use tree::{EntryKind, TreeEntry};
 pub use worktree::CheckedOut;
 
 use crate::diff::Diff;
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
-use crate::process::{self, Output};
+use crate::error::{Error, ErrorKind, Result};
+use crate::process::{self, ProcessOutput};
 
 const MAX_OUTPUT: usize = 256 * 1024 * 1024;
 
@@ -88,7 +88,7 @@ impl Git {
             return Err(self.failed(&output));
         }
         let cause = format!("{} is not in a git repository", self.dir.display());
-        Err(Error::new(Kind::Git, cause, "run it from inside the repository"))
+        Err(Error::new(ErrorKind::Git, cause, "run it from inside the repository"))
     }
 
     pub async fn is_shallow(&self) -> bool {
@@ -126,7 +126,7 @@ impl Git {
 
     /// Runs a command that reads only commits, where no `.gitattributes` applies. With one, a branch
     /// could hide its own code as binary. `sha` is any commit id, which tells the kind of hash.
-    async fn attempt_without_attributes(&self, args: &[&str], sha: &str) -> Result<Output> {
+    async fn attempt_without_attributes(&self, args: &[&str], sha: &str) -> Result<ProcessOutput> {
         let git_dir = match &self.git_dir {
             Some(git_dir) => git_dir.clone(),
             None => self.line(&["rev-parse", "--absolute-git-dir"]).await?.into(),
@@ -161,11 +161,11 @@ impl Git {
         Ok(output.status.success().then(|| first_line(&output.stdout)))
     }
 
-    async fn attempt(&self, args: &[&str]) -> Result<Output> {
+    async fn attempt(&self, args: &[&str]) -> Result<ProcessOutput> {
         self.attempt_with(args, b"").await
     }
 
-    async fn attempt_with(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+    async fn attempt_with(&self, args: &[&str], input: &[u8]) -> Result<ProcessOutput> {
         let mut command = self.command();
         command.args(args);
         run(command, input).await
@@ -188,20 +188,20 @@ impl Git {
         command
     }
 
-    fn failed(&self, output: &Output) -> Error {
+    fn failed(&self, output: &ProcessOutput) -> Error {
         let cause =
             format!("git failed in {} ({})", self.dir.display(), output.complaint(&self.env));
-        Error::new(Kind::Git, cause, "mend what git names and try again")
+        Error::new(ErrorKind::Git, cause, "mend what git names and try again")
     }
 }
 
-async fn run(command: Command, input: &[u8]) -> Result<Output> {
+async fn run(command: Command, input: &[u8]) -> Result<ProcessOutput> {
     process::run(command, input, MAX_OUTPUT).await.map_err(|why| {
         let hint = match why {
             process::RunError::TooMuchOutput(_) => "review a smaller range",
             _ => "check that git is installed and on PATH",
         };
-        Error::new(Kind::Git, format!("git {why}"), hint)
+        Error::new(ErrorKind::Git, format!("git {why}"), hint)
     })
 }
 

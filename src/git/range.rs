@@ -6,14 +6,14 @@ use jiff::Timestamp;
 
 use super::Git;
 use crate::diff::FileDiff;
-use crate::error::{Error, Kind, Result};
-use crate::pull::{Author, Commit, Discussion, Metadata, Pull, Range, State};
+use crate::error::{Error, ErrorKind, Result};
+use crate::pull::{Author, Commit, Discussion, LocalRange, Metadata, Pull, State};
 
 const COMMIT_FORMAT: &str = "--format=%H%x00%an%x00%at%x00%s%x00%b";
 
 impl Git {
     /// Reads the range. If neither end has moved, `known` is all that there is to know.
-    pub async fn read_range(&self, range: &Range, known: Option<&Pull>) -> Result<Pull> {
+    pub async fn read_range(&self, range: &LocalRange, known: Option<&Pull>) -> Result<Pull> {
         let fetched_at = Timestamp::now();
         let (base, head) =
             tokio::try_join!(self.end_of_range(&range.base), self.end_of_range(&range.head))?;
@@ -58,7 +58,8 @@ impl Git {
             return Ok(commit);
         }
         let cause = format!("{} has no branch or commit \"{revision}\"", self.dir.display());
-        let error = Error::new(Kind::NotFound, cause, "check the name with `git branch --all`");
+        let error =
+            Error::new(ErrorKind::NotFound, cause, "check the name with `git branch --all`");
         Err(self.with_hint_if_shallow(error).await)
     }
 

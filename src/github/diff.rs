@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Github;
-use super::transport::{JSON, Reply};
+use super::transport::{HttpReply, JSON};
 use crate::diff::{self, Content, Diff, FileDiff, FileStatus};
-use crate::error::{Kind, Result};
-use crate::git::Mirror;
+use crate::error::{ErrorKind, Result};
+use crate::git::MirrorClone;
 use crate::pull::{Metadata, PullRef};
 
 /// GitHub's list ends at 3,000 files.
@@ -32,7 +32,7 @@ impl Github {
         let listed = match self.listed_files(pull, metadata).await {
             Ok(Some(listed)) => listed,
             Ok(None) => return Ok(None),
-            Err(error) if matches!(error.kind, Kind::Network | Kind::RateLimit) => {
+            Err(error) if matches!(error.kind, ErrorKind::Network | ErrorKind::RateLimit) => {
                 return Err(error);
             }
             Err(error) => Diff::new(Vec::new(), Some(error.to_string())),
@@ -62,7 +62,7 @@ impl Github {
         }
     }
 
-    async fn compare(&self, pull: &PullRef, base: &str, head: &str) -> Result<Reply> {
+    async fn compare(&self, pull: &PullRef, base: &str, head: &str) -> Result<HttpReply> {
         self.transport
             .get(
                 &format!("/repos/{}/compare/{base}...{head}", pull.repo),
@@ -71,8 +71,8 @@ impl Github {
             .await
     }
 
-    async fn mirror(&self, pull: &PullRef) -> Result<Mirror> {
-        Ok(Mirror::new(&pull.repo, &self.token().await?, &self.home, &self.transport.env))
+    async fn mirror(&self, pull: &PullRef) -> Result<MirrorClone> {
+        Ok(MirrorClone::new(&pull.repo, &self.token().await?, &self.home, &self.transport.env))
     }
 
     async fn listed_files(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {

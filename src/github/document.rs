@@ -13,11 +13,11 @@ const FRAGMENTS: &str = include_str!("queries/fragments.graphql");
 
 type Selections = Vec<Selection<'static, String>>;
 
-pub struct Document {
+pub struct QueryDocument {
     query: ast::Query<'static, String>,
 }
 
-impl Document {
+impl QueryDocument {
     /// Writes each fragment out where it is used, so that a field has one path.
     pub fn parse(text: &str) -> Result<Self> {
         let parsed = ast::parse_query::<String>(&format!("{text}\n{FRAGMENTS}"))
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn a_field_goes_with_all_that_only_it_needed() {
         let text = "query Q($a: Int, $ab: Int) { x(n: $a) { y } mine: z(n: $ab) { y ...Who ... on Team { slug } } }";
-        let mut document = Document::parse(text).unwrap();
+        let mut document = QueryDocument::parse(text).unwrap();
         assert!(
             document.remove_at(&["x", "y"])
                 && document.remove_named("slug")

@@ -9,16 +9,16 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Github;
-use super::document::Document;
-use super::transport::Reply;
-use crate::error::{Error, Kind, Result};
+use super::document::QueryDocument;
+use super::transport::HttpReply;
+use crate::error::{Error, ErrorKind, Result};
 use crate::locked;
 
 const SMALLEST_PAGE: u32 = 3;
 
 /// A query that is being paged through. It remembers what had to be left out.
-pub struct Query {
-    document: Document,
+pub struct PagedQuery {
+    document: QueryDocument,
     /// What is being asked for, for messages.
     subject: String,
     page_size: AtomicU32,
@@ -41,20 +41,20 @@ pub struct FieldError {
 }
 
 #[derive(Deserialize)]
-struct Envelope {
+struct GraphqlReply {
     #[serde(default)]
     data: Value,
     errors: Option<Vec<FieldError>>,
 }
 
 impl Github {
-    pub(super) fn query(&self, text: &str, subject: String, page_size: u32) -> Result<Query> {
-        let mut document = Document::parse(text)?;
+    pub(super) fn query(&self, text: &str, subject: String, page_size: u32) -> Result<PagedQuery> {
+        let mut document = QueryDocument::parse(text)?;
         for name in locked(&self.absent_fields).iter() {
             document.remove_named(name);
         }
         let page_size = self.page_sizes.get(&subject).unwrap_or(page_size).min(page_size);
-        Ok(Query {
+        Ok(PagedQuery {
             document,
             subject,
             page_size: page_size.into(),
@@ -67,12 +67,12 @@ impl Github {
     /// The data at `pointer`, which is an error if it is null.
     pub(super) async fn ask<T: DeserializeOwned>(
         &self,
-        query: &mut Query,
+        query: &mut PagedQuery,
         variables: &Value,
         pointer: &str,
     ) -> Result<T> {
         loop {
-            let Envelope { mut data, errors } =
+            let GraphqlReply { mut data, errors } =
                 self.post_in_a_size_that_works(query, variables).await?;
             let errors = errors.unwrap_or_default();
             // Each round takes out a field, so this ends.
@@ -93,13 +93,13 @@ impl Github {
     /// Halves a page that is too heavy for GitHub. This comes before any field is blamed for an error.
     async fn post_in_a_size_that_works(
         &self,
-        query: &mut Query,
+        query: &mut PagedQuery,
         variables: &Value,
-    ) -> Result<Envelope> {
+    ) -> Result<GraphqlReply> {
         let first_size = *query.page_size.get_mut();
         loop {
             let reply = self.post(query, variables).await?;
-            let envelope: Result<Envelope> = self.transport.json(&reply, &query.subject);
+            let envelope: Result<GraphqlReply> = self.transport.json(&reply, &query.subject);
             let is_overloaded = match &envelope {
                 Ok(envelope) => envelope.errors.iter().flatten().any(FieldError::is_overload),
                 Err(_) => {
@@ -119,7 +119,7 @@ impl Github {
         }
     }
 
-    async fn post(&self, query: &Query, variables: &Value) -> Result<Reply> {
+    async fn post(&self, query: &PagedQuery, variables: &Value) -> Result<HttpReply> {
         let text = query.document.text();
         let url = self.transport.host.graphql();
         let first_size = query.page_size.load(Ordering::Relaxed);
@@ -135,7 +135,7 @@ impl Github {
     }
 
     /// Takes a field out of the query if its error cost more than the field itself.
-    fn prune(&self, query: &mut Query, error: &FieldError, data: &Value) -> bool {
+    fn prune(&self, query: &mut PagedQuery, error: &FieldError, data: &Value) -> bool {
         let Some(name) = error.absent_field() else {
             // Without these, no other row of a search could be told apart either.
             let fields = error.fields();
@@ -152,7 +152,7 @@ impl Github {
         query.document.remove_named(name)
     }
 
-    pub(super) fn explain(&self, query: &Query, error: Option<&FieldError>) -> Error {
+    pub(super) fn explain(&self, query: &PagedQuery, error: Option<&FieldError>) -> Error {
         let FieldError { kind, message, .. } = error.cloned().unwrap_or_default();
         match kind.as_str() {
             "NOT_FOUND" => self.transport.not_found(&query.subject),
@@ -165,13 +165,13 @@ impl Github {
                     query.subject,
                     self.transport.quote(&message)
                 );
-                Error::new(Kind::Github, cause, "try again in a moment")
+                Error::new(ErrorKind::Github, cause, "try again in a moment")
             }
         }
     }
 }
 
-impl Query {
+impl PagedQuery {
     /// An error at, or anywhere below, a field of this name.
     pub fn error_under(&self, field: &str) -> Option<&FieldError> {
         self.errors

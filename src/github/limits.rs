@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::transport::Reply;
-use crate::error::{Error, Kind, Result};
+use super::transport::HttpReply;
+use crate::error::{Error, ErrorKind, Result};
 use crate::{http, text};
 
 /// With no word on how long to wait. It doubles with each refusal in a row.
@@ -24,16 +24,16 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const EVERY_RESOURCE: &str = "all";
 
 #[derive(Default)]
-pub struct Limits {
+pub struct RateLimiter {
     /// By resource, such as `graphql`.
-    budgets: HashMap<String, Budget>,
+    budgets: HashMap<String, RateBudget>,
     /// Pressing on while limited risks a ban.
     barred_until: HashMap<&'static str, Timestamp>,
     refusals_in_a_row: u32,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Budget {
+pub struct RateBudget {
     pub host: String,
     pub resource: String,
     pub limit: i64,
@@ -42,11 +42,11 @@ pub struct Budget {
 }
 
 #[derive(Deserialize)]
-struct Errors {
+struct ErrorsOnly {
     errors: Vec<serde_json::Value>,
 }
 
-impl Limits {
+impl RateLimiter {
     /// How long to wait before a request. An error if that is too long.
     pub fn wait(&self, resource: &str) -> Result<Duration> {
         let bars = [resource, EVERY_RESOURCE].map(|name| self.barred_until.get(name));
@@ -58,7 +58,7 @@ impl Limits {
     }
 
     /// An error if the reply says that we asked too much.
-    pub fn note(&mut self, host: &str, resource: &'static str, reply: &Reply) -> Result<()> {
+    pub fn note(&mut self, host: &str, resource: &'static str, reply: &HttpReply) -> Result<()> {
         self.budgets.extend(budget(host, reply).map(|budget| (budget.resource.clone(), budget)));
         let is_spent = http::header(&reply.headers, "x-ratelimit-remaining") == Some("0");
         if !is_limited(reply, is_spent) {
@@ -80,8 +80,8 @@ impl Limits {
     }
 
     /// Those that have not been renewed since. While we are told to stay away, nothing is left.
-    pub fn budgets(&self, host: &str) -> Vec<Budget> {
-        let barred = self.barred_until.get(EVERY_RESOURCE).map(|until| Budget {
+    pub fn budgets(&self, host: &str) -> Vec<RateBudget> {
+        let barred = self.barred_until.get(EVERY_RESOURCE).map(|until| RateBudget {
             host: host.into(),
             resource: EVERY_RESOURCE.into(),
             limit: 1,
@@ -93,12 +93,12 @@ impl Limits {
     }
 }
 
-fn number(reply: &Reply, name: &str) -> Option<i64> {
+fn number(reply: &HttpReply, name: &str) -> Option<i64> {
     http::header(&reply.headers, &format!("x-ratelimit-{name}"))?.parse().ok()
 }
 
-fn budget(host: &str, reply: &Reply) -> Option<Budget> {
-    Some(Budget {
+fn budget(host: &str, reply: &HttpReply) -> Option<RateBudget> {
+    Some(RateBudget {
         host: host.into(),
         resource: http::header(&reply.headers, "x-ratelimit-resource").unwrap_or("core").into(),
         limit: number(reply, "limit")?,
@@ -107,7 +107,7 @@ fn budget(host: &str, reply: &Reply) -> Option<Budget> {
     })
 }
 
-fn is_limited(reply: &Reply, is_spent: bool) -> bool {
+fn is_limited(reply: &HttpReply, is_spent: bool) -> bool {
     let mentions_it = |message: &str| {
         let message = message.to_lowercase();
         // The second is how GitHub words its limit on creating content.
@@ -119,7 +119,7 @@ fn is_limited(reply: &Reply, is_spent: bool) -> bool {
     };
     let has_such_an_error = || {
         serde_json::from_slice(&reply.body)
-            .is_ok_and(|Errors { errors }| errors.iter().any(says_so))
+            .is_ok_and(|ErrorsOnly { errors }| errors.iter().any(says_so))
     };
     match reply.status {
         StatusCode::TOO_MANY_REQUESTS => true,
@@ -139,23 +139,23 @@ fn is_limited(reply: &Reply, is_spent: bool) -> bool {
 fn rate_limited(wait: Duration) -> Error {
     let minutes = usize::try_from(wait.as_secs().div_ceil(60).max(1)).unwrap_or(usize::MAX);
     let hint = format!("try again in {}", text::count(minutes, "minute"));
-    Error::new(Kind::RateLimit, "GitHub's rate limit for your token is reached", hint)
+    Error::new(ErrorKind::RateLimit, "GitHub's rate limit for your token is reached", hint)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn refuse(limits: &mut Limits, resource: &'static str, headers: &[(&'static str, &str)]) {
+    fn refuse(limits: &mut RateLimiter, resource: &'static str, headers: &[(&'static str, &str)]) {
         let header = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
         let headers = headers.iter().map(header).collect();
-        let reply = Reply { status: StatusCode::TOO_MANY_REQUESTS, headers, body: Vec::new() };
+        let reply = HttpReply { status: StatusCode::TOO_MANY_REQUESTS, headers, body: Vec::new() };
         assert!(limits.note("host", resource, &reply).is_err());
     }
 
     #[test]
     fn a_spent_budget_bars_itself_and_a_short_bar_does_not_lift_a_long_one() {
-        let mut limits = Limits::default();
+        let mut limits = RateLimiter::default();
         refuse(&mut limits, "core", &[("x-ratelimit-remaining", "0"), ("retry-after", "600")]);
         assert!(limits.wait("core").is_err() && limits.wait("graphql").is_ok());
         refuse(&mut limits, "core", &[("retry-after", "600")]);
@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn with_no_word_on_how_long_the_wait_doubles() {
-        let mut limits = Limits::default();
+        let mut limits = RateLimiter::default();
         refuse(&mut limits, "core", &[("retry-after", "0")]);
         refuse(&mut limits, "core", &[]);
         assert_eq!(limits.wait("core").unwrap_err().hint, "try again in 2 minutes");

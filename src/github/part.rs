@@ -7,17 +7,17 @@ use serde_json::{Value, json};
 use super::Github;
 use super::wire;
 use crate::error::Result;
-use crate::pull::{Discussion, FetchedPart, Part, PullRef};
+use crate::pull::{Discussion, FetchedPart, PullPart, PullRef};
 
 const POST: &str = include_str!("queries/post.graphql");
 
 impl Github {
-    pub async fn part(&self, pull: &PullRef, part: Part<'_>) -> Result<FetchedPart> {
+    pub async fn part(&self, pull: &PullRef, part: PullPart<'_>) -> Result<FetchedPart> {
         match part {
-            Part::Commits => self.lists(pull, &[]).await,
-            Part::Conversation => self.lists(pull, &["comments"]).await,
-            Part::ConversationAndReviews => self.lists(pull, &["comments", "reviews"]).await,
-            Part::Post(id) => self.one_post(pull, id).await,
+            PullPart::Commits => self.lists(pull, &[]).await,
+            PullPart::Conversation => self.lists(pull, &["comments"]).await,
+            PullPart::ConversationAndReviews => self.lists(pull, &["comments", "reviews"]).await,
+            PullPart::Post(id) => self.one_post(pull, id).await,
         }
     }
 
@@ -32,7 +32,7 @@ impl Github {
         if ends.is_null() || data["node"].is_null() && failure.is_some() {
             return Err(self.explain(&query, failure.or(query.errors.first())));
         }
-        let ends: wire::PullRequest = self.decode(ends)?;
+        let ends: wire::WirePull = self.decode(ends)?;
         Ok(FetchedPart {
             discussion: self.discussion_of(data["node"].take())?,
             viewer: query.viewer,
@@ -47,13 +47,13 @@ impl Github {
         let mut discussion = Discussion::default();
         let unreadable = || self.transport.unreadable(&"a comment lacks its text");
         if node["__typename"] == "PullRequestReviewThread" {
-            let mut thread: wire::Thread = self.decode(node)?;
+            let mut thread: wire::WireThread = self.decode(node)?;
             let comments =
-                thread.comments.take().into_iter().flat_map(wire::Connection::into_nodes);
+                thread.comments.take().into_iter().flat_map(wire::WireConnection::into_nodes);
             let published = comments.filter(|comment| !comment.is_pending()).collect();
             discussion.threads = vec![thread.convert(published).ok_or_else(unreadable)?].into();
         } else if !node.is_null() {
-            let comment: wire::Comment = self.decode(node)?;
+            let comment: wire::WireComment = self.decode(node)?;
             discussion.conversation = vec![comment.convert().ok_or_else(unreadable)?].into();
         }
         Ok(discussion)

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Github;
-use super::graphql::Query;
-use super::wire::{self, Connection, PullRequest};
+use super::graphql::PagedQuery;
+use super::wire::{self, WireConnection, WirePull};
 use crate::diff::Diff;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
     Commit, Discussion, FetchedPart, Listing, Metadata, PendingComment, PendingReview, Pull,
     PullRef, Review, Thread,
@@ -27,28 +27,28 @@ const AT_PULL: &str = "/repository/pullRequest";
 const ATTEMPTS: usize = 3;
 
 /// The pages of one list that have arrived.
-struct Pages<T> {
+struct FetchedPages<T> {
     count: usize,
     nodes: Vec<T>,
     total: Option<usize>,
-    next: Next,
+    next: NextPage,
     has_lost_a_node: bool,
 }
 
 #[derive(Clone, PartialEq)]
-enum Next {
+enum NextPage {
     First,
     After(String),
     Done,
     Failed,
 }
 
-struct Lists {
-    commits: Pages<wire::CommitNode>,
-    reviews: Pages<wire::Comment>,
-    threads: Pages<wire::Thread>,
-    comments: Pages<wire::Comment>,
-    checks: Pages<wire::Check>,
+struct PullLists {
+    commits: FetchedPages<wire::CommitNode>,
+    reviews: FetchedPages<wire::WireComment>,
+    threads: FetchedPages<wire::WireThread>,
+    comments: FetchedPages<wire::WireComment>,
+    checks: FetchedPages<wire::WireCheck>,
 }
 
 impl Github {
@@ -77,7 +77,7 @@ impl Github {
         let fetched_at = Timestamp::now();
         let mut query = self.query(PULL, format!("pull request {pull}"), 100)?;
         let variables = variables_for(pull, reactions);
-        let first: PullRequest = self.ask(&mut query, &variables, AT_PULL).await?;
+        let first: WirePull = self.ask(&mut query, &variables, AT_PULL).await?;
         let mut metadata = first.metadata(query.error_under("head").is_some());
         metadata.viewer = query.viewer.clone();
         if metadata.head_sha.is_empty() || metadata.base_sha.is_empty() {
@@ -90,17 +90,17 @@ impl Github {
         let (Some(lists), Some(diff)) = (lists, diff) else { return Ok(None) };
 
         metadata.failing_checks =
-            lists.checks.nodes.into_iter().filter_map(wire::Check::name_if_failed).collect();
+            lists.checks.nodes.into_iter().filter_map(wire::WireCheck::name_if_failed).collect();
         metadata.failing_checks.sort();
         metadata.failing_checks.dedup();
         let why = |field| self.failure_under(&query, field);
         let (threads, comments) = self.threads(lists.threads, reactions).await?;
-        let pending = lists.reviews.nodes.iter().find_map(wire::Comment::pending_review);
+        let pending = lists.reviews.nodes.iter().find_map(wire::WireComment::pending_review);
         let reviews =
-            lists.reviews.published().finish(why("reviews"), wire::Comment::convert_review);
+            lists.reviews.published().finish(why("reviews"), wire::WireComment::convert_review);
         let discussion = Discussion {
             threads: threads.finish(why("reviewThreads"), |thread| thread),
-            conversation: lists.comments.finish(why("comments"), wire::Comment::convert),
+            conversation: lists.comments.finish(why("comments"), wire::WireComment::convert),
             reviews: oldest_first(reviews),
             pending: pending.map(|review| PendingReview { comments, ..review }),
         };
@@ -119,24 +119,24 @@ impl Github {
         for list in ["commits", "reviews", "threads", "comments", "checks"] {
             variables[list] = names.contains(&list).into();
         }
-        let first: PullRequest = self.ask(&mut query, &variables, AT_PULL).await?;
+        let first: WirePull = self.ask(&mut query, &variables, AT_PULL).await?;
         let base_sha = first.base_ref_oid.clone();
         let head_sha = first.head_ref_oid.clone();
         let lists = self.all_pages(&mut query, variables, first).await?;
         let lists = lists.ok_or_else(|| kept_changing(pull))?;
         let why = |field| self.failure_under(&query, field);
         let discussion = Discussion {
-            conversation: lists.comments.finish(why("comments"), wire::Comment::convert),
+            conversation: lists.comments.finish(why("comments"), wire::WireComment::convert),
             reviews: lists
                 .reviews
                 .published()
-                .finish(why("reviews"), wire::Comment::convert_review),
+                .finish(why("reviews"), wire::WireComment::convert_review),
             ..Discussion::default()
         };
         Ok(FetchedPart { viewer: query.viewer, base_sha, head_sha, discussion, fetched_at })
     }
 
-    fn failure_under(&self, query: &Query, field: &str) -> Option<String> {
+    fn failure_under(&self, query: &PagedQuery, field: &str) -> Option<String> {
         query.error_under(field).map(|error| self.explain(query, Some(error)).to_string())
     }
 
@@ -156,17 +156,17 @@ impl Github {
 
     async fn all_pages(
         &self,
-        query: &mut Query,
+        query: &mut PagedQuery,
         mut variables: Value,
-        mut page: PullRequest,
-    ) -> Result<Option<Lists>> {
+        mut page: WirePull,
+    ) -> Result<Option<PullLists>> {
         let head = page.head_ref_oid.clone();
-        let mut lists = Lists {
-            commits: Pages::new(),
-            reviews: Pages::new(),
-            threads: Pages::new(),
-            comments: Pages::new(),
-            checks: Pages::new(),
+        let mut lists = PullLists {
+            commits: FetchedPages::new(),
+            reviews: FetchedPages::new(),
+            threads: FetchedPages::new(),
+            comments: FetchedPages::new(),
+            checks: FetchedPages::new(),
         };
         while page.head_ref_oid == head {
             let cursors = [
@@ -191,17 +191,18 @@ impl Github {
     /// Each thread with all its comments, or `None` in its place, and apart from them my pending ones.
     async fn threads(
         &self,
-        mut threads: Pages<wire::Thread>,
+        mut threads: FetchedPages<wire::WireThread>,
         reactions: bool,
-    ) -> Result<(Pages<Option<Thread>>, Vec<PendingComment>)> {
+    ) -> Result<(FetchedPages<Option<Thread>>, Vec<PendingComment>)> {
         let nodes = std::mem::take(&mut threads.nodes);
-        let complete = async |mut thread: wire::Thread| {
+        let complete = async |mut thread: wire::WireThread| {
             let comments = self.thread_comments(&mut thread, reactions).await?;
             Ok::<_, Error>((thread.pending(&comments.nodes), (thread, comments.published())))
         };
         let (pending, nodes): (Vec<_>, _) =
             try_join_all(nodes.into_iter().map(complete)).await?.into_iter().unzip();
-        let mut threads: Pages<(wire::Thread, Pages<_>)> = threads.with_nodes(nodes);
+        let mut threads: FetchedPages<(wire::WireThread, FetchedPages<_>)> =
+            threads.with_nodes(nodes);
         threads.leave_out(|(_, comments)| comments.is_whole() && comments.nodes.is_empty());
         let nodes = std::mem::take(&mut threads.nodes).into_iter().map(|(thread, comments)| {
             comments.is_whole().then(|| thread.convert(comments.nodes))?
@@ -211,10 +212,10 @@ impl Github {
 
     async fn thread_comments(
         &self,
-        thread: &mut wire::Thread,
+        thread: &mut wire::WireThread,
         reactions: bool,
-    ) -> Result<Pages<wire::Comment>> {
-        let mut comments = Pages::new();
+    ) -> Result<FetchedPages<wire::WireComment>> {
+        let mut comments = FetchedPages::new();
         let mut cursor = comments.add(thread.comments.take());
         while let Some(after) = cursor {
             let mut query = self.query(THREAD_COMMENTS, "a long review thread".into(), 100)?;
@@ -225,29 +226,35 @@ impl Github {
     }
 }
 
-impl<T> Pages<T> {
+impl<T> FetchedPages<T> {
     fn new() -> Self {
-        Self { nodes: Vec::new(), total: None, next: Next::First, count: 0, has_lost_a_node: false }
+        Self {
+            nodes: Vec::new(),
+            total: None,
+            next: NextPage::First,
+            count: 0,
+            has_lost_a_node: false,
+        }
     }
 
     /// Takes in a page, and returns the cursor of the next.
-    fn add(&mut self, page: Option<Connection<T>>) -> Option<String> {
-        if matches!(self.next, Next::Done | Next::Failed) {
+    fn add(&mut self, page: Option<WireConnection<T>>) -> Option<String> {
+        if matches!(self.next, NextPage::Done | NextPage::Failed) {
             return None;
         }
         self.count += 1;
-        let cursor = page.as_ref().and_then(Connection::cursor);
-        self.next = match cursor.clone().map(Next::After) {
-            _ if page.is_none() => Next::Failed,
+        let cursor = page.as_ref().and_then(WireConnection::cursor);
+        self.next = match cursor.clone().map(NextPage::After) {
+            _ if page.is_none() => NextPage::Failed,
             // A server that hands back an earlier cursor would keep us here for ever.
-            Some(next) if next == self.next || self.count == MAX_PAGES => Next::Failed,
+            Some(next) if next == self.next || self.count == MAX_PAGES => NextPage::Failed,
             Some(next) => next,
-            None => Next::Done,
+            None => NextPage::Done,
         };
-        self.has_lost_a_node |= page.as_ref().is_some_and(Connection::has_lost_a_node);
+        self.has_lost_a_node |= page.as_ref().is_some_and(WireConnection::has_lost_a_node);
         self.total = page.as_ref().and_then(|page| page.total_count).or(self.total);
-        self.nodes.extend(page.into_iter().flat_map(Connection::into_nodes));
-        cursor.filter(|_| self.next != Next::Failed)
+        self.nodes.extend(page.into_iter().flat_map(WireConnection::into_nodes));
+        cursor.filter(|_| self.next != NextPage::Failed)
     }
 
     /// Drops nodes that we do not want, without their counting as lost.
@@ -259,12 +266,12 @@ impl<T> Pages<T> {
 
     /// The count is no test of this, since GitHub may count nodes that it hides.
     fn is_whole(&self) -> bool {
-        self.next == Next::Done && !self.has_lost_a_node
+        self.next == NextPage::Done && !self.has_lost_a_node
     }
 
-    fn with_nodes<U>(&self, nodes: Vec<U>) -> Pages<U> {
+    fn with_nodes<U>(&self, nodes: Vec<U>) -> FetchedPages<U> {
         let Self { count, total, has_lost_a_node, .. } = *self;
-        Pages { nodes, count, total, has_lost_a_node, next: self.next.clone() }
+        FetchedPages { nodes, count, total, has_lost_a_node, next: self.next.clone() }
     }
 
     /// The listing has a gap unless every node arrived and could be converted. With an error, `why`,
@@ -284,9 +291,9 @@ impl<T> Pages<T> {
     }
 }
 
-impl Pages<wire::Comment> {
+impl FetchedPages<wire::WireComment> {
     fn published(mut self) -> Self {
-        self.leave_out(wire::Comment::is_pending);
+        self.leave_out(wire::WireComment::is_pending);
         self
     }
 }
@@ -297,7 +304,7 @@ fn variables_for(pull: &PullRef, reactions: bool) -> Value {
 
 fn kept_changing(pull: &PullRef) -> Error {
     let cause = format!("{pull} kept changing while it was fetched");
-    Error::new(Kind::Github, cause, "try again in a moment")
+    Error::new(ErrorKind::Github, cause, "try again in a moment")
 }
 
 /// GitHub lists reviews by when they were begun, and it is the last one submitted that stands.

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use crate::locked;
 
-pub struct Recent<T> {
+pub struct ExpiringMap<T> {
     lifetime: Duration,
     entries: Mutex<HashMap<String, (Instant, T)>>,
 }
 
-impl<T: Copy> Recent<T> {
+impl<T: Copy> ExpiringMap<T> {
     pub fn kept_for(lifetime: Duration) -> Self {
         Self { lifetime, entries: Mutex::default() }
     }

@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::graphql::{FieldError, Query};
-use super::wire::{self, Connection, PullRequest};
+use super::graphql::{FieldError, PagedQuery};
+use super::wire::{self, WireConnection, WirePull};
 use super::{Github, SearchTerms};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::http;
-use crate::pull::{RepoRef, ReviewState, Summary};
+use crate::pull::{PullSummary, RepoRef, ReviewState};
 use crate::text::WordList;
 
 const LIST: &str = include_str!("queries/list.graphql");
@@ -28,10 +28,10 @@ const DECIDING_FIELDS: WordList = WordList(
 );
 
 #[derive(Debug, Clone, Default)]
-pub struct Found {
+pub struct SearchMatches {
     /// The token's user.
     pub viewer: String,
-    pub pulls: Vec<Summary>,
+    pub pulls: Vec<PullSummary>,
     /// Why a pull request that is not here may still match.
     pub gap: Option<Error>,
     /// Some of these lack a field that a filter may go by.
@@ -40,7 +40,7 @@ pub struct Found {
 
 impl Github {
     /// The first `limit` matches.
-    pub async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<Found> {
+    pub async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<SearchMatches> {
         if !self.lacks_advanced_search.load(Ordering::Relaxed) {
             match self.search_with(LIST, &terms.advanced(), limit).await {
                 Err(error) if error.cause.contains(ADVANCED) => {
@@ -54,7 +54,7 @@ impl Github {
         if terms.has_operators() {
             let cause = "This server's search has no AND, OR or brackets";
             return Err(Error::new(
-                Kind::Config,
+                ErrorKind::Config,
                 cause,
                 "make a workflow for each part of the Query",
             ));
@@ -62,22 +62,27 @@ impl Github {
         self.search_with(&LIST.replace(ADVANCED, "ISSUE"), &terms.plain(), limit).await
     }
 
-    async fn search_with(&self, document: &str, terms: &str, limit: usize) -> Result<Found> {
+    async fn search_with(
+        &self,
+        document: &str,
+        terms: &str,
+        limit: usize,
+    ) -> Result<SearchMatches> {
         let mut query = self.query(document, "the list of pull requests".into(), PAGE_SIZE)?;
-        let mut found = Found::default();
+        let mut found = SearchMatches::default();
         let mut seen = HashSet::new();
         let mut after: Option<String> = None;
         for _ in 0..limit {
             let variables = json!({"query": terms, "after": after});
-            let search: Connection<PullRequest> = match self
-                .ask(&mut query, &variables, "/search")
-                .await
-            {
-                Ok(page) => page,
-                // The pages that have arrived are worth keeping.
-                Err(error) if after.is_some() => return Ok(Found { gap: Some(error), ..found }),
-                Err(error) => return Err(error),
-            };
+            let search: WireConnection<WirePull> =
+                match self.ask(&mut query, &variables, "/search").await {
+                    Ok(page) => page,
+                    // The pages that have arrived are worth keeping.
+                    Err(error) if after.is_some() => {
+                        return Ok(SearchMatches { gap: Some(error), ..found });
+                    }
+                    Err(error) => return Err(error),
+                };
             let total = search.total_count.unwrap_or(0);
             after = search.cursor();
             found.viewer = query.viewer.clone();
@@ -98,7 +103,7 @@ impl Github {
                     "GitHub gives only {SEARCH_LIMIT} of the {total} pull requests that match"
                 );
                 found.gap = Some(Error::new(
-                    Kind::Github,
+                    ErrorKind::Github,
                     cause,
                     "narrow the workflow with Repos or a Query",
                 ));
@@ -130,7 +135,7 @@ impl Github {
             let error = match (names[&alias]["nameWithOwner"].as_str(), query.error_under(&alias)) {
                 (Some(name), _) if name.eq_ignore_ascii_case(&repo.to_string()) => return None,
                 (Some(name), _) => Error::new(
-                    Kind::Config,
+                    ErrorKind::Config,
                     format!("{repo} is now {name}"),
                     "use the new name in Repos",
                 ),
@@ -158,12 +163,12 @@ impl Github {
 /// No search gives more, whatever it counts.
 pub const SEARCH_LIMIT: usize = 1000;
 
-fn needs_sign_on(query: &Query) -> Option<Error> {
+fn needs_sign_on(query: &PagedQuery) -> Option<Error> {
     let cause = "GitHub hides the pull requests of an organization that needs single sign-on";
     http::header(&query.headers, "x-github-sso")
         .filter(|value| value.starts_with("partial-results"))
         .map(|_| {
-            Error::new(Kind::Auth, cause, "authorize the token for it in your GitHub settings")
+            Error::new(ErrorKind::Auth, cause, "authorize the token for it in your GitHub settings")
         })
 }
 
@@ -175,11 +180,11 @@ fn may_hide_a_row(error: &FieldError) -> bool {
     }
 }
 
-fn summary(pull: &PullRequest, checks_failed: bool) -> Summary {
+fn summary(pull: &WirePull, checks_failed: bool) -> PullSummary {
     let spoken = wire::nodes(&pull.last_reviews)
         .chain(wire::nodes(&pull.last_comments))
         .chain(&pull.my_review);
-    Summary {
+    PullSummary {
         metadata: pull.metadata(checks_failed),
         approvals: wire::nodes(&pull.verdicts)
             .filter(|review| review.state == Some(ReviewState::Approved))
@@ -189,23 +194,23 @@ fn summary(pull: &PullRequest, checks_failed: bool) -> Summary {
         me: String::new(),
         asks_a_team: pull.asks_a_team(),
         head_committed_at: pull.head_commit().and_then(|head| head.committed_date),
-        remarks: spoken.filter_map(wire::Comment::remark).collect(),
+        remarks: spoken.filter_map(wire::WireComment::remark).collect(),
         remarks_known_since: remarks_known_since(pull),
     }
 }
 
 /// From when on the row has every review and comment. `None` if it has them all.
-fn remarks_known_since(pull: &PullRequest) -> Option<Timestamp> {
+fn remarks_known_since(pull: &WirePull) -> Option<Timestamp> {
     // Only my latest review comes with its body, so behind these two there may be deep reviews.
     if pull.my_review.as_ref().is_some_and(|review| review.is_pending() || review.is_deep_review())
     {
         return Some(Timestamp::MAX);
     }
-    let oldest_if_cut = |last: &Option<Connection<wire::Comment>>| {
+    let oldest_if_cut = |last: &Option<WireConnection<wire::WireComment>>| {
         if last.as_ref()?.total_count? <= wire::nodes(last).count() {
             return None;
         }
-        wire::nodes(last).filter_map(wire::Comment::remark).map(|remark| remark.at).min()
+        wire::nodes(last).filter_map(wire::WireComment::remark).map(|remark| remark.at).min()
     };
     oldest_if_cut(&pull.last_reviews).max(oldest_if_cut(&pull.last_comments))
 }

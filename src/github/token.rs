@@ -3,36 +3,41 @@
 use std::time::Duration;
 
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::process;
-use crate::pull::Host;
+use crate::pull::GithubHost;
 
 const GH_DEADLINE: Duration = Duration::from_secs(20);
 
 /// Has no `Debug`, so that it cannot end up in a log.
 #[derive(Clone)]
-pub struct Token {
+pub struct GithubToken {
     pub secret: String,
     /// Where it came from, for messages.
     pub source: &'static str,
 }
 
-pub async fn discover(host: &Host, env: &Environment) -> Result<Token> {
+pub async fn discover(host: &GithubHost, env: &Environment) -> Result<GithubToken> {
     let names = variables(host, env);
-    let found =
-        names.iter().find_map(|name| Some(Token { secret: env.get(name)?.into(), source: name }));
+    let found = names
+        .iter()
+        .find_map(|name| Some(GithubToken { secret: env.get(name)?.into(), source: name }));
     match found {
         Some(token) => Ok(token),
         None => ask_gh(host, env).await.ok_or_else(|| {
             let hint = format!("run `{}`, or set {}", login_command(host), names[0]);
-            Error::new(Kind::Auth, format!("There is no GitHub token for {}", host.name()), hint)
+            Error::new(
+                ErrorKind::Auth,
+                format!("There is no GitHub token for {}", host.name()),
+                hint,
+            )
         }),
     }
 }
 
 /// The environment as `host` may see it. `gh` has one variable for every Enterprise Server, but
 /// its token is one server's: that of `GH_HOST`, or else the first that has no other token.
-pub fn environment_for(host: &Host, all: &[Host], env: &Environment) -> Environment {
+pub fn environment_for(host: &GithubHost, all: &[GithubHost], env: &Environment) -> Environment {
     let servers = || all.iter().filter(|server| !server.is_cloud());
     let owner = match env
         .get("GH_HOST")
@@ -50,7 +55,7 @@ pub fn environment_for(host: &Host, all: &[Host], env: &Environment) -> Environm
     }
 }
 
-pub fn login_command(host: &Host) -> String {
+pub fn login_command(host: &GithubHost) -> String {
     match host.name() {
         "github.com" => "gh auth login".into(),
         name => format!("gh auth login --hostname {name}"),
@@ -58,7 +63,7 @@ pub fn login_command(host: &Host) -> String {
 }
 
 /// As in `gh`, `GH_TOKEN` and `GITHUB_TOKEN` are for GitHub's own servers.
-fn variables(host: &Host, env: &Environment) -> Vec<&'static str> {
+fn variables(host: &GithubHost, env: &Environment) -> Vec<&'static str> {
     let ours = host.is_default.then_some("CRS_GITHUB_TOKEN");
     // An Actions job on an Enterprise Server says whose `GITHUB_TOKEN` it has.
     let issued_by_host =
@@ -71,7 +76,7 @@ fn variables(host: &Host, env: &Environment) -> Vec<&'static str> {
     ours.into_iter().chain(of_gh.iter().copied()).collect()
 }
 
-async fn ask_gh(host: &Host, env: &Environment) -> Option<Token> {
+async fn ask_gh(host: &GithubHost, env: &Environment) -> Option<GithubToken> {
     // An Emacs started from a desktop often has a shorter PATH than the shell.
     let gh = ["gh", "/opt/homebrew/bin/gh", "/usr/local/bin/gh"]
         .iter()
@@ -84,5 +89,5 @@ async fn ask_gh(host: &Host, env: &Environment) -> Option<Token> {
         .ok()?;
     let secret = String::from_utf8(output.stdout).ok()?.trim().to_owned();
     (output.status.success() && !secret.is_empty())
-        .then_some(Token { secret, source: "`gh auth token`" })
+        .then_some(GithubToken { secret, source: "`gh auth token`" })
 }

@@ -10,11 +10,11 @@ use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
-use super::limits::{Budget, Limits};
-use super::token::{self, Token};
+use super::limits::{RateBudget, RateLimiter};
+use super::token::{self, GithubToken};
 use crate::env::Environment;
-use crate::error::{Error, Kind, Result, root_cause};
-use crate::pull::Host;
+use crate::error::{Error, ErrorKind, Result, root_cause};
+use crate::pull::GithubHost;
 use crate::text::secrets;
 use crate::{http, locked, text};
 
@@ -28,25 +28,25 @@ const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 const RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
 
-pub struct Transport {
-    pub host: Host,
+pub struct GithubTransport {
+    pub host: GithubHost,
     pub env: Environment,
     client: OnceCell<Client>,
-    token: tokio::sync::Mutex<Option<Token>>,
-    offered_token: Mutex<Option<Token>>,
+    token: tokio::sync::Mutex<Option<GithubToken>>,
+    offered_token: Mutex<Option<GithubToken>>,
     slots: Semaphore,
     last_write: tokio::sync::Mutex<Option<Instant>>,
-    limits: Mutex<Limits>,
+    limits: Mutex<RateLimiter>,
 }
 
-pub struct Reply {
+pub struct HttpReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
-impl Transport {
-    pub fn new(host: Host, env: &Environment) -> Self {
+impl GithubTransport {
+    pub fn new(host: GithubHost, env: &Environment) -> Self {
         Self {
             host,
             env: env.clone(),
@@ -59,7 +59,7 @@ impl Transport {
         }
     }
 
-    pub async fn token(&self) -> Result<Token> {
+    pub async fn token(&self) -> Result<GithubToken> {
         let mut known = self.token.lock().await;
         match &*known {
             Some(token) => Ok(token.clone()),
@@ -75,11 +75,11 @@ impl Transport {
     }
 
     pub fn offer_token(&self, secret: String) {
-        *locked(&self.offered_token) = Some(Token { secret, source: "auth-source" });
+        *locked(&self.offered_token) = Some(GithubToken { secret, source: "auth-source" });
     }
 
     /// Sends a GraphQL request once, whatever comes of it.
-    pub async fn write(&self, request: &Value) -> Result<Reply> {
+    pub async fn write(&self, request: &Value) -> Result<HttpReply> {
         if self.host.is_cloud() {
             let mut last_write = self.last_write.lock().await;
             if let Some(last) = *last_write {
@@ -91,7 +91,7 @@ impl Transport {
     }
 
     /// A REST read. `path` starts with a slash and is already encoded.
-    pub async fn get(&self, path: &str, accept: &str) -> Result<Reply> {
+    pub async fn get(&self, path: &str, accept: &str) -> Result<HttpReply> {
         let url = format!("{}{path}", self.host.rest());
         self.read(|client, _| {
             client.get(&url).header(ACCEPT, accept).header("X-GitHub-Api-Version", "2022-11-28")
@@ -100,14 +100,14 @@ impl Transport {
     }
 
     /// Sends a request that is safe to repeat. `build` is told how often the server has failed on it.
-    pub async fn read(&self, build: impl Fn(&Client, u32) -> RequestBuilder) -> Result<Reply> {
+    pub async fn read(&self, build: impl Fn(&Client, u32) -> RequestBuilder) -> Result<HttpReply> {
         let client = self.client().await?;
         let mut server_errors = 0;
         for attempt in 0..RETRIES {
             match self.send(build(client, server_errors)).await {
                 Ok(reply) if reply.status.is_server_error() => server_errors += 1,
-                Err(error) if error.kind == Kind::Network => {}
-                Err(error) if error.kind == Kind::RateLimit => continue,
+                Err(error) if error.kind == ErrorKind::Network => {}
+                Err(error) if error.kind == ErrorKind::RateLimit => continue,
                 outcome => return outcome,
             }
             tokio::time::sleep(http::backoff(FIRST_BACKOFF, attempt)).await;
@@ -115,12 +115,12 @@ impl Transport {
         self.send(build(client, server_errors)).await
     }
 
-    pub fn budgets(&self) -> Vec<Budget> {
+    pub fn budgets(&self) -> Vec<RateBudget> {
         locked(&self.limits).budgets(self.host.name())
     }
 
     /// The body of a successful reply. `subject` is what was asked for.
-    pub fn json<T: DeserializeOwned>(&self, reply: &Reply, subject: &str) -> Result<T> {
+    pub fn json<T: DeserializeOwned>(&self, reply: &HttpReply, subject: &str) -> Result<T> {
         if !reply.status.is_success() {
             return Err(self.refusal(reply, subject));
         }
@@ -129,13 +129,17 @@ impl Transport {
 
     pub fn unreadable(&self, why: &dyn std::fmt::Display) -> Error {
         let cause = format!("{} sent a reply that is not GitHub's ({why})", self.host.name());
-        Error::new(Kind::Github, cause, "check GithubURL, and any proxy or sign-in page on the way")
+        Error::new(
+            ErrorKind::Github,
+            cause,
+            "check GithubURL, and any proxy or sign-in page on the way",
+        )
     }
 
     pub fn not_found(&self, subject: &str) -> Error {
         let cause = format!("{} has no {subject} that your token can see", self.host.name());
         Error::new(
-            Kind::NotFound,
+            ErrorKind::NotFound,
             cause,
             "check the name, and that the token has access to the repository",
         )
@@ -149,7 +153,11 @@ impl Transport {
             (None, Some(needed)) => format!("grant the token {needed}"),
             (None, None) => "give the token access (the `repo` scope, or read access to contents and write access to pull requests)".into(),
         };
-        Error::new(Kind::Auth, format!("GitHub refused {subject} ({})", self.quote(message)), hint)
+        Error::new(
+            ErrorKind::Auth,
+            format!("GitHub refused {subject} ({})", self.quote(message)),
+            hint,
+        )
     }
 
     /// The server's own words, fit to show.
@@ -166,7 +174,7 @@ impl Transport {
         )
     }
 
-    pub fn refusal(&self, reply: &Reply, subject: &str) -> Error {
+    pub fn refusal(&self, reply: &HttpReply, subject: &str) -> Error {
         match reply.status {
             StatusCode::NOT_FOUND => self.not_found(subject),
             StatusCode::FORBIDDEN => self.forbidden(&reply.headers, subject, &reply.message()),
@@ -180,7 +188,7 @@ impl Transport {
                 } else {
                     "try again in a moment"
                 };
-                Error::new(Kind::Github, cause, hint)
+                Error::new(ErrorKind::Github, cause, hint)
             }
         }
     }
@@ -190,7 +198,7 @@ impl Transport {
             let api = self.host.rest().parse().map_err(Error::internal)?;
             http::client(&api).map_err(|why| {
                 Error::new(
-                    Kind::Network,
+                    ErrorKind::Network,
                     format!("HTTPS cannot be set up ({why})"),
                     "install the system's CA certificates",
                 )
@@ -199,7 +207,7 @@ impl Transport {
         self.client.get_or_try_init(build).await
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Reply> {
+    async fn send(&self, request: RequestBuilder) -> Result<HttpReply> {
         let token = self.token().await?;
         let bearer = http::secret_header(&format!("Bearer {}", token.secret));
         let bearer = bearer.ok_or_else(|| self.bad_token(&token))?;
@@ -219,7 +227,7 @@ impl Transport {
         let body = http::read_body(response, MAX_REPLY_BYTES)
             .await
             .map_err(|why| self.unreachable(&why))?;
-        let reply = Reply {
+        let reply = HttpReply {
             status,
             headers,
             body: body.ok_or_else(|| self.unreadable(&"it is over 128 MiB"))?,
@@ -233,10 +241,10 @@ impl Transport {
         Ok(reply)
     }
 
-    fn bad_token(&self, token: &Token) -> Error {
+    fn bad_token(&self, token: &GithubToken) -> Error {
         let cause = format!("{} does not accept the token from {}", self.host.name(), token.source);
         Error::new(
-            Kind::Auth,
+            ErrorKind::Auth,
             cause,
             format!("replace it, or run `{}`", token::login_command(&self.host)),
         )
@@ -249,11 +257,11 @@ impl Transport {
         } else {
             "check the network or proxy and try again"
         };
-        Error::new(Kind::Network, format!("Cannot reach {} ({why})", self.host.name()), hint)
+        Error::new(ErrorKind::Network, format!("Cannot reach {} ({why})", self.host.name()), hint)
     }
 }
 
-impl Reply {
+impl HttpReply {
     pub fn message(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let message = body["message"].as_str().or(body["errors"][0]["message"].as_str());

@@ -11,7 +11,7 @@ use crate::pull::{self, Author, Ci, Metadata, Reaction, ReviewState, State};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Connection<T> {
+pub struct WireConnection<T> {
     pub total_count: Option<usize>,
     page_info: Option<PageInfo>,
     nodes: Option<Vec<Option<T>>>,
@@ -26,7 +26,7 @@ struct PageInfo {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct PullRequest {
+pub struct WirePull {
     id: String,
     number: u32,
     url: String,
@@ -39,7 +39,7 @@ pub struct PullRequest {
     created_at: Timestamp,
     updated_at: Timestamp,
     repository: Value,
-    author: Option<Actor>,
+    author: Option<WireActor>,
     base_ref_name: String,
     pub base_ref_oid: String,
     head_ref_name: String,
@@ -48,23 +48,23 @@ pub struct PullRequest {
     deletions: usize,
     changed_files: usize,
     mergeable: String,
-    labels: Option<Connection<Value>>,
-    review_requests: Option<Connection<ReviewRequest>>,
-    head: Option<Connection<CommitNode>>,
-    pub commits: Option<Connection<CommitNode>>,
-    pub reviews: Option<Connection<Comment>>,
-    pub review_threads: Option<Connection<Thread>>,
-    pub comments: Option<Connection<Comment>>,
+    labels: Option<WireConnection<Value>>,
+    review_requests: Option<WireConnection<ReviewRequest>>,
+    head: Option<WireConnection<CommitNode>>,
+    pub commits: Option<WireConnection<CommitNode>>,
+    pub reviews: Option<WireConnection<WireComment>>,
+    pub review_threads: Option<WireConnection<WireThread>>,
+    pub comments: Option<WireConnection<WireComment>>,
     pub total_comments_count: Option<usize>,
-    pub verdicts: Option<Connection<Comment>>,
-    pub my_review: Option<Comment>,
-    pub last_reviews: Option<Connection<Comment>>,
-    pub last_comments: Option<Connection<Comment>>,
+    pub verdicts: Option<WireConnection<WireComment>>,
+    pub my_review: Option<WireComment>,
+    pub last_reviews: Option<WireConnection<WireComment>>,
+    pub last_comments: Option<WireConnection<WireComment>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Actor {
+pub struct WireActor {
     #[serde(rename = "__typename")]
     kind: String,
     pub login: Option<String>,
@@ -74,33 +74,33 @@ pub struct Actor {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ReviewRequest {
-    requested_reviewer: Option<Actor>,
+    requested_reviewer: Option<WireActor>,
 }
 
 #[derive(Debug, Deserialize)]
 pub struct CommitNode {
-    commit: Option<Commit>,
+    commit: Option<WireCommit>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Commit {
+pub struct WireCommit {
     oid: String,
     message: String,
     authored_date: Option<Timestamp>,
     pub committed_date: Option<Timestamp>,
     author: Value,
-    pub status_check_rollup: Option<Rollup>,
+    pub status_check_rollup: Option<WireCheckRollup>,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Rollup {
+pub struct WireCheckRollup {
     state: Option<String>,
-    pub contexts: Option<Connection<Check>>,
+    pub contexts: Option<WireConnection<WireCheck>>,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Check {
+pub struct WireCheck {
     #[serde(alias = "context")]
     name: Option<String>,
     #[serde(alias = "state")]
@@ -109,7 +109,7 @@ pub struct Check {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Thread {
+pub struct WireThread {
     pub id: String,
     path: Option<String>,
     subject_type: String,
@@ -119,14 +119,14 @@ pub struct Thread {
     original_line: Option<u32>,
     is_outdated: bool,
     is_resolved: Option<bool>,
-    resolved_by: Option<Actor>,
-    pub comments: Option<Connection<Comment>>,
+    resolved_by: Option<WireActor>,
+    pub comments: Option<WireConnection<WireComment>>,
 }
 
 /// A comment of any kind, or a review.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Comment {
+pub struct WireComment {
     id: String,
     full_database_id: Option<String>,
     url: String,
@@ -135,8 +135,8 @@ pub struct Comment {
     created_at: Option<Timestamp>,
     submitted_at: Option<Timestamp>,
     last_edited_at: Option<Timestamp>,
-    author: Option<Actor>,
-    commit: Option<Commit>,
+    author: Option<WireActor>,
+    commit: Option<WireCommit>,
     diff_hunk: String,
     viewer_did_author: bool,
     author_association: String,
@@ -163,7 +163,7 @@ pub const EMOJI: [(&str, &str); 8] = [
     ("EYES", "👀"),
 ];
 
-impl<T> Connection<T> {
+impl<T> WireConnection<T> {
     /// Where the next page starts, if there is one.
     pub fn cursor(&self) -> Option<String> {
         self.page_info.as_ref().filter(|info| info.has_next_page)?.end_cursor.clone()
@@ -179,11 +179,11 @@ impl<T> Connection<T> {
     }
 }
 
-pub fn nodes<T>(connection: &Option<Connection<T>>) -> impl Iterator<Item = &T> {
+pub fn nodes<T>(connection: &Option<WireConnection<T>>) -> impl Iterator<Item = &T> {
     connection.iter().flat_map(|connection| connection.nodes.iter().flatten().flatten())
 }
 
-impl PullRequest {
+impl WirePull {
     /// `checks_failed` tells "no checks" from "could not be read", which are both null.
     pub fn metadata(&self, checks_failed: bool) -> Metadata {
         let full_name =
@@ -233,7 +233,7 @@ impl PullRequest {
             merge_conflicts: self.mergeable == "CONFLICTING",
             ci: self.ci(checks_failed),
             failing_checks: Vec::new(),
-            requested_reviewers: reviewers.filter_map(Actor::name).collect(),
+            requested_reviewers: reviewers.filter_map(WireActor::name).collect(),
             created_at: self.created_at,
             updated_at: self.updated_at,
         }
@@ -250,13 +250,13 @@ impl PullRequest {
     }
 
     /// The last commit of a very long pull request may not be its head.
-    pub fn head_commit(&self) -> Option<&Commit> {
+    pub fn head_commit(&self) -> Option<&WireCommit> {
         nodes(&self.head)
             .filter_map(|node| node.commit.as_ref())
             .find(|commit| commit.oid == self.head_ref_oid)
     }
 
-    pub fn take_checks(&mut self) -> Option<Connection<Check>> {
+    pub fn take_checks(&mut self) -> Option<WireConnection<WireCheck>> {
         self.head_commit()?;
         self.head
             .as_mut()?
@@ -284,13 +284,13 @@ impl PullRequest {
     }
 }
 
-fn author(actor: Option<&Actor>) -> Author {
+fn author(actor: Option<&WireActor>) -> Author {
     let login = actor.and_then(|actor| actor.login.as_deref()).filter(|login| *login != "ghost");
     let named = login.map(Author::named).unwrap_or_default();
     Author { bot: named.bot || actor.is_some_and(|actor| actor.kind == "Bot"), ..named }
 }
 
-impl Actor {
+impl WireActor {
     fn name(&self) -> Option<String> {
         self.combined_slug
             .clone()
@@ -300,7 +300,7 @@ impl Actor {
 
 impl CommitNode {
     pub fn convert(self) -> Option<pull::Commit> {
-        let Commit { oid, message, authored_date, author, .. } = self.commit?;
+        let WireCommit { oid, message, authored_date, author, .. } = self.commit?;
         Some(pull::Commit {
             sha: oid,
             subject: message.lines().next().unwrap_or_default().into(),
@@ -314,7 +314,7 @@ impl CommitNode {
     }
 }
 
-impl Check {
+impl WireCheck {
     pub fn name_if_failed(self) -> Option<String> {
         const FAILED: [&str; 6] =
             ["FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STARTUP_FAILURE"];
@@ -322,11 +322,11 @@ impl Check {
     }
 }
 
-impl Thread {
+impl WireThread {
     /// Those of its comments that belong to my pending review.
-    pub fn pending(&self, comments: &[Comment]) -> Vec<pull::PendingComment> {
+    pub fn pending(&self, comments: &[WireComment]) -> Vec<pull::PendingComment> {
         let is_on_lines = self.subject_type != "FILE";
-        let pending = |(index, comment): (usize, &Comment)| pull::PendingComment {
+        let pending = |(index, comment): (usize, &WireComment)| pull::PendingComment {
             id: comment.id.clone(),
             thread_id: self.id.clone(),
             is_reply: index > 0,
@@ -345,9 +345,9 @@ impl Thread {
     }
 
     /// `comments` are the published ones, of which there is at least one.
-    pub fn convert(self, comments: Vec<Comment>) -> Option<pull::Thread> {
+    pub fn convert(self, comments: Vec<WireComment>) -> Option<pull::Thread> {
         let diff_hunk = comments.first()?.diff_hunk.clone();
-        let mut comments = comments.into_iter().map(Comment::convert);
+        let mut comments = comments.into_iter().map(WireComment::convert);
         let is_on_lines = self.subject_type != "FILE";
         // With no side, a number could be a line of either file.
         let is_placed = is_on_lines && !self.is_outdated && self.diff_side.is_some();
@@ -368,7 +368,7 @@ impl Thread {
     }
 }
 
-impl Comment {
+impl WireComment {
     /// The viewer's own unpublished words, which nobody else can see.
     pub fn is_pending(&self) -> bool {
         self.state == Some(ReviewState::Pending)
@@ -415,8 +415,8 @@ impl Comment {
         Some(pull::Review { comment: self.convert()?, state, commit })
     }
 
-    pub fn remark(&self) -> Option<pull::Remark> {
-        Some(pull::Remark {
+    pub fn remark(&self) -> Option<pull::RecentPost> {
+        Some(pull::RecentPost {
             id: self.id.clone(),
             author: author(self.author.as_ref()),
             at: self.submitted_at.or(self.created_at).filter(|_| !self.is_pending())?,

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::Github;
 use super::wire::EMOJI;
 use crate::diff::Anchor;
-use crate::error::{Error, Kind, Result};
-use crate::pull::{Posted, ReviewEvent};
+use crate::error::{Error, ErrorKind, Result};
+use crate::pull::{PostedComment, ReviewEvent};
 
 const MUTATIONS: &str = include_str!("queries/mutations.graphql");
 
@@ -46,18 +46,18 @@ pub enum Mutation<'a> {
         body: &'a str,
     },
     Edit {
-        comment: &'a Posted,
+        comment: &'a PostedComment,
         body: &'a str,
     },
     Delete {
-        comment: &'a Posted,
+        comment: &'a PostedComment,
     },
     Resolve {
         thread: &'a str,
         resolved: bool,
     },
     React {
-        comment: &'a Posted,
+        comment: &'a PostedComment,
         emoji: &'a str,
         on: bool,
     },
@@ -75,7 +75,7 @@ pub enum Mutation<'a> {
 
 /// What a write made, as far as it made anything.
 #[derive(Debug, Clone, Default)]
-pub struct Written {
+pub struct MutationResult {
     pub id: String,
     pub url: String,
     /// For a new review, the comments that it has.
@@ -84,14 +84,14 @@ pub struct Written {
 
 impl Github {
     /// An error of the kind `Refused` is final. After any other the write may have happened.
-    pub async fn write(&self, mutation: &Mutation<'_>) -> Result<Written> {
+    pub async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
         let (name, variables) = mutation.request();
         let query =
             MUTATIONS.split("\n\n").find(|text| text.starts_with(&format!("mutation {name}(")));
         let reply = self.transport.write(&json!({"query": query, "variables": variables})).await?;
         let answer: Value = self.transport.json(&reply, "the write").map_err(|error| {
             if reply.status.is_client_error() {
-                Error { kind: Kind::Refused, ..error }
+                Error { kind: ErrorKind::Refused, ..error }
             } else {
                 error
             }
@@ -104,14 +104,14 @@ impl Github {
         let text = |field: &str| made[field].as_str().unwrap_or_default().to_owned();
         let comments =
             made["comments"]["totalCount"].as_u64().and_then(|count| count.try_into().ok());
-        Ok(Written { id: text("id"), url: text("url"), comments: comments.unwrap_or(0) })
+        Ok(MutationResult { id: text("id"), url: text("url"), comments: comments.unwrap_or(0) })
     }
 
     fn not_written(&self, answer: &Value) -> Error {
         let error = &answer["errors"][0];
         if error.is_null() && !answer["data"]["done"].is_object() {
             return Error::new(
-                Kind::Github,
+                ErrorKind::Github,
                 "GitHub did not say what came of the write",
                 "it will be asked what it has",
             );
@@ -119,7 +119,7 @@ impl Github {
         // For a place that it does not accept, GitHub makes no thread and gives no error.
         let Some(message) = error["message"].as_str() else {
             return Error::new(
-                Kind::Refused,
+                ErrorKind::Refused,
                 "GitHub did not accept a comment's place",
                 "refresh the pull request and check your drafts",
             );
@@ -129,13 +129,13 @@ impl Github {
             || error["extensions"]["code"].is_string()
         {
             Error::new(
-                Kind::Refused,
+                ErrorKind::Refused,
                 format!("GitHub refused it ({said})"),
                 "refresh the pull request, and check that your token may write to it",
             )
         } else {
             Error::new(
-                Kind::Github,
+                ErrorKind::Github,
                 format!("GitHub failed on it ({said})"),
                 "try again in a moment",
             )

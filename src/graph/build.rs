@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::cache::{Cache, Entry};
-use super::file::File;
-use super::language::Language;
-use super::{Index, extract};
+use super::cache::{CachedOutline, OutlineCache};
+use super::file::IndexedFile;
+use super::language::SourceLanguage;
+use super::{CodeIndex, extract};
 use crate::error::{Error, Result};
 use crate::git::{Git, TreeEntry};
 use crate::pull::paths;
@@ -18,28 +18,28 @@ const MAX_FILE_BYTES: usize = 512 * 1024;
 const BATCH_FILES: usize = 128;
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "vendor"];
 
-struct Source {
+struct SourceFile {
     file: TreeEntry,
-    language: Language,
+    language: SourceLanguage,
     /// The same bytes parse differently as another language.
     key: String,
 }
 
-struct Job {
+struct ParseJob {
     key: String,
-    language: Language,
+    language: SourceLanguage,
     content: Vec<u8>,
 }
 
-impl Index {
+impl CodeIndex {
     /// A cache that cannot be read or written slows this down, and does not fail it.
     pub async fn build(git: &Git, sha: &str, cache_dir: &Path) -> Result<Self> {
         let (files, (path, mut cache)) = tokio::try_join!(git.files(sha), async {
             let args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
-            let path = Cache::path(cache_dir, &git.line(&args).await?);
-            off_thread(move || (path.clone(), Cache::load(&path))).await
+            let path = OutlineCache::path(cache_dir, &git.line(&args).await?);
+            off_thread(move || (path.clone(), OutlineCache::load(&path))).await
         })?;
-        let sources: Vec<Source> = files.into_iter().filter_map(Source::new).collect();
+        let sources: Vec<SourceFile> = files.into_iter().filter_map(SourceFile::new).collect();
         let fresh = read_and_parse(git, &unknown(&sources, &cache)).await?;
         off_thread(move || {
             if !fresh.is_empty() {
@@ -55,9 +55,9 @@ impl Index {
     }
 }
 
-impl Source {
+impl SourceFile {
     fn new(file: TreeEntry) -> Option<Self> {
-        let language = Language::of(&file.path)?;
+        let language = SourceLanguage::of(&file.path)?;
         let is_foreign = file.path.split('/').any(|part| FOREIGN_FOLDERS.contains(&part));
         if is_foreign || paths::looks_generated(&file.path) {
             return None;
@@ -66,26 +66,26 @@ impl Source {
     }
 }
 
-fn unknown<'a>(sources: &'a [Source], cache: &Cache) -> Vec<&'a Source> {
+fn unknown<'a>(sources: &'a [SourceFile], cache: &OutlineCache) -> Vec<&'a SourceFile> {
     let known = cache.by_key();
     let mut seen = HashSet::new();
     let lacking = sources.iter().filter(|source| !known.contains_key(source.key.as_str()));
     lacking.filter(|source| seen.insert(source.key.clone())).collect()
 }
 
-fn assemble(sources: Vec<Source>, cache: &Cache) -> Index {
+fn assemble(sources: Vec<SourceFile>, cache: &OutlineCache) -> CodeIndex {
     let known = cache.by_key();
-    let file = |source: Source| {
+    let file = |source: SourceFile| {
         let outline = Option::clone(*known.get(source.key.as_str())?)?;
-        Some(File::new(source.file.path, source.language, outline))
+        Some(IndexedFile::new(source.file.path, source.language, outline))
     };
-    Index { files: sources.into_iter().filter_map(file).collect() }
+    CodeIndex { files: sources.into_iter().filter_map(file).collect() }
 }
 
 /// Git reads each batch while the one before it is parsed.
-async fn read_and_parse(git: &Git, sources: &[&Source]) -> Result<Vec<Entry>> {
+async fn read_and_parse(git: &Git, sources: &[&SourceFile]) -> Result<Vec<CachedOutline>> {
     let mut entries = Vec::new();
-    let mut waiting: Vec<Job> = Vec::new();
+    let mut waiting: Vec<ParseJob> = Vec::new();
     for batch in sources.chunks(BATCH_FILES) {
         let jobs = std::mem::take(&mut waiting);
         let parsing = off_thread(move || parse_all(jobs));
@@ -98,20 +98,20 @@ async fn read_and_parse(git: &Git, sources: &[&Source]) -> Result<Vec<Entry>> {
 }
 
 /// A blob that git does not give is left out of the cache too, since a later fetch may bring it.
-async fn read(git: &Git, batch: &[&Source]) -> Result<Vec<Job>> {
+async fn read(git: &Git, batch: &[&SourceFile]) -> Result<Vec<ParseJob>> {
     let ids: Vec<&str> = batch.iter().map(|source| source.file.blob.as_str()).collect();
     let contents = git.blobs(&ids, MAX_FILE_BYTES).await?;
     let mut jobs = Vec::new();
     for (source, content) in batch.iter().zip(contents) {
         let Some(content) = content else { continue };
-        jobs.push(Job { key: source.key.clone(), language: source.language, content });
+        jobs.push(ParseJob { key: source.key.clone(), language: source.language, content });
     }
     // The longest first, so that the cores finish together.
     jobs.sort_by_key(|job| std::cmp::Reverse(job.content.len()));
     Ok(jobs)
 }
 
-fn parse_all(jobs: Vec<Job>) -> Vec<Entry> {
+fn parse_all(jobs: Vec<ParseJob>) -> Vec<CachedOutline> {
     let outlines: Vec<OnceLock<_>> = jobs.iter().map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
     let work = || {

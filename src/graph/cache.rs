@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::language;
-use super::outline::Outline;
+use super::outline::FileOutline;
 
 /// Raise this when the same file and query would give another outline.
 const VERSION: u32 = 1;
@@ -15,14 +15,14 @@ const VERSION: u32 = 1;
 const MAX_SPARE: usize = 2000;
 
 /// `None` remembers that a blob does not parse.
-pub type Entry = (String, Option<Arc<Outline>>);
+pub type CachedOutline = (String, Option<Arc<FileOutline>>);
 
-pub struct Cache {
+pub struct OutlineCache {
     /// The most recently used first.
-    entries: Vec<Entry>,
+    entries: Vec<CachedOutline>,
 }
 
-impl Cache {
+impl OutlineCache {
     pub fn path(folder: &Path, repository: &str) -> PathBuf {
         folder.join(crate::text::digest(repository, 32) + ".graph")
     }
@@ -33,14 +33,14 @@ impl Cache {
         Self { entries: entries.unwrap_or_default() }
     }
 
-    pub fn by_key(&self) -> HashMap<&str, &Option<Arc<Outline>>> {
+    pub fn by_key(&self) -> HashMap<&str, &Option<Arc<FileOutline>>> {
         self.entries.iter().map(|(key, outline)| (key.as_str(), outline)).collect()
     }
 
     /// Adds `fresh`, and forgets the oldest of the entries that are not in use.
-    pub fn renew(&mut self, fresh: Vec<Entry>, is_used: impl Fn(&str) -> bool) {
+    pub fn renew(&mut self, fresh: Vec<CachedOutline>, is_used: impl Fn(&str) -> bool) {
         let old = std::mem::replace(&mut self.entries, fresh);
-        let (used, spare): (Vec<Entry>, Vec<Entry>) =
+        let (used, spare): (Vec<CachedOutline>, Vec<CachedOutline>) =
             old.into_iter().partition(|(key, _)| is_used(key));
         self.entries.extend(used);
         self.entries.extend(spare.into_iter().take(MAX_SPARE));
@@ -59,7 +59,7 @@ impl Cache {
     }
 }
 
-fn decode(bytes: &[u8]) -> Option<Vec<Entry>> {
+fn decode(bytes: &[u8]) -> Option<Vec<CachedOutline>> {
     let (sum, body) = bytes.split_first_chunk::<32>()?;
     (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok()).flatten()
 }
@@ -78,16 +78,17 @@ fn checksum(body: &[u8]) -> [u8; 32] {
 mod tests {
     use super::*;
     use crate::graph::extract::outline;
-    use crate::graph::language::Language;
+    use crate::graph::language::SourceLanguage;
 
     #[test]
     fn only_an_intact_file_is_believed() {
         let folder = tempfile::tempdir().unwrap();
-        let path = Cache::path(&folder.path().join("new"), "repository");
-        let parsed = outline(Language::Python, b"import b\ndef a():\n    b.c()\n").map(Arc::new);
-        let cache = Cache { entries: vec![("a".into(), parsed), ("b".into(), None)] };
+        let path = OutlineCache::path(&folder.path().join("new"), "repository");
+        let parsed =
+            outline(SourceLanguage::Python, b"import b\ndef a():\n    b.c()\n").map(Arc::new);
+        let cache = OutlineCache { entries: vec![("a".into(), parsed), ("b".into(), None)] };
         cache.save(&path).unwrap();
-        assert_eq!(Cache::load(&path).entries, cache.entries);
+        assert_eq!(OutlineCache::load(&path).entries, cache.entries);
         let intact = std::fs::read(&path).unwrap();
         for at in 0..intact.len() {
             let mut damaged = intact.clone();
@@ -99,7 +100,7 @@ mod tests {
     #[test]
     fn it_does_not_grow_for_ever() {
         let entries = (0..MAX_SPARE * 2).map(|number| (number.to_string(), None)).collect();
-        let mut cache = Cache { entries };
+        let mut cache = OutlineCache { entries };
         cache.renew(vec![("fresh".into(), None)], |key| key == "3999");
         assert_eq!(cache.entries.len(), MAX_SPARE + 2);
         assert!(cache.by_key().contains_key("3999"));

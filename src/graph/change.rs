@@ -2,27 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::outline::Outline;
-use super::resolve::Resolver;
-use super::{Index, Link, Place};
+use super::outline::FileOutline;
+use super::resolve::ReferenceResolver;
+use super::{CodeIndex, DefinitionId, ResolvedReference};
 use crate::diff::{FileDiff, FileStatus, Hunk};
 
 #[derive(Default)]
-pub struct Change {
+pub struct ChangedDefinitions {
     /// The changed files that are indexed, each with the lines that it gained.
     pub files: BTreeMap<usize, BTreeSet<u32>>,
     /// The changed definitions, and the top level of each file that is new under its name.
-    pub places: BTreeSet<Place>,
+    pub places: BTreeSet<DefinitionId>,
     /// How many lines of each definition changed.
-    pub sizes: BTreeMap<Place, usize>,
+    pub sizes: BTreeMap<DefinitionId, usize>,
     /// From changed code to anywhere.
-    pub outgoing: Vec<Link>,
+    pub outgoing: Vec<ResolvedReference>,
     /// From unchanged code to changed definitions.
-    pub incoming: Vec<Link>,
+    pub incoming: Vec<ResolvedReference>,
 }
 
-impl Change {
-    pub fn new(index: &Index, diffs: &[&FileDiff]) -> Self {
+impl ChangedDefinitions {
+    pub fn new(index: &CodeIndex, diffs: &[&FileDiff]) -> Self {
         let mut change = Self::default();
         for diff in diffs.iter().filter(|it| it.status != FileStatus::Deleted && !it.is_missing()) {
             if let Some(file) = index.position(&diff.path) {
@@ -34,43 +34,43 @@ impl Change {
     }
 
     /// From changed code to changed code.
-    pub fn inner(&self) -> impl Iterator<Item = &Link> {
+    pub fn inner(&self) -> impl Iterator<Item = &ResolvedReference> {
         self.outgoing.iter().filter(|link| self.places.contains(&link.to))
     }
 
-    pub fn definitions_in(&self, file: usize) -> impl Iterator<Item = Place> {
-        let first = Place { file, definition: Some(0) };
-        self.places.range(first..Place { file: file + 1, definition: None }).copied()
+    pub fn definitions_in(&self, file: usize) -> impl Iterator<Item = DefinitionId> {
+        let first = DefinitionId { file, definition: Some(0) };
+        self.places.range(first..DefinitionId { file: file + 1, definition: None }).copied()
     }
 
-    fn mark(&mut self, file: usize, outline: &Outline, diff: &FileDiff) {
+    fn mark(&mut self, file: usize, outline: &FileOutline, diff: &FileDiff) {
         let added = self.files.entry(file).or_default();
         for (first, last) in diff.hunks().iter().flat_map(touched) {
             if first == last {
                 added.insert(first);
             }
             if let Some(definition) = outline.definition_at(first, last) {
-                let place = Place { file, definition: Some(definition) };
+                let place = DefinitionId { file, definition: Some(definition) };
                 self.places.insert(place);
                 *self.sizes.entry(place).or_default() += 1;
             }
         }
         if diff.status != FileStatus::Modified {
-            self.places.insert(Place { file, definition: None });
+            self.places.insert(DefinitionId { file, definition: None });
         }
     }
 
-    fn link(&mut self, index: &Index) {
+    fn link(&mut self, index: &CodeIndex) {
         if self.files.is_empty() {
             return;
         }
-        let name = |place: &Place| {
+        let name = |place: &DefinitionId| {
             Some(index.files[place.file].outline.text(index.definition(*place)?.name))
         };
         let names: HashSet<&str> = self.places.iter().filter_map(name).collect();
         let outlines = self.files.keys().map(|file| &*index.files[*file].outline);
         let used = outlines.flat_map(|it| it.references.iter().map(|found| it.text(found.name)));
-        let resolver = Resolver::new(index, &used.chain(names.iter().copied()).collect());
+        let resolver = ReferenceResolver::new(index, &used.chain(names.iter().copied()).collect());
         for file in 0..index.files.len() {
             let added = self.files.get(&file);
             for link in resolver.links(file, |name| added.is_some() || names.contains(name)) {

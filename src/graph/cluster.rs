@@ -8,15 +8,15 @@ const MAX_WHOLE: usize = 12;
 const MAX_PASSES: usize = 20;
 
 /// For each node, the weight of its tie to each other. Both ends hold the tie.
-pub type Ties = BTreeMap<usize, BTreeMap<usize, f64>>;
+pub type EdgeWeights = BTreeMap<usize, BTreeMap<usize, f64>>;
 
-pub fn tie(ties: &mut Ties, a: usize, b: usize, weight: f64) {
+pub fn tie(ties: &mut EdgeWeights, a: usize, b: usize, weight: f64) {
     *ties.entry(a).or_default().entry(b).or_default() += weight;
     *ties.entry(b).or_default().entry(a).or_default() += weight;
 }
 
 /// Every node is in exactly one group.
-pub fn groups(mut ties: Ties) -> Vec<Vec<usize>> {
+pub fn groups(mut ties: EdgeWeights) -> Vec<Vec<usize>> {
     let mut groups = Vec::new();
     while let Some(part) = take_connected(&mut ties) {
         if part.len() <= MAX_WHOLE {
@@ -28,9 +28,9 @@ pub fn groups(mut ties: Ties) -> Vec<Vec<usize>> {
     groups
 }
 
-fn take_connected(ties: &mut Ties) -> Option<Ties> {
+fn take_connected(ties: &mut EdgeWeights) -> Option<EdgeWeights> {
     let mut waiting = vec![*ties.keys().next()?];
-    let mut part = Ties::new();
+    let mut part = EdgeWeights::new();
     while let Some(node) = waiting.pop() {
         if let Some(others) = ties.remove(&node) {
             waiting.extend(others.keys().copied());
@@ -41,12 +41,12 @@ fn take_connected(ties: &mut Ties) -> Option<Ties> {
 }
 
 /// The Louvain method: nodes join their neighbours, then each group becomes a node, and so on.
-fn communities(mut ties: Ties) -> Vec<Vec<usize>> {
+fn communities(mut ties: EdgeWeights) -> Vec<Vec<usize>> {
     let mut members: BTreeMap<usize, Vec<usize>> = ties.keys().map(|n| (*n, vec![*n])).collect();
     loop {
         let homes = settle(&ties);
         let mut merged: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        let mut coarser = Ties::new();
+        let mut coarser = EdgeWeights::new();
         for (node, others) in &ties {
             merged.entry(homes[node]).or_default().extend(members[node].iter().copied());
             let row = coarser.entry(homes[node]).or_default();
@@ -62,7 +62,7 @@ fn communities(mut ties: Ties) -> Vec<Vec<usize>> {
 }
 
 /// Moves each node to the group to which it is tied most, beyond what chance would give.
-fn settle(ties: &Ties) -> BTreeMap<usize, usize> {
+fn settle(ties: &EdgeWeights) -> BTreeMap<usize, usize> {
     let degrees: BTreeMap<usize, f64> =
         ties.iter().map(|(node, others)| (*node, others.values().sum::<f64>())).collect();
     let total: f64 = degrees.values().sum();
@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     fn sorted_groups(nodes: usize, edges: &[(usize, usize)]) -> Vec<Vec<usize>> {
-        let mut ties: Ties = (0..nodes).map(|node| (node, BTreeMap::new())).collect();
+        let mut ties: EdgeWeights = (0..nodes).map(|node| (node, BTreeMap::new())).collect();
         edges.iter().for_each(|(a, b)| tie(&mut ties, *a, *b, 1.0));
         let mut found = groups(ties);
         found.iter_mut().for_each(|group| group.sort());

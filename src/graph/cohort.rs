@@ -19,9 +19,9 @@ pub struct Cohort {
     /// In reading order: callers before what they call, tests last.
     pub files: Vec<String>,
     /// The main calls between its changed definitions.
-    pub calls: Vec<Call>,
+    pub calls: Vec<CohortCall>,
     /// The first few unchanged definitions that refer to its changed ones.
-    pub reach: Vec<Reach>,
+    pub reach: Vec<OutsideUse>,
     /// How many there are in all.
     pub reach_total: usize,
     /// A test refers to it, or it holds one.
@@ -32,13 +32,13 @@ pub struct Cohort {
 
 /// Each end reads `name (path)`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Call {
+pub struct CohortCall {
     pub from: String,
     pub to: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reach {
+pub struct OutsideUse {
     pub path: String,
     /// Where the reference is.
     pub line: u32,

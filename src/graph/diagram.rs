@@ -80,10 +80,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::graph::cohort::Call;
+    use crate::graph::cohort::CohortCall;
 
     fn calling(calls: &[(&str, &str)]) -> Cohort {
-        let call = |(from, to): &(&str, &str)| Call { from: from.to_string(), to: to.to_string() };
+        let call =
+            |(from, to): &(&str, &str)| CohortCall { from: from.to_string(), to: to.to_string() };
         Cohort { calls: calls.iter().map(call).collect(), ..Cohort::default() }
     }
 

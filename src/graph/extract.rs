@@ -3,24 +3,25 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::imports::{Statement, is_word_char, leads_on, words};
-use super::language::Language;
-use super::outline::{Definition, Form, Interner, Outline, Reference};
-use super::syntax::{self, Block, Captures, Role, Shape};
+use super::imports::{ImportStatement, is_word_char, leads_on, words};
+use super::language::SourceLanguage;
+use super::outline::{Definition, FileOutline, NameInterner, Reference, ReferenceForm};
+use super::syntax::{self, IdentifierRole, SyntaxBlock, SyntaxBlockKind, SyntaxCaptures};
 
 /// Longer names are not written by people.
 const MAX_NAME: usize = 200;
 const MAX_IMPORTS: usize = 1000;
 
 /// `None` for a file that cannot be indexed.
-pub fn outline(language: Language, content: &[u8]) -> Option<Outline> {
+pub fn outline(language: SourceLanguage, content: &[u8]) -> Option<FileOutline> {
     let source = String::from_utf8_lossy(content);
     let captures = syntax::capture(language, &source)?;
-    let mut reader = Reader { source: &source, captures: &captures, names: Interner::default() };
-    let mut outline = Outline { tests: captures.tests.clone(), ..Outline::default() };
+    let mut reader =
+        OutlineExtractor { source: &source, captures: &captures, names: NameInterner::default() };
+    let mut outline = FileOutline { tests: captures.tests.clone(), ..FileOutline::default() };
     let mut imported = HashSet::new();
     for spot in captures.imports.iter().take(MAX_IMPORTS) {
-        let statement = Statement::read(language, reader.text(&spot.bytes));
+        let statement = ImportStatement::read(language, reader.text(&spot.bytes));
         // The `use super::*` of inline tests means this very file.
         if !(statement.is_glob && outline.is_test_line(spot.lines.first)) {
             imported.extend(statement.names.iter().copied());
@@ -33,13 +34,13 @@ pub fn outline(language: Language, content: &[u8]) -> Option<Outline> {
     Some(outline)
 }
 
-struct Reader<'a> {
+struct OutlineExtractor<'a> {
     source: &'a str,
-    captures: &'a Captures,
-    names: Interner<'a>,
+    captures: &'a SyntaxCaptures,
+    names: NameInterner<'a>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OutlineExtractor<'a> {
     fn text(&self, bytes: &Range<usize>) -> &'a str {
         self.source.get(bytes.clone()).unwrap_or_default()
     }
@@ -54,19 +55,19 @@ impl<'a> Reader<'a> {
     fn definitions(&mut self) -> Vec<Definition> {
         let captures = self.captures;
         let mut definitions = Vec::new();
-        let mut open: Vec<(&Block, Option<usize>)> = Vec::new();
+        let mut open: Vec<(&SyntaxBlock, Option<usize>)> = Vec::new();
         for block in &captures.blocks {
             let start = block.spot.bytes.start;
             while open.last().is_some_and(|(outer, _)| outer.spot.bytes.end <= start) {
                 open.pop();
             }
             let outer = open.last().copied();
-            let is_local = outer.is_some_and(|(outer, _)| outer.shape == Shape::Item);
+            let is_local = outer.is_some_and(|(outer, _)| outer.shape == SyntaxBlockKind::Item);
             if is_local || self.is_in_import(block.name.start) || block.name.len() > MAX_NAME {
                 continue;
             }
             let parent = outer.and_then(|(_, index)| index);
-            if block.shape == Shape::Scope {
+            if block.shape == SyntaxBlockKind::Scope {
                 open.push((block, parent));
                 continue;
             }
@@ -77,7 +78,7 @@ impl<'a> Reader<'a> {
             definitions.push(Definition {
                 name: self.names.name(name),
                 owner: self.names.name(owner),
-                is_type: block.shape == Shape::Type,
+                is_type: block.shape == SyntaxBlockKind::Type,
                 lines: block.spot.lines,
                 parent,
             });
@@ -87,12 +88,12 @@ impl<'a> Reader<'a> {
 
     fn references(&mut self, imported: &HashSet<&'a str>) -> Vec<Reference> {
         let captures = self.captures;
-        let defining = captures.blocks.iter().filter(|block| block.shape != Shape::Scope);
+        let defining = captures.blocks.iter().filter(|block| block.shape != SyntaxBlockKind::Scope);
         let defined: HashSet<usize> = defining.map(|block| block.name.start).collect();
         let mut references = Vec::new();
         for (spot, role) in &captures.words {
             let Some((form, via)) = self.usage(&spot.bytes, *role, imported) else { continue };
-            if form == Form::Imported || !defined.contains(&spot.bytes.start) {
+            if form == ReferenceForm::Imported || !defined.contains(&spot.bytes.start) {
                 let name = self.text(&spot.bytes);
                 let (name, via) = (self.names.name(name), self.names.name(via));
                 references.push(Reference { name, via, form, line: spot.lines.first });
@@ -107,32 +108,33 @@ impl<'a> Reader<'a> {
     fn usage(
         &self,
         bytes: &Range<usize>,
-        role: Role,
+        role: IdentifierRole,
         imported: &HashSet<&'a str>,
-    ) -> Option<(Form, &'a str)> {
-        if role == Role::Module {
-            return Some((Form::Module, ""));
+    ) -> Option<(ReferenceForm, &'a str)> {
+        if role == IdentifierRole::Module {
+            return Some((ReferenceForm::Module, ""));
         }
         let (before, after) = (self.source.get(..bytes.start)?, self.source.get(bytes.end..)?);
         if self.is_in_import(bytes.start) {
-            return (!leads_on(after)).then_some((Form::Imported, ""));
+            return (!leads_on(after)).then_some((ReferenceForm::Imported, ""));
         }
         let name = self.text(bytes);
-        let is_called =
-            role == Role::Call || ["(", "!(", "::<"].iter().any(|start| after.starts_with(start));
+        let is_called = role == IdentifierRole::Call
+            || ["(", "!(", "::<"].iter().any(|start| after.starts_with(start));
         let stands_out = is_called || name.starts_with(char::is_uppercase);
         if let Some(path) = before.strip_suffix("::") {
-            return (stands_out || !after.starts_with("::")).then(|| (Form::Path, last_word(path)));
+            return (stands_out || !after.starts_with("::"))
+                .then(|| (ReferenceForm::Path, last_word(path)));
         }
         if let Some(receiver) = before.strip_suffix('.').filter(|rest| !rest.ends_with('.')) {
             let via = last_word(receiver.trim_end());
-            return (stands_out || imported.contains(via)).then_some((Form::Member, via));
+            return (stands_out || imported.contains(via)).then_some((ReferenceForm::Member, via));
         }
-        if role == Role::Member {
-            return is_called.then_some((Form::Member, ""));
+        if role == IdentifierRole::Member {
+            return is_called.then_some((ReferenceForm::Member, ""));
         }
         let is_module = !stands_out && after.starts_with("::");
-        (stands_out || (!is_module && imported.contains(name))).then_some((Form::Bare, ""))
+        (stands_out || (!is_module && imported.contains(name))).then_some((ReferenceForm::Bare, ""))
     }
 }
 

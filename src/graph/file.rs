@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::language::Language;
-use super::outline::Outline;
-use crate::pull::paths::{self, Category, folder_of, name_of};
+use super::language::SourceLanguage;
+use super::outline::FileOutline;
+use crate::pull::paths::{self, PathCategory, folder_of, name_of};
 
 /// Files that stand for their folder.
 const FOLDER_STEMS: [&str; 3] = ["mod", "__init__", "index"];
 
-pub struct File {
+pub struct IndexedFile {
     pub path: String,
-    pub family: Language,
-    pub outline: Arc<Outline>,
+    pub family: SourceLanguage,
+    pub outline: Arc<FileOutline>,
     pub is_test: bool,
 }
 
-impl File {
-    pub fn new(path: String, language: Language, outline: Arc<Outline>) -> Self {
+impl IndexedFile {
+    pub fn new(path: String, language: SourceLanguage, outline: Arc<FileOutline>) -> Self {
         Self { is_test: is_test(&path), path, family: language.family(), outline }
     }
 
@@ -31,7 +31,7 @@ impl File {
 
     /// What an import calls it.
     pub fn module(&self) -> &str {
-        let is_folder = self.family == Language::Go || FOLDER_STEMS.contains(&self.stem());
+        let is_folder = self.family == SourceLanguage::Go || FOLDER_STEMS.contains(&self.stem());
         if is_folder { name_of(self.folder()) } else { self.stem() }
     }
 
@@ -47,7 +47,7 @@ impl File {
 
 /// Wider than `paths::category`, since a false hit here hides nothing.
 pub fn is_test(path: &str) -> bool {
-    paths::category(path) == Some(Category::Test)
+    paths::category(path) == Some(PathCategory::Test)
         || matches!(name_of(path), "tests.rs" | "tests.py")
         || ["_test.rb", "Test.java", "Tests.java"].iter().any(|ending| path.ends_with(ending))
 }

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Change;
-use super::cluster::{self, Ties};
-use super::cohort::{self, Call, Cohort, MAX_TITLE, Reach};
-use super::{Index, Link, Place};
+use super::change::ChangedDefinitions;
+use super::cluster::{self, EdgeWeights};
+use super::cohort::{self, Cohort, CohortCall, MAX_TITLE, OutsideUse};
+use super::{CodeIndex, DefinitionId, ResolvedReference};
 use crate::diff::FileDiff;
 use crate::text;
 
@@ -17,14 +17,14 @@ const NAMES_IN_A_TITLE: usize = 3;
 /// Where a large group must be cut, the author's own folders are good evidence.
 const SAME_FOLDER_WEIGHT: f64 = 3.0;
 
-impl Index {
+impl CodeIndex {
     /// Every file is in exactly one. The one that most other files depend on comes first, and
     /// those grouped by path come last.
     pub fn cohorts(&self, files: &[&FileDiff]) -> Vec<Cohort> {
-        let change = Change::new(self, files);
+        let change = ChangedDefinitions::new(self, files);
         let mut ranked = Vec::new();
         for members in gather_lone_tests(self, cluster::groups(ties(self, &change))) {
-            let group = Group::new(self, &change, members.into_iter().collect());
+            let group = CohortBuilder::new(self, &change, members.into_iter().collect());
             ranked.push((group.dependents(), group.cohort()));
         }
         ranked.sort_by_key(|(dependents, cohort)| {
@@ -39,12 +39,12 @@ impl Index {
 }
 
 /// A definition shares its weight among its users: what everyone uses ties nobody closely.
-fn ties(index: &Index, change: &Change) -> Ties {
-    let mut users: BTreeMap<Place, BTreeSet<usize>> = BTreeMap::new();
+fn ties(index: &CodeIndex, change: &ChangedDefinitions) -> EdgeWeights {
+    let mut users: BTreeMap<DefinitionId, BTreeSet<usize>> = BTreeMap::new();
     for link in change.inner().filter(|link| link.from.file != link.to.file) {
         users.entry(link.to).or_default().insert(link.from.file);
     }
-    let mut ties: Ties = change.files.keys().map(|file| (*file, BTreeMap::new())).collect();
+    let mut ties: EdgeWeights = change.files.keys().map(|file| (*file, BTreeMap::new())).collect();
     for (used, files) in &users {
         for user in files {
             let is_beside = index.files[*user].folder() == index.files[used.file].folder();
@@ -56,7 +56,7 @@ fn ties(index: &Index, change: &Change) -> Ties {
 }
 
 /// Tests that drive the program from outside refer to nothing, and are read folder by folder.
-fn gather_lone_tests(index: &Index, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+fn gather_lone_tests(index: &CodeIndex, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
     let (mut others, mut tests) = (Vec::new(), BTreeMap::<&str, Vec<usize>>::new());
     for group in groups {
         match group[..] {
@@ -69,22 +69,23 @@ fn gather_lone_tests(index: &Index, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> 
     others.into_iter().chain(tests.into_values()).collect()
 }
 
-struct Group<'a> {
-    index: &'a Index,
-    change: &'a Change,
+struct CohortBuilder<'a> {
+    index: &'a CodeIndex,
+    change: &'a ChangedDefinitions,
     files: BTreeSet<usize>,
-    changed: Vec<Place>,
+    changed: Vec<DefinitionId>,
     /// The links that lead to its changed code: from its own, from that of other groups, and from
     /// unchanged code.
-    own: Vec<Link>,
-    foreign: Vec<Link>,
-    unchanged: Vec<Link>,
+    own: Vec<ResolvedReference>,
+    foreign: Vec<ResolvedReference>,
+    unchanged: Vec<ResolvedReference>,
 }
 
-impl<'a> Group<'a> {
-    fn new(index: &'a Index, change: &'a Change, files: BTreeSet<usize>) -> Self {
-        let arrives =
-            |link: &Link| files.contains(&link.to.file) && change.places.contains(&link.to);
+impl<'a> CohortBuilder<'a> {
+    fn new(index: &'a CodeIndex, change: &'a ChangedDefinitions, files: BTreeSet<usize>) -> Self {
+        let arrives = |link: &ResolvedReference| {
+            files.contains(&link.to.file) && change.places.contains(&link.to)
+        };
         let arriving = change.outgoing.iter().copied().filter(arrives);
         let (own, foreign) = arriving.partition(|link| files.contains(&link.from.file));
         let unchanged = change.incoming.iter().copied().filter(arrives).collect();
@@ -178,7 +179,7 @@ impl<'a> Group<'a> {
 
     /// Calls between files say most about how the group hangs together, so they are kept first,
     /// and one for each pair of files before a second.
-    fn calls(&self, order: &[usize]) -> Vec<Call> {
+    fn calls(&self, order: &[usize]) -> Vec<CohortCall> {
         let turn: BTreeMap<usize, usize> = order.iter().copied().zip(0..).collect();
         let calls = || self.own.iter().filter(|link| !link.is_import);
         // Tests call everything, and would crowd out how the code itself fits together.
@@ -195,18 +196,19 @@ impl<'a> Group<'a> {
         ranked.sort();
         ranked.truncate(MAX_CALLS);
         ranked.sort_by_key(|(_, _, _, turn, from, to)| (*turn, *from, *to));
-        let call = |from, to| Call { from: self.label(from), to: self.label(to) };
+        let call = |from, to| CohortCall { from: self.label(from), to: self.label(to) };
         ranked.into_iter().map(|(_, _, _, _, from, to)| call(from, to)).collect()
     }
 
     /// Code before tests, and other files before its own, which the reader has open anyway.
-    fn reach(&self) -> (Vec<Reach>, usize) {
-        let mut first_uses: BTreeMap<(bool, bool, Place), &Link> = BTreeMap::new();
+    fn reach(&self) -> (Vec<OutsideUse>, usize) {
+        let mut first_uses: BTreeMap<(bool, bool, DefinitionId), &ResolvedReference> =
+            BTreeMap::new();
         for link in &self.unchanged {
             let rank = (link.is_test, self.files.contains(&link.from.file), link.from);
             first_uses.entry(rank).or_insert(link);
         }
-        let shown = first_uses.values().take(MAX_REACH).map(|link| Reach {
+        let shown = first_uses.values().take(MAX_REACH).map(|link| OutsideUse {
             path: self.path(link.from.file).to_owned(),
             line: link.line,
             name: self.index.name(link.from),
@@ -219,7 +221,7 @@ impl<'a> Group<'a> {
         &self.index.files[file].path
     }
 
-    fn label(&self, place: Place) -> String {
+    fn label(&self, place: DefinitionId) -> String {
         format!("{} ({})", self.index.name(place), self.path(place.file))
     }
 }

@@ -1,25 +1,25 @@
 //! Reading an import statement as words. That is less exact than each language's own rules, but
 //! needs no build file, and it is only ever used to choose among definitions of the right name.
 
-use super::language::Language;
-use super::outline::{Import, Interner, Name};
+use super::language::SourceLanguage;
+use super::outline::{FileImport, NameId, NameInterner};
 
 const KEYWORDS: [&str; 8] = ["use", "pub", "import", "from", "as", "static", "export", "require"];
 const MAX_PATH_WORDS: usize = 100;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 #[derive(Debug)]
-pub struct Statement<'a> {
+pub struct ImportStatement<'a> {
     path: Vec<&'a str>,
     pub names: Vec<&'a str>,
     is_relative: bool,
     pub is_glob: bool,
 }
 
-impl<'a> Statement<'a> {
-    pub fn read(language: Language, text: &'a str) -> Self {
+impl<'a> ImportStatement<'a> {
+    pub fn read(language: SourceLanguage, text: &'a str) -> Self {
         match language.family() {
-            Language::Go | Language::JavaScript => Self::quoted(language, text),
+            SourceLanguage::Go | SourceLanguage::JavaScript => Self::quoted(language, text),
             _ => Self::dotted(text),
         }
     }
@@ -38,24 +38,24 @@ impl<'a> Statement<'a> {
     }
 
     /// `import { c } from "./a/b"`, `import c "a/b"`
-    fn quoted(language: Language, text: &'a str) -> Self {
+    fn quoted(language: SourceLanguage, text: &'a str) -> Self {
         let mut pieces = text.rsplitn(3, QUOTES).skip(1);
         let source = pieces.next().unwrap_or_default();
         let mut names = names(pieces.next().unwrap_or_default());
         let stems = source.split('/').filter_map(|part| part.split('.').next());
         let path: Vec<&str> = stems.filter(|stem| !stem.is_empty()).take(MAX_PATH_WORDS).collect();
-        if language == Language::Go && names.is_empty() {
+        if language == SourceLanguage::Go && names.is_empty() {
             names.extend(path.last().copied());
         }
         Self { path, names, is_relative: source.starts_with('.'), is_glob: false }
     }
 
-    pub fn intern(&self, interner: &mut Interner<'a>) -> Import {
-        let mut all = |words: &[&'a str]| -> Vec<Name> {
+    pub fn intern(&self, interner: &mut NameInterner<'a>) -> FileImport {
+        let mut all = |words: &[&'a str]| -> Vec<NameId> {
             words.iter().map(|word| interner.name(word)).collect()
         };
         let (path, names) = (all(&self.path), all(&self.names));
-        Import { path, names, is_relative: self.is_relative, is_glob: self.is_glob }
+        FileImport { path, names, is_relative: self.is_relative, is_glob: self.is_glob }
     }
 }
 

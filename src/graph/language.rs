@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use tree_sitter::Query;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Language {
+pub enum SourceLanguage {
     Rust,
     Python,
     Go,
@@ -21,12 +21,12 @@ pub enum Language {
     Ruby,
 }
 
-pub const ALL: [Language; 8] = {
-    use Language::*;
+pub const ALL: [SourceLanguage; 8] = {
+    use SourceLanguage::*;
     [Rust, Python, Go, JavaScript, TypeScript, Tsx, Java, Ruby]
 };
 
-impl Language {
+impl SourceLanguage {
     pub fn of(path: &str) -> Option<Self> {
         Some(match path.rsplit_once('.')?.1 {
             "rs" => Self::Rust,

@@ -23,55 +23,55 @@ mod syntax;
 mod tests;
 
 pub use cohort::Cohort;
-pub use neighbours::{Neighbour, Relation};
+pub use neighbours::{Neighbour, NeighbourRelation};
 
-use file::File;
+use file::IndexedFile;
 use outline::Definition;
 
-pub struct Index {
+pub struct CodeIndex {
     /// Those that could be indexed, sorted by path.
-    files: Vec<File>,
+    files: Vec<IndexedFile>,
 }
 
 /// A definition, or the code of a file that is outside all of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct DefinitionId {
     file: usize,
     definition: Option<usize>,
 }
 
 /// A reference whose meaning is certain.
 #[derive(Debug, Clone, Copy)]
-struct Link {
-    from: Place,
-    to: Place,
+struct ResolvedReference {
+    from: DefinitionId,
+    to: DefinitionId,
     line: u32,
     is_import: bool,
     is_test: bool,
 }
 
-impl Index {
+impl CodeIndex {
     fn position(&self, path: &str) -> Option<usize> {
         self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
     }
 
-    fn definition(&self, place: Place) -> Option<&Definition> {
+    fn definition(&self, place: DefinitionId) -> Option<&Definition> {
         self.files[place.file].outline.definitions.get(place.definition?)
     }
 
-    fn is_test(&self, place: Place) -> bool {
+    fn is_test(&self, place: DefinitionId) -> bool {
         let line = self.definition(place).map_or(0, |definition| definition.lines.first);
         self.files[place.file].is_test_line(line)
     }
 
     /// `total`, `Cart.total`, `top level`.
-    fn name(&self, place: Place) -> String {
+    fn name(&self, place: DefinitionId) -> String {
         let Some(definition) = self.definition(place) else { return "top level".into() };
         let file = &self.files[place.file];
         let name = file.outline.text(definition.name);
         match file.outline.text(definition.owner) {
             "" => name.into(),
-            owner if file.family == language::Language::Rust => format!("{owner}::{name}"),
+            owner if file.family == language::SourceLanguage::Rust => format!("{owner}::{name}"),
             owner => format!("{owner}.{name}"),
         }
     }

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Change;
-use super::outline::Lines;
-use super::{Index, Link, Place};
+use super::change::ChangedDefinitions;
+use super::outline::LineRange;
+use super::{CodeIndex, DefinitionId, ResolvedReference};
 use crate::diff::FileDiff;
 
 /// Lines shown on each side of a reference that is in no definition, as in a JavaScript test.
@@ -18,34 +18,34 @@ pub struct Neighbour {
     /// Counted from 1. The last line is included, and may lie past the end of the file.
     pub first_line: u32,
     pub last_line: u32,
-    pub relation: Relation,
+    pub relation: NeighbourRelation,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Relation {
+pub enum NeighbourRelation {
     Called,
     Caller,
     Test,
 }
 
 /// What ties a place to the change.
-struct Bond {
-    relation: Relation,
+struct NeighbourLink {
+    relation: NeighbourRelation,
     line: u32,
-    changed: BTreeSet<Place>,
+    changed: BTreeSet<DefinitionId>,
 }
 
-impl Index {
+impl CodeIndex {
     /// The best of each relation, then the second best of each, and so on.
     pub fn neighbours(&self, files: &[&FileDiff], limit: usize) -> Vec<Neighbour> {
-        let mut bonds = bonds(&Change::new(self, files));
+        let mut bonds = bonds(&ChangedDefinitions::new(self, files));
         bonds.retain(|(place, _)| files.iter().all(|it| it.path != self.files[place.file].path));
         // A function tells more than a type, which is mentioned far more often.
         bonds.sort_by_key(|(place, bond)| {
             let is_type = self.definition(*place).is_some_and(|definition| definition.is_type);
             (is_type, Reverse(bond.changed.len()))
         });
-        let mut turns: BTreeMap<Relation, usize> = BTreeMap::new();
+        let mut turns: BTreeMap<NeighbourRelation, usize> = BTreeMap::new();
         let mut ranked = BTreeMap::new();
         for (place, bond) in &bonds {
             let turn = turns.entry(bond.relation).or_default();
@@ -55,9 +55,9 @@ impl Index {
         ranked.into_values().take(limit).map(|(place, bond)| self.neighbour(place, bond)).collect()
     }
 
-    fn neighbour(&self, place: Place, bond: &Bond) -> Neighbour {
+    fn neighbour(&self, place: DefinitionId, bond: &NeighbourLink) -> Neighbour {
         let first = bond.line.saturating_sub(LINES_AROUND).max(1);
-        let around = Lines { first, last: bond.line.saturating_add(LINES_AROUND) };
+        let around = LineRange { first, last: bond.line.saturating_add(LINES_AROUND) };
         let lines = self.definition(place).map_or(around, |definition| definition.lines);
         Neighbour {
             path: self.files[place.file].path.clone(),
@@ -69,17 +69,25 @@ impl Index {
     }
 }
 
-fn bonds(change: &Change) -> Vec<(Place, Bond)> {
-    let mut bonds: BTreeMap<Place, Bond> = BTreeMap::new();
-    let mut add = |link: &Link, outside: Place, changed: Place, relation: Relation| {
-        let new = Bond { relation, line: link.line, changed: BTreeSet::new() };
+fn bonds(change: &ChangedDefinitions) -> Vec<(DefinitionId, NeighbourLink)> {
+    let mut bonds: BTreeMap<DefinitionId, NeighbourLink> = BTreeMap::new();
+    let mut add = |link: &ResolvedReference,
+                   outside: DefinitionId,
+                   changed: DefinitionId,
+                   relation: NeighbourRelation| {
+        let new = NeighbourLink { relation, line: link.line, changed: BTreeSet::new() };
         bonds.entry(outside).or_insert(new).changed.insert(changed);
     };
     for link in &change.incoming {
-        add(link, link.from, link.to, if link.is_test { Relation::Test } else { Relation::Caller });
+        add(
+            link,
+            link.from,
+            link.to,
+            if link.is_test { NeighbourRelation::Test } else { NeighbourRelation::Caller },
+        );
     }
     for link in change.outgoing.iter().filter(|link| !link.is_import) {
-        add(link, link.to, link.from, Relation::Called);
+        add(link, link.to, link.from, NeighbourRelation::Called);
     }
     bonds.into_iter().collect()
 }

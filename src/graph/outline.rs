@@ -7,48 +7,48 @@ use serde::{Deserialize, Serialize};
 
 /// A name in one outline. Numbers keep an outline to a few allocations, however long the file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Name(u32);
+pub struct NameId(u32);
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outline {
-    pub names: Names,
+pub struct FileOutline {
+    pub names: NameTable,
     /// By their start, so each comes after the one that holds it.
     pub definitions: Vec<Definition>,
     pub references: Vec<Reference>,
-    pub imports: Vec<Import>,
+    pub imports: Vec<FileImport>,
     /// Tests that live in the same file as the code, in order and apart.
-    pub tests: Vec<Lines>,
+    pub tests: Vec<LineRange>,
 }
 
 /// Counted from 1, with both ends included.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lines {
+pub struct LineRange {
     pub first: u32,
     pub last: u32,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
-    pub name: Name,
+    pub name: NameId,
     /// The type that it belongs to, or the empty name.
-    pub owner: Name,
+    pub owner: NameId,
     pub is_type: bool,
-    pub lines: Lines,
+    pub lines: LineRange,
     /// The index of the definition that holds it.
     pub parent: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Reference {
-    pub name: Name,
+    pub name: NameId,
     /// The word before the `.` or `::`, or the empty name.
-    pub via: Name,
-    pub form: Form,
+    pub via: NameId,
+    pub form: ReferenceForm,
     pub line: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Form {
+pub enum ReferenceForm {
     /// `name`
     Bare,
     /// `via::name`
@@ -62,11 +62,11 @@ pub enum Form {
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Import {
+pub struct FileImport {
     /// The words that say where it comes from.
-    pub path: Vec<Name>,
+    pub path: Vec<NameId>,
     /// The words that it may bring into scope.
-    pub names: Vec<Name>,
+    pub names: Vec<NameId>,
     /// It names a place in this project, so it cannot mean a library.
     pub is_relative: bool,
     pub is_glob: bool,
@@ -74,20 +74,20 @@ pub struct Import {
 
 /// Names laid end to end. The default `Name` is the empty one.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Names {
+pub struct NameTable {
     text: String,
     ends: Vec<u32>,
 }
 
 /// Gives each distinct name one number.
 #[derive(Default)]
-pub struct Interner<'a> {
-    pub names: Names,
-    known: HashMap<&'a str, Name>,
+pub struct NameInterner<'a> {
+    pub names: NameTable,
+    known: HashMap<&'a str, NameId>,
 }
 
-impl Outline {
-    pub fn text(&self, name: Name) -> &str {
+impl FileOutline {
+    pub fn text(&self, name: NameId) -> &str {
         let Some(index) = (name.0 as usize).checked_sub(1) else { return "" };
         let end_of = |index: usize| self.names.ends.get(index).map_or(0, |end| *end as usize);
         let start = index.checked_sub(1).map_or(0, end_of);
@@ -108,16 +108,16 @@ impl Outline {
     }
 }
 
-impl<'a> Interner<'a> {
-    pub fn name(&mut self, text: &'a str) -> Name {
+impl<'a> NameInterner<'a> {
+    pub fn name(&mut self, text: &'a str) -> NameId {
         if text.is_empty() {
-            return Name::default();
+            return NameId::default();
         }
         let names = &mut self.names;
         *self.known.entry(text).or_insert_with(|| {
             names.text.push_str(text);
             names.ends.push(names.text.len() as u32);
-            Name(names.ends.len() as u32)
+            NameId(names.ends.len() as u32)
         })
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::file::File;
-use super::language::Language;
-use super::outline::{Form, Reference};
-use super::scope::Scope;
-use super::{Index, Link, Place};
+use super::file::IndexedFile;
+use super::language::SourceLanguage;
+use super::outline::{Reference, ReferenceForm};
+use super::scope::FileScope;
+use super::{CodeIndex, DefinitionId, ResolvedReference};
 use crate::pull::paths::name_of;
 use crate::text::WordList;
 
@@ -28,15 +28,15 @@ const MAX_OVERLOADS: usize = 8;
 
 const RECEIVERS: [&str; 4] = ["self", "Self", "this", "cls"];
 
-pub struct Resolver<'a> {
-    index: &'a Index,
-    by_name: HashMap<&'a str, Vec<Symbol<'a>>>,
+pub struct ReferenceResolver<'a> {
+    index: &'a CodeIndex,
+    by_name: HashMap<&'a str, Vec<DefinedSymbol<'a>>>,
 }
 
 #[derive(Clone, Copy)]
-struct Symbol<'a> {
-    place: Place,
-    file: &'a File,
+struct DefinedSymbol<'a> {
+    place: DefinitionId,
+    file: &'a IndexedFile,
     owner: &'a str,
     is_type: bool,
     is_test: bool,
@@ -44,69 +44,76 @@ struct Symbol<'a> {
 
 /// All that the meaning of a reference depends on, within one file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Usage<'a> {
+struct ReferenceKey<'a> {
     name: &'a str,
     via: &'a str,
-    form: Form,
+    form: ReferenceForm,
     /// The type in whose code it stands.
     within: &'a str,
     is_test: bool,
 }
 
 /// One usage, and the definitions that have its name.
-struct Lookup<'a> {
-    usage: Usage<'a>,
-    scope: &'a Scope<'a>,
-    symbols: &'a [Symbol<'a>],
+struct CandidateSearch<'a> {
+    usage: ReferenceKey<'a>,
+    scope: &'a FileScope<'a>,
+    symbols: &'a [DefinedSymbol<'a>],
 }
 
-impl<'a> Resolver<'a> {
+impl<'a> ReferenceResolver<'a> {
     /// It knows the definitions of these names alone, which are few of a repository's.
-    pub fn new(index: &'a Index, names: &HashSet<&str>) -> Self {
-        let mut by_name: HashMap<&str, Vec<Symbol>> = HashMap::new();
+    pub fn new(index: &'a CodeIndex, names: &HashSet<&str>) -> Self {
+        let mut by_name: HashMap<&str, Vec<DefinedSymbol>> = HashMap::new();
         for (position, file) in index.files.iter().enumerate() {
             let definitions = file.outline.definitions.iter().enumerate();
             for (number, definition) in
                 definitions.filter(|(_, it)| names.contains(file.outline.text(it.name)))
             {
-                by_name.entry(file.outline.text(definition.name)).or_default().push(Symbol {
-                    place: Place { file: position, definition: Some(number) },
-                    file,
-                    owner: file.outline.text(definition.owner),
-                    is_type: definition.is_type,
-                    is_test: file.is_test_line(definition.lines.first),
-                });
+                by_name.entry(file.outline.text(definition.name)).or_default().push(
+                    DefinedSymbol {
+                        place: DefinitionId { file: position, definition: Some(number) },
+                        file,
+                        owner: file.outline.text(definition.owner),
+                        is_type: definition.is_type,
+                        is_test: file.is_test_line(definition.lines.first),
+                    },
+                );
             }
         }
         Self { index, by_name }
     }
 
     /// The links that leave a file, for the references whose name is wanted.
-    pub fn links(&self, position: usize, is_wanted: impl Fn(&str) -> bool) -> Vec<Link> {
+    pub fn links(
+        &self,
+        position: usize,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Vec<ResolvedReference> {
         let file = &self.index.files[position];
         let outline = &*file.outline;
         let mut scope = None;
-        let mut meanings: HashMap<Usage, Vec<Place>> = HashMap::new();
+        let mut meanings: HashMap<ReferenceKey, Vec<DefinitionId>> = HashMap::new();
         let mut links = Vec::new();
         for reference in outline.references.iter().filter(|it| is_wanted(outline.text(it.name))) {
             let line = reference.line;
-            let from = Place { file: position, definition: outline.definition_at(line, line) };
+            let from =
+                DefinitionId { file: position, definition: outline.definition_at(line, line) };
             let usage = self.usage(reference, from);
-            let scope = &*scope.get_or_insert_with(|| Scope::new(file));
+            let scope = &*scope.get_or_insert_with(|| FileScope::new(file));
             let meaning = meanings.entry(usage).or_insert_with(|| self.meaning(usage, scope));
-            let is_import = matches!(usage.form, Form::Imported | Form::Module);
+            let is_import = matches!(usage.form, ReferenceForm::Imported | ReferenceForm::Module);
             for to in meaning.iter().copied().filter(|to| *to != from) {
-                links.push(Link { from, to, line, is_import, is_test: usage.is_test });
+                links.push(ResolvedReference { from, to, line, is_import, is_test: usage.is_test });
             }
         }
         links
     }
 
-    fn usage(&self, reference: &Reference, from: Place) -> Usage<'a> {
+    fn usage(&self, reference: &Reference, from: DefinitionId) -> ReferenceKey<'a> {
         let index = self.index;
         let file = &index.files[from.file];
         let within = index.definition(from).map(|it| if it.is_type { it.name } else { it.owner });
-        Usage {
+        ReferenceKey {
             name: file.outline.text(reference.name),
             via: file.outline.text(reference.via),
             form: reference.form,
@@ -115,18 +122,20 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn meaning(&self, usage: Usage<'_>, scope: &Scope<'_>) -> Vec<Place> {
+    fn meaning(&self, usage: ReferenceKey<'_>, scope: &FileScope<'_>) -> Vec<DefinitionId> {
         let namesakes = self.by_name.get(usage.name).filter(|all| all.len() <= MAX_NAMESAKES);
         let symbols = namesakes.map(Vec::as_slice).unwrap_or_default();
-        let lookup = Lookup { usage, scope, symbols };
+        let lookup = CandidateSearch { usage, scope, symbols };
         let found = match usage.form {
-            Form::Module => return self.module(scope.file, usage.name).into_iter().collect(),
-            Form::Imported => lookup.imported(),
-            Form::Bare => lookup.bare(),
-            Form::Path | Form::Member => lookup.qualified(),
+            ReferenceForm::Module => {
+                return self.module(scope.file, usage.name).into_iter().collect();
+            }
+            ReferenceForm::Imported => lookup.imported(),
+            ReferenceForm::Bare => lookup.bare(),
+            ReferenceForm::Path | ReferenceForm::Member => lookup.qualified(),
         };
         // Overloads, and variants for each platform, are one thing written several times.
-        let home = |symbol: &Symbol<'_>| (symbol.place.file, symbol.owner.to_owned());
+        let home = |symbol: &DefinedSymbol<'_>| (symbol.place.file, symbol.owner.to_owned());
         if found.windows(2).any(|pair| home(&pair[0]) != home(&pair[1])) {
             return Vec::new();
         }
@@ -134,27 +143,27 @@ impl<'a> Resolver<'a> {
     }
 
     /// The file that Rust's `mod name;` declares.
-    fn module(&self, file: &File, name: &str) -> Option<Place> {
+    fn module(&self, file: &IndexedFile, name: &str) -> Option<DefinitionId> {
         let (folder, stem) = (file.folder(), file.stem());
         let bases = [format!("{folder}/{stem}/{name}"), format!("{folder}/{name}")];
         let mut paths = bases.iter().flat_map(|it| [format!("{it}.rs"), format!("{it}/mod.rs")]);
         let file = paths.find_map(|path| self.index.position(path.trim_start_matches('/')))?;
-        Some(Place { file, definition: None })
+        Some(DefinitionId { file, definition: None })
     }
 }
 
-impl<'a> Lookup<'a> {
-    fn imported(&self) -> Vec<Symbol<'a>> {
-        let is_java = self.scope.file.family == Language::Java;
+impl<'a> CandidateSearch<'a> {
+    fn imported(&self) -> Vec<DefinedSymbol<'a>> {
+        let is_java = self.scope.file.family == SourceLanguage::Java;
         self.best(|symbol| {
             let can_be = (is_java || symbol.is_free()) && !self.is_here(symbol);
             can_be.then(|| self.scope.import_fit(self.usage.name, symbol.file)).flatten()
         })
     }
 
-    fn bare(&self) -> Vec<Symbol<'a>> {
+    fn bare(&self) -> Vec<DefinedSymbol<'a>> {
         let family = self.scope.file.family;
-        let omits_receiver = matches!(family, Language::Java | Language::Ruby);
+        let omits_receiver = matches!(family, SourceLanguage::Java | SourceLanguage::Ruby);
         let here = self.all(|symbol| {
             let is_own = omits_receiver && symbol.owner == self.usage.within;
             self.is_here(symbol) && (symbol.is_free() || is_own)
@@ -167,76 +176,81 @@ impl<'a> Lookup<'a> {
         }
         let seen = self.all(|symbol| symbol.is_free() && self.scope.sees_all_of(symbol.file));
         // Ruby has one namespace. Elsewhere the name is most likely local or built in.
-        let is_global = family == Language::Ruby && !is_common(self.usage.name);
+        let is_global = family == SourceLanguage::Ruby && !is_common(self.usage.name);
         if seen.is_empty() && (is_global || is_compound(self.usage.name)) {
             return self.all(|symbol| symbol.is_free() || omits_receiver);
         }
         seen
     }
 
-    fn qualified(&self) -> Vec<Symbol<'a>> {
-        let Usage { via, within, form, .. } = self.usage;
+    fn qualified(&self) -> Vec<DefinedSymbol<'a>> {
+        let ReferenceKey { via, within, form, .. } = self.usage;
         let found = if RECEIVERS.contains(&via) {
-            let is_own = |symbol: &Symbol<'a>| !within.is_empty() && symbol.owner == within;
+            let is_own = |symbol: &DefinedSymbol<'a>| !within.is_empty() && symbol.owner == within;
             self.best(|symbol| is_own(symbol).then(|| self.closeness(symbol)))
-        } else if matches!(via, "crate" | "super") && form == Form::Path {
+        } else if matches!(via, "crate" | "super") && form == ReferenceForm::Path {
             self.best(|symbol| symbol.is_free().then(|| self.closeness(symbol)))
         } else if self.scope.imports(via) {
             self.through_import()
         } else {
-            let is_meant = |symbol: &Symbol<'a>| {
-                let in_module = form == Form::Path && symbol.is_free() && symbol.is_below(via);
+            let is_meant = |symbol: &DefinedSymbol<'a>| {
+                let in_module =
+                    form == ReferenceForm::Path && symbol.is_free() && symbol.is_below(via);
                 !via.is_empty() && (symbol.owner == via || in_module)
             };
             self.best(|symbol| is_meant(symbol).then(|| self.is_here(symbol)))
         };
-        if found.is_empty() && form == Form::Member { self.method() } else { found }
+        if found.is_empty() && form == ReferenceForm::Member { self.method() } else { found }
     }
 
     /// `via` is an imported type or module.
-    fn through_import(&self) -> Vec<Symbol<'a>> {
-        let Usage { via, form, .. } = self.usage;
+    fn through_import(&self) -> Vec<DefinedSymbol<'a>> {
+        let ReferenceKey { via, form, .. } = self.usage;
         let family = self.scope.file.family;
-        if family == Language::Rust && form == Form::Member {
+        if family == SourceLanguage::Rust && form == ReferenceForm::Member {
             return Vec::new();
         }
         self.best(|symbol| {
             let fit = self.scope.import_fit(via, symbol.file)?;
             // These two may call a module by any name.
-            let is_alias = matches!(family, Language::Go | Language::JavaScript) && fit.0;
+            let is_alias =
+                matches!(family, SourceLanguage::Go | SourceLanguage::JavaScript) && fit.0;
             let in_module = symbol.is_free() && (is_alias || symbol.is_below(via));
             (symbol.owner == via || in_module).then_some(fit)
         })
     }
 
     /// A method of a value whose type is not known.
-    fn method(&self) -> Vec<Symbol<'a>> {
-        let Usage { name, via, .. } = self.usage;
+    fn method(&self) -> Vec<DefinedSymbol<'a>> {
+        let ReferenceKey { name, via, .. } = self.usage;
         let is_foreign = self.scope.imports(via)
-            && self.scope.file.family != Language::Rust
+            && self.scope.file.family != SourceLanguage::Rust
             && self.all(|symbol| self.scope.import_fit(via, symbol.file).is_some()).is_empty();
         if self.symbols.is_empty() || is_foreign || is_common(name) {
             return Vec::new();
         }
-        let is_method = |symbol: &Symbol<'a>| !symbol.is_free();
+        let is_method = |symbol: &DefinedSymbol<'a>| !symbol.is_free();
         let in_sight = self.all(|symbol| is_method(symbol) && self.scope.mentions(symbol.owner));
         if in_sight.is_empty() && is_compound(name) { self.all(is_method) } else { in_sight }
     }
 
-    fn is_here(&self, symbol: &Symbol<'a>) -> bool {
+    fn is_here(&self, symbol: &DefinedSymbol<'a>) -> bool {
         std::ptr::eq(symbol.file, self.scope.file)
     }
 
-    fn closeness(&self, symbol: &Symbol<'a>) -> (bool, usize) {
+    fn closeness(&self, symbol: &DefinedSymbol<'a>) -> (bool, usize) {
         (self.is_here(symbol), self.scope.nearness(symbol.file))
     }
 
-    fn all(&self, is_meant: impl Fn(&Symbol<'a>) -> bool) -> Vec<Symbol<'a>> {
+    fn all(&self, is_meant: impl Fn(&DefinedSymbol<'a>) -> bool) -> Vec<DefinedSymbol<'a>> {
         self.best(|symbol| is_meant(symbol).then_some(()))
     }
 
     /// Those that rank highest, among the definitions that the usage could reach at all.
-    fn best<R: Ord>(&self, rank: impl Fn(&Symbol<'a>) -> Option<R>) -> Vec<Symbol<'a>> {
+    fn best<R: Ord>(
+        &self,
+        rank: impl Fn(&DefinedSymbol<'a>) -> Option<R>,
+    ) -> Vec<DefinedSymbol<'a>> {
         let (mut top, mut found) = (None, Vec::new());
         for symbol in self.symbols {
             let is_hidden = symbol.is_test && !self.usage.is_test;
@@ -254,7 +268,7 @@ impl<'a> Lookup<'a> {
     }
 }
 
-impl Symbol<'_> {
+impl DefinedSymbol<'_> {
     /// Whether it can be named without a value or a type before it.
     fn is_free(&self) -> bool {
         self.owner.is_empty() || self.is_type

@@ -2,26 +2,26 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::file::File;
-use super::language::Language;
-use super::outline::Import;
+use super::file::IndexedFile;
+use super::language::SourceLanguage;
+use super::outline::FileImport;
 use crate::pull::paths::name_of;
 
 /// How well a file matches an import: whether its module is named, how many parts of its path
 /// are, and how near it lies. More is better.
-pub type Fit = (bool, usize, usize);
+pub type ImportMatch = (bool, usize, usize);
 
-pub struct Scope<'a> {
-    pub file: &'a File,
-    imports: HashMap<&'a str, Vec<&'a Import>>,
+pub struct FileScope<'a> {
+    pub file: &'a IndexedFile,
+    imports: HashMap<&'a str, Vec<&'a FileImport>>,
     /// Every name that the file defines or uses.
     mentioned: HashSet<&'a str>,
 }
 
-impl<'a> Scope<'a> {
-    pub fn new(file: &'a File) -> Self {
+impl<'a> FileScope<'a> {
+    pub fn new(file: &'a IndexedFile) -> Self {
         let outline = &*file.outline;
-        let mut imports: HashMap<&str, Vec<&Import>> = HashMap::new();
+        let mut imports: HashMap<&str, Vec<&FileImport>> = HashMap::new();
         for import in &outline.imports {
             for name in &import.names {
                 imports.entry(outline.text(*name)).or_default().push(import);
@@ -42,52 +42,55 @@ impl<'a> Scope<'a> {
     }
 
     /// `None` if this file's imports of `name` cannot lead to `other`.
-    pub fn import_fit(&self, name: &str, other: &File) -> Option<Fit> {
+    pub fn import_fit(&self, name: &str, other: &IndexedFile) -> Option<ImportMatch> {
         self.imports.get(name)?.iter().filter_map(|import| self.fit(import, other)).max()
     }
 
     /// Whether the names of `other` are in scope without being imported one by one.
-    pub fn sees_all_of(&self, other: &File) -> bool {
+    pub fn sees_all_of(&self, other: &IndexedFile) -> bool {
         let is_beside = self.file.folder() == other.folder();
-        let opens = |import: &Import| {
-            let package = if other.family == Language::Java { name_of(other.folder()) } else { "" };
+        let opens = |import: &FileImport| {
+            let package =
+                if other.family == SourceLanguage::Java { name_of(other.folder()) } else { "" };
             let last = import.path.last().map(|name| self.file.outline.text(*name));
             (import.is_relative && is_beside)
                 || self.fit(import, other).is_some_and(|fit| fit.0 || last == Some(package))
         };
         match other.family {
-            Language::Go => is_beside,
-            Language::Java if java_package(self.file) == java_package(other) => true,
+            SourceLanguage::Go => is_beside,
+            SourceLanguage::Java if java_package(self.file) == java_package(other) => true,
             _ => self.file.outline.imports.iter().any(|import| import.is_glob && opens(import)),
         }
     }
 
     /// How many folders the two paths start with in common.
-    pub fn nearness(&self, other: &File) -> usize {
+    pub fn nearness(&self, other: &IndexedFile) -> usize {
         let pairs = self.file.folder().split('/').zip(other.folder().split('/'));
         pairs.take_while(|(ours, theirs)| ours == theirs).count()
     }
 
-    fn fit(&self, import: &Import, other: &File) -> Option<Fit> {
+    fn fit(&self, import: &FileImport, other: &IndexedFile) -> Option<ImportMatch> {
         let path = || import.path.iter().map(|name| self.file.outline.text(*name));
         let is_named = |part: &str| path().any(|word| is_same(word, part));
         let named = other.parts().filter(|part| is_named(part)).count();
         let root = path().next().unwrap_or_default();
         let is_ours = match other.family {
-            Language::Go => {
+            SourceLanguage::Go => {
                 let is_whole = named >= other.folder().split('/').count().min(2);
                 is_whole && path().next_back() == Some(other.module())
             }
             // `use crate::text` means a module, not a function of that name in some far file.
-            Language::Rust | Language::Python if import.is_relative => {
+            SourceLanguage::Rust | SourceLanguage::Python if import.is_relative => {
                 named > 0
                     || self.file.folder().starts_with(other.folder())
                     || path().any(|word| word.starts_with(char::is_uppercase))
             }
             _ if import.is_relative => true,
-            Language::JavaScript => is_named(other.module()) || is_named(name_of(other.folder())),
+            SourceLanguage::JavaScript => {
+                is_named(other.module()) || is_named(name_of(other.folder()))
+            }
             // Tests and examples call their crate by a name that only its manifest knows.
-            Language::Rust if self.file.parts().all(|part| part != "src") => root != "std",
+            SourceLanguage::Rust if self.file.parts().all(|part| part != "src") => root != "std",
             _ => other.parts().any(|part| is_same(root, part)),
         };
         let nearness = if import.is_relative { self.nearness(other) } else { 0 };
@@ -96,7 +99,7 @@ impl<'a> Scope<'a> {
 }
 
 /// A package's tests lie in a tree of their own.
-fn java_package(file: &File) -> &str {
+fn java_package(file: &IndexedFile) -> &str {
     file.folder().split_once("/java/").map_or(file.folder(), |(_, package)| package)
 }
 

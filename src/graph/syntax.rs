@@ -8,42 +8,42 @@ use tree_sitter::{
     QueryCursorState, StreamingIterator, Tree,
 };
 
-use super::language::Language;
-use super::outline::Lines;
+use super::language::SourceLanguage;
+use super::outline::LineRange;
 
 /// A hundred times what an honest file of the largest size takes.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// The captures of one file, each kind in the order of the text.
 #[derive(Default)]
-pub struct Captures {
-    pub blocks: Vec<Block>,
-    pub words: Vec<(Spot, Role)>,
-    pub imports: Vec<Spot>,
-    pub tests: Vec<Lines>,
+pub struct SyntaxCaptures {
+    pub blocks: Vec<SyntaxBlock>,
+    pub words: Vec<(SourceRange, IdentifierRole)>,
+    pub imports: Vec<SourceRange>,
+    pub tests: Vec<LineRange>,
 }
 
-pub struct Spot {
+pub struct SourceRange {
     pub bytes: Range<usize>,
-    pub lines: Lines,
+    pub lines: LineRange,
 }
 
-pub struct Block {
-    pub spot: Spot,
-    pub shape: Shape,
+pub struct SyntaxBlock {
+    pub spot: SourceRange,
+    pub shape: SyntaxBlockKind,
     pub name: Range<usize>,
     pub owner: Option<Range<usize>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum SyntaxBlockKind {
     Item,
     Type,
     Scope,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum IdentifierRole {
     Word,
     Member,
     Call,
@@ -51,11 +51,11 @@ pub enum Role {
 }
 
 /// `None` for a file that has a syntax error or takes too long.
-pub fn capture(language: Language, source: &str) -> Option<Captures> {
+pub fn capture(language: SourceLanguage, source: &str) -> Option<SyntaxCaptures> {
     let query = language.query()?;
     let deadline = Instant::now() + TIME_LIMIT;
     let tree = parse(language, source, deadline).filter(|tree| !tree.root_node().has_error())?;
-    let mut captures = Captures::default();
+    let mut captures = SyntaxCaptures::default();
     let mut progress = |_: &QueryCursorState| until(deadline);
     let options = QueryCursorOptions::new().progress_callback(&mut progress);
     let mut cursor = QueryCursor::new();
@@ -70,7 +70,7 @@ pub fn capture(language: Language, source: &str) -> Option<Captures> {
     (Instant::now() < deadline).then_some(captures)
 }
 
-fn parse(language: Language, source: &str, deadline: Instant) -> Option<Tree> {
+fn parse(language: SourceLanguage, source: &str, deadline: Instant) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&language.grammar()).ok()?;
     let bytes = source.as_bytes();
@@ -84,25 +84,25 @@ fn until(deadline: Instant) -> ControlFlow<()> {
     if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
 }
 
-impl Captures {
+impl SyntaxCaptures {
     fn add(&mut self, found: &[QueryCapture<'_>], labels: &[&str], source: &str) {
         let label = |capture: &QueryCapture<'_>| labels[capture.index as usize];
         let part = |wanted: &str| {
             found.iter().find(|capture| label(capture) == wanted).map(|part| part.node.byte_range())
         };
-        let block = |node: Node<'_>, shape: Shape| {
-            Some(Block { spot: spot(node), shape, name: part("name")?, owner: part("owner") })
+        let block = |node: Node<'_>, shape: SyntaxBlockKind| {
+            Some(SyntaxBlock { spot: spot(node), shape, name: part("name")?, owner: part("owner") })
         };
         for capture in found {
             let node = capture.node;
             match label(capture) {
-                "word" => self.words.push((spot(node), Role::Word)),
-                "member" => self.words.push((spot(node), Role::Member)),
-                "call" => self.words.push((spot(node), Role::Call)),
-                "module" => self.words.push((spot(node), Role::Module)),
-                "item" => self.blocks.extend(block(node, Shape::Item)),
-                "type" => self.blocks.extend(block(node, Shape::Type)),
-                "scope" => self.blocks.extend(block(node, Shape::Scope)),
+                "word" => self.words.push((spot(node), IdentifierRole::Word)),
+                "member" => self.words.push((spot(node), IdentifierRole::Member)),
+                "call" => self.words.push((spot(node), IdentifierRole::Call)),
+                "module" => self.words.push((spot(node), IdentifierRole::Module)),
+                "item" => self.blocks.extend(block(node, SyntaxBlockKind::Item)),
+                "type" => self.blocks.extend(block(node, SyntaxBlockKind::Type)),
+                "scope" => self.blocks.extend(block(node, SyntaxBlockKind::Scope)),
                 "import" => self.imports.push(spot(node)),
                 "attribute" => self.add_test(node, source),
                 _ => {}
@@ -121,12 +121,12 @@ impl Captures {
         let item = std::iter::successors(Some(attribute), |node| node.next_named_sibling())
             .take(20)
             .find(|node| !matches!(node.kind(), "attribute_item" | "line_comment"));
-        self.tests.extend(item.map(|item| Lines { first, last: spot(item).lines.last }));
+        self.tests.extend(item.map(|item| LineRange { first, last: spot(item).lines.last }));
     }
 }
 
-fn spot(node: Node<'_>) -> Spot {
+fn spot(node: Node<'_>) -> SourceRange {
     let line = |point: Point| point.row as u32 + 1;
-    let lines = Lines { first: line(node.start_position()), last: line(node.end_position()) };
-    Spot { bytes: node.byte_range(), lines }
+    let lines = LineRange { first: line(node.start_position()), last: line(node.end_position()) };
+    SourceRange { bytes: node.byte_range(), lines }
 }

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 
-use super::cohort::Reach;
-use super::language::{ALL, Language};
+use super::cohort::OutsideUse;
+use super::language::{ALL, SourceLanguage};
 use super::*;
 use crate::diff::{Content, FileDiff, FileStatus, parse_hunks};
 use crate::env::Environment;
@@ -20,15 +20,15 @@ const CHECKOUT: (&str, &str) =
 const TEST: (&str, &str) =
     ("a/test_pay.py", "from api import pay\n\ndef test_pay():\n    assert pay.pay()\n");
 
-fn index(sources: Sources) -> Index {
+fn index(sources: Sources) -> CodeIndex {
     let file = |(path, text): &(&str, &str)| {
-        let language = Language::of(path)?;
+        let language = SourceLanguage::of(path)?;
         let outline = extract::outline(language, text.as_bytes())?;
-        Some(File::new(path.to_string(), language, Arc::new(outline)))
+        Some(IndexedFile::new(path.to_string(), language, Arc::new(outline)))
     };
-    let mut files: Vec<File> = sources.iter().filter_map(file).collect();
+    let mut files: Vec<IndexedFile> = sources.iter().filter_map(file).collect();
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    Index { files }
+    CodeIndex { files }
 }
 
 fn diff(path: &str, status: FileStatus, patch: &str) -> FileDiff {
@@ -55,7 +55,7 @@ fn cohorts_follow_calls_and_not_folders() {
     assert_eq!(files(&found), ["api/pay.py lib/fees.py a/test_pay.py", "lib/colours.py"]);
     assert_eq!(found[0].diagram(), ["pay (api/pay.py)", "└─ card_fee (lib/fees.py)"]);
     let (path, name, uses) = ("checkout.py".into(), "checkout".into(), "pay".into());
-    assert_eq!(found[0].reach, [Reach { path, line: 4, name, uses }]);
+    assert_eq!(found[0].reach, [OutsideUse { path, line: 4, name, uses }]);
     assert_eq!((found[0].tested, found[1].tested), (true, false));
 }
 
@@ -195,9 +195,9 @@ fn neighbours_mix_the_three_relations() {
         .map(|it| (it.name.as_str(), it.first_line, it.last_line, it.relation))
         .collect();
     let expected = [
-        ("card_fee", 1, 2, Relation::Called),
-        ("checkout", 3, 4, Relation::Caller),
-        ("test_pay", 3, 4, Relation::Test),
+        ("card_fee", 1, 2, NeighbourRelation::Called),
+        ("checkout", 3, 4, NeighbourRelation::Caller),
+        ("test_pay", 3, 4, NeighbourRelation::Test),
     ];
     assert_eq!(seen, expected);
     assert_eq!(index.neighbours(&[&added(&PAY)], 1), &found[..1]);
@@ -222,7 +222,7 @@ async fn a_commit_is_indexed_alike_from_any_state_of_the_cache() {
             let file = std::fs::read_dir(cache.path()).unwrap().next().unwrap().unwrap();
             std::fs::write(file.path(), "nonsense").unwrap();
         }
-        let index = Index::build(&git, "HEAD", cache.path()).await.unwrap();
+        let index = CodeIndex::build(&git, "HEAD", cache.path()).await.unwrap();
         let paths: Vec<&str> = index.files.iter().map(|file| file.path.as_str()).collect();
         assert_eq!(paths, ["a.py", "b.py"], "{state}");
     }

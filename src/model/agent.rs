@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::answer::{Answer, without_thinking};
-use super::{BYTES_A_TOKEN, Failure, Model, Prompt, Stage, Usage};
+use super::{BYTES_A_TOKEN, Failure, Model, ModelUsage, Prompt, Stage};
 use crate::text;
 
 const MAX_TURNS: usize = 6;
@@ -32,7 +32,7 @@ pub enum Tool {
 
 /// A repository at one commit. Errors are sentences for the model.
 #[async_trait]
-pub(crate) trait Workspace: Send + Sync {
+pub(crate) trait ToolWorkspace: Send + Sync {
     fn can_search(&self) -> bool;
 
     /// `path` is relative, and has no `.` or `..` part.
@@ -43,14 +43,14 @@ pub(crate) trait Workspace: Send + Sync {
 }
 
 #[derive(Deserialize)]
-struct Call {
+struct ToolCall {
     name: String,
     #[serde(default)]
     arguments: Value,
 }
 
-struct Session<'a> {
-    workspace: &'a dyn Workspace,
+struct ToolSession<'a> {
+    workspace: &'a dyn ToolWorkspace,
     tools: Vec<Tool>,
     /// Gathers what the tools showed.
     answer: Answer,
@@ -60,7 +60,7 @@ struct Session<'a> {
 pub(super) async fn converse(
     model: &Model,
     prompt: &mut Prompt,
-    workspace: &dyn Workspace,
+    workspace: &dyn ToolWorkspace,
     tools: &[Tool],
 ) -> Result<Answer, Failure> {
     let tools: Vec<Tool> = tools
@@ -73,7 +73,7 @@ pub(super) async fn converse(
     let room = model.allowance.map_or(MAX_RESULT_BYTES, |allowance| {
         (allowance.tokens_a_call * BYTES_A_TOKEN).saturating_sub(prompt.len()).min(MAX_RESULT_BYTES)
     });
-    let mut session = Session { workspace, tools, answer: Answer::new(String::new()), room };
+    let mut session = ToolSession { workspace, tools, answer: Answer::new(String::new()), room };
     for turn in 1..=MAX_TURNS {
         let is_last = turn == MAX_TURNS || turn > 1 && is_spent(model);
         if is_last {
@@ -86,7 +86,7 @@ pub(super) async fn converse(
             break;
         }
         for call in calls.iter().take(CALLS_PER_TURN) {
-            model.spend(&Usage { tool_calls: 1, ..Usage::default() });
+            model.spend(&ModelUsage { tool_calls: 1, ..ModelUsage::default() });
             let result =
                 session.perform(call, model).await.unwrap_or_else(|why| format!("Error: {why}"));
             model.stream.show("The tool answered", &result);
@@ -160,7 +160,7 @@ impl Tool {
     }
 }
 
-impl Session<'_> {
+impl ToolSession<'_> {
     async fn perform(&mut self, call: &str, model: &Model) -> Result<String, String> {
         let (tool, argument) =
             self.parse(call).inspect_err(|_| model.stream.say("A tool call was not valid"))?;
@@ -179,7 +179,7 @@ impl Session<'_> {
     }
 
     fn parse(&self, call: &str) -> Result<(Tool, String), String> {
-        let first = serde_json::Deserializer::from_str(call).into_iter::<Call>().next();
+        let first = serde_json::Deserializer::from_str(call).into_iter::<ToolCall>().next();
         let call = first
             .and_then(Result::ok)
             .ok_or("a call is one line of JSON with \"name\" and \"arguments\".")?;
@@ -256,7 +256,7 @@ mod tests {
     struct Unreadable;
 
     #[async_trait]
-    impl Workspace for Unreadable {
+    impl ToolWorkspace for Unreadable {
         fn can_search(&self) -> bool {
             true
         }
@@ -283,7 +283,7 @@ mod tests {
         ];
         crate::fuzz::fuzz_text(&samples, |reply| {
             let tools = vec![Tool::ReadFile, Tool::SearchCode];
-            let mut session = Session {
+            let mut session = ToolSession {
                 workspace: &Unreadable,
                 tools,
                 answer: Answer::new(String::new()),

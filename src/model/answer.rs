@@ -26,7 +26,7 @@ pub struct Answer {
 
 /// A text taken apart into what was said and what was only thought.
 #[derive(Default)]
-struct Parts<'a> {
+struct AnswerParts<'a> {
     spoken: String,
     objects: Vec<Value>,
     /// Where in `spoken` each of them ends.
@@ -58,7 +58,7 @@ impl Answer {
     /// The entries of `{"<key>": [...]}`. Those of every such object, and any entry with an
     /// `id` that stands alone, so that the caller sees if it contradicted itself.
     pub fn list(&self, key: &str) -> Result<Vec<Value>, Failure> {
-        let parts = Parts::of_answer(&self.text);
+        let parts = AnswerParts::of_answer(&self.text);
         let has_list = parts.objects.iter().any(|object| object[key].is_array());
         // A broken object after the last whole one may be a correction of it.
         let quoted_key = format!("\"{key}\"");
@@ -80,13 +80,15 @@ impl Answer {
 
     /// Every whole JSON object in it.
     pub(crate) fn objects(&self) -> Vec<Value> {
-        Parts::of_answer(&self.text).objects
+        AnswerParts::of_answer(&self.text).objects
     }
 
     /// The last JSON object that has this key.
     pub(crate) fn object(&self, key: &str) -> Result<Value, Failure> {
-        let found =
-            Parts::of(&self.text).objects.into_iter().rfind(|object| object.get(key).is_some());
+        let found = AnswerParts::of(&self.text)
+            .objects
+            .into_iter()
+            .rfind(|object| object.get(key).is_some());
         found.ok_or_else(|| self.unreadable(&format!("whole JSON object with \"{key}\"")))
     }
 
@@ -110,12 +112,12 @@ impl Answer {
 }
 
 pub(super) fn without_thinking(text: &str) -> String {
-    Parts::of(text).spoken
+    AnswerParts::of(text).spoken
 }
 
 /// Each JSON object that could be taken for the answer, with its place in the text.
 pub(super) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
-    let Parts { sources, objects, .. } = Parts::of_answer(text);
+    let AnswerParts { sources, objects, .. } = AnswerParts::of_answer(text);
     let place = |source: &&str| {
         let start = source.as_ptr().addr() - text.as_ptr().addr();
         start..start + source.len()
@@ -123,7 +125,7 @@ pub(super) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
     sources.iter().map(place).zip(objects).collect()
 }
 
-impl<'a> Parts<'a> {
+impl<'a> AnswerParts<'a> {
     /// What was only thought counts if it is all there is, never in place of a broken answer.
     fn of_answer(text: &'a str) -> Self {
         let parts = Self::of(text);

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use url::Url;
 
-use super::hosted::Endpoint;
-use super::provider::{Completion, Tokens, cut_off, stopped_early};
+use super::hosted::ModelEndpoint;
+use super::provider::{Completion, TokenCounts, cut_off, stopped_early};
 use super::{Failure, Prompt};
 use crate::env::Environment;
 
@@ -15,16 +15,16 @@ const NORMAL_ENDS: [&str; 8] =
     ["stop", "eos", "eos_token", "end", "end_turn", "stop_sequence", "complete", "completed"];
 const CUT_ENDS: [&str; 3] = ["length", "max_tokens", "model_length"];
 
-pub fn openrouter(base: &Url, env: &Environment) -> Result<Endpoint, Failure> {
-    let endpoint = Endpoint::new(base, PATH, "OPENROUTER_API_KEY", env)
+pub fn openrouter(base: &Url, env: &Environment) -> Result<ModelEndpoint, Failure> {
+    let endpoint = ModelEndpoint::new(base, PATH, "OPENROUTER_API_KEY", env)
         .with_key("authorization", "Bearer ")?;
     endpoint.with_header("x-title", "code-review-server")
 }
 
 /// A server on one's own machine usually needs no key.
-pub fn openai(base: &Url, env: &Environment) -> Result<Endpoint, Failure> {
+pub fn openai(base: &Url, env: &Environment) -> Result<ModelEndpoint, Failure> {
     const KEY: &str = "OPENAI_API_KEY";
-    let endpoint = Endpoint::new(base, PATH, KEY, env);
+    let endpoint = ModelEndpoint::new(base, PATH, KEY, env);
     if env.get(KEY).is_some() {
         endpoint.with_key("authorization", "Bearer ")
     } else {
@@ -62,7 +62,7 @@ pub fn read(reply: &Value) -> Completion {
                 Some(stopped_early(refusal.or(reason).unwrap_or("no reason given")))
             }
         },
-        tokens: Tokens {
+        tokens: TokenCounts {
             input: usage["prompt_tokens"].as_u64(),
             cached: usage["prompt_tokens_details"]["cached_tokens"].as_u64(),
             output: usage["completion_tokens"].as_u64(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::provider::{Completion, MAX_ANSWER_BYTES, Tokens};
+use super::provider::{Completion, MAX_ANSWER_BYTES, TokenCounts};
 use super::{Failure, Prompt, Stage};
 use crate::env::Environment;
 use crate::process::{self, RunError};
@@ -12,7 +12,7 @@ use crate::process::{self, RunError};
 const ABOUT_ESCAPES: &str = "Below, a backslash stands before every at sign. It is not part of the \
     code or the text: leave it out, and do not remark on it.";
 
-pub struct Program {
+pub struct ModelProgram {
     path: PathBuf,
     words: Vec<String>,
     feature: &'static str,
@@ -20,7 +20,7 @@ pub struct Program {
     env: Environment,
 }
 
-impl Program {
+impl ModelProgram {
     pub fn find(
         words: &[String],
         feature: &'static str,
@@ -130,14 +130,14 @@ fn error_in_envelope(envelope: &Value) -> Option<&str> {
 }
 
 /// What `claude` says that the call took. It counts the tokens of its cache apart from the other input.
-fn tokens_in_envelope(envelope: &Value) -> Tokens {
+fn tokens_in_envelope(envelope: &Value) -> TokenCounts {
     if envelope["is_error"] != false {
-        return Tokens::default();
+        return TokenCounts::default();
     }
     let count = |name: &str| envelope["usage"][name].as_u64();
     let input =
         ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
-    Tokens {
+    TokenCounts {
         input: input.into_iter().flatten().reduce(u64::saturating_add),
         cached: count("cache_read_input_tokens"),
         output: count("output_tokens"),

@@ -3,15 +3,15 @@
 use serde_json::{Value, json};
 use url::Url;
 
-use super::hosted::Endpoint;
-use super::provider::{Completion, Tokens, cut_off, stopped_early};
+use super::hosted::ModelEndpoint;
+use super::provider::{Completion, TokenCounts, cut_off, stopped_early};
 use super::{Failure, Prompt};
 use crate::env::Environment;
 
 pub const MODEL: &str = "gemini-flash-latest";
 
-pub fn endpoint(base: &Url, env: &Environment) -> Result<Endpoint, Failure> {
-    Endpoint::new(base, &format!("models/{MODEL}:generateContent"), "GEMINI_API_KEY", env)
+pub fn endpoint(base: &Url, env: &Environment) -> Result<ModelEndpoint, Failure> {
+    ModelEndpoint::new(base, &format!("models/{MODEL}:generateContent"), "GEMINI_API_KEY", env)
         .with_key("x-goog-api-key", "")
 }
 
@@ -41,7 +41,7 @@ pub fn read(reply: &Value) -> Completion {
             (None, Some("MAX_TOKENS" | "CONTINUATION")) => Some(cut_off()),
             (None, reason) => Some(stopped_early(reason.unwrap_or("no reason given"))),
         },
-        tokens: Tokens {
+        tokens: TokenCounts {
             input: count("promptTokenCount"),
             cached: count("cachedContentTokenCount"),
             output: written.reduce(u64::saturating_add),

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::provider::MAX_ANSWER_BYTES;
-use super::{Failure, Stage, Stream};
+use super::{Failure, ProgressStream, Stage};
 use crate::env::Environment;
 use crate::error::root_cause;
 use crate::{http, text};
@@ -18,7 +18,7 @@ use crate::{http, text};
 const RETRIES: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 
-pub struct Endpoint {
+pub struct ModelEndpoint {
     url: Url,
     headers: HeaderMap,
     key_variable: &'static str,
@@ -27,18 +27,18 @@ pub struct Endpoint {
 }
 
 /// A failed attempt.
-struct Refusal {
+struct FailedRequest {
     failure: Failure,
-    retry: Retry,
+    retry: RetryAdvice,
 }
 
-enum Retry {
+enum RetryAdvice {
     Never,
     Soon,
     After(Duration),
 }
 
-impl Endpoint {
+impl ModelEndpoint {
     pub fn new(base: &Url, path: &str, key_variable: &'static str, env: &Environment) -> Self {
         let mut url = base.clone();
         url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
@@ -88,7 +88,7 @@ impl Endpoint {
         &self,
         request: &Value,
         deadline: Instant,
-        stream: &Stream,
+        stream: &ProgressStream,
     ) -> Result<Value, Failure> {
         let build = async || {
             http::client(&self.url).map_err(|why| {
@@ -103,14 +103,14 @@ impl Endpoint {
         let client = self.client.get_or_try_init(build).await?;
         let mut attempt = 0;
         loop {
-            let Refusal { failure, retry } = match self.attempt(client, request).await {
+            let FailedRequest { failure, retry } = match self.attempt(client, request).await {
                 Ok(reply) => return Ok(reply),
                 Err(refusal) => refusal,
             };
             let wait = match retry {
-                Retry::Never => return Err(failure),
-                Retry::Soon => http::backoff(FIRST_BACKOFF, attempt),
-                Retry::After(hint) => hint,
+                RetryAdvice::Never => return Err(failure),
+                RetryAdvice::Soon => http::backoff(FIRST_BACKOFF, attempt),
+                RetryAdvice::After(hint) => hint,
             };
             if attempt == RETRIES || wait >= deadline.saturating_duration_since(Instant::now()) {
                 return Err(failure);
@@ -125,7 +125,7 @@ impl Endpoint {
         }
     }
 
-    async fn attempt(&self, client: &Client, request: &Value) -> Result<Value, Refusal> {
+    async fn attempt(&self, client: &Client, request: &Value) -> Result<Value, FailedRequest> {
         let response =
             client.post(self.url.clone()).headers(self.headers.clone()).json(request).send().await;
         let response = response.map_err(|why| self.unreachable(&why))?;
@@ -157,17 +157,17 @@ impl Endpoint {
         }
     }
 
-    fn refused(&self, status: StatusCode, error: &Value, hint: Option<Duration>) -> Refusal {
+    fn refused(&self, status: StatusCode, error: &Value, hint: Option<Duration>) -> FailedRequest {
         let details = error.to_string();
         let is_spent = details.contains("PerDay") || details.contains("insufficient_quota");
         let is_too_long = ["context size", "context length", "context_length"]
             .iter()
             .any(|words| details.contains(words));
         let retry = match (status.as_u16(), hint.or_else(|| retry_delay(error))) {
-            _ if is_spent || is_too_long => Retry::Never,
-            (402 | 408 | 429 | 500.., Some(hint)) => Retry::After(hint),
-            (408 | 429 | 500.., None) => Retry::Soon,
-            _ => Retry::Never,
+            _ if is_spent || is_too_long => RetryAdvice::Never,
+            (402 | 408 | 429 | 500.., Some(hint)) => RetryAdvice::After(hint),
+            (408 | 429 | 500.., None) => RetryAdvice::Soon,
+            _ => RetryAdvice::Never,
         };
         let fix = match status.as_u16() {
             code if code == 401 || details.contains("API_KEY_INVALID") => {
@@ -187,7 +187,7 @@ impl Endpoint {
             .filter(|said| !said.is_empty())
             .unwrap_or("no reason given");
         let said = text::excerpt(self.env.mask_secrets(said).trim_end_matches('.'), 300);
-        Refusal {
+        FailedRequest {
             failure: Failure::new(
                 Stage::HttpStatus,
                 format!("{} answered {status} ({said}); {fix}.", self.server()),
@@ -196,20 +196,20 @@ impl Endpoint {
         }
     }
 
-    fn unreachable(&self, why: &reqwest::Error) -> Refusal {
+    fn unreachable(&self, why: &reqwest::Error) -> FailedRequest {
         let message = format!(
             "Cannot reach {} ({}); check the network and the provider's URL.",
             self.server(),
             root_cause(why)
         );
-        Refusal { failure: Failure::new(Stage::Request, message), retry: Retry::Soon }
+        FailedRequest { failure: Failure::new(Stage::Request, message), retry: RetryAdvice::Soon }
     }
 
-    fn undecodable(&self, why: &str, body: &str) -> Refusal {
+    fn undecodable(&self, why: &str, body: &str) -> FailedRequest {
         let message = format!("The reply of {} {why}; check the provider's URL.", self.server());
-        Refusal {
+        FailedRequest {
             failure: Failure::new(Stage::Decode, message).with_raw(body),
-            retry: Retry::Never,
+            retry: RetryAdvice::Never,
         }
     }
 

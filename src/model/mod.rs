@@ -18,11 +18,11 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 pub use agent::Tool;
-pub(crate) use agent::Workspace;
+pub(crate) use agent::ToolWorkspace;
 pub use answer::Answer;
 pub use prompt::Prompt;
-pub(crate) use provider::{Provider, Tokens};
-pub(crate) use stream::{Progress, State, Step, Stream};
+pub(crate) use provider::{Provider, TokenCounts};
+pub(crate) use stream::{ProgressCallback, ProgressState, ProgressStep, ProgressStream};
 
 use crate::config::{FeatureSettings, Mode};
 use crate::env::Environment;
@@ -34,19 +34,19 @@ pub struct Model {
     provider: Result<Provider, Failure>,
     provider_name: String,
     mode: Mode,
-    tools: Option<(Arc<dyn Workspace>, &'static [Tool])>,
+    tools: Option<(Arc<dyn ToolWorkspace>, &'static [Tool])>,
     deadline: Instant,
-    stream: Stream,
-    usage: Mutex<Usage>,
+    stream: ProgressStream,
+    usage: Mutex<ModelUsage>,
     /// Of the whole run, with every role's.
-    total: Arc<Mutex<Usage>>,
-    allowance: Option<Allowance>,
+    total: Arc<Mutex<ModelUsage>>,
+    allowance: Option<TokenAllowance>,
     settings: FeatureSettings,
     env: Environment,
 }
 
 /// One conversation among the several of a run.
-pub(crate) struct Seat {
+pub(crate) struct CallSpec {
     /// Whose provider answers, by the name that the config gives it.
     pub role: &'static str,
     /// What a command is told in `CRS_ROLE`.
@@ -55,12 +55,12 @@ pub(crate) struct Seat {
     pub name: String,
     pub has_tools: bool,
     pub deadline: Instant,
-    pub allowance: Allowance,
+    pub allowance: TokenAllowance,
 }
 
 /// Where an agent must stop looking and answer.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Allowance {
+pub(crate) struct TokenAllowance {
     pub tokens_a_call: usize,
     pub tokens_a_run: usize,
 }
@@ -70,17 +70,17 @@ pub(crate) const BYTES_A_TOKEN: usize = 4;
 
 /// What a run has spent so far.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Usage {
+pub(crate) struct ModelUsage {
     pub calls: usize,
     pub tool_calls: usize,
     pub prompt_bytes: usize,
     pub answer_bytes: usize,
-    pub tokens: Tokens,
+    pub tokens: TokenCounts,
 }
 
 /// What a report says of the model behind it.
 #[derive(Debug, Clone, Serialize)]
-pub(crate) struct Account {
+pub(crate) struct ModelSummary {
     consulted: bool,
     provider: String,
     model: String,
@@ -124,7 +124,7 @@ impl Model {
         settings: &FeatureSettings,
         env: &Environment,
         deadline: Instant,
-        progress: Progress,
+        progress: ProgressCallback,
     ) -> Self {
         Self {
             provider: Provider::new(&settings.provider, settings.id, None, env),
@@ -132,7 +132,7 @@ impl Model {
             mode: settings.mode,
             tools: None,
             deadline,
-            stream: Stream::new(None, progress),
+            stream: ProgressStream::new(None, progress),
             usage: Mutex::default(),
             total: Arc::default(),
             allowance: None,
@@ -142,7 +142,7 @@ impl Model {
     }
 
     /// The model of one seat, with a stream and a count of its own.
-    pub(crate) fn seated(&self, seat: Seat) -> Self {
+    pub(crate) fn for_call(&self, seat: CallSpec) -> Self {
         let choice = self.settings.provider_of(seat.role);
         Self {
             provider: Provider::new(choice, self.settings.id, Some(seat.duty), &self.env),
@@ -160,7 +160,7 @@ impl Model {
     }
 
     /// Makes every question a conversation in which the model can use these tools.
-    pub(crate) fn give_tools(&mut self, workspace: Arc<dyn Workspace>, tools: &'static [Tool]) {
+    pub(crate) fn give_tools(&mut self, workspace: Arc<dyn ToolWorkspace>, tools: &'static [Tool]) {
         self.tools = Some((workspace, tools));
     }
 
@@ -187,9 +187,9 @@ impl Model {
     }
 
     /// `asked` is how many things the model was to judge; `failure` is why it did not.
-    pub(crate) fn account(&self, asked: usize, failure: Option<&Failure>) -> Account {
+    pub(crate) fn summary(&self, asked: usize, failure: Option<&Failure>) -> ModelSummary {
         let usage = self.usage();
-        Account {
+        ModelSummary {
             consulted: usage.calls > 0,
             provider: self.provider_name.clone(),
             model: self.provider.as_ref().map(Provider::model_name).unwrap_or_default(),
@@ -202,16 +202,16 @@ impl Model {
     }
 
     /// Of the whole run.
-    pub(crate) fn usage(&self) -> Usage {
+    pub(crate) fn usage(&self) -> ModelUsage {
         locked(&self.total).clone()
     }
 
     /// Of this seat alone.
-    pub(crate) fn own_usage(&self) -> Usage {
+    pub(crate) fn own_usage(&self) -> ModelUsage {
         locked(&self.usage).clone()
     }
 
-    pub(crate) fn stream(&self) -> &Stream {
+    pub(crate) fn stream(&self) -> &ProgressStream {
         &self.stream
     }
 
@@ -226,23 +226,27 @@ impl Model {
 
     async fn call(&self, prompt: &Prompt) -> Result<String, Failure> {
         let provider = self.provider.as_ref().map_err(Clone::clone)?;
-        self.spend(&Usage { calls: 1, prompt_bytes: prompt.len(), ..Usage::default() });
+        self.spend(&ModelUsage { calls: 1, prompt_bytes: prompt.len(), ..ModelUsage::default() });
         let mut completion = provider.complete(prompt, self.deadline, &self.stream).await?;
         completion.text = self.env.mask_secrets(&completion.text);
         completion.stopped = completion.stopped.map(|why| self.env.mask_secrets(&why));
         let answer_bytes = completion.text.len();
-        self.spend(&Usage { answer_bytes, tokens: completion.tokens, ..Usage::default() });
+        self.spend(&ModelUsage {
+            answer_bytes,
+            tokens: completion.tokens,
+            ..ModelUsage::default()
+        });
         self.stream.show("Replied", &completion.text);
         authorship::own_answer(&completion.into_text(prompt, provider)?, prompt)
     }
 
-    fn spend(&self, more: &Usage) {
+    fn spend(&self, more: &ModelUsage) {
         locked(&self.usage).add(more);
         locked(&self.total).add(more);
     }
 }
 
-impl Usage {
+impl ModelUsage {
     pub fn add(&mut self, more: &Self) {
         self.calls += more.calls;
         self.tool_calls += more.tool_calls;

@@ -2,9 +2,9 @@
 
 use tokio::time::Instant;
 
-use super::command::Program;
-use super::hosted::Endpoint;
-use super::{Failure, Prompt, Stage, Stream, chat, gemini};
+use super::command::ModelProgram;
+use super::hosted::ModelEndpoint;
+use super::{Failure, ProgressStream, Prompt, Stage, chat, gemini};
 use crate::config::ProviderChoice;
 use crate::env::Environment;
 
@@ -12,9 +12,9 @@ use crate::env::Environment;
 pub const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
 
 pub enum Provider {
-    Gemini(Endpoint),
-    Chat { endpoint: Endpoint, model: String },
-    Command(Program),
+    Gemini(ModelEndpoint),
+    Chat { endpoint: ModelEndpoint, model: String },
+    Command(ModelProgram),
 }
 
 /// What came back from one call.
@@ -22,12 +22,12 @@ pub struct Completion {
     pub text: String,
     /// Why the model did not finish, if it did not.
     pub stopped: Option<String>,
-    pub tokens: Tokens,
+    pub tokens: TokenCounts,
 }
 
 /// Each is `None` where the provider does not report it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Tokens {
+pub struct TokenCounts {
     pub input: Option<u64>,
     pub cached: Option<u64>,
     pub output: Option<u64>,
@@ -53,7 +53,7 @@ impl Provider {
                 Self::Chat { endpoint: chat::openai(url, env)?, model: model.clone() }
             }
             ProviderChoice::Command { words } => {
-                Self::Command(Program::find(words, feature, duty, env)?)
+                Self::Command(ModelProgram::find(words, feature, duty, env)?)
             }
         })
     }
@@ -70,7 +70,7 @@ impl Provider {
         &self,
         prompt: &Prompt,
         deadline: Instant,
-        stream: &Stream,
+        stream: &ProgressStream,
     ) -> Result<Completion, Failure> {
         match self {
             Self::Gemini(endpoint) => {
@@ -132,7 +132,7 @@ fn was_cut(prompt: &str, tokens: u64) -> bool {
     tokens < fewest || fills_context && prompt.len() / 4 > tokens + 4
 }
 
-impl Tokens {
+impl TokenCounts {
     pub(super) fn add(&mut self, more: Self) {
         let sum =
             |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);

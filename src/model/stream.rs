@@ -8,41 +8,41 @@ use crate::{locked, text};
 
 const MAX_DETAIL_CHARS: usize = 4000;
 
-pub type Progress = Arc<dyn Fn(Step) + Send + Sync>;
+pub type ProgressCallback = Arc<dyn Fn(ProgressStep) + Send + Sync>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Step {
+pub struct ProgressStep {
     /// The conversation's name, in a run that has several.
     pub stream: Option<String>,
     pub message: String,
     /// A reply, or a tool's result.
     pub detail: String,
-    pub state: State,
+    pub state: ProgressState,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum ProgressState {
     Waiting,
     Running,
     Done,
     Failed,
 }
 
-pub struct Stream {
+pub struct ProgressStream {
     name: Option<String>,
-    progress: Progress,
-    steps: Mutex<Vec<Step>>,
+    progress: ProgressCallback,
+    steps: Mutex<Vec<ProgressStep>>,
 }
 
-impl Step {
-    pub fn new(message: impl Into<String>, state: State) -> Self {
+impl ProgressStep {
+    pub fn new(message: impl Into<String>, state: ProgressState) -> Self {
         Self { stream: None, message: message.into(), detail: String::new(), state }
     }
 }
 
-impl Stream {
-    pub(super) fn new(name: Option<String>, progress: Progress) -> Self {
+impl ProgressStream {
+    pub(super) fn new(name: Option<String>, progress: ProgressCallback) -> Self {
         Self { name, progress, steps: Mutex::default() }
     }
 
@@ -51,7 +51,7 @@ impl Stream {
     }
 
     pub fn say(&self, message: impl Into<String>) {
-        self.tell(Step::new(message, State::Running));
+        self.tell(ProgressStep::new(message, ProgressState::Running));
     }
 
     /// Only a named stream can be opened, so only it carries text.
@@ -59,17 +59,20 @@ impl Stream {
         if self.name.is_some() {
             let clipped = text::clip(detail, MAX_DETAIL_CHARS).map(|start| format!("{start}…"));
             let detail = text::printable(clipped.as_deref().unwrap_or(detail));
-            self.tell(Step { detail, ..Step::new(message, State::Running) });
+            self.tell(ProgressStep {
+                detail,
+                ..ProgressStep::new(message, ProgressState::Running)
+            });
         }
     }
 
-    pub fn tell(&self, step: Step) {
-        let step = Step { stream: self.name.clone(), ..step };
+    pub fn tell(&self, step: ProgressStep) {
+        let step = ProgressStep { stream: self.name.clone(), ..step };
         locked(&self.steps).push(step.clone());
         (self.progress)(step);
     }
 
-    pub fn steps(&self) -> Vec<Step> {
+    pub fn steps(&self) -> Vec<ProgressStep> {
         locked(&self.steps).clone()
     }
 }

@@ -4,17 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::is_same_text;
 use super::{
-    Asked, Comment, Discussion, Outgoing, Pull, Review, ReviewEvent, ReviewOrder, ReviewState,
-    Thread, Version, Write,
+    Comment, Discussion, GithubWrite, OutgoingWrite, Pull, PullVersion, QueuedReview, Review,
+    ReviewEvent, ReviewRequestKind, ReviewState, Thread,
 };
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 const SEND_AGAIN: &str = "nothing is lost: look it over and send it again";
 
 /// What the user knew when they asked for a write. A review's head and diff are in its order.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Basis {
+pub struct WriteBasis {
     /// The login that it is meant to go out under. Empty if that was not known.
     pub account: String,
     pub base_sha: String,
@@ -28,24 +28,24 @@ pub struct Basis {
     /// For a publication: a digest of the deep review's verdict and findings.
     pub report: Option<String>,
     /// For a publication: the request for my review, which GitHub takes it to answer.
-    pub asked: Option<Asked>,
+    pub asked: Option<ReviewRequestKind>,
 }
 
 /// The same things as they are now.
-pub struct Circumstances<'a> {
+pub struct CurrentFacts<'a> {
     pub account: &'a str,
     /// It has at least the part that the write is about.
     pub discussion: &'a Discussion,
     /// `None` if only a part was fetched, which is enough for any write but a review.
-    pub version: Option<&'a Version>,
+    pub version: Option<&'a PullVersion>,
     pub report: Option<String>,
     /// The node ids of the reviews that went through the outbox, which the user knew of.
     pub sent_reviews: Vec<String>,
 }
 
-impl Basis {
+impl WriteBasis {
     /// `pull` is the stored copy, and `waiting` are its items that are in the outbox already.
-    pub fn of(write: &Write, pull: &Pull, waiting: &[Outgoing]) -> Self {
+    pub fn of(write: &GithubWrite, pull: &Pull, waiting: &[OutgoingWrite]) -> Self {
         let mut basis = Self {
             account: pull.metadata.viewer.clone(),
             base_sha: pull.metadata.base_sha.clone(),
@@ -55,30 +55,31 @@ impl Basis {
         let waiting_writes = waiting.iter().map(|item| &item.write);
         let mut ahead = waiting_writes.filter(|other| other.changed_post() == write.changed_post());
         match write {
-            Write::Review(order) => {
+            GithubWrite::Review(order) => {
                 let resolves = order.prepared.iter().flat_map(|prepared| &prepared.resolves);
                 let replies = resolves.filter_map(|id| discussion.thread(id)).flat_map(my_comments);
                 let mine = discussion.my_reviews().map(|review| &review.comment).chain(replies);
                 basis.my_posts = mine.map(|post| post.node_id.clone()).collect();
             }
-            Write::Comment { .. } => {
+            GithubWrite::Comment { .. } => {
                 let mine = discussion.conversation.known().iter().filter(|comment| comment.mine);
                 basis.my_posts = mine.map(|comment| comment.node_id.clone()).collect();
             }
-            Write::Edit { comment, .. } | Write::Delete { comment } => {
+            GithubWrite::Edit { comment, .. } | GithubWrite::Delete { comment } => {
                 let stored = discussion.post(&comment.node_id).map(|post| post.body.as_str());
-                let texts = stored.into_iter().chain(ahead.map(Write::body));
+                let texts = stored.into_iter().chain(ahead.map(GithubWrite::body));
                 basis.texts = texts.map(Into::into).collect();
             }
-            Write::Resolve { thread, .. } => {
+            GithubWrite::Resolve { thread, .. } => {
                 let thread = discussion.thread(thread);
                 let mine = thread.into_iter().flat_map(my_comments);
                 basis.my_posts = mine.map(|comment| comment.node_id.clone()).collect();
                 basis.was_resolved_by_me = thread
                     .is_some_and(|thread| is_resolved_by(thread, &basis.account))
-                    || ahead.any(|other| matches!(other, Write::Resolve { resolved: true, .. }));
+                    || ahead
+                        .any(|other| matches!(other, GithubWrite::Resolve { resolved: true, .. }));
             }
-            Write::React { .. } | Write::View { .. } => {}
+            GithubWrite::React { .. } | GithubWrite::View { .. } => {}
         }
         basis
     }
@@ -89,11 +90,11 @@ impl Basis {
     }
 }
 
-impl Outgoing {
+impl OutgoingWrite {
     /// Refuses if the write no longer means what the user meant. Every send comes after this.
-    pub fn ensure_still_meant(&self, now: &Circumstances<'_>) -> Result<()> {
+    pub fn ensure_still_meant(&self, now: &CurrentFacts<'_>) -> Result<()> {
         let changed = self.changed_account(now).or_else(|| match &self.write {
-            Write::Review(order) => changed_code(order, now)
+            GithubWrite::Review(order) => changed_code(order, now)
                 .or_else(|| self.changed_report(order, now))
                 .or_else(|| self.later_verdict(order, now))
                 .or_else(|| {
@@ -101,32 +102,32 @@ impl Outgoing {
                         now.discussion.my_reviews().filter(|it| it.state == order.event.state());
                     self.later_repetition(alike.map(|review| &review.comment), now)
                 }),
-            Write::Comment { .. } => {
+            GithubWrite::Comment { .. } => {
                 let comments = now.discussion.conversation.known().iter();
                 self.later_repetition(comments.filter(|comment| comment.mine), now)
             }
-            Write::Edit { comment, .. } | Write::Delete { comment } => {
+            GithubWrite::Edit { comment, .. } | GithubWrite::Delete { comment } => {
                 self.later_edit(now.discussion.post(&comment.node_id)?)
             }
-            Write::Resolve { thread, resolved: true } => {
+            GithubWrite::Resolve { thread, resolved: true } => {
                 self.later_reply(now.discussion.thread(thread)?, now)
             }
-            Write::Resolve { thread, resolved: false } => {
+            GithubWrite::Resolve { thread, resolved: false } => {
                 self.later_resolve(now.discussion.thread(thread)?, now)
             }
-            Write::React { .. } | Write::View { .. } => None,
+            GithubWrite::React { .. } | GithubWrite::View { .. } => None,
         });
-        changed.map_or(Ok(()), |cause| Err(Error::new(Kind::Refused, cause, SEND_AGAIN)))
+        changed.map_or(Ok(()), |cause| Err(Error::new(ErrorKind::Refused, cause, SEND_AGAIN)))
     }
 
-    fn changed_account(&self, now: &Circumstances<'_>) -> Option<String> {
+    fn changed_account(&self, now: &CurrentFacts<'_>) -> Option<String> {
         let basis = self.basis.as_ref()?;
         basis.is_for_another_account_than(now.account).then(|| {
             format!("It was written as {}, and the token is now {}'s", basis.account, now.account)
         })
     }
 
-    fn changed_report(&self, order: &ReviewOrder, now: &Circumstances<'_>) -> Option<String> {
+    fn changed_report(&self, order: &QueuedReview, now: &CurrentFacts<'_>) -> Option<String> {
         order.prepared.as_ref()?;
         let has_changed = match &self.basis {
             Some(basis) => basis.report != now.report,
@@ -136,7 +137,7 @@ impl Outgoing {
         has_changed.then(|| "The deep review has changed since you asked to publish it".into())
     }
 
-    fn later_verdict(&self, order: &ReviewOrder, now: &Circumstances<'_>) -> Option<String> {
+    fn later_verdict(&self, order: &QueuedReview, now: &CurrentFacts<'_>) -> Option<String> {
         if order.event == ReviewEvent::Comment {
             return None;
         }
@@ -173,7 +174,7 @@ impl Outgoing {
     fn later_repetition<'a>(
         &self,
         mut mine: impl Iterator<Item = &'a Comment>,
-        now: &Circumstances<'_>,
+        now: &CurrentFacts<'_>,
     ) -> Option<String> {
         let basis = self.basis.as_ref().filter(|basis| !basis.account.is_empty())?;
         let body = Some(self.write.body()).filter(|body| !body.trim().is_empty())?;
@@ -184,7 +185,7 @@ impl Outgoing {
         is_repeated.then(|| "You have since posted the same text on GitHub".into())
     }
 
-    fn later_reply(&self, thread: &Thread, now: &Circumstances<'_>) -> Option<String> {
+    fn later_reply(&self, thread: &Thread, now: &CurrentFacts<'_>) -> Option<String> {
         let known = &self.basis.as_ref()?.my_posts;
         let was_known = |comment: &Comment| {
             known.contains(&comment.node_id)
@@ -194,7 +195,7 @@ impl Outgoing {
         has_replied.then(|| "You have since replied in the thread on GitHub".into())
     }
 
-    fn later_resolve(&self, thread: &Thread, now: &Circumstances<'_>) -> Option<String> {
+    fn later_resolve(&self, thread: &Thread, now: &CurrentFacts<'_>) -> Option<String> {
         let was_mine = self.basis.as_ref()?.was_resolved_by_me;
         (is_resolved_by(thread, now.account) && !was_mine)
             .then(|| "You have since resolved the thread on GitHub, which this would undo".into())
@@ -202,14 +203,14 @@ impl Outgoing {
 }
 
 /// Any review but an approval stays pinned to the code that was read.
-fn changed_code(order: &ReviewOrder, now: &Circumstances<'_>) -> Option<String> {
+fn changed_code(order: &QueuedReview, now: &CurrentFacts<'_>) -> Option<String> {
     if order.event != ReviewEvent::Approve {
         return None;
     }
     now.version?.change_since(&order.head_sha, &order.diff_id)
 }
 
-impl Version {
+impl PullVersion {
     /// Says how the code differs from the head and the diff that were read, if it does.
     pub fn change_since(&self, head_sha: &str, diff_id: &str) -> Option<String> {
         if self.head_sha != head_sha {

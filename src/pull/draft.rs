@@ -14,7 +14,7 @@ const SPOTS_KEPT: usize = 8;
 pub struct Draft {
     pub id: i64,
     pub body: String,
-    pub subject: Subject,
+    pub subject: DraftSubject,
     /// The outbox item that it is part of.
     pub queued_in: Option<i64>,
 }
@@ -22,10 +22,10 @@ pub struct Draft {
 /// What a draft is about.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Subject {
+pub enum DraftSubject {
     Code {
         /// Where it was written, then each place that it was followed to.
-        spots: Vec<Spot>,
+        spots: Vec<DraftAnchor>,
         /// The lines that it was written on.
         code: String,
     },
@@ -37,7 +37,7 @@ pub enum Subject {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Spot {
+pub struct DraftAnchor {
     pub diff_id: String,
     /// A head that has that diff. crs 0.1.0 did not store it.
     #[serde(default)]
@@ -67,8 +67,8 @@ pub struct PendingComment {
     pub body: String,
 }
 
-impl Subject {
-    pub fn latest_spot(&self) -> Option<&Spot> {
+impl DraftSubject {
+    pub fn latest_anchor(&self) -> Option<&DraftAnchor> {
         match self {
             Self::Code { spots, .. } => spots.last(),
             Self::Thread { .. } => None,
@@ -76,7 +76,7 @@ impl Subject {
     }
 
     /// The same subject, known to be at `spot` as well.
-    pub fn followed_to(mut self, spot: Spot) -> Self {
+    pub fn followed_to(mut self, spot: DraftAnchor) -> Self {
         if let Self::Code { spots, .. } = &mut self {
             spots.retain(|known| known.diff_id != spot.diff_id);
             spots.push(spot);

@@ -17,14 +17,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use basis::{Basis, Circumstances};
+pub use basis::{CurrentFacts, WriteBasis};
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
-pub use draft::{Draft, PendingComment, PendingReview, Spot, Subject};
-pub use outgoing::{Delivery, Lane, Outgoing};
-pub use plan::{Destination, Note, Plan};
-pub use summary::{Asked, Remark, Summary};
-pub use target::{Host, PullRef, Range, RepoRef, Target};
-pub use write::{Posted, Prepared, ReviewEvent, ReviewOrder, Write};
+pub use draft::{Draft, DraftAnchor, DraftSubject, PendingComment, PendingReview};
+pub use outgoing::{DeliveryState, OutboxLane, OutgoingWrite};
+pub use plan::{CommentDestination, DeliveryPlan, PlannedComment};
+pub use summary::{PullSummary, RecentPost, ReviewRequestKind};
+pub use target::{GithubHost, LocalRange, PullRef, RepoRef, Target};
+pub use write::{GeneratedReview, GithubWrite, PostedComment, QueuedReview, ReviewEvent};
 
 use crate::diff::{Anchor, Diff};
 
@@ -126,7 +126,7 @@ pub struct Commit {
 
 /// A part of a pull request that can be asked for alone, at a cost that does not grow with the rest.
 #[derive(Debug, Clone, Copy)]
-pub enum Part<'a> {
+pub enum PullPart<'a> {
     /// Only the token's user and the two commits, which come with every part.
     Commits,
     Conversation,
@@ -149,7 +149,7 @@ pub struct FetchedPart {
 
 /// What a result depends on, small enough to compare without loading the pull request.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Version {
+pub struct PullVersion {
     pub head_sha: String,
     pub digest: String,
     pub diff_id: String,
@@ -159,29 +159,29 @@ pub struct Version {
 
 /// A pull request with its version worked out.
 #[derive(Debug, Clone)]
-pub struct Snapshot {
+pub struct PullSnapshot {
     pub pull: Arc<Pull>,
-    pub version: Version,
+    pub version: PullVersion,
 }
 
 /// A diff with its two ends, as it was shown to the reviewer.
 #[derive(Debug, Clone)]
-pub struct Reading {
+pub struct DiffVersion {
     pub head_sha: String,
     pub base_sha: String,
     pub diff_id: String,
     pub diff: Arc<Diff>,
 }
 
-impl Reading {
-    pub fn spot(&self, anchor: Anchor) -> Spot {
-        Spot { diff_id: self.diff_id.clone(), head_sha: Some(self.head_sha.clone()), anchor }
+impl DiffVersion {
+    pub fn draft_anchor(&self, anchor: Anchor) -> DraftAnchor {
+        DraftAnchor { diff_id: self.diff_id.clone(), head_sha: Some(self.head_sha.clone()), anchor }
     }
 }
 
-impl Snapshot {
-    pub fn reading(&self) -> Reading {
-        Reading {
+impl PullSnapshot {
+    pub fn diff_version(&self) -> DiffVersion {
+        DiffVersion {
             head_sha: self.version.head_sha.clone(),
             base_sha: self.pull.metadata.base_sha.clone(),
             diff_id: self.version.diff_id.clone(),
@@ -190,11 +190,11 @@ impl Snapshot {
     }
 }
 
-impl From<Pull> for Snapshot {
+impl From<Pull> for PullSnapshot {
     fn from(pull: Pull) -> Self {
         let head_sha = pull.metadata.head_sha.clone();
         let (digest, diff_id) = (pull.discussion.digest(), pull.diff.id());
-        let version = Version { head_sha, digest, diff_id, terms: pull.metadata.terms() };
+        let version = PullVersion { head_sha, digest, diff_id, terms: pull.metadata.terms() };
         Self { pull: Arc::new(pull), version }
     }
 }

@@ -4,21 +4,21 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::draft::is_same_text;
-use super::{Basis, ReviewOrder, Write};
+use super::{GithubWrite, QueuedReview, WriteBasis};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Outgoing {
+pub struct OutgoingWrite {
     pub id: i64,
     /// The target's key.
     pub target: String,
-    pub state: Delivery,
+    pub state: DeliveryState,
     /// Why it waits, or was stopped.
     pub message: String,
     /// Set when it is withdrawn because GitHub or we refused it, and not by the user.
     pub refusal: Option<String>,
-    pub write: Write,
+    pub write: GithubWrite,
     /// What the write was decided on. `None` if crs 0.1.0 queued it.
-    pub basis: Option<Basis>,
+    pub basis: Option<WriteBasis>,
     /// Set while the outcome of a request is unknown: until then, GitHub may still apply it.
     pub may_land_until: Option<Timestamp>,
     pub created_at: Timestamp,
@@ -26,7 +26,7 @@ pub struct Outgoing {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Delivery {
+pub enum DeliveryState {
     Queued,
     /// Taken back or refused half-way. GitHub must be asked what it has before we let go.
     Withdrawing,
@@ -40,7 +40,7 @@ pub enum Delivery {
 
 /// A pull request's writes of one kind. Each lane has its own lock, so none waits for another.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Lane {
+pub enum OutboxLane {
     Reviews,
     Comments,
     /// What changes the comment or the thread that has this node id.
@@ -48,43 +48,43 @@ pub enum Lane {
     Marks,
 }
 
-impl Lane {
-    pub fn of(write: &Write) -> Self {
+impl OutboxLane {
+    pub fn of(write: &GithubWrite) -> Self {
         match write {
-            Write::Review(_) => Self::Reviews,
-            Write::Comment { .. } => Self::Comments,
-            Write::View { .. } => Self::Marks,
-            Write::Edit { comment, .. }
-            | Write::Delete { comment }
-            | Write::React { comment, .. } => Self::Post(comment.node_id.clone()),
-            Write::Resolve { thread, .. } => Self::Post(thread.clone()),
+            GithubWrite::Review(_) => Self::Reviews,
+            GithubWrite::Comment { .. } => Self::Comments,
+            GithubWrite::View { .. } => Self::Marks,
+            GithubWrite::Edit { comment, .. }
+            | GithubWrite::Delete { comment }
+            | GithubWrite::React { comment, .. } => Self::Post(comment.node_id.clone()),
+            GithubWrite::Resolve { thread, .. } => Self::Post(thread.clone()),
         }
     }
 }
 
-impl Outgoing {
-    pub fn sent_review(&self) -> Option<&ReviewOrder> {
+impl OutgoingWrite {
+    pub fn sent_review(&self) -> Option<&QueuedReview> {
         match &self.write {
-            Write::Review(order) if self.state == Delivery::Sent => Some(order),
+            GithubWrite::Review(order) if self.state == DeliveryState::Sent => Some(order),
             _ => None,
         }
     }
 
     pub fn is_waiting(&self) -> bool {
-        matches!(self.state, Delivery::Queued | Delivery::Withdrawing)
+        matches!(self.state, DeliveryState::Queued | DeliveryState::Withdrawing)
     }
 
     /// Viewed marks wait too, but they are nobody's words.
     pub fn is_shown(&self) -> bool {
-        !matches!(self.write, Write::View { .. })
+        !matches!(self.write, GithubWrite::View { .. })
     }
 
     /// Whether GitHub may hold something of it that sending or dropping it must reckon with.
     pub fn has_begun(&self) -> bool {
         match &self.write {
-            Write::Review(order) => order.plan.is_some(),
-            Write::Comment { earlier, .. } => earlier.is_some(),
-            Write::View { .. } => false,
+            GithubWrite::Review(order) => order.plan.is_some(),
+            GithubWrite::Comment { earlier, .. } => earlier.is_some(),
+            GithubWrite::View { .. } => false,
             // Nothing says whether crs 0.1.0, which recorded no basis, has tried it.
             _ => self.may_land_until.is_some() || self.basis.is_none(),
         }
@@ -100,10 +100,12 @@ impl Outgoing {
         match (&self.write, &earlier.write) {
             // Comments go in their order, but one that GitHub has failed on holds up only its twin,
             // which could be taken for it.
-            (Write::Comment { body, .. }, Write::Comment { body: other, .. }) => {
+            (GithubWrite::Comment { body, .. }, GithubWrite::Comment { body: other, .. }) => {
                 !earlier.has_begun() || is_same_text(body, other)
             }
-            (Write::View { path, .. }, Write::View { path: other, .. }) => path == other,
+            (GithubWrite::View { path, .. }, GithubWrite::View { path: other, .. }) => {
+                path == other
+            }
             _ => true,
         }
     }

@@ -7,7 +7,7 @@ use crate::text::WordList;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Category {
+pub enum PathCategory {
     Test,
     Docs,
     Lockfile,
@@ -41,19 +41,19 @@ pub fn stem_of(path: &str) -> &str {
     name_of(path).split('.').next().unwrap_or_default()
 }
 
-pub fn category(path: &str) -> Option<Category> {
+pub fn category(path: &str) -> Option<PathCategory> {
     let (folder, name) = (folder_of(path), name_of(path));
     let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
     let is_prose_name = || PROSE_NAMES.has_in_any_case(stem);
     if is_below(&TEST_FOLDERS) || is_test_name(stem, ending) {
-        Some(Category::Test)
+        Some(PathCategory::Test)
     } else if LOCKFILES.has(name) {
-        Some(Category::Lockfile)
+        Some(PathCategory::Lockfile)
     } else if PROSE_ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending))
         && (folder.is_empty() || is_below(&["docs", "doc"]) || is_prose_name())
     {
-        Some(Category::Docs)
+        Some(PathCategory::Docs)
     } else {
         None
     }
@@ -88,7 +88,7 @@ pub fn is_media(path: &str) -> bool {
 pub fn looks_generated(path: &str) -> bool {
     const ENDINGS: [&str; 8] =
         [".min.js", ".min.css", ".js.map", ".css.map", ".pb.go", "_pb2.py", ".snap", ".g.dart"];
-    category(path) == Some(Category::Lockfile)
+    category(path) == Some(PathCategory::Lockfile)
         || ENDINGS.iter().any(|ending| path.ends_with(ending))
 }
 
@@ -101,10 +101,10 @@ mod tests {
         for (paths, expected) in [
             (
                 "a_test.go x/test_a.py conftest.py a.spec.tsx a_spec.rb x/e2e/a.c",
-                Some(Category::Test),
+                Some(PathCategory::Test),
             ),
-            ("NOTES.md docs/a/b.rst pkg/README.md pkg/ChangeLog.adoc", Some(Category::Docs)),
-            ("Cargo.lock web/yarn.lock go.sum", Some(Category::Lockfile)),
+            ("NOTES.md docs/a/b.rst pkg/README.md pkg/ChangeLog.adoc", Some(PathCategory::Docs)),
+            ("Cargo.lock web/yarn.lock go.sum", Some(PathCategory::Lockfile)),
             (
                 "ABTest.java latest/a.go test api.spec.yaml prompts/a.md docs/conf.py README.py",
                 None,

@@ -7,14 +7,14 @@ use super::draft::{PendingComment, PendingReview, is_same_text};
 use crate::diff::Anchor;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct DeliveryPlan {
     /// What the notes' lines are counted in.
     pub commit: String,
     /// The pull request's head when the plan was made.
     pub head_sha: String,
     /// The id of its diff then. `None` in a plan of crs 0.1.0.
     pub diff_id: Option<String>,
-    pub notes: Vec<Note>,
+    pub notes: Vec<PlannedComment>,
     /// The node ids of my reviews from before this one.
     pub earlier_reviews: Vec<String>,
     /// `None` until we know that the pending review exists.
@@ -27,32 +27,32 @@ pub struct Plan {
 
 /// A comment with its place in the commit that it is sent for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Note {
+pub struct PlannedComment {
     pub draft: Option<i64>,
     pub body: String,
-    pub to: Destination,
+    pub to: CommentDestination,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Destination {
+pub enum CommentDestination {
     Code(Anchor),
     Thread(String),
 }
 
-impl Note {
+impl PlannedComment {
     /// Its anchor, unless it is a reply or about a whole file.
     pub fn on_lines(&self) -> Option<&Anchor> {
         match &self.to {
-            Destination::Code(anchor) => anchor.span().map(|_| anchor),
-            Destination::Thread(_) => None,
+            CommentDestination::Code(anchor) => anchor.span().map(|_| anchor),
+            CommentDestination::Thread(_) => None,
         }
     }
 }
 
-impl Plan {
+impl DeliveryPlan {
     /// The notes that a published review holds.
-    pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<&Note> {
+    pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<&PlannedComment> {
         let comments = discussion.comments_of_review(review);
         let pairs = self.find(&comments).0.into_iter();
         pairs.filter_map(|(note, comment)| comment.map(|_| note)).collect()
@@ -64,16 +64,16 @@ impl Plan {
         &self,
         comments: &[PendingComment],
         joined: Option<&PendingReview>,
-    ) -> Vec<&Note> {
+    ) -> Vec<&PlannedComment> {
         let (pairs, mut others) = self.find(comments);
         let earlier = joined.map_or(&[][..], |review| &review.comments);
         others.retain(|comment| earlier.iter().all(|known| known.id != comment.id));
         // A review that we begin has all notes on lines from its first step.
         let has_landed =
-            |note: &Note| self.is_filled || joined.is_none() && note.on_lines().is_some();
+            |note: &PlannedComment| self.is_filled || joined.is_none() && note.on_lines().is_some();
         let missing =
             pairs.into_iter().filter(|(_, comment)| comment.is_none()).map(|(note, _)| note);
-        let mut take_its_successor = |note: &Note| {
+        let mut take_its_successor = |note: &PlannedComment| {
             let successor = others.iter().position(|comment| is_in_the_place_of(comment, note));
             successor.map(|index| others.remove(index)).is_some()
         };
@@ -93,7 +93,7 @@ impl Plan {
     pub fn find<'a>(
         &self,
         comments: &'a [PendingComment],
-    ) -> (Vec<(&Note, Option<&'a PendingComment>)>, Vec<&'a PendingComment>) {
+    ) -> (Vec<(&PlannedComment, Option<&'a PendingComment>)>, Vec<&'a PendingComment>) {
         let mut others: Vec<&PendingComment> = comments.iter().collect();
         let pair = |note| {
             (
@@ -108,14 +108,14 @@ impl Plan {
     }
 }
 
-fn is_made_of(comment: &PendingComment, note: &Note) -> bool {
+fn is_made_of(comment: &PendingComment, note: &PlannedComment) -> bool {
     is_same_text(&comment.body, &note.body) && is_in_the_place_of(comment, note)
 }
 
-fn is_in_the_place_of(comment: &PendingComment, note: &Note) -> bool {
+fn is_in_the_place_of(comment: &PendingComment, note: &PlannedComment) -> bool {
     match &note.to {
-        Destination::Thread(id) => comment.is_reply && comment.thread_id == *id,
-        Destination::Code(anchor) => {
+        CommentDestination::Thread(id) => comment.is_reply && comment.thread_id == *id,
+        CommentDestination::Code(anchor) => {
             let at = comment.original_line.map(|line| (comment.side, line));
             !comment.is_reply
                 && comment.path == anchor.path()

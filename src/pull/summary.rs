@@ -6,23 +6,23 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Comment, Discussion, Metadata, Outgoing, Review, ReviewState};
+use super::{Author, Comment, Discussion, Metadata, OutgoingWrite, Review, ReviewState};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Summary {
+pub struct PullSummary {
     /// Without its body and failing checks.
     pub metadata: Metadata,
     /// The login that `asked` and whose turn it is are judged for.
     pub me: String,
     pub approvals: usize,
     pub comment_count: usize,
-    pub asked: Option<Asked>,
+    pub asked: Option<ReviewRequestKind>,
     /// Known even where the token may not read the teams' names.
     pub asks_a_team: bool,
     pub head_committed_at: Option<Timestamp>,
     /// The latest reviews and comments, and my own last review however old.
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<RecentPost>,
     /// Remarks from before this may be missing, or may be deep reviews that are not marked as such.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remarks_known_since: Option<Timestamp>,
@@ -30,13 +30,13 @@ pub struct Summary {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Asked {
+pub enum ReviewRequestKind {
     Me,
     Team,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Remark {
+pub struct RecentPost {
     /// A review's node id.
     #[serde(default)]
     pub id: String,
@@ -51,7 +51,7 @@ pub struct Remark {
     pub is_deep_review: bool,
 }
 
-impl Remark {
+impl RecentPost {
     /// The last reviews and comments of people, which is all that decides whose turn it is.
     pub fn deciding_in(discussion: &Discussion) -> Vec<Self> {
         let reviews = discussion.reviews.known().iter().map(Self::of_review);
@@ -95,7 +95,7 @@ impl Remark {
     }
 }
 
-impl Summary {
+impl PullSummary {
     /// My review is asked for, or someone pushed or answered since I last spoke.
     pub fn waits_on_me(&self) -> bool {
         let me = &self.me;
@@ -104,14 +104,16 @@ impl Summary {
         let Some(spoke_at) = self.remarks_of(me).map(|remark| remark.at).max().or(opened) else {
             // GitHub ends the request for my review when I publish a deep review, which is not mine.
             let has_published = self.remarks.iter().any(|remark| remark.author.has_login(me));
-            return self.asked == Some(Asked::Me) || has_published;
+            return self.asked == Some(ReviewRequestKind::Me) || has_published;
         };
         let answered = self.remarks.iter().any(|remark| {
             // Another reviewer's verdict answers the author, not me.
             let is_answer = is_mine || remark.state == ReviewState::Commented;
             remark.at > spoke_at && !remark.author.bot && !remark.is_deep_review && is_answer
         });
-        self.asked == Some(Asked::Me) || answered || !is_mine && self.pushed_since_seen_by(me)
+        self.asked == Some(ReviewRequestKind::Me)
+            || answered
+            || !is_mine && self.pushed_since_seen_by(me)
     }
 
     /// The author has yet to push or answer after my review or, on my own, after a reviewer's.
@@ -133,7 +135,7 @@ impl Summary {
 
     /// Takes in a review that we sent. GitHub's data may be from before it (`is_newer`), and after a
     /// force-push it names a commit that I never read.
-    pub fn reckon_with(&mut self, sent: &Outgoing, is_newer: bool) {
+    pub fn apply_sent_review(&mut self, sent: &OutgoingWrite, is_newer: bool) {
         let Some(review) = sent.sent_review() else { return };
         let Some(id) = review.review_id().cloned() else { return };
         if review.prepared.is_some() {
@@ -148,7 +150,7 @@ impl Summary {
                 .chain(review.sent_at)
                 .max()
                 .unwrap_or_default();
-            self.remarks.push(Remark {
+            self.remarks.push(RecentPost {
                 id: id.clone(),
                 author: Author::named(&self.me),
                 at,
@@ -164,21 +166,26 @@ impl Summary {
     }
 
     /// Restores the request that GitHub ended for a published deep review, until I review myself.
-    fn keep_request_through(&mut self, id: &str, sent_at: Option<Timestamp>, asked: Option<Asked>) {
+    fn keep_request_through(
+        &mut self,
+        id: &str,
+        sent_at: Option<Timestamp>,
+        asked: Option<ReviewRequestKind>,
+    ) {
         let mut published_at = sent_at;
         for remark in self.remarks.iter_mut().filter(|remark| remark.id == id) {
             remark.is_deep_review = true;
             published_at = Some(remark.at);
         }
         let is_later_review =
-            |remark: &Remark| !remark.id.is_empty() && Some(remark.at) >= published_at;
+            |remark: &RecentPost| !remark.id.is_empty() && Some(remark.at) >= published_at;
         if !self.remarks_of(&self.me).any(is_later_review) {
             self.asked = self.asked.or(asked);
         }
     }
 
     /// What this person has said themselves.
-    fn remarks_of(&self, login: &str) -> impl Iterator<Item = &Remark> {
+    fn remarks_of(&self, login: &str) -> impl Iterator<Item = &RecentPost> {
         self.remarks
             .iter()
             .filter(move |remark| remark.author.has_login(login) && !remark.is_deep_review)

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use url::Url;
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::{http, text};
 
 /// A GitHub server.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Host {
+pub struct GithubHost {
     url: Url,
     /// This is `GithubURL`, whose pull requests go by `owner/repo#12`.
     pub is_default: bool,
@@ -20,7 +20,7 @@ pub struct Host {
 /// A repository on a server. Names are in lower case, since GitHub matches them in any.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct RepoRef {
-    pub host: Host,
+    pub host: GithubHost,
     pub owner: String,
     pub name: String,
 }
@@ -33,7 +33,7 @@ pub struct PullRef {
 
 /// The commits of `head` since its merge base with `base`, in the repository at `dir`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Range {
+pub struct LocalRange {
     pub dir: PathBuf,
     pub base: String,
     pub head: String,
@@ -42,10 +42,10 @@ pub struct Range {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Target {
     Pull(PullRef),
-    Range(Range),
+    Range(LocalRange),
 }
 
-impl Host {
+impl GithubHost {
     pub fn parse(text: &str, is_default: bool) -> Result<Self, String> {
         let text = text.trim().trim_end_matches('/');
         let full = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
@@ -91,7 +91,7 @@ impl Host {
 
 impl RepoRef {
     /// Reads `owner/repo`. What passes is safe in a URL, a search and a path.
-    pub fn parse(host: &Host, full_name: &str) -> Option<Self> {
+    pub fn parse(host: &GithubHost, full_name: &str) -> Option<Self> {
         let is_name = |name: &str| {
             !matches!(name, "" | "." | "..")
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
@@ -121,7 +121,7 @@ impl RepoRef {
 impl Target {
     /// Reads any spelling of a target. A range that names no folder is in `dir`.
     /// The first of `hosts` is the default one.
-    pub fn parse(text: &str, dir: PathBuf, hosts: &[Host]) -> Result<Self> {
+    pub fn parse(text: &str, dir: PathBuf, hosts: &[GithubHost]) -> Result<Self> {
         let text = text.trim();
         let target = if text.starts_with("https://") || text.starts_with("http://") {
             parse_url(text, hosts)?.map(Self::Pull)
@@ -162,13 +162,13 @@ impl PullRef {
     }
 }
 
-fn pull_ref(host: &Host, full_name: &str, number: &str) -> Option<PullRef> {
+fn pull_ref(host: &GithubHost, full_name: &str, number: &str) -> Option<PullRef> {
     // GraphQL's integers have 32 bits and a sign.
     let number = u32::try_from(number.parse::<i32>().ok()?).ok().filter(|number| *number > 0)?;
     Some(PullRef { repo: RepoRef::parse(host, full_name)?, number })
 }
 
-fn parse_url(text: &str, hosts: &[Host]) -> Result<Option<PullRef>> {
+fn parse_url(text: &str, hosts: &[GithubHost]) -> Result<Option<PullRef>> {
     let Ok(url) = Url::parse(text) else { return Ok(None) };
     let [_, owner, repo, "pull", number, ..] = url.path().split('/').collect::<Vec<_>>()[..] else {
         return Ok(None);
@@ -177,13 +177,13 @@ fn parse_url(text: &str, hosts: &[Host]) -> Result<Option<PullRef>> {
     let host = hosts.iter().find(|host| host.name() == name).ok_or_else(|| {
         let cause =
             format!("{} is not a server that crs is set up for", url.host_str().unwrap_or(""));
-        Error::new(Kind::Config, cause, "name it in GithubURL or GithubHosts")
+        Error::new(ErrorKind::Config, cause, "name it in GithubURL or GithubHosts")
     })?;
     let number = number.trim_end_matches(".diff").trim_end_matches(".patch");
     Ok(pull_ref(host, &format!("{owner}/{repo}"), number))
 }
 
-fn parse_range(text: &str, dir: PathBuf) -> Option<Range> {
+fn parse_range(text: &str, dir: PathBuf) -> Option<LocalRange> {
     let (dir, range) = match text.rsplit_once(':') {
         Some((named, range)) if named.starts_with('/') => (named.into(), range),
         _ => (dir, text),
@@ -196,7 +196,7 @@ fn parse_range(text: &str, dir: PathBuf) -> Option<Range> {
             || name.contains(|c: char| c == ':' || c.is_control());
         (!is_unsafe).then(|| if name.is_empty() { "HEAD" } else { name }.to_owned())
     };
-    Some(Range { dir, base: revision(base)?, head: revision(head)? })
+    Some(LocalRange { dir, base: revision(base)?, head: revision(head)? })
 }
 
 impl fmt::Display for RepoRef {
@@ -221,7 +221,9 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pull(pull) => pull.fmt(f),
-            Self::Range(Range { dir, base, head }) => write!(f, "{}:{base}..{head}", dir.display()),
+            Self::Range(LocalRange { dir, base, head }) => {
+                write!(f, "{}:{base}..{head}", dir.display())
+            }
         }
     }
 }
@@ -243,7 +245,7 @@ mod tests {
         Target::parse(
             text,
             "/src/a b".into(),
-            &hosts.map(|(url, first)| Host::parse(url, first).unwrap()),
+            &hosts.map(|(url, first)| GithubHost::parse(url, first).unwrap()),
         )
     }
 
@@ -278,10 +280,10 @@ mod tests {
             ("acme.ghe.com", "https://api.acme.ghe.com", "https://api.acme.ghe.com/graphql"),
             ("https://git.corp", "https://git.corp/api/v3", "https://git.corp/api/graphql"),
         ] {
-            let host = Host::parse(url, true).unwrap();
+            let host = GithubHost::parse(url, true).unwrap();
             assert_eq!((host.rest().as_str(), host.graphql().as_str()), (rest, graphql));
         }
-        assert!(Host::parse("http://git.corp", true).is_err());
+        assert!(GithubHost::parse("http://git.corp", true).is_err());
     }
 
     proptest! {

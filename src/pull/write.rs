@@ -4,31 +4,31 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::draft::PendingReview;
-use super::{Discussion, Note, Plan, ReviewState};
+use super::{DeliveryPlan, Discussion, PlannedComment, ReviewState};
 use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Write {
-    Review(Box<ReviewOrder>),
+pub enum GithubWrite {
+    Review(Box<QueuedReview>),
     Comment {
         body: String,
         /// The ids of my comments that were there before it. `None` until it is first sent.
         earlier: Option<Vec<String>>,
     },
     Edit {
-        comment: Posted,
+        comment: PostedComment,
         body: String,
     },
     Delete {
-        comment: Posted,
+        comment: PostedComment,
     },
     Resolve {
         thread: String,
         resolved: bool,
     },
     React {
-        comment: Posted,
+        comment: PostedComment,
         emoji: String,
         on: bool,
     },
@@ -42,7 +42,7 @@ pub enum Write {
 
 /// A comment that is on GitHub.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Posted {
+pub struct PostedComment {
     pub node_id: String,
     pub in_thread: bool,
 }
@@ -56,7 +56,7 @@ pub enum ReviewEvent {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ReviewOrder {
+pub struct QueuedReview {
     pub event: ReviewEvent,
     pub body: String,
     /// The head and the diff that the reviewer read.
@@ -65,25 +65,25 @@ pub struct ReviewOrder {
     /// The pending review as the reviewer was shown it. No more than that may go out with ours.
     pub seen: Option<PendingReview>,
     /// Stored before the first write, so its presence means that GitHub may have something.
-    pub plan: Option<Plan>,
+    pub plan: Option<DeliveryPlan>,
     /// Set if it is a deep review's, and not made of the user's drafts.
-    pub prepared: Option<Prepared>,
+    pub prepared: Option<GeneratedReview>,
     pub url: String,
     pub sent_at: Option<Timestamp>,
 }
 
 /// The comments of a review that the user has seen whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Prepared {
+pub struct GeneratedReview {
     /// Their lines are those of the order's head.
-    pub notes: Vec<Note>,
+    pub notes: Vec<PlannedComment>,
     /// The body to send with no notes, if GitHub refuses the place of one.
     pub whole_body: String,
     /// Our own threads that are resolved once it is sent.
     pub resolves: Vec<String>,
 }
 
-impl Write {
+impl GithubWrite {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Review(_) => "review",
@@ -143,7 +143,7 @@ impl Write {
 
     /// For one that changes a post: whether the discussion shows what it would bring about.
     pub fn is_in_effect(&self, discussion: &Discussion) -> bool {
-        let post = |posted: &Posted| discussion.post(&posted.node_id);
+        let post = |posted: &PostedComment| discussion.post(&posted.node_id);
         match self {
             Self::Edit { comment, body } => {
                 // Space at the start makes a code block, so taking it out is an edit.
@@ -196,7 +196,7 @@ impl Write {
     }
 }
 
-impl ReviewOrder {
+impl QueuedReview {
     /// The node id of its review on GitHub, once we know that there is one.
     pub fn review_id(&self) -> Option<&String> {
         self.plan.as_ref()?.review_id.as_ref()

@@ -15,7 +15,7 @@ use super::framing::Frame;
 use crate::app::Event;
 use crate::error::Error;
 use crate::text;
-use crate::turns::{Turn, Turns};
+use crate::turns::{KeyedPermit, KeyedSemaphore};
 
 const MAX_BATCH: usize = 100;
 
@@ -26,12 +26,12 @@ const MAX_VALUES: usize = 200_000;
 const ALIKE_AT_ONCE: usize = 4;
 
 /// The queues of requests that have the same method and the same target. Batches share one queue.
-pub type RequestTurns = Turns<String, ALIKE_AT_ONCE>;
+pub type RequestTurns = KeyedSemaphore<String, ALIKE_AT_ONCE>;
 
 /// A message for the client. A reply keeps its request's turn until it has been written.
-pub struct Outbound {
+pub struct OutboundMessage {
     pub text: String,
-    _turn: Option<Turn>,
+    _turn: Option<KeyedPermit>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,18 +81,22 @@ impl Dialect {
     }
 }
 
-pub fn notification(event: &Event) -> Outbound {
+pub fn notification(event: &Event) -> OutboundMessage {
     let mut message = json!(event);
     message["jsonrpc"] = "2.0".into();
-    Outbound { text: message.to_string(), _turn: None }
+    OutboundMessage { text: message.to_string(), _turn: None }
 }
 
 /// The reply to a message or a batch. A notification has none.
-pub async fn answer(methods: Arc<Methods>, turns: &RequestTurns, frame: Frame) -> Option<Outbound> {
+pub async fn answer(
+    methods: Arc<Methods>,
+    turns: &RequestTurns,
+    frame: Frame,
+) -> Option<OutboundMessage> {
     let message = parse(&frame);
     let turn = turns.take(message.as_ref().map(queue_of).unwrap_or_default()).await;
     let text = reply_to(methods, message).await?;
-    Some(Outbound { text, _turn: Some(turn) })
+    Some(OutboundMessage { text, _turn: Some(turn) })
 }
 
 fn queue_of(message: &Value) -> String {

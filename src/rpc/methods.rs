@@ -20,10 +20,11 @@ use super::params::{
 use super::reviewing::{self, One};
 use super::spelling;
 use crate::app::{
-    App, FIRST_SCREEN_LINES, Publishing, Seen, Submission, Update, Viewing, WholePull,
+    App, DiffRef, FIRST_SCREEN_LINES, FindingUpdate, PublishOptions, ReviewSubmission, ViewOptions,
+    WholePull,
 };
-use crate::config::Overrides;
-use crate::error::{Error, Kind, Result};
+use crate::config::CliOverrides;
+use crate::error::{Error, ErrorKind, Result};
 use crate::pull::Target;
 
 const PART_LINES: usize = 2000;
@@ -79,10 +80,10 @@ fn add_reviewing(table: &mut Table) -> Registered {
     table.about("RemovePRComments", reviewing::remove_comments)?;
     table.about("SetFeedback", reviewing::set_feedback)?;
     table.about("GetDrafts", reviewing::get_drafts)?;
-    table.about("PreviewReview", |app, target, seen: Seen| async move {
+    table.about("PreviewReview", |app, target, seen: DiffRef| async move {
         app.preview_review(&target, seen).await
     })?;
-    table.about("SubmitReview", |app, target, review: Submission| async move {
+    table.about("SubmitReview", |app, target, review: ReviewSubmission| async move {
         app.submit_review(&target, review).await
     })?;
     table.about("MergePR", reviewing::merge)?;
@@ -111,7 +112,7 @@ fn add_reviewing(table: &mut Table) -> Registered {
 }
 
 fn add_deep_review(table: &mut Table) -> Registered {
-    table.about("UpdateFinding", |app, target, update: Update| async move {
+    table.about("UpdateFinding", |app, target, update: FindingUpdate| async move {
         app.update_finding(&target, update).await
     })?;
     table.about("CloseReview", |app, target, Nothing {}| async move {
@@ -121,8 +122,8 @@ fn add_deep_review(table: &mut Table) -> Registered {
         let output = app.accept_axis(&target, axis, accepted != Some(false)).await?;
         Ok(json!({"target": target, "verdict": output.report["verdict"], "output": output}))
     })?;
-    table.about("PublishReview", |app, target, asked: Publishing| async move {
-        app.publish(&target, &Overrides::default(), asked).await
+    table.about("PublishReview", |app, target, asked: PublishOptions| async move {
+        app.publish(&target, &CliOverrides::default(), asked).await
     })?;
     table.about("GetLearned", |app, target, Nothing {}| async move {
         app.learned(target.repository()).await
@@ -138,7 +139,7 @@ async fn open(
     params: Open,
     since_my_review: bool,
 ) -> Result<impl Serialize> {
-    let viewing = Viewing {
+    let viewing = ViewOptions {
         since_my_review,
         ignore_whitespace: params.ignore_whitespace == Some(true),
         by_cohort: params.by_cohort == Some(true),
@@ -274,8 +275,8 @@ fn read<P: DeserializeOwned>(method: &str, params: &Value) -> Result<P> {
 
 fn error_object(error: Error) -> ErrorObjectOwned {
     let code = match error.kind {
-        Kind::Usage => INVALID_PARAMS_CODE,
-        Kind::Internal => INTERNAL_ERROR_CODE,
+        ErrorKind::Usage => INVALID_PARAMS_CODE,
+        ErrorKind::Internal => INTERNAL_ERROR_CODE,
         _ => CALL_EXECUTION_FAILED_CODE,
     };
     ErrorObject::owned(

@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 use crate::app::App;
 use crate::error::{Error, Result};
-use dialect::{Dialect, Outbound, RequestTurns};
+use dialect::{Dialect, OutboundMessage, RequestTurns};
 use framing::{Frame, Framing};
 
 /// Messages that may wait for a slow peer before we stop taking more.
@@ -83,8 +83,8 @@ fn read_stdin() -> mpsc::Receiver<(Framing, Frame)> {
     receiver
 }
 
-fn write_stdout(framing: Framing) -> (mpsc::Sender<Outbound>, tokio::task::JoinHandle<()>) {
-    let (sender, mut receiver) = mpsc::channel::<Outbound>(BACKLOG);
+fn write_stdout(framing: Framing) -> (mpsc::Sender<OutboundMessage>, tokio::task::JoinHandle<()>) {
+    let (sender, mut receiver) = mpsc::channel::<OutboundMessage>(BACKLOG);
     let writer = tokio::task::spawn_blocking(move || {
         let mut stdout = std::io::stdout().lock();
         while let Some(message) = receiver.blocking_recv() {

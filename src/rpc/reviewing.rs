@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::params::Nothing;
-use crate::app::{App, Place, TrustScope};
+use crate::app::{App, CommentPlace, TrustScope};
 use crate::error::Result;
 use crate::pull::Target;
 
@@ -18,7 +18,7 @@ pub struct Id(pub String);
 #[serde(rename_all = "PascalCase")]
 pub struct NewComment {
     #[serde(flatten)]
-    place: Place,
+    place: CommentPlace,
     #[serde(rename = "ReplyToID")]
     reply_to: Option<Id>,
     body: String,
@@ -28,7 +28,7 @@ pub struct NewComment {
 #[serde(rename_all = "PascalCase")]
 pub struct CheckedPlace {
     #[serde(flatten)]
-    place: Place,
+    place: CommentPlace,
     suggestion: Option<bool>,
 }
 
@@ -38,7 +38,7 @@ pub struct Edit {
     #[serde(rename = "ID")]
     id: Id,
     #[serde(flatten)]
-    place: Place,
+    place: CommentPlace,
     body: Option<String>,
 }
 

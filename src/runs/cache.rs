@@ -1,10 +1,10 @@
 //! When a stored result answers a request.
 
-use super::{Job, Trigger};
+use super::{RunRequest, RunTrigger};
 use crate::config::{FeatureSettings, Mode};
 use crate::features::Feature;
-use crate::pull::{Target, Version};
-use crate::store::{Attempts, Brief, Quality, StoredResult};
+use crate::pull::{PullVersion, Target};
+use crate::store::{FeatureHistory, ResultQuality, ResultSummary, StoredResult};
 use crate::text;
 
 /// The part of a pull request's version that this feature's results depend on.
@@ -12,28 +12,28 @@ pub fn key_of(
     feature: &dyn Feature,
     settings: &FeatureSettings,
     target: &Target,
-    version: &Version,
-) -> Version {
+    version: &PullVersion,
+) -> PullVersion {
     let digest = if feature.code_only() { "code-only".into() } else { version.digest.clone() };
     let terms = settings.terms(target).map(|terms| text::digest(&(terms + &version.terms), 32));
-    Version { digest, terms: terms.unwrap_or_default(), ..version.clone() }
+    PullVersion { digest, terms: terms.unwrap_or_default(), ..version.clone() }
 }
 
 /// Of results that come newest first, the one for `key`, or else the newest.
 pub fn covering<'a, T>(
     results: &'a [T],
-    key: Option<&Version>,
-    brief: impl Fn(&T) -> &Brief,
+    key: Option<&PullVersion>,
+    brief: impl Fn(&T) -> &ResultSummary,
 ) -> Option<&'a T> {
     results.iter().find(|result| Some(&brief(result).covers) == key).or(results.first())
 }
 
 /// Whether the job has anything to do, going by the store.
-pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
+pub fn is_due(attempts: &FeatureHistory, job: &RunRequest) -> bool {
     let key = attempts.current.as_ref().map(|version| job.key(version));
     // What lacked its input was no try once the input has changed, even under the same head.
-    let was_a_try = |brief: &&Brief| {
-        brief.quality != Quality::InsufficientInput || Some(&brief.covers) == key.as_ref()
+    let was_a_try = |brief: &&ResultSummary| {
+        brief.quality != ResultQuality::InsufficientInput || Some(&brief.covers) == key.as_ref()
     };
     let results = attempts
         .results
@@ -43,11 +43,13 @@ pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
         .map(|brief| &brief.covers);
     let mut tried = results.chain(attempts.failure.iter().map(|failure| &failure.covers));
     match (&job.trigger, key.clone()) {
-        (Trigger::Synced(head), _) => !tried.any(|covers| covers.head_sha == *head),
-        (Trigger::Forced | Trigger::Continued, _) | (_, None) => true,
-        (Trigger::Opened, Some(key)) => !tried.any(|covers| *covers == key),
-        (Trigger::Applied, Some(key)) => whole(attempts).all(|result| result.brief.covers != key),
-        (Trigger::Asked, Some(key)) => {
+        (RunTrigger::Synced(head), _) => !tried.any(|covers| covers.head_sha == *head),
+        (RunTrigger::Forced | RunTrigger::Continued, _) | (_, None) => true,
+        (RunTrigger::Opened, Some(key)) => !tried.any(|covers| *covers == key),
+        (RunTrigger::Applied, Some(key)) => {
+            whole(attempts).all(|result| result.brief.covers != key)
+        }
+        (RunTrigger::Asked, Some(key)) => {
             has_failed_on(attempts, &key)
                 || whole(attempts).all(|result| result.brief.covers != key)
         }
@@ -55,8 +57,14 @@ pub fn is_due(attempts: &Attempts, job: &Job) -> bool {
 }
 
 /// A result that saves this run its model call, now that the pull request has been fetched.
-pub fn reusable<'a>(attempts: &'a Attempts, key: &Version, job: &Job) -> Option<&'a StoredResult> {
-    if matches!(job.trigger, Trigger::Forced | Trigger::Continued) || has_failed_on(attempts, key) {
+pub fn reusable<'a>(
+    attempts: &'a FeatureHistory,
+    key: &PullVersion,
+    job: &RunRequest,
+) -> Option<&'a StoredResult> {
+    if matches!(job.trigger, RunTrigger::Forced | RunTrigger::Continued)
+        || has_failed_on(attempts, key)
+    {
         return None;
     }
     // An agent or a deep review has read files outside the diff, which a rebase can change.
@@ -68,10 +76,10 @@ pub fn reusable<'a>(attempts: &'a Attempts, key: &Version, job: &Job) -> Option<
     })
 }
 
-pub fn has_failed_on(attempts: &Attempts, key: &Version) -> bool {
+pub fn has_failed_on(attempts: &FeatureHistory, key: &PullVersion) -> bool {
     attempts.failure.as_ref().is_some_and(|failure| failure.covers == *key)
 }
 
-fn whole(attempts: &Attempts) -> impl Iterator<Item = &StoredResult> {
-    attempts.results.iter().filter(|result| result.brief.quality == Quality::Whole)
+fn whole(attempts: &FeatureHistory) -> impl Iterator<Item = &StoredResult> {
+    attempts.results.iter().filter(|result| result.brief.quality == ResultQuality::Whole)
 }

@@ -5,22 +5,22 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::{Job, Trigger};
-use crate::features::{Outcome, Report};
-use crate::model::{Failure, Model, Tokens};
-use crate::pull::{Pull, Version};
+use super::{RunRequest, RunTrigger};
+use crate::features::{Report, ReportCompleteness};
+use crate::model::{Failure, Model, TokenCounts};
+use crate::pull::{Pull, PullVersion};
 use crate::text;
 
 const MAX_RAW_CHARS: usize = 20_000;
 
-pub struct Entry {
+pub struct CallLogEntry {
     text: String,
     began: Instant,
     provider: String,
 }
 
-impl Entry {
-    pub fn new(job: &Job) -> Self {
+impl CallLogEntry {
+    pub fn new(job: &RunRequest) -> Self {
         let provider = job.settings.provider_name.clone();
         let mut entry =
             Self { text: "=== AI Feature Run ===\n".into(), began: Instant::now(), provider };
@@ -29,12 +29,12 @@ impl Entry {
         entry.field(
             "Trigger",
             match job.trigger {
-                Trigger::Asked => "asked for",
-                Trigger::Forced => "asked for, forced",
-                Trigger::Continued => "asked for, to add to the stored result",
-                Trigger::Applied => "applied, on opening",
-                Trigger::Opened => "automatic, on opening",
-                Trigger::Synced(_) => "automatic, after a sync",
+                RunTrigger::Asked => "asked for",
+                RunTrigger::Forced => "asked for, forced",
+                RunTrigger::Continued => "asked for, to add to the stored result",
+                RunTrigger::Applied => "applied, on opening",
+                RunTrigger::Opened => "automatic, on opening",
+                RunTrigger::Synced(_) => "automatic, after a sync",
             },
         );
         entry.field("Feature", job.feature.id());
@@ -42,7 +42,7 @@ impl Entry {
         entry
     }
 
-    pub fn note_inputs(&mut self, pull: &Pull, key: &Version) {
+    pub fn note_inputs(&mut self, pull: &Pull, key: &PullVersion) {
         let counts = [
             text::count(pull.diff.files.len(), "file"),
             text::count(pull.discussion.threads.known().len(), "thread"),
@@ -84,9 +84,9 @@ impl Entry {
 
     fn report(&mut self, report: &Report) {
         match &report.outcome {
-            Outcome::Whole => self.field("Outcome", "SUCCESS"),
-            Outcome::Partial(failure) => self.failure("PARTIAL", failure),
-            Outcome::Insufficient(missing) => {
+            ReportCompleteness::Whole => self.field("Outcome", "SUCCESS"),
+            ReportCompleteness::Partial(failure) => self.failure("PARTIAL", failure),
+            ReportCompleteness::Insufficient(missing) => {
                 self.field("Outcome", format!("INSUFFICIENT-INPUT: missing {}", missing.join("; ")))
             }
         }
@@ -110,7 +110,7 @@ impl Entry {
     }
 }
 
-fn spent(tokens: Tokens) -> String {
+fn spent(tokens: TokenCounts) -> String {
     let counts = [(tokens.input, "input"), (tokens.cached, "cached"), (tokens.output, "output")];
     let counts =
         counts.into_iter().filter_map(|(count, kind)| Some(format!(", {} {kind} tokens", count?)));

@@ -10,28 +10,28 @@ use serde::Deserialize;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::call_log::Entry;
+use super::call_log::CallLogEntry;
 use super::output::CANCELLED;
-use super::slots::Ticket;
-use super::{AiOutput, Job, Order, Runner, Trigger, cache, lock_name, take};
+use super::slots::SlotTicket;
+use super::{AiOutput, FeatureRunner, RunControl, RunRequest, RunTrigger, cache, lock_name, take};
 use crate::config::Mode;
 use crate::error::{Error, Result};
-use crate::features::{Given, Outcome, Report};
-use crate::home::Held;
-use crate::model::{Failure, Model, Stage, State};
-use crate::pull::{Pull, Version};
-use crate::store::{Attempts, Brief, Quality, StoredFailure, StoredResult};
+use crate::features::{Given, Report, ReportCompleteness};
+use crate::home::FileLockGuard;
+use crate::model::{Failure, Model, ProgressState, Stage};
+use crate::pull::{Pull, PullVersion};
+use crate::store::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
 use crate::{locked, text};
 
 /// A run that has waited in the queue fetches again if the stored copy is older than this.
 const FRESH_ENOUGH: SignedDuration = SignedDuration::from_secs(60);
 
-impl Runner {
+impl FeatureRunner {
     pub(super) async fn conduct(
         self: Arc<Self>,
-        mut job: Job,
-        mut held: Option<Held>,
-        mut orders: watch::Receiver<Order>,
+        mut job: RunRequest,
+        mut held: Option<FileLockGuard>,
+        mut orders: watch::Receiver<RunControl>,
     ) {
         let name = lock_name(&job.target.key(), job.feature.id());
         let mut slot = None;
@@ -46,7 +46,7 @@ impl Runner {
             if held.is_some() { self.run_and_record(&job, &mut orders).await.err() } else { None };
 
         let _deciding = self.deciding.lock().await;
-        let has_run = held.map(Held::finish).is_some();
+        let has_run = held.map(FileLockGuard::finish).is_some();
         let mut missed = None;
         self.active.send_modify(|active| {
             missed = active.remove(&name).and_then(|run| locked(&run.missed).take())
@@ -59,13 +59,22 @@ impl Runner {
         let output = self.output(&job).await;
         let failure = unsaved.or(output.as_ref().err().cloned());
         let output = output.unwrap_or_else(|_| {
-            AiOutput::new(&job, &Attempts::default(), Report::default(), false, Timestamp::now())
+            AiOutput::new(
+                &job,
+                &FeatureHistory::default(),
+                Report::default(),
+                false,
+                Timestamp::now(),
+            )
         });
         let output =
             failure.into_iter().fold(output, |output, error| output.failed(error.to_string()));
         // A sync knows its head, and the cache will say whether that is new.
-        let is_due = |job: &Job| output.stale || matches!(job.trigger, Trigger::Synced(_));
-        if let Some(job) = missed.filter(|job| is_due(job) && *orders.borrow() != Order::ShutDown) {
+        let is_due =
+            |job: &RunRequest| output.stale || matches!(job.trigger, RunTrigger::Synced(_));
+        if let Some(job) =
+            missed.filter(|job| is_due(job) && *orders.borrow() != RunControl::ShutDown)
+        {
             self.request_later(job);
         }
         job.context.finished(&job.target, output).await;
@@ -74,17 +83,17 @@ impl Runner {
     /// Waits for a slot, unless someone takes the run over or stops it.
     async fn queue(
         &self,
-        job: &mut Job,
+        job: &mut RunRequest,
         name: &str,
-        orders: &mut watch::Receiver<Order>,
-    ) -> Option<Ticket> {
+        orders: &mut watch::Receiver<RunControl>,
+    ) -> Option<SlotTicket> {
         let ticket = self.slots.ticket();
         if ticket.is_waiting() {
-            job.say("Queued", State::Waiting);
+            job.say("Queued", ProgressState::Waiting);
         }
         tokio::select! {
             () = ticket.called() => {}
-            _ = orders.wait_for(|order| *order != Order::Wait) => {}
+            _ = orders.wait_for(|order| *order != RunControl::Wait) => {}
         }
         // Leaving the queue is the same step as being taken over, so only one of them happens.
         if let Some(active) = self.active.borrow().get(name) {
@@ -92,7 +101,7 @@ impl Runner {
         }
         let now = Timestamp::now();
         match &*orders.borrow() {
-            Order::Go(trigger) if !trigger.is_automatic() => {
+            RunControl::Go(trigger) if !trigger.is_automatic() => {
                 (job.trigger, job.since) = (trigger.clone(), now)
             }
             _ => job.since = job.since.max(now - FRESH_ENOUGH),
@@ -100,10 +109,14 @@ impl Runner {
         job.trigger.is_automatic().then_some(ticket)
     }
 
-    async fn run_and_record(&self, job: &Job, orders: &mut watch::Receiver<Order>) -> Result<()> {
+    async fn run_and_record(
+        &self,
+        job: &RunRequest,
+        orders: &mut watch::Receiver<RunControl>,
+    ) -> Result<()> {
         let timeout = job.timeout();
         let deadline = Instant::now() + timeout;
-        let mut entry = Entry::new(job);
+        let mut entry = CallLogEntry::new(job);
         let (context, target, id) =
             (Arc::clone(&job.context), job.target.clone(), job.feature.id());
         let progress = Arc::new(move |step| context.progress(&target, id, step));
@@ -111,7 +124,7 @@ impl Runner {
         let mut key = None;
         let ending = tokio::select! {
             biased;
-            _ = orders.wait_for(|order| matches!(order, Order::Cancel | Order::ShutDown)) => {
+            _ = orders.wait_for(|order| matches!(order, RunControl::Cancel | RunControl::ShutDown)) => {
                 Err(Failure::new(Stage::Cancelled, CANCELLED))
             }
             () = tokio::time::sleep_until(deadline) => Err(timed_out(timeout)),
@@ -119,7 +132,7 @@ impl Runner {
                 ending.unwrap_or_else(|_| Err(Failure::new(Stage::Feature, Error::internal("the feature panicked").to_string())))
             }
         };
-        let is_shutting_down = *orders.borrow() == Order::ShutDown;
+        let is_shutting_down = *orders.borrow() == RunControl::ShutDown;
         let saved = match &ending {
             Ok(report) => self.save(job, key.unwrap_or_default(), report).await,
             // That says nothing of these inputs, so an automatic run must be free to come again.
@@ -141,19 +154,19 @@ impl Runner {
     /// Sets `key` as soon as the inputs are known, since a deadline can end this at any point.
     async fn run(
         &self,
-        job: &Job,
+        job: &RunRequest,
         model: &mut Model,
-        key: &mut Option<Version>,
-        entry: &mut Entry,
+        key: &mut Option<PullVersion>,
+        entry: &mut CallLogEntry,
     ) -> Result<Report, Failure> {
         let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
-        job.say("Started", State::Running);
+        job.say("Started", ProgressState::Running);
         let (snapshot, unfetched) = job.context.fresh(job).await.map_err(no_input)?;
         let key = key.insert(job.key(&snapshot.version));
         entry.note_inputs(&snapshot.pull, key);
         let age_warning = unfetched.map(|error| age_warning(&snapshot.pull, &error));
         let attempts =
-            self.store.attempts(&job.target, job.feature.id()).await.map_err(no_input)?;
+            self.store.feature_history(&job.target, job.feature.id()).await.map_err(no_input)?;
         if let Some(report) = cache::reusable(&attempts, key, job)
             .and_then(|result| Report::deserialize(&result.content).ok())
         {
@@ -176,25 +189,25 @@ impl Runner {
         job.feature.run(given).await.map(|report| Report { age_warning, ..report })
     }
 
-    async fn save(&self, job: &Job, covers: Version, report: &Report) -> Result<()> {
+    async fn save(&self, job: &RunRequest, covers: PullVersion, report: &Report) -> Result<()> {
         // A deep review that lost a reviewer keeps the earlier findings, and may have graver ones.
-        if let Outcome::Partial(failure) = &report.outcome
+        if let ReportCompleteness::Partial(failure) = &report.outcome
             && job.settings.review.is_none()
         {
-            let results = self.store.attempts(&job.target, job.feature.id()).await?.results;
+            let results = self.store.feature_history(&job.target, job.feature.id()).await?.results;
             // A report that had to do without its model is no successor to one that did not.
             if results.iter().any(|result| {
-                result.brief.covers == covers && result.brief.quality == Quality::Whole
+                result.brief.covers == covers && result.brief.quality == ResultQuality::Whole
             }) {
                 return self.save_failure(job, Some(covers), failure).await;
             }
         }
         let quality = match report.outcome {
-            Outcome::Whole => Quality::Whole,
-            Outcome::Partial(_) => Quality::Partial,
-            Outcome::Insufficient(_) => Quality::InsufficientInput,
+            ReportCompleteness::Whole => ResultQuality::Whole,
+            ReportCompleteness::Partial(_) => ResultQuality::Partial,
+            ReportCompleteness::Insufficient(_) => ResultQuality::InsufficientInput,
         };
-        let brief = Brief { covers, quality, text: text::excerpt(&report.brief, 40) };
+        let brief = ResultSummary { covers, quality, text: text::excerpt(&report.brief, 40) };
         let content = serde_json::to_value(report).map_err(Error::internal)?;
         self.store
             .save_result(
@@ -205,8 +218,13 @@ impl Runner {
             .await
     }
 
-    async fn save_failure(&self, job: &Job, key: Option<Version>, failure: &Failure) -> Result<()> {
-        let attempts = self.store.attempts(&job.target, job.feature.id()).await?;
+    async fn save_failure(
+        &self,
+        job: &RunRequest,
+        key: Option<PullVersion>,
+        failure: &Failure,
+    ) -> Result<()> {
+        let attempts = self.store.feature_history(&job.target, job.feature.id()).await?;
         let stored_key = attempts.current.map(|version| job.key(&version));
         let covers = key.or(stored_key).unwrap_or_default();
         // Cancelling a second run leaves the first as good as it was.

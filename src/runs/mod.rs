@@ -18,29 +18,29 @@ use tokio::sync::watch;
 
 pub use cache::{covering, key_of};
 pub use execute::age_warning;
-pub use output::{AiOutput, Markdown, Status};
-pub use slots::Slots;
+pub use output::{AiOutput, MarkdownBody, RunStatus};
+pub use slots::RunSlots;
 
 use crate::config::FeatureSettings;
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::features::{Dossier, Feature, Report};
-use crate::home::{Held, Home, Lock};
+use crate::features::{Feature, Report, ReviewInputs};
+use crate::home::{FileLock, FileLockGuard, HomeFolder};
 use crate::locked;
-use crate::model::{State, Step, Workspace};
-use crate::pull::{Snapshot, Target, Version};
+use crate::model::{ProgressState, ProgressStep, ToolWorkspace};
+use crate::pull::{PullSnapshot, PullVersion, Target};
 use crate::store::Store;
 
 /// Reports that were asked for and are running, past which another is `busy`.
 const MAX_REPORTS: usize = 8;
 
-pub struct Runner {
+pub struct FeatureRunner {
     store: Store,
-    home: Home,
+    home: HomeFolder,
     env: Environment,
-    pub slots: Slots,
+    pub slots: RunSlots,
     /// The runs of this process, queued ones too, by lock name.
-    active: watch::Sender<HashMap<String, Active>>,
+    active: watch::Sender<HashMap<String, ActiveRun>>,
     /// Held while deciding whether to start a run, and while one hands over its result.
     deciding: tokio::sync::Mutex<()>,
     /// Lock names of other processes' runs that we are waiting on.
@@ -49,42 +49,42 @@ pub struct Runner {
 
 /// What a run needs from the application.
 #[async_trait]
-pub trait Context: Send + Sync {
+pub trait RunHost: Send + Sync {
     /// The pull request as it was at the job's `since` or later. If that fails or outlasts its
     /// patience, the stored one, and why.
-    async fn fresh(&self, job: &Job) -> Result<(Snapshot, Option<Error>)>;
+    async fn fresh(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)>;
 
     /// Today's settings for a job that has waited in the queue. `None` if it may no longer run.
-    async fn settings_now(&self, job: &Job) -> Option<FeatureSettings>;
+    async fn settings_now(&self, job: &RunRequest) -> Option<FeatureSettings>;
 
     /// The repository for the model's tools, and whatever else the feature needs of it.
     async fn prepare(
         &self,
-        job: &Job,
-        snapshot: &Snapshot,
-    ) -> Result<(Arc<dyn Workspace>, Option<Dossier>)>;
+        job: &RunRequest,
+        snapshot: &PullSnapshot,
+    ) -> Result<(Arc<dyn ToolWorkspace>, Option<ReviewInputs>)>;
 
     /// A stored report with what has happened to it since its run.
-    async fn present(&self, job: &Job, stored: Report, is_pending: bool) -> Result<Report>;
+    async fn present(&self, job: &RunRequest, stored: Report, is_pending: bool) -> Result<Report>;
 
-    fn progress(&self, target: &Target, feature: &str, step: Step);
+    fn progress(&self, target: &Target, feature: &str, step: ProgressStep);
 
     async fn finished(&self, target: &Target, output: AiOutput);
 }
 
 #[derive(Clone)]
-pub struct Job {
+pub struct RunRequest {
     pub target: Target,
     pub feature: Arc<dyn Feature>,
     pub settings: FeatureSettings,
-    pub trigger: Trigger,
+    pub trigger: RunTrigger,
     /// A fetch that began at this time or later is fresh enough.
     pub since: Timestamp,
-    pub context: Arc<dyn Context>,
+    pub context: Arc<dyn RunHost>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Trigger {
+pub enum RunTrigger {
     Asked,
     /// Asked for, whatever is stored.
     Forced,
@@ -100,7 +100,7 @@ pub enum Trigger {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum RequestOutcome {
     Started,
     UpToDate,
     AlreadyRunning,
@@ -109,29 +109,29 @@ pub enum Outcome {
     Busy,
 }
 
-struct Active {
-    order: watch::Sender<Order>,
+struct ActiveRun {
+    order: watch::Sender<RunControl>,
     is_report: bool,
     /// A hook that came while it ran, perhaps for a push that it will not have seen.
-    missed: Mutex<Option<Job>>,
+    missed: Mutex<Option<RunRequest>>,
 }
 
 /// What a run has been told.
 #[derive(Debug, Clone, PartialEq, Eq)]
-enum Order {
+enum RunControl {
     Wait,
-    Go(Trigger),
+    Go(RunTrigger),
     Cancel,
     ShutDown,
 }
 
-impl Runner {
-    pub fn new(store: &Store, home: &Home, env: &Environment, slots: usize) -> Self {
+impl FeatureRunner {
+    pub fn new(store: &Store, home: &HomeFolder, env: &Environment, slots: usize) -> Self {
         Self {
             store: store.clone(),
             home: home.clone(),
             env: env.clone(),
-            slots: Slots::new(slots),
+            slots: RunSlots::new(slots),
             active: watch::Sender::default(),
             deciding: tokio::sync::Mutex::default(),
             followed: Mutex::default(),
@@ -139,51 +139,58 @@ impl Runner {
     }
 
     /// Starts the job if it is due. Never waits for the network.
-    pub async fn request(self: &Arc<Self>, job: Job) -> Result<Outcome> {
+    pub async fn request(self: &Arc<Self>, job: RunRequest) -> Result<RequestOutcome> {
         let _deciding = self.deciding.lock().await;
         let name = lock_name(&job.target.key(), job.feature.id());
         if let Some(active) = self.active.borrow().get(&name) {
             // Someone who asks does not wait in the queue.
             let is_taken_over = !job.trigger.is_automatic() && active.leave_queue(&job.trigger);
             if !is_taken_over
-                && !matches!(job.trigger, Trigger::Asked | Trigger::Forced | Trigger::Continued)
+                && !matches!(
+                    job.trigger,
+                    RunTrigger::Asked | RunTrigger::Forced | RunTrigger::Continued
+                )
             {
                 *locked(&active.missed) = Some(job);
             }
-            return Ok(if is_taken_over { Outcome::Started } else { Outcome::AlreadyRunning });
+            return Ok(if is_taken_over {
+                RequestOutcome::Started
+            } else {
+                RequestOutcome::AlreadyRunning
+            });
         }
         let lock = self.home.lock(&name);
         if lock.is_held() {
-            return Ok(Outcome::AlreadyRunning);
+            return Ok(RequestOutcome::AlreadyRunning);
         }
-        if !cache::is_due(&self.store.attempts(&job.target, job.feature.id()).await?, &job) {
-            return Ok(Outcome::UpToDate);
+        if !cache::is_due(&self.store.feature_history(&job.target, job.feature.id()).await?, &job) {
+            return Ok(RequestOutcome::UpToDate);
         }
         let is_report = !job.trigger.is_automatic() && !job.feature.applied();
         if is_report
             && self.active.borrow().values().filter(|run| run.is_report).count() >= MAX_REPORTS
         {
-            return Ok(Outcome::Busy);
+            return Ok(RequestOutcome::Busy);
         }
         // A queued run takes its lock only when its turn comes: a long queue would use up our files.
         let held = if job.trigger.is_automatic() { None } else { take(&lock)? };
         if held.is_none() && !job.trigger.is_automatic() {
-            return Ok(Outcome::AlreadyRunning);
+            return Ok(RequestOutcome::AlreadyRunning);
         }
         let (order, orders) = watch::channel(if held.is_some() {
-            Order::Go(job.trigger.clone())
+            RunControl::Go(job.trigger.clone())
         } else {
-            Order::Wait
+            RunControl::Wait
         });
         self.active.send_modify(|active| {
-            drop(active.insert(name, Active { order, is_report, missed: Mutex::default() }))
+            drop(active.insert(name, ActiveRun { order, is_report, missed: Mutex::default() }))
         });
         tokio::spawn(Arc::clone(self).conduct(job, held, orders));
-        Ok(Outcome::Started)
+        Ok(RequestOutcome::Started)
     }
 
     /// In a task of its own, since the run that asks for it still holds `deciding`.
-    fn request_later(self: &Arc<Self>, job: Job) {
+    fn request_later(self: &Arc<Self>, job: RunRequest) {
         let runner = Arc::clone(self);
         tokio::spawn(async move {
             runner.request(job).await.inspect_err(|error| tracing::warn!("{error}"))
@@ -191,11 +198,11 @@ impl Runner {
     }
 
     /// What is stored, and whether a run is pending.
-    pub async fn output(&self, job: &Job) -> Result<AiOutput> {
+    pub async fn output(&self, job: &RunRequest) -> Result<AiOutput> {
         // In this order: a run stores its result before it stops being pending.
         let serial = Timestamp::now();
         let is_pending = self.is_pending(&job.target, job.feature.id());
-        let attempts = self.store.attempts(&job.target, job.feature.id()).await?;
+        let attempts = self.store.feature_history(&job.target, job.feature.id()).await?;
         let stored = output::stored_report(job, &attempts);
         let report = job.context.present(job, stored, is_pending).await?;
         Ok(AiOutput::new(job, &attempts, report, is_pending, serial))
@@ -206,7 +213,7 @@ impl Runner {
         let active = self.active.borrow();
         active
             .get(&lock_name(&target.key(), feature))
-            .is_some_and(|run| *run.order.borrow() == Order::Wait)
+            .is_some_and(|run| *run.order.borrow() == RunControl::Wait)
     }
 
     pub fn is_pending(&self, target: &Target, feature: &str) -> bool {
@@ -219,7 +226,7 @@ impl Runner {
         let active = self.active.borrow();
         active
             .get(&lock_name(target_key, feature))
-            .map(|run| run.order.send_replace(Order::Cancel))
+            .map(|run| run.order.send_replace(RunControl::Cancel))
             .is_some()
     }
 
@@ -231,7 +238,7 @@ impl Runner {
     }
 
     /// If another process has this run and dies at it, tells our own client, who would wait for ever.
-    pub fn follow(self: &Arc<Self>, job: &Job) {
+    pub fn follow(self: &Arc<Self>, job: &RunRequest) {
         let name = lock_name(&job.target.key(), job.feature.id());
         if self.active.borrow().contains_key(&name) || !locked(&self.followed).insert(name.clone())
         {
@@ -258,34 +265,34 @@ impl Runner {
             self.active
                 .borrow()
                 .values()
-                .for_each(|run| drop(run.order.send_replace(Order::ShutDown)));
+                .for_each(|run| drop(run.order.send_replace(RunControl::ShutDown)));
             drop(deciding);
             changes.changed().await.ok();
         }
     }
 }
 
-impl Active {
+impl ActiveRun {
     /// Returns false if it had left already.
-    fn leave_queue(&self, trigger: &Trigger) -> bool {
+    fn leave_queue(&self, trigger: &RunTrigger) -> bool {
         self.order.send_if_modified(|order| {
-            let is_queued = *order == Order::Wait;
+            let is_queued = *order == RunControl::Wait;
             if is_queued {
-                *order = Order::Go(trigger.clone());
+                *order = RunControl::Go(trigger.clone());
             }
             is_queued
         })
     }
 }
 
-impl Job {
+impl RunRequest {
     /// What its result must cover to answer for a pull request at this version.
-    pub fn key(&self, version: &Version) -> Version {
+    pub fn key(&self, version: &PullVersion) -> PullVersion {
         key_of(self.feature.as_ref(), &self.settings, &self.target, version)
     }
 
-    fn say(&self, message: &str, state: State) {
-        self.context.progress(&self.target, self.feature.id(), Step::new(message, state));
+    fn say(&self, message: &str, state: ProgressState) {
+        self.context.progress(&self.target, self.feature.id(), ProgressStep::new(message, state));
     }
 
     fn timeout(&self) -> Duration {
@@ -298,7 +305,7 @@ impl Job {
     }
 }
 
-impl Trigger {
+impl RunTrigger {
     pub fn is_automatic(&self) -> bool {
         matches!(self, Self::Opened | Self::Synced(_))
     }
@@ -308,6 +315,6 @@ fn lock_name(target_key: &str, feature: &str) -> String {
     format!("{feature} {target_key}")
 }
 
-fn take(lock: &Lock) -> Result<Option<Held>> {
-    Ok(lock.try_take()?.inspect(Held::begin))
+fn take(lock: &FileLock) -> Result<Option<FileLockGuard>> {
+    Ok(lock.try_take()?.inspect(FileLockGuard::begin))
 }

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Job;
+use super::RunRequest;
 use super::cache::{covering, has_failed_on};
 use crate::features::{Annotation, Report};
-use crate::store::{Attempts, Quality};
+use crate::store::{FeatureHistory, ResultQuality};
 
 /// What is stored in place of a failure's cause.
 pub(super) const CANCELLED: &str = "The run was cancelled.";
@@ -16,8 +16,8 @@ pub(super) const CANCELLED: &str = "The run was cancelled.";
 pub struct AiOutput {
     pub feature: String,
     pub name: String,
-    pub status: Status,
-    pub body: Markdown,
+    pub status: RunStatus,
+    pub body: MarkdownBody,
     pub error: Option<String>,
     cancelled: bool,
     pub brief: String,
@@ -39,7 +39,7 @@ pub struct AiOutput {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum RunStatus {
     NotRun,
     Pending,
     Success,
@@ -48,7 +48,7 @@ pub enum Status {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Markdown {
+pub struct MarkdownBody {
     pub body_type: String,
     pub body_content: String,
 }
@@ -62,7 +62,7 @@ struct AiAnnotation {
 }
 
 /// The report that the job's client is shown, as its run left it.
-pub(super) fn stored_report(job: &Job, attempts: &Attempts) -> Report {
+pub(super) fn stored_report(job: &RunRequest, attempts: &FeatureHistory) -> Report {
     let current = attempts.current.as_ref().map(|version| job.key(version));
     let result = covering(&attempts.results, current.as_ref(), |result| &result.brief);
     result.and_then(|result| Report::deserialize(&result.content).ok()).unwrap_or_default()
@@ -70,8 +70,8 @@ pub(super) fn stored_report(job: &Job, attempts: &Attempts) -> Report {
 
 impl AiOutput {
     pub(super) fn new(
-        job: &Job,
-        attempts: &Attempts,
+        job: &RunRequest,
+        attempts: &FeatureHistory,
         mut report: Report,
         is_pending: bool,
         serial: Timestamp,
@@ -105,13 +105,13 @@ impl AiOutput {
             feature: feature.id().into(),
             name: feature.name().into(),
             status: match result.map(|result| result.brief.quality) {
-                _ if is_pending => Status::Pending,
-                _ if failure.is_some() => Status::Error,
-                None => Status::NotRun,
-                Some(Quality::InsufficientInput) => Status::InsufficientInput,
-                Some(Quality::Whole | Quality::Partial) => Status::Success,
+                _ if is_pending => RunStatus::Pending,
+                _ if failure.is_some() => RunStatus::Error,
+                None => RunStatus::NotRun,
+                Some(ResultQuality::InsufficientInput) => RunStatus::InsufficientInput,
+                Some(ResultQuality::Whole | ResultQuality::Partial) => RunStatus::Success,
             },
-            body: Markdown::new(report.body.markdown),
+            body: MarkdownBody::new(report.body.markdown),
             error: failure.map(|failure| failure.message.clone()),
             cancelled: failure.is_some_and(|failure| failure.message == CANCELLED),
             brief: report.brief,
@@ -134,11 +134,11 @@ impl AiOutput {
 
     /// For a run whose end could not be stored.
     pub(super) fn failed(self, message: String) -> Self {
-        Self { status: Status::Error, error: Some(message), ..self }
+        Self { status: RunStatus::Error, error: Some(message), ..self }
     }
 }
 
-impl Markdown {
+impl MarkdownBody {
     pub fn new(body_content: String) -> Self {
         Self { body_type: "markdown".into(), body_content }
     }

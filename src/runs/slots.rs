@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use tokio::sync::watch;
 
-pub struct Slots(watch::Sender<Queue>);
+pub struct RunSlots(watch::Sender<SlotQueue>);
 
-struct Queue {
+struct SlotQueue {
     size: usize,
     next_ticket: u64,
     waiting: BTreeSet<u64>,
@@ -14,14 +14,14 @@ struct Queue {
 }
 
 /// A place in the queue, and later the slot. Dropping it gives up either.
-pub struct Ticket {
-    queue: watch::Sender<Queue>,
+pub struct SlotTicket {
+    queue: watch::Sender<SlotQueue>,
     number: u64,
 }
 
-impl Slots {
+impl RunSlots {
     pub fn new(size: usize) -> Self {
-        Self(watch::Sender::new(Queue {
+        Self(watch::Sender::new(SlotQueue {
             size,
             next_ticket: 0,
             waiting: BTreeSet::new(),
@@ -36,7 +36,7 @@ impl Slots {
         });
     }
 
-    pub fn ticket(&self) -> Ticket {
+    pub fn ticket(&self) -> SlotTicket {
         let mut number = 0;
         self.0.send_if_modified(|queue| {
             number = queue.next_ticket;
@@ -45,11 +45,11 @@ impl Slots {
             queue.call_next();
             false
         });
-        Ticket { queue: self.0.clone(), number }
+        SlotTicket { queue: self.0.clone(), number }
     }
 }
 
-impl Queue {
+impl SlotQueue {
     fn call_next(&mut self) {
         while self.serving < self.size && self.waiting.pop_first().is_some() {
             self.serving += 1;
@@ -57,7 +57,7 @@ impl Queue {
     }
 }
 
-impl Ticket {
+impl SlotTicket {
     pub fn is_waiting(&self) -> bool {
         self.queue.borrow().waiting.contains(&self.number)
     }
@@ -67,7 +67,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for SlotTicket {
     fn drop(&mut self) {
         self.queue.send_modify(|queue| {
             if !queue.waiting.remove(&self.number) {

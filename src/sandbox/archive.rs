@@ -12,17 +12,17 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 pub(super) const END_MARK: [u8; 1024] = [0; 1024];
 
 /// Tar entries in a file, with paths below [`super::BOX`].
-pub struct Archive {
+pub struct TarArchive {
     file: File,
     bytes: u64,
 }
 
-pub struct Packer {
+pub struct TarPacker {
     builder: tar::Builder<BufWriter<File>>,
     modified: u64,
 }
 
-impl Archive {
+impl TarArchive {
     /// What `tar` wrote in an earlier run. It has its own end mark, so it must be the last input.
     pub fn kept(file: File) -> io::Result<Self> {
         Ok(Self { bytes: file.metadata()?.len(), file })
@@ -40,7 +40,7 @@ impl Archive {
     }
 }
 
-impl Packer {
+impl TarPacker {
     /// Packs into a nameless file in `folder`. Every entry has the Unix time `modified`.
     pub fn new(folder: &Path, modified: u64) -> io::Result<Self> {
         let file = BufWriter::new(tempfile::tempfile_in(folder)?);
@@ -57,10 +57,10 @@ impl Packer {
         self.builder.append_link(&mut header, path, target)
     }
 
-    pub fn finish(self) -> io::Result<Archive> {
+    pub fn finish(self) -> io::Result<TarArchive> {
         let file = self.builder.into_inner()?.into_inner()?;
         // Without their end marks, several archives make one stream.
-        Ok(Archive { bytes: file.metadata()?.len() - END_MARK.len() as u64, file })
+        Ok(TarArchive { bytes: file.metadata()?.len() - END_MARK.len() as u64, file })
     }
 
     fn header(&self, kind: EntryType, mode: u32, size: usize) -> Header {

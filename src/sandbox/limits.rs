@@ -5,7 +5,7 @@ use std::time::Duration;
 pub(super) const MIB: u64 = 1024 * 1024;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Limits {
+pub struct SandboxLimits {
     pub time: Duration,
     /// Bytes, of all processes together.
     pub memory: u64,
@@ -18,7 +18,7 @@ pub struct Limits {
     pub files: u64,
 }
 
-impl Default for Limits {
+impl Default for SandboxLimits {
     fn default() -> Self {
         Self {
             time: Duration::from_secs(300),
@@ -33,7 +33,7 @@ impl Default for Limits {
 
 /// Why a command did not come to its own end. It reads on from the command's name.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Stop {
+pub enum StopReason {
     #[error("was stopped at the time limit of {} s", .0.as_secs())]
     Time(Duration),
     #[error("was stopped at the memory limit of {} MiB", .0 / MIB)]
@@ -50,7 +50,7 @@ pub enum Stop {
     Broken(String),
 }
 
-impl From<std::io::Error> for Stop {
+impl From<std::io::Error> for StopReason {
     fn from(cause: std::io::Error) -> Self {
         Self::Broken(cause.to_string())
     }

@@ -17,12 +17,12 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use archive::{Archive, Packer};
-pub use limits::{Limits, Stop};
+pub use archive::{TarArchive, TarPacker};
+pub use limits::{SandboxLimits, StopReason};
 
 use crate::env::Environment;
 use crate::text;
-use view::View;
+use view::VisibleFolders;
 
 /// Where the archives are unpacked. Commands start in `work` below it.
 pub const BOX: &str = "/tmp/crs-sandbox";
@@ -32,21 +32,21 @@ const PROBE_TIME: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Sandbox {
     bwrap: PathBuf,
-    view: View,
-    limits: Limits,
+    view: VisibleFolders,
+    limits: SandboxLimits,
 }
 
 #[derive(Default)]
-pub struct Job<'a> {
+pub struct SandboxJob<'a> {
     /// A shell command line.
     pub command: &'a str,
     /// Unpacked in this order, so a later file replaces an earlier one.
-    pub inputs: &'a [&'a Archive],
-    pub keep: Option<Keep<'a>>,
+    pub inputs: &'a [&'a TarArchive],
+    pub keep: Option<KeptOutput<'a>>,
 }
 
 /// What to take out of the sandbox.
-pub struct Keep<'a> {
+pub struct KeptOutput<'a> {
     /// Runs in [`BOX`] when the job's processes are gone, and prints what is to be kept.
     pub command: &'a str,
     pub into: &'a File,
@@ -55,13 +55,13 @@ pub struct Keep<'a> {
 
 /// A command that came to its own end.
 #[derive(Debug)]
-pub struct Ran {
+pub struct FinishedCommand {
     pub code: i32,
     /// Both streams, as a terminal would mix them.
     pub output: String,
     /// Of the command alone, without unpacking.
     pub seconds: f64,
-    /// Whether all that [`Job::keep`] asked for was written.
+    /// Whether all that [`SandboxJob::keep`] asked for was written.
     pub is_kept: bool,
 }
 
@@ -73,12 +73,14 @@ impl Sandbox {
         }
         let missing = "the sandbox needs bwrap, which was not found; install bubblewrap";
         let bwrap = env.find_program("bwrap").ok_or(missing)?;
-        let sandbox = Self { bwrap, view: View::new(env), limits: Limits::default() };
-        let brief = sandbox.clone().limited(Limits { time: PROBE_TIME, ..Limits::default() });
-        match brief.run(Job { command: "true", ..Job::default() }).await {
+        let sandbox =
+            Self { bwrap, view: VisibleFolders::new(env), limits: SandboxLimits::default() };
+        let brief =
+            sandbox.clone().limited(SandboxLimits { time: PROBE_TIME, ..SandboxLimits::default() });
+        match brief.run(SandboxJob { command: "true", ..SandboxJob::default() }).await {
             Ok(ran) if ran.code == 0 => Ok(sandbox),
             Ok(ran) => Err(cannot_start(&ran.output)),
-            Err(Stop::Broken(why)) => Err(cannot_start(&why)),
+            Err(StopReason::Broken(why)) => Err(cannot_start(&why)),
             Err(stop) => Err(cannot_start(&stop.to_string())),
         }
     }
@@ -89,12 +91,12 @@ impl Sandbox {
         Ok(self)
     }
 
-    pub fn limited(self, limits: Limits) -> Self {
+    pub fn limited(self, limits: SandboxLimits) -> Self {
         Self { limits, ..self }
     }
 
     /// Dropping the future ends every process of the job.
-    pub async fn run(&self, job: Job<'_>) -> Result<Ran, Stop> {
+    pub async fn run(&self, job: SandboxJob<'_>) -> Result<FinishedCommand, StopReason> {
         run::run(self, job).await
     }
 }

@@ -13,9 +13,9 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout_at};
 
 use super::archive::END_MARK;
-use super::limits::{Limits, MIB, Stop};
-use super::{Archive, BOX, Job, Keep, Ran, Sandbox, syscalls, watch};
-use crate::process::Group;
+use super::limits::{MIB, SandboxLimits, StopReason};
+use super::{BOX, FinishedCommand, KeptOutput, Sandbox, SandboxJob, TarArchive, syscalls, watch};
+use crate::process::ProcessGroup;
 use crate::text;
 
 const SEALED: &str = "--unshare-ipc --unshare-pid --unshare-net --unshare-uts \
@@ -34,27 +34,27 @@ static CANNOT_FORK: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(said).ok()
 });
 
-type Control = BufReader<ChildStderr>;
+type ControlPipe = BufReader<ChildStderr>;
 
-struct Ending {
+struct ExitReport {
     code: i32,
     seconds: f64,
     is_disk_full: bool,
     is_kept: bool,
 }
 
-pub async fn run(sandbox: &Sandbox, job: Job<'_>) -> Result<Ran, Stop> {
+pub async fn run(sandbox: &Sandbox, job: SandboxJob<'_>) -> Result<FinishedCommand, StopReason> {
     // Root is exempt from the cap on processes, and owns the system's files even with no
     // capability. So its jobs run as a user who owns nothing.
     let stand_in = rustix::process::getuid().is_root().then(|| fastrand::u32(SPARE_USERS));
-    let (group, limits) = (Group::new()?, sandbox.limits);
+    let (group, limits) = (ProcessGroup::new()?, sandbox.limits);
     let (mut child, info) = spawn(command(sandbox, &job, stand_in), &group)?;
     let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (Some(input), Some(output), Some(control)) = pipes else {
-        return Err(Stop::Broken("it has no pipes".into()));
+        return Err(StopReason::Broken("it has no pipes".into()));
     };
     let mut control = BufReader::new(control);
-    let (deadline, too_long) = (Instant::now() + limits.time, Stop::Time(limits.time));
+    let (deadline, too_long) = (Instant::now() + limits.time, StopReason::Time(limits.time));
     timeout_at(deadline, expect(&mut control, "ready")).await.map_err(|_| too_long.clone())??;
     let init = first_process(info).await?;
     watch::check_visible(init)?;
@@ -75,10 +75,14 @@ pub async fn run(sandbox: &Sandbox, job: Job<'_>) -> Result<Ran, Stop> {
     }
     let is_whole = child.wait().await?.success();
     let (output, ending) = talked?;
-    conclude(output, ending.map(|end| Ending { is_kept: end.is_kept && is_whole, ..end }), limits)
+    conclude(
+        output,
+        ending.map(|end| ExitReport { is_kept: end.is_kept && is_whole, ..end }),
+        limits,
+    )
 }
 
-fn command(sandbox: &Sandbox, job: &Job, stand_in: Option<u32>) -> Command {
+fn command(sandbox: &Sandbox, job: &SandboxJob, stand_in: Option<u32>) -> Command {
     let mut bwrap = Command::new(&sandbox.bwrap);
     bwrap.env_clear().args(SEALED.split(' ')).args(["--setenv", "BOX", BOX]);
     for (folder, size) in [("/tmp", sandbox.limits.disk), ("/dev/shm", SHARED_MEMORY)] {
@@ -104,7 +108,7 @@ fn command(sandbox: &Sandbox, job: &Job, stand_in: Option<u32>) -> Command {
 }
 
 /// Also gives the pipe on which `bwrap` describes what it started.
-fn spawn(mut bwrap: Command, group: &Group) -> io::Result<(Child, PipeReader)> {
+fn spawn(mut bwrap: Command, group: &ProcessGroup) -> io::Result<(Child, PipeReader)> {
     let (info, info_end) = io::pipe()?;
     let passed = [(OwnedFd::from(syscalls::filter()?), 3), (info_end.into(), 4)];
     let passed = passed.map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
@@ -115,11 +119,11 @@ fn spawn(mut bwrap: Command, group: &Group) -> io::Result<(Child, PipeReader)> {
 
 async fn first_process(info: PipeReader) -> io::Result<i32> {
     #[derive(serde::Deserialize)]
-    struct Info {
+    struct BwrapInfo {
         #[serde(rename = "child-pid")]
         pid: i32,
     }
-    let read = || serde_json::Deserializer::from_reader(info).into_iter::<Info>().next();
+    let read = || serde_json::Deserializer::from_reader(info).into_iter::<BwrapInfo>().next();
     let info = tokio::task::spawn_blocking(read).await?;
     Ok(info.ok_or_else(|| io::Error::other("bwrap named no process"))??.pid)
 }
@@ -134,7 +138,11 @@ fn kill(bwrap: &mut Child, init: i32) {
     }
 }
 
-async fn follow(job: &Job<'_>, input: ChildStdin, mut control: Control) -> Result<Ending, Stop> {
+async fn follow(
+    job: &SandboxJob<'_>,
+    input: ChildStdin,
+    mut control: ControlPipe,
+) -> Result<ExitReport, StopReason> {
     // If `tar` stops reading, it says why.
     feed(job.inputs, input).await.ok();
     expect(&mut control, "started").await?;
@@ -150,10 +158,10 @@ async fn follow(job: &Job<'_>, input: ChildStdin, mut control: Control) -> Resul
         Some(keep) => save(control, keep).await.unwrap_or(false),
         None => false,
     };
-    Ok(Ending { code, seconds, is_disk_full, is_kept })
+    Ok(ExitReport { code, seconds, is_disk_full, is_kept })
 }
 
-async fn feed(inputs: &[&Archive], mut input: ChildStdin) -> io::Result<()> {
+async fn feed(inputs: &[&TarArchive], mut input: ChildStdin) -> io::Result<()> {
     for archive in inputs {
         archive.send(&mut input).await?;
     }
@@ -161,14 +169,14 @@ async fn feed(inputs: &[&Archive], mut input: ChildStdin) -> io::Result<()> {
 }
 
 /// The rest of the next line, which must begin with `word`.
-async fn expect(control: &mut Control, word: &str) -> Result<String, Stop> {
+async fn expect(control: &mut ControlPipe, word: &str) -> Result<String, StopReason> {
     let mut line = String::new();
     control.take(4096).read_line(&mut line).await?;
     let rest = line.strip_prefix(word).map(str::to_owned);
-    rest.ok_or_else(|| Stop::Broken(text::excerpt(&line, 300)))
+    rest.ok_or_else(|| StopReason::Broken(text::excerpt(&line, 300)))
 }
 
-async fn save(control: Control, keep: &Keep<'_>) -> io::Result<bool> {
+async fn save(control: ControlPipe, keep: &KeptOutput<'_>) -> io::Result<bool> {
     let mut file = tokio::fs::File::from_std(keep.into.try_clone()?);
     let mut stream = BufReader::with_capacity(256 * 1024, control.take(keep.max_bytes + 1));
     let bytes = tokio::io::copy_buf(&mut stream, &mut file).await?;
@@ -176,29 +184,35 @@ async fn save(control: Control, keep: &Keep<'_>) -> io::Result<bool> {
     Ok(bytes <= keep.max_bytes)
 }
 
-async fn read_output(pipe: ChildStdout, limits: Limits) -> Result<String, Stop> {
+async fn read_output(pipe: ChildStdout, limits: SandboxLimits) -> Result<String, StopReason> {
     let mut bytes = Vec::new();
     if pipe.take(limits.output + 1).read_to_end(&mut bytes).await? as u64 > limits.output {
-        return Err(Stop::Output(limits.output));
+        return Err(StopReason::Output(limits.output));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// A command can hit a cap and give up between two looks of the watch. That is not its own failure.
-fn conclude(output: String, ending: Result<Ending, Stop>, limits: Limits) -> Result<Ran, Stop> {
+fn conclude(
+    output: String,
+    ending: Result<ExitReport, StopReason>,
+    limits: SandboxLimits,
+) -> Result<FinishedCommand, StopReason> {
     let has_failed = !ending.as_ref().is_ok_and(|ending| ending.code == 0);
     let is_disk_full = ending.as_ref().is_ok_and(|ending| ending.is_disk_full);
     if is_disk_full || (has_failed && output.contains("No space left on device")) {
-        return Err(Stop::Disk(limits.disk));
+        return Err(StopReason::Disk(limits.disk));
     }
     if has_failed && CANNOT_FORK.as_ref().is_some_and(|said| said.is_match(&output)) {
-        return Err(Stop::Processes(limits.processes));
+        return Err(StopReason::Processes(limits.processes));
     }
     match ending {
-        Ok(Ending { code, seconds, is_kept, .. }) => Ok(Ran { code, output, seconds, is_kept }),
-        Err(Stop::Broken(why)) if why.is_empty() => {
+        Ok(ExitReport { code, seconds, is_kept, .. }) => {
+            Ok(FinishedCommand { code, output, seconds, is_kept })
+        }
+        Err(StopReason::Broken(why)) if why.is_empty() => {
             let last = output.lines().next_back().unwrap_or("it was killed");
-            Err(Stop::Broken(text::excerpt(last, 300)))
+            Err(StopReason::Broken(text::excerpt(last, 300)))
         }
         Err(stop) => Err(stop),
     }

@@ -14,8 +14,8 @@ async fn sandbox() -> Sandbox {
     Sandbox::probe(&Environment::current().with("PATH", "/usr/bin:/bin")).await.unwrap()
 }
 
-async fn run(sandbox: &Sandbox, command: &str) -> Result<Ran, Stop> {
-    sandbox.run(Job { command, ..Job::default() }).await
+async fn run(sandbox: &Sandbox, command: &str) -> Result<FinishedCommand, StopReason> {
+    sandbox.run(SandboxJob { command, ..SandboxJob::default() }).await
 }
 
 async fn said(sandbox: &Sandbox, command: &str) -> String {
@@ -23,7 +23,7 @@ async fn said(sandbox: &Sandbox, command: &str) -> String {
 }
 
 /// Runs a Python program that must be stopped, and checks that none of it is left.
-async fn stop_of(limits: Limits, program: &str) -> Stop {
+async fn stop_of(limits: SandboxLimits, program: &str) -> StopReason {
     let mark = mark();
     let command = format!("python3 -c {} {mark}", shell_words::quote(program));
     let stop = run(&sandbox().await.limited(limits), &command).await.unwrap_err();
@@ -138,8 +138,8 @@ async fn the_code_has_no_privilege_and_cannot_get_any() {
 async fn time_is_capped() {
     let time = Duration::from_millis(500);
     assert_eq!(
-        stop_of(Limits { time, ..Limits::default() }, "while True: pass").await,
-        Stop::Time(time)
+        stop_of(SandboxLimits { time, ..SandboxLimits::default() }, "while True: pass").await,
+        StopReason::Time(time)
     );
 }
 
@@ -149,38 +149,38 @@ async fn memory_is_capped_over_all_processes() {
         "import os, signal\nos.fork(); os.fork()\nheld = b'x' * (40 << 20)\nsignal.pause()";
     let memory = 100 * MIB;
     assert_eq!(
-        stop_of(Limits { memory, ..Limits::default() }, program).await,
-        Stop::Memory(memory)
+        stop_of(SandboxLimits { memory, ..SandboxLimits::default() }, program).await,
+        StopReason::Memory(memory)
     );
 }
 
 #[tokio::test]
 async fn processes_are_capped() {
-    let limits = Limits { processes: 16, ..Limits::default() };
+    let limits = SandboxLimits { processes: 16, ..SandboxLimits::default() };
     // The range keeps this harmless if the cap is ever broken.
     let forks = "import os, signal\nfor _ in range(200):\n  if os.fork() == 0: signal.pause()";
     let stubborn = format!("import signal\ntry: exec({forks:?})\nexcept OSError: signal.pause()");
-    assert_eq!(stop_of(limits, &stubborn).await, Stop::Processes(16));
+    assert_eq!(stop_of(limits, &stubborn).await, StopReason::Processes(16));
     let hasty = "for i in $(seq 200); do sleep 60 & done";
     let sandbox = sandbox().await.limited(limits);
-    assert_eq!(run(&sandbox, hasty).await.unwrap_err(), Stop::Processes(16));
+    assert_eq!(run(&sandbox, hasty).await.unwrap_err(), StopReason::Processes(16));
 }
 
 #[tokio::test]
 async fn output_is_capped() {
     assert_eq!(
-        stop_of(Limits::default(), "while True: print('x' * 999)").await,
-        Stop::Output(8 * MIB)
+        stop_of(SandboxLimits::default(), "while True: print('x' * 999)").await,
+        StopReason::Output(8 * MIB)
     );
 }
 
 #[tokio::test]
 async fn the_disk_is_capped() {
-    let limits = Limits { disk: 8 * MIB, files: 100, ..Limits::default() };
+    let limits = SandboxLimits { disk: 8 * MIB, files: 100, ..SandboxLimits::default() };
     let fill = "import tempfile\nwith tempfile.TemporaryFile() as f: f.write(b'x' * (20 << 20))";
-    assert_eq!(stop_of(limits, fill).await, Stop::Disk(8 * MIB));
+    assert_eq!(stop_of(limits, fill).await, StopReason::Disk(8 * MIB));
     let litter = "import signal\nfor n in range(200): open(str(n), 'w')\nsignal.pause()";
-    assert_eq!(stop_of(limits, litter).await, Stop::Files(100));
+    assert_eq!(stop_of(limits, litter).await, StopReason::Files(100));
 }
 
 #[tokio::test]
@@ -209,15 +209,16 @@ async fn dropping_the_run_ends_its_processes() {
 #[tokio::test]
 async fn files_go_in_and_what_is_kept_comes_out_within_its_size() {
     let pack = |content: &str| {
-        let mut packer = Packer::new(&std::env::temp_dir(), 1).unwrap();
+        let mut packer = TarPacker::new(&std::env::temp_dir(), 1).unwrap();
         packer.file(Path::new("work/a"), 0o644, content.as_bytes()).unwrap();
         packer.finish().unwrap()
     };
     let (sandbox, inputs) = (sandbox().await, [&pack("first"), &pack("second")]);
     for (max_bytes, is_kept) in [(6, true), (5, false)] {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let keep = Some(Keep { command: "cat work/b", into: file.as_file(), max_bytes });
-        let ran = sandbox.run(Job { command: "cp a b", inputs: &inputs, keep }).await.unwrap();
+        let keep = Some(KeptOutput { command: "cat work/b", into: file.as_file(), max_bytes });
+        let ran =
+            sandbox.run(SandboxJob { command: "cp a b", inputs: &inputs, keep }).await.unwrap();
         assert_eq!((ran.is_kept, fs::read(file.path()).unwrap()), (is_kept, b"second".into()));
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::env::Environment;
 
 /// A tool's folder. Only its `parts` are shown, since credentials often lie beside them.
-struct Tool {
+struct KnownToolchain {
     variable: &'static str,
     default: Option<&'static str>,
     parts: &'static [&'static str],
@@ -13,7 +13,7 @@ struct Tool {
 
 const WHOLE: &[&str] = &[""];
 
-const TOOLS: &[Tool] = &[
+const TOOLS: &[KnownToolchain] = &[
     tool("RUSTUP_HOME", "~/.rustup", &["toolchains", "settings.toml"]),
     tool("CARGO_HOME", "~/.cargo", &["bin", "registry", "git"]),
     tool(
@@ -25,35 +25,40 @@ const TOOLS: &[Tool] = &[
     tool("NVM_DIR", "~/.nvm", &["versions"]),
     tool("MISE_DATA_DIR", "~/.local/share/mise", &["installs"]),
     tool("HOMEBREW_PREFIX", "/home/linuxbrew/.linuxbrew", &["bin", "lib", "opt", "Cellar"]),
-    Tool { variable: "GOROOT", default: None, parts: WHOLE },
-    Tool { variable: "VIRTUAL_ENV", default: None, parts: &["bin", "lib", "lib64", "pyvenv.cfg"] },
-    Tool { variable: "CONDA_PREFIX", default: None, parts: &["bin", "lib"] },
-    Tool { variable: "RUNNER_TOOL_CACHE", default: None, parts: WHOLE },
+    KnownToolchain { variable: "GOROOT", default: None, parts: WHOLE },
+    KnownToolchain {
+        variable: "VIRTUAL_ENV",
+        default: None,
+        parts: &["bin", "lib", "lib64", "pyvenv.cfg"],
+    },
+    KnownToolchain { variable: "CONDA_PREFIX", default: None, parts: &["bin", "lib"] },
+    KnownToolchain { variable: "RUNNER_TOOL_CACHE", default: None, parts: WHOLE },
 ];
 
 const fn tool(
     variable: &'static str,
     default: &'static str,
     parts: &'static [&'static str],
-) -> Tool {
-    Tool { variable, default: Some(default), parts }
+) -> KnownToolchain {
+    KnownToolchain { variable, default: Some(default), parts }
 }
 
 /// A tool that is installed.
-pub struct Installed {
+pub struct InstalledToolchain {
     /// It tells the tool where its folder is, since the home folder inside is another.
     pub variable: &'static str,
     pub folder: PathBuf,
     pub shown: Vec<PathBuf>,
 }
 
-pub fn installed(env: &Environment) -> Vec<Installed> {
+pub fn installed(env: &Environment) -> Vec<InstalledToolchain> {
     let listed = TOOLS.iter().filter_map(|tool| {
         let folder = env.path(tool.variable).or_else(|| Some(env.resolve(tool.default?)))?;
         let shown = tool.parts.iter().map(|part| folder.join(part)).collect();
-        Some(Installed { variable: tool.variable, folder, shown })
+        Some(InstalledToolchain { variable: tool.variable, folder, shown })
     });
-    let mut tools: Vec<Installed> = listed.chain([go_modules(env), user_site(env)]).collect();
+    let mut tools: Vec<InstalledToolchain> =
+        listed.chain([go_modules(env), user_site(env)]).collect();
     tools.retain_mut(|tool| {
         tool.shown.retain(|part| part.exists());
         !tool.shown.is_empty()
@@ -61,16 +66,16 @@ pub fn installed(env: &Environment) -> Vec<Installed> {
     tools
 }
 
-fn go_modules(env: &Environment) -> Installed {
+fn go_modules(env: &Environment) -> InstalledToolchain {
     let first = env.get("GOPATH").and_then(|paths| paths.split(':').next()).unwrap_or("~/go");
     let folder = env.path("GOMODCACHE").unwrap_or_else(|| env.resolve(first).join("pkg/mod"));
-    Installed { variable: "GOMODCACHE", shown: vec![folder.clone()], folder }
+    InstalledToolchain { variable: "GOMODCACHE", shown: vec![folder.clone()], folder }
 }
 
 /// What `pip install --user` fills.
-fn user_site(env: &Environment) -> Installed {
+fn user_site(env: &Environment) -> InstalledToolchain {
     let folder = env.path("PYTHONUSERBASE").unwrap_or_else(|| env.resolve("~/.local"));
     let versions = folder.join("lib").read_dir().into_iter().flatten().flatten();
     let shown = versions.map(|version| version.path().join("site-packages")).collect();
-    Installed { variable: "PYTHONUSERBASE", folder, shown }
+    InstalledToolchain { variable: "PYTHONUSERBASE", folder, shown }
 }

@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use super::{BOX, toolchains};
 use crate::env::Environment;
-use crate::home::Home;
+use crate::home::HomeFolder;
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /gnu/store";
 
@@ -25,7 +25,7 @@ const CREDENTIALS: &str = "credentials credentials.toml .npmrc .netrc .pypirc pi
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 #[derive(Clone)]
-pub struct View {
+pub struct VisibleFolders {
     shown: Vec<PathBuf>,
     /// Covered wherever something shown contains them.
     hidden: Vec<PathBuf>,
@@ -35,9 +35,9 @@ pub struct View {
     variables: Vec<(&'static str, OsString)>,
 }
 
-impl View {
+impl VisibleFolders {
     pub fn new(env: &Environment) -> Self {
-        let (user_home, crs_home) = (real(&env.user_home()), real(&Home::location(env)));
+        let (user_home, crs_home) = (real(&env.user_home()), real(&HomeFolder::location(env)));
         let settings = SETTINGS.split(' ').map(|name| Path::new("/etc").join(name));
         let system = SYSTEM.split(' ').map(PathBuf::from).chain(settings);
         let local_settings = LOCAL_SETTINGS.map(PathBuf::from);

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::limits::{Limits, MIB, Stop};
+use super::limits::{MIB, SandboxLimits, StopReason};
 
 const INTERVAL: Duration = Duration::from_millis(40);
 
@@ -15,7 +15,7 @@ const INTERVAL: Duration = Duration::from_millis(40);
 pub const LAST_BYTES: u64 = MIB / 4;
 
 /// Ends when the sandbox whose first process is `init` is over a limit.
-pub async fn until_over(init: i32, limits: Limits) -> Stop {
+pub async fn until_over(init: i32, limits: SandboxLimits) -> StopReason {
     let root = PathBuf::from(format!("/proc/{init}/root"));
     loop {
         tokio::time::sleep(INTERVAL).await;
@@ -24,19 +24,19 @@ pub async fn until_over(init: i32, limits: Limits) -> Stop {
         match tokio::task::spawn_blocking(look).await {
             Ok(None) => {}
             Ok(Some(stop)) => return stop,
-            Err(cause) => return Stop::Broken(cause.to_string()),
+            Err(cause) => return StopReason::Broken(cause.to_string()),
         }
     }
 }
 
 /// A sandbox that cannot be measured has no memory cap, and must not run.
-pub fn check_visible(init: i32) -> Result<(), Stop> {
+pub fn check_visible(init: i32) -> Result<(), StopReason> {
     fs::read(format!("/proc/{init}/root/proc/1/status"))
         .map(drop)
-        .map_err(|cause| Stop::Broken(format!("its memory use cannot be read: {cause}")))
+        .map_err(|cause| StopReason::Broken(format!("its memory use cannot be read: {cause}")))
 }
 
-fn processes_over(root: &Path, limits: Limits) -> Option<Stop> {
+fn processes_over(root: &Path, limits: SandboxLimits) -> Option<StopReason> {
     let (mut threads, mut kibibytes) = (0, 0);
     for entry in root.join("proc").read_dir().ok()?.flatten() {
         let is_process = entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);
@@ -48,9 +48,9 @@ fn processes_over(root: &Path, limits: Limits) -> Option<Stop> {
             .sum::<u64>();
     }
     if threads > limits.processes {
-        return Some(Stop::Processes(limits.processes));
+        return Some(StopReason::Processes(limits.processes));
     }
-    (kibibytes * 1024 > limits.memory).then_some(Stop::Memory(limits.memory))
+    (kibibytes * 1024 > limits.memory).then_some(StopReason::Memory(limits.memory))
 }
 
 /// A process whose first thread has ended shows its memory only under the other threads.
@@ -73,12 +73,12 @@ fn field(status: &str, name: &str) -> u64 {
     value.and_then(|value| value.split_whitespace().next()?.parse().ok()).unwrap_or(0)
 }
 
-fn disk_over(root: &Path, limits: Limits) -> Option<Stop> {
+fn disk_over(root: &Path, limits: SandboxLimits) -> Option<StopReason> {
     let measure = |folder| rustix::fs::statvfs(root.join(folder)).ok();
     let (disk, shared) = (measure("tmp")?, measure("dev/shm")?);
     if disk.f_bavail * disk.f_frsize < LAST_BYTES {
-        return Some(Stop::Disk(limits.disk));
+        return Some(StopReason::Disk(limits.disk));
     }
     let files = (disk.f_files - disk.f_ffree) + (shared.f_files - shared.f_ffree);
-    (files > limits.files).then_some(Stop::Files(limits.files))
+    (files > limits.files).then_some(StopReason::Files(limits.files))
 }

@@ -4,21 +4,21 @@ use rusqlite::{OptionalExtension, Transaction};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Json, Store};
+use super::{JsonColumn, Store};
 use crate::error::Result;
 
 /// One that was never stored is its default.
-pub trait Document: Serialize + DeserializeOwned + Default + Send + 'static {
+pub trait StoredDocument: Serialize + DeserializeOwned + Default + Send + 'static {
     const KIND: &'static str;
 }
 
 impl Store {
-    pub async fn document<T: Document>(&self, subject: String) -> Result<T> {
+    pub async fn document<T: StoredDocument>(&self, subject: String) -> Result<T> {
         self.read(move |db| load(db, &subject)).await
     }
 
     /// Reads, changes and stores it in one step, whatever other processes do.
-    pub async fn change<T: Document, R: Send + 'static>(
+    pub async fn change<T: StoredDocument, R: Send + 'static>(
         &self,
         subject: String,
         change: impl FnOnce(&mut T) -> R + Send + 'static,
@@ -27,15 +27,16 @@ impl Store {
             let mut document = load(db, &subject)?;
             let outcome = change(&mut document);
             let sql = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET content = ?3 WHERE content <> ?3";
-            db.execute(sql, (T::KIND, subject, Json(document))).map(|_| outcome)
+            db.execute(sql, (T::KIND, subject, JsonColumn(document))).map(|_| outcome)
         })
         .await
     }
 }
 
-fn load<T: Document>(db: &Transaction<'_>, subject: &str) -> rusqlite::Result<T> {
+fn load<T: StoredDocument>(db: &Transaction<'_>, subject: &str) -> rusqlite::Result<T> {
     let mut query =
         db.prepare_cached("SELECT content FROM documents WHERE kind = ? AND subject = ?")?;
-    let found = query.query_row((T::KIND, subject), |row| row.get(0).map(|Json(value)| value));
+    let found =
+        query.query_row((T::KIND, subject), |row| row.get(0).map(|JsonColumn(value)| value));
     found.optional().map(Option::unwrap_or_default)
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use rusqlite::{OptionalExtension, Row, Transaction};
 
-use super::{Json, Store};
+use super::{JsonColumn, Store};
 use crate::error::Result;
-use crate::pull::{Draft, Subject, Target};
+use crate::pull::{Draft, DraftSubject, Target};
 
 impl Store {
     /// Oldest first.
@@ -27,14 +27,14 @@ impl Store {
     pub async fn add_draft(
         &self,
         target: &Target,
-        subject: Subject,
+        subject: DraftSubject,
         body: String,
     ) -> Result<Draft> {
         let key = target.key();
         self.write_durably(move |db| {
             db.execute(
                 "INSERT INTO drafts (target, diff_id, subject, body) VALUES (?, ?, ?, ?)",
-                (key, diff_id(&subject), Json(&subject), &body),
+                (key, diff_id(&subject), JsonColumn(&subject), &body),
             )?;
             Ok(Draft { id: db.last_insert_rowid(), body, subject, queued_in: None })
         })
@@ -45,7 +45,7 @@ impl Store {
     pub async fn edit_draft(
         &self,
         id: i64,
-        subject: Option<Subject>,
+        subject: Option<DraftSubject>,
         body: Option<String>,
     ) -> Result<Option<Draft>> {
         let sql = "UPDATE drafts SET body = coalesce(?2, body), subject = coalesce(?3, subject), diff_id = iif(?3 IS NULL, diff_id, ?4)
@@ -53,7 +53,7 @@ impl Store {
         self.write_durably(move |db| {
             db.query_row(
                 sql,
-                (id, body, subject.as_ref().map(Json), subject.as_ref().and_then(diff_id)),
+                (id, body, subject.as_ref().map(JsonColumn), subject.as_ref().and_then(diff_id)),
                 draft,
             )
             .optional()
@@ -62,12 +62,17 @@ impl Store {
     }
 
     /// Gives each draft its new subject, unless the user has placed it elsewhere meanwhile.
-    pub async fn move_drafts(&self, moves: Vec<(Draft, Subject)>) -> Result<()> {
+    pub async fn move_drafts(&self, moves: Vec<(Draft, DraftSubject)>) -> Result<()> {
         let sql = "UPDATE drafts SET subject = ?, diff_id = ? WHERE id = ? AND subject = ?";
         self.write(move |db| {
             let mut update = db.prepare(sql)?;
             for (draft, to) in &moves {
-                update.execute((Json(to), diff_id(to), draft.id, Json(&draft.subject)))?;
+                update.execute((
+                    JsonColumn(to),
+                    diff_id(to),
+                    draft.id,
+                    JsonColumn(&draft.subject),
+                ))?;
             }
             Ok(())
         })
@@ -113,13 +118,13 @@ fn draft(row: &Row<'_>) -> rusqlite::Result<Draft> {
     Ok(Draft {
         id: row.get(0)?,
         body: row.get(1)?,
-        subject: row.get::<_, Json<_>>(2)?.0,
+        subject: row.get::<_, JsonColumn<_>>(2)?.0,
         queued_in: row.get(3)?,
     })
 }
 
-fn diff_id(subject: &Subject) -> Option<&str> {
-    subject.latest_spot().map(|spot| spot.diff_id.as_str())
+fn diff_id(subject: &DraftSubject) -> Option<&str> {
+    subject.latest_anchor().map(|spot| spot.diff_id.as_str())
 }
 
 fn feedback(db: &Transaction<'_>, key: &str) -> rusqlite::Result<String> {

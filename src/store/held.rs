@@ -7,39 +7,39 @@ use std::sync::{Arc, Mutex};
 
 use crate::diff::Diff;
 use crate::locked;
-use crate::pull::Snapshot;
+use crate::pull::PullSnapshot;
 
 const HELD: usize = 3;
 
 /// The one that was opened last comes first.
 #[derive(Clone, Default)]
-pub(super) struct HeldPulls(Arc<Mutex<VecDeque<Entry>>>);
+pub(super) struct PullCache(Arc<Mutex<VecDeque<CachedPull>>>);
 
-struct Entry {
+struct CachedPull {
     target: String,
     /// With its revision.
-    copy: Option<(String, Snapshot)>,
+    copy: Option<(String, PullSnapshot)>,
 }
 
-impl HeldPulls {
+impl PullCache {
     pub fn hold(&self, target: String) {
         let mut entries = locked(&self.0);
         let known = entries
             .iter()
             .position(|entry| entry.target == target)
             .and_then(|at| entries.remove(at));
-        entries.push_front(known.unwrap_or(Entry { target, copy: None }));
+        entries.push_front(known.unwrap_or(CachedPull { target, copy: None }));
         entries.truncate(HELD);
     }
 
     /// Does nothing for a pull request that is not held.
-    pub fn offer(&self, target: &str, revision: String, snapshot: &Snapshot) {
+    pub fn offer(&self, target: &str, revision: String, snapshot: &PullSnapshot) {
         if let Some(entry) = locked(&self.0).iter_mut().find(|entry| entry.target == target) {
             entry.copy = Some((revision, snapshot.clone()));
         }
     }
 
-    pub fn snapshot(&self, target: &str, revision: &str) -> Option<Snapshot> {
+    pub fn snapshot(&self, target: &str, revision: &str) -> Option<PullSnapshot> {
         let entries = locked(&self.0);
         let (held, snapshot) =
             entries.iter().find(|entry| entry.target == target)?.copy.as_ref()?;

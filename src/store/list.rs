@@ -2,9 +2,9 @@
 
 use rusqlite::{Row, Transaction};
 
-use super::{Json, Store};
+use super::{JsonColumn, Store};
 use crate::error::Result;
-use crate::pull::Summary;
+use crate::pull::PullSummary;
 use crate::text;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -14,7 +14,7 @@ pub struct ListRow {
     pub section: String,
     /// The target's key.
     pub target: String,
-    pub summary: Summary,
+    pub summary: PullSummary,
 }
 
 impl Store {
@@ -46,7 +46,7 @@ impl Store {
                     &row.workflow,
                     &row.section,
                     &row.target,
-                    Json(&row.summary),
+                    JsonColumn(&row.summary),
                 ))?;
             }
             Ok(true)
@@ -61,7 +61,7 @@ fn rows(db: &Transaction<'_>) -> rusqlite::Result<Vec<ListRow>> {
             workflow: row.get(0)?,
             section: row.get(1)?,
             target: row.get(2)?,
-            summary: row.get::<_, Json<_>>(3)?.0,
+            summary: row.get::<_, JsonColumn<_>>(3)?.0,
         })
     };
     db.prepare("SELECT workflow, section, target, summary FROM list_rows ORDER BY position")?

@@ -26,16 +26,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
-pub use documents::Document;
+pub use documents::StoredDocument;
 pub use list::ListRow;
-pub use older::OlderCache;
-pub use openings::Opening;
-pub use pulls::Listed;
-pub use readings::Which;
-pub use results::{Attempts, Brief, Quality, StoredFailure, StoredResult};
+pub use older::LegacyCache;
+pub use openings::CachedFirstScreen;
+pub use pulls::ListedVersion;
+pub use readings::DiffQuery;
+pub use results::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
 
-use crate::error::{Error, Kind, Result};
-use crate::home::Home;
+use crate::error::{Error, ErrorKind, Result};
+use crate::home::HomeFolder;
 
 /// Migration `n` takes the database from version `n - 1` to `n`. A released one never changes.
 const MIGRATIONS: [&str; 2] =
@@ -52,7 +52,7 @@ pub struct Store {
     path: Arc<PathBuf>,
     /// Of the file that was opened.
     inode: Option<u64>,
-    held: held::HeldPulls,
+    held: held::PullCache,
 }
 
 /// A connection that tasks wait for without each taking a thread.
@@ -63,14 +63,14 @@ struct SharedConnection {
 }
 
 /// A value that is kept in a column as JSON.
-struct Json<T>(T);
+struct JsonColumn<T>(T);
 
 /// A time that is kept in a column as microseconds.
-struct Time(Timestamp);
+struct TimeColumn(Timestamp);
 
 impl Store {
     /// Also returns what to tell the user, if the database was damaged and this is a new one.
-    pub fn open(home: &Home) -> Result<(Self, Option<String>)> {
+    pub fn open(home: &HomeFolder) -> Result<(Self, Option<String>)> {
         let path = home.database();
         // Two processes that both switch a new database to WAL would fail without waiting.
         let _held = home.lock("database").wait()?;
@@ -90,7 +90,7 @@ impl Store {
             reader: SharedConnection::new(reader),
             inode: recovery::inode(&path),
             path: Arc::new(path),
-            held: held::HeldPulls::default(),
+            held: held::PullCache::default(),
         };
         Ok((store, notice))
     }
@@ -101,7 +101,7 @@ impl Store {
     ) -> Result<Option<T>> {
         let sql = "SELECT value FROM settings WHERE name = ?";
         self.read(move |db| {
-            db.query_row(sql, [name], |row| row.get(0).map(|Json(value)| value)).optional()
+            db.query_row(sql, [name], |row| row.get(0).map(|JsonColumn(value)| value)).optional()
         })
         .await
     }
@@ -112,25 +112,25 @@ impl Store {
         value: T,
     ) -> Result<()> {
         let sql = "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value <> ?2";
-        self.write(move |db| db.execute(sql, (name, Json(value))).map(drop)).await
+        self.write(move |db| db.execute(sql, (name, JsonColumn(value))).map(drop)).await
     }
 
-    async fn read<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
+    async fn read<T: Send + 'static>(&self, work: impl StoreTask<T>) -> Result<T> {
         self.transact(&self.reader, None, work).await
     }
 
     /// For what can be fetched or run again: it outlasts a crash, but perhaps not a power cut.
-    async fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
+    async fn write<T: Send + 'static>(&self, work: impl StoreTask<T>) -> Result<T> {
         self.transact(&self.writer, Some("NORMAL"), work).await
     }
 
     /// For the user's own words: waits for the disk.
-    async fn write_durably<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
+    async fn write_durably<T: Send + 'static>(&self, work: impl StoreTask<T>) -> Result<T> {
         let value = self.transact(&self.writer, Some("FULL"), work).await?;
         // Another process may have found the file damaged, and put a new one in its place.
         if recovery::inode(&self.path) != self.inode {
             let cause = format!("{} was replaced while crs had it open", self.path.display());
-            return Err(Error::new(Kind::Storage, cause, "start crs again, and repeat this"));
+            return Err(Error::new(ErrorKind::Storage, cause, "start crs again, and repeat this"));
         }
         Ok(value)
     }
@@ -140,7 +140,7 @@ impl Store {
         &self,
         connection: &Arc<Mutex<SharedConnection>>,
         synchronous: Option<&'static str>,
-        work: impl Work<T>,
+        work: impl StoreTask<T>,
     ) -> Result<T> {
         let asked_at = Instant::now();
         let mut shared = Arc::clone(connection).lock_owned().await;
@@ -163,7 +163,7 @@ impl SharedConnection {
         &mut self,
         asked_at: Instant,
         synchronous: Option<&str>,
-        work: impl Work<T>,
+        work: impl StoreTask<T>,
     ) -> rusqlite::Result<T> {
         // The time spent behind others that found the database locked counts as this one's wait too.
         let waited = asked_at.max(self.last_success).elapsed();
@@ -181,9 +181,9 @@ impl SharedConnection {
     }
 }
 
-trait Work<T>: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static {}
+trait StoreTask<T>: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static {}
 
-impl<T, F: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static> Work<T> for F {}
+impl<T, F: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static> StoreTask<T> for F {}
 
 /// `None` if the file is damaged.
 fn connect(path: &Path) -> Result<Option<Connection>> {
@@ -202,7 +202,11 @@ fn connect(path: &Path) -> Result<Option<Connection>> {
         Err(why) => Err(describe(path, &why)),
         Ok((_, version)) if version > MIGRATIONS.len() => {
             let cause = format!("{} was written by a newer crs", path.display());
-            Err(Error::new(Kind::Storage, cause, "upgrade crs, or set CRS_HOME to another folder"))
+            Err(Error::new(
+                ErrorKind::Storage,
+                cause,
+                "upgrade crs, or set CRS_HOME to another folder",
+            ))
         }
         Ok((connection, _)) => {
             Ok((!recovery::is_confirmed(&connection, path)).then_some(connection))
@@ -241,7 +245,7 @@ fn describe(path: &Path, why: &rusqlite::Error) -> Error {
     Error { hint: hint.into(), ..error }
 }
 
-impl<T: Serialize> ToSql for Json<T> {
+impl<T: Serialize> ToSql for JsonColumn<T> {
     fn to_sql(&self, to: Assign<'_>) -> rusqlite::Result<()> {
         serde_json::to_string(&self.0)
             .map_err(|why| rusqlite::Error::ToSqlConversionFailure(why.into()))?
@@ -249,19 +253,19 @@ impl<T: Serialize> ToSql for Json<T> {
     }
 }
 
-impl<T: DeserializeOwned> FromSql for Json<T> {
+impl<T: DeserializeOwned> FromSql for JsonColumn<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_slice(value.as_bytes()?).map(Self).map_err(FromSqlError::other)
     }
 }
 
-impl ToSql for Time {
+impl ToSql for TimeColumn {
     fn to_sql(&self, to: Assign<'_>) -> rusqlite::Result<()> {
         self.0.as_microsecond().to_sql(to)
     }
 }
 
-impl FromSql for Time {
+impl FromSql for TimeColumn {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         Timestamp::from_microsecond(value.as_i64()?).map(Self).map_err(FromSqlError::other)
     }

@@ -9,16 +9,16 @@ use crate::pull::Target;
 
 /// By repository, without its owner, and number.
 #[derive(Debug, Default)]
-pub struct OlderCache(HashMap<(String, u32), Entry>);
+pub struct LegacyCache(HashMap<(String, u32), LegacyEntry>);
 
 #[derive(Debug, Default)]
-struct Entry {
+struct LegacyEntry {
     /// By head, as JSON.
     orders: HashMap<String, String>,
     rating: Option<String>,
 }
 
-impl OlderCache {
+impl LegacyCache {
     /// Empty if there is no such database, or it cannot be read.
     pub async fn load(path: PathBuf) -> Self {
         let read = move || {
@@ -38,19 +38,19 @@ impl OlderCache {
         self.entry(target)?.rating.as_deref()
     }
 
-    fn entry(&self, target: &Target) -> Option<&Entry> {
+    fn entry(&self, target: &Target) -> Option<&LegacyEntry> {
         let Target::Pull(pull) = target else { return None };
         self.0.get(&(pull.repo.name.clone(), pull.number)).filter(|_| pull.repo.host.is_default)
     }
 }
 
-fn read(path: &Path) -> rusqlite::Result<OlderCache> {
+fn read(path: &Path) -> rusqlite::Result<LegacyCache> {
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let mut statement = db.prepare(
         "SELECT lower(repo), CAST(pr_number AS INTEGER), sha, ordering_json, lower(review_ease)
          FROM DiffFileOrderingCache ORDER BY updated_at, rowid",
     )?;
-    let (mut rows, mut cache) = (statement.query([])?, OlderCache::default());
+    let (mut rows, mut cache) = (statement.query([])?, LegacyCache::default());
     while let Some(row) = rows.next()? {
         let (Ok(repo), Ok(number)) = (row.get(0), row.get(1)) else { continue };
         let entry = cache.0.entry((repo, number)).or_default();

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row};
 use serde_json::Value;
 
-use super::{Json, Store, Time};
+use super::{JsonColumn, Store, TimeColumn};
 use crate::error::Result;
 use crate::pull::Target;
 use crate::text;
@@ -20,7 +20,7 @@ const INPUTS: &str = "SELECT fetched_at, json_array(revision,
     FROM pulls WHERE target = ?1";
 
 /// The state of the store for one first screen, and that screen if it was kept in this state.
-pub struct Opening {
+pub struct CachedFirstScreen {
     pub stamp: String,
     pub fetched_at: Timestamp,
     pub screen: Option<Value>,
@@ -28,17 +28,20 @@ pub struct Opening {
 
 impl Store {
     /// `features` are those whose results show on the screen, and `more` is whatever else it depends on.
-    pub async fn opening(
+    pub async fn first_screen(
         &self,
         target: &Target,
         features: &'static [&str],
         more: String,
-    ) -> Result<Option<Opening>> {
+    ) -> Result<Option<CachedFirstScreen>> {
         let key = target.key();
         self.read(move |db| {
-            let inputs = |row: &Row<'_>| Ok((row.get::<_, Time>(0)?.0, row.get::<_, String>(1)?));
-            let Some((fetched_at, inputs)) =
-                db.prepare_cached(INPUTS)?.query_row((&key, Json(features)), inputs).optional()?
+            let inputs =
+                |row: &Row<'_>| Ok((row.get::<_, TimeColumn>(0)?.0, row.get::<_, String>(1)?));
+            let Some((fetched_at, inputs)) = db
+                .prepare_cached(INPUTS)?
+                .query_row((&key, JsonColumn(features)), inputs)
+                .optional()?
             else {
                 return Ok(None);
             };
@@ -46,15 +49,20 @@ impl Store {
             let mut kept =
                 db.prepare_cached("SELECT screen FROM openings WHERE target = ? AND stamp = ?")?;
             let screen = kept
-                .query_row((&key, &stamp), |row| row.get(0).map(|Json(screen)| screen))
+                .query_row((&key, &stamp), |row| row.get(0).map(|JsonColumn(screen)| screen))
                 .optional()?;
-            Ok(Some(Opening { stamp, fetched_at, screen }))
+            Ok(Some(CachedFirstScreen { stamp, fetched_at, screen }))
         })
         .await
     }
 
-    pub async fn keep_opening(&self, target: &Target, stamp: String, screen: Value) -> Result<()> {
-        let row = (target.key(), stamp, Json(screen));
+    pub async fn save_first_screen(
+        &self,
+        target: &Target,
+        stamp: String,
+        screen: Value,
+    ) -> Result<()> {
+        let row = (target.key(), stamp, JsonColumn(screen));
         self.write(move |db| db.execute("REPLACE INTO openings VALUES (?, ?, ?)", row).map(drop))
             .await
     }

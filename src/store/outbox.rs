@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use rusqlite::{Row, ToSql, Transaction};
 
 use super::drafts::{drafts, keep_as_feedback};
-use super::{Json, Store, Time};
+use super::{JsonColumn, Store, TimeColumn};
 use crate::error::Result;
-use crate::pull::{Basis, Delivery, Draft, Outgoing, Target, Write};
+use crate::pull::{DeliveryState, Draft, GithubWrite, OutgoingWrite, Target, WriteBasis};
 
 /// For each pull request, of its reviews and again of its other writes. They let a repeated request
 /// be recognised, and a client that waited learn what another process has sent.
@@ -14,19 +14,20 @@ const SENT_KEPT: usize = 5;
 
 impl Store {
     /// What waits or was stopped, of every pull request, oldest first.
-    pub async fn unsent(&self) -> Result<Vec<Outgoing>> {
-        let mut items = self.items("state <> ?", Json(Delivery::Sent)).await?;
-        items.retain(|item| item.state != Delivery::Leftover);
+    pub async fn unsent(&self) -> Result<Vec<OutgoingWrite>> {
+        let mut items = self.items("state <> ?", JsonColumn(DeliveryState::Sent)).await?;
+        items.retain(|item| item.state != DeliveryState::Leftover);
         Ok(items)
     }
 
     /// The reviews that were last sent, of every pull request, oldest first.
-    pub async fn sent_reviews(&self) -> Result<Vec<Outgoing>> {
-        self.items("state = ? AND write -> 'review' IS NOT NULL", Json(Delivery::Sent)).await
+    pub async fn sent_reviews(&self) -> Result<Vec<OutgoingWrite>> {
+        self.items("state = ? AND write -> 'review' IS NOT NULL", JsonColumn(DeliveryState::Sent))
+            .await
     }
 
     /// All items of one pull request, oldest first.
-    pub async fn outbox_of(&self, target: &Target) -> Result<Vec<Outgoing>> {
+    pub async fn outbox_of(&self, target: &Target) -> Result<Vec<OutgoingWrite>> {
         self.items("target = ?", target.key()).await
     }
 
@@ -34,7 +35,7 @@ impl Store {
         &self,
         condition: &str,
         value: impl ToSql + Send + 'static,
-    ) -> Result<Vec<Outgoing>> {
+    ) -> Result<Vec<OutgoingWrite>> {
         let sql = format!("SELECT * FROM outbox WHERE {condition} ORDER BY id");
         self.read(move |db| db.prepare_cached(&sql)?.query_map([value], outgoing)?.collect()).await
     }
@@ -44,10 +45,10 @@ impl Store {
     pub async fn enqueue(
         &self,
         target: &Target,
-        write: Write,
-        basis: Basis,
+        write: GithubWrite,
+        basis: WriteBasis,
         taken: Vec<Draft>,
-    ) -> Result<Option<Outgoing>> {
+    ) -> Result<Option<OutgoingWrite>> {
         let key = target.key();
         self.write_durably(move |db| {
             let stored = drafts(db, &key)?;
@@ -55,7 +56,7 @@ impl Store {
                 return Ok(None);
             }
             let sql = "INSERT INTO outbox (target, state, message, write, basis, created_at) VALUES (?, ?, '', ?, ?, ?) RETURNING *";
-            let item = db.query_row(sql, (&key, Json(Delivery::Queued), Json(&write), Json(&basis), Time(Timestamp::now())), outgoing)?;
+            let item = db.query_row(sql, (&key, JsonColumn(DeliveryState::Queued), JsonColumn(&write), JsonColumn(&basis), TimeColumn(Timestamp::now())), outgoing)?;
             for draft in taken {
                 db.execute("UPDATE drafts SET queued_in = ? WHERE id = ?", (item.id, draft.id))?;
             }
@@ -68,27 +69,29 @@ impl Store {
     }
 
     /// Stores an item that is still on its way.
-    pub async fn save_outgoing(&self, item: &Outgoing) -> Result<()> {
+    pub async fn save_outgoing(&self, item: &OutgoingWrite) -> Result<()> {
         let item = item.clone();
         self.write_durably(move |db| save(db, &item)).await
     }
 
-    /// Adds a [`Delivery::Leftover`] copy of a review. Its summary is the original's to give back.
-    pub async fn keep_as_leftover(&self, item: &Outgoing) -> Result<()> {
+    /// Adds a [`DeliveryState::Leftover`] copy of a review. Its summary is the original's to give back.
+    pub async fn keep_as_leftover(&self, item: &OutgoingWrite) -> Result<()> {
         let id = item.id;
         let sql = "INSERT INTO outbox (target, state, message, write, basis, may_land_until, created_at)
             SELECT target, ?, '', json_set(write, '$.review.body', ''), basis, may_land_until, created_at
             FROM outbox WHERE id = ?";
-        self.write_durably(move |db| db.execute(sql, (Json(Delivery::Leftover), id)).map(drop))
-            .await
+        self.write_durably(move |db| {
+            db.execute(sql, (JsonColumn(DeliveryState::Leftover), id)).map(drop)
+        })
+        .await
     }
 
     /// Makes a leftover wait to be withdrawn. It takes again those of its drafts that are unchanged,
     /// so that they go if the user has submitted them in the browser.
-    pub async fn withdraw_leftover(&self, leftover: Outgoing) -> Result<()> {
-        let item = Outgoing { state: Delivery::Withdrawing, ..leftover };
+    pub async fn withdraw_leftover(&self, leftover: OutgoingWrite) -> Result<()> {
+        let item = OutgoingWrite { state: DeliveryState::Withdrawing, ..leftover };
         self.write_durably(move |db| {
-            let Write::Review(order) = &item.write else { return Ok(()) };
+            let GithubWrite::Review(order) = &item.write else { return Ok(()) };
             let sql =
                 "UPDATE drafts SET queued_in = ? WHERE id = ? AND body = ? AND queued_in IS NULL";
             for note in order.plan.iter().flat_map(|plan| &plan.notes) {
@@ -100,29 +103,32 @@ impl Store {
     }
 
     /// Stores an item's end. Of its drafts the `delivered` ones go, and the rest are drafts again.
-    pub async fn settle(&self, item: &Outgoing, delivered: Vec<i64>) -> Result<()> {
+    pub async fn settle(&self, item: &OutgoingWrite, delivered: Vec<i64>) -> Result<()> {
         let item = item.clone();
         self.write_durably(move |db| {
             for draft in delivered {
                 db.execute("DELETE FROM drafts WHERE id = ? AND queued_in = ?", [draft, item.id])?;
             }
             db.execute("UPDATE drafts SET queued_in = NULL WHERE queued_in = ?", [item.id])?;
-            let is_review = matches!(item.write, Write::Review(_));
+            let is_review = matches!(item.write, GithubWrite::Review(_));
             match item.state {
-                Delivery::Sent if item.is_shown() => {
+                DeliveryState::Sent if item.is_shown() => {
                     let sql = "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox
                         WHERE target = ? AND state = ? AND (write -> 'review' IS NOT NULL) = ?
                         ORDER BY id DESC LIMIT -1 OFFSET ?)";
-                    db.execute(sql, (&item.target, Json(Delivery::Sent), is_review, SENT_KEPT))?;
+                    db.execute(
+                        sql,
+                        (&item.target, JsonColumn(DeliveryState::Sent), is_review, SENT_KEPT),
+                    )?;
                     return save(db, &item);
                 }
-                Delivery::Sent => {}
+                DeliveryState::Sent => {}
                 _ if item.write.is_users_review() => {
                     keep_as_feedback(db, &item.target, item.write.body())?
                 }
                 _ => {}
             }
-            if item.state == Delivery::Stopped { save(db, &item) } else { remove(db, item.id) }
+            if item.state == DeliveryState::Stopped { save(db, &item) } else { remove(db, item.id) }
         })
         .await
     }
@@ -132,28 +138,28 @@ impl Store {
     }
 }
 
-fn outgoing(row: &Row<'_>) -> rusqlite::Result<Outgoing> {
-    Ok(Outgoing {
+fn outgoing(row: &Row<'_>) -> rusqlite::Result<OutgoingWrite> {
+    Ok(OutgoingWrite {
         id: row.get("id")?,
         target: row.get("target")?,
-        state: row.get::<_, Json<_>>("state")?.0,
+        state: row.get::<_, JsonColumn<_>>("state")?.0,
         message: row.get("message")?,
         refusal: row.get("refusal")?,
-        write: row.get::<_, Json<_>>("write")?.0,
-        basis: row.get::<_, Option<_>>("basis")?.map(|Json(basis)| basis),
-        may_land_until: row.get::<_, Option<_>>("may_land_until")?.map(|Time(until)| until),
-        created_at: row.get::<_, Time>("created_at")?.0,
+        write: row.get::<_, JsonColumn<_>>("write")?.0,
+        basis: row.get::<_, Option<_>>("basis")?.map(|JsonColumn(basis)| basis),
+        may_land_until: row.get::<_, Option<_>>("may_land_until")?.map(|TimeColumn(until)| until),
+        created_at: row.get::<_, TimeColumn>("created_at")?.0,
     })
 }
 
-fn save(db: &Transaction<'_>, item: &Outgoing) -> rusqlite::Result<()> {
+fn save(db: &Transaction<'_>, item: &OutgoingWrite) -> rusqlite::Result<()> {
     let sql = "UPDATE outbox SET state = ?, message = ?, write = ?, refusal = ?, may_land_until = ?
                WHERE id = ?";
-    let may_land_until = item.may_land_until.map(Time);
+    let may_land_until = item.may_land_until.map(TimeColumn);
     let row = (
-        Json(item.state),
+        JsonColumn(item.state),
         &item.message,
-        Json(&item.write),
+        JsonColumn(&item.write),
         &item.refusal,
         may_land_until,
         item.id,

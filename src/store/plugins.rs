@@ -6,23 +6,23 @@ use rusqlite::Row;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Json, Store};
+use super::{JsonColumn, Store};
 use crate::error::Result;
-use crate::pull::{Target, Version};
+use crate::pull::{PullVersion, Target};
 
 impl Store {
     /// By name, the results that are of this head and diff.
     pub async fn plugin_results<T>(
         &self,
         target: &Target,
-        version: &Version,
+        version: &PullVersion,
     ) -> Result<HashMap<String, T>>
     where
         T: DeserializeOwned + Send + 'static,
     {
         let wanted = (target.key(), version.head_sha.clone(), version.diff_id.clone());
         let sql = "SELECT plugin, content FROM plugin_results WHERE target = ? AND head_sha = ? AND diff_id = ?";
-        let entry = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, Json<T>>(1)?.0));
+        let entry = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, JsonColumn<T>>(1)?.0));
         self.read(move |db| db.prepare_cached(sql)?.query_map(wanted, entry)?.collect()).await
     }
 
@@ -30,7 +30,7 @@ impl Store {
         &self,
         target: &Target,
         plugin: &str,
-        covers: &Version,
+        covers: &PullVersion,
         result: T,
     ) -> Result<()>
     where
@@ -41,7 +41,7 @@ impl Store {
             plugin.to_owned(),
             covers.head_sha.clone(),
             covers.diff_id.clone(),
-            Json(result),
+            JsonColumn(result),
         );
         self.write(move |db| {
             db.execute("REPLACE INTO plugin_results VALUES (?, ?, ?, ?, ?)", row).map(drop)

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::pulls::drop_unused;
-use super::{Json, Store, Time};
+use super::{JsonColumn, Store, TimeColumn};
 use crate::error::Result;
-use crate::pull::Delivery;
+use crate::pull::DeliveryState;
 
 /// Anything that the user has written and not sent keeps the whole pull request.
 const IDLE: &str = "SELECT target FROM pulls WHERE fetched_at < ?1 AND target NOT IN (
@@ -33,7 +33,7 @@ impl Store {
         self.write(move |db| {
             let idle: Vec<String> = db
                 .prepare(IDLE)?
-                .query_map((Time(before), Json(Delivery::Sent)), |row| row.get(0))?
+                .query_map((TimeColumn(before), JsonColumn(DeliveryState::Sent)), |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
             for key in &idle {
                 db.execute(DECISIONS, [key])?;

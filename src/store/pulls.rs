@@ -6,16 +6,16 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, Transaction, params};
 
-use super::held::HeldPulls;
-use super::{Json, Store, Time};
+use super::held::PullCache;
+use super::{JsonColumn, Store, TimeColumn};
 use crate::diff::Diff;
 use crate::error::Result;
-use crate::pull::{Discussion, Metadata, Pull, Snapshot, Target, Version};
+use crate::pull::{Discussion, Metadata, Pull, PullSnapshot, PullVersion, Target};
 use crate::text;
 
 /// How current the stored copy of a listed pull request is.
-pub struct Listed {
-    pub version: Version,
+pub struct ListedVersion {
+    pub version: PullVersion,
     /// When GitHub had last changed it.
     pub updated_at: Timestamp,
     pub title: String,
@@ -24,7 +24,7 @@ pub struct Listed {
     is_diff_whole: bool,
 }
 
-impl Listed {
+impl ListedVersion {
     /// Whether the stored diff is whole, and is that of a pull request as the list has it.
     pub fn has_the_diff_of(&self, listed: &Metadata) -> bool {
         self.is_diff_whole
@@ -34,7 +34,7 @@ impl Listed {
 }
 
 impl Store {
-    pub async fn pull(&self, target: &Target) -> Result<Option<Snapshot>> {
+    pub async fn pull(&self, target: &Target) -> Result<Option<PullSnapshot>> {
         let (key, held) = (target.key(), self.held.clone());
         self.read(move |db| {
             let Some((revision, fetched_at)) = revision(db, &key)? else { return Ok(None) };
@@ -53,12 +53,12 @@ impl Store {
     }
 
     /// Keeps it in memory from its next use on, in place of the one that was opened longest ago.
-    pub fn hold(&self, target: &Target) {
+    pub fn keep_cached(&self, target: &Target) {
         self.held.hold(target.key());
     }
 
     /// Their keys.
-    pub fn held(&self) -> Vec<String> {
+    pub fn cached_targets(&self) -> Vec<String> {
         self.held.targets()
     }
 
@@ -68,26 +68,28 @@ impl Store {
         target: &Target,
     ) -> Result<Option<(Metadata, Discussion)>> {
         let (key, sql) = (target.key(), "SELECT metadata, discussion FROM pulls WHERE target = ?");
-        let both = |row: &Row<'_>| Ok((row.get::<_, Json<_>>(0)?.0, row.get::<_, Json<_>>(1)?.0));
+        let both = |row: &Row<'_>| {
+            Ok((row.get::<_, JsonColumn<_>>(0)?.0, row.get::<_, JsonColumn<_>>(1)?.0))
+        };
         self.read(move |db| db.query_row(sql, [key], both).optional()).await
     }
 
-    pub async fn version(&self, target: &Target) -> Result<Option<Version>> {
+    pub async fn version(&self, target: &Target) -> Result<Option<PullVersion>> {
         let key = target.key();
         self.read(move |db| stored_version(db, &key)).await
     }
 
     /// By target key.
-    pub async fn listed_versions(&self) -> Result<HashMap<String, Listed>> {
+    pub async fn listed_versions(&self) -> Result<HashMap<String, ListedVersion>> {
         let sql = "SELECT head_sha, digest, diff_id, terms, updated_at, diff_gap IS NULL, target,
                    metadata ->> 'title', metadata ->> 'base_ref', metadata ->> 'base_sha' FROM pulls
                    WHERE target IN (SELECT target FROM list_rows)";
         let entry = |row: &Row<'_>| {
             Ok((
                 row.get(6)?,
-                Listed {
+                ListedVersion {
                     version: version(row)?,
-                    updated_at: row.get::<_, Time>(4)?.0,
+                    updated_at: row.get::<_, TimeColumn>(4)?.0,
                     is_diff_whole: row.get(5)?,
                     title: row.get(7)?,
                     base_ref: row.get(8)?,
@@ -99,7 +101,7 @@ impl Store {
     }
 
     /// Does nothing if another process has stored a later fetch meanwhile.
-    pub async fn save_pull(&self, target: &Target, snapshot: Snapshot) -> Result<()> {
+    pub async fn save_pull(&self, target: &Target, snapshot: PullSnapshot) -> Result<()> {
         let (key, held, pull, version) =
             (target.key(), self.held.clone(), &snapshot.pull, &snapshot.version);
         // Outside the transaction, which a draft may be waiting for.
@@ -114,7 +116,7 @@ impl Store {
             32,
         );
         self.write(move |db| {
-            let (Snapshot { pull, version }, stored, before) =
+            let (PullSnapshot { pull, version }, stored, before) =
                 (&snapshot, revision(db, &key)?, stored_version(db, &key)?);
             // A stored time in the future comes from a clock that was since set back.
             if stored
@@ -126,12 +128,12 @@ impl Store {
             if stored.is_some_and(|(revision, _)| revision == new) {
                 db.execute(
                     "UPDATE pulls SET fetched_at = ? WHERE target = ?",
-                    (Time(pull.fetched_at), &key),
+                    (TimeColumn(pull.fetched_at), &key),
                 )?;
             } else {
-                let Version { head_sha, digest, diff_id, terms } = version;
+                let PullVersion { head_sha, digest, diff_id, terms } = version;
                 let (updated_at, fetched_at) =
-                    (Time(pull.metadata.updated_at), Time(pull.fetched_at));
+                    (TimeColumn(pull.metadata.updated_at), TimeColumn(pull.fetched_at));
                 let row = params![
                     key,
                     head_sha,
@@ -164,12 +166,12 @@ impl Store {
 /// A digest of all that is stored of it, and when that was last fetched.
 fn revision(db: &Transaction<'_>, key: &str) -> rusqlite::Result<Option<(String, Timestamp)>> {
     let mut query = db.prepare_cached("SELECT revision, fetched_at FROM pulls WHERE target = ?")?;
-    query.query_row([key], |row| Ok((row.get(0)?, row.get::<_, Time>(1)?.0))).optional()
+    query.query_row([key], |row| Ok((row.get(0)?, row.get::<_, TimeColumn>(1)?.0))).optional()
 }
 
 /// Reads the first four columns of a row.
-pub(super) fn version(row: &Row<'_>) -> rusqlite::Result<Version> {
-    Ok(Version {
+pub(super) fn version(row: &Row<'_>) -> rusqlite::Result<PullVersion> {
+    Ok(PullVersion {
         head_sha: row.get(0)?,
         digest: row.get(1)?,
         diff_id: row.get(2)?,
@@ -177,22 +179,29 @@ pub(super) fn version(row: &Row<'_>) -> rusqlite::Result<Version> {
     })
 }
 
-pub(super) fn stored_version(db: &Transaction<'_>, key: &str) -> rusqlite::Result<Option<Version>> {
+pub(super) fn stored_version(
+    db: &Transaction<'_>,
+    key: &str,
+) -> rusqlite::Result<Option<PullVersion>> {
     db.prepare_cached("SELECT head_sha, digest, diff_id, terms FROM pulls WHERE target = ?")?
         .query_row([key], version)
         .optional()
 }
 
-fn snapshot(db: &Transaction<'_>, row: &Row<'_>, held: &HeldPulls) -> rusqlite::Result<Snapshot> {
+fn snapshot(
+    db: &Transaction<'_>,
+    row: &Row<'_>,
+    held: &PullCache,
+) -> rusqlite::Result<PullSnapshot> {
     let version = version(row)?;
     let pull = Pull {
         diff: load_diff(db, &version.diff_id, row.get(4)?, held)?,
-        metadata: row.get::<_, Json<_>>(5)?.0,
-        commits: row.get::<_, Json<_>>(6)?.0,
-        discussion: row.get::<_, Json<_>>(7)?.0,
-        fetched_at: row.get::<_, Time>(8)?.0,
+        metadata: row.get::<_, JsonColumn<_>>(5)?.0,
+        commits: row.get::<_, JsonColumn<_>>(6)?.0,
+        discussion: row.get::<_, JsonColumn<_>>(7)?.0,
+        fetched_at: row.get::<_, TimeColumn>(8)?.0,
     };
-    Ok(Snapshot { pull: Arc::new(pull), version })
+    Ok(PullSnapshot { pull: Arc::new(pull), version })
 }
 
 pub(super) fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite::Result<()> {
@@ -203,7 +212,7 @@ pub(super) fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite
     diff.files
         .iter()
         .enumerate()
-        .try_for_each(|(position, file)| insert.execute((id, position, Json(file))).map(drop))
+        .try_for_each(|(position, file)| insert.execute((id, position, JsonColumn(file))).map(drop))
 }
 
 /// Drops the diffs and whole files that nothing refers to any more.
@@ -220,13 +229,13 @@ pub(super) fn load_diff(
     db: &Transaction<'_>,
     id: &str,
     gap: Option<String>,
-    held: &HeldPulls,
+    held: &PullCache,
 ) -> rusqlite::Result<Arc<Diff>> {
     if let Some(diff) = held.diff(id, gap.as_deref()) {
         return Ok(diff);
     }
     let mut files =
         db.prepare_cached("SELECT file FROM diff_files WHERE diff_id = ? ORDER BY position")?;
-    let files = files.query_map([id], |row| row.get(0).map(|Json(file)| file))?;
+    let files = files.query_map([id], |row| row.get(0).map(|JsonColumn(file)| file))?;
     Ok(Arc::new(Diff::new(files.collect::<Result<_, _>>()?, gap)))
 }

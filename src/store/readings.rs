@@ -8,16 +8,16 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, Transaction};
 
 use super::pulls::{drop_unused, load_diff, save_diff};
-use super::{Store, Time};
+use super::{Store, TimeColumn};
 use crate::diff::Diff;
 use crate::error::Result;
-use crate::pull::{Reading, Target};
+use crate::pull::{DiffVersion, Target};
 
 const READINGS_KEPT: usize = 5;
 
 /// Picks one of a pull request's kept diffs. With nothing set, the one that was shown last.
 #[derive(Debug, Clone, Default)]
-pub struct Which {
+pub struct DiffQuery {
     pub head_sha: Option<String>,
     pub diff_id: Option<String>,
     /// A review's node id.
@@ -25,7 +25,11 @@ pub struct Which {
 }
 
 impl Store {
-    pub async fn reading(&self, target: &Target, which: Which) -> Result<Option<Reading>> {
+    pub async fn seen_diff(
+        &self,
+        target: &Target,
+        which: DiffQuery,
+    ) -> Result<Option<DiffVersion>> {
         let wanted = (target.key(), which.head_sha, which.diff_id, which.review);
         let sql = "SELECT head_sha, base_sha, diff_id, diff_gap FROM readings
                    WHERE target = ?1 AND head_sha = coalesce(?2, head_sha) AND diff_id = coalesce(?3, diff_id)
@@ -34,7 +38,7 @@ impl Store {
         let reading = move |db: &Transaction<'_>, row: &Row<'_>| {
             let diff_id: String = row.get(2)?;
             let diff = load_diff(db, &diff_id, row.get(3)?, &held)?;
-            Ok(Reading { head_sha: row.get(0)?, base_sha: row.get(1)?, diff_id, diff })
+            Ok(DiffVersion { head_sha: row.get(0)?, base_sha: row.get(1)?, diff_id, diff })
         };
         self.read(move |db| {
             db.prepare_cached(sql)?.query_row(wanted, |row| reading(db, row)).optional()
@@ -48,7 +52,7 @@ impl Store {
         self.read(move |db| load_diff(db, &id, None, &held)).await
     }
 
-    pub async fn note_shown(&self, target: &Target, reading: Reading) -> Result<()> {
+    pub async fn note_shown(&self, target: &Target, reading: DiffVersion) -> Result<()> {
         let (key, latest) = (
             target.key(),
             "SELECT head_sha = ?2 AND diff_id = ?3 FROM readings WHERE target = ?1 AND read_at IS NOT NULL ORDER BY read_at DESC",
@@ -62,7 +66,7 @@ impl Store {
         }
         self.write(move |db| {
             let id = keep(db, &key, &reading)?;
-            db.execute("UPDATE readings SET read_at = ? WHERE rowid = ?", (Time(Timestamp::now()), id))?;
+            db.execute("UPDATE readings SET read_at = ? WHERE rowid = ?", (TimeColumn(Timestamp::now()), id))?;
             db.execute(
                 "DELETE FROM readings WHERE review IS NULL AND rowid IN
                  (SELECT rowid FROM readings WHERE target = ? ORDER BY read_at DESC LIMIT -1 OFFSET ?)",
@@ -77,7 +81,7 @@ impl Store {
     pub async fn note_reviewed(
         &self,
         target: &Target,
-        reading: Reading,
+        reading: DiffVersion,
         review: String,
     ) -> Result<()> {
         let key = target.key();
@@ -94,7 +98,7 @@ impl Store {
     pub async fn replace_reviewed(
         &self,
         target: &Target,
-        reading: Reading,
+        reading: DiffVersion,
         review: String,
     ) -> Result<()> {
         let key = target.key();
@@ -173,7 +177,7 @@ impl Store {
 fn set_reviewed(
     db: &Transaction<'_>,
     key: &str,
-    reading: &Reading,
+    reading: &DiffVersion,
     review: &str,
 ) -> rusqlite::Result<()> {
     let id = keep(db, key, reading)?;
@@ -185,7 +189,7 @@ fn set_reviewed(
 }
 
 /// Returns the row's id.
-fn keep(db: &Transaction<'_>, key: &str, reading: &Reading) -> rusqlite::Result<i64> {
+fn keep(db: &Transaction<'_>, key: &str, reading: &DiffVersion) -> rusqlite::Result<i64> {
     save_diff(db, &reading.diff_id, &reading.diff)?;
     db.query_row(
         "INSERT INTO readings (target, head_sha, diff_id, base_sha, diff_gap) VALUES (?1, ?2, ?3, ?4, ?5)

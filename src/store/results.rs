@@ -8,31 +8,31 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::pulls::{stored_version, version};
-use super::{Json, Store, Time};
+use super::{JsonColumn, Store, TimeColumn};
 use crate::error::Result;
-use crate::pull::{Target, Version};
+use crate::pull::{PullVersion, Target};
 
 /// For each pull request and feature. Older ones serve when a change is undone.
 const RESULTS_KEPT: usize = 5;
 
 /// A result without its content.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Brief {
-    pub covers: Version,
-    pub quality: Quality,
+pub struct ResultSummary {
+    pub covers: PullVersion,
+    pub quality: ResultQuality,
     pub text: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct StoredResult {
-    pub brief: Brief,
+    pub brief: ResultSummary,
     pub updated_at: Timestamp,
     pub content: Value,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Quality {
+pub enum ResultQuality {
     Whole,
     /// The model was unavailable or unreadable.
     Partial,
@@ -41,15 +41,15 @@ pub enum Quality {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct StoredFailure {
-    pub covers: Version,
+    pub covers: PullVersion,
     pub message: String,
 }
 
 /// Everything that is stored of one feature on one pull request, read at one moment.
 #[derive(Debug, Clone, Default)]
-pub struct Attempts {
+pub struct FeatureHistory {
     /// The pull request's own version.
-    pub current: Option<Version>,
+    pub current: Option<PullVersion>,
     pub fetched_at: Option<Timestamp>,
     /// Newest first.
     pub results: Vec<StoredResult>,
@@ -57,14 +57,18 @@ pub struct Attempts {
     pub failure: Option<StoredFailure>,
 }
 
-impl Brief {
+impl ResultSummary {
     pub fn is_whole(&self) -> bool {
-        self.quality == Quality::Whole
+        self.quality == ResultQuality::Whole
     }
 }
 
 impl Store {
-    pub async fn attempts(&self, target: &Target, feature: &'static str) -> Result<Attempts> {
+    pub async fn feature_history(
+        &self,
+        target: &Target,
+        feature: &'static str,
+    ) -> Result<FeatureHistory> {
         let key = target.key();
         let results =
             "SELECT head_sha, digest, diff_id, terms, quality, brief, updated_at, content FROM AIResults
@@ -72,19 +76,19 @@ impl Store {
         let result = |row: &Row<'_>| {
             Ok(StoredResult {
                 brief: brief(row)?,
-                updated_at: row.get::<_, Time>(6)?.0,
-                content: row.get::<_, Json<_>>(7)?.0,
+                updated_at: row.get::<_, TimeColumn>(6)?.0,
+                content: row.get::<_, JsonColumn<_>>(7)?.0,
             })
         };
         let failures = "SELECT head_sha, digest, diff_id, terms, message FROM ai_failures WHERE target = ? AND feature = ?";
         let failure =
             |row: &Row<'_>| Ok(StoredFailure { covers: version(row)?, message: row.get(4)? });
         self.read(move |db| {
-            Ok(Attempts {
+            Ok(FeatureHistory {
                 current: stored_version(db, &key)?,
                 fetched_at: db
                     .prepare_cached("SELECT fetched_at FROM pulls WHERE target = ?")?
-                    .query_row([&key], |row| row.get(0).map(|Time(at)| at))
+                    .query_row([&key], |row| row.get(0).map(|TimeColumn(at)| at))
                     .optional()?,
                 results: db
                     .prepare_cached(results)?
@@ -100,11 +104,11 @@ impl Store {
     }
 
     /// By target key and feature, the results of every listed pull request, newest first.
-    pub async fn listed_briefs(&self) -> Result<HashMap<(String, String), Vec<Brief>>> {
+    pub async fn listed_briefs(&self) -> Result<HashMap<(String, String), Vec<ResultSummary>>> {
         let sql = "SELECT head_sha, digest, diff_id, terms, quality, brief, target, feature FROM AIResults
                    WHERE target IN (SELECT target FROM list_rows) ORDER BY rowid DESC";
         self.read(move |db| {
-            let mut briefs: HashMap<_, Vec<Brief>> = HashMap::new();
+            let mut briefs: HashMap<_, Vec<ResultSummary>> = HashMap::new();
             for row in db
                 .prepare(sql)?
                 .query_map([], |row| Ok(((row.get(6)?, row.get(7)?), brief(row)?)))?
@@ -125,8 +129,11 @@ impl Store {
     ) -> Result<()> {
         let key = target.key();
         self.write(move |db| {
-            let StoredResult { brief: Brief { covers, quality, text }, updated_at, content } =
-                result;
+            let StoredResult {
+                brief: ResultSummary { covers, quality, text },
+                updated_at,
+                content,
+            } = result;
             db.execute(
                 "REPLACE INTO AIResults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
@@ -136,10 +143,10 @@ impl Store {
                     covers.digest,
                     covers.diff_id,
                     covers.terms,
-                    Json(quality),
+                    JsonColumn(quality),
                     text,
-                    Time(updated_at),
-                    Json(content)
+                    TimeColumn(updated_at),
+                    JsonColumn(content)
                 ],
             )?;
             db.execute(
@@ -158,9 +165,9 @@ impl Store {
         &self,
         target: &Target,
         feature: &'static str,
-        brief: Brief,
+        brief: ResultSummary,
     ) -> Result<bool> {
-        let Brief { covers, text, .. } = brief;
+        let ResultSummary { covers, text, .. } = brief;
         let sql = "UPDATE AIResults SET brief = ?1 WHERE brief <> ?1 AND (target, feature, head_sha, digest, terms) = (?2, ?3, ?4, ?5, ?6)";
         let row = (text, target.key(), feature, covers.head_sha, covers.digest, covers.terms);
         self.write(move |db| db.execute(sql, row).map(|changed| changed > 0)).await
@@ -189,6 +196,10 @@ impl Store {
     }
 }
 
-fn brief(row: &Row<'_>) -> rusqlite::Result<Brief> {
-    Ok(Brief { covers: version(row)?, quality: row.get::<_, Json<_>>(4)?.0, text: row.get(5)? })
+fn brief(row: &Row<'_>) -> rusqlite::Result<ResultSummary> {
+    Ok(ResultSummary {
+        covers: version(row)?,
+        quality: row.get::<_, JsonColumn<_>>(4)?.0,
+        text: row.get(5)?,
+    })
 }

@@ -20,9 +20,9 @@ const FILLER: WordList = WordList(
 
 /// The stems of a text's words, with identifiers taken apart.
 #[derive(Debug, Clone, Default)]
-pub struct Words(BTreeSet<String>);
+pub struct WordStems(BTreeSet<String>);
 
-impl Words {
+impl WordStems {
     pub fn of(text: &str) -> Self {
         let is_telling =
             |word: &String| word.chars().count() >= MIN_WORD_CHARS && !FILLER.has(word);
@@ -69,11 +69,12 @@ mod tests {
 
     #[test]
     fn a_rewording_is_the_same_and_another_defect_is_not() {
-        let said = Words::of("retryCharge reuses no idempotency key, so a card is charged twice");
-        assert!(said.says_the_same(&Words::of(
+        let said =
+            WordStems::of("retryCharge reuses no idempotency key, so a card is charged twice");
+        assert!(said.says_the_same(&WordStems::of(
             "Retrying charges the card twice: the idempotency keys differ"
         )));
-        assert!(!said.says_the_same(&Words::of("retry_charge sleeps after the last attempt")));
+        assert!(!said.says_the_same(&WordStems::of("retry_charge sleeps after the last attempt")));
     }
 
     /// Each pair of wordings in one pull request, and whether they were matched to one defect.
@@ -91,7 +92,7 @@ mod tests {
         let later = |(at, a): (usize, &(usize, &str))| {
             let others = wordings[at + 1..].iter().filter(|b| a.0 == b.0 || a.1 != b.1);
             others
-                .map(|b| (Words::of(a.1).likeness(&Words::of(b.1)), a.0 == b.0))
+                .map(|b| (WordStems::of(a.1).likeness(&WordStems::of(b.1)), a.0 == b.0))
                 .collect::<Vec<_>>()
         };
         wordings.iter().enumerate().flat_map(later).collect()

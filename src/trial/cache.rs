@@ -10,16 +10,16 @@ use std::time::SystemTime;
 
 use tempfile::NamedTempFile;
 
-use super::lab::Run;
-use crate::sandbox::Archive;
+use super::lab::CommandResult;
+use crate::sandbox::TarArchive;
 
 /// Two pull requests, each with its base.
 const KEPT_COMMITS: usize = 4;
 const BUILD: &str = "build.tar";
 
-pub struct Cache(PathBuf);
+pub struct BuildCache(PathBuf);
 
-impl Cache {
+impl BuildCache {
     pub fn open(cache_dir: &Path, sha: &str) -> io::Result<Self> {
         let commits = cache_dir.join("commits");
         let folder = commits.join(sha);
@@ -29,8 +29,8 @@ impl Cache {
         Ok(Self(folder))
     }
 
-    pub fn build(&self) -> Option<Archive> {
-        File::open(self.0.join(BUILD)).and_then(Archive::kept).ok()
+    pub fn build(&self) -> Option<TarArchive> {
+        File::open(self.0.join(BUILD)).and_then(TarArchive::kept).ok()
     }
 
     /// A file that others see only once it is whole.
@@ -44,12 +44,12 @@ impl Cache {
         }
     }
 
-    pub fn run(&self, script: &str) -> Option<Run> {
+    pub fn run(&self, script: &str) -> Option<CommandResult> {
         serde_json::from_slice(&fs::read(self.run_file(script)).ok()?).ok()
     }
 
     /// A failure is not kept, since installing a dependency can mend it.
-    pub fn record(&self, script: &str, run: Option<&Run>) -> Option<()> {
+    pub fn record(&self, script: &str, run: Option<&CommandResult>) -> Option<()> {
         let Some(run) = run.filter(|run| run.is_ok()) else {
             return fs::remove_file(self.run_file(script)).ok();
         };

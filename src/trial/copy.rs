@@ -8,12 +8,12 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::cache::Cache;
-use super::dependencies::Dependencies;
+use super::cache::BuildCache;
+use super::dependencies::InstalledDependencies;
 use super::languages;
-use super::tree::Tree;
+use super::tree::CommitTree;
 use crate::git::{EntryKind, Git, TreeEntry};
-use crate::sandbox::{Archive, Packer};
+use crate::sandbox::{TarArchive, TarPacker};
 
 const MIB: usize = 1024 * 1024;
 const MAX_BYTES: usize = 1024 * MIB;
@@ -25,30 +25,30 @@ const MAX_ALL_TEXT_BYTES: usize = 32 * MIB;
 /// The first day of 2020: always older than a build cache, so that the cache stays fresh.
 const MODIFIED: u64 = 1_577_836_800;
 
-pub struct Copy {
+pub struct CommitCopy {
     pub sha: String,
-    pub tree: Tree,
-    pub archive: Archive,
-    pub cache: Cache,
+    pub tree: CommitTree,
+    pub archive: TarArchive,
+    pub cache: BuildCache,
 }
 
-impl Copy {
+impl CommitCopy {
     pub async fn of(
         git: &Git,
         revision: &str,
         cache_dir: &Path,
-        dependencies: &Dependencies,
+        dependencies: &InstalledDependencies,
     ) -> Result<Self, String> {
         let absent = || format!("the commit {revision:.7} is not in the clone; fetch it");
         let sha = git.commit(revision).await.map_err(clause)?.ok_or_else(absent)?;
-        let mut tree = Tree::new(git.sized_entries(&sha).await.map_err(clause)?);
+        let mut tree = CommitTree::new(git.sized_entries(&sha).await.map_err(clause)?);
         check_size(&tree)?;
         let cannot_write = |why: io::Error| {
             let folder = cache_dir.display();
             format!("the copy cannot be made in {folder} ({why}); check its permissions and space")
         };
-        let cache = Cache::open(cache_dir, &sha).map_err(cannot_write)?;
-        let mut packer = Packer::new(cache_dir, MODIFIED).map_err(cannot_write)?;
+        let cache = BuildCache::open(cache_dir, &sha).map_err(cannot_write)?;
+        let mut packer = TarPacker::new(cache_dir, MODIFIED).map_err(cannot_write)?;
         let mut room = MAX_ALL_TEXT_BYTES;
         for batch in batches(&tree) {
             for ((path, entry), content) in batch.iter().zip(contents(git, &batch).await?) {
@@ -77,7 +77,7 @@ pub fn clause(error: crate::error::Error) -> String {
     format!("{}; {}", error.cause, error.hint)
 }
 
-fn check_size(tree: &Tree) -> Result<(), String> {
+fn check_size(tree: &CommitTree) -> Result<(), String> {
     let sizes = || tree.entries.values().map(|entry| entry.bytes);
     if sizes().sum::<usize>() > MAX_BYTES || sizes().any(|bytes| bytes > MAX_FILE_BYTES) {
         let (all, one) = (MAX_BYTES / MIB, MAX_FILE_BYTES / MIB);
@@ -88,7 +88,7 @@ fn check_size(tree: &Tree) -> Result<(), String> {
     Ok(())
 }
 
-fn batches(tree: &Tree) -> Vec<Vec<(String, TreeEntry)>> {
+fn batches(tree: &CommitTree) -> Vec<Vec<(String, TreeEntry)>> {
     let (mut batches, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
     for (path, entry) in tree.entries.iter().filter(|(_, entry)| entry.kind != EntryKind::Submodule)
     {
@@ -110,7 +110,7 @@ async fn contents(git: &Git, batch: &[(String, TreeEntry)]) -> Result<Vec<Vec<u8
     whole.ok_or_else(|| "some files of the commit are not in the clone; fetch it again".into())
 }
 
-fn pack(packer: &mut Packer, path: &str, kind: EntryKind, content: &[u8]) -> io::Result<()> {
+fn pack(packer: &mut TarPacker, path: &str, kind: EntryKind, content: &[u8]) -> io::Result<()> {
     match kind {
         // No file system can hold such a link.
         EntryKind::Symlink if content.is_empty() || content.contains(&0) => Ok(()),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::text;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
+pub struct TestCounts {
     pub passed: u32,
     /// Tests that ran and failed.
     pub failed: u32,
@@ -17,7 +17,7 @@ pub struct Counts {
     pub unloaded: u32,
 }
 
-impl Sum for Counts {
+impl Sum for TestCounts {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         all.fold(Self::default(), |sum, one| Self {
             passed: sum.passed.saturating_add(one.passed),
@@ -28,8 +28,8 @@ impl Sum for Counts {
 }
 
 /// The sum over every runner that shows in the output.
-pub fn read(output: &str) -> Option<Counts> {
-    let output = Output::new(output);
+pub fn read(output: &str) -> Option<TestCounts> {
+    let output = TestOutput::new(output);
     let runners = [cargo, pytest, unittest, go, node, jest, vitest, mocha];
     total(runners.iter().filter_map(|runner| runner(&output)))
 }
@@ -47,7 +47,7 @@ const COMPLAINTS: [&str; 7] = [
 
 /// The line that best names an error, or else the last.
 pub fn complaint(output: &str, code: i32) -> String {
-    let output = Output::new(output);
+    let output = TestOutput::new(output);
     // These only say that the real cause follows.
     let is_cause = |line: &&str| !line.contains("to import test") && !line.contains("Error while");
     let named = COMPLAINTS.iter().flat_map(|kind| output.lines(kind)).find(is_cause);
@@ -57,9 +57,9 @@ pub fn complaint(output: &str, code: i32) -> String {
     }
 }
 
-struct Output(String);
+struct TestOutput(String);
 
-impl Output {
+impl TestOutput {
     fn new(raw: &str) -> Self {
         let colour = Regex::new(r"\x1b\[[0-9;]*[A-Za-z]|\r");
         Self(colour.map_or_else(|_| raw.into(), |colour| colour.replace_all(raw, "").into()))
@@ -85,8 +85,8 @@ impl Output {
     }
 
     /// Adds up summaries of the form "2 passed, 1 failed, 1 error".
-    fn summaries(&self, pattern: &str) -> Option<Counts> {
-        total(self.lines(pattern).into_iter().map(|line| Counts {
+    fn summaries(&self, pattern: &str) -> Option<TestCounts> {
+        total(self.lines(pattern).into_iter().map(|line| TestCounts {
             passed: number_before(line, "passed"),
             failed: number_before(line, "failed"),
             unloaded: number_before(line, "error"),
@@ -94,18 +94,18 @@ impl Output {
     }
 }
 
-fn cargo(output: &Output) -> Option<Counts> {
+fn cargo(output: &TestOutput) -> Option<TestCounts> {
     // Nextest repeats the summary of a failed test, indented.
     let ran = output.summaries(r"^(?:test result: \w+\.| +Summary \[.*\] .* run:) (.*)");
     with_unloaded(ran, output.count(r"^error: could not compile"))
 }
 
-fn pytest(output: &Output) -> Option<Counts> {
+fn pytest(output: &TestOutput) -> Option<TestCounts> {
     let ran = output.summaries(r"^(?:=+ )?((?:\d+ \w+,? )+|no tests ran )in \d[\d.]*s");
     with_unloaded(ran, output.count(r"^ImportError while loading conftest"))
 }
 
-fn unittest(output: &Output) -> Option<Counts> {
+fn unittest(output: &TestOutput) -> Option<TestCounts> {
     let ran = output.sum(r"^Ran (\d+) tests? in ")?;
     let noted = |word| output.sum(&format!(r"^(?:OK|FAILED) \((?:.*, )?{word}=(\d+)")).unwrap_or(0);
     let bad = ["failures", "errors", "unexpected successes"]
@@ -116,23 +116,23 @@ fn unittest(output: &Output) -> Option<Counts> {
     // These are errors, but not among the tests that ran.
     let not_set_up = output.count(r"^ERROR: (?:setUp|tearDown)(?:Class|Module) ");
     let idle = noted("skipped").saturating_add(noted("expected failures"));
-    Some(Counts {
+    Some(TestCounts {
         passed: ran.saturating_sub(bad.saturating_sub(not_set_up)).saturating_sub(idle),
         failed: bad.saturating_sub(unimported + not_set_up),
         unloaded: unimported + not_set_up,
     })
 }
 
-fn go(output: &Output) -> Option<Counts> {
+fn go(output: &TestOutput) -> Option<TestCounts> {
     let packages = output.count(r"^(?:ok  |FAIL|\?   )\t\S+[\t ]");
-    (packages > 0).then(|| Counts {
+    (packages > 0).then(|| TestCounts {
         passed: output.count(r"^--- PASS: "),
         failed: output.count(r"^--- FAIL: "),
         unloaded: output.count(r"^FAIL\t.*\[(?:build|setup) failed\]"),
     })
 }
 
-fn node(output: &Output) -> Option<Counts> {
+fn node(output: &TestOutput) -> Option<TestCounts> {
     let (passed, failed) = (output.sum(r"^[#ℹ] pass (\d+)$")?, output.sum(r"^[#ℹ] fail (\d+)$")?);
     // A file that has no tests, or does not load, is reported as one test of that name.
     let files = |mark: &str| {
@@ -141,22 +141,22 @@ fn node(output: &Output) -> Option<Counts> {
     };
     let unloaded = files(r"not ok \d+ -|✖");
     let passed = passed.saturating_sub(files(r"ok \d+ -|✔"));
-    Some(Counts { passed, failed: failed.saturating_sub(unloaded), unloaded })
+    Some(TestCounts { passed, failed: failed.saturating_sub(unloaded), unloaded })
 }
 
-fn jest(output: &Output) -> Option<Counts> {
+fn jest(output: &TestOutput) -> Option<TestCounts> {
     let ran = output.summaries(r"^Tests: +(.*\d+ total)$");
     with_unloaded(ran, output.count(r"^ +● Test suite failed to run"))
 }
 
-fn vitest(output: &Output) -> Option<Counts> {
+fn vitest(output: &TestOutput) -> Option<TestCounts> {
     let ran = output.summaries(r"^ +Tests +(no tests|\d.*\(\d+\))$");
     with_unloaded(ran, output.sum(r"⎯ Failed Suites (\d+) ⎯").unwrap_or(0))
 }
 
-fn mocha(output: &Output) -> Option<Counts> {
+fn mocha(output: &TestOutput) -> Option<TestCounts> {
     let hooks = output.count(r#"^ +"(?:before|after) (?:all|each)" hook"#);
-    let ran = output.sum(r"^ +(\d+) passing \(").map(|passed| Counts {
+    let ran = output.sum(r"^ +(\d+) passing \(").map(|passed| TestCounts {
         passed,
         failed: output.sum(r"^ +(\d+) failing$").unwrap_or(0).saturating_sub(hooks),
         unloaded: hooks,
@@ -164,11 +164,14 @@ fn mocha(output: &Output) -> Option<Counts> {
     with_unloaded(ran, output.count(r"^ *Exception during run:"))
 }
 
-fn with_unloaded(ran: Option<Counts>, unloaded: u32) -> Option<Counts> {
-    total(ran.into_iter().chain((unloaded > 0).then(|| Counts { unloaded, ..Counts::default() })))
+fn with_unloaded(ran: Option<TestCounts>, unloaded: u32) -> Option<TestCounts> {
+    total(
+        ran.into_iter()
+            .chain((unloaded > 0).then(|| TestCounts { unloaded, ..TestCounts::default() })),
+    )
 }
 
-fn total(all: impl Iterator<Item = Counts>) -> Option<Counts> {
+fn total(all: impl Iterator<Item = TestCounts>) -> Option<TestCounts> {
     let mut all = all.peekable();
     all.peek().is_some().then(|| all.sum())
 }
@@ -221,7 +224,7 @@ mod tests {
             ("  2 passing (4ms)\n  1 pending\n  1 failing\n", (2, 1, 0)),
         ] {
             let (passed, failed, unloaded) = expected;
-            assert_eq!(read(output), Some(Counts { passed, failed, unloaded }), "{output}");
+            assert_eq!(read(output), Some(TestCounts { passed, failed, unloaded }), "{output}");
         }
         assert_eq!(read("All 3 checks passed.\nok"), None);
     }

@@ -4,21 +4,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::copy::in_copy;
-use super::tree::{Tree, below, join};
+use super::tree::{CommitTree, below, join};
 use crate::git::Git;
 use crate::pull::paths::{folder_of, name_of};
-use crate::sandbox::Packer;
+use crate::sandbox::TarPacker;
 
 const MODULES: &str = "node_modules";
 
 #[derive(Default)]
-pub struct Dependencies {
+pub struct InstalledDependencies {
     /// Each `node_modules` by its path in the repository, and where it really is.
     modules: Vec<(String, PathBuf)>,
     environment: Option<PathBuf>,
 }
 
-impl Dependencies {
+impl InstalledDependencies {
     /// A `node_modules` among the `read_only` folders stands in for the one at the top.
     pub async fn find(git: &Git, read_only: &[PathBuf]) -> Self {
         let mut found = Self::in_clone(git).await.unwrap_or_default();
@@ -53,7 +53,7 @@ impl Dependencies {
     }
 
     /// Gives the copy a `node_modules` of links, since tools want to write their caches there.
-    pub fn link(&self, tree: &Tree, packer: &mut Packer) -> io::Result<()> {
+    pub fn link(&self, tree: &CommitTree, packer: &mut TarPacker) -> io::Result<()> {
         for (path, at) in &self.modules {
             if !tree.has(path) && tree.writable(path).is_ok() {
                 link_each(at, &in_copy(path), packer)?;
@@ -63,7 +63,7 @@ impl Dependencies {
     }
 }
 
-fn link_each(folder: &Path, inside: &Path, packer: &mut Packer) -> io::Result<()> {
+fn link_each(folder: &Path, inside: &Path, packer: &mut TarPacker) -> io::Result<()> {
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let (name, path) = (entry.file_name(), entry.path());
         let (link, name) = (inside.join(&name), name.to_string_lossy());

@@ -3,25 +3,29 @@
 use std::collections::BTreeMap;
 
 use super::copy::clause;
-use super::{Edit, Lab, patch};
+use super::{FixEdit, SandboxedCheckout, patch};
 
 const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
 
 /// New contents by path. `None` deletes the file.
-pub type Changes = BTreeMap<String, Option<String>>;
+pub type FileChanges = BTreeMap<String, Option<String>>;
 
 /// The error is a clause that says why the fix cannot be applied.
-pub async fn changes(lab: &Lab, edit: &Edit, default_path: &str) -> Result<Changes, String> {
-    let mut changes = Changes::new();
+pub async fn changes(
+    lab: &SandboxedCheckout,
+    edit: &FixEdit,
+    default_path: &str,
+) -> Result<FileChanges, String> {
+    let mut changes = FileChanges::new();
     match edit {
-        Edit::Lines { path, first, last, replacement } => {
+        FixEdit::Lines { path, first, last, replacement } => {
             let path = lab.head.tree.writable(path)?;
             let old = read(lab, path).await?.ok_or_else(|| format!("{path} is not in the head"))?;
             let new = replace_lines(&old, *first as usize, *last as usize, replacement)
                 .ok_or_else(|| format!("{path} has no lines {first} to {last}"))?;
             changes.insert(path.into(), Some(new));
         }
-        Edit::Patch(text) => {
+        FixEdit::Patch(text) => {
             for file in patch::parse(text, default_path) {
                 let path = lab.head.tree.writable(file.path_in(&lab.head.tree))?;
                 let old = match changes.remove(path) {
@@ -38,8 +42,11 @@ pub async fn changes(lab: &Lab, edit: &Edit, default_path: &str) -> Result<Chang
     without_idle(lab, changes).await
 }
 
-async fn without_idle(lab: &Lab, changes: Changes) -> Result<Changes, String> {
-    let mut real = Changes::new();
+async fn without_idle(
+    lab: &SandboxedCheckout,
+    changes: FileChanges,
+) -> Result<FileChanges, String> {
+    let mut real = FileChanges::new();
     for (path, new) in changes {
         if read(lab, &path).await? != new {
             real.insert(path, new);
@@ -49,7 +56,7 @@ async fn without_idle(lab: &Lab, changes: Changes) -> Result<Changes, String> {
 }
 
 /// A file as the head has it.
-pub async fn read(lab: &Lab, path: &str) -> Result<Option<String>, String> {
+pub async fn read(lab: &SandboxedCheckout, path: &str) -> Result<Option<String>, String> {
     let Some(entry) = lab.head.tree.entries.get(path) else { return Ok(None) };
     let blobs = lab.git.blobs(&[&entry.blob], MAX_FILE_BYTES).await.map_err(clause)?;
     let text = blobs.into_iter().flatten().next().and_then(|blob| String::from_utf8(blob).ok());

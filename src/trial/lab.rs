@@ -8,15 +8,17 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Commands;
-use super::copy::{self, Copy};
-use super::counts::{self, Counts};
-use super::dependencies::Dependencies;
-use super::edit::Changes;
+use super::SandboxCommands;
+use super::copy::{self, CommitCopy};
+use super::counts::{self, TestCounts};
+use super::dependencies::InstalledDependencies;
+use super::edit::FileChanges;
 use crate::env::Environment;
 use crate::git::Git;
 use crate::locked;
-use crate::sandbox::{Archive, Job, Keep, Packer, Ran, Sandbox, Stop};
+use crate::sandbox::{
+    FinishedCommand, KeptOutput, Sandbox, SandboxJob, StopReason, TarArchive, TarPacker,
+};
 
 /// Keeps tools offline and plain, and their builds small and in the one folder that is kept.
 const SETTINGS: &str = r#"export CI=1 NO_COLOR=1 PYTHONDONTWRITEBYTECODE=1
@@ -34,30 +36,30 @@ const MAX_BUILD_BYTES: u64 = 2 * 1024 * 1024 * 1024;
 pub(super) static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// A pull request's head, ready to be tried.
-pub struct Lab {
+pub struct SandboxedCheckout {
     pub(super) git: Git,
-    pub(super) commands: Commands,
+    pub(super) commands: SandboxCommands,
     pub(super) sandbox: Sandbox,
-    pub(super) head: Copy,
+    pub(super) head: CommitCopy,
     cache_dir: PathBuf,
-    dependencies: Dependencies,
-    baselines: Mutex<HashMap<String, Result<Run, Stop>>>,
+    dependencies: InstalledDependencies,
+    baselines: Mutex<HashMap<String, Result<CommandResult, StopReason>>>,
 }
 
 /// What matters of a check or a test run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Run {
+pub struct CommandResult {
     pub command: String,
     pub code: i32,
     pub seconds: f64,
     /// `None` if no test runner's summary was in the output.
-    pub counts: Option<Counts>,
+    pub counts: Option<TestCounts>,
     /// The line that best says what went wrong.
     pub complaint: String,
 }
 
-impl Run {
-    fn of(command: &str, ran: &Ran) -> Self {
+impl CommandResult {
+    fn of(command: &str, ran: &FinishedCommand) -> Self {
         Self {
             command: command.into(),
             code: ran.code,
@@ -72,25 +74,25 @@ impl Run {
         self.code == 0 && self.tally().failed == 0 && self.tally().unloaded == 0
     }
 
-    pub fn tally(&self) -> Counts {
+    pub fn tally(&self) -> TestCounts {
         self.counts.unwrap_or_default()
     }
 }
 
-impl Lab {
+impl SandboxedCheckout {
     /// Runs nothing of the pull request's yet. The error is a clause: the cause and its fix.
     ///
     /// If `git` is the user's clone, its `node_modules` and `.venv` are shown read-only.
     pub async fn open(
         git: &Git,
         head_sha: &str,
-        commands: &Commands,
+        commands: &SandboxCommands,
         cache_dir: &Path,
         env: &Environment,
     ) -> Result<Self, String> {
         let read_only: Vec<PathBuf> =
             commands.read_only.iter().map(|path| env.resolve(path)).collect();
-        let dependencies = Dependencies::find(git, &read_only).await;
+        let dependencies = InstalledDependencies::find(git, &read_only).await;
         let mut sandbox = Sandbox::probe(env).await?;
         for folder in dependencies.folders() {
             // A worktree in our own home cannot be shown, which the user did not ask for either.
@@ -98,7 +100,7 @@ impl Lab {
         }
         Ok(Self {
             sandbox: sandbox.showing(&read_only)?,
-            head: Copy::of(git, head_sha, cache_dir, &dependencies).await?,
+            head: CommitCopy::of(git, head_sha, cache_dir, &dependencies).await?,
             git: git.clone(),
             commands: commands.clone(),
             cache_dir: cache_dir.into(),
@@ -108,15 +110,15 @@ impl Lab {
     }
 
     /// A copy of another commit, or `None` for the head, which we have.
-    pub(super) async fn other_copy(&self, sha: &str) -> Result<Option<Copy>, String> {
+    pub(super) async fn other_copy(&self, sha: &str) -> Result<Option<CommitCopy>, String> {
         if sha == self.head.sha {
             return Ok(None);
         }
-        Copy::of(&self.git, sha, &self.cache_dir, &self.dependencies).await.map(Some)
+        CommitCopy::of(&self.git, sha, &self.cache_dir, &self.dependencies).await.map(Some)
     }
 
     /// The command on the unchanged head, perhaps from an earlier review of it.
-    pub(super) async fn baseline(&self, command: &str) -> Result<Run, Stop> {
+    pub(super) async fn baseline(&self, command: &str) -> Result<CommandResult, StopReason> {
         let known = locked(&self.baselines).get(command).cloned();
         match known.or_else(|| self.head.cache.run(&script(command)).map(Ok)) {
             Some(run) => run,
@@ -125,30 +127,38 @@ impl Lab {
     }
 
     /// The same, but run by this lab. A fix is blamed only by this: the machine may have changed.
-    pub(super) async fn fresh_baseline(&self, command: &str) -> Result<Run, Stop> {
+    pub(super) async fn fresh_baseline(&self, command: &str) -> Result<CommandResult, StopReason> {
         if let Some(run) = locked(&self.baselines).get(command) {
             return run.clone();
         }
-        let run = self.warm(&self.head, command).await.map(|ran| Run::of(command, &ran));
+        let run = self.warm(&self.head, command).await.map(|ran| CommandResult::of(command, &ran));
         self.head.cache.record(&script(command), run.as_ref().ok());
         locked(&self.baselines).insert(command.into(), run.clone());
         run
     }
 
     /// The command on the head with these changes. Nothing of it is kept.
-    pub(super) async fn changed(&self, changes: &Changes, command: &str) -> Result<Run, Stop> {
+    pub(super) async fn changed(
+        &self,
+        changes: &FileChanges,
+        command: &str,
+    ) -> Result<CommandResult, StopReason> {
         let deleted = changes.iter().filter(|(_, content)| content.is_none());
         let removals: String =
             deleted.map(|(path, _)| format!("rm -f -- {}\n", shell_words::quote(path))).collect();
         let ran =
             self.run(&self.head, Some(&self.pack(changes)?), &(removals + command), None).await?;
-        Ok(Run::of(command, &ran))
+        Ok(CommandResult::of(command, &ran))
     }
 
     /// The command on an unchanged commit, keeping its build cache for the runs that follow.
-    pub(super) async fn warm(&self, copy: &Copy, command: &str) -> Result<Ran, Stop> {
+    pub(super) async fn warm(
+        &self,
+        copy: &CommitCopy,
+        command: &str,
+    ) -> Result<FinishedCommand, StopReason> {
         let draft = copy.cache.draft();
-        let keep = draft.as_ref().map(|draft| Keep {
+        let keep = draft.as_ref().map(|draft| KeptOutput {
             command: PACK_BUILD,
             into: draft.as_file(),
             max_bytes: MAX_BUILD_BYTES,
@@ -162,25 +172,25 @@ impl Lab {
 
     pub(super) async fn run(
         &self,
-        copy: &Copy,
-        changes: Option<&Archive>,
+        copy: &CommitCopy,
+        changes: Option<&TarArchive>,
         command: &str,
-        keep: Option<Keep<'_>>,
-    ) -> Result<Ran, Stop> {
+        keep: Option<KeptOutput<'_>>,
+    ) -> Result<FinishedCommand, StopReason> {
         let build = copy.cache.build();
-        let inputs: Vec<&Archive> =
+        let inputs: Vec<&TarArchive> =
             [Some(&copy.archive), changes, build.as_ref()].into_iter().flatten().collect();
-        self.sandbox.run(Job { command: &script(command), inputs: &inputs, keep }).await
+        self.sandbox.run(SandboxJob { command: &script(command), inputs: &inputs, keep }).await
     }
 
     pub(super) fn scratch_file(&self) -> io::Result<std::fs::File> {
         tempfile::tempfile_in(&self.cache_dir)
     }
 
-    fn pack(&self, changes: &Changes) -> io::Result<Archive> {
+    fn pack(&self, changes: &FileChanges) -> io::Result<TarArchive> {
         // Rounded up: a changed file must be newer than a cache that was built this very second.
         let now = SystemTime::UNIX_EPOCH.elapsed().map_err(io::Error::other)?.as_secs() + 1;
-        let mut packer = Packer::new(&self.cache_dir, now)?;
+        let mut packer = TarPacker::new(&self.cache_dir, now)?;
         for (path, content) in changes {
             let mode =
                 self.head.tree.entries.get(path).map_or(0o644, |entry| copy::mode(entry.kind));

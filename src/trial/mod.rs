@@ -17,25 +17,25 @@ mod tests;
 mod tree;
 mod verification;
 
-pub use lab::Lab;
-pub use speed::{Comparison, Grade, Measurement};
-pub use verification::{Status, Verification};
+pub use lab::SandboxedCheckout;
+pub use speed::{AxisGrade, BenchComparison, BenchMeasurement};
+pub use verification::{Verification, VerificationStatus};
 
-use crate::config::Commands;
+use crate::config::SandboxCommands;
 
 /// A fix, a test that shows the need for it, or both.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Attempt {
+pub struct FixAttempt {
     /// The file that it is about, which is also the file of a patch that names none.
     pub path: String,
-    pub edit: Option<Edit>,
+    pub edit: Option<FixEdit>,
     pub test: Option<NewTest>,
     /// Without it only the compile check runs.
     pub with_tests: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Edit {
+pub enum FixEdit {
     /// Lines count from 1, and `last` is replaced too.
     Lines { path: String, first: u32, last: u32, replacement: String },
     /// A unified diff, in which the line numbers may be wrong or absent.

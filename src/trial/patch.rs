@@ -3,18 +3,18 @@
 //! Its counts are often wrong and its headers missing, which `git apply` and `diffy` refuse. So
 //! a hunk is placed by its text, and its line number only chooses between equal places.
 
-use super::tree::Tree;
+use super::tree::CommitTree;
 
 const NO_FILE: &str = "/dev/null";
 
 pub struct FilePatch<'a> {
     old: &'a str,
     new: &'a str,
-    hunks: Vec<Hunk<'a>>,
+    hunks: Vec<PatchHunk<'a>>,
 }
 
 #[derive(Default)]
-struct Hunk<'a> {
+struct PatchHunk<'a> {
     line: Option<usize>,
     /// Each with its sign: a space, `-` or `+`.
     lines: Vec<(char, &'a str)>,
@@ -22,7 +22,7 @@ struct Hunk<'a> {
 
 pub fn parse<'a>(text: &'a str, default_path: &'a str) -> Vec<FilePatch<'a>> {
     let mut files = vec![FilePatch { old: default_path, new: default_path, hunks: Vec::new() }];
-    let (mut lines, mut hunk) = (text.trim_end().lines().peekable(), Hunk::default());
+    let (mut lines, mut hunk) = (text.trim_end().lines().peekable(), PatchHunk::default());
     while let Some(line) = lines.next() {
         let new = line.starts_with("--- ").then(|| lines.next_if(|next| next.starts_with("+++ ")));
         match (new.flatten(), line.chars().next().unwrap_or(' ')) {
@@ -47,7 +47,7 @@ pub fn parse<'a>(text: &'a str, default_path: &'a str) -> Vec<FilePatch<'a>> {
 
 impl<'a> FilePatch<'a> {
     /// Without git's `a/` or `b/`, unless the repository has such a folder.
-    pub fn path_in(&self, tree: &Tree) -> &'a str {
+    pub fn path_in(&self, tree: &CommitTree) -> &'a str {
         let named = if self.new == NO_FILE { self.old } else { self.new };
         let bare = named.strip_prefix("a/").or_else(|| named.strip_prefix("b/"));
         bare.filter(|bare| tree.has(bare) || !tree.has(named)).unwrap_or(named)
@@ -82,7 +82,7 @@ impl<'a> FilePatch<'a> {
     }
 }
 
-impl Hunk<'_> {
+impl PatchHunk<'_> {
     /// The index of the first line that it covers.
     fn place(&self, lines: &[&str]) -> Result<usize, &'static str> {
         let kept = self.lines.iter().filter(|(sign, _)| *sign != '+');
@@ -113,7 +113,7 @@ pub fn joined_like(old: &str, lines: &[&str]) -> String {
     lines.join(end) + if is_ended { end } else { "" }
 }
 
-fn end_hunk<'a>(files: &mut [FilePatch<'a>], hunk: &mut Hunk<'a>) {
+fn end_hunk<'a>(files: &mut [FilePatch<'a>], hunk: &mut PatchHunk<'a>) {
     let mut hunk = std::mem::take(hunk);
     // An empty line between two hunks belongs to neither.
     while hunk.lines.pop_if(|line| *line == (' ', "")).is_some() {}
@@ -169,7 +169,8 @@ mod tests {
     #[test]
     fn files_are_made_and_deleted() {
         let files = parse("--- /dev/null\n+++ b/new\n@@\n+x\n--- a/old\n+++ /dev/null\n-y", "f");
-        let paths: Vec<&str> = files.iter().map(|file| file.path_in(&Tree::default())).collect();
+        let paths: Vec<&str> =
+            files.iter().map(|file| file.path_in(&CommitTree::default())).collect();
         assert_eq!(paths, ["new", "old"]);
         assert_eq!(files[0].apply(None), Ok(Some("x\n".into())));
         assert_eq!(files[1].apply(Some("y\n")), Ok(None));

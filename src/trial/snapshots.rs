@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 
-use super::{Lab, counts};
-use crate::sandbox::Keep;
+use super::{SandboxedCheckout, counts};
+use crate::sandbox::KeptOutput;
 use crate::text;
 
 const MIB: u64 = 1024 * 1024;
@@ -21,7 +21,7 @@ const MARK: &str =
 const PACK: &str = "cd work && find . -type f -iname '*.png' -cnewer ../mark -print0 \
     | tar --null --hard-dereference -T - -cf -";
 
-impl Lab {
+impl SandboxedCheckout {
     /// The PNG files that the command wrote, by path. They are not checked to be images.
     ///
     /// The error is a clause. Too many or too large is an error, never a shorter list.
@@ -31,7 +31,7 @@ impl Lab {
         let problem = |what: String| format!("at {sha:.7}, SnapshotCommand {what}");
         let other = self.other_copy(sha).await?;
         let file = self.scratch_file().map_err(|why| problem(format!("has no room ({why})")))?;
-        let keep = Keep { command: PACK, into: &file, max_bytes: MAX_BYTES };
+        let keep = KeptOutput { command: PACK, into: &file, max_bytes: MAX_BYTES };
         let (copy, command) = (other.as_ref().unwrap_or(&self.head), format!("{MARK}\n{command}"));
         let ran = self.run(copy, None, &command, Some(keep)).await;
         match ran.map_err(|stop| problem(stop.to_string()))? {

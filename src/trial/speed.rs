@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::copy::Copy;
-use super::{Lab, counts};
+use super::copy::CommitCopy;
+use super::{SandboxedCheckout, counts};
 use crate::config::review::words;
-use crate::sandbox::{Ran, Stop};
+use crate::sandbox::{FinishedCommand, StopReason};
 use crate::text;
 
 /// By chance, all seven runs of one side are slower than all of the other once in 3,432 times.
@@ -21,59 +21,59 @@ const MAX_NAMES: usize = 200;
 
 words!(
     /// From the best to the worst.
-    Grade { Pass = "pass", Warn = "warn", Partial = "partial", Fail = "fail", Unavailable = "unavailable" }
+    AxisGrade { Pass = "pass", Warn = "warn", Partial = "partial", Fail = "fail", Unavailable = "unavailable" }
 );
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Comparison {
-    pub grade: Grade,
+pub struct BenchComparison {
+    pub grade: AxisGrade,
     /// One sentence. It can quote the pull request's output, so it is not trusted text.
     pub detail: String,
     /// The worst first.
-    pub rows: Vec<Measurement>,
+    pub rows: Vec<BenchMeasurement>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Measurement {
+pub struct BenchMeasurement {
     pub name: String,
     /// The medians. `None` where that side never printed the name.
     pub base: Option<f64>,
     pub head: Option<f64>,
     /// Above zero the head is slower. `None` without both medians, or if the base's is zero.
     pub percent: Option<f64>,
-    pub grade: Grade,
+    pub grade: AxisGrade,
 }
 
 /// By name, the values at the base and at the head.
-type Samples = BTreeMap<String, [Vec<f64>; 2]>;
+type BenchSamples = BTreeMap<String, [Vec<f64>; 2]>;
 
-impl Comparison {
-    /// `why` is a clause, such as the error of [`Lab::open`].
+impl BenchComparison {
+    /// `why` is a clause, such as the error of [`SandboxedCheckout::open`].
     pub fn unavailable(why: impl AsRef<str>) -> Self {
         let detail = format!("Not measured: {}.", why.as_ref().trim_end_matches('.'));
-        Self { grade: Grade::Unavailable, detail, rows: Vec::new() }
+        Self { grade: AxisGrade::Unavailable, detail, rows: Vec::new() }
     }
 }
 
-impl Lab {
-    pub async fn compare_speed(&self, base_sha: &str) -> Comparison {
+impl SandboxedCheckout {
+    pub async fn compare_speed(&self, base_sha: &str) -> BenchComparison {
         let _turn = super::lab::TURN.lock().await;
         match self.sample(base_sha).await {
             Ok((samples, rounds)) => compare(&samples, rounds),
-            Err(why) => Comparison::unavailable(why),
+            Err(why) => BenchComparison::unavailable(why),
         }
     }
 
-    async fn sample(&self, base_sha: &str) -> Result<(Samples, usize), String> {
+    async fn sample(&self, base_sha: &str) -> Result<(BenchSamples, usize), String> {
         let command = self.commands.bench.as_deref().ok_or("no BenchCommand is set")?;
         let base = self.other_copy(base_sha).await?;
-        let sides: [(&str, &Copy); 2] =
+        let sides: [(&str, &CommitCopy); 2] =
             [("base", base.as_ref().unwrap_or(&self.head)), ("head", &self.head)];
         // The first run of each builds, and is not counted.
         for (side, copy) in sides {
             values(side, self.warm(copy, command).await)?;
         }
-        let (mut samples, mut rounds, start) = (Samples::new(), 0, Instant::now());
+        let (mut samples, mut rounds, start) = (BenchSamples::new(), 0, Instant::now());
         while rounds < ROUNDS && start.elapsed() < TIME {
             // Taking turns to go first spreads a drift of the machine over both sides.
             for index in [rounds % 2, 1 - rounds % 2] {
@@ -88,7 +88,10 @@ impl Lab {
     }
 }
 
-fn values(side: &str, ran: Result<Ran, Stop>) -> Result<BTreeMap<String, f64>, String> {
+fn values(
+    side: &str,
+    ran: Result<FinishedCommand, StopReason>,
+) -> Result<BTreeMap<String, f64>, String> {
     let problem = |what: &str| format!("at the {side}, BenchCommand {what}");
     let ran = ran.map_err(|stop| problem(&stop.to_string()))?;
     if ran.code != 0 {
@@ -108,23 +111,25 @@ fn values(side: &str, ran: Result<Ran, Stop>) -> Result<BTreeMap<String, f64>, S
     }
 }
 
-fn compare(samples: &Samples, rounds: usize) -> Comparison {
-    let mut rows: Vec<Measurement> =
+fn compare(samples: &BenchSamples, rounds: usize) -> BenchComparison {
+    let mut rows: Vec<BenchMeasurement> =
         samples.iter().map(|(name, [base, head])| measure(name, base, head)).collect();
-    let change = |row: &Measurement| row.percent.unwrap_or(0.0);
+    let change = |row: &BenchMeasurement| row.percent.unwrap_or(0.0);
     rows.sort_by(|a, b| b.grade.cmp(&a.grade).then(change(b).total_cmp(&change(a))));
-    let Some(worst) = rows.first() else { return Comparison::unavailable("nothing was printed") };
+    let Some(worst) = rows.first() else {
+        return BenchComparison::unavailable("nothing was printed");
+    };
     let compared = rows.iter().filter(|row| row.base.is_some() && row.head.is_some()).count();
     let (name, runs) = (&worst.name, format!("{} of each", text::count(rounds, "run")));
     let slower = worst.percent.map_or("slower".into(), |percent| format!("{percent:.0}% slower"));
     let detail = match worst.grade {
-        Grade::Pass => {
+        AxisGrade::Pass => {
             format!("No slowdown beyond noise in {} ({runs}).", text::count(compared, "benchmark"))
         }
-        Grade::Warn => {
+        AxisGrade::Warn => {
             format!("{name} is {slower}, too little or too noisy to call a regression ({runs}).")
         }
-        Grade::Fail => {
+        AxisGrade::Fail => {
             format!("{name} is {slower}, and every run was slower than any at the base ({runs}).")
         }
         _ if rounds < FEWEST_ROUNDS => {
@@ -132,24 +137,24 @@ fn compare(samples: &Samples, rounds: usize) -> Comparison {
         }
         _ => format!("{name} was not printed by enough runs to compare it ({runs})."),
     };
-    Comparison { grade: worst.grade, detail, rows }
+    BenchComparison { grade: worst.grade, detail, rows }
 }
 
-fn measure(name: &str, base: &[f64], head: &[f64]) -> Measurement {
+fn measure(name: &str, base: &[f64], head: &[f64]) -> BenchMeasurement {
     let (before, after) = (median(base), median(head));
     let percent = before.zip(after).map(|(before, after)| (after - before) / before.abs() * 100.0);
     let is_over = |limit: f64| percent.is_some_and(|percent| percent > limit);
     let is_apart = head.iter().all(|slow| base.iter().all(|fast| slow > fast));
     let grade = match () {
         // A new benchmark has nothing to be slower than.
-        () if base.is_empty() => Grade::Pass,
-        () if base.len().min(head.len()) < FEWEST_ROUNDS => Grade::Partial,
-        () if is_apart && is_over(FAIL_PERCENT) => Grade::Fail,
-        () if (is_apart && is_over(WARN_PERCENT)) || is_over(FAIL_PERCENT) => Grade::Warn,
-        () => Grade::Pass,
+        () if base.is_empty() => AxisGrade::Pass,
+        () if base.len().min(head.len()) < FEWEST_ROUNDS => AxisGrade::Partial,
+        () if is_apart && is_over(FAIL_PERCENT) => AxisGrade::Fail,
+        () if (is_apart && is_over(WARN_PERCENT)) || is_over(FAIL_PERCENT) => AxisGrade::Warn,
+        () => AxisGrade::Pass,
     };
     let percent = percent.filter(|percent| percent.is_finite());
-    Measurement { name: name.into(), base: before, head: after, percent, grade }
+    BenchMeasurement { name: name.into(), base: before, head: after, percent, grade }
 }
 
 fn median(values: &[f64]) -> Option<f64> {
@@ -166,18 +171,18 @@ mod tests {
     fn only_a_clear_and_large_slowdown_fails() {
         let base = [100.0, 101.0, 99.0, 100.0, 102.0];
         for (head, grade) in [
-            (&[101.0, 100.0, 300.0, 98.0, 102.0][..], Grade::Pass),
-            (&[50.0; 5], Grade::Pass),
-            (&[103.0; 5], Grade::Pass),
-            (&[107.0; 5], Grade::Warn),
-            (&[150.0, 150.0, 150.0, 150.0, 100.0], Grade::Warn),
-            (&[115.0; 5], Grade::Fail),
-            (&[200.0; 4], Grade::Partial),
-            (&[], Grade::Partial),
+            (&[101.0, 100.0, 300.0, 98.0, 102.0][..], AxisGrade::Pass),
+            (&[50.0; 5], AxisGrade::Pass),
+            (&[103.0; 5], AxisGrade::Pass),
+            (&[107.0; 5], AxisGrade::Warn),
+            (&[150.0, 150.0, 150.0, 150.0, 100.0], AxisGrade::Warn),
+            (&[115.0; 5], AxisGrade::Fail),
+            (&[200.0; 4], AxisGrade::Partial),
+            (&[], AxisGrade::Partial),
         ] {
             assert_eq!(measure("a", &base, head).grade, grade, "{head:?}");
         }
-        assert_eq!(measure("a", &[0.0; 5], &[0.0; 5]).grade, Grade::Pass);
-        assert_eq!(measure("a", &[0.0; 5], &[1.0; 5]).grade, Grade::Fail);
+        assert_eq!(measure("a", &[0.0; 5], &[0.0; 5]).grade, AxisGrade::Pass);
+        assert_eq!(measure("a", &[0.0; 5], &[1.0; 5]).grade, AxisGrade::Fail);
     }
 }

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 
-use super::counts::Counts;
-use super::edit::{self, Changes};
-use super::lab::{Lab, Run};
-use super::languages::{self, Check, Reach, Site};
+use super::counts::TestCounts;
+use super::edit::{self, FileChanges};
+use super::lab::{CommandResult, SandboxedCheckout};
+use super::languages::{self, CheckCommand, ProjectLayout, TestSelection};
 use super::relevance::{self, FixedFile};
-use super::{Attempt, NewTest};
-use crate::sandbox::Stop;
+use super::{FixAttempt, NewTest};
+use crate::sandbox::StopReason;
 use crate::text;
 
 /// No compiler accepts this.
@@ -17,51 +17,52 @@ const NONSENSE: &str = ")]} this is not code {[(\n";
 
 /// What a command says about a fix. A `String` is a clause for the reader.
 #[derive(Clone)]
-pub enum Evidence {
-    Passed(Run),
+pub enum CommandEvidence {
+    Passed(CommandResult),
     /// It passes without the fix and fails with it.
-    Broke(Run),
+    Broke(CommandResult),
     /// There was nothing to run.
     Absent(String),
     /// It fails, and the fix cannot be blamed.
     Unusable(String),
 }
 
-pub enum Reproduction {
+pub enum TestReproduction {
     /// The new test fails on the head, and passes with the fix in this run.
-    Fixed(Run),
+    Fixed(CommandResult),
     /// It fails on the head, and there is no fix.
-    Fails(Run),
+    Fails(CommandResult),
     FailsEitherWay,
     Passes,
     Unknown(String),
 }
 
 /// A limit was reached, which ends the trial. It holds a clause that says which.
-pub struct Halt(pub String);
+pub struct LimitReached(pub String);
 
-pub struct Trial<'a> {
-    pub lab: &'a Lab,
-    pub attempt: &'a Attempt,
-    pub fix: Changes,
+pub struct FixTrial<'a> {
+    pub lab: &'a SandboxedCheckout,
+    pub attempt: &'a FixAttempt,
+    pub fix: FileChanges,
 }
 
-impl Trial<'_> {
-    pub async fn check(&self) -> Result<Evidence, Halt> {
+impl FixTrial<'_> {
+    pub async fn check(&self) -> Result<CommandEvidence, LimitReached> {
         if let Some(command) = &self.lab.commands.check {
             return self.compare_check(command).await;
         }
-        let site = Site { tree: &self.lab.head.tree, has_pytest: false };
-        let mut evidence =
-            Evidence::Absent("no compile check is known for this file (set CheckCommand)".into());
+        let site = ProjectLayout { tree: &self.lab.head.tree, has_pytest: false };
+        let mut evidence = CommandEvidence::Absent(
+            "no compile check is known for this file (set CheckCommand)".into(),
+        );
         for path in self.fix.iter().filter_map(|(path, new)| new.as_ref().map(|_| path)) {
             let Some(check) = languages::check(site, path) else { continue };
             evidence = self.compare_check(&check.command).await?;
-            if !matches!(evidence, Evidence::Passed(_)) {
+            if !matches!(evidence, CommandEvidence::Passed(_)) {
                 break;
             }
             if !self.is_read_by(&check, path).await? {
-                return Ok(Evidence::Absent(format!(
+                return Ok(CommandEvidence::Absent(format!(
                     "{} does not read {path}",
                     shown(&check.command)
                 )));
@@ -70,26 +71,29 @@ impl Trial<'_> {
         Ok(evidence)
     }
 
-    pub async fn existing_tests(&self, reach: Reach) -> Result<Evidence, Halt> {
+    pub async fn existing_tests(
+        &self,
+        reach: TestSelection,
+    ) -> Result<CommandEvidence, LimitReached> {
         let Some(command) = self.test_command(reach).await else {
-            return Ok(Evidence::Absent("no related test was found".into()));
+            return Ok(CommandEvidence::Absent("no related test was found".into()));
         };
         let (before, after) = self.both(&command).await?;
         let (was, is) = (before.tally(), after.tally());
-        let none_ran = |run: &Run| {
-            run.counts == Some(Counts::default()) || (run.is_ok() && run.tally().passed == 0)
+        let none_ran = |run: &CommandResult| {
+            run.counts == Some(TestCounts::default()) || (run.is_ok() && run.tally().passed == 0)
         };
         Ok(if none_ran(&before) && none_ran(&after) {
-            Evidence::Absent(format!("{} reported no test that ran", shown(&command)))
+            CommandEvidence::Absent(format!("{} reported no test that ran", shown(&command)))
         } else if !after.is_ok() {
             self.blame(after).await?
         } else if is.passed == 0 || is.passed < was.passed {
-            Evidence::Unusable(format!(
+            CommandEvidence::Unusable(format!(
                 "fewer tests run with the fix ({}) than without it ({})",
                 is.passed, was.passed
             ))
         } else {
-            Evidence::Passed(after)
+            CommandEvidence::Passed(after)
         })
     }
 
@@ -97,23 +101,24 @@ impl Trial<'_> {
     pub async fn new_test(
         &self,
         test: &NewTest,
-        existing: &Evidence,
-    ) -> Result<Reproduction, Halt> {
+        existing: &CommandEvidence,
+    ) -> Result<TestReproduction, LimitReached> {
         // The user's command runs the other tests too, so the new one shows as a difference.
         if let Some(command) = &self.lab.commands.test
             && let Some(without) = self.lab.baseline(command).await.map_err(halt(command))?.counts
         {
-            let with_fix = if let Evidence::Passed(run) = existing { run.tally() } else { without };
+            let with_fix =
+                if let CommandEvidence::Passed(run) = existing { run.tally() } else { without };
             if let Some(found) = self.reproduce(test, command, without, with_fix).await? {
                 return Ok(found);
             }
         }
-        let none = Counts::default();
+        let none = TestCounts::default();
         let found = match languages::new_test(self.site(&test.path).await, test) {
             Some(command) => self.reproduce(test, &command, none, none).await?,
             None => None,
         };
-        Ok(found.unwrap_or_else(|| Reproduction::Unknown("no test of the new file ran".into())))
+        Ok(found.unwrap_or_else(|| TestReproduction::Unknown("no test of the new file ran".into())))
     }
 
     /// `None` if the command does not pick the test up. The counts are those without the test.
@@ -121,28 +126,28 @@ impl Trial<'_> {
         &self,
         test: &NewTest,
         command: &str,
-        on_head: Counts,
-        with_fix: Counts,
-    ) -> Result<Option<Reproduction>, Halt> {
-        let mut changes = Changes::from([(test.path.clone(), Some(test.content.clone()))]);
+        on_head: TestCounts,
+        with_fix: TestCounts,
+    ) -> Result<Option<TestReproduction>, LimitReached> {
+        let mut changes = FileChanges::from([(test.path.clone(), Some(test.content.clone()))]);
         let before = self.lab.changed(&changes, command).await.map_err(halt(command))?;
         let failures = before.tally().failed.saturating_sub(on_head.failed);
         if before.tally().unloaded > on_head.unloaded
             || (before.counts.is_none() && before.code != 0)
         {
             let why = format!("the new test does not load ({})", before.complaint);
-            return Ok(Some(Reproduction::Unknown(why)));
+            return Ok(Some(TestReproduction::Unknown(why)));
         }
         if failures == 0 {
-            return Ok((before.tally().passed > on_head.passed).then_some(Reproduction::Passes));
+            return Ok((before.tally().passed > on_head.passed).then_some(TestReproduction::Passes));
         }
         if self.fix.is_empty() {
-            return Ok(Some(Reproduction::Fails(before)));
+            return Ok(Some(TestReproduction::Fails(before)));
         }
         if let Some(why) =
             relevance::objection(&test.content, &before.complaint, &self.fixed_files().await?)
         {
-            return Ok(Some(Reproduction::Unknown(why)));
+            return Ok(Some(TestReproduction::Unknown(why)));
         }
         changes.extend(self.fix.clone());
         let after = self.lab.changed(&changes, command).await.map_err(halt(command))?;
@@ -152,25 +157,30 @@ impl Trial<'_> {
         // A test that failed and is now skipped leaves the number that pass as it was.
         let passed_anyway = before.tally().passed.saturating_sub(on_head.passed);
         let is_fixed = is_no_worse && is.passed.saturating_sub(with_fix.passed) > passed_anyway;
-        Ok(Some(if is_fixed { Reproduction::Fixed(after) } else { Reproduction::FailsEitherWay }))
+        Ok(Some(if is_fixed {
+            TestReproduction::Fixed(after)
+        } else {
+            TestReproduction::FailsEitherWay
+        }))
     }
 
-    async fn fixed_files(&self) -> Result<Vec<FixedFile<'_>>, Halt> {
+    async fn fixed_files(&self) -> Result<Vec<FixedFile<'_>>, LimitReached> {
         let mut files = Vec::new();
         for (path, after) in &self.fix {
-            let before = edit::read(self.lab, path).await.map_err(Halt)?.unwrap_or_default();
+            let before =
+                edit::read(self.lab, path).await.map_err(LimitReached)?.unwrap_or_default();
             files.push(FixedFile { path, before, after: after.as_deref().unwrap_or_default() });
         }
         Ok(files)
     }
 
-    async fn compare_check(&self, command: &str) -> Result<Evidence, Halt> {
+    async fn compare_check(&self, command: &str) -> Result<CommandEvidence, LimitReached> {
         let (_, after) = self.both(command).await?;
-        if after.is_ok() { Ok(Evidence::Passed(after)) } else { self.blame(after).await }
+        if after.is_ok() { Ok(CommandEvidence::Passed(after)) } else { self.blame(after).await }
     }
 
     /// A file behind a feature or a build tag is not compiled, and so passes whatever it holds.
-    async fn is_read_by(&self, check: &Check, path: &str) -> Result<bool, Halt> {
+    async fn is_read_by(&self, check: &CheckCommand, path: &str) -> Result<bool, LimitReached> {
         if check.names_the_file {
             return Ok(true);
         }
@@ -182,14 +192,15 @@ impl Trial<'_> {
     }
 
     /// Without the fix first, since that warms the build cache.
-    async fn both(&self, command: &str) -> Result<(Run, Run), Halt> {
-        let unfixed = |stop| Halt(format!("{} {stop}, even without the fix", shown(command)));
+    async fn both(&self, command: &str) -> Result<(CommandResult, CommandResult), LimitReached> {
+        let unfixed =
+            |stop| LimitReached(format!("{} {stop}, even without the fix", shown(command)));
         let before = self.lab.baseline(command).await.map_err(unfixed)?;
         Ok((before, self.lab.changed(&self.fix, command).await.map_err(halt(command))?))
     }
 
     /// Whether the fix is why `after` failed.
-    async fn blame(&self, after: Run) -> Result<Evidence, Halt> {
+    async fn blame(&self, after: CommandResult) -> Result<CommandEvidence, LimitReached> {
         let before = self.lab.fresh_baseline(&after.command).await.map_err(halt(&after.command))?;
         let (was, is, command) = (before.tally(), after.tally(), shown(&after.command));
         let is_worse =
@@ -199,20 +210,23 @@ impl Trial<'_> {
                 127 => "needs a tool that the sandbox does not have",
                 _ => "already fails without the fix",
             };
-            Evidence::Unusable(format!("{command} {what} ({})", before.complaint))
+            CommandEvidence::Unusable(format!("{command} {what} ({})", before.complaint))
         } else if self.fix.keys().any(|path| languages::is_manifest(path)) {
-            Evidence::Unusable(format!(
+            CommandEvidence::Unusable(format!(
                 "{command} fails ({}), perhaps because the fix needs a package that is not installed",
                 after.complaint
             ))
         } else if !before.is_ok() && after.complaint == before.complaint {
-            Evidence::Broke(Run { complaint: "others fail without it too".into(), ..after })
+            CommandEvidence::Broke(CommandResult {
+                complaint: "others fail without it too".into(),
+                ..after
+            })
         } else {
-            Evidence::Broke(after)
+            CommandEvidence::Broke(after)
         })
     }
 
-    pub async fn test_command(&self, reach: Reach) -> Option<String> {
+    pub async fn test_command(&self, reach: TestSelection) -> Option<String> {
         if let Some(command) = &self.lab.commands.test {
             return Some(command.clone());
         }
@@ -228,10 +242,10 @@ impl Trial<'_> {
         }
     }
 
-    async fn site(&self, path: &str) -> Site<'_> {
+    async fn site(&self, path: &str) -> ProjectLayout<'_> {
         let has_pytest = languages::is_python(path)
             && self.lab.fresh_baseline(languages::HAS_PYTEST).await.is_ok_and(|run| run.is_ok());
-        Site { tree: &self.lab.head.tree, has_pytest }
+        ProjectLayout { tree: &self.lab.head.tree, has_pytest }
     }
 }
 
@@ -240,6 +254,6 @@ pub fn shown(command: &str) -> String {
     format!("`{}`", text::excerpt(command, 100))
 }
 
-fn halt(command: &str) -> impl FnOnce(Stop) -> Halt {
-    move |stop| Halt(format!("{} {stop}", shown(command)))
+fn halt(command: &str) -> impl FnOnce(StopReason) -> LimitReached {
+    move |stop| LimitReached(format!("{} {stop}", shown(command)))
 }

@@ -6,13 +6,13 @@ use crate::git::{EntryKind, TreeEntry};
 use crate::text;
 
 #[derive(Debug, Default)]
-pub struct Tree {
+pub struct CommitTree {
     pub entries: BTreeMap<String, TreeEntry>,
     /// Of tests and manifests only.
     pub texts: BTreeMap<String, String>,
 }
 
-impl Tree {
+impl CommitTree {
     /// A path that git itself would not check out is left out.
     pub fn new(entries: Vec<TreeEntry>) -> Self {
         let by_path = |entry: TreeEntry| Some((plain(&entry.path)?.to_owned(), entry));

@@ -6,29 +6,29 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::StoredReview;
-use super::state::{Kept, State};
+use super::state::{CiState, CiStoredReview};
 use crate::app::App;
-use crate::app::fetch::Reader;
+use crate::app::fetch::FetchPurpose;
 use crate::app::reviewing::{WriteReply, on_github};
 use crate::config::review::FEATURE;
-use crate::config::{Overrides, RepositoryRules};
-use crate::error::{Error, Kind, Result};
+use crate::config::{CliOverrides, RepositoryRules};
+use crate::error::{Error, ErrorKind, Result};
 use crate::features::Report;
-use crate::features::deep_review::board::{self, Board};
-use crate::features::deep_review::comment::Masker;
-use crate::features::deep_review::decisions::Decisions;
+use crate::features::deep_review::board::{self, CiComment};
+use crate::features::deep_review::comment::SecretMasker;
+use crate::features::deep_review::decisions::ReviewDecisions;
 use crate::features::deep_review::{replies, stacked};
 use crate::github::SearchTerms;
 use crate::pull::draft::is_same_text;
 use crate::pull::{self, Comment, Metadata, Pull, PullRef, Target};
-use crate::store::{Brief, StoredResult};
+use crate::store::{ResultSummary, StoredResult};
 
 /// The author's open pull requests that are looked through for stacked ones.
 const STACK_SEARCHED: usize = 50;
 const STACKED_READ: usize = 5;
 
 /// What a job has to say, and where that went.
-pub enum Told {
+pub enum CiOutcome {
     InComments,
     /// The token may not write. This is the markdown, and GitHub's refusal.
     Refused(String, Error),
@@ -41,25 +41,30 @@ impl App {
     pub async fn begin_ci(
         self: &Arc<Self>,
         target: &Target,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
     ) -> Result<(pull::State, Vec<String>)> {
         self.consented_job(target, FEATURE, overrides).await?;
-        let pull =
-            self.fetch_since(target, Timestamp::now(), Reader::DeepReview).await?.snapshot.pull;
+        let pull = self
+            .fetch_since(target, Timestamp::now(), FetchPurpose::DeepReview)
+            .await?
+            .snapshot
+            .pull;
         let states: Vec<_> =
-            our_comments(&pull)?.into_iter().map(|comment| State::read(&comment.body)).collect();
+            our_comments(&pull)?.into_iter().map(|comment| CiState::read(&comment.body)).collect();
         let is_lost = states.iter().all(std::result::Result::is_err);
         let why = states.first().and_then(|first| first.as_ref().err()).filter(|_| is_lost);
         let warning = why.map(|why| {
             format!("The review goes on without the state in its comment, because {why}.")
         });
-        for State { decisions, result } in states.into_iter().flatten() {
-            self.store.change(target.key(), |known: &mut Decisions| known.merge(decisions)).await?;
+        for CiState { decisions, result } in states.into_iter().flatten() {
+            self.store
+                .change(target.key(), |known: &mut ReviewDecisions| known.merge(decisions))
+                .await?;
             if let Some(kept) = result {
                 self.restore(target, kept).await?;
             }
         }
-        let unheeded = replies::unheeded(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
+        let unheeded = replies::ignored_commanders(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
         Ok((pull.metadata.state, warning.into_iter().chain(unheeded).collect()))
     }
 
@@ -68,21 +73,25 @@ impl App {
     pub async fn end_ci(
         self: &Arc<Self>,
         target: &Target,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
         has_failed: bool,
-    ) -> Result<Told> {
+    ) -> Result<CiOutcome> {
         self.note_stacked(target, overrides).await?;
         // Another job may have written while we reviewed. If both have posted, the second pass sees that.
         for is_last_pass in [false, true] {
-            let pull =
-                self.fetch_since(target, Timestamp::now(), Reader::Program).await?.snapshot.pull;
+            let pull = self
+                .fetch_since(target, Timestamp::now(), FetchPurpose::Program)
+                .await?
+                .snapshot
+                .pull;
             let existing = our_comments(&pull)?;
-            let states: Vec<State> =
-                existing.iter().filter_map(|comment| State::read(&comment.body).ok()).collect();
+            let states: Vec<CiState> =
+                existing.iter().filter_map(|comment| CiState::read(&comment.body).ok()).collect();
             self.take_in_decisions(target, &states, &pull).await?;
-            let Some(standing) = self.standing(&self.job_for(target, FEATURE, overrides)?).await?
+            let Some(standing) =
+                self.stored_review(&self.job_for(target, FEATURE, overrides)?).await?
             else {
-                return Ok(Told::Nothing);
+                return Ok(CiOutcome::Nothing);
             };
             let head = &pull.metadata.head_sha;
             let is_overtaken = standing.review.head_sha != *head
@@ -91,23 +100,23 @@ impl App {
                     .flat_map(|state| &state.result)
                     .any(|kept| kept.review.head_sha == *head);
             if is_overtaken {
-                return Ok(Told::Nothing);
+                return Ok(CiOutcome::Nothing);
             }
             let (boards, block) = self.boards(&standing, has_failed);
             match self.write_boards(target, &boards, &block, &existing).await {
                 // An edit is stopped if the other job has just changed the comment.
-                Err(refusal) if refusal.kind == Kind::Refused && !is_last_pass => {}
-                Err(refusal) if refusal.kind == Kind::Refused => {
-                    return Ok(Told::Refused(
+                Err(refusal) if refusal.kind == ErrorKind::Refused && !is_last_pass => {}
+                Err(refusal) if refusal.kind == ErrorKind::Refused => {
+                    return Ok(CiOutcome::Refused(
                         boards.iter().map(|board| format!("{}\n\n", board.body)).collect(),
                         refusal,
                     ));
                 }
                 Ok(true) => {}
-                written => return written.map(|_| Told::InComments),
+                written => return written.map(|_| CiOutcome::InComments),
             }
         }
-        Ok(Told::InComments)
+        Ok(CiOutcome::InComments)
     }
 
     /// An order that was given while we reviewed is about what the comment showed, and we may since have
@@ -115,16 +124,16 @@ impl App {
     async fn take_in_decisions(
         &self,
         target: &Target,
-        states: &[State],
+        states: &[CiState],
         pull: &Pull,
     ) -> Result<()> {
-        let orders = replies::orders(&pull.discussion);
+        let orders = replies::commands(&pull.discussion);
         for state in states {
             let (decisions, orders) = (state.decisions.clone(), orders.clone());
             let shown = state.result.as_ref().map(|kept| kept.review.findings.clone());
-            let take_in = move |known: &mut Decisions| {
+            let take_in = move |known: &mut ReviewDecisions| {
                 known.merge(decisions);
-                known.obey(&orders);
+                known.apply_commands(&orders);
                 known.limit_dismissals_to(&shown.unwrap_or_default());
             };
             self.store.change(target.key(), take_in).await?;
@@ -133,10 +142,14 @@ impl App {
     }
 
     /// A review that this home has made itself is at least as new, and has more detail.
-    async fn restore(&self, target: &Target, Kept { covers, quality, review }: Kept) -> Result<()> {
+    async fn restore(
+        &self,
+        target: &Target,
+        CiStoredReview { covers, quality, review }: CiStoredReview,
+    ) -> Result<()> {
         if self
             .store
-            .attempts(target, FEATURE)
+            .feature_history(target, FEATURE)
             .await?
             .results
             .iter()
@@ -146,7 +159,7 @@ impl App {
         }
         let content =
             serde_json::json!(Report { data: serde_json::json!(review), ..Report::default() });
-        let brief = Brief { covers, quality, text: String::new() };
+        let brief = ResultSummary { covers, quality, text: String::new() };
         self.store
             .save_result(
                 target,
@@ -156,9 +169,9 @@ impl App {
             .await
     }
 
-    fn boards(&self, standing: &StoredReview, has_failed: bool) -> (Vec<Board>, String) {
+    fn boards(&self, standing: &StoredReview, has_failed: bool) -> (Vec<CiComment>, String) {
         let (presented, about) = (standing.present(), &standing.about);
-        let masker = Masker::new(&standing.review.findings, &self.env);
+        let masker = SecretMasker::new(&standing.review.findings, &self.env);
         let banner = match has_failed {
             true => Some(format!(
                 "The review of {:.7} failed. Below is the last one that did not.",
@@ -169,17 +182,17 @@ impl App {
         };
         let rules = RepositoryRules::parse(about.rules.as_ref().map_or("", |rules| &rules.text));
         let mut decisions = standing.decisions.clone();
-        decisions.obey(&replies::orders(&standing.discussion));
+        decisions.apply_commands(&replies::commands(&standing.discussion));
         // Anyone who can read the comment can unpack its block.
         let review = masker.review(&standing.review);
-        let result = Some(Kept {
+        let result = Some(CiStoredReview {
             covers: standing.brief.covers.clone(),
             quality: standing.brief.quality,
             review,
         });
         (
-            board::boards(&presented, &rules, banner.as_deref(), &masker),
-            State { decisions, result }.block(),
+            board::ci_comments(&presented, &rules, banner.as_deref(), &masker),
+            CiState { decisions, result }.block(),
         )
     }
 
@@ -187,7 +200,7 @@ impl App {
     async fn write_boards(
         &self,
         target: &Target,
-        boards: &[Board],
+        boards: &[CiComment],
         block: &str,
         existing: &[&Comment],
     ) -> Result<bool> {
@@ -232,18 +245,22 @@ impl App {
             return Ok(());
         }
         Err(Error::new(
-            Kind::Github,
+            ErrorKind::Github,
             format!("The comment was not written ({})", reply.message.trim_end_matches('.')),
             "run the job again",
         ))
     }
 
     /// Records which findings a stacked pull request answers. If that cannot be told, none is.
-    async fn note_stacked(self: &Arc<Self>, target: &Target, overrides: &Overrides) -> Result<()> {
+    async fn note_stacked(
+        self: &Arc<Self>,
+        target: &Target,
+        overrides: &CliOverrides,
+    ) -> Result<()> {
         self.store
-            .change(target.key(), |decisions: &mut Decisions| decisions.supplied.clear())
+            .change(target.key(), |decisions: &mut ReviewDecisions| decisions.supplied.clear())
             .await?;
-        let Some(standing) = self.standing(&self.job_for(target, FEATURE, overrides)?).await?
+        let Some(standing) = self.stored_review(&self.job_for(target, FEATURE, overrides)?).await?
         else {
             return Ok(());
         };
@@ -263,7 +280,7 @@ impl App {
         };
         let supplied: BTreeMap<String, u32> = findings.iter().filter_map(supplier).collect();
         self.store
-            .change(target.key(), |decisions: &mut Decisions| decisions.supplied = supplied)
+            .change(target.key(), |decisions: &mut ReviewDecisions| decisions.supplied = supplied)
             .await
     }
 
@@ -302,7 +319,7 @@ impl App {
 fn our_comments(pull: &Pull) -> Result<Vec<&Comment>> {
     let unknown = || {
         Error::new(
-            Kind::Github,
+            ErrorKind::Github,
             "GitHub did not give the whole conversation, which holds the last review",
             "run the job again",
         )

@@ -4,27 +4,27 @@ use std::path::PathBuf;
 
 use crate::app::App;
 use crate::config::review::ReviewSettings;
-use crate::config::{RepoNames, RepositoryRules, Trials};
+use crate::config::{RepoNames, RepositoryRules, SandboxPolicy};
 use crate::error::Result;
-use crate::features::deep_review::catalogue::Catalogue;
-use crate::features::deep_review::{Dossier, Occasion, Profile};
-use crate::git::{Checkout, Entry, Git};
-use crate::pull::{Host, Metadata, RulesFile, Snapshot, Target};
-use crate::runs::{Job, Trigger};
-use crate::store::Document;
+use crate::features::deep_review::catalogue::FeedbackClusters;
+use crate::features::deep_review::{RepositoryProfile, ReviewInputs, RunReason};
+use crate::git::{Git, PathContent, UserClone};
+use crate::pull::{GithubHost, Metadata, PullSnapshot, RulesFile, Target};
+use crate::runs::{RunRequest, RunTrigger};
+use crate::store::StoredDocument;
 use crate::text;
 
-impl Document for Profile {
+impl StoredDocument for RepositoryProfile {
     const KIND: &'static str = "profile";
 }
 
 impl App {
-    pub(in crate::app) async fn dossier(
+    pub(in crate::app) async fn review_inputs(
         &self,
-        job: &Job,
+        job: &RunRequest,
         settings: &ReviewSettings,
-        snapshot: &Snapshot,
-    ) -> Result<Dossier> {
+        snapshot: &PullSnapshot,
+    ) -> Result<ReviewInputs> {
         let (target, about) = (&job.target, &snapshot.pull.metadata);
         let of_repository = async {
             let git = self.review_space(target, about).await;
@@ -49,26 +49,26 @@ impl App {
         }
         let newest = self.newest_review(target).await?;
         let current = self
-            .standing(job)
+            .stored_review(job)
             .await?
             .filter(|standing| standing.brief.covers == job.key(&snapshot.version));
         let occasion = match job.trigger {
-            Trigger::Forced => Occasion::Forced,
-            Trigger::Continued if current.is_some() => Occasion::Rebuttals,
-            _ if job.trigger.is_automatic() => Occasion::Automatic,
-            _ => Occasion::Asked,
+            RunTrigger::Forced => RunReason::Forced,
+            RunTrigger::Continued if current.is_some() => RunReason::Rebuttals,
+            _ if job.trigger.is_automatic() => RunReason::Automatic,
+            _ => RunReason::Asked,
         };
-        Ok(Dossier {
+        Ok(ReviewInputs {
             settings: settings.clone(),
             cache: self.cache_of(target),
-            trials: match self.trials(target).await {
+            trials: match self.sandbox_policy(target).await {
                 trials if settings.is_unattended && about.from_fork => {
                     trials.refused("a fork's code does not run in CI")
                 }
                 trials => trials,
             },
             env: self.env.clone(),
-            catalogue: Catalogue::new(&lessons?, &target.key()),
+            catalogue: FeedbackClusters::new(&lessons?, &target.key()),
             earlier: current.map(|standing| standing.review).or(newest.map(|(_, review)| review)),
             decisions: self.store.document(target.key()).await?,
             terms: text::digest(&(job.settings.terms(target).unwrap_or_default() + file), 32),
@@ -91,8 +91,8 @@ impl App {
             .entry(RepositoryRules::FILE)
             .await
         {
-            Ok(Entry::File(bytes)) => RepositoryRules::text_of(&bytes),
-            Ok(Entry::Absent | Entry::Other) => String::new(),
+            Ok(PathContent::File(bytes)) => RepositoryRules::text_of(&bytes),
+            Ok(PathContent::Absent | PathContent::Other) => String::new(),
             Err(error) => {
                 tracing::warn!("{} of {target}: {error}", RepositoryRules::FILE);
                 about.rules.get_or_insert_default();
@@ -106,14 +106,14 @@ impl App {
         self.home.caches().join(text::digest(target.repository(), 16))
     }
 
-    async fn trials(&self, target: &Target) -> Trials {
+    async fn sandbox_policy(&self, target: &Target) -> SandboxPolicy {
         let settings = self.settings();
         let (tables, default) = (
             &settings.config.raw.repo_configs,
-            settings.config.hosts.first().map_or("", Host::name),
+            settings.config.hosts.first().map_or("", GithubHost::name),
         );
         if tables.is_empty() {
-            return Trials::default();
+            return SandboxPolicy::default();
         }
         let (clone, remotes) = match target {
             Target::Pull(pull) => (
@@ -121,7 +121,7 @@ impl App {
                 vec![(pull.repo.host.name().to_owned(), pull.repo.to_string())],
             ),
             Target::Range(range) => {
-                let clone = Checkout::at(&range.dir, &self.env);
+                let clone = UserClone::at(&range.dir, &self.env);
                 let remotes = clone.remotes().await;
                 (Some(clone), remotes)
             }
@@ -136,19 +136,24 @@ impl App {
             names: names.flatten().collect(),
             clone: clone.map(|clone| clone.dir().into()),
         };
-        Trials::of(tables.iter(), &repo, &self.env)
+        SandboxPolicy::of(tables.iter(), &repo, &self.env)
     }
 
     /// One for each base branch, since a stacked pull request's base is its author's own work.
-    async fn profile(&self, target: &Target, about: &Metadata, git: &Git) -> Result<Profile> {
+    async fn profile(
+        &self,
+        target: &Target,
+        about: &Metadata,
+        git: &Git,
+    ) -> Result<RepositoryProfile> {
         let subject = format!("{} {}", target.repository(), about.base_ref);
-        let stored: Profile = self.store.document(subject.clone()).await?;
+        let stored: RepositoryProfile = self.store.document(subject.clone()).await?;
         if stored.still_holds(git, &about.base_sha).await {
             return Ok(stored);
         }
-        let built = Profile::build(git, &about.base_sha).await?;
+        let built = RepositoryProfile::build(git, &about.base_sha).await?;
         self.store
-            .change(subject, move |stored: &mut Profile| {
+            .change(subject, move |stored: &mut RepositoryProfile| {
                 *stored = built;
                 stored.clone()
             })

@@ -8,31 +8,31 @@ use serde::{Deserialize, Serialize};
 use super::StoredReview;
 use crate::app::App;
 use crate::app::reviewing::DraftView;
-use crate::config::Overrides;
-use crate::config::review::{AxisName, Verdict};
-use crate::error::{Error, Kind, Result};
-use crate::features::deep_review::comment::{self, Masker, Remark};
-use crate::features::deep_review::decisions::{Action, Decisions};
+use crate::config::CliOverrides;
+use crate::config::review::{AxisName, ReviewVerdict};
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::deep_review::comment::{self, InlineComment, SecretMasker};
+use crate::features::deep_review::decisions::{FindingAction, ReviewDecisions};
 use crate::features::deep_review::finding::Finding;
-use crate::features::deep_review::{Grade, Presented, footer, publication};
-use crate::pull::{Delivery, Outgoing, Target, Write};
+use crate::features::deep_review::{AxisGrade, CurrentReview, footer, publication};
+use crate::pull::{DeliveryState, GithubWrite, OutgoingWrite, Target};
 use crate::runs::AiOutput;
 use crate::text;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Update {
+pub struct FindingUpdate {
     fingerprint: String,
-    action: Action,
+    action: FindingAction,
     reason: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Updated {
+pub struct UpdatedFinding {
     target: Target,
     okay: bool,
     finding: Finding,
-    verdict: Verdict,
+    verdict: ReviewVerdict,
     output: AiOutput,
     draft: Option<DraftView>,
 }
@@ -41,17 +41,17 @@ impl App {
     pub async fn update_finding(
         self: &Arc<Self>,
         target: &Target,
-        Update { fingerprint, action, reason }: Update,
-    ) -> Result<Updated> {
+        FindingUpdate { fingerprint, action, reason }: FindingUpdate,
+    ) -> Result<UpdatedFinding> {
         // Two presses of one key must not make two drafts.
         let _held = self.home.lock(&format!("findings {}", target.key())).take().await?;
-        let standing = self.required_review(target, &Overrides::default()).await?;
+        let standing = self.required_review(target, &CliOverrides::default()).await?;
         let presented = standing.present();
         let finding = leading(&presented, &fingerprint)?;
-        if action == Action::Resolve && finding.pinned {
+        if action == FindingAction::Resolve && finding.pinned {
             return Err(Error::usage("The finding is pinned", "dismiss it, or reopen it first"));
         }
-        if [Action::Dismiss, Action::Resolve, Action::Adopt].contains(&action)
+        if [FindingAction::Dismiss, FindingAction::Resolve, FindingAction::Adopt].contains(&action)
             && self.waits_in_the_outbox(target, &finding).await?
         {
             return Err(Error::usage(
@@ -59,7 +59,7 @@ impl App {
                 "take the review back first",
             ));
         }
-        let draft = if action == Action::Adopt {
+        let draft = if action == FindingAction::Adopt {
             Some(self.adopt_finding(&standing, &finding).await?)
         } else {
             None
@@ -68,15 +68,15 @@ impl App {
             draft.as_ref().map(|draft| draft.id.clone()).or(reason).unwrap_or_default(),
             finding.clone(),
         );
-        let record = move |decisions: &mut Decisions| {
+        let record = move |decisions: &mut ReviewDecisions| {
             decisions.record(&decided, action, &detail, Timestamp::now())
         };
         self.store.change(target.key(), record).await?;
         self.learn_from_action(target, &finding, action).await?;
         let output = self.announce_review(&standing.job).await?;
-        let presented = self.required_review(target, &Overrides::default()).await?.present();
+        let presented = self.required_review(target, &CliOverrides::default()).await?.present();
         let finding = leading(&presented, &fingerprint)?;
-        Ok(Updated {
+        Ok(UpdatedFinding {
             target: target.clone(),
             okay: true,
             finding,
@@ -92,13 +92,13 @@ impl App {
         target: &Target,
         deleted: &[String],
     ) -> Result<()> {
-        let (decisions, deleted): (Decisions, _) =
+        let (decisions, deleted): (ReviewDecisions, _) =
             (self.store.document(target.key()).await?, deleted.to_vec());
         let is_gone = move |draft: &String| deleted.contains(draft);
         if !decisions.findings.values().flat_map(|decision| &decision.draft).any(&is_gone) {
             return Ok(());
         }
-        let release = move |decisions: &mut Decisions| {
+        let release = move |decisions: &mut ReviewDecisions| {
             for decision in decisions.findings.values_mut() {
                 decision.draft.take_if(|draft| is_gone(draft));
             }
@@ -109,9 +109,9 @@ impl App {
     /// Marks the review as dealt with, though nothing of it was published.
     pub async fn close_review(self: &Arc<Self>, target: &Target) -> Result<AiOutput> {
         let StoredReview { job, review, .. } =
-            self.required_review(target, &Overrides::default()).await?;
+            self.required_review(target, &CliOverrides::default()).await?;
         self.store
-            .change(target.key(), move |decisions: &mut Decisions| {
+            .change(target.key(), move |decisions: &mut ReviewDecisions| {
                 decisions.closed = Some(review.head_sha)
             })
             .await?;
@@ -126,14 +126,14 @@ impl App {
         accepted: bool,
     ) -> Result<AiOutput> {
         let StoredReview { job, review, .. } =
-            self.required_review(target, &Overrides::default()).await?;
-        if review.axes.get(&name).is_none_or(|axis| axis.verdict != Grade::Fail) {
+            self.required_review(target, &CliOverrides::default()).await?;
+        if review.axes.get(&name).is_none_or(|axis| axis.verdict != AxisGrade::Fail) {
             return Err(Error::usage(
                 format!("No measurement of {name} has failed"),
                 "only such an axis can be accepted; dismiss a finding instead",
             ));
         }
-        let record = move |decisions: &mut Decisions| {
+        let record = move |decisions: &mut ReviewDecisions| {
             decisions.accepted_axes.remove(&name);
             decisions.accepted_axes.extend(accepted.then_some((name, review.head_sha)));
         };
@@ -142,15 +142,15 @@ impl App {
     }
 
     async fn waits_in_the_outbox(&self, target: &Target, finding: &Finding) -> Result<bool> {
-        let holds_it = |item: &Outgoing| match &item.write {
-            Write::Review(order) => order
+        let holds_it = |item: &OutgoingWrite| match &item.write {
+            GithubWrite::Review(order) => order
                 .prepared
                 .as_ref()
                 .and_then(|prepared| footer::read(&prepared.whole_body))
                 .is_some_and(|cited| cited.contains(&finding.fingerprint)),
             _ => false,
         };
-        Ok(self.reviews_in(target, &[Delivery::Queued]).await?.iter().any(holds_it))
+        Ok(self.reviews_in(target, &[DeliveryState::Queued]).await?.iter().any(holds_it))
     }
 
     /// A draft on its lines if today's diff still has them, and else on its file.
@@ -163,14 +163,14 @@ impl App {
         }
         let snapshot = self.snapshot(target).await?;
         let (current, reviewed) =
-            (snapshot.reading(), self.reviewed_diff(standing, &snapshot).await);
-        let masked = Masker::new(&standing.review.findings, &self.env).finding(finding);
+            (snapshot.diff_version(), self.reviewed_diff(standing, &snapshot).await);
+        let masked = SecretMasker::new(&standing.review.findings, &self.env).finding(finding);
         let on_lines = reviewed.ok().and_then(|reviewed| {
             let anchor = publication::place_now(
                 finding,
-                publication::Diffs { reviewed: &reviewed, current: &current.diff },
+                publication::ReviewedAndCurrent { reviewed: &reviewed, current: &current.diff },
             )?;
-            Some((anchor, Remark::over(vec![masked.clone()], &reviewed)?.words()))
+            Some((anchor, InlineComment::over(vec![masked.clone()], &reviewed)?.words()))
         });
         let on_file = || {
             current
@@ -192,7 +192,7 @@ impl App {
 }
 
 /// The finding, or the one that it is a duplicate of.
-fn leading(presented: &Presented, fingerprint: &str) -> Result<Finding> {
+fn leading(presented: &CurrentReview, fingerprint: &str) -> Result<Finding> {
     let (findings, wanted) =
         (&presented.review.findings, fingerprint.trim().trim_start_matches("id:"));
     let named = findings.iter().find(|finding| finding.fingerprint == wanted);
@@ -202,7 +202,7 @@ fn leading(presented: &Presented, fingerprint: &str) -> Result<Finding> {
         .find(|finding| Some(&finding.fingerprint) == first && finding.duplicate_of.is_none());
     found.cloned().ok_or_else(|| {
         Error::new(
-            Kind::NotFound,
+            ErrorKind::NotFound,
             format!("The review has no finding \"{}\"", text::excerpt(wanted, 40)),
             "refresh the report",
         )

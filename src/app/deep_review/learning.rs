@@ -6,16 +6,18 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::log::{Log, LogRow};
+use super::log::{ReviewLog, ReviewLogRow};
 use crate::app::App;
-use crate::error::{Error, Kind, Result};
-use crate::features::deep_review::catalogue::{Catalogue, Cluster, Lessons, Memory, Sign};
-use crate::features::deep_review::decisions::Action;
-use crate::features::deep_review::finding::{Finding, Status};
-use crate::features::deep_review::{Presented, footer};
-use crate::git::{Checkout, Git};
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::deep_review::catalogue::{
+    FeedbackCluster, FeedbackClusters, FeedbackEntry, FeedbackHistory, FeedbackKind,
+};
+use crate::features::deep_review::decisions::FindingAction;
+use crate::features::deep_review::finding::{Finding, FindingStatus};
+use crate::features::deep_review::{CurrentReview, footer};
+use crate::git::{Git, UserClone};
 use crate::pull::{Discussion, RepoRef, Target};
-use crate::store::Document;
+use crate::store::StoredDocument;
 use crate::text::{self, markdown};
 
 const HARVEST_EVERY: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -27,23 +29,23 @@ const HARVEST_PATIENCE: Duration = Duration::from_secs(10);
 const EVERYTHING: &str = "all";
 
 #[derive(Debug, Serialize)]
-pub struct Learned {
+pub struct LearnedFeedback {
     pub repository: String,
-    pub clusters: Vec<Cluster>,
-    pub memories: Vec<Memory>,
+    pub clusters: Vec<FeedbackCluster>,
+    pub memories: Vec<FeedbackEntry>,
     /// Newest first.
-    pub log: Vec<LogRow>,
+    pub log: Vec<ReviewLogRow>,
 }
 
 /// When the repository's past comments were last read.
 #[derive(Default, Serialize, Deserialize)]
-struct Harvested(Timestamp);
+struct LastHarvest(Timestamp);
 
-impl Document for Lessons {
+impl StoredDocument for FeedbackHistory {
     const KIND: &'static str = "lessons";
 }
 
-impl Document for Harvested {
+impl StoredDocument for LastHarvest {
     const KIND: &'static str = "harvested";
 }
 
@@ -67,7 +69,7 @@ impl App {
             .await
             .map_err(|error| Error { hint: "name a repository as owner/repo".into(), ..error })?;
         let (own, settings) = (root.display().to_string(), self.settings());
-        let Log(log) = self.store.document(own.clone()).await?;
+        let ReviewLog(log) = self.store.document(own.clone()).await?;
         let on_a_server = |(at, name): (String, String)| {
             let host = settings
                 .config
@@ -77,19 +79,19 @@ impl App {
             RepoRef::parse(host, &name).map(|repo| repo.url())
         };
         let remote =
-            Checkout::at(&root, &self.env).remotes().await.into_iter().find_map(on_a_server);
+            UserClone::at(&root, &self.env).remotes().await.into_iter().find_map(on_a_server);
         Ok(remote.filter(|_| log.is_empty()).unwrap_or(own))
     }
 
-    pub async fn learned(&self, repository: String) -> Result<Learned> {
-        let (lessons, Log(mut log)): (Lessons, _) = (
+    pub async fn learned(&self, repository: String) -> Result<LearnedFeedback> {
+        let (lessons, ReviewLog(mut log)): (FeedbackHistory, _) = (
             self.store.document(repository.clone()).await?,
             self.store.document(repository.clone()).await?,
         );
         log.reverse();
-        Ok(Learned {
+        Ok(LearnedFeedback {
             repository,
-            clusters: Catalogue::new(&lessons, "").clusters,
+            clusters: FeedbackClusters::new(&lessons, "").clusters,
             memories: lessons.memories,
             log,
         })
@@ -99,15 +101,15 @@ impl App {
     pub async fn forget(&self, repository: String, id: String) -> Result<usize> {
         let one = Some(id.clone()).filter(|id| id != EVERYTHING);
         if one.is_none() {
-            self.store.change(repository.clone(), |log: &mut Log| log.0.clear()).await?;
+            self.store.change(repository.clone(), |log: &mut ReviewLog| log.0.clear()).await?;
         }
         match self
             .store
-            .change(repository, move |lessons: &mut Lessons| lessons.forget(one.as_deref()))
+            .change(repository, move |lessons: &mut FeedbackHistory| lessons.forget(one.as_deref()))
             .await?
         {
             0 if id != EVERYTHING => Err(Error::new(
-                Kind::NotFound,
+                ErrorKind::NotFound,
                 format!("Nothing learned has the id \"{}\"", text::excerpt(&id, 40)),
                 "list it again",
             )),
@@ -116,8 +118,8 @@ impl App {
     }
 
     /// Reads the repository's past comments first, if that is due.
-    pub(super) async fn lessons_after_harvest(&self, target: &Target) -> Result<Lessons> {
-        let Harvested(last) = self.store.document(target.repository()).await?;
+    pub(super) async fn lessons_after_harvest(&self, target: &Target) -> Result<FeedbackHistory> {
+        let LastHarvest(last) = self.store.document(target.repository()).await?;
         if let Target::Pull(pull) = target
             && Timestamp::now().duration_since(last) > HARVEST_EVERY
         {
@@ -131,8 +133,12 @@ impl App {
                         .iter()
                         .filter(|comment| footer::read(&comment.body).is_none())
                         .map(|comment| {
-                            let sign = if comment.acted_on { Sign::ActedOn } else { Sign::Ignored };
-                            Memory::new(
+                            let sign = if comment.acted_on {
+                                FeedbackKind::ActedOn
+                            } else {
+                                FeedbackKind::Ignored
+                            };
+                            FeedbackEntry::new(
                                 sign,
                                 &comment.pull,
                                 &comment.id,
@@ -142,7 +148,7 @@ impl App {
                     self.learn(target, memories.filter(|memory| !memory.text.is_empty()).collect())
                         .await?;
                     self.store
-                        .change(target.repository(), |harvested: &mut Harvested| {
+                        .change(target.repository(), |harvested: &mut LastHarvest| {
                             harvested.0 = Timestamp::now()
                         })
                         .await?;
@@ -158,20 +164,22 @@ impl App {
         &self,
         target: &Target,
         finding: &Finding,
-        action: Action,
+        action: FindingAction,
     ) -> Result<()> {
         match action {
-            Action::Dismiss => {
-                self.learn(target, vec![memory_of(Sign::Dismissed, target, finding)]).await
+            FindingAction::Dismiss => {
+                self.learn(target, vec![memory_of(FeedbackKind::Dismissed, target, finding)]).await
             }
-            Action::Resolve => {
-                self.learn(target, vec![memory_of(Sign::Resolved, target, finding)]).await
+            FindingAction::Resolve => {
+                self.learn(target, vec![memory_of(FeedbackKind::Resolved, target, finding)]).await
             }
-            Action::Adopt => Ok(()),
-            Action::Confirm | Action::Pin | Action::Reopen => {
-                let id = Memory::id(&target.key(), &finding.fingerprint);
+            FindingAction::Adopt => Ok(()),
+            FindingAction::Confirm | FindingAction::Pin | FindingAction::Reopen => {
+                let id = FeedbackEntry::id(&target.key(), &finding.fingerprint);
                 self.store
-                    .change(target.repository(), move |lessons: &mut Lessons| lessons.unlearn(&id))
+                    .change(target.repository(), move |lessons: &mut FeedbackHistory| {
+                        lessons.unlearn(&id)
+                    })
                     .await
             }
         }
@@ -181,7 +189,7 @@ impl App {
     pub(super) async fn learn_from_discussion(
         &self,
         target: &Target,
-        Presented { review, .. }: &Presented,
+        CurrentReview { review, .. }: &CurrentReview,
         discussion: &Discussion,
     ) -> Result<()> {
         let ours = discussion
@@ -193,11 +201,11 @@ impl App {
             ours.filter_map(|thread| footer::read(&thread.root.body)).flatten().collect();
         let memory = |finding: &Finding| match finding.standing.status() {
             _ if finding.duplicate_of.is_some() => None,
-            Status::Dismissed => Some(memory_of(Sign::Dismissed, target, finding)),
-            Status::Answered => None,
+            FindingStatus::Dismissed => Some(memory_of(FeedbackKind::Dismissed, target, finding)),
+            FindingStatus::Answered => None,
             _ => resolved
                 .contains(&finding.fingerprint)
-                .then(|| memory_of(Sign::Resolved, target, finding)),
+                .then(|| memory_of(FeedbackKind::Resolved, target, finding)),
         };
         self.learn(
             target,
@@ -206,18 +214,18 @@ impl App {
         .await
     }
 
-    async fn learn(&self, target: &Target, memories: Vec<Memory>) -> Result<()> {
+    async fn learn(&self, target: &Target, memories: Vec<FeedbackEntry>) -> Result<()> {
         if memories.is_empty() {
             return Ok(());
         }
         self.store
-            .change(target.repository(), |lessons: &mut Lessons| {
+            .change(target.repository(), |lessons: &mut FeedbackHistory| {
                 memories.into_iter().for_each(|memory| lessons.learn(memory))
             })
             .await
     }
 }
 
-fn memory_of(sign: Sign, target: &Target, finding: &Finding) -> Memory {
-    Memory::new(sign, &target.key(), &finding.fingerprint, &finding.claim.wording())
+fn memory_of(sign: FeedbackKind, target: &Target, finding: &Finding) -> FeedbackEntry {
+    FeedbackEntry::new(sign, &target.key(), &finding.fingerprint, &finding.claim.wording())
 }

@@ -8,12 +8,12 @@ use crate::app::App;
 use crate::error::Result;
 use crate::pull::{ReviewEvent, Target};
 use crate::runs::AiOutput;
-use crate::store::Document;
+use crate::store::StoredDocument;
 
 const LOG_ROWS_KEPT: usize = 500;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct LogRow {
+pub struct ReviewLogRow {
     pub at: Timestamp,
     pub target: String,
     /// `full` or `incremental`.
@@ -31,9 +31,9 @@ pub struct LogRow {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Log(pub Vec<LogRow>);
+pub(super) struct ReviewLog(pub Vec<ReviewLogRow>);
 
-impl Document for Log {
+impl StoredDocument for ReviewLog {
     const KIND: &'static str = "log";
 }
 
@@ -57,7 +57,7 @@ impl App {
             }
             counts
         };
-        let row = LogRow {
+        let row = ReviewLogRow {
             at: Timestamp::now(),
             target: target.to_string(),
             kind: if report["history"]["increments"] == 0 { "full" } else { "incremental" }.into(),
@@ -70,7 +70,7 @@ impl App {
             event: None,
             usage: report["usage"].clone(),
         };
-        let append = move |Log(rows): &mut Log| {
+        let append = move |ReviewLog(rows): &mut ReviewLog| {
             if !rows.iter().any(|known| {
                 (&known.target, &known.head_sha, &known.usage)
                     == (&row.target, &row.head_sha, &row.usage)
@@ -89,7 +89,7 @@ impl App {
         event: ReviewEvent,
     ) -> Result<()> {
         let (name, head) = (target.to_string(), head.to_owned());
-        let mark = move |Log(rows): &mut Log| {
+        let mark = move |ReviewLog(rows): &mut ReviewLog| {
             rows.iter_mut()
                 .rfind(|row| row.target == name && row.head_sha == head)
                 .into_iter()

@@ -14,41 +14,43 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use ci::Told;
-pub use findings::Update;
-pub use learning::Learned;
-pub use publish::{PublishReply, PublishState, Publishing};
+pub use ci::CiOutcome;
+pub use findings::FindingUpdate;
+pub use learning::LearnedFeedback;
+pub use publish::{PublishOptions, PublishReply, PublishState};
 
 use super::{App, Event};
-use crate::config::Overrides;
+use crate::config::CliOverrides;
 use crate::config::review::{FEATURE, ReviewSettings};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::features::Report;
-use crate::features::deep_review::comment::Masker;
-use crate::features::deep_review::decisions::Decisions;
-use crate::features::deep_review::{self, Now, Presented, Review, Stage, replies, sarif};
+use crate::features::deep_review::comment::SecretMasker;
+use crate::features::deep_review::decisions::ReviewDecisions;
+use crate::features::deep_review::{
+    self, CurrentReview, LiveState, ReviewResult, ReviewStage, replies, sarif,
+};
 use crate::pull::{Discussion, Metadata, Pull, Target};
-use crate::runs::{AiOutput, Job, covering};
-use crate::store::{Brief, Document, StoredResult};
+use crate::runs::{AiOutput, RunRequest, covering};
+use crate::store::{ResultSummary, StoredDocument, StoredResult};
 
-impl Document for Decisions {
+impl StoredDocument for ReviewDecisions {
     const KIND: &'static str = "decisions";
 }
 
 /// A stored review, with all that has happened since.
 struct StoredReview {
-    job: Job,
-    brief: Brief,
-    review: Review,
+    job: RunRequest,
+    brief: ResultSummary,
+    review: ReviewResult,
     about: Metadata,
     discussion: Discussion,
-    decisions: Decisions,
+    decisions: ReviewDecisions,
     settings: ReviewSettings,
 }
 
 impl StoredReview {
-    fn now(&self) -> Now<'_> {
-        Now {
+    fn live_state(&self) -> LiveState<'_> {
+        LiveState {
             about: &self.about,
             discussion: &self.discussion,
             decisions: &self.decisions,
@@ -56,8 +58,8 @@ impl StoredReview {
         }
     }
 
-    fn present(&self) -> Presented {
-        self.now().present(self.review.clone())
+    fn present(&self) -> CurrentReview {
+        self.live_state().present(self.review.clone())
     }
 }
 
@@ -65,16 +67,16 @@ impl App {
     pub async fn review_as_sarif(
         self: &Arc<Self>,
         target: &Target,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
     ) -> Result<Value> {
         let presented = self.required_review(target, overrides).await?.present();
-        Ok(sarif::log(&presented, &Masker::new(&presented.review.findings, &self.env)))
+        Ok(sarif::log(&presented, &SecretMasker::new(&presented.review.findings, &self.env)))
     }
 
     pub async fn review_output(
         self: &Arc<Self>,
         target: &Target,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
     ) -> Result<AiOutput> {
         self.output_of(&self.job_for(target, FEATURE, overrides)?).await
     }
@@ -89,14 +91,15 @@ impl App {
     ) -> Result<Report> {
         let running = is_pending.then(|| {
             if self.runner.is_queued(target, FEATURE) {
-                Stage::Requested
+                ReviewStage::Requested
             } else {
-                Stage::InProgress
+                ReviewStage::InProgress
             }
         });
-        let (Ok(review), Some((about, discussion))) =
-            (Review::deserialize(&stored.data), self.store.metadata_and_discussion(target).await?)
-        else {
+        let (Ok(review), Some((about, discussion))) = (
+            ReviewResult::deserialize(&stored.data),
+            self.store.metadata_and_discussion(target).await?,
+        ) else {
             return Ok(Report {
                 data: running.map_or(Value::Null, |stage| json!({"stage": stage})),
                 ..stored
@@ -104,15 +107,15 @@ impl App {
         };
         let decisions = self.store.document(target.key()).await?;
         let mut presented =
-            Now { about: &about, discussion: &discussion, decisions: &decisions, settings }
+            LiveState { about: &about, discussion: &discussion, decisions: &decisions, settings }
                 .present(review);
         presented.stage = running.unwrap_or(presented.stage);
         Ok(Report { age_warning: stored.age_warning, ..deep_review::report(&presented) })
     }
 
     /// Whether the job's stored review is current, and the author has disputed a finding since.
-    pub(super) async fn awaits_ruling(&self, job: &Job) -> Result<bool> {
-        let Some(standing) = self.standing(job).await? else { return Ok(false) };
+    pub(super) async fn awaits_ruling(&self, job: &RunRequest) -> Result<bool> {
+        let Some(standing) = self.stored_review(job).await? else { return Ok(false) };
         let is_current = self
             .store
             .version(&job.target)
@@ -120,15 +123,17 @@ impl App {
             .is_some_and(|version| job.key(&version) == standing.brief.covers);
         Ok(is_current
             && standing.brief.is_whole()
-            && !standing.now().rebuttals(&standing.review).is_empty())
+            && !standing.live_state().rebuttals(&standing.review).is_empty())
     }
 
     /// For a discussion that has changed. An order is recorded, so that it outlives its comment.
-    pub(super) async fn heed_replies(&self, target: &Target, pull: &Pull) -> Result<()> {
-        let orders = replies::orders(&pull.discussion);
+    pub(super) async fn record_commands(&self, target: &Target, pull: &Pull) -> Result<()> {
+        let orders = replies::commands(&pull.discussion);
         if !orders.is_empty() {
             self.store
-                .change(target.key(), move |decisions: &mut Decisions| decisions.obey(&orders))
+                .change(target.key(), move |decisions: &mut ReviewDecisions| {
+                    decisions.apply_commands(&orders)
+                })
                 .await?;
         }
         let config = self.settings();
@@ -139,7 +144,7 @@ impl App {
         };
         let Some((brief, review)) = self.newest_review(target).await? else { return Ok(()) };
         let decisions = self.store.document(target.key()).await?;
-        let presented = Now {
+        let presented = LiveState {
             about: &pull.metadata,
             discussion: &pull.discussion,
             decisions: &decisions,
@@ -163,13 +168,14 @@ impl App {
             return Ok(None);
         };
         let decisions = self.store.document(target.key()).await?;
-        let now = Now { about: &about, discussion: &discussion, decisions: &decisions, settings };
+        let now =
+            LiveState { about: &about, discussion: &discussion, decisions: &decisions, settings };
         Ok(Some(now.present(review).digest()))
     }
 
     /// Tells every client of a report that has changed with no run.
-    async fn announce_review(&self, job: &Job) -> Result<AiOutput> {
-        if let Some(standing) = self.standing(job).await? {
+    async fn announce_review(&self, job: &RunRequest) -> Result<AiOutput> {
+        if let Some(standing) = self.stored_review(job).await? {
             self.renew_brief(&job.target, standing.brief.clone(), &standing.present()).await?;
         }
         let output = self.output_of(job).await?;
@@ -185,12 +191,16 @@ impl App {
     async fn renew_brief(
         &self,
         target: &Target,
-        brief: Brief,
-        presented: &Presented,
+        brief: ResultSummary,
+        presented: &CurrentReview,
     ) -> Result<()> {
         if self
             .store
-            .save_brief(target, FEATURE, Brief { text: deep_review::brief(presented), ..brief })
+            .save_brief(
+                target,
+                FEATURE,
+                ResultSummary { text: deep_review::brief(presented), ..brief },
+            )
             .await?
         {
             self.announce(Event::ReviewsUpdated {}).await;
@@ -201,17 +211,18 @@ impl App {
     async fn required_review(
         self: &Arc<Self>,
         target: &Target,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
     ) -> Result<StoredReview> {
-        let none =
-            || Error::new(Kind::NotFound, format!("{target} has no deep review"), "run one first");
-        self.standing(&self.job_for(target, FEATURE, overrides)?).await?.ok_or_else(none)
+        let none = || {
+            Error::new(ErrorKind::NotFound, format!("{target} has no deep review"), "run one first")
+        };
+        self.stored_review(&self.job_for(target, FEATURE, overrides)?).await?.ok_or_else(none)
     }
 
     /// The review that the job's client is shown.
-    async fn standing(&self, job: &Job) -> Result<Option<StoredReview>> {
+    async fn stored_review(&self, job: &RunRequest) -> Result<Option<StoredReview>> {
         let Some(settings) = job.settings.review.clone() else { return Ok(None) };
-        let attempts = self.store.attempts(&job.target, FEATURE).await?;
+        let attempts = self.store.feature_history(&job.target, FEATURE).await?;
         let key = attempts.current.as_ref().map(|version| job.key(version));
         let shown =
             covering(&attempts.results, key.as_ref(), |result| &result.brief).and_then(read);
@@ -232,15 +243,18 @@ impl App {
         }))
     }
 
-    async fn newest_review(&self, target: &Target) -> Result<Option<(Brief, Review)>> {
-        Ok(self.store.attempts(target, FEATURE).await?.results.iter().find_map(read))
+    async fn newest_review(
+        &self,
+        target: &Target,
+    ) -> Result<Option<(ResultSummary, ReviewResult)>> {
+        Ok(self.store.feature_history(target, FEATURE).await?.results.iter().find_map(read))
     }
 }
 
 /// `None` for a run that declined, and for what cannot be read, which the review then does without.
-fn read(result: &StoredResult) -> Option<(Brief, Review)> {
+fn read(result: &StoredResult) -> Option<(ResultSummary, ReviewResult)> {
     let data = result.content.get("data").filter(|data| !data.is_null())?;
-    let review = Review::deserialize(data)
+    let review = ReviewResult::deserialize(data)
         .inspect_err(|why| tracing::warn!("An earlier deep review cannot be read: {why}"));
     Some((result.brief.clone(), review.ok()?))
 }

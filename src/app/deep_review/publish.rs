@@ -8,20 +8,22 @@ use serde_json::json;
 
 use super::StoredReview;
 use crate::app::App;
-use crate::app::fetch::Reader;
+use crate::app::fetch::FetchPurpose;
 use crate::app::reviewing::{
-    LockedQueue, Queue, another_review_waits, changed_meanwhile, has_pending_review, on_github,
-    still_stands,
+    LockedQueue, OutboxQueue, another_review_waits, changed_meanwhile, has_pending_review,
+    on_github, still_stands,
 };
-use crate::config::Overrides;
+use crate::config::CliOverrides;
 use crate::diff::{Diff, Side};
-use crate::error::{Error, Kind, Result};
-use crate::features::deep_review::comment::Masker;
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::deep_review::comment::SecretMasker;
 use crate::features::deep_review::footer;
-use crate::features::deep_review::publication::{self, Choices, Diffs, Publication};
+use crate::features::deep_review::publication::{
+    self, Publication, PublishChoices, ReviewedAndCurrent,
+};
 use crate::pull::{
-    Basis, Delivery, Destination, Lane, Note, Outgoing, Prepared, ReviewEvent, ReviewOrder,
-    Snapshot, Target, Write,
+    CommentDestination, DeliveryState, GeneratedReview, GithubWrite, OutboxLane, OutgoingWrite,
+    PlannedComment, PullSnapshot, QueuedReview, ReviewEvent, Target, WriteBasis,
 };
 use crate::text;
 
@@ -30,7 +32,7 @@ const MAY_NOT_APPROVE: &str = "It went out as a comment, since this token may no
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub struct Publishing {
+pub struct PublishOptions {
     pub include_unconfirmed: Option<bool>,
     pub approve: Option<bool>,
     pub dry_run: Option<bool>,
@@ -76,19 +78,21 @@ impl App {
     pub async fn publish(
         self: &Arc<Self>,
         target: &Target,
-        overrides: &Overrides,
-        asked: Publishing,
+        overrides: &CliOverrides,
+        asked: PublishOptions,
     ) -> Result<PublishReply> {
         on_github(target)?;
         let locked = self.lock_reviews(target).await?;
         let is_dry = asked.dry_run == Some(true);
-        if let Some(waiting) =
-            self.reviews_in(target, &[Delivery::Queued, Delivery::Withdrawing]).await?.pop()
+        if let Some(waiting) = self
+            .reviews_in(target, &[DeliveryState::Queued, DeliveryState::Withdrawing])
+            .await?
+            .pop()
         {
             return self.resume_publishing(locked, overrides, waiting, is_dry).await;
         }
         let since = Timestamp::now();
-        let snapshot = self.fetch_since(target, since, Reader::Program).await?.snapshot;
+        let snapshot = self.fetch_since(target, since, FetchPurpose::Program).await?.snapshot;
         // Before the review is read, so that a change between the two stops the publication.
         let report = self.report_digest(target).await?;
         let standing = self.required_review(target, overrides).await?;
@@ -112,8 +116,8 @@ impl App {
         if asked.preview.is_some_and(|seen| seen != preview.preview) {
             return Err(changed_meanwhile());
         }
-        let write = Write::Review(order.into());
-        let mut basis = Basis::of(&write, &snapshot.pull, &[]);
+        let write = GithubWrite::Review(order.into());
+        let mut basis = WriteBasis::of(&write, &snapshot.pull, &[]);
         basis.report = report;
         basis.asked = self.request_of_me(target, &snapshot.pull.metadata).await?;
         let item = self.store.enqueue(target, write, basis, Vec::new()).await?;
@@ -125,26 +129,26 @@ impl App {
     pub(super) async fn reviewed_diff(
         &self,
         standing: &StoredReview,
-        snapshot: &Snapshot,
+        snapshot: &PullSnapshot,
     ) -> Result<Arc<Diff>> {
         let head = &standing.review.head_sha;
         if *head == snapshot.version.head_sha {
             return Ok(Arc::clone(&snapshot.pull.diff));
         }
-        Ok(self.reading_at(&standing.job.target, snapshot, head).await?.diff)
+        Ok(self.diff_at(&standing.job.target, snapshot, head).await?.diff)
     }
 
     /// A review that waits was confirmed as it is, so asking again only tries it again.
     async fn resume_publishing(
         self: &Arc<Self>,
         locked: LockedQueue,
-        overrides: &Overrides,
-        waiting: Outgoing,
+        overrides: &CliOverrides,
+        waiting: OutgoingWrite,
         is_dry: bool,
     ) -> Result<PublishReply> {
         let order = match &waiting.write {
-            Write::Review(order)
-                if order.prepared.is_some() && waiting.state == Delivery::Queued =>
+            GithubWrite::Review(order)
+                if order.prepared.is_some() && waiting.state == DeliveryState::Queued =>
             {
                 order
             }
@@ -168,16 +172,16 @@ impl App {
     async fn order(
         &self,
         standing: &StoredReview,
-        snapshot: &Snapshot,
-        asked: &Publishing,
-    ) -> Result<(ReviewOrder, Publication)> {
+        snapshot: &PullSnapshot,
+        asked: &PublishOptions,
+    ) -> Result<(QueuedReview, Publication)> {
         let (pull, head) = (&snapshot.pull, &standing.review.head_sha);
         if let Some((what, why)) = pull.discussion.gaps().first() {
             let cause = format!(
                 "GitHub did not give all {what}, so a finding could be posted twice ({})",
                 why.trim_end_matches('.')
             );
-            return Err(Error::new(Kind::Github, cause, "try again in a moment"));
+            return Err(Error::new(ErrorKind::Github, cause, "try again in a moment"));
         }
         if *head != pull.metadata.head_sha
             && pull.commits.known().iter().all(|commit| commit.sha != *head)
@@ -189,30 +193,30 @@ impl App {
         }
         let (reviewed, presented) =
             (self.reviewed_diff(standing, snapshot).await?, standing.present());
-        let choices = Choices {
+        let choices = PublishChoices {
             include_unconfirmed: asked.include_unconfirmed == Some(true),
             approve: asked.approve == Some(true),
             has_another_diff: standing.brief.covers.diff_id != snapshot.version.diff_id,
         };
-        let diffs = Diffs { reviewed: &reviewed, current: &pull.diff };
+        let diffs = ReviewedAndCurrent { reviewed: &reviewed, current: &pull.diff };
         let publication = publication::prepare(
             &presented,
-            standing.now(),
+            standing.live_state(),
             diffs,
             choices,
-            &Masker::new(&presented.review.findings, &self.env),
+            &SecretMasker::new(&presented.review.findings, &self.env),
         );
-        let notes = publication.remarks.iter().map(|remark| Note {
+        let notes = publication.remarks.iter().map(|remark| PlannedComment {
             draft: None,
             body: remark.body(),
-            to: Destination::Code(remark.anchor.clone()),
+            to: CommentDestination::Code(remark.anchor.clone()),
         });
-        let order = ReviewOrder {
+        let order = QueuedReview {
             event: publication.event,
             body: publication.body.clone(),
             head_sha: head.clone(),
             diff_id: reviewed.id(),
-            prepared: Some(Prepared {
+            prepared: Some(GeneratedReview {
                 notes: notes.collect(),
                 whole_body: publication.whole_body.clone(),
                 resolves: publication.resolves.clone(),
@@ -229,10 +233,10 @@ impl App {
     async fn published_before(
         &self,
         standing: &StoredReview,
-        order: &ReviewOrder,
+        order: &QueuedReview,
         has_news: bool,
     ) -> Result<Option<String>> {
-        let now = standing.now();
+        let now = standing.live_state();
         // A job's comment has each push's verdict, so a review of the same for a new head is noise.
         let says_the_same = standing.settings.is_unattended
             && order.prepared.as_ref().is_some_and(|prepared| prepared.resolves.is_empty())
@@ -250,17 +254,17 @@ impl App {
                     || last.state == verdict && now.my_standing_review() == Some(verdict)
             });
         // GitHub may not yet show what it has just taken.
-        let is_same = |sent: &&ReviewOrder| {
+        let is_same = |sent: &&QueuedReview| {
             sent.head_sha == order.head_sha
                 && sent.event == order.event
                 && sent.prepared.as_ref().map(|sent| &sent.whole_body)
                     == order.prepared.as_ref().map(|ours| &ours.whole_body)
         };
-        let sent = self.reviews_in(&standing.job.target, &[Delivery::Sent]).await?;
+        let sent = self.reviews_in(&standing.job.target, &[DeliveryState::Sent]).await?;
         let just_sent = sent
             .last()
             .filter(|sent| still_stands(sent, now.discussion))
-            .and_then(Outgoing::sent_review)
+            .and_then(OutgoingWrite::sent_review)
             .filter(is_same)
             .map(|sent| sent.url.clone());
         Ok(last.filter(|_| adds_nothing).map(|last| last.comment.url.clone()).or(just_sent))
@@ -269,7 +273,7 @@ impl App {
     async fn send_publication(
         self: &Arc<Self>,
         locked: LockedQueue,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
         id: i64,
         since: Timestamp,
         mut shown: PublishReply,
@@ -287,13 +291,13 @@ impl App {
         self.announce_review(&self.job_for(target, crate::config::review::FEATURE, overrides)?)
             .await?;
         let sent = self
-            .reviews_in(target, &[Delivery::Sent])
+            .reviews_in(target, &[DeliveryState::Sent])
             .await?
             .into_iter()
             .find(|item| item.id == id);
         let order = sent
             .as_ref()
-            .and_then(Outgoing::sent_review)
+            .and_then(OutgoingWrite::sent_review)
             .ok_or_else(|| Error::internal("a sent review was not kept"))?;
         self.log_publication(target, &shown.commit, order.event).await?;
         shown.warnings.extend(self.resolve_threads_of(target, order).await?);
@@ -322,17 +326,18 @@ impl App {
     async fn resolve_threads_of(
         &self,
         target: &Target,
-        sent: &ReviewOrder,
+        sent: &QueuedReview,
     ) -> Result<Option<String>> {
         let Some(prepared) = sent.prepared.as_ref().filter(|it| !it.resolves.is_empty()) else {
             return Ok(None);
         };
         for thread in &prepared.resolves {
-            let queue = Queue { target: target.clone(), lane: Lane::Post(thread.clone()) };
+            let queue =
+                OutboxQueue { target: target.clone(), lane: OutboxLane::Post(thread.clone()) };
             self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await?;
         }
-        let is_left = |item: &&Outgoing| {
-            item.state != Delivery::Sent
+        let is_left = |item: &&OutgoingWrite| {
+            item.state != DeliveryState::Sent
                 && prepared.resolves.iter().any(|thread| item.write.changed_post() == Some(thread))
         };
         let items = self.store.outbox_of(target).await?;
@@ -344,8 +349,8 @@ impl App {
 }
 
 impl PublishReply {
-    fn of(target: &Target, order: &ReviewOrder) -> Self {
-        let comment = |note: &Note| {
+    fn of(target: &Target, order: &QueuedReview) -> Self {
+        let comment = |note: &PlannedComment| {
             let (anchor, findings) =
                 (note.on_lines()?, footer::read(&note.body).unwrap_or_default());
             let (path, span) = (anchor.path().to_owned(), anchor.span()?);

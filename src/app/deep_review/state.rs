@@ -9,10 +9,10 @@ use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use serde::{Deserialize, Serialize};
 
-use crate::features::deep_review::Review;
-use crate::features::deep_review::decisions::Decisions;
-use crate::pull::Version;
-use crate::store::Quality;
+use crate::features::deep_review::ReviewResult;
+use crate::features::deep_review::decisions::ReviewDecisions;
+use crate::pull::PullVersion;
+use crate::store::ResultQuality;
 
 /// A later format gets another number, and a block with another number is ignored.
 const OPENING: &str = "<!-- crs-state 1 ";
@@ -23,19 +23,19 @@ const MAX_BLOCK_CHARS: usize = 32_000;
 const MAX_UNPACKED_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct State {
-    pub decisions: Decisions,
-    pub result: Option<Kept>,
+pub struct CiState {
+    pub decisions: ReviewDecisions,
+    pub result: Option<CiStoredReview>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Kept {
-    pub covers: Version,
-    pub quality: Quality,
-    pub review: Review,
+pub struct CiStoredReview {
+    pub covers: PullVersion,
+    pub quality: ResultQuality,
+    pub review: ReviewResult,
 }
 
-impl State {
+impl CiState {
     /// Gives up detail until it fits, and the decisions last. A review that has lost findings is
     /// marked partial, so that it informs the next one and cannot stand in for it.
     pub fn block(mut self) -> String {
@@ -45,7 +45,7 @@ impl State {
             |state| {
                 for kept in state.result.iter_mut() {
                     kept.review.shed_findings();
-                    kept.quality = Quality::Partial;
+                    kept.quality = ResultQuality::Partial;
                 }
             },
             |state| state.result = None,
@@ -94,9 +94,12 @@ mod tests {
 
     use super::*;
 
-    fn state() -> State {
-        State {
-            decisions: Decisions { closed: Some("c0ffee".into()), ..Decisions::default() },
+    fn state() -> CiState {
+        CiState {
+            decisions: ReviewDecisions {
+                closed: Some("c0ffee".into()),
+                ..ReviewDecisions::default()
+            },
             result: None,
         }
     }
@@ -104,14 +107,14 @@ mod tests {
     #[test]
     fn only_a_whole_block_of_this_version_on_the_last_line_is_read() {
         let block = state().block();
-        assert_eq!(State::read(&format!("Text\r\n\r\n{block}\r\n")), Ok(state()));
+        assert_eq!(CiState::read(&format!("Text\r\n\r\n{block}\r\n")), Ok(state()));
         for comment in [
             format!("{block}\nmore"),
             format!("> {block}"),
             block.replace(" 1 ", " 2 "),
             block.replace(CLOSING, &format!("{}{CLOSING}", "A".repeat(40_000))),
         ] {
-            assert!(State::read(&comment).is_err(), "{comment:.60}");
+            assert!(CiState::read(&comment).is_err(), "{comment:.60}");
         }
     }
 
@@ -122,7 +125,7 @@ mod tests {
             let mut block = state().block();
             let at = at % block.len();
             block.replace_range(at..block.len().min(at + length), &put);
-            prop_assert!(State::read(&block).map_or(true, |read| read == state()));
+            prop_assert!(CiState::read(&block).map_or(true, |read| read == state()));
         }
     }
 
@@ -132,8 +135,8 @@ mod tests {
         crate::fuzz::fuzz(&[&state().block(), json], |input| {
             // The checksum stops nearly all damage, so the input is also tried as what is packed.
             for comment in [String::from_utf8_lossy(input).into_owned(), wrap(input).unwrap()] {
-                if let Ok(read) = State::read(&comment) {
-                    assert_eq!(State::read(&read.clone().block()), Ok(read));
+                if let Ok(read) = CiState::read(&comment) {
+                    assert_eq!(CiState::read(&read.clone().block()), Ok(read));
                 }
             }
         });

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::features::deep_review::score::Defect;
+use crate::features::deep_review::score::LabelledDefect;
 use crate::git::Git;
 
 pub const FILE: &str = "case.toml";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Case {
+pub struct EvalCase {
     #[serde(skip)]
     pub folder: PathBuf,
     /// A range or a pull request. Without it the change is from the folder `base` to `head`.
@@ -24,11 +24,11 @@ pub struct Case {
     pub title: Option<String>,
     pub description: Option<String>,
     pub labelled_by: Option<String>,
-    pub defects: Vec<Defect>,
+    pub defects: Vec<LabelledDefect>,
 }
 
 /// Those of each folder in `dir`, or its own. All are read before any costs a model call.
-pub fn read_all(dir: &Path) -> Result<Vec<Case>> {
+pub fn read_all(dir: &Path) -> Result<Vec<EvalCase>> {
     let entries = dir.read_dir().map_err(|why| {
         Error::usage(format!("Cannot read {} ({why})", dir.display()), "name a folder of cases")
     })?;
@@ -48,7 +48,7 @@ pub fn read_all(dir: &Path) -> Result<Vec<Case>> {
     folders.into_iter().map(read).collect()
 }
 
-fn read(folder: PathBuf) -> Result<Case> {
+fn read(folder: PathBuf) -> Result<EvalCase> {
     let path = folder.join(FILE);
     let wrong = |why: String| {
         Error::usage(
@@ -57,15 +57,15 @@ fn read(folder: PathBuf) -> Result<Case> {
         )
     };
     let bytes = std::fs::read(&path).map_err(|why| Error::file(&path, why))?;
-    let case: Case = toml_edit::de::from_str(&crate::config::decode(&bytes).map_err(wrong)?)
+    let case: EvalCase = toml_edit::de::from_str(&crate::config::decode(&bytes).map_err(wrong)?)
         .map_err(|why| wrong(why.to_string()))?;
     if case.target.is_none() && !folder.join("head").is_dir() {
         return Err(wrong("it has neither a target nor a folder `head`".into()));
     }
-    Ok(Case { folder, ..case })
+    Ok(EvalCase { folder, ..case })
 }
 
-impl Case {
+impl EvalCase {
     pub fn name(&self) -> String {
         self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::case::{self, Case};
+use super::case::{self, EvalCase};
 use crate::app::App;
 use crate::diff::{FileDiff, FileStatus};
 use crate::error::{Error, Result};
-use crate::features::deep_review::score::Defect;
+use crate::features::deep_review::score::LabelledDefect;
 use crate::git::Git;
 use crate::pull::paths;
 use crate::text::{self, similarity};
@@ -44,7 +44,7 @@ impl App {
         if git.commit("HEAD").await?.is_none() {
             return Ok(0);
         }
-        let mut found: BTreeMap<String, Vec<Defect>> = BTreeMap::new();
+        let mut found: BTreeMap<String, Vec<LabelledDefect>> = BTreeMap::new();
         for (fix, subject) in git
             .subjects("HEAD", COMMITS_SEARCHED)
             .await?
@@ -71,12 +71,12 @@ impl App {
                 (Some(format!("{origin}~1..{origin}")), Some("history".into()));
             write(
                 &dir.join(&origin[..12]),
-                &Case {
+                &EvalCase {
                     target,
                     repository: Some(root.clone()),
                     labelled_by,
                     defects: defects.clone(),
-                    ..Case::default()
+                    ..EvalCase::default()
                 },
             )?;
         }
@@ -101,8 +101,12 @@ async fn changes_of(git: &Git, commit: &str, max_lines: usize) -> Result<Option<
 }
 
 /// Each with the commit that wrote the lines, and counted as that commit has them.
-async fn defects_fixed_by(git: &Git, fix: &str, subject: &str) -> Result<Vec<(String, Defect)>> {
-    let mut defects: Vec<(String, Defect)> = Vec::new();
+async fn defects_fixed_by(
+    git: &Git,
+    fix: &str,
+    subject: &str,
+) -> Result<Vec<(String, LabelledDefect)>> {
+    let mut defects: Vec<(String, LabelledDefect)> = Vec::new();
     for file in changes_of(git, fix, MAX_FIX_LINES)
         .await?
         .iter()
@@ -123,7 +127,7 @@ async fn defects_fixed_by(git: &Git, fix: &str, subject: &str) -> Result<Vec<(St
                 Some((_, last)) => last.end_line = Some(origin.line),
                 None => {
                     let note = Some(format!("Fixed by {fix:.12}: {}", text::excerpt(subject, 200)));
-                    let defect = Defect {
+                    let defect = LabelledDefect {
                         path: origin.path,
                         line: origin.line,
                         end_line: Some(origin.line),
@@ -139,7 +143,7 @@ async fn defects_fixed_by(git: &Git, fix: &str, subject: &str) -> Result<Vec<(St
     Ok(defects)
 }
 
-fn write(folder: &Path, case: &Case) -> Result<()> {
+fn write(folder: &Path, case: &EvalCase) -> Result<()> {
     let text = toml_edit::ser::to_string_pretty(case).map_err(Error::internal)?;
     std::fs::create_dir_all(folder)
         .and_then(|()| std::fs::write(folder.join(case::FILE), text))

@@ -9,24 +9,24 @@ use serde::{Deserialize, Serialize};
 
 use super::App;
 use crate::config::review::FEATURE;
-use crate::config::{FeatureSettings, Overrides};
-use crate::error::{Error, Kind, Result};
-use crate::features::deep_review::score::{self, Row, Trial};
-use crate::features::deep_review::{Review, Spent};
-use crate::home::Home;
+use crate::config::{CliOverrides, FeatureSettings};
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::deep_review::score::{self, LabelledReview, ScoreRow};
+use crate::features::deep_review::{ReviewResult, UsageTotals};
+use crate::home::HomeFolder;
 use crate::model::Provider;
-use crate::runs::Status;
-use case::Case;
+use crate::runs::RunStatus;
+use case::EvalCase;
 
 #[derive(Debug, Serialize)]
 pub struct Evaluation {
-    pub cases: Vec<Outcome>,
-    pub scores: Vec<Row>,
-    pub usage: Spent,
+    pub cases: Vec<EvalCaseOutcome>,
+    pub scores: Vec<ScoreRow>,
+    pub usage: UsageTotals,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Outcome {
+pub struct EvalCaseOutcome {
     pub name: String,
     pub labelled_by: Option<String>,
     pub defects: usize,
@@ -40,17 +40,18 @@ impl App {
     pub async fn evaluate(
         &self,
         dir: &Path,
-        overrides: &Overrides,
+        overrides: &CliOverrides,
         on_case: impl Fn(usize, usize, &str),
     ) -> Result<Evaluation> {
         let cases = case::read_all(dir)?;
         self.ensure_reviewers(overrides)?;
-        let (mut outcomes, mut trials, mut usage) = (Vec::new(), Vec::new(), Spent::default());
+        let (mut outcomes, mut trials, mut usage) =
+            (Vec::new(), Vec::new(), UsageTotals::default());
         for (index, case) in cases.iter().enumerate() {
             on_case(index + 1, cases.len(), &case.name());
             let (findings, problem) = match self.review_apart(case, overrides).await {
                 // It would be the same for every case.
-                Err(error) if error.kind == Kind::Config => return Err(error),
+                Err(error) if error.kind == ErrorKind::Config => return Err(error),
                 Err(error) => (Vec::new(), Some(error.to_string())),
                 Ok(review) => {
                     usage.add(&review.usage.total);
@@ -60,20 +61,20 @@ impl App {
                     )
                 }
             };
-            outcomes.push(Outcome {
+            outcomes.push(EvalCaseOutcome {
                 name: case.name(),
                 labelled_by: case.labelled_by.clone(),
                 defects: case.defects.len(),
                 findings: findings.len(),
                 problem,
             });
-            trials.push(Trial { findings, defects: case.defects.clone() });
+            trials.push(LabelledReview { findings, defects: case.defects.clone() });
         }
         Ok(Evaluation { cases: outcomes, scores: score::rows(&trials), usage })
     }
 
     /// A missing key would otherwise be scored as a model that finds nothing.
-    fn ensure_reviewers(&self, overrides: &Overrides) -> Result<()> {
+    fn ensure_reviewers(&self, overrides: &CliOverrides) -> Result<()> {
         let config = &self.settings().config;
         let settings = config
             .ai
@@ -86,7 +87,7 @@ impl App {
             .find_map(|choice| Provider::new(choice, FEATURE, None, &self.env).err());
         failure.map_or(Ok(()), |failure| {
             Err(Error::new(
-                Kind::Config,
+                ErrorKind::Config,
                 failure.message.trim_end_matches('.'),
                 "nothing was scored",
             ))
@@ -94,7 +95,11 @@ impl App {
     }
 
     /// In a home of its own, so that nothing remembered helps it and nothing of it is remembered.
-    async fn review_apart(&self, case: &Case, overrides: &Overrides) -> Result<Review> {
+    async fn review_apart(
+        &self,
+        case: &EvalCase,
+        overrides: &CliOverrides,
+    ) -> Result<ReviewResult> {
         let scratch = tempfile::Builder::new()
             .prefix("crs-eval-")
             .tempdir()
@@ -102,7 +107,7 @@ impl App {
         let env = self.env.clone().with("CRS_HOME", scratch.path().join("home"));
         let app = App::new(
             &env,
-            Home::open(&env)?,
+            HomeFolder::open(&env)?,
             Some(&self.config_file.path),
             self.registry.clone(),
             None,
@@ -114,11 +119,13 @@ impl App {
         app.remove_worktree(&target).await;
         let entry = std::fs::read(app.home.call_log()).unwrap_or_default();
         self.home.append_to_log(&self.home.call_log(), &entry)?;
-        match Review::deserialize(&output.report).ok().filter(|_| output.status == Status::Success)
+        match ReviewResult::deserialize(&output.report)
+            .ok()
+            .filter(|_| output.status == RunStatus::Success)
         {
             Some(review) => Ok(review),
             None => Err(Error::new(
-                Kind::Refused,
+                ErrorKind::Refused,
                 output.error.unwrap_or(output.brief).trim_end_matches('.'),
                 "see llm_calls.log",
             )),

@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::delivery::{Attempt, Published};
+use super::delivery::{DeliveredWrite, ReviewAttempt};
 use super::doubt::{limit_doubt, time_until_certain};
-use super::outbox::{LockedQueue, Queue};
+use super::outbox::{LockedQueue, OutboxQueue};
 use super::retries::FIRST_RETRY;
-use crate::app::fetch::Reader;
+use crate::app::fetch::FetchPurpose;
 use crate::app::{App, Event};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
-    Basis, Circumstances, Delivery, Discussion, Lane, Outgoing, Target, Version, Write,
+    CurrentFacts, DeliveryState, Discussion, GithubWrite, OutboxLane, OutgoingWrite, PullVersion,
+    Target, WriteBasis,
 };
-use crate::store::Which;
+use crate::store::DiffQuery;
 
 const ALTERED: &str = "It was submitted on GitHub meanwhile, with another verdict or without some of it; what \
     did not go out is kept here, to send if you still want to.";
@@ -23,8 +24,8 @@ const IN_DOUBT: &str =
     "GitHub has not said what came of it; it is looked for again in a few seconds.";
 
 /// An item after a try.
-pub(in crate::app) struct Tried {
-    pub item: Outgoing,
+pub(in crate::app) struct TriedItem {
+    pub item: OutgoingWrite,
     /// The address of what it made.
     pub url: String,
     /// Nothing was done, since GitHub may still apply an earlier request.
@@ -32,26 +33,26 @@ pub(in crate::app) struct Tried {
 }
 
 /// How far one try of an item got.
-pub(super) enum Progress {
+pub(super) enum AttemptOutcome {
     /// GitHub has it.
-    Delivered(Published),
+    Delivered(DeliveredWrite),
     /// GitHub does not have it, and will not.
-    Dropped(Dropped),
+    Dropped(DroppedReview),
     /// GitHub does not show it yet, and may still apply it.
     TooEarly,
 }
 
 /// What is left on GitHub of a review that will not be sent.
 #[derive(Default)]
-pub(super) struct Dropped {
+pub(super) struct DroppedReview {
     /// The drafts that GitHub has in some form, and that must not be sent again.
     pub replaced_drafts: Vec<i64>,
     /// It was begun under another account, whose pending review this token cannot see.
     pub is_out_of_sight: bool,
 }
 
-impl Tried {
-    pub(super) fn of(item: Outgoing) -> Self {
+impl TriedItem {
+    pub(super) fn of(item: OutgoingWrite) -> Self {
         Self { item, url: String::new(), was_too_early: false }
     }
 }
@@ -64,20 +65,21 @@ impl App {
         LockedQueue { queue, .. }: &LockedQueue,
         mut since: Timestamp,
         awaited: Option<i64>,
-    ) -> Result<Vec<Tried>> {
+    ) -> Result<Vec<TriedItem>> {
         let waiting = self.waiting_in(queue).await?;
         let awaited_item = waiting.iter().find(|item| Some(item.id) == awaited).cloned();
-        let is_due = |item: &Outgoing| match &awaited_item {
+        let is_due = |item: &OutgoingWrite| match &awaited_item {
             Some(last) => {
                 // Taking one back must not be what sends those ahead of it.
-                let is_ahead =
-                    last.state == Delivery::Queued && item.id < last.id && last.must_follow(item);
+                let is_ahead = last.state == DeliveryState::Queued
+                    && item.id < last.id
+                    && last.must_follow(item);
                 item.id == last.id || is_ahead
             }
             None => awaited.is_none(),
         };
         let mut tried = Vec::new();
-        let mut still_waiting: Vec<Outgoing> = Vec::new();
+        let mut still_waiting: Vec<OutgoingWrite> = Vec::new();
         for mut item in waiting {
             if !is_due(&item) {
                 still_waiting.push(item);
@@ -85,7 +87,7 @@ impl App {
             }
             let blocker = still_waiting.iter().find(|earlier| item.must_follow(earlier));
             let outcome = match blocker {
-                Some(blocker) if item.state == Delivery::Queued => {
+                Some(blocker) if item.state == DeliveryState::Queued => {
                     let is_news = item.message != blocker.message;
                     item.message = blocker.message.clone();
                     self.keep_waiting(queue, item, is_news).await?
@@ -110,25 +112,27 @@ impl App {
     pub(super) async fn ensure_still_meant(
         &self,
         target: &Target,
-        item: &Outgoing,
+        item: &OutgoingWrite,
         account: &str,
         discussion: &Discussion,
-        version: Option<&Version>,
+        version: Option<&PullVersion>,
     ) -> Result<()> {
         let report = match &item.write {
-            Write::Review(order) if order.prepared.is_some() => self.report_digest(target).await?,
+            GithubWrite::Review(order) if order.prepared.is_some() => {
+                self.report_digest(target).await?
+            }
             _ => None,
         };
         let mut sent_reviews = Vec::new();
         if item.is_shown() {
             let items = self.store.outbox_of(target).await?;
             let reviews = items.iter().filter_map(|item| match &item.write {
-                Write::Review(order) => order.review_id(),
+                GithubWrite::Review(order) => order.review_id(),
                 _ => None,
             });
             sent_reviews.extend(reviews.cloned());
         }
-        item.ensure_still_meant(&Circumstances {
+        item.ensure_still_meant(&CurrentFacts {
             account,
             discussion,
             version,
@@ -139,31 +143,31 @@ impl App {
 
     async fn try_item(
         &self,
-        queue: &Queue,
-        mut item: Outgoing,
+        queue: &OutboxQueue,
+        mut item: OutgoingWrite,
         since: Timestamp,
         is_awaited: bool,
-    ) -> Result<Tried> {
+    ) -> Result<TriedItem> {
         let target = &queue.target;
         let before = item.clone();
         limit_doubt(&mut item);
         let mut outcome = self.advance(target, &mut item, since).await;
         if let Err(refusal) = outcome.as_ref().map_err(Clone::clone)
-            && item.state == Delivery::Queued
+            && item.state == DeliveryState::Queued
             && is_final(&refusal, &item)
         {
             outcome = self.give_up(target, &mut item, &refusal).await;
         }
-        let was_too_early = matches!(outcome, Ok(Progress::TooEarly));
+        let was_too_early = matches!(outcome, Ok(AttemptOutcome::TooEarly));
         match outcome {
-            Ok(Progress::Delivered(published)) if published.is_altered => {
+            Ok(AttemptOutcome::Delivered(published)) if published.is_altered => {
                 item.refusal = Some(ALTERED.into());
                 return self.dropped(target, item, published.drafts, is_awaited).await;
             }
-            Ok(Progress::Delivered(published)) => {
+            Ok(AttemptOutcome::Delivered(published)) => {
                 return self.delivered(target, item, published).await;
             }
-            Ok(Progress::Dropped(Dropped { replaced_drafts, is_out_of_sight })) => {
+            Ok(AttemptOutcome::Dropped(DroppedReview { replaced_drafts, is_out_of_sight })) => {
                 if is_out_of_sight {
                     self.store.keep_as_leftover(&item).await?;
                 }
@@ -173,7 +177,7 @@ impl App {
             Err(error) if is_final(&error, &item) => {
                 return self.dropped(target, item, Vec::new(), is_awaited).await;
             }
-            Ok(Progress::TooEarly) => {
+            Ok(AttemptOutcome::TooEarly) => {
                 self.retries.schedule(queue, time_until_certain(&item));
                 if item.message.is_empty() {
                     item.message = IN_DOUBT.into();
@@ -182,100 +186,105 @@ impl App {
             Err(error) => item.message = error.to_string(),
         }
         let is_news = (item.state, &item.message) != (before.state, &before.message)
-            || is_awaited && item.state == Delivery::Withdrawing;
+            || is_awaited && item.state == DeliveryState::Withdrawing;
         if !is_news && item.has_begun() {
             self.store.save_outgoing(&item).await?;
         }
-        Ok(Tried { was_too_early, ..self.keep_waiting(queue, item, is_news).await? })
+        Ok(TriedItem { was_too_early, ..self.keep_waiting(queue, item, is_news).await? })
     }
 
     /// Sends or withdraws an item.
     async fn advance(
         &self,
         target: &Target,
-        item: &mut Outgoing,
+        item: &mut OutgoingWrite,
         since: Timestamp,
-    ) -> Result<Progress> {
+    ) -> Result<AttemptOutcome> {
         if is_unsent_withdrawal(item) {
-            return Ok(Progress::Dropped(Dropped::default()));
+            return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
         }
-        if !matches!(item.write, Write::Review(_)) {
+        if !matches!(item.write, GithubWrite::Review(_)) {
             return self.advance_simple(target, item).await;
         }
-        let is_withdrawing = item.state == Delivery::Withdrawing;
-        let attempt = Attempt::begin(self, target, item, since).await?;
+        let is_withdrawing = item.state == DeliveryState::Withdrawing;
+        let attempt = ReviewAttempt::begin(self, target, item, since).await?;
         if is_withdrawing { attempt.withdraw().await } else { attempt.send().await }
     }
 
     async fn give_up(
         &self,
         target: &Target,
-        item: &mut Outgoing,
+        item: &mut OutgoingWrite,
         refusal: &Error,
-    ) -> Result<Progress> {
-        item.state = Delivery::Withdrawing;
+    ) -> Result<AttemptOutcome> {
+        item.state = DeliveryState::Withdrawing;
         item.refusal = Some(refusal.to_string());
         self.store.save_outgoing(item).await?;
         self.advance(target, item, Timestamp::now()).await
     }
 
-    async fn keep_waiting(&self, queue: &Queue, item: Outgoing, is_news: bool) -> Result<Tried> {
+    async fn keep_waiting(
+        &self,
+        queue: &OutboxQueue,
+        item: OutgoingWrite,
+        is_news: bool,
+    ) -> Result<TriedItem> {
         if is_news {
             self.retries.schedule(queue, FIRST_RETRY);
             self.store.save_outgoing(&item).await?;
-            self.report(&queue.target, &item).await?;
+            self.announce_item(&queue.target, &item).await?;
         }
-        Ok(Tried::of(item))
+        Ok(TriedItem::of(item))
     }
 
     async fn delivered(
         &self,
         target: &Target,
-        mut item: Outgoing,
-        published: Published,
-    ) -> Result<Tried> {
-        item.state = Delivery::Sent;
+        mut item: OutgoingWrite,
+        published: DeliveredWrite,
+    ) -> Result<TriedItem> {
+        item.state = DeliveryState::Sent;
         item.message.clear();
-        if let Write::Review(order) = &mut item.write {
+        if let GithubWrite::Review(order) = &mut item.write {
             order.url = published.url.clone();
             order.sent_at = Some(Timestamp::now());
             order.plan.iter_mut().for_each(|plan| plan.review_id = Some(published.id.clone()));
             self.follow_up_review(target, &item, published.id).await?;
         }
         self.store.settle(&item, published.drafts).await?;
-        if matches!(item.write, Write::Review(_)) {
+        if matches!(item.write, GithubWrite::Review(_)) {
             // It is sent whether or not this works, and a failure is shown with the pull request.
             self.fetch(target).await.ok();
         }
-        self.report(target, &item).await?;
-        Ok(Tried { url: published.url, ..Tried::of(item) })
+        self.announce_item(target, &item).await?;
+        Ok(TriedItem { url: published.url, ..TriedItem::of(item) })
     }
 
     /// My own review becomes what I have read. A published one queues the resolves that go with it.
     async fn follow_up_review(
         &self,
         target: &Target,
-        sent: &Outgoing,
+        sent: &OutgoingWrite,
         review_id: String,
     ) -> Result<()> {
         let Some(order) = sent.sent_review() else { return Ok(()) };
         self.note_my_review_in_the_list(target, sent).await?;
         let Some(prepared) = &order.prepared else {
-            let which = Which {
+            let which = DiffQuery {
                 head_sha: Some(order.head_sha.clone()),
                 diff_id: Some(order.diff_id.clone()),
                 review: None,
             };
-            let Some(read) = self.store.reading(target, which).await? else { return Ok(()) };
+            let Some(read) = self.store.seen_diff(target, which).await? else { return Ok(()) };
             return self.store.replace_reviewed(target, read, review_id).await;
         };
         for thread in &prepared.resolves {
-            let resolve = Write::Resolve { thread: thread.clone(), resolved: true };
-            let queue = Queue { target: target.clone(), lane: Lane::of(&resolve) };
+            let resolve = GithubWrite::Resolve { thread: thread.clone(), resolved: true };
+            let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::of(&resolve) };
             // The resolves were decided on with the publication.
             let basis = match &sent.basis {
                 Some(basis) => basis.clone(),
-                None => Basis::of(&resolve, &self.snapshot(target).await?.pull, &[]),
+                None => WriteBasis::of(&resolve, &self.snapshot(target).await?.pull, &[]),
             };
             self.store.enqueue(target, resolve, basis, Vec::new()).await?;
             self.retries.schedule(&queue, Duration::ZERO);
@@ -286,29 +295,30 @@ impl App {
     async fn dropped(
         &self,
         target: &Target,
-        mut item: Outgoing,
+        mut item: OutgoingWrite,
         delivered_drafts: Vec<i64>,
         is_awaited: bool,
-    ) -> Result<Tried> {
+    ) -> Result<TriedItem> {
         let refusal = item.refusal.clone().filter(|_| item.is_shown());
-        item.state = if refusal.is_some() { Delivery::Stopped } else { Delivery::Cancelled };
+        item.state =
+            if refusal.is_some() { DeliveryState::Stopped } else { DeliveryState::Cancelled };
         item.message = refusal.unwrap_or_default();
         self.store.settle(&item, delivered_drafts).await?;
-        let is_review = matches!(item.write, Write::Review(_));
+        let is_review = matches!(item.write, GithubWrite::Review(_));
         // The stored copy may show a pending review that we have taken back, or lack what stopped a write.
-        if is_review && item.has_begun() || !is_review && item.state == Delivery::Stopped {
-            self.fetch_since(target, Timestamp::now(), Reader::Program).await.ok();
+        if is_review && item.has_begun() || !is_review && item.state == DeliveryState::Stopped {
+            self.fetch_since(target, Timestamp::now(), FetchPurpose::Program).await.ok();
         }
-        if is_awaited && item.state == Delivery::Stopped {
+        if is_awaited && item.state == DeliveryState::Stopped {
             self.store.remove_outgoing(item.id).await?;
             self.tell_all(target).await?;
         } else {
-            self.report(target, &item).await?;
+            self.announce_item(target, &item).await?;
         }
-        Ok(Tried::of(item))
+        Ok(TriedItem::of(item))
     }
 
-    async fn report(&self, target: &Target, item: &Outgoing) -> Result<()> {
+    async fn announce_item(&self, target: &Target, item: &OutgoingWrite) -> Result<()> {
         if !item.is_shown() {
             return Ok(());
         }
@@ -325,14 +335,14 @@ impl App {
 }
 
 /// Whether the item was taken back before GitHub heard of it, so that it can go with no network.
-fn is_unsent_withdrawal(item: &Outgoing) -> bool {
-    item.state == Delivery::Withdrawing && !item.has_begun()
+fn is_unsent_withdrawal(item: &OutgoingWrite) -> bool {
+    item.state == DeliveryState::Withdrawing && !item.has_begun()
 }
 
 /// Whether trying again cannot help.
-fn is_final(error: &Error, item: &Outgoing) -> bool {
+fn is_final(error: &Error, item: &OutgoingWrite) -> bool {
     // A pull request that we cannot see may still have our write. Only the user lets that go.
-    let is_taken_back = item.state == Delivery::Withdrawing && item.refusal.is_none();
-    error.kind == Kind::Refused
-        || error.kind == Kind::NotFound && (is_taken_back || !item.has_begun())
+    let is_taken_back = item.state == DeliveryState::Withdrawing && item.refusal.is_none();
+    error.kind == ErrorKind::Refused
+        || error.kind == ErrorKind::NotFound && (is_taken_back || !item.has_begun())
 }

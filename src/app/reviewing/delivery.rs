@@ -7,34 +7,35 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::courier::{Dropped, Progress};
+use super::courier::{AttemptOutcome, DroppedReview};
 use super::draft_notes::DraftNotes;
 use super::on_github;
-use crate::app::fetch::Reader;
+use crate::app::fetch::FetchPurpose;
 use crate::app::{App, Remote};
 use crate::diff::Side;
-use crate::error::{Error, Kind, Result};
-use crate::github::{Mutation, Written, is_barred_from_approving};
+use crate::error::{Error, ErrorKind, Result};
+use crate::github::{Mutation, MutationResult, is_barred_from_approving};
 use crate::pull::draft::is_same_text;
 use crate::pull::{
-    Comment, Destination, Discussion, Note, Outgoing, PendingComment, PendingReview, Plan, Posted,
-    Prepared, Review, ReviewEvent, ReviewOrder, ReviewState, Snapshot, Target, Write,
+    Comment, CommentDestination, DeliveryPlan, Discussion, GeneratedReview, GithubWrite,
+    OutgoingWrite, PendingComment, PendingReview, PlannedComment, PostedComment, PullSnapshot,
+    QueuedReview, Review, ReviewEvent, ReviewState, Target,
 };
 use crate::text;
 
 /// One attempt at one review, with the pull request as GitHub has just given it.
-pub struct Attempt<'a> {
+pub struct ReviewAttempt<'a> {
     app: &'a App,
     target: &'a Target,
     remote: Arc<dyn Remote>,
-    snapshot: Snapshot,
-    item: &'a mut Outgoing,
-    order: ReviewOrder,
+    snapshot: PullSnapshot,
+    item: &'a mut OutgoingWrite,
+    order: QueuedReview,
 }
 
 /// What GitHub has made of a write.
 #[derive(Default)]
-pub struct Published {
+pub struct DeliveredWrite {
     pub id: String,
     pub url: String,
     /// The drafts that it holds.
@@ -43,15 +44,15 @@ pub struct Published {
     pub is_altered: bool,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> ReviewAttempt<'a> {
     /// Begins with the pull request as a fetch from `since` on has it.
     pub async fn begin(
         app: &'a App,
         target: &'a Target,
-        item: &'a mut Outgoing,
+        item: &'a mut OutgoingWrite,
         since: Timestamp,
     ) -> Result<Self> {
-        let Write::Review(order) = item.write.clone() else {
+        let GithubWrite::Review(order) = item.write.clone() else {
             return Err(Error::internal("a write was taken for a review"));
         };
         let mut attempt = Self {
@@ -66,26 +67,28 @@ impl<'a> Attempt<'a> {
         Ok(attempt)
     }
 
-    pub async fn send(mut self) -> Result<Progress> {
+    pub async fn send(mut self) -> Result<AttemptOutcome> {
         loop {
             if let Some(published) = self.published() {
-                return Ok(Progress::Delivered(published));
+                return Ok(AttemptOutcome::Delivered(published));
             }
             if self.is_a_step_in_doubt() {
-                return Ok(Progress::TooEarly);
+                return Ok(AttemptOutcome::TooEarly);
             }
             let pending = self.check().await?;
             let refusal = match self.take_the_missing_steps(pending).await {
-                Err(refusal) if refusal.kind == Kind::Refused && self.order.prepared.is_some() => {
+                Err(refusal)
+                    if refusal.kind == ErrorKind::Refused && self.order.prepared.is_some() =>
+                {
                     refusal
                 }
-                outcome => return outcome.map(Progress::Delivered),
+                outcome => return outcome.map(AttemptOutcome::Delivered),
             };
             // Each way back can be taken only once, so this ends.
             self.look_again().await?;
             if self.order.event == ReviewEvent::Approve && is_barred_from_approving(&refusal) {
                 if let Some(earlier) = self.comment_instead_of_approving().await? {
-                    return Ok(Progress::Delivered(earlier));
+                    return Ok(AttemptOutcome::Delivered(earlier));
                 }
             } else if !self.fall_back_on_the_body().await? {
                 return Err(refusal);
@@ -94,29 +97,32 @@ impl<'a> Attempt<'a> {
     }
 
     /// Takes off GitHub what we put there, and nothing else. Says so if it is too late for that.
-    pub async fn withdraw(mut self) -> Result<Progress> {
+    pub async fn withdraw(mut self) -> Result<AttemptOutcome> {
         let viewer = &self.snapshot.pull.metadata.viewer;
         let is_out_of_sight =
             self.item.basis.as_ref().is_some_and(|basis| basis.is_for_another_account_than(viewer));
         if self.published().is_none() && is_out_of_sight {
-            return Ok(Progress::Dropped(Dropped { is_out_of_sight, ..Dropped::default() }));
+            return Ok(AttemptOutcome::Dropped(DroppedReview {
+                is_out_of_sight,
+                ..DroppedReview::default()
+            }));
         }
         if self.published().is_none() && (self.is_a_step_in_doubt() || self.may_yet_be_submitted())
         {
-            return Ok(Progress::TooEarly);
+            return Ok(AttemptOutcome::TooEarly);
         }
         if let (Some(plan), Some(pending)) = (self.order.plan.clone(), self.our_pending().cloned())
         {
             match self.take_back(&plan, &pending).await {
                 // It may have been submitted since we looked.
-                Err(refusal) if refusal.kind == Kind::Refused => self.look_again().await?,
+                Err(refusal) if refusal.kind == ErrorKind::Refused => self.look_again().await?,
                 outcome => drop(outcome?),
             }
         }
         let replaced_drafts = self.our_pending().map(|ours| self.reworded_drafts(&ours.comments));
         let dropped =
-            Dropped { replaced_drafts: replaced_drafts.unwrap_or_default(), is_out_of_sight };
-        Ok(self.published().map_or(Progress::Dropped(dropped), Progress::Delivered))
+            DroppedReview { replaced_drafts: replaced_drafts.unwrap_or_default(), is_out_of_sight };
+        Ok(self.published().map_or(AttemptOutcome::Dropped(dropped), AttemptOutcome::Delivered))
     }
 
     /// The drafts whose comments, among those of our review, the user has edited in the browser.
@@ -130,7 +136,7 @@ impl<'a> Attempt<'a> {
     async fn take_the_missing_steps(
         &mut self,
         pending: Option<PendingReview>,
-    ) -> Result<Published> {
+    ) -> Result<DeliveredWrite> {
         let (plan, pending) = self.plan(pending).await?;
         let (review, missing) = self.pending_review(&plan, pending.as_ref()).await?;
         self.add_notes(&review, &plan, &missing).await?;
@@ -149,7 +155,7 @@ impl<'a> Attempt<'a> {
         let submit =
             Mutation::SubmitReview { review: &review, event: self.order.event, body: &body };
         let submitted = self.write(&submit, plan.notes.len()).await?;
-        Ok(Published {
+        Ok(DeliveredWrite {
             id: review,
             url: submitted.url,
             drafts: plan.notes.iter().filter_map(|note| note.draft).collect(),
@@ -182,7 +188,7 @@ impl<'a> Attempt<'a> {
 
     /// Turns a published approval into a comment. If an earlier job has had to do the same, takes it
     /// back and returns that job's review.
-    async fn comment_instead_of_approving(&mut self) -> Result<Option<Published>> {
+    async fn comment_instead_of_approving(&mut self) -> Result<Option<DeliveredWrite>> {
         self.order.event = ReviewEvent::Comment;
         self.save().await?;
         let says_the_same = |review: &&Review| {
@@ -197,7 +203,7 @@ impl<'a> Attempt<'a> {
         };
         self.take_back(plan, ours).await?;
         let Comment { node_id, url, .. } = earlier.comment.clone();
-        Ok(Some(Published { id: node_id, url, ..Published::default() }))
+        Ok(Some(DeliveredWrite { id: node_id, url, ..DeliveredWrite::default() }))
     }
 
     /// After a refusal, makes a prepared review say everything in its body, with nothing of the
@@ -222,7 +228,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn move_notes_into_the_body(&mut self) {
-        if let Some(Prepared { notes, whole_body, .. }) = &mut self.order.prepared {
+        if let Some(GeneratedReview { notes, whole_body, .. }) = &mut self.order.prepared {
             notes.clear();
             self.order.body = whole_body.clone();
         }
@@ -257,7 +263,7 @@ impl<'a> Attempt<'a> {
         self.snapshot.pull.discussion.pending.as_ref().filter(|pending| pending.id == *id)
     }
 
-    fn published(&self) -> Option<Published> {
+    fn published(&self) -> Option<DeliveredWrite> {
         let (plan, discussion) = (self.order.plan.as_ref()?, &self.snapshot.pull.discussion);
         let id = plan.review_id.as_ref()?;
         let review =
@@ -271,11 +277,11 @@ impl<'a> Attempt<'a> {
             text::one_line(&review.comment.body).contains(&text::one_line(&self.order.body));
         let is_altered = self.order.prepared.is_none()
             && !(has_verdict && has_summary && drafts.len() == plan.notes.len());
-        Some(Published { id: id.clone(), url: review.comment.url.clone(), drafts, is_altered })
+        Some(DeliveredWrite { id: id.clone(), url: review.comment.url.clone(), drafts, is_altered })
     }
 
     async fn ensure_still_meant(&self) -> Result<()> {
-        let Snapshot { pull, version } = &self.snapshot;
+        let PullSnapshot { pull, version } = &self.snapshot;
         let account = &pull.metadata.viewer;
         self.app
             .ensure_still_meant(self.target, self.item, account, &pull.discussion, Some(version))
@@ -292,7 +298,7 @@ impl<'a> Attempt<'a> {
         }
         let Some(pending) = &self.snapshot.pull.discussion.pending else { return Ok(None) };
         if self.order.prepared.is_some() && self.our_pending().is_none() {
-            return Err(Error { kind: Kind::Refused, ..has_pending_review() });
+            return Err(Error { kind: ErrorKind::Refused, ..has_pending_review() });
         }
         let seen = self.order.seen.clone().unwrap_or_default();
         let others = self.order.plan.as_ref().map_or_else(
@@ -307,7 +313,7 @@ impl<'a> Attempt<'a> {
                 "You have since written more in a pending review on GitHub, which would go out with this one",
             ));
         }
-        let lost_a_note = |plan: &Plan| plan.is_filled && plan.lacks_a_note_in(pending);
+        let lost_a_note = |plan: &DeliveryPlan| plan.is_filled && plan.lacks_a_note_in(pending);
         if self.order.plan.as_ref().is_some_and(lost_a_note) {
             return Err(stop("One of its comments has since been deleted on GitHub"));
         }
@@ -318,7 +324,7 @@ impl<'a> Attempt<'a> {
     async fn plan(
         &mut self,
         mut pending: Option<PendingReview>,
-    ) -> Result<(Plan, Option<PendingReview>)> {
+    ) -> Result<(DeliveryPlan, Option<PendingReview>)> {
         if let (Some(plan), Some(ours)) = (self.order.plan.clone(), self.our_pending().cloned()) {
             // Lines that were counted before a push or a new base must not be sent after it.
             let now = &self.snapshot.version;
@@ -346,7 +352,7 @@ impl<'a> Attempt<'a> {
             }
         };
         let my_reviews = self.snapshot.pull.discussion.my_reviews();
-        let plan = Plan {
+        let plan = DeliveryPlan {
             commit,
             notes,
             earlier_reviews: my_reviews.map(|review| review.comment.node_id.clone()).collect(),
@@ -374,9 +380,9 @@ impl<'a> Attempt<'a> {
     /// The id of the pending review, begun if need be, and the notes that it still lacks.
     async fn pending_review<'p>(
         &mut self,
-        plan: &'p Plan,
+        plan: &'p DeliveryPlan,
         pending: Option<&PendingReview>,
-    ) -> Result<(String, Vec<&'p Note>)> {
+    ) -> Result<(String, Vec<&'p PlannedComment>)> {
         if let Some(pending) = pending {
             let missing =
                 plan.find(&pending.comments).0.into_iter().filter(|(_, comment)| comment.is_none());
@@ -399,12 +405,17 @@ impl<'a> Attempt<'a> {
         Ok((begun.id, plan.notes.iter().filter(|note| note.on_lines().is_none()).collect()))
     }
 
-    async fn add_notes(&mut self, review: &str, plan: &Plan, missing: &[&Note]) -> Result<()> {
+    async fn add_notes(
+        &mut self,
+        review: &str,
+        plan: &DeliveryPlan,
+        missing: &[&PlannedComment],
+    ) -> Result<()> {
         let mut notes_sent = plan.notes.len() - missing.len();
-        for Note { body, to, .. } in missing {
+        for PlannedComment { body, to, .. } in missing {
             let mutation = match to {
-                Destination::Code(anchor) => Mutation::AddThread { review, anchor, body },
-                Destination::Thread(thread) => Mutation::Reply { review, thread, body },
+                CommentDestination::Code(anchor) => Mutation::AddThread { review, anchor, body },
+                CommentDestination::Thread(thread) => Mutation::Reply { review, thread, body },
             };
             notes_sent += 1;
             self.write(&mutation, notes_sent).await?;
@@ -413,7 +424,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// The last check before the submit, on a look that was taken after every other step.
-    async fn ensure_it_holds(&mut self, plan: &Plan) -> Result<()> {
+    async fn ensure_it_holds(&mut self, plan: &DeliveryPlan) -> Result<()> {
         // A server's replicas may not show the pending review yet. The submit fails if it is gone.
         let Some(pending) = &self.snapshot.pull.discussion.pending else {
             return self.ensure_still_meant().await;
@@ -433,7 +444,7 @@ impl<'a> Attempt<'a> {
     /// Returns what is left of the pending review. One that the user began is never discarded.
     async fn take_back(
         &self,
-        plan: &Plan,
+        plan: &DeliveryPlan,
         pending: &PendingReview,
     ) -> Result<Option<PendingReview>> {
         if self.is_ours_alone(plan, pending) {
@@ -455,7 +466,7 @@ impl<'a> Attempt<'a> {
         {
             self.remote
                 .write(&Mutation::Delete {
-                    comment: &Posted { node_id: comment.id.clone(), in_thread: true },
+                    comment: &PostedComment { node_id: comment.id.clone(), in_thread: true },
                 })
                 .await?;
             left.comments.retain(|other| other.id != comment.id);
@@ -463,15 +474,19 @@ impl<'a> Attempt<'a> {
         Ok(Some(left))
     }
 
-    fn is_ours_alone(&self, plan: &Plan, pending: &PendingReview) -> bool {
+    fn is_ours_alone(&self, plan: &DeliveryPlan, pending: &PendingReview) -> bool {
         let was_seen = self.order.seen.as_ref().is_some_and(|seen| seen.id == pending.id);
         !was_seen && pending.body.is_empty() && plan.find(&pending.comments).1.is_empty()
     }
 
     /// Stores the plan, and then sends one step, after which the review holds `notes_sent` notes.
-    async fn write(&mut self, mutation: &Mutation<'_>, notes_sent: usize) -> Result<Written> {
+    async fn write(
+        &mut self,
+        mutation: &Mutation<'_>,
+        notes_sent: usize,
+    ) -> Result<MutationResult> {
         self.update_plan(|plan| plan.notes_sent = Some(notes_sent));
-        self.item.write = Write::Review(self.order.clone().into());
+        self.item.write = GithubWrite::Review(self.order.clone().into());
         self.app.write_on_record(self.item, self.remote.as_ref(), mutation).await
     }
 
@@ -485,25 +500,25 @@ impl<'a> Attempt<'a> {
         self.save().await
     }
 
-    fn update_plan(&mut self, update: impl FnOnce(&mut Plan)) {
+    fn update_plan(&mut self, update: impl FnOnce(&mut DeliveryPlan)) {
         if let Some(plan) = &mut self.order.plan {
             update(plan);
         }
     }
 
     async fn save(&mut self) -> Result<()> {
-        self.item.write = Write::Review(self.order.clone().into());
+        self.item.write = GithubWrite::Review(self.order.clone().into());
         self.app.store.save_outgoing(self.item).await
     }
 }
 
 /// The pull request with all its reviews and threads, since a gap could hide what we have sent.
-async fn whole_snapshot(app: &App, target: &Target, since: Timestamp) -> Result<Snapshot> {
-    let snapshot = app.fetch_since(target, since, Reader::Program).await?.snapshot;
+async fn whole_snapshot(app: &App, target: &Target, since: Timestamp) -> Result<PullSnapshot> {
+    let snapshot = app.fetch_since(target, since, FetchPurpose::Program).await?.snapshot;
     let Discussion { reviews, threads, .. } = &snapshot.pull.discussion;
     let Some(why) = reviews.gap().or(threads.gap()) else { return Ok(snapshot) };
     let cause = format!("GitHub did not say what it has already ({})", why.trim_end_matches('.'));
-    Err(Error::new(Kind::Github, cause, "it will be asked again"))
+    Err(Error::new(ErrorKind::Github, cause, "it will be asked again"))
 }
 
 /// The summary that was begun in the browser, then ours.
@@ -521,7 +536,7 @@ pub(in crate::app) fn has_pending_review() -> Error {
 }
 
 pub(super) fn stop(cause: &str) -> Error {
-    Error::new(Kind::Refused, cause, "nothing is lost: look it over and send it again")
+    Error::new(ErrorKind::Refused, cause, "nothing is lost: look it over and send it again")
 }
 
 fn dropped() -> Error {

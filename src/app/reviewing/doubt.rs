@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::app::{App, Remote};
-use crate::error::{Kind, Result};
-use crate::github::{Mutation, Written};
-use crate::pull::Outgoing;
+use crate::error::{ErrorKind, Result};
+use crate::github::{Mutation, MutationResult};
+use crate::pull::OutgoingWrite;
 
 /// GitHub ends a request after ten seconds. The rest is for its way there.
 const LANDING: SignedDuration = SignedDuration::from_secs(15);
@@ -20,10 +20,10 @@ impl App {
     /// Sends one request for an item, with a record on disk for as long as its outcome is unknown.
     pub(super) async fn write_on_record(
         &self,
-        item: &mut Outgoing,
+        item: &mut OutgoingWrite,
         remote: &dyn Remote,
         mutation: &Mutation<'_>,
-    ) -> Result<Written> {
+    ) -> Result<MutationResult> {
         let earlier_doubt = item.may_land_until;
         item.may_land_until = Some(Timestamp::now() + LEAVING + LANDING);
         self.store.save_outgoing(item).await?;
@@ -31,7 +31,7 @@ impl App {
         item.may_land_until = match outcome.as_ref().map_err(|error| error.kind) {
             Ok(_) => None,
             // GitHub has said that it did nothing.
-            Err(Kind::Refused | Kind::RateLimit | Kind::Auth) => earlier_doubt,
+            Err(ErrorKind::Refused | ErrorKind::RateLimit | ErrorKind::Auth) => earlier_doubt,
             Err(_) => Some(Timestamp::now() + LANDING),
         };
         outcome
@@ -39,12 +39,12 @@ impl App {
 }
 
 /// Whoever held the item's lock before us has ended or died, so its last request has left by now.
-pub(super) fn limit_doubt(item: &mut Outgoing) {
+pub(super) fn limit_doubt(item: &mut OutgoingWrite) {
     item.may_land_until = item.may_land_until.map(|until| until.min(Timestamp::now() + LANDING));
 }
 
 /// How long until a look at GitHub will tell what came of the item's last request.
-pub(super) fn time_until_certain(item: &Outgoing) -> Duration {
+pub(super) fn time_until_certain(item: &OutgoingWrite) -> Duration {
     let left = item.may_land_until.map(|until| until.duration_since(Timestamp::now()));
     left.and_then(|left| left.try_into().ok()).unwrap_or_default()
 }

@@ -1,19 +1,20 @@
 //! Giving the drafts of a review their places in the commit that the review is sent for.
 
 use super::delivery::stop;
-use super::locate::Whereabouts;
+use super::locate::DraftLocation;
 use crate::app::App;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
-    Destination, Draft, Note, PendingReview, Reading, ReviewOrder, Snapshot, Subject, Target,
+    CommentDestination, DiffVersion, Draft, DraftSubject, PendingReview, PlannedComment,
+    PullSnapshot, QueuedReview, Target,
 };
-use crate::store::Which;
+use crate::store::DiffQuery;
 
 /// The drafts of one outbox item, with the pull request as GitHub has just given it.
 pub(super) struct DraftNotes<'a> {
     app: &'a App,
     target: &'a Target,
-    snapshot: &'a Snapshot,
+    snapshot: &'a PullSnapshot,
     drafts: Vec<Draft>,
 }
 
@@ -21,7 +22,7 @@ impl<'a> DraftNotes<'a> {
     pub async fn of(
         app: &'a App,
         target: &'a Target,
-        snapshot: &'a Snapshot,
+        snapshot: &'a PullSnapshot,
         item: i64,
     ) -> Result<Self> {
         let mut drafts = app.store.drafts(target).await?;
@@ -32,9 +33,9 @@ impl<'a> DraftNotes<'a> {
     /// The commit to send them for, and a note for each with its lines counted there.
     pub async fn place(
         &self,
-        order: &ReviewOrder,
+        order: &QueuedReview,
         pending: Option<&PendingReview>,
-    ) -> Result<(String, Vec<Note>)> {
+    ) -> Result<(String, Vec<PlannedComment>)> {
         match pending {
             Some(pending) => self.notes_for_joining(pending).await,
             None => self.notes_for_a_new_review(order).await,
@@ -42,18 +43,21 @@ impl<'a> DraftNotes<'a> {
     }
 
     /// For the commit that was read, or after a force-push for the head.
-    async fn notes_for_a_new_review(&self, order: &ReviewOrder) -> Result<(String, Vec<Note>)> {
-        let (current, pull) = (self.snapshot.reading(), &self.snapshot.pull);
-        let which = Which {
+    async fn notes_for_a_new_review(
+        &self,
+        order: &QueuedReview,
+    ) -> Result<(String, Vec<PlannedComment>)> {
+        let (current, pull) = (self.snapshot.diff_version(), &self.snapshot.pull);
+        let which = DiffQuery {
             head_sha: Some(order.head_sha.clone()),
             diff_id: Some(order.diff_id.clone()),
             review: None,
         };
-        let is_usable = |read: &Reading| {
+        let is_usable = |read: &DiffVersion| {
             read.base_sha == current.base_sha
                 && pull.commits.known().iter().any(|commit| commit.sha == read.head_sha)
         };
-        let read = self.app.store.reading(self.target, which).await?.filter(is_usable);
+        let read = self.app.store.seen_diff(self.target, which).await?.filter(is_usable);
         for reading in read.iter().chain([&current]) {
             if let Some(notes) = self.notes(reading).await? {
                 return Ok((reading.head_sha.clone(), notes));
@@ -64,15 +68,18 @@ impl<'a> DraftNotes<'a> {
 
     /// GitHub does not say whether it counts an added comment's line in the review's commit or
     /// in the head, so the two must agree.
-    async fn notes_for_joining(&self, pending: &PendingReview) -> Result<(String, Vec<Note>)> {
-        let current = self.snapshot.reading();
+    async fn notes_for_joining(
+        &self,
+        pending: &PendingReview,
+    ) -> Result<(String, Vec<PlannedComment>)> {
+        let current = self.snapshot.diff_version();
         let notes = self.notes(&current).await?.ok_or_else(orphaned)?;
-        let on_code = notes.iter().any(|note| matches!(note.to, Destination::Code(_)));
+        let on_code = notes.iter().any(|note| matches!(note.to, CommentDestination::Code(_)));
         if let Some(commit) =
             pending.commit.as_ref().filter(|commit| on_code && **commit != current.head_sha)
         {
-            let then = match self.app.reading_at(self.target, self.snapshot, commit).await {
-                Err(error) if error.kind != Kind::NotFound => return Err(error),
+            let then = match self.app.diff_at(self.target, self.snapshot, commit).await {
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
                 then => then.ok(),
             };
             let notes_then = match then {
@@ -82,7 +89,7 @@ impl<'a> DraftNotes<'a> {
             if notes_then.as_ref() != Some(&notes) {
                 let cause = "Your pending review on GitHub is of an older commit, where these drafts' lines are elsewhere";
                 return Err(Error::new(
-                    Kind::Refused,
+                    ErrorKind::Refused,
                     cause,
                     "submit or discard it there, then submit these",
                 ));
@@ -92,21 +99,21 @@ impl<'a> DraftNotes<'a> {
     }
 
     /// `None` if one of the drafts has no place in that diff.
-    async fn notes(&self, reading: &Reading) -> Result<Option<Vec<Note>>> {
+    async fn notes(&self, reading: &DiffVersion) -> Result<Option<Vec<PlannedComment>>> {
         let drafts = &self.drafts;
         let places = self
             .app
             .locate_drafts(self.target, drafts, reading, &self.snapshot.pull.discussion)
             .await?;
-        let note = |(draft, place): (&Draft, Whereabouts<'_>)| {
+        let note = |(draft, place): (&Draft, DraftLocation<'_>)| {
             let to = match (place, &draft.subject) {
-                (Whereabouts::At(anchor), _) => Destination::Code(anchor),
-                (Whereabouts::Reply(_), Subject::Thread { id, .. }) => {
-                    Destination::Thread(id.clone())
+                (DraftLocation::At(anchor), _) => CommentDestination::Code(anchor),
+                (DraftLocation::Reply(_), DraftSubject::Thread { id, .. }) => {
+                    CommentDestination::Thread(id.clone())
                 }
                 _ => return None,
             };
-            Some(Note { draft: Some(draft.id), body: draft.body.clone(), to })
+            Some(PlannedComment { draft: Some(draft.id), body: draft.body.clone(), to })
         };
         Ok(drafts.iter().zip(places).map(note).collect())
     }

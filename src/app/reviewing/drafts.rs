@@ -2,19 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::locate::Whereabouts;
+use super::locate::DraftLocation;
 use super::outbox::WriteReply;
 use super::state::{DraftView, draft_id, draft_name};
 use crate::app::App;
-use crate::diff::{Anchor, Diff, Point, Side, Span};
-use crate::error::{Error, Kind, Result};
+use crate::diff::{Anchor, Diff, LineRef, LineSpan, Side};
+use crate::error::{Error, ErrorKind, Result};
 use crate::pull::draft::{check_body, check_length, has_suggestion};
-use crate::pull::{Draft, Reading, Snapshot, Subject, Target};
+use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, Target};
 
 /// Where a client says that a comment goes.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub struct Place {
+pub struct CommentPlace {
     filename: Option<String>,
     line: Option<u32>,
     side: Option<Side>,
@@ -31,7 +31,7 @@ pub struct Place {
 /// An edit or a deletion is of a draft, or of a comment that is on GitHub.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Changed {
+pub enum ChangedComment {
     Draft(Box<DraftView>),
     Deleted { okay: bool, id: String },
     Posted(WriteReply),
@@ -41,7 +41,7 @@ impl App {
     pub async fn add_draft(
         &self,
         target: &Target,
-        place: Place,
+        place: CommentPlace,
         reply_to: Option<String>,
         body: String,
     ) -> Result<DraftView> {
@@ -60,7 +60,7 @@ impl App {
     pub(in crate::app) async fn add_draft_at(
         &self,
         target: &Target,
-        reading: &Reading,
+        reading: &DiffVersion,
         anchor: Anchor,
         body: String,
     ) -> Result<DraftView> {
@@ -73,7 +73,7 @@ impl App {
     pub async fn check_place(
         &self,
         target: &Target,
-        place: Place,
+        place: CommentPlace,
         is_suggestion: bool,
     ) -> Result<String> {
         let (reading, anchor) = self.anchor(target, place, is_suggestion).await?;
@@ -88,19 +88,19 @@ impl App {
         &self,
         target: &Target,
         id: &str,
-        place: Place,
+        place: CommentPlace,
         body: Option<String>,
-    ) -> Result<Changed> {
+    ) -> Result<ChangedComment> {
         body.as_deref().map_or(Ok(()), check_body)?;
         if draft_id(id).is_none() {
             let body = body.ok_or_else(|| {
                 Error::usage("A posted comment cannot be moved", "give a new Body")
             })?;
-            return self.edit_posted(target, id, body).await.map(Changed::Posted);
+            return self.edit_posted(target, id, body).await.map(ChangedComment::Posted);
         }
         let (draft, diff_id) = (self.changeable_draft(target, id).await?, place.diff_id.clone());
         let is_suggestion = has_suggestion(body.as_ref().unwrap_or(&draft.body));
-        let subject = match (place.is_given(), draft.subject.latest_spot()) {
+        let subject = match (place.is_given(), draft.subject.latest_anchor()) {
             (true, _) => Some(self.code_subject(target, place, is_suggestion).await?),
             (false, Some(spot)) if is_suggestion => {
                 check_suggestion(&spot.anchor).map(|()| None)?
@@ -111,17 +111,19 @@ impl App {
         self.ensure_not_garbled(target, subject.as_ref().unwrap_or(&draft.subject), new_body)
             .await?;
         let draft = self.store.edit_draft(draft.id, subject, body).await?.ok_or_else(is_queued)?;
-        self.drafted(target, &draft, diff_id).await.map(|view| Changed::Draft(view.into()))
+        self.drafted(target, &draft, diff_id).await.map(|view| ChangedComment::Draft(view.into()))
     }
 
-    pub async fn delete_comment(&self, target: &Target, id: &str) -> Result<Changed> {
+    pub async fn delete_comment(&self, target: &Target, id: &str) -> Result<ChangedComment> {
         if draft_id(id).is_none() {
-            return self.delete_posted(target, id).await.map(Changed::Posted);
+            return self.delete_posted(target, id).await.map(ChangedComment::Posted);
         }
         let draft = self.changeable_draft(target, id).await?;
         self.store.remove_drafts(target, Some(draft.id)).await?.first().ok_or_else(is_queued)?;
         self.release_adopted(target, &[draft_name(draft.id)]).await?;
-        self.tell_others(target).await.map(|()| Changed::Deleted { okay: true, id: id.into() })
+        self.tell_others(target)
+            .await
+            .map(|()| ChangedComment::Deleted { okay: true, id: id.into() })
     }
 
     pub async fn remove_drafts(&self, target: &Target) -> Result<Vec<String>> {
@@ -142,16 +144,16 @@ impl App {
     pub(in crate::app) async fn follow_drafts(
         &self,
         target: &Target,
-        snapshot: &Snapshot,
+        snapshot: &PullSnapshot,
     ) -> Result<bool> {
         let drafts = self.store.drafts(target).await?;
-        let reading = snapshot.reading();
+        let reading = snapshot.diff_version();
         let places =
             self.locate_drafts(target, &drafts, &reading, &snapshot.pull.discussion).await?;
         let mut moves = Vec::new();
         for (draft, place) in drafts.iter().zip(places) {
-            if let Whereabouts::At(anchor) = place {
-                let spot = reading.spot(anchor);
+            if let DraftLocation::At(anchor) = place {
+                let spot = reading.draft_anchor(anchor);
                 moves.push((draft.clone(), draft.subject.clone().followed_to(spot)));
             }
         }
@@ -170,19 +172,20 @@ impl App {
         self.tell_others(target).await?;
         // The draft is stored, so from here on nothing may say that it is not.
         if let Some(spot) =
-            draft.subject.latest_spot().filter(|spot| diff_id.as_ref() == Some(&spot.diff_id))
+            draft.subject.latest_anchor().filter(|spot| diff_id.as_ref() == Some(&spot.diff_id))
         {
-            return Ok(DraftView::new(draft, &Whereabouts::At(spot.anchor.clone()), true));
+            return Ok(DraftView::new(draft, &DraftLocation::At(spot.anchor.clone()), true));
         }
         let snapshot = self.snapshot(target).await?;
-        let shown = self.shown(target, diff_id).await.unwrap_or_else(|_| snapshot.reading());
+        let shown =
+            self.shown_diff(target, diff_id).await.unwrap_or_else(|_| snapshot.diff_version());
         let place = self
             .locate_drafts(target, std::slice::from_ref(draft), &shown, &snapshot.pull.discussion)
             .await?
             .pop();
         Ok(DraftView::new(
             draft,
-            &place.unwrap_or(Whereabouts::Orphaned),
+            &place.unwrap_or(DraftLocation::Orphaned),
             shown.diff_id == snapshot.version.diff_id,
         ))
     }
@@ -190,14 +193,14 @@ impl App {
     async fn ensure_not_garbled(
         &self,
         target: &Target,
-        subject: &Subject,
+        subject: &DraftSubject,
         body: &str,
     ) -> Result<()> {
         if !has_suggestion(body) {
             return Ok(());
         }
-        match (subject, subject.latest_spot()) {
-            (Subject::Thread { path, .. }, _) => {
+        match (subject, subject.latest_anchor()) {
+            (DraftSubject::Thread { path, .. }, _) => {
                 check_encoding(&self.snapshot(target).await?.pull.diff, path, body)
             }
             (_, Some(spot)) => check_encoding(
@@ -218,7 +221,7 @@ impl App {
             .find(|draft| Some(draft.id) == draft_id(id));
         let draft = draft.ok_or_else(|| {
             Error::new(
-                Kind::NotFound,
+                ErrorKind::NotFound,
                 format!("{target} has no {id} any more"),
                 "add the text as a new draft",
             )
@@ -226,7 +229,7 @@ impl App {
         if draft.queued_in.is_some() { Err(is_queued()) } else { Ok(draft) }
     }
 
-    async fn reply_subject(&self, target: &Target, comment_id: &str) -> Result<Subject> {
+    async fn reply_subject(&self, target: &Target, comment_id: &str) -> Result<DraftSubject> {
         let snapshot = self.snapshot(target).await?;
         let mut threads = snapshot.pull.discussion.threads.known().iter();
         let thread = threads
@@ -237,7 +240,7 @@ impl App {
                     "answer in the conversation with PostComment, or refresh",
                 )
             })?;
-        Ok(Subject::Thread {
+        Ok(DraftSubject::Thread {
             id: thread.id.clone(),
             root_comment_id: thread.root.id.clone(),
             path: thread.path.clone(),
@@ -247,9 +250,9 @@ impl App {
     async fn code_subject(
         &self,
         target: &Target,
-        place: Place,
+        place: CommentPlace,
         is_suggestion: bool,
-    ) -> Result<Subject> {
+    ) -> Result<DraftSubject> {
         let (reading, anchor) = self.anchor(target, place, is_suggestion).await?;
         Ok(on_code(&reading, anchor))
     }
@@ -257,11 +260,11 @@ impl App {
     async fn anchor(
         &self,
         target: &Target,
-        place: Place,
+        place: CommentPlace,
         is_suggestion: bool,
-    ) -> Result<(Reading, Anchor)> {
+    ) -> Result<(DiffVersion, Anchor)> {
         let (path, span) = place.read()?;
-        let reading = self.shown(target, place.diff_id.clone()).await?;
+        let reading = self.shown_diff(target, place.diff_id.clone()).await?;
         let elsewhere =
             |why| Error::usage(why, "choose lines within one hunk, or comment on the whole file");
         let anchor = match span
@@ -288,13 +291,13 @@ impl App {
     }
 }
 
-impl Place {
+impl CommentPlace {
     fn is_given(&self) -> bool {
         let mut lines = [self.line, self.start_line].into_iter().flatten();
         self.filename.is_some() || lines.any(|line| line > 0)
     }
 
-    fn read(&self) -> Result<(&str, Option<Span>)> {
+    fn read(&self) -> Result<(&str, Option<LineSpan>)> {
         let path = self.filename.as_deref().filter(|path| !path.is_empty());
         let path = path.ok_or_else(|| {
             Error::usage("The comment has no place", "give Filename or ReplyToID")
@@ -309,13 +312,16 @@ impl Place {
                 "give Line and Side",
             ));
         }
-        let start = start_line.map(|line| Point { side: self.start_side.unwrap_or(side), line });
-        Ok((path, line.map(|line| Span { end: Point { side, line }, start })))
+        let start = start_line.map(|line| LineRef { side: self.start_side.unwrap_or(side), line });
+        Ok((path, line.map(|line| LineSpan { end: LineRef { side, line }, start })))
     }
 }
 
-fn on_code(reading: &Reading, anchor: Anchor) -> Subject {
-    Subject::Code { code: reading.diff.code(&anchor), spots: vec![reading.spot(anchor)] }
+fn on_code(reading: &DiffVersion, anchor: Anchor) -> DraftSubject {
+    DraftSubject::Code {
+        code: reading.diff.code(&anchor),
+        spots: vec![reading.draft_anchor(anchor)],
+    }
 }
 
 fn check_suggestion(anchor: &Anchor) -> Result<()> {

@@ -6,15 +6,15 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::diff::{Content, FileDiff, Side, decode_text};
-use crate::error::{Error, Kind, Result};
-use crate::git::Entry;
-use crate::pull::{Reading, Target};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::PathContent;
+use crate::pull::{DiffVersion, Target};
 use crate::text::inside_repository;
 
 const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
 
 #[derive(Debug, Serialize)]
-pub struct Context {
+pub struct ContextLines {
     old: u32,
     new: u32,
     text: String,
@@ -22,7 +22,7 @@ pub struct Context {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Versions {
+pub struct FileVersions {
     old: String,
     new: String,
 }
@@ -37,8 +37,8 @@ impl App {
         lines: RangeInclusive<u32>,
         diff_id: Option<String>,
         is_since: bool,
-    ) -> Result<Context> {
-        let (reading, from) = (self.shown(target, diff_id).await?, (*lines.start()).max(1));
+    ) -> Result<ContextLines> {
+        let (reading, from) = (self.shown_diff(target, diff_id).await?, (*lines.start()).max(1));
         let file = if is_since { None } else { Some(changed_file(&reading, path)?) };
         let new = self.new_text(target, &reading, path).await?;
         let old_number = |number| file.map_or(Some(number), |file| file.old_number(number));
@@ -46,7 +46,7 @@ impl App {
         let numbered = new.split_terminator('\n').skip(from as usize - 1).zip(from..=*lines.end());
         let unchanged = numbered
             .take_while(|(_, number)| old_number(*number) == first_old.checked_add(number - from));
-        Ok(Context {
+        Ok(ContextLines {
             old: first_old,
             new: from,
             text: unchanged.flat_map(|(line, _)| [" ", line, "\n"]).collect(),
@@ -59,18 +59,18 @@ impl App {
         target: &Target,
         path: &str,
         diff_id: Option<String>,
-    ) -> Result<Versions> {
-        let reading = self.shown(target, diff_id).await?;
+    ) -> Result<FileVersions> {
+        let reading = self.shown_diff(target, diff_id).await?;
         let file = changed_file(&reading, path)?;
         let new = self.new_text(target, &reading, path).await?;
         let mismatch = || {
             Error::new(
-                Kind::Github,
+                ErrorKind::Github,
                 format!("{path} at the head does not match its diff"),
                 "look at it in the worktree",
             )
         };
-        Ok(Versions { old: file.base_text(&new).ok_or_else(mismatch)?, new })
+        Ok(FileVersions { old: file.base_text(&new).ok_or_else(mismatch)?, new })
     }
 
     /// A text file at a head, or `None` if it is not there. It is kept, for working offline.
@@ -87,9 +87,9 @@ impl App {
             Error::usage("That is no path in the repository", "give one from the diff")
         })?;
         let text = match self.repository_at(target, head).await.entry(path).await? {
-            Entry::File(bytes) if bytes.len() <= MAX_FILE_BYTES => Some(decode_text(&bytes)),
-            Entry::Absent => None,
-            Entry::File(_) | Entry::Other => {
+            PathContent::File(bytes) if bytes.len() <= MAX_FILE_BYTES => Some(decode_text(&bytes)),
+            PathContent::Absent => None,
+            PathContent::File(_) | PathContent::Other => {
                 return Err(Error::usage(
                     format!("{path} is over 8 MiB, or is not a plain file"),
                     "look at it in the worktree",
@@ -100,7 +100,7 @@ impl App {
     }
 
     /// From the diff, where that holds all of it.
-    async fn new_text(&self, target: &Target, reading: &Reading, path: &str) -> Result<String> {
+    async fn new_text(&self, target: &Target, reading: &DiffVersion, path: &str) -> Result<String> {
         let changed = reading.diff.files.iter().rfind(|file| file.path == path);
         match changed.and_then(|file| file.whole_text(Side::Right)) {
             Some(text) => Ok(text),
@@ -109,7 +109,7 @@ impl App {
     }
 }
 
-fn changed_file<'a>(reading: &'a Reading, path: &str) -> Result<&'a FileDiff> {
+fn changed_file<'a>(reading: &'a DiffVersion, path: &str) -> Result<&'a FileDiff> {
     let file = reading
         .diff
         .files

@@ -5,18 +5,18 @@ use std::collections::HashMap;
 use futures_util::future::join_all;
 
 use crate::app::App;
-use crate::diff::{Anchor, Diff, FileDiff, FileStatus, Followed, Follower, Side};
+use crate::diff::{Anchor, AnchorFollower, Diff, FileDiff, FileStatus, FollowedAnchor, Side};
 use crate::error::Result;
 use crate::pull::draft::has_suggestion;
-use crate::pull::{Discussion, Draft, Reading, Spot, Subject, Target, Thread};
-use crate::store::Which;
+use crate::pull::{DiffVersion, Discussion, Draft, DraftAnchor, DraftSubject, Target, Thread};
+use crate::store::DiffQuery;
 
 /// A draft that has yet to be found: its position among the drafts, and where it last was.
-type Unfound<'a> = (usize, &'a Spot);
+type UnlocatedDraft<'a> = (usize, &'a DraftAnchor);
 
 /// Where a draft is in one diff.
 #[derive(Debug, Clone)]
-pub enum Whereabouts<'a> {
+pub enum DraftLocation<'a> {
     At(Anchor),
     /// With its thread, unless the threads could not be loaded.
     Reply(Option<&'a Thread>),
@@ -29,17 +29,17 @@ impl App {
         &self,
         target: &Target,
         drafts: &[Draft],
-        reading: &Reading,
+        reading: &DiffVersion,
         discussion: &'a Discussion,
-    ) -> Result<Vec<Whereabouts<'a>>> {
+    ) -> Result<Vec<DraftLocation<'a>>> {
         let mut places = Vec::new();
-        let mut by_diff: HashMap<&str, Vec<Unfound<'_>>> = HashMap::new();
+        let mut by_diff: HashMap<&str, Vec<UnlocatedDraft<'_>>> = HashMap::new();
         for (position, draft) in drafts.iter().enumerate() {
             let known = known_place(draft, reading, discussion);
-            if let (None, Some(spot)) = (&known, draft.subject.latest_spot()) {
+            if let (None, Some(spot)) = (&known, draft.subject.latest_anchor()) {
                 by_diff.entry(&spot.diff_id).or_default().push((position, spot));
             }
-            places.push(known.unwrap_or(Whereabouts::Orphaned));
+            places.push(known.unwrap_or(DraftLocation::Orphaned));
         }
         for (diff_id, unfound) in by_diff {
             let earlier = self.store.diff(diff_id.into()).await?;
@@ -53,7 +53,7 @@ impl App {
                 // Applying a suggestion would undo the new indentation.
                 let still_fits = found.is_verbatim || !has_suggestion(&drafts[position].body);
                 if still_fits && reading.diff.shows(&found.anchor) {
-                    places[position] = Whereabouts::At(found.anchor);
+                    places[position] = DraftLocation::At(found.anchor);
                 }
             }
         }
@@ -65,18 +65,18 @@ impl App {
     async fn find_in_file(
         &self,
         target: &Target,
-        reading: &Reading,
+        reading: &DiffVersion,
         [old, new]: [&FileDiff; 2],
-        unfound: Vec<Unfound<'_>>,
-    ) -> Vec<(usize, Followed)> {
-        let mut follower = Follower::new(old, new);
+        unfound: Vec<UnlocatedDraft<'_>>,
+    ) -> Vec<(usize, FollowedAnchor)> {
+        let mut follower = AnchorFollower::new(old, new);
         let (unsettled, settled): (Vec<_>, Vec<_>) =
             unfound.into_iter().partition(|(_, spot)| follower.needs_whole_context(&spot.anchor));
         let mut found = follow_all(&mut follower, &settled);
         if let Some((_, spot)) = unsettled.first()
             && let Some([old, new]) = self.whole_versions(target, reading, [old, new], spot).await
         {
-            found.extend(follow_all(&mut Follower::of_whole_files(&old, &new), &unsettled));
+            found.extend(follow_all(&mut AnchorFollower::of_whole_files(&old, &new), &unsettled));
         }
         found
     }
@@ -85,9 +85,9 @@ impl App {
     async fn whole_versions(
         &self,
         target: &Target,
-        reading: &Reading,
+        reading: &DiffVersion,
         [old, new]: [&FileDiff; 2],
-        spot: &Spot,
+        spot: &DraftAnchor,
     ) -> Option<[FileDiff; 2]> {
         let new_text = self.text_at(target, &reading.head_sha, new).await?;
         let old = if old.has_the_base_of(new) {
@@ -108,19 +108,19 @@ impl App {
             .ok()?
     }
 
-    async fn head_of(&self, target: &Target, spot: &Spot) -> Option<String> {
+    async fn head_of(&self, target: &Target, spot: &DraftAnchor) -> Option<String> {
         if spot.head_sha.is_some() {
             return spot.head_sha.clone();
         }
-        let which = Which { diff_id: Some(spot.diff_id.clone()), ..Which::default() };
-        Some(self.store.reading(target, which).await.ok()??.head_sha)
+        let which = DiffQuery { diff_id: Some(spot.diff_id.clone()), ..DiffQuery::default() };
+        Some(self.store.seen_diff(target, which).await.ok()??.head_sha)
     }
 }
 
 fn by_file<'d, 's>(
     diff: &'d Diff,
-    unfound: Vec<Unfound<'s>>,
-) -> Vec<(&'d FileDiff, Vec<Unfound<'s>>)> {
+    unfound: Vec<UnlocatedDraft<'s>>,
+) -> Vec<(&'d FileDiff, Vec<UnlocatedDraft<'s>>)> {
     let mut groups = HashMap::new();
     for (position, spot) in unfound {
         let Some(file) = diff.file_of(&spot.anchor) else { continue };
@@ -130,25 +130,29 @@ fn by_file<'d, 's>(
     groups.into_values().collect()
 }
 
-fn follow_all(follower: &mut Follower<'_>, unfound: &[Unfound<'_>]) -> Vec<(usize, Followed)> {
-    let follow = |(position, spot): &Unfound<'_>| Some((*position, follower.follow(&spot.anchor)?));
+fn follow_all(
+    follower: &mut AnchorFollower<'_>,
+    unfound: &[UnlocatedDraft<'_>],
+) -> Vec<(usize, FollowedAnchor)> {
+    let follow =
+        |(position, spot): &UnlocatedDraft<'_>| Some((*position, follower.follow(&spot.anchor)?));
     unfound.iter().filter_map(follow).collect()
 }
 
 /// The place of a reply, or of a draft that has been in this diff before.
 fn known_place<'a>(
     draft: &Draft,
-    reading: &Reading,
+    reading: &DiffVersion,
     discussion: &'a Discussion,
-) -> Option<Whereabouts<'a>> {
+) -> Option<DraftLocation<'a>> {
     match &draft.subject {
-        Subject::Thread { id, .. } => Some(match discussion.thread(id) {
-            None if discussion.threads.gap().is_none() => Whereabouts::Orphaned,
-            thread => Whereabouts::Reply(thread),
+        DraftSubject::Thread { id, .. } => Some(match discussion.thread(id) {
+            None if discussion.threads.gap().is_none() => DraftLocation::Orphaned,
+            thread => DraftLocation::Reply(thread),
         }),
-        Subject::Code { spots, .. } => {
+        DraftSubject::Code { spots, .. } => {
             let spot = spots.iter().find(|spot| spot.diff_id == reading.diff_id)?;
-            Some(Whereabouts::At(spot.anchor.clone()))
+            Some(DraftLocation::At(spot.anchor.clone()))
         }
     }
 }

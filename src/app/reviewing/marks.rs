@@ -5,22 +5,22 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::outbox::Queue;
+use super::outbox::OutboxQueue;
 use crate::app::App;
 use crate::diff::{Diff, FileDiff};
 use crate::error::{Error, Result};
-use crate::pull::{Basis, Lane, Target, Write};
+use crate::pull::{GithubWrite, OutboxLane, Target, WriteBasis};
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Progress {
+pub struct ViewedProgress {
     viewed: usize,
     total: usize,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Marked {
+pub struct ViewedMarks {
     keys: Vec<String>,
-    progress: Progress,
+    progress: ViewedProgress,
 }
 
 impl App {
@@ -32,8 +32,8 @@ impl App {
         path: Option<&str>,
         viewed: bool,
         diff_id: Option<String>,
-    ) -> Result<Marked> {
-        let diff = self.shown(target, diff_id).await?.diff;
+    ) -> Result<ViewedMarks> {
+        let diff = self.shown_diff(target, diff_id).await?.diff;
         keys.extend(path.into_iter().flat_map(|path| keys_of(&diff, path)));
         let touched: BTreeSet<&str> = keys
             .iter()
@@ -51,7 +51,7 @@ impl App {
         self.queue_whole_files(target, &diff, touched, marks, viewed).await?;
         self.tell_others(target)
             .await
-            .map(|()| Marked { progress: Progress::new(&diff, &after), keys })
+            .map(|()| ViewedMarks { progress: ViewedProgress::new(&diff, &after), keys })
     }
 
     /// GitHub drops its mark whenever a file changes, even if no hunk of the pull request did.
@@ -90,10 +90,10 @@ impl App {
                 continue;
             }
             let Some(stored) = self.stored(target).await? else { continue };
-            let write = Write::View { path: path.into(), viewed, keys };
-            let basis = Basis::of(&write, &stored.pull, &[]);
+            let write = GithubWrite::View { path: path.into(), viewed, keys };
+            let basis = WriteBasis::of(&write, &stored.pull, &[]);
             self.store.enqueue(target, write, basis, Vec::new()).await?;
-            let queue = Queue { target: target.clone(), lane: Lane::Marks };
+            let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::Marks };
             self.retries.schedule(&queue, Duration::ZERO);
         }
         Ok(())
@@ -107,7 +107,7 @@ pub(super) fn keys_of(diff: &Diff, path: &str) -> Vec<String> {
         .collect()
 }
 
-impl Progress {
+impl ViewedProgress {
     pub(super) fn new(diff: &Diff, marks: &HashSet<String>) -> Self {
         Self {
             viewed: marks.iter().map(|key| diff.files_keyed(key).count()).sum(),

@@ -18,32 +18,32 @@ mod worktree;
 mod writes;
 
 pub(super) use delivery::has_pending_review;
-pub use drafts::Place;
-pub(super) use outbox::{LockedQueue, Queue, WriteReply};
-pub(super) use retries::Retries;
-pub(super) use since::{Baseline, Since};
+pub use drafts::CommentPlace;
+pub(super) use outbox::{LockedQueue, OutboxQueue, WriteReply};
+pub(super) use retries::RetrySchedules;
+pub(super) use since::{ChangesSinceReview, ReviewBaseline};
 pub(super) use state::{DraftView, ReviewerState};
-pub use submit::{Seen, Submission};
+pub use submit::{DiffRef, ReviewSubmission};
 pub(super) use submit::{another_review_waits, changed_meanwhile, still_stands};
 pub use worktree::TrustScope;
 
 use super::App;
-use super::events::{Change, Event, Signal};
-use crate::error::{Error, Kind, Result};
+use super::events::{ChangedPart, Event, JournalEntry};
+use crate::error::{Error, ErrorKind, Result};
 use crate::locked;
-use crate::pull::{PullRef, Reading, Target};
-use crate::store::Which;
+use crate::pull::{DiffVersion, PullRef, Target};
+use crate::store::DiffQuery;
 
 impl App {
     /// The diff that a client's line numbers are counted in: the one it names, or the last shown.
-    async fn shown(&self, target: &Target, diff_id: Option<String>) -> Result<Reading> {
-        self.reading(target, Seen { diff_id, head_sha: None }).await
+    async fn shown_diff(&self, target: &Target, diff_id: Option<String>) -> Result<DiffVersion> {
+        self.seen_diff(target, DiffRef { diff_id, head_sha: None }).await
     }
 
     /// Records the diff that this process's client now counts lines in. If the disk fails us the
     /// pull request can still be read, and after a push a line in this diff is refused.
-    pub(super) async fn note_shown(&self, target: &Target, reading: Reading) {
-        let seen = Seen {
+    pub(super) async fn note_shown(&self, target: &Target, reading: DiffVersion) {
+        let seen = DiffRef {
             head_sha: Some(reading.head_sha.clone()),
             diff_id: Some(reading.diff_id.clone()),
         };
@@ -53,18 +53,19 @@ impl App {
         locked(&self.last_shown).insert(target.clone(), seen);
     }
 
-    async fn reading(&self, target: &Target, seen: Seen) -> Result<Reading> {
+    async fn seen_diff(&self, target: &Target, seen: DiffRef) -> Result<DiffVersion> {
         // Another Emacs on this home may have been shown a later one since.
         let ours = locked(&self.last_shown)
             .get(target)
             .filter(|_| seen.head_sha.is_none() && seen.diff_id.is_none())
             .cloned();
-        let Seen { head_sha, diff_id } = ours.unwrap_or(seen);
-        let which = Which { head_sha: head_sha.clone(), diff_id: diff_id.clone(), review: None };
-        if let Some(reading) = self.store.reading(target, which).await? {
+        let DiffRef { head_sha, diff_id } = ours.unwrap_or(seen);
+        let which =
+            DiffQuery { head_sha: head_sha.clone(), diff_id: diff_id.clone(), review: None };
+        if let Some(reading) = self.store.seen_diff(target, which).await? {
             return Ok(reading);
         }
-        let current = self.snapshot(target).await?.reading();
+        let current = self.snapshot(target).await?.diff_version();
         if head_sha.is_none_or(|sha| sha == current.head_sha)
             && diff_id.is_none_or(|id| id == current.diff_id)
         {
@@ -72,7 +73,7 @@ impl App {
             return Ok(current);
         }
         Err(Error::new(
-            Kind::Expired,
+            ErrorKind::Expired,
             format!("The head of {target} has moved, and the version that you read is not kept"),
             "open it again",
         ))
@@ -80,7 +81,7 @@ impl App {
 
     /// For a change that our own client made, and has the reply to.
     async fn tell_others(&self, target: &Target) -> Result<()> {
-        self.signal(&Signal::Event(self.reviewer_event(target).await?)).await;
+        self.signal(&JournalEntry::Event(self.reviewer_event(target).await?)).await;
         self.announce(Event::ReviewsUpdated {}).await;
         Ok(())
     }
@@ -95,7 +96,7 @@ impl App {
         Ok(Event::PullUpdated {
             target: target.to_string(),
             head_sha,
-            changed: vec![Change::Reviewer],
+            changed: vec![ChangedPart::Reviewer],
             threads: Some(Vec::new()),
         })
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::outbox::Queue;
+use super::outbox::OutboxQueue;
 use crate::app::App;
 use crate::error::Result;
 use crate::{http, locked};
@@ -17,28 +17,28 @@ pub(super) const FIRST_RETRY: Duration = Duration::from_secs(5);
 
 /// When each queue is next tried. A queue has one task at most, however often it is asked for.
 #[derive(Default)]
-pub struct Retries {
-    schedules: Mutex<HashMap<Queue, Schedule>>,
+pub struct RetrySchedules {
+    schedules: Mutex<HashMap<OutboxQueue, RetrySchedule>>,
     changed: Notify,
 }
 
 #[derive(Default)]
-struct Schedule {
+struct RetrySchedule {
     due: Option<Instant>,
     is_running: bool,
     /// Tries in a row after which something still waited.
     failures: u32,
 }
 
-impl Retries {
+impl RetrySchedules {
     /// Has the queue tried after `delay`, unless it is due sooner.
-    pub(super) fn schedule(&self, queue: &Queue, delay: Duration) {
+    pub(super) fn schedule(&self, queue: &OutboxQueue, delay: Duration) {
         locked(&self.schedules).entry(queue.clone()).or_default().run_within(delay);
         self.changed.notify_one();
     }
 
     /// The queues that are to start now, and when the next of the others is.
-    fn take_due(&self) -> (Vec<Queue>, Option<Instant>) {
+    fn take_due(&self) -> (Vec<OutboxQueue>, Option<Instant>) {
         let mut schedules = locked(&self.schedules);
         let mut started = Vec::new();
         for (queue, schedule) in schedules.iter_mut().filter(|(_, schedule)| !schedule.is_running) {
@@ -51,7 +51,7 @@ impl Retries {
         (started, idle.filter_map(|schedule| schedule.due).min())
     }
 
-    fn finish(&self, queue: &Queue, is_any_left: bool) {
+    fn finish(&self, queue: &OutboxQueue, is_any_left: bool) {
         let mut schedules = locked(&self.schedules);
         let schedule = schedules.entry(queue.clone()).or_default();
         schedule.is_running = false;
@@ -65,7 +65,7 @@ impl Retries {
     }
 }
 
-impl Schedule {
+impl RetrySchedule {
     fn run_within(&mut self, delay: Duration) {
         let latest = Instant::now() + delay;
         self.due = Some(self.due.map_or(latest, |due| due.min(latest)));
@@ -95,7 +95,7 @@ impl App {
         });
     }
 
-    async fn retry_queue(&self, queue: Queue) -> Result<()> {
+    async fn retry_queue(&self, queue: OutboxQueue) -> Result<()> {
         let tried =
             async { self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await };
         let tried = tried.await;

@@ -3,70 +3,74 @@
 
 use jiff::Timestamp;
 
-use super::courier::{Dropped, Progress};
-use super::delivery::Published;
+use super::courier::{AttemptOutcome, DroppedReview};
+use super::delivery::DeliveredWrite;
 use super::marks::keys_of;
 use super::on_github;
 use crate::app::App;
-use crate::app::fetch::{Amendment, Reader};
-use crate::error::{Error, Kind, Result};
+use crate::app::fetch::{FetchPurpose, LocalUpdate};
+use crate::error::{Error, ErrorKind, Result};
 use crate::github::Mutation;
 use crate::pull::draft::is_same_text;
-use crate::pull::{Comment, Delivery, FetchedPart, Outgoing, Part, Target, Write};
+use crate::pull::{
+    Comment, DeliveryState, FetchedPart, GithubWrite, OutgoingWrite, PullPart, Target,
+};
 
 impl App {
     /// Sends, or withdraws, any item but a review.
     pub(super) async fn advance_simple(
         &self,
         target: &Target,
-        item: &mut Outgoing,
-    ) -> Result<Progress> {
+        item: &mut OutgoingWrite,
+    ) -> Result<AttemptOutcome> {
         let pull = on_github(target)?;
         let remote = self.remote(&pull.repo.host)?;
         let part = match (&item.write, item.write.changed_post()) {
-            (_, Some(post)) => Part::Post(post),
-            (Write::Comment { .. }, None) => Part::Conversation,
-            (_, None) => Part::Commits,
+            (_, Some(post)) => PullPart::Post(post),
+            (GithubWrite::Comment { .. }, None) => PullPart::Conversation,
+            (_, None) => PullPart::Commits,
         };
         let now = remote.part(pull, part).await?;
         if let Some(url) = address_on_github(item, &now)? {
             return self.delivered_simple(target, item, url, Some(now)).await;
         }
         if item.may_land_after(now.fetched_at) {
-            return Ok(Progress::TooEarly);
+            return Ok(AttemptOutcome::TooEarly);
         }
-        if item.state == Delivery::Withdrawing {
-            return Ok(Progress::Dropped(Dropped::default()));
+        if item.state == DeliveryState::Withdrawing {
+            return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
         }
         self.ensure_still_meant(target, item, &now.viewer, &now.discussion, None).await?;
         note_earlier_comments(item, &now)?;
         let node_id = self.snapshot(target).await?.pull.metadata.node_id.clone();
         let write = item.write.clone();
         let mutation = match &write {
-            Write::Comment { body, .. } => Mutation::AddComment { pull: &node_id, body },
-            Write::Edit { comment, body } => Mutation::Edit { comment, body },
-            Write::Delete { comment } => Mutation::Delete { comment },
-            Write::Resolve { thread, resolved } => {
+            GithubWrite::Comment { body, .. } => Mutation::AddComment { pull: &node_id, body },
+            GithubWrite::Edit { comment, body } => Mutation::Edit { comment, body },
+            GithubWrite::Delete { comment } => Mutation::Delete { comment },
+            GithubWrite::Resolve { thread, resolved } => {
                 Mutation::Resolve { thread, resolved: *resolved }
             }
-            Write::React { comment, emoji, on } => Mutation::React { comment, emoji, on: *on },
-            Write::View { path, viewed, keys } => {
+            GithubWrite::React { comment, emoji, on } => {
+                Mutation::React { comment, emoji, on: *on }
+            }
+            GithubWrite::View { path, viewed, keys } => {
                 if *viewed && self.keys_now(target, path, &now).await? != *keys {
-                    return Ok(Progress::Dropped(Dropped::default()));
+                    return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
                 }
                 // No record is kept, since a mark that is sent twice does no harm.
                 remote.write(&Mutation::View { pull: &node_id, path, viewed: *viewed }).await?;
-                return Ok(Progress::Delivered(Published::default()));
+                return Ok(AttemptOutcome::Delivered(DeliveredWrite::default()));
             }
-            Write::Review(_) => {
+            GithubWrite::Review(_) => {
                 return Err(Error::internal("a review was taken for another write"));
             }
         };
         let written = self.write_on_record(item, remote.as_ref(), &mutation).await?;
         let mut after = None;
-        if matches!(write, Write::Comment { .. }) {
+        if matches!(write, GithubWrite::Comment { .. }) {
             // It is sent whether or not this works, and the next fetch will show it.
-            after = remote.part(pull, Part::Conversation).await.ok();
+            after = remote.part(pull, PullPart::Conversation).await.ok();
         }
         self.delivered_simple(target, item, written.url, after).await
     }
@@ -75,24 +79,24 @@ impl App {
     async fn delivered_simple(
         &self,
         target: &Target,
-        item: &Outgoing,
+        item: &OutgoingWrite,
         url: String,
         after: Option<FetchedPart>,
-    ) -> Result<Progress> {
+    ) -> Result<AttemptOutcome> {
         let amendment = match (&item.write, after) {
-            (Write::Comment { .. }, Some(mut after))
+            (GithubWrite::Comment { .. }, Some(mut after))
                 if after.discussion.conversation.gap().is_none() =>
             {
                 self.confirm_maintainers(target, &mut after.discussion).await;
-                Amendment::Conversation(after.discussion.conversation)
+                LocalUpdate::Conversation(after.discussion.conversation)
             }
-            (write, _) => Amendment::Change(write.clone()),
+            (write, _) => LocalUpdate::Change(write.clone()),
         };
         self.amend_stored(target, amendment)
             .await
             .inspect_err(|error| tracing::warn!("{error}"))
             .ok();
-        Ok(Progress::Delivered(Published { url, ..Published::default() }))
+        Ok(AttemptOutcome::Delivered(DeliveredWrite { url, ..DeliveredWrite::default() }))
     }
 
     /// The keys of a file's hunks today. GitHub's viewed mark is not pinned to a commit, so it must not
@@ -106,21 +110,22 @@ impl App {
         let mut snapshot = self.snapshot(target).await?;
         let stored = &snapshot.pull.metadata;
         if stored.head_sha != now.head_sha || stored.base_sha != now.base_sha {
-            snapshot = self.fetch_since(target, Timestamp::now(), Reader::Program).await?.snapshot;
+            snapshot =
+                self.fetch_since(target, Timestamp::now(), FetchPurpose::Program).await?.snapshot;
         }
         Ok(keys_of(&snapshot.pull.diff, path))
     }
 }
 
 /// The address of what the write makes, or an empty one, if GitHub has that already.
-fn address_on_github(item: &Outgoing, now: &FetchedPart) -> Result<Option<String>> {
-    let Write::Comment { body, .. } = &item.write else {
+fn address_on_github(item: &OutgoingWrite, now: &FetchedPart) -> Result<Option<String>> {
+    let GithubWrite::Comment { body, .. } = &item.write else {
         // Another account's reactions say nothing of this one's.
         let is_ours = !item
             .basis
             .as_ref()
             .is_some_and(|basis| basis.is_for_another_account_than(&now.viewer));
-        let can_tell = is_ours || !matches!(item.write, Write::React { .. });
+        let can_tell = is_ours || !matches!(item.write, GithubWrite::React { .. });
         return Ok((can_tell && item.write.is_in_effect(&now.discussion)).then(String::new));
     };
     let posted = my_new_comments(item, now)?.into_iter().find(|new| is_same_text(&new.body, body));
@@ -128,35 +133,41 @@ fn address_on_github(item: &Outgoing, now: &FetchedPart) -> Result<Option<String
 }
 
 /// Records which of my comments are not the one that is about to be sent.
-fn note_earlier_comments(item: &mut Outgoing, now: &FetchedPart) -> Result<()> {
-    if !matches!(item.write, Write::Comment { .. }) {
+fn note_earlier_comments(item: &mut OutgoingWrite, now: &FetchedPart) -> Result<()> {
+    if !matches!(item.write, GithubWrite::Comment { .. }) {
         return Ok(());
     }
     if item.may_land_until.is_some()
         && my_new_comments(item, now)?.iter().any(|new| new.edited_at.is_some())
     {
         let cause = "You have since edited a new comment on GitHub, which may be this one";
-        return Err(Error::new(Kind::Refused, cause, "send it again if it is not"));
+        return Err(Error::new(ErrorKind::Refused, cause, "send it again if it is not"));
     }
     let ids = my_comments(item, now)?.into_iter().map(|comment| comment.id.clone()).collect();
-    if let Write::Comment { earlier, .. } = &mut item.write {
+    if let GithubWrite::Comment { earlier, .. } = &mut item.write {
         *earlier = Some(ids);
     }
     Ok(())
 }
 
 /// My comments in the conversation that were not there when the item was last sent.
-fn my_new_comments<'a>(item: &Outgoing, now: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
-    let Write::Comment { earlier: Some(earlier), .. } = &item.write else { return Ok(Vec::new()) };
+fn my_new_comments<'a>(item: &OutgoingWrite, now: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
+    let GithubWrite::Comment { earlier: Some(earlier), .. } = &item.write else {
+        return Ok(Vec::new());
+    };
     let mut comments = my_comments(item, now)?;
     comments.retain(|comment| !earlier.contains(&comment.id));
     Ok(comments)
 }
 
 /// The comments in the conversation of the account that the item was written as.
-fn my_comments<'a>(item: &Outgoing, now: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
+fn my_comments<'a>(item: &OutgoingWrite, now: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
     let comments = now.discussion.conversation.whole().ok_or_else(|| {
-        Error::new(Kind::Github, "GitHub did not give the conversation", "it will be asked again")
+        Error::new(
+            ErrorKind::Github,
+            "GitHub did not give the conversation",
+            "it will be asked again",
+        )
     })?;
     let other_account =
         item.basis.as_ref().filter(|basis| basis.is_for_another_account_than(&now.viewer));

@@ -8,20 +8,20 @@ use serde::Serialize;
 
 use super::on_github;
 use crate::app::App;
-use crate::diff::{Diff, FileDiff, Revised};
+use crate::diff::{Diff, FileDiff, RevisedFile};
 use crate::error::{Error, Result};
-use crate::pull::{Reading, Snapshot, Target};
-use crate::store::Which;
+use crate::pull::{DiffVersion, PullSnapshot, Target};
+use crate::store::DiffQuery;
 
-pub struct Since {
-    pub baseline: Baseline,
+pub struct ChangesSinceReview {
+    pub baseline: ReviewBaseline,
     pub diff: Diff,
     /// A sentence for each file that shows more than the author's changes.
     pub caveats: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Baseline {
+pub struct ReviewBaseline {
     sha: String,
     at: Timestamp,
 }
@@ -31,9 +31,9 @@ impl App {
     pub(in crate::app) async fn since(
         &self,
         target: &Target,
-        snapshot: &Snapshot,
-        now: &Reading,
-    ) -> Result<Since> {
+        snapshot: &PullSnapshot,
+        now: &DiffVersion,
+    ) -> Result<ChangesSinceReview> {
         let (reviewed, at) = self.reviewed(target, snapshot).await?;
         let compare = |file| self.changes_of(target, now, file);
         let (files, caveats): (Vec<_>, Vec<_>) =
@@ -41,8 +41,8 @@ impl App {
                 .await
                 .into_iter()
                 .unzip();
-        Ok(Since {
-            baseline: Baseline { sha: reviewed.head_sha, at },
+        Ok(ChangesSinceReview {
+            baseline: ReviewBaseline { sha: reviewed.head_sha, at },
             diff: Diff::new(
                 files.into_iter().flatten().collect(),
                 now.diff.gap.clone().or(reviewed.diff.gap.clone()),
@@ -55,8 +55,8 @@ impl App {
     pub(in crate::app) async fn keep_reviewed_diff(
         &self,
         target: &Target,
-        now: &Snapshot,
-        before: Option<&Snapshot>,
+        now: &PullSnapshot,
+        before: Option<&PullSnapshot>,
     ) -> Result<()> {
         let Some(review) = now.pull.discussion.my_last_review() else { return Ok(()) };
         match before
@@ -66,7 +66,7 @@ impl App {
         {
             Some(reviewed) => {
                 self.store
-                    .note_reviewed(target, reviewed.reading(), review.comment.node_id.clone())
+                    .note_reviewed(target, reviewed.diff_version(), review.comment.node_id.clone())
                     .await
             }
             None => Ok(()),
@@ -74,22 +74,22 @@ impl App {
     }
 
     /// The diff at one of the pull request's heads: the one that we kept, or else GitHub's.
-    pub(in crate::app) async fn reading_at(
+    pub(in crate::app) async fn diff_at(
         &self,
         target: &Target,
-        snapshot: &Snapshot,
+        snapshot: &PullSnapshot,
         head: &str,
-    ) -> Result<Reading> {
+    ) -> Result<DiffVersion> {
         if let Some(kept) = self
             .store
-            .reading(target, Which { head_sha: Some(head.into()), ..Which::default() })
+            .seen_diff(target, DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() })
             .await?
         {
             return Ok(kept);
         }
         let (pull, base) = (on_github(target)?, &snapshot.pull.metadata.base_sha);
         let diff = self.remote(&pull.repo.host)?.earlier_diff(pull, base, head).await?;
-        Ok(Reading {
+        Ok(DiffVersion {
             head_sha: head.into(),
             base_sha: base.clone(),
             diff_id: diff.id(),
@@ -97,7 +97,11 @@ impl App {
         })
     }
 
-    async fn reviewed(&self, target: &Target, snapshot: &Snapshot) -> Result<(Reading, Timestamp)> {
+    async fn reviewed(
+        &self,
+        target: &Target,
+        snapshot: &PullSnapshot,
+    ) -> Result<(DiffVersion, Timestamp)> {
         let none = || {
             Error::usage("You have submitted no review of this pull request", "read the whole diff")
         };
@@ -105,7 +109,7 @@ impl App {
         let (id, at) = (review.comment.node_id.clone(), review.comment.created_at);
         if let Some(kept) = self
             .store
-            .reading(target, Which { review: Some(id.clone()), ..Which::default() })
+            .seen_diff(target, DiffQuery { review: Some(id.clone()), ..DiffQuery::default() })
             .await?
         {
             return Ok((kept, at));
@@ -114,15 +118,15 @@ impl App {
             Error::usage("GitHub no longer has the commit that you reviewed", "read the whole diff")
         };
         let reading =
-            self.reading_at(target, snapshot, review.commit.as_ref().ok_or_else(gone)?).await?;
+            self.diff_at(target, snapshot, review.commit.as_ref().ok_or_else(gone)?).await?;
         self.store.note_reviewed(target, reading.clone(), id).await.map(|()| (reading, at))
     }
 
     async fn changes_of(
         &self,
         target: &Target,
-        now: &Reading,
-        file: Revised<'_>,
+        now: &DiffVersion,
+        file: RevisedFile<'_>,
     ) -> (Option<FileDiff>, Option<String>) {
         let path = file.path();
         let text: Result<_, Error> = if file.needs_text() {

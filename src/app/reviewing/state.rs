@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::locate::Whereabouts;
-use super::marks::Progress;
+use super::locate::DraftLocation;
+use super::marks::ViewedProgress;
 use super::outbox::OutboxItem;
 use crate::app::App;
-use crate::diff::{Anchor, Side, Span};
+use crate::diff::{Anchor, LineSpan, Side};
 use crate::error::Result;
-use crate::pull::{Draft, PendingReview, Reading, Snapshot, Subject, Target};
+use crate::pull::{DiffVersion, Draft, DraftSubject, PendingReview, PullSnapshot, Target};
 
 const DRAFT_PREFIX: &str = "draft-";
 
@@ -19,7 +19,7 @@ pub struct ReviewerState {
     outbox: Vec<OutboxItem>,
     pub pending_review: Option<PendingReview>,
     viewed: Vec<String>,
-    progress: Progress,
+    progress: ViewedProgress,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -48,7 +48,7 @@ impl App {
         self.reviewer_state(
             target,
             &self.snapshot(target).await?,
-            &self.shown(target, diff_id).await?,
+            &self.shown_diff(target, diff_id).await?,
         )
         .await
     }
@@ -56,8 +56,8 @@ impl App {
     pub(in crate::app) async fn reviewer_state(
         &self,
         target: &Target,
-        snapshot: &Snapshot,
-        shown: &Reading,
+        snapshot: &PullSnapshot,
+        shown: &DiffVersion,
     ) -> Result<ReviewerState> {
         let (drafts, discussion) = (self.store.drafts(target).await?, &snapshot.pull.discussion);
         let places = self.locate_drafts(target, &drafts, shown, discussion).await?;
@@ -83,7 +83,7 @@ impl App {
                 .filter(|item| item.target == *target)
                 .collect(),
             pending_review,
-            progress: Progress::new(&shown.diff, &marks),
+            progress: ViewedProgress::new(&shown.diff, &marks),
             viewed: marks.into_iter().collect(),
         })
     }
@@ -99,21 +99,21 @@ pub fn draft_id(name: &str) -> Option<i64> {
 
 impl DraftView {
     /// A reply has its thread's line only in the current diff.
-    pub(super) fn new(draft: &Draft, place: &Whereabouts<'_>, is_current: bool) -> Self {
-        let last_known = draft.subject.latest_spot().map(|spot| &spot.anchor);
+    pub(super) fn new(draft: &Draft, place: &DraftLocation<'_>, is_current: bool) -> Self {
+        let last_known = draft.subject.latest_anchor().map(|spot| &spot.anchor);
         let (anchor, thread) = match place {
-            Whereabouts::At(anchor) => (Some(anchor), None),
-            Whereabouts::Reply(thread) => (None, *thread),
-            Whereabouts::Orphaned => (None, None),
+            DraftLocation::At(anchor) => (Some(anchor), None),
+            DraftLocation::Reply(thread) => (None, *thread),
+            DraftLocation::Orphaned => (None, None),
         };
         let (code, reply) = match &draft.subject {
-            Subject::Code { code, .. } => (code.clone(), None),
-            Subject::Thread { id, root_comment_id, path } => {
+            DraftSubject::Code { code, .. } => (code.clone(), None),
+            DraftSubject::Thread { id, root_comment_id, path } => {
                 (String::new(), Some((id, root_comment_id, path)))
             }
         };
         let (span, last_span) = (anchor.and_then(Anchor::span), last_known.and_then(Anchor::span));
-        let start = span.and_then(|span: Span| span.start);
+        let start = span.and_then(|span: LineSpan| span.start);
         Self {
             id: draft_name(draft.id),
             path: anchor
@@ -137,7 +137,7 @@ impl DraftView {
             in_reply_to: reply.map(|(_, root, _)| root.clone()),
             code,
             queued: draft.queued_in.is_some(),
-            orphaned: matches!(place, Whereabouts::Orphaned),
+            orphaned: matches!(place, DraftLocation::Orphaned),
         }
     }
 }

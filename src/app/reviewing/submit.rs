@@ -4,17 +4,17 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::locate::Whereabouts;
+use super::locate::DraftLocation;
 use super::on_github;
-use super::outbox::{LockedQueue, Queue, WriteReply};
+use super::outbox::{LockedQueue, OutboxQueue, WriteReply};
 use super::state::DraftView;
 use crate::app::App;
-use crate::app::fetch::Reader;
-use crate::error::{Error, Kind, Result};
+use crate::app::fetch::FetchPurpose;
+use crate::error::{Error, ErrorKind, Result};
 use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::{
-    Basis, Delivery, Discussion, Draft, Lane, Outgoing, PendingReview, Pull, Reading, ReviewEvent,
-    ReviewOrder, ReviewState, Snapshot, Target, Write,
+    DeliveryState, DiffVersion, Discussion, Draft, GithubWrite, OutboxLane, OutgoingWrite,
+    PendingReview, Pull, PullSnapshot, QueuedReview, ReviewEvent, ReviewState, Target, WriteBasis,
 };
 use crate::text;
 
@@ -25,7 +25,7 @@ const SHOWING: SignedDuration = SignedDuration::from_secs(30);
 
 /// Which version the reviewer read. By default the last one that was served.
 #[derive(Debug, Clone, Default, Deserialize)]
-pub struct Seen {
+pub struct DiffRef {
     #[serde(rename = "HeadSHA")]
     pub head_sha: Option<String>,
     #[serde(rename = "DiffID")]
@@ -34,17 +34,17 @@ pub struct Seen {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Submission {
+pub struct ReviewSubmission {
     event: ReviewEvent,
     body: Option<String>,
     #[serde(flatten)]
-    seen: Seen,
+    seen: DiffRef,
     preview: Option<String>,
     keep_orphans: Option<bool>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Preview {
+pub struct ReviewPreview {
     target: Target,
     head_sha: String,
     current_sha: String,
@@ -57,9 +57,9 @@ pub struct Preview {
 }
 
 /// All that a review would be made of, as of now.
-struct Makings {
-    read: Reading,
-    snapshot: Snapshot,
+struct SubmissionInputs {
+    read: DiffVersion,
+    snapshot: PullSnapshot,
     /// Why the snapshot is only the stored one.
     unfetched: Option<Error>,
     /// Each with whether it is orphaned.
@@ -67,16 +67,17 @@ struct Makings {
 }
 
 impl App {
-    pub async fn preview_review(&self, target: &Target, seen: Seen) -> Result<Preview> {
-        let mut makings = self.makings(target, seen.clone()).await?;
+    pub async fn preview_review(&self, target: &Target, seen: DiffRef) -> Result<ReviewPreview> {
+        let mut makings = self.submission_inputs(target, seen.clone()).await?;
         if !self.leftovers(target, &makings).await?.is_empty() {
             self.withdraw_leftovers(&self.lock_reviews(target).await?, &makings).await?;
-            makings = self.makings(target, seen).await?;
+            makings = self.submission_inputs(target, seen).await?;
         }
-        let state =
-            self.reviewer_state(target, &makings.snapshot, &makings.snapshot.reading()).await?;
+        let state = self
+            .reviewer_state(target, &makings.snapshot, &makings.snapshot.diff_version())
+            .await?;
         let events = [ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
-        Ok(Preview {
+        Ok(ReviewPreview {
             target: target.clone(),
             events: events
                 .into_iter()
@@ -95,7 +96,7 @@ impl App {
     pub async fn submit_review(
         &self,
         target: &Target,
-        submission: Submission,
+        submission: ReviewSubmission,
     ) -> Result<WriteReply> {
         on_github(target)?;
         let body = submission.body.clone();
@@ -109,17 +110,17 @@ impl App {
     }
 
     pub(in crate::app) async fn lock_reviews(&self, target: &Target) -> Result<LockedQueue> {
-        self.lock_queue(&Queue { target: target.clone(), lane: Lane::Reviews }).await
+        self.lock_queue(&OutboxQueue { target: target.clone(), lane: OutboxLane::Reviews }).await
     }
 
     async fn submit_holding_the_lock(
         &self,
         locked: LockedQueue,
         target: &Target,
-        mut submission: Submission,
+        mut submission: ReviewSubmission,
     ) -> Result<WriteReply> {
         if let Some(waiting) = self.waiting_in(&locked.queue).await?.pop() {
-            if waiting.state != Delivery::Queued
+            if waiting.state != DeliveryState::Queued
                 || !self.repeats(target, &submission, &waiting).await?
             {
                 return Err(another_review_waits());
@@ -130,14 +131,14 @@ impl App {
             // Nothing of it was sent, so it makes way for the same review with more drafts.
             submission.body = Some(waiting.write.body().into());
             self.store
-                .settle(&Outgoing { state: Delivery::Cancelled, ..waiting }, Vec::new())
+                .settle(&OutgoingWrite { state: DeliveryState::Cancelled, ..waiting }, Vec::new())
                 .await?;
         }
         let since = Timestamp::now();
-        let mut makings = self.makings(target, submission.seen.clone()).await?;
+        let mut makings = self.submission_inputs(target, submission.seen.clone()).await?;
         if !self.leftovers(target, &makings).await?.is_empty() {
             self.withdraw_leftovers(&locked, &makings).await?;
-            makings = self.makings(target, submission.seen.clone()).await?;
+            makings = self.submission_inputs(target, submission.seen.clone()).await?;
         }
         if let Some(sent) = self.sent_already(target, &submission, &makings).await? {
             return Ok(WriteReply::of(&sent));
@@ -146,8 +147,8 @@ impl App {
             Some(body) => body,
             None => self.store.feedback(target).await?,
         };
-        let write = Write::Review(makings.order(&submission, body)?.into());
-        let basis = Basis::of(&write, &makings.snapshot.pull, &[]);
+        let write = GithubWrite::Review(makings.order(&submission, body)?.into());
+        let basis = WriteBasis::of(&write, &makings.snapshot.pull, &[]);
         let taken = makings
             .drafts
             .into_iter()
@@ -160,16 +161,24 @@ impl App {
     }
 
     /// What this account had begun on GitHub when the token became another's.
-    async fn leftovers(&self, target: &Target, makings: &Makings) -> Result<Vec<Outgoing>> {
+    async fn leftovers(
+        &self,
+        target: &Target,
+        makings: &SubmissionInputs,
+    ) -> Result<Vec<OutgoingWrite>> {
         let viewer = &makings.snapshot.pull.metadata.viewer;
-        let mut items = self.reviews_in(target, &[Delivery::Leftover]).await?;
+        let mut items = self.reviews_in(target, &[DeliveryState::Leftover]).await?;
         items.retain(|item| {
             !item.basis.iter().any(|basis| basis.is_for_another_account_than(viewer))
         });
         Ok(items)
     }
 
-    async fn withdraw_leftovers(&self, locked: &LockedQueue, makings: &Makings) -> Result<()> {
+    async fn withdraw_leftovers(
+        &self,
+        locked: &LockedQueue,
+        makings: &SubmissionInputs,
+    ) -> Result<()> {
         for leftover in self.leftovers(&locked.queue.target, makings).await? {
             let id = leftover.id;
             self.store.withdraw_leftover(leftover).await?;
@@ -186,12 +195,12 @@ impl App {
     async fn sent_already(
         &self,
         target: &Target,
-        submission: &Submission,
-        makings: &Makings,
-    ) -> Result<Option<Outgoing>> {
-        let changes_verdict = |item: &Outgoing| matches!(&item.write, Write::Review(order) if ![ReviewEvent::Comment, submission.event].contains(&order.event));
+        submission: &ReviewSubmission,
+        makings: &SubmissionInputs,
+    ) -> Result<Option<OutgoingWrite>> {
+        let changes_verdict = |item: &OutgoingWrite| matches!(&item.write, GithubWrite::Review(order) if ![ReviewEvent::Comment, submission.event].contains(&order.event));
         for sent in self
-            .reviews_in(target, &[Delivery::Sent])
+            .reviews_in(target, &[DeliveryState::Sent])
             .await?
             .into_iter()
             .rev()
@@ -220,10 +229,10 @@ impl App {
     pub(in crate::app) async fn reviews_in(
         &self,
         target: &Target,
-        states: &[Delivery],
-    ) -> Result<Vec<Outgoing>> {
-        let is_wanted = |item: &Outgoing| {
-            states.contains(&item.state) && matches!(item.write, Write::Review(_))
+        states: &[DeliveryState],
+    ) -> Result<Vec<OutgoingWrite>> {
+        let is_wanted = |item: &OutgoingWrite| {
+            states.contains(&item.state) && matches!(item.write, GithubWrite::Review(_))
         };
         Ok(self.store.outbox_of(target).await?.into_iter().filter(is_wanted).collect())
     }
@@ -232,10 +241,10 @@ impl App {
     async fn repeats(
         &self,
         target: &Target,
-        submission: &Submission,
-        earlier: &Outgoing,
+        submission: &ReviewSubmission,
+        earlier: &OutgoingWrite,
     ) -> Result<bool> {
-        let Write::Review(order) = &earlier.write else { return Ok(false) };
+        let GithubWrite::Review(order) = &earlier.write else { return Ok(false) };
         let is_same_body = match &submission.body {
             Some(body) => is_same_text(body, &order.body),
             // The summary went with the earlier one.
@@ -247,14 +256,14 @@ impl App {
         if !is_same_body || submission.event != order.event || order.prepared.is_some() {
             return Ok(false);
         }
-        let read = self.reading(target, submission.seen.clone()).await?;
+        let read = self.seen_diff(target, submission.seen.clone()).await?;
         let is_same_diff = read.diff_id == order.diff_id || order.event != ReviewEvent::Approve;
         Ok(read.head_sha == order.head_sha && is_same_diff)
     }
 
-    async fn has_new_drafts(&self, target: &Target, submission: &Submission) -> Result<bool> {
+    async fn has_new_drafts(&self, target: &Target, submission: &ReviewSubmission) -> Result<bool> {
         let snapshot = self.snapshot(target).await?;
-        let state = self.reviewer_state(target, &snapshot, &snapshot.reading()).await?;
+        let state = self.reviewer_state(target, &snapshot, &snapshot.diff_version()).await?;
         let is_new = |draft: &DraftView| {
             !draft.queued && (!draft.orphaned || submission.keep_orphans != Some(true))
         };
@@ -262,28 +271,28 @@ impl App {
             || submission.preview.is_some() && state.pending_review.is_some())
     }
 
-    async fn makings(&self, target: &Target, seen: Seen) -> Result<Makings> {
+    async fn submission_inputs(&self, target: &Target, seen: DiffRef) -> Result<SubmissionInputs> {
         on_github(target)?;
-        let read = self.reading(target, seen).await?;
+        let read = self.seen_diff(target, seen).await?;
         let (snapshot, unfetched) =
-            match self.fetch_since(target, Timestamp::now(), Reader::Program).await {
+            match self.fetch_since(target, Timestamp::now(), FetchPurpose::Program).await {
                 Ok(fetched) => (fetched.snapshot, None),
                 Err(error) => (self.snapshot(target).await?, Some(error)),
             };
         let drafts = self.store.drafts(target).await?;
         let places = self
-            .locate_drafts(target, &drafts, &snapshot.reading(), &snapshot.pull.discussion)
+            .locate_drafts(target, &drafts, &snapshot.diff_version(), &snapshot.pull.discussion)
             .await?;
         let drafts = drafts
             .into_iter()
             .zip(places)
-            .map(|(draft, place)| (draft, matches!(place, Whereabouts::Orphaned)))
+            .map(|(draft, place)| (draft, matches!(place, DraftLocation::Orphaned)))
             .collect();
-        Ok(Makings { read, snapshot, unfetched, drafts })
+        Ok(SubmissionInputs { read, snapshot, unfetched, drafts })
     }
 }
 
-impl Makings {
+impl SubmissionInputs {
     /// Says how the code differs from what was read, if it does.
     fn changed_code(&self) -> Option<String> {
         self.snapshot.version.change_since(&self.read.head_sha, &self.read.diff_id)
@@ -303,7 +312,7 @@ impl Makings {
             .drafts
             .iter()
             .map(|(draft, is_orphaned)| {
-                (draft.id, &draft.body, draft.subject.latest_spot(), is_orphaned)
+                (draft.id, &draft.body, draft.subject.latest_anchor(), is_orphaned)
             })
             .collect();
         let shown = json!([
@@ -343,7 +352,7 @@ impl Makings {
         }
     }
 
-    fn order(&self, submission: &Submission, body: String) -> Result<ReviewOrder> {
+    fn order(&self, submission: &ReviewSubmission, body: String) -> Result<QueuedReview> {
         self.check_event(submission.event)?;
         check_length(&body)?;
         if submission.preview.as_ref().is_some_and(|preview| *preview != self.hash()) {
@@ -372,8 +381,8 @@ impl Makings {
                 "write a summary or a comment first",
             ));
         }
-        let Reading { head_sha, diff_id, .. } = self.read.clone();
-        Ok(ReviewOrder {
+        let DiffVersion { head_sha, diff_id, .. } = self.read.clone();
+        Ok(QueuedReview {
             event: submission.event,
             body,
             head_sha,
@@ -388,14 +397,14 @@ impl Makings {
 }
 
 /// GitHub ends a request for my review when it takes one, so a request beside that review is a new one.
-fn is_asked_again(sent: &Outgoing, Pull { metadata, discussion, .. }: &Pull) -> bool {
-    let id = sent.sent_review().and_then(ReviewOrder::review_id);
+fn is_asked_again(sent: &OutgoingWrite, Pull { metadata, discussion, .. }: &Pull) -> bool {
+    let id = sent.sent_review().and_then(QueuedReview::review_id);
     metadata.requested_reviewers.iter().any(|login| login.eq_ignore_ascii_case(&metadata.viewer))
         && discussion.my_reviews().any(|review| Some(&review.comment.node_id) == id)
 }
 
 /// Whether sending a review again would add nothing to what GitHub has now.
-pub(in crate::app) fn still_stands(sent: &Outgoing, discussion: &Discussion) -> bool {
+pub(in crate::app) fn still_stands(sent: &OutgoingWrite, discussion: &Discussion) -> bool {
     let Some(order) = sent.sent_review() else { return false };
     let id = order.review_id();
     if discussion.pending.as_ref().is_some_and(|pending| Some(&pending.id) != id) {
@@ -424,5 +433,5 @@ pub(in crate::app) fn another_review_waits() -> Error {
 }
 
 pub(in crate::app) fn changed_meanwhile() -> Error {
-    Error::new(Kind::Expired, "The review has changed since its preview", "look at it again")
+    Error::new(ErrorKind::Expired, "The review has changed since its preview", "look at it again")
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::app::events::Change;
+use crate::app::events::ChangedPart;
 use crate::error::Result;
-use crate::git::{CheckedOut, Git, Mirror};
-use crate::home::Lock;
-use crate::pull::{Metadata, PullRef, Range, Target};
+use crate::git::{CheckedOut, Git, MirrorClone};
+use crate::home::FileLock;
+use crate::pull::{LocalRange, Metadata, PullRef, Target};
 
 #[derive(Debug, Serialize)]
-pub struct Worktree {
+pub struct WorktreeView {
     path: PathBuf,
     head_sha: String,
     note: Option<String>,
@@ -30,12 +30,12 @@ pub enum TrustScope {
 
 impl App {
     /// Makes the worktree, or moves it to the stored head.
-    pub async fn worktree(&self, target: &Target) -> Result<Worktree> {
+    pub async fn worktree(&self, target: &Target) -> Result<WorktreeView> {
         let snapshot = self.snapshot(target).await?;
         let about = &snapshot.pull.metadata;
         let CheckedOut { head_sha, note } = self.check_out(target, about, None).await?;
         let (path, trusted) = (self.worktree_path(target), self.trust(target, about).await?);
-        Ok(Worktree { path, head_sha, note, trusted })
+        Ok(WorktreeView { path, head_sha, note, trusted })
     }
 
     /// `source` is a repository that has the head, if the caller knows one.
@@ -55,11 +55,11 @@ impl App {
             None => self.source_of(target, about).await?,
         };
         let made = source.add_worktree(&path, &about.head_sha).await?;
-        self.announce_changes(target, &about.head_sha, vec![Change::Metadata]).await;
+        self.announce_changes(target, &about.head_sha, vec![ChangedPart::Metadata]).await;
         Ok(made)
     }
 
-    fn worktree_lock(&self, target: &Target) -> Lock {
+    fn worktree_lock(&self, target: &Target) -> FileLock {
         self.home.lock(&format!("worktree {}", target.key()))
     }
 
@@ -143,7 +143,7 @@ impl App {
     /// A repository that has the head: the user's clone if there is one, else our own.
     async fn source_of(&self, target: &Target, about: &Metadata) -> Result<Git> {
         let pull = match target {
-            Target::Range(Range { dir, .. }) => return Ok(Git::new(dir, &self.env)),
+            Target::Range(LocalRange { dir, .. }) => return Ok(Git::new(dir, &self.env)),
             Target::Pull(pull) => pull,
         };
         if let Some(checkout) = self.users_clone(&pull.repo).await {
@@ -155,7 +155,8 @@ impl App {
 
     /// Our own clone, with both ends of the pull request fetched.
     async fn mirror_with(&self, pull: &PullRef, about: &Metadata) -> Result<Git> {
-        let mirror = Mirror::new(&pull.repo, &self.token_for(pull).await?, &self.home, &self.env);
+        let mirror =
+            MirrorClone::new(&pull.repo, &self.token_for(pull).await?, &self.home, &self.env);
         mirror.fetch(pull.number, &about.base_sha, &about.head_sha).await.map(|()| mirror.git)
     }
 

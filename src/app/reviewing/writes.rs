@@ -3,16 +3,16 @@
 use super::on_github;
 use super::outbox::WriteReply;
 use crate::app::App;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Mutation, known_emoji};
 use crate::pull::draft::check_body;
-use crate::pull::{Posted, State, Target, Write};
-use crate::store::Which;
+use crate::pull::{GithubWrite, PostedComment, State, Target};
+use crate::store::DiffQuery;
 
 impl App {
     pub async fn post_comment(&self, target: &Target, body: String) -> Result<WriteReply> {
         on_github(target).and(check_body(&body))?;
-        self.send(target, Write::Comment { body, earlier: None }).await
+        self.send(target, GithubWrite::Comment { body, earlier: None }).await
     }
 
     pub async fn resolve_thread(
@@ -23,12 +23,12 @@ impl App {
     ) -> Result<WriteReply> {
         if self.snapshot(target).await?.pull.discussion.thread(&thread).is_none() {
             return Err(Error::new(
-                Kind::NotFound,
+                ErrorKind::NotFound,
                 format!("{target} has no thread {thread}"),
                 "refresh it",
             ));
         }
-        self.send(target, Write::Resolve { thread, resolved }).await
+        self.send(target, GithubWrite::Resolve { thread, resolved }).await
     }
 
     pub async fn react(
@@ -43,7 +43,11 @@ impl App {
         })?;
         self.send(
             target,
-            Write::React { comment: self.posted(target, id).await?.0, emoji: emoji.into(), on },
+            GithubWrite::React {
+                comment: self.posted(target, id).await?.0,
+                emoji: emoji.into(),
+                on,
+            },
         )
         .await
     }
@@ -54,7 +58,8 @@ impl App {
         id: &str,
         body: String,
     ) -> Result<WriteReply> {
-        self.send(target, Write::Edit { comment: self.my_posted(target, id).await?, body }).await
+        self.send(target, GithubWrite::Edit { comment: self.my_posted(target, id).await?, body })
+            .await
     }
 
     pub(in crate::app) async fn delete_posted(
@@ -62,7 +67,7 @@ impl App {
         target: &Target,
         id: &str,
     ) -> Result<WriteReply> {
-        self.send(target, Write::Delete { comment: self.my_posted(target, id).await? }).await
+        self.send(target, GithubWrite::Delete { comment: self.my_posted(target, id).await? }).await
     }
 
     /// Never queued: a merge that happens later is one that nobody is watching.
@@ -70,7 +75,7 @@ impl App {
         let remote = self.remote(&on_github(target)?.repo.host)?;
         let read = self
             .store
-            .reading(target, Which { head_sha: Some(head.into()), ..Which::default() })
+            .seen_diff(target, DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() })
             .await?;
         let now = self.fetch(target).await?.snapshot;
         let read_diff = read.as_ref().map_or(&now.version.diff_id, |read| &read.diff_id);
@@ -103,24 +108,24 @@ impl App {
     }
 
     /// The comment or review with this id, and whether it is a comment of mine.
-    async fn posted(&self, target: &Target, id: &str) -> Result<(Posted, bool)> {
+    async fn posted(&self, target: &Target, id: &str) -> Result<(PostedComment, bool)> {
         let snapshot = self.snapshot(target).await?;
         let discussion = &snapshot.pull.discussion;
         let reviews = discussion.reviews.known().iter().map(|review| (&review.comment, false));
         let mut all = discussion.comments().map(|comment| (comment, comment.mine)).chain(reviews);
         let unknown = || {
             Error::new(
-                Kind::NotFound,
+                ErrorKind::NotFound,
                 format!("{target} has no draft or comment {id}"),
                 "refresh it",
             )
         };
         let (comment, is_mine) = all.find(|(comment, _)| comment.id == id).ok_or_else(unknown)?;
         let in_thread = discussion.conversation.known().iter().all(|other| other.id != id);
-        Ok((Posted { node_id: comment.node_id.clone(), in_thread }, is_mine))
+        Ok((PostedComment { node_id: comment.node_id.clone(), in_thread }, is_mine))
     }
 
-    async fn my_posted(&self, target: &Target, id: &str) -> Result<Posted> {
+    async fn my_posted(&self, target: &Target, id: &str) -> Result<PostedComment> {
         let (posted, is_mine) = self.posted(target, id).await?;
         if is_mine {
             Ok(posted)

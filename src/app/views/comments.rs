@@ -9,7 +9,7 @@ use crate::text;
 
 /// What every kind of comment has.
 #[derive(Debug, Serialize)]
-pub struct Said {
+pub struct PostView {
     id: String,
     pub author: String,
     pub body: String,
@@ -36,7 +36,7 @@ pub struct ThreadFacts {
 #[derive(Debug, Serialize)]
 pub struct CommentView {
     #[serde(flatten)]
-    pub said: Said,
+    pub said: PostView,
     #[serde(flatten)]
     pub facts: ThreadFacts,
     pub in_reply_to: Option<String>,
@@ -50,13 +50,13 @@ pub struct ThreadView {
     #[serde(flatten)]
     facts: ThreadFacts,
     folded: bool,
-    comments: Vec<Said>,
+    comments: Vec<PostView>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct ReviewView {
     #[serde(flatten)]
-    pub said: Said,
+    pub said: PostView,
     state: ReviewState,
     pub action: &'static str,
     commit_id: Option<String>,
@@ -65,17 +65,17 @@ pub struct ReviewView {
 
 /// A comment or a review in the conversation.
 #[derive(Debug, Serialize)]
-pub struct Entry {
+pub struct ConversationEntry {
     #[serde(flatten)]
-    said: Said,
+    said: PostView,
     action: &'static str,
     folded: bool,
     editable: bool,
 }
 
-pub fn conversation(pull: &Pull) -> Vec<Entry> {
-    let entry = |comment: &Comment, action| Entry {
-        said: Said::new(comment),
+pub fn conversation(pull: &Pull) -> Vec<ConversationEntry> {
+    let entry = |comment: &Comment, action| ConversationEntry {
+        said: PostView::new(comment),
         action,
         folded: comment.author.bot,
         editable: comment.mine && action == "commented",
@@ -87,7 +87,7 @@ pub fn conversation(pull: &Pull) -> Vec<Entry> {
         review.state != ReviewState::Commented || !review.comment.body.trim().is_empty()
     };
     let reviews = pull.discussion.reviews.known().iter().filter(says_something);
-    let mut entries: Vec<Entry> = comments
+    let mut entries: Vec<ConversationEntry> = comments
         .chain(reviews.map(|review| entry(&review.comment, action(review.state))))
         .collect();
     entries.sort_by_key(|entry| entry.said.created_at);
@@ -103,7 +103,7 @@ fn action(state: ReviewState) -> &'static str {
     }
 }
 
-impl Said {
+impl PostView {
     fn new(comment: &Comment) -> Self {
         let Comment { id, author, body, created_at, url, reactions, mine, .. } = comment.clone();
         Self { id, author: author.to_string(), body, created_at, html_url: url, reactions, mine }
@@ -129,12 +129,12 @@ impl ThreadFacts {
 impl CommentView {
     pub(super) fn in_conversation(comment: &Comment) -> Self {
         let facts = ThreadFacts { resolved: Some(false), ..ThreadFacts::default() };
-        Self { said: Said::new(comment), facts, in_reply_to: None, thread_id: None }
+        Self { said: PostView::new(comment), facts, in_reply_to: None, thread_id: None }
     }
 
     pub(super) fn of_thread(thread: &Thread) -> impl Iterator<Item = Self> {
         thread.comments().map(|comment| Self {
-            said: Said::new(comment),
+            said: PostView::new(comment),
             facts: ThreadFacts::new(thread),
             in_reply_to: (comment.id != thread.root.id).then(|| thread.root.id.clone()),
             thread_id: Some(thread.id.clone()),
@@ -152,7 +152,7 @@ impl ThreadView {
         if !is_at_line {
             (facts.line, facts.start_line) = (None, None);
         }
-        let comments: Vec<Said> = thread.comments().map(Said::new).collect();
+        let comments: Vec<PostView> = thread.comments().map(PostView::new).collect();
         Self {
             id: thread.id.clone(),
             version: text::digest(serde_json::to_vec(&(&facts, &comments)).unwrap_or_default(), 16),
@@ -167,7 +167,7 @@ impl ThreadView {
 impl ReviewView {
     pub(super) fn new(review: &Review) -> Self {
         Self {
-            said: Said::new(&review.comment),
+            said: PostView::new(&review.comment),
             state: review.state,
             action: action(review.state),
             commit_id: review.commit.clone(),

@@ -29,7 +29,7 @@ pub struct MetadataView {
     pub merge_conflicts: bool,
     pub ci: Ci,
     failing_checks: Vec<String>,
-    reviewers: Vec<Reviewer>,
+    reviewers: Vec<ReviewerView>,
     pub review_ease: &'static str,
     worktree_path: PathBuf,
     mine: bool,
@@ -39,7 +39,7 @@ pub struct MetadataView {
 }
 
 #[derive(Debug, Serialize)]
-struct Reviewer {
+struct ReviewerView {
     name: String,
     state: &'static str,
 }
@@ -80,7 +80,7 @@ impl MetadataView {
 }
 
 /// Each reviewer once. A verdict says more than a request, and that more than having commented.
-fn reviewers(pull: &Pull) -> Vec<Reviewer> {
+fn reviewers(pull: &Pull) -> Vec<ReviewerView> {
     let verdicts = pull.discussion.standing_reviews().into_iter().map(|review| {
         let state =
             if review.state == ReviewState::Approved { "approved" } else { "changes-requested" };
@@ -92,10 +92,10 @@ fn reviewers(pull: &Pull) -> Vec<Reviewer> {
     let commented = authors
         .filter(|author| !author.is(&pull.metadata.author))
         .map(|author| (author.to_string(), "commented"));
-    let mut reviewers: Vec<Reviewer> = Vec::new();
+    let mut reviewers: Vec<ReviewerView> = Vec::new();
     for (name, state) in verdicts.chain(requested).chain(commented) {
         if reviewers.iter().all(|known| known.name != name) {
-            reviewers.push(Reviewer { name, state });
+            reviewers.push(ReviewerView { name, state });
         }
     }
     reviewers

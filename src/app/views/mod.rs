@@ -10,15 +10,15 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::blocks::{Position, position};
+use super::blocks::{ThreadPosition, position};
 use super::plugins::AnnotationView;
-use super::reviewing::{Baseline, ReviewerState, Since};
+use super::reviewing::{ChangesSinceReview, ReviewBaseline, ReviewerState};
 use crate::diff::{FileDiff, FileStatus, Side};
 use crate::features::file_ordering::reading_order;
 use crate::graph::Cohort;
-use crate::pull::{Commit, Snapshot, Target, Thread, paths};
+use crate::pull::{Commit, PullSnapshot, Target, Thread, paths};
 pub use comments::{CommentView, ThreadView};
-use comments::{Entry, ReviewView, conversation};
+use comments::{ConversationEntry, ReviewView, conversation};
 use metadata::MetadataView;
 
 /// So that the first screen of a huge pull request costs no more than that of a large one.
@@ -27,7 +27,7 @@ const OUTLINE_FILES: usize = 100;
 /// A snapshot with all that the store adds to it.
 pub struct PullView {
     pub target: Target,
-    pub snapshot: Snapshot,
+    pub snapshot: PullSnapshot,
     /// Indices of the diff's files. Unless it is set, the usual order is worked out when needed.
     pub order: OnceLock<Vec<usize>>,
     /// Of the whole diff's order, however it is narrowed.
@@ -38,7 +38,7 @@ pub struct PullView {
     pub reviewer: ReviewerState,
     pub worktree: Option<PathBuf>,
     /// Set once the diff has been narrowed to the changes since then.
-    pub since: Option<Baseline>,
+    pub since: Option<ReviewBaseline>,
     pub caveats: Vec<String>,
     /// Set once the files have been put in their order.
     pub cohorts: Option<Vec<Cohort>>,
@@ -46,7 +46,7 @@ pub struct PullView {
 
 /// What the whole pull request and its outline both have.
 #[derive(Debug, Serialize)]
-pub struct Common {
+pub struct PullHeader {
     pub target: Target,
     pub metadata: MetadataView,
     commits: Vec<Commit>,
@@ -61,7 +61,7 @@ pub struct Common {
 #[derive(Debug, Serialize)]
 pub struct WholePull {
     #[serde(flatten)]
-    pub common: Common,
+    pub common: PullHeader,
     pub diff: String,
     files: Vec<FileView>,
     pub comments: Vec<CommentView>,
@@ -70,17 +70,17 @@ pub struct WholePull {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Outline {
+pub struct PullOutline {
     #[serde(flatten)]
-    common: Common,
+    common: PullHeader,
     diff_id: String,
     order_id: String,
-    conversation: Vec<Entry>,
+    conversation: Vec<ConversationEntry>,
     files: Vec<FileView>,
     file_count: usize,
     stray_threads: Vec<ThreadView>,
     unresolved: usize,
-    since: Option<Baseline>,
+    since: Option<ReviewBaseline>,
     can_show_since: bool,
     cohorts: Option<Vec<CohortView>>,
 }
@@ -121,7 +121,7 @@ impl PullView {
         self.cohorts = Some(cohorts);
     }
 
-    pub fn narrow_to(&mut self, since: Since) {
+    pub fn narrow_to(&mut self, since: ChangesSinceReview) {
         let rank: HashMap<&str, usize> =
             self.files().enumerate().map(|(rank, file)| (file.path.as_str(), rank)).collect();
         let mut order: Vec<usize> = (0..since.diff.files.len()).collect();
@@ -165,14 +165,14 @@ impl PullView {
         }
     }
 
-    pub fn outline(&self) -> Outline {
-        Outline {
+    pub fn outline(&self) -> PullOutline {
+        PullOutline {
             files: self.files().take(OUTLINE_FILES).map(FileView::new).collect(),
             ..self.outline_without_files()
         }
     }
 
-    pub fn outline_without_files(&self) -> Outline {
+    pub fn outline_without_files(&self) -> PullOutline {
         let pull = &self.snapshot.pull;
         let strays = pull
             .discussion
@@ -180,7 +180,7 @@ impl PullView {
             .known()
             .iter()
             .filter(|thread| pull.diff.files_at(&thread.path).next().is_none());
-        Outline {
+        PullOutline {
             common: self.common(),
             diff_id: self.snapshot.version.diff_id.clone(),
             order_id: self.order_id.clone(),
@@ -211,9 +211,9 @@ impl PullView {
     pub fn threads(&self, ids: Option<&[String]>) -> Vec<ThreadView> {
         let pull = &self.snapshot.pull;
         let view = |thread: &Thread| match position(&pull.diff, thread) {
-            Position::Line { .. } => Some(ThreadView::new(thread, true)),
-            Position::File(_) => Some(ThreadView::new(thread, false)),
-            Position::Stray => None,
+            ThreadPosition::Line { .. } => Some(ThreadView::new(thread, true)),
+            ThreadPosition::File(_) => Some(ThreadView::new(thread, false)),
+            ThreadPosition::Stray => None,
         };
         pull.discussion
             .threads
@@ -232,9 +232,9 @@ impl PullView {
         self.order().iter().map(|index| &self.snapshot.pull.diff.files[*index])
     }
 
-    fn common(&self) -> Common {
+    fn common(&self) -> PullHeader {
         let pull = &self.snapshot.pull;
-        Common {
+        PullHeader {
             target: self.target.clone(),
             metadata: MetadataView::new(
                 pull,

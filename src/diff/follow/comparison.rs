@@ -9,31 +9,31 @@ mod twins;
 
 use std::collections::HashSet;
 
-use super::Followed;
+use super::FollowedAnchor;
 use super::alignment::is_on_a_shortest_edit;
-use super::sheet::{Place, Sheet, WINDOW, heading_name};
-use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, Point, Side, Span};
-use blocks::{Counted, Named, lasting_names};
-use twins::{TwinCache, Twins};
+use super::sheet::{RowIndex, RowSpan, WINDOW, heading_name};
+use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, LineRef, LineSpan, Side};
+use blocks::{CountedBlocks, NamedRows, lasting_names};
+use twins::{TwinCache, TwinRows};
 
-pub struct Comparison<'a> {
-    old: Named<'a>,
-    new: Named<'a>,
+pub struct VersionComparison<'a> {
+    old: NamedRows<'a>,
+    new: NamedRows<'a>,
     has_same_hunks: bool,
     has_same_base: bool,
     sees_every_line: bool,
     cache: TwinCache<'a>,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> VersionComparison<'a> {
     pub fn new(
         old_file: &'a FileDiff,
         new_file: &'a FileDiff,
-        span: Span,
+        span: LineSpan,
         sees_every_line: bool,
     ) -> Self {
-        let old = Sheet::new(old_file, span);
-        let new = Sheet::new(new_file, span);
+        let old = RowIndex::new(old_file, span);
+        let new = RowIndex::new(new_file, span);
         let new_lines = new_file.hunks().iter().flat_map(Hunk::lines);
         let removed: HashSet<&str> = new_lines
             .filter(|line| line.new.is_none())
@@ -47,26 +47,26 @@ impl<'a> Comparison<'a> {
             cache: TwinCache::default(),
             has_same_hunks: old_file.content == new_file.content,
             has_same_base: old_file.has_the_base_of(new_file),
-            old: Named { names: old_names, sheet: old },
-            new: Named { names: new_names, sheet: new },
+            old: NamedRows { names: old_names, sheet: old },
+            new: NamedRows { names: new_names, sheet: new },
         }
     }
 
     /// Whether the new version has the span's text anywhere.
-    pub fn has_the_text_of(&self, span: Span) -> bool {
+    pub fn has_the_text_of(&self, span: LineSpan) -> bool {
         self.place_of(span).is_some_and(|original| self.has_text_like(original))
     }
 
-    fn place_of(&self, span: Span) -> Option<Place<'_>> {
+    fn place_of(&self, span: LineSpan) -> Option<RowSpan<'_>> {
         let start = self.old.sheet.row_at(span.first())?;
         let length = self.old.sheet.row_at(span.end)?.checked_sub(start)? + 1;
-        Some(Place { sheet: &self.old.sheet, start, length })
+        Some(RowSpan { sheet: &self.old.sheet, start, length })
     }
 
-    pub fn follow(&self, span: Span) -> Option<Followed> {
+    pub fn follow(&self, span: LineSpan) -> Option<FollowedAnchor> {
         let original = self.place_of(span)?;
         let found = if self.has_same_hunks {
-            Place { sheet: &self.new.sheet, ..original }
+            RowSpan { sheet: &self.new.sheet, ..original }
         } else {
             self.find(original)?
         };
@@ -77,20 +77,20 @@ impl<'a> Comparison<'a> {
         if !is_same_change && !span.is_all_on(Side::Right) {
             return None;
         }
-        let point = |side: Side, line: Line<'_>| Some(Point { side, line: line.number(side)? });
+        let point = |side: Side, line: Line<'_>| Some(LineRef { side, line: line.number(side)? });
         let end = point(span.end.side, found.rows().last()?.line)?;
         let start = if found.length > 1 {
             Some(point(span.first().side, found.first().line)?)
         } else {
             None
         };
-        Some(Followed {
-            anchor: Anchor::on(self.new.sheet.file, Some(Span { start, end })),
+        Some(FollowedAnchor {
+            anchor: Anchor::on(self.new.sheet.file, Some(LineSpan { start, end })),
             is_verbatim: pairs().all(|(old, new)| old.text() == new.text()),
         })
     }
 
-    fn find<'s>(&'s self, original: Place<'s>) -> Option<Place<'s>> {
+    fn find<'s>(&'s self, original: RowSpan<'s>) -> Option<RowSpan<'s>> {
         let twins = self.twins_of(original);
         if let Some(found) = self.find_by_base_lines(original, &twins) {
             return Some(found);
@@ -109,7 +109,7 @@ impl<'a> Comparison<'a> {
             }
             (None, Some(only))
                 if self.is_one_of_a_kind(original, &twins)
-                    && self.keeps_a_neighbour(original, only, Twins::is_alone) =>
+                    && self.keeps_a_neighbour(original, only, TwinRows::is_alone) =>
             {
                 only
             }
@@ -128,16 +128,16 @@ impl<'a> Comparison<'a> {
         (!is_another_line_of_the_base && self.neighbours_lead_to(original, found)).then_some(found)
     }
 
-    fn is_one_of_a_kind(&self, original: Place<'_>, twins: &Twins) -> bool {
+    fn is_one_of_a_kind(&self, original: RowSpan<'_>, twins: &TwinRows) -> bool {
         self.sees_every_line && twins.is_unique && original.is_distinctive()
     }
 
     /// Code that the file has once, and that was taken into another function with a line beside it.
     fn find_in_another_block<'s>(
         &'s self,
-        original: Place<'s>,
-        twins: &Twins,
-    ) -> Option<Place<'s>> {
+        original: RowSpan<'s>,
+        twins: &TwinRows,
+    ) -> Option<RowSpan<'s>> {
         if !self.is_one_of_a_kind(original, twins) {
             return None;
         }
@@ -149,8 +149,8 @@ impl<'a> Comparison<'a> {
 
     /// Counting twins between landmarks goes wrong if one has gone and another has come, or if the
     /// one that is left has passed into the branch of the one that has gone.
-    fn is_the_same_twin(&self, original: Place<'_>, found: Place<'_>) -> bool {
-        let twins = self.twins_by(original, Counted::Functions);
+    fn is_the_same_twin(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+        let twins = self.twins_by(original, CountedBlocks::Functions);
         if twins.is_alone() {
             return true;
         }
@@ -167,13 +167,19 @@ impl<'a> Comparison<'a> {
 
     /// With the same base, a line of it is known by its number. Which line of the head git pairs it
     /// with can change, though, if its text is common.
-    fn find_by_base_lines<'s>(&'s self, original: Place<'s>, twins: &Twins) -> Option<Place<'s>> {
-        let base_lines = |place: Place<'s>| place.rows().iter().map(|row| row.line.old);
+    fn find_by_base_lines<'s>(
+        &'s self,
+        original: RowSpan<'s>,
+        twins: &TwinRows,
+    ) -> Option<RowSpan<'s>> {
+        let base_lines = |place: RowSpan<'s>| place.rows().iter().map(|row| row.line.old);
         if !self.has_same_base || base_lines(original).any(|number| number.is_none()) {
             return None;
         }
-        let start =
-            self.new.sheet.row_at(Point { side: Side::Left, line: original.first().line.old? })?;
+        let start = self
+            .new
+            .sheet
+            .row_at(LineRef { side: Side::Left, line: original.first().line.old? })?;
         twins.new.binary_search(&start).ok()?;
         let same = original.at(&self.new.sheet, start);
         if !base_lines(same).eq(base_lines(original)) {
@@ -187,12 +193,12 @@ impl<'a> Comparison<'a> {
     /// Whether a line right beside the original is beside `found`, and has twins that make that telling.
     fn keeps_a_neighbour(
         &self,
-        original: Place<'_>,
-        found: Place<'_>,
-        is_telling: impl Fn(&Twins) -> bool,
+        original: RowSpan<'_>,
+        found: RowSpan<'_>,
+        is_telling: impl Fn(&TwinRows) -> bool,
     ) -> bool {
         let is_kept = |(old_row, new_row): (usize, usize)| {
-            let line = Place { sheet: &self.old.sheet, start: old_row, length: 1 };
+            let line = RowSpan { sheet: &self.old.sheet, start: old_row, length: 1 };
             let twins = self.twins_of(line);
             line.letters() > 0 && is_telling(&twins) && twins.new.binary_search(&new_row).is_ok()
         };
@@ -202,20 +208,20 @@ impl<'a> Comparison<'a> {
 
     /// False if the original's neighbours were copied, and it is not sure that `found` is beside the
     /// first of them. The original may have been rewritten, with its old text left only in the copy.
-    fn neighbours_lead_to(&self, original: Place<'_>, found: Place<'_>) -> bool {
+    fn neighbours_lead_to(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
         if self.keeps_a_neighbour(original, found, |twins| twins.new.len() <= twins.old.len()) {
             return true;
         }
         let neighbours = original.neighbours(CONTEXT_LINES).concat();
         let mut doubts = 0;
         for row in neighbours.into_iter().filter(|row| self.is_copied(*row)) {
-            let neighbour = Place { sheet: &self.old.sheet, start: row, length: 1 };
+            let neighbour = RowSpan { sheet: &self.old.sheet, start: row, length: 1 };
             let twins = self.twins_of(neighbour);
             let now = match (&twins.old[..], &twins.new[..]) {
                 ([_], [only]) => Some(neighbour.at(&self.new.sheet, *only)),
                 _ => self.choose_by_landmarks(neighbour, &twins, original.range()),
             };
-            let is_still_near = |now: Place<'_>| {
+            let is_still_near = |now: RowSpan<'_>| {
                 let between = now.start.min(found.start) + 1..now.start.max(found.start);
                 (now.start < found.start) == (row < original.start)
                     && between.len() < WINDOW + found.length

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 
-use super::Follower;
+use super::AnchorFollower;
 use super::tests::diff;
-use crate::diff::{Diff, Point, Side, Span};
+use crate::diff::{Diff, LineRef, LineSpan, Side};
 
 /// Every function has one of these bodies, so nearly every line has twins.
 const BODIES: [&str; 3] = [
@@ -60,9 +60,9 @@ fn a_draft_never_moves_to_a_twin_and_a_unique_line_is_followed() {
         let [old_file, new_file] = [(&old, &before), (&new, &after)].map(|(diff, branch)| {
             diff.files[0].with_whole_context(Side::Right, &text_of(&branch.head)).unwrap()
         });
-        let mut follower = Follower::of_whole_files(&old_file, &new_file);
+        let mut follower = AnchorFollower::of_whole_files(&old_file, &new_file);
         for from in shown_lines(&old) {
-            let span = Span { start: None, end: Point { side: Side::Right, line: from } };
+            let span = LineSpan { start: None, end: LineRef { side: Side::Right, line: from } };
             let found = follower.follow(&old.anchor("app.py", Some(span)).unwrap());
             let found = found.filter(|found| new.shows(&found.anchor));
             let to = found.map(|found| found.anchor.span().unwrap().end.line);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::diff::{CONTEXT_LINES, FileDiff, Line, Point, Side, Span};
+use crate::diff::{CONTEXT_LINES, FileDiff, Line, LineRef, LineSpan, Side};
 use crate::text::{self, WordList};
 
 /// Lines on each side of a place that count as its surroundings.
@@ -20,15 +20,15 @@ const CONTROL_WORDS: WordList = WordList(
     except catch finally begin rescue ensure with using switch match",
 );
 
-pub struct Sheet<'a> {
+pub struct RowIndex<'a> {
     pub file: &'a FileDiff,
-    pub rows: Vec<Row<'a>>,
-    pub headings: Vec<Heading<'a>>,
+    pub rows: Vec<IndexedRow<'a>>,
+    pub headings: Vec<BlockHeading<'a>>,
     by_text: HashMap<&'a str, Vec<usize>>,
     by_number: HashMap<(Side, u32), usize>,
 }
 
-pub struct Row<'a> {
+pub struct IndexedRow<'a> {
     pub line: Line<'a>,
     /// Without the white space around it.
     pub text: &'a str,
@@ -41,7 +41,7 @@ pub struct Row<'a> {
 }
 
 /// A line below which others are indented, such as the first of a function or a loop.
-pub struct Heading<'a> {
+pub struct BlockHeading<'a> {
     pub indent: usize,
     pub text: &'a str,
     pub name: &'a str,
@@ -51,15 +51,15 @@ pub struct Heading<'a> {
 
 /// Some rows within one hunk of a sheet.
 #[derive(Clone, Copy)]
-pub struct Place<'s> {
-    pub sheet: &'s Sheet<'s>,
+pub struct RowSpan<'s> {
+    pub sheet: &'s RowIndex<'s>,
     pub start: usize,
     pub length: usize,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> RowIndex<'a> {
     /// With the rows that a span on the sides of `span` can hold.
-    pub fn new(file: &'a FileDiff, span: Span) -> Self {
+    pub fn new(file: &'a FileDiff, span: LineSpan) -> Self {
         let mut sheet = Self {
             file,
             rows: Vec::new(),
@@ -109,7 +109,7 @@ impl<'a> Sheet<'a> {
         for side in [Side::Left, Side::Right] {
             self.by_number.extend(line.number(side).map(|number| ((side, number), at)));
         }
-        self.rows.push(Row { line, text, hunk, base_lines_above, heading });
+        self.rows.push(IndexedRow { line, text, hunk, base_lines_above, heading });
         if is_statement {
             Some(self.add_heading(line.text(), line.old.is_none(), heading))
         } else {
@@ -118,7 +118,7 @@ impl<'a> Sheet<'a> {
     }
 
     fn add_heading(&mut self, line: &'a str, is_added: bool, parent: Option<usize>) -> usize {
-        self.headings.push(Heading {
+        self.headings.push(BlockHeading {
             indent: indent_of(line),
             text: line.trim(),
             name: heading_name(line),
@@ -128,7 +128,7 @@ impl<'a> Sheet<'a> {
         self.headings.len() - 1
     }
 
-    pub fn row_at(&self, point: Point) -> Option<usize> {
+    pub fn row_at(&self, point: LineRef) -> Option<usize> {
         self.by_number.get(&(point.side, point.line)).copied()
     }
 
@@ -138,7 +138,7 @@ impl<'a> Sheet<'a> {
     }
 
     /// Every place that has the text of `wanted`, from the top.
-    pub fn places_like<'s>(&'s self, wanted: Place<'_>) -> Vec<Place<'s>> {
+    pub fn places_like<'s>(&'s self, wanted: RowSpan<'_>) -> Vec<RowSpan<'s>> {
         let rarest =
             wanted.rows().iter().enumerate().min_by_key(|(_, row)| self.rows_with(row.text).len());
         let Some((offset, rarest)) = rarest else { return Vec::new() };
@@ -151,12 +151,12 @@ impl<'a> Sheet<'a> {
         let starts = self.rows_with(rarest.text).iter().filter_map(|row| row.checked_sub(offset));
         starts
             .filter(has_its_text)
-            .map(|start| Place { sheet: self, start, length: wanted.length })
+            .map(|start| RowSpan { sheet: self, start, length: wanted.length })
             .collect()
     }
 }
 
-impl Heading<'_> {
+impl BlockHeading<'_> {
     /// Such a block has no name of its own, and code is wrapped in one and taken out again freely.
     pub fn is_control_flow(&self) -> bool {
         let first_word = self.text.split(|c: char| !c.is_alphanumeric() && c != '_').next();
@@ -164,21 +164,21 @@ impl Heading<'_> {
     }
 }
 
-impl<'s> Place<'s> {
+impl<'s> RowSpan<'s> {
     /// A place of the same length, in this sheet or another.
-    pub fn at<'t>(self, sheet: &'t Sheet<'t>, start: usize) -> Place<'t> {
-        Place { sheet, start, length: self.length }
+    pub fn at<'t>(self, sheet: &'t RowIndex<'t>, start: usize) -> RowSpan<'t> {
+        RowSpan { sheet, start, length: self.length }
     }
 
     pub fn range(self) -> Range<usize> {
         self.start..self.start + self.length
     }
 
-    pub fn rows(self) -> &'s [Row<'s>] {
+    pub fn rows(self) -> &'s [IndexedRow<'s>] {
         &self.sheet.rows[self.range()]
     }
 
-    pub fn first(self) -> &'s Row<'s> {
+    pub fn first(self) -> &'s IndexedRow<'s> {
         &self.sheet.rows[self.start]
     }
 
@@ -202,30 +202,30 @@ impl<'s> Place<'s> {
     }
 
     /// Whether both have the same line right above them, or right below.
-    pub fn shares_a_neighbour_with(self, other: Place<'_>) -> bool {
+    pub fn shares_a_neighbour_with(self, other: RowSpan<'_>) -> bool {
         let [ours, theirs] = [self.surroundings(), other.surroundings()];
         ours.iter().zip(&theirs).any(|(ours, theirs)| ours.first() == theirs.first())
     }
 
     /// Whether the original's two neighbours are not both beside this place, and stand close by with
     /// other text between them.
-    pub fn is_near_a_rewrite_of(self, original: Place<'_>) -> bool {
-        let beside = |place: Place<'_>| {
+    pub fn is_near_a_rewrite_of(self, original: RowSpan<'_>) -> bool {
+        let beside = |place: RowSpan<'_>| {
             place.surroundings().map(|side| side.first().map(|text| text.to_string()))
         };
         let wanted = beside(original);
-        let has_other_text = |place: Place<'_>| {
+        let has_other_text = |place: RowSpan<'_>| {
             place.rows().iter().zip(original.rows()).any(|(ours, theirs)| ours.text != theirs.text)
         };
         let starts = self.neighbours(WINDOW).concat().into_iter();
         let mut near = starts
             .filter(|start| start + self.length <= self.sheet.rows.len())
-            .map(|start| Place { start, ..self });
+            .map(|start| RowSpan { start, ..self });
         beside(self) != wanted && near.any(|place| beside(place) == wanted && has_other_text(place))
     }
 
     /// How many lines are the same around both, going outward to the first that differs on each side.
-    fn agreement_with(self, other: Place<'_>) -> usize {
+    fn agreement_with(self, other: RowSpan<'_>) -> usize {
         let sides = self.surroundings().into_iter().zip(other.surroundings());
         sides
             .map(|(ours, theirs)| ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count())
@@ -246,7 +246,7 @@ impl<'s> Place<'s> {
     }
 
     /// Whether enough of the original's surroundings are left here, for text as telling as this.
-    pub fn resembles(self, original: Place<'_>) -> bool {
+    pub fn resembles(self, original: RowSpan<'_>) -> bool {
         let ours = self.surroundings();
         let theirs = original.surroundings();
         let mut shared = 0;

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::diff::Content;
 use crate::diff::compare::hunks_between;
-use crate::diff::{Point, Span};
+use crate::diff::{LineRef, LineSpan};
 
 pub(super) fn diff(path: &str, base: &str, head: &str) -> Diff {
     let status = if base.is_empty() { FileStatus::Added } else { FileStatus::Modified };
@@ -19,7 +19,7 @@ pub(super) fn diff(path: &str, base: &str, head: &str) -> Diff {
 
 fn followed(old: &Diff, side: Side, line: u32, new: &Diff) -> Option<u32> {
     let anchor = old
-        .anchor(&old.files[0].path, Some(Span { end: Point { side, line }, start: None }))
+        .anchor(&old.files[0].path, Some(LineSpan { end: LineRef { side, line }, start: None }))
         .unwrap();
     Some(old.follow(&anchor, new)?.span()?.end.line)
 }

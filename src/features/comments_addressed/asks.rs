@@ -11,7 +11,7 @@ const MAX_LINE_CHARS: usize = 200;
 const REPLY_CHARS: usize = 300;
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Ask {
+pub struct MyThread {
     /// The lines that I commented on, with their markers.
     pub code_then: String,
     /// The same lines today or, if they have changed, those near where they were.
@@ -22,7 +22,7 @@ pub struct Ask {
     pub resolved_silently: bool,
 }
 
-impl Ask {
+impl MyThread {
     pub fn new(thread: &Thread, diff: &Diff) -> Self {
         let reply = thread.replies.iter().rfind(|reply| !reply.mine);
         let by_another =

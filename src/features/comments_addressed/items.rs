@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::asks::Ask;
+use super::asks::MyThread;
 use super::last_push::LastPush;
 use crate::diff::Side;
 use crate::pull::{Comment, Pull, Review, ReviewState, Thread};
@@ -12,12 +12,12 @@ use crate::text;
 pub const EXCERPT_CHARS: usize = 160;
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Item<'a> {
+pub struct CommentItem<'a> {
     pub root_comment_id: String,
     pub thread_id: Option<&'a str>,
-    pub kind: Kind,
-    pub status: Status,
-    pub source: Source,
+    pub kind: CommentKind,
+    pub status: AddressedStatus,
+    pub source: StatusSource,
     pub rationale: String,
     pub model_note: Option<String>,
     pub author: String,
@@ -33,7 +33,7 @@ pub struct Item<'a> {
     last_activity: Timestamp,
     html_url: &'a str,
     /// Set for a thread that I opened.
-    pub my_ask: Option<Ask>,
+    pub my_ask: Option<MyThread>,
     /// The model's verdict stood.
     #[serde(skip)]
     pub by_model: bool,
@@ -48,7 +48,7 @@ pub struct Item<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum CommentKind {
     Thread,
     Conversation,
     Review,
@@ -56,7 +56,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum AddressedStatus {
     Addressed,
     Outstanding,
     Unclear,
@@ -65,13 +65,13 @@ pub enum Status {
 /// Whose call it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Source {
+pub enum StatusSource {
     Github,
     Model,
 }
 
 /// Every item, my own threads first, with those for the model still `unclear`. The error names what is missing.
-pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
+pub fn gather(pull: &Pull) -> Result<Vec<CommentItem<'_>>, Vec<String>> {
     let discussion = &pull.discussion;
     let (Some(threads), Some(conversation), Some(reviews)) =
         (discussion.threads.whole(), discussion.conversation.whole(), discussion.reviews.whole())
@@ -94,16 +94,16 @@ pub fn gather(pull: &Pull) -> Result<Vec<Item<'_>>, Vec<String>> {
     Ok(mine
         .into_iter()
         .chain(others)
-        .map(|thread| Item::of_thread(thread, &last_push, pull))
+        .map(|thread| CommentItem::of_thread(thread, &last_push, pull))
         .chain(
             conversation
                 .iter()
                 .filter(is_a_reviewers)
-                .map(|comment| Item::new(Kind::Conversation, comment)),
+                .map(|comment| CommentItem::new(CommentKind::Conversation, comment)),
         )
-        .chain(remarks.map(|review| Item {
+        .chain(remarks.map(|review| CommentItem {
             cannot_be_done_yet: is_an_unanswered_condition(review, pull),
-            ..Item::new(Kind::Review, &review.comment)
+            ..CommentItem::new(CommentKind::Review, &review.comment)
         }))
         .collect())
 }
@@ -132,14 +132,14 @@ fn is_an_unanswered_condition(review: &Review, pull: &Pull) -> bool {
         && !pull.discussion.conversation.known().iter().any(is_later)
 }
 
-impl<'a> Item<'a> {
-    fn new(kind: Kind, root: &'a Comment) -> Self {
+impl<'a> CommentItem<'a> {
+    fn new(kind: CommentKind, root: &'a Comment) -> Self {
         Self {
             root_comment_id: root.id.clone(),
             thread_id: None,
             kind,
-            status: Status::Unclear,
-            source: Source::Model,
+            status: AddressedStatus::Unclear,
+            source: StatusSource::Model,
             rationale: "No model judged it.".into(),
             model_note: None,
             author: root.author.to_string(),
@@ -175,20 +175,22 @@ impl<'a> Item<'a> {
             last_author: thread.last().author.to_string(),
             last_activity: thread.last().created_at,
             thread: Some(thread),
-            my_ask: thread.root.mine.then(|| Ask::new(thread, &pull.diff)),
-            ..Self::new(Kind::Thread, &thread.root)
+            my_ask: thread.root.mine.then(|| MyThread::new(thread, &pull.diff)),
+            ..Self::new(CommentKind::Thread, &thread.root)
         };
         match settled_by_github(thread, last_push, &pull.metadata.viewer) {
-            Some((status, rationale)) => Self { status, rationale, source: Source::Github, ..item },
+            Some((status, rationale)) => {
+                Self { status, rationale, source: StatusSource::Github, ..item }
+            }
             None => item,
         }
     }
 
     pub fn is_for_the_model(&self) -> bool {
-        self.source == Source::Model
+        self.source == StatusSource::Model
     }
 
-    pub fn accept(&mut self, status: Status, rationale: &str) {
+    pub fn accept(&mut self, status: AddressedStatus, rationale: &str) {
         (self.status, self.by_model) = (status, true);
         self.rationale = if rationale.is_empty() { "It gave no reason." } else { rationale }.into();
     }
@@ -198,21 +200,28 @@ fn settled_by_github(
     thread: &Thread,
     last_push: &LastPush<'_>,
     me: &str,
-) -> Option<(Status, String)> {
+) -> Option<(AddressedStatus, String)> {
     Some(match (thread.resolved, &thread.resolved_by) {
-        (None, _) => (Status::Unclear, "GitHub did not say whether it is resolved.".into()),
-        (Some(true), Some(who)) if who == me => (Status::Addressed, "Resolved by you.".into()),
-        (Some(true), Some(who)) => (Status::Addressed, format!("Resolved by {who}.")),
-        (Some(true), None) => (Status::Addressed, "Resolved.".into()),
+        (None, _) => {
+            (AddressedStatus::Unclear, "GitHub did not say whether it is resolved.".into())
+        }
+        (Some(true), Some(who)) if who == me => {
+            (AddressedStatus::Addressed, "Resolved by you.".into())
+        }
+        (Some(true), Some(who)) => (AddressedStatus::Addressed, format!("Resolved by {who}.")),
+        (Some(true), None) => (AddressedStatus::Addressed, "Resolved.".into()),
         (Some(false), _) => {
             let newer = thread.comments().filter(|comment| last_push.is_before(comment)).last()?;
             let who = if newer.mine { "you".into() } else { newer.author.to_string() };
-            (Status::Outstanding, format!("Unresolved, and {who} wrote after the latest commit."))
+            (
+                AddressedStatus::Outstanding,
+                format!("Unresolved, and {who} wrote after the latest commit."),
+            )
         }
     })
 }
 
-impl Status {
+impl AddressedStatus {
     pub fn label(self) -> &'static str {
         match self {
             Self::Addressed => "Addressed",

@@ -13,12 +13,12 @@ mod tests;
 
 use async_trait::async_trait;
 
-use super::verdicts::Verdicts;
+use super::verdicts::ItemVerdicts;
 use super::{Feature, Given, Report};
 use crate::config::Mode;
 use crate::model::{Answer, Failure};
-use items::{Item, Source, Status};
-use prompt::Shown;
+use items::{AddressedStatus, CommentItem, StatusSource};
+use prompt::CommentsInPrompt;
 
 pub struct CommentsAddressed;
 
@@ -44,35 +44,39 @@ impl Feature for CommentsAddressed {
         let mut items = match items::gather(pull) {
             Ok(items) => items,
             Err(missing) => {
-                return Ok(render::insufficient(pull, missing, &model.account(0, None)));
+                return Ok(render::insufficient(pull, missing, &model.summary(0, None)));
             }
         };
-        let (mut shown, mut failure) = (Shown::default(), None);
-        if items.iter().any(Item::is_for_the_model) {
+        let (mut shown, mut failure) = (CommentsInPrompt::default(), None);
+        if items.iter().any(CommentItem::is_for_the_model) {
             let prompt;
             (prompt, shown) = prompt::build(pull, &items);
             failure =
                 model.ask(prompt).await.and_then(|answer| judge(&mut items, &shown, &answer)).err();
         }
-        let account = model.account(shown.asked(), failure.as_ref());
+        let account = model.summary(shown.asked(), failure.as_ref());
         Ok(render::report(pull, &items, &shown, &account, failure))
     }
 }
 
-fn judge(items: &mut [Item<'_>], shown: &Shown, answer: &Answer) -> Result<(), Failure> {
-    let verdicts = Verdicts::read(answer, "items")?;
+fn judge(
+    items: &mut [CommentItem<'_>],
+    shown: &CommentsInPrompt,
+    answer: &Answer,
+) -> Result<(), Failure> {
+    let verdicts = ItemVerdicts::read(answer, "items")?;
     for item in items {
         let verdict = verdicts.on(&item.root_comment_id);
         let opinion = verdict
             .ok()
             .map(|said| format!("{}: {}", crate::text::excerpt(&said.status, 20), said.rationale));
-        if item.source == Source::Github {
+        if item.source == StatusSource::Github {
             item.model_note = opinion;
         } else if let Some(unseen) = shown.unseen(item, answer) {
             (item.rationale, item.model_note) = (unseen.into(), opinion);
         } else {
-            match verdict.map(|said| (Status::named(&said.status), &said.rationale)) {
-                Ok((Some(Status::Addressed), _)) if item.cannot_be_done_yet => {
+            match verdict.map(|said| (AddressedStatus::named(&said.status), &said.rationale)) {
+                Ok((Some(AddressedStatus::Addressed), _)) if item.cannot_be_done_yet => {
                     item.rationale = "Nothing has been pushed or said since this approval.".into();
                     item.model_note = opinion;
                 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::items::Item;
+use super::items::CommentItem;
 use crate::diff::{Diff, FileDiff};
 use crate::model::{Answer, Prompt};
 use crate::pull::{Comment, Pull, Thread};
@@ -22,7 +22,7 @@ const HUNK_LINES: usize = 12;
 
 /// What the prompt held, against which the answer is checked.
 #[derive(Debug, Default)]
-pub struct Shown {
+pub struct CommentsInPrompt {
     asked: HashSet<String>,
     items_left_out: bool,
     items_cut: HashSet<String>,
@@ -40,10 +40,13 @@ struct FileNames {
     old_path: Option<String>,
 }
 
-pub fn build(pull: &Pull, items: &[Item<'_>]) -> (Prompt, Shown) {
+pub fn build(pull: &Pull, items: &[CommentItem<'_>]) -> (Prompt, CommentsInPrompt) {
     let mut undecided = items.iter().filter(|item| item.is_for_the_model());
-    let asked: Vec<&Item<'_>> = undecided.by_ref().take(MAX_ITEMS).collect();
-    let mut shown = Shown { items_left_out: undecided.next().is_some(), ..Shown::default() };
+    let asked: Vec<&CommentItem<'_>> = undecided.by_ref().take(MAX_ITEMS).collect();
+    let mut shown = CommentsInPrompt {
+        items_left_out: undecided.next().is_some(),
+        ..CommentsInPrompt::default()
+    };
     let mut prompt = Prompt::new(INSTRUCTIONS);
     let about = json!({"title": pull.metadata.title, "author": pull.metadata.author.to_string()});
     prompt.quote("pull request", &about.to_string());
@@ -61,7 +64,7 @@ pub fn build(pull: &Pull, items: &[Item<'_>]) -> (Prompt, Shown) {
     (prompt, shown)
 }
 
-impl Shown {
+impl CommentsInPrompt {
     pub fn asked(&self) -> usize {
         self.asked.len()
     }
@@ -72,7 +75,7 @@ impl Shown {
     }
 
     /// Why a verdict on this item cannot be trusted, if it cannot.
-    pub fn unseen(&self, item: &Item<'_>, answer: &Answer) -> Option<&'static str> {
+    pub fn unseen(&self, item: &CommentItem<'_>, answer: &Answer) -> Option<&'static str> {
         let mut unread = self.files_left_out.iter().filter(|file| !answer.read_whole(&file.path));
         if !self.asked.contains(&item.root_comment_id) {
             return Some("The model is asked about 40 items at most, and this was not among them.");
@@ -94,7 +97,7 @@ impl Shown {
     }
 
     /// As JSON, so that no comment can pass for another item or another person's reply.
-    fn item(&mut self, item: &Item<'_>) -> Value {
+    fn item(&mut self, item: &CommentItem<'_>) -> Value {
         let id = &item.root_comment_id;
         let replies = item.thread.map_or(&[][..], |thread| &thread.replies);
         let skipped = replies.len().saturating_sub(MAX_REPLIES);
@@ -134,7 +137,7 @@ impl Shown {
     }
 
     /// Whole files, those under the threads in question first.
-    fn diff(&mut self, diff: &Diff, asked: &[&Item<'_>]) -> String {
+    fn diff(&mut self, diff: &Diff, asked: &[&CommentItem<'_>]) -> String {
         self.files_unknown = diff.gap.is_some();
         let mut files: Vec<&FileDiff> = diff.files.iter().collect();
         files.sort_by_key(|file| !asked.iter().any(|item| file.is_at(item.path)));

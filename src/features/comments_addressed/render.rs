@@ -3,17 +3,17 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::asks::Ask;
-use super::items::{EXCERPT_CHARS, Item, Kind, Status};
-use super::prompt::Shown;
+use super::asks::MyThread;
+use super::items::{AddressedStatus, CommentItem, CommentKind, EXCERPT_CHARS};
+use super::prompt::CommentsInPrompt;
 use crate::features::report::{location, tally};
 use crate::features::{Annotation, Body, Place, Report, Severity};
-use crate::model::{Account, Failure};
+use crate::model::{Failure, ModelSummary};
 use crate::pull::{Comment, Pull, ReviewState};
 use crate::text::{self, markdown};
 
 #[derive(Debug, Default, Serialize)]
-struct Counts {
+struct CommentCounts {
     total: usize,
     addressed: usize,
     outstanding: usize,
@@ -23,17 +23,17 @@ struct Counts {
 
 pub fn report(
     pull: &Pull,
-    items: &[Item<'_>],
-    shown: &Shown,
-    account: &Account,
+    items: &[CommentItem<'_>],
+    shown: &CommentsInPrompt,
+    account: &ModelSummary,
     failure: Option<Failure>,
 ) -> Report {
     let with = |status| items.iter().filter(move |item| item.status == status);
-    let counts = Counts {
+    let counts = CommentCounts {
         total: items.len(),
-        addressed: with(Status::Addressed).count(),
-        outstanding: with(Status::Outstanding).count(),
-        unclear: with(Status::Unclear).count(),
+        addressed: with(AddressedStatus::Addressed).count(),
+        outstanding: with(AddressedStatus::Outstanding).count(),
+        unclear: with(AddressedStatus::Unclear).count(),
         by_model: items.iter().filter(|item| item.by_model).count(),
     };
     let requests = change_requests(pull);
@@ -47,11 +47,13 @@ pub fn report(
         failure.as_ref(),
         truncated.then_some("What depends on a part that did not fit is left unclear."),
     );
-    let (asks, others): (Vec<&Item<'_>>, Vec<&Item<'_>>) =
+    let (asks, others): (Vec<&CommentItem<'_>>, Vec<&CommentItem<'_>>) =
         items.iter().partition(|item| item.my_ask.is_some());
     list_items(&mut body, "My asks", &asks);
     list_change_requests(&mut body, &requests);
-    for status in [Status::Outstanding, Status::Unclear, Status::Addressed] {
+    for status in
+        [AddressedStatus::Outstanding, AddressedStatus::Unclear, AddressedStatus::Addressed]
+    {
         list_items(
             &mut body,
             status.label(),
@@ -59,7 +61,8 @@ pub fn report(
         );
     }
 
-    let open: Vec<&Item<'_>> = with(Status::Outstanding).chain(with(Status::Unclear)).collect();
+    let open: Vec<&CommentItem<'_>> =
+        with(AddressedStatus::Outstanding).chain(with(AddressedStatus::Unclear)).collect();
     let brief =
         tally(&[(counts.outstanding + requests.len(), "open"), (counts.unclear, "unclear")]);
     let report = Report {
@@ -78,10 +81,10 @@ pub fn report(
     report.despite(failure)
 }
 
-pub fn insufficient(pull: &Pull, missing: Vec<String>, account: &Account) -> Report {
+pub fn insufficient(pull: &Pull, missing: Vec<String>, account: &ModelSummary) -> Report {
     let data = json!({
         "verdict": "insufficient-input", "summary": "Not all comments could be loaded, so none was judged.",
-        "counts": Counts::default(), "items": [],
+        "counts": CommentCounts::default(), "items": [],
         "change_requests": change_requests(pull).into_iter().map(change_request).collect::<Vec<_>>(),
         "model": account, "truncated": false, "missing": missing,
     });
@@ -103,7 +106,7 @@ fn change_request(review: &Comment) -> Value {
     })
 }
 
-fn verdict(counts: &Counts, change_requests: usize) -> (&'static str, &'static str) {
+fn verdict(counts: &CommentCounts, change_requests: usize) -> (&'static str, &'static str) {
     if counts.outstanding + change_requests > 0 {
         ("outstanding", "Not everything is addressed")
     } else if counts.unclear > 0 {
@@ -115,7 +118,7 @@ fn verdict(counts: &Counts, change_requests: usize) -> (&'static str, &'static s
     }
 }
 
-fn summary(counts: &Counts, change_requests: usize) -> String {
+fn summary(counts: &CommentCounts, change_requests: usize) -> String {
     let statuses = tally(&[
         (counts.outstanding, "outstanding"),
         (counts.unclear, "unclear"),
@@ -144,16 +147,18 @@ fn list_change_requests(body: &mut Body, requests: &[&Comment]) {
     }
 }
 
-fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
+fn list_items(body: &mut Body, heading: &str, items: &[&CommentItem<'_>]) {
     if !items.is_empty() {
         body.heading(&format!("{heading} ({})", items.len()));
     }
     for item in items {
         let at = match item.kind {
-            Kind::Thread if item.outdated => format!("{} (outdated)", location(item.path, None)),
-            Kind::Thread => location(item.path, item.line),
-            Kind::Conversation => "In the conversation,".into(),
-            Kind::Review => "In a review,".into(),
+            CommentKind::Thread if item.outdated => {
+                format!("{} (outdated)", location(item.path, None))
+            }
+            CommentKind::Thread => location(item.path, item.line),
+            CommentKind::Conversation => "In the conversation,".into(),
+            CommentKind::Review => "In a review,".into(),
         };
         let mut lines = vec![format!("{at} {}", quote(&item.author, &item.excerpt))];
         match &item.my_ask {
@@ -181,7 +186,7 @@ fn list_items(body: &mut Body, heading: &str, items: &[&Item<'_>]) {
 }
 
 /// What was done about an ask of mine, and then how it stands.
-fn ask_lines(item: &Item<'_>, ask: &Ask) -> Vec<String> {
+fn ask_lines(item: &CommentItem<'_>, ask: &MyThread) -> Vec<String> {
     let versions = match (&*ask.code_then, &*ask.code_now) {
         ("", _) => vec![],
         (then, now) if then == now => vec![("Then and now:", then)],
@@ -216,13 +221,16 @@ fn quote(author: &str, excerpt: &str) -> String {
 }
 
 /// The reader must be able to tell a model's opinion from a fact.
-fn reason(item: &Item<'_>) -> String {
+fn reason(item: &CommentItem<'_>) -> String {
     if item.by_model { format!("Model: {}", item.rationale) } else { item.rationale.clone() }
 }
 
-fn annotation(item: &Item<'_>) -> Option<Annotation> {
-    let severity =
-        if item.status == Status::Outstanding { Severity::Warning } else { Severity::Info };
+fn annotation(item: &CommentItem<'_>) -> Option<Annotation> {
+    let severity = if item.status == AddressedStatus::Outstanding {
+        Severity::Warning
+    } else {
+        Severity::Info
+    };
     let content = format!("{}. {}", item.status.label(), reason(item));
     Some(Annotation {
         side: item.side?,

@@ -6,7 +6,7 @@ use crate::features::samples::{PUSHED, at, comment, pull, thread};
 use crate::pull::Pull;
 use crate::pull::{Listing, Review, ReviewState, Thread};
 
-fn judged(pull: &Pull, answer: &Value) -> (Vec<Status>, bool) {
+fn judged(pull: &Pull, answer: &Value) -> (Vec<AddressedStatus>, bool) {
     let mut items = items::gather(pull).unwrap();
     let (_, shown) = prompt::build(pull, &items);
     judge(&mut items, &shown, &Answer::new(answer.to_string())).unwrap();
@@ -30,13 +30,13 @@ fn the_model_cannot_overrule_github() {
     pull.discussion.threads = vec![thread(1, "a.py", "Rename."), late, stateless].into();
     assert_eq!(
         judged(&pull, &all_addressed()).0,
-        [Status::Addressed, Status::Outstanding, Status::Unclear]
+        [AddressedStatus::Addressed, AddressedStatus::Outstanding, AddressedStatus::Unclear]
     );
 
     pull.commits = Listing::new(Vec::new(), Some("refused".into()));
     assert_eq!(
         judged(&pull, &all_addressed()).0[1],
-        Status::Addressed,
+        AddressedStatus::Addressed,
         "with commits unknown it is the model's"
     );
 }
@@ -46,7 +46,7 @@ fn a_commit_from_a_clock_that_runs_ahead_addresses_nothing() {
     let mut pull = pull(&[("a.py", 1)]);
     pull.discussion.threads = vec![thread(1, "a.py", "Rename.")].into();
     pull.metadata.updated_at = at(PUSHED - 1);
-    assert_eq!(judged(&pull, &all_addressed()).0, [Status::Outstanding]);
+    assert_eq!(judged(&pull, &all_addressed()).0, [AddressedStatus::Outstanding]);
 }
 
 #[test]
@@ -58,7 +58,10 @@ fn what_an_approval_of_the_head_asks_for_cannot_have_been_done() {
     };
     pull.discussion.reviews =
         vec![approval(1, "Nice."), approval(2, "Fine, but add a test.")].into();
-    assert_eq!(judged(&pull, &all_addressed()).0, [Status::Addressed, Status::Unclear]);
+    assert_eq!(
+        judged(&pull, &all_addressed()).0,
+        [AddressedStatus::Addressed, AddressedStatus::Unclear]
+    );
 }
 
 #[test]
@@ -73,7 +76,12 @@ fn a_missing_odd_or_contradicting_verdict_is_unclear() {
     ]});
     assert_eq!(
         judged(&pull, &answer).0,
-        [Status::Addressed, Status::Unclear, Status::Unclear, Status::Unclear]
+        [
+            AddressedStatus::Addressed,
+            AddressedStatus::Unclear,
+            AddressedStatus::Unclear,
+            AddressedStatus::Unclear
+        ]
     );
 }
 
@@ -85,7 +93,10 @@ fn files_under_threads_come_first_and_a_cut_costs_only_what_depends_on_it() {
     pull.discussion.conversation = vec![comment(3, "bob", "Add docs.")].into();
     assert_eq!(
         judged(&pull, &all_addressed()),
-        (vec![Status::Addressed, Status::Unclear, Status::Unclear], true)
+        (
+            vec![AddressedStatus::Addressed, AddressedStatus::Unclear, AddressedStatus::Unclear],
+            true
+        )
     );
 }
 
@@ -172,6 +183,6 @@ proptest! {
         }
         (pull.discussion.threads, pull.discussion.conversation) = (threads.into(), conversation.into());
         let (statuses, truncated) = judged(&pull, &all_addressed());
-        prop_assert!(truncated && statuses.contains(&Status::Unclear));
+        prop_assert!(truncated && statuses.contains(&AddressedStatus::Unclear));
     }
 }

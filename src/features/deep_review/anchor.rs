@@ -2,25 +2,25 @@
 
 use std::ops::Range;
 
-use super::finding::Claim;
-use super::source::Source;
+use super::finding::FindingClaim;
+use super::source::CommitContents;
 use crate::diff::{Diff, FileDiff, Side};
 
 /// Every line that takes a comment, laid out for searching.
 pub struct LineIndex<'a> {
     pub diff: &'a Diff,
-    sheets: Vec<Sheet<'a>>,
+    sheets: Vec<HunkSide<'a>>,
 }
 
 /// One side of one hunk, without its white space.
-pub struct Sheet<'a> {
+pub struct HunkSide<'a> {
     pub path: &'a str,
     pub side: Side,
     pub text: String,
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<HunkRow<'a>>,
 }
 
-pub struct Row<'a> {
+pub struct HunkRow<'a> {
     /// In the sheet's text.
     end: usize,
     pub line: u32,
@@ -29,7 +29,7 @@ pub struct Row<'a> {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-struct Spot<'a> {
+struct QuoteMatch<'a> {
     path: &'a str,
     side: Side,
     lines: (u32, u32),
@@ -42,12 +42,12 @@ impl<'a> LineIndex<'a> {
             file.hunks().iter().flat_map(move |hunk| {
                 [Side::Right, Side::Left].map(|side| {
                     let mut sheet =
-                        Sheet { path: &file.path, side, text: String::new(), rows: Vec::new() };
+                        HunkSide { path: &file.path, side, text: String::new(), rows: Vec::new() };
                     for (line, number) in
                         hunk.lines().filter_map(|line| Some((line, line.number(side)?)))
                     {
                         sheet.text += &squeeze(line.text());
-                        sheet.rows.push(Row {
+                        sheet.rows.push(HunkRow {
                             end: sheet.text.len(),
                             line: number,
                             text: line.text(),
@@ -63,7 +63,7 @@ impl<'a> LineIndex<'a> {
 
     /// Leaves the claim on lines that take a comment, or on none. Returns false if what it quotes
     /// is known to be nowhere in its file.
-    pub fn place(&self, claim: &mut Claim, head: &Source) -> bool {
+    pub fn place(&self, claim: &mut FindingClaim, head: &CommitContents) -> bool {
         let claimed = (claim.side, claim.lines());
         let is_valid = claim.line.is_some() && self.diff.anchor(claim.path(), claim.span()).is_ok();
         let quotes = spellings(&claim.evidence);
@@ -104,12 +104,12 @@ impl<'a> LineIndex<'a> {
         is_found
     }
 
-    pub fn sheets_of(&self, path: Option<&str>) -> impl Iterator<Item = &Sheet<'a>> {
+    pub fn sheets_of(&self, path: Option<&str>) -> impl Iterator<Item = &HunkSide<'a>> {
         self.sheets.iter().filter(move |sheet| path.is_none_or(|path| sheet.path == path))
     }
 
-    fn find(&self, quote: &str, path: Option<&str>) -> Vec<Spot<'a>> {
-        let mut spots: Vec<Spot<'a>> = self
+    fn find(&self, quote: &str, path: Option<&str>) -> Vec<QuoteMatch<'a>> {
+        let mut spots: Vec<QuoteMatch<'a>> = self
             .sheets_of(path)
             .flat_map(|sheet| {
                 sheet.text.match_indices(quote).map(move |(at, _)| sheet.spot(at..at + quote.len()))
@@ -120,9 +120,9 @@ impl<'a> LineIndex<'a> {
     }
 }
 
-impl Spot<'_> {
+impl QuoteMatch<'_> {
     /// Ranges that only overlap are a miscount, and a fix would replace the wrong lines.
-    fn is_at(&self, claim: &Claim) -> bool {
+    fn is_at(&self, claim: &FindingClaim) -> bool {
         let holds = |outer: (u32, u32), inner: (u32, u32)| outer.0 <= inner.0 && inner.1 <= outer.1;
         (self.path, self.side) == (claim.path(), claim.side)
             && claim
@@ -132,17 +132,17 @@ impl Spot<'_> {
 }
 
 /// An unchanged line is on both sides, and is one place.
-fn distinct(mut spots: Vec<Spot<'_>>) -> Vec<Spot<'_>> {
+fn distinct(mut spots: Vec<QuoteMatch<'_>>) -> Vec<QuoteMatch<'_>> {
     spots.retain(|spot| spot.side == Side::Right || spot.has_change);
     spots
 }
 
-impl<'a> Sheet<'a> {
-    fn spot(&self, bytes: Range<usize>) -> Spot<'a> {
+impl<'a> HunkSide<'a> {
+    fn spot(&self, bytes: Range<usize>) -> QuoteMatch<'a> {
         let first = self.rows.partition_point(|row| row.end <= bytes.start);
         let rows = &self.rows[first..=self.rows.partition_point(|row| row.end < bytes.end)];
         let lines = (rows[0].line, rows[rows.len() - 1].line);
-        Spot {
+        QuoteMatch {
             path: self.path,
             side: self.side,
             lines,
@@ -157,7 +157,7 @@ impl<'a> Sheet<'a> {
 }
 
 /// The lines that a claim names in this diff, if it has them.
-pub fn code_at(diff: &Diff, claim: &Claim) -> Option<String> {
+pub fn code_at(diff: &Diff, claim: &FindingClaim) -> Option<String> {
     Some(diff.text(&diff.anchor(claim.path(), Some(claim.span()?)).ok()?))
 }
 

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::comment::{self, Masker, paragraphs};
+use super::comment::{self, SecretMasker, paragraphs};
 use super::finding::Finding;
-use super::present::Presented;
-use super::review::Review;
+use super::present::CurrentReview;
+use super::review::ReviewResult;
 use super::sections::{closing, folded, summary};
 use super::{verdict, wording};
 use crate::config::RepositoryRules;
-use crate::config::review::Verdict;
+use crate::config::review::ReviewVerdict;
 use crate::text::markdown;
 
 const HEADING: &str = "## crs deep review";
@@ -18,7 +18,7 @@ const HEADING: &str = "## crs deep review";
 const SHOWN_BYTES: usize = 14_000;
 const FOLDED_BYTES: usize = 5000;
 
-pub struct Board {
+pub struct CiComment {
     /// How its first line starts, which is how it is found again.
     pub name: String,
     pub body: String,
@@ -30,12 +30,12 @@ pub fn is_one(body: &str) -> bool {
 }
 
 /// The first is for the files of no scope, if there are any. `banner` is a sentence of our own.
-pub fn boards(
-    presented: &Presented,
+pub fn ci_comments(
+    presented: &CurrentReview,
     rules: &RepositoryRules,
     banner: Option<&str>,
-    masker: &Masker<'_>,
-) -> Vec<Board> {
+    masker: &SecretMasker<'_>,
+) -> Vec<CiComment> {
     let review = &presented.review;
     let of_files = review
         .cohorts
@@ -80,12 +80,12 @@ pub fn boards(
             if index == 0 { closing(review, masker) } else { String::new() },
             footnote(&findings, review),
         ];
-        Board { name, body: markdown::without_mentions(&paragraphs(parts)) }
+        CiComment { name, body: markdown::without_mentions(&paragraphs(parts)) }
     };
     scopes.iter().enumerate().map(board).collect()
 }
 
-fn delta(Presented { review, delta, .. }: &Presented) -> String {
+fn delta(CurrentReview { review, delta, .. }: &CurrentReview) -> String {
     let since = review.history.since.as_ref().filter(|since| **since != review.head_sha);
     since
         .map(|since| {
@@ -97,7 +97,7 @@ fn delta(Presented { review, delta, .. }: &Presented) -> String {
         .unwrap_or_default()
 }
 
-fn list(findings: &[&Finding], masker: &Masker<'_>) -> String {
+fn list(findings: &[&Finding], masker: &SecretMasker<'_>) -> String {
     let (shown, aside): (Vec<&Finding>, Vec<&Finding>) =
         findings.iter().partition(|finding| finding.standing.is_live() && !finding.is_folded());
     let in_full = |finding: &&Finding| {
@@ -137,12 +137,12 @@ fn within(texts: impl ExactSizeIterator<Item = String>, bytes: usize, between: &
     paragraphs([fitting.join(between)].into_iter().chain(more))
 }
 
-fn footnote(findings: &[&Finding], review: &Review) -> String {
+fn footnote(findings: &[&Finding], review: &ReviewResult) -> String {
     let dismiss = findings
         .iter()
         .any(|finding| finding.standing.is_live())
         .then(|| "`/dismiss <id> <reason>` or `/undismiss <id>`".to_owned());
-    let failed = review.axes.iter().filter(|(_, axis)| axis.calls_for() == Verdict::Block);
+    let failed = review.axes.iter().filter(|(_, axis)| axis.calls_for() == ReviewVerdict::Block);
     let orders: Vec<String> = dismiss
         .into_iter()
         .chain(failed.map(|(name, _)| format!("`/accept {name} {:.7}`", review.head_sha)))

@@ -3,46 +3,46 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::catalogue::Catalogue;
-use super::decisions::Decisions;
-use super::present::Now;
-use super::profile::Profile;
-use super::review::{Gap, Review, Size};
-use super::risk::{self, Risk};
-use super::source::Source;
-use super::triage::{self, Excuses, Triage};
-use crate::config::review::{Level, ReviewSettings};
-use crate::config::{RepositoryRules, Scope, Trials};
+use super::catalogue::FeedbackClusters;
+use super::decisions::ReviewDecisions;
+use super::present::LiveState;
+use super::profile::RepositoryProfile;
+use super::review::{CoverageGap, DiffSize, ReviewResult};
+use super::risk::{self, RiskScore};
+use super::source::CommitContents;
+use super::triage::{self, FileTriage, SkipRules};
+use crate::config::review::{ReviewLevel, ReviewSettings};
+use crate::config::{RepositoryRules, ReviewScope, SandboxPolicy};
 use crate::diff::FileDiff;
 use crate::env::Environment;
 use crate::git::Git;
-use crate::graph::{Cohort, Index};
+use crate::graph::{CodeIndex, Cohort};
 use crate::pull::Pull;
 
 const CHURN_COMMITS: usize = 10;
 const CHURN_FILES: usize = 50;
 
 /// What the application gathers for a run, so that the feature needs no store and no GitHub.
-pub struct Dossier {
+pub struct ReviewInputs {
     pub settings: ReviewSettings,
     pub rules: RepositoryRules,
     /// A clone with both ends of the pull request, or why there is none.
     pub git: Result<Git, String>,
     /// The repository's own folder for what is worth keeping from one run to the next.
     pub cache: PathBuf,
-    pub trials: Trials,
+    pub trials: SandboxPolicy,
     pub env: Environment,
-    pub profile: Profile,
-    pub catalogue: Catalogue,
-    pub earlier: Option<Review>,
-    pub decisions: Decisions,
-    pub occasion: Occasion,
+    pub profile: RepositoryProfile,
+    pub catalogue: FeedbackClusters,
+    pub earlier: Option<ReviewResult>,
+    pub decisions: ReviewDecisions,
+    pub occasion: RunReason,
     /// A digest of the settings and the rules. A review builds only on one that has the same.
     pub terms: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum RunReason {
     Automatic,
     Asked,
     Forced,
@@ -50,30 +50,31 @@ pub enum Occasion {
     Rebuttals,
 }
 
-pub struct Case<'a> {
+pub struct ReviewContext<'a> {
     pub pull: &'a Pull,
-    pub dossier: &'a Dossier,
-    pub head: Source,
+    pub dossier: &'a ReviewInputs,
+    pub head: CommitContents,
     pub readable: Vec<&'a FileDiff>,
-    pub set_aside: Vec<Gap>,
-    pub risk: Risk,
+    pub set_aside: Vec<CoverageGap>,
+    pub risk: RiskScore,
     /// The code graph at the head, or why there is none.
-    pub index: Result<Index, String>,
+    pub index: Result<CodeIndex, String>,
     pub cohorts: Vec<Cohort>,
     /// The base's last commits to these files.
     pub churn: String,
 }
 
-impl<'a> Case<'a> {
-    pub async fn open(pull: &'a Pull, dossier: &'a Dossier) -> Self {
+impl<'a> ReviewContext<'a> {
+    pub async fn open(pull: &'a Pull, dossier: &'a ReviewInputs) -> Self {
         let (git, about, paths) = (dossier.git.as_ref().ok(), &pull.metadata, pull.diff.paths());
         let head = async {
-            let mut head = Source::at(git, &about.head_sha).await;
+            let mut head = CommitContents::at(git, &about.head_sha).await;
             head.load(&paths).await;
             head
         };
-        let marks =
-            async { triage::generated_marks(&mut Source::at(git, &about.base_sha).await).await };
+        let marks = async {
+            triage::generated_marks(&mut CommitContents::at(git, &about.base_sha).await).await
+        };
         let churn = async {
             git?.recent_changes(
                 &about.base_sha,
@@ -84,23 +85,23 @@ impl<'a> Case<'a> {
             .ok()
         };
         let index = async {
-            Index::build(dossier.git.as_ref()?, &about.head_sha, &dossier.cache)
+            CodeIndex::build(dossier.git.as_ref()?, &about.head_sha, &dossier.cache)
                 .await
                 .map_err(|error| error.to_string())
         };
         let (head, generated, churn, index) = tokio::join!(head, marks, churn, index);
         let excuses =
-            Excuses { ignored: [&dossier.settings.ignore, &dossier.rules.ignore], generated };
+            SkipRules { ignored: [&dossier.settings.ignore, &dossier.rules.ignore], generated };
         let triage = triage::triage(&pull.diff, &excuses, &head);
         Self { churn: churn.unwrap_or_default(), ..Self::new(pull, dossier, head, triage, index) }
     }
 
     pub fn new(
         pull: &'a Pull,
-        dossier: &'a Dossier,
-        head: Source,
-        Triage { readable, set_aside }: Triage<'a>,
-        index: Result<Index, String>,
+        dossier: &'a ReviewInputs,
+        head: CommitContents,
+        FileTriage { readable, set_aside }: FileTriage<'a>,
+        index: Result<CodeIndex, String>,
     ) -> Self {
         let cohorts = index
             .as_ref()
@@ -123,16 +124,21 @@ impl<'a> Case<'a> {
         &self.dossier.settings
     }
 
-    pub fn now(&self) -> Now<'a> {
+    pub fn now(&self) -> LiveState<'a> {
         let (about, discussion) = (&self.pull.metadata, &self.pull.discussion);
-        Now { about, discussion, decisions: &self.dossier.decisions, settings: self.settings() }
+        LiveState {
+            about,
+            discussion,
+            decisions: &self.dossier.decisions,
+            settings: self.settings(),
+        }
     }
 
-    pub fn scope_of(&self, path: &str) -> Option<&'a Scope> {
+    pub fn scope_of(&self, path: &str) -> Option<&'a ReviewScope> {
         self.dossier.rules.scope_of(path)
     }
 
-    pub fn level_of(&self, path: &str) -> Level {
+    pub fn level_of(&self, path: &str) -> ReviewLevel {
         let own = self.scope_of(path).and_then(|scope| scope.level);
         own.filter(|_| !self.settings().level_is_forced).unwrap_or(self.settings().level)
     }
@@ -155,9 +161,9 @@ impl<'a> Case<'a> {
             .map(|cohort| cohort.key.clone())
     }
 
-    pub fn size(&self) -> Size {
+    pub fn size(&self) -> DiffSize {
         let files = &self.pull.diff.files;
-        Size {
+        DiffSize {
             files: self.pull.diff.paths().len(),
             additions: files.iter().map(FileDiff::additions).sum(),
             deletions: files.iter().map(FileDiff::deletions).sum(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::finding::Finding;
 use super::verdict::rounded;
 use crate::config::review::{ReviewSettings, words};
-use crate::text::{self, similarity::Words};
+use crate::text::{self, similarity::WordStems};
 
 /// One dismissal, or two, is no habit.
 const MIN_CLUSTER: usize = 3;
@@ -19,7 +19,7 @@ const MEMORIES_KEPT: usize = 1000;
 const MEMORY_CHARS: usize = 300;
 const CLUSTERS_IN_A_PROMPT: usize = 10;
 
-words!(Sign {
+words!(FeedbackKind {
     ActedOn = "acted-on",
     Ignored = "ignored",
     Dismissed = "dismissed",
@@ -28,9 +28,9 @@ words!(Sign {
 
 /// A past comment or a finding of ours, and what became of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct FeedbackEntry {
     pub id: String,
-    pub sign: Sign,
+    pub sign: FeedbackKind,
     /// The pull request's key.
     pub pull: String,
     pub text: String,
@@ -39,35 +39,35 @@ pub struct Memory {
 /// All that is remembered of one repository.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Lessons {
+pub struct FeedbackHistory {
     /// Oldest first.
-    pub memories: Vec<Memory>,
+    pub memories: Vec<FeedbackEntry>,
     /// Ids that the user had forgotten, so that they are not learned again.
     forgotten: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Catalogue {
-    pub clusters: Vec<Cluster>,
+pub struct FeedbackClusters {
+    pub clusters: Vec<FeedbackCluster>,
     /// Findings of ours that were resolved in other pull requests, each with its pull request.
-    resolved: Vec<(String, Words)>,
+    resolved: Vec<(String, WordStems)>,
 }
 
 /// Comments that say about the same.
 #[derive(Debug, Clone, Serialize)]
-pub struct Cluster {
+pub struct FeedbackCluster {
     pub id: String,
     pub example: String,
     pub count: usize,
     pub acted_on: usize,
     pub memories: Vec<String>,
     #[serde(skip)]
-    words: Vec<Words>,
+    words: Vec<WordStems>,
 }
 
-impl Memory {
+impl FeedbackEntry {
     /// `name` tells it from the others of its pull request: a comment's id, or a fingerprint.
-    pub fn new(sign: Sign, pull: &str, name: &str, text: &str) -> Self {
+    pub fn new(sign: FeedbackKind, pull: &str, name: &str, text: &str) -> Self {
         Self {
             id: Self::id(pull, name),
             sign,
@@ -81,9 +81,9 @@ impl Memory {
     }
 }
 
-impl Lessons {
+impl FeedbackHistory {
     /// A later sign of the same thing replaces the earlier.
-    pub fn learn(&mut self, memory: Memory) {
+    pub fn learn(&mut self, memory: FeedbackEntry) {
         match self.memories.iter_mut().find(|known| known.id == memory.id) {
             Some(known) => *known = memory,
             None if self.forgotten.contains(&memory.id) => {}
@@ -99,7 +99,7 @@ impl Lessons {
 
     /// Forgets a memory or a cluster for good, or with no id all of them. Returns how many memories.
     pub fn forget(&mut self, id: Option<&str>) -> usize {
-        let cluster = Catalogue::new(self, "")
+        let cluster = FeedbackClusters::new(self, "")
             .clusters
             .into_iter()
             .find(|cluster| Some(cluster.id.as_str()) == id);
@@ -113,16 +113,18 @@ impl Lessons {
     }
 }
 
-impl Catalogue {
+impl FeedbackClusters {
     /// For a review of the pull request with this key.
-    pub fn new(lessons: &Lessons, pull: &str) -> Self {
+    pub fn new(lessons: &FeedbackHistory, pull: &str) -> Self {
         let mut catalogue = Self::default();
         for memory in &lessons.memories {
-            let words = Words::of(&memory.text);
+            let words = WordStems::of(&memory.text);
             match memory.sign {
-                Sign::Resolved if memory.pull == pull => {}
-                Sign::Resolved => catalogue.resolved.push((memory.pull.clone(), words)),
-                Sign::ActedOn | Sign::Ignored | Sign::Dismissed => catalogue.add(memory, words),
+                FeedbackKind::Resolved if memory.pull == pull => {}
+                FeedbackKind::Resolved => catalogue.resolved.push((memory.pull.clone(), words)),
+                FeedbackKind::ActedOn | FeedbackKind::Ignored | FeedbackKind::Dismissed => {
+                    catalogue.add(memory, words)
+                }
             }
         }
         catalogue.clusters.retain(|cluster| cluster.count >= MIN_CLUSTER);
@@ -130,11 +132,11 @@ impl Catalogue {
         catalogue
     }
 
-    fn add(&mut self, memory: &Memory, words: Words) {
+    fn add(&mut self, memory: &FeedbackEntry, words: WordStems) {
         let at =
             self.clusters.iter().position(|cluster| cluster.holds(&words)).unwrap_or_else(|| {
                 let (id, example) = (format!("c{}", memory.id), memory.text.clone());
-                self.clusters.push(Cluster {
+                self.clusters.push(FeedbackCluster {
                     id,
                     example,
                     count: 0,
@@ -146,7 +148,7 @@ impl Catalogue {
             });
         let cluster = &mut self.clusters[at];
         cluster.count += 1;
-        cluster.acted_on += usize::from(memory.sign == Sign::ActedOn);
+        cluster.acted_on += usize::from(memory.sign == FeedbackKind::ActedOn);
         cluster.memories.push(memory.id.clone());
         cluster.words.push(words);
     }
@@ -196,13 +198,13 @@ impl Catalogue {
     }
 }
 
-impl Cluster {
+impl FeedbackCluster {
     fn rate(&self) -> f64 {
         self.acted_on as f64 / self.count as f64
     }
 
     /// Likeness to most members is needed, so that a chain of near misses does not become one kind.
-    fn holds(&self, words: &Words) -> bool {
+    fn holds(&self, words: &WordStems) -> bool {
         2 * self.words.iter().filter(|member| member.says_the_same(words)).count()
             > self.words.len()
     }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use super::anchor::{self, LineIndex};
-use super::case::Case;
-use super::finding::{Claim, Finding, Fix, Priority, Role, Round};
+use super::case::ReviewContext;
+use super::finding::{Finding, FindingClaim, FindingRound, Priority, ProposedFix, ReviewerRole};
 use super::footer::FINGERPRINT_DIGITS;
-use super::status::Standing;
-use super::trace::Trace;
-use crate::config::review::Level;
+use super::status::FindingState;
+use super::trace::FindingTrace;
+use crate::config::review::ReviewLevel;
 use crate::text;
 use crate::trial::Verification;
 
@@ -20,12 +20,17 @@ pub const SURE: f64 = 0.70;
 const SURE_OF_P2: f64 = 0.80;
 const SHOWN_OF_A_ROLE: usize = 25;
 
-pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Claim) -> Finding {
+pub fn admit(
+    case: &ReviewContext<'_>,
+    lines: &LineIndex<'_>,
+    role: ReviewerRole,
+    mut claim: FindingClaim,
+) -> Finding {
     let is_found = lines.place(&mut claim, &case.head);
     let file = case.pull.diff.files.iter().find(|file| file.path == claim.path());
     let origin = file.map_or(claim.path(), |file| file.base_path()).to_owned();
     let scope = case.scope_of(claim.path()).map(|scope| scope.name.clone());
-    let trace = Trace::new(&claim, lines, origin, &case.pull.metadata.head_sha);
+    let trace = FindingTrace::new(&claim, lines, origin, &case.pull.metadata.head_sha);
     claim.fix = claim.fix.take().and_then(|fix| effective(fix, &trace.code));
     if let (Some(fix), Some(file)) = (&mut claim.fix, file) {
         fix.exact &= !fix.replacement.iter().any(|code| file.would_be_garbled_by(code));
@@ -35,11 +40,11 @@ pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Clai
         role,
         scope,
         level: case.level_of(claim.path()),
-        standing: Standing::default(),
+        standing: FindingState::default(),
         votes: Vec::new(),
         demoted: None,
         duplicate_of: None,
-        round: Round::New,
+        round: FindingRound::New,
         verification: Verification::default(),
         withdrawn_fix: None,
         cohort: None,
@@ -54,7 +59,7 @@ pub fn admit(case: &Case<'_>, lines: &LineIndex<'_>, role: Role, mut claim: Clai
 }
 
 /// It has no line, priority or role in it, so it outlasts a rewording and a rebase.
-pub fn fingerprint(claim: &Claim, origin: &str, scope: Option<&str>) -> String {
+pub fn fingerprint(claim: &FindingClaim, origin: &str, scope: Option<&str>) -> String {
     let is_telling = text::one_line(&claim.evidence).chars().count() >= MIN_EVIDENCE_CHARS;
     let quote = anchor::spellings(&claim.evidence).pop().filter(|_| is_telling);
     let said = quote.unwrap_or_else(|| anchor::squeeze(&claim.title.to_lowercase()));
@@ -65,13 +70,13 @@ pub fn fingerprint(claim: &Claim, origin: &str, scope: Option<&str>) -> String {
 }
 
 /// The fingerprint of a claim whose plain one belongs to another defect on the same code.
-pub fn further_fingerprint(claim: &Claim, taken: &str) -> String {
+pub fn further_fingerprint(claim: &FindingClaim, taken: &str) -> String {
     let title = anchor::squeeze(&claim.title.to_lowercase());
     text::digest(serde_json::json!([taken, title]).to_string(), FINGERPRINT_DIGITS)
 }
 
 /// Without the parts that change nothing. Words alone are no fix for code that was sent back as it is.
-fn effective(mut fix: Fix, code: &str) -> Option<Fix> {
+fn effective(mut fix: ProposedFix, code: &str) -> Option<ProposedFix> {
     fix.replacement
         .take_if(|replacement| replacement.trim_end().lines().eq(code.trim_end().lines()));
     fix.diff.take_if(|diff| {
@@ -85,12 +90,12 @@ fn effective(mut fix: Fix, code: &str) -> Option<Fix> {
         side('-', "--- ") == side('+', "+++ ")
     });
     fix.exact &= fix.replacement.is_some();
-    (fix != Fix::default()).then_some(fix)
+    (fix != ProposedFix::default()).then_some(fix)
 }
 
 /// Folds away what should not bother the reader. `findings` are sorted.
 pub fn demote(findings: &mut [Finding]) {
-    let mut shown: HashMap<Role, usize> = HashMap::new();
+    let mut shown: HashMap<ReviewerRole, usize> = HashMap::new();
     for finding in findings {
         if let Some(reason) = reason_to_demote(&finding.claim, finding.level) {
             finding.demote(reason);
@@ -103,11 +108,14 @@ pub fn demote(findings: &mut [Finding]) {
     }
 }
 
-fn reason_to_demote(Claim { priority, confidence, .. }: &Claim, level: Level) -> Option<String> {
+fn reason_to_demote(
+    FindingClaim { priority, confidence, .. }: &FindingClaim,
+    level: ReviewLevel,
+) -> Option<String> {
     let (needed, lowest_level) = match priority {
-        Priority::P0 | Priority::P1 => (SURE, Level::Light),
-        Priority::P2 => (SURE_OF_P2, Level::Balanced),
-        Priority::P3 => (0.0, Level::Thorough),
+        Priority::P0 | Priority::P1 => (SURE, ReviewLevel::Light),
+        Priority::P2 => (SURE_OF_P2, ReviewLevel::Balanced),
+        Priority::P3 => (0.0, ReviewLevel::Thorough),
     };
     if level < lowest_level {
         return Some(format!("A {priority} is not shown at level {level}"));

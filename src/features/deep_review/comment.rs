@@ -3,14 +3,14 @@
 
 use serde_json::Value;
 
-use super::finding::{Claim, Finding};
-use super::review::Review;
+use super::finding::{Finding, FindingClaim};
+use super::review::ReviewResult;
 use super::{footer, wording};
-use crate::config::review::Category;
-use crate::diff::{Anchor, Diff, Point, Span};
+use crate::config::review::FindingCategory;
+use crate::diff::{Anchor, Diff, LineRef, LineSpan};
 use crate::env::Environment;
 use crate::text::{markdown, secrets};
-use crate::trial::Status;
+use crate::trial::VerificationStatus;
 
 const NEAR_LINES: u32 = 5;
 const SUGGESTION_LINES: usize = 10;
@@ -20,7 +20,7 @@ const MERGED_SUGGESTION_LINES: usize = 15;
 const MERGED_AT_MOST: usize = 5;
 
 /// One or more findings on one range.
-pub struct Remark {
+pub struct InlineComment {
     pub anchor: Anchor,
     pub findings: Vec<Finding>,
     /// The range's lines as they are.
@@ -28,17 +28,17 @@ pub struct Remark {
 }
 
 /// Hides secrets in all that a review says. One finding may repeat what another quotes.
-pub struct Masker<'a> {
+pub struct SecretMasker<'a> {
     known: Vec<String>,
     /// Has the user's own credentials.
     env: &'a Environment,
 }
 
-impl<'a> Masker<'a> {
+impl<'a> SecretMasker<'a> {
     pub fn new(findings: &[Finding], env: &'a Environment) -> Self {
         let quoted = |finding: &Finding| {
             let code = format!("{}\n{}", finding.claim.evidence, finding.trace.code);
-            let literals = if finding.claim.category == Category::Secrets {
+            let literals = if finding.claim.category == FindingCategory::Secrets {
                 secrets::literals(&code)
             } else {
                 Vec::new()
@@ -53,8 +53,8 @@ impl<'a> Masker<'a> {
     }
 
     /// With every text in it masked, and without what is about the user's machine.
-    pub fn review(&self, review: &Review) -> Review {
-        fn visit(value: &mut Value, masker: &Masker<'_>) {
+    pub fn review(&self, review: &ReviewResult) -> ReviewResult {
+        fn visit(value: &mut Value, masker: &SecretMasker<'_>) {
             match value {
                 Value::String(text) => *text = masker.text(text),
                 Value::Array(items) => items.iter_mut().for_each(|item| visit(item, masker)),
@@ -62,13 +62,18 @@ impl<'a> Masker<'a> {
                 _ => {}
             }
         }
-        let bare =
-            Review { streams: Vec::new(), notes: Vec::new(), model: Value::Null, ..review.clone() };
+        let bare = ReviewResult {
+            streams: Vec::new(),
+            notes: Vec::new(),
+            model: Value::Null,
+            ..review.clone()
+        };
         let mut value = serde_json::json!(bare);
         visit(&mut value, self);
         // A secret that is spelled like one of our own words makes it unreadable. Then its findings go.
         serde_json::from_value(value).unwrap_or_else(|_| {
-            let mut emptied = Review { findings: Vec::new(), overview: Default::default(), ..bare };
+            let mut emptied =
+                ReviewResult { findings: Vec::new(), overview: Default::default(), ..bare };
             emptied.shed_findings();
             emptied
         })
@@ -77,7 +82,7 @@ impl<'a> Masker<'a> {
     /// Before any escaping, which would hide a secret from the search for it.
     pub fn finding(&self, finding: &Finding) -> Finding {
         let mut masked = finding.clone();
-        let Claim { title, body, reasoning, evidence, fix, .. } = &mut masked.claim;
+        let FindingClaim { title, body, reasoning, evidence, fix, .. } = &mut masked.claim;
         let of_fix = fix
             .iter_mut()
             .flat_map(|fix| [&mut fix.replacement, &mut fix.diff, &mut fix.prompt])
@@ -100,9 +105,9 @@ impl<'a> Masker<'a> {
 }
 
 /// Findings that are close in place and in priority share a comment. Each must be on lines of `diff`.
-pub fn group(mut findings: Vec<Finding>, diff: &Diff) -> Vec<Remark> {
+pub fn group(mut findings: Vec<Finding>, diff: &Diff) -> Vec<InlineComment> {
     findings.sort_by(|a, b| (&a.claim.path, a.claim.line).cmp(&(&b.claim.path, b.claim.line)));
-    let mut remarks: Vec<Remark> = Vec::new();
+    let mut remarks: Vec<InlineComment> = Vec::new();
     for finding in findings {
         let joined = remarks
             .iter()
@@ -111,13 +116,13 @@ pub fn group(mut findings: Vec<Finding>, diff: &Diff) -> Vec<Remark> {
             .find_map(|(at, remark)| Some((at, remark.joined_by(&finding, diff)?)));
         match joined {
             Some((at, remark)) => remarks[at] = remark,
-            None => remarks.extend(Remark::over(vec![finding], diff)),
+            None => remarks.extend(InlineComment::over(vec![finding], diff)),
         }
     }
     remarks
 }
 
-impl Remark {
+impl InlineComment {
     /// `None` unless one comment can span them all.
     pub fn over(findings: Vec<Finding>, diff: &Diff) -> Option<Self> {
         let claims = || findings.iter().map(|finding| &finding.claim);
@@ -126,9 +131,9 @@ impl Remark {
             claims().filter_map(|claim| claim.end_line).max()?,
         );
         let claim = claims().next()?;
-        let point = |line| Point { side: claim.side, line };
+        let point = |line| LineRef { side: claim.side, line };
         let anchor = diff
-            .anchor(claim.path(), Some(Span { start: Some(point(first)), end: point(last) }))
+            .anchor(claim.path(), Some(LineSpan { start: Some(point(first)), end: point(last) }))
             .ok()?;
         Some(Self { code: diff.text(&anchor), anchor, findings })
     }
@@ -224,7 +229,7 @@ pub fn in_full(finding: &Finding) -> String {
 
 /// Why a fix was not tried is about the user's machine, and stays there.
 fn verification(finding: &Finding) -> String {
-    let is_told = finding.verification.status != Status::NotVerified
+    let is_told = finding.verification.status != VerificationStatus::NotVerified
         || finding.verification.reproduced.is_some();
     let line = wording::verification(finding)
         .map(|detail| if is_told { detail } else { "The fix is not verified." });

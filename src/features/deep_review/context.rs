@@ -3,12 +3,12 @@
 
 use std::collections::HashSet;
 
-use super::case::Case;
-use super::finding::Role;
-use super::listing::{self, Piece};
-use super::plan::Assignment;
+use super::case::ReviewContext;
+use super::finding::ReviewerRole;
+use super::listing::{self, FileListing};
+use super::plan::RoundScope;
 use crate::diff::{FileDiff, FileStatus};
-use crate::graph::{Neighbour, Relation};
+use crate::graph::{Neighbour, NeighbourRelation};
 use crate::model::{BYTES_A_TOKEN, Prompt};
 use crate::text;
 
@@ -26,10 +26,10 @@ const CHUNKS_WITH_NEIGHBOURS: usize = 30;
 
 /// What one reviewer reads in one conversation.
 #[derive(Debug, Clone)]
-pub struct Chunk<'a> {
+pub struct ReviewChunk<'a> {
     /// Never empty, and all of one scope.
-    pub pieces: Vec<Piece<'a>>,
-    pub roles: Vec<Role>,
+    pub pieces: Vec<FileListing<'a>>,
+    pub roles: Vec<ReviewerRole>,
     pub max_tokens: usize,
     /// Definitions from outside it, the most relevant first.
     pub related: Vec<String>,
@@ -37,25 +37,25 @@ pub struct Chunk<'a> {
 
 /// How much context is given up for the budget's sake.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trim {
+pub enum ContextTrim {
     Nothing,
     FewerNeighbours,
     DiffOnly,
 }
 
 pub fn prompt(
-    case: &Case<'_>,
-    assignment: &Assignment<'_>,
-    role: Role,
-    chunk: Option<&Chunk<'_>>,
-    trim: Trim,
+    case: &ReviewContext<'_>,
+    assignment: &RoundScope<'_>,
+    role: ReviewerRole,
+    chunk: Option<&ReviewChunk<'_>>,
+    trim: ContextTrim,
 ) -> Prompt {
     let rules_for_prior =
         (!assignment.prior.is_empty()).then_some(include_str!("prompts/earlier.md"));
     let parts =
         [include_str!("prompts/reviewer.md"), brief(role)].into_iter().chain(rules_for_prior);
     let mut prompt = Prompt::of_parts(&parts.collect::<Vec<_>>());
-    let files = chunk.map(Chunk::files);
+    let files = chunk.map(ReviewChunk::files);
     prompt.quote_if_any(
         "repository",
         &repository(case, files.as_deref().unwrap_or(&assignment.files)),
@@ -81,8 +81,9 @@ pub fn prompt(
     prompt
 }
 
-pub fn cross_cutting(case: &Case<'_>, assignment: &Assignment<'_>) -> Prompt {
-    let mut prompt = prompt(case, assignment, Role::CrossCutting, None, Trim::DiffOnly);
+pub fn cross_cutting(case: &ReviewContext<'_>, assignment: &RoundScope<'_>) -> Prompt {
+    let mut prompt =
+        prompt(case, assignment, ReviewerRole::CrossCutting, None, ContextTrim::DiffOnly);
     prompt.quote(
         "diff",
         &listing::diff_within(case.groups(&assignment.files).concat(), CROSS_CUTTING_DIFF_BYTES),
@@ -91,7 +92,7 @@ pub fn cross_cutting(case: &Case<'_>, assignment: &Assignment<'_>) -> Prompt {
 }
 
 /// The title and the description.
-pub fn introduce(prompt: &mut Prompt, case: &Case<'_>) {
+pub fn introduce(prompt: &mut Prompt, case: &ReviewContext<'_>) {
     let about = &case.pull.metadata;
     prompt.quote("title", &about.title);
     prompt.quote_if_any("description", text::first_bytes(&about.body, MAX_DESCRIPTION_BYTES));
@@ -99,9 +100,9 @@ pub fn introduce(prompt: &mut Prompt, case: &Case<'_>) {
 
 /// Every changed file, with why it is not among those `shown` if it is not.
 pub fn file_list(
-    case: &Case<'_>,
+    case: &ReviewContext<'_>,
     shown: Option<&[&FileDiff]>,
-    assignment: Option<&Assignment<'_>>,
+    assignment: Option<&RoundScope<'_>>,
 ) -> String {
     let has =
         |files: &[&FileDiff], file: &FileDiff| files.iter().any(|known| known.path == file.path);
@@ -126,7 +127,7 @@ pub fn file_list(
 }
 
 /// Each file whole, where that says more than its diff and there is room.
-pub fn whole_files(case: &Case<'_>, files: &[&FileDiff], room: usize) -> Vec<String> {
+pub fn whole_files(case: &ReviewContext<'_>, files: &[&FileDiff], room: usize) -> Vec<String> {
     let changed =
         files.iter().filter(|file| file.status != FileStatus::Added && !file.hunks().is_empty());
     listing::fill(
@@ -135,7 +136,7 @@ pub fn whole_files(case: &Case<'_>, files: &[&FileDiff], room: usize) -> Vec<Str
     )
 }
 
-pub async fn find_related(case: &mut Case<'_>, chunks: Vec<&mut Chunk<'_>>) {
+pub async fn find_related(case: &mut ReviewContext<'_>, chunks: Vec<&mut ReviewChunk<'_>>) {
     let Ok(index) = &case.index else { return };
     let found: Vec<Vec<Neighbour>> = chunks
         .iter()
@@ -151,18 +152,18 @@ pub async fn find_related(case: &mut Case<'_>, chunks: Vec<&mut Chunk<'_>>) {
     }
 }
 
-fn definition(case: &Case<'_>, neighbour: &Neighbour) -> Option<String> {
+fn definition(case: &ReviewContext<'_>, neighbour: &Neighbour) -> Option<String> {
     let relation = match neighbour.relation {
-        Relation::Called => "which the change uses",
-        Relation::Caller => "which uses what changed",
-        Relation::Test => "a test of what changed",
+        NeighbourRelation::Called => "which the change uses",
+        NeighbourRelation::Caller => "which uses what changed",
+        NeighbourRelation::Test => "a test of what changed",
     };
     let heading = format!("{}: {}, {relation}", neighbour.path, neighbour.name);
     let last = neighbour.last_line.min(neighbour.first_line.saturating_add(NEIGHBOUR_LINES));
     Some(listing::numbered(&heading, case.head.text(&neighbour.path)?, neighbour.first_line, last))
 }
 
-fn repository(case: &Case<'_>, files: &[&FileDiff]) -> String {
+fn repository(case: &ReviewContext<'_>, files: &[&FileDiff]) -> String {
     let mut seen = HashSet::new();
     let scopes = files
         .iter()
@@ -180,18 +181,18 @@ fn repository(case: &Case<'_>, files: &[&FileDiff]) -> String {
     std::iter::once(case.dossier.profile.conventions.clone()).chain(guidelines).collect()
 }
 
-fn brief(role: Role) -> &'static str {
+fn brief(role: ReviewerRole) -> &'static str {
     match role {
-        Role::Engineer => include_str!("prompts/engineer.md"),
-        Role::Qa => include_str!("prompts/qa.md"),
-        Role::Architect => include_str!("prompts/architect.md"),
-        Role::Security => include_str!("prompts/security.md"),
-        Role::Performance => include_str!("prompts/performance.md"),
-        Role::CrossCutting => include_str!("prompts/cross-cutting.md"),
+        ReviewerRole::Engineer => include_str!("prompts/engineer.md"),
+        ReviewerRole::Qa => include_str!("prompts/qa.md"),
+        ReviewerRole::Architect => include_str!("prompts/architect.md"),
+        ReviewerRole::Security => include_str!("prompts/security.md"),
+        ReviewerRole::Performance => include_str!("prompts/performance.md"),
+        ReviewerRole::CrossCutting => include_str!("prompts/cross-cutting.md"),
     }
 }
 
-impl<'a> Chunk<'a> {
+impl<'a> ReviewChunk<'a> {
     fn files(&self) -> Vec<&'a FileDiff> {
         let mut files: Vec<&FileDiff> = self.pieces.iter().map(|piece| piece.file).collect();
         files.dedup_by_key(|file| &file.path);
@@ -199,7 +200,7 @@ impl<'a> Chunk<'a> {
     }
 
     /// Of its diff and its context.
-    pub fn bytes(&self, case: &Case<'_>, trim: Trim) -> usize {
+    pub fn bytes(&self, case: &ReviewContext<'_>, trim: ContextTrim) -> usize {
         let (related, whole) = self.context(case, trim);
         self.diff_bytes() + related.iter().chain(&whole).map(String::len).sum::<usize>()
     }
@@ -209,11 +210,11 @@ impl<'a> Chunk<'a> {
     }
 
     /// Its neighbours and its whole files. A quarter of the call is left for instructions and tools.
-    fn context(&self, case: &Case<'_>, trim: Trim) -> (Vec<String>, Vec<String>) {
+    fn context(&self, case: &ReviewContext<'_>, trim: ContextTrim) -> (Vec<String>, Vec<String>) {
         let neighbours = match trim {
-            Trim::Nothing => NEIGHBOURS,
-            Trim::FewerNeighbours => FEWER_NEIGHBOURS,
-            Trim::DiffOnly => return Default::default(),
+            ContextTrim::Nothing => NEIGHBOURS,
+            ContextTrim::FewerNeighbours => FEWER_NEIGHBOURS,
+            ContextTrim::DiffOnly => return Default::default(),
         };
         let room = (self.max_tokens * BYTES_A_TOKEN * 3 / 4)
             .saturating_sub(self.diff_bytes())
@@ -225,7 +226,7 @@ impl<'a> Chunk<'a> {
     }
 }
 
-impl Trim {
+impl ContextTrim {
     pub fn note(self) -> Option<&'static str> {
         match self {
             Self::Nothing => None,

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Priority};
-use super::replies::Order;
+use super::replies::SlashCommand;
 use crate::config::review::AxisName;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Decisions {
-    pub findings: BTreeMap<String, Decision>,
+pub struct ReviewDecisions {
+    pub findings: BTreeMap<String, FindingDecision>,
     /// The head whose review the user closed without publishing.
     pub closed: Option<String>,
     /// Failing axes, each with the head for which the user accepted it.
@@ -24,9 +24,9 @@ pub struct Decisions {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Decision {
+pub struct FindingDecision {
     pub confirmed: bool,
-    pub word: Option<Word>,
+    pub word: Option<FindingOverride>,
     /// When `word` was last set or taken back. An older order in a comment does not outrank it.
     pub at: Timestamp,
     /// The priority of the finding that the user dismissed. A graver claim is not dismissed with it.
@@ -41,7 +41,7 @@ pub struct Decision {
 /// The later of the two holds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Word {
+pub enum FindingOverride {
     /// With who said so, and why.
     Dismissed(String),
     Pinned,
@@ -49,7 +49,7 @@ pub enum Word {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Action {
+pub enum FindingAction {
     Confirm,
     Dismiss,
     Resolve,
@@ -58,32 +58,41 @@ pub enum Action {
     Adopt,
 }
 
-impl Decisions {
-    pub fn on(&self, fingerprint: &str) -> Decision {
+impl ReviewDecisions {
+    pub fn on(&self, fingerprint: &str) -> FindingDecision {
         self.findings.get(fingerprint).cloned().unwrap_or_default()
     }
 
     /// `detail` is the user's reason, or for `adopt` the draft's id.
-    pub fn record(&mut self, finding: &Finding, action: Action, detail: &str, now: Timestamp) {
+    pub fn record(
+        &mut self,
+        finding: &Finding,
+        action: FindingAction,
+        detail: &str,
+        now: Timestamp,
+    ) {
         let decision = self.findings.entry(finding.fingerprint.clone()).or_default();
         // GitHub's clock may be ahead of ours, and this comes after every order that was obeyed.
         let at = now.max(decision.at);
         match action {
-            Action::Confirm => {
-                decision.word.take_if(|word| *word != Word::Pinned);
+            FindingAction::Confirm => {
+                decision.word.take_if(|word| *word != FindingOverride::Pinned);
                 (decision.confirmed, decision.resolved, decision.at) = (true, None, at);
             }
-            Action::Dismiss => {
-                decision.word = Some(Word::dismissed("you", detail));
+            FindingAction::Dismiss => {
+                decision.word = Some(FindingOverride::dismissed("you", detail));
                 decision.dismissed_as = Some(finding.claim.priority);
                 decision.at = at;
             }
-            Action::Pin => {
-                (decision.word, decision.resolved, decision.at) = (Some(Word::Pinned), None, at)
+            FindingAction::Pin => {
+                (decision.word, decision.resolved, decision.at) =
+                    (Some(FindingOverride::Pinned), None, at)
             }
-            Action::Resolve => decision.resolved = Some(finding.trace.filed_at.clone()),
-            Action::Reopen => *decision = Decision { at, ..Decision::default() },
-            Action::Adopt => decision.draft = Some(detail.into()),
+            FindingAction::Resolve => decision.resolved = Some(finding.trace.filed_at.clone()),
+            FindingAction::Reopen => {
+                *decision = FindingDecision { at, ..FindingDecision::default() }
+            }
+            FindingAction::Adopt => decision.draft = Some(detail.into()),
         }
     }
 
@@ -104,7 +113,7 @@ impl Decisions {
     }
 
     /// Once it is recorded, an order outlives its comment.
-    pub fn obey(&mut self, orders: &[Order]) {
+    pub fn apply_commands(&mut self, orders: &[SlashCommand]) {
         for order in orders {
             let decision = self.findings.entry(order.fingerprint.clone()).or_default();
             // Within one second, GitHub's order of comments is all that there is to go by.
@@ -121,7 +130,7 @@ impl Decisions {
     pub fn limit_dismissals_to(&mut self, shown: &[Finding]) {
         for finding in shown.iter().filter(|finding| finding.duplicate_of.is_none()) {
             if let Some(decision) = self.findings.get_mut(&finding.fingerprint)
-                && matches!(decision.word, Some(Word::Dismissed(_)))
+                && matches!(decision.word, Some(FindingOverride::Dismissed(_)))
             {
                 decision.dismissed_as.get_or_insert(finding.claim.priority);
             }
@@ -129,7 +138,7 @@ impl Decisions {
     }
 }
 
-impl Word {
+impl FindingOverride {
     pub fn dismissed(by: &str, reason: &str) -> Self {
         Self::Dismissed(match crate::text::excerpt(reason, 300) {
             reason if reason.is_empty() => format!("Dismissed by {by}"),

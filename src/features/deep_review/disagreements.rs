@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::finding::{Finding, Kind, Opinion};
+use super::finding::{Finding, FindingKind, VoteChoice};
 
 /// Of the most severe findings, which bounds the pairs that a flood makes.
 const COMPARED: usize = 200;
@@ -20,7 +20,7 @@ pub fn among(findings: &[Finding]) -> Vec<Disagreement> {
     let live: Vec<&Finding> =
         findings.iter().filter(|finding| finding.standing.is_live()).take(COMPARED).collect();
     let refutations = live.iter().filter_map(|finding| {
-        let against = finding.votes.iter().filter(|vote| vote.vote == Opinion::Refute);
+        let against = finding.votes.iter().filter(|vote| vote.vote == VoteChoice::Refute);
         let detail = against
             .map(|vote| format!("{} refutes it: {}", vote.role, vote.reason))
             .collect::<Vec<_>>()
@@ -44,7 +44,7 @@ fn between(a: &Finding, b: &Finding) -> Option<Disagreement> {
         return None;
     } else if a.claim.priority.distance(b.claim.priority) >= 2 {
         ("priority", a.claim.priority.word(), b.claim.priority.word())
-    } else if kinds.contains(&Kind::Bug) && kinds.contains(&Kind::Suggestion) {
+    } else if kinds.contains(&FindingKind::Bug) && kinds.contains(&FindingKind::Suggestion) {
         ("kind", a.claim.kind.word(), b.claim.kind.word())
     } else {
         return None;

@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 
 use super::finding::Finding;
-use super::trace::Merged;
-use crate::text::{self, similarity::Words};
+use super::trace::MergedDuplicate;
+use crate::text::{self, similarity::WordStems};
 
 /// Of a duplicate, enough to know it again.
 const WORDING_CHARS: usize = 300;
@@ -19,12 +19,12 @@ type MayMerge<'a> = &'a dyn Fn(&Finding, &Finding) -> bool;
 /// `findings` are sorted.
 pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
     let mut by_fingerprint: HashMap<String, usize> = HashMap::new();
-    let mut by_path: HashMap<String, Vec<(usize, Words)>> = HashMap::new();
+    let mut by_path: HashMap<String, Vec<(usize, WordStems)>> = HashMap::new();
     for at in 0..findings.len() {
         let (finding, words) = (&findings[at], findings[at].claim.words());
         let neighbours = by_path.entry(finding.claim.path().into()).or_default();
         // One reviewer who files two things on a line means two things.
-        let is_reworded = |(first, theirs): &&(usize, Words)| {
+        let is_reworded = |(first, theirs): &&(usize, WordStems)| {
             let first = &findings[*first];
             first.role != finding.role
                 && first.claim.overlaps(&finding.claim)
@@ -86,7 +86,7 @@ fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
     findings[second].demoted = Some(format!("A duplicate of the {priority} by {role}"));
     findings[second].duplicate_of = Some(fingerprint);
     let Finding { fingerprint, claim, trace, .. } = &findings[second];
-    let itself = Merged {
+    let itself = MergedDuplicate {
         fingerprint: fingerprint.clone(),
         category: claim.category,
         wording: text::excerpt(&claim.wording(), WORDING_CHARS),

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::json;
 
 use super::anchor::LineIndex;
-use super::case::{Case, Occasion};
-use super::finding::{Claim, Finding, Round, Status};
-use super::plan::Assignment;
-use super::review::{Gap, History, Review};
+use super::case::{ReviewContext, RunReason};
+use super::finding::{Finding, FindingClaim, FindingRound, FindingStatus};
+use super::plan::RoundScope;
+use super::review::{CoverageGap, ReviewHistory, ReviewResult};
 use super::{checks, duplicates, trace};
 use crate::diff::FileDiff;
 use crate::text;
@@ -22,12 +22,12 @@ const DRIFT: u32 = 3;
 
 /// The earlier review, with its findings moved to today's lines.
 #[derive(Default)]
-pub struct Past<'a> {
-    review: Option<&'a Review>,
-    findings: Vec<Moved>,
+pub struct EarlierReview<'a> {
+    review: Option<&'a ReviewResult>,
+    findings: Vec<EarlierFinding>,
 }
 
-struct Moved {
+struct EarlierFinding {
     finding: Finding,
     /// Its code is still in the diff.
     is_unchanged: bool,
@@ -39,9 +39,9 @@ struct Moved {
     was_at: Option<u32>,
 }
 
-impl<'a> Past<'a> {
+impl<'a> EarlierReview<'a> {
     /// `standing` has the earlier findings in their order, with today's decisions applied.
-    pub fn new(case: &Case<'a>, lines: &LineIndex<'_>, standing: &[Finding]) -> Self {
+    pub fn new(case: &ReviewContext<'a>, lines: &LineIndex<'_>, standing: &[Finding]) -> Self {
         let Some(review) = &case.dossier.earlier else { return Self::default() };
         let follow = |(finding, now): (&Finding, &Finding)| {
             let (mut finding, was_at) = (finding.clone(), finding.claim.line);
@@ -49,9 +49,15 @@ impl<'a> Past<'a> {
                 finding.claim.path = Some(heir.path.clone());
             }
             let is_unchanged = trace::follow(&mut finding, lines, &case.head);
-            let is_settled = now.standing.status().for_reviewers() != Status::Open
+            let is_settled = now.standing.status().for_reviewers() != FindingStatus::Open
                 && trace::is_in(finding.claim.path(), &finding, lines);
-            Moved { finding, was_at, is_unchanged, is_settled, is_closed: !now.standing.is_live() }
+            EarlierFinding {
+                finding,
+                was_at,
+                is_unchanged,
+                is_settled,
+                is_closed: !now.standing.is_live(),
+            }
         };
         Self {
             review: Some(review),
@@ -59,13 +65,13 @@ impl<'a> Past<'a> {
         }
     }
 
-    pub fn assignment(&self, case: &Case<'a>, standing: &[Finding]) -> Assignment<'a> {
+    pub fn assignment(&self, case: &ReviewContext<'a>, standing: &[Finding]) -> RoundScope<'a> {
         let built_on = self.review.filter(|review| can_build_on(review, case));
         let is_due = |file: &&FileDiff| {
             built_on
                 .is_none_or(|review| review.history.files.get(&file.path) != Some(&digest_of(file)))
         };
-        Assignment {
+        RoundScope {
             files: case.readable.iter().copied().filter(is_due).collect(),
             is_increment: built_on.is_some(),
             prior: prior_block(self.findings.iter().map(|moved| &moved.finding).zip(standing)),
@@ -74,14 +80,14 @@ impl<'a> Past<'a> {
 
     /// Gives each finding a fingerprint that is its defect's alone: the one that it had before, which
     /// is what makes a dismissal stick, or else one that no other defect has. `findings` are sorted.
-    pub fn identify(&self, findings: &mut [Finding], case: &Case<'_>) {
+    pub fn identify(&self, findings: &mut [Finding], case: &ReviewContext<'_>) {
         let mut named: HashMap<String, usize> = HashMap::new();
         for at in 0..findings.len() {
             let (before, [finding, ..]) = findings.split_at_mut(at) else { break };
             self.recognise(finding, case);
             let first = named.get(&finding.fingerprint).map(|first| &before[*first].claim);
             if first.is_some_and(|first| are_twins(first, &finding.claim)) {
-                finding.round = Round::New;
+                finding.round = FindingRound::New;
             }
             let is_anothers = |finding: &Finding| {
                 let in_this_round =
@@ -90,7 +96,7 @@ impl<'a> Past<'a> {
                     !first.is_same_defect_as(&finding.claim) || are_twins(first, &finding.claim)
                 }) || self.had_another_defect_as(finding)
             };
-            while finding.round == Round::New && is_anothers(finding) {
+            while finding.round == FindingRound::New && is_anothers(finding) {
                 finding.fingerprint =
                     checks::further_fingerprint(&finding.claim, &finding.fingerprint);
             }
@@ -99,10 +105,10 @@ impl<'a> Past<'a> {
     }
 
     /// Finds the earlier finding that this one is, also after a rename or in other words.
-    fn recognise(&self, finding: &mut Finding, case: &Case<'_>) {
+    fn recognise(&self, finding: &mut Finding, case: &ReviewContext<'_>) {
         let claim = &finding.claim;
         let paths = case.pull.diff.paths();
-        let has_its_quote = |Moved { finding: then, .. }: &&Moved| {
+        let has_its_quote = |EarlierFinding { finding: then, .. }: &&EarlierFinding| {
             let as_then =
                 |claim| checks::fingerprint(claim, &then.trace.origin, then.scope.as_deref());
             let is_in_its_file =
@@ -111,8 +117,9 @@ impl<'a> Past<'a> {
                 || is_in_its_file
                     && [then.fingerprint.clone(), as_then(&then.claim)].contains(&as_then(claim))
         };
-        let may_be_it =
-            |then: &&Moved| then.can_stand_for(finding, case) && !then.may_be_a_twin_of(claim);
+        let may_be_it = |then: &&EarlierFinding| {
+            then.can_stand_for(finding, case) && !then.may_be_a_twin_of(claim)
+        };
         let covering = || self.findings.iter().filter(may_be_it);
         let alike = || covering().filter(|then| then.finding.claim.is_same_defect_as(claim));
         let known = alike()
@@ -120,12 +127,12 @@ impl<'a> Past<'a> {
             .or_else(|| alike().find(has_its_quote))
             .or_else(|| covering().find(|then| then.finding.trace.stands_for(finding)))
             .or_else(|| alike().find(|then| then.is_near(finding, case)));
-        if let Some(Moved { finding: then, .. }) = known {
+        if let Some(EarlierFinding { finding: then, .. }) = known {
             finding.trace.absorb(then.trace.merged.clone());
             finding.fingerprint =
                 then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
             finding.trace.origin = then.trace.origin.clone();
-            finding.round = Round::StillOpen;
+            finding.round = FindingRound::StillOpen;
         }
     }
 
@@ -143,8 +150,8 @@ impl<'a> Past<'a> {
 
     /// A finding must not be set aside through a closed one that is another defect or a lesser one, nor
     /// a protected finding through one that is demoted.
-    pub fn lets_merge(&self, first: &Finding, second: &Finding, case: &Case<'_>) -> bool {
-        let is_first = |then: &&Moved| {
+    pub fn lets_merge(&self, first: &Finding, second: &Finding, case: &ReviewContext<'_>) -> bool {
+        let is_first = |then: &&EarlierFinding| {
             then.finding.duplicate_of.is_none() && then.finding.fingerprint == first.fingerprint
         };
         let would_hide_it = second.is_protected(case.settings())
@@ -155,7 +162,7 @@ impl<'a> Past<'a> {
     }
 
     /// A new finding that an earlier one was merged into takes its fingerprint, and so its thread.
-    fn hand_down(&self, findings: &mut [Finding], case: &Case<'_>) {
+    fn hand_down(&self, findings: &mut [Finding], case: &ReviewContext<'_>) {
         for then in self.findings.iter().filter(|then| then.finding.duplicate_of.is_none()) {
             let known = &then.finding.fingerprint;
             let heir = findings
@@ -165,11 +172,11 @@ impl<'a> Past<'a> {
             let is_heir = |first: &&mut Finding| {
                 Some(&first.fingerprint) == heir.as_ref()
                     && first.duplicate_of.is_none()
-                    && first.round == Round::New
+                    && first.round == FindingRound::New
                     && then.can_pass_to(first, case)
             };
             let Some(first) = findings.iter_mut().find(is_heir) else { continue };
-            (first.fingerprint, first.round) = (known.clone(), Round::StillOpen);
+            (first.fingerprint, first.round) = (known.clone(), FindingRound::StillOpen);
             for merged in findings.iter_mut().filter(|filed| filed.duplicate_of == heir) {
                 merged.duplicate_of = Some(known.clone());
             }
@@ -181,10 +188,10 @@ impl<'a> Past<'a> {
     pub fn carry_over(
         self,
         findings: &mut Vec<Finding>,
-        case: &Case<'_>,
-        assignment: &Assignment<'_>,
-        gaps: &[Gap],
-    ) -> History {
+        case: &ReviewContext<'_>,
+        assignment: &RoundScope<'_>,
+        gaps: &[CoverageGap],
+    ) -> ReviewHistory {
         self.hand_down(findings, case);
         let filed: HashSet<String> =
             findings.iter().map(|finding| finding.fingerprint.clone()).collect();
@@ -201,9 +208,9 @@ impl<'a> Past<'a> {
             if filed.contains(&then.finding.fingerprint) && !then.outranks(findings) {
                 continue;
             }
-            let Moved { mut finding, is_unchanged, is_closed, is_settled, .. } = then;
+            let EarlierFinding { mut finding, is_unchanged, is_closed, is_settled, .. } = then;
             if is_unchanged || is_settled || !was_read(finding.claim.path()) {
-                finding.round = Round::StillOpen;
+                finding.round = FindingRound::StillOpen;
                 date_trial(&mut finding, &case.pull.metadata.head_sha);
                 duplicates::merge_into(finding, findings);
             } else if is_closed {
@@ -223,7 +230,7 @@ impl<'a> Past<'a> {
         fixed.truncate(FIXED_KEPT);
         let is_same_head =
             self.review.is_some_and(|review| review.head_sha == case.pull.metadata.head_sha);
-        History {
+        ReviewHistory {
             terms: case.dossier.terms.clone(),
             files: case
                 .pull
@@ -246,9 +253,9 @@ impl<'a> Past<'a> {
     }
 }
 
-impl Moved {
+impl EarlierFinding {
     /// A graver claim must not inherit the dismissal of a lesser, nor one about another value.
-    fn can_stand_for(&self, filed: &Finding, case: &Case<'_>) -> bool {
+    fn can_stand_for(&self, filed: &Finding, case: &ReviewContext<'_>) -> bool {
         let then = &self.finding;
         !self.is_closed
             || filed.claim.priority >= then.claim.priority
@@ -257,7 +264,7 @@ impl Moved {
     }
 
     /// If its code is now in several places, it is only known to be the one that has its title and line.
-    fn may_be_a_twin_of(&self, filed: &Claim) -> bool {
+    fn may_be_a_twin_of(&self, filed: &FindingClaim) -> bool {
         let Finding { claim, trace, .. } = &self.finding;
         let is_in_several_places =
             self.is_unchanged && claim.line.is_none() && !trace.code.is_empty();
@@ -265,12 +272,12 @@ impl Moved {
             || is_in_several_places && !(self.was_near(filed) && claim.title == filed.title)
     }
 
-    fn was_near(&self, filed: &Claim) -> bool {
+    fn was_near(&self, filed: &FindingClaim) -> bool {
         self.was_at.zip(filed.line).is_some_and(|(was, is)| was.abs_diff(is) <= DRIFT)
     }
 
     /// Whether another finding may come to share this one's id, and with it whatever closed it.
-    fn can_pass_to(&self, other: &Finding, case: &Case<'_>) -> bool {
+    fn can_pass_to(&self, other: &Finding, case: &ReviewContext<'_>) -> bool {
         !self.is_closed
             || self.can_stand_for(other, case) && self.finding.claim.is_same_defect_as(&other.claim)
     }
@@ -285,7 +292,7 @@ impl Moved {
     }
 
     /// One that has lost its line is known by its code, by where that was, or by its title.
-    fn is_near(&self, filed: &Finding, case: &Case<'_>) -> bool {
+    fn is_near(&self, filed: &Finding, case: &ReviewContext<'_>) -> bool {
         let then = &self.finding;
         let apart = then.claim.lines_apart(&filed.claim);
         let is_in_its_place = then.claim.line.is_none()
@@ -305,12 +312,16 @@ impl Moved {
 }
 
 /// The same mistake in two places is two defects: one can be fixed or dismissed without the other.
-fn are_twins(first: &Claim, second: &Claim) -> bool {
+fn are_twins(first: &FindingClaim, second: &FindingClaim) -> bool {
     first.lines_apart(second).is_some_and(|apart| apart > DRIFT)
 }
 
 /// The file that a finding's own has become. Git sees no rename of a file that the base does not have.
-fn heir_of<'a>(finding: &Finding, then: &History, lines: &LineIndex<'a>) -> Option<&'a FileDiff> {
+fn heir_of<'a>(
+    finding: &Finding,
+    then: &ReviewHistory,
+    lines: &LineIndex<'a>,
+) -> Option<&'a FileDiff> {
     let (files, path) = (&lines.diff.files, finding.claim.path());
     let is_telling = finding.trace.code.trim().len() >= checks::MIN_EVIDENCE_CHARS;
     let is_heir = |file: &&FileDiff| {
@@ -335,12 +346,12 @@ fn date_trial(Finding { verification, trace, .. }: &mut Finding, head_sha: &str)
     }
 }
 
-fn may_hide(gap: &Gap, path: &str) -> bool {
+fn may_hide(gap: &CoverageGap, path: &str) -> bool {
     gap.paths.iter().any(|named| named == path) || gap.holds && gap.paths.is_empty()
 }
 
-fn can_build_on(review: &Review, case: &Case<'_>) -> bool {
-    case.dossier.occasion != Occasion::Forced
+fn can_build_on(review: &ReviewResult, case: &ReviewContext<'_>) -> bool {
+    case.dossier.occasion != RunReason::Forced
         && review.history.terms == case.dossier.terms
         && review.history.increments < MAX_INCREMENTS
         && review.is_complete()

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::finding::{Claim, Fix, Priority, Test};
-use crate::config::review::Category;
+use super::finding::{FindingClaim, Priority, ProposedFix, ProposedTest};
+use crate::config::review::FindingCategory;
 use crate::diff::Side;
 use crate::model::{Answer, Failure};
 use crate::text;
@@ -44,20 +44,20 @@ static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
 const GRAVE_PRIORITIES: [&str; 5] = ["critical", "blocker", "high", "major", "severe"];
 
 #[derive(Debug, Default)]
-pub struct Filing {
-    pub claims: Vec<Claim>,
-    pub malformed: Vec<Malformed>,
+pub struct ParsedFindings {
+    pub claims: Vec<FindingClaim>,
+    pub malformed: Vec<MalformedFinding>,
 }
 
 #[derive(Debug)]
-pub struct Malformed {
+pub struct MalformedFinding {
     /// Which finding it is, and what is wrong with it.
     pub fault: String,
     /// `None` if that cannot be read either.
     priority: Option<Priority>,
 }
 
-impl Filing {
+impl ParsedFindings {
     pub fn read(answer: &Answer) -> Result<Self, Failure> {
         let mut filing = Self::default();
         let mut listed = answer.list("findings")?;
@@ -80,7 +80,7 @@ impl Filing {
                 Ok(claim) => filing.claims.push(claim),
                 Err(why) => {
                     let title = text::excerpt(said["title"].as_str().unwrap_or("no title"), 80);
-                    filing.malformed.push(Malformed {
+                    filing.malformed.push(MalformedFinding {
                         fault: format!("finding {} ({title}): {why}", index + 1),
                         priority: priority_meant(said),
                     });
@@ -96,8 +96,9 @@ impl Filing {
         let expected =
             first.as_ref().map_or_else(|| priorities_begun_in(first_text), Self::priorities);
         for claim in first.into_iter().flat_map(|first| first.claims) {
-            let is_repeated =
-                |now: &Claim| now.priority <= claim.priority && now.is_same_defect_as(&claim);
+            let is_repeated = |now: &FindingClaim| {
+                now.priority <= claim.priority && now.is_same_defect_as(&claim)
+            };
             if claim.priority <= Priority::P1 && !self.claims.iter().any(is_repeated) {
                 self.claims.push(claim);
             }
@@ -113,7 +114,7 @@ impl Filing {
         let has_lost_an_unknown_one = expected.contains(&None) && filed.len() < expected.len();
         if has_lost_a_grave_one || has_lost_an_unknown_one {
             let fault = "finding that may be a P0 or P1, which its repaired answer left out".into();
-            self.malformed.push(Malformed { fault, priority: None });
+            self.malformed.push(MalformedFinding { fault, priority: None });
         }
         self
     }
@@ -124,7 +125,7 @@ impl Filing {
     }
 }
 
-impl Malformed {
+impl MalformedFinding {
     /// Whether it says P2 or P3, so that losing it cannot have changed the verdict.
     pub fn is_minor(&self) -> bool {
         self.priority >= Some(Priority::P2)
@@ -167,7 +168,7 @@ fn priority_meant(said: &Value) -> Option<Priority> {
     given.parse().ok().or(is_grave.then_some(Priority::P1))
 }
 
-fn claim(said: &Value) -> Result<Claim, String> {
+fn claim(said: &Value) -> Result<FindingClaim, String> {
     let title = text::excerpt(said["title"].as_str().unwrap_or_default(), MAX_TITLE_CHARS);
     if title.is_empty() {
         return Err("\"title\" is missing".into());
@@ -179,7 +180,7 @@ fn claim(said: &Value) -> Result<Claim, String> {
     let path = said["path"].as_str().map(|path| path.strip_prefix("./").unwrap_or(path));
     let line = line_number(&said["line"]);
     let is_left = said["side"].as_str().is_some_and(|side| side.eq_ignore_ascii_case("left"));
-    Ok(Claim {
+    Ok(FindingClaim {
         confidence: confidence.ok_or("\"confidence\" must be a number from 0 to 1")?,
         effort: word(said, "effort").ok(),
         path: path.filter(|path| !path.is_empty()).map(|path| clipped(path, MAX_PATH_CHARS)),
@@ -204,10 +205,10 @@ fn word<T: FromStr<Err = String>>(said: &Value, key: &str) -> Result<T, String> 
 }
 
 /// Models often write another form of the word, such as `testing` or `perf`.
-fn category(said: &Value) -> Result<Category, String> {
+fn category(said: &Value) -> Result<FindingCategory, String> {
     let given = said["category"].as_str().unwrap_or_default().trim().to_lowercase();
-    let has_its_stem = |(known, _): &&(&str, Category)| known.get(..4) == given.get(..4);
-    let by_stem = Category::WORDS.iter().find(has_its_stem).map(|(_, category)| *category);
+    let has_its_stem = |(known, _): &&(&str, FindingCategory)| known.get(..4) == given.get(..4);
+    let by_stem = FindingCategory::WORDS.iter().find(has_its_stem).map(|(_, category)| *category);
     word(said, "category").or_else(|why| by_stem.ok_or(why))
 }
 
@@ -235,20 +236,20 @@ fn code(said: &Value) -> Option<String> {
         .map(Into::into)
 }
 
-fn fix(said: &Value) -> Option<Fix> {
+fn fix(said: &Value) -> Option<ProposedFix> {
     let prompt =
         Some(prose(said.get("prompt").unwrap_or(said))).filter(|prompt| !prompt.trim().is_empty());
-    let fix = Fix {
+    let fix = ProposedFix {
         replacement: code(&said["replacement"]),
         diff: code(&said["diff"]),
         prompt,
         exact: false,
     };
-    (fix != Fix::default()).then_some(fix)
+    (fix != ProposedFix::default()).then_some(fix)
 }
 
-fn test(said: &Value) -> Option<Test> {
-    Some(Test {
+fn test(said: &Value) -> Option<ProposedTest> {
+    Some(ProposedTest {
         path: clipped(said["path"].as_str()?, MAX_PATH_CHARS),
         content: code(&said["content"])?,
     })

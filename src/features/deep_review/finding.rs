@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::trace::Trace;
-use crate::config::review::{Category, Level, ReviewSettings, words};
-use crate::diff::{Point, Side, Span};
+use super::trace::FindingTrace;
+use crate::config::review::{FindingCategory, ReviewLevel, ReviewSettings, words};
+use crate::diff::{LineRef, LineSpan, Side};
 use crate::text::code;
-use crate::text::similarity::Words;
+use crate::text::similarity::WordStems;
 use crate::trial::Verification;
 
 /// Who confirms a finding by hand. No role has this name.
@@ -18,15 +18,15 @@ words!(
     /// The most severe comes first.
     Priority { P0 = "P0", P1 = "P1", P2 = "P2", P3 = "P3" }
 );
-words!(Kind {
+words!(FindingKind {
     Bug = "bug",
     Suggestion = "suggestion",
     Recommendation = "recommendation",
     Question = "question",
     Ticket = "ticket",
 });
-words!(Effort { Small = "small", Medium = "medium", Large = "large" });
-words!(Role {
+words!(FixEffort { Small = "small", Medium = "medium", Large = "large" });
+words!(ReviewerRole {
     Engineer = "engineer",
     Qa = "qa",
     Architect = "architect",
@@ -34,24 +34,24 @@ words!(Role {
     Performance = "performance",
     CrossCutting = "cross-cutting",
 });
-words!(Status {
+words!(FindingStatus {
     Open = "open",
     ConsensusReady = "consensus-ready",
     Resolved = "resolved",
     Dismissed = "dismissed",
     Answered = "answered",
 });
-words!(Opinion { Confirm = "confirm", Refute = "refute", Unsure = "unsure" });
-words!(Round { New = "new", StillOpen = "still-open" });
+words!(VoteChoice { Confirm = "confirm", Refute = "refute", Unsure = "unsure" });
+words!(FindingRound { New = "new", StillOpen = "still-open" });
 
 /// The fields that a reviewer gives. It can set nothing else.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct FindingClaim {
     pub reasoning: String,
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub priority: Priority,
-    pub category: Category,
-    pub effort: Option<Effort>,
+    pub category: FindingCategory,
+    pub effort: Option<FixEffort>,
     pub confidence: f64,
     pub path: Option<String>,
     /// `None` for the whole file, like `end_line`.
@@ -61,12 +61,12 @@ pub struct Claim {
     pub evidence: String,
     pub title: String,
     pub body: String,
-    pub fix: Option<Fix>,
-    pub test: Option<Test>,
+    pub fix: Option<ProposedFix>,
+    pub test: Option<ProposedTest>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Fix {
+pub struct ProposedFix {
     pub replacement: Option<String>,
     pub diff: Option<String>,
     pub prompt: Option<String>,
@@ -75,7 +75,7 @@ pub struct Fix {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Test {
+pub struct ProposedTest {
     pub path: String,
     pub content: String,
 }
@@ -83,54 +83,54 @@ pub struct Test {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: FindingClaim,
     pub fingerprint: String,
-    pub role: Role,
+    pub role: ReviewerRole,
     pub scope: Option<String>,
     /// Of its scope, or else of the review.
-    pub level: Level,
+    pub level: ReviewLevel,
     #[serde(flatten)]
-    pub standing: super::status::Standing,
-    pub votes: Vec<Vote>,
+    pub standing: super::status::FindingState,
+    pub votes: Vec<PeerVote>,
     pub demoted: Option<String>,
     pub duplicate_of: Option<String>,
-    pub round: Round,
+    pub round: FindingRound,
     pub verification: Verification,
     /// A fix that broke what worked without it.
-    pub withdrawn_fix: Option<Fix>,
+    pub withdrawn_fix: Option<ProposedFix>,
     /// The key of its file's cohort.
     pub cohort: Option<String>,
     /// The number of a stacked pull request that has what it says is missing.
     pub supplied_by: Option<u32>,
     /// What it quotes is nowhere in its file.
     pub evidence_is_missing: bool,
-    pub trace: Trace,
+    pub trace: FindingTrace,
     pub pinned: bool,
     pub adopted: bool,
     pub published: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Vote {
-    pub role: Role,
-    pub vote: Opinion,
+pub struct PeerVote {
+    pub role: ReviewerRole,
+    pub vote: VoteChoice,
     pub reason: String,
 }
 
-impl Role {
+impl ReviewerRole {
     /// The choice never depends on the language.
-    pub fn at(level: Level) -> &'static [Self] {
+    pub fn at(level: ReviewLevel) -> &'static [Self] {
         match level {
-            Level::Light => &[Self::Engineer],
-            Level::Balanced => &[Self::Engineer, Self::Qa, Self::Architect],
-            Level::Thorough => {
+            ReviewLevel::Light => &[Self::Engineer],
+            ReviewLevel::Balanced => &[Self::Engineer, Self::Qa, Self::Architect],
+            ReviewLevel::Thorough => {
                 &[Self::Engineer, Self::Qa, Self::Architect, Self::Security, Self::Performance]
             }
         }
     }
 }
 
-impl Status {
+impl FindingStatus {
     /// A resolved finding is `open` to a reviewer, who should file it again if it is still there.
     pub fn for_reviewers(self) -> Self {
         if matches!(self, Self::Dismissed | Self::Answered) { self } else { Self::Open }
@@ -143,7 +143,7 @@ impl Priority {
     }
 }
 
-impl Claim {
+impl FindingClaim {
     pub fn path(&self) -> &str {
         self.path.as_deref().unwrap_or_default()
     }
@@ -153,9 +153,9 @@ impl Claim {
         self.line.map(|line| (line, self.end_line.unwrap_or(line)))
     }
 
-    pub fn span(&self) -> Option<Span> {
-        let point = |line| Point { side: self.side, line };
-        self.lines().map(|(first, last)| Span { start: Some(point(first)), end: point(last) })
+    pub fn span(&self) -> Option<LineSpan> {
+        let point = |line| LineRef { side: self.side, line };
+        self.lines().map(|(first, last)| LineSpan { start: Some(point(first)), end: point(last) })
     }
 
     /// How many lines lie from the end of one to the start of the other: 0 if they overlap.
@@ -175,10 +175,10 @@ impl Claim {
     }
 
     /// Without its quote, which any other finding on that code could repeat too.
-    pub fn words(&self) -> Words {
+    pub fn words(&self) -> WordStems {
         match self.evidence.trim() {
-            quote if quote.contains(' ') => Words::of(&self.wording().replace(quote, " ")),
-            _ => Words::of(&self.wording()),
+            quote if quote.contains(' ') => WordStems::of(&self.wording().replace(quote, " ")),
+            _ => WordStems::of(&self.wording()),
         }
     }
 
@@ -221,13 +221,13 @@ impl Finding {
         let merged = self.trace.merged.iter().map(|duplicate| &duplicate.category);
         self.claim.priority == Priority::P0
             || merged.chain([&self.claim.category]).any(|category| {
-                matches!(category, Category::Security | Category::Secrets)
+                matches!(category, FindingCategory::Security | FindingCategory::Secrets)
                     || settings.protected.contains(category)
             })
     }
 
     pub fn is_confirmed(&self) -> bool {
-        self.standing.status() == Status::ConsensusReady
+        self.standing.status() == FindingStatus::ConsensusReady
             && self.standing.confirmed_by().iter().any(|who| who != self.role.word())
     }
 
@@ -243,7 +243,7 @@ impl Finding {
 
     /// At `thorough` a demoted finding stays in place.
     pub fn is_folded(&self) -> bool {
-        self.demoted.is_some() && self.level != Level::Thorough
+        self.demoted.is_some() && self.level != ReviewLevel::Thorough
     }
 }
 

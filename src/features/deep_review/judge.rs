@@ -3,9 +3,9 @@
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
-use super::case::Case;
+use super::case::ReviewContext;
 use super::finding::Finding;
-use super::panel::{Panel, Phase, Question, Reply};
+use super::panel::{CallRequest, ModelPool, ParsedAnswer, ReviewPhase};
 use super::plan::REVIEWER_TOKENS;
 use super::{context, listing, peers};
 use crate::model::{Answer, Failure, Prompt};
@@ -16,7 +16,7 @@ const RULINGS_A_RUN: usize = 10;
 const MAX_REPLY_CHARS: usize = 4000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
+pub struct RebuttalRuling {
     fingerprint: String,
     /// A digest of the reply, so that an edit needs a new ruling.
     reply: String,
@@ -24,12 +24,12 @@ pub struct Ruling {
     pub reason: String,
 }
 
-struct Opinion {
+struct JudgeAnswer {
     accepted: bool,
     reason: String,
 }
 
-impl Ruling {
+impl RebuttalRuling {
     pub fn is_on(&self, finding: &Finding, reply: &Comment) -> bool {
         self.fingerprint == finding.fingerprint && self.reply == text::digest(&reply.body, 16)
     }
@@ -37,10 +37,10 @@ impl Ruling {
 
 /// A judge that fails gives no ruling, so the finding stands and the next run asks again.
 pub async fn rule(
-    panel: &Panel<'_>,
-    case: &Case<'_>,
+    panel: &ModelPool<'_>,
+    case: &ReviewContext<'_>,
     rebuttals: Vec<(&Finding, &Comment)>,
-) -> Vec<Ruling> {
+) -> Vec<RebuttalRuling> {
     let hear = |(number, (finding, reply)): (usize, (&Finding, &Comment))| {
         let (fingerprint, digest) = (finding.fingerprint.clone(), text::digest(&reply.body, 16));
         let prompt = prompt(case, finding, reply);
@@ -48,21 +48,21 @@ pub async fn rule(
             let opinion = match prompt {
                 Some(prompt) => {
                     let name = format!("judge (reply {number})");
-                    let question = Question {
-                        phase: Phase::Rebuttals,
+                    let question = CallRequest {
+                        phase: ReviewPhase::Rebuttals,
                         role: "judge",
                         name,
                         prompt,
                         max_tokens: REVIEWER_TOKENS,
                     };
-                    panel.hear::<Opinion>(question).await.reply?
+                    panel.ask::<JudgeAnswer>(question).await.reply?
                 }
-                None => Opinion {
+                None => JudgeAnswer {
                     accepted: false,
                     reason: "The source could not be shown to a model.".into(),
                 },
             };
-            Some(Ruling {
+            Some(RebuttalRuling {
                 fingerprint,
                 reply: digest,
                 accepted: opinion.accepted,
@@ -75,7 +75,7 @@ pub async fn rule(
 }
 
 /// `None` without the source, since the reply's word for it is worth nothing.
-fn prompt(case: &Case<'_>, finding: &Finding, reply: &Comment) -> Option<Prompt> {
+fn prompt(case: &ReviewContext<'_>, finding: &Finding, reply: &Comment) -> Option<Prompt> {
     let path = finding.claim.path();
     let file = listing::fill(
         case.head.text(path).map(|source| listing::whole(path, source)),
@@ -89,7 +89,7 @@ fn prompt(case: &Case<'_>, finding: &Finding, reply: &Comment) -> Option<Prompt>
     Some(prompt)
 }
 
-impl Reply for Opinion {
+impl ParsedAnswer for JudgeAnswer {
     fn read(answer: &Answer) -> Result<Self, Failure> {
         let rulings = answer.list("rulings")?;
         let first = rulings.first().ok_or_else(|| answer.unreadable("ruling"))?;

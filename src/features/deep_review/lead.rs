@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::case::Case;
+use super::case::ReviewContext;
 use super::finding::Finding;
-use super::panel::{Panel, Phase, Question, Reply};
+use super::panel::{CallRequest, ModelPool, ParsedAnswer, ReviewPhase};
 use super::plan::REVIEWER_TOKENS;
 use super::{context, filing, listing, peers};
 use crate::model::{Answer, Failure, Prompt};
@@ -16,24 +16,24 @@ const DIFF_BYTES: usize = 120_000;
 const STRENGTHS: usize = 3;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Overview {
+pub struct ReviewOverview {
     pub summary: String,
     pub walkthrough: String,
     pub strengths: Vec<String>,
 }
 
 #[derive(Default)]
-pub struct Lead {
-    pub overview: Overview,
+pub struct LeadAnswer {
+    pub overview: ReviewOverview,
     /// Positions of findings that it takes for one.
     pub duplicates: Vec<(usize, usize)>,
 }
 
 pub async fn lead(
-    panel: &Panel<'_>,
-    case: &Case<'_>,
+    panel: &ModelPool<'_>,
+    case: &ReviewContext<'_>,
     findings: &[Finding],
-) -> Result<Lead, Failure> {
+) -> Result<LeadAnswer, Failure> {
     let shown: Vec<usize> = (0..findings.len())
         .filter(|at| findings[*at].counts())
         .take(peers::FINDINGS_SHOWN)
@@ -46,17 +46,17 @@ pub async fn lead(
         "findings",
         &peers::numbered(&shown.iter().map(|at| &findings[*at]).collect::<Vec<_>>()),
     );
-    let question = Question {
-        phase: Phase::Lead,
+    let question = CallRequest {
+        phase: ReviewPhase::Lead,
         role: "lead",
         name: "lead".into(),
         prompt,
         max_tokens: REVIEWER_TOKENS,
     };
-    let heard = panel.hear::<Lead>(question).await;
+    let heard = panel.ask::<LeadAnswer>(question).await;
     let lead = heard.failure.map_or(Ok(heard.reply.unwrap_or_default()), Err)?;
     let position = |number: usize| shown.get(number.checked_sub(1)?).copied();
-    Ok(Lead {
+    Ok(LeadAnswer {
         duplicates: lead
             .duplicates
             .iter()
@@ -66,7 +66,7 @@ pub async fn lead(
     })
 }
 
-impl Reply for Lead {
+impl ParsedAnswer for LeadAnswer {
     fn read(answer: &Answer) -> Result<Self, Failure> {
         let said = answer.object("summary")?;
         let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
@@ -81,7 +81,7 @@ impl Reply for Lead {
                 .collect();
             numbers.iter().skip(1).map(|other| (numbers[0], *other)).collect::<Vec<_>>()
         };
-        let overview = Overview {
+        let overview = ReviewOverview {
             summary: filing::prose(&said["summary"]),
             walkthrough: filing::prose(&said["walkthrough"]),
             strengths: strengths.filter(|strength| !strength.is_empty()).take(STRENGTHS).collect(),

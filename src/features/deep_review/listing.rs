@@ -11,7 +11,7 @@ const MAX_LINE_BYTES: usize = 20_000;
 
 /// A file's diff, or as much of it as one reviewer should read at a time.
 #[derive(Debug, Clone)]
-pub struct Piece<'a> {
+pub struct FileListing<'a> {
     pub file: &'a FileDiff,
     pub text: String,
     pub changes: usize,
@@ -19,8 +19,8 @@ pub struct Piece<'a> {
     pub is_cut: bool,
 }
 
-pub fn pieces(file: &FileDiff) -> Vec<Piece<'_>> {
-    let begin = |note: &str| Piece {
+pub fn pieces(file: &FileDiff) -> Vec<FileListing<'_>> {
+    let begin = |note: &str| FileListing {
         file,
         text: format!("## {}{note}\n", describe(file)),
         changes: 0,

@@ -53,28 +53,28 @@ use serde_json::json;
 use tokio::time::Instant;
 
 pub(crate) use crate::pull::footer;
-pub use axes::{Grade, Pictures};
-pub use case::{Dossier, Occasion};
-pub use panel::Spent;
-pub use present::{Now, Presented, Stage};
-pub use profile::Profile;
+pub use axes::{AxisGrade, ImagePaths};
+pub use case::{ReviewInputs, RunReason};
+pub use panel::UsageTotals;
+pub use present::{CurrentReview, LiveState, ReviewStage};
+pub use profile::RepositoryProfile;
 pub use render::{brief, report};
-pub use review::Review;
+pub use review::ReviewResult;
 
 use super::{Body, Feature, Given, Report};
 use crate::config::Mode;
 use crate::config::review::FEATURE;
-use crate::model::{self, Failure, Model, Tool, Usage};
+use crate::model::{self, Failure, Model, ModelUsage, Tool};
 use crate::text::{self, markdown};
 use anchor::LineIndex;
-use case::Case;
-use earlier::Past;
+use case::ReviewContext;
+use earlier::EarlierReview;
 use finding::Finding;
-use lead::Overview;
-use panel::{Panel, Phase};
-use review::Gap;
-use reviewers::Filed;
-use verify::Bench;
+use lead::ReviewOverview;
+use panel::{ModelPool, ReviewPhase};
+use review::CoverageGap;
+use reviewers::ReviewerResults;
+use verify::LazySandbox;
 
 pub struct DeepReview;
 
@@ -123,30 +123,30 @@ impl Feature for DeepReview {
         }
         let began = Instant::now();
         model.stream().say("Gathering the context");
-        let mut case = Case::open(pull, &dossier).await;
+        let mut case = ReviewContext::open(pull, &dossier).await;
         if let Some(why) =
-            plan::too_many_files(&case).filter(|_| dossier.occasion == Occasion::Automatic)
+            plan::too_many_files(&case).filter(|_| dossier.occasion == RunReason::Automatic)
         {
             return Ok(declined(why));
         }
-        let panel = Panel::new(model, dossier.settings.concurrency, plan::budget(&case), began);
+        let panel = ModelPool::new(model, dossier.settings.concurrency, plan::budget(&case), began);
         let (mut review, failure) = match dossier
             .earlier
             .clone()
-            .filter(|_| dossier.occasion == Occasion::Rebuttals)
+            .filter(|_| dossier.occasion == RunReason::Rebuttals)
         {
             Some(current) => (current, None),
             None => {
-                let bench = Bench::new(&dossier, &pull.metadata.head_sha);
+                let bench = LazySandbox::new(&dossier, &pull.metadata.head_sha);
                 let measured = async { Ok(axes::measure(pull, &dossier, &bench, &panel).await) };
                 let ((review, failure), axes) =
                     tokio::try_join!(conduct(&mut case, &panel, &bench, model, began), measured)?;
-                (Review { axes, ..review }, failure)
+                (ReviewResult { axes, ..review }, failure)
             }
         };
         hear_rebuttals(&mut review, &case, &panel).await;
         review.streams.extend(panel.transcripts());
-        review.usage.add(panel.spending());
+        review.usage.add(panel.usage());
         let presented = case.now().present(review.clone());
         let log_line = format!(
             "{}, {}",
@@ -160,58 +160,62 @@ impl Feature for DeepReview {
 
 /// The phases, in order. The failure is that of the first reviewer that failed.
 async fn conduct(
-    case: &mut Case<'_>,
-    panel: &Panel<'_>,
-    bench: &Bench<'_>,
+    case: &mut ReviewContext<'_>,
+    panel: &ModelPool<'_>,
+    bench: &LazySandbox<'_>,
     model: &Model,
     began: Instant,
-) -> Result<(Review, Option<Failure>), Failure> {
+) -> Result<(ReviewResult, Option<Failure>), Failure> {
     let (pull, dossier) = (case.pull, case.dossier);
     let lines = LineIndex::new(&pull.diff);
-    let standing =
-        dossier.earlier.as_ref().map(|earlier| case.now().standing(earlier)).unwrap_or_default();
+    let standing = dossier
+        .earlier
+        .as_ref()
+        .map(|earlier| case.now().current_findings(earlier))
+        .unwrap_or_default();
     case.head.load(&standing.iter().map(|then| then.claim.path()).collect::<Vec<_>>()).await;
-    let past = Past::new(case, &lines, &standing);
+    let past = EarlierReview::new(case, &lines, &standing);
     let assignment = past.assignment(case, &standing);
     let plan = plan::plan(case, &assignment).await;
-    panel.bill(Phase::Context, Usage::default(), began);
+    panel.record_usage(ReviewPhase::Context, ModelUsage::default(), began);
 
     let asked = plan.tasks.len();
-    let security_was_read = plan.tasks.iter().any(|task| task.role == finding::Role::Security)
-        || assignment.is_increment
-            && dossier.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
+    let security_was_read =
+        plan.tasks.iter().any(|task| task.role == finding::ReviewerRole::Security)
+            || assignment.is_increment
+                && dossier.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
     panel.announce(format!("Reviewing {}", text::count(assignment.files.len(), "file")));
-    let Filed { claims, gaps, failure } = reviewers::review(panel, plan.tasks).await?;
+    let ReviewerResults { claims, gaps, failure } = reviewers::review(panel, plan.tasks).await?;
     let mut coverage = [case.set_aside.clone(), plan.gaps, gaps].concat();
     case.head.load(&claims.iter().map(|(_, claim)| claim.path()).collect::<Vec<_>>()).await;
     let mut findings = check(case, &lines, &past, claims);
     let overview = match &dossier.earlier {
         _ if asked > 0 => deliberate(case, &past, panel, bench, &mut findings, &mut coverage).await,
         Some(earlier) if assignment.is_increment => earlier.overview.clone(),
-        _ => Overview::default(),
+        _ => ReviewOverview::default(),
     };
 
     let history = past.carry_over(&mut findings, case, &assignment, &coverage);
     finding::sort(&mut findings);
     findings.iter_mut().for_each(|finding| finding.cohort = case.cohort_of(finding.claim.path()));
-    let review = Review {
+    let review = ReviewResult {
         security_was_read,
         notes: [case.notes(), plan.notes].concat(),
-        model: json!(model.account(asked, failure.as_ref())),
+        model: json!(model.summary(asked, failure.as_ref())),
         overview,
         findings,
         coverage,
         history,
-        ..Review::begun(case)
+        ..ReviewResult::begun(case)
     };
     Ok((review, failure))
 }
 
 fn check(
-    case: &Case<'_>,
+    case: &ReviewContext<'_>,
     lines: &LineIndex<'_>,
-    past: &Past<'_>,
-    claims: Vec<(finding::Role, finding::Claim)>,
+    past: &EarlierReview<'_>,
+    claims: Vec<(finding::ReviewerRole, finding::FindingClaim)>,
 ) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
         claims.into_iter().map(|(role, claim)| checks::admit(case, lines, role, claim)).collect();
@@ -228,13 +232,13 @@ fn check(
 
 /// The peers, the lead and the sandbox together, since none needs what another says.
 async fn deliberate(
-    case: &Case<'_>,
-    past: &Past<'_>,
-    panel: &Panel<'_>,
-    bench: &Bench<'_>,
+    case: &ReviewContext<'_>,
+    past: &EarlierReview<'_>,
+    panel: &ModelPool<'_>,
+    bench: &LazySandbox<'_>,
     findings: &mut [Finding],
-    coverage: &mut Vec<Gap>,
-) -> Overview {
+    coverage: &mut Vec<CoverageGap>,
+) -> ReviewOverview {
     panel.announce(if findings.is_empty() {
         "Summing up".into()
     } else {
@@ -251,7 +255,7 @@ async fn deliberate(
     poll.count(findings);
     coverage.extend(poll.gaps);
     let missed = |failure: Failure| {
-        coverage.push(Gap::harmless(
+        coverage.push(CoverageGap::harmless(
             Vec::new(),
             format!("The lead wrote no summary. {}", failure.message),
         ))
@@ -263,7 +267,11 @@ async fn deliberate(
     lead.overview
 }
 
-async fn hear_rebuttals(review: &mut Review, case: &Case<'_>, panel: &Panel<'_>) {
+async fn hear_rebuttals(
+    review: &mut ReviewResult,
+    case: &ReviewContext<'_>,
+    panel: &ModelPool<'_>,
+) {
     let rebuttals = case.now().rebuttals(review);
     let rulings = judge::rule(
         panel,

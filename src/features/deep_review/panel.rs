@@ -11,22 +11,23 @@ use tokio::time::Instant;
 use crate::config::review::words;
 use crate::locked;
 use crate::model::{
-    Allowance, Answer, BYTES_A_TOKEN, Failure, Model, Prompt, Seat, Stage, State, Step, Usage,
+    Answer, BYTES_A_TOKEN, CallSpec, Failure, Model, ModelUsage, ProgressState, ProgressStep,
+    Prompt, Stage, TokenAllowance,
 };
 use crate::text;
 
 const MAX_QUOTED_ANSWER_BYTES: usize = 60_000;
 
-pub struct Panel<'a> {
+pub struct ModelPool<'a> {
     model: &'a Model,
     slots: Semaphore,
     began: Instant,
     budget: usize,
-    transcripts: Mutex<Vec<Transcript>>,
-    phases: Mutex<Vec<Bill>>,
+    transcripts: Mutex<Vec<CallTranscript>>,
+    phases: Mutex<Vec<PhaseUsage>>,
 }
 
-words!(Phase {
+words!(ReviewPhase {
     Context = "context",
     Reviewers = "reviewers",
     Peers = "peers",
@@ -37,8 +38,8 @@ words!(Phase {
 });
 
 /// One conversation to be had.
-pub struct Question {
-    pub phase: Phase,
+pub struct CallRequest {
+    pub phase: ReviewPhase,
     /// As the config names it.
     pub role: &'static str,
     pub name: String,
@@ -47,7 +48,7 @@ pub struct Question {
 }
 
 /// What an answer is read into.
-pub trait Reply: Sized {
+pub trait ParsedAnswer: Sized {
     /// An answer that is unreadable or has faults gets one more turn.
     const IS_REPAIRED: bool = false;
 
@@ -67,34 +68,34 @@ pub trait Reply: Sized {
 }
 
 /// Both are set if a first answer could be read in part and its repair could not.
-pub struct Heard<T> {
+pub struct CallResult<T> {
     pub reply: Option<T>,
     pub failure: Option<Failure>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Transcript {
+pub struct CallTranscript {
     name: String,
-    state: State,
-    steps: Vec<Step>,
+    state: ProgressState,
+    steps: Vec<ProgressStep>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Spending {
+pub struct ReviewUsage {
     #[serde(flatten)]
-    pub total: Spent,
-    pub phases: Vec<SpentIn>,
+    pub total: UsageTotals,
+    pub phases: Vec<PhaseTotals>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct SpentIn {
+pub struct PhaseTotals {
     pub phase: String,
     #[serde(flatten)]
-    pub spent: Spent,
+    pub spent: UsageTotals,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Spent {
+pub struct UsageTotals {
     pub calls: usize,
     pub tool_calls: usize,
     pub input_tokens: u64,
@@ -105,14 +106,14 @@ pub struct Spent {
     pub seconds: f64,
 }
 
-struct Bill {
-    phase: Phase,
-    usage: Usage,
+struct PhaseUsage {
+    phase: ReviewPhase,
+    usage: ModelUsage,
     began: Instant,
     ended: Instant,
 }
 
-impl<'a> Panel<'a> {
+impl<'a> ModelPool<'a> {
     /// `began` is when the run began to gather its context.
     pub fn new(model: &'a Model, concurrency: usize, budget: usize, began: Instant) -> Self {
         let (transcripts, phases) = Default::default();
@@ -124,31 +125,33 @@ impl<'a> Panel<'a> {
     }
 
     /// When a phase must end, so that one that hangs does not take the rest with it.
-    pub fn deadline(&self, phase: Phase) -> Instant {
-        let share = if phase <= Phase::Reviewers { 0.65 } else { 0.95 };
+    pub fn deadline(&self, phase: ReviewPhase) -> Instant {
+        let share = if phase <= ReviewPhase::Reviewers { 0.65 } else { 0.95 };
         self.began + self.model.deadline().saturating_duration_since(self.began).mul_f64(share)
     }
 
-    pub async fn hear<T: Reply>(
+    pub async fn ask<T: ParsedAnswer>(
         &self,
-        Question { phase, role, name, prompt, max_tokens }: Question,
-    ) -> Heard<T> {
+        CallRequest { phase, role, name, prompt, max_tokens }: CallRequest,
+    ) -> CallResult<T> {
         let (deadline, allowance) = (
             self.deadline(phase),
-            Allowance { tokens_a_call: max_tokens, tokens_a_run: self.budget },
+            TokenAllowance { tokens_a_call: max_tokens, tokens_a_run: self.budget },
         );
         let duty = name.split(' ').next().unwrap_or_default().to_owned();
-        let seat = Seat {
+        let seat = CallSpec {
             role,
             duty,
             name: name.clone(),
-            has_tools: phase != Phase::Lead,
+            has_tools: phase != ReviewPhase::Lead,
             deadline,
             allowance,
         };
-        let (model, began) = (self.model.seated(seat), Instant::now());
+        let (model, began) = (self.model.for_call(seat), Instant::now());
         if self.slots.available_permits() == 0 {
-            model.stream().tell(Step::new("Waiting for a free slot", State::Waiting));
+            model
+                .stream()
+                .tell(ProgressStep::new("Waiting for a free slot", ProgressState::Waiting));
         }
         let talk = async {
             let _slot = self.slots.acquire().await;
@@ -158,12 +161,18 @@ impl<'a> Panel<'a> {
             .await
             .unwrap_or_else(|_| Err(out_of_time()).into());
         let (state, message) = match (&heard.failure, &heard.reply) {
-            (Some(failure), _) => (State::Failed, failure.message.clone()),
-            (None, reply) => (State::Done, reply.as_ref().map(T::in_brief).unwrap_or_default()),
+            (Some(failure), _) => (ProgressState::Failed, failure.message.clone()),
+            (None, reply) => {
+                (ProgressState::Done, reply.as_ref().map(T::in_brief).unwrap_or_default())
+            }
         };
-        model.stream().tell(Step::new(message, state));
-        locked(&self.transcripts).push(Transcript { name, state, steps: model.stream().steps() });
-        self.bill(phase, model.own_usage(), began);
+        model.stream().tell(ProgressStep::new(message, state));
+        locked(&self.transcripts).push(CallTranscript {
+            name,
+            state,
+            steps: model.stream().steps(),
+        });
+        self.record_usage(phase, model.own_usage(), began);
         heard
     }
 
@@ -173,15 +182,17 @@ impl<'a> Panel<'a> {
         work: impl Future<Output = Result<T, String>>,
     ) -> Result<T, String> {
         let late = |_| Err("the review ran out of time".into());
-        tokio::time::timeout_at(self.deadline(Phase::Verification), work).await.unwrap_or_else(late)
+        tokio::time::timeout_at(self.deadline(ReviewPhase::Verification), work)
+            .await
+            .unwrap_or_else(late)
     }
 
     /// Records work that began then and has just ended.
-    pub fn bill(&self, phase: Phase, usage: Usage, began: Instant) {
-        locked(&self.phases).push(Bill { phase, usage, began, ended: Instant::now() });
+    pub fn record_usage(&self, phase: ReviewPhase, usage: ModelUsage, began: Instant) {
+        locked(&self.phases).push(PhaseUsage { phase, usage, began, ended: Instant::now() });
     }
 
-    pub fn transcripts(&self) -> Vec<Transcript> {
+    pub fn transcripts(&self) -> Vec<CallTranscript> {
         let mut transcripts = locked(&self.transcripts).clone();
         let rank = |name: &str| {
             ["reviewer", "peer", "lead"]
@@ -194,27 +205,27 @@ impl<'a> Panel<'a> {
         transcripts
     }
 
-    pub fn spending(&self) -> Spending {
+    pub fn usage(&self) -> ReviewUsage {
         let mut bills = locked(&self.phases);
         bills.sort_by_key(|bill| bill.phase);
-        let of_phase = |bills: &[Bill]| {
+        let of_phase = |bills: &[PhaseUsage]| {
             let (began, ended) = (
                 bills.iter().map(|bill| bill.began).min()?,
                 bills.iter().map(|bill| bill.ended).max()?,
             );
-            Some(SpentIn {
+            Some(PhaseTotals {
                 phase: bills[0].phase.to_string(),
-                spent: Spent::of(bills, ended - began),
+                spent: UsageTotals::of(bills, ended - began),
             })
         };
-        Spending {
-            total: Spent::of(&bills, self.began.elapsed()),
+        ReviewUsage {
+            total: UsageTotals::of(&bills, self.began.elapsed()),
             phases: bills.chunk_by(|a, b| a.phase == b.phase).filter_map(of_phase).collect(),
         }
     }
 }
 
-async fn converse<T: Reply>(model: &Model, mut prompt: Prompt) -> Heard<T> {
+async fn converse<T: ParsedAnswer>(model: &Model, mut prompt: Prompt) -> CallResult<T> {
     let answer = model.converse(&mut prompt).await;
     let first = answer.as_ref().map_err(Clone::clone).and_then(T::read);
     let faults = match &first {
@@ -237,7 +248,7 @@ async fn converse<T: Reply>(model: &Model, mut prompt: Prompt) -> Heard<T> {
     prompt.remark(include_str!("prompts/repair.md"));
     match model.ask_once(&prompt).await.and_then(|answer| T::read(&answer)) {
         Ok(repaired) => Ok(repaired.after_repair(&said, first.ok())).into(),
-        Err(failure) => Heard { reply: first.ok(), failure: Some(failure) },
+        Err(failure) => CallResult { reply: first.ok(), failure: Some(failure) },
     }
 }
 
@@ -248,25 +259,25 @@ fn out_of_time() -> Failure {
     )
 }
 
-impl<T> From<Result<T, Failure>> for Heard<T> {
+impl<T> From<Result<T, Failure>> for CallResult<T> {
     fn from(outcome: Result<T, Failure>) -> Self {
         Self { failure: outcome.as_ref().err().cloned(), reply: outcome.ok() }
     }
 }
 
-impl Spending {
+impl ReviewUsage {
     pub fn add(&mut self, more: Self) {
         self.total.add(&more.total);
         self.phases.extend(more.phases);
     }
 }
 
-impl Spent {
-    fn of(bills: &[Bill], time: Duration) -> Self {
+impl UsageTotals {
+    fn of(bills: &[PhaseUsage], time: Duration) -> Self {
         let mut spent =
             Self { seconds: (time.as_secs_f64() * 100.0).round() / 100.0, ..Self::default() };
         let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
-        for Bill { usage, .. } in bills.iter().filter(|bill| bill.usage.calls > 0) {
+        for PhaseUsage { usage, .. } in bills.iter().filter(|bill| bill.usage.calls > 0) {
             spent.add(&Self {
                 calls: usage.calls,
                 tool_calls: usage.tool_calls,
@@ -291,7 +302,7 @@ impl Spent {
     }
 }
 
-impl fmt::Display for Spent {
+impl fmt::Display for UsageTotals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let thousands = self.input_tokens.saturating_add(self.output_tokens).div_ceil(1000);
         let about = if self.estimated { "about " } else { "" };

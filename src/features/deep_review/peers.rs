@@ -3,15 +3,15 @@
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::case::Case;
+use super::case::ReviewContext;
 use super::filing;
-use super::finding::{Finding, Opinion, Role, Vote};
-use super::panel::{Panel, Phase, Question, Reply};
+use super::finding::{Finding, PeerVote, ReviewerRole, VoteChoice};
+use super::panel::{CallRequest, ModelPool, ParsedAnswer, ReviewPhase};
 use super::plan::REVIEWER_TOKENS;
-use super::review::Gap;
-use super::status::{self, Change};
+use super::review::CoverageGap;
+use super::status::{self, StatusChange};
 use super::{context, listing};
-use crate::config::review::Level;
+use crate::config::review::ReviewLevel;
 use crate::diff::FileDiff;
 use crate::model::{Answer, Failure, Prompt};
 use crate::text;
@@ -22,22 +22,26 @@ const DIFF_BYTES: usize = 100_000;
 const FILE_BYTES: usize = 60_000;
 
 #[derive(Default)]
-pub struct Poll {
+pub struct PeerPoll {
     /// Each with the position of its finding.
-    votes: Vec<(usize, Vote)>,
-    pub gaps: Vec<Gap>,
+    votes: Vec<(usize, PeerVote)>,
+    pub gaps: Vec<CoverageGap>,
 }
 
 /// A peer's votes, by the numbers that it was given.
-struct Ballot(Vec<(usize, Opinion, String)>);
+struct PeerAnswer(Vec<(usize, VoteChoice, String)>);
 
-pub async fn poll(panel: &Panel<'_>, case: &Case<'_>, findings: &[Finding]) -> Poll {
-    let ask = |role: &Role| {
+pub async fn poll(
+    panel: &ModelPool<'_>,
+    case: &ReviewContext<'_>,
+    findings: &[Finding],
+) -> PeerPoll {
+    let ask = |role: &ReviewerRole| {
         let is_theirs = |finding: &Finding| {
             finding.counts()
                 && finding.role != *role
-                && finding.level != Level::Light
-                && Role::at(finding.level).contains(role)
+                && finding.level != ReviewLevel::Light
+                && ReviewerRole::at(finding.level).contains(role)
         };
         let shown: Vec<usize> = (0..findings.len())
             .filter(|at| is_theirs(&findings[*at]))
@@ -46,42 +50,47 @@ pub async fn poll(panel: &Panel<'_>, case: &Case<'_>, findings: &[Finding]) -> P
         let (role, name) = (*role, format!("peer:{role}"));
         (!shown.is_empty()).then_some(async move {
             let prompt = prompt(case, &shown.iter().map(|at| &findings[*at]).collect::<Vec<_>>());
-            let question = Question {
-                phase: Phase::Peers,
+            let question = CallRequest {
+                phase: ReviewPhase::Peers,
                 role: role.word(),
                 name,
                 prompt,
                 max_tokens: REVIEWER_TOKENS,
             };
-            (role, shown, panel.hear::<Ballot>(question).await)
+            (role, shown, panel.ask::<PeerAnswer>(question).await)
         })
     };
-    let mut poll = Poll::default();
-    for (role, shown, heard) in join_all(Role::at(Level::Thorough).iter().filter_map(ask)).await {
+    let mut poll = PeerPoll::default();
+    for (role, shown, heard) in
+        join_all(ReviewerRole::at(ReviewLevel::Thorough).iter().filter_map(ask)).await
+    {
         let placed = |(number, vote, reason): (usize, _, _)| {
-            Some((*shown.get(number.checked_sub(1)?)?, Vote { role, vote, reason }))
+            Some((*shown.get(number.checked_sub(1)?)?, PeerVote { role, vote, reason }))
         };
         poll.votes.extend(heard.reply.into_iter().flat_map(|ballot| ballot.0).filter_map(placed));
         let missed = |failure: Failure| {
-            Gap::harmless(Vec::new(), format!("peer:{role} gave no votes. {}", failure.message))
+            CoverageGap::harmless(
+                Vec::new(),
+                format!("peer:{role} gave no votes. {}", failure.message),
+            )
         };
         poll.gaps.extend(heard.failure.map(missed));
     }
     poll
 }
 
-impl Poll {
+impl PeerPoll {
     pub fn count(&self, findings: &mut [Finding]) {
         for (at, vote) in &self.votes {
-            if vote.vote == Opinion::Confirm {
-                status::change(&mut findings[*at], Change::Confirm(vote.role.word()));
+            if vote.vote == VoteChoice::Confirm {
+                status::change(&mut findings[*at], StatusChange::Confirm(vote.role.word()));
             }
             findings[*at].votes.push(vote.clone());
         }
     }
 }
 
-fn prompt(case: &Case<'_>, findings: &[&Finding]) -> Prompt {
+fn prompt(case: &ReviewContext<'_>, findings: &[&Finding]) -> Prompt {
     let mut prompt = Prompt::new(include_str!("prompts/peer.md"));
     context::introduce(&mut prompt, case);
     let is_named =
@@ -113,20 +122,22 @@ pub fn numbered(findings: &[&Finding]) -> String {
     (1..).zip(findings).map(line).collect()
 }
 
-impl Reply for Ballot {
+impl ParsedAnswer for PeerAnswer {
     fn read(answer: &Answer) -> Result<Self, Failure> {
-        let mut votes: Vec<(usize, Opinion, String)> = Vec::new();
+        let mut votes: Vec<(usize, VoteChoice, String)> = Vec::new();
         for said in answer.list("votes")? {
             let Some(number) = filing::number(&said["id"])
                 .filter(|id| id.fract() == 0.0 && *id <= FINDINGS_SHOWN as f64)
             else {
                 continue;
             };
-            let opinion =
-                said["vote"].as_str().and_then(|vote| vote.parse().ok()).unwrap_or(Opinion::Unsure);
+            let opinion = said["vote"]
+                .as_str()
+                .and_then(|vote| vote.parse().ok())
+                .unwrap_or(VoteChoice::Unsure);
             match votes.iter_mut().find(|(known, ..)| *known == number as usize) {
                 Some((_, first, reason)) if *first != opinion => {
-                    (*first, *reason) = (Opinion::Unsure, "It voted both ways.".into())
+                    (*first, *reason) = (VoteChoice::Unsure, "It voted both ways.".into())
                 }
                 Some(_) => {}
                 None => votes.push((
@@ -141,6 +152,6 @@ impl Reply for Ballot {
 
     fn in_brief(&self) -> String {
         let count = |opinion| self.0.iter().filter(|(_, vote, _)| *vote == opinion).count();
-        format!("Confirmed {}, refuted {}", count(Opinion::Confirm), count(Opinion::Refute))
+        format!("Confirmed {}, refuted {}", count(VoteChoice::Confirm), count(VoteChoice::Refute))
     }
 }

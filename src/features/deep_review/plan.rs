@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::case::Case;
-use super::context::{self, Chunk, Trim};
-use super::finding::Role;
-use super::listing::{self, Piece};
-use super::review::Gap;
-use super::risk::{self, Tier};
+use super::case::ReviewContext;
+use super::context::{self, ContextTrim, ReviewChunk};
+use super::finding::ReviewerRole;
+use super::listing::{self, FileListing};
+use super::review::CoverageGap;
+use super::risk::{self, RiskTier};
 use crate::diff::FileDiff;
 use crate::model::{BYTES_A_TOKEN, Prompt};
 use crate::pull::paths;
@@ -26,8 +26,8 @@ const DIFF_SHARE: f64 = 0.55;
 const REVIEWERS_SHARE: f64 = 0.85;
 
 /// One reviewer's reading of one chunk.
-pub struct Task {
-    pub role: Role,
+pub struct ReviewerTask {
+    pub role: ReviewerRole,
     /// Of its stream.
     pub name: String,
     pub prompt: Prompt,
@@ -35,14 +35,14 @@ pub struct Task {
     pub max_tokens: usize,
 }
 
-pub struct Plan {
-    pub tasks: Vec<Task>,
-    pub gaps: Vec<Gap>,
+pub struct ReviewPlan {
+    pub tasks: Vec<ReviewerTask>,
+    pub gaps: Vec<CoverageGap>,
     pub notes: Vec<String>,
 }
 
 /// What a round is to read, and what it knows from the rounds before.
-pub struct Assignment<'a> {
+pub struct RoundScope<'a> {
     pub files: Vec<&'a FileDiff>,
     pub is_increment: bool,
     /// The block of earlier findings, or nothing.
@@ -50,13 +50,13 @@ pub struct Assignment<'a> {
 }
 
 /// The whole run's, in tokens.
-pub fn budget(case: &Case<'_>) -> usize {
+pub fn budget(case: &ReviewContext<'_>) -> usize {
     let levels = case.readable.iter().map(|file| case.level_of(&file.path));
-    let roles = Role::at(levels.max().unwrap_or(case.settings().level)).len();
+    let roles = ReviewerRole::at(levels.max().unwrap_or(case.settings().level)).len();
     case.settings().max_tokens.unwrap_or(TOKENS_A_ROLE * roles)
 }
 
-pub async fn plan<'a>(case: &mut Case<'a>, assignment: &Assignment<'a>) -> Plan {
+pub async fn plan<'a>(case: &mut ReviewContext<'a>, assignment: &RoundScope<'a>) -> ReviewPlan {
     let mut chunks = ordinary_chunks(case, assignment);
     let mut extra = security_chunks(case, assignment);
     context::find_related(case, chunks.iter_mut().chain(&mut extra).collect()).await;
@@ -65,34 +65,42 @@ pub async fn plan<'a>(case: &mut Case<'a>, assignment: &Assignment<'a>) -> Plan 
 
 /// Gives up neighbours first, then the `extra` security pass, then all context, and code last.
 fn within_budget(
-    case: &Case<'_>,
-    assignment: &Assignment<'_>,
-    mut chunks: Vec<Chunk<'_>>,
-    mut extra: Vec<Chunk<'_>>,
-) -> Plan {
-    let fixed = context::prompt(case, assignment, Role::Engineer, None, Trim::DiffOnly).len();
-    let cost = |chunk: &Chunk<'_>, trim| {
+    case: &ReviewContext<'_>,
+    assignment: &RoundScope<'_>,
+    mut chunks: Vec<ReviewChunk<'_>>,
+    mut extra: Vec<ReviewChunk<'_>>,
+) -> ReviewPlan {
+    let fixed =
+        context::prompt(case, assignment, ReviewerRole::Engineer, None, ContextTrim::DiffOnly)
+            .len();
+    let cost = |chunk: &ReviewChunk<'_>, trim| {
         chunk.roles.len() * (fixed + chunk.bytes(case, trim)) / BYTES_A_TOKEN
     };
     let crossing = (chunks.len() > 1).then(|| context::cross_cutting(case, assignment));
     let budget = (budget(case) as f64 * REVIEWERS_SHARE) as usize;
     let crossing = crossing.filter(|prompt| prompt.len() / BYTES_A_TOKEN <= budget / 2);
     let room = budget - crossing.as_ref().map_or(0, |prompt| prompt.len() / BYTES_A_TOKEN);
-    let fits = |chunks: &[&[Chunk<'_>]], trim| {
+    let fits = |chunks: &[&[ReviewChunk<'_>]], trim| {
         chunks.iter().copied().flatten().map(|chunk| cost(chunk, trim)).sum::<usize>() <= room
     };
 
-    let mut plan = Plan { tasks: Vec::new(), gaps: cut_lines(&chunks), notes: Vec::new() };
+    let mut plan = ReviewPlan { tasks: Vec::new(), gaps: cut_lines(&chunks), notes: Vec::new() };
     if chunks.len() > 1 && crossing.is_none() {
-        plan.gaps
-            .push(Gap::holding(Vec::new(), over_budget("The pass across the parts was left out")));
+        plan.gaps.push(CoverageGap::holding(
+            Vec::new(),
+            over_budget("The pass across the parts was left out"),
+        ));
     }
-    let trim = [Trim::Nothing, Trim::FewerNeighbours]
+    let trim = [ContextTrim::Nothing, ContextTrim::FewerNeighbours]
         .into_iter()
         .find(|trim| fits(&[&chunks, &extra], *trim));
     let trim = trim.unwrap_or_else(|| {
         plan.leave_out(std::mem::take(&mut extra), "The extra security pass was left out");
-        if fits(&[&chunks], Trim::FewerNeighbours) { Trim::FewerNeighbours } else { Trim::DiffOnly }
+        if fits(&[&chunks], ContextTrim::FewerNeighbours) {
+            ContextTrim::FewerNeighbours
+        } else {
+            ContextTrim::DiffOnly
+        }
     });
     plan.notes.extend(trim.note().map(over_budget));
     let mut left = room;
@@ -101,9 +109,9 @@ fn within_budget(
     });
     plan.leave_out(unaffordable.collect(), "Not read");
     plan.assign(case, assignment, &[chunks, extra].concat(), trim);
-    plan.tasks.extend(crossing.map(|prompt| Task {
-        role: Role::CrossCutting,
-        name: format!("reviewer:{}", Role::CrossCutting),
+    plan.tasks.extend(crossing.map(|prompt| ReviewerTask {
+        role: ReviewerRole::CrossCutting,
+        name: format!("reviewer:{}", ReviewerRole::CrossCutting),
         prompt,
         paths: Vec::new(),
         max_tokens: REVIEWER_TOKENS,
@@ -111,10 +119,10 @@ fn within_budget(
     plan
 }
 
-impl Plan {
-    fn leave_out(&mut self, chunks: Vec<Chunk<'_>>, what: &str) {
+impl ReviewPlan {
+    fn leave_out(&mut self, chunks: Vec<ReviewChunk<'_>>, what: &str) {
         if !chunks.is_empty() {
-            self.gaps.push(Gap::holding(
+            self.gaps.push(CoverageGap::holding(
                 paths_of(chunks.iter().flat_map(|chunk| &chunk.pieces)),
                 over_budget(what),
             ));
@@ -123,14 +131,14 @@ impl Plan {
 
     fn assign(
         &mut self,
-        case: &Case<'_>,
-        assignment: &Assignment<'_>,
-        chunks: &[Chunk<'_>],
-        trim: Trim,
+        case: &ReviewContext<'_>,
+        assignment: &RoundScope<'_>,
+        chunks: &[ReviewChunk<'_>],
+        trim: ContextTrim,
     ) {
         for (index, chunk) in chunks.iter().enumerate() {
             for role in &chunk.roles {
-                let parts = |chunks: &[Chunk<'_>]| {
+                let parts = |chunks: &[ReviewChunk<'_>]| {
                     chunks.iter().filter(|chunk| chunk.roles.contains(role)).count()
                 };
                 let part = if parts(chunks) > 1 {
@@ -138,7 +146,7 @@ impl Plan {
                 } else {
                     String::new()
                 };
-                self.tasks.push(Task {
+                self.tasks.push(ReviewerTask {
                     role: *role,
                     name: format!("reviewer:{role}{part}"),
                     prompt: context::prompt(case, assignment, *role, Some(chunk), trim),
@@ -152,10 +160,13 @@ impl Plan {
 
 /// Those with a security surface first, and those with only tests and docs last, which is the
 /// order in which the budget pays for them.
-fn ordinary_chunks<'a>(case: &Case<'a>, assignment: &Assignment<'a>) -> Vec<Chunk<'a>> {
+fn ordinary_chunks<'a>(
+    case: &ReviewContext<'a>,
+    assignment: &RoundScope<'a>,
+) -> Vec<ReviewChunk<'a>> {
     let roles = |path: &str| {
-        let roles = Role::at(case.level_of(path)).iter().copied();
-        roles.filter(|role| *role != Role::Security || !assignment.is_increment).collect()
+        let roles = ReviewerRole::at(case.level_of(path)).iter().copied();
+        roles.filter(|role| *role != ReviewerRole::Security || !assignment.is_increment).collect()
     };
     let mut chunks = split(case, &assignment.files, REVIEWER_TOKENS, roles);
     chunks.sort_by_key(|chunk| {
@@ -167,11 +178,15 @@ fn ordinary_chunks<'a>(case: &Case<'a>, assignment: &Assignment<'a>) -> Vec<Chun
 }
 
 /// For the security surfaces that `security` does not read as one of the level's roles.
-fn security_chunks<'a>(case: &Case<'a>, assignment: &Assignment<'a>) -> Vec<Chunk<'a>> {
+fn security_chunks<'a>(
+    case: &ReviewContext<'a>,
+    assignment: &RoundScope<'a>,
+) -> Vec<ReviewChunk<'a>> {
     let is_due = |file: &&FileDiff| {
-        let has_the_role = Role::at(case.level_of(&file.path)).contains(&Role::Security);
+        let has_the_role =
+            ReviewerRole::at(case.level_of(&file.path)).contains(&ReviewerRole::Security);
         risk::is_surface(file, &case.dossier.rules)
-            && if has_the_role { assignment.is_increment } else { case.risk.tier > Tier::Low }
+            && if has_the_role { assignment.is_increment } else { case.risk.tier > RiskTier::Low }
     };
     // The risk may have risen only with this push, and then it has read none of them yet.
     let has_read = case.dossier.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
@@ -180,25 +195,25 @@ fn security_chunks<'a>(case: &Case<'a>, assignment: &Assignment<'a>) -> Vec<Chun
         .copied()
         .filter(is_due)
         .collect();
-    split(case, &files, SECURITY_TOKENS, |_| vec![Role::Security])
+    split(case, &files, SECURITY_TOKENS, |_| vec![ReviewerRole::Security])
 }
 
 /// Keeps a scope's files apart from the others, and a group of related files together if it fits.
 fn split<'a>(
-    case: &Case<'a>,
+    case: &ReviewContext<'a>,
     files: &[&'a FileDiff],
     max_tokens: usize,
-    roles: impl Fn(&str) -> Vec<Role>,
-) -> Vec<Chunk<'a>> {
+    roles: impl Fn(&str) -> Vec<ReviewerRole>,
+) -> Vec<ReviewChunk<'a>> {
     let max_bytes = ((max_tokens * BYTES_A_TOKEN) as f64 * DIFF_SHARE) as usize;
-    let fits = |pieces: &[&[Piece<'_>]]| {
+    let fits = |pieces: &[&[FileListing<'_>]]| {
         let all = || pieces.iter().copied().flatten();
         all().count() <= CHUNK_FILES
             && all().map(|piece| piece.changes).sum::<usize>() <= CHUNK_CHANGES
             && all().map(|piece| piece.text.len()).sum::<usize>() <= max_bytes
     };
     let scope_name = |file: &FileDiff| case.scope_of(&file.path).map(|scope| &scope.name);
-    let mut chunks: Vec<Chunk<'a>> = Vec::new();
+    let mut chunks: Vec<ReviewChunk<'a>> = Vec::new();
     for mut group in case.groups(files) {
         group.sort_by_key(|file| scope_name(file));
         for of_a_scope in group.chunk_by(|a, b| scope_name(a) == scope_name(b)) {
@@ -212,7 +227,7 @@ fn split<'a>(
                     .rfind(|chunk| scope_name(chunk.pieces[0].file) == scope_name(first));
                 match open.filter(|chunk| fits(&[&chunk.pieces, together])) {
                     Some(chunk) => chunk.pieces.extend_from_slice(together),
-                    None => chunks.push(Chunk {
+                    None => chunks.push(ReviewChunk {
                         pieces: together.to_vec(),
                         roles: roles(&first.path),
                         max_tokens,
@@ -225,17 +240,17 @@ fn split<'a>(
     chunks
 }
 
-fn cut_lines(chunks: &[Chunk<'_>]) -> Vec<Gap> {
+fn cut_lines(chunks: &[ReviewChunk<'_>]) -> Vec<CoverageGap> {
     let paths =
         paths_of(chunks.iter().flat_map(|chunk| &chunk.pieces).filter(|piece| piece.is_cut));
     let why = format!(
         "{} a changed line too long to read",
         if paths.len() == 1 { "Has" } else { "Have" }
     );
-    (!paths.is_empty()).then(|| Gap::holding(paths, why)).into_iter().collect()
+    (!paths.is_empty()).then(|| CoverageGap::holding(paths, why)).into_iter().collect()
 }
 
-fn paths_of<'a>(pieces: impl Iterator<Item = &'a Piece<'a>>) -> Vec<String> {
+fn paths_of<'a>(pieces: impl Iterator<Item = &'a FileListing<'a>>) -> Vec<String> {
     let mut seen = HashSet::new();
     pieces.map(|piece| &piece.file.path).filter(|path| seen.insert(*path)).cloned().collect()
 }
@@ -245,7 +260,7 @@ fn over_budget(what: &str) -> String {
 }
 
 /// Why an automatic run does not start, if it does not.
-pub fn too_many_files(case: &Case<'_>) -> Option<String> {
+pub fn too_many_files(case: &ReviewContext<'_>) -> Option<String> {
     let (files, limit) = (case.readable.len(), case.settings().max_files);
     (files > limit).then(|| {
         format!("It changes {}, and Review.MaxFiles is {limit}, so no review was started unasked. Run it yourself, and it reads what the budget allows.", text::count(files, "file"))

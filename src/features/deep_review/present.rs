@@ -5,20 +5,20 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::Serialize;
 use serde_json::json;
 
-use super::decisions::{Decisions, Word};
+use super::decisions::{FindingOverride, ReviewDecisions};
 use super::disagreements::{self, Disagreement};
-use super::finding::{Finding, Round, USER};
-use super::judge::Ruling;
-use super::replies::{self, Replies};
-use super::review::Review;
-use super::status::{self, Change};
-use super::verdict::{self, Outcome};
+use super::finding::{Finding, FindingRound, USER};
+use super::judge::RebuttalRuling;
+use super::replies::{self, FindingReplies};
+use super::review::ReviewResult;
+use super::status::{self, StatusChange};
+use super::verdict::{self, VerdictDecision};
 use super::{axes, footer};
 use crate::config::review::{ReviewSettings, words};
 use crate::pull::{self, Comment, Discussion, Metadata};
 use crate::text;
 
-words!(Stage {
+words!(ReviewStage {
     Requested = "requested",
     InProgress = "in-progress",
     AwaitingApproval = "awaiting-approval",
@@ -27,33 +27,33 @@ words!(Stage {
 
 /// All that can change without a run.
 #[derive(Clone, Copy)]
-pub struct Now<'a> {
+pub struct LiveState<'a> {
     pub about: &'a Metadata,
     pub discussion: &'a Discussion,
-    pub decisions: &'a Decisions,
+    pub decisions: &'a ReviewDecisions,
     pub settings: &'a ReviewSettings,
 }
 
 /// Serialized, it is the protocol's `report`.
 #[derive(Debug, Clone, Serialize)]
-pub struct Presented {
+pub struct CurrentReview {
     #[serde(flatten)]
-    pub outcome: Outcome,
-    pub stage: Stage,
+    pub outcome: VerdictDecision,
+    pub stage: ReviewStage,
     #[serde(flatten)]
-    pub review: Review,
+    pub review: ReviewResult,
     pub disagreements: Vec<Disagreement>,
-    pub delta: Delta,
+    pub delta: FindingDelta,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Delta {
+pub struct FindingDelta {
     pub new: usize,
     pub still_open: usize,
     pub fixed: usize,
 }
 
-impl Presented {
+impl CurrentReview {
     /// Changes with the verdict, and with anything that decides whether a finding is published.
     pub fn digest(&self) -> String {
         let describe = |finding: &Finding| {
@@ -67,9 +67,9 @@ impl Presented {
     }
 }
 
-impl<'a> Now<'a> {
-    pub fn present(self, mut review: Review) -> Presented {
-        review.findings = self.standing(&review);
+impl<'a> LiveState<'a> {
+    pub fn present(self, mut review: ReviewResult) -> CurrentReview {
+        review.findings = self.current_findings(&review);
         review.axes = axes::standing(&review, self);
         let of_round = |round| {
             review
@@ -80,13 +80,13 @@ impl<'a> Now<'a> {
         };
         let is_done = self.decisions.closed.as_ref() == Some(&review.head_sha)
             || self.published_at(&review.head_sha).next().is_some();
-        Presented {
+        CurrentReview {
             outcome: verdict::decide(&review.findings, &review.coverage, &review.axes),
-            stage: if is_done { Stage::Completed } else { Stage::AwaitingApproval },
+            stage: if is_done { ReviewStage::Completed } else { ReviewStage::AwaitingApproval },
             disagreements: disagreements::among(&review.findings),
-            delta: Delta {
-                new: of_round(Round::New),
-                still_open: of_round(Round::StillOpen),
+            delta: FindingDelta {
+                new: of_round(FindingRound::New),
+                still_open: of_round(FindingRound::StillOpen),
                 fixed: review.history.newly_fixed,
             },
             review,
@@ -94,9 +94,9 @@ impl<'a> Now<'a> {
     }
 
     /// The review's findings in their order, each with the status that it has now.
-    pub fn standing(self, review: &Review) -> Vec<Finding> {
+    pub fn current_findings(self, review: &ReviewResult) -> Vec<Finding> {
         let mut decisions = self.decisions.clone();
-        decisions.obey(&replies::orders(self.discussion));
+        decisions.apply_commands(&replies::commands(self.discussion));
         let (replies, published) = (self.replies(), self.published());
         let mut findings = review.findings.clone();
         for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
@@ -112,19 +112,23 @@ impl<'a> Now<'a> {
             let first = finding.duplicate_of.as_ref().and_then(|first| leading.get(first));
             status::change(
                 finding,
-                first.and_then(|first| first.closing()).unwrap_or(Change::Audit),
+                first.and_then(|first| first.closing()).unwrap_or(StatusChange::Audit),
             );
         }
         findings
     }
 
     /// The findings that the author disputes and no model has ruled on, each with the reply.
-    pub fn rebuttals(self, review: &Review) -> Vec<(Finding, &'a Comment)> {
+    pub fn rebuttals(self, review: &ReviewResult) -> Vec<(Finding, &'a Comment)> {
         let replies = self.replies();
         let disputed = |finding: Finding| {
             replies.awaiting_a_ruling(&finding, self.rulings(review)).map(|reply| (finding, reply))
         };
-        self.standing(review).into_iter().filter(Finding::counts).filter_map(disputed).collect()
+        self.current_findings(review)
+            .into_iter()
+            .filter(Finding::counts)
+            .filter_map(disputed)
+            .collect()
     }
 
     /// My reviews on GitHub that are deep reviews of this head.
@@ -161,34 +165,39 @@ impl<'a> Now<'a> {
         posts.filter(is_believed).filter_map(|post| footer::read(&post.body)).flatten().collect()
     }
 
-    fn replies(self) -> Replies<'a> {
-        Replies::new(self.about, self.discussion, self.settings)
+    fn replies(self) -> FindingReplies<'a> {
+        FindingReplies::new(self.about, self.discussion, self.settings)
     }
 
     /// An acceptance holds only for the head that it was judged at.
-    fn rulings(self, review: &Review) -> &[Ruling] {
+    fn rulings(self, review: &ReviewResult) -> &[RebuttalRuling] {
         if review.head_sha == self.about.head_sha { &review.history.rulings } else { &[] }
     }
 }
 
-fn decide(finding: &mut Finding, decisions: &Decisions, replies: &Replies<'_>, rulings: &[Ruling]) {
+fn decide(
+    finding: &mut Finding,
+    decisions: &ReviewDecisions,
+    replies: &FindingReplies<'_>,
+    rulings: &[RebuttalRuling],
+) {
     let decision = decisions.on(&finding.fingerprint);
     (finding.pinned, finding.adopted) =
-        (decision.word == Some(Word::Pinned), decision.draft.is_some());
+        (decision.word == Some(FindingOverride::Pinned), decision.draft.is_some());
     finding.supplied_by =
         decisions.supplied.get(&finding.fingerprint).copied().filter(|_| !finding.pinned);
     if decision.confirmed {
-        status::change(finding, Change::Confirm(USER));
+        status::change(finding, StatusChange::Confirm(USER));
     }
-    if let Some(Word::Dismissed(because)) = &decision.word
+    if let Some(FindingOverride::Dismissed(because)) = &decision.word
         && decision.dismissed_as.is_none_or(|priority| priority <= finding.claim.priority)
     {
-        status::change(finding, Change::Dismiss(because));
+        status::change(finding, StatusChange::Dismiss(because));
     }
     if decision.resolved.as_ref() == Some(&finding.trace.filed_at) && !finding.pinned {
-        status::change(finding, Change::Resolve("Resolved by you"));
+        status::change(finding, StatusChange::Resolve("Resolved by you"));
     }
     if let Some(because) = replies.clearing(finding, rulings) {
-        status::change(finding, Change::Answer(&because));
+        status::change(finding, StatusChange::Answer(&because));
     }
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::source::Source;
+use super::source::CommitContents;
 use crate::error::Result;
 use crate::git::Git;
-use crate::pull::paths::{self, Category};
+use crate::pull::paths::{self, PathCategory};
 use crate::text;
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -45,7 +45,7 @@ const TEST_COMMANDS: [(&str, &str); 8] = [
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Profile {
+pub struct RepositoryProfile {
     commit: String,
     built_at: Timestamp,
     /// For the reviewers: the guides, the linters, where tests live and how to run them.
@@ -53,10 +53,12 @@ pub struct Profile {
     pub hot_files: BTreeSet<String>,
 }
 
-impl Profile {
+impl RepositoryProfile {
     pub async fn build(git: &Git, base: &str) -> Result<Self> {
-        let (mut source, history) =
-            tokio::join!(Source::at(Some(git), base), git.files_by_commit(base, HISTORY_COMMITS));
+        let (mut source, history) = tokio::join!(
+            CommitContents::at(Some(git), base),
+            git.files_by_commit(base, HISTORY_COMMITS)
+        );
         source.load(&GUIDES).await;
         Ok(Self {
             commit: base.into(),
@@ -76,7 +78,7 @@ impl Profile {
     }
 }
 
-fn conventions(base: &Source) -> String {
+fn conventions(base: &CommitContents) -> String {
     let is_linter = |path: &&str| {
         !path.contains('/')
             && LINTERS.split(' ').any(|name| path.trim_start_matches('.').starts_with(name))
@@ -98,8 +100,8 @@ fn conventions(base: &Source) -> String {
     facts.chain(GUIDES.iter().filter_map(guide)).collect()
 }
 
-fn test_folders(base: &Source) -> Vec<&str> {
-    let tests = base.paths().filter(|path| paths::category(path) == Some(Category::Test));
+fn test_folders(base: &CommitContents) -> Vec<&str> {
+    let tests = base.paths().filter(|path| paths::category(path) == Some(PathCategory::Test));
     let folders =
         by_frequency(tests.map(|path| path.rsplit_once('/').map_or(".", |(folder, _)| folder)));
     folders.into_iter().take(TEST_FOLDERS_NAMED).map(|(folder, _)| folder).collect()

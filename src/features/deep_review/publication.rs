@@ -1,13 +1,13 @@
 //! What publishing a review would send. Nothing here sends it.
 
 use super::anchor;
-use super::comment::{self, Masker, Remark, paragraphs};
+use super::comment::{self, InlineComment, SecretMasker, paragraphs};
 use super::finding::{Finding, Priority};
-use super::present::{Now, Presented};
-use super::review::Review;
+use super::present::{CurrentReview, LiveState};
+use super::review::ReviewResult;
 use super::sections::{closing, section, summary};
 use super::{footer, verdict, wording};
-use crate::config::review::Verdict;
+use crate::config::review::ReviewVerdict;
 use crate::diff::{Anchor, Diff};
 use crate::features::report::tally;
 use crate::pull::{self, ReviewState, Thread};
@@ -19,7 +19,7 @@ const FINDINGS_BYTES: usize = 36_000;
 const LISTED_AGAIN: usize = 30;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Choices {
+pub struct PublishChoices {
     pub include_unconfirmed: bool,
     pub approve: bool,
     /// Today's diff is not the one that was reviewed, which a new base can bring about too.
@@ -28,7 +28,7 @@ pub struct Choices {
 
 /// The pull request's diff at the reviewed head, and as it is now.
 #[derive(Clone, Copy)]
-pub struct Diffs<'a> {
+pub struct ReviewedAndCurrent<'a> {
     pub reviewed: &'a Diff,
     pub current: &'a Diff,
 }
@@ -38,7 +38,7 @@ pub struct Publication {
     pub body: String,
     /// With every finding in full, for when GitHub refuses a comment's place.
     pub whole_body: String,
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<InlineComment>,
     /// Our threads whose finding is fixed or whose line is gone.
     pub resolves: Vec<String>,
     pub warnings: Vec<String>,
@@ -48,7 +48,7 @@ pub struct Publication {
 
 /// What became of a thread of ours.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Fate {
+enum ThreadOutcome {
     ResolvedByAPerson,
     Obsolete,
     Fixed,
@@ -56,22 +56,22 @@ enum Fate {
 }
 
 /// The findings that a body tells of.
-struct Contents<'a> {
-    presented: &'a Presented,
-    masker: &'a Masker<'a>,
+struct PublicationContents<'a> {
+    presented: &'a CurrentReview,
+    masker: &'a SecretMasker<'a>,
     /// To be sent now, masked.
     fresh: Vec<Finding>,
     /// On GitHub already.
     known: Vec<Finding>,
-    fates: Vec<(&'a Thread, Fate)>,
+    fates: Vec<(&'a Thread, ThreadOutcome)>,
 }
 
 pub fn prepare(
-    presented: &Presented,
-    now: Now<'_>,
-    diffs: Diffs<'_>,
-    choices: Choices,
-    masker: &Masker<'_>,
+    presented: &CurrentReview,
+    now: LiveState<'_>,
+    diffs: ReviewedAndCurrent<'_>,
+    choices: PublishChoices,
+    masker: &SecretMasker<'_>,
 ) -> Publication {
     let live = || presented.review.findings.iter().filter(|finding| finding.counts());
     let (due, unconfirmed): (Vec<&Finding>, Vec<&Finding>) = live()
@@ -86,7 +86,7 @@ pub fn prepare(
         .filter(|finding| place_now(finding, diffs).is_some())
         .map(|finding| masker.finding(finding));
     let remarks = comment::group(placed.collect(), diffs.reviewed);
-    let contents = Contents {
+    let contents = PublicationContents {
         fresh: fitting.into_iter().map(|finding| masker.finding(finding)).collect(),
         known: live()
             .filter(|finding| finding.published)
@@ -99,13 +99,13 @@ pub fn prepare(
     let obstacle = obstacle_to_approving(presented, now, choices);
     let event = contents.event(now, choices.approve && obstacle.is_none());
     let is_quiet = event == pull::ReviewEvent::Approve && now.settings.quiet_approve;
-    let body = |remarks: &[Remark]| {
+    let body = |remarks: &[InlineComment]| {
         if is_quiet { quiet_approval(&presented.review) } else { contents.body(remarks) }
     };
     let resolves: Vec<String> = contents
         .fates
         .iter()
-        .filter(|(_, fate)| matches!(fate, Fate::Obsolete | Fate::Fixed))
+        .filter(|(_, fate)| matches!(fate, ThreadOutcome::Obsolete | ThreadOutcome::Fixed))
         .map(|(thread, _)| thread.id.clone())
         .collect();
     let counted = |number: usize, noun: &str, what: &str| {
@@ -135,7 +135,10 @@ pub fn prepare(
 }
 
 /// Where its lines are today, if the reviewed diff has the code that it was filed on there.
-pub fn place_now(finding: &Finding, Diffs { reviewed, current }: Diffs<'_>) -> Option<Anchor> {
+pub fn place_now(
+    finding: &Finding,
+    ReviewedAndCurrent { reviewed, current }: ReviewedAndCurrent<'_>,
+) -> Option<Anchor> {
     let then = reviewed.anchor(finding.claim.path(), Some(finding.claim.span()?)).ok()?;
     let code = reviewed.text(&then);
     if anchor::squeeze(&code) != anchor::squeeze(&finding.trace.code) {
@@ -145,7 +148,7 @@ pub fn place_now(finding: &Finding, Diffs { reviewed, current }: Diffs<'_>) -> O
     reviewed.follow(&then, current).filter(|now| current.text(now) == code)
 }
 
-fn has_my_own_change_request(now: Now<'_>) -> bool {
+fn has_my_own_change_request(now: LiveState<'_>) -> bool {
     now.discussion.standing_reviews().into_iter().any(|review| {
         review.comment.mine
             && review.state == ReviewState::ChangesRequested
@@ -154,9 +157,9 @@ fn has_my_own_change_request(now: Now<'_>) -> bool {
 }
 
 fn obstacle_to_approving(
-    presented: &Presented,
-    now: Now<'_>,
-    choices: Choices,
+    presented: &CurrentReview,
+    now: LiveState<'_>,
+    choices: PublishChoices,
 ) -> Option<&'static str> {
     let has_findings = presented
         .review
@@ -167,13 +170,16 @@ fn obstacle_to_approving(
         (now.about.mine, "the pull request is your own"),
         (presented.review.head_sha != now.about.head_sha, "the head has moved since the review"),
         (choices.has_another_diff, "a new base has changed the diff since the review"),
-        (presented.outcome.verdict != Verdict::Ship, "the verdict is not Ship"),
+        (presented.outcome.verdict != ReviewVerdict::Ship, "the verdict is not Ship"),
         (has_findings, "there are open findings"),
     ];
     obstacles.into_iter().find_map(|(is_there, why)| is_there.then_some(why))
 }
 
-fn fates<'a>(Presented { review, .. }: &Presented, now: Now<'a>) -> Vec<(&'a Thread, Fate)> {
+fn fates<'a>(
+    CurrentReview { review, .. }: &CurrentReview,
+    now: LiveState<'a>,
+) -> Vec<(&'a Thread, ThreadOutcome)> {
     let fate = |thread: &'a Thread| {
         let cited = footer::read(&thread.root.body)
             .filter(|cited| thread.root.mine && !cited.is_empty())?;
@@ -181,15 +187,15 @@ fn fates<'a>(Presented { review, .. }: &Presented, now: Now<'a>) -> Vec<(&'a Thr
             findings.iter().any(|finding| finding.fingerprint == *id && finding.standing.is_live())
         };
         let fate = match thread.resolved? {
-            true => Fate::ResolvedByAPerson,
+            true => ThreadOutcome::ResolvedByAPerson,
             // A review of an older head cannot say what has become of the code since.
             _ if review.head_sha != now.about.head_sha
                 || cited.iter().any(|id| is_among(&review.findings, id)) =>
             {
-                Fate::StillValid
+                ThreadOutcome::StillValid
             }
-            _ if cited.iter().any(|id| is_among(&review.history.fixed, id)) => Fate::Fixed,
-            _ if thread.outdated => Fate::Obsolete,
+            _ if cited.iter().any(|id| is_among(&review.history.fixed, id)) => ThreadOutcome::Fixed,
+            _ if thread.outdated => ThreadOutcome::Obsolete,
             _ => return None,
         };
         Some((thread, fate))
@@ -197,17 +203,17 @@ fn fates<'a>(Presented { review, .. }: &Presented, now: Now<'a>) -> Vec<(&'a Thr
     now.discussion.threads.known().iter().filter_map(fate).collect()
 }
 
-fn quiet_approval(review: &Review) -> String {
+fn quiet_approval(review: &ReviewResult) -> String {
     footer::after(&format!("Ship: nothing to raise in {:.7}.", review.head_sha))
 }
 
-impl Contents<'_> {
+impl PublicationContents<'_> {
     fn told(&self) -> impl Iterator<Item = &Finding> {
         self.fresh.iter().chain(&self.known)
     }
 
     /// What the author is not shown asks nothing of them.
-    fn event(&self, now: Now<'_>, approves: bool) -> pull::ReviewEvent {
+    fn event(&self, now: LiveState<'_>, approves: bool) -> pull::ReviewEvent {
         match verdict::decide(self.told(), &[], &self.presented.review.axes).verdict {
             _ if approves => pull::ReviewEvent::Approve,
             verdict if verdict >= now.settings.request_changes_on && !now.about.mine => {
@@ -218,7 +224,7 @@ impl Contents<'_> {
     }
 
     /// The findings that are not in `remarks` stand in it in full.
-    fn body(&self, remarks: &[Remark]) -> String {
+    fn body(&self, remarks: &[InlineComment]) -> String {
         let review = &self.presented.review;
         let is_inline = |finding: &Finding| {
             remarks
@@ -262,10 +268,10 @@ impl Contents<'_> {
             self.fresh.iter().filter(|finding| finding.verification.status == status).count()
         };
         let counts = tally(&[
-            (count(trial::Status::Proven), "proven by a test"),
-            (count(trial::Status::TestsPass), "with the tests passing"),
-            (count(trial::Status::Compiles), "only compiled"),
-            (count(trial::Status::Failed), "failed and withdrawn"),
+            (count(trial::VerificationStatus::Proven), "proven by a test"),
+            (count(trial::VerificationStatus::TestsPass), "with the tests passing"),
+            (count(trial::VerificationStatus::Compiles), "only compiled"),
+            (count(trial::VerificationStatus::Failed), "failed and withdrawn"),
         ]);
         if counts.is_empty() { counts } else { format!("Fixes tried in a sandbox: {counts}.") }
     }
@@ -273,19 +279,19 @@ impl Contents<'_> {
     fn threads(&self) -> String {
         let count = |wanted| self.fates.iter().filter(|(_, fate)| *fate == wanted).count();
         let counts = tally(&[
-            (count(Fate::Fixed), "fixed"),
-            (count(Fate::Obsolete), "obsolete"),
-            (count(Fate::ResolvedByAPerson), "resolved"),
-            (count(Fate::StillValid), "still valid"),
+            (count(ThreadOutcome::Fixed), "fixed"),
+            (count(ThreadOutcome::Obsolete), "obsolete"),
+            (count(ThreadOutcome::ResolvedByAPerson), "resolved"),
+            (count(ThreadOutcome::StillValid), "still valid"),
         ]);
         if counts.is_empty() { counts } else { format!("Earlier comments: {counts}.") }
     }
 
     /// It never says Ship of what the report holds, nor Block for what the author is not shown.
     fn verdict(&self) -> String {
-        let Presented { outcome, review, .. } = self.presented;
+        let CurrentReview { outcome, review, .. } = self.presented;
         let by_itself = verdict::decide(self.told(), &review.coverage, &review.axes).verdict;
-        let verdict = by_itself.max(outcome.verdict.min(Verdict::Hold));
+        let verdict = by_itself.max(outcome.verdict.min(ReviewVerdict::Hold));
         let counts = Some(wording::counts(self.told())).filter(|counts| !counts.is_empty());
         let why = if verdict > by_itself {
             "\n\nIt is held for findings that are not included here."

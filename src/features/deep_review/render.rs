@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::axes::{Axis, Grade};
-use super::finding::{Finding, Opinion, Priority, Round};
-use super::panel::Spent;
-use super::present::{Presented, Stage};
-use super::review::Review;
+use super::axes::{AxisGrade, AxisResult};
+use super::finding::{Finding, FindingRound, Priority, VoteChoice};
+use super::panel::UsageTotals;
+use super::present::{CurrentReview, ReviewStage};
+use super::review::ReviewResult;
 use super::wording;
-use crate::config::review::{AxisName, Verdict};
+use crate::config::review::{AxisName, ReviewVerdict};
 use crate::features::{Annotation, Body, Place, Report, Severity};
 use crate::graph::Cohort;
 use crate::text::{self, markdown};
@@ -18,7 +18,7 @@ const FOLDED_SHOWN: usize = 100;
 const TABLE_DETAIL_CHARS: usize = 56;
 const COHORTS_SHOWN: usize = 30;
 
-pub fn report(presented: &Presented) -> Report {
+pub fn report(presented: &CurrentReview) -> Report {
     let review = &presented.review;
     let mut body = opening(presented);
     disagreements(&mut body, presented);
@@ -41,7 +41,7 @@ pub fn report(presented: &Presented) -> Report {
 }
 
 /// For the list and the review's header.
-pub fn brief(Presented { outcome, review, .. }: &Presented) -> String {
+pub fn brief(CurrentReview { outcome, review, .. }: &CurrentReview) -> String {
     let shown = review.findings.iter().filter(|finding| finding.bears_on_the_verdict());
     match (outcome.verdict, wording::counts(shown)) {
         (verdict, counts) if counts.is_empty() => verdict.word().into(),
@@ -49,7 +49,7 @@ pub fn brief(Presented { outcome, review, .. }: &Presented) -> String {
     }
 }
 
-fn opening(Presented { outcome, review, delta, stage, .. }: &Presented) -> Body {
+fn opening(CurrentReview { outcome, review, delta, stage, .. }: &CurrentReview) -> Body {
     let mut body = Body::titled(wording::title(outcome.verdict));
     if let Some(since) = review.history.since.as_ref().filter(|since| **since != review.head_sha) {
         let reach = if review.history.increments > 0 {
@@ -67,17 +67,17 @@ fn opening(Presented { outcome, review, delta, stage, .. }: &Presented) -> Body 
         .map(|confidence| format!(" Confidence {confidence:.2}."))
         .unwrap_or_default();
     body.paragraph(&match outcome.verdict {
-        Verdict::Ship if review.cohorts.is_empty() => {
+        ReviewVerdict::Ship if review.cohorts.is_empty() => {
             "Every file was set aside, so no reviewer read anything.".into()
         }
-        Verdict::Ship => "No open finding stands in its way.".into(),
+        ReviewVerdict::Ship => "No open finding stands in its way.".into(),
         _ => format!("{}{confidence}", outcome.reasons.join(" ")),
     });
     markdown::prose(&review.overview.summary)
         .split(String::is_empty)
         .filter(|rows| !rows.is_empty())
         .for_each(|rows| body.paragraph(&rows.join("\n")));
-    let done = if *stage == Stage::Completed { " · completed" } else { "" };
+    let done = if *stage == ReviewStage::Completed { " · completed" } else { "" };
     body.paragraph(&format!(
         "{} · {} · {} risk{done}",
         wording::size(review),
@@ -87,7 +87,7 @@ fn opening(Presented { outcome, review, delta, stage, .. }: &Presented) -> Body 
     body
 }
 
-fn disagreements(body: &mut Body, presented: &Presented) {
+fn disagreements(body: &mut Body, presented: &CurrentReview) {
     if !presented.disagreements.is_empty() {
         body.heading(&format!("Disagreements ({})", presented.disagreements.len()));
     }
@@ -103,7 +103,7 @@ fn disagreements(body: &mut Body, presented: &Presented) {
     }
 }
 
-fn findings(body: &mut Body, review: &Review) {
+fn findings(body: &mut Body, review: &ReviewResult) {
     let (live, closed): (Vec<&Finding>, Vec<&Finding>) =
         review.findings.iter().partition(|finding| finding.standing.is_live());
     let (folded, shown): (Vec<&Finding>, Vec<&Finding>) =
@@ -134,7 +134,7 @@ fn findings(body: &mut Body, review: &Review) {
     }
 }
 
-fn list(body: &mut Body, review: &Review, findings: &[&Finding]) {
+fn list(body: &mut Body, review: &ReviewResult, findings: &[&Finding]) {
     for finding in findings.iter().take(FOLDED_SHOWN) {
         let why_aside = wording::why_aside(finding).as_deref().map(markdown::inline);
         let rows = [
@@ -155,11 +155,11 @@ fn list(body: &mut Body, review: &Review, findings: &[&Finding]) {
     }
 }
 
-fn facts(finding: &Finding, review: &Review) -> String {
+fn facts(finding: &Finding, review: &ReviewResult) -> String {
     let refuters: Vec<&str> = finding
         .votes
         .iter()
-        .filter(|vote| vote.vote == Opinion::Refute)
+        .filter(|vote| vote.vote == VoteChoice::Refute)
         .map(|vote| vote.role.word())
         .collect();
     let by = |what: &str, who: String| (!who.is_empty()).then(|| format!("{what} by {who}"));
@@ -170,7 +170,7 @@ fn facts(finding: &Finding, review: &Review) -> String {
     let marks = [
         (finding.evidence_is_missing, "its quote is not in the file"),
         (finding.trace.filed_at != review.head_sha, "carried over"),
-        (finding.round == Round::New && review.history.since.is_some(), "new"),
+        (finding.round == FindingRound::New && review.history.since.is_some(), "new"),
         (finding.pinned, "pinned"),
         (finding.adopted, "adopted"),
         (finding.published, "published"),
@@ -188,12 +188,12 @@ fn facts(finding: &Finding, review: &Review) -> String {
 }
 
 /// A table, then the particulars of each axis that does not pass.
-fn axes(body: &mut Body, review: &Review) {
+fn axes(body: &mut Body, review: &ReviewResult) {
     if review.axes.is_empty() {
         return;
     }
     body.heading("Axes");
-    let row = |(name, axis): (&AxisName, &Axis)| {
+    let row = |(name, axis): (&AxisName, &AxisResult)| {
         let gate = if axis.gated { " (gate)" } else { "" };
         vec![
             format!("{name}{gate}"),
@@ -208,10 +208,11 @@ fn axes(body: &mut Body, review: &Review) {
         )
         .join("\n"),
     );
-    let has_more =
-        |axis: &Axis| !axis.items.is_empty() || axis.detail.chars().count() > TABLE_DETAIL_CHARS;
+    let has_more = |axis: &AxisResult| {
+        !axis.items.is_empty() || axis.detail.chars().count() > TABLE_DETAIL_CHARS
+    };
     for (name, axis) in review.axes.iter().filter(|(name, axis)| {
-        AxisName::MEASURED.contains(name) && axis.verdict != Grade::Pass && has_more(axis)
+        AxisName::MEASURED.contains(name) && axis.verdict != AxisGrade::Pass && has_more(axis)
     }) {
         let place = |images| Some(Place { axis: Some(*name), images, ..Place::default() });
         let is_pictured =
@@ -234,7 +235,7 @@ fn axes(body: &mut Body, review: &Review) {
     }
 }
 
-fn overview(body: &mut Body, Review { overview, risk, .. }: &Review) {
+fn overview(body: &mut Body, ReviewResult { overview, risk, .. }: &ReviewResult) {
     body.fold("walkthrough", "Walkthrough", |body| {
         let rows = markdown::prose(&overview.walkthrough);
         if !rows.is_empty() {
@@ -283,7 +284,7 @@ fn cohorts(body: &mut Body, cohorts: &[Cohort]) {
     });
 }
 
-fn coverage(body: &mut Body, review: &Review) {
+fn coverage(body: &mut Body, review: &ReviewResult) {
     if !review.coverage.is_empty() || !review.notes.is_empty() {
         body.heading("Not read");
     }
@@ -302,8 +303,8 @@ fn coverage(body: &mut Body, review: &Review) {
     review.notes.iter().for_each(|note| body.item(&[markdown::literal(note)], None));
 }
 
-fn cost(body: &mut Body, Review { usage, .. }: &Review) {
-    let row = |phase: &str, spent: &Spent| {
+fn cost(body: &mut Body, ReviewResult { usage, .. }: &ReviewResult) {
+    let row = |phase: &str, spent: &UsageTotals| {
         let numbers =
             [spent.calls as u64, spent.tool_calls as u64, spent.input_tokens, spent.output_tokens]
                 .map(|number| number.to_string());

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::decisions::Word;
+use super::decisions::FindingOverride;
 use super::finding::Finding;
 use super::footer::FINGERPRINT_DIGITS;
-use super::judge::Ruling;
+use super::judge::RebuttalRuling;
 use super::{board, footer};
-use crate::config::review::{AxisName, Dismiss, ReviewSettings};
+use crate::config::review::{AxisName, DismissPolicy, ReviewSettings};
 use crate::pull::{Comment, Discussion, Metadata};
 use crate::text::{self, markdown};
 
@@ -21,29 +21,29 @@ const VERBS: [&str; 3] = ["/dismiss", "/undismiss", "/accept"];
 
 /// `/dismiss` or `/undismiss`, from a maintainer.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Order {
+pub struct SlashCommand {
     pub fingerprint: String,
-    pub word: Word,
+    pub word: FindingOverride,
     pub at: Timestamp,
 }
 
 /// A comment that cites a finding in its writer's own words.
-pub struct Reply<'a> {
+pub struct FindingReply<'a> {
     pub comment: &'a Comment,
     cites: Vec<String>,
     by_author: bool,
 }
 
-pub struct Replies<'a> {
-    replies: Vec<Reply<'a>>,
+pub struct FindingReplies<'a> {
+    replies: Vec<FindingReply<'a>>,
     settings: &'a ReviewSettings,
 }
 
 /// Maintainers' orders about findings, oldest first.
-pub fn orders(discussion: &Discussion) -> Vec<Order> {
-    let given = order_lines(discussion).into_iter().filter(|(comment, ..)| comment.by_maintainer);
-    let mut orders: Vec<Order> = given
-        .filter_map(|(comment, line, about)| order(&line, comment, about.as_deref()))
+pub fn commands(discussion: &Discussion) -> Vec<SlashCommand> {
+    let given = command_lines(discussion).into_iter().filter(|(comment, ..)| comment.by_maintainer);
+    let mut orders: Vec<SlashCommand> = given
+        .filter_map(|(comment, line, about)| parse_command(&line, comment, about.as_deref()))
         .collect();
     orders.sort_by_key(|order| order.at);
     orders
@@ -52,7 +52,7 @@ pub fn orders(discussion: &Discussion) -> Vec<Order> {
 /// Whether a maintainer has said `/accept <axis> <commit>` of this head. It must name the commit,
 /// or it would also accept whatever is pushed next.
 pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
-    order_lines(discussion).iter().any(|(comment, line, _)| {
+    command_lines(discussion).iter().any(|(comment, line, _)| {
         let words: Vec<&str> = line.split_whitespace().map(|word| word.trim_matches(['`', ',', '.', ':'])).collect();
         matches!(words[..], ["/accept", name, commit, ..] if comment.by_maintainer && name == axis.word() && commit.len() >= 7 && head.starts_with(commit))
     })
@@ -65,8 +65,8 @@ pub fn needs_a_maintainer(comment: &Comment) -> bool {
 }
 
 /// Who has given an order that is ignored, since they may not write to the repository.
-pub fn unheeded(discussion: &Discussion) -> BTreeSet<String> {
-    order_lines(discussion)
+pub fn ignored_commanders(discussion: &Discussion) -> BTreeSet<String> {
+    command_lines(discussion)
         .iter()
         .filter(|(comment, ..)| !comment.by_maintainer)
         .map(|(comment, ..)| comment.author.to_string())
@@ -74,7 +74,7 @@ pub fn unheeded(discussion: &Discussion) -> BTreeSet<String> {
 }
 
 /// Each line that gives an order in its writer's own words, with the one finding that its thread is about.
-fn order_lines(discussion: &Discussion) -> Vec<(&Comment, String, Option<String>)> {
+fn command_lines(discussion: &Discussion) -> Vec<(&Comment, String, Option<String>)> {
     let threads = discussion.threads.known().iter().flat_map(|thread| {
         let about = footer::read(&thread.root.body)
             .filter(|cited| cited.len() == 1)
@@ -101,7 +101,7 @@ fn order_lines(discussion: &Discussion) -> Vec<(&Comment, String, Option<String>
 }
 
 /// In the thread of one finding, the order need not name it.
-fn order(line: &str, comment: &Comment, about: Option<&str>) -> Option<Order> {
+fn parse_command(line: &str, comment: &Comment, about: Option<&str>) -> Option<SlashCommand> {
     let (verb, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
     let (first, after) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
     let named = first.trim_matches(['`', ',', '.', ':']).trim_start_matches("id:").to_lowercase();
@@ -109,11 +109,11 @@ fn order(line: &str, comment: &Comment, about: Option<&str>) -> Option<Order> {
         named.len() == FINGERPRINT_DIGITS && named.bytes().all(|digit| digit.is_ascii_hexdigit());
     let (fingerprint, reason) = if is_id { (named, after) } else { (about?.to_owned(), rest) };
     let word = match verb {
-        "/dismiss" => Word::dismissed(&comment.author.to_string(), reason),
-        "/undismiss" => Word::Pinned,
+        "/dismiss" => FindingOverride::dismissed(&comment.author.to_string(), reason),
+        "/undismiss" => FindingOverride::Pinned,
         _ => return None,
     };
-    Some(Order { fingerprint, word, at: comment.created_at })
+    Some(SlashCommand { fingerprint, word, at: comment.created_at })
 }
 
 /// What we publish cites its findings, and often under a maintainer's name.
@@ -121,20 +121,20 @@ fn is_ours(comment: &Comment) -> bool {
     footer::read(&comment.body).is_some() || board::is_one(&comment.body)
 }
 
-impl<'a> Replies<'a> {
+impl<'a> FindingReplies<'a> {
     pub fn new(about: &Metadata, discussion: &'a Discussion, settings: &'a ReviewSettings) -> Self {
         let read = |comment: &'a Comment| {
             let words = markdown::own_words(&comment.body).to_lowercase();
             let disputes = !words.contains("/undismiss")
                 && !AGREEMENT.iter().any(|phrase| words.contains(phrase));
-            disputes.then(|| Reply {
+            disputes.then(|| FindingReply {
                 comment,
                 cites: footer::citations(&words),
                 by_author: comment.author.is(&about.author),
             })
         };
         let may_cite = |comment: &&Comment| {
-            settings.dismiss != Dismiss::Never
+            settings.dismiss != DismissPolicy::Never
                 && comment.body.to_lowercase().contains("id:")
                 && !is_ours(comment)
         };
@@ -146,7 +146,7 @@ impl<'a> Replies<'a> {
 
     /// The one rule for "cleared", for the prompt and the report alike. It gives who cleared it.
     /// `rulings` must be those of the head in question.
-    pub fn clearing(&self, finding: &Finding, rulings: &[Ruling]) -> Option<String> {
+    pub fn clearing(&self, finding: &Finding, rulings: &[RebuttalRuling]) -> Option<String> {
         self.about(finding).find_map(|reply| {
             let author = &reply.comment.author;
             if reply.comment.by_maintainer {
@@ -163,7 +163,11 @@ impl<'a> Replies<'a> {
     }
 
     /// The author's latest reply to a finding, if a model has yet to rule on it.
-    pub fn awaiting_a_ruling(&self, finding: &Finding, rulings: &[Ruling]) -> Option<&'a Comment> {
+    pub fn awaiting_a_ruling(
+        &self,
+        finding: &Finding,
+        rulings: &[RebuttalRuling],
+    ) -> Option<&'a Comment> {
         let latest = self
             .about(finding)
             .filter(|reply| self.is_rebuttal(reply))
@@ -173,14 +177,14 @@ impl<'a> Replies<'a> {
     }
 
     /// None for a finding that no reply can clear.
-    fn about(&self, finding: &Finding) -> impl Iterator<Item = &Reply<'a>> {
+    fn about(&self, finding: &Finding) -> impl Iterator<Item = &FindingReply<'a>> {
         let can_be_cleared = !finding.pinned && !finding.is_protected(self.settings);
         self.replies
             .iter()
             .filter(move |reply| can_be_cleared && reply.cites.contains(&finding.fingerprint))
     }
 
-    fn is_rebuttal(&self, reply: &Reply<'_>) -> bool {
-        self.settings.dismiss == Dismiss::Adjudicated && reply.by_author
+    fn is_rebuttal(&self, reply: &FindingReply<'_>) -> bool {
+        self.settings.dismiss == DismissPolicy::Adjudicated && reply.by_author
     }
 }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::axes::Axes;
-use super::case::Case;
+use super::axes::AxisResults;
+use super::case::ReviewContext;
 use super::finding::Finding;
-use super::judge::Ruling;
-use super::lead::Overview;
-use super::panel::{Spending, Transcript};
-use super::risk::Risk;
-use crate::config::review::Level;
+use super::judge::RebuttalRuling;
+use super::lead::ReviewOverview;
+use super::panel::{CallTranscript, ReviewUsage};
+use super::risk::RiskScore;
+use crate::config::review::ReviewLevel;
 use crate::graph::Cohort;
 use crate::text;
 
@@ -20,30 +20,30 @@ const SHED_BODY_CHARS: usize = 300;
 const SHED_FINDINGS: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Review {
+pub struct ReviewResult {
     pub head_sha: String,
-    pub level: Level,
-    pub risk: Risk,
-    pub size: Size,
+    pub level: ReviewLevel,
+    pub risk: RiskScore,
+    pub size: DiffSize,
     #[serde(flatten)]
-    pub overview: Overview,
+    pub overview: ReviewOverview,
     pub findings: Vec<Finding>,
     pub cohorts: Vec<Cohort>,
     /// As stored, only those that were measured.
-    pub axes: Axes,
+    pub axes: AxisResults,
     /// The security reviewer took part, in this round or in one that it builds on.
     pub security_was_read: bool,
-    pub coverage: Vec<Gap>,
+    pub coverage: Vec<CoverageGap>,
     /// How the review was limited in ways that left no code unread.
     pub notes: Vec<String>,
-    pub streams: Vec<Transcript>,
-    pub usage: Spending,
+    pub streams: Vec<CallTranscript>,
+    pub usage: ReviewUsage,
     pub model: Value,
-    pub history: History,
+    pub history: ReviewHistory,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Size {
+pub struct DiffSize {
     pub files: usize,
     pub additions: usize,
     pub deletions: usize,
@@ -51,7 +51,7 @@ pub struct Size {
 
 /// Something that was not read, or not checked.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Gap {
+pub struct CoverageGap {
     pub paths: Vec<String>,
     pub why: String,
     /// It keeps the verdict from `ship`.
@@ -60,7 +60,7 @@ pub struct Gap {
 
 /// What ties a review to the one before it and the one after.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct History {
+pub struct ReviewHistory {
     /// A digest of the settings and the repository's rules.
     pub terms: String,
     /// A digest of each file's changes, by path.
@@ -74,10 +74,10 @@ pub struct History {
     /// How many of those this round added.
     pub newly_fixed: usize,
     /// On the author's rebuttals, at this head.
-    pub rulings: Vec<Ruling>,
+    pub rulings: Vec<RebuttalRuling>,
 }
 
-impl Gap {
+impl CoverageGap {
     pub fn holding(paths: Vec<String>, why: impl Into<String>) -> Self {
         Self { paths, why: why.into(), holds: true }
     }
@@ -87,25 +87,25 @@ impl Gap {
     }
 }
 
-impl Review {
+impl ReviewResult {
     /// What is known before any model is asked.
-    pub(super) fn begun(case: &Case<'_>) -> Self {
+    pub(super) fn begun(case: &ReviewContext<'_>) -> Self {
         Self {
             head_sha: case.pull.metadata.head_sha.clone(),
             level: case.settings().level,
             risk: case.risk.clone(),
             size: case.size(),
             cohorts: case.cohorts.clone(),
-            overview: Overview::default(),
-            axes: Axes::new(),
+            overview: ReviewOverview::default(),
+            axes: AxisResults::new(),
             security_was_read: false,
             findings: Vec::new(),
             coverage: Vec::new(),
             notes: Vec::new(),
             streams: Vec::new(),
-            usage: Spending::default(),
+            usage: ReviewUsage::default(),
             model: Value::Null,
-            history: History::default(),
+            history: ReviewHistory::default(),
         }
     }
 
@@ -132,7 +132,8 @@ impl Review {
         self.findings.truncate(SHED_FINDINGS);
         self.findings.iter_mut().for_each(|finding| finding.claim.fix = None);
         (self.cohorts, self.axes, self.history.files, self.history.fixed) = Default::default();
-        self.coverage = vec![Gap::holding(Vec::new(), "Only a part of this review could be kept.")];
+        self.coverage =
+            vec![CoverageGap::holding(Vec::new(), "Only a part of this review could be kept.")];
     }
 
     pub fn is_complete(&self) -> bool {

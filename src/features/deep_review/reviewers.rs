@@ -2,53 +2,59 @@
 
 use futures_util::future::join_all;
 
-use super::filing::{Filing, Malformed};
-use super::finding::{Claim, Role};
-use super::panel::{Heard, Panel, Phase, Question, Reply};
-use super::plan::Task;
-use super::review::Gap;
+use super::filing::{MalformedFinding, ParsedFindings};
+use super::finding::{FindingClaim, ReviewerRole};
+use super::panel::{CallRequest, CallResult, ModelPool, ParsedAnswer, ReviewPhase};
+use super::plan::ReviewerTask;
+use super::review::CoverageGap;
 use crate::model::{Answer, Failure};
 use crate::text;
 
 const MALFORMED_NAMED: usize = 10;
 
 #[derive(Default)]
-pub struct Filed {
-    pub claims: Vec<(Role, Claim)>,
-    pub gaps: Vec<Gap>,
+pub struct ReviewerResults {
+    pub claims: Vec<(ReviewerRole, FindingClaim)>,
+    pub gaps: Vec<CoverageGap>,
     /// The first, if any reviewer failed.
     pub failure: Option<Failure>,
 }
 
 /// An error if every one of them failed.
-pub async fn review(panel: &Panel<'_>, tasks: Vec<Task>) -> Result<Filed, Failure> {
-    let hear = |Task { role, name, prompt, paths, max_tokens }| async move {
-        let question = Question {
-            phase: Phase::Reviewers,
+pub async fn review(
+    panel: &ModelPool<'_>,
+    tasks: Vec<ReviewerTask>,
+) -> Result<ReviewerResults, Failure> {
+    let hear = |ReviewerTask { role, name, prompt, paths, max_tokens }| async move {
+        let question = CallRequest {
+            phase: ReviewPhase::Reviewers,
             role: role.word(),
             name: name.clone(),
             prompt,
             max_tokens,
         };
-        (role, name, paths, panel.hear::<Filing>(question).await)
+        (role, name, paths, panel.ask::<ParsedFindings>(question).await)
     };
-    let (mut filed, mut has_any) = (Filed::default(), false);
-    for (role, name, paths, Heard { reply, failure }) in join_all(tasks.into_iter().map(hear)).await
+    let (mut filed, mut has_any) = (ReviewerResults::default(), false);
+    for (role, name, paths, CallResult { reply, failure }) in
+        join_all(tasks.into_iter().map(hear)).await
     {
         has_any |=
             failure.is_none() || reply.as_ref().is_some_and(|filing| !filing.claims.is_empty());
         if let Some(failure) = failure {
-            filed.gaps.push(Gap::holding(paths, format!("{name} failed. {}", failure.message)));
+            filed
+                .gaps
+                .push(CoverageGap::holding(paths, format!("{name} failed. {}", failure.message)));
             filed.failure.get_or_insert(Failure {
                 message: format!("{name} failed. {}", failure.message),
                 ..failure
             });
         }
-        let Filing { claims, mut malformed } = reply.unwrap_or_default();
+        let ParsedFindings { claims, mut malformed } = reply.unwrap_or_default();
         filed.claims.extend(claims.into_iter().map(|claim| (role, claim)));
-        malformed.sort_by_key(Malformed::is_minor);
+        malformed.sort_by_key(MalformedFinding::is_minor);
         let unnamed = malformed.split_off(malformed.len().min(MALFORMED_NAMED));
-        let dropped = |what: &str, is_minor: bool| Gap {
+        let dropped = |what: &str, is_minor: bool| CoverageGap {
             paths: Vec::new(),
             why: format!("Dropped from {name}: {what}"),
             holds: !is_minor,
@@ -71,7 +77,7 @@ pub async fn review(panel: &Panel<'_>, tasks: Vec<Task>) -> Result<Filed, Failur
     }
 }
 
-impl Reply for Filing {
+impl ParsedAnswer for ParsedFindings {
     const IS_REPAIRED: bool = true;
 
     fn read(answer: &Answer) -> Result<Self, Failure> {

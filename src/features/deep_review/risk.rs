@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::profile::Profile;
+use super::profile::RepositoryProfile;
 use crate::config::RepositoryRules;
 use crate::config::review::words;
 use crate::diff::FileDiff;
 use crate::pull::Pull;
-use crate::pull::paths::{self, Category};
+use crate::pull::paths::{self, PathCategory};
 use crate::text::{self, WordList, similarity};
 
 /// A word of a path must be one of these. `author` and `cryptic` are not.
@@ -20,17 +20,17 @@ const SURFACE_STEMS: [&str; 5] = ["authentica", "authoriz", "authoris", "cryptog
 const CI_PLACES: [&str; 5] =
     [".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".circleci/", "Jenkinsfile"];
 
-words!(Tier { Low = "low", Medium = "medium", High = "high" });
+words!(RiskTier { Low = "low", Medium = "medium", High = "high" });
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Risk {
+pub struct RiskScore {
     pub score: usize,
-    pub tier: Tier,
-    pub signals: Vec<Signal>,
+    pub tier: RiskTier,
+    pub signals: Vec<RiskSignal>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Signal {
+pub struct RiskSignal {
     pub what: String,
     pub points: usize,
 }
@@ -38,15 +38,15 @@ pub struct Signal {
 pub fn assess(
     pull: &Pull,
     files: &[&FileDiff],
-    profile: &Profile,
+    profile: &RepositoryProfile,
     rules: &RepositoryRules,
-) -> Risk {
+) -> RiskScore {
     let count = |test: &dyn Fn(&FileDiff) -> bool| files.iter().filter(|file| test(file)).count();
     let surfaces = count(&|file| is_surface(file, rules));
     let hot = count(&|file| profile.hot_files.contains(file.base_path()));
     let added: usize = files.iter().map(|file| file.additions()).sum();
     let has_test =
-        pull.diff.files.iter().any(|file| paths::category(&file.path) == Some(Category::Test));
+        pull.diff.files.iter().any(|file| paths::category(&file.path) == Some(PathCategory::Test));
     let signals = [
         (text::count(surfaces, "security-surface path"), 3 * surfaces),
         (text::count(hot, "hot file"), hot),
@@ -58,18 +58,18 @@ pub fn assess(
         ("no description".into(), usize::from(pull.metadata.body.trim().is_empty())),
         ("a single commit".into(), usize::from(pull.commits.known().len() == 1)),
     ];
-    let signals: Vec<Signal> = signals
+    let signals: Vec<RiskSignal> = signals
         .into_iter()
         .filter(|(_, points)| *points > 0)
-        .map(|(what, points)| Signal { what, points })
+        .map(|(what, points)| RiskSignal { what, points })
         .collect();
     let score = signals.iter().map(|signal| signal.points).sum();
     let tier = match score {
-        0..=3 => Tier::Low,
-        4..=7 => Tier::Medium,
-        _ => Tier::High,
+        0..=3 => RiskTier::Low,
+        4..=7 => RiskTier::Medium,
+        _ => RiskTier::High,
     };
-    Risk { score, tier, signals }
+    RiskScore { score, tier, signals }
 }
 
 /// Under its old name or its new one.
@@ -84,7 +84,7 @@ fn is_named_like_one(path: &str) -> bool {
         SURFACE_WORDS.has(word) || SURFACE_STEMS.iter().any(|stem| word.starts_with(stem))
     };
     CI_PLACES.iter().any(|place| path.starts_with(place))
-        || paths::category(path) != Some(Category::Docs)
+        || paths::category(path) != Some(PathCategory::Docs)
             && similarity::parts(path).iter().any(is_telling)
 }
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::anchor::Sheet;
+use super::anchor::HunkSide;
 use crate::text::{code, secrets};
 
 /// The rows of each place in the sheet that is this code, also where it has been commented out.
-pub fn rows_with(sheet: &Sheet<'_>, wanted: &str) -> Vec<Range<usize>> {
+pub fn rows_with(sheet: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
     let as_code = rows_read_by(|line| line, sheet, wanted);
     if !as_code.is_empty() {
         return as_code;
@@ -15,7 +15,7 @@ pub fn rows_with(sheet: &Sheet<'_>, wanted: &str) -> Vec<Range<usize>> {
 }
 
 /// `read` gives the part of a line that counts.
-fn rows_read_by(read: fn(&str) -> &str, sheet: &Sheet<'_>, wanted: &str) -> Vec<Range<usize>> {
+fn rows_read_by(read: fn(&str) -> &str, sheet: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
     let unformatted = |line: &str| code::unformatted(sheet.path, read(line));
     let wanted: String = wanted.lines().map(unformatted).collect();
     let rows: Vec<String> = sheet.rows.iter().map(|row| unformatted(row.text)).collect();

@@ -2,16 +2,19 @@
 
 use serde_json::{Map, Value, json};
 
-use super::comment::Masker;
+use super::comment::SecretMasker;
 use super::finding::{Finding, Priority};
-use super::present::Presented;
+use super::present::CurrentReview;
 use super::wording;
-use crate::config::review::Category;
+use crate::config::review::FindingCategory;
 use crate::diff::Side;
 
 /// Code scanning opens an alert for every result, even a suppressed one, so only open findings are here.
-pub fn log(Presented { review, outcome, .. }: &Presented, masker: &Masker<'_>) -> Value {
-    let rule = |(word, _): &(&str, Category)| {
+pub fn log(
+    CurrentReview { review, outcome, .. }: &CurrentReview,
+    masker: &SecretMasker<'_>,
+) -> Value {
+    let rule = |(word, _): &(&str, FindingCategory)| {
         json!({
             "id": word,
             "shortDescription": {"text": format!("A finding about {word}")},
@@ -30,7 +33,7 @@ pub fn log(Presented { review, outcome, .. }: &Presented, masker: &Masker<'_>) -
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "crs", "version": env!("CARGO_PKG_VERSION"), "rules": Category::WORDS.iter().map(rule).collect::<Vec<_>>()}},
+            "tool": {"driver": {"name": "crs", "version": env!("CARGO_PKG_VERSION"), "rules": FindingCategory::WORDS.iter().map(rule).collect::<Vec<_>>()}},
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications.collect::<Vec<_>>()}],
             "results": findings.map(|finding| result(&masker.finding(finding), any_file)).collect::<Vec<_>>(),
             "properties": {"verdict": outcome.verdict, "commit": review.head_sha, "level": review.level, "axes": axes.collect::<Map<_, _>>()},

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Finding, Priority, Role};
-use crate::text::similarity::Words;
+use super::finding::{Finding, Priority, ReviewerRole};
+use crate::text::similarity::WordStems;
 
 /// Lines between a finding and a defect that are still the same place.
 const NEAR_LINES: u32 = 3;
@@ -16,7 +16,7 @@ const Z: f64 = 1.96;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Defect {
+pub struct LabelledDefect {
     pub path: String,
     pub line: u32,
     pub end_line: Option<u32>,
@@ -28,61 +28,69 @@ pub struct Defect {
 }
 
 /// One case's review and its labels.
-pub struct Trial {
+pub struct LabelledReview {
     pub findings: Vec<Finding>,
-    pub defects: Vec<Defect>,
+    pub defects: Vec<LabelledDefect>,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Row {
+pub struct ScoreRow {
     /// `all`, a priority or a role.
     pub of: &'static str,
-    pub before_votes: Score,
-    pub after_votes: Score,
+    pub before_votes: QualityScore,
+    pub after_votes: QualityScore,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Score {
+pub struct QualityScore {
     pub findings: usize,
     pub defects: usize,
-    pub precision: Option<Estimate>,
-    pub recall: Option<Estimate>,
-    pub f1: Option<Estimate>,
+    pub precision: Option<IntervalEstimate>,
+    pub recall: Option<IntervalEstimate>,
+    pub f1: Option<IntervalEstimate>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Estimate {
+pub struct IntervalEstimate {
     pub value: f64,
     pub low: f64,
     pub high: f64,
 }
 
 #[derive(Clone, Copy)]
-enum Slice {
+enum ScoreSlice {
     All,
     Of(Priority),
-    By(Role),
+    By(ReviewerRole),
 }
 
 /// A row for all, then for each priority and role that occurs.
-pub fn rows(trials: &[Trial]) -> Vec<Row> {
-    let priorities = Priority::WORDS.iter().map(|(word, priority)| (*word, Slice::Of(*priority)));
-    let has_filed = |role: &&(&str, Role)| {
+pub fn rows(trials: &[LabelledReview]) -> Vec<ScoreRow> {
+    let priorities =
+        Priority::WORDS.iter().map(|(word, priority)| (*word, ScoreSlice::Of(*priority)));
+    let has_filed = |role: &&(&str, ReviewerRole)| {
         trials.iter().flat_map(|trial| &trial.findings).any(|finding| finding.role == role.1)
     };
-    let roles = Role::WORDS.iter().filter(has_filed).map(|(word, role)| (*word, Slice::By(*role)));
-    let row = |(of, slice)| Row {
+    let roles = ReviewerRole::WORDS
+        .iter()
+        .filter(has_filed)
+        .map(|(word, role)| (*word, ScoreSlice::By(*role)));
+    let row = |(of, slice)| ScoreRow {
         of,
         before_votes: score(trials, slice, |_| true),
         after_votes: score(trials, slice, Finding::is_confirmed),
     };
-    let rows = [("all", Slice::All)].into_iter().chain(priorities).chain(roles).map(row);
+    let rows = [("all", ScoreSlice::All)].into_iter().chain(priorities).chain(roles).map(row);
     rows.filter(|row| row.of == "all" || row.before_votes.findings + row.before_votes.defects > 0)
         .collect()
 }
 
 /// Only what a reader would be shown counts. A role is credited with its duplicates too.
-fn score(trials: &[Trial], slice: Slice, passes: fn(&Finding) -> bool) -> Score {
+fn score(
+    trials: &[LabelledReview],
+    slice: ScoreSlice,
+    passes: fn(&Finding) -> bool,
+) -> QualityScore {
     let (mut findings, mut right, mut defects, mut found) = (0, 0, 0, 0);
     for trial in trials {
         let is_filed_by = |first: &Finding, role| {
@@ -95,10 +103,10 @@ fn score(trials: &[Trial], slice: Slice, passes: fn(&Finding) -> bool) -> Score 
         let shown =
             trial.findings.iter().filter(|finding| finding.demoted.is_none() && passes(finding));
         let shown: Vec<&Finding> = shown
-            .filter(|finding| !matches!(slice, Slice::By(role) if !is_filed_by(finding, role)))
+            .filter(|finding| !matches!(slice, ScoreSlice::By(role) if !is_filed_by(finding, role)))
             .collect();
         let pairs = pair(&shown, &trial.defects);
-        let is_in = |priority: Option<Priority>| !matches!(slice, Slice::Of(wanted) if priority != Some(wanted));
+        let is_in = |priority: Option<Priority>| !matches!(slice, ScoreSlice::Of(wanted) if priority != Some(wanted));
         findings += shown.iter().filter(|finding| is_in(Some(finding.claim.priority))).count();
         right +=
             pairs.iter().filter(|(finding, _)| is_in(Some(shown[*finding].claim.priority))).count();
@@ -107,7 +115,7 @@ fn score(trials: &[Trial], slice: Slice, passes: fn(&Finding) -> bool) -> Score 
     }
     let (precision, recall) =
         (wilson(right as f64, findings as f64), wilson(found as f64, defects as f64));
-    Score {
+    QualityScore {
         findings,
         defects,
         precision,
@@ -117,7 +125,7 @@ fn score(trials: &[Trial], slice: Slice, passes: fn(&Finding) -> bool) -> Score 
 }
 
 /// Each finding with at most one defect and each defect with one finding, the most alike first.
-fn pair(findings: &[&Finding], defects: &[Defect]) -> Vec<(usize, usize)> {
+fn pair(findings: &[&Finding], defects: &[LabelledDefect]) -> Vec<(usize, usize)> {
     let all = (0..findings.len())
         .flat_map(|finding| (0..defects.len()).map(move |defect| (finding, defect)));
     let mut candidates: Vec<_> = all
@@ -135,11 +143,11 @@ fn pair(findings: &[&Finding], defects: &[Defect]) -> Vec<(usize, usize)> {
     pairs
 }
 
-fn likeness(Finding { claim, .. }: &Finding, defect: &Defect) -> Option<f64> {
+fn likeness(Finding { claim, .. }: &Finding, defect: &LabelledDefect) -> Option<f64> {
     let likeness = defect
         .description
         .as_deref()
-        .map(|description| Words::of(description).likeness(&claim.words()));
+        .map(|description| WordStems::of(description).likeness(&claim.words()));
     let is_near = claim.lines().map_or(likeness.is_some(), |(first, last)| {
         first.max(defect.line).saturating_sub(last.min(defect.end_line.unwrap_or(defect.line)))
             <= NEAR_LINES
@@ -150,11 +158,11 @@ fn likeness(Finding { claim, .. }: &Finding, defect: &Defect) -> Option<f64> {
 }
 
 /// Wilson's interval, which stays honest for a few cases and at 0 or 1.
-fn wilson(hits: f64, tries: f64) -> Option<Estimate> {
+fn wilson(hits: f64, tries: f64) -> Option<IntervalEstimate> {
     let (value, weight) = (hits / tries, Z * Z / tries);
     let (middle, reach) =
         (value + weight / 2.0, Z * (value * (1.0 - value) / tries + weight / tries / 4.0).sqrt());
-    (tries > 0.0).then(|| Estimate {
+    (tries > 0.0).then(|| IntervalEstimate {
         value,
         low: ((middle - reach) / (1.0 + weight)).max(0.0),
         high: ((middle + reach) / (1.0 + weight)).min(1.0),
@@ -163,7 +171,7 @@ fn wilson(hits: f64, tries: f64) -> Option<Estimate> {
 
 /// F1 is `2j / (1 + j)`, where `j` is the share of matches among all findings and defects together,
 /// so the interval of that share gives its own.
-fn f1(right: usize, findings: usize, found: usize, defects: usize) -> Option<Estimate> {
+fn f1(right: usize, findings: usize, found: usize, defects: usize) -> Option<IntervalEstimate> {
     let ratio = |hits: usize, tries: usize| hits as f64 / tries.max(1) as f64;
     let (precision, recall) = (ratio(right, findings), ratio(found, defects));
     let value = if right == 0 || found == 0 {
@@ -175,15 +183,15 @@ fn f1(right: usize, findings: usize, found: usize, defects: usize) -> Option<Est
     let (share, back) = (wilson(value / (2.0 - value) * together, together)?, |share: f64| {
         2.0 * share / (1.0 + share)
     });
-    Some(Estimate { value, low: back(share.low), high: back(share.high) })
+    Some(IntervalEstimate { value, low: back(share.low), high: back(share.high) })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn shown(estimate: Option<Estimate>) -> String {
-        estimate.map_or("none".into(), |Estimate { value, low, high }| {
+    fn shown(estimate: Option<IntervalEstimate>) -> String {
+        estimate.map_or("none".into(), |IntervalEstimate { value, low, high }| {
             format!("{value:.3} {low:.3} {high:.3}")
         })
     }

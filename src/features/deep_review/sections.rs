@@ -1,8 +1,8 @@
 //! What a published review and CI's comment both say around their findings.
 
-use super::axes::{Axis, Grade};
-use super::comment::{Masker, paragraphs};
-use super::review::{Gap, Review};
+use super::axes::{AxisGrade, AxisResult};
+use super::comment::{SecretMasker, paragraphs};
+use super::review::{CoverageGap, ReviewResult};
 use super::wording;
 use crate::config::review::AxisName;
 use crate::text::{self, markdown};
@@ -10,23 +10,23 @@ use crate::text::{self, markdown};
 const GAPS_LISTED: usize = 10;
 const DIAGRAMS: usize = 3;
 
-pub fn summary(review: &Review, masker: &Masker<'_>) -> String {
+pub fn summary(review: &ReviewResult, masker: &SecretMasker<'_>) -> String {
     markdown::prose(&masker.text(&review.overview.summary)).join("\n")
 }
 
 /// What follows the findings: strengths, how the change hangs together, and what was not read.
-pub fn closing(review: &Review, masker: &Masker<'_>) -> String {
+pub fn closing(review: &ReviewResult, masker: &SecretMasker<'_>) -> String {
     let list = |items: Vec<String>| {
         items.iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n")
     };
     let strengths =
         review.overview.strengths.iter().map(|strength| markdown::inline(&masker.text(strength)));
-    let mut gaps: Vec<&Gap> =
+    let mut gaps: Vec<&CoverageGap> =
         review.coverage.iter().filter(|gap| gap.holds || !gap.paths.is_empty()).collect();
     gaps.sort_by_key(|gap| !gap.holds);
     // Why a model failed is the user's business: it can name their programs and folders.
-    let public = |gap: &&Gap| {
-        wording::gap(&Gap {
+    let public = |gap: &&CoverageGap| {
+        wording::gap(&CoverageGap {
             why: masker.text(gap.why.split_inclusive(". ").next().unwrap_or_default().trim()),
             ..(*gap).clone()
         })
@@ -53,10 +53,10 @@ pub fn closing(review: &Review, masker: &Masker<'_>) -> String {
 }
 
 /// The measured axes. The others come from findings, which the author may not be shown.
-fn checks(review: &Review, masker: &Masker<'_>) -> Vec<String> {
-    let line = |(name, axis): (&AxisName, &Axis)| {
+fn checks(review: &ReviewResult, masker: &SecretMasker<'_>) -> Vec<String> {
+    let line = |(name, axis): (&AxisName, &AxisResult)| {
         // Why it could not run is about the user's machine.
-        let is_told = axis.verdict != Grade::Unavailable;
+        let is_told = axis.verdict != AxisGrade::Unavailable;
         let items = axis.items.iter().take(GAPS_LISTED).filter(|_| is_told).map(|item| {
             format!("\n  - {}", markdown::literal(&masker.text(&text::excerpt(item, 200))))
         });

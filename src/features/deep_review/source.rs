@@ -10,7 +10,7 @@ const FILES_AT_ONCE: usize = 300;
 const BINARY_START_BYTES: usize = 8000;
 
 #[derive(Default)]
-pub struct Source {
+pub struct CommitContents {
     git: Option<Git>,
     tree: Vec<TreeEntry>,
     texts: HashMap<String, String>,
@@ -18,7 +18,7 @@ pub struct Source {
     binaries: HashMap<String, Vec<u8>>,
 }
 
-impl Source {
+impl CommitContents {
     /// Empty if the commit cannot be read.
     pub async fn at(git: Option<&Git>, sha: &str) -> Self {
         let Some(git) = git else { return Self::default() };
@@ -77,7 +77,7 @@ impl Source {
 }
 
 #[cfg(test)]
-impl Source {
+impl CommitContents {
     pub fn of(files: &[(&str, &str)]) -> Self {
         Self {
             texts: files.iter().map(|(path, text)| ((*path).into(), (*text).into())).collect(),

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::finding::{Claim, Finding};
-use crate::config::review::{Category, ReviewSettings};
+use super::finding::{Finding, FindingClaim};
+use crate::config::review::{FindingCategory, ReviewSettings};
 use crate::diff::{Diff, FileDiff, FileStatus};
 use crate::pull::paths;
 
@@ -43,9 +43,9 @@ pub fn says_missing(finding: &Finding, settings: &ReviewSettings) -> bool {
         && MISSING.as_ref().is_some_and(|words| words.is_match(&finding.claim.title))
 }
 
-pub fn supplies(stacked: &Diff, claim: &Claim) -> bool {
+pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
     let names = names_in(&claim.wording());
-    if claim.category == Category::Tests {
+    if claim.category == FindingCategory::Tests {
         let stem = paths::stem_of(claim.path());
         let is_about_it = |word: &str| {
             if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
@@ -53,7 +53,7 @@ pub fn supplies(stacked: &Diff, claim: &Claim) -> bool {
         let mut tests = stacked
             .files
             .iter()
-            .filter(|file| paths::category(&file.path) == Some(paths::Category::Test));
+            .filter(|file| paths::category(&file.path) == Some(paths::PathCategory::Test));
         return tests.any(|file| added_words(file).into_iter().flatten().any(is_about_it));
     }
     let mut named = names_in(&claim.title);

@@ -2,18 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Finding, Status};
+use super::finding::{Finding, FindingStatus};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
-    status: Status,
+pub struct FindingState {
+    status: FindingStatus,
     confirmed_by: Vec<String>,
     /// Who closed it, and why.
     closed_because: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Change<'a> {
+pub enum StatusChange<'a> {
     /// By a role or the user.
     Confirm(&'a str),
     /// Takes back a confirmation that only its own author gave.
@@ -23,14 +23,14 @@ pub enum Change<'a> {
     Answer(&'a str),
 }
 
-impl Default for Standing {
+impl Default for FindingState {
     fn default() -> Self {
-        Self { status: Status::Open, confirmed_by: Vec::new(), closed_because: None }
+        Self { status: FindingStatus::Open, confirmed_by: Vec::new(), closed_because: None }
     }
 }
 
-impl Standing {
-    pub fn status(&self) -> Status {
+impl FindingState {
+    pub fn status(&self) -> FindingStatus {
         self.status
     }
 
@@ -43,42 +43,42 @@ impl Standing {
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.status, Status::Open | Status::ConsensusReady)
+        matches!(self.status, FindingStatus::Open | FindingStatus::ConsensusReady)
     }
 
     /// The change that gives a duplicate this standing too.
-    pub fn closing(&self) -> Option<Change<'_>> {
+    pub fn closing(&self) -> Option<StatusChange<'_>> {
         let because = self.closed_because().unwrap_or_default();
         match self.status {
-            Status::Open | Status::ConsensusReady => None,
-            Status::Resolved => Some(Change::Resolve(because)),
-            Status::Dismissed => Some(Change::Dismiss(because)),
-            Status::Answered => Some(Change::Answer(because)),
+            FindingStatus::Open | FindingStatus::ConsensusReady => None,
+            FindingStatus::Resolved => Some(StatusChange::Resolve(because)),
+            FindingStatus::Dismissed => Some(StatusChange::Dismiss(because)),
+            FindingStatus::Answered => Some(StatusChange::Answer(because)),
         }
     }
 }
 
 /// A closed finding stays as it was closed.
-pub fn change(finding: &mut Finding, change: Change<'_>) {
+pub fn change(finding: &mut Finding, change: StatusChange<'_>) {
     let (author, standing) = (finding.role.word(), &mut finding.standing);
     if !standing.is_live() {
         return;
     }
     let (closed, because) = match change {
-        Change::Resolve(because) => (Status::Resolved, because),
-        Change::Dismiss(because) => (Status::Dismissed, because),
-        Change::Answer(because) => (Status::Answered, because),
-        Change::Confirm(_) | Change::Audit => {
-            if let Change::Confirm(who) = change
+        StatusChange::Resolve(because) => (FindingStatus::Resolved, because),
+        StatusChange::Dismiss(because) => (FindingStatus::Dismissed, because),
+        StatusChange::Answer(because) => (FindingStatus::Answered, because),
+        StatusChange::Confirm(_) | StatusChange::Audit => {
+            if let StatusChange::Confirm(who) = change
                 && standing.confirmed_by.iter().all(|known| known != who)
             {
                 standing.confirmed_by.push(who.into());
             }
             standing.confirmed_by.retain(|who| who != author);
             standing.status = if standing.confirmed_by.is_empty() {
-                Status::Open
+                FindingStatus::Open
             } else {
-                Status::ConsensusReady
+                FindingStatus::ConsensusReady
             };
             return;
         }

@@ -1,17 +1,17 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::comment::Masker;
-use super::decisions::Decisions;
-use super::filing::Filing;
-use super::finding::{Claim, Role, Status};
-use super::publication::{self, Choices, Diffs};
-use super::source::Source;
-use super::status::{self, Change};
-use super::triage::{self, Excuses};
+use super::comment::SecretMasker;
+use super::decisions::ReviewDecisions;
+use super::filing::ParsedFindings;
+use super::finding::{FindingClaim, FindingStatus, ReviewerRole};
+use super::publication::{self, PublishChoices, ReviewedAndCurrent};
+use super::source::CommitContents;
+use super::status::{self, StatusChange};
+use super::triage::{self, SkipRules};
 use super::*;
-use crate::config::review::{ReviewSettings, Verdict};
-use crate::config::{Globs, RepositoryRules, Trials};
+use crate::config::review::{ReviewSettings, ReviewVerdict};
+use crate::config::{PathPatterns, RepositoryRules, SandboxPolicy};
 use crate::diff::Diff;
 use crate::env::Environment;
 use crate::features::samples;
@@ -26,35 +26,37 @@ fn pull() -> Pull {
     Pull { diff: Diff::parse(DIFF.as_bytes()).into(), ..samples::pull(&[]) }
 }
 
-fn dossier() -> Dossier {
-    Dossier {
+fn dossier() -> ReviewInputs {
+    ReviewInputs {
         settings: ReviewSettings::default(),
         rules: RepositoryRules::default(),
         git: Err(String::new()),
         cache: std::path::PathBuf::new(),
-        trials: Trials::default(),
+        trials: SandboxPolicy::default(),
         env: Environment::current(),
-        profile: Profile::default(),
-        catalogue: catalogue::Catalogue::default(),
+        profile: RepositoryProfile::default(),
+        catalogue: catalogue::FeedbackClusters::default(),
         earlier: None,
-        decisions: Decisions::default(),
-        occasion: Occasion::Asked,
+        decisions: ReviewDecisions::default(),
+        occasion: RunReason::Asked,
         terms: String::new(),
     }
 }
 
-fn case<'a>(pull: &'a Pull, dossier: &'a Dossier) -> Case<'a> {
-    let excuses = Excuses {
+fn case<'a>(pull: &'a Pull, dossier: &'a ReviewInputs) -> ReviewContext<'a> {
+    let excuses = SkipRules {
         ignored: [&dossier.settings.ignore, &dossier.rules.ignore],
         generated: Vec::new(),
     };
-    let head =
-        Source::of(&[("a.py", "import os\nmean = total / count\nunchanged_call(far_away)\n")]);
+    let head = CommitContents::of(&[(
+        "a.py",
+        "import os\nmean = total / count\nunchanged_call(far_away)\n",
+    )]);
     let triage = triage::triage(&pull.diff, &excuses, &head);
-    Case::new(pull, dossier, head, triage, Err(String::new()))
+    ReviewContext::new(pull, dossier, head, triage, Err(String::new()))
 }
 
-fn filing(findings: &[Value]) -> Filing {
+fn filing(findings: &[Value]) -> ParsedFindings {
     let whole = |fields: &Value| {
         let mut said = json!({
             "kind": "bug", "priority": "P1", "category": "correctness", "confidence": 0.9, "path": "a.py", "line": 2,
@@ -63,23 +65,23 @@ fn filing(findings: &[Value]) -> Filing {
         said.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         said
     };
-    Filing::read(&Answer::new(
+    ParsedFindings::read(&Answer::new(
         json!({"findings": findings.iter().map(whole).collect::<Vec<_>>()}).to_string(),
     ))
     .unwrap()
 }
 
-fn claim(fields: Value) -> Claim {
+fn claim(fields: Value) -> FindingClaim {
     filing(&[fields]).claims.pop().unwrap()
 }
 
-fn checked(claims: Vec<(Role, Claim)>) -> Vec<Finding> {
+fn checked(claims: Vec<(ReviewerRole, FindingClaim)>) -> Vec<Finding> {
     let (pull, dossier) = (pull(), dossier());
-    check(&case(&pull, &dossier), &LineIndex::new(&pull.diff), &Past::default(), claims)
+    check(&case(&pull, &dossier), &LineIndex::new(&pull.diff), &EarlierReview::default(), claims)
 }
 
 fn one(fields: Value) -> Finding {
-    checked(vec![(Role::Engineer, claim(fields))]).remove(0)
+    checked(vec![(ReviewerRole::Engineer, claim(fields))]).remove(0)
 }
 
 #[test]
@@ -164,9 +166,9 @@ fn duplicates_merge_into_the_most_severe_and_confirm_nothing() {
         json!({"category": "stability", "title": "A zero count raises", "priority": "P0"});
     let other = json!({"category": "quality", "title": "Rename this variable", "body": "The name misleads."});
     let findings = checked(vec![
-        (Role::Engineer, claim(json!({}))),
-        (Role::Qa, claim(reworded)),
-        (Role::Architect, claim(other)),
+        (ReviewerRole::Engineer, claim(json!({}))),
+        (ReviewerRole::Qa, claim(reworded)),
+        (ReviewerRole::Architect, claim(other)),
     ]);
     let merged: Vec<_> = findings
         .iter()
@@ -174,21 +176,25 @@ fn duplicates_merge_into_the_most_severe_and_confirm_nothing() {
         .collect();
     assert_eq!(
         merged,
-        [(Role::Qa, false, false), (Role::Engineer, true, false), (Role::Architect, false, false)]
+        [
+            (ReviewerRole::Qa, false, false),
+            (ReviewerRole::Engineer, true, false),
+            (ReviewerRole::Architect, false, false)
+        ]
     );
 }
 
 #[test]
 fn nobody_confirms_their_own_finding() {
     let mut finding = one(json!({}));
-    status::change(&mut finding, Change::Confirm("engineer"));
-    assert_eq!(finding.standing.status(), Status::Open);
+    status::change(&mut finding, StatusChange::Confirm("engineer"));
+    assert_eq!(finding.standing.status(), FindingStatus::Open);
     let mut forged = json!(finding);
     (forged["status"], forged["confirmed_by"]) = ("consensus-ready".into(), json!(["engineer"]));
     let mut forged: Finding = serde_json::from_value(forged).unwrap();
     assert!(!forged.is_confirmed());
-    status::change(&mut forged, Change::Audit);
-    assert_eq!(forged.standing.status(), Status::Open);
+    status::change(&mut forged, StatusChange::Audit);
+    assert_eq!(forged.standing.status(), FindingStatus::Open);
 }
 
 #[test]
@@ -213,11 +219,11 @@ fn only_the_base_can_excuse_a_file() {
         binary("tool.v2", "100755"), binary("plain", "100644"), binary("A.kt", "100644"),
     ];
     let (diff, ignore) =
-        (Diff::parse(diff.concat().as_bytes()), Globs::new(&["vendor".into()]).unwrap());
+        (Diff::parse(diff.concat().as_bytes()), PathPatterns::new(&["vendor".into()]).unwrap());
     let triage = triage::triage(
         &diff,
-        &Excuses { ignored: [&ignore, &ignore], generated: Vec::new() },
-        &Source::default(),
+        &SkipRules { ignored: [&ignore, &ignore], generated: Vec::new() },
+        &CommitContents::default(),
     );
     assert_eq!(
         triage.readable.iter().map(|file| file.path.as_str()).collect::<Vec<_>>(),
@@ -232,20 +238,20 @@ fn only_the_base_can_excuse_a_file() {
 async fn the_prompt() {
     let (pull, dossier) = (
         pull(),
-        Dossier {
+        ReviewInputs {
             rules: RepositoryRules::parse("guidelines = 'No floats for money.'"),
             ..dossier()
         },
     );
     let mut case = case(&pull, &dossier);
-    let assignment = Past::default().assignment(&case, &[]);
+    let assignment = EarlierReview::default().assignment(&case, &[]);
     insta::assert_snapshot!(
         "prompt",
         plan::plan(&mut case, &assignment).await.tasks[0].prompt.to_string()
     );
 }
 
-fn claims() -> impl Strategy<Value = Vec<(Role, Claim)>> {
+fn claims() -> impl Strategy<Value = Vec<(ReviewerRole, FindingClaim)>> {
     let places =
         [(2, "mean = total / count"), (3, "log.info"), (22, "done here"), (9, "invented(code)")];
     let titles = ["Count can be zero", "A zero count raises", "Rename this"];
@@ -264,31 +270,31 @@ fn claims() -> impl Strategy<Value = Vec<(Role, Claim)>> {
             "priority": format!("P{priority}"), "line": line, "evidence": evidence, "title": titles[title],
             "category": category, "confidence": f64::from(confidence) / 20.0,
         });
-        (Role::WORDS[role].1, claim(fields))
+        (ReviewerRole::WORDS[role].1, claim(fields))
     };
     prop::collection::vec(fields.prop_map(claim), 0..7)
 }
 
-fn review(findings: Vec<Finding>) -> Review {
+fn review(findings: Vec<Finding>) -> ReviewResult {
     let (pull, dossier) = (pull(), dossier());
     let case = case(&pull, &dossier);
-    Review { findings, ..Review::begun(&case) }
+    ReviewResult { findings, ..ReviewResult::begun(&case) }
 }
 
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
     fn another_finding_or_a_lost_reviewer_never_softens_the_verdict(claims in claims(), more in claims(), pair in (0..7_usize, 0..7_usize)) {
-        let before = verdict::decide(&checked(claims.clone()), &[], &axes::Axes::new()).verdict;
+        let before = verdict::decide(&checked(claims.clone()), &[], &axes::AxisResults::new()).verdict;
         let mut all = checked([claims.clone(), more.clone()].concat());
         prop_assert_eq!(all.len(), claims.len() + more.len());
         if pair.0.max(pair.1) < all.len() {
             duplicates::merge_pairs(&mut all, &[pair], &|_, _| true);
         }
-        prop_assert!(verdict::decide(&all, &[], &axes::Axes::new()).verdict >= before);
+        prop_assert!(verdict::decide(&all, &[], &axes::AxisResults::new()).verdict >= before);
         // A reviewer that fails is no better than one that found nothing, and is never a pass.
-        let lost = verdict::decide(&checked(claims), &[Gap::holding(Vec::new(), "failed")], &axes::Axes::new()).verdict;
-        prop_assert!(lost >= before.max(Verdict::Hold));
+        let lost = verdict::decide(&checked(claims), &[CoverageGap::holding(Vec::new(), "failed")], &axes::AxisResults::new()).verdict;
+        prop_assert!(lost >= before.max(ReviewVerdict::Hold));
     }
 
     #[test]
@@ -297,16 +303,16 @@ proptest! {
         for (index, (finding, voter)) in findings.iter_mut().zip(voters).enumerate() {
             finding.claim.title = format!("Title{index}.");
             if voter < 3 {
-                status::change(finding, Change::Confirm(Role::WORDS[voter].0));
+                status::change(finding, StatusChange::Confirm(ReviewerRole::WORDS[voter].0));
             }
         }
         let (pull, dossier) = (pull(), dossier());
         let now = case(&pull, &dossier).now();
         let presented = now.present(review(findings.clone()));
         let env = crate::env::Environment::current();
-        let (diffs, masker) = (Diffs { reviewed: &pull.diff, current: &pull.diff }, Masker::new(&[], &env));
-        let sent = publication::prepare(&presented, now, diffs, Choices::default(), &masker);
-        let said = [sent.body, sent.whole_body].into_iter().chain(sent.remarks.iter().map(comment::Remark::body)).collect::<String>();
+        let (diffs, masker) = (ReviewedAndCurrent { reviewed: &pull.diff, current: &pull.diff }, SecretMasker::new(&[], &env));
+        let sent = publication::prepare(&presented, now, diffs, PublishChoices::default(), &masker);
+        let said = [sent.body, sent.whole_body].into_iter().chain(sent.remarks.iter().map(comment::InlineComment::body)).collect::<String>();
         let is_due = |finding: &Finding| finding.demoted.is_none() && finding.standing.confirmed_by().iter().any(|who| who != finding.role.word());
         for finding in &findings {
             prop_assert_eq!(said.contains(&finding.claim.title), is_due(finding));

@@ -6,14 +6,14 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::anchor::{self, LineIndex, Sheet, squeeze};
+use super::anchor::{self, HunkSide, LineIndex, squeeze};
 use super::checks::MIN_EVIDENCE_CHARS;
-use super::finding::{Claim, Finding};
+use super::finding::{Finding, FindingClaim};
 use super::same_code::{self, equals, holds};
-use super::source::Source;
-use crate::config::review::Category;
+use super::source::CommitContents;
+use crate::config::review::FindingCategory;
 use crate::diff::{FileDiff, Side};
-use crate::text::similarity::Words;
+use crate::text::similarity::WordStems;
 use crate::text::{self, code};
 
 /// Lines on each side of a finding that tell it from a twin.
@@ -26,7 +26,7 @@ const TWINS_KEPT: usize = 20;
 const COPIES_A_HUNK: usize = 2 * TWINS_KEPT;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trace {
+pub struct FindingTrace {
     /// The head at which a reviewer last filed it.
     pub filed_at: String,
     /// The path in its fingerprint, which a rename leaves alone.
@@ -46,38 +46,44 @@ pub struct Trace {
     #[serde(default)]
     pub changed_code: String,
     /// What must be known of its duplicates, which are not kept from one round to the next.
-    pub merged: Vec<Merged>,
+    pub merged: Vec<MergedDuplicate>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Merged {
+pub struct MergedDuplicate {
     pub fingerprint: String,
-    pub category: Category,
+    pub category: FindingCategory,
     /// The start of its title and body. Empty in a review of crs 0.1.0.
     #[serde(default)]
     pub wording: String,
 }
 
 /// Rows of one sheet that hold a finding's code.
-struct Place<'s> {
-    sheet: &'s Sheet<'s>,
+struct CodeOccurrence<'s> {
+    sheet: &'s HunkSide<'s>,
     rows: Range<usize>,
 }
 
-impl Trace {
-    pub fn new(claim: &Claim, lines: &LineIndex<'_>, origin: String, head_sha: &str) -> Self {
+impl FindingTrace {
+    pub fn new(
+        claim: &FindingClaim,
+        lines: &LineIndex<'_>,
+        origin: String,
+        head_sha: &str,
+    ) -> Self {
         let code = anchor::code_at(lines.diff, claim).unwrap_or_default();
         let places = places(claim, &code, lines);
         let own = places.iter().find(|place| Some(place.line()) == claim.line);
         let copies = copies_of(claim, &code, lines);
-        let is_another = |place: &&Place<'_>| own.is_none_or(|own| !own.overlaps(place));
-        let twins = copies.iter().filter(is_another).map(Place::setting);
+        let is_another = |place: &&CodeOccurrence<'_>| own.is_none_or(|own| !own.overlaps(place));
+        let twins = copies.iter().filter(is_another).map(CodeOccurrence::setting);
         Self {
             filed_at: head_sha.into(),
-            setting: own.map_or_else(|| file_setting(claim, lines), Place::setting),
+            setting: own.map_or_else(|| file_setting(claim, lines), CodeOccurrence::setting),
             bearing: String::new(),
             twins: twins.take(TWINS_KEPT).collect(),
-            is_on_a_deletion: claim.side == Side::Left && own.is_some_and(Place::has_a_change),
+            is_on_a_deletion: claim.side == Side::Left
+                && own.is_some_and(CodeOccurrence::has_a_change),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             merged: Vec::new(),
             origin,
@@ -85,7 +91,7 @@ impl Trace {
         }
     }
 
-    pub fn absorb(&mut self, duplicates: impl IntoIterator<Item = Merged>) {
+    pub fn absorb(&mut self, duplicates: impl IntoIterator<Item = MergedDuplicate>) {
         for duplicate in duplicates {
             if !self.merged.contains(&duplicate) {
                 self.merged.push(duplicate);
@@ -96,7 +102,7 @@ impl Trace {
     /// Whether this finding was merged into the traced one in an earlier round.
     pub fn stands_for(&self, filed: &Finding) -> bool {
         let says_the_same = |wording: &str| {
-            wording.is_empty() || Words::of(wording).says_the_same(&filed.claim.words())
+            wording.is_empty() || WordStems::of(wording).says_the_same(&filed.claim.words())
         };
         let mut duplicates = self.merged.iter();
         duplicates.any(|duplicate| {
@@ -107,7 +113,7 @@ impl Trace {
 
 /// Moves a finding of another head to where its code is now, and returns whether that code is still
 /// in the diff, however it was moved, indented or commented. With several places it is on no line.
-pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &Source) -> bool {
+pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContents) -> bool {
     let Finding { claim, trace, .. } = finding;
     if claim.line.is_none() && trace.code.is_empty() {
         return file_setting(claim, lines) == trace.setting
@@ -115,7 +121,7 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &Source) -> bo
             || quote_stands(claim, lines, head);
     }
     let mut remains = places(claim, &trace.code, lines);
-    let is_in_its_setting = |place: &Place<'_>| place.setting() == trace.setting;
+    let is_in_its_setting = |place: &CodeOccurrence<'_>| place.setting() == trace.setting;
     if remains.iter().any(is_in_its_setting) {
         remains.retain(is_in_its_setting);
     } else {
@@ -128,7 +134,7 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &Source) -> bo
     if let Some(only) = only {
         claim.path = Some(only.sheet.path.into());
     }
-    claim.line = only.map(Place::line);
+    claim.line = only.map(CodeOccurrence::line);
     claim.end_line = only.map(|place| place.sheet.rows[place.rows.end - 1].line);
     let is_verbatim = anchor::code_at(lines.diff, claim).as_ref() == Some(&trace.code);
     claim.fix.iter_mut().for_each(|fix| fix.exact &= is_verbatim);
@@ -137,9 +143,13 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &Source) -> bo
 
 /// The places that have a finding's lines or, inside those, its quote. Code that could be just anywhere
 /// counts only in the finding's own file. In another it counts only as a change, as after a move.
-fn copies_of<'s>(claim: &Claim, code: &str, lines: &'s LineIndex<'s>) -> Vec<Place<'s>> {
+fn copies_of<'s>(
+    claim: &FindingClaim,
+    code: &str,
+    lines: &'s LineIndex<'s>,
+) -> Vec<CodeOccurrence<'s>> {
     let is_telling = |code: &str| squeeze(code).len() >= MIN_EVIDENCE_CHARS;
-    let mut copies: Vec<Place<'s>> = Vec::new();
+    let mut copies: Vec<CodeOccurrence<'s>> = Vec::new();
     if code.is_empty() {
         return copies;
     }
@@ -149,7 +159,7 @@ fn copies_of<'s>(claim: &Claim, code: &str, lines: &'s LineIndex<'s>) -> Vec<Pla
         for sheet in sheets.filter(|sheet| sheet.side == claim.side) {
             let known = copies.len();
             for rows in same_code::rows_with(sheet, wanted).into_iter().take(COPIES_A_HUNK) {
-                let place = Place { sheet, rows };
+                let place = CodeOccurrence { sheet, rows };
                 let is_new = !copies[..known].iter().any(|copy| copy.overlaps(&place));
                 if is_new && (sheet.path == claim.path() || place.has_a_change()) {
                     copies.push(place);
@@ -168,7 +178,7 @@ pub fn is_in(path: &str, Finding { claim, trace, .. }: &Finding, lines: &LineInd
 }
 
 /// The code of a finding on no line is what it quotes.
-fn quote_stands(claim: &Claim, lines: &LineIndex<'_>, head: &Source) -> bool {
+fn quote_stands(claim: &FindingClaim, lines: &LineIndex<'_>, head: &CommitContents) -> bool {
     let file = head.text(claim.path()).map(squeeze);
     let sheets = || lines.sheets_of(Some(claim.path())).filter(|sheet| sheet.side == claim.side);
     let texts = || file.iter().chain(sheets().map(|sheet| &sheet.text));
@@ -177,18 +187,22 @@ fn quote_stands(claim: &Claim, lines: &LineIndex<'_>, head: &Source) -> bool {
         || !copies_of(claim, &claim.evidence, lines).is_empty()
 }
 
-fn places<'s>(claim: &Claim, code: &str, lines: &'s LineIndex<'s>) -> Vec<Place<'s>> {
+fn places<'s>(
+    claim: &FindingClaim,
+    code: &str,
+    lines: &'s LineIndex<'s>,
+) -> Vec<CodeOccurrence<'s>> {
     let on_lines = claim.lines().map(|(first, last)| last.saturating_sub(first) as usize + 1);
     let (length, quote) = (on_lines.unwrap_or_else(|| code.lines().count()), squeeze(code));
     let sheets = lines.sheets_of(Some(claim.path())).filter(|sheet| sheet.side == claim.side);
     let windows = sheets.filter(|_| length > 0).flat_map(|sheet| {
         let starts = 0..(sheet.rows.len() + 1).saturating_sub(length);
-        starts.map(move |start| Place { sheet, rows: start..start + length })
+        starts.map(move |start| CodeOccurrence { sheet, rows: start..start + length })
     });
     windows.filter(|place| equals(place.sheet.slice(place.rows.clone()), &quote)).collect()
 }
 
-impl Place<'_> {
+impl CodeOccurrence<'_> {
     fn line(&self) -> u32 {
         self.sheet.rows[self.rows.start].line
     }
@@ -197,7 +211,7 @@ impl Place<'_> {
         self.sheet.rows[self.rows.clone()].iter().any(|row| row.is_change)
     }
 
-    fn overlaps(&self, other: &Place<'_>) -> bool {
+    fn overlaps(&self, other: &CodeOccurrence<'_>) -> bool {
         std::ptr::addr_eq(self.sheet, other.sheet)
             && self.rows.start < other.rows.end
             && other.rows.start < self.rows.end
@@ -213,7 +227,7 @@ impl Place<'_> {
     }
 }
 
-fn changed_code(claim: &Claim, lines: &LineIndex<'_>) -> String {
+fn changed_code(claim: &FindingClaim, lines: &LineIndex<'_>) -> String {
     let changes = lines.sheets_of(changed_path(claim, lines)).flat_map(|sheet| {
         let changed = sheet.rows.iter().filter(|row| row.is_change);
         changed.map(|row| (sheet.side, code::unformatted(sheet.path, row.text)))
@@ -227,7 +241,7 @@ fn changed_code(claim: &Claim, lines: &LineIndex<'_>) -> String {
     text::digest(json!(balance).to_string(), 16)
 }
 
-fn file_setting(claim: &Claim, lines: &LineIndex<'_>) -> String {
+fn file_setting(claim: &FindingClaim, lines: &LineIndex<'_>) -> String {
     let path = changed_path(claim, lines);
     let files = lines.diff.files.iter().filter(|file| path.is_none_or(|path| file.path == path));
     let hunks = files.flat_map(FileDiff::hunks).map(|hunk| squeeze(&hunk.text));
@@ -235,6 +249,6 @@ fn file_setting(claim: &Claim, lines: &LineIndex<'_>) -> String {
 }
 
 /// `None` for a finding outside the diff, which a change to any file may mend.
-fn changed_path<'c>(claim: &'c Claim, lines: &LineIndex<'_>) -> Option<&'c str> {
+fn changed_path<'c>(claim: &'c FindingClaim, lines: &LineIndex<'_>) -> Option<&'c str> {
     Some(claim.path()).filter(|path| lines.diff.files.iter().any(|file| file.path == *path))
 }

@@ -1,12 +1,12 @@
 //! Which files are worth a reviewer's time. Nothing that the pull request itself says can excuse a
 //! file: every mark and setting is the base's.
 
-use super::review::Gap;
-use super::source::Source;
-use crate::config::Globs;
+use super::review::CoverageGap;
+use super::source::CommitContents;
+use crate::config::PathPatterns;
 use crate::diff::{Content, Diff, FileDiff, FileStatus, Side};
 use crate::git::EntryKind;
-use crate::pull::paths::{self, Category};
+use crate::pull::paths::{self, PathCategory};
 use crate::text::WordList;
 
 /// A generator says so at the very top.
@@ -30,19 +30,23 @@ const TEXT_ENDINGS: WordList = WordList(
 );
 
 /// What the base and the user say need not be read.
-pub struct Excuses<'a> {
-    pub ignored: [&'a Globs; 2],
+pub struct SkipRules<'a> {
+    pub ignored: [&'a PathPatterns; 2],
     /// Patterns that `.gitattributes` files mark `linguist-generated`, or unmark. The last match holds.
-    pub generated: Vec<(Globs, bool)>,
+    pub generated: Vec<(PathPatterns, bool)>,
 }
 
-pub struct Triage<'a> {
+pub struct FileTriage<'a> {
     pub readable: Vec<&'a FileDiff>,
-    pub set_aside: Vec<Gap>,
+    pub set_aside: Vec<CoverageGap>,
 }
 
-pub fn triage<'a>(diff: &'a Diff, excuses: &Excuses<'_>, head: &Source) -> Triage<'a> {
-    let mut triage = Triage { readable: Vec::new(), set_aside: Vec::new() };
+pub fn triage<'a>(
+    diff: &'a Diff,
+    excuses: &SkipRules<'_>,
+    head: &CommitContents,
+) -> FileTriage<'a> {
+    let mut triage = FileTriage { readable: Vec::new(), set_aside: Vec::new() };
     for file in &diff.files {
         let Some((why, holds)) = reason_to_skip(file, excuses, head) else {
             triage.readable.push(file);
@@ -50,19 +54,24 @@ pub fn triage<'a>(diff: &'a Diff, excuses: &Excuses<'_>, head: &Source) -> Triag
         };
         match triage.set_aside.iter_mut().find(|gap| gap.why == why) {
             Some(gap) => gap.paths.push(file.path.clone()),
-            None => triage.set_aside.push(Gap { paths: vec![file.path.clone()], why, holds }),
+            None => {
+                triage.set_aside.push(CoverageGap { paths: vec![file.path.clone()], why, holds })
+            }
         }
     }
-    let unlisted = diff
-        .gap
-        .iter()
-        .map(|why| Gap::holding(Vec::new(), format!("Not all files could be loaded: {why}")));
+    let unlisted = diff.gap.iter().map(|why| {
+        CoverageGap::holding(Vec::new(), format!("Not all files could be loaded: {why}"))
+    });
     triage.set_aside.extend(unlisted);
     triage
 }
 
 /// With whether it is code that nobody read.
-fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Option<(String, bool)> {
+fn reason_to_skip(
+    file: &FileDiff,
+    excuses: &SkipRules<'_>,
+    head: &CommitContents,
+) -> Option<(String, bool)> {
     // A rename must not carry code in from a place that nobody reads, nor out to one.
     let on_both =
         |test: &dyn Fn(&str) -> bool| test(&file.path) && file.old_path.as_deref().is_none_or(test);
@@ -77,7 +86,7 @@ fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Opti
         ("A minified script, which nobody can read", true)
     } else if stays && file.content == Content::Binary && is_program(file, head) {
         ("An executable, or code that git takes for binary, which nobody can read", true)
-    } else if on_both(&|path| paths::category(path) == Some(Category::Lockfile)) {
+    } else if on_both(&|path| paths::category(path) == Some(PathCategory::Lockfile)) {
         ("A lockfile", false)
     } else if file.content == Content::Binary && may_be_text(file, head) {
         (
@@ -100,13 +109,13 @@ fn reason_to_skip(file: &FileDiff, excuses: &Excuses<'_>, head: &Source) -> Opti
     Some((why.into(), holds))
 }
 
-fn is_executable(file: &FileDiff, head: &Source) -> bool {
+fn is_executable(file: &FileDiff, head: &CommitContents) -> bool {
     file.new_mode.as_deref() == Some("100755")
         || head.file(&file.path).is_some_and(|file| file.kind == EntryKind::Executable)
 }
 
 /// Pictures, fonts and data have an ending that says so, and programs often have none.
-fn is_program(file: &FileDiff, head: &Source) -> bool {
+fn is_program(file: &FileDiff, head: &CommitContents) -> bool {
     let Some(ending) = paths::ending_of(&file.path) else { return true };
     is_executable(file, head)
         || file.path.contains(".so.")
@@ -115,7 +124,7 @@ fn is_program(file: &FileDiff, head: &Source) -> bool {
 }
 
 /// Text is binary to git if it is UTF-16, has a NUL in it, or is called so by `.gitattributes`.
-fn may_be_text(file: &FileDiff, head: &Source) -> bool {
+fn may_be_text(file: &FileDiff, head: &CommitContents) -> bool {
     let ending = paths::ending_of(&file.path).unwrap_or_default();
     if TEXT_ENDINGS.has_in_any_case(ending) {
         return true;
@@ -141,7 +150,7 @@ fn reads_as_text(bytes: &[u8]) -> bool {
 }
 
 /// Goes by the first lines as the base has them, which the head and the diff give between them.
-fn says_it_is_generated(file: &FileDiff, head: &Source) -> bool {
+fn says_it_is_generated(file: &FileDiff, head: &CommitContents) -> bool {
     let Some(first) = file
         .hunks()
         .first()
@@ -165,7 +174,7 @@ fn says_it_is_generated(file: &FileDiff, head: &Source) -> bool {
     })
 }
 
-impl Excuses<'_> {
+impl SkipRules<'_> {
     fn marks_generated(&self, path: &str) -> bool {
         self.generated
             .iter()
@@ -175,7 +184,7 @@ impl Excuses<'_> {
 }
 
 /// Reads every `.gitattributes` of the base, the outer ones first.
-pub async fn generated_marks(base: &mut Source) -> Vec<(Globs, bool)> {
+pub async fn generated_marks(base: &mut CommitContents) -> Vec<(PathPatterns, bool)> {
     const NAME: &str = ".gitattributes";
     let is_one = |path: &&str| paths::name_of(path) == NAME;
     let mut files: Vec<String> = base.paths().filter(is_one).map(Into::into).collect();
@@ -188,7 +197,7 @@ pub async fn generated_marks(base: &mut Source) -> Vec<(Globs, bool)> {
     marks.collect()
 }
 
-fn mark(folder: &str, line: &str) -> Option<(Globs, bool)> {
+fn mark(folder: &str, line: &str) -> Option<(PathPatterns, bool)> {
     let mut words = line.split_whitespace();
     let pattern = words.next().filter(|pattern| !pattern.starts_with('#'))?;
     let is_set = words.find_map(|word| match word {
@@ -198,5 +207,5 @@ fn mark(folder: &str, line: &str) -> Option<(Globs, bool)> {
     })?;
     let depth = if pattern.contains('/') { "" } else { "**/" };
     let pattern = format!("/{}{depth}{}", globset::escape(folder), pattern.trim_start_matches('/'));
-    Some((Globs::new(&[pattern]).ok()?, is_set))
+    Some((PathPatterns::new(&[pattern]).ok()?, is_set))
 }

@@ -2,16 +2,16 @@
 
 use serde::Serialize;
 
-use super::axes::{Axes, Axis};
+use super::axes::{AxisResult, AxisResults};
 use super::checks::SURE;
 use super::finding::{Finding, Priority};
-use super::review::Gap;
-use crate::config::review::Verdict;
+use super::review::CoverageGap;
+use crate::config::review::ReviewVerdict;
 use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Outcome {
-    pub verdict: Verdict,
+pub struct VerdictDecision {
+    pub verdict: ReviewVerdict,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
     pub reasons: Vec<String>,
@@ -20,33 +20,38 @@ pub struct Outcome {
 /// Demoted findings count, and whether anyone confirmed one makes no difference.
 pub fn decide<'a>(
     findings: impl IntoIterator<Item = &'a Finding>,
-    coverage: &[Gap],
-    axes: &Axes,
-) -> Outcome {
+    coverage: &[CoverageGap],
+    axes: &AxisResults,
+) -> VerdictDecision {
     let live: Vec<&Finding> = findings.into_iter().filter(|finding| finding.counts()).collect();
     let has_gap = coverage.iter().any(|gap| gap.holds);
-    let of_findings = live.iter().map(|finding| calls_for(finding)).max().unwrap_or(Verdict::Ship);
-    let of_axes = axes.values().map(Axis::calls_for).max().unwrap_or(Verdict::Ship);
-    let verdict = of_findings.max(of_axes).max(if has_gap { Verdict::Hold } else { Verdict::Ship });
+    let of_findings =
+        live.iter().map(|finding| calls_for(finding)).max().unwrap_or(ReviewVerdict::Ship);
+    let of_axes = axes.values().map(AxisResult::calls_for).max().unwrap_or(ReviewVerdict::Ship);
+    let verdict = of_findings.max(of_axes).max(if has_gap {
+        ReviewVerdict::Hold
+    } else {
+        ReviewVerdict::Ship
+    });
     let deciding: Vec<&Finding> = live
         .into_iter()
-        .filter(|finding| verdict != Verdict::Ship && calls_for(finding) == verdict)
+        .filter(|finding| verdict != ReviewVerdict::Ship && calls_for(finding) == verdict)
         .collect();
     let gap = has_gap.then(|| "Some of it was not read or not checked.".to_owned());
-    let gates = axes.iter().filter(|(_, axis)| axis.calls_for() != Verdict::Ship);
+    let gates = axes.iter().filter(|(_, axis)| axis.calls_for() != ReviewVerdict::Ship);
     let gates = gates.map(|(name, axis)| format!("The gate {name} is at {}.", axis.verdict));
-    Outcome {
+    VerdictDecision {
         verdict,
         confidence: confidence(&deciding),
         reasons: reason(&deciding).into_iter().chain(gates).chain(gap).collect(),
     }
 }
 
-fn calls_for(finding: &Finding) -> Verdict {
+fn calls_for(finding: &Finding) -> ReviewVerdict {
     match finding.claim.priority {
-        Priority::P0 if finding.claim.confidence >= SURE => Verdict::Block,
-        Priority::P0 | Priority::P1 => Verdict::Hold,
-        Priority::P2 | Priority::P3 => Verdict::Ship,
+        Priority::P0 if finding.claim.confidence >= SURE => ReviewVerdict::Block,
+        Priority::P0 | Priority::P1 => ReviewVerdict::Hold,
+        Priority::P2 | Priority::P3 => ReviewVerdict::Ship,
     }
 }
 

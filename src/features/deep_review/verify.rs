@@ -4,13 +4,15 @@
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::case::{Case, Dossier};
+use super::case::{ReviewContext, ReviewInputs};
 use super::finding::Finding;
-use super::panel::{Panel, Phase};
-use super::risk::Tier;
+use super::panel::{ModelPool, ReviewPhase};
+use super::risk::RiskTier;
 use crate::config::review::ReviewSettings;
-use crate::model::Usage;
-use crate::trial::{Attempt, Edit, Lab, NewTest, Status, Verification};
+use crate::model::ModelUsage;
+use crate::trial::{
+    FixAttempt, FixEdit, NewTest, SandboxedCheckout, Verification, VerificationStatus,
+};
 
 const TESTED: usize = 5;
 const TESTED_AT_HIGH_RISK: usize = 10;
@@ -19,23 +21,23 @@ const TESTED_AT_HIGH_RISK: usize = 10;
 const TRIED: usize = 100;
 
 /// The sandbox with a copy of the head, made when it is first needed.
-pub struct Bench<'a> {
-    dossier: &'a Dossier,
+pub struct LazySandbox<'a> {
+    dossier: &'a ReviewInputs,
     head: &'a str,
-    lab: OnceCell<Result<Lab, String>>,
+    lab: OnceCell<Result<SandboxedCheckout, String>>,
 }
 
-impl<'a> Bench<'a> {
-    pub fn new(dossier: &'a Dossier, head: &'a str) -> Self {
+impl<'a> LazySandbox<'a> {
+    pub fn new(dossier: &'a ReviewInputs, head: &'a str) -> Self {
         Self { dossier, head, lab: OnceCell::new() }
     }
 
     /// The error is a clause that says why nothing can run.
-    pub async fn lab(&self) -> Result<&Lab, String> {
-        let Dossier { git, trials, cache, env, .. } = self.dossier;
+    pub async fn lab(&self) -> Result<&SandboxedCheckout, String> {
+        let ReviewInputs { git, trials, cache, env, .. } = self.dossier;
         let open = async || {
             let git = git.as_ref().map_err(|_| "there is no clone to copy")?;
-            Lab::open(git, self.head, &trials.commands, cache, env).await
+            SandboxedCheckout::open(git, self.head, &trials.commands, cache, env).await
         };
         self.lab.get_or_init(open).await.as_ref().map_err(Clone::clone)
     }
@@ -43,12 +45,12 @@ impl<'a> Bench<'a> {
 
 /// One for each finding, in order.
 pub async fn try_fixes(
-    bench: &Bench<'_>,
-    panel: &Panel<'_>,
-    case: &Case<'_>,
+    bench: &LazySandbox<'_>,
+    panel: &ModelPool<'_>,
+    case: &ReviewContext<'_>,
     findings: &[Finding],
 ) -> Vec<Verification> {
-    let tested = if case.risk.tier == Tier::High { TESTED_AT_HIGH_RISK } else { TESTED };
+    let tested = if case.risk.tier == RiskTier::High { TESTED_AT_HIGH_RISK } else { TESTED };
     let (mut verifications, mut tried, began) = (Vec::new(), 0, Instant::now());
     for finding in findings {
         let attempt = attempt(finding, tried < tested).and_then(|attempt| {
@@ -69,7 +71,7 @@ pub async fn try_fixes(
         });
     }
     if tried > 0 {
-        panel.bill(Phase::Verification, Usage::default(), began);
+        panel.record_usage(ReviewPhase::Verification, ModelUsage::default(), began);
     }
     verifications
 }
@@ -77,11 +79,11 @@ pub async fn try_fixes(
 fn attempt(
     Finding { claim, duplicate_of, .. }: &Finding,
     with_tests: bool,
-) -> Result<Attempt, &'static str> {
+) -> Result<FixAttempt, &'static str> {
     let on_lines = claim.lines().zip(claim.replacement()).map(|((first, last), replacement)| {
-        Edit::Lines { path: claim.path().into(), first, last, replacement: replacement.into() }
+        FixEdit::Lines { path: claim.path().into(), first, last, replacement: replacement.into() }
     });
-    let edit = on_lines.or_else(|| claim.fix.as_ref()?.diff.clone().map(Edit::Patch));
+    let edit = on_lines.or_else(|| claim.fix.as_ref()?.diff.clone().map(FixEdit::Patch));
     let test = claim
         .test
         .clone()
@@ -90,13 +92,13 @@ fn attempt(
     match (&edit, &test, duplicate_of) {
         (.., Some(_)) => Err("it is a duplicate"),
         (None, None, _) => Err("it has no fix that can be applied"),
-        _ => Ok(Attempt { path: claim.path().into(), edit, test, with_tests }),
+        _ => Ok(FixAttempt { path: claim.path().into(), edit, test, with_tests }),
     }
 }
 
 /// A fix that breaks things is withdrawn. One that does not even compile casts doubt on its finding.
 pub fn record(finding: &mut Finding, verification: Verification, settings: &ReviewSettings) {
-    if verification.status == Status::Failed {
+    if verification.status == VerificationStatus::Failed {
         finding.withdrawn_fix = finding.claim.fix.take();
         if verification.compiles == Some(false) && !finding.is_protected(settings) {
             finding.demote("Its fix does not compile");

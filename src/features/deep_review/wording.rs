@@ -1,25 +1,25 @@
 //! The parts of a review that read the same in Emacs, in a terminal and on GitHub, as markdown.
 
-use super::axes::Axis;
-use super::finding::{Claim, Finding, Priority};
-use super::review::{Gap, Review};
-use crate::config::review::Verdict;
+use super::axes::AxisResult;
+use super::finding::{Finding, FindingClaim, Priority};
+use super::review::{CoverageGap, ReviewResult};
+use crate::config::review::ReviewVerdict;
 use crate::features::report::{location, tally};
 use crate::graph::Cohort;
 use crate::text::{self, markdown};
 
 const PATHS_NAMED: usize = 8;
 
-pub fn title(verdict: Verdict) -> &'static str {
+pub fn title(verdict: ReviewVerdict) -> &'static str {
     match verdict {
-        Verdict::Ship => "Ship",
-        Verdict::Hold => "Hold",
-        Verdict::Block => "Block",
+        ReviewVerdict::Ship => "Ship",
+        ReviewVerdict::Hold => "Hold",
+        ReviewVerdict::Block => "Block",
     }
 }
 
 /// Its priority, place and title on one line.
-pub fn headline(claim: &Claim) -> String {
+pub fn headline(claim: &FindingClaim) -> String {
     let place = claim
         .path
         .as_ref()
@@ -29,7 +29,7 @@ pub fn headline(claim: &Claim) -> String {
 }
 
 /// Why it matters, as rows.
-pub fn reason(claim: &Claim) -> Vec<String> {
+pub fn reason(claim: &FindingClaim) -> Vec<String> {
     markdown::prose(if claim.body.trim().is_empty() { &claim.reasoning } else { &claim.body })
 }
 
@@ -59,7 +59,7 @@ pub fn counts<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     tally(&Priority::WORDS.iter().map(count).collect::<Vec<_>>())
 }
 
-pub fn size(review: &Review) -> String {
+pub fn size(review: &ReviewResult) -> String {
     let size = review.size;
     format!(
         "{}, +{} −{} · {:.7}",
@@ -70,7 +70,7 @@ pub fn size(review: &Review) -> String {
     )
 }
 
-pub fn gap(gap: &Gap) -> String {
+pub fn gap(gap: &CoverageGap) -> String {
     let mut paths: Vec<String> =
         gap.paths.iter().take(PATHS_NAMED).map(|path| markdown::code(path)).collect();
     paths.extend(text::and_more(gap.paths.len(), PATHS_NAMED));
@@ -118,7 +118,7 @@ pub fn why_aside(finding: &Finding) -> Option<String> {
         .or_else(|| finding.demoted.clone())
 }
 
-pub fn grade(axis: &Axis) -> String {
+pub fn grade(axis: &AxisResult) -> String {
     format!("{}{}", axis.verdict, if axis.accepted { " (accepted)" } else { "" })
 }
 

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use crate::diff::{Content, Diff, FileDiff, FileStatus, Hunk, Side};
-use crate::pull::paths::{Category, category, is_media};
+use crate::pull::paths::{PathCategory, category, is_media};
 
 /// A hunk, or a whole file that a rule decides or that has no text diff.
 #[derive(Debug, Clone, Serialize)]
-pub struct Change<'a> {
+pub struct FlagChange<'a> {
     pub id: usize,
     pub path: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -19,9 +19,9 @@ pub struct Change<'a> {
     pub removed: usize,
     new_file: bool,
     deleted_file: bool,
-    pub status: Status,
-    pub source: Source,
-    pub category: Option<Category>,
+    pub status: GatingStatus,
+    pub source: GatingSource,
+    pub category: Option<PathCategory>,
     pub flag: Option<String>,
     pub rationale: String,
     #[serde(skip)]
@@ -32,7 +32,7 @@ pub struct Change<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum GatingStatus {
     Gated,
     Ungated,
     NoEffect,
@@ -41,37 +41,37 @@ pub enum Status {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Source {
+pub enum GatingSource {
     Rule,
     /// The model's verdict stood.
     Model,
 }
 
 /// Every change, numbered from 1, with those for the model still `unclear`.
-pub fn gather(diff: &Diff) -> Vec<Change<'_>> {
+pub fn gather(diff: &Diff) -> Vec<FlagChange<'_>> {
     let mut changes = Vec::new();
     for file in &diff.files {
         match rule(file) {
-            Some(category) => changes.push(Change::ruled(file, category)),
-            None if file.hunks().is_empty() => changes.push(Change::of_file(file)),
-            None => changes.extend(file.hunks().iter().map(|hunk| Change::of_hunk(file, hunk))),
+            Some(category) => changes.push(FlagChange::ruled(file, category)),
+            None if file.hunks().is_empty() => changes.push(FlagChange::of_file(file)),
+            None => changes.extend(file.hunks().iter().map(|hunk| FlagChange::of_hunk(file, hunk))),
         }
     }
-    changes.into_iter().zip(1..).map(|(change, id)| Change { id, ..change }).collect()
+    changes.into_iter().zip(1..).map(|(change, id)| FlagChange { id, ..change }).collect()
 }
 
 /// Moving running code into `tests` removes it from where it ran, so both paths must be harmless.
-fn rule(file: &FileDiff) -> Option<Category> {
+fn rule(file: &FileDiff) -> Option<PathCategory> {
     let was_harmless = match (&file.old_path, file.status) {
         (Some(old), FileStatus::Renamed) => {
-            matches!(category(old), Some(Category::Test | Category::Docs))
+            matches!(category(old), Some(PathCategory::Test | PathCategory::Docs))
         }
         _ => true,
     };
-    category(&file.path).filter(|category| was_harmless || *category == Category::Lockfile)
+    category(&file.path).filter(|category| was_harmless || *category == PathCategory::Lockfile)
 }
 
-impl<'a> Change<'a> {
+impl<'a> FlagChange<'a> {
     fn of_file(file: &'a FileDiff) -> Self {
         Self {
             id: 0,
@@ -83,8 +83,8 @@ impl<'a> Change<'a> {
             removed: 0,
             new_file: file.status == FileStatus::Added,
             deleted_file: file.status == FileStatus::Deleted,
-            status: Status::Unclear,
-            source: Source::Rule,
+            status: GatingStatus::Unclear,
+            source: GatingSource::Rule,
             category: None,
             flag: None,
             rationale: "No model judged it.".into(),
@@ -93,12 +93,12 @@ impl<'a> Change<'a> {
         }
     }
 
-    fn ruled(file: &'a FileDiff, category: Category) -> Self {
+    fn ruled(file: &'a FileDiff, category: PathCategory) -> Self {
         let (status, rationale) = match category {
-            Category::Test => (Status::NoEffect, "A test, by its path."),
-            Category::Docs => (Status::NoEffect, "Documentation, by its path."),
-            Category::Lockfile => {
-                (Status::Ungated, "A lockfile: dependencies change for everyone.")
+            PathCategory::Test => (GatingStatus::NoEffect, "A test, by its path."),
+            PathCategory::Docs => (GatingStatus::NoEffect, "Documentation, by its path."),
+            PathCategory::Lockfile => {
+                (GatingStatus::Ungated, "A lockfile: dependencies change for everyone.")
             }
         };
         let (added, removed) = (file.additions(), file.deletions());
@@ -141,8 +141,8 @@ impl<'a> Change<'a> {
             .collect()
     }
 
-    pub fn accept(&mut self, status: Status, flag: Option<String>, rationale: &str) {
-        (self.status, self.source, self.flag) = (status, Source::Model, flag);
+    pub fn accept(&mut self, status: GatingStatus, flag: Option<String>, rationale: &str) {
+        (self.status, self.source, self.flag) = (status, GatingSource::Model, flag);
         self.rationale = if rationale.is_empty() { "It gave no reason." } else { rationale }.into();
     }
 }
@@ -161,7 +161,7 @@ fn changed_span(hunk: &Hunk) -> Option<(u32, u32)> {
     span
 }
 
-impl Status {
+impl GatingStatus {
     pub fn named(name: &str) -> Option<Self> {
         match name {
             "gated" => Some(Self::Gated),

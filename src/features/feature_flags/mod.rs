@@ -13,13 +13,13 @@ mod tests;
 
 use async_trait::async_trait;
 
-use super::verdicts::{Verdict, Verdicts};
+use super::verdicts::{ItemVerdict, ItemVerdicts};
 use super::{Feature, Given, Report};
 use crate::config::Mode;
 use crate::diff::Side;
 use crate::model::{Answer, Failure, Tool};
-use changes::{Change, Status};
-use prompt::Shown;
+use changes::{FlagChange, GatingStatus};
+use prompt::ChangesInPrompt;
 
 pub struct FeatureFlags;
 
@@ -51,7 +51,7 @@ impl Feature for FeatureFlags {
 
     async fn run(&self, Given { pull, model, .. }: Given<'_>) -> Result<Report, Failure> {
         if pull.diff.files.is_empty() {
-            return Ok(render::insufficient(&pull.diff, &model.account(0, None)));
+            return Ok(render::insufficient(&pull.diff, &model.summary(0, None)));
         }
         let mut changes = changes::gather(&pull.diff);
         let (prompt, shown) = prompt::build(pull, &mut changes);
@@ -63,13 +63,17 @@ impl Feature for FeatureFlags {
                 .and_then(|answer| judge(&mut changes, &shown, &answer))
                 .err();
         }
-        let account = model.account(shown.asked.len(), failure.as_ref());
+        let account = model.summary(shown.asked.len(), failure.as_ref());
         Ok(render::report(&pull.diff, &changes, shown.is_cut, &account, failure))
     }
 }
 
-fn judge(changes: &mut [Change<'_>], shown: &Shown, answer: &Answer) -> Result<(), Failure> {
-    let verdicts = Verdicts::read(answer, "changes")?;
+fn judge(
+    changes: &mut [FlagChange<'_>],
+    shown: &ChangesInPrompt,
+    answer: &Answer,
+) -> Result<(), Failure> {
+    let verdicts = ItemVerdicts::read(answer, "changes")?;
     let code: Vec<&str> =
         shown.code.iter().map(String::as_str).chain(answer.code_shown()).collect();
     for change in changes.iter_mut().filter(|change| shown.asked.contains(&change.id)) {
@@ -86,23 +90,23 @@ fn judge(changes: &mut [Change<'_>], shown: &Shown, answer: &Answer) -> Result<(
 
 /// The status and the flag as the code spells it, or why the verdict does not stand.
 fn check(
-    change: &Change<'_>,
-    verdict: &Verdict,
+    change: &FlagChange<'_>,
+    verdict: &ItemVerdict,
     is_cut: bool,
     code: &[&str],
-) -> Result<(Status, Option<String>), String> {
-    match Status::named(&verdict.status).ok_or("The model's verdict was none of the four.")? {
+) -> Result<(GatingStatus, Option<String>), String> {
+    match GatingStatus::named(&verdict.status).ok_or("The model's verdict was none of the four.")? {
         // What was left out could call any of this with no flag.
-        Status::Gated | Status::NoEffect if is_cut => {
+        GatingStatus::Gated | GatingStatus::NoEffect if is_cut => {
             Err(format!("The model said {}, but it did not see every change.", verdict.status))
         }
-        Status::Gated | Status::NoEffect if change.is_unread() => {
+        GatingStatus::Gated | GatingStatus::NoEffect if change.is_unread() => {
             Err(format!("The model said {}, but nobody can read this binary file.", verdict.status))
         }
-        Status::Gated if verdict.flag.is_empty() => {
+        GatingStatus::Gated if verdict.flag.is_empty() => {
             Err("The model said gated, but named no flag.".into())
         }
-        Status::Gated => {
+        GatingStatus::Gated => {
             let named = crate::text::excerpt(&verdict.flag, 80);
             let doubt = |why: &str| format!("The model said gated by \"{named}\", {why}.");
             let [removed, added] = [Side::Left, Side::Right].map(|side| change.lines_only_on(side));
@@ -116,7 +120,7 @@ fn check(
                 return Err(doubt("but its condition holds without it"));
             }
             match evidence::find_switch(&verdict.flag, code) {
-                Some(flag) => Ok((Status::Gated, Some(flag.to_owned()))),
+                Some(flag) => Ok((GatingStatus::Gated, Some(flag.to_owned()))),
                 None if spelling::find(&verdict.flag, code).is_some() => {
                     Err(doubt("which the code names and does not use as a flag"))
                 }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use super::changes::Change;
+use super::changes::FlagChange;
 use crate::diff::{FileDiff, Hunk};
 use crate::model::Prompt;
 use crate::pull::Pull;
-use crate::pull::paths::Category;
+use crate::pull::paths::PathCategory;
 
 const INSTRUCTIONS: &str = include_str!("prompt.md");
 
@@ -18,7 +18,7 @@ const MAX_NAMED: usize = 200;
 
 /// What the prompt held, against which the answer is checked.
 #[derive(Debug, Default)]
-pub struct Shown {
+pub struct ChangesInPrompt {
     /// The ids of the changes.
     pub asked: HashSet<usize>,
     /// A change that needed judging was left out.
@@ -29,8 +29,9 @@ pub struct Shown {
 }
 
 /// Notes in each change that is left out why it is.
-pub fn build(pull: &Pull, changes: &mut [Change<'_>]) -> (Prompt, Shown) {
-    let mut shown = Shown { is_cut: pull.diff.gap.is_some(), ..Shown::default() };
+pub fn build(pull: &Pull, changes: &mut [FlagChange<'_>]) -> (Prompt, ChangesInPrompt) {
+    let mut shown =
+        ChangesInPrompt { is_cut: pull.diff.gap.is_some(), ..ChangesInPrompt::default() };
     let mut prompt = Prompt::new(INSTRUCTIONS);
     prompt.quote("title", &pull.metadata.title);
     let to_judge = changes.iter_mut().filter(|change| change.category.is_none());
@@ -41,7 +42,7 @@ pub fn build(pull: &Pull, changes: &mut [Change<'_>]) -> (Prompt, Shown) {
 
     let (mut tests, mut named) = (String::new(), Vec::new());
     for change in changes.iter().filter(|change| change.category.is_some()) {
-        let is_test = change.category == Some(Category::Test);
+        let is_test = change.category == Some(PathCategory::Test);
         match is_test
             .then(|| change.file.to_string())
             .and_then(|text| shown.admit(text, change.file, change.file.hunks()))
@@ -63,8 +64,8 @@ pub fn build(pull: &Pull, changes: &mut [Change<'_>]) -> (Prompt, Shown) {
     (prompt, shown)
 }
 
-impl Shown {
-    fn ask_about(&mut self, change: &mut Change<'_>) -> Option<String> {
+impl ChangesInPrompt {
+    fn ask_about(&mut self, change: &mut FlagChange<'_>) -> Option<String> {
         let hunks = change.hunk.map_or(&[][..], std::slice::from_ref);
         // No line of a diff starts with `#`, so no code can pass for this heading.
         let text = format!(

@@ -3,22 +3,22 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::changes::{Change, Source, Status};
+use super::changes::{FlagChange, GatingSource, GatingStatus};
 use crate::diff::{Diff, Side};
 use crate::features::report::{location, tally};
 use crate::features::{Annotation, Body, Place, Report, Severity};
-use crate::model::{Account, Failure};
+use crate::model::{Failure, ModelSummary};
 use crate::text::{self, markdown};
 
-const SECTIONS: [(Status, &str); 4] = [
-    (Status::Ungated, "Ungated"),
-    (Status::Unclear, "Unclear"),
-    (Status::Gated, "Gated"),
-    (Status::NoEffect, "No effect"),
+const SECTIONS: [(GatingStatus, &str); 4] = [
+    (GatingStatus::Ungated, "Ungated"),
+    (GatingStatus::Unclear, "Unclear"),
+    (GatingStatus::Gated, "Gated"),
+    (GatingStatus::NoEffect, "No effect"),
 ];
 
 #[derive(Debug, Default, Serialize)]
-struct Counts {
+struct GatingCounts {
     total: usize,
     gated: usize,
     ungated: usize,
@@ -28,7 +28,7 @@ struct Counts {
 }
 
 #[derive(Debug, Serialize)]
-struct Flag<'a> {
+struct FlagUsage<'a> {
     name: &'a str,
     /// Their ids.
     changes: Vec<usize>,
@@ -36,19 +36,19 @@ struct Flag<'a> {
 
 pub fn report(
     diff: &Diff,
-    changes: &[Change<'_>],
+    changes: &[FlagChange<'_>],
     is_cut: bool,
-    account: &Account,
+    account: &ModelSummary,
     failure: Option<Failure>,
 ) -> Report {
     let with = |status| changes.iter().filter(move |change| change.status == status);
-    let counts = Counts {
+    let counts = GatingCounts {
         total: changes.len(),
-        gated: with(Status::Gated).count(),
-        ungated: with(Status::Ungated).count(),
-        no_effect: with(Status::NoEffect).count(),
-        unclear: with(Status::Unclear).count(),
-        by_model: changes.iter().filter(|change| change.source == Source::Model).count(),
+        gated: with(GatingStatus::Gated).count(),
+        ungated: with(GatingStatus::Ungated).count(),
+        no_effect: with(GatingStatus::NoEffect).count(),
+        unclear: with(GatingStatus::Unclear).count(),
+        by_model: changes.iter().filter(|change| change.source == GatingSource::Model).count(),
     };
     let (verdict, title) = verdict(&counts, is_cut);
     let open_counts = [(counts.ungated, "ungated"), (counts.unclear, "unclear")];
@@ -67,7 +67,8 @@ pub fn report(
         list_changes(&mut body, heading, &with(status).collect::<Vec<_>>());
     }
 
-    let open: Vec<&Change<'_>> = with(Status::Ungated).chain(with(Status::Unclear)).collect();
+    let open: Vec<&FlagChange<'_>> =
+        with(GatingStatus::Ungated).chain(with(GatingStatus::Unclear)).collect();
     let report = Report {
         annotations: open.iter().filter_map(|change| annotation(change)).collect(),
         outstanding: open.iter().map(|change| json!(change)).collect(),
@@ -86,16 +87,16 @@ pub fn report(
     report.despite(failure)
 }
 
-pub fn insufficient(diff: &Diff, account: &Account) -> Report {
+pub fn insufficient(diff: &Diff, account: &ModelSummary) -> Report {
     let missing = vec![format!("diff: {}", diff.gap.as_deref().unwrap_or("no file has changed."))];
     let data = json!({
-        "verdict": "insufficient-input", "summary": "There is no diff to judge.", "counts": Counts::default(),
+        "verdict": "insufficient-input", "summary": "There is no diff to judge.", "counts": GatingCounts::default(),
         "flags": [], "changes": [], "model": account, "truncated": false, "missing": missing,
     });
     Report { data, ..Report::insufficient(missing) }
 }
 
-fn verdict(counts: &Counts, is_cut: bool) -> (&'static str, &'static str) {
+fn verdict(counts: &GatingCounts, is_cut: bool) -> (&'static str, &'static str) {
     if counts.ungated > 0 {
         ("ungated", "Some changes run without a flag")
     } else if counts.unclear > 0 || is_cut {
@@ -116,19 +117,19 @@ fn missing(diff: &Diff) -> Vec<String> {
     diff.gap.iter().map(|why| format!("diff: {why}")).chain(files).collect()
 }
 
-fn flags<'a>(changes: &'a [Change<'_>]) -> Vec<Flag<'a>> {
-    let mut flags: Vec<Flag<'_>> = Vec::new();
+fn flags<'a>(changes: &'a [FlagChange<'_>]) -> Vec<FlagUsage<'a>> {
+    let mut flags: Vec<FlagUsage<'_>> = Vec::new();
     for (id, name) in changes.iter().filter_map(|change| Some((change.id, change.flag.as_deref()?)))
     {
         match flags.iter_mut().find(|flag| flag.name == name) {
             Some(flag) => flag.changes.push(id),
-            None => flags.push(Flag { name, changes: vec![id] }),
+            None => flags.push(FlagUsage { name, changes: vec![id] }),
         }
     }
     flags
 }
 
-fn list_changes(body: &mut Body, heading: &str, changes: &[&Change<'_>]) {
+fn list_changes(body: &mut Body, heading: &str, changes: &[&FlagChange<'_>]) {
     if !changes.is_empty() {
         body.heading(&format!("{heading} ({})", changes.len()));
     }
@@ -155,16 +156,16 @@ fn list_changes(body: &mut Body, heading: &str, changes: &[&Change<'_>]) {
 }
 
 /// The reader must be able to tell a model's opinion from a rule.
-fn reason(change: &Change<'_>) -> String {
+fn reason(change: &FlagChange<'_>) -> String {
     match change.source {
-        Source::Model => format!("Model: {}", change.rationale),
-        Source::Rule => change.rationale.clone(),
+        GatingSource::Model => format!("Model: {}", change.rationale),
+        GatingSource::Rule => change.rationale.clone(),
     }
 }
 
-fn annotation(change: &Change<'_>) -> Option<Annotation> {
+fn annotation(change: &FlagChange<'_>) -> Option<Annotation> {
     let (severity, label) = match change.status {
-        Status::Ungated => (Severity::Warning, "Runs without a flag"),
+        GatingStatus::Ungated => (Severity::Warning, "Runs without a flag"),
         _ => (Severity::Info, "May run without a flag"),
     };
     let content = format!("{label}. {}", reason(change));

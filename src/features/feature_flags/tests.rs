@@ -8,7 +8,7 @@ use crate::diff::{Content, Diff};
 use crate::features::samples::pull;
 use crate::pull::Pull;
 
-fn judged(pull: &Pull, said: &[(&str, &str)]) -> Vec<Status> {
+fn judged(pull: &Pull, said: &[(&str, &str)]) -> Vec<GatingStatus> {
     let entries = said
         .iter()
         .zip(1..)
@@ -42,7 +42,13 @@ fn gated_needs_a_flag_from_the_code_and_rules_are_final() {
     ];
     assert_eq!(
         judged(&pull, &said),
-        [Status::Gated, Status::Unclear, Status::Unclear, Status::NoEffect, Status::Ungated]
+        [
+            GatingStatus::Gated,
+            GatingStatus::Unclear,
+            GatingStatus::Unclear,
+            GatingStatus::NoEffect,
+            GatingStatus::Ungated
+        ]
     );
 }
 
@@ -52,7 +58,7 @@ fn a_removed_flag_gates_nothing_and_an_unread_program_is_not_harmless() {
         @@ -1,2 +1 @@\n-if flag('beta'):\n-    charge()\n+charge()\n\
         diff --git a/pay.so b/pay.so\nindex 1111111..2222222 100644\nBinary files a/pay.so and b/pay.so differ\n";
     let pull = Pull { diff: Arc::new(Diff::parse(diff.as_bytes())), ..pull(&[]) };
-    assert_eq!(judged(&pull, &[("gated", "beta"), ("no-effect", "")]), [Status::Unclear; 2]);
+    assert_eq!(judged(&pull, &[("gated", "beta"), ("no-effect", "")]), [GatingStatus::Unclear; 2]);
 }
 
 #[test]
@@ -101,7 +107,7 @@ proptest! {
             _ => {}
         }
         let statuses = judged(&pull, &said.iter().map(|status| (*status, "new-checkout")).collect::<Vec<_>>());
-        prop_assert!(statuses.iter().all(|status| matches!(status, Status::Ungated | Status::Unclear)));
-        prop_assert_eq!(statuses[0] == Status::Ungated, said[0] == "ungated");
+        prop_assert!(statuses.iter().all(|status| matches!(status, GatingStatus::Ungated | GatingStatus::Unclear)));
+        prop_assert_eq!(statuses[0] == GatingStatus::Ungated, said[0] == "ungated");
     }
 }

@@ -2,25 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Language, Reach, Site, test_files, within};
+use super::{CheckCommand, LanguageCommands, ProjectLayout, TestSelection, test_files, within};
 use crate::pull::paths::folder_of;
 use crate::trial::NewTest;
 use crate::trial::tree::below;
 
-pub struct Go;
+pub struct GoCommands;
 
-impl Language for Go {
-    fn check(&self, site: Site, path: &str) -> Option<Check> {
+impl LanguageCommands for GoCommands {
+    fn check(&self, site: ProjectLayout, path: &str) -> Option<CheckCommand> {
         let root = module(site, path)?;
         let command = if is_test(path) {
             format!("go test -c -o /dev/null {}", package(root, path))
         } else {
             "go build -o /dev/null ./...".into()
         };
-        Some(Check { command: within(root, &command), names_the_file: false })
+        Some(CheckCommand { command: within(root, &command), names_the_file: false })
     }
 
-    fn tests(&self, site: Site, path: &str, reach: Reach) -> Option<String> {
+    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
         let root = module(site, path)?;
         let is_candidate = |file: &str| {
             is_test(file) && module(site, file) == Some(root) && !file.split('/').any(is_ignored)
@@ -34,7 +34,7 @@ impl Language for Go {
         (!packages.is_empty()).then(|| within(root, &format!("go test {packages}")))
     }
 
-    fn new_test(&self, site: Site, test: &NewTest) -> Option<String> {
+    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String> {
         let root = module(site, &test.path).filter(|_| is_test(&test.path))?;
         let functions =
             test.content.lines().filter_map(|line| line.strip_prefix("func ")?.split_once('('));
@@ -57,7 +57,7 @@ fn is_ignored(folder: &str) -> bool {
     matches!(folder, "vendor" | "testdata")
 }
 
-fn module<'a>(site: Site, path: &'a str) -> Option<&'a str> {
+fn module<'a>(site: ProjectLayout, path: &'a str) -> Option<&'a str> {
     site.tree.nearest(path, &["go.mod"])
 }
 

@@ -6,7 +6,7 @@ mod python;
 mod rust;
 
 use super::NewTest;
-use super::tree::{Tree, below};
+use super::tree::{CommitTree, below};
 use crate::pull::paths::{folder_of, name_of, stem_of};
 
 pub use python::HAS_PYTEST;
@@ -20,40 +20,40 @@ const MANIFESTS: [&str; 6] =
 
 /// What commands are chosen from.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
-    pub tree: &'a Tree,
+pub struct ProjectLayout<'a> {
+    pub tree: &'a CommitTree,
     pub has_pytest: bool,
 }
 
-pub struct Check {
+pub struct CheckCommand {
     pub command: String,
     /// If not, the tool chooses its own files, and may leave ours out.
     pub names_the_file: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum TestSelection {
     /// Test files that name the changed file, in their own name or in their text.
     Related,
     Project,
 }
 
-trait Language {
-    fn check(&self, site: Site, path: &str) -> Option<Check>;
-    fn tests(&self, site: Site, path: &str, reach: Reach) -> Option<String>;
-    fn new_test(&self, site: Site, test: &NewTest) -> Option<String>;
+trait LanguageCommands {
+    fn check(&self, site: ProjectLayout, path: &str) -> Option<CheckCommand>;
+    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String>;
+    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String>;
 }
 
-pub fn check(site: Site, path: &str) -> Option<Check> {
+pub fn check(site: ProjectLayout, path: &str) -> Option<CheckCommand> {
     language(path)?.check(site, path)
 }
 
-pub fn tests(site: Site, path: &str, reach: Reach) -> Option<String> {
+pub fn tests(site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
     language(path)?.tests(site, path, reach)
 }
 
 /// Runs that file's tests and no others.
-pub fn new_test(site: Site, test: &NewTest) -> Option<String> {
+pub fn new_test(site: ProjectLayout, test: &NewTest) -> Option<String> {
     language(&test.path)?.new_test(site, test)
 }
 
@@ -73,12 +73,12 @@ pub fn is_python(path: &str) -> bool {
     extension(path) == "py"
 }
 
-fn language(path: &str) -> Option<&'static dyn Language> {
+fn language(path: &str) -> Option<&'static dyn LanguageCommands> {
     match extension(path) {
-        "rs" => Some(&rust::Rust),
-        "py" => Some(&python::Python),
-        "go" => Some(&go::Go),
-        _ if node::is_script(path) => Some(&node::Node),
+        "rs" => Some(&rust::RustCommands),
+        "py" => Some(&python::PythonCommands),
+        "go" => Some(&go::GoCommands),
+        _ if node::is_script(path) => Some(&node::NodeCommands),
         _ => None,
     }
 }
@@ -89,9 +89,9 @@ fn extension(path: &str) -> &str {
 
 /// The test files within reach of `path`, the closest first.
 fn test_files<'a>(
-    tree: &'a Tree,
+    tree: &'a CommitTree,
     path: &str,
-    reach: Reach,
+    reach: TestSelection,
     is_candidate: impl Fn(&str) -> bool,
 ) -> Vec<&'a str> {
     // Such a file is imported by the name of its folder.
@@ -105,7 +105,7 @@ fn test_files<'a>(
             Some(0)
         }
         () if mentions(tree.text(file), name) => Some(1),
-        () => (reach == Reach::Project).then_some(2),
+        () => (reach == TestSelection::Project).then_some(2),
     };
     let candidates = tree.entries.keys().filter(|file| is_candidate(file));
     let mut found: Vec<_> = candidates.filter_map(|file| Some((distance(file)?, file))).collect();

@@ -1,7 +1,8 @@
 //! JavaScript and TypeScript, with the test runner that `package.json` names.
 
 use super::{
-    Check, Language, Reach, Site, argument, arguments, extension, mentions, test_files, within,
+    CheckCommand, LanguageCommands, ProjectLayout, TestSelection, argument, arguments, extension,
+    mentions, test_files, within,
 };
 use crate::pull::paths::{folder_of, name_of};
 use crate::trial::NewTest;
@@ -16,13 +17,16 @@ const RUNNERS: [(&str, &str); 4] = [
     ("tsx", "node --import tsx --test"),
 ];
 
-pub struct Node;
+pub struct NodeCommands;
 
-impl Language for Node {
-    fn check(&self, site: Site, path: &str) -> Option<Check> {
+impl LanguageCommands for NodeCommands {
+    fn check(&self, site: ProjectLayout, path: &str) -> Option<CheckCommand> {
         let project = site.tree.nearest(path, &["tsconfig.json"]).filter(|_| is_typescript(path));
         if let Some(root) = project {
-            return Some(Check { command: within(root, "tsc --noEmit"), names_the_file: false });
+            return Some(CheckCommand {
+                command: within(root, "tsc --noEmit"),
+                names_the_file: false,
+            });
         }
         let root = package(site, path);
         let file = argument(root, path);
@@ -36,17 +40,17 @@ impl Language for Node {
                 "tsc --noEmit --skipLibCheck --target esnext --moduleResolution node {file}"
             ),
         };
-        Some(Check { command: within(root, &command), names_the_file: true })
+        Some(CheckCommand { command: within(root, &command), names_the_file: true })
     }
 
-    fn tests(&self, site: Site, path: &str, reach: Reach) -> Option<String> {
+    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
         let root = package(site, path);
         let is_candidate = |file: &str| is_test(file) && package(site, file) == root;
         let files = test_files(site.tree, path, reach, is_candidate);
         (!files.is_empty()).then(|| command(site, path, &files))
     }
 
-    fn new_test(&self, site: Site, test: &NewTest) -> Option<String> {
+    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String> {
         Some(command(site, &test.path, &[&test.path]))
     }
 }
@@ -68,11 +72,11 @@ fn is_typescript(path: &str) -> bool {
     matches!(extension(path), "ts" | "mts" | "cts" | "tsx")
 }
 
-fn package<'a>(site: Site, path: &'a str) -> &'a str {
+fn package<'a>(site: ProjectLayout, path: &'a str) -> &'a str {
     site.tree.nearest(path, &[MANIFEST]).unwrap_or_default()
 }
 
-fn command(site: Site, path: &str, files: &[&str]) -> String {
+fn command(site: ProjectLayout, path: &str, files: &[&str]) -> String {
     // In a workspace, the runner is often named only at the top.
     let mut manifests = folders_above(path).map(|folder| site.tree.text(&join(folder, MANIFEST)));
     let (root, runner) = (package(site, path), manifests.find_map(runner).unwrap_or("node --test"));

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Language, Reach, Site, argument, arguments, is_python, test_files, within};
+use super::{
+    CheckCommand, LanguageCommands, ProjectLayout, TestSelection, argument, arguments, is_python,
+    test_files, within,
+};
 use crate::pull::paths::{folder_of, name_of, stem_of};
 use crate::trial::NewTest;
 use crate::trial::tree::{below, folders_above, join};
@@ -12,23 +15,23 @@ pub const HAS_PYTEST: &str = "cd / && python3 -c 'import pytest'";
 
 const MARKERS: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"];
 
-pub struct Python;
+pub struct PythonCommands;
 
-impl Language for Python {
-    fn check(&self, _: Site, path: &str) -> Option<Check> {
+impl LanguageCommands for PythonCommands {
+    fn check(&self, _: ProjectLayout, path: &str) -> Option<CheckCommand> {
         // Isolated, or a `py_compile.py` of the repository's would be run.
         let command = format!("python3 -I -m py_compile {}", argument("", path));
-        Some(Check { command, names_the_file: true })
+        Some(CheckCommand { command, names_the_file: true })
     }
 
-    fn tests(&self, site: Site, path: &str, reach: Reach) -> Option<String> {
+    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
         let root = project(site, path);
         let files =
             test_files(site.tree, path, reach, |file| is_test(file) && project(site, file) == root);
         (!files.is_empty()).then(|| command(site, root, &files))
     }
 
-    fn new_test(&self, site: Site, test: &NewTest) -> Option<String> {
+    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String> {
         Some(command(site, project(site, &test.path), &[&test.path]))
     }
 }
@@ -38,11 +41,11 @@ pub fn is_test(path: &str) -> bool {
     is_python(path) && (name.starts_with("test_") || name.ends_with("_test") || name == "tests")
 }
 
-fn project<'a>(site: Site, path: &'a str) -> &'a str {
+fn project<'a>(site: ProjectLayout, path: &'a str) -> &'a str {
     site.tree.nearest(path, &MARKERS).unwrap_or_default()
 }
 
-fn command(site: Site, root: &str, files: &[&str]) -> String {
+fn command(site: ProjectLayout, root: &str, files: &[&str]) -> String {
     let runner = if site.has_pytest { "pytest -q" } else { "unittest" };
     let search = match import_folders(site, root, files).join(":") {
         folders if folders.is_empty() => String::new(),
@@ -52,7 +55,7 @@ fn command(site: Site, root: &str, files: &[&str]) -> String {
 }
 
 /// The project is not installed, so its code is looked for where the tests would expect it.
-fn import_folders(site: Site, root: &str, files: &[&str]) -> Vec<String> {
+fn import_folders(site: ProjectLayout, root: &str, files: &[&str]) -> Vec<String> {
     let is_package = |folder: &&str| site.tree.has(&join(folder, "__init__.py"));
     let has_files =
         |folder: &String| site.tree.entries.keys().any(|file| below(folder, file).is_some());

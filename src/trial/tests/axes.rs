@@ -3,12 +3,13 @@ use super::*;
 #[tokio::test]
 async fn a_benchmark_is_compared_with_the_base() {
     let repo = Repo::new(&[("times", "building it now\nparse 10\nsort 4\n")]).await;
-    let commands = Commands { bench: Some("cat times".into()), ..Commands::default() };
+    let commands =
+        SandboxCommands { bench: Some("cat times".into()), ..SandboxCommands::default() };
     for (times, grade, said) in [
-        ("parse 9\nsort 4\nnew 1\n", Grade::Pass, "in 2 benchmarks (7 runs of each)"),
-        ("parse 9\nsort 6\nnew 1\n", Grade::Fail, "sort is 50% slower"),
-        ("parse 9\nnew 1\n", Grade::Partial, "sort was not printed"),
-        ("parse NaN\n", Grade::Unavailable, "at the head, BenchCommand printed no"),
+        ("parse 9\nsort 4\nnew 1\n", AxisGrade::Pass, "in 2 benchmarks (7 runs of each)"),
+        ("parse 9\nsort 6\nnew 1\n", AxisGrade::Fail, "sort is 50% slower"),
+        ("parse 9\nnew 1\n", AxisGrade::Partial, "sort was not printed"),
+        ("parse NaN\n", AxisGrade::Unavailable, "at the head, BenchCommand printed no"),
     ] {
         repo.commit(&[("times", times)]).await;
         let comparison = repo.lab(commands.clone()).await.compare_speed("HEAD~").await;
@@ -22,7 +23,9 @@ async fn snapshots_are_the_images_that_were_written_and_no_links() {
     let files = [("draw", draw), ("source", "one"), ("shots/a.png", "old"), ("logo.png", "logo")];
     let repo = Repo::new(&files).await;
     repo.commit(&[("source", "two")]).await;
-    let lab = repo.lab(Commands { snapshot: Some(". ./draw".into()), ..Commands::default() }).await;
+    let lab = repo
+        .lab(SandboxCommands { snapshot: Some(". ./draw".into()), ..SandboxCommands::default() })
+        .await;
     for (sha, drawn) in [("HEAD~", "one"), ("HEAD", "two")] {
         let expected = [("b.PNG".into(), "new\n".into()), ("shots/a.png".into(), drawn.into())];
         assert_eq!(lab.snapshots(sha).await, Ok(expected.into()));
@@ -38,8 +41,9 @@ async fn snapshots_are_bounded() {
         ("truncate -s 1T a.png", "over 128 MiB in all"),
         ("echo no browser; exit 1", "failed (no browser)"),
     ] {
-        let lab =
-            repo.lab(Commands { snapshot: Some(command.into()), ..Commands::default() }).await;
+        let lab = repo
+            .lab(SandboxCommands { snapshot: Some(command.into()), ..SandboxCommands::default() })
+            .await;
         let why = lab.snapshots("HEAD").await.unwrap_err();
         assert!(why.contains(said), "{why}");
     }

@@ -53,26 +53,35 @@ impl Repo {
         self.git.run(&commit.split(' ').collect::<Vec<_>>()).await.unwrap();
     }
 
-    async fn lab(&self, commands: Commands) -> Lab {
+    async fn lab(&self, commands: SandboxCommands) -> SandboxedCheckout {
         let cache = self.top.path().join("cache");
-        Lab::open(&self.git, "HEAD", &commands, &cache, &self.env).await.unwrap()
+        SandboxedCheckout::open(&self.git, "HEAD", &commands, &cache, &self.env).await.unwrap()
     }
 }
 
 /// A fix of one line, with tests.
-fn fix(path: &str, line: u32, replacement: &str) -> Attempt {
-    let edit =
-        Edit::Lines { path: path.into(), first: line, last: line, replacement: replacement.into() };
-    Attempt { path: path.into(), edit: Some(edit), test: None, with_tests: true }
+fn fix(path: &str, line: u32, replacement: &str) -> FixAttempt {
+    let edit = FixEdit::Lines {
+        path: path.into(),
+        first: line,
+        last: line,
+        replacement: replacement.into(),
+    };
+    FixAttempt { path: path.into(), edit: Some(edit), test: None, with_tests: true }
 }
 
-impl Attempt {
+impl FixAttempt {
     fn tested(self, path: &str, content: &str) -> Self {
         Self { test: Some(NewTest { path: path.into(), content: content.into() }), ..self }
     }
 }
 
-async fn expect(lab: &Lab, attempt: Attempt, status: Status, said: &str) -> Verification {
+async fn expect(
+    lab: &SandboxedCheckout,
+    attempt: FixAttempt,
+    status: VerificationStatus,
+    said: &str,
+) -> Verification {
     let verification = lab.verify(&attempt).await;
     println!("{}", verification.detail);
     assert!(
@@ -84,6 +93,11 @@ async fn expect(lab: &Lab, attempt: Attempt, status: Status, said: &str) -> Veri
 
 /// Callers run these on any thread.
 #[allow(dead_code)]
-fn futures_can_be_sent(repo: &Repo, lab: &Lab, attempt: &Attempt) -> impl Send {
-    (repo.lab(Commands::default()), lab.verify(attempt), lab.compare_speed(""), lab.snapshots(""))
+fn futures_can_be_sent(repo: &Repo, lab: &SandboxedCheckout, attempt: &FixAttempt) -> impl Send {
+    (
+        repo.lab(SandboxCommands::default()),
+        lab.verify(attempt),
+        lab.compare_speed(""),
+        lab.snapshots(""),
+    )
 }

@@ -1,6 +1,6 @@
-use super::Status::*;
+use super::VerificationStatus::*;
 use super::*;
-use crate::sandbox::Limits;
+use crate::sandbox::SandboxLimits;
 
 const STATS: (&str, &str) = ("stats.py", "def mean(xs):\n    return sum(xs) / len(xs)\n");
 const GOOD: &str = "    return sum(xs) / len(xs) if xs else 0";
@@ -11,8 +11,8 @@ fn test(body: &str) -> String {
     )
 }
 
-fn unittest() -> Commands {
-    Commands { test: Some("python3 -m unittest".into()), ..Commands::default() }
+fn unittest() -> SandboxCommands {
+    SandboxCommands { test: Some("python3 -m unittest".into()), ..SandboxCommands::default() }
 }
 
 async fn stats(more: &[(&str, &str)]) -> Repo {
@@ -20,24 +20,24 @@ async fn stats(more: &[(&str, &str)]) -> Repo {
     Repo::new(&[&[STATS, ("test_stats.py", &existing)], more].concat()).await
 }
 
-fn good() -> Attempt {
+fn good() -> FixAttempt {
     fix("stats.py", 2, GOOD)
 }
 
-fn proof() -> Attempt {
+fn proof() -> FixAttempt {
     good().tested("test_empty.py", &test("assert mean([]) == 0"))
 }
 
 #[tokio::test]
 async fn each_status_is_reached_with_the_users_command_and_with_ours() {
-    for commands in [unittest(), Commands::default()] {
+    for commands in [unittest(), SandboxCommands::default()] {
         let repo = stats(&[]).await;
         let lab = repo.lab(commands).await;
         let proven = expect(&lab, proof(), Proven, "1 existing test passed").await;
         assert_eq!((proven.reproduced, proven.compiles), (Some(true), Some(true)));
         let passing = expect(&lab, good(), TestsPass, "(1 passed, `python3 -m ").await;
         assert_eq!((passing.passed, passing.failed), (Some(1), Some(0)));
-        expect(&lab, Attempt { with_tests: false, ..proof() }, Compiles, "py_compile").await;
+        expect(&lab, FixAttempt { with_tests: false, ..proof() }, Compiles, "py_compile").await;
         let wrong = expect(&lab, fix("stats.py", 2, "    return 0"), Failed, "1 failed").await;
         let broken = expect(&lab, fix("stats.py", 2, "    return ("), Failed, "SyntaxError").await;
         assert_eq!((wrong.compiles, broken.compiles), (Some(true), Some(false)));
@@ -61,7 +61,7 @@ async fn a_test_proves_nothing_unless_it_runs_fails_and_then_passes() {
         assert_eq!(verification.reproduced, reproduced);
     }
     let alone =
-        expect(&lab, Attempt { edit: None, ..proof() }, NotVerified, "fails on the head").await;
+        expect(&lab, FixAttempt { edit: None, ..proof() }, NotVerified, "fails on the head").await;
     assert_eq!(alone.reproduced, Some(true));
     // The user's command does not look there.
     expect(&lab, good().tested("tests/test_new.py", &test("mean([])")), Proven, "tests/").await;
@@ -72,7 +72,7 @@ async fn a_proof_needs_every_existing_test_as_it_was_and_none_skipped() {
     let caller = "import unittest, report\nclass T(unittest.TestCase):\n    def test_it(self):\n        self.assertRaises(ZeroDivisionError, report.mean, [])\n";
     let repo =
         stats(&[("report.py", "from stats import mean\n"), ("test_report.py", caller)]).await;
-    expect(&repo.lab(Commands::default()).await, proof(), Failed, "breaks tests").await;
+    expect(&repo.lab(SandboxCommands::default()).await, proof(), Failed, "breaks tests").await;
 
     let repo = stats(&[]).await;
     let lab = repo.lab(unittest()).await;
@@ -81,7 +81,7 @@ async fn a_proof_needs_every_existing_test_as_it_was_and_none_skipped() {
     expect(&lab, good().tested("test_new.py", &skips), TestsPass, "does not pass").await;
     let patch = "--- a/stats.py\n+++ b/stats.py\n@@\n-    return sum(xs) / len(xs)\n+    return 0\n\
         --- a/test_stats.py\n+++ b/test_stats.py\n@@\n-        assert mean([1, 3]) == 2\n+        pass\n";
-    let rewrites = Attempt { edit: Some(Edit::Patch(patch.into())), ..proof() };
+    let rewrites = FixAttempt { edit: Some(FixEdit::Patch(patch.into())), ..proof() };
     expect(&lab, rewrites, TestsPass, "changes test_stats.py too").await;
 }
 
@@ -93,18 +93,25 @@ async fn what_was_wrong_before_is_not_blamed_on_the_fix() {
         expect(&lab, proof(), NotVerified, "No module named 'not_installed_anywhere'").await;
     assert_eq!((stuck.reproduced, stuck.compiles), (Some(true), Some(true)));
     expect(&lab, fix("stats.py", 2, "    return 0"), Failed, "breaks tests").await;
-    let absent = Commands { test: Some("no-such-tool".into()), ..Commands::default() };
+    let absent =
+        SandboxCommands { test: Some("no-such-tool".into()), ..SandboxCommands::default() };
     expect(&repo.lab(absent).await, good(), NotVerified, "needs a tool").await;
-    expect(&repo.lab(Commands::default()).await, fix("a.txt", 1, "b"), NotVerified, "CheckCommand")
-        .await;
+    expect(
+        &repo.lab(SandboxCommands::default()).await,
+        fix("a.txt", 1, "b"),
+        NotVerified,
+        "CheckCommand",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn no_test_is_no_pass() {
     let repo = Repo::new(&[STATS]).await;
     expect(&repo.lab(unittest()).await, good(), Compiles, "no test that ran").await;
-    expect(&repo.lab(Commands::default()).await, good(), Compiles, "no related test").await;
-    let silent = Commands { test: Some("python3 -m unittest 2>/dev/null".into()), ..unittest() };
+    expect(&repo.lab(SandboxCommands::default()).await, good(), Compiles, "no related test").await;
+    let silent =
+        SandboxCommands { test: Some("python3 -m unittest 2>/dev/null".into()), ..unittest() };
     let repo = stats(&[]).await;
     expect(&repo.lab(silent).await, good(), Compiles, "no test that ran").await;
     let leaves = fix("stats.py", 2, "    import os; os._exit(0)");
@@ -124,8 +131,8 @@ async fn a_path_must_stay_in_the_copy() {
     ] {
         expect(&lab, good().tested(path, ""), NotVerified, said).await;
         expect(&lab, fix(path, 1, "x"), NotVerified, said).await;
-        let edit = Some(Edit::Patch(format!("--- /dev/null\n+++ {path}\n+x")));
-        expect(&lab, Attempt { edit, ..good() }, NotVerified, said).await;
+        let edit = Some(FixEdit::Patch(format!("--- /dev/null\n+++ {path}\n+x")));
+        expect(&lab, FixAttempt { edit, ..good() }, NotVerified, said).await;
     }
 }
 
@@ -138,7 +145,7 @@ async fn a_patch_can_add_change_and_delete() {
     .await;
     let patch = "@@\n-    return sum(xs) / len(xs)\n+    import safe; return safe.over(sum(xs), len(xs))\n\
         --- /dev/null\n+++ b/safe.py\n+over = lambda a, b: b and a / b\n--- a/old.py\n+++ /dev/null\n-x = 1";
-    let attempt = Attempt { edit: Some(Edit::Patch(patch.into())), ..proof() };
+    let attempt = FixAttempt { edit: Some(FixEdit::Patch(patch.into())), ..proof() };
     expect(&repo.lab(unittest()).await, attempt, Proven, "2 existing tests").await;
 }
 
@@ -146,7 +153,8 @@ async fn a_patch_can_add_change_and_delete() {
 async fn a_test_that_reaches_a_limit_is_not_verified() {
     let repo = stats(&[]).await;
     let mut lab = repo.lab(unittest()).await;
-    lab.sandbox = lab.sandbox.limited(Limits { output: 1024 * 1024, ..Limits::default() });
+    lab.sandbox =
+        lab.sandbox.limited(SandboxLimits { output: 1024 * 1024, ..SandboxLimits::default() });
     let endless = good().tested("test_new.py", "while True: print('x' * 999)");
     expect(&lab, endless, NotVerified, "output limit of 1 MiB").await;
 }
@@ -168,7 +176,7 @@ async fn only_the_unchanged_commit_leaves_anything_and_only_for_itself() {
     let repo = stats(&[]).await;
     // It reports as many tests as there have been runs whose cache it sees.
     let counter = r#"echo >> $BOX/cache/runs; echo "$(wc -l < $BOX/cache/runs) passed in 0s""#;
-    let commands = Commands { test: Some(counter.into()), ..Commands::default() };
+    let commands = SandboxCommands { test: Some(counter.into()), ..SandboxCommands::default() };
     for _ in 0..2 {
         let lab = repo.lab(commands.clone()).await;
         expect(&lab, good(), TestsPass, "(2 passed").await;
@@ -182,7 +190,8 @@ async fn only_the_unchanged_commit_leaves_anything_and_only_for_itself() {
 async fn a_remembered_pass_is_tried_again_before_a_fix_is_blamed() {
     let (repo, extra) = (stats(&[]).await, Repo::new(&[("library", "")]).await);
     let test = Some(format!("cat {} && python3 -m unittest", extra.path("library").display()));
-    let commands = Commands { test, read_only: vec![extra.path("")], ..Commands::default() };
+    let commands =
+        SandboxCommands { test, read_only: vec![extra.path("")], ..SandboxCommands::default() };
     expect(&repo.lab(commands.clone()).await, good(), TestsPass, "").await;
     fs::remove_file(extra.path("library")).unwrap();
     expect(&repo.lab(commands).await, good(), NotVerified, "already fails").await;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::Status::*;
+use super::VerificationStatus::*;
 use super::*;
 
 /// Names a `node_modules` with jest, vitest, mocha, tsx and typescript.
@@ -21,7 +21,7 @@ struct Project<'a> {
 }
 
 impl Project<'_> {
-    async fn try_out(&self, commands: Commands) -> (Repo, Lab) {
+    async fn try_out(&self, commands: SandboxCommands) -> (Repo, SandboxedCheckout) {
         let repo = Repo::new(self.files).await;
         let (lab, (path, test)) = (repo.lab(commands).await, self.new_test);
         let [right, wrong, broken] = self.lines.map(|line| fix(self.path, 2, line));
@@ -68,9 +68,9 @@ async fn rust() {
         unloadable: "use absent::thing;",
         runner: "cd maths && cargo test --test=below",
     }
-    .try_out(Commands::default())
+    .try_out(SandboxCommands::default())
     .await;
-    let unbuilt = Attempt { with_tests: false, ..fix("maths/src/off.rs", 1, "fn on() {}") };
+    let unbuilt = FixAttempt { with_tests: false, ..fix("maths/src/off.rs", 1, "fn on() {}") };
     expect(&lab, unbuilt, NotVerified, "does not read maths/src/off.rs").await;
 }
 
@@ -96,7 +96,7 @@ async fn python() {
         unloadable: "import absent",
         runner: "cd api && PYTHONPATH=src python3 -m ",
     }
-    .try_out(Commands::default())
+    .try_out(SandboxCommands::default())
     .await;
 }
 
@@ -127,12 +127,18 @@ async fn go() {
         unloadable: "var _ = absent",
         runner: "cd api && go test -run '^(TestBelow)$' ./maths",
     }
-    .try_out(Commands::default())
+    .try_out(SandboxCommands::default())
     .await;
 }
 
 /// `prelude` gives a test file its `it`, `assert` and `half`.
-async fn script(extension: &str, manifest: &str, prelude: &str, runner: &str, commands: Commands) {
+async fn script(
+    extension: &str,
+    manifest: &str,
+    prelude: &str,
+    runner: &str,
+    commands: SandboxCommands,
+) {
     let test =
         |n: i32| format!("{prelude}\nit('halves', () => assert.equal(half({n}), {}));\n", n / 2);
     let (first, broken) = match extension {
@@ -164,7 +170,7 @@ const REQUIRES: &str = "const assert = require('assert'), { half } = require('..
 async fn node() {
     if !is_missing("node") {
         let prelude = format!("{REQUIRES} const {{ it }} = require('node:test');");
-        script("js", "{}", &prelude, "cd web && node --test", Commands::default()).await;
+        script("js", "{}", &prelude, "cd web && node --test", SandboxCommands::default()).await;
     }
 }
 
@@ -172,7 +178,7 @@ async fn node() {
 async fn a_module_that_is_not_declared_as_one_is_checked_too() {
     if !is_missing("node") {
         let repo = Repo::new(&[("a.js", "export const a =\n1;\n")]).await;
-        let lab = repo.lab(Commands::default()).await;
+        let lab = repo.lab(SandboxCommands::default()).await;
         expect(&lab, fix("a.js", 2, "2;"), Compiles, "").await;
         expect(&lab, fix("a.js", 2, "(;"), Failed, "SyntaxError").await;
     }
@@ -196,7 +202,8 @@ async fn runners_from_npm() {
         ("ts", "tsx", imports("node:test", "half")),
     ] {
         let manifest = format!(r#"{{"devDependencies": {{"{runner}": "*"}}}}"#);
-        let commands = Commands { read_only: vec![modules.clone()], ..Commands::default() };
+        let commands =
+            SandboxCommands { read_only: vec![modules.clone()], ..SandboxCommands::default() };
         script(extension, &manifest, &prelude, runner, commands).await;
     }
 }
@@ -206,6 +213,7 @@ async fn packages_in_the_clone_are_seen_and_its_workspace_links_lead_into_the_co
     let repo = Repo::new(&[("package.json", "{}"), ("own/value", "old\n")]).await;
     repo.write(&[("node_modules/dep/value", "dep\n"), ("node_modules/@us/own", "-> ../../own")]);
     let check = "grep -x dep node_modules/dep/value && grep -x new node_modules/@us/own/value";
-    let lab = repo.lab(Commands { check: Some(check.into()), ..Commands::default() }).await;
+    let lab =
+        repo.lab(SandboxCommands { check: Some(check.into()), ..SandboxCommands::default() }).await;
     expect(&lab, fix("own/value", 1, "new"), Compiles, "").await;
 }

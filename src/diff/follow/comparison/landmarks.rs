@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Comparison, Twins};
-use crate::diff::follow::sheet::{Place, WINDOW, letters};
+use super::{TwinRows, VersionComparison};
+use crate::diff::follow::sheet::{RowSpan, WINDOW, letters};
 use crate::diff::{CONTEXT_LINES, FileStatus};
 
 /// How far from a place landmarks are looked for. It bounds the time that a repetitive file takes.
@@ -18,29 +18,29 @@ struct Landmark {
 
 impl Landmark {
     /// Whether `found` is as far from it as the original was, on the same side.
-    fn places(self, original: Place<'_>, found: Place<'_>) -> bool {
+    fn places(self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
         self.old + found.start == self.new + original.start
     }
 }
 
 /// The landmarks on one side of a place.
 #[derive(Default)]
-struct Landmarks {
+struct LandmarkRun {
     /// The nearest first.
     found: Vec<Landmark>,
     /// They ran out, so the end of the sheet stands in for one.
     reaches_the_end: bool,
 }
 
-impl Comparison<'_> {
+impl VersionComparison<'_> {
     /// The twin that has as many others between it and each landmark as the original had. The rows
     /// that are `in_question` serve as no landmarks.
     pub(super) fn choose_by_landmarks(
         &self,
-        original: Place<'_>,
-        twins: &Twins,
+        original: RowSpan<'_>,
+        twins: &TwinRows,
         in_question: Range<usize>,
-    ) -> Option<Place<'_>> {
+    ) -> Option<RowSpan<'_>> {
         let rank = |starts: &[usize], row: usize| starts.partition_point(|start| *start < row);
         let own_rank = rank(&twins.old, original.start);
         let by_landmark = |landmark: &Landmark| {
@@ -69,10 +69,10 @@ impl Comparison<'_> {
     /// in the original's own paragraph decide, if they are all as far from one twin as they were.
     fn choose_by_paragraph(
         &self,
-        original: Place<'_>,
-        twins: &Twins,
+        original: RowSpan<'_>,
+        twins: &TwinRows,
         in_question: Range<usize>,
-    ) -> Option<Place<'_>> {
+    ) -> Option<RowSpan<'_>> {
         let has_letters = |row: &usize| letters(self.old.sheet.rows[*row].text) > 0;
         let rows = original
             .neighbours(WINDOW)
@@ -92,7 +92,7 @@ impl Comparison<'_> {
         landmarks.iter().all(|landmark| landmark.places(original, twin)).then_some(twin)
     }
 
-    fn landmarks(&self, original: Place<'_>, in_question: Range<usize>) -> [Landmarks; 2] {
+    fn landmarks(&self, original: RowSpan<'_>, in_question: Range<usize>) -> [LandmarkRun; 2] {
         let is_settled = |row: &usize| !in_question.contains(row);
         [
             self.landmarks_along((0..original.start).rev().filter(is_settled)),
@@ -104,8 +104,8 @@ impl Comparison<'_> {
 
     /// The first landmark is not enough within code that has been copied: it may be a line that the
     /// original has since lost, and only the copy still has. So this goes on until that code ends.
-    fn landmarks_along(&self, rows: impl Iterator<Item = usize>) -> Landmarks {
-        let mut landmarks = Landmarks { reaches_the_end: true, ..Landmarks::default() };
+    fn landmarks_along(&self, rows: impl Iterator<Item = usize>) -> LandmarkRun {
+        let mut landmarks = LandmarkRun { reaches_the_end: true, ..LandmarkRun::default() };
         let mut uncopied = Vec::new();
         let mut rows_since_a_copied_line = 0;
         for row in rows.take(LONGEST_COPY) {
@@ -143,7 +143,7 @@ impl Comparison<'_> {
     }
 
     /// Whether a unique line that is still between its landmarks needs no more of its surroundings.
-    pub(super) fn stands_by_itself(&self, original: Place<'_>, found: Place<'_>) -> bool {
+    pub(super) fn stands_by_itself(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
         let nearest = self
             .landmarks(original, original.range())
             .map(|landmarks| landmarks.found.first().copied());
@@ -163,14 +163,14 @@ impl Comparison<'_> {
     /// Whether the nearest landmark within `reach` rows of the original is as far from `found`.
     pub(super) fn has_a_landmark_along(
         &self,
-        original: Place<'_>,
-        found: Place<'_>,
+        original: RowSpan<'_>,
+        found: RowSpan<'_>,
         reach: usize,
     ) -> bool {
         let near = original.neighbours(reach).concat();
         // One that only another function has now says nothing of this one.
         let has_stayed = |landmark: &Landmark| {
-            let line = Place { sheet: &self.old.sheet, start: landmark.old, length: 1 };
+            let line = RowSpan { sheet: &self.old.sheet, start: landmark.old, length: 1 };
             landmark.places(original, found) || !self.twins_of(line).new.is_empty()
         };
         let landmarks = near.into_iter().filter_map(|row| self.landmark_at(row)).filter(has_stayed);

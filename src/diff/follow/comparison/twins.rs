@@ -5,13 +5,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Comparison;
-use super::blocks::{Block, Counted, Named, may_be_in};
+use super::VersionComparison;
+use super::blocks::{CountedBlocks, EnclosingBlock, NamedRows, may_be_in};
 use crate::diff::Side;
-use crate::diff::follow::sheet::Place;
+use crate::diff::follow::sheet::RowSpan;
 
 /// The places that have one text and may be in the same blocks, each as its first row, from the top.
-pub(super) struct Twins {
+pub(super) struct TwinRows {
     pub old: Vec<usize>,
     pub new: Vec<usize>,
     /// Each diff has the text once, even counting the places that were ruled out.
@@ -22,8 +22,8 @@ pub(super) struct Twins {
 #[derive(Default)]
 pub(super) struct TwinCache<'a> {
     /// By their text and the indentation of a block, for the old sheet and the new one.
-    groups: RefCell<HashMap<GroupsKey<'a>, Arc<[Groups<'a>; 2]>>>,
-    twins: RefCell<HashMap<TwinsKey<'a>, Arc<Twins>>>,
+    groups: RefCell<HashMap<GroupsKey<'a>, Arc<[TwinGroups<'a>; 2]>>>,
+    twins: RefCell<HashMap<TwinsKey<'a>, Arc<TwinRows>>>,
 }
 
 type GroupsKey<'a> = (Vec<&'a str>, Option<usize>);
@@ -31,40 +31,40 @@ type GroupsKey<'a> = (Vec<&'a str>, Option<usize>);
 #[derive(PartialEq, Eq, Hash)]
 struct TwinsKey<'a> {
     text: Vec<&'a str>,
-    blocks: Vec<Block<'a>>,
-    counted: Counted,
+    blocks: Vec<EnclosingBlock<'a>>,
+    counted: CountedBlocks,
     hunk: usize,
 }
 
 /// All the places of one sheet that have some text, grouped by the functions that they are in.
 #[derive(Default)]
-struct Groups<'a> {
+struct TwinGroups<'a> {
     count: usize,
     by_name: HashMap<Option<&'a str>, Vec<usize>>,
     /// Those with no function at the indentation in question, which therefore rules none of them out.
     outside: Vec<usize>,
 }
 
-impl Twins {
+impl TwinRows {
     /// Whether the original's blocks have the text once in each version.
     pub fn is_alone(&self) -> bool {
         self.old.len() == 1 && self.new.len() == 1
     }
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> VersionComparison<'a> {
     /// A line that each version has once needs no branch or loop to tell it from others.
-    pub(super) fn twins_of(&self, original: Place<'_>) -> Arc<Twins> {
+    pub(super) fn twins_of(&self, original: RowSpan<'_>) -> Arc<TwinRows> {
         let [old, new] = &*self.groups(original, self.function_of(original));
         let is_unmistakable = original.is_distinctive() && old.count == 1 && new.count == 1;
         self.twins_by(
             original,
-            if is_unmistakable { Counted::Functions } else { Counted::AllBlocks },
+            if is_unmistakable { CountedBlocks::Functions } else { CountedBlocks::AllBlocks },
         )
     }
 
     /// Leaves out the places that are in another block, among the blocks that are `counted`.
-    pub(super) fn twins_by(&self, original: Place<'_>, counted: Counted) -> Arc<Twins> {
+    pub(super) fn twins_by(&self, original: RowSpan<'_>, counted: CountedBlocks) -> Arc<TwinRows> {
         let key = TwinsKey {
             text: self.text_of(original),
             blocks: self.old.blocks_of(original, counted),
@@ -78,16 +78,16 @@ impl<'a> Comparison<'a> {
     }
 
     /// Whether the new version has the text of this place anywhere.
-    pub(super) fn has_text_like(&self, original: Place<'_>) -> bool {
+    pub(super) fn has_text_like(&self, original: RowSpan<'_>) -> bool {
         let [_, new] = &*self.groups(original, None);
         new.count > 0
     }
 
-    fn find_twins(&self, original: Place<'_>, key: &TwinsKey<'a>) -> Twins {
+    fn find_twins(&self, original: RowSpan<'_>, key: &TwinsKey<'a>) -> TwinRows {
         let function = self.function_of(original);
         let [old_groups, new_groups] = &*self.groups(original, function);
         let is_unique = old_groups.count == 1 && new_groups.count == 1;
-        let in_its_blocks = |named: &Named<'a>, groups: &Groups<'a>| {
+        let in_its_blocks = |named: &NamedRows<'a>, groups: &TwinGroups<'a>| {
             let mut rows = groups.candidates_for(function);
             rows.retain(|row| {
                 may_be_in(
@@ -110,33 +110,38 @@ impl<'a> Comparison<'a> {
                     || is_unique && place.is_in_a_changed_block()
             });
         }
-        Twins { old, new, is_unique }
+        TwinRows { old, new, is_unique }
     }
 
-    fn groups(&self, original: Place<'_>, function: Option<Block<'a>>) -> Arc<[Groups<'a>; 2]> {
+    fn groups(
+        &self,
+        original: RowSpan<'_>,
+        function: Option<EnclosingBlock<'a>>,
+    ) -> Arc<[TwinGroups<'a>; 2]> {
         let indent = function.map(|function| function.indent);
-        let group =
-            || Arc::new([&self.old, &self.new].map(|named| Groups::new(named, original, indent)));
+        let group = || {
+            Arc::new([&self.old, &self.new].map(|named| TwinGroups::new(named, original, indent)))
+        };
         let mut known = self.cache.groups.borrow_mut();
         Arc::clone(known.entry((self.text_of(original), indent)).or_insert_with(group))
     }
 
     /// The innermost block around it that is no branch or loop.
-    fn function_of(&self, original: Place<'_>) -> Option<Block<'a>> {
-        self.old.blocks_of(original, Counted::Functions).first().copied()
+    fn function_of(&self, original: RowSpan<'_>) -> Option<EnclosingBlock<'a>> {
+        self.old.blocks_of(original, CountedBlocks::Functions).first().copied()
     }
 
-    fn text_of(&self, original: Place<'_>) -> Vec<&'a str> {
+    fn text_of(&self, original: RowSpan<'_>) -> Vec<&'a str> {
         self.old.sheet.rows[original.range()].iter().map(|row| row.text).collect()
     }
 }
 
-impl<'a> Groups<'a> {
-    fn new(named: &Named<'a>, original: Place<'_>, indent: Option<usize>) -> Self {
+impl<'a> TwinGroups<'a> {
+    fn new(named: &NamedRows<'a>, original: RowSpan<'_>, indent: Option<usize>) -> Self {
         let places = named.sheet.places_like(original);
         let mut groups = Self { count: places.len(), ..Self::default() };
         for place in places {
-            let functions = named.blocks_of(place, Counted::Functions);
+            let functions = named.blocks_of(place, CountedBlocks::Functions);
             if functions.iter().all(|function| Some(function.indent) != indent) {
                 groups.outside.push(place.start);
                 continue;
@@ -149,7 +154,7 @@ impl<'a> Groups<'a> {
     }
 
     /// Every place that may be in this function, and few others.
-    fn candidates_for(&self, function: Option<Block<'a>>) -> Vec<usize> {
+    fn candidates_for(&self, function: Option<EnclosingBlock<'a>>) -> Vec<usize> {
         let inside = function.and_then(|function| self.by_name.get(&function.name));
         let mut rows: Vec<usize> =
             inside.into_iter().flatten().chain(&self.outside).copied().collect();

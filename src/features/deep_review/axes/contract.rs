@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{Axis, Ends, Grade};
-use crate::contract::{self, Comparison};
+use super::{AxisGrade, AxisResult, CommitPair};
+use crate::contract::{self, ApiComparison};
 use crate::diff::{Content, Diff, FileDiff};
 use crate::git::Git;
 use crate::pull::Pull;
@@ -20,33 +20,36 @@ const SIGNS: [&str; 8] =
     ["openapi", "swagger", "responses", "$ref", "properties", "schema", "parameters", "enum"];
 
 /// Texts by their paths at the head. `None` is a file that is there and is too large to read.
-type Loaded = BTreeMap<String, Option<String>>;
+type LoadedTexts = BTreeMap<String, Option<String>>;
 
-struct Document {
+struct ApiDocument {
     root: String,
-    base: Loaded,
-    head: Loaded,
+    base: LoadedTexts,
+    head: LoadedTexts,
 }
 
 /// The files of one commit by their paths at the head, read as they are needed and each only once.
-struct Files<'a> {
+struct CommitFiles<'a> {
     git: &'a Git,
     sha: &'a str,
     blobs: HashMap<String, String>,
-    loaded: Loaded,
+    loaded: LoadedTexts,
     /// The files that each loaded one refers to.
     references: HashMap<String, Vec<String>>,
     bytes: usize,
 }
 
-pub async fn check(pull: &Pull, ends: &Result<Ends<'_>, String>) -> Result<Option<Axis>, String> {
+pub async fn check(
+    pull: &Pull,
+    ends: &Result<CommitPair<'_>, String>,
+) -> Result<Option<AxisResult>, String> {
     let ends = match ends {
         Ok(ends) => ends,
         Err(why) if may_change_a_document(&pull.diff) => return Err(why.clone()),
         Err(_) => return Ok(None),
     };
-    let mut base = Files::at(ends.git, &ends.base).await?;
-    let mut head = Files::at(ends.git, ends.head).await?;
+    let mut base = CommitFiles::at(ends.git, &ends.base).await?;
+    let mut head = CommitFiles::at(ends.git, ends.head).await?;
     base.follow_renames(&pull.diff);
     // The trees say what has changed, since the diff may not be whole.
     let paths: BTreeSet<&String> = base.blobs.keys().chain(head.blobs.keys()).collect();
@@ -61,21 +64,21 @@ pub async fn check(pull: &Pull, ends: &Result<Ends<'_>, String>) -> Result<Optio
     changed.extend(new_names);
     let mut roots = roots(&mut base, &mut head, &changed).await?;
     roots.retain(|root| !old_names.contains(root.as_str()) || head.blobs.contains_key(root));
-    let mut documents: Vec<Document> = Vec::new();
+    let mut documents: Vec<ApiDocument> = Vec::new();
     for root in roots {
         let at_head = head.document(&root).await?;
         // What it referred to at the base can differ only if one of these files does.
         let refers_to_a_change =
             at_head.keys().any(|path| changed.contains(path) || head.refers_to_any(path, &changed));
         if refers_to_a_change || changed.contains(&root) {
-            documents.push(Document { base: base.document(&root).await?, head: at_head, root });
+            documents.push(ApiDocument { base: base.document(&root).await?, head: at_head, root });
         }
     }
     pair_up(&mut documents);
     let count = documents.len();
-    let mut found = Comparison::default();
+    let mut found = ApiComparison::default();
     for document in documents {
-        let Comparison { breaking, unchecked } = compare(document).await?;
+        let ApiComparison { breaking, unchecked } = compare(document).await?;
         found.breaking.extend(breaking);
         found.unchecked.extend(unchecked);
     }
@@ -98,8 +101,8 @@ fn may_change_a_document(diff: &Diff) -> bool {
 
 /// The documents at the head, and the changed files that were documents at the base.
 async fn roots(
-    base: &mut Files<'_>,
-    head: &mut Files<'_>,
+    base: &mut CommitFiles<'_>,
+    head: &mut CommitFiles<'_>,
     changed: &HashSet<String>,
 ) -> Result<BTreeSet<String>, String> {
     let changed: Vec<String> =
@@ -120,11 +123,18 @@ async fn roots(
     Ok(files.filter(is_document).map(|(path, _)| path.clone()).collect())
 }
 
-impl<'a> Files<'a> {
+impl<'a> CommitFiles<'a> {
     async fn at(git: &'a Git, sha: &'a str) -> Result<Self, String> {
         let files = git.files(sha).await.map_err(|error| error.cause)?;
         let blobs = files.into_iter().map(|file| (file.path, file.blob)).collect();
-        Ok(Self { git, sha, blobs, loaded: Loaded::new(), references: HashMap::new(), bytes: 0 })
+        Ok(Self {
+            git,
+            sha,
+            blobs,
+            loaded: LoadedTexts::new(),
+            references: HashMap::new(),
+            bytes: 0,
+        })
     }
 
     /// Lets the base's files be found under the names that they have at the head too.
@@ -137,8 +147,8 @@ impl<'a> Files<'a> {
     }
 
     /// A file and all that its `$ref`s lead to, read a level at a time. Empty if there is no such file.
-    async fn document(&mut self, root: &str) -> Result<Loaded, String> {
-        let mut document = Loaded::new();
+    async fn document(&mut self, root: &str) -> Result<LoadedTexts, String> {
+        let mut document = LoadedTexts::new();
         let mut wanted = vec![root.to_owned()];
         while !wanted.is_empty() {
             self.load(&wanted).await?;
@@ -191,8 +201,8 @@ impl<'a> Files<'a> {
 }
 
 /// One document that went and one that came are the same one, rewritten past what git calls a rename.
-fn pair_up(documents: &mut Vec<Document>) {
-    let only = |is_wanted: fn(&Document) -> bool| {
+fn pair_up(documents: &mut Vec<ApiDocument>) {
+    let only = |is_wanted: fn(&ApiDocument) -> bool| {
         let mut found = (0..documents.len()).filter(|at| is_wanted(&documents[*at]));
         found.next().filter(|_| found.next().is_none())
     };
@@ -208,29 +218,30 @@ fn pair_up(documents: &mut Vec<Document>) {
     }
 }
 
-fn grade(Comparison { breaking, unchecked }: Comparison, documents: usize) -> Axis {
+fn grade(ApiComparison { breaking, unchecked }: ApiComparison, documents: usize) -> AxisResult {
     let (verdict, detail) = match (breaking.len(), unchecked.len()) {
         (0, 0) => (
-            Grade::Pass,
+            AxisGrade::Pass,
             format!("Nothing breaks in {}.", text::count(documents, "OpenAPI document")),
         ),
         (0, parts) => {
-            (Grade::Partial, format!("{} could not be compared.", text::count(parts, "part")))
+            (AxisGrade::Partial, format!("{} could not be compared.", text::count(parts, "part")))
         }
-        (changes, _) => (Grade::Fail, format!("{}.", text::count(changes, "breaking change"))),
+        (changes, _) => (AxisGrade::Fail, format!("{}.", text::count(changes, "breaking change"))),
     };
-    Axis::new(verdict, detail, [breaking, unchecked].concat())
+    AxisResult::new(verdict, detail, [breaking, unchecked].concat())
 }
 
-async fn compare(Document { root, base, head }: Document) -> Result<Comparison, String> {
+async fn compare(ApiDocument { root, base, head }: ApiDocument) -> Result<ApiComparison, String> {
     if let Some((path, _)) = base.iter().chain(&head).find(|(_, text)| text.is_none()) {
-        return Ok(Comparison {
+        return Ok(ApiComparison {
             breaking: Vec::new(),
             unchecked: vec![format!("{path} is larger than 16 MiB")],
         });
     }
-    let texts =
-        |side: Loaded| side.into_iter().filter_map(|(path, text)| Some((path, text?))).collect();
+    let texts = |side: LoadedTexts| {
+        side.into_iter().filter_map(|(path, text)| Some((path, text?))).collect()
+    };
     tokio::task::spawn_blocking(move || contract::compare(&root, &texts(base), &texts(head)))
         .await
         .map_err(|why| why.to_string())

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Axis, Bench, Dossier, Ends, Grade};
+use super::{AxisGrade, AxisResult, CommitPair, LazySandbox, ReviewInputs};
 use crate::diff::FileDiff;
 use crate::features::report::tally;
 use crate::pixels;
@@ -23,7 +23,7 @@ const SNAPSHOT_WORDS: WordList = WordList(
 
 /// Three files in the home folder.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Pictures {
+pub struct ImagePaths {
     pub path: String,
     pub detail: String,
     before: PathBuf,
@@ -32,12 +32,12 @@ pub struct Pictures {
 }
 
 /// By path, what is there at the base and at the head. An error is an image that cannot be read.
-type Pairs = BTreeMap<String, [Option<Result<Vec<u8>, String>>; 2]>;
+type SnapshotPairs = BTreeMap<String, [Option<Result<Vec<u8>, String>>; 2]>;
 
 #[derive(Default)]
-struct Results {
+struct SnapshotResults {
     changed: Vec<String>,
-    images: Vec<Pictures>,
+    images: Vec<ImagePaths>,
     unreadable: Vec<String>,
     added_or_removed: Vec<String>,
     same: usize,
@@ -45,10 +45,10 @@ struct Results {
 
 pub async fn check(
     pull: &Pull,
-    dossier: &Dossier,
-    ends: &Result<Ends<'_>, String>,
-    bench: &Bench<'_>,
-) -> Result<Option<Axis>, String> {
+    dossier: &ReviewInputs,
+    ends: &Result<CommitPair<'_>, String>,
+    bench: &LazySandbox<'_>,
+) -> Result<Option<AxisResult>, String> {
     let files: Vec<&FileDiff> = pull
         .diff
         .files
@@ -59,14 +59,15 @@ pub async fn check(
         return Ok(None);
     }
     let (ends, mut results, folder) =
-        (ends.as_ref()?, Results::default(), dossier.cache.join("images"));
+        (ends.as_ref()?, SnapshotResults::default(), dossier.cache.join("images"));
     // One pair at a time, since each may be large.
     for file in files.iter().take(IMAGES_COMPARED) {
         let pair = [
             committed(ends, &ends.base, file.base_path()).await,
             committed(ends, ends.head, &file.path).await,
         ];
-        results = results.with(Pairs::from([(file.path.clone(), pair)]), folder.clone()).await?;
+        results =
+            results.with(SnapshotPairs::from([(file.path.clone(), pair)]), folder.clone()).await?;
     }
     results.unreadable.extend(
         files
@@ -88,15 +89,23 @@ fn is_snapshot(path: &str) -> bool {
         && words.iter().any(|word| SNAPSHOT_WORDS.has(word))
 }
 
-async fn committed(ends: &Ends<'_>, sha: &str, path: &str) -> Option<Result<Vec<u8>, String>> {
+async fn committed(
+    ends: &CommitPair<'_>,
+    sha: &str,
+    path: &str,
+) -> Option<Result<Vec<u8>, String>> {
     let read =
         ends.git.file(sha, path, MAX_IMAGE_BYTES).await.map_err(|error| error.cause).transpose()?;
     Some(read.and_then(|bytes| bytes.ok_or_else(|| "it is larger than 20 MiB".into())))
 }
 
-async fn rendered(dossier: &Dossier, ends: &Ends<'_>, bench: &Bench<'_>) -> Result<Pairs, String> {
+async fn rendered(
+    dossier: &ReviewInputs,
+    ends: &CommitPair<'_>,
+    bench: &LazySandbox<'_>,
+) -> Result<SnapshotPairs, String> {
     dossier.trials.may_measure()?;
-    let (lab, mut pairs) = (bench.lab().await?, Pairs::new());
+    let (lab, mut pairs) = (bench.lab().await?, SnapshotPairs::new());
     for (side, sha) in [ends.base.as_str(), ends.head].into_iter().enumerate() {
         for (path, bytes) in lab.snapshots(sha).await? {
             pairs.entry(path).or_default()[side] = Some(Ok(bytes));
@@ -105,8 +114,8 @@ async fn rendered(dossier: &Dossier, ends: &Ends<'_>, bench: &Bench<'_>) -> Resu
     if pairs.is_empty() { Err("SnapshotCommand wrote no PNG file".into()) } else { Ok(pairs) }
 }
 
-impl Results {
-    async fn with(mut self, pairs: Pairs, folder: PathBuf) -> Result<Self, String> {
+impl SnapshotResults {
+    async fn with(mut self, pairs: SnapshotPairs, folder: PathBuf) -> Result<Self, String> {
         let compare = move || {
             for (path, pair) in pairs {
                 if let Err(why) = self.add(&path, pair, &folder) {
@@ -151,19 +160,19 @@ impl Results {
             && let [Some(before), Some(after), Some(difference)] =
                 [&before, &after, &difference.image].map(|bytes| keep(bytes, folder))
         {
-            self.images.push(Pictures { path: path.into(), detail, before, after, difference });
+            self.images.push(ImagePaths { path: path.into(), detail, before, after, difference });
         }
         Ok(())
     }
 
-    fn grade(self) -> Axis {
+    fn grade(self) -> AxisResult {
         let verdict = match (self.changed.len(), self.unreadable.len(), self.added_or_removed.len())
         {
-            (1.., ..) => Grade::Fail,
-            (0, 1.., 0) if self.same == 0 => Grade::Unavailable,
-            (0, 1.., _) => Grade::Partial,
-            (0, 0, 1..) => Grade::Warn,
-            (0, 0, 0) => Grade::Pass,
+            (1.., ..) => AxisGrade::Fail,
+            (0, 1.., 0) if self.same == 0 => AxisGrade::Unavailable,
+            (0, 1.., _) => AxisGrade::Partial,
+            (0, 0, 1..) => AxisGrade::Warn,
+            (0, 0, 0) => AxisGrade::Pass,
         };
         let counts = [
             (self.changed.len(), "changed"),
@@ -172,9 +181,9 @@ impl Results {
             (self.same, "the same"),
         ];
         let items = [self.changed, self.unreadable, self.added_or_removed].concat();
-        Axis {
+        AxisResult {
             images: self.images,
-            ..Axis::new(verdict, format!("Images: {}.", tally(&counts)), items)
+            ..AxisResult::new(verdict, format!("Images: {}.", tally(&counts)), items)
         }
     }
 }
