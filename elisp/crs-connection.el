@@ -58,6 +58,9 @@ It gets two functions, RETRY and GIVE-UP, and must call one in the end.")
 (defvar crs-connection--current nil
   "The connection to the daemon, or nil.")
 
+(defvar crs-connection--process nil
+  "The process of `crs-connection--current', or nil.")
+
 (defvar crs-connection--greeted nil
   "Non-nil if the last daemon to start has answered `Hello'.")
 
@@ -178,7 +181,8 @@ the messages that came in the same read."
   (let ((program (crs-connection--find-program)))
     (apply #'make-instance 'jsonrpc-process-connection
            :name "crs"
-           :process (lambda () (crs-connection--spawn program))
+           :process (lambda ()
+                      (setq crs-connection--process (crs-connection--spawn program)))
            :notification-dispatcher #'crs-connection--on-notification
            :on-shutdown #'crs-connection--on-shutdown
            ;; Logging each message would double the cost of a large one.
@@ -245,13 +249,14 @@ M-x package-install-file"
 
 (defun crs-connection--end (reason)
   "Let go of the daemon, and fail the held requests with REASON."
-  (let ((connection crs-connection--current))
+  (let ((process crs-connection--process))
     (setq crs-connection--current nil
+          crs-connection--process nil
           crs-connection-failure reason)
     ;; At the end of its input the daemon stops its runs and their
     ;; children, which a kill would leave behind.
-    (when (and connection (jsonrpc-running-p connection))
-      (process-send-eof (jsonrpc--process connection))))
+    (when (process-live-p process)
+      (process-send-eof process)))
   (pcase-dolist (`(,_method ,_params ,_on-result ,on-error)
                  (crs-connection--take-held))
     (crs-connection-call on-error reason nil))

@@ -16,6 +16,14 @@
 
 ;;; Code:
 
+(defcustom crs-gc-raise-limits t
+  "Non-nil means to raise two global limits while a crs buffer fills.
+They are `gc-cons-threshold' and `read-process-output-max', and they get
+their old values back a second after the last reply.  With nil, crs never
+sets them, and a large diff takes longer to open."
+  :type 'boolean
+  :group 'crs)
+
 (defconst crs-gc--limits
   `((gc-cons-threshold . ,(1+ (* 256 1024 1024)))
     (read-process-output-max . ,(1+ (* 64 1024))))
@@ -28,7 +36,13 @@
   "The timer that restores the variables, or nil.")
 
 (defun crs-gc-postpone ()
-  "Collect garbage less often, and read more at a time, for the next second."
+  "Collect garbage less often, and read more at a time, for the next second.
+Do nothing if `crs-gc-raise-limits' is nil."
+  (when crs-gc-raise-limits
+    (crs-gc--raise)))
+
+(defun crs-gc--raise ()
+  "Raise the variables of `crs-gc--limits', and set a timer to restore them."
   (pcase-dolist (`(,variable . ,raised) crs-gc--limits)
     (let ((value (default-toplevel-value variable)))
       (when (< value raised)

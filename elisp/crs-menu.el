@@ -16,6 +16,9 @@
 (require 'subr-x)
 (require 'crs-evil)
 
+;; Transient takes long to load, and only the menu needs it.
+(declare-function crs-transient-show "crs-transient")
+
 (defvar-local crs-menu-keys nil
   "The keys of this buffer: a list of (TITLE (KEY COMMAND LABEL)...).")
 
@@ -79,17 +82,8 @@ Return nil if no key runs its command."
   (interactive)
   ;; Half loaded, transient cannot be loaded again until Emacs restarts.
   (let ((inhibit-quit t))
-    (require 'transient))
-  ;; The transient of Emacs 28 has no public way to compute a layout, other
-  ;; than to define the prefix anew.
-  (call-interactively
-   (let ((prefix 'crs-menu--transient))
-     (eval `(transient-define-prefix ,prefix ()
-              "Show the keys of a crs buffer."
-              ;; Four columns fit a terminal of 80.
-              ,@(mapcar #'vconcat (seq-partition (crs-menu--columns) 4)))
-           t)
-     prefix)))
+    (require 'crs-transient))
+  (crs-transient-show (crs-menu--columns)))
 
 (provide 'crs-menu)
 ;;; crs-menu.el ends here

@@ -41,7 +41,7 @@
         (error "Waited in vain in %s: %s" (buffer-name)
                (buffer-substring-no-properties (point-min) (min (point-max) 1000))))
       ;; A wait that names no process lingers after the output has come.
-      (accept-process-output (or process (jsonrpc--process crs-connection--current))
+      (accept-process-output (or process crs-connection--process)
                              (if (crs-bench--timer-due-p) 0 0.005)))))
 
 (defun crs-bench-time (action &optional done)

@@ -37,7 +37,7 @@
     (jsonrpc-async-request (crs-bench-floor-connection kind) method
                            (or params (make-hash-table :size 1)) :timeout nil
                            :success-fn (lambda (result) (setq reply (list result))))
-    (crs-bench-until (lambda () reply) (jsonrpc--process (crs-bench-floor-connection kind)))
+    (crs-bench-until (lambda () reply) (get-process (symbol-name kind)))
     (car reply)))
 
 (defun crs-bench-floor-show (mode function)

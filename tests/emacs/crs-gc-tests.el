@@ -52,4 +52,14 @@
                 (setq gc-cons-threshold 7000000)))
              7000000)))
 
+(ert-deftest crs-gc-can-be-turned-off ()
+  (crs-gc-tests--threshold-after
+   (lambda ()
+     (let ((crs-gc-raise-limits nil)
+           (read-size read-process-output-max))
+       (crs-gc-postpone)
+       (should (= gc-cons-threshold crs-gc-tests--threshold))
+       (should (= read-process-output-max read-size))
+       (should-not crs-gc--timer)))))
+
 ;;; crs-gc-tests.el ends here

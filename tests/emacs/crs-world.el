@@ -94,7 +94,7 @@
 
 (defun crs-world-daemon ()
   "Return the process of the daemon, or nil."
-  (and crs-connection--current (jsonrpc--process crs-connection--current)))
+  crs-connection--process)
 
 (defun crs-world--stop-daemon ()
   "Stop the daemon, and wait until it has gone."
