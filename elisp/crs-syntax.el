@@ -64,7 +64,7 @@ Others unpack archives, run converters or fetch what the text names.")
 
 (defun crs-syntax-start-for (path)
   "Put this empty buffer into the mode for code from the file PATH.
-The mode's hooks do not run, and no checker starts."
+Under `crs-trust-mode', the mode's hooks do not run and no checker starts."
   (let ((mode (crs-syntax-mode path)))
     (when mode
       (crs-syntax-prepare mode))

@@ -14,7 +14,7 @@
 ;; Global minor modes do start, except for those in `crs-trust-guarded'.
 ;;
 ;; Emacs has no hook that comes early enough for this, hence the advice.  It
-;; changes nothing for any other file.
+;; changes nothing for any other file, and `crs-trust-mode' adds and removes it.
 
 ;;; Code:
 
@@ -52,7 +52,8 @@ In an untrusted buffer they work only as commands.")
   (buffer-file-name (buffer-base-buffer)))
 
 (defun crs-trust-confined-p ()
-  "Return non-nil if nothing may start by itself in this buffer."
+  "Return non-nil if this buffer has code that the user has not trusted.
+Under `crs-trust-mode', nothing starts by itself in such a buffer."
   (or crs-trust-foreign
       (let ((file (crs-trust--file)))
         (and (crs-trust--worktree-p file)
@@ -118,15 +119,36 @@ In an untrusted buffer they work only as commands.")
     (run-mode-hooks :around crs-trust--run-mode-hooks)
     ,@(mapcar (lambda (function) (list function :before-while 'crs-trust--may-start-p))
               crs-trust-guarded))
-  "The guard, as arguments for `advice-add'.")
+  "The advice of `crs-trust-mode', as arguments for `advice-add'.")
 
-(dolist (advice crs-trust--advice)
-  (apply #'advice-add advice))
+;;;; The mode
+
+(define-minor-mode crs-trust-mode
+  "Keep the files of pull requests from running code in Emacs.
+In the worktrees of crs, local variables never apply.  Until you trust the
+pull request, no mode hook runs there, and the functions in
+`crs-trust-guarded' work only as commands.
+
+Loading crs or `crs-trust' turns this mode on, unless its variable is nil
+by then.  Turning it off removes its advice, so that those files are opened
+as any other is.  Buffers that are open already stay as they are."
+  :global t
+  :init-value t
+  :require 'crs-trust
+  :group 'crs
+  (pcase-dolist (`(,function ,how ,advice) crs-trust--advice)
+    (if crs-trust-mode
+        (advice-add function how advice)
+      (advice-remove function advice))))
 
 (defun crs-trust-unload-function ()
-  "Remove the guard, for `unload-feature'."
-  (pcase-dolist (`(,function ,_how ,advice) crs-trust--advice)
-    (advice-remove function advice)))
+  "Turn `crs-trust-mode' off, for `unload-feature'."
+  (crs-trust-mode -1)
+  nil)
+
+;; An initial value does not run the body of a mode.
+(when crs-trust-mode
+  (crs-trust-mode))
 
 (provide 'crs-trust)
 ;;; crs-trust.el ends here

@@ -40,6 +40,12 @@ build scripts.  Trust (no, this, all)? " choices nil t)
     (when (equal author (crs-load-metadata :author))
       (crs-trust-set path nil))))
 
+(defun crs-worktree--describe-trust (trusted)
+  "Return a sentence that says what follows from a worktree being TRUSTED or not."
+  (cond (trusted "Trusted: mode hooks run in its files")
+        (crs-trust-mode "Not trusted: no mode hook runs in its files")
+        (t "Not trusted, but its files are not guarded: crs-trust-mode is off")))
+
 (defun crs-worktree--ask (path)
   "Ask whether to trust the worktree at PATH, and have the answer remembered.
 PATH is empty or nil if there is no worktree yet."
@@ -51,9 +57,7 @@ PATH is empty or nil if there is no worktree yet."
                           (crs-buffer-later #'crs-worktree--distrust-author))
                         (when (> (length path) 0)
                           (crs-buffer-later #'crs-trust-set path trusted))
-                        (message (if trusted
-                                     "Trusted: mode hooks run in its files"
-                                   "Not trusted: no mode hook runs in its files")))))))
+                        (message "%s" (crs-worktree--describe-trust trusted)))))))
 
 (defun crs-worktree-trust ()
   "Say whether language servers and checkers may run on this pull request."
@@ -107,7 +111,7 @@ PATH is empty or nil if there is no worktree yet."
     (crs-trust-set crs-worktree--path (crs-json-get worktree :trusted))
     (crs-worktree--show (crs-worktree--file crs-worktree--path path) line waiting)
     (message (and caveat "%s") caveat)
-    (when (and waiting (not (plist-get worktree :trusted)))
+    (when (and waiting crs-trust-mode (not (plist-get worktree :trusted)))
       (crs-buffer-call review #'crs-worktree-trust)
       (when caveat (message "%s" caveat)))))
 

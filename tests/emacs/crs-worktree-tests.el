@@ -87,4 +87,48 @@
       (crs-world-answering "no" (crs-world-press "T")))
     (crs-world-until "no trust" #'crs-trust-confined-p)))
 
+;;;; The mode
+
+(defun crs-worktree-tests--advised ()
+  "Return the functions that have the advice of `crs-trust-mode' now."
+  (seq-filter (pcase-lambda (`(,function ,_how ,advice)) (advice-member-p advice function))
+              crs-trust--advice))
+
+(crs-worktree-tests--deftest crs-trust-mode-can-be-turned-off-and-on
+  (let ((review (current-buffer)))
+    (unwind-protect
+        (progn
+          (crs-trust-mode -1)
+          (should-not (crs-worktree-tests--advised))
+          (should-not (crs-worktree-tests--visit "-cart_30" nil))
+          (should (and crs-worktree-tests--hooked flymake-mode (= fill-column 11)))
+          (with-current-buffer review
+            (crs-world-answering "no" (crs-world-press "T")))
+          (crs-world-hear "crs-trust-mode is off"))
+      (crs-trust-mode))
+    (should (equal (crs-worktree-tests--advised) crs-trust--advice))
+    (find-file "tax.py")
+    (should-not (member "tax.py" crs-worktree-tests--hooked))
+    (should-not (or flymake-mode (= fill-column 11)))))
+
+(defun crs-worktree-tests--guarded-after (form)
+  "Return (MODE ADVISED), each t or nil, in a new Emacs that has evaluated FORM."
+  (let ((report '(prin1 (list crs-trust-mode
+                              (and (advice-member-p 'crs-trust--run-mode-hooks 'run-mode-hooks)
+                                   t)))))
+    (read (car (last (process-lines (expand-file-name invocation-name invocation-directory)
+                                    "-Q" "--batch"
+                                    "-L" (file-name-directory (locate-library "crs"))
+                                    "--eval" (prin1-to-string `(progn ,form ,report))))))))
+
+(ert-deftest crs-trust-mode-is-on-once-loaded-unless-the-user-has-said-no ()
+  (pcase-dolist (`(,form ,expected)
+                 '(((require 'crs-trust) (t t))
+                   ((require 'crs) (t t))
+                   ((progn (setq crs-trust-mode nil) (require 'crs-trust)) (nil nil))
+                   ((progn (custom-set-variables '(crs-trust-mode nil)) (require 'crs-trust))
+                    (nil nil))
+                   ((progn (require 'crs-trust) (crs-trust-mode -1) (require 'crs)) (nil nil))))
+    (should (equal (crs-worktree-tests--guarded-after form) expected))))
+
 ;;; crs-worktree-tests.el ends here
