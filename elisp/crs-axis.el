@@ -37,7 +37,7 @@
 (defun crs-axis-toggle ()
   "Accept the failing axis at point, or take that back.
 Elsewhere in the report, ask which axis."
-  (interactive)
+  (interactive nil crs-report-mode)
   (let* ((name (or (crs-axis--at-point) (crs-axis--read)))
          (accepted (crs-json-get (cdr (assoc name (crs-axis--failing))) :accepted)))
     (crs-finding-decide 'AcceptAxis

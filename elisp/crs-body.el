@@ -97,7 +97,7 @@
 
 (defun crs-body-next-item (count)
   "Move to the next item that leads somewhere, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-report-mode)
   (dotimes (_ (abs count))
     (goto-char (or (crs-body--item-start (cl-signum count))
                    (user-error "No %s item" (if (> count 0) "next" "previous")))))
@@ -105,7 +105,7 @@
 
 (defun crs-body-previous-item (count)
   "Move to the previous item that leads somewhere, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-report-mode)
   (crs-body-next-item (- count)))
 
 (defun crs-body--item-start (direction)

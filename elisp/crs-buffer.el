@@ -320,7 +320,7 @@ A buffer without a target, such as the list, hears of every target."
 
 (defun crs-buffer-visit ()
   "Go to what is at point: a file of the index, an item or a link."
-  (interactive)
+  (interactive nil crs-buffer-mode)
   (apply (or (get-text-property (crs-section-point) 'crs-action)
              (user-error "Nothing to open here"))))
 

@@ -51,7 +51,7 @@ JOB has further properties for `crs-compose'."
   "Comment on the line, the region or the file at point.
 On a thread, reply.  On a draft, edit it.  Above the diff, add to the
 conversation, which is the one case that is sent at once."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let ((lines (crs-anchor-lines))
         (file (crs-anchor-file-at-point)))
     (cond
@@ -69,7 +69,7 @@ conversation, which is the one case that is sent at once."
 
 (defun crs-comment-suggest ()
   "Edit the line at point, or those in the region, as a suggested change."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let* ((selected (or (crs-anchor-lines) (user-error "No line of the diff here")))
          (lines (or (seq-filter #'crs-anchor-line-new selected)
                     (user-error "GitHub takes no suggestion on deleted lines")))
@@ -87,7 +87,7 @@ conversation, which is the one case that is sent at once."
 
 (defun crs-comment-summary ()
   "Write the summary of your review."
-  (interactive)
+  (interactive nil crs-review-mode crs-preview-mode)
   (crs-comment--compose 'summary "Summary of your review" 'SetFeedback (crs-draft-params)
                         :initial (crs-json-get crs-draft-state :feedback)))
 
@@ -107,7 +107,7 @@ conversation, which is the one case that is sent at once."
 
 (defun crs-comment-adopt ()
   "Make the annotation or the finding at point a draft of your own."
-  (interactive)
+  (interactive nil crs-review-mode)
   (if (crs-finding-at-point) (crs-finding-adopt) (crs-comment--adopt-annotation)))
 
 (defun crs-comment--adopt-annotation ()
@@ -140,7 +140,7 @@ conversation, which is the one case that is sent at once."
 (defun crs-comment-move ()
   "Put an orphaned draft on the line, the region or the file at point.
 If there is no orphan, ask for any draft."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let* ((lines (crs-anchor-lines))
          (place (cond (lines (crs-anchor-of-lines lines))
                       ((crs-anchor-file-at-point))
@@ -184,7 +184,7 @@ If there is no orphan, ask for any draft."
 
 (defun crs-comment-edit ()
   "Edit the draft, the summary or your own posted comment at point."
-  (interactive)
+  (interactive nil crs-review-mode crs-preview-mode)
   (let ((draft (crs-comment--free-draft))
         (leftover (crs-pending-leftover-at-point)))
     (cond (draft (crs-comment--edit draft (concat "Draft on " (crs-draft-where draft))))
@@ -214,7 +214,7 @@ If there is no orphan, ask for any draft."
   "Delete the draft or your own posted comment at point.
 Its text goes onto the kill ring.  On an item of the outbox, take it back.
 On a finding, dismiss it."
-  (interactive)
+  (interactive nil crs-review-mode crs-preview-mode)
   (let ((draft (crs-comment--free-draft))
         (leftover (crs-pending-leftover-at-point)))
     (cond (draft (crs-comment--delete-draft draft))
@@ -225,13 +225,13 @@ On a finding, dismiss it."
 
 (defun crs-comment-react ()
   "Add a reaction to the comment at point, or take yours back."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-write-toggle-reaction (crs-comment--posted) (crs-write-read-reaction)))
 
 (defun crs-comment-resolve ()
   "Resolve the thread at point, or open it again.
 On a finding, mark it as dealt with."
-  (interactive)
+  (interactive nil crs-review-mode)
   (cond ((crs-thread-at-point) (crs-write-toggle-resolved (crs-thread-at-point)))
         ((crs-finding-at-point) (crs-finding-resolve))
         (t (user-error "No thread or finding here"))))

@@ -283,7 +283,7 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
 
 (defun crs-compose-save ()
   "Save this text as part of your review, or send it if the header says so."
-  (interactive)
+  (interactive nil crs-compose-mode)
   (when crs-compose--saving
     (user-error "This is being saved"))
   (let ((body (crs-compose--body))
@@ -297,7 +297,7 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
 
 (defun crs-compose-cancel ()
   "Stop writing.  What you wrote goes onto the kill ring."
-  (interactive)
+  (interactive nil crs-compose-mode)
   (when crs-compose--saving
     (user-error "This is being saved"))
   (unless (crs-compose--untouched-p)

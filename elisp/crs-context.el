@@ -89,12 +89,12 @@
 
 (defun crs-context-above ()
   "Show more lines above the hunk at point.  They take no comments."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-context--fetch (crs-context--hunk) t))
 
 (defun crs-context-below ()
   "Show more lines below the hunk at point.  They take no comments."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-context--fetch (crs-context--hunk) nil))
 
 (provide 'crs-context)

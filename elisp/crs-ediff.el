@@ -40,7 +40,7 @@
 
 (defun crs-ediff ()
   "Compare the old and the new version of the file at point in Ediff."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let ((path (or (crs-diff-path-at (crs-section-point)) (user-error "No file here"))))
     (crs-buffer-ask 'GetFileVersions (crs-draft-params :Filename path)
                     (lambda (versions)

@@ -98,12 +98,12 @@ Call THEN with the reply."
 
 (defun crs-finding-confirm ()
   "Confirm the finding at point, as a second reviewer would."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require) "confirm" "Confirmed"))
 
 (defun crs-finding-dismiss ()
   "Dismiss the finding at point as wrong or unwanted, and ask why."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   ;; Before the prompt, during which the report could change.
   (let* ((finding (crs-finding--require))
          (reason (read-string (format "Dismiss \"%s\", because (optional): "
@@ -112,17 +112,17 @@ Call THEN with the reply."
 
 (defun crs-finding-resolve ()
   "Mark the finding at point as dealt with."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require) "resolve" "Resolved"))
 
 (defun crs-finding-pin ()
   "Keep the finding at point open, whatever anyone replies."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require) "pin" "Pinned"))
 
 (defun crs-finding-reopen ()
   "Take back all that you have decided about the finding at point."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require) "reopen" "Reopened" nil
                        #'crs-finding--announce-drafts))
 
@@ -149,13 +149,13 @@ A draft in RESULT may have the lines of another diff than they show."
 
 (defun crs-finding-adopt ()
   "Make the finding at point a draft of your own."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require) "adopt" "Adopted as a draft" nil
                        #'crs-finding--announce-drafts))
 
 (defun crs-finding-adopt-and-edit ()
   "Make the finding at point a draft of your own, and edit that."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require) "adopt" "Adopted as a draft" nil
                        #'crs-finding--edit-draft))
 

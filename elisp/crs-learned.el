@@ -113,7 +113,7 @@ WHAT names it in the question before it is forgotten."
 
 (defun crs-learned-refresh (&optional _params)
   "Show what is learned now."
-  (interactive)
+  (interactive nil crs-learned-mode)
   (crs-buffer-read 'GetLearned (crs-buffer-params) #'crs-learned--draw))
 
 (defun crs-learned--forget (id)
@@ -127,7 +127,7 @@ WHAT names it in the question before it is forgotten."
 
 (defun crs-learned-forget ()
   "Forget the comment at point, or all comments of the kind at point."
-  (interactive)
+  (interactive nil crs-learned-mode)
   (crs-json-let (id what)
       (crs-section-data (or (crs-section-enclosing 'entry)
                             (user-error "No comment or kind of comment here")))
@@ -136,7 +136,7 @@ WHAT names it in the question before it is forgotten."
 
 (defun crs-learned-forget-all ()
   "Forget all that was learned of this repository, and its log of reviews."
-  (interactive)
+  (interactive nil crs-learned-mode)
   (when (yes-or-no-p "Forget all of this, with the log of reviews? ")
     (crs-learned--forget "all")))
 

@@ -216,17 +216,17 @@ An error can quote [[AIFeatures]], which org would draw as a link."
 
 (defun crs-list-open ()
   "Review the pull request at point."
-  (interactive)
+  (interactive nil crs-list-mode)
   (crs-review-open (crs-list--require-target)))
 
 (defun crs-list-reports ()
   "Show all reports on the pull request at point, and run those that are due."
-  (interactive)
+  (interactive nil crs-list-mode)
   (crs-report-open-all (crs-list--require-target)))
 
 (defun crs-list-sync ()
   "Fetch the list again."
-  (interactive)
+  (interactive nil crs-list-mode)
   ;; The user may have been told of a missing token, and have added it.
   (when (crs-json-list crs-list--reply :errors)
     (crs-auth-supply))
@@ -234,7 +234,7 @@ An error can quote [[AIFeatures]], which org would draw as a link."
 
 (defun crs-list-toggle ()
   "Fold the section or the row at point, or open it."
-  (interactive)
+  (interactive nil crs-list-mode)
   (when (org-before-first-heading-p)
     (user-error "Nothing to fold here"))
   (org-back-to-heading)
@@ -244,7 +244,7 @@ An error can quote [[AIFeatures]], which org would draw as a link."
 
 (defun crs-list-next (count)
   "Move to the next visible pull request, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-list-mode)
   (dotimes (_ (abs count))
     (goto-char
      (or (save-excursion
@@ -255,7 +255,7 @@ An error can quote [[AIFeatures]], which org would draw as a link."
 
 (defun crs-list-previous (count)
   "Move to the previous visible pull request, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-list-mode)
   (crs-list-next (- count)))
 
 (provide 'crs-list)

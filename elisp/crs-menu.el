@@ -79,7 +79,7 @@ Return nil if no key runs its command."
 
 (defun crs-menu ()
   "Show a menu of the keys of this buffer."
-  (interactive)
+  (interactive nil crs-buffer-mode crs-list-mode)
   ;; Half loaded, transient cannot be loaded again until Emacs restarts.
   (let ((inhibit-quit t))
     (require 'crs-transient))

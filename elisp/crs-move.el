@@ -90,7 +90,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
 
 (defun crs-move-discussion ()
   "Go to the discussion, or from there back to where you were."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let ((discussion (or (crs-section-get '(discussion))
                         (user-error "There is no discussion"))))
     (if (and crs-move--before-discussion (crs-section-enclosing 'discussion))
@@ -102,7 +102,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
 
 (defun crs-move-toggle-files ()
   "Fold every file, or open them all if all are folded."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let* ((files (crs-diff-files))
          (fold (not (seq-every-p #'crs-section-folded-p files))))
     (when-let* ((here (crs-section-enclosing 'file)))
@@ -117,18 +117,18 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
 
 (defun crs-move-next-file (count)
   "Move to the next file, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-review-mode)
   (crs-section-move count "file"
                     (lambda (section _start) (eq (crs-section-type section) 'file))))
 
 (defun crs-move-previous-file (count)
   "Move to the previous file, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-review-mode)
   (crs-move-next-file (- count)))
 
 (defun crs-move-next-hunk (count)
   "Move to the next hunk that is not in a folded file, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-review-mode)
   (crs-section-move count "hunk"
                     (lambda (section start)
                       (and (eq (crs-section-type section) 'hunk)
@@ -136,7 +136,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
 
 (defun crs-move-previous-hunk (count)
   "Move to the previous hunk that is not in a folded file, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-review-mode)
   (crs-move-next-hunk (- count)))
 
 (defun crs-move--next-open-note (count what types)
@@ -150,12 +150,12 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
 
 (defun crs-move-next-thread (count)
   "Move to the next unresolved thread, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-review-mode)
   (crs-move--next-open-note count "unresolved thread" '(thread stray-thread)))
 
 (defun crs-move-previous-thread (count)
   "Move to the previous unresolved thread, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-review-mode)
   (crs-move-next-thread (- count)))
 
 (defun crs-move-next-error (count reset)

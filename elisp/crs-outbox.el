@@ -132,12 +132,12 @@
 
 (defun crs-outbox-refresh (&optional _params)
   "Show the outbox as it is now."
-  (interactive)
+  (interactive nil crs-outbox-mode)
   (crs-buffer-read 'GetOutbox nil #'crs-outbox--draw))
 
 (defun crs-outbox-retry ()
   "Try now to send all that is queued."
-  (interactive)
+  (interactive nil crs-outbox-mode)
   (message "Sending…")
   (crs-buffer-ask 'RetryOutbox nil
                   (lambda (result)
@@ -151,7 +151,7 @@
 
 (defun crs-outbox-visit ()
   "Review the pull request of the item at point."
-  (interactive)
+  (interactive nil crs-outbox-mode)
   (crs-get-review (crs-json-get (crs-outbox--require-item) :target)))
 
 (defun crs-outbox--keep-text (item)
@@ -181,7 +181,7 @@ The daemon itself keeps the text of a review."
 
 (defun crs-outbox-take-back ()
   "Take back the item at point, so that it is not sent.  Its text is kept."
-  (interactive)
+  (interactive nil crs-outbox-mode crs-review-mode)
   (let* ((item (crs-outbox--require-item))
          ;; First, in case the daemon drops the item and dies.
          (job (crs-outbox--keep-text item)))

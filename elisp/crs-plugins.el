@@ -146,7 +146,7 @@ entry in your config file, with a `Name` and a `Command`, adds one." "")))
 
 (defun crs-plugins-refresh (&optional _params)
   "Show the plugins' outputs as they are now, and start those that are due."
-  (interactive)
+  (interactive nil crs-plugins-mode)
   (crs-buffer-read 'GetPluginOutput (crs-buffer-params)
                    (lambda (result)
                      (crs-plugins--show
@@ -162,14 +162,14 @@ entry in your config file, with a `Name` and a `Command`, adds one." "")))
 
 (defun crs-plugins-run ()
   "Run the plugin at point, even one that runs only on demand."
-  (interactive)
+  (interactive nil crs-plugins-mode)
   (let ((section (or (crs-section-enclosing 'plugin)
                      (user-error "No plugin here"))))
     (crs-plugins--rerun :Plugins (vector (crs-section-data section)))))
 
 (defun crs-plugins-run-all ()
   "Run all plugins again, except those that run only on demand."
-  (interactive)
+  (interactive nil crs-plugins-mode)
   (crs-plugins--rerun))
 
 (provide 'crs-plugins)

@@ -74,7 +74,7 @@
 
 (defun crs-preview ()
   "Show your review as it would be sent.  Nothing is sent yet."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let ((diff-id (plist-get (crs-draft-params) :DiffID))
         (head (crs-load-metadata :head_sha))
         (state crs-draft-state))
@@ -90,7 +90,7 @@
 
 (defun crs-preview-refresh (&optional _params)
   "Ask again what would be sent."
-  (interactive)
+  (interactive nil crs-preview-mode)
   (cl-callf crs-json-with crs-draft-state :preview nil)
   (crs-buffer-read 'PreviewReview (crs-draft-params :HeadSHA crs-preview--head)
                    (lambda (preview)
@@ -192,22 +192,22 @@
 
 (defun crs-preview-approve ()
   "Make this review an approval.  That does not send it."
-  (interactive)
+  (interactive nil crs-preview-mode)
   (crs-preview--choose "APPROVE"))
 
 (defun crs-preview-request-changes ()
   "Make this review a request for changes.  That does not send it."
-  (interactive)
+  (interactive nil crs-preview-mode)
   (crs-preview--choose "REQUEST_CHANGES"))
 
 (defun crs-preview-comment ()
   "Make this review a comment, without a verdict.  That does not send it."
-  (interactive)
+  (interactive nil crs-preview-mode)
   (crs-preview--choose "COMMENT"))
 
 (defun crs-preview-visit ()
   "Show the draft at point in the diff."
-  (interactive)
+  (interactive nil crs-preview-mode)
   (if-let* ((draft (crs-note-data-at-point 'listed-draft 'listed-browser)))
       (crs-review-visit crs-buffer-target draft crs-draft-diff-id)
     (crs-buffer-visit)))
@@ -247,7 +247,7 @@
 
 (defun crs-preview-send ()
   "Send the review to GitHub, as it is shown."
-  (interactive)
+  (interactive nil crs-preview-mode)
   (crs-preview--check-ready)
   (let ((params (crs-preview--params))
         (buffer (current-buffer)))

@@ -75,7 +75,7 @@
 
 (defun crs-publish ()
   "Show the deep review as it would be published.  Nothing is sent yet."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-publish--require-review)
   (crs-buffer-pop-beside (crs-buffer-obtain #'crs-publish-mode crs-buffer-target))
   (unless crs-publish--sending
@@ -88,7 +88,7 @@
 
 (defun crs-publish-close ()
   "Mark the deep review as completed, and send nothing."
-  (interactive)
+  (interactive nil crs-report-mode crs-review-mode)
   (crs-publish--require-review)
   (crs-buffer-ask 'CloseReview (crs-buffer-params)
                   (lambda (result)
@@ -118,7 +118,7 @@
 
 (defun crs-publish-refresh ()
   "Ask again what would be sent."
-  (interactive)
+  (interactive nil crs-publish-mode)
   (crs-publish--dry-run))
 
 (defun crs-publish--on-change (params)
@@ -246,25 +246,25 @@
 
 (defun crs-publish-toggle-unconfirmed ()
   "Publish the findings that nobody has confirmed too, or leave them out again."
-  (interactive)
+  (interactive nil crs-publish-mode)
   (cl-callf not crs-publish--unconfirmed)
   (crs-publish--dry-run))
 
 (defun crs-publish-toggle-approve ()
   "Approve if the verdict is to ship and there are no findings, or do not."
-  (interactive)
+  (interactive nil crs-publish-mode)
   (cl-callf not crs-publish--approve)
   (crs-publish--dry-run))
 
 (defun crs-publish-toggle-source ()
   "Show the markdown letter for letter, or rendered again."
-  (interactive)
+  (interactive nil crs-publish-mode)
   (cl-callf not crs-publish--source)
   (crs-publish--draw))
 
 (defun crs-publish-visit ()
   "Follow the link at point, or show the place of the comment in the diff."
-  (interactive)
+  (interactive nil crs-publish-mode)
   (let ((comment (crs-note-data-at-point 'outgoing-comment)))
     (if (and comment (not (get-text-property (point) 'crs-action)))
         (crs-review-visit crs-buffer-target comment (crs-json-get crs-publish--shown :commit))
@@ -323,7 +323,7 @@
 
 (defun crs-publish-send ()
   "Publish the review as it is shown, if you confirm it."
-  (interactive)
+  (interactive nil crs-publish-mode)
   (crs-publish--catch-up)
   (crs-publish--ask-and-send "Publish"))
 

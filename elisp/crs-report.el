@@ -335,18 +335,18 @@ Steps come in bursts, and the last result can be long."
 (defun crs-report-refresh ()
   "Fetch the pull request, and show whether the reports still hold.
 This never runs a model."
-  (interactive)
+  (interactive nil crs-report-mode)
   (crs-ai-read)
   (crs-report--fetch 0 #'crs-ai-read))
 
 (defun crs-report-rerun ()
   "Run the report at point again, even if it is current."
-  (interactive)
+  (interactive nil crs-report-mode)
   (crs-report--run (crs-report--require-id) t))
 
 (defun crs-report-cancel ()
   "Cancel the run of the report at point."
-  (interactive)
+  (interactive nil crs-report-mode)
   (crs-buffer-request 'CancelAIFeature
                       (crs-buffer-params :Feature (crs-report--require-id))
                       (lambda (result)
@@ -356,13 +356,13 @@ This never runs a model."
 
 (defun crs-report-toggle ()
   "Fold the section at point, or open it.  On a stream, show its steps."
-  (interactive)
+  (interactive nil crs-report-mode)
   (if (crs-json-get (crs-body-item) :stream) (crs-buffer-visit) (crs-section-toggle)))
 
 (defun crs-report-resolve ()
   "Resolve the finding at point.
 On an item about a thread, resolve that, or open it again."
-  (interactive)
+  (interactive nil crs-report-mode)
   (crs-json-let (finding thread-id) (crs-body-item)
     (cond (finding (crs-finding-resolve))
           (thread-id (crs-report--resolve-thread thread-id))

@@ -199,7 +199,7 @@ VERSION is the id or the head commit of the diff that its line is in."
 (defun crs-review-sync ()
   "Fetch the pull request and show it as it is now, keeping your place.
 If a banner offers something, show that at once."
-  (interactive)
+  (interactive nil crs-review-mode)
   (if (or crs-load-offer crs-move-filling)
       (crs-load-open)
     (setq crs-review--syncing t)
@@ -211,7 +211,7 @@ If a banner offers something, show that at once."
 
 (defun crs-review-toggle-annotations ()
   "Hide the annotations of plugins and reports, or show them again."
-  (interactive)
+  (interactive nil crs-review-mode)
   (cl-callf not crs-load-annotations-hidden)
   (crs-load-annotate))
 
@@ -227,17 +227,17 @@ If a banner offers something, show that at once."
 
 (defun crs-review-toggle-since ()
   "Show only what the author has changed since your last review, or all again."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-review--toggle-view 'since))
 
 (defun crs-review-toggle-whitespace ()
   "Show lines that differ only in white space as unchanged, or as changed again."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-review--toggle-view 'whitespace))
 
 (defun crs-review-toggle-cohorts ()
   "Group the files that belong together, or show them in reading order again."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-review--toggle-view 'cohorts))
 
 (defun crs-review--step (previous)
@@ -253,12 +253,12 @@ If a banner offers something, show that at once."
 
 (defun crs-review-next ()
   "Review the next pull request of the list."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-review--step nil))
 
 (defun crs-review-previous ()
   "Review the previous pull request of the list."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-review--step t))
 
 (defun crs-review--read-merge-method ()
@@ -271,7 +271,7 @@ If a banner offers something, show that at once."
 
 (defun crs-review-merge ()
   "Merge the pull request, if its head is still the one on screen."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let ((target crs-buffer-target)
         (head (crs-load-metadata :head_sha))
         (method (crs-review--read-merge-method)))
@@ -301,7 +301,7 @@ If a banner offers something, show that at once."
 
 (defun crs-review-copy-link ()
   "Copy a link to the comment, line, file or pull request at point."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let ((link (crs-review--link)))
     (kill-new link)
     (message "Copied %s" link)))

@@ -227,7 +227,7 @@ It starts FOLDED or not."
 
 (defun crs-section-toggle ()
   "Fold the section at point, or open it."
-  (interactive)
+  (interactive nil crs-buffer-mode)
   (let ((section (cl-find-if #'crs-section-headed
                              (crs-section-lineage
                               (crs-section-at (crs-section-point))))))
@@ -284,13 +284,13 @@ WHAT names them for when there are no more.  For PREDICATE, see
 
 (defun crs-section-next (&optional count)
   "Move to the next visible heading, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-buffer-mode)
   (crs-section-move (or count 1) "heading"
                     (lambda (_section start) (not (invisible-p start)))))
 
 (defun crs-section-previous (&optional count)
   "Move to the previous visible heading, COUNT times."
-  (interactive "p")
+  (interactive "p" crs-buffer-mode)
   (crs-section-next (- (or count 1))))
 
 ;;;; Places

@@ -164,7 +164,7 @@ STRAY means that its file is not in the diff, so it must name that file."
 
 (defun crs-thread-toggle ()
   "Hide the comments in the diff, or show them again."
-  (interactive)
+  (interactive nil crs-review-mode)
   (cl-callf not crs-thread-hidden)
   (crs-gc-postpone)
   (when crs-thread--all

@@ -159,7 +159,7 @@ A file stands for its hunks if it is folded or has none."
 (defun crs-viewed-toggle ()
   "Mark the hunk or the file at point as reviewed, fold it and move on.
 If it is marked, take the mark off."
-  (interactive)
+  (interactive nil crs-review-mode)
   (widen)
   (let* ((section (or (crs-section-enclosing 'hunk) (crs-section-enclosing 'file)
                       (user-error "No hunk or file here")))

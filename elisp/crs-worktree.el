@@ -61,7 +61,7 @@ PATH is empty or nil if there is no worktree yet."
 
 (defun crs-worktree-trust ()
   "Say whether language servers and checkers may run on this pull request."
-  (interactive)
+  (interactive nil crs-review-mode)
   (crs-worktree--ask (or crs-worktree--path (crs-load-metadata :worktree_path))))
 
 ;;;; Visiting
@@ -129,7 +129,7 @@ PATH is empty or nil if there is no worktree yet."
 
 (defun crs-worktree-visit ()
   "Visit the real file at the line at point, or follow the link there."
-  (interactive)
+  (interactive nil crs-review-mode)
   (let* ((position (crs-section-point))
          (path (crs-diff-path-at position)))
     (if (or (not path) (get-text-property position 'crs-action))

@@ -1,4 +1,4 @@
-;;; crs-menu-tests.el --- Tests of the menu  -*- lexical-binding: t -*-
+;;; crs-menu-tests.el --- Tests of the menu, and of what M-x offers  -*- lexical-binding: t -*-
 
 ;;; Commentary:
 
@@ -29,5 +29,30 @@
     (should (string-match-p "^Move +Go to +Show or hide *$" review))
     (should (string-match-p "r +try all now" outbox))
     (should-not (string-search "Write" outbox))))
+
+(defconst crs-menu-tests--global-commands
+  '(crs crs-fetch-queue crs-get-ai-output crs-get-review crs-get-reviews crs-learned
+        crs-outbox crs-resume crs-review-branch crs-show-plugins crs-start-review-at-point
+        crs-start-server crs-trust-mode)
+  "The commands that work in any buffer, in alphabetical order.")
+
+(ert-deftest crs-commands-of-a-buffer-are-not-offered-elsewhere ()
+  (with-temp-buffer
+    (should (equal (seq-filter (lambda (command)
+                                 (command-completion-default-include-p command (current-buffer)))
+                               (apropos-internal "\\`crs\\(-\\|\\'\\)" #'commandp))
+                   crs-menu-tests--global-commands))))
+
+(ert-deftest crs-commands-are-offered-wherever-they-have-a-key ()
+  (dolist (mode '(crs-images-mode crs-learned-mode crs-list-mode crs-outbox-mode
+                                  crs-plugins-mode crs-preview-mode crs-publish-mode
+                                  crs-report-mode crs-review-mode crs-stream-mode))
+    (with-temp-buffer
+      (funcall mode)
+      (pcase-dolist (`(,_key ,command) (crs-menu--bindings crs-menu-keys))
+        (should (command-completion-default-include-p command (current-buffer))))))
+  (with-temp-buffer
+    (crs-compose-mode)
+    (should (command-completion-default-include-p #'crs-compose-save (current-buffer)))))
 
 ;;; crs-menu-tests.el ends here
