@@ -89,7 +89,7 @@ conversation, which is the one case that is sent at once."
   "Write the summary of your review."
   (interactive nil crs-review-mode crs-preview-mode)
   (crs-comment--compose 'summary "Summary of your review" 'SetFeedback (crs-draft-params)
-                        :initial (crs-json-get crs-draft-state :feedback)))
+                        :initial (crs-draft-summary)))
 
 ;;;; Drafts without typing
 

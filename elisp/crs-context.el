@@ -83,7 +83,7 @@
   "Return the hunk at point, which must be there whole."
   (widen)
   (let ((hunk (or (crs-section-enclosing 'hunk) (user-error "No hunk here"))))
-    (when (and crs-move-filling (eq (crs-section-parent hunk) (crs-diff-last-file)))
+    (when (and (crs-load-incomplete-p) (eq (crs-section-parent hunk) (crs-diff-last-file)))
       (user-error "This file is still being loaded"))
     hunk))
 

@@ -1,24 +1,34 @@
-;;; crs-draft.el --- Drafts, and the reviewer's state  -*- lexical-binding: t -*-
+;;; crs-draft.el --- Drafts, and the user's other unsent work  -*- lexical-binding: t -*-
 
 ;; Copyright (c) 2026 The crs maintainers
 ;; SPDX-License-Identifier: MIT
 
 ;;; Commentary:
 
-;; The daemon's "reviewer's state" holds a buffer's drafts, summary, outbox
-;; items and the review begun in the browser.  This file keeps it, and makes
-;; notes of it.
+;; A buffer keeps the user's unsent work in `crs-draft-state': drafts, the
+;; summary, items of the outbox and a review begun in the browser.  This file
+;; reads that from the daemon's replies, and makes notes of it.
 ;;
 ;; A reply to the user's own change names just that change.  It is passed to
-;; the buffers on that target as a function from one state to the next.
+;; the buffers on that target as a function that each applies to a copy of its
+;; own state.
 
 ;;; Code:
 
 (require 'crs-buffer)
 (require 'crs-thread)
 
-(defvar-local crs-draft-state nil
-  "The reviewer's state, as the daemon gives it.")
+(cl-defstruct (crs-draft-state (:constructor crs-draft-state--make)
+                               (:copier crs-draft-state--copy))
+  "The user's unsent work on a pull request.
+Buffers can share such a value, so only a copy of it may be changed."
+  (drafts nil :documentation "The list of drafts.")
+  (summary nil :documentation "The summary of the review, a string or nil.")
+  (outbox nil :documentation "The list of this pull request's items in the outbox.")
+  (browser-review nil :documentation "The review begun in the browser, or nil."))
+
+(defvar-local crs-draft-state (crs-draft-state--make)
+  "The user's unsent work on the pull request of this buffer.")
 
 (defvar-local crs-draft-diff-id nil
   "The diff on screen, which the lines in `crs-draft-state' belong to.")
@@ -28,9 +38,30 @@
 
 ;;;; The state
 
+(defun crs-draft-set-state (reply)
+  "Make the unsent work in REPLY that of this buffer.
+REPLY is the answer to `OpenPR', `GetDrafts' or `PreviewReview'."
+  (setq crs-draft-state
+        (crs-draft-state--make :drafts (crs-json-list reply :drafts)
+                               :summary (crs-json-get reply :feedback)
+                               :outbox (crs-json-list reply :outbox)
+                               :browser-review (crs-json-get reply :pending_review))))
+
 (defun crs-draft-all ()
   "Return the drafts of this buffer."
-  (crs-json-list crs-draft-state :drafts))
+  (crs-draft-state-drafts crs-draft-state))
+
+(defun crs-draft-summary ()
+  "Return the summary of the user's review, a string or nil."
+  (crs-draft-state-summary crs-draft-state))
+
+(defun crs-draft-outbox ()
+  "Return the items in the outbox that are for this buffer's pull request."
+  (crs-draft-state-outbox crs-draft-state))
+
+(defun crs-draft-browser-review ()
+  "Return the review that the user has begun in the browser, or nil."
+  (crs-draft-state-browser-review crs-draft-state))
 
 (defun crs-draft-orphans ()
   "Return the drafts of this buffer that have lost their place."
@@ -38,7 +69,7 @@
 
 (defun crs-draft-browser-comments ()
   "Return the comments of the review that was begun in the browser."
-  (crs-json-list (crs-json-get crs-draft-state :pending_review) :comments))
+  (crs-json-list (crs-draft-browser-review) :comments))
 
 (defun crs-draft-at-point ()
   "Return the draft at point, or nil."
@@ -51,7 +82,7 @@
   (apply #'crs-buffer-params :DiffID crs-draft-diff-id params))
 
 (defun crs-draft--announce (target diff-id change)
-  "Have the buffers on TARGET pass their state through the function CHANGE.
+  "Have each buffer on TARGET change a copy of its state by calling CHANGE on it.
 DIFF-ID is the diff whose lines it brings in, if it brings any."
   (crs-buffer-broadcast 'reviewer (list :target target :diff_id diff-id :change change)))
 
@@ -61,22 +92,24 @@ A nil DRAFT has been deleted."
   (crs-draft--announce
    target diff-id
    (lambda (state)
-     (let* ((drafts (crs-json-list state :drafts))
+     (let* ((drafts (crs-draft-state-drafts state))
             (old (seq-find (lambda (old) (equal (crs-json-get old :id) id)) drafts)))
-       (crs-json-with state :drafts
-                      (remq nil (if old
-                                    (cl-substitute draft old drafts)
-                                  (append drafts (list draft)))))))))
+       (setf (crs-draft-state-drafts state)
+             (remq nil (if old
+                           (cl-substitute draft old drafts)
+                         (append drafts (list draft)))))))))
 
 (defun crs-draft-announce-summary (target summary)
   "Tell the buffers on TARGET that its SUMMARY has changed."
-  (crs-draft--announce target nil (lambda (state) (crs-json-with state :feedback summary))))
+  (crs-draft--announce target nil
+                       (lambda (state) (setf (crs-draft-state-summary state) summary))))
 
 (defun crs-draft-take-change (params)
   "Apply the change in PARAMS.  Return nil if it is about another diff."
   (crs-json-let (diff-id change) params
     (when (member diff-id (list nil crs-draft-diff-id))
-      (setq crs-draft-state (funcall change crs-draft-state))
+      (setq crs-draft-state (crs-draft-state--copy crs-draft-state))
+      (funcall change crs-draft-state)
       t)))
 
 ;;;; Text

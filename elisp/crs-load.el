@@ -18,48 +18,18 @@
 (require 'crs-annotation)
 (require 'crs-cohort)
 (require 'crs-gc)
+(require 'crs-load-state)
 (require 'crs-overview)
 (require 'crs-viewed)
 
-(defvar-local crs-load-outline nil
-  "The outline of what is on screen, or nil before anything is.")
-
-(defvar-local crs-load-offer nil
-  "What the store has that the screen has not, or nil.
-It is `push', `diff' for another diff of the same head, or `order'.")
-
-(defvar-local crs-load-view nil
-  "How the diff on screen was asked for: a list of symbols.
-With `since' it has only the changes since the reader's last review,
-with `whitespace' it ignores changes of white space, and with `cohorts' its
-files are grouped.")
-
 (defvar-local crs-load-annotations-hidden nil
   "Non-nil if the reader has switched annotations off.")
-
-(defvar-local crs-load--opening nil
-  "The opening that is under way, as a list of its view, or nil.
-The replies of an opening that another has replaced are dropped.")
-
-(defvar-local crs-load--missed nil
-  "Non-nil if the pull request changed while it was being opened.")
-
-(defvar-local crs-load--outdated nil
-  "The ids of the threads that have changed in the store, or t if any may have.")
 
 (defvar-local crs-load--files nil
   "The `file' blocks for the index, which is whole once the diff is.")
 
 (defvar-local crs-load-adopt-function #'crs-buffer-adopt
   "Function called with the canonical target.  It may kill the buffer.")
-
-(defun crs-load-busy-p ()
-  "Return non-nil while this buffer is being opened."
-  (and crs-load--opening t))
-
-(defun crs-load-metadata (key)
-  "Return the field KEY of the metadata on screen."
-  (crs-json-get (crs-json-get crs-load-outline :metadata) key))
 
 ;;;; Opening
 
@@ -69,8 +39,9 @@ The replies of an opening that another has replaced are dropped.")
 
 (defun crs-load-open-view (view)
   "Show the stored pull request in VIEW, as in `crs-load-view'."
-  (setq crs-load--opening (list view)
-        crs-load--missed nil)
+  (let ((state (crs-load-state)))
+    (setf (crs-load-state-request state) (list view)
+          (crs-load-state-catch-up-due state) nil))
   (force-mode-line-update)
   (crs-load--request (if (memq 'since view) 'GetChangesSince 'OpenPR)
                      (crs-buffer-params
@@ -78,24 +49,35 @@ The replies of an opening that another has replaced are dropped.")
                       :ByCohort (crs-json-boolean (memq 'cohorts view)))
                      #'crs-load--on-opened))
 
+(defun crs-load--requested-view ()
+  "Return the view of the request that is under way, as in `crs-load-view'."
+  (car (crs-load-state-request (crs-load-state))))
+
 (defun crs-load--request (method params on-result)
-  "Ask for METHOD with PARAMS for this opening, and call ON-RESULT."
+  "Ask for METHOD with PARAMS as part of the request for the diff.
+Call ON-RESULT with the result, unless a newer request has begun by then."
   (crs-gc-postpone)
-  (let ((token crs-load--opening))
+  (let* ((state (crs-load-state))
+         (request (crs-load-state-request state))
+         (view (crs-load--requested-view)))
     (funcall
      ;; If another view cannot be had, nothing is wrong with this one.
-     (if (equal (car token) crs-load-view) #'crs-buffer-request #'crs-buffer-ask)
+     (if (equal view crs-load-view) #'crs-buffer-request #'crs-buffer-ask)
      method params
      (lambda (result)
-       (when (eq token crs-load--opening)
+       (when (crs-load--current-request-p request)
          (funcall on-result result)))
      (lambda (kind)
-       (when (eq token crs-load--opening)
-         (setq crs-load--opening nil)
+       (when (crs-load--current-request-p request)
+         (setf (crs-load-state-request state) nil)
          (force-mode-line-update)
          (when (and (equal kind "expired") (eq method 'GetPRPart))
            (crs-buffer-set-problems method nil)
-           (crs-load-open-view (car token))))))))
+           (crs-load-open-view view)))))))
+
+(defun crs-load--current-request-p (request)
+  "Return non-nil if REQUEST is the one for the diff that is under way."
+  (eq request (crs-load-state-request (crs-load-state))))
 
 (defun crs-load--on-opened (reply)
   "Show REPLY, the answer to `OpenPR', unless it is on screen already."
@@ -108,12 +90,12 @@ The replies of an opening that another has replaced are dropped.")
           (crs-load--draw reply (list blocks))
           (crs-place-go (point-min))
           (crs-load--fill view next))
-         ((or crs-move-filling (crs-load--difference reply)
-              (not (equal (car crs-load--opening) crs-load-view))
+         ((or (crs-load-incomplete-p) (crs-load--difference reply)
+              (not (equal (crs-load--requested-view) crs-load-view))
               (not (equal (plist-get reply :since) (plist-get crs-load-outline :since))))
           (crs-load--gather reply (list blocks) next))
-         (t (setq crs-load--missed t
-                  crs-load--outdated t)
+         (t (setf (crs-load-state-catch-up-due (crs-load-state)) t
+                  (crs-load-state-changed-threads (crs-load-state)) t)
             (crs-load--finish))))
       (crs-ai-read))))
 
@@ -147,15 +129,16 @@ PARTS holds the blocks of each part so far, last first."
 
 (defun crs-load--finish ()
   "Do what had to wait until the whole diff was in the buffer."
-  (setq crs-load--opening nil
-        crs-load-offer nil
-        crs-move-filling nil
-        crs-load--files (vconcat (mapcar #'crs-section-data (crs-diff-files))))
+  (let ((state (crs-load-state)))
+    (setf (crs-load-state-request state) nil
+          (crs-load-state-pending-update state) nil
+          (crs-load-state-incomplete state) nil))
+  (setq crs-load--files (vconcat (mapcar #'crs-section-data (crs-diff-files))))
   (crs-viewed-greet (crs-diff-last-file))
   (crs-load--draw-reviewer)
   (crs-load-annotate)
   (crs-move-retry)
-  (when crs-load--missed
+  (when (crs-load-state-catch-up-due (crs-load-state))
     (crs-load-catch-up)))
 
 ;;;; Drawing
@@ -181,11 +164,11 @@ PARTS holds the blocks of each part so far, last first."
   (crs-load--take-outline outline)
   (dolist (method '(OpenPR GetChangesSince GetPRPart GetDrafts))
     (crs-buffer-set-problems method nil))
-  (setq crs-move-filling t
-        crs-load-view (car crs-load--opening)
+  (setf (crs-load-state-incomplete (crs-load-state)) t)
+  (setq crs-load-view (crs-load--requested-view)
         crs-draft-diff-id (crs-json-get outline :diff_id)
-        crs-draft-state outline
         crs-load--files (crs-overview-first-files outline))
+  (crs-draft-set-state outline)
   (crs-viewed-reset outline)
   (crs-pending-read-leftovers)
   (crs-buffer-draw-body
@@ -219,7 +202,7 @@ PARTS holds the blocks of each part so far, last first."
 
 (defun crs-load--draw-reviewer ()
   "Show the reviewer's state, touching only what has changed."
-  (unless crs-move-filling
+  (unless (crs-load-incomplete-p)
     (save-restriction
       (widen)
       (crs-draft-sync)))
@@ -228,7 +211,7 @@ PARTS holds the blocks of each part so far, last first."
 
 (defun crs-load-annotate ()
   "Show the annotations that belong to the diff on screen, and no others."
-  (unless crs-move-filling
+  (unless (crs-load-incomplete-p)
     (save-restriction
       (widen)
       (crs-annotation-sync (and (not crs-load-annotations-hidden)
@@ -238,7 +221,7 @@ PARTS holds the blocks of each part so far, last first."
 ;;;; Updating
 
 (defun crs-load--difference (outline)
-  "Return how OUTLINE differs from the screen, as in `crs-load-offer'."
+  "Return how OUTLINE differs from the screen, as `crs-load-pending-update' does."
   (cl-flet ((same-p (&rest keys)
                     (equal (seq-reduce #'plist-get keys outline)
                            (seq-reduce #'plist-get keys crs-load-outline))))
@@ -250,17 +233,25 @@ PARTS holds the blocks of each part so far, last first."
 (defun crs-load-update (&optional params)
   "Catch up with the store, where the threads in PARAMS have changed.
 If it names none, any may have."
-  (let ((ids (plist-get params :threads)))
-    (setq crs-load--outdated (or (not ids) (eq crs-load--outdated t)
-                                 (delete-dups (append ids crs-load--outdated nil)))))
+  (let* ((state (crs-load-state))
+         (known (crs-load-state-changed-threads state))
+         (ids (plist-get params :threads)))
+    (setf (crs-load-state-changed-threads state)
+          (if (or (not ids) (eq known t))
+              t
+            (delete-dups (append ids known nil)))))
   (crs-load-catch-up))
+
+(defun crs-load--idle-p ()
+  "Return non-nil if the whole diff is on screen, and no other is on its way."
+  (not (or (crs-load-busy-p) (crs-load-incomplete-p))))
 
 (defun crs-load-catch-up (&optional _params)
   "Patch in what the store has now, or offer it if it would move the text."
-  (setq crs-load--missed t)
-  (unless (or crs-load--opening crs-move-filling)
+  (setf (crs-load-state-catch-up-due (crs-load-state)) t)
+  (when (crs-load--idle-p)
     ;; The threads on files that this view lacks are listed anew each time.
-    (let ((ids (or crs-diff-since crs-load--outdated)))
+    (let ((ids (or crs-diff-since (crs-load-state-changed-threads (crs-load-state)))))
       (crs-buffer-read 'GetPROutline
                        (apply #'crs-buffer-params (and (listp ids) (list :Threads (vconcat ids))))
                        (apply-partially #'crs-load--patch ids)))
@@ -283,18 +274,19 @@ If it names none, any may have."
 (defun crs-load--patch (ids outline)
   "Take from OUTLINE what fits the diff on screen, and offer the rest.
 It was asked for the threads with IDS, or for all if that is t."
-  (setq crs-load--missed (crs-load-busy-p))
-  (unless (or crs-load--opening crs-move-filling)
-    (setq crs-load-offer (crs-load--difference outline))
-    (if (memq crs-load-offer '(push diff))
-        (crs-load--show-freshness outline)
-      (crs-load--take-outline (crs-load--fit outline))
-      (crs-overview-update (crs-load--overview))
-      (crs-thread-sync (crs-json-list outline :threads) ids)
-      (unless (crs-buffer-reading-p 'GetPROutline)
-        (setq crs-load--outdated nil))
-      (crs-load-annotate))
-    (force-mode-line-update)))
+  (let ((state (crs-load-state)))
+    (setf (crs-load-state-catch-up-due state) (crs-load-busy-p))
+    (when (crs-load--idle-p)
+      (setf (crs-load-state-pending-update state) (crs-load--difference outline))
+      (if (memq (crs-load-pending-update) '(push diff))
+          (crs-load--show-freshness outline)
+        (crs-load--take-outline (crs-load--fit outline))
+        (crs-overview-update (crs-load--overview))
+        (crs-thread-sync (crs-json-list outline :threads) ids)
+        (unless (crs-buffer-reading-p 'GetPROutline)
+          (setf (crs-load-state-changed-threads state) nil))
+        (crs-load-annotate))
+      (force-mode-line-update))))
 
 (defun crs-load-refresh (done)
   "Fetch the pull request, show it whatever has changed, and call DONE.
@@ -318,17 +310,17 @@ DONE gets non-nil if the fetch worked."
   (let ((diff-id crs-draft-diff-id))
     (crs-buffer-read
      'GetDrafts (crs-draft-params)
-     (lambda (state)
+     (lambda (reply)
        (when (and (equal diff-id crs-draft-diff-id)
                   (not (crs-buffer-reading-p 'GetDrafts)))
-         (setq crs-draft-state state)
-         (crs-viewed-sync state)
+         (crs-draft-set-state reply)
+         (crs-viewed-sync reply)
          (crs-pending-read-leftovers)
          (crs-load--draw-reviewer))))))
 
 (defun crs-load-outdate (&optional _params)
   "Ask again for any state that is on its way, since the user has changed it."
-  (cond (crs-load--opening (setq crs-load--missed t))
+  (cond ((crs-load-busy-p) (setf (crs-load-state-catch-up-due (crs-load-state)) t))
         ((crs-buffer-reading-p 'GetDrafts) (crs-load--read-reviewer))))
 
 (defun crs-load-take-change (params)
@@ -347,8 +339,8 @@ DONE gets non-nil if the fetch worked."
 
 (defun crs-load-recover (_params)
   "Catch up after the daemon was started again."
-  (cond (crs-load--opening)
-        (crs-move-filling (crs-load-open))
+  (cond ((crs-load-busy-p))
+        ((crs-load-incomplete-p) (crs-load-open))
         (t (crs-load-update))))
 
 (provide 'crs-load)

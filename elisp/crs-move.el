@@ -12,10 +12,8 @@
 ;;; Code:
 
 (require 'crs-json)
+(require 'crs-load-state)
 (require 'crs-thread)
-
-(defvar-local crs-move-filling t
-  "Non-nil while more of the diff is to come.")
 
 (defvar-local crs-move--wish nil
   "A jump that waits for its goal, as the arguments of `crs-move-when-there'.")
@@ -54,7 +52,7 @@ If the buffer is whole and it has not, go to what OTHERWISE returns."
   (pcase-let ((`(,find ,otherwise) crs-move--wish))
     (when find
       (let ((position (save-restriction (widen) (funcall find))))
-        (when (or position (not crs-move-filling))
+        (when (or position (not (crs-load-incomplete-p)))
           (setq crs-move--wish nil)
           (when-let* ((goal (or position (and otherwise (funcall otherwise)))))
             (crs-move--open goal)))))))

@@ -27,13 +27,13 @@
 (defun crs-pending-contents ()
   "Return what the section is to show, as a plist.
 It leaves out the drafts in the diff, so that a new one redraws nothing."
-  (list :outbox (crs-json-list crs-draft-state :outbox)
-        :drafts (if crs-move-filling
+  (list :outbox (crs-draft-outbox)
+        :drafts (if (crs-load-incomplete-p)
                     (crs-draft-orphans)
                   (seq-remove #'crs-draft-in-diff-p (crs-draft-all)))
-        :summary (let ((summary (crs-json-get crs-draft-state :feedback)))
+        :summary (let ((summary (crs-draft-summary)))
                    (and (> (length summary) 0) summary))
-        :browser (crs-json-get crs-draft-state :pending_review)
+        :browser (crs-draft-browser-review)
         :leftovers crs-pending--leftovers))
 
 (defun crs-pending-insert (outline)
@@ -101,7 +101,7 @@ TITLE and REMARK are its heading, TEXT its body, and DATA its data."
 
 (defun crs-pending-header ()
   "Return the strings that a header line has about unsent work."
-  (let* ((outbox (crs-json-list crs-draft-state :outbox))
+  (let* ((outbox (crs-draft-outbox))
          (stopped (seq-count #'crs-outbox-stopped-p outbox))
          (orphans (length (crs-draft-orphans)))
          (drafts (seq-count (lambda (draft) (not (crs-json-get draft :queued)))

@@ -31,6 +31,15 @@
 (defvar-local crs-preview--event nil
   "The verdict that the user has chosen, or nil.")
 
+(defvar-local crs-preview--hash nil
+  "The daemon's hash of the review on screen, or nil until that is checked.")
+
+(defvar-local crs-preview--allowed-events nil
+  "A vector of the verdicts that GitHub allows the user, or nil if unknown.")
+
+(defvar-local crs-preview--daemon-warnings nil
+  "The warnings that the daemon gave when it last checked the review.")
+
 (defvar-local crs-preview--sending nil
   "Non-nil while the review is being submitted.")
 
@@ -83,7 +92,9 @@
       (setq crs-draft-diff-id diff-id
             crs-draft-state state
             crs-preview--head head
-            crs-preview--event nil)
+            crs-preview--event nil
+            crs-preview--allowed-events nil
+            crs-preview--daemon-warnings nil)
       (crs-buffer-set-problems 'refusal nil)
       (crs-preview-refresh)
       (crs-place-go (point-min)))))
@@ -91,13 +102,20 @@
 (defun crs-preview-refresh (&optional _params)
   "Ask again what would be sent."
   (interactive nil crs-preview-mode)
-  (cl-callf crs-json-with crs-draft-state :preview nil)
+  (setq crs-preview--hash nil)
   (crs-buffer-read 'PreviewReview (crs-draft-params :HeadSHA crs-preview--head)
                    (lambda (preview)
                      (unless (crs-buffer-reading-p 'PreviewReview)
-                       (setq crs-draft-state preview)
+                       (crs-preview--set-state preview)
                        (crs-preview--draw))))
   (crs-preview--draw))
+
+(defun crs-preview--set-state (preview)
+  "Keep PREVIEW, the answer to `PreviewReview', as what this buffer shows."
+  (crs-draft-set-state preview)
+  (setq crs-preview--hash (crs-json-get preview :preview)
+        crs-preview--allowed-events (crs-json-get preview :events)
+        crs-preview--daemon-warnings (crs-json-list preview :warnings)))
 
 (defun crs-preview--on-change (params)
   "Show the user's own change in PARAMS."
@@ -105,15 +123,15 @@
   ;; A preview that was left behind must not cost a fetch for each draft.
   (if (get-buffer-window nil t)
       (crs-preview-refresh)
-    (cl-callf crs-json-with crs-draft-state :preview nil)
+    (setq crs-preview--hash nil)
     (crs-preview--draw)))
 
 ;;;; Drawing
 
 (defun crs-preview--allowed-p (event)
   "Return non-nil unless GitHub is known not to allow the user EVENT."
-  (let ((events (crs-json-get crs-draft-state :events)))
-    (or (not events) (seq-contains-p events event))))
+  (or (not crs-preview--allowed-events)
+      (seq-contains-p crs-preview--allowed-events event)))
 
 (defun crs-preview--verdict-line ()
   "Return the verdicts to choose from, with the chosen one marked."
@@ -128,7 +146,7 @@
 
 (defun crs-preview--warnings ()
   "Return the sentences to read before sending."
-  (append (crs-json-list crs-draft-state :warnings)
+  (append crs-preview--daemon-warnings
           (mapcar (lambda (entry)
                     (format "Half typed, and not part of this review: %s."
                             (plist-get (car entry) :title)))
@@ -147,7 +165,7 @@
 
 (defun crs-preview--insert-summary ()
   "Insert the summary, or how to write one."
-  (let ((summary (crs-json-get crs-draft-state :feedback)))
+  (let ((summary (crs-draft-summary)))
     (crs-section-insert
      (crs-section-begin-titled 'summary "Summary")
      (if (> (length summary) 0)
@@ -161,7 +179,7 @@
   (let ((parent (crs-section-begin-titled 'drafts "Drafts" (length (crs-draft-all)))))
     (dolist (draft (crs-draft-all))
       (crs-draft-insert draft parent))
-    (when-let* ((review (crs-json-get crs-draft-state :pending_review)))
+    (when-let* ((review (crs-draft-browser-review)))
       (crs-pending-insert-browser-review review parent))))
 
 (defun crs-preview--draw (&optional _params)
@@ -217,7 +235,7 @@
   (cond (crs-preview--sending (user-error "The review is being sent"))
         ((not crs-preview--event)
          (user-error "Choose a verdict first: %s" (crs-preview--verdict-line)))
-        ((not (crs-json-get crs-draft-state :preview))
+        ((not crs-preview--hash)
          (unless (crs-buffer-reading-p 'PreviewReview)
            (crs-preview-refresh))
          (user-error "Still checking; send once the preview is whole"))))
@@ -227,8 +245,8 @@
   (let* ((orphans (length (crs-draft-orphans)))
          (params (crs-draft-params
                   :Event crs-preview--event :HeadSHA crs-preview--head
-                  :Body (or (crs-json-get crs-draft-state :feedback) "")
-                  :Preview (crs-json-get crs-draft-state :preview)
+                  :Body (or (crs-draft-summary) "")
+                  :Preview crs-preview--hash
                   :KeepOrphans (crs-json-boolean (> orphans 0)))))
     (unless (or (zerop orphans)
                 (yes-or-no-p (format "%s would stay behind.  Send the rest? "

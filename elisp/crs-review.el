@@ -119,7 +119,7 @@ VERSION is the id or the head commit of the diff that its line is in."
   (pop-to-buffer (crs-buffer-obtain #'crs-review-mode target)
                  '((display-buffer-reuse-window display-buffer-use-some-window)
                    (inhibit-same-window . t)))
-  (when (and crs-move-filling (not (crs-load-busy-p)))
+  (when (and (crs-load-incomplete-p) (not (crs-load-busy-p)))
     (crs-load-open))
   (crs-move-to-place
    place (lambda ()
@@ -142,8 +142,8 @@ VERSION is the id or the head commit of the diff that its line is in."
 
 (defun crs-review--banner ()
   "Return what the reader is offered, or nil."
-  (when crs-load-offer
-    (crs-text-banner (concat (pcase crs-load-offer
+  (when-let* ((update (crs-load-pending-update)))
+    (crs-text-banner (concat (pcase update
                                ('push "New push: ")
                                ('diff "New diff: ")
                                ('order "New file order: "))
@@ -200,7 +200,7 @@ VERSION is the id or the head commit of the diff that its line is in."
   "Fetch the pull request and show it as it is now, keeping your place.
 If a banner offers something, show that at once."
   (interactive nil crs-review-mode)
-  (if (or crs-load-offer crs-move-filling)
+  (if (or (crs-load-pending-update) (crs-load-incomplete-p))
       (crs-load-open)
     (setq crs-review--syncing t)
     (force-mode-line-update)
@@ -219,7 +219,7 @@ If a banner offers something, show that at once."
   "Show the diff with ASPECT, of `crs-load-view', the other way."
   (unless crs-load-outline
     (user-error "The pull request has not been loaded"))
-  (when (memq crs-load-offer '(push diff))
+  (when (memq (crs-load-pending-update) '(push diff))
     (message "This is the newer diff that the banner offered"))
   (crs-load-open-view (if (memq aspect crs-load-view)
                           (remq aspect crs-load-view)

@@ -41,7 +41,7 @@
 
 (defun crs-bench-whole-p ()
   "Return non-nil if the current review has all of its diff."
-  (not (or crs-move-filling (crs-load-busy-p))))
+  (not (or (crs-load-incomplete-p) (crs-load-busy-p))))
 
 (defun crs-bench-review (number)
   "Open the pull request NUMBER, wait for all of it, and return its buffer."

@@ -56,7 +56,7 @@
   (crs-world-see "A summary.")
   (crs-load-update)
   (crs-world-until "the update" (lambda () (not (crs-buffer-reading-p 'GetPROutline))))
-  (should-not crs-load-offer)
+  (should-not (crs-load-pending-update))
   (should (= (length (crs-section-all 'cohort)) 2))
   (apply #'crs-world-commit (crs-cohort-tests--files 3))
   (crs-world-press "g")

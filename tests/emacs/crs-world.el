@@ -289,7 +289,7 @@ A nil ANSWER says no; a string also picks the choice that starts with it."
 (defun crs-world-filled ()
   "Wait until the review in the current buffer is whole."
   (crs-world-until "the whole diff"
-                   (lambda () (not (or crs-move-filling (crs-load-busy-p))))))
+                   (lambda () (not (or (crs-load-incomplete-p) (crs-load-busy-p))))))
 
 (defun crs-world-review (&optional target)
   "Open TARGET, by default main..topic, and wait for all of it."
