@@ -11,7 +11,13 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
 (require 'crs-buffer)
+(require 'crs-connection)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-text)
 
 (defvar crs-ai--features nil
   "The features that the daemon last listed.")

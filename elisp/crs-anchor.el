@@ -10,7 +10,11 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'crs-diff)
 (require 'crs-draft)
+(require 'crs-evil)
+(require 'crs-section)
 
 (cl-defstruct (crs-anchor-line (:constructor crs-anchor-line--make (path old new code))
                                (:copier nil))

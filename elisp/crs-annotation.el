@@ -10,9 +10,16 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-ai)
+(require 'crs-faces)
 (require 'crs-finding)
+(require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-note)
+(require 'crs-text)
 (require 'crs-thread)
 
 (defvar-local crs-annotation--shown nil

@@ -11,7 +11,10 @@
 
 ;;; Code:
 
+(require 'seq)
+(require 'subr-x)
 (require 'crs-connection)
+(require 'crs-json)
 
 (declare-function auth-source-search "auth-source")
 (defvar auth-source-debug)

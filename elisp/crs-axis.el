@@ -10,7 +10,11 @@
 
 ;;; Code:
 
+(require 'seq)
+(require 'subr-x)
 (require 'crs-finding)
+(require 'crs-json)
+(require 'crs-section)
 
 (defun crs-axis--failing ()
   "Return the axes that fail or were accepted, as an alist by name."

@@ -14,9 +14,16 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-buffer)
 (require 'crs-evidence)
 (require 'crs-images)
-(require 'crs-review)
+(require 'crs-json)
+(require 'crs-markdown)
+(require 'crs-place)
+(require 'crs-section)
 
 ;;;; Rows
 
@@ -38,7 +45,7 @@
   "Show PLACE, whose line is one of DIFF-ID, in the review, or its images."
   (crs-json-let (images path comment-id) place
     (cond (images (crs-images-show images))
-          ((or path comment-id) (crs-review-visit crs-buffer-target place diff-id))
+          ((or path comment-id) (crs-buffer-show-place crs-buffer-target place diff-id))
           (t (user-error "This is about no file")))))
 
 (defun crs-body--rows (output)

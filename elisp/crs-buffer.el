@@ -12,10 +12,15 @@
 
 ;;; Code:
 
-(require 'crs-auth)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-auth) ; It supplies the tokens that a request may lack.
+(require 'crs-connection)
+(require 'crs-faces)
 (require 'crs-gc)
 (require 'crs-menu)
 (require 'crs-place)
+(require 'crs-section)
 (require 'crs-text)
 
 (defvar-local crs-buffer-target nil
@@ -39,6 +44,11 @@ It is what the user typed until the daemon has given its canonical form.")
 
 (defvar-local crs-buffer--lost nil
   "Non-nil if the daemon has stopped since this buffer last heard from it.")
+
+(defvar crs-buffer-show-place-functions nil
+  "Functions that show a place in a review, for `crs-buffer-show-place'.
+Each gets the arguments of that function.  The review adds its own, so that
+the buffers that lead to it need not require it.")
 
 (defun crs-buffer-setup (keys handlers header-function)
   "Make the current buffer a crs buffer, as its major mode starts.
@@ -323,6 +333,12 @@ A buffer without a target, such as the list, hears of every target."
   (interactive nil crs-buffer-mode)
   (apply (or (get-text-property (crs-section-point) 'crs-action)
              (user-error "Nothing to open here"))))
+
+(defun crs-buffer-show-place (target place version)
+  "Show PLACE in the review of TARGET, and keep the selected window in view.
+PLACE names a file, a line or a comment.  VERSION is the id or the head
+commit of the diff that its line is in."
+  (run-hook-with-args 'crs-buffer-show-place-functions target place version))
 
 (defun crs-buffer-pop-beside (buffer)
   "Select BUFFER in a window that leaves the selected one in view."

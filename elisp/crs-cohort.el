@@ -11,8 +11,13 @@
 
 ;;; Code:
 
+(require 'seq)
 (require 'crs-diff)
+(require 'crs-faces)
+(require 'crs-json)
 (require 'crs-markdown)
+(require 'crs-section)
+(require 'crs-text)
 
 (defvar-local crs-cohort--by-path nil
   "A table from the path of a file to its cohort, or nil if there are none.")

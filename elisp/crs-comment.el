@@ -11,9 +11,23 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
 (require 'crs-anchor)
+(require 'crs-buffer)
+(require 'crs-compose)
+(require 'crs-draft)
+(require 'crs-evil)
 (require 'crs-finding)
+(require 'crs-json)
+(require 'crs-note)
+(require 'crs-outbox)
 (require 'crs-pending)
+(require 'crs-section)
+(require 'crs-text)
+(require 'crs-thread)
+(require 'crs-write)
 
 ;;;; Writing
 

@@ -14,16 +14,22 @@
 
 ;;; Code:
 
+(require 'seq)
+(require 'subr-x)
+(require 'crs-buffer)
+(require 'crs-connection)
 (require 'crs-draft)
+(require 'crs-evil)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-markdown)
 (require 'crs-syntax)
+(require 'crs-text)
 (require 'crs-unsent)
 (require 'crs-write)
 
 (defconst crs-compose--quoted-lines 4
   "How many of the lines that a comment is about are quoted above it.")
-
-(defvar-local crs-compose--job nil
-  "What the text of this buffer is for, as in `crs-compose'.")
 
 (defvar-local crs-compose--saving nil
   "Non-nil while the daemon has yet to answer for the text.")
@@ -50,7 +56,7 @@
     (remove-hook 'after-change-functions #'crs-compose--keep t)))
 
 ;; Choosing another major mode must not stop the text from being kept.
-(dolist (variable '(crs-compose--job crs-compose--saving crs-compose--preface))
+(dolist (variable '(crs-compose--saving crs-compose--preface))
   (put variable 'permanent-local t))
 (put 'crs-compose--dress 'permanent-local-hook t)
 
@@ -69,21 +75,14 @@ JOB is a plist:
 :public   Non-nil if the text goes to GitHub at once.
 :code-of  For a suggestion, the file whose code the text is."
   (crs-compose--display (or (crs-compose--reuse job) (crs-compose--make job)))
-  (setq crs-compose--job job)
+  (setq crs-unsent-job job)
   (crs-compose--announce job)
   (when (plist-get (plist-get job :params) :Filename)
     (crs-compose--check)))
 
-(defun crs-compose--find (job)
-  "Return the buffer in which JOB is being written, or nil."
-  (seq-find (lambda (buffer)
-              (when-let* ((other (buffer-local-value 'crs-compose--job buffer)))
-                (equal (crs-unsent-file other) (crs-unsent-file job))))
-            (buffer-list)))
-
 (defun crs-compose--reuse (job)
   "Return the buffer that has the user's text for JOB, or nil."
-  (when-let* ((buffer (crs-compose--find job)))
+  (when-let* ((buffer (crs-unsent-buffer job)))
     (with-current-buffer buffer
       (cond (crs-compose--saving
              (user-error "What you last wrote here is still being saved"))
@@ -105,7 +104,7 @@ JOB is a plist:
         (setq indent-tabs-mode (and (string-search "\t" initial) t))
         (back-to-indentation))
       (setq buffer-undo-list nil
-            crs-compose--job job
+            crs-unsent-job job
             crs-compose--preface (make-overlay (point-min) (point-min)))
       (add-hook 'kill-buffer-hook #'crs-compose--on-kill nil t)
       (add-hook 'after-change-major-mode-hook #'crs-compose--dress nil t)
@@ -127,7 +126,7 @@ JOB is a plist:
   "Put our keys and our header line on top of the major mode."
   (crs-compose-mode)
   (face-remap-add-relative 'header-line 'crs-header-line)
-  (setq header-line-format (crs-compose--header crs-compose--job)))
+  (setq header-line-format (crs-compose--header crs-unsent-job)))
 
 (defun crs-compose--header (job)
   "Return the header line for JOB."
@@ -169,10 +168,10 @@ JOB is a plist:
 A refusal leaves the buffer open: keys that were meant for it must not
 land in the review."
   (let ((buffer (current-buffer))
-        (suggestion (plist-get crs-compose--job :code-of)))
+        (suggestion (plist-get crs-unsent-job :code-of)))
     (crs-connection-request
      'CheckComment `(:Suggestion ,(crs-json-boolean suggestion)
-                                 ,@(plist-get crs-compose--job :params))
+                                 ,@(plist-get crs-unsent-job :params))
      (lambda (result)
        (crs-json-let (code) result
          (when (and (not suggestion) (> (length code) 0))
@@ -190,7 +189,7 @@ land in the review."
 
 (defun crs-compose--untouched-p ()
   "Return non-nil if this buffer has nothing that the user wrote."
-  (equal (crs-compose--text) (or (plist-get crs-compose--job :initial) "")))
+  (equal (crs-compose--text) (or (plist-get crs-unsent-job :initial) "")))
 
 (defun crs-compose--keep (&rest _change)
   "Write the text to its file."
@@ -198,8 +197,8 @@ land in the review."
   (condition-case failure
       (save-match-data
         (if (crs-compose--untouched-p)
-            (crs-unsent-forget crs-compose--job)
-          (crs-unsent-save crs-compose--job (crs-compose--text))))
+            (crs-unsent-forget crs-unsent-job)
+          (crs-unsent-save crs-unsent-job (crs-compose--text))))
     (error (crs-compose--complain (concat "This text would not survive a crash: "
                                           (error-message-string failure))))))
 
@@ -209,11 +208,7 @@ land in the review."
 
 (defun crs-compose--on-kill ()
   "Let the review show the text of this buffer as left over, if it is."
-  (crs-compose--announce (prog1 crs-compose--job (setq crs-compose--job nil))))
-
-(defun crs-compose-leftovers (&optional target)
-  "Return the half-typed texts on TARGET that no buffer has, as (JOB . TEXT)."
-  (seq-remove (lambda (entry) (crs-compose--find (car entry))) (crs-unsent-all target)))
+  (crs-compose--announce (prog1 crs-unsent-job (setq crs-unsent-job nil))))
 
 (defun crs-compose-discard (job text)
   "Throw away TEXT, which was for JOB, onto the kill ring."
@@ -227,14 +222,14 @@ land in the review."
 (defun crs-compose--body ()
   "Return the text as the daemon is to get it."
   (let ((text (crs-compose--text)))
-    (cond ((not (plist-get crs-compose--job :method))
+    (cond ((not (plist-get crs-unsent-job :method))
            (user-error "This text belongs nowhere now: copy what you need of it"))
-          ((plist-get crs-compose--job :code-of)
+          ((plist-get crs-unsent-job :code-of)
            (when (crs-compose--untouched-p)
              (user-error "Change the code first: this suggests nothing"))
            (crs-markdown-suggestion text))
           ((and (string-blank-p text)
-                (not (eq (plist-get crs-compose--job :method) 'SetFeedback)))
+                (not (eq (plist-get crs-unsent-job :method) 'SetFeedback)))
            (user-error "There is nothing to save"))
           (t (crs-text-trim-end text)))))
 
@@ -270,7 +265,7 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
 
 (defun crs-compose--send (body)
   "Give BODY to the daemon for the job of this buffer."
-  (let* ((job crs-compose--job)
+  (let* ((job crs-unsent-job)
          (buffer (current-buffer))
          (on-saved (lambda () (crs-unsent-forget job) (kill-buffer buffer)))
          (on-error (apply-partially #'crs-buffer-call buffer #'crs-compose--reopen)))
@@ -288,9 +283,9 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
     (user-error "This is being saved"))
   (let ((body (crs-compose--body))
         (buffer (current-buffer)))
-    (when (or (not (plist-get crs-compose--job :public))
+    (when (or (not (plist-get crs-unsent-job :public))
               (y-or-n-p (format "Send this to %s now, for all to see? "
-                                (plist-get crs-compose--job :target))))
+                                (plist-get crs-unsent-job :target))))
       (crs-compose--set-saving t)
       (quit-windows-on buffer)
       (crs-buffer-call buffer #'crs-compose--send body))))
@@ -301,7 +296,7 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
   (when crs-compose--saving
     (user-error "This is being saved"))
   (unless (crs-compose--untouched-p)
-    (crs-compose-discard crs-compose--job (crs-compose--text)))
+    (crs-compose-discard crs-unsent-job (crs-compose--text)))
   (crs-buffer-close))
 
 ;;;###autoload
@@ -316,6 +311,8 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
     (apply #'crs-compose (cdr (assoc (completing-read (format-prompt "Resume" (caar choices))
                                                       choices nil t nil nil (caar choices))
                                      choices)))))
+
+(define-obsolete-function-alias 'crs-compose-leftovers #'crs-unsent-leftovers "0.2.0")
 
 (provide 'crs-compose)
 ;;; crs-compose.el ends here

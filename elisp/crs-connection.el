@@ -16,8 +16,8 @@
 ;;; Code:
 
 (require 'jsonrpc)
+(require 'seq)
 (require 'subr-x)
-(require 'crs-faces)
 (require 'crs-home)
 (require 'crs-json)
 

@@ -10,9 +10,16 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'crs-buffer)
+(require 'crs-diff)
 (require 'crs-draft)
-(require 'crs-move)
+(require 'crs-json)
+(require 'crs-load-state)
 (require 'crs-paint)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
 
 (defcustom crs-context-lines 20
   "How many lines of context one command adds to a hunk."

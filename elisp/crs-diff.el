@@ -15,6 +15,8 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'subr-x)
+(require 'crs-faces)
 (require 'crs-json)
 (require 'crs-section)
 (require 'crs-text)

@@ -15,8 +15,17 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
 (require 'crs-buffer)
-(require 'crs-thread)
+(require 'crs-diff)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-markdown)
+(require 'crs-note)
+(require 'crs-section)
+(require 'crs-text)
 
 (cl-defstruct (crs-draft-state (:constructor crs-draft-state--make)
                                (:copier crs-draft-state--copy))
@@ -136,7 +145,7 @@ A nil DRAFT has been deleted."
   "Say whether DRAFT is a reply, and to whom."
   (crs-json-let (thread-id in-reply-to is-reply) draft
     (when (or in-reply-to is-reply)
-      (if-let* ((section (crs-thread-section thread-id))
+      (if-let* ((section (crs-note-thread-section thread-id))
                 (thread (crs-note-data (crs-section-data section))))
           (concat " reply to " (crs-json-get (aref (crs-json-get thread :comments) 0)
                                              :author))

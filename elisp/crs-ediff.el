@@ -10,8 +10,13 @@
 
 ;;; Code:
 
+(require 'crs-buffer)
+(require 'crs-diff)
 (require 'crs-draft)
+(require 'crs-json)
+(require 'crs-section)
 (require 'crs-syntax)
+(require 'crs-text)
 
 (defun crs-ediff--buffer (path side text)
   "Return a new buffer with TEXT, which is the file PATH on SIDE."

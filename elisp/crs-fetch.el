@@ -10,7 +10,11 @@
 
 ;;; Code:
 
-(require 'crs-buffer)
+(require 'crs-auth) ; It supplies the tokens that a request may lack.
+(require 'crs-connection)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-text)
 
 (defvar crs-fetch--progress nil
   "How far the fetch has come, as a plist, or nil if none is under way.")

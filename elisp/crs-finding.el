@@ -11,8 +11,15 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
 (require 'crs-ai)
-(require 'crs-compose)
+(require 'crs-buffer)
+(require 'crs-json)
+(require 'crs-note)
+(require 'crs-section)
+(require 'crs-text)
 
 (defconst crs-finding-feature "deep-review"
   "The id of the feature that files findings.")
@@ -133,31 +140,14 @@ Call THEN with the reply."
 A draft in RESULT may have the lines of another diff than they show."
   (crs-buffer-broadcast 'written (list :target (crs-json-get result :target))))
 
-(defun crs-finding--edit-draft (result)
-  "Open the draft in RESULT for editing, if the user is still here."
-  (crs-finding--announce-drafts result)
-  (when (and (eq (window-buffer) (current-buffer)) (not (active-minibuffer-window)))
-    (let* ((draft (crs-json-get result :draft))
-           (review (crs-buffer-find 'crs-review-mode crs-buffer-target))
-           (diff-id (and review (buffer-local-value 'crs-draft-diff-id review))))
-      (crs-json-let (id body) draft
-        (crs-compose :target crs-buffer-target :key (list 'edit id) :initial body
-                     :title (concat "Draft on " (crs-draft-where draft))
-                     :method 'EditComment
-                     :params `(,@(crs-buffer-params :ID id)
-                               ,@(and diff-id (list :DiffID diff-id))))))))
-
-(defun crs-finding-adopt ()
-  "Make the finding at point a draft of your own."
+(defun crs-finding-adopt (&optional then)
+  "Make the finding at point a draft of your own.
+From Lisp, call THEN with the daemon's answer, which has the draft."
   (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require) "adopt" "Adopted as a draft" nil
-                       #'crs-finding--announce-drafts))
-
-(defun crs-finding-adopt-and-edit ()
-  "Make the finding at point a draft of your own, and edit that."
-  (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding--update (crs-finding--require) "adopt" "Adopted as a draft" nil
-                       #'crs-finding--edit-draft))
+                       (lambda (result)
+                         (crs-finding--announce-drafts result)
+                         (when then (funcall then result)))))
 
 (provide 'crs-finding)
 ;;; crs-finding.el ends here

@@ -10,7 +10,14 @@
 
 ;;; Code:
 
+(require 'subr-x)
 (require 'crs-buffer)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-menu)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
 
 (defconst crs-images-keys
   '(("Images"

@@ -10,8 +10,15 @@
 
 ;;; Code:
 
+(require 'seq)
 (require 'crs-buffer)
+(require 'crs-faces)
+(require 'crs-json)
 (require 'crs-markdown)
+(require 'crs-menu)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
 
 (defconst crs-learned-keys
   '(("Move"

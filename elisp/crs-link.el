@@ -11,15 +11,20 @@
 ;;; Code:
 
 (require 'ol)
-(require 'crs-review)
+(require 'subr-x)
+(require 'crs-buffer)
+(require 'crs-load-state)
 
+(declare-function crs-get-review "crs")
 (declare-function crs-rows-target "crs-rows")
 (declare-function org-get-heading "org")
 
 ;;;###autoload
 (defun crs-link-follow (target &optional _prefix)
   "Review TARGET, the path of a crs: link."
-  (crs-review-open target))
+  ;; This file is autoloaded by itself, and a review needs the whole package.
+  (require 'crs)
+  (crs-get-review target))
 
 (defun crs-link-store (&optional _interactive)
   "Store a link to the pull request of this buffer or row, if there is one."
@@ -33,7 +38,9 @@
                         target))
       t)))
 
-;; Links in the user's notes must work before anything has loaded crs.
+;; Links in the user's notes must work before anything has loaded crs.  Org has
+;; no hook for that: `org-load-hook' is obsolete, and `org-mode-hook' is lost to
+;; anyone who sets it.  This form loads nothing until a link is followed.
 ;;;###autoload (eval-after-load 'ol '(org-link-set-parameters "crs" :follow 'crs-link-follow))
 (org-link-set-parameters "crs" :follow #'crs-link-follow :store #'crs-link-store)
 

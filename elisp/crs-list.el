@@ -11,10 +11,25 @@
 
 ;;; Code:
 
+(require 'cl-lib)
 (require 'org)
+(require 'seq)
+(require 'crs-auth)
+(require 'crs-buffer)
+(require 'crs-compose)
+(require 'crs-connection)
+(require 'crs-faces)
 (require 'crs-fetch)
+(require 'crs-gc)
+(require 'crs-json)
+(require 'crs-menu)
+(require 'crs-outbox)
+(require 'crs-place)
 (require 'crs-report)
+(require 'crs-review)
 (require 'crs-rows)
+(require 'crs-text)
+(require 'crs-unsent)
 
 (defvar-local crs-list--reply nil
   "The last answer to `GetAllReviews', or nil.")

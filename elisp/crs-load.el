@@ -15,11 +15,24 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'crs-ai)
 (require 'crs-annotation)
+(require 'crs-buffer)
 (require 'crs-cohort)
+(require 'crs-diff)
+(require 'crs-draft)
 (require 'crs-gc)
+(require 'crs-json)
 (require 'crs-load-state)
+(require 'crs-move)
 (require 'crs-overview)
+(require 'crs-pending)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
+(require 'crs-thread)
 (require 'crs-viewed)
 
 (defvar-local crs-load-annotations-hidden nil

@@ -17,6 +17,7 @@
 (require 'cl-lib)
 (require 'seq)
 (require 'subr-x)
+(require 'crs-faces)
 (require 'crs-text)
 
 ;;;; Within a line

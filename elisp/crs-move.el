@@ -11,8 +11,14 @@
 
 ;;; Code:
 
+(require 'seq)
+(require 'subr-x)
+(require 'crs-diff)
 (require 'crs-json)
 (require 'crs-load-state)
+(require 'crs-note)
+(require 'crs-place)
+(require 'crs-section)
 (require 'crs-thread)
 
 (defvar-local crs-move--wish nil

@@ -11,8 +11,12 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'subr-x)
 (require 'crs-diff)
 (require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
 
 (cl-defstruct (crs-note (:constructor crs-note-make) (:copier nil))
   "Something to show at LOCATION, a list (PATH SIDE LINE).
@@ -40,6 +44,10 @@ GLYPH replaces the plain bar."
   "Return what the note at point was made from, if it is of one of TYPES."
   (when-let* ((note (crs-note-at (crs-section-point))))
     (and (memq (car (crs-note-key note)) types) (crs-note-data note))))
+
+(defun crs-note-thread-section (id)
+  "Return the section of the thread with ID, or nil if it is not shown."
+  (or (crs-section-get (list 'thread id)) (crs-section-get (list 'stray-thread id))))
 
 (defun crs-note-insert (note parent)
   "Insert NOTE at point as a section inside PARENT."

@@ -10,11 +10,18 @@
 
 ;;; Code:
 
+(require 'subr-x)
 (require 'crs-buffer)
+(require 'crs-connection)
+(require 'crs-faces)
+(require 'crs-json)
 (require 'crs-markdown)
+(require 'crs-menu)
+(require 'crs-section)
+(require 'crs-text)
 (require 'crs-unsent)
 
-(autoload 'crs-get-review "crs" nil t)
+(declare-function crs-get-review "crs")
 
 (defconst crs-outbox-keys
   '(("Move"

@@ -10,9 +10,19 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'subr-x)
 (require 'crs-buffer)
+(require 'crs-diff)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-markdown)
 (require 'crs-move)
+(require 'crs-note)
 (require 'crs-pending)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
 (require 'crs-thread)
 
 (defcustom crs-overview-functions

@@ -11,8 +11,13 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'subr-x)
 (require 'crs-diff)
+(require 'crs-faces)
+(require 'crs-section)
 (require 'crs-syntax)
+(require 'crs-text)
 (require 'crs-words)
 
 (defconst crs-paint--whole-hunk 16000

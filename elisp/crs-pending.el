@@ -11,9 +11,23 @@
 
 ;;; Code:
 
-(require 'crs-compose)
-(require 'crs-move)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-buffer)
+(require 'crs-draft)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-load-state)
+(require 'crs-markdown)
+(require 'crs-menu)
 (require 'crs-outbox)
+(require 'crs-section)
+(require 'crs-text)
+(require 'crs-unsent)
+
+(declare-function crs-comment "crs-comment")
+(declare-function crs-comment-delete "crs-comment")
+(declare-function crs-comment-move "crs-comment")
 
 (defvar-local crs-pending--leftovers nil
   "The half-typed texts on this buffer's target, each (JOB . TEXT).")
@@ -21,7 +35,7 @@
 (defun crs-pending-read-leftovers ()
   "Look for half-typed text.  Return non-nil if there is news."
   (let ((old crs-pending--leftovers))
-    (setq crs-pending--leftovers (crs-compose-leftovers crs-buffer-target))
+    (setq crs-pending--leftovers (crs-unsent-leftovers crs-buffer-target))
     (not (equal old crs-pending--leftovers))))
 
 (defun crs-pending-contents ()

@@ -10,7 +10,17 @@
 
 ;;; Code:
 
-(require 'crs-review)
+(require 'cl-lib)
+(require 'seq)
+(require 'crs-ai)
+(require 'crs-annotation)
+(require 'crs-buffer)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-markdown)
+(require 'crs-menu)
+(require 'crs-section)
+(require 'crs-text)
 
 (defvar-local crs-plugins--outputs 'unknown
   "An alist from the name of a plugin to its newest output, or `unknown'.")
@@ -119,8 +129,8 @@ entry in your config file, with a `Name` and a `Command`, adds one." "")))
                              (crs-annotation-face annotation))
               " " (crs-markdown-plain-line (string-replace "\n" " " content)))
       " " "  ")
-     #'crs-review-visit crs-buffer-target (list :path filename :side side :line line)
-     head-sha)))
+     #'crs-buffer-show-place crs-buffer-target
+     (list :path filename :side side :line line) head-sha)))
 
 (defun crs-plugins--insert (name output)
   "Insert OUTPUT, which is from the plugin NAME."

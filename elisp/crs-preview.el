@@ -14,16 +14,30 @@
 
 ;;; Code:
 
+(require 'seq)
+(require 'subr-x)
+(require 'crs-buffer)
 (require 'crs-comment)
-(require 'crs-load)
-
-(declare-function crs-review-visit "crs-review")
+(require 'crs-connection)
+(require 'crs-draft)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-load-state)
+(require 'crs-markdown)
+(require 'crs-menu)
+(require 'crs-note)
+(require 'crs-pending)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
+(require 'crs-unsent)
+(require 'crs-write)
 
 (defconst crs-preview-verdicts
-  '(("APPROVE" "approve" crs-preview-approve crs-good)
-    ("REQUEST_CHANGES" "request changes" crs-preview-request-changes crs-bad)
-    ("COMMENT" "comment" crs-preview-comment crs-name))
-  "GitHub's events, each with its name, its command and its face.")
+  '(("APPROVE" . crs-preview-approve)
+    ("REQUEST_CHANGES" . crs-preview-request-changes)
+    ("COMMENT" . crs-preview-comment))
+  "An alist from each of GitHub's review events to the command that chooses it.")
 
 (defvar-local crs-preview--head nil
   "The commit that was read.")
@@ -135,10 +149,10 @@
 
 (defun crs-preview--verdict-line ()
   "Return the verdicts to choose from, with the chosen one marked."
-  (mapconcat (pcase-lambda (`(,event ,name ,command ,face))
-               (let ((text (crs-menu-hint command name)))
+  (mapconcat (pcase-lambda (`(,event . ,command))
+               (let ((text (crs-menu-hint command (crs-write-event-name event))))
                  (if (equal event crs-preview--event)
-                     (crs-text-face (concat "(•) " text) (list 'bold face))
+                     (crs-text-face (concat "(•) " text) (crs-write-event-face event))
                    (concat "( ) " text))))
              (seq-filter (lambda (verdict) (crs-preview--allowed-p (car verdict)))
                          crs-preview-verdicts)
@@ -204,7 +218,7 @@
 (defun crs-preview--choose (event)
   "Make EVENT the verdict."
   (unless (crs-preview--allowed-p event)
-    (user-error "GitHub does not let you %s here" (cadr (assoc event crs-preview-verdicts))))
+    (user-error "GitHub does not let you %s here" (crs-write-event-name event)))
   (setq crs-preview--event event)
   (crs-preview--draw))
 
@@ -227,7 +241,7 @@
   "Show the draft at point in the diff."
   (interactive nil crs-preview-mode)
   (if-let* ((draft (crs-note-data-at-point 'listed-draft 'listed-browser)))
-      (crs-review-visit crs-buffer-target draft crs-draft-diff-id)
+      (crs-buffer-show-place crs-buffer-target draft crs-draft-diff-id)
     (crs-buffer-visit)))
 
 (defun crs-preview--check-ready ()
@@ -275,7 +289,7 @@
     (crs-write 'SubmitReview params
                (crs-write-receipt
                 (format "your review of %s (%s)" crs-buffer-target
-                        (cadr (assoc crs-preview--event crs-preview-verdicts))))
+                        (crs-write-event-name crs-preview--event)))
                (apply-partially #'crs-buffer-call buffer #'crs-buffer-close)
                (apply-partially #'crs-buffer-call buffer #'crs-preview--on-refused))))
 

@@ -14,7 +14,9 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'seq)
 (require 'crs-connection)
+(require 'crs-json)
 
 (cl-defstruct (crs-progress (:constructor crs-progress--make) (:copier nil))
   "A run.  PHASES are its messages that belong to no stream, last first.

@@ -11,7 +11,24 @@
 
 ;;; Code:
 
-(require 'crs-review)
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-ai)
+(require 'crs-buffer)
+(require 'crs-connection)
+(require 'crs-draft)
+(require 'crs-faces)
+(require 'crs-finding)
+(require 'crs-json)
+(require 'crs-markdown)
+(require 'crs-menu)
+(require 'crs-note)
+(require 'crs-outbox)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
+(require 'crs-write)
 
 (defvar-local crs-publish--shown nil
   "The publication on screen, or nil before there is one.")
@@ -155,10 +172,9 @@
 (defun crs-publish--gist ()
   "Return the event of the publication on screen and its number of comments."
   (crs-json-let (event comments) crs-publish--shown
-    (pcase-let ((`(,_event ,name ,_command ,face) (assoc event crs-preview-verdicts)))
-      (and event
-           (concat (crs-text-face (or name event) (list 'bold face)) ", with "
-                   (crs-text-count (length comments) "inline comment"))))))
+    (and event
+         (concat (crs-text-face (crs-write-event-name event) (crs-write-event-face event))
+                 ", with " (crs-text-count (length comments) "inline comment")))))
 
 (defun crs-publish--option (on command words)
   "Return a box that is ticked if ON, with the key of COMMAND and WORDS."
@@ -267,7 +283,8 @@
   (interactive nil crs-publish-mode)
   (let ((comment (crs-note-data-at-point 'outgoing-comment)))
     (if (and comment (not (get-text-property (point) 'crs-action)))
-        (crs-review-visit crs-buffer-target comment (crs-json-get crs-publish--shown :commit))
+        (crs-buffer-show-place crs-buffer-target comment
+                               (crs-json-get crs-publish--shown :commit))
       (crs-buffer-visit))))
 
 ;;;; Sending

@@ -11,12 +11,29 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-ai)
 (require 'crs-axis)
 (require 'crs-body)
+(require 'crs-buffer)
+(require 'crs-compose)
+(require 'crs-draft)
+(require 'crs-faces)
+(require 'crs-finding)
+(require 'crs-json)
+(require 'crs-markdown)
+(require 'crs-menu)
+(require 'crs-place)
+(require 'crs-progress)
 (require 'crs-publish)
+(require 'crs-section)
 (require 'crs-stream)
+(require 'crs-text)
+(require 'crs-write)
 
-(autoload 'crs-learned "crs" nil t)
+(declare-function crs-learned "crs")
 
 (defvar-local crs-report--features nil
   "The features whose reports this buffer shows.")
@@ -379,6 +396,25 @@ On an item about a thread, resolve that, or open it again."
                                          (crs-json-list outline :stray_threads)))))
          (crs-write-toggle-resolved thread)
        (message "That thread is gone")))))
+
+(defun crs-finding-adopt-and-edit ()
+  "Make the finding at point a draft of your own, and edit that."
+  (interactive nil crs-report-mode crs-review-mode)
+  (crs-finding-adopt #'crs-report--edit-adopted-draft))
+
+(defun crs-report--edit-adopted-draft (result)
+  "Edit the draft in RESULT, the answer to adopting a finding.
+Do nothing if the user has left this buffer meanwhile."
+  (when (and (eq (window-buffer) (current-buffer)) (not (active-minibuffer-window)))
+    (let* ((draft (crs-json-get result :draft))
+           (review (crs-buffer-find 'crs-review-mode crs-buffer-target))
+           (diff-id (and review (buffer-local-value 'crs-draft-diff-id review))))
+      (crs-json-let (id body) draft
+        (crs-compose :target crs-buffer-target :key (list 'edit id) :initial body
+                     :title (concat "Draft on " (crs-draft-where draft))
+                     :method 'EditComment
+                     :params `(,@(crs-buffer-params :ID id)
+                               ,@(and diff-id (list :DiffID diff-id))))))))
 
 (provide 'crs-report)
 ;;; crs-report.el ends here

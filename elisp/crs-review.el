@@ -10,14 +10,35 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'subr-x)
+(require 'crs-ai)
+(require 'crs-buffer)
+(require 'crs-comment)
 (require 'crs-context)
+(require 'crs-diff)
+(require 'crs-draft)
 (require 'crs-ediff)
+(require 'crs-faces)
+(require 'crs-finding)
+(require 'crs-json)
+(require 'crs-load)
+(require 'crs-load-state)
+(require 'crs-menu)
+(require 'crs-move)
+(require 'crs-outbox)
 (require 'crs-paint)
+(require 'crs-pending)
+(require 'crs-place)
 (require 'crs-preview)
+(require 'crs-section)
+(require 'crs-text)
+(require 'crs-thread)
+(require 'crs-viewed)
 (require 'crs-worktree)
 
-(autoload 'crs-get-ai-output "crs" nil t)
-(autoload 'crs-show-plugins "crs" nil t)
+(declare-function crs-get-ai-output "crs")
+(declare-function crs-show-plugins "crs")
 
 (defvar-local crs-review--syncing nil
   "Non-nil while a fetch that the reader asked for is under way.")
@@ -124,6 +145,8 @@ VERSION is the id or the head commit of the diff that its line is in."
   (crs-move-to-place
    place (lambda ()
            (member version (list crs-draft-diff-id (crs-load-metadata :head_sha))))))
+
+(add-hook 'crs-buffer-show-place-functions #'crs-review-visit)
 
 (defun crs-review--adopt (target)
   "Take TARGET as canonical, or give way to the review that already has it."

@@ -11,8 +11,11 @@
 
 ;;; Code:
 
+(require 'cl-lib)
 (require 'org)
+(require 'subr-x)
 (require 'crs-buffer)
+(require 'crs-place)
 
 (defconst crs-rows--link-regexp "^ +\\[\\[crs:\\(.+?\\)\\]\\["
   "Match the link that opens the details of a row; group 1 is its target.")

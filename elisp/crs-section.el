@@ -20,6 +20,8 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'subr-x)
+(require 'crs-faces)
 (require 'crs-long-lines)
 (require 'crs-text)
 

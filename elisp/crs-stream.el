@@ -13,9 +13,19 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
 (require 'crs-ai)
+(require 'crs-buffer)
+(require 'crs-faces)
+(require 'crs-json)
 (require 'crs-markdown)
+(require 'crs-menu)
+(require 'crs-place)
 (require 'crs-progress)
+(require 'crs-section)
+(require 'crs-text)
 
 (defconst crs-stream--longest-open 12
   "A step whose detail has more lines than this starts folded.")

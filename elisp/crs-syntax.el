@@ -13,7 +13,6 @@
 
 (require 'seq)
 (require 'subr-x)
-(require 'crs-faces)
 (require 'crs-trust)
 
 (defcustom crs-syntax-colors t

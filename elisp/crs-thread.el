@@ -11,10 +11,15 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'subr-x)
+(require 'crs-diff)
+(require 'crs-faces)
 (require 'crs-gc)
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-note)
+(require 'crs-text)
 
 (defconst crs-thread--hunk-lines 10
   "How many lines of an outdated thread's hunk to show, from its end.")
@@ -171,10 +176,6 @@ STRAY means that its file is not in the diff, so it must name that file."
     (maphash #'crs-thread--draw crs-thread--all))
   (force-mode-line-update))
 
-(defun crs-thread-section (id)
-  "Return the section of the thread with ID, or nil if it is not shown."
-  (or (crs-section-get (list 'thread id)) (crs-section-get (list 'stray-thread id))))
-
 (defun crs-thread-at-point ()
   "Return the thread at point, or nil."
   (crs-note-data-at-point 'thread 'stray-thread))
@@ -195,6 +196,8 @@ STRAY means that its file is not in the diff, so it must name that file."
                                 (get-text-property position 'crs-comment) :id))))
       (setq position (next-single-property-change position 'crs-comment)))
     (and position (save-excursion (goto-char position) (line-beginning-position)))))
+
+(define-obsolete-function-alias 'crs-thread-section #'crs-note-thread-section "0.2.0")
 
 (provide 'crs-thread)
 ;;; crs-thread.el ends here

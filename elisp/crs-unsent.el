@@ -12,8 +12,14 @@
 
 ;;; Code:
 
+(require 'seq)
 (require 'subr-x)
 (require 'crs-home)
+
+(defvar-local crs-unsent-job nil
+  "The job whose text is being written in this buffer, or nil.
+`crs-compose' describes a job.")
+(put 'crs-unsent-job 'permanent-local t)
 
 (defun crs-unsent--digest (object)
   "Return a name for OBJECT that is safe in a file name."
@@ -73,6 +79,17 @@
                         (directory-files
                          directory t (concat (and target (crs-unsent--digest target))
                                              "-[[:xdigit:]]+\\.txt\\'")))))))
+
+(defun crs-unsent-buffer (job)
+  "Return the buffer in which JOB is being written, or nil."
+  (seq-find (lambda (buffer)
+              (when-let* ((other (buffer-local-value 'crs-unsent-job buffer)))
+                (equal (crs-unsent-file other) (crs-unsent-file job))))
+            (buffer-list)))
+
+(defun crs-unsent-leftovers (&optional target)
+  "Return the half-typed texts on TARGET that no buffer has, as (JOB . TEXT)."
+  (seq-remove (lambda (entry) (crs-unsent-buffer (car entry))) (crs-unsent-all target)))
 
 (provide 'crs-unsent)
 ;;; crs-unsent.el ends here

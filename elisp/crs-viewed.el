@@ -12,8 +12,17 @@
 
 ;;; Code:
 
+(require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-buffer)
+(require 'crs-diff)
 (require 'crs-draft)
-(require 'crs-move)
+(require 'crs-faces)
+(require 'crs-json)
+(require 'crs-place)
+(require 'crs-section)
+(require 'crs-text)
 
 (defconst crs-viewed--tick "✓ "
   "What the heading of a marked section starts with.")

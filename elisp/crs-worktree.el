@@ -10,7 +10,14 @@
 
 ;;; Code:
 
-(require 'crs-load)
+(require 'seq)
+(require 'subr-x)
+(require 'crs-buffer)
+(require 'crs-diff)
+(require 'crs-json)
+(require 'crs-load-state)
+(require 'crs-section)
+(require 'crs-text)
 (require 'crs-trust)
 
 (defvar-local crs-worktree--path nil

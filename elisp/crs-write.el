@@ -10,12 +10,30 @@
 
 ;;; Code:
 
+(require 'seq)
 (require 'crs-buffer)
+(require 'crs-connection)
+(require 'crs-faces)
+(require 'crs-json)
 
 (defconst crs-write--reactions
   '(("+1" . "👍") ("-1" . "👎") ("laugh" . "😄") ("hooray" . "🎉")
     ("confused" . "😕") ("heart" . "❤") ("rocket" . "🚀") ("eyes" . "👀"))
   "The reactions that GitHub has, by its names for them.")
+
+(defconst crs-write--events
+  '(("APPROVE" "approve" crs-good)
+    ("REQUEST_CHANGES" "request changes" crs-bad)
+    ("COMMENT" "comment" crs-name))
+  "GitHub's review events, each with its name for the user and its face.")
+
+(defun crs-write-event-name (event)
+  "Return what the user is told that EVENT, a review event of GitHub, is."
+  (or (nth 1 (assoc event crs-write--events)) event))
+
+(defun crs-write-event-face (event)
+  "Return the face for EVENT, a review event of GitHub."
+  (list 'bold (nth 2 (assoc event crs-write--events))))
 
 (defun crs-write-recipient ()
   "Return who gets what is written.  The demo sends nothing anywhere."

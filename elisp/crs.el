@@ -14,48 +14,60 @@
 ;; comments, C shows a report, and ? lists the keys of any buffer.
 ;;
 ;; The program `crs' does the work, as a daemon; this package only shows what
-;; it says, and never waits for it.  This file has the commands.  Under it,
-;; each file requiring only those further down:
+;; it says, and never waits for it.  This file has the commands to start
+;; from.  Each of the others requires only files that are listed after it.
 ;;
-;;   crs-list, crs-rows, crs-fetch  the list, in org; fetching all of it
+;; The buffers:
+;;
+;;   crs-list, crs-rows             the list, in org; updating it in place
+;;   crs-review                     a review: mode, keys, header line
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
+;;   crs-preview, crs-publish       submitting a review; publishing a deep one
 ;;   crs-body, crs-stream           a report's items; its model conversations
-;;   crs-publish, crs-learned       publishing a deep review; what it learned
-;;   crs-axis, crs-images           accepting an axis; a snapshot that changed
-;;   crs-evidence                   faces for what was tried and measured
-;;   crs-link, crs-branch           org links; the base of a local branch
-;;   crs-review                     the review buffer: mode, keys, header line
-;;   crs-preview                    submitting
-;;   crs-comment, crs-anchor        commands that write; the place at point
-;;   crs-worktree, crs-ediff        the real file; its two versions
-;;   crs-context                    more lines around a hunk
+;;   crs-learned, crs-images        what was learned; a snapshot that changed
+;;
+;; What they show, and their commands:
+;;
 ;;   crs-load                       filling a review, and keeping it current
-;;   crs-overview, crs-move         what is above the diff; moving around
+;;   crs-overview, crs-annotation   what is above the diff; tools' notes in it
+;;   crs-comment, crs-anchor        commands that write; the place at point
+;;   crs-axis, crs-finding          accepting an axis; deciding on a finding
+;;   crs-worktree, crs-ediff        the real file; its two versions
+;;   crs-context, crs-move          more lines around a hunk; moving around
 ;;   crs-pending, crs-viewed        unsent work; reviewed marks
-;;   crs-annotation, crs-finding    what tools say of lines; deciding on it
-;;   crs-compose, crs-unsent        writing a text; keeping it meanwhile
+;;   crs-compose, crs-draft         writing a text; the drafts
 ;;   crs-outbox, crs-write          what waits for GitHub; what goes there
-;;   crs-draft                      drafts, and the reviewer's state
-;;   crs-thread                     review threads
-;;   crs-note, crs-cohort           notes under lines; groups of files
-;;   crs-paint, crs-syntax          faces for what is on screen
-;;   crs-diff                       the diff, and where its lines are
 ;;   crs-ai, crs-progress           the outputs of AI features; their runs
-;;   crs-buffer, crs-menu           requests, events, status lines; keys
+;;   crs-link, crs-fetch            org links; fetching the whole list
+;;   crs-thread, crs-note           review threads; anything under a line
+;;   crs-cohort, crs-paint          groups of files; faces for what is in view
+;;   crs-diff, crs-load-state       where the diff's lines are; what has loaded
+;;
+;; What they are built on:
+;;
+;;   crs-buffer                     requests, events, status lines
+;;   crs-menu, crs-transient        keymaps; the menu that lists them
 ;;   crs-place, crs-section         keeping the reader's place; folding
-;;   crs-gc, crs-long-lines         pauses of Emacs's own, avoided
-;;   crs-auth, crs-connection       the daemon, and its tokens
-;;   crs-trust, crs-home            the guard on worktrees; where they are
+;;   crs-auth, crs-connection       the daemon's tokens; the daemon
+;;   crs-syntax, crs-evidence       faces for code; for what was verified
+;;   crs-trust, crs-unsent          guarding worktrees; keeping half-typed text
+;;   crs-gc, crs-long-lines         avoiding pauses of Emacs's own
+;;   crs-branch, crs-home           a branch's base; the daemon's directory
 ;;   crs-markdown, crs-words, crs-text, crs-faces, crs-json, crs-evil
 
 ;;; Code:
 
+(require 'cl-lib)
 (require 'crs-branch)
+(require 'crs-buffer)
+(require 'crs-connection)
 (require 'crs-fetch)
+(require 'crs-json)
 (require 'crs-learned)
 (require 'crs-link)
 (require 'crs-plugins)
 (require 'crs-report)
+(require 'crs-review)
 
 ;; Org takes long to load, and a review can do without it.
 (declare-function crs-list-show "crs-list")

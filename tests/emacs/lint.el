@@ -7,11 +7,12 @@
 ;;   "emacs -Q --batch -L elisp -L tests/emacs -l tests/emacs/lint.el"
 ;;
 ;; The exit status is 1 if the byte compiler, checkdoc or package-lint has
-;; anything to say.
+;; anything to say, or if a file uses a name from one that it does not require.
 
 ;;; Code:
 
 (require 'checkdoc)
+(require 'crs-lint-requires)
 (require 'package)
 (require 'seq)
 
@@ -83,6 +84,12 @@ Each file gets an Emacs of its own, so that a missing `require' shows."
   (unless (require 'package-lint nil t)
     (error "Install package-lint first; on Debian it is elpa-package-lint")))
 
+(defun crs-lint--requires (files)
+  "Load FILES, and return the complaints about what they use and do not require."
+  (dolist (file files)
+    (require (intern (file-name-base file))))
+  (seq-mapcat #'crs-lint-requires files))
+
 (defun crs-lint--run ()
   "Run every linter, print the complaints and exit."
   (crs-lint--load-package-lint)
@@ -91,7 +98,9 @@ Each file gets an Emacs of its own, so that a missing `require' shows."
                                           (list crs-lint--tests crs-lint--bench crs-lint--demo))))
          (complaints (append (seq-mapcat #'crs-lint--compile all)
                              (seq-mapcat #'crs-lint--checkdoc all)
-                             (seq-mapcat #'crs-lint--package-lint package))))
+                             (seq-mapcat #'crs-lint--package-lint package)
+                             ;; Last, since loading the package changes what the others see.
+                             (crs-lint--requires package))))
     (dolist (complaint complaints)
       (message "%s" complaint))
     (message "Linted %d files: %d complaints" (length all) (length complaints))
