@@ -37,7 +37,7 @@
                   (and enabled (not applied))))
               crs-ai--features))
 
-(defun crs-ai--take-features (result)
+(defun crs-ai--set-features (result)
   "Remember the features in RESULT, and tell the buffers."
   (setq crs-ai--features (crs-json-list result :features)
         crs-ai--features-current t)
@@ -48,7 +48,7 @@
   (when (memq event '(connected disconnected ConfigChanged))
     (setq crs-ai--features-current nil)
     (when (crs-connection-ready-p)
-      (crs-connection-request 'ListAIFeatures nil #'crs-ai--take-features #'ignore))))
+      (crs-connection-request 'ListAIFeatures nil #'crs-ai--set-features #'ignore))))
 
 (add-hook 'crs-connection-event-functions #'crs-ai--on-event)
 
@@ -58,7 +58,7 @@
       (funcall function (crs-ai-reports))
     (crs-buffer-request 'ListAIFeatures nil
                         (lambda (result)
-                          (crs-ai--take-features result)
+                          (crs-ai--set-features result)
                           (crs-buffer-later function (crs-ai-reports))))))
 
 ;;;; Outputs
@@ -76,13 +76,13 @@
   (>= (or (crs-json-get output :serial) 0) (or (crs-json-get known :serial) 0)))
 
 (defun crs-ai-interrupted (output)
-  "Return OUTPUT as it stands now that the daemon has stopped."
+  "Return OUTPUT, marked as failed if it was pending when the daemon stopped."
   (if (crs-ai-pending-p output)
       `(:status "error" :serial 0 :error "The daemon stopped during this run."
                 :cancelled nil ,@output)
     output))
 
-(defun crs-ai-share (target outputs)
+(defun crs-ai-broadcast-outputs (target outputs)
   "Pass OUTPUTS, a list, to each buffer that is about TARGET."
   (crs-buffer-broadcast 'outputs (list :target target :outputs outputs)))
 
@@ -92,15 +92,16 @@
    'GetAIOutput (crs-buffer-params)
    (lambda (result)
      (crs-json-let (target output) result
-       (crs-ai-adopt target)
-       (crs-ai-share target (mapcar #'cdr (crs-json-entries output)))))))
+       (crs-ai-set-target target)
+       (crs-ai-broadcast-outputs target (mapcar #'cdr (crs-json-entries output)))))))
 
-(defun crs-ai-adopt (target)
-  "Take TARGET as canonical, and catch up on what was sent under that name."
-  (when (crs-buffer-adopt target)
+(defun crs-ai-set-target (target)
+  "Make TARGET, the daemon's name for it, the target of this buffer.
+If that is a new name, read the outputs again: their events were missed."
+  (when (crs-buffer-set-target target)
     (crs-ai-read)))
 
-(defun crs-ai--keep (output)
+(defun crs-ai--store-output (output)
   "Keep OUTPUT unless this buffer has a newer one."
   (let ((id (crs-json-get output :feature)))
     (when (crs-ai-newer-p output (crs-ai-output id))
@@ -110,11 +111,11 @@
   "Return the handlers that keep a buffer's outputs current.
 They call REDRAW, with no arguments, after each change."
   `((outputs . ,(lambda (params)
-                  (mapc #'crs-ai--keep (plist-get params :outputs))
+                  (mapc #'crs-ai--store-output (plist-get params :outputs))
                   (funcall redraw)))
     ,@(mapcar (lambda (event)
                 (cons event (lambda (params)
-                              (crs-ai--keep (crs-json-get params :output))
+                              (crs-ai--store-output (crs-json-get params :output))
                               (funcall redraw))))
               '(AIRunFinished AIOutputChanged))
     (disconnected . ,(lambda (_params)
@@ -128,13 +129,14 @@ They call REDRAW, with no arguments, after each change."
     (recovered . crs-ai-read)))
 
 (defun crs-ai--on-progress (params)
-  "Learn that a run is pending, if PARAMS is the first that we hear of it."
+  "Read the outputs again if PARAMS is about a run that was not known of."
   (unless (crs-ai-pending-p (crs-ai-output (crs-json-get params :feature)))
     (crs-ai-read)))
 
 (defun crs-ai-state (output &optional stale)
-  "Return OUTPUT in a word or two.  STALE overrules its claim to be current.
-A tick is shown only for a result that is whole and current."
+  "Return the state of OUTPUT in a word or two, with a face.
+Non-nil STALE shows it as stale whatever it says of itself.  A tick is shown
+only for a result that is whole and current."
   (crs-json-let (status brief cancelled report) output
     (let ((tick (equal brief "✓")))
       (cond
@@ -148,6 +150,9 @@ A tick is shown only for a result that is whole and current."
        ((equal status "insufficient-input") (crs-text-face "incomplete" 'crs-bad))
        (t (crs-text-line brief (or (crs-faces-grade (or (crs-json-get report :verdict) ""))
                                    (if tick 'crs-good 'crs-attention))))))))
+
+(define-obsolete-function-alias 'crs-ai-share #'crs-ai-broadcast-outputs "0.2.0")
+(define-obsolete-function-alias 'crs-ai-adopt #'crs-ai-set-target "0.2.0")
 
 (provide 'crs-ai)
 ;;; crs-ai.el ends here

@@ -60,7 +60,7 @@ An adopted finding only repeats the user's draft or comment, and is folded."
            (reason (string-trim-left (crs-text-trim-end (substring content gap)) "\n+"))
            (heading (crs-text-join (crs-text-grade (crs-json-get finding :priority))
                                    (crs-text-line source 'bold)
-                                   (crs-text-detail (crs-finding-standing finding))
+                                   (crs-text-detail (crs-finding-describe-status finding))
                                    (crs-text-detail remark))))
       (crs-note-make
        ;; A note that is open folds only if its key changes.
@@ -71,7 +71,7 @@ An adopted finding only repeats the user's draft or comment, and is folded."
        :body (concat (crs-markdown-verbatim (crs-text-add-face title 'bold) bar)
                      (and (> (length reason) 0) (crs-markdown-plain reason bar)))))))
 
-(defun crs-annotation--echo-p (annotation output)
+(defun crs-annotation--repeats-thread-p (annotation output)
   "Return non-nil if OUTPUT ties the line of ANNOTATION to a comment."
   (seq-some (lambda (place)
               (crs-json-let (comment-id path line) place
@@ -111,7 +111,7 @@ published."
                   (if-let* ((finding (crs-finding-of annotation)))
                       (crs-annotation--finding-note annotation finding source remark)
                     (crs-annotation--note annotation source remark
-                                          (crs-annotation--echo-p annotation output))))
+                                          (crs-annotation--repeats-thread-p annotation output))))
                 (crs-annotation--without-threads annotations))))))
 
 (defun crs-annotation-notes (outline)

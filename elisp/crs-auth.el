@@ -30,7 +30,7 @@ Ghub and Forge keep their tokens under names such as ann^forge.")
 (defvar crs-auth--waiting nil
   "The requests that wait for the search, each as (RETRY . GIVE-UP).")
 
-(defvar crs-auth--given nil
+(defvar crs-auth--token-sent nil
   "Non-nil if the running daemon has been given a token.")
 
 ;;;; Searching
@@ -49,8 +49,8 @@ Ghub and Forge keep their tokens under names such as ann^forge.")
                                (if port (list "any" port) '("any" "443" "https")))))
                 (auth-source-search :host machine :max 20 :require '(:secret)))))
 
-(defun crs-auth--best (entries)
-  "Return the secret of the best of ENTRIES, or nil."
+(defun crs-auth--best-secret (entries)
+  "Return the secret of the one of ENTRIES that `crs-auth--users' ranks first."
   (when-let* ((entry (seq-some
                       (lambda (regexp)
                         (seq-find (lambda (entry)
@@ -66,7 +66,7 @@ Ghub and Forge keep their tokens under names such as ann^forge.")
     (let* ((colon (string-match-p ":[0-9]+\\'" name))
            (port (and colon (substring name (1+ colon)))))
       (condition-case nil
-          (seq-some (lambda (machine) (crs-auth--best (crs-auth--entries machine port)))
+          (seq-some (lambda (machine) (crs-auth--best-secret (crs-auth--entries machine port)))
                     ;; The second is how Ghub names an Enterprise server.
                     (delete-dups (list api (concat name "/api/v3") name
                                        (substring name 0 colon))))
@@ -83,20 +83,20 @@ Ghub and Forge keep their tokens under names such as ann^forge.")
      'ListHosts nil
      (lambda (result)
        ;; A process filter must not ask for a passphrase.
-       (run-at-time 0 nil #'crs-auth--give
+       (run-at-time 0 nil #'crs-auth--send-tokens
                     (seq-remove (lambda (host) (crs-json-get host :has_token))
                                 (crs-json-list result :hosts))))
      #'crs-auth--finish)))
 
-(defun crs-auth--give (hosts)
-  "Give the daemon a token for each of HOSTS, and finish."
+(defun crs-auth--send-tokens (hosts)
+  "Send the daemon a token for each of HOSTS that has one, and end the search."
   (if (not (and hosts (crs-connection-ready-p)))
       (crs-auth--finish)
     (let ((token (crs-auth--token (car hosts)))
-          (next (lambda (&rest _) (run-at-time 0 nil #'crs-auth--give (cdr hosts)))))
+          (next (lambda (&rest _) (run-at-time 0 nil #'crs-auth--send-tokens (cdr hosts)))))
       (if (not token)
-          (crs-auth--give (cdr hosts))
-        (setq crs-auth--given t)
+          (crs-auth--send-tokens (cdr hosts))
+        (setq crs-auth--token-sent t)
         ;; Not `crs-connection-request', whose failure would wait for us.
         (crs-connection-send
          'SetToken (list :Host (crs-json-get (car hosts) :name) :Token token)
@@ -108,20 +108,20 @@ Ghub and Forge keep their tokens under names such as ann^forge.")
     (setq crs-auth--searching nil
           crs-auth--waiting nil)
     (dolist (request waiting)
-      (funcall (if crs-auth--given (car request) (cdr request))))))
+      (funcall (if crs-auth--token-sent (car request) (cdr request))))))
 
-(defun crs-auth--rescue (retry give-up)
-  "Look for tokens, and then call RETRY if we have given any, else GIVE-UP."
+(defun crs-auth--retry-with-tokens (retry give-up)
+  "Look for tokens, and then call RETRY if the daemon got any, else GIVE-UP."
   (push (cons retry give-up) crs-auth--waiting)
   (crs-auth-supply))
 
 (defun crs-auth--on-event (event _params)
   "Supply tokens if EVENT means that the daemon may lack some."
   (pcase event
-    ('disconnected (setq crs-auth--given nil))
+    ('disconnected (setq crs-auth--token-sent nil))
     ((or 'connected 'ConfigChanged) (crs-auth-supply))))
 
-(setq crs-connection-auth-function #'crs-auth--rescue)
+(setq crs-connection-auth-function #'crs-auth--retry-with-tokens)
 (add-hook 'crs-connection-event-functions #'crs-auth--on-event)
 
 (provide 'crs-auth)

@@ -32,7 +32,7 @@
   (if (string-prefix-p " \n" row) 2 0))
 
 (defun crs-body--link (rows place diff-id)
-  "Make those of ROWS that PLACE names an item, which leads into DIFF-ID."
+  "Make the ROWS that PLACE covers an item that leads to the diff DIFF-ID."
   (crs-json-let (first-row last-row) place
     (cl-loop with action = (list #'crs-body--visit place diff-id)
              for number from first-row to (min last-row (1- (length rows)))
@@ -161,8 +161,9 @@ ID is the same after a redraw."
                            mentions)))
     (append (cdr (memq mention peers)) (cdr (memq mention (reverse peers))))))
 
-(defun crs-body--follow (old mentions)
-  "Return what OLD is among the new MENTIONS, unless it has gone into a fold."
+(defun crs-body--find-mention (old mentions)
+  "Return the one of MENTIONS that is OLD after a redraw.
+Return nil if it is gone, or has moved into a fold."
   (seq-find (lambda (new)
               (and (equal (crs-body--mention-id new) (crs-body--mention-id old))
                    (member (crs-body--mention-fold new)
@@ -170,19 +171,20 @@ ID is the same after a redraw."
             mentions))
 
 (defun crs-body--finder (mention row neighbours)
-  "Return a function that finds ROW of MENTION again, or else one of NEIGHBOURS."
+  "Return a function that finds ROW of MENTION after a redraw.
+If MENTION is gone, that function finds the first of NEIGHBOURS that is left."
   (lambda ()
     (let ((mentions (crs-body--mentions)))
-      (if-let* ((same (crs-body--follow mention mentions)))
+      (if-let* ((same (crs-body--find-mention mention mentions)))
           (crs-place-row (crs-body--mention-start same) (crs-body--mention-end same) row)
-        (when-let* ((next (seq-some (lambda (old) (crs-body--follow old mentions))
+        (when-let* ((next (seq-some (lambda (old) (crs-body--find-mention old mentions))
                                     neighbours)))
           (crs-body--mention-start next))))))
 
 (defun crs-body-place ()
-  "Describe the line at point, as a `crs-place-function'.
-When a finding is put away, its neighbour takes the cursor: the reader is
-working through a list."
+  "Return a function that finds the line at point again after a redraw.
+This is a `crs-place-function'.  When a finding moves into a fold, its
+neighbour takes the cursor: the reader is working through a list."
   (let ((by-row (crs-section-place)))
     (if (not (crs-json-get (crs-body-item) :finding))
         by-row

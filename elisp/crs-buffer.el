@@ -24,7 +24,7 @@
 (require 'crs-text)
 
 (defvar-local crs-buffer-target nil
-  "What this buffer is about, or nil.
+  "The pull request or the range of commits that this buffer is about, or nil.
 It is what the user typed until the daemon has given its canonical form.")
 
 (defvar-local crs-buffer--directory nil
@@ -39,10 +39,11 @@ It is what the user typed until the daemon has given its canonical form.")
 (defvar-local crs-buffer--problems nil
   "An alist from a source of trouble to the sentences that describe it.")
 
-(defvar-local crs-buffer--reading nil
-  "An alist from a method under way to the arguments to ask it with next.")
+(defvar-local crs-buffer--reads nil
+  "The requests of `crs-buffer-read' that are under way.
+Each is (METHOD), or (METHOD PARAMS ON-RESULT) if it is to be made again.")
 
-(defvar-local crs-buffer--lost nil
+(defvar-local crs-buffer--disconnected nil
   "Non-nil if the daemon has stopped since this buffer last heard from it.")
 
 (defvar crs-buffer-show-place-functions nil
@@ -116,9 +117,9 @@ strings of the header line."
                          (replace-regexp-in-string "\\`/[^:]*/" "" crs-buffer-target))
                  t))
 
-(defun crs-buffer-adopt (target)
-  "Take TARGET as the canonical target of this buffer.
-Return non-nil if it is another than before."
+(defun crs-buffer-set-target (target)
+  "Make TARGET, the daemon's name for it, the target of this buffer.
+Return non-nil if that differs from the name that the buffer had."
   (setq crs-buffer--directory nil)
   (unless (equal target crs-buffer-target)
     (setq crs-buffer-target target)
@@ -165,14 +166,14 @@ the reply to %s: %s" method (error-message-string bug))
   "Ask for METHOD with PARAMS and call ON-RESULT, one request at a time.
 A burst of notifications then costs two requests, and an older answer can
 never arrive after a newer one."
-  (if-let* ((reading (assq method crs-buffer--reading)))
+  (if-let* ((reading (assq method crs-buffer--reads)))
       (setcdr reading (list params on-result))
     (let* ((reading (list method))
            (finish (lambda (&optional _kind)
-                     (setq crs-buffer--reading (delq reading crs-buffer--reading))
+                     (setq crs-buffer--reads (delq reading crs-buffer--reads))
                      (when (and (cdr reading) (crs-connection-ready-p))
                        (apply #'crs-buffer-read method (cdr reading))))))
-      (push reading crs-buffer--reading)
+      (push reading crs-buffer--reads)
       (crs-buffer-request method params
                           (lambda (result)
                             (funcall finish)
@@ -181,7 +182,7 @@ never arrive after a newer one."
 
 (defun crs-buffer-reading-p (method)
   "Return non-nil if `crs-buffer-read' has an answer to METHOD to come."
-  (and (assq method crs-buffer--reading) t))
+  (and (assq method crs-buffer--reads) t))
 
 (defun crs-buffer-ask (method params on-result &optional on-error)
   "Ask for METHOD with PARAMS for a command that was given in this buffer.
@@ -218,12 +219,12 @@ There it may prompt, and may signal a `user-error'."
     (when (eq name event)
       (funcall handler params))))
 
-(defun crs-buffer--track (event)
-  "Keep the status of this buffer true after EVENT."
+(defun crs-buffer--track-connection (event)
+  "Update the status lines after EVENT, and recover if a new daemon runs."
   (when (eq event 'disconnected)
-    (setq crs-buffer--lost t))
-  (when (and (eq event 'connected) crs-buffer--lost)
-    (setq crs-buffer--lost nil
+    (setq crs-buffer--disconnected t))
+  (when (and (eq event 'connected) crs-buffer--disconnected)
+    (setq crs-buffer--disconnected nil
           crs-buffer--problems nil)
     (crs-buffer--handle 'recovered nil))
   (when (memq event '(connected disconnected ConfigChanged))
@@ -240,7 +241,7 @@ A buffer without a target, such as the list, hears of every target."
        #'crs-buffer-call buffer
        (lambda ()
          (when (or (null target) (member crs-buffer-target (list nil target)))
-           (crs-buffer--track event)
+           (crs-buffer--track-connection event)
            (crs-buffer--handle event params)))))
     (when (and buffers (eq event 'disconnected))
       (crs-connection-recover))))
@@ -259,7 +260,7 @@ A buffer without a target, such as the list, hears of every target."
 (defun crs-buffer-problems ()
   "Return the sentences that say what is wrong, each once."
   (let ((all (delete-dups
-              (append (and crs-buffer--lost crs-connection-failure
+              (append (and crs-buffer--disconnected crs-connection-failure
                            (list crs-connection-failure))
                       crs-connection-config-errors
                       (seq-mapcat #'cdr (reverse crs-buffer--problems))
@@ -273,7 +274,7 @@ A buffer without a target, such as the list, hears of every target."
                 all)))
 
 (defun crs-buffer-remark (mark text face)
-  "Return TEXT in FACE as lines that hang from MARK, a character."
+  "Return TEXT in FACE as indented lines, with the character MARK before them."
   (propertize
    (concat (crs-text-add-face
             (format "%c %s" mark (crs-text-reveal
@@ -310,7 +311,8 @@ A buffer without a target, such as the list, hears of every target."
   (force-mode-line-update))
 
 (defun crs-buffer-hints (&rest hints)
-  "Return HINTS, which alternate between a command and words, with `?'."
+  "Return a line that names the key of each of HINTS, and that of the menu.
+HINTS alternate between a command and the words that follow its key."
   (crs-text-detail
    (mapconcat (lambda (hint) (apply #'crs-menu-hint hint))
               (seq-partition (append hints '(crs-menu "for keys")) 2) " · ")))
@@ -357,6 +359,8 @@ commit of the diff that its line is in."
   (let ((buffer (current-buffer)))
     (quit-windows-on buffer)
     (kill-buffer buffer)))
+
+(define-obsolete-function-alias 'crs-buffer-adopt #'crs-buffer-set-target "0.2.0")
 
 (provide 'crs-buffer)
 ;;; crs-buffer.el ends here

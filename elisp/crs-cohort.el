@@ -26,13 +26,13 @@
   "The cohort of files that changed since a review, and have left the diff.")
 
 (defun crs-cohort-reset (cohorts)
-  "Start on a diff whose files are grouped by COHORTS, which may be nil."
+  "Group the files of the diff that is inserted next by COHORTS, which may be nil."
   (setq crs-cohort--by-path (and cohorts (make-hash-table :test #'equal)))
   (seq-doseq (cohort cohorts)
     (seq-doseq (path (crs-json-get cohort :files))
       (puthash path cohort crs-cohort--by-path))))
 
-(defun crs-cohort-introduce (file)
+(defun crs-cohort-insert-heading (file)
   "Insert the heading of the cohort of FILE, a `file' block, if it has none yet."
   (when crs-cohort--by-path
     (let* ((cohort (gethash (crs-json-get file :path) crs-cohort--by-path crs-cohort--others))
@@ -41,7 +41,8 @@
         (when (crs-diff-last-file)
           (insert "\n"))
         (crs-section-insert (crs-diff-begin key (crs-cohort--heading cohort))
-                            (concat (crs-cohort--diagram cohort) (crs-cohort--reach cohort)))))))
+                            (concat (crs-cohort--diagram cohort)
+                                    (crs-cohort--outside-uses cohort)))))))
 
 (defun crs-cohort--heading (cohort)
   "Return the heading of COHORT."
@@ -56,7 +57,7 @@
   (mapconcat (lambda (line) (crs-markdown-line (crs-text-line line 'crs-code) " "))
              (crs-json-get cohort :diagram) ""))
 
-(defun crs-cohort--user (user)
+(defun crs-cohort--outside-use (user)
   "Return the line for USER, a place outside the diff that uses a cohort."
   (crs-json-let (path line name uses) user
     (crs-markdown-line (concat (crs-text-line name 'crs-code) (crs-text-detail " uses ")
@@ -64,16 +65,18 @@
                                (crs-text-detail (format " at %s:%d" path line)))
                        "   " "  ")))
 
-(defun crs-cohort--reach (cohort)
+(defun crs-cohort--outside-uses (cohort)
   "Return the lines that say what uses COHORT from outside the diff, or nil."
   (crs-json-let (reach reach-total) cohort
     (when (> (length reach) 0)
       (let ((more (- reach-total (length reach))))
         (concat (crs-markdown-line (crs-text-detail "Outside the diff:") " ")
-                (mapconcat #'crs-cohort--user reach "")
+                (mapconcat #'crs-cohort--outside-use reach "")
                 (and (> more 0)
                      (crs-markdown-line (crs-text-detail (format "and %d more" more))
                                         "   ")))))))
+
+(define-obsolete-function-alias 'crs-cohort-introduce #'crs-cohort-insert-heading "0.2.0")
 
 (provide 'crs-cohort)
 ;;; crs-cohort.el ends here

@@ -56,7 +56,7 @@ JOB has further properties for `crs-compose'."
                             'AddComment
                             (crs-draft-params :ReplyToID (crs-json-get first :id))))))
 
-(defun crs-comment--converse ()
+(defun crs-comment--add-to-conversation ()
   "Compose a comment for the conversation."
   (crs-comment--compose 'conversation "Comment in the conversation"
                         'PostComment (crs-buffer-params) :public t))
@@ -78,7 +78,7 @@ conversation, which is the one case that is sent at once."
      ((crs-note-data-at-point 'annotation)
       (crs-comment--on-place "Comment" (crs-comment--annotation-place) nil))
      ((seq-some #'crs-section-enclosing '(header description discussion))
-      (crs-comment--converse))
+      (crs-comment--add-to-conversation))
      (t (user-error "Comment on a line, a file's heading, a thread or the discussion")))))
 
 (defun crs-comment-suggest ()
@@ -172,7 +172,7 @@ If there is no orphan, ask for any draft."
   "Return the posted comment at point, which there must be."
   (or (crs-thread-comment-at (crs-section-point)) (user-error "No comment here")))
 
-(defun crs-comment--own ()
+(defun crs-comment--own-posted ()
   "Return the posted comment at point, which the user must be able to change."
   (let ((comment (crs-comment--posted)))
     (cond ((not (crs-json-get comment :mine))
@@ -181,7 +181,7 @@ If there is no orphan, ask for any draft."
            (user-error "A submitted review's summary can be changed only on GitHub"))
           (t comment))))
 
-(defun crs-comment--free-draft ()
+(defun crs-comment--editable-draft ()
   "Return the draft at point, or nil.  Refuse one that cannot be changed here."
   (when (crs-note-data-at-point 'browser 'listed-browser)
     (user-error "That was begun in the browser, and can be changed only there"))
@@ -199,12 +199,12 @@ If there is no orphan, ask for any draft."
 (defun crs-comment-edit ()
   "Edit the draft, the summary or your own posted comment at point."
   (interactive nil crs-review-mode crs-preview-mode)
-  (let ((draft (crs-comment--free-draft))
+  (let ((draft (crs-comment--editable-draft))
         (leftover (crs-pending-leftover-at-point)))
     (cond (draft (crs-comment--edit draft (concat "Draft on " (crs-draft-where draft))))
           (leftover (apply #'crs-compose (car leftover)))
           ((crs-section-enclosing 'summary) (crs-comment-summary))
-          (t (crs-comment--edit (crs-comment--own) "Your posted comment" t)))))
+          (t (crs-comment--edit (crs-comment--own-posted) "Your posted comment" t)))))
 
 (defun crs-comment--delete-draft (draft)
   "Delete DRAFT, and put its text on the kill ring."
@@ -229,13 +229,13 @@ If there is no orphan, ask for any draft."
 Its text goes onto the kill ring.  On an item of the outbox, take it back.
 On a finding, dismiss it."
   (interactive nil crs-review-mode crs-preview-mode)
-  (let ((draft (crs-comment--free-draft))
+  (let ((draft (crs-comment--editable-draft))
         (leftover (crs-pending-leftover-at-point)))
     (cond (draft (crs-comment--delete-draft draft))
           (leftover (crs-compose-discard (car leftover) (cdr leftover)))
           ((crs-outbox-item-at-point) (crs-outbox-take-back))
           ((crs-finding-at-point) (crs-finding-dismiss))
-          (t (crs-comment--delete-posted (crs-comment--own))))))
+          (t (crs-comment--delete-posted (crs-comment--own-posted))))))
 
 (defun crs-comment-react ()
   "Add a reaction to the comment at point, or take yours back."

@@ -52,13 +52,13 @@
 \\{crs-compose-mode-map}"
   :interactive nil
   (if crs-compose-mode
-      (add-hook 'after-change-functions #'crs-compose--keep nil t)
-    (remove-hook 'after-change-functions #'crs-compose--keep t)))
+      (add-hook 'after-change-functions #'crs-compose--write-file nil t)
+    (remove-hook 'after-change-functions #'crs-compose--write-file t)))
 
 ;; Choosing another major mode must not stop the text from being kept.
 (dolist (variable '(crs-compose--saving crs-compose--preface))
   (put variable 'permanent-local t))
-(put 'crs-compose--dress 'permanent-local-hook t)
+(put 'crs-compose--setup 'permanent-local-hook t)
 
 ;;;; Opening
 
@@ -76,7 +76,7 @@ JOB is a plist:
 :code-of  For a suggestion, the file whose code the text is."
   (crs-compose--display (or (crs-compose--reuse job) (crs-compose--make job)))
   (setq crs-unsent-job job)
-  (crs-compose--announce job)
+  (crs-compose--broadcast-change job)
   (when (plist-get (plist-get job :params) :Filename)
     (crs-compose--check)))
 
@@ -107,8 +107,8 @@ JOB is a plist:
             crs-unsent-job job
             crs-compose--preface (make-overlay (point-min) (point-min)))
       (add-hook 'kill-buffer-hook #'crs-compose--on-kill nil t)
-      (add-hook 'after-change-major-mode-hook #'crs-compose--dress nil t)
-      (crs-compose--dress)
+      (add-hook 'after-change-major-mode-hook #'crs-compose--setup nil t)
+      (crs-compose--setup)
       (when (zerop (buffer-size))
         (crs-evil-start-typing))
       (current-buffer))))
@@ -122,8 +122,8 @@ JOB is a plist:
     (auto-fill-mode -1)
     (visual-line-mode)))
 
-(defun crs-compose--dress ()
-  "Put our keys and our header line on top of the major mode."
+(defun crs-compose--setup ()
+  "Turn on `crs-compose-mode' and set the header line, after any major mode."
   (crs-compose-mode)
   (face-remap-add-relative 'header-line 'crs-header-line)
   (setq header-line-format (crs-compose--header crs-unsent-job)))
@@ -149,7 +149,7 @@ JOB is a plist:
   "Show TEXT, whole lines, above what is being written."
   (overlay-put crs-compose--preface 'before-string text))
 
-(defun crs-compose--complain (sentence)
+(defun crs-compose--show-error (sentence)
   "Show SENTENCE, which says what is wrong, above the text."
   (crs-compose--set-preface (crs-buffer-remark ?! sentence 'crs-bad)))
 
@@ -177,7 +177,7 @@ land in the review."
          (when (and (not suggestion) (> (length code) 0))
            (crs-buffer-call buffer #'crs-compose--quote code))))
      (lambda (sentence _kind)
-       (crs-buffer-call buffer #'crs-compose--complain sentence)))))
+       (crs-buffer-call buffer #'crs-compose--show-error sentence)))))
 
 ;;;; Keeping
 
@@ -191,30 +191,30 @@ land in the review."
   "Return non-nil if this buffer has nothing that the user wrote."
   (equal (crs-compose--text) (or (plist-get crs-unsent-job :initial) "")))
 
-(defun crs-compose--keep (&rest _change)
-  "Write the text to its file."
+(defun crs-compose--write-file (&rest _change)
+  "Write the text of this buffer to its file, so that it survives a crash."
   ;; An error would take this function off its hook for good.
   (condition-case failure
       (save-match-data
         (if (crs-compose--untouched-p)
             (crs-unsent-forget crs-unsent-job)
           (crs-unsent-save crs-unsent-job (crs-compose--text))))
-    (error (crs-compose--complain (concat "This text would not survive a crash: "
-                                          (error-message-string failure))))))
+    (error (crs-compose--show-error (concat "This text would not survive a crash: "
+                                            (error-message-string failure))))))
 
-(defun crs-compose--announce (job)
-  "Tell the buffers on the target of JOB that their leftovers have changed."
+(defun crs-compose--broadcast-change (job)
+  "Tell the buffers on the target of JOB that half-typed text has changed."
   (crs-buffer-broadcast 'unsent (list :target (plist-get job :target))))
 
 (defun crs-compose--on-kill ()
-  "Let the review show the text of this buffer as left over, if it is."
-  (crs-compose--announce (prog1 crs-unsent-job (setq crs-unsent-job nil))))
+  "Have the review list the text of this buffer as half typed, if it is kept."
+  (crs-compose--broadcast-change (prog1 crs-unsent-job (setq crs-unsent-job nil))))
 
 (defun crs-compose-discard (job text)
   "Throw away TEXT, which was for JOB, onto the kill ring."
   (kill-new text)
   (crs-unsent-forget job)
-  (crs-compose--announce job)
+  (crs-compose--broadcast-change job)
   (message "Discarded; the text is on the kill ring"))
 
 ;;;; Finishing
@@ -241,7 +241,7 @@ land in the review."
 (defun crs-compose--reopen (sentence &optional _kind)
   "Bring this buffer back, because its text was refused with SENTENCE."
   (crs-compose--set-saving nil)
-  (crs-compose--complain sentence)
+  (crs-compose--show-error sentence)
   (if (active-minibuffer-window)
       (display-buffer (current-buffer))
     (crs-compose--display (current-buffer))))

@@ -6,8 +6,8 @@
 ;;; Commentary:
 
 ;; One daemon serves every buffer.  It starts when the first request is
-;; made, and requests are held until it has answered `Hello'.  Nothing here
-;; waits, and only `Hello' has a timeout: any other request may be waiting
+;; made, and requests wait until it has answered `Hello'.  Nothing here
+;; blocks, and only `Hello' has a timeout: any other request may be waiting
 ;; for the network, and fails by itself if the daemon dies.
 ;;
 ;; This file knows nothing of buffers.  It reports through
@@ -30,13 +30,15 @@ It is run as \"PROGRAM serve\" in your home directory."
 (defconst crs-connection-protocol 1
   "The version of the protocol that this package speaks.")
 
-(defconst crs-connection--calm-seconds 30
-  "How long after one unasked restart the next is refused.")
+(defconst crs-connection--restart-interval 30
+  "The least number of seconds between two automatic restarts of the daemon.")
 
-(defconst crs-connection--install "run \"cargo install --locked --path .\" in the source of crs"
+(defconst crs-connection--install-hint
+  "run \"cargo install --locked --path .\" in the source of crs"
   "How to install the program.")
 
-(defconst crs-connection--stopped "The crs daemon stopped; a sync starts it again.")
+(defconst crs-connection--stopped-message "The crs daemon stopped; a sync starts it again."
+  "What the user is told when the daemon has ended.")
 
 (defvar crs-connection-event-functions nil
   "Functions called with an EVENT and its PARAMS.
@@ -61,21 +63,21 @@ It gets two functions, RETRY and GIVE-UP, and must call one in the end.")
 (defvar crs-connection--process nil
   "The process of `crs-connection--current', or nil.")
 
-(defvar crs-connection--greeted nil
+(defvar crs-connection--hello-answered nil
   "Non-nil if the last daemon to start has answered `Hello'.")
 
-(defvar crs-connection--held nil
+(defvar crs-connection--waiting nil
   "The arguments of requests that wait for a daemon, newest first.")
 
-(defvar crs-connection--recovered-at 0
-  "When the daemon was last restarted unasked, in seconds.")
+(defvar crs-connection--restarted-at 0
+  "When the daemon was last restarted automatically, in seconds since the epoch.")
 
 ;;;; Requests
 
 (defun crs-connection-ready-p ()
   "Return non-nil if a daemon is running and has answered."
   (and crs-connection--current
-       crs-connection--greeted
+       crs-connection--hello-answered
        (jsonrpc-running-p crs-connection--current)))
 
 (defun crs-connection-request (method params on-result on-error)
@@ -104,7 +106,7 @@ user and the kind of error, a string or nil."
                        (apply #'crs-connection-call on-error
                               (crs-connection--explain error))))
         (error (apply #'crs-connection-call on-error (crs-connection--explain-unsent failure))))
-    (push (list method params on-result on-error) crs-connection--held)
+    (push (list method params on-result on-error) crs-connection--waiting)
     (crs-connection-start)))
 
 (defun crs-connection--explain (error)
@@ -112,7 +114,7 @@ user and the kind of error, a string or nil."
   (crs-json-let (code message data) error
     ;; `jsonrpc' makes up this code when the process ends.
     (if (eql code -1)
-        (list crs-connection--stopped nil)
+        (list crs-connection--stopped-message nil)
       (list message (and (listp data) (plist-get data :kind))))))
 
 (defun crs-connection--explain-unsent (failure)
@@ -120,7 +122,7 @@ user and the kind of error, a string or nil."
   ;; Its data can quote the request, which may hold a token.
   (if (eq (car failure) 'wrong-type-argument)
       '("This text has bytes that are not Unicode, such as \\377: remove them." "usage")
-    (list crs-connection--stopped nil)))
+    (list crs-connection--stopped-message nil)))
 
 (defun crs-connection-call (function &rest arguments)
   "Call FUNCTION with ARGUMENTS, and report any error as a message.
@@ -146,11 +148,11 @@ the messages that came in the same read."
 (defun crs-connection-start ()
   "Start the daemon, unless there is one."
   (unless crs-connection--current
-    (setq crs-connection--greeted nil)
+    (setq crs-connection--hello-answered nil)
     (condition-case failure
-        (crs-connection--greet
+        (crs-connection--send-hello
          (setq crs-connection--current (crs-connection--open)))
-      (error (crs-connection--end (error-message-string failure))))))
+      (error (crs-connection--close (error-message-string failure))))))
 
 (defun crs-connection--directory ()
   "Return a local directory for the daemon to run in."
@@ -162,7 +164,7 @@ the messages that came in the same read."
   (let ((default-directory (crs-connection--directory)))
     (or (executable-find crs-program)
         (user-error "Cannot find the program `%s': %s, or set \
-`crs-program' to where it is" crs-program crs-connection--install))))
+`crs-program' to where it is" crs-program crs-connection--install-hint))))
 
 (defun crs-connection--spawn (program)
   "Run PROGRAM as the daemon and return its process."
@@ -190,12 +192,12 @@ the messages that came in the same read."
                '(:events-buffer-config (:size 0))
              '(:events-buffer-scrollback-size 0)))))
 
-(defun crs-connection--greet (connection)
+(defun crs-connection--send-hello (connection)
   "Ask the daemon on CONNECTION which protocol it speaks."
   (let ((refuse (lambda (&optional _error)
                   (when (and (eq connection crs-connection--current)
                              (jsonrpc-running-p connection))
-                    (crs-connection--end
+                    (crs-connection--close
                      (format-message "`%s' does not answer as the crs daemon \
 does: set `crs-program' to the crs program" crs-program))))))
     (jsonrpc-async-request
@@ -206,49 +208,49 @@ does: set `crs-program' to the crs program" crs-program))))))
                      (crs-connection--on-hello hello))))))
 
 (defun crs-connection--on-hello (hello)
-  "Send the held requests if HELLO is from a daemon that we can talk to."
+  "Send the waiting requests if HELLO, the daemon's answer, names our protocol."
   (crs-json-let (protocol notice home) hello
     (if (not (eql protocol crs-connection-protocol))
-        (crs-connection--end
+        (crs-connection--close
          (format-message "`%s' speaks protocol %s and this package speaks %s: %s"
                          crs-program protocol crs-connection-protocol
                          (if (and (numberp protocol) (> protocol crs-connection-protocol))
                              "run \"make package\" in the source of crs, then \
 M-x package-install-file"
-                           crs-connection--install)))
-      (setq crs-connection--greeted t
+                           crs-connection--install-hint)))
+      (setq crs-connection--hello-answered t
             crs-connection-failure nil
             crs-connection-notice notice
             crs-home-reported home
             crs-connection-config-errors (crs-json-list hello :config_errors))
-      (dolist (request (crs-connection--take-held))
+      (dolist (request (crs-connection--take-waiting))
         (apply #'crs-connection-send request))
       (crs-connection--emit 'connected))))
 
-(defun crs-connection--take-held ()
-  "Return the held requests, oldest first, and hold them no longer."
-  (prog1 (nreverse crs-connection--held)
-    (setq crs-connection--held nil)))
+(defun crs-connection--take-waiting ()
+  "Return the requests that wait for a daemon, oldest first, and forget them."
+  (prog1 (nreverse crs-connection--waiting)
+    (setq crs-connection--waiting nil)))
 
 ;;;; Stopping
 
 (defun crs-connection-stop ()
   "Stop the daemon, if there is one."
   (when crs-connection--current
-    (setq crs-connection--greeted nil)
-    (crs-connection--end crs-connection--stopped)))
+    (setq crs-connection--hello-answered nil)
+    (crs-connection--close crs-connection--stopped-message)))
 
 (defun crs-connection-recover ()
   "Start the daemon again if it crashed, unless it keeps crashing."
-  (when (and crs-connection--greeted
-             (> (- (float-time) crs-connection--recovered-at)
-                crs-connection--calm-seconds))
-    (setq crs-connection--recovered-at (float-time))
+  (when (and crs-connection--hello-answered
+             (> (- (float-time) crs-connection--restarted-at)
+                crs-connection--restart-interval))
+    (setq crs-connection--restarted-at (float-time))
     ;; Not from within the sentinel, which is still cleaning up.
     (run-at-time 0 nil #'crs-connection-start)))
 
-(defun crs-connection--end (reason)
-  "Let go of the daemon, and fail the held requests with REASON."
+(defun crs-connection--close (reason)
+  "Close the connection, and fail the requests that wait for it with REASON."
   (let ((process crs-connection--process))
     (setq crs-connection--current nil
           crs-connection--process nil
@@ -258,20 +260,20 @@ M-x package-install-file"
     (when (process-live-p process)
       (process-send-eof process)))
   (pcase-dolist (`(,_method ,_params ,_on-result ,on-error)
-                 (crs-connection--take-held))
+                 (crs-connection--take-waiting))
     (crs-connection-call on-error reason nil))
   (crs-connection--emit 'disconnected))
 
 (defun crs-connection--on-shutdown (connection)
   "Report that the process of CONNECTION has ended."
   (when (eq connection crs-connection--current)
-    (crs-connection--end
-     (if crs-connection--greeted
-         crs-connection--stopped
+    (crs-connection--close
+     (if crs-connection--hello-answered
+         crs-connection--stopped-message
        (format-message "`%s serve' ended as it started (%s): run it in a \
-shell to see why" crs-program (crs-connection--last-words connection))))))
+shell to see why" crs-program (crs-connection--last-stderr-line connection))))))
 
-(defun crs-connection--last-words (connection)
+(defun crs-connection--last-stderr-line (connection)
   "Return the last line that the process of CONNECTION wrote to stderr."
   (let ((buffer (jsonrpc-stderr-buffer connection)))
     (or (and (buffer-live-p buffer)

@@ -24,7 +24,9 @@
 (cl-defstruct (crs-diff-run (:constructor crs-diff-run-make (old new &optional extra))
                             (:copier crs-diff-run--copy))
   "Consecutive lines of a hunk, which start at the numbers OLD and NEW.
-EXTRA lines are context that the reader asked for, and no part of the diff."
+EXTRA lines are context that the reader asked for, and no part of the diff.
+PAINTED is non-nil once they have their numbers and faces, and COLORED once
+they have their syntax colors."
   old new extra painted colored)
 
 (defvar-local crs-diff-since nil
@@ -37,10 +39,11 @@ Its old line numbers then belong to no real file.")
 (defvar-local crs-diff--first nil
   "The section with which the diff starts, or nil.")
 
-(defconst crs-diff--landmark-distance 50000
-  "How many characters after one file with a marker the next may have one.")
+(defconst crs-diff--marker-distance 50000
+  "The least number of characters between two files that have a marker.
+The files between them are found by searching from the first.")
 
-(defvar-local crs-diff--landmark nil
+(defvar-local crs-diff--last-with-marker nil
   "The last section of the diff that has a marker, or nil.")
 
 (defvar-local crs-diff--tail nil
@@ -78,10 +81,10 @@ KEY, HEADING, DATA, FOLDED and FACE are as for `crs-section-begin'."
   (let ((section (crs-section-begin key nil heading data folded face)))
     (cond ((not crs-diff--first)
            (setq crs-diff--first section
-                 crs-diff--landmark section))
-          ((< (- (point) (crs-section-start crs-diff--landmark)) crs-diff--landmark-distance)
-           (crs-section-find-from section crs-diff--landmark))
-          (t (setq crs-diff--landmark section)))
+                 crs-diff--last-with-marker section))
+          ((< (- (point) (crs-section-start crs-diff--last-with-marker)) crs-diff--marker-distance)
+           (crs-section-find-from section crs-diff--last-with-marker))
+          (t (setq crs-diff--last-with-marker section)))
     section))
 
 (defun crs-diff-insert-file (file)
@@ -262,8 +265,9 @@ A line with the same text beats any other, however far it has moved."
                  nil))))))
 
 (defun crs-diff-place ()
-  "Describe the line at point, as `crs-place-function' does.
-A diff line is found again by its code, since a push changes its number."
+  "Return a function that finds the line at point again after a redraw.
+This is a `crs-place-function'.  A diff line is found by its code, since a
+push changes its number."
   (let ((fallback (crs-section-place)))
     (pcase (crs-diff-location (point))
       (`(,path ,_side ,line)

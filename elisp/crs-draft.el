@@ -90,7 +90,7 @@ REPLY is the answer to `OpenPR', `GetDrafts' or `PreviewReview'."
     (user-error "The pull request has not been loaded"))
   (apply #'crs-buffer-params :DiffID crs-draft-diff-id params))
 
-(defun crs-draft--announce (target diff-id change)
+(defun crs-draft--broadcast-change (target diff-id change)
   "Have each buffer on TARGET change a copy of its state by calling CHANGE on it.
 DIFF-ID is the diff whose lines it brings in, if it brings any."
   (crs-buffer-broadcast 'reviewer (list :target target :diff_id diff-id :change change)))
@@ -98,7 +98,7 @@ DIFF-ID is the diff whose lines it brings in, if it brings any."
 (defun crs-draft-announce (target diff-id id draft)
   "Tell the buffers on TARGET, with lines of DIFF-ID, that ID is now DRAFT.
 A nil DRAFT has been deleted."
-  (crs-draft--announce
+  (crs-draft--broadcast-change
    target diff-id
    (lambda (state)
      (let* ((drafts (crs-draft-state-drafts state))
@@ -110,11 +110,12 @@ A nil DRAFT has been deleted."
 
 (defun crs-draft-announce-summary (target summary)
   "Tell the buffers on TARGET that its SUMMARY has changed."
-  (crs-draft--announce target nil
-                       (lambda (state) (setf (crs-draft-state-summary state) summary))))
+  (crs-draft--broadcast-change target nil
+                               (lambda (state) (setf (crs-draft-state-summary state) summary))))
 
 (defun crs-draft-take-change (params)
-  "Apply the change in PARAMS.  Return nil if it is about another diff."
+  "Apply the change in PARAMS to `crs-draft-state', and return t.
+Return nil, and change nothing, if it is about another diff than the one shown."
   (crs-json-let (diff-id change) params
     (when (member diff-id (list nil crs-draft-diff-id))
       (setq crs-draft-state (crs-draft-state--copy crs-draft-state))
@@ -142,7 +143,7 @@ A nil DRAFT has been deleted."
           (t path))))
 
 (defun crs-draft--kind (draft)
-  "Say whether DRAFT is a reply, and to whom."
+  "Return the words that say whom DRAFT replies to, or nil if it is no reply."
   (crs-json-let (thread-id in-reply-to is-reply) draft
     (when (or in-reply-to is-reply)
       (if-let* ((section (crs-note-thread-section thread-id))
@@ -152,7 +153,7 @@ A nil DRAFT has been deleted."
         " reply"))))
 
 (defun crs-draft--scope (draft)
-  "Say what DRAFT is about, unless that is just what is above it."
+  "Return the words that say what DRAFT is about, or nil for a single line."
   (crs-json-let (line start-line in-reply-to is-reply) draft
     (cond ((or in-reply-to is-reply) nil)
           ((not line) "whole file")

@@ -33,14 +33,14 @@
   (let* ((windows (current-window-configuration))
          (old (crs-ediff--buffer path "old" (crs-json-get versions :old)))
          (new (crs-ediff--buffer path "new" (crs-json-get versions :new)))
-         (clear-away (lambda ()
-                       (mapc #'kill-buffer (list old new))
-                       (set-window-configuration windows))))
+         (clean-up (lambda ()
+                     (mapc #'kill-buffer (list old new))
+                     (set-window-configuration windows))))
     (condition-case failure
         (ediff-buffers old new
                        ;; Last, after Ediff has rearranged the windows itself.
-                       (list (lambda () (add-hook 'ediff-quit-hook clear-away 90 t))))
-      (error (funcall clear-away)
+                       (list (lambda () (add-hook 'ediff-quit-hook clean-up 90 t))))
+      (error (funcall clean-up)
              (user-error "%s" (error-message-string failure))))))
 
 (defun crs-ediff ()

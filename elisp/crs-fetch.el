@@ -20,14 +20,14 @@
   "How far the fetch has come, as a plist, or nil if none is under way.")
 
 (defun crs-fetch-progress ()
-  "Return the progress for a header line, or nil."
+  "Return how far `crs-fetch-queue' has come, for a header line, or nil."
   (when crs-fetch--progress
     (crs-json-let (done total) crs-fetch--progress
       (crs-text-face (if total (format "fetching %d/%d…" done total) "fetching…")
                      'crs-attention))))
 
 (defun crs-fetch--set-progress (progress)
-  "Show PROGRESS."
+  "Make PROGRESS, a plist or nil, what the list's header line says of the fetch."
   (setq crs-fetch--progress progress)
   (force-mode-line-update t))
 

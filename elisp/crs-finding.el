@@ -53,12 +53,12 @@ That line is how a published comment says which findings it is about."
       (setq from (match-end 0)))
     fingerprints))
 
-(defun crs-finding--settled-p (finding)
-  "Return non-nil if FINDING no longer counts."
+(defun crs-finding--closed-p (finding)
+  "Return non-nil if FINDING no longer counts towards the verdict."
   (not (member (crs-json-get finding :status) '("open" "consensus-ready"))))
 
-(defun crs-finding-standing (finding)
-  "Say who has confirmed FINDING, and what has been done with it."
+(defun crs-finding-describe-status (finding)
+  "Return a line that says who has confirmed FINDING, and what was done with it."
   (crs-json-let (confirmed-by pinned adopted published) finding
     (crs-text-join
      (if (seq-empty-p confirmed-by)
@@ -71,7 +71,7 @@ That line is how a published comment says which findings it is about."
 (defun crs-finding-hints (finding dismiss resolve)
   "Return what can be done with FINDING, as `crs-buffer-hints' takes it.
 DISMISS and RESOLVE are the commands that do those in this buffer."
-  (if (crs-finding--settled-p finding)
+  (if (crs-finding--closed-p finding)
       '(crs-finding-reopen "reopen")
     `(,@(and (equal (crs-json-get finding :status) "open")
              '(crs-finding-confirm "confirm"))
@@ -79,19 +79,19 @@ DISMISS and RESOLVE are the commands that do those in this buffer."
 
 ;;;; Deciding
 
-(defun crs-finding--require ()
+(defun crs-finding--require-at-point ()
   "Return the finding at point, which there must be."
   (or (crs-finding-at-point) (user-error "No finding here")))
 
 (defun crs-finding-decide (method params done &optional then)
-  "Change the review by METHOD with PARAMS, and say DONE with the verdict.
-Call THEN with the reply."
+  "Ask for METHOD with PARAMS, which changes the deep review.
+Then show the message DONE with the new verdict, and call THEN with the reply."
   (let ((before (crs-json-get (crs-finding-report) :verdict)))
     (crs-buffer-ask
      method (apply #'crs-buffer-params params)
      (lambda (result)
        (crs-json-let (target verdict output) result
-         (crs-ai-share target (list output))
+         (crs-ai-broadcast-outputs target (list output))
          (when then (funcall then result))
          (message "%s. The verdict is %s %s" done (if (equal verdict before) "still" "now")
                   (crs-text-grade verdict)))))))
@@ -106,13 +106,13 @@ Call THEN with the reply."
 (defun crs-finding-confirm ()
   "Confirm the finding at point, as a second reviewer would."
   (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding--update (crs-finding--require) "confirm" "Confirmed"))
+  (crs-finding--update (crs-finding--require-at-point) "confirm" "Confirmed"))
 
 (defun crs-finding-dismiss ()
   "Dismiss the finding at point as wrong or unwanted, and ask why."
   (interactive nil crs-report-mode crs-review-mode)
   ;; Before the prompt, during which the report could change.
-  (let* ((finding (crs-finding--require))
+  (let* ((finding (crs-finding--require-at-point))
          (reason (read-string (format "Dismiss \"%s\", because (optional): "
                                       (crs-text-excerpt (crs-json-get finding :title))))))
     (crs-finding--update finding "dismiss" "Dismissed" (string-trim reason))))
@@ -120,17 +120,17 @@ Call THEN with the reply."
 (defun crs-finding-resolve ()
   "Mark the finding at point as dealt with."
   (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding--update (crs-finding--require) "resolve" "Resolved"))
+  (crs-finding--update (crs-finding--require-at-point) "resolve" "Resolved"))
 
 (defun crs-finding-pin ()
   "Keep the finding at point open, whatever anyone replies."
   (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding--update (crs-finding--require) "pin" "Pinned"))
+  (crs-finding--update (crs-finding--require-at-point) "pin" "Pinned"))
 
 (defun crs-finding-reopen ()
   "Take back all that you have decided about the finding at point."
   (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding--update (crs-finding--require) "reopen" "Reopened" nil
+  (crs-finding--update (crs-finding--require-at-point) "reopen" "Reopened" nil
                        #'crs-finding--announce-drafts))
 
 ;;;; Adopting
@@ -144,10 +144,12 @@ A draft in RESULT may have the lines of another diff than they show."
   "Make the finding at point a draft of your own.
 From Lisp, call THEN with the daemon's answer, which has the draft."
   (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding--update (crs-finding--require) "adopt" "Adopted as a draft" nil
+  (crs-finding--update (crs-finding--require-at-point) "adopt" "Adopted as a draft" nil
                        (lambda (result)
                          (crs-finding--announce-drafts result)
                          (when then (funcall then result)))))
+
+(define-obsolete-function-alias 'crs-finding-standing #'crs-finding-describe-status "0.2.0")
 
 (provide 'crs-finding)
 ;;; crs-finding.el ends here

@@ -78,7 +78,7 @@
   (aset buffer-display-table #x200B [])
   (font-lock-add-keywords nil '((crs-list--fontify)) 'append)
   (add-function :around (local 'font-lock-fontify-region-function)
-                #'crs-list--spare-status))
+                #'crs-list--fontify-below-status))
 
 (defun crs-list-show ()
   "Show the list in the selected window."
@@ -182,7 +182,7 @@
     ("asked you\\b" . crs-attention))
   "An alist from what the details of a row can say to its face.")
 
-(defun crs-list--spare-status (fontify start end &rest rest)
+(defun crs-list--fontify-below-status (fontify start end &rest rest)
   "Call FONTIFY on the region from START to END with REST, less the status.
 An error can quote [[AIFeatures]], which org would draw as a link."
   (let ((start (max start (crs-buffer-body-start))))

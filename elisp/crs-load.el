@@ -41,8 +41,11 @@
 (defvar-local crs-load--files nil
   "The `file' blocks for the index, which is whole once the diff is.")
 
-(defvar-local crs-load-adopt-function #'crs-buffer-adopt
-  "Function called with the canonical target.  It may kill the buffer.")
+(define-obsolete-variable-alias 'crs-load-adopt-function 'crs-load-target-function "0.2.0")
+
+(defvar-local crs-load-target-function #'crs-buffer-set-target
+  "Function called with the daemon's name for the target, when a diff arrives.
+It may kill the buffer.")
 
 ;;;; Opening
 
@@ -95,32 +98,32 @@ Call ON-RESULT with the result, unless a newer request has begun by then."
 (defun crs-load--on-opened (reply)
   "Show REPLY, the answer to `OpenPR', unless it is on screen already."
   (let ((buffer (current-buffer)))
-    (funcall crs-load-adopt-function (crs-json-get reply :target))
+    (funcall crs-load-target-function (crs-json-get reply :target))
     (when (buffer-live-p buffer)
       (crs-json-let (view blocks next) reply
         (cond
          ((not crs-load-outline)
           (crs-load--draw reply (list blocks))
           (crs-place-go (point-min))
-          (crs-load--fill view next))
+          (crs-load--append-parts view next))
          ((or (crs-load-incomplete-p) (crs-load--difference reply)
               (not (equal (crs-load--requested-view) crs-load-view))
               (not (equal (plist-get reply :since) (plist-get crs-load-outline :since))))
-          (crs-load--gather reply (list blocks) next))
+          (crs-load--fetch-then-draw reply (list blocks) next))
          (t (setf (crs-load-state-catch-up-due (crs-load-state)) t
                   (crs-load-state-changed-threads (crs-load-state)) t)
             (crs-load--finish))))
       (crs-ai-read))))
 
-(defun crs-load--fill (view cursor)
-  "Append the parts of VIEW from CURSOR on."
+(defun crs-load--append-parts (view cursor)
+  "Ask for the parts of VIEW from CURSOR on, and append each as it arrives."
   (if (not cursor)
       (crs-load--finish)
     (crs-load--request 'GetPRPart (list :View view :Cursor cursor)
                        (lambda (part)
                          (crs-json-let (blocks next) part
                            ;; The daemon prepares the next part meanwhile.
-                           (when next (crs-load--fill view next))
+                           (when next (crs-load--append-parts view next))
                            (crs-place-editing
                              (goto-char (point-max))
                              (crs-load--insert blocks))
@@ -128,7 +131,7 @@ Call ON-RESULT with the result, unless a newer request has begun by then."
                            (crs-move-retry))))
     (crs-move-retry)))
 
-(defun crs-load--gather (outline parts cursor)
+(defun crs-load--fetch-then-draw (outline parts cursor)
   "Fetch the rest of OUTLINE's view from CURSOR, then show all at once.
 PARTS holds the blocks of each part so far, last first."
   (if cursor
@@ -136,7 +139,7 @@ PARTS holds the blocks of each part so far, last first."
                          (list :View (crs-json-get outline :view) :Cursor cursor)
                          (lambda (part)
                            (crs-json-let (blocks next) part
-                             (crs-load--gather outline (cons blocks parts) next))))
+                             (crs-load--fetch-then-draw outline (cons blocks parts) next))))
     (crs-load--draw outline (reverse parts))
     (crs-load--finish)))
 
@@ -147,8 +150,8 @@ PARTS holds the blocks of each part so far, last first."
           (crs-load-state-pending-update state) nil
           (crs-load-state-incomplete state) nil))
   (setq crs-load--files (vconcat (mapcar #'crs-section-data (crs-diff-files))))
-  (crs-viewed-greet (crs-diff-last-file))
-  (crs-load--draw-reviewer)
+  (crs-viewed-apply-mark (crs-diff-last-file))
+  (crs-load--draw-drafts)
   (crs-load-annotate)
   (crs-move-retry)
   (when (crs-load-state-catch-up-due (crs-load-state))
@@ -156,14 +159,14 @@ PARTS holds the blocks of each part so far, last first."
 
 ;;;; Drawing
 
-(defun crs-load--take-outline (outline)
-  "Make OUTLINE the one on screen, and show what it says is wrong."
+(defun crs-load--set-outline (outline)
+  "Make OUTLINE the one on screen, and list the problems that it reports."
   (setq crs-load-outline outline)
   (crs-buffer-set-problems 'missing (crs-json-list outline :missing))
   (crs-load--show-freshness outline))
 
 (defun crs-load--show-freshness (outline)
-  "Say so if OUTLINE could not be refreshed."
+  "List it as a problem if the daemon could not refresh OUTLINE from GitHub."
   (crs-json-let (refresh-error fetched-at) outline
     (crs-buffer-set-problems
      'freshness (and refresh-error
@@ -174,7 +177,7 @@ PARTS holds the blocks of each part so far, last first."
 
 (defun crs-load--draw (outline parts)
   "Replace the text with OUTLINE and PARTS, a list of vectors of blocks."
-  (crs-load--take-outline outline)
+  (crs-load--set-outline outline)
   (dolist (method '(OpenPR GetChangesSince GetPRPart GetDrafts))
     (crs-buffer-set-problems method nil))
   (setf (crs-load-state-incomplete (crs-load-state)) t)
@@ -199,9 +202,9 @@ PARTS holds the blocks of each part so far, last first."
             (pcase (plist-get block :type)
               ("lines" (crs-diff-insert-lines block)
                (when (plist-get block :header)
-                 (crs-viewed-greet (crs-diff-tail))))
-              ("file" (crs-viewed-greet (crs-diff-last-file))
-               (crs-cohort-introduce block)
+                 (crs-viewed-apply-mark (crs-diff-tail))))
+              ("file" (crs-viewed-apply-mark (crs-diff-last-file))
+               (crs-cohort-insert-heading block)
                (crs-diff-insert-file block))
               ("thread" (crs-thread-insert block))))
           blocks)))
@@ -213,8 +216,8 @@ PARTS holds the blocks of each part so far, last first."
                   '(:metadata :conversation :commits :file_count
                               :stray_threads :unresolved :since))))
 
-(defun crs-load--draw-reviewer ()
-  "Show the reviewer's state, touching only what has changed."
+(defun crs-load--draw-drafts ()
+  "Show `crs-draft-state' in the diff and above it, redrawing only what changed."
   (unless (crs-load-incomplete-p)
     (save-restriction
       (widen)
@@ -244,8 +247,8 @@ PARTS holds the blocks of each part so far, last first."
           (t 'push))))
 
 (defun crs-load-update (&optional params)
-  "Catch up with the store, where the threads in PARAMS have changed.
-If it names none, any may have."
+  "Show what has changed in the store, as `crs-load-catch-up' does.
+PARAMS names the threads that have changed.  If it names none, any may have."
   (let* ((state (crs-load-state))
          (known (crs-load-state-changed-threads state))
          (ids (plist-get params :threads)))
@@ -260,7 +263,8 @@ If it names none, any may have."
   (not (or (crs-load-busy-p) (crs-load-incomplete-p))))
 
 (defun crs-load-catch-up (&optional _params)
-  "Patch in what the store has now, or offer it if it would move the text."
+  "Read the stored outline and drafts again, and show what has changed.
+A change that would move the text only becomes `crs-load-pending-update'."
   (setf (crs-load-state-catch-up-due (crs-load-state)) t)
   (when (crs-load--idle-p)
     ;; The threads on files that this view lacks are listed anew each time.
@@ -268,10 +272,11 @@ If it names none, any may have."
       (crs-buffer-read 'GetPROutline
                        (apply #'crs-buffer-params (and (listp ids) (list :Threads (vconcat ids))))
                        (apply-partially #'crs-load--patch ids)))
-    (crs-load--read-reviewer)))
+    (crs-load--read-drafts)))
 
-(defun crs-load--fit (outline)
-  "Return OUTLINE, which is of the whole stored diff, as one of the text on screen."
+(defun crs-load--outline-for-screen (outline)
+  "Return OUTLINE with the fields that depend on the view taken from the screen.
+OUTLINE is of the whole stored diff, in the daemon's order."
   (crs-json-let (order-id since file-count missing) crs-load-outline
     `(:order_id
       ,order-id
@@ -285,15 +290,16 @@ If it names none, any may have."
       ,@outline)))
 
 (defun crs-load--patch (ids outline)
-  "Take from OUTLINE what fits the diff on screen, and offer the rest.
-It was asked for the threads with IDS, or for all if that is t."
+  "Show what OUTLINE says of the diff on screen.
+If it is of another diff or order, set `crs-load-pending-update'.  It has the
+threads with IDS, or all threads if IDS is t."
   (let ((state (crs-load-state)))
     (setf (crs-load-state-catch-up-due state) (crs-load-busy-p))
     (when (crs-load--idle-p)
       (setf (crs-load-state-pending-update state) (crs-load--difference outline))
       (if (memq (crs-load-pending-update) '(push diff))
           (crs-load--show-freshness outline)
-        (crs-load--take-outline (crs-load--fit outline))
+        (crs-load--set-outline (crs-load--outline-for-screen outline))
         (crs-overview-update (crs-load--overview))
         (crs-thread-sync (crs-json-list outline :threads) ids)
         (unless (crs-buffer-reading-p 'GetPROutline)
@@ -316,10 +322,10 @@ DONE gets non-nil if the fetch worked."
                          (lambda (_kind) (funcall done nil))))
    (lambda (_kind) (funcall done nil))))
 
-;;;; The reviewer's state
+;;;; Drafts and marks
 
-(defun crs-load--read-reviewer ()
-  "Ask for the reviewer's state, with the lines of the diff on screen."
+(defun crs-load--read-drafts ()
+  "Ask for the drafts and the reviewed marks of the diff on screen, and show them."
   (let ((diff-id crs-draft-diff-id))
     (crs-buffer-read
      'GetDrafts (crs-draft-params)
@@ -329,24 +335,25 @@ DONE gets non-nil if the fetch worked."
          (crs-draft-set-state reply)
          (crs-viewed-sync reply)
          (crs-pending-read-leftovers)
-         (crs-load--draw-reviewer))))))
+         (crs-load--draw-drafts))))))
 
-(defun crs-load-outdate (&optional _params)
-  "Ask again for any state that is on its way, since the user has changed it."
+(defun crs-load-invalidate-replies (&optional _params)
+  "Ask again for any drafts or marks that are on their way.
+The user has changed something since they were asked for."
   (cond ((crs-load-busy-p) (setf (crs-load-state-catch-up-due (crs-load-state)) t))
-        ((crs-buffer-reading-p 'GetDrafts) (crs-load--read-reviewer))))
+        ((crs-buffer-reading-p 'GetDrafts) (crs-load--read-drafts))))
 
 (defun crs-load-take-change (params)
-  "Show the user's own change in PARAMS."
+  "Show the change to a draft or the summary that PARAMS describes."
   (if (not (and crs-load-outline (crs-draft-take-change params)))
       (crs-load-update)
-    (crs-load--draw-reviewer)
-    (crs-load-outdate)))
+    (crs-load--draw-drafts)
+    (crs-load-invalidate-replies)))
 
 (defun crs-load-show-leftovers (_params)
-  "Show the half-typed text that there is now."
+  "Bring the list of half-typed texts above the diff up to date."
   (when (and crs-load-outline (crs-pending-read-leftovers))
-    (crs-load--draw-reviewer)))
+    (crs-load--draw-drafts)))
 
 ;;;; Recovering
 
@@ -355,6 +362,8 @@ DONE gets non-nil if the fetch worked."
   (cond ((crs-load-busy-p))
         ((crs-load-incomplete-p) (crs-load-open))
         (t (crs-load-update))))
+
+(define-obsolete-function-alias 'crs-load-outdate #'crs-load-invalidate-replies "0.2.0")
 
 (provide 'crs-load)
 ;;; crs-load.el ends here

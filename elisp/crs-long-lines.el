@@ -18,13 +18,13 @@
   "The user's `long-line-threshold', while we look for long lines in its stead.")
 
 (defun crs-long-lines-setup ()
-  "Switch off the search in the current buffer, if this Emacs has it."
+  "Stop Emacs from searching this buffer for long lines, if it would."
   (when (boundp 'long-line-threshold)
     (setq crs-long-lines--threshold long-line-threshold)
     (setq-local long-line-threshold nil)))
 
-(defun crs-long-lines-notice (start end)
-  "Switch the search on again if the text from START to END has a long line."
+(defun crs-long-lines-check (start end)
+  "Let Emacs search for long lines again if there is one from START to END."
   (when (and crs-long-lines--threshold (> (- end start) crs-long-lines--threshold))
     (save-excursion
       (goto-char start)
@@ -33,6 +33,8 @@
           (setq long-line-threshold crs-long-lines--threshold
                 crs-long-lines--threshold nil))
         (forward-line)))))
+
+(define-obsolete-function-alias 'crs-long-lines-notice #'crs-long-lines-check "0.2.0")
 
 (provide 'crs-long-lines)
 ;;; crs-long-lines.el ends here

@@ -121,7 +121,7 @@ RENDER is called with TEXT, while the match data is that of the piece."
 
 ;;;; Lines
 
-(defconst crs-markdown--widest-hang 20
+(defconst crs-markdown--widest-indent 20
   "The most that a wrapped line is indented.
 Behind a prefix as wide as the window, Emacs shows none of its text.")
 
@@ -149,7 +149,7 @@ HANG is what its continuation lines start with."
       (cons (make-string (length lead) ?\s)
             (concat lead (crs-markdown--inline (substring row (match-end 0)))))))))
 
-(defun crs-markdown--opening (row)
+(defun crs-markdown--opening-fence (row)
   "If ROW begins a code block, return the list (INDENT FENCE LANGUAGE)."
   (and (string-match "\\`\\( *\\)\\(```+\\|~~~+\\) *" row)
        (not (string-search "`" row (match-end 0)))
@@ -196,7 +196,7 @@ INDENT is what was before its fence, which is not part of the code."
          (let ((end (string-search "-->" row)))
            (setq comment (not end))
            (and end (crs-markdown--unless-blank (substring row (+ end 3))))))
-        ((setq opening (crs-markdown--opening row))
+        ((setq opening (crs-markdown--opening-fence row))
          (seq-setq (indent fence language) opening)
          (setq empty t)
          (and (equal language "suggestion")
@@ -221,8 +221,8 @@ INDENT is what was before its fence, which is not part of the code."
 
 (defun crs-markdown-line (text prefix &optional hang)
   "Return TEXT as a whole line behind PREFIX, which wraps to HANG."
-  (when (> (length hang) crs-markdown--widest-hang)
-    (setq hang (substring hang (- crs-markdown--widest-hang))))
+  (when (> (length hang) crs-markdown--widest-indent)
+    (setq hang (substring hang (- crs-markdown--widest-indent))))
   (let ((line (concat " " (crs-text-reveal text) "\n")))
     (add-text-properties 0 (length line)
                          (list 'line-prefix prefix 'wrap-prefix (concat prefix " " hang))
@@ -291,7 +291,7 @@ Blank rows are kept only between others, and only one at a time."
                (fence
                 (pcase-let ((`(,hang . ,code) (crs-markdown--code row indent language)))
                   (crs-markdown-line code prefix hang)))
-               ((setq opening (crs-markdown--opening row)) "")
+               ((setq opening (crs-markdown--opening-fence row)) "")
                (t (crs-markdown-line (crs-markdown-plain-line row) prefix)))))
      (crs-markdown--split (crs-text-trim-end text)) "")))
 

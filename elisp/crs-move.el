@@ -21,8 +21,8 @@
 (require 'crs-section)
 (require 'crs-thread)
 
-(defvar-local crs-move--wish nil
-  "A jump that waits for its goal, as the arguments of `crs-move-when-there'.")
+(defvar-local crs-move--pending-jump nil
+  "The arguments of `crs-move-when-loaded', until the place has been loaded.")
 
 (defvar-local crs-move--before-discussion nil
   "A marker for where `crs-move-discussion' came from.")
@@ -47,19 +47,19 @@
       (crs-section-set-folded section nil)))
   (crs-move-to position))
 
-(defun crs-move-when-there (find &optional otherwise)
+(defun crs-move-when-loaded (find &optional otherwise)
   "Go to the position that FIND returns, as soon as it returns one.
-If the buffer is whole and it has not, go to what OTHERWISE returns."
-  (setq crs-move--wish (list find otherwise))
+If it has not when the whole diff is loaded, go to what OTHERWISE returns."
+  (setq crs-move--pending-jump (list find otherwise))
   (crs-move-retry))
 
 (defun crs-move-retry ()
-  "Try again the jump that waits for its goal."
-  (pcase-let ((`(,find ,otherwise) crs-move--wish))
+  "Make the jump of `crs-move-when-loaded', if its place is now in the buffer."
+  (pcase-let ((`(,find ,otherwise) crs-move--pending-jump))
     (when find
       (let ((position (save-restriction (widen) (funcall find))))
         (when (or position (not (crs-load-incomplete-p)))
-          (setq crs-move--wish nil)
+          (setq crs-move--pending-jump nil)
           (when-let* ((goal (or position (and otherwise (funcall otherwise)))))
             (crs-move--open goal)))))))
 
@@ -71,7 +71,7 @@ If the buffer is whole and it has not, go to what OTHERWISE returns."
 (defun crs-move-to-file (path)
   "Go to the file PATH in the diff."
   (push-mark nil t)
-  (crs-move-when-there (lambda () (crs-move--file-start path))))
+  (crs-move-when-loaded (lambda () (crs-move--file-start path))))
 
 (defun crs-move-to-place (place same-diff-p)
   "Go to PLACE, which is what an item of a report is about.
@@ -83,7 +83,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
                             (crs-diff-position path side line))))))
       (when comment-id
         (crs-thread-show))
-      (crs-move-when-there
+      (crs-move-when-loaded
        (if comment-id (lambda () (crs-thread-comment-position comment-id)) by-line)
        (lambda ()
          (or (funcall by-line)
@@ -183,6 +183,8 @@ RESET means to count from the top.  This is a `next-error-function'."
 (defun crs-move-imenu-goto (_name position &rest _rest)
   "Open the file at POSITION, which was chosen through imenu."
   (crs-move--open position))
+
+(define-obsolete-function-alias 'crs-move-when-there #'crs-move-when-loaded "0.2.0")
 
 (provide 'crs-move)
 ;;; crs-move.el ends here

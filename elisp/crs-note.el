@@ -67,7 +67,7 @@ For a line that the diff does not show, that is the heading of its file."
         (when-let* ((file (crs-diff-file path)))
           (crs-section-start file)))))
 
-(defun crs-note--answered (note)
+(defun crs-note--followed-section (note)
   "Return the section of the note that NOTE follows, or nil."
   (and (crs-note-follows note) (crs-section-get (crs-note-follows note))))
 
@@ -75,14 +75,14 @@ For a line that the diff does not show, that is the heading of its file."
   "Return non-nil if OTHER stays before NOTE, which is new on its line.
 Threads come first, as they do in the daemon's blocks, and an answer
 stays with its thread."
-  (cond ((crs-note--answered other))
-        ((crs-note--answered note) nil)
+  (cond ((crs-note--followed-section other))
+        ((crs-note--followed-section note) nil)
         (t (or (eq (car (crs-note-key other)) 'thread)
                (not (eq (car (crs-note-key note)) 'thread))))))
 
 (defun crs-note--after (anchor note)
   "Return the position for NOTE under the line at ANCHOR."
-  (if-let* ((answered (crs-note--answered note)))
+  (if-let* ((answered (crs-note--followed-section note)))
       (goto-char (crs-section-end answered))
     (goto-char anchor)
     (forward-line)
@@ -105,7 +105,7 @@ stays with its thread."
   "Insert NOTE after any others at its location, if its file is in the diff."
   (when-let* ((anchor (crs-note--anchor (crs-note-location note)))
               (position (save-excursion (crs-note--after anchor note))))
-    (let ((parent (if-let* ((answered (crs-note--answered note)))
+    (let ((parent (if-let* ((answered (crs-note--followed-section note)))
                       (crs-section-parent answered)
                     (crs-section-at anchor))))
       (crs-place-replace position position

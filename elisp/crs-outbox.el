@@ -113,7 +113,7 @@
 ;;;; News
 
 (defun crs-outbox--on-event (event params)
-  "Tell the user if EVENT with PARAMS means that an item has met its fate."
+  "Tell the user if EVENT with PARAMS says that an item was sent or stopped."
   (when (eq event 'OutboxUpdated)
     (crs-json-let (target state summary) params
       (pcase state

@@ -60,7 +60,7 @@ Each gets the outline of the pull request, and may insert nothing."
   "The parts of the overview on screen, in order.")
 
 (defun crs-overview--input (part outline)
-  "Return what PART shows of OUTLINE."
+  "Return the fields of OUTLINE that PART of the overview is drawn from."
   (if-let* ((keys (alist-get (crs-overview--part-function part) crs-overview--inputs)))
       (mapcar (lambda (key) (plist-get outline key)) keys)
     outline))

@@ -131,20 +131,20 @@ Each removed line is compared with the added line of the same rank."
         (when mode
           (crs-paint--sides mode (crs-paint--line-starts runs)))))))
 
-(defvar-local crs-paint--awaited nil
+(defvar-local crs-paint--loading-modes nil
   "The modes that are being loaded for this buffer.")
 
 (defun crs-paint--when-loaded (mode)
   "Load MODE once the screen is drawn, and then paint this buffer again."
-  (unless (memq mode crs-paint--awaited)
-    (push mode crs-paint--awaited)
+  (unless (memq mode crs-paint--loading-modes)
+    (push mode crs-paint--loading-modes)
     (let ((buffer (current-buffer)))
       (run-at-time 0.01 nil
                    (lambda ()
                      (crs-syntax-prepare mode)
                      (when (buffer-live-p buffer)
                        (with-current-buffer buffer
-                         (setq crs-paint--awaited (delq mode crs-paint--awaited))
+                         (setq crs-paint--loading-modes (delq mode crs-paint--loading-modes))
                          (jit-lock-refontify))))))))
 
 (defun crs-paint--sides (mode starts)

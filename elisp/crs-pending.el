@@ -33,13 +33,13 @@
   "The half-typed texts on this buffer's target, each (JOB . TEXT).")
 
 (defun crs-pending-read-leftovers ()
-  "Look for half-typed text.  Return non-nil if there is news."
+  "Read the half-typed texts on this target.  Return non-nil if they changed."
   (let ((old crs-pending--leftovers))
     (setq crs-pending--leftovers (crs-unsent-leftovers crs-buffer-target))
     (not (equal old crs-pending--leftovers))))
 
 (defun crs-pending-contents ()
-  "Return what the section is to show, as a plist.
+  "Return what the section \"Not sent yet\" is to show, as a plist.
 It leaves out the drafts in the diff, so that a new one redraws nothing."
   (list :outbox (crs-draft-outbox)
         :drafts (if (crs-load-incomplete-p)

@@ -36,7 +36,7 @@ The buffer must not be narrowed."
          (deactivate-mark nil)
          (places (mapcar (pcase-lambda (`(,position . ,setter))
                            (cons (crs-place--save position start end) setter))
-                         (crs-place--holders))))
+                         (crs-place--positions-to-keep))))
     (crs-section-forget start end)
     (delete-region start end)
     (goto-char start)
@@ -46,8 +46,8 @@ The buffer must not be narrowed."
       (pcase-dolist (`(,find . ,setter) places)
         (funcall setter (save-excursion (funcall find new-end)))))))
 
-(defun crs-place--holders ()
-  "Return each position that the reader would miss, as (POSITION . SETTER)."
+(defun crs-place--positions-to-keep ()
+  "Return point, the mark and each window's positions, as (POSITION . SETTER)."
   `((,(point) . goto-char)
     ,@(mapcan
        (lambda (window)
@@ -60,9 +60,9 @@ The buffer must not be narrowed."
     ,@(mapcar (lambda (marker)
                 (cons (marker-position marker)
                       (apply-partially #'set-marker marker)))
-              (append (and (mark t) (list (mark-marker))) (crs-place--remembered)))))
+              (append (and (mark t) (list (mark-marker))) (crs-place--window-history-markers)))))
 
-(defun crs-place--remembered ()
+(defun crs-place--window-history-markers ()
   "Return the markers by which windows will come back to this buffer."
   (cl-loop for window in (window-list-1 nil nil t)
            for before = (cadr (window-parameter window 'quit-restore))

@@ -65,7 +65,7 @@
 ;;;; Outputs
 
 (defun crs-plugins--known ()
-  "Return the outputs that this buffer has."
+  "Return `crs-plugins--outputs', or nil if they have not been read yet."
   (and (listp crs-plugins--outputs) crs-plugins--outputs))
 
 (defun crs-plugins--newest (entries)
@@ -161,7 +161,7 @@ entry in your config file, with a `Name` and a `Command`, adds one." "")))
                    (lambda (result)
                      (crs-plugins--show
                       (crs-plugins--newest (crs-plugins--entries result)))
-                     (when (crs-buffer-adopt (crs-json-get result :target))
+                     (when (crs-buffer-set-target (crs-json-get result :target))
                        (crs-plugins-refresh)))))
 
 (defun crs-plugins--rerun (&rest params)

@@ -40,7 +40,7 @@
   "An alist from each of GitHub's review events to the command that chooses it.")
 
 (defvar-local crs-preview--head nil
-  "The commit that was read.")
+  "The head commit of the diff that the user has reviewed.")
 
 (defvar-local crs-preview--event nil
   "The verdict that the user has chosen, or nil.")

@@ -50,8 +50,8 @@ gives them.  ENDED is non-nil once it has failed or was cancelled."
       (setf (crs-progress-streams run)
             (if old (cl-substitute new old streams) (append streams (list new)))))))
 
-(defun crs-progress--take (params)
-  "Remember the progress in PARAMS."
+(defun crs-progress--record (params)
+  "Add the progress in PARAMS, of `AIRunProgress', to its run."
   (let* ((key (crs-progress--key params))
          (run (gethash key crs-progress--runs)))
     (when (or (not run) (crs-progress-ended run))
@@ -72,7 +72,7 @@ gives them.  ENDED is non-nil once it has failed or was cancelled."
 (defun crs-progress--on-event (event params)
   "Keep the runs current after EVENT with PARAMS."
   (pcase event
-    ('AIRunProgress (crs-progress--take params))
+    ('AIRunProgress (crs-progress--record params))
     ('AIRunFinished (crs-progress--finish params))
     ('disconnected (clrhash crs-progress--runs))))
 

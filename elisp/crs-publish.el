@@ -31,7 +31,7 @@
 (require 'crs-write)
 
 (defvar-local crs-publish--shown nil
-  "The publication on screen, or nil before there is one.")
+  "The daemon's answer to the last dry run, or nil before there is one.")
 
 (defvar-local crs-publish--current nil
   "Non-nil unless the options or the report have changed since the dry run.")
@@ -110,7 +110,7 @@
   (crs-buffer-ask 'CloseReview (crs-buffer-params)
                   (lambda (result)
                     (crs-json-let (target output) result
-                      (crs-ai-share target (list output))
+                      (crs-ai-broadcast-outputs target (list output))
                       (message "Closed the deep review, and sent nothing")))))
 
 ;;;; The dry run
@@ -139,7 +139,7 @@
   (crs-publish--dry-run))
 
 (defun crs-publish--on-change (params)
-  "Catch up, if PARAMS is about the deep review or about no feature."
+  "Repeat the dry run, unless PARAMS is about another feature."
   (when (and (member (crs-json-get params :feature) (list nil crs-finding-feature))
              (not crs-publish--sending))
     ;; A preview that was left behind must not cost a fetch for each decision.
@@ -169,7 +169,7 @@
 
 ;;;; Drawing
 
-(defun crs-publish--gist ()
+(defun crs-publish--event-summary ()
   "Return the event of the publication on screen and its number of comments."
   (crs-json-let (event comments) crs-publish--shown
     (and event
@@ -200,7 +200,7 @@
                          (crs-publish--option crs-publish--approve
                                               'crs-publish-toggle-approve "approve")))
       (unless (crs-publish--unchanged-p crs-publish--shown)
-        (concat (crs-publish--field "Event" (crs-publish--gist))
+        (concat (crs-publish--field "Event" (crs-publish--event-summary))
                 (crs-publish--field
                  "Commit" (and commit (crs-text-face (crs-text-commit commit) 'crs-name)))))
       (mapconcat (lambda (warning) (crs-buffer-remark ?! warning 'crs-attention))
@@ -236,11 +236,11 @@
    (lambda ()
      (crs-publish--insert-header)
      (cond ((crs-publish--unchanged-p crs-publish--shown)
-            (insert "\n" (crs-buffer-remark ?• (concat (crs-publish--nothing-new) ".")
+            (insert "\n" (crs-buffer-remark ?• (concat (crs-publish--unchanged-message) ".")
                                             'crs-good)))
            (crs-publish--shown (crs-publish--insert-review))))))
 
-(defun crs-publish--nothing-new ()
+(defun crs-publish--unchanged-message ()
   "Return a sentence that says that all was published before."
   (crs-write-receipt "all of this already, so there is nothing to send"))
 
@@ -249,7 +249,7 @@
   (cond
    (crs-publish--sending (list (crs-text-face "Sending…" 'crs-attention)))
    ((crs-buffer-reading-p 'PublishReview) (list (crs-text-detail "Checking…")))
-   ((crs-publish--obstacle)
+   ((crs-publish--why-unsendable)
     (list (cond ((not crs-publish--current) "Not checked")
                 ((crs-publish--unchanged-p crs-publish--shown) "Nothing to send")
                 ((crs-publish--queued) "In the outbox")
@@ -289,11 +289,11 @@
 
 ;;;; Sending
 
-(defun crs-publish--obstacle ()
+(defun crs-publish--why-unsendable ()
   "Return why what is on screen cannot be sent, or nil if it can."
   (cond (crs-publish--sending "The review is being sent")
         ((not crs-publish--current) "Still checking; publish once the preview is whole")
-        ((crs-publish--unchanged-p crs-publish--shown) (crs-publish--nothing-new))
+        ((crs-publish--unchanged-p crs-publish--shown) (crs-publish--unchanged-message))
         ((crs-publish--queued))
         ((not (crs-json-get crs-publish--shown :okay))
          "This cannot be sent: see the warnings at the top")))
@@ -301,17 +301,17 @@
 (defun crs-publish--receipt (target publication)
   "Return what to tell the user once PUBLICATION, on TARGET, has arrived."
   (if (crs-publish--unchanged-p publication)
-      (crs-publish--nothing-new)
+      (crs-publish--unchanged-message)
     (crs-write-receipt (concat "the deep review of " target))))
 
 (defun crs-publish--ask-and-send (verb)
   "Ask whether to send what is on screen, starting with VERB, and then do."
-  (when-let* ((obstacle (crs-publish--obstacle)))
-    (user-error "%s" obstacle))
+  (when-let* ((reason (crs-publish--why-unsendable)))
+    (user-error "%s" reason))
   ;; Before the prompt, during which the preview could be drawn again.
   (let ((params (crs-publish--params :Preview (crs-json-get crs-publish--shown :preview)))
         (buffer (current-buffer)))
-    (unless (yes-or-no-p (format "%s as yourself (%s)? " verb (crs-publish--gist)))
+    (unless (yes-or-no-p (format "%s as yourself (%s)? " verb (crs-publish--event-summary)))
       (user-error "Nothing was sent"))
     (setq crs-publish--sending t)
     (crs-buffer-set-problems 'refusal nil)

@@ -106,7 +106,7 @@
     (crs-report--draw)
     (unless same (crs-place-go (point-min))))
   (dolist (feature due)
-    (crs-report--run (crs-report--id feature) nil #'crs-report--confirm))
+    (crs-report--run (crs-report--id feature) nil #'crs-report--recheck))
   (unless (equal features due)
     (crs-ai-read)))
 
@@ -147,10 +147,10 @@ If it was current, call WHEN-CURRENT with ID."
    (lambda (result)
      (crs-json-let (target okay outcome message output) result
        (crs-buffer-set-problems (intern id) (and (not okay) (list message)))
-       (when target (crs-ai-adopt target))
+       (when target (crs-ai-set-target target))
        (when (and when-current (equal outcome "up-to-date"))
          (funcall when-current id))
-       (when output (crs-ai-share target (list output)))))))
+       (when output (crs-ai-broadcast-outputs target (list output)))))))
 
 (defun crs-report--fetch (max-age then)
   "Fetch the pull request unless it is under MAX-AGE seconds old, and call THEN."
@@ -163,8 +163,8 @@ If it was current, call WHEN-CURRENT with ID."
                         (lambda (_result) (funcall done) (funcall then))
                         done)))
 
-(defun crs-report--confirm (id)
-  "Make sure that the report ID is current for GitHub, not just for the store."
+(defun crs-report--recheck (id)
+  "Fetch the pull request from GitHub, and run the report ID if it is then stale."
   (crs-report--fetch 5 (lambda () (crs-report--run id nil))))
 
 ;;;; Events

@@ -110,13 +110,13 @@
                       (OutboxUpdated . crs-load-catch-up)
                       (written . crs-load-catch-up)
                       (reviewer . crs-load-take-change)
-                      (marked . crs-load-outdate)
+                      (marked . crs-load-invalidate-replies)
                       (unsent . crs-load-show-leftovers)
                       (recovered . crs-load-recover)
                       ,@(crs-ai-handlers #'crs-load-annotate))
                     #'crs-review--header)
   (setq crs-place-function #'crs-diff-place
-        crs-load-adopt-function #'crs-review--adopt
+        crs-load-target-function #'crs-review--set-target
         next-error-function #'crs-move-next-error)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-review-sync))
               imenu-create-index-function #'crs-move-imenu-index
@@ -148,13 +148,14 @@ VERSION is the id or the head commit of the diff that its line is in."
 
 (add-hook 'crs-buffer-show-place-functions #'crs-review-visit)
 
-(defun crs-review--adopt (target)
-  "Take TARGET as canonical, or give way to the review that already has it."
+(defun crs-review--set-target (target)
+  "Make TARGET, the daemon's name for it, the target of this review.
+If another review has that target, show that one and kill this buffer."
   (let ((this (current-buffer))
         (other (crs-buffer-find #'crs-review-mode target)))
     (if (memq other (list nil this))
         ;; Until now, no notification was known to be meant for this buffer.
-        (when (crs-buffer-adopt target)
+        (when (crs-buffer-set-target target)
           (crs-load-update))
       (dolist (window (get-buffer-window-list this nil t))
         (set-window-buffer window other))
@@ -164,7 +165,7 @@ VERSION is the id or the head commit of the diff that its line is in."
 ;;;; The header line
 
 (defun crs-review--banner ()
-  "Return what the reader is offered, or nil."
+  "Return the banner for `crs-load-pending-update', or nil if there is none."
   (when-let* ((update (crs-load-pending-update)))
     (crs-text-banner (concat (pcase update
                                ('push "New push: ")
@@ -173,12 +174,12 @@ VERSION is the id or the head commit of the diff that its line is in."
                              (crs-menu-hint 'crs-review-sync "shows it")))))
 
 (defun crs-review--since ()
-  "Say that only the changes since the last review are shown, or can be."
+  "Return what the header line says of the changes since the last review, or nil."
   (cond (crs-diff-since (crs-text-face "since your review" 'crs-attention))
         ((crs-json-get crs-load-outline :can_show_since)
          (crs-text-detail (crs-menu-hint 'crs-review-toggle-since "shows what is new")))))
 
-(defun crs-review--brief (report)
+(defun crs-review--report-state (report)
   "Return the state of REPORT, a feature, or nil if it has never run."
   (crs-json-let (id name) report
     (when-let* ((output (crs-ai-output id))
@@ -212,7 +213,7 @@ VERSION is the id or the head commit of the diff that its line is in."
     ,(and (memq 'cohorts crs-load-view) (crs-text-detail "by cohort"))
     ,(and crs-thread-hidden (crs-text-face "comments hidden" 'crs-attention))
     ,(and crs-load-annotations-hidden (crs-text-face "annotations hidden" 'crs-attention))
-    ,@(mapcar #'crs-review--brief (crs-ai-reports))
+    ,@(mapcar #'crs-review--report-state (crs-ai-reports))
     ,(if-let* ((path (crs-diff-path-at (crs-section-point))))
          (crs-text-line path 'bold)
        (crs-buffer-hints))))

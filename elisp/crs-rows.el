@@ -54,7 +54,8 @@
     best))
 
 (defun crs-rows-place ()
-  "Describe the line at point, as `crs-place-function' does."
+  "Return a function that finds the line at point again after an update.
+This is a `crs-place-function'."
   (let ((section (crs-rows--section-line))
         (target (crs-rows-target))
         (offset (crs-rows--offset)))

@@ -28,8 +28,11 @@
 (cl-defstruct (crs-section (:constructor crs-section--make
                                          (key parent data headed))
                            (:copier nil))
-  "A part of a buffer.
-KEY is a list that names it across redraws, and starts with its type."
+  "A part of a buffer, inside the section PARENT or none.
+KEY is a list that names it across redraws, and starts with its type.  DATA
+is the caller's own.  HEADED is non-nil if it has a heading, and so can fold.
+Without a parent it starts at MARKER, or is found from the section NEAR.
+While it is folded, OVERLAY hides its text and CAP colors its last newline."
   key parent data headed marker near overlay cap)
 
 (defvar-local crs-section--table nil
@@ -134,7 +137,7 @@ NEAR is a section before it, which is never deleted without it."
   "Insert TEXT, whole lines, at point as part of SECTION, with PROPERTIES."
   (let ((start (point)))
     (insert text)
-    (crs-long-lines-notice start (point))
+    (crs-long-lines-check start (point))
     (add-text-properties start (point) `(crs-section ,section ,@properties))
     (crs-section--move-end section start (point))))
 

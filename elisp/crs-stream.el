@@ -109,7 +109,7 @@
     (crs-buffer-pop-beside (crs-buffer-obtain #'crs-stream-mode crs-buffer-target))
     (setq crs-stream--feature feature
           crs-stream--name name)
-    (crs-ai-share crs-buffer-target (list output))
+    (crs-ai-broadcast-outputs crs-buffer-target (list output))
     (crs-place-go (point-min))))
 
 (defun crs-stream--shown ()

@@ -54,7 +54,8 @@ A file name can hold a newline, and must not start a line of its own."
     (add-face-text-property 0 (length copy) face t copy)
     copy))
 
-(defconst crs-text--separator (crs-text-face " · " 'crs-detail))
+(defconst crs-text--separator (crs-text-face " · " 'crs-detail)
+  "What `crs-text-join' puts between two parts.")
 
 (defun crs-text-join (&rest parts)
   "Join those of PARTS that are neither nil nor empty with dots."

@@ -62,7 +62,7 @@
                'crs-good)))))
 
 (defun crs-thread--scope (thread)
-  "Say what THREAD is about, unless that is just the line above it."
+  "Return the words that say what THREAD is about, or nil for a single line."
   (crs-json-let (line start-line original-line outdated) thread
     (cond ((and outdated original-line) (format "outdated, was line %d" original-line))
           (outdated "outdated")
@@ -97,7 +97,7 @@
                      (crs-thread--comment comment face (not (eq comment (aref comments 0)))))
                    comments))))
 
-(defun crs-thread--aside-p (thread)
+(defun crs-thread--on-unchanged-line-p (thread)
   "Return non-nil if THREAD is on a line that is the same as at the last review."
   (crs-json-let (path side line original-line outdated) thread
     (and crs-diff-since
@@ -114,7 +114,7 @@ STRAY means that its file is not in the diff, so it must name that file."
       (crs-note-make
        :key (list (if stray 'stray-thread 'thread) id)
        :version version :location (list path side line)
-       :folded (or folded (crs-thread--aside-p thread))
+       :folded (or folded (crs-thread--on-unchanged-line-p thread))
        :open (not resolved) :data thread
        :heading (propertize
                  (crs-thread-byline
@@ -130,7 +130,7 @@ STRAY means that its file is not in the diff, so it must name that file."
 ;;;; Threads in the diff
 
 (defun crs-thread-reset ()
-  "Start on the threads of a new diff."
+  "Forget the threads of this buffer, before a new diff is inserted."
   (setq crs-thread--all (make-hash-table :test #'equal)))
 
 (defun crs-thread-all ()

@@ -28,7 +28,7 @@
   "What the heading of a marked section starts with.")
 
 (defvar-local crs-viewed--keys nil
-  "A table of the keys that are marked.")
+  "A table of the keys of the hunks and files that are marked as reviewed.")
 
 (defvar-local crs-viewed--progress nil
   "How much is marked: a plist with :viewed and :total.")
@@ -56,7 +56,7 @@ They go one at a time, since requests can overtake one another.")
                  parts)))
 
 (defun crs-viewed-reset (state)
-  "Take the marks from the reviewer's STATE, and draw nothing."
+  "Take the reviewed marks from STATE, a reply of the daemon, and draw nothing."
   (setq crs-viewed--keys (make-hash-table :test #'equal)
         crs-viewed--progress (crs-json-get state :progress))
   (crs-viewed--set (crs-json-get state :viewed) t))
@@ -67,7 +67,7 @@ They go one at a time, since requests can overtake one another.")
     (if viewed (puthash key t crs-viewed--keys) (remhash key crs-viewed--keys))))
 
 (defun crs-viewed-sync (state)
-  "Show the marks in the reviewer's STATE.  No fold changes under the reader."
+  "Show the reviewed marks in STATE, a reply of the daemon, and change no fold."
   (unless crs-viewed--changes
     (let ((old crs-viewed--keys))
       (crs-viewed-reset state)
@@ -105,7 +105,7 @@ They go one at a time, since requests can overtake one another.")
         (crs-viewed--draw section)
         (crs-viewed--draw (or (crs-section-parent section) section))))))
 
-(defun crs-viewed-greet (section)
+(defun crs-viewed-apply-mark (section)
   "Tick and fold SECTION, which has just been inserted, if it is marked."
   (when (and section (crs-viewed-p section))
     (crs-viewed--draw section)
@@ -179,6 +179,8 @@ If it is marked, take the mark off."
     (crs-viewed--show section viewed)
     (when viewed
       (crs-viewed--move-on (crs-section-type section)))))
+
+(define-obsolete-function-alias 'crs-viewed-greet #'crs-viewed-apply-mark "0.2.0")
 
 (provide 'crs-viewed)
 ;;; crs-viewed.el ends here

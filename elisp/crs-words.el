@@ -28,8 +28,8 @@ little in common to be an edit of one another."
                                   (reverse (nthcdr head those))))
          (changed (crs-words--unmatched (vconcat (butlast (nthcdr head these) tail))
                                         (vconcat (butlast (nthcdr head those) tail)))))
-    (when (> (* 4 (- (crs-words--weight these) (crs-words--weight (car changed))))
-             (min (crs-words--weight these) (crs-words--weight those)))
+    (when (> (* 4 (- (crs-words--nonblank-length these) (crs-words--nonblank-length (car changed))))
+             (min (crs-words--nonblank-length these) (crs-words--nonblank-length those)))
       (cons (crs-words--spans (car changed)) (crs-words--spans (cdr changed))))))
 
 (defun crs-words--tokens (code)
@@ -45,7 +45,7 @@ little in common to be an edit of one another."
   (cl-loop for this in these for that in those
            while (equal (car this) (car that)) count t))
 
-(defun crs-words--weight (tokens)
+(defun crs-words--nonblank-length (tokens)
   "Return the number of characters in TOKENS that are not blank."
   (cl-loop for (text . _) in tokens
            unless (memq (aref text 0) '(?\s ?\t)) sum (length text)))

@@ -98,8 +98,8 @@ PATH is empty or nil if there is no worktree yet."
     (when select
       (select-window window))))
 
-(defun crs-worktree--caveat (worktree head)
-  "Say so if WORKTREE is not at HEAD, the commit on screen."
+(defun crs-worktree--warning (worktree head)
+  "Return a warning if WORKTREE is not at HEAD, or else the daemon's note on it."
   (crs-json-let (head-sha note) worktree
     (cond ((not (equal head-sha head))
            (format "The worktree is at %s and this review at %s, so lines may differ. %s"
@@ -111,16 +111,16 @@ PATH is empty or nil if there is no worktree yet."
   (let ((review (current-buffer))
         ;; Checking out takes a while, and the user may have moved on.
         (waiting (eq (window-buffer) (current-buffer)))
-        (caveat (crs-worktree--caveat worktree head)))
+        (warning (crs-worktree--warning worktree head)))
     (setq crs-worktree--path (crs-json-get worktree :path))
     (setf (alist-get crs-worktree--path crs-worktree--authors nil nil #'equal)
           (crs-load-metadata :author))
     (crs-trust-set crs-worktree--path (crs-json-get worktree :trusted))
     (crs-worktree--show (crs-worktree--file crs-worktree--path path) line waiting)
-    (message (and caveat "%s") caveat)
+    (message (and warning "%s") warning)
     (when (and waiting crs-trust-mode (not (plist-get worktree :trusted)))
       (crs-buffer-call review #'crs-worktree-trust)
-      (when caveat (message "%s" caveat)))))
+      (when warning (message "%s" warning)))))
 
 (defun crs-worktree--line (position)
   "Return the line of the new file that POSITION, in a file's section, is nearest."

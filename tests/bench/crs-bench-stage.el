@@ -36,7 +36,7 @@
   "Wait until no buffer has an answer to come."
   (crs-bench-until (lambda ()
                      (not (seq-some (lambda (buffer)
-                                      (buffer-local-value 'crs-buffer--reading buffer))
+                                      (buffer-local-value 'crs-buffer--reads buffer))
                                     (crs-buffer-all))))))
 
 (defun crs-bench-whole-p ()

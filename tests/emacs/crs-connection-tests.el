@@ -71,7 +71,7 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
     (crs-outbox)
     (push (cons 'disconnected (lambda (_params) (error "A bug"))) crs-buffer--handlers)
     (crs-world-crash)
-    (should (buffer-local-value 'crs-buffer--lost review))
+    (should (buffer-local-value 'crs-buffer--disconnected review))
     (crs-world-until "a new daemon" #'crs-connection-ready-p)))
 
 ;;;; Tokens

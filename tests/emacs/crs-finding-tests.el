@@ -113,7 +113,7 @@ cat \"says/$CRS_ROLE\" 2>/dev/null || cat \"says/${CRS_ROLE%%:*}\"")
   (crs-world-hear "Confirmed")
   (crs-world-press "!")
   (crs-world-hear "Pinned")
-  (should (equal (crs-finding-standing (crs-finding-at-point)) "confirmed by you · pinned"))
+  (should (equal (crs-finding-describe-status (crs-finding-at-point)) "confirmed by you · pinned"))
   (crs-world-press "RET")
   (should (equal (crs-diff-location) '("cart.py" "RIGHT" 30))))
 

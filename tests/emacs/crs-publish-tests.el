@@ -71,7 +71,7 @@
                    (t nil "Outdated.\n\n<sub>crs · id:cd</sub>" t)
                    (:json-false 3 "A stranger's.\n\n<sub>crs · id:cd</sub>" t)))
     (with-temp-buffer
-      (crs-ai--keep `(:feature "deep-review"
+      (crs-ai--store-output `(:feature "deep-review"
                                :report (:findings [(:fingerprint "cd" :published ,published)])))
       (crs-thread-reset)
       (puthash "thread" `(:line ,line :comments [(:body ,body)]) crs-thread--all)

@@ -80,7 +80,7 @@
   (let ((line (crs-world-line)))
     (crs-world-type "c" "New here.")
     (crs-load-update)
-    (crs-world-until "the update" (lambda () (not crs-buffer--reading)))
+    (crs-world-until "the update" (lambda () (not crs-buffer--reads)))
     (crs-world-see "since your review")
     (crs-world-press "F")
     (crs-world-unsee "since your review")

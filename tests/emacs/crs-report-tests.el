@@ -158,8 +158,8 @@ if [ \"$(wc -l <calls)\" -gt 1 ]; then read -r _ <gate; fi; cat answer")
 
 (ert-deftest crs-report-ignores-a-reply-that-was-overtaken ()
   (with-temp-buffer
-    (crs-ai--keep '(:feature "f" :serial 2 :status "success"))
-    (crs-ai--keep '(:feature "f" :serial 1 :status "pending"))
+    (crs-ai--store-output '(:feature "f" :serial 2 :status "success"))
+    (crs-ai--store-output '(:feature "f" :serial 1 :status "pending"))
     (should-not (crs-ai-pending-p (crs-ai-output "f")))))
 
 (crs-world-deftest crs-plugins-run-and-annotate (crs-world-branch)

@@ -66,7 +66,7 @@
                 (concat "CRS_CONFIG=" (crs-world-file "config.toml"))
                 "GIT_CONFIG_NOSYSTEM=1"))
          (crs-world--github (crs-world--listen))
-         (crs-connection--recovered-at 0)
+         (crs-connection--restarted-at 0)
          (crs-home-reported nil)
          (auth-sources nil)
          (transient-mark-mode t)
