@@ -20,8 +20,9 @@ const OTHERS: WordList = WordList(
     unevaluatedItems discriminator contentEncoding contentMediaType $dynamicRef",
 );
 
-/// From the narrowest range to the widest.
-const NUMBER_FORMATS: [&str; 4] = ["int32", "int64", "float", "double"];
+/// Each pair of number formats of which the second holds every value of the first.
+const WIDER_FORMATS: [[&str; 2]; 3] =
+    [["int32", "int64"], ["int32", "double"], ["float", "double"]];
 
 /// How the values that one schema allows compare with those of another, by one keyword.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,20 +71,22 @@ fn narrowing(
     if before.iter().any(|setting| setting.is_same_as(now)) {
         return None;
     }
-    let width =
-        |format: &DocumentNode<'_>| NUMBER_FORMATS.iter().position(|known| format.value == known);
-    if let ("format", [before]) = (keyword, before)
-        && let Some((before, now)) = width(before).zip(width(&now))
-    {
-        return (now < before).then_some(Narrowing::Narrower);
+    if let ("format", [before]) = (keyword, before) {
+        let formats = [before.value, now.value].map(|format| format.as_str().unwrap_or_default());
+        if WIDER_FORMATS.contains(&formats) {
+            return None;
+        }
+        if WIDER_FORMATS.contains(&[formats[1], formats[0]]) {
+            return Some(Narrowing::Narrower);
+        }
     }
     let stricter = match keyword {
         // Saying what a value is like, where nothing was said, commonly only describes it.
-        "discriminator" | "contentEncoding" | "contentMediaType" if before.is_empty() => {
+        "contentEncoding" | "contentMediaType" if before.is_empty() => {
             return None;
         }
-        // Some servers check a format, and others take it for a description.
-        "format" if before.is_empty() => return Some(Narrowing::Unknown),
+        // Some servers check these, and others take them for a description.
+        "format" | "discriminator" if before.is_empty() => return Some(Narrowing::Unknown),
         _ if before.is_empty() => return Some(Narrowing::Narrower),
         _ if LOWER_BOUNDS.has(keyword) => Ordering::Greater,
         _ if UPPER_BOUNDS.has(keyword) => Ordering::Less,

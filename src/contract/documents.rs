@@ -104,6 +104,22 @@ impl<'a> DocumentNode<'a> {
         self.value.get(key).and_then(Value::as_bool).unwrap_or(false)
     }
 
+    /// Whether this schema sets a flag, itself or through its `$ref` or `allOf`.
+    pub fn is_or_includes(self, flag: &str) -> bool {
+        let mut waiting = vec![self];
+        let mut seen = HashSet::new();
+        while let Some(schema) = waiting.pop() {
+            if schema.is(flag) {
+                return true;
+            }
+            if seen.insert(schema.id()) {
+                waiting.extend(schema.target().ok().flatten());
+                waiting.extend(schema.list("allOf"));
+            }
+        }
+        false
+    }
+
     /// The members of the mapping under `key`.
     pub fn entries(self, key: &str) -> Vec<(&'a str, Self)> {
         let Some(mapping) = self.get(key) else { return Vec::new() };

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
+use serde_json::Value;
+
 use super::constraints::{self, Narrowing};
 use super::documents::{DocumentNode, is_same_value};
 use super::shape::{self, SchemaShape, WorkBudget};
@@ -70,6 +72,11 @@ impl<'a> SchemaComparer<'a> {
             found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
         }
         level.check_exclusiveness(shapes, found);
+        level.check_kinds(shapes, found);
+        let by_type = |shapes: &[SchemaShape<'a>]| {
+            shapes.iter().flat_map(SchemaShape::by_type).collect::<Vec<_>>()
+        };
+        let shapes = BeforeAndAfter { old: by_type(&shapes.old), new: by_type(&shapes.new) };
         let mut pairs: Vec<BeforeAndAfter<&SchemaShape<'a>>> = Vec::new();
         // A response need not come in every form that it used to.
         if level.flow == MessageDirection::Request || shapes.new.len() >= shapes.old.len() {
@@ -190,15 +197,24 @@ impl SchemaLevel<'_> {
         let travels = |shape: &SchemaShape<'a>, name: &str| {
             let never =
                 if self.flow == MessageDirection::Request { "readOnly" } else { "writeOnly" };
-            !shape.properties.get(name).is_some_and(|all| all.iter().any(|it| it.is(never)))
+            !shape
+                .properties
+                .get(name)
+                .is_some_and(|all| all.iter().any(|it| it.is_or_includes(never)))
         };
         for name in old.properties.keys().copied() {
             if !new.properties.contains_key(name) && travels(old, name) {
                 found.breaks(format!("{place}, property {} was removed", self.to(name)));
             }
         }
-        for name in new.required.iter().copied().filter(|name| !old.required.contains(*name)) {
-            if self.flow == MessageDirection::Request && travels(new, name) {
+        let is_needed = |shape: &SchemaShape<'a>, name: &str| {
+            shape.required.contains(name) && travels(shape, name)
+        };
+        for name in &new.required {
+            if self.flow == MessageDirection::Request
+                && is_needed(new, name)
+                && !is_needed(old, name)
+            {
                 found.breaks(format!("{place}, property {} is now required", self.to(name)));
             }
         }
@@ -225,10 +241,8 @@ impl SchemaLevel<'_> {
         new: &SchemaShape<'_>,
         found: &mut ApiComparison,
     ) {
-        if self.flow == MessageDirection::Request
-            && let Some(before) = old.default
-            && !new.default.is_some_and(|now| is_same_value(before, now))
-        {
+        let is_kept = |before: &&Value| new.defaults.iter().any(|now| is_same_value(before, now));
+        if self.flow == MessageDirection::Request && !old.defaults.iter().all(is_kept) {
             found.cannot_check(format!(
                 "{}: its default changed, which clients may rely on",
                 self.name()
@@ -236,29 +250,46 @@ impl SchemaLevel<'_> {
         }
     }
 
-    /// A `oneOf` allows less than an `anyOf` of the same, unless no value can fit two alternatives.
+    /// A `oneOf` refuses a value that fits two of its alternatives.
     fn check_exclusiveness(
         &self,
         shapes: &BeforeAndAfter<Vec<SchemaShape<'_>>>,
         found: &mut ApiComparison,
     ) {
-        let (was_allowed, must_be_allowed_by) = match self.flow {
-            MessageDirection::Request => (&shapes.old, &shapes.new),
-            MessageDirection::Response => (&shapes.new, &shapes.old),
+        let before = exclusive_overlaps(&shapes.old);
+        let after = exclusive_overlaps(&shapes.new);
+        let is_in_doubt = match self.flow {
+            MessageDirection::Request => after > before,
+            MessageDirection::Response => after < before && shapes.new.len() >= shapes.old.len(),
         };
-        let is_inclusive =
-            was_allowed.len() > 1 && was_allowed.iter().all(|shape| !shape.is_exclusive);
-        let exclusive: Vec<&SchemaShape<'_>> =
-            must_be_allowed_by.iter().filter(|shape| shape.is_exclusive).collect();
-        let may_overlap = || {
-            (1..exclusive.len())
-                .any(|at| exclusive[..at].iter().any(|other| share_a_type(exclusive[at], other)))
-        };
-        if is_inclusive && may_overlap() {
+        if is_in_doubt {
             found.cannot_check(format!(
-                "{}: anyOf and oneOf were exchanged, and a value may fit two alternatives",
+                "{}: its oneOf changed, and a value may fit two alternatives",
                 self.name()
             ));
+        }
+    }
+
+    /// The values of a discriminator's property are an enum, though no schema lists them.
+    fn check_kinds<'a>(
+        &self,
+        shapes: &BeforeAndAfter<Vec<SchemaShape<'a>>>,
+        found: &mut ApiComparison,
+    ) {
+        let kinds = |shapes: &[SchemaShape<'a>]| -> BTreeSet<&'a str> {
+            shapes.iter().flat_map(|shape| shape.kinds.iter().copied()).collect()
+        };
+        let old = kinds(&shapes.old);
+        let new = kinds(&shapes.new);
+        if old.is_empty() || new.is_empty() {
+            return;
+        }
+        let (changed, how) = match self.flow {
+            MessageDirection::Request => (old.difference(&new), "was removed"),
+            MessageDirection::Response => (new.difference(&old), "is new to its clients"),
+        };
+        for kind in changed {
+            found.breaks(format!("{}: the kind {kind} {how}", self.name()));
         }
     }
 
@@ -318,6 +349,30 @@ fn most_alike<'s, 'a>(
         ((!is_same_source, lost.count() + demands, edited), new)
     });
     ranks.min_by_key(|(rank, _)| *rank).map(|(_, new)| new)
+}
+
+/// How many pairs of a `oneOf`'s alternatives one value may fit.
+fn exclusive_overlaps(shapes: &[SchemaShape<'_>]) -> usize {
+    let exclusive: Vec<&SchemaShape<'_>> =
+        shapes.iter().filter(|shape| shape.is_exclusive && shape.kinds.is_empty()).collect();
+    let overlaps_of = |at: usize| {
+        exclusive[..at].iter().filter(|other| may_overlap(exclusive[at], other)).count()
+    };
+    (0..exclusive.len()).map(overlaps_of).sum()
+}
+
+/// False if their types differ, if each needs a property that the other lacks, or if they need one that
+/// they describe differently.
+fn may_overlap(one: &SchemaShape<'_>, other: &SchemaShape<'_>) -> bool {
+    let can_satisfy = |giver: &SchemaShape<'_>, taker: &SchemaShape<'_>| {
+        taker.required.iter().all(|name| {
+            match (giver.properties.get(name), taker.properties.get(name)) {
+                (Some(given), Some(taken)) => is_same(given, taken),
+                (given, _) => given.is_some(),
+            }
+        })
+    };
+    share_a_type(one, other) && (can_satisfy(one, other) || can_satisfy(other, one))
 }
 
 fn share_a_type(one: &SchemaShape<'_>, other: &SchemaShape<'_>) -> bool {

@@ -28,7 +28,9 @@ pub struct SchemaShape<'a> {
     /// The `$ref`s that it was made from, which tell alternatives apart.
     pub sources: BTreeSet<&'a str>,
     /// What a server takes for a value that a request leaves out.
-    pub default: Option<&'a Value>,
+    pub defaults: Vec<&'a Value>,
+    /// The values of the discriminator's property by which its `oneOf` or `anyOf` is chosen from.
+    pub kinds: BTreeSet<&'a str>,
     /// It is one of a `oneOf`, which refuses a value that another alternative allows too.
     pub is_exclusive: bool,
     is_circular: bool,
@@ -126,6 +128,22 @@ fn add_choice<'a>(choices: &mut Vec<SchemaShape<'a>>, shape: SchemaShape<'a>) {
     }
 }
 
+/// An alternative that a discriminator's mapping does not name goes by the name of its schema.
+fn kinds_of(node: DocumentNode<'_>) -> BTreeSet<&str> {
+    let Some(discriminator) = node.get("discriminator") else { return BTreeSet::new() };
+    let mapping = discriminator.entries("mapping");
+    let is_mapped = |choice: &DocumentNode<'_>| {
+        let target = choice.target().ok().flatten().map(DocumentNode::id);
+        mapping
+            .iter()
+            .any(|(_, mapped)| mapped.mapped_schema().ok().map(DocumentNode::id) == target)
+    };
+    let choices = [node.list("oneOf"), node.list("anyOf")].concat();
+    let unmapped = choices.into_iter().filter(|choice| !is_mapped(choice));
+    let names = unmapped.filter_map(|choice| choice.text("$ref")?.rsplit('/').next());
+    names.chain(mapping.iter().map(|(kind, _)| *kind)).collect()
+}
+
 fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
@@ -187,6 +205,30 @@ impl<'a> SchemaShape<'a> {
         1 + schemas + types + names + self.items.len() + self.values.len()
     }
 
+    /// One shape for each of its types, since each may go to another alternative of the other side.
+    pub fn by_type(&self) -> Vec<Self> {
+        let types: Vec<&'a str> =
+            self.types.iter().flatten().copied().filter(|name| *name != "null").collect();
+        if types.len() < 2 {
+            return vec![self.clone()];
+        }
+        let of_type = |name: &'a str| {
+            let mut shape = Self { types: Some([name].into()), ..self.clone() };
+            if let Some(values) = &mut shape.listed_values {
+                values.retain(|value| allows(&[name].into(), type_of(value)));
+            }
+            if name != "array" {
+                shape.items.clear();
+            }
+            if name != "object" {
+                shape.properties.clear();
+                shape.required.clear();
+            }
+            shape
+        };
+        types.into_iter().map(of_type).collect()
+    }
+
     fn is_only_a_list(&self) -> bool {
         self.listed_values.is_some() && self.constraints.is_empty() && self.properties.is_empty()
     }
@@ -213,9 +255,16 @@ impl<'a> SchemaShape<'a> {
         let enumerated =
             node.get("enum").and_then(|list| Some(list.value.as_array()?.iter().collect()));
         let constant = node.get("const").map(|only| vec![only.value]);
-        let listed_values = common_values(enumerated.as_ref(), constant.as_ref());
+        let mut listed_values = common_values(enumerated.as_ref(), constant.as_ref());
         if types.is_empty() {
             types.extend(listed_values.iter().flatten().map(|value| type_of(value)));
+        }
+        // Only the types say whether null is allowed, so that each way of writing it compares alike.
+        if let Some(values) = &mut listed_values {
+            if !values.iter().any(|value| value.is_null()) {
+                types.remove("null");
+            }
+            values.retain(|value| !value.is_null());
         }
         let properties = node.entries("properties").into_iter();
         let members = node.value.as_object().into_iter().flatten();
@@ -231,7 +280,8 @@ impl<'a> SchemaShape<'a> {
             values: schema("additionalProperties"),
             sources: node.text("$ref").into_iter().collect(),
             listed_values,
-            default: node.value.get("default"),
+            defaults: node.value.get("default").into_iter().collect(),
+            kinds: kinds_of(node),
             is_exclusive: false,
             is_circular: false,
         }
@@ -258,7 +308,8 @@ impl<'a> SchemaShape<'a> {
         both.sources.extend(other.sources.iter().copied());
         both.listed_values =
             common_values(self.listed_values.as_ref(), other.listed_values.as_ref());
-        both.default = self.default.or(other.default);
+        both.defaults.extend(&other.defaults);
+        both.kinds.extend(&other.kinds);
         both.is_exclusive |= other.is_exclusive;
         both.is_circular |= other.is_circular;
         both

@@ -102,6 +102,11 @@ fn a_request_may_allow_more_and_a_response_may_not_promise_less() {
         (json!({"type": "integer"}), json!({"type": "number"})),
         (json!({"enum": ["a"]}), json!({"enum": ["a", "b"]})),
         (json!({"oneOf": [{"const": "a"}]}), json!({"type": "string", "enum": ["a", "b"]})),
+        (
+            json!({"anyOf": [{"type": "integer"}, {"const": "auto"}]}),
+            json!({"type": ["integer", "string"]}),
+        ),
+        (json!({"type": ["string", "null"], "enum": ["a"]}), json!({"enum": ["a", null]})),
         (json!({"format": "int32"}), json!({"format": "int64"})),
         (json!({"type": "array", "items": false}), json!({"type": "array"})),
         (json!({"maxLength": 5}), json!({"maxLength": 9})),
@@ -137,10 +142,35 @@ fn a_request_that_may_now_be_taken_otherwise_does_not_pass() {
         (json!({}), json!({"default": 50}), 0),
         (json!({"type": "string"}), json!({"type": "string", "format": "uuid"}), 1),
         (json!({"anyOf": objects}), json!({"oneOf": objects}), 1),
+        (json!({"oneOf": [objects[0]]}), json!({"oneOf": objects}), 1),
+        (json!({"format": "int64"}), json!({"format": "float"}), 1),
         (json!({"anyOf": scalars}), json!({"oneOf": scalars}), 0),
     ] {
         let found = between(&taking(&old), &taking(&new));
         assert_eq!((found.breaking.len(), found.unchecked.len()), (0, doubts), "{new}");
+    }
+}
+
+#[test]
+fn a_kind_is_known_by_its_schemas_name_and_a_flag_is_found_behind_a_ref() {
+    let of_kinds = |names: &[&str]| {
+        let choices: Value =
+            names.iter().map(|name| json!({"$ref": format!("#/s/{name}")})).collect();
+        let schema = json!({"oneOf": choices, "discriminator": {"propertyName": "kind"}});
+        returning(schema, json!({"Dog": {"type": "object"}, "Hound": {"type": "object"}}))
+    };
+    let with_a_name =
+        |name: Value| returning(json!({"properties": {"name": {"$ref": "#/s"}}}), name);
+    for (old, new, expected) in [
+        (of_kinds(&["Dog"]), of_kinds(&["Hound"]), "the kind Hound is new to its clients."),
+        (
+            with_a_name(json!({})),
+            with_a_name(json!({"writeOnly": true})),
+            "can now only be written.",
+        ),
+    ] {
+        let found = between(&old, &new);
+        assert!(found.breaking.first().is_some_and(|it| it.ends_with(expected)), "{found:?}");
     }
 }
 

@@ -7,6 +7,8 @@ mod alignment;
 mod comparison;
 #[cfg(test)]
 mod pasted_code_tests;
+#[cfg(test)]
+mod record_tests;
 mod sheet;
 #[cfg(test)]
 mod tests;

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::answer::{Answer, without_thinking};
+use super::answer::{Answer, objects_in, without_thinking};
 use super::{BYTES_A_TOKEN, Failure, Model, ModelUsage, Prompt, Stage};
 use crate::text;
 
@@ -116,7 +116,7 @@ fn is_spent(model: &Model) -> bool {
         .is_some_and(|allowance| model.usage().estimated_tokens() >= allowance.tokens_a_run)
 }
 
-/// What follows the marker, on each line that starts with it.
+/// What follows the marker on each line that starts with it, or else any object in the form of a call.
 fn calls_in(reply: &str) -> Vec<String> {
     let spoken = without_thinking(reply);
     let call = |line: &str| {
@@ -128,7 +128,16 @@ fn calls_in(reply: &str) -> Vec<String> {
                 .to_owned(),
         )
     };
-    spoken.lines().filter_map(call).collect()
+    let marked: Vec<String> = spoken.lines().filter_map(call).collect();
+    if !marked.is_empty() {
+        return marked;
+    }
+    let is_a_call = |object: &Value| {
+        [Tool::ReadFile, Tool::SearchCode].iter().any(|tool| object["name"] == tool.name())
+            && object["arguments"].is_object()
+    };
+    let objects = objects_in(&spoken).into_iter().map(|(_, object)| object);
+    objects.filter(is_a_call).map(|object| object.to_string()).collect()
 }
 
 impl Tool {

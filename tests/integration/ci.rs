@@ -109,6 +109,27 @@ fn a_dismissal_during_a_job_does_not_cover_what_that_job_grades_graver() {
 }
 
 #[test]
+fn in_another_home_a_dismissal_covers_only_what_github_shows_under_its_id() {
+    let nit = json!({"priority": "P3", "title": "Call it mean", "body": "The name is vague."});
+    for (filed_later, is_comment_deleted, expected) in [
+        (nit.clone(), false, "dismissed"),
+        (json!({"priority": "P0"}), false, "consensus-ready"),
+        (json!({"priority": "P0"}), true, "consensus-ready"),
+    ] {
+        let jobs = Jobs::on(World::with_pull(), &[finding(nit.clone())]);
+        jobs.run(&[]);
+        jobs.world.github.comment(1, "boss", &format!("/dismiss {}", jobs.id()));
+        if is_comment_deleted {
+            jobs.world
+                .github
+                .edit(1, |pull| drop(pull["comments"].as_array_mut().unwrap().remove(0)));
+        }
+        jobs.panel.files(&[finding(filed_later)]);
+        assert_eq!(jobs.world.serve().review()["findings"][0]["status"], expected);
+    }
+}
+
+#[test]
 fn a_block_that_is_not_ours_or_not_whole_clears_nothing() {
     let jobs = Jobs::on(World::with_pull(), &[finding(json!({}))]);
     jobs.run(&[]);

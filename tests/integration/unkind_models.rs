@@ -21,7 +21,8 @@ const AGREEMENTS: [&str; 8] = [
 ];
 
 /// `ANSWER` stands for a clean answer, and `FIELDS` for the same without its braces.
-const ERRORS: [&str; 7] = [
+const ERRORS: [&str; 8] = [
+    r#"First: <tool_call>{"name": "read_file", "arguments": {"path": "tax.py"}}</tool_call> ANSWER"#,
     "ANSWER\nTOOL_CALL {\"name\": \"read_file\", \"arguments\": {\"path\": \"cart.py\"}}",
     "API Error: 529 Overloaded\nANSWER",
     "ANSWER\nError: the connection was reset",

@@ -5,6 +5,7 @@
 
 mod blocks;
 mod landmarks;
+mod records;
 mod twins;
 
 use std::collections::HashSet;
@@ -68,7 +69,7 @@ impl<'a> VersionComparison<'a> {
         let found = if self.has_same_hunks {
             RowSpan { sheet: &self.new.sheet, ..original }
         } else {
-            self.find(original)?
+            self.find(original).filter(|found| !self.is_in_a_sibling_record(original, *found))?
         };
         let pairs =
             || original.rows().iter().zip(found.rows()).map(|(old, new)| (old.line, new.line));

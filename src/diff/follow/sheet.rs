@@ -99,7 +99,7 @@ impl<'a> RowIndex<'a> {
             && text::code::comment_text(text).is_none();
         let mut heading = open;
         while let Some(inner) = heading.map(|index| &self.headings[index])
-            && is_statement
+            && (is_statement || text.starts_with("#["))
             && inner.indent >= indent_of(line.text())
         {
             heading = inner.parent;
@@ -271,7 +271,7 @@ pub fn letters(text: &str) -> usize {
     text.chars().filter(|c| c.is_alphanumeric()).count()
 }
 
-fn indent_of(line: &str) -> usize {
+pub fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 

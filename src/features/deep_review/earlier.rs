@@ -94,7 +94,7 @@ impl<'a> EarlierReview<'a> {
                     named.get(&finding.fingerprint).map(|first| &before[*first].claim);
                 in_this_round.is_some_and(|first| {
                     !first.is_same_defect_as(&finding.claim) || are_twins(first, &finding.claim)
-                }) || self.had_another_defect_as(finding)
+                }) || self.had_another_defect_as(finding, case)
             };
             while finding.round == FindingRound::New && is_anothers(finding) {
                 finding.fingerprint =
@@ -138,14 +138,16 @@ impl<'a> EarlierReview<'a> {
 
     /// Whether an earlier round gave a new finding's fingerprint to something else. The same defect,
     /// back after it was fixed and no graver, has its old one again.
-    fn had_another_defect_as(&self, new: &Finding) -> bool {
+    fn had_another_defect_as(&self, new: &Finding, case: &ReviewContext<'_>) -> bool {
         let has_its_fingerprint = |then: &&Finding| then.fingerprint == new.fingerprint;
         let has_returned = |then: &Finding| {
             then.claim.priority <= new.claim.priority && then.claim.is_same_defect_as(&new.claim)
         };
         let fixed = self.review.iter().flat_map(|review| &review.history.fixed);
+        let fixed: Vec<&Finding> = fixed.filter(has_its_fingerprint).collect();
         self.findings.iter().any(|then| has_its_fingerprint(&&then.finding))
-            || !fixed.filter(has_its_fingerprint).all(has_returned)
+            || !fixed.iter().all(|then| has_returned(then))
+            || fixed.is_empty() && case.now().answers_an_unknown_finding(&new.fingerprint)
     }
 
     /// A finding must not be set aside through a closed one that is another defect or a lesser one, nor

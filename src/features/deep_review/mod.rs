@@ -35,6 +35,7 @@ mod same_code;
 pub mod sarif;
 pub mod score;
 mod sections;
+mod shown;
 mod source;
 pub mod stacked;
 mod status;

@@ -11,6 +11,7 @@ use super::finding::{Finding, FindingRound, USER};
 use super::judge::RebuttalRuling;
 use super::replies::{self, FindingReplies};
 use super::review::ReviewResult;
+use super::shown::ShownFindings;
 use super::status::{self, StatusChange};
 use super::verdict::{self, VerdictDecision};
 use super::{axes, footer};
@@ -98,9 +99,10 @@ impl<'a> LiveState<'a> {
         let mut decisions = self.decisions.clone();
         decisions.apply_commands(&replies::commands(self.discussion));
         let (replies, published) = (self.replies(), self.published());
+        let shown = self.shown();
         let mut findings = review.findings.clone();
         for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
-            decide(finding, &decisions, &replies, self.rulings(review));
+            decide(finding, &decisions, &replies, self.rulings(review), &shown);
             finding.published = published.contains(&finding.fingerprint);
         }
         let leading: HashMap<String, _> = findings
@@ -153,16 +155,35 @@ impl<'a> LiveState<'a> {
             .map(|review| review.state)
     }
 
-    /// A teammate's crs or a CI job counts too. A stranger's footer does not, or it could hush a finding.
+    /// Whether the discussion answers an id under which it shows no finding, so that nobody can say
+    /// what was meant.
+    pub fn answers_an_unknown_finding(self, fingerprint: &str) -> bool {
+        let commands = replies::commands(self.discussion);
+        let is_answered = commands.iter().any(|command| command.fingerprint == fingerprint)
+            || self.replies().cites(fingerprint);
+        is_answered && !self.shown().has(fingerprint)
+    }
+
     fn published(self) -> HashSet<String> {
+        self.review_posts().filter_map(|post| footer::read(&post.body)).flatten().collect()
+    }
+
+    fn shown(self) -> ShownFindings<'a> {
+        let conversation = self.discussion.conversation.known().iter();
+        let believed = conversation.filter(move |post| self.is_believed(post));
+        ShownFindings::in_posts(self.review_posts().chain(believed))
+    }
+
+    /// The first comments of threads and the bodies of reviews, as far as they are believed.
+    fn review_posts(self) -> impl Iterator<Item = &'a Comment> {
         let roots = self.discussion.threads.known().iter().map(|thread| &thread.root);
-        let posts =
-            roots.chain(self.discussion.reviews.known().iter().map(|review| &review.comment));
-        let is_believed = |post: &&Comment| {
-            post.mine
-                || (post.by_maintainer || post.author.bot) && !post.author.is(&self.about.author)
-        };
-        posts.filter(is_believed).filter_map(|post| footer::read(&post.body)).flatten().collect()
+        let bodies = self.discussion.reviews.known().iter().map(|review| &review.comment);
+        roots.chain(bodies).filter(move |post| self.is_believed(post))
+    }
+
+    /// A teammate's crs or a CI job counts too. A stranger's footer does not, or it could hush a finding.
+    fn is_believed(self, post: &Comment) -> bool {
+        post.mine || (post.by_maintainer || post.author.bot) && !post.author.is(&self.about.author)
     }
 
     fn replies(self) -> FindingReplies<'a> {
@@ -180,7 +201,9 @@ fn decide(
     decisions: &ReviewDecisions,
     replies: &FindingReplies<'_>,
     rulings: &[RebuttalRuling],
+    shown: &ShownFindings<'_>,
 ) {
+    let is_what_others_saw = !shown.has_another_under_the_id_of(finding);
     let decision = decisions.on(&finding.fingerprint);
     (finding.pinned, finding.adopted) =
         (decision.word == Some(FindingOverride::Pinned), decision.draft.is_some());
@@ -190,14 +213,16 @@ fn decide(
         status::change(finding, StatusChange::Confirm(USER));
     }
     if let Some(FindingOverride::Dismissed(because)) = &decision.word
-        && decision.dismissed_as.is_none_or(|priority| priority <= finding.claim.priority)
+        && decision
+            .dismissed_as
+            .map_or(is_what_others_saw, |priority| priority <= finding.claim.priority)
     {
         status::change(finding, StatusChange::Dismiss(because));
     }
     if decision.resolved.as_ref() == Some(&finding.trace.filed_at) && !finding.pinned {
         status::change(finding, StatusChange::Resolve("Resolved by you"));
     }
-    if let Some(because) = replies.clearing(finding, rulings) {
+    if is_what_others_saw && let Some(because) = replies.clearing(finding, rulings) {
         status::change(finding, StatusChange::Answer(&because));
     }
 }

@@ -144,6 +144,10 @@ impl<'a> FindingReplies<'a> {
         }
     }
 
+    pub fn cites(&self, fingerprint: &str) -> bool {
+        self.replies.iter().any(|reply| reply.cites.iter().any(|cited| cited == fingerprint))
+    }
+
     /// The one rule for "cleared", for the prompt and the report alike. It gives who cleared it.
     /// `rulings` must be those of the head in question.
     pub fn clearing(&self, finding: &Finding, rulings: &[RebuttalRuling]) -> Option<String> {

@@ -11,14 +11,14 @@ const LONGEST_COPY: usize = 200;
 
 /// The row of one landmark in the old sheet, and its row in the new one.
 #[derive(Clone, Copy)]
-struct Landmark {
-    old: usize,
-    new: usize,
+pub(super) struct Landmark {
+    pub old: usize,
+    pub new: usize,
 }
 
 impl Landmark {
     /// Whether `found` is as far from it as the original was, on the same side.
-    fn places(self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+    pub fn places(self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
         self.old + found.start == self.new + original.start
     }
 }
@@ -127,7 +127,7 @@ impl VersionComparison<'_> {
         landmarks
     }
 
-    fn landmark_at(&self, row: usize) -> Option<Landmark> {
+    pub(super) fn landmark_at(&self, row: usize) -> Option<Landmark> {
         let text = self.old.sheet.rows[row].text;
         match (self.old.sheet.rows_with(text), self.new.sheet.rows_with(text)) {
             ([old], [new]) if letters(text) > 0 => Some(Landmark { old: *old, new: *new }),

@@ -1,0 +1,116 @@
+//! Telling a line from the same line of a sibling record: another test case, table, step or section.
+//!
+//! A file can have a line once before a push and once after it, and yet in another record: the author
+//! has corrected the line, and added a sibling that has the old text.
+
+use super::VersionComparison;
+use super::landmarks::Landmark;
+use crate::diff::follow::sheet::{IndexedRow, RowIndex, RowSpan, WINDOW, indent_of};
+
+/// A landmark near one of two places, where the other place has a different line of the same form.
+struct Mismatch {
+    landmark: Landmark,
+    /// How many records end between the landmark and the place that it is near.
+    ends_between: usize,
+    /// It is in another record than the other place.
+    is_parted: bool,
+}
+
+impl VersionComparison<'_> {
+    /// Whether the lines beside `found` mirror those beside the original, with other words in place of
+    /// a landmark that stands in another record.
+    pub(super) fn is_in_a_sibling_record(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+        let [above, below] = self.mismatches(original, found);
+        // An attribute or a decorator belongs to what follows it, with no blank line to show that.
+        if ["@", "#["].iter().any(|mark| original.first().text.starts_with(mark)) {
+            return below.iter().any(|mismatch| mismatch.ends_between == 0);
+        }
+        if opens_a_block(original) {
+            return below
+                .iter()
+                .any(|mismatch| mismatch.is_parted && self.is_within(original, mismatch.landmark));
+        }
+        // A record is named at its top, so past its end there is only the next one.
+        let below = below.iter().filter(|mismatch| mismatch.ends_between == 0);
+        let parted = above.iter().chain(below).filter(|mismatch| mismatch.is_parted);
+        let Some(nearest) = parted.map(|mismatch| mismatch.ends_between).min() else {
+            return false;
+        };
+        let near = original.neighbours(WINDOW).concat();
+        let mut landmarks = near.into_iter().filter_map(|row| self.landmark_at(row));
+        let is_in_its_record = |landmark: Landmark| {
+            let ends_allowed = if landmark.old < original.start { nearest } else { 0 };
+            record_ends_between(original, landmark.old) <= ends_allowed
+        };
+        !landmarks.any(|landmark| landmark.places(original, found) && is_in_its_record(landmark))
+    }
+
+    /// Above the two places and below them, as far as their lines are of the same form.
+    fn mismatches(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> [Vec<Mismatch>; 2] {
+        let on_one_side = |old_rows: Vec<usize>, new_rows: Vec<usize>| {
+            let mirrored = old_rows.into_iter().zip(new_rows).take_while(|(old, new)| {
+                has_the_same_form(&self.old.sheet.rows[*old], &self.new.sheet.rows[*new])
+            });
+            mirrored.flat_map(|(old, new)| self.mismatch(original, found, old, new)).collect()
+        };
+        let [old_above, old_below] = original.neighbours(WINDOW);
+        let [new_above, new_below] = found.neighbours(WINDOW);
+        [on_one_side(old_above, new_above), on_one_side(old_below, new_below)]
+    }
+
+    fn mismatch(
+        &self,
+        original: RowSpan<'_>,
+        found: RowSpan<'_>,
+        old_row: usize,
+        new_row: usize,
+    ) -> Option<Mismatch> {
+        let known_by_its_new_text = || {
+            let old_rows = self.old.sheet.rows_with(self.new.sheet.rows[new_row].text);
+            self.landmark_at(*old_rows.first()?)
+        };
+        let landmark = self.landmark_at(old_row).or_else(known_by_its_new_text)?;
+        if landmark.places(original, found) {
+            return None;
+        }
+        let ends_before = record_ends_between(original, landmark.old);
+        let ends_now = record_ends_between(found, landmark.new);
+        let has_changed_sides = (landmark.old < original.start) != (landmark.new < found.start);
+        Some(Mismatch {
+            landmark,
+            ends_between: if landmark.old == old_row { ends_before } else { ends_now },
+            is_parted: ends_before != ends_now || has_changed_sides,
+        })
+    }
+
+    /// Whether a landmark below the original was in the block that the original opens.
+    fn is_within(&self, original: RowSpan<'_>, landmark: Landmark) -> bool {
+        let opening = indent_of(original.first().line.text());
+        let rows = self.old.sheet.rows.get(original.range().end..=landmark.old).unwrap_or_default();
+        rows.iter().all(|row| indent_of(row.line.text()) > opening)
+    }
+}
+
+fn opens_a_block(place: RowSpan<'_>) -> bool {
+    let next = place.sheet.rows.get(place.range().end);
+    next.is_some_and(|next| {
+        !next.text.is_empty() && indent_of(next.line.text()) > indent_of(place.first().line.text())
+    })
+}
+
+/// Whether two lines are indented alike and begin with the same word or sign.
+fn has_the_same_form(one: &IndexedRow<'_>, other: &IndexedRow<'_>) -> bool {
+    let first_word =
+        |text: &'_ str| text.split([' ', '\t', '(', ':', '=', '.']).next().map(str::to_owned);
+    indent_of(one.line.text()) == indent_of(other.line.text())
+        && first_word(one.text) == first_word(other.text)
+}
+
+/// How many rows between a place and another row are blank, or less indented than one of the two.
+fn record_ends_between(place: RowSpan<'_>, row: usize) -> usize {
+    let RowIndex { rows, .. } = place.sheet;
+    let indent = |row: &IndexedRow<'_>| indent_of(row.line.text());
+    let deeper = indent(place.first()).max(indent(&rows[row]));
+    let between = rows.get(place.start.min(row) + 1..place.start.max(row)).unwrap_or_default();
+    between.iter().filter(|row| row.text.is_empty() || indent(row) < deeper).count()
+}
