@@ -79,6 +79,10 @@ impl Walk {
         self.retry();
         self.cut_off_the_daemon();
         self.world.github.log_in_as("me");
+        // Offline, a write is meant for the account that the daemon last saw, so it must see this one.
+        self.world.github.intercept(|_, _| None);
+        self.daemon.ask("RefreshPR");
+        self.cut_off_the_daemon();
     }
 
     fn work_on_a_pending_review(&mut self) {

@@ -76,10 +76,12 @@ impl Meant {
         self.texts.get_mut(words).unwrap().asked_at = Some(now);
     }
 
-    pub fn take_back(&mut self, words: &str) {
-        let text = self.texts.get_mut(words).unwrap();
-        text.asked_at = None;
-        text.must_be_kept = matches!(text.kind, Kind::Draft { .. });
+    /// The body of an item that only clears up after another account has none of the user's texts.
+    pub fn take_back(&mut self, body: &str) {
+        for (_, text) in self.texts.iter_mut().filter(|(words, _)| body.contains(*words)) {
+            text.asked_at = None;
+            text.must_be_kept = matches!(text.kind, Kind::Draft { .. });
+        }
     }
 
     pub fn give_a_verdict_in_the_browser(&mut self, state: &str) {
