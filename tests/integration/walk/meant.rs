@@ -76,9 +76,11 @@ impl Meant {
         self.texts.get_mut(words).unwrap().asked_at = Some(now);
     }
 
-    /// The body of an item that only clears up after another account has none of the user's texts.
+    /// `body` is that of an outbox item or a draft, which may hold several of the user's texts.
     pub fn take_back(&mut self, body: &str) {
-        for (_, text) in self.texts.iter_mut().filter(|(words, _)| body.contains(*words)) {
+        assert!(self.texts.keys().any(|words| body.contains(words)), "{body:?} is none of ours");
+        let texts = self.texts.iter_mut().filter(|(words, _)| body.contains(*words));
+        for (_, text) in texts.filter(|(_, text)| !matches!(text.kind, Kind::FromTheBrowser)) {
             text.asked_at = None;
             text.must_be_kept = matches!(text.kind, Kind::Draft { .. });
         }
