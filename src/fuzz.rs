@@ -32,8 +32,8 @@ pub fn fuzz(samples: &[&str], check: impl Fn(&[u8])) {
     let time = std::env::var("CRS_FUZZ_SECONDS")
         .ok()
         .map(|seconds| Duration::from_secs(seconds.parse().unwrap()));
-    let (mut rng, began) =
-        (if time.is_some() { Rng::new() } else { Rng::with_seed(1) }, Instant::now());
+    let mut rng = if time.is_some() { Rng::new() } else { Rng::with_seed(1) };
+    let began = Instant::now();
     let mut tried = 0;
     while time.map_or(tried < INPUTS_IN_A_TEST, |time| began.elapsed() < time) {
         let mut input = rng.choice(samples).unwrap().as_bytes().to_vec();
@@ -58,7 +58,8 @@ fn mutate(input: &mut Vec<u8>, samples: &[&str], rng: &mut Rng) {
         let start = rng.usize(..=length);
         start..length.min(start + rng.usize(..12))
     };
-    let (here, other) = (part(input.len()), samples[part(samples.len() - 1).start].as_bytes());
+    let here = part(input.len());
+    let other = samples[part(samples.len() - 1).start].as_bytes();
     let there = part(other.len());
     let put = match rng.u8(..5) {
         0 => Vec::new(),

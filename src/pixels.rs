@@ -24,11 +24,14 @@ pub struct ImageDifference {
 pub fn compare(before: &[u8], after: &[u8]) -> Result<ImageDifference, String> {
     let before = decode(before).map_err(|why| format!("the earlier image {why}"))?;
     let after = decode(after).map_err(|why| format!("the later image {why}"))?;
-    let (width, height) = (before.width().max(after.width()), before.height().max(after.height()));
+    let width = before.width().max(after.width());
+    let height = before.height().max(after.height());
     check_size(width, height).map_err(|why| format!("the area of both images {why}"))?;
-    let (mut changed, mut total) = (0, 0);
+    let mut changed = 0;
+    let mut total = 0;
     let marked = RgbaImage::from_fn(width, height, |x, y| {
-        let (old, new) = (visible(&before, x, y), visible(&after, x, y));
+        let old = visible(&before, x, y);
+        let new = visible(&after, x, y);
         total += u64::from(old.is_some() || new.is_some());
         changed += u64::from(old != new);
         if old == new { faded(new.unwrap_or_default()) } else { MARK }

@@ -151,7 +151,8 @@ fn hand_over(
         ("headers", &inputs.headers, plugin.entry.include_headers),
         ("comments", &inputs.comments, plugin.entry.include_comments),
     ] {
-        let (variable, file) = (format!("CRS_{}_FILE", name.to_uppercase()), folder.join(name));
+        let variable = format!("CRS_{}_FILE", name.to_uppercase());
+        let file = folder.join(name);
         std::fs::write(&file, value)?;
         command.env(&variable, file);
         let obstacle = (value.len() > MAX_ARGUMENT_BYTES)
@@ -183,8 +184,8 @@ impl PluginResult {
     /// What is not the agreed JSON is markdown. A malformed annotation costs only itself.
     fn parse(stdout: String) -> Self {
         let said: Value = serde_json::from_str(&stdout).unwrap_or_default();
-        let (content, annotations) =
-            (said["body"]["body_content"].as_str(), said["annotations"].as_array());
+        let content = said["body"]["body_content"].as_str();
+        let annotations = said["annotations"].as_array();
         if content.is_none() && (annotations.is_none() || !said["body"].is_null()) {
             return Self::text(stdout);
         }

@@ -90,12 +90,16 @@ pub async fn run(
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child =
         command.process_group(group.id).kill_on_drop(true).spawn().map_err(RunError::Start)?;
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
+    let mut out = Vec::new();
+    let mut err = Vec::new();
     let status = {
         // All three pipes move at once: a child that writes before it reads would block otherwise.
         let pipes = async {
-            let (out, err) = (read_all(stdout, &mut out, limit), read_end(stderr, &mut err));
+            let out = read_all(stdout, &mut out, limit);
+            let err = read_end(stderr, &mut err);
             tokio::try_join!(feed(stdin, input), out, err)
         };
         tokio::pin!(pipes);

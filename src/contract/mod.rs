@@ -71,7 +71,8 @@ pub fn compare(
     if !base.contains_key(path) && head.contains_key(path) {
         return found;
     }
-    let (old, new) = (DocumentSet::load(path, base), DocumentSet::load(path, head));
+    let old = DocumentSet::load(path, base);
+    let new = DocumentSet::load(path, head);
     let old = root(&old, path).map_err(|why| format!("At the base, {why}"));
     let new = if head.contains_key(path) { root(&new, path).map(Some) } else { Ok(None) };
     match (old, new) {

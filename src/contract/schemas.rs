@@ -61,14 +61,16 @@ impl<'a> SchemaComparer<'a> {
         shapes: &BeforeAndAfter<Vec<SchemaShape<'a>>>,
         found: &mut ApiComparison,
     ) -> Result<(), String> {
-        let (old, new) = (types(&shapes.old), types(&shapes.new));
+        let old = types(&shapes.old);
+        let new = types(&shapes.new);
         // A server may accept more than it did, and send less.
         let is_kept = match level.flow {
             MessageDirection::Request => covers(&new, &old),
             MessageDirection::Response => covers(&old, &new),
         };
         if !is_kept {
-            let (old, new) = (spell(&old), spell(&new));
+            let old = spell(&old);
+            let new = spell(&new);
             found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
         }
         level.check_exclusiveness(shapes, found);

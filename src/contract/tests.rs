@@ -215,7 +215,8 @@ fn what_cannot_be_checked_says_why() {
 
 #[test]
 fn a_new_file_breaks_nothing_and_a_deleted_one_all() {
-    let (none, some) = (files(&[]), files(&[("api.yaml", SHOP)]));
+    let none = files(&[]);
+    let some = files(&[("api.yaml", SHOP)]);
     assert_eq!(compare("api.yaml", &none, &some), ApiComparison::default());
     let deleted = compare("api.yaml", &some, &none).breaking;
     assert_eq!(deleted, ["api.yaml was deleted.", "The path /orders/{id} was removed."]);

@@ -87,7 +87,8 @@ impl RecordedPull {
     }
 
     fn mine(&self, id: String, body: &str) -> Comment {
-        let (url, author) = (format!("{}#comment-{id}", self.metadata.url), Author::named(VIEWER));
+        let url = format!("{}#comment-{id}", self.metadata.url);
+        let author = Author::named(VIEWER);
         Comment {
             node_id: id.clone(),
             id,
@@ -128,7 +129,8 @@ impl RecordedPull {
 
 fn on_code(anchor: &Anchor, body: &str) -> PendingComment {
     let (side, line) = anchor.span().map(|span| (span.end.side, span.end.line)).unzip();
-    let (path, body) = (anchor.path().into(), body.into());
+    let path = anchor.path().into();
+    let body = body.into();
     PendingComment {
         id: new_id(),
         thread_id: new_id(),

@@ -119,6 +119,7 @@ fn is_mostly_same(a: &FileDiff, b: &FileDiff) -> bool {
     let lines = |file: &'_ FileDiff| -> HashSet<String> {
         file.hunks().iter().flat_map(|hunk| hunk.text.lines()).map(Into::into).collect()
     };
-    let (a, b) = (lines(a), lines(b));
+    let a = lines(a);
+    let b = lines(b);
     a.intersection(&b).count() * 2 > a.len().max(b.len())
 }

@@ -37,7 +37,8 @@ impl Diff {
 
     /// The key of the hunk that starts where this one does, in the file at this position.
     pub(crate) fn key_of(&self, at: usize, hunk: &Hunk) -> Option<String> {
-        let (file, start) = (self.files.get(at)?, |hunk: &Hunk| (hunk.old_start, hunk.new_start));
+        let file = self.files.get(at)?;
+        let start = |hunk: &Hunk| (hunk.old_start, hunk.new_start);
         let index = file.hunks().binary_search_by_key(&start(hunk), start).ok()?;
         self.keys_at(at).get(index).cloned()
     }

@@ -142,7 +142,10 @@ impl Diff {
 
 impl FileDiff {
     pub(crate) fn new(path: String, status: FileStatus, content: Content) -> Self {
-        let (old_path, old_mode, new_mode, index) = (None, None, None, None);
+        let old_path = None;
+        let old_mode = None;
+        let new_mode = None;
+        let index = None;
         Self { path, old_path, status, old_mode, new_mode, index, content, escaped: false }
     }
 
@@ -232,7 +235,8 @@ fn told_apart(keys: Vec<String>) -> Vec<String> {
 
 impl Hunk {
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let (mut olds, mut news) = (self.span(Side::Left), self.span(Side::Right));
+        let mut olds = self.span(Side::Left);
+        let mut news = self.span(Side::Right);
         self.text.split_inclusive('\n').map(move |raw| Line {
             old: if raw.starts_with([' ', '-']) { olds.next() } else { None },
             new: if raw.starts_with([' ', '+']) { news.next() } else { None },

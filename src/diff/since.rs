@@ -141,7 +141,10 @@ fn replay(hunks: &[Hunk], base: &str) -> (String, bool) {
     let base = &finder.lines;
     let is_same_base =
         hunks.iter().all(|hunk| hunk.stands_in(base, Side::Left) && !hunk.ends_file_before(base));
-    let (mut result, mut done, mut is_exact, mut drift) = (String::new(), 0, true, 0);
+    let mut result = String::new();
+    let mut done = 0;
+    let mut is_exact = true;
+    let mut drift = 0;
     for edit in hunks.iter().flat_map(edits) {
         if !is_same_base && edit.is_already_in(&finder) {
             continue;
@@ -162,7 +165,8 @@ fn edits(hunk: &Hunk) -> Vec<ChangedRun<'_>> {
     let rows = hunk.file_lines();
     let base: Vec<&str> =
         rows.iter().filter(|(line, _)| line.old.is_some()).map(|(_, text)| *text).collect();
-    let (mut edits, mut at) = (Vec::new(), 0);
+    let mut edits = Vec::new();
+    let mut at = 0;
     for run in rows.chunk_by(|(a, _), (b, _)| a.is_change() == b.is_change()) {
         let in_base = run.iter().filter(|(line, _)| line.old.is_some()).count();
         if run.iter().any(|(line, _)| line.is_change()) {
@@ -214,7 +218,8 @@ impl ChangedRun<'_> {
             .filter(|_| !self.removed.is_empty());
         (1..=CONTEXT_LINES).rev().map(|lines| (lines, lines)).chain(one_sided).find_map(
             |(above, below)| {
-                let (before, after) = (self.context(above).0, self.context(below).1);
+                let before = self.context(above).0;
+                let after = self.context(below).1;
                 let wanted = [before, &self.base[self.removed.clone()], after].concat();
                 let start = base.nearest(
                     &wanted,
@@ -254,7 +259,8 @@ mod tests {
 
     /// The changed lines between two versions, each a base and a head.
     fn since(then: (&str, &str), now: (&str, &str)) -> (String, bool) {
-        let (reviewed, today) = (diff(then.0, then.1), diff(now.0, now.1));
+        let reviewed = diff(then.0, then.1);
+        let today = diff(now.0, now.1);
         let Some((file, is_exact)) =
             today.revised_since(&reviewed).first().map(|pair| pair.changes(Some(now.1)))
         else {
@@ -266,7 +272,8 @@ mod tests {
 
     #[test]
     fn only_the_authors_changes_show_after_a_rebase() {
-        let (upstream, mine) = ((8, "upstream\nmore\n"), (10, "mine\n"));
+        let upstream = (8, "upstream\nmore\n");
+        let mine = (10, "mine\n");
         let then = (&*file(30, &[]), &*file(30, &[mine]));
         for (base, head, expected) in [
             (&[upstream][..], &[upstream, mine][..], ("", true)),

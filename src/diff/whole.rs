@@ -36,7 +36,8 @@ impl FileDiff {
         let count = |markers: [char; 2]| {
             whole.lines().filter(|line| line.starts_with(markers)).count() as u32
         };
-        let (old_len, new_len) = (count([' ', '-']), count([' ', '+']));
+        let old_len = count([' ', '-']);
+        let new_len = count([' ', '+']);
         let hunk = Hunk {
             old_start: old_len.min(1),
             old_len,
@@ -57,7 +58,8 @@ impl FileDiff {
     pub(crate) fn base_text(&self, head: &str) -> Option<String> {
         let Content::Text(hunks) = &self.content else { return None };
         let head: Vec<&str> = head.split_inclusive('\n').collect();
-        let (mut base, mut done) = (String::new(), 0);
+        let mut base = String::new();
+        let mut done = 0;
         for hunk in hunks {
             let start = hunk.lines_before(Side::Right);
             base.extend(
@@ -127,7 +129,8 @@ impl Hunk {
 
     /// The same lines and numbers, with pairs that differ only in white space as context.
     fn ignoring_whitespace(&self) -> Option<Self> {
-        let (old, new) = (self.side(Side::Left), self.side(Side::Right));
+        let old = self.side(Side::Left);
+        let new = self.side(Side::Right);
         let squeezed = |lines: &[&str]| {
             lines
                 .iter()

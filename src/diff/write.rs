@@ -41,7 +41,8 @@ impl FileDiff {
     /// Everything that git prints before the first hunk.
     pub(crate) fn header(&self) -> String {
         let old_path = self.old_path.as_deref().unwrap_or(&self.path);
-        let (mut old, mut new) = (quote("a/", old_path), quote("b/", &self.path));
+        let mut old = quote("a/", old_path);
+        let mut new = quote("b/", &self.path);
         let mut lines = vec![format!("diff --git {old} {new}")];
         match (self.status, self.old_mode.as_deref(), self.new_mode.as_deref()) {
             (FileStatus::Added, _, mode) => {
@@ -84,7 +85,8 @@ impl Hunk {
     pub fn header(&self) -> String {
         let range =
             |start, len| if len == 1 { format!("{start}") } else { format!("{start},{len}") };
-        let (old, new) = (range(self.old_start, self.old_len), range(self.new_start, self.new_len));
+        let old = range(self.old_start, self.old_len);
+        let new = range(self.new_start, self.new_len);
         format!("@@ -{old} +{new} @@ {}", self.context).trim_end().to_owned()
     }
 }

@@ -12,7 +12,8 @@ pub fn prompt(instructions: &'static str, pull: &Pull) -> (Prompt, bool) {
     let mut prompt = Prompt::new(instructions);
     prompt.quote("title", &pull.metadata.title);
     prompt.quote("files", &pull.diff.files.iter().map(describe).collect::<String>());
-    let (mut diff, mut first_skipped) = (String::new(), None);
+    let mut diff = String::new();
+    let mut first_skipped = None;
     for file in pull.diff.files.iter().map(FileDiff::to_string) {
         if diff.len() + file.len() <= MAX_DIFF_BYTES {
             diff += &file;

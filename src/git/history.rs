@@ -86,7 +86,8 @@ impl Git {
                 .concat(),
             )
             .await?;
-        let (text, mut origins) = (String::from_utf8_lossy(&blame), Vec::new());
+        let text = String::from_utf8_lossy(&blame);
+        let mut origins = Vec::new();
         let lines: Vec<&str> = text.split('\n').collect();
         // An entry is a line with the commit and the line's number there, some headers, and the line itself.
         for entry in lines.split_inclusive(|line| line.starts_with('\t')) {

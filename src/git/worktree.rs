@@ -29,7 +29,8 @@ impl Git {
     /// Moves this worktree to another commit, unless that would cost the user any work.
     /// `fetched` is the outcome of making sure that the commit is here.
     pub async fn move_worktree(&self, sha: &str, fetched: Result<()>) -> Result<CheckedOut> {
-        let (git, now) = (self.without_filters().await, self.line(&["rev-parse", "HEAD"]).await?);
+        let git = self.without_filters().await;
+        let now = self.line(&["rev-parse", "HEAD"]).await?;
         let obstacle = match fetched {
             _ if now == sha => None,
             Err(error) => Some(error.to_string()),
@@ -79,10 +80,8 @@ impl Git {
 
     /// We only ever check out. Whatever else led to this commit, a revert or a rebase, was the user.
     async fn is_at_a_commit_made_here(&self) -> Result<bool> {
-        let (head, log) = (
-            self.line(&["rev-parse", "HEAD"]).await?,
-            self.run(&["reflog", "--format=%H %gs"]).await?,
-        );
+        let head = self.line(&["rev-parse", "HEAD"]).await?;
+        let log = self.run(&["reflog", "--format=%H %gs"]).await?;
         let log = String::from_utf8_lossy(&log);
         let mut moves = log.lines().filter_map(|line| Some(line.strip_prefix(&head)?.trim()));
         Ok(moves.any(|how| {

@@ -76,8 +76,8 @@ impl Github {
     }
 
     async fn listed_files(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
-        let (path, subject) =
-            (format!("/repos/{}/pulls/{}", pull.repo, pull.number), format!("the files of {pull}"));
+        let path = format!("/repos/{}/pulls/{}", pull.repo, pull.number);
+        let subject = format!("the files of {pull}");
         let mut files = Vec::new();
         for page in 1..=MAX_PAGES {
             let reply =

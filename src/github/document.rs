@@ -22,7 +22,8 @@ impl QueryDocument {
     pub fn parse(text: &str) -> Result<Self> {
         let parsed = ast::parse_query::<String>(&format!("{text}\n{FRAGMENTS}"))
             .map(ast::Document::into_static);
-        let (mut query, mut fragments) = (None, Vec::new());
+        let mut query = None;
+        let mut fragments = Vec::new();
         for definition in parsed.map_err(Error::internal)?.definitions {
             match definition {
                 Definition::Operation(OperationDefinition::Query(found)) => query = Some(found),

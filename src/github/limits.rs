@@ -72,7 +72,8 @@ impl RateLimiter {
             .unwrap_or(FIRST_WAIT * 2u32.pow(self.refusals_in_a_row.min(6)))
             .min(LONGEST_LIMIT);
         let barred = if is_spent { resource } else { EVERY_RESOURCE };
-        let (now, until) = (Timestamp::now(), self.barred_until.entry(barred).or_default());
+        let now = Timestamp::now();
+        let until = self.barred_until.entry(barred).or_default();
         // Requests that were under way together are one refusal.
         self.refusals_in_a_row += u32::from(*until <= now);
         *until = now.checked_add(wait).unwrap_or(now).max(*until);

@@ -131,7 +131,8 @@ impl Github {
         )?;
         let names: Value = self.ask(&mut query, &json!({}), "").await?;
         let check = |(index, repo): (usize, &RepoRef)| {
-            let (alias, subject) = (format!("r{index}"), format!("repository {repo}"));
+            let alias = format!("r{index}");
+            let subject = format!("repository {repo}");
             let error = match (names[&alias]["nameWithOwner"].as_str(), query.error_under(&alias)) {
                 (Some(name), _) if name.eq_ignore_ascii_case(&repo.to_string()) => return None,
                 (Some(name), _) => Error::new(

@@ -222,7 +222,8 @@ impl GithubTransport {
         }
         let response = client.execute(request).await;
         let response = response.map_err(|why| self.unreachable(&why))?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         tracing::debug!("{status} from {}", response.url());
         let body = http::read_body(response, MAX_REPLY_BYTES)
             .await

@@ -411,7 +411,8 @@ impl WireComment {
     }
 
     pub fn convert_review(mut self) -> Option<pull::Review> {
-        let (state, commit) = (self.state?, self.commit.take().map(|commit| commit.oid));
+        let state = self.state?;
+        let commit = self.commit.take().map(|commit| commit.oid);
         Some(pull::Review { comment: self.convert()?, state, commit })
     }
 

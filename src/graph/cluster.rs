@@ -71,7 +71,8 @@ fn settle(ties: &EdgeWeights) -> BTreeMap<usize, usize> {
     for _ in 0..MAX_PASSES {
         let before = homes.clone();
         for (node, others) in ties {
-            let (home, degree) = (homes[node], degrees[node]);
+            let home = homes[node];
+            let degree = degrees[node];
             *sizes.entry(home).or_default() -= degree;
             let mut pulls = BTreeMap::from([(home, 0.0)]);
             for (other, weight) in others.iter().filter(|(other, _)| *other != node) {

@@ -14,7 +14,8 @@ impl Cohort {
         let mut roots: Vec<&str> = self.calls.iter().map(|call| call.from.as_str()).collect();
         // One that is called starts a tree only if it is part of a cycle.
         roots.sort_by_key(|name| is_called(name));
-        let (mut drawn, mut lines) = (HashSet::new(), Vec::new());
+        let mut drawn = HashSet::new();
+        let mut lines = Vec::new();
         for root in roots {
             if drawn.insert(root) {
                 lines.push(text::excerpt(root, MAX_LABEL));
@@ -32,7 +33,8 @@ impl Cohort {
         let mut names: Vec<&str> = Vec::new();
         let mut arrows = String::new();
         for call in &self.calls {
-            let (from, to) = (number(&mut names, &call.from), number(&mut names, &call.to));
+            let from = number(&mut names, &call.from);
+            let to = number(&mut names, &call.to);
             arrows += &format!("  n{from} --> n{to}\n");
         }
         let node = |(at, name): (usize, &str)| format!("  n{at}[\"{}\"]\n", mermaid_label(name));

@@ -95,7 +95,8 @@ impl<'a> OutlineExtractor<'a> {
             let Some((form, via)) = self.usage(&spot.bytes, *role, imported) else { continue };
             if form == ReferenceForm::Imported || !defined.contains(&spot.bytes.start) {
                 let name = self.text(&spot.bytes);
-                let (name, via) = (self.names.name(name), self.names.name(via));
+                let name = self.names.name(name);
+                let via = self.names.name(via);
                 references.push(Reference { name, via, form, line: spot.lines.first });
             }
         }
@@ -114,7 +115,8 @@ impl<'a> OutlineExtractor<'a> {
         if role == IdentifierRole::Module {
             return Some((ReferenceForm::Module, ""));
         }
-        let (before, after) = (self.source.get(..bytes.start)?, self.source.get(bytes.end..)?);
+        let before = self.source.get(..bytes.start)?;
+        let after = self.source.get(bytes.end..)?;
         if self.is_in_import(bytes.start) {
             return (!leads_on(after)).then_some((ReferenceForm::Imported, ""));
         }

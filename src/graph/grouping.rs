@@ -57,7 +57,8 @@ fn ties(index: &CodeIndex, change: &ChangedDefinitions) -> EdgeWeights {
 
 /// Tests that drive the program from outside refer to nothing, and are read folder by folder.
 fn gather_lone_tests(index: &CodeIndex, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
-    let (mut others, mut tests) = (Vec::new(), BTreeMap::<&str, Vec<usize>>::new());
+    let mut others = Vec::new();
+    let mut tests = BTreeMap::<&str, Vec<usize>>::new();
     for group in groups {
         match group[..] {
             [only] if index.files[only].is_test => {

@@ -54,7 +54,8 @@ impl<'a> ImportStatement<'a> {
         let mut all = |words: &[&'a str]| -> Vec<NameId> {
             words.iter().map(|word| interner.name(word)).collect()
         };
-        let (path, names) = (all(&self.path), all(&self.names));
+        let path = all(&self.path);
+        let names = all(&self.names);
         FileImport { path, names, is_relative: self.is_relative, is_glob: self.is_glob }
     }
 }
@@ -74,7 +75,8 @@ pub fn leads_on(after: &str) -> bool {
 }
 
 fn leaves(text: &str) -> Vec<&str> {
-    let (mut found, mut start) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut start = 0;
     for piece in text.split_inclusive(|c| !is_word_char(c)) {
         let word = piece.trim_end_matches(|c| !is_word_char(c));
         if !word.is_empty() && !KEYWORDS.contains(&word) && !leads_on(&text[start + word.len()..]) {

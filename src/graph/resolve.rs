@@ -144,7 +144,8 @@ impl<'a> ReferenceResolver<'a> {
 
     /// The file that Rust's `mod name;` declares.
     fn module(&self, file: &IndexedFile, name: &str) -> Option<DefinitionId> {
-        let (folder, stem) = (file.folder(), file.stem());
+        let folder = file.folder();
+        let stem = file.stem();
         let bases = [format!("{folder}/{stem}/{name}"), format!("{folder}/{name}")];
         let mut paths = bases.iter().flat_map(|it| [format!("{it}.rs"), format!("{it}/mod.rs")]);
         let file = paths.find_map(|path| self.index.position(path.trim_start_matches('/')))?;
@@ -251,7 +252,8 @@ impl<'a> CandidateSearch<'a> {
         &self,
         rank: impl Fn(&DefinedSymbol<'a>) -> Option<R>,
     ) -> Vec<DefinedSymbol<'a>> {
-        let (mut top, mut found) = (None, Vec::new());
+        let mut top = None;
+        let mut found = Vec::new();
         for symbol in self.symbols {
             let is_hidden = symbol.is_test && !self.usage.is_test;
             if is_hidden || symbol.file.family != self.scope.file.family {

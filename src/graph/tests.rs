@@ -54,7 +54,9 @@ fn cohorts_follow_calls_and_not_folders() {
     let found = cohorts(&[COLOURS, FEES, TEST, PAY], &[CHECKOUT]);
     assert_eq!(files(&found), ["api/pay.py lib/fees.py a/test_pay.py", "lib/colours.py"]);
     assert_eq!(found[0].diagram(), ["pay (api/pay.py)", "└─ card_fee (lib/fees.py)"]);
-    let (path, name, uses) = ("checkout.py".into(), "checkout".into(), "pay".into());
+    let path = "checkout.py".into();
+    let name = "checkout".into();
+    let uses = "pay".into();
     assert_eq!(found[0].reach, [OutsideUse { path, line: 4, name, uses }]);
     assert_eq!((found[0].tested, found[1].tested), (true, false));
 }
@@ -205,7 +207,8 @@ fn neighbours_mix_the_three_relations() {
 
 #[tokio::test]
 async fn a_commit_is_indexed_alike_from_any_state_of_the_cache() {
-    let (repository, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let repository = tempfile::tempdir().unwrap();
+    let cache = tempfile::tempdir().unwrap();
     let env = Environment::current().with("GIT_CONFIG_GLOBAL", "/dev/null");
     let git = Git::new(repository.path(), &env);
     let huge = "a = 1\n".repeat(100_000);

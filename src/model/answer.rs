@@ -137,7 +137,9 @@ impl<'a> AnswerParts<'a> {
 
     /// One pass, so that a tag inside a JSON string is text, and so is a brace inside a thought.
     fn of(text: &'a str) -> Self {
-        let (mut parts, mut rest, mut false_starts) = (Self::default(), text, 0);
+        let mut parts = Self::default();
+        let mut rest = text;
+        let mut false_starts = 0;
         let allowed = (MAX_BYTES_READ_AGAIN / text.len().max(1)).clamp(1, MAX_FALSE_STARTS);
         while let Some(at) = rest.find(['{', '<']).filter(|_| false_starts < allowed) {
             parts.spoken += &rest[..at];

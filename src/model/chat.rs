@@ -44,7 +44,8 @@ pub fn request(prompt: &Prompt, model: &str) -> Value {
 }
 
 pub fn read(reply: &Value) -> Completion {
-    let (choice, usage) = (&reply["choices"][0], &reply["usage"]);
+    let choice = &reply["choices"][0];
+    let usage = &reply["usage"];
     let refusal = choice["message"]["refusal"].as_str().filter(|refusal| !refusal.is_empty());
     Completion {
         text: match &choice["message"]["content"] {

@@ -129,7 +129,8 @@ impl ModelEndpoint {
         let response =
             client.post(self.url.clone()).headers(self.headers.clone()).json(request).send().await;
         let response = response.map_err(|why| self.unreachable(&why))?;
-        let (status, hint) = (response.status(), http::retry_after(response.headers()));
+        let status = response.status();
+        let hint = http::retry_after(response.headers());
         let body = http::read_body(response, MAX_ANSWER_BYTES)
             .await
             .map_err(|why| self.unreachable(&why))?;

@@ -7,7 +7,8 @@ use super::{Comment, Discussion};
 impl Discussion {
     /// Covers ids, bodies and states, and which lists are not whole. Order and reactions are left out.
     pub(crate) fn digest(&self) -> String {
-        let (threads, reviews) = (self.threads.known(), self.reviews.known());
+        let threads = self.threads.known();
+        let reviews = self.reviews.known();
         // As JSON, no entry can run into the next or pass for another.
         let mut entries: Vec<String> = self
             .comments()

@@ -42,7 +42,8 @@ pub fn stem_of(path: &str) -> &str {
 }
 
 pub fn category(path: &str) -> Option<PathCategory> {
-    let (folder, name) = (folder_of(path), name_of(path));
+    let folder = folder_of(path);
+    let name = name_of(path);
     let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
     let is_prose_name = || PROSE_NAMES.has_in_any_case(stem);

@@ -29,7 +29,8 @@ impl TarArchive {
     }
 
     pub(super) async fn send(&self, to: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
-        let (mut buffer, mut sent) = (vec![0; 256 * 1024], 0);
+        let mut buffer = vec![0; 256 * 1024];
+        let mut sent = 0;
         while sent < self.bytes {
             let wanted = (self.bytes - sent).min(buffer.len() as u64) as usize;
             self.file.read_exact_at(&mut buffer[..wanted], sent)?;

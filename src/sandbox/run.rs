@@ -47,14 +47,16 @@ pub async fn run(sandbox: &Sandbox, job: SandboxJob<'_>) -> Result<FinishedComma
     // Root is exempt from the cap on processes, and owns the system's files even with no
     // capability. So its jobs run as a user who owns nothing.
     let stand_in = rustix::process::getuid().is_root().then(|| fastrand::u32(SPARE_USERS));
-    let (group, limits) = (ProcessGroup::new()?, sandbox.limits);
+    let group = ProcessGroup::new()?;
+    let limits = sandbox.limits;
     let (mut child, info) = spawn(command(sandbox, &job, stand_in), &group)?;
     let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (Some(input), Some(output), Some(control)) = pipes else {
         return Err(StopReason::Broken("it has no pipes".into()));
     };
     let mut control = BufReader::new(control);
-    let (deadline, too_long) = (Instant::now() + limits.time, StopReason::Time(limits.time));
+    let deadline = Instant::now() + limits.time;
+    let too_long = StopReason::Time(limits.time);
     timeout_at(deadline, expect(&mut control, "ready")).await.map_err(|_| too_long.clone())??;
     let init = first_process(info).await?;
     watch::check_visible(init)?;

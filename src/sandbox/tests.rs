@@ -68,7 +68,8 @@ async fn of_the_home_folder_only_toolchains_show() {
 
 #[tokio::test]
 async fn an_extra_folder_shows_without_credentials_or_our_home() {
-    let (home, extra) = (folder(&["a"]), folder(&["library", ".npmrc", "crs/crs.db"]));
+    let home = folder(&["a"]);
+    let extra = folder(&["library", ".npmrc", "crs/crs.db"]);
     let env =
         Environment::current().with("HOME", home.path()).with("CRS_HOME", extra.path().join("crs"));
     let bare = Sandbox::probe(&env).await.unwrap();
@@ -191,7 +192,8 @@ async fn a_process_left_behind_does_not_hold_the_run() {
 
 #[tokio::test]
 async fn dropping_the_run_ends_its_processes() {
-    let (sandbox, mark) = (sandbox().await, mark());
+    let sandbox = sandbox().await;
+    let mark = mark();
     // The mark is whole only in the command line of the process that left the session.
     let command = format!("setsid sh -c 'sleep 9999; :' {}''{}; :", &mark[..3], &mark[3..]);
     let until = async |is_wanted: bool| {
@@ -213,7 +215,8 @@ async fn files_go_in_and_what_is_kept_comes_out_within_its_size() {
         packer.file(Path::new("work/a"), 0o644, content.as_bytes()).unwrap();
         packer.finish().unwrap()
     };
-    let (sandbox, inputs) = (sandbox().await, [&pack("first"), &pack("second")]);
+    let sandbox = sandbox().await;
+    let inputs = [&pack("first"), &pack("second")];
     for (max_bytes, is_kept) in [(6, true), (5, false)] {
         let file = tempfile::NamedTempFile::new().unwrap();
         let keep = Some(KeptOutput { command: "cat work/b", into: file.as_file(), max_bytes });

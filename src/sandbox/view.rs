@@ -37,7 +37,8 @@ pub struct VisibleFolders {
 
 impl VisibleFolders {
     pub fn new(env: &Environment) -> Self {
-        let (user_home, crs_home) = (real(&env.user_home()), real(&HomeFolder::location(env)));
+        let user_home = real(&env.user_home());
+        let crs_home = real(&HomeFolder::location(env));
         let settings = SETTINGS.split(' ').map(|name| Path::new("/etc").join(name));
         let system = SYSTEM.split(' ').map(PathBuf::from).chain(settings);
         let local_settings = LOCAL_SETTINGS.map(PathBuf::from);

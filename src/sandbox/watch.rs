@@ -37,7 +37,8 @@ pub fn check_visible(init: i32) -> Result<(), StopReason> {
 }
 
 fn processes_over(root: &Path, limits: SandboxLimits) -> Option<StopReason> {
-    let (mut threads, mut kibibytes) = (0, 0);
+    let mut threads = 0;
+    let mut kibibytes = 0;
     for entry in root.join("proc").read_dir().ok()?.flatten() {
         let is_process = entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);
         let Some(status) = is_process.then(|| status(&entry.path())).flatten() else { continue };
@@ -75,7 +76,8 @@ fn field(status: &str, name: &str) -> u64 {
 
 fn disk_over(root: &Path, limits: SandboxLimits) -> Option<StopReason> {
     let measure = |folder| rustix::fs::statvfs(root.join(folder)).ok();
-    let (disk, shared) = (measure("tmp")?, measure("dev/shm")?);
+    let disk = measure("tmp")?;
+    let shared = measure("dev/shm")?;
     if disk.f_bavail * disk.f_frsize < LAST_BYTES {
         return Some(StopReason::Disk(limits.disk));
     }

@@ -50,7 +50,8 @@ fn read(path: &Path) -> rusqlite::Result<LegacyCache> {
         "SELECT lower(repo), CAST(pr_number AS INTEGER), sha, ordering_json, lower(review_ease)
          FROM DiffFileOrderingCache ORDER BY updated_at, rowid",
     )?;
-    let (mut rows, mut cache) = (statement.query([])?, LegacyCache::default());
+    let mut rows = statement.query([])?;
+    let mut cache = LegacyCache::default();
     while let Some(row) = rows.next()? {
         let (Ok(repo), Ok(number)) = (row.get(0), row.get(1)) else { continue };
         let entry = cache.0.entry((repo, number)).or_default();

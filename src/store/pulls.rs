@@ -35,7 +35,8 @@ impl ListedVersion {
 
 impl Store {
     pub async fn pull(&self, target: &Target) -> Result<Option<PullSnapshot>> {
-        let (key, held) = (target.key(), self.held.clone());
+        let key = target.key();
+        let held = self.held.clone();
         self.read(move |db| {
             let Some((revision, fetched_at)) = revision(db, &key)? else { return Ok(None) };
             let sql = "SELECT head_sha, digest, diff_id, terms, diff_gap, metadata, commits, discussion, fetched_at FROM pulls WHERE target = ?";
@@ -67,7 +68,8 @@ impl Store {
         &self,
         target: &Target,
     ) -> Result<Option<(Metadata, Discussion)>> {
-        let (key, sql) = (target.key(), "SELECT metadata, discussion FROM pulls WHERE target = ?");
+        let key = target.key();
+        let sql = "SELECT metadata, discussion FROM pulls WHERE target = ?";
         let both = |row: &Row<'_>| {
             Ok((row.get::<_, JsonColumn<_>>(0)?.0, row.get::<_, JsonColumn<_>>(1)?.0))
         };
@@ -102,8 +104,10 @@ impl Store {
 
     /// Does nothing if another process has stored a later fetch meanwhile.
     pub async fn save_pull(&self, target: &Target, snapshot: PullSnapshot) -> Result<()> {
-        let (key, held, pull, version) =
-            (target.key(), self.held.clone(), &snapshot.pull, &snapshot.version);
+        let key = target.key();
+        let held = self.held.clone();
+        let pull = &snapshot.pull;
+        let version = &snapshot.version;
         // Outside the transaction, which a draft may be waiting for.
         let texts = [
             serde_json::to_string(&pull.metadata),
@@ -116,8 +120,9 @@ impl Store {
             32,
         );
         self.write(move |db| {
-            let (PullSnapshot { pull, version }, stored, before) =
-                (&snapshot, revision(db, &key)?, stored_version(db, &key)?);
+            let PullSnapshot { pull, version } = &snapshot;
+            let stored = revision(db, &key)?;
+            let before = stored_version(db, &key)?;
             // A stored time in the future comes from a clock that was since set back.
             if stored
                 .as_ref()
@@ -132,8 +137,8 @@ impl Store {
                 )?;
             } else {
                 let PullVersion { head_sha, digest, diff_id, terms } = version;
-                let (updated_at, fetched_at) =
-                    (TimeColumn(pull.metadata.updated_at), TimeColumn(pull.fetched_at));
+                let updated_at = TimeColumn(pull.metadata.updated_at);
+                let fetched_at = TimeColumn(pull.fetched_at);
                 let row = params![
                     key,
                     head_sha,

@@ -53,10 +53,8 @@ impl Store {
     }
 
     pub async fn note_shown(&self, target: &Target, reading: DiffVersion) -> Result<()> {
-        let (key, latest) = (
-            target.key(),
-            "SELECT head_sha = ?2 AND diff_id = ?3 FROM readings WHERE target = ?1 AND read_at IS NOT NULL ORDER BY read_at DESC",
-        );
+        let key = target.key();
+        let latest = "SELECT head_sha = ?2 AND diff_id = ?3 FROM readings WHERE target = ?1 AND read_at IS NOT NULL ORDER BY read_at DESC";
         let shown = (key.clone(), reading.head_sha.clone(), reading.diff_id.clone());
         let is_latest = self.read(move |db| {
             db.prepare_cached(latest)?.query_row(shown, |row| row.get(0)).optional()

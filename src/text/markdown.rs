@@ -182,7 +182,8 @@ pub(crate) fn without_mentions(markdown: &str) -> String {
         }
         Some((matches!(event, Event::Text(_)) && !*is_code).then_some(range))
     });
-    let (mut quiet, mut done) = (String::new(), 0);
+    let mut quiet = String::new();
+    let mut done = 0;
     for range in texts.flatten() {
         quiet += markdown.get(done..range.start).unwrap_or_default();
         quiet += &markdown[range.clone()].replace('@', "@\u{200b}");
@@ -194,7 +195,8 @@ pub(crate) fn without_mentions(markdown: &str) -> String {
 /// The lines that the writer of a comment says in their own voice: no quotation, code block or
 /// HTML. Code spans keep their backticks.
 pub(crate) fn own_words(markdown: &str) -> String {
-    let (mut words, mut depth) = (String::new(), 0_usize);
+    let mut words = String::new();
+    let mut depth = 0_usize;
     for event in Parser::new(markdown) {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) => depth += 1,

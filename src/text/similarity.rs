@@ -42,7 +42,8 @@ impl WordStems {
 
 /// The words of a text or a path in lower case, split also at `snake_case` and `camelCase`.
 pub fn parts(text: &str) -> Vec<String> {
-    let (mut spaced, mut before) = (String::with_capacity(text.len()), ' ');
+    let mut spaced = String::with_capacity(text.len());
+    let mut before = ' ';
     for c in text.chars() {
         if c.is_uppercase() && (before.is_lowercase() || before.is_ascii_digit()) {
             spaced.push(' ');
@@ -111,10 +112,8 @@ mod tests {
                 pairs.iter().filter(|pair| wanted(pair.0, pair.1)).count() as f64
             };
             let hits = count(&|likeness, is_same| is_same && likeness >= SAME);
-            let (precision, recall) = (
-                hits / count(&|likeness, _| likeness >= SAME),
-                hits / count(&|_, is_same| is_same),
-            );
+            let precision = hits / count(&|likeness, _| likeness >= SAME);
+            let recall = hits / count(&|_, is_same| is_same);
             println!(
                 "{name}: {} pairs, {} same, precision {precision:.2}, recall {recall:.2}",
                 pairs.len(),

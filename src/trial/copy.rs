@@ -80,7 +80,8 @@ pub fn clause(error: crate::error::Error) -> String {
 fn check_size(tree: &CommitTree) -> Result<(), String> {
     let sizes = || tree.entries.values().map(|entry| entry.bytes);
     if sizes().sum::<usize>() > MAX_BYTES || sizes().any(|bytes| bytes > MAX_FILE_BYTES) {
-        let (all, one) = (MAX_BYTES / MIB, MAX_FILE_BYTES / MIB);
+        let all = MAX_BYTES / MIB;
+        let one = MAX_FILE_BYTES / MIB;
         return Err(format!(
             "the commit is too large to copy (over {all} MiB, or a file over {one} MiB)"
         ));
@@ -89,7 +90,9 @@ fn check_size(tree: &CommitTree) -> Result<(), String> {
 }
 
 fn batches(tree: &CommitTree) -> Vec<Vec<(String, TreeEntry)>> {
-    let (mut batches, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
+    let mut batches = Vec::new();
+    let mut batch = Vec::new();
+    let mut bytes = 0;
     for (path, entry) in tree.entries.iter().filter(|(_, entry)| entry.kind != EntryKind::Submodule)
     {
         if bytes > BATCH_BYTES {

@@ -133,7 +133,8 @@ fn go(output: &TestOutput) -> Option<TestCounts> {
 }
 
 fn node(output: &TestOutput) -> Option<TestCounts> {
-    let (passed, failed) = (output.sum(r"^[#ℹ] pass (\d+)$")?, output.sum(r"^[#ℹ] fail (\d+)$")?);
+    let passed = output.sum(r"^[#ℹ] pass (\d+)$")?;
+    let failed = output.sum(r"^[#ℹ] fail (\d+)$")?;
     // A file that has no tests, or does not load, is reported as one test of that name.
     let files = |mark: &str| {
         let named = output.lines(&format!(r"^(?:{mark}) (\S+\.[cm]?[jt]sx?)(?: \([\d.]+ms\))?$"));

@@ -65,8 +65,10 @@ impl InstalledDependencies {
 
 fn link_each(folder: &Path, inside: &Path, packer: &mut TarPacker) -> io::Result<()> {
     for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let (name, path) = (entry.file_name(), entry.path());
-        let (link, name) = (inside.join(&name), name.to_string_lossy());
+        let name = entry.file_name();
+        let path = entry.path();
+        let link = inside.join(&name);
+        let name = name.to_string_lossy();
         if let Ok(target) = path.read_link() {
             // A workspace's link to its own package then leads into the copy.
             packer.symlink(&link, &target)?;

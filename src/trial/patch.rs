@@ -22,7 +22,8 @@ struct PatchHunk<'a> {
 
 pub fn parse<'a>(text: &'a str, default_path: &'a str) -> Vec<FilePatch<'a>> {
     let mut files = vec![FilePatch { old: default_path, new: default_path, hunks: Vec::new() }];
-    let (mut lines, mut hunk) = (text.trim_end().lines().peekable(), PatchHunk::default());
+    let mut lines = text.trim_end().lines().peekable();
+    let mut hunk = PatchHunk::default();
     while let Some(line) = lines.next() {
         let new = line.starts_with("--- ").then(|| lines.next_if(|next| next.starts_with("+++ ")));
         match (new.flatten(), line.chars().next().unwrap_or(' ')) {
@@ -64,7 +65,8 @@ impl<'a> FilePatch<'a> {
         let places = self.hunks.iter().map(|hunk| Ok((hunk.place(&lines)?, hunk)));
         let mut places = places.collect::<Result<Vec<_>, &str>>()?;
         places.sort_by_key(|(start, _)| *start);
-        let (mut new, mut at) = (Vec::new(), 0);
+        let mut new = Vec::new();
+        let mut at = 0;
         for (start, hunk) in places {
             new.extend(lines.get(at..start).ok_or("has hunks that overlap")?);
             at = start;

@@ -32,7 +32,8 @@ impl SandboxedCheckout {
         let other = self.other_copy(sha).await?;
         let file = self.scratch_file().map_err(|why| problem(format!("has no room ({why})")))?;
         let keep = KeptOutput { command: PACK, into: &file, max_bytes: MAX_BYTES };
-        let (copy, command) = (other.as_ref().unwrap_or(&self.head), format!("{MARK}\n{command}"));
+        let copy = other.as_ref().unwrap_or(&self.head);
+        let command = format!("{MARK}\n{command}");
         let ran = self.run(copy, None, &command, Some(keep)).await;
         match ran.map_err(|stop| problem(stop.to_string()))? {
             ran if ran.code != 0 => {
@@ -51,7 +52,8 @@ impl SandboxedCheckout {
 fn unpack(mut file: File) -> Result<BTreeMap<String, Vec<u8>>, String> {
     let unreadable = |why: std::io::Error| format!("wrote images that cannot be read ({why})");
     file.rewind().map_err(unreadable)?;
-    let (mut archive, mut images) = (tar::Archive::new(BufReader::new(file)), BTreeMap::new());
+    let mut archive = tar::Archive::new(BufReader::new(file));
+    let mut images = BTreeMap::new();
     for entry in archive.entries().map_err(unreadable)? {
         let mut entry = entry.map_err(unreadable)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();

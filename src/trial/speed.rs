@@ -73,7 +73,9 @@ impl SandboxedCheckout {
         for (side, copy) in sides {
             values(side, self.warm(copy, command).await)?;
         }
-        let (mut samples, mut rounds, start) = (BenchSamples::new(), 0, Instant::now());
+        let mut samples = BenchSamples::new();
+        let mut rounds = 0;
+        let start = Instant::now();
         while rounds < ROUNDS && start.elapsed() < TIME {
             // Taking turns to go first spreads a drift of the machine over both sides.
             for index in [rounds % 2, 1 - rounds % 2] {
@@ -120,7 +122,8 @@ fn compare(samples: &BenchSamples, rounds: usize) -> BenchComparison {
         return BenchComparison::unavailable("nothing was printed");
     };
     let compared = rows.iter().filter(|row| row.base.is_some() && row.head.is_some()).count();
-    let (name, runs) = (&worst.name, format!("{} of each", text::count(rounds, "run")));
+    let name = &worst.name;
+    let runs = format!("{} of each", text::count(rounds, "run"));
     let slower = worst.percent.map_or("slower".into(), |percent| format!("{percent:.0}% slower"));
     let detail = match worst.grade {
         AxisGrade::Pass => {
@@ -141,7 +144,8 @@ fn compare(samples: &BenchSamples, rounds: usize) -> BenchComparison {
 }
 
 fn measure(name: &str, base: &[f64], head: &[f64]) -> BenchMeasurement {
-    let (before, after) = (median(base), median(head));
+    let before = median(base);
+    let after = median(head);
     let percent = before.zip(after).map(|(before, after)| (after - before) / before.abs() * 100.0);
     let is_over = |limit: f64| percent.is_some_and(|percent| percent > limit);
     let is_apart = head.iter().all(|slow| base.iter().all(|fast| slow > fast));

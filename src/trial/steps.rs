@@ -79,7 +79,8 @@ impl FixTrial<'_> {
             return Ok(CommandEvidence::Absent("no related test was found".into()));
         };
         let (before, after) = self.both(&command).await?;
-        let (was, is) = (before.tally(), after.tally());
+        let was = before.tally();
+        let is = after.tally();
         let none_ran = |run: &CommandResult| {
             run.counts == Some(TestCounts::default()) || (run.is_ok() && run.tally().passed == 0)
         };
@@ -202,7 +203,9 @@ impl FixTrial<'_> {
     /// Whether the fix is why `after` failed.
     async fn blame(&self, after: CommandResult) -> Result<CommandEvidence, LimitReached> {
         let before = self.lab.fresh_baseline(&after.command).await.map_err(halt(&after.command))?;
-        let (was, is, command) = (before.tally(), after.tally(), shown(&after.command));
+        let was = before.tally();
+        let is = after.tally();
+        let command = shown(&after.command);
         let is_worse =
             is.passed < was.passed && is.failed + is.unloaded > was.failed + was.unloaded;
         Ok(if !before.is_ok() && !is_worse {

@@ -54,7 +54,8 @@ fn a_draft_never_moves_to_a_twin_and_a_unique_line_is_followed() {
         let mut author = Author { rng: Rng::with_seed(seed), last_id: 0 };
         let before = author.open_a_branch();
         let after = author.push_to(before.clone());
-        let (old, new) = (before.diff(), after.diff());
+        let old = before.diff();
+        let new = after.diff();
         let old_lines = locations(&before.head);
         let new_lines = locations(&after.head);
         let [old_file, new_file] = [(&old, &before), (&new, &after)].map(|(diff, branch)| {
@@ -100,7 +101,8 @@ fn may_have_become(old: Location<'_>, new: Location<'_>, before: &Branch, after:
     if old.0.id != new.0.id && !may_be_renamed {
         return false;
     }
-    let (old_lines, new_lines) = (&old.0.lines, &new.0.lines);
+    let old_lines = &old.0.lines;
+    let new_lines = &new.0.lines;
     let above = common_lines(&old_lines[..old.1], &new_lines[..new.1]);
     let below = common_lines(&old_lines[old.1 + 1..], &new_lines[new.1 + 1..]);
     line_at(old).text.trim() == line_at(new).text.trim()

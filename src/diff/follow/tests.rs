@@ -31,7 +31,8 @@ fn text(words: &str) -> String {
 
 #[test]
 fn a_line_is_followed_only_where_its_surroundings_vouch_for_it() {
-    let (before, line) = ("a b c telling_line_of_code d e } f g h } i", [4, 7]);
+    let before = "a b c telling_line_of_code d e } f g h } i";
+    let line = [4, 7];
     for (after, expected) in [
         ("new a b c telling_line_of_code d e } f g h } i", [Some(5), Some(8)]),
         ("a b x telling_line_of_code y e } f g h } i", [Some(4), Some(7)]),
@@ -42,7 +43,8 @@ fn a_line_is_followed_only_where_its_surroundings_vouch_for_it() {
             [None, None],
         ),
     ] {
-        let (old, new) = (diff("f", "", &text(before)), diff("f", "", &text(after)));
+        let old = diff("f", "", &text(before));
+        let new = diff("f", "", &text(after));
         assert_eq!(line.map(|line| followed(&old, Side::Right, line, &new)), expected, "{after}");
     }
 }
@@ -78,7 +80,8 @@ fn a_corrected_line_is_not_found_in_a_pasted_record_that_has_no_heading() {
             statement("users", "kept") + &statement("orders", "DROP_COLUMN_owner_id"),
         ),
     ] {
-        let (old, new) = (diff("f", "", &text(&before)), diff("f", "", &text(&after)));
+        let old = diff("f", "", &text(&before));
+        let new = diff("f", "", &text(&after));
         assert_eq!(followed(&old, Side::Right, 3, &new), None, "{after}");
     }
 }
@@ -108,7 +111,8 @@ fn a_directive_at_the_margin_ends_no_function() {
     let function = |more: &str| {
         format!("int run() {{\n  open();\n{more}  read();\n  close();\n  return rc;\n}}\n")
     };
-    let (old, new) = (function(""), function("#ifdef DEBUG\n  trace();\n#endif\n"));
+    let old = function("");
+    let new = function("#ifdef DEBUG\n  trace();\n#endif\n");
     assert_eq!(followed(&diff("f", "", &old), Side::Right, 5, &diff("f", "", &new)), Some(8));
 }
 
@@ -122,12 +126,10 @@ fn unique_lines_are_followed_into_a_function_of_their_own() {
 
 #[test]
 fn a_line_moves_with_its_function() {
-    let (base, function) =
-        (text("1 2 3 4 5 6 7 8 9 10"), text("charge a b telling_line_of_code c d e"));
-    let (old, new) = (
-        diff("f", &base, &format!("{function}{base}")),
-        diff("f", &base, &format!("{base}{function}")),
-    );
+    let base = text("1 2 3 4 5 6 7 8 9 10");
+    let function = text("charge a b telling_line_of_code c d e");
+    let old = diff("f", &base, &format!("{function}{base}"));
+    let new = diff("f", &base, &format!("{base}{function}"));
     assert_eq!(followed(&old, Side::Right, 4, &new), Some(14));
 }
 
@@ -198,10 +200,12 @@ proptest! {
             }
         }
         let (new, (new_text, new_ids)) = version(&lines);
-        let (old_text, new_text): (Vec<&str>, Vec<&str>) = (old_text.lines().collect(), new_text.lines().collect());
+        let old_text: Vec<&str> = old_text.lines().collect();
+let new_text: Vec<&str> = new_text.lines().collect();
         for from in old.files[0].hunks().iter().flat_map(|hunk| hunk.span(Side::Right)) {
             let Some(to) = followed(&old, Side::Right, from, &new) else { continue };
-            let (from, to) = (from as usize - 1, to as usize - 1);
+            let from = from as usize - 1;
+let to = to as usize - 1;
             // Nobody could tell apart two braces that have the same line above or below.
             let neighbour = |text: &[&str], at: usize, step: isize| {
                 let outward = (1..).map_while(|n| text.get(at.checked_add_signed(n * step)?));

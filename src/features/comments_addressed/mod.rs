@@ -47,7 +47,8 @@ impl Feature for CommentsAddressed {
                 return Ok(render::insufficient(pull, missing, &model.summary(0, None)));
             }
         };
-        let (mut shown, mut failure) = (CommentsInPrompt::default(), None);
+        let mut shown = CommentsInPrompt::default();
+        let mut failure = None;
         if items.iter().any(CommentItem::is_for_the_model) {
             let prompt;
             (prompt, shown) = prompt::build(pull, &items);

@@ -101,7 +101,8 @@ impl<'a> FlagChange<'a> {
                 (GatingStatus::Ungated, "A lockfile: dependencies change for everyone.")
             }
         };
-        let (added, removed) = (file.additions(), file.deletions());
+        let added = file.additions();
+        let removed = file.deletions();
         Self {
             status,
             rationale: rationale.into(),
@@ -114,7 +115,8 @@ impl<'a> FlagChange<'a> {
 
     fn of_hunk(file: &'a FileDiff, hunk: &'a Hunk) -> Self {
         let (line, end_line) = changed_span(hunk).unzip();
-        let (added, removed) = (hunk.additions(), hunk.deletions());
+        let added = hunk.additions();
+        let removed = hunk.deletions();
         Self {
             line,
             end_line,
@@ -150,7 +152,8 @@ impl<'a> FlagChange<'a> {
 /// The first and last line at the head that the hunk changes. A removal is at the line after it.
 fn changed_span(hunk: &Hunk) -> Option<(u32, u32)> {
     let last_shown = hunk.span(Side::Right).last()?;
-    let (mut next, mut span) = (hunk.new_start, None);
+    let mut next = hunk.new_start;
+    let mut span = None;
     for line in hunk.lines() {
         if line.is_change() {
             let at = next.min(last_shown);

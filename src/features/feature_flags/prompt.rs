@@ -40,7 +40,8 @@ pub fn build(pull: &Pull, changes: &mut [FlagChange<'_>]) -> (Prompt, ChangesInP
         &to_judge.filter_map(|change| shown.ask_about(change)).collect::<String>(),
     );
 
-    let (mut tests, mut named) = (String::new(), Vec::new());
+    let mut tests = String::new();
+    let mut named = Vec::new();
     for change in changes.iter().filter(|change| change.category.is_some()) {
         let is_test = change.category == Some(PathCategory::Test);
         match is_test

@@ -79,7 +79,8 @@ fn package<'a>(site: ProjectLayout, path: &'a str) -> &'a str {
 fn command(site: ProjectLayout, path: &str, files: &[&str]) -> String {
     // In a workspace, the runner is often named only at the top.
     let mut manifests = folders_above(path).map(|folder| site.tree.text(&join(folder, MANIFEST)));
-    let (root, runner) = (package(site, path), manifests.find_map(runner).unwrap_or("node --test"));
+    let root = package(site, path);
+    let runner = manifests.find_map(runner).unwrap_or("node --test");
     within(root, &format!("{runner} {}", arguments(root, files)))
 }
 

@@ -49,7 +49,8 @@ async fn each_status_is_reached_with_the_users_command_and_with_ours() {
 async fn a_test_proves_nothing_unless_it_runs_fails_and_then_passes() {
     let repo = stats(&[]).await;
     let lab = repo.lab(unittest()).await;
-    let (passes, never) = (test("assert mean([2]) == 2"), test("assert False"));
+    let passes = test("assert mean([2]) == 2");
+    let never = test("assert False");
     for (path, content, said, reproduced) in [
         ("test_new.py", passes.as_str(), "not reproduced", Some(false)),
         ("test_new.py", &never, "does not pass with the fix either", None),
@@ -188,7 +189,8 @@ async fn only_the_unchanged_commit_leaves_anything_and_only_for_itself() {
 
 #[tokio::test]
 async fn a_remembered_pass_is_tried_again_before_a_fix_is_blamed() {
-    let (repo, extra) = (stats(&[]).await, Repo::new(&[("library", "")]).await);
+    let repo = stats(&[]).await;
+    let extra = Repo::new(&[("library", "")]).await;
     let test = Some(format!("cat {} && python3 -m unittest", extra.path("library").display()));
     let commands =
         SandboxCommands { test, read_only: vec![extra.path("")], ..SandboxCommands::default() };

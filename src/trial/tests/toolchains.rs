@@ -23,7 +23,8 @@ struct Project<'a> {
 impl Project<'_> {
     async fn try_out(&self, commands: SandboxCommands) -> (Repo, SandboxedCheckout) {
         let repo = Repo::new(self.files).await;
-        let (lab, (path, test)) = (repo.lab(commands).await, self.new_test);
+        let lab = repo.lab(commands).await;
+        let (path, test) = self.new_test;
         let [right, wrong, broken] = self.lines.map(|line| fix(self.path, 2, line));
         expect(&lab, right.clone().tested(path, test), Proven, self.runner).await;
         let unloadable = format!("{test}\n{}", self.unloadable);
