@@ -1,4 +1,4 @@
-//! One file at one commit.
+//! Fetching one file at one commit.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -12,7 +12,8 @@ use crate::git::PathContent;
 use crate::pull::RepoRef;
 
 impl Github {
-    /// `path` has no `.` or `..` part, which a URL would resolve.
+    /// Fetches the content of `path` at commit `sha`. `path` must have no `.` or `..` part, which a
+    /// URL would resolve.
     pub async fn file(&self, repo: &RepoRef, sha: &str, path: &str) -> Result<PathContent> {
         let address = format!("/repos/{repo}/contents/{}?ref={sha}", crate::text::url_path(path));
         let reply = self.transport.get(&address, JSON).await?;
@@ -28,7 +29,7 @@ impl Github {
             let decoded = STANDARD.decode(lines.split_whitespace().collect::<String>());
             return decoded.map(PathContent::File).map_err(|why| self.transport.unreadable(&why));
         }
-        // Over 1 MB a file comes only in the raw.
+        // GitHub gives a file of over 1 MB only in the raw media type.
         let raw = self.transport.get(&address, "application/vnd.github.raw+json").await?;
         if raw.status.is_success() {
             Ok(PathContent::File(raw.body))

@@ -12,7 +12,7 @@ use crate::error::{ErrorKind, Result};
 use crate::git::MirrorClone;
 use crate::pull::{Metadata, PullRef};
 
-/// GitHub's list ends at 3,000 files.
+/// The most pages of files to fetch. GitHub's list ends at 3,000 files.
 const MAX_PAGES: usize = 30;
 
 #[derive(Deserialize)]
@@ -24,7 +24,8 @@ struct ListedFile {
 }
 
 impl Github {
-    /// `None` if the head moved meanwhile. What cannot be had is marked in the diff.
+    /// Fetches the diff. `None` if the head moved meanwhile. Parts that cannot be fetched are
+    /// marked in the diff.
     pub(super) async fn diff(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
         if let Some(diff) = self.whole_diff(pull, metadata).await? {
             return Ok(Some(diff));
@@ -45,11 +46,16 @@ impl Github {
         }))
     }
 
-    /// Asked for by its two commits, the diff cannot belong to another head than the threads do.
+    /// Fetches the diff in one piece. It is asked for by its two commits, so it cannot belong to
+    /// another head than the threads do.
     async fn whole_diff(&self, pull: &PullRef, metadata: &Metadata) -> Result<Option<Diff>> {
         let reply = self.compare(pull, &metadata.base_sha, &metadata.head_sha).await?;
-        let diff = reply.status.is_success().then(|| Diff::parse(&reply.body));
-        Ok(diff.filter(|diff| diff.is_whole() && diff.paths().len() == metadata.changed_files))
+        if !reply.status.is_success() {
+            return Ok(None);
+        }
+        let diff = Diff::parse(&reply.body);
+        let is_complete = diff.is_whole() && diff.paths().len() == metadata.changed_files;
+        Ok(is_complete.then_some(diff))
     }
 
     /// The diff that a pull request had at an earlier head, if GitHub still has that commit.
@@ -88,11 +94,12 @@ impl Github {
                 break;
             }
         }
-        // This list is of whatever the head is now.
-        let now: Value = self.transport.json(&self.transport.get(&path, JSON).await?, &subject)?;
+        // GitHub lists the files of the current head, so check that the head has not moved.
+        let reply = self.transport.get(&path, JSON).await?;
+        let current: Value = self.transport.json(&reply, &subject)?;
         let gap = (files.len() < metadata.changed_files)
             .then(|| format!("GitHub lists only {} of {}.", files.len(), metadata.changed_files));
-        Ok((now["head"]["sha"] == metadata.head_sha).then_some(Diff::new(files, gap)))
+        Ok((current["head"]["sha"] == metadata.head_sha).then_some(Diff::new(files, gap)))
     }
 
     async fn completed_by_git(
@@ -101,12 +108,8 @@ impl Github {
         metadata: &Metadata,
         mut listed: Diff,
     ) -> Result<Diff> {
-        match self
-            .mirror(pull)
-            .await?
-            .diff(pull.number, &metadata.base_sha, &metadata.head_sha)
-            .await
-        {
+        let mirror = self.mirror(pull).await?;
+        match mirror.diff(pull.number, &metadata.base_sha, &metadata.head_sha).await {
             Ok(local) => Ok(with_hunks_of(listed, local)),
             Err(error) => {
                 tracing::warn!("Part of the diff of {pull} is missing: {error}");
@@ -131,9 +134,9 @@ fn with_hunks_of(listed: Diff, mut local: Diff) -> Diff {
         given.map(|file| (file.path.clone(), file)).collect();
     // GitHub's JSON has lost any bytes that were not UTF-8.
     for file in local.files.iter_mut().filter(|file| !file.escaped) {
-        if let Some(theirs) = given
-            .remove(&file.path)
-            .filter(|t| (t.status, &t.old_path) == (file.status, &file.old_path))
+        if let Some(theirs) = given.remove(&file.path)
+            && theirs.status == file.status
+            && theirs.old_path == file.old_path
         {
             file.content = theirs.content;
         }

@@ -13,12 +13,13 @@ const FRAGMENTS: &str = include_str!("queries/fragments.graphql");
 
 type Selections = Vec<Selection<'static, String>>;
 
+/// A parsed GraphQL query, with its fragments written out.
 pub struct QueryDocument {
     query: ast::Query<'static, String>,
 }
 
 impl QueryDocument {
-    /// Writes each fragment out where it is used, so that a field has one path.
+    /// Parses a query and writes each fragment out where it is used, so that a field has one path.
     pub fn parse(text: &str) -> Result<Self> {
         let parsed = ast::parse_query::<String>(&format!("{text}\n{FRAGMENTS}"))
             .map(ast::Document::into_static);
@@ -46,14 +47,14 @@ impl QueryDocument {
         remove(&mut self.query.selection_set.items, &mut Vec::new(), &|at, _| at == path)
     }
 
-    /// The text to send. A variable that is no longer used would make it invalid.
+    /// The query text to send. Unused variables are left out, since they would make it invalid.
     pub fn text(&self) -> String {
         let mut query = self.query.clone();
         let declared = std::mem::take(&mut query.variable_definitions);
         let body = query.to_string();
-        let name =
+        let leading_name =
             |rest: &str| rest.chars().take_while(char::is_ascii_alphanumeric).collect::<String>();
-        let used: HashSet<String> = body.split('$').skip(1).map(name).collect();
+        let used: HashSet<String> = body.split('$').skip(1).map(leading_name).collect();
         query.variable_definitions =
             declared.into_iter().filter(|variable| used.contains(&variable.name)).collect();
         query.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
@@ -96,20 +97,21 @@ fn remove(
     let mut removed = false;
     selections.retain_mut(|selection| {
         let depth = path.len();
-        let mut goes = false;
+        let mut should_remove = false;
         if let Selection::Field(field) = selection {
             path.push(field.alias.clone().unwrap_or_else(|| field.name.clone()));
-            goes = is_unwanted(path, &field.name);
+            should_remove = is_unwanted(path, &field.name);
         }
-        if let Some(children) = children(selection).filter(|_| !goes)
+        if !should_remove
+            && let Some(children) = children(selection)
             && remove(children, path, is_unwanted)
         {
             removed = true;
-            goes = children.is_empty();
+            should_remove = children.is_empty();
         }
         path.truncate(depth);
-        removed |= goes;
-        !goes
+        removed |= should_remove;
+        !should_remove
     });
     removed
 }

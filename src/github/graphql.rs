@@ -24,12 +24,13 @@ pub struct PagedQuery {
     page_size: AtomicU32,
     /// Every error that came beside the data.
     pub errors: Vec<FieldError>,
-    /// Those of the last reply.
+    /// The headers of the last reply.
     pub headers: HeaderMap,
     /// The token's user, if the query asks for that.
     pub viewer: String,
 }
 
+/// One entry of the `errors` in a GraphQL reply.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct FieldError {
@@ -64,7 +65,7 @@ impl Github {
         })
     }
 
-    /// The data at `pointer`, which is an error if it is null.
+    /// Runs the query and returns the data at `pointer`. Null data is an error.
     pub(super) async fn ask<T: DeserializeOwned>(
         &self,
         query: &mut PagedQuery,
@@ -76,9 +77,12 @@ impl Github {
                 self.post_in_a_size_that_works(query, variables).await?;
             let errors = errors.unwrap_or_default();
             // Each round takes out a field, so this ends.
-            let pruned = errors.iter().filter(|error| self.prune(query, error, &data)).count();
+            let mut was_pruned = false;
+            for error in &errors {
+                was_pruned |= self.prune(query, error, &data);
+            }
             query.errors.extend(errors.iter().cloned());
-            if pruned == 0 {
+            if !was_pruned {
                 if let Some(login) = data["viewer"]["login"].as_str() {
                     query.viewer = login.into();
                 }
@@ -90,7 +94,8 @@ impl Github {
         }
     }
 
-    /// Halves a page that is too heavy for GitHub. This comes before any field is blamed for an error.
+    /// Posts the query, halving a page that is too heavy for GitHub. This comes before any field is
+    /// blamed for an error.
     async fn post_in_a_size_that_works(
         &self,
         query: &mut PagedQuery,
@@ -137,11 +142,14 @@ impl Github {
     /// Takes a field out of the query if its error cost more than the field itself.
     fn prune(&self, query: &mut PagedQuery, error: &FieldError, data: &Value) -> bool {
         let Some(name) = error.absent_field() else {
-            // Without these, no other row of a search could be told apart either.
+            // These fields identify a row. Removing one would make the other rows of the search
+            // unusable too.
             let fields = error.fields();
             let names_a_row =
                 matches!(fields[..], ["search", "nodes", "repository" | "url" | "number"]);
-            return !names_a_row && error.spread_upward(data) && query.document.remove_at(&fields);
+            return !names_a_row
+                && error.nulled_its_parent(data)
+                && query.document.remove_at(&fields);
         };
         // Without a scope for the repository itself there is nothing left to ask.
         if error.kind == "INSUFFICIENT_SCOPES" && name != "combinedSlug" {
@@ -204,7 +212,7 @@ impl FieldError {
     }
 
     /// Whether the field may not be null, so that its parent was nulled in its place.
-    fn spread_upward(&self, data: &Value) -> bool {
+    fn nulled_its_parent(&self, data: &Value) -> bool {
         let Some((_, above)) = self.path.as_deref().and_then(<[Value]>::split_last) else {
             return false;
         };

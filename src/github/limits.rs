@@ -11,27 +11,29 @@ use super::transport::HttpReply;
 use crate::error::{Error, ErrorKind, Result};
 use crate::{http, text};
 
-/// With no word on how long to wait. It doubles with each refusal in a row.
+/// The wait when GitHub does not say how long to wait. It doubles with each refusal in a row.
 const FIRST_WAIT: Duration = Duration::from_secs(60);
 
-/// Every limit of GitHub's ends within this time, whatever a header says.
+/// The longest wait. Every limit of GitHub's ends within this time, whatever a header says.
 const LONGEST_LIMIT: Duration = Duration::from_secs(3600);
 
-/// A limit that ends within this time is waited out. For a longer one the user is told.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// The longest limit that is waited out. For a longer one the user is told.
+const LONGEST_SILENT_WAIT: Duration = Duration::from_secs(10);
 
-/// What a secondary limit bars.
+/// The resource name for a secondary limit, which bars every resource.
 const EVERY_RESOURCE: &str = "all";
 
+/// The state of one server's rate limits.
 #[derive(Default)]
 pub struct RateLimiter {
-    /// By resource, such as `graphql`.
+    /// The last known budget of each resource, such as `graphql`.
     budgets: HashMap<String, RateBudget>,
-    /// Pressing on while limited risks a ban.
+    /// When each limited resource may be used again. Sending requests while limited risks a ban.
     barred_until: HashMap<&'static str, Timestamp>,
     refusals_in_a_row: u32,
 }
 
+/// What is left of one rate limit, and when it resets.
 #[derive(Debug, Clone, Serialize)]
 pub struct RateBudget {
     pub host: String,
@@ -52,20 +54,23 @@ impl RateLimiter {
         let bars = [resource, EVERY_RESOURCE].map(|name| self.barred_until.get(name));
         let left = bars.into_iter().flatten().max().map(|at| at.duration_since(Timestamp::now()));
         match left.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default() {
-            wait if wait > PATIENCE => Err(rate_limited(wait)),
+            wait if wait > LONGEST_SILENT_WAIT => Err(rate_limited(wait)),
             wait => Ok(wait),
         }
     }
 
-    /// An error if the reply says that we asked too much.
+    /// Records the limits that a reply reports. Returns an error if the reply says that we asked
+    /// too much.
     pub fn note(&mut self, host: &str, resource: &'static str, reply: &HttpReply) -> Result<()> {
-        self.budgets.extend(budget(host, reply).map(|budget| (budget.resource.clone(), budget)));
+        if let Some(budget) = budget(host, reply) {
+            self.budgets.insert(budget.resource.clone(), budget);
+        }
         let is_spent = http::header(&reply.headers, "x-ratelimit-remaining") == Some("0");
         if !is_limited(reply, is_spent) {
             self.refusals_in_a_row = 0;
             return Ok(());
         }
-        let reset = number(reply, "reset").filter(|_| is_spent);
+        let reset = if is_spent { number(reply, "reset") } else { None };
         let until_reset = reset.map(|at| at.saturating_sub(Timestamp::now().as_second()).max(1));
         let wait = http::retry_after(&reply.headers)
             .or(until_reset.map(|seconds| Duration::from_secs(seconds.unsigned_abs())))
@@ -75,12 +80,15 @@ impl RateLimiter {
         let now = Timestamp::now();
         let until = self.barred_until.entry(barred).or_default();
         // Requests that were under way together are one refusal.
-        self.refusals_in_a_row += u32::from(*until <= now);
+        if *until <= now {
+            self.refusals_in_a_row += 1;
+        }
         *until = now.checked_add(wait).unwrap_or(now).max(*until);
         Err(rate_limited(wait))
     }
 
-    /// Those that have not been renewed since. While we are told to stay away, nothing is left.
+    /// The budgets that have not reset since they were reported. While a secondary limit lasts,
+    /// they include one for every resource with nothing left.
     pub fn budgets(&self, host: &str) -> Vec<RateBudget> {
         let barred = self.barred_until.get(EVERY_RESOURCE).map(|until| RateBudget {
             host: host.into(),
@@ -109,30 +117,30 @@ fn budget(host: &str, reply: &HttpReply) -> Option<RateBudget> {
 }
 
 fn is_limited(reply: &HttpReply, is_spent: bool) -> bool {
-    let mentions_it = |message: &str| {
+    let mentions_limit = |message: &str| {
         let message = message.to_lowercase();
-        // The second is how GitHub words its limit on creating content.
+        // "Submitted too quickly" is how GitHub words its limit on creating content.
         message.contains("rate limit") || message.contains("submitted too quickly")
     };
-    let says_so = |error: &serde_json::Value| {
+    let is_limit_error = |error: &serde_json::Value| {
         error["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
-            || error["message"].as_str().or(error.as_str()).is_some_and(mentions_it)
+            || error["message"].as_str().or(error.as_str()).is_some_and(mentions_limit)
     };
-    let has_such_an_error = || {
+    let has_limit_error = || {
         serde_json::from_slice(&reply.body)
-            .is_ok_and(|ErrorsOnly { errors }| errors.iter().any(says_so))
+            .is_ok_and(|ErrorsOnly { errors }| errors.iter().any(is_limit_error))
     };
     match reply.status {
         StatusCode::TOO_MANY_REQUESTS => true,
         StatusCode::FORBIDDEN => {
             is_spent
                 || reply.headers.contains_key("retry-after")
-                || mentions_it(&reply.message())
-                || has_such_an_error()
+                || mentions_limit(&reply.message())
+                || has_limit_error()
         }
-        // GraphQL refuses with a success.
-        StatusCode::OK => has_such_an_error(),
-        StatusCode::UNPROCESSABLE_ENTITY => mentions_it(&reply.message()) || has_such_an_error(),
+        // GraphQL reports a rate limit with the status 200.
+        StatusCode::OK => has_limit_error(),
+        StatusCode::UNPROCESSABLE_ENTITY => mentions_limit(&reply.message()) || has_limit_error(),
         _ => false,
     }
 }

@@ -35,25 +35,28 @@ use crate::pull::GithubHost;
 use recent::ExpiringMap;
 use transport::GithubTransport;
 
-/// After this long a page of the full size is tried again, since the overload may have passed.
+/// How long a reduced page size is kept. Then the full size is tried again, since the overload may
+/// have passed.
 const PAGE_SIZES_KEPT: Duration = Duration::from_secs(3600);
 const PERMISSIONS_KEPT: Duration = Duration::from_secs(600);
 
+/// The client for one GitHub server.
 pub struct Github {
     transport: GithubTransport,
     home: HomeFolder,
     /// Fields that this server or token does not have, which are not asked for twice.
     absent_fields: Mutex<BTreeSet<String>>,
-    /// Enterprise Server 3.17 and earlier have only the search with no operators.
+    /// Whether the server has only the search with no operators, as Enterprise Server 3.17 and
+    /// earlier do.
     lacks_advanced_search: AtomicBool,
-    /// The size of page that worked after a larger one failed, by what the query asks for.
+    /// The page size that worked after a larger one failed, keyed by the query's subject.
     page_sizes: ExpiringMap<u32>,
-    /// Whether a user may write to a repository, by the address that says so.
+    /// Whether a user may write to a repository, keyed by the REST path that was asked.
     permissions: ExpiringMap<Option<bool>>,
 }
 
 impl Github {
-    /// `all` are the servers in the config, this one among them.
+    /// Creates the client for `host`. `all` is every server in the config, including this one.
     pub fn new(host: GithubHost, all: &[GithubHost], home: &HomeFolder, env: &Environment) -> Self {
         let env = &token::environment_for(&host, all, env);
         Self {
@@ -71,12 +74,12 @@ impl Github {
         self.transport.budgets()
     }
 
-    /// For git.
+    /// The token's secret, for git to authenticate with.
     pub async fn token(&self) -> Result<String> {
         Ok(self.transport.token().await?.secret)
     }
 
-    /// A token from the client, for when no other is found.
+    /// Keeps a token from the client, to use when no other is found.
     pub fn offer_token(&self, secret: String) {
         self.transport.offer_token(secret);
     }

@@ -1,4 +1,4 @@
-//! Fetching one part of a pull request, for what would otherwise wait for all of it.
+//! Fetching one part of a pull request, for callers that would otherwise wait for all of it.
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -28,16 +28,17 @@ impl Github {
         let mut data: Value = self.ask(&mut query, &variables, "").await?;
         // A post that is null for any other reason has not been deleted.
         let failure = query.errors.iter().find(|error| error.kind != "NOT_FOUND");
-        let ends = data.pointer_mut("/repository/pullRequest").map(Value::take).unwrap_or_default();
-        if ends.is_null() || data["node"].is_null() && failure.is_some() {
+        let pull_data =
+            data.pointer_mut("/repository/pullRequest").map(Value::take).unwrap_or_default();
+        if pull_data.is_null() || data["node"].is_null() && failure.is_some() {
             return Err(self.explain(&query, failure.or(query.errors.first())));
         }
-        let ends: wire::WirePull = self.decode(ends)?;
+        let wire_pull: wire::WirePull = self.decode(pull_data)?;
         Ok(FetchedPart {
             discussion: self.discussion_of(data["node"].take())?,
             viewer: query.viewer,
-            base_sha: ends.base_ref_oid,
-            head_sha: ends.head_ref_oid,
+            base_sha: wire_pull.base_ref_oid,
+            head_sha: wire_pull.head_ref_oid,
             fetched_at,
         })
     }

@@ -8,17 +8,20 @@ use crate::pull::RepoRef;
 
 const PULLS: u32 = 50;
 
+/// A reviewer's comment on a merged pull request.
 pub struct PastComment {
     pub id: String,
     /// The pull request's address.
     pub pull: String,
     pub body: String,
-    /// Its lines changed before the merge. Resolving says less, since that also closes a "no".
+    /// Whether the comment's lines changed before the merge. Being resolved says less, since a
+    /// rejected comment is resolved too.
     pub acted_on: bool,
 }
 
 impl Github {
-    /// The first comment of each thread on lines, unless the author wrote it on their own work.
+    /// Fetches the first comment of each thread on lines, except those by the pull request's own
+    /// author.
     pub async fn past_comments(&self, repo: &RepoRef) -> Result<Vec<PastComment>> {
         let mut query = self.query(
             include_str!("queries/past_comments.graphql"),

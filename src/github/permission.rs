@@ -13,7 +13,8 @@ use crate::pull::RepoRef;
 use crate::text;
 
 impl Github {
-    /// `None` if GitHub does not tell this token, as when its own user may not push.
+    /// Whether `login` may write to `repo`. `None` if GitHub does not tell this token, as when the
+    /// token's own user may not push.
     pub async fn may_write(&self, repo: &RepoRef, login: &str) -> Result<Option<bool>> {
         let path = format!("/repos/{repo}/collaborators/{}/permission", text::url_path(login));
         if let Some(known) = self.permissions.get(&path) {

@@ -16,7 +16,7 @@ use crate::pull::{
     PullRef, Review, Thread,
 };
 
-/// Of one list. Past that it has a gap.
+/// The most pages to fetch of one list. A longer list is marked as having a gap.
 const MAX_PAGES: usize = 200;
 
 const PULL: &str = include_str!("queries/pull.graphql");
@@ -52,7 +52,8 @@ struct PullLists {
 }
 
 impl Github {
-    /// `known` saves fetching a diff again. Reactions cost several times what all the rest does.
+    /// Fetches a whole pull request. The diff of `known` is reused if it still applies. Reactions
+    /// cost several times what all the rest does.
     pub async fn pull(
         &self,
         pull: &PullRef,
@@ -67,7 +68,7 @@ impl Github {
         Err(kept_changing(pull))
     }
 
-    /// `None` if the head moved meanwhile.
+    /// Makes one attempt to fetch the pull request. `None` if the head moved meanwhile.
     async fn snapshot(
         &self,
         pull: &PullRef,
@@ -104,14 +105,15 @@ impl Github {
             reviews: oldest_first(reviews),
             pending: pending.map(|review| PendingReview { comments, ..review }),
         };
-        let commits = reaching(
+        let commits = with_gap_if_head_missing(
             &metadata.head_sha,
             lists.commits.finish(why("commits"), wire::CommitNode::convert),
         );
         Ok(Some(Pull { metadata, commits, discussion, diff, fetched_at }))
     }
 
-    /// The two commits, and those of the lists `comments` and `reviews` that are named.
+    /// Fetches the base and head commits, and the lists in `names`, which may be `comments` and
+    /// `reviews`.
     pub(super) async fn lists(&self, pull: &PullRef, names: &[&str]) -> Result<FetchedPart> {
         let fetched_at = Timestamp::now();
         let mut query = self.query(PULL, format!("pull request {pull}"), 100)?;
@@ -146,12 +148,14 @@ impl Github {
         metadata: &Metadata,
         known: Option<&Pull>,
     ) -> Result<Option<Arc<Diff>>> {
-        let ends = |metadata: &Metadata| (metadata.base_sha.clone(), metadata.head_sha.clone());
-        match known.filter(|known| ends(&known.metadata) == ends(metadata) && known.diff.is_whole())
+        if let Some(known) = known
+            && known.metadata.base_sha == metadata.base_sha
+            && known.metadata.head_sha == metadata.head_sha
+            && known.diff.is_whole()
         {
-            Some(known) => Ok(Some(Arc::clone(&known.diff))),
-            None => Ok(self.diff(pull, metadata).await?.map(Arc::new)),
+            return Ok(Some(Arc::clone(&known.diff)));
         }
+        Ok(self.diff(pull, metadata).await?.map(Arc::new))
     }
 
     async fn all_pages(
@@ -188,7 +192,8 @@ impl Github {
         Ok(None)
     }
 
-    /// Each thread with all its comments, or `None` in its place, and apart from them my pending ones.
+    /// Fetches the remaining comments of each thread. Returns the threads, with `None` for one that
+    /// is incomplete, and separately my pending comments.
     async fn threads(
         &self,
         mut threads: FetchedPages<wire::WireThread>,
@@ -205,7 +210,7 @@ impl Github {
             threads.with_nodes(nodes);
         threads.leave_out(|(_, comments)| comments.is_whole() && comments.nodes.is_empty());
         let nodes = std::mem::take(&mut threads.nodes).into_iter().map(|(thread, comments)| {
-            comments.is_whole().then(|| thread.convert(comments.nodes))?
+            if comments.is_whole() { thread.convert(comments.nodes) } else { None }
         });
         Ok((threads.with_nodes(nodes.collect()), pending.concat()))
     }
@@ -254,7 +259,7 @@ impl<T> FetchedPages<T> {
         self.has_lost_a_node |= page.as_ref().is_some_and(WireConnection::has_lost_a_node);
         self.total = page.as_ref().and_then(|page| page.total_count).or(self.total);
         self.nodes.extend(page.into_iter().flat_map(WireConnection::into_nodes));
-        cursor.filter(|_| self.next != NextPage::Failed)
+        if self.next == NextPage::Failed { None } else { cursor }
     }
 
     /// Drops nodes that we do not want, without their counting as lost.
@@ -264,7 +269,8 @@ impl<T> FetchedPages<T> {
         self.total = self.total.map(|total| total.saturating_sub(before - self.nodes.len()));
     }
 
-    /// The count is no test of this, since GitHub may count nodes that it hides.
+    /// Whether every page and node arrived. The total is no test of this, since GitHub may count
+    /// nodes that it hides.
     fn is_whole(&self) -> bool {
         self.next == NextPage::Done && !self.has_lost_a_node
     }
@@ -274,8 +280,8 @@ impl<T> FetchedPages<T> {
         FetchedPages { nodes, count, total, has_lost_a_node, next: self.next.clone() }
     }
 
-    /// The listing has a gap unless every node arrived and could be converted. With an error, `why`,
-    /// fewer nodes than GitHub counted are a gap too.
+    /// Converts the nodes to a listing, which has a gap unless every node arrived and could be
+    /// converted. If there was an error, `why`, fewer nodes than GitHub counted are a gap too.
     fn finish<U>(self, why: Option<String>, convert: impl Fn(T) -> Option<U>) -> Listing<U> {
         let arrived = self.nodes.len();
         let total = self.total;
@@ -307,14 +313,16 @@ fn kept_changing(pull: &PullRef) -> Error {
     Error::new(ErrorKind::Github, cause, "try again in a moment")
 }
 
-/// GitHub lists reviews by when they were begun, and it is the last one submitted that stands.
+/// Sorts reviews by when they were submitted. GitHub lists them by when they were begun, and it is
+/// the last one submitted that counts.
 fn oldest_first(mut reviews: Listing<Review>) -> Listing<Review> {
     reviews.known_mut().sort_by_key(|review| review.comment.created_at);
     reviews
 }
 
-/// GitHub stops at 250 commits, and may not say so.
-fn reaching(head: &str, commits: Listing<Commit>) -> Listing<Commit> {
+/// Marks a gap in `commits` if `head` is not among them. GitHub stops at 250 commits, and may not
+/// say so.
+fn with_gap_if_head_missing(head: &str, commits: Listing<Commit>) -> Listing<Commit> {
     match commits.whole() {
         Some(all) if !all.is_empty() && all.iter().all(|commit| commit.sha != head) => {
             Listing::new(all.to_vec(), Some(format!("GitHub lists only the first {}.", all.len())))

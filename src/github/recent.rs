@@ -1,4 +1,4 @@
-//! What a server has shown us, remembered for as long as it is likely to stay true.
+//! A cache of what a server has told us, kept for as long as it is likely to stay true.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::locked;
 
+/// A map whose entries expire a fixed time after they are inserted.
 pub struct ExpiringMap<T> {
     lifetime: Duration,
     entries: Mutex<HashMap<String, (Instant, T)>>,

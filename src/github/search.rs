@@ -18,15 +18,17 @@ const LIST: &str = include_str!("queries/list.graphql");
 
 const ADVANCED: &str = "ISSUE_ADVANCED";
 
-/// With checks and sizes in them, about 50 rows take longer than GitHub allows a query.
+/// The rows in one page. With checks and sizes in them, about 50 rows take longer than GitHub
+/// allows a query.
 const PAGE_SIZE: u32 = 25;
 
-/// Without one of these a row is lost, or a filter may drop it wrongly.
+/// The fields without which a row is lost, or a filter may drop it wrongly.
 const DECIDING_FIELDS: WordList = WordList(
     "number url state isDraft updatedAt author viewerDidAuthor labels \
     reviewRequests headRefOid myReview lastReviews lastComments",
 );
 
+/// The pull requests that a search found, and what it may have missed.
 #[derive(Debug, Clone, Default)]
 pub struct SearchMatches {
     /// The token's user.
@@ -34,19 +36,20 @@ pub struct SearchMatches {
     pub pulls: Vec<PullSummary>,
     /// Why a pull request that is not here may still match.
     pub gap: Option<Error>,
-    /// Some of these lack a field that a filter may go by.
+    /// Whether some of `pulls` lack a field that a filter may use.
     pub lacks_fields: bool,
 }
 
 impl Github {
-    /// The first `limit` matches.
+    /// Searches for pull requests, and returns the first `limit` matches.
     pub async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<SearchMatches> {
         if !self.lacks_advanced_search.load(Ordering::Relaxed) {
             match self.search_with(LIST, &terms.advanced(), limit).await {
                 Err(error) if error.cause.contains(ADVANCED) => {
                     self.lacks_advanced_search.store(true, Ordering::Relaxed);
                 }
-                // Should GitHub limit operators, the plain search needs none for many repositories.
+                // If GitHub limits operators, fall back to the plain search, which needs none to
+                // name many repositories.
                 Err(error) if error.cause.contains("operators") && !terms.has_operators() => {}
                 outcome => return outcome,
             }
@@ -86,10 +89,10 @@ impl Github {
             let total = search.total_count.unwrap_or(0);
             after = search.cursor();
             found.viewer = query.viewer.clone();
-            let lacking = query.errors.iter().find(|error| may_hide_a_row(error));
-            found.lacks_fields = lacking.is_some();
-            let lacking = lacking.map(|error| self.explain(&query, Some(error)));
-            found.gap = found.gap.or_else(|| needs_sign_on(&query)).or(lacking);
+            let field_error = query.errors.iter().find(|error| may_hide_a_row(error));
+            found.lacks_fields = field_error.is_some();
+            let field_gap = field_error.map(|error| self.explain(&query, Some(error)));
+            found.gap = found.gap.or_else(|| needs_sign_on(&query)).or(field_gap);
             let pulls =
                 search.into_nodes().map(|pull| summary(&pull, query.error_under("head").is_some()));
             // Rows move between pages while we read.
@@ -115,7 +118,8 @@ impl Github {
         Ok(found)
     }
 
-    /// An error for each repository that a search cannot find, about which a search says nothing.
+    /// Returns an error for each repository that a search cannot find. The search itself does not
+    /// report them.
     pub async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>> {
         let field = |(index, repo): (usize, &RepoRef)| {
             format!(
@@ -130,11 +134,12 @@ impl Github {
             1,
         )?;
         let names: Value = self.ask(&mut query, &json!({}), "").await?;
-        let check = |(index, repo): (usize, &RepoRef)| {
+        let mut errors = Vec::new();
+        for (index, repo) in repos.iter().enumerate() {
             let alias = format!("r{index}");
             let subject = format!("repository {repo}");
             let error = match (names[&alias]["nameWithOwner"].as_str(), query.error_under(&alias)) {
-                (Some(name), _) if name.eq_ignore_ascii_case(&repo.to_string()) => return None,
+                (Some(name), _) if name.eq_ignore_ascii_case(&repo.to_string()) => continue,
                 (Some(name), _) => Error::new(
                     ErrorKind::Config,
                     format!("{repo} is now {name}"),
@@ -145,32 +150,31 @@ impl Github {
                 }
                 (None, _) => self.transport.not_found(&subject),
             };
-            Some((repo.clone(), error))
-        };
-        Ok(repos.iter().enumerate().filter_map(check).collect())
+            errors.push((repo.clone(), error));
+        }
+        Ok(errors)
     }
 
     /// The token's user, and where the token came from.
     pub async fn viewer(&self) -> Result<(String, &'static str)> {
         let mut query =
             self.query("query Viewer { viewer { login } }", "your account".into(), 1)?;
-        Ok((
-            self.ask(&mut query, &json!({}), "/viewer/login").await?,
-            self.transport.token().await?.source,
-        ))
+        let login: String = self.ask(&mut query, &json!({}), "/viewer/login").await?;
+        let token = self.transport.token().await?;
+        Ok((login, token.source))
     }
 }
 
-/// No search gives more, whatever it counts.
+/// The most results that GitHub gives for one search, however many matches it counts.
 pub const SEARCH_LIMIT: usize = 1000;
 
 fn needs_sign_on(query: &PagedQuery) -> Option<Error> {
     let cause = "GitHub hides the pull requests of an organization that needs single sign-on";
-    http::header(&query.headers, "x-github-sso")
-        .filter(|value| value.starts_with("partial-results"))
-        .map(|_| {
-            Error::new(ErrorKind::Auth, cause, "authorize the token for it in your GitHub settings")
-        })
+    let header = http::header(&query.headers, "x-github-sso")?;
+    if !header.starts_with("partial-results") {
+        return None;
+    }
+    Some(Error::new(ErrorKind::Auth, cause, "authorize the token for it in your GitHub settings"))
 }
 
 fn may_hide_a_row(error: &FieldError) -> bool {
@@ -182,7 +186,7 @@ fn may_hide_a_row(error: &FieldError) -> bool {
 }
 
 fn summary(pull: &WirePull, checks_failed: bool) -> PullSummary {
-    let spoken = wire::nodes(&pull.last_reviews)
+    let posts = wire::nodes(&pull.last_reviews)
         .chain(wire::nodes(&pull.last_comments))
         .chain(&pull.my_review);
     PullSummary {
@@ -195,14 +199,15 @@ fn summary(pull: &WirePull, checks_failed: bool) -> PullSummary {
         me: String::new(),
         asks_a_team: pull.asks_a_team(),
         head_committed_at: pull.head_commit().and_then(|head| head.committed_date),
-        remarks: spoken.filter_map(wire::WireComment::remark).collect(),
+        remarks: posts.filter_map(wire::WireComment::remark).collect(),
         remarks_known_since: remarks_known_since(pull),
     }
 }
 
-/// From when on the row has every review and comment. `None` if it has them all.
+/// The time from which the row has every review and comment. `None` if it has them all.
 fn remarks_known_since(pull: &WirePull) -> Option<Timestamp> {
-    // Only my latest review comes with its body, so behind these two there may be deep reviews.
+    // Only my latest review comes with its body. If it is pending or a deep review, my earlier ones
+    // may be deep reviews that cannot be recognized.
     if pull.my_review.as_ref().is_some_and(|review| review.is_pending() || review.is_deep_review())
     {
         return Some(Timestamp::MAX);

@@ -8,10 +8,11 @@ use crate::pull::RepoRef;
 
 const PLACES: [&str; 3] = ["repo:", "org:", "user:"];
 
-/// A term with whatever it has in quotes, and with the brackets that touch it.
+/// Matches one term of a query, with its quoted parts and the brackets that touch it.
 static TOKEN: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?:[^\s"]|"[^"]*")+|""#).ok());
 
+/// The terms of a search for pull requests, independent of GitHub's two syntaxes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct SearchTerms {
     /// Terms that must all hold.
@@ -25,7 +26,8 @@ pub struct SearchTerms {
 }
 
 impl SearchTerms {
-    /// Reads a query in either syntax. With no operator in it, any one of its places will do.
+    /// Parses a query in either syntax. If it has no operator, a match in any one of its
+    /// repositories or owners is enough.
     pub fn parse(query: &str) -> Self {
         let tokens: Vec<&str> =
             TOKEN.iter().flat_map(|token| token.find_iter(query)).map(|it| it.as_str()).collect();
@@ -54,7 +56,7 @@ impl SearchTerms {
         self.repos.extend(repos.iter().map(|repo| format!("repo:{repo}")));
     }
 
-    /// Whether one of its terms starts in one of these ways.
+    /// Whether any term starts with one of `starts`.
     pub fn names(&self, starts: &[&str]) -> bool {
         let mut terms = self.required.iter().chain(&self.expression);
         terms.any(|term| starts.iter().any(|start| term.trim_start_matches('(').starts_with(start)))
@@ -64,7 +66,8 @@ impl SearchTerms {
         !self.expression.is_empty()
     }
 
-    /// For `ISSUE_ADVANCED`, where a space is always AND. The brackets keep an OR to its own part.
+    /// The query for the `ISSUE_ADVANCED` search, where a space is always AND. The brackets keep an
+    /// OR to its own part.
     pub(super) fn advanced(&self) -> String {
         let mut parts = self.required.clone();
         if self.has_operators() {
@@ -79,15 +82,17 @@ impl SearchTerms {
         parts.join(" ")
     }
 
-    /// For `ISSUE`, where any one of the places will do. If the query names some, the workflow's
-    /// repositories would only add to them, so those are left for the caller to filter by.
+    /// The query for the `ISSUE` search, where any one of the places will do. If the query names
+    /// places, the workflow's repositories would only add to them, so those are left for the caller
+    /// to filter by.
     pub(super) fn plain(&self) -> String {
         let places = if self.places.is_empty() { &self.repos } else { &self.places };
         [&self.required[..], places].concat().join(" ")
     }
 }
 
-/// A bracket within a word, as in `fix(api)`, is only text.
+/// Whether `token` is AND or OR, or opens a bracket. A bracket within a word, as in `fix(api)`, is
+/// only text.
 fn is_an_operator(token: &str) -> bool {
     ["AND", "OR"].contains(&token) || token.trim_start_matches('-').starts_with('(')
 }

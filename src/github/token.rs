@@ -9,11 +9,11 @@ use crate::pull::GithubHost;
 
 const GH_DEADLINE: Duration = Duration::from_secs(20);
 
-/// Has no `Debug`, so that it cannot end up in a log.
+/// A token and its source. It has no `Debug`, so that it cannot end up in a log.
 #[derive(Clone)]
 pub struct GithubToken {
     pub secret: String,
-    /// Where it came from, for messages.
+    /// Where the token came from, for messages.
     pub source: &'static str,
 }
 
@@ -62,18 +62,19 @@ pub fn login_command(host: &GithubHost) -> String {
     }
 }
 
-/// As in `gh`, `GH_TOKEN` and `GITHUB_TOKEN` are for GitHub's own servers.
+/// The variables that may hold the token for `host`, in order. As in `gh`, `GH_TOKEN` and
+/// `GITHUB_TOKEN` are for GitHub's own servers.
 fn variables(host: &GithubHost, env: &Environment) -> Vec<&'static str> {
-    let ours = host.is_default.then_some("CRS_GITHUB_TOKEN");
+    let crs_variable = host.is_default.then_some("CRS_GITHUB_TOKEN");
     // An Actions job on an Enterprise Server says whose `GITHUB_TOKEN` it has.
     let issued_by_host =
         env.get("GITHUB_SERVER_URL").is_some_and(|url| url.trim_end_matches('/') == host.web());
-    let of_gh = match (host.is_cloud(), issued_by_host) {
+    let gh_variables = match (host.is_cloud(), issued_by_host) {
         (true, _) => &["GH_TOKEN", "GITHUB_TOKEN"][..],
         (false, true) => &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN"],
         (false, false) => &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
     };
-    ours.into_iter().chain(of_gh.iter().copied()).collect()
+    crs_variable.into_iter().chain(gh_variables.iter().copied()).collect()
 }
 
 async fn ask_gh(host: &GithubHost, env: &Environment) -> Option<GithubToken> {

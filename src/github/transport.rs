@@ -23,11 +23,13 @@ pub const JSON: &str = "application/vnd.github+json";
 const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 128 * 1024 * 1024;
 const MAX_CONCURRENT: usize = 8;
-/// GitHub asks for this pause between writes. An Enterprise Server has no such limit by default.
+/// The pause that GitHub asks for between writes. An Enterprise Server has no such limit by
+/// default.
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 const RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
 
+/// Sends authenticated requests to one server, within its rate limits.
 pub struct GithubTransport {
     pub host: GithubHost,
     pub env: Environment,
@@ -39,6 +41,7 @@ pub struct GithubTransport {
     limits: Mutex<RateLimiter>,
 }
 
+/// An HTTP response with its whole body.
 pub struct HttpReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -61,17 +64,13 @@ impl GithubTransport {
 
     pub async fn token(&self) -> Result<GithubToken> {
         let mut known = self.token.lock().await;
-        match &*known {
-            Some(token) => Ok(token.clone()),
-            None => {
-                let found = token::discover(&self.host, &self.env).await;
-                Ok(known
-                    .insert(
-                        found.or_else(|error| locked(&self.offered_token).clone().ok_or(error))?,
-                    )
-                    .clone())
-            }
+        if let Some(token) = &*known {
+            return Ok(token.clone());
         }
+        let found = token::discover(&self.host, &self.env).await;
+        let token = found.or_else(|error| locked(&self.offered_token).clone().ok_or(error))?;
+        *known = Some(token.clone());
+        Ok(token)
     }
 
     pub fn offer_token(&self, secret: String) {
@@ -90,7 +89,7 @@ impl GithubTransport {
         self.send(self.client().await?.post(self.host.graphql()).json(request)).await
     }
 
-    /// A REST read. `path` starts with a slash and is already encoded.
+    /// Sends a REST GET request. `path` starts with a slash and is already encoded.
     pub async fn get(&self, path: &str, accept: &str) -> Result<HttpReply> {
         let url = format!("{}{path}", self.host.rest());
         self.read(|client, _| {
@@ -119,7 +118,7 @@ impl GithubTransport {
         locked(&self.limits).budgets(self.host.name())
     }
 
-    /// The body of a successful reply. `subject` is what was asked for.
+    /// Parses the body of a successful reply. `subject` is what was asked for, for messages.
     pub fn json<T: DeserializeOwned>(&self, reply: &HttpReply, subject: &str) -> Result<T> {
         if !reply.status.is_success() {
             return Err(self.refusal(reply, subject));
@@ -160,7 +159,7 @@ impl GithubTransport {
         )
     }
 
-    /// The server's own words, fit to show.
+    /// Makes a message from the server fit to show: masks the secrets in it and shortens it.
     pub fn quote(&self, message: &str) -> String {
         let used = self.token.try_lock().ok().and_then(|token| token.clone());
         let tokens: Vec<String> = used

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::diff::Side;
 use crate::pull::{self, Author, Ci, Metadata, Reaction, ReviewState, State};
 
+/// One page of a GraphQL list.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WireConnection<T> {
@@ -24,6 +25,7 @@ struct PageInfo {
     end_cursor: Option<String>,
 }
 
+/// A pull request as GitHub sends it, with whichever fields the query asked for.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WirePull {
@@ -62,6 +64,7 @@ pub struct WirePull {
     pub last_comments: Option<WireConnection<WireComment>>,
 }
 
+/// A user, bot or team as GitHub sends it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WireActor {
@@ -77,11 +80,13 @@ struct ReviewRequest {
     requested_reviewer: Option<WireActor>,
 }
 
+/// An entry in a pull request's list of commits.
 #[derive(Debug, Deserialize)]
 pub struct CommitNode {
     commit: Option<WireCommit>,
 }
 
+/// A commit as GitHub sends it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WireCommit {
@@ -93,12 +98,14 @@ pub struct WireCommit {
     pub status_check_rollup: Option<WireCheckRollup>,
 }
 
+/// The combined state of a commit's checks, and the checks themselves.
 #[derive(Debug, Deserialize)]
 pub struct WireCheckRollup {
     state: Option<String>,
     pub contexts: Option<WireConnection<WireCheck>>,
 }
 
+/// A check run or a commit status as GitHub sends it.
 #[derive(Debug, Deserialize)]
 pub struct WireCheck {
     #[serde(alias = "context")]
@@ -107,6 +114,7 @@ pub struct WireCheck {
     conclusion: Option<String>,
 }
 
+/// A review thread as GitHub sends it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WireThread {
@@ -169,7 +177,7 @@ impl<T> WireConnection<T> {
         self.page_info.as_ref().filter(|info| info.has_next_page)?.end_cursor.clone()
     }
 
-    /// Whether its list of nodes is null or has a null in it, which stands for one that failed.
+    /// Whether the list of nodes is null or contains a null, which stands for a node that failed.
     pub fn has_lost_a_node(&self) -> bool {
         self.nodes.as_ref().is_none_or(|nodes| nodes.iter().any(Option::is_none))
     }
@@ -184,7 +192,8 @@ pub fn nodes<T>(connection: &Option<WireConnection<T>>) -> impl Iterator<Item = 
 }
 
 impl WirePull {
-    /// `checks_failed` tells "no checks" from "could not be read", which are both null.
+    /// Converts to `Metadata`. `checks_failed` tells "no checks" from "the checks could not be
+    /// read", which are both null.
     pub fn metadata(&self, checks_failed: bool) -> Metadata {
         let full_name =
             self.repository["nameWithOwner"].as_str().and_then(|name| name.split_once('/'));
@@ -249,7 +258,8 @@ impl WirePull {
         })
     }
 
-    /// The last commit of a very long pull request may not be its head.
+    /// The head commit, if it arrived. The last listed commit of a very long pull request may not
+    /// be its head.
     pub fn head_commit(&self) -> Option<&WireCommit> {
         nodes(&self.head)
             .filter_map(|node| node.commit.as_ref())
@@ -318,33 +328,35 @@ impl WireCheck {
     pub fn name_if_failed(self) -> Option<String> {
         const FAILED: [&str; 6] =
             ["FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STARTUP_FAILURE"];
-        self.name.filter(|_| FAILED.contains(&self.conclusion.as_deref().unwrap_or_default()))
+        let has_failed = FAILED.contains(&self.conclusion.as_deref().unwrap_or_default());
+        if has_failed { self.name } else { None }
     }
 }
 
 impl WireThread {
-    /// Those of its comments that belong to my pending review.
+    /// The comments in `comments` that belong to my pending review.
     pub fn pending(&self, comments: &[WireComment]) -> Vec<pull::PendingComment> {
         let is_on_lines = self.subject_type != "FILE";
-        let pending = |(index, comment): (usize, &WireComment)| pull::PendingComment {
+        let to_pending = |(index, comment): (usize, &WireComment)| pull::PendingComment {
             id: comment.id.clone(),
             thread_id: self.id.clone(),
             is_reply: index > 0,
             path: self.path.clone().unwrap_or_default(),
             side: self.diff_side.unwrap_or_default(),
-            line: self.line.filter(|_| is_on_lines && !self.is_outdated),
-            original_line: self.original_line.filter(|_| is_on_lines),
+            line: if is_on_lines && !self.is_outdated { self.line } else { None },
+            original_line: if is_on_lines { self.original_line } else { None },
             body: comment.body.clone().unwrap_or_default(),
         };
         comments
             .iter()
             .enumerate()
             .filter(|(_, comment)| comment.is_pending())
-            .map(pending)
+            .map(to_pending)
             .collect()
     }
 
-    /// `comments` are the published ones, of which there is at least one.
+    /// Converts to a `Thread`. `comments` are the published comments, of which there is at least
+    /// one.
     pub fn convert(self, comments: Vec<WireComment>) -> Option<pull::Thread> {
         let diff_hunk = comments.first()?.diff_hunk.clone();
         let mut comments = comments.into_iter().map(WireComment::convert);
@@ -355,9 +367,9 @@ impl WireThread {
             id: self.id,
             path: self.path?,
             side: self.diff_side.unwrap_or_default(),
-            line: self.line.filter(|_| is_placed),
+            line: if is_placed { self.line } else { None },
             start_line: self.start_line.filter(|start| is_placed && Some(*start) != self.line),
-            original_line: self.original_line.filter(|_| is_on_lines),
+            original_line: if is_on_lines { self.original_line } else { None },
             resolved: self.is_resolved,
             resolved_by: self.resolved_by.and_then(|actor| actor.login),
             outdated: self.is_outdated,
@@ -369,12 +381,12 @@ impl WireThread {
 }
 
 impl WireComment {
-    /// The viewer's own unpublished words, which nobody else can see.
+    /// Whether this is the viewer's own unpublished comment or review, which nobody else can see.
     pub fn is_pending(&self) -> bool {
         self.state == Some(ReviewState::Pending)
     }
 
-    /// `None` if something is absent that it cannot be judged without.
+    /// Converts to a `Comment`. `None` if the id, the body or the time is absent.
     pub fn convert(self) -> Option<pull::Comment> {
         Some(pull::Comment {
             id: self
@@ -400,7 +412,7 @@ impl WireComment {
         })
     }
 
-    /// Without its comments.
+    /// Converts to a `PendingReview` without its comments. `None` unless the review is pending.
     pub fn pending_review(&self) -> Option<pull::PendingReview> {
         self.is_pending().then(|| pull::PendingReview {
             id: self.id.clone(),
@@ -417,17 +429,20 @@ impl WireComment {
     }
 
     pub fn remark(&self) -> Option<pull::RecentPost> {
+        if self.is_pending() {
+            return None;
+        }
         Some(pull::RecentPost {
             id: self.id.clone(),
             author: author(self.author.as_ref()),
-            at: self.submitted_at.or(self.created_at).filter(|_| !self.is_pending())?,
+            at: self.submitted_at.or(self.created_at)?,
             state: self.state.unwrap_or(ReviewState::Commented),
             commit: self.commit.as_ref().map(|commit| commit.oid.clone()),
             is_deep_review: self.is_deep_review(),
         })
     }
 
-    /// False also if its body was not asked for.
+    /// Whether this is a deep review. False also if the query did not ask for the body.
     pub fn is_deep_review(&self) -> bool {
         self.body.as_deref().is_some_and(pull::footer::is_in)
     }

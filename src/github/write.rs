@@ -14,7 +14,7 @@ const MUTATIONS: &str = include_str!("queries/mutations.graphql");
 /// Errors after which GitHub has certainly done nothing, and will do nothing if asked again.
 const REFUSALS: [&str; 4] = ["UNPROCESSABLE", "FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES"];
 
-/// `pull`, `review` and `thread` are node ids.
+/// One write to GitHub. The fields `pull`, `review` and `thread` are node ids.
 #[derive(Debug, Clone)]
 pub enum Mutation<'a> {
     /// Makes a pending review. Its threads must be on lines.
@@ -73,17 +73,18 @@ pub enum Mutation<'a> {
     },
 }
 
-/// What a write made, as far as it made anything.
+/// The object that a write created. The fields are empty if it created nothing.
 #[derive(Debug, Clone, Default)]
 pub struct MutationResult {
     pub id: String,
     pub url: String,
-    /// For a new review, the comments that it has.
+    /// The number of comments in a new review.
     pub comments: usize,
 }
 
 impl Github {
-    /// An error of the kind `Refused` is final. After any other the write may have happened.
+    /// Sends one write. An error of the kind `Refused` is final. After any other error the write
+    /// may have happened.
     pub async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
         let (name, variables) = mutation.request();
         let query =
@@ -98,7 +99,7 @@ impl Github {
         })?;
         let made = &answer["data"]["done"]["made"];
         if made.is_null() {
-            return Err(self.not_written(&answer));
+            return Err(self.write_error(&answer));
         }
         let made = made.get("node").unwrap_or(made);
         let text = |field: &str| made[field].as_str().unwrap_or_default().to_owned();
@@ -107,7 +108,7 @@ impl Github {
         Ok(MutationResult { id: text("id"), url: text("url"), comments: comments.unwrap_or(0) })
     }
 
-    fn not_written(&self, answer: &Value) -> Error {
+    fn write_error(&self, answer: &Value) -> Error {
         let error = &answer["errors"][0];
         if error.is_null() && !answer["data"]["done"].is_object() {
             return Error::new(
@@ -150,7 +151,6 @@ pub fn is_barred_from_approving(refusal: &Error) -> bool {
 
 impl Mutation<'_> {
     fn request(&self) -> (&'static str, Value) {
-        let either = |first: bool, yes, no| if first { yes } else { no };
         match *self {
             Self::BeginReview { pull, commit, ref threads } => {
                 let threads: Vec<Value> =
@@ -171,26 +171,27 @@ impl Mutation<'_> {
             Self::DiscardReview { review } => ("DiscardReview", json!({"review": review})),
             Self::AddComment { pull, body } => ("AddComment", json!({"pull": pull, "body": body})),
             Self::Edit { comment, body } => (
-                either(comment.in_thread, "EditThreadComment", "EditComment"),
+                if comment.in_thread { "EditThreadComment" } else { "EditComment" },
                 json!({"comment": comment.node_id, "body": body}),
             ),
             Self::Delete { comment } => (
-                either(comment.in_thread, "DeleteThreadComment", "DeleteComment"),
+                if comment.in_thread { "DeleteThreadComment" } else { "DeleteComment" },
                 json!({"comment": comment.node_id}),
             ),
             Self::Resolve { thread, resolved } => {
-                (either(resolved, "Resolve", "Unresolve"), json!({"thread": thread}))
+                (if resolved { "Resolve" } else { "Unresolve" }, json!({"thread": thread}))
             }
             Self::React { comment, emoji, on } => {
                 let content = EMOJI.iter().find(|(_, known)| *known == emoji).map(|(name, _)| name);
                 (
-                    either(on, "React", "Unreact"),
+                    if on { "React" } else { "Unreact" },
                     json!({"comment": comment.node_id, "content": content}),
                 )
             }
-            Self::View { pull, path, viewed } => {
-                (either(viewed, "MarkViewed", "UnmarkViewed"), json!({"pull": pull, "path": path}))
-            }
+            Self::View { pull, path, viewed } => (
+                if viewed { "MarkViewed" } else { "UnmarkViewed" },
+                json!({"pull": pull, "path": path}),
+            ),
             Self::Merge { pull, head, method } => {
                 ("Merge", json!({"pull": pull, "head": head, "method": method}))
             }
@@ -204,9 +205,11 @@ fn new_thread(anchor: &Anchor, body: &str) -> Value {
         thread["subjectType"] = "FILE".into();
         return thread;
     };
-    (thread["line"], thread["side"]) = (span.end.line.into(), json!(span.end.side));
+    thread["line"] = span.end.line.into();
+    thread["side"] = json!(span.end.side);
     if let Some(start) = span.start {
-        (thread["startLine"], thread["startSide"]) = (start.line.into(), json!(start.side));
+        thread["startLine"] = start.line.into();
+        thread["startSide"] = json!(start.side);
     }
     thread
 }
