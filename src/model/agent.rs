@@ -11,7 +11,7 @@ use crate::text;
 const MAX_TURNS: usize = 6;
 const CALLS_PER_TURN: usize = 4;
 const MAX_FILE_BYTES: usize = 100_000;
-/// For all results together, so that the prompt stays within what models read well.
+/// The limit on all tool results together, so that the prompt stays within what models read well.
 const MAX_RESULT_BYTES: usize = 300_000;
 const MAX_MATCHES: usize = 60;
 const MAX_MATCH_CHARS: usize = 300;
@@ -26,7 +26,7 @@ const LAST_TURN: &str = "You have used all your turns for tools. Give your final
 #[non_exhaustive]
 pub enum Tool {
     ReadFile,
-    /// Offered only where there is a local clone.
+    /// Searching the code, which is offered only where there is a local clone.
     SearchCode,
 }
 
@@ -35,7 +35,7 @@ pub enum Tool {
 pub(crate) trait ToolWorkspace: Send + Sync {
     fn can_search(&self) -> bool;
 
-    /// `path` is relative, and has no `.` or `..` part.
+    /// Reads the file at `path`, which is relative and has no `.` or `..` part.
     async fn read_file(&self, path: &str) -> Result<Vec<u8>, String>;
 
     /// Every matching line, as `path:line:text`.
@@ -52,9 +52,9 @@ struct ToolCall {
 struct ToolSession<'a> {
     workspace: &'a dyn ToolWorkspace,
     tools: Vec<Tool>,
-    /// Gathers what the tools showed.
+    /// The answer so far, which gathers what the tools showed.
     answer: Answer,
-    room: usize,
+    bytes_left: usize,
 }
 
 pub(super) async fn converse(
@@ -69,13 +69,16 @@ pub(super) async fn converse(
         .filter(|tool| *tool != Tool::SearchCode || workspace.can_search())
         .collect();
     prompt.instruct(ABOUT_TOOLS);
-    tools.iter().for_each(|tool| prompt.instruct(tool.description()));
-    let room = model.allowance.map_or(MAX_RESULT_BYTES, |allowance| {
+    for tool in &tools {
+        prompt.instruct(tool.description());
+    }
+    let bytes_left = model.allowance.map_or(MAX_RESULT_BYTES, |allowance| {
         (allowance.tokens_a_call * BYTES_A_TOKEN).saturating_sub(prompt.len()).min(MAX_RESULT_BYTES)
     });
-    let mut session = ToolSession { workspace, tools, answer: Answer::new(String::new()), room };
+    let mut session =
+        ToolSession { workspace, tools, answer: Answer::new(String::new()), bytes_left };
     for turn in 1..=MAX_TURNS {
-        let is_last = turn == MAX_TURNS || turn > 1 && is_spent(model);
+        let is_last = turn == MAX_TURNS || turn > 1 && is_allowance_spent(model);
         if is_last {
             prompt.remark(LAST_TURN);
         }
@@ -110,25 +113,17 @@ pub(super) fn ensure_final(answer: Answer) -> Result<Answer, Failure> {
     Err(Failure::new(Stage::Parse, message).with_raw(&answer.text))
 }
 
-fn is_spent(model: &Model) -> bool {
+fn is_allowance_spent(model: &Model) -> bool {
     model
         .allowance
         .is_some_and(|allowance| model.usage().estimated_tokens() >= allowance.tokens_a_run)
 }
 
-/// What follows the marker on each line that starts with it, or else any object in the form of a call.
+/// The tool calls in a reply: what follows the marker on each line that starts with it, or else any
+/// object in the form of a call.
 fn calls_in(reply: &str) -> Vec<String> {
     let spoken = without_thinking(reply);
-    let call = |line: &str| {
-        Some(
-            line.trim()
-                .trim_matches('`')
-                .strip_prefix(MARKER)?
-                .trim_start_matches([':', ' '])
-                .to_owned(),
-        )
-    };
-    let marked: Vec<String> = spoken.lines().filter_map(call).collect();
+    let marked: Vec<String> = spoken.lines().filter_map(marked_call).collect();
     if !marked.is_empty() {
         return marked;
     }
@@ -138,6 +133,12 @@ fn calls_in(reply: &str) -> Vec<String> {
     };
     let objects = objects_in(&spoken).into_iter().map(|(_, object)| object);
     objects.filter(is_a_call).map(|object| object.to_string()).collect()
+}
+
+/// The call on `line`, if the line starts with the marker.
+fn marked_call(line: &str) -> Option<String> {
+    let call = line.trim().trim_matches('`').strip_prefix(MARKER)?;
+    Some(call.trim_start_matches([':', ' ']).to_owned())
 }
 
 impl Tool {
@@ -178,7 +179,7 @@ impl ToolSession<'_> {
     }
 
     async fn use_tool(&mut self, tool: Tool, argument: &str) -> Result<String, String> {
-        if self.room == 0 {
+        if self.bytes_left == 0 {
             return Err("there is no room for more results. Answer now.".into());
         }
         match tool {
@@ -197,14 +198,9 @@ impl ToolSession<'_> {
         let tool = *tool
             .ok_or_else(|| format!("there is no such tool. You have: {}.", names.join(", ")))?;
         let argument = call.arguments[tool.argument()].as_str();
-        Ok((
-            tool,
-            argument
-                .ok_or_else(|| {
-                    format!("{} needs the string \"{}\".", tool.name(), tool.argument())
-                })?
-                .to_owned(),
-        ))
+        let argument = argument
+            .ok_or_else(|| format!("{} needs the string \"{}\".", tool.name(), tool.argument()))?;
+        Ok((tool, argument.to_owned()))
     }
 
     async fn read_file(&mut self, path: &str) -> Result<String, String> {
@@ -215,7 +211,7 @@ impl ToolSession<'_> {
             return Err("that is a binary file.".into());
         }
         let whole = String::from_utf8_lossy(&bytes);
-        let shown = self.show(&whole, MAX_FILE_BYTES);
+        let shown = self.take_what_fits(&whole, MAX_FILE_BYTES);
         self.answer.code_shown.push(shown.clone());
         if shown.len() < whole.len() {
             return Ok(format!("{shown}\n[Cut here: the file has {} bytes.]", whole.len()));
@@ -239,7 +235,7 @@ impl ToolSession<'_> {
             .take(MAX_MATCHES)
             .map(|line| text::clip(line, MAX_MATCH_CHARS).unwrap_or(line))
             .collect();
-        let shown = self.show(&lines.join("\n"), usize::MAX);
+        let shown = self.take_what_fits(&lines.join("\n"), usize::MAX);
         // A file's name is not code.
         self.answer
             .code_shown
@@ -250,10 +246,10 @@ impl ToolSession<'_> {
         })
     }
 
-    /// As much of `code` as there is room for.
-    fn show(&mut self, code: &str, limit: usize) -> String {
-        let shown = text::first_bytes(code, limit.min(self.room)).to_owned();
-        self.room -= shown.len();
+    /// Returns as much of `code` as fits in `limit` and in the bytes left, and counts it as used.
+    fn take_what_fits(&mut self, code: &str, limit: usize) -> String {
+        let shown = text::first_bytes(code, limit.min(self.bytes_left)).to_owned();
+        self.bytes_left -= shown.len();
         shown
     }
 }
@@ -296,7 +292,7 @@ mod tests {
                 workspace: &Unreadable,
                 tools,
                 answer: Answer::new(String::new()),
-                room: 7,
+                bytes_left: 7,
             };
             for call in calls_in(reply) {
                 let Ok((tool, argument)) = session.parse(&call) else { continue };

@@ -29,11 +29,11 @@ pub struct Answer {
 struct AnswerParts<'a> {
     spoken: String,
     objects: Vec<Value>,
-    /// Where in `spoken` each of them ends.
+    /// Where in `spoken` each object ends.
     ends: Vec<usize>,
-    /// The text of each.
+    /// The text of each object.
     sources: Vec<&'a str>,
-    /// An object began and the text ended inside it.
+    /// Whether an object began and the text ended inside it.
     ends_half_way: bool,
     last_thought: Option<&'a str>,
 }
@@ -48,15 +48,14 @@ impl Answer {
         without_thinking(&self.text)
     }
 
-    /// The same, or all of it if it ended before it had stopped thinking.
+    /// The answer without its thinking, or the whole text if it ended while the model was thinking.
     pub(crate) fn text_or_thinking(&self) -> String {
-        Some(self.text())
-            .filter(|text| !text.trim().is_empty())
-            .unwrap_or_else(|| self.text.clone())
+        let text = self.text();
+        if text.trim().is_empty() { self.text.clone() } else { text }
     }
 
-    /// The entries of `{"<key>": [...]}`. Those of every such object, and any entry with an
-    /// `id` that stands alone, so that the caller sees if it contradicted itself.
+    /// The entries of every `{"<key>": [...]}` in the answer, and any entry with an `id` that
+    /// stands alone, so that the caller sees if the model contradicted itself.
     pub fn list(&self, key: &str) -> Result<Vec<Value>, Failure> {
         let parts = AnswerParts::of_answer(&self.text);
         let has_list = parts.objects.iter().any(|object| object[key].is_array());
@@ -78,7 +77,7 @@ impl Answer {
         Ok(parts.objects.into_iter().flat_map(entries).collect())
     }
 
-    /// Every whole JSON object in it.
+    /// Every whole JSON object in the answer.
     pub(crate) fn objects(&self) -> Vec<Value> {
         AnswerParts::of_answer(&self.text).objects
     }
@@ -105,7 +104,7 @@ impl Answer {
         self.files_read.contains(path)
     }
 
-    /// The code in its tool results, without its own queries or our messages.
+    /// The code in the model's tool results, without its own queries or our messages.
     pub fn code_shown(&self) -> impl Iterator<Item = &str> {
         self.code_shown.iter().map(String::as_str)
     }
@@ -126,7 +125,8 @@ pub(super) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
 }
 
 impl<'a> AnswerParts<'a> {
-    /// What was only thought counts if it is all there is, never in place of a broken answer.
+    /// Splits an answer. Its last thought counts if that is all there is, never in place of a
+    /// broken answer.
     fn of_answer(text: &'a str) -> Self {
         let parts = Self::of(text);
         match parts.last_thought {
@@ -135,13 +135,16 @@ impl<'a> AnswerParts<'a> {
         }
     }
 
-    /// One pass, so that a tag inside a JSON string is text, and so is a brace inside a thought.
+    /// Splits `text` in one pass, so that a tag inside a JSON string is text, and so is a brace
+    /// inside a thought.
     fn of(text: &'a str) -> Self {
         let mut parts = Self::default();
         let mut rest = text;
         let mut false_starts = 0;
         let allowed = (MAX_BYTES_READ_AGAIN / text.len().max(1)).clamp(1, MAX_FALSE_STARTS);
-        while let Some(at) = rest.find(['{', '<']).filter(|_| false_starts < allowed) {
+        while false_starts < allowed
+            && let Some(at) = rest.find(['{', '<'])
+        {
             parts.spoken += &rest[..at];
             rest = &rest[at..];
             if let Some(after) = parts.skip_thinking(rest, &text[..text.len() - rest.len()]) {
@@ -164,7 +167,7 @@ impl<'a> AnswerParts<'a> {
             // In the middle of a sentence, the tag is being talked about.
             let is_quoted =
                 before.ends_with([' ', '`']) && !before.trim_end_matches(' ').ends_with('\n');
-            if let Some(after) = rest.strip_prefix(close).filter(|_| !is_quoted) {
+            if !is_quoted && let Some(after) = rest.strip_prefix(close) {
                 // Some servers put the opening tag in the prompt, so all so far was thinking.
                 *self = Self { last_thought: Some(before), ..Self::default() };
                 return Some(after);
@@ -208,7 +211,7 @@ impl<'a> AnswerParts<'a> {
     }
 }
 
-/// The colons of valid JSON that are outside its strings.
+/// The number of keys in valid JSON, counted as the colons outside its strings.
 fn key_count(json: &str) -> usize {
     let unescaped = json.replace("\\\\", "").replace("\\\"", "");
     unescaped.split('"').step_by(2).map(|outside| outside.matches(':').count()).sum()

@@ -13,10 +13,12 @@ use super::answer::{objects_in, without_thinking};
 use super::{Failure, Prompt, Stage};
 use crate::text;
 
-/// What stands where an object from the prompt was, so that the reply does not seem to be all thought.
+/// The text that replaces an object quoted from the prompt, so that the reply does not seem to be
+/// all thought.
 const QUOTED: &str = "(quoted from the prompt)";
 
-/// Each object costs a search of the whole prompt, and no answer has this many.
+/// The most objects checked in a reply. Each costs a search of the whole prompt, and no answer has
+/// this many.
 const MOST_OBJECTS: usize = 1000;
 
 /// How the error messages of programs and servers begin.
@@ -95,7 +97,8 @@ fn without_quoted_objects(text: &str, prompt: &Prompt) -> String {
     own + &text[done..]
 }
 
-/// What stays of a text however it is quoted: with a diff's numbers and markers, or as a JSON string.
+/// The characters of a text that stay the same however it is quoted: with a diff's numbers and
+/// markers, or as a JSON string.
 pub(super) fn wording(text: &str) -> String {
     let unescaped = text.replace("\\n", "").replace("\\r", "").replace("\\t", "");
     unescaped.chars().filter(|c| c.is_alphabetic() || "{}[]\"".contains(*c)).collect()
@@ -128,9 +131,10 @@ fn reports_an_error(object: &Value) -> bool {
         Value::Array(items) => !items.is_empty(),
         Value::Object(fields) => !fields.is_empty(),
     };
-    let says_so = |value: &Value| matches!(value.as_str(), Some("error" | "failed" | "failure"));
+    let names_a_failure =
+        |value: &Value| matches!(value.as_str(), Some("error" | "failed" | "failure"));
     ["error", "errors", "is_error", "refusal"].iter().any(|key| is_set(&object[key]))
-        || ["status", "type", "object"].iter().any(|key| says_so(&object[key]))
+        || ["status", "type", "object"].iter().any(|key| names_a_failure(&object[key]))
         || ["ok", "success"].iter().any(|key| object[key] == false)
 }
 

@@ -10,7 +10,7 @@ use crate::env::Environment;
 
 const PATH: &str = "chat/completions";
 
-/// Many servers pass on their model's own word for why it stopped.
+/// The reasons for stopping that mean a whole answer. Many servers pass on their model's own word.
 const NORMAL_ENDS: [&str; 8] =
     ["stop", "eos", "eos_token", "end", "end_turn", "stop_sequence", "complete", "completed"];
 const CUT_ENDS: [&str; 3] = ["length", "max_tokens", "model_length"];
@@ -21,7 +21,8 @@ pub fn openrouter(base: &Url, env: &Environment) -> Result<ModelEndpoint, Failur
     endpoint.with_header("x-title", "code-review-server")
 }
 
-/// A server on one's own machine usually needs no key.
+/// The endpoint of an OpenAI-compatible server. The key is optional, since a server on one's own
+/// machine usually needs none.
 pub fn openai(base: &Url, env: &Environment) -> Result<ModelEndpoint, Failure> {
     const KEY: &str = "OPENAI_API_KEY";
     let endpoint = ModelEndpoint::new(base, PATH, KEY, env);
@@ -32,7 +33,8 @@ pub fn openai(base: &Url, env: &Environment) -> Result<ModelEndpoint, Failure> {
     }
 }
 
-/// Sets no sampling and no token limit: servers disagree on their names and refuse the wrong ones.
+/// The request's body. It sets no sampling and no token limit: servers disagree on their names and
+/// refuse the wrong ones.
 pub fn request(prompt: &Prompt, model: &str) -> Value {
     json!({
         "model": model,

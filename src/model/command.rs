@@ -12,11 +12,12 @@ use crate::process::{self, RunError};
 const ABOUT_ESCAPES: &str = "Below, a backslash stands before every at sign. It is not part of the \
     code or the text: leave it out, and do not remark on it.";
 
+/// A program that the user configured to answer as the model.
 pub struct ModelProgram {
     path: PathBuf,
     words: Vec<String>,
     feature: &'static str,
-    duty: Option<String>,
+    role_name: Option<String>,
     env: Environment,
 }
 
@@ -24,7 +25,7 @@ impl ModelProgram {
     pub fn find(
         words: &[String],
         feature: &'static str,
-        duty: Option<String>,
+        role_name: Option<String>,
         env: &Environment,
     ) -> Result<Self, Failure> {
         let name = words.first().map_or("", String::as_str);
@@ -32,10 +33,10 @@ impl ModelProgram {
             let message = format!("The model's program \"{name}\" was not found; install it, or give its full path in Command.");
             Failure::new(Stage::ClientInit, message)
         })?;
-        Ok(Self { path, words: words.to_vec(), feature, duty, env: env.clone() })
+        Ok(Self { path, words: words.to_vec(), feature, role_name, env: env.clone() })
     }
 
-    /// Without the arguments, which may hold a key.
+    /// The program's file name, without the arguments, which may hold a key.
     pub fn name(&self) -> String {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -52,13 +53,19 @@ impl ModelProgram {
             )
         };
         // Inside a checkout, an agent CLI would load the pull request's own settings.
-        let empty = tempfile::tempdir()
+        let empty_dir = tempfile::tempdir()
             .map_err(|why| failed(Stage::ClientInit, format!("has no folder to run in ({why})")))?;
         let mut command = process::users_command(&self.path, &self.env);
-        command.args(self.words.iter().skip(1)).current_dir(empty.path()).env("PWD", empty.path());
+        command
+            .args(self.words.iter().skip(1))
+            .current_dir(empty_dir.path())
+            .env("PWD", empty_dir.path());
         command.env("CRS_FEATURE", self.feature).env_remove("CRS_ROLE");
-        command.envs(self.duty.iter().map(|duty| ("CRS_ROLE", duty)));
-        // These two replace `@path` in a prompt with that file, so a comment could read the user's.
+        if let Some(role_name) = &self.role_name {
+            command.env("CRS_ROLE", role_name);
+        }
+        // `claude` and `gemini` replace `@path` in a prompt with that file, so a comment could read
+        // the user's files.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         let escapes_at_signs = known_cli(&self.words) == Some("gemini");
         let mut input = prompt.to_string();
@@ -91,14 +98,16 @@ impl ModelProgram {
     }
 }
 
-/// A backslash already before an `@` would cancel ours.
+/// Puts one backslash before each `@`. Any that is there already is dropped, since it would cancel
+/// ours.
 fn escape_at_signs(text: &str) -> String {
     let mut parts: Vec<&str> = text.split('@').collect();
     let last = parts.pop().unwrap_or_default();
     parts.iter().flat_map(|part| [part.trim_end_matches('\\'), "\\@"]).chain([last]).collect()
 }
 
-/// The model copies the backslash with the code, and doubles it inside a JSON string.
+/// Removes the backslash before each `@`. The model copies it with the code, and doubles it inside
+/// a JSON string.
 fn unescape_at_signs(text: &str) -> String {
     text.replace("\\\\@", "@").replace("\\@", "@")
 }
@@ -114,22 +123,26 @@ fn answer_in_envelope(envelope: &Value) -> Option<&str> {
     }
 }
 
-/// Why that JSON says the program failed, which it can say with an exit status of 0.
+/// The error in the JSON that `claude` or `gemini` printed. They can report one with an exit status
+/// of 0.
 fn error_in_envelope(envelope: &Value) -> Option<&str> {
-    let of_claude = envelope["is_error"] == true
+    let claude_failed = envelope["is_error"] == true
         || envelope["subtype"].as_str().is_some_and(|kind| kind.starts_with("error"));
-    let of_gemini = envelope["stats"].is_object() && !envelope["error"].is_null();
-    let words = [
+    let gemini_failed = envelope["stats"].is_object() && !envelope["error"].is_null();
+    let reasons = [
         &envelope["error"]["message"],
         &envelope["result"],
         &envelope["errors"][0],
         &envelope["subtype"],
     ];
-    (of_claude || of_gemini)
-        .then(|| words.into_iter().find_map(Value::as_str).unwrap_or("no reason given"))
+    if !claude_failed && !gemini_failed {
+        return None;
+    }
+    Some(reasons.into_iter().find_map(Value::as_str).unwrap_or("no reason given"))
 }
 
-/// What `claude` says that the call took. It counts the tokens of its cache apart from the other input.
+/// The tokens and cost that `claude` reports for the call. It counts the tokens of its cache apart
+/// from the other input.
 fn tokens_in_envelope(envelope: &Value) -> TokenCounts {
     if envelope["is_error"] != false {
         return TokenCounts::default();

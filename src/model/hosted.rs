@@ -18,6 +18,7 @@ use crate::{http, text};
 const RETRIES: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 
+/// The URL and headers with which a hosted model is asked.
 pub struct ModelEndpoint {
     url: Url,
     headers: HeaderMap,
@@ -137,19 +138,16 @@ impl ModelEndpoint {
         let body = body.ok_or_else(|| self.undecodable("is larger than 4 MiB", ""))?;
         let reply: Value =
             serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
-        // OpenRouter reports a failure behind it inside a success.
+        // OpenRouter reports a failure of the provider behind it inside a successful response.
         let error = [&reply["error"], &reply["choices"][0]["error"]]
             .into_iter()
             .find(|error| !error.is_null());
         if !status.is_success() || error.is_some() {
-            let inner = error.and_then(|error| {
+            let inner_status = error.and_then(|error| {
                 StatusCode::from_u16(error["code"].as_u64()?.try_into().ok()?).ok()
             });
-            return Err(self.refused(
-                inner.filter(|_| status.is_success()).unwrap_or(status),
-                error.unwrap_or(&reply),
-                hint,
-            ));
+            let status = if status.is_success() { inner_status.unwrap_or(status) } else { status };
+            return Err(self.refused(status, error.unwrap_or(&reply), hint));
         }
         if reply.is_object() {
             Ok(reply)
@@ -160,12 +158,12 @@ impl ModelEndpoint {
 
     fn refused(&self, status: StatusCode, error: &Value, hint: Option<Duration>) -> FailedRequest {
         let details = error.to_string();
-        let is_spent = details.contains("PerDay") || details.contains("insufficient_quota");
+        let is_quota_spent = details.contains("PerDay") || details.contains("insufficient_quota");
         let is_too_long = ["context size", "context length", "context_length"]
             .iter()
             .any(|words| details.contains(words));
         let retry = match (status.as_u16(), hint.or_else(|| retry_delay(error))) {
-            _ if is_spent || is_too_long => RetryAdvice::Never,
+            _ if is_quota_spent || is_too_long => RetryAdvice::Never,
             (402 | 408 | 429 | 500.., Some(hint)) => RetryAdvice::After(hint),
             (408 | 429 | 500.., None) => RetryAdvice::Soon,
             _ => RetryAdvice::Never,
@@ -174,7 +172,9 @@ impl ModelEndpoint {
             code if code == 401 || details.contains("API_KEY_INVALID") => {
                 format!("check {}", self.key_variable)
             }
-            code if code == 402 || is_spent => "add credit, or wait for the quota to renew".into(),
+            code if code == 402 || is_quota_spent => {
+                "add credit, or wait for the quota to renew".into()
+            }
             408 | 429 | 500.. if !is_too_long => "run it again later".into(),
             _ if details.contains("context") => {
                 "give the model a larger context, or choose one that has it".into()
@@ -219,7 +219,7 @@ impl ModelEndpoint {
     }
 }
 
-/// Gemini's hint, as in `"retryDelay": "34s"`.
+/// The wait that Gemini asks for before a retry, as in `"retryDelay": "34s"`.
 fn retry_delay(error: &Value) -> Option<Duration> {
     let delay =
         error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;

@@ -30,7 +30,8 @@ use crate::locked;
 
 /// The user's model, as one run of one feature sees it.
 pub struct Model {
-    /// An error is kept until the model is needed, since a run may get by without it.
+    /// The provider, or why there is none. The error is kept until the model is needed, since a run
+    /// may get by without it.
     provider: Result<Provider, Failure>,
     provider_name: String,
     mode: Mode,
@@ -38,7 +39,7 @@ pub struct Model {
     deadline: Instant,
     stream: ProgressStream,
     usage: Mutex<ModelUsage>,
-    /// Of the whole run, with every role's.
+    /// The usage of the whole run, shared by the models of all its roles.
     total: Arc<Mutex<ModelUsage>>,
     allowance: Option<TokenAllowance>,
     settings: FeatureSettings,
@@ -47,25 +48,25 @@ pub struct Model {
 
 /// One conversation among the several of a run.
 pub(crate) struct CallSpec {
-    /// Whose provider answers, by the name that the config gives it.
+    /// The role whose provider answers, by the name that the config gives it.
     pub role: &'static str,
-    /// What a command is told in `CRS_ROLE`.
+    /// The value that a command gets in `CRS_ROLE`.
     pub duty: String,
-    /// The name of its stream.
+    /// The name of the conversation's progress stream.
     pub name: String,
     pub has_tools: bool,
     pub deadline: Instant,
     pub allowance: TokenAllowance,
 }
 
-/// Where an agent must stop looking and answer.
+/// The token limits at which an agent must stop using tools and answer.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct TokenAllowance {
     pub tokens_a_call: usize,
     pub tokens_a_run: usize,
 }
 
-/// For budgets, and for a provider that counts none.
+/// The estimated size of a token, for budgets and for a provider that counts no tokens.
 pub(crate) const BYTES_A_TOKEN: usize = 4;
 
 /// What a run has spent so far.
@@ -141,19 +142,20 @@ impl Model {
         }
     }
 
-    /// The model of one seat, with a stream and a count of its own.
-    pub(crate) fn for_call(&self, seat: CallSpec) -> Self {
-        let choice = self.settings.provider_of(seat.role);
+    /// The model for one conversation, with its own progress stream and count of usage.
+    pub(crate) fn for_call(&self, spec: CallSpec) -> Self {
+        let choice = self.settings.provider_of(spec.role);
+        let tools = if spec.has_tools { self.tools.clone() } else { None };
         Self {
-            provider: Provider::new(choice, self.settings.id, Some(seat.duty), &self.env),
+            provider: Provider::new(choice, self.settings.id, Some(spec.duty), &self.env),
             provider_name: self.provider_name.clone(),
             mode: self.mode,
-            tools: self.tools.clone().filter(|_| seat.has_tools),
-            deadline: seat.deadline,
-            stream: self.stream.branch(seat.name),
+            tools,
+            deadline: spec.deadline,
+            stream: self.stream.branch(spec.name),
             usage: Mutex::default(),
             total: Arc::clone(&self.total),
-            allowance: Some(seat.allowance),
+            allowance: Some(spec.allowance),
             settings: self.settings.clone(),
             env: self.env.clone(),
         }
@@ -164,12 +166,13 @@ impl Model {
         self.tools = Some((workspace, tools));
     }
 
-    /// One call, or in agent mode up to six.
+    /// Asks the model, with one call, or in agent mode with up to six.
     pub async fn ask(&self, mut prompt: Prompt) -> Result<Answer, Failure> {
         self.converse(&mut prompt).await
     }
 
-    /// Leaves in `prompt` what the tools showed, so that the conversation can go on.
+    /// Asks the model, and leaves in `prompt` what the tools showed, so that the conversation can
+    /// go on.
     pub(crate) async fn converse(&self, prompt: &mut Prompt) -> Result<Answer, Failure> {
         self.provider.as_ref().map_err(Clone::clone)?;
         match &self.tools {
@@ -180,13 +183,14 @@ impl Model {
         }
     }
 
-    /// One call in any mode.
+    /// Asks the model with one call and no tools, whatever the mode.
     pub(crate) async fn ask_once(&self, prompt: &Prompt) -> Result<Answer, Failure> {
         self.stream.say(format!("Asking {}", self.name().map_err(Clone::clone)?));
         agent::ensure_final(Answer::new(self.call(prompt).await?))
     }
 
-    /// `asked` is how many things the model was to judge; `failure` is why it did not.
+    /// The summary for a report. `asked` is how many things the model was to judge; `failure` is
+    /// why it did not.
     pub(crate) fn summary(&self, asked: usize, failure: Option<&Failure>) -> ModelSummary {
         let usage = self.usage();
         ModelSummary {
@@ -201,12 +205,12 @@ impl Model {
         }
     }
 
-    /// Of the whole run.
+    /// The usage of the whole run.
     pub(crate) fn usage(&self) -> ModelUsage {
         locked(&self.total).clone()
     }
 
-    /// Of this seat alone.
+    /// The usage of this conversation alone.
     pub(crate) fn own_usage(&self) -> ModelUsage {
         locked(&self.usage).clone()
     }

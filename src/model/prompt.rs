@@ -8,14 +8,15 @@ use super::authorship::wording;
 const TAG: &str = "untrusted-";
 const ABOUT_FENCES: &str = include_str!("fences.md");
 
-/// Instructions can only be `'static`, so text from a pull request cannot become one by mistake.
+/// The text that a model is sent. Instructions can only be `'static`, so text from a pull request
+/// cannot become one by mistake.
 #[derive(Debug, Clone)]
 pub struct Prompt {
     instructions: String,
     material: String,
     /// Where the material has a remark of ours.
     remarks: Vec<Range<usize>>,
-    /// Where it has the text of an earlier reply, which the model is free to say again.
+    /// Where the material has an earlier reply, which the model is free to say again.
     replies: Vec<Range<usize>>,
 }
 
@@ -94,7 +95,7 @@ impl Prompt {
         self.instructions += more;
     }
 
-    /// The same for every pull request.
+    /// Our instructions, which are the same for every pull request.
     pub(super) fn instructions(&self) -> &str {
         &self.instructions
     }

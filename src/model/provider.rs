@@ -8,9 +8,11 @@ use super::{Failure, ProgressStream, Prompt, Stage, chat, gemini};
 use crate::config::ProviderChoice;
 use crate::env::Environment;
 
-/// Far above any real answer, and small enough to keep in memory many times over.
+/// The limit on an answer's size: far above any real answer, and small enough to keep in memory
+/// many times over.
 pub const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
 
+/// The service or program that answers a prompt.
 pub enum Provider {
     Gemini(ModelEndpoint),
     Chat { endpoint: ModelEndpoint, model: String },
@@ -25,22 +27,22 @@ pub struct Completion {
     pub tokens: TokenCounts,
 }
 
-/// Each is `None` where the provider does not report it.
+/// The tokens and cost of model calls. Each field is `None` where the provider does not report it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct TokenCounts {
     pub input: Option<u64>,
     pub cached: Option<u64>,
     pub output: Option<u64>,
-    /// In US dollars.
+    /// The cost in US dollars.
     pub cost: Option<f64>,
 }
 
 impl Provider {
-    /// A key is read only here, after its provider was chosen.
+    /// Sets up the chosen provider. An API key is read only here, after its provider was chosen.
     pub fn new(
         choice: &Result<ProviderChoice, String>,
         feature: &'static str,
-        duty: Option<String>,
+        role_name: Option<String>,
         env: &Environment,
     ) -> Result<Self, Failure> {
         let misconfigured = |why: &String| Failure::new(Stage::ClientInit, format!("{why}."));
@@ -53,7 +55,7 @@ impl Provider {
                 Self::Chat { endpoint: chat::openai(url, env)?, model: model.clone() }
             }
             ProviderChoice::Command { words } => {
-                Self::Command(ModelProgram::find(words, feature, duty, env)?)
+                Self::Command(ModelProgram::find(words, feature, role_name, env)?)
             }
         })
     }
@@ -74,16 +76,19 @@ impl Provider {
     ) -> Result<Completion, Failure> {
         match self {
             Self::Gemini(endpoint) => {
-                Ok(gemini::read(&endpoint.post(&gemini::request(prompt), deadline, stream).await?))
+                let reply = endpoint.post(&gemini::request(prompt), deadline, stream).await?;
+                Ok(gemini::read(&reply))
             }
-            Self::Chat { endpoint, model } => Ok(chat::read(
-                &endpoint.post(&chat::request(prompt, model), deadline, stream).await?,
-            )),
+            Self::Chat { endpoint, model } => {
+                let reply = endpoint.post(&chat::request(prompt, model), deadline, stream).await?;
+                Ok(chat::read(&reply))
+            }
             Self::Command(program) => program.complete(prompt).await,
         }
     }
 
-    /// Whether its count of tokens is that of our prompt, and so can show that the prompt was cut.
+    /// Whether the provider's count of input tokens is that of our prompt, and so can show that the
+    /// prompt was cut.
     fn counts_the_prompt(&self) -> bool {
         !matches!(self, Self::Command(_))
     }

@@ -10,16 +10,18 @@ const MAX_DETAIL_CHARS: usize = 4000;
 
 pub type ProgressCallback = Arc<dyn Fn(ProgressStep) + Send + Sync>;
 
+/// One thing that a run or a conversation did, as a client is told of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProgressStep {
     /// The conversation's name, in a run that has several.
     pub stream: Option<String>,
     pub message: String,
-    /// A reply, or a tool's result.
+    /// The text of a model's reply or of a tool's result, or empty.
     pub detail: String,
     pub state: ProgressState,
 }
 
+/// The state of a run or a conversation at one step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProgressState {
@@ -29,6 +31,7 @@ pub enum ProgressState {
     Failed,
 }
 
+/// Passes each step of a run or a conversation to a callback, and keeps it.
 pub struct ProgressStream {
     name: Option<String>,
     progress: ProgressCallback,
@@ -54,7 +57,8 @@ impl ProgressStream {
         self.tell(ProgressStep::new(message, ProgressState::Running));
     }
 
-    /// Only a named stream can be opened, so only it carries text.
+    /// Reports a step with its text. Only a named stream can be opened, so any other reports
+    /// nothing.
     pub(super) fn show(&self, message: &str, detail: &str) {
         if self.name.is_some() {
             let clipped = text::clip(detail, MAX_DETAIL_CHARS).map(|start| format!("{start}…"));
