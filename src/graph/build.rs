@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::git::{Git, TreeEntry};
 use crate::pull::paths;
 
-/// Larger files are generated, and their syntax trees would fill the memory.
+/// The largest file that is indexed. Larger ones are generated, and their syntax trees would fill
+/// the memory.
 const MAX_FILE_BYTES: usize = 512 * 1024;
 const BATCH_FILES: usize = 128;
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "vendor"];
@@ -21,7 +22,8 @@ const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "vendor"];
 struct SourceFile {
     file: TreeEntry,
     language: SourceLanguage,
-    /// The same bytes parse differently as another language.
+    /// The cache key: the language and the blob, since the same bytes parse differently as another
+    /// language.
     key: String,
 }
 
@@ -32,7 +34,8 @@ struct ParseJob {
 }
 
 impl CodeIndex {
-    /// A cache that cannot be read or written slows this down, and does not fail it.
+    /// Indexes the commit `sha`. A cache that cannot be read or written slows this down, and does
+    /// not fail it.
     pub async fn build(git: &Git, sha: &str, cache_dir: &Path) -> Result<Self> {
         let (files, (path, mut cache)) = tokio::try_join!(git.files(sha), async {
             let args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
@@ -40,10 +43,11 @@ impl CodeIndex {
             off_thread(move || (path.clone(), OutlineCache::load(&path))).await
         })?;
         let sources: Vec<SourceFile> = files.into_iter().filter_map(SourceFile::new).collect();
-        let fresh = read_and_parse(git, &unknown(&sources, &cache)).await?;
+        let fresh = read_and_parse(git, &not_in_cache(&sources, &cache)).await?;
         off_thread(move || {
             if !fresh.is_empty() {
-                let used: HashSet<&str> = sources.iter().map(|found| found.key.as_str()).collect();
+                let used: HashSet<&str> =
+                    sources.iter().map(|source| source.key.as_str()).collect();
                 cache.renew(fresh, |key| used.contains(key));
                 if let Err(error) = cache.save(&path) {
                     tracing::warn!("cannot write {}: {error}", path.display());
@@ -66,7 +70,7 @@ impl SourceFile {
     }
 }
 
-fn unknown<'a>(sources: &'a [SourceFile], cache: &OutlineCache) -> Vec<&'a SourceFile> {
+fn not_in_cache<'a>(sources: &'a [SourceFile], cache: &OutlineCache) -> Vec<&'a SourceFile> {
     let known = cache.by_key();
     let mut seen = HashSet::new();
     let lacking = sources.iter().filter(|source| !known.contains_key(source.key.as_str()));
@@ -82,7 +86,7 @@ fn assemble(sources: Vec<SourceFile>, cache: &OutlineCache) -> CodeIndex {
     CodeIndex { files: sources.into_iter().filter_map(file).collect() }
 }
 
-/// Git reads each batch while the one before it is parsed.
+/// Makes the outlines of `sources`. Git reads each batch while the one before it is parsed.
 async fn read_and_parse(git: &Git, sources: &[&SourceFile]) -> Result<Vec<CachedOutline>> {
     let mut entries = Vec::new();
     let mut waiting: Vec<ParseJob> = Vec::new();
@@ -97,7 +101,8 @@ async fn read_and_parse(git: &Git, sources: &[&SourceFile]) -> Result<Vec<Cached
     Ok(entries)
 }
 
-/// A blob that git does not give is left out of the cache too, since a later fetch may bring it.
+/// Reads the blobs of a batch. One that git does not give is left out of the cache too, since a
+/// later fetch may bring it.
 async fn read(git: &Git, batch: &[&SourceFile]) -> Result<Vec<ParseJob>> {
     let ids: Vec<&str> = batch.iter().map(|source| source.file.blob.as_str()).collect();
     let contents = git.blobs(&ids, MAX_FILE_BYTES).await?;

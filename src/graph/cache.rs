@@ -8,17 +8,19 @@ use std::sync::Arc;
 use super::language;
 use super::outline::FileOutline;
 
-/// Raise this when the same file and query would give another outline.
+/// The cache's version. Raise it when the same file and query would give another outline.
 const VERSION: u32 = 1;
 
-/// Outlines that the latest commit does not use, kept for the other open pull requests.
+/// How many outlines that the latest commit does not use are kept, for the other open pull
+/// requests.
 const MAX_SPARE: usize = 2000;
 
-/// `None` remembers that a blob does not parse.
+/// A cache key and its outline. `None` remembers that the blob does not parse.
 pub type CachedOutline = (String, Option<Arc<FileOutline>>);
 
+/// The outlines of one repository's blobs, as stored between runs.
 pub struct OutlineCache {
-    /// The most recently used first.
+    /// The entries, with the most recently used first.
     entries: Vec<CachedOutline>,
 }
 
@@ -27,7 +29,7 @@ impl OutlineCache {
         folder.join(crate::text::digest(repository, 32) + ".graph")
     }
 
-    /// Empty if the file is missing, damaged or from another version.
+    /// Reads the cache. It is empty if the file is missing, damaged or from another version.
     pub fn load(path: &Path) -> Self {
         let entries = std::fs::read(path).ok().and_then(|bytes| decode(&bytes));
         Self { entries: entries.unwrap_or_default() }
@@ -46,8 +48,8 @@ impl OutlineCache {
         self.entries.extend(spare.into_iter().take(MAX_SPARE));
     }
 
-    /// By a rename, so that another process reads the old file or the new. The checksum stands in
-    /// for a flush to disk.
+    /// Writes the cache by a rename, so that another process reads the old file or the new. The
+    /// checksum stands in for a flush to disk.
     pub fn save(&self, path: &Path) -> io::Result<()> {
         let body = postcard::to_stdvec(&self.entries).map_err(io::Error::other)?;
         let folder = path.parent().unwrap_or(path);
@@ -61,10 +63,14 @@ impl OutlineCache {
 
 fn decode(bytes: &[u8]) -> Option<Vec<CachedOutline>> {
     let (sum, body) = bytes.split_first_chunk::<32>()?;
-    (*sum == checksum(body)).then(|| postcard::from_bytes(body).ok()).flatten()
+    if *sum != checksum(body) {
+        return None;
+    }
+    postcard::from_bytes(body).ok()
 }
 
-/// It covers what made the outlines too, so another version's file looks like a damaged one.
+/// The checksum of `body` and of the versions and queries that made it, so that another version's
+/// file looks like a damaged one.
 fn checksum(body: &[u8]) -> [u8; 32] {
     let mut hasher = blake3::Hasher::new();
     hasher.update(&VERSION.to_le_bytes()).update(env!("CARGO_PKG_VERSION").as_bytes());

@@ -7,6 +7,7 @@ use super::resolve::ReferenceResolver;
 use super::{CodeIndex, DefinitionId, ResolvedReference};
 use crate::diff::{FileDiff, FileStatus, Hunk};
 
+/// The definitions that a diff changes, and the references from and to them.
 #[derive(Default)]
 pub struct ChangedDefinitions {
     /// The changed files that are indexed, each with the lines that it gained.
@@ -15,9 +16,9 @@ pub struct ChangedDefinitions {
     pub places: BTreeSet<DefinitionId>,
     /// How many lines of each definition changed.
     pub sizes: BTreeMap<DefinitionId, usize>,
-    /// From changed code to anywhere.
+    /// The references from changed code to anywhere.
     pub outgoing: Vec<ResolvedReference>,
-    /// From unchanged code to changed definitions.
+    /// The references from unchanged code to changed definitions.
     pub incoming: Vec<ResolvedReference>,
 }
 
@@ -33,7 +34,7 @@ impl ChangedDefinitions {
         change
     }
 
-    /// From changed code to changed code.
+    /// The references from changed code to changed code.
     pub fn inner(&self) -> impl Iterator<Item = &ResolvedReference> {
         self.outgoing.iter().filter(|link| self.places.contains(&link.to))
     }
@@ -45,7 +46,7 @@ impl ChangedDefinitions {
 
     fn mark(&mut self, file: usize, outline: &FileOutline, diff: &FileDiff) {
         let added = self.files.entry(file).or_default();
-        for (first, last) in diff.hunks().iter().flat_map(touched) {
+        for (first, last) in diff.hunks().iter().flat_map(touched_spans) {
             if first == last {
                 added.insert(first);
             }
@@ -88,9 +89,10 @@ impl ChangedDefinitions {
     }
 }
 
-/// Each added line, and for a removed one the two lines around the gap: a definition that holds
-/// both has lost something, and one that merely stood next to it has not. Blank lines do not count.
-fn touched(hunk: &Hunk) -> Vec<(u32, u32)> {
+/// The spans of lines that a hunk touches: each added line, and for a removed one the two lines
+/// around the gap. A definition that holds both has lost something, and one that merely stood next
+/// to the gap has not. Blank lines do not count.
+fn touched_spans(hunk: &Hunk) -> Vec<(u32, u32)> {
     let mut previous = hunk.new_start.saturating_sub(u32::from(hunk.new_len > 0));
     let mut spans = Vec::new();
     for line in hunk.lines() {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-/// In a large change nearly everything is connected to everything, through a few shared types. A
-/// connected group of more nodes than this is divided where its ties are weakest.
+/// The most nodes in a connected group that is kept whole. A larger one is divided where its ties
+/// are weakest, because in a large change nearly everything is connected, through a few shared
+/// types.
 const MAX_WHOLE: usize = 12;
 const MAX_PASSES: usize = 20;
 
@@ -15,7 +16,7 @@ pub fn tie(ties: &mut EdgeWeights, a: usize, b: usize, weight: f64) {
     *ties.entry(b).or_default().entry(a).or_default() += weight;
 }
 
-/// Every node is in exactly one group.
+/// Divides the graph so that every node is in exactly one group.
 pub fn groups(mut ties: EdgeWeights) -> Vec<Vec<usize>> {
     let mut groups = Vec::new();
     while let Some(part) = take_connected(&mut ties) {
@@ -44,51 +45,53 @@ fn take_connected(ties: &mut EdgeWeights) -> Option<EdgeWeights> {
 fn communities(mut ties: EdgeWeights) -> Vec<Vec<usize>> {
     let mut members: BTreeMap<usize, Vec<usize>> = ties.keys().map(|n| (*n, vec![*n])).collect();
     loop {
-        let homes = settle(&ties);
+        let group_of = assign_groups(&ties);
         let mut merged: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         let mut coarser = EdgeWeights::new();
         for (node, others) in &ties {
-            merged.entry(homes[node]).or_default().extend(members[node].iter().copied());
-            let row = coarser.entry(homes[node]).or_default();
+            merged.entry(group_of[node]).or_default().extend(members[node].iter().copied());
+            let row = coarser.entry(group_of[node]).or_default();
             for (other, weight) in others {
-                *row.entry(homes[other]).or_default() += weight;
+                *row.entry(group_of[other]).or_default() += weight;
             }
         }
         if merged.len() == members.len() {
             return merged.into_values().collect();
         }
-        (members, ties) = (merged, coarser);
+        members = merged;
+        ties = coarser;
     }
 }
 
 /// Moves each node to the group to which it is tied most, beyond what chance would give.
-fn settle(ties: &EdgeWeights) -> BTreeMap<usize, usize> {
+fn assign_groups(ties: &EdgeWeights) -> BTreeMap<usize, usize> {
     let degrees: BTreeMap<usize, f64> =
         ties.iter().map(|(node, others)| (*node, others.values().sum::<f64>())).collect();
     let total: f64 = degrees.values().sum();
-    let mut homes: BTreeMap<usize, usize> = ties.keys().map(|node| (*node, *node)).collect();
+    let mut group_of: BTreeMap<usize, usize> = ties.keys().map(|node| (*node, *node)).collect();
     let mut sizes = degrees.clone();
     for _ in 0..MAX_PASSES {
-        let before = homes.clone();
+        let before = group_of.clone();
         for (node, others) in ties {
-            let home = homes[node];
+            let own_group = group_of[node];
             let degree = degrees[node];
-            *sizes.entry(home).or_default() -= degree;
-            let mut pulls = BTreeMap::from([(home, 0.0)]);
+            *sizes.entry(own_group).or_default() -= degree;
+            let mut weight_to_group = BTreeMap::from([(own_group, 0.0)]);
             for (other, weight) in others.iter().filter(|(other, _)| *other != node) {
-                *pulls.entry(homes[other]).or_default() += *weight;
+                *weight_to_group.entry(group_of[other]).or_default() += *weight;
             }
-            let gain = |group: usize| -> f64 { pulls[&group] - sizes[&group] * degree / total };
+            let gain =
+                |group: usize| -> f64 { weight_to_group[&group] - sizes[&group] * degree / total };
             let better = |best, group| if gain(group) > gain(best) + 1e-9 { group } else { best };
-            let best = pulls.keys().copied().fold(home, better);
+            let best = weight_to_group.keys().copied().fold(own_group, better);
             *sizes.entry(best).or_default() += degree;
-            homes.insert(*node, best);
+            group_of.insert(*node, best);
         }
-        if homes == before {
+        if group_of == before {
             break;
         }
     }
-    homes
+    group_of
 }
 
 #[cfg(test)]

@@ -11,39 +11,41 @@ use crate::text;
 
 pub const MAX_TITLE: usize = 80;
 
+/// A group of changed files that is read together.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cohort {
-    /// No line number goes into it, so it outlasts a rebase.
+    /// A hash that identifies the cohort. No line number goes into it, so it outlasts a rebase.
     pub key: String,
     pub title: String,
-    /// In reading order: callers before what they call, tests last.
+    /// The paths in reading order: callers before what they call, tests last.
     pub files: Vec<String>,
-    /// The main calls between its changed definitions.
+    /// The main calls between the cohort's changed definitions.
     pub calls: Vec<CohortCall>,
-    /// The first few unchanged definitions that refer to its changed ones.
+    /// The first few unchanged definitions that refer to the cohort's changed ones.
     pub reach: Vec<OutsideUse>,
-    /// How many there are in all.
+    /// How many unchanged definitions refer to the changed ones in all.
     pub reach_total: usize,
-    /// A test refers to it, or it holds one.
+    /// Whether a test refers to the cohort, or the cohort holds one.
     pub tested: bool,
-    /// Its files have no index, and only share a folder.
+    /// Whether the files have no index, and were grouped only by folder.
     pub by_path: bool,
 }
 
-/// Each end reads `name (path)`.
+/// A call between two changed definitions. Each end reads `name (path)`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CohortCall {
     pub from: String,
     pub to: String,
 }
 
+/// An unchanged definition that refers to a changed one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OutsideUse {
     pub path: String,
-    /// Where the reference is.
+    /// The line of the reference.
     pub line: u32,
     pub name: String,
-    /// The changed definition that it refers to there.
+    /// The name of the changed definition that is referred to.
     pub uses: String,
 }
 

@@ -12,7 +12,7 @@ impl Cohort {
     pub fn diagram(&self) -> Vec<String> {
         let is_called = |name: &str| self.calls.iter().any(|call| call.to == name);
         let mut roots: Vec<&str> = self.calls.iter().map(|call| call.from.as_str()).collect();
-        // One that is called starts a tree only if it is part of a cycle.
+        // A definition that is called starts a tree only if it is part of a cycle.
         roots.sort_by_key(|name| is_called(name));
         let mut drawn = HashSet::new();
         let mut lines = Vec::new();
@@ -33,8 +33,8 @@ impl Cohort {
         let mut names: Vec<&str> = Vec::new();
         let mut arrows = String::new();
         for call in &self.calls {
-            let from = number(&mut names, &call.from);
-            let to = number(&mut names, &call.to);
+            let from = node_number(&mut names, &call.from);
+            let to = node_number(&mut names, &call.to);
             arrows += &format!("  n{from} --> n{to}\n");
         }
         let node = |(at, name): (usize, &str)| format!("  n{at}[\"{}\"]\n", mermaid_label(name));
@@ -61,14 +61,15 @@ impl Cohort {
     }
 }
 
-fn number<'a>(names: &mut Vec<&'a str>, name: &'a str) -> usize {
+fn node_number<'a>(names: &mut Vec<&'a str>, name: &'a str) -> usize {
     names.iter().position(|known| *known == name).unwrap_or_else(|| {
         names.push(name);
         names.len() - 1
     })
 }
 
-/// All but a few harmless characters become entities, so no name can end its quotes or its fence.
+/// A name as a Mermaid label. All but a few harmless characters become entities, so no name can end
+/// its quotes or its fence.
 fn mermaid_label(name: &str) -> String {
     let escape = |c: char| {
         let is_harmless = c.is_ascii_alphanumeric() || " _./()-".contains(c);

@@ -8,29 +8,29 @@ use super::language::SourceLanguage;
 use super::outline::{Definition, FileOutline, NameInterner, Reference, ReferenceForm};
 use super::syntax::{self, IdentifierRole, SyntaxBlock, SyntaxBlockKind, SyntaxCaptures};
 
-/// Longer names are not written by people.
+/// The longest name that is indexed. Longer ones are not written by people.
 const MAX_NAME: usize = 200;
 const MAX_IMPORTS: usize = 1000;
 
-/// `None` for a file that cannot be indexed.
+/// The outline of a file, or `None` if it cannot be indexed.
 pub fn outline(language: SourceLanguage, content: &[u8]) -> Option<FileOutline> {
     let source = String::from_utf8_lossy(content);
     let captures = syntax::capture(language, &source)?;
-    let mut reader =
+    let mut extractor =
         OutlineExtractor { source: &source, captures: &captures, names: NameInterner::default() };
     let mut outline = FileOutline { tests: captures.tests.clone(), ..FileOutline::default() };
     let mut imported = HashSet::new();
     for spot in captures.imports.iter().take(MAX_IMPORTS) {
-        let statement = ImportStatement::read(language, reader.text(&spot.bytes));
+        let statement = ImportStatement::read(language, extractor.text(&spot.bytes));
         // The `use super::*` of inline tests means this very file.
         if !(statement.is_glob && outline.is_test_line(spot.lines.first)) {
             imported.extend(statement.names.iter().copied());
-            outline.imports.push(statement.intern(&mut reader.names));
+            outline.imports.push(statement.intern(&mut extractor.names));
         }
     }
-    outline.definitions = reader.definitions();
-    outline.references = reader.references(&imported);
-    outline.names = reader.names.names;
+    outline.definitions = extractor.definitions();
+    outline.references = extractor.references(&imported);
+    outline.names = extractor.names.names;
     Some(outline)
 }
 
@@ -51,7 +51,8 @@ impl<'a> OutlineExtractor<'a> {
         imports.get(next).is_some_and(|spot| spot.bytes.start <= byte)
     }
 
-    /// What a function defines inside itself is nobody else's, and counts as part of it.
+    /// The file's definitions. What a function defines inside itself is private to it, and counts
+    /// as part of it.
     fn definitions(&mut self) -> Vec<Definition> {
         let captures = self.captures;
         let mut definitions = Vec::new();
@@ -118,25 +119,27 @@ impl<'a> OutlineExtractor<'a> {
         let before = self.source.get(..bytes.start)?;
         let after = self.source.get(bytes.end..)?;
         if self.is_in_import(bytes.start) {
-            return (!leads_on(after)).then_some((ReferenceForm::Imported, ""));
+            return if leads_on(after) { None } else { Some((ReferenceForm::Imported, "")) };
         }
         let name = self.text(bytes);
         let is_called = role == IdentifierRole::Call
             || ["(", "!(", "::<"].iter().any(|start| after.starts_with(start));
-        let stands_out = is_called || name.starts_with(char::is_uppercase);
+        let is_call_or_type = is_called || name.starts_with(char::is_uppercase);
         if let Some(path) = before.strip_suffix("::") {
-            return (stands_out || !after.starts_with("::"))
+            return (is_call_or_type || !after.starts_with("::"))
                 .then(|| (ReferenceForm::Path, last_word(path)));
         }
         if let Some(receiver) = before.strip_suffix('.').filter(|rest| !rest.ends_with('.')) {
             let via = last_word(receiver.trim_end());
-            return (stands_out || imported.contains(via)).then_some((ReferenceForm::Member, via));
+            return (is_call_or_type || imported.contains(via))
+                .then_some((ReferenceForm::Member, via));
         }
         if role == IdentifierRole::Member {
             return is_called.then_some((ReferenceForm::Member, ""));
         }
-        let is_module = !stands_out && after.starts_with("::");
-        (stands_out || (!is_module && imported.contains(name))).then_some((ReferenceForm::Bare, ""))
+        let is_module = !is_call_or_type && after.starts_with("::");
+        (is_call_or_type || (!is_module && imported.contains(name)))
+            .then_some((ReferenceForm::Bare, ""))
     }
 }
 

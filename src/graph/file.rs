@@ -9,6 +9,7 @@ use crate::pull::paths::{self, PathCategory, folder_of, name_of};
 /// Files that stand for their folder.
 const FOLDER_STEMS: [&str; 3] = ["mod", "__init__", "index"];
 
+/// A source file of the indexed commit, with its outline.
 pub struct IndexedFile {
     pub path: String,
     pub family: SourceLanguage,
@@ -29,13 +30,13 @@ impl IndexedFile {
         paths::stem_of(&self.path)
     }
 
-    /// What an import calls it.
+    /// The name by which an import refers to this file.
     pub fn module(&self) -> &str {
         let is_folder = self.family == SourceLanguage::Go || FOLDER_STEMS.contains(&self.stem());
         if is_folder { name_of(self.folder()) } else { self.stem() }
     }
 
-    /// Its folders, then its stem.
+    /// The parts of the file's path: its folders, then its stem.
     pub fn parts(&self) -> impl Iterator<Item = &str> {
         self.folder().split('/').filter(|part| !part.is_empty()).chain([self.stem()])
     }
@@ -45,7 +46,8 @@ impl IndexedFile {
     }
 }
 
-/// Wider than `paths::category`, since a false hit here hides nothing.
+/// Whether `path` is a test file. This is wider than `paths::category`, since a false hit here
+/// hides nothing.
 pub fn is_test(path: &str) -> bool {
     paths::category(path) == Some(PathCategory::Test)
         || matches!(name_of(path), "tests.rs" | "tests.py")

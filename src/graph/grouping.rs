@@ -14,12 +14,13 @@ const MAX_CALLS: usize = 15;
 const MAX_REACH: usize = 20;
 const NAMES_IN_A_TITLE: usize = 3;
 
-/// Where a large group must be cut, the author's own folders are good evidence.
+/// The weight of a tie between files in one folder. Where a large group must be cut, the author's
+/// own folders are good evidence.
 const SAME_FOLDER_WEIGHT: f64 = 3.0;
 
 impl CodeIndex {
-    /// Every file is in exactly one. The one that most other files depend on comes first, and
-    /// those grouped by path come last.
+    /// Groups `files` so that each is in exactly one cohort. The cohort that most other files
+    /// depend on comes first, and those grouped by path come last.
     pub fn cohorts(&self, files: &[&FileDiff]) -> Vec<Cohort> {
         let change = ChangedDefinitions::new(self, files);
         let mut ranked = Vec::new();
@@ -38,7 +39,8 @@ impl CodeIndex {
     }
 }
 
-/// A definition shares its weight among its users: what everyone uses ties nobody closely.
+/// The ties between the changed files. A definition shares its weight among the files that use it,
+/// so one that is used everywhere ties no two files closely.
 fn ties(index: &CodeIndex, change: &ChangedDefinitions) -> EdgeWeights {
     let mut users: BTreeMap<DefinitionId, BTreeSet<usize>> = BTreeMap::new();
     for link in change.inner().filter(|link| link.from.file != link.to.file) {
@@ -55,7 +57,8 @@ fn ties(index: &CodeIndex, change: &ChangedDefinitions) -> EdgeWeights {
     ties
 }
 
-/// Tests that drive the program from outside refer to nothing, and are read folder by folder.
+/// Merges the test files that are alone in their groups, folder by folder. Tests that drive the
+/// program from outside refer to nothing.
 fn gather_lone_tests(index: &CodeIndex, groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
     let mut others = Vec::new();
     let mut tests = BTreeMap::<&str, Vec<usize>>::new();
@@ -75,10 +78,11 @@ struct CohortBuilder<'a> {
     change: &'a ChangedDefinitions,
     files: BTreeSet<usize>,
     changed: Vec<DefinitionId>,
-    /// The links that lead to its changed code: from its own, from that of other groups, and from
-    /// unchanged code.
+    /// The references to the group's changed code from its own changed code.
     own: Vec<ResolvedReference>,
+    /// The references to the group's changed code from that of other groups.
     foreign: Vec<ResolvedReference>,
+    /// The references to the group's changed code from unchanged code.
     unchanged: Vec<ResolvedReference>,
 }
 
@@ -122,7 +126,8 @@ impl<'a> CohortBuilder<'a> {
             || self.changed.iter().any(|place| self.index.is_test(*place))
     }
 
-    /// Next is always the file with the fewest unread callers, which also breaks a cycle.
+    /// The files in reading order. The next is always the one with the fewest unread callers, which
+    /// also breaks a cycle.
     fn reading_order(&self) -> Vec<usize> {
         let mut unread: BTreeMap<usize, BTreeSet<usize>> =
             self.files.iter().map(|file| (*file, BTreeSet::new())).collect();
@@ -143,7 +148,7 @@ impl<'a> CohortBuilder<'a> {
         }
     }
 
-    /// The definitions that changed most, and where most of it lies.
+    /// A title that names the definitions that changed most, and where most of the code lies.
     fn title(&self) -> String {
         let place = self.main_place();
         let mut changed = self.changed.clone();
@@ -163,7 +168,8 @@ impl<'a> CohortBuilder<'a> {
         titles.find(|title| title.len() <= MAX_TITLE).unwrap_or_else(|| place.to_owned())
     }
 
-    /// The folder that has most of its code. For one file, or at the top, a file.
+    /// The folder that has most of the group's code. If the group is one file, or that folder is
+    /// the top one, the path of a file.
     fn main_place(&self) -> &str {
         let files = || self.files.iter().map(|file| &self.index.files[*file]);
         let mut folders: BTreeMap<&str, usize> = BTreeMap::new();
@@ -178,10 +184,10 @@ impl<'a> CohortBuilder<'a> {
         inside.min_by_key(|file| file.is_test).map_or("", |file| &file.path)
     }
 
-    /// Calls between files say most about how the group hangs together, so they are kept first,
-    /// and one for each pair of files before a second.
+    /// The group's main calls. Those between files say most about how the group hangs together, so
+    /// they are kept first, and one for each pair of files before a second.
     fn calls(&self, order: &[usize]) -> Vec<CohortCall> {
-        let turn: BTreeMap<usize, usize> = order.iter().copied().zip(0..).collect();
+        let position: BTreeMap<usize, usize> = order.iter().copied().zip(0..).collect();
         let calls = || self.own.iter().filter(|link| !link.is_import);
         // Tests call everything, and would crowd out how the code itself fits together.
         let has_others = calls().any(|link| !link.is_test);
@@ -192,16 +198,17 @@ impl<'a> CohortBuilder<'a> {
         for (is_test, from, to) in pairs {
             let nth = seen.entry((from.file, to.file)).or_default();
             *nth += 1;
-            ranked.push((is_test, from.file == to.file, *nth, turn.get(&from.file), from, to));
+            ranked.push((is_test, from.file == to.file, *nth, position.get(&from.file), from, to));
         }
         ranked.sort();
         ranked.truncate(MAX_CALLS);
-        ranked.sort_by_key(|(_, _, _, turn, from, to)| (*turn, *from, *to));
+        ranked.sort_by_key(|(_, _, _, position, from, to)| (*position, *from, *to));
         let call = |from, to| CohortCall { from: self.label(from), to: self.label(to) };
         ranked.into_iter().map(|(_, _, _, _, from, to)| call(from, to)).collect()
     }
 
-    /// Code before tests, and other files before its own, which the reader has open anyway.
+    /// The first uses of the group by unchanged code, and how many there are in all. Code comes
+    /// before tests, and other files before the group's own, which the reader has open anyway.
     fn reach(&self) -> (Vec<OutsideUse>, usize) {
         let mut first_uses: BTreeMap<(bool, bool, DefinitionId), &ResolvedReference> =
             BTreeMap::new();

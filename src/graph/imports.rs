@@ -8,6 +8,7 @@ const KEYWORDS: [&str; 8] = ["use", "pub", "import", "from", "as", "static", "ex
 const MAX_PATH_WORDS: usize = 100;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
+/// The words of one import statement.
 #[derive(Debug)]
 pub struct ImportStatement<'a> {
     path: Vec<&'a str>,
@@ -24,7 +25,7 @@ impl<'a> ImportStatement<'a> {
         }
     }
 
-    /// `use a::b::C`, `from a.b import c`, `import a.b.C`
+    /// Reads an import such as `use a::b::C`, `from a.b import c` or `import a.b.C`.
     fn dotted(text: &'a str) -> Self {
         let text = text
             .strip_prefix("pub(")
@@ -37,7 +38,7 @@ impl<'a> ImportStatement<'a> {
         Self { names: leaves(text), path, is_relative, is_glob: text.contains('*') }
     }
 
-    /// `import { c } from "./a/b"`, `import c "a/b"`
+    /// Reads an import such as `import { c } from "./a/b"` or `import c "a/b"`.
     fn quoted(language: SourceLanguage, text: &'a str) -> Self {
         let mut pieces = text.rsplitn(3, QUOTES).skip(1);
         let source = pieces.next().unwrap_or_default();

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use tree_sitter::Query;
 
+/// A language whose files are indexed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SourceLanguage {
     Rust,
@@ -41,7 +42,8 @@ impl SourceLanguage {
         })
     }
 
-    /// The same for languages that can use each other's definitions.
+    /// The language's family, which is the same for languages that can use each other's
+    /// definitions.
     pub fn family(self) -> Self {
         match self {
             Self::TypeScript | Self::Tsx => Self::JavaScript,
@@ -62,7 +64,8 @@ impl SourceLanguage {
         })
     }
 
-    /// Compiled at its first use, since that takes longer than parsing dozens of files.
+    /// The language's query. It is compiled at its first use, since that takes longer than parsing
+    /// dozens of files.
     pub fn query(self) -> Option<&'static Query> {
         static QUERIES: [OnceLock<Option<Query>>; ALL.len()] =
             [const { OnceLock::new() }; ALL.len()];

@@ -28,8 +28,9 @@ pub use neighbours::{Neighbour, NeighbourRelation};
 use file::IndexedFile;
 use outline::Definition;
 
+/// The outlines of the source files of one commit.
 pub struct CodeIndex {
-    /// Those that could be indexed, sorted by path.
+    /// The files that could be indexed, sorted by path.
     files: Vec<IndexedFile>,
 }
 
@@ -64,7 +65,7 @@ impl CodeIndex {
         self.files[place.file].is_test_line(line)
     }
 
-    /// `total`, `Cart.total`, `top level`.
+    /// The name to show for a place, such as `total`, `Cart.total` or `top level`.
     fn name(&self, place: DefinitionId) -> String {
         let Some(definition) = self.definition(place) else { return "top level".into() };
         let file = &self.files[place.file];

@@ -11,16 +11,19 @@ use crate::diff::FileDiff;
 /// Lines shown on each side of a reference that is in no definition, as in a JavaScript test.
 const LINES_AROUND: u32 = 10;
 
+/// A definition outside the changed files that the change uses, or that uses the change.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Neighbour {
     pub path: String,
     pub name: String,
-    /// Counted from 1. The last line is included, and may lie past the end of the file.
+    /// The first line, counted from 1.
     pub first_line: u32,
+    /// The last line, which is included and may lie past the end of the file.
     pub last_line: u32,
     pub relation: NeighbourRelation,
 }
 
+/// How a neighbour is related to the changed code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NeighbourRelation {
     Called,
@@ -36,58 +39,56 @@ struct NeighbourLink {
 }
 
 impl CodeIndex {
-    /// The best of each relation, then the second best of each, and so on.
+    /// Up to `limit` neighbours of the change: the best of each relation, then the second best of
+    /// each, and so on.
     pub fn neighbours(&self, files: &[&FileDiff], limit: usize) -> Vec<Neighbour> {
-        let mut bonds = bonds(&ChangedDefinitions::new(self, files));
-        bonds.retain(|(place, _)| files.iter().all(|it| it.path != self.files[place.file].path));
+        let mut links = neighbour_links(&ChangedDefinitions::new(self, files));
+        links.retain(|(place, _)| files.iter().all(|it| it.path != self.files[place.file].path));
         // A function tells more than a type, which is mentioned far more often.
-        bonds.sort_by_key(|(place, bond)| {
+        links.sort_by_key(|(place, link)| {
             let is_type = self.definition(*place).is_some_and(|definition| definition.is_type);
-            (is_type, Reverse(bond.changed.len()))
+            (is_type, Reverse(link.changed.len()))
         });
-        let mut turns: BTreeMap<NeighbourRelation, usize> = BTreeMap::new();
+        let mut counts: BTreeMap<NeighbourRelation, usize> = BTreeMap::new();
         let mut ranked = BTreeMap::new();
-        for (place, bond) in &bonds {
-            let turn = turns.entry(bond.relation).or_default();
-            *turn += 1;
-            ranked.insert((*turn, bond.relation), (*place, bond));
+        for (place, link) in &links {
+            let rank = counts.entry(link.relation).or_default();
+            *rank += 1;
+            ranked.insert((*rank, link.relation), (*place, link));
         }
-        ranked.into_values().take(limit).map(|(place, bond)| self.neighbour(place, bond)).collect()
+        ranked.into_values().take(limit).map(|(place, link)| self.neighbour(place, link)).collect()
     }
 
-    fn neighbour(&self, place: DefinitionId, bond: &NeighbourLink) -> Neighbour {
-        let first = bond.line.saturating_sub(LINES_AROUND).max(1);
-        let around = LineRange { first, last: bond.line.saturating_add(LINES_AROUND) };
+    fn neighbour(&self, place: DefinitionId, link: &NeighbourLink) -> Neighbour {
+        let first = link.line.saturating_sub(LINES_AROUND).max(1);
+        let around = LineRange { first, last: link.line.saturating_add(LINES_AROUND) };
         let lines = self.definition(place).map_or(around, |definition| definition.lines);
         Neighbour {
             path: self.files[place.file].path.clone(),
             name: self.name(place),
             first_line: lines.first,
             last_line: lines.last,
-            relation: bond.relation,
+            relation: link.relation,
         }
     }
 }
 
-fn bonds(change: &ChangedDefinitions) -> Vec<(DefinitionId, NeighbourLink)> {
-    let mut bonds: BTreeMap<DefinitionId, NeighbourLink> = BTreeMap::new();
-    let mut add = |link: &ResolvedReference,
+fn neighbour_links(change: &ChangedDefinitions) -> Vec<(DefinitionId, NeighbourLink)> {
+    let mut links: BTreeMap<DefinitionId, NeighbourLink> = BTreeMap::new();
+    let mut add = |reference: &ResolvedReference,
                    outside: DefinitionId,
                    changed: DefinitionId,
                    relation: NeighbourRelation| {
-        let new = NeighbourLink { relation, line: link.line, changed: BTreeSet::new() };
-        bonds.entry(outside).or_insert(new).changed.insert(changed);
+        let new = NeighbourLink { relation, line: reference.line, changed: BTreeSet::new() };
+        links.entry(outside).or_insert(new).changed.insert(changed);
     };
-    for link in &change.incoming {
-        add(
-            link,
-            link.from,
-            link.to,
-            if link.is_test { NeighbourRelation::Test } else { NeighbourRelation::Caller },
-        );
+    for reference in &change.incoming {
+        let relation =
+            if reference.is_test { NeighbourRelation::Test } else { NeighbourRelation::Caller };
+        add(reference, reference.from, reference.to, relation);
     }
-    for link in change.outgoing.iter().filter(|link| !link.is_import) {
-        add(link, link.to, link.from, NeighbourRelation::Called);
+    for reference in change.outgoing.iter().filter(|reference| !reference.is_import) {
+        add(reference, reference.to, reference.from, NeighbourRelation::Called);
     }
-    bonds.into_iter().collect()
+    links.into_iter().collect()
 }

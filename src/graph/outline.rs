@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NameId(u32);
 
+/// The definitions, references and imports of one file.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileOutline {
     pub names: NameTable,
-    /// By their start, so each comes after the one that holds it.
+    /// The definitions, sorted by their start, so each comes after the one that holds it.
     pub definitions: Vec<Definition>,
     pub references: Vec<Reference>,
     pub imports: Vec<FileImport>,
@@ -20,24 +21,26 @@ pub struct FileOutline {
     pub tests: Vec<LineRange>,
 }
 
-/// Counted from 1, with both ends included.
+/// A range of lines, counted from 1, with both ends included.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineRange {
     pub first: u32,
     pub last: u32,
 }
 
+/// A function, type or other named item that a file defines.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     pub name: NameId,
-    /// The type that it belongs to, or the empty name.
+    /// The type that the definition belongs to, or the empty name.
     pub owner: NameId,
     pub is_type: bool,
     pub lines: LineRange,
-    /// The index of the definition that holds it.
+    /// The index of the definition that holds this one.
     pub parent: Option<usize>,
 }
 
+/// A use of a name, whose definition is yet to be found.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Reference {
     pub name: NameId,
@@ -47,6 +50,7 @@ pub struct Reference {
     pub line: u32,
 }
 
+/// How a reference is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ReferenceForm {
     /// `name`
@@ -61,18 +65,19 @@ pub enum ReferenceForm {
     Module,
 }
 
+/// One import statement of a file.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileImport {
-    /// The words that say where it comes from.
+    /// The words that say where the import comes from.
     pub path: Vec<NameId>,
-    /// The words that it may bring into scope.
+    /// The words that the import may bring into scope.
     pub names: Vec<NameId>,
-    /// It names a place in this project, so it cannot mean a library.
+    /// Whether the import names a place in this project, and so cannot mean a library.
     pub is_relative: bool,
     pub is_glob: bool,
 }
 
-/// Names laid end to end. The default `Name` is the empty one.
+/// Names laid end to end. The default `NameId` is the empty one.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NameTable {
     text: String,

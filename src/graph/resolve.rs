@@ -22,12 +22,14 @@ const COMMON_METHODS: WordList = WordList(
     match test exec log info warn error String Error Close Read Write Get Set Add Len Run Lock",
 );
 
-/// Every use of a name is weighed against every definition of it, so this bounds the time.
+/// The most definitions that a name may have and still be resolved. Every use of a name is weighed
+/// against every definition of it, so this bounds the time.
 const MAX_NAMESAKES: usize = 10_000;
 const MAX_OVERLOADS: usize = 8;
 
 const RECEIVERS: [&str; 4] = ["self", "Self", "this", "cls"];
 
+/// Finds the definitions that references mean.
 pub struct ReferenceResolver<'a> {
     index: &'a CodeIndex,
     by_name: HashMap<&'a str, Vec<DefinedSymbol<'a>>>,
@@ -48,7 +50,7 @@ struct ReferenceKey<'a> {
     name: &'a str,
     via: &'a str,
     form: ReferenceForm,
-    /// The type in whose code it stands.
+    /// The type in whose code the reference stands.
     within: &'a str,
     is_test: bool,
 }
@@ -61,23 +63,22 @@ struct CandidateSearch<'a> {
 }
 
 impl<'a> ReferenceResolver<'a> {
-    /// It knows the definitions of these names alone, which are few of a repository's.
+    /// A resolver that knows only the definitions of `names`, which are few of a repository's.
     pub fn new(index: &'a CodeIndex, names: &HashSet<&str>) -> Self {
         let mut by_name: HashMap<&str, Vec<DefinedSymbol>> = HashMap::new();
         for (position, file) in index.files.iter().enumerate() {
-            let definitions = file.outline.definitions.iter().enumerate();
-            for (number, definition) in
-                definitions.filter(|(_, it)| names.contains(file.outline.text(it.name)))
-            {
-                by_name.entry(file.outline.text(definition.name)).or_default().push(
-                    DefinedSymbol {
-                        place: DefinitionId { file: position, definition: Some(number) },
-                        file,
-                        owner: file.outline.text(definition.owner),
-                        is_type: definition.is_type,
-                        is_test: file.is_test_line(definition.lines.first),
-                    },
-                );
+            for (number, definition) in file.outline.definitions.iter().enumerate() {
+                let name = file.outline.text(definition.name);
+                if !names.contains(name) {
+                    continue;
+                }
+                by_name.entry(name).or_default().push(DefinedSymbol {
+                    place: DefinitionId { file: position, definition: Some(number) },
+                    file,
+                    owner: file.outline.text(definition.owner),
+                    is_type: definition.is_type,
+                    is_test: file.is_test_line(definition.lines.first),
+                });
             }
         }
         Self { index, by_name }
@@ -125,14 +126,14 @@ impl<'a> ReferenceResolver<'a> {
     fn meaning(&self, usage: ReferenceKey<'_>, scope: &FileScope<'_>) -> Vec<DefinitionId> {
         let namesakes = self.by_name.get(usage.name).filter(|all| all.len() <= MAX_NAMESAKES);
         let symbols = namesakes.map(Vec::as_slice).unwrap_or_default();
-        let lookup = CandidateSearch { usage, scope, symbols };
+        let search = CandidateSearch { usage, scope, symbols };
         let found = match usage.form {
             ReferenceForm::Module => {
                 return self.module(scope.file, usage.name).into_iter().collect();
             }
-            ReferenceForm::Imported => lookup.imported(),
-            ReferenceForm::Bare => lookup.bare(),
-            ReferenceForm::Path | ReferenceForm::Member => lookup.qualified(),
+            ReferenceForm::Imported => search.imported(),
+            ReferenceForm::Bare => search.bare(),
+            ReferenceForm::Path | ReferenceForm::Member => search.qualified(),
         };
         // Overloads, and variants for each platform, are one thing written several times.
         let home = |symbol: &DefinedSymbol<'_>| (symbol.place.file, symbol.owner.to_owned());
@@ -157,8 +158,8 @@ impl<'a> CandidateSearch<'a> {
     fn imported(&self) -> Vec<DefinedSymbol<'a>> {
         let is_java = self.scope.file.family == SourceLanguage::Java;
         self.best(|symbol| {
-            let can_be = (is_java || symbol.is_free()) && !self.is_here(symbol);
-            can_be.then(|| self.scope.import_fit(self.usage.name, symbol.file)).flatten()
+            let is_importable = (is_java || symbol.is_free()) && !self.is_here(symbol);
+            if is_importable { self.scope.import_fit(self.usage.name, symbol.file) } else { None }
         })
     }
 
@@ -204,7 +205,7 @@ impl<'a> CandidateSearch<'a> {
         if found.is_empty() && form == ReferenceForm::Member { self.method() } else { found }
     }
 
-    /// `via` is an imported type or module.
+    /// The candidates when `via` is an imported type or module.
     fn through_import(&self) -> Vec<DefinedSymbol<'a>> {
         let ReferenceKey { via, form, .. } = self.usage;
         let family = self.scope.file.family;
@@ -213,7 +214,7 @@ impl<'a> CandidateSearch<'a> {
         }
         self.best(|symbol| {
             let fit = self.scope.import_fit(via, symbol.file)?;
-            // These two may call a module by any name.
+            // Go and JavaScript may import a module under any name.
             let is_alias =
                 matches!(family, SourceLanguage::Go | SourceLanguage::JavaScript) && fit.0;
             let in_module = symbol.is_free() && (is_alias || symbol.is_below(via));
@@ -221,7 +222,7 @@ impl<'a> CandidateSearch<'a> {
         })
     }
 
-    /// A method of a value whose type is not known.
+    /// The candidates for a method of a value whose type is not known.
     fn method(&self) -> Vec<DefinedSymbol<'a>> {
         let ReferenceKey { name, via, .. } = self.usage;
         let is_foreign = self.scope.imports(via)
@@ -247,7 +248,7 @@ impl<'a> CandidateSearch<'a> {
         self.best(|symbol| is_meant(symbol).then_some(()))
     }
 
-    /// Those that rank highest, among the definitions that the usage could reach at all.
+    /// The definitions that rank highest, among those that the usage could reach at all.
     fn best<R: Ord>(
         &self,
         rank: impl Fn(&DefinedSymbol<'a>) -> Option<R>,
@@ -261,7 +262,8 @@ impl<'a> CandidateSearch<'a> {
             }
             let ranked = rank(symbol);
             if ranked > top {
-                (top, found) = (ranked, vec![*symbol]);
+                top = ranked;
+                found = vec![*symbol];
             } else if ranked.is_some() && ranked == top {
                 found.push(*symbol);
             }
@@ -271,12 +273,13 @@ impl<'a> CandidateSearch<'a> {
 }
 
 impl DefinedSymbol<'_> {
-    /// Whether it can be named without a value or a type before it.
+    /// Whether the symbol can be named without a value or a type before it.
     fn is_free(&self) -> bool {
         self.owner.is_empty() || self.is_type
     }
 
-    /// A folder often passes on the names of its files as its own.
+    /// Whether the symbol's file or its folder is called `module`. A folder often passes on the
+    /// names of its files as its own.
     fn is_below(&self, module: &str) -> bool {
         self.file.module() == module || name_of(self.file.folder()) == module
     }
@@ -286,7 +289,8 @@ fn is_common(name: &str) -> bool {
     COMMON_METHODS.has(name)
 }
 
-/// A name of several words is seldom shared by chance.
+/// Whether `name` has several words and is no common method. Such a name is seldom shared by
+/// chance.
 fn is_compound(name: &str) -> bool {
     let has_hump = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
     !is_common(name)

@@ -11,6 +11,7 @@ use crate::pull::paths::name_of;
 /// are, and how near it lies. More is better.
 pub type ImportMatch = (bool, usize, usize);
 
+/// The names that one file imports and mentions.
 pub struct FileScope<'a> {
     pub file: &'a IndexedFile,
     imports: HashMap<&'a str, Vec<&'a FileImport>>,
@@ -41,7 +42,7 @@ impl<'a> FileScope<'a> {
         self.mentioned.contains(name)
     }
 
-    /// `None` if this file's imports of `name` cannot lead to `other`.
+    /// How well this file's imports of `name` match `other`, or `None` if they cannot lead to it.
     pub fn import_fit(&self, name: &str, other: &IndexedFile) -> Option<ImportMatch> {
         self.imports.get(name)?.iter().filter_map(|import| self.fit(import, other)).max()
     }
@@ -98,12 +99,13 @@ impl<'a> FileScope<'a> {
     }
 }
 
-/// A package's tests lie in a tree of their own.
+/// The folder below `java/`, which is the same for a package and for its tests, though they lie in
+/// a tree of their own.
 fn java_package(file: &IndexedFile) -> &str {
     file.folder().split_once("/java/").map_or(file.folder(), |(_, package)| package)
 }
 
-/// A folder `a-b` is imported as `a_b`.
+/// Whether a word of an import names this part of a path. A folder `a-b` is imported as `a_b`.
 fn is_same(word: &str, part: &str) -> bool {
     let plain = |byte: u8| if byte == b'-' { b'_' } else { byte };
     word.len() == part.len() && word.bytes().map(plain).eq(part.bytes().map(plain))

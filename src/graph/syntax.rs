@@ -11,7 +11,7 @@ use tree_sitter::{
 use super::language::SourceLanguage;
 use super::outline::LineRange;
 
-/// A hundred times what an honest file of the largest size takes.
+/// The time allowed for one file: a hundred times what an honest file of the largest size takes.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// The captures of one file, each kind in the order of the text.
@@ -23,11 +23,13 @@ pub struct SyntaxCaptures {
     pub tests: Vec<LineRange>,
 }
 
+/// A part of a file, in bytes and in lines.
 pub struct SourceRange {
     pub bytes: Range<usize>,
     pub lines: LineRange,
 }
 
+/// A captured definition or scope, with the bytes of its name and of its owner's.
 pub struct SyntaxBlock {
     pub spot: SourceRange,
     pub shape: SyntaxBlockKind,
@@ -35,6 +37,7 @@ pub struct SyntaxBlock {
     pub owner: Option<Range<usize>>,
 }
 
+/// Whether a block was captured as `@item`, `@type` or `@scope`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SyntaxBlockKind {
     Item,
@@ -42,6 +45,7 @@ pub enum SyntaxBlockKind {
     Scope,
 }
 
+/// Whether an identifier was captured as `@word`, `@member`, `@call` or `@module`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IdentifierRole {
     Word,
@@ -50,7 +54,8 @@ pub enum IdentifierRole {
     Module,
 }
 
-/// `None` for a file that has a syntax error or takes too long.
+/// What the language's query captures in `source`, or `None` if it has a syntax error or takes too
+/// long.
 pub fn capture(language: SourceLanguage, source: &str) -> Option<SyntaxCaptures> {
     let query = language.query()?;
     let deadline = Instant::now() + TIME_LIMIT;
@@ -61,7 +66,10 @@ pub fn capture(language: SourceLanguage, source: &str) -> Option<SyntaxCaptures>
     let mut cursor = QueryCursor::new();
     let mut matches =
         cursor.matches_with_options(query, tree.root_node(), source.as_bytes(), options);
-    while let Some(found) = matches.next().filter(|_| Instant::now() < deadline) {
+    while let Some(found) = matches.next() {
+        if Instant::now() >= deadline {
+            break;
+        }
         captures.add(found.captures(), query.capture_names(), source);
     }
     captures.blocks.sort_by_key(|block| (block.spot.bytes.start, block.name.start));
@@ -110,7 +118,7 @@ impl SyntaxCaptures {
         }
     }
 
-    /// Rust marks a test, or a module of tests, with an attribute before it.
+    /// Records the lines of the test, or the module of tests, that a Rust attribute marks.
     fn add_test(&mut self, attribute: Node<'_>, source: &str) {
         let text = source.get(attribute.byte_range()).unwrap_or_default();
         let first = spot(attribute).lines.first;
@@ -121,7 +129,9 @@ impl SyntaxCaptures {
         let item = std::iter::successors(Some(attribute), |node| node.next_named_sibling())
             .take(20)
             .find(|node| !matches!(node.kind(), "attribute_item" | "line_comment"));
-        self.tests.extend(item.map(|item| LineRange { first, last: spot(item).lines.last }));
+        if let Some(item) = item {
+            self.tests.push(LineRange { first, last: spot(item).lines.last });
+        }
     }
 }
 
