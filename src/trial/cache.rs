@@ -13,10 +13,11 @@ use tempfile::NamedTempFile;
 use super::lab::CommandResult;
 use crate::sandbox::TarArchive;
 
-/// Two pull requests, each with its base.
+/// How many commits keep their cache: enough for two pull requests, each with its base.
 const KEPT_COMMITS: usize = 4;
 const BUILD: &str = "build.tar";
 
+/// The folder that holds one commit's build and the results of its commands.
 pub struct BuildCache(PathBuf);
 
 impl BuildCache {
@@ -33,9 +34,10 @@ impl BuildCache {
         File::open(self.0.join(BUILD)).and_then(TarArchive::kept).ok()
     }
 
-    /// A file that others see only once it is whole.
+    /// A temporary file in the cache's folder, which others see only once it is whole.
     pub fn draft(&self) -> Option<NamedTempFile> {
-        fs::create_dir_all(&self.0).and_then(|()| NamedTempFile::new_in(&self.0)).ok()
+        fs::create_dir_all(&self.0).ok()?;
+        NamedTempFile::new_in(&self.0).ok()
     }
 
     pub fn keep_build(&self, draft: NamedTempFile) {
@@ -48,7 +50,8 @@ impl BuildCache {
         serde_json::from_slice(&fs::read(self.run_file(script)).ok()?).ok()
     }
 
-    /// A failure is not kept, since installing a dependency can mend it.
+    /// Remembers the result of `script` if it passed, and else forgets it, since installing a
+    /// dependency can mend a failure.
     pub fn record(&self, script: &str, run: Option<&CommandResult>) -> Option<()> {
         let Some(run) = run.filter(|run| run.is_ok()) else {
             return fs::remove_file(self.run_file(script)).ok();

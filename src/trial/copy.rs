@@ -1,7 +1,7 @@
 //! Packing a commit for the sandbox.
 //!
-//! It is made of the blobs themselves. A checkout or `git archive` would obey the pull request's
-//! attributes, which can run filters and leave files out.
+//! The copy is made of the blobs themselves. A checkout or `git archive` would obey the pull
+//! request's attributes, which can run filters and leave files out.
 
 use std::ffi::OsStr;
 use std::io;
@@ -22,9 +22,11 @@ const BATCH_BYTES: usize = 16 * MIB;
 const MAX_TEXT_BYTES: usize = MIB / 4;
 const MAX_ALL_TEXT_BYTES: usize = 32 * MIB;
 
-/// The first day of 2020: always older than a build cache, so that the cache stays fresh.
+/// The modification time of every copied file, the first day of 2020. It is always older than a
+/// build cache, so the cache stays fresh.
 const MODIFIED: u64 = 1_577_836_800;
 
+/// A commit packed for the sandbox, with its list of files and its build cache.
 pub struct CommitCopy {
     pub sha: String,
     pub tree: CommitTree,
@@ -49,12 +51,14 @@ impl CommitCopy {
         };
         let cache = BuildCache::open(cache_dir, &sha).map_err(cannot_write)?;
         let mut packer = TarPacker::new(cache_dir, MODIFIED).map_err(cannot_write)?;
-        let mut room = MAX_ALL_TEXT_BYTES;
+        let mut text_bytes_left = MAX_ALL_TEXT_BYTES;
         for batch in batches(&tree) {
             for ((path, entry), content) in batch.iter().zip(contents(git, &batch).await?) {
                 pack(&mut packer, path, entry.kind, &content).map_err(cannot_write)?;
-                if languages::is_telling(path) && content.len() <= MAX_TEXT_BYTES.min(room) {
-                    room -= content.len();
+                if languages::is_telling(path)
+                    && content.len() <= MAX_TEXT_BYTES.min(text_bytes_left)
+                {
+                    text_bytes_left -= content.len();
                     tree.texts.insert(path.clone(), String::from_utf8_lossy(&content).into());
                 }
             }
@@ -73,6 +77,7 @@ pub fn mode(kind: EntryKind) -> u32 {
     if kind == EntryKind::Executable { 0o755 } else { 0o644 }
 }
 
+/// An error as a clause: its cause and its fix.
 pub fn clause(error: crate::error::Error) -> String {
     format!("{}; {}", error.cause, error.hint)
 }

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::text;
 
+/// How many tests a run passed, failed, or could not load.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCounts {
     pub passed: u32,
-    /// Tests that ran and failed.
+    /// The number of tests that ran and failed.
     pub failed: u32,
-    /// Files or tests that could not be compiled, imported or set up.
+    /// The number of files or tests that could not be compiled, imported or set up.
     pub unloaded: u32,
 }
 
@@ -27,14 +28,14 @@ impl Sum for TestCounts {
     }
 }
 
-/// The sum over every runner that shows in the output.
+/// The test counts, summed over every runner that shows in the output.
 pub fn read(output: &str) -> Option<TestCounts> {
     let output = TestOutput::new(output);
     let runners = [cargo, pytest, unittest, go, node, jest, vitest, mocha];
     total(runners.iter().filter_map(|runner| runner(&output)))
 }
 
-/// Lines that say what went wrong, the most telling kind first.
+/// Patterns of the lines that say what went wrong, the most informative kind first.
 const COMPLAINTS: [&str; 7] = [
     r"^thread .* panicked at .*\n(.*)",
     r"^(?:E +|# | *Exception during run: | *)(\w*Error\b.*)",
@@ -48,7 +49,7 @@ const COMPLAINTS: [&str; 7] = [
 /// The line that best names an error, or else the last.
 pub fn complaint(output: &str, code: i32) -> String {
     let output = TestOutput::new(output);
-    // These only say that the real cause follows.
+    // Lines with these words only say that the real cause follows.
     let is_cause = |line: &&str| !line.contains("to import test") && !line.contains("Error while");
     let named = COMPLAINTS.iter().flat_map(|kind| output.lines(kind)).find(is_cause);
     match named.or_else(|| output.0.lines().rfind(|line| !line.trim().is_empty())) {
@@ -113,11 +114,13 @@ fn unittest(output: &TestOutput) -> Option<TestCounts> {
         .into_iter()
         .fold(0, u32::saturating_add);
     let unimported = output.count(r"^ERROR: .*unittest\.loader\._FailedTest");
-    // These are errors, but not among the tests that ran.
+    // A failed set-up or tear-down is an error, but not among the tests that ran.
     let not_set_up = output.count(r"^ERROR: (?:setUp|tearDown)(?:Class|Module) ");
-    let idle = noted("skipped").saturating_add(noted("expected failures"));
+    let skipped_or_expected = noted("skipped").saturating_add(noted("expected failures"));
     Some(TestCounts {
-        passed: ran.saturating_sub(bad.saturating_sub(not_set_up)).saturating_sub(idle),
+        passed: ran
+            .saturating_sub(bad.saturating_sub(not_set_up))
+            .saturating_sub(skipped_or_expected),
         failed: bad.saturating_sub(unimported + not_set_up),
         unloaded: unimported + not_set_up,
     })
@@ -125,7 +128,10 @@ fn unittest(output: &TestOutput) -> Option<TestCounts> {
 
 fn go(output: &TestOutput) -> Option<TestCounts> {
     let packages = output.count(r"^(?:ok  |FAIL|\?   )\t\S+[\t ]");
-    (packages > 0).then(|| TestCounts {
+    if packages == 0 {
+        return None;
+    }
+    Some(TestCounts {
         passed: output.count(r"^--- PASS: "),
         failed: output.count(r"^--- FAIL: "),
         unloaded: output.count(r"^FAIL\t.*\[(?:build|setup) failed\]"),
@@ -166,10 +172,11 @@ fn mocha(output: &TestOutput) -> Option<TestCounts> {
 }
 
 fn with_unloaded(ran: Option<TestCounts>, unloaded: u32) -> Option<TestCounts> {
-    total(
-        ran.into_iter()
-            .chain((unloaded > 0).then(|| TestCounts { unloaded, ..TestCounts::default() })),
-    )
+    if unloaded == 0 {
+        return ran;
+    }
+    let not_loaded = TestCounts { unloaded, ..TestCounts::default() };
+    total(ran.into_iter().chain([not_loaded]))
 }
 
 fn total(all: impl Iterator<Item = TestCounts>) -> Option<TestCounts> {

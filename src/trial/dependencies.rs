@@ -11,6 +11,7 @@ use crate::sandbox::TarPacker;
 
 const MODULES: &str = "node_modules";
 
+/// The `node_modules` folders and the Python environment of the user's clone.
 #[derive(Default)]
 pub struct InstalledDependencies {
     /// Each `node_modules` by its path in the repository, and where it really is.
@@ -19,7 +20,8 @@ pub struct InstalledDependencies {
 }
 
 impl InstalledDependencies {
-    /// A `node_modules` among the `read_only` folders stands in for the one at the top.
+    /// Finds the installed packages. A `node_modules` among the `read_only` folders stands in for
+    /// the one at the top.
     pub async fn find(git: &Git, read_only: &[PathBuf]) -> Self {
         let mut found = Self::in_clone(git).await.unwrap_or_default();
         if let Some(named) = read_only.iter().find(|folder| folder.ends_with(MODULES)) {

@@ -10,27 +10,29 @@ const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
 /// New contents by path. `None` deletes the file.
 pub type FileChanges = BTreeMap<String, Option<String>>;
 
-/// The error is a clause that says why the fix cannot be applied.
+/// The files that `edit` changes, with their new contents. The error is a clause that says why the
+/// fix cannot be applied.
 pub async fn changes(
-    lab: &SandboxedCheckout,
+    checkout: &SandboxedCheckout,
     edit: &FixEdit,
     default_path: &str,
 ) -> Result<FileChanges, String> {
     let mut changes = FileChanges::new();
     match edit {
         FixEdit::Lines { path, first, last, replacement } => {
-            let path = lab.head.tree.writable(path)?;
-            let old = read(lab, path).await?.ok_or_else(|| format!("{path} is not in the head"))?;
+            let path = checkout.head.tree.writable(path)?;
+            let old =
+                read(checkout, path).await?.ok_or_else(|| format!("{path} is not in the head"))?;
             let new = replace_lines(&old, *first as usize, *last as usize, replacement)
                 .ok_or_else(|| format!("{path} has no lines {first} to {last}"))?;
             changes.insert(path.into(), Some(new));
         }
         FixEdit::Patch(text) => {
             for file in patch::parse(text, default_path) {
-                let path = lab.head.tree.writable(file.path_in(&lab.head.tree))?;
+                let path = checkout.head.tree.writable(file.path_in(&checkout.head.tree))?;
                 let old = match changes.remove(path) {
                     Some(earlier) => earlier,
-                    None => read(lab, path).await?,
+                    None => read(checkout, path).await?,
                 };
                 let new = file
                     .apply(old.as_deref())
@@ -39,36 +41,37 @@ pub async fn changes(
             }
         }
     }
-    without_idle(lab, changes).await
+    without_unchanged(checkout, changes).await
 }
 
-async fn without_idle(
-    lab: &SandboxedCheckout,
+async fn without_unchanged(
+    checkout: &SandboxedCheckout,
     changes: FileChanges,
 ) -> Result<FileChanges, String> {
-    let mut real = FileChanges::new();
+    let mut changed = FileChanges::new();
     for (path, new) in changes {
-        if read(lab, &path).await? != new {
-            real.insert(path, new);
+        if read(checkout, &path).await? != new {
+            changed.insert(path, new);
         }
     }
-    if real.is_empty() { Err("it changes nothing".into()) } else { Ok(real) }
+    if changed.is_empty() { Err("it changes nothing".into()) } else { Ok(changed) }
 }
 
 /// A file as the head has it.
-pub async fn read(lab: &SandboxedCheckout, path: &str) -> Result<Option<String>, String> {
-    let Some(entry) = lab.head.tree.entries.get(path) else { return Ok(None) };
-    let blobs = lab.git.blobs(&[&entry.blob], MAX_FILE_BYTES).await.map_err(clause)?;
+pub async fn read(checkout: &SandboxedCheckout, path: &str) -> Result<Option<String>, String> {
+    let Some(entry) = checkout.head.tree.entries.get(path) else { return Ok(None) };
+    let blobs = checkout.git.blobs(&[&entry.blob], MAX_FILE_BYTES).await.map_err(clause)?;
     let text = blobs.into_iter().flatten().next().and_then(|blob| String::from_utf8(blob).ok());
     text.map(Some).ok_or_else(|| format!("{path} is too large or is not UTF-8 text"))
 }
 
 fn replace_lines(old: &str, first: usize, last: usize, replacement: &str) -> Option<String> {
     let mut lines: Vec<&str> = old.lines().collect();
-    (1 <= first && first <= last && last <= lines.len()).then(|| {
-        lines.splice(first - 1..last, replacement.lines());
-        patch::joined_like(old, &lines)
-    })
+    if first == 0 || first > last || last > lines.len() {
+        return None;
+    }
+    lines.splice(first - 1..last, replacement.lines());
+    Some(patch::joined_like(old, &lines))
 }
 
 #[cfg(test)]

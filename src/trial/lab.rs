@@ -20,19 +20,21 @@ use crate::sandbox::{
     FinishedCommand, KeptOutput, Sandbox, SandboxJob, StopReason, TarArchive, TarPacker,
 };
 
-/// Keeps tools offline and plain, and their builds small and in the one folder that is kept.
+/// Shell settings that keep tools offline and plain, and their builds small and in the one folder
+/// that is kept.
 const SETTINGS: &str = r#"export CI=1 NO_COLOR=1 PYTHONDONTWRITEBYTECODE=1
 export CARGO_TARGET_DIR="$BOX/cache/cargo" CARGO_NET_OFFLINE=true CARGO_INCREMENTAL=0
 export CARGO_PROFILE_DEV_DEBUG=0 CARGO_PROFILE_TEST_DEBUG=0 RUSTUP_AUTO_INSTALL=0
 export GOCACHE="$BOX/cache/go" GOPROXY=off GOTOOLCHAIN=local GOFLAGS=-v
 bin=node_modules/.bin; PATH="$bin:../$bin:../../$bin:$PWD/$bin:$PATH""#;
 
-/// The POSIX format keeps the fractions of seconds by which build tools tell what is fresh.
+/// The command that packs the build cache. The POSIX format keeps the fractions of seconds by which
+/// build tools tell what is fresh.
 const PACK_BUILD: &str = r#"[ -z "$(ls -A cache)" ] || tar --format=posix -cf - cache"#;
 const MAX_BUILD_BYTES: u64 = 2 * 1024 * 1024 * 1024;
 
-/// Each run may take all the memory that it is allowed, and a benchmark needs a quiet machine. So
-/// the calls of all labs take turns.
+/// The lock by which the calls of all checkouts take turns. Each run may take all the memory that
+/// it is allowed, and a benchmark needs a quiet machine.
 pub(super) static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// A pull request's head, ready to be tried.
@@ -46,13 +48,13 @@ pub struct SandboxedCheckout {
     baselines: Mutex<HashMap<String, Result<CommandResult, StopReason>>>,
 }
 
-/// What matters of a check or a test run.
+/// The result of a compile check or a test run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CommandResult {
     pub command: String,
     pub code: i32,
     pub seconds: f64,
-    /// `None` if no test runner's summary was in the output.
+    /// The test counts, or `None` if no test runner's summary was in the output.
     pub counts: Option<TestCounts>,
     /// The line that best says what went wrong.
     pub complaint: String,
@@ -69,7 +71,8 @@ impl CommandResult {
         }
     }
 
-    /// The counts matter too, since a pipe or an `|| true` can hide the exit code.
+    /// Whether the command succeeded. The counts matter too, since a pipe or an `|| true` can hide
+    /// the exit code.
     pub fn is_ok(&self) -> bool {
         self.code == 0 && self.tally().failed == 0 && self.tally().unloaded == 0
     }
@@ -80,7 +83,8 @@ impl CommandResult {
 }
 
 impl SandboxedCheckout {
-    /// Runs nothing of the pull request's yet. The error is a clause: the cause and its fix.
+    /// Copies the head and probes the sandbox, without running anything of the pull request's. The
+    /// error is a clause: the cause and its fix.
     ///
     /// If `git` is the user's clone, its `node_modules` and `.venv` are shown read-only.
     pub async fn open(
@@ -117,7 +121,7 @@ impl SandboxedCheckout {
         CommitCopy::of(&self.git, sha, &self.cache_dir, &self.dependencies).await.map(Some)
     }
 
-    /// The command on the unchanged head, perhaps from an earlier review of it.
+    /// The result of the command on the unchanged head, perhaps from an earlier review of it.
     pub(super) async fn baseline(&self, command: &str) -> Result<CommandResult, StopReason> {
         let known = locked(&self.baselines).get(command).cloned();
         match known.or_else(|| self.head.cache.run(&script(command)).map(Ok)) {
@@ -126,7 +130,8 @@ impl SandboxedCheckout {
         }
     }
 
-    /// The same, but run by this lab. A fix is blamed only by this: the machine may have changed.
+    /// The result of the command on the unchanged head, as run by this checkout. Only such a result
+    /// can blame a fix, since the machine may have changed since an earlier review.
     pub(super) async fn fresh_baseline(&self, command: &str) -> Result<CommandResult, StopReason> {
         if let Some(run) = locked(&self.baselines).get(command) {
             return run.clone();
@@ -137,7 +142,7 @@ impl SandboxedCheckout {
         run
     }
 
-    /// The command on the head with these changes. Nothing of it is kept.
+    /// Runs the command on the head with these changes. Nothing of the run is kept.
     pub(super) async fn changed(
         &self,
         changes: &FileChanges,
@@ -146,12 +151,12 @@ impl SandboxedCheckout {
         let deleted = changes.iter().filter(|(_, content)| content.is_none());
         let removals: String =
             deleted.map(|(path, _)| format!("rm -f -- {}\n", shell_words::quote(path))).collect();
-        let ran =
-            self.run(&self.head, Some(&self.pack(changes)?), &(removals + command), None).await?;
+        let archive = self.pack(changes)?;
+        let ran = self.run(&self.head, Some(&archive), &(removals + command), None).await?;
         Ok(CommandResult::of(command, &ran))
     }
 
-    /// The command on an unchanged commit, keeping its build cache for the runs that follow.
+    /// Runs the command on an unchanged commit, and keeps its build cache for the runs that follow.
     pub(super) async fn warm(
         &self,
         copy: &CommitCopy,
@@ -164,7 +169,9 @@ impl SandboxedCheckout {
             max_bytes: MAX_BUILD_BYTES,
         });
         let ran = self.run(copy, None, command, keep).await?;
-        if let Some(draft) = draft.filter(|_| ran.is_kept) {
+        if ran.is_kept
+            && let Some(draft) = draft
+        {
             copy.cache.keep_build(draft);
         }
         Ok(ran)

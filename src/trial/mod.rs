@@ -26,22 +26,24 @@ use crate::config::SandboxCommands;
 /// A fix, a test that shows the need for it, or both.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct FixAttempt {
-    /// The file that it is about, which is also the file of a patch that names none.
+    /// The file that the attempt is about, which is also the file of a patch that names none.
     pub path: String,
     pub edit: Option<FixEdit>,
     pub test: Option<NewTest>,
-    /// Without it only the compile check runs.
+    /// Whether to run tests. If not, only the compile check runs.
     pub with_tests: bool,
 }
 
+/// The change to the code that a fix makes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum FixEdit {
-    /// Lines count from 1, and `last` is replaced too.
+    /// A replacement of the lines from `first` to `last`, counted from 1, with both ends included.
     Lines { path: String, first: u32, last: u32, replacement: String },
     /// A unified diff, in which the line numbers may be wrong or absent.
     Patch(String),
 }
 
+/// A test file that is added to show the defect.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NewTest {
     pub path: String,

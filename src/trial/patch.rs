@@ -1,12 +1,13 @@
 //! Applying a unified diff as a model writes it.
 //!
-//! Its counts are often wrong and its headers missing, which `git apply` and `diffy` refuse. So
-//! a hunk is placed by its text, and its line number only chooses between equal places.
+//! Such a diff often has wrong counts and no headers, which `git apply` and `diffy` refuse. So a
+//! hunk is placed by its text, and its line number only chooses between equal places.
 
 use super::tree::CommitTree;
 
 const NO_FILE: &str = "/dev/null";
 
+/// The part of a patch that changes one file.
 pub struct FilePatch<'a> {
     old: &'a str,
     new: &'a str,
@@ -16,7 +17,7 @@ pub struct FilePatch<'a> {
 #[derive(Default)]
 struct PatchHunk<'a> {
     line: Option<usize>,
-    /// Each with its sign: a space, `-` or `+`.
+    /// The hunk's lines, each with its sign: a space, `-` or `+`.
     lines: Vec<(char, &'a str)>,
 }
 
@@ -25,8 +26,12 @@ pub fn parse<'a>(text: &'a str, default_path: &'a str) -> Vec<FilePatch<'a>> {
     let mut lines = text.trim_end().lines().peekable();
     let mut hunk = PatchHunk::default();
     while let Some(line) = lines.next() {
-        let new = line.starts_with("--- ").then(|| lines.next_if(|next| next.starts_with("+++ ")));
-        match (new.flatten(), line.chars().next().unwrap_or(' ')) {
+        let new_header = if line.starts_with("--- ") {
+            lines.next_if(|next| next.starts_with("+++ "))
+        } else {
+            None
+        };
+        match (new_header, line.chars().next().unwrap_or(' ')) {
             (Some(new), _) => {
                 end_hunk(&mut files, &mut hunk);
                 files.push(FilePatch { old: name(line), new: name(new), hunks: Vec::new() });
@@ -47,14 +52,16 @@ pub fn parse<'a>(text: &'a str, default_path: &'a str) -> Vec<FilePatch<'a>> {
 }
 
 impl<'a> FilePatch<'a> {
-    /// Without git's `a/` or `b/`, unless the repository has such a folder.
+    /// The path of the patched file, without git's `a/` or `b/` unless the repository has such a
+    /// folder.
     pub fn path_in(&self, tree: &CommitTree) -> &'a str {
         let named = if self.new == NO_FILE { self.old } else { self.new };
         let bare = named.strip_prefix("a/").or_else(|| named.strip_prefix("b/"));
         bare.filter(|bare| tree.has(bare) || !tree.has(named)).unwrap_or(named)
     }
 
-    /// `None` is a file that is not there. The error reads on from "the patch".
+    /// The file's content after the patch. `None`, before or after, is a file that is not there.
+    /// The error reads on from "the patch".
     pub fn apply(&self, old: Option<&str>) -> Result<Option<String>, &'static str> {
         let old = match (old, self.old == NO_FILE) {
             (Some(_), true) => return Err("makes a file that is there already"),
@@ -85,7 +92,7 @@ impl<'a> FilePatch<'a> {
 }
 
 impl PatchHunk<'_> {
-    /// The index of the first line that it covers.
+    /// The index of the first line that the hunk covers.
     fn place(&self, lines: &[&str]) -> Result<usize, &'static str> {
         let kept = self.lines.iter().filter(|(sign, _)| *sign != '+');
         let wanted: Vec<&str> = kept.map(|(_, text)| text.trim_end()).collect();
@@ -108,7 +115,7 @@ impl PatchHunk<'_> {
     }
 }
 
-/// The lines with the line ends of `old`, also the last.
+/// Joins `lines` with the line ends that `old` has, and ends the last line as `old` does.
 pub fn joined_like(old: &str, lines: &[&str]) -> String {
     let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let is_ended = (old.is_empty() || old.ends_with('\n')) && !lines.is_empty();
@@ -119,7 +126,8 @@ fn end_hunk<'a>(files: &mut [FilePatch<'a>], hunk: &mut PatchHunk<'a>) {
     let mut hunk = std::mem::take(hunk);
     // An empty line between two hunks belongs to neither.
     while hunk.lines.pop_if(|line| *line == (' ', "")).is_some() {}
-    if let Some(file) = files.last_mut().filter(|_| hunk.lines.iter().any(|line| line.0 != ' ')) {
+    let has_changes = hunk.lines.iter().any(|line| line.0 != ' ');
+    if has_changes && let Some(file) = files.last_mut() {
         file.hunks.push(hunk);
     }
 }

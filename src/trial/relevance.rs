@@ -75,7 +75,10 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
         || test.contains("__file__");
     let reads_the_source = test.contains("getsource")
         || names_a_fixed_file && READS_A_FILE.iter().any(|call| test.contains(call));
-    reads_the_source.then(|| "the new test reads the source, and does not run it".into())
+    if reads_the_source {
+        return Some("the new test reads the source, and does not run it".into());
+    }
+    None
 }
 
 fn code_of(source: &str) -> String {

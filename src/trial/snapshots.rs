@@ -13,11 +13,13 @@ const MAX_IMAGES: usize = 200;
 const MAX_IMAGE_BYTES: u64 = 16 * MIB;
 const MAX_BYTES: u64 = 128 * MIB;
 
-/// Waits for the file system's coarse clock to move on, so that any write is after the mark.
+/// The command that marks the start of the run. It waits for the file system's coarse clock to move
+/// on, so that any write is after the mark.
 const MARK: &str =
     r#"touch ../mark; until touch ../now; [ -n "$(find ../now -newer ../mark)" ]; do :; done"#;
 
-/// By the time of the last change, which `cp -p` and `mv` cannot hide. `find` follows no symlink.
+/// The command that packs the images written after the mark. It goes by the time of the last
+/// change, which `cp -p` and `mv` cannot hide. `find` follows no symlink.
 const PACK: &str = "cd work && find . -type f -iname '*.png' -cnewer ../mark -print0 \
     | tar --null --hard-dereference -T - -cf -";
 
@@ -26,7 +28,7 @@ impl SandboxedCheckout {
     ///
     /// The error is a clause. Too many or too large is an error, never a shorter list.
     pub async fn snapshots(&self, sha: &str) -> Result<BTreeMap<String, Vec<u8>>, String> {
-        let _turn = super::lab::TURN.lock().await;
+        let _lock = super::lab::TURN.lock().await;
         let command = self.commands.snapshot.as_deref().ok_or("no SnapshotCommand is set")?;
         let problem = |what: String| format!("at {sha:.7}, SnapshotCommand {what}");
         let other = self.other_copy(sha).await?;
@@ -35,17 +37,17 @@ impl SandboxedCheckout {
         let copy = other.as_ref().unwrap_or(&self.head);
         let command = format!("{MARK}\n{command}");
         let ran = self.run(copy, None, &command, Some(keep)).await;
-        match ran.map_err(|stop| problem(stop.to_string()))? {
-            ran if ran.code != 0 => {
-                Err(format!("failed ({})", counts::complaint(&ran.output, ran.code)))
-            }
-            ran if !ran.is_kept => Err(format!(
+        let ran = ran.map_err(|stop| problem(stop.to_string()))?;
+        if ran.code != 0 {
+            return Err(problem(format!("failed ({})", counts::complaint(&ran.output, ran.code))));
+        }
+        if !ran.is_kept {
+            return Err(problem(format!(
                 "wrote images that are unreadable or over {} MiB in all",
                 MAX_BYTES / MIB
-            )),
-            _ => unpack(file),
+            )));
         }
-        .map_err(problem)
+        unpack(file).map_err(problem)
     }
 }
 
@@ -57,7 +59,8 @@ fn unpack(mut file: File) -> Result<BTreeMap<String, Vec<u8>>, String> {
     for entry in archive.entries().map_err(unreadable)? {
         let mut entry = entry.map_err(unreadable)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let path = text::inside_repository(&name).filter(|_| entry.header().entry_type().is_file());
+        let is_file = entry.header().entry_type().is_file();
+        let path = if is_file { text::inside_repository(&name) } else { None };
         let path = path.ok_or_else(|| {
             format!("wrote an image with the odd name {}", text::excerpt(&name, 120))
         })?;

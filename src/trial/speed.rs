@@ -9,46 +9,54 @@ use crate::config::review::words;
 use crate::sandbox::{FinishedCommand, StopReason};
 use crate::text;
 
-/// By chance, all seven runs of one side are slower than all of the other once in 3,432 times.
+/// How often each side is run. By chance, all seven runs of one side are slower than all of the
+/// other once in 3,432 times.
 const ROUNDS: usize = 7;
-/// With five it is once in 252 times. Fewer decide nothing.
+/// The fewest rounds that decide anything. With five, chance makes all runs of one side slower once
+/// in 252 times.
 const FEWEST_ROUNDS: usize = 5;
-/// No new round begins after this.
+/// The time after which no new round begins.
 const TIME: Duration = Duration::from_secs(360);
 const FAIL_PERCENT: f64 = 10.0;
 const WARN_PERCENT: f64 = 5.0;
 const MAX_NAMES: usize = 200;
 
 words!(
-    /// From the best to the worst.
+    /// The grade of one axis of a review, from the best to the worst.
     AxisGrade { Pass = "pass", Warn = "warn", Partial = "partial", Fail = "fail", Unavailable = "unavailable" }
 );
 
+/// How the benchmarks at the head compare with those at the base.
 #[derive(Debug, Clone, PartialEq)]
 pub struct BenchComparison {
     pub grade: AxisGrade,
-    /// One sentence. It can quote the pull request's output, so it is not trusted text.
+    /// The result in one sentence. It can quote the pull request's output, so it is not trusted
+    /// text.
     pub detail: String,
-    /// The worst first.
+    /// One row for each benchmark, the worst first.
     pub rows: Vec<BenchMeasurement>,
 }
 
+/// One benchmark's values at the base and at the head.
 #[derive(Debug, Clone, PartialEq)]
 pub struct BenchMeasurement {
     pub name: String,
-    /// The medians. `None` where that side never printed the name.
+    /// The median at the base, or `None` if the base never printed the name.
     pub base: Option<f64>,
+    /// The median at the head, or `None` if the head never printed the name.
     pub head: Option<f64>,
-    /// Above zero the head is slower. `None` without both medians, or if the base's is zero.
+    /// The change in percent, above zero if the head is slower. `None` without both medians, or if
+    /// the base's is zero.
     pub percent: Option<f64>,
     pub grade: AxisGrade,
 }
 
-/// By name, the values at the base and at the head.
+/// Each benchmark's values at the base and at the head, by its name.
 type BenchSamples = BTreeMap<String, [Vec<f64>; 2]>;
 
 impl BenchComparison {
-    /// `why` is a clause, such as the error of [`SandboxedCheckout::open`].
+    /// A comparison that could not be made. `why` is a clause, such as the error of
+    /// [`SandboxedCheckout::open`].
     pub fn unavailable(why: impl AsRef<str>) -> Self {
         let detail = format!("Not measured: {}.", why.as_ref().trim_end_matches('.'));
         Self { grade: AxisGrade::Unavailable, detail, rows: Vec::new() }
@@ -57,7 +65,7 @@ impl BenchComparison {
 
 impl SandboxedCheckout {
     pub async fn compare_speed(&self, base_sha: &str) -> BenchComparison {
-        let _turn = super::lab::TURN.lock().await;
+        let _lock = super::lab::TURN.lock().await;
         match self.sample(base_sha).await {
             Ok((samples, rounds)) => compare(&samples, rounds),
             Err(why) => BenchComparison::unavailable(why),
@@ -69,7 +77,7 @@ impl SandboxedCheckout {
         let base = self.other_copy(base_sha).await?;
         let sides: [(&str, &CommitCopy); 2] =
             [("base", base.as_ref().unwrap_or(&self.head)), ("head", &self.head)];
-        // The first run of each builds, and is not counted.
+        // The first run of each side builds, and is not counted.
         for (side, copy) in sides {
             values(side, self.warm(copy, command).await)?;
         }
@@ -148,14 +156,18 @@ fn measure(name: &str, base: &[f64], head: &[f64]) -> BenchMeasurement {
     let after = median(head);
     let percent = before.zip(after).map(|(before, after)| (after - before) / before.abs() * 100.0);
     let is_over = |limit: f64| percent.is_some_and(|percent| percent > limit);
-    let is_apart = head.iter().all(|slow| base.iter().all(|fast| slow > fast));
-    let grade = match () {
+    let is_always_slower = head.iter().all(|slow| base.iter().all(|fast| slow > fast));
+    let grade = if base.is_empty() {
         // A new benchmark has nothing to be slower than.
-        () if base.is_empty() => AxisGrade::Pass,
-        () if base.len().min(head.len()) < FEWEST_ROUNDS => AxisGrade::Partial,
-        () if is_apart && is_over(FAIL_PERCENT) => AxisGrade::Fail,
-        () if (is_apart && is_over(WARN_PERCENT)) || is_over(FAIL_PERCENT) => AxisGrade::Warn,
-        () => AxisGrade::Pass,
+        AxisGrade::Pass
+    } else if base.len().min(head.len()) < FEWEST_ROUNDS {
+        AxisGrade::Partial
+    } else if is_always_slower && is_over(FAIL_PERCENT) {
+        AxisGrade::Fail
+    } else if (is_always_slower && is_over(WARN_PERCENT)) || is_over(FAIL_PERCENT) {
+        AxisGrade::Warn
+    } else {
+        AxisGrade::Pass
     };
     let percent = percent.filter(|percent| percent.is_finite());
     BenchMeasurement { name: name.into(), base: before, head: after, percent, grade }

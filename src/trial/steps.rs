@@ -12,25 +12,26 @@ use super::{FixAttempt, NewTest};
 use crate::sandbox::StopReason;
 use crate::text;
 
-/// No compiler accepts this.
+/// A line that no compiler accepts.
 const NONSENSE: &str = ")]} this is not code {[(\n";
 
 /// What a command says about a fix. A `String` is a clause for the reader.
 #[derive(Clone)]
 pub enum CommandEvidence {
     Passed(CommandResult),
-    /// It passes without the fix and fails with it.
+    /// The command passes without the fix and fails with it.
     Broke(CommandResult),
     /// There was nothing to run.
     Absent(String),
-    /// It fails, and the fix cannot be blamed.
+    /// The command fails, and the fix cannot be blamed.
     Unusable(String),
 }
 
+/// What the new test shows on the head and with the fix.
 pub enum TestReproduction {
     /// The new test fails on the head, and passes with the fix in this run.
     Fixed(CommandResult),
-    /// It fails on the head, and there is no fix.
+    /// The new test fails on the head, and there is no fix.
     Fails(CommandResult),
     FailsEitherWay,
     Passes,
@@ -40,6 +41,7 @@ pub enum TestReproduction {
 /// A limit was reached, which ends the trial. It holds a clause that says which.
 pub struct LimitReached(pub String);
 
+/// One fix being tried on a checkout.
 pub struct FixTrial<'a> {
     pub lab: &'a SandboxedCheckout,
     pub attempt: &'a FixAttempt,
@@ -51,12 +53,15 @@ impl FixTrial<'_> {
         if let Some(command) = &self.lab.commands.check {
             return self.compare_check(command).await;
         }
-        let site = ProjectLayout { tree: &self.lab.head.tree, has_pytest: false };
+        let layout = ProjectLayout { tree: &self.lab.head.tree, has_pytest: false };
         let mut evidence = CommandEvidence::Absent(
             "no compile check is known for this file (set CheckCommand)".into(),
         );
-        for path in self.fix.iter().filter_map(|(path, new)| new.as_ref().map(|_| path)) {
-            let Some(check) = languages::check(site, path) else { continue };
+        for (path, content) in &self.fix {
+            if content.is_none() {
+                continue;
+            }
+            let Some(check) = languages::check(layout, path) else { continue };
             evidence = self.compare_check(&check.command).await?;
             if !matches!(evidence, CommandEvidence::Passed(_)) {
                 break;
@@ -73,14 +78,14 @@ impl FixTrial<'_> {
 
     pub async fn existing_tests(
         &self,
-        reach: TestSelection,
+        selection: TestSelection,
     ) -> Result<CommandEvidence, LimitReached> {
-        let Some(command) = self.test_command(reach).await else {
+        let Some(command) = self.test_command(selection).await else {
             return Ok(CommandEvidence::Absent("no related test was found".into()));
         };
-        let (before, after) = self.both(&command).await?;
-        let was = before.tally();
-        let is = after.tally();
+        let (before, after) = self.run_without_and_with_fix(&command).await?;
+        let counts_before = before.tally();
+        let counts_after = after.tally();
         let none_ran = |run: &CommandResult| {
             run.counts == Some(TestCounts::default()) || (run.is_ok() && run.tally().passed == 0)
         };
@@ -88,10 +93,10 @@ impl FixTrial<'_> {
             CommandEvidence::Absent(format!("{} reported no test that ran", shown(&command)))
         } else if !after.is_ok() {
             self.blame(after).await?
-        } else if is.passed == 0 || is.passed < was.passed {
+        } else if counts_after.passed == 0 || counts_after.passed < counts_before.passed {
             CommandEvidence::Unusable(format!(
                 "fewer tests run with the fix ({}) than without it ({})",
-                is.passed, was.passed
+                counts_after.passed, counts_before.passed
             ))
         } else {
             CommandEvidence::Passed(after)
@@ -106,7 +111,8 @@ impl FixTrial<'_> {
     ) -> Result<TestReproduction, LimitReached> {
         // The user's command runs the other tests too, so the new one shows as a difference.
         if let Some(command) = &self.lab.commands.test
-            && let Some(without) = self.lab.baseline(command).await.map_err(halt(command))?.counts
+            && let Some(without) =
+                self.lab.baseline(command).await.map_err(limit_reached(command))?.counts
         {
             let with_fix =
                 if let CommandEvidence::Passed(run) = existing { run.tally() } else { without };
@@ -115,14 +121,15 @@ impl FixTrial<'_> {
             }
         }
         let none = TestCounts::default();
-        let found = match languages::new_test(self.site(&test.path).await, test) {
+        let found = match languages::new_test(self.layout(&test.path).await, test) {
             Some(command) => self.reproduce(test, &command, none, none).await?,
             None => None,
         };
         Ok(found.unwrap_or_else(|| TestReproduction::Unknown("no test of the new file ran".into())))
     }
 
-    /// `None` if the command does not pick the test up. The counts are those without the test.
+    /// Runs `command` with the new test added. `None` if the command does not pick the test up.
+    /// `on_head` and `with_fix` are the counts without the test.
     async fn reproduce(
         &self,
         test: &NewTest,
@@ -131,7 +138,7 @@ impl FixTrial<'_> {
         with_fix: TestCounts,
     ) -> Result<Option<TestReproduction>, LimitReached> {
         let mut changes = FileChanges::from([(test.path.clone(), Some(test.content.clone()))]);
-        let before = self.lab.changed(&changes, command).await.map_err(halt(command))?;
+        let before = self.lab.changed(&changes, command).await.map_err(limit_reached(command))?;
         let failures = before.tally().failed.saturating_sub(on_head.failed);
         if before.tally().unloaded > on_head.unloaded
             || (before.counts.is_none() && before.code != 0)
@@ -151,13 +158,14 @@ impl FixTrial<'_> {
             return Ok(Some(TestReproduction::Unknown(why)));
         }
         changes.extend(self.fix.clone());
-        let after = self.lab.changed(&changes, command).await.map_err(halt(command))?;
-        let is = after.tally();
+        let after = self.lab.changed(&changes, command).await.map_err(limit_reached(command))?;
+        let counts_after = after.tally();
         let is_no_worse = after.is_ok()
-            || (with_fix.failed + with_fix.unloaded > 0 && is.failed <= with_fix.failed);
+            || (with_fix.failed + with_fix.unloaded > 0 && counts_after.failed <= with_fix.failed);
         // A test that failed and is now skipped leaves the number that pass as it was.
         let passed_anyway = before.tally().passed.saturating_sub(on_head.passed);
-        let is_fixed = is_no_worse && is.passed.saturating_sub(with_fix.passed) > passed_anyway;
+        let is_fixed =
+            is_no_worse && counts_after.passed.saturating_sub(with_fix.passed) > passed_anyway;
         Ok(Some(if is_fixed {
             TestReproduction::Fixed(after)
         } else {
@@ -176,11 +184,12 @@ impl FixTrial<'_> {
     }
 
     async fn compare_check(&self, command: &str) -> Result<CommandEvidence, LimitReached> {
-        let (_, after) = self.both(command).await?;
+        let (_, after) = self.run_without_and_with_fix(command).await?;
         if after.is_ok() { Ok(CommandEvidence::Passed(after)) } else { self.blame(after).await }
     }
 
-    /// A file behind a feature or a build tag is not compiled, and so passes whatever it holds.
+    /// Whether the check reads the file at `path`. A file behind a feature or a build tag is not
+    /// compiled, and so passes whatever it holds.
     async fn is_read_by(&self, check: &CheckCommand, path: &str) -> Result<bool, LimitReached> {
         if check.names_the_file {
             return Ok(true);
@@ -189,25 +198,37 @@ impl FixTrial<'_> {
         spoiled
             .entry(path.into())
             .and_modify(|new| new.get_or_insert_default().extend(["\n", NONSENSE]));
-        Ok(!self.lab.changed(&spoiled, &check.command).await.map_err(halt(&check.command))?.is_ok())
+        let run = self
+            .lab
+            .changed(&spoiled, &check.command)
+            .await
+            .map_err(limit_reached(&check.command))?;
+        Ok(!run.is_ok())
     }
 
-    /// Without the fix first, since that warms the build cache.
-    async fn both(&self, command: &str) -> Result<(CommandResult, CommandResult), LimitReached> {
+    /// Runs the command without the fix and then with it, since the first run warms the build
+    /// cache.
+    async fn run_without_and_with_fix(
+        &self,
+        command: &str,
+    ) -> Result<(CommandResult, CommandResult), LimitReached> {
         let unfixed =
             |stop| LimitReached(format!("{} {stop}, even without the fix", shown(command)));
         let before = self.lab.baseline(command).await.map_err(unfixed)?;
-        Ok((before, self.lab.changed(&self.fix, command).await.map_err(halt(command))?))
+        let after = self.lab.changed(&self.fix, command).await.map_err(limit_reached(command))?;
+        Ok((before, after))
     }
 
     /// Whether the fix is why `after` failed.
     async fn blame(&self, after: CommandResult) -> Result<CommandEvidence, LimitReached> {
-        let before = self.lab.fresh_baseline(&after.command).await.map_err(halt(&after.command))?;
-        let was = before.tally();
-        let is = after.tally();
+        let before =
+            self.lab.fresh_baseline(&after.command).await.map_err(limit_reached(&after.command))?;
+        let counts_before = before.tally();
+        let counts_after = after.tally();
         let command = shown(&after.command);
-        let is_worse =
-            is.passed < was.passed && is.failed + is.unloaded > was.failed + was.unloaded;
+        let is_worse = counts_after.passed < counts_before.passed
+            && counts_after.failed + counts_after.unloaded
+                > counts_before.failed + counts_before.unloaded;
         Ok(if !before.is_ok() && !is_worse {
             let what = match before.code {
                 127 => "needs a tool that the sandbox does not have",
@@ -229,13 +250,13 @@ impl FixTrial<'_> {
         })
     }
 
-    pub async fn test_command(&self, reach: TestSelection) -> Option<String> {
+    pub async fn test_command(&self, selection: TestSelection) -> Option<String> {
         if let Some(command) = &self.lab.commands.test {
             return Some(command.clone());
         }
         let mut commands = BTreeSet::new();
         for path in self.fix.keys() {
-            commands.extend(languages::tests(self.site(path).await, path, reach));
+            commands.extend(languages::tests(self.layout(path).await, path, selection));
         }
         match commands.len() {
             0 | 1 => commands.pop_first(),
@@ -245,18 +266,18 @@ impl FixTrial<'_> {
         }
     }
 
-    async fn site(&self, path: &str) -> ProjectLayout<'_> {
+    async fn layout(&self, path: &str) -> ProjectLayout<'_> {
         let has_pytest = languages::is_python(path)
             && self.lab.fresh_baseline(languages::HAS_PYTEST).await.is_ok_and(|run| run.is_ok());
         ProjectLayout { tree: &self.lab.head.tree, has_pytest }
     }
 }
 
-/// A command within a sentence.
+/// A command as it is quoted within a sentence.
 pub fn shown(command: &str) -> String {
     format!("`{}`", text::excerpt(command, 100))
 }
 
-fn halt(command: &str) -> impl FnOnce(StopReason) -> LimitReached {
+fn limit_reached(command: &str) -> impl FnOnce(StopReason) -> LimitReached {
     move |stop| LimitReached(format!("{} {stop}", shown(command)))
 }

@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use crate::git::{EntryKind, TreeEntry};
 use crate::text;
 
+/// The entries of a commit, by path.
 #[derive(Debug, Default)]
 pub struct CommitTree {
     pub entries: BTreeMap<String, TreeEntry>,
-    /// Of tests and manifests only.
+    /// The contents of the test files and manifests, by path.
     pub texts: BTreeMap<String, String>,
 }
 
 impl CommitTree {
-    /// A path that git itself would not check out is left out.
+    /// Makes the tree, leaving out any path that git itself would not check out.
     pub fn new(entries: Vec<TreeEntry>) -> Self {
-        let by_path = |entry: TreeEntry| Some((plain(&entry.path)?.to_owned(), entry));
+        let by_path = |entry: TreeEntry| Some((safe_path(&entry.path)?.to_owned(), entry));
         let entries = entries.into_iter().filter_map(by_path).collect();
         Self { entries, texts: BTreeMap::new() }
     }
@@ -36,7 +37,7 @@ impl CommitTree {
     /// The path, if a file written there is a plain file inside the copy.
     pub fn writable<'a>(&self, path: &'a str) -> Result<&'a str, String> {
         let refuse = |why: &str| format!("the path {} {why}", text::excerpt(path, 120));
-        let path = plain(path).ok_or_else(|| refuse("is outside the copy"))?;
+        let path = safe_path(path).ok_or_else(|| refuse("is outside the copy"))?;
         for step in folders_above(path).chain([path]) {
             match self.entries.get(step).map(|entry| entry.kind) {
                 Some(EntryKind::Symlink) => return Err(refuse("goes through a symlink")),
@@ -53,11 +54,11 @@ impl CommitTree {
     }
 }
 
-fn plain(path: &str) -> Option<&str> {
+fn safe_path(path: &str) -> Option<&str> {
     text::inside_repository(path).filter(|path| path.split('/').all(|part| part != ".git"))
 }
 
-/// From the closest to the top, which is the empty string.
+/// The folders above `path`, from the closest to the top, which is the empty string.
 pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(end, _)| &path[..end]).chain([""])
 }

@@ -12,6 +12,7 @@ use crate::text;
 
 const BREAKS_TESTS: &str = "breaks tests that pass without it";
 
+/// How much trying a fix has shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum VerificationStatus {
@@ -23,31 +24,34 @@ pub enum VerificationStatus {
     NotVerified,
 }
 
+/// The result of trying a fix, a new test, or both.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Verification {
     pub status: VerificationStatus,
-    /// One sentence. It can quote the pull request's paths and output, so it is not trusted text.
+    /// The result in one sentence. It can quote the pull request's paths and output, so it is not
+    /// trusted text.
     pub detail: String,
-    /// The command that decided the status, with its counts and time.
+    /// The command that decided the status. `passed`, `failed` and `seconds` are from its run.
     pub command: Option<String>,
     pub passed: Option<u32>,
     pub failed: Option<u32>,
     pub seconds: Option<f64>,
     /// Whether the new test fails on the head. `None` if it did not run, or no fix mends it.
     pub reproduced: Option<bool>,
-    /// `Some(false)` only if the fix is to blame.
+    /// Whether the code compiles with the fix. `Some(false)` only if the fix is to blame.
     pub compiles: Option<bool>,
 }
 
 impl Verification {
-    /// `why` is a clause, such as the error of [`SandboxedCheckout::open`].
+    /// A result that verifies nothing. `why` is a clause, such as the error of
+    /// [`SandboxedCheckout::open`].
     pub fn not_verified(why: impl AsRef<str>) -> Self {
         let why = text::one_line(why.as_ref());
         Self { detail: format!("Not verified: {}.", why.trim_end_matches('.')), ..Self::default() }
     }
 
-    fn by(status: VerificationStatus, claim: &str, run: &CommandResult) -> Self {
+    fn from_run(status: VerificationStatus, claim: &str, run: &CommandResult) -> Self {
         let counts = run.counts.filter(|counts| counts.passed > 0 || counts.failed > 0);
         let tally = counts.map_or_else(String::new, |counts| match counts.failed {
             0 => format!("{} passed, ", counts.passed),
@@ -65,7 +69,7 @@ impl Verification {
     }
 
     fn broke(what: &str, run: &CommandResult) -> Self {
-        Self::by(VerificationStatus::Failed, &format!("Failed: the fix {what}"), run)
+        Self::from_run(VerificationStatus::Failed, &format!("Failed: the fix {what}"), run)
             .noting(&run.complaint)
     }
 
@@ -77,7 +81,7 @@ impl Verification {
 
 impl SandboxedCheckout {
     pub async fn verify(&self, attempt: &FixAttempt) -> Verification {
-        let _turn = super::lab::TURN.lock().await;
+        let _lock = super::lab::TURN.lock().await;
         let tried = async {
             let (trial, test) = self.prepare(attempt).await?;
             if trial.fix.is_empty() {
@@ -104,7 +108,8 @@ impl SandboxedCheckout {
             Err(why) => Err(LimitReached(format!("the test cannot be added, as {why}"))),
         };
         let test = attempt.test.as_ref().map(place).transpose()?;
-        Ok((FixTrial { lab: self, attempt, fix }, test.filter(|_| attempt.with_tests)))
+        let test = if attempt.with_tests { test } else { None };
+        Ok((FixTrial { lab: self, attempt, fix }, test))
     }
 }
 
@@ -118,7 +123,7 @@ async fn without_fix(
             let claim = format!("Not verified: {no_fix}, but the new test fails on the head");
             Verification {
                 reproduced: Some(true),
-                ..Verification::by(VerificationStatus::NotVerified, &claim, &run)
+                ..Verification::from_run(VerificationStatus::NotVerified, &claim, &run)
             }
         }
         other => with_reproduction(Verification::not_verified(no_fix), other),
@@ -158,7 +163,7 @@ async fn with_tests(
             return Ok(Verification::broke(BREAKS_TESTS, run));
         }
         CommandEvidence::Passed(run) => {
-            Verification::by(VerificationStatus::TestsPass, "Tests pass with the fix", run)
+            Verification::from_run(VerificationStatus::TestsPass, "Tests pass with the fix", run)
         }
         CommandEvidence::Absent(why) => by_check(check).noting(why),
         CommandEvidence::Unusable(why) => Verification::not_verified(why),
@@ -169,25 +174,26 @@ async fn with_tests(
     }
 }
 
-/// A proof says that the existing tests still pass, so it runs the whole project's, as they were.
+/// Decides whether the fix is proven. A proof says that the existing tests still pass, so this runs
+/// the whole project's, as they were.
 async fn prove(
     trial: &FixTrial<'_>,
     run: CommandResult,
     related: CommandEvidence,
     base: Verification,
 ) -> Verification {
-    let short_of_it = |base| with_reproduction(base, Some(TestReproduction::Fixed(run.clone())));
+    let not_proven = |base| with_reproduction(base, Some(TestReproduction::Fixed(run.clone())));
     let is_existing_test = |path: &&String| {
         paths::category(path) == Some(PathCategory::Test) && trial.lab.head.tree.has(path)
     };
     if let Some(test) = trial.fix.keys().find(is_existing_test) {
-        return short_of_it(base.noting(&format!("the fix changes {test} too")));
+        return not_proven(base.noting(&format!("the fix changes {test} too")));
     }
-    let is_all = trial.test_command(TestSelection::Project).await
+    let related_is_whole_project = trial.test_command(TestSelection::Project).await
         == trial.test_command(TestSelection::Related).await;
     let all = match &related {
-        CommandEvidence::Unusable(_) => return short_of_it(base),
-        _ if is_all => Ok(related.clone()),
+        CommandEvidence::Unusable(_) => return not_proven(base),
+        _ if related_is_whole_project => Ok(related.clone()),
         _ => trial.existing_tests(TestSelection::Project).await,
     };
     let passed = |others: &CommandResult| {
@@ -203,7 +209,7 @@ async fn prove(
             passed(others).noting(&why)
         }
         (Ok(CommandEvidence::Unusable(why)) | Err(LimitReached(why)), _) => {
-            short_of_it(base.noting(&why))
+            not_proven(base.noting(&why))
         }
     }
 }
@@ -224,7 +230,7 @@ async fn reproduction(
 fn by_check(check: &CommandEvidence) -> Verification {
     match check {
         CommandEvidence::Passed(run) => {
-            Verification::by(VerificationStatus::Compiles, "Compiles with the fix", run)
+            Verification::from_run(VerificationStatus::Compiles, "Compiles with the fix", run)
         }
         CommandEvidence::Broke(run) => Verification::broke("does not compile", run),
         CommandEvidence::Absent(why) | CommandEvidence::Unusable(why) => {
@@ -237,7 +243,7 @@ fn proven(run: &CommandResult) -> Verification {
     let claim = "Proven: the new test fails without the fix and passes with it";
     Verification {
         reproduced: Some(true),
-        ..Verification::by(VerificationStatus::Proven, claim, run)
+        ..Verification::from_run(VerificationStatus::Proven, claim, run)
     }
 }
 

@@ -7,11 +7,12 @@ use crate::pull::paths::folder_of;
 use crate::trial::NewTest;
 use crate::trial::tree::below;
 
+/// The built-in commands for Go.
 pub struct GoCommands;
 
 impl LanguageCommands for GoCommands {
-    fn check(&self, site: ProjectLayout, path: &str) -> Option<CheckCommand> {
-        let root = module(site, path)?;
+    fn check(&self, layout: ProjectLayout, path: &str) -> Option<CheckCommand> {
+        let root = module(layout, path)?;
         let command = if is_test(path) {
             format!("go test -c -o /dev/null {}", package(root, path))
         } else {
@@ -20,22 +21,28 @@ impl LanguageCommands for GoCommands {
         Some(CheckCommand { command: within(root, &command), names_the_file: false })
     }
 
-    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
-        let root = module(site, path)?;
+    fn tests(&self, layout: ProjectLayout, path: &str, selection: TestSelection) -> Option<String> {
+        let root = module(layout, path)?;
         let is_candidate = |file: &str| {
-            is_test(file) && module(site, file) == Some(root) && !file.split('/').any(is_ignored)
+            is_test(file) && module(layout, file) == Some(root) && !file.split('/').any(is_ignored)
         };
-        let files = test_files(site.tree, path, reach, is_candidate).into_iter();
-        let beside = site.tree.entries.keys().map(String::as_str);
+        let files = test_files(layout.tree, path, selection, is_candidate).into_iter();
+        let beside = layout.tree.entries.keys().map(String::as_str);
         let beside = beside.filter(|file| is_test(file) && folder_of(file) == folder_of(path));
         let packages: BTreeSet<String> =
             files.chain(beside).map(|file| package(root, file)).collect();
         let packages = Vec::from_iter(packages).join(" ");
-        (!packages.is_empty()).then(|| within(root, &format!("go test {packages}")))
+        if packages.is_empty() {
+            return None;
+        }
+        Some(within(root, &format!("go test {packages}")))
     }
 
-    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String> {
-        let root = module(site, &test.path).filter(|_| is_test(&test.path))?;
+    fn new_test(&self, layout: ProjectLayout, test: &NewTest) -> Option<String> {
+        if !is_test(&test.path) {
+            return None;
+        }
+        let root = module(layout, &test.path)?;
         let functions =
             test.content.lines().filter_map(|line| line.strip_prefix("func ")?.split_once('('));
         let names: Vec<&str> = functions
@@ -57,8 +64,8 @@ fn is_ignored(folder: &str) -> bool {
     matches!(folder, "vendor" | "testdata")
 }
 
-fn module<'a>(site: ProjectLayout, path: &'a str) -> Option<&'a str> {
-    site.tree.nearest(path, &["go.mod"])
+fn module<'a>(layout: ProjectLayout, path: &'a str) -> Option<&'a str> {
+    layout.tree.nearest(path, &["go.mod"])
 }
 
 fn package(root: &str, path: &str) -> String {

@@ -11,26 +11,30 @@ use crate::pull::paths::{folder_of, name_of, stem_of};
 
 pub use python::HAS_PYTEST;
 
-/// More than fit a command line that a person will read, or the time limit.
+/// The most test files in one command. More would not fit a command line that a person will read,
+/// or the time limit.
 const MAX_TEST_FILES: usize = 100;
 
 /// Files whose change can ask for a package that is not installed.
 const MANIFESTS: [&str; 6] =
     ["Cargo.toml", "Cargo.lock", "go.mod", "package.json", "pyproject.toml", "requirements.txt"];
 
-/// What commands are chosen from.
+/// The facts about a project from which its commands are chosen.
 #[derive(Clone, Copy)]
 pub struct ProjectLayout<'a> {
     pub tree: &'a CommitTree,
     pub has_pytest: bool,
 }
 
+/// A command that checks whether a file compiles.
 pub struct CheckCommand {
     pub command: String,
-    /// If not, the tool chooses its own files, and may leave ours out.
+    /// Whether the command names the file. If not, the tool chooses its own files, and may leave
+    /// ours out.
     pub names_the_file: bool,
 }
 
+/// Which of the existing tests to run.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TestSelection {
     /// Test files that name the changed file, in their own name or in their text.
@@ -39,22 +43,22 @@ pub enum TestSelection {
 }
 
 trait LanguageCommands {
-    fn check(&self, site: ProjectLayout, path: &str) -> Option<CheckCommand>;
-    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String>;
-    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String>;
+    fn check(&self, layout: ProjectLayout, path: &str) -> Option<CheckCommand>;
+    fn tests(&self, layout: ProjectLayout, path: &str, selection: TestSelection) -> Option<String>;
+    fn new_test(&self, layout: ProjectLayout, test: &NewTest) -> Option<String>;
 }
 
-pub fn check(site: ProjectLayout, path: &str) -> Option<CheckCommand> {
-    language(path)?.check(site, path)
+pub fn check(layout: ProjectLayout, path: &str) -> Option<CheckCommand> {
+    language(path)?.check(layout, path)
 }
 
-pub fn tests(site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
-    language(path)?.tests(site, path, reach)
+pub fn tests(layout: ProjectLayout, path: &str, selection: TestSelection) -> Option<String> {
+    language(path)?.tests(layout, path, selection)
 }
 
-/// Runs that file's tests and no others.
-pub fn new_test(site: ProjectLayout, test: &NewTest) -> Option<String> {
-    language(&test.path)?.new_test(site, test)
+/// The command that runs the new file's tests and no others.
+pub fn new_test(layout: ProjectLayout, test: &NewTest) -> Option<String> {
+    language(&test.path)?.new_test(layout, test)
 }
 
 /// Whether the file's text is needed to choose commands.
@@ -87,25 +91,28 @@ fn extension(path: &str) -> &str {
     name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// The test files within reach of `path`, the closest first.
+/// The test files that `selection` chooses for `path`, the closest first.
 fn test_files<'a>(
     tree: &'a CommitTree,
     path: &str,
-    reach: TestSelection,
+    selection: TestSelection,
     is_candidate: impl Fn(&str) -> bool,
 ) -> Vec<&'a str> {
     // Such a file is imported by the name of its folder.
-    let is_front = matches!(stem_of(path), "__init__" | "index") || extension(path) == "go";
+    let stands_for_folder =
+        matches!(stem_of(path), "__init__" | "index") || extension(path) == "go";
     let folder = name_of(folder_of(path));
-    let name = if is_front && !folder.is_empty() { folder } else { stem_of(path) };
-    let distance = |file: &'a String| match () {
-        () if file == path
-            || mentions(&stem_of(file).replace('_', " "), &name.replace('_', " ")) =>
-        {
+    let name = if stands_for_folder && !folder.is_empty() { folder } else { stem_of(path) };
+    let distance = |file: &'a String| {
+        if file == path || mentions(&stem_of(file).replace('_', " "), &name.replace('_', " ")) {
             Some(0)
+        } else if mentions(tree.text(file), name) {
+            Some(1)
+        } else if selection == TestSelection::Project {
+            Some(2)
+        } else {
+            None
         }
-        () if mentions(tree.text(file), name) => Some(1),
-        () => (reach == TestSelection::Project).then_some(2),
     };
     let candidates = tree.entries.keys().filter(|file| is_candidate(file));
     let mut found: Vec<_> = candidates.filter_map(|file| Some((distance(file)?, file))).collect();

@@ -17,18 +17,20 @@ const RUNNERS: [(&str, &str); 4] = [
     ("tsx", "node --import tsx --test"),
 ];
 
+/// The built-in commands for JavaScript and TypeScript.
 pub struct NodeCommands;
 
 impl LanguageCommands for NodeCommands {
-    fn check(&self, site: ProjectLayout, path: &str) -> Option<CheckCommand> {
-        let project = site.tree.nearest(path, &["tsconfig.json"]).filter(|_| is_typescript(path));
-        if let Some(root) = project {
+    fn check(&self, layout: ProjectLayout, path: &str) -> Option<CheckCommand> {
+        if is_typescript(path)
+            && let Some(root) = layout.tree.nearest(path, &["tsconfig.json"])
+        {
             return Some(CheckCommand {
                 command: within(root, "tsc --noEmit"),
                 names_the_file: false,
             });
         }
-        let root = package(site, path);
+        let root = package(layout, path);
         let file = argument(root, path);
         let command = match extension(path) {
             "mjs" | "cjs" => format!("node --check {file}"),
@@ -43,15 +45,15 @@ impl LanguageCommands for NodeCommands {
         Some(CheckCommand { command: within(root, &command), names_the_file: true })
     }
 
-    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
-        let root = package(site, path);
-        let is_candidate = |file: &str| is_test(file) && package(site, file) == root;
-        let files = test_files(site.tree, path, reach, is_candidate);
-        (!files.is_empty()).then(|| command(site, path, &files))
+    fn tests(&self, layout: ProjectLayout, path: &str, selection: TestSelection) -> Option<String> {
+        let root = package(layout, path);
+        let is_candidate = |file: &str| is_test(file) && package(layout, file) == root;
+        let files = test_files(layout.tree, path, selection, is_candidate);
+        (!files.is_empty()).then(|| command(layout, path, &files))
     }
 
-    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String> {
-        Some(command(site, &test.path, &[&test.path]))
+    fn new_test(&self, layout: ProjectLayout, test: &NewTest) -> Option<String> {
+        Some(command(layout, &test.path, &[&test.path]))
     }
 }
 
@@ -72,14 +74,14 @@ fn is_typescript(path: &str) -> bool {
     matches!(extension(path), "ts" | "mts" | "cts" | "tsx")
 }
 
-fn package<'a>(site: ProjectLayout, path: &'a str) -> &'a str {
-    site.tree.nearest(path, &[MANIFEST]).unwrap_or_default()
+fn package<'a>(layout: ProjectLayout, path: &'a str) -> &'a str {
+    layout.tree.nearest(path, &[MANIFEST]).unwrap_or_default()
 }
 
-fn command(site: ProjectLayout, path: &str, files: &[&str]) -> String {
+fn command(layout: ProjectLayout, path: &str, files: &[&str]) -> String {
     // In a workspace, the runner is often named only at the top.
-    let mut manifests = folders_above(path).map(|folder| site.tree.text(&join(folder, MANIFEST)));
-    let root = package(site, path);
+    let mut manifests = folders_above(path).map(|folder| layout.tree.text(&join(folder, MANIFEST)));
+    let root = package(layout, path);
     let runner = manifests.find_map(runner).unwrap_or("node --test");
     within(root, &format!("{runner} {}", arguments(root, files)))
 }

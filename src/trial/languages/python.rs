@@ -10,29 +10,31 @@ use crate::pull::paths::{folder_of, name_of, stem_of};
 use crate::trial::NewTest;
 use crate::trial::tree::{below, folders_above, join};
 
-/// Succeeds if pytest is installed.
+/// A command that succeeds if pytest is installed.
 pub const HAS_PYTEST: &str = "cd / && python3 -c 'import pytest'";
 
 const MARKERS: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"];
 
+/// The built-in commands for Python.
 pub struct PythonCommands;
 
 impl LanguageCommands for PythonCommands {
     fn check(&self, _: ProjectLayout, path: &str) -> Option<CheckCommand> {
-        // Isolated, or a `py_compile.py` of the repository's would be run.
+        // `-I` isolates Python, which would otherwise run a `py_compile.py` of the repository's.
         let command = format!("python3 -I -m py_compile {}", argument("", path));
         Some(CheckCommand { command, names_the_file: true })
     }
 
-    fn tests(&self, site: ProjectLayout, path: &str, reach: TestSelection) -> Option<String> {
-        let root = project(site, path);
-        let files =
-            test_files(site.tree, path, reach, |file| is_test(file) && project(site, file) == root);
-        (!files.is_empty()).then(|| command(site, root, &files))
+    fn tests(&self, layout: ProjectLayout, path: &str, selection: TestSelection) -> Option<String> {
+        let root = project(layout, path);
+        let files = test_files(layout.tree, path, selection, |file| {
+            is_test(file) && project(layout, file) == root
+        });
+        (!files.is_empty()).then(|| command(layout, root, &files))
     }
 
-    fn new_test(&self, site: ProjectLayout, test: &NewTest) -> Option<String> {
-        Some(command(site, project(site, &test.path), &[&test.path]))
+    fn new_test(&self, layout: ProjectLayout, test: &NewTest) -> Option<String> {
+        Some(command(layout, project(layout, &test.path), &[&test.path]))
     }
 }
 
@@ -41,30 +43,32 @@ pub fn is_test(path: &str) -> bool {
     is_python(path) && (name.starts_with("test_") || name.ends_with("_test") || name == "tests")
 }
 
-fn project<'a>(site: ProjectLayout, path: &'a str) -> &'a str {
-    site.tree.nearest(path, &MARKERS).unwrap_or_default()
+fn project<'a>(layout: ProjectLayout, path: &'a str) -> &'a str {
+    layout.tree.nearest(path, &MARKERS).unwrap_or_default()
 }
 
-fn command(site: ProjectLayout, root: &str, files: &[&str]) -> String {
-    let runner = if site.has_pytest { "pytest -q" } else { "unittest" };
-    let search = match import_folders(site, root, files).join(":") {
+fn command(layout: ProjectLayout, root: &str, files: &[&str]) -> String {
+    let runner = if layout.has_pytest { "pytest -q" } else { "unittest" };
+    let search = match import_folders(layout, root, files).join(":") {
         folders if folders.is_empty() => String::new(),
         folders => format!("PYTHONPATH={} ", shell_words::quote(&folders)),
     };
     within(root, &format!("{search}python3 -m {runner} {}", arguments(root, files)))
 }
 
-/// The project is not installed, so its code is looked for where the tests would expect it.
-fn import_folders(site: ProjectLayout, root: &str, files: &[&str]) -> Vec<String> {
-    let is_package = |folder: &&str| site.tree.has(&join(folder, "__init__.py"));
+/// The folders for `PYTHONPATH`. The project is not installed, so its code is looked for where the
+/// tests would expect it.
+fn import_folders(layout: ProjectLayout, root: &str, files: &[&str]) -> Vec<String> {
+    let is_package = |folder: &&str| layout.tree.has(&join(folder, "__init__.py"));
     let has_files =
-        |folder: &String| site.tree.entries.keys().any(|file| below(folder, file).is_some());
-    let homes = files.iter().filter_map(|file| {
+        |folder: &String| layout.tree.entries.keys().any(|file| below(folder, file).is_some());
+    let import_roots = files.iter().filter_map(|file| {
         let top = folders_above(file).find(|folder| !is_package(folder))?;
         Some(if matches!(name_of(top), "test" | "tests") { folder_of(top) } else { top })
     });
-    let homes: BTreeSet<&str> = homes.chain([root]).collect();
-    let folders = homes.into_iter().flat_map(|home| [home.to_owned(), join(home, "src")]);
+    let import_roots: BTreeSet<&str> = import_roots.chain([root]).collect();
+    let folders =
+        import_roots.into_iter().flat_map(|folder| [folder.to_owned(), join(folder, "src")]);
     let inner = folders.filter(|folder| folder != root).filter(has_files);
     inner.filter_map(|folder| below(root, &folder).map(str::to_owned)).collect()
 }
