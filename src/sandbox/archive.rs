@@ -17,13 +17,15 @@ pub struct TarArchive {
     bytes: u64,
 }
 
+/// Writes files and symlinks into a [`TarArchive`].
 pub struct TarPacker {
     builder: tar::Builder<BufWriter<File>>,
     modified: u64,
 }
 
 impl TarArchive {
-    /// What `tar` wrote in an earlier run. It has its own end mark, so it must be the last input.
+    /// The archive that `tar` wrote in an earlier run. It has its own end mark, so it must be the
+    /// last input.
     pub fn kept(file: File) -> io::Result<Self> {
         Ok(Self { bytes: file.metadata()?.len(), file })
     }

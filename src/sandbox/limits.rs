@@ -4,16 +4,17 @@ use std::time::Duration;
 
 pub(super) const MIB: u64 = 1024 * 1024;
 
+/// The most that one job may use before it is stopped.
 #[derive(Debug, Clone, Copy)]
 pub struct SandboxLimits {
     pub time: Duration,
-    /// Bytes, of all processes together.
+    /// The bytes of memory of all processes together.
     pub memory: u64,
-    /// Threads count too.
+    /// The number of processes, in which threads count too.
     pub processes: u64,
-    /// Bytes.
+    /// The bytes of output.
     pub output: u64,
-    /// Bytes, of the inputs and all that is written.
+    /// The bytes of the inputs and of all that is written.
     pub disk: u64,
     pub files: u64,
 }

@@ -29,6 +29,7 @@ pub const BOX: &str = "/tmp/crs-sandbox";
 
 const PROBE_TIME: Duration = Duration::from_secs(30);
 
+/// Runs commands under `bwrap`, within limits and with only the allowed folders visible.
 #[derive(Clone)]
 pub struct Sandbox {
     bwrap: PathBuf,
@@ -36,18 +37,20 @@ pub struct Sandbox {
     limits: SandboxLimits,
 }
 
+/// One command to run in the sandbox, with its files.
 #[derive(Default)]
 pub struct SandboxJob<'a> {
     /// A shell command line.
     pub command: &'a str,
-    /// Unpacked in this order, so a later file replaces an earlier one.
+    /// The archives to unpack, in this order, so a later file replaces an earlier one.
     pub inputs: &'a [&'a TarArchive],
     pub keep: Option<KeptOutput<'a>>,
 }
 
 /// What to take out of the sandbox.
 pub struct KeptOutput<'a> {
-    /// Runs in [`BOX`] when the job's processes are gone, and prints what is to be kept.
+    /// A command that runs in [`BOX`] when the job's processes are gone, and prints what is to be
+    /// kept.
     pub command: &'a str,
     pub into: &'a File,
     pub max_bytes: u64,
@@ -57,9 +60,9 @@ pub struct KeptOutput<'a> {
 #[derive(Debug)]
 pub struct FinishedCommand {
     pub code: i32,
-    /// Both streams, as a terminal would mix them.
+    /// Standard output and standard error, as a terminal would mix them.
     pub output: String,
-    /// Of the command alone, without unpacking.
+    /// The time that the command alone took, without unpacking.
     pub seconds: f64,
     /// Whether all that [`SandboxJob::keep`] asked for was written.
     pub is_kept: bool,
@@ -75,9 +78,9 @@ impl Sandbox {
         let bwrap = env.find_program("bwrap").ok_or(missing)?;
         let sandbox =
             Self { bwrap, view: VisibleFolders::new(env), limits: SandboxLimits::default() };
-        let brief =
+        let short_lived =
             sandbox.clone().limited(SandboxLimits { time: PROBE_TIME, ..SandboxLimits::default() });
-        match brief.run(SandboxJob { command: "true", ..SandboxJob::default() }).await {
+        match short_lived.run(SandboxJob { command: "true", ..SandboxJob::default() }).await {
             Ok(ran) if ran.code == 0 => Ok(sandbox),
             Ok(ran) => Err(cannot_start(&ran.output)),
             Err(StopReason::Broken(why)) => Err(cannot_start(&why)),
@@ -87,7 +90,9 @@ impl Sandbox {
 
     /// Also shows these folders, read-only and at their own paths. A `bin` in one joins `PATH`.
     pub fn showing(mut self, folders: &[PathBuf]) -> Result<Self, String> {
-        folders.iter().try_for_each(|folder| self.view.show_extra(folder))?;
+        for folder in folders {
+            self.view.show_extra(folder)?;
+        }
         Ok(self)
     }
 
@@ -95,7 +100,7 @@ impl Sandbox {
         Self { limits, ..self }
     }
 
-    /// Dropping the future ends every process of the job.
+    /// Runs the job. Dropping the future ends every process of it.
     pub async fn run(&self, job: SandboxJob<'_>) -> Result<FinishedCommand, StopReason> {
         run::run(self, job).await
     }

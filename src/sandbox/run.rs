@@ -18,7 +18,7 @@ use super::{BOX, FinishedCommand, KeptOutput, Sandbox, SandboxJob, TarArchive, s
 use crate::process::ProcessGroup;
 use crate::text;
 
-const SEALED: &str = "--unshare-ipc --unshare-pid --unshare-net --unshare-uts \
+const ISOLATION_ARGS: &str = "--unshare-ipc --unshare-pid --unshare-net --unshare-uts \
     --unshare-cgroup-try --hostname sandbox --die-with-parent --new-session --cap-drop ALL \
     --seccomp 3 --info-fd 4 --clearenv --setenv LANG C.UTF-8 --setenv USER sandbox \
     --proc /proc --dev /dev --dir /etc";
@@ -28,10 +28,10 @@ const SHARED_MEMORY: u64 = 256 * MIB;
 /// User ids that neither distributions nor systemd give out.
 const SPARE_USERS: std::ops::Range<u32> = 60_706..61_184;
 
-/// What programs say when they are refused a process or a thread.
+/// The messages that programs print when they are refused a process or a thread.
 static CANNOT_FORK: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let said = r"(?i)cannot fork|fork[:/].*temporarily unavailable|can't start new thread|failed to (spawn|create new OS) thread|spawn \S+ EAGAIN|(?s)os\.(fork|posix_spawn)\(.{0,200}Errno 11";
-    Regex::new(said).ok()
+    let pattern = r"(?i)cannot fork|fork[:/].*temporarily unavailable|can't start new thread|failed to (spawn|create new OS) thread|spawn \S+ EAGAIN|(?s)os\.(fork|posix_spawn)\(.{0,200}Errno 11";
+    Regex::new(pattern).ok()
 });
 
 type ControlPipe = BufReader<ChildStderr>;
@@ -46,10 +46,10 @@ struct ExitReport {
 pub async fn run(sandbox: &Sandbox, job: SandboxJob<'_>) -> Result<FinishedCommand, StopReason> {
     // Root is exempt from the cap on processes, and owns the system's files even with no
     // capability. So its jobs run as a user who owns nothing.
-    let stand_in = rustix::process::getuid().is_root().then(|| fastrand::u32(SPARE_USERS));
+    let spare_user = rustix::process::getuid().is_root().then(|| fastrand::u32(SPARE_USERS));
     let group = ProcessGroup::new()?;
     let limits = sandbox.limits;
-    let (mut child, info) = spawn(command(sandbox, &job, stand_in), &group)?;
+    let (mut child, info) = spawn(command(sandbox, &job, spare_user), &group)?;
     let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (Some(input), Some(output), Some(control)) = pipes else {
         return Err(StopReason::Broken("it has no pipes".into()));
@@ -60,33 +60,30 @@ pub async fn run(sandbox: &Sandbox, job: SandboxJob<'_>) -> Result<FinishedComma
     timeout_at(deadline, expect(&mut control, "ready")).await.map_err(|_| too_long.clone())??;
     let init = first_process(info).await?;
     watch::check_visible(init)?;
-    if stand_in.is_some() {
-        // Or `/dev/stdout` could not be opened.
-        std::os::unix::fs::fchown(&output, stand_in, stand_in)?;
+    if spare_user.is_some() {
+        // The job's user must own the pipe, or it could not open `/dev/stdout`.
+        std::os::unix::fs::fchown(&output, spare_user, spare_user)?;
     }
-    let talk = async {
+    let exchange = async {
         let ending = async { Ok(follow(&job, input, control).await) };
         tokio::try_join!(read_output(output, limits), ending)
     };
-    let talked = tokio::select! {
-        talked = timeout_at(deadline, talk) => talked.unwrap_or(Err(too_long)),
+    let outcome = tokio::select! {
+        outcome = timeout_at(deadline, exchange) => outcome.unwrap_or(Err(too_long)),
         stop = watch::until_over(init, limits) => Err(stop),
     };
-    if talked.is_err() {
+    if outcome.is_err() {
         kill(&mut child, init);
     }
-    let is_whole = child.wait().await?.success();
-    let (output, ending) = talked?;
-    conclude(
-        output,
-        ending.map(|end| ExitReport { is_kept: end.is_kept && is_whole, ..end }),
-        limits,
-    )
+    let exited_cleanly = child.wait().await?.success();
+    let (output, ending) = outcome?;
+    let ending = ending.map(|end| ExitReport { is_kept: end.is_kept && exited_cleanly, ..end });
+    conclude(output, ending, limits)
 }
 
-fn command(sandbox: &Sandbox, job: &SandboxJob, stand_in: Option<u32>) -> Command {
+fn command(sandbox: &Sandbox, job: &SandboxJob, spare_user: Option<u32>) -> Command {
     let mut bwrap = Command::new(&sandbox.bwrap);
-    bwrap.env_clear().args(SEALED.split(' ')).args(["--setenv", "BOX", BOX]);
+    bwrap.env_clear().args(ISOLATION_ARGS.split(' ')).args(["--setenv", "BOX", BOX]);
     for (folder, size) in [("/tmp", sandbox.limits.disk), ("/dev/shm", SHARED_MEMORY)] {
         bwrap.args(["--perms", "1777", "--size", &size.to_string(), "--tmpfs", folder]);
     }
@@ -95,7 +92,7 @@ fn command(sandbox: &Sandbox, job: &SandboxJob, stand_in: Option<u32>) -> Comman
     }
     sandbox.view.apply(&mut bwrap);
     bwrap.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]);
-    match stand_in {
+    match spare_user {
         Some(id) => bwrap
             .args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--", "setpriv"])
             .args([format!("--reuid={id}"), format!("--regid={id}")])
@@ -109,7 +106,7 @@ fn command(sandbox: &Sandbox, job: &SandboxJob, stand_in: Option<u32>) -> Comman
     bwrap
 }
 
-/// Also gives the pipe on which `bwrap` describes what it started.
+/// Starts `bwrap`. Returns it with the pipe on which it describes what it started.
 fn spawn(mut bwrap: Command, group: &ProcessGroup) -> io::Result<(Child, PipeReader)> {
     let (info, info_end) = io::pipe()?;
     let passed = [(OwnedFd::from(syscalls::filter()?), 3), (info_end.into(), 4)];
@@ -130,7 +127,8 @@ async fn first_process(info: PipeReader) -> io::Result<i32> {
     Ok(info.ok_or_else(|| io::Error::other("bwrap named no process"))??.pid)
 }
 
-/// The kernel ends all the others with the first process, and only then does `bwrap` return.
+/// Kills the sandbox's first process. The kernel ends all the others with it, and only then does
+/// `bwrap` return.
 fn kill(bwrap: &mut Child, init: i32) {
     // Once `bwrap` has gone, the id may be another process's.
     if let (Ok(None), Some(init)) = (bwrap.try_wait(), Pid::from_raw(init))
@@ -194,7 +192,8 @@ async fn read_output(pipe: ChildStdout, limits: SandboxLimits) -> Result<String,
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// A command can hit a cap and give up between two looks of the watch. That is not its own failure.
+/// The result of a run. A command can hit a cap and give up between two looks of the watch, which
+/// is reported as that limit and not as its own failure.
 fn conclude(
     output: String,
     ending: Result<ExitReport, StopReason>,
@@ -205,7 +204,7 @@ fn conclude(
     if is_disk_full || (has_failed && output.contains("No space left on device")) {
         return Err(StopReason::Disk(limits.disk));
     }
-    if has_failed && CANNOT_FORK.as_ref().is_some_and(|said| said.is_match(&output)) {
+    if has_failed && CANNOT_FORK.as_ref().is_some_and(|pattern| pattern.is_match(&output)) {
         return Err(StopReason::Processes(limits.processes));
     }
     match ending {

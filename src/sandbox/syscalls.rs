@@ -42,7 +42,7 @@ mod linux {
         libc::SYS_memfd_create,
         libc::SYS_memfd_secret,
         libc::SYS_shmget,
-        // A filter cannot see what these are asked to do.
+        // A filter cannot see what the next two calls are asked to do.
         libc::SYS_clone3,
         libc::SYS_io_uring_setup,
     ];
@@ -58,7 +58,7 @@ mod linux {
         // In a user namespace of its own, the code could mount a file system with no size.
         let new_user = libc::CLONE_NEWUSER;
         let nesting = first_argument(SeccompCmpOp::MaskedEq(new_user as u64), new_user)?;
-        // It leads from a virtual machine to its host, whatever the network namespace.
+        // A vsock leads from a virtual machine to its host, whatever the network namespace.
         let vsock = first_argument(SeccompCmpOp::Eq, libc::AF_VSOCK)?;
         let rules = [
             (libc::SYS_unshare, nesting.clone()),

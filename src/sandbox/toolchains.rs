@@ -45,7 +45,8 @@ const fn tool(
 
 /// A tool that is installed.
 pub struct InstalledToolchain {
-    /// It tells the tool where its folder is, since the home folder inside is another.
+    /// The environment variable that tells the tool where its folder is, since the sandbox has
+    /// another home folder.
     pub variable: &'static str,
     pub folder: PathBuf,
     pub shown: Vec<PathBuf>,
@@ -72,7 +73,7 @@ fn go_modules(env: &Environment) -> InstalledToolchain {
     InstalledToolchain { variable: "GOMODCACHE", shown: vec![folder.clone()], folder }
 }
 
-/// What `pip install --user` fills.
+/// The folders that `pip install --user` fills.
 fn user_site(env: &Environment) -> InstalledToolchain {
     let folder = env.path("PYTHONUSERBASE").unwrap_or_else(|| env.resolve("~/.local"));
     let versions = folder.join("lib").read_dir().into_iter().flatten().flatten();

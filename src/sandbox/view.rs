@@ -18,16 +18,18 @@ const SETTINGS: &str = "alternatives ld.so.cache ld.so.conf ld.so.conf.d localti
 /// Settings that the user's own builds put below `/usr`, which can hold tokens as `/etc` does.
 const LOCAL_SETTINGS: [&str; 2] = ["/usr/etc", "/usr/local/etc"];
 
-/// Covered where they stand at the top of a folder that the user shows.
+/// The files and folders that are covered where they stand at the top of a folder that the user
+/// shows.
 const CREDENTIALS: &str = "credentials credentials.toml .npmrc .netrc .pypirc pip.conf .env \
     .git .git-credentials .ssh .aws .gnupg settings.xml gradle.properties";
 
 const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
+/// The folders and environment variables that a sandbox is given.
 #[derive(Clone)]
 pub struct VisibleFolders {
     shown: Vec<PathBuf>,
-    /// Covered wherever something shown contains them.
+    /// The paths that are covered wherever a shown folder contains them.
     hidden: Vec<PathBuf>,
     user_home: PathBuf,
     crs_home: PathBuf,
@@ -37,8 +39,8 @@ pub struct VisibleFolders {
 
 impl VisibleFolders {
     pub fn new(env: &Environment) -> Self {
-        let user_home = real(&env.user_home());
-        let crs_home = real(&HomeFolder::location(env));
+        let user_home = real_path(&env.user_home());
+        let crs_home = real_path(&HomeFolder::location(env));
         let settings = SETTINGS.split(' ').map(|name| Path::new("/etc").join(name));
         let system = SYSTEM.split(' ').map(PathBuf::from).chain(settings);
         let local_settings = LOCAL_SETTINGS.map(PathBuf::from);
@@ -72,8 +74,11 @@ impl VisibleFolders {
         if self.is_private(folder) {
             return refuse("would show private files", "name only the folder that the tests need");
         }
-        self.hidden.extend(CREDENTIALS.split(' ').map(|name| real(folder).join(name)));
-        self.path.splice(..0, Some(folder.join("bin")).filter(|bin| bin.is_dir()));
+        self.hidden.extend(CREDENTIALS.split(' ').map(|name| real_path(folder).join(name)));
+        let bin = folder.join("bin");
+        if bin.is_dir() {
+            self.path.insert(0, bin);
+        }
         self.shown.push(folder.to_owned());
         Ok(())
     }
@@ -87,9 +92,13 @@ impl VisibleFolders {
         shown.retain(|path| !self.is_shown_already(path));
         for path in &shown {
             // As root, `bwrap` would make the folders on the way for root alone.
-            bwrap.args(path.parent().into_iter().flat_map(|above| [Path::new("--dir"), above]));
+            if let Some(parent) = path.parent() {
+                bwrap.arg("--dir").arg(parent);
+            }
             bwrap.arg("--ro-bind").args([path, path]);
-            self.covered(path).for_each(|secret| cover(bwrap, &secret));
+            for secret in self.covered(path) {
+                cover(bwrap, &secret);
+            }
         }
         for path in shown.iter().flat_map(|path| self.covered(path)) {
             if path.is_dir() {
@@ -103,7 +112,8 @@ impl VisibleFolders {
         }
     }
 
-    /// It must not be mounted a second time: it may be a symlink, and `bwrap` refuses those.
+    /// Whether an outer folder shows `path`. If so it must not be mounted a second time: it may be
+    /// a symlink, and `bwrap` refuses those.
     fn is_shown_already(&self, path: &Path) -> bool {
         let mut outer = self.shown.iter().filter(|outer| *outer != path && path.starts_with(outer));
         outer.any(|outer| !self.covered(outer).any(|hidden| path.starts_with(hidden)))
@@ -111,7 +121,7 @@ impl VisibleFolders {
 
     /// The hidden paths below `shown`, by the name that they would have inside.
     fn covered(&self, shown: &Path) -> impl Iterator<Item = PathBuf> {
-        let outside = real(shown);
+        let outside = real_path(shown);
         let present = self.hidden.iter().filter(|path| path.exists() && !path.is_symlink());
         present.filter_map(move |path| Some(shown.join(path.strip_prefix(&outside).ok()?)))
     }
@@ -124,7 +134,7 @@ impl VisibleFolders {
     }
 
     fn is_private(&self, path: &Path) -> bool {
-        let path = real(path);
+        let path = real_path(path);
         let is_machine = |top: &&str| path.starts_with(top);
         self.user_home.starts_with(&path)
             || path.starts_with(&self.crs_home)
@@ -138,6 +148,6 @@ fn cover(bwrap: &mut Command, path: &Path) {
     bwrap.args(nothing).arg(path);
 }
 
-fn real(path: &Path) -> PathBuf {
+fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

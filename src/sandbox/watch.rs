@@ -11,7 +11,7 @@ use super::limits::{MIB, SandboxLimits, StopReason};
 
 const INTERVAL: Duration = Duration::from_millis(40);
 
-/// With less than this left, the disk counts as full.
+/// The free space below which the disk counts as full.
 pub const LAST_BYTES: u64 = MIB / 4;
 
 /// Ends when the sandbox whose first process is `init` is over a limit.
@@ -29,7 +29,7 @@ pub async fn until_over(init: i32, limits: SandboxLimits) -> StopReason {
     }
 }
 
-/// A sandbox that cannot be measured has no memory cap, and must not run.
+/// Fails if the sandbox cannot be measured: it then has no memory cap, and must not run.
 pub fn check_visible(init: i32) -> Result<(), StopReason> {
     fs::read(format!("/proc/{init}/root/proc/1/status"))
         .map(drop)
@@ -41,7 +41,10 @@ fn processes_over(root: &Path, limits: SandboxLimits) -> Option<StopReason> {
     let mut kibibytes = 0;
     for entry in root.join("proc").read_dir().ok()?.flatten() {
         let is_process = entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);
-        let Some(status) = is_process.then(|| status(&entry.path())).flatten() else { continue };
+        if !is_process {
+            continue;
+        }
+        let Some(status) = status(&entry.path()) else { continue };
         threads += field(&status, "Threads:");
         kibibytes += ["RssAnon:", "RssShmem:", "VmSwap:"]
             .map(|name| field(&status, name))
@@ -54,7 +57,8 @@ fn processes_over(root: &Path, limits: SandboxLimits) -> Option<StopReason> {
     (kibibytes * 1024 > limits.memory).then_some(StopReason::Memory(limits.memory))
 }
 
-/// A process whose first thread has ended shows its memory only under the other threads.
+/// The text of a process's `status` file. One whose first thread has ended shows its memory only
+/// under the other threads.
 fn status(process: &Path) -> Option<String> {
     // A process chooses its own name, which need not be UTF-8.
     let read = |task: &Path| {
