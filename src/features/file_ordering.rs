@@ -16,6 +16,7 @@ pub const ID: &str = "file-ordering";
 
 const INSTRUCTIONS: &str = include_str!("file_ordering.md");
 
+/// The feature that puts the changed files in reading order.
 pub struct FileOrdering;
 
 #[async_trait]
@@ -42,7 +43,9 @@ impl Feature for FileOrdering {
 
     async fn run(&self, Given { pull, model, .. }: Given<'_>) -> Result<Report, Failure> {
         let paths = pull.diff.paths();
-        if let Some(why) = pull.diff.gap.as_ref().filter(|_| paths.is_empty()) {
+        if paths.is_empty()
+            && let Some(why) = &pull.diff.gap
+        {
             return Ok(Report::insufficient(vec![format!("the diff: {why}")]));
         }
         if paths.len() < 2 {

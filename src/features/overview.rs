@@ -7,7 +7,8 @@ use crate::text;
 
 const MAX_DIFF_BYTES: usize = 200_000;
 
-/// The title, every file's name, and as much of the diff as fits. Also whether any was left out.
+/// A prompt with the title, every file's name and as much of the diff as fits, and whether any of
+/// the diff was left out.
 pub fn prompt(instructions: &'static str, pull: &Pull) -> (Prompt, bool) {
     let mut prompt = Prompt::new(instructions);
     prompt.quote("title", &pull.metadata.title);

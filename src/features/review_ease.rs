@@ -15,6 +15,7 @@ pub const RATINGS: [&str; 3] = ["easy", "medium", "hard"];
 const INSTRUCTIONS: &str = include_str!("review_ease.md");
 const LABEL: &str = "review_ease";
 
+/// The feature that rates how hard a pull request is to review.
 pub struct ReviewEase;
 
 #[async_trait]
@@ -45,14 +46,15 @@ impl Feature for ReviewEase {
         }
         let (prompt, truncated) = overview::prompt(INSTRUCTIONS, pull);
         let answer = model.ask(prompt.clone()).await?;
-        let said = answer.text();
+        let reply = answer.text();
         // A rating that the pull request itself has on a line may only have been quoted.
-        let lines: BTreeSet<&str> = said.lines().filter(|line| rating_in(line).is_some()).collect();
+        let lines: BTreeSet<&str> =
+            reply.lines().filter(|line| rating_in(line).is_some()).collect();
         let own: Vec<&str> = lines.into_iter().filter(|line| !prompt.has_line_like(line)).collect();
         let rating = rating_in(&own.join("\n"))
             .ok_or_else(|| answer.unreadable("one line REVIEW_EASE: easy, medium or hard"))?;
         let mut body = Body::titled(&format!("Review ease: {rating}"));
-        let reason: Vec<&str> = said.lines().filter(|line| rating_in(line).is_none()).collect();
+        let reason: Vec<&str> = reply.lines().filter(|line| rating_in(line).is_none()).collect();
         if reason.iter().any(|line| !line.trim().is_empty()) {
             body.paragraph(&markdown::inline(&text::excerpt(&reason.join(" "), 400)));
         }
@@ -72,7 +74,7 @@ pub fn known_rating(word: &str) -> Option<&'static str> {
     RATINGS.into_iter().find(|rating| *rating == word)
 }
 
-/// `None` also if the answer gives two different ratings.
+/// The rating in an answer, or `None` if it gives none or two different ones.
 fn rating_in(answer: &str) -> Option<&'static str> {
     let decoration = |c: char| !c.is_alphanumeric();
     let answer = answer.to_lowercase();
@@ -80,8 +82,8 @@ fn rating_in(answer: &str) -> Option<&'static str> {
         let rest = line.trim_start_matches(decoration).strip_prefix(LABEL)?;
         // A remark in brackets may follow, unless it hedges with another rating.
         let (word, remark) = rest.split_once('(').unwrap_or((rest, ""));
-        known_rating(word.trim_matches(decoration))
-            .filter(|_| !remark.split(decoration).any(|word| known_rating(word).is_some()))
+        let hedges = remark.split(decoration).any(|word| known_rating(word).is_some());
+        if hedges { None } else { known_rating(word.trim_matches(decoration)) }
     });
     ratings.next().filter(|first| ratings.all(|other| other == *first))
 }

@@ -10,7 +10,7 @@ use crate::pull::{Author, Comment, Commit, Discussion, Metadata, Pull, Thread};
 /// When the latest commit was written.
 pub const PUSHED: i64 = 1000;
 
-/// New files with this many lines, of about 30 bytes each.
+/// A diff of new files, each with this many lines of about 30 bytes.
 pub fn diff(files: &[(&str, usize)]) -> Diff {
     let file = |(path, lines): &(&str, usize)| {
         let text: String =
@@ -43,7 +43,7 @@ pub fn pull(files: &[(&str, usize)]) -> Pull {
     }
 }
 
-/// Written before the latest commit.
+/// A comment written before the latest commit.
 pub fn comment(id: usize, author: &str, body: &str) -> Comment {
     Comment {
         id: id.to_string(),
@@ -54,7 +54,7 @@ pub fn comment(id: usize, author: &str, body: &str) -> Comment {
     }
 }
 
-/// Unresolved, on the first line.
+/// An unresolved thread on the first line.
 pub fn thread(id: usize, path: &str, body: &str) -> Thread {
     let root = comment(id, "bob", body);
     Thread {

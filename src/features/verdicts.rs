@@ -7,12 +7,14 @@ use serde_json::Value;
 use super::report::rationale;
 use crate::model::{Answer, Failure};
 
+/// The model's verdicts by item id, with `None` where it contradicted itself.
 #[derive(Debug, Clone, Default)]
 pub struct ItemVerdicts(HashMap<String, Option<ItemVerdict>>);
 
+/// What the model said of one item.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ItemVerdict {
-    /// In lower case, with hyphens.
+    /// The status that the model gave, in lower case and with hyphens.
     pub status: String,
     pub flag: String,
     pub rationale: String,
@@ -40,7 +42,7 @@ impl ItemVerdicts {
         Ok(Self(verdicts))
     }
 
-    /// The error says why there is none.
+    /// The verdict on the item `id`. The error says why there is none.
     pub fn on(&self, id: &str) -> Result<&ItemVerdict, &'static str> {
         let verdict = self.0.get(id).ok_or("The model gave no verdict on it.")?;
         verdict.as_ref().ok_or("The model contradicted itself on it.")

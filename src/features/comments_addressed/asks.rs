@@ -10,15 +10,16 @@ const CODE_LINES: usize = 4;
 const MAX_LINE_CHARS: usize = 200;
 const REPLY_CHARS: usize = 300;
 
+/// The code and the last reply of a thread that I opened.
 #[derive(Debug, Clone, Serialize)]
 pub struct MyThread {
     /// The lines that I commented on, with their markers.
     pub code_then: String,
-    /// The same lines today or, if they have changed, those near where they were.
+    /// The commented lines as they are today or, if they have changed, those near where they were.
     pub code_now: String,
-    /// The last thing that someone else said in it, and who.
+    /// The author and an excerpt of the last reply by someone else.
     pub reply: Option<(String, String)>,
-    /// Someone else resolved it, with no reply and no change to its lines.
+    /// Whether someone else resolved the thread, with no reply and no change to its lines.
     pub resolved_silently: bool,
 }
 

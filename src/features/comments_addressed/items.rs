@@ -11,6 +11,7 @@ use crate::text;
 
 pub const EXCERPT_CHARS: usize = 160;
 
+/// A thread, a comment or a review that may need an answer, with its status.
 #[derive(Debug, Clone, Serialize)]
 pub struct CommentItem<'a> {
     pub root_comment_id: String,
@@ -32,12 +33,13 @@ pub struct CommentItem<'a> {
     last_author: String,
     last_activity: Timestamp,
     html_url: &'a str,
-    /// Set for a thread that I opened.
+    /// The code and the last reply, if this is a thread that I opened.
     pub my_ask: Option<MyThread>,
-    /// The model's verdict stood.
+    /// Whether the model's verdict stood.
     #[serde(skip)]
     pub by_model: bool,
-    /// It seems to ask for something, and nothing has happened since that could have done it.
+    /// Whether the item seems to ask for something, and nothing has happened since that could have
+    /// done it.
     #[serde(skip)]
     pub cannot_be_done_yet: bool,
     #[serde(skip)]
@@ -46,6 +48,7 @@ pub struct CommentItem<'a> {
     pub thread: Option<&'a Thread>,
 }
 
+/// Where on the pull request an item was written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CommentKind {
@@ -54,6 +57,7 @@ pub enum CommentKind {
     Review,
 }
 
+/// Whether what an item asks for has been done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum AddressedStatus {
@@ -62,7 +66,7 @@ pub enum AddressedStatus {
     Unclear,
 }
 
-/// Whose call it is.
+/// Whether GitHub's state or the model decides an item's status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StatusSource {
@@ -82,30 +86,29 @@ pub fn gather(pull: &Pull) -> Result<Vec<CommentItem<'_>>, Vec<String>> {
         return Err(vec!["thread states: GitHub did not say which threads are resolved.".into()]);
     }
     let last_push = LastPush::of(pull);
-    let is_a_reviewers =
+    let is_by_a_reviewer =
         |comment: &&Comment| !comment.author.bot && !comment.author.is(&pull.metadata.author);
     let remarks = reviews.iter().filter(|review| {
         is_a_remark(review, pull)
             && !review.comment.body.trim().is_empty()
-            && is_a_reviewers(&&review.comment)
+            && is_by_a_reviewer(&&review.comment)
     });
     let (mine, others): (Vec<&Thread>, Vec<&Thread>) =
         threads.iter().partition(|thread| thread.root.mine);
-    Ok(mine
-        .into_iter()
-        .chain(others)
-        .map(|thread| CommentItem::of_thread(thread, &last_push, pull))
-        .chain(
-            conversation
-                .iter()
-                .filter(is_a_reviewers)
-                .map(|comment| CommentItem::new(CommentKind::Conversation, comment)),
-        )
-        .chain(remarks.map(|review| CommentItem {
+    let mut items = Vec::new();
+    for thread in mine.into_iter().chain(others) {
+        items.push(CommentItem::of_thread(thread, &last_push, pull));
+    }
+    for comment in conversation.iter().filter(is_by_a_reviewer) {
+        items.push(CommentItem::new(CommentKind::Conversation, comment));
+    }
+    for review in remarks {
+        items.push(CommentItem {
             cannot_be_done_yet: is_an_unanswered_condition(review, pull),
             ..CommentItem::new(CommentKind::Review, &review.comment)
-        }))
-        .collect())
+        });
+    }
+    Ok(items)
 }
 
 /// Whether a review's text is a comment to address. A change request is listed apart.
@@ -191,7 +194,8 @@ impl<'a> CommentItem<'a> {
     }
 
     pub fn accept(&mut self, status: AddressedStatus, rationale: &str) {
-        (self.status, self.by_model) = (status, true);
+        self.status = status;
+        self.by_model = true;
         self.rationale = if rationale.is_empty() { "It gave no reason." } else { rationale }.into();
     }
 }

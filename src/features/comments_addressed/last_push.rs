@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use crate::pull::{Comment, Commit, Pull};
 
+/// What is known of when the head was pushed.
 pub struct LastPush<'a> {
     /// The node ids of the reviews that were given for the head.
     reviews_of_the_head: HashSet<&'a str>,

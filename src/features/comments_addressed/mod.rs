@@ -20,6 +20,7 @@ use crate::model::{Answer, Failure};
 use items::{AddressedStatus, CommentItem, StatusSource};
 use prompt::CommentsInPrompt;
 
+/// The feature that says which review comments are still open.
 pub struct CommentsAddressed;
 
 #[async_trait]
@@ -55,8 +56,8 @@ impl Feature for CommentsAddressed {
             failure =
                 model.ask(prompt).await.and_then(|answer| judge(&mut items, &shown, &answer)).err();
         }
-        let account = model.summary(shown.asked(), failure.as_ref());
-        Ok(render::report(pull, &items, &shown, &account, failure))
+        let model_summary = model.summary(shown.asked(), failure.as_ref());
+        Ok(render::report(pull, &items, &shown, &model_summary, failure))
     }
 }
 
@@ -68,15 +69,18 @@ fn judge(
     let verdicts = ItemVerdicts::read(answer, "items")?;
     for item in items {
         let verdict = verdicts.on(&item.root_comment_id);
-        let opinion = verdict
-            .ok()
-            .map(|said| format!("{}: {}", crate::text::excerpt(&said.status, 20), said.rationale));
+        let opinion = verdict.ok().map(|verdict| {
+            format!("{}: {}", crate::text::excerpt(&verdict.status, 20), verdict.rationale)
+        });
         if item.source == StatusSource::Github {
             item.model_note = opinion;
         } else if let Some(unseen) = shown.unseen(item, answer) {
-            (item.rationale, item.model_note) = (unseen.into(), opinion);
+            item.rationale = unseen.into();
+            item.model_note = opinion;
         } else {
-            match verdict.map(|said| (AddressedStatus::named(&said.status), &said.rationale)) {
+            match verdict
+                .map(|verdict| (AddressedStatus::named(&verdict.status), &verdict.rationale))
+            {
                 Ok((Some(AddressedStatus::Addressed), _)) if item.cannot_be_done_yet => {
                     item.rationale = "Nothing has been pushed or said since this approval.".into();
                     item.model_note = opinion;

@@ -17,7 +17,8 @@ const MAX_COMMENT_CHARS: usize = 2000;
 const MAX_REPLIES: usize = 30;
 const MAX_CONVERSATION_BYTES: usize = 40_000;
 const MAX_DIFF_BYTES: usize = 150_000;
-/// GitHub's hunk ends at the commented line, and can start far above it.
+/// How many of the last lines of a thread's hunk are shown. GitHub's hunk ends at the commented
+/// line, and can start far above it.
 const HUNK_LINES: usize = 12;
 
 /// What the prompt held, against which the answer is checked.
@@ -30,7 +31,7 @@ pub struct CommentsInPrompt {
     /// Changed files whose diff was not there.
     files_left_out: Vec<FileNames>,
     files_shown: HashSet<String>,
-    /// The diff may have files that we do not know of.
+    /// Whether the diff may have files that we do not know of.
     files_unknown: bool,
 }
 
@@ -48,12 +49,11 @@ pub fn build(pull: &Pull, items: &[CommentItem<'_>]) -> (Prompt, CommentsInPromp
         ..CommentsInPrompt::default()
     };
     let mut prompt = Prompt::new(INSTRUCTIONS);
-    let about = json!({"title": pull.metadata.title, "author": pull.metadata.author.to_string()});
-    prompt.quote("pull request", &about.to_string());
-    prompt.quote(
-        "items to judge",
-        &asked.iter().map(|item| format!("{}\n", shown.item(item))).collect::<String>(),
-    );
+    let metadata =
+        json!({"title": pull.metadata.title, "author": pull.metadata.author.to_string()});
+    prompt.quote("pull request", &metadata.to_string());
+    let quoted: String = asked.iter().map(|item| format!("{}\n", shown.item(item))).collect();
+    prompt.quote("items to judge", &quoted);
     prompt.quote("conversation", &shown.conversation(pull));
     prompt.quote("diff", &shown.diff(&pull.diff, &asked));
     if !shown.files_left_out.is_empty() {
@@ -96,16 +96,19 @@ impl CommentsInPrompt {
         is_cut.then_some("The model did not see its file.")
     }
 
-    /// As JSON, so that no comment can pass for another item or another person's reply.
+    /// An item as JSON, so that no comment can pass for another item or another person's reply.
     fn item(&mut self, item: &CommentItem<'_>) -> Value {
         let id = &item.root_comment_id;
         let replies = item.thread.map_or(&[][..], |thread| &thread.replies);
         let skipped = replies.len().saturating_sub(MAX_REPLIES);
         let mut is_cut = skipped > 0;
         let comments = std::iter::once(item.root).chain(&replies[skipped..]);
-        let comments: Vec<Value> = comments.map(|comment| said(comment, &mut is_cut)).collect();
+        let comments: Vec<Value> =
+            comments.map(|comment| comment_json(comment, &mut is_cut)).collect();
         self.asked.insert(id.clone());
-        self.items_cut.extend(is_cut.then(|| id.clone()));
+        if is_cut {
+            self.items_cut.insert(id.clone());
+        }
         let mut entry = json!({"id": id.parse::<u64>().map_or_else(|_| json!(id), Value::from), "kind": item.kind});
         if let Some(thread) = item.thread {
             entry["path"] = json!(thread.path);
@@ -117,7 +120,7 @@ impl CommentsInPrompt {
         entry
     }
 
-    /// All that people said outside threads. If it does not fit, the newest.
+    /// All that people said outside threads, or the newest of it if it does not all fit.
     fn conversation(&mut self, pull: &Pull) -> String {
         let reviews = pull.discussion.reviews.known().iter().map(|review| &review.comment);
         let comments = pull.discussion.conversation.known().iter().chain(reviews);
@@ -126,7 +129,7 @@ impl CommentsInPrompt {
         comments.sort_by_key(|comment| comment.created_at);
         let mut conversation = String::new();
         for comment in comments.into_iter().rev() {
-            let line = format!("{}\n", said(comment, &mut self.conversation_cut));
+            let line = format!("{}\n", comment_json(comment, &mut self.conversation_cut));
             if conversation.len() + line.len() > MAX_CONVERSATION_BYTES {
                 self.conversation_cut = true;
                 break;
@@ -136,7 +139,8 @@ impl CommentsInPrompt {
         conversation
     }
 
-    /// Whole files, those under the threads in question first.
+    /// The diffs of the files that fit whole, starting with the files that the `asked` threads are
+    /// on.
     fn diff(&mut self, diff: &Diff, asked: &[&CommentItem<'_>]) -> String {
         self.files_unknown = diff.gap.is_some();
         let mut files: Vec<&FileDiff> = diff.files.iter().collect();
@@ -156,7 +160,7 @@ impl CommentsInPrompt {
     }
 }
 
-fn said(comment: &Comment, is_cut: &mut bool) -> Value {
+fn comment_json(comment: &Comment, is_cut: &mut bool) -> Value {
     let clipped = text::clip(&comment.body, MAX_COMMENT_CHARS);
     *is_cut |= clipped.is_some();
     json!({"by": comment.author.to_string(), "at": comment.created_at, "text": clipped.unwrap_or(&comment.body)})

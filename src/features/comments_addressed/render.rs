@@ -25,15 +25,15 @@ pub fn report(
     pull: &Pull,
     items: &[CommentItem<'_>],
     shown: &CommentsInPrompt,
-    account: &ModelSummary,
+    model_summary: &ModelSummary,
     failure: Option<Failure>,
 ) -> Report {
-    let with = |status| items.iter().filter(move |item| item.status == status);
+    let with_status = |status| items.iter().filter(move |item| item.status == status);
     let counts = CommentCounts {
         total: items.len(),
-        addressed: with(AddressedStatus::Addressed).count(),
-        outstanding: with(AddressedStatus::Outstanding).count(),
-        unclear: with(AddressedStatus::Unclear).count(),
+        addressed: with_status(AddressedStatus::Addressed).count(),
+        outstanding: with_status(AddressedStatus::Outstanding).count(),
+        unclear: with_status(AddressedStatus::Unclear).count(),
         by_model: items.iter().filter(|item| item.by_model).count(),
     };
     let requests = change_requests(pull);
@@ -61,8 +61,9 @@ pub fn report(
         );
     }
 
-    let open: Vec<&CommentItem<'_>> =
-        with(AddressedStatus::Outstanding).chain(with(AddressedStatus::Unclear)).collect();
+    let open: Vec<&CommentItem<'_>> = with_status(AddressedStatus::Outstanding)
+        .chain(with_status(AddressedStatus::Unclear))
+        .collect();
     let brief =
         tally(&[(counts.outstanding + requests.len(), "open"), (counts.unclear, "unclear")]);
     let report = Report {
@@ -71,7 +72,7 @@ pub fn report(
         data: json!({
             "verdict": verdict, "summary": summary, "counts": counts, "items": items,
             "change_requests": requests.iter().map(|request| change_request(request)).collect::<Vec<_>>(),
-            "model": account, "truncated": truncated, "missing": [],
+            "model": model_summary, "truncated": truncated, "missing": [],
         }),
         brief: if brief.is_empty() { "✓".into() } else { brief },
         log_line: format!("{verdict}: {summary}"),
@@ -81,12 +82,12 @@ pub fn report(
     report.despite(failure)
 }
 
-pub fn insufficient(pull: &Pull, missing: Vec<String>, account: &ModelSummary) -> Report {
+pub fn insufficient(pull: &Pull, missing: Vec<String>, model_summary: &ModelSummary) -> Report {
     let data = json!({
         "verdict": "insufficient-input", "summary": "Not all comments could be loaded, so none was judged.",
         "counts": CommentCounts::default(), "items": [],
         "change_requests": change_requests(pull).into_iter().map(change_request).collect::<Vec<_>>(),
-        "model": account, "truncated": false, "missing": missing,
+        "model": model_summary, "truncated": false, "missing": missing,
     });
     Report { data, ..Report::insufficient(missing) }
 }
@@ -140,10 +141,13 @@ fn list_change_requests(body: &mut Body, requests: &[&Comment]) {
         body.heading("Changes requested");
     }
     for request in requests {
-        let said =
+        let quoted =
             quote(&request.author.to_string(), &markdown::excerpt(&request.body, EXCERPT_CHARS));
         let place = Place { comment_id: Some(request.id.clone()), ..Place::default() };
-        body.item(&[said, "It stands until they approve or it is dismissed.".into()], Some(place));
+        body.item(
+            &[quoted, "It stands until they approve or it is dismissed.".into()],
+            Some(place),
+        );
     }
 }
 
@@ -165,11 +169,9 @@ fn list_items(body: &mut Body, heading: &str, items: &[&CommentItem<'_>]) {
             Some(ask) => lines.extend(ask_lines(item, ask)),
             None => lines.push(markdown::inline(&reason(item))),
         }
-        lines.extend(
-            item.model_note
-                .iter()
-                .map(|note| format!("Model's opinion, not counted: {}", markdown::inline(note))),
-        );
+        if let Some(note) = &item.model_note {
+            lines.push(format!("Model's opinion, not counted: {}", markdown::inline(note)));
+        }
         let path = item.thread.map(|thread| thread.path.clone());
         body.item(
             &lines,
@@ -198,20 +200,19 @@ fn ask_lines(item: &CommentItem<'_>, ask: &MyThread) -> Vec<String> {
     let mut lines = Vec::new();
     for (label, code) in versions {
         lines.push(label.into());
-        lines.extend(
-            Some(code)
-                .filter(|code| !code.is_empty())
-                .into_iter()
-                .flat_map(|code| markdown::block("diff", code)),
-        );
+        if !code.is_empty() {
+            lines.extend(markdown::block("diff", code));
+        }
     }
     lines.push(
         ask.reply.as_ref().map_or("Nobody has replied.".into(), |(who, what)| quote(who, what)),
     );
     lines.push(format!("**{}.** {}", item.status.label(), markdown::inline(&reason(item))));
-    lines.extend(ask.resolved_silently.then(|| {
-        "**Look again:** it was resolved with no reply and no change to its lines.".into()
-    }));
+    if ask.resolved_silently {
+        lines.push(
+            "**Look again:** it was resolved with no reply and no change to its lines.".into(),
+        );
+    }
     lines
 }
 
@@ -220,7 +221,8 @@ fn quote(author: &str, excerpt: &str) -> String {
     format!("**{}**{colon}{}", markdown::literal(author), markdown::inline(excerpt))
 }
 
-/// The reader must be able to tell a model's opinion from a fact.
+/// The item's rationale, marked if it is the model's: the reader must be able to tell a model's
+/// opinion from a fact.
 fn reason(item: &CommentItem<'_>) -> String {
     if item.by_model { format!("Model: {}", item.rationale) } else { item.rationale.clone() }
 }

@@ -30,6 +30,7 @@ pub struct FlagChange<'a> {
     pub hunk: Option<&'a Hunk>,
 }
 
+/// Whether a change runs only behind a flag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GatingStatus {
@@ -39,6 +40,7 @@ pub enum GatingStatus {
     Unclear,
 }
 
+/// What decided a change's status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GatingSource {
@@ -60,7 +62,8 @@ pub fn gather(diff: &Diff) -> Vec<FlagChange<'_>> {
     changes.into_iter().zip(1..).map(|(change, id)| FlagChange { id, ..change }).collect()
 }
 
-/// Moving running code into `tests` removes it from where it ran, so both paths must be harmless.
+/// The category by which a path rule decides the file, if one does. Moving running code into
+/// `tests` removes it from where it ran, so both paths of a rename must be harmless.
 fn rule(file: &FileDiff) -> Option<PathCategory> {
     let was_harmless = match (&file.old_path, file.status) {
         (Some(old), FileStatus::Renamed) => {
@@ -128,13 +131,13 @@ impl<'a> FlagChange<'a> {
         }
     }
 
-    /// Whether it is a binary file that may be a program or its configuration.
+    /// Whether the change is to a binary file that may be a program or its configuration.
     pub fn is_unread(&self) -> bool {
         let is_executable = self.file.new_mode.as_deref() == Some("100755");
         self.file.content == Content::Binary && (is_executable || !is_media(self.path))
     }
 
-    /// The lines that it removes, for the left side, or adds, for the right.
+    /// The lines that the change removes, for the left side, or adds, for the right.
     pub fn lines_only_on(&self, side: Side) -> String {
         let lines = self.hunk.into_iter().flat_map(Hunk::lines);
         lines
@@ -144,7 +147,9 @@ impl<'a> FlagChange<'a> {
     }
 
     pub fn accept(&mut self, status: GatingStatus, flag: Option<String>, rationale: &str) {
-        (self.status, self.source, self.flag) = (status, GatingSource::Model, flag);
+        self.status = status;
+        self.source = GatingSource::Model;
+        self.flag = flag;
         self.rationale = if rationale.is_empty() { "It gave no reason." } else { rationale }.into();
     }
 }

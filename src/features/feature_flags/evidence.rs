@@ -77,7 +77,7 @@ fn switches<'a>(flag: &str, text: &'a str) -> Vec<&'a str> {
     lines.iter().enumerate().filter_map(spelled_at).collect()
 }
 
-/// Whether it is one of several words in a string, as in a log message or a docstring.
+/// Whether `spelled` is one of several words in a string, as in a log message or a docstring.
 fn is_in_a_sentence(line: &str, spelled: &str) -> bool {
     let is_a_sentence = |string: &str| {
         let is_code = string.contains(['(', '{', '$', '=', '&']);
@@ -86,8 +86,8 @@ fn is_in_a_sentence(line: &str, spelled: &str) -> bool {
     ['"', '\''].iter().any(|quote| line.split(*quote).skip(1).step_by(2).any(is_a_sentence))
 }
 
-/// A bare `if user:` is no flag. A condition is one if the name is a constant or several words, and
-/// is not compared as a quantity.
+/// Whether `line` uses `spelled` as a flag. A bare `if user:` does not. A condition does if the
+/// name is a constant or several words, and is not compared as a quantity.
 fn is_a_switch(line: &str, spelled: &str) -> bool {
     let (before, after) = line.split_once(spelled).unwrap_or_default();
     let is_constant = !spelled.contains(char::is_lowercase);

@@ -21,6 +21,7 @@ use crate::model::{Answer, Failure, Tool};
 use changes::{FlagChange, GatingStatus};
 use prompt::ChangesInPrompt;
 
+/// The feature that says which changes run without a flag.
 pub struct FeatureFlags;
 
 #[async_trait]
@@ -63,8 +64,8 @@ impl Feature for FeatureFlags {
                 .and_then(|answer| judge(&mut changes, &shown, &answer))
                 .err();
         }
-        let account = model.summary(shown.asked.len(), failure.as_ref());
-        Ok(render::report(&pull.diff, &changes, shown.is_cut, &account, failure))
+        let model_summary = model.summary(shown.asked.len(), failure.as_ref());
+        Ok(render::report(&pull.diff, &changes, shown.is_cut, &model_summary, failure))
     }
 }
 
@@ -77,11 +78,15 @@ fn judge(
     let code: Vec<&str> =
         shown.code.iter().map(String::as_str).chain(answer.code_shown()).collect();
     for change in changes.iter_mut().filter(|change| shown.asked.contains(&change.id)) {
-        let verdict = verdicts.on(&change.id.to_string()).map_err(str::to_owned);
-        match verdict
-            .and_then(|verdict| Ok((check(change, verdict, shown.is_cut, &code)?, verdict)))
-        {
-            Ok(((status, flag), verdict)) => change.accept(status, flag, &verdict.rationale),
+        let verdict = match verdicts.on(&change.id.to_string()) {
+            Ok(verdict) => verdict,
+            Err(why) => {
+                change.rationale = why.to_owned();
+                continue;
+            }
+        };
+        match check(change, verdict, shown.is_cut, &code) {
+            Ok((status, flag)) => change.accept(status, flag, &verdict.rationale),
             Err(why) => change.rationale = why,
         }
     }
@@ -108,23 +113,24 @@ fn check(
         }
         GatingStatus::Gated => {
             let named = crate::text::excerpt(&verdict.flag, 80);
-            let doubt = |why: &str| format!("The model said gated by \"{named}\", {why}.");
-            let [removed, added] = [Side::Left, Side::Right].map(|side| change.lines_only_on(side));
+            let rejection = |why: &str| format!("The model said gated by \"{named}\", {why}.");
+            let removed = change.lines_only_on(Side::Left);
+            let added = change.lines_only_on(Side::Right);
             if evidence::removes_a_check(&verdict.flag, &removed, &added) {
-                return Err(doubt("but this change removes a check of it"));
+                return Err(rejection("but this change removes a check of it"));
             }
             if evidence::turns_it_on(&verdict.flag, &removed, &added) {
-                return Err(doubt("but this change turns it on"));
+                return Err(rejection("but this change turns it on"));
             }
             if evidence::is_bypassed(&verdict.flag, &added) {
-                return Err(doubt("but its condition holds without it"));
+                return Err(rejection("but its condition holds without it"));
             }
             match evidence::find_switch(&verdict.flag, code) {
                 Some(flag) => Ok((GatingStatus::Gated, Some(flag.to_owned()))),
                 None if spelling::find(&verdict.flag, code).is_some() => {
-                    Err(doubt("which the code names and does not use as a flag"))
+                    Err(rejection("which the code names and does not use as a flag"))
                 }
-                None => Err(doubt("which is nowhere in the code that it saw")),
+                None => Err(rejection("which is nowhere in the code that it saw")),
             }
         }
         status => Ok((status, None)),

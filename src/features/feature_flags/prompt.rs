@@ -19,37 +19,36 @@ const MAX_NAMED: usize = 200;
 /// What the prompt held, against which the answer is checked.
 #[derive(Debug, Default)]
 pub struct ChangesInPrompt {
-    /// The ids of the changes.
+    /// The ids of the changes that the model was asked about.
     pub asked: HashSet<usize>,
-    /// A change that needed judging was left out.
+    /// Whether a change that needed judging was left out.
     pub is_cut: bool,
     /// The code of each hunk as it is after the change, without the title, the paths or our own words.
     pub code: Vec<String>,
     bytes: usize,
 }
 
-/// Notes in each change that is left out why it is.
+/// Builds the prompt. Each change that is left out gets the reason as its rationale.
 pub fn build(pull: &Pull, changes: &mut [FlagChange<'_>]) -> (Prompt, ChangesInPrompt) {
     let mut shown =
         ChangesInPrompt { is_cut: pull.diff.gap.is_some(), ..ChangesInPrompt::default() };
     let mut prompt = Prompt::new(INSTRUCTIONS);
     prompt.quote("title", &pull.metadata.title);
     let to_judge = changes.iter_mut().filter(|change| change.category.is_none());
-    prompt.quote(
-        "changes to judge",
-        &to_judge.filter_map(|change| shown.ask_about(change)).collect::<String>(),
-    );
+    let quoted: String = to_judge.filter_map(|change| shown.ask_about(change)).collect();
+    prompt.quote("changes to judge", &quoted);
 
     let mut tests = String::new();
     let mut named = Vec::new();
     for change in changes.iter().filter(|change| change.category.is_some()) {
         let is_test = change.category == Some(PathCategory::Test);
-        match is_test
-            .then(|| change.file.to_string())
-            .and_then(|text| shown.admit(text, change.file, change.file.hunks()))
+        if is_test
+            && let Some(text) =
+                shown.admit(change.file.to_string(), change.file, change.file.hunks())
         {
-            Some(text) => tests += &text,
-            None => named.push(change.path),
+            tests += &text;
+        } else {
+            named.push(change.path);
         }
     }
     if !tests.is_empty() {
@@ -76,7 +75,7 @@ impl ChangesInPrompt {
             change.hunk.map(Hunk::to_string).unwrap_or_default()
         );
         let has_place = self.asked.len() < MAX_CHANGES && !change.file.is_missing();
-        let admitted = has_place.then(|| self.admit(text, change.file, hunks)).flatten();
+        let admitted = if has_place { self.admit(text, change.file, hunks) } else { None };
         if admitted.is_some() {
             self.asked.insert(change.id);
         } else {

@@ -30,7 +30,7 @@ struct GatingCounts {
 #[derive(Debug, Serialize)]
 struct FlagUsage<'a> {
     name: &'a str,
-    /// Their ids.
+    /// The ids of the changes that are behind this flag.
     changes: Vec<usize>,
 }
 
@@ -38,16 +38,16 @@ pub fn report(
     diff: &Diff,
     changes: &[FlagChange<'_>],
     is_cut: bool,
-    account: &ModelSummary,
+    model_summary: &ModelSummary,
     failure: Option<Failure>,
 ) -> Report {
-    let with = |status| changes.iter().filter(move |change| change.status == status);
+    let with_status = |status| changes.iter().filter(move |change| change.status == status);
     let counts = GatingCounts {
         total: changes.len(),
-        gated: with(GatingStatus::Gated).count(),
-        ungated: with(GatingStatus::Ungated).count(),
-        no_effect: with(GatingStatus::NoEffect).count(),
-        unclear: with(GatingStatus::Unclear).count(),
+        gated: with_status(GatingStatus::Gated).count(),
+        ungated: with_status(GatingStatus::Ungated).count(),
+        no_effect: with_status(GatingStatus::NoEffect).count(),
+        unclear: with_status(GatingStatus::Unclear).count(),
         by_model: changes.iter().filter(|change| change.source == GatingSource::Model).count(),
     };
     let (verdict, title) = verdict(&counts, is_cut);
@@ -64,17 +64,17 @@ pub fn report(
         is_cut.then_some("So of the model's verdicts only \"ungated\" stands."),
     );
     for (status, heading) in SECTIONS {
-        list_changes(&mut body, heading, &with(status).collect::<Vec<_>>());
+        list_changes(&mut body, heading, &with_status(status).collect::<Vec<_>>());
     }
 
     let open: Vec<&FlagChange<'_>> =
-        with(GatingStatus::Ungated).chain(with(GatingStatus::Unclear)).collect();
+        with_status(GatingStatus::Ungated).chain(with_status(GatingStatus::Unclear)).collect();
     let report = Report {
         annotations: open.iter().filter_map(|change| annotation(change)).collect(),
         outstanding: open.iter().map(|change| json!(change)).collect(),
         data: json!({
             "verdict": verdict, "summary": summary, "counts": counts, "flags": flags(changes), "changes": changes,
-            "model": account, "truncated": is_cut, "missing": missing(diff),
+            "model": model_summary, "truncated": is_cut, "missing": missing(diff),
         }),
         brief: match tally(&open_counts) {
             brief if !brief.is_empty() => brief,
@@ -87,11 +87,11 @@ pub fn report(
     report.despite(failure)
 }
 
-pub fn insufficient(diff: &Diff, account: &ModelSummary) -> Report {
+pub fn insufficient(diff: &Diff, model_summary: &ModelSummary) -> Report {
     let missing = vec![format!("diff: {}", diff.gap.as_deref().unwrap_or("no file has changed."))];
     let data = json!({
         "verdict": "insufficient-input", "summary": "There is no diff to judge.", "counts": GatingCounts::default(),
-        "flags": [], "changes": [], "model": account, "truncated": false, "missing": missing,
+        "flags": [], "changes": [], "model": model_summary, "truncated": false, "missing": missing,
     });
     Report { data, ..Report::insufficient(missing) }
 }
@@ -155,7 +155,8 @@ fn list_changes(body: &mut Body, heading: &str, changes: &[&FlagChange<'_>]) {
     }
 }
 
-/// The reader must be able to tell a model's opinion from a rule.
+/// The change's rationale, marked if it is the model's: the reader must be able to tell a model's
+/// opinion from a rule.
 fn reason(change: &FlagChange<'_>) -> String {
     match change.source {
         GatingSource::Model => format!("Model: {}", change.rationale),

@@ -25,7 +25,9 @@ fn end_of_match(text: &[u8], start: usize, letters: &[u8]) -> Option<usize> {
             at +=
                 text.get(at..)?.iter().take(2).take_while(|byte| SEPARATORS.contains(byte)).count();
         }
-        text.get(at).filter(|byte| byte.eq_ignore_ascii_case(letter))?;
+        if !text.get(at)?.eq_ignore_ascii_case(letter) {
+            return None;
+        }
         at += 1;
     }
     is_word_edge(text, at).then_some(at)
