@@ -8,7 +8,7 @@ use super::{Diff, FileDiff, Hunk, Line, Side};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Anchor {
     path: String,
-    /// `None` for the whole file.
+    /// The lines that the comment is on. `None` for the whole file.
     span: Option<LineSpan>,
 }
 
@@ -19,20 +19,22 @@ pub struct LineSpan {
     pub start: Option<LineRef>,
 }
 
+/// A line number on one side of a diff.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineRef {
     pub side: Side,
     pub line: u32,
 }
 
-/// A span among the lines of its hunk that are on its sides.
+/// The lines of a hunk that are on a span's sides, and the range of them that the span covers.
 struct SpanInHunk<'a> {
     rows: Vec<Line<'a>>,
     range: std::ops::Range<usize>,
 }
 
 impl Anchor {
-    /// For lines that the caller has found within one hunk of `file`.
+    /// Makes an anchor without checking it. The caller must have found `span` within one hunk of
+    /// `file`.
     pub(super) fn on(file: &FileDiff, span: Option<LineSpan>) -> Self {
         Self { path: file.path.clone(), span }
     }
@@ -64,38 +66,38 @@ impl LineSpan {
 }
 
 impl Diff {
-    /// The error says why GitHub would refuse a comment there.
+    /// Makes an anchor at `span` of `path`. The error says why GitHub would refuse a comment there.
     pub(crate) fn anchor(&self, path: &str, span: Option<LineSpan>) -> Result<Anchor, String> {
         if self.files_at(path).all(|(_, file)| file.path != path) {
             return Err(format!("{path} is not among the changed files"));
         }
-        let span = span.map(|span| {
-            let is_one_line = self.locate(path, span)?.range.len() == 1;
-            Ok::<_, String>(LineSpan { start: span.start.filter(|_| !is_one_line), ..span })
-        });
-        Ok(Anchor { path: path.into(), span: span.transpose()? })
+        let Some(mut span) = span else { return Ok(Anchor { path: path.into(), span: None }) };
+        let is_one_line = self.locate(path, span)?.range.len() == 1;
+        if is_one_line {
+            span.start = None;
+        }
+        Ok(Anchor { path: path.into(), span: Some(span) })
     }
 
     /// Whether one hunk has all the lines of an anchor that was found in the whole file.
     pub(crate) fn shows(&self, anchor: &Anchor) -> bool {
         let Some(file) = self.file_of(anchor) else { return false };
         let Some(span) = anchor.span else { return true };
-        let [first, last] =
-            [span.first(), span.end].map(|point| file.hunk_at(point.side, point.line));
+        let first = file.hunk_at(span.first().side, span.first().line);
+        let last = file.hunk_at(span.end.side, span.end.line);
         first.zip(last).is_some_and(|(first, last)| std::ptr::eq(first, last))
     }
 
     /// The lines of an anchor of this diff, with their markers.
     pub(crate) fn code(&self, anchor: &Anchor) -> String {
-        let located = anchor.span.and_then(|span| self.locate(&anchor.path, span).ok());
-        located
-            .iter()
-            .flat_map(|located| &located.rows[located.range.clone()])
-            .map(|line| line.raw)
-            .collect()
+        let Some(span) = anchor.span else { return String::new() };
+        let Ok(SpanInHunk { rows, range }) = self.locate(&anchor.path, span) else {
+            return String::new();
+        };
+        rows[range].iter().map(|line| line.raw).collect()
     }
 
-    /// The same lines without their markers.
+    /// The lines of an anchor of this diff, without their markers.
     pub(crate) fn text(&self, anchor: &Anchor) -> String {
         self.code(anchor)
             .split_inclusive('\n')

@@ -9,7 +9,8 @@ use super::{CONTEXT_LINES, Hunk};
 /// The lines of the old text that go, and those of the new one that come in their place.
 pub(super) type LineReplacement = imara_diff::Hunk;
 
-/// Git's own algorithm, which gives up on the shortest answer where finding it would take too long.
+/// The replacements that turn `old` into `new`. This uses git's own algorithm, which gives up on
+/// the shortest answer where finding it would take too long.
 pub(super) fn replacements(old: &str, new: &str) -> Vec<LineReplacement> {
     let input = InternedInput::new(old, new);
     let mut diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
@@ -28,7 +29,7 @@ pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
     replacements.chunk_by(share_a_hunk).map(|run| hunk_of(run, &old_lines, &new_lines)).collect()
 }
 
-/// `run` is not empty.
+/// The hunk that shows the replacements of `run`, which must not be empty.
 fn hunk_of(run: &[LineReplacement], old: &[&str], new: &[&str]) -> Hunk {
     let indices = |lines: &Range<u32>| lines.start as usize..lines.end as usize;
     let context_above = CONTEXT_LINES.min(run[0].before.start as usize);

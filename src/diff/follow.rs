@@ -21,20 +21,20 @@ use comparison::VersionComparison;
 
 /// Follows any number of anchors from one version of a file into another, reading each once.
 ///
-/// It can tell only the twins apart that it is shown. To rule out every one, make it
-/// [of whole files](Self::of_whole_files).
+/// It can only tell apart the twins (places with the same text) that the diffs show. To rule out
+/// every twin, make it [of whole files](Self::of_whole_files).
 pub(crate) struct AnchorFollower<'a> {
     old: &'a FileDiff,
     new: &'a FileDiff,
     sees_every_line: bool,
-    /// By the sides that a span starts and ends on.
+    /// The comparisons made so far, by the sides that a span starts and ends on.
     comparisons: HashMap<[Side; 2], VersionComparison<'a>>,
 }
 
 /// Where an anchor's code is in the other version.
 pub(crate) struct FollowedAnchor {
     pub anchor: Anchor,
-    /// Its white space is the same too.
+    /// Whether the code's white space is the same too.
     pub is_verbatim: bool,
 }
 
@@ -44,12 +44,12 @@ impl<'a> AnchorFollower<'a> {
         Self { old, new, sees_every_line, comparisons: HashMap::new() }
     }
 
-    /// For two versions [with their whole context](FileDiff::with_whole_context).
+    /// A follower for two versions [with their whole context](FileDiff::with_whole_context).
     pub fn of_whole_files(old: &'a FileDiff, new: &'a FileDiff) -> Self {
         Self { sees_every_line: true, ..Self::new(old, new) }
     }
 
-    /// `None` if that place is gone or ambiguous.
+    /// Finds the anchor's code in the new version. `None` if that place is gone or ambiguous.
     pub fn follow(&mut self, anchor: &Anchor) -> Option<FollowedAnchor> {
         match anchor.span() {
             Some(span) => self.comparison(span).follow(span),
@@ -78,39 +78,45 @@ impl Diff {
         Some(AnchorFollower::new(old, self.successor(old, other)?).follow(anchor)?.anchor)
     }
 
-    /// A path has two files if one kind of file has replaced another there.
+    /// The file that `anchor` is in. A path has two files if one kind of file has replaced another
+    /// there.
     pub(crate) fn file_of(&self, anchor: &Anchor) -> Option<&FileDiff> {
-        let has_it = |file: &&FileDiff| {
+        let holds_anchor = |file: &&FileDiff| {
             let has_line = |span: LineSpan| file.hunk_at(span.end.side, span.end.line).is_some();
             file.path == anchor.path() && anchor.span().is_none_or(has_line)
         };
-        self.files_at(anchor.path()).map(|(_, file)| file).find(has_it)
+        self.files_at(anchor.path()).map(|(_, file)| file).find(holds_anchor)
     }
 
-    /// What became of one of our files in `other`, under whatever name.
+    /// The file of `other` that `file` of this diff has become, under whatever name.
     pub(crate) fn successor<'a>(&self, file: &FileDiff, other: &'a Self) -> Option<&'a FileDiff> {
         let was_in_base =
             |file: &FileDiff| !matches!(file.status, FileStatus::Added | FileStatus::Copied);
-        let same_origin = |then: &&FileDiff| {
-            was_in_base(file) && was_in_base(then) && then.base_path() == file.base_path()
+        let same_origin = |candidate: &&FileDiff| {
+            was_in_base(file) && was_in_base(candidate) && candidate.base_path() == file.base_path()
         };
-        let same_path = |then: &&FileDiff| then.path == file.path;
-        let at = |path: &str| other.files_at(path).map(|(_, then)| then).collect::<Vec<_>>();
-        let by_origin = at(file.base_path()).into_iter().find(same_origin);
-        let by_name = by_origin.or_else(|| at(&file.path).into_iter().rfind(same_path));
+        let same_path = |candidate: &&FileDiff| candidate.path == file.path;
+        let files_in_other =
+            |path: &str| other.files_at(path).map(|(_, candidate)| candidate).collect::<Vec<_>>();
+        let by_origin = files_in_other(file.base_path()).into_iter().find(same_origin);
+        let by_name = by_origin.or_else(|| files_in_other(&file.path).into_iter().rfind(same_path));
         by_name.or_else(|| {
             // Git sees no rename where the pull request added the file, or the base renamed it.
-            let is_heir = |then: &&FileDiff| {
-                then.status == file.status
-                    && self.files_at(&then.path).all(|(_, known)| known.path != then.path)
+            let may_be_successor = |candidate: &&FileDiff| {
+                candidate.status == file.status
+                    && self.files_at(&candidate.path).all(|(_, known)| known.path != candidate.path)
                     && if was_in_base(file) {
-                        file.has_the_base_of(then)
+                        file.has_the_base_of(candidate)
                     } else {
-                        is_mostly_same(file, then)
+                        is_mostly_same(file, candidate)
                     }
             };
-            let mut heirs = other.files.iter().filter(is_heir);
-            heirs.next().filter(|_| heirs.next().is_none())
+            let mut candidates = other.files.iter().filter(may_be_successor);
+            let first = candidates.next()?;
+            if candidates.next().is_some() {
+                return None;
+            }
+            Some(first)
         })
     }
 }

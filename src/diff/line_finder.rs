@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+/// The lines of a file, indexed by their text.
 pub(crate) struct LineFinder<'a> {
-    /// Each with its line end.
+    /// The file's lines, each with its line end.
     pub lines: Vec<&'a str>,
     positions: HashMap<&'a str, Vec<usize>>,
 }
@@ -25,7 +26,8 @@ impl<'a> LineFinder<'a> {
         starts.filter(|start| self.lines[*start..].starts_with(wanted))
     }
 
-    /// Of the runs that equal `wanted` and start at `from` or later, the one nearest to `expected`.
+    /// The start of the run nearest to `expected`, among those that equal `wanted` and start at
+    /// `from` or later.
     pub fn nearest(&self, wanted: &[&str], from: usize, expected: usize) -> Option<usize> {
         let (offset, positions) = self.rarest(wanted);
         let allowed = &positions[positions.partition_point(|position| *position < from + offset)..];
@@ -42,8 +44,11 @@ impl<'a> LineFinder<'a> {
 
     /// The index in `wanted` of the line that the file has least often, and where the file has it.
     fn rarest(&self, wanted: &[&str]) -> (usize, &[usize]) {
-        let each =
+        let positions_of_lines =
             wanted.iter().map(|line| self.positions.get(*line).map_or(&[][..], Vec::as_slice));
-        each.enumerate().min_by_key(|(_, positions)| positions.len()).unwrap_or_default()
+        positions_of_lines
+            .enumerate()
+            .min_by_key(|(_, positions)| positions.len())
+            .unwrap_or_default()
     }
 }

@@ -21,15 +21,16 @@ pub(crate) use line_finder::LineFinder;
 pub(crate) use parse::{decode_text, parse_hunks};
 pub(crate) use since::RevisedFile;
 
-/// Unchanged lines on each side of a change, in every diff that we read or make.
+/// The number of unchanged lines on each side of a change, in every diff that we read or make.
 const CONTEXT_LINES: usize = 3;
 
 /// The changes of a pull request, in git's order.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Diff {
-    /// A file that changed its type is here twice, as git shows it: deleted, then added.
+    /// The changed files. A file that changed its type is here twice, as git shows it: deleted,
+    /// then added.
     pub files: Vec<FileDiff>,
-    /// Why there may be more files than these.
+    /// The reason why `files` may be incomplete.
     pub gap: Option<String>,
     lookup: lookup::DiffLookupTables,
 }
@@ -39,7 +40,7 @@ pub struct Diff {
 #[non_exhaustive]
 pub struct FileDiff {
     pub path: String,
-    /// Set for a rename or a copy.
+    /// The path that the file was renamed or copied from.
     pub old_path: Option<String>,
     pub status: FileStatus,
     pub old_mode: Option<String>,
@@ -47,10 +48,11 @@ pub struct FileDiff {
     /// The rest of git's `index` line, which is all that tells two binary changes apart.
     pub(crate) index: Option<String>,
     pub content: Content,
-    /// Some bytes were not UTF-8 and are written as `\xNN`.
+    /// Whether some bytes were not UTF-8 and are written as `\xNN`.
     pub(crate) escaped: bool,
 }
 
+/// What a diff does to a file as a whole.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -62,17 +64,20 @@ pub enum FileStatus {
     Copied,
 }
 
+/// The changes inside one file, or the reason why there are no lines to show.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Content {
-    /// No hunks means that only the name or the mode changed, or that the file is empty.
+    /// The hunks of a text file. No hunks means that only the name or the mode changed, or that the
+    /// file is empty.
     Text(Vec<Hunk>),
     Binary,
     /// The change could not be loaded, for this reason.
     Missing(String),
 }
 
+/// A run of changed lines with the context around it, under one `@@` header.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Hunk {
@@ -86,6 +91,7 @@ pub struct Hunk {
     pub text: String,
 }
 
+/// A side of a diff: `Left` is the old file, and `Right` is the new one.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize,
 )]
@@ -102,7 +108,7 @@ pub enum Side {
 pub struct Line<'a> {
     pub old: Option<u32>,
     pub new: Option<u32>,
-    /// With its marker and its newline.
+    /// The line with its marker and its newline.
     pub raw: &'a str,
 }
 
@@ -111,7 +117,8 @@ impl Diff {
         Self { files, gap, lookup: lookup::DiffLookupTables::default() }
     }
 
-    /// Changes whenever what a reader would see does, and not for a rebase that moves nothing.
+    /// A digest of the diff. It changes whenever what a reader would see changes, and stays the
+    /// same after a rebase that moves nothing.
     pub fn id(&self) -> String {
         self.lookup.id.get_or_init(|| self.digest()).clone()
     }
@@ -119,10 +126,10 @@ impl Diff {
     fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         for file in &self.files {
-            let index = file.index.as_ref().filter(|_| file.hunks().is_empty());
-            let seen = (&file.path, &file.old_path, file.status, &file.old_mode, &file.new_mode);
+            let index = if file.hunks().is_empty() { file.index.as_ref() } else { None };
+            let header = (&file.path, &file.old_path, file.status, &file.old_mode, &file.new_mode);
             // Writing to a hasher cannot fail.
-            serde_json::to_writer(&mut hasher, &(seen, index, &file.content)).ok();
+            serde_json::to_writer(&mut hasher, &(header, index, &file.content)).ok();
         }
         hasher.update(&[u8::from(self.gap.is_some())]);
         hasher.finalize().to_hex()[..32].to_owned()
@@ -142,11 +149,16 @@ impl Diff {
 
 impl FileDiff {
     pub(crate) fn new(path: String, status: FileStatus, content: Content) -> Self {
-        let old_path = None;
-        let old_mode = None;
-        let new_mode = None;
-        let index = None;
-        Self { path, old_path, status, old_mode, new_mode, index, content, escaped: false }
+        Self {
+            path,
+            old_path: None,
+            status,
+            old_mode: None,
+            new_mode: None,
+            index: None,
+            content,
+            escaped: false,
+        }
     }
 
     pub fn hunks(&self) -> &[Hunk] {
@@ -174,18 +186,24 @@ impl FileDiff {
             || self.status == FileStatus::Renamed && self.old_path.as_deref() == Some(path)
     }
 
-    /// Its path before the pull request.
+    /// The file's path before the pull request.
     pub(crate) fn base_path(&self) -> &str {
-        self.old_path.as_ref().filter(|_| self.status == FileStatus::Renamed).unwrap_or(&self.path)
+        match &self.old_path {
+            Some(old_path) if self.status == FileStatus::Renamed => old_path,
+            _ => &self.path,
+        }
     }
 
     /// Git's id of the file before the pull request, if there was one and git told us.
     fn base_blob(&self) -> Option<&str> {
-        self.index.as_deref()?.get(..7).filter(|_| self.status != FileStatus::Added)
+        if self.status == FileStatus::Added {
+            return None;
+        }
+        self.index.as_deref()?.get(..7)
     }
 
-    /// What a reviewed mark is kept under: a key for each hunk, or one for a file that has none.
-    /// No line number goes into it, so it outlasts a rebase.
+    /// The keys that reviewed marks are stored under: one for each hunk, or one for a file that has
+    /// no hunks. No line number goes into a key, so it survives a rebase.
     fn keys(&self) -> Vec<String> {
         match self.hunks() {
             [] => {
@@ -193,7 +211,7 @@ impl FileDiff {
                     &serde_json::json!([self.old_path, self.new_mode, self.index]).to_string(),
                 )]
             }
-            hunks => told_apart(hunks.iter().map(|hunk| self.key(&hunk.text)).collect()),
+            hunks => number_duplicates(hunks.iter().map(|hunk| self.key(&hunk.text)).collect()),
         }
     }
 
@@ -219,10 +237,13 @@ impl FileDiff {
     }
 }
 
-/// Twins get their place among their kind, so a new one reopens them all and none passes as read.
-fn told_apart(keys: Vec<String>) -> Vec<String> {
+/// Appends to each repeated key its position among the equal keys, and their count. A new duplicate
+/// hunk thus changes the keys of them all, and none is wrongly taken as reviewed.
+fn number_duplicates(keys: Vec<String>) -> Vec<String> {
     let mut counts: HashMap<&str, (usize, usize)> = HashMap::new();
-    keys.iter().for_each(|key| counts.entry(key).or_default().1 += 1);
+    for key in &keys {
+        counts.entry(key).or_default().1 += 1;
+    }
     let numbered = |key: &String| match counts.get_mut(key.as_str()) {
         Some((seen, all)) if *all > 1 => {
             *seen += 1;
@@ -235,11 +256,11 @@ fn told_apart(keys: Vec<String>) -> Vec<String> {
 
 impl Hunk {
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let mut olds = self.span(Side::Left);
-        let mut news = self.span(Side::Right);
+        let mut old_numbers = self.span(Side::Left);
+        let mut new_numbers = self.span(Side::Right);
         self.text.split_inclusive('\n').map(move |raw| Line {
-            old: if raw.starts_with([' ', '-']) { olds.next() } else { None },
-            new: if raw.starts_with([' ', '+']) { news.next() } else { None },
+            old: if raw.starts_with([' ', '-']) { old_numbers.next() } else { None },
+            new: if raw.starts_with([' ', '+']) { new_numbers.next() } else { None },
             raw,
         })
     }
@@ -262,7 +283,7 @@ impl Hunk {
 }
 
 impl<'a> Line<'a> {
-    /// Without its marker.
+    /// The line without its marker.
     pub fn text(&self) -> &'a str {
         self.raw.get(1..).unwrap_or_default()
     }

@@ -1,4 +1,4 @@
-//! From git's text to a [`Diff`].
+//! Parsing git's text into a [`Diff`].
 
 use std::fmt::Write;
 
@@ -8,12 +8,14 @@ use super::{Content, Diff, FileDiff, FileStatus, Hunk};
 
 const FILE_START: &[u8] = b"diff --git ";
 
+/// The reason why a part of a diff could not be parsed.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct DiffSyntaxError(String);
 
 impl Diff {
-    /// Reads git's format. A file that cannot be read costs that file only, and is named in `gap`.
+    /// Reads git's format. A file that cannot be read is left out and named in `gap`, and the
+    /// others are kept.
     pub fn parse(input: &[u8]) -> Self {
         let mut diff = Self::default();
         let sections = sections(input);
@@ -35,13 +37,13 @@ impl Diff {
 
 /// Reads hunks that have no file header, as GitHub's list of files gives them.
 pub fn parse_hunks(patch: &str) -> Result<Vec<Hunk>, DiffSyntaxError> {
-    let ended = format!("{}\n", patch.strip_suffix('\n').unwrap_or(patch));
-    let patch =
-        diffy::Patch::from_bytes(ended.as_bytes()).map_err(|e| DiffSyntaxError(e.to_string()))?;
+    let terminated = format!("{}\n", patch.strip_suffix('\n').unwrap_or(patch));
+    let patch = diffy::Patch::from_bytes(terminated.as_bytes())
+        .map_err(|e| DiffSyntaxError(e.to_string()))?;
     patch.hunks().iter().map(|hunk| convert_hunk(hunk, &mut false)).collect()
 }
 
-/// A whole file, decoded as its lines in a diff are.
+/// Decodes a whole file in the same way as its lines in a diff.
 pub fn decode_text(bytes: &[u8]) -> String {
     decode(bytes, &mut false)
 }
@@ -54,7 +56,7 @@ pub fn has_escaped_byte(text: &str) -> bool {
     })
 }
 
-/// One slice for each file. No line of a hunk can start as a file does.
+/// Splits the input into one slice for each file. No line of a hunk can start with `FILE_START`.
 fn sections(input: &[u8]) -> Vec<&[u8]> {
     let mut starts = Vec::new();
     let mut offset = 0;
@@ -91,7 +93,7 @@ fn parse_file(section: &[u8]) -> Result<FileDiff, DiffSyntaxError> {
         let mut values = header.iter().flat_map(|line| names.iter().map(|n| line.strip_prefix(n)));
         values.find_map(|value| value.map(str::to_owned))
     };
-    let (status, old_path, path) = names(&patch);
+    let (status, old_path, path) = status_and_paths(&patch);
     Ok(FileDiff {
         path: decode(path, &mut escaped),
         old_path: old_path.map(|path| decode(path, &mut escaped)),
@@ -104,13 +106,16 @@ fn parse_file(section: &[u8]) -> Result<FileDiff, DiffSyntaxError> {
     })
 }
 
-fn names<'a>(patch: &'a FilePatch<'_, [u8]>) -> (FileStatus, Option<&'a [u8]>, &'a [u8]) {
-    let bare = |path: &'a [u8], prefix: &[u8]| path.strip_prefix(prefix).unwrap_or(path);
+/// The file's status, the path that it was renamed or copied from, and its path.
+fn status_and_paths<'a>(
+    patch: &'a FilePatch<'_, [u8]>,
+) -> (FileStatus, Option<&'a [u8]>, &'a [u8]) {
+    let without_prefix = |path: &'a [u8], prefix: &[u8]| path.strip_prefix(prefix).unwrap_or(path);
     match patch.operation() {
-        FileOperation::Create(path) => (FileStatus::Added, None, bare(path, b"b/")),
-        FileOperation::Delete(path) => (FileStatus::Deleted, None, bare(path, b"a/")),
+        FileOperation::Create(path) => (FileStatus::Added, None, without_prefix(path, b"b/")),
+        FileOperation::Delete(path) => (FileStatus::Deleted, None, without_prefix(path, b"a/")),
         FileOperation::Modify { modified, .. } => {
-            (FileStatus::Modified, None, bare(modified, b"b/"))
+            (FileStatus::Modified, None, without_prefix(modified, b"b/"))
         }
         FileOperation::Rename { from, to } => (FileStatus::Renamed, Some(from), to),
         FileOperation::Copy { from, to } => (FileStatus::Copied, Some(from), to),
@@ -150,7 +155,8 @@ fn decode(bytes: &[u8], escaped: &mut bool) -> String {
     text
 }
 
-/// Unlike a replacement character, `\xE9` still shows a change from one bad byte to another.
+/// Appends `bytes` to `text`, with an escape such as `\xE9` for each byte that is not UTF-8. Unlike
+/// a replacement character, an escape still shows a change from one bad byte to another.
 fn decode_into(text: &mut String, bytes: &[u8], escaped: &mut bool) {
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());

@@ -9,11 +9,12 @@ use std::ops::Range;
 use super::compare::hunks_between;
 use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, LineFinder, Side};
 
-/// A file whose change is not what it was. One of the two may be absent.
+/// A file whose change differs between the reviewed diff and the current one. It may be absent from
+/// one of the two.
 #[derive(Debug, Clone, Copy)]
 pub struct RevisedFile<'a> {
-    then: Option<&'a FileDiff>,
-    now: Option<&'a FileDiff>,
+    reviewed: Option<&'a FileDiff>,
+    current: Option<&'a FileDiff>,
 }
 
 /// One run of changed lines, among the lines of the base that are nearest to it.
@@ -26,19 +27,22 @@ struct ChangedRun<'a> {
 }
 
 impl Diff {
-    /// The files that differ between `reviewed` and this diff.
-    pub(crate) fn revised_since<'a>(&'a self, reviewed: &'a Self) -> Vec<RevisedFile<'a>> {
-        let mut pairs: Vec<RevisedFile<'_>> =
-            self.files.iter().map(|now| RevisedFile { then: None, now: Some(now) }).collect();
+    /// The files that differ between `reviewed_diff` and this diff.
+    pub(crate) fn revised_since<'a>(&'a self, reviewed_diff: &'a Self) -> Vec<RevisedFile<'a>> {
+        let mut pairs: Vec<RevisedFile<'_>> = self
+            .files
+            .iter()
+            .map(|current| RevisedFile { reviewed: None, current: Some(current) })
+            .collect();
         let mut unpaired: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (index, now) in self.files.iter().enumerate().rev() {
-            unpaired.entry(&now.path).or_default().push(index);
+        for (index, current) in self.files.iter().enumerate().rev() {
+            unpaired.entry(&current.path).or_default().push(index);
         }
-        for then in &reviewed.files {
-            let successor = reviewed.successor(then, self);
-            match successor.and_then(|now| unpaired.get_mut(now.path.as_str())?.pop()) {
-                Some(index) => pairs[index].then = Some(then),
-                None => pairs.push(RevisedFile { then: Some(then), now: None }),
+        for reviewed in &reviewed_diff.files {
+            let successor = reviewed_diff.successor(reviewed, self);
+            match successor.and_then(|current| unpaired.get_mut(current.path.as_str())?.pop()) {
+                Some(index) => pairs[index].reviewed = Some(reviewed),
+                None => pairs.push(RevisedFile { reviewed: Some(reviewed), current: None }),
             }
         }
         pairs.retain(|pair| !pair.is_unchanged());
@@ -47,51 +51,59 @@ impl Diff {
 }
 
 impl RevisedFile<'_> {
-    /// Where the file is at the head, if it is there.
+    /// The file's path at the head, if the file exists there.
     pub fn path(&self) -> &str {
-        self.now
-            .map(|now| now.path.as_str())
-            .or(self.then.map(FileDiff::base_path))
+        self.current
+            .map(|current| current.path.as_str())
+            .or(self.reviewed.map(FileDiff::base_path))
             .unwrap_or_default()
     }
 
     /// Whether [`Self::changes`] needs the file's text at the head.
     pub fn needs_text(&self) -> bool {
         let is_text = |file: &FileDiff| matches!(file.content, Content::Text(_));
-        self.then.is_some_and(is_text)
-            && self.now.is_none_or(|now| is_text(now) && now.whole_text(Side::Right).is_none())
+        self.reviewed.is_some_and(is_text)
+            && self
+                .current
+                .is_none_or(|current| is_text(current) && current.whole_text(Side::Right).is_none())
     }
 
     /// The author's changes, if there are any, and whether all that was reviewed still applied.
     /// `head` is the file's text, if that was needed and the file exists.
     pub fn changes(&self, head: Option<&str>) -> (Option<FileDiff>, bool) {
-        let Some(then) = self.then else { return (self.now.cloned(), true) };
-        let known = self.now.and_then(|now| now.whole_text(Side::Right));
-        let head_text = known.as_deref().or(head).unwrap_or_default();
-        let base =
-            self.now.map_or_else(|| Some(head_text.to_owned()), |now| now.base_text(head_text));
-        let (Some(base), Content::Text(reviewed)) = (base, &then.content) else {
+        let Some(reviewed) = self.reviewed else { return (self.current.cloned(), true) };
+        let text_in_diff = self.current.and_then(|current| current.whole_text(Side::Right));
+        let head_text = text_in_diff.as_deref().or(head).unwrap_or_default();
+        let base = self
+            .current
+            .map_or_else(|| Some(head_text.to_owned()), |current| current.base_text(head_text));
+        let (Some(base), Content::Text(reviewed_hunks)) = (base, &reviewed.content) else {
             return (Some(self.in_full()), true);
         };
-        let (expected, is_exact) = replay(reviewed, &base);
-        let is_gone = self.now.map_or(head.is_none(), |now| now.status == FileStatus::Deleted);
+        let (expected, is_exact) = replay(reviewed_hunks, &base);
+        let is_gone =
+            self.current.map_or(head.is_none(), |current| current.status == FileStatus::Deleted);
         let hunks = hunks_between(&expected, head_text);
-        let status = match (then.status, is_gone) {
+        let status = match (reviewed.status, is_gone) {
             (FileStatus::Deleted, false) => FileStatus::Added,
             (_, true) => FileStatus::Deleted,
             _ if self.was_renamed() => FileStatus::Renamed,
             _ => FileStatus::Modified,
         };
         // An empty file comes or goes with no hunk.
-        let is_undone = status == FileStatus::Added || is_gone && then.status == FileStatus::Added;
-        let has_news =
+        let is_undone =
+            status == FileStatus::Added || is_gone && reviewed.status == FileStatus::Added;
+        let has_changes =
             !hunks.is_empty() || is_undone || status == FileStatus::Renamed || self.has_new_mode();
         let mut file = FileDiff::new(self.path().into(), status, Content::Text(hunks));
-        file.old_path = (status == FileStatus::Renamed).then(|| then.path.clone());
-        if self.has_new_mode() {
-            (file.old_mode, file.new_mode) = (mode(self.then, self.now), mode(self.now, self.then));
+        if status == FileStatus::Renamed {
+            file.old_path = Some(reviewed.path.clone());
         }
-        (has_news.then_some(file), is_exact)
+        if self.has_new_mode() {
+            file.old_mode = mode_after(self.reviewed, self.current);
+            file.new_mode = mode_after(self.current, self.reviewed);
+        }
+        (has_changes.then_some(file), is_exact)
     }
 
     /// The whole of today's change, for when the difference cannot be worked out.
@@ -103,39 +115,47 @@ impl RevisedFile<'_> {
                 Content::Missing("the change that you reviewed is gone".into()),
             )
         };
-        self.now.cloned().unwrap_or_else(undone)
+        self.current.cloned().unwrap_or_else(undone)
     }
 
-    /// Equal hunks at other lines may be in another place, so only a replay can clear those.
+    /// Whether the change is known to be the same without a replay. Equal hunks at other line
+    /// numbers may be in another place, so only a replay can show those to be unchanged.
     fn is_unchanged(&self) -> bool {
-        let (Some(then), Some(now)) = (self.then, self.now) else { return false };
-        let is_gone = then.status == FileStatus::Deleted && now.status == FileStatus::Deleted;
-        let is_same_text = then.content == now.content
-            && (then.content != Content::Binary || then.index == now.index);
-        is_gone || is_same_text && !now.is_missing() && !self.was_renamed() && !self.has_new_mode()
+        let (Some(reviewed), Some(current)) = (self.reviewed, self.current) else { return false };
+        let is_gone =
+            reviewed.status == FileStatus::Deleted && current.status == FileStatus::Deleted;
+        let is_same_text = reviewed.content == current.content
+            && (reviewed.content != Content::Binary || reviewed.index == current.index);
+        is_gone
+            || is_same_text && !current.is_missing() && !self.was_renamed() && !self.has_new_mode()
     }
 
-    /// By the author. If the base renamed the file, its name in the base is another too.
+    /// Whether the author renamed the file since the review. If the base renamed it instead, its
+    /// path in the base differs too.
     fn was_renamed(&self) -> bool {
-        self.then.zip(self.now).is_some_and(|(then, now)| {
-            then.path != now.path
-                && (then.base_path() == now.base_path() || now.status == FileStatus::Added)
-        }) || self.now.is_none() && self.then.is_some_and(|then| then.status == FileStatus::Renamed)
+        self.reviewed.zip(self.current).is_some_and(|(reviewed, current)| {
+            reviewed.path != current.path
+                && (reviewed.base_path() == current.base_path()
+                    || current.status == FileStatus::Added)
+        }) || self.current.is_none()
+            && self.reviewed.is_some_and(|reviewed| reviewed.status == FileStatus::Renamed)
     }
 
     fn has_new_mode(&self) -> bool {
-        mode(self.then, self.now)
-            .zip(mode(self.now, self.then))
-            .is_some_and(|(then, now)| then != now)
+        mode_after(self.reviewed, self.current)
+            .zip(mode_after(self.current, self.reviewed))
+            .is_some_and(|(reviewed, current)| reviewed != current)
     }
 }
 
-/// The mode after `file`'s change. If it has none, only the other change can tell the base's.
-fn mode(file: Option<&FileDiff>, other: Option<&FileDiff>) -> Option<String> {
+/// The mode after `file`'s change. If `file` names no mode, only the `other` change can tell the
+/// mode in the base.
+fn mode_after(file: Option<&FileDiff>, other: Option<&FileDiff>) -> Option<String> {
     file.and_then(|file| file.new_mode.clone()).or_else(|| other?.old_mode.clone())
 }
 
-/// Applies hunks to a base that may have moved on. Also says whether each found its place.
+/// Applies hunks to a base that may have moved on. Returns the text, and whether every change could
+/// be applied.
 fn replay(hunks: &[Hunk], base: &str) -> (String, bool) {
     let finder = LineFinder::new(base);
     let base = &finder.lines;
@@ -145,27 +165,27 @@ fn replay(hunks: &[Hunk], base: &str) -> (String, bool) {
     let mut done = 0;
     let mut is_exact = true;
     let mut drift = 0;
-    for edit in hunks.iter().flat_map(edits) {
-        if !is_same_base && edit.is_already_in(&finder) {
+    for change in hunks.iter().flat_map(changed_runs) {
+        if !is_same_base && change.is_already_in(&finder) {
             continue;
         }
-        let expected = edit.offset + edit.removed.start;
-        let Some(at) = edit.find(&finder, done, expected.saturating_add_signed(drift)) else {
+        let expected = change.offset + change.removed.start;
+        let Some(at) = change.find(&finder, done, expected.saturating_add_signed(drift)) else {
             is_exact = false;
             continue;
         };
         drift = at.cast_signed() - expected.cast_signed();
-        result.extend(base[done..at].iter().chain(&edit.added).copied());
-        done = at + edit.removed.len();
+        result.extend(base[done..at].iter().chain(&change.added).copied());
+        done = at + change.removed.len();
     }
     (result + &base[done..].concat(), is_exact)
 }
 
-fn edits(hunk: &Hunk) -> Vec<ChangedRun<'_>> {
+fn changed_runs(hunk: &Hunk) -> Vec<ChangedRun<'_>> {
     let rows = hunk.file_lines();
     let base: Vec<&str> =
         rows.iter().filter(|(line, _)| line.old.is_some()).map(|(_, text)| *text).collect();
-    let mut edits = Vec::new();
+    let mut changes = Vec::new();
     let mut at = 0;
     for run in rows.chunk_by(|(a, _), (b, _)| a.is_change() == b.is_change()) {
         let in_base = run.iter().filter(|(line, _)| line.old.is_some()).count();
@@ -173,7 +193,7 @@ fn edits(hunk: &Hunk) -> Vec<ChangedRun<'_>> {
             let added =
                 run.iter().filter(|(line, _)| line.new.is_some()).map(|(_, text)| *text).collect();
             let first = usize::saturating_sub(at, CONTEXT_LINES);
-            edits.push(ChangedRun {
+            changes.push(ChangedRun {
                 base: base[first..base.len().min(at + in_base + CONTEXT_LINES)].to_vec(),
                 removed: at - first..at - first + in_base,
                 added,
@@ -182,7 +202,7 @@ fn edits(hunk: &Hunk) -> Vec<ChangedRun<'_>> {
         }
         at += in_base;
     }
-    edits
+    changes
 }
 
 impl ChangedRun<'_> {
@@ -212,23 +232,24 @@ impl ChangedRun<'_> {
         if self.base.is_empty() {
             return base.lines.is_empty().then_some(0);
         }
-        // Lines that it removes are evidence too, so then one side's context may do.
-        let one_sided = [(CONTEXT_LINES, 0), (0, CONTEXT_LINES)]
-            .into_iter()
-            .filter(|_| !self.removed.is_empty());
-        (1..=CONTEXT_LINES).rev().map(|lines| (lines, lines)).chain(one_sided).find_map(
-            |(above, below)| {
-                let before = self.context(above).0;
-                let after = self.context(below).1;
-                let wanted = [before, &self.base[self.removed.clone()], after].concat();
-                let start = base.nearest(
-                    &wanted,
-                    from.saturating_sub(before.len()),
-                    expected.saturating_sub(before.len()),
-                );
-                Some(start? + before.len())
-            },
-        )
+        // Removed lines are evidence too, so if there are any, one side's context may be enough.
+        let one_sided: &[(usize, usize)] =
+            if self.removed.is_empty() { &[] } else { &[(CONTEXT_LINES, 0), (0, CONTEXT_LINES)] };
+        let two_sided = (1..=CONTEXT_LINES).rev().map(|lines| (lines, lines));
+        for (above, below) in two_sided.chain(one_sided.iter().copied()) {
+            let before = self.context(above).0;
+            let after = self.context(below).1;
+            let wanted = [before, &self.base[self.removed.clone()], after].concat();
+            let start = base.nearest(
+                &wanted,
+                from.saturating_sub(before.len()),
+                expected.saturating_sub(before.len()),
+            );
+            if let Some(start) = start {
+                return Some(start + before.len());
+            }
+        }
+        None
     }
 }
 

@@ -6,7 +6,8 @@ use super::{CONTEXT_LINES, Content, Diff, FileDiff, FileStatus, Hunk, Line, Side
 impl FileDiff {
     /// The whole file on one side, where the diff alone holds it.
     pub(crate) fn whole_text(&self, side: Side) -> Option<String> {
-        self.is_whole().then(|| self.hunks().iter().flat_map(|hunk| hunk.side(side)).collect())
+        self.is_whole()
+            .then(|| self.hunks().iter().flat_map(|hunk| hunk.side_lines(side)).collect())
     }
 
     pub(crate) fn is_whole(&self) -> bool {
@@ -14,7 +15,7 @@ impl FileDiff {
             && matches!(self.content, Content::Text(_))
     }
 
-    /// The same changes in one hunk that has every line of the file, given its text on one side.
+    /// This file's changes in one hunk that has every line of the file, given its text on one side.
     /// `None` if that text is not this diff's.
     pub(crate) fn with_whole_context(&self, side: Side, text: &str) -> Option<Self> {
         let lines: Vec<&str> = text.split_inclusive('\n').collect();
@@ -28,7 +29,10 @@ impl FileDiff {
         let mut done = 0;
         for hunk in self.hunks() {
             let start = hunk.lines_before(side);
-            whole += &as_context(lines.get(done..start).filter(|_| hunk.stands_in(&lines, side))?);
+            if !hunk.stands_in(&lines, side) {
+                return None;
+            }
+            whole += &as_context(lines.get(done..start)?);
             whole += &hunk.text;
             done = start + hunk.span(side).len();
         }
@@ -49,7 +53,7 @@ impl FileDiff {
         Some(Self { content: Content::Text(vec![hunk]), ..self.clone() })
     }
 
-    /// Whether both are known to change the same text.
+    /// Whether this diff and `other` are known to change the same text.
     pub(crate) fn has_the_base_of(&self, other: &Self) -> bool {
         self.base_blob().is_some() && self.base_blob() == other.base_blob()
     }
@@ -62,13 +66,11 @@ impl FileDiff {
         let mut done = 0;
         for hunk in hunks {
             let start = hunk.lines_before(Side::Right);
-            base.extend(
-                head.get(done..start)
-                    .filter(|_| hunk.stands_in(&head, Side::Right))?
-                    .iter()
-                    .copied()
-                    .chain(hunk.side(Side::Left)),
-            );
+            if !hunk.stands_in(&head, Side::Right) {
+                return None;
+            }
+            base.extend(head.get(done..start)?.iter().copied());
+            base.extend(hunk.side_lines(Side::Left));
             done = start + hunk.span(Side::Right).len();
         }
         Some(base + &head.get(done..)?.concat())
@@ -91,15 +93,18 @@ impl Hunk {
     pub(super) fn file_lines(&self) -> Vec<(Line<'_>, &str)> {
         let mut lines: Vec<(Line<'_>, &str)> = Vec::new();
         for line in self.lines() {
-            match lines.last_mut().filter(|_| line.old.or(line.new).is_none()) {
-                Some((_, text)) => *text = text.strip_suffix('\n').unwrap_or(text),
-                None => lines.push((line, line.text())),
+            let is_newline_note = line.old.is_none() && line.new.is_none();
+            if is_newline_note && let Some((_, text)) = lines.last_mut() {
+                *text = text.strip_suffix('\n').unwrap_or(text);
+            } else {
+                lines.push((line, line.text()));
             }
         }
         lines
     }
 
-    /// An empty side is numbered by the line before it.
+    /// The number of the file's lines above this hunk on `side`. An empty side is numbered by the
+    /// line before it.
     pub(super) fn lines_before(&self, side: Side) -> usize {
         let span = self.span(side);
         span.start.saturating_sub(u32::from(!span.is_empty())) as usize
@@ -107,7 +112,7 @@ impl Hunk {
 
     /// Whether `file` has this side's lines at their numbers.
     pub(super) fn stands_in(&self, file: &[&str], side: Side) -> bool {
-        let lines = self.side(side);
+        let lines = self.side_lines(side);
         file.get(self.lines_before(side)..).is_some_and(|rest| rest.starts_with(&lines))
     }
 
@@ -119,7 +124,7 @@ impl Hunk {
             && file.len() > self.lines_before(Side::Left) + self.span(Side::Left).len()
     }
 
-    fn side(&self, side: Side) -> Vec<&str> {
+    fn side_lines(&self, side: Side) -> Vec<&str> {
         self.file_lines()
             .into_iter()
             .filter(|(line, _)| line.number(side).is_some())
@@ -127,17 +132,18 @@ impl Hunk {
             .collect()
     }
 
-    /// The same lines and numbers, with pairs that differ only in white space as context.
+    /// This hunk with the same lines and numbers, but with pairs that differ only in white space as
+    /// context.
     fn ignoring_whitespace(&self) -> Option<Self> {
-        let old = self.side(Side::Left);
-        let new = self.side(Side::Right);
-        let squeezed = |lines: &[&str]| {
+        let old = self.side_lines(Side::Left);
+        let new = self.side_lines(Side::Right);
+        let without_whitespace = |lines: &[&str]| {
             lines
                 .iter()
                 .map(|line| line.split_whitespace().collect::<String>() + "\n")
                 .collect::<String>()
         };
-        let replacements = replacements(&squeezed(&old), &squeezed(&new));
+        let replacements = replacements(&without_whitespace(&old), &without_whitespace(&new));
         let mut text = String::new();
         let mut push = |marker: char, lines: &[&str]| {
             for line in lines {
@@ -159,7 +165,7 @@ impl Hunk {
 }
 
 impl Diff {
-    /// Without the changes that are only of white space. Every line keeps its numbers.
+    /// This diff without the changes that are only of white space. Every line keeps its numbers.
     pub(crate) fn ignoring_whitespace(&self) -> Self {
         let mut diff = self.clone();
         for file in &mut diff.files {

@@ -1,13 +1,13 @@
-//! From a [`FileDiff`] back to git's text, and to words.
+//! Writing a [`FileDiff`] as git's text, and describing it in words.
 
 use std::fmt::{self, Display, Formatter};
 
 use super::{Content, FileDiff, FileStatus, Hunk};
 
-const PLAIN: &str = "100644";
+const PLAIN_MODE: &str = "100644";
 
 impl FileDiff {
-    /// What is true of this change that its lines do not show.
+    /// Notes on what the lines of this change do not show, such as a new mode.
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes: Vec<String> = self.mode_note().into_iter().collect();
         let is_new_or_gone = matches!(self.status, FileStatus::Added | FileStatus::Deleted);
@@ -46,11 +46,11 @@ impl FileDiff {
         let mut lines = vec![format!("diff --git {old} {new}")];
         match (self.status, self.old_mode.as_deref(), self.new_mode.as_deref()) {
             (FileStatus::Added, _, mode) => {
-                lines.push(format!("new file mode {}", mode.unwrap_or(PLAIN)));
+                lines.push(format!("new file mode {}", mode.unwrap_or(PLAIN_MODE)));
                 old = "/dev/null".into();
             }
             (FileStatus::Deleted, mode, _) => {
-                lines.push(format!("deleted file mode {}", mode.unwrap_or(PLAIN)));
+                lines.push(format!("deleted file mode {}", mode.unwrap_or(PLAIN_MODE)));
                 new = "/dev/null".into();
             }
             (_, Some(old), Some(new)) => lines.push(format!("old mode {old}\nnew mode {new}")),

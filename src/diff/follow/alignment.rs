@@ -2,7 +2,8 @@
 
 use super::sheet::RowSpan;
 
-/// Rows on each side of a place that are compared. The work grows with the square of this.
+/// The number of rows on each side of a place that are compared. The work grows with the square of
+/// this.
 const REACH: usize = 40;
 
 /// Whether no edit of the block keeps more of its lines than one that turns `original` into `found`.
@@ -36,7 +37,7 @@ fn texts_around(place: RowSpan<'_>) -> [Vec<&str>; 2] {
     [above, below]
 }
 
-/// The length of their longest common subsequence.
+/// The length of the longest common subsequence of `old` and `new`.
 fn common_lines(old: &[&str], new: &[&str]) -> usize {
     let mut lengths = vec![0; new.len() + 1];
     for old_line in old {

@@ -1,7 +1,8 @@
 //! Deciding which place in one file's new diff is the one that a place in its old diff has become.
 //!
-//! Twins are told apart by their [`blocks`] and then by [`landmarks`]. The one that is chosen must
-//! also resemble the original, and must not be in a copy of the original's surroundings.
+//! Twins, which are places with the same text, are told apart by their [`blocks`] and then by
+//! [`landmarks`]. The one that is chosen must also resemble the original, and must not be in a copy
+//! of the original's surroundings.
 
 mod blocks;
 mod landmarks;
@@ -17,6 +18,7 @@ use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, LineRef, LineSpan
 use blocks::{CountedBlocks, NamedRows, lasting_names};
 use twins::{TwinCache, TwinRows};
 
+/// Two versions of one file's diff, indexed for finding a place of the old one in the new one.
 pub struct VersionComparison<'a> {
     old: NamedRows<'a>,
     new: NamedRows<'a>,
@@ -41,8 +43,10 @@ impl<'a> VersionComparison<'a> {
             .map(|line| heading_name(line.text()))
             .collect();
         // A line of the base that a diff does not show is still there.
-        let old_names = lasting_names(&old, &new, |it| !it.is_added && !removed.contains(it.name));
-        let new_names = lasting_names(&new, &old, |it| !it.is_added);
+        let old_names = lasting_names(&old, &new, |heading| {
+            !heading.is_added && !removed.contains(heading.name)
+        });
+        let new_names = lasting_names(&new, &old, |heading| !heading.is_added);
         Self {
             sees_every_line,
             cache: TwinCache::default(),
@@ -69,7 +73,11 @@ impl<'a> VersionComparison<'a> {
         let found = if self.has_same_hunks {
             RowSpan { sheet: &self.new.sheet, ..original }
         } else {
-            self.find(original).filter(|found| !self.is_in_a_sibling_record(original, *found))?
+            let found = self.find(original)?;
+            if self.is_in_a_sibling_record(original, found) {
+                return None;
+            }
+            found
         };
         let pairs =
             || original.rows().iter().zip(found.rows()).map(|(old, new)| (old.line, new.line));
@@ -101,7 +109,7 @@ impl<'a> VersionComparison<'a> {
         let found = match (chosen, only) {
             (Some(found), _) if twins.is_unique && self.stands_by_itself(original, found) => found,
             (Some(found), _) if found.resembles(original) => found,
-            // It is no longer between its landmarks, as when its function has moved.
+            // The place is not between the original's landmarks, as when its function has moved.
             (None, Some(only))
                 if only.resembles(original)
                     && self.has_a_landmark_along(original, only, WINDOW) =>
@@ -133,7 +141,8 @@ impl<'a> VersionComparison<'a> {
         self.sees_every_line && twins.is_unique && original.is_distinctive()
     }
 
-    /// Code that the file has once, and that was taken into another function with a line beside it.
+    /// Finds code that the file has once, and that was taken into another function with a line
+    /// beside it.
     fn find_in_another_block<'s>(
         &'s self,
         original: RowSpan<'s>,
@@ -148,8 +157,9 @@ impl<'a> VersionComparison<'a> {
         (!may_be_a_copy && self.has_a_landmark_along(original, only, 1)).then_some(only)
     }
 
-    /// Counting twins between landmarks goes wrong if one has gone and another has come, or if the
-    /// one that is left has passed into the branch of the one that has gone.
+    /// Whether `found` is the original and not one of its twins. Counting twins between landmarks
+    /// goes wrong if one has gone and another has come, or if the one that is left has passed into
+    /// the branch of the one that has gone.
     fn is_the_same_twin(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
         let twins = self.twins_by(original, CountedBlocks::Functions);
         if twins.is_alone() {
@@ -166,8 +176,8 @@ impl<'a> VersionComparison<'a> {
             && (twins.new.len() >= twins.old.len() || is_chosen())
     }
 
-    /// With the same base, a line of it is known by its number. Which line of the head git pairs it
-    /// with can change, though, if its text is common.
+    /// Finds the original by its line numbers in the base, if both diffs have the same base. Which
+    /// line of the head git pairs a base line with can change, though, if its text is common.
     fn find_by_base_lines<'s>(
         &'s self,
         original: RowSpan<'s>,
@@ -191,24 +201,26 @@ impl<'a> VersionComparison<'a> {
         (is_removed || twins.is_alone() && is_sure).then_some(same)
     }
 
-    /// Whether a line right beside the original is beside `found`, and has twins that make that telling.
+    /// Whether a line right beside the original is beside `found`, and `is_conclusive` holds for
+    /// that line's twins.
     fn keeps_a_neighbour(
         &self,
         original: RowSpan<'_>,
         found: RowSpan<'_>,
-        is_telling: impl Fn(&TwinRows) -> bool,
+        is_conclusive: impl Fn(&TwinRows) -> bool,
     ) -> bool {
         let is_kept = |(old_row, new_row): (usize, usize)| {
             let line = RowSpan { sheet: &self.old.sheet, start: old_row, length: 1 };
             let twins = self.twins_of(line);
-            line.letters() > 0 && is_telling(&twins) && twins.new.binary_search(&new_row).is_ok()
+            line.letters() > 0 && is_conclusive(&twins) && twins.new.binary_search(&new_row).is_ok()
         };
         let sides = original.neighbours(1).into_iter().zip(found.neighbours(1));
         sides.flat_map(|(old, new)| old.into_iter().zip(new)).any(is_kept)
     }
 
-    /// False if the original's neighbours were copied, and it is not sure that `found` is beside the
-    /// first of them. The original may have been rewritten, with its old text left only in the copy.
+    /// Whether the original's neighbours agree with `found`. False if the original's neighbours
+    /// were copied, and it is not sure that `found` is beside the first of them. The original may
+    /// have been rewritten, with its old text left only in the copy.
     fn neighbours_lead_to(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
         if self.keeps_a_neighbour(original, found, |twins| twins.new.len() <= twins.old.len()) {
             return true;
@@ -218,20 +230,20 @@ impl<'a> VersionComparison<'a> {
         for row in neighbours.into_iter().filter(|row| self.is_copied(*row)) {
             let neighbour = RowSpan { sheet: &self.old.sheet, start: row, length: 1 };
             let twins = self.twins_of(neighbour);
-            let now = match (&twins.old[..], &twins.new[..]) {
+            let followed = match (&twins.old[..], &twins.new[..]) {
                 ([_], [only]) => Some(neighbour.at(&self.new.sheet, *only)),
                 _ => self.choose_by_landmarks(neighbour, &twins, original.range()),
             };
-            let is_still_near = |now: RowSpan<'_>| {
-                let between = now.start.min(found.start) + 1..now.start.max(found.start);
-                (now.start < found.start) == (row < original.start)
+            let is_still_near = |followed: RowSpan<'_>| {
+                let between = followed.start.min(found.start) + 1..followed.start.max(found.start);
+                (followed.start < found.start) == (row < original.start)
                     && between.len() < WINDOW + found.length
                     && (twins.old.len() > 1
                         || between.clone().all(|row| twins.new.binary_search(&row).is_err()))
             };
-            if !now.is_some_and(is_still_near) {
-                let is_beside_it = original.neighbours(1).concat().contains(&row);
-                doubts += if is_beside_it && neighbour.is_distinctive() { 2 } else { 1 };
+            if !followed.is_some_and(is_still_near) {
+                let is_adjacent = original.neighbours(1).concat().contains(&row);
+                doubts += if is_adjacent && neighbour.is_distinctive() { 2 } else { 1 };
             }
         }
         // One line, such as `else:`, is common enough to be added anywhere.

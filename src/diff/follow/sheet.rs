@@ -6,13 +6,14 @@ use std::ops::Range;
 use crate::diff::{CONTEXT_LINES, FileDiff, Line, LineRef, LineSpan, Side};
 use crate::text::{self, WordList};
 
-/// Lines on each side of a place that count as its surroundings.
+/// The number of lines on each side of a place that count as its surroundings.
 pub const WINDOW: usize = 8;
 
-/// Text with fewer letters and digits, like `}` or `return None`, can be anywhere.
+/// The fewest letters and digits in a distinctive text. Text with fewer, like `}` or `return None`,
+/// can be anywhere.
 const DISTINCTIVE_CHARS: usize = 14;
 
-/// Git cuts the heading of a hunk at 80 bytes.
+/// The most bytes in a heading's name. Git cuts the heading of a hunk at 80 bytes.
 const HEADING_BYTES: usize = 60;
 
 const CONTROL_WORDS: WordList = WordList(
@@ -20,6 +21,7 @@ const CONTROL_WORDS: WordList = WordList(
     except catch finally begin rescue ensure with using switch match",
 );
 
+/// The rows of one file's diff, indexed by their text and by their line number.
 pub struct RowIndex<'a> {
     pub file: &'a FileDiff,
     pub rows: Vec<IndexedRow<'a>>,
@@ -28,15 +30,16 @@ pub struct RowIndex<'a> {
     by_number: HashMap<(Side, u32), usize>,
 }
 
+/// One line of a diff, with the hunk and the block that it is in.
 pub struct IndexedRow<'a> {
     pub line: Line<'a>,
-    /// Without the white space around it.
+    /// The line's text, without the white space around it.
     pub text: &'a str,
-    /// The index of its hunk.
+    /// The index of the row's hunk.
     pub hunk: usize,
-    /// How many lines of the base are above it.
+    /// The number of lines of the base above the row.
     pub base_lines_above: usize,
-    /// The index of the heading of the innermost block that it is in.
+    /// The index of the heading of the innermost block that the row is in.
     heading: Option<usize>,
 }
 
@@ -49,7 +52,7 @@ pub struct BlockHeading<'a> {
     parent: Option<usize>,
 }
 
-/// Some rows within one hunk of a sheet.
+/// A place in a diff: consecutive rows within one hunk of a [`RowIndex`].
 #[derive(Clone, Copy)]
 pub struct RowSpan<'s> {
     pub sheet: &'s RowIndex<'s>,
@@ -58,9 +61,9 @@ pub struct RowSpan<'s> {
 }
 
 impl<'a> RowIndex<'a> {
-    /// With the rows that a span on the sides of `span` can hold.
+    /// Indexes the rows of `file` that a span on the sides of `span` can hold.
     pub fn new(file: &'a FileDiff, span: LineSpan) -> Self {
-        let mut sheet = Self {
+        let mut row_index = Self {
             file,
             rows: Vec::new(),
             headings: Vec::new(),
@@ -70,20 +73,21 @@ impl<'a> RowIndex<'a> {
         for (index, hunk) in file.hunks().iter().enumerate() {
             let mut heading = None;
             if !hunk.context.is_empty() {
-                heading = Some(sheet.add_heading(&hunk.context, false, None));
+                heading = Some(row_index.add_heading(&hunk.context, false, None));
             }
             let mut base_lines_above = hunk.lines_before(Side::Left);
             for line in hunk.lines() {
                 if line.number(span.first().side).or(line.number(span.end.side)).is_some() {
-                    heading = sheet.add_row(line, index, base_lines_above, heading);
+                    heading = row_index.add_row(line, index, base_lines_above, heading);
                 }
                 base_lines_above += usize::from(line.old.is_some());
             }
         }
-        sheet
+        row_index
     }
 
-    /// `open` is the innermost block that the row may be in. Returns that for the next row.
+    /// Adds one row. `open` is the innermost block that the row may be in. Returns the innermost
+    /// block that the next row may be in.
     fn add_row(
         &mut self,
         line: Line<'a>,
@@ -142,7 +146,7 @@ impl<'a> RowIndex<'a> {
         let rarest =
             wanted.rows().iter().enumerate().min_by_key(|(_, row)| self.rows_with(row.text).len());
         let Some((offset, rarest)) = rarest else { return Vec::new() };
-        let has_its_text = |start: &usize| {
+        let has_wanted_text = |start: &usize| {
             self.rows.get(*start..start + wanted.length).is_some_and(|rows| {
                 let mut pairs = rows.iter().zip(wanted.rows());
                 pairs.all(|(ours, theirs)| ours.text == theirs.text && ours.hunk == rows[0].hunk)
@@ -150,14 +154,15 @@ impl<'a> RowIndex<'a> {
         };
         let starts = self.rows_with(rarest.text).iter().filter_map(|row| row.checked_sub(offset));
         starts
-            .filter(has_its_text)
+            .filter(has_wanted_text)
             .map(|start| RowSpan { sheet: self, start, length: wanted.length })
             .collect()
     }
 }
 
 impl BlockHeading<'_> {
-    /// Such a block has no name of its own, and code is wrapped in one and taken out again freely.
+    /// Whether this heading opens a branch, a loop or the like. Such a block has no name of its
+    /// own, and code is wrapped in one and taken out again freely.
     pub fn is_control_flow(&self) -> bool {
         let first_word = self.text.split(|c: char| !c.is_alphanumeric() && c != '_').next();
         first_word.is_some_and(|word| CONTROL_WORDS.has(word))
@@ -165,9 +170,9 @@ impl BlockHeading<'_> {
 }
 
 impl<'s> RowSpan<'s> {
-    /// A place of the same length, in this sheet or another.
-    pub fn at<'t>(self, sheet: &'t RowIndex<'t>, start: usize) -> RowSpan<'t> {
-        RowSpan { sheet, start, length: self.length }
+    /// A place of the same length, in this row index or another.
+    pub fn at<'t>(self, row_index: &'t RowIndex<'t>, start: usize) -> RowSpan<'t> {
+        RowSpan { sheet: row_index, start, length: self.length }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -182,12 +187,13 @@ impl<'s> RowSpan<'s> {
         &self.sheet.rows[self.start]
     }
 
-    /// The indices of the headings of the blocks that it is in, the innermost first.
+    /// The indices of the headings of the blocks that this place is in, the innermost first.
     pub fn headings(self) -> impl Iterator<Item = usize> + 's {
         std::iter::successors(self.first().heading, move |index| self.sheet.headings[*index].parent)
     }
 
-    /// The indices of the rows above it and of those below it in its hunk, each the nearest first.
+    /// The indices of the rows above this place and of those below it in its hunk, each the nearest
+    /// first.
     pub fn neighbours(self, reach: usize) -> [Vec<usize>; 2] {
         let is_in_hunk = |row: &usize| self.sheet.rows[*row].hunk == self.first().hunk;
         [
@@ -201,9 +207,10 @@ impl<'s> RowSpan<'s> {
             .map(|rows| rows.iter().map(|row| self.sheet.rows[*row].text).collect())
     }
 
-    /// Whether both have the same line right above them, or right below.
+    /// Whether this place and `other` have the same line right above them, or right below.
     pub fn shares_a_neighbour_with(self, other: RowSpan<'_>) -> bool {
-        let [ours, theirs] = [self.surroundings(), other.surroundings()];
+        let ours = self.surroundings();
+        let theirs = other.surroundings();
         ours.iter().zip(&theirs).any(|(ours, theirs)| ours.first() == theirs.first())
     }
 
@@ -224,7 +231,8 @@ impl<'s> RowSpan<'s> {
         beside(self) != wanted && near.any(|place| beside(place) == wanted && has_other_text(place))
     }
 
-    /// How many lines are the same around both, going outward to the first that differs on each side.
+    /// The number of lines that are the same around this place and `other`, going outward to the
+    /// first that differs on each side.
     fn agreement_with(self, other: RowSpan<'_>) -> usize {
         let sides = self.surroundings().into_iter().zip(other.surroundings());
         sides
@@ -232,7 +240,7 @@ impl<'s> RowSpan<'s> {
             .sum()
     }
 
-    /// A line beside it is changed too, so it can have moved with that.
+    /// Whether a line beside this place is changed too, so that the two can have moved together.
     pub fn is_in_a_changed_block(self) -> bool {
         self.neighbours(1).concat().iter().any(|row| self.sheet.rows[*row].line.is_change())
     }
@@ -245,25 +253,26 @@ impl<'s> RowSpan<'s> {
         self.letters() >= DISTINCTIVE_CHARS
     }
 
-    /// Whether enough of the original's surroundings are left here, for text as telling as this.
+    /// Whether enough of the original's surroundings are left here, given how distinctive this text
+    /// is.
     pub fn resembles(self, original: RowSpan<'_>) -> bool {
         let ours = self.surroundings();
         let theirs = original.surroundings();
         let mut shared = 0;
-        let mut telling = 0;
+        let mut compared = 0;
         let mut is_one_side_left = false;
         for (ours, theirs) in ours.iter().zip(&theirs) {
             // What lies beyond our hunk's edge may be there or not.
-            let in_sight = theirs.iter().take(ours.len().max(CONTEXT_LINES));
-            let lines: Vec<&&str> = in_sight.filter(|line| letters(line) > 0).collect();
+            let visible = theirs.iter().take(ours.len().max(CONTEXT_LINES));
+            let lines: Vec<&&str> = visible.filter(|line| letters(line) > 0).collect();
             let found = lines.iter().filter(|line| ours.contains(line)).count();
             shared += found;
-            telling += lines.len();
+            compared += lines.len();
             is_one_side_left |= found == lines.len() && found >= CONTEXT_LINES;
         }
-        let is_telling =
+        let has_enough_evidence =
             self.is_distinctive() || shared >= CONTEXT_LINES && self.agreement_with(original) >= 2;
-        ours == theirs || is_telling && (shared * 2 >= telling || is_one_side_left)
+        ours == theirs || has_enough_evidence && (shared * 2 >= compared || is_one_side_left)
     }
 }
 
@@ -275,7 +284,8 @@ pub fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// What a block is known by. For `def total(items):` that is `def total`, which outlasts a new parameter.
+/// The name that identifies a block. For `def total(items):` that is `def total`, which outlasts a
+/// new parameter.
 pub fn heading_name(line: &str) -> &str {
     let line = line.trim();
     let name = line.split('(').next().filter(|start| start.trim_end().contains(' '));

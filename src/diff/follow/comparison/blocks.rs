@@ -4,20 +4,22 @@ use std::collections::HashSet;
 
 use crate::diff::follow::sheet::{BlockHeading, RowIndex, RowSpan};
 
-/// A sheet, with what each of its headings is called in both diffs.
+/// A row index, with what each of its headings is called in both diffs.
 pub(super) struct NamedRows<'a> {
     pub sheet: RowIndex<'a>,
-    /// `None` for a heading that only this diff has. It may be the other's under another name.
+    /// The name of each heading. `None` for one that only this diff has, which may be a heading of
+    /// the other diff under another name.
     pub names: Vec<Option<&'a str>>,
 }
 
+/// A block that a place is in, identified by the indentation and the name of its heading.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct EnclosingBlock<'a> {
     pub indent: usize,
     pub name: Option<&'a str>,
 }
 
-/// Which blocks tell twins apart.
+/// The kinds of block that are used to tell twins apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum CountedBlocks {
     AllBlocks,
@@ -43,27 +45,31 @@ impl<'a> NamedRows<'a> {
     }
 }
 
-/// What each heading of `sheet` is called in `other` too. That is its whole text if both have it, which
-/// tells overloads apart, and else its name, which outlasts a new parameter.
+/// The name that each heading of `own` has in `other` too. That is its whole text if both have it,
+/// which tells overloads apart, and else its name, which outlasts a new parameter.
 pub(super) fn lasting_names<'a>(
-    sheet: &RowIndex<'a>,
+    own: &RowIndex<'a>,
     other: &RowIndex<'a>,
     lasts_anyway: impl Fn(&BlockHeading<'_>) -> bool,
 ) -> Vec<Option<&'a str>> {
-    let [own_texts, other_texts] = [sheet, other]
-        .map(|sheet| sheet.headings.iter().map(|heading| heading.text).collect::<HashSet<_>>());
+    let own_texts: HashSet<&str> = own.headings.iter().map(|heading| heading.text).collect();
+    let other_texts: HashSet<&str> = other.headings.iter().map(|heading| heading.text).collect();
     let edited = other.headings.iter().filter(|heading| !own_texts.contains(heading.text));
     let edited_names: HashSet<&str> = edited.map(|heading| heading.name).collect();
-    let name = |heading: &BlockHeading<'a>| match other_texts.contains(heading.text) {
-        true => Some(heading.text),
-        false => {
-            (edited_names.contains(heading.name) || lasts_anyway(heading)).then_some(heading.name)
+    let name = |heading: &BlockHeading<'a>| {
+        if other_texts.contains(heading.text) {
+            Some(heading.text)
+        } else if edited_names.contains(heading.name) || lasts_anyway(heading) {
+            Some(heading.name)
+        } else {
+            None
         }
     };
-    sheet.headings.iter().map(name).collect()
+    own.headings.iter().map(name).collect()
 }
 
-/// False if a place is in some other block where the original was in one of `original`.
+/// Whether a place in the blocks `own` may be in the blocks `original`. False if it is in some
+/// other block at the depth of one of them.
 pub(super) fn may_be_in(own: &[EnclosingBlock<'_>], original: &[EnclosingBlock<'_>]) -> bool {
     original.iter().all(|block| {
         let is_within = block.name.is_some() && own.iter().any(|own| own.name == block.name);

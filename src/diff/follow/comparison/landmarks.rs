@@ -6,10 +6,11 @@ use super::{TwinRows, VersionComparison};
 use crate::diff::follow::sheet::{RowSpan, WINDOW, letters};
 use crate::diff::{CONTEXT_LINES, FileStatus};
 
-/// How far from a place landmarks are looked for. It bounds the time that a repetitive file takes.
+/// The farthest from a place, in rows, that landmarks are looked for. It bounds the time that a
+/// repetitive file takes.
 const LONGEST_COPY: usize = 200;
 
-/// The row of one landmark in the old sheet, and its row in the new one.
+/// The row of one landmark in the old diff, and its row in the new one.
 #[derive(Clone, Copy)]
 pub(super) struct Landmark {
     pub old: usize,
@@ -17,7 +18,7 @@ pub(super) struct Landmark {
 }
 
 impl Landmark {
-    /// Whether `found` is as far from it as the original was, on the same side.
+    /// Whether `found` is as far from this landmark as the original was, on the same side.
     pub fn places(self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
         self.old + found.start == self.new + original.start
     }
@@ -26,15 +27,15 @@ impl Landmark {
 /// The landmarks on one side of a place.
 #[derive(Default)]
 struct LandmarkRun {
-    /// The nearest first.
+    /// The landmarks, the nearest first.
     found: Vec<Landmark>,
-    /// They ran out, so the end of the sheet stands in for one.
+    /// Whether the landmarks ran out, so that the end of the diff counts as one.
     reaches_the_end: bool,
 }
 
 impl VersionComparison<'_> {
     /// The twin that has as many others between it and each landmark as the original had. The rows
-    /// that are `in_question` serve as no landmarks.
+    /// that are `in_question` are not used as landmarks.
     pub(super) fn choose_by_landmarks(
         &self,
         original: RowSpan<'_>,
@@ -65,8 +66,9 @@ impl VersionComparison<'_> {
         is_between.then_some(chosen)
     }
 
-    /// A record that is pasted beside another parts the landmarks above from those below. Then the ones
-    /// in the original's own paragraph decide, if they are all as far from one twin as they were.
+    /// Chooses a twin when the landmarks above disagree with those below, as when a record is
+    /// pasted beside another. The landmarks in the original's own paragraph decide, if they are all
+    /// as far from one twin as they were.
     fn choose_by_paragraph(
         &self,
         original: RowSpan<'_>,
@@ -93,17 +95,18 @@ impl VersionComparison<'_> {
     }
 
     fn landmarks(&self, original: RowSpan<'_>, in_question: Range<usize>) -> [LandmarkRun; 2] {
-        let is_settled = |row: &usize| !in_question.contains(row);
+        let is_usable = |row: &usize| !in_question.contains(row);
         [
-            self.landmarks_along((0..original.start).rev().filter(is_settled)),
+            self.landmarks_along((0..original.start).rev().filter(is_usable)),
             self.landmarks_along(
-                (original.range().end..self.old.sheet.rows.len()).filter(is_settled),
+                (original.range().end..self.old.sheet.rows.len()).filter(is_usable),
             ),
         ]
     }
 
-    /// The first landmark is not enough within code that has been copied: it may be a line that the
-    /// original has since lost, and only the copy still has. So this goes on until that code ends.
+    /// Collects the landmarks among `rows`. The first landmark is not enough within code that has
+    /// been copied: it may be a line that the original has since lost, and only the copy still has.
+    /// So this goes on until that code ends.
     fn landmarks_along(&self, rows: impl Iterator<Item = usize>) -> LandmarkRun {
         let mut landmarks = LandmarkRun { reaches_the_end: true, ..LandmarkRun::default() };
         let mut uncopied = Vec::new();
@@ -168,7 +171,7 @@ impl VersionComparison<'_> {
         reach: usize,
     ) -> bool {
         let near = original.neighbours(reach).concat();
-        // One that only another function has now says nothing of this one.
+        // A landmark that has moved to another function says nothing about this function.
         let has_stayed = |landmark: &Landmark| {
             let line = RowSpan { sheet: &self.old.sheet, start: landmark.old, length: 1 };
             landmark.places(original, found) || !self.twins_of(line).new.is_empty()

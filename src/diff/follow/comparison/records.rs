@@ -10,10 +10,10 @@ use crate::diff::follow::sheet::{IndexedRow, RowIndex, RowSpan, WINDOW, indent_o
 /// A landmark near one of two places, where the other place has a different line of the same form.
 struct Mismatch {
     landmark: Landmark,
-    /// How many records end between the landmark and the place that it is near.
+    /// The number of records that end between the landmark and the place that it is near.
     ends_between: usize,
-    /// It is in another record than the other place.
-    is_parted: bool,
+    /// Whether the landmark is in another record than the other place.
+    is_in_another_record: bool,
 }
 
 impl VersionComparison<'_> {
@@ -26,14 +26,15 @@ impl VersionComparison<'_> {
             return below.iter().any(|mismatch| mismatch.ends_between == 0);
         }
         if opens_a_block(original) {
-            return below
-                .iter()
-                .any(|mismatch| mismatch.is_parted && self.is_within(original, mismatch.landmark));
+            return below.iter().any(|mismatch| {
+                mismatch.is_in_another_record && self.is_within(original, mismatch.landmark)
+            });
         }
         // A record is named at its top, so past its end there is only the next one.
         let below = below.iter().filter(|mismatch| mismatch.ends_between == 0);
-        let parted = above.iter().chain(below).filter(|mismatch| mismatch.is_parted);
-        let Some(nearest) = parted.map(|mismatch| mismatch.ends_between).min() else {
+        let in_another_record =
+            above.iter().chain(below).filter(|mismatch| mismatch.is_in_another_record);
+        let Some(nearest) = in_another_record.map(|mismatch| mismatch.ends_between).min() else {
             return false;
         };
         let near = original.neighbours(WINDOW).concat();
@@ -45,7 +46,8 @@ impl VersionComparison<'_> {
         !landmarks.any(|landmark| landmark.places(original, found) && is_in_its_record(landmark))
     }
 
-    /// Above the two places and below them, as far as their lines are of the same form.
+    /// The mismatches above the two places and those below them, as far as their lines are of the
+    /// same form.
     fn mismatches(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> [Vec<Mismatch>; 2] {
         let on_one_side = |old_rows: Vec<usize>, new_rows: Vec<usize>| {
             let mirrored = old_rows.into_iter().zip(new_rows).take_while(|(old, new)| {
@@ -74,12 +76,12 @@ impl VersionComparison<'_> {
             return None;
         }
         let ends_before = record_ends_between(original, landmark.old);
-        let ends_now = record_ends_between(found, landmark.new);
+        let ends_after = record_ends_between(found, landmark.new);
         let has_changed_sides = (landmark.old < original.start) != (landmark.new < found.start);
         Some(Mismatch {
             landmark,
-            ends_between: if landmark.old == old_row { ends_before } else { ends_now },
-            is_parted: ends_before != ends_now || has_changed_sides,
+            ends_between: if landmark.old == old_row { ends_before } else { ends_after },
+            is_in_another_record: ends_before != ends_after || has_changed_sides,
         })
     }
 
@@ -106,7 +108,8 @@ fn has_the_same_form(one: &IndexedRow<'_>, other: &IndexedRow<'_>) -> bool {
         && first_word(one.text) == first_word(other.text)
 }
 
-/// How many rows between a place and another row are blank, or less indented than one of the two.
+/// The number of rows between a place and another row that are blank, or less indented than one of
+/// the two.
 fn record_ends_between(place: RowSpan<'_>, row: usize) -> usize {
     let RowIndex { rows, .. } = place.sheet;
     let indent = |row: &IndexedRow<'_>| indent_of(row.line.text());

@@ -14,14 +14,14 @@ use crate::diff::follow::sheet::RowSpan;
 pub(super) struct TwinRows {
     pub old: Vec<usize>,
     pub new: Vec<usize>,
-    /// Each diff has the text once, even counting the places that were ruled out.
+    /// Whether each diff has the text once, even counting the places that were ruled out.
     pub is_unique: bool,
 }
 
-/// What has been worked out for earlier drafts, which often ask about the same lines.
+/// The twins that were found for earlier drafts, which often ask about the same lines.
 #[derive(Default)]
 pub(super) struct TwinCache<'a> {
-    /// By their text and the indentation of a block, for the old sheet and the new one.
+    /// The groups of the old diff and of the new one, by their text and the indentation of a block.
     groups: RefCell<HashMap<GroupsKey<'a>, Arc<[TwinGroups<'a>; 2]>>>,
     twins: RefCell<HashMap<TwinsKey<'a>, Arc<TwinRows>>>,
 }
@@ -36,12 +36,13 @@ struct TwinsKey<'a> {
     hunk: usize,
 }
 
-/// All the places of one sheet that have some text, grouped by the functions that they are in.
+/// All the places of one diff that have some text, grouped by the functions that they are in.
 #[derive(Default)]
 struct TwinGroups<'a> {
     count: usize,
     by_name: HashMap<Option<&'a str>, Vec<usize>>,
-    /// Those with no function at the indentation in question, which therefore rules none of them out.
+    /// The places with no function at the indentation in question, which therefore rules none of
+    /// them out.
     outside: Vec<usize>,
 }
 
@@ -53,7 +54,8 @@ impl TwinRows {
 }
 
 impl<'a> VersionComparison<'a> {
-    /// A line that each version has once needs no branch or loop to tell it from others.
+    /// The twins of `original`. A line that each version has once needs no branch or loop to tell
+    /// it from others.
     pub(super) fn twins_of(&self, original: RowSpan<'_>) -> Arc<TwinRows> {
         let [old, new] = &*self.groups(original, self.function_of(original));
         let is_unmistakable = original.is_distinctive() && old.count == 1 && new.count == 1;
@@ -63,7 +65,8 @@ impl<'a> VersionComparison<'a> {
         )
     }
 
-    /// Leaves out the places that are in another block, among the blocks that are `counted`.
+    /// The twins of `original`, without the places that are in another block, among the blocks that
+    /// are `counted`.
     pub(super) fn twins_by(&self, original: RowSpan<'_>, counted: CountedBlocks) -> Arc<TwinRows> {
         let key = TwinsKey {
             text: self.text_of(original),
@@ -71,9 +74,9 @@ impl<'a> VersionComparison<'a> {
             counted,
             hunk: original.first().hunk,
         };
-        let mut known = self.cache.twins.borrow_mut();
+        let mut cached = self.cache.twins.borrow_mut();
         let twins =
-            known.entry(key).or_insert_with_key(|key| Arc::new(self.find_twins(original, key)));
+            cached.entry(key).or_insert_with_key(|key| Arc::new(self.find_twins(original, key)));
         Arc::clone(twins)
     }
 
@@ -102,11 +105,11 @@ impl<'a> VersionComparison<'a> {
         if self.has_same_base {
             let hunk = &self.old.sheet.file.hunks()[key.hunk];
             let first = hunk.lines_before(Side::Left);
-            let stretch = first..=first + hunk.span(Side::Left).len();
-            old.retain(|row| stretch.contains(&self.old.sheet.rows[*row].base_lines_above));
+            let hunk_base_lines = first..=first + hunk.span(Side::Left).len();
+            old.retain(|row| hunk_base_lines.contains(&self.old.sheet.rows[*row].base_lines_above));
             new.retain(|row| {
                 let place = original.at(&self.new.sheet, *row);
-                stretch.contains(&place.first().base_lines_above)
+                hunk_base_lines.contains(&place.first().base_lines_above)
                     || is_unique && place.is_in_a_changed_block()
             });
         }
@@ -122,11 +125,11 @@ impl<'a> VersionComparison<'a> {
         let group = || {
             Arc::new([&self.old, &self.new].map(|named| TwinGroups::new(named, original, indent)))
         };
-        let mut known = self.cache.groups.borrow_mut();
-        Arc::clone(known.entry((self.text_of(original), indent)).or_insert_with(group))
+        let mut cached = self.cache.groups.borrow_mut();
+        Arc::clone(cached.entry((self.text_of(original), indent)).or_insert_with(group))
     }
 
-    /// The innermost block around it that is no branch or loop.
+    /// The innermost block around `original` that is not a branch or a loop.
     fn function_of(&self, original: RowSpan<'_>) -> Option<EnclosingBlock<'a>> {
         self.old.blocks_of(original, CountedBlocks::Functions).first().copied()
     }
