@@ -5,22 +5,25 @@ use std::io::Cursor;
 use image::{ImageFormat, ImageReader, Limits, Rgba, RgbaImage};
 
 const MAX_BYTES: usize = 20 * 1024 * 1024;
-/// Room for a screenshot of a long page. Three images of this size take under 200 MB.
+/// The most pixels in an image, which is enough for a screenshot of a long page. Three images of
+/// this size take under 200 MB.
 const MAX_PIXELS: u64 = 16_000_000;
 const MARK: Rgba<u8> = Rgba([255, 0, 80, 255]);
 
+/// The result of comparing two images.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ImageDifference {
-    /// A pixel that only one of the images has counts as changed.
+    /// The number of changed pixels. A pixel that only one of the images has counts as changed.
     pub changed: u64,
-    /// The pixels that either image has.
+    /// The number of pixels that either image has.
     pub total: u64,
     pub resized: bool,
     /// A PNG of the later image, faded, with the changed pixels in red.
     pub image: Vec<u8>,
 }
 
-/// Takes PNG and JPEG, at 8 bits a channel. An error is a reason, fit to show.
+/// Compares two PNG or JPEG images, at 8 bits a channel. An error is a reason that can be shown to
+/// the user.
 pub fn compare(before: &[u8], after: &[u8]) -> Result<ImageDifference, String> {
     let before = decode(before).map_err(|why| format!("the earlier image {why}"))?;
     let after = decode(after).map_err(|why| format!("the later image {why}"))?;
@@ -30,8 +33,8 @@ pub fn compare(before: &[u8], after: &[u8]) -> Result<ImageDifference, String> {
     let mut changed = 0;
     let mut total = 0;
     let marked = RgbaImage::from_fn(width, height, |x, y| {
-        let old = visible(&before, x, y);
-        let new = visible(&after, x, y);
+        let old = visible_pixel(&before, x, y);
+        let new = visible_pixel(&after, x, y);
         total += u64::from(old.is_some() || new.is_some());
         changed += u64::from(old != new);
         if old == new { faded(new.unwrap_or_default()) } else { MARK }
@@ -58,11 +61,11 @@ fn decode(bytes: &[u8]) -> Result<RgbaImage, String> {
         reader.limits(limits);
         reader
     };
-    let broken = |error: image::ImageError| format!("cannot be read ({error})");
+    let unreadable = |error: image::ImageError| format!("cannot be read ({error})");
     // A few bytes can claim any size, so the header is checked before anything is unpacked.
-    let (width, height) = reader().into_dimensions().map_err(broken)?;
+    let (width, height) = reader().into_dimensions().map_err(unreadable)?;
     check_size(width, height)?;
-    Ok(reader().decode().map_err(broken)?.into_rgba8())
+    Ok(reader().decode().map_err(unreadable)?.into_rgba8())
 }
 
 fn check_size(width: u32, height: u32) -> Result<(), String> {
@@ -72,12 +75,13 @@ fn check_size(width: u32, height: u32) -> Result<(), String> {
     Ok(())
 }
 
-/// The colour of a wholly transparent pixel is an accident of the encoder.
-fn visible(image: &RgbaImage, x: u32, y: u32) -> Option<[u8; 4]> {
+/// The pixel at `x` and `y`, if the image has one. All wholly transparent pixels are made equal,
+/// since their colour is an accident of the encoder.
+fn visible_pixel(image: &RgbaImage, x: u32, y: u32) -> Option<[u8; 4]> {
     image.get_pixel_checked(x, y).map(|pixel| if pixel.0[3] == 0 { [0; 4] } else { pixel.0 })
 }
 
-/// A pale grey, against which the marks stand out.
+/// The pixel as a pale grey, against which the marks stand out.
 fn faded([red, green, blue, alpha]: [u8; 4]) -> Rgba<u8> {
     let darkness = 255 - (u32::from(red) + u32::from(green) + u32::from(blue)) / 3;
     let grey = 255 - (darkness * u32::from(alpha) / 255 / 4) as u8;

@@ -1,21 +1,21 @@
 //! What can be told of a line of code without knowing its language.
 
-/// What begins a comment that takes a whole line.
+/// The marks that begin a comment that takes a whole line.
 const LINE_MARKS: [&str; 7] = ["#", "//", "/*", "* ", "-- ", "<!--", ";;"];
 
-/// What begins a comment after code.
+/// The marks that begin a comment after code.
 const TRAILING_MARKS: [&str; 7] = [" #", "\t#", "# ", "//", "/*", " -- ", "<!--"];
 
-/// What begins like a comment and is code.
+/// The prefixes that look like the start of a comment but are code.
 const DIRECTIVES: [&str; 6] = ["#[", "#![", "#if", "#else", "#define", "#include"];
 
-/// The line without its comment. A mark between quotes begins none.
+/// The line without its comment. A mark between quotes does not begin a comment.
 pub fn without_comment(line: &str) -> &str {
     before_any_of(&TRAILING_MARKS, line)
 }
 
-/// A line of the file at `path` as far as no formatter can change it: without comments, white space,
-/// separators and the brackets that come with wrapping, and with one kind of quote.
+/// A line of the file at `path` reduced to what no formatter can change: without comments, white
+/// space, separators and the brackets that come with wrapping, and with one kind of quote.
 pub fn unformatted(path: &str, line: &str) -> String {
     let mut line = line.to_owned();
     while let Some(start) = line.find("/*")
@@ -44,7 +44,7 @@ fn before_any_of<'a>(marks: &[&str], line: &'a str) -> &'a str {
         match open_quote {
             Some(quote) if c == quote && !is_escaped => open_quote = None,
             Some(_) => {}
-            // A lone one is a lifetime or an apostrophe.
+            // A lone quote is a lifetime or an apostrophe.
             None if "\"'`".contains(c) && line[at + 1..].contains(c) => open_quote = Some(c),
             None if marks.iter().any(|mark| line[at..].starts_with(mark)) => {
                 return &line[..at];
@@ -56,7 +56,7 @@ fn before_any_of<'a>(marks: &[&str], line: &'a str) -> &'a str {
     line
 }
 
-/// What a line says after its mark, if all of it is a comment.
+/// The text after the comment mark, if the whole line is a comment.
 pub fn comment_text(line: &str) -> Option<&str> {
     let line = line.trim();
     if DIRECTIVES.iter().any(|directive| line.starts_with(directive)) {
@@ -65,7 +65,7 @@ pub fn comment_text(line: &str) -> Option<&str> {
     LINE_MARKS.iter().find_map(|mark| line.strip_prefix(mark))
 }
 
-/// Its identifiers and keywords.
+/// The identifiers and keywords in `code`.
 pub fn names(code: &str) -> impl Iterator<Item = &str> {
     let words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
     words.filter(|word| word.starts_with(|c: char| !c.is_numeric()))

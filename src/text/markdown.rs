@@ -1,4 +1,4 @@
-//! Other people's text inside a markdown report.
+//! Escaping other people's text for use inside a markdown report.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -19,7 +19,7 @@ fn escape(line: &str) -> String {
         |at: Option<usize>| at.and_then(|at| line.get(at)).is_some_and(|c| c.is_alphanumeric());
     let mut escaped = String::with_capacity(line.len());
     for (at, &c) in line.iter().enumerate() {
-        let acts = match c {
+        let is_markup = match c {
             '\\' | '`' | '*' | '[' | ']' | '<' | '~' | '|' => true,
             '_' => !(is_word(at.checked_sub(1)) && is_word(Some(at + 1))),
             '&' => line.get(at + 1).is_some_and(|next| *next != ' '),
@@ -27,7 +27,7 @@ fn escape(line: &str) -> String {
             '.' | ')' => at > 0 && line[..at].iter().all(char::is_ascii_digit),
             _ => false,
         };
-        if acts {
+        if is_markup {
             escaped.push('\\');
         }
         escaped.push(c);
@@ -55,7 +55,8 @@ pub fn block(info: &'static str, lines: &str) -> Vec<String> {
         .collect()
 }
 
-/// As [`literal`], but a code span stays code, and emphasis loses its marks.
+/// The text as one line, escaped as by [`literal`], except that a code span stays code, and
+/// emphasis loses its marks.
 pub(crate) fn inline(text: &str) -> String {
     // The word in front keeps the line from being read as a heading, a list or a block of code.
     const LEAD: &str = "x ";
@@ -94,7 +95,8 @@ pub(crate) fn inline(text: &str) -> String {
     shown + &escape(&(plain + &line[done..]))
 }
 
-/// False for `__init__` and `x**2 + y**2`, which markdown also reads as emphasis.
+/// Whether the writer meant this range as emphasis. False for `__init__` and `x**2 + y**2`, which
+/// markdown also reads as emphasis.
 fn is_meant_as_emphasis(line: &str, range: &Range<usize>) -> bool {
     let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || "*(),.:;!?".contains(c));
     !line[range.clone()].starts_with("__")
@@ -131,14 +133,18 @@ pub(crate) fn prose(text: &str) -> Vec<String> {
             let cells: Vec<&str> =
                 start.trim_end().trim_matches('|').split(" | ").map(str::trim).collect();
             let is_rule = start.chars().all(|c| "|-: ".contains(c));
-            rows.extend((!is_rule).then(|| inline(&cells.join(" · "))));
+            if !is_rule {
+                rows.push(inline(&cells.join(" · ")));
+            }
         } else if is_bullet {
             paragraph = format!("• {rest} ");
         } else if !start.is_empty() {
             paragraph += &format!("{start} ");
         }
     }
-    rows.extend((!paragraph.is_empty()).then(|| inline(&paragraph)));
+    if !paragraph.is_empty() {
+        rows.push(inline(&paragraph));
+    }
     rows
 }
 
@@ -171,25 +177,25 @@ fn without_tags(html: &str) -> String {
     TAG.as_ref().map_or(html.into(), |tag| tag.replace_all(html, " ").into())
 }
 
-/// Our own markdown, in which GitHub will find nobody to notify. Code is left as it is, since a
-/// mention in it is none.
+/// Breaks up each `@` mention in our own markdown, so that GitHub notifies nobody. Code is left as
+/// it is, since GitHub finds no mention there.
 pub(crate) fn without_mentions(markdown: &str) -> String {
-    let texts = Parser::new(markdown).into_offset_iter().scan(false, |is_code, (event, range)| {
+    let mut escaped = String::new();
+    let mut done = 0;
+    let mut is_code = false;
+    for (event, range) in Parser::new(markdown).into_offset_iter() {
         match event {
-            Event::Start(Tag::CodeBlock(_)) => *is_code = true,
-            Event::End(TagEnd::CodeBlock) => *is_code = false,
+            Event::Start(Tag::CodeBlock(_)) => is_code = true,
+            Event::End(TagEnd::CodeBlock) => is_code = false,
+            Event::Text(_) if !is_code => {
+                escaped += markdown.get(done..range.start).unwrap_or_default();
+                escaped += &markdown[range.clone()].replace('@', "@\u{200b}");
+                done = range.end;
+            }
             _ => {}
         }
-        Some((matches!(event, Event::Text(_)) && !*is_code).then_some(range))
-    });
-    let mut quiet = String::new();
-    let mut done = 0;
-    for range in texts.flatten() {
-        quiet += markdown.get(done..range.start).unwrap_or_default();
-        quiet += &markdown[range.clone()].replace('@', "@\u{200b}");
-        done = range.end;
     }
-    quiet + &markdown[done..]
+    escaped + &markdown[done..]
 }
 
 /// The lines that the writer of a comment says in their own voice: no quotation, code block or

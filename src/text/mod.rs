@@ -1,4 +1,4 @@
-//! Wording, and the one function for each place where other people's text is shown.
+//! Helpers for wording, and the one function for each place where other people's text is shown.
 
 pub mod code;
 pub mod markdown;
@@ -46,8 +46,8 @@ pub fn printable(text: &str) -> String {
 }
 
 pub fn is_unprintable(c: char) -> bool {
-    let redirects = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    redirects || (c.is_control() && c != '\n' && c != '\t')
+    let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    changes_direction || (c.is_control() && c != '\n' && c != '\t')
 }
 
 /// One line of at most `chars` characters, and an ellipsis if there was more.
@@ -66,17 +66,18 @@ pub fn first_bytes(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// `and 3 more`, if not all are shown.
+/// A phrase such as `and 3 more`, if not all items are shown.
 pub fn and_more(total: usize, shown: usize) -> Option<String> {
     (total > shown).then(|| format!("and {} more", total - shown))
 }
 
-/// `1 file`, `2 files`.
+/// A number with its noun, such as `1 file` or `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Rows of cells in columns that line up. Those after the first `left` are set to the right.
+/// Lays out rows of cells in columns. The first `left` columns are aligned left, and the rest
+/// right.
 pub fn table(rows: &[Vec<String>], left: usize) -> String {
     let width = |column: usize| {
         rows.iter()
@@ -103,7 +104,7 @@ pub fn digest(text: impl AsRef<[u8]>, digits: usize) -> String {
     blake3::hash(text.as_ref()).to_hex().chars().take(digits).collect()
 }
 
-/// `5m`, `3h`, `12d`.
+/// The time from `then` to `now`, such as `5m`, `3h` or `12d`.
 pub fn age(then: Timestamp, now: Timestamp) -> String {
     match now.duration_since(then).as_mins().max(0) {
         minutes @ ..60 => format!("{minutes}m"),
@@ -115,11 +116,11 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
 /// The known word that `word` was probably meant to be.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = clip(word, 100).unwrap_or(word).to_lowercase();
-    let likeness = |other: &str| strsim::jaro_winkler(&word, &other.to_lowercase());
-    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    let similarity = |other: &str| strsim::jaro_winkler(&word, &other.to_lowercase());
+    known.into_iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
 }
 
-/// A path as a part of a URL.
+/// The path, percent-encoded for use in a URL.
 pub fn url_path(path: &str) -> String {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');

@@ -1,8 +1,8 @@
-//! Other people's text inside an org line.
+//! Escaping other people's text for use inside an org line.
 
 use super::one_line;
 
-/// Org's own way to escape: it breaks up markup and has no width.
+/// The zero-width space, which is org's own way to escape: it breaks up markup.
 const BREAK: char = '\u{200b}';
 
 /// Words that org or Emacs acts on at the start of a headline.
@@ -23,13 +23,14 @@ pub fn literal(text: &str) -> String {
             escaped.push(BREAK);
         }
         escaped.push(c);
-        let opens = match c {
+        let opens_markup = match c {
             '[' | '<' | '{' | '%' | '\\' => touches_next,
             '*' | '/' | '_' | '=' | '~' | '+' | '@' | '$' => starts_word && touches_next,
             ':' => chars.peek().is_none(),
             _ => false,
         };
-        if opens || KEYWORDS.iter().any(|word| word.starts_with(&escaped) && line.starts_with(word))
+        if opens_markup
+            || KEYWORDS.iter().any(|word| word.starts_with(&escaped) && line.starts_with(word))
         {
             escaped.push(BREAK);
         }

@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 
 pub const MASK: &str = "[secret]";
 
-/// Each has one group, the secret itself.
+/// The patterns of known credentials. Each has one group, which is the secret itself.
 const SHAPES: [&str; 9] = [
     r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z))",
     r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|npm_|hf_|pypi-)[\w-]{12,})",
@@ -19,7 +19,8 @@ const SHAPES: [&str; 9] = [
     r#"(?i)(?:password|passwd|secret|token|api_?key|access_?key|private_?key)\w*["']?\s*(?::=|=>|[:=])\s*["']([^\s"'${]{8,})["']"#,
 ];
 
-/// What a finding about a secret may be quoting: a string, or the value of a setting.
+/// The pattern of what a finding about a secret may be quoting: a string, or the value of a
+/// setting.
 const LITERALS: &str = r#"(?m)["']([^\s"']{6,})["']|[:=]\s*([^\s"'()\[\]]{8,})\s*$"#;
 
 static KNOWN: LazyLock<Vec<Regex>> =
@@ -40,7 +41,8 @@ pub fn literals(code: &str) -> Vec<String> {
 pub fn mask(text: &str, known: &[String]) -> String {
     let mut secrets = [known.to_vec(), recognised(text)].concat();
     secrets.retain(|secret| !secret.is_empty());
-    // A short one inside a long one would leave the rest of that showing.
+    // The longest go first, since masking a short secret inside a long one would leave the rest of
+    // the long one showing.
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::WordList;
 
-/// From here up, two texts are taken to say the same. `docs/deep-review.md` has how often that is so.
+/// The likeness at or above which two texts are taken to say the same. `docs/deep-review.md` has
+/// how often that is so.
 pub const SAME: f64 = 0.35;
 
 const MIN_WORD_CHARS: usize = 3;
@@ -24,12 +25,12 @@ pub struct WordStems(BTreeSet<String>);
 
 impl WordStems {
     pub fn of(text: &str) -> Self {
-        let is_telling =
+        let is_significant =
             |word: &String| word.chars().count() >= MIN_WORD_CHARS && !FILLER.has(word);
-        Self(parts(text).into_iter().filter(is_telling).map(stem).collect())
+        Self(parts(text).into_iter().filter(is_significant).map(stem).collect())
     }
 
-    /// From 0 to 1: the cosine of the two sets.
+    /// The cosine similarity of the two sets of stems, from 0 to 1.
     pub fn likeness(&self, other: &Self) -> f64 {
         let shared = self.0.intersection(&other.0).count();
         shared as f64 / ((self.0.len() * other.0.len()).max(1) as f64).sqrt()
@@ -43,13 +44,13 @@ impl WordStems {
 /// The words of a text or a path in lower case, split also at `snake_case` and `camelCase`.
 pub fn parts(text: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(text.len());
-    let mut before = ' ';
+    let mut previous = ' ';
     for c in text.chars() {
-        if c.is_uppercase() && (before.is_lowercase() || before.is_ascii_digit()) {
+        if c.is_uppercase() && (previous.is_lowercase() || previous.is_ascii_digit()) {
             spaced.push(' ');
         }
         spaced.push(if c.is_alphanumeric() { c } else { ' ' });
-        before = c;
+        previous = c;
     }
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }
