@@ -62,17 +62,18 @@ pub fn narrowings<'a>(
     found
 }
 
-/// `before` are all the settings of the keyword that applied.
+/// How the setting `after` of a keyword narrows what was allowed, if it does. `before` are all the
+/// settings of the keyword that applied.
 fn narrowing(
     keyword: &str,
     before: &[DocumentNode<'_>],
-    now: DocumentNode<'_>,
+    after: DocumentNode<'_>,
 ) -> Option<Narrowing> {
-    if before.iter().any(|setting| setting.is_same_as(now)) {
+    if before.iter().any(|setting| setting.is_same_as(after)) {
         return None;
     }
     if let ("format", [before]) = (keyword, before) {
-        let formats = [before.value, now.value].map(|format| format.as_str().unwrap_or_default());
+        let formats = [before.value, after.value].map(|format| format.as_str().unwrap_or_default());
         if WIDER_FORMATS.contains(&formats) {
             return None;
         }
@@ -92,17 +93,17 @@ fn narrowing(
         _ if UPPER_BOUNDS.has(keyword) => Ordering::Less,
         _ => return Some(Narrowing::Unknown),
     };
-    let orders: Option<Vec<Ordering>> =
-        before.iter().map(|setting| order(now.value, setting.value)).collect();
-    match orders {
-        Some(orders) => {
-            orders.iter().all(|order| *order == stricter).then_some(Narrowing::Narrower)
+    let orderings: Option<Vec<Ordering>> =
+        before.iter().map(|setting| compare_numbers(after.value, setting.value)).collect();
+    match orderings {
+        Some(orderings) => {
+            orderings.iter().all(|ordering| *ordering == stricter).then_some(Narrowing::Narrower)
         }
         None => Some(Narrowing::Unknown),
     }
 }
 
-fn order(first: &Value, second: &Value) -> Option<Ordering> {
+fn compare_numbers(first: &Value, second: &Value) -> Option<Ordering> {
     let (Value::Number(first), Value::Number(second)) = (first, second) else { return None };
     match (first.as_i128(), second.as_i128()) {
         (Some(first), Some(second)) => Some(first.cmp(&second)),

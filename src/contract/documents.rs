@@ -11,12 +11,14 @@ use crate::text::{self, WordList};
 const MAX_BYTES: usize = 16 * 1024 * 1024;
 const MAX_HOPS: usize = 64;
 
-/// The standard allows no `$ref` in place of these lists and mappings, but split documents have them.
+/// The keys that hold a list or a mapping. The standard allows no `$ref` in their place, but split
+/// documents have them.
 const CONTAINERS: WordList = WordList(
     "paths responses parameters properties content headers enum required \
     servers security components securitySchemes allOf oneOf anyOf",
 );
 
+/// The parsed files of one side: a document, and all that its `$ref`s lead to.
 pub struct DocumentSet {
     files: BTreeMap<String, Result<Value, String>>,
 }
@@ -34,7 +36,8 @@ pub fn referred_files(path: &str, text: &str) -> Vec<String> {
     parse(text).map(|document| files_named(path, &document)).unwrap_or_default()
 }
 
-/// Both parsers limit nesting, and the one for YAML also limits what aliases expand to.
+/// Parses JSON or YAML. Both parsers limit nesting, and the one for YAML also limits what aliases
+/// expand to.
 pub fn parse(text: &str) -> Result<Value, String> {
     if text.len() > MAX_BYTES {
         return Err(format!("it is over {} MB", MAX_BYTES >> 20));
@@ -53,12 +56,13 @@ pub fn parse(text: &str) -> Result<Value, String> {
 impl DocumentSet {
     /// Parses `path` and whatever it leads to.
     pub fn load(path: &str, texts: &BTreeMap<String, String>) -> Self {
-        let mut files = BTreeMap::new();
+        let mut files: BTreeMap<String, Result<Value, String>> = BTreeMap::new();
         let mut waiting = vec![path.to_owned()];
         while let Some(path) = waiting.pop() {
-            let Some(text) = texts.get(&path).filter(|_| !files.contains_key(&path)) else {
+            if files.contains_key(&path) {
                 continue;
-            };
+            }
+            let Some(text) = texts.get(&path) else { continue };
             let parsed = parse(text);
             waiting.extend(parsed.iter().flat_map(|document| files_named(&path, document)));
             files.insert(path, parsed);
@@ -133,12 +137,12 @@ impl<'a> DocumentNode<'a> {
         list.value.as_array().into_iter().flatten().map(|value| Self { value, ..list }).collect()
     }
 
-    /// Tells this very value from an equal one elsewhere.
+    /// The address of this value, which tells it from an equal value elsewhere.
     pub fn id(self) -> usize {
         std::ptr::from_ref(self.value).addr()
     }
 
-    /// What its `$ref` points to, if it has one.
+    /// The node that this node's `$ref` points to, if it has one.
     pub fn target(self) -> Result<Option<Self>, String> {
         self.text("$ref").map(|reference| self.follow(reference)).transpose()
     }
@@ -161,7 +165,8 @@ impl<'a> DocumentNode<'a> {
         Ok(Self { value, ..root })
     }
 
-    /// Whether the two mean the same, with their `$ref`s followed and apart from words for the reader.
+    /// Whether this node and `other` mean the same, with their `$ref`s followed, and ignoring prose
+    /// such as descriptions.
     pub fn is_same_as(self, other: Self) -> bool {
         let mut waiting = vec![(self, other)];
         let mut seen = HashSet::new();
@@ -207,7 +212,7 @@ impl<'a> DocumentNode<'a> {
         parts.map(|(name, value)| (name, Self { value, ..self })).collect()
     }
 
-    /// The end of its chain of `$ref`s.
+    /// The node at the end of this node's chain of `$ref`s.
     pub fn resolved(self) -> Result<Self, String> {
         let mut node = self;
         for _ in 0..MAX_HOPS {
@@ -218,7 +223,7 @@ impl<'a> DocumentNode<'a> {
     }
 }
 
-/// `1` and `1.0` are the same number.
+/// Whether two values are equal, given that `1` and `1.0` are the same number.
 pub fn is_same_value(ours: &Value, theirs: &Value) -> bool {
     ours == theirs || (ours.is_f64() || theirs.is_f64()) && ours.as_f64() == theirs.as_f64()
 }
@@ -227,7 +232,8 @@ fn is_container(key: &str) -> bool {
     CONTAINERS.has(key)
 }
 
-/// A discriminator's mapping can also give a schema's bare name.
+/// Whether a value of a discriminator's mapping is a reference. It can also be a schema's bare
+/// name.
 fn is_a_reference(mapped: &str) -> bool {
     mapped.contains(['#', '/']) || super::is_candidate(mapped)
 }
@@ -250,7 +256,8 @@ fn files_named(path: &str, document: &Value) -> Vec<String> {
     files.into_iter().filter(|file| file != path).collect()
 }
 
-/// `None` for a URL, an absolute path, or one that climbs out of the repository.
+/// The path of the file that `reference`, written in the file `from`, points into. `None` for a
+/// URL, an absolute path, or one that climbs out of the repository.
 fn file_of(from: &str, reference: &str) -> Option<String> {
     let relative = percent_decode_str(reference.split('#').next()?).decode_utf8().ok()?;
     if relative.is_empty() {

@@ -24,7 +24,8 @@ pub const VERSION_KEYS: [&str; 2] = ["openapi", "swagger"];
 const MAX_SENTENCES: usize = 50;
 const MAX_SENTENCE_CHARS: usize = 400;
 
-/// Plain sentences, which quote the documents. Only two empty lists are a pass.
+/// What a change breaks and what could not be checked, as plain sentences that quote the documents.
+/// The change passes only if both lists are empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ApiComparison {
     pub breaking: Vec<String>,
@@ -43,56 +44,61 @@ pub fn is_candidate(path: &str) -> bool {
     ["json", "yaml", "yml"].iter().any(|known| known.eq_ignore_ascii_case(ending))
 }
 
-/// Also true of a document that says it is one and cannot be compared, because it is broken, is not
-/// UTF-8 or is of another version. That is then no way past the check.
+/// Whether the text is an OpenAPI document. This is also true of a document that says it is one and
+/// cannot be compared, because it is broken, is not UTF-8 or is of another version. Such a document
+/// thus cannot slip past the check.
 pub fn is_openapi(text: &str) -> bool {
     let text = text.replace('\0', "");
-    let declares = |rest: &str| {
+    let declares_a_version = |rest: &str| {
         let value = rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(':');
-        value.is_some_and(|it| {
-            it.trim_start().trim_start_matches(['"', '\'']).starts_with(['2', '3', '4'])
+        value.is_some_and(|value| {
+            value.trim_start().trim_start_matches(['"', '\'']).starts_with(['2', '3', '4'])
         })
     };
     let has_a_version = |document: Value| {
         VERSION_KEYS.iter().any(|key| document[key].is_string() || document[key].is_number())
     };
-    VERSION_KEYS.iter().any(|key| text.split(key).skip(1).any(declares))
+    VERSION_KEYS.iter().any(|key| text.split(key).skip(1).any(declares_a_version))
         && documents::parse(&text).map_or(true, has_a_version)
 }
 
-/// Each map holds the texts, by their paths, of the document and of all that its `$ref`s lead to.
-/// A map without `path` means that the file does not exist on that side.
+/// Compares the document at `path` in `base` and in `head`. Each map holds the texts, by their
+/// paths, of the document and of all that its `$ref`s lead to. A map without `path` means that the
+/// file does not exist on that side.
 pub fn compare(
     path: &str,
     base: &BTreeMap<String, String>,
     head: &BTreeMap<String, String>,
 ) -> ApiComparison {
-    let mut found = ApiComparison::default();
+    let mut comparison = ApiComparison::default();
     if !base.contains_key(path) && head.contains_key(path) {
-        return found;
+        return comparison;
     }
     let old = DocumentSet::load(path, base);
     let new = DocumentSet::load(path, head);
     let old = root(&old, path).map_err(|why| format!("At the base, {why}"));
     let new = if head.contains_key(path) { root(&new, path).map(Some) } else { Ok(None) };
     match (old, new) {
-        (Ok(old), Ok(Some(new))) => operations::compare(BeforeAndAfter { old, new }, &mut found),
+        (Ok(old), Ok(Some(new))) => {
+            operations::compare(BeforeAndAfter { old, new }, &mut comparison)
+        }
         (Ok(old), Ok(None)) => {
-            found.breaks(format!("{path} was deleted"));
+            comparison.breaks(format!("{path} was deleted"));
             for (route, _) in operations::routes(old) {
-                found.breaks(format!("The path {route} was removed"));
+                comparison.breaks(format!("The path {route} was removed"));
             }
         }
-        (Err(why), _) | (_, Err(why)) => found.cannot_check(why),
+        (Err(why), _) | (_, Err(why)) => comparison.cannot_check(why),
     }
-    let kept = long_numbers(head);
+    let head_numbers = long_numbers(head);
     let rounded = |digits: &str| digits.parse::<f64>().ok();
-    for gone in long_numbers(base).difference(&kept) {
-        if kept.iter().any(|number| rounded(number) == rounded(gone)) {
-            found.cannot_check(format!("The number {gone} changed by less than can be compared"));
+    for gone in long_numbers(base).difference(&head_numbers) {
+        if head_numbers.iter().any(|number| rounded(number) == rounded(gone)) {
+            comparison
+                .cannot_check(format!("The number {gone} changed by less than can be compared"));
         }
     }
-    found
+    comparison
 }
 
 /// The runs of digits that may not fit 64 bits, and so are rounded when they are parsed.
@@ -121,14 +127,14 @@ fn is_version_3(document: &Value) -> bool {
 
 impl ApiComparison {
     fn breaks(&mut self, sentence: String) {
-        add(&mut self.breaking, &sentence);
+        add_sentence(&mut self.breaking, &sentence);
     }
 
     fn cannot_check(&mut self, sentence: String) {
-        add(&mut self.unchecked, &sentence);
+        add_sentence(&mut self.unchecked, &sentence);
     }
 
-    /// Both values, or else a note of why this place was not checked.
+    /// Returns both values. If either is an error, notes why `place` was not checked instead.
     fn both<T>(
         &mut self,
         place: &str,
@@ -144,7 +150,7 @@ impl ApiComparison {
     }
 }
 
-fn add(sentences: &mut Vec<String>, sentence: &str) {
+fn add_sentence(sentences: &mut Vec<String>, sentence: &str) {
     if sentences.len() > MAX_SENTENCES {
         return;
     }

@@ -20,36 +20,39 @@ const NOT_COMPARED: [&str; 7] = [
     "itemSchema",
 ];
 
-/// By where each goes, and by what tells it from the others there.
+/// Parameters by their location, such as `query`, and by what identifies each in that location.
 type ParameterMap<'a> = BTreeMap<(&'a str, String), DocumentNode<'a>>;
 
 struct OperationComparer<'a, 'f> {
     roots: BeforeAndAfter<DocumentNode<'a>>,
-    found: &'f mut ApiComparison,
+    comparison: &'f mut ApiComparison,
     schemas: SchemaComparer<'a>,
 }
 
-pub fn compare<'a>(roots: BeforeAndAfter<DocumentNode<'a>>, found: &mut ApiComparison) {
-    let mut walk = OperationComparer { roots, found, schemas: SchemaComparer::default() };
-    let exact: BTreeMap<&str, DocumentNode> = routes(roots.new).into_iter().collect();
-    let alike: BTreeMap<String, &str> = exact.keys().map(|it| (template(it), *it)).collect();
+pub fn compare<'a>(roots: BeforeAndAfter<DocumentNode<'a>>, comparison: &mut ApiComparison) {
+    let mut comparer = OperationComparer { roots, comparison, schemas: SchemaComparer::default() };
+    let new_routes: BTreeMap<&str, DocumentNode> = routes(roots.new).into_iter().collect();
+    let routes_by_template: BTreeMap<String, &str> =
+        new_routes.keys().map(|route| (template(route), *route)).collect();
     for (route, old) in routes(roots.old) {
-        let renamed = || exact.get_key_value(*alike.get(&template(route))?);
-        match exact.get_key_value(route).or_else(renamed) {
-            Some((now, new)) => walk
-                .path(BeforeAndAfter { old: route, new: *now }, BeforeAndAfter { old, new: *new }),
-            None => walk.found.breaks(format!("The path {route} was removed")),
+        let renamed = || new_routes.get_key_value(*routes_by_template.get(&template(route))?);
+        match new_routes.get_key_value(route).or_else(renamed) {
+            Some((new_route, new)) => comparer.compare_path(
+                BeforeAndAfter { old: route, new: *new_route },
+                BeforeAndAfter { old, new: *new },
+            ),
+            None => comparer.comparison.breaks(format!("The path {route} was removed")),
         }
     }
-    walk.note_changed_entry("The document", "webhooks", roots);
+    comparer.note_changed_entry("The document", "webhooks", roots);
     let schemes = |root: DocumentNode<'a>| {
         root.get("components").map(|all| all.entries("securitySchemes")).unwrap_or_default()
     };
     let new_schemes = schemes(roots.new);
     for (name, old) in schemes(roots.old) {
-        // One that is gone shows where an operation used it.
-        if new_schemes.iter().any(|(now, new)| *now == name && !new.is_same_as(old)) {
-            walk.found.cannot_check(format!(
+        // A scheme that was removed is reported at each operation that used it.
+        if new_schemes.iter().any(|(new_name, new)| *new_name == name && !new.is_same_as(old)) {
+            comparer.comparison.cannot_check(format!(
                 "The security scheme {name} changed, and the two cannot be compared"
             ));
         }
@@ -61,7 +64,11 @@ pub fn routes(root: DocumentNode<'_>) -> Vec<(&str, DocumentNode<'_>)> {
 }
 
 impl<'a> OperationComparer<'a, '_> {
-    fn path(&mut self, route: BeforeAndAfter<&str>, items: BeforeAndAfter<DocumentNode<'a>>) {
+    fn compare_path(
+        &mut self,
+        route: BeforeAndAfter<&str>,
+        items: BeforeAndAfter<DocumentNode<'a>>,
+    ) {
         let as_written = items;
         let Some(items) = self.resolved(route.old, items) else { return };
         self.note_uncompared_changes(route.old, items);
@@ -70,7 +77,7 @@ impl<'a> OperationComparer<'a, '_> {
             let Some(old) = as_written.old.get(method).or(items.old.get(method)) else { continue };
             let place = format!("{} {}", method.to_uppercase(), route.old);
             let Some(new) = as_written.new.get(method).or(items.new.get(method)) else {
-                self.found.breaks(format!("{place} was removed"));
+                self.comparison.breaks(format!("{place} was removed"));
                 continue;
             };
             let Some(operations) = self.resolved(&place, BeforeAndAfter { old, new }) else {
@@ -78,39 +85,41 @@ impl<'a> OperationComparer<'a, '_> {
             };
             let before = parameters(route.old, items.old, operations.old);
             let after = parameters(route.new, items.new, operations.new);
-            if let Some(parameters) = self.found.both(&place, before, after) {
-                self.parameters(&place, &parameters);
+            if let Some(parameters) = self.comparison.both(&place, before, after) {
+                self.compare_parameters(&place, &parameters);
             }
-            self.body(&format!("{place}, request body"), operations);
-            self.responses(&place, operations);
-            self.security(&place, operations);
+            self.compare_body(&format!("{place}, request body"), operations);
+            self.compare_responses(&place, operations);
+            self.compare_security(&place, operations);
             self.note_changed_entry(&place, "callbacks", operations);
             self.note_changed_server([operations, items, self.roots]);
         }
     }
 
-    /// A client that met one of the old requirements must meet one of the new.
-    fn security(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
+    /// Compares the security requirements. A client that met one of the old requirements must meet
+    /// one of the new.
+    fn compare_security(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
         let before = security_choices(operations.old, self.roots.old);
         let after = security_choices(operations.new, self.roots.new);
         if !before.iter().all(|had| after.iter().any(|needed| needed.is_subset(had))) {
-            self.found.breaks(format!("{place} needs other credentials or more scopes"));
+            self.comparison.breaks(format!("{place} needs other credentials or more scopes"));
         }
     }
 
-    /// What cannot be judged here must not pass.
+    /// Notes each changed member of `NOT_COMPARED`, since what cannot be judged here must not pass.
     fn note_uncompared_changes(&mut self, place: &str, holders: BeforeAndAfter<DocumentNode<'a>>) {
         for key in NOT_COMPARED {
             if let Some(old) = holders.old.get(key)
                 && !holders.new.get(key).is_some_and(|new| new.is_same_as(old))
             {
-                self.found
+                self.comparison
                     .cannot_check(format!("{place}: its {key} changed, which is not compared"));
             }
         }
     }
 
-    /// The same for a mapping, to which more may be added.
+    /// Notes that the mapping under `key` was not checked, if an entry of it changed or was
+    /// removed. Entries may be added.
     fn note_changed_entry(
         &mut self,
         place: &str,
@@ -122,11 +131,13 @@ impl<'a> OperationComparer<'a, '_> {
             kept.get(name).is_some_and(|new| new.is_same_as(*old))
         };
         if !holders.old.entries(key).iter().all(is_kept) {
-            self.found.cannot_check(format!("{place}: its {key} changed, which is not compared"));
+            self.comparison
+                .cannot_check(format!("{place}: its {key} changed, which is not compared"));
         }
     }
 
-    /// An operation's servers are those of the first of its `holders` that lists any.
+    /// Notes each server that changed or was removed. An operation's servers are those of the first
+    /// of its `holders` that lists any.
     fn note_changed_server(&mut self, holders: [BeforeAndAfter<DocumentNode<'a>>; 3]) {
         let servers = |holders: [DocumentNode<'a>; 3]| {
             holders
@@ -139,32 +150,34 @@ impl<'a> OperationComparer<'a, '_> {
         for old in servers(holders.map(|pair| pair.old)) {
             if !kept.iter().any(|new| new.is_same_as(old)) {
                 let url = old.text("url").unwrap_or_default();
-                self.found.cannot_check(format!(
+                self.comparison.cannot_check(format!(
                     "The server {url}, which clients may use, has changed or gone"
                 ));
             }
         }
     }
 
-    fn headers(&mut self, place: &str, responses: BeforeAndAfter<DocumentNode<'a>>) {
+    fn compare_headers(&mut self, place: &str, responses: BeforeAndAfter<DocumentNode<'a>>) {
         let kept = responses.new.entries("headers");
         for (name, old) in responses.old.entries("headers") {
             let place = format!("{place}, header {name}");
-            let Some((_, new)) = kept.iter().find(|(now, _)| now.eq_ignore_ascii_case(name)) else {
-                self.found.breaks(format!("{place} was removed"));
+            let Some((_, new)) =
+                kept.iter().find(|(new_name, _)| new_name.eq_ignore_ascii_case(name))
+            else {
+                self.comparison.breaks(format!("{place} was removed"));
                 continue;
             };
             let Some(headers) = self.resolved(&place, BeforeAndAfter { old, new: *new }) else {
                 continue;
             };
             if headers.old.is("required") && !headers.new.is("required") {
-                self.found.breaks(format!("{place} is no longer always there"));
+                self.comparison.breaks(format!("{place} is no longer always there"));
             }
-            self.payload(&place, headers, MessageDirection::Response);
+            self.compare_payload(&place, headers, MessageDirection::Response);
         }
     }
 
-    fn parameters(&mut self, place: &str, all: &BeforeAndAfter<ParameterMap<'a>>) {
+    fn compare_parameters(&mut self, place: &str, all: &BeforeAndAfter<ParameterMap<'a>>) {
         let place_of = |kind: &str, node: DocumentNode<'_>| {
             format!("{place}, {kind} parameter {}", node.text("name").unwrap_or_default())
         };
@@ -172,97 +185,101 @@ impl<'a> OperationComparer<'a, '_> {
             let place = place_of(key.0, *old);
             match all.new.get(key) {
                 Some(new) => {
-                    if spelling_of(key.0, *old) != spelling_of(key.0, *new) {
-                        self.found.cannot_check(format!(
+                    if style_of(key.0, *old) != style_of(key.0, *new) {
+                        self.comparison.cannot_check(format!(
                             "{place}: its style changed, and styles are not compared"
                         ));
                     }
-                    self.payload(
+                    self.compare_payload(
                         &place,
                         BeforeAndAfter { old: *old, new: *new },
                         MessageDirection::Request,
                     );
                 }
-                None => self.found.breaks(format!("{place} was removed")),
+                None => self.comparison.breaks(format!("{place} was removed")),
             }
         }
         // Whoever calls a path fills in its placeholders, declared or not.
         for (key, new) in all.new.iter().filter(|(key, _)| key.0 != "path") {
             if new.is("required") && !all.old.get(key).is_some_and(|old| old.is("required")) {
-                self.found.breaks(format!("{} is now required", place_of(key.0, *new)));
+                self.comparison.breaks(format!("{} is now required", place_of(key.0, *new)));
             }
         }
     }
 
-    fn body(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
-        let body =
-            |of: DocumentNode<'a>| of.get("requestBody").map(DocumentNode::resolved).transpose();
-        let Some(bodies) = self.found.both(place, body(operations.old), body(operations.new))
+    fn compare_body(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
+        let body = |operation: DocumentNode<'a>| {
+            operation.get("requestBody").map(DocumentNode::resolved).transpose()
+        };
+        let Some(bodies) = self.comparison.both(place, body(operations.old), body(operations.new))
         else {
             return;
         };
         let is_required =
             |body: Option<DocumentNode<'_>>| body.is_some_and(|body| body.is("required"));
         if is_required(bodies.new) && !is_required(bodies.old) {
-            self.found.breaks(format!("{place} is now required"));
+            self.comparison.breaks(format!("{place} is now required"));
         }
         match (bodies.old, bodies.new) {
             (Some(old), Some(new)) => {
-                self.payload(place, BeforeAndAfter { old, new }, MessageDirection::Request)
+                self.compare_payload(place, BeforeAndAfter { old, new }, MessageDirection::Request)
             }
-            (Some(_), None) => self.found.breaks(format!("{place} was removed")),
+            (Some(_), None) => self.comparison.breaks(format!("{place} was removed")),
             (None, _) => {}
         }
     }
 
-    fn responses(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
+    fn compare_responses(&mut self, place: &str, operations: BeforeAndAfter<DocumentNode<'a>>) {
         for (status, old) in operations.old.entries("responses") {
             let place = format!("{place}, response {status}");
             match operations.new.get("responses").and_then(|all| all.get(status)) {
                 _ if status.starts_with("x-") => {}
-                None => self.found.breaks(format!("{place} was removed")),
+                None => self.comparison.breaks(format!("{place} was removed")),
                 Some(new) => {
                     if let Some(responses) = self.resolved(&place, BeforeAndAfter { old, new }) {
-                        self.payload(&place, responses, MessageDirection::Response);
-                        self.headers(&place, responses);
+                        self.compare_payload(&place, responses, MessageDirection::Response);
+                        self.compare_headers(&place, responses);
                     }
                 }
             }
         }
     }
 
-    /// A parameter, body or response has a schema of its own, or one for each media type.
-    fn payload(
+    /// Compares the schemas of a parameter, body or response. It has a schema of its own, or one
+    /// for each media type.
+    fn compare_payload(
         &mut self,
         place: &str,
         holders: BeforeAndAfter<DocumentNode<'a>>,
-        flow: MessageDirection,
+        direction: MessageDirection,
     ) {
-        self.schema(place, holders, flow);
+        self.compare_schema(place, holders, direction);
         self.note_uncompared_changes(place, holders);
         for (media, old) in holders.old.entries("content") {
             match holders.new.get("content").and_then(|all| all.get(media)) {
                 Some(new) => {
-                    self.schema(place, BeforeAndAfter { old, new }, flow);
+                    self.compare_schema(place, BeforeAndAfter { old, new }, direction);
                     self.note_uncompared_changes(place, BeforeAndAfter { old, new });
                 }
-                None => self.found.breaks(format!("{place}: the media type {media} was removed")),
+                None => {
+                    self.comparison.breaks(format!("{place}: the media type {media} was removed"))
+                }
             }
         }
     }
 
-    fn schema(
+    fn compare_schema(
         &mut self,
         place: &str,
         holders: BeforeAndAfter<DocumentNode<'a>>,
-        flow: MessageDirection,
+        direction: MessageDirection,
     ) {
         let schemas = |holder: DocumentNode<'a>| holder.get("schema").into_iter().collect();
         self.schemas.compare(
             place,
             BeforeAndAfter { old: schemas(holders.old), new: schemas(holders.new) },
-            flow,
-            self.found,
+            direction,
+            self.comparison,
         );
     }
 
@@ -271,11 +288,12 @@ impl<'a> OperationComparer<'a, '_> {
         place: &str,
         nodes: BeforeAndAfter<DocumentNode<'a>>,
     ) -> Option<BeforeAndAfter<DocumentNode<'a>>> {
-        self.found.both(place, nodes.old.resolved(), nodes.new.resolved())
+        self.comparison.both(place, nodes.old.resolved(), nodes.new.resolved())
     }
 }
 
-/// Each way to be let in, as the schemes that it needs, and each scheme with each of its scopes.
+/// Each way to be authorized for an operation, as the schemes that it needs, and each scheme with
+/// each of its scopes.
 fn security_choices<'a>(
     operation: DocumentNode<'a>,
     root: DocumentNode<'a>,
@@ -294,13 +312,13 @@ fn security_choices<'a>(
 }
 
 /// How a parameter's value is written: its style, and whether a list is exploded.
-fn spelling_of<'a>(kind: &str, parameter: DocumentNode<'a>) -> (&'a str, bool) {
+fn style_of<'a>(kind: &str, parameter: DocumentNode<'a>) -> (&'a str, bool) {
     let usual = if matches!(kind, "query" | "cookie") { "form" } else { "simple" };
     let style = parameter.text("style").unwrap_or(usual);
     (style, parameter.get("explode").map_or(style == "form", |_| parameter.is("explode")))
 }
 
-/// An operation's own parameters override those of its path.
+/// The parameters of an operation. Its own parameters override those of its path.
 fn parameters<'a>(
     route: &str,
     item: DocumentNode<'a>,

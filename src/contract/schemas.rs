@@ -12,17 +12,20 @@ use crate::text;
 
 const MAX_TRAIL_CHARS: usize = 150;
 
+/// Whether a schema describes what a client sends or what it receives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum MessageDirection {
     Request,
     Response,
 }
 
+/// Compares the schemas of two documents, breadth first and within one budget of work.
 #[derive(Default)]
 pub struct SchemaComparer<'a> {
-    /// Comparing each pair once is what ends a recursive schema.
+    /// The pairs that have been compared. Comparing each pair once is what ends a recursive schema.
     seen: HashSet<(Vec<usize>, Vec<usize>, MessageDirection)>,
-    /// Each with its way from the top, such as `lines[].price`. The shortest way comes first.
+    /// The pairs still to compare, each with its trail from the top, such as `lines[].price`. The
+    /// shortest trail comes first.
     waiting: VecDeque<(String, BeforeAndAfter<Vec<DocumentNode<'a>>>)>,
     budget: WorkBudget,
 }
@@ -32,63 +35,67 @@ impl<'a> SchemaComparer<'a> {
         &mut self,
         place: &str,
         top: BeforeAndAfter<Vec<DocumentNode<'a>>>,
-        flow: MessageDirection,
-        found: &mut ApiComparison,
+        direction: MessageDirection,
+        comparison: &mut ApiComparison,
     ) {
         self.waiting.push_back((String::new(), top));
         while let Some((trail, mut schemas)) = self.waiting.pop_front() {
-            if !self.seen.insert((distinct(&mut schemas.old), distinct(&mut schemas.new), flow)) {
+            if !self.seen.insert((
+                deduplicate(&mut schemas.old),
+                deduplicate(&mut schemas.new),
+                direction,
+            )) {
                 continue;
             }
-            let level = SchemaLevel { place, trail: &trail, flow };
+            let level = SchemaLevel { place, trail: &trail, direction };
             let old = shape::alternatives(&schemas.old, &mut self.budget);
             let new = shape::alternatives(&schemas.new, &mut self.budget);
-            if let Some(shapes) = found.both(&level.name(), old, new)
-                && let Err(why) = self.level(&level, &shapes, found)
+            if let Some(shapes) = comparison.both(&level.name(), old, new)
+                && let Err(why) = self.compare_level(&level, &shapes, comparison)
             {
-                found.cannot_check(format!("{place}: {why}"));
+                comparison.cannot_check(format!("{place}: {why}"));
             }
             if let Err(why) = self.budget.spend(1) {
-                found.cannot_check(format!("{place}: {why}"));
+                comparison.cannot_check(format!("{place}: {why}"));
                 self.waiting.clear();
             }
         }
     }
 
-    fn level(
+    fn compare_level(
         &mut self,
         level: &SchemaLevel<'_>,
         shapes: &BeforeAndAfter<Vec<SchemaShape<'a>>>,
-        found: &mut ApiComparison,
+        comparison: &mut ApiComparison,
     ) -> Result<(), String> {
         let old = types(&shapes.old);
         let new = types(&shapes.new);
         // A server may accept more than it did, and send less.
-        let is_kept = match level.flow {
+        let is_kept = match level.direction {
             MessageDirection::Request => covers(&new, &old),
             MessageDirection::Response => covers(&old, &new),
         };
         if !is_kept {
-            let old = spell(&old);
-            let new = spell(&new);
-            found.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
+            let old = describe_types(&old);
+            let new = describe_types(&new);
+            comparison.breaks(format!("{}: the type changed from {old} to {new}", level.name()));
         }
-        level.check_exclusiveness(shapes, found);
-        level.check_kinds(shapes, found);
+        level.check_exclusiveness(shapes, comparison);
+        level.check_kinds(shapes, comparison);
         let by_type = |shapes: &[SchemaShape<'a>]| {
             shapes.iter().flat_map(SchemaShape::by_type).collect::<Vec<_>>()
         };
         let shapes = BeforeAndAfter { old: by_type(&shapes.old), new: by_type(&shapes.new) };
         let mut pairs: Vec<BeforeAndAfter<&SchemaShape<'a>>> = Vec::new();
-        // A response need not come in every form that it used to.
-        if level.flow == MessageDirection::Request || shapes.new.len() >= shapes.old.len() {
+        // A response need not come in every form of the old schema.
+        if level.direction == MessageDirection::Request || shapes.new.len() >= shapes.old.len() {
             for old in &shapes.old {
                 self.budget.spend(old.size() * shapes.new.len())?;
                 pairs.extend(most_alike(old, &shapes.new).map(|new| BeforeAndAfter { old, new }));
             }
         }
         // A client must also be able to read a response in a form that is new.
-        if level.flow == MessageDirection::Response {
+        if level.direction == MessageDirection::Response {
             for new in &shapes.new {
                 if !pairs.iter().any(|pair| std::ptr::eq(pair.new, new)) {
                     self.budget.spend(new.size() * shapes.old.len())?;
@@ -99,11 +106,11 @@ impl<'a> SchemaComparer<'a> {
             }
         }
         for BeforeAndAfter { old, new } in pairs {
-            level.check_properties(old, new, found);
-            level.check_constraints(old, new, found);
-            level.check_default(old, new, found);
+            level.check_properties(old, new, comparison);
+            level.check_constraints(old, new, comparison);
+            level.check_default(old, new, comparison);
             self.descend(level, old, new)?;
-            self.descend_by_discriminator(level, old, new, found);
+            self.descend_by_discriminator(level, old, new, comparison);
         }
         Ok(())
     }
@@ -116,19 +123,24 @@ impl<'a> SchemaComparer<'a> {
     ) -> Result<(), String> {
         let mut below = vec![
             (format!("{}[]", level.trail), &old.items, &new.items),
-            (level.to("*"), &old.values, &new.values),
+            (level.trail_to("*"), &old.values, &new.values),
         ];
         for (name, schemas) in &old.properties {
-            below.extend(new.properties.get(name).map(|now| (level.to(name), schemas, now)));
+            below.extend(
+                new.properties.get(name).map(|after| (level.trail_to(name), schemas, after)),
+            );
         }
-        // What was one of the additional properties has a schema of its own from now on.
-        let named = new.properties.iter().filter(|(name, _)| !old.properties.contains_key(*name));
-        let named = named.filter(|_| !old.values.is_empty());
-        below.extend(named.map(|(name, schemas)| (level.to(name), &old.values, schemas)));
+        // A property that only the new schema names was one of the old schema's additional
+        // properties.
+        if !old.values.is_empty() {
+            let named =
+                new.properties.iter().filter(|(name, _)| !old.properties.contains_key(*name));
+            below.extend(named.map(|(name, schemas)| (level.trail_to(name), &old.values, schemas)));
+        }
         for (trail, old, new) in
             below.into_iter().filter(|(_, old, new)| !old.is_empty() || !new.is_empty())
         {
-            // Waiting takes memory, so it costs more than a look.
+            // A queued pair takes memory, so it costs more than one step.
             self.budget.spend(10)?;
             let trail = text::clip(&trail, MAX_TRAIL_CHARS).unwrap_or(&trail).to_owned();
             self.waiting.push_back((trail, BeforeAndAfter { old: old.clone(), new: new.clone() }));
@@ -136,13 +148,14 @@ impl<'a> SchemaComparer<'a> {
         Ok(())
     }
 
-    /// A schema can be part of the contract only through a discriminator's mapping.
+    /// Queues the schemas that a discriminator's mapping names, since that may be the only way in
+    /// which they are part of the contract.
     fn descend_by_discriminator(
         &mut self,
         level: &SchemaLevel<'_>,
         old: &SchemaShape<'a>,
         new: &SchemaShape<'a>,
-        found: &mut ApiComparison,
+        comparison: &mut ApiComparison,
     ) {
         let mapping = |shape: &SchemaShape<'a>| -> BTreeMap<&'a str, DocumentNode<'a>> {
             shape
@@ -150,31 +163,33 @@ impl<'a> SchemaComparer<'a> {
                 .get("discriminator")
                 .into_iter()
                 .flatten()
-                .flat_map(|it| it.entries("mapping"))
+                .flat_map(|node| node.entries("mapping"))
                 .collect()
         };
-        let kept = mapping(new);
+        let new_mapping = mapping(new);
         for (kind, before) in mapping(old) {
-            match kept.get(kind).map(|now| (before.mapped_schema(), now.mapped_schema())) {
+            match new_mapping.get(kind).map(|after| (before.mapped_schema(), after.mapped_schema()))
+            {
                 Some((Ok(old), Ok(new))) => {
                     self.waiting.push_back((
                         level.trail.into(),
                         BeforeAndAfter { old: vec![old], new: vec![new] },
                     ));
                 }
-                // It names no schema on either side, so there is nothing to compare.
+                // The mapping names no schema on either side, so there is nothing to compare.
                 Some((Err(_), Err(_))) => {}
-                None if level.flow == MessageDirection::Response => {}
-                _ => found.breaks(format!("{}: the kind {kind} was removed", level.name())),
+                None if level.direction == MessageDirection::Response => {}
+                _ => comparison.breaks(format!("{}: the kind {kind} was removed", level.name())),
             }
         }
     }
 }
 
+/// The place of the schemas that are being compared, and the direction of their message.
 struct SchemaLevel<'a> {
     place: &'a str,
     trail: &'a str,
-    flow: MessageDirection,
+    direction: MessageDirection,
 }
 
 impl SchemaLevel<'_> {
@@ -185,7 +200,7 @@ impl SchemaLevel<'_> {
         }
     }
 
-    fn to(&self, property: &str) -> String {
+    fn trail_to(&self, property: &str) -> String {
         if self.trail.is_empty() { property.into() } else { format!("{}.{property}", self.trail) }
     }
 
@@ -193,90 +208,100 @@ impl SchemaLevel<'_> {
         &self,
         old: &SchemaShape<'a>,
         new: &SchemaShape<'a>,
-        found: &mut ApiComparison,
+        comparison: &mut ApiComparison,
     ) {
         let place = self.place;
-        let travels = |shape: &SchemaShape<'a>, name: &str| {
-            let never =
-                if self.flow == MessageDirection::Request { "readOnly" } else { "writeOnly" };
+        let is_sent = |shape: &SchemaShape<'a>, name: &str| {
+            let excluding_flag =
+                if self.direction == MessageDirection::Request { "readOnly" } else { "writeOnly" };
             !shape
                 .properties
                 .get(name)
-                .is_some_and(|all| all.iter().any(|it| it.is_or_includes(never)))
+                .is_some_and(|all| all.iter().any(|node| node.is_or_includes(excluding_flag)))
         };
         for name in old.properties.keys().copied() {
-            if !new.properties.contains_key(name) && travels(old, name) {
-                found.breaks(format!("{place}, property {} was removed", self.to(name)));
+            if !new.properties.contains_key(name) && is_sent(old, name) {
+                comparison.breaks(format!("{place}, property {} was removed", self.trail_to(name)));
             }
         }
         let is_needed = |shape: &SchemaShape<'a>, name: &str| {
-            shape.required.contains(name) && travels(shape, name)
+            shape.required.contains(name) && is_sent(shape, name)
         };
         for name in &new.required {
-            if self.flow == MessageDirection::Request
+            if self.direction == MessageDirection::Request
                 && is_needed(new, name)
                 && !is_needed(old, name)
             {
-                found.breaks(format!("{place}, property {} is now required", self.to(name)));
+                comparison
+                    .breaks(format!("{place}, property {} is now required", self.trail_to(name)));
             }
         }
         let was_removed =
             |name: &str| old.properties.contains_key(name) && !new.properties.contains_key(name);
         for name in old.required.difference(&new.required) {
-            if self.flow == MessageDirection::Response && travels(old, name) && !was_removed(name) {
-                found.breaks(format!(
+            if self.direction == MessageDirection::Response
+                && is_sent(old, name)
+                && !was_removed(name)
+            {
+                comparison.breaks(format!(
                     "{place}, property {} is no longer always there",
-                    self.to(name)
+                    self.trail_to(name)
                 ));
             }
         }
-        for name in old.properties.keys().filter(|name| travels(old, name) && !travels(new, name)) {
-            let only = if self.flow == MessageDirection::Request { "read" } else { "written" };
-            found.breaks(format!("{place}, property {} can now only be {only}", self.to(name)));
+        for name in old.properties.keys().filter(|name| is_sent(old, name) && !is_sent(new, name)) {
+            let only = if self.direction == MessageDirection::Request { "read" } else { "written" };
+            comparison.breaks(format!(
+                "{place}, property {} can now only be {only}",
+                self.trail_to(name)
+            ));
         }
     }
 
-    /// A request that leaves a value out now means something else.
+    /// Notes a changed default, which changes the meaning of a request that leaves the value out.
     fn check_default(
         &self,
         old: &SchemaShape<'_>,
         new: &SchemaShape<'_>,
-        found: &mut ApiComparison,
+        comparison: &mut ApiComparison,
     ) {
-        let is_kept = |before: &&Value| new.defaults.iter().any(|now| is_same_value(before, now));
-        if self.flow == MessageDirection::Request && !old.defaults.iter().all(is_kept) {
-            found.cannot_check(format!(
+        let is_kept =
+            |before: &&Value| new.defaults.iter().any(|after| is_same_value(before, after));
+        if self.direction == MessageDirection::Request && !old.defaults.iter().all(is_kept) {
+            comparison.cannot_check(format!(
                 "{}: its default changed, which clients may rely on",
                 self.name()
             ));
         }
     }
 
-    /// A `oneOf` refuses a value that fits two of its alternatives.
+    /// Notes a change in how the alternatives of a `oneOf` overlap. A `oneOf` refuses a value that
+    /// fits two of its alternatives.
     fn check_exclusiveness(
         &self,
         shapes: &BeforeAndAfter<Vec<SchemaShape<'_>>>,
-        found: &mut ApiComparison,
+        comparison: &mut ApiComparison,
     ) {
         let before = exclusive_overlaps(&shapes.old);
         let after = exclusive_overlaps(&shapes.new);
-        let is_in_doubt = match self.flow {
+        let is_in_doubt = match self.direction {
             MessageDirection::Request => after > before,
             MessageDirection::Response => after < before && shapes.new.len() >= shapes.old.len(),
         };
         if is_in_doubt {
-            found.cannot_check(format!(
+            comparison.cannot_check(format!(
                 "{}: its oneOf changed, and a value may fit two alternatives",
                 self.name()
             ));
         }
     }
 
-    /// The values of a discriminator's property are an enum, though no schema lists them.
+    /// Compares the values of a discriminator's property. They are an enum, though no schema lists
+    /// them.
     fn check_kinds<'a>(
         &self,
         shapes: &BeforeAndAfter<Vec<SchemaShape<'a>>>,
-        found: &mut ApiComparison,
+        comparison: &mut ApiComparison,
     ) {
         let kinds = |shapes: &[SchemaShape<'a>]| -> BTreeSet<&'a str> {
             shapes.iter().flat_map(|shape| shape.kinds.iter().copied()).collect()
@@ -286,12 +311,12 @@ impl SchemaLevel<'_> {
         if old.is_empty() || new.is_empty() {
             return;
         }
-        let (changed, how) = match self.flow {
+        let (changed, how) = match self.direction {
             MessageDirection::Request => (old.difference(&new), "was removed"),
             MessageDirection::Response => (new.difference(&old), "is new to its clients"),
         };
         for kind in changed {
-            found.breaks(format!("{}: the kind {kind} {how}", self.name()));
+            comparison.breaks(format!("{}: the kind {kind} {how}", self.name()));
         }
     }
 
@@ -299,23 +324,23 @@ impl SchemaLevel<'_> {
         &self,
         old: &SchemaShape<'a>,
         new: &SchemaShape<'a>,
-        found: &mut ApiComparison,
+        comparison: &mut ApiComparison,
     ) {
-        let (narrowings, effect) = match self.flow {
+        let (narrowings, effect) = match self.direction {
             MessageDirection::Request => (constraints::narrowings(old, new), "now accepts less"),
             MessageDirection::Response => (constraints::narrowings(new, old), "now promises less"),
         };
         for (keyword, narrowing) in narrowings {
-            let has_lost_its_format = self.flow == MessageDirection::Response
+            let has_lost_its_format = self.direction == MessageDirection::Response
                 && keyword == "format"
                 && !new.constraints.contains_key(keyword);
             let narrowing = if has_lost_its_format { Narrowing::Narrower } else { narrowing };
             match narrowing {
                 Narrowing::Narrower => {
-                    found.breaks(format!("{}: its {keyword} {effect}", self.name()))
+                    comparison.breaks(format!("{}: its {keyword} {effect}", self.name()))
                 }
                 Narrowing::Unknown => {
-                    found.cannot_check(format!(
+                    comparison.cannot_check(format!(
                         "{}: its {keyword} changed, and the two cannot be compared",
                         self.name()
                     ));
@@ -337,23 +362,24 @@ fn most_alike<'s, 'a>(
     let ranks = candidates.iter().filter(shares_type).map(|new| {
         let is_same_source = !old.sources.is_empty() && old.sources == new.sources;
         let lost = old.properties.keys().filter(|name| !new.properties.contains_key(*name));
-        let demands = new.required.symmetric_difference(&old.required).count();
-        let edits = |name: &str, schemas: &[DocumentNode<'a>]| {
-            !new.properties.get(name).is_some_and(|now| is_same(schemas, now))
+        let requirements_changed = new.required.symmetric_difference(&old.required).count();
+        let is_edited = |name: &str, schemas: &[DocumentNode<'a>]| {
+            !new.properties.get(name).is_some_and(|after| is_same(schemas, after))
         };
-        let edited = old.properties.iter().filter(|(name, schemas)| edits(name, schemas)).count()
-            + usize::from(!is_same(&old.items, &new.items))
-            + usize::from(!is_same(&old.values, &new.values))
-            + usize::from(old.types != new.types)
-            + new.properties.len().abs_diff(old.properties.len())
-            + constraints::narrowings(old, new).len()
-            + constraints::narrowings(new, old).len();
-        ((!is_same_source, lost.count() + demands, edited), new)
+        let edited =
+            old.properties.iter().filter(|(name, schemas)| is_edited(name, schemas)).count()
+                + usize::from(!is_same(&old.items, &new.items))
+                + usize::from(!is_same(&old.values, &new.values))
+                + usize::from(old.types != new.types)
+                + new.properties.len().abs_diff(old.properties.len())
+                + constraints::narrowings(old, new).len()
+                + constraints::narrowings(new, old).len();
+        ((!is_same_source, lost.count() + requirements_changed, edited), new)
     });
     ranks.min_by_key(|(rank, _)| *rank).map(|(_, new)| new)
 }
 
-/// How many pairs of a `oneOf`'s alternatives one value may fit.
+/// The number of pairs of a `oneOf`'s alternatives that one value may fit.
 fn exclusive_overlaps(shapes: &[SchemaShape<'_>]) -> usize {
     let exclusive: Vec<&SchemaShape<'_>> =
         shapes.iter().filter(|shape| shape.is_exclusive && shape.kinds.is_empty()).collect();
@@ -363,12 +389,12 @@ fn exclusive_overlaps(shapes: &[SchemaShape<'_>]) -> usize {
     (0..exclusive.len()).map(overlaps_of).sum()
 }
 
-/// False if their types differ, if each needs a property that the other lacks, or if they need one that
-/// they describe differently.
+/// Whether one value may fit both shapes. False if their types differ, if each needs a property
+/// that the other lacks, or if they need one that they describe differently.
 fn may_overlap(one: &SchemaShape<'_>, other: &SchemaShape<'_>) -> bool {
-    let can_satisfy = |giver: &SchemaShape<'_>, taker: &SchemaShape<'_>| {
-        taker.required.iter().all(|name| {
-            match (giver.properties.get(name), taker.properties.get(name)) {
+    let can_satisfy = |offered: &SchemaShape<'_>, wanted: &SchemaShape<'_>| {
+        wanted.required.iter().all(|name| {
+            match (offered.properties.get(name), wanted.properties.get(name)) {
                 (Some(given), Some(taken)) => is_same(given, taken),
                 (given, _) => given.is_some(),
             }
@@ -387,18 +413,19 @@ fn is_same(old: &[DocumentNode<'_>], new: &[DocumentNode<'_>]) -> bool {
     old.iter().map(|node| node.value).eq(new.iter().map(|node| node.value))
 }
 
-fn distinct(schemas: &mut Vec<DocumentNode<'_>>) -> Vec<usize> {
+fn deduplicate(schemas: &mut Vec<DocumentNode<'_>>) -> Vec<usize> {
     let mut ids = BTreeSet::new();
     schemas.retain(|schema| ids.insert(schema.id()));
     ids.into_iter().collect()
 }
 
-/// `None` allows any.
+/// The names of the types that a value may have. `None` allows any type.
 type AllowedTypes<'a> = Option<BTreeSet<&'a str>>;
 
 fn types<'a>(shapes: &[SchemaShape<'a>]) -> AllowedTypes<'a> {
-    let each: Option<Vec<&BTreeSet<&'a str>>> = shapes.iter().map(|it| it.types.as_ref()).collect();
-    Some(each?.into_iter().flatten().copied().collect())
+    let of_each_shape: Option<Vec<&BTreeSet<&'a str>>> =
+        shapes.iter().map(|shape| shape.types.as_ref()).collect();
+    Some(of_each_shape?.into_iter().flatten().copied().collect())
 }
 
 fn covers<'a>(wide: &AllowedTypes<'a>, narrow: &AllowedTypes<'a>) -> bool {
@@ -406,7 +433,7 @@ fn covers<'a>(wide: &AllowedTypes<'a>, narrow: &AllowedTypes<'a>) -> bool {
     narrow.as_ref().is_some_and(|narrow| narrow.iter().all(|name| shape::allows(wide, name)))
 }
 
-fn spell(types: &AllowedTypes<'_>) -> String {
+fn describe_types(types: &AllowedTypes<'_>) -> String {
     match types {
         None => "any".into(),
         Some(types) if types.is_empty() => "none".into(),

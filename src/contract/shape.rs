@@ -14,24 +14,26 @@ const MAX_STEPS: usize = 5_000_000;
 /// One form that a value may take. Each list holds schemas that all apply.
 #[derive(Clone, Default)]
 pub struct SchemaShape<'a> {
-    /// `None` allows any.
+    /// The names of the types that the value may have. `None` allows any type.
     pub types: Option<BTreeSet<&'a str>>,
     pub properties: BTreeMap<&'a str, Vec<DocumentNode<'a>>>,
     pub required: BTreeSet<&'a str>,
     pub items: Vec<DocumentNode<'a>>,
-    /// Of `additionalProperties`.
+    /// The schemas of `additionalProperties`.
     pub values: Vec<DocumentNode<'a>>,
-    /// What `enum` and `const` leave. `None` allows any value of its type.
+    /// The values that `enum` and `const` allow. `None` allows any value of its type.
     pub listed_values: Option<Vec<&'a Value>>,
     /// The settings of each other keyword that rules out values of the right type.
     pub constraints: BTreeMap<&'a str, Vec<DocumentNode<'a>>>,
-    /// The `$ref`s that it was made from, which tell alternatives apart.
+    /// The `$ref`s that this shape was made from, which tell alternatives apart.
     pub sources: BTreeSet<&'a str>,
-    /// What a server takes for a value that a request leaves out.
+    /// The defaults, which a server takes for a value that a request leaves out.
     pub defaults: Vec<&'a Value>,
-    /// The values of the discriminator's property by which its `oneOf` or `anyOf` is chosen from.
+    /// The values of the discriminator's property that choose among the alternatives of a `oneOf`
+    /// or an `anyOf`.
     pub kinds: BTreeSet<&'a str>,
-    /// It is one of a `oneOf`, which refuses a value that another alternative allows too.
+    /// Whether this shape is an alternative of a `oneOf`, which refuses a value that another
+    /// alternative allows too.
     pub is_exclusive: bool,
     is_circular: bool,
 }
@@ -71,31 +73,31 @@ pub fn alternatives<'a>(
 
 fn expand<'a>(
     node: DocumentNode<'a>,
-    trail: &[usize],
+    ancestors: &[usize],
     budget: &mut WorkBudget,
 ) -> Result<Vec<SchemaShape<'a>>, String> {
     // A parent may list its children while each child includes the parent, which adds nothing.
-    if trail.contains(&node.id()) {
+    if ancestors.contains(&node.id()) {
         return Ok(vec![SchemaShape { is_circular: true, ..SchemaShape::default() }]);
     }
-    if trail.len() >= MAX_DEPTH {
+    if ancestors.len() >= MAX_DEPTH {
         return Err("a schema is nested too deeply".into());
     }
     if !node.value.is_object() && !node.value.is_boolean() {
         return Err("a schema is not a mapping".into());
     }
-    let trail = [trail, &[node.id()][..]].concat();
-    let own = SchemaShape::own(node);
+    let ancestors = [ancestors, &[node.id()][..]].concat();
+    let own = SchemaShape::from_own_keywords(node);
     budget.spend(own.size())?;
     let mut shapes = vec![own];
     for part in node.target()?.into_iter().chain(node.list("allOf")) {
-        let more = expand(part, &trail, budget)?;
+        let more = expand(part, &ancestors, budget)?;
         shapes = combine(&shapes, &more, budget)?;
     }
     for keyword in ["oneOf", "anyOf"] {
         let mut choices = Vec::new();
         for choice in node.list(keyword) {
-            for mut shape in expand(choice, &trail, budget)? {
+            for mut shape in expand(choice, &ancestors, budget)? {
                 shape.is_exclusive |= keyword == "oneOf";
                 add_choice(&mut choices, shape);
             }
@@ -113,11 +115,16 @@ fn expand<'a>(
     Ok(shapes)
 }
 
-/// Alternatives that only list values of one type are one `enum`, however it is written.
+/// Adds `shape` to `choices`. Alternatives that only list values of one type are one `enum`,
+/// however it is written.
 fn add_choice<'a>(choices: &mut Vec<SchemaShape<'a>>, shape: SchemaShape<'a>) {
-    let has_its_types =
+    if !shape.is_only_a_list() {
+        choices.push(shape);
+        return;
+    }
+    let is_list_of_same_types =
         |known: &&mut SchemaShape<'a>| known.is_only_a_list() && known.types == shape.types;
-    match choices.iter_mut().find(has_its_types).filter(|_| shape.is_only_a_list()) {
+    match choices.iter_mut().find(is_list_of_same_types) {
         Some(known) => {
             known
                 .listed_values
@@ -128,7 +135,8 @@ fn add_choice<'a>(choices: &mut Vec<SchemaShape<'a>>, shape: SchemaShape<'a>) {
     }
 }
 
-/// An alternative that a discriminator's mapping does not name goes by the name of its schema.
+/// The values that the property of this schema's discriminator can have. An alternative that the
+/// mapping does not name goes by the name of its schema.
 fn kinds_of(node: DocumentNode<'_>) -> BTreeSet<&str> {
     let Some(discriminator) = node.get("discriminator") else { return BTreeSet::new() };
     let mapping = discriminator.entries("mapping");
@@ -179,13 +187,13 @@ fn combine<'a>(
     for one in left {
         for other in right {
             budget.spend(one.size() + other.size())?;
-            shapes.push(one.and(other));
+            shapes.push(one.intersect(other));
         }
     }
     Ok(shapes)
 }
 
-/// Whether every value of one type has one of these types.
+/// Whether every value of the type `name` has one of `types`.
 pub fn allows(types: &BTreeSet<&str>, name: &str) -> bool {
     types.contains(name) || name == "integer" && types.contains("number")
 }
@@ -205,7 +213,8 @@ impl<'a> SchemaShape<'a> {
         1 + schemas + types + names + self.items.len() + self.values.len()
     }
 
-    /// One shape for each of its types, since each may go to another alternative of the other side.
+    /// Splits this shape into one for each of its types, since each may go to another alternative
+    /// of the other side.
     pub fn by_type(&self) -> Vec<Self> {
         let types: Vec<&'a str> =
             self.types.iter().flatten().copied().filter(|name| *name != "null").collect();
@@ -233,9 +242,10 @@ impl<'a> SchemaShape<'a> {
         self.listed_values.is_some() && self.constraints.is_empty() && self.properties.is_empty()
     }
 
-    /// What a schema says by itself.
-    fn own(node: DocumentNode<'a>) -> Self {
-        let words = |key: &str| -> BTreeSet<&'a str> {
+    /// The shape that a schema's own keywords give, without its `$ref`, `allOf`, `oneOf` and
+    /// `anyOf`.
+    fn from_own_keywords(node: DocumentNode<'a>) -> Self {
+        let strings = |key: &str| -> BTreeSet<&'a str> {
             node.list(key).into_iter().filter_map(|word| word.value.as_str()).collect()
         };
         let schema = |key: &str| -> Vec<DocumentNode<'a>> {
@@ -245,9 +255,9 @@ impl<'a> SchemaShape<'a> {
             };
             node.get(key).filter(is_a_schema).into_iter().collect()
         };
-        let mut types = words("type");
+        let mut types = strings("type");
         types.extend(node.text("type"));
-        // Many leave out a type that goes without saying, and adding it changes nothing.
+        // Many documents leave out a type that goes without saying, and adding it changes nothing.
         let implied = [("properties", "object"), ("items", "array")];
         if types.is_empty() {
             types.extend(implied.iter().find(|(key, _)| node.get(key).is_some()).map(|it| it.1));
@@ -275,7 +285,7 @@ impl<'a> SchemaShape<'a> {
                 .collect(),
             types: (!types.is_empty() || *node.value == false).then_some(types),
             properties: properties.map(|(name, schema)| (name, vec![schema])).collect(),
-            required: words("required"),
+            required: strings("required"),
             items: schema("items"),
             values: schema("additionalProperties"),
             sources: node.text("$ref").into_iter().collect(),
@@ -287,7 +297,7 @@ impl<'a> SchemaShape<'a> {
         }
     }
 
-    fn and(&self, other: &Self) -> Self {
+    fn intersect(&self, other: &Self) -> Self {
         let mut both = self.clone();
         both.types = match (&self.types, &other.types) {
             (Some(ours), Some(theirs)) => {

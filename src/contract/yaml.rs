@@ -5,10 +5,11 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// The parser's own limits are meant for config files, and a real document can have a million nodes.
+/// The most nodes in a document. The parser's own limits are meant for config files, and a real
+/// document can have a million nodes.
 const MAX_NODES: usize = 4_000_000;
 
-/// The parser limits nesting, and what aliases expand to.
+/// Parses YAML into a JSON value. The parser limits nesting, and what aliases expand to.
 pub fn parse(text: &str) -> Result<Value, serde_saphyr::Error> {
     let mut options = serde_saphyr::Options::default();
     // Otherwise a property called `y` or `on` would be a boolean.
