@@ -11,32 +11,34 @@ use crate::error::{Error, ErrorKind, Result};
 
 const SEND_AGAIN: &str = "nothing is lost: look it over and send it again";
 
-/// What the user knew when they asked for a write. A review's head and diff are in its order.
+/// What the user knew when they asked for a write. A review's head and diff are in its
+/// [`QueuedReview`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WriteBasis {
-    /// The login that it is meant to go out under. Empty if that was not known.
+    /// The login that the write is meant to go out under. Empty if that was not known.
     pub account: String,
     pub base_sha: String,
-    /// The node ids of my posts that bear on it: my reviews, my comments in the conversation, or my
-    /// comments in the threads that it resolves.
+    /// The node ids of my posts that bear on the write: my reviews, my comments in the
+    /// conversation, or my comments in the threads that it resolves.
     my_posts: Vec<String>,
-    /// For an edit or a deletion: the comment's text, and that of each edit that waits ahead.
+    /// The text of the comment to edit or delete, and that of each edit queued ahead of this write.
     texts: Vec<String>,
-    /// For reopening a thread: I had resolved it, or a resolve of mine waited ahead.
+    /// Whether I had resolved the thread to reopen, or a resolve of mine was queued ahead.
     was_resolved_by_me: bool,
-    /// For a publication: a digest of the deep review's verdict and findings.
+    /// A digest of the verdict and findings of the deep review to publish.
     pub report: Option<String>,
-    /// For a publication: the request for my review, which GitHub takes it to answer.
+    /// The request for my review, which GitHub takes a published deep review to answer.
     pub asked: Option<ReviewRequestKind>,
 }
 
-/// The same things as they are now.
+/// The facts that a [`WriteBasis`] is checked against when its write is about to be sent.
 pub struct CurrentFacts<'a> {
     pub account: &'a str,
-    /// It has at least the part that the write is about.
+    /// The discussion, with at least the part that the write is about.
     pub discussion: &'a Discussion,
-    /// `None` if only a part was fetched, which is enough for any write but a review.
+    /// The pull request's version. `None` if only a part was fetched, which is enough for any write
+    /// but a review.
     pub version: Option<&'a PullVersion>,
     pub report: Option<String>,
     /// The node ids of the reviews that went through the outbox, which the user knew of.
@@ -44,7 +46,8 @@ pub struct CurrentFacts<'a> {
 }
 
 impl WriteBasis {
-    /// `pull` is the stored copy, and `waiting` are its items that are in the outbox already.
+    /// Records the basis of `write`. `pull` is the stored copy, and `waiting` are its items that
+    /// are in the outbox already.
     pub fn of(write: &GithubWrite, pull: &Pull, waiting: &[OutgoingWrite]) -> Self {
         let mut basis = Self {
             account: pull.metadata.viewer.clone(),
@@ -55,8 +58,8 @@ impl WriteBasis {
         let waiting_writes = waiting.iter().map(|item| &item.write);
         let mut ahead = waiting_writes.filter(|other| other.changed_post() == write.changed_post());
         match write {
-            GithubWrite::Review(order) => {
-                let resolves = order.prepared.iter().flat_map(|prepared| &prepared.resolves);
+            GithubWrite::Review(queued) => {
+                let resolves = queued.prepared.iter().flat_map(|generated| &generated.resolves);
                 let replies = resolves.filter_map(|id| discussion.thread(id)).flat_map(my_comments);
                 let mine = discussion.my_reviews().map(|review| &review.comment).chain(replies);
                 basis.my_posts = mine.map(|post| post.node_id.clone()).collect();
@@ -92,64 +95,72 @@ impl WriteBasis {
 
 impl OutgoingWrite {
     /// Refuses if the write no longer means what the user meant. Every send comes after this.
-    pub fn ensure_still_meant(&self, now: &CurrentFacts<'_>) -> Result<()> {
-        let changed = self.changed_account(now).or_else(|| match &self.write {
-            GithubWrite::Review(order) => changed_code(order, now)
-                .or_else(|| self.changed_report(order, now))
-                .or_else(|| self.later_verdict(order, now))
+    pub fn ensure_still_meant(&self, current: &CurrentFacts<'_>) -> Result<()> {
+        let changed = self.changed_account(current).or_else(|| match &self.write {
+            GithubWrite::Review(queued) => changed_code(queued, current)
+                .or_else(|| self.changed_report(queued, current))
+                .or_else(|| self.later_verdict(queued, current))
                 .or_else(|| {
-                    let alike =
-                        now.discussion.my_reviews().filter(|it| it.state == order.event.state());
-                    self.later_repetition(alike.map(|review| &review.comment), now)
+                    let same_state = current
+                        .discussion
+                        .my_reviews()
+                        .filter(|review| review.state == queued.event.state());
+                    self.later_repetition(same_state.map(|review| &review.comment), current)
                 }),
             GithubWrite::Comment { .. } => {
-                let comments = now.discussion.conversation.known().iter();
-                self.later_repetition(comments.filter(|comment| comment.mine), now)
+                let comments = current.discussion.conversation.known().iter();
+                self.later_repetition(comments.filter(|comment| comment.mine), current)
             }
             GithubWrite::Edit { comment, .. } | GithubWrite::Delete { comment } => {
-                self.later_edit(now.discussion.post(&comment.node_id)?)
+                self.later_edit(current.discussion.post(&comment.node_id)?)
             }
             GithubWrite::Resolve { thread, resolved: true } => {
-                self.later_reply(now.discussion.thread(thread)?, now)
+                self.later_reply(current.discussion.thread(thread)?, current)
             }
             GithubWrite::Resolve { thread, resolved: false } => {
-                self.later_resolve(now.discussion.thread(thread)?, now)
+                self.later_resolve(current.discussion.thread(thread)?, current)
             }
             GithubWrite::React { .. } | GithubWrite::View { .. } => None,
         });
-        changed.map_or(Ok(()), |cause| Err(Error::new(ErrorKind::Refused, cause, SEND_AGAIN)))
+        match changed {
+            Some(cause) => Err(Error::new(ErrorKind::Refused, cause, SEND_AGAIN)),
+            None => Ok(()),
+        }
     }
 
-    fn changed_account(&self, now: &CurrentFacts<'_>) -> Option<String> {
+    fn changed_account(&self, current: &CurrentFacts<'_>) -> Option<String> {
         let basis = self.basis.as_ref()?;
-        basis.is_for_another_account_than(now.account).then(|| {
-            format!("It was written as {}, and the token is now {}'s", basis.account, now.account)
+        basis.is_for_another_account_than(current.account).then(|| {
+            format!(
+                "It was written as {}, and the token is now {}'s",
+                basis.account, current.account
+            )
         })
     }
 
-    fn changed_report(&self, order: &QueuedReview, now: &CurrentFacts<'_>) -> Option<String> {
-        order.prepared.as_ref()?;
+    fn changed_report(&self, queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
+        queued.prepared.as_ref()?;
         let has_changed = match &self.basis {
-            Some(basis) => basis.report != now.report,
+            Some(basis) => basis.report != current.report,
             // With no record of its report, an approval is too much to risk.
-            None => order.event == ReviewEvent::Approve,
+            None => queued.event == ReviewEvent::Approve,
         };
         has_changed.then(|| "The deep review has changed since you asked to publish it".into())
     }
 
-    fn later_verdict(&self, order: &QueuedReview, now: &CurrentFacts<'_>) -> Option<String> {
-        if order.event == ReviewEvent::Comment {
+    fn later_verdict(&self, queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
+        if queued.event == ReviewEvent::Comment {
             return None;
         }
-        // One that has been dismissed, as a push can do to an approval, was still my last word.
+        // A dismissed review, such as an approval after a push, still counts as my last verdict.
         let is_verdict = |review: &&Review| review.state != ReviewState::Commented;
-        let last = now.discussion.my_reviews().rfind(is_verdict)?;
-        let was_known = now.sent_reviews.contains(&last.comment.node_id)
+        let last = current.discussion.my_reviews().rfind(is_verdict)?;
+        let was_known = current.sent_reviews.contains(&last.comment.node_id)
             || match &self.basis {
                 Some(basis) => basis.my_posts.contains(&last.comment.node_id),
                 None => last.comment.created_at <= self.created_at,
             };
-        if was_known || last.state == order.event.state() {
+        if was_known || last.state == queued.event.state() {
             return None;
         }
         let verdict = match last.state {
@@ -170,44 +181,49 @@ impl OutgoingWrite {
             .then(|| "The comment has since been edited on GitHub".into())
     }
 
-    /// The user, tired of waiting, has said the same in the browser. `mine` are the posts of its kind.
+    /// The reason to refuse, if the user has meanwhile posted the same text in the browser. `mine`
+    /// are the user's posts of the same kind as this write.
     fn later_repetition<'a>(
         &self,
         mut mine: impl Iterator<Item = &'a Comment>,
-        now: &CurrentFacts<'_>,
+        current: &CurrentFacts<'_>,
     ) -> Option<String> {
-        let basis = self.basis.as_ref().filter(|basis| !basis.account.is_empty())?;
-        let body = Some(self.write.body()).filter(|body| !body.trim().is_empty())?;
+        let basis = self.basis.as_ref()?;
+        let body = self.write.body();
+        if basis.account.is_empty() || body.trim().is_empty() {
+            return None;
+        }
         let is_new = |post: &Comment| {
-            !basis.my_posts.contains(&post.node_id) && !now.sent_reviews.contains(&post.node_id)
+            !basis.my_posts.contains(&post.node_id) && !current.sent_reviews.contains(&post.node_id)
         };
         let is_repeated = mine.any(|post| is_new(post) && is_same_text(&post.body, body));
         is_repeated.then(|| "You have since posted the same text on GitHub".into())
     }
 
-    fn later_reply(&self, thread: &Thread, now: &CurrentFacts<'_>) -> Option<String> {
+    fn later_reply(&self, thread: &Thread, current: &CurrentFacts<'_>) -> Option<String> {
         let known = &self.basis.as_ref()?.my_posts;
         let was_known = |comment: &Comment| {
             known.contains(&comment.node_id)
-                || comment.review_id.as_ref().is_some_and(|id| now.sent_reviews.contains(id))
+                || comment.review_id.as_ref().is_some_and(|id| current.sent_reviews.contains(id))
         };
         let has_replied = !my_comments(thread).all(was_known);
         has_replied.then(|| "You have since replied in the thread on GitHub".into())
     }
 
-    fn later_resolve(&self, thread: &Thread, now: &CurrentFacts<'_>) -> Option<String> {
+    fn later_resolve(&self, thread: &Thread, current: &CurrentFacts<'_>) -> Option<String> {
         let was_mine = self.basis.as_ref()?.was_resolved_by_me;
-        (is_resolved_by(thread, now.account) && !was_mine)
+        (is_resolved_by(thread, current.account) && !was_mine)
             .then(|| "You have since resolved the thread on GitHub, which this would undo".into())
     }
 }
 
-/// Any review but an approval stays pinned to the code that was read.
-fn changed_code(order: &QueuedReview, now: &CurrentFacts<'_>) -> Option<String> {
-    if order.event != ReviewEvent::Approve {
+/// The reason to refuse an approval, if the code has changed. Any other review stays pinned to the
+/// code that was read.
+fn changed_code(queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
+    if queued.event != ReviewEvent::Approve {
         return None;
     }
-    now.version?.change_since(&order.head_sha, &order.diff_id)
+    current.version?.change_since(&queued.head_sha, &queued.diff_id)
 }
 
 impl PullVersion {

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::{Comment, Discussion};
 
 impl Discussion {
-    /// Covers ids, bodies and states, and which lists are not whole. Order and reactions are left out.
+    /// A digest of the discussion. It covers ids, bodies and states, and which lists are not whole.
+    /// Order and reactions are left out.
     pub(crate) fn digest(&self) -> String {
         let threads = self.threads.known();
         let reviews = self.reviews.known();

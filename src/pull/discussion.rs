@@ -15,6 +15,7 @@ pub struct Listing<T> {
     gap: Option<String>,
 }
 
+/// The threads, conversation and reviews of a pull request.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Discussion {
@@ -26,14 +27,16 @@ pub struct Discussion {
     pub(crate) pending: Option<PendingReview>,
 }
 
+/// The account that wrote a post or opened a pull request.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Author {
-    /// `None` for a deleted account. A bot's login has no `[bot]`.
+    /// The account's login. `None` for a deleted account. A bot's login has no `[bot]`.
     pub login: Option<String>,
     pub bot: bool,
 }
 
+/// A comment in a thread or in the conversation, or the body of a review.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -45,18 +48,20 @@ pub struct Comment {
     pub created_at: Timestamp,
     pub url: String,
     pub reactions: Vec<Reaction>,
-    /// The token's user wrote it.
+    /// Whether the token's user wrote the comment.
     pub mine: bool,
-    /// Its author may write to the repository. GitHub is asked that for a comment that bears on a
-    /// deep review. For any other it means an owner, a member or a collaborator.
+    /// Whether the comment's author may write to the repository. GitHub is asked that for a comment
+    /// that bears on a deep review. For any other it means an owner, a member or a collaborator.
     pub by_maintainer: bool,
-    /// When its text was last changed. Not known in a thread that was fetched with all the others.
+    /// The time when the comment's text was last changed. Not known in a thread that was fetched
+    /// with all the others.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) edited_at: Option<Timestamp>,
-    /// The node id of the review that it came with.
+    /// The node id of the review that the comment came with.
     pub(crate) review_id: Option<String>,
 }
 
+/// The reactions to a comment with one emoji.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reaction {
@@ -65,6 +70,7 @@ pub struct Reaction {
     pub mine: bool,
 }
 
+/// A review comment on a file or on some of its lines, with its replies.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -72,12 +78,14 @@ pub struct Thread {
     pub id: String,
     pub path: String,
     pub side: Side,
-    /// In today's diff. `None` if the thread is outdated or about the whole file.
+    /// The thread's line in the current diff. `None` if the thread is outdated or about the whole
+    /// file.
     pub line: Option<u32>,
     pub start_line: Option<u32>,
-    /// In the diff that was commented on. `None` if the thread is about the whole file.
+    /// The thread's line in the diff that was commented on. `None` if the thread is about the whole
+    /// file.
     pub original_line: Option<u32>,
-    /// `None` if GitHub did not say.
+    /// Whether the thread is resolved. `None` if GitHub did not say.
     pub resolved: Option<bool>,
     pub resolved_by: Option<String>,
     pub outdated: bool,
@@ -86,6 +94,7 @@ pub struct Thread {
     pub replies: Vec<Comment>,
 }
 
+/// A submitted review: its body, its state and the commit that it was given for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Review {
@@ -94,6 +103,7 @@ pub struct Review {
     pub commit: Option<String>,
 }
 
+/// The state of a review on GitHub. An unknown one is read as `Commented`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
@@ -107,17 +117,17 @@ pub enum ReviewState {
 }
 
 impl<T> Listing<T> {
-    /// `gap` says why there may be more than `items`.
+    /// Makes a listing. `gap` says why there may be more than `items`.
     pub(crate) fn new(items: Vec<T>, gap: Option<String>) -> Self {
         Self { items, gap }
     }
 
-    /// All of them, or `None`. Decide by this.
+    /// All the items, or `None` if some may be missing. Use this to make a decision.
     pub fn whole(&self) -> Option<&[T]> {
         self.gap.is_none().then_some(&self.items)
     }
 
-    /// As many as are known. Show these, and say what `gap` says.
+    /// The items that are known. Use this for display, together with the reason in `gap`.
     pub fn known(&self) -> &[T] {
         &self.items
     }
@@ -191,7 +201,7 @@ impl Discussion {
         })
     }
 
-    /// Oldest first.
+    /// My submitted reviews, oldest first.
     pub(crate) fn my_reviews(&self) -> impl DoubleEndedIterator<Item = &Review> {
         self.reviews.known().iter().filter(|review| review.comment.mine)
     }
@@ -233,7 +243,7 @@ impl Discussion {
         self.reviews.items.sort_by_key(|review| review.comment.created_at);
     }
 
-    /// For a fetch that did not ask for reactions.
+    /// Copies the reactions from `earlier`, after a fetch that did not ask for them.
     pub(crate) fn keep_reactions_of(&mut self, earlier: &Self) {
         let known: HashMap<&String, _> =
             earlier.comments().map(|c| (&c.id, &c.reactions)).collect();
@@ -249,7 +259,7 @@ impl Discussion {
 }
 
 impl Review {
-    /// Whether it is a deep review that crs has published, and so not a person's own.
+    /// Whether this is a deep review that crs has published, and so not a person's own.
     pub(crate) fn is_deep_review(&self) -> bool {
         footer::is_in(&self.comment.body)
     }
@@ -257,21 +267,21 @@ impl Review {
 
 impl Comment {
     pub(crate) fn has_my_reaction(&self, emoji: &str) -> bool {
-        self.reactions.iter().any(|given| given.mine && given.emoji == emoji)
+        self.reactions.iter().any(|reaction| reaction.mine && reaction.emoji == emoji)
     }
 
     pub(crate) fn set_my_reaction(&mut self, emoji: &str, is_on: bool) {
         if self.has_my_reaction(emoji) == is_on {
             return;
         }
-        match self.reactions.iter_mut().find(|given| given.emoji == emoji) {
-            Some(given) => {
-                given.mine = is_on;
-                given.count = given.count.saturating_add_signed(if is_on { 1 } else { -1 });
+        match self.reactions.iter_mut().find(|reaction| reaction.emoji == emoji) {
+            Some(reaction) => {
+                reaction.mine = is_on;
+                reaction.count = reaction.count.saturating_add_signed(if is_on { 1 } else { -1 });
             }
             None => self.reactions.push(Reaction { emoji: emoji.into(), count: 1, mine: true }),
         }
-        self.reactions.retain(|given| given.count > 0);
+        self.reactions.retain(|reaction| reaction.count > 0);
     }
 }
 
@@ -309,12 +319,12 @@ impl Author {
         Self { login: Some(login.unwrap_or(name).to_owned()), bot: login.is_some() }
     }
 
-    /// Two deleted accounts are never taken for the same person.
+    /// Whether both are the same account. Two deleted accounts are never taken for the same person.
     pub fn is(&self, other: &Self) -> bool {
         self.bot == other.bot && other.login.as_deref().is_some_and(|login| self.has_login(login))
     }
 
-    /// A bot matches with or without its `[bot]`.
+    /// Whether this account's login is `name`. A bot matches with or without its `[bot]`.
     pub(crate) fn has_login(&self, name: &str) -> bool {
         let bare = name.trim_end_matches("[bot]").trim_start_matches("app/");
         self.login.as_deref().is_some_and(|login| login.eq_ignore_ascii_case(bare))

@@ -7,15 +7,16 @@ use crate::error::{Error, Result};
 
 const MAX_BODY_CHARS: usize = 65_536;
 
-/// Diffs in which a draft remembers its place, for a client that still shows an older one.
-const SPOTS_KEPT: usize = 8;
+/// The most diffs in which a draft remembers its place, for a client that still shows an older one.
+const MAX_ANCHORS: usize = 8;
 
+/// A comment that the reviewer has written and not yet sent.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Draft {
     pub id: i64,
     pub body: String,
     pub subject: DraftSubject,
-    /// The outbox item that it is part of.
+    /// The outbox item that the draft is part of.
     pub queued_in: Option<i64>,
 }
 
@@ -24,9 +25,9 @@ pub struct Draft {
 #[serde(rename_all = "kebab-case")]
 pub enum DraftSubject {
     Code {
-        /// Where it was written, then each place that it was followed to.
+        /// The place where the draft was written, then each place that it was followed to.
         spots: Vec<DraftAnchor>,
-        /// The lines that it was written on.
+        /// The lines that the draft was written on.
         code: String,
     },
     Thread {
@@ -36,6 +37,7 @@ pub enum DraftSubject {
     },
 }
 
+/// The place of a draft in one version of the diff.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DraftAnchor {
     pub diff_id: String,
@@ -54,9 +56,10 @@ pub struct PendingReview {
     pub comments: Vec<PendingComment>,
 }
 
+/// A comment in a pending review on GitHub.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PendingComment {
-    /// Its node id.
+    /// The comment's node id.
     pub id: String,
     pub thread_id: String,
     pub is_reply: bool,
@@ -75,12 +78,12 @@ impl DraftSubject {
         }
     }
 
-    /// The same subject, known to be at `spot` as well.
-    pub fn followed_to(mut self, spot: DraftAnchor) -> Self {
+    /// The same subject, known to be at `anchor` as well.
+    pub fn followed_to(mut self, anchor: DraftAnchor) -> Self {
         if let Self::Code { spots, .. } = &mut self {
-            spots.retain(|known| known.diff_id != spot.diff_id);
-            spots.push(spot);
-            spots.drain(..spots.len().saturating_sub(SPOTS_KEPT));
+            spots.retain(|known| known.diff_id != anchor.diff_id);
+            spots.push(anchor);
+            spots.drain(..spots.len().saturating_sub(MAX_ANCHORS));
         }
         self
     }
@@ -113,7 +116,8 @@ pub fn has_suggestion(body: &str) -> bool {
     body.lines().map(str::trim_start).any(|line| opens(line, '`') || opens(line, '~'))
 }
 
-/// GitHub trims a body and may change its line ends.
+/// Whether two bodies are the same text, given that GitHub trims a body and may change its line
+/// ends.
 pub fn is_same_text(a: &str, b: &str) -> bool {
     a.trim().lines().eq(b.trim().lines())
 }

@@ -21,7 +21,7 @@ pub fn write<'a>(fingerprints: impl IntoIterator<Item = &'a str>) -> String {
     format!("{OPENING}{ids}{CLOSING}")
 }
 
-/// One line that is all of a body.
+/// A body of one line: `sentence`, and then a footer with no fingerprints.
 pub fn after(sentence: &str) -> String {
     format!("{sentence} {OPENING}{CLOSING}")
 }

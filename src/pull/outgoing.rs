@@ -6,29 +6,33 @@ use serde::{Deserialize, Serialize};
 use super::draft::is_same_text;
 use super::{GithubWrite, QueuedReview, WriteBasis};
 
+/// One item of the outbox: a write, and how far its delivery has got.
 #[derive(Debug, Clone, PartialEq)]
 pub struct OutgoingWrite {
     pub id: i64,
     /// The target's key.
     pub target: String,
     pub state: DeliveryState,
-    /// Why it waits, or was stopped.
+    /// The reason why the write waits, or was stopped.
     pub message: String,
-    /// Set when it is withdrawn because GitHub or we refused it, and not by the user.
+    /// The refusal, if the write is withdrawn because GitHub or we refused it, and not by the user.
     pub refusal: Option<String>,
     pub write: GithubWrite,
     /// What the write was decided on. `None` if crs 0.1.0 queued it.
     pub basis: Option<WriteBasis>,
-    /// Set while the outcome of a request is unknown: until then, GitHub may still apply it.
+    /// The time until which GitHub may still apply the last request. Set while its outcome is
+    /// unknown.
     pub may_land_until: Option<Timestamp>,
     pub created_at: Timestamp,
 }
 
+/// The stage that an outbox item is at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum DeliveryState {
     Queued,
-    /// Taken back or refused half-way. GitHub must be asked what it has before we let go.
+    /// The write was taken back or refused half-way. GitHub must be asked what it has before we let
+    /// go.
     Withdrawing,
     Stopped,
     Sent,
@@ -43,7 +47,7 @@ pub enum DeliveryState {
 pub enum OutboxLane {
     Reviews,
     Comments,
-    /// What changes the comment or the thread that has this node id.
+    /// The writes that change the comment or the thread that has this node id.
     Post(String),
     Marks,
 }
@@ -65,7 +69,7 @@ impl OutboxLane {
 impl OutgoingWrite {
     pub fn sent_review(&self) -> Option<&QueuedReview> {
         match &self.write {
-            GithubWrite::Review(order) if self.state == DeliveryState::Sent => Some(order),
+            GithubWrite::Review(review) if self.state == DeliveryState::Sent => Some(review),
             _ => None,
         }
     }
@@ -74,15 +78,16 @@ impl OutgoingWrite {
         matches!(self.state, DeliveryState::Queued | DeliveryState::Withdrawing)
     }
 
-    /// Viewed marks wait too, but they are nobody's words.
+    /// Whether the item is shown to the user. Viewed marks wait in the outbox too, but are not
+    /// shown, since they hold no text that anybody wrote.
     pub fn is_shown(&self) -> bool {
         !matches!(self.write, GithubWrite::View { .. })
     }
 
-    /// Whether GitHub may hold something of it that sending or dropping it must reckon with.
+    /// Whether GitHub may hold a part of this write that sending or dropping it must reckon with.
     pub fn has_begun(&self) -> bool {
         match &self.write {
-            GithubWrite::Review(order) => order.plan.is_some(),
+            GithubWrite::Review(review) => review.plan.is_some(),
             GithubWrite::Comment { earlier, .. } => earlier.is_some(),
             GithubWrite::View { .. } => false,
             // Nothing says whether crs 0.1.0, which recorded no basis, has tried it.
@@ -95,11 +100,11 @@ impl OutgoingWrite {
         self.may_land_until.is_some_and(|until| until > fetched_at)
     }
 
-    /// Whether it has to wait for an earlier item of its lane that has not gone yet.
+    /// Whether this item has to wait for an earlier item of its lane that has not gone yet.
     pub fn must_follow(&self, earlier: &Self) -> bool {
         match (&self.write, &earlier.write) {
-            // Comments go in their order, but one that GitHub has failed on holds up only its twin,
-            // which could be taken for it.
+            // Comments go in their order, but one that GitHub has failed on holds up only a comment
+            // with the same text, which could be taken for it.
             (GithubWrite::Comment { body, .. }, GithubWrite::Comment { body: other, .. }) => {
                 !earlier.has_begun() || is_same_text(body, other)
             }

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::text::WordList;
 
+/// A kind of file that its path shows not to be running code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum PathCategory {
@@ -27,7 +28,7 @@ const LOCKFILES: WordList = WordList(
     packages.lock.json gradle.lockfile",
 );
 
-/// The top is the empty string.
+/// The folder that `path` is in. The top folder is the empty string.
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
@@ -36,7 +37,7 @@ pub fn name_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-/// The name up to its first dot.
+/// The file's name up to its first dot.
 pub fn stem_of(path: &str) -> &str {
     name_of(path).split('.').next().unwrap_or_default()
 }
@@ -71,7 +72,7 @@ fn is_test_name(stem: &str, ending: &str) -> bool {
     }
 }
 
-/// What follows the last dot of its name, if there is one.
+/// The part of the file's name after its last dot, if there is one.
 pub fn ending_of(path: &str) -> Option<&str> {
     name_of(path).rsplit_once('.').map(|(_, ending)| ending)
 }

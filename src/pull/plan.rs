@@ -6,22 +6,24 @@ use super::Discussion;
 use super::draft::{PendingComment, PendingReview, is_same_text};
 use crate::diff::Anchor;
 
+/// What a review will post, and how much of that GitHub is known to have.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeliveryPlan {
-    /// What the notes' lines are counted in.
+    /// The commit that the notes' lines are counted in.
     pub commit: String,
     /// The pull request's head when the plan was made.
     pub head_sha: String,
-    /// The id of its diff then. `None` in a plan of crs 0.1.0.
+    /// The id of the pull request's diff when the plan was made. `None` in a plan of crs 0.1.0.
     pub diff_id: Option<String>,
     pub notes: Vec<PlannedComment>,
     /// The node ids of my reviews from before this one.
     pub earlier_reviews: Vec<String>,
-    /// `None` until we know that the pending review exists.
+    /// The pending review's node id. `None` until we know that the review exists.
     pub review_id: Option<String>,
-    /// How many notes the pending review holds once GitHub has applied the last request.
+    /// The number of notes that the pending review holds once GitHub has applied the last request.
     pub notes_sent: Option<usize>,
-    /// It has held every note, so one that is missing was deleted by the user.
+    /// Whether the pending review has held every note, so one that is missing was deleted by the
+    /// user.
     pub is_filled: bool,
 }
 
@@ -33,6 +35,7 @@ pub struct PlannedComment {
     pub to: CommentDestination,
 }
 
+/// Where a planned comment goes: on the code, or into a thread as a reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CommentDestination {
@@ -41,11 +44,11 @@ pub enum CommentDestination {
 }
 
 impl PlannedComment {
-    /// Its anchor, unless it is a reply or about a whole file.
+    /// The comment's anchor, unless it is a reply or about a whole file.
     pub fn on_lines(&self) -> Option<&Anchor> {
         match &self.to {
-            CommentDestination::Code(anchor) => anchor.span().map(|_| anchor),
-            CommentDestination::Thread(_) => None,
+            CommentDestination::Code(anchor) if anchor.span().is_some() => Some(anchor),
+            CommentDestination::Code(_) | CommentDestination::Thread(_) => None,
         }
     }
 }
@@ -54,8 +57,8 @@ impl DeliveryPlan {
     /// The notes that a published review holds.
     pub fn delivered_in(&self, review: &str, discussion: &Discussion) -> Vec<&PlannedComment> {
         let comments = discussion.comments_of_review(review);
-        let pairs = self.find(&comments).0.into_iter();
-        pairs.filter_map(|(note, comment)| comment.map(|_| note)).collect()
+        let (pairs, _) = self.find(&comments);
+        pairs.into_iter().filter(|(_, comment)| comment.is_some()).map(|(note, _)| note).collect()
     }
 
     /// The notes that were in our review, and in whose place it now has other words: the user has
@@ -71,16 +74,20 @@ impl DeliveryPlan {
         // A review that we begin has all notes on lines from its first step.
         let has_landed =
             |note: &PlannedComment| self.is_filled || joined.is_none() && note.on_lines().is_some();
-        let missing =
-            pairs.into_iter().filter(|(_, comment)| comment.is_none()).map(|(note, _)| note);
-        let mut take_its_successor = |note: &PlannedComment| {
-            let successor = others.iter().position(|comment| is_in_the_place_of(comment, note));
-            successor.map(|index| others.remove(index)).is_some()
-        };
-        missing.filter(|note| has_landed(note) && take_its_successor(note)).collect()
+        let mut reworded = Vec::new();
+        for (note, comment) in pairs {
+            if comment.is_some() || !has_landed(note) {
+                continue;
+            }
+            if let Some(index) = others.iter().position(|other| is_in_the_place_of(other, note)) {
+                others.remove(index);
+                reworded.push(note);
+            }
+        }
+        reworded
     }
 
-    /// How many of the notes a pending review holds.
+    /// The number of the plan's notes that a pending review holds.
     pub fn notes_in(&self, pending: &PendingReview) -> usize {
         self.find(&pending.comments).0.iter().filter(|(_, comment)| comment.is_some()).count()
     }
@@ -95,16 +102,13 @@ impl DeliveryPlan {
         comments: &'a [PendingComment],
     ) -> (Vec<(&PlannedComment, Option<&'a PendingComment>)>, Vec<&'a PendingComment>) {
         let mut others: Vec<&PendingComment> = comments.iter().collect();
-        let pair = |note| {
-            (
-                note,
-                others
-                    .iter()
-                    .position(|comment| is_made_of(comment, note))
-                    .map(|index| others.remove(index)),
-            )
-        };
-        (self.notes.iter().map(pair).collect(), others)
+        let mut pairs = Vec::new();
+        for note in &self.notes {
+            let position = others.iter().position(|comment| is_made_of(comment, note));
+            let comment = position.map(|index| others.remove(index));
+            pairs.push((note, comment));
+        }
+        (pairs, others)
     }
 }
 

@@ -8,26 +8,30 @@ use serde::{Deserialize, Serialize};
 
 use super::{Author, Comment, Discussion, Metadata, OutgoingWrite, Review, ReviewState};
 
+/// A pull request as the list knows it, with what decides whose turn it is.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PullSummary {
-    /// Without its body and failing checks.
+    /// The pull request's metadata, without its body and failing checks.
     pub metadata: Metadata,
     /// The login that `asked` and whose turn it is are judged for.
     pub me: String,
     pub approvals: usize,
     pub comment_count: usize,
     pub asked: Option<ReviewRequestKind>,
-    /// Known even where the token may not read the teams' names.
+    /// Whether a team's review is requested. This is known even where the token may not read the
+    /// teams' names.
     pub asks_a_team: bool,
     pub head_committed_at: Option<Timestamp>,
     /// The latest reviews and comments, and my own last review however old.
     pub remarks: Vec<RecentPost>,
-    /// Remarks from before this may be missing, or may be deep reviews that are not marked as such.
+    /// The time from which `remarks` is complete. Earlier remarks may be missing, or may be deep
+    /// reviews that are not marked as such.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remarks_known_since: Option<Timestamp>,
 }
 
+/// Whether my review is requested by name or through a team.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ReviewRequestKind {
@@ -35,18 +39,20 @@ pub enum ReviewRequestKind {
     Team,
 }
 
+/// A review or a conversation comment, reduced to what decides whose turn it is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RecentPost {
-    /// A review's node id.
+    /// The review's node id. Empty for a comment.
     #[serde(default)]
     pub id: String,
     pub author: Author,
     pub at: Timestamp,
-    /// `Commented` for a comment in the conversation, too.
+    /// The review's state. It is `Commented` for a comment in the conversation, too.
     pub state: ReviewState,
     /// The head that a review was given for.
     pub commit: Option<String>,
-    /// A published deep review says nothing of what its account's owner has read.
+    /// Whether this is a published deep review, which says nothing of what its account's owner has
+    /// read.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_deep_review: bool,
 }
@@ -59,11 +65,11 @@ impl RecentPost {
         let mut remarks: Vec<Self> = reviews.chain(comments).collect();
         remarks.retain(|remark| !remark.author.bot);
         remarks.sort_by_key(|remark| Reverse(remark.at));
-        let mut kinds = HashSet::new();
+        let mut seen_kinds = HashSet::new();
         remarks.retain(|remark| {
             let is_verdict = remark.state != ReviewState::Commented;
             let is_review = !remark.id.is_empty();
-            kinds.insert((
+            seen_kinds.insert((
                 remark.author.login.clone(),
                 is_review,
                 is_verdict,
@@ -96,12 +102,14 @@ impl RecentPost {
 }
 
 impl PullSummary {
-    /// My review is asked for, or someone pushed or answered since I last spoke.
+    /// Whether it is my turn: my review is asked for, or someone pushed or answered since I last
+    /// spoke.
     pub fn waits_on_me(&self) -> bool {
         let me = &self.me;
         let is_mine = self.metadata.author.has_login(me);
         let opened = is_mine.then_some(self.metadata.created_at);
-        let Some(spoke_at) = self.remarks_of(me).map(|remark| remark.at).max().or(opened) else {
+        let Some(last_posted_at) = self.remarks_of(me).map(|remark| remark.at).max().or(opened)
+        else {
             // GitHub ends the request for my review when I publish a deep review, which is not mine.
             let has_published = self.remarks.iter().any(|remark| remark.author.has_login(me));
             return self.asked == Some(ReviewRequestKind::Me) || has_published;
@@ -109,14 +117,15 @@ impl PullSummary {
         let answered = self.remarks.iter().any(|remark| {
             // Another reviewer's verdict answers the author, not me.
             let is_answer = is_mine || remark.state == ReviewState::Commented;
-            remark.at > spoke_at && !remark.author.bot && !remark.is_deep_review && is_answer
+            remark.at > last_posted_at && !remark.author.bot && !remark.is_deep_review && is_answer
         });
         self.asked == Some(ReviewRequestKind::Me)
             || answered
             || !is_mine && self.pushed_since_seen_by(me)
     }
 
-    /// The author has yet to push or answer after my review or, on my own, after a reviewer's.
+    /// Whether the author has yet to push or answer after my review or, on my own pull request,
+    /// after a reviewer's.
     pub fn waits_on_author(&self) -> bool {
         let me = &self.me;
         if self.metadata.author.has_login(me) {
@@ -129,8 +138,8 @@ impl PullSummary {
     pub fn lacks_deciding_remarks(&self, me: &str) -> bool {
         let is_asked =
             self.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me));
-        let spoke_at = self.remarks_of(me).map(|remark| remark.at).max();
-        !is_asked && spoke_at < self.remarks_known_since
+        let last_posted_at = self.remarks_of(me).map(|remark| remark.at).max();
+        !is_asked && last_posted_at < self.remarks_known_since
     }
 
     /// Takes in a review that we sent. GitHub's data may be from before it (`is_newer`), and after a
@@ -184,7 +193,7 @@ impl PullSummary {
         }
     }
 
-    /// What this person has said themselves.
+    /// The remarks that `login` wrote, without the deep reviews published under that account.
     fn remarks_of(&self, login: &str) -> impl Iterator<Item = &RecentPost> {
         self.remarks
             .iter()

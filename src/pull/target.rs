@@ -13,7 +13,7 @@ use crate::{http, text};
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct GithubHost {
     url: Url,
-    /// This is `GithubURL`, whose pull requests go by `owner/repo#12`.
+    /// Whether this is the server of `GithubURL`, whose pull requests go by `owner/repo#12`.
     pub is_default: bool,
 }
 
@@ -25,6 +25,7 @@ pub struct RepoRef {
     pub name: String,
 }
 
+/// A pull request, named by its repository and its number.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct PullRef {
     pub repo: RepoRef,
@@ -39,6 +40,7 @@ pub struct LocalRange {
     pub head: String,
 }
 
+/// What is reviewed: a pull request, or a range of local commits.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Target {
     Pull(PullRef),
@@ -66,12 +68,12 @@ impl GithubHost {
         self.url.authority()
     }
 
-    /// The address of its web pages, without a final slash.
+    /// The address of the server's web pages, without a final slash.
     pub fn web(&self) -> &str {
         self.url.as_str().trim_end_matches('/')
     }
 
-    /// Whether GitHub runs it, as opposed to an Enterprise Server.
+    /// Whether GitHub runs this server, as opposed to an Enterprise Server.
     pub fn is_cloud(&self) -> bool {
         self.name() == "github.com" || self.name().ends_with(".ghe.com")
     }
@@ -104,7 +106,7 @@ impl RepoRef {
         })
     }
 
-    /// Where its things go below a folder of ours.
+    /// The relative path under which this repository's files go in a folder of ours.
     pub fn folder(&self) -> PathBuf {
         [&self.host.name().replace(':', "_"), &self.owner, &self.name].iter().collect()
     }
@@ -139,7 +141,8 @@ impl Target {
         })
     }
 
-    /// What the store files it under. Unlike the canonical name it always holds the host.
+    /// The key that the store keeps this target under. Unlike the canonical name it always holds
+    /// the host.
     pub fn key(&self) -> String {
         match self {
             Self::Pull(pull) => pull.url(),
@@ -147,7 +150,7 @@ impl Target {
         }
     }
 
-    /// What the store files its repository under: an address, or a folder.
+    /// The key that the store keeps this target's repository under: an address, or a folder.
     pub fn repository(&self) -> String {
         match self {
             Self::Pull(pull) => pull.repo.url(),
@@ -194,7 +197,11 @@ fn parse_range(text: &str, dir: PathBuf) -> Option<LocalRange> {
             || name.ends_with('.')
             || name.contains("..")
             || name.contains(|c: char| c == ':' || c.is_control());
-        (!is_unsafe).then(|| if name.is_empty() { "HEAD" } else { name }.to_owned())
+        if is_unsafe {
+            return None;
+        }
+        let name = if name.is_empty() { "HEAD" } else { name };
+        Some(name.to_owned())
     };
     Some(LocalRange { dir, base: revision(base)?, head: revision(head)? })
 }

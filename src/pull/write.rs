@@ -7,13 +7,14 @@ use super::draft::PendingReview;
 use super::{DeliveryPlan, Discussion, PlannedComment, ReviewState};
 use crate::text;
 
+/// One change that the user asks GitHub to make.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GithubWrite {
     Review(Box<QueuedReview>),
     Comment {
         body: String,
-        /// The ids of my comments that were there before it. `None` until it is first sent.
+        /// The ids of my comments that were there before this one. `None` until it is first sent.
         earlier: Option<Vec<String>>,
     },
     Edit {
@@ -32,7 +33,7 @@ pub enum GithubWrite {
         emoji: String,
         on: bool,
     },
-    /// `keys` are those of the file's hunks as they were read.
+    /// A file's viewed mark. `keys` are those of the file's hunks as they were read.
     View {
         path: String,
         viewed: bool,
@@ -47,6 +48,7 @@ pub struct PostedComment {
     pub in_thread: bool,
 }
 
+/// The verdict that a review is submitted with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReviewEvent {
@@ -55,6 +57,7 @@ pub enum ReviewEvent {
     Comment,
 }
 
+/// A review in the outbox, with the progress of its delivery.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct QueuedReview {
     pub event: ReviewEvent,
@@ -64,9 +67,10 @@ pub struct QueuedReview {
     pub diff_id: String,
     /// The pending review as the reviewer was shown it. No more than that may go out with ours.
     pub seen: Option<PendingReview>,
-    /// Stored before the first write, so its presence means that GitHub may have something.
+    /// The plan of delivery. It is stored before the first write, so its presence means that GitHub
+    /// may have something.
     pub plan: Option<DeliveryPlan>,
-    /// Set if it is a deep review's, and not made of the user's drafts.
+    /// The generated content, if this is a deep review and not made of the user's drafts.
     pub prepared: Option<GeneratedReview>,
     pub url: String,
     pub sent_at: Option<Timestamp>,
@@ -75,11 +79,11 @@ pub struct QueuedReview {
 /// The comments of a review that the user has seen whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct GeneratedReview {
-    /// Their lines are those of the order's head.
+    /// The comments to post. Their lines are counted in the [`QueuedReview`]'s head.
     pub notes: Vec<PlannedComment>,
     /// The body to send with no notes, if GitHub refuses the place of one.
     pub whole_body: String,
-    /// Our own threads that are resolved once it is sent.
+    /// Our own threads that are resolved once the review is sent.
     pub resolves: Vec<String>,
 }
 
@@ -96,15 +100,15 @@ impl GithubWrite {
         }
     }
 
-    /// Whether it takes the user's drafts and summary with it.
+    /// Whether this write takes the user's drafts and summary with it.
     pub fn is_users_review(&self) -> bool {
-        matches!(self, Self::Review(order) if order.prepared.is_none())
+        matches!(self, Self::Review(review) if review.prepared.is_none())
     }
 
-    /// The text that the user wrote for it.
+    /// The text that the user wrote for this write.
     pub fn body(&self) -> &str {
         match self {
-            Self::Review(order) => &order.body,
+            Self::Review(review) => &review.body,
             Self::Comment { body, .. } | Self::Edit { body, .. } => body,
             _ => "",
         }
@@ -112,9 +116,9 @@ impl GithubWrite {
 
     pub fn summary(&self) -> String {
         let what = match self {
-            Self::Review(order) if order.prepared.is_some() => return "Deep review".into(),
-            Self::Review(order) if order.event == ReviewEvent::Approve => "Approval",
-            Self::Review(order) if order.event == ReviewEvent::RequestChanges => "Change request",
+            Self::Review(review) if review.prepared.is_some() => return "Deep review".into(),
+            Self::Review(review) if review.event == ReviewEvent::Approve => "Approval",
+            Self::Review(review) if review.event == ReviewEvent::RequestChanges => "Change request",
             Self::Review(_) => "Review",
             Self::Comment { .. } => "Comment",
             Self::Edit { .. } => "Edit of a comment",
@@ -130,7 +134,7 @@ impl GithubWrite {
         }
     }
 
-    /// The node id of the comment or thread that it changes.
+    /// The node id of the comment or thread that this write changes.
     pub fn changed_post(&self) -> Option<&str> {
         match self {
             Self::Edit { comment, .. } | Self::Delete { comment } | Self::React { comment, .. } => {
@@ -141,14 +145,15 @@ impl GithubWrite {
         }
     }
 
-    /// For one that changes a post: whether the discussion shows what it would bring about.
+    /// Whether this write changes a post, and the discussion shows that change already.
     pub fn is_in_effect(&self, discussion: &Discussion) -> bool {
         let post = |posted: &PostedComment| discussion.post(&posted.node_id);
         match self {
             Self::Edit { comment, body } => {
                 // Space at the start makes a code block, so taking it out is an edit.
-                let is_it = |now: &str| now.trim_end().lines().eq(body.trim_end().lines());
-                post(comment).is_some_and(|comment| is_it(&comment.body))
+                let is_new_body =
+                    |current: &str| current.trim_end().lines().eq(body.trim_end().lines());
+                post(comment).is_some_and(|comment| is_new_body(&comment.body))
             }
             Self::Delete { comment } => post(comment).is_none(),
             Self::Resolve { thread, resolved } => {
@@ -161,7 +166,7 @@ impl GithubWrite {
         }
     }
 
-    /// For one that changes a post: makes that change in a copy of the discussion.
+    /// Makes this write's change to a post, if it has one, in a copy of the discussion.
     pub fn apply_to(&self, discussion: &mut Discussion, me: &str) {
         let is_changed = |id: &String| Some(id.as_str()) == self.changed_post();
         match self {
@@ -187,7 +192,7 @@ impl GithubWrite {
         }
     }
 
-    /// Whether it asks for the same, however far it has got.
+    /// Whether this write asks for the same as `other`, however far its delivery has got.
     pub fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Comment { body, .. }, Self::Comment { body: other, .. }) => body == other,
@@ -197,14 +202,14 @@ impl GithubWrite {
 }
 
 impl QueuedReview {
-    /// The node id of its review on GitHub, once we know that there is one.
+    /// The node id of this review on GitHub, once we know that there is one.
     pub fn review_id(&self) -> Option<&String> {
         self.plan.as_ref()?.review_id.as_ref()
     }
 }
 
 impl ReviewEvent {
-    /// The state of a review that was submitted with it.
+    /// The state of a review that was submitted with this event.
     pub fn state(self) -> ReviewState {
         match self {
             Self::Approve => ReviewState::Approved,
