@@ -7,6 +7,7 @@ use crate::env::Environment;
 use crate::error::Result;
 use crate::pull::RepoRef;
 
+/// A clone whose commits we only read.
 pub struct UserClone(Git);
 
 /// What a path is at some commit.
@@ -22,7 +23,8 @@ impl UserClone {
         Self(Git::new(dir, env))
     }
 
-    /// The clone of `repo` below `location`. A folder's name proves nothing, so its remotes decide.
+    /// Finds the clone of `repo` below `location`. A folder's name proves nothing, so its remotes
+    /// decide.
     pub async fn find(location: &Path, repo: &RepoRef, env: &Environment) -> Option<Self> {
         let below_owner = child(location, &repo.owner).and_then(|owner| child(&owner, &repo.name));
         let host = repo.host.name().split(':').next().unwrap_or_default();
@@ -30,10 +32,11 @@ impl UserClone {
             let checkout = Self::at(&dir, env);
             let remotes = checkout.remotes().await;
             // An alias from `~/.ssh/config` may stand for the host, as in `github.com-work`.
-            let is_ours = |(at, name): &(String, String)| {
-                (at.starts_with(host) || !at.contains('.')) && *name == repo.to_string()
+            let is_this_repo = |(remote_host, name): &(String, String)| {
+                (remote_host.starts_with(host) || !remote_host.contains('.'))
+                    && *name == repo.to_string()
             };
-            if dir.join(".git").exists() && remotes.iter().any(is_ours) {
+            if dir.join(".git").exists() && remotes.iter().any(is_this_repo) {
                 return Some(checkout);
             }
         }

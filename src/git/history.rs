@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 
 const LOG: [&str; 5] = ["log", "--no-merges", "--no-renames", "--no-show-signature", "--no-follow"];
 
-/// A line as the commit that wrote it has it.
+/// The commit that wrote a line, with the line's path and number in that commit.
 pub struct LineOrigin {
     pub commit: String,
     pub path: String,
@@ -64,7 +64,8 @@ impl Git {
             .collect())
     }
 
-    /// Where each of these lines was last changed by more than white space. This reads files.
+    /// Finds where each of `lines` was last changed by more than white space. This reads file
+    /// contents.
     pub async fn blame(
         &self,
         revision: &str,

@@ -22,15 +22,17 @@ pub(super) const FETCH: [&str; 6] = [
     "--no-auto-gc",
 ];
 
+/// Our own bare, partial clone of a repository on GitHub.
 pub struct MirrorClone {
-    /// It has the token, since a partial clone fetches files as they are needed.
+    /// Git in the mirror. It has the token, since a partial clone fetches files as they are needed.
     pub git: Git,
     url: String,
     lock: FileLock,
 }
 
 impl Git {
-    /// The token goes in the environment: into no file, onto no command line, and to this server only.
+    /// Makes git authenticate to the server of `repo`. The token is passed in the environment: it
+    /// goes into no file, onto no command line, and to this server only.
     pub fn signed_in(self, repo: &RepoRef, token: &str) -> Self {
         let server = format!("{}/", repo.host.web());
         let url = repo.git_url();
@@ -52,7 +54,7 @@ impl Git {
         if let Some(file) = self.env.get("SSL_CERT_FILE") {
             settings.push((format!("http.{server}.sslCAInfo"), file.to_owned()));
         }
-        self.configured(settings)
+        self.with_config(settings)
     }
 
     /// Makes a partial clone fetch what it lacks from `repo`, where our token is good. Its own remote
@@ -62,7 +64,7 @@ impl Git {
         let Ok(url) = self.line(&["config", &format!("remote.{remote}.url")]).await else {
             return self;
         };
-        self.configured([(format!("url.{}.insteadOf", repo.git_url()), url)])
+        self.with_config([(format!("url.{}.insteadOf", repo.git_url()), url)])
     }
 
     /// The remote from which a partial clone fetches the files that it lacks.
@@ -99,19 +101,17 @@ impl MirrorClone {
 
     /// Fetches both ends of pull request `number`.
     pub async fn fetch(&self, number: u32, base: &str, head: &str) -> Result<()> {
-        let _held = self.lock.take().await?;
+        let _lock = self.lock.take().await?;
         self.create(if head.len() == EMPTY_TREE.len() { "sha1" } else { "sha256" }).await?;
         self.git.run(&["config", "remote.origin.url", &self.url]).await?;
-        let wanted =
-            [format!("+{head}:refs/crs/{number}/head"), format!("+{base}:refs/crs/{number}/base")];
+        let head_refspec = format!("+{head}:refs/crs/{number}/head");
+        let base_refspec = format!("+{base}:refs/crs/{number}/base");
         // A shallow clone would lose the merge base.
-        in_time(
-            self.git.run(
-                &[&FETCH[..], &["--filter=blob:none", "origin", &wanted[0], &wanted[1]]].concat(),
-            ),
-        )
-        .await
-        .map(drop)
+        let options =
+            ["--filter=blob:none", "origin", head_refspec.as_str(), base_refspec.as_str()];
+        let args = [&FETCH[..], &options[..]].concat();
+        in_time(self.git.run(&args)).await?;
+        Ok(())
     }
 
     /// Makes the repository with the server's kind of hash, which need not be the user's default.
@@ -128,6 +128,7 @@ impl MirrorClone {
     }
 }
 
+/// Fails if `work` takes longer than `DEADLINE`.
 pub(super) async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let too_long = |_| {
         Err(Error::new(

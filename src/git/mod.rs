@@ -34,11 +34,13 @@ const OVERRIDING_VARIABLES: [&str; 6] = [
     "GIT_DIFF_OPTS",
 ];
 
-/// No hook runs, and git prints paths and messages as UTF-8 whatever they were written in.
+/// Settings for every command: no hook runs, and git prints paths and messages as UTF-8 whatever
+/// they were written in.
 const SETTINGS: [&str; 3] =
     ["core.hooksPath=/dev/null", "core.quotePath=false", "i18n.logOutputEncoding=UTF-8"];
 
-/// GitHub's diff, whatever the user has configured, and with no program of the repository's run.
+/// Options that give the same diff as GitHub, whatever the user has configured, and that run no
+/// program of the repository's.
 const DIFF_OPTIONS: &str = "--no-ext-diff --no-textconv --no-color --no-relative --find-renames -l0 \
     --unified=3 --inter-hunk-context=0 --diff-algorithm=myers --src-prefix=a/ --dst-prefix=b/ \
     --submodule=short --ignore-submodules=none -O/dev/null";
@@ -46,12 +48,12 @@ const DIFF_OPTIONS: &str = "--no-ext-diff --no-textconv --no-color --no-relative
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
 
-/// Git in one folder.
+/// Runs git commands in one folder.
 #[derive(Clone)]
 pub struct Git {
     dir: PathBuf,
     env: Environment,
-    /// The repository, where git is not to look for it from `dir`.
+    /// The repository's git folder, if git must not search for it from `dir`.
     git_dir: Option<PathBuf>,
 }
 
@@ -60,8 +62,8 @@ impl Git {
         Self { dir: dir.into(), env: env.clone(), git_dir: None }
     }
 
-    /// With these settings above all that is configured. They travel in the environment.
-    fn configured(mut self, settings: impl IntoIterator<Item = (String, String)>) -> Self {
+    /// Adds settings that outrank every config file. They are passed in the environment.
+    fn with_config(mut self, settings: impl IntoIterator<Item = (String, String)>) -> Self {
         let first: usize =
             self.env.get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
         for (index, (key, value)) in (first..).zip(settings) {
@@ -79,7 +81,7 @@ impl Git {
         if let Some(root) = self.line_if_any(&["rev-parse", "--show-toplevel"]).await? {
             return Ok(root.into());
         }
-        let output = self.attempt(&["rev-parse", "--absolute-git-dir"]).await?;
+        let output = self.try_run(&["rev-parse", "--absolute-git-dir"]).await?;
         if output.status.success() {
             return Ok(first_line(&output.stdout).into());
         }
@@ -92,7 +94,9 @@ impl Git {
     }
 
     pub async fn is_shallow(&self) -> bool {
-        self.line(&["rev-parse", "--is-shallow-repository"]).await.is_ok_and(|said| said == "true")
+        self.line(&["rev-parse", "--is-shallow-repository"])
+            .await
+            .is_ok_and(|answer| answer == "true")
     }
 
     pub async fn commit(&self, revision: &str) -> Result<Option<String>> {
@@ -107,14 +111,14 @@ impl Git {
             .into_iter()
             .chain(DIFF_OPTIONS.split(' '));
         let args: Vec<&str> = options.chain(["--end-of-options", &span, "--"]).collect();
-        let output = self.attempt_without_attributes(&args, base).await?;
+        let output = self.try_run_without_attributes(&args, base).await?;
         if output.status.success() {
             return Ok(Diff::parse(&output.stdout));
         }
         Err(self.with_hint_if_shallow(self.failed(&output)).await)
     }
 
-    /// For an error that may come of missing history.
+    /// Gives `error` a hint about missing history if the clone is shallow.
     async fn with_hint_if_shallow(&self, mut error: Error) -> Error {
         if self.is_shallow().await {
             error.hint = "the clone is shallow, so run `git fetch --unshallow`, or in a workflow \
@@ -126,7 +130,7 @@ impl Git {
 
     /// Runs a command that reads only commits, where no `.gitattributes` applies. With one, a branch
     /// could hide its own code as binary. `sha` is any commit id, which tells the kind of hash.
-    async fn attempt_without_attributes(&self, args: &[&str], sha: &str) -> Result<ProcessOutput> {
+    async fn try_run_without_attributes(&self, args: &[&str], sha: &str) -> Result<ProcessOutput> {
         let git_dir = match &self.git_dir {
             Some(git_dir) => git_dir.clone(),
             None => self.line(&["rev-parse", "--absolute-git-dir"]).await?.into(),
@@ -144,11 +148,11 @@ impl Git {
 
     /// The output of a command that must succeed.
     pub async fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
-        self.feed(args, b"").await
+        self.run_with_input(args, b"").await
     }
 
-    async fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let output = self.attempt_with(args, input).await?;
+    async fn run_with_input(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.try_run_with_input(args, input).await?;
         if output.status.success() { Ok(output.stdout) } else { Err(self.failed(&output)) }
     }
 
@@ -157,15 +161,15 @@ impl Git {
     }
 
     async fn line_if_any(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.attempt(args).await?;
+        let output = self.try_run(args).await?;
         Ok(output.status.success().then(|| first_line(&output.stdout)))
     }
 
-    async fn attempt(&self, args: &[&str]) -> Result<ProcessOutput> {
-        self.attempt_with(args, b"").await
+    async fn try_run(&self, args: &[&str]) -> Result<ProcessOutput> {
+        self.try_run_with_input(args, b"").await
     }
 
-    async fn attempt_with(&self, args: &[&str], input: &[u8]) -> Result<ProcessOutput> {
+    async fn try_run_with_input(&self, args: &[&str], input: &[u8]) -> Result<ProcessOutput> {
         let mut command = self.command();
         command.args(args);
         run(command, input).await

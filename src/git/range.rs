@@ -12,13 +12,15 @@ use crate::pull::{Author, Commit, Discussion, LocalRange, Metadata, Pull, State}
 const COMMIT_FORMAT: &str = "--format=%H%x00%an%x00%at%x00%s%x00%b";
 
 impl Git {
-    /// Reads the range. If neither end has moved, `known` is all that there is to know.
+    /// Reads the range as a pull request. If neither end has moved, `known` is returned with a new
+    /// fetch time.
     pub async fn read_range(&self, range: &LocalRange, known: Option<&Pull>) -> Result<Pull> {
         let fetched_at = Timestamp::now();
         let (base, head) =
             tokio::try_join!(self.end_of_range(&range.base), self.end_of_range(&range.head))?;
-        if let Some(known) =
-            known.filter(|k| k.metadata.base_sha == base && k.metadata.head_sha == head)
+        if let Some(known) = known
+            && known.metadata.base_sha == base
+            && known.metadata.head_sha == head
         {
             return Ok(Pull { fetched_at, ..known.clone() });
         }
@@ -63,7 +65,7 @@ impl Git {
         Err(self.with_hint_if_shallow(error).await)
     }
 
-    /// Oldest first, each with the body of its message.
+    /// The commits from `base` to `head`, oldest first, each with the body of its message.
     async fn log(&self, base: &str, head: &str) -> Result<Vec<(Commit, String)>> {
         let span = format!("{base}..{head}");
         let log = self
@@ -71,7 +73,8 @@ impl Git {
             .await?;
         let log = String::from_utf8_lossy(&log);
         let fields: Vec<&str> = log.split('\0').collect();
-        let commit = |[sha, author, time, subject, body]: &[&str; 5]| {
+        let mut commits = Vec::new();
+        for [sha, author, time, subject, body] in fields.as_chunks::<5>().0 {
             let authored_at = time
                 .parse()
                 .ok()
@@ -83,8 +86,8 @@ impl Git {
                 author: (*author).into(),
                 authored_at,
             };
-            (commit, body.trim().to_owned())
-        };
-        Ok(fields.as_chunks().0.iter().map(commit).collect())
+            commits.push((commit, body.trim().to_owned()));
+        }
+        Ok(commits)
     }
 }

@@ -6,15 +6,17 @@ use super::Git;
 use super::mirror::{FETCH, in_time};
 use crate::error::Result;
 
+/// One path in a commit's tree.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TreeEntry {
     pub path: String,
     pub kind: EntryKind,
     pub blob: String,
-    /// Zero unless sizes were asked for.
+    /// The size of the blob. Zero unless sizes were asked for.
     pub bytes: usize,
 }
 
+/// What a tree entry is, according to its mode.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EntryKind {
     File,
@@ -30,8 +32,8 @@ impl TreeEntry {
     }
 
     fn parse(line: &[u8]) -> Option<Self> {
-        let (about, path) = std::str::from_utf8(line).ok()?.split_once('\t')?;
-        let mut words = about.split_whitespace();
+        let (attributes, path) = std::str::from_utf8(line).ok()?.split_once('\t')?;
+        let mut words = attributes.split_whitespace();
         let kind = match words.next()? {
             "100755" => EntryKind::Executable,
             "120000" => EntryKind::Symlink,
@@ -54,7 +56,8 @@ impl Git {
         Ok(files)
     }
 
-    /// All but the folders, with their sizes. For those a partial clone must have every blob.
+    /// Every entry but the folders, with its size. To give sizes, a partial clone must have every
+    /// blob.
     pub async fn sized_entries(&self, sha: &str) -> Result<Vec<TreeEntry>> {
         self.list(&["-r", "-l"], &[sha]).await
     }
@@ -63,7 +66,8 @@ impl Git {
         Ok(self.list(&[], &[sha, path]).await?.into_iter().next())
     }
 
-    /// One regular file. `None` if there is none, and `Some(None)` if it is over `max_bytes`.
+    /// The content of one regular file. `None` if there is none, and `Some(None)` if it is over
+    /// `max_bytes`.
     pub async fn file(
         &self,
         sha: &str,
@@ -91,7 +95,7 @@ impl Git {
             .collect())
     }
 
-    /// Each result starts with `sha` and a colon.
+    /// Runs `git grep` for `text` at a commit. Each result starts with `sha` and a colon.
     pub(super) async fn grep(&self, sha: &str, options: &[&str], text: &str) -> Result<String> {
         let fixed = [
             "grep",
@@ -103,7 +107,7 @@ impl Git {
             "--no-recurse-submodules",
         ];
         let args = [&fixed, options, &["-e", text, sha, "--"]].concat();
-        let output = self.attempt_without_attributes(&args, sha).await?;
+        let output = self.try_run_without_attributes(&args, sha).await?;
         // Git grep says "no match" with status 1 and no complaint.
         if !output.status.success()
             && (output.status.code() != Some(1) || !output.stderr.is_empty())
@@ -131,20 +135,21 @@ impl Git {
         }
         let options = ["--filter=blob:none", "--stdin", "--end-of-options", &remote];
         let fetch = [&["-c", "fetch.negotiationAlgorithm=noop"], &FETCH[..], &options].concat();
-        in_time(self.feed(&fetch, &one_a_line(wanted.iter()))).await.map(drop)
+        in_time(self.run_with_input(&fetch, &one_per_line(wanted.iter()))).await.map(drop)
     }
 
     /// The contents of these blobs, in order. `None` for one that is missing or over `max_bytes`.
     pub async fn blobs(&self, ids: &[&str], max_bytes: usize) -> Result<Vec<Option<Vec<u8>>>> {
         let sizes = self
-            .feed(&["cat-file", "--batch-check=%(objectsize)"], &one_a_line(ids.iter()))
+            .run_with_input(&["cat-file", "--batch-check=%(objectsize)"], &one_per_line(ids.iter()))
             .await?;
         let sizes: Vec<Option<usize>> = String::from_utf8_lossy(&sizes)
             .lines()
             .map(|size| size.parse().ok().filter(|size| *size <= max_bytes))
             .collect();
         let wanted = ids.iter().zip(&sizes).filter_map(|(id, size)| size.map(|_| id));
-        let contents = self.feed(&["cat-file", "--batch="], &one_a_line(wanted)).await?;
+        let contents =
+            self.run_with_input(&["cat-file", "--batch="], &one_per_line(wanted)).await?;
         // Each blob stands between an empty header line and a newline.
         let mut rest = contents.as_slice();
         let take = |size: &Option<usize>| {

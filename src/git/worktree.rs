@@ -9,15 +9,15 @@ use crate::error::{Error, Result};
 /// What is checked out in a worktree.
 pub struct CheckedOut {
     pub head_sha: String,
-    /// Why that is not the commit that was asked for.
+    /// Why `head_sha` is not the commit that was asked for.
     pub note: Option<String>,
 }
 
 impl Git {
     /// Makes a worktree of this repository at `dir`. The commit must be here.
     pub async fn add_worktree(&self, dir: &Path, sha: &str) -> Result<CheckedOut> {
-        let above = dir.parent().unwrap_or(dir);
-        std::fs::create_dir_all(above).map_err(|why| Error::file(above, why))?;
+        let parent = dir.parent().unwrap_or(dir);
+        std::fs::create_dir_all(parent).map_err(|why| Error::file(parent, why))?;
         // Forced, because git remembers a worktree whose folder was deleted.
         let add =
             ["worktree", "add", "--quiet", "--force", "--detach", &dir.to_string_lossy(), sha];
@@ -37,16 +37,10 @@ impl Git {
             Ok(()) if git.has_work().await? => Some(
                 "You have changed files there, or committed; undo that, and it will follow.".into(),
             ),
-            Ok(()) => in_time(git.run(&[
-                "checkout",
-                "--quiet",
-                "--no-recurse-submodules",
-                "--detach",
-                sha,
-            ]))
-            .await
-            .err()
-            .map(|error| error.to_string()),
+            Ok(()) => {
+                let checkout = ["checkout", "--quiet", "--no-recurse-submodules", "--detach", sha];
+                in_time(git.run(&checkout)).await.err().map(|error| error.to_string())
+            }
         };
         Ok(match obstacle {
             Some(why) => CheckedOut {
@@ -69,7 +63,8 @@ impl Git {
         Ok(())
     }
 
-    /// Changed files, a branch of the user's, or a commit that they made.
+    /// Whether the worktree has changed files, is on a branch, or is at a commit that the user
+    /// made.
     async fn has_work(&self) -> Result<bool> {
         let is_on_branch = self.line_if_any(&["symbolic-ref", "--quiet", "HEAD"]).await?.is_some();
         let changes = self
@@ -78,7 +73,8 @@ impl Git {
         Ok(is_on_branch || !changes.is_empty() || self.is_at_a_commit_made_here().await?)
     }
 
-    /// We only ever check out. Whatever else led to this commit, a revert or a rebase, was the user.
+    /// Whether the user made the commit at HEAD. We only ever check out, so anything else that led
+    /// to it, such as a revert or a rebase, was the user.
     async fn is_at_a_commit_made_here(&self) -> Result<bool> {
         let head = self.line(&["rev-parse", "HEAD"]).await?;
         let log = self.run(&["reflog", "--format=%H %gs"]).await?;
@@ -89,7 +85,8 @@ impl Git {
         }))
     }
 
-    /// A pull request's `.gitattributes` could hand its files to any filter that the user has.
+    /// A copy with every filter turned off. A pull request's `.gitattributes` could hand its files
+    /// to any filter that the user has.
     async fn without_filters(&self) -> Self {
         let listed = self
             .run(&["config", "--name-only", "--get-regexp", r"^filter\."])
@@ -100,6 +97,6 @@ impl Git {
         };
         let fixed = [("core.fsmonitor", "false"), ("core.sparseCheckout", "false")]
             .map(|(key, value)| (key.into(), value.into()));
-        self.clone().configured(String::from_utf8_lossy(&listed).lines().map(off).chain(fixed))
+        self.clone().with_config(String::from_utf8_lossy(&listed).lines().map(off).chain(fixed))
     }
 }
