@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::{JsonColumn, Store};
 use crate::error::Result;
 
-/// One that was never stored is its default.
+/// A value that is stored whole as JSON. One that was never stored reads as its default.
 pub trait StoredDocument: Serialize + DeserializeOwned + Default + Send + 'static {
     const KIND: &'static str;
 }
@@ -17,7 +17,7 @@ impl Store {
         self.read(move |db| load(db, &subject)).await
     }
 
-    /// Reads, changes and stores it in one step, whatever other processes do.
+    /// Reads, changes and stores a document in one transaction, whatever other processes do.
     pub async fn change<T: StoredDocument, R: Send + 'static>(
         &self,
         subject: String,
@@ -27,7 +27,8 @@ impl Store {
             let mut document = load(db, &subject)?;
             let outcome = change(&mut document);
             let sql = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET content = ?3 WHERE content <> ?3";
-            db.execute(sql, (T::KIND, subject, JsonColumn(document))).map(|_| outcome)
+            db.execute(sql, (T::KIND, subject, JsonColumn(document)))?;
+            Ok(outcome)
         })
         .await
     }

@@ -9,13 +9,13 @@ use crate::error::Result;
 use crate::pull::{Draft, DraftSubject, Target};
 
 impl Store {
-    /// Oldest first.
+    /// The drafts on a pull request, oldest first.
     pub async fn drafts(&self, target: &Target) -> Result<Vec<Draft>> {
         let key = target.key();
         self.read(move |db| drafts(db, &key)).await
     }
 
-    /// By target key.
+    /// The number of drafts on each pull request, keyed by target key.
     pub async fn draft_counts(&self) -> Result<HashMap<String, usize>> {
         let sql = "SELECT target, count(*) FROM drafts GROUP BY target";
         self.read(move |db| {
@@ -41,7 +41,7 @@ impl Store {
         .await
     }
 
-    /// Changes what is given. `None` if the draft is gone or queued.
+    /// Changes a draft's subject, body or both. `None` if the draft is gone or queued.
     pub async fn edit_draft(
         &self,
         id: i64,
@@ -79,12 +79,13 @@ impl Store {
         .await
     }
 
-    /// Removes one draft, or all, unless queued. Returns the ids of those that went.
+    /// Removes the draft `id`, or with `None` all drafts, except queued ones. Returns the ids of
+    /// the removed drafts.
     pub async fn remove_drafts(&self, target: &Target, id: Option<i64>) -> Result<Vec<i64>> {
-        let wanted = (target.key(), id);
+        let params = (target.key(), id);
         let sql = "DELETE FROM drafts WHERE target = ?1 AND id = coalesce(?2, id) AND queued_in IS NULL RETURNING id";
         self.write_durably(move |db| {
-            db.prepare(sql)?.query_map(wanted, |row| row.get(0))?.collect()
+            db.prepare(sql)?.query_map(params, |row| row.get(0))?.collect()
         })
         .await
     }
@@ -124,7 +125,7 @@ fn draft(row: &Row<'_>) -> rusqlite::Result<Draft> {
 }
 
 fn diff_id(subject: &DraftSubject) -> Option<&str> {
-    subject.latest_anchor().map(|spot| spot.diff_id.as_str())
+    subject.latest_anchor().map(|anchor| anchor.diff_id.as_str())
 }
 
 fn feedback(db: &Transaction<'_>, key: &str) -> rusqlite::Result<String> {

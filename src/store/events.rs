@@ -5,7 +5,8 @@ use rusqlite::Row;
 use super::Store;
 use crate::error::Result;
 
-/// Readers are woken at each entry, so only a stopped process falls this far behind.
+/// How many events the journal keeps. Readers are woken at each entry, so only a stopped process
+/// falls this far behind.
 const EVENTS_KEPT: i64 = 200;
 
 impl Store {
@@ -28,9 +29,9 @@ impl Store {
 
     /// What processes other than `origin` wrote after event `id`, with their ids.
     pub async fn events_after(&self, id: i64, origin: &str) -> Result<Vec<(i64, String)>> {
-        let wanted = (id, origin.to_owned());
+        let params = (id, origin.to_owned());
         let sql = "SELECT id, event FROM events WHERE id > ? AND origin <> ? ORDER BY id";
         let entry = |row: &Row<'_>| Ok((row.get(0)?, row.get(1)?));
-        self.read(move |db| db.prepare_cached(sql)?.query_map(wanted, entry)?.collect()).await
+        self.read(move |db| db.prepare_cached(sql)?.query_map(params, entry)?.collect()).await
     }
 }

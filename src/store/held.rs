@@ -9,19 +9,21 @@ use crate::diff::Diff;
 use crate::locked;
 use crate::pull::PullSnapshot;
 
-const HELD: usize = 3;
+const CAPACITY: usize = 3;
 
-/// The one that was opened last comes first.
+/// The pull requests that are kept in memory. The one that was opened last comes first.
 #[derive(Clone, Default)]
 pub(super) struct PullCache(Arc<Mutex<VecDeque<CachedPull>>>);
 
 struct CachedPull {
     target: String,
-    /// With its revision.
+    /// The revision and the snapshot, once the pull request has been loaded.
     copy: Option<(String, PullSnapshot)>,
 }
 
 impl PullCache {
+    /// Puts `target` first in the cache, and evicts the oldest entry if the cache is over its
+    /// capacity.
     pub fn hold(&self, target: String) {
         let mut entries = locked(&self.0);
         let known = entries
@@ -29,10 +31,10 @@ impl PullCache {
             .position(|entry| entry.target == target)
             .and_then(|at| entries.remove(at));
         entries.push_front(known.unwrap_or(CachedPull { target, copy: None }));
-        entries.truncate(HELD);
+        entries.truncate(CAPACITY);
     }
 
-    /// Does nothing for a pull request that is not held.
+    /// Caches `snapshot` if `target` is in the cache, and otherwise does nothing.
     pub fn offer(&self, target: &str, revision: String, snapshot: &PullSnapshot) {
         if let Some(entry) = locked(&self.0).iter_mut().find(|entry| entry.target == target) {
             entry.copy = Some((revision, snapshot.clone()));
@@ -41,16 +43,17 @@ impl PullCache {
 
     pub fn snapshot(&self, target: &str, revision: &str) -> Option<PullSnapshot> {
         let entries = locked(&self.0);
-        let (held, snapshot) =
+        let (cached_revision, snapshot) =
             entries.iter().find(|entry| entry.target == target)?.copy.as_ref()?;
-        (held == revision).then(|| snapshot.clone())
+        (cached_revision == revision).then(|| snapshot.clone())
     }
 
     pub fn diff(&self, id: &str, gap: Option<&str>) -> Option<Arc<Diff>> {
         let entries = locked(&self.0);
         let mut snapshots = entries.iter().filter_map(|entry| Some(&entry.copy.as_ref()?.1));
-        let found = snapshots
-            .find(|held| held.version.diff_id == id && held.pull.diff.gap.as_deref() == gap)?;
+        let found = snapshots.find(|cached| {
+            cached.version.diff_id == id && cached.pull.diff.gap.as_deref() == gap
+        })?;
         Some(Arc::clone(&found.pull.diff))
     }
 

@@ -44,15 +44,16 @@ const MIGRATIONS: [&str; 2] =
 const STATEMENTS_KEPT: usize = 64;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// A handle on the database. Its clones share the same connections.
 #[derive(Clone)]
 pub struct Store {
     writer: Arc<Mutex<SharedConnection>>,
-    /// A connection of its own, so that no read waits behind a write.
+    /// A separate connection for reads, so that no read waits behind a write.
     reader: Arc<Mutex<SharedConnection>>,
     path: Arc<PathBuf>,
-    /// Of the file that was opened.
+    /// The inode of the database file when it was opened.
     inode: Option<u64>,
-    held: held::PullCache,
+    pull_cache: held::PullCache,
 }
 
 /// A connection that tasks wait for without each taking a thread.
@@ -69,11 +70,12 @@ struct JsonColumn<T>(T);
 struct TimeColumn(Timestamp);
 
 impl Store {
-    /// Also returns what to tell the user, if the database was damaged and this is a new one.
+    /// Opens the database. Also returns what to tell the user, if it was damaged and this is a new
+    /// one.
     pub fn open(home: &HomeFolder) -> Result<(Self, Option<String>)> {
         let path = home.database();
         // Two processes that both switch a new database to WAL would fail without waiting.
-        let _held = home.lock("database").wait()?;
+        let _lock = home.lock("database").wait()?;
         let (connection, notice) = match connect(&path)? {
             Some(connection) => (connection, None),
             None => {
@@ -90,7 +92,7 @@ impl Store {
             reader: SharedConnection::new(reader),
             inode: recovery::inode(&path),
             path: Arc::new(path),
-            held: held::PullCache::default(),
+            pull_cache: held::PullCache::default(),
         };
         Ok((store, notice))
     }
@@ -119,12 +121,13 @@ impl Store {
         self.transact(&self.reader, None, work).await
     }
 
-    /// For what can be fetched or run again: it outlasts a crash, but perhaps not a power cut.
+    /// Writes what can be fetched or run again. The write outlasts a crash, but perhaps not a power
+    /// cut.
     async fn write<T: Send + 'static>(&self, work: impl StoreTask<T>) -> Result<T> {
         self.transact(&self.writer, Some("NORMAL"), work).await
     }
 
-    /// For the user's own words: waits for the disk.
+    /// Writes the user's own words, and waits until they are on the disk.
     async fn write_durably<T: Send + 'static>(&self, work: impl StoreTask<T>) -> Result<T> {
         let value = self.transact(&self.writer, Some("FULL"), work).await?;
         // Another process may have found the file damaged, and put a new one in its place.
@@ -185,7 +188,7 @@ trait StoreTask<T>: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'st
 
 impl<T, F: FnOnce(&Transaction<'_>) -> rusqlite::Result<T> + Send + 'static> StoreTask<T> for F {}
 
-/// `None` if the file is damaged.
+/// Opens and migrates the database. `None` if the file is damaged.
 fn connect(path: &Path) -> Result<Option<Connection>> {
     let open = || {
         let mut connection = open_connection(path)?;
@@ -209,7 +212,8 @@ fn connect(path: &Path) -> Result<Option<Connection>> {
             ))
         }
         Ok((connection, _)) => {
-            Ok((!recovery::is_confirmed(&connection, path)).then_some(connection))
+            let is_damaged = recovery::is_confirmed(&connection, path);
+            Ok(if is_damaged { None } else { Some(connection) })
         }
     }
 }
@@ -217,7 +221,8 @@ fn connect(path: &Path) -> Result<Option<Connection>> {
 fn open_connection(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
-    connection.busy_timeout(BUSY_TIMEOUT).map(|()| connection)
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(connection)
 }
 
 fn migrate(connection: &mut Connection, from: usize) -> rusqlite::Result<()> {

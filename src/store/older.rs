@@ -1,4 +1,4 @@
-//! Orders and ratings in the database of the Go program, which is only ever read.
+//! File orders and ease ratings in the database of the Go program, which is only ever read.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,19 +7,20 @@ use rusqlite::{Connection, OpenFlags};
 
 use crate::pull::Target;
 
-/// By repository, without its owner, and number.
+/// The Go program's results, keyed by repository name (without its owner) and pull request number.
 #[derive(Debug, Default)]
 pub struct LegacyCache(HashMap<(String, u32), LegacyEntry>);
 
 #[derive(Debug, Default)]
 struct LegacyEntry {
-    /// By head, as JSON.
+    /// The order of the files as JSON, keyed by head commit.
     orders: HashMap<String, String>,
     rating: Option<String>,
 }
 
 impl LegacyCache {
-    /// Empty if there is no such database, or it cannot be read.
+    /// Loads the database at `path`. The cache is empty if there is no such database, or it cannot
+    /// be read.
     pub async fn load(path: PathBuf) -> Self {
         let read = move || {
             let cache = if path.exists() { read(&path) } else { Ok(Self::default()) };
@@ -40,7 +41,10 @@ impl LegacyCache {
 
     fn entry(&self, target: &Target) -> Option<&LegacyEntry> {
         let Target::Pull(pull) = target else { return None };
-        self.0.get(&(pull.repo.name.clone(), pull.number)).filter(|_| pull.repo.host.is_default)
+        if !pull.repo.host.is_default {
+            return None;
+        }
+        self.0.get(&(pull.repo.name.clone(), pull.number))
     }
 }
 
@@ -55,9 +59,14 @@ fn read(path: &Path) -> rusqlite::Result<LegacyCache> {
     while let Some(row) = rows.next()? {
         let (Ok(repo), Ok(number)) = (row.get(0), row.get(1)) else { continue };
         let entry = cache.0.entry((repo, number)).or_default();
-        entry.orders.extend(row.get(2).ok().zip(row.get(3).ok()));
-        entry.rating =
-            row.get(4).ok().filter(|rating: &String| !rating.is_empty()).or(entry.rating.take());
+        if let (Ok(head), Ok(order)) = (row.get(2), row.get(3)) {
+            entry.orders.insert(head, order);
+        }
+        if let Ok(rating) = row.get::<_, String>(4)
+            && !rating.is_empty()
+        {
+            entry.rating = Some(rating);
+        }
     }
     Ok(cache)
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::pull::Target;
 use crate::text;
 
-/// Every row that a first screen is made from. None of them grows with the diff.
+/// Selects every row that a first screen is made from. None of them grows with the diff.
 const INPUTS: &str = "SELECT fetched_at, json_array(revision,
     (SELECT group_concat(json_array(id, queued_in, subject, body)) FROM drafts WHERE target = ?1),
     (SELECT body FROM feedback WHERE target = ?1),
@@ -19,7 +19,7 @@ const INPUTS: &str = "SELECT fetched_at, json_array(revision,
     (SELECT group_concat(json_array(plugin, head_sha, diff_id, content)) FROM plugin_results WHERE target = ?1))
     FROM pulls WHERE target = ?1";
 
-/// The state of the store for one first screen, and that screen if it was kept in this state.
+/// A stamp of what a first screen depends on, and the screen if one was saved with that stamp.
 pub struct CachedFirstScreen {
     pub stamp: String,
     pub fetched_at: Timestamp,
@@ -27,7 +27,8 @@ pub struct CachedFirstScreen {
 }
 
 impl Store {
-    /// `features` are those whose results show on the screen, and `more` is whatever else it depends on.
+    /// Looks up the saved first screen. `features` are the features whose results show on it, and
+    /// `more` is whatever else it depends on.
     pub async fn first_screen(
         &self,
         target: &Target,
@@ -36,19 +37,19 @@ impl Store {
     ) -> Result<Option<CachedFirstScreen>> {
         let key = target.key();
         self.read(move |db| {
-            let inputs =
+            let read_inputs =
                 |row: &Row<'_>| Ok((row.get::<_, TimeColumn>(0)?.0, row.get::<_, String>(1)?));
             let Some((fetched_at, inputs)) = db
                 .prepare_cached(INPUTS)?
-                .query_row((&key, JsonColumn(features)), inputs)
+                .query_row((&key, JsonColumn(features)), read_inputs)
                 .optional()?
             else {
                 return Ok(None);
             };
             let stamp = text::digest(&(inputs + &more), 32);
-            let mut kept =
+            let mut select_screen =
                 db.prepare_cached("SELECT screen FROM openings WHERE target = ? AND stamp = ?")?;
-            let screen = kept
+            let screen = select_screen
                 .query_row((&key, &stamp), |row| row.get(0).map(|JsonColumn(screen)| screen))
                 .optional()?;
             Ok(Some(CachedFirstScreen { stamp, fetched_at, screen }))

@@ -8,12 +8,12 @@ use super::{JsonColumn, Store, TimeColumn};
 use crate::error::Result;
 use crate::pull::{DeliveryState, Draft, GithubWrite, OutgoingWrite, Target, WriteBasis};
 
-/// For each pull request, of its reviews and again of its other writes. They let a repeated request
-/// be recognised, and a client that waited learn what another process has sent.
+/// How many sent reviews, and how many other sent writes, are kept for each pull request. They let
+/// a repeated request be recognised, and a client that waited learn what another process has sent.
 const SENT_KEPT: usize = 5;
 
 impl Store {
-    /// What waits or was stopped, of every pull request, oldest first.
+    /// The items that are waiting or were stopped, of every pull request, oldest first.
     pub async fn unsent(&self) -> Result<Vec<OutgoingWrite>> {
         let mut items = self.items("state <> ?", JsonColumn(DeliveryState::Sent)).await?;
         items.retain(|item| item.state != DeliveryState::Leftover);
@@ -40,8 +40,8 @@ impl Store {
         self.read(move |db| db.prepare_cached(&sql)?.query_map([value], outgoing)?.collect()).await
     }
 
-    /// Queues a write. A review takes these drafts and the summary with it.
-    /// `None` if one of the drafts is no longer as given.
+    /// Queues a write. A review takes the drafts in `taken` and the summary with it. `None` if one
+    /// of those drafts has been changed, removed or queued meanwhile.
     pub async fn enqueue(
         &self,
         target: &Target,
@@ -52,11 +52,23 @@ impl Store {
         let key = target.key();
         self.write_durably(move |db| {
             let stored = drafts(db, &key)?;
-            if !taken.iter().all(|draft| stored.iter().any(|now| (now.id, &now.body, now.queued_in) == (draft.id, &draft.body, None))) {
+            let is_unchanged = |draft: &Draft| {
+                stored.iter().any(|current| {
+                    current.id == draft.id && current.body == draft.body && current.queued_in.is_none()
+                })
+            };
+            if !taken.iter().all(is_unchanged) {
                 return Ok(None);
             }
             let sql = "INSERT INTO outbox (target, state, message, write, basis, created_at) VALUES (?, ?, '', ?, ?, ?) RETURNING *";
-            let item = db.query_row(sql, (&key, JsonColumn(DeliveryState::Queued), JsonColumn(&write), JsonColumn(&basis), TimeColumn(Timestamp::now())), outgoing)?;
+            let row = (
+                &key,
+                JsonColumn(DeliveryState::Queued),
+                JsonColumn(&write),
+                JsonColumn(&basis),
+                TimeColumn(Timestamp::now()),
+            );
+            let item = db.query_row(sql, row, outgoing)?;
             for draft in taken {
                 db.execute("UPDATE drafts SET queued_in = ? WHERE id = ?", (item.id, draft.id))?;
             }
@@ -74,7 +86,8 @@ impl Store {
         self.write_durably(move |db| save(db, &item)).await
     }
 
-    /// Adds a [`DeliveryState::Leftover`] copy of a review. Its summary is the original's to give back.
+    /// Adds a [`DeliveryState::Leftover`] copy of a review. The copy has no summary, since the
+    /// original gives that back to the user.
     pub async fn keep_as_leftover(&self, item: &OutgoingWrite) -> Result<()> {
         let id = item.id;
         let sql = "INSERT INTO outbox (target, state, message, write, basis, may_land_until, created_at)
@@ -86,15 +99,15 @@ impl Store {
         .await
     }
 
-    /// Makes a leftover wait to be withdrawn. It takes again those of its drafts that are unchanged,
-    /// so that they go if the user has submitted them in the browser.
+    /// Queues a leftover to be withdrawn. It takes back its unchanged drafts, so that they are
+    /// removed if the user has submitted them in the browser.
     pub async fn withdraw_leftover(&self, leftover: OutgoingWrite) -> Result<()> {
         let item = OutgoingWrite { state: DeliveryState::Withdrawing, ..leftover };
         self.write_durably(move |db| {
-            let GithubWrite::Review(order) = &item.write else { return Ok(()) };
+            let GithubWrite::Review(review) = &item.write else { return Ok(()) };
             let sql =
                 "UPDATE drafts SET queued_in = ? WHERE id = ? AND body = ? AND queued_in IS NULL";
-            for note in order.plan.iter().flat_map(|plan| &plan.notes) {
+            for note in review.plan.iter().flat_map(|plan| &plan.notes) {
                 db.execute(sql, (item.id, note.draft, &note.body))?;
             }
             save(db, &item)
@@ -102,7 +115,8 @@ impl Store {
         .await
     }
 
-    /// Stores an item's end. Of its drafts the `delivered` ones go, and the rest are drafts again.
+    /// Stores an item's final state. Its drafts in `delivered` are removed, and the rest become
+    /// drafts again.
     pub async fn settle(&self, item: &OutgoingWrite, delivered: Vec<i64>) -> Result<()> {
         let item = item.clone();
         self.write_durably(move |db| {

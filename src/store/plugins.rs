@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::pull::{PullVersion, Target};
 
 impl Store {
-    /// By name, the results that are of this head and diff.
+    /// The plugins' results for this head and diff, keyed by plugin name.
     pub async fn plugin_results<T>(
         &self,
         target: &Target,
@@ -20,10 +20,10 @@ impl Store {
     where
         T: DeserializeOwned + Send + 'static,
     {
-        let wanted = (target.key(), version.head_sha.clone(), version.diff_id.clone());
+        let params = (target.key(), version.head_sha.clone(), version.diff_id.clone());
         let sql = "SELECT plugin, content FROM plugin_results WHERE target = ? AND head_sha = ? AND diff_id = ?";
         let entry = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, JsonColumn<T>>(1)?.0));
-        self.read(move |db| db.prepare_cached(sql)?.query_map(wanted, entry)?.collect()).await
+        self.read(move |db| db.prepare_cached(sql)?.query_map(params, entry)?.collect()).await
     }
 
     pub async fn save_plugin_result<T>(

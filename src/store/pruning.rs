@@ -1,4 +1,4 @@
-//! Letting go of pull requests that nobody has looked at for a long time.
+//! Removing pull requests that nobody has looked at for a long time.
 
 use jiff::Timestamp;
 
@@ -7,12 +7,14 @@ use super::{JsonColumn, Store, TimeColumn};
 use crate::error::Result;
 use crate::pull::DeliveryState;
 
-/// Anything that the user has written and not sent keeps the whole pull request.
+/// Selects the pull requests to remove. Anything that the user has written and not sent keeps the
+/// whole pull request.
 const IDLE: &str = "SELECT target FROM pulls WHERE fetched_at < ?1 AND target NOT IN (
     SELECT target FROM list_rows UNION SELECT target FROM drafts UNION SELECT target FROM feedback WHERE body <> ''
     UNION SELECT target FROM outbox WHERE state <> ?2)";
 
-/// What people decided is small, and matters for as long as a review could bring a finding back.
+/// Deletes the decisions on a pull request, but only if it is closed or merged. They are small, and
+/// matter for as long as a review could bring a finding back.
 const DECISIONS: &str = "DELETE FROM documents WHERE subject = ?1
     AND (SELECT metadata ->> 'state' FROM pulls WHERE target = ?1) IN ('closed', 'merged')";
 
@@ -28,7 +30,8 @@ const TABLES: [&str; 8] = [
 ];
 
 impl Store {
-    /// Removes those that were last fetched before then, and returns their keys.
+    /// Removes the idle pull requests that were last fetched before `before`, and returns their
+    /// keys.
     pub async fn prune(&self, before: Timestamp) -> Result<Vec<String>> {
         self.write(move |db| {
             let idle: Vec<String> = db

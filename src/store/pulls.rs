@@ -16,7 +16,7 @@ use crate::text;
 /// How current the stored copy of a listed pull request is.
 pub struct ListedVersion {
     pub version: PullVersion,
-    /// When GitHub had last changed it.
+    /// When GitHub had last changed the pull request, according to the stored copy.
     pub updated_at: Timestamp,
     pub title: String,
     pub base_ref: String,
@@ -36,31 +36,32 @@ impl ListedVersion {
 impl Store {
     pub async fn pull(&self, target: &Target) -> Result<Option<PullSnapshot>> {
         let key = target.key();
-        let held = self.held.clone();
+        let pull_cache = self.pull_cache.clone();
         self.read(move |db| {
             let Some((revision, fetched_at)) = revision(db, &key)? else { return Ok(None) };
             let sql = "SELECT head_sha, digest, diff_id, terms, diff_gap, metadata, commits, discussion, fetched_at FROM pulls WHERE target = ?";
-            let mut found = match held.snapshot(&key, &revision) {
+            let mut found = match pull_cache.snapshot(&key, &revision) {
                 Some(found) => found,
-                None => db.query_row(sql, [&key], |row| snapshot(db, row, &held))?,
+                None => db.query_row(sql, [&key], |row| snapshot(db, row, &pull_cache))?,
             };
             if found.pull.fetched_at.as_microsecond() != fetched_at.as_microsecond() {
                 Arc::make_mut(&mut found.pull).fetched_at = fetched_at;
             }
-            held.offer(&key, revision, &found);
+            pull_cache.offer(&key, revision, &found);
             Ok(Some(found))
         })
         .await
     }
 
-    /// Keeps it in memory from its next use on, in place of the one that was opened longest ago.
+    /// Keeps the pull request in memory from its next use on, in place of the one that was opened
+    /// longest ago.
     pub fn keep_cached(&self, target: &Target) {
-        self.held.hold(target.key());
+        self.pull_cache.hold(target.key());
     }
 
-    /// Their keys.
+    /// The target keys of the pull requests that are cached in memory.
     pub fn cached_targets(&self) -> Vec<String> {
-        self.held.targets()
+        self.pull_cache.targets()
     }
 
     /// The pull request without its diff, which is what makes it slow to load.
@@ -81,7 +82,7 @@ impl Store {
         self.read(move |db| stored_version(db, &key)).await
     }
 
-    /// By target key.
+    /// The stored version of every listed pull request, keyed by target key.
     pub async fn listed_versions(&self) -> Result<HashMap<String, ListedVersion>> {
         let sql = "SELECT head_sha, digest, diff_id, terms, updated_at, diff_gap IS NULL, target,
                    metadata ->> 'title', metadata ->> 'base_ref', metadata ->> 'base_sha' FROM pulls
@@ -102,20 +103,17 @@ impl Store {
         self.read(move |db| db.prepare(sql)?.query_map([], entry)?.collect()).await
     }
 
-    /// Does nothing if another process has stored a later fetch meanwhile.
+    /// Stores a snapshot, unless another process has stored a later fetch meanwhile.
     pub async fn save_pull(&self, target: &Target, snapshot: PullSnapshot) -> Result<()> {
         let key = target.key();
-        let held = self.held.clone();
+        let pull_cache = self.pull_cache.clone();
         let pull = &snapshot.pull;
         let version = &snapshot.version;
-        // Outside the transaction, which a draft may be waiting for.
-        let texts = [
-            serde_json::to_string(&pull.metadata),
-            serde_json::to_string(&pull.commits),
-            serde_json::to_string(&pull.discussion),
-        ];
-        let [metadata, commits, discussion] = texts.map(Result::unwrap_or_default);
-        let new = text::digest(
+        // Serialize outside the transaction, which a draft may be waiting for.
+        let metadata = serde_json::to_string(&pull.metadata).unwrap_or_default();
+        let commits = serde_json::to_string(&pull.commits).unwrap_or_default();
+        let discussion = serde_json::to_string(&pull.discussion).unwrap_or_default();
+        let new_revision = text::digest(
             format!("{}{:?}{metadata}{commits}{discussion}", version.diff_id, pull.diff.gap),
             32,
         );
@@ -130,7 +128,7 @@ impl Store {
             {
                 return Ok(());
             }
-            if stored.is_some_and(|(revision, _)| revision == new) {
+            if stored.is_some_and(|(revision, _)| revision == new_revision) {
                 db.execute(
                     "UPDATE pulls SET fetched_at = ? WHERE target = ?",
                     (TimeColumn(pull.fetched_at), &key),
@@ -147,7 +145,7 @@ impl Store {
                     terms,
                     updated_at,
                     fetched_at,
-                    new,
+                    new_revision,
                     pull.diff.gap,
                     metadata,
                     commits,
@@ -161,20 +159,21 @@ impl Store {
                     drop_unused(db)?;
                 }
             }
-            held.offer(&key, new, &snapshot);
+            pull_cache.offer(&key, new_revision, &snapshot);
             Ok(())
         })
         .await
     }
 }
 
-/// A digest of all that is stored of it, and when that was last fetched.
+/// A pull request's revision, which is a digest of all that is stored of it, and when it was last
+/// fetched.
 fn revision(db: &Transaction<'_>, key: &str) -> rusqlite::Result<Option<(String, Timestamp)>> {
     let mut query = db.prepare_cached("SELECT revision, fetched_at FROM pulls WHERE target = ?")?;
     query.query_row([key], |row| Ok((row.get(0)?, row.get::<_, TimeColumn>(1)?.0))).optional()
 }
 
-/// Reads the first four columns of a row.
+/// Reads a `PullVersion` from the first four columns of a row.
 pub(super) fn version(row: &Row<'_>) -> rusqlite::Result<PullVersion> {
     Ok(PullVersion {
         head_sha: row.get(0)?,
@@ -196,11 +195,11 @@ pub(super) fn stored_version(
 fn snapshot(
     db: &Transaction<'_>,
     row: &Row<'_>,
-    held: &PullCache,
+    pull_cache: &PullCache,
 ) -> rusqlite::Result<PullSnapshot> {
     let version = version(row)?;
     let pull = Pull {
-        diff: load_diff(db, &version.diff_id, row.get(4)?, held)?,
+        diff: load_diff(db, &version.diff_id, row.get(4)?, pull_cache)?,
         metadata: row.get::<_, JsonColumn<_>>(5)?.0,
         commits: row.get::<_, JsonColumn<_>>(6)?.0,
         discussion: row.get::<_, JsonColumn<_>>(7)?.0,
@@ -214,10 +213,10 @@ pub(super) fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite
         return Ok(());
     }
     let mut insert = db.prepare_cached("INSERT INTO diff_files VALUES (?, ?, ?)")?;
-    diff.files
-        .iter()
-        .enumerate()
-        .try_for_each(|(position, file)| insert.execute((id, position, JsonColumn(file))).map(drop))
+    for (position, file) in diff.files.iter().enumerate() {
+        insert.execute((id, position, JsonColumn(file)))?;
+    }
+    Ok(())
 }
 
 /// Drops the diffs and whole files that nothing refers to any more.
@@ -234,9 +233,9 @@ pub(super) fn load_diff(
     db: &Transaction<'_>,
     id: &str,
     gap: Option<String>,
-    held: &PullCache,
+    pull_cache: &PullCache,
 ) -> rusqlite::Result<Arc<Diff>> {
-    if let Some(diff) = held.diff(id, gap.as_deref()) {
+    if let Some(diff) = pull_cache.diff(id, gap.as_deref()) {
         return Ok(diff);
     }
     let mut files =

@@ -13,7 +13,7 @@ use crate::diff::Diff;
 use crate::error::Result;
 use crate::pull::{DiffVersion, Target};
 
-const READINGS_KEPT: usize = 5;
+const SHOWN_DIFFS_KEPT: usize = 5;
 
 /// Picks one of a pull request's kept diffs. With nothing set, the one that was shown last.
 #[derive(Debug, Clone, Default)]
@@ -28,34 +28,34 @@ impl Store {
     pub async fn seen_diff(
         &self,
         target: &Target,
-        which: DiffQuery,
+        query: DiffQuery,
     ) -> Result<Option<DiffVersion>> {
-        let wanted = (target.key(), which.head_sha, which.diff_id, which.review);
+        let params = (target.key(), query.head_sha, query.diff_id, query.review);
         let sql = "SELECT head_sha, base_sha, diff_id, diff_gap FROM readings
                    WHERE target = ?1 AND head_sha = coalesce(?2, head_sha) AND diff_id = coalesce(?3, diff_id)
                    AND (review = ?4 OR ?4 IS NULL AND coalesce(?2, ?3, read_at) IS NOT NULL) ORDER BY read_at DESC";
-        let held = self.held.clone();
-        let reading = move |db: &Transaction<'_>, row: &Row<'_>| {
+        let pull_cache = self.pull_cache.clone();
+        let read_version = move |db: &Transaction<'_>, row: &Row<'_>| {
             let diff_id: String = row.get(2)?;
-            let diff = load_diff(db, &diff_id, row.get(3)?, &held)?;
+            let diff = load_diff(db, &diff_id, row.get(3)?, &pull_cache)?;
             Ok(DiffVersion { head_sha: row.get(0)?, base_sha: row.get(1)?, diff_id, diff })
         };
         self.read(move |db| {
-            db.prepare_cached(sql)?.query_row(wanted, |row| reading(db, row)).optional()
+            db.prepare_cached(sql)?.query_row(params, |row| read_version(db, row)).optional()
         })
         .await
     }
 
     /// The diff that a draft was last found in.
     pub async fn diff(&self, id: String) -> Result<Arc<Diff>> {
-        let held = self.held.clone();
-        self.read(move |db| load_diff(db, &id, None, &held)).await
+        let pull_cache = self.pull_cache.clone();
+        self.read(move |db| load_diff(db, &id, None, &pull_cache)).await
     }
 
-    pub async fn note_shown(&self, target: &Target, reading: DiffVersion) -> Result<()> {
+    pub async fn note_shown(&self, target: &Target, version: DiffVersion) -> Result<()> {
         let key = target.key();
         let latest = "SELECT head_sha = ?2 AND diff_id = ?3 FROM readings WHERE target = ?1 AND read_at IS NOT NULL ORDER BY read_at DESC";
-        let shown = (key.clone(), reading.head_sha.clone(), reading.diff_id.clone());
+        let shown = (key.clone(), version.head_sha.clone(), version.diff_id.clone());
         let is_latest = self.read(move |db| {
             db.prepare_cached(latest)?.query_row(shown, |row| row.get(0)).optional()
         });
@@ -63,12 +63,12 @@ impl Store {
             return Ok(());
         }
         self.write(move |db| {
-            let id = keep(db, &key, &reading)?;
+            let id = insert_version(db, &key, &version)?;
             db.execute("UPDATE readings SET read_at = ? WHERE rowid = ?", (TimeColumn(Timestamp::now()), id))?;
             db.execute(
                 "DELETE FROM readings WHERE review IS NULL AND rowid IN
                  (SELECT rowid FROM readings WHERE target = ? ORDER BY read_at DESC LIMIT -1 OFFSET ?)",
-                (&key, READINGS_KEPT),
+                (&key, SHOWN_DIFFS_KEPT),
             )?;
             drop_unused(db)
         })
@@ -79,7 +79,7 @@ impl Store {
     pub async fn note_reviewed(
         &self,
         target: &Target,
-        reading: DiffVersion,
+        version: DiffVersion,
         review: String,
     ) -> Result<()> {
         let key = target.key();
@@ -87,7 +87,7 @@ impl Store {
             let is_known = db
                 .prepare_cached("SELECT 1 FROM readings WHERE target = ? AND review = ?")?
                 .exists((&key, &review))?;
-            if is_known { Ok(()) } else { set_reviewed(db, &key, &reading, &review) }
+            if is_known { Ok(()) } else { set_reviewed(db, &key, &version, &review) }
         })
         .await
     }
@@ -96,11 +96,11 @@ impl Store {
     pub async fn replace_reviewed(
         &self,
         target: &Target,
-        reading: DiffVersion,
+        version: DiffVersion,
         review: String,
     ) -> Result<()> {
         let key = target.key();
-        self.write(move |db| set_reviewed(db, &key, &reading, &review)).await
+        self.write(move |db| set_reviewed(db, &key, &version, &review)).await
     }
 
     pub async fn marks(&self, target: &Target) -> Result<HashSet<String>> {
@@ -108,7 +108,7 @@ impl Store {
         self.read(move |db| marks(db, &key)).await
     }
 
-    /// Returns the marks before and after.
+    /// Sets or clears the marks with these keys. Returns all marks before and after.
     pub async fn set_marks(
         &self,
         target: &Target,
@@ -123,23 +123,25 @@ impl Store {
         };
         self.write(move |db| {
             let before = marks(db, &target)?;
-            keys.iter()
-                .try_for_each(|key| db.prepare_cached(sql)?.execute((&target, key)).map(drop))?;
+            for key in &keys {
+                db.prepare_cached(sql)?.execute((&target, key))?;
+            }
             Ok([before, marks(db, &target)?])
         })
         .await
     }
 
-    /// The outer `None` means "not stored", the inner one "no such file".
+    /// The stored text of a file at `head`. The outer `None` means "not stored", the inner one "no
+    /// such file".
     pub async fn head_file(
         &self,
         target: &Target,
         head: &str,
         path: &str,
     ) -> Result<Option<Option<String>>> {
-        let wanted = (target.key(), head.to_owned(), path.to_owned());
+        let params = (target.key(), head.to_owned(), path.to_owned());
         let sql = "SELECT text FROM head_files WHERE target = ? AND head_sha = ? AND path = ?";
-        self.read(move |db| db.query_row(sql, wanted, |row| row.get(0)).optional()).await
+        self.read(move |db| db.query_row(sql, params, |row| row.get(0)).optional()).await
     }
 
     pub async fn save_head_file(
@@ -175,10 +177,10 @@ impl Store {
 fn set_reviewed(
     db: &Transaction<'_>,
     key: &str,
-    reading: &DiffVersion,
+    version: &DiffVersion,
     review: &str,
 ) -> rusqlite::Result<()> {
-    let id = keep(db, key, reading)?;
+    let id = insert_version(db, key, version)?;
     db.execute(
         "UPDATE readings SET review = iif(rowid = ?, ?, NULL) WHERE target = ?",
         (id, review, key),
@@ -186,13 +188,13 @@ fn set_reviewed(
     .map(drop)
 }
 
-/// Returns the row's id.
-fn keep(db: &Transaction<'_>, key: &str, reading: &DiffVersion) -> rusqlite::Result<i64> {
-    save_diff(db, &reading.diff_id, &reading.diff)?;
+/// Stores a diff version, or updates its base if it is stored already. Returns the row's id.
+fn insert_version(db: &Transaction<'_>, key: &str, version: &DiffVersion) -> rusqlite::Result<i64> {
+    save_diff(db, &version.diff_id, &version.diff)?;
     db.query_row(
         "INSERT INTO readings (target, head_sha, diff_id, base_sha, diff_gap) VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT DO UPDATE SET base_sha = ?4 RETURNING rowid",
-        (key, &reading.head_sha, &reading.diff_id, &reading.base_sha, &reading.diff.gap),
+        (key, &version.head_sha, &version.diff_id, &version.base_sha, &version.diff.gap),
         |row| row.get(0),
     )
 }

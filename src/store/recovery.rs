@@ -8,7 +8,8 @@ use rusqlite::{Connection, ErrorCode};
 
 use crate::error::{Error, Result};
 
-/// The rest can be fetched or run again. The diffs let a draft follow its code.
+/// The tables to rescue. The others can be fetched or run again. The diffs let a draft follow its
+/// code.
 const RESCUED: [&str; 7] =
     ["outbox", "drafts", "feedback", "documents", "marks", "trust", "diff_files"];
 
@@ -18,23 +19,26 @@ pub fn is_damage(why: &rusqlite::Error) -> bool {
     matches!(why.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
-/// Checking every page takes too long for each start, so it is done only after damage has shown.
+/// Marks the database to be checked at the next start. Checking every page takes too long for each
+/// start, so it is done only after damage has shown.
 pub fn suspect(database: &Path) {
-    std::fs::write(mark(database), "").ok();
+    std::fs::write(suspect_marker(database), "").ok();
 }
 
+/// Whether the database was marked as suspect and a check finds it damaged. Removes the mark.
 pub fn is_confirmed(connection: &Connection, database: &Path) -> bool {
-    std::fs::remove_file(mark(database)).is_ok()
+    std::fs::remove_file(suspect_marker(database)).is_ok()
         && connection
             .pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))
-            .map_or_else(|why| is_damage(&why), |said| said != "ok")
+            .map_or_else(|why| is_damage(&why), |result| result != "ok")
 }
 
 pub fn inode(database: &Path) -> Option<u64> {
     database.metadata().ok().map(|file| file.ino())
 }
 
-/// Returns its new name. Its journal goes with it, since that may hold its latest pages.
+/// Renames the database and returns its new path. Its journal goes with it, since that may hold its
+/// latest pages.
 pub fn keep_aside(database: &Path) -> Result<PathBuf> {
     let aside =
         with_suffix(database, &Timestamp::now().strftime(".damaged-%Y%m%d-%H%M%S%.3f").to_string());
@@ -51,10 +55,12 @@ pub fn keep_aside(database: &Path) -> Result<PathBuf> {
 /// Copies each table that can still be read, and returns what to tell the user.
 pub fn rescue(new: &Connection, aside: &Path) -> String {
     let is_open = new.execute("ATTACH ? AS damaged", [aside.to_string_lossy()]).is_ok();
-    let copy = |table: &&str| {
-        is_open && copy_statement(new, table).and_then(|sql| new.execute(&sql, [])).is_ok()
-    };
-    let rescued: Vec<&str> = RESCUED.into_iter().filter(copy).collect();
+    let mut rescued: Vec<&str> = Vec::new();
+    for table in RESCUED {
+        if is_open && copy_statement(new, table).and_then(|sql| new.execute(&sql, [])).is_ok() {
+            rescued.push(table);
+        }
+    }
     for table in ["outbox", "drafts"].into_iter().filter(|table| !rescued.contains(table)) {
         copy_row_by_row(new, table).ok();
     }
@@ -74,17 +80,20 @@ fn copy_statement(new: &Connection, table: &str) -> rusqlite::Result<String> {
     Ok(format!("INSERT INTO main.{table} ({columns}) SELECT {columns} FROM damaged.{table}"))
 }
 
-/// One bad page fails a whole scan, and a lookup only of the rows that are on it.
+/// Copies a table one row at a time. One bad page fails a whole scan, but fails a lookup only for
+/// the rows on that page.
 fn copy_row_by_row(new: &Connection, table: &str) -> rusqlite::Result<()> {
     let last = "SELECT seq FROM damaged.sqlite_sequence WHERE name = ?";
     let last: i64 = new.query_row(last, [table], |row| row.get(0))?;
     let sql = copy_statement(new, table)? + " WHERE id = ?";
     let mut copy = new.prepare(&sql)?;
-    (1..=last).rev().take(IDS_TRIED).for_each(|id| drop(copy.execute([id])));
+    for id in (1..=last).rev().take(IDS_TRIED) {
+        copy.execute([id]).ok();
+    }
     Ok(())
 }
 
-fn mark(database: &Path) -> PathBuf {
+fn suspect_marker(database: &Path) -> PathBuf {
     with_suffix(database, ".suspect")
 }
 

@@ -12,7 +12,8 @@ use super::{JsonColumn, Store, TimeColumn};
 use crate::error::Result;
 use crate::pull::{PullVersion, Target};
 
-/// For each pull request and feature. Older ones serve when a change is undone.
+/// How many results are kept for each pull request and feature. Older ones serve when a change is
+/// undone.
 const RESULTS_KEPT: usize = 5;
 
 /// A result without its content.
@@ -23,6 +24,7 @@ pub struct ResultSummary {
     pub text: String,
 }
 
+/// The result of one run of a feature.
 #[derive(Debug, Clone, PartialEq)]
 pub struct StoredResult {
     pub brief: ResultSummary,
@@ -30,6 +32,7 @@ pub struct StoredResult {
     pub content: Value,
 }
 
+/// How complete a result is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ResultQuality {
@@ -39,6 +42,7 @@ pub enum ResultQuality {
     InsufficientInput,
 }
 
+/// Why a run failed, and the version of the pull request that it ran on.
 #[derive(Debug, Clone, PartialEq)]
 pub struct StoredFailure {
     pub covers: PullVersion,
@@ -51,9 +55,9 @@ pub struct FeatureHistory {
     /// The pull request's own version.
     pub current: Option<PullVersion>,
     pub fetched_at: Option<Timestamp>,
-    /// Newest first.
+    /// The stored results, newest first.
     pub results: Vec<StoredResult>,
-    /// Set if the last run failed.
+    /// The failure of the last run, if it failed.
     pub failure: Option<StoredFailure>,
 }
 
@@ -70,8 +74,7 @@ impl Store {
         feature: &'static str,
     ) -> Result<FeatureHistory> {
         let key = target.key();
-        let results =
-            "SELECT head_sha, digest, diff_id, terms, quality, brief, updated_at, content FROM AIResults
+        let results_sql = "SELECT head_sha, digest, diff_id, terms, quality, brief, updated_at, content FROM AIResults
                        WHERE target = ? AND feature = ? ORDER BY rowid DESC";
         let result = |row: &Row<'_>| {
             Ok(StoredResult {
@@ -80,7 +83,7 @@ impl Store {
                 content: row.get::<_, JsonColumn<_>>(7)?.0,
             })
         };
-        let failures = "SELECT head_sha, digest, diff_id, terms, message FROM ai_failures WHERE target = ? AND feature = ?";
+        let failure_sql = "SELECT head_sha, digest, diff_id, terms, message FROM ai_failures WHERE target = ? AND feature = ?";
         let failure =
             |row: &Row<'_>| Ok(StoredFailure { covers: version(row)?, message: row.get(4)? });
         self.read(move |db| {
@@ -91,11 +94,11 @@ impl Store {
                     .query_row([&key], |row| row.get(0).map(|TimeColumn(at)| at))
                     .optional()?,
                 results: db
-                    .prepare_cached(results)?
+                    .prepare_cached(results_sql)?
                     .query_map((&key, feature), result)?
                     .collect::<Result<_, _>>()?,
                 failure: db
-                    .prepare_cached(failures)?
+                    .prepare_cached(failure_sql)?
                     .query_row((&key, feature), failure)
                     .optional()?,
             })
@@ -103,7 +106,8 @@ impl Store {
         .await
     }
 
-    /// By target key and feature, the results of every listed pull request, newest first.
+    /// The result summaries of every listed pull request, newest first, keyed by target key and
+    /// feature.
     pub async fn listed_briefs(&self) -> Result<HashMap<(String, String), Vec<ResultSummary>>> {
         let sql = "SELECT head_sha, digest, diff_id, terms, quality, brief, target, feature FROM AIResults
                    WHERE target IN (SELECT target FROM list_rows) ORDER BY rowid DESC";
@@ -160,7 +164,8 @@ impl Store {
         .await
     }
 
-    /// For a result whose few words have changed with no run. Returns whether they have.
+    /// Updates the summary text of a result, which can change with no run. Returns whether it
+    /// changed.
     pub async fn save_brief(
         &self,
         target: &Target,
