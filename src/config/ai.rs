@@ -32,14 +32,16 @@ pub struct FeatureOffer {
     pub modes: &'static [Mode],
 }
 
+/// The checked settings of `[AI]` and of every feature.
 #[derive(Debug, Clone)]
 pub struct AiSettings {
     pub max_automatic_runs: usize,
-    /// `None` allows every repository.
+    /// The repositories whose code may be sent to a model. `None` allows every repository.
     repos: Option<Vec<GlobMatcher>>,
     features: Vec<FeatureSettings>,
 }
 
+/// The checked settings of one AI feature.
 #[derive(Debug, Clone)]
 pub struct FeatureSettings {
     pub id: &'static str,
@@ -48,18 +50,20 @@ pub struct FeatureSettings {
     pub mode: Mode,
     pub timeout: Option<Duration>,
     pub provider_name: String,
-    /// The user chose the provider, which is not merely the last resort.
+    /// Whether the user chose the provider, so that it is not merely the last resort.
     pub provider_is_named: bool,
-    /// A mistake never falls back to another provider, which the user did not choose.
+    /// The provider, or the mistake in its settings. A mistake never falls back to another
+    /// provider, which the user did not choose.
     pub provider: Result<ProviderChoice, String>,
     /// The roles that have a provider of their own.
     roles: Vec<(&'static str, Result<ProviderChoice, String>)>,
-    /// Set for the deep review.
+    /// The `[Review]` settings. Only the deep review has them.
     pub review: Option<ReviewSettings>,
     repo_tables: BTreeMap<String, RawRepo>,
-    wanted: ProviderRequest,
+    request: ProviderRequest,
 }
 
+/// A checked provider, with what is needed to call it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum ProviderChoice {
     Gemini { url: Url },
@@ -93,7 +97,7 @@ struct ProviderRequest {
     provider: Option<KeyedValue>,
     command: Option<KeyedValue>,
     model: Option<KeyedValue>,
-    /// Where to report what is absent.
+    /// The place at which to report a missing key.
     entry: String,
 }
 
@@ -163,7 +167,7 @@ impl FeatureSettings {
         self.roles.iter().find(|(name, _)| *name == role).map_or(&self.provider, |(_, own)| own)
     }
 
-    /// The feature's, then its roles' own.
+    /// The feature's provider, then the providers of the roles that have their own.
     pub fn providers(&self) -> impl Iterator<Item = &Result<ProviderChoice, String>> {
         std::iter::once(&self.provider).chain(self.roles.iter().map(|(_, own)| own))
     }
@@ -181,8 +185,8 @@ impl FeatureSettings {
         Some(text::digest(terms.to_string(), 32))
     }
 
-    /// Every table that could be the target's. Telling which one is would take git, and a clone is
-    /// named after its repository.
+    /// Every `[RepoConfigs]` table that could be the target's. Telling which one is would take git,
+    /// and a clone is named after its repository.
     fn tables_for(&self, target: &Target) -> Vec<(&String, &RawRepo)> {
         let could_be = |key: &str| match target {
             Target::Pull(pull) => key
@@ -209,14 +213,14 @@ impl FeatureSettings {
             return Self { review, ..self.clone() };
         }
         let roles = if given.provider.is_some() { Vec::new() } else { self.roles.clone() };
-        let wanted = given.or(self.wanted.clone());
+        let request = given.or(self.request.clone());
         Self {
-            provider_name: wanted.provider_name(),
-            provider_is_named: self.provider_is_named || wanted.provider.is_some(),
-            provider: wanted.check(&raw.ai).map_err(|(place, why)| format!("{place} {why}")),
+            provider_name: request.provider_name(),
+            provider_is_named: self.provider_is_named || request.provider.is_some(),
+            provider: request.check(&raw.ai).map_err(|(place, why)| format!("{place} {why}")),
             roles,
             review,
-            wanted,
+            request,
             ..self.clone()
         }
     }
@@ -256,25 +260,30 @@ fn resolve_feature(
     raw: &RawConfig,
     reader: &mut ConfigReader<'_>,
 ) -> FeatureSettings {
-    let (entry, wanted) = match entry_for(offer.id, raw) {
+    let (entry, request) = match entry_for(offer.id, raw) {
         Some((index, entry)) => (
             entry.clone(),
             ProviderRequest::of_entry(index, entry).or(ProviderRequest::of_defaults(&raw.ai)),
         ),
-        None => older_entry(offer.id, raw)
+        None => legacy_entry(offer.id, raw)
             .unwrap_or_else(|| (RawFeature::default(), ProviderRequest::of_defaults(&raw.ai))),
     };
     let modes: Vec<(&str, Mode)> = offer.modes.iter().map(|mode| (mode.name(), *mode)).collect();
     let mode = entry.mode.as_ref().map(|name| choose(name, &modes)).transpose();
-    let mode = mode.map_err(|why| reader.mistake(&format!("{}.Mode", wanted.entry), &why));
-    let provider = wanted.check(&raw.ai).map_err(|(place, why)| {
+    let mode = mode.map_err(|why| reader.mistake(&format!("{}.Mode", request.entry), &why));
+    let provider = request.check(&raw.ai).map_err(|(place, why)| {
         if entry.enabled { reader.mistake(&place, &why) } else { reader.describe(&place, &why) }
     });
-    let review =
-        (offer.id == review::FEATURE).then(|| ReviewSettings::resolve(&raw.review, reader));
-    let roles = raw.review.roles.iter().filter(|_| review.is_some());
+    let mut review = None;
+    let mut roles = Vec::new();
+    if offer.id == review::FEATURE {
+        review = Some(ReviewSettings::resolve(&raw.review, reader));
+        for role in &raw.review.roles {
+            roles.extend(resolve_role(role, &request, &raw.ai, reader));
+        }
+    }
     FeatureSettings {
-        roles: roles.filter_map(|role| resolve_role(role, &wanted, &raw.ai, reader)).collect(),
+        roles,
         review,
         repo_tables: raw.repo_configs.clone(),
         id: offer.id,
@@ -282,10 +291,10 @@ fn resolve_feature(
         automatic: entry.enabled && entry.automatic,
         mode: mode.clone().ok().flatten().or(offer.modes.first().copied()).unwrap_or(Mode::Oneshot),
         timeout: entry.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into())),
-        provider_name: wanted.provider_name(),
-        provider_is_named: entry.enabled || wanted.provider.is_some(),
+        provider_name: request.provider_name(),
+        provider_is_named: entry.enabled || request.provider.is_some(),
         provider: mode.and(provider),
-        wanted,
+        request,
     }
 }
 
@@ -305,14 +314,12 @@ fn resolve_role(
         key("Model", &role.model),
         &place,
     );
-    Some((
-        name,
-        own.or(of_feature.clone()).check(ai).map_err(|(place, why)| reader.mistake(&place, &why)),
-    ))
+    let provider = own.or(of_feature.clone()).check(ai);
+    Some((name, provider.map_err(|(place, why)| reader.mistake(&place, &why))))
 }
 
 /// The entry that one of the Go program's root keys stands for. `[AI]` does not reach it.
-fn older_entry(id: &str, raw: &RawConfig) -> Option<(RawFeature, ProviderRequest)> {
+fn legacy_entry(id: &str, raw: &RawConfig) -> Option<(RawFeature, ProviderRequest)> {
     let key = match id {
         "file-ordering" if raw.older_file_ordering => "ExperimentalLLMFileOrdering",
         "review-ease" if raw.older_review_ease => "ExperimentalLLMReviewEase",
@@ -329,7 +336,7 @@ fn setting(value: &Option<String>, place: String) -> Option<KeyedValue> {
 }
 
 impl ProviderRequest {
-    /// A command with no provider beside it means the provider `command`.
+    /// Builds a request in which a command with no provider beside it means the provider `command`.
     fn new(
         provider: Option<KeyedValue>,
         command: Option<KeyedValue>,
@@ -388,7 +395,8 @@ impl ProviderRequest {
         self.command.as_ref().map(split).transpose()
     }
 
-    /// These are mistakes even where no enabled feature uses them.
+    /// Reports an unknown provider or a malformed command. These are mistakes even where no enabled
+    /// feature uses them.
     fn report_misspellings(&self, reader: &mut ConfigReader<'_>) {
         for (place, why) in [self.known_provider().err(), self.words().err()].into_iter().flatten()
         {
@@ -435,9 +443,12 @@ fn base_url(key: &str, text: &str) -> Result<Url, ProviderKeyError> {
 }
 
 fn compile_globs(globs: &[String], reader: &mut ConfigReader<'_>) -> Vec<GlobMatcher> {
-    let compile = |text: &String| {
-        let glob = GlobBuilder::new(text).case_insensitive(true).build();
-        glob.map_err(|why| reader.error("AI.Repos", &format!("has a bad pattern: {why}"))).ok()
-    };
-    globs.iter().filter_map(compile).map(|glob| glob.compile_matcher()).collect()
+    let mut matchers = Vec::new();
+    for text in globs {
+        match GlobBuilder::new(text).case_insensitive(true).build() {
+            Ok(glob) => matchers.push(glob.compile_matcher()),
+            Err(why) => reader.error("AI.Repos", &format!("has a bad pattern: {why}")),
+        }
+    }
+    matchers
 }

@@ -19,7 +19,8 @@ impl ConfigFile {
         let Ok(mut document) = before.parse::<DocumentMut>() else {
             return Err(self.check(&before).problems.errors);
         };
-        // In a file of comments alone they count as trailing, and new keys would go above them.
+        // In a file that has only comments, they count as trailing, and new keys would go above
+        // them.
         let heading = if document.is_empty() {
             std::mem::take(&mut document).to_string()
         } else {
@@ -80,13 +81,17 @@ fn set(
     shape: ValueShape,
 ) -> Result<(), String> {
     match (shape, value) {
-        (_, Value::Null) => drop(table.remove(key)),
+        (_, Value::Null) => {
+            table.remove(key);
+        }
         (ValueShape::Table(keys), Value::Object(changes)) => {
             merge(subtable(table, key)?, changes, keys)?
         }
         (ValueShape::Map(shape), Value::Object(changes)) => {
             let map = subtable(table, key)?;
-            changes.iter().try_for_each(|(name, value)| set(map, name, value, *shape))?;
+            for (name, value) in changes {
+                set(map, name, value, *shape)?;
+            }
         }
         (ValueShape::Tables(keys), Value::Array(rows)) if !rows.is_empty() => {
             let old = table.get(key).cloned().and_then(|item| item.into_array_of_tables().ok());
@@ -177,7 +182,8 @@ fn to_toml(value: &Value) -> Option<toml_edit::Value> {
     })
 }
 
-/// Readers see the old file or the new one, never a part. A symlink stays a symlink.
+/// Replaces the file so that readers see the old one or the new one, never a part. A symlink stays
+/// a symlink.
 fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     let path = watch::link_chain(path).pop().unwrap_or_else(|| path.to_owned());
     let folder = path.parent().unwrap_or(Path::new("."));

@@ -4,6 +4,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::read::ConfigReader;
 
+/// A compiled list of path patterns.
 #[derive(Debug, Clone, Default)]
 pub struct PathPatterns {
     patterns: Vec<String>,
@@ -11,8 +12,8 @@ pub struct PathPatterns {
 }
 
 impl PathPatterns {
-    /// A pattern with no slash inside matches at any depth, and a folder stands for all below it.
-    /// One that starts with `!` takes back what an earlier one matched.
+    /// Compiles the patterns. A pattern with no slash inside matches at any depth, and a folder
+    /// stands for all below it. One that starts with `!` takes back what an earlier one matched.
     pub fn new(patterns: &[String]) -> Result<Self, String> {
         let mut set = GlobSet::builder();
         for pattern in patterns {

@@ -35,14 +35,15 @@ pub const DEFAULT_TEXT: &str = include_str!("default.toml");
 
 const MAX_BYTES: u64 = 1024 * 1024;
 
+/// The checked settings of a config file.
 #[derive(Debug, Clone)]
 pub struct Config {
-    /// The first is `GithubURL`.
+    /// The GitHub servers. The first is `GithubURL`.
     pub hosts: Vec<GithubHost>,
     pub username: Option<String>,
     pub repo_location: Option<PathBuf>,
     pub sync_interval: Duration,
-    /// In the order of their sections.
+    /// The workflows, in the order of their sections.
     pub workflows: Vec<Workflow>,
     pub ai: AiSettings,
     pub plugins: Vec<PluginConfig>,
@@ -57,7 +58,7 @@ pub struct ConfigFile {
     offers: Vec<FeatureOffer>,
 }
 
-/// The outcome of reading. There is a config exactly if `problems` has no errors.
+/// The outcome of reading the config file. There is a config exactly if `problems` has no errors.
 pub struct LoadedConfig {
     pub config: Option<Config>,
     pub problems: ConfigProblems,
@@ -81,7 +82,7 @@ impl ConfigFile {
         }
     }
 
-    /// A file that does not exist is empty.
+    /// The text of the file. A file that does not exist reads as empty.
     pub fn text(&self) -> Result<String, String> {
         let name = self.path.display();
         let mut bytes = Vec::new();
@@ -99,10 +100,9 @@ impl ConfigFile {
     pub fn check(&self, text: &str) -> LoadedConfig {
         let mut reader = ConfigReader::new(&self.path, text);
         let config = reader.read(schema::ROOT).map(|raw| self.resolve(raw, &mut reader));
-        LoadedConfig {
-            config: config.filter(|_| reader.problems.errors.is_empty()),
-            problems: reader.problems,
-        }
+        let problems = reader.problems;
+        let config = if problems.errors.is_empty() { config } else { None };
+        LoadedConfig { config, problems }
     }
 
     /// Settings that do nothing, for a file that has never loaded. Knowing the server, we can
@@ -115,9 +115,9 @@ impl ConfigFile {
 
     fn resolve(&self, mut raw: RawConfig, reader: &mut ConfigReader<'_>) -> Config {
         // In a GitHub Actions job, the server that started it is the one to ask.
-        let of_the_job = self.env.get("GITHUB_EVENT_PATH").and(self.env.get("GITHUB_SERVER_URL"));
-        if let Some(server) =
-            of_the_job.filter(|_| raw.github_url == RawConfig::default().github_url)
+        let job_server = self.env.get("GITHUB_EVENT_PATH").and(self.env.get("GITHUB_SERVER_URL"));
+        if let Some(server) = job_server
+            && raw.github_url == RawConfig::default().github_url
         {
             raw.github_url = server.into();
         }
@@ -163,7 +163,7 @@ impl ConfigProblems {
         ))
     }
 
-    /// All that does not stop the file from loading.
+    /// The mistakes and warnings, which do not stop the file from loading.
     pub fn lesser(&self) -> Vec<String> {
         [&self.mistakes[..], &self.warnings].concat()
     }

@@ -4,6 +4,7 @@ use super::read::ConfigReader;
 use super::schema::RawPlugin;
 use super::{command_words, refuse_repeats};
 
+/// A checked `[[Plugins]]` entry, with its command split into words.
 #[derive(Debug, Clone)]
 pub struct PluginConfig {
     pub words: Vec<String>,
@@ -15,7 +16,7 @@ impl PluginConfig {
         &self.entry.name
     }
 
-    /// Whether its entry says that it sends code to a model.
+    /// Whether the plugin's entry says that it sends code to a model.
     pub fn uses_a_model(&self) -> bool {
         self.entry.provider.is_some() || self.entry.model.is_some()
     }
@@ -23,15 +24,19 @@ impl PluginConfig {
 
 pub(super) fn resolve(entries: &[RawPlugin], reader: &mut ConfigReader<'_>) -> Vec<PluginConfig> {
     refuse_repeats("Plugins", "Name", entries.iter().map(|entry| entry.name.as_str()), reader);
-    let check = |(index, entry): (usize, &RawPlugin)| {
+    let mut plugins = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
         let words = if entry.name.is_empty() {
             Err(("Name", "is required".to_owned()))
         } else {
             command_words(&entry.command).map_err(|why| ("Command", why))
         };
-        let words =
-            words.map_err(|(key, why)| reader.mistake(&format!("Plugins[{index}].{key}"), &why));
-        Some(PluginConfig { words: words.ok()?, entry: entry.clone() })
-    };
-    entries.iter().enumerate().filter_map(check).collect()
+        match words {
+            Ok(words) => plugins.push(PluginConfig { words, entry: entry.clone() }),
+            Err((key, why)) => {
+                reader.mistake(&format!("Plugins[{index}].{key}"), &why);
+            }
+        }
+    }
+    plugins
 }

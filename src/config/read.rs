@@ -26,19 +26,21 @@ const NOT_SUPPORTED: [&str; 8] = [
 /// What is wrong with a file. Every message starts with the file, the line and the key.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ConfigProblems {
-    /// The file does not load.
+    /// Problems that stop the file from loading.
     pub errors: Vec<String>,
-    /// One entry does not work, and the rest does. An update that adds such a mistake is refused.
+    /// Problems that break one entry while the rest works. An update that adds such a mistake is
+    /// refused.
     pub mistakes: Vec<String>,
-    /// Something is ignored.
+    /// Notes on what is ignored.
     pub warnings: Vec<String>,
 }
 
+/// Reads one config file, and collects its problems with their lines.
 pub struct ConfigReader<'a> {
     file: &'a Path,
     text: &'a str,
     line_ends: Vec<usize>,
-    /// By place, such as `AIFeatures[1].Mode`.
+    /// The line of each key, by its place, such as `AIFeatures[1].Mode`.
     lines: HashMap<String, usize>,
     root: KeyTable,
     pub problems: ConfigProblems,
@@ -141,7 +143,9 @@ impl<'a> ConfigReader<'a> {
                 None => self.unknown_key(&place, written, keys),
                 Some(_) if values.contains_key(name) => self.error(&place, "is set twice"),
                 Some((_, shape)) => {
-                    values.extend(self.value(&place, item, shape).map(|v| (name.into(), v)))
+                    if let Some(value) = self.value(&place, item, shape) {
+                        values.insert(name.to_owned(), value);
+                    }
                 }
             }
         }
@@ -149,7 +153,7 @@ impl<'a> ConfigReader<'a> {
     }
 
     fn unknown_key(&mut self, place: &str, written: &str, keys: KeyTable) {
-        // To ignore this one would send an Enterprise Server's token to github.com.
+        // Ignoring a misspelled GithubURL would send an Enterprise Server's token to github.com.
         if written.replace(['_', '-'], "").eq_ignore_ascii_case("GithubURL")
             && schema::find(self.root, "GithubURL").is_some()
         {
@@ -170,7 +174,8 @@ impl<'a> ConfigReader<'a> {
         self.warning(place, &message);
     }
 
-    /// `None` for a wrong value, and for an empty string, which the Go program writes for "not set".
+    /// Reads a value of the given shape. `None` for a wrong value, and for an empty string, which
+    /// the Go program writes for "not set".
     fn value(&mut self, place: &str, item: &Item, shape: ValueShape) -> Option<Value> {
         let count = |n: &i64| (1..=1_000_000).contains(n);
         let (value, expected) = match shape {
@@ -217,25 +222,29 @@ impl<'a> ConfigReader<'a> {
                 rows.collect::<Option<_>>()?
             }
         };
-        let read = |(index, (table, span))| {
+        let mut values = Vec::new();
+        for (index, (table, span)) in rows.into_iter().enumerate() {
             let place = format!("{place}[{index}]");
             self.note_line(&place, span);
-            self.table(&place, table, keys)
-        };
-        Some(rows.into_iter().enumerate().map(read).collect())
+            values.push(self.table(&place, table, keys));
+        }
+        Some(Value::Array(values))
     }
 
     fn map(&mut self, parent: &str, table: &dyn TableLike, shape: ValueShape) -> Value {
-        let read = |(name, item): (&str, _)| {
+        let mut values = Map::new();
+        for (name, item) in table.iter() {
             let place = format!("{parent}.{name}");
             self.note_line(&place, table.key(name).and_then(toml_edit::Key::span));
-            Some((name.to_owned(), self.value(&place, item, shape)?))
-        };
-        table.iter().filter_map(read).collect::<Map<_, _>>().into()
+            if let Some(value) = self.value(&place, item, shape) {
+                values.insert(name.to_owned(), value);
+            }
+        }
+        Value::Object(values)
     }
 }
 
-/// A lone string stands for a list of one.
+/// Reads a list of strings. A lone string stands for a list of one.
 fn texts(item: &Item) -> Option<Value> {
     match item.as_str() {
         Some(only) => Some(vec![only.trim()].into()),

@@ -21,13 +21,14 @@ const SCOPE: KeyTable = &[("Name", Text), ("Paths", Texts), ("Level", Text), ("G
 
 const MAX_BYTES: usize = 64 * 1024;
 
+/// The checked contents of a repository's `.crs.toml`.
 #[derive(Debug, Clone, Default)]
 pub struct RepositoryRules {
     pub guidelines: String,
     pub ignore: PathPatterns,
     pub security_paths: PathPatterns,
     scopes: Vec<ReviewScope>,
-    /// What is wrong with the file. One that does not load gives no rules.
+    /// What is wrong with the file. A file that does not load gives no rules.
     pub problems: Vec<String>,
 }
 
@@ -93,7 +94,7 @@ impl RepositoryRules {
         Self { problems: [problems.errors.clone(), problems.lesser()].concat(), ..rules }
     }
 
-    /// The last scope that matches owns a file.
+    /// The scope that owns `path`, which is the last one that matches it.
     pub fn scope_of(&self, path: &str) -> Option<&ReviewScope> {
         self.scopes.iter().rfind(|scope| scope.paths.matches(path))
     }

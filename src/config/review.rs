@@ -8,14 +8,15 @@ use super::{CliOverrides, PathPatterns};
 
 pub const FEATURE: &str = "deep-review";
 
-/// Whoever can be given a provider of their own.
+/// The roles that can be given a provider of their own.
 pub const ROLES: [&str; 8] =
     ["engineer", "qa", "architect", "security", "performance", "cross-cutting", "lead", "judge"];
 
+/// The checked settings of the deep review.
 #[derive(Debug, Clone)]
 pub struct ReviewSettings {
     pub level: ReviewLevel,
-    /// The command line chose the level, so a scope's does not apply.
+    /// Whether the command line chose the level, so that a scope's level does not apply.
     pub level_is_forced: bool,
     pub concurrency: usize,
     pub max_files: usize,
@@ -28,14 +29,14 @@ pub struct ReviewSettings {
     pub ignore: PathPatterns,
     /// What `--context-file` holds.
     pub context: Option<String>,
-    /// It runs in a CI job, beside that job's secrets.
+    /// Whether the review runs in a CI job, beside that job's secrets.
     pub is_unattended: bool,
 }
 
 /// An enum whose values have one spelling, in the config, a model's answer and a report alike.
 macro_rules! words {
-    ($(#[$about:meta])* $name:ident { $($value:ident = $word:literal),+ $(,)? }) => {
-        $(#[$about])*
+    ($(#[$attribute:meta])* $name:ident { $($value:ident = $word:literal),+ $(,)? }) => {
+        $(#[$attribute])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $(#[serde(rename = $word)] $value),+
@@ -66,10 +67,13 @@ macro_rules! words {
 }
 pub(crate) use words;
 
-words!(ReviewLevel { Light = "light", Balanced = "balanced", Thorough = "thorough" });
+words!(
+    /// How thorough a deep review is.
+    ReviewLevel { Light = "light", Balanced = "balanced", Thorough = "thorough" }
+);
 
 words!(
-    /// From the mildest to the worst.
+    /// The verdict of a review, ordered from the mildest to the worst.
     ReviewVerdict { Ship = "ship", Hold = "hold", Block = "block" }
 );
 
@@ -78,27 +82,34 @@ words!(
     DismissPolicy { Never = "never", Maintainers = "maintainers", Adjudicated = "adjudicated" }
 );
 
-words!(FindingCategory {
-    Correctness = "correctness",
-    Security = "security",
-    Secrets = "secrets",
-    Stability = "stability",
-    Performance = "performance",
-    Tests = "tests",
-    Quality = "quality",
-});
+words!(
+    /// The kind of problem that a finding reports.
+    FindingCategory {
+        Correctness = "correctness",
+        Security = "security",
+        Secrets = "secrets",
+        Stability = "stability",
+        Performance = "performance",
+        Tests = "tests",
+        Quality = "quality",
+    }
+);
 
-words!(AxisName {
-    Correctness = "correctness",
-    Security = "security",
-    TestGap = "test-gap",
-    ApiContract = "api-contract",
-    Performance = "performance",
-    Visual = "visual",
-});
+words!(
+    /// One of the aspects on which a review grades a change.
+    AxisName {
+        Correctness = "correctness",
+        Security = "security",
+        TestGap = "test-gap",
+        ApiContract = "api-contract",
+        Performance = "performance",
+        Visual = "visual",
+    }
+);
 
 impl AxisName {
-    /// Only these can gate. The priorities of findings count already, and a test gap is a guess.
+    /// The axes that can gate a review. The priorities of findings count already, and a test gap is
+    /// a guess.
     pub const MEASURED: [Self; 3] = [Self::ApiContract, Self::Performance, Self::Visual];
 }
 
@@ -149,7 +160,7 @@ impl ReviewSettings {
         }
     }
 
-    /// What changes the reviewers' work. The rest applies when a report is read.
+    /// The settings that change the reviewers' work. The others apply when a report is read.
     pub(super) fn terms(&self) -> Value {
         json!([
             self.level,
@@ -162,12 +173,12 @@ impl ReviewSettings {
 }
 
 pub(super) fn word<T: Copy>(
-    said: &str,
+    text: &str,
     words: &[(&str, T)],
     place: &str,
     reader: &mut ConfigReader<'_>,
 ) -> Option<T> {
-    choose(said, words).map_err(|why| reader.mistake(place, &why)).ok()
+    choose(text, words).map_err(|why| reader.mistake(place, &why)).ok()
 }
 
 #[cfg(test)]

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// The kind of value that a key takes.
 #[derive(Debug, Clone, Copy)]
 pub enum ValueShape {
     Flag,
     /// A whole number from 1 up.
     Count,
-    /// The same, up to a number of tokens that nobody would pay for.
+    /// A whole number from 1 up to a number of tokens that nobody would pay for.
     Amount,
     Rank,
     Text,
@@ -156,6 +157,7 @@ pub struct RawConfig {
     pub older_model: Option<String>,
 }
 
+/// A `[[Workflows]]` entry as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawWorkflow {
@@ -172,6 +174,7 @@ pub struct RawWorkflow {
     pub query: Option<String>,
 }
 
+/// The `[AI]` table as it was typed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawAi {
@@ -188,6 +191,7 @@ pub struct RawAi {
     pub openai_url: Option<String>,
 }
 
+/// An `[[AIFeatures]]` entry as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawFeature {
@@ -202,6 +206,7 @@ pub struct RawFeature {
     pub timeout_seconds: Option<u32>,
 }
 
+/// The `[Review]` table as it was typed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawReview {
@@ -218,6 +223,7 @@ pub struct RawReview {
     pub roles: BTreeMap<String, RawRole>,
 }
 
+/// One repository's table in `[RepoConfigs]` as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawRepo {
@@ -229,6 +235,7 @@ pub struct RawRepo {
     pub read_only: Vec<String>,
 }
 
+/// One role's table in `[Review.Roles]` as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawRole {
@@ -237,6 +244,7 @@ pub struct RawRole {
     pub model: Option<String>,
 }
 
+/// A `[[Plugins]]` entry as it was typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct RawPlugin {

@@ -17,12 +17,14 @@ pub struct SandboxCommands {
     pub read_only: Vec<PathBuf>,
 }
 
+/// What may run in the sandbox for one repository.
 #[derive(Debug, Clone)]
 pub struct SandboxPolicy {
     pub commands: SandboxCommands,
     /// Why no fix may be tried, as a clause.
     pub forbidden: Option<&'static str>,
-    /// Nor may the benchmark or the snapshots run. Naming those is consent, unless this was said.
+    /// Whether the benchmark and the snapshots are forbidden too. Otherwise naming their commands
+    /// is consent to run them.
     is_refused: bool,
 }
 
@@ -35,7 +37,7 @@ pub struct RepoNames {
 }
 
 impl SandboxPolicy {
-    /// A table for the clone's path outranks one for the name.
+    /// The policy for `repo`. A table for the clone's path outranks one for the name.
     pub fn of<'a>(
         tables: impl Iterator<Item = (&'a String, &'a RawRepo)> + Clone,
         repo: &RepoNames,
@@ -55,13 +57,16 @@ impl SandboxPolicy {
         by_path.or_else(by_name).map(|(_, raw)| raw.into()).unwrap_or_default()
     }
 
-    /// Nothing runs, for this reason.
+    /// This policy with everything forbidden, for the reason `why`.
     pub fn refused(self, why: &'static str) -> Self {
         Self { forbidden: Some(why), is_refused: true, ..self }
     }
 
     pub fn may_measure(&self) -> Result<(), String> {
-        self.forbidden.filter(|_| self.is_refused).map_or(Ok(()), |why| Err(why.into()))
+        match self.forbidden {
+            Some(why) if self.is_refused => Err(why.into()),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -7,16 +7,18 @@ use std::time::Duration;
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-/// One save is a burst of events, and the file is whole only after the last.
+/// How long events must pause before the file is read. One save is a burst of events, and the file
+/// is whole only after the last.
 const SETTLE: Duration = Duration::from_millis(40);
 
-/// An editor may empty or remove the file before it writes. That reads as "all defaults", which
-/// point at another server, so it is believed only if it lasts.
+/// How long the file must stay empty or absent to be believed. An editor may empty or remove it
+/// before it writes, which reads as "all defaults", and those point at another server.
 const SETTLE_WHEN_EMPTY: Duration = Duration::from_secs(1);
 
 const MAX_LINKS: usize = 8;
 
-/// Watches folders and not the file, since editors save by renaming a new file over it.
+/// Notices saves of the config file. It watches folders and not the file, since editors save by
+/// renaming a new file over it.
 pub struct ConfigWatcher {
     path: PathBuf,
     touched: Arc<Notify>,
@@ -26,7 +28,7 @@ pub struct ConfigWatcher {
 impl ConfigWatcher {
     pub fn new(path: &Path) -> Self {
         let mut watch = Self { path: path.to_owned(), touched: Arc::default(), watcher: None };
-        watch.aim();
+        watch.restart_watcher();
         watch
     }
 
@@ -35,7 +37,7 @@ impl ConfigWatcher {
         self.touched.notified().await;
         loop {
             // A link may now lead elsewhere, or a folder on the way may now exist.
-            self.aim();
+            self.restart_watcher();
             if self.stays_untouched(SETTLE).await {
                 let has_text = self.path.metadata().is_ok_and(|file| file.len() > 0);
                 if has_text || self.stays_untouched(SETTLE_WHEN_EMPTY).await {
@@ -49,7 +51,7 @@ impl ConfigWatcher {
         tokio::time::timeout(time, self.touched.notified()).await.is_err()
     }
 
-    fn aim(&mut self) {
+    fn restart_watcher(&mut self) {
         let places = self.places();
         match self.watch_folders(&places) {
             Ok(watcher) => self.watcher = Some(watcher),

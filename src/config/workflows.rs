@@ -8,20 +8,22 @@ use crate::pull::{Ci, GithubHost, PullSummary, RepoRef, ReviewRequestKind, State
 
 const STALE_AFTER: SignedDuration = SignedDuration::from_hours(72);
 
+/// A checked `[[Workflows]]` entry, which fills one section of the list.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Workflow {
     pub section: String,
     pub sorting: Option<SortOrder>,
     pub host: GithubHost,
     pub source: WorkflowSource,
-    /// Empty means anywhere.
+    /// The repositories to search. Empty means anywhere.
     pub repos: Vec<RepoRef>,
-    /// `None` means any.
+    /// The state that a pull request must have. `None` means any.
     pub state: Option<State>,
     filters: Vec<WorkflowFilter>,
     teams: Vec<String>,
 }
 
+/// Which pull requests a workflow searches for, before its filters apply.
 #[derive(Debug, Clone, PartialEq)]
 pub enum WorkflowSource {
     Repos,
@@ -31,6 +33,7 @@ pub enum WorkflowSource {
     Search(String),
 }
 
+/// The order of the rows in a section.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SortOrder {
     NewestFirst,
@@ -55,7 +58,7 @@ enum WorkflowFilter {
 type WorkflowKeyError = (&'static str, String);
 
 impl Workflow {
-    /// The same for as long as the workflow asks for the same rows.
+    /// An id that stays the same for as long as the workflow asks for the same rows.
     pub fn id(&self) -> String {
         let Self { section, host, source, repos, state, filters, teams, sorting: _ } = self;
         let repos: Vec<String> = repos.iter().map(RepoRef::to_string).collect();
@@ -63,12 +66,12 @@ impl Workflow {
         crate::text::digest(&asked, 16)
     }
 
-    /// Whether its section depends on whose turn it is.
+    /// Whether the workflow's section depends on whose turn it is.
     pub fn goes_by_turn(&self) -> bool {
-        let is_of_turns = |filter: &WorkflowFilter| {
+        let is_turn_filter = |filter: &WorkflowFilter| {
             matches!(filter, WorkflowFilter::WaitingOnMe | WorkflowFilter::WaitingOnAuthor)
         };
-        self.source == WorkflowSource::WaitingOnMe || self.filters.iter().any(is_of_turns)
+        self.source == WorkflowSource::WaitingOnMe || self.filters.iter().any(is_turn_filter)
     }
 
     /// Whether a pull request that the workflow's searches found belongs in its section.
@@ -121,25 +124,28 @@ impl WorkflowFilter {
     }
 
     fn holds(&self, pull: &PullSummary, now: Timestamp) -> bool {
-        let about = &pull.metadata;
+        let metadata = &pull.metadata;
         match self {
             Self::MyReviewRequested => pull.asked == Some(ReviewRequestKind::Me),
-            Self::Draft(wanted) => about.draft == *wanted,
-            Self::Mine(wanted) => about.author.has_login(&pull.me) == *wanted,
-            Self::Ci(wanted) => about.ci == *wanted,
-            Self::Stale(wanted) => (now.duration_since(about.updated_at) > STALE_AFTER) == *wanted,
+            Self::Draft(wanted) => metadata.draft == *wanted,
+            Self::Mine(wanted) => metadata.author.has_login(&pull.me) == *wanted,
+            Self::Ci(wanted) => metadata.ci == *wanted,
+            Self::Stale(wanted) => {
+                (now.duration_since(metadata.updated_at) > STALE_AFTER) == *wanted
+            }
             Self::WaitingOnMe => pull.waits_on_me(),
             Self::WaitingOnAuthor => pull.waits_on_author(),
             Self::Label(wanted) => {
-                about.labels.iter().any(|label| label.eq_ignore_ascii_case(wanted))
+                metadata.labels.iter().any(|label| label.eq_ignore_ascii_case(wanted))
             }
-            Self::Author(login) => about.author.has_login(login),
-            Self::NotAuthor(login) => !about.author.has_login(login),
+            Self::Author(login) => metadata.author.has_login(login),
+            Self::NotAuthor(login) => !metadata.author.has_login(login),
         }
     }
 }
 
-/// A workflow with a mistake is left out, since a guess would show the wrong queue.
+/// Checks and sorts the workflows. One with a mistake is left out, since a guess would show the
+/// wrong queue.
 pub(super) fn resolve(
     raw: &RawConfig,
     hosts: &[GithubHost],
@@ -158,7 +164,9 @@ pub(super) fn resolve(
         match check(entry, raw, hosts) {
             Ok(workflow) => workflows
                 .push(Workflow { sorting: sorting(&workflow.section, raw, reader), ..workflow }),
-            Err((key, why)) => drop(reader.mistake(&place(key), &why)),
+            Err((key, why)) => {
+                reader.mistake(&place(key), &why);
+            }
         }
     }
     workflows.sort_by_key(|workflow| {
