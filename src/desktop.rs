@@ -9,12 +9,13 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const APPLE_SCRIPT: &str =
     "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
 
-/// Both texts travel as arguments, never as part of a script. `title` is ours.
+/// Shows a desktop notification. Both texts are passed as arguments, never as part of a script.
+/// `title` must be our own text, since it is not escaped.
 pub async fn notify(title: &str, body: &str, env: &Environment) {
     let body = text::excerpt(body, 200);
     let command = if let Some(program) = env.find_program("notify-send") {
         let mut command = process::command(program, env);
-        // Its body may hold markup, and its backslashes are escapes.
+        // notify-send reads the body as markup, and its backslashes as escapes.
         command.args([
             "--app-name=crs",
             "--",

@@ -25,7 +25,7 @@ impl Environment {
         }
     }
 
-    /// A variable that is set to more than white space.
+    /// The trimmed value of a variable. `None` if it is unset or only white space.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         let value = self.vars.get(OsStr::new(name))?.to_str()?.trim();
         (!value.is_empty()).then_some(value)
@@ -69,16 +69,18 @@ impl Environment {
     /// Replaces the value of every variable that looks like a credential.
     pub(crate) fn mask_secrets(&self, text: &str) -> String {
         const SHORTEST_SECRET: usize = 6;
-        let secret_of = |name: &str| {
-            let value =
-                self.get(name).filter(|_| name.ends_with("_TOKEN") || name.ends_with("_KEY"))?;
+        let mut masked = text.to_owned();
+        for name in self.vars.keys().filter_map(|name| name.to_str()) {
+            if !name.ends_with("_TOKEN") && !name.ends_with("_KEY") {
+                continue;
+            }
+            let Some(value) = self.get(name) else { continue };
             let is_harmless = is_placeholder(value) || is_a_field_name(name, value);
-            (value.len() >= SHORTEST_SECRET && !is_harmless).then_some(value)
-        };
-        self.vars
-            .keys()
-            .filter_map(|name| secret_of(name.to_str()?))
-            .fold(text.to_owned(), |text, secret| text.replace(secret, crate::text::secrets::MASK))
+            if value.len() >= SHORTEST_SECRET && !is_harmless {
+                masked = masked.replace(value, crate::text::secrets::MASK);
+            }
+        }
+        masked
     }
 }
 

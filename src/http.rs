@@ -55,7 +55,7 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-/// `Retry-After`, given in seconds or as a date.
+/// The wait that `Retry-After` asks for, whether it gives seconds or a date.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = header(headers, RETRY_AFTER.as_str())?.trim();
     let seconds = value.parse().ok().or_else(|| {

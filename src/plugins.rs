@@ -15,7 +15,7 @@ use crate::process;
 const DEADLINE: Duration = Duration::from_secs(300);
 const MAX_OUTPUT_BYTES: usize = 4 * 1024 * 1024;
 
-/// Linux refuses an argument of 128 KiB.
+/// The longest argument that can be passed. Linux refuses one of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 128 * 1024 - 1;
 
 /// What a plugin is told of a pull request.
@@ -25,11 +25,12 @@ pub struct PluginInputs {
     pub number: u32,
     pub branch: String,
     pub diff: String,
-    /// JSON, like `comments`.
+    /// The pull request's headers as JSON. `comments` is JSON too.
     pub headers: String,
     pub comments: String,
 }
 
+/// Why a plugin is run, as its `--call-type` argument says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CallType {
     Automatic,
@@ -38,17 +39,19 @@ pub enum CallType {
     Rerun,
 }
 
+/// What one run of a plugin produced.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PluginResult {
     pub failed: bool,
-    /// Its stdout, or why it failed.
+    /// The plugin's stdout, or why it failed.
     pub result: String,
     pub body_type: String,
     pub body_content: String,
     pub annotations: Vec<PluginAnnotation>,
 }
 
+/// A plugin's remark on one line of the diff.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PluginAnnotation {
     pub filename: String,
@@ -96,8 +99,8 @@ async fn execute(
     let folder = tempfile::tempdir().map_err(|why| format!("has no folder to run in ({why})"))?;
     let mut command = process::users_command(program, env);
     command.args(plugin.words.iter().skip(1)).current_dir(folder.path()).env("PWD", folder.path());
-    describe(&mut command, plugin, inputs, call_type);
-    *notes = hand_over(&mut command, plugin, inputs, folder.path())
+    pass_small_inputs(&mut command, plugin, inputs, call_type);
+    *notes = pass_large_inputs(&mut command, plugin, inputs, folder.path())
         .map_err(|why| format!("could not be given its input ({why})"))?;
     let output =
         process::run(command, b"", MAX_OUTPUT_BYTES).await.map_err(|why| why.to_string())?;
@@ -107,7 +110,7 @@ async fn execute(
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-fn describe(
+fn pass_small_inputs(
     command: &mut Command,
     plugin: &PluginConfig,
     inputs: &PluginInputs,
@@ -133,13 +136,15 @@ fn describe(
     for (variable, value) in
         [("CRS_LLM_PROVIDER", &plugin.entry.provider), ("CRS_LLM_MODEL", &plugin.entry.model)]
     {
-        command.envs(value.iter().map(|value| (variable, value)));
+        if let Some(value) = value {
+            command.env(variable, value);
+        }
     }
 }
 
 /// Gives each large input as a file, and as an argument too if that is asked for and possible.
 /// Returns a note for each argument that had to be left out.
-fn hand_over(
+fn pass_large_inputs(
     command: &mut Command,
     plugin: &PluginConfig,
     inputs: &PluginInputs,
@@ -155,13 +160,20 @@ fn hand_over(
         let file = folder.join(name);
         std::fs::write(&file, value)?;
         command.env(&variable, file);
-        let obstacle = (value.len() > MAX_ARGUMENT_BYTES)
-            .then_some("is too long")
-            .or(value.contains('\0').then_some("holds a NUL, which is not possible"));
-        match obstacle {
-            _ if !is_included => {}
-            None => drop(command.arg(format!("--{name}")).arg(value)),
-            Some(why) => notes.push(format!("`--{name}` was not passed: it {why} for an argument. It is whole in the file that `{variable}` names.")),
+        if !is_included {
+            continue;
+        }
+        let obstacle = if value.len() > MAX_ARGUMENT_BYTES {
+            Some("is too long")
+        } else if value.contains('\0') {
+            Some("holds a NUL, which is not possible")
+        } else {
+            None
+        };
+        if let Some(why) = obstacle {
+            notes.push(format!("`--{name}` was not passed: it {why} for an argument. It is whole in the file that `{variable}` names."));
+        } else {
+            command.arg(format!("--{name}")).arg(value);
         }
     }
     Ok(notes)
@@ -181,17 +193,18 @@ impl PluginResult {
         }
     }
 
-    /// What is not the agreed JSON is markdown. A malformed annotation costs only itself.
+    /// Parses a plugin's stdout. Output that is not the agreed JSON is taken as markdown. A
+    /// malformed annotation is skipped, and the rest is kept.
     fn parse(stdout: String) -> Self {
-        let said: Value = serde_json::from_str(&stdout).unwrap_or_default();
-        let content = said["body"]["body_content"].as_str();
-        let annotations = said["annotations"].as_array();
-        if content.is_none() && (annotations.is_none() || !said["body"].is_null()) {
+        let json: Value = serde_json::from_str(&stdout).unwrap_or_default();
+        let content = json["body"]["body_content"].as_str();
+        let annotations = json["annotations"].as_array();
+        if content.is_none() && (annotations.is_none() || !json["body"].is_null()) {
             return Self::text(stdout);
         }
         Self {
             failed: false,
-            body_type: said["body"]["body_type"].as_str().unwrap_or("markdown").into(),
+            body_type: json["body"]["body_type"].as_str().unwrap_or("markdown").into(),
             body_content: content.unwrap_or_default().into(),
             annotations: annotations
                 .into_iter()

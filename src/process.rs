@@ -27,18 +27,19 @@ const STDERR_BYTES: usize = 16 * 1024;
 /// group can keep them open for that long.
 const PIPE_GRACE: Duration = Duration::from_secs(1);
 
+/// The exit status and output of a child that has ended.
 #[derive(Debug)]
 pub struct ProcessOutput {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
-    /// The end of it, which is where programs say why they failed.
+    /// The end of stderr, which is where programs say why they failed.
     pub stderr: String,
 }
 
 impl ProcessOutput {
-    /// The exit status with the program's last words.
+    /// The exit status and the last lines of stderr, for an error message.
     pub fn complaint(&self, env: &Environment) -> String {
-        // Before it is cut, which would leave a part of a key that nothing recognises.
+        // Mask before cutting, since a cut could leave a part of a key that nothing recognises.
         let stderr = env.mask_secrets(&self.stderr);
         let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
         match lines[lines.len().saturating_sub(3)..].join(" ") {
@@ -48,6 +49,7 @@ impl ProcessOutput {
     }
 }
 
+/// Why a child gave no `ProcessOutput`.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("could not be started: {0}")]
@@ -67,7 +69,8 @@ pub fn command(program: impl AsRef<OsStr>, env: &Environment) -> Command {
     command
 }
 
-/// A model's program or a plugin, which may need a model's key.
+/// A command for a model's program or a plugin. It keeps the models' keys, which it may need, but
+/// not the GitHub tokens.
 pub fn users_command(program: impl AsRef<OsStr>, env: &Environment) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(env.vars());
@@ -110,7 +113,9 @@ pub async fn run(
             }
             status = child.wait() => {
                 drop(group);
-                tokio::time::timeout(PIPE_GRACE, pipes).await.ok().transpose()?;
+                if let Ok(closed) = tokio::time::timeout(PIPE_GRACE, pipes).await {
+                    closed?;
+                }
                 status?
             }
         }
