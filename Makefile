@@ -8,13 +8,14 @@ BATCH := $(EMACS) -Q --batch -L elisp -L tests/emacs
 # Through `env`, because make itself looks for programs on the PATH that it started with.
 CARGO := env cargo
 
-.PHONY: demo test lint package bench fuzz kills properties test-local-model
+.PHONY: demo test lint reference package bench fuzz kills properties test-local-model
 
 # Sample pull requests in Emacs. ARGS='--command "llm -n"' puts your own model behind them.
 demo:
 	@.ci/install
 	$(CARGO) run --locked -- demo $(ARGS)
 
+test: export CRS_TEST_NODE_MODULES = $(abspath tests/node/node_modules)
 test:
 	@.ci/install --tests
 	$(CARGO) test --locked
@@ -26,6 +27,11 @@ lint:
 	$(CARGO) clippy --locked --all-targets -- --deny warnings
 	$(BATCH) -l tests/emacs/lint.el
 	shellcheck .ci/* tests/local-model
+
+# The snapshot of the protocol's schema, and the manual's page that is made from it.
+reference:
+	@.ci/install
+	CRS_UPDATE=1 $(CARGO) test --locked --test integration schema::
 
 # The Emacs package, as a tar for `package-install-file`. Its description is the header of crs.el.
 PACKAGE = crs-$(shell sed -n 's/^;; Version: //p' elisp/crs.el)

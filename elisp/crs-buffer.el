@@ -55,7 +55,8 @@ the buffers that lead to it need not require it.")
   "Make the current buffer a crs buffer, as its major mode starts.
 KEYS is the table for `crs-menu-keys'.  HANDLERS is an alist from events
 to functions of their params; beside those of the connection there is
-`recovered', for when a new daemon runs.  HEADER-FUNCTION returns the
+`recovered', for when a new daemon runs or notifications were dropped
+while Emacs did not read.  HEADER-FUNCTION returns the
 strings of the header line."
   (crs-menu-setup keys)
   (setq crs-buffer--handlers handlers
@@ -220,12 +221,14 @@ There it may prompt, and may signal a `user-error'."
       (funcall handler params))))
 
 (defun crs-buffer--track-connection (event)
-  "Update the status lines after EVENT, and recover if a new daemon runs."
+  "Update the status lines after EVENT, and recover if news may be missing."
   (when (eq event 'disconnected)
     (setq crs-buffer--disconnected t))
   (when (and (eq event 'connected) crs-buffer--disconnected)
     (setq crs-buffer--disconnected nil
           crs-buffer--problems nil)
+    (crs-buffer--handle 'recovered nil))
+  (when (eq event 'EventsMissed)
     (crs-buffer--handle 'recovered nil))
   (when (memq event '(connected disconnected ConfigChanged))
     (crs-buffer-draw-status)))

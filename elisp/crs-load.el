@@ -358,7 +358,7 @@ The user has changed something since they were asked for."
 ;;;; Recovering
 
 (defun crs-load-recover (_params)
-  "Catch up after the daemon was started again."
+  "Catch up after the daemon was started again, or dropped notifications."
   (cond ((crs-load-busy-p))
         ((crs-load-incomplete-p) (crs-load-open))
         (t (crs-load-update))))

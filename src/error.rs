@@ -3,11 +3,12 @@
 use std::fmt;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ErrorKind {
     Usage,
@@ -36,6 +37,15 @@ impl Error {
     /// Shown as one sentence, `cause; hint.`, so neither part ends with a full stop.
     pub fn new(kind: ErrorKind, cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { kind, cause: cause.into(), hint: hint.into() }
+    }
+
+    /// The error that a stored sentence was printed from. The outbox keeps only the sentence, since
+    /// another process may be the one to report it.
+    pub fn from_sentence(kind: ErrorKind, sentence: &str) -> Self {
+        match sentence.trim_end_matches('.').rsplit_once("; ") {
+            Some((cause, hint)) => Self::new(kind, cause, hint),
+            None => Self::new(kind, sentence, "try again"),
+        }
     }
 
     pub fn usage(cause: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -70,4 +80,14 @@ impl std::error::Error for Error {}
 /// The innermost cause, which says "connection refused" where the outer ones say "request failed".
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+/// The `data` of an error in the protocol.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ErrorData {
+    /// The part of the world that the failure comes from.
+    pub kind: ErrorKind,
+    /// The fix alone. An error about the message itself has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }

@@ -98,16 +98,20 @@ impl HomeFolder {
         }
     }
 
-    /// Appends one whole entry, whatever other processes are writing.
+    /// Appends one whole entry. It waits for no other process, since the system keeps appends apart.
     pub fn append_to_log(&self, log: &Path, entry: &[u8]) -> Result<()> {
-        let _held = self.lock(&log.file_name().unwrap_or_default().to_string_lossy()).wait()?;
-        let append = || {
-            if log.metadata().is_ok_and(|file| file.len() >= LOG_BYTES) {
-                fs::rename(log, log.with_extension("log.1"))?;
-            }
-            OpenOptions::new().create(true).append(true).open(log)?.write_all(entry)
-        };
-        append().map_err(|cause| Error::file(log, cause))
+        let is_full = || log.metadata().is_ok_and(|file| file.len() >= LOG_BYTES);
+        let lock = self.lock(&log.file_name().unwrap_or_default().to_string_lossy());
+        // The second look is for another process that has just renamed it.
+        if is_full()
+            && let Some(_lock) = lock.try_take()?
+            && is_full()
+        {
+            fs::rename(log, log.with_extension("log.1"))
+                .map_err(|cause| Error::file(log, cause))?;
+        }
+        let file = OpenOptions::new().create(true).append(true).open(log);
+        file.and_then(|mut file| file.write_all(entry)).map_err(|cause| Error::file(log, cause))
     }
 }
 

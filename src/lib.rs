@@ -5,9 +5,11 @@
 //! are public dependencies.
 
 mod app;
+mod blocking;
 mod cli;
 mod config;
 mod contract;
+mod deep_review;
 mod demo;
 mod desktop;
 mod diff;
@@ -25,19 +27,18 @@ mod model;
 mod pixels;
 mod plugins;
 mod process;
+mod protocol;
 mod pull;
-mod rpc;
 mod runs;
 mod sandbox;
+mod server;
+mod services;
 mod store;
 mod text;
 mod trial;
 mod turns;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use async_trait::async_trait;
-
 pub use cli::main;
 pub use config::Mode;
 pub use diff::{Content, Diff, FileDiff, FileStatus, Hunk, Line, Side};
@@ -48,11 +49,6 @@ pub use pull::{
     ReviewState, State, Thread,
 };
 pub use text::markdown;
-
-/// A panic in one request must not take the others down through a poisoned lock.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Running one plugin: a program of the user's that reads a pull request and prints a result.
 
+use schemars::JsonSchema;
 use std::path::Path;
 use std::time::Duration;
 
@@ -52,7 +53,7 @@ pub struct PluginResult {
 }
 
 /// A plugin's remark on one line of the diff.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PluginAnnotation {
     pub filename: String,
     pub line: u32,

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-
-use crate::locked;
 
 /// A queue for each key, in which `AT_ONCE` tasks have their turn together, in the order of arrival.
 #[derive(Debug)]
@@ -27,7 +26,7 @@ impl<K: Eq + Hash, const AT_ONCE: usize> KeyedSemaphore<K, AT_ONCE> {
     }
 
     fn queue(&self, key: K) -> Arc<Semaphore> {
-        let mut queues = locked(&self.queues);
+        let mut queues = self.queues.lock();
         if let Some(queue) = queues.get(&key).and_then(Weak::upgrade) {
             return queue;
         }

@@ -41,7 +41,7 @@ impl HealthCheck {
 impl App {
     /// The config file, and what each feature and plugin resolves to. Uses no network.
     pub fn check_config(&self) -> Vec<HealthCheck> {
-        let (settings, path) = (self.settings(), &self.config_file.path);
+        let (settings, path) = (self.config.current(), &self.config.file.path);
         let problems = &settings.problems;
         let graded = [
             (Health::Problem, &problems.errors),
@@ -66,6 +66,7 @@ impl App {
             ));
         }
         let features = self
+            .catalog
             .registry
             .all()
             .iter()
@@ -75,8 +76,8 @@ impl App {
     }
 
     pub async fn doctor(&self) -> Vec<HealthCheck> {
-        let (mut checks, settings) = (self.check_config(), self.settings());
-        for (_, feature) in self.enabled() {
+        let (mut checks, settings) = (self.check_config(), self.config.current());
+        for (_, feature) in self.catalog.enabled() {
             checks.extend(
                 feature.providers().filter_map(|choice| self.check_provider(feature.id, choice)),
             );
@@ -147,7 +148,7 @@ impl App {
     }
 
     async fn check_token(&self, host: &GithubHost) -> HealthCheck {
-        match async { self.remote(host)?.viewer().await }.await {
+        match async { self.remotes.for_host(host)?.viewer().await }.await {
             Ok((login, source)) => HealthCheck::new(
                 "token",
                 Health::Okay,

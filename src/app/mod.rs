@@ -1,100 +1,74 @@
-//! The use cases. Every client, whether a protocol or a terminal, needs nothing but this.
+//! The application: it builds the services, and starts what a daemon does unasked.
 
-mod ai;
-mod blocks;
-mod cohorts;
-mod deep_review;
-mod doctor;
-mod eval;
-mod events;
-mod fetch;
-mod list;
-mod open;
-mod org;
-mod plugins;
-mod queue;
-mod remote;
-mod reviewing;
-mod run_context;
-mod screens;
-mod searches;
-mod settings;
-mod sync;
-mod tidying;
-mod views;
-mod workspace;
+pub mod doctor;
+pub mod eval;
+mod follow_ups;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-
-use serde::Serialize;
-use tokio::sync::{OnceCell, watch};
-
-pub use deep_review::{
-    CiOutcome, FindingUpdate, LearnedFeedback, PublishOptions, PublishReply, PublishState,
-};
-pub use doctor::{Health, HealthCheck};
-pub use eval::Evaluation;
-pub use events::Event;
-pub use list::ReviewList;
-pub use remote::Remote;
-pub use reviewing::{CommentPlace, DiffRef, ReviewSubmission, TrustScope};
-pub use screens::{FIRST_SCREEN_LINES, ViewOptions};
-pub use views::{CommentView, WholePull};
+use std::path::Path;
+use std::sync::{Arc, Weak};
 
 use crate::config::ConfigFile;
+use crate::deep_review::pipeline::DeepReview;
+use crate::deep_review::service::DeepReviews;
+use crate::deep_review::service::driver::DeepReviewDriver;
+use crate::deep_review::service::stored::StoredReviews;
 use crate::env::Environment;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::features::Registry;
-use crate::git::Git;
 use crate::home::HomeFolder;
-use crate::pull::{GithubHost, LocalRange, Target};
 use crate::runs::FeatureRunner;
-use crate::store::{LegacyCache, Store};
-use settings::ActiveConfig;
+use crate::services::ai::AiRuns;
+use crate::services::applied_results::AppliedResults;
+use crate::services::automatic_work::AutomaticWork;
+use crate::services::base::ServiceBase;
+use crate::services::catalog::FeatureCatalog;
+use crate::services::config::LiveConfig;
+use crate::services::drafts::Drafts;
+use crate::services::events::Events;
+use crate::services::list::PullList;
+use crate::services::opening::PullOpener;
+use crate::services::outbox::Outbox;
+use crate::services::plugins::PluginRuns;
+use crate::services::pulls::Pulls;
+use crate::services::remotes::{Remotes, StandIn};
+use crate::services::repositories::Repositories;
+use crate::services::sync::ListSync;
+use crate::services::sync::ahead::Prefetcher;
+use crate::services::tidying::HomeTidier;
+use crate::services::views::PullViews;
+use crate::services::worktrees::Worktrees;
 
-/// Goes up only when a client of the last one would break.
-const PROTOCOL: u32 = 1;
-
+/// Every service of one process. All its clients share them.
 pub struct App {
-    env: Environment,
-    home: HomeFolder,
-    store: Store,
+    pub env: Environment,
+    pub home: HomeFolder,
     /// What became of a damaged database.
-    pub recovery: Option<String>,
-    tidied: tidying::Tidied,
-    older: OnceCell<LegacyCache>,
-    registry: Registry,
-    config_file: ConfigFile,
-    settings: watch::Sender<Arc<ActiveConfig>>,
-    stand_in: Option<StandIn>,
-    remotes: Mutex<HashMap<GithubHost, Arc<dyn Remote>>>,
+    pub store_recovery: Option<String>,
+    pub events: Arc<Events>,
+    pub config: Arc<LiveConfig>,
     runner: Arc<FeatureRunner>,
-    events: events::Events,
-    fetches: fetch::Fetches,
-    syncs: sync::Syncs,
-    opened: open::RecentlyOpened,
-    views: screens::OpenLayouts,
-    last_rows: list::RenderedListCache,
-    plugin_runs: plugins::PluginRuns,
-    retries: reviewing::RetrySchedules,
-    last_shown: Mutex<HashMap<Target, DiffRef>>,
+    pub remotes: Arc<Remotes>,
+    pub repositories: Arc<Repositories>,
+    pub catalog: Arc<FeatureCatalog>,
+    pub pulls: Arc<Pulls>,
+    pub worktrees: Arc<Worktrees>,
+    pub drafts: Arc<Drafts>,
+    pub list: Arc<PullList>,
+    pub stored_reviews: Arc<StoredReviews>,
+    pub outbox: Arc<Outbox>,
+    pub views: Arc<PullViews>,
+    pub ai: Arc<AiRuns>,
+    pub plugins: Arc<PluginRuns>,
+    pub opener: Arc<PullOpener>,
+    pub sync: Arc<ListSync>,
+    pub deep_reviews: Arc<DeepReviews>,
 }
 
-/// Something that takes GitHub's place, and the line that tells the user so.
-pub struct StandIn {
-    pub remote: Arc<dyn Remote>,
-    pub notice: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct DaemonInfo {
-    version: &'static str,
-    protocol: u32,
-    pub notice: Option<String>,
-    config_errors: Vec<String>,
-    home: PathBuf,
+impl Registry {
+    /// The features that come with crs.
+    pub fn builtin() -> Self {
+        Self::simple_features().with(DeepReview)
+    }
 }
 
 impl App {
@@ -102,95 +76,93 @@ impl App {
     pub async fn new(
         env: &Environment,
         home: HomeFolder,
-        config: Option<&Path>,
+        config_path: Option<&Path>,
         registry: Registry,
         stand_in: Option<StandIn>,
     ) -> Result<Arc<Self>> {
-        let (store, recovery) = Store::open(&home)?;
-        recovery.iter().for_each(|notice| tracing::error!("{notice}"));
-        let config_file = ConfigFile::locate(config, env, registry.offers());
-        let settings = ActiveConfig::first(&config_file, &store).await?;
-        Ok(Arc::new(Self {
-            runner: Arc::new(FeatureRunner::new(
-                &store,
-                &home,
-                env,
-                settings.config.ai.max_automatic_runs,
-            )),
-            settings: watch::Sender::new(Arc::new(settings)),
-            env: env.clone(),
+        let config_file = ConfigFile::locate(config_path, env, registry.offers());
+        let base = ServiceBase::open(env, home, config_file).await?;
+        Ok(Arc::new_cyclic(|app| Self::build(base, registry, stand_in, app.clone())))
+    }
+
+    /// Builds the services from the lowest up, so that none can hold one that is above it.
+    fn build(
+        base: ServiceBase,
+        registry: Registry,
+        stand_in: Option<StandIn>,
+        app: Weak<Self>,
+    ) -> Self {
+        let slots = base.config.current().config.ai.max_automatic_runs;
+        let runner = Arc::new(FeatureRunner::new(&base.store, &base.home, &base.env, slots));
+        let remotes = Remotes::new(&base, stand_in);
+        let repositories = Repositories::new(&base, &remotes);
+        let catalog = FeatureCatalog::new(&base, registry);
+        let applied_results = AppliedResults::new(&base);
+
+        let pulls = Pulls::new(&base, &remotes, &repositories, app);
+        let worktrees = Worktrees::new(&base, &remotes, &repositories, &pulls);
+        let drafts = Drafts::new(&base, &pulls);
+        let list = PullList::new(&base, &catalog, &applied_results);
+        let tidier = HomeTidier::new(&base, &worktrees);
+
+        let stored_reviews = StoredReviews::new(&base, &remotes, &repositories);
+        let driver =
+            DeepReviewDriver::new(&base, &runner, &repositories, &worktrees, &stored_reviews);
+        let outbox = Outbox::new(&base, &remotes, &pulls, &drafts, &list, stored_reviews.clone());
+        let views = PullViews::new(&base, &applied_results, &pulls, &worktrees, &drafts, &outbox);
+
+        let ai =
+            AiRuns::new(&base, &runner, &repositories, &catalog, &pulls, &tidier, vec![driver]);
+        let plugins = PluginRuns::new(&base, &catalog, &pulls, &views);
+        let automatic_work = AutomaticWork::new(&worktrees, &ai, &plugins);
+        let opener =
+            PullOpener::new(&base, &repositories, &pulls, &worktrees, &views, &automatic_work);
+        let prefetcher =
+            Prefetcher::new(&base, &remotes, &catalog, &pulls, &worktrees, &automatic_work);
+        let sync = ListSync::new(&base, &remotes, &list, &tidier, &outbox, &opener, &prefetcher);
+        let deep_reviews =
+            DeepReviews::new(&base, &pulls, &drafts, &list, &stored_reviews, &outbox, &ai);
+
+        let ServiceBase { env, home, store_recovery, events, config, .. } = base;
+        Self {
+            env,
             home,
-            store,
-            recovery,
-            tidied: tidying::Tidied::default(),
-            older: OnceCell::new(),
-            registry,
-            config_file,
-            stand_in,
-            remotes: Mutex::default(),
-            events: events::Events::default(),
-            fetches: fetch::Fetches::default(),
-            syncs: sync::Syncs::default(),
-            opened: open::RecentlyOpened::default(),
-            views: screens::OpenLayouts::default(),
-            last_rows: list::RenderedListCache::default(),
-            plugin_runs: plugins::PluginRuns::default(),
-            retries: reviewing::RetrySchedules::default(),
-            last_shown: Mutex::default(),
-        }))
+            store_recovery,
+            events,
+            config,
+            runner,
+            remotes,
+            repositories,
+            catalog,
+            pulls,
+            worktrees,
+            drafts,
+            list,
+            stored_reviews,
+            outbox,
+            views,
+            ai,
+            plugins,
+            opener,
+            sync,
+            deep_reviews,
+        }
     }
 
     /// Starts what a daemon does unasked: syncing, delivering, and watching the config and its peers.
     pub async fn keep_current(self: &Arc<Self>) -> Result<()> {
-        self.relay_other_processes().await?;
-        self.watch_config();
-        self.sync_on_a_timer();
-        self.retry_in_background();
+        self.events.relay_other_processes(Arc::clone(&self.runner)).await?;
+        self.follow_config_changes();
+        self.config.watch_file();
+        self.sync.sync_on_a_timer();
+        self.outbox.retry_in_background();
         Ok(())
     }
 
     pub async fn shut_down(&self) {
         self.runner.shut_down().await;
-        self.keep_first_screens().await.inspect_err(|error| tracing::warn!("{error}")).ok();
-    }
-
-    pub fn hello(&self) -> DaemonInfo {
-        let problems = &self.settings().problems;
-        DaemonInfo {
-            version: env!("CARGO_PKG_VERSION"),
-            protocol: PROTOCOL,
-            home: self.home.root().into(),
-            notice: self.stand_in.as_ref().map(|stand_in| stand_in.notice.clone()),
-            config_errors: [&problems.errors[..], &problems.mistakes].concat(),
+        if let Err(error) = self.opener.keep_first_screens().await {
+            tracing::warn!("{error}");
         }
-    }
-
-    /// Reads any spelling of a target. A range is looked for in `dir`, or else where we are.
-    pub async fn target(&self, text: &str, dir: Option<&Path>) -> Result<Target> {
-        let settings = self.settings();
-        let dir = dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir));
-        match Target::parse(text, dir, &settings.config.hosts) {
-            Ok(Target::Range(range)) => Ok(Target::Range(LocalRange {
-                dir: Git::new(&range.dir, &self.env).root().await?,
-                ..range
-            })),
-            Err(error) if error.kind == ErrorKind::Config => {
-                Err(settings.stalled.clone().unwrap_or(error))
-            }
-            parsed => parsed,
-        }
-    }
-
-    async fn older(&self) -> &LegacyCache {
-        self.older.get_or_init(|| LegacyCache::load(self.home.older_database())).await
-    }
-
-    /// Runs work that nobody waits for. Its failure goes to the log.
-    fn in_background<F>(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) -> F)
-    where
-        F: Future<Output = Result<()>> + Send + 'static,
-    {
-        let work = work(Arc::clone(self));
-        tokio::spawn(async move { work.await.inspect_err(|error| tracing::warn!("{error}")) });
     }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::print_json;
-use crate::app::{Health, HealthCheck};
+use crate::app::doctor::{Health, HealthCheck};
 
 pub fn print(checks: &[HealthCheck], json: bool) -> ExitCode {
     let with = |health| {

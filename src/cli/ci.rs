@@ -8,8 +8,10 @@ use serde_json::Value;
 
 use super::review::{ReviewOptions, tell_of};
 use super::{print, print_json, run, warn};
-use crate::app::{App, CiOutcome};
+use crate::app::App;
 use crate::config::review::FEATURE;
+use crate::deep_review::output::report::verdict_in;
+use crate::deep_review::service::ci::CiOutcome;
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::pull::State;
@@ -36,9 +38,10 @@ pub async fn run(
         warn("The event is about an issue, so there is nothing to review.");
         return Ok(ExitCode::SUCCESS);
     };
-    let (target, mut overrides) = (app.target(&url, None).await?, options.overrides(env)?);
+    let (target, mut overrides) =
+        (app.repositories.resolve_target(&url, None).await?, options.overrides(env)?);
     overrides.is_unattended = true;
-    let (state, lost) = app.begin_ci(&target, &overrides).await?;
+    let (state, lost) = app.deep_reviews.begin_ci(&target, &overrides).await?;
     lost.iter().for_each(|why| warn(why));
     if state != State::Open {
         warn(&format!("{target} is closed, so it is not reviewed."));
@@ -46,9 +49,9 @@ pub async fn run(
     }
     let is_done = run::to_the_end(app, &target, FEATURE, &overrides, options.force).await?.status
         == RunStatus::Success;
-    let told = app.end_ci(&target, &overrides, !is_done).await?;
+    let told = app.deep_reviews.end_ci(&target, &overrides, !is_done).await?;
     // A stacked pull request or a late order may have changed the verdict since the run.
-    let output = app.review_output(&target, &overrides).await?;
+    let output = app.deep_reviews.review_output(&target, &overrides).await?;
     if json {
         print_json(&output);
     } else if output.status != RunStatus::Error {
@@ -60,11 +63,12 @@ pub async fn run(
     }
     let publishes = is_done && options.publish && matches!(told, CiOutcome::InComments);
     if !is_done
-        || publishes && !tell_of(&app.publish(&target, &overrides, options.publishing()).await?)
+        || publishes
+            && !tell_of(&app.deep_reviews.publish(&target, &overrides, options.publishing()).await?)
     {
         return Ok(ExitCode::FAILURE);
     }
-    Ok(options.exit_code(&output.report["verdict"]))
+    Ok(options.exit_code(verdict_in(&output.report)))
 }
 
 /// Its address. The event only says which it is: all else is asked of GitHub, since the payload is

@@ -67,11 +67,12 @@ async fn open_in_emacs(emacs: &Path, folder: &Path, env: &Environment) -> Result
 
 async fn print_everything(env: &Environment, registry: Registry, json: bool) -> Result<ExitCode> {
     let app = start(env, None, registry.clone(), false).await?;
-    app.sync().await?;
+    app.sync.sync_now().await?;
     let (mut reports, mut failed) = (String::new(), false);
-    for item in app.list().await?.rows.items.iter() {
+    for item in app.sync.review_list().await?.rows.items.iter() {
         for feature in registry.all() {
             let (output, _) = app
+                .ai
                 .run_to_the_end(&item.target, feature.id(), &CliOverrides::default(), false)
                 .await?;
             output
@@ -90,13 +91,13 @@ async fn print_everything(env: &Environment, registry: Registry, json: bool) -> 
         }
     }
     app.shut_down().await;
-    let list = app.list().await?;
+    let list = app.sync.review_list().await?;
     if json {
         print_json(&list);
     } else {
         print(&format!(
             "{}\n\n{}{reports}",
-            app.hello().notice.unwrap_or_default(),
+            app.remotes.notice().unwrap_or_default(),
             list::render(&list)
         ));
     }

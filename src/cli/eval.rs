@@ -7,13 +7,15 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{ProviderArguments, done, print, print_json, show_progress, warn};
-use crate::app::{App, Evaluation};
+use crate::app::App;
+use crate::app::eval::Evaluation;
 use crate::config::CliOverrides;
 use crate::config::review::ReviewLevel;
+use crate::deep_review::output::score::{IntervalEstimate, QualityScore, ScoreRow};
 use crate::env::Environment;
 use crate::error::Result;
-use crate::features::deep_review::score::{IntervalEstimate, QualityScore, ScoreRow};
 use crate::text;
+use crate::text::Keyword;
 
 #[derive(Debug, Args)]
 pub struct EvalArguments {
@@ -24,7 +26,7 @@ pub struct EvalArguments {
     #[arg(long)]
     mine: bool,
     /// light, balanced or thorough, in place of the config's
-    #[arg(long)]
+    #[arg(long, value_parser = ReviewLevel::parse_word)]
     level: Option<ReviewLevel>,
     #[command(flatten)]
     provider: ProviderArguments,

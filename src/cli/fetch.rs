@@ -9,7 +9,7 @@ use crate::text;
 
 pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
     let spinner = show_progress(app, "Syncing the list");
-    let queue = app.fetch_queue().await;
+    let queue = app.sync.fetch_queue().await;
     spinner.finish_and_clear();
     let queue = queue?;
     if json {

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{done, print_json};
-use crate::app::{App, LearnedFeedback};
+use crate::app::App;
+use crate::deep_review::service::stored::learning::LearnedFeedback;
 use crate::error::Result;
 use crate::text;
 
@@ -22,17 +23,17 @@ pub struct LearnedArguments {
 }
 
 pub async fn run(app: &App, arguments: &LearnedArguments, json: bool) -> Result<ExitCode> {
-    let repository = app.repository_named(&arguments.repository).await?;
+    let repository = app.stored_reviews.repository_named(&arguments.repository).await?;
     let (value, words) = match &arguments.forget {
         Some(id) => {
-            let forgotten = app.forget(repository, id.clone()).await?;
+            let forgotten = app.stored_reviews.forget(repository, id.clone()).await?;
             (
                 serde_json::json!({"forgotten": forgotten}),
                 format!("Forgot {}.\n", text::count(forgotten, "comment")),
             )
         }
         None => {
-            let learned = app.learned(repository).await?;
+            let learned = app.stored_reviews.learned(repository).await?;
             (serde_json::json!(learned), render(&learned))
         }
     };

@@ -5,14 +5,15 @@ use std::process::ExitCode;
 use jiff::Timestamp;
 
 use super::{print, print_json, warn};
-use crate::app::{App, ReviewList};
+use crate::app::App;
 use crate::error::Result;
+use crate::services::sync::ReviewList;
 use crate::text;
 
 /// A failed sync still prints the last list. It is a failure only if there is none.
 pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
-    let errors = app.sync().await.unwrap_or_else(|error| vec![error.to_string()]);
-    let list = app.list().await?;
+    let errors = app.sync.sync_now().await.unwrap_or_else(|error| vec![error.to_string()]);
+    let list = app.sync.review_list().await?;
     let has_list = list.synced_at.is_some() || list.rows.count > 0;
     if json {
         print_json(&list);
@@ -20,12 +21,12 @@ pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
         print(&render(&list));
     }
     // Of a damaged database, every command has told already.
-    let warning = list.warning.iter().filter(|_| app.recovery.is_none());
+    let warning = list.warning.iter().filter(|_| app.store_recovery.is_none());
     errors.iter().chain(warning).for_each(|error| warn(error));
     if let Some(at) = list.synced_at.filter(|_| !errors.is_empty()) {
         warn(&format!("The last whole sync was {} ago.", text::age(at, Timestamp::now())));
     }
-    Ok(if has_list && app.ensure_configured().is_ok() {
+    Ok(if has_list && app.config.ensure_loaded().is_ok() {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE

@@ -28,7 +28,7 @@ use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::features::Registry;
 use crate::home::HomeFolder;
-use crate::{rpc, text};
+use crate::{protocol, server, text};
 use progress::show_progress;
 
 /// Pull-request review inside Emacs, with AI that can be trusted.
@@ -80,6 +80,8 @@ enum CliCommand {
     Doctor,
     /// Run the daemon on stdio, as Emacs does
     Serve,
+    /// Print the protocol as JSON Schema
+    Schema,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, as in `crs man | man -l -`
@@ -150,7 +152,11 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         }
         CliCommand::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
         CliCommand::Doctor => Ok(checks::print(&start().await?.doctor().await, cli.json)),
-        CliCommand::Serve => rpc::serve(start().await?).await.map(|()| ExitCode::SUCCESS),
+        CliCommand::Serve => server::serve_stdio(start().await?).await.map(|()| ExitCode::SUCCESS),
+        CliCommand::Schema => {
+            print_json(&protocol::schema());
+            Ok(ExitCode::SUCCESS)
+        }
         CliCommand::Completions { shell } => Ok(manual::completions(*shell)),
         CliCommand::Man => manual::man(),
         CliCommand::DemoModel { pause } => {
@@ -175,7 +181,7 @@ async fn start(
     let home = HomeFolder::open(env)?;
     logging::start(&home, env, is_daemon);
     let app = App::new(env, home, config, registry, crate::demo::stand_in(env)?).await?;
-    app.recovery.iter().filter(|_| !is_daemon).for_each(|notice| warn(notice));
+    app.store_recovery.iter().filter(|_| !is_daemon).for_each(|notice| warn(notice));
     Ok(app)
 }
 

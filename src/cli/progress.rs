@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::app::{App, Event};
+use crate::app::App;
 use crate::model::{ProgressState, ProgressStep};
+use crate::services::client::Client;
+use crate::services::events::Event;
 use crate::text;
 
 /// Of a large review, only the conversations that began last are shown.
@@ -17,10 +19,10 @@ pub fn show_progress(app: &App, first: &str) -> ProgressBar {
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner().with_style(style).with_message(text::one_line(first));
     spinner.enable_steady_tick(Duration::from_millis(100));
-    let (mut events, shown) = (app.subscribe(), spinner.clone());
+    let (mut events, shown) = (app.events.subscribe(&Client::connect()), spinner.clone());
     tokio::spawn(async move {
         let mut streams = ProgressLines::default();
-        while let Some(event) = events.recv().await {
+        while let Some(event) = events.next().await {
             match event {
                 Event::RunProgress { step, .. } => match step.stream.clone() {
                     Some(name) => streams.show(name, &step, &shown),

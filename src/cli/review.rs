@@ -8,14 +8,17 @@ use std::sync::Arc;
 use clap::{Args, ValueEnum};
 
 use super::{ProviderArguments, print, print_json, run, warn};
-use crate::app::{App, PublishOptions, PublishReply, PublishState};
+use crate::app::App;
 use crate::config::CliOverrides;
 use crate::config::review::{FEATURE, ReviewLevel, ReviewVerdict};
+use crate::deep_review::output::report::verdict_in;
+use crate::deep_review::service::publish::{PublishOptions, PublishReply, PublishState};
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::pull::Target;
 use crate::runs::RunStatus;
 use crate::text;
+use crate::text::Keyword;
 
 const MAX_CONTEXT_BYTES: usize = 20_000;
 const FAIL_ON_REACHED: u8 = 3;
@@ -35,7 +38,7 @@ pub struct ReviewArguments {
 #[derive(Debug, Args)]
 pub struct ReviewOptions {
     /// light, balanced or thorough, in place of the config's
-    #[arg(long)]
+    #[arg(long, value_parser = ReviewLevel::parse_word)]
     level: Option<ReviewLevel>,
     /// Review all of it again, even if the stored review is up to date
     #[arg(long)]
@@ -72,7 +75,8 @@ pub async fn run(
     env: &Environment,
     json: bool,
 ) -> Result<ExitCode> {
-    let (target, overrides) = (app.target(target, None).await?, options.overrides(env)?);
+    let (target, overrides) =
+        (app.repositories.resolve_target(target, None).await?, options.overrides(env)?);
     if options.publish && matches!(target, Target::Range(_)) {
         return Err(Error::usage(
             "A local range cannot be published",
@@ -83,7 +87,7 @@ pub async fn run(
     match if json { OutputFormat::Json } else { *format } {
         OutputFormat::Json => print_json(&output),
         OutputFormat::Sarif if output.status == RunStatus::Success => {
-            print_json(&app.review_as_sarif(&target, &overrides).await?)
+            print_json(&app.deep_reviews.review_as_sarif(&target, &overrides).await?)
         }
         OutputFormat::Markdown if output.status != RunStatus::Error => {
             print(&output.body.body_content)
@@ -98,7 +102,7 @@ pub async fn run(
     {
         return Ok(ExitCode::FAILURE);
     }
-    Ok(options.exit_code(&output.report["verdict"]))
+    Ok(options.exit_code(verdict_in(&output.report)))
 }
 
 /// Returns false if GitHub should have it and does not.
@@ -111,6 +115,7 @@ async fn publish(
     let mut asked = options.publishing();
     if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
         let preview = app
+            .deep_reviews
             .publish(
                 target,
                 overrides,
@@ -123,7 +128,7 @@ async fn publish(
         }
         asked.preview = Some(preview.preview);
     }
-    Ok(tell_of(&app.publish(target, overrides, asked).await?))
+    Ok(tell_of(&app.deep_reviews.publish(target, overrides, asked).await?))
 }
 
 /// Says where the review is. Returns whether GitHub has it.
@@ -200,11 +205,9 @@ impl ReviewOptions {
         }
     }
 
-    pub fn exit_code(&self, verdict: &serde_json::Value) -> ExitCode {
-        let read = |word: Option<&str>| word.and_then(|word| word.parse::<ReviewVerdict>().ok());
-        let is_reached = read(self.fail_on.as_deref())
-            .zip(read(verdict.as_str()))
-            .is_some_and(|(limit, verdict)| verdict >= limit);
+    pub fn exit_code(&self, verdict: Option<ReviewVerdict>) -> ExitCode {
+        let limit = self.fail_on.as_deref().and_then(|word| ReviewVerdict::parse_word(word).ok());
+        let is_reached = limit.zip(verdict).is_some_and(|(limit, verdict)| verdict >= limit);
         if is_reached { ExitCode::from(FAIL_ON_REACHED) } else { ExitCode::SUCCESS }
     }
 }

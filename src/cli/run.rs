@@ -26,7 +26,7 @@ pub struct RunArguments {
 }
 
 pub async fn run(app: &Arc<App>, arguments: &RunArguments, json: bool) -> Result<ExitCode> {
-    let target = app.target(&arguments.target, None).await?;
+    let target = app.repositories.resolve_target(&arguments.target, None).await?;
     let overrides = arguments.provider.overrides();
     let output = to_the_end(app, &target, &arguments.feature, &overrides, arguments.force).await?;
     if json {
@@ -46,7 +46,7 @@ pub async fn to_the_end(
     force: bool,
 ) -> Result<AiOutput> {
     let spinner = show_progress(app, &format!("Fetching {target}"));
-    let output = app.run_to_the_end(target, feature, overrides, force).await;
+    let output = app.ai.run_to_the_end(target, feature, overrides, force).await;
     spinner.finish_and_clear();
     app.shut_down().await;
     let (output, warning) = output?;

@@ -5,18 +5,21 @@ use std::process::ExitCode;
 use jiff::Timestamp;
 
 use super::{print, print_json, warn};
-use crate::app::{App, CommentView, WholePull};
+use crate::app::App;
 use crate::error::Result;
 use crate::pull::State;
+use crate::services::views::comments::{CommentView, PostAction};
+use crate::services::views::pull::WholePull;
 use crate::text;
+use crate::text::Keyword;
 
 /// If the fetch fails, prints the stored copy and says how old it is.
 pub async fn run(app: &App, target: &str, json: bool) -> Result<ExitCode> {
-    let target = app.target(target, None).await?;
-    let snapshot = match app.fetch(&target).await {
+    let target = app.repositories.resolve_target(target, None).await?;
+    let snapshot = match app.pulls.fetch(&target).await {
         Ok(fetched) => fetched.snapshot,
         Err(error) => {
-            let stored = app.stored(&target).await?.ok_or_else(|| error.clone())?;
+            let stored = app.pulls.stored(&target).await?.ok_or_else(|| error.clone())?;
             warn(&error.to_string());
             warn(&format!(
                 "This is the copy that was fetched {} ago.",
@@ -25,20 +28,20 @@ pub async fn run(app: &App, target: &str, json: bool) -> Result<ExitCode> {
             stored
         }
     };
-    let pull = app.whole(&target, snapshot).await?;
+    let pull = app.views.whole(&target, snapshot).await?;
     if json {
         print_json(&pull);
     } else {
         print(&render(&pull));
     }
-    pull.common.missing.iter().for_each(|what| warn(what));
+    pull.header.missing.iter().for_each(|what| warn(what));
     Ok(ExitCode::SUCCESS)
 }
 
 fn render(pull: &WholePull) -> String {
-    let about = &pull.common.metadata;
-    let state = match about.state {
-        State::Open if about.draft => "draft",
+    let metadata = &pull.header.metadata;
+    let state = match metadata.state {
+        State::Open if metadata.draft => "draft",
         State::Open => "open",
         State::Closed => "closed",
         State::Merged => "merged",
@@ -46,35 +49,34 @@ fn render(pull: &WholePull) -> String {
     };
     let size = format!(
         "{}, +{} −{}",
-        text::count(about.changed_files, "file"),
-        about.additions,
-        about.deletions
+        text::count(metadata.changed_files, "file"),
+        metadata.additions,
+        metadata.deletions
     );
-    let branches = format!("{} → {}", about.head_ref, about.base_ref);
-    let conflicts = if about.merge_conflicts { "conflicts" } else { "" };
+    let branches = format!("{} → {}", metadata.head_ref, metadata.base_ref);
+    let conflicts = if metadata.merge_conflicts { "conflicts" } else { "" };
     let facts = [
-        &about.author,
+        &metadata.author,
         state,
         &branches,
         &size,
-        about.ci.mark().unwrap_or_default(),
+        metadata.ci.mark().unwrap_or_default(),
         conflicts,
-        about.review_ease,
+        metadata.review_ease.word(),
     ];
     let facts: Vec<&str> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
     let mut parts = vec![format!(
         "{}\n{}\n{}\n",
-        text::one_line(&about.title),
-        pull.common.target,
+        text::one_line(&metadata.title),
+        pull.header.target,
         facts.join(" · ")
     )];
-    parts.push(indented(&about.body));
-    let reviews = pull
-        .reviews
-        .iter()
-        .filter(|review| review.action != "reviewed" || !review.said.body.trim().is_empty());
+    parts.push(indented(&metadata.body));
+    let reviews = pull.reviews.iter().filter(|review| {
+        review.action != PostAction::Reviewed || !review.post.body.trim().is_empty()
+    });
     parts.extend(reviews.map(|review| {
-        format!("{} {}\n{}", review.said.author, review.action, indented(&review.said.body))
+        format!("{} {}\n{}", review.post.author, review.action, indented(&review.post.body))
     }));
     parts.extend(pull.comments.iter().chain(&pull.outdated_comments).map(comment));
     parts.push(pull.diff.clone());
@@ -94,7 +96,7 @@ fn comment(comment: &CommentView) -> String {
         let resolved = if facts.resolved == Some(true) { ", resolved" } else { "" };
         format!("on {}{line}{outdated}{resolved}", text::one_line(&facts.path))
     };
-    format!("{} {what}\n{}", comment.said.author, indented(&comment.said.body))
+    format!("{} {what}\n{}", comment.post.author, indented(&comment.post.body))
 }
 
 /// Set off, so that it cannot pass for our own lines or for the diff.

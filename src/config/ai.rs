@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
 use serde::Serialize;
 use url::Url;
 
-use super::read::{ConfigReader, choose};
+use super::raw::{RawAi, RawConfig, RawFeature, RawRepo, RawRole};
+use super::read::ConfigReader;
 use super::review::{self, ReviewLevel, ReviewSettings};
-use super::schema::{RawAi, RawConfig, RawFeature, RawRepo, RawRole};
 use super::{command_words, refuse_repeats};
 use crate::pull::Target;
 use crate::text;
+use crate::text::choose;
 
 /// How a feature talks to its model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Mode {

@@ -6,7 +6,8 @@ use std::path::Path;
 use serde_json::{Map, Value};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::schema::{self, KeyTable, ValueShape};
+use super::keys::{KeyTable, ValueShape};
+use super::raw::CONFIG_KEYS;
 use super::{ConfigFile, LoadedConfig, watch};
 
 /// The keys by which an entry of a list is recognised, so that it keeps its comments.
@@ -26,7 +27,7 @@ impl ConfigFile {
         } else {
             String::new()
         };
-        merge(document.as_table_mut(), changes, schema::ROOT).map_err(|why| vec![why])?;
+        merge(document.as_table_mut(), changes, &CONFIG_KEYS).map_err(|why| vec![why])?;
         let separator = if heading.is_empty() || heading.ends_with('\n') { "" } else { "\n" };
         let mut after = format!("{heading}{separator}{document}");
         if before.contains("\r\n") {
@@ -57,11 +58,11 @@ fn without_line(message: &str) -> &str {
 fn merge(
     table: &mut dyn TableLike,
     changes: &Map<String, Value>,
-    keys: KeyTable,
+    keys: &KeyTable,
 ) -> Result<(), String> {
     for (given, value) in changes {
-        let (name, shape) = schema::find(keys, given).ok_or_else(|| {
-            let nearest = crate::text::nearest(given, keys.iter().map(|(name, _)| *name));
+        let (name, shape) = keys.find(given).ok_or_else(|| {
+            let nearest = crate::text::nearest(given, keys.names());
             format!("{given} is not a config key; the nearest is {}", nearest.unwrap_or_default())
         })?;
         let written = spelling(table, name).unwrap_or_else(|| name.to_owned());
@@ -78,7 +79,7 @@ fn set(
     table: &mut dyn TableLike,
     key: &str,
     value: &Value,
-    shape: ValueShape,
+    shape: &ValueShape,
 ) -> Result<(), String> {
     match (shape, value) {
         (_, Value::Null) => {
@@ -90,7 +91,7 @@ fn set(
         (ValueShape::Map(shape), Value::Object(changes)) => {
             let map = subtable(table, key)?;
             for (name, value) in changes {
-                set(map, name, value, *shape)?;
+                set(map, name, value, shape)?;
             }
         }
         (ValueShape::Tables(keys), Value::Array(rows)) if !rows.is_empty() => {
@@ -135,7 +136,7 @@ fn subtable<'a>(table: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn T
 fn replace_rows(
     old: &ArrayOfTables,
     rows: &[Value],
-    keys: KeyTable,
+    keys: &KeyTable,
 ) -> Result<ArrayOfTables, String> {
     let mut positions = old.iter().map(Table::position);
     let mut tables = ArrayOfTables::new();
@@ -144,7 +145,7 @@ fn replace_rows(
         let mut table =
             old.iter().find(|table| is_same_entry(table, row)).cloned().unwrap_or_default();
         let is_given = |key: &str| row.keys().any(|given| given.eq_ignore_ascii_case(key));
-        table.retain(|key, _| is_given(key) || schema::find(keys, key).is_none());
+        table.retain(|key, _| is_given(key) || keys.find(key).is_none());
         merge(&mut table, row, keys)?;
         // Entries are printed by position, which must follow their new order.
         table.set_position(positions.next().flatten());

@@ -3,11 +3,12 @@
 mod ai;
 mod edit;
 mod globs;
+mod keys;
 mod plugins;
+mod raw;
 mod read;
 mod repository;
 pub mod review;
-mod schema;
 mod trials;
 mod watch;
 mod workflows;
@@ -19,7 +20,9 @@ use std::time::Duration;
 pub use ai::{AiSettings, CliOverrides, FeatureOffer, FeatureSettings, Mode, ProviderChoice};
 pub use globs::PathPatterns;
 pub use plugins::PluginConfig;
-pub use read::{ConfigProblems, choose, decode};
+use raw::RawConfig;
+use read::ConfigReader;
+pub use read::{ConfigProblems, decode};
 pub use repository::{RepositoryRules, ReviewScope};
 pub use trials::{RepoNames, SandboxCommands, SandboxPolicy};
 pub use watch::ConfigWatcher;
@@ -28,8 +31,6 @@ pub use workflows::{SortOrder, Workflow, WorkflowSource};
 use crate::env::Environment;
 use crate::error::{Error, ErrorKind};
 use crate::pull::GithubHost;
-use read::ConfigReader;
-use schema::RawConfig;
 
 pub const DEFAULT_TEXT: &str = include_str!("default.toml");
 
@@ -99,7 +100,7 @@ impl ConfigFile {
 
     pub fn check(&self, text: &str) -> LoadedConfig {
         let mut reader = ConfigReader::new(&self.path, text);
-        let config = reader.read(schema::ROOT).map(|raw| self.resolve(raw, &mut reader));
+        let config = reader.read(&raw::CONFIG_KEYS).map(|raw| self.resolve(raw, &mut reader));
         let problems = reader.problems;
         let config = if problems.errors.is_empty() { config } else { None };
         LoadedConfig { config, problems }

@@ -1,7 +1,7 @@
 //! `[[Plugins]]`.
 
+use super::raw::RawPlugin;
 use super::read::ConfigReader;
-use super::schema::RawPlugin;
 use super::{command_words, refuse_repeats};
 
 /// A checked `[[Plugins]]` entry, with its command split into words.

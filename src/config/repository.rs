@@ -2,22 +2,18 @@
 //! address or a command, so it can name none.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::PathPatterns;
-use super::read::{ConfigReader, decode};
+use super::keys::KeyTable;
+use super::read::ConfigReader;
 use super::review::{ReviewLevel, word};
-use super::schema::KeyTable;
-use super::schema::ValueShape::{Tables, Text, Texts};
+use crate::text::Keyword;
 
-const ROOT: KeyTable = &[
-    ("Guidelines", Texts),
-    ("Ignore", Texts),
-    ("SecurityPaths", Texts),
-    ("Scopes", Tables(SCOPE)),
-];
-const SCOPE: KeyTable = &[("Name", Text), ("Paths", Texts), ("Level", Text), ("Guidelines", Texts)];
+static RULES_KEYS: LazyLock<KeyTable> = LazyLock::new(KeyTable::of::<RawRules>);
 
 const MAX_BYTES: usize = 64 * 1024;
 
@@ -41,7 +37,7 @@ pub struct ReviewScope {
     pub guidelines: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
 struct RawRules {
     guidelines: Vec<String>,
@@ -50,7 +46,7 @@ struct RawRules {
     scopes: Vec<RawScope>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
 struct RawScope {
     name: Option<String>,
@@ -65,7 +61,7 @@ impl RepositoryRules {
     /// The file's text, as far as [`Self::parse`] needs it to see what is wrong.
     pub fn text_of(bytes: &[u8]) -> String {
         let bytes = &bytes[..bytes.len().min(4 * MAX_BYTES)];
-        decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
+        encoding_rs::UTF_8.decode(bytes).0.into_owned()
     }
 
     pub fn parse(text: &str) -> Self {
@@ -76,7 +72,7 @@ impl RepositoryRules {
             };
         }
         let mut reader = ConfigReader::new(Path::new(Self::FILE), text);
-        let raw: RawRules = reader.read(ROOT).unwrap_or_default();
+        let raw: RawRules = reader.read(&RULES_KEYS).unwrap_or_default();
         let rules = Self {
             guidelines: raw.guidelines.join("\n"),
             ignore: PathPatterns::read(&raw.ignore, "Ignore", &mut reader),
@@ -112,7 +108,7 @@ impl RawScope {
             level: self
                 .level
                 .as_ref()
-                .and_then(|level| word(level, ReviewLevel::WORDS, &place("Level"), reader)),
+                .and_then(|level| word(level, ReviewLevel::ALL, &place("Level"), reader)),
             guidelines: self.guidelines.join("\n"),
         }
     }

@@ -1,10 +1,13 @@
 //! `[Review]`: the deep review's settings, and the words that they share with its findings.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::read::{ConfigReader, choose};
-use super::schema::RawReview;
+use super::raw::RawReview;
+use super::read::ConfigReader;
 use super::{CliOverrides, PathPatterns};
+use crate::text::{Keyword, choose_keyword};
 
 pub const FEATURE: &str = "deep-review";
 
@@ -33,79 +36,72 @@ pub struct ReviewSettings {
     pub is_unattended: bool,
 }
 
-/// An enum whose values have one spelling, in the config, a model's answer and a report alike.
-macro_rules! words {
-    ($(#[$attribute:meta])* $name:ident { $($value:ident = $word:literal),+ $(,)? }) => {
-        $(#[$attribute])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $(#[serde(rename = $word)] $value),+
-        }
-
-        impl $name {
-            pub const WORDS: &[(&str, Self)] = &[$(($word, Self::$value)),+];
-
-            pub fn word(self) -> &'static str {
-                Self::WORDS[self as usize].0
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = String;
-
-            fn from_str(word: &str) -> Result<Self, String> {
-                $crate::config::choose(word.trim(), Self::WORDS)
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.word())
-            }
-        }
-    };
+/// How thorough a deep review is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ReviewLevel {
+    Light,
+    Balanced,
+    Thorough,
 }
-pub(crate) use words;
 
-words!(
-    /// How thorough a deep review is.
-    ReviewLevel { Light = "light", Balanced = "balanced", Thorough = "thorough" }
-);
+/// The verdict of a review, ordered from the mildest to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ReviewVerdict {
+    Ship,
+    Hold,
+    Block,
+}
 
-words!(
-    /// The verdict of a review, ordered from the mildest to the worst.
-    ReviewVerdict { Ship = "ship", Hold = "hold", Block = "block" }
-);
+/// Whose reply can clear a finding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum DismissPolicy {
+    Never,
+    Maintainers,
+    Adjudicated,
+}
 
-words!(
-    /// Whose reply can clear a finding.
-    DismissPolicy { Never = "never", Maintainers = "maintainers", Adjudicated = "adjudicated" }
-);
+/// The kind of problem that a finding reports.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum FindingCategory {
+    Correctness,
+    Security,
+    Secrets,
+    Stability,
+    Performance,
+    Tests,
+    Quality,
+}
 
-words!(
-    /// The kind of problem that a finding reports.
-    FindingCategory {
-        Correctness = "correctness",
-        Security = "security",
-        Secrets = "secrets",
-        Stability = "stability",
-        Performance = "performance",
-        Tests = "tests",
-        Quality = "quality",
-    }
-);
-
-words!(
-    /// One of the aspects on which a review grades a change.
-    AxisName {
-        Correctness = "correctness",
-        Security = "security",
-        TestGap = "test-gap",
-        ApiContract = "api-contract",
-        Performance = "performance",
-        Visual = "visual",
-    }
-);
+/// One of the aspects on which a review grades a change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum AxisName {
+    Correctness,
+    Security,
+    TestGap,
+    ApiContract,
+    Performance,
+    Visual,
+}
 
 impl AxisName {
     /// The axes that can gate a review. The priorities of findings count already, and a test gap is
@@ -115,10 +111,9 @@ impl AxisName {
 
 impl ReviewSettings {
     pub(super) fn resolve(raw: &RawReview, reader: &mut ConfigReader<'_>) -> Self {
-        let gates = AxisName::MEASURED.map(|name| (name.word(), name));
         let protected = raw.protected_categories.iter();
         Self {
-            level: word(&raw.level, ReviewLevel::WORDS, "Review.Level", reader)
+            level: word(&raw.level, ReviewLevel::ALL, "Review.Level", reader)
                 .unwrap_or(ReviewLevel::Balanced),
             level_is_forced: false,
             concurrency: raw.concurrency,
@@ -126,17 +121,17 @@ impl ReviewSettings {
             max_tokens: raw.max_tokens,
             request_changes_on: word(
                 &raw.request_changes_on,
-                &ReviewVerdict::WORDS[1..],
+                &ReviewVerdict::ALL[1..],
                 "Review.RequestChangesOn",
                 reader,
             )
             .unwrap_or(ReviewVerdict::Block),
             quiet_approve: raw.quiet_approve,
-            dismiss: word(&raw.dismiss, DismissPolicy::WORDS, "Review.Dismiss", reader)
+            dismiss: word(&raw.dismiss, DismissPolicy::ALL, "Review.Dismiss", reader)
                 .unwrap_or(DismissPolicy::Never),
             protected: protected
                 .filter_map(|name| {
-                    word(name, FindingCategory::WORDS, "Review.ProtectedCategories", reader)
+                    word(name, FindingCategory::ALL, "Review.ProtectedCategories", reader)
                 })
                 .collect(),
             ignore: PathPatterns::read(&raw.ignore, "Review.Ignore", reader),
@@ -145,7 +140,7 @@ impl ReviewSettings {
             gated_axes: raw
                 .gated_axes
                 .iter()
-                .filter_map(|name| word(name, &gates, "Review.GatedAxes", reader))
+                .filter_map(|name| word(name, &AxisName::MEASURED, "Review.GatedAxes", reader))
                 .collect(),
         }
     }
@@ -172,18 +167,19 @@ impl ReviewSettings {
     }
 }
 
-pub(super) fn word<T: Copy>(
-    text: &str,
-    words: &[(&str, T)],
-    place: &str,
-    reader: &mut ConfigReader<'_>,
-) -> Option<T> {
-    choose(text, words).map_err(|why| reader.mistake(place, &why)).ok()
-}
-
 #[cfg(test)]
 impl Default for ReviewSettings {
     fn default() -> Self {
         Self::resolve(&RawReview::default(), &mut ConfigReader::new(std::path::Path::new(""), ""))
     }
+}
+
+/// Reads one of `choices` in any letter case. Anything else is a mistake at `place`.
+pub(super) fn word<T: Keyword>(
+    written: &str,
+    choices: &[T],
+    place: &str,
+    reader: &mut ConfigReader<'_>,
+) -> Option<T> {
+    choose_keyword(written, choices).map_err(|why| reader.mistake(place, &why)).ok()
 }

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use super::schema::RawRepo;
+use super::raw::RawRepo;
 use crate::env::Environment;
 
 /// The user's own shell command lines. Each runs at the top of the copy.

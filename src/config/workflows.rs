@@ -2,9 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::read::{ConfigReader, choose};
-use super::schema::{RawConfig, RawWorkflow};
+use super::raw::{RawConfig, RawWorkflow};
+use super::read::ConfigReader;
 use crate::pull::{Ci, GithubHost, PullSummary, RepoRef, ReviewRequestKind, State};
+use crate::text::choose;
 
 const STALE_AFTER: SignedDuration = SignedDuration::from_hours(72);
 

@@ -7,20 +7,20 @@ mod samples;
 mod writes;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
+pub use model::answer_stdin;
+use parking_lot::Mutex;
+use remote::{DemoRemote, DemoState};
 use serde_json::json;
 
-pub use model::answer_stdin;
-
-use crate::app::StandIn;
 use crate::config::{CliOverrides, ConfigFile};
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::features::Registry;
 use crate::git::Git;
-use remote::{DemoRemote, DemoState};
+use crate::services::remotes::StandIn;
 
 static FIXTURES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
 static EMACS_PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/elisp");

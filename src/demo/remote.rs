@@ -1,20 +1,19 @@
 //! The samples, answering as GitHub would. Writes change them, and go nowhere else.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::app::Remote;
 use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, PathContent, UserClone};
 use crate::github::{
-    Mutation, MutationResult, PastComment, RateBudget, SearchMatches, SearchTerms,
+    Mutation, MutationResult, PastComment, RateBudget, Remote, SearchMatches, SearchTerms,
 };
-use crate::locked;
 use crate::pull::{
     Commit, Discussion, FetchedPart, Metadata, Pull, PullPart, PullRef, PullSummary, RecentPost,
     RepoRef, ReviewState, State,
@@ -114,7 +113,7 @@ impl Remote for DemoRemote {
     }
 
     async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
-        let _writing = locked(&self.writing);
+        let _writing = self.writing.lock();
         let mut world = self.world()?;
         let written = world.pulls.iter_mut().find_map(|pull| pull.apply(mutation));
         let written = written.ok_or_else(|| {

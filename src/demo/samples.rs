@@ -88,7 +88,7 @@ pub fn all() -> Result<Vec<SamplePull>> {
             .file_name()
             .and_then(|name| name.to_str()?.parse().ok())
             .unwrap_or_default();
-        toml_edit::de::from_slice(text)
+        toml::from_slice(text)
             .map(|sample| SamplePull { number, ..sample })
             .map_err(Error::internal)
     };

@@ -9,15 +9,16 @@ mod comparison;
 mod pasted_code_tests;
 #[cfg(test)]
 mod record_tests;
-mod sheet;
+mod side_text;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{HashMap, HashSet};
 
+use comparison::VersionComparison;
+
 use super::anchor::Anchor;
 use super::{Diff, FileDiff, FileStatus, LineSpan, Side};
-use comparison::VersionComparison;
 
 /// Follows any number of anchors from one version of a file into another, reading each once.
 ///

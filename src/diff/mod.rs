@@ -10,15 +10,14 @@ mod since;
 mod whole;
 mod write;
 
-use std::collections::HashMap;
-use std::collections::HashSet;
-
-use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
 
 pub(crate) use anchor::{Anchor, LineRef, LineSpan};
 pub(crate) use follow::{AnchorFollower, FollowedAnchor};
 pub(crate) use line_finder::LineFinder;
 pub(crate) use parse::{decode_text, parse_hunks};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 pub(crate) use since::RevisedFile;
 
 /// The number of unchanged lines on each side of a change, in every diff that we read or make.
@@ -53,7 +52,7 @@ pub struct FileDiff {
 }
 
 /// What a diff does to a file as a whole.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FileStatus {
@@ -92,9 +91,8 @@ pub struct Hunk {
 }
 
 /// A side of a diff: `Left` is the old file, and `Right` is the new one.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, Serialize, Deserialize,
-)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+#[derive(Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Side {
     Left,

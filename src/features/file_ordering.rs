@@ -1,8 +1,10 @@
 //! `file-ordering`: in what order should I read the files?
 
+use schemars::JsonSchema;
 use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::report::location;
@@ -61,9 +63,16 @@ impl Feature for FileOrdering {
     }
 }
 
+/// The `report` of `file-ordering`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct FileOrderReport {
+    /// The paths in reading order.
+    files: Vec<String>,
+}
+
 /// The paths in a stored report.
 pub fn stored_paths(data: &Value) -> Option<Vec<String>> {
-    serde_json::from_value(data["files"].clone()).ok()
+    Some(FileOrderReport::deserialize(data).ok()?.files)
 }
 
 /// The indices of the diff's files in reading order: as `written`, or else git's with tests last.
@@ -138,7 +147,11 @@ fn report(paths: &[&str], written: Vec<String>) -> Report {
         body.item(&[location(path, None)], Some(Place::new(path, None)));
     }
     let log_line = format!("placed {} of {}", named.len(), text::count(paths.len(), "file"));
-    Report { data: json!({"files": written}), log_line, ..Report::new(body) }
+    Report {
+        data: json!(FileOrderReport { files: written.iter().map(ToString::to_string).collect() }),
+        log_line,
+        ..Report::new(body)
+    }
 }
 
 #[cfg(test)]

@@ -1,23 +1,22 @@
 //! AI features. Each is a pure core around one model call, and knows nothing of the store,
 //! GitHub or the config file.
 
-mod comments_addressed;
-pub(crate) mod deep_review;
-mod feature_flags;
+pub(crate) mod comments_addressed;
+pub(crate) mod feature_flags;
 pub(crate) mod file_ordering;
-mod overview;
-mod report;
+pub(crate) mod overview;
+pub(crate) mod report;
 pub(crate) mod review_ease;
 #[cfg(test)]
-mod samples;
+pub(crate) mod samples;
 mod verdicts;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub(crate) use deep_review::ReviewInputs;
 pub(crate) use report::ReportCompleteness;
 pub use report::{Annotation, Body, Place, Report, Severity};
 
@@ -76,23 +75,24 @@ pub trait Feature: Send + Sync {
 pub struct Given<'a> {
     pub pull: &'a Pull,
     pub model: &'a Model,
-    /// The repository and what is remembered of it, for the feature that needs them.
-    pub(crate) dossier: Option<ReviewInputs>,
+    pub(crate) inputs: Option<ExtraInputs>,
 }
+
+/// What was gathered for a feature that needs more than the pull request. Only it knows the type.
+pub(crate) type ExtraInputs = Box<dyn Any + Send + Sync>;
 
 /// The features that a program offers.
 #[derive(Clone)]
 pub struct Registry(Vec<Arc<dyn Feature>>);
 
 impl Registry {
-    /// Those that come with crs.
-    pub fn builtin() -> Self {
+    /// The features of this module, each of which makes one model call.
+    pub(crate) fn simple_features() -> Self {
         Self(Vec::new())
             .with(comments_addressed::CommentsAddressed)
             .with(feature_flags::FeatureFlags)
             .with(file_ordering::FileOrdering)
             .with(review_ease::ReviewEase)
-            .with(deep_review::DeepReview)
     }
 
     /// Adds a feature, in place of any with the same id.

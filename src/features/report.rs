@@ -1,10 +1,11 @@
 //! What a feature returns.
 
+use schemars::JsonSchema;
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::deep_review::ImagePaths;
-use crate::config::review::AxisName;
 use crate::diff::Side;
 use crate::model::Failure;
 use crate::text::{self, markdown};
@@ -56,17 +57,28 @@ pub struct Body {
 }
 
 /// Where `RET` on an item leads.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
     pub path: Option<String>,
     pub line: Option<u32>,
     pub side: Option<Side>,
     pub comment_id: Option<String>,
     pub thread_id: Option<String>,
-    /// A deep review's fingerprint.
+    /// The id of the finding that the item is, by which a client acts on it.
     pub(crate) finding: Option<String>,
-    pub(crate) axis: Option<AxisName>,
+    /// The name of the measurement that the item is about.
+    pub(crate) axis: Option<String>,
     pub(crate) images: Option<ImagePaths>,
+}
+
+/// An image before a change, after it, and their difference, as three files in the home folder.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ImagePaths {
+    pub path: String,
+    pub detail: String,
+    pub before: PathBuf,
+    pub after: PathBuf,
+    pub difference: PathBuf,
 }
 
 impl Place {
@@ -77,14 +89,14 @@ impl Place {
 }
 
 /// Rows that start folded. The first is their heading.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct FoldedRows {
     key: String,
     first_row: usize,
     last_row: usize,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct PlacedRows {
     first_row: usize,
     last_row: usize,
@@ -93,7 +105,7 @@ pub(crate) struct PlacedRows {
 }
 
 /// A note under one line of the diff.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Annotation {
     pub filename: String,
     pub line: u32,
@@ -112,7 +124,7 @@ impl Annotation {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Severity {
@@ -183,7 +195,7 @@ impl Body {
     }
 
     /// A heading whose contents start folded. `key` names it from one drawing to the next.
-    pub(super) fn fold(&mut self, key: &str, title: &str, fill: impl FnOnce(&mut Self)) {
+    pub(crate) fn fold(&mut self, key: &str, title: &str, fill: impl FnOnce(&mut Self)) {
         self.heading(title);
         let first_row = self.rows - 1;
         fill(self);
@@ -191,7 +203,7 @@ impl Body {
     }
 
     /// Says what the model could not do, and what it could not see.
-    pub(super) fn caveats(&mut self, failure: Option<&Failure>, cut: Option<&str>) {
+    pub(crate) fn caveats(&mut self, failure: Option<&Failure>, cut: Option<&str>) {
         if let Some(failure) = failure {
             self.paragraph(&format!(
                 "> **No model verdicts.** {}",
@@ -223,17 +235,17 @@ impl Body {
 }
 
 /// `2 open, 1 unclear`, leaving out what there is none of.
-pub(super) fn tally(counts: &[(usize, &str)]) -> String {
+pub(crate) fn tally(counts: &[(usize, &str)]) -> String {
     let present = counts.iter().filter(|(count, _)| *count > 0);
     present.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join(", ")
 }
 
 /// A code span that names a file, or a line in it.
-pub(super) fn location(path: &str, line: Option<u32>) -> String {
+pub(crate) fn location(path: &str, line: Option<u32>) -> String {
     markdown::code(&line.map_or_else(|| path.to_owned(), |line| format!("{path}:{line}")))
 }
 
 /// A model's reason, short enough for one item.
-pub(super) fn rationale(said: &Value) -> String {
+pub(crate) fn rationale(said: &Value) -> String {
     text::excerpt(said.as_str().unwrap_or_default(), 400)
 }

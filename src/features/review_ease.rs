@@ -3,14 +3,37 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Body, Feature, Given, Report, overview};
 use crate::model::Failure;
-use crate::text::{self, markdown};
+use crate::text::{self, Keyword, markdown};
 
 pub const ID: &str = "review-ease";
-pub const RATINGS: [&str; 3] = ["easy", "medium", "hard"];
+/// How hard a pull request is to review. It is empty if there is no rating, or the feature is off.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum EaseRating {
+    Easy,
+    Medium,
+    Hard,
+    #[default]
+    #[serde(rename = "")]
+    #[strum(serialize = "")]
+    Unrated,
+}
+
+/// The `report` of `review-ease`.
+#[derive(Serialize, JsonSchema)]
+pub struct EaseReport {
+    /// The rating of the head that the run read.
+    rating: EaseRating,
+}
 
 const INSTRUCTIONS: &str = include_str!("review_ease.md");
 const LABEL: &str = "review_ease";
@@ -60,22 +83,25 @@ impl Feature for ReviewEase {
         }
         // The list reads the rating from the brief.
         Ok(Report {
-            data: json!({"rating": rating}),
-            brief: rating.into(),
-            log_line: rating.into(),
+            data: json!(EaseReport { rating }),
+            brief: rating.to_string(),
+            log_line: rating.to_string(),
             truncated,
             ..Report::new(body)
         })
     }
 }
 
-/// The rating, if it is one of ours.
-pub fn known_rating(word: &str) -> Option<&'static str> {
-    RATINGS.into_iter().find(|rating| *rating == word)
+/// The rating that a word is, if it is one of ours.
+pub fn known_rating(word: &str) -> Option<EaseRating> {
+    EaseRating::ALL
+        .iter()
+        .copied()
+        .find(|rating| *rating != EaseRating::Unrated && rating.word() == word)
 }
 
 /// The rating in an answer, or `None` if it gives none or two different ones.
-fn rating_in(answer: &str) -> Option<&'static str> {
+fn rating_in(answer: &str) -> Option<EaseRating> {
     let decoration = |c: char| !c.is_alphanumeric();
     let answer = answer.to_lowercase();
     let mut ratings = answer.lines().filter_map(|line| {
@@ -105,7 +131,7 @@ mod tests {
             ("The diff says +REVIEW_EASE: easy", None),
             (INSTRUCTIONS, None),
         ] {
-            assert_eq!(rating_in(answer), expected, "{answer}");
+            assert_eq!(rating_in(answer).map(Keyword::word), expected, "{answer}");
         }
     }
 

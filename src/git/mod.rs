@@ -10,13 +10,13 @@ mod worktree;
 
 use std::path::PathBuf;
 
-use tokio::process::Command;
-
 pub use checkout::{PathContent, UserClone};
 pub use mirror::MirrorClone;
+use tokio::process::Command;
 pub use tree::{EntryKind, TreeEntry};
 pub use worktree::CheckedOut;
 
+use crate::blocking::blocking;
 use crate::diff::Diff;
 use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
@@ -113,7 +113,7 @@ impl Git {
         let args: Vec<&str> = options.chain(["--end-of-options", &span, "--"]).collect();
         let output = self.try_run_without_attributes(&args, base).await?;
         if output.status.success() {
-            return Ok(Diff::parse(&output.stdout));
+            return blocking(move || Diff::parse(&output.stdout)).await;
         }
         Err(self.with_hint_if_shallow(self.failed(&output)).await)
     }

@@ -161,6 +161,6 @@ impl Git {
     }
 }
 
-fn one_a_line<'a>(ids: impl Iterator<Item = &'a &'a str>) -> Vec<u8> {
+fn one_per_line<'a>(ids: impl Iterator<Item = &'a &'a str>) -> Vec<u8> {
     ids.flat_map(|id| id.bytes().chain([b'\n'])).collect()
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Github;
 use super::transport::{HttpReply, JSON};
+use crate::blocking::blocking;
 use crate::diff::{self, Content, Diff, FileDiff, FileStatus};
 use crate::error::{ErrorKind, Result};
 use crate::git::MirrorClone;
@@ -53,7 +54,7 @@ impl Github {
         if !reply.status.is_success() {
             return Ok(None);
         }
-        let diff = Diff::parse(&reply.body);
+        let diff = blocking(move || Diff::parse(&reply.body)).await?;
         let is_complete = diff.is_whole() && diff.paths().len() == metadata.changed_files;
         Ok(is_complete.then_some(diff))
     }
@@ -62,7 +63,7 @@ impl Github {
     pub async fn earlier_diff(&self, pull: &PullRef, base: &str, head: &str) -> Result<Diff> {
         let reply = self.compare(pull, base, head).await?;
         match reply.status.as_u16() {
-            200 => Ok(Diff::parse(&reply.body)),
+            200 => blocking(move || Diff::parse(&reply.body)).await,
             406 | 422 | 500.. => self.mirror(pull).await?.diff(pull.number, base, head).await,
             _ => Err(self.transport.refusal(&reply, &format!("commit {head:.7}"))),
         }

@@ -12,7 +12,6 @@ use super::Github;
 use super::document::QueryDocument;
 use super::transport::HttpReply;
 use crate::error::{Error, ErrorKind, Result};
-use crate::locked;
 
 const SMALLEST_PAGE: u32 = 3;
 
@@ -51,7 +50,7 @@ struct GraphqlReply {
 impl Github {
     pub(super) fn query(&self, text: &str, subject: String, page_size: u32) -> Result<PagedQuery> {
         let mut document = QueryDocument::parse(text)?;
-        for name in locked(&self.absent_fields).iter() {
+        for name in self.absent_fields.lock().iter() {
             document.remove_named(name);
         }
         let page_size = self.page_sizes.get(&subject).unwrap_or(page_size).min(page_size);
@@ -156,7 +155,7 @@ impl Github {
             return false;
         }
         tracing::info!("Leaving out {name}: {}", error.message);
-        locked(&self.absent_fields).insert(name.to_owned());
+        self.absent_fields.lock().insert(name.to_owned());
         query.document.remove_named(name)
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reqwest::StatusCode;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::transport::HttpReply;
@@ -34,12 +35,13 @@ pub struct RateLimiter {
 }
 
 /// What is left of one rate limit, and when it resets.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct RateBudget {
     pub host: String,
     pub resource: String,
     pub limit: i64,
     pub remaining: i64,
+    #[schemars(with = "crate::text::TimeText")]
     pub resets_at: Timestamp,
 }
 
@@ -59,14 +61,19 @@ impl RateLimiter {
         }
     }
 
-    /// Records the limits that a reply reports. Returns an error if the reply says that we asked
-    /// too much.
-    pub fn note(&mut self, host: &str, resource: &'static str, reply: &HttpReply) -> Result<()> {
+    /// Records the limits that a reply reports. Returns an error if it `is_limited`.
+    pub fn note(
+        &mut self,
+        host: &str,
+        resource: &'static str,
+        reply: &HttpReply,
+        is_limited: bool,
+    ) -> Result<()> {
         if let Some(budget) = budget(host, reply) {
             self.budgets.insert(budget.resource.clone(), budget);
         }
-        let is_spent = http::header(&reply.headers, "x-ratelimit-remaining") == Some("0");
-        if !is_limited(reply, is_spent) {
+        let is_spent = is_spent(reply);
+        if !is_limited {
             self.refusals_in_a_row = 0;
             return Ok(());
         }
@@ -116,7 +123,7 @@ fn budget(host: &str, reply: &HttpReply) -> Option<RateBudget> {
     })
 }
 
-fn is_limited(reply: &HttpReply, is_spent: bool) -> bool {
+pub fn is_limited(reply: &HttpReply) -> bool {
     let mentions_limit = |message: &str| {
         let message = message.to_lowercase();
         // "Submitted too quickly" is how GitHub words its limit on creating content.
@@ -133,7 +140,7 @@ fn is_limited(reply: &HttpReply, is_spent: bool) -> bool {
     match reply.status {
         StatusCode::TOO_MANY_REQUESTS => true,
         StatusCode::FORBIDDEN => {
-            is_spent
+            is_spent(reply)
                 || reply.headers.contains_key("retry-after")
                 || mentions_limit(&reply.message())
                 || has_limit_error()
@@ -143,6 +150,10 @@ fn is_limited(reply: &HttpReply, is_spent: bool) -> bool {
         StatusCode::UNPROCESSABLE_ENTITY => mentions_limit(&reply.message()) || has_limit_error(),
         _ => false,
     }
+}
+
+fn is_spent(reply: &HttpReply) -> bool {
+    http::header(&reply.headers, "x-ratelimit-remaining") == Some("0")
 }
 
 fn rate_limited(wait: Duration) -> Error {
@@ -159,7 +170,7 @@ mod tests {
         let header = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
         let headers = headers.iter().map(header).collect();
         let reply = HttpReply { status: StatusCode::TOO_MANY_REQUESTS, headers, body: Vec::new() };
-        assert!(limits.note("host", resource, &reply).is_err());
+        assert!(limits.note("host", resource, &reply, is_limited(&reply)).is_err());
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod past;
 mod permission;
 mod pull;
 mod recent;
+mod remote;
 mod search;
 mod terms;
 mod token;
@@ -18,22 +19,23 @@ mod wire;
 mod write;
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 pub use limits::RateBudget;
+use parking_lot::Mutex;
 pub use past::PastComment;
+use recent::ExpiringMap;
+pub use remote::Remote;
 pub use search::{SEARCH_LIMIT, SearchMatches};
 pub use terms::SearchTerms;
+use transport::GithubTransport;
 pub use write::{Mutation, MutationResult, is_barred_from_approving, known_emoji};
 
 use crate::env::Environment;
 use crate::error::Result;
 use crate::home::HomeFolder;
 use crate::pull::GithubHost;
-use recent::ExpiringMap;
-use transport::GithubTransport;
 
 /// How long a reduced page size is kept. Then the full size is tried again, since the overload may
 /// have passed.

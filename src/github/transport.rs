@@ -1,8 +1,8 @@
 //! HTTP to one GitHub server: the token, retries, and what its refusals mean.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
@@ -10,13 +10,15 @@ use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
+use super::limits;
 use super::limits::{RateBudget, RateLimiter};
 use super::token::{self, GithubToken};
+use crate::blocking::blocking;
 use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result, root_cause};
 use crate::pull::GithubHost;
 use crate::text::secrets;
-use crate::{http, locked, text};
+use crate::{http, text};
 
 pub const JSON: &str = "application/vnd.github+json";
 
@@ -68,13 +70,13 @@ impl GithubTransport {
             return Ok(token.clone());
         }
         let found = token::discover(&self.host, &self.env).await;
-        let token = found.or_else(|error| locked(&self.offered_token).clone().ok_or(error))?;
+        let token = found.or_else(|error| self.offered_token.lock().clone().ok_or(error))?;
         *known = Some(token.clone());
         Ok(token)
     }
 
     pub fn offer_token(&self, secret: String) {
-        *locked(&self.offered_token) = Some(GithubToken { secret, source: "auth-source" });
+        *self.offered_token.lock() = Some(GithubToken { secret, source: "auth-source" });
     }
 
     /// Sends a GraphQL request once, whatever comes of it.
@@ -115,7 +117,7 @@ impl GithubTransport {
     }
 
     pub fn budgets(&self) -> Vec<RateBudget> {
-        locked(&self.limits).budgets(self.host.name())
+        self.limits.lock().budgets(self.host.name())
     }
 
     /// Parses the body of a successful reply. `subject` is what was asked for, for messages.
@@ -164,7 +166,7 @@ impl GithubTransport {
         let used = self.token.try_lock().ok().and_then(|token| token.clone());
         let tokens: Vec<String> = used
             .into_iter()
-            .chain(locked(&self.offered_token).clone())
+            .chain(self.offered_token.lock().clone())
             .map(|token| token.secret)
             .collect();
         text::excerpt(
@@ -215,7 +217,7 @@ impl GithubTransport {
             request.header(AUTHORIZATION, bearer).timeout(REQUEST_DEADLINE).build_split();
         let request = request.map_err(|why| self.unreachable(&why))?;
         let resource = if request.method() == Method::POST { "graphql" } else { "core" };
-        let wait = locked(&self.limits).wait(resource)?;
+        let wait = self.limits.lock().wait(resource)?;
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }
@@ -232,7 +234,9 @@ impl GithubTransport {
             headers,
             body: body.ok_or_else(|| self.unreadable(&"it is over 128 MiB"))?,
         };
-        locked(&self.limits).note(self.host.name(), resource, &reply)?;
+        // Telling takes a pass over the whole reply, which can be many megabytes.
+        let (is_limited, reply) = blocking(move || (limits::is_limited(&reply), reply)).await?;
+        self.limits.lock().note(self.host.name(), resource, &reply, is_limited)?;
         if status == StatusCode::UNAUTHORIZED {
             // Look again next time: the user may log in meanwhile.
             *self.token.lock().await = None;

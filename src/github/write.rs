@@ -1,6 +1,7 @@
 //! Writing to GitHub. Each write is sent once: after a lost reply it may have happened, and only
 //! the caller can find out.
 
+use graphql_parser::query::{Definition, OperationDefinition};
 use serde_json::{Value, json};
 
 use super::Github;
@@ -87,8 +88,7 @@ impl Github {
     /// may have happened.
     pub async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
         let (name, variables) = mutation.request();
-        let query =
-            MUTATIONS.split("\n\n").find(|text| text.starts_with(&format!("mutation {name}(")));
+        let query = mutation_text(name)?;
         let reply = self.transport.write(&json!({"query": query, "variables": variables})).await?;
         let answer: Value = self.transport.json(&reply, "the write").map_err(|error| {
             if reply.status.is_client_error() {
@@ -217,4 +217,13 @@ fn new_thread(anchor: &Anchor, body: &str) -> Value {
 /// The reaction that GitHub has for this emoji, spelled as we give it out.
 pub fn known_emoji(emoji: &str) -> Option<&'static str> {
     EMOJI.iter().map(|(_, known)| *known).find(|known| *known == emoji.trim_end_matches('\u{fe0f}'))
+}
+
+/// The text of one mutation in [`MUTATIONS`].
+fn mutation_text(name: &str) -> Result<String> {
+    let document = graphql_parser::parse_query::<&str>(MUTATIONS).map_err(Error::internal)?;
+    let found = document.definitions.iter().find(|definition| matches!(definition, Definition::Operation(OperationDefinition::Mutation(mutation)) if mutation.name == Some(name)));
+    found
+        .map(ToString::to_string)
+        .ok_or_else(|| Error::internal(format!("no mutation is called {name}")))
 }

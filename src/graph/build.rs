@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use super::cache::{CachedOutline, OutlineCache};
 use super::file::IndexedFile;
 use super::language::SourceLanguage;
 use super::{CodeIndex, extract};
+use crate::blocking::blocking;
 use crate::error::{Error, Result};
 use crate::git::{Git, TreeEntry};
 use crate::pull::paths;
@@ -40,11 +42,11 @@ impl CodeIndex {
         let (files, (path, mut cache)) = tokio::try_join!(git.files(sha), async {
             let args = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
             let path = OutlineCache::path(cache_dir, &git.line(&args).await?);
-            off_thread(move || (path.clone(), OutlineCache::load(&path))).await
+            blocking(move || (path.clone(), OutlineCache::load(&path))).await
         })?;
         let sources: Vec<SourceFile> = files.into_iter().filter_map(SourceFile::new).collect();
         let fresh = read_and_parse(git, &not_in_cache(&sources, &cache)).await?;
-        off_thread(move || {
+        blocking(move || {
             if !fresh.is_empty() {
                 let used: HashSet<&str> =
                     sources.iter().map(|source| source.key.as_str()).collect();
@@ -92,12 +94,12 @@ async fn read_and_parse(git: &Git, sources: &[&SourceFile]) -> Result<Vec<Cached
     let mut waiting: Vec<ParseJob> = Vec::new();
     for batch in sources.chunks(BATCH_FILES) {
         let jobs = std::mem::take(&mut waiting);
-        let parsing = off_thread(move || parse_all(jobs));
+        let parsing = blocking(move || parse_all(jobs));
         let (parsed, next) = tokio::try_join!(parsing, read(git, batch))?;
-        entries.extend(parsed);
+        entries.extend(parsed?);
         waiting = next;
     }
-    entries.extend(off_thread(move || parse_all(waiting)).await?);
+    entries.extend(blocking(move || parse_all(waiting)).await??);
     Ok(entries)
 }
 
@@ -116,29 +118,13 @@ async fn read(git: &Git, batch: &[&SourceFile]) -> Result<Vec<ParseJob>> {
     Ok(jobs)
 }
 
-fn parse_all(jobs: Vec<ParseJob>) -> Vec<CachedOutline> {
-    let outlines: Vec<OnceLock<_>> = jobs.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let work = || {
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(job) = jobs.get(index) else { break };
-            outlines[index]
-                .get_or_init(|| extract::outline(job.language, &job.content).map(Arc::new));
-        }
-    };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| {
-        for _ in 1..cores.min(jobs.len()) {
-            // The share of a thread that cannot start falls to the others.
-            std::thread::Builder::new().spawn_scoped(scope, work).ok();
-        }
-        work();
-    });
-    let outlines = outlines.into_iter().map(|outline| outline.into_inner().flatten());
-    jobs.into_iter().map(|job| job.key).zip(outlines).collect()
-}
-
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)
+/// Parses on every core, in a pool of its own so that no thread stays behind in an idle daemon.
+fn parse_all(jobs: Vec<ParseJob>) -> Result<Vec<CachedOutline>> {
+    if jobs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let pool = rayon::ThreadPoolBuilder::new().build().map_err(Error::internal)?;
+    let parse =
+        |job: ParseJob| (job.key, extract::outline(job.language, &job.content).map(Arc::new));
+    Ok(pool.install(|| jobs.into_par_iter().with_max_len(1).map(parse).collect()))
 }

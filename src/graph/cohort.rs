@@ -1,5 +1,6 @@
 //! A group of changed files that is read together, and the grouping that needs no index.
 
+use schemars::JsonSchema;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use crate::text;
 pub const MAX_TITLE: usize = 80;
 
 /// A group of changed files that is read together.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cohort {
     /// A hash that identifies the cohort. No line number goes into it, so it outlasts a rebase.
     pub key: String,
@@ -32,14 +33,14 @@ pub struct Cohort {
 }
 
 /// A call between two changed definitions. Each end reads `name (path)`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CohortCall {
     pub from: String,
     pub to: String,
 }
 
 /// An unchanged definition that refers to a changed one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct OutsideUse {
     pub path: String,
     /// The line of the reference.

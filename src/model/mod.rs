@@ -12,21 +12,21 @@ mod provider;
 mod stream;
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
-
-use serde::Serialize;
-use tokio::time::Instant;
+use std::sync::Arc;
 
 pub use agent::Tool;
 pub(crate) use agent::ToolWorkspace;
 pub use answer::Answer;
+use parking_lot::Mutex;
 pub use prompt::Prompt;
 pub(crate) use provider::{Provider, TokenCounts};
+use schemars::JsonSchema;
+use serde::Serialize;
 pub(crate) use stream::{ProgressCallback, ProgressState, ProgressStep, ProgressStream};
+use tokio::time::Instant;
 
 use crate::config::{FeatureSettings, Mode};
 use crate::env::Environment;
-use crate::locked;
 
 /// The user's model, as one run of one feature sees it.
 pub struct Model {
@@ -51,7 +51,7 @@ pub(crate) struct CallSpec {
     /// The role whose provider answers, by the name that the config gives it.
     pub role: &'static str,
     /// The value that a command gets in `CRS_ROLE`.
-    pub duty: String,
+    pub role_name: String,
     /// The name of the conversation's progress stream.
     pub name: String,
     pub has_tools: bool,
@@ -80,7 +80,7 @@ pub(crate) struct ModelUsage {
 }
 
 /// What a report says of the model behind it.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct ModelSummary {
     consulted: bool,
     provider: String,
@@ -147,7 +147,7 @@ impl Model {
         let choice = self.settings.provider_of(spec.role);
         let tools = if spec.has_tools { self.tools.clone() } else { None };
         Self {
-            provider: Provider::new(choice, self.settings.id, Some(spec.duty), &self.env),
+            provider: Provider::new(choice, self.settings.id, Some(spec.role_name), &self.env),
             provider_name: self.provider_name.clone(),
             mode: self.mode,
             tools,
@@ -207,12 +207,12 @@ impl Model {
 
     /// The usage of the whole run.
     pub(crate) fn usage(&self) -> ModelUsage {
-        locked(&self.total).clone()
+        self.total.lock().clone()
     }
 
     /// The usage of this conversation alone.
     pub(crate) fn own_usage(&self) -> ModelUsage {
-        locked(&self.usage).clone()
+        self.usage.lock().clone()
     }
 
     pub(crate) fn stream(&self) -> &ProgressStream {
@@ -245,8 +245,8 @@ impl Model {
     }
 
     fn spend(&self, more: &ModelUsage) {
-        locked(&self.usage).add(more);
-        locked(&self.total).add(more);
+        self.usage.lock().add(more);
+        self.total.lock().add(more);
     }
 }
 

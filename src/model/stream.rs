@@ -1,17 +1,19 @@
 //! What a model conversation does, told as it happens and kept for reading later.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{locked, text};
+use crate::text;
 
 const MAX_DETAIL_CHARS: usize = 4000;
 
 pub type ProgressCallback = Arc<dyn Fn(ProgressStep) + Send + Sync>;
 
 /// One thing that a run or a conversation did, as a client is told of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProgressStep {
     /// The conversation's name, in a run that has several.
     pub stream: Option<String>,
@@ -22,7 +24,7 @@ pub struct ProgressStep {
 }
 
 /// The state of a run or a conversation at one step.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProgressState {
     Waiting,
@@ -72,11 +74,11 @@ impl ProgressStream {
 
     pub fn tell(&self, step: ProgressStep) {
         let step = ProgressStep { stream: self.name.clone(), ..step };
-        locked(&self.steps).push(step.clone());
+        self.steps.lock().push(step.clone());
         (self.progress)(step);
     }
 
     pub fn steps(&self) -> Vec<ProgressStep> {
-        locked(&self.steps).clone()
+        self.steps.lock().clone()
     }
 }

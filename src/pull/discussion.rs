@@ -1,5 +1,6 @@
 //! What people said about a pull request.
 
+use schemars::JsonSchema;
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
@@ -62,7 +63,7 @@ pub struct Comment {
 }
 
 /// The reactions to a comment with one emoji.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Reaction {
     pub emoji: String,
@@ -104,7 +105,7 @@ pub struct Review {
 }
 
 /// The state of a review on GitHub. An unknown one is read as `Commented`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
 pub enum ReviewState {

@@ -1,5 +1,7 @@
 //! What the reviewer has written and not yet sent, and what GitHub holds of a review in the making.
 
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::{Anchor, Side};
@@ -48,7 +50,7 @@ pub struct DraftAnchor {
 }
 
 /// My unsubmitted review on GitHub, which nobody else can see.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PendingReview {
     pub id: String,
     pub commit: Option<String>,
@@ -57,7 +59,7 @@ pub struct PendingReview {
 }
 
 /// A comment in a pending review on GitHub.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PendingComment {
     /// The comment's node id.
     pub id: String,
@@ -109,11 +111,9 @@ pub fn check_length(body: &str) -> Result<()> {
 
 /// Whether the text has a block that GitHub would offer to apply.
 pub fn has_suggestion(body: &str) -> bool {
-    let opens = |line: &str, fence: char| {
-        line.starts_with([fence; 3].iter().collect::<String>().as_str())
-            && line.trim_start_matches(fence).trim() == "suggestion"
-    };
-    body.lines().map(str::trim_start).any(|line| opens(line, '`') || opens(line, '~'))
+    Parser::new(body).any(|event| {
+        matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) if language.trim() == "suggestion")
+    })
 }
 
 /// Whether two bodies are the same text, given that GitHub trims a body and may change its line

@@ -5,6 +5,7 @@ mod digest;
 mod discussion;
 pub(crate) mod draft;
 pub(crate) mod footer;
+pub(crate) mod markers;
 mod outgoing;
 pub(crate) mod paths;
 mod plan;
@@ -12,6 +13,7 @@ mod summary;
 mod target;
 mod write;
 
+use schemars::JsonSchema;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -24,7 +26,9 @@ pub use outgoing::{DeliveryState, OutboxLane, OutgoingWrite};
 pub use plan::{CommentDestination, DeliveryPlan, PlannedComment};
 pub use summary::{PullSummary, RecentPost, ReviewRequestKind};
 pub use target::{GithubHost, LocalRange, PullRef, RepoRef, Target};
-pub use write::{GeneratedReview, GithubWrite, PostedComment, QueuedReview, ReviewEvent};
+pub use write::{
+    GeneratedReview, GithubWrite, PostedComment, QueuedReview, ReviewEvent, WriteKind,
+};
 
 use crate::diff::{Anchor, Diff};
 
@@ -92,7 +96,7 @@ pub(crate) struct RulesFile {
     pub text: String,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum State {
@@ -103,7 +107,7 @@ pub enum State {
     Local,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Ci {
@@ -115,12 +119,13 @@ pub enum Ci {
     Unknown,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Commit {
     pub sha: String,
     pub subject: String,
     pub author: String,
+    #[schemars(with = "crate::text::TimeText")]
     pub authored_at: Timestamp,
 }
 

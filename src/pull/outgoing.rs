@@ -1,6 +1,7 @@
 //! What waits in the outbox, with enough of its progress to resume it without repeating a step.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::draft::is_same_text;
@@ -27,7 +28,7 @@ pub struct OutgoingWrite {
 }
 
 /// The stage that an outbox item is at.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DeliveryState {
     Queued,

@@ -1,12 +1,13 @@
 //! What a path alone says about a file. The rules are narrow on purpose: a miss costs one
 //! judgment, and a false hit hides running code.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::text::WordList;
 
 /// A kind of file that its path shows not to be running code.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum PathCategory {
     Test,

@@ -1,5 +1,6 @@
 //! A pull request as the list knows it, and whose turn it is.
 
+use schemars::JsonSchema;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
@@ -32,7 +33,7 @@ pub struct PullSummary {
 }
 
 /// Whether my review is requested by name or through a team.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ReviewRequestKind {
     Me,

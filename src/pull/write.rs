@@ -1,6 +1,7 @@
 //! The things that a user can send to GitHub.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::draft::PendingReview;
@@ -8,8 +9,14 @@ use super::{DeliveryPlan, Discussion, PlannedComment, ReviewState};
 use crate::text;
 
 /// One change that the user asks GitHub to make.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants)]
 #[serde(rename_all = "kebab-case")]
+#[strum_discriminants(
+    name(WriteKind),
+    derive(Serialize, Deserialize, schemars::JsonSchema),
+    serde(rename_all = "kebab-case"),
+    doc = "What kind of write an outbox item is."
+)]
 pub enum GithubWrite {
     Review(Box<QueuedReview>),
     Comment {
@@ -49,7 +56,7 @@ pub struct PostedComment {
 }
 
 /// The verdict that a review is submitted with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReviewEvent {
     Approve,
@@ -88,18 +95,6 @@ pub struct GeneratedReview {
 }
 
 impl GithubWrite {
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Review(_) => "review",
-            Self::Comment { .. } => "comment",
-            Self::Edit { .. } => "edit",
-            Self::Delete { .. } => "delete",
-            Self::Resolve { .. } => "resolve",
-            Self::React { .. } => "react",
-            Self::View { .. } => "view",
-        }
-    }
-
     /// Whether this write takes the user's drafts and summary with it.
     pub fn is_users_review(&self) -> bool {
         matches!(self, Self::Review(review) if review.prepared.is_none())

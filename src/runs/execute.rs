@@ -21,7 +21,7 @@ use crate::home::FileLockGuard;
 use crate::model::{Failure, Model, ProgressState, Stage};
 use crate::pull::{Pull, PullVersion};
 use crate::store::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
-use crate::{locked, text};
+use crate::text;
 
 /// A run that has waited in the queue fetches again if the stored copy is older than this.
 const FRESH_ENOUGH: SignedDuration = SignedDuration::from_secs(60);
@@ -37,9 +37,12 @@ impl FeatureRunner {
         let mut slot = None;
         if held.is_none() {
             slot = self.queue(&mut job, &name, &mut orders).await;
-            if let Some(settings) = job.context.settings_now(&job).await {
+            if let Some(settings) = job.host.settings_now(&job).await {
                 job.settings = settings;
-                held = take(&self.home.lock(&name)).unwrap_or_default();
+                match take(&self.home.lock(&name)) {
+                    Ok(lock) => held = lock,
+                    Err(error) => tracing::warn!("An automatic run could not start: {error}"),
+                }
             }
         }
         let unsaved =
@@ -49,7 +52,7 @@ impl FeatureRunner {
         let has_run = held.map(FileLockGuard::finish).is_some();
         let mut missed = None;
         self.active.send_modify(|active| {
-            missed = active.remove(&name).and_then(|run| locked(&run.missed).take())
+            missed = active.remove(&name).and_then(|run| run.missed.lock().take())
         });
         drop(slot);
         // Another process got there first, and our client will hear from that one.
@@ -77,7 +80,7 @@ impl FeatureRunner {
         {
             self.request_later(job);
         }
-        job.context.finished(&job.target, output).await;
+        job.host.finished(&job, output).await;
     }
 
     /// Waits for a slot, unless someone takes the run over or stops it.
@@ -117,9 +120,8 @@ impl FeatureRunner {
         let timeout = job.timeout();
         let deadline = Instant::now() + timeout;
         let mut entry = CallLogEntry::new(job);
-        let (context, target, id) =
-            (Arc::clone(&job.context), job.target.clone(), job.feature.id());
-        let progress = Arc::new(move |step| context.progress(&target, id, step));
+        let (host, target, id) = (Arc::clone(&job.host), job.target.clone(), job.feature.id());
+        let progress = Arc::new(move |step| host.progress(&target, id, step));
         let mut model = Model::new(&job.settings, &self.env, deadline, progress);
         let mut key = None;
         let ending = tokio::select! {
@@ -161,7 +163,7 @@ impl FeatureRunner {
     ) -> Result<Report, Failure> {
         let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
         job.say("Started", ProgressState::Running);
-        let (snapshot, unfetched) = job.context.fresh(job).await.map_err(no_input)?;
+        let (snapshot, unfetched) = job.host.fresh(job).await.map_err(no_input)?;
         let key = key.insert(job.key(&snapshot.version));
         entry.note_inputs(&snapshot.pull, key);
         let age_warning = unfetched.map(|error| age_warning(&snapshot.pull, &error));
@@ -181,18 +183,17 @@ impl FeatureRunner {
         {
             return Err(Failure::new(Stage::Input, failure.message));
         }
-        let (workspace, dossier) = job.context.prepare(job, &snapshot).await.map_err(no_input)?;
+        let (workspace, inputs) = job.host.prepare(job, &snapshot).await.map_err(no_input)?;
         if job.settings.mode == Mode::Agent {
             model.give_tools(workspace, job.feature.tools());
         }
-        let given = Given { pull: &snapshot.pull, model, dossier };
+        let given = Given { pull: &snapshot.pull, model, inputs };
         job.feature.run(given).await.map(|report| Report { age_warning, ..report })
     }
 
     async fn save(&self, job: &RunRequest, covers: PullVersion, report: &Report) -> Result<()> {
-        // A deep review that lost a reviewer keeps the earlier findings, and may have graver ones.
         if let ReportCompleteness::Partial(failure) = &report.outcome
-            && job.settings.review.is_none()
+            && !job.host.builds_on_earlier_results(job)
         {
             let results = self.store.feature_history(&job.target, job.feature.id()).await?.results;
             // A report that had to do without its model is no successor to one that did not.

@@ -8,25 +8,25 @@ mod output;
 mod slots;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use jiff::Timestamp;
-use serde::Serialize;
-use tokio::sync::watch;
-
 pub use cache::{covering, key_of};
 pub use execute::age_warning;
+use jiff::Timestamp;
 pub use output::{AiOutput, MarkdownBody, RunStatus};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Serialize;
 pub use slots::RunSlots;
+use tokio::sync::watch;
 
 use crate::config::FeatureSettings;
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::features::{Feature, Report, ReviewInputs};
+use crate::features::{ExtraInputs, Feature, Report};
 use crate::home::{FileLock, FileLockGuard, HomeFolder};
-use crate::locked;
 use crate::model::{ProgressState, ProgressStep, ToolWorkspace};
 use crate::pull::{PullSnapshot, PullVersion, Target};
 use crate::store::Store;
@@ -62,14 +62,17 @@ pub trait RunHost: Send + Sync {
         &self,
         job: &RunRequest,
         snapshot: &PullSnapshot,
-    ) -> Result<(Arc<dyn ToolWorkspace>, Option<ReviewInputs>)>;
+    ) -> Result<(Arc<dyn ToolWorkspace>, Option<ExtraInputs>)>;
 
     /// A stored report with what has happened to it since its run.
     async fn present(&self, job: &RunRequest, stored: Report, is_pending: bool) -> Result<Report>;
 
     fn progress(&self, target: &Target, feature: &str, step: ProgressStep);
 
-    async fn finished(&self, target: &Target, output: AiOutput);
+    /// Whether a result carries the last one's findings along, so that even a partial one replaces it.
+    fn builds_on_earlier_results(&self, job: &RunRequest) -> bool;
+
+    async fn finished(&self, job: &RunRequest, output: AiOutput);
 }
 
 #[derive(Clone)]
@@ -80,7 +83,7 @@ pub struct RunRequest {
     pub trigger: RunTrigger,
     /// A fetch that began at this time or later is fresh enough.
     pub since: Timestamp,
-    pub context: Arc<dyn RunHost>,
+    pub host: Arc<dyn RunHost>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -98,7 +101,7 @@ pub enum RunTrigger {
     Synced(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RequestOutcome {
     Started,
@@ -151,7 +154,7 @@ impl FeatureRunner {
                     RunTrigger::Asked | RunTrigger::Forced | RunTrigger::Continued
                 )
             {
-                *locked(&active.missed) = Some(job);
+                *active.missed.lock() = Some(job);
             }
             return Ok(if is_taken_over {
                 RequestOutcome::Started
@@ -204,7 +207,7 @@ impl FeatureRunner {
         let is_pending = self.is_pending(&job.target, job.feature.id());
         let attempts = self.store.feature_history(&job.target, job.feature.id()).await?;
         let stored = output::stored_report(job, &attempts);
-        let report = job.context.present(job, stored, is_pending).await?;
+        let report = job.host.present(job, stored, is_pending).await?;
         Ok(AiOutput::new(job, &attempts, report, is_pending, serial))
     }
 
@@ -240,16 +243,15 @@ impl FeatureRunner {
     /// If another process has this run and dies at it, tells our own client, who would wait for ever.
     pub fn follow(self: &Arc<Self>, job: &RunRequest) {
         let name = lock_name(&job.target.key(), job.feature.id());
-        if self.active.borrow().contains_key(&name) || !locked(&self.followed).insert(name.clone())
-        {
+        if self.active.borrow().contains_key(&name) || !self.followed.lock().insert(name.clone()) {
             return;
         }
         let (runner, job) = (Arc::clone(self), job.clone());
         tokio::spawn(async move {
             let has_finished = runner.ended(&job.target, job.feature.id()).await;
-            locked(&runner.followed).remove(&name);
+            runner.followed.lock().remove(&name);
             if !has_finished && let Ok(output) = runner.output(&job).await {
-                job.context.finished(&job.target, output).await;
+                job.host.finished(&job, output).await;
             }
         });
     }
@@ -292,7 +294,7 @@ impl RunRequest {
     }
 
     fn say(&self, message: &str, state: ProgressState) {
-        self.context.progress(&self.target, self.feature.id(), ProgressStep::new(message, state));
+        self.host.progress(&self.target, self.feature.id(), ProgressStep::new(message, state));
     }
 
     fn timeout(&self) -> Duration {

@@ -1,8 +1,10 @@
 //! `AIOutput`: what a client is told of one feature on one pull request.
 
+use crate::features::report::{FoldedRows, PlacedRows};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::RunRequest;
 use super::cache::{covering, has_failed_on};
@@ -12,7 +14,7 @@ use crate::store::{FeatureHistory, ResultQuality};
 /// What is stored in place of a failure's cause.
 pub(super) const CANCELLED: &str = "The run was cancelled.";
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AiOutput {
     pub feature: String,
     pub name: String,
@@ -21,8 +23,8 @@ pub struct AiOutput {
     pub error: Option<String>,
     cancelled: bool,
     pub brief: String,
-    places: Value,
-    folds: Value,
+    places: Vec<PlacedRows>,
+    folds: Vec<FoldedRows>,
     annotations: Vec<AiAnnotation>,
     pub report: Value,
     outstanding: Vec<Value>,
@@ -33,11 +35,12 @@ pub struct AiOutput {
     current_digest: String,
     diff_id: String,
     pub stale: bool,
+    #[schemars(with = "Option<crate::text::TimeText>")]
     updated_at: Option<Timestamp>,
     serial: i64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RunStatus {
     NotRun,
@@ -47,13 +50,13 @@ pub enum RunStatus {
     InsufficientInput,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MarkdownBody {
     pub body_type: String,
     pub body_content: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 struct AiAnnotation {
     source: String,
     feature: String,
@@ -115,8 +118,8 @@ impl AiOutput {
             error: failure.map(|failure| failure.message.clone()),
             cancelled: failure.is_some_and(|failure| failure.message == CANCELLED),
             brief: report.brief,
-            places: json!(report.body.places),
-            folds: json!(report.body.folds),
+            places: report.body.places,
+            folds: report.body.folds,
             annotations: report.annotations.into_iter().map(annotate).collect(),
             report: report.data,
             outstanding: report.outstanding,

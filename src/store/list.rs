@@ -34,25 +34,43 @@ impl Store {
 
     /// Returns whether anything changed. If not, nothing is written.
     pub async fn save_list(&self, new: Vec<ListRow>) -> Result<bool> {
+        self.write(move |db| replace_rows(db, &new)).await
+    }
+
+    /// Changes the rows in one transaction, so that a sync which ends meanwhile is not undone.
+    pub async fn revise_list(
+        &self,
+        revise: impl FnOnce(&mut Vec<ListRow>) + Send + 'static,
+    ) -> Result<()> {
         self.write(move |db| {
-            if rows(db)? == new {
-                return Ok(false);
-            }
-            db.execute_batch("DELETE FROM list_rows; INSERT INTO settings VALUES ('list_saves', '1') ON CONFLICT DO UPDATE SET value = value + 1")?;
-            let mut insert = db.prepare("INSERT INTO list_rows VALUES (?, ?, ?, ?, ?)")?;
-            for (position, row) in new.iter().enumerate() {
-                insert.execute((
-                    position,
-                    &row.workflow,
-                    &row.section,
-                    &row.target,
-                    JsonColumn(&row.summary),
-                ))?;
-            }
-            Ok(true)
+            let mut revised = rows(db)?;
+            revise(&mut revised);
+            replace_rows(db, &revised)?;
+            Ok(())
         })
         .await
     }
+}
+
+fn replace_rows(db: &Transaction<'_>, new: &[ListRow]) -> rusqlite::Result<bool> {
+    if rows(db)? == new {
+        return Ok(false);
+    }
+    db.execute_batch(
+        "DELETE FROM list_rows;
+        INSERT INTO settings VALUES ('list_saves', '1') ON CONFLICT DO UPDATE SET value = value + 1",
+    )?;
+    let mut insert = db.prepare("INSERT INTO list_rows VALUES (?, ?, ?, ?, ?)")?;
+    for (position, row) in new.iter().enumerate() {
+        insert.execute((
+            position,
+            &row.workflow,
+            &row.section,
+            &row.target,
+            JsonColumn(&row.summary),
+        ))?;
+    }
+    Ok(true)
 }
 
 fn rows(db: &Transaction<'_>) -> rusqlite::Result<Vec<ListRow>> {

@@ -3,13 +3,13 @@
 mod documents;
 mod drafts;
 mod events;
-mod held;
+mod first_screens;
 mod list;
 mod older;
-mod openings;
 mod outbox;
 mod plugins;
 mod pruning;
+mod pull_cache;
 mod pulls;
 mod readings;
 mod recovery;
@@ -19,20 +19,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use documents::StoredDocument;
+pub use first_screens::CachedFirstScreen;
 use jiff::Timestamp;
+pub use list::ListRow;
+pub use older::LegacyCache;
+pub use pulls::ListedVersion;
+pub use readings::DiffQuery;
+pub use results::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
-
-pub use documents::StoredDocument;
-pub use list::ListRow;
-pub use older::LegacyCache;
-pub use openings::CachedFirstScreen;
-pub use pulls::ListedVersion;
-pub use readings::DiffQuery;
-pub use results::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::HomeFolder;
@@ -53,7 +52,7 @@ pub struct Store {
     path: Arc<PathBuf>,
     /// The inode of the database file when it was opened.
     inode: Option<u64>,
-    pull_cache: held::PullCache,
+    pull_cache: pull_cache::PullCache,
 }
 
 /// A connection that tasks wait for without each taking a thread.
@@ -92,7 +91,7 @@ impl Store {
             reader: SharedConnection::new(reader),
             inode: recovery::inode(&path),
             path: Arc::new(path),
-            pull_cache: held::PullCache::default(),
+            pull_cache: pull_cache::PullCache::default(),
         };
         Ok((store, notice))
     }

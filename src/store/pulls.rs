@@ -6,10 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, Transaction, params};
 
-use super::held::PullCache;
+use super::pull_cache::PullCache;
 use super::{JsonColumn, Store, TimeColumn};
+use crate::blocking::blocking;
 use crate::diff::Diff;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pull::{Discussion, Metadata, Pull, PullSnapshot, PullVersion, Target};
 use crate::text;
 
@@ -107,16 +108,10 @@ impl Store {
     pub async fn save_pull(&self, target: &Target, snapshot: PullSnapshot) -> Result<()> {
         let key = target.key();
         let pull_cache = self.pull_cache.clone();
-        let pull = &snapshot.pull;
-        let version = &snapshot.version;
         // Serialize outside the transaction, which a draft may be waiting for.
-        let metadata = serde_json::to_string(&pull.metadata).unwrap_or_default();
-        let commits = serde_json::to_string(&pull.commits).unwrap_or_default();
-        let discussion = serde_json::to_string(&pull.discussion).unwrap_or_default();
-        let new_revision = text::digest(
-            format!("{}{:?}{metadata}{commits}{discussion}", version.diff_id, pull.diff.gap),
-            32,
-        );
+        let to_serialize = snapshot.clone();
+        let SerializedPull { metadata, commits, discussion, revision: new_revision } =
+            blocking(move || SerializedPull::of(&to_serialize)).await?.map_err(Error::internal)?;
         self.write(move |db| {
             let PullSnapshot { pull, version } = &snapshot;
             let stored = revision(db, &key)?;
@@ -242,4 +237,22 @@ pub(super) fn load_diff(
         db.prepare_cached("SELECT file FROM diff_files WHERE diff_id = ? ORDER BY position")?;
     let files = files.query_map([id], |row| row.get(0).map(|JsonColumn(file)| file))?;
     Ok(Arc::new(Diff::new(files.collect::<Result<_, _>>()?, gap)))
+}
+
+/// The JSON columns of a pull request's row, and the digest that changes with any of them.
+struct SerializedPull {
+    metadata: String,
+    commits: String,
+    discussion: String,
+    revision: String,
+}
+
+impl SerializedPull {
+    fn of(PullSnapshot { pull, version }: &PullSnapshot) -> serde_json::Result<Self> {
+        let metadata = serde_json::to_string(&pull.metadata)?;
+        let commits = serde_json::to_string(&pull.commits)?;
+        let discussion = serde_json::to_string(&pull.discussion)?;
+        let all = format!("{}{:?}{metadata}{commits}{discussion}", version.diff_id, pull.diff.gap);
+        Ok(Self { metadata, commits, discussion, revision: text::digest(all, 32) })
+    }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use super::{one_line, printable};
@@ -108,11 +108,28 @@ fn is_meant_as_emphasis(line: &str, range: &Range<usize>) -> bool {
 /// blocks as plain ones.
 pub(crate) fn prose(text: &str) -> Vec<String> {
     let mut rows = Vec::new();
+    let mut done = 0;
+    let mut events = Parser::new(text).into_offset_iter();
+    while let Some((event, range)) = events.next() {
+        let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) = event else { continue };
+        let mut code = String::new();
+        while let Some((Event::Text(lines), _)) = events.next() {
+            code += &lines;
+        }
+        rows.extend(paragraphs(&text[done..range.start]));
+        rows.extend(block("", code.strip_suffix('\n').unwrap_or(&code)));
+        done = range.end;
+    }
+    rows.extend(paragraphs(&text[done..]));
+    rows
+}
+
+/// The rows of text that has no fenced code.
+fn paragraphs(text: &str) -> Vec<String> {
+    let mut rows = Vec::new();
     let mut paragraph = String::new();
-    let mut lines = text.lines();
-    while let Some(line) = lines.next() {
+    for line in text.lines() {
         let start = line.trim_start();
-        let is_fence = start.starts_with("```") && !start.trim_start_matches('`').contains('`');
         let (marker, rest) = start.split_once(' ').unwrap_or_default();
         let is_heading = !marker.is_empty() && marker.chars().all(|c| c == '#');
         let is_bullet = matches!(marker, "-" | "*" | "+");
@@ -120,14 +137,11 @@ pub(crate) fn prose(text: &str) -> Vec<String> {
             marker.strip_suffix(['.', ')']).is_some_and(|digits| digits.parse::<u8>().is_ok());
         let is_table_row = start.starts_with('|') && start.trim_end().ends_with('|');
         let ends_paragraph =
-            is_fence || start.is_empty() || is_heading || is_bullet || is_numbered || is_table_row;
+            start.is_empty() || is_heading || is_bullet || is_numbered || is_table_row;
         if ends_paragraph && !paragraph.is_empty() {
             rows.push(inline(&std::mem::take(&mut paragraph)));
         }
-        if is_fence {
-            let inside = lines.by_ref().take_while(|line| !line.trim_start().starts_with("```"));
-            rows.extend(block("", &inside.collect::<Vec<_>>().join("\n")));
-        } else if is_heading {
+        if is_heading {
             rows.push(inline(rest));
         } else if is_table_row {
             let cells: Vec<&str> =

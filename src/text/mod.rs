@@ -1,12 +1,14 @@
 //! Helpers for wording, and the one function for each place where other people's text is shown.
 
 pub mod code;
+mod keyword;
 pub mod markdown;
 pub mod org;
 pub mod secrets;
 pub mod similarity;
 
 use jiff::Timestamp;
+pub use keyword::{Keyword, choose, choose_keyword};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// A fixed list of words, written with spaces between them.
@@ -133,4 +135,21 @@ pub fn inside_repository(path: &str) -> Option<&str> {
     let is_plain =
         |part: &str| !matches!(part, "" | "." | "..") && !part.contains(char::is_control);
     path.split('/').all(is_plain).then_some(path)
+}
+
+/// Stands for a `Timestamp` in the protocol's schema, where it is RFC 3339 text in UTC.
+pub enum TimeText {}
+
+impl schemars::JsonSchema for TimeText {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "TimeText".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": "string", "format": "date-time"})
+    }
 }

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 use tempfile::NamedTempFile;
 
-use super::lab::CommandResult;
+use super::checkout::CommandResult;
 use crate::sandbox::TarArchive;
 
 /// How many commits keep their cache: enough for two pull requests, each with its base.

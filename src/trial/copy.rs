@@ -12,6 +12,7 @@ use super::cache::BuildCache;
 use super::dependencies::InstalledDependencies;
 use super::languages;
 use super::tree::CommitTree;
+use crate::blocking::blocking_in_place;
 use crate::git::{EntryKind, Git, TreeEntry};
 use crate::sandbox::{TarArchive, TarPacker};
 
@@ -49,13 +50,21 @@ impl CommitCopy {
             let folder = cache_dir.display();
             format!("the copy cannot be made in {folder} ({why}); check its permissions and space")
         };
-        let cache = BuildCache::open(cache_dir, &sha).map_err(cannot_write)?;
+        let cache =
+            blocking_in_place(|| BuildCache::open(cache_dir, &sha)).map_err(cannot_write)?;
         let mut packer = TarPacker::new(cache_dir, MODIFIED).map_err(cannot_write)?;
         let mut text_bytes_left = MAX_ALL_TEXT_BYTES;
         for batch in batches(&tree) {
-            for ((path, entry), content) in batch.iter().zip(contents(git, &batch).await?) {
-                pack(&mut packer, path, entry.kind, &content).map_err(cannot_write)?;
-                if languages::is_telling(path)
+            let contents = contents(git, &batch).await?;
+            let mut files = batch.iter().zip(&contents);
+            let pack_batch = || {
+                files.try_for_each(|((path, entry), content)| {
+                    pack(&mut packer, path, entry.kind, content)
+                })
+            };
+            blocking_in_place(pack_batch).map_err(cannot_write)?;
+            for ((path, _), content) in batch.iter().zip(contents) {
+                if languages::identifies_a_toolchain(path)
                     && content.len() <= MAX_TEXT_BYTES.min(text_bytes_left)
                 {
                     text_bytes_left -= content.len();

@@ -1,11 +1,11 @@
 //! Trying things on a copy of a commit, in the sandbox: fixes, benchmarks and snapshots.
 
 mod cache;
+mod checkout;
 mod copy;
 mod counts;
 mod dependencies;
 mod edit;
-mod lab;
 mod languages;
 mod patch;
 mod relevance;
@@ -17,7 +17,7 @@ mod tests;
 mod tree;
 mod verification;
 
-pub use lab::SandboxedCheckout;
+pub use checkout::SandboxedCheckout;
 pub use speed::{AxisGrade, BenchComparison, BenchMeasurement};
 pub use verification::{Verification, VerificationStatus};
 

@@ -28,7 +28,7 @@ impl SandboxedCheckout {
     ///
     /// The error is a clause. Too many or too large is an error, never a shorter list.
     pub async fn snapshots(&self, sha: &str) -> Result<BTreeMap<String, Vec<u8>>, String> {
-        let _lock = super::lab::TURN.lock().await;
+        let _lock = super::checkout::TURN.lock().await;
         let command = self.commands.snapshot.as_deref().ok_or("no SnapshotCommand is set")?;
         let problem = |what: String| format!("at {sha:.7}, SnapshotCommand {what}");
         let other = self.other_copy(sha).await?;

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use super::copy::CommitCopy;
 use super::{SandboxedCheckout, counts};
-use crate::config::review::words;
 use crate::sandbox::{FinishedCommand, StopReason};
 use crate::text;
 
@@ -21,10 +22,19 @@ const FAIL_PERCENT: f64 = 10.0;
 const WARN_PERCENT: f64 = 5.0;
 const MAX_NAMES: usize = 200;
 
-words!(
-    /// The grade of one axis of a review, from the best to the worst.
-    AxisGrade { Pass = "pass", Warn = "warn", Partial = "partial", Fail = "fail", Unavailable = "unavailable" }
-);
+/// The grade of one axis of a review, from the best to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum AxisGrade {
+    Pass,
+    Warn,
+    Partial,
+    Fail,
+    Unavailable,
+}
 
 /// How the benchmarks at the head compare with those at the base.
 #[derive(Debug, Clone, PartialEq)]
@@ -65,7 +75,7 @@ impl BenchComparison {
 
 impl SandboxedCheckout {
     pub async fn compare_speed(&self, base_sha: &str) -> BenchComparison {
-        let _lock = super::lab::TURN.lock().await;
+        let _lock = super::checkout::TURN.lock().await;
         match self.sample(base_sha).await {
             Ok((samples, rounds)) => compare(&samples, rounds),
             Err(why) => BenchComparison::unavailable(why),

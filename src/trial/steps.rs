@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
+use super::checkout::{CommandResult, SandboxedCheckout};
 use super::counts::TestCounts;
 use super::edit::{self, FileChanges};
-use super::lab::{CommandResult, SandboxedCheckout};
 use super::languages::{self, CheckCommand, ProjectLayout, TestSelection};
 use super::relevance::{self, FixedFile};
 use super::{FixAttempt, NewTest};
@@ -43,17 +43,17 @@ pub struct LimitReached(pub String);
 
 /// One fix being tried on a checkout.
 pub struct FixTrial<'a> {
-    pub lab: &'a SandboxedCheckout,
+    pub checkout: &'a SandboxedCheckout,
     pub attempt: &'a FixAttempt,
     pub fix: FileChanges,
 }
 
 impl FixTrial<'_> {
     pub async fn check(&self) -> Result<CommandEvidence, LimitReached> {
-        if let Some(command) = &self.lab.commands.check {
+        if let Some(command) = &self.checkout.commands.check {
             return self.compare_check(command).await;
         }
-        let layout = ProjectLayout { tree: &self.lab.head.tree, has_pytest: false };
+        let layout = ProjectLayout { tree: &self.checkout.head.tree, has_pytest: false };
         let mut evidence = CommandEvidence::Absent(
             "no compile check is known for this file (set CheckCommand)".into(),
         );
@@ -110,9 +110,9 @@ impl FixTrial<'_> {
         existing: &CommandEvidence,
     ) -> Result<TestReproduction, LimitReached> {
         // The user's command runs the other tests too, so the new one shows as a difference.
-        if let Some(command) = &self.lab.commands.test
+        if let Some(command) = &self.checkout.commands.test
             && let Some(without) =
-                self.lab.baseline(command).await.map_err(limit_reached(command))?.counts
+                self.checkout.baseline(command).await.map_err(limit_reached(command))?.counts
         {
             let with_fix =
                 if let CommandEvidence::Passed(run) = existing { run.tally() } else { without };
@@ -138,7 +138,8 @@ impl FixTrial<'_> {
         with_fix: TestCounts,
     ) -> Result<Option<TestReproduction>, LimitReached> {
         let mut changes = FileChanges::from([(test.path.clone(), Some(test.content.clone()))]);
-        let before = self.lab.changed(&changes, command).await.map_err(limit_reached(command))?;
+        let before =
+            self.checkout.changed(&changes, command).await.map_err(limit_reached(command))?;
         let failures = before.tally().failed.saturating_sub(on_head.failed);
         if before.tally().unloaded > on_head.unloaded
             || (before.counts.is_none() && before.code != 0)
@@ -158,7 +159,8 @@ impl FixTrial<'_> {
             return Ok(Some(TestReproduction::Unknown(why)));
         }
         changes.extend(self.fix.clone());
-        let after = self.lab.changed(&changes, command).await.map_err(limit_reached(command))?;
+        let after =
+            self.checkout.changed(&changes, command).await.map_err(limit_reached(command))?;
         let counts_after = after.tally();
         let is_no_worse = after.is_ok()
             || (with_fix.failed + with_fix.unloaded > 0 && counts_after.failed <= with_fix.failed);
@@ -177,7 +179,7 @@ impl FixTrial<'_> {
         let mut files = Vec::new();
         for (path, after) in &self.fix {
             let before =
-                edit::read(self.lab, path).await.map_err(LimitReached)?.unwrap_or_default();
+                edit::read(self.checkout, path).await.map_err(LimitReached)?.unwrap_or_default();
             files.push(FixedFile { path, before, after: after.as_deref().unwrap_or_default() });
         }
         Ok(files)
@@ -199,7 +201,7 @@ impl FixTrial<'_> {
             .entry(path.into())
             .and_modify(|new| new.get_or_insert_default().extend(["\n", NONSENSE]));
         let run = self
-            .lab
+            .checkout
             .changed(&spoiled, &check.command)
             .await
             .map_err(limit_reached(&check.command))?;
@@ -214,15 +216,19 @@ impl FixTrial<'_> {
     ) -> Result<(CommandResult, CommandResult), LimitReached> {
         let unfixed =
             |stop| LimitReached(format!("{} {stop}, even without the fix", shown(command)));
-        let before = self.lab.baseline(command).await.map_err(unfixed)?;
-        let after = self.lab.changed(&self.fix, command).await.map_err(limit_reached(command))?;
+        let before = self.checkout.baseline(command).await.map_err(unfixed)?;
+        let after =
+            self.checkout.changed(&self.fix, command).await.map_err(limit_reached(command))?;
         Ok((before, after))
     }
 
     /// Whether the fix is why `after` failed.
     async fn blame(&self, after: CommandResult) -> Result<CommandEvidence, LimitReached> {
-        let before =
-            self.lab.fresh_baseline(&after.command).await.map_err(limit_reached(&after.command))?;
+        let before = self
+            .checkout
+            .fresh_baseline(&after.command)
+            .await
+            .map_err(limit_reached(&after.command))?;
         let counts_before = before.tally();
         let counts_after = after.tally();
         let command = shown(&after.command);
@@ -251,7 +257,7 @@ impl FixTrial<'_> {
     }
 
     pub async fn test_command(&self, selection: TestSelection) -> Option<String> {
-        if let Some(command) = &self.lab.commands.test {
+        if let Some(command) = &self.checkout.commands.test {
             return Some(command.clone());
         }
         let mut commands = BTreeSet::new();
@@ -268,8 +274,12 @@ impl FixTrial<'_> {
 
     async fn layout(&self, path: &str) -> ProjectLayout<'_> {
         let has_pytest = languages::is_python(path)
-            && self.lab.fresh_baseline(languages::HAS_PYTEST).await.is_ok_and(|run| run.is_ok());
-        ProjectLayout { tree: &self.lab.head.tree, has_pytest }
+            && self
+                .checkout
+                .fresh_baseline(languages::HAS_PYTEST)
+                .await
+                .is_ok_and(|run| run.is_ok());
+        ProjectLayout { tree: &self.checkout.head.tree, has_pytest }
     }
 }
 

@@ -1,9 +1,10 @@
 //! From the evidence to a status and its sentence.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::checkout::{CommandResult, SandboxedCheckout};
 use super::edit::{self, FileChanges};
-use super::lab::{CommandResult, SandboxedCheckout};
 use super::languages::TestSelection;
 use super::steps::{CommandEvidence, FixTrial, LimitReached, TestReproduction, shown};
 use super::{FixAttempt, NewTest};
@@ -13,8 +14,11 @@ use crate::text;
 const BREAKS_TESTS: &str = "breaks tests that pass without it";
 
 /// How much trying a fix has shown.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum VerificationStatus {
     Proven,
     TestsPass,
@@ -25,7 +29,7 @@ pub enum VerificationStatus {
 }
 
 /// The result of trying a fix, a new test, or both.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Verification {
     pub status: VerificationStatus,
@@ -81,7 +85,7 @@ impl Verification {
 
 impl SandboxedCheckout {
     pub async fn verify(&self, attempt: &FixAttempt) -> Verification {
-        let _lock = super::lab::TURN.lock().await;
+        let _lock = super::checkout::TURN.lock().await;
         let tried = async {
             let (trial, test) = self.prepare(attempt).await?;
             if trial.fix.is_empty() {
@@ -109,7 +113,7 @@ impl SandboxedCheckout {
         };
         let test = attempt.test.as_ref().map(place).transpose()?;
         let test = if attempt.with_tests { test } else { None };
-        Ok((FixTrial { lab: self, attempt, fix }, test))
+        Ok((FixTrial { checkout: self, attempt, fix }, test))
     }
 }
 
@@ -184,7 +188,7 @@ async fn prove(
 ) -> Verification {
     let not_proven = |base| with_reproduction(base, Some(TestReproduction::Fixed(run.clone())));
     let is_existing_test = |path: &&String| {
-        paths::category(path) == Some(PathCategory::Test) && trial.lab.head.tree.has(path)
+        paths::category(path) == Some(PathCategory::Test) && trial.checkout.head.tree.has(path)
     };
     if let Some(test) = trial.fix.keys().find(is_existing_test) {
         return not_proven(base.noting(&format!("the fix changes {test} too")));
@@ -220,7 +224,7 @@ async fn reproduction(
     existing: &CommandEvidence,
 ) -> Result<Option<TestReproduction>, LimitReached> {
     let Some(test) = test else { return Ok(None) };
-    if trial.lab.head.tree.has(&test.path) || trial.fix.contains_key(&test.path) {
+    if trial.checkout.head.tree.has(&test.path) || trial.fix.contains_key(&test.path) {
         let why = format!("the test was not run, as {} is not a new file", test.path);
         return Ok(Some(TestReproduction::Unknown(why)));
     }

@@ -43,7 +43,7 @@ fn each_shipped_case_has_its_defects_in_its_own_files() {
     let cases = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/eval");
     for case in cases.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let labels: Value =
-            toml_edit::de::from_slice(&std::fs::read(case.join("case.toml")).unwrap()).unwrap();
+            toml::from_slice(&std::fs::read(case.join("case.toml")).unwrap()).unwrap();
         assert_eq!(labels["labelled_by"], "model");
         for defect in labels["defects"].as_array().into_iter().flatten() {
             let file =

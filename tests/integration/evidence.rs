@@ -1,5 +1,7 @@
 //! What code adds to the reviewers' opinions: fixes that were tried, cohorts, and gates.
 
+use std::io::Write;
+
 use crate::support::*;
 
 const TEST: &str = "import unittest\nfrom stats import mean\nclass Mean(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(mean(INPUT), OUTPUT)\n";
@@ -17,11 +19,13 @@ fn with(base: &[(&str, &str)], head: &[(&str, &str)], review: &str) -> (World, P
     (world, panel)
 }
 
-/// Says so if there is none, as in most containers.
+/// Most containers have no sandbox. The test then says that it was skipped, or fails in CI.
 fn has_sandbox(world: &World) -> bool {
     let has = world.cli(&["doctor"]).stdout.contains("bubblewrap starts");
     if !has {
-        eprintln!("Skipped: there is no sandbox here.");
+        assert!(std::env::var_os("CI").is_none(), "there is no sandbox here");
+        // Unlike `eprintln!`, this is not captured.
+        writeln!(std::io::stderr(), "SKIPPED: there is no sandbox here").unwrap();
     }
     has
 }

@@ -193,3 +193,18 @@ fn one_bad_page_costs_only_the_drafts_on_it() {
     let left = drafts(&mut world.serve()).as_array().unwrap().len();
     assert!((25..30).contains(&left), "{left}");
 }
+
+#[test]
+fn a_fetch_is_announced_even_if_a_step_after_its_commit_fails() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    daemon.draft(10, "Zero?");
+    let refuse_moves =
+        "CREATE TRIGGER no_moves BEFORE UPDATE ON drafts BEGIN SELECT raise(ABORT, 'no'); END";
+    world.database().execute_batch(refuse_moves).unwrap();
+    world.github.push(1, &[("notes.txt", "More.\n")]);
+
+    assert_eq!(daemon.ask("RefreshPR")["updated"], true);
+    assert_eq!(daemon.note("PRUpdated")["changed"][0], "head");
+    assert_holds(std::fs::read_to_string(world.path("home/crs.log")).unwrap(), "The drafts of");
+}

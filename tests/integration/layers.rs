@@ -1,6 +1,6 @@
 //! The source and the manual, checked against each other.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
@@ -65,24 +65,89 @@ fn imports_point_down_the_layers() {
     }
 }
 
+/// The path from `src` to a module, such as `["services", "outbox", "worker"]`.
+type ModulePath = Vec<String>;
+
+/// Every module outside the tests, with the paths that it names through `crate::` or `super::`.
+fn imports_by_module() -> BTreeMap<ModulePath, Vec<ModulePath>> {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let named_path = Regex::new(r"\b((?:crate|super)(?:::\w+)*)(?:::\{([^}]*)\})?").unwrap();
+    let mut imports = BTreeMap::new();
+    for file in files(&source, "rs") {
+        let relative = file.strip_prefix(&source).unwrap().with_extension("");
+        let parts = relative.iter().map(|part| part.to_str().unwrap().to_owned());
+        let module: ModulePath = parts.filter(|part| part != "mod").collect();
+        if module.iter().any(|part| part.ends_with("tests")) {
+            continue;
+        }
+        let text = read(&file);
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let mut paths = Vec::new();
+        for found in named_path.captures_iter(code) {
+            for last in found.get(2).map_or("", |group| group.as_str()).split(',') {
+                paths.push(resolved(&module, &format!("{}::{}", &found[1], last.trim())));
+            }
+        }
+        imports.insert(module, paths);
+    }
+    imports
+}
+
+fn resolved(module: &ModulePath, written: &str) -> ModulePath {
+    let mut path = module.clone();
+    for part in written.split("::") {
+        match part {
+            "crate" => path.clear(),
+            "super" => drop(path.pop()),
+            "self" | "" => {}
+            _ => path.push(part.into()),
+        }
+    }
+    path
+}
+
+/// The modules that are left once those that use no other have been taken away, again and again.
+fn in_or_above_a_cycle(mut uses: BTreeMap<ModulePath, BTreeSet<ModulePath>>) -> Vec<String> {
+    loop {
+        let left: BTreeSet<ModulePath> = uses.keys().cloned().collect();
+        uses.retain(|_, used| !used.is_disjoint(&left));
+        if uses.len() == left.len() {
+            let describe = |(module, used): (ModulePath, BTreeSet<ModulePath>)| {
+                let used: Vec<String> =
+                    used.intersection(&left).map(|path| path.join("::")).collect();
+                format!("{} uses {}", module.join("::"), used.join(", "))
+            };
+            return uses.into_iter().map(describe).collect();
+        }
+    }
+}
+
+/// Siblings are compared with all that is inside them. A module may use its parent, which defines
+/// the struct that it adds methods to.
 #[test]
-fn the_manual_has_each_method_and_notification_and_no_other() {
-    let pages: String = ["protocol", "protocol-reviewing", "protocol-deep-review"]
-        .map(|page| read(format!("docs/{page}.md")))
-        .concat();
-    let first_cells = matches(r"(?m)^\| (`[A-Z][^|]*) \|", &pages).join(" ");
-    let documented: BTreeSet<String> = matches(r"`([A-Z][A-Za-z]*[a-z][A-Za-z]*)`", &first_cells)
-        .into_iter()
-        .filter(|name| name != "Action")
-        .collect();
-    let methods = matches(r#"table\.(?:add|about)\(\s*"(\w+)""#, &read("src/rpc/methods.rs"));
-    let events = read("src/app/events.rs");
-    let events = events.split("pub enum Event {").nth(1).unwrap().split("\n}").next().unwrap();
-    let unrenamed =
-        Regex::new(r#"#\[serde\(rename = "(\w+)"\)\]\s*\w+"#).unwrap().replace_all(events, "$1");
-    let offered: BTreeSet<String> =
-        methods.into_iter().chain(matches(r"(?m)^    ([A-Z]\w+) \{", &unrenamed)).collect();
-    assert_eq!(documented.symmetric_difference(&offered).collect::<Vec<_>>(), [""; 0]);
+fn no_modules_import_each_other_in_a_cycle() {
+    const CHECKED_INSIDE: [&str; 5] = ["app", "deep_review", "protocol", "server", "services"];
+    let imports = imports_by_module();
+    let mut uses: BTreeMap<ModulePath, BTreeSet<ModulePath>> = BTreeMap::new();
+    for (module, paths) in &imports {
+        for path in paths {
+            let depth = module.iter().zip(path).take_while(|(ours, theirs)| ours == theirs).count();
+            let (Some(from), Some(to)) = (module.get(..=depth), path.get(..=depth)) else {
+                continue;
+            };
+            if imports.contains_key(to)
+                && (depth == 0 || CHECKED_INSIDE.contains(&module[0].as_str()))
+            {
+                uses.entry(from.to_vec()).or_default().insert(to.to_vec());
+            }
+        }
+    }
+    let service = |name: &str| vec!["services".to_owned(), name.to_owned()];
+    assert!(uses[&service("outbox")].contains(&service("drafts")));
+    assert_eq!(in_or_above_a_cycle(uses.clone()), [""; 0]);
+
+    uses.entry(service("drafts")).or_default().insert(service("outbox"));
+    assert!(!in_or_above_a_cycle(uses).is_empty());
 }
 
 #[test]

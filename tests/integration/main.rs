@@ -37,6 +37,7 @@ mod review_limits;
 mod reviewers;
 mod runs;
 mod scheduling;
+mod schema;
 mod screens;
 mod still_meant;
 #[allow(dead_code, unused_imports, reason = "the benchmark uses the rest")]

@@ -98,25 +98,6 @@ fn closing_stdin_stops_the_runs_and_leaves_nothing_behind() {
 }
 
 #[test]
-fn the_manual_lists_every_method() {
-    let table = include_str!("../../src/rpc/methods.rs");
-    let names: Vec<&str> = table
-        .split("table.")
-        .filter_map(|call| {
-            call.strip_prefix("add(").or(call.strip_prefix("about("))?.split('"').nth(1)
-        })
-        .collect();
-    assert!(names.contains(&"GetPR"));
-    let pages = [
-        include_str!("../../docs/protocol.md"),
-        include_str!("../../docs/protocol-reviewing.md"),
-        include_str!("../../docs/protocol-deep-review.md"),
-    ]
-    .concat();
-    names.iter().for_each(|name| assert_holds(&pages, &format!("| `{name}` |")));
-}
-
-#[test]
 fn many_requests_that_need_the_same_lock_are_all_answered() {
     let world = World::new();
     let mut daemon = world.serve();

@@ -315,3 +315,14 @@ fn an_approval_that_the_token_may_not_give_goes_as_a_comment() {
     assert_holds(&sent["warnings"], "approv");
     assert_published(&world, 1, 0);
 }
+
+#[test]
+fn a_publication_that_went_out_on_a_retry_is_logged_as_published() {
+    let (world, _panel, mut daemon) = reviewed("", &[finding(json!({}))]);
+    let _reached = world.github.fail_write(0, false, Some(Reply::lost()));
+    assert_eq!(daemon.ask("PublishReview")["state"], "queued");
+    assert_eq!(daemon.ask("GetLearned")["log"][0]["event"], Value::Null);
+    world.let_doubts_pass();
+    assert_eq!(daemon.ask("RetryOutbox")["items"], json!([]));
+    assert_eq!(daemon.ask("GetLearned")["log"][0]["event"], "COMMENT");
+}

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::deep_review::output::score::LabelledDefect;
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::features::deep_review::score::LabelledDefect;
 use crate::git::Git;
 
 pub const FILE: &str = "case.toml";
@@ -57,7 +57,7 @@ fn read(folder: PathBuf) -> Result<EvalCase> {
         )
     };
     let bytes = std::fs::read(&path).map_err(|why| Error::file(&path, why))?;
-    let case: EvalCase = toml_edit::de::from_str(&crate::config::decode(&bytes).map_err(wrong)?)
+    let case: EvalCase = toml::from_str(&crate::config::decode(&bytes).map_err(wrong)?)
         .map_err(|why| wrong(why.to_string()))?;
     if case.target.is_none() && !folder.join("head").is_dir() {
         return Err(wrong("it has neither a target nor a folder `head`".into()));

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::case::{self, EvalCase};
+use super::case;
+use super::case::EvalCase;
 use crate::app::App;
+use crate::deep_review::output::score::LabelledDefect;
 use crate::diff::{FileDiff, FileStatus};
 use crate::error::{Error, Result};
-use crate::features::deep_review::score::LabelledDefect;
 use crate::git::Git;
 use crate::pull::paths;
-use crate::text::{self, similarity};
+use crate::text;
+use crate::text::similarity;
 
 const COMMITS_SEARCHED: usize = 2000;
 const MAX_CASES: usize = 50;
@@ -144,7 +146,7 @@ async fn defects_fixed_by(
 }
 
 fn write(folder: &Path, case: &EvalCase) -> Result<()> {
-    let text = toml_edit::ser::to_string_pretty(case).map_err(Error::internal)?;
+    let text = toml::to_string_pretty(case).map_err(Error::internal)?;
     std::fs::create_dir_all(folder)
         .and_then(|()| std::fs::write(folder.join(case::FILE), text))
         .map_err(|why| Error::file(folder, why))

@@ -5,18 +5,20 @@ mod mine;
 
 use std::path::Path;
 
+use case::EvalCase;
 use serde::{Deserialize, Serialize};
 
 use super::App;
 use crate::config::review::FEATURE;
 use crate::config::{CliOverrides, FeatureSettings};
+use crate::deep_review::output::score;
+use crate::deep_review::output::score::{LabelledReview, ScoreRow};
+use crate::deep_review::types::review::ReviewResult;
+use crate::deep_review::types::usage::UsageTotals;
 use crate::error::{Error, ErrorKind, Result};
-use crate::features::deep_review::score::{self, LabelledReview, ScoreRow};
-use crate::features::deep_review::{ReviewResult, UsageTotals};
 use crate::home::HomeFolder;
 use crate::model::Provider;
 use crate::runs::RunStatus;
-use case::EvalCase;
 
 #[derive(Debug, Serialize)]
 pub struct Evaluation {
@@ -75,7 +77,7 @@ impl App {
 
     /// A missing key would otherwise be scored as a model that finds nothing.
     fn ensure_reviewers(&self, overrides: &CliOverrides) -> Result<()> {
-        let config = &self.settings().config;
+        let config = &self.config.current().config;
         let settings = config
             .ai
             .feature(FEATURE)
@@ -108,15 +110,15 @@ impl App {
         let app = App::new(
             &env,
             HomeFolder::open(&env)?,
-            Some(&self.config_file.path),
-            self.registry.clone(),
+            Some(&self.config.file.path),
+            self.catalog.registry.clone(),
             None,
         )
         .await?;
         let (target, dir) = case.prepare(&scratch.path().join("repository"), &env).await?;
-        let target = app.target(&target, Some(&dir)).await?;
-        let (output, _) = app.run_to_the_end(&target, FEATURE, overrides, true).await?;
-        app.remove_worktree(&target).await;
+        let target = app.repositories.resolve_target(&target, Some(&dir)).await?;
+        let (output, _) = app.ai.run_to_the_end(&target, FEATURE, overrides, true).await?;
+        app.worktrees.remove(&target).await;
         let entry = std::fs::read(app.home.call_log()).unwrap_or_default();
         self.home.append_to_log(&self.home.call_log(), &entry)?;
         match ReviewResult::deserialize(&output.report)

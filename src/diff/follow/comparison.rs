@@ -11,12 +11,13 @@ mod twins;
 
 use std::collections::HashSet;
 
-use super::FollowedAnchor;
-use super::alignment::is_on_a_shortest_edit;
-use super::sheet::{RowIndex, RowSpan, WINDOW, heading_name};
-use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, LineRef, LineSpan, Side};
 use blocks::{CountedBlocks, NamedRows, lasting_names};
 use twins::{TwinCache, TwinRows};
+
+use super::FollowedAnchor;
+use super::alignment::is_on_a_shortest_edit;
+use super::side_text::{RowIndex, RowSpan, WINDOW, heading_name};
+use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, LineRef, LineSpan, Side};
 
 /// Two versions of one file's diff, indexed for finding a place of the old one in the new one.
 pub struct VersionComparison<'a> {

@@ -1,5 +1,6 @@
 //! "My asks": what I need to see of a thread that I opened, to decide whether it is settled.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::diff::{Diff, Line};
@@ -11,7 +12,7 @@ const MAX_LINE_CHARS: usize = 200;
 const REPLY_CHARS: usize = 300;
 
 /// The code and the last reply of a thread that I opened.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct MyThread {
     /// The lines that I commented on, with their markers.
     pub code_then: String,

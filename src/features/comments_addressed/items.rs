@@ -1,6 +1,7 @@
 //! The things that may need an answer, and what GitHub's state already says of them.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::asks::MyThread;
@@ -12,7 +13,7 @@ use crate::text;
 pub const EXCERPT_CHARS: usize = 160;
 
 /// A thread, a comment or a review that may need an answer, with its status.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CommentItem<'a> {
     pub root_comment_id: String,
     pub thread_id: Option<&'a str>,
@@ -31,6 +32,7 @@ pub struct CommentItem<'a> {
     resolved_by: Option<&'a str>,
     replies: usize,
     last_author: String,
+    #[schemars(with = "crate::text::TimeText")]
     last_activity: Timestamp,
     html_url: &'a str,
     /// The code and the last reply, if this is a thread that I opened.
@@ -49,7 +51,7 @@ pub struct CommentItem<'a> {
 }
 
 /// Where on the pull request an item was written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CommentKind {
     Thread,
@@ -58,7 +60,7 @@ pub enum CommentKind {
 }
 
 /// Whether what an item asks for has been done.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AddressedStatus {
     Addressed,
@@ -67,7 +69,7 @@ pub enum AddressedStatus {
 }
 
 /// Whether GitHub's state or the model decides an item's status.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StatusSource {
     Github,

@@ -7,7 +7,7 @@ mod asks;
 mod items;
 mod last_push;
 mod prompt;
-mod render;
+pub mod render;
 #[cfg(test)]
 mod tests;
 

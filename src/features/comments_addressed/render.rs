@@ -1,7 +1,9 @@
 //! The verdict, as markdown and as data.
 
+use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::asks::MyThread;
 use super::items::{AddressedStatus, CommentItem, CommentKind, EXCERPT_CHARS};
@@ -12,7 +14,53 @@ use crate::model::{Failure, ModelSummary};
 use crate::pull::{Comment, Pull, ReviewState};
 use crate::text::{self, markdown};
 
-#[derive(Debug, Default, Serialize)]
+/// The `report` of `comments-addressed`.
+#[derive(Serialize, JsonSchema)]
+pub struct CommentsReport<'a> {
+    verdict: CommentsVerdict,
+    /// The counts as a sentence.
+    summary: &'a str,
+    counts: CommentCounts,
+    /// Every comment that was judged.
+    items: &'a [CommentItem<'a>],
+    /// The reviews that still request changes.
+    change_requests: Vec<ChangeRequest<'a>>,
+    model: &'a ModelSummary,
+    /// Whether some comments or code did not fit in the prompt.
+    truncated: bool,
+    /// What could not be loaded.
+    missing: &'a [String],
+}
+
+/// A review that requests changes, and has been neither dismissed nor replaced.
+#[derive(Serialize, JsonSchema)]
+struct ChangeRequest<'a> {
+    /// The login of the review's author.
+    reviewer: String,
+    /// The review's id.
+    review_id: &'a str,
+    /// When the review was submitted.
+    #[schemars(with = "crate::text::TimeText")]
+    submitted_at: Timestamp,
+    /// The start of the review's text.
+    excerpt: String,
+    /// The review's address on GitHub.
+    html_url: &'a str,
+}
+
+/// Whether the review comments of a pull request are addressed.
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+enum CommentsVerdict {
+    Outstanding,
+    Unclear,
+    AllAddressed,
+    NoComments,
+    InsufficientInput,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
 struct CommentCounts {
     total: usize,
     addressed: usize,
@@ -69,10 +117,15 @@ pub fn report(
     let report = Report {
         annotations: open.iter().filter_map(|item| annotation(item)).collect(),
         outstanding: open.iter().map(|item| json!(item)).collect(),
-        data: json!({
-            "verdict": verdict, "summary": summary, "counts": counts, "items": items,
-            "change_requests": requests.iter().map(|request| change_request(request)).collect::<Vec<_>>(),
-            "model": model_summary, "truncated": truncated, "missing": [],
+        data: json!(CommentsReport {
+            verdict,
+            summary: &summary,
+            counts,
+            items,
+            change_requests: requests.iter().copied().map(change_request).collect(),
+            model: model_summary,
+            truncated,
+            missing: &[]
         }),
         brief: if brief.is_empty() { "✓".into() } else { brief },
         log_line: format!("{verdict}: {summary}"),
@@ -83,11 +136,15 @@ pub fn report(
 }
 
 pub fn insufficient(pull: &Pull, missing: Vec<String>, model_summary: &ModelSummary) -> Report {
-    let data = json!({
-        "verdict": "insufficient-input", "summary": "Not all comments could be loaded, so none was judged.",
-        "counts": CommentCounts::default(), "items": [],
-        "change_requests": change_requests(pull).into_iter().map(change_request).collect::<Vec<_>>(),
-        "model": model_summary, "truncated": false, "missing": missing,
+    let data = json!(CommentsReport {
+        verdict: CommentsVerdict::InsufficientInput,
+        summary: "Not all comments could be loaded, so none was judged.",
+        counts: CommentCounts::default(),
+        items: &[],
+        change_requests: change_requests(pull).into_iter().map(change_request).collect(),
+        model: model_summary,
+        truncated: false,
+        missing: &missing
     });
     Report { data, ..Report::insufficient(missing) }
 }
@@ -100,22 +157,25 @@ fn change_requests(pull: &Pull) -> Vec<&Comment> {
         .collect()
 }
 
-fn change_request(review: &Comment) -> Value {
-    json!({
-        "reviewer": review.author.to_string(), "review_id": review.id, "submitted_at": review.created_at,
-        "excerpt": markdown::excerpt(&review.body, EXCERPT_CHARS), "html_url": review.url,
-    })
+fn change_request(review: &Comment) -> ChangeRequest<'_> {
+    ChangeRequest {
+        reviewer: review.author.to_string(),
+        review_id: &review.id,
+        submitted_at: review.created_at,
+        excerpt: markdown::excerpt(&review.body, EXCERPT_CHARS),
+        html_url: &review.url,
+    }
 }
 
-fn verdict(counts: &CommentCounts, change_requests: usize) -> (&'static str, &'static str) {
+fn verdict(counts: &CommentCounts, change_requests: usize) -> (CommentsVerdict, &'static str) {
     if counts.outstanding + change_requests > 0 {
-        ("outstanding", "Not everything is addressed")
+        (CommentsVerdict::Outstanding, "Not everything is addressed")
     } else if counts.unclear > 0 {
-        ("unclear", "Some comments need a look")
+        (CommentsVerdict::Unclear, "Some comments need a look")
     } else if counts.total > 0 {
-        ("all-addressed", "All comments are addressed")
+        (CommentsVerdict::AllAddressed, "All comments are addressed")
     } else {
-        ("no-comments", "No comments to address")
+        (CommentsVerdict::NoComments, "No comments to address")
     }
 }
 

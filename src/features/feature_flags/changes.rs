@@ -1,12 +1,13 @@
 //! Cutting a diff into changes, and what the path rules say of them.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::diff::{Content, Diff, FileDiff, FileStatus, Hunk, Side};
 use crate::pull::paths::{PathCategory, category, is_media};
 
 /// A hunk, or a whole file that a rule decides or that has no text diff.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct FlagChange<'a> {
     pub id: usize,
     pub path: &'a str,
@@ -31,7 +32,7 @@ pub struct FlagChange<'a> {
 }
 
 /// Whether a change runs only behind a flag.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum GatingStatus {
     Gated,
@@ -41,7 +42,7 @@ pub enum GatingStatus {
 }
 
 /// What decided a change's status.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum GatingSource {
     Rule,

@@ -6,7 +6,7 @@
 mod changes;
 mod evidence;
 mod prompt;
-mod render;
+pub mod render;
 mod spelling;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! The verdict, as markdown and as data.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
@@ -17,7 +18,37 @@ const SECTIONS: [(GatingStatus, &str); 4] = [
     (GatingStatus::NoEffect, "No effect"),
 ];
 
-#[derive(Debug, Default, Serialize)]
+/// The `report` of `feature-flags`.
+#[derive(Serialize, JsonSchema)]
+pub struct FlagsReport<'a> {
+    verdict: FlagsVerdict,
+    /// The counts as a sentence.
+    summary: &'a str,
+    counts: GatingCounts,
+    /// Each flag that gates a change.
+    flags: Vec<FlagUsage<'a>>,
+    /// Every change that was judged.
+    changes: &'a [FlagChange<'a>],
+    model: &'a ModelSummary,
+    /// Whether some of the diff did not fit in the prompt.
+    truncated: bool,
+    /// What could not be loaded.
+    missing: Vec<String>,
+}
+
+/// Whether anything in a pull request runs without a flag.
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+enum FlagsVerdict {
+    Ungated,
+    Unclear,
+    AllGated,
+    NoRuntimeChanges,
+    InsufficientInput,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
 struct GatingCounts {
     total: usize,
     gated: usize,
@@ -27,7 +58,7 @@ struct GatingCounts {
     by_model: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 struct FlagUsage<'a> {
     name: &'a str,
     /// The ids of the changes that are behind this flag.
@@ -72,9 +103,15 @@ pub fn report(
     let report = Report {
         annotations: open.iter().filter_map(|change| annotation(change)).collect(),
         outstanding: open.iter().map(|change| json!(change)).collect(),
-        data: json!({
-            "verdict": verdict, "summary": summary, "counts": counts, "flags": flags(changes), "changes": changes,
-            "model": model_summary, "truncated": is_cut, "missing": missing(diff),
+        data: json!(FlagsReport {
+            verdict,
+            summary: &summary,
+            counts,
+            flags: flags(changes),
+            changes,
+            model: model_summary,
+            truncated: is_cut,
+            missing: missing(diff)
         }),
         brief: match tally(&open_counts) {
             brief if !brief.is_empty() => brief,
@@ -89,22 +126,28 @@ pub fn report(
 
 pub fn insufficient(diff: &Diff, model_summary: &ModelSummary) -> Report {
     let missing = vec![format!("diff: {}", diff.gap.as_deref().unwrap_or("no file has changed."))];
-    let data = json!({
-        "verdict": "insufficient-input", "summary": "There is no diff to judge.", "counts": GatingCounts::default(),
-        "flags": [], "changes": [], "model": model_summary, "truncated": false, "missing": missing,
+    let data = json!(FlagsReport {
+        verdict: FlagsVerdict::InsufficientInput,
+        summary: "There is no diff to judge.",
+        counts: GatingCounts::default(),
+        flags: Vec::new(),
+        changes: &[],
+        model: model_summary,
+        truncated: false,
+        missing: missing.clone()
     });
     Report { data, ..Report::insufficient(missing) }
 }
 
-fn verdict(counts: &GatingCounts, is_cut: bool) -> (&'static str, &'static str) {
+fn verdict(counts: &GatingCounts, is_cut: bool) -> (FlagsVerdict, &'static str) {
     if counts.ungated > 0 {
-        ("ungated", "Some changes run without a flag")
+        (FlagsVerdict::Ungated, "Some changes run without a flag")
     } else if counts.unclear > 0 || is_cut {
-        ("unclear", "Some changes may run without a flag")
+        (FlagsVerdict::Unclear, "Some changes may run without a flag")
     } else if counts.gated > 0 {
-        ("all-gated", "All that runs is behind a flag")
+        (FlagsVerdict::AllGated, "All that runs is behind a flag")
     } else {
-        ("no-runtime-changes", "Nothing here runs")
+        (FlagsVerdict::NoRuntimeChanges, "Nothing here runs")
     }
 }
 

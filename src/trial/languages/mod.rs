@@ -5,11 +5,11 @@ mod node;
 mod python;
 mod rust;
 
+pub use python::HAS_PYTEST;
+
 use super::NewTest;
 use super::tree::{CommitTree, below};
 use crate::pull::paths::{folder_of, name_of, stem_of};
-
-pub use python::HAS_PYTEST;
 
 /// The most test files in one command. More would not fit a command line that a person will read,
 /// or the time limit.
@@ -62,7 +62,7 @@ pub fn new_test(layout: ProjectLayout, test: &NewTest) -> Option<String> {
 }
 
 /// Whether the file's text is needed to choose commands.
-pub fn is_telling(path: &str) -> bool {
+pub fn identifies_a_toolchain(path: &str) -> bool {
     name_of(path) == "package.json"
         || python::is_test(path)
         || go::is_test(path)

@@ -1,6 +1,6 @@
 use super::*;
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_benchmark_is_compared_with_the_base() {
     let repo = Repo::new(&[("times", "building it now\nparse 10\nsort 4\n")]).await;
     let commands =
@@ -12,27 +12,30 @@ async fn a_benchmark_is_compared_with_the_base() {
         ("parse NaN\n", AxisGrade::Unavailable, "at the head, BenchCommand printed no"),
     ] {
         repo.commit(&[("times", times)]).await;
-        let comparison = repo.lab(commands.clone()).await.compare_speed("HEAD~").await;
+        let comparison = repo.checkout(commands.clone()).await.compare_speed("HEAD~").await;
         assert!(comparison.grade == grade && comparison.detail.contains(said), "{comparison:?}");
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn snapshots_are_the_images_that_were_written_and_no_links() {
     let draw = "cp -p source shots/a.png; echo new > b.PNG; ln -s /etc/hosts c.png; ln -s /usr d";
     let files = [("draw", draw), ("source", "one"), ("shots/a.png", "old"), ("logo.png", "logo")];
     let repo = Repo::new(&files).await;
     repo.commit(&[("source", "two")]).await;
-    let lab = repo
-        .lab(SandboxCommands { snapshot: Some(". ./draw".into()), ..SandboxCommands::default() })
+    let checkout = repo
+        .checkout(SandboxCommands {
+            snapshot: Some(". ./draw".into()),
+            ..SandboxCommands::default()
+        })
         .await;
     for (sha, drawn) in [("HEAD~", "one"), ("HEAD", "two")] {
         let expected = [("b.PNG".into(), "new\n".into()), ("shots/a.png".into(), drawn.into())];
-        assert_eq!(lab.snapshots(sha).await, Ok(expected.into()));
+        assert_eq!(checkout.snapshots(sha).await, Ok(expected.into()));
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn snapshots_are_bounded() {
     let repo = Repo::new(&[("a", "")]).await;
     for (command, said) in [
@@ -41,10 +44,13 @@ async fn snapshots_are_bounded() {
         ("truncate -s 1T a.png", "over 128 MiB in all"),
         ("echo no browser; exit 1", "failed (no browser)"),
     ] {
-        let lab = repo
-            .lab(SandboxCommands { snapshot: Some(command.into()), ..SandboxCommands::default() })
+        let checkout = repo
+            .checkout(SandboxCommands {
+                snapshot: Some(command.into()),
+                ..SandboxCommands::default()
+            })
             .await;
-        let why = lab.snapshots("HEAD").await.unwrap_err();
+        let why = checkout.snapshots("HEAD").await.unwrap_err();
         assert!(why.contains(said), "{why}");
     }
 }

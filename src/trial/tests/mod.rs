@@ -53,7 +53,7 @@ impl Repo {
         self.git.run(&commit.split(' ').collect::<Vec<_>>()).await.unwrap();
     }
 
-    async fn lab(&self, commands: SandboxCommands) -> SandboxedCheckout {
+    async fn checkout(&self, commands: SandboxCommands) -> SandboxedCheckout {
         let cache = self.top.path().join("cache");
         SandboxedCheckout::open(&self.git, "HEAD", &commands, &cache, &self.env).await.unwrap()
     }
@@ -77,12 +77,12 @@ impl FixAttempt {
 }
 
 async fn expect(
-    lab: &SandboxedCheckout,
+    checkout: &SandboxedCheckout,
     attempt: FixAttempt,
     status: VerificationStatus,
     said: &str,
 ) -> Verification {
-    let verification = lab.verify(&attempt).await;
+    let verification = checkout.verify(&attempt).await;
     println!("{}", verification.detail);
     assert!(
         verification.status == status && verification.detail.contains(said),
@@ -93,11 +93,15 @@ async fn expect(
 
 /// Callers run these on any thread.
 #[allow(dead_code)]
-fn futures_can_be_sent(repo: &Repo, lab: &SandboxedCheckout, attempt: &FixAttempt) -> impl Send {
+fn futures_can_be_sent(
+    repo: &Repo,
+    checkout: &SandboxedCheckout,
+    attempt: &FixAttempt,
+) -> impl Send {
     (
-        repo.lab(SandboxCommands::default()),
-        lab.verify(attempt),
-        lab.compare_speed(""),
-        lab.snapshots(""),
+        repo.checkout(SandboxCommands::default()),
+        checkout.verify(attempt),
+        checkout.compare_speed(""),
+        checkout.snapshots(""),
     )
 }

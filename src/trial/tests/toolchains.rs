@@ -23,17 +23,17 @@ struct Project<'a> {
 impl Project<'_> {
     async fn try_out(&self, commands: SandboxCommands) -> (Repo, SandboxedCheckout) {
         let repo = Repo::new(self.files).await;
-        let lab = repo.lab(commands).await;
+        let checkout = repo.checkout(commands).await;
         let (path, test) = self.new_test;
         let [right, wrong, broken] = self.lines.map(|line| fix(self.path, 2, line));
-        expect(&lab, right.clone().tested(path, test), Proven, self.runner).await;
+        expect(&checkout, right.clone().tested(path, test), Proven, self.runner).await;
         let unloadable = format!("{test}\n{}", self.unloadable);
         let passing =
-            expect(&lab, right.tested(path, &unloadable), TestsPass, "does not load").await;
+            expect(&checkout, right.tested(path, &unloadable), TestsPass, "does not load").await;
         assert_eq!(passing.passed, Some(1));
-        assert_eq!(expect(&lab, wrong, Failed, "breaks tests").await.failed, Some(1));
-        expect(&lab, broken, Failed, "does not compile").await;
-        (repo, lab)
+        assert_eq!(expect(&checkout, wrong, Failed, "breaks tests").await.failed, Some(1));
+        expect(&checkout, broken, Failed, "does not compile").await;
+        (repo, checkout)
     }
 }
 
@@ -45,15 +45,17 @@ fn is_missing(program: &str) -> bool {
     is_missing
 }
 
+/// CI has every tool, so there a test that cannot run has failed.
 fn skip(why: &str) {
+    assert!(Environment::current().get("CI").is_none(), "{why}");
     // Unlike `eprintln!`, this is not captured.
     writeln!(std::io::stderr(), "SKIPPED: {why}").unwrap();
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn rust() {
     let source = "pub fn half(n: i32) -> i32 {\n    n.abs() / 2\n}\n#[test]\nfn even() { assert_eq!(half(4), 2); }\n#[cfg(any())]\nmod off;\n";
-    let (_repo, lab) = Project {
+    let (_repo, checkout) = Project {
         files: &[
             ("Cargo.toml", "[workspace]\nmembers = ['maths']\nresolver = '2'\n"),
             ("maths/Cargo.toml", "[package]\nname = 'maths'\nedition = '2021'\n"),
@@ -72,10 +74,10 @@ async fn rust() {
     .try_out(SandboxCommands::default())
     .await;
     let unbuilt = FixAttempt { with_tests: false, ..fix("maths/src/off.rs", 1, "fn on() {}") };
-    expect(&lab, unbuilt, NotVerified, "does not read maths/src/off.rs").await;
+    expect(&checkout, unbuilt, NotVerified, "does not read maths/src/off.rs").await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn python() {
     let test = |n: i32| {
         format!(
@@ -101,7 +103,7 @@ async fn python() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn go() {
     if is_missing("go") {
         return;
@@ -167,7 +169,7 @@ async fn script(
 
 const REQUIRES: &str = "const assert = require('assert'), { half } = require('../src/half');";
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn node() {
     if !is_missing("node") {
         let prelude = format!("{REQUIRES} const {{ it }} = require('node:test');");
@@ -175,17 +177,17 @@ async fn node() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_module_that_is_not_declared_as_one_is_checked_too() {
     if !is_missing("node") {
         let repo = Repo::new(&[("a.js", "export const a =\n1;\n")]).await;
-        let lab = repo.lab(SandboxCommands::default()).await;
-        expect(&lab, fix("a.js", 2, "2;"), Compiles, "").await;
-        expect(&lab, fix("a.js", 2, "(;"), Failed, "SyntaxError").await;
+        let checkout = repo.checkout(SandboxCommands::default()).await;
+        expect(&checkout, fix("a.js", 2, "2;"), Compiles, "").await;
+        expect(&checkout, fix("a.js", 2, "(;"), Failed, "SyntaxError").await;
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn runners_from_npm() {
     let Some(modules) = Environment::current().path(MODULES) else {
         return skip(&format!("{MODULES} is not set"));
@@ -209,12 +211,13 @@ async fn runners_from_npm() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn packages_in_the_clone_are_seen_and_its_workspace_links_lead_into_the_copy() {
     let repo = Repo::new(&[("package.json", "{}"), ("own/value", "old\n")]).await;
     repo.write(&[("node_modules/dep/value", "dep\n"), ("node_modules/@us/own", "-> ../../own")]);
     let check = "grep -x dep node_modules/dep/value && grep -x new node_modules/@us/own/value";
-    let lab =
-        repo.lab(SandboxCommands { check: Some(check.into()), ..SandboxCommands::default() }).await;
-    expect(&lab, fix("own/value", 1, "new"), Compiles, "").await;
+    let checkout = repo
+        .checkout(SandboxCommands { check: Some(check.into()), ..SandboxCommands::default() })
+        .await;
+    expect(&checkout, fix("own/value", 1, "new"), Compiles, "").await;
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::diff::follow::sheet::{BlockHeading, RowIndex, RowSpan};
+use crate::diff::follow::side_text::{BlockHeading, RowIndex, RowSpan};
 
 /// A row index, with what each of its headings is called in both diffs.
 pub(super) struct NamedRows<'a> {

@@ -5,7 +5,7 @@
 
 use super::VersionComparison;
 use super::landmarks::Landmark;
-use crate::diff::follow::sheet::{IndexedRow, RowIndex, RowSpan, WINDOW, indent_of};
+use crate::diff::follow::side_text::{IndexedRow, RowIndex, RowSpan, WINDOW, indent_of};
 
 /// A landmark near one of two places, where the other place has a different line of the same form.
 struct Mismatch {

@@ -1,0 +1,237 @@
+//! A stored review as it stands now, with every decision and reply since its run applied.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::current_axes::current_axes;
+use super::replies;
+use super::replies::FindingReplies;
+use super::shown::ShownFindings;
+use crate::config::review::ReviewSettings;
+use crate::deep_review::types::decisions::{FindingOverride, ReviewDecisions};
+use crate::deep_review::types::disagreements::Disagreement;
+use crate::deep_review::types::finding::status::StatusChange;
+use crate::deep_review::types::finding::{Finding, FindingRound, USER, status};
+use crate::deep_review::types::review::{RebuttalRuling, ReviewResult};
+use crate::deep_review::types::verdict::VerdictDecision;
+use crate::deep_review::types::{disagreements, verdict};
+use crate::pull::{Comment, Discussion, Metadata, footer};
+use crate::{pull, text};
+
+/// How far a deep review has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ReviewStage {
+    Requested,
+    InProgress,
+    AwaitingApproval,
+    Completed,
+}
+
+/// All that can change without a run.
+#[derive(Clone, Copy)]
+pub struct LiveState<'a> {
+    pub metadata: &'a Metadata,
+    pub discussion: &'a Discussion,
+    pub decisions: &'a ReviewDecisions,
+    pub settings: &'a ReviewSettings,
+}
+
+/// Serialized, it is the protocol's `report`.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct CurrentReview {
+    #[serde(flatten)]
+    pub outcome: VerdictDecision,
+    pub stage: ReviewStage,
+    #[serde(flatten)]
+    pub review: ReviewResult,
+    pub disagreements: Vec<Disagreement>,
+    pub delta: FindingDelta,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+pub struct FindingDelta {
+    pub new: usize,
+    pub still_open: usize,
+    pub fixed: usize,
+}
+
+impl CurrentReview {
+    /// Changes with the verdict, and with anything that decides whether a finding is published.
+    pub fn digest(&self) -> String {
+        let describe = |finding: &Finding| {
+            let Finding { fingerprint, claim, demoted, adopted, .. } = finding;
+            json!([fingerprint, claim.priority, finding.is_confirmed(), demoted.is_some(), adopted])
+                .to_string()
+        };
+        let counting = self.review.findings.iter().filter(|finding| finding.counts());
+        let findings: BTreeSet<String> = counting.map(describe).collect();
+        text::digest(json!([self.outcome.verdict, findings]).to_string(), 32)
+    }
+}
+
+impl<'a> LiveState<'a> {
+    pub fn present(self, mut review: ReviewResult) -> CurrentReview {
+        review.findings = self.current_findings(&review);
+        review.axes = current_axes(&review, self.settings, self.decisions, self.discussion);
+        let of_round = |round| {
+            review
+                .findings
+                .iter()
+                .filter(|finding| finding.counts() && finding.round == round)
+                .count()
+        };
+        let is_done = self.decisions.closed.as_ref() == Some(&review.head_sha)
+            || self.published_at(&review.head_sha).next().is_some();
+        CurrentReview {
+            outcome: verdict::decide(&review.findings, &review.coverage, &review.axes),
+            stage: if is_done { ReviewStage::Completed } else { ReviewStage::AwaitingApproval },
+            disagreements: disagreements::among(&review.findings),
+            delta: FindingDelta {
+                new: of_round(FindingRound::New),
+                still_open: of_round(FindingRound::StillOpen),
+                fixed: review.history.newly_fixed,
+            },
+            review,
+        }
+    }
+
+    /// The review's findings in their order, each with the status that it has now.
+    pub fn current_findings(self, review: &ReviewResult) -> Vec<Finding> {
+        let mut decisions = self.decisions.clone();
+        decisions.apply_commands(&replies::commands(self.discussion));
+        let (replies, published) = (self.replies(), self.published());
+        let shown = self.shown();
+        let mut findings = review.findings.clone();
+        for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
+            decide(finding, &decisions, &replies, self.rulings(review), &shown);
+            finding.published = published.contains(&finding.fingerprint);
+        }
+        let leading: HashMap<String, _> = findings
+            .iter()
+            .filter(|finding| finding.duplicate_of.is_none())
+            .map(|finding| (finding.fingerprint.clone(), finding.standing.clone()))
+            .collect();
+        for finding in &mut findings {
+            let first = finding.duplicate_of.as_ref().and_then(|first| leading.get(first));
+            status::change(
+                finding,
+                first.and_then(|first| first.closing()).unwrap_or(StatusChange::Audit),
+            );
+        }
+        findings
+    }
+
+    /// The findings that the author disputes and no model has ruled on, each with the reply.
+    pub fn rebuttals(self, review: &ReviewResult) -> Vec<(Finding, &'a Comment)> {
+        let replies = self.replies();
+        let disputed = |finding: Finding| {
+            replies.awaiting_a_ruling(&finding, self.rulings(review)).map(|reply| (finding, reply))
+        };
+        self.current_findings(review)
+            .into_iter()
+            .filter(Finding::counts)
+            .filter_map(disputed)
+            .collect()
+    }
+
+    /// My reviews on GitHub that are deep reviews of this head.
+    pub fn published_at(self, head: &str) -> impl Iterator<Item = &'a pull::Review> {
+        self.my_deep_reviews().filter(move |review| review.commit.as_deref() == Some(head))
+    }
+
+    pub fn my_deep_reviews(self) -> impl Iterator<Item = &'a pull::Review> {
+        self.discussion
+            .reviews
+            .known()
+            .iter()
+            .filter(|review| review.comment.mine && review.is_deep_review())
+    }
+
+    /// My approval or change request that GitHub still counts.
+    pub fn my_standing_review(self) -> Option<pull::ReviewState> {
+        self.discussion
+            .standing_reviews()
+            .into_iter()
+            .find(|review| review.comment.mine)
+            .map(|review| review.state)
+    }
+
+    /// Whether the discussion answers an id under which it shows no finding, so that nobody can say
+    /// what was meant.
+    pub fn answers_an_unknown_finding(self, fingerprint: &str) -> bool {
+        let commands = replies::commands(self.discussion);
+        let is_answered = commands.iter().any(|command| command.fingerprint == fingerprint)
+            || self.replies().cites(fingerprint);
+        is_answered && !self.shown().has(fingerprint)
+    }
+
+    fn published(self) -> HashSet<String> {
+        self.review_posts().filter_map(|post| footer::read(&post.body)).flatten().collect()
+    }
+
+    fn shown(self) -> ShownFindings<'a> {
+        let conversation = self.discussion.conversation.known().iter();
+        let believed = conversation.filter(move |post| self.is_believed(post));
+        ShownFindings::in_posts(self.review_posts().chain(believed))
+    }
+
+    /// The first comments of threads and the bodies of reviews, as far as they are believed.
+    fn review_posts(self) -> impl Iterator<Item = &'a Comment> {
+        let roots = self.discussion.threads.known().iter().map(|thread| &thread.root);
+        let bodies = self.discussion.reviews.known().iter().map(|review| &review.comment);
+        roots.chain(bodies).filter(move |post| self.is_believed(post))
+    }
+
+    /// A teammate's crs or a CI job counts too. A stranger's footer does not, or it could hush a finding.
+    fn is_believed(self, post: &Comment) -> bool {
+        post.mine
+            || (post.by_maintainer || post.author.bot) && !post.author.is(&self.metadata.author)
+    }
+
+    fn replies(self) -> FindingReplies<'a> {
+        FindingReplies::new(self.metadata, self.discussion, self.settings)
+    }
+
+    /// An acceptance holds only for the head that it was judged at.
+    fn rulings(self, review: &ReviewResult) -> &[RebuttalRuling] {
+        if review.head_sha == self.metadata.head_sha { &review.history.rulings } else { &[] }
+    }
+}
+
+fn decide(
+    finding: &mut Finding,
+    decisions: &ReviewDecisions,
+    replies: &FindingReplies<'_>,
+    rulings: &[RebuttalRuling],
+    shown: &ShownFindings<'_>,
+) {
+    let is_what_others_saw = !shown.has_another_under_the_id_of(finding);
+    let decision = decisions.on(&finding.fingerprint);
+    (finding.pinned, finding.adopted) =
+        (decision.word == Some(FindingOverride::Pinned), decision.draft.is_some());
+    finding.supplied_by =
+        decisions.supplied.get(&finding.fingerprint).copied().filter(|_| !finding.pinned);
+    if decision.confirmed {
+        status::change(finding, StatusChange::Confirm(USER));
+    }
+    if let Some(FindingOverride::Dismissed(because)) = &decision.word
+        && decision
+            .dismissed_as
+            .map_or(is_what_others_saw, |priority| priority <= finding.claim.priority)
+    {
+        status::change(finding, StatusChange::Dismiss(because));
+    }
+    if decision.resolved.as_ref() == Some(&finding.trace.filed_at) && !finding.pinned {
+        status::change(finding, StatusChange::Resolve("Resolved by you"));
+    }
+    if is_what_others_saw && let Some(because) = replies.clearing(finding, rulings) {
+        status::change(finding, StatusChange::Answer(&because));
+    }
+}

@@ -1,0 +1,84 @@
+//! The axes as they stand now: three read off the findings, and the measured ones with their gates.
+
+use super::replies;
+use crate::config::review::{AxisName, FindingCategory, ReviewSettings};
+use crate::deep_review::types::axes::{AxisResult, AxisResults};
+use crate::deep_review::types::decisions::ReviewDecisions;
+use crate::deep_review::types::finding::{Finding, Priority};
+use crate::deep_review::types::review::ReviewResult;
+use crate::deep_review::types::wording;
+use crate::features::report::tally;
+use crate::pull::Discussion;
+use crate::trial::AxisGrade;
+
+/// All six as they stand  `review` has today's statuses.
+pub fn current_axes(
+    review: &ReviewResult,
+    settings: &ReviewSettings,
+    decisions: &ReviewDecisions,
+    discussion: &Discussion,
+) -> AxisResults {
+    let mut axes = review.axes.clone();
+    for (name, axis) in &mut axes {
+        axis.gated = settings.gated_axes.contains(name);
+        axis.accepted = axis.verdict == AxisGrade::Fail
+            && (decisions.accepted_axes.get(name) == Some(&review.head_sha)
+                || replies::accepts(discussion, *name, &review.head_sha));
+        if axis.accepted {
+            axis.verdict = AxisGrade::Warn;
+        }
+    }
+    let of = |categories: &[FindingCategory]| -> Vec<&Finding> {
+        let weighs = |finding: &&Finding| finding.bears_on_the_verdict();
+        review
+            .findings
+            .iter()
+            .filter(weighs)
+            .filter(|finding| categories.contains(&finding.claim.category))
+            .collect()
+    };
+    let (bugs, holes) = (
+        of(&[FindingCategory::Correctness, FindingCategory::Stability]),
+        of(&[FindingCategory::Security, FindingCategory::Secrets]),
+    );
+    if !review.cohorts.is_empty() {
+        axes.insert(AxisName::Correctness, from_findings(&bugs, review));
+    }
+    if review.security_was_read || !holes.is_empty() {
+        axes.insert(AxisName::Security, from_findings(&holes, review));
+    }
+    axes.extend(
+        test_gap(&of(&[FindingCategory::Tests]), review).map(|axis| (AxisName::TestGap, axis)),
+    );
+    axes
+}
+
+fn from_findings(findings: &[&Finding], review: &ReviewResult) -> AxisResult {
+    match findings.iter().map(|finding| finding.claim.priority).min() {
+        Some(worst) => {
+            let verdict = if worst <= Priority::P1 { AxisGrade::Fail } else { AxisGrade::Warn };
+            AxisResult::new(verdict, wording::counts(findings.iter().copied()) + ".", Vec::new())
+        }
+        None if review.is_complete() => AxisResult::new(AxisGrade::Pass, "No finding.", Vec::new()),
+        None => AxisResult::new(AxisGrade::Partial, "No finding in what was read.", Vec::new()),
+    }
+}
+
+/// It never fails: the graph cannot see a test that reaches code through injection or a subprocess.
+fn test_gap(findings: &[&Finding], review: &ReviewResult) -> Option<AxisResult> {
+    let indexed = || review.cohorts.iter().filter(|cohort| !cohort.by_path);
+    let untested: Vec<String> = indexed()
+        .filter(|cohort| !cohort.tested)
+        .map(|cohort| format!("No test refers to {}", cohort.title))
+        .collect();
+    let detail = tally(&[
+        (findings.len(), "filed about tests"),
+        (untested.len(), "of the cohorts without a test"),
+    ]);
+    match detail.as_str() {
+        "" => indexed()
+            .next()
+            .map(|_| AxisResult::new(AxisGrade::Pass, "A test refers to each cohort.", Vec::new())),
+        _ => Some(AxisResult::new(AxisGrade::Warn, detail + ".", untested)),
+    }
+}

@@ -1,0 +1,8 @@
+//! What has happened since a review ran: commands, replies, and what a repository has taught.
+
+pub mod current;
+pub mod current_axes;
+pub mod feedback;
+pub mod replies;
+pub mod shown;
+pub mod stacked;

@@ -1,0 +1,181 @@
+//! What the discussion says about findings: maintainers' orders, and replies that clear one.
+
+use std::collections::BTreeSet;
+
+use crate::config::review::{AxisName, DismissPolicy, ReviewSettings};
+use crate::deep_review::types::decisions::{FindingOverride, SlashCommand};
+use crate::deep_review::types::finding::Finding;
+use crate::deep_review::types::review::RebuttalRuling;
+use crate::pull::footer::FINGERPRINT_DIGITS;
+use crate::pull::markers::{COMMAND_VERBS, is_ci_comment};
+use crate::pull::{Comment, Discussion, Metadata, footer};
+use crate::text;
+use crate::text::{Keyword, markdown};
+
+/// A reply with one of these accepts the finding, whatever it cites.
+const AGREEMENT: [&str; 6] =
+    ["good catch", "nice catch", "great catch", "will fix", "i'll fix", "we'll fix"];
+
+/// A comment that cites a finding in its writer's own words.
+pub struct FindingReply<'a> {
+    pub comment: &'a Comment,
+    cites: Vec<String>,
+    by_author: bool,
+}
+
+pub struct FindingReplies<'a> {
+    replies: Vec<FindingReply<'a>>,
+    settings: &'a ReviewSettings,
+}
+
+/// Maintainers' orders about findings, oldest first.
+pub fn commands(discussion: &Discussion) -> Vec<SlashCommand> {
+    let given = command_lines(discussion).into_iter().filter(|(comment, ..)| comment.by_maintainer);
+    let mut orders: Vec<SlashCommand> = given
+        .filter_map(|(comment, line, metadata)| parse_command(&line, comment, metadata.as_deref()))
+        .collect();
+    orders.sort_by_key(|order| order.at);
+    orders
+}
+
+/// Whether a maintainer has said `/accept <axis> <commit>` of this head. It must name the commit,
+/// or it would also accept whatever is pushed next.
+pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
+    command_lines(discussion).iter().any(|(comment, line, _)| {
+        let words: Vec<&str> = line.split_whitespace().map(|word| word.trim_matches(['`', ',', '.', ':'])).collect();
+        matches!(words[..], ["/accept", name, commit, ..] if comment.by_maintainer && name == axis.word() && commit.len() >= 7 && head.starts_with(commit))
+    })
+}
+
+/// Who has given an order that is ignored, since they may not write to the repository.
+pub fn ignored_commanders(discussion: &Discussion) -> BTreeSet<String> {
+    command_lines(discussion)
+        .iter()
+        .filter(|(comment, ..)| !comment.by_maintainer)
+        .map(|(comment, ..)| comment.author.to_string())
+        .collect()
+}
+
+/// Each line that gives an order in its writer's own words, with the one finding that its thread is about.
+fn command_lines(discussion: &Discussion) -> Vec<(&Comment, String, Option<String>)> {
+    let threads = discussion.threads.known().iter().flat_map(|thread| {
+        let metadata = footer::read(&thread.root.body)
+            .filter(|cited| cited.len() == 1)
+            .and_then(|mut cited| cited.pop());
+        thread.comments().map(move |comment| (comment, metadata.clone()))
+    });
+    let reviews = discussion.reviews.known().iter().map(|review| &review.comment);
+    let comments = threads.chain(
+        discussion.conversation.known().iter().chain(reviews).map(|comment| (comment, None)),
+    );
+    let mut lines = Vec::new();
+    for (comment, metadata) in comments.filter(|(comment, _)| {
+        COMMAND_VERBS.iter().any(|verb| comment.body.contains(verb)) && !is_ours(comment)
+    }) {
+        let words = markdown::own_words(&comment.body);
+        let is_order = |line: &&str| {
+            line.split_whitespace().next().is_some_and(|first| COMMAND_VERBS.contains(&first))
+        };
+        lines.extend(
+            words.lines().filter(is_order).map(|line| (comment, line.to_owned(), metadata.clone())),
+        );
+    }
+    lines
+}
+
+/// In the thread of one finding, the order need not name it.
+fn parse_command(line: &str, comment: &Comment, metadata: Option<&str>) -> Option<SlashCommand> {
+    let (verb, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+    let (first, after) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
+    let named = first.trim_matches(['`', ',', '.', ':']).trim_start_matches("id:").to_lowercase();
+    let is_id =
+        named.len() == FINGERPRINT_DIGITS && named.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let (fingerprint, reason) = if is_id { (named, after) } else { (metadata?.to_owned(), rest) };
+    let word = match verb {
+        "/dismiss" => FindingOverride::dismissed(&comment.author.to_string(), reason),
+        "/undismiss" => FindingOverride::Pinned,
+        _ => return None,
+    };
+    Some(SlashCommand { fingerprint, word, at: comment.created_at })
+}
+
+/// What we publish cites its findings, and often under a maintainer's name.
+fn is_ours(comment: &Comment) -> bool {
+    footer::read(&comment.body).is_some() || is_ci_comment(&comment.body)
+}
+
+impl<'a> FindingReplies<'a> {
+    pub fn new(
+        metadata: &Metadata,
+        discussion: &'a Discussion,
+        settings: &'a ReviewSettings,
+    ) -> Self {
+        let read = |comment: &'a Comment| {
+            let words = markdown::own_words(&comment.body).to_lowercase();
+            let disputes = !words.contains("/undismiss")
+                && !AGREEMENT.iter().any(|phrase| words.contains(phrase));
+            disputes.then(|| FindingReply {
+                comment,
+                cites: footer::citations(&words),
+                by_author: comment.author.is(&metadata.author),
+            })
+        };
+        let may_cite = |comment: &&Comment| {
+            settings.dismiss != DismissPolicy::Never
+                && comment.body.to_lowercase().contains("id:")
+                && !is_ours(comment)
+        };
+        Self {
+            replies: discussion.comments().filter(may_cite).filter_map(read).collect(),
+            settings,
+        }
+    }
+
+    pub fn cites(&self, fingerprint: &str) -> bool {
+        self.replies.iter().any(|reply| reply.cites.iter().any(|cited| cited == fingerprint))
+    }
+
+    /// The one rule for "cleared", for the prompt and the report alike. It gives who cleared it.
+    /// `rulings` must be those of the head in question.
+    pub fn clearing(&self, finding: &Finding, rulings: &[RebuttalRuling]) -> Option<String> {
+        self.metadata(finding).find_map(|reply| {
+            let author = &reply.comment.author;
+            if reply.comment.by_maintainer {
+                return Some(format!(
+                    "Answered by {author}: {}",
+                    text::excerpt(&markdown::own_words(&reply.comment.body), 200)
+                ));
+            }
+            let ruling = rulings.iter().find(|ruling| {
+                self.is_rebuttal(reply) && ruling.accepted && ruling.is_on(finding, reply.comment)
+            })?;
+            Some(format!("Answered by {author}, and a model agreed: {}", ruling.reason))
+        })
+    }
+
+    /// The author's latest reply to a finding, if a model has yet to rule on it.
+    pub fn awaiting_a_ruling(
+        &self,
+        finding: &Finding,
+        rulings: &[RebuttalRuling],
+    ) -> Option<&'a Comment> {
+        let latest = self
+            .metadata(finding)
+            .filter(|reply| self.is_rebuttal(reply))
+            .max_by_key(|reply| reply.comment.created_at)?;
+        Some(latest.comment)
+            .filter(|comment| !rulings.iter().any(|ruling| ruling.is_on(finding, comment)))
+    }
+
+    /// None for a finding that no reply can clear.
+    fn metadata(&self, finding: &Finding) -> impl Iterator<Item = &FindingReply<'a>> {
+        let can_be_cleared = !finding.pinned && !finding.is_protected(self.settings);
+        self.replies
+            .iter()
+            .filter(move |reply| can_be_cleared && reply.cites.contains(&finding.fingerprint))
+    }
+
+    fn is_rebuttal(&self, reply: &FindingReply<'_>) -> bool {
+        self.settings.dismiss == DismissPolicy::Adjudicated && reply.by_author
+    }
+}

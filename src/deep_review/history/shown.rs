@@ -1,0 +1,82 @@
+//! What GitHub shows under each finding's id.
+//!
+//! An id is made from a finding's code, so two homes can give one id to a nit and to a grave defect on
+//! the same line. A maintainer who answers an id means the finding that they could read there.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::deep_review::types::finding::{Finding, Priority};
+use crate::pull::markers::is_ci_comment;
+use crate::pull::{Comment, footer};
+use crate::text::Keyword;
+use crate::text::similarity::WordStems;
+
+/// How a finding begins, in a comment on its lines, in a review's body and in a CI job's comment.
+static HEADLINE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?m)^(?:- )?\*\*(?:\d+\. )?(P[0-3])\*\* (?:`[^`]*` )?").ok());
+
+pub struct ShownFindings<'a>(HashMap<String, Vec<ShownFinding<'a>>>);
+
+#[derive(Clone, Copy)]
+struct ShownFinding<'a> {
+    priority: Priority,
+    /// From its title to the next finding.
+    text: &'a str,
+}
+
+impl<'a> ShownFindings<'a> {
+    /// Reads the posts whose word is believed.
+    pub fn in_posts(posts: impl Iterator<Item = &'a Comment>) -> Self {
+        let mut by_id: HashMap<String, Vec<ShownFinding<'a>>> = HashMap::new();
+        for post in posts {
+            if is_ci_comment(&post.body) {
+                for finding in findings_in(&post.body) {
+                    if let Some(id) = footer::citations(finding.text).into_iter().next() {
+                        by_id.entry(id).or_default().push(finding);
+                    }
+                }
+            }
+            // A footer does not say which of its ids is which of the findings above it.
+            for id in footer::read(&post.body).unwrap_or_default() {
+                by_id.entry(id).or_default().extend(findings_in(&post.body));
+            }
+        }
+        Self(by_id)
+    }
+
+    pub fn has(&self, fingerprint: &str) -> bool {
+        self.0.get(fingerprint).is_some_and(|shown| !shown.is_empty())
+    }
+
+    /// Whether all that is shown under the finding's id is milder than it, or another defect.
+    pub fn has_another_under_the_id_of(&self, finding: &Finding) -> bool {
+        let mut shown = self.0.get(&finding.fingerprint).into_iter().flatten();
+        self.has(&finding.fingerprint) && !shown.any(|shown| shown.covers(finding))
+    }
+}
+
+impl ShownFinding<'_> {
+    fn covers(&self, Finding { claim, .. }: &Finding) -> bool {
+        let headline = self.text.lines().next().unwrap_or_default();
+        let title = headline.split(" · ").next().unwrap_or_default();
+        let is_same_defect = title.starts_with(&claim.title)
+            || WordStems::of(title).says_the_same(&WordStems::of(&claim.title))
+            || WordStems::of(self.text).says_the_same(&claim.words());
+        self.priority <= claim.priority && is_same_defect
+    }
+}
+
+fn findings_in(body: &str) -> Vec<ShownFinding<'_>> {
+    let headlines: Vec<_> =
+        HEADLINE.iter().flat_map(|pattern| pattern.captures_iter(body)).collect();
+    let starts = headlines.iter().map(|headline| headline.get_match().start());
+    let ends = starts.skip(1).chain([body.len()]);
+    let findings = headlines.iter().zip(ends).filter_map(|(headline, end)| {
+        let priority = Priority::parse_word(&headline[1]).ok()?;
+        Some(ShownFinding { priority, text: &body[headline.get_match().end()..end] })
+    });
+    findings.collect()
+}

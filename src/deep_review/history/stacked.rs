@@ -1,0 +1,129 @@
+//! A finding that something is missing, where a pull request stacked on this one supplies it.
+//!
+//! This softens a verdict, so the rule is narrow: the finding must name the thing, and the other
+//! pull request must add it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::config::review::{FindingCategory, ReviewSettings};
+use crate::deep_review::types::finding::{Finding, FindingClaim};
+use crate::diff::{Diff, FileDiff, FileStatus};
+use crate::pull::paths;
+
+static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let words = r"missing|lacks?|undefined|untested|no tests?|(not|never) (defined|implemented|tested|covered|added)|does not exist";
+    Regex::new(&format!(r"(?i)\b({words})\b")).ok()
+});
+
+/// A word that can only be a name in code: in backticks, with a call's bracket, or of several parts.
+static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"`([\w./-]{3,})(?:\(\))?`|\b(\w{3,})\(|\b([\w/-]+[_.]\w[\w./-]*\w|[A-Za-z][a-z]+[A-Z]\w+)\b").ok()
+});
+
+const DEFINING: [&str; 11] = [
+    "def",
+    "fn",
+    "func",
+    "function",
+    "class",
+    "struct",
+    "enum",
+    "trait",
+    "interface",
+    "type",
+    "const",
+];
+
+pub fn says_missing(finding: &Finding, settings: &ReviewSettings) -> bool {
+    finding.counts()
+        && !finding.pinned
+        && !finding.is_protected(settings)
+        && MISSING.as_ref().is_some_and(|words| words.is_match(&finding.claim.title))
+}
+
+pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
+    let names = names_in(&claim.wording());
+    if claim.category == FindingCategory::Tests {
+        let stem = paths::stem_of(claim.path());
+        let is_about_it = |word: &str| {
+            if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
+        };
+        let mut tests = stacked
+            .files
+            .iter()
+            .filter(|file| paths::category(&file.path) == Some(paths::PathCategory::Test));
+        return tests.any(|file| added_words(file).into_iter().flatten().any(is_about_it));
+    }
+    let mut named = names_in(&claim.title);
+    named.retain(|name| is_what_is_missing(name, &claim.title));
+    stacked.files.iter().any(|file| {
+        let is_the_file = |name: &String| {
+            file.status == FileStatus::Added
+                && (file.path == *name || file.path.ends_with(&format!("/{name}")))
+        };
+        let defines = |words: Vec<&str>| {
+            words
+                .windows(2)
+                .any(|pair| DEFINING.contains(&pair[0]) && named.iter().any(|name| name == pair[1]))
+        };
+        let redefines = |name: &String| {
+            file.hunks().iter().flat_map(|hunk| hunk.lines()).any(|line| {
+                line.old.is_some()
+                    && line.raw.contains(name.as_str())
+                    && DEFINING.iter().any(|word| line.raw.contains(&format!("{word} {name}")))
+            })
+        };
+        named.iter().any(is_the_file)
+            || added_words(file).into_iter().any(defines) && !named.iter().any(redefines)
+    })
+}
+
+/// True of "`lookup` is missing", and not of "`lookup` is missing a check" or "Missing check of `lookup`".
+fn is_what_is_missing(name: &str, title: &str) -> bool {
+    let filler = r"(\W+(a|an|the|is|are|but|still|called|used|imported|function|method|helper|class|type|constant|name|module|file|definition|implementation|of|for))*\W+";
+    let absent = "(missing|undefined|(not|never) (defined|implemented|added)|does not exist)";
+    let end = r"\s*($|[.,;:(]|(from|in|anywhere|yet|here|and|so)\b)";
+    let name = regex::escape(name);
+    Regex::new(&format!(r"(?i)\b{absent}{filler}{name}|{name}{filler}{absent}{end}"))
+        .is_ok_and(|said| said.is_match(title))
+}
+
+fn names_in(text: &str) -> Vec<String> {
+    let found = NAME.iter().flat_map(|name| name.captures_iter(text));
+    found
+        .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str().to_owned()))
+        .collect()
+}
+
+/// Of each added line.
+fn added_words(file: &FileDiff) -> Vec<Vec<&str>> {
+    let added = file.hunks().iter().flat_map(|hunk| hunk.lines()).filter(|line| line.old.is_none());
+    added
+        .map(|line| {
+            line.text()
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|word| !word.is_empty())
+                .collect()
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_what_is_missing;
+
+    #[test]
+    fn a_name_must_itself_be_what_is_missing() {
+        for (title, expected) in [
+            ("`lookup` is not defined", true),
+            ("lookup() is called but never defined, so checkout fails", true),
+            ("Missing implementation of `lookup`", true),
+            ("`lookup` is missing a check", false),
+            ("Missing None check on the result of `lookup`", false),
+        ] {
+            assert_eq!(is_what_is_missing("lookup", title), expected, "{title}");
+        }
+    }
+}

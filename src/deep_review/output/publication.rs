@@ -1,0 +1,309 @@
+//! What publishing a review would send. Nothing here sends it.
+
+use super::comment;
+use super::comment::{InlineComment, SecretMasker, paragraphs};
+use super::sections::{closing, section, summary};
+use crate::config::review::ReviewVerdict;
+use crate::deep_review::code::anchor;
+use crate::deep_review::history::current::{CurrentReview, LiveState};
+use crate::deep_review::types::finding::{Finding, Priority};
+use crate::deep_review::types::review::ReviewResult;
+use crate::deep_review::types::{verdict, wording};
+use crate::diff::{Anchor, Diff};
+use crate::features::report::tally;
+use crate::pull::{ReviewState, Thread, footer};
+use crate::text::{Keyword, markdown};
+use crate::{pull, text, trial};
+
+/// Of findings in full, so that the rest of a body always fits in GitHub's 65,536 characters.
+const FINDINGS_BYTES: usize = 36_000;
+const LISTED_AGAIN: usize = 30;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct PublishChoices {
+    pub include_unconfirmed: bool,
+    pub approve: bool,
+    /// Today's diff is not the one that was reviewed, which a new base can bring about too.
+    pub has_another_diff: bool,
+}
+
+/// The pull request's diff at the reviewed head, and as it is now.
+#[derive(Clone, Copy)]
+pub struct ReviewedAndCurrent<'a> {
+    pub reviewed: &'a Diff,
+    pub current: &'a Diff,
+}
+
+pub struct Publication {
+    pub event: pull::ReviewEvent,
+    pub body: String,
+    /// With every finding in full, for when GitHub refuses a comment's place.
+    pub whole_body: String,
+    pub remarks: Vec<InlineComment>,
+    /// Our threads whose finding is fixed or whose line is gone.
+    pub resolves: Vec<String>,
+    pub warnings: Vec<String>,
+    /// It has a finding that GitHub does not have yet.
+    pub has_news: bool,
+}
+
+/// What became of a thread of ours.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum ThreadOutcome {
+    ResolvedByAPerson,
+    Obsolete,
+    Fixed,
+    StillValid,
+}
+
+/// The findings that a body tells of.
+struct PublicationContents<'a> {
+    presented: &'a CurrentReview,
+    masker: &'a SecretMasker<'a>,
+    /// To be sent now, masked.
+    fresh: Vec<Finding>,
+    /// On GitHub already.
+    known: Vec<Finding>,
+    fates: Vec<(&'a Thread, ThreadOutcome)>,
+}
+
+pub fn prepare(
+    presented: &CurrentReview,
+    now: LiveState<'_>,
+    diffs: ReviewedAndCurrent<'_>,
+    choices: PublishChoices,
+    masker: &SecretMasker<'_>,
+) -> Publication {
+    let live = || presented.review.findings.iter().filter(|finding| finding.counts());
+    let (due, unconfirmed): (Vec<&Finding>, Vec<&Finding>) = live()
+        .filter(|finding| finding.demoted.is_none() && !finding.published && !finding.adopted)
+        .partition(|finding| finding.is_confirmed() || choices.include_unconfirmed);
+    let mut room = FINDINGS_BYTES;
+    let (fitting, waiting): (Vec<&Finding>, Vec<&Finding>) = due.into_iter().partition(|finding| {
+        room.checked_sub(comment::in_full(finding).len() + 200).map(|left| room = left).is_some()
+    });
+    let placed = fitting
+        .iter()
+        .filter(|finding| place_now(finding, diffs).is_some())
+        .map(|finding| masker.finding(finding));
+    let remarks = comment::group(placed.collect(), diffs.reviewed);
+    let contents = PublicationContents {
+        fresh: fitting.into_iter().map(|finding| masker.finding(finding)).collect(),
+        known: live()
+            .filter(|finding| finding.published)
+            .map(|finding| masker.finding(finding))
+            .collect(),
+        fates: fates(presented, now),
+        presented,
+        masker,
+    };
+    let obstacle = obstacle_to_approving(presented, now, choices);
+    let event = contents.event(now, choices.approve && obstacle.is_none());
+    let is_quiet = event == pull::ReviewEvent::Approve && now.settings.quiet_approve;
+    let body = |remarks: &[InlineComment]| {
+        if is_quiet { quiet_approval(&presented.review) } else { contents.body(remarks) }
+    };
+    let resolves: Vec<String> = contents
+        .fates
+        .iter()
+        .filter(|(_, fate)| matches!(fate, ThreadOutcome::Obsolete | ThreadOutcome::Fixed))
+        .map(|(thread, _)| thread.id.clone())
+        .collect();
+    let counted = |number: usize, noun: &str, what: &str| {
+        (number > 0).then(|| format!("{} {what}.", text::count(number, noun)))
+    };
+    let (reviewed, head) = (&presented.review.head_sha, &now.metadata.head_sha);
+    let warnings = [
+        (reviewed != head).then(|| format!("The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that.")),
+        obstacle.filter(|_| choices.approve).map(|why| format!("This does not approve: {why}.")),
+        (event == pull::ReviewEvent::Comment && now.my_standing_review() == Some(ReviewState::ChangesRequested))
+            .then(|| "Your earlier request for changes still stands, until you approve or someone dismisses it.".into()),
+        (event == pull::ReviewEvent::Approve && has_my_own_change_request(now))
+            .then(|| "This approval replaces the request for changes that you wrote yourself.".into()),
+        counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
+        counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
+        counted(resolves.len(), "thread", "of ours will be resolved, as fixed or obsolete"),
+    ];
+    Publication {
+        event,
+        body: body(&remarks),
+        whole_body: body(&[]),
+        has_news: !contents.fresh.is_empty(),
+        warnings: warnings.into_iter().flatten().collect(),
+        remarks,
+        resolves,
+    }
+}
+
+/// Where its lines are today, if the reviewed diff has the code that it was filed on there.
+pub fn place_now(
+    finding: &Finding,
+    ReviewedAndCurrent { reviewed, current }: ReviewedAndCurrent<'_>,
+) -> Option<Anchor> {
+    let then = reviewed.anchor(finding.claim.path(), Some(finding.claim.span()?)).ok()?;
+    let code = reviewed.text(&then);
+    if anchor::squeeze(&code) != anchor::squeeze(&finding.trace.code) {
+        return None;
+    }
+    // Its suggestion would undo a change of indentation.
+    reviewed.follow(&then, current).filter(|now| current.text(now) == code)
+}
+
+fn has_my_own_change_request(now: LiveState<'_>) -> bool {
+    now.discussion.standing_reviews().into_iter().any(|review| {
+        review.comment.mine
+            && review.state == ReviewState::ChangesRequested
+            && !review.is_deep_review()
+    })
+}
+
+fn obstacle_to_approving(
+    presented: &CurrentReview,
+    now: LiveState<'_>,
+    choices: PublishChoices,
+) -> Option<&'static str> {
+    let has_findings = presented
+        .review
+        .findings
+        .iter()
+        .any(|finding| finding.counts() && finding.demoted.is_none());
+    let obstacles = [
+        (now.metadata.mine, "the pull request is your own"),
+        (presented.review.head_sha != now.metadata.head_sha, "the head has moved since the review"),
+        (choices.has_another_diff, "a new base has changed the diff since the review"),
+        (presented.outcome.verdict != ReviewVerdict::Ship, "the verdict is not Ship"),
+        (has_findings, "there are open findings"),
+    ];
+    obstacles.into_iter().find_map(|(is_there, why)| is_there.then_some(why))
+}
+
+fn fates<'a>(
+    CurrentReview { review, .. }: &CurrentReview,
+    now: LiveState<'a>,
+) -> Vec<(&'a Thread, ThreadOutcome)> {
+    let fate = |thread: &'a Thread| {
+        let cited = footer::read(&thread.root.body)
+            .filter(|cited| thread.root.mine && !cited.is_empty())?;
+        let is_among = |findings: &[Finding], id: &String| {
+            findings.iter().any(|finding| finding.fingerprint == *id && finding.standing.is_live())
+        };
+        let fate = match thread.resolved? {
+            true => ThreadOutcome::ResolvedByAPerson,
+            // A review of an older head cannot say what has become of the code since.
+            _ if review.head_sha != now.metadata.head_sha
+                || cited.iter().any(|id| is_among(&review.findings, id)) =>
+            {
+                ThreadOutcome::StillValid
+            }
+            _ if cited.iter().any(|id| is_among(&review.history.fixed, id)) => ThreadOutcome::Fixed,
+            _ if thread.outdated => ThreadOutcome::Obsolete,
+            _ => return None,
+        };
+        Some((thread, fate))
+    };
+    now.discussion.threads.known().iter().filter_map(fate).collect()
+}
+
+fn quiet_approval(review: &ReviewResult) -> String {
+    footer::after(&format!("Ship: nothing to raise in {:.7}.", review.head_sha))
+}
+
+impl PublicationContents<'_> {
+    fn told(&self) -> impl Iterator<Item = &Finding> {
+        self.fresh.iter().chain(&self.known)
+    }
+
+    /// What the author is not shown asks nothing of them.
+    fn event(&self, now: LiveState<'_>, approves: bool) -> pull::ReviewEvent {
+        match verdict::decide(self.told(), &[], &self.presented.review.axes).verdict {
+            _ if approves => pull::ReviewEvent::Approve,
+            verdict if verdict >= now.settings.request_changes_on && !now.metadata.mine => {
+                pull::ReviewEvent::RequestChanges
+            }
+            _ => pull::ReviewEvent::Comment,
+        }
+    }
+
+    /// The findings that are not in `remarks` stand in it in full.
+    fn body(&self, remarks: &[InlineComment]) -> String {
+        let review = &self.presented.review;
+        let is_inline = |finding: &Finding| {
+            remarks
+                .iter()
+                .flat_map(|remark| &remark.findings)
+                .any(|inline| inline.fingerprint == finding.fingerprint)
+        };
+        let sections = Priority::ALL.iter().map(|priority| {
+            let of_it = |finding: &&Finding| finding.claim.priority == *priority;
+            let (inline, apart): (Vec<&Finding>, Vec<&Finding>) =
+                self.fresh.iter().filter(of_it).partition(|finding| is_inline(finding));
+            let listed =
+                inline.iter().map(|finding| format!("- {}", wording::headline(&finding.claim)));
+            let again =
+                self.known.iter().take(LISTED_AGAIN).filter(of_it).map(|finding| {
+                    format!("- {} (raised before)", wording::headline(&finding.claim))
+                });
+            section(
+                wording::meaning(*priority),
+                paragraphs(
+                    [listed.chain(again).collect::<Vec<_>>().join("\n")]
+                        .into_iter()
+                        .chain(apart.into_iter().map(comment::in_full)),
+                ),
+            )
+        });
+        let parts = [self.threads(), self.verdict(), summary(review, self.masker)]
+            .into_iter()
+            .chain(sections)
+            .chain([section("Verified", self.verified()), closing(review, self.masker)]);
+        let apart = self
+            .fresh
+            .iter()
+            .filter(|finding| !is_inline(finding))
+            .map(|finding| finding.fingerprint.as_str());
+        format!("{}\n\n{}", markdown::without_mentions(&paragraphs(parts)), footer::write(apart))
+    }
+
+    fn verified(&self) -> String {
+        let count = |status| {
+            self.fresh.iter().filter(|finding| finding.verification.status == status).count()
+        };
+        let counts = tally(&[
+            (count(trial::VerificationStatus::Proven), "proven by a test"),
+            (count(trial::VerificationStatus::TestsPass), "with the tests passing"),
+            (count(trial::VerificationStatus::Compiles), "only compiled"),
+            (count(trial::VerificationStatus::Failed), "failed and withdrawn"),
+        ]);
+        if counts.is_empty() { counts } else { format!("Fixes tried in a sandbox: {counts}.") }
+    }
+
+    fn threads(&self) -> String {
+        let count = |wanted| self.fates.iter().filter(|(_, fate)| *fate == wanted).count();
+        let counts = tally(&[
+            (count(ThreadOutcome::Fixed), "fixed"),
+            (count(ThreadOutcome::Obsolete), "obsolete"),
+            (count(ThreadOutcome::ResolvedByAPerson), "resolved"),
+            (count(ThreadOutcome::StillValid), "still valid"),
+        ]);
+        if counts.is_empty() { counts } else { format!("Earlier comments: {counts}.") }
+    }
+
+    /// It never says Ship of what the report holds, nor Block for what the author is not shown.
+    fn verdict(&self) -> String {
+        let CurrentReview { outcome, review, .. } = self.presented;
+        let by_itself = verdict::decide(self.told(), &review.coverage, &review.axes).verdict;
+        let verdict = by_itself.max(outcome.verdict.min(ReviewVerdict::Hold));
+        let counts = Some(wording::counts(self.told())).filter(|counts| !counts.is_empty());
+        let why = if verdict > by_itself {
+            "\n\nIt is held for findings that are not included here."
+        } else {
+            ""
+        };
+        format!(
+            "## {}\n\n{} · {}{why}",
+            wording::title(verdict),
+            counts.as_deref().unwrap_or("No findings"),
+            wording::size(review)
+        )
+    }
+}

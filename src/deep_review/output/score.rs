@@ -1,0 +1,205 @@
+//! How well a review's findings match the defects that are known to be there.
+
+use serde::{Deserialize, Serialize};
+
+use crate::deep_review::types::finding::{Finding, Priority, ReviewerRole};
+use crate::text::Keyword;
+use crate::text::similarity::WordStems;
+
+/// Lines between a finding and a defect that are still the same place.
+const NEAR_LINES: u32 = 3;
+
+/// Lower than for duplicates, since the place agrees already and a miss here is charged to the model.
+const ALIKE: f64 = 0.2;
+
+/// For 95% intervals.
+const Z: f64 = 1.96;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LabelledDefect {
+    pub path: String,
+    pub line: u32,
+    pub end_line: Option<u32>,
+    pub priority: Option<Priority>,
+    /// If it is given, a finding must say something like it.
+    pub description: Option<String>,
+    /// For people only.
+    pub note: Option<String>,
+}
+
+/// One case's review and its labels.
+pub struct LabelledReview {
+    pub findings: Vec<Finding>,
+    pub defects: Vec<LabelledDefect>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ScoreRow {
+    /// `all`, a priority or a role.
+    pub of: &'static str,
+    pub before_votes: QualityScore,
+    pub after_votes: QualityScore,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct QualityScore {
+    pub findings: usize,
+    pub defects: usize,
+    pub precision: Option<IntervalEstimate>,
+    pub recall: Option<IntervalEstimate>,
+    pub f1: Option<IntervalEstimate>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct IntervalEstimate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+#[derive(Clone, Copy)]
+enum ScoreSlice {
+    All,
+    Of(Priority),
+    By(ReviewerRole),
+}
+
+/// A row for all, then for each priority and role that occurs.
+pub fn rows(trials: &[LabelledReview]) -> Vec<ScoreRow> {
+    let priorities =
+        Priority::ALL.iter().map(|priority| (priority.word(), ScoreSlice::Of(*priority)));
+    let has_filed = |role: &&ReviewerRole| {
+        trials.iter().flat_map(|trial| &trial.findings).any(|finding| finding.role == **role)
+    };
+    let roles =
+        ReviewerRole::ALL.iter().filter(has_filed).map(|role| (role.word(), ScoreSlice::By(*role)));
+    let row = |(of, slice)| ScoreRow {
+        of,
+        before_votes: score(trials, slice, |_| true),
+        after_votes: score(trials, slice, Finding::is_confirmed),
+    };
+    let rows = [("all", ScoreSlice::All)].into_iter().chain(priorities).chain(roles).map(row);
+    rows.filter(|row| row.of == "all" || row.before_votes.findings + row.before_votes.defects > 0)
+        .collect()
+}
+
+/// Only what a reader would be shown counts. A role is credited with its duplicates too.
+fn score(
+    trials: &[LabelledReview],
+    slice: ScoreSlice,
+    passes: fn(&Finding) -> bool,
+) -> QualityScore {
+    let (mut findings, mut right, mut defects, mut found) = (0, 0, 0, 0);
+    for trial in trials {
+        let is_filed_by = |first: &Finding, role| {
+            trial.findings.iter().any(|finding| {
+                finding.role == role
+                    && finding.duplicate_of.as_ref().unwrap_or(&finding.fingerprint)
+                        == &first.fingerprint
+            })
+        };
+        let shown =
+            trial.findings.iter().filter(|finding| finding.demoted.is_none() && passes(finding));
+        let shown: Vec<&Finding> = shown
+            .filter(|finding| !matches!(slice, ScoreSlice::By(role) if !is_filed_by(finding, role)))
+            .collect();
+        let pairs = pair(&shown, &trial.defects);
+        let is_in = |priority: Option<Priority>| !matches!(slice, ScoreSlice::Of(wanted) if priority != Some(wanted));
+        findings += shown.iter().filter(|finding| is_in(Some(finding.claim.priority))).count();
+        right +=
+            pairs.iter().filter(|(finding, _)| is_in(Some(shown[*finding].claim.priority))).count();
+        defects += trial.defects.iter().filter(|defect| is_in(defect.priority)).count();
+        found += pairs.iter().filter(|(_, defect)| is_in(trial.defects[*defect].priority)).count();
+    }
+    let (precision, recall) =
+        (wilson(right as f64, findings as f64), wilson(found as f64, defects as f64));
+    QualityScore {
+        findings,
+        defects,
+        precision,
+        recall,
+        f1: f1(right, findings, found, defects).filter(|_| defects > 0),
+    }
+}
+
+/// Each finding with at most one defect and each defect with one finding, the most alike first.
+fn pair(findings: &[&Finding], defects: &[LabelledDefect]) -> Vec<(usize, usize)> {
+    let all = (0..findings.len())
+        .flat_map(|finding| (0..defects.len()).map(move |defect| (finding, defect)));
+    let mut candidates: Vec<_> = all
+        .filter_map(|(finding, defect)| {
+            Some((likeness(findings[finding], &defects[defect])?, finding, defect))
+        })
+        .collect();
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut pairs: Vec<(usize, usize)> = Vec::new();
+    for (_, finding, defect) in candidates {
+        if pairs.iter().all(|taken| taken.0 != finding && taken.1 != defect) {
+            pairs.push((finding, defect));
+        }
+    }
+    pairs
+}
+
+fn likeness(Finding { claim, .. }: &Finding, defect: &LabelledDefect) -> Option<f64> {
+    let likeness = defect
+        .description
+        .as_deref()
+        .map(|description| WordStems::of(description).likeness(&claim.words()));
+    let is_near = claim.lines().map_or(likeness.is_some(), |(first, last)| {
+        first.max(defect.line).saturating_sub(last.min(defect.end_line.unwrap_or(defect.line)))
+            <= NEAR_LINES
+    });
+    Some(likeness.unwrap_or(ALIKE)).filter(|likeness| {
+        claim.path() == defect.path.trim_start_matches("./") && is_near && *likeness >= ALIKE
+    })
+}
+
+/// Wilson's interval, which stays honest for a few cases and at 0 or 1.
+fn wilson(hits: f64, tries: f64) -> Option<IntervalEstimate> {
+    let (value, weight) = (hits / tries, Z * Z / tries);
+    let (middle, reach) =
+        (value + weight / 2.0, Z * (value * (1.0 - value) / tries + weight / tries / 4.0).sqrt());
+    (tries > 0.0).then(|| IntervalEstimate {
+        value,
+        low: ((middle - reach) / (1.0 + weight)).max(0.0),
+        high: ((middle + reach) / (1.0 + weight)).min(1.0),
+    })
+}
+
+/// F1 is `2j / (1 + j)`, where `j` is the share of matches among all findings and defects together,
+/// so the interval of that share gives its own.
+fn f1(right: usize, findings: usize, found: usize, defects: usize) -> Option<IntervalEstimate> {
+    let ratio = |hits: usize, tries: usize| hits as f64 / tries.max(1) as f64;
+    let (precision, recall) = (ratio(right, findings), ratio(found, defects));
+    let value = if right == 0 || found == 0 {
+        0.0
+    } else {
+        2.0 * precision * recall / (precision + recall)
+    };
+    let together = (findings + defects) as f64 - (right + found) as f64 / 2.0;
+    let (share, back) = (wilson(value / (2.0 - value) * together, together)?, |share: f64| {
+        2.0 * share / (1.0 + share)
+    });
+    Some(IntervalEstimate { value, low: back(share.low), high: back(share.high) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(estimate: Option<IntervalEstimate>) -> String {
+        estimate.map_or("none".into(), |IntervalEstimate { value, low, high }| {
+            format!("{value:.3} {low:.3} {high:.3}")
+        })
+    }
+
+    #[test]
+    fn intervals_are_wilsons() {
+        assert_eq!(shown(wilson(8.0, 10.0)), "0.800 0.490 0.943");
+        assert_eq!(shown(wilson(0.0, 10.0)), "0.000 0.000 0.278");
+        assert_eq!(shown(wilson(0.0, 0.0)), "none");
+        assert_eq!(shown(f1(8, 9, 8, 9)), "0.889 0.658 0.971");
+    }
+}

@@ -1,0 +1,84 @@
+//! Measuring the axes that need no model. Where one of them is gated, no reviewer can outvote it.
+
+mod contract;
+mod visual;
+
+use tokio::time::Instant;
+
+use super::context::ReviewInputs;
+use super::model_pool::{ModelPool, ReviewPhase};
+use super::verify::LazySandbox;
+use crate::config::review::AxisName;
+use crate::deep_review::types::axes::{AxisResult, AxisResults};
+use crate::git::Git;
+use crate::model::ModelUsage;
+use crate::pull::Pull;
+use crate::trial;
+use crate::trial::{AxisGrade, BenchComparison};
+
+/// The two commits that the diff lies between, in a clone that has them.
+struct CommitPair<'a> {
+    git: &'a Git,
+    base: String,
+    head: &'a str,
+}
+
+/// The axes that need no model.
+pub async fn measure(
+    pull: &Pull,
+    inputs: &ReviewInputs,
+    bench: &LazySandbox<'_>,
+    pool: &ModelPool<'_>,
+) -> AxisResults {
+    let began = Instant::now();
+    let ends = ends(pull, inputs).await;
+    let graded = |outcome: Result<Option<AxisResult>, String>| {
+        outcome.unwrap_or_else(|why| Some(AxisResult::unavailable(&why)))
+    };
+    let api = graded(pool.in_time(contract::check(pull, &ends)).await);
+    let looks = graded(pool.in_time(visual::check(pull, inputs, &ends, bench)).await);
+    let speed = graded(pool.in_time(performance(inputs, &ends, bench)).await);
+    let named =
+        [(AxisName::ApiContract, api), (AxisName::Performance, speed), (AxisName::Visual, looks)];
+    let axes: AxisResults =
+        named.into_iter().filter_map(|(name, axis)| Some((name, axis?))).collect();
+    if !axes.is_empty() {
+        pool.record_usage(ReviewPhase::Axes, ModelUsage::default(), began);
+    }
+    axes
+}
+
+/// The base branch may have moved on, and what it has gained since is not what the change removed.
+async fn ends<'a>(pull: &'a Pull, inputs: &'a ReviewInputs) -> Result<CommitPair<'a>, String> {
+    let (git, metadata) = (inputs.git.as_ref().map_err(|_| "there is no clone")?, &pull.metadata);
+    let base = git
+        .merge_base(&metadata.base_sha, &metadata.head_sha)
+        .await
+        .map_err(|error| error.cause)?;
+    Ok(CommitPair { git, base, head: &metadata.head_sha })
+}
+
+async fn performance(
+    inputs: &ReviewInputs,
+    ends: &Result<CommitPair<'_>, String>,
+    bench: &LazySandbox<'_>,
+) -> Result<Option<AxisResult>, String> {
+    if inputs.trials.commands.bench.is_none() {
+        return Ok(None);
+    }
+    inputs.trials.may_measure()?;
+    let BenchComparison { grade: verdict, detail, rows } =
+        bench.checkout().await?.compare_speed(&ends.as_ref()?.base).await;
+    let value = |median: Option<f64>| {
+        median.map_or("none".into(), |median| format!("{}", (median * 1000.0).round() / 1000.0))
+    };
+    let item = |row: &trial::BenchMeasurement| {
+        let change = row.percent.map(|percent| format!(" ({percent:+.0}%)")).unwrap_or_default();
+        format!("{}: {} → {}{change}", row.name, value(row.base), value(row.head))
+    };
+    Ok(Some(AxisResult::new(
+        verdict,
+        detail,
+        rows.iter().filter(|row| row.grade != AxisGrade::Pass).map(item).collect(),
+    )))
+}

@@ -1,0 +1,124 @@
+//! What code decides about a claim before any other model sees it.
+
+use std::collections::HashMap;
+
+use super::context::ReviewContext;
+use crate::config::review::ReviewLevel;
+use crate::deep_review::code::anchor;
+use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
+use crate::deep_review::types::finding::status::FindingState;
+use crate::deep_review::types::finding::{
+    Finding, FindingClaim, FindingRound, Priority, ProposedFix, ReviewerRole,
+};
+use crate::deep_review::types::trace::FindingTrace;
+use crate::deep_review::types::verdict::SURE;
+use crate::pull::footer::FINGERPRINT_DIGITS;
+use crate::text;
+use crate::trial::Verification;
+
+const SURE_OF_P2: f64 = 0.80;
+const SHOWN_OF_A_ROLE: usize = 25;
+
+pub fn admit(
+    context: &ReviewContext<'_>,
+    lines: &LineIndex<'_>,
+    role: ReviewerRole,
+    mut claim: FindingClaim,
+) -> Finding {
+    let is_found = lines.place(&mut claim, &context.head);
+    let file = context.pull.diff.files.iter().find(|file| file.path == claim.path());
+    let origin = file.map_or(claim.path(), |file| file.base_path()).to_owned();
+    let scope = context.scope_of(claim.path()).map(|scope| scope.name.clone());
+    let trace = FindingTrace::new(&claim, lines, origin, &context.pull.metadata.head_sha);
+    claim.fix = claim.fix.take().and_then(|fix| effective(fix, &trace.code));
+    if let (Some(fix), Some(file)) = (&mut claim.fix, file) {
+        fix.exact &= !fix.replacement.iter().any(|code| file.would_be_garbled_by(code));
+    }
+    Finding {
+        fingerprint: fingerprint(&claim, &trace.origin, scope.as_deref()),
+        role,
+        scope,
+        level: context.level_of(claim.path()),
+        standing: FindingState::default(),
+        votes: Vec::new(),
+        demoted: None,
+        duplicate_of: None,
+        round: FindingRound::New,
+        verification: Verification::default(),
+        withdrawn_fix: None,
+        cohort: None,
+        supplied_by: None,
+        evidence_is_missing: !is_found,
+        trace,
+        pinned: false,
+        adopted: false,
+        published: false,
+        claim,
+    }
+}
+
+/// It has no line, priority or role in it, so it outlasts a rewording and a rebase.
+pub fn fingerprint(claim: &FindingClaim, origin: &str, scope: Option<&str>) -> String {
+    let is_telling = text::one_line(&claim.evidence).chars().count() >= MIN_EVIDENCE_CHARS;
+    let quote = anchor::spellings(&claim.evidence).pop().filter(|_| is_telling);
+    let said = quote.unwrap_or_else(|| anchor::squeeze(&claim.title.to_lowercase()));
+    text::digest(
+        serde_json::json!([origin, claim.category, said, scope]).to_string(),
+        FINGERPRINT_DIGITS,
+    )
+}
+
+/// The fingerprint of a claim whose plain one belongs to another defect on the same code.
+pub fn further_fingerprint(claim: &FindingClaim, taken: &str) -> String {
+    let title = anchor::squeeze(&claim.title.to_lowercase());
+    text::digest(serde_json::json!([taken, title]).to_string(), FINGERPRINT_DIGITS)
+}
+
+/// Without the parts that change nothing. Words alone are no fix for code that was sent back as it is.
+fn effective(mut fix: ProposedFix, code: &str) -> Option<ProposedFix> {
+    fix.replacement
+        .take_if(|replacement| replacement.trim_end().lines().eq(code.trim_end().lines()));
+    fix.diff.take_if(|diff| {
+        let side = |marker: char, header: &str| {
+            let lines = diff.lines().filter(|line| !line.starts_with(header));
+            lines
+                .filter_map(|line| line.strip_prefix(marker))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        side('-', "--- ") == side('+', "+++ ")
+    });
+    fix.exact &= fix.replacement.is_some();
+    (fix != ProposedFix::default()).then_some(fix)
+}
+
+/// Folds away what should not bother the reader. `findings` are sorted.
+pub fn demote(findings: &mut [Finding]) {
+    let mut shown: HashMap<ReviewerRole, usize> = HashMap::new();
+    for finding in findings {
+        if let Some(reason) = reason_to_demote(&finding.claim, finding.level) {
+            finding.demote(reason);
+        }
+        let count = shown.entry(finding.role).or_default();
+        *count += usize::from(finding.demoted.is_none());
+        if *count > SHOWN_OF_A_ROLE {
+            finding.demote(format!("Not among the {SHOWN_OF_A_ROLE} most severe of its reviewer"));
+        }
+    }
+}
+
+fn reason_to_demote(
+    FindingClaim { priority, confidence, .. }: &FindingClaim,
+    level: ReviewLevel,
+) -> Option<String> {
+    let (needed, lowest_level) = match priority {
+        Priority::P0 | Priority::P1 => (SURE, ReviewLevel::Light),
+        Priority::P2 => (SURE_OF_P2, ReviewLevel::Balanced),
+        Priority::P3 => (0.0, ReviewLevel::Thorough),
+    };
+    if level < lowest_level {
+        return Some(format!("A {priority} is not shown at level {level}"));
+    }
+    (*confidence < needed)
+        .then(|| format!("Its confidence is {confidence:.2}, and a {priority} needs {needed:.2}"))
+}

@@ -1,0 +1,181 @@
+//! Everything that the phases of one run read.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::profile::RepositoryProfile;
+use super::triage::{FileTriage, SkipRules};
+use super::{risk, triage};
+use crate::blocking::blocking_in_place;
+use crate::config::review::{ReviewLevel, ReviewSettings};
+use crate::config::{RepositoryRules, ReviewScope, SandboxPolicy};
+use crate::deep_review::code::source::CommitContents;
+use crate::deep_review::history::current::LiveState;
+use crate::deep_review::history::feedback::FeedbackClusters;
+use crate::deep_review::types::decisions::ReviewDecisions;
+use crate::deep_review::types::review::{CoverageGap, DiffSize, ReviewResult};
+use crate::deep_review::types::risk::RiskScore;
+use crate::diff::FileDiff;
+use crate::env::Environment;
+use crate::git::Git;
+use crate::graph::{CodeIndex, Cohort};
+use crate::pull::Pull;
+
+const CHURN_COMMITS: usize = 10;
+const CHURN_FILES: usize = 50;
+
+/// What the application gathers for a run, so that the feature needs no store and no GitHub.
+pub struct ReviewInputs {
+    pub settings: ReviewSettings,
+    pub rules: RepositoryRules,
+    /// A clone with both ends of the pull request, or why there is none.
+    pub git: Result<Git, String>,
+    /// The repository's own folder for what is worth keeping from one run to the next.
+    pub cache: PathBuf,
+    pub trials: SandboxPolicy,
+    pub env: Environment,
+    pub profile: RepositoryProfile,
+    pub feedback: FeedbackClusters,
+    pub earlier: Option<ReviewResult>,
+    pub decisions: ReviewDecisions,
+    pub reason: RunReason,
+    /// A digest of the settings and the rules. A review builds only on one that has the same.
+    pub terms: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RunReason {
+    Automatic,
+    Asked,
+    Forced,
+    /// The earlier review is current, and only rebuttals await a ruling.
+    Rebuttals,
+}
+
+pub struct ReviewContext<'a> {
+    pub pull: &'a Pull,
+    pub inputs: &'a ReviewInputs,
+    pub head: CommitContents,
+    pub readable: Vec<&'a FileDiff>,
+    pub set_aside: Vec<CoverageGap>,
+    pub risk: RiskScore,
+    /// The code graph at the head, or why there is none.
+    pub index: Result<CodeIndex, String>,
+    pub cohorts: Vec<Cohort>,
+    /// The base's last commits to these files.
+    pub churn: String,
+}
+
+impl<'a> ReviewContext<'a> {
+    pub async fn open(pull: &'a Pull, inputs: &'a ReviewInputs) -> Self {
+        let (git, metadata, paths) = (inputs.git.as_ref().ok(), &pull.metadata, pull.diff.paths());
+        let head = async {
+            let mut head = CommitContents::at(git, &metadata.head_sha).await;
+            head.load(&paths).await;
+            head
+        };
+        let marks = async {
+            triage::generated_marks(&mut CommitContents::at(git, &metadata.base_sha).await).await
+        };
+        let churn = async {
+            git?.recent_changes(
+                &metadata.base_sha,
+                &paths[..paths.len().min(CHURN_FILES)],
+                CHURN_COMMITS,
+            )
+            .await
+            .ok()
+        };
+        let index = async {
+            CodeIndex::build(inputs.git.as_ref()?, &metadata.head_sha, &inputs.cache)
+                .await
+                .map_err(|error| error.to_string())
+        };
+        let (head, generated, churn, index) = tokio::join!(head, marks, churn, index);
+        let skip_rules =
+            SkipRules { ignored: [&inputs.settings.ignore, &inputs.rules.ignore], generated };
+        let context = blocking_in_place(|| {
+            let triage = triage::triage(&pull.diff, &skip_rules, &head);
+            Self::new(pull, inputs, head, triage, index)
+        });
+        Self { churn: churn.unwrap_or_default(), ..context }
+    }
+
+    pub fn new(
+        pull: &'a Pull,
+        inputs: &'a ReviewInputs,
+        head: CommitContents,
+        FileTriage { readable, set_aside }: FileTriage<'a>,
+        index: Result<CodeIndex, String>,
+    ) -> Self {
+        let cohorts = index
+            .as_ref()
+            .map_or_else(|_| Cohort::by_path(&readable), |index| index.cohorts(&readable));
+        let risk = risk::assess(pull, &readable, &inputs.profile, &inputs.rules);
+        Self { pull, inputs, head, readable, set_aside, risk, index, cohorts, churn: String::new() }
+    }
+
+    pub fn settings(&self) -> &'a ReviewSettings {
+        &self.inputs.settings
+    }
+
+    pub fn live_state(&self) -> LiveState<'a> {
+        let (metadata, discussion) = (&self.pull.metadata, &self.pull.discussion);
+        LiveState {
+            metadata,
+            discussion,
+            decisions: &self.inputs.decisions,
+            settings: self.settings(),
+        }
+    }
+
+    pub fn scope_of(&self, path: &str) -> Option<&'a ReviewScope> {
+        self.inputs.rules.scope_of(path)
+    }
+
+    pub fn level_of(&self, path: &str) -> ReviewLevel {
+        let own = self.scope_of(path).and_then(|scope| scope.level);
+        own.filter(|_| !self.settings().level_is_forced).unwrap_or(self.settings().level)
+    }
+
+    /// These files by cohort, each in reading order.
+    pub fn groups(&self, files: &[&'a FileDiff]) -> Vec<Vec<&'a FileDiff>> {
+        let mut by_path: HashMap<&str, Vec<&'a FileDiff>> = HashMap::new();
+        files.iter().for_each(|file| by_path.entry(&file.path).or_default().push(file));
+        let group = |cohort: &Cohort| {
+            cohort.files.iter().filter_map(|path| by_path.remove(path.as_str())).flatten().collect()
+        };
+        self.cohorts.iter().map(group).collect()
+    }
+
+    /// Its key.
+    pub fn cohort_of(&self, path: &str) -> Option<String> {
+        self.cohorts
+            .iter()
+            .find(|cohort| cohort.files.iter().any(|file| file == path))
+            .map(|cohort| cohort.key.clone())
+    }
+
+    pub fn size(&self) -> DiffSize {
+        let files = &self.pull.diff.files;
+        DiffSize {
+            files: self.pull.diff.paths().len(),
+            additions: files.iter().map(FileDiff::additions).sum(),
+            deletions: files.iter().map(FileDiff::deletions).sum(),
+        }
+    }
+
+    /// What limited the review without leaving code unread.
+    pub fn notes(&self) -> Vec<String> {
+        let alone = match (&self.inputs.git, &self.index) {
+            (Err(why), _) => Some(format!(
+                "There was no clone, so the reviewers had only the diff, grouped by path. {why}"
+            )),
+            (_, Err(why)) => {
+                Some(format!("There was no code graph, so files are grouped by path. {why}"))
+            }
+            _ => None,
+        };
+        alone.into_iter().chain(self.inputs.rules.problems.iter().cloned()).collect()
+    }
+}

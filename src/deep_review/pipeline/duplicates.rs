@@ -1,0 +1,97 @@
+//! Merging findings that say the same. The most severe stands for them all, and filing the same
+//! thing confirms nothing.
+
+use std::collections::HashMap;
+
+use crate::deep_review::types::finding::Finding;
+use crate::deep_review::types::trace::MergedDuplicate;
+use crate::text;
+use crate::text::similarity::WordStems;
+
+/// Of a duplicate, enough to know it again.
+const WORDING_CHARS: usize = 300;
+
+/// In one file, beyond which only equal fingerprints are noticed. It bounds the time that a flood takes.
+const COMPARED_IN_A_FILE: usize = 200;
+
+/// Whether the first of two findings may stand for the second.
+type MayMerge<'a> = &'a dyn Fn(&Finding, &Finding) -> bool;
+
+/// `findings` are sorted.
+pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
+    let mut by_fingerprint: HashMap<String, usize> = HashMap::new();
+    let mut by_path: HashMap<String, Vec<(usize, WordStems)>> = HashMap::new();
+    for at in 0..findings.len() {
+        let (finding, words) = (&findings[at], findings[at].claim.words());
+        let neighbours = by_path.entry(finding.claim.path().into()).or_default();
+        // One reviewer who files two things on a line means two things.
+        let is_reworded = |(first, theirs): &&(usize, WordStems)| {
+            let first = &findings[*first];
+            first.role != finding.role
+                && first.claim.overlaps(&finding.claim)
+                && words.says_the_same(theirs)
+                && may_merge(first, finding)
+        };
+        let first = by_fingerprint
+            .get(&finding.fingerprint)
+            .or_else(|| neighbours.iter().find(is_reworded).map(|(first, _)| first))
+            .copied();
+        by_fingerprint.entry(finding.fingerprint.clone()).or_insert(first.unwrap_or(at));
+        match first {
+            Some(first) => fold_into(findings, first, at),
+            None if neighbours.len() < COMPARED_IN_A_FILE => neighbours.push((at, words)),
+            None => {}
+        }
+    }
+}
+
+/// The lead's pairs of positions count only where the anchors overlap, so it can hide nothing.
+pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge: MayMerge<'_>) {
+    for &(a, b) in pairs {
+        let (first, second) = (a.min(b), a.max(b));
+        let stand_alone = [first, second].iter().all(|at| findings[*at].duplicate_of.is_none());
+        // Otherwise what a peer has confirmed would go unpublished with what nobody has.
+        let loses_a_vote = findings[second].is_confirmed() && !findings[first].is_confirmed();
+        if first != second
+            && stand_alone
+            && !loses_a_vote
+            && may_merge(&findings[first], &findings[second])
+            && findings[first].claim.overlaps(&findings[second].claim)
+        {
+            let merged = Some(findings[second].fingerprint.clone());
+            for at in (0..findings.len())
+                .filter(|at| findings[*at].duplicate_of == merged)
+                .chain([second])
+                .collect::<Vec<_>>()
+            {
+                fold_into(findings, first, at);
+            }
+        }
+    }
+}
+
+/// Adds a graver finding of an earlier round, to stand for those that have its fingerprint.
+pub fn merge_into(earlier: Finding, findings: &mut Vec<Finding>) {
+    let first = findings.len();
+    findings.push(earlier);
+    for at in 0..first {
+        if findings[at].fingerprint == findings[first].fingerprint {
+            fold_into(findings, first, at);
+        }
+    }
+}
+
+fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
+    let (fingerprint, role, priority) =
+        (findings[first].fingerprint.clone(), findings[first].role, findings[first].claim.priority);
+    findings[second].demoted = Some(format!("A duplicate of the {priority} by {role}"));
+    findings[second].duplicate_of = Some(fingerprint);
+    let Finding { fingerprint, claim, trace, .. } = &findings[second];
+    let itself = MergedDuplicate {
+        fingerprint: fingerprint.clone(),
+        category: claim.category,
+        wording: text::excerpt(&claim.wording(), WORDING_CHARS),
+    };
+    let merged = [trace.merged.clone(), vec![itself]].concat();
+    findings[first].trace.absorb(merged);
+}

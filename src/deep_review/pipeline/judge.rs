@@ -1,0 +1,89 @@
+//! A model rules on the author's rebuttals, with the source before it.
+
+use futures_util::future::join_all;
+
+use super::context::ReviewContext;
+use super::model_pool::{CallRequest, ModelPool, ParsedAnswer, ReviewPhase};
+use super::plan::REVIEWER_TOKENS;
+use super::{peers, prompt};
+use crate::deep_review::code::listing;
+use crate::deep_review::types::finding::Finding;
+use crate::deep_review::types::review::RebuttalRuling;
+use crate::model::{Answer, Failure, Prompt};
+use crate::pull::Comment;
+use crate::text;
+
+const RULINGS_A_RUN: usize = 10;
+const MAX_REPLY_CHARS: usize = 4000;
+
+struct JudgeAnswer {
+    accepted: bool,
+    reason: String,
+}
+
+/// A judge that fails gives no ruling, so the finding stands and the next run asks again.
+pub async fn rule(
+    pool: &ModelPool<'_>,
+    context: &ReviewContext<'_>,
+    rebuttals: Vec<(&Finding, &Comment)>,
+) -> Vec<RebuttalRuling> {
+    let hear = |(number, (finding, reply)): (usize, (&Finding, &Comment))| {
+        let (fingerprint, digest) = (finding.fingerprint.clone(), text::digest(&reply.body, 16));
+        let prompt = prompt(context, finding, reply);
+        async move {
+            let opinion = match prompt {
+                Some(prompt) => {
+                    let name = format!("judge (reply {number})");
+                    let question = CallRequest {
+                        phase: ReviewPhase::Rebuttals,
+                        role: "judge",
+                        name,
+                        prompt,
+                        max_tokens: REVIEWER_TOKENS,
+                    };
+                    pool.ask::<JudgeAnswer>(question).await.reply?
+                }
+                None => JudgeAnswer {
+                    accepted: false,
+                    reason: "The source could not be shown to a model.".into(),
+                },
+            };
+            Some(RebuttalRuling {
+                fingerprint,
+                reply: digest,
+                accepted: opinion.accepted,
+                reason: opinion.reason,
+            })
+        }
+    };
+    let hearings: Vec<_> = (1..=RULINGS_A_RUN).zip(rebuttals).map(hear).collect();
+    join_all(hearings).await.into_iter().flatten().collect()
+}
+
+/// `None` without the source, since the reply's word for it is worth nothing.
+fn prompt(context: &ReviewContext<'_>, finding: &Finding, reply: &Comment) -> Option<Prompt> {
+    let path = finding.claim.path();
+    let file = listing::fill(
+        context.head.text(path).map(|source| listing::whole(path, source)),
+        prompt::CONTEXT_BYTES,
+    )
+    .pop()?;
+    let mut prompt = Prompt::new(include_str!("prompts/judge.md"));
+    prompt.quote("file", &file);
+    prompt.quote("finding", &peers::numbered(&[finding]));
+    prompt.quote("reply", text::clip(&reply.body, MAX_REPLY_CHARS).unwrap_or(&reply.body));
+    Some(prompt)
+}
+
+impl ParsedAnswer for JudgeAnswer {
+    fn read(answer: &Answer) -> Result<Self, Failure> {
+        let rulings = answer.list("rulings")?;
+        let first = rulings.first().ok_or_else(|| answer.unreadable("ruling"))?;
+        let reason = text::excerpt(first["reason"].as_str().unwrap_or_default(), 300);
+        Ok(Self { accepted: rulings.iter().all(|ruling| ruling["accepted"] == true), reason })
+    }
+
+    fn in_brief(&self) -> String {
+        if self.accepted { "Accepted the reply" } else { "Did not accept the reply" }.into()
+    }
+}

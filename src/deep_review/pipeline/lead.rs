@@ -1,0 +1,99 @@
+//! The lead says what the pull request does. It sees only this round's findings and none of their
+//! fates, so it inherits no decision, and it can neither add, drop nor regrade one.
+
+use serde_json::Value;
+
+use super::context::ReviewContext;
+use super::model_pool::{CallRequest, ModelPool, ParsedAnswer, ReviewPhase};
+use super::plan::REVIEWER_TOKENS;
+use super::{parsed_findings, peers, prompt};
+use crate::deep_review::code::listing;
+use crate::deep_review::types::finding::Finding;
+use crate::deep_review::types::review::ReviewOverview;
+use crate::model::{Answer, Failure, Prompt};
+use crate::text;
+
+const DIFF_BYTES: usize = 120_000;
+const STRENGTHS: usize = 3;
+
+#[derive(Default)]
+pub struct LeadAnswer {
+    pub overview: ReviewOverview,
+    /// Positions of findings that it takes for one.
+    pub duplicates: Vec<(usize, usize)>,
+}
+
+pub async fn lead(
+    pool: &ModelPool<'_>,
+    context: &ReviewContext<'_>,
+    findings: &[Finding],
+) -> Result<LeadAnswer, Failure> {
+    let shown: Vec<usize> = (0..findings.len())
+        .filter(|at| findings[*at].counts())
+        .take(peers::FINDINGS_SHOWN)
+        .collect();
+    let mut prompt = Prompt::new(include_str!("prompts/lead.md"));
+    prompt::introduce(&mut prompt, context);
+    prompt.quote("files", &prompt::file_list(context, None, None));
+    prompt.quote(
+        "diff",
+        &listing::diff_within(context.groups(&context.readable).concat(), DIFF_BYTES),
+    );
+    prompt.quote_if_any(
+        "findings",
+        &peers::numbered(&shown.iter().map(|at| &findings[*at]).collect::<Vec<_>>()),
+    );
+    let question = CallRequest {
+        phase: ReviewPhase::Lead,
+        role: "lead",
+        name: "lead".into(),
+        prompt,
+        max_tokens: REVIEWER_TOKENS,
+    };
+    let heard = pool.ask::<LeadAnswer>(question).await;
+    let lead = heard.failure.map_or(Ok(heard.reply.unwrap_or_default()), Err)?;
+    let position = |number: usize| shown.get(number.checked_sub(1)?).copied();
+    Ok(LeadAnswer {
+        duplicates: lead
+            .duplicates
+            .iter()
+            .filter_map(|(a, b)| position(*a).zip(position(*b)))
+            .collect(),
+        ..lead
+    })
+}
+
+impl ParsedAnswer for LeadAnswer {
+    fn read(answer: &Answer) -> Result<Self, Failure> {
+        let said = answer.object("summary")?;
+        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        let strengths = list(&said["strengths"])
+            .into_iter()
+            .filter_map(|strength| Some(text::excerpt(strength.as_str()?, 300)));
+        let pairs = |group: &Value| {
+            let numbers: Vec<usize> = list(group)
+                .iter()
+                .filter_map(parsed_findings::number)
+                .map(|number| number as usize)
+                .collect();
+            numbers.iter().skip(1).map(|other| (numbers[0], *other)).collect::<Vec<_>>()
+        };
+        let overview = ReviewOverview {
+            summary: parsed_findings::prose(&said["summary"]),
+            walkthrough: parsed_findings::prose(&said["walkthrough"]),
+            strengths: strengths.filter(|strength| !strength.is_empty()).take(STRENGTHS).collect(),
+        };
+        Ok(Self {
+            overview,
+            duplicates: list(&said["duplicates"])
+                .iter()
+                .flat_map(pairs)
+                .take(peers::FINDINGS_SHOWN)
+                .collect(),
+        })
+    }
+
+    fn in_brief(&self) -> String {
+        "Wrote the summary".into()
+    }
+}

@@ -1,0 +1,254 @@
+//! The run's model conversations: a few at a time, each with a stream, a deadline and a bill.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use crate::deep_review::types::usage::{CallTranscript, PhaseTotals, ReviewUsage, UsageTotals};
+use crate::error::Result;
+use crate::model::{
+    Answer, BYTES_A_TOKEN, CallSpec, Failure, Model, ModelUsage, ProgressState, ProgressStep,
+    Prompt, Stage, TokenAllowance,
+};
+use crate::text;
+
+const MAX_QUOTED_ANSWER_BYTES: usize = 60_000;
+
+pub struct ModelPool<'a> {
+    model: &'a Model,
+    slots: Semaphore,
+    began: Instant,
+    budget: usize,
+    transcripts: Mutex<Vec<(ReviewPhase, CallTranscript)>>,
+    phases: Mutex<Vec<PhaseUsage>>,
+}
+
+/// One step of a deep review, by which its cost is counted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ReviewPhase {
+    Context,
+    Reviewers,
+    Peers,
+    Lead,
+    Verification,
+    Axes,
+    Rebuttals,
+}
+
+/// One conversation to be had.
+pub struct CallRequest {
+    pub phase: ReviewPhase,
+    /// As the config names it.
+    pub role: &'static str,
+    pub name: String,
+    pub prompt: Prompt,
+    pub max_tokens: usize,
+}
+
+/// What an answer is read into.
+pub trait ParsedAnswer: Sized {
+    /// An answer that is unreadable or has faults gets one more turn.
+    const IS_REPAIRED: bool = false;
+
+    fn read(answer: &Answer) -> Result<Self, Failure>;
+
+    fn faults(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What stands of a repaired answer, given the first one's text and what could be read of it.
+    fn after_repair(self, _first_text: &str, _first: Option<Self>) -> Self {
+        self
+    }
+
+    /// The last line of its stream.
+    fn in_brief(&self) -> String;
+}
+
+/// Both are set if a first answer could be read in part and its repair could not.
+pub struct CallResult<T> {
+    pub reply: Option<T>,
+    pub failure: Option<Failure>,
+}
+
+struct PhaseUsage {
+    phase: ReviewPhase,
+    usage: ModelUsage,
+    began: Instant,
+    ended: Instant,
+}
+
+impl<'a> ModelPool<'a> {
+    /// `began` is when the run began to gather its context.
+    pub fn new(model: &'a Model, concurrency: usize, budget: usize, began: Instant) -> Self {
+        let (transcripts, phases) = Default::default();
+        Self { model, slots: Semaphore::new(concurrency), began, budget, transcripts, phases }
+    }
+
+    pub fn announce(&self, message: impl Into<String>) {
+        self.model.stream().say(message);
+    }
+
+    /// When a phase must end, so that one that hangs does not take the rest with it.
+    pub fn deadline(&self, phase: ReviewPhase) -> Instant {
+        let share = if phase <= ReviewPhase::Reviewers { 0.65 } else { 0.95 };
+        self.began + self.model.deadline().saturating_duration_since(self.began).mul_f64(share)
+    }
+
+    pub async fn ask<T: ParsedAnswer>(
+        &self,
+        CallRequest { phase, role, name, prompt, max_tokens }: CallRequest,
+    ) -> CallResult<T> {
+        let (deadline, allowance) = (
+            self.deadline(phase),
+            TokenAllowance { tokens_a_call: max_tokens, tokens_a_run: self.budget },
+        );
+        let role_name = match phase {
+            ReviewPhase::Reviewers => format!("reviewer:{role}"),
+            ReviewPhase::Peers => format!("peer:{role}"),
+            _ => role.to_owned(),
+        };
+        let spec = CallSpec {
+            role,
+            role_name,
+            name: name.clone(),
+            has_tools: phase != ReviewPhase::Lead,
+            deadline,
+            allowance,
+        };
+        let (model, began) = (self.model.for_call(spec), Instant::now());
+        if self.slots.available_permits() == 0 {
+            model
+                .stream()
+                .tell(ProgressStep::new("Waiting for a free slot", ProgressState::Waiting));
+        }
+        let talk = async {
+            let _slot = self.slots.acquire().await;
+            converse::<T>(&model, prompt).await
+        };
+        let heard = tokio::time::timeout_at(deadline, talk)
+            .await
+            .unwrap_or_else(|_| Err(out_of_time()).into());
+        let (state, message) = match (&heard.failure, &heard.reply) {
+            (Some(failure), _) => (ProgressState::Failed, failure.message.clone()),
+            (None, reply) => {
+                (ProgressState::Done, reply.as_ref().map(T::in_brief).unwrap_or_default())
+            }
+        };
+        model.stream().tell(ProgressStep::new(message, state));
+        self.transcripts
+            .lock()
+            .push((phase, CallTranscript { name, state, steps: model.stream().steps() }));
+        self.record_usage(phase, model.own_usage(), began);
+        heard
+    }
+
+    /// For work in the sandbox, whose errors are clauses.
+    pub async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, String>>,
+    ) -> Result<T, String> {
+        let late = |_| Err("the review ran out of time".into());
+        tokio::time::timeout_at(self.deadline(ReviewPhase::Verification), work)
+            .await
+            .unwrap_or_else(late)
+    }
+
+    /// Records work that began then and has just ended.
+    pub fn record_usage(&self, phase: ReviewPhase, usage: ModelUsage, began: Instant) {
+        self.phases.lock().push(PhaseUsage { phase, usage, began, ended: Instant::now() });
+    }
+
+    /// Every conversation so far, by phase and then by name.
+    pub fn transcripts(&self) -> Vec<CallTranscript> {
+        let mut transcripts = self.transcripts.lock().clone();
+        transcripts.sort_by_cached_key(|(phase, transcript)| (*phase, transcript.name.clone()));
+        transcripts.into_iter().map(|(_, transcript)| transcript).collect()
+    }
+
+    pub fn usage(&self) -> ReviewUsage {
+        let mut bills = self.phases.lock();
+        bills.sort_by_key(|bill| bill.phase);
+        let of_phase = |bills: &[PhaseUsage]| {
+            let (began, ended) = (
+                bills.iter().map(|bill| bill.began).min()?,
+                bills.iter().map(|bill| bill.ended).max()?,
+            );
+            Some(PhaseTotals {
+                phase: bills[0].phase.to_string(),
+                spent: totals_of(bills, ended - began),
+            })
+        };
+        ReviewUsage {
+            total: totals_of(&bills, self.began.elapsed()),
+            phases: bills.chunk_by(|a, b| a.phase == b.phase).filter_map(of_phase).collect(),
+        }
+    }
+}
+
+async fn converse<T: ParsedAnswer>(model: &Model, mut prompt: Prompt) -> CallResult<T> {
+    let answer = model.converse(&mut prompt).await;
+    let first = answer.as_ref().map_err(Clone::clone).and_then(T::read);
+    let faults = match &first {
+        Ok(reply) => reply.faults(),
+        Err(failure)
+            if matches!(failure.stage, Stage::Parse | Stage::Decode | Stage::EmptyResponse) =>
+        {
+            vec!["It is not one whole JSON object in the form that was asked for.".into()]
+        }
+        Err(_) => Vec::new(),
+    };
+    if faults.is_empty() || !T::IS_REPAIRED {
+        return first.into();
+    }
+    model.stream().say("Asking it to repair its answer");
+    let said = answer
+        .map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text_or_thinking());
+    prompt.quote_reply("your answer", text::first_bytes(&said, MAX_QUOTED_ANSWER_BYTES));
+    prompt.quote("what is wrong with it", &text::excerpt(&faults.join("; "), 4000));
+    prompt.remark(include_str!("prompts/repair.md"));
+    match model.ask_once(&prompt).await.and_then(|answer| T::read(&answer)) {
+        Ok(repaired) => Ok(repaired.after_repair(&said, first.ok())).into(),
+        Err(failure) => CallResult { reply: first.ok(), failure: Some(failure) },
+    }
+}
+
+fn out_of_time() -> Failure {
+    Failure::new(
+        Stage::Timeout,
+        "It did not answer in its share of the time; run it again, or raise TimeoutSeconds.",
+    )
+}
+
+impl<T> From<Result<T, Failure>> for CallResult<T> {
+    fn from(outcome: Result<T, Failure>) -> Self {
+        Self { failure: outcome.as_ref().err().cloned(), reply: outcome.ok() }
+    }
+}
+
+fn totals_of(bills: &[PhaseUsage], time: Duration) -> UsageTotals {
+    let mut spent = UsageTotals {
+        seconds: (time.as_secs_f64() * 100.0).round() / 100.0,
+        ..UsageTotals::default()
+    };
+    let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
+    for PhaseUsage { usage, .. } in bills.iter().filter(|bill| bill.usage.calls > 0) {
+        spent.add(&UsageTotals {
+            calls: usage.calls,
+            tool_calls: usage.tool_calls,
+            input_tokens: usage.tokens.input.unwrap_or(guess(usage.prompt_bytes)),
+            output_tokens: usage.tokens.output.unwrap_or(guess(usage.answer_bytes)),
+            estimated: usage.tokens.input.is_none(),
+            cost: usage.tokens.cost,
+            seconds: 0.0,
+        });
+    }
+    spent
+}

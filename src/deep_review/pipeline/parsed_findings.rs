@@ -1,0 +1,257 @@
+//! Reading a reviewer's answer, in which any field may be missing or nonsense.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::config::review::FindingCategory;
+use crate::deep_review::types::finding::{FindingClaim, Priority, ProposedFix, ProposedTest};
+use crate::diff::Side;
+use crate::model::{Answer, Failure};
+use crate::text;
+use crate::text::Keyword;
+
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_PROSE_CHARS: usize = 3000;
+const MAX_CODE_BYTES: usize = 16_000;
+const MAX_PATH_CHARS: usize = 1000;
+
+/// A key that a finding has once, with its value if that is a priority.
+static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?i)\b(reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
+});
+
+/// How prose calls a finding grave, with any words before that which deny it.
+static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let grave = "(?:p0|p1|critical|blocker)s?";
+    let denied = format!(
+        r"\b(?:no|not|any|without|nothing)\b[^.,:;|\n]*\b{grave}(?:\s*(?:,|/|or|and|nor)\s*{grave})*"
+    );
+    Regex::new(&format!(r"(?i){denied}|\b({grave})\b")).ok()
+});
+
+/// How a reviewer says that it has not done the work.
+static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let unable = r"(cannot|can't|could not|unable to) (review|access the (diff|change|code))";
+    Regex::new(&format!(
+        r"(?i)^(I |I am |I'm )?{unable}|diff (was|is) (not provided|missing)|no diff (was|is) "
+    ))
+    .ok()
+});
+
+/// What models write in place of P0 or P1.
+const GRAVE_PRIORITIES: [&str; 5] = ["critical", "blocker", "high", "major", "severe"];
+
+#[derive(Debug, Default)]
+pub struct ParsedFindings {
+    pub claims: Vec<FindingClaim>,
+    pub malformed: Vec<MalformedFinding>,
+}
+
+#[derive(Debug)]
+pub struct MalformedFinding {
+    /// Which finding it is, and what is wrong with it.
+    pub fault: String,
+    /// `None` if that cannot be read either.
+    priority: Option<Priority>,
+}
+
+impl ParsedFindings {
+    pub fn read(answer: &Answer) -> Result<Self, Failure> {
+        let mut filing = Self::default();
+        let mut listed = answer.list("findings")?;
+        // Prose can quote data that has an id, and the answer's list takes in any such object.
+        let is_data = |said: &Value| {
+            said.get("id").is_some()
+                && ["title", "priority", "body", "reasoning"].iter().all(|key| said[key].is_null())
+        };
+        listed.retain(|said| !is_data(said));
+        let objects = answer.objects();
+        listed.extend(objects.iter().flat_map(grave_strays).cloned());
+        let plans = objects.iter().filter_map(|object| object["plan"].as_str());
+        if listed.is_empty()
+            && plans.into_iter().any(|plan| REFUSAL.iter().any(|it| it.is_match(plan)))
+        {
+            return Err(answer.unreadable("review: it says that it could not read the change"));
+        }
+        for (index, said) in listed.iter().enumerate() {
+            match claim(said) {
+                Ok(claim) => filing.claims.push(claim),
+                Err(why) => {
+                    let title = text::excerpt(said["title"].as_str().unwrap_or("no title"), 80);
+                    filing.malformed.push(MalformedFinding {
+                        fault: format!("finding {} ({title}): {why}", index + 1),
+                        priority: priority_meant(said),
+                    });
+                }
+            }
+        }
+        Ok(filing)
+    }
+
+    /// A repair mends the form of an answer, and cannot take back a P0 or a P1. One that could be read
+    /// the first time is kept. One that could not, and is now missing, counts as malformed.
+    pub fn keeping_what_was_grave(mut self, first_text: &str, first: Option<Self>) -> Self {
+        let expected =
+            first.as_ref().map_or_else(|| priorities_begun_in(first_text), Self::priorities);
+        for claim in first.into_iter().flat_map(|first| first.claims) {
+            let is_repeated = |now: &FindingClaim| {
+                now.priority <= claim.priority && now.is_same_defect_as(&claim)
+            };
+            if claim.priority <= Priority::P1 && !self.claims.iter().any(is_repeated) {
+                self.claims.push(claim);
+            }
+        }
+        let filed = self.priorities();
+        let at_least = |priorities: &[Option<Priority>], limit: Priority| {
+            priorities.iter().flatten().filter(|priority| **priority <= limit).count()
+        };
+        let has_lost_a_grave_one = [Priority::P0, Priority::P1]
+            .into_iter()
+            .any(|limit| at_least(&filed, limit) < at_least(&expected, limit));
+        // One whose priority could not be read may come back as a minor one, but it must come back.
+        let has_lost_an_unknown_one = expected.contains(&None) && filed.len() < expected.len();
+        if has_lost_a_grave_one || has_lost_an_unknown_one {
+            let fault = "finding that may be a P0 or P1, which its repaired answer left out".into();
+            self.malformed.push(MalformedFinding { fault, priority: None });
+        }
+        self
+    }
+
+    fn priorities(&self) -> Vec<Option<Priority>> {
+        let of_claims = self.claims.iter().map(|claim| Some(claim.priority));
+        of_claims.chain(self.malformed.iter().map(|one| one.priority)).collect()
+    }
+}
+
+impl MalformedFinding {
+    /// Whether it says P2 or P3, so that losing it cannot have changed the verdict.
+    pub fn is_minor(&self) -> bool {
+        self.priority >= Some(Priority::P2)
+    }
+}
+
+/// The priority of each finding that an unreadable answer had begun, as far as it can be made out.
+fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
+    let keys: Vec<_> = FINDING_KEY.iter().flat_map(|key| key.captures_iter(text)).collect();
+    let count =
+        |name: &str| keys.iter().filter(|found| found[1].eq_ignore_ascii_case(name)).count();
+    let begun = count("reasoning").max(count("title")).max(count("priority"));
+    if begun > 0 {
+        let stated =
+            keys.iter().filter_map(|found| Priority::parse_word(found.get(2)?.as_str()).ok());
+        return stated.map(Some).chain(std::iter::repeat(None)).take(begun).collect();
+    }
+    let mut mentions = GRAVE_WORDS.iter().flat_map(|words| words.captures_iter(text));
+    let claims_one = mentions.any(|found| found.get(1).is_some());
+    let has_opened_one = text.split_whitespace().collect::<String>().contains("\"findings\":[{");
+    if has_opened_one || claims_one { vec![None] } else { Vec::new() }
+}
+
+/// The P0s and P1s that an object of the answer is, or has under another key than `findings`.
+fn grave_strays(object: &Value) -> Vec<&Value> {
+    let members = object.as_object().into_iter().flatten();
+    let other_lists =
+        members.filter(|(key, _)| *key != "findings").filter_map(|(_, list)| list.as_array());
+    // One that stands alone with an id is in the answer's list already.
+    let itself = Some(object).filter(|object| object.get("id").is_none());
+    let is_grave = |said: &&Value| {
+        said["title"].is_string()
+            && priority_meant(said).is_some_and(|priority| priority <= Priority::P1)
+    };
+    other_lists.flatten().chain(itself).filter(is_grave).collect()
+}
+
+fn priority_meant(said: &Value) -> Option<Priority> {
+    let given = said["priority"].as_str()?;
+    let is_grave = GRAVE_PRIORITIES.iter().any(|grave| grave.eq_ignore_ascii_case(given));
+    Priority::parse_word(given).ok().or(is_grave.then_some(Priority::P1))
+}
+
+fn claim(said: &Value) -> Result<FindingClaim, String> {
+    let title = text::excerpt(said["title"].as_str().unwrap_or_default(), MAX_TITLE_CHARS);
+    if title.is_empty() {
+        return Err("\"title\" is missing".into());
+    }
+    let (priority, kind, category) =
+        (word(said, "priority")?, word(said, "kind")?, category(said)?);
+    let confidence =
+        number(&said["confidence"]).filter(|confidence| (0.0..=1.0).contains(confidence));
+    let path = said["path"].as_str().map(|path| path.strip_prefix("./").unwrap_or(path));
+    let line = line_number(&said["line"]);
+    let is_left = said["side"].as_str().is_some_and(|side| side.eq_ignore_ascii_case("left"));
+    Ok(FindingClaim {
+        confidence: confidence.ok_or("\"confidence\" must be a number from 0 to 1")?,
+        effort: word(said, "effort").ok(),
+        path: path.filter(|path| !path.is_empty()).map(|path| clipped(path, MAX_PATH_CHARS)),
+        end_line: line.map(|line| line_number(&said["end_line"]).unwrap_or(line)),
+        side: if is_left { Side::Left } else { Side::Right },
+        evidence: prose(&said["evidence"]),
+        reasoning: prose(&said["reasoning"]),
+        body: prose(&said["body"]),
+        fix: fix(&said["fix"]),
+        test: test(&said["test"]),
+        title,
+        priority,
+        kind,
+        category,
+        line,
+    })
+}
+
+fn word<T: Keyword>(said: &Value, key: &str) -> Result<T, String> {
+    let word = said[key].as_str().ok_or_else(|| format!("\"{key}\" is missing"))?;
+    T::parse_word(&text::excerpt(word, 40)).map_err(|why| format!("\"{key}\" {why}"))
+}
+
+/// Models often write another form of the word, such as `testing` or `perf`.
+fn category(said: &Value) -> Result<FindingCategory, String> {
+    let given = said["category"].as_str().unwrap_or_default().trim().to_lowercase();
+    let has_its_stem = |known: &FindingCategory| known.word().get(..4) == given.get(..4);
+    let by_stem = FindingCategory::ALL.iter().copied().find(has_its_stem);
+    word(said, "category").or_else(|why| by_stem.ok_or(why))
+}
+
+/// Models often put a number in quotes.
+pub fn number(said: &Value) -> Option<f64> {
+    said.as_f64().or_else(|| said.as_str()?.trim().parse().ok())
+}
+
+fn line_number(said: &Value) -> Option<u32> {
+    number(said).filter(|line| *line >= 1.0).map(|line| line as u32)
+}
+
+pub fn prose(said: &Value) -> String {
+    clipped(said.as_str().unwrap_or_default().trim_end(), MAX_PROSE_CHARS)
+}
+
+fn clipped(text: &str, chars: usize) -> String {
+    text::clip(text, chars).map_or_else(|| text.to_owned(), |start| format!("{start}…"))
+}
+
+/// Cut code would be wrong code, so what is too long is left out whole.
+fn code(said: &Value) -> Option<String> {
+    said.as_str()
+        .filter(|code| !code.trim().is_empty() && code.len() <= MAX_CODE_BYTES)
+        .map(Into::into)
+}
+
+fn fix(said: &Value) -> Option<ProposedFix> {
+    let prompt =
+        Some(prose(said.get("prompt").unwrap_or(said))).filter(|prompt| !prompt.trim().is_empty());
+    let fix = ProposedFix {
+        replacement: code(&said["replacement"]),
+        diff: code(&said["diff"]),
+        prompt,
+        exact: false,
+    };
+    (fix != ProposedFix::default()).then_some(fix)
+}
+
+fn test(said: &Value) -> Option<ProposedTest> {
+    Some(ProposedTest {
+        path: clipped(said["path"].as_str()?, MAX_PATH_CHARS),
+        content: code(&said["content"])?,
+    })
+}

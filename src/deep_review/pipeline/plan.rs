@@ -1,0 +1,266 @@
+//! Who reads what: a large pull request in parts, and all of it within the budget.
+
+use std::collections::HashSet;
+
+use super::context::ReviewContext;
+use super::prompt::{ContextTrim, ReviewChunk, RoundScope};
+use super::{prompt, risk};
+use crate::deep_review::code::listing;
+use crate::deep_review::code::listing::FileListing;
+use crate::deep_review::types::finding::ReviewerRole;
+use crate::deep_review::types::review::CoverageGap;
+use crate::deep_review::types::risk::RiskTier;
+use crate::diff::FileDiff;
+use crate::model::{BYTES_A_TOKEN, Prompt};
+use crate::pull::paths;
+use crate::text;
+
+const CHUNK_CHANGES: usize = 1000;
+const CHUNK_FILES: usize = 20;
+const TOKENS_A_ROLE: usize = 200_000;
+pub const REVIEWER_TOKENS: usize = 80_000;
+const SECURITY_TOKENS: usize = 30_000;
+
+/// The share of a call that its diff may fill. The rest is for instructions, context and tools.
+const DIFF_SHARE: f64 = 0.55;
+
+/// The share of the budget for the reviewers' first calls. The rest is for tools, peers and the lead.
+const REVIEWERS_SHARE: f64 = 0.85;
+
+/// One reviewer's reading of one chunk.
+pub struct ReviewerTask {
+    pub role: ReviewerRole,
+    /// Of its stream.
+    pub name: String,
+    pub prompt: Prompt,
+    pub paths: Vec<String>,
+    pub max_tokens: usize,
+}
+
+pub struct ReviewPlan {
+    pub tasks: Vec<ReviewerTask>,
+    pub gaps: Vec<CoverageGap>,
+    pub notes: Vec<String>,
+}
+
+/// The whole run's, in tokens.
+pub fn budget(context: &ReviewContext<'_>) -> usize {
+    let levels = context.readable.iter().map(|file| context.level_of(&file.path));
+    let roles = ReviewerRole::at(levels.max().unwrap_or(context.settings().level)).len();
+    context.settings().max_tokens.unwrap_or(TOKENS_A_ROLE * roles)
+}
+
+pub async fn plan<'a>(context: &mut ReviewContext<'a>, assignment: &RoundScope<'a>) -> ReviewPlan {
+    let mut chunks = ordinary_chunks(context, assignment);
+    let mut extra = security_chunks(context, assignment);
+    prompt::find_related(context, chunks.iter_mut().chain(&mut extra).collect()).await;
+    within_budget(context, assignment, chunks, extra)
+}
+
+/// Gives up neighbours first, then the `extra` security pass, then all context, and code last.
+fn within_budget(
+    context: &ReviewContext<'_>,
+    assignment: &RoundScope<'_>,
+    mut chunks: Vec<ReviewChunk<'_>>,
+    mut extra: Vec<ReviewChunk<'_>>,
+) -> ReviewPlan {
+    let fixed =
+        prompt::prompt(context, assignment, ReviewerRole::Engineer, None, ContextTrim::DiffOnly)
+            .len();
+    let cost = |chunk: &ReviewChunk<'_>, trim| {
+        chunk.roles.len() * (fixed + chunk.bytes(context, trim)) / BYTES_A_TOKEN
+    };
+    let crossing = (chunks.len() > 1).then(|| prompt::cross_cutting(context, assignment));
+    let budget = (budget(context) as f64 * REVIEWERS_SHARE) as usize;
+    let crossing = crossing.filter(|prompt| prompt.len() / BYTES_A_TOKEN <= budget / 2);
+    let room = budget - crossing.as_ref().map_or(0, |prompt| prompt.len() / BYTES_A_TOKEN);
+    let fits = |chunks: &[&[ReviewChunk<'_>]], trim| {
+        chunks.iter().copied().flatten().map(|chunk| cost(chunk, trim)).sum::<usize>() <= room
+    };
+
+    let mut plan = ReviewPlan { tasks: Vec::new(), gaps: cut_lines(&chunks), notes: Vec::new() };
+    if chunks.len() > 1 && crossing.is_none() {
+        plan.gaps.push(CoverageGap::holding(
+            Vec::new(),
+            over_budget("The pass across the parts was left out"),
+        ));
+    }
+    let trim = [ContextTrim::Nothing, ContextTrim::FewerNeighbours]
+        .into_iter()
+        .find(|trim| fits(&[&chunks, &extra], *trim));
+    let trim = trim.unwrap_or_else(|| {
+        plan.leave_out(std::mem::take(&mut extra), "The extra security pass was left out");
+        if fits(&[&chunks], ContextTrim::FewerNeighbours) {
+            ContextTrim::FewerNeighbours
+        } else {
+            ContextTrim::DiffOnly
+        }
+    });
+    plan.notes.extend(trim.note().map(over_budget));
+    let mut left = room;
+    let unaffordable = chunks.extract_if(.., |chunk| {
+        left.checked_sub(cost(chunk, trim)).map(|rest| left = rest).is_none()
+    });
+    plan.leave_out(unaffordable.collect(), "Not read");
+    plan.assign(context, assignment, &[chunks, extra].concat(), trim);
+    plan.tasks.extend(crossing.map(|prompt| ReviewerTask {
+        role: ReviewerRole::CrossCutting,
+        name: format!("reviewer:{}", ReviewerRole::CrossCutting),
+        prompt,
+        paths: Vec::new(),
+        max_tokens: REVIEWER_TOKENS,
+    }));
+    plan
+}
+
+impl ReviewPlan {
+    fn leave_out(&mut self, chunks: Vec<ReviewChunk<'_>>, what: &str) {
+        if !chunks.is_empty() {
+            self.gaps.push(CoverageGap::holding(
+                paths_of(chunks.iter().flat_map(|chunk| &chunk.pieces)),
+                over_budget(what),
+            ));
+        }
+    }
+
+    fn assign(
+        &mut self,
+        context: &ReviewContext<'_>,
+        assignment: &RoundScope<'_>,
+        chunks: &[ReviewChunk<'_>],
+        trim: ContextTrim,
+    ) {
+        for (index, chunk) in chunks.iter().enumerate() {
+            for role in &chunk.roles {
+                let parts = |chunks: &[ReviewChunk<'_>]| {
+                    chunks.iter().filter(|chunk| chunk.roles.contains(role)).count()
+                };
+                let part = if parts(chunks) > 1 {
+                    format!(" (part {})", parts(&chunks[..=index]))
+                } else {
+                    String::new()
+                };
+                self.tasks.push(ReviewerTask {
+                    role: *role,
+                    name: format!("reviewer:{role}{part}"),
+                    prompt: prompt::prompt(context, assignment, *role, Some(chunk), trim),
+                    paths: paths_of(chunk.pieces.iter()),
+                    max_tokens: chunk.max_tokens,
+                });
+            }
+        }
+    }
+}
+
+/// Those with a security surface first, and those with only tests and docs last, which is the
+/// order in which the budget pays for them.
+fn ordinary_chunks<'a>(
+    context: &ReviewContext<'a>,
+    assignment: &RoundScope<'a>,
+) -> Vec<ReviewChunk<'a>> {
+    let roles = |path: &str| {
+        let roles = ReviewerRole::at(context.level_of(path)).iter().copied();
+        roles.filter(|role| *role != ReviewerRole::Security || !assignment.is_increment).collect()
+    };
+    let mut chunks = split(context, &assignment.files, REVIEWER_TOKENS, roles);
+    chunks.sort_by_key(|chunk| {
+        let has_surface =
+            chunk.pieces.iter().any(|piece| risk::is_surface(piece.file, &context.inputs.rules));
+        (!has_surface, chunk.pieces.iter().all(|piece| paths::category(&piece.file.path).is_some()))
+    });
+    chunks
+}
+
+/// For the security surfaces that `security` does not read as one of the level's roles.
+fn security_chunks<'a>(
+    context: &ReviewContext<'a>,
+    assignment: &RoundScope<'a>,
+) -> Vec<ReviewChunk<'a>> {
+    let is_due = |file: &&FileDiff| {
+        let has_the_role =
+            ReviewerRole::at(context.level_of(&file.path)).contains(&ReviewerRole::Security);
+        risk::is_surface(file, &context.inputs.rules)
+            && if has_the_role {
+                assignment.is_increment
+            } else {
+                context.risk.tier > RiskTier::Low
+            }
+    };
+    // The risk may have risen only with this push, and then it has read none of them yet.
+    let has_read = context.inputs.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
+    let files: Vec<&FileDiff> = if has_read { &assignment.files } else { &context.readable }
+        .iter()
+        .copied()
+        .filter(is_due)
+        .collect();
+    split(context, &files, SECURITY_TOKENS, |_| vec![ReviewerRole::Security])
+}
+
+/// Keeps a scope's files apart from the others, and a group of related files together if it fits.
+fn split<'a>(
+    context: &ReviewContext<'a>,
+    files: &[&'a FileDiff],
+    max_tokens: usize,
+    roles: impl Fn(&str) -> Vec<ReviewerRole>,
+) -> Vec<ReviewChunk<'a>> {
+    let max_bytes = ((max_tokens * BYTES_A_TOKEN) as f64 * DIFF_SHARE) as usize;
+    let fits = |pieces: &[&[FileListing<'_>]]| {
+        let all = || pieces.iter().copied().flatten();
+        all().count() <= CHUNK_FILES
+            && all().map(|piece| piece.changes).sum::<usize>() <= CHUNK_CHANGES
+            && all().map(|piece| piece.text.len()).sum::<usize>() <= max_bytes
+    };
+    let scope_name = |file: &FileDiff| context.scope_of(&file.path).map(|scope| &scope.name);
+    let mut chunks: Vec<ReviewChunk<'a>> = Vec::new();
+    for mut group in context.groups(files) {
+        group.sort_by_key(|file| scope_name(file));
+        for of_a_scope in group.chunk_by(|a, b| scope_name(a) == scope_name(b)) {
+            let (first, pieces) = (
+                of_a_scope[0],
+                of_a_scope.iter().copied().flat_map(listing::pieces).collect::<Vec<_>>(),
+            );
+            for together in pieces.chunks(if fits(&[&pieces]) { pieces.len() } else { 1 }) {
+                let open = chunks
+                    .iter_mut()
+                    .rfind(|chunk| scope_name(chunk.pieces[0].file) == scope_name(first));
+                match open.filter(|chunk| fits(&[&chunk.pieces, together])) {
+                    Some(chunk) => chunk.pieces.extend_from_slice(together),
+                    None => chunks.push(ReviewChunk {
+                        pieces: together.to_vec(),
+                        roles: roles(&first.path),
+                        max_tokens,
+                        related: Vec::new(),
+                    }),
+                }
+            }
+        }
+    }
+    chunks
+}
+
+fn cut_lines(chunks: &[ReviewChunk<'_>]) -> Vec<CoverageGap> {
+    let paths =
+        paths_of(chunks.iter().flat_map(|chunk| &chunk.pieces).filter(|piece| piece.is_cut));
+    let why = format!(
+        "{} a changed line too long to read",
+        if paths.len() == 1 { "Has" } else { "Have" }
+    );
+    (!paths.is_empty()).then(|| CoverageGap::holding(paths, why)).into_iter().collect()
+}
+
+fn paths_of<'a>(pieces: impl Iterator<Item = &'a FileListing<'a>>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    pieces.map(|piece| &piece.file.path).filter(|path| seen.insert(*path)).cloned().collect()
+}
+
+fn over_budget(what: &str) -> String {
+    format!("{what}, to stay within Review.MaxTokens")
+}
+
+/// Why an automatic run does not start, if it does not.
+pub fn too_many_files(context: &ReviewContext<'_>) -> Option<String> {
+    let (files, limit) = (context.readable.len(), context.settings().max_files);
+    (files > limit).then(|| {
+        format!("It changes {}, and Review.MaxFiles is {limit}, so no review was started unasked. Run it yourself, and it reads what the budget allows.", text::count(files, "file"))
+    })
+}

@@ -1,0 +1,102 @@
+//! The reviewers, all at once. One that fails has not found nothing: it leaves a gap.
+
+use futures_util::future::join_all;
+
+use super::model_pool::{CallRequest, CallResult, ModelPool, ParsedAnswer, ReviewPhase};
+use super::parsed_findings::{MalformedFinding, ParsedFindings};
+use super::plan::ReviewerTask;
+use crate::deep_review::types::finding::{FindingClaim, ReviewerRole};
+use crate::deep_review::types::review::CoverageGap;
+use crate::model::{Answer, Failure};
+use crate::text;
+use crate::text::Keyword;
+
+const MALFORMED_NAMED: usize = 10;
+
+#[derive(Default)]
+pub struct ReviewerResults {
+    pub claims: Vec<(ReviewerRole, FindingClaim)>,
+    pub gaps: Vec<CoverageGap>,
+    /// The first, if any reviewer failed.
+    pub failure: Option<Failure>,
+}
+
+/// An error if every one of them failed.
+pub async fn review(
+    pool: &ModelPool<'_>,
+    tasks: Vec<ReviewerTask>,
+) -> Result<ReviewerResults, Failure> {
+    let hear = |ReviewerTask { role, name, prompt, paths, max_tokens }| async move {
+        let question = CallRequest {
+            phase: ReviewPhase::Reviewers,
+            role: role.word(),
+            name: name.clone(),
+            prompt,
+            max_tokens,
+        };
+        (role, name, paths, pool.ask::<ParsedFindings>(question).await)
+    };
+    let (mut filed, mut has_any) = (ReviewerResults::default(), false);
+    for (role, name, paths, CallResult { reply, failure }) in
+        join_all(tasks.into_iter().map(hear)).await
+    {
+        has_any |=
+            failure.is_none() || reply.as_ref().is_some_and(|filing| !filing.claims.is_empty());
+        if let Some(failure) = failure {
+            filed
+                .gaps
+                .push(CoverageGap::holding(paths, format!("{name} failed. {}", failure.message)));
+            filed.failure.get_or_insert(Failure {
+                message: format!("{name} failed. {}", failure.message),
+                ..failure
+            });
+        }
+        let ParsedFindings { claims, mut malformed } = reply.unwrap_or_default();
+        filed.claims.extend(claims.into_iter().map(|claim| (role, claim)));
+        malformed.sort_by_key(MalformedFinding::is_minor);
+        let unnamed = malformed.split_off(malformed.len().min(MALFORMED_NAMED));
+        let dropped = |what: &str, is_minor: bool| CoverageGap {
+            paths: Vec::new(),
+            why: format!("Dropped from {name}: {what}"),
+            holds: !is_minor,
+        };
+        filed.gaps.extend(
+            malformed
+                .iter()
+                .map(|one| dropped(&format!("malformed {}", one.fault), one.is_minor())),
+        );
+        filed.gaps.extend(unnamed.first().map(|worst| {
+            dropped(&text::count(unnamed.len(), "more malformed finding"), worst.is_minor())
+        }));
+    }
+    match filed.failure.take_if(|_| !has_any) {
+        Some(failure) => Err(Failure {
+            message: format!("Every reviewer failed; {}", failure.message),
+            ..failure
+        }),
+        None => Ok(filed),
+    }
+}
+
+impl ParsedAnswer for ParsedFindings {
+    const IS_REPAIRED: bool = true;
+
+    fn read(answer: &Answer) -> Result<Self, Failure> {
+        Self::read(answer)
+    }
+
+    fn faults(&self) -> Vec<String> {
+        self.malformed.iter().map(|malformed| malformed.fault.clone()).collect()
+    }
+
+    fn after_repair(self, first_text: &str, first: Option<Self>) -> Self {
+        self.keeping_what_was_grave(first_text, first)
+    }
+
+    fn in_brief(&self) -> String {
+        match self.claims.len() {
+            0 => "Found nothing".into(),
+            count => format!("Filed {}", text::count(count, "finding")),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! How much could go wrong, scored from what a pull request touches.
+
+use super::profile::RepositoryProfile;
+use crate::config::RepositoryRules;
+use crate::deep_review::types::risk::{RiskScore, RiskSignal, RiskTier};
+use crate::diff::FileDiff;
+use crate::pull::paths::PathCategory;
+use crate::pull::{Pull, paths};
+use crate::text;
+use crate::text::{WordList, similarity};
+
+/// A word of a path must be one of these. `author` and `cryptic` are not.
+const SURFACE_WORDS: WordList = WordList(
+    "auth authn authz oauth oauth2 login logins sso saml jwt acl rbac session sessions \
+    crypto cipher ciphers password passwords credential credentials permission permissions payment payments \
+    billing sql security",
+);
+const SURFACE_STEMS: [&str; 5] = ["authentica", "authoriz", "authoris", "cryptogra", "encrypt"];
+const CI_PLACES: [&str; 5] =
+    [".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".circleci/", "Jenkinsfile"];
+
+pub fn assess(
+    pull: &Pull,
+    files: &[&FileDiff],
+    profile: &RepositoryProfile,
+    rules: &RepositoryRules,
+) -> RiskScore {
+    let count = |test: &dyn Fn(&FileDiff) -> bool| files.iter().filter(|file| test(file)).count();
+    let surfaces = count(&|file| is_surface(file, rules));
+    let hot = count(&|file| profile.hot_files.contains(file.base_path()));
+    let added: usize = files.iter().map(|file| file.additions()).sum();
+    let has_test =
+        pull.diff.files.iter().any(|file| paths::category(&file.path) == Some(PathCategory::Test));
+    let signals = [
+        (text::count(surfaces, "security-surface path"), 3 * surfaces),
+        (text::count(hot, "hot file"), hot),
+        (
+            format!("{added} added lines"),
+            2 * usize::from(added > 300) + 2 * usize::from(added > 600),
+        ),
+        ("no test changed".into(), 2 * usize::from(!has_test)),
+        ("no description".into(), usize::from(pull.metadata.body.trim().is_empty())),
+        ("a single commit".into(), usize::from(pull.commits.known().len() == 1)),
+    ];
+    let signals: Vec<RiskSignal> = signals
+        .into_iter()
+        .filter(|(_, points)| *points > 0)
+        .map(|(what, points)| RiskSignal { what, points })
+        .collect();
+    let score = signals.iter().map(|signal| signal.points).sum();
+    let tier = match score {
+        0..=3 => RiskTier::Low,
+        4..=7 => RiskTier::Medium,
+        _ => RiskTier::High,
+    };
+    RiskScore { score, tier, signals }
+}
+
+/// Under its old name or its new one.
+pub fn is_surface(file: &FileDiff, rules: &RepositoryRules) -> bool {
+    [file.path.as_str(), file.base_path()]
+        .into_iter()
+        .any(|path| rules.security_paths.matches(path) || is_named_like_one(path))
+}
+
+fn is_named_like_one(path: &str) -> bool {
+    let is_telling = |word: &String| {
+        SURFACE_WORDS.has(word) || SURFACE_STEMS.iter().any(|stem| word.starts_with(stem))
+    };
+    CI_PLACES.iter().any(|place| path.starts_with(place))
+        || paths::category(path) != Some(PathCategory::Docs)
+            && similarity::parts(path).iter().any(is_telling)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn surfaces_go_by_whole_words() {
+        let surfaces = "auth/a.py src/UserSession.java db/001.sql .github/workflows/ci.yml lib/authorization.rb";
+        assert!(surfaces.split(' ').all(is_named_like_one));
+        assert!(!"authors.py docs/payments.md src/obsession.rs".split(' ').any(is_named_like_one));
+    }
+}

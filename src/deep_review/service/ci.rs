@@ -1,0 +1,300 @@
+//! A deep review from a CI job, which starts with an empty home and remembers through its comment.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::DeepReviews;
+use super::ci_state::{CiState, CiStoredReview};
+use super::stored::StoredReview;
+use crate::config::review::FEATURE;
+use crate::config::{CliOverrides, RepositoryRules};
+use crate::deep_review::history::{replies, stacked};
+use crate::deep_review::output::ci_comment;
+use crate::deep_review::output::ci_comment::CiComment;
+use crate::deep_review::output::comment::SecretMasker;
+use crate::deep_review::types::decisions::ReviewDecisions;
+use crate::deep_review::types::finding::Finding;
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::Report;
+use crate::pull;
+use crate::pull::draft::is_same_text;
+use crate::pull::markers::is_ci_comment;
+use crate::pull::{Comment, Pull, Target};
+use crate::services::outbox::item::WriteReply;
+use crate::services::pulls::{FetchPurpose, on_github};
+use crate::store::{ResultSummary, StoredResult};
+
+/// What a job has to say, and where that went.
+pub enum CiOutcome {
+    InComments,
+    /// The token may not write. This is the markdown, and GitHub's refusal.
+    Refused(String, Error),
+    Nothing,
+}
+
+impl DeepReviews {
+    /// Fetches the pull request and takes in what earlier jobs left there. Also returns a warning for
+    /// each thing there that is ignored.
+    pub async fn begin_ci(
+        &self,
+        target: &Target,
+        overrides: &CliOverrides,
+    ) -> Result<(pull::State, Vec<String>)> {
+        self.ai.consented_job(target, FEATURE, overrides).await?;
+        let pull = self
+            .pulls
+            .fetch_since(target, Timestamp::now(), FetchPurpose::ProgramWithRules)
+            .await?
+            .snapshot
+            .pull;
+        let states: Vec<_> =
+            our_comments(&pull)?.into_iter().map(|comment| CiState::read(&comment.body)).collect();
+        let is_lost = states.iter().all(std::result::Result::is_err);
+        let why = states.first().and_then(|first| first.as_ref().err()).filter(|_| is_lost);
+        let warning = why.map(|why| {
+            format!("The review goes on without the state in its comment, because {why}.")
+        });
+        for CiState { decisions, result } in states.into_iter().flatten() {
+            self.store
+                .change(target.key(), |known: &mut ReviewDecisions| known.merge(decisions))
+                .await?;
+            if let Some(kept) = result {
+                self.restore(target, kept).await?;
+            }
+        }
+        let unheeded = replies::ignored_commanders(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
+        Ok((pull.metadata.state, warning.into_iter().chain(unheeded).collect()))
+    }
+
+    /// Brings the comments up to date with the stored review. After a run that failed, they only
+    /// say that they are out of date.
+    pub async fn end_ci(
+        &self,
+        target: &Target,
+        overrides: &CliOverrides,
+        has_failed: bool,
+    ) -> Result<CiOutcome> {
+        self.note_stacked(target, overrides).await?;
+        // Another job may have written while we reviewed. If both have posted, the second pass sees that.
+        for is_last_pass in [false, true] {
+            let pull = self
+                .pulls
+                .fetch_since(target, Timestamp::now(), FetchPurpose::Program)
+                .await?
+                .snapshot
+                .pull;
+            let existing = our_comments(&pull)?;
+            let states: Vec<CiState> =
+                existing.iter().filter_map(|comment| CiState::read(&comment.body).ok()).collect();
+            self.take_in_decisions(target, &states, &pull).await?;
+            let Some(standing) =
+                self.stored_reviews.shown_by(&self.ai.job_for(target, FEATURE, overrides)?).await?
+            else {
+                return Ok(CiOutcome::Nothing);
+            };
+            let head = &pull.metadata.head_sha;
+            let is_overtaken = standing.review.head_sha != *head
+                && states
+                    .iter()
+                    .flat_map(|state| &state.result)
+                    .any(|kept| kept.review.head_sha == *head);
+            if is_overtaken {
+                return Ok(CiOutcome::Nothing);
+            }
+            let (boards, block) = self.boards(&standing, has_failed);
+            match self.write_comments(target, &boards, &block, &existing).await {
+                // An edit is stopped if the other job has just changed the comment.
+                Err(refusal) if refusal.kind == ErrorKind::Refused && !is_last_pass => {}
+                Err(refusal) if refusal.kind == ErrorKind::Refused => {
+                    return Ok(CiOutcome::Refused(
+                        boards.iter().map(|board| format!("{}\n\n", board.body)).collect(),
+                        refusal,
+                    ));
+                }
+                Ok(true) => {}
+                written => return written.map(|_| CiOutcome::InComments),
+            }
+        }
+        Ok(CiOutcome::InComments)
+    }
+
+    /// An order that was given while we reviewed is about what the comment showed, and we may since have
+    /// graded that finding graver.
+    async fn take_in_decisions(
+        &self,
+        target: &Target,
+        states: &[CiState],
+        pull: &Pull,
+    ) -> Result<()> {
+        let orders = replies::commands(&pull.discussion);
+        for state in states {
+            let (decisions, orders) = (state.decisions.clone(), orders.clone());
+            let shown = state.result.as_ref().map(|kept| kept.review.findings.clone());
+            let take_in = move |known: &mut ReviewDecisions| {
+                known.merge(decisions);
+                known.apply_commands(&orders);
+                known.limit_dismissals_to(&shown.unwrap_or_default());
+            };
+            self.store.change(target.key(), take_in).await?;
+        }
+        Ok(())
+    }
+
+    /// A review that this home has made itself is at least as new, and has more detail.
+    async fn restore(
+        &self,
+        target: &Target,
+        CiStoredReview { covers, quality, review }: CiStoredReview,
+    ) -> Result<()> {
+        if self
+            .store
+            .feature_history(target, FEATURE)
+            .await?
+            .results
+            .iter()
+            .any(|result| result.brief.covers == covers)
+        {
+            return Ok(());
+        }
+        let content =
+            serde_json::json!(Report { data: serde_json::json!(review), ..Report::default() });
+        let brief = ResultSummary { covers, quality, text: String::new() };
+        self.store
+            .save_result(
+                target,
+                FEATURE,
+                StoredResult { brief, updated_at: Timestamp::now(), content },
+            )
+            .await
+    }
+
+    fn boards(&self, standing: &StoredReview, has_failed: bool) -> (Vec<CiComment>, String) {
+        let (presented, metadata) = (standing.present(), &standing.metadata);
+        let masker = SecretMasker::new(&standing.review.findings, &self.env);
+        let banner = match has_failed {
+            true => Some(format!(
+                "The review of {:.7} failed. Below is the last one that did not.",
+                metadata.head_sha
+            )),
+            false => (standing.review.head_sha != metadata.head_sha).then(|| {
+                format!("The head has moved to {:.7} since this review.", metadata.head_sha)
+            }),
+        };
+        let rules = RepositoryRules::parse(metadata.rules.as_ref().map_or("", |rules| &rules.text));
+        let mut decisions = standing.decisions.clone();
+        decisions.apply_commands(&replies::commands(&standing.discussion));
+        // Anyone who can read the comment can unpack its block.
+        let review = masker.review(&standing.review);
+        let result = Some(CiStoredReview {
+            covers: standing.brief.covers.clone(),
+            quality: standing.brief.quality,
+            review,
+        });
+        (
+            ci_comment::ci_comments(&presented, &rules, banner.as_deref(), &masker),
+            CiState { decisions, result }.block(),
+        )
+    }
+
+    /// The state goes in the first. Returns whether a new comment was posted.
+    async fn write_comments(
+        &self,
+        target: &Target,
+        boards: &[CiComment],
+        block: &str,
+        existing: &[&Comment],
+    ) -> Result<bool> {
+        let (mut left, mut has_posted) = (existing.to_vec(), false);
+        for (index, board) in boards.iter().enumerate() {
+            let body =
+                if index == 0 { format!("{}\n\n{block}", board.body) } else { board.body.clone() };
+            // The comment of a scope that is no longer touched can serve another.
+            let is_spare = |comment: &&Comment| {
+                boards.iter().all(|board| !comment.body.starts_with(&board.name))
+            };
+            let place = left
+                .iter()
+                .position(|comment| comment.body.starts_with(&board.name))
+                .or_else(|| left.iter().position(is_spare));
+            match place.map(|place| left.remove(place)) {
+                Some(comment) if is_same_text(&comment.body, &body) => {}
+                Some(comment) => {
+                    self.see_through(self.outbox.edit_posted(target, &comment.id, body).await?)
+                        .await?
+                }
+                None => {
+                    has_posted |= self
+                        .see_through(self.outbox.post_comment(target, body).await?)
+                        .await
+                        .map(|()| true)?
+                }
+            }
+        }
+        for surplus in left {
+            // The other job may have deleted it first.
+            self.outbox
+                .delete_posted(target, &surplus.id)
+                .await
+                .inspect_err(|error| tracing::info!("{error}"))
+                .ok();
+        }
+        Ok(has_posted)
+    }
+
+    /// The outbox ends with the job, so a write that waits gets its one more try now.
+    async fn see_through(&self, reply: WriteReply) -> Result<()> {
+        if reply.okay || !self.outbox.retry_all().await? && self.outbox.items().await?.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Github,
+            format!("The comment was not written ({})", reply.message.trim_end_matches('.')),
+            "run the job again",
+        ))
+    }
+
+    /// Records which findings a stacked pull request answers. If that cannot be told, none is.
+    async fn note_stacked(&self, target: &Target, overrides: &CliOverrides) -> Result<()> {
+        self.store
+            .change(target.key(), |decisions: &mut ReviewDecisions| decisions.supplied.clear())
+            .await?;
+        let Some(standing) =
+            self.stored_reviews.shown_by(&self.ai.job_for(target, FEATURE, overrides)?).await?
+        else {
+            return Ok(());
+        };
+        let mut findings = standing.present().review.findings;
+        findings.retain(|finding| stacked::says_missing(finding, &standing.settings));
+        if findings.is_empty() {
+            return Ok(());
+        }
+        let above = self
+            .pulls
+            .stacked_on(on_github(target)?, &standing.metadata)
+            .await
+            .inspect_err(|error| tracing::warn!("{error}"))
+            .unwrap_or_default();
+        let supplier = |finding: &Finding| {
+            let pull = above.iter().find(|pull| stacked::supplies(&pull.diff, &finding.claim))?;
+            Some((finding.fingerprint.clone(), pull.metadata.number))
+        };
+        let supplied: BTreeMap<String, u32> = findings.iter().filter_map(supplier).collect();
+        self.store
+            .change(target.key(), |decisions: &mut ReviewDecisions| decisions.supplied = supplied)
+            .await
+    }
+}
+
+/// Oldest first. A block is believed only from our own account.
+fn our_comments(pull: &Pull) -> Result<Vec<&Comment>> {
+    let unknown = || {
+        Error::new(
+            ErrorKind::Github,
+            "GitHub did not give the whole conversation, which holds the last review",
+            "run the job again",
+        )
+    };
+    let comments = pull.discussion.conversation.whole().ok_or_else(unknown)?;
+    Ok(comments.iter().filter(|comment| comment.mine && is_ci_comment(&comment.body)).collect())
+}

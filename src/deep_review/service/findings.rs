@@ -1,0 +1,202 @@
+//! What the user does with a finding. None of it calls a model or reaches GitHub.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::DeepReviews;
+use super::stored::StoredReview;
+use crate::config::CliOverrides;
+use crate::config::review::{AxisName, ReviewVerdict};
+use crate::deep_review::history::current::CurrentReview;
+use crate::deep_review::output::comment::{InlineComment, SecretMasker};
+use crate::deep_review::output::{comment, publication};
+use crate::deep_review::types::decisions::{FindingAction, ReviewDecisions};
+use crate::deep_review::types::finding::Finding;
+use crate::error::{Error, ErrorKind, Result};
+use crate::pull::{DeliveryState, GithubWrite, OutgoingWrite, Target, footer};
+use crate::runs::AiOutput;
+use crate::services::client::Client;
+use crate::services::drafts::view::DraftView;
+use crate::text;
+use crate::trial::AxisGrade;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct FindingUpdate {
+    fingerprint: String,
+    action: FindingAction,
+    reason: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct UpdatedFinding {
+    target: Target,
+    okay: bool,
+    finding: Finding,
+    verdict: ReviewVerdict,
+    output: AiOutput,
+    draft: Option<DraftView>,
+}
+
+impl DeepReviews {
+    pub async fn update_finding(
+        &self,
+        client: &Client,
+        target: &Target,
+        FindingUpdate { fingerprint, action, reason }: FindingUpdate,
+    ) -> Result<UpdatedFinding> {
+        // Two presses of one key must not make two drafts.
+        let _lock = self.locks.findings(target).take().await?;
+        let standing = self.required_review(target, &CliOverrides::default()).await?;
+        let presented = standing.present();
+        let finding = leading(&presented, &fingerprint)?;
+        if action == FindingAction::Resolve && finding.pinned {
+            return Err(Error::usage("The finding is pinned", "dismiss it, or reopen it first"));
+        }
+        if [FindingAction::Dismiss, FindingAction::Resolve, FindingAction::Adopt].contains(&action)
+            && self.waits_in_the_outbox(target, &finding).await?
+        {
+            return Err(Error::usage(
+                "That finding is part of a review in the outbox",
+                "take the review back first",
+            ));
+        }
+        let draft = if action == FindingAction::Adopt {
+            Some(self.adopt_finding(client, &standing, &finding).await?)
+        } else {
+            None
+        };
+        let (detail, decided) = (
+            draft.as_ref().map(|draft| draft.id.clone()).or(reason).unwrap_or_default(),
+            finding.clone(),
+        );
+        let record = move |decisions: &mut ReviewDecisions| {
+            decisions.record(&decided, action, &detail, Timestamp::now())
+        };
+        self.store.change(target.key(), record).await?;
+        self.stored_reviews.learn_from_action(target, &finding, action).await?;
+        let output = self.announce_review(&standing.job).await?;
+        let presented = self.required_review(target, &CliOverrides::default()).await?.present();
+        let finding = leading(&presented, &fingerprint)?;
+        Ok(UpdatedFinding {
+            target: target.clone(),
+            okay: true,
+            finding,
+            verdict: presented.outcome.verdict,
+            output,
+            draft,
+        })
+    }
+
+    /// Marks the review as dealt with, though nothing of it was published.
+    pub async fn close_review(&self, target: &Target) -> Result<AiOutput> {
+        let StoredReview { job, review, .. } =
+            self.required_review(target, &CliOverrides::default()).await?;
+        self.store
+            .change(target.key(), move |decisions: &mut ReviewDecisions| {
+                decisions.closed = Some(review.head_sha)
+            })
+            .await?;
+        self.announce_review(&job).await
+    }
+
+    /// Turns a failing axis into a warning for the reviewed head, or takes that back.
+    pub async fn accept_axis(
+        &self,
+        target: &Target,
+        name: AxisName,
+        accepted: bool,
+    ) -> Result<AiOutput> {
+        let StoredReview { job, review, .. } =
+            self.required_review(target, &CliOverrides::default()).await?;
+        if review.axes.get(&name).is_none_or(|axis| axis.verdict != AxisGrade::Fail) {
+            return Err(Error::usage(
+                format!("No measurement of {name} has failed"),
+                "only such an axis can be accepted; dismiss a finding instead",
+            ));
+        }
+        let record = move |decisions: &mut ReviewDecisions| {
+            decisions.accepted_axes.remove(&name);
+            decisions.accepted_axes.extend(accepted.then_some((name, review.head_sha)));
+        };
+        self.store.change(target.key(), record).await?;
+        self.announce_review(&job).await
+    }
+
+    async fn waits_in_the_outbox(&self, target: &Target, finding: &Finding) -> Result<bool> {
+        let holds_it = |item: &OutgoingWrite| match &item.write {
+            GithubWrite::Review(order) => order
+                .prepared
+                .as_ref()
+                .and_then(|prepared| footer::read(&prepared.whole_body))
+                .is_some_and(|cited| cited.contains(&finding.fingerprint)),
+            _ => false,
+        };
+        Ok(self.outbox.reviews_in(target, &[DeliveryState::Queued]).await?.iter().any(holds_it))
+    }
+
+    /// A draft on its lines if today's diff still has them, and else on its file.
+    async fn adopt_finding(
+        &self,
+        client: &Client,
+        standing: &StoredReview,
+        finding: &Finding,
+    ) -> Result<DraftView> {
+        let target = &standing.job.target;
+        let snapshot = self.pulls.snapshot(target).await?;
+        let shown = self.pulls.shown_diff(client, target, None).await?;
+        let drafts = self.drafts.views(target, &snapshot, &shown).await?;
+        let earlier = standing.decisions.on(&finding.fingerprint).draft;
+        if let Some(draft) = drafts.into_iter().find(|draft| Some(&draft.id) == earlier.as_ref()) {
+            return Ok(draft);
+        }
+
+        let (current, reviewed) =
+            (snapshot.diff_version(), self.reviewed_diff(standing, &snapshot).await);
+        let masked = SecretMasker::new(&standing.review.findings, &self.env).finding(finding);
+        let on_lines = reviewed.ok().and_then(|reviewed| {
+            let anchor = publication::place_now(
+                finding,
+                publication::ReviewedAndCurrent { reviewed: &reviewed, current: &current.diff },
+            )?;
+            Some((anchor, InlineComment::over(vec![masked.clone()], &reviewed)?.words()))
+        });
+        let on_file = || {
+            current
+                .diff
+                .anchor(finding.claim.path(), None)
+                .ok()
+                .map(|anchor| (anchor, comment::in_full(&masked)))
+        };
+        let nowhere = || {
+            Error::usage(
+                "The finding is about no file of the diff",
+                "put it in your review's summary instead",
+            )
+        };
+        let (anchor, body) = on_lines.or_else(on_file).ok_or_else(nowhere)?;
+        let draft = self.drafts.add_at(client, target, &current, anchor, body).await?;
+        // This client asked from the report, so its review of the pull request has yet to hear of the draft.
+        self.pulls.announce_reviewer_change(target, None).await?;
+        Ok(draft)
+    }
+}
+
+/// The finding, or the one that it is a duplicate of.
+fn leading(presented: &CurrentReview, fingerprint: &str) -> Result<Finding> {
+    let (findings, wanted) =
+        (&presented.review.findings, fingerprint.trim().trim_start_matches("id:"));
+    let named = findings.iter().find(|finding| finding.fingerprint == wanted);
+    let first = named.map(|finding| finding.duplicate_of.as_ref().unwrap_or(&finding.fingerprint));
+    let found = findings
+        .iter()
+        .find(|finding| Some(&finding.fingerprint) == first && finding.duplicate_of.is_none());
+    found.cloned().ok_or_else(|| {
+        Error::new(
+            ErrorKind::NotFound,
+            format!("The review has no finding \"{}\"", text::excerpt(wanted, 40)),
+            "refresh the report",
+        )
+    })
+}

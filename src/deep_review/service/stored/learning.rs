@@ -1,0 +1,233 @@
+//! What is learned of a repository from one review to the next.
+
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::StoredReviews;
+use super::log::{ReviewLog, ReviewLogRow};
+use crate::deep_review::history::current::CurrentReview;
+use crate::deep_review::history::feedback::{
+    FeedbackCluster, FeedbackClusters, FeedbackEntry, FeedbackHistory, FeedbackKind,
+};
+use crate::deep_review::types::decisions::FindingAction;
+use crate::deep_review::types::finding::{Finding, FindingStatus};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Git, UserClone};
+use crate::pull::{Discussion, RepoRef, Target, footer};
+use crate::store::StoredDocument;
+use crate::text;
+use crate::text::markdown;
+
+const HARVEST_EVERY: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// A review goes on without the past sooner than wait longer for it.
+const HARVEST_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The id that stands for all that is remembered.
+const EVERYTHING: &str = "all";
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct LearnedFeedback {
+    pub repository: String,
+    pub clusters: Vec<FeedbackCluster>,
+    pub memories: Vec<FeedbackEntry>,
+    /// Newest first.
+    pub log: Vec<ReviewLogRow>,
+}
+
+/// When the repository's past comments were last read.
+#[derive(Default, Serialize, Deserialize)]
+struct LastHarvest(Timestamp);
+
+impl StoredDocument for FeedbackHistory {
+    const KIND: &'static str = "lessons";
+}
+
+impl StoredDocument for LastHarvest {
+    const KIND: &'static str = "harvested";
+}
+
+impl StoredReviews {
+    /// Reads `owner/repo`, a target, or a folder of a clone.
+    pub async fn repository_named(&self, name: &str) -> Result<String> {
+        let folder = self.env.resolve(name);
+        let on_github =
+            self.config.current().config.hosts.first().and_then(|host| RepoRef::parse(host, name));
+        match on_github.filter(|_| !folder.is_dir()) {
+            Some(repo) => Ok(repo.url()),
+            None if folder.is_dir() => self.repository_of_clone(&folder).await,
+            None => Ok(self.repositories.resolve_target(name, None).await?.repository()),
+        }
+    }
+
+    /// Its own, if its local ranges have taught anything, and else that of its first remote.
+    async fn repository_of_clone(&self, folder: &Path) -> Result<String> {
+        let root = Git::new(folder, &self.env)
+            .root()
+            .await
+            .map_err(|error| Error { hint: "name a repository as owner/repo".into(), ..error })?;
+        let (own, settings) = (root.display().to_string(), self.config.current());
+        let ReviewLog(log) = self.store.document(own.clone()).await?;
+        let on_a_server = |(at, name): (String, String)| {
+            let host = settings
+                .config
+                .hosts
+                .iter()
+                .find(|host| host.name().split(':').next() == Some(&at))?;
+            RepoRef::parse(host, &name).map(|repo| repo.url())
+        };
+        let remote =
+            UserClone::at(&root, &self.env).remotes().await.into_iter().find_map(on_a_server);
+        Ok(remote.filter(|_| log.is_empty()).unwrap_or(own))
+    }
+
+    pub async fn learned(&self, repository: String) -> Result<LearnedFeedback> {
+        let (lessons, ReviewLog(mut log)): (FeedbackHistory, _) = (
+            self.store.document(repository.clone()).await?,
+            self.store.document(repository.clone()).await?,
+        );
+        log.reverse();
+        Ok(LearnedFeedback {
+            repository,
+            clusters: FeedbackClusters::new(&lessons, "").clusters,
+            memories: lessons.memories,
+            log,
+        })
+    }
+
+    /// Forgets a memory, a cluster's memories, or all of them with the log. Returns how many.
+    pub async fn forget(&self, repository: String, id: String) -> Result<usize> {
+        let one = Some(id.clone()).filter(|id| id != EVERYTHING);
+        if one.is_none() {
+            self.store.change(repository.clone(), |log: &mut ReviewLog| log.0.clear()).await?;
+        }
+        match self
+            .store
+            .change(repository, move |lessons: &mut FeedbackHistory| lessons.forget(one.as_deref()))
+            .await?
+        {
+            0 if id != EVERYTHING => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("Nothing learned has the id \"{}\"", text::excerpt(&id, 40)),
+                "list it again",
+            )),
+            forgotten => Ok(forgotten),
+        }
+    }
+
+    /// Reads the repository's past comments first, if that is due.
+    pub async fn feedback_history(&self, target: &Target) -> Result<FeedbackHistory> {
+        let LastHarvest(last) = self.store.document(target.repository()).await?;
+        if let Target::Pull(pull) = target
+            && Timestamp::now().duration_since(last) > HARVEST_EVERY
+        {
+            match tokio::time::timeout(HARVEST_PATIENCE, async {
+                self.remotes.for_host(&pull.repo.host)?.past_comments(&pull.repo).await
+            })
+            .await
+            {
+                Ok(Ok(comments)) => {
+                    let memories = comments
+                        .iter()
+                        .filter(|comment| footer::read(&comment.body).is_none())
+                        .map(|comment| {
+                            let sign = if comment.acted_on {
+                                FeedbackKind::ActedOn
+                            } else {
+                                FeedbackKind::Ignored
+                            };
+                            FeedbackEntry::new(
+                                sign,
+                                &comment.pull,
+                                &comment.id,
+                                &markdown::own_words(&comment.body),
+                            )
+                        });
+                    self.learn(target, memories.filter(|memory| !memory.text.is_empty()).collect())
+                        .await?;
+                    self.store
+                        .change(target.repository(), |harvested: &mut LastHarvest| {
+                            harvested.0 = Timestamp::now()
+                        })
+                        .await?;
+                }
+                Ok(Err(error)) => tracing::info!("Past comments: {error}"),
+                Err(_) => tracing::info!("Past comments: GitHub did not answer in time."),
+            }
+        }
+        self.store.document(target.repository()).await
+    }
+
+    pub async fn learn_from_action(
+        &self,
+        target: &Target,
+        finding: &Finding,
+        action: FindingAction,
+    ) -> Result<()> {
+        match action {
+            FindingAction::Dismiss => {
+                self.learn(target, vec![memory_of(FeedbackKind::Dismissed, target, finding)]).await
+            }
+            FindingAction::Resolve => {
+                self.learn(target, vec![memory_of(FeedbackKind::Resolved, target, finding)]).await
+            }
+            FindingAction::Adopt => Ok(()),
+            FindingAction::Confirm | FindingAction::Pin | FindingAction::Reopen => {
+                let id = FeedbackEntry::id(&target.key(), &finding.fingerprint);
+                self.store
+                    .change(target.repository(), move |lessons: &mut FeedbackHistory| {
+                        lessons.unlearn(&id)
+                    })
+                    .await
+            }
+        }
+    }
+
+    /// From maintainers' dismissals, and from threads of ours that were resolved without one.
+    pub async fn learn_from_discussion(
+        &self,
+        target: &Target,
+        CurrentReview { review, .. }: &CurrentReview,
+        discussion: &Discussion,
+    ) -> Result<()> {
+        let ours = discussion
+            .threads
+            .known()
+            .iter()
+            .filter(|thread| thread.root.mine && thread.resolved == Some(true));
+        let resolved: Vec<String> =
+            ours.filter_map(|thread| footer::read(&thread.root.body)).flatten().collect();
+        let memory = |finding: &Finding| match finding.standing.status() {
+            _ if finding.duplicate_of.is_some() => None,
+            FindingStatus::Dismissed => Some(memory_of(FeedbackKind::Dismissed, target, finding)),
+            FindingStatus::Answered => None,
+            _ => resolved
+                .contains(&finding.fingerprint)
+                .then(|| memory_of(FeedbackKind::Resolved, target, finding)),
+        };
+        self.learn(
+            target,
+            review.findings.iter().chain(&review.history.fixed).filter_map(memory).collect(),
+        )
+        .await
+    }
+
+    async fn learn(&self, target: &Target, memories: Vec<FeedbackEntry>) -> Result<()> {
+        if memories.is_empty() {
+            return Ok(());
+        }
+        self.store
+            .change(target.repository(), |lessons: &mut FeedbackHistory| {
+                memories.into_iter().for_each(|memory| lessons.learn(memory))
+            })
+            .await
+    }
+}
+
+fn memory_of(sign: FeedbackKind, target: &Target, finding: &Finding) -> FeedbackEntry {
+    FeedbackEntry::new(sign, &target.key(), &finding.fingerprint, &finding.claim.wording())
+}

@@ -1,0 +1,99 @@
+//! Ship, hold or block: a rule over the findings, the gates and the gaps, which no model has a say in.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::axes::{AxisResult, AxisResults};
+use super::finding::{Finding, Priority};
+use super::review::CoverageGap;
+use crate::config::review::ReviewVerdict;
+use crate::text;
+
+/// For P0 and P1. It is also what a P0 needs to block.
+pub const SURE: f64 = 0.70;
+
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct VerdictDecision {
+    pub verdict: ReviewVerdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    pub reasons: Vec<String>,
+}
+
+/// Demoted findings count, and whether anyone confirmed one makes no difference.
+pub fn decide<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    coverage: &[CoverageGap],
+    axes: &AxisResults,
+) -> VerdictDecision {
+    let live: Vec<&Finding> = findings.into_iter().filter(|finding| finding.counts()).collect();
+    let has_gap = coverage.iter().any(|gap| gap.holds);
+    let of_findings =
+        live.iter().map(|finding| calls_for(finding)).max().unwrap_or(ReviewVerdict::Ship);
+    let of_axes = axes.values().map(AxisResult::calls_for).max().unwrap_or(ReviewVerdict::Ship);
+    let verdict = of_findings.max(of_axes).max(if has_gap {
+        ReviewVerdict::Hold
+    } else {
+        ReviewVerdict::Ship
+    });
+    let deciding: Vec<&Finding> = live
+        .into_iter()
+        .filter(|finding| verdict != ReviewVerdict::Ship && calls_for(finding) == verdict)
+        .collect();
+    let gap = has_gap.then(|| "Some of it was not read or not checked.".to_owned());
+    let gates = axes.iter().filter(|(_, axis)| axis.calls_for() != ReviewVerdict::Ship);
+    let gates = gates.map(|(name, axis)| format!("The gate {name} is at {}.", axis.verdict));
+    VerdictDecision {
+        verdict,
+        confidence: confidence(&deciding),
+        reasons: reason(&deciding).into_iter().chain(gates).chain(gap).collect(),
+    }
+}
+
+fn calls_for(finding: &Finding) -> ReviewVerdict {
+    match finding.claim.priority {
+        Priority::P0 if finding.claim.confidence >= SURE => ReviewVerdict::Block,
+        Priority::P0 | Priority::P1 => ReviewVerdict::Hold,
+        Priority::P2 | Priority::P3 => ReviewVerdict::Ship,
+    }
+}
+
+/// Their mean less their standard deviation, so that reviewers who differ make it lower.
+fn confidence(deciding: &[&Finding]) -> Option<f64> {
+    let mean = |of: &dyn Fn(f64) -> f64| {
+        deciding.iter().map(|finding| of(finding.claim.confidence)).sum::<f64>()
+            / deciding.len() as f64
+    };
+    let middle = mean(&|confidence| confidence);
+    let spread = mean(&|confidence| (confidence - middle).powi(2)).sqrt();
+    (!deciding.is_empty()).then(|| rounded((middle - spread).max(0.0)))
+}
+
+/// Without the dust that adding decimals leaves, which would fall short of a threshold.
+pub fn rounded(confidence: f64) -> f64 {
+    (confidence * 1e9).round() / 1e9
+}
+
+fn reason(deciding: &[&Finding]) -> Option<String> {
+    let count =
+        |test: &dyn Fn(&Finding) -> bool| deciding.iter().filter(|finding| test(finding)).count();
+    let of = |priority: Priority| {
+        let number = count(&|finding| finding.claim.priority == priority);
+        (number > 0).then(|| text::count(number, &format!("{priority} finding")))
+    };
+    let what = [of(Priority::P0), of(Priority::P1)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" and ");
+    let doubts = crate::features::report::tally(&[
+        (count(&|finding| !finding.is_confirmed()), "not confirmed"),
+        (count(&|finding| finding.is_folded()), "folded"),
+    ]);
+    match (deciding.len(), doubts.as_str()) {
+        (0, _) => None,
+        (_, "") => Some(format!("{what}, confirmed.")),
+        (1, _) => Some(format!("{what}, {}.", doubts.replace("1 ", ""))),
+        _ => Some(format!("{what} ({doubts}).")),
+    }
+}

@@ -1,0 +1,199 @@
+//! Drafts and the review's summary. Editing and deleting also reach the user's posted comments.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::protocol::params::IdParam;
+use crate::protocol::spelling::Strictness;
+use crate::protocol::table::{MethodTable, PullCall};
+use crate::pull::Target;
+use crate::pull::draft::check_body;
+use crate::services::drafts::CommentPlace;
+use crate::services::drafts::view::{DraftView, draft_id, draft_name};
+use crate::services::outbox::item::WriteReply;
+use crate::services::views::reviewer::ReviewerState;
+
+pub fn add_to(table: &mut MethodTable) {
+    table
+        .about_pull(|PullCall { app, client, target }, params: AddComment| async move {
+            // The Go program's clients send these for "no reply".
+            let reply_to =
+                params.reply_to.map(|id| id.0).filter(|id| !matches!(id.as_str(), "" | "0"));
+            app.drafts.add(&client, &target, params.place, reply_to, params.body).await
+        })
+        .with(Strictness::ShapesAWrite);
+    table.about_pull(|PullCall { app, client, target }, params: CheckComment| async move {
+        let is_suggestion = params.suggestion == Some(true);
+        let code = app.drafts.check_place(&client, &target, params.place, is_suggestion).await?;
+        Ok(CheckedPlace { code })
+    });
+    table.about_pull(edit_comment).with(Strictness::WritesToGithub);
+    table.about_pull(delete_comment).with(Strictness::WritesToGithub);
+    table.about_pull(|PullCall { app, client, target }, RemovePRComments {}| async move {
+        let removed = app.drafts.remove_all(&client, &target).await?;
+        app.stored_reviews.release_adopted(&target, &removed).await?;
+        Ok(RemovedDrafts { okay: true, removed })
+    });
+    table.about_pull(|PullCall { app, client, target }, SetFeedback { body }| async move {
+        app.drafts.set_feedback(&client, &target, body.clone()).await?;
+        Ok(SavedFeedback { okay: true, feedback: body })
+    });
+    table.about_pull(|PullCall { app, client, target }, GetDrafts { diff_id }| async move {
+        let snapshot = app.pulls.snapshot(&target).await?;
+        let shown = app.pulls.shown_diff(&client, &target, diff_id).await?;
+        let state = app.views.reviewer_state(&target, &snapshot, &shown).await?;
+        Ok(ReviewerStateOfPull { state, target })
+    });
+}
+
+/// Adds a draft at a place, or as a reply, and answers once it is on disk. A place with no line is
+/// the whole file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct AddComment {
+    #[serde(flatten)]
+    place: CommentPlace,
+    /// Any comment of the thread to reply in, instead of a place.
+    #[serde(rename = "ReplyToID")]
+    reply_to: Option<IdParam>,
+    /// The text, in markdown.
+    body: String,
+}
+
+/// Refuses a place as `AddComment` would, before the user has typed anything.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct CheckComment {
+    #[serde(flatten)]
+    place: CommentPlace,
+    /// True if the comment will hold a suggestion.
+    suggestion: Option<bool>,
+}
+
+/// A place that can take a comment.
+#[derive(Serialize, JsonSchema)]
+struct CheckedPlace {
+    /// The lines at the place, without their markers.
+    code: String,
+}
+
+/// Changes a draft's text, its place or both. With the id of one's own posted comment it is a
+/// write.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct EditComment {
+    /// The draft or the posted comment.
+    #[serde(rename = "ID")]
+    id: IdParam,
+    #[serde(flatten)]
+    place: CommentPlace,
+    /// The new text.
+    body: Option<String>,
+}
+
+/// The draft as it is now, or what came of the write.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum EditedComment {
+    Draft(Box<DraftView>),
+    Posted(WriteReply),
+}
+
+/// Deletes a draft. With the id of one's own posted comment it is a write.
+#[derive(Deserialize, JsonSchema)]
+struct DeleteComment {
+    /// The draft or the posted comment.
+    #[serde(rename = "ID")]
+    id: IdParam,
+}
+
+/// The draft that was deleted, or what came of the write.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum DeletedComment {
+    Draft(DeletedDraft),
+    Posted(WriteReply),
+}
+
+/// A draft that is gone.
+#[derive(Serialize, JsonSchema)]
+struct DeletedDraft {
+    /// Always true.
+    okay: bool,
+    /// The draft's id.
+    id: String,
+}
+
+/// Removes every draft that is not queued.
+#[derive(Deserialize, JsonSchema)]
+struct RemovePRComments {}
+
+/// The drafts that are gone.
+#[derive(Serialize, JsonSchema)]
+struct RemovedDrafts {
+    /// Always true.
+    okay: bool,
+    /// The ids of the drafts.
+    removed: Vec<String>,
+}
+
+/// Saves the review's summary so far.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct SetFeedback {
+    /// The summary, in markdown.
+    body: String,
+}
+
+/// A review's summary that is on disk.
+#[derive(Serialize, JsonSchema)]
+struct SavedFeedback {
+    /// Always true.
+    okay: bool,
+    /// The summary.
+    feedback: String,
+}
+
+/// Gives the reviewer's state, with lines counted in one diff.
+#[derive(Deserialize, JsonSchema)]
+struct GetDrafts {
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
+}
+
+/// The reviewer's state, and the pull request that it is of.
+#[derive(Serialize, JsonSchema)]
+struct ReviewerStateOfPull {
+    #[serde(flatten)]
+    state: ReviewerState,
+    /// The pull request, in its canonical spelling.
+    target: Target,
+}
+
+async fn edit_comment(
+    PullCall { app, client, target }: PullCall,
+    EditComment { id: IdParam(id), place, body }: EditComment,
+) -> Result<EditedComment> {
+    if draft_id(&id).is_some() {
+        let draft = app.drafts.edit(&client, &target, &id, place, body).await?;
+        return Ok(EditedComment::Draft(draft.into()));
+    }
+    let body =
+        body.ok_or_else(|| Error::usage("A posted comment cannot be moved", "give a new Body"))?;
+    check_body(&body)?;
+    Ok(EditedComment::Posted(app.outbox.edit_posted(&target, &id, body).await?))
+}
+
+async fn delete_comment(
+    PullCall { app, client, target }: PullCall,
+    DeleteComment { id: IdParam(id) }: DeleteComment,
+) -> Result<DeletedComment> {
+    let Some(number) = draft_id(&id) else {
+        return Ok(DeletedComment::Posted(app.outbox.delete_posted(&target, &id).await?));
+    };
+    app.drafts.delete(&client, &target, &id).await?;
+    app.stored_reviews.release_adopted(&target, &[draft_name(number)]).await?;
+    Ok(DeletedComment::Draft(DeletedDraft { okay: true, id }))
+}

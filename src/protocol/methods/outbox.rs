@@ -1,0 +1,139 @@
+//! Everything that is sent to GitHub, and the outbox that it waits in.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::params::{Acknowledgement, IdParam};
+use crate::protocol::spelling::Strictness;
+use crate::protocol::table::{Call, MethodTable, PullCall};
+use crate::services::client::DiffRef;
+use crate::services::outbox::item::OutboxItem;
+use crate::services::outbox::submission::ReviewSubmission;
+
+pub fn add_to(table: &mut MethodTable) {
+    table.about_pull(|PullCall { app, client, target }, PreviewReview { seen }| async move {
+        app.outbox.preview_review(&client, &target, seen).await
+    });
+    table
+        .about_pull(|PullCall { app, client, target }, SubmitReview { submission }| async move {
+            app.outbox.submit_review(&client, &target, submission).await
+        })
+        .with(Strictness::WritesToGithub);
+    table
+        .about_pull(|PullCall { app, target, .. }, MergePR { head_sha, method }| async move {
+            app.outbox.merge(&target, &head_sha, method).await?;
+            Ok(Acknowledgement::OKAY)
+        })
+        .with(Strictness::WritesToGithub);
+    table
+        .about_pull(|PullCall { app, target, .. }, PostComment { body }| async move {
+            app.outbox.post_comment(&target, body).await
+        })
+        .with(Strictness::WritesToGithub);
+    table
+        .about_pull(
+            |PullCall { app, target, .. }, ResolveThread { thread_id, resolved }| async move {
+                app.outbox.resolve_thread(&target, thread_id, resolved != Some(false)).await
+            },
+        )
+        .with(Strictness::WritesToGithub);
+    table
+        .about_pull(|PullCall { app, target, .. }, SetReaction { id, emoji, on }| async move {
+            app.outbox.react(&target, &id.0, &emoji, on != Some(false)).await
+        })
+        .with(Strictness::WritesToGithub);
+    table.add(|Call { app, .. }, GetOutbox {}| async move {
+        Ok(OutboxContents { items: app.outbox.items().await? })
+    });
+    table
+        .add(|Call { app, .. }, RetryOutbox {}| async move {
+            app.outbox.retry_all().await?;
+            Ok(OutboxContents { items: app.outbox.items().await? })
+        })
+        .with(Strictness::WritesToGithub);
+    table
+        .add(|Call { app, .. }, CancelOutbox { id }| async move { app.outbox.cancel(&id.0).await })
+        .with(Strictness::WritesToGithub);
+}
+
+/// Fetches if it can, and gives what `SubmitReview` would send.
+#[derive(Deserialize, JsonSchema)]
+struct PreviewReview {
+    #[serde(flatten)]
+    seen: DiffRef,
+}
+
+/// Sends one review, with every draft and any pending review.
+#[derive(Deserialize, JsonSchema)]
+struct SubmitReview {
+    #[serde(flatten)]
+    submission: ReviewSubmission,
+}
+
+/// Merges the pull request. It is never queued, and is refused if the head has moved or a new base
+/// has changed the diff.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct MergePR {
+    /// The head that was read.
+    #[serde(rename = "HeadSHA")]
+    head_sha: String,
+    /// One of the metadata's `merge_methods`. The default is the first.
+    method: Option<String>,
+}
+
+/// Sends a comment to the conversation at once.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct PostComment {
+    /// The text, in markdown.
+    body: String,
+}
+
+/// Resolves a review thread, or opens it again.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct ResolveThread {
+    /// The thread's `id`.
+    #[serde(rename = "ThreadID")]
+    thread_id: String,
+    /// False opens it again.
+    resolved: Option<bool>,
+}
+
+/// Adds a reaction to a comment, or takes it off.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct SetReaction {
+    /// The comment.
+    #[serde(rename = "ID")]
+    id: IdParam,
+    /// One of 👍 👎 😄 🎉 😕 ❤ 🚀 👀.
+    emoji: String,
+    /// False takes it off.
+    on: Option<bool>,
+}
+
+/// Lists the writes that wait or were stopped.
+#[derive(Deserialize, JsonSchema)]
+struct GetOutbox {}
+
+/// The writes that GitHub does not have.
+#[derive(Serialize, JsonSchema)]
+struct OutboxContents {
+    /// The writes of every pull request, oldest first.
+    items: Vec<OutboxItem>,
+}
+
+/// Tries each waiting write now, and lists what is left. It waits up to 15 seconds for one whose
+/// reply was lost.
+#[derive(Deserialize, JsonSchema)]
+struct RetryOutbox {}
+
+/// Takes a write back, or clears one that was stopped.
+#[derive(Deserialize, JsonSchema)]
+struct CancelOutbox {
+    /// The outbox item.
+    #[serde(rename = "ID")]
+    id: IdParam,
+}

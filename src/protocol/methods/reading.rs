@@ -1,0 +1,107 @@
+//! Reading closely: marks, more context, whole files and the worktree.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::spelling::Strictness;
+use crate::protocol::table::{MethodTable, PullCall};
+use crate::services::worktrees::TrustScope;
+
+pub fn add_to(table: &mut MethodTable) {
+    table
+        .about_pull(|PullCall { app, client, target }, params: SetViewed| async move {
+            let keys = params.keys.unwrap_or_default();
+            let viewed = params.viewed != Some(false);
+            app.outbox
+                .set_viewed(
+                    &client,
+                    &target,
+                    keys,
+                    params.filename.as_deref(),
+                    viewed,
+                    params.diff_id,
+                )
+                .await
+        })
+        .with(Strictness::WritesToGithub);
+    table.about_pull(|PullCall { app, client, target }, params: GetHunkContext| async move {
+        let shown = app.pulls.shown_diff(&client, &target, params.diff_id).await?;
+        let is_since = params.since == Some(true);
+        app.pulls
+            .context_lines(&target, &shown, &params.filename, params.from..=params.to, is_since)
+            .await
+    });
+    table.about_pull(|PullCall { app, client, target }, params: GetFileVersions| async move {
+        let shown = app.pulls.shown_diff(&client, &target, params.diff_id).await?;
+        app.pulls.file_versions(&target, &shown, &params.filename).await
+    });
+    table.about_pull(|PullCall { app, target, .. }, GetWorktree {}| async move {
+        app.worktrees.check_out_head(&target).await
+    });
+    table.about_pull(|PullCall { app, target, .. }, SetTrust { scope }| async move {
+        Ok(TrustState { trusted: app.worktrees.set_trust(&target, scope).await? })
+    });
+}
+
+/// Marks hunks as reviewed. It needs no network: a whole file is marked on GitHub behind the reply.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct SetViewed {
+    /// The `key` of each hunk, or of a file without hunks.
+    keys: Option<Vec<String>>,
+    /// A file, to mark all of it.
+    filename: Option<String>,
+    /// False takes the marks off.
+    viewed: Option<bool>,
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
+}
+
+/// Gives lines of the new file that the diff leaves out. It stops at the file's end and, unless
+/// `Since` is true, before the first changed line.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct GetHunkContext {
+    /// The file's path.
+    filename: String,
+    /// The first line, counted in the new file.
+    from: u32,
+    /// The last line.
+    to: u32,
+    /// True if the client shows `GetChangesSince`.
+    since: Option<bool>,
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
+}
+
+/// Gives the whole text of a changed file on each side.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct GetFileVersions {
+    /// The file's path.
+    filename: String,
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
+}
+
+/// Makes the pull request's worktree, or moves it to the stored head.
+#[derive(Deserialize, JsonSchema)]
+struct GetWorktree {}
+
+/// Records whether the code in a pull request's worktree may run.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct SetTrust {
+    /// What to trust: this pull request, all of its author, or neither.
+    scope: TrustScope,
+}
+
+/// Whether a pull request's code may run.
+#[derive(Serialize, JsonSchema)]
+struct TrustState {
+    /// Null until the user has said.
+    trusted: Option<bool>,
+}

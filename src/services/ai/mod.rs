@@ -1,0 +1,290 @@
+//! Starting, reading and cancelling the runs of AI features.
+
+pub mod driver;
+mod host;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use driver::FeatureDriver;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::background::in_background;
+use super::base::ServiceBase;
+use super::catalog::{ConfiguredFeature, FeatureCatalog};
+use super::config::LiveConfig;
+use super::events::Events;
+use super::pulls::{FetchPurpose, Pulls};
+use super::repositories::Repositories;
+use super::tidying::HomeTidier;
+use crate::config::{CliOverrides, FeatureSettings};
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::Feature;
+use crate::pull::Target;
+use crate::runs::{
+    AiOutput, FeatureRunner, RequestOutcome, RunHost, RunRequest, RunStatus, RunTrigger,
+    age_warning,
+};
+use crate::store::Store;
+
+/// Turns requests for AI features into runs, and gives the runs what they need.
+pub struct AiRuns {
+    store: Store,
+    events: Arc<Events>,
+    config: Arc<LiveConfig>,
+    runner: Arc<FeatureRunner>,
+    repositories: Arc<Repositories>,
+    catalog: Arc<FeatureCatalog>,
+    pulls: Arc<Pulls>,
+    tidier: Arc<HomeTidier>,
+    drivers: Vec<Arc<dyn FeatureDriver>>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct RunReply {
+    target: Target,
+    okay: bool,
+    outcome: RequestOutcome,
+    message: String,
+    output: Option<AiOutput>,
+}
+
+impl AiRuns {
+    pub fn new(
+        base: &ServiceBase,
+        runner: &Arc<FeatureRunner>,
+        repositories: &Arc<Repositories>,
+        catalog: &Arc<FeatureCatalog>,
+        pulls: &Arc<Pulls>,
+        tidier: &Arc<HomeTidier>,
+        drivers: Vec<Arc<dyn FeatureDriver>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            store: base.store.clone(),
+            events: Arc::clone(&base.events),
+            config: Arc::clone(&base.config),
+            runner: Arc::clone(runner),
+            repositories: Arc::clone(repositories),
+            catalog: Arc::clone(catalog),
+            pulls: Arc::clone(pulls),
+            tidier: Arc::clone(tidier),
+            drivers,
+        })
+    }
+
+    /// Starts a run if one is due. Answers from the store, and leaves the fetching to the run.
+    pub async fn request_run(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        force: bool,
+    ) -> Result<RunReply> {
+        let reply = |outcome, message, output| {
+            let okay = matches!(
+                outcome,
+                RequestOutcome::Started | RequestOutcome::UpToDate | RequestOutcome::AlreadyRunning
+            );
+            Ok(RunReply { target: target.clone(), okay, outcome, message, output })
+        };
+        let job = match self.job_for(target, id, &CliOverrides::default()) {
+            Ok(job) => job,
+            Err(error) => return reply(RequestOutcome::UnknownFeature, error.to_string(), None),
+        };
+        let (outcome, message) = match self
+            .catalog
+            .ensure_enabled(&job.settings)
+            .and(self.catalog.ensure_allowed(target).await)
+        {
+            Err(refusal) => (RequestOutcome::Disabled, refusal.to_string()),
+            Ok(()) => {
+                let outcome = self.start_asked_for(job.clone(), force).await?;
+                (outcome, explain(outcome).into())
+            }
+        };
+        reply(outcome, message, Some(self.output_of(&job).await?))
+    }
+
+    /// Fetches, runs and waits. Naming a feature is consent to run it, but not to pick its provider.
+    /// Also returns a warning if the result could be checked only against the stored copy.
+    pub async fn run_to_the_end(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        overrides: &CliOverrides,
+        force: bool,
+    ) -> Result<(AiOutput, Option<String>)> {
+        let mut job = self.consented_job(target, id, overrides).await?;
+        let (snapshot, unfetched) = self.fresh(&job).await?;
+        job.trigger = self.trigger_for(&job, force).await?;
+        // Another process's run may have read less than we have, so after it we ask again.
+        let outcome = loop {
+            let outcome = self.runner.request(job.clone()).await?;
+            self.runner.ended(target, job.feature.id()).await;
+            if outcome != RequestOutcome::AlreadyRunning {
+                break outcome;
+            }
+        };
+        self.tidier.tidy_if_due().await.inspect_err(|error| tracing::warn!("{error}")).ok();
+        // A run says for itself that it was offline.
+        let warning = unfetched
+            .filter(|_| outcome == RequestOutcome::UpToDate)
+            .map(|error| age_warning(&snapshot.pull, &error));
+        Ok((self.runner.output(&job).await?, warning))
+    }
+
+    /// A job for a feature that was named on the command line, with what that says of it.
+    pub async fn consented_job(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        overrides: &CliOverrides,
+    ) -> Result<RunRequest> {
+        self.config.ensure_loaded()?;
+        let job = self.job_for(target, id, overrides)?;
+        if !job.settings.provider_is_named {
+            let hint = "pass --provider or --command, or set AI.DefaultProvider in the config";
+            return Err(Error::new(
+                ErrorKind::Config,
+                format!("No provider is chosen for {}", job.feature.id()),
+                hint,
+            ));
+        }
+        self.catalog.ensure_allowed(target).await.map(|()| job)
+    }
+
+    /// The job that asking for this feature now would be.
+    pub fn job_for(
+        self: &Arc<Self>,
+        target: &Target,
+        id: &str,
+        overrides: &CliOverrides,
+    ) -> Result<RunRequest> {
+        let (feature, settings) = self.catalog.feature(id)?;
+        let settings = settings.overridden(overrides, &self.config.current().config.raw);
+        Ok(self.job(target, (feature, settings), RunTrigger::Asked, Timestamp::now()))
+    }
+
+    async fn trigger_for(&self, job: &RunRequest, force: bool) -> Result<RunTrigger> {
+        if force {
+            return Ok(RunTrigger::Forced);
+        }
+        if let Some(driver) = self.driver_of(job)
+            && driver.has_work_left(job).await?
+        {
+            return Ok(RunTrigger::Continued);
+        }
+        Ok(RunTrigger::Asked)
+    }
+
+    fn driver_of(&self, job: &RunRequest) -> Option<&dyn FeatureDriver> {
+        self.drivers.iter().map(Arc::as_ref).find(|driver| driver.feature_id() == job.feature.id())
+    }
+
+    /// Of one feature, or else of all that are enabled.
+    pub async fn outputs(
+        self: &Arc<Self>,
+        target: &Target,
+        id: Option<&str>,
+    ) -> Result<BTreeMap<&'static str, AiOutput>> {
+        let features = match id {
+            Some(id) => vec![self.catalog.feature(id)?],
+            None => self.catalog.enabled(),
+        };
+        let mut outputs = BTreeMap::new();
+        for feature in features {
+            let job = self.job(target, feature, RunTrigger::Asked, Timestamp::now());
+            outputs.insert(job.feature.id(), self.output_of(&job).await?);
+        }
+        Ok(outputs)
+    }
+
+    /// Returns once the run has ended, or false at once if there was none.
+    pub async fn cancel(&self, target: &Target, id: &str) -> Result<bool> {
+        let id = self.catalog.feature(id)?.0.id();
+        if self.runner.cancel(&target.key(), id) {
+            self.runner.ended(target, id).await;
+            return Ok(true);
+        }
+        let is_elsewhere = self.runner.is_pending(target, id);
+        if is_elsewhere {
+            self.events.request_cancel(target, id).await;
+        }
+        Ok(is_elsewhere)
+    }
+
+    /// Starts each enabled feature for which `trigger` gives a reason, if a run is due.
+    pub async fn start_unasked(
+        self: &Arc<Self>,
+        target: &Target,
+        since: Timestamp,
+        trigger: impl Fn(&dyn Feature, &FeatureSettings) -> Option<RunTrigger>,
+    ) -> Result<()> {
+        let job = |(feature, settings): ConfiguredFeature| {
+            let trigger = trigger(feature.as_ref(), &settings)?;
+            Some(self.job(target, (feature, settings), trigger, since))
+        };
+        let jobs: Vec<RunRequest> = self.catalog.enabled().into_iter().filter_map(job).collect();
+        if !jobs.is_empty() && self.catalog.ensure_allowed(target).await.is_ok() {
+            for job in jobs {
+                self.runner.request(job).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn start_asked_for(
+        self: &Arc<Self>,
+        job: RunRequest,
+        force: bool,
+    ) -> Result<RequestOutcome> {
+        let (target, since) = (job.target.clone(), job.since);
+        self.pulls.refresh_if_local(&target).await?;
+        let trigger = self.trigger_for(&job, force).await?;
+        let outcome = self.runner.request(RunRequest { trigger, ..job }).await?;
+        if outcome == RequestOutcome::UpToDate {
+            // That is true of the store. If it is not of GitHub, the client will hear so.
+            in_background(self, |service| async move {
+                service.pulls.fetch_since(&target, since, FetchPurpose::Program).await.map(drop)
+            });
+        }
+        Ok(outcome)
+    }
+
+    pub async fn output_of(&self, job: &RunRequest) -> Result<AiOutput> {
+        let output = self.runner.output(job).await?;
+        if output.status == RunStatus::Pending {
+            self.runner.follow(job);
+        }
+        Ok(output)
+    }
+
+    fn job(
+        self: &Arc<Self>,
+        target: &Target,
+        (feature, settings): ConfiguredFeature,
+        trigger: RunTrigger,
+        since: Timestamp,
+    ) -> RunRequest {
+        RunRequest {
+            target: target.clone(),
+            feature,
+            settings,
+            trigger,
+            since,
+            host: Arc::clone(self) as _,
+        }
+    }
+}
+
+fn explain(outcome: RequestOutcome) -> &'static str {
+    match outcome {
+        RequestOutcome::Started => "The run has started.",
+        RequestOutcome::UpToDate => "The stored result is up to date.",
+        RequestOutcome::AlreadyRunning => "It is running already.",
+        RequestOutcome::Busy | RequestOutcome::Disabled | RequestOutcome::UnknownFeature => {
+            "Eight reports are running; ask again when one has ended, or cancel one."
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What the daemon remembers of one connected client.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::pull::Target;
+
+/// Tells the clients of one process apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ClientId(u64);
+
+/// One connection, such as one Emacs or one browser tab.
+pub struct Client {
+    pub id: ClientId,
+    /// The diff of each pull request that this client counts its lines in.
+    last_shown: Mutex<HashMap<Target, DiffRef>>,
+}
+
+/// Names the version of a pull request that the reviewer read.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+pub struct DiffRef {
+    /// The head that was read. By default, that of the diff that was last served to this client.
+    #[serde(rename = "HeadSHA")]
+    pub head_sha: Option<String>,
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    pub diff_id: Option<String>,
+}
+
+impl Client {
+    pub fn connect() -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = ClientId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        Arc::new(Self { id, last_shown: Mutex::default() })
+    }
+
+    pub fn note_shown(&self, target: &Target, diff: DiffRef) {
+        self.last_shown.lock().insert(target.clone(), diff);
+    }
+
+    pub fn last_shown(&self, target: &Target) -> Option<DiffRef> {
+        self.last_shown.lock().get(target).cloned()
+    }
+}

@@ -1,0 +1,153 @@
+//! Opening a pull request: from the store at once, with a refresh behind the reply.
+
+mod cohorts;
+pub mod screens;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use lru::LruCache;
+use parking_lot::Mutex;
+use screens::OpenLayouts;
+
+use super::automatic_work::AutomaticWork;
+use super::background::in_background;
+use super::base::ServiceBase;
+use super::client::Client;
+use super::config::LiveConfig;
+use super::pulls::{FetchPurpose, Pulls};
+use super::repositories::Repositories;
+use super::views::PullViews;
+use super::views::pull::WholePull;
+use super::worktrees::Worktrees;
+use crate::error::Result;
+use crate::pull::{PullSnapshot, Target};
+use crate::store::Store;
+
+/// What was opened this recently is refreshed with each timed sync.
+const STILL_READING: SignedDuration = SignedDuration::from_hours(2);
+const RECENT_KEPT: NonZeroUsize = NonZeroUsize::new(10).unwrap();
+
+/// Serves a pull request to a client, whole or in parts, and keeps it fresh while it is read.
+pub struct PullOpener {
+    store: Store,
+    config: Arc<LiveConfig>,
+    repositories: Arc<Repositories>,
+    pulls: Arc<Pulls>,
+    worktrees: Arc<Worktrees>,
+    views: Arc<PullViews>,
+    automatic_work: Arc<AutomaticWork>,
+    /// When each of the last pull requests was opened.
+    opened: Mutex<LruCache<Target, Timestamp>>,
+    layouts: OpenLayouts,
+}
+
+impl PullOpener {
+    pub fn new(
+        base: &ServiceBase,
+        repositories: &Arc<Repositories>,
+        pulls: &Arc<Pulls>,
+        worktrees: &Arc<Worktrees>,
+        views: &Arc<PullViews>,
+        automatic_work: &Arc<AutomaticWork>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            store: base.store.clone(),
+            config: Arc::clone(&base.config),
+            repositories: Arc::clone(repositories),
+            pulls: Arc::clone(pulls),
+            worktrees: Arc::clone(worktrees),
+            views: Arc::clone(views),
+            automatic_work: Arc::clone(automatic_work),
+            opened: Mutex::new(LruCache::new(RECENT_KEPT)),
+            layouts: OpenLayouts::default(),
+        })
+    }
+
+    pub async fn open_whole(
+        self: &Arc<Self>,
+        client: &Client,
+        target: &Target,
+    ) -> Result<WholePull> {
+        let asked_at = Timestamp::now();
+        self.pulls.refresh_if_local(target).await?;
+        let snapshot = self.open(target, asked_at).await?;
+        self.show_whole(client, target, snapshot).await
+    }
+
+    /// The whole pull request, for a reader whose line numbers are from now on counted in it.
+    pub async fn show_whole(
+        &self,
+        client: &Client,
+        target: &Target,
+        snapshot: PullSnapshot,
+    ) -> Result<WholePull> {
+        self.pulls.note_shown(client, target, snapshot.diff_version()).await;
+        self.views.whole(target, snapshot).await
+    }
+
+    /// Fetches unless the stored copy is younger than `max_age`, and says whether anything changed.
+    pub async fn refresh(
+        self: &Arc<Self>,
+        target: &Target,
+        max_age: SignedDuration,
+    ) -> Result<(PullSnapshot, bool)> {
+        let (since, before) = (
+            Timestamp::now().checked_sub(max_age).unwrap_or(Timestamp::MIN),
+            self.store.version(target).await?,
+        );
+        let fetched = self.pulls.fetch_since(target, since, FetchPurpose::Person).await?;
+        // A fetch that we waited behind may have brought the news.
+        let updated = fetched.updated || before.as_ref() != Some(&fetched.snapshot.version);
+        if updated {
+            self.automatic_work.start_on_opening(target, since).await?;
+        }
+        Ok((fetched.snapshot, updated))
+    }
+
+    /// Resolving a thread does not show in the list, so what is being read is fetched itself.
+    pub async fn refresh_recently_opened(&self) {
+        let now = Timestamp::now();
+        let recent = self.opened.lock().clone();
+        for (target, _) in recent.iter().filter(|(_, at)| now.duration_since(**at) < STILL_READING)
+        {
+            // A failure is kept, and shown with the pull request.
+            self.pulls.fetch_since(target, now, FetchPurpose::Program).await.ok();
+        }
+    }
+
+    /// From the store if it is there, with a refresh behind the reply.
+    pub async fn open(
+        self: &Arc<Self>,
+        target: &Target,
+        asked_at: Timestamp,
+    ) -> Result<PullSnapshot> {
+        self.store.keep_cached(target);
+        let snapshot = self.pulls.snapshot(target).await?;
+        if snapshot.pull.fetched_at.as_microsecond() < asked_at.as_microsecond() {
+            self.refresh_behind(target, asked_at);
+        }
+        self.opened.lock().put(target.clone(), asked_at);
+        self.automatic_work.start_on_opening(target, asked_at).await?;
+        Ok(snapshot)
+    }
+
+    fn refresh_behind(self: &Arc<Self>, target: &Target, since: Timestamp) {
+        let target = target.clone();
+        in_background(self, |service| async move {
+            let before = service.store.version(&target).await?;
+            let after = service
+                .pulls
+                .fetch_since(&target, since, FetchPurpose::Person)
+                .await?
+                .snapshot
+                .version;
+            if before == Some(after) {
+                Ok(())
+            } else {
+                service.automatic_work.start_on_opening(&target, since).await
+            }
+        });
+    }
+}

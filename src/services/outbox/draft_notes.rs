@@ -1,0 +1,125 @@
+//! Giving the drafts of a review their places in the commit that the review is sent for.
+
+use super::Outbox;
+use super::attempt::stop;
+use crate::error::{Error, ErrorKind, Result};
+use crate::pull::{
+    CommentDestination, DiffVersion, Draft, DraftSubject, PendingReview, PlannedComment,
+    PullSnapshot, QueuedReview, Target,
+};
+use crate::services::drafts::locate::DraftLocation;
+use crate::store::DiffQuery;
+
+/// The drafts of one outbox item, with the pull request as GitHub has just given it.
+pub struct DraftNotes<'a> {
+    outbox: &'a Outbox,
+    target: &'a Target,
+    snapshot: &'a PullSnapshot,
+    drafts: Vec<Draft>,
+}
+
+impl<'a> DraftNotes<'a> {
+    pub async fn of(
+        outbox: &'a Outbox,
+        target: &'a Target,
+        snapshot: &'a PullSnapshot,
+        item: i64,
+    ) -> Result<Self> {
+        let mut drafts = outbox.store.drafts(target).await?;
+        drafts.retain(|draft| draft.queued_in == Some(item));
+        Ok(Self { outbox, target, snapshot, drafts })
+    }
+
+    /// The commit to send them for, and a note for each with its lines counted there.
+    pub async fn place(
+        &self,
+        order: &QueuedReview,
+        pending: Option<&PendingReview>,
+    ) -> Result<(String, Vec<PlannedComment>)> {
+        match pending {
+            Some(pending) => self.notes_for_joining(pending).await,
+            None => self.notes_for_a_new_review(order).await,
+        }
+    }
+
+    /// For the commit that was read, or after a force-push for the head.
+    async fn notes_for_a_new_review(
+        &self,
+        order: &QueuedReview,
+    ) -> Result<(String, Vec<PlannedComment>)> {
+        let (current, pull) = (self.snapshot.diff_version(), &self.snapshot.pull);
+        let which = DiffQuery {
+            head_sha: Some(order.head_sha.clone()),
+            diff_id: Some(order.diff_id.clone()),
+            review: None,
+        };
+        let is_usable = |read: &DiffVersion| {
+            read.base_sha == current.base_sha
+                && pull.commits.known().iter().any(|commit| commit.sha == read.head_sha)
+        };
+        let read = self.outbox.store.seen_diff(self.target, which).await?.filter(is_usable);
+        for reading in read.iter().chain([&current]) {
+            if let Some(notes) = self.notes(reading).await? {
+                return Ok((reading.head_sha.clone(), notes));
+            }
+        }
+        Err(orphaned())
+    }
+
+    /// GitHub does not say whether it counts an added comment's line in the review's commit or
+    /// in the head, so the two must agree.
+    async fn notes_for_joining(
+        &self,
+        pending: &PendingReview,
+    ) -> Result<(String, Vec<PlannedComment>)> {
+        let current = self.snapshot.diff_version();
+        let notes = self.notes(&current).await?.ok_or_else(orphaned)?;
+        let on_code = notes.iter().any(|note| matches!(note.to, CommentDestination::Code(_)));
+        if let Some(commit) =
+            pending.commit.as_ref().filter(|commit| on_code && **commit != current.head_sha)
+        {
+            let then = match self.outbox.pulls.diff_at(self.target, self.snapshot, commit).await {
+                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+                then => then.ok(),
+            };
+            let notes_then = match then {
+                Some(then) => self.notes(&then).await?,
+                None => None,
+            };
+            if notes_then.as_ref() != Some(&notes) {
+                let cause = "Your pending review on GitHub is of an older commit, where these drafts' lines are elsewhere";
+                return Err(Error::new(
+                    ErrorKind::Refused,
+                    cause,
+                    "submit or discard it there, then submit these",
+                ));
+            }
+        }
+        Ok((current.head_sha, notes))
+    }
+
+    /// `None` if one of the drafts has no place in that diff.
+    async fn notes(&self, reading: &DiffVersion) -> Result<Option<Vec<PlannedComment>>> {
+        let drafts = &self.drafts;
+        let places = self
+            .outbox
+            .drafts
+            .locate(self.target, drafts, reading, &self.snapshot.pull.discussion)
+            .await?;
+        let note = |(draft, place): (&Draft, DraftLocation<'_>)| {
+            let to = match (place, &draft.subject) {
+                (DraftLocation::At(anchor), _) => CommentDestination::Code(anchor),
+                (DraftLocation::Reply(_), DraftSubject::Thread { id, .. }) => {
+                    CommentDestination::Thread(id.clone())
+                }
+                _ => return None,
+            };
+            Some(PlannedComment { draft: Some(draft.id), body: draft.body.clone(), to })
+        };
+        Ok(drafts.iter().zip(places).map(note).collect())
+    }
+}
+
+fn orphaned() -> Error {
+    stop("A push took away the code that one of the drafts was on")
+}

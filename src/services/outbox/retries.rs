@@ -1,0 +1,109 @@
+//! Trying the outbox again without being asked: with backoff while anything waits, and never otherwise.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::Outbox;
+use super::queue::OutboxQueue;
+use crate::error::Result;
+use crate::http;
+use crate::services::background::in_background;
+
+pub const FIRST_RETRY: Duration = Duration::from_secs(5);
+
+/// When each queue is next tried. A queue has one task at most, however often it is asked for.
+#[derive(Default)]
+pub struct RetrySchedules {
+    schedules: Mutex<HashMap<OutboxQueue, RetrySchedule>>,
+    changed: Notify,
+}
+
+#[derive(Default)]
+struct RetrySchedule {
+    due: Option<Instant>,
+    is_running: bool,
+    /// Tries in a row after which something still waited.
+    failures: u32,
+}
+
+impl RetrySchedules {
+    /// Has the queue tried after `delay`, unless it is due sooner.
+    pub fn schedule(&self, queue: &OutboxQueue, delay: Duration) {
+        self.schedules.lock().entry(queue.clone()).or_default().run_within(delay);
+        self.changed.notify_one();
+    }
+
+    /// The queues that are to start now, and when the next of the others is.
+    fn take_due(&self) -> (Vec<OutboxQueue>, Option<Instant>) {
+        let mut schedules = self.schedules.lock();
+        let mut started = Vec::new();
+        for (queue, schedule) in schedules.iter_mut().filter(|(_, schedule)| !schedule.is_running) {
+            if schedule.due.take_if(|due| *due <= Instant::now()).is_some() {
+                schedule.is_running = true;
+                started.push(queue.clone());
+            }
+        }
+        let idle = schedules.values().filter(|schedule| !schedule.is_running);
+        (started, idle.filter_map(|schedule| schedule.due).min())
+    }
+
+    fn finish(&self, queue: &OutboxQueue, is_any_left: bool) {
+        let mut schedules = self.schedules.lock();
+        let schedule = schedules.entry(queue.clone()).or_default();
+        schedule.is_running = false;
+        if is_any_left {
+            schedule.run_within(http::backoff(FIRST_RETRY, schedule.failures));
+            schedule.failures += 1;
+        } else if schedule.due.is_none() {
+            schedules.remove(queue);
+        }
+        self.changed.notify_one();
+    }
+}
+
+impl RetrySchedule {
+    fn run_within(&mut self, delay: Duration) {
+        let latest = Instant::now() + delay;
+        self.due = Some(self.due.map_or(latest, |due| due.min(latest)));
+    }
+}
+
+impl Outbox {
+    /// Has everything that waits tried, behind the reply.
+    pub async fn retry_all_soon(&self) -> Result<()> {
+        for queue in self.waiting_queues().await? {
+            self.retries.schedule(&queue, Duration::ZERO);
+        }
+        Ok(())
+    }
+
+    pub fn retry_in_background(self: &Arc<Self>) {
+        in_background(self, |outbox| async move { outbox.retry_all_soon().await });
+        in_background(self, |outbox| async move {
+            loop {
+                let (due, next) = outbox.retries.take_due();
+                for queue in due {
+                    in_background(&outbox, |outbox| async move { outbox.retry_queue(queue).await });
+                }
+                let wait = next.map_or(Duration::MAX, |next| next - Instant::now());
+                tokio::time::timeout(wait, outbox.retries.changed.notified()).await.ok();
+            }
+        });
+    }
+
+    async fn retry_queue(&self, queue: OutboxQueue) -> Result<()> {
+        let tried =
+            async { self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await };
+        let tried = tried.await;
+        let is_done =
+            tried.as_ref().is_ok_and(|tried| tried.iter().all(|one| !one.item.is_waiting()));
+        self.retries.finish(&queue, !is_done);
+        tried.map(drop)
+    }
+}

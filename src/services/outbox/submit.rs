@@ -1,0 +1,306 @@
+//! Previewing and submitting a review, so that asking twice sends it once.
+
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Outbox;
+use super::item::WriteReply;
+use super::queue::{LockedQueue, OutboxQueue};
+use super::submission::{
+    ReviewSubmission, SubmissionInputs, another_review_waits, changed_meanwhile,
+};
+use crate::error::{Error, Result};
+use crate::pull::draft::is_same_text;
+use crate::pull::{
+    DeliveryState, DiffVersion, Discussion, GithubWrite, OutboxLane, OutgoingWrite, PendingReview,
+    Pull, QueuedReview, ReviewEvent, ReviewState, Target, WriteBasis,
+};
+use crate::services::client::{Client, DiffRef};
+use crate::services::drafts::locate::DraftLocation;
+use crate::services::drafts::view::DraftView;
+use crate::services::pulls::{FetchPurpose, on_github};
+use crate::text;
+
+/// For this long, GitHub may not yet show a review that it has taken.
+const SHOWING: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ReviewPreview {
+    target: Target,
+    head_sha: String,
+    current_sha: String,
+    events: Vec<ReviewEvent>,
+    drafts: Vec<DraftView>,
+    feedback: String,
+    pending_review: Option<PendingReview>,
+    warnings: Vec<String>,
+    preview: String,
+}
+
+impl Outbox {
+    pub async fn preview_review(
+        &self,
+        client: &Client,
+        target: &Target,
+        seen: DiffRef,
+    ) -> Result<ReviewPreview> {
+        on_github(target)?;
+        let read = self.pulls.seen_diff(client, target, seen).await?;
+        let mut inputs = self.submission_inputs(target, read.clone()).await?;
+        if !self.leftovers(target, &inputs).await?.is_empty() {
+            self.withdraw_leftovers(&self.lock_reviews(target).await?, &inputs).await?;
+            inputs = self.submission_inputs(target, read).await?;
+        }
+        let drafts =
+            self.drafts.views(target, &inputs.snapshot, &inputs.snapshot.diff_version()).await?;
+        let feedback = self.store.feedback(target).await?;
+        let pending_review = inputs.pending().cloned();
+        let events = [ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
+        Ok(ReviewPreview {
+            target: target.clone(),
+            events: events.into_iter().filter(|event| inputs.check_event(*event).is_ok()).collect(),
+            warnings: inputs.warnings(),
+            preview: inputs.hash(),
+            current_sha: inputs.snapshot.version.head_sha,
+            head_sha: inputs.read.head_sha,
+            drafts,
+            feedback,
+            pending_review,
+        })
+    }
+
+    pub async fn submit_review(
+        &self,
+        client: &Client,
+        target: &Target,
+        submission: ReviewSubmission,
+    ) -> Result<WriteReply> {
+        on_github(target)?;
+        let body = submission.body.clone();
+        let locked = self.lock_reviews(target).await?;
+        let reply = self.submit_holding_the_lock(client, locked, target, submission).await;
+        if let (Err(_), Some(body)) = (&reply, body) {
+            self.store.keep_as_feedback(target, body).await?;
+            self.pulls.announce_reviewer_change(target, None).await?;
+        }
+        reply
+    }
+
+    pub async fn lock_reviews(&self, target: &Target) -> Result<LockedQueue> {
+        self.lock_queue(&OutboxQueue { target: target.clone(), lane: OutboxLane::Reviews }).await
+    }
+
+    async fn submit_holding_the_lock(
+        &self,
+        client: &Client,
+        locked: LockedQueue,
+        target: &Target,
+        mut submission: ReviewSubmission,
+    ) -> Result<WriteReply> {
+        let read = self.pulls.seen_diff(client, target, submission.seen.clone()).await?;
+        if let Some(waiting) = self.waiting_in(&locked.queue).await?.pop() {
+            if waiting.state != DeliveryState::Queued
+                || !self.repeats(target, &submission, &read, &waiting).await?
+            {
+                return Err(another_review_waits());
+            }
+            if waiting.has_begun() || !self.has_new_drafts(target, &submission).await? {
+                return self.deliver_and_report(locked, waiting.id, Timestamp::now()).await;
+            }
+            // Nothing of it was sent, so it makes way for the same review with more drafts.
+            submission.body = Some(waiting.write.body().into());
+            self.store
+                .settle(&OutgoingWrite { state: DeliveryState::Cancelled, ..waiting }, Vec::new())
+                .await?;
+        }
+        let since = Timestamp::now();
+        let mut inputs = self.submission_inputs(target, read.clone()).await?;
+        if !self.leftovers(target, &inputs).await?.is_empty() {
+            self.withdraw_leftovers(&locked, &inputs).await?;
+            inputs = self.submission_inputs(target, read.clone()).await?;
+        }
+        if let Some(sent) = self.sent_already(target, &submission, &inputs).await? {
+            return Ok(WriteReply::of(&sent));
+        }
+        let body = match submission.body.clone() {
+            Some(body) => body,
+            None => self.store.feedback(target).await?,
+        };
+        let write = GithubWrite::Review(inputs.order(&submission, body)?.into());
+        let basis = WriteBasis::of(&write, &inputs.snapshot.pull, &[]);
+        let taken = inputs
+            .drafts
+            .into_iter()
+            .filter(|(_, is_orphaned)| !is_orphaned)
+            .map(|(draft, _)| draft)
+            .collect();
+        let item =
+            self.store.enqueue(target, write, basis, taken).await?.ok_or_else(changed_meanwhile)?;
+        self.deliver_and_report(locked, item.id, since).await
+    }
+
+    /// What this account had begun on GitHub when the token became another's.
+    async fn leftovers(
+        &self,
+        target: &Target,
+        inputs: &SubmissionInputs,
+    ) -> Result<Vec<OutgoingWrite>> {
+        let viewer = &inputs.snapshot.pull.metadata.viewer;
+        let mut items = self.reviews_in(target, &[DeliveryState::Leftover]).await?;
+        items.retain(|item| {
+            !item.basis.iter().any(|basis| basis.is_for_another_account_than(viewer))
+        });
+        Ok(items)
+    }
+
+    async fn withdraw_leftovers(
+        &self,
+        locked: &LockedQueue,
+        inputs: &SubmissionInputs,
+    ) -> Result<()> {
+        for leftover in self.leftovers(&locked.queue.target, inputs).await? {
+            let id = leftover.id;
+            self.store.withdraw_leftover(leftover).await?;
+            let tried = self.deliver(locked, Timestamp::now(), Some(id)).await?;
+            if tried.iter().any(|one| one.item.is_waiting()) {
+                return Err(another_review_waits());
+            }
+        }
+        Ok(())
+    }
+
+    /// The sent review that this one repeats, if GitHub still has it as it was sent. After another
+    /// verdict, the same one is news again.
+    async fn sent_already(
+        &self,
+        target: &Target,
+        submission: &ReviewSubmission,
+        inputs: &SubmissionInputs,
+    ) -> Result<Option<OutgoingWrite>> {
+        let changes_verdict = |item: &OutgoingWrite| matches!(&item.write, GithubWrite::Review(order) if ![ReviewEvent::Comment, submission.event].contains(&order.event));
+        for sent in self
+            .reviews_in(target, &[DeliveryState::Sent])
+            .await?
+            .into_iter()
+            .rev()
+            .take_while(|sent| !changes_verdict(sent))
+        {
+            if !self.repeats(target, submission, &inputs.read, &sent).await? {
+                continue;
+            }
+            if self.has_new_drafts(target, submission).await? {
+                return Ok(None);
+            }
+            if let Some(error) = &inputs.unfetched {
+                let cause = format!(
+                    "This review was sent before, and GitHub cannot be asked whether it stands ({})",
+                    error.cause
+                );
+                return Err(Error { cause, ..error.clone() });
+            }
+            let pull = &inputs.snapshot.pull;
+            let is_enough = still_stands(&sent, &pull.discussion) && !is_asked_again(&sent, pull);
+            return Ok(is_enough.then_some(sent));
+        }
+        Ok(None)
+    }
+
+    pub async fn reviews_in(
+        &self,
+        target: &Target,
+        states: &[DeliveryState],
+    ) -> Result<Vec<OutgoingWrite>> {
+        let is_wanted = |item: &OutgoingWrite| {
+            states.contains(&item.state) && matches!(item.write, GithubWrite::Review(_))
+        };
+        Ok(self.store.outbox_of(target).await?.into_iter().filter(is_wanted).collect())
+    }
+
+    /// Whether a submission has the event, the body and the code of an earlier one.
+    async fn repeats(
+        &self,
+        target: &Target,
+        submission: &ReviewSubmission,
+        read: &DiffVersion,
+        earlier: &OutgoingWrite,
+    ) -> Result<bool> {
+        let GithubWrite::Review(order) = &earlier.write else { return Ok(false) };
+        let is_same_body = match &submission.body {
+            Some(body) => is_same_text(body, &order.body),
+            // The summary went with the earlier one.
+            None => {
+                let summary = self.store.feedback(target).await?;
+                summary.trim().is_empty() || is_same_text(&summary, &order.body)
+            }
+        };
+        if !is_same_body || submission.event != order.event || order.prepared.is_some() {
+            return Ok(false);
+        }
+
+        let is_same_diff = read.diff_id == order.diff_id || order.event != ReviewEvent::Approve;
+        Ok(read.head_sha == order.head_sha && is_same_diff)
+    }
+
+    async fn has_new_drafts(&self, target: &Target, submission: &ReviewSubmission) -> Result<bool> {
+        let snapshot = self.pulls.snapshot(target).await?;
+        let drafts = self.drafts.views(target, &snapshot, &snapshot.diff_version()).await?;
+        let is_new = |draft: &DraftView| {
+            !draft.queued && (!draft.orphaned || submission.keep_orphans != Some(true))
+        };
+        Ok(drafts.iter().any(is_new)
+            || submission.preview.is_some() && snapshot.pull.discussion.pending.is_some())
+    }
+
+    async fn submission_inputs(
+        &self,
+        target: &Target,
+        read: DiffVersion,
+    ) -> Result<SubmissionInputs> {
+        let (snapshot, unfetched) =
+            match self.pulls.fetch_since(target, Timestamp::now(), FetchPurpose::Program).await {
+                Ok(fetched) => (fetched.snapshot, None),
+                Err(error) => (self.pulls.snapshot(target).await?, Some(error)),
+            };
+        let drafts = self.store.drafts(target).await?;
+        let places = self
+            .drafts
+            .locate(target, &drafts, &snapshot.diff_version(), &snapshot.pull.discussion)
+            .await?;
+        let drafts = drafts
+            .into_iter()
+            .zip(places)
+            .map(|(draft, place)| (draft, matches!(place, DraftLocation::Orphaned)))
+            .collect();
+        Ok(SubmissionInputs { read, snapshot, unfetched, drafts })
+    }
+}
+
+/// GitHub ends a request for my review when it takes one, so a request beside that review is a new one.
+fn is_asked_again(sent: &OutgoingWrite, Pull { metadata, discussion, .. }: &Pull) -> bool {
+    let id = sent.sent_review().and_then(QueuedReview::review_id);
+    metadata.requested_reviewers.iter().any(|login| login.eq_ignore_ascii_case(&metadata.viewer))
+        && discussion.my_reviews().any(|review| Some(&review.comment.node_id) == id)
+}
+
+/// Whether sending a review again would add nothing to what GitHub has now.
+pub fn still_stands(sent: &OutgoingWrite, discussion: &Discussion) -> bool {
+    let Some(order) = sent.sent_review() else { return false };
+    let id = order.review_id();
+    if discussion.pending.as_ref().is_some_and(|pending| Some(&pending.id) != id) {
+        return false;
+    }
+    let mut since =
+        discussion.my_reviews().skip_while(|review| Some(&review.comment.node_id) != id).peekable();
+    let Some(shown) = since.peek() else {
+        let age = order.sent_at.map(|at| Timestamp::now().duration_since(at).abs());
+        return discussion.reviews.gap().is_some() || age.is_some_and(|age| age < SHOWING);
+    };
+    let has_its_summary =
+        text::one_line(&shown.comment.body).contains(&text::one_line(&order.body));
+    // A verdict can be dismissed, or replaced by one that I gave elsewhere.
+    let last_verdict = since.filter(|review| review.state != ReviewState::Commented).last();
+    let has_its_verdict = order.event == ReviewEvent::Comment
+        || last_verdict.is_some_and(|review| review.state == order.event.state());
+    has_its_summary && has_its_verdict
+}

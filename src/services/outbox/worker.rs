@@ -1,0 +1,320 @@
+//! Taking the items of a queue from one state to the next.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Outbox;
+use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview, TriedItem};
+use super::doubt::{limit_doubt, time_until_certain};
+use super::queue::{LockedQueue, OutboxQueue};
+use super::retries::FIRST_RETRY;
+use super::review_delivery::ReviewAttempt;
+use crate::error::{Error, ErrorKind, Result};
+use crate::pull::{
+    CurrentFacts, DeliveryState, Discussion, GithubWrite, OutboxLane, OutgoingWrite, PullVersion,
+    Target, WriteBasis,
+};
+use crate::services::events::Event;
+use crate::services::pulls::FetchPurpose;
+use crate::store::DiffQuery;
+
+const ALTERED: &str = "It was submitted on GitHub meanwhile, with another verdict or without some of it; what \
+    did not go out is kept here, to send if you still want to.";
+
+const IN_DOUBT: &str =
+    "GitHub has not said what came of it; it is looked for again in a few seconds.";
+
+impl Outbox {
+    /// Tries a queue's waiting items in order, or only the `awaited` one and those that it must follow.
+    /// A refusal of the awaited one is its client's answer, and is neither kept nor announced.
+    pub async fn deliver(
+        &self,
+        LockedQueue { queue, .. }: &LockedQueue,
+        mut since: Timestamp,
+        awaited: Option<i64>,
+    ) -> Result<Vec<TriedItem>> {
+        let waiting = self.waiting_in(queue).await?;
+        let awaited_item = waiting.iter().find(|item| Some(item.id) == awaited).cloned();
+        let is_due = |item: &OutgoingWrite| match &awaited_item {
+            Some(last) => {
+                // Taking one back must not be what sends those ahead of it.
+                let is_ahead = last.state == DeliveryState::Queued
+                    && item.id < last.id
+                    && last.must_follow(item);
+                item.id == last.id || is_ahead
+            }
+            None => awaited.is_none(),
+        };
+        let mut tried = Vec::new();
+        let mut still_waiting: Vec<OutgoingWrite> = Vec::new();
+        for mut item in waiting {
+            if !is_due(&item) {
+                still_waiting.push(item);
+                continue;
+            }
+            let blocker = still_waiting.iter().find(|earlier| item.must_follow(earlier));
+            let outcome = match blocker {
+                Some(blocker) if item.state == DeliveryState::Queued => {
+                    let is_news = item.message != blocker.message;
+                    item.message = blocker.message.clone();
+                    self.keep_waiting(queue, item, is_news).await?
+                }
+                _ => {
+                    let is_awaited = awaited == Some(item.id);
+                    let outcome = self.try_item(queue, item, since, is_awaited).await?;
+                    // Whatever was fetched before now lacks what that item did.
+                    since = Timestamp::now();
+                    outcome
+                }
+            };
+            if outcome.item.is_waiting() {
+                still_waiting.push(outcome.item.clone());
+            }
+            tried.push(outcome);
+        }
+        Ok(tried)
+    }
+
+    /// The check before every send, of any kind of write. `version` is that of a whole fetch.
+    pub async fn ensure_still_meant(
+        &self,
+        target: &Target,
+        item: &OutgoingWrite,
+        account: &str,
+        discussion: &Discussion,
+        version: Option<&PullVersion>,
+    ) -> Result<()> {
+        let report = match &item.write {
+            GithubWrite::Review(order) if order.prepared.is_some() => {
+                self.publications.report_digest(target).await?
+            }
+            _ => None,
+        };
+        let mut sent_reviews = Vec::new();
+        if item.is_shown() {
+            let items = self.store.outbox_of(target).await?;
+            let reviews = items.iter().filter_map(|item| match &item.write {
+                GithubWrite::Review(order) => order.review_id(),
+                _ => None,
+            });
+            sent_reviews.extend(reviews.cloned());
+        }
+        item.ensure_still_meant(&CurrentFacts {
+            account,
+            discussion,
+            version,
+            report,
+            sent_reviews,
+        })
+    }
+
+    async fn try_item(
+        &self,
+        queue: &OutboxQueue,
+        mut item: OutgoingWrite,
+        since: Timestamp,
+        is_awaited: bool,
+    ) -> Result<TriedItem> {
+        let target = &queue.target;
+        let before = item.clone();
+        limit_doubt(&mut item);
+        let mut outcome = self.advance(target, &mut item, since).await;
+        if let Err(refusal) = outcome.as_ref().map_err(Clone::clone)
+            && item.state == DeliveryState::Queued
+            && is_final(&refusal, &item)
+        {
+            outcome = self.give_up(target, &mut item, &refusal).await;
+        }
+        let was_too_early = matches!(outcome, Ok(AttemptOutcome::TooEarly));
+        match outcome {
+            Ok(AttemptOutcome::Delivered(published)) if published.is_altered => {
+                item.refusal = Some(ALTERED.into());
+                return self.dropped(target, item, published.drafts, is_awaited).await;
+            }
+            Ok(AttemptOutcome::Delivered(published)) => {
+                return self.delivered(target, item, published).await;
+            }
+            Ok(AttemptOutcome::Dropped(DroppedReview { replaced_drafts, is_out_of_sight })) => {
+                if is_out_of_sight {
+                    self.store.keep_as_leftover(&item).await?;
+                }
+                return self.dropped(target, item, replaced_drafts, is_awaited).await;
+            }
+            // Nothing more can be done about it on GitHub.
+            Err(error) if is_final(&error, &item) => {
+                return self.dropped(target, item, Vec::new(), is_awaited).await;
+            }
+            Ok(AttemptOutcome::TooEarly) => {
+                self.retries.schedule(queue, time_until_certain(&item));
+                if item.message.is_empty() {
+                    item.message = IN_DOUBT.into();
+                }
+            }
+            Err(error) => item.message = error.to_string(),
+        }
+        let is_news = (item.state, &item.message) != (before.state, &before.message)
+            || is_awaited && item.state == DeliveryState::Withdrawing;
+        if !is_news && item.has_begun() {
+            self.store.save_outgoing(&item).await?;
+        }
+        Ok(TriedItem { was_too_early, ..self.keep_waiting(queue, item, is_news).await? })
+    }
+
+    /// Sends or withdraws an item.
+    async fn advance(
+        &self,
+        target: &Target,
+        item: &mut OutgoingWrite,
+        since: Timestamp,
+    ) -> Result<AttemptOutcome> {
+        if is_unsent_withdrawal(item) {
+            return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
+        }
+        if !matches!(item.write, GithubWrite::Review(_)) {
+            return self.advance_simple(target, item).await;
+        }
+        let is_withdrawing = item.state == DeliveryState::Withdrawing;
+        let attempt = ReviewAttempt::begin(self, target, item, since).await?;
+        if is_withdrawing { attempt.withdraw().await } else { attempt.send().await }
+    }
+
+    async fn give_up(
+        &self,
+        target: &Target,
+        item: &mut OutgoingWrite,
+        refusal: &Error,
+    ) -> Result<AttemptOutcome> {
+        item.state = DeliveryState::Withdrawing;
+        item.refusal = Some(refusal.to_string());
+        self.store.save_outgoing(item).await?;
+        self.advance(target, item, Timestamp::now()).await
+    }
+
+    async fn keep_waiting(
+        &self,
+        queue: &OutboxQueue,
+        item: OutgoingWrite,
+        is_news: bool,
+    ) -> Result<TriedItem> {
+        if is_news {
+            self.retries.schedule(queue, FIRST_RETRY);
+            self.store.save_outgoing(&item).await?;
+            self.announce_item(&queue.target, &item).await?;
+        }
+        Ok(TriedItem::of(item))
+    }
+
+    async fn delivered(
+        &self,
+        target: &Target,
+        mut item: OutgoingWrite,
+        published: DeliveredWrite,
+    ) -> Result<TriedItem> {
+        item.state = DeliveryState::Sent;
+        item.message.clear();
+        if let GithubWrite::Review(order) = &mut item.write {
+            order.url = published.url.clone();
+            order.sent_at = Some(Timestamp::now());
+            order.plan.iter_mut().for_each(|plan| plan.review_id = Some(published.id.clone()));
+            self.follow_up_review(target, &item, published.id).await?;
+        }
+        self.store.settle(&item, published.drafts).await?;
+        if matches!(item.write, GithubWrite::Review(_)) {
+            // It is sent whether or not this works, and a failure is shown with the pull request.
+            self.pulls.fetch(target).await.ok();
+        }
+        self.announce_item(target, &item).await?;
+        Ok(TriedItem { url: published.url, ..TriedItem::of(item) })
+    }
+
+    /// My own review becomes what I have read. A published one queues the resolves that go with it.
+    async fn follow_up_review(
+        &self,
+        target: &Target,
+        sent: &OutgoingWrite,
+        review_id: String,
+    ) -> Result<()> {
+        let Some(order) = sent.sent_review() else { return Ok(()) };
+        self.list.note_my_review(target, sent).await?;
+        let Some(prepared) = &order.prepared else {
+            let which = DiffQuery {
+                head_sha: Some(order.head_sha.clone()),
+                diff_id: Some(order.diff_id.clone()),
+                review: None,
+            };
+            let Some(read) = self.store.seen_diff(target, which).await? else { return Ok(()) };
+            return self.store.replace_reviewed(target, read, review_id).await;
+        };
+        if let Err(error) = self.publications.note_published(target, order).await {
+            tracing::warn!("The publication is missing from the log of reviews: {error}");
+        }
+        for thread in &prepared.resolves {
+            let resolve = GithubWrite::Resolve { thread: thread.clone(), resolved: true };
+            let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::of(&resolve) };
+            // The resolves were decided on with the publication.
+            let basis = match &sent.basis {
+                Some(basis) => basis.clone(),
+                None => WriteBasis::of(&resolve, &self.pulls.snapshot(target).await?.pull, &[]),
+            };
+            self.store.enqueue(target, resolve, basis, Vec::new()).await?;
+            self.retries.schedule(&queue, Duration::ZERO);
+        }
+        Ok(())
+    }
+
+    async fn dropped(
+        &self,
+        target: &Target,
+        mut item: OutgoingWrite,
+        delivered_drafts: Vec<i64>,
+        is_awaited: bool,
+    ) -> Result<TriedItem> {
+        let refusal = item.refusal.clone().filter(|_| item.is_shown());
+        item.state =
+            if refusal.is_some() { DeliveryState::Stopped } else { DeliveryState::Cancelled };
+        item.message = refusal.unwrap_or_default();
+        self.store.settle(&item, delivered_drafts).await?;
+        let is_review = matches!(item.write, GithubWrite::Review(_));
+        // The stored copy may show a pending review that we have taken back, or lack what stopped a write.
+        if is_review && item.has_begun() || !is_review && item.state == DeliveryState::Stopped {
+            self.pulls.fetch_since(target, Timestamp::now(), FetchPurpose::Program).await.ok();
+        }
+        if is_awaited && item.state == DeliveryState::Stopped {
+            self.store.remove_outgoing(item.id).await?;
+            self.pulls.announce_reviewer_change(target, None).await?;
+        } else {
+            self.announce_item(target, &item).await?;
+        }
+        Ok(TriedItem::of(item))
+    }
+
+    async fn announce_item(&self, target: &Target, item: &OutgoingWrite) -> Result<()> {
+        if !item.is_shown() {
+            return Ok(());
+        }
+        self.events
+            .announce(Event::OutboxUpdated {
+                target: target.to_string(),
+                id: item.id.to_string(),
+                state: item.state,
+                summary: item.write.summary(),
+                message: item.message.clone(),
+            })
+            .await;
+        self.pulls.announce_reviewer_change(target, None).await
+    }
+}
+
+/// Whether the item was taken back before GitHub heard of it, so that it can go with no network.
+fn is_unsent_withdrawal(item: &OutgoingWrite) -> bool {
+    item.state == DeliveryState::Withdrawing && !item.has_begun()
+}
+
+/// Whether trying again cannot help.
+fn is_final(error: &Error, item: &OutgoingWrite) -> bool {
+    // A pull request that we cannot see may still have our write. Only the user lets that go.
+    let is_taken_back = item.state == DeliveryState::Withdrawing && item.refusal.is_none();
+    error.kind == ErrorKind::Refused
+        || error.kind == ErrorKind::NotFound && (is_taken_back || !item.has_begun())
+}

@@ -1,0 +1,121 @@
+//! Whole files at a head: more context, and both sides for ediff.
+
+use std::ops::RangeInclusive;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Pulls;
+use crate::diff::{Content, FileDiff, Side, decode_text};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::PathContent;
+use crate::pull::{DiffVersion, Target};
+use crate::text::inside_repository;
+
+const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ContextLines {
+    old: u32,
+    new: u32,
+    text: String,
+    total: usize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FileVersions {
+    old: String,
+    new: String,
+}
+
+impl Pulls {
+    /// Lines of the new file, up to the first that the pull request changes. Beside the changes
+    /// since my last review (`is_since`), those that it changed before then are context too.
+    pub async fn context_lines(
+        &self,
+        target: &Target,
+        reading: &DiffVersion,
+        path: &str,
+        lines: RangeInclusive<u32>,
+        is_since: bool,
+    ) -> Result<ContextLines> {
+        let from = (*lines.start()).max(1);
+        let file = if is_since { None } else { Some(changed_file(reading, path)?) };
+        let new = self.new_text(target, reading, path).await?;
+        let old_number = |number| file.map_or(Some(number), |file| file.old_number(number));
+        let first_old = old_number(from).unwrap_or(0);
+        let numbered = new.split_terminator('\n').skip(from as usize - 1).zip(from..=*lines.end());
+        let unchanged = numbered
+            .take_while(|(_, number)| old_number(*number) == first_old.checked_add(number - from));
+        Ok(ContextLines {
+            old: first_old,
+            new: from,
+            text: unchanged.flat_map(|(line, _)| [" ", line, "\n"]).collect(),
+            total: new.lines().count(),
+        })
+    }
+
+    pub async fn file_versions(
+        &self,
+        target: &Target,
+        reading: &DiffVersion,
+        path: &str,
+    ) -> Result<FileVersions> {
+        let file = changed_file(reading, path)?;
+        let new = self.new_text(target, reading, path).await?;
+        let mismatch = || {
+            Error::new(
+                ErrorKind::Github,
+                format!("{path} at the head does not match its diff"),
+                "look at it in the worktree",
+            )
+        };
+        Ok(FileVersions { old: file.base_text(&new).ok_or_else(mismatch)?, new })
+    }
+
+    /// A text file at a head, or `None` if it is not there. It is kept, for working offline.
+    pub async fn head_text(
+        &self,
+        target: &Target,
+        head: &str,
+        path: &str,
+    ) -> Result<Option<String>> {
+        if let Some(stored) = self.store.head_file(target, head, path).await? {
+            return Ok(stored);
+        }
+        let path = inside_repository(path).ok_or_else(|| {
+            Error::usage("That is no path in the repository", "give one from the diff")
+        })?;
+        let text = match self.repositories.at_commit(target, head).await.entry(path).await? {
+            PathContent::File(bytes) if bytes.len() <= MAX_FILE_BYTES => Some(decode_text(&bytes)),
+            PathContent::Absent => None,
+            PathContent::File(_) | PathContent::Other => {
+                return Err(Error::usage(
+                    format!("{path} is over 8 MiB, or is not a plain file"),
+                    "look at it in the worktree",
+                ));
+            }
+        };
+        self.store.save_head_file(target, head, path, text.clone()).await.map(|()| text)
+    }
+
+    /// From the diff, where that holds all of it.
+    async fn new_text(&self, target: &Target, reading: &DiffVersion, path: &str) -> Result<String> {
+        let changed = reading.diff.files.iter().rfind(|file| file.path == path);
+        match changed.and_then(|file| file.whole_text(Side::Right)) {
+            Some(text) => Ok(text),
+            None => Ok(self.head_text(target, &reading.head_sha, path).await?.unwrap_or_default()),
+        }
+    }
+}
+
+fn changed_file<'a>(reading: &'a DiffVersion, path: &str) -> Result<&'a FileDiff> {
+    let file = reading
+        .diff
+        .files
+        .iter()
+        .rfind(|file| file.path == path && matches!(file.content, Content::Text(_)));
+    file.ok_or_else(|| {
+        Error::usage(format!("{path} has no text in this diff"), "choose a changed text file")
+    })
+}

@@ -1,0 +1,65 @@
+//! Which diff a client means: the store may be ahead of its screen.
+
+use std::sync::Arc;
+
+use super::Pulls;
+use crate::error::{Error, ErrorKind, Result};
+use crate::pull::{DiffVersion, Target};
+use crate::services::client::{Client, DiffRef};
+use crate::store::DiffQuery;
+
+impl Pulls {
+    /// The diff that a client's line numbers are counted in: the one it names, or the last shown.
+    pub async fn shown_diff(
+        self: &Arc<Self>,
+        client: &Client,
+        target: &Target,
+        diff_id: Option<String>,
+    ) -> Result<DiffVersion> {
+        self.seen_diff(client, target, DiffRef { diff_id, head_sha: None }).await
+    }
+
+    /// Records the diff that a client counts lines in from now on. If the disk fails us the pull
+    /// request can still be read, and after a push a line in this diff is refused.
+    pub async fn note_shown(&self, client: &Client, target: &Target, shown: DiffVersion) {
+        let name = DiffRef {
+            head_sha: Some(shown.head_sha.clone()),
+            diff_id: Some(shown.diff_id.clone()),
+        };
+        if let Err(error) = self.store.note_shown(target, shown).await {
+            tracing::warn!("{error}");
+        }
+        client.note_shown(target, name);
+    }
+
+    /// The diff that `seen` names, or else the one that this client was last shown.
+    pub async fn seen_diff(
+        self: &Arc<Self>,
+        client: &Client,
+        target: &Target,
+        mut seen: DiffRef,
+    ) -> Result<DiffVersion> {
+        // The store's last one will not do first, since another client may have been shown it.
+        if seen.head_sha.is_none() && seen.diff_id.is_none() {
+            seen = client.last_shown(target).unwrap_or_default();
+        }
+        let DiffRef { head_sha, diff_id } = seen;
+        let query =
+            DiffQuery { head_sha: head_sha.clone(), diff_id: diff_id.clone(), review: None };
+        if let Some(kept) = self.store.seen_diff(target, query).await? {
+            return Ok(kept);
+        }
+        let current = self.snapshot(target).await?.diff_version();
+        if head_sha.is_none_or(|sha| sha == current.head_sha)
+            && diff_id.is_none_or(|id| id == current.diff_id)
+        {
+            self.note_shown(client, target, current.clone()).await;
+            return Ok(current);
+        }
+        Err(Error::new(
+            ErrorKind::Expired,
+            format!("The head of {target} has moved, and the version that you read is not kept"),
+            "open it again",
+        ))
+    }
+}

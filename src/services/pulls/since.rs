@@ -1,0 +1,152 @@
+//! The changes since my last review.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Pulls, on_github};
+use crate::diff::{Diff, FileDiff, RevisedFile};
+use crate::error::{Error, Result};
+use crate::pull::{DiffVersion, PullSnapshot, Target};
+use crate::store::DiffQuery;
+
+pub struct ChangesSinceReview {
+    pub baseline: ReviewBaseline,
+    pub diff: Diff,
+    /// A sentence for each file that shows more than the author's changes.
+    pub caveats: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewBaseline {
+    sha: String,
+    #[schemars(with = "crate::text::TimeText")]
+    at: Timestamp,
+}
+
+impl Pulls {
+    /// What the author changed between my last submitted review and `now`.
+    pub async fn changes_since_review(
+        &self,
+        target: &Target,
+        snapshot: &PullSnapshot,
+        now: &DiffVersion,
+    ) -> Result<ChangesSinceReview> {
+        let (reviewed, at) = self.reviewed(target, snapshot).await?;
+        let compare = |file| self.changes_of(target, now, file);
+        let (files, caveats): (Vec<_>, Vec<_>) =
+            join_all(now.diff.revised_since(&reviewed.diff).into_iter().map(compare))
+                .await
+                .into_iter()
+                .unzip();
+        Ok(ChangesSinceReview {
+            baseline: ReviewBaseline { sha: reviewed.head_sha, at },
+            diff: Diff::new(
+                files.into_iter().flatten().collect(),
+                now.diff.gap.clone().or(reviewed.diff.gap.clone()),
+            ),
+            caveats: caveats.into_iter().flatten().collect(),
+        })
+    }
+
+    /// Keeps the diff of a review that I submitted elsewhere, while we still have it.
+    pub async fn keep_reviewed_diff(
+        &self,
+        target: &Target,
+        now: &PullSnapshot,
+        before: Option<&PullSnapshot>,
+    ) -> Result<()> {
+        let Some(review) = now.pull.discussion.my_last_review() else { return Ok(()) };
+        match before
+            .into_iter()
+            .chain([now])
+            .find(|snapshot| review.commit.as_ref() == Some(&snapshot.version.head_sha))
+        {
+            Some(reviewed) => {
+                self.store
+                    .note_reviewed(target, reviewed.diff_version(), review.comment.node_id.clone())
+                    .await
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The diff at one of the pull request's heads: the one that we kept, or else GitHub's.
+    pub async fn diff_at(
+        &self,
+        target: &Target,
+        snapshot: &PullSnapshot,
+        head: &str,
+    ) -> Result<DiffVersion> {
+        if let Some(kept) = self
+            .store
+            .seen_diff(target, DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() })
+            .await?
+        {
+            return Ok(kept);
+        }
+        let (pull, base) = (on_github(target)?, &snapshot.pull.metadata.base_sha);
+        let diff = self.remotes.for_host(&pull.repo.host)?.earlier_diff(pull, base, head).await?;
+        Ok(DiffVersion {
+            head_sha: head.into(),
+            base_sha: base.clone(),
+            diff_id: diff.id(),
+            diff: Arc::new(diff),
+        })
+    }
+
+    async fn reviewed(
+        &self,
+        target: &Target,
+        snapshot: &PullSnapshot,
+    ) -> Result<(DiffVersion, Timestamp)> {
+        let none = || {
+            Error::usage("You have submitted no review of this pull request", "read the whole diff")
+        };
+        let review = snapshot.pull.discussion.my_last_review().ok_or_else(none)?;
+        let (id, at) = (review.comment.node_id.clone(), review.comment.created_at);
+        if let Some(kept) = self
+            .store
+            .seen_diff(target, DiffQuery { review: Some(id.clone()), ..DiffQuery::default() })
+            .await?
+        {
+            return Ok((kept, at));
+        }
+        let gone = || {
+            Error::usage("GitHub no longer has the commit that you reviewed", "read the whole diff")
+        };
+        let reading =
+            self.diff_at(target, snapshot, review.commit.as_ref().ok_or_else(gone)?).await?;
+        self.store.note_reviewed(target, reading.clone(), id).await.map(|()| (reading, at))
+    }
+
+    async fn changes_of(
+        &self,
+        target: &Target,
+        now: &DiffVersion,
+        file: RevisedFile<'_>,
+    ) -> (Option<FileDiff>, Option<String>) {
+        let path = file.path();
+        let text: Result<_, Error> = if file.needs_text() {
+            self.head_text(target, &now.head_sha, path).await
+        } else {
+            Ok(None)
+        };
+        match text.map(|text| file.changes(text.as_deref())) {
+            Ok((changes, true)) => (changes, None),
+            Ok((changes, false)) => (
+                changes,
+                Some(format!(
+                    "Part of what you reviewed in {path} no longer fits its new base, so that part is shown as it is now."
+                )),
+            ),
+            Err(error) => (
+                Some(file.in_full()),
+                Some(format!("All changes to {path} are shown, not only the new ones. {error}")),
+            ),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Where pull requests come from and writes go: a GitHub server with its token and limits, or the
+//! demo's samples.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::base::ServiceBase;
+use super::config::LiveConfig;
+use crate::env::Environment;
+use crate::error::{Error, Result};
+use crate::github::{Github, RateBudget, Remote};
+use crate::home::HomeFolder;
+use crate::pull::GithubHost;
+use crate::text;
+
+/// The connection to each GitHub server, made when it is first needed.
+pub struct Remotes {
+    env: Environment,
+    home: HomeFolder,
+    config: Arc<LiveConfig>,
+    stand_in: Option<StandIn>,
+    connected: Mutex<HashMap<GithubHost, Arc<dyn Remote>>>,
+}
+
+/// Something that takes GitHub's place, and the line that tells the user so.
+pub struct StandIn {
+    pub remote: Arc<dyn Remote>,
+    pub notice: String,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct RateLimits {
+    budgets: Vec<RateBudget>,
+    pub warning: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct HostView {
+    name: String,
+    api: String,
+    has_token: bool,
+}
+
+impl Remotes {
+    pub fn new(base: &ServiceBase, stand_in: Option<StandIn>) -> Arc<Self> {
+        Arc::new(Self {
+            env: base.env.clone(),
+            home: base.home.clone(),
+            config: Arc::clone(&base.config),
+            stand_in,
+            connected: Mutex::default(),
+        })
+    }
+
+    /// Refuses while the config has never loaded, since then we cannot know whose token we hold.
+    pub fn for_host(&self, host: &GithubHost) -> Result<Arc<dyn Remote>> {
+        self.config.ensure_loaded()?;
+        if let Some(stand_in) = &self.stand_in {
+            return Ok(Arc::clone(&stand_in.remote));
+        }
+        let connect = || {
+            Arc::new(Github::new(
+                host.clone(),
+                &self.config.current().config.hosts,
+                &self.home,
+                &self.env,
+            )) as _
+        };
+        Ok(Arc::clone(self.connected.lock().entry(host.clone()).or_insert_with(connect)))
+    }
+
+    pub fn rate_limits(&self) -> RateLimits {
+        let budgets: Vec<RateBudget> =
+            self.connected.lock().values().flat_map(|remote| remote.budgets()).collect();
+        let warning = budgets
+            .iter()
+            .filter(|budget| budget.remaining * 10 < budget.limit)
+            .min_by_key(|budget| budget.remaining)
+            .map(|low| {
+                let (left, wait) = (low.remaining, text::age(Timestamp::now(), low.resets_at));
+                format!("The rate limit on {} is low: {left} left for the next {wait}.", low.host)
+            });
+        RateLimits { budgets, warning }
+    }
+
+    /// Whether enough of each limit is left to spend some on what nobody asked for.
+    pub fn can_spare_requests(&self, host: &GithubHost) -> bool {
+        self.for_host(host).is_ok_and(|remote| {
+            remote.budgets().iter().all(|budget| budget.remaining * 2 > budget.limit)
+        })
+    }
+
+    pub async fn hosts(&self) -> Result<Vec<HostView>> {
+        let mut hosts = Vec::new();
+        if self.config.ensure_loaded().is_err() {
+            return Ok(hosts);
+        }
+        for host in &self.config.current().config.hosts {
+            let api =
+                if host.is_cloud() { format!("api.{}", host.name()) } else { host.name().into() };
+            hosts.push(HostView {
+                name: host.name().into(),
+                api,
+                has_token: self.for_host(host)?.token().await.is_ok(),
+            });
+        }
+        Ok(hosts)
+    }
+
+    pub fn offer_token(&self, name: &str, token: String) -> Result<()> {
+        let settings = self.config.current();
+        let unknown =
+            || Error::usage("That server is not in the config", "give a name from ListHosts");
+        self.for_host(
+            settings.config.hosts.iter().find(|host| host.name() == name).ok_or_else(unknown)?,
+        )?
+        .offer_token(token);
+
+        Ok(())
+    }
+
+    /// The line that tells the user that something stands in for GitHub.
+    pub fn notice(&self) -> Option<String> {
+        self.stand_in.as_ref().map(|stand_in| stand_in.notice.clone())
+    }
+}

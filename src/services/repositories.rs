@@ -1,0 +1,164 @@
+//! A pull request's repository: finding it, and reading it at a commit from the user's clone or else
+//! from GitHub.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::base::ServiceBase;
+use super::config::LiveConfig;
+use super::remotes::Remotes;
+use crate::config::RepositoryRules;
+use crate::env::Environment;
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Git, PathContent, UserClone};
+use crate::github::Remote;
+use crate::home::HomeFolder;
+use crate::model::ToolWorkspace;
+use crate::pull::{LocalRange, Metadata, RepoRef, RulesFile, Target};
+use crate::{error, text};
+
+/// Finds a target's repository, and reads files from it.
+pub struct Repositories {
+    env: Environment,
+    home: HomeFolder,
+    config: Arc<LiveConfig>,
+    remotes: Arc<Remotes>,
+}
+
+pub struct RepositoryAtCommit {
+    head: String,
+    checkout: Option<UserClone>,
+    remote: Option<(Arc<dyn Remote>, RepoRef)>,
+}
+
+impl Repositories {
+    pub fn new(base: &ServiceBase, remotes: &Arc<Remotes>) -> Arc<Self> {
+        Arc::new(Self {
+            env: base.env.clone(),
+            home: base.home.clone(),
+            config: Arc::clone(&base.config),
+            remotes: Arc::clone(remotes),
+        })
+    }
+
+    pub async fn at_commit(&self, target: &Target, head: &str) -> RepositoryAtCommit {
+        let (checkout, remote) = match target {
+            Target::Range(range) => (Some(UserClone::at(&range.dir, &self.env)), None),
+            Target::Pull(pull) => {
+                let checkout = self.users_clone(&pull.repo).await;
+                (
+                    checkout,
+                    self.remotes
+                        .for_host(&pull.repo.host)
+                        .ok()
+                        .map(|remote| (remote, pull.repo.clone())),
+                )
+            }
+        };
+        RepositoryAtCommit { head: head.into(), checkout, remote }
+    }
+
+    pub async fn users_clone(&self, repo: &RepoRef) -> Option<UserClone> {
+        UserClone::find(self.config.current().config.repo_location.as_ref()?, repo, &self.env).await
+    }
+
+    /// Reads any spelling of a target. A range is looked for in `dir`, or else where we are.
+    pub async fn resolve_target(&self, text: &str, dir: Option<&Path>) -> Result<Target> {
+        let settings = self.config.current();
+        let dir = dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir));
+        match Target::parse(text, dir, &settings.config.hosts) {
+            Ok(Target::Range(range)) => Ok(Target::Range(LocalRange {
+                dir: Git::new(&range.dir, &self.env).root().await?,
+                ..range
+            })),
+            Err(error) if error.kind == ErrorKind::Config => {
+                Err(settings.stalled.clone().unwrap_or(error))
+            }
+            parsed => parsed,
+        }
+    }
+
+    /// Reads the base's rules, unless they are those of this base already. After a failure the
+    /// last ones stay, marked as of another base.
+    pub async fn load_rules(&self, target: &Target, metadata: &mut Metadata) {
+        if metadata.has_current_rules() {
+            return;
+        }
+        let text = match self
+            .at_commit(target, &metadata.base_sha)
+            .await
+            .entry(RepositoryRules::FILE)
+            .await
+        {
+            Ok(PathContent::File(bytes)) => RepositoryRules::text_of(&bytes),
+            Ok(PathContent::Absent | PathContent::Other) => String::new(),
+            Err(error) => {
+                tracing::warn!("{} of {target}: {error}", RepositoryRules::FILE);
+                metadata.rules.get_or_insert_default();
+                return;
+            }
+        };
+        metadata.rules = Some(RulesFile { base_sha: metadata.base_sha.clone(), text });
+    }
+
+    /// The folder for what is worth keeping of a repository from one run to the next.
+    pub fn cache_folder(&self, target: &Target) -> PathBuf {
+        self.home.caches().join(text::digest(target.repository(), 16))
+    }
+}
+
+impl RepositoryAtCommit {
+    /// Reads from this clone, if there is one, which has the head.
+    pub fn with_clone(self, git: Option<Git>) -> Self {
+        Self { checkout: git.map(UserClone::from).or(self.checkout), ..self }
+    }
+
+    pub async fn entry(&self, path: &str) -> error::Result<PathContent> {
+        match (self.checkout_with_head().await, &self.remote) {
+            (Some(checkout), _) => checkout.read(&self.head, path).await,
+            (None, Some((remote, repo))) => remote.file(repo, &self.head, path).await,
+            (None, None) => Err(Error::new(
+                ErrorKind::Git,
+                format!("Commit {:.7} cannot be read", self.head),
+                "refresh, and check the config",
+            )),
+        }
+    }
+
+    async fn checkout_with_head(&self) -> Option<&UserClone> {
+        let checkout = self.checkout.as_ref()?;
+        checkout.has_commit(&self.head).await.then_some(checkout)
+    }
+}
+
+#[async_trait]
+impl ToolWorkspace for RepositoryAtCommit {
+    fn can_search(&self) -> bool {
+        self.checkout.is_some()
+    }
+
+    async fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
+        // The cause may name the user's folders, which are none of the model's business.
+        match self.entry(path).await.inspect_err(|error| tracing::warn!("read_file: {error}")) {
+            Ok(PathContent::File(bytes)) => Ok(bytes),
+            Ok(PathContent::Other) => {
+                Err("that is a folder, a symlink or a submodule, not a file.".into())
+            }
+            Ok(PathContent::Absent) => Err("there is no such file after this pull request.".into()),
+            Err(_) => {
+                Err("the file could not be read. That says nothing of whether it exists.".into())
+            }
+        }
+    }
+
+    async fn search(&self, text: &str) -> Result<Vec<String>, String> {
+        let unfetched = "the search could not run, because the local clone has not fetched this pull request's head.";
+        let found =
+            self.checkout_with_head().await.ok_or(unfetched)?.search(&self.head, text).await;
+        found
+            .inspect_err(|error| tracing::warn!("search_code: {error}"))
+            .map_err(|_| "the search could not run.".into())
+    }
+}

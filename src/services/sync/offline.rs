@@ -1,0 +1,48 @@
+//! Storing every listed pull request, for working offline.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures_util::StreamExt;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::ListSync;
+use crate::error::Result;
+use crate::pull::Target;
+use crate::services::events::Event;
+
+const FETCHES_AT_ONCE: usize = 3;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FetchedQueue {
+    pub okay: bool,
+    pub fetched: usize,
+    pub errors: Vec<String>,
+}
+
+impl ListSync {
+    /// Syncs, and stores all that reading the list's pull requests needs.
+    pub async fn fetch_queue(&self) -> Result<FetchedQueue> {
+        let (since, mut errors) = (Timestamp::now(), self.sync_now().await?);
+        let (queue, done) = (self.list.queue().await?, &AtomicUsize::new(0));
+        let total = queue.len();
+        let fetch = |(target, _): (Target, String)| async move {
+            let outcome = self.prefetcher.fetch_for_offline(&target, since).await;
+            self.events.announce_here(Event::FetchProgress {
+                done: done.fetch_add(1, Ordering::SeqCst) + 1,
+                total,
+            });
+            outcome.err().map(|error| format!("{target}: {error}"))
+        };
+        let failures: Vec<Option<String>> = futures_util::stream::iter(queue)
+            .map(fetch)
+            .buffer_unordered(FETCHES_AT_ONCE)
+            .collect()
+            .await;
+        let fetched = failures.iter().filter(|failure| failure.is_none()).count();
+        errors.extend(failures.into_iter().flatten());
+        self.tidier.tidy_if_due().await?;
+        Ok(FetchedQueue { okay: errors.is_empty(), fetched, errors })
+    }
+}

@@ -1,0 +1,346 @@
+//! From workflows to searches, and from what those found to rows of the list.
+//!
+//! Workflows share their searches and filter here, so more of them cost few more requests.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use crate::config::{Config, SortOrder, Workflow, WorkflowSource};
+use crate::error::{Error, Result};
+use crate::github::{SEARCH_LIMIT, SearchMatches, SearchTerms};
+use crate::pull::{
+    GithubHost, OutgoingWrite, PullPart, PullRef, PullSummary, RecentPost, RepoRef,
+    ReviewRequestKind, State, Target,
+};
+use crate::services::remotes::Remotes;
+use crate::store::{ListRow, Store};
+
+const REPOS_PER_SEARCH: usize = 20;
+
+/// Closed pull requests never run out, so only the latest are listed.
+const CLOSED_LIMIT: usize = 100;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct SearchRequest {
+    host: GithubHost,
+    terms: SearchTerms,
+    limit: usize,
+}
+
+pub struct SearchResults {
+    username: Option<String>,
+    found: HashMap<SearchRequest, Result<SearchMatches>>,
+    unsearchable: HashMap<RepoRef, Error>,
+    /// The reviews that we have sent, which a search may not know of yet.
+    sent_reviews: Vec<OutgoingWrite>,
+    /// GitHub has ended a request for my review because a deep review was published.
+    has_ended_request: bool,
+    began: Timestamp,
+}
+
+/// The remarks that the last sync fetched apart, by their pull request's address and time of update.
+#[derive(Default)]
+pub struct FetchedRemarks(Mutex<HashMap<(String, Timestamp), Vec<RecentPost>>>);
+
+impl SearchResults {
+    pub async fn run(
+        store: &Store,
+        remotes: &Remotes,
+        remarks: &FetchedRemarks,
+        config: &Config,
+    ) -> Result<Self> {
+        let has_ended_request = store
+            .sent_reviews()
+            .await?
+            .iter()
+            .any(|sent| sent.basis.as_ref().is_some_and(|basis| basis.asked.is_some()));
+        let mut searches = Self {
+            username: config.username.clone(),
+            found: HashMap::new(),
+            unsearchable: HashMap::new(),
+            sent_reviews: Vec::new(),
+            has_ended_request,
+            began: Timestamp::now(),
+        };
+        let wanted: HashSet<SearchRequest> = config
+            .workflows
+            .iter()
+            .flat_map(|flow| searches.of(flow).into_iter().chain([searches.requested(&flow.host)]))
+            .collect();
+        let run = async |search: SearchRequest| {
+            let found =
+                async { remotes.for_host(&search.host)?.search(&search.terms, search.limit).await }
+                    .await;
+            (search, found)
+        };
+        searches.found = join_all(wanted.into_iter().map(run)).await.into_iter().collect();
+        searches.complete_remarks(remotes, remarks, config).await;
+        for host in &config.hosts {
+            let silent = searches.silent_repos(config, host);
+            if !silent.is_empty()
+                && let Ok(remote) = remotes.for_host(host)
+            {
+                searches
+                    .unsearchable
+                    .extend(remote.unsearchable(&silent).await.unwrap_or_default());
+            }
+        }
+        // Last, so that one that was sent during the searches is among them.
+        searches.sent_reviews = store.sent_reviews().await?;
+        Ok(searches)
+    }
+
+    /// A row has only the last few remarks, which bots can fill. Where the others could change whose
+    /// turn it is, they are fetched, once for each update of the pull request.
+    async fn complete_remarks(
+        &mut self,
+        remotes: &Remotes,
+        last_fetched: &FetchedRemarks,
+        config: &Config,
+    ) {
+        let by_turn = config.workflows.iter().filter(|workflow| workflow.goes_by_turn());
+        let searches: HashSet<SearchRequest> =
+            by_turn.flat_map(|workflow| self.of(workflow)).collect();
+        let key = |pull: &PullSummary| (pull.metadata.url.clone(), pull.metadata.updated_at);
+        let mut lacking = HashMap::new();
+        for search in &searches {
+            let Some(Ok(found)) = self.found.get(search) else { continue };
+            let me = self.username.as_ref().unwrap_or(&found.viewer);
+            for pull in found.pulls.iter().filter(|pull| pull.lacks_deciding_remarks(me)) {
+                lacking.extend(pull_ref(&search.host, pull).map(|name| (key(pull), name)));
+            }
+        }
+        let known = std::mem::take(&mut *last_fetched.0.lock());
+        let fetch = async |(key, pull): (_, PullRef)| {
+            let remarks = match known.get(&key) {
+                Some(remarks) => Ok(remarks.clone()),
+                None => all_remarks(remotes, &pull).await,
+            };
+            (key, remarks)
+        };
+        let fetched: HashMap<_, _> =
+            join_all(lacking.into_iter().map(fetch)).await.into_iter().collect();
+        for found in self.found.values_mut().flatten() {
+            for pull in &mut found.pulls {
+                match fetched.get(&key(pull)) {
+                    Some(Ok(remarks)) => {
+                        pull.remarks = remarks.clone();
+                        pull.remarks_known_since = None;
+                    }
+                    Some(Err(error)) => {
+                        found.gap.get_or_insert_with(|| error.clone());
+                        found.lacks_fields = true;
+                    }
+                    None => {}
+                }
+            }
+        }
+        let worked = fetched.into_iter().filter_map(|(key, remarks)| Some((key, remarks.ok()?)));
+        *last_fetched.0.lock() = worked.collect();
+    }
+
+    /// The workflow's rows and what went wrong. An old row that may still belong there is kept.
+    pub fn rows(&self, workflow: &Workflow, old_rows: &[ListRow]) -> (Vec<ListRow>, Vec<Error>) {
+        let (id, now) = (workflow.id(), Timestamp::now());
+        let (mut rows, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for outcome in self.of(workflow).iter().filter_map(|search| self.found.get(search)) {
+            errors.extend(
+                outcome
+                    .as_ref()
+                    .map_or_else(|error| Some(error.clone()), |found| found.gap.clone()),
+            );
+            let Ok(found) = outcome else { continue };
+            let me = self.username.as_ref().unwrap_or(&found.viewer);
+            for (pull, summary) in found
+                .pulls
+                .iter()
+                .filter_map(|summary| Some((pull_ref(&workflow.host, summary)?, summary)))
+            {
+                let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
+                let target = Target::Pull(pull).key();
+                let writes = self.sent_reviews.iter().filter(|item| item.target == target);
+                let summary = self.as_it_stands(&workflow.host, summary, me, writes);
+                let belongs = is_in_scope && workflow.admits(&summary, now);
+                // A field that GitHub left out may be the one that would have admitted it.
+                if !belongs && found.lacks_fields {
+                    continue;
+                }
+                let is_new = seen.insert(target.clone());
+                if is_new && belongs {
+                    rows.push(ListRow {
+                        workflow: id.clone(),
+                        section: workflow.section.clone(),
+                        target,
+                        summary,
+                    });
+                }
+            }
+        }
+        let is_unknown = |row: &&ListRow| {
+            let is_hidden = pull_ref(&workflow.host, &row.summary)
+                .is_some_and(|pull| self.unsearchable.contains_key(&pull.repo));
+            row.workflow == id && !seen.contains(&row.target) && (is_hidden || !errors.is_empty())
+        };
+        rows.extend(old_rows.iter().filter(is_unknown).cloned());
+        errors
+            .extend(workflow.repos.iter().filter_map(|repo| self.unsearchable.get(repo)).cloned());
+        sort(&mut rows, workflow.sorting);
+        (rows, errors)
+    }
+
+    /// Of these rows, those that were kept although every search answered without them.
+    pub fn unconfirmed<'a>(&self, rows: &'a [ListRow]) -> Vec<&'a ListRow> {
+        let found = self.found.values().flatten().flat_map(|found| &found.pulls);
+        let urls: HashSet<&String> = found.map(|pull| &pull.metadata.url).collect();
+        let have_answered = self.found.values().all(Result::is_ok);
+        rows.iter()
+            .filter(|row| have_answered && !urls.contains(&row.summary.metadata.url))
+            .collect()
+    }
+
+    /// With who is asked, and with the reviews of mine that the search may not know of yet.
+    fn as_it_stands<'a>(
+        &self,
+        host: &GithubHost,
+        found: &PullSummary,
+        me: &str,
+        writes: impl Iterator<Item = &'a OutgoingWrite>,
+    ) -> PullSummary {
+        let mut summary =
+            PullSummary { asked: self.asked(host, found, me), me: me.into(), ..found.clone() };
+        for sent in writes {
+            let sent_at = sent.sent_review().and_then(|review| review.sent_at);
+            summary.apply_sent_review(sent, sent_at >= Some(self.began));
+        }
+        summary
+    }
+
+    fn of(&self, workflow: &Workflow) -> Vec<SearchRequest> {
+        let search = |terms: &str| SearchRequest::new(&workflow.host, workflow.state, terms, &[]);
+        let me = self.me();
+        let in_repos = |terms: &str| -> Vec<SearchRequest> {
+            let chunks = workflow.repos.chunks(REPOS_PER_SEARCH);
+            chunks
+                .map(|repos| SearchRequest::new(&workflow.host, workflow.state, terms, repos))
+                .collect()
+        };
+        let reviewed = search(&format!("reviewed-by:{me} -author:{me}"));
+        match &workflow.source {
+            WorkflowSource::Repos => in_repos(""),
+            WorkflowSource::Mine if workflow.repos.is_empty() => {
+                vec![search(&format!("author:{me}"))]
+            }
+            WorkflowSource::Mine => in_repos(&format!("author:{me}")),
+            WorkflowSource::Requested
+                if self.has_ended_request && workflow.state == Some(State::Open) =>
+            {
+                vec![search(&format!("review-requested:{me}")), reviewed]
+            }
+            WorkflowSource::Requested => vec![search(&format!("review-requested:{me}"))],
+            // A request goes away with my review, after which these two find the pull request.
+            WorkflowSource::WaitingOnMe => vec![
+                search(&format!("review-requested:{me}")),
+                reviewed,
+                search(&format!("commenter:{me} -author:{me} -reviewed-by:{me}")),
+            ],
+            WorkflowSource::Search(query) if workflow.repos.is_empty() => vec![search(query)],
+            WorkflowSource::Search(query) => in_repos(query),
+        }
+    }
+
+    /// Finds what is asked of my teams too, which saves us knowing them.
+    fn requested(&self, host: &GithubHost) -> SearchRequest {
+        SearchRequest::new(host, Some(State::Open), &format!("review-requested:{}", self.me()), &[])
+    }
+
+    fn me(&self) -> &str {
+        self.username.as_deref().unwrap_or("@me")
+    }
+
+    fn asked(&self, host: &GithubHost, pull: &PullSummary, me: &str) -> Option<ReviewRequestKind> {
+        if pull.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me)) {
+            return Some(ReviewRequestKind::Me);
+        }
+        let requested =
+            self.found.get(&self.requested(host)).filter(|_| pull.asks_a_team)?.as_ref().ok()?;
+        requested
+            .pulls
+            .iter()
+            .any(|other| other.metadata.node_id == pull.metadata.node_id)
+            .then_some(ReviewRequestKind::Team)
+    }
+
+    /// Named repositories in which nothing was found, and which may therefore not exist.
+    fn silent_repos(&self, config: &Config, host: &GithubHost) -> Vec<RepoRef> {
+        let mut answered = self
+            .found
+            .iter()
+            .filter(|(search, _)| search.host == *host)
+            .flat_map(|(_, found)| found)
+            .peekable();
+        if answered.peek().is_none() {
+            return Vec::new();
+        }
+        let mut seen: HashSet<RepoRef> = answered
+            .flat_map(|found| &found.pulls)
+            .filter_map(|pull| Some(pull_ref(host, pull)?.repo))
+            .collect();
+        let named =
+            config.workflows.iter().filter(|flow| flow.host == *host).flat_map(|flow| &flow.repos);
+        named.filter(|repo| seen.insert((*repo).clone())).cloned().collect()
+    }
+}
+
+impl SearchRequest {
+    /// Terms that name a state or an order themselves keep theirs.
+    fn new(host: &GithubHost, state: Option<State>, query: &str, repos: &[RepoRef]) -> Self {
+        let mut terms = SearchTerms::parse(query);
+        terms.add_repos(repos);
+        terms.require("is:pr");
+        if let Some(state) = state
+            && !terms.names(&["is:open", "is:closed", "is:merged", "state:"])
+        {
+            terms.require(match state {
+                State::Closed => "is:closed",
+                State::Merged => "is:merged",
+                State::Open | State::Local => "is:open",
+            });
+        }
+        for (key, default) in [("archived:", "archived:false"), ("sort:", "sort:updated-desc")] {
+            if !terms.names(&[key]) {
+                terms.require(default);
+            }
+        }
+        let is_open = terms.names(&["is:open", "state:open"]);
+        Self { host: host.clone(), terms, limit: if is_open { SEARCH_LIMIT } else { CLOSED_LIMIT } }
+    }
+}
+
+async fn all_remarks(remotes: &Remotes, pull: &PullRef) -> Result<Vec<RecentPost>> {
+    let fetched =
+        remotes.for_host(&pull.repo.host)?.part(pull, PullPart::ConversationAndReviews).await?;
+    Ok(RecentPost::deciding_in(&fetched.discussion))
+}
+
+fn sort(rows: &mut [ListRow], sorting: Option<SortOrder>) {
+    rows.sort_by_key(|row| Reverse((row.summary.metadata.updated_at, row.summary.metadata.number)));
+    match sorting {
+        Some(SortOrder::NewestFirst) => {
+            rows.sort_by_key(|row| Reverse(row.summary.metadata.created_at))
+        }
+        Some(SortOrder::OldestFirst) => rows.sort_by_key(|row| row.summary.metadata.created_at),
+        None => {}
+    }
+}
+
+fn pull_ref(host: &GithubHost, summary: &PullSummary) -> Option<PullRef> {
+    let metadata = &summary.metadata;
+    Some(PullRef {
+        repo: RepoRef::parse(host, &format!("{}/{}", metadata.owner, metadata.repo))?,
+        number: metadata.number,
+    })
+}

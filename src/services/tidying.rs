@@ -1,0 +1,103 @@
+//! Keeping the home folder from growing for ever. Nothing that the user has written is touched.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+
+use super::base::ServiceBase;
+use super::config::LiveConfig;
+use super::worktrees::Worktrees;
+use crate::blocking::blocking;
+use crate::error::Result;
+use crate::home::HomeFolder;
+use crate::store::Store;
+
+const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
+const EVERY: SignedDuration = SignedDuration::from_hours(24);
+
+/// Removes what has not been used for a month.
+pub struct HomeTidier {
+    home: HomeFolder,
+    store: Store,
+    config: Arc<LiveConfig>,
+    worktrees: Arc<Worktrees>,
+    last_tidied: Mutex<Timestamp>,
+}
+
+impl HomeTidier {
+    pub fn new(base: &ServiceBase, worktrees: &Arc<Worktrees>) -> Arc<Self> {
+        Arc::new(Self {
+            home: base.home.clone(),
+            store: base.store.clone(),
+            config: Arc::clone(&base.config),
+            worktrees: Arc::clone(worktrees),
+            last_tidied: Mutex::default(),
+        })
+    }
+
+    pub async fn tidy_if_due(&self) -> Result<()> {
+        let now = Timestamp::now();
+        {
+            let mut last = self.last_tidied.lock();
+            if now.duration_since(*last) < EVERY {
+                return Ok(());
+            }
+            *last = now;
+        }
+        for target in self
+            .store
+            .prune(now - KEPT)
+            .await?
+            .iter()
+            .filter_map(|key| self.config.target_of_key(key))
+        {
+            self.worktrees.remove(&target).await;
+        }
+        let (home, before) = (self.home.clone(), SystemTime::now() - KEPT.unsigned_abs());
+        blocking(move || tidy_files(&home, before)).await
+    }
+}
+
+/// A file that cannot be removed today is tried again tomorrow.
+fn tidy_files(home: &HomeFolder, before: SystemTime) {
+    remove_older(&home.caches(), before);
+    home.remove_locks_older_than(before);
+    // A clone is at HOST/OWNER/NAME.git, and each fetch writes its config.
+    for clone in children(&home.clones())
+        .iter()
+        .flat_map(|host| children(host))
+        .flat_map(|owner| children(&owner))
+    {
+        let has_worktrees = children(&clone.join("worktrees")).iter().any(|worktree| {
+            std::fs::read_to_string(worktree.join("gitdir"))
+                .is_ok_and(|place| Path::new(place.trim_end()).exists())
+        });
+        if !has_worktrees && is_older(&clone.join("config"), before) {
+            std::fs::remove_dir_all(clone).ok();
+        }
+    }
+}
+
+/// Follows no symlink. A folder goes once it is old and empty.
+fn remove_older(folder: &Path, before: SystemTime) {
+    for path in children(folder) {
+        let is_old = is_older(&path, before);
+        if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
+            remove_older(&path, before);
+            is_old.then(|| std::fs::remove_dir(path));
+        } else if is_old {
+            std::fs::remove_file(path).ok();
+        }
+    }
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+fn is_older(path: &Path, before: SystemTime) -> bool {
+    path.symlink_metadata().and_then(|entry| entry.modified()).is_ok_and(|changed| changed < before)
+}

@@ -1,0 +1,128 @@
+//! Joining a stored pull request with all else that the store has of it, in the shapes that clients get.
+
+pub mod blocks;
+pub mod comments;
+pub mod file;
+pub mod metadata;
+pub mod pull;
+pub mod reviewer;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use comments::ThreadView;
+use pull::{PullOutline, PullView, WholePull};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::applied_results::AppliedResults;
+use super::base::ServiceBase;
+use super::config::LiveConfig;
+use super::drafts::Drafts;
+use super::outbox::Outbox;
+use super::plugin_output::{AnnotationView, annotation_views};
+use super::pulls::Pulls;
+use super::worktrees::Worktrees;
+use crate::config::PluginConfig;
+use crate::error::{Error, ErrorKind, Result};
+use crate::features::file_ordering;
+use crate::plugins::PluginResult;
+use crate::pull::{PullSnapshot, PullVersion, Target};
+use crate::store::Store;
+use crate::text;
+
+/// Builds what a client shows of one pull request.
+pub struct PullViews {
+    store: Store,
+    config: Arc<LiveConfig>,
+    applied_results: Arc<AppliedResults>,
+    pulls: Arc<Pulls>,
+    worktrees: Arc<Worktrees>,
+    drafts: Arc<Drafts>,
+    outbox: Arc<Outbox>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct OutlineWithThreads {
+    #[serde(flatten)]
+    outline: PullOutline,
+    threads: Vec<ThreadView>,
+}
+
+impl PullViews {
+    pub fn new(
+        base: &ServiceBase,
+        applied_results: &Arc<AppliedResults>,
+        pulls: &Arc<Pulls>,
+        worktrees: &Arc<Worktrees>,
+        drafts: &Arc<Drafts>,
+        outbox: &Arc<Outbox>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            store: base.store.clone(),
+            config: Arc::clone(&base.config),
+            applied_results: Arc::clone(applied_results),
+            pulls: Arc::clone(pulls),
+            worktrees: Arc::clone(worktrees),
+            drafts: Arc::clone(drafts),
+            outbox: Arc::clone(outbox),
+        })
+    }
+
+    /// Adds what applied features and plugins have stored.
+    pub async fn present(&self, target: &Target, snapshot: PullSnapshot) -> Result<PullView> {
+        let diff = &snapshot.pull.diff;
+        let written = self
+            .applied_results
+            .file_order(target, &snapshot)
+            .await?
+            .map(|written| file_ordering::reading_order(diff, Some(&written)));
+        let order = written.filter(|order| *order != file_ordering::reading_order(diff, None));
+        Ok(PullView {
+            target: target.clone(),
+            order_id: text::digest(format!("{order:?}"), 16),
+            order: order.map(Into::into).unwrap_or_default(),
+            rating: self.applied_results.stored_rating(target, &snapshot.version.head_sha).await?,
+            annotations: self.plugin_annotations(target, &snapshot.version).await?,
+            refresh_error: self.pulls.refresh_error(target),
+            reviewer: self.reviewer_state(target, &snapshot, &snapshot.diff_version()).await?,
+            worktree: self.worktrees.existing(target),
+            since: None,
+            cohorts: None,
+            caveats: Vec::new(),
+            snapshot,
+        })
+    }
+
+    pub async fn whole(&self, target: &Target, snapshot: PullSnapshot) -> Result<WholePull> {
+        Ok(self.present(target, snapshot).await?.whole())
+    }
+
+    /// With `threads`, for a client that has the diff and all threads but these.
+    pub async fn outline(
+        &self,
+        target: &Target,
+        threads: Option<&[String]>,
+    ) -> Result<OutlineWithThreads> {
+        let not_stored =
+            || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it first");
+        let presented =
+            self.present(target, self.store.pull(target).await?.ok_or_else(not_stored)?).await?;
+        let outline =
+            if threads.is_some() { presented.outline_without_files() } else { presented.outline() };
+        Ok(OutlineWithThreads { outline, threads: presented.threads(threads) })
+    }
+
+    async fn plugin_annotations(
+        &self,
+        target: &Target,
+        version: &PullVersion,
+    ) -> Result<Vec<AnnotationView>> {
+        let mut results: HashMap<String, PluginResult> =
+            self.store.plugin_results(target, version).await?;
+        let of = |plugin: &PluginConfig| {
+            annotation_views(plugin, results.remove(plugin.name()).unwrap_or_default().annotations)
+        };
+        Ok(self.config.current().config.plugins.iter().flat_map(of).collect())
+    }
+}

@@ -1,0 +1,53 @@
+//! The reviewer's own state on one pull request.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::PullViews;
+use crate::error::Result;
+use crate::pull::{DiffVersion, PendingReview, PullSnapshot, Target};
+use crate::services::drafts::view::DraftView;
+use crate::services::outbox::item::OutboxItem;
+use crate::services::outbox::marks::ViewedProgress;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewerState {
+    pub drafts: Vec<DraftView>,
+    pub feedback: String,
+    outbox: Vec<OutboxItem>,
+    pub pending_review: Option<PendingReview>,
+    viewed: Vec<String>,
+    progress: ViewedProgress,
+}
+
+impl PullViews {
+    /// The reviewer's state, with lines counted in `shown`.
+    pub async fn reviewer_state(
+        &self,
+        target: &Target,
+        snapshot: &PullSnapshot,
+        shown: &DiffVersion,
+    ) -> Result<ReviewerState> {
+        let drafts = self.drafts.views(target, snapshot, shown).await?;
+        let mut pending_review = snapshot.pull.discussion.pending.clone();
+        // GitHub counts the lines of a pending review in the current diff.
+        if let Some(review) = &mut pending_review
+            && shown.diff_id != snapshot.version.diff_id
+        {
+            for comment in &mut review.comments {
+                comment.line = None;
+            }
+        }
+        let mut outbox = self.outbox.items().await?;
+        outbox.retain(|item| item.target == target.to_string());
+        let marks = self.store.marks(target).await?;
+        Ok(ReviewerState {
+            drafts,
+            feedback: self.store.feedback(target).await?,
+            outbox,
+            pending_review,
+            progress: ViewedProgress::new(&shown.diff, &marks),
+            viewed: marks.into_iter().collect(),
+        })
+    }
+}

@@ -1,0 +1,269 @@
+//! A pull request's worktree, and whether its code may run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::background::in_background;
+use super::base::ServiceBase;
+use super::config::LiveConfig;
+use super::events::ChangedPart;
+use super::locks::NamedLocks;
+use super::pulls::Pulls;
+use super::remotes::Remotes;
+use super::repositories::Repositories;
+use crate::env::Environment;
+use crate::error::Result;
+use crate::git::{CheckedOut, Git, MirrorClone};
+use crate::home::HomeFolder;
+use crate::pull::{LocalRange, Metadata, PullRef, Target};
+use crate::store::Store;
+
+/// Makes, moves and removes the worktrees of pull requests.
+pub struct Worktrees {
+    env: Environment,
+    home: HomeFolder,
+    store: Store,
+    locks: NamedLocks,
+    config: Arc<LiveConfig>,
+    remotes: Arc<Remotes>,
+    repositories: Arc<Repositories>,
+    pulls: Arc<Pulls>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct WorktreeView {
+    path: PathBuf,
+    head_sha: String,
+    note: Option<String>,
+    trusted: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TrustScope {
+    Pr,
+    Author,
+    None,
+}
+
+impl Worktrees {
+    pub fn new(
+        base: &ServiceBase,
+        remotes: &Arc<Remotes>,
+        repositories: &Arc<Repositories>,
+        pulls: &Arc<Pulls>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            env: base.env.clone(),
+            home: base.home.clone(),
+            store: base.store.clone(),
+            locks: base.locks.clone(),
+            config: Arc::clone(&base.config),
+            remotes: Arc::clone(remotes),
+            repositories: Arc::clone(repositories),
+            pulls: Arc::clone(pulls),
+        })
+    }
+
+    /// Makes the worktree, or moves it to the stored head.
+    pub async fn check_out_head(&self, target: &Target) -> Result<WorktreeView> {
+        let snapshot = self.pulls.snapshot(target).await?;
+        let metadata = &snapshot.pull.metadata;
+        let CheckedOut { head_sha, note } = self.check_out(target, metadata, None).await?;
+        let (path, trusted) = (self.worktree_path(target), self.trust(target, metadata).await?);
+        Ok(WorktreeView { path, head_sha, note, trusted })
+    }
+
+    /// `source` is a repository that has the head, if the caller knows one.
+    async fn check_out(
+        &self,
+        target: &Target,
+        metadata: &Metadata,
+        source: Option<Git>,
+    ) -> Result<CheckedOut> {
+        let (path, _lock) = (self.worktree_path(target), self.locks.worktree(target).take().await?);
+        if path.join(".git").exists() {
+            let (git, fetched) = self.with_head(target, metadata, Git::new(&path, &self.env)).await;
+            return git.move_worktree(&metadata.head_sha, fetched).await;
+        }
+        let source = match source {
+            Some(source) => source,
+            None => self.source_of(target, metadata).await?,
+        };
+        let made = source.add_worktree(&path, &metadata.head_sha).await?;
+        self.pulls.announce_changes(target, &metadata.head_sha, vec![ChangedPart::Metadata]).await;
+        Ok(made)
+    }
+
+    /// A repository that has both ends of the pull request, for a deep review to read commits from.
+    pub async fn repository_for_review(&self, target: &Target, metadata: &Metadata) -> Result<Git> {
+        let mut git = self.source_of(target, metadata).await;
+        let Target::Pull(pull) = target else {
+            let git = git?;
+            fetch_files(&git, target, metadata).await;
+            return Ok(git);
+        };
+        // With no network, the clone behind the worktree may have all that is needed.
+        if git.is_err()
+            && let Some(path) = self.existing(target)
+        {
+            let (stored, fetched) =
+                self.with_head(target, metadata, Git::new(path, &self.env)).await;
+            git = fetched.map(|()| stored);
+        }
+        let mut git = git?;
+        // A shallow clone may lack the merge base, and deepening it is not ours to do.
+        if git.is_shallow().await
+            && git.merge_base(&metadata.base_sha, &metadata.head_sha).await.is_err()
+        {
+            git = self.mirror_with(pull, metadata).await?;
+        }
+        if git.commit(&metadata.base_sha).await?.is_none() {
+            git.fetch_commit(&pull.repo, &metadata.base_sha).await?;
+        }
+        fetch_files(&git, target, metadata).await;
+        if let Err(error) = self.check_out(target, metadata, Some(git.clone())).await {
+            tracing::warn!("The worktree of {target}: {error}");
+        }
+        Ok(git)
+    }
+
+    /// Removes the worktree of a pull request that has closed, unless the user has worked in it.
+    pub async fn remove(&self, target: &Target) {
+        let Some(path) = self.existing(target) else { return };
+        let remove = async {
+            let _lock = self.locks.worktree(target).take().await?;
+            Git::new(path, &self.env).remove_worktree().await
+        };
+        match remove.await {
+            Ok(()) => self.announce_removal(target).await,
+            Err(error) => tracing::info!("The worktree of {target} stays: {error}"),
+        }
+    }
+
+    /// As [`Self::remove`], but does not wait for a checkout, which can take minutes on a slow network.
+    pub async fn remove_without_waiting(self: &Arc<Self>, target: &Target) {
+        if !self.locks.worktree(target).is_held() {
+            return self.remove(target).await;
+        }
+        let target = target.clone();
+        in_background(self, |service| async move {
+            service.remove(&target).await;
+            Ok(())
+        });
+    }
+
+    /// Clients show the worktree's path with the metadata.
+    async fn announce_removal(&self, target: &Target) {
+        if let Ok(Some(version)) = self.store.version(target).await {
+            self.pulls
+                .announce_changes(target, &version.head_sha, vec![ChangedPart::Metadata])
+                .await;
+        }
+    }
+
+    pub async fn set_trust(&self, target: &Target, scope: TrustScope) -> Result<Option<bool>> {
+        let snapshot = self.pulls.snapshot(target).await?;
+        if let Some(author) =
+            author_subject(target, &snapshot.pull.metadata).filter(|_| scope != TrustScope::Pr)
+        {
+            self.store.set_trust(author, scope == TrustScope::Author).await?;
+        }
+        self.store.set_trust(target.key(), scope != TrustScope::None).await?;
+        self.trust(target, &snapshot.pull.metadata).await
+    }
+
+    /// Makes the worktree if `AutoWorktree` is on, and has one that exists follow a push.
+    pub fn update_in_background(self: &Arc<Self>, target: &Target) {
+        if self.config.current().config.raw.auto_worktree || self.existing(target).is_some() {
+            let target = target.clone();
+            in_background(self, |service| async move {
+                service.check_out_head(&target).await.map(drop)
+            });
+        }
+    }
+
+    pub fn existing(&self, target: &Target) -> Option<PathBuf> {
+        Some(self.worktree_path(target)).filter(|path| path.join(".git").exists())
+    }
+
+    fn worktree_path(&self, target: &Target) -> PathBuf {
+        self.home.worktrees().join(match target {
+            Target::Pull(pull) => pull.repo.folder().join(pull.number.to_string()),
+            Target::Range(_) => ["local", &crate::text::digest(target.key(), 12)].iter().collect(),
+        })
+    }
+
+    /// A repository that has the head: the user's clone if there is one, else our own.
+    async fn source_of(&self, target: &Target, metadata: &Metadata) -> Result<Git> {
+        let pull = match target {
+            Target::Range(LocalRange { dir, .. }) => return Ok(Git::new(dir, &self.env)),
+            Target::Pull(pull) => pull,
+        };
+        if let Some(checkout) = self.repositories.users_clone(&pull.repo).await {
+            let (git, fetched) = self.with_head(target, metadata, checkout.into_git()).await;
+            return fetched.map(|()| git);
+        }
+        self.mirror_with(pull, metadata).await
+    }
+
+    /// Our own clone, with both ends of the pull request fetched.
+    async fn mirror_with(&self, pull: &PullRef, metadata: &Metadata) -> Result<Git> {
+        let mirror =
+            MirrorClone::new(&pull.repo, &self.token_for(pull).await?, &self.home, &self.env);
+        mirror.fetch(pull.number, &metadata.base_sha, &metadata.head_sha).await.map(|()| mirror.git)
+    }
+
+    /// Signs git in, and fetches the head if the repository lacks it.
+    async fn with_head(
+        &self,
+        target: &Target,
+        metadata: &Metadata,
+        mut git: Git,
+    ) -> (Git, Result<()>) {
+        let Target::Pull(pull) = target else { return (git, Ok(())) };
+        let token = self.token_for(pull).await;
+        if let Ok(token) = &token {
+            git = git.signed_in(&pull.repo, token).filling_in_from(&pull.repo).await;
+        }
+        let fetched = match (git.commit(&metadata.head_sha).await, token) {
+            (Ok(Some(_)), _) => Ok(()),
+            (_, Err(error)) => Err(error),
+            (_, Ok(_)) => git.fetch_commit(&pull.repo, &metadata.head_sha).await,
+        };
+        (git, fetched)
+    }
+
+    async fn token_for(&self, pull: &PullRef) -> Result<String> {
+        self.remotes.for_host(&pull.repo.host)?.token().await
+    }
+
+    /// What was said of this pull request outranks what was said of its author.
+    async fn trust(&self, target: &Target, metadata: &Metadata) -> Result<Option<bool>> {
+        let by_author = match author_subject(target, metadata) {
+            Some(author) => self.store.trust(author).await? == Some(true),
+            None => false,
+        };
+        Ok(self.store.trust(target.key()).await?.or((by_author || metadata.mine).then_some(true)))
+    }
+}
+
+/// Saves a partial clone a request for each file. Without it, a review is only slower.
+async fn fetch_files(git: &Git, target: &Target, metadata: &Metadata) {
+    if let Err(error) = git.fetch_missing_blobs(&metadata.head_sha, |_| true).await {
+        tracing::warn!("The files of {target}: {error}");
+    }
+}
+
+/// A commit's author is whatever its maker typed, so only GitHub's can be trusted.
+fn author_subject(target: &Target, metadata: &Metadata) -> Option<String> {
+    let Target::Pull(pull) = target else { return None };
+    metadata
+        .author
+        .login
+        .as_ref()
+        .map(|_| format!("{}/{}", pull.repo.host.web(), metadata.author).to_lowercase())
+}
