@@ -11,18 +11,24 @@ use crate::trial::AxisGrade;
 
 const ITEMS_KEPT: usize = 50;
 
-/// An axis with nothing to look at is absent.
+/// The result of each axis, by name. An axis with nothing to look at is absent.
 pub type AxisResults = BTreeMap<AxisName, AxisResult>;
 
+/// How the change does on one axis, such as `security` or `api-contract`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AxisResult {
+    /// `pass`, `warn`, `fail`, `partial` or `unavailable`.
     pub verdict: AxisGrade,
+    /// True if the axis is a gate: `fail` blocks the review, and `partial` or `unavailable` holds
+    /// it.
     pub gated: bool,
-    /// It failed, and the user has accepted that for this head.
+    /// True if the axis failed and that was accepted for this head. `verdict` is then `warn`.
     pub accepted: bool,
-    /// One sentence, and the particulars. Both can quote the pull request.
+    /// The result in one sentence. It can quote the pull request.
     pub detail: String,
+    /// The particulars, as sentences. They can quote the pull request. May be empty.
     pub items: Vec<String>,
+    /// The image snapshots that changed. Empty except for the axis `visual`.
     pub images: Vec<ImagePaths>,
 }
 

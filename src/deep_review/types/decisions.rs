@@ -10,55 +10,66 @@ use serde::{Deserialize, Serialize};
 use super::finding::{Finding, Priority};
 use crate::config::review::AxisName;
 
+/// Everything that people have decided about one pull request's reviews.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReviewDecisions {
     pub findings: BTreeMap<String, FindingDecision>,
     /// The head whose review the user closed without publishing.
     pub closed: Option<String>,
-    /// Failing axes, each with the head for which the user accepted it.
+    /// The failing axes that the user accepted, each with the head for which they did.
     pub accepted_axes: BTreeMap<AxisName, String>,
-    /// Findings that a stacked pull request answers, each with its number. A CI job finds them anew.
+    /// The number of the stacked pull request that answers each finding, by fingerprint. Every CI
+    /// job works these out again.
     pub supplied: BTreeMap<String, u32>,
 }
 
+/// What people have decided about one finding.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FindingDecision {
     pub confirmed: bool,
     pub word: Option<FindingOverride>,
-    /// When `word` was last set or taken back. An older order in a comment does not outrank it.
+    /// When `word` was last set or taken back. An older slash command does not override it.
     pub at: Timestamp,
     /// The priority of the finding that the user dismissed. A graver claim is not dismissed with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dismissed_as: Option<Priority>,
-    /// The head at which the finding that was resolved had been filed.
+    /// The head at which the finding had been filed, if the user resolved it.
     pub resolved: Option<String>,
-    /// The draft that it became.
+    /// The id of the draft that was made by adopting the finding.
     pub draft: Option<String>,
 }
 
-/// The later of the two holds.
+/// A person's dismissal or pinning of a finding. Whichever came later holds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingOverride {
-    /// With who said so, and why.
+    /// The text says who dismissed the finding, and why.
     Dismissed(String),
     Pinned,
 }
 
+/// What the user does with a finding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingAction {
+    /// Makes the finding `consensus-ready`, as another reviewer's vote would.
     Confirm,
+    /// Says that the finding is wrong or unwanted. That outlasts a push and a new wording.
     Dismiss,
+    /// Says that the finding is dealt with. It opens again if a review of a later head files it.
     Resolve,
+    /// Keeps the finding open whatever anyone replies, until it is dismissed.
     Pin,
+    /// Takes back `confirm`, `dismiss`, `resolve`, `pin` and `adopt`.
     Reopen,
+    /// Makes a draft of the finding, and keeps the finding out of `PublishReview`. Asked again, it
+    /// gives the same draft.
     Adopt,
 }
 
-/// `/dismiss` or `/undismiss`, from a maintainer.
+/// A maintainer's `/dismiss` or `/undismiss` in a comment.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SlashCommand {
     pub fingerprint: String,
@@ -71,7 +82,7 @@ impl ReviewDecisions {
         self.findings.get(fingerprint).cloned().unwrap_or_default()
     }
 
-    /// `detail` is the user's reason, or for `adopt` the draft's id.
+    /// Records the user's action. `detail` is their reason, or for `adopt` the draft's id.
     pub fn record(
         &mut self,
         finding: &Finding,
@@ -80,12 +91,15 @@ impl ReviewDecisions {
         now: Timestamp,
     ) {
         let decision = self.findings.entry(finding.fingerprint.clone()).or_default();
-        // GitHub's clock may be ahead of ours, and this comes after every order that was obeyed.
+        // GitHub's clock may be ahead of ours, and this action must come after every slash command
+        // that was applied.
         let at = now.max(decision.at);
         match action {
             FindingAction::Confirm => {
                 decision.word.take_if(|word| *word != FindingOverride::Pinned);
-                (decision.confirmed, decision.resolved, decision.at) = (true, None, at);
+                decision.confirmed = true;
+                decision.resolved = None;
+                decision.at = at;
             }
             FindingAction::Dismiss => {
                 decision.word = Some(FindingOverride::dismissed("you", detail));
@@ -93,8 +107,9 @@ impl ReviewDecisions {
                 decision.at = at;
             }
             FindingAction::Pin => {
-                (decision.word, decision.resolved, decision.at) =
-                    (Some(FindingOverride::Pinned), None, at)
+                decision.word = Some(FindingOverride::Pinned);
+                decision.resolved = None;
+                decision.at = at;
             }
             FindingAction::Resolve => decision.resolved = Some(finding.trace.filed_at.clone()),
             FindingAction::Reopen => {
@@ -104,11 +119,12 @@ impl ReviewDecisions {
         }
     }
 
-    /// Takes in another CI job's. Of two on one finding the later holds.
+    /// Merges another CI job's decisions into these. Of two on one finding, the later holds.
     pub fn merge(&mut self, other: Self) {
         for (fingerprint, theirs) in other.findings {
             match self.findings.get_mut(&fingerprint) {
-                // Both have it from the same order, and the other job knew what that was about.
+                // Both come from the same slash command, and the other job may know the priority
+                // that it dismissed.
                 Some(ours) if ours.at == theirs.at => {
                     ours.dismissed_as = ours.dismissed_as.or(theirs.dismissed_as);
                 }
@@ -120,21 +136,22 @@ impl ReviewDecisions {
         }
     }
 
-    /// Once it is recorded, an order outlives its comment.
-    pub fn apply_commands(&mut self, orders: &[SlashCommand]) {
-        for order in orders {
-            let decision = self.findings.entry(order.fingerprint.clone()).or_default();
+    /// Records slash commands as decisions, so that they outlive their comments.
+    pub fn apply_commands(&mut self, commands: &[SlashCommand]) {
+        for command in commands {
+            let decision = self.findings.entry(command.fingerprint.clone()).or_default();
             // Within one second, GitHub's order of comments is all that there is to go by.
-            let changes_a_word = decision.word.as_ref().is_some_and(|word| *word != order.word);
-            if order.at > decision.at || order.at == decision.at && changes_a_word {
-                decision.word = Some(order.word.clone());
+            let changes_an_override =
+                decision.word.as_ref().is_some_and(|word| *word != command.word);
+            if command.at > decision.at || command.at == decision.at && changes_an_override {
+                decision.word = Some(command.word.clone());
                 decision.dismissed_as = None;
-                decision.at = order.at;
+                decision.at = command.at;
             }
         }
     }
 
-    /// Ties each dismissal that came by an order to the priority with which its finding was `shown`.
+    /// Ties each dismissal by a slash command to the priority that its finding has in `shown`.
     pub fn limit_dismissals_to(&mut self, shown: &[Finding]) {
         for finding in shown.iter().filter(|finding| finding.duplicate_of.is_none()) {
             if let Some(decision) = self.findings.get_mut(&finding.fingerprint)

@@ -6,15 +6,20 @@ use serde::Serialize;
 use super::finding::{Finding, FindingKind, VoteChoice};
 use crate::text::Keyword;
 
-/// Of the most severe findings, which bounds the pairs that a flood makes.
+/// How many of the most severe findings are compared. This bounds the number of pairs.
 const COMPARED: usize = 200;
 const LISTED: usize = 20;
 
+/// A point on which the reviewers differ.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Disagreement {
+    /// `refuted` if a reviewer voted against a finding. For two findings on the same lines,
+    /// `priority` if they are two or more priorities apart, or `kind` if one is a bug and the other
+    /// a suggestion.
     kind: &'static str,
-    /// The first is the one to act on.
+    /// The fingerprints of the findings concerned. The first is the one to act on.
     pub findings: Vec<String>,
+    /// Who says what, in sentences.
     pub detail: String,
 }
 

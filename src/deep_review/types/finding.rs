@@ -14,10 +14,11 @@ use crate::text::similarity::WordStems;
 use crate::text::{Keyword, code};
 use crate::trial::Verification;
 
-/// Who confirms a finding by hand. No role has this name.
+/// The name under which the user confirms a finding. No role has this name.
 pub const USER: &str = "user";
 
-/// The most severe comes first.
+/// How severe a finding is. `P0` must not merge, `P1` probably fails in real use, `P2` fails in a
+/// corner case, and `P3` is minor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
@@ -65,7 +66,8 @@ pub enum ReviewerRole {
     Performance,
     CrossCutting,
 }
-/// Where a finding stands. It is `answered` when a reply has cleared it.
+/// Where a finding stands. It is `consensus-ready` once another reviewer or the user has confirmed
+/// it, and `answered` when a reply has cleared it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
@@ -100,81 +102,122 @@ pub enum FindingRound {
     StillOpen,
 }
 
-/// The fields that a reviewer gives. It can set nothing else.
+/// The fields of a finding that a reviewer gives. A reviewer can set nothing else.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FindingClaim {
+    /// How the reviewer traced the problem. May be empty.
     pub reasoning: String,
+    /// What the finding asks of the author.
     pub kind: FindingKind,
+    /// How severe the finding is.
     pub priority: Priority,
+    /// What sort of problem it is.
     pub category: FindingCategory,
+    /// How much work a fix would be, or null if the reviewer did not say.
     pub effort: Option<FixEffort>,
+    /// The reviewer's estimate of the chance that the claim is true, from 0 to 1.
     pub confidence: f64,
+    /// The file that the finding is about, or null if it names none.
     pub path: Option<String>,
-    /// `None` for the whole file, like `end_line`.
+    /// The finding's first line, or null if it is on no line, as when it is about the whole file.
     pub line: Option<u32>,
+    /// The finding's last line. Null when `line` is.
     pub end_line: Option<u32>,
+    /// The side of the diff in which the lines are counted.
     pub side: Side,
+    /// The code that the reviewer quotes. May be empty.
     pub evidence: String,
+    /// What goes wrong, in one line.
     pub title: String,
+    /// A sentence or two for the author, on when it happens and what follows. May be empty.
     pub body: String,
+    /// The proposed fix, or null if there is none or it was withdrawn.
     pub fix: Option<ProposedFix>,
+    /// A new test that is meant to show the problem, or null.
     pub test: Option<ProposedTest>,
 }
 
+/// A reviewer's fix for a finding, as new lines, a diff or instructions.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProposedFix {
+    /// The new text of the lines from `line` to `end_line`, or null.
     pub replacement: Option<String>,
+    /// A unified diff for a wider fix, or null.
     pub diff: Option<String>,
+    /// Instructions for the fix in words, or null.
     pub prompt: Option<String>,
-    /// The replacement stands for exactly the anchored lines.
+    /// True if `replacement` stands for exactly the finding's lines, and can be applied as it is.
     pub exact: bool,
 }
 
+/// A new test file that should fail on the reviewed code and pass with the fix.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProposedTest {
+    /// The file's path in the repository.
     pub path: String,
+    /// The file's whole text.
     pub content: String,
 }
 
+/// A problem that a reviewer filed, and what became of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     #[serde(flatten)]
     pub claim: FindingClaim,
+    /// The finding's id.
     pub fingerprint: String,
+    /// The reviewer who filed the finding.
     pub role: ReviewerRole,
+    /// The name of the scope that the finding's file is in, or null.
     pub scope: Option<String>,
-    /// Of its scope, or else of the review.
+    /// The level of the finding's scope, or else of the review.
+    #[schemars(skip)]
     pub level: ReviewLevel,
     #[serde(flatten)]
     pub standing: status::FindingState,
+    /// The other reviewers' votes on the finding. Empty if none voted.
     pub votes: Vec<PeerVote>,
+    /// Why the finding is folded, or null.
     pub demoted: Option<String>,
+    /// The fingerprint of the finding that this one merged into, or null.
     pub duplicate_of: Option<String>,
+    /// `new`, or `still-open` if an earlier review had the finding too.
     pub round: FindingRound,
+    /// What came of trying the finding's fix and test.
     pub verification: Verification,
-    /// A fix that broke what worked without it.
+    /// A fix that failed its trial by breaking what worked without it, or null.
     pub withdrawn_fix: Option<ProposedFix>,
-    /// The key of its file's cohort.
+    /// The key of the cohort that the finding's file is in, or null.
     pub cohort: Option<String>,
-    /// The number of a stacked pull request that has what it says is missing.
+    /// In CI, the number of a stacked pull request that has what the finding says is missing.
+    /// Otherwise null.
     pub supplied_by: Option<u32>,
-    /// What it quotes is nowhere in its file.
+    /// Whether the quoted code is nowhere in the finding's file.
+    #[schemars(skip)]
     pub evidence_is_missing: bool,
+    #[schemars(skip)]
     pub trace: FindingTrace,
+    /// True if the finding is pinned, so that no reply can clear it.
     pub pinned: bool,
+    /// True if the user has made a draft of the finding.
     pub adopted: bool,
+    /// True if the finding is on GitHub.
     pub published: bool,
 }
 
+/// One reviewer's vote on another's finding.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PeerVote {
+    /// The reviewer who voted.
     pub role: ReviewerRole,
+    /// The vote.
     pub vote: VoteChoice,
+    /// The reviewer's reason. May be empty.
     pub reason: String,
 }
 
 impl ReviewerRole {
-    /// The choice never depends on the language.
+    /// The roles that review at `level`. The choice never depends on the language.
     pub fn at(level: ReviewLevel) -> &'static [Self] {
         match level {
             ReviewLevel::Light => &[Self::Engineer],
@@ -204,7 +247,7 @@ impl FindingClaim {
         self.path.as_deref().unwrap_or_default()
     }
 
-    /// First and last.
+    /// The first and the last line of the claim.
     pub fn lines(&self) -> Option<(u32, u32)> {
         self.line.map(|line| (line, self.end_line.unwrap_or(line)))
     }
@@ -217,7 +260,8 @@ impl FindingClaim {
     /// How many lines lie from the end of one to the start of the other: 0 if they overlap.
     /// `None` unless both are on lines of one side of one file.
     pub fn lines_apart(&self, other: &Self) -> Option<u32> {
-        let (ours, theirs) = (self.lines()?, other.lines()?);
+        let ours = self.lines()?;
+        let theirs = other.lines()?;
         (self.path == other.path && self.side == other.side)
             .then(|| ours.0.max(theirs.0).saturating_sub(ours.1.min(theirs.1)))
     }
@@ -230,7 +274,8 @@ impl FindingClaim {
         format!("{}. {}", self.title.trim_end_matches('.'), self.body)
     }
 
-    /// Without its quote, which any other finding on that code could repeat too.
+    /// The word stems of the title and body, without the quoted code, which any other finding on
+    /// that code could repeat too.
     pub fn words(&self) -> WordStems {
         match self.evidence.trim() {
             quote if quote.contains(' ') => WordStems::of(&self.wording().replace(quote, " ")),
@@ -255,24 +300,26 @@ impl FindingClaim {
         has_one_of_its_own(self, other) && has_one_of_its_own(other, self)
     }
 
-    /// Whether the two say the same in their words. Where they are is for the caller to compare.
+    /// Whether the two claims say the same in their words. The caller compares their places.
     pub fn is_same_defect_as(&self, other: &Self) -> bool {
         self.title.eq_ignore_ascii_case(&other.title) || self.words().says_the_same(&other.words())
     }
 
-    /// The exact new text of its lines, if it has one.
+    /// The exact new text of the claim's lines, if its fix has one.
     pub fn replacement(&self) -> Option<&str> {
         self.fix.as_ref().filter(|fix| fix.exact)?.replacement.as_deref()
     }
 }
 
 impl Finding {
-    /// Open or confirmed, and neither another's duplicate nor supplied by a stacked pull request.
+    /// Whether the finding is open or confirmed, and is neither a duplicate nor supplied by a
+    /// stacked pull request.
     pub fn counts(&self) -> bool {
         self.standing.is_live() && self.duplicate_of.is_none() && self.supplied_by.is_none()
     }
 
-    /// Neither a reply nor the catalogue can set such a finding aside, nor one that stands for it.
+    /// Whether neither a reply nor learned feedback may set this finding aside. A finding is also
+    /// protected by the category of a duplicate that was merged into it.
     pub fn is_protected(&self, settings: &ReviewSettings) -> bool {
         let merged = self.trace.merged.iter().map(|duplicate| &duplicate.category);
         self.claim.priority == Priority::P0
@@ -287,23 +334,24 @@ impl Finding {
             && self.standing.confirmed_by().iter().any(|who| who != self.role.word())
     }
 
-    /// A P0 or a P1 does so even if it is demoted.
+    /// Whether the finding counts and is not demoted. A P0 or a P1 bears on the verdict even if it
+    /// is demoted.
     pub fn bears_on_the_verdict(&self) -> bool {
         self.counts() && (self.demoted.is_none() || self.claim.priority <= Priority::P1)
     }
 
-    /// The first reason stands.
+    /// Demotes the finding. If it is demoted already, the first reason is kept.
     pub fn demote(&mut self, reason: impl Into<String>) {
         self.demoted.get_or_insert_with(|| reason.into());
     }
 
-    /// At `thorough` a demoted finding stays in place.
+    /// Whether the report folds the finding. At `thorough` a demoted finding stays in place.
     pub fn is_folded(&self) -> bool {
         self.demoted.is_some() && self.level != ReviewLevel::Thorough
     }
 }
 
-/// Most severe first, then the most confident, then as they were filed.
+/// Sorts the most severe first, then the most confident, then as they were filed.
 pub fn sort(findings: &mut [Finding]) {
     findings.sort_by(|Finding { claim: a, .. }, Finding { claim: b, .. }| {
         a.priority.cmp(&b.priority).then(b.confidence.total_cmp(&a.confidence))

@@ -18,47 +18,69 @@ use crate::text;
 const SHED_BODY_CHARS: usize = 300;
 const SHED_FINDINGS: usize = 40;
 
+/// The result of one run of the deep review.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewResult {
+    /// The head commit that was reviewed.
     pub head_sha: String,
+    /// The level at which the review ran.
     pub level: ReviewLevel,
+    /// How much could go wrong with the pull request.
     pub risk: RiskScore,
+    /// The size of the reviewed diff.
     pub size: DiffSize,
     #[serde(flatten)]
     pub overview: ReviewOverview,
+    /// The findings, most severe first. Closed, folded and duplicate ones are included.
     pub findings: Vec<Finding>,
+    /// The groups of changed files that are read together. The one that most depends on comes
+    /// first.
     pub cohorts: Vec<Cohort>,
-    /// As stored, only those that were measured.
+    /// The result of each axis, by name. An axis with nothing to look at is absent.
+    // A stored result has only the measured axes. `current_axes` adds the others.
     pub axes: AxisResults,
-    /// The security reviewer took part, in this round or in one that it builds on.
+    /// Whether the security reviewer took part, in this round or in one that it builds on.
+    #[schemars(skip)]
     pub security_was_read: bool,
+    /// What was not read or not checked. Empty if nothing was left out.
     pub coverage: Vec<CoverageGap>,
-    /// How the review was limited in ways that left no code unread.
+    /// Sentences about limits on the review that left no code unread. May be empty.
     pub notes: Vec<String>,
+    /// Each conversation with a model.
     pub streams: Vec<CallTranscript>,
+    /// What the review cost.
     pub usage: ReviewUsage,
+    /// Which model was asked and how, as in the other features' reports. Its `note` is set if a
+    /// reviewer failed.
     pub model: Value,
+    #[schemars(skip)]
     pub history: ReviewHistory,
 }
 
+/// The size of a diff.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DiffSize {
+    /// The number of changed files.
     pub files: usize,
+    /// The number of added lines.
     pub additions: usize,
+    /// The number of deleted lines.
     pub deletions: usize,
 }
 
 /// Something that was not read, or not checked.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CoverageGap {
+    /// The files concerned. Empty if the gap is not about particular files.
     pub paths: Vec<String>,
+    /// Why it was not read or not checked.
     pub why: String,
-    /// It keeps the verdict from `ship`.
+    /// True if the gap keeps the verdict from `ship`.
     pub holds: bool,
 }
 
 /// What ties a review to the one before it and the one after.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReviewHistory {
     /// A digest of the settings and the repository's rules.
     pub terms: String,
@@ -66,24 +88,29 @@ pub struct ReviewHistory {
     pub files: BTreeMap<String, String>,
     /// The head of the review before.
     pub since: Option<String>,
-    /// Rounds since the last full review. 0 if this is one.
+    /// The number of rounds since the last full review. It is 0 for a full review.
     pub increments: u32,
     /// Findings whose code has changed and been read again, newest first.
     pub fixed: Vec<Finding>,
-    /// How many of those this round added.
+    /// How many of `fixed` this round added.
     pub newly_fixed: usize,
-    /// On the author's rebuttals, at this head.
+    /// The rulings on the author's rebuttals at this head.
     pub rulings: Vec<RebuttalRuling>,
 }
 
+/// What the lead reviewer wrote about the pull request as a whole.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewOverview {
+    /// The lead's summary of the pull request. Empty if the lead failed.
     pub summary: String,
+    /// The lead's walk through the changes. Empty if the lead failed.
     pub walkthrough: String,
+    /// Up to three things that the lead found well done. Empty if the lead failed.
     pub strengths: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// A model's ruling on a reply in which the author disputes a finding.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RebuttalRuling {
     pub fingerprint: String,
     /// A digest of the reply, so that an edit needs a new ruling.
@@ -109,12 +136,13 @@ impl CoverageGap {
 }
 
 impl ReviewResult {
-    /// Makes it smaller without changing its verdict, or what a later review makes of it.
+    /// Makes the review smaller without changing its verdict, or what a later review makes of it.
     pub fn shed_detail(&mut self) {
         self.overview.walkthrough.clear();
-        self.cohorts
-            .iter_mut()
-            .for_each(|cohort| (cohort.calls, cohort.reach) = Default::default());
+        for cohort in &mut self.cohorts {
+            cohort.calls.clear();
+            cohort.reach.clear();
+        }
         self.findings.retain(|finding| finding.duplicate_of.is_none());
         for finding in self.findings.iter_mut().chain(&mut self.history.fixed) {
             let claim = &mut finding.claim;
@@ -122,16 +150,25 @@ impl ReviewResult {
                 if claim.body.is_empty() { &claim.reasoning } else { &claim.body },
                 SHED_BODY_CHARS,
             );
-            (claim.reasoning, claim.test, finding.withdrawn_fix) = Default::default();
-            finding.votes.iter_mut().for_each(|vote| vote.reason.clear());
+            claim.reasoning.clear();
+            claim.test = None;
+            finding.withdrawn_fix = None;
+            for vote in &mut finding.votes {
+                vote.reason.clear();
+            }
         }
     }
 
     /// Leaves only what the next review's list of earlier findings needs.
     pub fn shed_findings(&mut self) {
         self.findings.truncate(SHED_FINDINGS);
-        self.findings.iter_mut().for_each(|finding| finding.claim.fix = None);
-        (self.cohorts, self.axes, self.history.files, self.history.fixed) = Default::default();
+        for finding in &mut self.findings {
+            finding.claim.fix = None;
+        }
+        self.cohorts.clear();
+        self.axes.clear();
+        self.history.files.clear();
+        self.history.fixed.clear();
         self.coverage =
             vec![CoverageGap::holding(Vec::new(), "Only a part of this review could be kept.")];
     }

@@ -1,39 +1,43 @@
 //! What a finding keeps so that it can be known again at another head.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::review::FindingCategory;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// What is kept of a finding's code and place, to recognise the finding at another head.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FindingTrace {
-    /// The head at which a reviewer last filed it.
+    /// The head at which a reviewer last filed the finding.
     pub filed_at: String,
-    /// The path in its fingerprint, which a rename leaves alone.
+    /// The path that went into the fingerprint. A rename does not change it.
     pub origin: String,
-    /// Its anchored lines.
+    /// The text of the lines that the finding is on.
     pub code: String,
-    /// A digest of those with the lines around them, or of the whole file's changes.
+    /// A digest of `code` with the lines around it, or of the whole file's changes.
     pub setting: String,
-    /// Kept as crs 0.1.0 stored it, since clients of that release may read it. Nothing goes by it.
+    /// Unused. It is kept as crs 0.1.0 stored it, since clients of that release may read it.
     pub bearing: String,
-    /// The settings of the other places that had its code, which are no sign that it is still there.
+    /// The `setting` of each other place that had the same code. Finding the code in one of those
+    /// places does not show that the finding's own code is still there.
     #[serde(default)]
     pub twins: Vec<String>,
     #[serde(default)]
     pub is_on_a_deletion: bool,
-    /// For a finding on no line: a digest of its file's changed code, whatever the order or comments.
+    /// A digest of the file's changed code, ignoring order and comments. It is set only for a
+    /// finding on no line.
     #[serde(default)]
     pub changed_code: String,
-    /// What must be known of its duplicates, which are not kept from one round to the next.
+    /// The duplicates that were merged into the finding. The duplicates themselves are not kept
+    /// from one round to the next.
     pub merged: Vec<MergedDuplicate>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// Enough of a merged duplicate to recognise it in a later round.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct MergedDuplicate {
     pub fingerprint: String,
     pub category: FindingCategory,
-    /// The start of its title and body. Empty in a review of crs 0.1.0.
+    /// The start of the duplicate's title and body. It is empty in a review of crs 0.1.0.
     #[serde(default)]
     pub wording: String,
 }

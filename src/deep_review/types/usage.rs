@@ -8,36 +8,51 @@ use serde::{Deserialize, Serialize};
 use crate::model::{ProgressState, ProgressStep};
 use crate::text;
 
+/// The record of one conversation with a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CallTranscript {
+    /// The conversation's name, such as `reviewer:qa`, `reviewer:qa (part 2)`, `peer:qa` or `lead`.
     pub name: String,
+    /// How the conversation ended: `done` or `failed`.
     pub state: ProgressState,
+    /// What happened in the conversation, in order.
     pub steps: Vec<ProgressStep>,
 }
 
+/// What a review cost, in all and by phase.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewUsage {
     #[serde(flatten)]
     pub total: UsageTotals,
+    /// The same numbers for each phase that ran.
     pub phases: Vec<PhaseTotals>,
 }
 
+/// What one phase of a review cost.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PhaseTotals {
+    /// `context`, `reviewers`, `peers`, `lead`, `verification`, `axes` or `rebuttals`.
     pub phase: String,
     #[serde(flatten)]
     pub spent: UsageTotals,
 }
 
+/// The calls, tokens, money and time that some work took.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct UsageTotals {
+    /// The number of calls to a model.
     pub calls: usize,
+    /// The number of tool calls that the models made.
     pub tool_calls: usize,
+    /// The number of tokens sent to the models.
     pub input_tokens: u64,
+    /// The number of tokens in the models' answers.
     pub output_tokens: u64,
-    /// A provider counted no tokens, so bytes stand in for them.
+    /// True if a provider counted no tokens, so that they are estimated as bytes over four.
     pub estimated: bool,
+    /// The cost in dollars, or null if it is not known.
     pub cost: Option<f64>,
+    /// The time that passed, in seconds.
     pub seconds: f64,
 }
 

@@ -9,18 +9,22 @@ use super::review::CoverageGap;
 use crate::config::review::ReviewVerdict;
 use crate::text;
 
-/// For P0 and P1. It is also what a P0 needs to block.
+/// The confidence that a P0 or a P1 needs to be shown, and that a P0 needs to block.
 pub const SURE: f64 = 0.70;
 
+/// A review's verdict, and the reasons for it.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct VerdictDecision {
+    /// `ship`, `hold` or `block`.
     pub verdict: ReviewVerdict,
+    /// The confidence in the verdict, from 0 to 1. Absent unless findings decide the verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f64>,
+    /// Sentences that say why the verdict is not `ship`. Empty if it is.
     pub reasons: Vec<String>,
 }
 
-/// Demoted findings count, and whether anyone confirmed one makes no difference.
+/// Decides the verdict. Demoted findings count, and so do findings that nobody confirmed.
 pub fn decide<'a>(
     findings: impl IntoIterator<Item = &'a Finding>,
     coverage: &[CoverageGap],
@@ -31,11 +35,8 @@ pub fn decide<'a>(
     let of_findings =
         live.iter().map(|finding| calls_for(finding)).max().unwrap_or(ReviewVerdict::Ship);
     let of_axes = axes.values().map(AxisResult::calls_for).max().unwrap_or(ReviewVerdict::Ship);
-    let verdict = of_findings.max(of_axes).max(if has_gap {
-        ReviewVerdict::Hold
-    } else {
-        ReviewVerdict::Ship
-    });
+    let of_gaps = if has_gap { ReviewVerdict::Hold } else { ReviewVerdict::Ship };
+    let verdict = of_findings.max(of_axes).max(of_gaps);
     let deciding: Vec<&Finding> = live
         .into_iter()
         .filter(|finding| verdict != ReviewVerdict::Ship && calls_for(finding) == verdict)
@@ -58,7 +59,8 @@ fn calls_for(finding: &Finding) -> ReviewVerdict {
     }
 }
 
-/// Their mean less their standard deviation, so that reviewers who differ make it lower.
+/// The mean of the findings' confidences less their standard deviation, so that reviewers who
+/// differ make it lower.
 fn confidence(deciding: &[&Finding]) -> Option<f64> {
     let mean = |of: &dyn Fn(f64) -> f64| {
         deciding.iter().map(|finding| of(finding.claim.confidence)).sum::<f64>()
@@ -69,7 +71,7 @@ fn confidence(deciding: &[&Finding]) -> Option<f64> {
     (!deciding.is_empty()).then(|| rounded((middle - spread).max(0.0)))
 }
 
-/// Without the dust that adding decimals leaves, which would fall short of a threshold.
+/// Rounds away the error of floating-point sums, which could fall just short of a threshold.
 pub fn rounded(confidence: f64) -> f64 {
     (confidence * 1e9).round() / 1e9
 }

@@ -19,7 +19,7 @@ pub fn title(verdict: ReviewVerdict) -> &'static str {
     }
 }
 
-/// Its priority, place and title on one line.
+/// The claim's priority, place and title on one line.
 pub fn headline(claim: &FindingClaim) -> String {
     let place = claim
         .path
@@ -29,7 +29,7 @@ pub fn headline(claim: &FindingClaim) -> String {
     format!("**{}** {place}{}", claim.priority, markdown::inline(&claim.title))
 }
 
-/// Why it matters, as rows.
+/// The rows of text that say why the claim matters.
 pub fn reason(claim: &FindingClaim) -> Vec<String> {
     markdown::prose(if claim.body.trim().is_empty() { &claim.reasoning } else { &claim.body })
 }
@@ -50,7 +50,7 @@ pub fn fix(finding: &Finding) -> Vec<String> {
     }
 }
 
-/// `1 P0, 2 P2`.
+/// Counts the findings by priority, as in `1 P0, 2 P2`.
 pub fn counts<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     let priorities: Vec<Priority> =
         findings.into_iter().map(|finding| finding.claim.priority).collect();
@@ -97,7 +97,7 @@ pub fn reach(cohort: &Cohort) -> Option<String> {
     })
 }
 
-/// What came of trying its fix, for one that has or had a fix or a test.
+/// The result of trying the finding's fix. `None` unless it has or had a fix or a test.
 pub fn verification(finding: &Finding) -> Option<&str> {
     let Finding { claim, withdrawn_fix, verification, duplicate_of, .. } = finding;
     let has_code =
@@ -106,7 +106,7 @@ pub fn verification(finding: &Finding) -> Option<&str> {
     ((has_code || was_tried) && duplicate_of.is_none()).then_some(&verification.detail)
 }
 
-/// Why it is folded or does not count.
+/// Why the finding is folded or does not count.
 pub fn why_aside(finding: &Finding) -> Option<String> {
     let supplied = finding
         .supplied_by
@@ -123,7 +123,7 @@ pub fn grade(axis: &AxisResult) -> String {
     format!("{}{}", axis.verdict, if axis.accepted { " (accepted)" } else { "" })
 }
 
-/// As a heading.
+/// What a priority means, worded as a heading.
 pub fn meaning(priority: Priority) -> &'static str {
     match priority {
         Priority::P0 => "Must not merge",

@@ -1,4 +1,4 @@
-//! A finding's status. Its fields are private, so that `change` is the only way to another.
+//! A finding's status. The fields are private, so that only `change` can alter it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,19 +6,23 @@ use serde::{Deserialize, Serialize};
 use super::{Finding, FindingStatus};
 use crate::text::Keyword;
 
+/// A finding's status, and who brought it about.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FindingState {
+    /// Where the finding stands.
     status: FindingStatus,
+    /// Who confirmed the finding: reviewers' roles, and `user`. Empty if nobody did.
     confirmed_by: Vec<String>,
-    /// Who closed it, and why.
+    /// Who dismissed, resolved or answered the finding, and why. Null while it is open.
     closed_because: Option<String>,
 }
 
+/// An event that changes a finding's status.
 #[derive(Debug, Clone, Copy)]
 pub enum StatusChange<'a> {
-    /// By a role or the user.
+    /// A confirmation by the named role, or by the user.
     Confirm(&'a str),
-    /// Takes back a confirmation that only its own author gave.
+    /// Takes back a confirmation that only the finding's own author gave.
     Audit,
     Resolve(&'a str),
     Dismiss(&'a str),
@@ -48,7 +52,7 @@ impl FindingState {
         matches!(self.status, FindingStatus::Open | FindingStatus::ConsensusReady)
     }
 
-    /// The change that gives a duplicate this standing too.
+    /// The change that closes a duplicate in the same way. `None` if this finding is open.
     pub fn closing(&self) -> Option<StatusChange<'_>> {
         let because = self.closed_because().unwrap_or_default();
         match self.status {
@@ -60,10 +64,11 @@ impl FindingState {
     }
 }
 
-/// A closed finding stays as it was closed.
+/// Applies `change` to an open finding. A closed finding stays as it was closed.
 pub fn change(finding: &mut Finding, change: StatusChange<'_>) {
-    let (author, standing) = (finding.role.word(), &mut finding.standing);
-    if !standing.is_live() {
+    let author = finding.role.word();
+    let state = &mut finding.standing;
+    if !state.is_live() {
         return;
     }
     let (closed, because) = match change {
@@ -72,12 +77,12 @@ pub fn change(finding: &mut Finding, change: StatusChange<'_>) {
         StatusChange::Answer(because) => (FindingStatus::Answered, because),
         StatusChange::Confirm(_) | StatusChange::Audit => {
             if let StatusChange::Confirm(who) = change
-                && standing.confirmed_by.iter().all(|known| known != who)
+                && state.confirmed_by.iter().all(|known| known != who)
             {
-                standing.confirmed_by.push(who.into());
+                state.confirmed_by.push(who.into());
             }
-            standing.confirmed_by.retain(|who| who != author);
-            standing.status = if standing.confirmed_by.is_empty() {
+            state.confirmed_by.retain(|who| who != author);
+            state.status = if state.confirmed_by.is_empty() {
                 FindingStatus::Open
             } else {
                 FindingStatus::ConsensusReady
@@ -85,5 +90,6 @@ pub fn change(finding: &mut Finding, change: StatusChange<'_>) {
             return;
         }
     };
-    (standing.status, standing.closed_because) = (closed, Some(because.into()));
+    state.status = closed;
+    state.closed_because = Some(because.into());
 }
