@@ -21,7 +21,8 @@ use crate::deep_review::types::{disagreements, verdict};
 use crate::pull::{Comment, Discussion, Metadata, footer};
 use crate::{pull, text};
 
-/// How far a deep review has come.
+/// How far a deep review has come. It is `requested` while its run is queued, `in-progress` while
+/// that runs, then `awaiting-approval`, and `completed` once it is published or closed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
@@ -34,7 +35,7 @@ pub enum ReviewStage {
     Completed,
 }
 
-/// All that can change without a run.
+/// Everything that affects a review and can change without a run.
 #[derive(Clone, Copy)]
 pub struct LiveState<'a> {
     pub metadata: &'a Metadata,
@@ -43,27 +44,37 @@ pub struct LiveState<'a> {
     pub settings: &'a ReviewSettings,
 }
 
-/// Serialized, it is the protocol's `report`.
+/// The `report` of the feature `deep-review`: the last result, with every decision and reply since
+/// applied. Until a first result, it has only `stage`. Fields that are not listed are the daemon's
+/// own, and may change.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CurrentReview {
     #[serde(flatten)]
     pub outcome: VerdictDecision,
+    /// How far the review has come.
     pub stage: ReviewStage,
     #[serde(flatten)]
     pub review: ReviewResult,
+    /// The points on which the reviewers differ. Empty if there are none.
     pub disagreements: Vec<Disagreement>,
+    /// How the findings compare with those of the review before.
     pub delta: FindingDelta,
 }
 
+/// How a review's findings compare with those of the review before.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct FindingDelta {
+    /// The number of open findings that the review before did not have.
     pub new: usize,
+    /// The number of open findings that the review before had too.
     pub still_open: usize,
+    /// The number of earlier findings that this review found fixed.
     pub fixed: usize,
 }
 
 impl CurrentReview {
-    /// Changes with the verdict, and with anything that decides whether a finding is published.
+    /// A digest that changes with the verdict, and with anything that decides whether a finding is
+    /// published.
     pub fn digest(&self) -> String {
         let describe = |finding: &Finding| {
             let Finding { fingerprint, claim, demoted, adopted, .. } = finding;
@@ -106,7 +117,8 @@ impl<'a> LiveState<'a> {
     pub fn current_findings(self, review: &ReviewResult) -> Vec<Finding> {
         let mut decisions = self.decisions.clone();
         decisions.apply_commands(&replies::commands(self.discussion));
-        let (replies, published) = (self.replies(), self.published());
+        let replies = self.replies();
+        let published = self.published();
         let shown = self.shown();
         let mut findings = review.findings.clone();
         for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
@@ -189,7 +201,8 @@ impl<'a> LiveState<'a> {
         roots.chain(bodies).filter(move |post| self.is_believed(post))
     }
 
-    /// A teammate's crs or a CI job counts too. A stranger's footer does not, or it could hush a finding.
+    /// Whether a post's footer is trusted. Mine is, and so is that of a teammate's crs or a CI job.
+    /// A stranger's is not, or it could keep a finding from being published.
     fn is_believed(self, post: &Comment) -> bool {
         post.mine
             || (post.by_maintainer || post.author.bot) && !post.author.is(&self.metadata.author)
@@ -199,7 +212,8 @@ impl<'a> LiveState<'a> {
         FindingReplies::new(self.metadata, self.discussion, self.settings)
     }
 
-    /// An acceptance holds only for the head that it was judged at.
+    /// The review's rulings, or none if the head has moved: a ruling holds only for the head that
+    /// it was made at.
     fn rulings(self, review: &ReviewResult) -> &[RebuttalRuling] {
         if review.head_sha == self.metadata.head_sha { &review.history.rulings } else { &[] }
     }
@@ -214,10 +228,10 @@ fn decide(
 ) {
     let is_what_others_saw = !shown.has_another_under_the_id_of(finding);
     let decision = decisions.on(&finding.fingerprint);
-    (finding.pinned, finding.adopted) =
-        (decision.word == Some(FindingOverride::Pinned), decision.draft.is_some());
+    finding.pinned = decision.word == Some(FindingOverride::Pinned);
+    finding.adopted = decision.draft.is_some();
     finding.supplied_by =
-        decisions.supplied.get(&finding.fingerprint).copied().filter(|_| !finding.pinned);
+        if finding.pinned { None } else { decisions.supplied.get(&finding.fingerprint).copied() };
     if decision.confirmed {
         status::change(finding, StatusChange::Confirm(USER));
     }

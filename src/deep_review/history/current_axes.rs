@@ -11,7 +11,7 @@ use crate::features::report::tally;
 use crate::pull::Discussion;
 use crate::trial::AxisGrade;
 
-/// All six as they stand  `review` has today's statuses.
+/// The current result of all six axes. The findings of `review` must have their current statuses.
 pub fn current_axes(
     review: &ReviewResult,
     settings: &ReviewSettings,
@@ -28,7 +28,7 @@ pub fn current_axes(
             axis.verdict = AxisGrade::Warn;
         }
     }
-    let of = |categories: &[FindingCategory]| -> Vec<&Finding> {
+    let findings_in = |categories: &[FindingCategory]| -> Vec<&Finding> {
         let weighs = |finding: &&Finding| finding.bears_on_the_verdict();
         review
             .findings
@@ -37,18 +37,17 @@ pub fn current_axes(
             .filter(|finding| categories.contains(&finding.claim.category))
             .collect()
     };
-    let (bugs, holes) = (
-        of(&[FindingCategory::Correctness, FindingCategory::Stability]),
-        of(&[FindingCategory::Security, FindingCategory::Secrets]),
-    );
+    let bugs = findings_in(&[FindingCategory::Correctness, FindingCategory::Stability]);
+    let vulnerabilities = findings_in(&[FindingCategory::Security, FindingCategory::Secrets]);
     if !review.cohorts.is_empty() {
         axes.insert(AxisName::Correctness, from_findings(&bugs, review));
     }
-    if review.security_was_read || !holes.is_empty() {
-        axes.insert(AxisName::Security, from_findings(&holes, review));
+    if review.security_was_read || !vulnerabilities.is_empty() {
+        axes.insert(AxisName::Security, from_findings(&vulnerabilities, review));
     }
     axes.extend(
-        test_gap(&of(&[FindingCategory::Tests]), review).map(|axis| (AxisName::TestGap, axis)),
+        test_gap(&findings_in(&[FindingCategory::Tests]), review)
+            .map(|axis| (AxisName::TestGap, axis)),
     );
     axes
 }
@@ -64,7 +63,8 @@ fn from_findings(findings: &[&Finding], review: &ReviewResult) -> AxisResult {
     }
 }
 
-/// It never fails: the graph cannot see a test that reaches code through injection or a subprocess.
+/// Grades the axis `test-gap`. It never fails, since the graph cannot see a test that reaches code
+/// through injection or a subprocess.
 fn test_gap(findings: &[&Finding], review: &ReviewResult) -> Option<AxisResult> {
     let indexed = || review.cohorts.iter().filter(|cohort| !cohort.by_path);
     let untested: Vec<String> = indexed()

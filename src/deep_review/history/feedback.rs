@@ -11,7 +11,7 @@ use crate::deep_review::types::verdict::rounded;
 use crate::text;
 use crate::text::similarity::WordStems;
 
-/// One dismissal, or two, is no habit.
+/// The fewest memories that make a cluster. One or two dismissals are not yet a habit.
 const MIN_CLUSTER: usize = 3;
 const UNWELCOME_BELOW: f64 = 0.5;
 const WELCOME_FROM: f64 = 0.75;
@@ -34,13 +34,16 @@ pub enum FeedbackKind {
     Resolved,
 }
 
-/// A past comment or a finding of ours, and what became of it.
+/// A memory: a past comment or finding, and what became of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FeedbackEntry {
+    /// The memory's id, which `ForgetLearned` takes.
     pub id: String,
+    /// What became of the comment or finding.
     pub sign: FeedbackKind,
-    /// The pull request's key.
+    /// The pull request that it was on: its address, or the name of a local range.
     pub pull: String,
+    /// The start of the comment or finding.
     pub text: String,
 }
 
@@ -48,12 +51,13 @@ pub struct FeedbackEntry {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FeedbackHistory {
-    /// Oldest first.
+    /// The memories, oldest first.
     pub memories: Vec<FeedbackEntry>,
-    /// Ids that the user had forgotten, so that they are not learned again.
+    /// The ids that the user asked to forget, so that they are not learned again.
     forgotten: BTreeSet<String>,
 }
 
+/// A repository's memories, grouped by what they say, for weighing new findings.
 #[derive(Debug, Clone, Default)]
 pub struct FeedbackClusters {
     pub clusters: Vec<FeedbackCluster>,
@@ -61,24 +65,30 @@ pub struct FeedbackClusters {
     resolved: Vec<(String, WordStems)>,
 }
 
-/// Comments that say about the same.
+/// A kind of comment: memories that say about the same.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct FeedbackCluster {
+    /// The cluster's id, which `ForgetLearned` takes.
     pub id: String,
+    /// The text of the cluster's oldest memory.
     pub example: String,
+    /// The number of memories in the cluster.
     pub count: usize,
+    /// How many of the memories were acted on.
     pub acted_on: usize,
+    /// The ids of the cluster's memories.
     pub memories: Vec<String>,
     #[serde(skip)]
     words: Vec<WordStems>,
 }
 
 impl FeedbackEntry {
-    /// `name` tells it from the others of its pull request: a comment's id, or a fingerprint.
-    pub fn new(sign: FeedbackKind, pull: &str, name: &str, text: &str) -> Self {
+    /// Makes a memory. `name` tells it from the others of its pull request, and is a comment's id
+    /// or a fingerprint.
+    pub fn new(kind: FeedbackKind, pull: &str, name: &str, text: &str) -> Self {
         Self {
             id: Self::id(pull, name),
-            sign,
+            sign: kind,
             pull: pull.into(),
             text: text::excerpt(text, MEMORY_CHARS),
         }
@@ -90,7 +100,7 @@ impl FeedbackEntry {
 }
 
 impl FeedbackHistory {
-    /// A later sign of the same thing replaces the earlier.
+    /// Adds a memory, or replaces an earlier one with the same id.
     pub fn learn(&mut self, memory: FeedbackEntry) {
         match self.memories.iter_mut().find(|known| known.id == memory.id) {
             Some(known) => *known = memory,
@@ -100,7 +110,7 @@ impl FeedbackHistory {
         self.memories.drain(..self.memories.len().saturating_sub(MEMORIES_KEPT));
     }
 
-    /// For a decision that was taken back. It can be learned again.
+    /// Removes the memory of a decision that was taken back. It can be learned again.
     pub fn unlearn(&mut self, id: &str) {
         self.memories.retain(|memory| memory.id != id);
     }
@@ -122,10 +132,10 @@ impl FeedbackHistory {
 }
 
 impl FeedbackClusters {
-    /// For a review of the pull request with this key.
-    pub fn new(lessons: &FeedbackHistory, pull: &str) -> Self {
+    /// Groups the memories for a review of the pull request whose key is `pull`.
+    pub fn new(history: &FeedbackHistory, pull: &str) -> Self {
         let mut feedback = Self::default();
-        for memory in &lessons.memories {
+        for memory in &history.memories {
             let words = WordStems::of(&memory.text);
             match memory.sign {
                 FeedbackKind::Resolved if memory.pull == pull => {}
@@ -143,7 +153,8 @@ impl FeedbackClusters {
     fn add(&mut self, memory: &FeedbackEntry, words: WordStems) {
         let at =
             self.clusters.iter().position(|cluster| cluster.holds(&words)).unwrap_or_else(|| {
-                let (id, example) = (format!("c{}", memory.id), memory.text.clone());
+                let id = format!("c{}", memory.id);
+                let example = memory.text.clone();
                 self.clusters.push(FeedbackCluster {
                     id,
                     example,
@@ -188,15 +199,16 @@ impl FeedbackClusters {
             .filter(|(_, theirs)| words.says_the_same(theirs))
             .map(|(pull, _)| pull)
             .collect();
-        let signs = [
-            cluster.is_some_and(|cluster| cluster.rate() >= WELCOME_FROM),
-            resolved_in.len() >= RESOLVED_IN_PULLS,
-        ];
-        for _ in signs.into_iter().filter(|is_there| *is_there) {
-            finding.claim.confidence = rounded((finding.claim.confidence + BONUS).min(1.0));
+        let is_welcome = cluster.is_some_and(|cluster| cluster.rate() >= WELCOME_FROM);
+        let is_often_resolved = resolved_in.len() >= RESOLVED_IN_PULLS;
+        for earns_a_bonus in [is_welcome, is_often_resolved] {
+            if earns_a_bonus {
+                finding.claim.confidence = rounded((finding.claim.confidence + BONUS).min(1.0));
+            }
         }
         if let Some(cluster) = cluster
-            .filter(|cluster| cluster.rate() < UNWELCOME_BELOW && !finding.is_protected(settings))
+            && cluster.rate() < UNWELCOME_BELOW
+            && !finding.is_protected(settings)
         {
             finding.demote(format!(
                 "Comments like it were acted on {} of {} times in this repository",
@@ -211,7 +223,8 @@ impl FeedbackCluster {
         self.acted_on as f64 / self.count as f64
     }
 
-    /// Likeness to most members is needed, so that a chain of near misses does not become one kind.
+    /// Whether `words` belong in this cluster. They must be like most members, so that a chain of
+    /// near misses does not become one cluster.
     fn holds(&self, words: &WordStems) -> bool {
         2 * self.words.iter().filter(|member| member.says_the_same(words)).count()
             > self.words.len()

@@ -1,4 +1,5 @@
-//! What the discussion says about findings: maintainers' orders, and replies that clear one.
+//! What the discussion says about findings: maintainers' slash commands, and replies that clear a
+//! finding.
 
 use std::collections::BTreeSet;
 
@@ -23,19 +24,22 @@ pub struct FindingReply<'a> {
     by_author: bool,
 }
 
+/// The replies in a discussion that may clear a finding.
 pub struct FindingReplies<'a> {
     replies: Vec<FindingReply<'a>>,
     settings: &'a ReviewSettings,
 }
 
-/// Maintainers' orders about findings, oldest first.
+/// The maintainers' slash commands about findings, oldest first.
 pub fn commands(discussion: &Discussion) -> Vec<SlashCommand> {
     let given = command_lines(discussion).into_iter().filter(|(comment, ..)| comment.by_maintainer);
-    let mut orders: Vec<SlashCommand> = given
-        .filter_map(|(comment, line, metadata)| parse_command(&line, comment, metadata.as_deref()))
+    let mut commands: Vec<SlashCommand> = given
+        .filter_map(|(comment, line, thread_finding)| {
+            parse_command(&line, comment, thread_finding.as_deref())
+        })
         .collect();
-    orders.sort_by_key(|order| order.at);
-    orders
+    commands.sort_by_key(|command| command.at);
+    commands
 }
 
 /// Whether a maintainer has said `/accept <axis> <commit>` of this head. It must name the commit,
@@ -47,7 +51,7 @@ pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
     })
 }
 
-/// Who has given an order that is ignored, since they may not write to the repository.
+/// The people whose slash commands are ignored, since they may not write to the repository.
 pub fn ignored_commanders(discussion: &Discussion) -> BTreeSet<String> {
     command_lines(discussion)
         .iter()
@@ -56,41 +60,50 @@ pub fn ignored_commanders(discussion: &Discussion) -> BTreeSet<String> {
         .collect()
 }
 
-/// Each line that gives an order in its writer's own words, with the one finding that its thread is about.
+/// Each line that gives a slash command in its writer's own words. It comes with its comment, and
+/// with a fingerprint if its thread is about exactly one finding.
 fn command_lines(discussion: &Discussion) -> Vec<(&Comment, String, Option<String>)> {
     let threads = discussion.threads.known().iter().flat_map(|thread| {
-        let metadata = footer::read(&thread.root.body)
+        let thread_finding = footer::read(&thread.root.body)
             .filter(|cited| cited.len() == 1)
             .and_then(|mut cited| cited.pop());
-        thread.comments().map(move |comment| (comment, metadata.clone()))
+        thread.comments().map(move |comment| (comment, thread_finding.clone()))
     });
     let reviews = discussion.reviews.known().iter().map(|review| &review.comment);
     let comments = threads.chain(
         discussion.conversation.known().iter().chain(reviews).map(|comment| (comment, None)),
     );
     let mut lines = Vec::new();
-    for (comment, metadata) in comments.filter(|(comment, _)| {
+    for (comment, thread_finding) in comments.filter(|(comment, _)| {
         COMMAND_VERBS.iter().any(|verb| comment.body.contains(verb)) && !is_ours(comment)
     }) {
         let words = markdown::own_words(&comment.body);
-        let is_order = |line: &&str| {
+        let is_command = |line: &&str| {
             line.split_whitespace().next().is_some_and(|first| COMMAND_VERBS.contains(&first))
         };
         lines.extend(
-            words.lines().filter(is_order).map(|line| (comment, line.to_owned(), metadata.clone())),
+            words
+                .lines()
+                .filter(is_command)
+                .map(|line| (comment, line.to_owned(), thread_finding.clone())),
         );
     }
     lines
 }
 
-/// In the thread of one finding, the order need not name it.
-fn parse_command(line: &str, comment: &Comment, metadata: Option<&str>) -> Option<SlashCommand> {
+/// Parses `/dismiss` or `/undismiss`. In the thread of one finding, the command need not name it.
+fn parse_command(
+    line: &str,
+    comment: &Comment,
+    thread_finding: Option<&str>,
+) -> Option<SlashCommand> {
     let (verb, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
     let (first, after) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
     let named = first.trim_matches(['`', ',', '.', ':']).trim_start_matches("id:").to_lowercase();
     let is_id =
         named.len() == FINGERPRINT_DIGITS && named.bytes().all(|digit| digit.is_ascii_hexdigit());
-    let (fingerprint, reason) = if is_id { (named, after) } else { (metadata?.to_owned(), rest) };
+    let (fingerprint, reason) =
+        if is_id { (named, after) } else { (thread_finding?.to_owned(), rest) };
     let word = match verb {
         "/dismiss" => FindingOverride::dismissed(&comment.author.to_string(), reason),
         "/undismiss" => FindingOverride::Pinned,
@@ -99,7 +112,8 @@ fn parse_command(line: &str, comment: &Comment, metadata: Option<&str>) -> Optio
     Some(SlashCommand { fingerprint, word, at: comment.created_at })
 }
 
-/// What we publish cites its findings, and often under a maintainer's name.
+/// Whether crs wrote the comment. Such a comment cites its findings, often under a maintainer's
+/// name, and must not count as a reply.
 fn is_ours(comment: &Comment) -> bool {
     footer::read(&comment.body).is_some() || is_ci_comment(&comment.body)
 }
@@ -135,10 +149,10 @@ impl<'a> FindingReplies<'a> {
         self.replies.iter().any(|reply| reply.cites.iter().any(|cited| cited == fingerprint))
     }
 
-    /// The one rule for "cleared", for the prompt and the report alike. It gives who cleared it.
+    /// Says who cleared the finding, if a reply did. The prompt and the report both use this rule.
     /// `rulings` must be those of the head in question.
     pub fn clearing(&self, finding: &Finding, rulings: &[RebuttalRuling]) -> Option<String> {
-        self.metadata(finding).find_map(|reply| {
+        self.replies_to(finding).find_map(|reply| {
             let author = &reply.comment.author;
             if reply.comment.by_maintainer {
                 return Some(format!(
@@ -160,15 +174,15 @@ impl<'a> FindingReplies<'a> {
         rulings: &[RebuttalRuling],
     ) -> Option<&'a Comment> {
         let latest = self
-            .metadata(finding)
+            .replies_to(finding)
             .filter(|reply| self.is_rebuttal(reply))
             .max_by_key(|reply| reply.comment.created_at)?;
-        Some(latest.comment)
-            .filter(|comment| !rulings.iter().any(|ruling| ruling.is_on(finding, comment)))
+        let has_a_ruling = rulings.iter().any(|ruling| ruling.is_on(finding, latest.comment));
+        if has_a_ruling { None } else { Some(latest.comment) }
     }
 
-    /// None for a finding that no reply can clear.
-    fn metadata(&self, finding: &Finding) -> impl Iterator<Item = &FindingReply<'a>> {
+    /// The replies that cite the finding. There are none for a finding that no reply can clear.
+    fn replies_to(&self, finding: &Finding) -> impl Iterator<Item = &FindingReply<'a>> {
         let can_be_cleared = !finding.pinned && !finding.is_protected(self.settings);
         self.replies
             .iter()

@@ -18,17 +18,18 @@ use crate::text::similarity::WordStems;
 static HEADLINE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?m)^(?:- )?\*\*(?:\d+\. )?(P[0-3])\*\* (?:`[^`]*` )?").ok());
 
+/// The findings that GitHub shows, by id.
 pub struct ShownFindings<'a>(HashMap<String, Vec<ShownFinding<'a>>>);
 
 #[derive(Clone, Copy)]
 struct ShownFinding<'a> {
     priority: Priority,
-    /// From its title to the next finding.
+    /// The text from the finding's title to the next finding.
     text: &'a str,
 }
 
 impl<'a> ShownFindings<'a> {
-    /// Reads the posts whose word is believed.
+    /// Reads the findings in `posts`, which must all be trusted.
     pub fn in_posts(posts: impl Iterator<Item = &'a Comment>) -> Self {
         let mut by_id: HashMap<String, Vec<ShownFinding<'a>>> = HashMap::new();
         for post in posts {

@@ -80,14 +80,15 @@ pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
     })
 }
 
-/// True of "`lookup` is missing", and not of "`lookup` is missing a check" or "Missing check of `lookup`".
+/// Whether the title says that `name` itself is missing. That is true of "`lookup` is missing", and
+/// not of "`lookup` is missing a check" or "Missing check of `lookup`".
 fn is_what_is_missing(name: &str, title: &str) -> bool {
     let filler = r"(\W+(a|an|the|is|are|but|still|called|used|imported|function|method|helper|class|type|constant|name|module|file|definition|implementation|of|for))*\W+";
     let absent = "(missing|undefined|(not|never) (defined|implemented|added)|does not exist)";
     let end = r"\s*($|[.,;:(]|(from|in|anywhere|yet|here|and|so)\b)";
     let name = regex::escape(name);
     Regex::new(&format!(r"(?i)\b{absent}{filler}{name}|{name}{filler}{absent}{end}"))
-        .is_ok_and(|said| said.is_match(title))
+        .is_ok_and(|pattern| pattern.is_match(title))
 }
 
 fn names_in(text: &str) -> Vec<String> {
@@ -97,7 +98,7 @@ fn names_in(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// Of each added line.
+/// The words of each added line.
 fn added_words(file: &FileDiff) -> Vec<Vec<&str>> {
     let added = file.hunks().iter().flat_map(|hunk| hunk.lines()).filter(|line| line.old.is_none());
     added
