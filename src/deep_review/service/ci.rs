@@ -25,10 +25,10 @@ use crate::services::outbox::item::WriteReply;
 use crate::services::pulls::{FetchPurpose, on_github};
 use crate::store::{ResultSummary, StoredResult};
 
-/// What a job has to say, and where that went.
+/// Where a CI job's report went.
 pub enum CiOutcome {
     InComments,
-    /// The token may not write. This is the markdown, and GitHub's refusal.
+    /// The token may not write. This holds the report's markdown, and GitHub's refusal.
     Refused(String, Error),
     Nothing,
 }
@@ -51,7 +51,8 @@ impl DeepReviews {
         let states: Vec<_> =
             our_comments(&pull)?.into_iter().map(|comment| CiState::read(&comment.body)).collect();
         let is_lost = states.iter().all(std::result::Result::is_err);
-        let why = states.first().and_then(|first| first.as_ref().err()).filter(|_| is_lost);
+        let why =
+            if is_lost { states.first().and_then(|first| first.as_ref().err()) } else { None };
         let warning = why.map(|why| {
             format!("The review goes on without the state in its comment, because {why}.")
         });
@@ -63,8 +64,8 @@ impl DeepReviews {
                 self.restore(target, kept).await?;
             }
         }
-        let unheeded = replies::ignored_commanders(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
-        Ok((pull.metadata.state, warning.into_iter().chain(unheeded).collect()))
+        let ignored_commands = replies::ignored_commanders(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
+        Ok((pull.metadata.state, warning.into_iter().chain(ignored_commands).collect()))
     }
 
     /// Brings the comments up to date with the stored review. After a run that failed, they only
@@ -87,14 +88,14 @@ impl DeepReviews {
             let existing = our_comments(&pull)?;
             let states: Vec<CiState> =
                 existing.iter().filter_map(|comment| CiState::read(&comment.body).ok()).collect();
-            self.take_in_decisions(target, &states, &pull).await?;
-            let Some(standing) =
+            self.merge_decisions(target, &states, &pull).await?;
+            let Some(stored_review) =
                 self.stored_reviews.shown_by(&self.ai.job_for(target, FEATURE, overrides)?).await?
             else {
                 return Ok(CiOutcome::Nothing);
             };
             let head = &pull.metadata.head_sha;
-            let is_overtaken = standing.review.head_sha != *head
+            let is_overtaken = stored_review.review.head_sha != *head
                 && states
                     .iter()
                     .flat_map(|state| &state.result)
@@ -102,13 +103,13 @@ impl DeepReviews {
             if is_overtaken {
                 return Ok(CiOutcome::Nothing);
             }
-            let (boards, block) = self.boards(&standing, has_failed);
-            match self.write_comments(target, &boards, &block, &existing).await {
+            let (ci_comments, block) = self.render_comments(&stored_review, has_failed);
+            match self.write_comments(target, &ci_comments, &block, &existing).await {
                 // An edit is stopped if the other job has just changed the comment.
                 Err(refusal) if refusal.kind == ErrorKind::Refused && !is_last_pass => {}
                 Err(refusal) if refusal.kind == ErrorKind::Refused => {
                     return Ok(CiOutcome::Refused(
-                        boards.iter().map(|board| format!("{}\n\n", board.body)).collect(),
+                        ci_comments.iter().map(|wanted| format!("{}\n\n", wanted.body)).collect(),
                         refusal,
                     ));
                 }
@@ -119,21 +120,23 @@ impl DeepReviews {
         Ok(CiOutcome::InComments)
     }
 
-    /// An order that was given while we reviewed is about what the comment showed, and we may since have
-    /// graded that finding graver.
-    async fn take_in_decisions(
+    /// Merges the decisions in `states` and the slash commands into the stored decisions. A command
+    /// that was given while we reviewed is about what the comment showed, and we may since have
+    /// graded that finding as more severe.
+    async fn merge_decisions(
         &self,
         target: &Target,
         states: &[CiState],
         pull: &Pull,
     ) -> Result<()> {
-        let orders = replies::commands(&pull.discussion);
+        let commands = replies::commands(&pull.discussion);
         for state in states {
-            let (decisions, orders) = (state.decisions.clone(), orders.clone());
+            let decisions = state.decisions.clone();
+            let commands = commands.clone();
             let shown = state.result.as_ref().map(|kept| kept.review.findings.clone());
             let take_in = move |known: &mut ReviewDecisions| {
                 known.merge(decisions);
-                known.apply_commands(&orders);
+                known.apply_commands(&commands);
                 known.limit_dismissals_to(&shown.unwrap_or_default());
             };
             self.store.change(target.key(), take_in).await?;
@@ -141,7 +144,8 @@ impl DeepReviews {
         Ok(())
     }
 
-    /// A review that this home has made itself is at least as new, and has more detail.
+    /// Stores the review from a CI comment, unless this home has one of the same version. A review
+    /// that this home made itself is at least as new, and has more detail.
     async fn restore(
         &self,
         target: &Target,
@@ -169,65 +173,74 @@ impl DeepReviews {
             .await
     }
 
-    fn boards(&self, standing: &StoredReview, has_failed: bool) -> (Vec<CiComment>, String) {
-        let (presented, metadata) = (standing.present(), &standing.metadata);
-        let masker = SecretMasker::new(&standing.review.findings, &self.env);
-        let banner = match has_failed {
-            true => Some(format!(
+    fn render_comments(
+        &self,
+        stored_review: &StoredReview,
+        has_failed: bool,
+    ) -> (Vec<CiComment>, String) {
+        let current = stored_review.present();
+        let metadata = &stored_review.metadata;
+        let masker = SecretMasker::new(&stored_review.review.findings, &self.env);
+        let banner = if has_failed {
+            Some(format!(
                 "The review of {:.7} failed. Below is the last one that did not.",
                 metadata.head_sha
-            )),
-            false => (standing.review.head_sha != metadata.head_sha).then(|| {
-                format!("The head has moved to {:.7} since this review.", metadata.head_sha)
-            }),
+            ))
+        } else if stored_review.review.head_sha != metadata.head_sha {
+            Some(format!("The head has moved to {:.7} since this review.", metadata.head_sha))
+        } else {
+            None
         };
         let rules = RepositoryRules::parse(metadata.rules.as_ref().map_or("", |rules| &rules.text));
-        let mut decisions = standing.decisions.clone();
-        decisions.apply_commands(&replies::commands(&standing.discussion));
+        let mut decisions = stored_review.decisions.clone();
+        decisions.apply_commands(&replies::commands(&stored_review.discussion));
         // Anyone who can read the comment can unpack its block.
-        let review = masker.review(&standing.review);
+        let review = masker.review(&stored_review.review);
         let result = Some(CiStoredReview {
-            covers: standing.brief.covers.clone(),
-            quality: standing.brief.quality,
+            covers: stored_review.brief.covers.clone(),
+            quality: stored_review.brief.quality,
             review,
         });
         (
-            ci_comment::ci_comments(&presented, &rules, banner.as_deref(), &masker),
+            ci_comment::ci_comments(&current, &rules, banner.as_deref(), &masker),
             CiState { decisions, result }.block(),
         )
     }
 
-    /// The state goes in the first. Returns whether a new comment was posted.
+    /// Edits, posts and deletes comments to match `ci_comments`. The state block goes in the first.
+    /// Returns whether a new comment was posted.
     async fn write_comments(
         &self,
         target: &Target,
-        boards: &[CiComment],
+        ci_comments: &[CiComment],
         block: &str,
         existing: &[&Comment],
     ) -> Result<bool> {
-        let (mut left, mut has_posted) = (existing.to_vec(), false);
-        for (index, board) in boards.iter().enumerate() {
-            let body =
-                if index == 0 { format!("{}\n\n{block}", board.body) } else { board.body.clone() };
+        let mut left = existing.to_vec();
+        let mut has_posted = false;
+        for (index, wanted) in ci_comments.iter().enumerate() {
+            let body = if index == 0 {
+                format!("{}\n\n{block}", wanted.body)
+            } else {
+                wanted.body.clone()
+            };
             // The comment of a scope that is no longer touched can serve another.
             let is_spare = |comment: &&Comment| {
-                boards.iter().all(|board| !comment.body.starts_with(&board.name))
+                ci_comments.iter().all(|wanted| !comment.body.starts_with(&wanted.name))
             };
             let place = left
                 .iter()
-                .position(|comment| comment.body.starts_with(&board.name))
+                .position(|comment| comment.body.starts_with(&wanted.name))
                 .or_else(|| left.iter().position(is_spare));
             match place.map(|place| left.remove(place)) {
                 Some(comment) if is_same_text(&comment.body, &body) => {}
                 Some(comment) => {
-                    self.see_through(self.outbox.edit_posted(target, &comment.id, body).await?)
+                    self.ensure_written(self.outbox.edit_posted(target, &comment.id, body).await?)
                         .await?
                 }
                 None => {
-                    has_posted |= self
-                        .see_through(self.outbox.post_comment(target, body).await?)
-                        .await
-                        .map(|()| true)?
+                    self.ensure_written(self.outbox.post_comment(target, body).await?).await?;
+                    has_posted = true;
                 }
             }
         }
@@ -242,8 +255,9 @@ impl DeepReviews {
         Ok(has_posted)
     }
 
-    /// The outbox ends with the job, so a write that waits gets its one more try now.
-    async fn see_through(&self, reply: WriteReply) -> Result<()> {
+    /// Retries a write that waits, and fails if it still waits. The outbox ends with the job, so
+    /// there is no later try.
+    async fn ensure_written(&self, reply: WriteReply) -> Result<()> {
         if reply.okay || !self.outbox.retry_all().await? && self.outbox.items().await?.is_empty() {
             return Ok(());
         }
@@ -259,19 +273,19 @@ impl DeepReviews {
         self.store
             .change(target.key(), |decisions: &mut ReviewDecisions| decisions.supplied.clear())
             .await?;
-        let Some(standing) =
+        let Some(stored_review) =
             self.stored_reviews.shown_by(&self.ai.job_for(target, FEATURE, overrides)?).await?
         else {
             return Ok(());
         };
-        let mut findings = standing.present().review.findings;
-        findings.retain(|finding| stacked::says_missing(finding, &standing.settings));
+        let mut findings = stored_review.present().review.findings;
+        findings.retain(|finding| stacked::says_missing(finding, &stored_review.settings));
         if findings.is_empty() {
             return Ok(());
         }
         let above = self
             .pulls
-            .stacked_on(on_github(target)?, &standing.metadata)
+            .stacked_on(on_github(target)?, &stored_review.metadata)
             .await
             .inspect_err(|error| tracing::warn!("{error}"))
             .unwrap_or_default();
@@ -286,7 +300,8 @@ impl DeepReviews {
     }
 }
 
-/// Oldest first. A block is believed only from our own account.
+/// The CI comments of our own account, oldest first. A state block from another account is not
+/// trusted.
 fn our_comments(pull: &Pull) -> Result<Vec<&Comment>> {
     let unknown = || {
         Error::new(

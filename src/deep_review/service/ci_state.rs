@@ -14,20 +14,23 @@ use crate::deep_review::types::review::ReviewResult;
 use crate::pull::PullVersion;
 use crate::store::ResultQuality;
 
-/// A later format gets another number, and a block with another number is ignored.
+/// The start of a block. A later format gets another number, and a block with another number is
+/// ignored.
 const OPENING: &str = "<!-- crs-state 1 ";
 const CLOSING: &str = " -->";
 
-/// Half of what GitHub takes in a comment.
+/// The longest block, which is half of what GitHub takes in a comment.
 const MAX_BLOCK_CHARS: usize = 32_000;
 const MAX_UNPACKED_BYTES: usize = 4 * 1024 * 1024;
 
+/// What one CI job leaves for the next.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CiState {
     pub decisions: ReviewDecisions,
     pub result: Option<CiStoredReview>,
 }
 
+/// A review in a CI comment, with the version of the pull request that it covers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CiStoredReview {
     pub covers: PullVersion,
@@ -36,14 +39,23 @@ pub struct CiStoredReview {
 }
 
 impl CiState {
-    /// Gives up detail until it fits, and the decisions last. A review that has lost findings is
-    /// marked partial, so that it informs the next one and cannot stand in for it.
+    /// Packs the state into a block. It gives up detail until it fits, and the decisions last. A
+    /// review that has lost findings is marked partial, so that it informs the next one and cannot
+    /// stand in for it.
     pub fn block(mut self) -> String {
         let shrinkings: [fn(&mut Self); 5] = [
-            |state| state.result.iter_mut().for_each(|kept| kept.review.streams.clear()),
-            |state| state.result.iter_mut().for_each(|kept| kept.review.shed_detail()),
             |state| {
-                for kept in state.result.iter_mut() {
+                if let Some(kept) = &mut state.result {
+                    kept.review.streams.clear();
+                }
+            },
+            |state| {
+                if let Some(kept) = &mut state.result {
+                    kept.review.shed_detail();
+                }
+            },
+            |state| {
+                if let Some(kept) = &mut state.result {
                     kept.review.shed_findings();
                     kept.quality = ResultQuality::Partial;
                 }
@@ -51,24 +63,29 @@ impl CiState {
             |state| state.result = None,
             |state| *state = Self::default(),
         ];
-        let shrunk = shrinkings.iter().filter_map(|shrink| {
+        for shrink in shrinkings {
             shrink(&mut self);
-            self.packed().filter(|block| block.len() <= MAX_BLOCK_CHARS)
-        });
-        shrunk.take(1).collect()
+            if let Some(block) = self.packed()
+                && block.len() <= MAX_BLOCK_CHARS
+            {
+                return block;
+            }
+        }
+        String::new()
     }
 
-    /// Only a comment's last line is looked at, where no finding's text can be. The error says why
-    /// there is no state.
+    /// Reads the state from a comment's last line, where no finding's text can be. The error says
+    /// why there is no state.
     pub fn read(comment: &str) -> Result<Self, &'static str> {
         let last = comment.trim_end().lines().last().unwrap_or_default();
         let packed =
             last.strip_prefix(OPENING).ok_or("it is missing, or from another version of crs")?;
-        let packed = packed
-            .strip_suffix(CLOSING)
-            .filter(|_| last.len() <= MAX_BLOCK_CHARS)
-            .ok_or("it is cut off or too large")?;
-        let (bytes, mut json) = (STANDARD.decode(packed).map_err(|_| "it is damaged")?, Vec::new());
+        let packed = match packed.strip_suffix(CLOSING) {
+            Some(packed) if last.len() <= MAX_BLOCK_CHARS => packed,
+            _ => return Err("it is cut off or too large"),
+        };
+        let bytes = STANDARD.decode(packed).map_err(|_| "it is damaged")?;
+        let mut json = Vec::new();
         ZlibDecoder::new(&bytes[..])
             .take(MAX_UNPACKED_BYTES as u64)
             .read_to_end(&mut json)

@@ -32,7 +32,7 @@ use crate::services::worktrees::Worktrees;
 use crate::store::{Store, StoredDocument};
 use crate::text;
 
-/// What the runs of the deep review call for their inputs and their report.
+/// Gathers the inputs of a deep review's run, and makes the report from its result.
 pub struct DeepReviewDriver {
     env: Environment,
     store: Store,
@@ -90,28 +90,30 @@ impl FeatureDriver for DeepReviewDriver {
             });
         };
         let decisions = self.store.document(target.key()).await?;
-        let mut presented = LiveState {
+        let mut current = LiveState {
             metadata: &metadata,
             discussion: &discussion,
             decisions: &decisions,
             settings,
         }
         .present(review);
-        presented.stage = running.unwrap_or(presented.stage);
-        Ok(Report { age_warning: stored.age_warning, ..report::report(&presented) })
+        current.stage = running.unwrap_or(current.stage);
+        Ok(Report { age_warning: stored.age_warning, ..report::report(&current) })
     }
 
     /// Whether the job's stored review is current, and the author has disputed a finding since.
     async fn has_work_left(&self, job: &RunRequest) -> Result<bool> {
-        let Some(standing) = self.stored_reviews.shown_by(job).await? else { return Ok(false) };
+        let Some(stored_review) = self.stored_reviews.shown_by(job).await? else {
+            return Ok(false);
+        };
         let is_current = self
             .store
             .version(&job.target)
             .await?
-            .is_some_and(|version| job.key(&version) == standing.brief.covers);
+            .is_some_and(|version| job.key(&version) == stored_review.brief.covers);
         Ok(is_current
-            && standing.brief.is_whole()
-            && !standing.live_state().rebuttals(&standing.review).is_empty())
+            && stored_review.brief.is_whole()
+            && !stored_review.live_state().rebuttals(&stored_review.review).is_empty())
     }
 
     async fn note_result(&self, job: &RunRequest) -> Result<()> {
@@ -145,7 +147,8 @@ impl DeepReviewDriver {
         settings: &ReviewSettings,
         snapshot: &PullSnapshot,
     ) -> Result<ReviewInputs> {
-        let (target, metadata) = (&job.target, &snapshot.pull.metadata);
+        let target = &job.target;
+        let metadata = &snapshot.pull.metadata;
         let of_repository = async {
             let git = self.worktrees.repository_for_review(target, metadata).await;
             let profile = match &git {
@@ -158,10 +161,10 @@ impl DeepReviewDriver {
             };
             (git.map_err(|error| error.to_string()), profile.unwrap_or_default())
         };
-        let ((git, profile), lessons) =
+        let ((git, profile), history) =
             tokio::join!(of_repository, self.stored_reviews.feedback_history(target));
-        let file = metadata.rules.as_ref().map_or("", |rules| &rules.text);
-        let mut rules = RepositoryRules::parse(file);
+        let rules_text = metadata.rules.as_ref().map_or("", |rules| &rules.text);
+        let mut rules = RepositoryRules::parse(rules_text);
         if !metadata.has_current_rules() {
             rules
                 .problems
@@ -172,16 +175,16 @@ impl DeepReviewDriver {
             .stored_reviews
             .shown_by(job)
             .await?
-            .filter(|standing| standing.brief.covers == job.key(&snapshot.version));
+            .filter(|stored_review| stored_review.brief.covers == job.key(&snapshot.version));
         let reason = match job.trigger {
             RunTrigger::Forced => RunReason::Forced,
             RunTrigger::Continued if current.is_some() => RunReason::Rebuttals,
             _ if job.trigger.is_automatic() => RunReason::Automatic,
             _ => RunReason::Asked,
         };
-        let lessons = lessons?;
+        let history = history?;
         let key = target.key();
-        let feedback = blocking(move || FeedbackClusters::new(&lessons, &key)).await?;
+        let feedback = blocking(move || FeedbackClusters::new(&history, &key)).await?;
         Ok(ReviewInputs {
             settings: settings.clone(),
             cache: self.repositories.cache_folder(target),
@@ -193,9 +196,11 @@ impl DeepReviewDriver {
             },
             env: self.env.clone(),
             feedback,
-            earlier: current.map(|standing| standing.review).or(newest.map(|(_, review)| review)),
+            earlier: current
+                .map(|stored_review| stored_review.review)
+                .or(newest.map(|(_, review)| review)),
             decisions: self.store.document(target.key()).await?,
-            terms: text::digest(&(job.settings.terms(target).unwrap_or_default() + file), 32),
+            terms: text::digest(&(job.settings.terms(target).unwrap_or_default() + rules_text), 32),
             rules,
             git,
             profile,
@@ -205,10 +210,8 @@ impl DeepReviewDriver {
 
     async fn sandbox_policy(&self, target: &Target) -> SandboxPolicy {
         let settings = self.config.current();
-        let (tables, default) = (
-            &settings.config.raw.repo_configs,
-            settings.config.hosts.first().map_or("", GithubHost::name),
-        );
+        let tables = &settings.config.raw.repo_configs;
+        let default = settings.config.hosts.first().map_or("", GithubHost::name);
         if tables.is_empty() {
             return SandboxPolicy::default();
         }
@@ -236,7 +239,8 @@ impl DeepReviewDriver {
         SandboxPolicy::of(tables.iter(), &repo, &self.env)
     }
 
-    /// One for each base branch, since a stacked pull request's base is its author's own work.
+    /// Loads or builds the repository's profile. Each base branch has its own, since a stacked pull
+    /// request's base is its author's own work.
     async fn profile(
         &self,
         target: &Target,

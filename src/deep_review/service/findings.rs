@@ -21,21 +21,32 @@ use crate::services::drafts::view::DraftView;
 use crate::text;
 use crate::trial::AxisGrade;
 
+/// An action on one finding.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub struct FindingUpdate {
+    /// The finding's fingerprint. That of a duplicate stands for the finding that it merged into.
     fingerprint: String,
+    /// What to do with the finding.
     action: FindingAction,
+    /// Why the finding is dismissed. Only `dismiss` uses it. By default there is none.
     reason: Option<String>,
 }
 
+/// A finding and its review after an action.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct UpdatedFinding {
+    /// The pull request or local range.
     target: Target,
+    /// Always true.
     okay: bool,
+    /// The finding after the action.
     finding: Finding,
+    /// The review's verdict after the action.
     verdict: ReviewVerdict,
+    /// The whole output of the deep review after the action.
     output: AiOutput,
+    /// The draft that `adopt` made. Null after any other action.
     draft: Option<DraftView>,
 }
 
@@ -48,9 +59,9 @@ impl DeepReviews {
     ) -> Result<UpdatedFinding> {
         // Two presses of one key must not make two drafts.
         let _lock = self.locks.findings(target).take().await?;
-        let standing = self.required_review(target, &CliOverrides::default()).await?;
-        let presented = standing.present();
-        let finding = leading(&presented, &fingerprint)?;
+        let stored_review = self.required_review(target, &CliOverrides::default()).await?;
+        let current_review = stored_review.present();
+        let finding = primary_finding(&current_review, &fingerprint)?;
         if action == FindingAction::Resolve && finding.pinned {
             return Err(Error::usage("The finding is pinned", "dismiss it, or reopen it first"));
         }
@@ -63,27 +74,26 @@ impl DeepReviews {
             ));
         }
         let draft = if action == FindingAction::Adopt {
-            Some(self.adopt_finding(client, &standing, &finding).await?)
+            Some(self.adopt_finding(client, &stored_review, &finding).await?)
         } else {
             None
         };
-        let (detail, decided) = (
-            draft.as_ref().map(|draft| draft.id.clone()).or(reason).unwrap_or_default(),
-            finding.clone(),
-        );
+        let detail = draft.as_ref().map(|draft| draft.id.clone()).or(reason).unwrap_or_default();
+        let decided = finding.clone();
         let record = move |decisions: &mut ReviewDecisions| {
             decisions.record(&decided, action, &detail, Timestamp::now())
         };
         self.store.change(target.key(), record).await?;
         self.stored_reviews.learn_from_action(target, &finding, action).await?;
-        let output = self.announce_review(&standing.job).await?;
-        let presented = self.required_review(target, &CliOverrides::default()).await?.present();
-        let finding = leading(&presented, &fingerprint)?;
+        let output = self.announce_review(&stored_review.job).await?;
+        let current_review =
+            self.required_review(target, &CliOverrides::default()).await?.present();
+        let finding = primary_finding(&current_review, &fingerprint)?;
         Ok(UpdatedFinding {
             target: target.clone(),
             okay: true,
             finding,
-            verdict: presented.outcome.verdict,
+            verdict: current_review.outcome.verdict,
             output,
             draft,
         })
@@ -118,7 +128,9 @@ impl DeepReviews {
         }
         let record = move |decisions: &mut ReviewDecisions| {
             decisions.accepted_axes.remove(&name);
-            decisions.accepted_axes.extend(accepted.then_some((name, review.head_sha)));
+            if accepted {
+                decisions.accepted_axes.insert(name, review.head_sha);
+            }
         };
         self.store.change(target.key(), record).await?;
         self.announce_review(&job).await
@@ -126,7 +138,7 @@ impl DeepReviews {
 
     async fn waits_in_the_outbox(&self, target: &Target, finding: &Finding) -> Result<bool> {
         let holds_it = |item: &OutgoingWrite| match &item.write {
-            GithubWrite::Review(order) => order
+            GithubWrite::Review(queued_review) => queued_review
                 .prepared
                 .as_ref()
                 .and_then(|prepared| footer::read(&prepared.whole_body))
@@ -136,25 +148,26 @@ impl DeepReviews {
         Ok(self.outbox.reviews_in(target, &[DeliveryState::Queued]).await?.iter().any(holds_it))
     }
 
-    /// A draft on its lines if today's diff still has them, and else on its file.
+    /// Makes a draft on the finding's lines if the current diff still has them, and else on its
+    /// file.
     async fn adopt_finding(
         &self,
         client: &Client,
-        standing: &StoredReview,
+        stored_review: &StoredReview,
         finding: &Finding,
     ) -> Result<DraftView> {
-        let target = &standing.job.target;
+        let target = &stored_review.job.target;
         let snapshot = self.pulls.snapshot(target).await?;
         let shown = self.pulls.shown_diff(client, target, None).await?;
         let drafts = self.drafts.views(target, &snapshot, &shown).await?;
-        let earlier = standing.decisions.on(&finding.fingerprint).draft;
+        let earlier = stored_review.decisions.on(&finding.fingerprint).draft;
         if let Some(draft) = drafts.into_iter().find(|draft| Some(&draft.id) == earlier.as_ref()) {
             return Ok(draft);
         }
 
-        let (current, reviewed) =
-            (snapshot.diff_version(), self.reviewed_diff(standing, &snapshot).await);
-        let masked = SecretMasker::new(&standing.review.findings, &self.env).finding(finding);
+        let current = snapshot.diff_version();
+        let reviewed = self.reviewed_diff(stored_review, &snapshot).await;
+        let masked = SecretMasker::new(&stored_review.review.findings, &self.env).finding(finding);
         let on_lines = reviewed.ok().and_then(|reviewed| {
             let anchor = publication::place_now(
                 finding,
@@ -183,10 +196,10 @@ impl DeepReviews {
     }
 }
 
-/// The finding, or the one that it is a duplicate of.
-fn leading(presented: &CurrentReview, fingerprint: &str) -> Result<Finding> {
-    let (findings, wanted) =
-        (&presented.review.findings, fingerprint.trim().trim_start_matches("id:"));
+/// The finding with this fingerprint, or the one that it is a duplicate of.
+fn primary_finding(current_review: &CurrentReview, fingerprint: &str) -> Result<Finding> {
+    let findings = &current_review.review.findings;
+    let wanted = fingerprint.trim().trim_start_matches("id:");
     let named = findings.iter().find(|finding| finding.fingerprint == wanted);
     let first = named.map(|finding| finding.duplicate_of.as_ref().unwrap_or(&finding.fingerprint));
     let found = findings

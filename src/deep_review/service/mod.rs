@@ -73,8 +73,8 @@ impl DeepReviews {
         target: &Target,
         overrides: &CliOverrides,
     ) -> Result<Value> {
-        let presented = self.required_review(target, overrides).await?.present();
-        Ok(sarif::log(&presented, &SecretMasker::new(&presented.review.findings, &self.env)))
+        let current = self.required_review(target, overrides).await?.present();
+        Ok(sarif::log(&current, &SecretMasker::new(&current.review.findings, &self.env)))
     }
 
     pub async fn review_output(
@@ -87,9 +87,9 @@ impl DeepReviews {
 
     /// Tells every client of a report that has changed with no run.
     async fn announce_review(&self, job: &RunRequest) -> Result<AiOutput> {
-        if let Some(standing) = self.stored_reviews.shown_by(job).await? {
+        if let Some(stored_review) = self.stored_reviews.shown_by(job).await? {
             self.stored_reviews
-                .renew_brief(&job.target, standing.brief.clone(), &standing.present())
+                .renew_brief(&job.target, stored_review.brief.clone(), &stored_review.present())
                 .await?;
         }
         let output = self.ai.output_of(job).await?;

@@ -31,47 +31,79 @@ use crate::text;
 const MAY_NOT_APPROVE: &str = "It went out as a comment, since this token may not approve, so an \
     earlier request for changes by it still stands. For a job, turn on \"Allow GitHub Actions to create and approve pull requests\" in the repository's settings.";
 
+/// How to publish a deep review.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct PublishOptions {
+    /// Also publishes the findings that nobody has confirmed. The default is false.
     pub include_unconfirmed: Option<bool>,
+    /// Approves the pull request if nothing stands in the way. Otherwise `warnings` says why not.
+    /// The default is false.
     pub approve: Option<bool>,
+    /// Only returns what would be sent. The default is false.
     pub dry_run: Option<bool>,
+    /// The `preview` of an earlier dry run. A publication that differs from it is refused with the
+    /// error kind `expired`. By default nothing is compared.
     pub preview: Option<String>,
 }
 
+/// A publication: the GitHub review that was sent, or would be.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PublishReply {
+    /// The pull request.
     target: Target,
+    /// True if GitHub has the review. For a dry run, true if it can be sent.
     pub okay: bool,
+    /// How far the publication has come.
     pub state: PublishState,
+    /// `COMMENT`, `REQUEST_CHANGES` or `APPROVE`.
     pub event: ReviewEvent,
+    /// The head that was reviewed.
     commit: String,
+    /// The review's body, as markdown.
     pub body: String,
+    /// The review's comments on lines. May be empty.
     pub comments: Vec<CommentToSend>,
+    /// Sentences to show before asking the user, such as what is left out and why it is no
+    /// approval. May be empty.
     pub warnings: Vec<String>,
+    /// Where the review is on GitHub. Empty until it is there.
     pub url: String,
+    /// Why the review waits, or another remark on what happened. May be empty.
     pub message: String,
+    /// A hash of what would be sent. Given back as `Preview`, it makes sure that a publication that
+    /// differs is refused, with the error kind `expired`.
     pub preview: String,
 }
 
+/// How far a publication has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum PublishState {
+    /// This is a dry run, and nothing was sent.
     Preview,
+    /// GitHub has taken the review.
     Sent,
+    /// The review is in the outbox. A dry run also says this while a review waits there.
     Queued,
-    /// GitHub has all of it already.
+    /// All of it is on GitHub already, so nothing was sent.
     Unchanged,
 }
 
+/// A publication's comment on lines of the diff.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CommentToSend {
+    /// The file that the comment is on.
     pub path: String,
+    /// The comment's last line.
     pub line: u32,
+    /// The comment's first line, or null if it is on one line.
     start_line: Option<u32>,
+    /// The side of the diff in which the lines are counted.
     side: Side,
+    /// The comment's text, as markdown.
     pub body: String,
+    /// The fingerprints of the findings in the comment.
     findings: Vec<String>,
 }
 
@@ -80,28 +112,34 @@ impl DeepReviews {
         &self,
         target: &Target,
         overrides: &CliOverrides,
-        asked: PublishOptions,
+        options: PublishOptions,
     ) -> Result<PublishReply> {
         on_github(target)?;
         let locked = self.outbox.lock_reviews(target).await?;
-        let is_dry = asked.dry_run == Some(true);
+        let is_dry_run = options.dry_run == Some(true);
         if let Some(waiting) = self
             .outbox
             .reviews_in(target, &[DeliveryState::Queued, DeliveryState::Withdrawing])
             .await?
             .pop()
         {
-            return self.resume_publishing(locked, overrides, waiting, is_dry).await;
+            return self.resume_publishing(locked, overrides, waiting, is_dry_run).await;
         }
         let since = Timestamp::now();
         let snapshot = self.pulls.fetch_since(target, since, FetchPurpose::Program).await?.snapshot;
-        // Before the review is read, so that a change between the two stops the publication.
+        // The digest is taken before the review is read, so that a change between the two stops the
+        // publication.
         let report = self.stored_reviews.report_digest(target).await?;
-        let standing = self.required_review(target, overrides).await?;
-        let (order, publication) = self.order(&standing, &snapshot, &asked).await?;
-        let preview =
-            PublishReply { warnings: publication.warnings, ..PublishReply::of(target, &order) };
-        if let Some(url) = self.published_before(&standing, &order, publication.has_news).await? {
+        let stored_review = self.required_review(target, overrides).await?;
+        let (queued_review, publication) =
+            self.prepare_review(&stored_review, &snapshot, &options).await?;
+        let preview = PublishReply {
+            warnings: publication.warnings,
+            ..PublishReply::of(target, &queued_review)
+        };
+        if let Some(url) =
+            self.published_before(&stored_review, &queued_review, publication.has_news).await?
+        {
             return Ok(PublishReply {
                 state: PublishState::Unchanged,
                 url,
@@ -112,13 +150,13 @@ impl DeepReviews {
         if snapshot.pull.discussion.pending.is_some() {
             return Err(has_pending_review());
         }
-        if is_dry {
+        if is_dry_run {
             return Ok(preview);
         }
-        if asked.preview.is_some_and(|seen| seen != preview.preview) {
+        if options.preview.is_some_and(|seen| seen != preview.preview) {
             return Err(changed_meanwhile());
         }
-        let write = GithubWrite::Review(order.into());
+        let write = GithubWrite::Review(queued_review.into());
         let mut basis = WriteBasis::of(&write, &snapshot.pull, &[]);
         basis.report = report;
         basis.asked = self.list.request_of_me(target, &snapshot.pull.metadata).await?;
@@ -130,29 +168,30 @@ impl DeepReviews {
     /// The diff that the review's lines are counted in.
     pub async fn reviewed_diff(
         &self,
-        standing: &StoredReview,
+        stored_review: &StoredReview,
         snapshot: &PullSnapshot,
     ) -> Result<Arc<Diff>> {
-        let head = &standing.review.head_sha;
+        let head = &stored_review.review.head_sha;
         if *head == snapshot.version.head_sha {
             return Ok(Arc::clone(&snapshot.pull.diff));
         }
-        Ok(self.pulls.diff_at(&standing.job.target, snapshot, head).await?.diff)
+        Ok(self.pulls.diff_at(&stored_review.job.target, snapshot, head).await?.diff)
     }
 
-    /// A review that waits was confirmed as it is, so asking again only tries it again.
+    /// Tries again to send the review that waits in the outbox. The user confirmed it as it is, so
+    /// it is not prepared again.
     async fn resume_publishing(
         &self,
         locked: LockedQueue,
         overrides: &CliOverrides,
         waiting: OutgoingWrite,
-        is_dry: bool,
+        is_dry_run: bool,
     ) -> Result<PublishReply> {
-        let order = match &waiting.write {
-            GithubWrite::Review(order)
-                if order.prepared.is_some() && waiting.state == DeliveryState::Queued =>
+        let queued_review = match &waiting.write {
+            GithubWrite::Review(queued_review)
+                if queued_review.prepared.is_some() && waiting.state == DeliveryState::Queued =>
             {
-                order
+                queued_review
             }
             _ => {
                 return Err(another_review_waits());
@@ -162,22 +201,23 @@ impl DeepReviews {
             state: PublishState::Queued,
             okay: false,
             message: waiting.message.clone(),
-            ..PublishReply::of(&locked.queue.target, order)
+            ..PublishReply::of(&locked.queue.target, queued_review)
         };
-        if is_dry {
+        if is_dry_run {
             Ok(queued)
         } else {
             self.send_publication(locked, overrides, waiting.id, Timestamp::now(), queued).await
         }
     }
 
-    async fn order(
+    async fn prepare_review(
         &self,
-        standing: &StoredReview,
+        stored_review: &StoredReview,
         snapshot: &PullSnapshot,
-        asked: &PublishOptions,
+        options: &PublishOptions,
     ) -> Result<(QueuedReview, Publication)> {
-        let (pull, head) = (&snapshot.pull, &standing.review.head_sha);
+        let pull = &snapshot.pull;
+        let head = &stored_review.review.head_sha;
         if let Some((what, why)) = pull.discussion.gaps().first() {
             let cause = format!(
                 "GitHub did not give all {what}, so a finding could be posted twice ({})",
@@ -193,27 +233,27 @@ impl DeepReviews {
                 "run the review again",
             ));
         }
-        let (reviewed, presented) =
-            (self.reviewed_diff(standing, snapshot).await?, standing.present());
+        let reviewed = self.reviewed_diff(stored_review, snapshot).await?;
+        let current = stored_review.present();
         let choices = PublishChoices {
-            include_unconfirmed: asked.include_unconfirmed == Some(true),
-            approve: asked.approve == Some(true),
-            has_another_diff: standing.brief.covers.diff_id != snapshot.version.diff_id,
+            include_unconfirmed: options.include_unconfirmed == Some(true),
+            approve: options.approve == Some(true),
+            has_another_diff: stored_review.brief.covers.diff_id != snapshot.version.diff_id,
         };
         let diffs = ReviewedAndCurrent { reviewed: &reviewed, current: &pull.diff };
         let publication = publication::prepare(
-            &presented,
-            standing.live_state(),
+            &current,
+            stored_review.live_state(),
             diffs,
             choices,
-            &SecretMasker::new(&presented.review.findings, &self.env),
+            &SecretMasker::new(&current.review.findings, &self.env),
         );
         let notes = publication.remarks.iter().map(|remark| PlannedComment {
             draft: None,
             body: remark.body(),
             to: CommentDestination::Code(remark.anchor.clone()),
         });
-        let order = QueuedReview {
+        let queued_review = QueuedReview {
             event: publication.event,
             body: publication.body.clone(),
             head_sha: head.clone(),
@@ -228,48 +268,55 @@ impl DeepReviews {
             url: String::new(),
             sent_at: None,
         };
-        Ok((order, publication))
+        Ok((queued_review, publication))
     }
 
-    /// Where the review is, if sending this would tell GitHub nothing new.
+    /// The URL of the review on GitHub, if sending `queued_review` would tell GitHub nothing new.
     async fn published_before(
         &self,
-        standing: &StoredReview,
-        order: &QueuedReview,
+        stored_review: &StoredReview,
+        queued_review: &QueuedReview,
         has_news: bool,
     ) -> Result<Option<String>> {
-        let now = standing.live_state();
+        let live_state = stored_review.live_state();
         // A job's comment has each push's verdict, so a review of the same for a new head is noise.
-        let says_the_same = standing.settings.is_unattended
-            && order.prepared.as_ref().is_some_and(|prepared| prepared.resolves.is_empty())
-            && (order.event == ReviewEvent::Comment
-                || order.event == ReviewEvent::RequestChanges
-                    && now.my_standing_review() == Some(order.event.state()));
-        if let Some(last) = now.my_deep_reviews().last().filter(|_| says_the_same && !has_news) {
+        let says_the_same = stored_review.settings.is_unattended
+            && queued_review.prepared.as_ref().is_some_and(|prepared| prepared.resolves.is_empty())
+            && (queued_review.event == ReviewEvent::Comment
+                || queued_review.event == ReviewEvent::RequestChanges
+                    && live_state.my_standing_review() == Some(queued_review.event.state()));
+        if says_the_same
+            && !has_news
+            && let Some(last) = live_state.my_deep_reviews().last()
+        {
             return Ok(Some(last.comment.url.clone()));
         }
-        let last = now.published_at(&order.head_sha).last();
+        let last = live_state.published_at(&queued_review.head_sha).last();
         let adds_nothing = !has_news
             && last.is_some_and(|last| {
-                let verdict = order.event.state();
-                order.event == ReviewEvent::Comment
-                    || last.state == verdict && now.my_standing_review() == Some(verdict)
+                let verdict = queued_review.event.state();
+                queued_review.event == ReviewEvent::Comment
+                    || last.state == verdict && live_state.my_standing_review() == Some(verdict)
             });
         // GitHub may not yet show what it has just taken.
         let is_same = |sent: &&QueuedReview| {
-            sent.head_sha == order.head_sha
-                && sent.event == order.event
+            sent.head_sha == queued_review.head_sha
+                && sent.event == queued_review.event
                 && sent.prepared.as_ref().map(|sent| &sent.whole_body)
-                    == order.prepared.as_ref().map(|ours| &ours.whole_body)
+                    == queued_review.prepared.as_ref().map(|ours| &ours.whole_body)
         };
-        let sent = self.outbox.reviews_in(&standing.job.target, &[DeliveryState::Sent]).await?;
+        let sent =
+            self.outbox.reviews_in(&stored_review.job.target, &[DeliveryState::Sent]).await?;
         let just_sent = sent
             .last()
-            .filter(|sent| still_stands(sent, now.discussion))
+            .filter(|sent| still_stands(sent, live_state.discussion))
             .and_then(OutgoingWrite::sent_review)
             .filter(is_same)
             .map(|sent| sent.url.clone());
-        Ok(last.filter(|_| adds_nothing).map(|last| last.comment.url.clone()).or(just_sent))
+        if adds_nothing && let Some(last) = last {
+            return Ok(Some(last.comment.url.clone()));
+        }
+        Ok(just_sent)
     }
 
     async fn send_publication(
@@ -278,7 +325,7 @@ impl DeepReviews {
         overrides: &CliOverrides,
         id: i64,
         since: Timestamp,
-        mut shown: PublishReply,
+        mut preview: PublishReply,
     ) -> Result<PublishReply> {
         let target = &locked.queue.target.clone();
         let reply = self.outbox.deliver_and_report(locked, id, since).await?;
@@ -287,7 +334,7 @@ impl DeepReviews {
                 okay: false,
                 state: PublishState::Queued,
                 message: reply.message,
-                ..shown
+                ..preview
             });
         }
         self.announce_review(&self.ai.job_for(
@@ -302,17 +349,17 @@ impl DeepReviews {
             .await?
             .into_iter()
             .find(|item| item.id == id);
-        let order = sent
+        let queued_review = sent
             .as_ref()
             .and_then(OutgoingWrite::sent_review)
             .ok_or_else(|| Error::internal("a sent review was not kept"))?;
 
-        shown.warnings.extend(self.resolve_threads_of(target, order).await?);
-        if order.event != shown.event {
-            shown.warnings.push(MAY_NOT_APPROVE.into());
+        preview.warnings.extend(self.resolve_threads_of(target, queued_review).await?);
+        if queued_review.event != preview.event {
+            preview.warnings.push(MAY_NOT_APPROVE.into());
         }
-        let PublishReply { event, body, comments, .. } = PublishReply::of(target, order);
-        let message = if comments.len() < shown.comments.len() {
+        let PublishReply { event, body, comments, .. } = PublishReply::of(target, queued_review);
+        let message = if comments.len() < preview.comments.len() {
             "GitHub refused a comment's place, so every finding is in the body."
         } else {
             ""
@@ -325,7 +372,7 @@ impl DeepReviews {
             event,
             body,
             comments,
-            ..shown
+            ..preview
         })
     }
 
@@ -358,11 +405,12 @@ impl DeepReviews {
 }
 
 impl PublishReply {
-    fn of(target: &Target, order: &QueuedReview) -> Self {
+    fn of(target: &Target, queued_review: &QueuedReview) -> Self {
         let comment = |note: &PlannedComment| {
-            let (anchor, findings) =
-                (note.on_lines()?, footer::read(&note.body).unwrap_or_default());
-            let (path, span) = (anchor.path().to_owned(), anchor.span()?);
+            let anchor = note.on_lines()?;
+            let findings = footer::read(&note.body).unwrap_or_default();
+            let path = anchor.path().to_owned();
+            let span = anchor.span()?;
             Some(CommentToSend {
                 path,
                 line: span.end.line,
@@ -376,10 +424,10 @@ impl PublishReply {
             target: target.clone(),
             okay: true,
             state: PublishState::Preview,
-            event: order.event,
-            commit: order.head_sha.clone(),
-            body: order.body.clone(),
-            comments: order
+            event: queued_review.event,
+            commit: queued_review.head_sha.clone(),
+            body: queued_review.body.clone(),
+            comments: queued_review
                 .prepared
                 .iter()
                 .flat_map(|prepared| &prepared.notes)
@@ -389,7 +437,13 @@ impl PublishReply {
             url: String::new(),
             message: String::new(),
             preview: text::digest(
-                json!([order.event, order.head_sha, order.body, order.prepared]).to_string(),
+                json!([
+                    queued_review.event,
+                    queued_review.head_sha,
+                    queued_review.body,
+                    queued_review.prepared
+                ])
+                .to_string(),
                 32,
             ),
         }

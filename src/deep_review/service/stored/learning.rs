@@ -24,18 +24,22 @@ use crate::text::markdown;
 
 const HARVEST_EVERY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-/// A review goes on without the past sooner than wait longer for it.
+/// How long a review waits for the past comments before it goes on without them.
 const HARVEST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The id that stands for all that is remembered.
 const EVERYTHING: &str = "all";
 
+/// What is learned of one repository.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct LearnedFeedback {
+    /// The repository's address, or a clone's folder.
     pub repository: String,
+    /// The kinds of comment that recur, the most frequent first.
     pub clusters: Vec<FeedbackCluster>,
+    /// The past comments and findings that are remembered, oldest first.
     pub memories: Vec<FeedbackEntry>,
-    /// Newest first.
+    /// The repository's deep reviews, newest first.
     pub log: Vec<ReviewLogRow>,
 }
 
@@ -52,25 +56,29 @@ impl StoredDocument for LastHarvest {
 }
 
 impl StoredReviews {
-    /// Reads `owner/repo`, a target, or a folder of a clone.
+    /// The key of the repository that `name` means: `owner/repo`, a target, or a folder of a clone.
     pub async fn repository_named(&self, name: &str) -> Result<String> {
         let folder = self.env.resolve(name);
         let on_github =
             self.config.current().config.hosts.first().and_then(|host| RepoRef::parse(host, name));
-        match on_github.filter(|_| !folder.is_dir()) {
+        if folder.is_dir() {
+            return self.repository_of_clone(&folder).await;
+        }
+        match on_github {
             Some(repo) => Ok(repo.url()),
-            None if folder.is_dir() => self.repository_of_clone(&folder).await,
             None => Ok(self.repositories.resolve_target(name, None).await?.repository()),
         }
     }
 
-    /// Its own, if its local ranges have taught anything, and else that of its first remote.
+    /// The key of a clone's repository: its folder if its local ranges have been reviewed, and else
+    /// the address of its first remote.
     async fn repository_of_clone(&self, folder: &Path) -> Result<String> {
         let root = Git::new(folder, &self.env)
             .root()
             .await
             .map_err(|error| Error { hint: "name a repository as owner/repo".into(), ..error })?;
-        let (own, settings) = (root.display().to_string(), self.config.current());
+        let own = root.display().to_string();
+        let settings = self.config.current();
         let ReviewLog(log) = self.store.document(own.clone()).await?;
         let on_a_server = |(at, name): (String, String)| {
             let host = settings
@@ -82,19 +90,17 @@ impl StoredReviews {
         };
         let remote =
             UserClone::at(&root, &self.env).remotes().await.into_iter().find_map(on_a_server);
-        Ok(remote.filter(|_| log.is_empty()).unwrap_or(own))
+        if log.is_empty() { Ok(remote.unwrap_or(own)) } else { Ok(own) }
     }
 
     pub async fn learned(&self, repository: String) -> Result<LearnedFeedback> {
-        let (lessons, ReviewLog(mut log)): (FeedbackHistory, _) = (
-            self.store.document(repository.clone()).await?,
-            self.store.document(repository.clone()).await?,
-        );
+        let history: FeedbackHistory = self.store.document(repository.clone()).await?;
+        let ReviewLog(mut log) = self.store.document(repository.clone()).await?;
         log.reverse();
         Ok(LearnedFeedback {
             repository,
-            clusters: FeedbackClusters::new(&lessons, "").clusters,
-            memories: lessons.memories,
+            clusters: FeedbackClusters::new(&history, "").clusters,
+            memories: history.memories,
             log,
         })
     }
@@ -107,7 +113,7 @@ impl StoredReviews {
         }
         match self
             .store
-            .change(repository, move |lessons: &mut FeedbackHistory| lessons.forget(one.as_deref()))
+            .change(repository, move |history: &mut FeedbackHistory| history.forget(one.as_deref()))
             .await?
         {
             0 if id != EVERYTHING => Err(Error::new(
@@ -119,7 +125,7 @@ impl StoredReviews {
         }
     }
 
-    /// Reads the repository's past comments first, if that is due.
+    /// Loads the repository's memories, after reading its past comments if that is due.
     pub async fn feedback_history(&self, target: &Target) -> Result<FeedbackHistory> {
         let LastHarvest(last) = self.store.document(target.repository()).await?;
         if let Target::Pull(pull) = target
@@ -135,13 +141,13 @@ impl StoredReviews {
                         .iter()
                         .filter(|comment| footer::read(&comment.body).is_none())
                         .map(|comment| {
-                            let sign = if comment.acted_on {
+                            let kind = if comment.acted_on {
                                 FeedbackKind::ActedOn
                             } else {
                                 FeedbackKind::Ignored
                             };
                             FeedbackEntry::new(
-                                sign,
+                                kind,
                                 &comment.pull,
                                 &comment.id,
                                 &markdown::own_words(&comment.body),
@@ -179,15 +185,15 @@ impl StoredReviews {
             FindingAction::Confirm | FindingAction::Pin | FindingAction::Reopen => {
                 let id = FeedbackEntry::id(&target.key(), &finding.fingerprint);
                 self.store
-                    .change(target.repository(), move |lessons: &mut FeedbackHistory| {
-                        lessons.unlearn(&id)
+                    .change(target.repository(), move |history: &mut FeedbackHistory| {
+                        history.unlearn(&id)
                     })
                     .await
             }
         }
     }
 
-    /// From maintainers' dismissals, and from threads of ours that were resolved without one.
+    /// Learns from maintainers' dismissals, and from our threads that were resolved without one.
     pub async fn learn_from_discussion(
         &self,
         target: &Target,
@@ -221,13 +227,15 @@ impl StoredReviews {
             return Ok(());
         }
         self.store
-            .change(target.repository(), |lessons: &mut FeedbackHistory| {
-                memories.into_iter().for_each(|memory| lessons.learn(memory))
+            .change(target.repository(), |history: &mut FeedbackHistory| {
+                for memory in memories {
+                    history.learn(memory);
+                }
             })
             .await
     }
 }
 
-fn memory_of(sign: FeedbackKind, target: &Target, finding: &Finding) -> FeedbackEntry {
-    FeedbackEntry::new(sign, &target.key(), &finding.fingerprint, &finding.claim.wording())
+fn memory_of(kind: FeedbackKind, target: &Target, finding: &Finding) -> FeedbackEntry {
+    FeedbackEntry::new(kind, &target.key(), &finding.fingerprint, &finding.claim.wording())
 }

@@ -15,25 +15,35 @@ use crate::store::StoredDocument;
 
 const LOG_ROWS_KEPT: usize = 500;
 
+/// One deep review in a repository's log.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewLogRow {
+    /// When the review finished.
     #[schemars(with = "crate::text::TimeText")]
     pub at: Timestamp,
+    /// The pull request or local range that was reviewed.
     pub target: String,
     /// `full` or `incremental`.
     pub kind: String,
+    /// The head that was reviewed.
     pub head_sha: String,
+    /// The head of the review before, or null if there was none.
     pub since: Option<String>,
+    /// The verdict when the review finished: `ship`, `hold` or `block`.
     pub verdict: String,
+    /// The risk score.
     risk: usize,
-    /// Findings by priority, and by what came of trying their fixes.
+    /// The number of findings of each priority that occurs.
     counts: BTreeMap<String, usize>,
+    /// The number of findings with each verification status that occurs.
     verifications: BTreeMap<String, usize>,
-    /// Set once it is published.
+    /// What the review was published as. Null until it is published.
     pub event: Option<ReviewEvent>,
+    /// What the review cost.
     usage: ReviewUsage,
 }
 
+/// The log of one repository's reviews, oldest first.
 #[derive(Default, Serialize, Deserialize)]
 pub struct ReviewLog(pub Vec<ReviewLogRow>);
 
@@ -74,7 +84,8 @@ impl StoredReviews {
         head: &str,
         event: ReviewEvent,
     ) -> Result<()> {
-        let (name, head) = (target.to_string(), head.to_owned());
+        let name = target.to_string();
+        let head = head.to_owned();
         let mark = move |ReviewLog(rows): &mut ReviewLog| {
             if let Some(row) =
                 rows.iter_mut().rfind(|row| row.target == name && row.head_sha == head)

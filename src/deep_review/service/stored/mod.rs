@@ -82,13 +82,14 @@ impl StoredReviews {
         })
     }
 
-    /// For a discussion that has changed. An order is recorded, so that it outlives its comment.
+    /// Records the slash commands of a discussion that has changed, so that they outlive their
+    /// comments. It then updates what is learned, and the review's brief.
     pub async fn record_commands(&self, target: &Target, pull: &Pull) -> Result<()> {
-        let orders = replies::commands(&pull.discussion);
-        if !orders.is_empty() {
+        let commands = replies::commands(&pull.discussion);
+        if !commands.is_empty() {
             self.store
                 .change(target.key(), move |decisions: &mut ReviewDecisions| {
-                    decisions.apply_commands(&orders)
+                    decisions.apply_commands(&commands)
                 })
                 .await?;
         }
@@ -100,26 +101,26 @@ impl StoredReviews {
         };
         let Some((brief, review)) = self.newest(target).await? else { return Ok(()) };
         let decisions = self.store.document(target.key()).await?;
-        let presented = LiveState {
+        let current = LiveState {
             metadata: &pull.metadata,
             discussion: &pull.discussion,
             decisions: &decisions,
             settings,
         }
         .present(review);
-        self.learn_from_discussion(target, &presented, &pull.discussion).await?;
-        self.renew_brief(target, brief, &presented).await
+        self.learn_from_discussion(target, &current, &pull.discussion).await?;
+        self.renew_brief(target, brief, &current).await
     }
 
     pub async fn renew_brief(
         &self,
         target: &Target,
         brief: ResultSummary,
-        presented: &CurrentReview,
+        current: &CurrentReview,
     ) -> Result<()> {
         if self
             .store
-            .save_brief(target, FEATURE, ResultSummary { text: report::brief(presented), ..brief })
+            .save_brief(target, FEATURE, ResultSummary { text: report::brief(current), ..brief })
             .await?
         {
             self.events.announce(Event::ReviewsUpdated {}).await;
@@ -155,10 +156,11 @@ impl StoredReviews {
         Ok(self.store.feature_history(target, FEATURE).await?.results.iter().find_map(read))
     }
 
-    /// A finding whose draft the user has deleted can be published again.
+    /// Forgets the deleted drafts of adopted findings, so that those findings can be published
+    /// again.
     pub async fn release_adopted(&self, target: &Target, deleted: &[String]) -> Result<()> {
-        let (decisions, deleted): (ReviewDecisions, _) =
-            (self.store.document(target.key()).await?, deleted.to_vec());
+        let decisions: ReviewDecisions = self.store.document(target.key()).await?;
+        let deleted = deleted.to_vec();
         let is_gone = move |draft: &String| deleted.contains(draft);
         if !decisions.findings.values().flat_map(|decision| &decision.draft).any(&is_gone) {
             return Ok(());
@@ -186,13 +188,13 @@ impl PublicationSource for StoredReviews {
             return Ok(None);
         };
         let decisions = self.store.document(target.key()).await?;
-        let now = LiveState {
+        let live_state = LiveState {
             metadata: &metadata,
             discussion: &discussion,
             decisions: &decisions,
             settings,
         };
-        Ok(Some(now.present(review).digest()))
+        Ok(Some(live_state.present(review).digest()))
     }
 
     async fn note_published(&self, target: &Target, review: &QueuedReview) -> Result<()> {
@@ -200,7 +202,8 @@ impl PublicationSource for StoredReviews {
     }
 }
 
-/// `None` for a run that declined, and for what cannot be read, which the review then does without.
+/// Parses a stored result. `None` for a run that declined, and for a result that cannot be read,
+/// which the review then does without.
 fn read(result: &StoredResult) -> Option<(ResultSummary, ReviewResult)> {
     let data = result.content.get("data").filter(|data| !data.is_null())?;
     let review = ReviewResult::deserialize(data)
