@@ -57,13 +57,14 @@ pub fn admit(
     }
 }
 
-/// It has no line, priority or role in it, so it outlasts a rewording and a rebase.
+/// A claim's fingerprint. No line, priority or role goes into it, so it outlasts a rewording and a
+/// rebase.
 pub fn fingerprint(claim: &FindingClaim, origin: &str, scope: Option<&str>) -> String {
     let is_telling = text::one_line(&claim.evidence).chars().count() >= MIN_EVIDENCE_CHARS;
-    let quote = anchor::spellings(&claim.evidence).pop().filter(|_| is_telling);
-    let said = quote.unwrap_or_else(|| anchor::squeeze(&claim.title.to_lowercase()));
+    let quote = if is_telling { anchor::spellings(&claim.evidence).pop() } else { None };
+    let identity = quote.unwrap_or_else(|| anchor::squeeze(&claim.title.to_lowercase()));
     text::digest(
-        serde_json::json!([origin, claim.category, said, scope]).to_string(),
+        serde_json::json!([origin, claim.category, identity, scope]).to_string(),
         FINGERPRINT_DIGITS,
     )
 }
@@ -74,7 +75,7 @@ pub fn further_fingerprint(claim: &FindingClaim, taken: &str) -> String {
     text::digest(serde_json::json!([taken, title]).to_string(), FINGERPRINT_DIGITS)
 }
 
-/// Without the parts that change nothing. Words alone are no fix for code that was sent back as it is.
+/// The fix without the parts that change nothing. `None` if no part is left.
 fn effective(mut fix: ProposedFix, code: &str) -> Option<ProposedFix> {
     fix.replacement
         .take_if(|replacement| replacement.trim_end().lines().eq(code.trim_end().lines()));

@@ -43,6 +43,7 @@ pub struct ReviewInputs {
     pub terms: String,
 }
 
+/// Why a run was started.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RunReason {
     Automatic,
@@ -52,6 +53,7 @@ pub enum RunReason {
     Rebuttals,
 }
 
+/// A run's inputs, with the pull request's files loaded, triaged and grouped.
 pub struct ReviewContext<'a> {
     pub pull: &'a Pull,
     pub inputs: &'a ReviewInputs,
@@ -62,13 +64,15 @@ pub struct ReviewContext<'a> {
     /// The code graph at the head, or why there is none.
     pub index: Result<CodeIndex, String>,
     pub cohorts: Vec<Cohort>,
-    /// The base's last commits to these files.
+    /// The base's last commits to the changed files.
     pub churn: String,
 }
 
 impl<'a> ReviewContext<'a> {
     pub async fn open(pull: &'a Pull, inputs: &'a ReviewInputs) -> Self {
-        let (git, metadata, paths) = (inputs.git.as_ref().ok(), &pull.metadata, pull.diff.paths());
+        let git = inputs.git.as_ref().ok();
+        let metadata = &pull.metadata;
+        let paths = pull.diff.paths();
         let head = async {
             let mut head = CommitContents::at(git, &metadata.head_sha).await;
             head.load(&paths).await;
@@ -120,7 +124,8 @@ impl<'a> ReviewContext<'a> {
     }
 
     pub fn live_state(&self) -> LiveState<'a> {
-        let (metadata, discussion) = (&self.pull.metadata, &self.pull.discussion);
+        let metadata = &self.pull.metadata;
+        let discussion = &self.pull.discussion;
         LiveState {
             metadata,
             discussion,
@@ -134,21 +139,26 @@ impl<'a> ReviewContext<'a> {
     }
 
     pub fn level_of(&self, path: &str) -> ReviewLevel {
-        let own = self.scope_of(path).and_then(|scope| scope.level);
-        own.filter(|_| !self.settings().level_is_forced).unwrap_or(self.settings().level)
+        let settings = self.settings();
+        if settings.level_is_forced {
+            return settings.level;
+        }
+        self.scope_of(path).and_then(|scope| scope.level).unwrap_or(settings.level)
     }
 
-    /// These files by cohort, each in reading order.
+    /// Groups `files` by cohort, each group in reading order.
     pub fn groups(&self, files: &[&'a FileDiff]) -> Vec<Vec<&'a FileDiff>> {
         let mut by_path: HashMap<&str, Vec<&'a FileDiff>> = HashMap::new();
-        files.iter().for_each(|file| by_path.entry(&file.path).or_default().push(file));
+        for file in files {
+            by_path.entry(&file.path).or_default().push(file);
+        }
         let group = |cohort: &Cohort| {
             cohort.files.iter().filter_map(|path| by_path.remove(path.as_str())).flatten().collect()
         };
         self.cohorts.iter().map(group).collect()
     }
 
-    /// Its key.
+    /// The key of the cohort that contains `path`.
     pub fn cohort_of(&self, path: &str) -> Option<String> {
         self.cohorts
             .iter()
@@ -167,7 +177,7 @@ impl<'a> ReviewContext<'a> {
 
     /// What limited the review without leaving code unread.
     pub fn notes(&self) -> Vec<String> {
-        let alone = match (&self.inputs.git, &self.index) {
+        let missing_context = match (&self.inputs.git, &self.index) {
             (Err(why), _) => Some(format!(
                 "There was no clone, so the reviewers had only the diff, grouped by path. {why}"
             )),
@@ -176,6 +186,6 @@ impl<'a> ReviewContext<'a> {
             }
             _ => None,
         };
-        alone.into_iter().chain(self.inputs.rules.problems.iter().cloned()).collect()
+        missing_context.into_iter().chain(self.inputs.rules.problems.iter().cloned()).collect()
     }
 }

@@ -8,21 +8,23 @@ use crate::deep_review::types::trace::MergedDuplicate;
 use crate::text;
 use crate::text::similarity::WordStems;
 
-/// Of a duplicate, enough to know it again.
+/// How much of a duplicate's wording is kept, which is enough to recognise it.
 const WORDING_CHARS: usize = 300;
 
-/// In one file, beyond which only equal fingerprints are noticed. It bounds the time that a flood takes.
+/// How many findings in one file are compared by their words. Beyond that only equal fingerprints
+/// are noticed, which bounds the time that very many findings take.
 const COMPARED_IN_A_FILE: usize = 200;
 
 /// Whether the first of two findings may stand for the second.
 type MayMerge<'a> = &'a dyn Fn(&Finding, &Finding) -> bool;
 
-/// `findings` are sorted.
+/// Merges each duplicate into the first finding that says the same. `findings` must be sorted.
 pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
     let mut by_fingerprint: HashMap<String, usize> = HashMap::new();
     let mut by_path: HashMap<String, Vec<(usize, WordStems)>> = HashMap::new();
     for at in 0..findings.len() {
-        let (finding, words) = (&findings[at], findings[at].claim.words());
+        let finding = &findings[at];
+        let words = findings[at].claim.words();
         let neighbours = by_path.entry(finding.claim.path().into()).or_default();
         // One reviewer who files two things on a line means two things.
         let is_reworded = |(first, theirs): &&(usize, WordStems)| {
@@ -45,12 +47,14 @@ pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
     }
 }
 
-/// The lead's pairs of positions count only where the anchors overlap, so it can hide nothing.
+/// Merges the pairs of positions that the lead calls duplicates. A pair counts only if its lines
+/// overlap, so the lead can hide nothing.
 pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge: MayMerge<'_>) {
     for &(a, b) in pairs {
-        let (first, second) = (a.min(b), a.max(b));
+        let first = a.min(b);
+        let second = a.max(b);
         let stand_alone = [first, second].iter().all(|at| findings[*at].duplicate_of.is_none());
-        // Otherwise what a peer has confirmed would go unpublished with what nobody has.
+        // A confirmed finding that merged into an unconfirmed one would not be published.
         let loses_a_vote = findings[second].is_confirmed() && !findings[first].is_confirmed();
         if first != second
             && stand_alone
@@ -82,8 +86,9 @@ pub fn merge_into(earlier: Finding, findings: &mut Vec<Finding>) {
 }
 
 fn fold_into(findings: &mut [Finding], first: usize, second: usize) {
-    let (fingerprint, role, priority) =
-        (findings[first].fingerprint.clone(), findings[first].role, findings[first].claim.priority);
+    let fingerprint = findings[first].fingerprint.clone();
+    let role = findings[first].role;
+    let priority = findings[first].claim.priority;
     findings[second].demoted = Some(format!("A duplicate of the {priority} by {role}"));
     findings[second].duplicate_of = Some(fingerprint);
     let Finding { fingerprint, claim, trace, .. } = &findings[second];

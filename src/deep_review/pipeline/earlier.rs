@@ -18,7 +18,7 @@ const MAX_INCREMENTS: u32 = 5;
 const PRIOR_SHOWN: usize = 40;
 const FIXED_KEPT: usize = 200;
 
-/// Lines that a finding may lie from where it was, and still be the same one in other words.
+/// How many lines a finding may lie from where it was, and still be the same one in other words.
 const DRIFT: u32 = 3;
 
 /// The earlier review, with its findings moved to today's lines.
@@ -28,45 +28,56 @@ pub struct EarlierReview<'a> {
     findings: Vec<EarlierFinding>,
 }
 
+/// A finding of the earlier review, and what has become of its code and status.
 struct EarlierFinding {
     finding: Finding,
-    /// Its code is still in the diff.
+    /// The finding's code is still in the diff.
     is_unchanged: bool,
-    /// It is dismissed, resolved or answered.
+    /// The finding is dismissed, resolved or answered.
     is_closed: bool,
-    /// It is dismissed or answered, and its code is still there for a reviewer to find again.
+    /// The finding is dismissed or answered, and its code is still there for a reviewer to find
+    /// again.
     is_settled: bool,
-    /// Its first line at the earlier head.
+    /// The finding's first line at the earlier head.
     was_at: Option<u32>,
 }
 
 impl<'a> EarlierReview<'a> {
-    /// `standing` has the earlier findings in their order, with today's decisions applied.
-    pub fn new(context: &ReviewContext<'a>, lines: &LineIndex<'_>, standing: &[Finding]) -> Self {
+    /// `current_findings` has the earlier findings in their order, with today's decisions applied.
+    pub fn new(
+        context: &ReviewContext<'a>,
+        lines: &LineIndex<'_>,
+        current_findings: &[Finding],
+    ) -> Self {
         let Some(review) = &context.inputs.earlier else { return Self::default() };
-        let follow = |(finding, now): (&Finding, &Finding)| {
-            let (mut finding, was_at) = (finding.clone(), finding.claim.line);
-            if let Some(heir) = heir_of(&finding, &review.history, lines) {
-                finding.claim.path = Some(heir.path.clone());
+        let follow = |(finding, current): (&Finding, &Finding)| {
+            let was_at = finding.claim.line;
+            let mut finding = finding.clone();
+            if let Some(renamed) = renamed_file(&finding, &review.history, lines) {
+                finding.claim.path = Some(renamed.path.clone());
             }
             let is_unchanged = follow::follow(&mut finding, lines, &context.head);
-            let is_settled = now.standing.status().for_reviewers() != FindingStatus::Open
+            let is_settled = current.standing.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
             EarlierFinding {
                 finding,
                 was_at,
                 is_unchanged,
                 is_settled,
-                is_closed: !now.standing.is_live(),
+                is_closed: !current.standing.is_live(),
             }
         };
         Self {
             review: Some(review),
-            findings: review.findings.iter().zip(standing).map(follow).collect(),
+            findings: review.findings.iter().zip(current_findings).map(follow).collect(),
         }
     }
 
-    pub fn assignment(&self, context: &ReviewContext<'a>, standing: &[Finding]) -> RoundScope<'a> {
+    pub fn assignment(
+        &self,
+        context: &ReviewContext<'a>,
+        current_findings: &[Finding],
+    ) -> RoundScope<'a> {
         let built_on = self.review.filter(|review| can_build_on(review, context));
         let is_due = |file: &&FileDiff| {
             built_on
@@ -75,12 +86,14 @@ impl<'a> EarlierReview<'a> {
         RoundScope {
             files: context.readable.iter().copied().filter(is_due).collect(),
             is_increment: built_on.is_some(),
-            prior: prior_block(self.findings.iter().map(|moved| &moved.finding).zip(standing)),
+            prior: prior_block(
+                self.findings.iter().map(|moved| &moved.finding).zip(current_findings),
+            ),
         }
     }
 
-    /// Gives each finding a fingerprint that is its defect's alone: the one that it had before, which
-    /// is what makes a dismissal stick, or else one that no other defect has. `findings` are sorted.
+    /// Gives each finding a fingerprint that no other defect has. A finding of an earlier round
+    /// keeps the one that it had, which is what makes a dismissal stick. `findings` must be sorted.
     pub fn identify(&self, findings: &mut [Finding], context: &ReviewContext<'_>) {
         let mut named: HashMap<String, usize> = HashMap::new();
         for at in 0..findings.len() {
@@ -105,34 +118,36 @@ impl<'a> EarlierReview<'a> {
         }
     }
 
-    /// Finds the earlier finding that this one is, also after a rename or in other words.
+    /// Looks for the same finding in the earlier review, also after a rename or in other words, and
+    /// gives `finding` its fingerprint.
     fn recognise(&self, finding: &mut Finding, context: &ReviewContext<'_>) {
         let claim = &finding.claim;
         let paths = context.pull.diff.paths();
-        let has_its_quote = |EarlierFinding { finding: then, .. }: &&EarlierFinding| {
-            let as_then =
-                |claim| checks::fingerprint(claim, &then.trace.origin, then.scope.as_deref());
+        let has_its_quote = |EarlierFinding { finding: earlier, .. }: &&EarlierFinding| {
+            let fingerprint_as_before =
+                |claim| checks::fingerprint(claim, &earlier.trace.origin, earlier.scope.as_deref());
             let is_in_its_file =
-                then.claim.path == claim.path || !paths.contains(&then.claim.path());
-            then.fingerprint == finding.fingerprint
+                earlier.claim.path == claim.path || !paths.contains(&earlier.claim.path());
+            earlier.fingerprint == finding.fingerprint
                 || is_in_its_file
-                    && [then.fingerprint.clone(), as_then(&then.claim)].contains(&as_then(claim))
+                    && [earlier.fingerprint.clone(), fingerprint_as_before(&earlier.claim)]
+                        .contains(&fingerprint_as_before(claim))
         };
-        let may_be_it = |then: &&EarlierFinding| {
-            then.can_stand_for(finding, context) && !then.may_be_a_twin_of(claim)
+        let may_be_it = |earlier: &&EarlierFinding| {
+            earlier.can_stand_for(finding, context) && !earlier.may_be_a_twin_of(claim)
         };
         let covering = || self.findings.iter().filter(may_be_it);
-        let alike = || covering().filter(|then| then.finding.claim.is_same_defect_as(claim));
+        let alike = || covering().filter(|earlier| earlier.finding.claim.is_same_defect_as(claim));
         let known = alike()
-            .find(|then| then.finding.claim.title == claim.title && has_its_quote(then))
+            .find(|earlier| earlier.finding.claim.title == claim.title && has_its_quote(earlier))
             .or_else(|| alike().find(has_its_quote))
-            .or_else(|| covering().find(|then| then.finding.trace.stands_for(finding)))
-            .or_else(|| alike().find(|then| then.is_near(finding, context)));
-        if let Some(EarlierFinding { finding: then, .. }) = known {
-            finding.trace.absorb(then.trace.merged.clone());
+            .or_else(|| covering().find(|earlier| earlier.finding.trace.stands_for(finding)))
+            .or_else(|| alike().find(|earlier| earlier.is_near(finding, context)));
+        if let Some(EarlierFinding { finding: earlier, .. }) = known {
+            finding.trace.absorb(earlier.trace.merged.clone());
             finding.fingerprint =
-                then.duplicate_of.clone().unwrap_or_else(|| then.fingerprint.clone());
-            finding.trace.origin = then.trace.origin.clone();
+                earlier.duplicate_of.clone().unwrap_or_else(|| earlier.fingerprint.clone());
+            finding.trace.origin = earlier.trace.origin.clone();
             finding.round = FindingRound::StillOpen;
         }
     }
@@ -140,39 +155,48 @@ impl<'a> EarlierReview<'a> {
     /// Whether an earlier round gave a new finding's fingerprint to something else. The same defect,
     /// back after it was fixed and no graver, has its old one again.
     fn had_another_defect_as(&self, new: &Finding, context: &ReviewContext<'_>) -> bool {
-        let has_its_fingerprint = |then: &&Finding| then.fingerprint == new.fingerprint;
-        let has_returned = |then: &Finding| {
-            then.claim.priority <= new.claim.priority && then.claim.is_same_defect_as(&new.claim)
+        let has_its_fingerprint = |earlier: &&Finding| earlier.fingerprint == new.fingerprint;
+        let has_returned = |earlier: &Finding| {
+            earlier.claim.priority <= new.claim.priority
+                && earlier.claim.is_same_defect_as(&new.claim)
         };
         let fixed = self.review.iter().flat_map(|review| &review.history.fixed);
         let fixed: Vec<&Finding> = fixed.filter(has_its_fingerprint).collect();
-        self.findings.iter().any(|then| has_its_fingerprint(&&then.finding))
-            || !fixed.iter().all(|then| has_returned(then))
+        self.findings.iter().any(|earlier| has_its_fingerprint(&&earlier.finding))
+            || !fixed.iter().all(|earlier| has_returned(earlier))
             || fixed.is_empty() && context.live_state().answers_an_unknown_finding(&new.fingerprint)
     }
 
-    /// A finding must not be set aside through a closed one that is another defect or a lesser one, nor
-    /// a protected finding through one that is demoted.
+    /// Whether `second` may merge into `first`. A finding must not be set aside through a closed
+    /// one that is another defect or a lesser one, nor a protected finding through one that is
+    /// demoted.
     pub fn lets_merge(
         &self,
         first: &Finding,
         second: &Finding,
         context: &ReviewContext<'_>,
     ) -> bool {
-        let is_first = |then: &&EarlierFinding| {
-            then.finding.duplicate_of.is_none() && then.finding.fingerprint == first.fingerprint
+        let is_first = |earlier: &&EarlierFinding| {
+            earlier.finding.duplicate_of.is_none()
+                && earlier.finding.fingerprint == first.fingerprint
         };
         let would_hide_it = second.is_protected(context.settings())
             && first.demoted.is_some()
             && !first.is_protected(context.settings());
         !would_hide_it
-            && self.findings.iter().filter(is_first).all(|then| then.can_pass_to(second, context))
+            && self
+                .findings
+                .iter()
+                .filter(is_first)
+                .all(|earlier| earlier.can_pass_to(second, context))
     }
 
-    /// A new finding that an earlier one was merged into takes its fingerprint, and so its thread.
-    fn hand_down(&self, findings: &mut [Finding], context: &ReviewContext<'_>) {
-        for then in self.findings.iter().filter(|then| then.finding.duplicate_of.is_none()) {
-            let known = &then.finding.fingerprint;
+    /// Gives a new finding the fingerprint, and so the thread, of an earlier one that was merged
+    /// into it.
+    fn inherit_fingerprints(&self, findings: &mut [Finding], context: &ReviewContext<'_>) {
+        for earlier in self.findings.iter().filter(|earlier| earlier.finding.duplicate_of.is_none())
+        {
+            let known = &earlier.finding.fingerprint;
             let heir = findings
                 .iter()
                 .find(|filed| filed.fingerprint == *known)
@@ -181,26 +205,27 @@ impl<'a> EarlierReview<'a> {
                 Some(&first.fingerprint) == heir.as_ref()
                     && first.duplicate_of.is_none()
                     && first.round == FindingRound::New
-                    && then.can_pass_to(first, context)
+                    && earlier.can_pass_to(first, context)
             };
             let Some(first) = findings.iter_mut().find(is_heir) else { continue };
-            (first.fingerprint, first.round) = (known.clone(), FindingRound::StillOpen);
+            first.fingerprint = known.clone();
+            first.round = FindingRound::StillOpen;
             for merged in findings.iter_mut().filter(|filed| filed.duplicate_of == heir) {
                 merged.duplicate_of = Some(known.clone());
             }
         }
     }
 
-    /// Adds the earlier findings that nobody filed again. Silence fixes nothing: one is fixed only
-    /// if its code has changed and was read.
+    /// Adds the earlier findings that nobody filed again, and returns the new history. Such a
+    /// finding counts as fixed only if its code has changed and was read.
     pub fn carry_over(
         self,
         findings: &mut Vec<Finding>,
         context: &ReviewContext<'_>,
-        assignment: &RoundScope<'_>,
+        round_scope: &RoundScope<'_>,
         gaps: &[CoverageGap],
     ) -> ReviewHistory {
-        self.hand_down(findings, context);
+        self.inherit_fingerprints(findings, context);
         let filed: HashSet<String> =
             findings.iter().map(|finding| finding.fingerprint.clone()).collect();
         let before = self.review.map(|review| &review.history);
@@ -208,18 +233,21 @@ impl<'a> EarlierReview<'a> {
             let has_left_the_diff = before.is_some_and(|history| history.files.contains_key(path))
                 && !context.pull.diff.paths().contains(&path);
             let was_due =
-                !assignment.is_increment || assignment.files.iter().any(|file| file.path == path);
+                !round_scope.is_increment || round_scope.files.iter().any(|file| file.path == path);
             (was_due || has_left_the_diff) && !gaps.iter().any(|gap| may_hide(gap, path))
         };
-        let (mut fixed, mut newly_fixed) = (Vec::new(), 0);
-        for then in self.findings.into_iter().filter(|then| then.finding.duplicate_of.is_none()) {
-            if filed.contains(&then.finding.fingerprint) && !then.outranks(findings) {
+        let mut fixed = Vec::new();
+        let mut newly_fixed = 0;
+        for earlier in
+            self.findings.into_iter().filter(|earlier| earlier.finding.duplicate_of.is_none())
+        {
+            if filed.contains(&earlier.finding.fingerprint) && !earlier.outranks(findings) {
                 continue;
             }
-            let EarlierFinding { mut finding, is_unchanged, is_closed, is_settled, .. } = then;
+            let EarlierFinding { mut finding, is_unchanged, is_closed, is_settled, .. } = earlier;
             if is_unchanged || is_settled || !was_read(finding.claim.path()) {
                 finding.round = FindingRound::StillOpen;
-                date_trial(&mut finding, &context.pull.metadata.head_sha);
+                note_trial_head(&mut finding, &context.pull.metadata.head_sha);
                 duplicates::merge_into(finding, findings);
             } else if is_closed {
                 fixed.push(finding);
@@ -232,7 +260,7 @@ impl<'a> EarlierReview<'a> {
             before
                 .iter()
                 .flat_map(|history| &history.fixed)
-                .filter(|then| !filed.contains(&then.fingerprint))
+                .filter(|earlier| !filed.contains(&earlier.fingerprint))
                 .cloned(),
         );
         fixed.truncate(FIXED_KEPT);
@@ -248,13 +276,14 @@ impl<'a> EarlierReview<'a> {
                 .map(|file| (file.path.clone(), digest_of(file)))
                 .collect::<BTreeMap<_, _>>(),
             since: self.review.map(|review| review.head_sha.clone()),
-            increments: before
-                .filter(|_| assignment.is_increment)
-                .map_or(0, |history| history.increments + 1),
-            rulings: before
-                .filter(|_| is_same_head)
-                .map(|history| history.rulings.clone())
-                .unwrap_or_default(),
+            increments: match before {
+                Some(history) if round_scope.is_increment => history.increments + 1,
+                _ => 0,
+            },
+            rulings: match before {
+                Some(history) if is_same_head => history.rulings.clone(),
+                _ => Vec::new(),
+            },
             fixed,
             newly_fixed,
         }
@@ -262,16 +291,19 @@ impl<'a> EarlierReview<'a> {
 }
 
 impl EarlierFinding {
-    /// A graver claim must not inherit the dismissal of a lesser, nor one about another value.
+    /// Whether `filed` may be taken for this finding. A more severe claim must not inherit the
+    /// dismissal of a lesser one, nor may a claim about another value.
     fn can_stand_for(&self, filed: &Finding, context: &ReviewContext<'_>) -> bool {
-        let then = &self.finding;
+        let earlier = &self.finding;
         !self.is_closed
-            || filed.claim.priority >= then.claim.priority
-                && filed.is_protected(context.settings()) <= then.is_protected(context.settings())
-                && !filed.claim.blames_another_name_than(&then.claim)
+            || filed.claim.priority >= earlier.claim.priority
+                && filed.is_protected(context.settings())
+                    <= earlier.is_protected(context.settings())
+                && !filed.claim.blames_another_name_than(&earlier.claim)
     }
 
-    /// If its code is now in several places, it is only known to be the one that has its title and line.
+    /// Whether `filed` may be the same mistake in another place. If this finding's code is in
+    /// several places, only a claim with its title and line is known to be the same finding.
     fn may_be_a_twin_of(&self, filed: &FindingClaim) -> bool {
         let Finding { claim, trace, .. } = &self.finding;
         let is_in_several_places =
@@ -291,61 +323,71 @@ impl EarlierFinding {
                 && self.finding.claim.is_same_defect_as(&other.claim)
     }
 
-    /// On code that has not changed, a lesser remark must not do what silence cannot.
+    /// Whether to keep this earlier finding: its code is unchanged, and it was filed again only at
+    /// a lower priority. Not filing it at all would have kept it too.
     fn outranks(&self, filed: &[Finding]) -> bool {
-        let then = &self.finding;
+        let earlier = &self.finding;
         let is_as_grave = |filed: &Finding| {
-            filed.claim.priority <= then.claim.priority && filed.fingerprint == then.fingerprint
+            filed.claim.priority <= earlier.claim.priority
+                && filed.fingerprint == earlier.fingerprint
         };
         self.is_unchanged && !self.is_closed && !filed.iter().any(is_as_grave)
     }
 
-    /// One that has lost its line is known by its code, by where that was, or by its title.
+    /// Whether `filed` is in this finding's place. A finding that has lost its line is matched by
+    /// its code, by where that was, or by its title.
     fn is_near(&self, filed: &Finding, context: &ReviewContext<'_>) -> bool {
-        let then = &self.finding;
-        let apart = then.claim.lines_apart(&filed.claim);
-        let is_in_its_place = then.claim.line.is_none()
+        let earlier = &self.finding;
+        let apart = earlier.claim.lines_apart(&filed.claim);
+        let is_in_its_place = earlier.claim.line.is_none()
             && (self.was_near(&filed.claim)
-                || !self.is_unchanged && then.claim.title == filed.claim.title);
-        let has_its_code = then.trace.code.trim() == filed.trace.code.trim();
+                || !self.is_unchanged && earlier.claim.title == filed.claim.title);
+        let has_its_code = earlier.trace.code.trim() == filed.trace.code.trim();
         // Two holes of one kind are told in much the same words, so only the code tells them apart.
         if self.is_closed && filed.is_protected(context.settings()) {
-            return apart
-                .map_or(then.claim.path == filed.claim.path && has_its_code, |apart| apart == 0);
+            return apart.map_or(earlier.claim.path == filed.claim.path && has_its_code, |apart| {
+                apart == 0
+            });
         }
         apart.map_or(
-            then.claim.path == filed.claim.path && (has_its_code || is_in_its_place),
+            earlier.claim.path == filed.claim.path && (has_its_code || is_in_its_place),
             |apart| apart <= DRIFT,
         )
     }
 }
 
-/// The same mistake in two places is two defects: one can be fixed or dismissed without the other.
+/// Whether two claims are too far apart to be one. The same mistake in two places is two defects:
+/// one can be fixed or dismissed without the other.
 fn are_twins(first: &FindingClaim, second: &FindingClaim) -> bool {
     first.lines_apart(second).is_some_and(|apart| apart > DRIFT)
 }
 
-/// The file that a finding's own has become. Git sees no rename of a file that the base does not have.
-fn heir_of<'a>(
+/// The file that the finding's file was renamed to. Git sees no rename of a file that the base does
+/// not have.
+fn renamed_file<'a>(
     finding: &Finding,
-    then: &ReviewHistory,
+    history: &ReviewHistory,
     lines: &LineIndex<'a>,
 ) -> Option<&'a FileDiff> {
-    let (files, path) = (&lines.diff.files, finding.claim.path());
+    let files = &lines.diff.files;
+    let path = finding.claim.path();
     let is_telling = finding.trace.code.trim().len() >= MIN_EVIDENCE_CHARS;
-    let is_heir = |file: &&FileDiff| {
+    let is_successor = |file: &&FileDiff| {
         let is_alike = || {
-            then.files.get(path) == Some(&digest_of(file))
+            history.files.get(path) == Some(&digest_of(file))
                 || is_telling && follow::is_in(&file.path, finding, lines)
         };
         file.base_path() == finding.trace.origin
-            || !then.files.contains_key(&file.path) && is_alike()
+            || !history.files.contains_key(&file.path) && is_alike()
     };
-    files.iter().all(|file| file.path != path).then(|| files.iter().find(is_heir))?
+    if files.iter().any(|file| file.path == path) {
+        return None;
+    }
+    files.iter().find(is_successor)
 }
 
-/// A carried finding's fix is not tried again, so its result must say which head it is about.
-fn date_trial(Finding { verification, trace, .. }: &mut Finding, head_sha: &str) {
+/// Notes at which head a carried finding's fix was tried, since it is not tried again.
+fn note_trial_head(Finding { verification, trace, .. }: &mut Finding, head_sha: &str) {
     let note = format!("this was tried at {:.7}, before the last push", trace.filed_at);
     if verification.command.is_some()
         && trace.filed_at != head_sha
@@ -368,7 +410,7 @@ fn can_build_on(review: &ReviewResult, context: &ReviewContext<'_>) -> bool {
         && context.pull.commits.known().iter().any(|commit| commit.sha == review.head_sha)
 }
 
-/// Without its line numbers, which merging the base can move.
+/// A digest of a file's changes without their line numbers, which merging the base can move.
 fn digest_of(file: &FileDiff) -> String {
     let hunks: Vec<&str> = file.hunks().iter().map(|hunk| hunk.text.as_str()).collect();
     text::digest(
@@ -377,15 +419,17 @@ fn digest_of(file: &FileDiff) -> String {
     )
 }
 
-/// One line an entry, from each finding at today's line and with today's standing.
+/// Lists the earlier findings for a prompt, one on each line. Each pair is a finding at its current
+/// line, and the same finding with its current status.
 fn prior_block<'f>(findings: impl Iterator<Item = (&'f Finding, &'f Finding)>) -> String {
     let mut entries: Vec<_> =
         findings.filter(|(finding, _)| finding.duplicate_of.is_none()).collect();
-    // What a person has settled is what must not be left out.
-    entries.sort_by_key(|(_, now)| now.standing.is_live());
-    let line = |(Finding { claim, .. }, now): &(&Finding, &Finding)| {
-        let status = now.standing.status().for_reviewers();
-        let (file, title) = (text::excerpt(claim.path(), 299), text::excerpt(&claim.title, 199));
+    // Closed findings go first, so that they are not the ones left out.
+    entries.sort_by_key(|(_, current)| current.standing.is_live());
+    let line = |(Finding { claim, .. }, current): &(&Finding, &Finding)| {
+        let status = current.standing.status().for_reviewers();
+        let file = text::excerpt(claim.path(), 299);
+        let title = text::excerpt(&claim.title, 199);
         format!(
             "{}\n",
             json!({"file": file, "line": claim.line, "priority": claim.priority, "category": claim.category, "title": title, "status": status})

@@ -21,27 +21,29 @@ struct JudgeAnswer {
     reason: String,
 }
 
-/// A judge that fails gives no ruling, so the finding stands and the next run asks again.
+/// Asks for a ruling on each rebuttal. A judge that fails gives none, so the finding stands and the
+/// next run asks again.
 pub async fn rule(
     pool: &ModelPool<'_>,
     context: &ReviewContext<'_>,
     rebuttals: Vec<(&Finding, &Comment)>,
 ) -> Vec<RebuttalRuling> {
-    let hear = |(number, (finding, reply)): (usize, (&Finding, &Comment))| {
-        let (fingerprint, digest) = (finding.fingerprint.clone(), text::digest(&reply.body, 16));
+    let ask = |(number, (finding, reply)): (usize, (&Finding, &Comment))| {
+        let fingerprint = finding.fingerprint.clone();
+        let digest = text::digest(&reply.body, 16);
         let prompt = prompt(context, finding, reply);
         async move {
-            let opinion = match prompt {
+            let answer = match prompt {
                 Some(prompt) => {
                     let name = format!("judge (reply {number})");
-                    let question = CallRequest {
+                    let request = CallRequest {
                         phase: ReviewPhase::Rebuttals,
                         role: "judge",
                         name,
                         prompt,
                         max_tokens: REVIEWER_TOKENS,
                     };
-                    pool.ask::<JudgeAnswer>(question).await.reply?
+                    pool.ask::<JudgeAnswer>(request).await.reply?
                 }
                 None => JudgeAnswer {
                     accepted: false,
@@ -51,16 +53,17 @@ pub async fn rule(
             Some(RebuttalRuling {
                 fingerprint,
                 reply: digest,
-                accepted: opinion.accepted,
-                reason: opinion.reason,
+                accepted: answer.accepted,
+                reason: answer.reason,
             })
         }
     };
-    let hearings: Vec<_> = (1..=RULINGS_A_RUN).zip(rebuttals).map(hear).collect();
-    join_all(hearings).await.into_iter().flatten().collect()
+    let calls: Vec<_> = (1..=RULINGS_A_RUN).zip(rebuttals).map(ask).collect();
+    join_all(calls).await.into_iter().flatten().collect()
 }
 
-/// `None` without the source, since the reply's word for it is worth nothing.
+/// The judge's prompt. `None` if the source cannot be shown, since what the reply says of the
+/// source cannot be trusted.
 fn prompt(context: &ReviewContext<'_>, finding: &Finding, reply: &Comment) -> Option<Prompt> {
     let path = finding.claim.path();
     let file = listing::fill(

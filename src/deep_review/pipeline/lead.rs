@@ -16,10 +16,11 @@ use crate::text;
 const DIFF_BYTES: usize = 120_000;
 const STRENGTHS: usize = 3;
 
+/// The lead's overview, and the duplicates that it sees.
 #[derive(Default)]
 pub struct LeadAnswer {
     pub overview: ReviewOverview,
-    /// Positions of findings that it takes for one.
+    /// Pairs of positions of findings that the lead takes for the same.
     pub duplicates: Vec<(usize, usize)>,
 }
 
@@ -43,15 +44,18 @@ pub async fn lead(
         "findings",
         &peers::numbered(&shown.iter().map(|at| &findings[*at]).collect::<Vec<_>>()),
     );
-    let question = CallRequest {
+    let request = CallRequest {
         phase: ReviewPhase::Lead,
         role: "lead",
         name: "lead".into(),
         prompt,
         max_tokens: REVIEWER_TOKENS,
     };
-    let heard = pool.ask::<LeadAnswer>(question).await;
-    let lead = heard.failure.map_or(Ok(heard.reply.unwrap_or_default()), Err)?;
+    let result = pool.ask::<LeadAnswer>(request).await;
+    if let Some(failure) = result.failure {
+        return Err(failure);
+    }
+    let lead = result.reply.unwrap_or_default();
     let position = |number: usize| shown.get(number.checked_sub(1)?).copied();
     Ok(LeadAnswer {
         duplicates: lead
@@ -65,9 +69,9 @@ pub async fn lead(
 
 impl ParsedAnswer for LeadAnswer {
     fn read(answer: &Answer) -> Result<Self, Failure> {
-        let said = answer.object("summary")?;
+        let object = answer.object("summary")?;
         let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let strengths = list(&said["strengths"])
+        let strengths = list(&object["strengths"])
             .into_iter()
             .filter_map(|strength| Some(text::excerpt(strength.as_str()?, 300)));
         let pairs = |group: &Value| {
@@ -79,13 +83,13 @@ impl ParsedAnswer for LeadAnswer {
             numbers.iter().skip(1).map(|other| (numbers[0], *other)).collect::<Vec<_>>()
         };
         let overview = ReviewOverview {
-            summary: parsed_findings::prose(&said["summary"]),
-            walkthrough: parsed_findings::prose(&said["walkthrough"]),
+            summary: parsed_findings::prose(&object["summary"]),
+            walkthrough: parsed_findings::prose(&object["walkthrough"]),
             strengths: strengths.filter(|strength| !strength.is_empty()).take(STRENGTHS).collect(),
         };
         Ok(Self {
             overview,
-            duplicates: list(&said["duplicates"])
+            duplicates: list(&object["duplicates"])
                 .iter()
                 .flat_map(pairs)
                 .take(peers::FINDINGS_SHOWN)

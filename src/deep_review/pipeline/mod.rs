@@ -48,6 +48,7 @@ use crate::model::{Failure, Model, ModelUsage, Tool};
 use crate::text::markdown;
 use crate::{model, text};
 
+/// The feature `deep-review`.
 pub struct DeepReview;
 
 #[async_trait]
@@ -99,38 +100,37 @@ impl Feature for DeepReview {
         let began = Instant::now();
         model.stream().say("Gathering the context");
         let mut context = ReviewContext::open(pull, &inputs).await;
-        if let Some(why) =
-            plan::too_many_files(&context).filter(|_| inputs.reason == RunReason::Automatic)
+        if inputs.reason == RunReason::Automatic
+            && let Some(why) = plan::too_many_files(&context)
         {
             return Ok(declined(why));
         }
         let pool =
             ModelPool::new(model, inputs.settings.concurrency, plan::budget(&context), began);
-        let (mut review, failure) =
-            match inputs.earlier.clone().filter(|_| inputs.reason == RunReason::Rebuttals) {
-                Some(current) => (current, None),
-                None => {
-                    let bench = LazySandbox::new(&inputs, &pull.metadata.head_sha);
-                    let measured = async { Ok(axes::measure(pull, &inputs, &bench, &pool).await) };
-                    let ((review, failure), axes) = tokio::try_join!(
-                        conduct(&mut context, &pool, &bench, model, began),
-                        measured
-                    )?;
-                    (ReviewResult { axes, ..review }, failure)
-                }
-            };
+        let (mut review, failure) = match &inputs.earlier {
+            Some(earlier) if inputs.reason == RunReason::Rebuttals => (earlier.clone(), None),
+            _ => {
+                let sandbox = LazySandbox::new(&inputs, &pull.metadata.head_sha);
+                let measured = async { Ok(axes::measure(pull, &inputs, &sandbox, &pool).await) };
+                let ((review, failure), axes) = tokio::try_join!(
+                    conduct(&mut context, &pool, &sandbox, model, began),
+                    measured
+                )?;
+                (ReviewResult { axes, ..review }, failure)
+            }
+        };
         judge_rebuttals(&mut review, &context, &pool).await;
         review.streams.extend(pool.transcripts());
         review.usage.add(pool.usage());
-        let presented = context.live_state().present(review.clone());
+        let current = context.live_state().present(review.clone());
         let log_line = format!(
             "{}, {}",
-            presented.outcome.verdict,
+            current.outcome.verdict,
             text::count(review.findings.len(), "finding")
         );
         Ok(Report {
             data: json!(review),
-            brief: report::brief(&presented),
+            brief: report::brief(&current),
             log_line,
             ..Report::default()
         }
@@ -138,54 +138,58 @@ impl Feature for DeepReview {
     }
 }
 
-/// The phases, in order. The failure is that of the first reviewer that failed.
+/// Runs the phases in order. Also returns the failure of the first reviewer that failed.
 async fn conduct(
     context: &mut ReviewContext<'_>,
     pool: &ModelPool<'_>,
-    bench: &LazySandbox<'_>,
+    sandbox: &LazySandbox<'_>,
     model: &Model,
     began: Instant,
 ) -> Result<(ReviewResult, Option<Failure>), Failure> {
-    let (pull, inputs) = (context.pull, context.inputs);
+    let pull = context.pull;
+    let inputs = context.inputs;
     let lines = LineIndex::new(&pull.diff);
-    let standing = inputs
+    let earlier_findings = inputs
         .earlier
         .as_ref()
         .map(|earlier| context.live_state().current_findings(earlier))
         .unwrap_or_default();
-    context.head.load(&standing.iter().map(|then| then.claim.path()).collect::<Vec<_>>()).await;
-    let past = EarlierReview::new(context, &lines, &standing);
-    let assignment = past.assignment(context, &standing);
-    let plan = plan::plan(context, &assignment).await;
+    context
+        .head
+        .load(&earlier_findings.iter().map(|finding| finding.claim.path()).collect::<Vec<_>>())
+        .await;
+    let earlier_review = EarlierReview::new(context, &lines, &earlier_findings);
+    let round_scope = earlier_review.assignment(context, &earlier_findings);
+    let plan = plan::plan(context, &round_scope).await;
     pool.record_usage(ReviewPhase::Context, ModelUsage::default(), began);
 
-    let asked = plan.tasks.len();
+    let task_count = plan.tasks.len();
     let security_was_read =
         plan.tasks.iter().any(|task| task.role == finding::ReviewerRole::Security)
-            || assignment.is_increment
+            || round_scope.is_increment
                 && inputs.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
-    pool.announce(format!("Reviewing {}", text::count(assignment.files.len(), "file")));
+    pool.announce(format!("Reviewing {}", text::count(round_scope.files.len(), "file")));
     let ReviewerResults { claims, gaps, failure } = reviewers::review(pool, plan.tasks).await?;
     let mut coverage = [context.set_aside.clone(), plan.gaps, gaps].concat();
     context.head.load(&claims.iter().map(|(_, claim)| claim.path()).collect::<Vec<_>>()).await;
-    let mut findings = check(context, &lines, &past, claims);
+    let mut findings = check(context, &lines, &earlier_review, claims);
     let overview = match &inputs.earlier {
-        _ if asked > 0 => {
-            deliberate(context, &past, pool, bench, &mut findings, &mut coverage).await
+        _ if task_count > 0 => {
+            deliberate(context, &earlier_review, pool, sandbox, &mut findings, &mut coverage).await
         }
-        Some(earlier) if assignment.is_increment => earlier.overview.clone(),
+        Some(earlier) if round_scope.is_increment => earlier.overview.clone(),
         _ => ReviewOverview::default(),
     };
 
-    let history = past.carry_over(&mut findings, context, &assignment, &coverage);
+    let history = earlier_review.carry_over(&mut findings, context, &round_scope, &coverage);
     finding::sort(&mut findings);
-    findings
-        .iter_mut()
-        .for_each(|finding| finding.cohort = context.cohort_of(finding.claim.path()));
+    for finding in &mut findings {
+        finding.cohort = context.cohort_of(finding.claim.path());
+    }
     let review = ReviewResult {
         security_was_read,
         notes: [context.notes(), plan.notes].concat(),
-        model: json!(model.summary(asked, failure.as_ref())),
+        model: json!(model.summary(task_count, failure.as_ref())),
         overview,
         findings,
         coverage,
@@ -195,10 +199,11 @@ async fn conduct(
     Ok((review, failure))
 }
 
+/// Turns the reviewers' claims into findings: places, identifies, weighs, merges and demotes them.
 fn check(
     context: &ReviewContext<'_>,
     lines: &LineIndex<'_>,
-    past: &EarlierReview<'_>,
+    earlier_review: &EarlierReview<'_>,
     claims: Vec<(finding::ReviewerRole, finding::FindingClaim)>,
 ) -> Vec<Finding> {
     let mut findings: Vec<Finding> = claims
@@ -206,22 +211,24 @@ fn check(
         .map(|(role, claim)| checks::admit(context, lines, role, claim))
         .collect();
     finding::sort(&mut findings);
-    past.identify(&mut findings, context);
+    earlier_review.identify(&mut findings, context);
     for finding in &mut findings {
         context.inputs.feedback.weigh(finding, context.settings());
     }
     finding::sort(&mut findings);
-    duplicates::merge(&mut findings, &|first, second| past.lets_merge(first, second, context));
+    duplicates::merge(&mut findings, &|first, second| {
+        earlier_review.lets_merge(first, second, context)
+    });
     checks::demote(&mut findings);
     findings
 }
 
-/// The peers, the lead and the sandbox together, since none needs what another says.
+/// Runs the peers, the lead and the sandbox at the same time, since none needs another's result.
 async fn deliberate(
     context: &ReviewContext<'_>,
-    past: &EarlierReview<'_>,
+    earlier_review: &EarlierReview<'_>,
     pool: &ModelPool<'_>,
-    bench: &LazySandbox<'_>,
+    sandbox: &LazySandbox<'_>,
     findings: &mut [Finding],
     coverage: &mut Vec<CoverageGap>,
 ) -> ReviewOverview {
@@ -233,22 +240,23 @@ async fn deliberate(
     let (poll, lead, verifications) = tokio::join!(
         peers::poll(pool, context, findings),
         lead::lead(pool, context, findings),
-        verify::try_fixes(bench, pool, context, findings)
+        verify::try_fixes(sandbox, pool, context, findings)
     );
     for (finding, verification) in findings.iter_mut().zip(verifications) {
         verify::record(finding, verification, context.settings());
     }
     poll.count(findings);
     coverage.extend(poll.gaps);
-    let missed = |failure: Failure| {
-        coverage.push(CoverageGap::harmless(
-            Vec::new(),
-            format!("The lead wrote no summary. {}", failure.message),
-        ))
+    let lead = match lead {
+        Ok(lead) => lead,
+        Err(failure) => {
+            let why = format!("The lead wrote no summary. {}", failure.message);
+            coverage.push(CoverageGap::harmless(Vec::new(), why));
+            lead::LeadAnswer::default()
+        }
     };
-    let lead = lead.map_err(missed).unwrap_or_default();
     duplicates::merge_pairs(findings, &lead.duplicates, &|first, second| {
-        past.lets_merge(first, second, context)
+        earlier_review.lets_merge(first, second, context)
     });
     lead.overview
 }
@@ -274,7 +282,7 @@ fn declined(why: String) -> Report {
     Report { body, brief: "too large".into(), ..Report::insufficient(vec![why]) }
 }
 
-/// What is known before any model is asked.
+/// A result with only what is known before any model is asked.
 fn empty_review(context: &ReviewContext<'_>) -> ReviewResult {
     ReviewResult {
         head_sha: context.pull.metadata.head_sha.clone(),

@@ -1,4 +1,5 @@
-//! The run's model conversations: a few at a time, each with a stream, a deadline and a bill.
+//! The run's model conversations: a few at a time, each with a stream, a deadline and a record of
+//! its usage.
 
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use crate::text;
 
 const MAX_QUOTED_ANSWER_BYTES: usize = 60_000;
 
+/// Runs the model conversations of one review, and keeps their transcripts and usage.
 pub struct ModelPool<'a> {
     model: &'a Model,
     slots: Semaphore,
@@ -42,19 +44,19 @@ pub enum ReviewPhase {
     Rebuttals,
 }
 
-/// One conversation to be had.
+/// A request for one conversation with a model.
 pub struct CallRequest {
     pub phase: ReviewPhase,
-    /// As the config names it.
+    /// The role, as the config names it.
     pub role: &'static str,
     pub name: String,
     pub prompt: Prompt,
     pub max_tokens: usize,
 }
 
-/// What an answer is read into.
+/// A type that a model's answer is parsed into.
 pub trait ParsedAnswer: Sized {
-    /// An answer that is unreadable or has faults gets one more turn.
+    /// Whether an answer that is unreadable or has faults gets one more turn.
     const IS_REPAIRED: bool = false;
 
     fn read(answer: &Answer) -> Result<Self, Failure>;
@@ -63,16 +65,17 @@ pub trait ParsedAnswer: Sized {
         Vec::new()
     }
 
-    /// What stands of a repaired answer, given the first one's text and what could be read of it.
+    /// Combines this repaired answer with the first answer's text and what could be read of it.
     fn after_repair(self, _first_text: &str, _first: Option<Self>) -> Self {
         self
     }
 
-    /// The last line of its stream.
+    /// The last line of the conversation's stream.
     fn in_brief(&self) -> String;
 }
 
-/// Both are set if a first answer could be read in part and its repair could not.
+/// The result of one conversation. Both fields are set if a first answer could be read in part and
+/// its repair could not.
 pub struct CallResult<T> {
     pub reply: Option<T>,
     pub failure: Option<Failure>,
@@ -88,8 +91,14 @@ struct PhaseUsage {
 impl<'a> ModelPool<'a> {
     /// `began` is when the run began to gather its context.
     pub fn new(model: &'a Model, concurrency: usize, budget: usize, began: Instant) -> Self {
-        let (transcripts, phases) = Default::default();
-        Self { model, slots: Semaphore::new(concurrency), began, budget, transcripts, phases }
+        Self {
+            model,
+            slots: Semaphore::new(concurrency),
+            began,
+            budget,
+            transcripts: Mutex::default(),
+            phases: Mutex::default(),
+        }
     }
 
     pub fn announce(&self, message: impl Into<String>) {
@@ -106,10 +115,8 @@ impl<'a> ModelPool<'a> {
         &self,
         CallRequest { phase, role, name, prompt, max_tokens }: CallRequest,
     ) -> CallResult<T> {
-        let (deadline, allowance) = (
-            self.deadline(phase),
-            TokenAllowance { tokens_a_call: max_tokens, tokens_a_run: self.budget },
-        );
+        let deadline = self.deadline(phase);
+        let allowance = TokenAllowance { tokens_a_call: max_tokens, tokens_a_run: self.budget };
         let role_name = match phase {
             ReviewPhase::Reviewers => format!("reviewer:{role}"),
             ReviewPhase::Peers => format!("peer:{role}"),
@@ -123,20 +130,21 @@ impl<'a> ModelPool<'a> {
             deadline,
             allowance,
         };
-        let (model, began) = (self.model.for_call(spec), Instant::now());
+        let model = self.model.for_call(spec);
+        let began = Instant::now();
         if self.slots.available_permits() == 0 {
             model
                 .stream()
                 .tell(ProgressStep::new("Waiting for a free slot", ProgressState::Waiting));
         }
-        let talk = async {
+        let conversation = async {
             let _slot = self.slots.acquire().await;
             converse::<T>(&model, prompt).await
         };
-        let heard = tokio::time::timeout_at(deadline, talk)
+        let result = tokio::time::timeout_at(deadline, conversation)
             .await
             .unwrap_or_else(|_| Err(out_of_time()).into());
-        let (state, message) = match (&heard.failure, &heard.reply) {
+        let (state, message) = match (&result.failure, &result.reply) {
             (Some(failure), _) => (ProgressState::Failed, failure.message.clone()),
             (None, reply) => {
                 (ProgressState::Done, reply.as_ref().map(T::in_brief).unwrap_or_default())
@@ -147,10 +155,11 @@ impl<'a> ModelPool<'a> {
             .lock()
             .push((phase, CallTranscript { name, state, steps: model.stream().steps() }));
         self.record_usage(phase, model.own_usage(), began);
-        heard
+        result
     }
 
-    /// For work in the sandbox, whose errors are clauses.
+    /// Runs work in the sandbox until the deadline for verification. An error is a clause that says
+    /// what went wrong.
     pub async fn in_time<T>(
         &self,
         work: impl Future<Output = Result<T, String>>,
@@ -161,7 +170,7 @@ impl<'a> ModelPool<'a> {
             .unwrap_or_else(late)
     }
 
-    /// Records work that began then and has just ended.
+    /// Records work that started at `began` and has just ended.
     pub fn record_usage(&self, phase: ReviewPhase, usage: ModelUsage, began: Instant) {
         self.phases.lock().push(PhaseUsage { phase, usage, began, ended: Instant::now() });
     }
@@ -174,21 +183,19 @@ impl<'a> ModelPool<'a> {
     }
 
     pub fn usage(&self) -> ReviewUsage {
-        let mut bills = self.phases.lock();
-        bills.sort_by_key(|bill| bill.phase);
-        let of_phase = |bills: &[PhaseUsage]| {
-            let (began, ended) = (
-                bills.iter().map(|bill| bill.began).min()?,
-                bills.iter().map(|bill| bill.ended).max()?,
-            );
+        let mut records = self.phases.lock();
+        records.sort_by_key(|record| record.phase);
+        let of_phase = |records: &[PhaseUsage]| {
+            let began = records.iter().map(|record| record.began).min()?;
+            let ended = records.iter().map(|record| record.ended).max()?;
             Some(PhaseTotals {
-                phase: bills[0].phase.to_string(),
-                spent: totals_of(bills, ended - began),
+                phase: records[0].phase.to_string(),
+                spent: totals_of(records, ended - began),
             })
         };
         ReviewUsage {
-            total: totals_of(&bills, self.began.elapsed()),
-            phases: bills.chunk_by(|a, b| a.phase == b.phase).filter_map(of_phase).collect(),
+            total: totals_of(&records, self.began.elapsed()),
+            phases: records.chunk_by(|a, b| a.phase == b.phase).filter_map(of_phase).collect(),
         }
     }
 }
@@ -209,13 +216,13 @@ async fn converse<T: ParsedAnswer>(model: &Model, mut prompt: Prompt) -> CallRes
         return first.into();
     }
     model.stream().say("Asking it to repair its answer");
-    let said = answer
+    let first_text = answer
         .map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text_or_thinking());
-    prompt.quote_reply("your answer", text::first_bytes(&said, MAX_QUOTED_ANSWER_BYTES));
+    prompt.quote_reply("your answer", text::first_bytes(&first_text, MAX_QUOTED_ANSWER_BYTES));
     prompt.quote("what is wrong with it", &text::excerpt(&faults.join("; "), 4000));
     prompt.remark(include_str!("prompts/repair.md"));
     match model.ask_once(&prompt).await.and_then(|answer| T::read(&answer)) {
-        Ok(repaired) => Ok(repaired.after_repair(&said, first.ok())).into(),
+        Ok(repaired) => Ok(repaired.after_repair(&first_text, first.ok())).into(),
         Err(failure) => CallResult { reply: first.ok(), failure: Some(failure) },
     }
 }
@@ -233,13 +240,13 @@ impl<T> From<Result<T, Failure>> for CallResult<T> {
     }
 }
 
-fn totals_of(bills: &[PhaseUsage], time: Duration) -> UsageTotals {
+fn totals_of(records: &[PhaseUsage], time: Duration) -> UsageTotals {
     let mut spent = UsageTotals {
         seconds: (time.as_secs_f64() * 100.0).round() / 100.0,
         ..UsageTotals::default()
     };
     let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
-    for PhaseUsage { usage, .. } in bills.iter().filter(|bill| bill.usage.calls > 0) {
+    for PhaseUsage { usage, .. } in records.iter().filter(|record| record.usage.calls > 0) {
         spent.add(&UsageTotals {
             calls: usage.calls,
             tool_calls: usage.tool_calls,

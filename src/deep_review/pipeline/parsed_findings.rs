@@ -22,7 +22,7 @@ static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"(?i)\b(reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
 });
 
-/// How prose calls a finding grave, with any words before that which deny it.
+/// Matches the words by which prose calls a finding severe, with any denial before them.
 static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let grave = "(?:p0|p1|critical|blocker)s?";
     let denied = format!(
@@ -31,7 +31,7 @@ static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i){denied}|\b({grave})\b")).ok()
 });
 
-/// How a reviewer says that it has not done the work.
+/// Matches a reviewer's statement that it has not done the work.
 static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let unable = r"(cannot|can't|could not|unable to) (review|access the (diff|change|code))";
     Regex::new(&format!(
@@ -43,30 +43,32 @@ static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// What models write in place of P0 or P1.
 const GRAVE_PRIORITIES: [&str; 5] = ["critical", "blocker", "high", "major", "severe"];
 
+/// The findings in one reviewer's answer: those that could be read, and those that could not.
 #[derive(Debug, Default)]
 pub struct ParsedFindings {
     pub claims: Vec<FindingClaim>,
     pub malformed: Vec<MalformedFinding>,
 }
 
+/// A finding in a reviewer's answer that could not be read.
 #[derive(Debug)]
 pub struct MalformedFinding {
     /// Which finding it is, and what is wrong with it.
     pub fault: String,
-    /// `None` if that cannot be read either.
+    /// The finding's priority, or `None` if that cannot be read either.
     priority: Option<Priority>,
 }
 
 impl ParsedFindings {
     pub fn read(answer: &Answer) -> Result<Self, Failure> {
-        let mut filing = Self::default();
+        let mut parsed = Self::default();
         let mut listed = answer.list("findings")?;
         // Prose can quote data that has an id, and the answer's list takes in any such object.
-        let is_data = |said: &Value| {
-            said.get("id").is_some()
-                && ["title", "priority", "body", "reasoning"].iter().all(|key| said[key].is_null())
+        let is_data = |value: &Value| {
+            value.get("id").is_some()
+                && ["title", "priority", "body", "reasoning"].iter().all(|key| value[key].is_null())
         };
-        listed.retain(|said| !is_data(said));
+        listed.retain(|value| !is_data(value));
         let objects = answer.objects();
         listed.extend(objects.iter().flat_map(grave_strays).cloned());
         let plans = objects.iter().filter_map(|object| object["plan"].as_str());
@@ -75,29 +77,30 @@ impl ParsedFindings {
         {
             return Err(answer.unreadable("review: it says that it could not read the change"));
         }
-        for (index, said) in listed.iter().enumerate() {
-            match claim(said) {
-                Ok(claim) => filing.claims.push(claim),
+        for (index, value) in listed.iter().enumerate() {
+            match claim(value) {
+                Ok(claim) => parsed.claims.push(claim),
                 Err(why) => {
-                    let title = text::excerpt(said["title"].as_str().unwrap_or("no title"), 80);
-                    filing.malformed.push(MalformedFinding {
+                    let title = text::excerpt(value["title"].as_str().unwrap_or("no title"), 80);
+                    parsed.malformed.push(MalformedFinding {
                         fault: format!("finding {} ({title}): {why}", index + 1),
-                        priority: priority_meant(said),
+                        priority: priority_meant(value),
                     });
                 }
             }
         }
-        Ok(filing)
+        Ok(parsed)
     }
 
-    /// A repair mends the form of an answer, and cannot take back a P0 or a P1. One that could be read
-    /// the first time is kept. One that could not, and is now missing, counts as malformed.
+    /// Checks this repaired answer against the first, since a repair mends only the form and cannot
+    /// take back a P0 or a P1. Such a finding is kept if it could be read the first time. If it
+    /// could not, and the repair lacks it, it counts as malformed.
     pub fn keeping_what_was_grave(mut self, first_text: &str, first: Option<Self>) -> Self {
         let expected =
             first.as_ref().map_or_else(|| priorities_begun_in(first_text), Self::priorities);
         for claim in first.into_iter().flat_map(|first| first.claims) {
-            let is_repeated = |now: &FindingClaim| {
-                now.priority <= claim.priority && now.is_same_defect_as(&claim)
+            let is_repeated = |repaired: &FindingClaim| {
+                repaired.priority <= claim.priority && repaired.is_same_defect_as(&claim)
             };
             if claim.priority <= Priority::P1 && !self.claims.iter().any(is_repeated) {
                 self.claims.push(claim);
@@ -126,7 +129,7 @@ impl ParsedFindings {
 }
 
 impl MalformedFinding {
-    /// Whether it says P2 or P3, so that losing it cannot have changed the verdict.
+    /// Whether the finding says P2 or P3, so that losing it cannot have changed the verdict.
     pub fn is_minor(&self) -> bool {
         self.priority >= Some(Priority::P2)
     }
@@ -156,42 +159,43 @@ fn grave_strays(object: &Value) -> Vec<&Value> {
         members.filter(|(key, _)| *key != "findings").filter_map(|(_, list)| list.as_array());
     // One that stands alone with an id is in the answer's list already.
     let itself = Some(object).filter(|object| object.get("id").is_none());
-    let is_grave = |said: &&Value| {
-        said["title"].is_string()
-            && priority_meant(said).is_some_and(|priority| priority <= Priority::P1)
+    let is_grave = |value: &&Value| {
+        value["title"].is_string()
+            && priority_meant(value).is_some_and(|priority| priority <= Priority::P1)
     };
     other_lists.flatten().chain(itself).filter(is_grave).collect()
 }
 
-fn priority_meant(said: &Value) -> Option<Priority> {
-    let given = said["priority"].as_str()?;
+fn priority_meant(value: &Value) -> Option<Priority> {
+    let given = value["priority"].as_str()?;
     let is_grave = GRAVE_PRIORITIES.iter().any(|grave| grave.eq_ignore_ascii_case(given));
     Priority::parse_word(given).ok().or(is_grave.then_some(Priority::P1))
 }
 
-fn claim(said: &Value) -> Result<FindingClaim, String> {
-    let title = text::excerpt(said["title"].as_str().unwrap_or_default(), MAX_TITLE_CHARS);
+fn claim(value: &Value) -> Result<FindingClaim, String> {
+    let title = text::excerpt(value["title"].as_str().unwrap_or_default(), MAX_TITLE_CHARS);
     if title.is_empty() {
         return Err("\"title\" is missing".into());
     }
-    let (priority, kind, category) =
-        (word(said, "priority")?, word(said, "kind")?, category(said)?);
+    let priority = word(value, "priority")?;
+    let kind = word(value, "kind")?;
+    let category = category(value)?;
     let confidence =
-        number(&said["confidence"]).filter(|confidence| (0.0..=1.0).contains(confidence));
-    let path = said["path"].as_str().map(|path| path.strip_prefix("./").unwrap_or(path));
-    let line = line_number(&said["line"]);
-    let is_left = said["side"].as_str().is_some_and(|side| side.eq_ignore_ascii_case("left"));
+        number(&value["confidence"]).filter(|confidence| (0.0..=1.0).contains(confidence));
+    let path = value["path"].as_str().map(|path| path.strip_prefix("./").unwrap_or(path));
+    let line = line_number(&value["line"]);
+    let is_left = value["side"].as_str().is_some_and(|side| side.eq_ignore_ascii_case("left"));
     Ok(FindingClaim {
         confidence: confidence.ok_or("\"confidence\" must be a number from 0 to 1")?,
-        effort: word(said, "effort").ok(),
+        effort: word(value, "effort").ok(),
         path: path.filter(|path| !path.is_empty()).map(|path| clipped(path, MAX_PATH_CHARS)),
-        end_line: line.map(|line| line_number(&said["end_line"]).unwrap_or(line)),
+        end_line: line.map(|line| line_number(&value["end_line"]).unwrap_or(line)),
         side: if is_left { Side::Left } else { Side::Right },
-        evidence: prose(&said["evidence"]),
-        reasoning: prose(&said["reasoning"]),
-        body: prose(&said["body"]),
-        fix: fix(&said["fix"]),
-        test: test(&said["test"]),
+        evidence: prose(&value["evidence"]),
+        reasoning: prose(&value["reasoning"]),
+        body: prose(&value["body"]),
+        fix: fix(&value["fix"]),
+        test: test(&value["test"]),
         title,
         priority,
         kind,
@@ -200,58 +204,59 @@ fn claim(said: &Value) -> Result<FindingClaim, String> {
     })
 }
 
-fn word<T: Keyword>(said: &Value, key: &str) -> Result<T, String> {
-    let word = said[key].as_str().ok_or_else(|| format!("\"{key}\" is missing"))?;
+fn word<T: Keyword>(value: &Value, key: &str) -> Result<T, String> {
+    let word = value[key].as_str().ok_or_else(|| format!("\"{key}\" is missing"))?;
     T::parse_word(&text::excerpt(word, 40)).map_err(|why| format!("\"{key}\" {why}"))
 }
 
-/// Models often write another form of the word, such as `testing` or `perf`.
-fn category(said: &Value) -> Result<FindingCategory, String> {
-    let given = said["category"].as_str().unwrap_or_default().trim().to_lowercase();
+/// Reads the category, also from another form of the word, such as `testing` or `perf`.
+fn category(value: &Value) -> Result<FindingCategory, String> {
+    let given = value["category"].as_str().unwrap_or_default().trim().to_lowercase();
     let has_its_stem = |known: &FindingCategory| known.word().get(..4) == given.get(..4);
     let by_stem = FindingCategory::ALL.iter().copied().find(has_its_stem);
-    word(said, "category").or_else(|why| by_stem.ok_or(why))
+    word(value, "category").or_else(|why| by_stem.ok_or(why))
 }
 
-/// Models often put a number in quotes.
-pub fn number(said: &Value) -> Option<f64> {
-    said.as_f64().or_else(|| said.as_str()?.trim().parse().ok())
+/// Reads a number, also one in quotes, as models often write it.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
 }
 
-fn line_number(said: &Value) -> Option<u32> {
-    number(said).filter(|line| *line >= 1.0).map(|line| line as u32)
+fn line_number(value: &Value) -> Option<u32> {
+    number(value).filter(|line| *line >= 1.0).map(|line| line as u32)
 }
 
-pub fn prose(said: &Value) -> String {
-    clipped(said.as_str().unwrap_or_default().trim_end(), MAX_PROSE_CHARS)
+pub fn prose(value: &Value) -> String {
+    clipped(value.as_str().unwrap_or_default().trim_end(), MAX_PROSE_CHARS)
 }
 
 fn clipped(text: &str, chars: usize) -> String {
     text::clip(text, chars).map_or_else(|| text.to_owned(), |start| format!("{start}…"))
 }
 
-/// Cut code would be wrong code, so what is too long is left out whole.
-fn code(said: &Value) -> Option<String> {
-    said.as_str()
+/// Reads a piece of code. One that is too long is left out whole, since cut code would be wrong.
+fn code(value: &Value) -> Option<String> {
+    value
+        .as_str()
         .filter(|code| !code.trim().is_empty() && code.len() <= MAX_CODE_BYTES)
         .map(Into::into)
 }
 
-fn fix(said: &Value) -> Option<ProposedFix> {
-    let prompt =
-        Some(prose(said.get("prompt").unwrap_or(said))).filter(|prompt| !prompt.trim().is_empty());
+fn fix(value: &Value) -> Option<ProposedFix> {
+    let prompt = Some(prose(value.get("prompt").unwrap_or(value)))
+        .filter(|prompt| !prompt.trim().is_empty());
     let fix = ProposedFix {
-        replacement: code(&said["replacement"]),
-        diff: code(&said["diff"]),
+        replacement: code(&value["replacement"]),
+        diff: code(&value["diff"]),
         prompt,
         exact: false,
     };
     (fix != ProposedFix::default()).then_some(fix)
 }
 
-fn test(said: &Value) -> Option<ProposedTest> {
+fn test(value: &Value) -> Option<ProposedTest> {
     Some(ProposedTest {
-        path: clipped(said["path"].as_str()?, MAX_PATH_CHARS),
-        content: code(&said["content"])?,
+        path: clipped(value["path"].as_str()?, MAX_PATH_CHARS),
+        content: code(&value["content"])?,
     })
 }

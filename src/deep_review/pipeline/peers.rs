@@ -17,14 +17,15 @@ use crate::model::{Answer, Failure, Prompt};
 use crate::text;
 use crate::text::Keyword;
 
-/// The most severe. A model that is shown more checks none of them well.
+/// How many of the most severe findings a model is shown. With more, it checks none of them well.
 pub const FINDINGS_SHOWN: usize = 50;
 const DIFF_BYTES: usize = 100_000;
 const FILE_BYTES: usize = 60_000;
 
+/// The peers' votes, and a gap for each peer that failed.
 #[derive(Default)]
 pub struct PeerPoll {
-    /// Each with the position of its finding.
+    /// Each vote, with the position of its finding.
     votes: Vec<(usize, PeerVote)>,
     pub gaps: Vec<CoverageGap>,
 }
@@ -48,35 +49,36 @@ pub async fn poll(
             .filter(|at| is_theirs(&findings[*at]))
             .take(FINDINGS_SHOWN)
             .collect();
-        let (role, name) = (*role, format!("peer:{role}"));
+        let role = *role;
+        let name = format!("peer:{role}");
         (!shown.is_empty()).then_some(async move {
             let prompt =
                 prompt(context, &shown.iter().map(|at| &findings[*at]).collect::<Vec<_>>());
-            let question = CallRequest {
+            let request = CallRequest {
                 phase: ReviewPhase::Peers,
                 role: role.word(),
                 name,
                 prompt,
                 max_tokens: REVIEWER_TOKENS,
             };
-            (role, shown, pool.ask::<PeerAnswer>(question).await)
+            (role, shown, pool.ask::<PeerAnswer>(request).await)
         })
     };
     let mut poll = PeerPoll::default();
-    for (role, shown, heard) in
+    for (role, shown, result) in
         join_all(ReviewerRole::at(ReviewLevel::Thorough).iter().filter_map(ask)).await
     {
         let placed = |(number, vote, reason): (usize, _, _)| {
             Some((*shown.get(number.checked_sub(1)?)?, PeerVote { role, vote, reason }))
         };
-        poll.votes.extend(heard.reply.into_iter().flat_map(|ballot| ballot.0).filter_map(placed));
+        poll.votes.extend(result.reply.into_iter().flat_map(|answer| answer.0).filter_map(placed));
         let missed = |failure: Failure| {
             CoverageGap::harmless(
                 Vec::new(),
                 format!("peer:{role} gave no votes. {}", failure.message),
             )
         };
-        poll.gaps.extend(heard.failure.map(missed));
+        poll.gaps.extend(result.failure.map(missed));
     }
     poll
 }
@@ -99,18 +101,20 @@ fn prompt(context: &ReviewContext<'_>, findings: &[&Finding]) -> Prompt {
         |file: &&FileDiff| findings.iter().any(|finding| finding.claim.path() == file.path);
     let (named, others): (Vec<&FileDiff>, Vec<&FileDiff>) =
         context.readable.iter().copied().partition(is_named);
-    prompt::whole_files(context, &named, FILE_BYTES)
-        .iter()
-        .for_each(|file| prompt.quote("file", file));
+    for file in prompt::whole_files(context, &named, FILE_BYTES) {
+        prompt.quote("file", &file);
+    }
     prompt.quote("diff", &listing::diff_within(named.into_iter().chain(others), DIFF_BYTES));
     prompt.quote("findings", &numbered(findings));
     prompt
 }
 
-/// One line each. Neither its author nor their confidence is given, since those are no evidence.
+/// Lists the findings for a prompt, one on each line. Their authors and confidences are left out,
+/// since those are no evidence.
 pub fn numbered(findings: &[&Finding]) -> String {
     let line = |(id, finding): (usize, &&Finding)| {
-        let (claim, short) = (&finding.claim, |text: &str| text::excerpt(text, 700));
+        let claim = &finding.claim;
+        let short = |text: &str| text::excerpt(text, 700);
         let mut entry = json!({
             "id": id, "path": claim.path, "line": claim.line, "end_line": claim.end_line, "side": claim.side,
             "priority": claim.priority, "title": claim.title, "evidence": short(&claim.evidence),
@@ -127,25 +131,26 @@ pub fn numbered(findings: &[&Finding]) -> String {
 impl ParsedAnswer for PeerAnswer {
     fn read(answer: &Answer) -> Result<Self, Failure> {
         let mut votes: Vec<(usize, VoteChoice, String)> = Vec::new();
-        for said in answer.list("votes")? {
-            let Some(number) = parsed_findings::number(&said["id"])
+        for entry in answer.list("votes")? {
+            let Some(number) = parsed_findings::number(&entry["id"])
                 .filter(|id| id.fract() == 0.0 && *id <= FINDINGS_SHOWN as f64)
             else {
                 continue;
             };
-            let opinion = said["vote"]
+            let opinion = entry["vote"]
                 .as_str()
                 .and_then(|vote| VoteChoice::parse_word(vote).ok())
                 .unwrap_or(VoteChoice::Unsure);
             match votes.iter_mut().find(|(known, ..)| *known == number as usize) {
                 Some((_, first, reason)) if *first != opinion => {
-                    (*first, *reason) = (VoteChoice::Unsure, "It voted both ways.".into())
+                    *first = VoteChoice::Unsure;
+                    *reason = "It voted both ways.".into();
                 }
                 Some(_) => {}
                 None => votes.push((
                     number as usize,
                     opinion,
-                    text::excerpt(said["reason"].as_str().unwrap_or_default(), 600),
+                    text::excerpt(entry["reason"].as_str().unwrap_or_default(), 600),
                 )),
             }
         }

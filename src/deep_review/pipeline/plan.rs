@@ -30,56 +30,58 @@ const REVIEWERS_SHARE: f64 = 0.85;
 /// One reviewer's reading of one chunk.
 pub struct ReviewerTask {
     pub role: ReviewerRole,
-    /// Of its stream.
+    /// The name of the task's stream.
     pub name: String,
     pub prompt: Prompt,
     pub paths: Vec<String>,
     pub max_tokens: usize,
 }
 
+/// The reviewers' tasks, and what the budget left out.
 pub struct ReviewPlan {
     pub tasks: Vec<ReviewerTask>,
     pub gaps: Vec<CoverageGap>,
     pub notes: Vec<String>,
 }
 
-/// The whole run's, in tokens.
+/// The whole run's budget, in tokens.
 pub fn budget(context: &ReviewContext<'_>) -> usize {
     let levels = context.readable.iter().map(|file| context.level_of(&file.path));
     let roles = ReviewerRole::at(levels.max().unwrap_or(context.settings().level)).len();
     context.settings().max_tokens.unwrap_or(TOKENS_A_ROLE * roles)
 }
 
-pub async fn plan<'a>(context: &mut ReviewContext<'a>, assignment: &RoundScope<'a>) -> ReviewPlan {
-    let mut chunks = ordinary_chunks(context, assignment);
-    let mut extra = security_chunks(context, assignment);
+pub async fn plan<'a>(context: &mut ReviewContext<'a>, round_scope: &RoundScope<'a>) -> ReviewPlan {
+    let mut chunks = ordinary_chunks(context, round_scope);
+    let mut extra = security_chunks(context, round_scope);
     prompt::find_related(context, chunks.iter_mut().chain(&mut extra).collect()).await;
-    within_budget(context, assignment, chunks, extra)
+    within_budget(context, round_scope, chunks, extra)
 }
 
-/// Gives up neighbours first, then the `extra` security pass, then all context, and code last.
+/// Makes a plan that fits the budget. It gives up neighbours first, then the `extra` security pass,
+/// then all context, and code last.
 fn within_budget(
     context: &ReviewContext<'_>,
-    assignment: &RoundScope<'_>,
+    round_scope: &RoundScope<'_>,
     mut chunks: Vec<ReviewChunk<'_>>,
     mut extra: Vec<ReviewChunk<'_>>,
 ) -> ReviewPlan {
     let fixed =
-        prompt::prompt(context, assignment, ReviewerRole::Engineer, None, ContextTrim::DiffOnly)
+        prompt::prompt(context, round_scope, ReviewerRole::Engineer, None, ContextTrim::DiffOnly)
             .len();
     let cost = |chunk: &ReviewChunk<'_>, trim| {
         chunk.roles.len() * (fixed + chunk.bytes(context, trim)) / BYTES_A_TOKEN
     };
-    let crossing = (chunks.len() > 1).then(|| prompt::cross_cutting(context, assignment));
+    let cross_cutting = (chunks.len() > 1).then(|| prompt::cross_cutting(context, round_scope));
     let budget = (budget(context) as f64 * REVIEWERS_SHARE) as usize;
-    let crossing = crossing.filter(|prompt| prompt.len() / BYTES_A_TOKEN <= budget / 2);
-    let room = budget - crossing.as_ref().map_or(0, |prompt| prompt.len() / BYTES_A_TOKEN);
+    let cross_cutting = cross_cutting.filter(|prompt| prompt.len() / BYTES_A_TOKEN <= budget / 2);
+    let room = budget - cross_cutting.as_ref().map_or(0, |prompt| prompt.len() / BYTES_A_TOKEN);
     let fits = |chunks: &[&[ReviewChunk<'_>]], trim| {
         chunks.iter().copied().flatten().map(|chunk| cost(chunk, trim)).sum::<usize>() <= room
     };
 
     let mut plan = ReviewPlan { tasks: Vec::new(), gaps: cut_lines(&chunks), notes: Vec::new() };
-    if chunks.len() > 1 && crossing.is_none() {
+    if chunks.len() > 1 && cross_cutting.is_none() {
         plan.gaps.push(CoverageGap::holding(
             Vec::new(),
             over_budget("The pass across the parts was left out"),
@@ -99,11 +101,13 @@ fn within_budget(
     plan.notes.extend(trim.note().map(over_budget));
     let mut left = room;
     let unaffordable = chunks.extract_if(.., |chunk| {
-        left.checked_sub(cost(chunk, trim)).map(|rest| left = rest).is_none()
+        let Some(rest) = left.checked_sub(cost(chunk, trim)) else { return true };
+        left = rest;
+        false
     });
     plan.leave_out(unaffordable.collect(), "Not read");
-    plan.assign(context, assignment, &[chunks, extra].concat(), trim);
-    plan.tasks.extend(crossing.map(|prompt| ReviewerTask {
+    plan.assign(context, round_scope, &[chunks, extra].concat(), trim);
+    plan.tasks.extend(cross_cutting.map(|prompt| ReviewerTask {
         role: ReviewerRole::CrossCutting,
         name: format!("reviewer:{}", ReviewerRole::CrossCutting),
         prompt,
@@ -126,7 +130,7 @@ impl ReviewPlan {
     fn assign(
         &mut self,
         context: &ReviewContext<'_>,
-        assignment: &RoundScope<'_>,
+        round_scope: &RoundScope<'_>,
         chunks: &[ReviewChunk<'_>],
         trim: ContextTrim,
     ) {
@@ -143,7 +147,7 @@ impl ReviewPlan {
                 self.tasks.push(ReviewerTask {
                     role: *role,
                     name: format!("reviewer:{role}{part}"),
-                    prompt: prompt::prompt(context, assignment, *role, Some(chunk), trim),
+                    prompt: prompt::prompt(context, round_scope, *role, Some(chunk), trim),
                     paths: paths_of(chunk.pieces.iter()),
                     max_tokens: chunk.max_tokens,
                 });
@@ -152,17 +156,17 @@ impl ReviewPlan {
     }
 }
 
-/// Those with a security surface first, and those with only tests and docs last, which is the
-/// order in which the budget pays for them.
+/// The chunks for the level's roles, in the order in which the budget pays for them: those with a
+/// security surface first, and those with only tests and docs last.
 fn ordinary_chunks<'a>(
     context: &ReviewContext<'a>,
-    assignment: &RoundScope<'a>,
+    round_scope: &RoundScope<'a>,
 ) -> Vec<ReviewChunk<'a>> {
     let roles = |path: &str| {
         let roles = ReviewerRole::at(context.level_of(path)).iter().copied();
-        roles.filter(|role| *role != ReviewerRole::Security || !assignment.is_increment).collect()
+        roles.filter(|role| *role != ReviewerRole::Security || !round_scope.is_increment).collect()
     };
-    let mut chunks = split(context, &assignment.files, REVIEWER_TOKENS, roles);
+    let mut chunks = split(context, &round_scope.files, REVIEWER_TOKENS, roles);
     chunks.sort_by_key(|chunk| {
         let has_surface =
             chunk.pieces.iter().any(|piece| risk::is_surface(piece.file, &context.inputs.rules));
@@ -171,24 +175,24 @@ fn ordinary_chunks<'a>(
     chunks
 }
 
-/// For the security surfaces that `security` does not read as one of the level's roles.
+/// The chunks for the security surfaces that `security` does not read as one of the level's roles.
 fn security_chunks<'a>(
     context: &ReviewContext<'a>,
-    assignment: &RoundScope<'a>,
+    round_scope: &RoundScope<'a>,
 ) -> Vec<ReviewChunk<'a>> {
     let is_due = |file: &&FileDiff| {
         let has_the_role =
             ReviewerRole::at(context.level_of(&file.path)).contains(&ReviewerRole::Security);
         risk::is_surface(file, &context.inputs.rules)
             && if has_the_role {
-                assignment.is_increment
+                round_scope.is_increment
             } else {
                 context.risk.tier > RiskTier::Low
             }
     };
-    // The risk may have risen only with this push, and then it has read none of them yet.
+    // The risk may have risen only with this push, and then `security` has read no surface yet.
     let has_read = context.inputs.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
-    let files: Vec<&FileDiff> = if has_read { &assignment.files } else { &context.readable }
+    let files: Vec<&FileDiff> = if has_read { &round_scope.files } else { &context.readable }
         .iter()
         .copied()
         .filter(is_due)
@@ -215,10 +219,8 @@ fn split<'a>(
     for mut group in context.groups(files) {
         group.sort_by_key(|file| scope_name(file));
         for of_a_scope in group.chunk_by(|a, b| scope_name(a) == scope_name(b)) {
-            let (first, pieces) = (
-                of_a_scope[0],
-                of_a_scope.iter().copied().flat_map(listing::pieces).collect::<Vec<_>>(),
-            );
+            let first = of_a_scope[0];
+            let pieces = of_a_scope.iter().copied().flat_map(listing::pieces).collect::<Vec<_>>();
             for together in pieces.chunks(if fits(&[&pieces]) { pieces.len() } else { 1 }) {
                 let open = chunks
                     .iter_mut()
@@ -245,7 +247,7 @@ fn cut_lines(chunks: &[ReviewChunk<'_>]) -> Vec<CoverageGap> {
         "{} a changed line too long to read",
         if paths.len() == 1 { "Has" } else { "Have" }
     );
-    (!paths.is_empty()).then(|| CoverageGap::holding(paths, why)).into_iter().collect()
+    if paths.is_empty() { Vec::new() } else { vec![CoverageGap::holding(paths, why)] }
 }
 
 fn paths_of<'a>(pieces: impl Iterator<Item = &'a FileListing<'a>>) -> Vec<String> {
@@ -259,7 +261,8 @@ fn over_budget(what: &str) -> String {
 
 /// Why an automatic run does not start, if it does not.
 pub fn too_many_files(context: &ReviewContext<'_>) -> Option<String> {
-    let (files, limit) = (context.readable.len(), context.settings().max_files);
+    let files = context.readable.len();
+    let limit = context.settings().max_files;
     (files > limit).then(|| {
         format!("It changes {}, and Review.MaxFiles is {limit}, so no review was started unasked. Run it yourself, and it reads what the budget allows.", text::count(files, "file"))
     })

@@ -44,12 +44,14 @@ const TEST_COMMANDS: [(&str, &str); 8] = [
     ("Gemfile", "bundle exec rake test"),
 ];
 
+/// A repository's conventions and its most often changed files, read from one base commit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RepositoryProfile {
     commit: String,
     built_at: Timestamp,
-    /// For the reviewers: the guides, the linters, where tests live and how to run them.
+    /// The text that tells reviewers of the guides, the linters, where tests live and how to run
+    /// them.
     pub conventions: String,
     pub hot_files: BTreeSet<String>,
 }
@@ -108,11 +110,12 @@ fn test_folders(base: &CommitContents) -> Vec<&str> {
     folders.into_iter().take(TEST_FOLDERS_NAMED).map(|(folder, _)| folder).collect()
 }
 
-/// `history` has each commit's files, newest first.
+/// The files that change often. `history` has each commit's files, newest first.
 fn hot_files(history: &[Vec<String>]) -> BTreeSet<String> {
     let counted =
         |commits: usize| by_frequency(history.iter().take(commits).flatten().map(String::as_str));
-    let (recent, all) = (counted(RECENT_COMMITS), counted(HISTORY_COMMITS));
+    let recent = counted(RECENT_COMMITS);
+    let all = counted(HISTORY_COMMITS);
     // A file that only ties with the rest is not among the top twentieth.
     let usual = all.get(all.len() / 20).map_or(0, |(_, count)| *count);
     let lately = recent.into_iter().filter(|(_, count)| *count > HOT_IN_RECENT);
@@ -124,7 +127,9 @@ fn hot_files(history: &[Vec<String>]) -> BTreeSet<String> {
 
 fn by_frequency<'a>(names: impl Iterator<Item = &'a str>) -> Vec<(&'a str, usize)> {
     let mut counts: HashMap<&str, usize> = HashMap::new();
-    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    for name in names {
+        *counts.entry(name).or_default() += 1;
+    }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|(name, count)| (std::cmp::Reverse(*count), *name));
     counts

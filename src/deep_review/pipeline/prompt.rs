@@ -1,5 +1,5 @@
 //! A reviewer's prompt. It goes from what never changes to what always does, so that a provider can
-//! cache its start: instructions, the repository, the catalogue, then the pull request.
+//! cache its start: instructions, the repository, learned feedback, then the pull request.
 
 use std::collections::HashSet;
 
@@ -22,7 +22,7 @@ const MAX_GUIDELINE_BYTES: usize = 12_000;
 const FILES_LISTED: usize = 300;
 const CROSS_CUTTING_DIFF_BYTES: usize = 50_000 * BYTES_A_TOKEN;
 
-/// Chunks that are given neighbours. No budget pays for more.
+/// How many chunks are given neighbours. No budget pays for more.
 const CHUNKS_WITH_NEIGHBOURS: usize = 30;
 
 /// What a round is to read, and what it knows from the rounds before.
@@ -36,11 +36,11 @@ pub struct RoundScope<'a> {
 /// What one reviewer reads in one conversation.
 #[derive(Debug, Clone)]
 pub struct ReviewChunk<'a> {
-    /// Never empty, and all of one scope.
+    /// The chunk's diffs. There is at least one, and all are of one scope.
     pub pieces: Vec<FileListing<'a>>,
     pub roles: Vec<ReviewerRole>,
     pub max_tokens: usize,
-    /// Definitions from outside it, the most relevant first.
+    /// Definitions from outside the chunk, the most relevant first.
     pub related: Vec<String>,
 }
 
@@ -54,20 +54,21 @@ pub enum ContextTrim {
 
 pub fn prompt(
     context: &ReviewContext<'_>,
-    assignment: &RoundScope<'_>,
+    round_scope: &RoundScope<'_>,
     role: ReviewerRole,
     chunk: Option<&ReviewChunk<'_>>,
     trim: ContextTrim,
 ) -> Prompt {
     let rules_for_prior =
-        (!assignment.prior.is_empty()).then_some(include_str!("prompts/earlier.md"));
-    let parts =
-        [include_str!("prompts/reviewer.md"), brief(role)].into_iter().chain(rules_for_prior);
+        (!round_scope.prior.is_empty()).then_some(include_str!("prompts/earlier.md"));
+    let parts = [include_str!("prompts/reviewer.md"), role_instructions(role)]
+        .into_iter()
+        .chain(rules_for_prior);
     let mut prompt = Prompt::of_parts(&parts.collect::<Vec<_>>());
     let files = chunk.map(ReviewChunk::files);
     prompt.quote_if_any(
         "repository",
-        &repository(context, files.as_deref().unwrap_or(&assignment.files)),
+        &repository(context, files.as_deref().unwrap_or(&round_scope.files)),
     );
     prompt.quote_if_any("unwelcome comments", &context.inputs.feedback.for_reviewers());
     introduce(&mut prompt, context);
@@ -75,32 +76,37 @@ pub fn prompt(
         "context from the user",
         context.settings().context.as_deref().unwrap_or_default(),
     );
-    prompt.quote("files", &file_list(context, files.as_deref(), Some(assignment)));
+    prompt.quote("files", &file_list(context, files.as_deref(), Some(round_scope)));
     prompt.quote_if_any("recent history", &context.churn);
     if let Some(chunk) = chunk {
         let (related, whole) = chunk.context(context, trim);
         prompt.quote_if_any("related code", &related.concat());
-        whole.iter().for_each(|file| prompt.quote("file", file));
+        for file in &whole {
+            prompt.quote("file", file);
+        }
         prompt.quote(
             "diff",
             &chunk.pieces.iter().map(|piece| piece.text.as_str()).collect::<String>(),
         );
     }
-    prompt.quote_if_any("earlier findings", &assignment.prior);
+    prompt.quote_if_any("earlier findings", &round_scope.prior);
     prompt
 }
 
-pub fn cross_cutting(context: &ReviewContext<'_>, assignment: &RoundScope<'_>) -> Prompt {
+pub fn cross_cutting(context: &ReviewContext<'_>, round_scope: &RoundScope<'_>) -> Prompt {
     let mut prompt =
-        prompt(context, assignment, ReviewerRole::CrossCutting, None, ContextTrim::DiffOnly);
+        prompt(context, round_scope, ReviewerRole::CrossCutting, None, ContextTrim::DiffOnly);
     prompt.quote(
         "diff",
-        &listing::diff_within(context.groups(&assignment.files).concat(), CROSS_CUTTING_DIFF_BYTES),
+        &listing::diff_within(
+            context.groups(&round_scope.files).concat(),
+            CROSS_CUTTING_DIFF_BYTES,
+        ),
     );
     prompt
 }
 
-/// The title and the description.
+/// Adds the pull request's title and description to the prompt.
 pub fn introduce(prompt: &mut Prompt, context: &ReviewContext<'_>) {
     let metadata = &context.pull.metadata;
     prompt.quote("title", &metadata.title);
@@ -111,7 +117,7 @@ pub fn introduce(prompt: &mut Prompt, context: &ReviewContext<'_>) {
 pub fn file_list(
     context: &ReviewContext<'_>,
     shown: Option<&[&FileDiff]>,
-    assignment: Option<&RoundScope<'_>>,
+    round_scope: Option<&RoundScope<'_>>,
 ) -> String {
     let has =
         |files: &[&FileDiff], file: &FileDiff| files.iter().any(|known| known.path == file.path);
@@ -119,7 +125,7 @@ pub fn file_list(
         |file: &FileDiff| match context.set_aside.iter().find(|gap| gap.paths.contains(&file.path))
         {
             Some(gap) => format!(" [set aside: {}]", gap.why),
-            None if assignment.is_some_and(|assignment| !has(&assignment.files, file)) => {
+            None if round_scope.is_some_and(|round_scope| !has(&round_scope.files, file)) => {
                 " [unchanged since it was last reviewed]".into()
             }
             None if shown.is_some_and(|shown| !has(shown, file)) => {
@@ -136,7 +142,7 @@ pub fn file_list(
     listed.chain(more).collect()
 }
 
-/// Each file whole, where that says more than its diff and there is room.
+/// Lists each file whole, where that says more than its diff and there is room.
 pub fn whole_files(context: &ReviewContext<'_>, files: &[&FileDiff], room: usize) -> Vec<String> {
     let changed =
         files.iter().filter(|file| file.status != FileStatus::Added && !file.hunks().is_empty());
@@ -196,7 +202,7 @@ fn repository(context: &ReviewContext<'_>, files: &[&FileDiff]) -> String {
     std::iter::once(context.inputs.profile.conventions.clone()).chain(guidelines).collect()
 }
 
-fn brief(role: ReviewerRole) -> &'static str {
+fn role_instructions(role: ReviewerRole) -> &'static str {
     match role {
         ReviewerRole::Engineer => include_str!("prompts/engineer.md"),
         ReviewerRole::Qa => include_str!("prompts/qa.md"),
@@ -214,7 +220,7 @@ impl<'a> ReviewChunk<'a> {
         files
     }
 
-    /// Of its diff and its context.
+    /// The size of the chunk's diff and its context.
     pub fn bytes(&self, context: &ReviewContext<'_>, trim: ContextTrim) -> usize {
         let (related, whole) = self.context(context, trim);
         self.diff_bytes() + related.iter().chain(&whole).map(String::len).sum::<usize>()
@@ -224,7 +230,8 @@ impl<'a> ReviewChunk<'a> {
         self.pieces.iter().map(|piece| piece.text.len()).sum()
     }
 
-    /// Its neighbours and its whole files. A quarter of the call is left for instructions and tools.
+    /// The chunk's neighbours and its whole files. A quarter of the call is left for instructions
+    /// and tools.
     fn context(
         &self,
         context: &ReviewContext<'_>,

@@ -1,4 +1,4 @@
-//! The reviewers, all at once. One that fails has not found nothing: it leaves a gap.
+//! Asking all reviewers at once. A reviewer that fails leaves a gap in the coverage.
 
 use futures_util::future::join_all;
 
@@ -13,46 +13,48 @@ use crate::text::Keyword;
 
 const MALFORMED_NAMED: usize = 10;
 
+/// What the reviewers filed, and what they left unread.
 #[derive(Default)]
 pub struct ReviewerResults {
     pub claims: Vec<(ReviewerRole, FindingClaim)>,
     pub gaps: Vec<CoverageGap>,
-    /// The first, if any reviewer failed.
+    /// The first failure, if any reviewer failed.
     pub failure: Option<Failure>,
 }
 
-/// An error if every one of them failed.
+/// Runs every task. It fails only if every reviewer does.
 pub async fn review(
     pool: &ModelPool<'_>,
     tasks: Vec<ReviewerTask>,
 ) -> Result<ReviewerResults, Failure> {
-    let hear = |ReviewerTask { role, name, prompt, paths, max_tokens }| async move {
-        let question = CallRequest {
+    let ask = |ReviewerTask { role, name, prompt, paths, max_tokens }| async move {
+        let request = CallRequest {
             phase: ReviewPhase::Reviewers,
             role: role.word(),
             name: name.clone(),
             prompt,
             max_tokens,
         };
-        (role, name, paths, pool.ask::<ParsedFindings>(question).await)
+        (role, name, paths, pool.ask::<ParsedFindings>(request).await)
     };
-    let (mut filed, mut has_any) = (ReviewerResults::default(), false);
+    let mut results = ReviewerResults::default();
+    let mut has_an_answer = false;
     for (role, name, paths, CallResult { reply, failure }) in
-        join_all(tasks.into_iter().map(hear)).await
+        join_all(tasks.into_iter().map(ask)).await
     {
-        has_any |=
-            failure.is_none() || reply.as_ref().is_some_and(|filing| !filing.claims.is_empty());
+        has_an_answer |=
+            failure.is_none() || reply.as_ref().is_some_and(|parsed| !parsed.claims.is_empty());
         if let Some(failure) = failure {
-            filed
+            results
                 .gaps
                 .push(CoverageGap::holding(paths, format!("{name} failed. {}", failure.message)));
-            filed.failure.get_or_insert(Failure {
+            results.failure.get_or_insert(Failure {
                 message: format!("{name} failed. {}", failure.message),
                 ..failure
             });
         }
         let ParsedFindings { claims, mut malformed } = reply.unwrap_or_default();
-        filed.claims.extend(claims.into_iter().map(|claim| (role, claim)));
+        results.claims.extend(claims.into_iter().map(|claim| (role, claim)));
         malformed.sort_by_key(MalformedFinding::is_minor);
         let unnamed = malformed.split_off(malformed.len().min(MALFORMED_NAMED));
         let dropped = |what: &str, is_minor: bool| CoverageGap {
@@ -60,22 +62,22 @@ pub async fn review(
             why: format!("Dropped from {name}: {what}"),
             holds: !is_minor,
         };
-        filed.gaps.extend(
+        results.gaps.extend(
             malformed
                 .iter()
                 .map(|one| dropped(&format!("malformed {}", one.fault), one.is_minor())),
         );
-        filed.gaps.extend(unnamed.first().map(|worst| {
+        results.gaps.extend(unnamed.first().map(|worst| {
             dropped(&text::count(unnamed.len(), "more malformed finding"), worst.is_minor())
         }));
     }
-    match filed.failure.take_if(|_| !has_any) {
-        Some(failure) => Err(Failure {
+    if !has_an_answer && let Some(failure) = results.failure.take() {
+        return Err(Failure {
             message: format!("Every reviewer failed; {}", failure.message),
             ..failure
-        }),
-        None => Ok(filed),
+        });
     }
+    Ok(results)
 }
 
 impl ParsedAnswer for ParsedFindings {

@@ -9,7 +9,8 @@ use crate::pull::{Pull, paths};
 use crate::text;
 use crate::text::{WordList, similarity};
 
-/// A word of a path must be one of these. `author` and `cryptic` are not.
+/// The words that make a path a security surface. Only whole words count, so `author` and `cryptic`
+/// do not.
 const SURFACE_WORDS: WordList = WordList(
     "auth authn authz oauth oauth2 login logins sso saml jwt acl rbac session sessions \
     crypto cipher ciphers password passwords credential credentials permission permissions payment payments \
@@ -56,7 +57,7 @@ pub fn assess(
     RiskScore { score, tier, signals }
 }
 
-/// Under its old name or its new one.
+/// Whether the file is a security surface, under its old name or its new one.
 pub fn is_surface(file: &FileDiff, rules: &RepositoryRules) -> bool {
     [file.path.as_str(), file.base_path()]
         .into_iter()

@@ -10,7 +10,7 @@ use crate::pull::paths;
 use crate::pull::paths::PathCategory;
 use crate::text::WordList;
 
-/// A generator says so at the very top.
+/// How many lines at the top of a file are searched for a generator's mark.
 const HEADER_LINES: usize = 5;
 
 const SCRIPT_ENDINGS: [&str; 3] = [".min.js", ".min.mjs", ".min.cjs"];
@@ -37,6 +37,7 @@ pub struct SkipRules<'a> {
     pub generated: Vec<(PathPatterns, bool)>,
 }
 
+/// A diff's files, split into those to read and those set aside.
 pub struct FileTriage<'a> {
     pub readable: Vec<&'a FileDiff>,
     pub set_aside: Vec<CoverageGap>,
@@ -67,7 +68,7 @@ pub fn triage<'a>(
     triage
 }
 
-/// With whether it is code that nobody read.
+/// Why the file is not read, and whether that holds the verdict because it may be unread code.
 fn reason_to_skip(
     file: &FileDiff,
     skip_rules: &SkipRules<'_>,
@@ -118,7 +119,8 @@ fn is_executable(file: &FileDiff, head: &CommitContents) -> bool {
         || head.file(&file.path).is_some_and(|file| file.kind == EntryKind::Executable)
 }
 
-/// Pictures, fonts and data have an ending that says so, and programs often have none.
+/// Whether a binary file is a program. Pictures, fonts and data have an ending that says so, and
+/// programs often have none.
 fn is_program(file: &FileDiff, head: &CommitContents) -> bool {
     let Some(ending) = paths::ending_of(&file.path) else { return true };
     is_executable(file, head)
@@ -127,7 +129,8 @@ fn is_program(file: &FileDiff, head: &CommitContents) -> bool {
         || CODE_ENDINGS.has_in_any_case(ending)
 }
 
-/// Text is binary to git if it is UTF-16, has a NUL in it, or is called so by `.gitattributes`.
+/// Whether a file that git calls binary may be text. Text is binary to git if it is UTF-16, has a
+/// NUL in it, or is called so by `.gitattributes`.
 fn may_be_text(file: &FileDiff, head: &CommitContents) -> bool {
     let ending = paths::ending_of(&file.path).unwrap_or_default();
     if TEXT_ENDINGS.has_in_any_case(ending) {
@@ -153,15 +156,13 @@ fn reads_as_text(bytes: &[u8]) -> bool {
         || is_mostly_text && !bytes.starts_with(b"%PDF")
 }
 
-/// Goes by the first lines as the base has them, which the head and the diff give between them.
+/// Whether the file's first lines at the base say that it is generated. Those lines are pieced
+/// together from the head and the diff.
 fn says_it_is_generated(file: &FileDiff, head: &CommitContents) -> bool {
-    let Some(first) = file
-        .hunks()
-        .first()
-        .filter(|_| matches!(file.status, FileStatus::Modified | FileStatus::Deleted))
-    else {
+    if !matches!(file.status, FileStatus::Modified | FileStatus::Deleted) {
         return false;
-    };
+    }
+    let Some(first) = file.hunks().first() else { return false };
     let unchanged = head
         .text(&file.path)
         .unwrap_or_default()

@@ -17,7 +17,8 @@ use crate::trial::{
 const TESTED: usize = 5;
 const TESTED_AT_HIGH_RISK: usize = 10;
 
-/// So that a flood of fixes cannot keep the machine busy until the deadline.
+/// The most fixes that are tried, so that very many cannot keep the machine busy until the
+/// deadline.
 const TRIED: usize = 100;
 
 /// The sandbox with a copy of the head, made when it is first needed.
@@ -32,7 +33,7 @@ impl<'a> LazySandbox<'a> {
         Self { inputs, head, checkout: OnceCell::new() }
     }
 
-    /// The error is a clause that says why nothing can run.
+    /// The sandboxed copy of the head. The error is a clause that says why nothing can run.
     pub async fn checkout(&self) -> Result<&SandboxedCheckout, String> {
         let ReviewInputs { git, trials, cache, env, .. } = self.inputs;
         let open = async || {
@@ -43,15 +44,17 @@ impl<'a> LazySandbox<'a> {
     }
 }
 
-/// One for each finding, in order.
+/// Tries the findings' fixes, and returns one result for each finding, in order.
 pub async fn try_fixes(
-    bench: &LazySandbox<'_>,
+    sandbox: &LazySandbox<'_>,
     pool: &ModelPool<'_>,
     context: &ReviewContext<'_>,
     findings: &[Finding],
 ) -> Vec<Verification> {
     let tested = if context.risk.tier == RiskTier::High { TESTED_AT_HIGH_RISK } else { TESTED };
-    let (mut verifications, mut tried, began) = (Vec::new(), 0, Instant::now());
+    let mut verifications = Vec::new();
+    let mut tried = 0;
+    let began = Instant::now();
     for finding in findings {
         let attempt = attempt(finding, tried < tested).and_then(|attempt| {
             match &context.inputs.trials.forbidden {
@@ -66,7 +69,7 @@ pub async fn try_fixes(
                 tried += 1;
                 pool.announce(format!("Trying fix {tried} in the sandbox"));
                 let trial =
-                    async { Ok::<_, String>(bench.checkout().await?.verify(&attempt).await) };
+                    async { Ok::<_, String>(sandbox.checkout().await?.verify(&attempt).await) };
                 pool.in_time(trial).await.unwrap_or_else(Verification::not_verified)
             }
         });
@@ -85,11 +88,12 @@ fn attempt(
         FixEdit::Lines { path: claim.path().into(), first, last, replacement: replacement.into() }
     });
     let edit = on_lines.or_else(|| claim.fix.as_ref()?.diff.clone().map(FixEdit::Patch));
-    let test = claim
-        .test
-        .clone()
-        .filter(|_| with_tests)
-        .map(|test| NewTest { path: test.path, content: test.content });
+    let test = match &claim.test {
+        Some(test) if with_tests => {
+            Some(NewTest { path: test.path.clone(), content: test.content.clone() })
+        }
+        _ => None,
+    };
     match (&edit, &test, duplicate_of) {
         (.., Some(_)) => Err("it is a duplicate"),
         (None, None, _) => Err("it has no fix that can be applied"),
@@ -97,7 +101,8 @@ fn attempt(
     }
 }
 
-/// A fix that breaks things is withdrawn. One that does not even compile casts doubt on its finding.
+/// Records a trial's result on its finding. A fix that breaks things is withdrawn, and one that
+/// does not even compile also demotes the finding.
 pub fn record(finding: &mut Finding, verification: Verification, settings: &ReviewSettings) {
     if verification.status == VerificationStatus::Failed {
         finding.withdrawn_fix = finding.claim.fix.take();

@@ -13,12 +13,13 @@ use crate::{contract, text};
 
 const MAX_FILE_BYTES: usize = 16 * 1024 * 1024;
 
-/// For all files of one commit that are documents or parts of one.
+/// The most files of one commit that are read as documents or parts of one. `MAX_BYTES` bounds
+/// their total size.
 const MAX_FILES: usize = 50_000;
 const MAX_BYTES: usize = 256 * 1024 * 1024;
 
-/// Words of which a changed part of a document is likely to show one.
-const SIGNS: [&str; 8] =
+/// Words of which a changed part of a document is likely to have one.
+const OPENAPI_WORDS: [&str; 8] =
     ["openapi", "swagger", "responses", "$ref", "properties", "schema", "parameters", "enum"];
 
 /// Texts by their paths at the head. `None` is a file that is there and is too large to read.
@@ -43,15 +44,15 @@ struct CommitFiles<'a> {
 
 pub async fn check(
     pull: &Pull,
-    ends: &Result<CommitPair<'_>, String>,
+    commits: &Result<CommitPair<'_>, String>,
 ) -> Result<Option<AxisResult>, String> {
-    let ends = match ends {
-        Ok(ends) => ends,
+    let commits = match commits {
+        Ok(commits) => commits,
         Err(why) if may_change_a_document(&pull.diff) => return Err(why.clone()),
         Err(_) => return Ok(None),
     };
-    let mut base = CommitFiles::at(ends.git, &ends.base).await?;
-    let mut head = CommitFiles::at(ends.git, ends.head).await?;
+    let mut base = CommitFiles::at(commits.git, &commits.base).await?;
+    let mut head = CommitFiles::at(commits.git, commits.head).await?;
     base.follow_renames(&pull.diff);
     // The trees say what has changed, since the diff may not be whole.
     let paths: BTreeSet<&String> = base.blobs.keys().chain(head.blobs.keys()).collect();
@@ -87,16 +88,16 @@ pub async fn check(
     Ok((count > 0).then(|| grade(found, count)))
 }
 
-/// A guess from the diff alone, for when there is no clone.
+/// Guesses from the diff alone whether a document changes, for when there is no clone.
 fn may_change_a_document(diff: &Diff) -> bool {
     let may_be_one = |file: &FileDiff| {
         let path = file.path.to_lowercase();
-        let has_a_sign = |text: &str| SIGNS.iter().any(|sign| text.contains(sign));
+        let has_an_openapi_word = |text: &str| OPENAPI_WORDS.iter().any(|word| text.contains(word));
         (contract::is_candidate(&file.path) || contract::is_candidate(file.base_path()))
-            && (has_a_sign(&path)
+            && (has_an_openapi_word(&path)
                 || path.contains("api.")
                 || !matches!(file.content, Content::Text(_))
-                || file.hunks().iter().any(|hunk| has_a_sign(&hunk.text)))
+                || file.hunks().iter().any(|hunk| has_an_openapi_word(&hunk.text)))
     };
     diff.files.iter().any(may_be_one)
 }
@@ -169,7 +170,8 @@ impl<'a> CommitFiles<'a> {
         Ok(document)
     }
 
-    /// A deleted file is in no document at the head, and is known by the references to it.
+    /// Whether the file at `path` refers to any of `others`. A deleted file is in no document at
+    /// the head, and is known only by the references to it.
     fn refers_to_any(&self, path: &str, others: &HashSet<String>) -> bool {
         self.references.get(path).into_iter().flatten().any(|other| others.contains(other))
     }
@@ -202,17 +204,18 @@ impl<'a> CommitFiles<'a> {
     }
 }
 
-/// One document that went and one that came are the same one, rewritten past what git calls a rename.
+/// Treats one removed and one added document as the same, rewritten past what git calls a rename.
 fn pair_up(documents: &mut Vec<ApiDocument>) {
     let only = |is_wanted: fn(&ApiDocument) -> bool| {
         let mut found = (0..documents.len()).filter(|at| is_wanted(&documents[*at]));
-        found.next().filter(|_| found.next().is_none())
+        let first = found.next()?;
+        if found.next().is_some() { None } else { Some(first) }
     };
     if let (Some(gone), Some(new)) =
         (only(|document| document.head.is_empty()), only(|document| document.base.is_empty()))
     {
-        let (mut base, old_root) =
-            (std::mem::take(&mut documents[gone].base), documents[gone].root.clone());
+        let mut base = std::mem::take(&mut documents[gone].base);
+        let old_root = documents[gone].root.clone();
         let text = base.remove(&old_root).flatten();
         base.insert(documents[new].root.clone(), text);
         documents[new].base = base;

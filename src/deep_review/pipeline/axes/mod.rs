@@ -23,21 +23,21 @@ struct CommitPair<'a> {
     head: &'a str,
 }
 
-/// The axes that need no model.
+/// Measures the axes that need no model.
 pub async fn measure(
     pull: &Pull,
     inputs: &ReviewInputs,
-    bench: &LazySandbox<'_>,
+    sandbox: &LazySandbox<'_>,
     pool: &ModelPool<'_>,
 ) -> AxisResults {
     let began = Instant::now();
-    let ends = ends(pull, inputs).await;
+    let commits = commit_pair(pull, inputs).await;
     let graded = |outcome: Result<Option<AxisResult>, String>| {
         outcome.unwrap_or_else(|why| Some(AxisResult::unavailable(&why)))
     };
-    let api = graded(pool.in_time(contract::check(pull, &ends)).await);
-    let looks = graded(pool.in_time(visual::check(pull, inputs, &ends, bench)).await);
-    let speed = graded(pool.in_time(performance(inputs, &ends, bench)).await);
+    let api = graded(pool.in_time(contract::check(pull, &commits)).await);
+    let looks = graded(pool.in_time(visual::check(pull, inputs, &commits, sandbox)).await);
+    let speed = graded(pool.in_time(performance(inputs, &commits, sandbox)).await);
     let named =
         [(AxisName::ApiContract, api), (AxisName::Performance, speed), (AxisName::Visual, looks)];
     let axes: AxisResults =
@@ -48,9 +48,14 @@ pub async fn measure(
     axes
 }
 
-/// The base branch may have moved on, and what it has gained since is not what the change removed.
-async fn ends<'a>(pull: &'a Pull, inputs: &'a ReviewInputs) -> Result<CommitPair<'a>, String> {
-    let (git, metadata) = (inputs.git.as_ref().map_err(|_| "there is no clone")?, &pull.metadata);
+/// Finds the merge base and the head. The base branch may have moved on, and what it has gained
+/// since is not what the change removed.
+async fn commit_pair<'a>(
+    pull: &'a Pull,
+    inputs: &'a ReviewInputs,
+) -> Result<CommitPair<'a>, String> {
+    let git = inputs.git.as_ref().map_err(|_| "there is no clone")?;
+    let metadata = &pull.metadata;
     let base = git
         .merge_base(&metadata.base_sha, &metadata.head_sha)
         .await
@@ -60,15 +65,15 @@ async fn ends<'a>(pull: &'a Pull, inputs: &'a ReviewInputs) -> Result<CommitPair
 
 async fn performance(
     inputs: &ReviewInputs,
-    ends: &Result<CommitPair<'_>, String>,
-    bench: &LazySandbox<'_>,
+    commits: &Result<CommitPair<'_>, String>,
+    sandbox: &LazySandbox<'_>,
 ) -> Result<Option<AxisResult>, String> {
     if inputs.trials.commands.bench.is_none() {
         return Ok(None);
     }
     inputs.trials.may_measure()?;
     let BenchComparison { grade: verdict, detail, rows } =
-        bench.checkout().await?.compare_speed(&ends.as_ref()?.base).await;
+        sandbox.checkout().await?.compare_speed(&commits.as_ref()?.base).await;
     let value = |median: Option<f64>| {
         median.map_or("none".into(), |median| format!("{}", (median * 1000.0).round() / 1000.0))
     };

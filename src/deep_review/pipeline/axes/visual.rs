@@ -38,8 +38,8 @@ struct SnapshotResults {
 pub async fn check(
     pull: &Pull,
     inputs: &ReviewInputs,
-    ends: &Result<CommitPair<'_>, String>,
-    bench: &LazySandbox<'_>,
+    commits: &Result<CommitPair<'_>, String>,
+    sandbox: &LazySandbox<'_>,
 ) -> Result<Option<AxisResult>, String> {
     let files: Vec<&FileDiff> = pull
         .diff
@@ -50,24 +50,23 @@ pub async fn check(
     if files.is_empty() && inputs.trials.commands.snapshot.is_none() {
         return Ok(None);
     }
-    let (ends, mut results, folder) =
-        (ends.as_ref()?, SnapshotResults::default(), inputs.cache.join("images"));
+    let commits = commits.as_ref()?;
+    let mut results = SnapshotResults::default();
+    let folder = inputs.cache.join("images");
     // One pair at a time, since each may be large.
     for file in files.iter().take(IMAGES_COMPARED) {
         let pair = [
-            committed(ends, &ends.base, file.base_path()).await,
-            committed(ends, ends.head, &file.path).await,
+            committed(commits, &commits.base, file.base_path()).await,
+            committed(commits, commits.head, &file.path).await,
         ];
         results =
             results.with(SnapshotPairs::from([(file.path.clone(), pair)]), folder.clone()).await?;
     }
-    results.unreadable.extend(
-        files
-            .get(IMAGES_COMPARED)
-            .map(|_| format!("Only the first {IMAGES_COMPARED} images were compared")),
-    );
+    if files.len() > IMAGES_COMPARED {
+        results.unreadable.push(format!("Only the first {IMAGES_COMPARED} images were compared"));
+    }
     if inputs.trials.commands.snapshot.is_some() {
-        match rendered(inputs, ends, bench).await {
+        match rendered(inputs, commits, sandbox).await {
             Ok(pairs) => results = results.with(pairs, folder).await?,
             Err(why) => results.unreadable.push(why),
         }
@@ -82,23 +81,28 @@ fn is_snapshot(path: &str) -> bool {
 }
 
 async fn committed(
-    ends: &CommitPair<'_>,
+    commits: &CommitPair<'_>,
     sha: &str,
     path: &str,
 ) -> Option<Result<Vec<u8>, String>> {
-    let read =
-        ends.git.file(sha, path, MAX_IMAGE_BYTES).await.map_err(|error| error.cause).transpose()?;
+    let read = commits
+        .git
+        .file(sha, path, MAX_IMAGE_BYTES)
+        .await
+        .map_err(|error| error.cause)
+        .transpose()?;
     Some(read.and_then(|bytes| bytes.ok_or_else(|| "it is larger than 20 MiB".into())))
 }
 
 async fn rendered(
     inputs: &ReviewInputs,
-    ends: &CommitPair<'_>,
-    bench: &LazySandbox<'_>,
+    commits: &CommitPair<'_>,
+    sandbox: &LazySandbox<'_>,
 ) -> Result<SnapshotPairs, String> {
     inputs.trials.may_measure()?;
-    let (checkout, mut pairs) = (bench.checkout().await?, SnapshotPairs::new());
-    for (side, sha) in [ends.base.as_str(), ends.head].into_iter().enumerate() {
+    let checkout = sandbox.checkout().await?;
+    let mut pairs = SnapshotPairs::new();
+    for (side, sha) in [commits.base.as_str(), commits.head].into_iter().enumerate() {
         for (path, bytes) in checkout.snapshots(sha).await? {
             pairs.entry(path).or_default()[side] = Some(Ok(bytes));
         }
@@ -128,8 +132,10 @@ impl SnapshotResults {
         let (before, after) = match (before.transpose()?, after.transpose()?) {
             (Some(before), Some(after)) => (before, after),
             (_, Some(new)) => {
-                return pixels::compare(&new, &new)
-                    .map(|_| self.added_or_removed.push(format!("{path} is new")));
+                // This fails if the new image cannot be read.
+                pixels::compare(&new, &new)?;
+                self.added_or_removed.push(format!("{path} is new"));
+                return Ok(());
             }
             (_, None) => {
                 self.added_or_removed.push(format!("{path} is gone"));
@@ -150,7 +156,7 @@ impl SnapshotResults {
         self.changed.push(format!("{path}: {detail}"));
         if self.images.len() < IMAGES_KEPT
             && let [Some(before), Some(after), Some(difference)] =
-                [&before, &after, &difference.image].map(|bytes| keep(bytes, folder))
+                [&before, &after, &difference.image].map(|bytes| save_image(bytes, folder))
         {
             self.images.push(ImagePaths { path: path.into(), detail, before, after, difference });
         }
@@ -180,9 +186,12 @@ impl SnapshotResults {
     }
 }
 
-/// Under its content's name, so that nothing of the pull request's becomes a path.
-fn keep(image: &[u8], folder: &Path) -> Option<PathBuf> {
+/// Saves an image under a digest of its content, so that no text of the pull request becomes a
+/// path.
+fn save_image(image: &[u8], folder: &Path) -> Option<PathBuf> {
     let ending = if image.starts_with(b"\x89PNG") { "png" } else { "jpg" };
     let file = folder.join(format!("{}.{ending}", text::digest(image, 24)));
-    std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, image)).ok().map(|()| file)
+    std::fs::create_dir_all(folder).ok()?;
+    std::fs::write(&file, image).ok()?;
+    Some(file)
 }
