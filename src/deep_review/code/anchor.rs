@@ -6,13 +6,13 @@ use super::source::CommitContents;
 use crate::deep_review::types::finding::FindingClaim;
 use crate::diff::{Diff, FileDiff, Side};
 
-/// A shorter quote, like `}` or `return None`, says nothing of which defect it is.
+/// The shortest quote that identifies a defect. A shorter one, like `}` or `return None`, does not.
 pub const MIN_EVIDENCE_CHARS: usize = 12;
 
 /// Every line that takes a comment, laid out for searching.
 pub struct LineIndex<'a> {
     pub diff: &'a Diff,
-    sheets: Vec<HunkSide<'a>>,
+    hunk_sides: Vec<HunkSide<'a>>,
 }
 
 /// One side of one hunk, without its white space.
@@ -23,8 +23,9 @@ pub struct HunkSide<'a> {
     pub rows: Vec<HunkRow<'a>>,
 }
 
+/// One line of a `HunkSide`.
 pub struct HunkRow<'a> {
-    /// In the sheet's text.
+    /// Where the line ends in the text of its `HunkSide`, in bytes.
     end: usize,
     pub line: u32,
     pub text: &'a str,
@@ -44,24 +45,24 @@ impl<'a> LineIndex<'a> {
         let of_file = |file: &'a FileDiff| {
             file.hunks().iter().flat_map(move |hunk| {
                 [Side::Right, Side::Left].map(|side| {
-                    let mut sheet =
+                    let mut hunk_side =
                         HunkSide { path: &file.path, side, text: String::new(), rows: Vec::new() };
                     for (line, number) in
                         hunk.lines().filter_map(|line| Some((line, line.number(side)?)))
                     {
-                        sheet.text += &squeeze(line.text());
-                        sheet.rows.push(HunkRow {
-                            end: sheet.text.len(),
+                        hunk_side.text += &squeeze(line.text());
+                        hunk_side.rows.push(HunkRow {
+                            end: hunk_side.text.len(),
                             line: number,
                             text: line.text(),
                             is_change: line.is_change(),
                         });
                     }
-                    sheet
+                    hunk_side
                 })
             })
         };
-        Self { diff, sheets: diff.files.iter().flat_map(of_file).collect() }
+        Self { diff, hunk_sides: diff.files.iter().flat_map(of_file).collect() }
     }
 
     /// Leaves the claim on lines that take a comment, or on none. Returns false if what it quotes
@@ -76,21 +77,27 @@ impl<'a> LineIndex<'a> {
             .map(|file| quotes.iter().any(|quote| file.contains(quote)));
         let mut in_its_diff = quotes.iter().map(|quote| self.find(quote, Some(claim.path())));
         let in_another_file = || {
-            let is_free =
+            let may_move =
                 if is_valid { is_in_file == Some(false) } else { is_in_file != Some(true) };
-            let spots = distinct(self.find(quotes.first().filter(|_| is_free)?, None));
-            (spots.len() == 1).then_some(spots)
+            if !may_move {
+                return None;
+            }
+            let matches = distinct(self.find(quotes.first()?, None));
+            (matches.len() == 1).then_some(matches)
         };
-        let spots = in_its_diff.find(|spots| !spots.is_empty()).or_else(in_another_file);
-        let is_on_its_quote = spots.is_some() || quotes.is_empty();
+        let matches = in_its_diff.find(|matches| !matches.is_empty()).or_else(in_another_file);
+        let is_on_its_quote = matches.is_some() || quotes.is_empty();
         let is_elsewhere =
-            spots.as_ref().is_some_and(|spots| !spots.iter().any(|spot| spot.is_at(claim)));
+            matches.as_ref().is_some_and(|matches| !matches.iter().any(|found| found.is_at(claim)));
         let is_found = is_in_file != Some(false) || is_on_its_quote;
         if claim.line.is_some() && (!is_valid || is_elsewhere) {
-            (claim.line, claim.end_line) = (None, None);
-            if let [only] = &distinct(spots.unwrap_or_default())[..] {
-                (claim.path, claim.side) = (Some(only.path.into()), only.side);
-                (claim.line, claim.end_line) = (Some(only.lines.0), Some(only.lines.1));
+            claim.line = None;
+            claim.end_line = None;
+            if let [only] = &distinct(matches.unwrap_or_default())[..] {
+                claim.path = Some(only.path.into());
+                claim.side = only.side;
+                claim.line = Some(only.lines.0);
+                claim.end_line = Some(only.lines.1);
             }
         }
         let length =
@@ -100,31 +107,36 @@ impl<'a> LineIndex<'a> {
             && claim.line.is_some()
             && claimed.0 == Side::Right
             && length(claimed.1) == length(claim.lines());
-        claim
-            .fix
-            .iter_mut()
-            .for_each(|fix| fix.exact = keeps_its_lines && fix.replacement.is_some());
+        if let Some(fix) = &mut claim.fix {
+            fix.exact = keeps_its_lines && fix.replacement.is_some();
+        }
         is_found
     }
 
     pub fn sheets_of(&self, path: Option<&str>) -> impl Iterator<Item = &HunkSide<'a>> {
-        self.sheets.iter().filter(move |sheet| path.is_none_or(|path| sheet.path == path))
+        self.hunk_sides
+            .iter()
+            .filter(move |hunk_side| path.is_none_or(|path| hunk_side.path == path))
     }
 
     fn find(&self, quote: &str, path: Option<&str>) -> Vec<QuoteMatch<'a>> {
-        let mut spots: Vec<QuoteMatch<'a>> = self
+        let mut matches: Vec<QuoteMatch<'a>> = self
             .sheets_of(path)
-            .flat_map(|sheet| {
-                sheet.text.match_indices(quote).map(move |(at, _)| sheet.spot(at..at + quote.len()))
+            .flat_map(|hunk_side| {
+                hunk_side
+                    .text
+                    .match_indices(quote)
+                    .map(move |(at, _)| hunk_side.match_at(at..at + quote.len()))
             })
             .collect();
-        spots.dedup();
-        spots
+        matches.dedup();
+        matches
     }
 }
 
 impl QuoteMatch<'_> {
-    /// Ranges that only overlap are a miscount, and a fix would replace the wrong lines.
+    /// Whether the claim's lines contain this match or lie within it. Ranges that only overlap are
+    /// a miscount, and a fix would replace the wrong lines.
     fn is_at(&self, claim: &FindingClaim) -> bool {
         let holds = |outer: (u32, u32), inner: (u32, u32)| outer.0 <= inner.0 && inner.1 <= outer.1;
         (self.path, self.side) == (claim.path(), claim.side)
@@ -134,14 +146,14 @@ impl QuoteMatch<'_> {
     }
 }
 
-/// An unchanged line is on both sides, and is one place.
-fn distinct(mut spots: Vec<QuoteMatch<'_>>) -> Vec<QuoteMatch<'_>> {
-    spots.retain(|spot| spot.side == Side::Right || spot.has_change);
-    spots
+/// Drops the left-side matches on unchanged lines, which are on both sides and are one place.
+fn distinct(mut matches: Vec<QuoteMatch<'_>>) -> Vec<QuoteMatch<'_>> {
+    matches.retain(|found| found.side == Side::Right || found.has_change);
+    matches
 }
 
 impl<'a> HunkSide<'a> {
-    fn spot(&self, bytes: Range<usize>) -> QuoteMatch<'a> {
+    fn match_at(&self, bytes: Range<usize>) -> QuoteMatch<'a> {
         let first = self.rows.partition_point(|row| row.end <= bytes.start);
         let rows = &self.rows[first..=self.rows.partition_point(|row| row.end < bytes.end)];
         let lines = (rows[0].line, rows[rows.len() - 1].line);

@@ -16,18 +16,19 @@ use crate::text;
 use crate::text::code;
 use crate::text::similarity::WordStems;
 
-/// Lines on each side of a finding that tell it from a twin.
+/// How many lines on each side of a finding are used to tell it from the same code elsewhere.
 const SETTING_LINES: usize = 3;
 
 const TWINS_KEPT: usize = 20;
 
-/// It bounds the time that a repetitive file takes. More than the twins that are kept, so that the
-/// code of a finding with that many counts as still there.
+/// The most copies that are looked at in one hunk, which bounds the time that a repetitive file
+/// takes. It is more than the twins that are kept, so that the code of a finding with that many
+/// counts as still there.
 const COPIES_A_HUNK: usize = 2 * TWINS_KEPT;
 
-/// Rows of one sheet that hold a finding's code.
+/// The rows of one side of a hunk that hold a finding's code.
 struct CodeOccurrence<'s> {
-    sheet: &'s HunkSide<'s>,
+    hunk_side: &'s HunkSide<'s>,
     rows: Range<usize>,
 }
 
@@ -58,7 +59,7 @@ impl FindingTrace {
         }
     }
 
-    /// Whether this finding was merged into the traced one in an earlier round.
+    /// Whether `filed` was merged into the traced finding in an earlier round.
     pub fn stands_for(&self, filed: &Finding) -> bool {
         let says_the_same = |wording: &str| {
             wording.is_empty() || WordStems::of(wording).says_the_same(&filed.claim.words())
@@ -77,7 +78,7 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     if claim.line.is_none() && trace.code.is_empty() {
         return file_setting(claim, lines) == trace.setting
             || changed_code(claim, lines) == trace.changed_code
-            || quote_stands(claim, lines, head);
+            || quote_is_still_there(claim, lines, head);
     }
     let mut remains = places(claim, &trace.code, lines);
     let is_in_its_setting = |place: &CodeOccurrence<'_>| place.setting() == trace.setting;
@@ -91,12 +92,14 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
     let only = if let [only] = &remains[..] { Some(only) } else { None };
     if let Some(only) = only {
-        claim.path = Some(only.sheet.path.into());
+        claim.path = Some(only.hunk_side.path.into());
     }
     claim.line = only.map(CodeOccurrence::line);
-    claim.end_line = only.map(|place| place.sheet.rows[place.rows.end - 1].line);
+    claim.end_line = only.map(|place| place.hunk_side.rows[place.rows.end - 1].line);
     let is_verbatim = anchor::code_at(lines.diff, claim).as_ref() == Some(&trace.code);
-    claim.fix.iter_mut().for_each(|fix| fix.exact &= is_verbatim);
+    if let Some(fix) = &mut claim.fix {
+        fix.exact &= is_verbatim;
+    }
     !remains.is_empty()
 }
 
@@ -114,13 +117,13 @@ fn copies_of<'s>(
     }
     let quote = is_telling(&claim.evidence).then_some(claim.evidence.as_str());
     for wanted in [code].into_iter().chain(quote) {
-        let sheets = lines.sheets_of((!is_telling(wanted)).then_some(claim.path()));
-        for sheet in sheets.filter(|sheet| sheet.side == claim.side) {
+        let hunk_sides = lines.sheets_of((!is_telling(wanted)).then_some(claim.path()));
+        for hunk_side in hunk_sides.filter(|hunk_side| hunk_side.side == claim.side) {
             let known = copies.len();
-            for rows in same_code::rows_with(sheet, wanted).into_iter().take(COPIES_A_HUNK) {
-                let place = CodeOccurrence { sheet, rows };
+            for rows in same_code::rows_with(hunk_side, wanted).into_iter().take(COPIES_A_HUNK) {
+                let place = CodeOccurrence { hunk_side, rows };
                 let is_new = !copies[..known].iter().any(|copy| copy.overlaps(&place));
-                if is_new && (sheet.path == claim.path() || place.has_a_change()) {
+                if is_new && (hunk_side.path == claim.path() || place.has_a_change()) {
                     copies.push(place);
                 }
             }
@@ -132,15 +135,21 @@ fn copies_of<'s>(
 /// Whether this side of this file's diff has the code anywhere. No code at all is never missing.
 pub fn is_in(path: &str, Finding { claim, trace, .. }: &Finding, lines: &LineIndex<'_>) -> bool {
     let quote = squeeze(&trace.code);
-    let mut sheets = lines.sheets_of(Some(path)).filter(|sheet| sheet.side == claim.side);
-    quote.is_empty() || sheets.any(|sheet| holds(&sheet.text, &quote))
+    let mut hunk_sides =
+        lines.sheets_of(Some(path)).filter(|hunk_side| hunk_side.side == claim.side);
+    quote.is_empty() || hunk_sides.any(|hunk_side| holds(&hunk_side.text, &quote))
 }
 
-/// The code of a finding on no line is what it quotes.
-fn quote_stands(claim: &FindingClaim, lines: &LineIndex<'_>, head: &CommitContents) -> bool {
+/// Whether the quote of a finding on no line is still there. The quote is all the code that it has.
+fn quote_is_still_there(
+    claim: &FindingClaim,
+    lines: &LineIndex<'_>,
+    head: &CommitContents,
+) -> bool {
     let file = head.text(claim.path()).map(squeeze);
-    let sheets = || lines.sheets_of(Some(claim.path())).filter(|sheet| sheet.side == claim.side);
-    let texts = || file.iter().chain(sheets().map(|sheet| &sheet.text));
+    let hunk_sides =
+        || lines.sheets_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
+    let texts = || file.iter().chain(hunk_sides().map(|hunk_side| &hunk_side.text));
     let is_there = |quote: &String| texts().any(|text| holds(text, quote));
     anchor::spellings(&claim.evidence).iter().any(is_there)
         || !copies_of(claim, &claim.evidence, lines).is_empty()
@@ -152,44 +161,49 @@ fn places<'s>(
     lines: &'s LineIndex<'s>,
 ) -> Vec<CodeOccurrence<'s>> {
     let on_lines = claim.lines().map(|(first, last)| last.saturating_sub(first) as usize + 1);
-    let (length, quote) = (on_lines.unwrap_or_else(|| code.lines().count()), squeeze(code));
-    let sheets = lines.sheets_of(Some(claim.path())).filter(|sheet| sheet.side == claim.side);
-    let windows = sheets.filter(|_| length > 0).flat_map(|sheet| {
-        let starts = 0..(sheet.rows.len() + 1).saturating_sub(length);
-        starts.map(move |start| CodeOccurrence { sheet, rows: start..start + length })
+    let length = on_lines.unwrap_or_else(|| code.lines().count());
+    if length == 0 {
+        return Vec::new();
+    }
+    let quote = squeeze(code);
+    let hunk_sides =
+        lines.sheets_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
+    let windows = hunk_sides.flat_map(|hunk_side| {
+        let starts = 0..(hunk_side.rows.len() + 1).saturating_sub(length);
+        starts.map(move |start| CodeOccurrence { hunk_side, rows: start..start + length })
     });
-    windows.filter(|place| equals(place.sheet.slice(place.rows.clone()), &quote)).collect()
+    windows.filter(|place| equals(place.hunk_side.slice(place.rows.clone()), &quote)).collect()
 }
 
 impl CodeOccurrence<'_> {
     fn line(&self) -> u32 {
-        self.sheet.rows[self.rows.start].line
+        self.hunk_side.rows[self.rows.start].line
     }
 
     fn has_a_change(&self) -> bool {
-        self.sheet.rows[self.rows.clone()].iter().any(|row| row.is_change)
+        self.hunk_side.rows[self.rows.clone()].iter().any(|row| row.is_change)
     }
 
     fn overlaps(&self, other: &CodeOccurrence<'_>) -> bool {
-        std::ptr::addr_eq(self.sheet, other.sheet)
+        std::ptr::addr_eq(self.hunk_side, other.hunk_side)
             && self.rows.start < other.rows.end
             && other.rows.start < self.rows.end
     }
 
     fn around(&self) -> Range<usize> {
-        let end = self.sheet.rows.len().min(self.rows.end + SETTING_LINES);
+        let end = self.hunk_side.rows.len().min(self.rows.end + SETTING_LINES);
         self.rows.start.saturating_sub(SETTING_LINES)..end
     }
 
     fn setting(&self) -> String {
-        text::digest(self.sheet.slice(self.around()), 16)
+        text::digest(self.hunk_side.slice(self.around()), 16)
     }
 }
 
 fn changed_code(claim: &FindingClaim, lines: &LineIndex<'_>) -> String {
-    let changes = lines.sheets_of(changed_path(claim, lines)).flat_map(|sheet| {
-        let changed = sheet.rows.iter().filter(|row| row.is_change);
-        changed.map(|row| (sheet.side, code::unformatted(sheet.path, row.text)))
+    let changes = lines.sheets_of(changed_path(claim, lines)).flat_map(|hunk_side| {
+        let changed = hunk_side.rows.iter().filter(|row| row.is_change);
+        changed.map(|row| (hunk_side.side, code::unformatted(hunk_side.path, row.text)))
     });
     // A line that has only been indented or has gained a comment is on both sides, and cancels out.
     let mut balance: BTreeMap<String, i64> = BTreeMap::new();
@@ -207,7 +221,7 @@ fn file_setting(claim: &FindingClaim, lines: &LineIndex<'_>) -> String {
     text::digest(hunks.collect::<String>(), 16)
 }
 
-/// `None` for a finding outside the diff, which a change to any file may mend.
+/// The claim's path, or `None` for a finding outside the diff, which a change to any file may mend.
 fn changed_path<'c>(claim: &'c FindingClaim, lines: &LineIndex<'_>) -> Option<&'c str> {
     Some(claim.path()).filter(|path| lines.diff.files.iter().any(|file| file.path == *path))
 }

@@ -15,7 +15,7 @@ pub struct FileListing<'a> {
     pub file: &'a FileDiff,
     pub text: String,
     pub changes: usize,
-    /// It has a line too long to show whole.
+    /// Whether a changed line is too long to show whole.
     pub is_cut: bool,
 }
 
@@ -26,7 +26,8 @@ pub fn pieces(file: &FileDiff) -> Vec<FileListing<'_>> {
         changes: 0,
         is_cut: false,
     };
-    let (mut done, mut piece) = (Vec::new(), begin(""));
+    let mut done = Vec::new();
+    let mut piece = begin("");
     for hunk in file.hunks() {
         piece.text += &format!("@@ {}\n", text::excerpt(&hunk.context, 200));
         for line in hunk.lines() {
@@ -54,8 +55,14 @@ pub fn diff_within<'a>(files: impl IntoIterator<Item = &'a FileDiff>, max_bytes:
 
 /// Takes each text that there is still room for.
 pub fn fill(texts: impl IntoIterator<Item = String>, mut room: usize) -> Vec<String> {
-    let fits = |text: &String| room.checked_sub(text.len()).map(|left| room = left).is_some();
-    texts.into_iter().filter(fits).collect()
+    let mut taken = Vec::new();
+    for text in texts {
+        if text.len() <= room {
+            room -= text.len();
+            taken.push(text);
+        }
+    }
+    taken
 }
 
 /// Lines `first..=last` of a file, under its name.
@@ -72,10 +79,10 @@ pub fn whole(path: &str, source: &str) -> String {
     numbered(path, source, 1, u32::MAX)
 }
 
-/// Its path, and what happened to it.
+/// The file's path, and what happened to the file.
 pub fn describe(file: &FileDiff) -> String {
     let from = text::one_line(file.old_path.as_deref().unwrap_or_default());
-    let fate = match file.status {
+    let status = match file.status {
         FileStatus::Added => "new, ".into(),
         FileStatus::Deleted => "deleted, ".into(),
         FileStatus::Modified => String::new(),
@@ -86,7 +93,7 @@ pub fn describe(file: &FileDiff) -> String {
         file.new_mode.as_ref().filter(|mode| *mode != "100644" && file.old_mode != file.new_mode);
     let mode = mode.map(|mode| format!("mode {mode}, ")).unwrap_or_default();
     format!(
-        "{} ({fate}{mode}+{} -{})",
+        "{} ({status}{mode}+{} -{})",
         text::one_line(&file.path),
         file.additions(),
         file.deletions()

@@ -5,20 +5,26 @@ use std::ops::Range;
 use super::anchor::HunkSide;
 use crate::text::{code, secrets};
 
-/// The rows of each place in the sheet that is this code, also where it has been commented out.
-pub fn rows_with(sheet: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
-    let as_code = rows_read_by(|line| line, sheet, wanted);
+/// The rows of each place in `hunk_side` that has the code `wanted`, also where it has been
+/// commented out.
+pub fn rows_with(hunk_side: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
+    let as_code = rows_read_by(|line| line, hunk_side, wanted);
     if !as_code.is_empty() {
         return as_code;
     }
-    rows_read_by(|line| code::comment_text(line).unwrap_or(line), sheet, wanted)
+    rows_read_by(|line| code::comment_text(line).unwrap_or(line), hunk_side, wanted)
 }
 
-/// `read` gives the part of a line that counts.
-fn rows_read_by(read: fn(&str) -> &str, sheet: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
-    let unformatted = |line: &str| code::unformatted(sheet.path, read(line));
+/// The rows of each place that has the code `wanted`, where `read` gives the part of a line that
+/// counts.
+fn rows_read_by(
+    read: fn(&str) -> &str,
+    hunk_side: &HunkSide<'_>,
+    wanted: &str,
+) -> Vec<Range<usize>> {
+    let unformatted = |line: &str| code::unformatted(hunk_side.path, read(line));
     let wanted: String = wanted.lines().map(unformatted).collect();
-    let rows: Vec<String> = sheet.rows.iter().map(|row| unformatted(row.text)).collect();
+    let rows: Vec<String> = hunk_side.rows.iter().map(|row| unformatted(row.text)).collect();
     let before_a_mask = wanted.split(secrets::MASK).next().unwrap_or_default();
     let end_from = |start: usize| {
         let mut joined = String::new();
@@ -43,7 +49,8 @@ fn rows_read_by(read: fn(&str) -> &str, sheet: &HunkSide<'_>, wanted: &str) -> V
     starts.filter_map(|start| Some(start..end_from(start)?)).collect()
 }
 
-/// What a CI job remembers has its secrets masked, so a mask in the quote stands for any text.
+/// Whether `text` contains `quote`. What a CI job remembers has its secrets masked, so a mask in
+/// the quote stands for any text.
 pub fn holds(text: &str, quote: &str) -> bool {
     quote.split(secrets::MASK).try_fold(text, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }

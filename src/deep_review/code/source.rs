@@ -9,6 +9,7 @@ const MAX_FILE_BYTES: usize = 500_000;
 const FILES_AT_ONCE: usize = 300;
 const BINARY_START_BYTES: usize = 8000;
 
+/// The tree of one commit, and the files that have been loaded from it.
 #[derive(Default)]
 pub struct CommitContents {
     git: Option<Git>,
@@ -19,7 +20,7 @@ pub struct CommitContents {
 }
 
 impl CommitContents {
-    /// Empty if the commit cannot be read.
+    /// Lists the commit's tree. It is empty if the commit cannot be read.
     pub async fn at(git: Option<&Git>, sha: &str) -> Self {
         let Some(git) = git else { return Self::default() };
         let tree = git.files(sha).await.inspect_err(|error| tracing::warn!("{error}"));
@@ -37,7 +38,7 @@ impl CommitContents {
             .map(|at| &self.tree[at])
     }
 
-    /// Reads the first few hundred of these, as far as they are text of a usual size.
+    /// Loads the first few hundred of `paths`, as far as they are text of a usual size.
     pub async fn load<S: AsRef<str>>(&mut self, paths: &[S]) {
         let mut wanted: Vec<TreeEntry> = Vec::new();
         for file in paths.iter().filter_map(|path| self.file(path.as_ref())) {
@@ -48,7 +49,10 @@ impl CommitContents {
                 wanted.push(file.clone());
             }
         }
-        let Some(git) = self.git.as_ref().filter(|_| !wanted.is_empty()) else { return };
+        if wanted.is_empty() {
+            return;
+        }
+        let Some(git) = &self.git else { return };
         let ids: Vec<&str> = wanted.iter().map(|file| file.blob.as_str()).collect();
         let blobs =
             git.blobs(&ids, MAX_FILE_BYTES).await.inspect_err(|error| tracing::warn!("{error}"));
@@ -70,7 +74,7 @@ impl CommitContents {
         of_text.or(self.binaries.get(path).map(Vec::as_slice))
     }
 
-    /// `None` unless it was loaded.
+    /// The text of a file. `None` unless it was loaded.
     pub fn text(&self, path: &str) -> Option<&str> {
         self.texts.get(path).map(String::as_str)
     }
