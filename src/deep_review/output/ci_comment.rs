@@ -15,24 +15,26 @@ use crate::deep_review::types::{verdict, wording};
 use crate::pull::markers::CI_HEADING;
 use crate::text::markdown;
 
-/// Of findings, so that the state has its half of GitHub's limit.
+/// The room for findings in full, so that the state block has its half of GitHub's limit.
 const SHOWN_BYTES: usize = 14_000;
 const FOLDED_BYTES: usize = 5000;
 
+/// One comment of a CI job, without the state block.
 pub struct CiComment {
-    /// How its first line starts, which is how it is found again.
+    /// The start of the comment's first line, by which it is found again.
     pub name: String,
     pub body: String,
 }
 
-/// The first is for the files of no scope, if there are any. `banner` is a sentence of our own.
+/// A comment for each scope. The first is for the files of no scope, if there are any. `banner` is
+/// a sentence of our own, and is not escaped.
 pub fn ci_comments(
-    presented: &CurrentReview,
+    current: &CurrentReview,
     rules: &RepositoryRules,
     banner: Option<&str>,
     masker: &SecretMasker<'_>,
 ) -> Vec<CiComment> {
-    let review = &presented.review;
+    let review = &current.review;
     let of_files = review
         .cohorts
         .iter()
@@ -43,7 +45,7 @@ pub fn ci_comments(
     if scopes.is_empty() {
         scopes.insert(None);
     }
-    let board = |(index, scope): (usize, &Option<&str>)| {
+    let comment_for = |(index, scope): (usize, &Option<&str>)| {
         let name = match scope {
             Some(scope) => format!("{CI_HEADING} of {}:", markdown::code(scope)),
             None if scopes.len() > 1 => format!("{CI_HEADING} of the other files:"),
@@ -55,7 +57,7 @@ pub fn ci_comments(
             .filter(|finding| finding.scope.as_deref() == *scope && finding.duplicate_of.is_none())
             .collect();
         let own = verdict::decide(findings.iter().copied(), &review.coverage, &review.axes);
-        let whole = presented.outcome.verdict;
+        let whole = current.outcome.verdict;
         let overall = (whole > own.verdict)
             .then(|| format!("The pull request as a whole: **{}**.", wording::title(whole)));
         let parts = [
@@ -69,7 +71,7 @@ pub fn ci_comments(
                 "{}{}{}",
                 if scopes.len() > 1 { "In all: " } else { "" },
                 wording::size(review),
-                delta(presented)
+                delta(current)
             ),
             if index == 0 { summary(review, masker) } else { String::new() },
             list(&findings, masker),
@@ -78,7 +80,7 @@ pub fn ci_comments(
         ];
         CiComment { name, body: markdown::without_mentions(&paragraphs(parts)) }
     };
-    scopes.iter().enumerate().map(board).collect()
+    scopes.iter().enumerate().map(comment_for).collect()
 }
 
 fn delta(CurrentReview { review, delta, .. }: &CurrentReview) -> String {
@@ -124,7 +126,7 @@ fn list(findings: &[&Finding], masker: &SecretMasker<'_>) -> String {
     ])
 }
 
-/// As many as fit, and how many did not.
+/// Joins as many texts as fit in `bytes`, and says how many did not.
 fn within(texts: impl ExactSizeIterator<Item = String>, bytes: usize, between: &str) -> String {
     let all = texts.len();
     let fitting = listing::fill(texts, bytes);
@@ -139,14 +141,14 @@ fn footnote(findings: &[&Finding], review: &ReviewResult) -> String {
         .any(|finding| finding.standing.is_live())
         .then(|| "`/dismiss <id> <reason>` or `/undismiss <id>`".to_owned());
     let failed = review.axes.iter().filter(|(_, axis)| axis.calls_for() == ReviewVerdict::Block);
-    let orders: Vec<String> = dismiss
+    let commands: Vec<String> = dismiss
         .into_iter()
         .chain(failed.map(|(name, _)| format!("`/accept {name} {:.7}`", review.head_sha)))
         .collect();
-    let orders = if orders.is_empty() {
+    let commands = if commands.is_empty() {
         String::new()
     } else {
-        format!(" A maintainer can comment {}.", orders.join(", or "))
+        format!(" A maintainer can comment {}.", commands.join(", or "))
     };
-    format!("<sub>Written by AI, through crs.{orders}</sub>")
+    format!("<sub>Written by AI, through crs.{commands}</sub>")
 }

@@ -17,7 +17,8 @@ const NEAR_LINES: u32 = 5;
 const SUGGESTION_LINES: usize = 10;
 const MERGED_SUGGESTION_LINES: usize = 15;
 
-/// So that no comment outgrows GitHub's limit, or a reader's patience.
+/// The most findings in one comment, so that it outgrows neither GitHub's limit nor a reader's
+/// patience.
 const MERGED_AT_MOST: usize = 5;
 
 /// One or more findings on one range.
@@ -31,7 +32,7 @@ pub struct InlineComment {
 /// Hides secrets in all that a review says. One finding may repeat what another quotes.
 pub struct SecretMasker<'a> {
     known: Vec<String>,
-    /// Has the user's own credentials.
+    /// The environment, which knows the user's own credentials.
     env: &'a Environment,
 }
 
@@ -53,7 +54,7 @@ impl<'a> SecretMasker<'a> {
         secrets::mask(&self.env.mask_secrets(text), &self.known)
     }
 
-    /// With every text in it masked, and without what is about the user's machine.
+    /// A copy of the review with every text masked, and without what is about the user's machine.
     pub fn review(&self, review: &ReviewResult) -> ReviewResult {
         fn visit(value: &mut Value, masker: &SecretMasker<'_>) {
             match value {
@@ -71,7 +72,8 @@ impl<'a> SecretMasker<'a> {
         };
         let mut value = serde_json::json!(bare);
         visit(&mut value, self);
-        // A secret that is spelled like one of our own words makes it unreadable. Then its findings go.
+        // A secret that is spelled like one of our own keywords makes the masked review unreadable.
+        // Its findings are then dropped.
         serde_json::from_value(value).unwrap_or_else(|_| {
             let mut emptied =
                 ReviewResult { findings: Vec::new(), overview: Default::default(), ..bare };
@@ -80,7 +82,8 @@ impl<'a> SecretMasker<'a> {
         })
     }
 
-    /// Before any escaping, which would hide a secret from the search for it.
+    /// A copy of the finding with its texts masked. Call this before any escaping, which would hide
+    /// a secret from the search for it.
     pub fn finding(&self, finding: &Finding) -> Finding {
         let mut masked = finding.clone();
         let FindingClaim { title, body, reasoning, evidence, fix, .. } = &mut masked.claim;
@@ -105,32 +108,31 @@ impl<'a> SecretMasker<'a> {
     }
 }
 
-/// Findings that are close in place and in priority share a comment. Each must be on lines of `diff`.
+/// Puts findings that are close in place and in priority into one comment. Each must be on lines of
+/// `diff`.
 pub fn group(mut findings: Vec<Finding>, diff: &Diff) -> Vec<InlineComment> {
     findings.sort_by(|a, b| (&a.claim.path, a.claim.line).cmp(&(&b.claim.path, b.claim.line)));
-    let mut remarks: Vec<InlineComment> = Vec::new();
+    let mut comments: Vec<InlineComment> = Vec::new();
     for finding in findings {
-        let joined = remarks
+        let joined = comments
             .iter()
             .enumerate()
             .rev()
-            .find_map(|(at, remark)| Some((at, remark.joined_by(&finding, diff)?)));
+            .find_map(|(at, comment)| Some((at, comment.joined_by(&finding, diff)?)));
         match joined {
-            Some((at, remark)) => remarks[at] = remark,
-            None => remarks.extend(InlineComment::over(vec![finding], diff)),
+            Some((at, comment)) => comments[at] = comment,
+            None => comments.extend(InlineComment::over(vec![finding], diff)),
         }
     }
-    remarks
+    comments
 }
 
 impl InlineComment {
-    /// `None` unless one comment can span them all.
+    /// One comment that spans all of `findings`, if there can be one.
     pub fn over(findings: Vec<Finding>, diff: &Diff) -> Option<Self> {
         let claims = || findings.iter().map(|finding| &finding.claim);
-        let (first, last) = (
-            claims().filter_map(|claim| claim.line).min()?,
-            claims().filter_map(|claim| claim.end_line).max()?,
-        );
+        let first = claims().filter_map(|claim| claim.line).min()?;
+        let last = claims().filter_map(|claim| claim.end_line).max()?;
         let claim = claims().next()?;
         let point = |line| LineRef { side: claim.side, line };
         let anchor = diff
@@ -146,9 +148,10 @@ impl InlineComment {
                 member.lines_apart(&finding.claim).is_some_and(|apart| apart <= NEAR_LINES)
             })
             && claims().all(|member| member.priority.distance(finding.claim.priority) <= 1);
-        belongs.then(|| {
-            Self::over([&self.findings[..], std::slice::from_ref(finding)].concat(), diff)
-        })?
+        if !belongs {
+            return None;
+        }
+        Self::over([&self.findings[..], std::slice::from_ref(finding)].concat(), diff)
     }
 
     pub fn body(&self) -> String {
@@ -159,18 +162,18 @@ impl InlineComment {
         )
     }
 
-    /// Without the footer, as a draft of the user's own.
+    /// The comment's text without the footer, as for a draft of the user's own.
     pub fn words(&self) -> String {
         let suggestion = self.suggestion();
         let part = |(number, finding): (usize, &Finding)| {
             let claim = &finding.claim;
-            let heading = match claim.line.filter(|_| self.findings.len() > 1) {
-                Some(line) => format!(
+            let heading = match claim.line {
+                Some(line) if self.findings.len() > 1 => format!(
                     "**{number}. {}** {} (line {line})",
                     claim.priority,
                     markdown::inline(&claim.title)
                 ),
-                None => format!("**{}** {}", claim.priority, markdown::inline(&claim.title)),
+                _ => format!("**{}** {}", claim.priority, markdown::inline(&claim.title)),
             };
             let is_suggested = suggestion.is_some() && claim.replacement().is_some();
             paragraphs([
@@ -189,8 +192,8 @@ impl InlineComment {
 
     /// The whole range with every exact replacement made, if one click can safely apply that.
     fn suggestion(&self) -> Option<String> {
-        let (mut lines, first): (Vec<&str>, u32) =
-            (self.code.lines().collect(), self.anchor.span()?.first().line);
+        let mut lines: Vec<&str> = self.code.lines().collect();
+        let first = self.anchor.span()?.first().line;
         let edits: Vec<((u32, u32), &str)> = self
             .findings
             .iter()
@@ -202,10 +205,9 @@ impl InlineComment {
         for ((from, to), replacement) in edits.into_iter().rev() {
             lines.splice((from - first) as usize..=(to - first) as usize, replacement.lines());
         }
-        let (code, limit) = (
-            lines.join("\n"),
-            if self.findings.len() > 1 { MERGED_SUGGESTION_LINES } else { SUGGESTION_LINES },
-        );
+        let code = lines.join("\n");
+        let limit =
+            if self.findings.len() > 1 { MERGED_SUGGESTION_LINES } else { SUGGESTION_LINES };
         // What had to be masked or spelled out would be committed that way.
         let hides_a_secret = self.findings.len() > 1
             && self.findings.iter().any(|finding| finding.trace.code.contains(secrets::MASK));
@@ -228,16 +230,17 @@ pub fn in_full(finding: &Finding) -> String {
     markdown::without_mentions(&paragraphs(parts))
 }
 
-/// Why a fix was not tried is about the user's machine, and stays there.
+/// The line about the trial of the finding's fix. It leaves out why a fix was not tried, which is
+/// about the user's machine.
 fn verification(finding: &Finding) -> String {
-    let is_told = finding.verification.status != VerificationStatus::NotVerified
+    let may_be_shown = finding.verification.status != VerificationStatus::NotVerified
         || finding.verification.reproduced.is_some();
     let line = wording::verification(finding)
-        .map(|detail| if is_told { detail } else { "The fix is not verified." });
+        .map(|detail| if may_be_shown { detail } else { "The fix is not verified." });
     line.map(|line| format!("<sub>{}</sub>", markdown::inline(line))).unwrap_or_default()
 }
 
-/// Leaves out those that are empty.
+/// Joins the parts that are not empty with blank lines.
 pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

@@ -15,10 +15,12 @@ use crate::pull::{ReviewState, Thread, footer};
 use crate::text::{Keyword, markdown};
 use crate::{pull, text, trial};
 
-/// Of findings in full, so that the rest of a body always fits in GitHub's 65,536 characters.
+/// The room for findings in full, so that the rest of a body always fits in GitHub's 65,536
+/// characters.
 const FINDINGS_BYTES: usize = 36_000;
 const LISTED_AGAIN: usize = 30;
 
+/// What the user chose for a publication, and whether the diff has changed since the review.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct PublishChoices {
     pub include_unconfirmed: bool,
@@ -34,16 +36,17 @@ pub struct ReviewedAndCurrent<'a> {
     pub current: &'a Diff,
 }
 
+/// The GitHub review that publishing would send.
 pub struct Publication {
     pub event: pull::ReviewEvent,
     pub body: String,
-    /// With every finding in full, for when GitHub refuses a comment's place.
+    /// The body with every finding in full, for when GitHub refuses a comment's place.
     pub whole_body: String,
     pub remarks: Vec<InlineComment>,
     /// Our threads whose finding is fixed or whose line is gone.
     pub resolves: Vec<String>,
     pub warnings: Vec<String>,
-    /// It has a finding that GitHub does not have yet.
+    /// Whether the publication has a finding that GitHub does not have yet.
     pub has_news: bool,
 }
 
@@ -58,30 +61,38 @@ enum ThreadOutcome {
 
 /// The findings that a body tells of.
 struct PublicationContents<'a> {
-    presented: &'a CurrentReview,
+    current: &'a CurrentReview,
     masker: &'a SecretMasker<'a>,
-    /// To be sent now, masked.
+    /// The findings to send, masked.
     fresh: Vec<Finding>,
-    /// On GitHub already.
+    /// The findings that are on GitHub already, masked.
     known: Vec<Finding>,
-    fates: Vec<(&'a Thread, ThreadOutcome)>,
+    thread_outcomes: Vec<(&'a Thread, ThreadOutcome)>,
 }
 
 pub fn prepare(
-    presented: &CurrentReview,
-    now: LiveState<'_>,
+    current: &CurrentReview,
+    live_state: LiveState<'_>,
     diffs: ReviewedAndCurrent<'_>,
     choices: PublishChoices,
     masker: &SecretMasker<'_>,
 ) -> Publication {
-    let live = || presented.review.findings.iter().filter(|finding| finding.counts());
+    let live = || current.review.findings.iter().filter(|finding| finding.counts());
     let (due, unconfirmed): (Vec<&Finding>, Vec<&Finding>) = live()
         .filter(|finding| finding.demoted.is_none() && !finding.published && !finding.adopted)
         .partition(|finding| finding.is_confirmed() || choices.include_unconfirmed);
     let mut room = FINDINGS_BYTES;
-    let (fitting, waiting): (Vec<&Finding>, Vec<&Finding>) = due.into_iter().partition(|finding| {
-        room.checked_sub(comment::in_full(finding).len() + 200).map(|left| room = left).is_some()
-    });
+    let mut fitting: Vec<&Finding> = Vec::new();
+    let mut waiting: Vec<&Finding> = Vec::new();
+    for finding in due {
+        let bytes = comment::in_full(finding).len() + 200;
+        if bytes <= room {
+            room -= bytes;
+            fitting.push(finding);
+        } else {
+            waiting.push(finding);
+        }
+    }
     let placed = fitting
         .iter()
         .filter(|finding| place_now(finding, diffs).is_some())
@@ -93,32 +104,34 @@ pub fn prepare(
             .filter(|finding| finding.published)
             .map(|finding| masker.finding(finding))
             .collect(),
-        fates: fates(presented, now),
-        presented,
+        thread_outcomes: thread_outcomes(current, live_state),
+        current,
         masker,
     };
-    let obstacle = obstacle_to_approving(presented, now, choices);
-    let event = contents.event(now, choices.approve && obstacle.is_none());
-    let is_quiet = event == pull::ReviewEvent::Approve && now.settings.quiet_approve;
+    let obstacle = obstacle_to_approving(current, live_state, choices);
+    let event = contents.event(live_state, choices.approve && obstacle.is_none());
+    let is_quiet = event == pull::ReviewEvent::Approve && live_state.settings.quiet_approve;
     let body = |remarks: &[InlineComment]| {
-        if is_quiet { quiet_approval(&presented.review) } else { contents.body(remarks) }
+        if is_quiet { quiet_approval(&current.review) } else { contents.body(remarks) }
     };
     let resolves: Vec<String> = contents
-        .fates
+        .thread_outcomes
         .iter()
-        .filter(|(_, fate)| matches!(fate, ThreadOutcome::Obsolete | ThreadOutcome::Fixed))
+        .filter(|(_, outcome)| matches!(outcome, ThreadOutcome::Obsolete | ThreadOutcome::Fixed))
         .map(|(thread, _)| thread.id.clone())
         .collect();
     let counted = |number: usize, noun: &str, what: &str| {
         (number > 0).then(|| format!("{} {what}.", text::count(number, noun)))
     };
-    let (reviewed, head) = (&presented.review.head_sha, &now.metadata.head_sha);
+    let reviewed = &current.review.head_sha;
+    let head = &live_state.metadata.head_sha;
+    let refused_approval = if choices.approve { obstacle } else { None };
     let warnings = [
         (reviewed != head).then(|| format!("The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that.")),
-        obstacle.filter(|_| choices.approve).map(|why| format!("This does not approve: {why}.")),
-        (event == pull::ReviewEvent::Comment && now.my_standing_review() == Some(ReviewState::ChangesRequested))
+        refused_approval.map(|why| format!("This does not approve: {why}.")),
+        (event == pull::ReviewEvent::Comment && live_state.my_standing_review() == Some(ReviewState::ChangesRequested))
             .then(|| "Your earlier request for changes still stands, until you approve or someone dismisses it.".into()),
-        (event == pull::ReviewEvent::Approve && has_my_own_change_request(now))
+        (event == pull::ReviewEvent::Approve && has_my_own_change_request(live_state))
             .then(|| "This approval replaces the request for changes that you wrote yourself.".into()),
         counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
         counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
@@ -135,22 +148,24 @@ pub fn prepare(
     }
 }
 
-/// Where its lines are today, if the reviewed diff has the code that it was filed on there.
+/// Where the finding's lines are in the current diff, if the reviewed diff has the code that it was
+/// filed on there.
 pub fn place_now(
     finding: &Finding,
     ReviewedAndCurrent { reviewed, current }: ReviewedAndCurrent<'_>,
 ) -> Option<Anchor> {
-    let then = reviewed.anchor(finding.claim.path(), Some(finding.claim.span()?)).ok()?;
-    let code = reviewed.text(&then);
+    let as_reviewed = reviewed.anchor(finding.claim.path(), Some(finding.claim.span()?)).ok()?;
+    let code = reviewed.text(&as_reviewed);
     if anchor::squeeze(&code) != anchor::squeeze(&finding.trace.code) {
         return None;
     }
-    // Its suggestion would undo a change of indentation.
-    reviewed.follow(&then, current).filter(|now| current.text(now) == code)
+    // The text must be exactly the same, or the finding's suggestion would undo a change of
+    // indentation.
+    reviewed.follow(&as_reviewed, current).filter(|moved| current.text(moved) == code)
 }
 
-fn has_my_own_change_request(now: LiveState<'_>) -> bool {
-    now.discussion.standing_reviews().into_iter().any(|review| {
+fn has_my_own_change_request(live_state: LiveState<'_>) -> bool {
+    live_state.discussion.standing_reviews().into_iter().any(|review| {
         review.comment.mine
             && review.state == ReviewState::ChangesRequested
             && !review.is_deep_review()
@@ -158,50 +173,53 @@ fn has_my_own_change_request(now: LiveState<'_>) -> bool {
 }
 
 fn obstacle_to_approving(
-    presented: &CurrentReview,
-    now: LiveState<'_>,
+    current: &CurrentReview,
+    live_state: LiveState<'_>,
     choices: PublishChoices,
 ) -> Option<&'static str> {
-    let has_findings = presented
-        .review
-        .findings
-        .iter()
-        .any(|finding| finding.counts() && finding.demoted.is_none());
+    let has_findings =
+        current.review.findings.iter().any(|finding| finding.counts() && finding.demoted.is_none());
     let obstacles = [
-        (now.metadata.mine, "the pull request is your own"),
-        (presented.review.head_sha != now.metadata.head_sha, "the head has moved since the review"),
+        (live_state.metadata.mine, "the pull request is your own"),
+        (
+            current.review.head_sha != live_state.metadata.head_sha,
+            "the head has moved since the review",
+        ),
         (choices.has_another_diff, "a new base has changed the diff since the review"),
-        (presented.outcome.verdict != ReviewVerdict::Ship, "the verdict is not Ship"),
+        (current.outcome.verdict != ReviewVerdict::Ship, "the verdict is not Ship"),
         (has_findings, "there are open findings"),
     ];
     obstacles.into_iter().find_map(|(is_there, why)| is_there.then_some(why))
 }
 
-fn fates<'a>(
+fn thread_outcomes<'a>(
     CurrentReview { review, .. }: &CurrentReview,
-    now: LiveState<'a>,
+    live_state: LiveState<'a>,
 ) -> Vec<(&'a Thread, ThreadOutcome)> {
-    let fate = |thread: &'a Thread| {
+    let outcome = |thread: &'a Thread| {
         let cited = footer::read(&thread.root.body)
             .filter(|cited| thread.root.mine && !cited.is_empty())?;
         let is_among = |findings: &[Finding], id: &String| {
             findings.iter().any(|finding| finding.fingerprint == *id && finding.standing.is_live())
         };
-        let fate = match thread.resolved? {
-            true => ThreadOutcome::ResolvedByAPerson,
-            // A review of an older head cannot say what has become of the code since.
-            _ if review.head_sha != now.metadata.head_sha
-                || cited.iter().any(|id| is_among(&review.findings, id)) =>
-            {
-                ThreadOutcome::StillValid
-            }
-            _ if cited.iter().any(|id| is_among(&review.history.fixed, id)) => ThreadOutcome::Fixed,
-            _ if thread.outdated => ThreadOutcome::Obsolete,
-            _ => return None,
+        if thread.resolved? {
+            return Some((thread, ThreadOutcome::ResolvedByAPerson));
+        }
+        // A review of an older head cannot say what has become of the code since.
+        let outcome = if review.head_sha != live_state.metadata.head_sha
+            || cited.iter().any(|id| is_among(&review.findings, id))
+        {
+            ThreadOutcome::StillValid
+        } else if cited.iter().any(|id| is_among(&review.history.fixed, id)) {
+            ThreadOutcome::Fixed
+        } else if thread.outdated {
+            ThreadOutcome::Obsolete
+        } else {
+            return None;
         };
-        Some((thread, fate))
+        Some((thread, outcome))
     };
-    now.discussion.threads.known().iter().filter_map(fate).collect()
+    live_state.discussion.threads.known().iter().filter_map(outcome).collect()
 }
 
 fn quiet_approval(review: &ReviewResult) -> String {
@@ -209,24 +227,27 @@ fn quiet_approval(review: &ReviewResult) -> String {
 }
 
 impl PublicationContents<'_> {
-    fn told(&self) -> impl Iterator<Item = &Finding> {
+    fn shown_to_the_author(&self) -> impl Iterator<Item = &Finding> {
         self.fresh.iter().chain(&self.known)
     }
 
-    /// What the author is not shown asks nothing of them.
-    fn event(&self, now: LiveState<'_>, approves: bool) -> pull::ReviewEvent {
-        match verdict::decide(self.told(), &[], &self.presented.review.axes).verdict {
+    /// Chooses the review's event. Findings that the author is not shown do not request changes.
+    fn event(&self, live_state: LiveState<'_>, approves: bool) -> pull::ReviewEvent {
+        match verdict::decide(self.shown_to_the_author(), &[], &self.current.review.axes).verdict {
             _ if approves => pull::ReviewEvent::Approve,
-            verdict if verdict >= now.settings.request_changes_on && !now.metadata.mine => {
+            verdict
+                if verdict >= live_state.settings.request_changes_on
+                    && !live_state.metadata.mine =>
+            {
                 pull::ReviewEvent::RequestChanges
             }
             _ => pull::ReviewEvent::Comment,
         }
     }
 
-    /// The findings that are not in `remarks` stand in it in full.
+    /// The review's body. It has in full the findings that are not in `remarks`.
     fn body(&self, remarks: &[InlineComment]) -> String {
-        let review = &self.presented.review;
+        let review = &self.current.review;
         let is_inline = |finding: &Finding| {
             remarks
                 .iter()
@@ -278,7 +299,8 @@ impl PublicationContents<'_> {
     }
 
     fn threads(&self) -> String {
-        let count = |wanted| self.fates.iter().filter(|(_, fate)| *fate == wanted).count();
+        let count =
+            |wanted| self.thread_outcomes.iter().filter(|(_, outcome)| *outcome == wanted).count();
         let counts = tally(&[
             (count(ThreadOutcome::Fixed), "fixed"),
             (count(ThreadOutcome::Obsolete), "obsolete"),
@@ -288,12 +310,15 @@ impl PublicationContents<'_> {
         if counts.is_empty() { counts } else { format!("Earlier comments: {counts}.") }
     }
 
-    /// It never says Ship of what the report holds, nor Block for what the author is not shown.
+    /// The verdict's heading and counts. It never says Ship of what the report holds, nor Block for
+    /// what the author is not shown.
     fn verdict(&self) -> String {
-        let CurrentReview { outcome, review, .. } = self.presented;
-        let by_itself = verdict::decide(self.told(), &review.coverage, &review.axes).verdict;
+        let CurrentReview { outcome, review, .. } = self.current;
+        let by_itself =
+            verdict::decide(self.shown_to_the_author(), &review.coverage, &review.axes).verdict;
         let verdict = by_itself.max(outcome.verdict.min(ReviewVerdict::Hold));
-        let counts = Some(wording::counts(self.told())).filter(|counts| !counts.is_empty());
+        let counts =
+            Some(wording::counts(self.shown_to_the_author())).filter(|counts| !counts.is_empty());
         let why = if verdict > by_itself {
             "\n\nIt is held for findings that are not included here."
         } else {

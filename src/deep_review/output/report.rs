@@ -16,15 +16,15 @@ use crate::text;
 use crate::text::{Keyword, markdown};
 use crate::trial::AxisGrade;
 
-/// In a folded group. The protocol's `report` has them all.
+/// The most items that one group lists. The protocol's `report` has them all.
 const FOLDED_SHOWN: usize = 100;
 const TABLE_DETAIL_CHARS: usize = 56;
 const COHORTS_SHOWN: usize = 30;
 
-pub fn report(presented: &CurrentReview) -> Report {
-    let review = &presented.review;
-    let mut body = opening(presented);
-    disagreements(&mut body, presented);
+pub fn report(current: &CurrentReview) -> Report {
+    let review = &current.review;
+    let mut body = opening(current);
+    disagreements(&mut body, current);
     findings(&mut body, review);
     axes(&mut body, review);
     overview(&mut body, review);
@@ -37,13 +37,13 @@ pub fn report(presented: &CurrentReview) -> Report {
         annotations: shown().filter_map(annotation).collect(),
         outstanding: shown().map(|finding| json!(finding)).collect(),
         truncated: !review.is_complete(),
-        brief: brief(presented),
-        data: json!(presented),
+        brief: brief(current),
+        data: json!(current),
         ..Report::new(body)
     }
 }
 
-/// For the list and the review's header.
+/// The verdict and the counts in a few words, for the list and the review's header.
 pub fn brief(CurrentReview { outcome, review, .. }: &CurrentReview) -> String {
     let shown = review.findings.iter().filter(|finding| finding.bears_on_the_verdict());
     match (outcome.verdict, wording::counts(shown)) {
@@ -76,10 +76,10 @@ fn opening(CurrentReview { outcome, review, delta, stage, .. }: &CurrentReview) 
         ReviewVerdict::Ship => "No open finding stands in its way.".into(),
         _ => format!("{}{confidence}", outcome.reasons.join(" ")),
     });
-    markdown::prose(&review.overview.summary)
-        .split(String::is_empty)
-        .filter(|rows| !rows.is_empty())
-        .for_each(|rows| body.paragraph(&rows.join("\n")));
+    let summary = markdown::prose(&review.overview.summary);
+    for rows in summary.split(String::is_empty).filter(|rows| !rows.is_empty()) {
+        body.paragraph(&rows.join("\n"));
+    }
     let done = if *stage == ReviewStage::Completed { " · completed" } else { "" };
     body.paragraph(&format!(
         "{} · {} · {} risk{done}",
@@ -90,14 +90,14 @@ fn opening(CurrentReview { outcome, review, delta, stage, .. }: &CurrentReview) 
     body
 }
 
-fn disagreements(body: &mut Body, presented: &CurrentReview) {
-    if !presented.disagreements.is_empty() {
-        body.heading(&format!("Disagreements ({})", presented.disagreements.len()));
+fn disagreements(body: &mut Body, current: &CurrentReview) {
+    if !current.disagreements.is_empty() {
+        body.heading(&format!("Disagreements ({})", current.disagreements.len()));
     }
-    for disagreement in &presented.disagreements {
+    for disagreement in &current.disagreements {
         let is_it =
             |finding: &&Finding| disagreement.findings.first() == Some(&finding.fingerprint);
-        let Some(finding) = presented.review.findings.iter().find(is_it) else { continue };
+        let Some(finding) = current.review.findings.iter().find(is_it) else { continue };
         body.item(
             &[vec![wording::headline(&finding.claim)], markdown::prose(&disagreement.detail)]
                 .concat(),
@@ -132,7 +132,9 @@ fn findings(body: &mut Body, review: &ReviewResult) {
     }
     if !fixed.is_empty() {
         body.fold("fixed", &format!("Fixed ({})", fixed.len()), |body| {
-            fixed.iter().for_each(|finding| body.item(&[wording::headline(&finding.claim)], None))
+            for finding in &fixed {
+                body.item(&[wording::headline(&finding.claim)], None);
+            }
         });
     }
 }
@@ -188,7 +190,7 @@ fn facts(finding: &Finding, review: &ReviewResult) -> String {
     facts.into_iter().flatten().chain(marks).collect::<Vec<_>>().join(" · ")
 }
 
-/// A table, then the particulars of each axis that does not pass.
+/// Adds a table of the axes, then the particulars of each that does not pass.
 fn axes(body: &mut Body, review: &ReviewResult) {
     if review.axes.is_empty() {
         return;
@@ -243,9 +245,9 @@ fn overview(body: &mut Body, ReviewResult { overview, risk, .. }: &ReviewResult)
         if !rows.is_empty() {
             body.paragraph(&rows.join("\n"));
         }
-        overview.strengths.iter().for_each(|strength| {
-            body.paragraph(&format!("**Done well:** {}", markdown::inline(strength)))
-        });
+        for strength in &overview.strengths {
+            body.paragraph(&format!("**Done well:** {}", markdown::inline(strength)));
+        }
         let signals: Vec<String> = risk
             .signals
             .iter()
@@ -281,7 +283,9 @@ fn cohorts(body: &mut Body, cohorts: &[Cohort]) {
             if !cohort.calls.is_empty() {
                 body.paragraph(&markdown::block("", &cohort.diagram().join("\n")).join("\n"));
             }
-            wording::reach(cohort).iter().for_each(|reach| body.paragraph(reach));
+            if let Some(reach) = wording::reach(cohort) {
+                body.paragraph(&reach);
+            }
         }
     });
 }
@@ -302,7 +306,9 @@ fn coverage(body: &mut Body, review: &ReviewResult) {
             );
         }
     }
-    review.notes.iter().for_each(|note| body.item(&[markdown::literal(note)], None));
+    for note in &review.notes {
+        body.item(&[markdown::literal(note)], None);
+    }
 }
 
 fn cost(body: &mut Body, ReviewResult { usage, .. }: &ReviewResult) {
@@ -322,7 +328,8 @@ fn cost(body: &mut Body, ReviewResult { usage, .. }: &ReviewResult) {
 }
 
 fn place(finding: &Finding) -> Place {
-    let (claim, finding) = (&finding.claim, Some(finding.fingerprint.clone()));
+    let claim = &finding.claim;
+    let finding = Some(finding.fingerprint.clone());
     Place {
         path: claim.path.clone(),
         line: claim.line,

@@ -10,7 +10,8 @@ use crate::deep_review::types::wording;
 use crate::diff::Side;
 use crate::text::Keyword;
 
-/// Code scanning opens an alert for every result, even a suppressed one, so only open findings are here.
+/// The review as a SARIF log. It has only open findings, since code scanning opens an alert for
+/// every result, even a suppressed one.
 pub fn log(
     CurrentReview { review, outcome, .. }: &CurrentReview,
     masker: &SecretMasker<'_>,
@@ -43,8 +44,8 @@ pub fn log(
     })
 }
 
-/// One result with no location makes GitHub reject the whole file, so a finding on no file is put on
-/// `any_file`, and one on no line on the first.
+/// One finding as a SARIF result. A result with no location makes GitHub reject the whole file, so
+/// a finding on no file is put on `any_file`, and one on no line on the first.
 fn result(finding: &Finding, any_file: &str) -> Value {
     let claim = &finding.claim;
     let level = match claim.priority {
@@ -80,7 +81,7 @@ fn result(finding: &Finding, any_file: &str) -> Value {
     result
 }
 
-/// In a message, brackets would make a link.
+/// Breaks up the brackets that would make a link in a message.
 fn plain(text: &str) -> String {
     text.trim_end().replace("](", "] (")
 }

@@ -6,15 +6,17 @@ use crate::deep_review::types::finding::{Finding, Priority, ReviewerRole};
 use crate::text::Keyword;
 use crate::text::similarity::WordStems;
 
-/// Lines between a finding and a defect that are still the same place.
+/// The most lines between a finding and a defect that still count as the same place.
 const NEAR_LINES: u32 = 3;
 
-/// Lower than for duplicates, since the place agrees already and a miss here is charged to the model.
+/// How alike a finding and a defect's description must be. It is lower than for duplicates, since
+/// the place agrees already and a miss here is charged to the model.
 const ALIKE: f64 = 0.2;
 
-/// For 95% intervals.
+/// The z-score for 95% intervals.
 const Z: f64 = 1.96;
 
+/// A defect that is known to be in an evaluation's case.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LabelledDefect {
@@ -22,9 +24,9 @@ pub struct LabelledDefect {
     pub line: u32,
     pub end_line: Option<u32>,
     pub priority: Option<Priority>,
-    /// If it is given, a finding must say something like it.
+    /// What the defect is. If this is given, a finding must say something like it.
     pub description: Option<String>,
-    /// For people only.
+    /// A remark for people, which the scoring ignores.
     pub note: Option<String>,
 }
 
@@ -34,6 +36,7 @@ pub struct LabelledReview {
     pub defects: Vec<LabelledDefect>,
 }
 
+/// The scores of one group of findings, before and after the peers' votes.
 #[derive(Debug, Clone, Serialize)]
 pub struct ScoreRow {
     /// `all`, a priority or a role.
@@ -42,6 +45,7 @@ pub struct ScoreRow {
     pub after_votes: QualityScore,
 }
 
+/// How well some findings match the known defects.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct QualityScore {
     pub findings: usize,
@@ -51,6 +55,7 @@ pub struct QualityScore {
     pub f1: Option<IntervalEstimate>,
 }
 
+/// A measured share with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct IntervalEstimate {
     pub value: f64,
@@ -66,64 +71,68 @@ enum ScoreSlice {
 }
 
 /// A row for all, then for each priority and role that occurs.
-pub fn rows(trials: &[LabelledReview]) -> Vec<ScoreRow> {
+pub fn rows(cases: &[LabelledReview]) -> Vec<ScoreRow> {
     let priorities =
         Priority::ALL.iter().map(|priority| (priority.word(), ScoreSlice::Of(*priority)));
     let has_filed = |role: &&ReviewerRole| {
-        trials.iter().flat_map(|trial| &trial.findings).any(|finding| finding.role == **role)
+        cases.iter().flat_map(|case| &case.findings).any(|finding| finding.role == **role)
     };
     let roles =
         ReviewerRole::ALL.iter().filter(has_filed).map(|role| (role.word(), ScoreSlice::By(*role)));
     let row = |(of, slice)| ScoreRow {
         of,
-        before_votes: score(trials, slice, |_| true),
-        after_votes: score(trials, slice, Finding::is_confirmed),
+        before_votes: score(cases, slice, |_| true),
+        after_votes: score(cases, slice, Finding::is_confirmed),
     };
     let rows = [("all", ScoreSlice::All)].into_iter().chain(priorities).chain(roles).map(row);
     rows.filter(|row| row.of == "all" || row.before_votes.findings + row.before_votes.defects > 0)
         .collect()
 }
 
-/// Only what a reader would be shown counts. A role is credited with its duplicates too.
+/// Scores the findings that a reader would be shown. A role is credited with its duplicates too.
 fn score(
-    trials: &[LabelledReview],
+    cases: &[LabelledReview],
     slice: ScoreSlice,
     passes: fn(&Finding) -> bool,
 ) -> QualityScore {
-    let (mut findings, mut right, mut defects, mut found) = (0, 0, 0, 0);
-    for trial in trials {
+    let mut findings = 0;
+    let mut right = 0;
+    let mut defects = 0;
+    let mut found = 0;
+    for case in cases {
         let is_filed_by = |first: &Finding, role| {
-            trial.findings.iter().any(|finding| {
+            case.findings.iter().any(|finding| {
                 finding.role == role
                     && finding.duplicate_of.as_ref().unwrap_or(&finding.fingerprint)
                         == &first.fingerprint
             })
         };
         let shown =
-            trial.findings.iter().filter(|finding| finding.demoted.is_none() && passes(finding));
+            case.findings.iter().filter(|finding| finding.demoted.is_none() && passes(finding));
         let shown: Vec<&Finding> = shown
             .filter(|finding| !matches!(slice, ScoreSlice::By(role) if !is_filed_by(finding, role)))
             .collect();
-        let pairs = pair(&shown, &trial.defects);
+        let pairs = pair(&shown, &case.defects);
         let is_in = |priority: Option<Priority>| !matches!(slice, ScoreSlice::Of(wanted) if priority != Some(wanted));
         findings += shown.iter().filter(|finding| is_in(Some(finding.claim.priority))).count();
         right +=
             pairs.iter().filter(|(finding, _)| is_in(Some(shown[*finding].claim.priority))).count();
-        defects += trial.defects.iter().filter(|defect| is_in(defect.priority)).count();
-        found += pairs.iter().filter(|(_, defect)| is_in(trial.defects[*defect].priority)).count();
+        defects += case.defects.iter().filter(|defect| is_in(defect.priority)).count();
+        found += pairs.iter().filter(|(_, defect)| is_in(case.defects[*defect].priority)).count();
     }
-    let (precision, recall) =
-        (wilson(right as f64, findings as f64), wilson(found as f64, defects as f64));
+    let precision = wilson(right as f64, findings as f64);
+    let recall = wilson(found as f64, defects as f64);
     QualityScore {
         findings,
         defects,
         precision,
         recall,
-        f1: f1(right, findings, found, defects).filter(|_| defects > 0),
+        f1: if defects > 0 { f1(right, findings, found, defects) } else { None },
     }
 }
 
-/// Each finding with at most one defect and each defect with one finding, the most alike first.
+/// Pairs each finding with at most one defect and each defect with at most one finding, the most
+/// alike first.
 fn pair(findings: &[&Finding], defects: &[LabelledDefect]) -> Vec<(usize, usize)> {
     let all = (0..findings.len())
         .flat_map(|finding| (0..defects.len()).map(move |defect| (finding, defect)));
@@ -158,9 +167,10 @@ fn likeness(Finding { claim, .. }: &Finding, defect: &LabelledDefect) -> Option<
 
 /// Wilson's interval, which stays honest for a few cases and at 0 or 1.
 fn wilson(hits: f64, tries: f64) -> Option<IntervalEstimate> {
-    let (value, weight) = (hits / tries, Z * Z / tries);
-    let (middle, reach) =
-        (value + weight / 2.0, Z * (value * (1.0 - value) / tries + weight / tries / 4.0).sqrt());
+    let value = hits / tries;
+    let weight = Z * Z / tries;
+    let middle = value + weight / 2.0;
+    let reach = Z * (value * (1.0 - value) / tries + weight / tries / 4.0).sqrt();
     (tries > 0.0).then(|| IntervalEstimate {
         value,
         low: ((middle - reach) / (1.0 + weight)).max(0.0),
@@ -172,17 +182,17 @@ fn wilson(hits: f64, tries: f64) -> Option<IntervalEstimate> {
 /// so the interval of that share gives its own.
 fn f1(right: usize, findings: usize, found: usize, defects: usize) -> Option<IntervalEstimate> {
     let ratio = |hits: usize, tries: usize| hits as f64 / tries.max(1) as f64;
-    let (precision, recall) = (ratio(right, findings), ratio(found, defects));
+    let precision = ratio(right, findings);
+    let recall = ratio(found, defects);
     let value = if right == 0 || found == 0 {
         0.0
     } else {
         2.0 * precision * recall / (precision + recall)
     };
     let together = (findings + defects) as f64 - (right + found) as f64 / 2.0;
-    let (share, back) = (wilson(value / (2.0 - value) * together, together)?, |share: f64| {
-        2.0 * share / (1.0 + share)
-    });
-    Some(IntervalEstimate { value, low: back(share.low), high: back(share.high) })
+    let share = wilson(value / (2.0 - value) * together, together)?;
+    let to_f1 = |share: f64| 2.0 * share / (1.0 + share);
+    Some(IntervalEstimate { value, low: to_f1(share.low), high: to_f1(share.high) })
 }
 
 #[cfg(test)]

@@ -54,16 +54,18 @@ pub fn closing(review: &ReviewResult, masker: &SecretMasker<'_>) -> String {
     ])
 }
 
-/// The measured axes. The others come from findings, which the author may not be shown.
+/// A line for each measured axis. The other axes come from findings, which the author may not be
+/// shown.
 fn checks(review: &ReviewResult, masker: &SecretMasker<'_>) -> Vec<String> {
     let line = |(name, axis): (&AxisName, &AxisResult)| {
-        // Why it could not run is about the user's machine.
-        let is_told = axis.verdict != AxisGrade::Unavailable;
-        let items = axis.items.iter().take(GAPS_LISTED).filter(|_| is_told).map(|item| {
+        // Why an axis could not be measured is about the user's machine, so it is left out.
+        if axis.verdict == AxisGrade::Unavailable {
+            return format!("**{name}: {}.** ", wording::grade(axis));
+        }
+        let items = axis.items.iter().take(GAPS_LISTED).map(|item| {
             format!("\n  - {}", markdown::literal(&masker.text(&text::excerpt(item, 200))))
         });
-        let detail =
-            if is_told { markdown::literal(&masker.text(&axis.detail)) } else { String::new() };
+        let detail = markdown::literal(&masker.text(&axis.detail));
         format!("**{name}: {}.** {detail}{}", wording::grade(axis), items.collect::<String>())
     };
     review.axes.iter().filter(|(name, _)| AxisName::MEASURED.contains(name)).map(line).collect()
