@@ -8,21 +8,33 @@ use serde::Serialize;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What kind of failure an error is. A client decides by this, and not by the message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ErrorKind {
+    /// The request or the command line is wrong.
     Usage,
+    /// The config is wrong, or lacks something.
     Config,
+    /// A token or key is missing, or is not accepted.
     Auth,
+    /// What was named does not exist, or cannot be seen.
     NotFound,
+    /// A server could not be reached.
     Network,
+    /// A rate limit is used up.
     RateLimit,
+    /// GitHub failed, or gave an answer that cannot be used.
     Github,
     /// GitHub will not take a write, however often it is tried.
     Refused,
+    /// A git command failed.
     Git,
+    /// The database or a file cannot be read or written.
     Storage,
+    /// What the request refers to is no longer kept or has changed. Read it again.
     Expired,
+    /// A fault of crs itself.
     Internal,
 }
 

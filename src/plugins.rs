@@ -55,12 +55,17 @@ pub struct PluginResult {
 /// A plugin's remark on one line of the diff.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PluginAnnotation {
+    /// The file's path.
     pub filename: String,
+    /// The line, at the head that the plugin read.
     pub line: u32,
+    /// The side of the diff that `line` is counted on.
     #[serde(default)]
     pub side: Side,
+    /// The plugin's word for how much the remark matters, such as `info`, or empty.
     #[serde(default)]
     pub severity: String,
+    /// The remark.
     pub content: String,
 }
 

@@ -37,21 +37,31 @@ pub struct ReviewScope {
     pub guidelines: String,
 }
 
+/// A repository's `.crs.toml`, as it is written.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
 struct RawRules {
+    /// Sentences that every reviewer is given.
     guidelines: Vec<String>,
+    /// Patterns of the files that are not reviewed.
     ignore: Vec<String>,
+    /// Patterns of more files that count as security surfaces.
     security_paths: Vec<String>,
+    /// The parts of the repository that are read apart.
     scopes: Vec<RawScope>,
 }
 
+/// One of the `[[Scopes]]` of `.crs.toml`, as it is written.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
 struct RawScope {
+    /// The scope's name in the report.
     name: Option<String>,
+    /// Patterns of the files that belong to the scope.
     paths: Vec<String>,
+    /// The level at which the scope is read.
     level: Option<String>,
+    /// More sentences for the scope's reviewers.
     guidelines: Vec<String>,
 }
 

@@ -90,7 +90,7 @@ pub struct Hunk {
     pub text: String,
 }
 
-/// A side of a diff: `Left` is the old file, and `Right` is the new one.
+/// A side of a diff: `LEFT` is the old file, and `RIGHT` is the new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 #[derive(Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]

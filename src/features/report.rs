@@ -56,28 +56,39 @@ pub struct Body {
     in_list: bool,
 }
 
-/// Where `RET` on an item leads.
+/// What an item of a report is about, and where a client takes the user from it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
+    /// The file, or null if the item is about none.
     pub path: Option<String>,
+    /// The line in the diff that the report read, or null.
     pub line: Option<u32>,
+    /// The side of the diff that `line` is counted on, or null.
     pub side: Option<Side>,
+    /// The comment that the item is about, or null.
     pub comment_id: Option<String>,
+    /// The review thread that the item is about, or null.
     pub thread_id: Option<String>,
-    /// The id of the finding that the item is, by which a client acts on it.
+    /// The fingerprint of the finding that the item is, or null.
     pub(crate) finding: Option<String>,
-    /// The name of the measurement that the item is about.
+    /// The name of the axis that the item is about, or null.
     pub(crate) axis: Option<String>,
+    /// The changed image that the item is about, or null.
     pub(crate) images: Option<ImagePaths>,
 }
 
 /// An image before a change, after it, and their difference, as three files in the home folder.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ImagePaths {
+    /// The image's path in the repository.
     pub path: String,
+    /// How much of the image changed, ready to show.
     pub detail: String,
+    /// The file that holds the image before the change.
     pub before: PathBuf,
+    /// The file that holds the image after the change.
     pub after: PathBuf,
+    /// The file that shows which pixels differ.
     pub difference: PathBuf,
 }
 
@@ -88,17 +99,23 @@ impl Place {
     }
 }
 
-/// Rows that start folded. The first is their heading.
+/// Rows of a report's body that start folded. Folds do not nest.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct FoldedRows {
+    /// A name for the fold, which stays the same while this part of the report exists.
     key: String,
+    /// The row of the heading, which stays visible. Rows are counted from 0.
     first_row: usize,
+    /// The last row that is folded away.
     last_row: usize,
 }
 
+/// Rows of a report's body, and what they are about.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct PlacedRows {
+    /// The item's first row, counted from 0.
     first_row: usize,
+    /// The item's last row.
     last_row: usize,
     #[serde(flatten)]
     place: Place,
@@ -107,12 +124,17 @@ pub(crate) struct PlacedRows {
 /// A note under one line of the diff.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Annotation {
+    /// The file's path.
     pub filename: String,
+    /// The line, in the diff that the report read.
     pub line: u32,
+    /// The side of the diff that `line` is counted on.
     pub side: Side,
+    /// How much the note matters.
     pub severity: Severity,
-    /// Plain text.
+    /// The note, in plain text. A finding's is its title, a blank line, and then the reason.
     pub content: String,
+    /// The fingerprint of the finding that the note shows, or null.
     #[serde(default)]
     pub(crate) finding: Option<String>,
 }
@@ -124,6 +146,7 @@ impl Annotation {
     }
 }
 
+/// How much an annotation matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

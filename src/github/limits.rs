@@ -37,10 +37,16 @@ pub struct RateLimiter {
 /// What is left of one rate limit, and when it resets.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct RateBudget {
+    /// The GitHub server.
     pub host: String,
+    /// GitHub's name for the limit, such as `core` or `graphql`. It is `all` while GitHub bars
+    /// every request.
     pub resource: String,
+    /// How much may be used in one period.
     pub limit: i64,
+    /// How much is left in this period.
     pub remaining: i64,
+    /// When the next period starts.
     #[schemars(with = "crate::text::TimeText")]
     pub resets_at: Timestamp,
 }

@@ -17,6 +17,7 @@ pub const MAX_TITLE: usize = 80;
 pub struct Cohort {
     /// A hash that identifies the cohort. No line number goes into it, so it outlasts a rebase.
     pub key: String,
+    /// A short heading for the cohort.
     pub title: String,
     /// The paths in reading order: callers before what they call, tests last.
     pub files: Vec<String>,
@@ -28,23 +29,27 @@ pub struct Cohort {
     pub reach_total: usize,
     /// Whether a test refers to the cohort, or the cohort holds one.
     pub tested: bool,
-    /// Whether the files have no index, and were grouped only by folder.
+    /// Whether the files were grouped only by folder, as those outside the code graph are.
     pub by_path: bool,
 }
 
 /// A call between two changed definitions. Each end reads `name (path)`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CohortCall {
+    /// The definition that calls.
     pub from: String,
+    /// The definition that is called.
     pub to: String,
 }
 
 /// An unchanged definition that refers to a changed one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct OutsideUse {
+    /// The file that has the reference.
     pub path: String,
     /// The line of the reference.
     pub line: u32,
+    /// The name of the unchanged definition.
     pub name: String,
     /// The name of the changed definition that is referred to.
     pub uses: String,

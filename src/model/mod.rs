@@ -82,13 +82,22 @@ pub(crate) struct ModelUsage {
 /// What a report says of the model behind it.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct ModelSummary {
+    /// Whether the model was called at all.
     consulted: bool,
+    /// The provider's name, such as `gemini` or `command`.
     provider: String,
+    /// The model's name, or empty if none is known.
     model: String,
+    /// Whether the model could use tools.
     mode: Mode,
+    /// How many things the model was asked to judge.
     asked: usize,
+    /// The number of calls to the model.
     turns: usize,
+    /// The number of tool calls that the model made.
     tool_calls: usize,
+    /// Why the model gave no usable answer, or empty. In a deep review it is set if a reviewer
+    /// failed.
     note: String,
 }
 

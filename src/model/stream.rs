@@ -15,11 +15,14 @@ pub type ProgressCallback = Arc<dyn Fn(ProgressStep) + Send + Sync>;
 /// One thing that a run or a conversation did, as a client is told of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProgressStep {
-    /// The conversation's name, in a run that has several.
+    /// The name of one model conversation of a deep review, such as `reviewer:qa`, `reviewer:qa
+    /// (part 2)`, `peer:qa` or `lead`. Null for a step of the whole run.
     pub stream: Option<String>,
+    /// The step in a few words, ready to show.
     pub message: String,
     /// The text of a model's reply or of a tool's result, or empty.
     pub detail: String,
+    /// The state of the conversation, or of the run if `stream` is null.
     pub state: ProgressState,
 }
 

@@ -66,8 +66,11 @@ pub struct Comment {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Reaction {
+    /// The emoji itself, such as 👍.
     pub emoji: String,
+    /// How many people reacted with it.
     pub count: u32,
+    /// Whether I am one of them.
     pub mine: bool,
 }
 
@@ -104,7 +107,7 @@ pub struct Review {
     pub commit: Option<String>,
 }
 
-/// The state of a review on GitHub. An unknown one is read as `Commented`.
+/// The state of a review on GitHub. An unknown one is read as `COMMENTED`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]

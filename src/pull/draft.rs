@@ -52,23 +52,35 @@ pub struct DraftAnchor {
 /// My unsubmitted review on GitHub, which nobody else can see.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PendingReview {
+    /// The review's id on GitHub.
     pub id: String,
+    /// The commit that the review was begun on, or null if GitHub did not say.
     pub commit: Option<String>,
+    /// The review's summary, or empty.
     pub body: String,
+    /// The comments that the review has so far.
     pub comments: Vec<PendingComment>,
 }
 
 /// A comment in a pending review on GitHub.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PendingComment {
-    /// The comment's node id.
+    /// The comment's node id on GitHub.
     pub id: String,
+    /// The thread that the comment opens or replies in.
     pub thread_id: String,
+    /// False if the comment opens its thread.
     pub is_reply: bool,
+    /// The file that the comment is on.
     pub path: String,
+    /// The side of the diff that `line` is counted on.
     pub side: Side,
+    /// The line in the stored diff. Null in any other diff, and for a comment that has no line
+    /// there.
     pub line: Option<u32>,
+    /// The line that the comment was written on, or null if it had none.
     pub original_line: Option<u32>,
+    /// The text, in markdown.
     pub body: String,
 }
 

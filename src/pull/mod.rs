@@ -96,6 +96,7 @@ pub(crate) struct RulesFile {
     pub text: String,
 }
 
+/// Whether a pull request is open, closed or merged. A local range is `local`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -107,6 +108,8 @@ pub enum State {
     Local,
 }
 
+/// How the checks of the head stand. It is `none` if there are no checks, and `unknown` if GitHub
+/// did not say.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -119,12 +122,17 @@ pub enum Ci {
     Unknown,
 }
 
+/// A commit of a pull request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Commit {
+    /// The commit's full hash.
     pub sha: String,
+    /// The first line of the commit's message.
     pub subject: String,
+    /// The author's login, or else the name that git has.
     pub author: String,
+    /// The commit's author date.
     #[schemars(with = "crate::text::TimeText")]
     pub authored_at: Timestamp,
 }

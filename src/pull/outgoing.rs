@@ -31,15 +31,19 @@ pub struct OutgoingWrite {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DeliveryState {
+    /// The write waits. It is tried again with backoff, after each sync, and when a daemon starts.
     Queued,
-    /// The write was taken back or refused half-way. GitHub must be asked what it has before we let
-    /// go.
+    /// The write was taken back or refused half-way. It goes when GitHub can be asked what it has.
     Withdrawing,
+    /// The write will not be sent, for the reason in `message`. `CancelOutbox` clears it.
     Stopped,
+    /// GitHub has the write.
     Sent,
+    /// The write was taken back.
     Cancelled,
-    /// The record of a review that ended under another account than it was begun with. Clients never
-    /// see it. It is withdrawn before that account's next review, which would take its comments along.
+    /// The record of a review that ended under another account than it was begun with. Clients
+    /// never see it. It is withdrawn before that account's next review, which would take its
+    /// comments along.
     Leftover,
 }
 

@@ -40,10 +40,11 @@ pub enum GithubWrite {
         emoji: String,
         on: bool,
     },
-    /// A file's viewed mark. `keys` are those of the file's hunks as they were read.
+    /// A file's viewed mark.
     View {
         path: String,
         viewed: bool,
+        /// The keys of the file's hunks as they were read.
         keys: Vec<String>,
     },
 }

@@ -32,18 +32,24 @@ pub enum VerificationStatus {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Verification {
+    /// How much the trial has shown.
     pub status: VerificationStatus,
     /// The result in one sentence. It can quote the pull request's paths and output, so it is not
     /// trusted text.
     pub detail: String,
-    /// The command that decided the status. `passed`, `failed` and `seconds` are from its run.
+    /// The command that decided the status, or null. `passed`, `failed` and `seconds` are from its
+    /// run.
     pub command: Option<String>,
+    /// The number of tests that passed, or null if that is not known.
     pub passed: Option<u32>,
+    /// The number of tests that failed, or null if that is not known.
     pub failed: Option<u32>,
+    /// How long the command took, or null.
     pub seconds: Option<f64>,
-    /// Whether the new test fails on the head. `None` if it did not run, or no fix mends it.
+    /// Whether the new test fails on the head. Null if it did not run, or no fix mends it.
     pub reproduced: Option<bool>,
-    /// Whether the code compiles with the fix. `Some(false)` only if the fix is to blame.
+    /// Whether the code compiles with the fix. False only if the fix is to blame, and null if it is
+    /// not known.
     pub compiles: Option<bool>,
 }
 

@@ -18,7 +18,7 @@ pub struct MyThread {
     pub code_then: String,
     /// The commented lines as they are today or, if they have changed, those near where they were.
     pub code_now: String,
-    /// The author and an excerpt of the last reply by someone else.
+    /// The author and an excerpt of the last reply by someone else, or null if there is none.
     pub reply: Option<(String, String)>,
     /// Whether someone else resolved the thread, with no reply and no change to its lines.
     pub resolved_silently: bool,

@@ -15,27 +15,46 @@ pub const EXCERPT_CHARS: usize = 160;
 /// A thread, a comment or a review that may need an answer, with its status.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CommentItem<'a> {
+    /// The id of the comment or review, or of a thread's first comment.
     pub root_comment_id: String,
+    /// The thread's id, or null if the item is no thread.
     pub thread_id: Option<&'a str>,
+    /// Where the item was written.
     pub kind: CommentKind,
+    /// Whether what the item asks for has been done.
     pub status: AddressedStatus,
+    /// Whose call the status is, GitHub's or the model's.
     pub source: StatusSource,
+    /// Why the item has this status.
     pub rationale: String,
+    /// The model's opinion where that did not decide the status, or else null.
     pub model_note: Option<String>,
+    /// The login of whoever wrote the first comment.
     pub author: String,
+    /// The start of the first comment.
     pub excerpt: String,
+    /// The thread's file, or empty if the item is no thread.
     pub path: &'a str,
+    /// The thread's line, or null if it has none in this diff or the item is no thread.
     pub line: Option<u32>,
+    /// The side of the diff that `line` is counted on. Null when `line` is.
     pub side: Option<Side>,
+    /// Whether GitHub calls the thread outdated.
     pub outdated: bool,
+    /// Whether GitHub says that the thread is resolved.
     resolved: bool,
+    /// The login of whoever resolved the thread, or null.
     resolved_by: Option<&'a str>,
+    /// The number of replies in the thread.
     replies: usize,
+    /// The login of whoever wrote the last comment.
     last_author: String,
+    /// When the last comment was written.
     #[schemars(with = "crate::text::TimeText")]
     last_activity: Timestamp,
+    /// The first comment's address on GitHub.
     html_url: &'a str,
-    /// The code and the last reply, if this is a thread that I opened.
+    /// The code and the last reply if this is a thread that I opened, or else null.
     pub my_ask: Option<MyThread>,
     /// Whether the model's verdict stood.
     #[serde(skip)]

@@ -17,14 +17,17 @@ use crate::text::{self, markdown};
 /// The `report` of `comments-addressed`.
 #[derive(Serialize, JsonSchema)]
 pub struct CommentsReport<'a> {
+    /// The answer for the whole pull request.
     verdict: CommentsVerdict,
     /// The counts as a sentence.
     summary: &'a str,
+    /// How many items have each status.
     counts: CommentCounts,
-    /// Every comment that was judged.
+    /// Every comment that was judged, with my own threads first.
     items: &'a [CommentItem<'a>],
     /// The reviews that still request changes.
     change_requests: Vec<ChangeRequest<'a>>,
+    /// The model behind the report.
     model: &'a ModelSummary,
     /// Whether some comments or code did not fit in the prompt.
     truncated: bool,
@@ -60,12 +63,18 @@ enum CommentsVerdict {
     InsufficientInput,
 }
 
+/// How many items of `comments-addressed` have each status.
 #[derive(Debug, Default, Serialize, JsonSchema)]
 struct CommentCounts {
+    /// The number of items.
     total: usize,
+    /// The items that are dealt with.
     addressed: usize,
+    /// The items that still ask for something.
     outstanding: usize,
+    /// The items that could not be decided.
     unclear: usize,
+    /// The items on which the model's verdict stood.
     by_model: usize,
 }
 

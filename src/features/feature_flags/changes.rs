@@ -9,21 +9,35 @@ use crate::pull::paths::{PathCategory, category, is_media};
 /// A hunk, or a whole file that a rule decides or that has no text diff.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct FlagChange<'a> {
+    /// The change's number in this report, counted from 1.
     pub id: usize,
+    /// The file that is changed.
     pub path: &'a str,
+    /// The first changed line, at the head. Absent for a whole file, and if no line is left there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// The last changed line. Absent when `line` is.
     #[serde(skip_serializing_if = "Option::is_none")]
     end_line: Option<u32>,
+    /// What follows the hunk's `@@`, such as the function's name, or empty.
     pub context: &'a str,
+    /// The number of added lines.
     pub added: usize,
+    /// The number of removed lines.
     pub removed: usize,
+    /// Whether the pull request adds the file.
     new_file: bool,
+    /// Whether the pull request deletes the file.
     deleted_file: bool,
+    /// Whether the change runs only behind a flag.
     pub status: GatingStatus,
+    /// `model` if the model's verdict stood, and otherwise `rule`.
     pub source: GatingSource,
+    /// The kind of file, if its path decided the status, or else null.
     pub category: Option<PathCategory>,
+    /// The flag that gates the change, or null.
     pub flag: Option<String>,
+    /// Why the change has this status.
     pub rationale: String,
     #[serde(skip)]
     pub file: &'a FileDiff,

@@ -21,14 +21,17 @@ const SECTIONS: [(GatingStatus, &str); 4] = [
 /// The `report` of `feature-flags`.
 #[derive(Serialize, JsonSchema)]
 pub struct FlagsReport<'a> {
+    /// The answer for the whole pull request.
     verdict: FlagsVerdict,
     /// The counts as a sentence.
     summary: &'a str,
+    /// How many changes have each status.
     counts: GatingCounts,
     /// Each flag that gates a change.
     flags: Vec<FlagUsage<'a>>,
     /// Every change that was judged.
     changes: &'a [FlagChange<'a>],
+    /// The model behind the report.
     model: &'a ModelSummary,
     /// Whether some of the diff did not fit in the prompt.
     truncated: bool,
@@ -48,18 +51,27 @@ enum FlagsVerdict {
     InsufficientInput,
 }
 
+/// How many changes of a pull request have each status.
 #[derive(Debug, Default, Serialize, JsonSchema)]
 struct GatingCounts {
+    /// The number of changes.
     total: usize,
+    /// The changes that run only behind a flag.
     gated: usize,
+    /// The changes that run without a flag.
     ungated: usize,
+    /// The changes that alter nothing that runs.
     no_effect: usize,
+    /// The changes that could not be decided.
     unclear: usize,
+    /// The changes on which the model's verdict stood.
     by_model: usize,
 }
 
+/// A feature flag, and the changes that it gates.
 #[derive(Debug, Serialize, JsonSchema)]
 struct FlagUsage<'a> {
+    /// The flag's name.
     name: &'a str,
     /// The ids of the changes that are behind this flag.
     changes: Vec<usize>,
