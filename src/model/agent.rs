@@ -88,6 +88,7 @@ pub(super) async fn converse(
         if calls.is_empty() || is_last {
             break;
         }
+        session.answer.earlier_turns.push(session.answer.text.clone());
         for call in calls.iter().take(CALLS_PER_TURN) {
             model.spend(&ModelUsage { tool_calls: 1, ..ModelUsage::default() });
             let result =

@@ -22,6 +22,8 @@ pub struct Answer {
     pub(super) text: String,
     pub(super) files_read: HashSet<String>,
     pub(super) code_shown: Vec<String>,
+    /// The replies before the last one, each of which called a tool.
+    pub(super) earlier_turns: Vec<String>,
 }
 
 /// A text taken apart into what was said and what was only thought.
@@ -40,7 +42,7 @@ struct AnswerParts<'a> {
 
 impl Answer {
     pub(crate) fn new(text: String) -> Self {
-        Self { text, files_read: HashSet::new(), code_shown: Vec::new() }
+        Self { text, files_read: HashSet::new(), code_shown: Vec::new(), earlier_turns: Vec::new() }
     }
 
     /// The answer without its thinking.
@@ -80,6 +82,24 @@ impl Answer {
     /// Every whole JSON object in the answer.
     pub(crate) fn objects(&self) -> Vec<Value> {
         AnswerParts::of_answer(&self.text).objects
+    }
+
+    /// Every whole JSON object in the turns before the answer.
+    pub(crate) fn objects_beside_tool_calls(&self) -> Vec<Value> {
+        self.earlier_turns.iter().flat_map(|turn| AnswerParts::of(turn).objects).collect()
+    }
+
+    /// What the answer says outside its thinking and its JSON objects.
+    pub(crate) fn prose(&self) -> String {
+        let parts = AnswerParts::of_answer(&self.text);
+        let mut prose = String::new();
+        let mut start = 0;
+        for (source, end) in parts.sources.iter().zip(parts.ends) {
+            prose += parts.spoken.get(start..end - source.len()).unwrap_or_default();
+            prose.push('\n');
+            start = end;
+        }
+        prose + parts.spoken.get(start..).unwrap_or_default()
     }
 
     /// The last JSON object that has this key.
@@ -283,6 +303,7 @@ mod tests {
         ];
         crate::fuzz::fuzz_text(&samples, |text| {
             assert!(without_thinking(text).len() <= text.len());
+            assert!(Answer::new(text.into()).prose().len() <= text.len());
             assert!(list(text).is_none() || text.contains('['));
         });
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::provider::{Completion, MAX_ANSWER_BYTES, TokenCounts};
+use super::provider::{Completion, MAX_ANSWER_BYTES, TokenCounts, cut_off, stopped_early};
 use super::{Failure, Prompt, Stage};
 use crate::env::Environment;
 use crate::process::{self, RunError};
@@ -94,7 +94,11 @@ impl ModelProgram {
         if escapes_at_signs {
             answer = unescape_at_signs(&answer);
         }
-        Ok(Completion { text: answer, stopped: None, tokens: tokens_in_envelope(&envelope) })
+        Ok(Completion {
+            text: answer,
+            stopped: stop_in_envelope(&envelope),
+            tokens: tokens_in_envelope(&envelope),
+        })
     }
 }
 
@@ -139,6 +143,15 @@ fn error_in_envelope(envelope: &Value) -> Option<&str> {
         return None;
     }
     Some(reasons.into_iter().find_map(Value::as_str).unwrap_or("no reason given"))
+}
+
+/// Why the model did not finish, which `claude` reports beside a success.
+fn stop_in_envelope(envelope: &Value) -> Option<String> {
+    match envelope["stop_reason"].as_str()? {
+        "max_tokens" | "model_context_window_exceeded" => Some(cut_off()),
+        reason @ "refusal" => Some(stopped_early(reason)),
+        _ => None,
+    }
 }
 
 /// The tokens and cost that `claude` reports for the call. It counts the tokens of its cache apart

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::is_same_text;
 use super::{
-    Comment, Discussion, GithubWrite, OutgoingWrite, Pull, PullVersion, QueuedReview, Review,
+    Comment, Discussion, Draft, DraftSubject, GithubWrite, OutgoingWrite, Pull, PullVersion, QueuedReview, Review,
     ReviewEvent, ReviewRequestKind, ReviewState, Thread,
 };
 use crate::error::{Error, ErrorKind, Result};
@@ -19,8 +19,8 @@ pub struct WriteBasis {
     /// The login that the write is meant to go out under. Empty if that was not known.
     pub account: String,
     pub base_sha: String,
-    /// The node ids of my posts that bear on the write: my reviews, my comments in the
-    /// conversation, or my comments in the threads that it resolves.
+    /// The node ids of my posts that bear on the write: my reviews, and my comments in the
+    /// conversation or in threads.
     my_posts: Vec<String>,
     /// The text of the comment to edit or delete, and that of each edit queued ahead of this write.
     texts: Vec<String>,
@@ -43,6 +43,8 @@ pub struct CurrentFacts<'a> {
     pub report: Option<String>,
     /// The node ids of the reviews that went through the outbox, which the user knew of.
     pub sent_reviews: Vec<String>,
+    /// The drafts of a review of which nothing has been sent yet.
+    pub unsent_drafts: Vec<Draft>,
 }
 
 impl WriteBasis {
@@ -58,9 +60,8 @@ impl WriteBasis {
         let waiting_writes = waiting.iter().map(|item| &item.write);
         let mut ahead = waiting_writes.filter(|other| other.changed_post() == write.changed_post());
         match write {
-            GithubWrite::Review(queued) => {
-                let resolves = queued.prepared.iter().flat_map(|generated| &generated.resolves);
-                let replies = resolves.filter_map(|id| discussion.thread(id)).flat_map(my_comments);
+            GithubWrite::Review(_) => {
+                let replies = discussion.threads.known().iter().flat_map(my_comments);
                 let mine = discussion.my_reviews().map(|review| &review.comment).chain(replies);
                 basis.my_posts = mine.map(|post| post.node_id.clone()).collect();
             }
@@ -87,6 +88,12 @@ impl WriteBasis {
         basis
     }
 
+    /// Whether a comment of mine in a thread was posted after the write was asked for, and not by crs.
+    fn is_later(&self, comment: &Comment, current: &CurrentFacts<'_>) -> bool {
+        !self.my_posts.contains(&comment.node_id)
+            && !comment.review_id.as_ref().is_some_and(|id| current.sent_reviews.contains(id))
+    }
+
     /// Whether `login` is known not to be the account that the write was meant for.
     pub fn is_for_another_account_than(&self, login: &str) -> bool {
         !self.account.is_empty() && !login.is_empty() && !self.account.eq_ignore_ascii_case(login)
@@ -100,6 +107,7 @@ impl OutgoingWrite {
             GithubWrite::Review(queued) => changed_code(queued, current)
                 .or_else(|| self.changed_report(queued, current))
                 .or_else(|| self.later_verdict(queued, current))
+                .or_else(|| self.later_repetition_of_a_draft(current))
                 .or_else(|| {
                     let same_state = current
                         .discussion
@@ -200,13 +208,29 @@ impl OutgoingWrite {
         is_repeated.then(|| "You have since posted the same text on GitHub".into())
     }
 
-    fn later_reply(&self, thread: &Thread, current: &CurrentFacts<'_>) -> Option<String> {
-        let known = &self.basis.as_ref()?.my_posts;
-        let was_known = |comment: &Comment| {
-            known.contains(&comment.node_id)
-                || comment.review_id.as_ref().is_some_and(|id| current.sent_reviews.contains(id))
+    /// The reason to refuse, if the user has meanwhile posted a draft's text on its file or in its
+    /// thread.
+    fn later_repetition_of_a_draft(&self, current: &CurrentFacts<'_>) -> Option<String> {
+        let basis = self.basis.as_ref()?;
+        let is_repeated = |draft: &Draft| {
+            let is_in_its_place = |thread: &&Thread| match &draft.subject {
+                DraftSubject::Thread { id, .. } => thread.id == *id,
+                DraftSubject::Code { spots, .. } => {
+                    spots.iter().any(|spot| spot.anchor.path() == thread.path)
+                }
+            };
+            let threads = current.discussion.threads.known().iter().filter(is_in_its_place);
+            let mut later = threads.flat_map(my_comments).filter(|it| basis.is_later(it, current));
+            later.any(|comment| is_same_text(&comment.body, &draft.body))
         };
-        let has_replied = !my_comments(thread).all(was_known);
+        let has_repeated_one = current.unsent_drafts.iter().any(is_repeated);
+        has_repeated_one
+            .then(|| "You have since posted the same text as one of its drafts on GitHub".into())
+    }
+
+    fn later_reply(&self, thread: &Thread, current: &CurrentFacts<'_>) -> Option<String> {
+        let basis = self.basis.as_ref()?;
+        let has_replied = my_comments(thread).any(|comment| basis.is_later(comment, current));
         has_replied.then(|| "You have since replied in the thread on GitHub".into())
     }
 

@@ -26,7 +26,7 @@ pub fn unformatted(path: &str, line: &str) -> String {
     // In Python `//` divides.
     let marks: Vec<&str> =
         TRAILING_MARKS.into_iter().filter(|mark| *mark != "//" || !path.ends_with(".py")).collect();
-    let code = before_any_of(&marks, &line).trim_end();
+    let code = before_any_of(&marks, &line).trim_end().trim_end_matches('\\');
     let opens_a_wrapped_value = code.ends_with("= (") || code.ends_with("return (");
     let code = &code[..code.len() - usize::from(opens_a_wrapped_value)];
     let kept = code.chars().filter(|c| !c.is_whitespace() && !",;)".contains(*c));
@@ -83,6 +83,7 @@ mod tests {
             ("a.js", "pay('a', b)", "pay(\n  \"a\",\n  b,\n);", true),
             ("a.js", "x = a / b", "/* why */ x = a /* mean */ / b", true),
             ("a.py", "x = a / b", "x = (\n    a / b\t# mean\n)", true),
+            ("a.py", "x = a / b", "x = a / \\\n    b", true),
             ("a.py", "x = a // b", "x = a // max(b, 1)", false),
             ("a.py", "x = a + b / 2", "x = (a + b) / 2", false),
         ] {

@@ -221,3 +221,13 @@ fn a_placeholder_for_a_key_is_not_masked() {
     panel.files(&[finding(json!({"title": "The ollama client leaks"}))]);
     assert_eq!(world.review(&[])["findings"][0]["title"], "The ollama client leaks");
 }
+
+#[test]
+fn a_command_whose_envelope_says_that_the_model_stopped_short_has_failed() {
+    let world = World::with_pull();
+    for (reason, said) in [("max_tokens", "cut off"), ("refusal", "did not finish")] {
+        let envelope = json!({"is_error": false, "result": "easy", "stop_reason": reason});
+        let model = world.script("bin/model", &format!("echo '{envelope}'"));
+        assert_holds(world.cli(&["run", EASE, PR, "--command", &model]).stderr, said);
+    }
+}

@@ -382,6 +382,7 @@ fn a_finding_is_not_fixed_while_its_code_is_in_the_diff() {
         vec![cart(&[(10, "average = total / count  # the mean")])],
         vec![cart(&[(10, "        average = total / count")])],
         vec![cart(&[(10, "average = total /\n    count")])],
+        vec![cart(&[(10, "average: float = total / count")])],
         vec![cart(&[(35, AVERAGE.1)])],
         vec![cart(&[]), tax(AVERAGE.1)],
     ] {
@@ -439,4 +440,43 @@ fn a_dismissal_outlasts_an_edit_of_its_line_and_a_shift() {
         .push(1, &[("cart.py", &("import a\n".repeat(6) + &lines("cart", &[(10, renamed)])))]);
     panel.files(&[finding(json!({"line": 16, "evidence": renamed}))]);
     assert_eq!(daemon.review()["verdict"], "ship");
+}
+
+#[test]
+fn a_dismissal_passes_to_a_line_close_by_only_if_that_feeds_the_dismissed_code() {
+    for (own_line, nearby, verdict) in [
+        (AVERAGE, (9, "count = len(items)"), "ship"),
+        (AVERAGE, (12, "share = tax / count"), "hold"),
+        (AVERAGE, (12, "each = average / guests"), "hold"),
+        ((10, "average = 0"), (12, "share = tax / guests"), "hold"),
+    ] {
+        let (world, panel, mut daemon, found) = reviewed(&[finding(json!({}))]);
+        daemon.decide(&found[0], "dismiss");
+        push_cart(&world, &[own_line, nearby, DISCOUNT]);
+        panel.files(&[finding(json!({"line": nearby.0, "evidence": nearby.1}))]);
+        assert_eq!(daemon.review()["verdict"], verdict, "{nearby:?}");
+    }
+}
+
+#[test]
+fn a_finding_on_several_lines_stands_while_the_lines_at_fault_do() {
+    let count = "count = len(items)";
+    let quote = format!("{count}\n{}", AVERAGE.1);
+    let fix = json!({"replacement": format!("{count}\n{}", GUARDED.1)});
+    for (fix, pushed, verdict) in [
+        (Value::Null, [(9, "count = len(items)\nlog(count)"), AVERAGE], "block"),
+        (fix.clone(), [(9, "count = len(basket)"), AVERAGE], "block"),
+        (fix, [(9, count), GUARDED], "ship"),
+    ] {
+        let world = World::with_pull();
+        push_cart(&world, &[(9, count), AVERAGE]);
+        let panel = Panel::on(&world, "");
+        panel.files(&[finding(
+            json!({"priority": "P0", "line": 9, "end_line": 10, "evidence": quote, "fix": fix}),
+        )]);
+        world.review(&[]);
+        panel.files(&[]);
+        push_cart(&world, &pushed);
+        assert_eq!(world.review(&[])["verdict"], verdict, "{pushed:?}");
+    }
 }

@@ -105,6 +105,13 @@ fn a_bad_answer_gets_one_repair_turn_which_cannot_make_a_grave_finding_vanish() 
             "Sorry.".into(),
             json!(["hold", 0, [true]]),
         ),
+        ("I'm sorry, I can't review this code.".into(), filing(&[]), json!(["hold", 0, [true]])),
+        (
+            format!("I could not read the diff. {}", filing(&[])),
+            filing(&[]),
+            json!(["hold", 0, [true]]),
+        ),
+        (format!("I found a P0. {}", filing(&[])), filing(&[]), json!(["hold", 0, [true]])),
         (with("P3"), filing(&[]), json!(["ship", 0, []])),
         (with("P0"), with("P0"), json!(["hold", 1, [true]])),
         (with("P3"), with("P3"), json!(["ship", 1, [false]])),
@@ -212,4 +219,13 @@ fn a_grave_finding_beside_an_empty_list_is_filed() {
         Panel::on(&world, "").says("reviewer:qa", answer);
         assert_eq!(world.review(&[])["verdict"], "block");
     }
+}
+
+#[test]
+fn a_grave_finding_beside_a_tool_call_is_filed() {
+    let world = World::with_pull();
+    let read = json!({"name": "read_file", "arguments": {"path": "tax.py"}});
+    let first = format!("{}\nTOOL_CALL {read}", filing(&[finding(json!({"priority": "P0"}))]));
+    Panel::on(&world, "").says_in_turn("reviewer:qa", &[first, filing(&[])]);
+    assert_eq!(world.review(&[])["verdict"], "block");
 }

@@ -236,3 +236,13 @@ fn a_publication_resolves_no_thread_in_which_i_have_since_replied() {
     daemon.ask("RetryOutbox");
     assert_holds(outcome(&world), "since replied in the thread");
 }
+
+#[test]
+fn a_queued_draft_that_i_have_since_posted_in_the_browser_is_not_posted_again() {
+    let world = World::with_pull();
+    world.open().draft(10, "Guard this.");
+    queue(&world, "SubmitReview", review("COMMENT"));
+    world.github.thread(1, "me", "cart.py", 10, "Guard this.");
+    assert_holds(outcome(&world), "same text as one of its drafts");
+    assert_eq!(world.github.mine().1, ["Guard this."]);
+}

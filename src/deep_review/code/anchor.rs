@@ -113,7 +113,7 @@ impl<'a> LineIndex<'a> {
         is_found
     }
 
-    pub fn sheets_of(&self, path: Option<&str>) -> impl Iterator<Item = &HunkSide<'a>> {
+    pub fn hunk_sides_of(&self, path: Option<&str>) -> impl Iterator<Item = &HunkSide<'a>> {
         self.hunk_sides
             .iter()
             .filter(move |hunk_side| path.is_none_or(|path| hunk_side.path == path))
@@ -121,7 +121,7 @@ impl<'a> LineIndex<'a> {
 
     fn find(&self, quote: &str, path: Option<&str>) -> Vec<QuoteMatch<'a>> {
         let mut matches: Vec<QuoteMatch<'a>> = self
-            .sheets_of(path)
+            .hunk_sides_of(path)
             .flat_map(|hunk_side| {
                 hunk_side
                     .text

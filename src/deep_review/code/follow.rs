@@ -103,8 +103,9 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     !remains.is_empty()
 }
 
-/// The places that have a finding's lines or, inside those, its quote. Code that could be just anywhere
-/// counts only in the finding's own file. In another it counts only as a change, as after a move.
+/// The places that have a finding's lines or, inside those, its quote or the lines that its fix would
+/// replace. Code that could be just anywhere counts only in the finding's own file. In another it
+/// counts only as a change, as after a move.
 fn copies_of<'s>(
     claim: &FindingClaim,
     code: &str,
@@ -115,12 +116,17 @@ fn copies_of<'s>(
     if code.is_empty() {
         return copies;
     }
-    let quote = is_telling(&claim.evidence).then_some(claim.evidence.as_str());
-    for wanted in [code].into_iter().chain(quote) {
-        let hunk_sides = lines.sheets_of((!is_telling(wanted)).then_some(claim.path()));
+    let to_replace = lines_to_replace(claim, code);
+    let parts = [claim.evidence.as_str(), &to_replace].into_iter().filter(|part| is_telling(part));
+    let all_wanted: Vec<&str> = [code].into_iter().chain(parts).collect();
+    let searches = [same_code::rows_with, same_code::rows_with_lines_between];
+    for (search, wanted) in
+        searches.iter().flat_map(|search| all_wanted.iter().map(move |wanted| (search, *wanted)))
+    {
+        let hunk_sides = lines.hunk_sides_of((!is_telling(wanted)).then_some(claim.path()));
         for hunk_side in hunk_sides.filter(|hunk_side| hunk_side.side == claim.side) {
             let known = copies.len();
-            for rows in same_code::rows_with(hunk_side, wanted).into_iter().take(COPIES_A_HUNK) {
+            for rows in search(hunk_side, wanted).into_iter().take(COPIES_A_HUNK) {
                 let place = CodeOccurrence { hunk_side, rows };
                 let is_new = !copies[..known].iter().any(|copy| copy.overlaps(&place));
                 if is_new && (hunk_side.path == claim.path() || place.has_a_change()) {
@@ -132,11 +138,20 @@ fn copies_of<'s>(
     copies
 }
 
+/// The lines of a finding's code that its proposed fix does not keep, which is where the defect is.
+fn lines_to_replace(claim: &FindingClaim, code: &str) -> String {
+    let Some(replacement) = claim.fix.as_ref().and_then(|fix| fix.replacement.as_ref()) else {
+        return String::new();
+    };
+    let is_kept = |line: &str| replacement.lines().any(|new| new.trim() == line.trim());
+    code.split_inclusive('\n').filter(|line| !is_kept(line)).collect()
+}
+
 /// Whether this side of this file's diff has the code anywhere. No code at all is never missing.
 pub fn is_in(path: &str, Finding { claim, trace, .. }: &Finding, lines: &LineIndex<'_>) -> bool {
     let quote = squeeze(&trace.code);
     let mut hunk_sides =
-        lines.sheets_of(Some(path)).filter(|hunk_side| hunk_side.side == claim.side);
+        lines.hunk_sides_of(Some(path)).filter(|hunk_side| hunk_side.side == claim.side);
     quote.is_empty() || hunk_sides.any(|hunk_side| holds(&hunk_side.text, &quote))
 }
 
@@ -148,7 +163,7 @@ fn quote_is_still_there(
 ) -> bool {
     let file = head.text(claim.path()).map(squeeze);
     let hunk_sides =
-        || lines.sheets_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
+        || lines.hunk_sides_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
     let texts = || file.iter().chain(hunk_sides().map(|hunk_side| &hunk_side.text));
     let is_there = |quote: &String| texts().any(|text| holds(text, quote));
     anchor::spellings(&claim.evidence).iter().any(is_there)
@@ -167,7 +182,7 @@ fn places<'s>(
     }
     let quote = squeeze(code);
     let hunk_sides =
-        lines.sheets_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
+        lines.hunk_sides_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
     let windows = hunk_sides.flat_map(|hunk_side| {
         let starts = 0..(hunk_side.rows.len() + 1).saturating_sub(length);
         starts.map(move |start| CodeOccurrence { hunk_side, rows: start..start + length })
@@ -201,7 +216,7 @@ impl CodeOccurrence<'_> {
 }
 
 fn changed_code(claim: &FindingClaim, lines: &LineIndex<'_>) -> String {
-    let changes = lines.sheets_of(changed_path(claim, lines)).flat_map(|hunk_side| {
+    let changes = lines.hunk_sides_of(changed_path(claim, lines)).flat_map(|hunk_side| {
         let changed = hunk_side.rows.iter().filter(|row| row.is_change);
         changed.map(|row| (hunk_side.side, code::unformatted(hunk_side.path, row.text)))
     });

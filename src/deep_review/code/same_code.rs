@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::anchor::HunkSide;
 use crate::text::{code, secrets};
 
+/// The most lines that may have come between two lines of a finding's code.
+const MAX_LINES_BETWEEN: usize = 30;
+
 /// The rows of each place in `hunk_side` that has the code `wanted`, also where it has been
 /// commented out.
 pub fn rows_with(hunk_side: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
@@ -13,6 +16,35 @@ pub fn rows_with(hunk_side: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
         return as_code;
     }
     rows_read_by(|line| code::comment_text(line).unwrap_or(line), hunk_side, wanted)
+}
+
+/// The rows of each place that has all the lines of `wanted` in their order, with others between them.
+pub fn rows_with_lines_between(hunk_side: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
+    let unformatted = |line: &str| code::unformatted(hunk_side.path, line);
+    let wanted: Vec<String> = wanted.lines().map(unformatted).filter(|it| !it.is_empty()).collect();
+    let [first, later @ ..] = &wanted[..] else { return Vec::new() };
+    if later.is_empty() {
+        return Vec::new();
+    }
+    let rows: Vec<String> = hunk_side.rows.iter().map(|row| unformatted(row.text)).collect();
+    let end_from = |start: usize| {
+        later.iter().try_fold(start + 1, |next, line| {
+            let mut candidates = rows[next..].iter().take(MAX_LINES_BETWEEN + 1);
+            Some(next + candidates.position(|row| is_same_line(row, line))? + 1)
+        })
+    };
+    let starts = (0..rows.len()).filter(|start| is_same_line(&rows[*start], first));
+    starts.filter_map(|start| Some(start..end_from(start)?)).collect()
+}
+
+/// Whether an unformatted row is the wanted line, also if it has gained a type annotation.
+fn is_same_line(row: &str, wanted: &str) -> bool {
+    let without_its_type = || {
+        let (declared, value) = row.split_once('=')?;
+        let (name, _) = declared.split_once(':')?;
+        Some(format!("{name}={value}"))
+    };
+    equals(row, wanted) || without_its_type().is_some_and(|row| equals(&row, wanted))
 }
 
 /// The rows of each place that has the code `wanted`, where `read` gives the part of a line that
@@ -32,7 +64,7 @@ fn rows_read_by(
             joined += row;
             let is_behind_a_condition =
                 joined.strip_suffix(&wanted).is_some_and(|start| start.ends_with(':'));
-            if equals(&joined, &wanted) || is_behind_a_condition && !wanted.is_empty() {
+            if is_same_line(&joined, &wanted) || is_behind_a_condition && !wanted.is_empty() {
                 return Some(at + 1);
             }
             let may_become_it = wanted.starts_with(&joined)

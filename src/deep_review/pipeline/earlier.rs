@@ -349,6 +349,15 @@ impl EarlierFinding {
                 apart == 0
             });
         }
+        if self.is_closed && apart.is_some_and(|apart| apart > 0) {
+            return apart <= Some(DRIFT) && filed.claim.points_at_an_input_of(&earlier.claim);
+        }
+        // With its own code gone, what stands close by may have been there all along.
+        if self.is_closed && apart.is_none() && !has_its_code {
+            return earlier.claim.path == filed.claim.path
+                && is_in_its_place
+                && filed.claim.quotes_an_edit_of(&earlier.claim);
+        }
         apart.map_or(
             earlier.claim.path == filed.claim.path && (has_its_code || is_in_its_place),
             |apart| apart <= DRIFT,

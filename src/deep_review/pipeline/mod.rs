@@ -3,6 +3,7 @@
 //! Models propose and code decides. What failed or was cut is shown, and holds the verdict. Nothing
 //! that was filed is deleted, and running publishes nothing.
 
+mod answer_prose;
 mod axes;
 mod checks;
 pub mod context;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::answer_prose;
 use crate::config::review::FindingCategory;
 use crate::deep_review::types::finding::{FindingClaim, Priority, ProposedFix, ProposedTest};
 use crate::diff::Side;
@@ -20,24 +21,6 @@ const MAX_PATH_CHARS: usize = 1000;
 /// A key that a finding has once, with its value if that is a priority.
 static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"(?i)\b(reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
-});
-
-/// Matches the words by which prose calls a finding severe, with any denial before them.
-static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let grave = "(?:p0|p1|critical|blocker)s?";
-    let denied = format!(
-        r"\b(?:no|not|any|without|nothing)\b[^.,:;|\n]*\b{grave}(?:\s*(?:,|/|or|and|nor)\s*{grave})*"
-    );
-    Regex::new(&format!(r"(?i){denied}|\b({grave})\b")).ok()
-});
-
-/// Matches a reviewer's statement that it has not done the work.
-static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let unable = r"(cannot|can't|could not|unable to) (review|access the (diff|change|code))";
-    Regex::new(&format!(
-        r"(?i)^(I |I am |I'm )?{unable}|diff (was|is) (not provided|missing)|no diff (was|is) "
-    ))
-    .ok()
 });
 
 /// What models write in place of P0 or P1.
@@ -72,9 +55,8 @@ impl ParsedFindings {
         let objects = answer.objects();
         listed.extend(objects.iter().flat_map(grave_strays).cloned());
         let plans = objects.iter().filter_map(|object| object["plan"].as_str());
-        if listed.is_empty()
-            && plans.into_iter().any(|plan| REFUSAL.iter().any(|it| it.is_match(plan)))
-        {
+        let prose = answer.prose();
+        if listed.is_empty() && plans.chain([prose.as_str()]).any(answer_prose::is_a_refusal) {
             return Err(answer.unreadable("review: it says that it could not read the change"));
         }
         for (index, value) in listed.iter().enumerate() {
@@ -89,23 +71,35 @@ impl ParsedFindings {
                 }
             }
         }
+        parsed.keep_grave_claims(claims_beside_tool_calls(answer));
+        let has_a_grave_one = parsed.priorities().into_iter().any(|it| it < Some(Priority::P2));
+        if !has_a_grave_one && answer_prose::reports_a_grave_finding(&prose) {
+            let fault = "finding: the text beside the JSON reports a P0 or P1 that the list lacks";
+            parsed.malformed.push(MalformedFinding { fault: fault.into(), priority: None });
+        }
         Ok(parsed)
     }
 
-    /// Checks this repaired answer against the first, since a repair mends only the form and cannot
-    /// take back a P0 or a P1. Such a finding is kept if it could be read the first time. If it
-    /// could not, and the repair lacks it, it counts as malformed.
-    pub fn keeping_what_was_grave(mut self, first_text: &str, first: Option<Self>) -> Self {
-        let expected =
-            first.as_ref().map_or_else(|| priorities_begun_in(first_text), Self::priorities);
-        for claim in first.into_iter().flat_map(|first| first.claims) {
-            let is_repeated = |repaired: &FindingClaim| {
-                repaired.priority <= claim.priority && repaired.is_same_defect_as(&claim)
+    /// Adds each P0 and P1 of an earlier turn that this answer has not repeated.
+    fn keep_grave_claims(&mut self, earlier: Vec<FindingClaim>) {
+        for claim in earlier {
+            let is_repeated = |later: &FindingClaim| {
+                later.priority <= claim.priority && later.is_same_defect_as(&claim)
             };
             if claim.priority <= Priority::P1 && !self.claims.iter().any(is_repeated) {
                 self.claims.push(claim);
             }
         }
+    }
+
+    /// Checks this repaired answer against the first, since a repair mends only the form and cannot
+    /// take back a P0 or a P1. Such a finding is kept if it could be read the first time. If it
+    /// could not, and the repair lacks it, it counts as malformed.
+    pub fn checked_against_first_answer(mut self, first_text: &str, first: Option<Self>) -> Self {
+        let expected =
+            first.as_ref().map_or_else(|| priorities_begun_in(first_text), Self::priorities);
+        let was_a_refusal = first.is_none() && answer_prose::is_a_refusal(first_text);
+        self.keep_grave_claims(first.map(|first| first.claims).unwrap_or_default());
         let filed = self.priorities();
         let at_least = |priorities: &[Option<Priority>], limit: Priority| {
             priorities.iter().flatten().filter(|priority| **priority <= limit).count()
@@ -117,6 +111,9 @@ impl ParsedFindings {
         let has_lost_an_unknown_one = expected.contains(&None) && filed.len() < expected.len();
         if has_lost_a_grave_one || has_lost_an_unknown_one {
             let fault = "finding that may be a P0 or P1, which its repaired answer left out".into();
+            self.malformed.push(MalformedFinding { fault, priority: None });
+        } else if was_a_refusal && filed.is_empty() {
+            let fault = "answer: it said that it had not reviewed the change".into();
             self.malformed.push(MalformedFinding { fault, priority: None });
         }
         self
@@ -146,10 +143,17 @@ fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
             keys.iter().filter_map(|found| Priority::parse_word(found.get(2)?.as_str()).ok());
         return stated.map(Some).chain(std::iter::repeat(None)).take(begun).collect();
     }
-    let mut mentions = GRAVE_WORDS.iter().flat_map(|words| words.captures_iter(text));
-    let claims_one = mentions.any(|found| found.get(1).is_some());
+    let claims_one = answer_prose::mentions_a_grave_finding(text);
     let has_opened_one = text.split_whitespace().collect::<String>().contains("\"findings\":[{");
     if has_opened_one || claims_one { vec![None] } else { Vec::new() }
+}
+
+/// The findings that the reviewer filed in the turns in which it also called a tool. It is not shown
+/// them again, so its last answer can lack one that it still means.
+fn claims_beside_tool_calls(answer: &Answer) -> Vec<FindingClaim> {
+    let objects = answer.objects_beside_tool_calls();
+    let listed = objects.iter().filter_map(|object| object["findings"].as_array()).flatten();
+    listed.filter_map(|value| claim(value).ok()).collect()
 }
 
 /// The P0s and P1s that an object of the answer is, or has under another key than `findings`.

@@ -92,7 +92,7 @@ impl ParsedAnswer for ParsedFindings {
     }
 
     fn after_repair(self, first_text: &str, first: Option<Self>) -> Self {
-        self.keeping_what_was_grave(first_text, first)
+        self.checked_against_first_answer(first_text, first)
     }
 
     fn in_brief(&self) -> String {

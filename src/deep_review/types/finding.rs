@@ -286,18 +286,39 @@ impl FindingClaim {
     /// Whether each title names something in the code that the other finding never mentions, as with
     /// "`total` is not checked" and "`count` is not checked".
     pub fn blames_another_name_than(&self, other: &Self) -> bool {
-        let names =
-            |text: &str| -> HashSet<String> { code::names(text).map(str::to_lowercase).collect() };
-        let has_one_of_its_own = |ours: &Self, theirs: &Self| {
-            // What a line assigns to is the result of any defect on it.
-            let operands =
-                ours.evidence.split_once(" = ").map_or(&*ours.evidence, |(_, right)| right);
-            let mentioned = names(&theirs.wording().replace(theirs.evidence.trim(), " "));
-            names(&ours.title)
-                .intersection(&names(operands))
-                .any(|name| name.len() > 3 && !mentioned.contains(name))
-        };
-        has_one_of_its_own(self, other) && has_one_of_its_own(other, self)
+        self.blames_a_name_absent_from(other) && other.blames_a_name_absent_from(self)
+    }
+
+    fn blames_a_name_absent_from(&self, other: &Self) -> bool {
+        let mentioned = names_in(&other.wording().replace(other.evidence.trim(), " "));
+        // What a line assigns to is the result of any defect on it.
+        let (_, operands) = self.assigned_and_operands();
+        names_in(&self.title)
+            .intersection(&operands)
+            .any(|name| name.len() > 3 && !mentioned.contains(name))
+    }
+
+    /// Whether this claim quotes the code that sets a value which `other`'s code uses. One defect can
+    /// be shown at either place. Like words on any other line are about a second defect.
+    pub fn points_at_an_input_of(&self, other: &Self) -> bool {
+        let (assigned, _) = self.assigned_and_operands();
+        let (_, used) = other.assigned_and_operands();
+        !assigned.is_disjoint(&used) && !self.blames_a_name_absent_from(other)
+    }
+
+    /// Whether this claim's quote has more than half of the names in `other`'s.
+    pub fn quotes_an_edit_of(&self, other: &Self) -> bool {
+        let theirs = names_in(&other.evidence);
+        theirs.is_empty() || names_in(&self.evidence).intersection(&theirs).count() * 2 > theirs.len()
+    }
+
+    /// The name that the quoted code assigns to, if any, and the names that it reads.
+    fn assigned_and_operands(&self) -> (HashSet<String>, HashSet<String>) {
+        let sides = self.evidence.split_once(" = ").or_else(|| self.evidence.split_once(" := "));
+        let (left, right) = sides.unwrap_or(("", &self.evidence));
+        let without_its_type = left.split(':').next().unwrap_or_default();
+        let assigned = code::names(without_its_type).last().unwrap_or_default();
+        (names_in(assigned), names_in(right))
     }
 
     /// Whether the two claims say the same in their words. The caller compares their places.
@@ -349,6 +370,10 @@ impl Finding {
     pub fn is_folded(&self) -> bool {
         self.demoted.is_some() && self.level != ReviewLevel::Thorough
     }
+}
+
+fn names_in(text: &str) -> HashSet<String> {
+    code::names(text).map(str::to_lowercase).collect()
 }
 
 /// Sorts the most severe first, then the most confident, then as they were filed.

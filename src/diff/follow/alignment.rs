@@ -24,7 +24,7 @@ fn texts_of(place: RowSpan<'_>) -> Vec<&str> {
 
 /// The lines above a place and those below it, each from the top, as far as its function goes.
 fn texts_around(place: RowSpan<'_>) -> [Vec<&str>; 2] {
-    let headings = &place.sheet.headings;
+    let headings = &place.index.headings;
     let function = place.headings().find(|index| !headings[*index].is_control_flow());
     let is_in_the_function = |row: &RowSpan<'_>| {
         function.is_none_or(|function| row.headings().any(|index| index == function))

@@ -53,8 +53,8 @@ impl<'a> VersionComparison<'a> {
             cache: TwinCache::default(),
             has_same_hunks: old_file.content == new_file.content,
             has_same_base: old_file.has_the_base_of(new_file),
-            old: NamedRows { names: old_names, sheet: old },
-            new: NamedRows { names: new_names, sheet: new },
+            old: NamedRows { names: old_names, index: old },
+            new: NamedRows { names: new_names, index: new },
         }
     }
 
@@ -64,15 +64,15 @@ impl<'a> VersionComparison<'a> {
     }
 
     fn place_of(&self, span: LineSpan) -> Option<RowSpan<'_>> {
-        let start = self.old.sheet.row_at(span.first())?;
-        let length = self.old.sheet.row_at(span.end)?.checked_sub(start)? + 1;
-        Some(RowSpan { sheet: &self.old.sheet, start, length })
+        let start = self.old.index.row_at(span.first())?;
+        let length = self.old.index.row_at(span.end)?.checked_sub(start)? + 1;
+        Some(RowSpan { index: &self.old.index, start, length })
     }
 
     pub fn follow(&self, span: LineSpan) -> Option<FollowedAnchor> {
         let original = self.place_of(span)?;
         let found = if self.has_same_hunks {
-            RowSpan { sheet: &self.new.sheet, ..original }
+            RowSpan { index: &self.new.index, ..original }
         } else {
             let found = self.find(original)?;
             if self.is_in_a_sibling_record(original, found) {
@@ -95,7 +95,7 @@ impl<'a> VersionComparison<'a> {
             None
         };
         Some(FollowedAnchor {
-            anchor: Anchor::on(self.new.sheet.file, Some(LineSpan { start, end })),
+            anchor: Anchor::on(self.new.index.file, Some(LineSpan { start, end })),
             is_verbatim: pairs().all(|(old, new)| old.text() == new.text()),
         })
     }
@@ -106,7 +106,7 @@ impl<'a> VersionComparison<'a> {
             return Some(found);
         }
         let chosen = self.choose_by_landmarks(original, &twins, original.range());
-        let only = twins.is_alone().then(|| original.at(&self.new.sheet, twins.new[0]));
+        let only = twins.is_alone().then(|| original.at(&self.new.index, twins.new[0]));
         let found = match (chosen, only) {
             (Some(found), _) if twins.is_unique && self.stands_by_itself(original, found) => found,
             (Some(found), _) if found.resembles(original) => found,
@@ -152,7 +152,7 @@ impl<'a> VersionComparison<'a> {
         if !self.is_one_of_a_kind(original, twins) {
             return None;
         }
-        let only = self.new.sheet.places_like(original).pop()?;
+        let only = self.new.index.places_like(original).pop()?;
         let may_be_a_copy =
             original.neighbours(WINDOW).concat().iter().any(|row| self.is_copied(*row));
         (!may_be_a_copy && self.has_a_landmark_along(original, only, 1)).then_some(only)
@@ -190,10 +190,10 @@ impl<'a> VersionComparison<'a> {
         }
         let start = self
             .new
-            .sheet
+            .index
             .row_at(LineRef { side: Side::Left, line: original.first().line.old? })?;
         twins.new.binary_search(&start).ok()?;
-        let same = original.at(&self.new.sheet, start);
+        let same = original.at(&self.new.index, start);
         if !base_lines(same).eq(base_lines(original)) {
             return None;
         }
@@ -211,7 +211,7 @@ impl<'a> VersionComparison<'a> {
         is_conclusive: impl Fn(&TwinRows) -> bool,
     ) -> bool {
         let is_kept = |(old_row, new_row): (usize, usize)| {
-            let line = RowSpan { sheet: &self.old.sheet, start: old_row, length: 1 };
+            let line = RowSpan { index: &self.old.index, start: old_row, length: 1 };
             let twins = self.twins_of(line);
             line.letters() > 0 && is_conclusive(&twins) && twins.new.binary_search(&new_row).is_ok()
         };
@@ -229,10 +229,10 @@ impl<'a> VersionComparison<'a> {
         let neighbours = original.neighbours(CONTEXT_LINES).concat();
         let mut doubts = 0;
         for row in neighbours.into_iter().filter(|row| self.is_copied(*row)) {
-            let neighbour = RowSpan { sheet: &self.old.sheet, start: row, length: 1 };
+            let neighbour = RowSpan { index: &self.old.index, start: row, length: 1 };
             let twins = self.twins_of(neighbour);
             let followed = match (&twins.old[..], &twins.new[..]) {
-                ([_], [only]) => Some(neighbour.at(&self.new.sheet, *only)),
+                ([_], [only]) => Some(neighbour.at(&self.new.index, *only)),
                 _ => self.choose_by_landmarks(neighbour, &twins, original.range()),
             };
             let is_still_near = |followed: RowSpan<'_>| {

@@ -6,7 +6,23 @@ use crate::diff::{LineRef, LineSpan, Side};
 
 /// What comes before the records, one record, and what comes after. In a record `NAME` and `VALUE`
 /// differ from one to the next, and `@@` ends the line that the draft is on.
-const FILES: [[&str; 3]; 14] = [
+const FILES: [[&str; 3]; 18] = [
+    [
+        "<project>\n  <dependencies>\n",
+        "    <dependency>\n      <groupId>org.NAME</groupId>\n      <artifactId>VALUE</artifactId>\n      <version>2.17.1</version>@@\n      <scope>compile</scope>\n    </dependency>\n",
+        "  </dependencies>\n</project>\n",
+    ],
+    [
+        "import jobs\n\n",
+        "job = jobs.create(\"NAME\")\njob.queue = \"default\"\njob.timeout_seconds = 300@@\njob.save()\n",
+        "",
+    ],
+    [
+        "",
+        "FROM base AS NAME\nWORKDIR /app\nUSER root:administrators@@\nRUN make install\nCOPY VALUE /app\n\n",
+        "",
+    ],
+    ["", "Host NAME\nHostName VALUE.example.com\nStrictHostKeyChecking no@@\n", ""],
     [
         "func TestA() {\n\ttests := []tc{\n",
         "\t\t{\n\t\t\tname: \"NAME\",\n\t\t\tinput: \"VALUE\",\n\t\t\twantErr: false,@@\n\t\t},\n",
@@ -77,7 +93,8 @@ const PUSHES: &str = "a b* c > a x b* c, a b* c > a b* x c, a b* c > b* a c, a b
     a b* c > a c, a b* c > b* c, a b* c > a c x, a b* c > x a c, a b* > x a, a* b > b x, \
     a b* c > a b! c, a b* c > a x b! c, a b* c > a b! x c, b* > b! x, b* > x b!, b* > x b*, b* > b* x, \
     b* > b- x, b* > x b-, a b* c > a b- x c, a b* c > a x b- c, a- b* c- > a- b- c, a- b* c- > a b- c-, \
-    a! b* c! > a b! c!, a b* c > a! b* c!, a b* c > a x b~* c, a b* c > b~* a c, a b* c > x a b*";
+    a! b* c! > a b! c!, a b* c > a! b* c!, a b* c > a x b~* c, a b* c > b~* a c, a b* c > x a b*, \
+    a! b* > a b!, a* b! > a! b, a* b! > b, a! b* > a, a! b* c! > a! b! c, a! b* c! > a! c, a* b! c! > a! b c!";
 
 #[test]
 fn a_draft_stays_in_its_record() {

@@ -55,7 +55,7 @@ pub struct BlockHeading<'a> {
 /// A place in a diff: consecutive rows within one hunk of a [`RowIndex`].
 #[derive(Clone, Copy)]
 pub struct RowSpan<'s> {
-    pub sheet: &'s RowIndex<'s>,
+    pub index: &'s RowIndex<'s>,
     pub start: usize,
     pub length: usize,
 }
@@ -155,7 +155,7 @@ impl<'a> RowIndex<'a> {
         let starts = self.rows_with(rarest.text).iter().filter_map(|row| row.checked_sub(offset));
         starts
             .filter(has_wanted_text)
-            .map(|start| RowSpan { sheet: self, start, length: wanted.length })
+            .map(|start| RowSpan { index: self, start, length: wanted.length })
             .collect()
     }
 }
@@ -172,7 +172,7 @@ impl BlockHeading<'_> {
 impl<'s> RowSpan<'s> {
     /// A place of the same length, in this row index or another.
     pub fn at<'t>(self, row_index: &'t RowIndex<'t>, start: usize) -> RowSpan<'t> {
-        RowSpan { sheet: row_index, start, length: self.length }
+        RowSpan { index: row_index, start, length: self.length }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -180,31 +180,31 @@ impl<'s> RowSpan<'s> {
     }
 
     pub fn rows(self) -> &'s [IndexedRow<'s>] {
-        &self.sheet.rows[self.range()]
+        &self.index.rows[self.range()]
     }
 
     pub fn first(self) -> &'s IndexedRow<'s> {
-        &self.sheet.rows[self.start]
+        &self.index.rows[self.start]
     }
 
     /// The indices of the headings of the blocks that this place is in, the innermost first.
     pub fn headings(self) -> impl Iterator<Item = usize> + 's {
-        std::iter::successors(self.first().heading, move |index| self.sheet.headings[*index].parent)
+        std::iter::successors(self.first().heading, move |index| self.index.headings[*index].parent)
     }
 
     /// The indices of the rows above this place and of those below it in its hunk, each the nearest
     /// first.
     pub fn neighbours(self, reach: usize) -> [Vec<usize>; 2] {
-        let is_in_hunk = |row: &usize| self.sheet.rows[*row].hunk == self.first().hunk;
+        let is_in_hunk = |row: &usize| self.index.rows[*row].hunk == self.first().hunk;
         [
             (0..self.start).rev().take(reach).take_while(is_in_hunk).collect(),
-            (self.range().end..self.sheet.rows.len()).take(reach).take_while(is_in_hunk).collect(),
+            (self.range().end..self.index.rows.len()).take(reach).take_while(is_in_hunk).collect(),
         ]
     }
 
     fn surroundings(self) -> [Vec<&'s str>; 2] {
         self.neighbours(WINDOW)
-            .map(|rows| rows.iter().map(|row| self.sheet.rows[*row].text).collect())
+            .map(|rows| rows.iter().map(|row| self.index.rows[*row].text).collect())
     }
 
     /// Whether this place and `other` have the same line right above them, or right below.
@@ -212,6 +212,15 @@ impl<'s> RowSpan<'s> {
         let ours = self.surroundings();
         let theirs = other.surroundings();
         ours.iter().zip(&theirs).any(|(ours, theirs)| ours.first() == theirs.first())
+    }
+
+    /// Whether this place and `other` have the same line right above them, and also right below.
+    /// The edge of a hunk matches any line.
+    pub fn is_between_the_neighbours_of(self, other: RowSpan<'_>) -> bool {
+        let ours = self.surroundings();
+        let theirs = other.surroundings();
+        let mut sides = ours.iter().zip(&theirs);
+        sides.all(|(ours, theirs)| ours.iter().zip(theirs).take(1).all(|(a, b)| a == b))
     }
 
     /// Whether the original's two neighbours are not both beside this place, and stand close by with
@@ -226,14 +235,14 @@ impl<'s> RowSpan<'s> {
         };
         let starts = self.neighbours(WINDOW).concat().into_iter();
         let mut near = starts
-            .filter(|start| start + self.length <= self.sheet.rows.len())
+            .filter(|start| start + self.length <= self.index.rows.len())
             .map(|start| RowSpan { start, ..self });
         beside(self) != wanted && near.any(|place| beside(place) == wanted && has_other_text(place))
     }
 
     /// The number of lines that are the same around this place and `other`, going outward to the
     /// first that differs on each side.
-    fn agreement_with(self, other: RowSpan<'_>) -> usize {
+    pub fn agreement_with(self, other: RowSpan<'_>) -> usize {
         let sides = self.surroundings().into_iter().zip(other.surroundings());
         sides
             .map(|(ours, theirs)| ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count())
@@ -242,7 +251,7 @@ impl<'s> RowSpan<'s> {
 
     /// Whether a line beside this place is changed too, so that the two can have moved together.
     pub fn is_in_a_changed_block(self) -> bool {
-        self.neighbours(1).concat().iter().any(|row| self.sheet.rows[*row].line.is_change())
+        self.neighbours(1).concat().iter().any(|row| self.index.rows[*row].line.is_change())
     }
 
     pub fn letters(self) -> usize {

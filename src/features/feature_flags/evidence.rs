@@ -1,5 +1,9 @@
 //! Whether the code bears out that a name is a flag.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::spelling;
 use crate::text::{WordList, code, similarity};
 
@@ -16,6 +20,14 @@ const CONDITION_WORDS: WordList = WordList("if elif elsif unless when guard ifde
 const COMMON_WORDS: WordList = WordList(
     "is get true false none nil null not and or else return self this def fn let const os on",
 );
+
+const ON_VALUES: WordList = WordList("true on enabled 100");
+const OFF_VALUES: WordList = WordList("false off disabled 0");
+
+/// Matches a literal after an assignment, a colon or a comma.
+static GIVEN_VALUE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?i)(?:[^=!<>]=>?|[:,])\s*["']?(true|false|on|off|enabled|disabled|100|0)["'%]?\s*(?:[,;)}\]]|:?$)"#).ok()
+});
 
 /// The flag as it is spelled by a line of `texts` that checks or sets it. A comment does neither.
 pub fn find_switch<'a>(flag: &str, texts: &[&'a str]) -> Option<&'a str> {
@@ -34,13 +46,40 @@ pub fn removes_a_check(flag: &str, removed: &str, added: &str) -> bool {
     switches(flag, removed).len() > switches(flag, added).len()
 }
 
-/// Whether a change sets the flag from false to true, which lets all that is behind it run.
+/// Whether a change makes the flag true, or its default true, or its rollout whole. All that is behind
+/// the flag then runs.
 pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
-    let sets_it_to = |value: &'static str, text: &str| {
-        let mut lines = text.lines().filter(|line| !has_word(CONDITION_WORDS, line));
-        lines.any(|line| spelling::find(flag, &[line]).is_some() && has_word(WordList(value), line))
+    let has_value = |values: WordList, text: &str| {
+        let lines = text.lines().map(code::without_comment);
+        let mut settings = lines.filter(|line| spelling::find(flag, &[line]).is_some());
+        settings.any(|line| value_given_in(line).is_some_and(|value| values.has(&value)))
     };
-    sets_it_to("false", removed) && sets_it_to("true", added) && !sets_it_to("false", added)
+    has_value(ON_VALUES, added) && !has_value(OFF_VALUES, added) && !has_value(ON_VALUES, removed)
+}
+
+/// The last literal that a line assigns or passes, in lower case. One that it compares is no value.
+fn value_given_in(line: &str) -> Option<String> {
+    let values = GIVEN_VALUE.iter().flat_map(|pattern| pattern.captures_iter(line));
+    values.last().map(|found| found[1].to_lowercase())
+}
+
+/// Whether a change adds a negation to a check of the flag or takes one away, so that the code behind
+/// it runs for those who did not have it.
+pub fn inverts_a_check(flag: &str, removed: &str, added: &str) -> bool {
+    let negated_checks = |text: &str| {
+        let is_negated = |line: &&str| {
+            let before = spelling::find(flag, &[*line]).and_then(|name| line.split_once(name));
+            before.is_some_and(|(before, _)| {
+                let operand = before.rsplit(['&', '|']).next().unwrap_or_default();
+                operand.contains('!') || has_word(WordList("not unless"), operand)
+            })
+        };
+        text.lines().map(code::without_comment).filter(is_negated).count()
+    };
+    let checks = switches(flag, removed).len();
+    checks > 0
+        && checks == switches(flag, added).len()
+        && negated_checks(removed) != negated_checks(added)
 }
 
 /// Whether an added line asks for the flag beside an alternative that always holds, as in `if True or flag()`.
@@ -119,6 +158,27 @@ mod tests {
             ("if flag('beta', default=True) or forced:", false),
         ] {
             assert_eq!(is_bypassed("beta", code), expected, "{code}");
+        }
+    }
+
+    #[test]
+    fn a_change_that_lets_the_flagged_code_run_is_noticed() {
+        for (removed, added, expected) in [
+            ("BETA = False", "BETA = True", true),
+            ("", "  beta: true,", true),
+            ("if flag('beta', default=False):", "if flag('beta', default=True):", true),
+            ("rollout('beta', 0)", "rollout('beta', 100)", true),
+            ("if flag('beta'):", "if not flag('beta'):", true),
+            ("if (!flags.beta) {", "if (flags.beta) {", true),
+            ("", "BETA = False", false),
+            ("", "if flag('beta') == True:", false),
+            ("", "if not flag('beta'):", false),
+            ("", "BETA = os.getenv('BETA', 'false') == 'true'", false),
+            ("if flag('beta'):", "if flag('beta') and not guest:", false),
+        ] {
+            let lets_it_run =
+                turns_it_on("beta", removed, added) || inverts_a_check("beta", removed, added);
+            assert_eq!(lets_it_run, expected, "{added}");
         }
     }
 

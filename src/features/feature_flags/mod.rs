@@ -122,6 +122,9 @@ fn check(
             if evidence::turns_it_on(&verdict.flag, &removed, &added) {
                 return Err(rejection("but this change turns it on"));
             }
+            if evidence::inverts_a_check(&verdict.flag, &removed, &added) {
+                return Err(rejection("but this change inverts a check of it"));
+            }
             if evidence::is_bypassed(&verdict.flag, &added) {
                 return Err(rejection("but its condition holds without it"));
             }

@@ -121,5 +121,5 @@ impl<'a> DraftNotes<'a> {
 }
 
 fn orphaned() -> Error {
-    stop("A push took away the code that one of the drafts was on")
+    stop("The code or the thread that one of the drafts was on is gone")
 }

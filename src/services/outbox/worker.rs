@@ -100,12 +100,18 @@ impl Outbox {
             });
             sent_reviews.extend(reviews.cloned());
         }
+        let mut unsent_drafts = Vec::new();
+        if matches!(item.write, GithubWrite::Review(_)) && !item.has_begun() {
+            unsent_drafts = self.store.drafts(target).await?;
+            unsent_drafts.retain(|draft| draft.queued_in == Some(item.id));
+        }
         item.ensure_still_meant(&CurrentFacts {
             account,
             discussion,
             version,
             report,
             sent_reviews,
+            unsent_drafts,
         })
     }
 

@@ -6,7 +6,7 @@ use crate::diff::follow::side_text::{BlockHeading, RowIndex, RowSpan};
 
 /// A row index, with what each of its headings is called in both diffs.
 pub(super) struct NamedRows<'a> {
-    pub sheet: RowIndex<'a>,
+    pub index: RowIndex<'a>,
     /// The name of each heading. `None` for one that only this diff has, which may be a heading of
     /// the other diff under another name.
     pub names: Vec<Option<&'a str>>,
@@ -35,10 +35,10 @@ impl<'a> NamedRows<'a> {
         counted: CountedBlocks,
     ) -> Vec<EnclosingBlock<'a>> {
         let counted = place.headings().filter(|index| {
-            counted == CountedBlocks::AllBlocks || !self.sheet.headings[*index].is_control_flow()
+            counted == CountedBlocks::AllBlocks || !self.index.headings[*index].is_control_flow()
         });
         let block = |index: usize| EnclosingBlock {
-            indent: self.sheet.headings[index].indent,
+            indent: self.index.headings[index].indent,
             name: self.names[index],
         };
         counted.map(block).collect()

@@ -60,7 +60,7 @@ impl VersionComparison<'_> {
         let [Some(choice)] = choices[..] else {
             return self.choose_by_paragraph(original, twins, in_question);
         };
-        let chosen = original.at(&self.new.sheet, *twins.new.get(choice)?);
+        let chosen = original.at(&self.new.index, *twins.new.get(choice)?);
         let is_between = above.found.iter().all(|landmark| landmark.new < chosen.start)
             && below.found.iter().all(|landmark| landmark.new > chosen.start);
         is_between.then_some(chosen)
@@ -75,7 +75,7 @@ impl VersionComparison<'_> {
         twins: &TwinRows,
         in_question: Range<usize>,
     ) -> Option<RowSpan<'_>> {
-        let has_letters = |row: &usize| letters(self.old.sheet.rows[*row].text) > 0;
+        let has_letters = |row: &usize| letters(self.old.index.rows[*row].text) > 0;
         let rows = original
             .neighbours(WINDOW)
             .into_iter()
@@ -90,7 +90,7 @@ impl VersionComparison<'_> {
         }
         let start = (landmarks[0].new + original.start).checked_sub(landmarks[0].old)?;
         twins.new.binary_search(&start).ok()?;
-        let twin = original.at(&self.new.sheet, start);
+        let twin = original.at(&self.new.index, start);
         landmarks.iter().all(|landmark| landmark.places(original, twin)).then_some(twin)
     }
 
@@ -99,7 +99,7 @@ impl VersionComparison<'_> {
         [
             self.landmarks_along((0..original.start).rev().filter(is_usable)),
             self.landmarks_along(
-                (original.range().end..self.old.sheet.rows.len()).filter(is_usable),
+                (original.range().end..self.old.index.rows.len()).filter(is_usable),
             ),
         ]
     }
@@ -131,8 +131,8 @@ impl VersionComparison<'_> {
     }
 
     pub(super) fn landmark_at(&self, row: usize) -> Option<Landmark> {
-        let text = self.old.sheet.rows[row].text;
-        match (self.old.sheet.rows_with(text), self.new.sheet.rows_with(text)) {
+        let text = self.old.index.rows[row].text;
+        match (self.old.index.rows_with(text), self.new.index.rows_with(text)) {
             ([old], [new]) if letters(text) > 0 => Some(Landmark { old: *old, new: *new }),
             _ => None,
         }
@@ -140,9 +140,9 @@ impl VersionComparison<'_> {
 
     /// Whether the new diff has the text of this old row more often than the old diff had.
     pub(super) fn is_copied(&self, row: usize) -> bool {
-        let text = self.old.sheet.rows[row].text;
+        let text = self.old.index.rows[row].text;
         letters(text) > 0
-            && self.new.sheet.rows_with(text).len() > self.old.sheet.rows_with(text).len()
+            && self.new.index.rows_with(text).len() > self.old.index.rows_with(text).len()
     }
 
     /// Whether a unique line that is still between its landmarks needs no more of its surroundings.
@@ -157,9 +157,9 @@ impl VersionComparison<'_> {
             return found.letters() > 0 && nearest.iter().all(is_close);
         }
         let is_in_its_hunk =
-            |landmark: &Landmark| self.new.sheet.rows[landmark.new].hunk == found.first().hunk;
+            |landmark: &Landmark| self.new.index.rows[landmark.new].hunk == found.first().hunk;
         self.has_same_base
-            || self.new.sheet.file.status == FileStatus::Added
+            || self.new.index.file.status == FileStatus::Added
             || nearest.iter().flatten().any(is_in_its_hunk)
     }
 
@@ -173,7 +173,7 @@ impl VersionComparison<'_> {
         let near = original.neighbours(reach).concat();
         // A landmark that has moved to another function says nothing about this function.
         let has_stayed = |landmark: &Landmark| {
-            let line = RowSpan { sheet: &self.old.sheet, start: landmark.old, length: 1 };
+            let line = RowSpan { index: &self.old.index, start: landmark.old, length: 1 };
             landmark.places(original, found) || !self.twins_of(line).new.is_empty()
         };
         let landmarks = near.into_iter().filter_map(|row| self.landmark_at(row)).filter(has_stayed);

@@ -20,6 +20,9 @@ impl VersionComparison<'_> {
     /// Whether the lines beside `found` mirror those beside the original, with other words in place of
     /// a landmark that stands in another record.
     pub(super) fn is_in_a_sibling_record(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+        if self.is_a_rewrite_of_another_line(original, found) {
+            return true;
+        }
         let [above, below] = self.mismatches(original, found);
         // An attribute or a decorator belongs to what follows it, with no blank line to show that.
         if ["@", "#["].iter().any(|mark| original.first().text.starts_with(mark)) {
@@ -46,12 +49,30 @@ impl VersionComparison<'_> {
         !landmarks.any(|landmark| landmark.places(original, found) && is_in_its_record(landmark))
     }
 
+    /// Whether `found` stands where other text stood, which a push has rewritten to the original's.
+    /// A landmark near `found` leads back to that place.
+    fn is_a_rewrite_of_another_line(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+        let place_before = |new_row: usize| {
+            let old_rows = self.old.index.rows_with(self.new.index.rows[new_row].text);
+            let landmark = self.landmark_at(*old_rows.first()?)?;
+            let start = (landmark.old + found.start).checked_sub(landmark.new)?;
+            let is_within_the_diff = start + found.length <= self.old.index.rows.len();
+            is_within_the_diff.then(|| found.at(&self.old.index, start))
+        };
+        let mut places = found.neighbours(WINDOW).concat().into_iter().filter_map(place_before);
+        places.any(|before| {
+            before.start != original.start
+                && before.is_between_the_neighbours_of(found)
+                && before.agreement_with(found) > original.agreement_with(found)
+        })
+    }
+
     /// The mismatches above the two places and those below them, as far as their lines are of the
     /// same form.
     fn mismatches(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> [Vec<Mismatch>; 2] {
         let on_one_side = |old_rows: Vec<usize>, new_rows: Vec<usize>| {
             let mirrored = old_rows.into_iter().zip(new_rows).take_while(|(old, new)| {
-                has_the_same_form(&self.old.sheet.rows[*old], &self.new.sheet.rows[*new])
+                has_the_same_form(&self.old.index.rows[*old], &self.new.index.rows[*new])
             });
             mirrored.flat_map(|(old, new)| self.mismatch(original, found, old, new)).collect()
         };
@@ -68,7 +89,7 @@ impl VersionComparison<'_> {
         new_row: usize,
     ) -> Option<Mismatch> {
         let known_by_its_new_text = || {
-            let old_rows = self.old.sheet.rows_with(self.new.sheet.rows[new_row].text);
+            let old_rows = self.old.index.rows_with(self.new.index.rows[new_row].text);
             self.landmark_at(*old_rows.first()?)
         };
         let landmark = self.landmark_at(old_row).or_else(known_by_its_new_text)?;
@@ -88,13 +109,13 @@ impl VersionComparison<'_> {
     /// Whether a landmark below the original was in the block that the original opens.
     fn is_within(&self, original: RowSpan<'_>, landmark: Landmark) -> bool {
         let opening = indent_of(original.first().line.text());
-        let rows = self.old.sheet.rows.get(original.range().end..=landmark.old).unwrap_or_default();
+        let rows = self.old.index.rows.get(original.range().end..=landmark.old).unwrap_or_default();
         rows.iter().all(|row| indent_of(row.line.text()) > opening)
     }
 }
 
 fn opens_a_block(place: RowSpan<'_>) -> bool {
-    let next = place.sheet.rows.get(place.range().end);
+    let next = place.index.rows.get(place.range().end);
     next.is_some_and(|next| {
         !next.text.is_empty() && indent_of(next.line.text()) > indent_of(place.first().line.text())
     })
@@ -111,7 +132,7 @@ fn has_the_same_form(one: &IndexedRow<'_>, other: &IndexedRow<'_>) -> bool {
 /// The number of rows between a place and another row that are blank, or less indented than one of
 /// the two.
 fn record_ends_between(place: RowSpan<'_>, row: usize) -> usize {
-    let RowIndex { rows, .. } = place.sheet;
+    let RowIndex { rows, .. } = place.index;
     let indent = |row: &IndexedRow<'_>| indent_of(row.line.text());
     let deeper = indent(place.first()).max(indent(&rows[row]));
     let between = rows.get(place.start.min(row) + 1..place.start.max(row)).unwrap_or_default();

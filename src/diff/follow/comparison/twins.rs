@@ -94,7 +94,7 @@ impl<'a> VersionComparison<'a> {
             let mut rows = groups.candidates_for(function);
             rows.retain(|row| {
                 may_be_in(
-                    &named.blocks_of(original.at(&named.sheet, *row), key.counted),
+                    &named.blocks_of(original.at(&named.index, *row), key.counted),
                     &key.blocks,
                 )
             });
@@ -103,12 +103,12 @@ impl<'a> VersionComparison<'a> {
         let mut old = in_its_blocks(&self.old, old_groups);
         let mut new = in_its_blocks(&self.new, new_groups);
         if self.has_same_base {
-            let hunk = &self.old.sheet.file.hunks()[key.hunk];
+            let hunk = &self.old.index.file.hunks()[key.hunk];
             let first = hunk.lines_before(Side::Left);
             let hunk_base_lines = first..=first + hunk.span(Side::Left).len();
-            old.retain(|row| hunk_base_lines.contains(&self.old.sheet.rows[*row].base_lines_above));
+            old.retain(|row| hunk_base_lines.contains(&self.old.index.rows[*row].base_lines_above));
             new.retain(|row| {
-                let place = original.at(&self.new.sheet, *row);
+                let place = original.at(&self.new.index, *row);
                 hunk_base_lines.contains(&place.first().base_lines_above)
                     || is_unique && place.is_in_a_changed_block()
             });
@@ -135,13 +135,13 @@ impl<'a> VersionComparison<'a> {
     }
 
     fn text_of(&self, original: RowSpan<'_>) -> Vec<&'a str> {
-        self.old.sheet.rows[original.range()].iter().map(|row| row.text).collect()
+        self.old.index.rows[original.range()].iter().map(|row| row.text).collect()
     }
 }
 
 impl<'a> TwinGroups<'a> {
     fn new(named: &NamedRows<'a>, original: RowSpan<'_>, indent: Option<usize>) -> Self {
-        let places = named.sheet.places_like(original);
+        let places = named.index.places_like(original);
         let mut groups = Self { count: places.len(), ..Self::default() };
         for place in places {
             let functions = named.blocks_of(place, CountedBlocks::Functions);
