@@ -19,7 +19,7 @@ pub fn key_of(
     PullVersion { digest, terms: terms.unwrap_or_default(), ..version.clone() }
 }
 
-/// Of results that come newest first, the one for `key`, or else the newest.
+/// The result that covers `key`, or else the newest. `results` must come newest first.
 pub fn covering<'a, T>(
     results: &'a [T],
     key: Option<&PullVersion>,
@@ -29,57 +29,58 @@ pub fn covering<'a, T>(
 }
 
 /// Whether the job has anything to do, going by the store.
-pub fn is_due(attempts: &FeatureHistory, job: &RunRequest) -> bool {
-    let key = attempts.current.as_ref().map(|version| job.key(version));
-    // What lacked its input was no try once the input has changed, even under the same head.
-    let was_a_try = |brief: &&ResultSummary| {
+pub fn is_due(history: &FeatureHistory, job: &RunRequest) -> bool {
+    let key = history.current.as_ref().map(|version| job.key(version));
+    // A run that lacked its input does not count as tried once the input has changed, even under
+    // the same head.
+    let counts_as_tried = |brief: &&ResultSummary| {
         brief.quality != ResultQuality::InsufficientInput || Some(&brief.covers) == key.as_ref()
     };
-    let results = attempts
+    let results = history
         .results
         .iter()
         .map(|result| &result.brief)
-        .filter(was_a_try)
+        .filter(counts_as_tried)
         .map(|brief| &brief.covers);
-    let mut tried = results.chain(attempts.failure.iter().map(|failure| &failure.covers));
+    let mut tried = results.chain(history.failure.iter().map(|failure| &failure.covers));
     match (&job.trigger, key.clone()) {
         (RunTrigger::Synced(head), _) => !tried.any(|covers| covers.head_sha == *head),
         (RunTrigger::Forced | RunTrigger::Continued, _) | (_, None) => true,
         (RunTrigger::Opened, Some(key)) => !tried.any(|covers| *covers == key),
         (RunTrigger::Applied, Some(key)) => {
-            whole(attempts).all(|result| result.brief.covers != key)
+            whole_results(history).all(|result| result.brief.covers != key)
         }
         (RunTrigger::Asked, Some(key)) => {
-            has_failed_on(attempts, &key)
-                || whole(attempts).all(|result| result.brief.covers != key)
+            has_failed_on(history, &key)
+                || whole_results(history).all(|result| result.brief.covers != key)
         }
     }
 }
 
 /// A result that saves this run its model call, now that the pull request has been fetched.
 pub fn reusable<'a>(
-    attempts: &'a FeatureHistory,
+    history: &'a FeatureHistory,
     key: &PullVersion,
     job: &RunRequest,
 ) -> Option<&'a StoredResult> {
     if matches!(job.trigger, RunTrigger::Forced | RunTrigger::Continued)
-        || has_failed_on(attempts, key)
+        || has_failed_on(history, key)
     {
         return None;
     }
     // An agent or a deep review has read files outside the diff, which a rebase can change.
     let reads_diff_alone =
         job.feature.code_only() && job.settings.mode == Mode::Oneshot && key.terms.is_empty();
-    whole(attempts).find(|result| {
+    whole_results(history).find(|result| {
         result.brief.covers == *key
             || reads_diff_alone && result.brief.covers.diff_id == key.diff_id
     })
 }
 
-pub fn has_failed_on(attempts: &FeatureHistory, key: &PullVersion) -> bool {
-    attempts.failure.as_ref().is_some_and(|failure| failure.covers == *key)
+pub fn has_failed_on(history: &FeatureHistory, key: &PullVersion) -> bool {
+    history.failure.as_ref().is_some_and(|failure| failure.covers == *key)
 }
 
-fn whole(attempts: &FeatureHistory) -> impl Iterator<Item = &StoredResult> {
-    attempts.results.iter().filter(|result| result.brief.quality == ResultQuality::Whole)
+fn whole_results(history: &FeatureHistory) -> impl Iterator<Item = &StoredResult> {
+    history.results.iter().filter(|result| result.brief.quality == ResultQuality::Whole)
 }

@@ -55,7 +55,7 @@ impl CallLogEntry {
         );
     }
 
-    pub fn finish(mut self, model: &Model, ending: &Result<Report, Failure>) -> String {
+    pub fn finish(mut self, model: &Model, result: &Result<Report, Failure>) -> String {
         self.field("Provider", self.provider.clone());
         self.field(
             "Model",
@@ -70,12 +70,12 @@ impl CallLogEntry {
                     "{} prompt bytes, {}{}",
                     usage.prompt_bytes,
                     text::count(usage.tool_calls, "tool call"),
-                    spent(usage.tokens)
+                    format_token_counts(usage.tokens)
                 ),
             );
         }
         self.field("Duration", format!("{:.1} s", self.began.elapsed().as_secs_f64()));
-        match ending {
+        match result {
             Ok(report) => self.report(report),
             Err(failure) => self.failure("FAILURE", failure),
         }
@@ -99,7 +99,8 @@ impl CallLogEntry {
         self.field("Outcome", format!("{outcome} at {}: {}", failure.stage, failure.message));
         let Some(raw) = failure.raw.as_deref().filter(|raw| !raw.is_empty()) else { return };
         self.field("Answer", format!("{} bytes", raw.len()));
-        // Marked, and with our heading broken, so that an answer cannot pass for an entry.
+        // Each line is marked and our heading is broken up, so that an answer cannot pass for an
+        // entry.
         let shown = text::printable(text::clip(raw, MAX_RAW_CHARS).unwrap_or(raw))
             .replace("=== AI", "= = AI");
         self.text.extend(shown.lines().flat_map(|line| ["  | ", line, "\n"]));
@@ -110,7 +111,8 @@ impl CallLogEntry {
     }
 }
 
-fn spent(tokens: TokenCounts) -> String {
+/// The tokens and the cost that are known, each after a comma.
+fn format_token_counts(tokens: TokenCounts) -> String {
     let counts = [(tokens.input, "input"), (tokens.cached, "cached"), (tokens.output, "output")];
     let counts =
         counts.into_iter().filter_map(|(count, kind)| Some(format!(", {} {kind} tokens", count?)));

@@ -13,7 +13,9 @@ use tokio::time::Instant;
 use super::call_log::CallLogEntry;
 use super::output::CANCELLED;
 use super::slots::SlotTicket;
-use super::{AiOutput, FeatureRunner, RunControl, RunRequest, RunTrigger, cache, lock_name, take};
+use super::{
+    AiOutput, FeatureRunner, RunControl, RunRequest, RunTrigger, cache, lock_name, try_begin_run,
+};
 use crate::config::Mode;
 use crate::error::{Error, Result};
 use crate::features::{Given, Report, ReportCompleteness};
@@ -23,36 +25,45 @@ use crate::pull::{Pull, PullVersion};
 use crate::store::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
 use crate::text;
 
-/// A run that has waited in the queue fetches again if the stored copy is older than this.
-const FRESH_ENOUGH: SignedDuration = SignedDuration::from_secs(60);
+/// The greatest age of a stored copy that a run uses after it has waited in the queue. With an
+/// older one, it fetches again.
+const MAX_AGE_AFTER_QUEUE: SignedDuration = SignedDuration::from_secs(60);
 
 impl FeatureRunner {
-    pub(super) async fn conduct(
+    /// Takes a job through the queue, runs it and reports its end. `held_lock` is the run's lock,
+    /// which an automatic job takes only when its turn comes.
+    pub(super) async fn execute(
         self: Arc<Self>,
         mut job: RunRequest,
-        mut held: Option<FileLockGuard>,
-        mut orders: watch::Receiver<RunControl>,
+        mut held_lock: Option<FileLockGuard>,
+        mut control: watch::Receiver<RunControl>,
     ) {
         let name = lock_name(&job.target.key(), job.feature.id());
         let mut slot = None;
-        if held.is_none() {
-            slot = self.queue(&mut job, &name, &mut orders).await;
+        if held_lock.is_none() {
+            slot = self.wait_in_queue(&mut job, &name, &mut control).await;
             if let Some(settings) = job.host.settings_now(&job).await {
                 job.settings = settings;
-                match take(&self.home.lock(&name)) {
-                    Ok(lock) => held = lock,
+                match try_begin_run(&self.home.lock(&name)) {
+                    Ok(lock) => held_lock = lock,
                     Err(error) => tracing::warn!("An automatic run could not start: {error}"),
                 }
             }
         }
-        let unsaved =
-            if held.is_some() { self.run_and_record(&job, &mut orders).await.err() } else { None };
+        let save_error = if held_lock.is_some() {
+            self.run_and_record(&job, &mut control).await.err()
+        } else {
+            None
+        };
 
         let _deciding = self.deciding.lock().await;
-        let has_run = held.map(FileLockGuard::finish).is_some();
-        let mut missed = None;
+        let has_run = held_lock.is_some();
+        if let Some(lock) = held_lock {
+            lock.finish();
+        }
+        let mut missed_request = None;
         self.active.send_modify(|active| {
-            missed = active.remove(&name).and_then(|run| run.missed.lock().take())
+            missed_request = active.remove(&name).and_then(|run| run.missed_request.lock().take())
         });
         drop(slot);
         // Another process got there first, and our client will hear from that one.
@@ -60,7 +71,7 @@ impl FeatureRunner {
             return self.follow(&job);
         }
         let output = self.output(&job).await;
-        let failure = unsaved.or(output.as_ref().err().cloned());
+        let failure = save_error.or(output.as_ref().err().cloned());
         let output = output.unwrap_or_else(|_| {
             AiOutput::new(
                 &job,
@@ -70,13 +81,18 @@ impl FeatureRunner {
                 Timestamp::now(),
             )
         });
-        let output =
-            failure.into_iter().fold(output, |output, error| output.failed(error.to_string()));
-        // A sync knows its head, and the cache will say whether that is new.
+        let output = match failure {
+            Some(error) => output.failed(error.to_string()),
+            None => output,
+        };
+        // A request that came during the run is made again if the result is stale. One from a sync
+        // always is, since it names a head and the cache can tell whether that is new.
         let is_due =
             |job: &RunRequest| output.stale || matches!(job.trigger, RunTrigger::Synced(_));
-        if let Some(job) =
-            missed.filter(|job| is_due(job) && *orders.borrow() != RunControl::ShutDown)
+        let is_shutting_down = *control.borrow() == RunControl::ShutDown;
+        if let Some(job) = missed_request
+            && is_due(&job)
+            && !is_shutting_down
         {
             self.request_later(job);
         }
@@ -84,30 +100,31 @@ impl FeatureRunner {
     }
 
     /// Waits for a slot, unless someone takes the run over or stops it.
-    async fn queue(
+    async fn wait_in_queue(
         &self,
         job: &mut RunRequest,
         name: &str,
-        orders: &mut watch::Receiver<RunControl>,
+        control: &mut watch::Receiver<RunControl>,
     ) -> Option<SlotTicket> {
         let ticket = self.slots.ticket();
         if ticket.is_waiting() {
-            job.say("Queued", ProgressState::Waiting);
+            job.report_progress("Queued", ProgressState::Waiting);
         }
         tokio::select! {
-            () = ticket.called() => {}
-            _ = orders.wait_for(|order| *order != RunControl::Wait) => {}
+            () = ticket.wait_for_slot() => {}
+            _ = control.wait_for(|state| *state != RunControl::Wait) => {}
         }
         // Leaving the queue is the same step as being taken over, so only one of them happens.
         if let Some(active) = self.active.borrow().get(name) {
             active.leave_queue(&job.trigger);
         }
         let now = Timestamp::now();
-        match &*orders.borrow() {
+        match &*control.borrow() {
             RunControl::Go(trigger) if !trigger.is_automatic() => {
-                (job.trigger, job.since) = (trigger.clone(), now)
+                job.trigger = trigger.clone();
+                job.since = now;
             }
-            _ => job.since = job.since.max(now - FRESH_ENOUGH),
+            _ => job.since = job.since.max(now - MAX_AGE_AFTER_QUEUE),
         }
         job.trigger.is_automatic().then_some(ticket)
     }
@@ -115,34 +132,37 @@ impl FeatureRunner {
     async fn run_and_record(
         &self,
         job: &RunRequest,
-        orders: &mut watch::Receiver<RunControl>,
+        control: &mut watch::Receiver<RunControl>,
     ) -> Result<()> {
         let timeout = job.timeout();
         let deadline = Instant::now() + timeout;
         let mut entry = CallLogEntry::new(job);
-        let (host, target, id) = (Arc::clone(&job.host), job.target.clone(), job.feature.id());
+        let host = Arc::clone(&job.host);
+        let target = job.target.clone();
+        let id = job.feature.id();
         let progress = Arc::new(move |step| host.progress(&target, id, step));
         let mut model = Model::new(&job.settings, &self.env, deadline, progress);
         let mut key = None;
-        let ending = tokio::select! {
+        let result = tokio::select! {
             biased;
-            _ = orders.wait_for(|order| matches!(order, RunControl::Cancel | RunControl::ShutDown)) => {
+            _ = control.wait_for(|state| matches!(state, RunControl::Cancel | RunControl::ShutDown)) => {
                 Err(Failure::new(Stage::Cancelled, CANCELLED))
             }
             () = tokio::time::sleep_until(deadline) => Err(timed_out(timeout)),
-            ending = AssertUnwindSafe(self.run(job, &mut model, &mut key, &mut entry)).catch_unwind() => {
-                ending.unwrap_or_else(|_| Err(Failure::new(Stage::Feature, Error::internal("the feature panicked").to_string())))
+            result = AssertUnwindSafe(self.run(job, &mut model, &mut key, &mut entry)).catch_unwind() => {
+                result.unwrap_or_else(|_| Err(Failure::new(Stage::Feature, Error::internal("the feature panicked").to_string())))
             }
         };
-        let is_shutting_down = *orders.borrow() == RunControl::ShutDown;
-        let saved = match &ending {
+        let is_shutting_down = *control.borrow() == RunControl::ShutDown;
+        let saved = match &result {
             Ok(report) => self.save(job, key.unwrap_or_default(), report).await,
-            // That says nothing of these inputs, so an automatic run must be free to come again.
+            // A shutdown says nothing of these inputs, so no failure is stored that would keep an
+            // automatic run from starting again.
             Err(_) if is_shutting_down => Ok(()),
             Err(failure) => self.save_failure(job, key, failure).await,
         };
-        let (home, text) =
-            (self.home.clone(), self.env.mask_secrets(&entry.finish(&model, &ending)));
+        let home = self.home.clone();
+        let text = self.env.mask_secrets(&entry.finish(&model, &result));
         let logged = tokio::task::spawn_blocking(move || {
             home.append_to_log(&home.call_log(), text.as_bytes())
         })
@@ -153,7 +173,8 @@ impl FeatureRunner {
         saved
     }
 
-    /// Sets `key` as soon as the inputs are known, since a deadline can end this at any point.
+    /// Fetches the inputs and runs the feature, unless a stored result can be reused. Sets `key` as
+    /// soon as the inputs are known, since a deadline can end this at any point.
     async fn run(
         &self,
         job: &RunRequest,
@@ -162,14 +183,14 @@ impl FeatureRunner {
         entry: &mut CallLogEntry,
     ) -> Result<Report, Failure> {
         let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
-        job.say("Started", ProgressState::Running);
-        let (snapshot, unfetched) = job.host.fresh(job).await.map_err(no_input)?;
+        job.report_progress("Started", ProgressState::Running);
+        let (snapshot, fetch_error) = job.host.fresh(job).await.map_err(no_input)?;
         let key = key.insert(job.key(&snapshot.version));
         entry.note_inputs(&snapshot.pull, key);
-        let age_warning = unfetched.map(|error| age_warning(&snapshot.pull, &error));
-        let attempts =
+        let age_warning = fetch_error.map(|error| age_warning(&snapshot.pull, &error));
+        let history =
             self.store.feature_history(&job.target, job.feature.id()).await.map_err(no_input)?;
-        if let Some(report) = cache::reusable(&attempts, key, job)
+        if let Some(report) = cache::reusable(&history, key, job)
             .and_then(|result| Report::deserialize(&result.content).ok())
         {
             return Ok(Report {
@@ -178,8 +199,9 @@ impl FeatureRunner {
                 ..report
             });
         }
-        if let Some(failure) =
-            attempts.failure.filter(|failure| job.trigger.is_automatic() && failure.covers == *key)
+        if job.trigger.is_automatic()
+            && let Some(failure) = history.failure
+            && failure.covers == *key
         {
             return Err(Failure::new(Stage::Input, failure.message));
         }
@@ -188,7 +210,8 @@ impl FeatureRunner {
             model.give_tools(workspace, job.feature.tools());
         }
         let given = Given { pull: &snapshot.pull, model, inputs };
-        job.feature.run(given).await.map(|report| Report { age_warning, ..report })
+        let report = job.feature.run(given).await?;
+        Ok(Report { age_warning, ..report })
     }
 
     async fn save(&self, job: &RunRequest, covers: PullVersion, report: &Report) -> Result<()> {
@@ -196,7 +219,7 @@ impl FeatureRunner {
             && !job.host.builds_on_earlier_results(job)
         {
             let results = self.store.feature_history(&job.target, job.feature.id()).await?.results;
-            // A report that had to do without its model is no successor to one that did not.
+            // A partial report must not replace a whole one for the same inputs.
             if results.iter().any(|result| {
                 result.brief.covers == covers && result.brief.quality == ResultQuality::Whole
             }) {
@@ -225,12 +248,12 @@ impl FeatureRunner {
         key: Option<PullVersion>,
         failure: &Failure,
     ) -> Result<()> {
-        let attempts = self.store.feature_history(&job.target, job.feature.id()).await?;
-        let stored_key = attempts.current.map(|version| job.key(&version));
+        let history = self.store.feature_history(&job.target, job.feature.id()).await?;
+        let stored_key = history.current.map(|version| job.key(&version));
         let covers = key.or(stored_key).unwrap_or_default();
-        // Cancelling a second run leaves the first as good as it was.
+        // A cancelled rerun is not recorded, since the earlier result still holds.
         if failure.stage == Stage::Cancelled
-            && attempts.results.iter().any(|result| result.brief.covers == covers)
+            && history.results.iter().any(|result| result.brief.covers == covers)
         {
             return Ok(());
         }
@@ -249,9 +272,10 @@ fn timed_out(timeout: Duration) -> Failure {
     Failure::new(Stage::Timeout, message)
 }
 
+/// The warning for a run that read the stored copy because the fetch failed with `error`.
 pub fn age_warning(pull: &Pull, error: &Error) -> String {
-    let (at, age) =
-        (pull.fetched_at.strftime("%F %R UTC"), text::age(pull.fetched_at, Timestamp::now()));
+    let at = pull.fetched_at.strftime("%F %R UTC");
+    let age = text::age(pull.fetched_at, Timestamp::now());
     format!(
         "This run read the stored copy, fetched {age} ago at {at}, and may miss what came since. {error}"
     )

@@ -31,9 +31,10 @@ use crate::model::{ProgressState, ProgressStep, ToolWorkspace};
 use crate::pull::{PullSnapshot, PullVersion, Target};
 use crate::store::Store;
 
-/// Reports that were asked for and are running, past which another is `busy`.
+/// The most requested reports that run at once. A request for another gets the outcome `busy`.
 const MAX_REPORTS: usize = 8;
 
+/// Starts, queues and stops the runs of features, and stores their results.
 pub struct FeatureRunner {
     store: Store,
     home: HomeFolder,
@@ -50,11 +51,12 @@ pub struct FeatureRunner {
 /// What a run needs from the application.
 #[async_trait]
 pub trait RunHost: Send + Sync {
-    /// The pull request as it was at the job's `since` or later. If that fails or outlasts its
-    /// patience, the stored one, and why.
+    /// The pull request as it was at the job's `since` or later. If the fetch fails or takes too
+    /// long, returns the stored copy with the error.
     async fn fresh(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)>;
 
-    /// Today's settings for a job that has waited in the queue. `None` if it may no longer run.
+    /// The current settings for a job that has waited in the queue, or `None` if it may no longer
+    /// run.
     async fn settings_now(&self, job: &RunRequest) -> Option<FeatureSettings>;
 
     /// The repository for the model's tools, and whatever else the feature needs of it.
@@ -69,12 +71,13 @@ pub trait RunHost: Send + Sync {
 
     fn progress(&self, target: &Target, feature: &str, step: ProgressStep);
 
-    /// Whether a result carries the last one's findings along, so that even a partial one replaces it.
+    /// Whether a result includes what the last one found, so that even a partial one replaces it.
     fn builds_on_earlier_results(&self, job: &RunRequest) -> bool;
 
     async fn finished(&self, job: &RunRequest, output: AiOutput);
 }
 
+/// A job: one feature to run on one pull request.
 #[derive(Clone)]
 pub struct RunRequest {
     pub target: Target,
@@ -86,6 +89,7 @@ pub struct RunRequest {
     pub host: Arc<dyn RunHost>,
 }
 
+/// Why a run is requested.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum RunTrigger {
     Asked,
@@ -101,22 +105,34 @@ pub enum RunTrigger {
     Synced(String),
 }
 
+/// Whether a request started a run, or why it did not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RequestOutcome {
+    /// A run has started. `AIRunFinished` follows when it ends.
     Started,
+    /// The stored result covers the stored pull request, so no run is needed.
     UpToDate,
+    /// A run is under way, in this or another process. `AIRunFinished` follows when it ends.
     AlreadyRunning,
+    /// The config does not load, does not enable the feature, or does not let this repository's
+    /// code go to a model.
     Disabled,
+    /// There is no feature with that id.
     UnknownFeature,
+    /// Eight reports are running. Ask again when one has ended, or cancel one.
     Busy,
 }
 
+/// A run of this process that is queued or running.
 struct ActiveRun {
-    order: watch::Sender<RunControl>,
-    is_report: bool,
-    /// A hook that came while it ran, perhaps for a push that it will not have seen.
-    missed: Mutex<Option<RunRequest>>,
+    control: watch::Sender<RunControl>,
+    /// Whether the run counts towards [`MAX_REPORTS`]: it was asked for, and is no applied
+    /// feature's.
+    is_requested_report: bool,
+    /// The last request that an opening or a sync made during the run, perhaps for a push that the
+    /// run has not seen.
+    missed_request: Mutex<Option<RunRequest>>,
 }
 
 /// What a run has been told.
@@ -154,7 +170,7 @@ impl FeatureRunner {
                     RunTrigger::Asked | RunTrigger::Forced | RunTrigger::Continued
                 )
             {
-                *active.missed.lock() = Some(job);
+                *active.missed_request.lock() = Some(job);
             }
             return Ok(if is_taken_over {
                 RequestOutcome::Started
@@ -166,33 +182,40 @@ impl FeatureRunner {
         if lock.is_held() {
             return Ok(RequestOutcome::AlreadyRunning);
         }
-        if !cache::is_due(&self.store.feature_history(&job.target, job.feature.id()).await?, &job) {
+        let history = self.store.feature_history(&job.target, job.feature.id()).await?;
+        if !cache::is_due(&history, &job) {
             return Ok(RequestOutcome::UpToDate);
         }
-        let is_report = !job.trigger.is_automatic() && !job.feature.applied();
-        if is_report
-            && self.active.borrow().values().filter(|run| run.is_report).count() >= MAX_REPORTS
+        let is_requested_report = !job.trigger.is_automatic() && !job.feature.applied();
+        if is_requested_report
+            && self.active.borrow().values().filter(|run| run.is_requested_report).count()
+                >= MAX_REPORTS
         {
             return Ok(RequestOutcome::Busy);
         }
-        // A queued run takes its lock only when its turn comes: a long queue would use up our files.
-        let held = if job.trigger.is_automatic() { None } else { take(&lock)? };
-        if held.is_none() && !job.trigger.is_automatic() {
+        // A queued run takes its lock only when its turn comes, since a long queue would use up our
+        // file descriptors.
+        let held_lock = if job.trigger.is_automatic() { None } else { try_begin_run(&lock)? };
+        if held_lock.is_none() && !job.trigger.is_automatic() {
             return Ok(RequestOutcome::AlreadyRunning);
         }
-        let (order, orders) = watch::channel(if held.is_some() {
+        let state = if held_lock.is_some() {
             RunControl::Go(job.trigger.clone())
         } else {
             RunControl::Wait
-        });
+        };
+        let (control, receiver) = watch::channel(state);
         self.active.send_modify(|active| {
-            drop(active.insert(name, ActiveRun { order, is_report, missed: Mutex::default() }))
+            active.insert(
+                name,
+                ActiveRun { control, is_requested_report, missed_request: Mutex::default() },
+            );
         });
-        tokio::spawn(Arc::clone(self).conduct(job, held, orders));
+        tokio::spawn(Arc::clone(self).execute(job, held_lock, receiver));
         Ok(RequestOutcome::Started)
     }
 
-    /// In a task of its own, since the run that asks for it still holds `deciding`.
+    /// Requests the job in a task of its own, since the caller still holds `deciding`.
     fn request_later(self: &Arc<Self>, job: RunRequest) {
         let runner = Arc::clone(self);
         tokio::spawn(async move {
@@ -200,15 +223,15 @@ impl FeatureRunner {
         });
     }
 
-    /// What is stored, and whether a run is pending.
+    /// The feature's stored output, which also says whether a run is pending.
     pub async fn output(&self, job: &RunRequest) -> Result<AiOutput> {
-        // In this order: a run stores its result before it stops being pending.
+        // The store is read last, since a run stores its result before it stops being pending.
         let serial = Timestamp::now();
         let is_pending = self.is_pending(&job.target, job.feature.id());
-        let attempts = self.store.feature_history(&job.target, job.feature.id()).await?;
-        let stored = output::stored_report(job, &attempts);
+        let history = self.store.feature_history(&job.target, job.feature.id()).await?;
+        let stored = output::stored_report(job, &history);
         let report = job.host.present(job, stored, is_pending).await?;
-        Ok(AiOutput::new(job, &attempts, report, is_pending, serial))
+        Ok(AiOutput::new(job, &history, report, is_pending, serial))
     }
 
     /// Whether this process has the run, and it still waits for a slot.
@@ -216,7 +239,7 @@ impl FeatureRunner {
         let active = self.active.borrow();
         active
             .get(&lock_name(&target.key(), feature))
-            .is_some_and(|run| *run.order.borrow() == RunControl::Wait)
+            .is_some_and(|run| *run.control.borrow() == RunControl::Wait)
     }
 
     pub fn is_pending(&self, target: &Target, feature: &str) -> bool {
@@ -227,26 +250,27 @@ impl FeatureRunner {
     /// Cancels a run of this process. Returns whether there was one.
     pub fn cancel(&self, target_key: &str, feature: &str) -> bool {
         let active = self.active.borrow();
-        active
-            .get(&lock_name(target_key, feature))
-            .map(|run| run.order.send_replace(RunControl::Cancel))
-            .is_some()
+        let Some(run) = active.get(&lock_name(target_key, feature)) else { return false };
+        run.control.send_replace(RunControl::Cancel);
+        true
     }
 
-    /// Returns when no process is running this, saying false if the one that was has died.
+    /// Waits until no process has this run. Returns false if the process that had it died.
     pub async fn ended(&self, target: &Target, feature: &str) -> bool {
         let name = lock_name(&target.key(), feature);
         self.active.subscribe().wait_for(|active| !active.contains_key(&name)).await.ok();
         self.home.lock(&name).released().await
     }
 
-    /// If another process has this run and dies at it, tells our own client, who would wait for ever.
+    /// Watches another process's run, and announces its end if that process dies. Our client would
+    /// otherwise wait for ever.
     pub fn follow(self: &Arc<Self>, job: &RunRequest) {
         let name = lock_name(&job.target.key(), job.feature.id());
         if self.active.borrow().contains_key(&name) || !self.followed.lock().insert(name.clone()) {
             return;
         }
-        let (runner, job) = (Arc::clone(self), job.clone());
+        let runner = Arc::clone(self);
+        let job = job.clone();
         tokio::spawn(async move {
             let has_finished = runner.ended(&job.target, job.feature.id()).await;
             runner.followed.lock().remove(&name);
@@ -264,10 +288,9 @@ impl FeatureRunner {
                 return;
             }
             let mut changes = self.active.subscribe();
-            self.active
-                .borrow()
-                .values()
-                .for_each(|run| drop(run.order.send_replace(RunControl::ShutDown)));
+            for run in self.active.borrow().values() {
+                run.control.send_replace(RunControl::ShutDown);
+            }
             drop(deciding);
             changes.changed().await.ok();
         }
@@ -275,12 +298,12 @@ impl FeatureRunner {
 }
 
 impl ActiveRun {
-    /// Returns false if it had left already.
+    /// Lets a queued run start. Returns false if it had left the queue already.
     fn leave_queue(&self, trigger: &RunTrigger) -> bool {
-        self.order.send_if_modified(|order| {
-            let is_queued = *order == RunControl::Wait;
+        self.control.send_if_modified(|state| {
+            let is_queued = *state == RunControl::Wait;
             if is_queued {
-                *order = RunControl::Go(trigger.clone());
+                *state = RunControl::Go(trigger.clone());
             }
             is_queued
         })
@@ -288,12 +311,12 @@ impl ActiveRun {
 }
 
 impl RunRequest {
-    /// What its result must cover to answer for a pull request at this version.
+    /// The part of `version` that a result of this job must cover to be up to date.
     pub fn key(&self, version: &PullVersion) -> PullVersion {
         key_of(self.feature.as_ref(), &self.settings, &self.target, version)
     }
 
-    fn say(&self, message: &str, state: ProgressState) {
+    fn report_progress(&self, message: &str, state: ProgressState) {
         self.host.progress(&self.target, self.feature.id(), ProgressStep::new(message, state));
     }
 
@@ -301,8 +324,8 @@ impl RunRequest {
         self.settings.timeout.unwrap_or(self.feature.timeout())
     }
 
-    /// How long a fetch may take before the stored copy will do.
-    pub fn patience(&self) -> Duration {
+    /// How long a fetch may take before the run uses the stored copy instead.
+    pub fn fetch_timeout(&self) -> Duration {
         self.timeout() / 3
     }
 }
@@ -317,6 +340,11 @@ fn lock_name(target_key: &str, feature: &str) -> String {
     format!("{feature} {target_key}")
 }
 
-fn take(lock: &FileLock) -> Result<Option<FileLockGuard>> {
-    Ok(lock.try_take()?.inspect(FileLockGuard::begin))
+/// Takes a run's lock and marks the run as begun, or returns `None` if the lock is held.
+fn try_begin_run(lock: &FileLock) -> Result<Option<FileLockGuard>> {
+    let guard = lock.try_take()?;
+    if let Some(guard) = &guard {
+        guard.begin();
+    }
+    Ok(guard)
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use tokio::sync::watch;
 
+/// A limit on how many runs go on at once, with a queue for the others.
 pub struct RunSlots(watch::Sender<SlotQueue>);
 
 struct SlotQueue {
     size: usize,
     next_ticket: u64,
     waiting: BTreeSet<u64>,
-    serving: usize,
+    in_use: usize,
 }
 
 /// A place in the queue, and later the slot. Dropping it gives up either.
@@ -25,14 +26,14 @@ impl RunSlots {
             size,
             next_ticket: 0,
             waiting: BTreeSet::new(),
-            serving: 0,
+            in_use: 0,
         }))
     }
 
     pub fn resize(&self, size: usize) {
         self.0.send_modify(|queue| {
             queue.size = size;
-            queue.call_next();
+            queue.fill_free_slots();
         });
     }
 
@@ -42,7 +43,7 @@ impl RunSlots {
             number = queue.next_ticket;
             queue.next_ticket += 1;
             queue.waiting.insert(number);
-            queue.call_next();
+            queue.fill_free_slots();
             false
         });
         SlotTicket { queue: self.0.clone(), number }
@@ -50,9 +51,9 @@ impl RunSlots {
 }
 
 impl SlotQueue {
-    fn call_next(&mut self) {
-        while self.serving < self.size && self.waiting.pop_first().is_some() {
-            self.serving += 1;
+    fn fill_free_slots(&mut self) {
+        while self.in_use < self.size && self.waiting.pop_first().is_some() {
+            self.in_use += 1;
         }
     }
 }
@@ -62,7 +63,8 @@ impl SlotTicket {
         self.queue.borrow().waiting.contains(&self.number)
     }
 
-    pub async fn called(&self) {
+    /// Waits until this ticket has a slot.
+    pub async fn wait_for_slot(&self) {
         self.queue.subscribe().wait_for(|queue| !queue.waiting.contains(&self.number)).await.ok();
     }
 }
@@ -71,8 +73,8 @@ impl Drop for SlotTicket {
     fn drop(&mut self) {
         self.queue.send_modify(|queue| {
             if !queue.waiting.remove(&self.number) {
-                queue.serving -= 1;
-                queue.call_next();
+                queue.in_use -= 1;
+                queue.fill_free_slots();
             }
         });
     }

@@ -28,8 +28,8 @@ use crate::pull::{PullSnapshot, PullVersion, Target};
 use crate::runs::{MarkdownBody, RunSlots};
 use crate::store::Store;
 
-/// Automatic runs at once. Those that are asked for do not wait.
-const SLOTS: usize = 2;
+/// The most automatic runs at once. A run that is asked for does not wait for a slot.
+const MAX_AUTOMATIC_RUNS: usize = 2;
 
 /// Runs the user's plugins, each once for a version of a pull request.
 pub struct PluginRuns {
@@ -46,16 +46,26 @@ pub struct PluginRuns {
     active: Mutex<HashSet<(Target, String)>>,
 }
 
+/// A plugin, as the config has it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PluginView {
+    /// The name to show, and to give in `Plugins`.
     name: String,
+    /// The command line that runs it.
     command: String,
+    /// Whether it is given the diff as `--diff`.
     include_diff: bool,
+    /// Whether it is given the metadata as `--headers`.
     include_headers: bool,
+    /// Whether it is given the comments as `--comments`.
     include_comments: bool,
+    /// Whether it is given the name of the head branch as `--branch`.
     include_branch: bool,
+    /// True if it runs only when `RerunPlugins` names it.
     only_on_demand: bool,
+    /// The provider that it is given in `CRS_LLM_PROVIDER`, or null.
     provider: Option<String>,
+    /// The model that it is given in `CRS_LLM_MODEL`, or null.
     model: Option<String>,
 }
 
@@ -75,7 +85,7 @@ impl PluginRuns {
             catalog: Arc::clone(catalog),
             pulls: Arc::clone(pulls),
             views: Arc::clone(views),
-            slots: RunSlots::new(SLOTS),
+            slots: RunSlots::new(MAX_AUTOMATIC_RUNS),
             active: Mutex::default(),
         })
     }
@@ -95,7 +105,7 @@ impl PluginRuns {
         self.config.current().config.plugins.iter().cloned().map(view).collect()
     }
 
-    /// Of the named plugins, or else of all. Starts those that are due.
+    /// The outputs of the named plugins, or else of all. Also starts the plugins that are due.
     pub async fn outputs(
         self: &Arc<Self>,
         target: &Target,
@@ -123,25 +133,15 @@ impl PluginRuns {
             .filter(|plugin| !names.is_empty() || !plugin.entry.only_on_demand)
         {
             let is_first = plugin.entry.only_on_demand && !stored.contains_key(plugin.name());
-            self.start_plugin(
-                target,
-                plugin,
-                if is_first { CallType::Explicit } else { CallType::Rerun },
-            )
-            .await;
+            let call_type = if is_first { CallType::Explicit } else { CallType::Rerun };
+            self.start_plugin(target, plugin, call_type).await;
         }
         self.outputs(target, names).await
     }
 
     pub async fn start_due(self: &Arc<Self>, target: &Target) -> Result<()> {
-        for plugin in self
-            .config
-            .current()
-            .config
-            .plugins
-            .iter()
-            .filter(|plugin| !plugin.entry.only_on_demand)
-        {
+        let settings = self.config.current();
+        for plugin in settings.config.plugins.iter().filter(|plugin| !plugin.entry.only_on_demand) {
             if !self.is_plugin_pending(target, plugin)
                 && !self.plugin_results(target).await?.1.contains_key(plugin.name())
             {
@@ -178,8 +178,8 @@ impl PluginRuns {
     }
 
     async fn plugin_output(&self, target: &Target, plugin: &PluginConfig) -> Result<PluginOutput> {
-        let (serial, is_pending) =
-            (Timestamp::now().as_microsecond(), self.is_plugin_pending(target, plugin));
+        let serial = Timestamp::now().as_microsecond();
+        let is_pending = self.is_plugin_pending(target, plugin);
         let (version, mut results) = self.plugin_results(target).await?;
         let refusal = self.ensure_plugin_allowed(target, plugin).await.err();
         let result = results
@@ -252,7 +252,7 @@ impl PluginRuns {
         in_background(self, |service| async move { service.start_due(&target).await }.boxed());
     }
 
-    /// Returns false if another process is running it.
+    /// Runs a plugin and stores its result. Returns false if another process is running it.
     async fn run_plugin(
         &self,
         target: &Target,
@@ -261,7 +261,7 @@ impl PluginRuns {
     ) -> Result<bool> {
         let slot = (call_type == CallType::Automatic).then(|| self.slots.ticket());
         if let Some(slot) = &slot {
-            slot.called().await;
+            slot.wait_for_slot().await;
         }
         // The config may have changed while it waited.
         let plugin = &self.named_plugins(std::slice::from_ref(&plugin.entry.name))?.remove(0);
@@ -278,20 +278,14 @@ impl PluginRuns {
             match self.pulls.fetch_since(target, Timestamp::MIN, FetchPurpose::Program).await {
                 Ok(fetched) => {
                     let covers = fetched.snapshot.version.clone();
-                    (
-                        covers,
-                        plugins::run(
-                            plugin,
-                            &self.plugin_inputs(target, fetched.snapshot).await?,
-                            call_type,
-                            &self.env,
-                        )
-                        .await,
-                    )
+                    let inputs = self.plugin_inputs(target, fetched.snapshot).await?;
+                    let result = plugins::run(plugin, &inputs, call_type, &self.env).await;
+                    (covers, result)
                 }
                 Err(error) => (PullVersion::default(), PluginResult::failure(error.to_string())),
             };
-        self.store.save_plugin_result(target, plugin.name(), &covers, result).await.map(|()| true)
+        self.store.save_plugin_result(target, plugin.name(), &covers, result).await?;
+        Ok(true)
     }
 
     async fn plugin_inputs(&self, target: &Target, snapshot: PullSnapshot) -> Result<PluginInputs> {

@@ -16,15 +16,16 @@ pub trait FeatureDriver: Send + Sync {
     /// The id of the feature that this drives.
     fn feature_id(&self) -> &'static str;
 
-    /// What a fetch for one of its runs has to bring.
+    /// The purpose of a fetch for one of the feature's runs, which decides what is fetched.
     fn fetch_purpose(&self) -> FetchPurpose;
 
-    /// Whether a result carries the last one along, so that even a partial one replaces it.
+    /// Whether a result includes what the last one found, so that even a partial one replaces it.
     fn builds_on_earlier_results(&self) -> bool;
 
     /// Whether a run would have something to do although the stored result is current.
     async fn has_work_left(&self, job: &RunRequest) -> Result<bool>;
 
+    /// Gathers what a run needs besides the pull request.
     async fn gather_inputs(
         &self,
         job: &RunRequest,

@@ -19,9 +19,10 @@ use crate::services::pulls::FetchPurpose;
 #[async_trait]
 impl RunHost for AiRuns {
     async fn fresh(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)> {
-        let (target, since) = (&job.target, job.since);
-        let patience = if self.store.version(target).await?.is_some() {
-            job.patience()
+        let target = &job.target;
+        let since = job.since;
+        let timeout = if self.store.version(target).await?.is_some() {
+            job.fetch_timeout()
         } else {
             Duration::MAX
         };
@@ -34,24 +35,22 @@ impl RunHost for AiRuns {
                 "check the network and run it again",
             ))
         };
-        match tokio::time::timeout(patience, self.pulls.fetch_since(target, since, purpose))
-            .await
-            .unwrap_or_else(too_slow)
-        {
+        let fetch = self.pulls.fetch_since(target, since, purpose);
+        let fetched = tokio::time::timeout(timeout, fetch).await.unwrap_or_else(too_slow);
+        match fetched {
             Ok(fetched) => Ok((fetched.snapshot, None)),
-            Err(error) => self
-                .store
-                .pull(target)
-                .await?
-                .map(|stored| (stored, Some(error.clone())))
-                .ok_or(error),
+            Err(error) => match self.store.pull(target).await? {
+                Some(stored) => Ok((stored, Some(error))),
+                None => Err(error),
+            },
         }
     }
 
     async fn settings_now(&self, job: &RunRequest) -> Option<FeatureSettings> {
         self.catalog.ensure_allowed(&job.target).await.ok()?;
         let settings = self.config.current().config.ai.feature(job.feature.id())?.clone();
-        (settings.automatic || settings.enabled && !job.trigger.is_automatic()).then_some(settings)
+        let may_run = settings.automatic || (settings.enabled && !job.trigger.is_automatic());
+        may_run.then_some(settings)
     }
 
     async fn prepare(
@@ -86,7 +85,8 @@ impl RunHost for AiRuns {
 
     async fn finished(&self, job: &RunRequest, output: AiOutput) {
         let target = &job.target;
-        let (feature, head_sha) = (output.feature.clone(), output.current_sha.clone());
+        let feature = output.feature.clone();
+        let head_sha = output.current_sha.clone();
         let has_result = output.status == RunStatus::Success;
         if has_result
             && let Some(driver) = self.driver_of(job)

@@ -42,12 +42,18 @@ pub struct AiRuns {
     drivers: Vec<Arc<dyn FeatureDriver>>,
 }
 
+/// What came of asking for a run of a feature.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct RunReply {
+    /// The pull request, in its canonical spelling.
     target: Target,
+    /// True if the outcome is `started`, `up-to-date` or `already-running`.
     okay: bool,
+    /// Whether a run has started, or why not.
     outcome: RequestOutcome,
+    /// The outcome as a sentence, ready to show.
     message: String,
+    /// The feature's output as it is now, or null for an unknown feature.
     output: Option<AiOutput>,
 }
 
@@ -92,22 +98,20 @@ impl AiRuns {
             Ok(job) => job,
             Err(error) => return reply(RequestOutcome::UnknownFeature, error.to_string(), None),
         };
-        let (outcome, message) = match self
-            .catalog
-            .ensure_enabled(&job.settings)
-            .and(self.catalog.ensure_allowed(target).await)
-        {
+        let enabled = self.catalog.ensure_enabled(&job.settings);
+        let allowed = self.catalog.ensure_allowed(target).await;
+        let (outcome, message) = match enabled.and(allowed) {
             Err(refusal) => (RequestOutcome::Disabled, refusal.to_string()),
             Ok(()) => {
-                let outcome = self.start_asked_for(job.clone(), force).await?;
-                (outcome, explain(outcome).into())
+                let outcome = self.start_requested(job.clone(), force).await?;
+                (outcome, outcome_message(outcome).into())
             }
         };
         reply(outcome, message, Some(self.output_of(&job).await?))
     }
 
-    /// Fetches, runs and waits. Naming a feature is consent to run it, but not to pick its provider.
-    /// Also returns a warning if the result could be checked only against the stored copy.
+    /// Fetches the pull request, runs the feature and waits for its output. Also returns a warning
+    /// if the result could be checked only against the stored copy.
     pub async fn run_to_the_end(
         self: &Arc<Self>,
         target: &Target,
@@ -116,7 +120,7 @@ impl AiRuns {
         force: bool,
     ) -> Result<(AiOutput, Option<String>)> {
         let mut job = self.consented_job(target, id, overrides).await?;
-        let (snapshot, unfetched) = self.fresh(&job).await?;
+        let (snapshot, fetch_error) = self.fresh(&job).await?;
         job.trigger = self.trigger_for(&job, force).await?;
         // Another process's run may have read less than we have, so after it we ask again.
         let outcome = loop {
@@ -126,15 +130,21 @@ impl AiRuns {
                 break outcome;
             }
         };
-        self.tidier.tidy_if_due().await.inspect_err(|error| tracing::warn!("{error}")).ok();
-        // A run says for itself that it was offline.
-        let warning = unfetched
-            .filter(|_| outcome == RequestOutcome::UpToDate)
-            .map(|error| age_warning(&snapshot.pull, &error));
+        if let Err(error) = self.tidier.tidy_if_due().await {
+            tracing::warn!("{error}");
+        }
+        // A run that was offline puts the warning in its own report.
+        let warning = match fetch_error {
+            Some(error) if outcome == RequestOutcome::UpToDate => {
+                Some(age_warning(&snapshot.pull, &error))
+            }
+            _ => None,
+        };
         Ok((self.runner.output(&job).await?, warning))
     }
 
-    /// A job for a feature that was named on the command line, with what that says of it.
+    /// The job for a feature that was named on the command line. Naming a feature is consent to run
+    /// it even if it is not enabled, but the user must also have chosen its provider.
     pub async fn consented_job(
         self: &Arc<Self>,
         target: &Target,
@@ -151,10 +161,11 @@ impl AiRuns {
                 hint,
             ));
         }
-        self.catalog.ensure_allowed(target).await.map(|()| job)
+        self.catalog.ensure_allowed(target).await?;
+        Ok(job)
     }
 
-    /// The job that asking for this feature now would be.
+    /// The job that a request for the feature `id` would run now.
     pub fn job_for(
         self: &Arc<Self>,
         target: &Target,
@@ -182,7 +193,7 @@ impl AiRuns {
         self.drivers.iter().map(Arc::as_ref).find(|driver| driver.feature_id() == job.feature.id())
     }
 
-    /// Of one feature, or else of all that are enabled.
+    /// The output of the feature `id`, or else of every enabled feature.
     pub async fn outputs(
         self: &Arc<Self>,
         target: &Target,
@@ -200,18 +211,19 @@ impl AiRuns {
         Ok(outputs)
     }
 
-    /// Returns once the run has ended, or false at once if there was none.
+    /// Cancels a run, and returns whether there was one. Waits for a run of this process to end;
+    /// another process is only asked to cancel its run.
     pub async fn cancel(&self, target: &Target, id: &str) -> Result<bool> {
         let id = self.catalog.feature(id)?.0.id();
         if self.runner.cancel(&target.key(), id) {
             self.runner.ended(target, id).await;
             return Ok(true);
         }
-        let is_elsewhere = self.runner.is_pending(target, id);
-        if is_elsewhere {
+        let is_in_another_process = self.runner.is_pending(target, id);
+        if is_in_another_process {
             self.events.request_cancel(target, id).await;
         }
-        Ok(is_elsewhere)
+        Ok(is_in_another_process)
     }
 
     /// Starts each enabled feature for which `trigger` gives a reason, if a run is due.
@@ -234,17 +246,19 @@ impl AiRuns {
         Ok(())
     }
 
-    async fn start_asked_for(
+    async fn start_requested(
         self: &Arc<Self>,
         job: RunRequest,
         force: bool,
     ) -> Result<RequestOutcome> {
-        let (target, since) = (job.target.clone(), job.since);
+        let target = job.target.clone();
+        let since = job.since;
         self.pulls.refresh_if_local(&target).await?;
         let trigger = self.trigger_for(&job, force).await?;
         let outcome = self.runner.request(RunRequest { trigger, ..job }).await?;
         if outcome == RequestOutcome::UpToDate {
-            // That is true of the store. If it is not of GitHub, the client will hear so.
+            // Only the stored copy was checked. If GitHub has a newer one, this fetch notifies the
+            // client.
             in_background(self, |service| async move {
                 service.pulls.fetch_since(&target, since, FetchPurpose::Program).await.map(drop)
             });
@@ -278,7 +292,7 @@ impl AiRuns {
     }
 }
 
-fn explain(outcome: RequestOutcome) -> &'static str {
+fn outcome_message(outcome: RequestOutcome) -> &'static str {
     match outcome {
         RequestOutcome::Started => "The run has started.",
         RequestOutcome::UpToDate => "The stored result is up to date.",
