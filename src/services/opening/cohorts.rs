@@ -10,18 +10,20 @@ use crate::graph::{CodeIndex, Cohort};
 use crate::pull::{Pull, Target};
 
 impl PullOpener {
-    /// Also returns why they go by path, if there is no code graph.
+    /// The cohorts of the pull request's files. If there is no code graph, the files are grouped by
+    /// path, and a sentence that says why is returned too.
     pub async fn cohorts(
         &self,
         target: &Target,
         pull: &Pull,
     ) -> Result<(Vec<Cohort>, Option<String>)> {
-        let index = async {
+        let build_index = async {
             let git = self.worktrees.repository_for_review(target, &pull.metadata).await?;
             CodeIndex::build(&git, &pull.metadata.head_sha, &self.repositories.cache_folder(target))
                 .await
         };
-        let (index, diff) = (index.await, Arc::clone(&pull.diff));
+        let index = build_index.await;
+        let diff = Arc::clone(&pull.diff);
         let group = move || {
             let files: Vec<&FileDiff> = diff.files.iter().collect();
             match index {

@@ -1,4 +1,4 @@
-//! Opening a pull request: from the store at once, with a refresh behind the reply.
+//! Opening a pull request: the stored copy is served at once, and refreshed in the background.
 
 mod cohorts;
 pub mod screens;
@@ -25,8 +25,8 @@ use crate::error::Result;
 use crate::pull::{PullSnapshot, Target};
 use crate::store::Store;
 
-/// What was opened this recently is refreshed with each timed sync.
-const STILL_READING: SignedDuration = SignedDuration::from_hours(2);
+/// How long after it was opened a pull request is still refreshed with each timed sync.
+const REFRESH_AFTER_OPENING: SignedDuration = SignedDuration::from_hours(2);
 const RECENT_KEPT: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 
 /// Serves a pull request to a client, whole or in parts, and keeps it fresh while it is read.
@@ -76,7 +76,8 @@ impl PullOpener {
         self.show_whole(client, target, snapshot).await
     }
 
-    /// The whole pull request, for a reader whose line numbers are from now on counted in it.
+    /// Returns the whole pull request, and records that the client's line numbers are from now on
+    /// counted in its diff.
     pub async fn show_whole(
         &self,
         client: &Client,
@@ -93,12 +94,10 @@ impl PullOpener {
         target: &Target,
         max_age: SignedDuration,
     ) -> Result<(PullSnapshot, bool)> {
-        let (since, before) = (
-            Timestamp::now().checked_sub(max_age).unwrap_or(Timestamp::MIN),
-            self.store.version(target).await?,
-        );
+        let since = Timestamp::now().checked_sub(max_age).unwrap_or(Timestamp::MIN);
+        let before = self.store.version(target).await?;
         let fetched = self.pulls.fetch_since(target, since, FetchPurpose::Person).await?;
-        // A fetch that we waited behind may have brought the news.
+        // Another fetch may have stored the change while we waited for our turn.
         let updated = fetched.updated || before.as_ref() != Some(&fetched.snapshot.version);
         if updated {
             self.automatic_work.start_on_opening(target, since).await?;
@@ -106,18 +105,21 @@ impl PullOpener {
         Ok((fetched.snapshot, updated))
     }
 
-    /// Resolving a thread does not show in the list, so what is being read is fetched itself.
+    /// Fetches the pull requests that were opened recently. A sync cannot tell whether they need
+    /// it, since resolving a thread changes nothing in the list.
     pub async fn refresh_recently_opened(&self) {
         let now = Timestamp::now();
         let recent = self.opened.lock().clone();
-        for (target, _) in recent.iter().filter(|(_, at)| now.duration_since(**at) < STILL_READING)
+        for (target, _) in
+            recent.iter().filter(|(_, at)| now.duration_since(**at) < REFRESH_AFTER_OPENING)
         {
             // A failure is kept, and shown with the pull request.
             self.pulls.fetch_since(target, now, FetchPurpose::Program).await.ok();
         }
     }
 
-    /// From the store if it is there, with a refresh behind the reply.
+    /// Returns the stored copy and refreshes it in the background, or fetches if there is none.
+    /// Also starts the work that is due on opening.
     pub async fn open(
         self: &Arc<Self>,
         target: &Target,
@@ -126,28 +128,22 @@ impl PullOpener {
         self.store.keep_cached(target);
         let snapshot = self.pulls.snapshot(target).await?;
         if snapshot.pull.fetched_at.as_microsecond() < asked_at.as_microsecond() {
-            self.refresh_behind(target, asked_at);
+            self.refresh_in_background(target, asked_at);
         }
         self.opened.lock().put(target.clone(), asked_at);
         self.automatic_work.start_on_opening(target, asked_at).await?;
         Ok(snapshot)
     }
 
-    fn refresh_behind(self: &Arc<Self>, target: &Target, since: Timestamp) {
+    fn refresh_in_background(self: &Arc<Self>, target: &Target, since: Timestamp) {
         let target = target.clone();
         in_background(self, |service| async move {
             let before = service.store.version(&target).await?;
-            let after = service
-                .pulls
-                .fetch_since(&target, since, FetchPurpose::Person)
-                .await?
-                .snapshot
-                .version;
-            if before == Some(after) {
-                Ok(())
-            } else {
-                service.automatic_work.start_on_opening(&target, since).await
+            let fetched = service.pulls.fetch_since(&target, since, FetchPurpose::Person).await?;
+            if before == Some(fetched.snapshot.version) {
+                return Ok(());
             }
+            service.automatic_work.start_on_opening(&target, since).await
         });
     }
 }

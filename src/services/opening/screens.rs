@@ -26,13 +26,15 @@ use crate::store::CachedFirstScreen;
 pub const FIRST_SCREEN_LINES: usize = 100;
 const VIEWS_KEPT: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 
-/// From this many changed lines, loading a pull request takes longer than drawing its first screen.
-const LARGE: usize = 1000;
+/// The number of changed lines from which a first screen is stored, because loading the pull
+/// request then takes longer than drawing that screen.
+const LARGE_PULL_LINES: usize = 1000;
 
 /// The layouts of which a client has yet to fetch the last part, by id.
 pub struct OpenLayouts(Mutex<LruCache<String, PendingLayout>>);
 
-/// `None` if the pull request changed before it could be laid out as its first screen was.
+/// A layout that may still be in the making. It yields `None` if the pull request changed after its
+/// first screen was sent.
 type PendingLayout = Shared<BoxFuture<'static, Option<Arc<DiffLayout>>>>;
 
 /// What to leave out of the diff, and how to order it.
@@ -52,83 +54,92 @@ struct FirstScreen {
     part: DiffPart,
 }
 
-/// A pull request's first screen, and the way to the rest.
+/// The outline of a pull request and the first blocks of its diff.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OpenedPull {
     #[serde(flatten)]
     screen: FirstScreen,
-    /// The id to give `GetPRPart` for the rest of the diff.
+    /// The id to give `GetPRPart` for the rest of the diff. The last eight unfinished views are
+    /// kept, and an older one gives the error kind `expired`.
     view: String,
 }
 
+/// Some consecutive blocks of a diff.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DiffPart {
+    /// The blocks, in the order in which they are shown.
     blocks: Vec<DiffBlock>,
+    /// The `Cursor` to give `GetPRPart` for the blocks that follow, or null if these are the last.
     next: Option<usize>,
 }
 
-/// What a layout is made from. `keyed` is the diff that marks are kept for.
+/// What a layout is made from.
 struct LayoutSource {
     presented: PullView,
-    keyed: Option<Arc<Diff>>,
+    /// The diff that reviewed marks are kept for, or `None` if the blocks are to have no keys.
+    diff_for_marks: Option<Arc<Diff>>,
 }
 
 impl PullOpener {
-    /// The outline, about `lines` lines of the diff, and the `view` that has the rest.
+    /// Opens a pull request, and returns its outline, about `lines` lines of the diff, and the id
+    /// of the view that has the rest.
     pub async fn open_first_screen(
         self: &Arc<Self>,
         client: &Arc<Client>,
         target: &Target,
         lines: usize,
-        viewing: ViewOptions,
+        options: ViewOptions,
     ) -> Result<OpenedPull> {
         let asked_at = Timestamp::now();
         self.pulls.refresh_if_local(target).await?;
-        let is_usual = viewing == ViewOptions::default() && lines == FIRST_SCREEN_LINES;
-        if is_usual
+        let is_default_view = options == ViewOptions::default() && lines == FIRST_SCREEN_LINES;
+        if is_default_view
             && let Some(CachedFirstScreen { stamp, fetched_at, screen: Some(mut screen) }) =
                 self.cached_first_screen(target).await?
         {
             screen.outline.header.fetched_at = fetched_at;
-            // Until the store has this diff, a line from this client is counted in it or refused.
+            // Until the store has recorded this diff, a line number from this client must be
+            // counted in it or refused, never in another diff.
             client.note_shown(target, screen.outline.diff_ref());
-            let rest = Arc::clone(self).lay_out_behind(
+            let rest = Arc::clone(self).finish_opening(
                 Arc::clone(client),
                 target.clone(),
                 stamp,
                 asked_at,
             );
-            return Ok(self.layouts.promise(screen, rest));
+            return Ok(self.layouts.start_view(screen, rest));
         }
         let snapshot = self.open(target, asked_at).await?;
-        let (real, mut presented) =
-            (snapshot.diff_version(), self.views.present(target, snapshot).await?);
-        if viewing.by_cohort {
+        let full_diff = snapshot.diff_version();
+        let mut presented = self.views.present(target, snapshot).await?;
+        if options.by_cohort {
             let (cohorts, caveat) = self.cohorts(target, &presented.snapshot.pull).await?;
             presented.group_by(cohorts, caveat);
         }
-        if viewing.since_my_review {
-            presented.narrow_to(
-                self.pulls.changes_since_review(target, &presented.snapshot, &real).await?,
-            );
+        if options.since_my_review {
+            let changes =
+                self.pulls.changes_since_review(target, &presented.snapshot, &full_diff).await?;
+            presented.narrow_to(changes);
         }
-        if viewing.ignore_whitespace {
+        if options.ignore_whitespace {
             presented.ignore_whitespace();
         }
-        let shown = LayoutSource {
+        let source = LayoutSource {
             presented,
-            keyed: (!viewing.since_my_review).then(|| Arc::clone(&real.diff)),
+            diff_for_marks: (!options.since_my_review).then(|| Arc::clone(&full_diff.diff)),
         };
-        self.pulls.note_shown(client, target, real).await;
-        Ok(self.layouts.promise(shown.first_screen(lines), shown.whole()))
+        self.pulls.note_shown(client, target, full_diff).await;
+        Ok(self.layouts.start_view(source.first_screen(lines), source.whole()))
     }
 
     pub async fn part(&self, view: &str, cursor: usize, lines: usize) -> Result<DiffPart> {
-        let coming = self.layouts.0.lock().peek(view).cloned();
+        let pending = self.layouts.0.lock().peek(view).cloned();
         let gone = || {
             Error::new(ErrorKind::Expired, "That view of the pull request is gone", "open it again")
         };
-        let (blocks, next) = coming.ok_or_else(gone)?.await.ok_or_else(gone)?.blocks(cursor, lines);
+        let pending = pending.ok_or_else(gone)?;
+        let layout = pending.await.ok_or_else(gone)?;
+        let (blocks, next) = layout.blocks(cursor, lines);
         if next.is_none() {
             self.layouts.0.lock().pop(view);
         }
@@ -137,26 +148,28 @@ impl PullOpener {
 
     /// Stores the first screen of a large pull request, unless the stored one still holds.
     pub async fn keep_first_screen(&self, target: &Target, metadata: &Metadata) -> Result<()> {
-        if metadata.additions + metadata.deletions < LARGE {
+        if metadata.additions + metadata.deletions < LARGE_PULL_LINES {
             return Ok(());
         }
-        // The stamp is read first, so a change from here on only makes what is kept useless.
+        // The stamp is read first, so that after a change from here on the stored screen no longer
+        // matches and is not served.
         let Some(CachedFirstScreen { stamp, screen: None, .. }) =
             self.cached_first_screen(target).await?
         else {
             return Ok(());
         };
-        let screen = self.as_usual(target).await?.first_screen(FIRST_SCREEN_LINES);
+        let screen = self.default_layout_source(target).await?.first_screen(FIRST_SCREEN_LINES);
         self.store.save_first_screen(target, stamp, screen).await
     }
 
-    /// Drafts and marks have outdated the screens of what was being read.
+    /// Stores anew the first screens of the pull requests in memory, since drafts and marks may
+    /// have outdated them.
     pub async fn keep_first_screens(&self) -> Result<()> {
         for target in
             self.store.cached_targets().iter().filter_map(|key| self.config.target_of_key(key))
         {
-            self.keep_first_screen(&target, &self.pulls.snapshot(&target).await?.pull.metadata)
-                .await?;
+            let snapshot = self.pulls.snapshot(&target).await?;
+            self.keep_first_screen(&target, &snapshot.pull.metadata).await?;
         }
         Ok(())
     }
@@ -165,7 +178,7 @@ impl PullOpener {
         &self,
         target: &Target,
     ) -> Result<Option<CachedFirstScreen<FirstScreen>>> {
-        let more = json!([
+        let other_inputs = json!([
             env!("CARGO_PKG_VERSION"),
             self.config.current().config.raw,
             target,
@@ -173,20 +186,25 @@ impl PullOpener {
             self.pulls.refresh_error(target)
         ]);
         self.store
-            .first_screen(target, &[file_ordering::ID, review_ease::ID], more.to_string())
+            .first_screen(target, &[file_ordering::ID, review_ease::ID], other_inputs.to_string())
             .await
     }
 
-    async fn as_usual(&self, target: &Target) -> Result<LayoutSource> {
+    /// The stored pull request as it is shown with the default view options.
+    async fn default_layout_source(&self, target: &Target) -> Result<LayoutSource> {
         let gone =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it again");
-        let presented =
-            self.views.present(target, self.store.pull(target).await?.ok_or_else(gone)?).await?;
-        Ok(LayoutSource { keyed: Some(Arc::clone(&presented.snapshot.pull.diff)), presented })
+        let snapshot = self.store.pull(target).await?.ok_or_else(gone)?;
+        let presented = self.views.present(target, snapshot).await?;
+        Ok(LayoutSource {
+            diff_for_marks: Some(Arc::clone(&presented.snapshot.pull.diff)),
+            presented,
+        })
     }
 
-    /// All that opening does besides the first screen, after a kept one was sent.
-    async fn lay_out_behind(
+    /// Does the rest of opening after a stored first screen was sent. Returns `None` if that fails,
+    /// or if the pull request no longer matches that screen.
+    async fn finish_opening(
         self: Arc<Self>,
         client: Arc<Client>,
         target: Target,
@@ -195,17 +213,20 @@ impl PullOpener {
     ) -> Option<Arc<DiffLayout>> {
         let prepare = async {
             self.store.keep_cached(&target);
-            let shown = self.as_usual(&target).await?;
-            let is_as_sent =
+            let source = self.default_layout_source(&target).await?;
+            let matches_sent_screen =
                 self.cached_first_screen(&target).await?.is_some_and(|now| now.stamp == stamp);
-            if is_as_sent {
+            if matches_sent_screen {
                 self.pulls
-                    .note_shown(&client, &target, shown.presented.snapshot.diff_version())
+                    .note_shown(&client, &target, source.presented.snapshot.diff_version())
                     .await;
             }
-            self.open(&target, asked_at).await.map(|_| is_as_sent.then_some(shown))
+            self.open(&target, asked_at).await?;
+            Ok::<_, Error>(matches_sent_screen.then_some(source))
         };
-        prepare.await.inspect_err(|error| tracing::warn!("{error}")).ok()??.whole().await
+        let prepared = prepare.await.inspect_err(|error| tracing::warn!("{error}"));
+        let source = prepared.ok().flatten()?;
+        source.whole().await
     }
 }
 
@@ -219,7 +240,7 @@ impl LayoutSource {
         DiffLayout::new(
             &self.presented.snapshot.pull,
             self.presented.order(),
-            self.keyed.clone(),
+            self.diff_for_marks.clone(),
             lines,
         )
     }
@@ -227,7 +248,9 @@ impl LayoutSource {
     async fn whole(self) -> Option<Arc<DiffLayout>> {
         let lay_out = move || {
             let layout = Arc::new(self.layout(usize::MAX));
-            tokio::task::spawn_blocking(move || self.keyed.inspect(|diff| diff.prepare_lookups()));
+            tokio::task::spawn_blocking(move || {
+                self.diff_for_marks.inspect(|diff| diff.prepare_lookups())
+            });
             layout
         };
         blocking(lay_out).await.ok()
@@ -241,13 +264,14 @@ impl Default for OpenLayouts {
 }
 
 impl OpenLayouts {
-    /// Starts on the rest, and names it in the screen.
-    fn promise(
+    /// Starts laying out the rest of the diff, and returns `screen` with the id to fetch it by.
+    fn start_view(
         &self,
         screen: FirstScreen,
         rest: impl Future<Output = Option<Arc<DiffLayout>>> + Send + 'static,
     ) -> OpenedPull {
-        let (id, rest) = (format!("{:016x}", fastrand::u64(..)), tokio::spawn(rest));
+        let id = format!("{:016x}", fastrand::u64(..));
+        let rest = tokio::spawn(rest);
         if screen.part.next.is_some() {
             self.0.lock().put(id.clone(), rest.map(|made| made.ok().flatten()).boxed().shared());
         }
