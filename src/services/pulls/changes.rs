@@ -21,7 +21,8 @@ pub fn changed_threads(before: &Pull, after: &Pull) -> Option<Vec<String>> {
 }
 
 pub fn changed_parts(before: &PullSnapshot, after: &PullSnapshot) -> Vec<ChangedPart> {
-    let (old, new) = (&before.pull, &after.pull);
+    let old = &before.pull;
+    let new = &after.pull;
     let differences = [
         (ChangedPart::Head, before.version.head_sha != after.version.head_sha),
         (ChangedPart::Diff, before.version.diff_id != after.version.diff_id),

@@ -14,34 +14,44 @@ use crate::text::inside_repository;
 
 const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
 
+/// Unchanged lines of a file, to show around a hunk.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ContextLines {
+    /// The number of the first line in the old file, or 0 if it is not in that file. With `Since`
+    /// it belongs to no real file.
     old: u32,
+    /// The number of the first line in the new file.
     new: u32,
+    /// The lines, each starting with a space and ending in a newline. They stop at the file's end
+    /// and, unless `Since` is true, before the first changed line.
     text: String,
+    /// The number of lines in the whole new file.
     total: usize,
 }
 
+/// The whole text of a changed file on each side of the diff.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct FileVersions {
+    /// The text before the change, or empty for an added file.
     old: String,
+    /// The text at the head, or empty for a deleted file.
     new: String,
 }
 
 impl Pulls {
-    /// Lines of the new file, up to the first that the pull request changes. Beside the changes
-    /// since my last review (`is_since`), those that it changed before then are context too.
+    /// The `lines` of the new file, up to the first that the pull request changes. With `is_since`
+    /// they do not stop there, because what was changed before my last review is context too.
     pub async fn context_lines(
         &self,
         target: &Target,
-        reading: &DiffVersion,
+        version: &DiffVersion,
         path: &str,
         lines: RangeInclusive<u32>,
         is_since: bool,
     ) -> Result<ContextLines> {
         let from = (*lines.start()).max(1);
-        let file = if is_since { None } else { Some(changed_file(reading, path)?) };
-        let new = self.new_text(target, reading, path).await?;
+        let file = if is_since { None } else { Some(changed_file(version, path)?) };
+        let new = self.new_text(target, version, path).await?;
         let old_number = |number| file.map_or(Some(number), |file| file.old_number(number));
         let first_old = old_number(from).unwrap_or(0);
         let numbered = new.split_terminator('\n').skip(from as usize - 1).zip(from..=*lines.end());
@@ -58,11 +68,11 @@ impl Pulls {
     pub async fn file_versions(
         &self,
         target: &Target,
-        reading: &DiffVersion,
+        version: &DiffVersion,
         path: &str,
     ) -> Result<FileVersions> {
-        let file = changed_file(reading, path)?;
-        let new = self.new_text(target, reading, path).await?;
+        let file = changed_file(version, path)?;
+        let new = self.new_text(target, version, path).await?;
         let mismatch = || {
             Error::new(
                 ErrorKind::Github,
@@ -96,21 +106,22 @@ impl Pulls {
                 ));
             }
         };
-        self.store.save_head_file(target, head, path, text.clone()).await.map(|()| text)
+        self.store.save_head_file(target, head, path, text.clone()).await?;
+        Ok(text)
     }
 
-    /// From the diff, where that holds all of it.
-    async fn new_text(&self, target: &Target, reading: &DiffVersion, path: &str) -> Result<String> {
-        let changed = reading.diff.files.iter().rfind(|file| file.path == path);
+    /// The text of a file at the head. It is taken from the diff if that holds all of it.
+    async fn new_text(&self, target: &Target, version: &DiffVersion, path: &str) -> Result<String> {
+        let changed = version.diff.files.iter().rfind(|file| file.path == path);
         match changed.and_then(|file| file.whole_text(Side::Right)) {
             Some(text) => Ok(text),
-            None => Ok(self.head_text(target, &reading.head_sha, path).await?.unwrap_or_default()),
+            None => Ok(self.head_text(target, &version.head_sha, path).await?.unwrap_or_default()),
         }
     }
 }
 
-fn changed_file<'a>(reading: &'a DiffVersion, path: &str) -> Result<&'a FileDiff> {
-    let file = reading
+fn changed_file<'a>(version: &'a DiffVersion, path: &str) -> Result<&'a FileDiff> {
+    let file = version
         .diff
         .files
         .iter()

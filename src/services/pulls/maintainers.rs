@@ -8,11 +8,13 @@ use super::Pulls;
 use crate::pull::markers::needs_a_maintainer;
 use crate::pull::{Comment, Discussion, Target};
 
-/// In one fetch, so that a crowd of strangers cannot use up the rate limit.
-const PEOPLE_ASKED_ABOUT: usize = 50;
+/// The most people whose access is looked up in one fetch, so that comments by many strangers
+/// cannot use up the rate limit.
+const MAX_ACCESS_LOOKUPS: usize = 50;
 
 impl Pulls {
-    /// Replaces GitHub's association by the writer's real access, wherever that decides anything.
+    /// Corrects `by_maintainer` on the posts for which it matters, by asking GitHub for each
+    /// author's real access. The association that comes with a post is only a hint.
     pub async fn confirm_maintainers(&self, target: &Target, discussion: &mut Discussion) {
         let Target::Pull(pull) = target else { return };
         let Ok(remote) = self.remotes.for_host(&pull.repo.host) else { return };
@@ -23,11 +25,11 @@ impl Pulls {
         posts.sort_by_key(|post| !post.by_maintainer);
         let mut logins: Vec<String> = Vec::new();
         for login in posts.iter().filter_map(|post| post.author.login.as_ref()) {
-            if logins.len() < PEOPLE_ASKED_ABOUT && !logins.contains(login) {
+            if logins.len() < MAX_ACCESS_LOOKUPS && !logins.contains(login) {
                 logins.push(login.clone());
             }
         }
-        let ask = async |login: String| {
+        let look_up_access = async |login: String| {
             let may_write = remote.may_write(&pull.repo, &login).await.unwrap_or_else(|error| {
                 tracing::warn!("What {login} says of findings does not count yet: {error}");
                 Some(false)
@@ -35,7 +37,7 @@ impl Pulls {
             (login, may_write)
         };
         let access: HashMap<String, Option<bool>> =
-            join_all(logins.into_iter().map(ask)).await.into_iter().collect();
+            join_all(logins.into_iter().map(look_up_access)).await.into_iter().collect();
         for post in posts {
             let may_write = post.author.login.as_ref().and_then(|login| *access.get(login)?);
             post.by_maintainer = may_write.unwrap_or(post.by_maintainer);

@@ -38,7 +38,8 @@ pub struct Pulls {
     follow_ups: Weak<dyn PullFollowUps>,
     /// One fetch at a time for a target, so that an older one cannot land after a newer one.
     fetch_turns: KeyedSemaphore<Target>,
-    /// Held from reading the stored copy to replacing it, which a fetch and a local update both do.
+    /// Taken from reading the stored copy until replacing it, so that a fetch and a local update
+    /// cannot overwrite each other.
     save_turns: KeyedSemaphore<Target>,
     /// For each fetch that is under way, the local updates that were made since it began.
     missed_updates: Mutex<HashMap<Target, Vec<LocalUpdate>>>,
@@ -49,7 +50,7 @@ pub struct Pulls {
 /// What the rest of the application does once a pull request has been saved.
 #[async_trait]
 pub trait PullFollowUps: Send + Sync {
-    /// The copy is stored and announced by now, so a failure here is only logged.
+    /// Called once the copy is stored and announced, so a failure here can only be logged.
     async fn pull_saved(
         &self,
         target: &Target,
@@ -65,15 +66,17 @@ pub enum LocalUpdate {
     Conversation(Listing<Comment>),
 }
 
+/// The stored pull request after a fetch.
 pub struct FetchOutcome {
     pub snapshot: PullSnapshot,
-    /// The snapshot differs from what was stored before.
+    /// Whether the snapshot differs from what was stored before.
     pub updated: bool,
 }
 
 /// Who a fetch is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FetchPurpose {
+    /// Someone who reads the pull request, and so sees its reactions.
     Person,
     /// A run or a fetch ahead of time, for which reactions are not worth their cost.
     Program,
@@ -102,7 +105,7 @@ impl Pulls {
         })
     }
 
-    /// The pull request as it is now.
+    /// Fetches the pull request as it is now, and stores it.
     pub async fn fetch(self: &Arc<Self>, target: &Target) -> Result<FetchOutcome> {
         self.fetch_since(target, Timestamp::now(), FetchPurpose::Person).await
     }
@@ -121,7 +124,8 @@ impl Pulls {
         }
     }
 
-    /// Fetches, unless a fetch that began at `since` or later has been stored by the time it is our turn.
+    /// Fetches, unless a fetch that began at `since` or later has been stored by the time it is our
+    /// turn.
     pub async fn fetch_since(
         self: &Arc<Self>,
         target: &Target,
@@ -136,11 +140,12 @@ impl Pulls {
             return Ok(FetchOutcome { snapshot: snapshot.clone(), updated: false });
         }
         self.missed_updates.lock().insert(target.clone(), Vec::new());
-        let fetched =
-            self.read(target, known.as_ref().map(|known| known.pull.as_ref()), purpose).await;
+        let fetched = self
+            .read_from_source(target, known.as_ref().map(|known| known.pull.as_ref()), purpose)
+            .await;
 
-        // A run that is cancelled drops this future. In a task of its own, a copy that is committed is
-        // also announced and followed up.
+        // A run that is cancelled drops this future. Saving has a task of its own, so that a copy
+        // that is committed is always announced and followed up too.
         let pulls = Arc::clone(self);
         let target = target.clone();
         let save = tokio::spawn(async move {
@@ -204,7 +209,8 @@ impl Pulls {
         self.refresh_errors.lock().get(target).map(Error::to_string)
     }
 
-    /// A range costs no network, so whatever is said of it can be true of the branch as it is now.
+    /// Reads a local range again, which needs no network, so that a reply is about the branch as it
+    /// is now. A failure counts only if nothing is stored.
     pub async fn refresh_if_local(self: &Arc<Self>, target: &Target) -> Result<()> {
         let Target::Range(_) = target else { return Ok(()) };
         match self.fetch(target).await {
@@ -245,7 +251,8 @@ impl Pulls {
         self.commit(target, known.as_ref(), pull, has_recovered).await
     }
 
-    /// Commits, announces, and only then follows up, so that no later step can keep a change from clients.
+    /// Stores the pull request, announces it and only then follows up, so that no later step can
+    /// keep a change from clients.
     async fn commit(
         &self,
         target: &Target,
@@ -312,7 +319,8 @@ impl Pulls {
         }
     }
 
-    /// Records why the last refresh failed, or that it did not. Returns whether that is news.
+    /// Records why the last refresh failed, or that it did not. Returns whether that differs from
+    /// what was recorded before.
     fn note_refresh_error(&self, target: &Target, error: Option<&Error>) -> bool {
         let mut errors = self.refresh_errors.lock();
         let before = match error {
@@ -322,7 +330,7 @@ impl Pulls {
         before.as_ref() != error
     }
 
-    async fn read(
+    async fn read_from_source(
         &self,
         target: &Target,
         known: Option<&Pull>,

@@ -19,17 +19,17 @@ impl Pulls {
         self.seen_diff(client, target, DiffRef { diff_id, head_sha: None }).await
     }
 
-    /// Records the diff that a client counts lines in from now on. If the disk fails us the pull
-    /// request can still be read, and after a push a line in this diff is refused.
+    /// Records the diff that a client counts lines in from now on. A failure to store it is only
+    /// logged: the pull request can still be read, but after a push a line in this diff is refused.
     pub async fn note_shown(&self, client: &Client, target: &Target, shown: DiffVersion) {
-        let name = DiffRef {
+        let diff_ref = DiffRef {
             head_sha: Some(shown.head_sha.clone()),
             diff_id: Some(shown.diff_id.clone()),
         };
         if let Err(error) = self.store.note_shown(target, shown).await {
             tracing::warn!("{error}");
         }
-        client.note_shown(target, name);
+        client.note_shown(target, diff_ref);
     }
 
     /// The diff that `seen` names, or else the one that this client was last shown.
@@ -39,7 +39,8 @@ impl Pulls {
         target: &Target,
         mut seen: DiffRef,
     ) -> Result<DiffVersion> {
-        // The store's last one will not do first, since another client may have been shown it.
+        // The client's own record comes first, since the store's last diff may have been shown to
+        // another client.
         if seen.head_sha.is_none() && seen.diff_id.is_none() {
             seen = client.last_shown(target).unwrap_or_default();
         }

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::pull::{DiffVersion, PullSnapshot, Target};
 use crate::store::DiffQuery;
 
+/// What the author has changed since my last submitted review.
 pub struct ChangesSinceReview {
     pub baseline: ReviewBaseline,
     pub diff: Diff,
@@ -20,9 +21,12 @@ pub struct ChangesSinceReview {
     pub caveats: Vec<String>,
 }
 
+/// The user's last submitted review, from which the changes are shown.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewBaseline {
+    /// The head commit that was reviewed.
     sha: String,
+    /// When the review was submitted.
     #[schemars(with = "crate::text::TimeText")]
     at: Timestamp,
 }
@@ -35,13 +39,11 @@ impl Pulls {
         snapshot: &PullSnapshot,
         now: &DiffVersion,
     ) -> Result<ChangesSinceReview> {
-        let (reviewed, at) = self.reviewed(target, snapshot).await?;
+        let (reviewed, at) = self.last_reviewed_diff(target, snapshot).await?;
         let compare = |file| self.changes_of(target, now, file);
-        let (files, caveats): (Vec<_>, Vec<_>) =
-            join_all(now.diff.revised_since(&reviewed.diff).into_iter().map(compare))
-                .await
-                .into_iter()
-                .unzip();
+        let revised = now.diff.revised_since(&reviewed.diff);
+        let compared = join_all(revised.into_iter().map(compare)).await;
+        let (files, caveats): (Vec<_>, Vec<_>) = compared.into_iter().unzip();
         Ok(ChangesSinceReview {
             baseline: ReviewBaseline { sha: reviewed.head_sha, at },
             diff: Diff::new(
@@ -60,18 +62,14 @@ impl Pulls {
         before: Option<&PullSnapshot>,
     ) -> Result<()> {
         let Some(review) = now.pull.discussion.my_last_review() else { return Ok(()) };
-        match before
+        let reviewed = before
             .into_iter()
             .chain([now])
-            .find(|snapshot| review.commit.as_ref() == Some(&snapshot.version.head_sha))
-        {
-            Some(reviewed) => {
-                self.store
-                    .note_reviewed(target, reviewed.diff_version(), review.comment.node_id.clone())
-                    .await
-            }
-            None => Ok(()),
-        }
+            .find(|snapshot| review.commit.as_ref() == Some(&snapshot.version.head_sha));
+        let Some(reviewed) = reviewed else { return Ok(()) };
+        self.store
+            .note_reviewed(target, reviewed.diff_version(), review.comment.node_id.clone())
+            .await
     }
 
     /// The diff at one of the pull request's heads: the one that we kept, or else GitHub's.
@@ -81,14 +79,12 @@ impl Pulls {
         snapshot: &PullSnapshot,
         head: &str,
     ) -> Result<DiffVersion> {
-        if let Some(kept) = self
-            .store
-            .seen_diff(target, DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() })
-            .await?
-        {
+        let query = DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() };
+        if let Some(kept) = self.store.seen_diff(target, query).await? {
             return Ok(kept);
         }
-        let (pull, base) = (on_github(target)?, &snapshot.pull.metadata.base_sha);
+        let pull = on_github(target)?;
+        let base = &snapshot.pull.metadata.base_sha;
         let diff = self.remotes.for_host(&pull.repo.host)?.earlier_diff(pull, base, head).await?;
         Ok(DiffVersion {
             head_sha: head.into(),
@@ -98,31 +94,32 @@ impl Pulls {
         })
     }
 
-    async fn reviewed(
+    /// The diff that my last submitted review was of, and the time of that review.
+    async fn last_reviewed_diff(
         &self,
         target: &Target,
         snapshot: &PullSnapshot,
     ) -> Result<(DiffVersion, Timestamp)> {
-        let none = || {
+        let no_review = || {
             Error::usage("You have submitted no review of this pull request", "read the whole diff")
         };
-        let review = snapshot.pull.discussion.my_last_review().ok_or_else(none)?;
-        let (id, at) = (review.comment.node_id.clone(), review.comment.created_at);
-        if let Some(kept) = self
-            .store
-            .seen_diff(target, DiffQuery { review: Some(id.clone()), ..DiffQuery::default() })
-            .await?
-        {
+        let review = snapshot.pull.discussion.my_last_review().ok_or_else(no_review)?;
+        let id = review.comment.node_id.clone();
+        let at = review.comment.created_at;
+        let query = DiffQuery { review: Some(id.clone()), ..DiffQuery::default() };
+        if let Some(kept) = self.store.seen_diff(target, query).await? {
             return Ok((kept, at));
         }
         let gone = || {
             Error::usage("GitHub no longer has the commit that you reviewed", "read the whole diff")
         };
-        let reading =
-            self.diff_at(target, snapshot, review.commit.as_ref().ok_or_else(gone)?).await?;
-        self.store.note_reviewed(target, reading.clone(), id).await.map(|()| (reading, at))
+        let commit = review.commit.as_ref().ok_or_else(gone)?;
+        let reviewed = self.diff_at(target, snapshot, commit).await?;
+        self.store.note_reviewed(target, reviewed.clone(), id).await?;
+        Ok((reviewed, at))
     }
 
+    /// The changes to one file since the review, and a caveat if they show more than that.
     async fn changes_of(
         &self,
         target: &Target,
