@@ -21,15 +21,19 @@ use crate::store::{ListRow, Store};
 
 const FETCHES_AHEAD_AT_ONCE: usize = 3;
 
-/// In one sync. While a search is incomplete, only a fetch tells that one of its rows has closed.
-const DOUBTFUL_ROWS_FETCHED: usize = 10;
+/// The most unconfirmed rows that one sync fetches. While a search is incomplete, only a fetch
+/// tells that one of its rows has closed.
+const MAX_UNCONFIRMED_FETCHED: usize = 10;
 
-/// Past these GitHub refuses the diff, and getting it may mean a clone: too much to do unasked.
+/// The most files of a pull request that is fetched ahead. With more, GitHub refuses the diff, and
+/// getting it may need a clone, which is too much to do unasked.
 const AHEAD_MAX_FILES: usize = 300;
 
+/// The most changed lines of a pull request that is fetched ahead, for the same reason.
 const AHEAD_MAX_LINES: usize = 20_000;
 
-/// For more context while offline. Each costs a request.
+/// The most whole files of a pull request that are stored, to show more context offline. Each costs
+/// a request.
 const FILES_FOR_OFFLINE: usize = 30;
 
 /// Stores the listed pull requests, as far as the rate limit can spare the requests.
@@ -43,7 +47,7 @@ pub struct Prefetcher {
     automatic_work: Arc<AutomaticWork>,
     fetching_ahead: tokio::sync::Mutex<()>,
     /// Pull requests that may have closed, and still have a worktree or a row.
-    departed: Mutex<HashSet<Target>>,
+    possibly_closed: Mutex<HashSet<Target>>,
 }
 
 impl Prefetcher {
@@ -64,21 +68,21 @@ impl Prefetcher {
             worktrees: Arc::clone(worktrees),
             automatic_work: Arc::clone(automatic_work),
             fetching_ahead: tokio::sync::Mutex::default(),
-            departed: Mutex::default(),
+            possibly_closed: Mutex::default(),
         })
     }
 
     /// Remembers some of the rows that an incomplete search could not confirm, to be fetched next.
     pub fn note_unconfirmed(&self, rows: Vec<&ListRow>) {
-        let sample = fastrand::choose_multiple(rows, DOUBTFUL_ROWS_FETCHED);
+        let sample = fastrand::choose_multiple(rows, MAX_UNCONFIRMED_FETCHED);
         let targets = sample.iter().filter_map(|row| self.config.target_of_key(&row.target));
-        self.departed.lock().extend(targets);
+        self.possibly_closed.lock().extend(targets);
     }
 
     /// Stores all that reading a pull request needs.
     pub async fn fetch_for_offline(&self, target: &Target, since: Timestamp) -> Result<()> {
         let snapshot = self.pulls.fetch_since(target, since, FetchPurpose::Person).await?.snapshot;
-        // The rest only makes reading better, so a failure in it is none of the whole.
+        // The pull request can be read without the rest, so failures from here on are ignored.
         self.pulls.changes_since_review(target, &snapshot, &snapshot.diff_version()).await.ok();
         let has_more_text =
             |file: &&FileDiff| !file.hunks().is_empty() && file.whole_text(Side::Right).is_none();
@@ -93,7 +97,8 @@ impl Prefetcher {
     /// Stores what is on the list, so that opening it waits for nothing, and starts its automatic work.
     pub async fn fetch_ahead(self: &Arc<Self>, since: Timestamp) -> Result<()> {
         let _turn = self.fetching_ahead.lock().await;
-        let (mut rows, stored) = (self.store.list().await?, self.store.listed_versions().await?);
+        let mut rows = self.store.list().await?;
+        let stored = self.store.listed_versions().await?;
         let mut seen = HashSet::new();
         rows.retain(|row| {
             row.summary.metadata.state == State::Open && seen.insert(row.target.clone())
@@ -107,30 +112,31 @@ impl Prefetcher {
             let is_current = has_its_diff
                 && stored.is_some_and(|stored| stored.updated_at >= metadata.updated_at)
                 && !with_discussion_report.contains(&row.target);
-            let (service, target) = (Arc::clone(self), self.config.target_of_key(&row.target));
+            let service = Arc::clone(self);
+            let target = self.config.target_of_key(&row.target);
             async move {
                 let Some(target) = target else { return };
                 let is_cheap = has_its_diff || is_small_enough_to_fetch_ahead(&metadata);
                 if !is_current && is_cheap && service.can_spare_requests_for(&target) {
-                    service
-                        .pulls
-                        .fetch_since(&target, since, FetchPurpose::Program)
-                        .await
-                        .inspect_err(|error| tracing::info!("Fetching ahead: {error}"))
-                        .ok();
+                    let fetched =
+                        service.pulls.fetch_since(&target, since, FetchPurpose::Program).await;
+                    if let Err(error) = fetched {
+                        tracing::info!("Fetching ahead: {error}");
+                    }
                 }
-                service
+                let started = service
                     .automatic_work
                     .start_after_sync(&target, &metadata.head_sha, since)
-                    .await
-                    .inspect_err(|error| tracing::warn!("{error}"))
-                    .ok();
+                    .await;
+                if let Err(error) = started {
+                    tracing::warn!("{error}");
+                }
             }
         };
         futures_util::stream::iter(rows).for_each_concurrent(FETCHES_AHEAD_AT_ONCE, prepare).await;
         // A fetch that finds one closed removes its worktree and its rows.
-        let departed = std::mem::take(&mut *self.departed.lock());
-        for target in departed {
+        let possibly_closed = std::mem::take(&mut *self.possibly_closed.lock());
+        for target in possibly_closed {
             self.pulls.fetch_since(&target, since, FetchPurpose::Program).await.ok();
         }
         Ok(())
@@ -147,7 +153,7 @@ impl Prefetcher {
             .iter()
             .filter(|row| row.summary.metadata.state == State::Open && !open.contains(&row.target));
         let targets = gone.filter_map(|row| self.config.target_of_key(&row.target));
-        self.departed
+        self.possibly_closed
             .lock()
             .extend(targets.filter(|target| self.worktrees.existing(target).is_some()));
     }

@@ -30,10 +30,12 @@ use crate::pull::{PullSummary, ReviewRequestKind};
 use crate::store::{ListRow, Store};
 use crate::{desktop, text};
 
-/// More new requests than this are announced as one.
+/// The most desktop notifications after one sync. More new requests are announced as one.
 const MAX_NOTIFICATIONS: usize = 3;
 
+/// The name under which the store keeps the [`SyncState`].
 const SYNC_STATE: &str = "sync";
+
 /// Keeps the review list up to date with GitHub.
 pub struct ListSync {
     env: Environment,
@@ -50,7 +52,7 @@ pub struct ListSync {
     store_recovery: Option<String>,
     turn: tokio::sync::Mutex<()>,
     /// The syncs that are running or waiting for their turn.
-    count: Arc<AtomicUsize>,
+    syncs_in_progress: Arc<AtomicUsize>,
     remarks: FetchedRemarks,
 }
 
@@ -59,22 +61,28 @@ pub struct ListSync {
 pub struct ReviewList {
     #[serde(flatten)]
     pub rows: RenderedList,
+    /// When the last sync that had no error began, or null if there was none.
     #[schemars(with = "Option<crate::text::TimeText>")]
     pub synced_at: Option<Timestamp>,
+    /// Whether a sync is running, or about to.
     syncing: bool,
+    /// Why the last sync failed, or why the config does not load. The rows are then the last good
+    /// ones.
     pub errors: Vec<String>,
-    /// That the database was damaged, or that the rate limit is low.
+    /// A sentence that says that the database was damaged or that the rate limit is low, or null.
     pub warning: Option<String>,
+    /// The number of writes in the outbox.
     outbox_count: usize,
 }
 
 /// Counts a sync from when it is decided on, so that an empty list can say that one is coming.
 struct SyncInProgress(Arc<AtomicUsize>);
 
+/// How the last sync went, as the store keeps it.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SyncState {
-    /// The last sync that had no error.
+    /// When the last sync that had no error began.
     pub synced_at: Option<Timestamp>,
     tried_at: Option<Timestamp>,
     pub errors: Vec<String>,
@@ -103,15 +111,17 @@ impl ListSync {
             prefetcher: Arc::clone(prefetcher),
             store_recovery: base.store_recovery.clone(),
             turn: tokio::sync::Mutex::default(),
-            count: Arc::default(),
+            syncs_in_progress: Arc::default(),
             remarks: FetchedRemarks::default(),
         })
     }
 
     pub async fn review_list(&self) -> Result<ReviewList> {
-        // Before the rows, so that "not syncing" is never said of rows from before the sync.
+        // This is read before the rows, so that rows from before a sync never come with "not
+        // syncing".
         let syncing = self.is_syncing();
-        let (settings, state) = (self.config.current(), self.sync_state().await?);
+        let settings = self.config.current();
+        let state = self.sync_state().await?;
         Ok(ReviewList {
             rows: self.list.rendered().await?,
             synced_at: state.synced_at,
@@ -124,10 +134,11 @@ impl ListSync {
 
     /// Syncs the list and returns what went wrong. Rows that could not be renewed are kept.
     pub async fn sync_now(&self) -> Result<Vec<String>> {
-        self.sync_counted(self.count_one()).await
+        self.run_sync(self.begin_sync()).await
     }
 
-    /// Also starts, behind the reply, the fetches and automatic runs that the new list calls for.
+    /// Syncs the list, and starts in the background the fetches and automatic runs that the new
+    /// list calls for.
     pub async fn sync_and_fetch_ahead(self: &Arc<Self>) -> Result<Vec<String>> {
         let since = Timestamp::now();
         let errors = self.sync_now().await?;
@@ -136,7 +147,7 @@ impl ListSync {
         Ok(errors)
     }
 
-    /// As [`Self::sync_and_fetch_ahead`], with nobody waiting.
+    /// Runs [`Self::sync_and_fetch_ahead`] without waiting for it.
     pub fn sync_in_background(self: &Arc<Self>) {
         in_background(
             self,
@@ -145,7 +156,7 @@ impl ListSync {
     }
 
     pub fn is_syncing(&self) -> bool {
-        self.count.load(Ordering::SeqCst) > 0
+        self.syncs_in_progress.load(Ordering::SeqCst) > 0
     }
 
     pub async fn sync_state(&self) -> Result<SyncState> {
@@ -153,13 +164,15 @@ impl ListSync {
     }
 
     pub fn sync_on_a_timer(self: &Arc<Self>) {
-        let (since, first) = (Timestamp::now(), self.count_one());
+        let since = Timestamp::now();
+        let first = self.begin_sync();
         in_background(self, |service| async move {
-            service.sync_counted(first).await?;
+            service.run_sync(first).await?;
             service.fetch_ahead(since).await
         });
         in_background(self, |service| async move {
-            let (mut settings, mut last) = (service.config.changes(), Instant::now());
+            let mut settings = service.config.changes();
+            let mut last = Instant::now();
             loop {
                 let interval = settings.borrow_and_update().config.sync_interval;
                 if tokio::time::timeout_at(last + interval, settings.changed()).await.is_err() {
@@ -173,7 +186,8 @@ impl ListSync {
         });
     }
 
-    /// Of several daemons on one home, whichever timer rings first does the syncing.
+    /// Syncs unless that was tried within about `interval`, so that several daemons on one home do
+    /// not each sync.
     async fn timed_sync(self: &Arc<Self>, interval: std::time::Duration) -> Result<()> {
         let age = self
             .sync_state()
@@ -189,13 +203,13 @@ impl ListSync {
         Ok(())
     }
 
-    async fn sync_counted(&self, counted: SyncInProgress) -> Result<Vec<String>> {
+    async fn run_sync(&self, in_progress: SyncInProgress) -> Result<Vec<String>> {
         let _turn = self.turn.lock().await;
         let outcome = match self.config.ensure_loaded() {
             Ok(()) => self.renew_list().await,
             Err(error) => Ok((vec![error.to_string()], false)),
         };
-        drop(counted);
+        drop(in_progress);
         match outcome {
             Ok((_, true)) => self.events.announce(Event::ReviewsUpdated {}).await,
             _ => self.events.announce_here(Event::ReviewsUpdated {}),
@@ -203,13 +217,16 @@ impl ListSync {
         outcome.map(|(errors, _)| errors)
     }
 
-    /// The errors, and whether there is news in them or in the rows.
+    /// Runs the searches and stores the list. Returns the errors, and whether they or the rows have
+    /// changed.
     async fn renew_list(&self) -> Result<(Vec<String>, bool)> {
-        let (began, settings) = (Timestamp::now(), self.config.current());
+        let began = Timestamp::now();
+        let settings = self.config.current();
         let searches =
             SearchResults::run(&self.store, &self.remotes, &self.remarks, &settings.config).await?;
         let old_rows = self.store.list().await?;
-        let (mut rows, mut errors) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut errors = Vec::new();
         for workflow in &settings.config.workflows {
             let (found, failures) = searches.rows(workflow, &old_rows);
             rows.extend(found);
@@ -217,24 +234,23 @@ impl ListSync {
         }
         self.prefetcher.note_departures(&old_rows, &rows);
         self.prefetcher.note_unconfirmed(searches.unconfirmed(&rows).into_iter().collect());
-        let (mut seen_rows, mut seen_errors) = (HashSet::new(), HashSet::new());
+        let mut seen_rows = HashSet::new();
+        let mut seen_errors = HashSet::new();
         rows.retain(|row| seen_rows.insert((row.workflow.clone(), row.target.clone())));
         errors.retain(|error| seen_errors.insert(error.clone()));
-        errors.iter().for_each(|error| tracing::warn!("Sync: {error}"));
+        for error in &errors {
+            tracing::warn!("Sync: {error}");
+        }
         let before = self.sync_state().await?;
-        let has_news = self.store.save_list(rows.clone()).await? || errors != before.errors;
+        let has_changed = self.store.save_list(rows.clone()).await? || errors != before.errors;
         let synced_at = if errors.is_empty() { Some(began) } else { before.synced_at };
-        self.store
-            .set_setting(
-                SYNC_STATE,
-                SyncState { synced_at, tried_at: Some(began), errors: errors.clone() },
-            )
-            .await?;
-        // The first list is not news.
+        let state = SyncState { synced_at, tried_at: Some(began), errors: errors.clone() };
+        self.store.set_setting(SYNC_STATE, state).await?;
+        // At the first sync every request would look new.
         if settings.config.raw.desktop_notifications && before.synced_at.is_some() {
             self.announce_requests(&old_rows, &rows).await;
         }
-        Ok((errors, has_news))
+        Ok((errors, has_changed))
     }
 
     /// Announces pull requests that ask for my review and did not at the last sync.
@@ -275,9 +291,9 @@ impl ListSync {
         }
     }
 
-    fn count_one(&self) -> SyncInProgress {
-        self.count.fetch_add(1, Ordering::SeqCst);
-        SyncInProgress(Arc::clone(&self.count))
+    fn begin_sync(&self) -> SyncInProgress {
+        self.syncs_in_progress.fetch_add(1, Ordering::SeqCst);
+        SyncInProgress(Arc::clone(&self.syncs_in_progress))
     }
 
     async fn fetch_ahead(&self, since: Timestamp) -> Result<()> {

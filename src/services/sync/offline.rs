@@ -14,18 +14,24 @@ use crate::services::events::Event;
 
 const FETCHES_AT_ONCE: usize = 3;
 
+/// What came of storing every listed pull request for working offline.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct FetchedQueue {
+    /// True if there were no errors.
     pub okay: bool,
+    /// The number of pull requests that were stored.
     pub fetched: usize,
+    /// The errors of the sync, and one for each pull request that could not be stored.
     pub errors: Vec<String>,
 }
 
 impl ListSync {
     /// Syncs, and stores all that reading the list's pull requests needs.
     pub async fn fetch_queue(&self) -> Result<FetchedQueue> {
-        let (since, mut errors) = (Timestamp::now(), self.sync_now().await?);
-        let (queue, done) = (self.list.queue().await?, &AtomicUsize::new(0));
+        let since = Timestamp::now();
+        let mut errors = self.sync_now().await?;
+        let queue = self.list.queue().await?;
+        let done = &AtomicUsize::new(0);
         let total = queue.len();
         let fetch = |(target, _): (Target, String)| async move {
             let outcome = self.prefetcher.fetch_for_offline(&target, since).await;

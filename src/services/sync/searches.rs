@@ -21,7 +21,8 @@ use crate::store::{ListRow, Store};
 
 const REPOS_PER_SEARCH: usize = 20;
 
-/// Closed pull requests never run out, so only the latest are listed.
+/// The most results of a search that is not limited to open pull requests. Closed ones only grow in
+/// number, so only the latest are listed.
 const CLOSED_LIMIT: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -31,18 +32,20 @@ struct SearchRequest {
     limit: usize,
 }
 
+/// What the searches of one sync have found.
 pub struct SearchResults {
     username: Option<String>,
     found: HashMap<SearchRequest, Result<SearchMatches>>,
     unsearchable: HashMap<RepoRef, Error>,
     /// The reviews that we have sent, which a search may not know of yet.
     sent_reviews: Vec<OutgoingWrite>,
-    /// GitHub has ended a request for my review because a deep review was published.
+    /// Whether GitHub has ended a request for my review because a deep review was published.
     has_ended_request: bool,
     began: Timestamp,
 }
 
-/// The remarks that the last sync fetched apart, by their pull request's address and time of update.
+/// The remarks that the last sync fetched separately, by their pull request's URL and time of
+/// update.
 #[derive(Default)]
 pub struct FetchedRemarks(Mutex<HashMap<(String, Timestamp), Vec<RecentPost>>>);
 
@@ -69,7 +72,12 @@ impl SearchResults {
         let wanted: HashSet<SearchRequest> = config
             .workflows
             .iter()
-            .flat_map(|flow| searches.of(flow).into_iter().chain([searches.requested(&flow.host)]))
+            .flat_map(|flow| {
+                searches
+                    .searches_for(flow)
+                    .into_iter()
+                    .chain([searches.review_requests_search(&flow.host)])
+            })
             .collect();
         let run = async |search: SearchRequest| {
             let found =
@@ -80,22 +88,22 @@ impl SearchResults {
         searches.found = join_all(wanted.into_iter().map(run)).await.into_iter().collect();
         searches.complete_remarks(remotes, remarks, config).await;
         for host in &config.hosts {
-            let silent = searches.silent_repos(config, host);
-            if !silent.is_empty()
+            let without_results = searches.repos_without_results(config, host);
+            if !without_results.is_empty()
                 && let Ok(remote) = remotes.for_host(host)
             {
                 searches
                     .unsearchable
-                    .extend(remote.unsearchable(&silent).await.unwrap_or_default());
+                    .extend(remote.unsearchable(&without_results).await.unwrap_or_default());
             }
         }
-        // Last, so that one that was sent during the searches is among them.
+        // These are read last, so that a review that was sent during the searches is among them.
         searches.sent_reviews = store.sent_reviews().await?;
         Ok(searches)
     }
 
-    /// A row has only the last few remarks, which bots can fill. Where the others could change whose
-    /// turn it is, they are fetched, once for each update of the pull request.
+    /// Fetches all remarks of the pull requests for which they could change whose turn it is, once
+    /// for each update. A search gives only the last few, which may all be by bots.
     async fn complete_remarks(
         &mut self,
         remotes: &Remotes,
@@ -104,7 +112,7 @@ impl SearchResults {
     ) {
         let by_turn = config.workflows.iter().filter(|workflow| workflow.goes_by_turn());
         let searches: HashSet<SearchRequest> =
-            by_turn.flat_map(|workflow| self.of(workflow)).collect();
+            by_turn.flat_map(|workflow| self.searches_for(workflow)).collect();
         let key = |pull: &PullSummary| (pull.metadata.url.clone(), pull.metadata.updated_at);
         let mut lacking = HashMap::new();
         for search in &searches {
@@ -139,31 +147,35 @@ impl SearchResults {
                 }
             }
         }
-        let worked = fetched.into_iter().filter_map(|(key, remarks)| Some((key, remarks.ok()?)));
-        *last_fetched.0.lock() = worked.collect();
+        let succeeded = fetched.into_iter().filter_map(|(key, remarks)| Some((key, remarks.ok()?)));
+        *last_fetched.0.lock() = succeeded.collect();
     }
 
     /// The workflow's rows and what went wrong. An old row that may still belong there is kept.
     pub fn rows(&self, workflow: &Workflow, old_rows: &[ListRow]) -> (Vec<ListRow>, Vec<Error>) {
-        let (id, now) = (workflow.id(), Timestamp::now());
-        let (mut rows, mut errors, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for outcome in self.of(workflow).iter().filter_map(|search| self.found.get(search)) {
-            errors.extend(
-                outcome
-                    .as_ref()
-                    .map_or_else(|error| Some(error.clone()), |found| found.gap.clone()),
-            );
-            let Ok(found) = outcome else { continue };
+        let id = workflow.id();
+        let now = Timestamp::now();
+        let mut rows = Vec::new();
+        let mut errors = Vec::new();
+        let mut seen = HashSet::new();
+        for outcome in
+            self.searches_for(workflow).iter().filter_map(|search| self.found.get(search))
+        {
+            let found = match outcome {
+                Ok(found) => found,
+                Err(error) => {
+                    errors.push(error.clone());
+                    continue;
+                }
+            };
+            errors.extend(found.gap.clone());
             let me = self.username.as_ref().unwrap_or(&found.viewer);
-            for (pull, summary) in found
-                .pulls
-                .iter()
-                .filter_map(|summary| Some((pull_ref(&workflow.host, summary)?, summary)))
-            {
+            for summary in &found.pulls {
+                let Some(pull) = pull_ref(&workflow.host, summary) else { continue };
                 let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
                 let target = Target::Pull(pull).key();
                 let writes = self.sent_reviews.iter().filter(|item| item.target == target);
-                let summary = self.as_it_stands(&workflow.host, summary, me, writes);
+                let summary = self.completed_summary(&workflow.host, summary, me, writes);
                 let belongs = is_in_scope && workflow.admits(&summary, now);
                 // A field that GitHub left out may be the one that would have admitted it.
                 if !belongs && found.lacks_fields {
@@ -180,38 +192,44 @@ impl SearchResults {
                 }
             }
         }
-        let is_unknown = |row: &&ListRow| {
-            let is_hidden = pull_ref(&workflow.host, &row.summary)
+        let may_still_belong = |row: &&ListRow| {
+            let is_unsearchable = pull_ref(&workflow.host, &row.summary)
                 .is_some_and(|pull| self.unsearchable.contains_key(&pull.repo));
-            row.workflow == id && !seen.contains(&row.target) && (is_hidden || !errors.is_empty())
+            row.workflow == id
+                && !seen.contains(&row.target)
+                && (is_unsearchable || !errors.is_empty())
         };
-        rows.extend(old_rows.iter().filter(is_unknown).cloned());
+        rows.extend(old_rows.iter().filter(may_still_belong).cloned());
         errors
             .extend(workflow.repos.iter().filter_map(|repo| self.unsearchable.get(repo)).cloned());
         sort(&mut rows, workflow.sorting);
         (rows, errors)
     }
 
-    /// Of these rows, those that were kept although every search answered without them.
+    /// The `rows` that were kept although every search answered without them.
     pub fn unconfirmed<'a>(&self, rows: &'a [ListRow]) -> Vec<&'a ListRow> {
+        if self.found.values().any(Result::is_err) {
+            return Vec::new();
+        }
         let found = self.found.values().flatten().flat_map(|found| &found.pulls);
         let urls: HashSet<&String> = found.map(|pull| &pull.metadata.url).collect();
-        let have_answered = self.found.values().all(Result::is_ok);
-        rows.iter()
-            .filter(|row| have_answered && !urls.contains(&row.summary.metadata.url))
-            .collect()
+        rows.iter().filter(|row| !urls.contains(&row.summary.metadata.url)).collect()
     }
 
-    /// With who is asked, and with the reviews of mine that the search may not know of yet.
-    fn as_it_stands<'a>(
+    /// The summary that a search found, completed with who is asked to review and with the reviews
+    /// of mine that the search may not know of yet.
+    fn completed_summary<'a>(
         &self,
         host: &GithubHost,
         found: &PullSummary,
         me: &str,
         writes: impl Iterator<Item = &'a OutgoingWrite>,
     ) -> PullSummary {
-        let mut summary =
-            PullSummary { asked: self.asked(host, found, me), me: me.into(), ..found.clone() };
+        let mut summary = PullSummary {
+            asked: self.request_kind(host, found, me),
+            me: me.into(),
+            ..found.clone()
+        };
         for sent in writes {
             let sent_at = sent.sent_review().and_then(|review| review.sent_at);
             summary.apply_sent_review(sent, sent_at >= Some(self.began));
@@ -219,7 +237,8 @@ impl SearchResults {
         summary
     }
 
-    fn of(&self, workflow: &Workflow) -> Vec<SearchRequest> {
+    /// The searches that fill a workflow's section.
+    fn searches_for(&self, workflow: &Workflow) -> Vec<SearchRequest> {
         let search = |terms: &str| SearchRequest::new(&workflow.host, workflow.state, terms, &[]);
         let me = self.me();
         let in_repos = |terms: &str| -> Vec<SearchRequest> {
@@ -252,8 +271,9 @@ impl SearchResults {
         }
     }
 
-    /// Finds what is asked of my teams too, which saves us knowing them.
-    fn requested(&self, host: &GithubHost) -> SearchRequest {
+    /// The search for requests for my review. It finds those made of my teams too, so we need not
+    /// know which teams those are.
+    fn review_requests_search(&self, host: &GithubHost) -> SearchRequest {
         SearchRequest::new(host, Some(State::Open), &format!("review-requested:{}", self.me()), &[])
     }
 
@@ -261,12 +281,20 @@ impl SearchResults {
         self.username.as_deref().unwrap_or("@me")
     }
 
-    fn asked(&self, host: &GithubHost, pull: &PullSummary, me: &str) -> Option<ReviewRequestKind> {
+    /// Whether the review is requested of me or of a team of mine, if of either.
+    fn request_kind(
+        &self,
+        host: &GithubHost,
+        pull: &PullSummary,
+        me: &str,
+    ) -> Option<ReviewRequestKind> {
         if pull.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me)) {
             return Some(ReviewRequestKind::Me);
         }
-        let requested =
-            self.found.get(&self.requested(host)).filter(|_| pull.asks_a_team)?.as_ref().ok()?;
+        if !pull.asks_a_team {
+            return None;
+        }
+        let requested = self.found.get(&self.review_requests_search(host))?.as_ref().ok()?;
         requested
             .pulls
             .iter()
@@ -274,8 +302,8 @@ impl SearchResults {
             .then_some(ReviewRequestKind::Team)
     }
 
-    /// Named repositories in which nothing was found, and which may therefore not exist.
-    fn silent_repos(&self, config: &Config, host: &GithubHost) -> Vec<RepoRef> {
+    /// The configured repositories in which nothing was found, and which may therefore not exist.
+    fn repos_without_results(&self, config: &Config, host: &GithubHost) -> Vec<RepoRef> {
         let mut answered = self
             .found
             .iter()
@@ -296,7 +324,7 @@ impl SearchResults {
 }
 
 impl SearchRequest {
-    /// Terms that name a state or an order themselves keep theirs.
+    /// Builds a search from `query`. A state or an order that the query names itself is kept.
     fn new(host: &GithubHost, state: Option<State>, query: &str, repos: &[RepoRef]) -> Self {
         let mut terms = SearchTerms::parse(query);
         terms.add_repos(repos);
