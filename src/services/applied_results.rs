@@ -40,12 +40,12 @@ impl AppliedResults {
             return Ok(None);
         }
         let results = self.store.feature_history(target, file_ordering::ID).await?.results;
-        // An order is as good for an amended head as for the one that it was made for.
-        let ours = results.iter().find(|result| {
+        // An order depends only on the diff, so it still holds for an amended head.
+        let for_this_diff = results.iter().find(|result| {
             result.brief.quality == ResultQuality::Whole
                 && result.brief.covers.diff_id == snapshot.version.diff_id
         });
-        Ok(match ours {
+        Ok(match for_this_diff {
             Some(result) => file_ordering::stored_paths(&result.content["data"]),
             None => self.legacy_results().await.order(target, &snapshot.version.head_sha),
         })
@@ -53,13 +53,8 @@ impl AppliedResults {
 
     pub async fn stored_rating(&self, target: &Target, head: &str) -> Result<EaseRating> {
         let results = self.store.feature_history(target, review_ease::ID).await?.results;
-        Ok(self
-            .rating(
-                target,
-                head,
-                &results.into_iter().map(|result| result.brief).collect::<Vec<_>>(),
-            )
-            .await)
+        let briefs: Vec<_> = results.into_iter().map(|result| result.brief).collect();
+        Ok(self.rating(target, head, &briefs).await)
     }
 
     /// The rating of this head, or else the newest.

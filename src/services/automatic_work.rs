@@ -33,14 +33,14 @@ impl AutomaticWork {
         })
     }
 
-    /// For a pull request that was opened, or has changed while it is open.
+    /// Starts what is due for a pull request that was opened, or has changed while it is open.
     pub async fn start_on_opening(&self, target: &Target, since: Timestamp) -> Result<()> {
         self.worktrees.update_in_background(target);
         self.ai.start_unasked(target, since, trigger_on_opening).await?;
         self.plugins.start_due(target).await
     }
 
-    /// For a pull request that a sync has found with this head.
+    /// Starts what is due for a pull request that a sync has found with this head.
     pub async fn start_after_sync(
         &self,
         target: &Target,

@@ -22,17 +22,29 @@ pub struct FeatureCatalog {
     pub registry: Registry,
 }
 
+/// An AI feature, with what the config says of it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct FeatureView {
+    /// The name to give as `Feature`, such as `comments-addressed`.
     id: &'static str,
+    /// The name to show.
     name: &'static str,
+    /// What the feature does, ready to show.
     description: &'static str,
+    /// Whether the config lets it run.
     enabled: bool,
+    /// Whether it runs unasked, when a sync finds a new pull request or push and when one is
+    /// opened.
     automatic: bool,
+    /// The mode in which it runs.
     mode: Mode,
+    /// The modes that it supports.
     modes: &'static [Mode],
+    /// The name of the provider that it uses, such as `gemini` or `command`.
     provider: String,
+    /// True if it has no report to open, because its result shows in the list or the diff.
     applied: bool,
+    /// True if it makes many model calls. Start it only when the user names it.
     costly: bool,
 }
 
@@ -86,16 +98,17 @@ impl FeatureCatalog {
 
     pub fn ensure_enabled(&self, settings: &FeatureSettings) -> Result<()> {
         self.config.ensure_loaded()?;
-        let (id, file) = (settings.id, self.config.file.path.display());
-        let hint = || format!("add [[AIFeatures]] with ID = \"{id}\" and Enabled = true to {file}");
         if settings.enabled {
-            Ok(())
-        } else {
-            Err(Error::new(ErrorKind::Config, format!("{id} is not enabled"), hint()))
+            return Ok(());
         }
+        let id = settings.id;
+        let file = self.config.file.path.display();
+        let hint = format!("add [[AIFeatures]] with ID = \"{id}\" and Enabled = true to {file}");
+        Err(Error::new(ErrorKind::Config, format!("{id} is not enabled"), hint))
     }
 
-    /// Whether `AI.Repos` lets this code go to a model. A local range goes by its remotes.
+    /// Fails unless `AI.Repos` lets the target's code go to a model. A local range is judged by the
+    /// remotes of its clone.
     pub async fn ensure_allowed(&self, target: &Target) -> Result<()> {
         let settings = self.config.current();
         let names = match target {
@@ -108,7 +121,8 @@ impl FeatureCatalog {
                 remotes.into_iter().map(|(_, name)| name).chain(local).collect()
             }
         };
-        // A private fork of an allowed repository has that one as a remote too.
+        // Every name must be allowed, since a private fork of an allowed repository has that one as
+        // a remote too.
         let Some(name) = names.iter().find(|name| !settings.config.ai.allows(name)) else {
             return Ok(());
         };

@@ -17,7 +17,8 @@ use crate::error::{Error, Result};
 use crate::pull::Target;
 use crate::store::Store;
 
-/// The last `GithubURL` that loaded, by which stored pull requests are found while none does.
+/// The store's setting for the last `GithubURL` that loaded. Stored pull requests are found by it
+/// while no config loads.
 const LAST_SERVER: &str = "github_url";
 
 /// The config file, and what was last read from it.
@@ -39,29 +40,36 @@ pub struct ActiveConfig {
     pub stalled: Option<Error>,
 }
 
+/// The config that is in force, and the problems of its file.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ConfigReply {
+    /// False if the file does not load, or if an update was refused. A refused update writes
+    /// nothing.
     okay: bool,
+    /// Why the file does not load, or why the update was refused.
     errors: Vec<String>,
+    /// Problems that do not stop the file from loading.
     warnings: Vec<String>,
+    /// The last config that loaded, with the keys that the file uses.
     config: Value,
+    /// The path of the config file, which need not exist.
     path: PathBuf,
 }
 
 impl ActiveConfig {
-    async fn first(file: &ConfigFile, store: &Store) -> Result<Self> {
+    async fn at_startup(file: &ConfigFile, store: &Store) -> Result<Self> {
         let LoadedConfig { config, problems } = file.load();
-        log(&problems);
+        log_problems(&problems);
         Ok(match config {
             Some(config) => {
-                // With a full disk or a locked database, what is stored can still be read.
+                // A failure here is only logged, so that with a full disk or a locked database what
+                // is stored can still be read.
                 let server = config.raw.github_url.clone();
-                if store.setting(LAST_SERVER).await.ok().flatten().as_ref() != Some(&server) {
-                    store
-                        .set_setting(LAST_SERVER, server)
-                        .await
-                        .inspect_err(|error| tracing::warn!("{error}"))
-                        .ok();
+                let last_server = store.setting(LAST_SERVER).await.ok().flatten();
+                if last_server.as_ref() != Some(&server)
+                    && let Err(error) = store.set_setting(LAST_SERVER, server).await
+                {
+                    tracing::warn!("{error}");
                 }
                 Self { config, problems, stalled: None }
             }
@@ -81,7 +89,7 @@ impl LiveConfig {
         locks: &NamedLocks,
         events: &Arc<Events>,
     ) -> Result<Self> {
-        let first = ActiveConfig::first(&file, store).await?;
+        let first = ActiveConfig::at_startup(&file, store).await?;
         Ok(Self {
             file,
             store: store.clone(),
@@ -100,7 +108,8 @@ impl LiveConfig {
         self.active.subscribe()
     }
 
-    /// Reads a key of the store. `None` for a server that is no longer in the config.
+    /// The target that a key of the store names, or `None` if its server is no longer in the
+    /// config.
     pub fn target_of_key(&self, key: &str) -> Option<Target> {
         Target::parse(key, PathBuf::new(), &self.current().config.hosts).ok()
     }
@@ -134,7 +143,7 @@ impl LiveConfig {
 
     pub fn watch_file(self: &Arc<Self>) {
         let mut watch = ConfigWatcher::new(&self.file.path);
-        // It may have been saved since it was read.
+        // The file may have been saved between the first read and the start of the watcher.
         self.adopt_if_different(self.file.load());
         in_background(self, |live_config| async move {
             loop {
@@ -153,9 +162,10 @@ impl LiveConfig {
         }
     }
 
-    /// A file that does not load leaves the last good config running.
+    /// Puts a config in force and announces it. If the file did not load, the last good config
+    /// stays.
     fn adopt(self: &Arc<Self>, LoadedConfig { config, problems }: LoadedConfig) {
-        log(&problems);
+        log_problems(&problems);
         let before = self.current();
         let event = Event::ConfigChanged {
             okay: config.is_some(),
@@ -175,7 +185,11 @@ impl LiveConfig {
     }
 }
 
-fn log(problems: &ConfigProblems) {
-    problems.errors.iter().for_each(|error| tracing::error!("{error}"));
-    problems.lesser().iter().for_each(|warning| tracing::warn!("{warning}"));
+fn log_problems(problems: &ConfigProblems) {
+    for error in &problems.errors {
+        tracing::error!("{error}");
+    }
+    for warning in problems.lesser() {
+        tracing::warn!("{warning}");
+    }
 }

@@ -33,16 +33,23 @@ pub struct StandIn {
     pub notice: String,
 }
 
+/// What is left of GitHub's rate limits.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct RateLimits {
+    /// Each limit, as GitHub last reported it to this process.
     budgets: Vec<RateBudget>,
+    /// A sentence to show if less than a tenth of a limit is left, or null.
     pub warning: Option<String>,
 }
 
+/// A GitHub server that the config names.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct HostView {
+    /// The server's name, to give `SetToken` as `Host`.
     name: String,
+    /// The host name of its API, such as `api.github.com`.
     api: String,
+    /// Whether a token for it was found. That does not say that the server accepts the token.
     has_token: bool,
 }
 
@@ -57,7 +64,8 @@ impl Remotes {
         })
     }
 
-    /// Refuses while the config has never loaded, since then we cannot know whose token we hold.
+    /// The connection to `host`. Fails while no config has loaded, since we cannot know then which
+    /// server a token is for.
     pub fn for_host(&self, host: &GithubHost) -> Result<Arc<dyn Remote>> {
         self.config.ensure_loaded()?;
         if let Some(stand_in) = &self.stand_in {
@@ -82,7 +90,8 @@ impl Remotes {
             .filter(|budget| budget.remaining * 10 < budget.limit)
             .min_by_key(|budget| budget.remaining)
             .map(|low| {
-                let (left, wait) = (low.remaining, text::age(Timestamp::now(), low.resets_at));
+                let left = low.remaining;
+                let wait = text::age(Timestamp::now(), low.resets_at);
                 format!("The rate limit on {} is low: {left} left for the next {wait}.", low.host)
             });
         RateLimits { budgets, warning }
@@ -116,11 +125,9 @@ impl Remotes {
         let settings = self.config.current();
         let unknown =
             || Error::usage("That server is not in the config", "give a name from ListHosts");
-        self.for_host(
-            settings.config.hosts.iter().find(|host| host.name() == name).ok_or_else(unknown)?,
-        )?
-        .offer_token(token);
-
+        let host =
+            settings.config.hosts.iter().find(|host| host.name() == name).ok_or_else(unknown)?;
+        self.for_host(host)?.offer_token(token);
         Ok(())
     }
 

@@ -27,6 +27,7 @@ pub struct Repositories {
     remotes: Arc<Remotes>,
 }
 
+/// A repository's files at one commit, read from a clone that has it or else from GitHub.
 pub struct RepositoryAtCommit {
     head: String,
     checkout: Option<UserClone>,
@@ -48,13 +49,8 @@ impl Repositories {
             Target::Range(range) => (Some(UserClone::at(&range.dir, &self.env)), None),
             Target::Pull(pull) => {
                 let checkout = self.users_clone(&pull.repo).await;
-                (
-                    checkout,
-                    self.remotes
-                        .for_host(&pull.repo.host)
-                        .ok()
-                        .map(|remote| (remote, pull.repo.clone())),
-                )
+                let remote = self.remotes.for_host(&pull.repo.host).ok();
+                (checkout, remote.map(|remote| (remote, pull.repo.clone())))
             }
         };
         RepositoryAtCommit { head: head.into(), checkout, remote }
@@ -64,7 +60,8 @@ impl Repositories {
         UserClone::find(self.config.current().config.repo_location.as_ref()?, repo, &self.env).await
     }
 
-    /// Reads any spelling of a target. A range is looked for in `dir`, or else where we are.
+    /// Parses any spelling of a target. A range is looked for in `dir`, or else in the working
+    /// directory.
     pub async fn resolve_target(&self, text: &str, dir: Option<&Path>) -> Result<Target> {
         let settings = self.config.current();
         let dir = dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir));
@@ -80,18 +77,14 @@ impl Repositories {
         }
     }
 
-    /// Reads the base's rules, unless they are those of this base already. After a failure the
-    /// last ones stay, marked as of another base.
+    /// Reads the repository's rules at the base into `metadata`, unless it has them already. After
+    /// a failure the last rules stay, marked as those of another base.
     pub async fn load_rules(&self, target: &Target, metadata: &mut Metadata) {
         if metadata.has_current_rules() {
             return;
         }
-        let text = match self
-            .at_commit(target, &metadata.base_sha)
-            .await
-            .entry(RepositoryRules::FILE)
-            .await
-        {
+        let base = self.at_commit(target, &metadata.base_sha).await;
+        let text = match base.entry(RepositoryRules::FILE).await {
             Ok(PathContent::File(bytes)) => RepositoryRules::text_of(&bytes),
             Ok(PathContent::Absent | PathContent::Other) => String::new(),
             Err(error) => {
@@ -110,7 +103,7 @@ impl Repositories {
 }
 
 impl RepositoryAtCommit {
-    /// Reads from this clone, if there is one, which has the head.
+    /// Makes this read from `git`, if one is given. That clone must have the commit.
     pub fn with_clone(self, git: Option<Git>) -> Self {
         Self { checkout: git.map(UserClone::from).or(self.checkout), ..self }
     }
@@ -140,7 +133,8 @@ impl ToolWorkspace for RepositoryAtCommit {
     }
 
     async fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
-        // The cause may name the user's folders, which are none of the model's business.
+        // The cause is only logged, since it may name the user's folders, which the model must not
+        // see.
         match self.entry(path).await.inspect_err(|error| tracing::warn!("read_file: {error}")) {
             Ok(PathContent::File(bytes)) => Ok(bytes),
             Ok(PathContent::Other) => {

@@ -15,8 +15,8 @@ use crate::error::Result;
 use crate::home::HomeFolder;
 use crate::store::Store;
 
-const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
-const EVERY: SignedDuration = SignedDuration::from_hours(24);
+const MAX_UNUSED_AGE: SignedDuration = SignedDuration::from_hours(30 * 24);
+const TIDY_INTERVAL: SignedDuration = SignedDuration::from_hours(24);
 
 /// Removes what has not been used for a month.
 pub struct HomeTidier {
@@ -42,26 +42,23 @@ impl HomeTidier {
         let now = Timestamp::now();
         {
             let mut last = self.last_tidied.lock();
-            if now.duration_since(*last) < EVERY {
+            if now.duration_since(*last) < TIDY_INTERVAL {
                 return Ok(());
             }
             *last = now;
         }
-        for target in self
-            .store
-            .prune(now - KEPT)
-            .await?
-            .iter()
-            .filter_map(|key| self.config.target_of_key(key))
-        {
+        let pruned = self.store.prune(now - MAX_UNUSED_AGE).await?;
+        for target in pruned.iter().filter_map(|key| self.config.target_of_key(key)) {
             self.worktrees.remove(&target).await;
         }
-        let (home, before) = (self.home.clone(), SystemTime::now() - KEPT.unsigned_abs());
+        let home = self.home.clone();
+        let before = SystemTime::now() - MAX_UNUSED_AGE.unsigned_abs();
         blocking(move || tidy_files(&home, before)).await
     }
 }
 
-/// A file that cannot be removed today is tried again tomorrow.
+/// Removes the caches, locks and clones that were last used before `before`. Failures are ignored,
+/// since the next tidying tries again.
 fn tidy_files(home: &HomeFolder, before: SystemTime) {
     remove_older(&home.caches(), before);
     home.remove_locks_older_than(before);
@@ -81,13 +78,16 @@ fn tidy_files(home: &HomeFolder, before: SystemTime) {
     }
 }
 
-/// Follows no symlink. A folder goes once it is old and empty.
+/// Removes the old files below `folder`, and the folders that are old and empty. Follows no
+/// symlink.
 fn remove_older(folder: &Path, before: SystemTime) {
     for path in children(folder) {
         let is_old = is_older(&path, before);
         if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
             remove_older(&path, before);
-            is_old.then(|| std::fs::remove_dir(path));
+            if is_old {
+                std::fs::remove_dir(path).ok();
+            }
         } else if is_old {
             std::fs::remove_file(path).ok();
         }

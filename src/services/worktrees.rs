@@ -33,19 +33,30 @@ pub struct Worktrees {
     pulls: Arc<Pulls>,
 }
 
+/// A checkout of a pull request, in which its real files can be visited.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct WorktreeView {
+    /// The checkout's folder.
     path: PathBuf,
+    /// The commit that is checked out there.
     head_sha: String,
+    /// Why that commit is not the pull request's head, or null if it is.
     note: Option<String>,
+    /// Whether the client may run tools, such as a language server, on these files. It is null
+    /// until the user has said, except that their own pull request is trusted.
     trusted: Option<bool>,
 }
 
+/// Whose code the user trusts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TrustScope {
+    /// Trust this pull request.
     Pr,
+    /// Trust this pull request, and its author's others on the same server. For a local range this
+    /// is the same as `pr`.
     Author,
+    /// Do not trust this pull request, and take back any trust in its author.
     None,
 }
 
@@ -73,18 +84,21 @@ impl Worktrees {
         let snapshot = self.pulls.snapshot(target).await?;
         let metadata = &snapshot.pull.metadata;
         let CheckedOut { head_sha, note } = self.check_out(target, metadata, None).await?;
-        let (path, trusted) = (self.worktree_path(target), self.trust(target, metadata).await?);
+        let path = self.worktree_path(target);
+        let trusted = self.trust(target, metadata).await?;
         Ok(WorktreeView { path, head_sha, note, trusted })
     }
 
-    /// `source` is a repository that has the head, if the caller knows one.
+    /// Makes the worktree, or moves it to the head in `metadata`. `source` is a repository that has
+    /// the head, if the caller knows one.
     async fn check_out(
         &self,
         target: &Target,
         metadata: &Metadata,
         source: Option<Git>,
     ) -> Result<CheckedOut> {
-        let (path, _lock) = (self.worktree_path(target), self.locks.worktree(target).take().await?);
+        let path = self.worktree_path(target);
+        let _lock = self.locks.worktree(target).take().await?;
         if path.join(".git").exists() {
             let (git, fetched) = self.with_head(target, metadata, Git::new(&path, &self.env)).await;
             return git.move_worktree(&metadata.head_sha, fetched).await;
@@ -112,7 +126,8 @@ impl Worktrees {
         {
             let (stored, fetched) =
                 self.with_head(target, metadata, Git::new(path, &self.env)).await;
-            git = fetched.map(|()| stored);
+            fetched?;
+            git = Ok(stored);
         }
         let mut git = git?;
         // A shallow clone may lack the merge base, and deepening it is not ours to do.
@@ -144,7 +159,8 @@ impl Worktrees {
         }
     }
 
-    /// As [`Self::remove`], but does not wait for a checkout, which can take minutes on a slow network.
+    /// Removes the worktree as [`Self::remove`] does, but in the background if a checkout is under
+    /// way, since that can take minutes on a slow network.
     pub async fn remove_without_waiting(self: &Arc<Self>, target: &Target) {
         if !self.locks.worktree(target).is_held() {
             return self.remove(target).await;
@@ -156,7 +172,7 @@ impl Worktrees {
         });
     }
 
-    /// Clients show the worktree's path with the metadata.
+    /// Announces a change of the metadata, since clients show the worktree's path with it.
     async fn announce_removal(&self, target: &Target) {
         if let Ok(Some(version)) = self.store.version(target).await {
             self.pulls
@@ -167,8 +183,8 @@ impl Worktrees {
 
     pub async fn set_trust(&self, target: &Target, scope: TrustScope) -> Result<Option<bool>> {
         let snapshot = self.pulls.snapshot(target).await?;
-        if let Some(author) =
-            author_subject(target, &snapshot.pull.metadata).filter(|_| scope != TrustScope::Pr)
+        if scope != TrustScope::Pr
+            && let Some(author) = author_trust_key(target, &snapshot.pull.metadata)
         {
             self.store.set_trust(author, scope == TrustScope::Author).await?;
         }
@@ -205,16 +221,18 @@ impl Worktrees {
         };
         if let Some(checkout) = self.repositories.users_clone(&pull.repo).await {
             let (git, fetched) = self.with_head(target, metadata, checkout.into_git()).await;
-            return fetched.map(|()| git);
+            fetched?;
+            return Ok(git);
         }
         self.mirror_with(pull, metadata).await
     }
 
     /// Our own clone, with both ends of the pull request fetched.
     async fn mirror_with(&self, pull: &PullRef, metadata: &Metadata) -> Result<Git> {
-        let mirror =
-            MirrorClone::new(&pull.repo, &self.token_for(pull).await?, &self.home, &self.env);
-        mirror.fetch(pull.number, &metadata.base_sha, &metadata.head_sha).await.map(|()| mirror.git)
+        let token = self.token_for(pull).await?;
+        let mirror = MirrorClone::new(&pull.repo, &token, &self.home, &self.env);
+        mirror.fetch(pull.number, &metadata.base_sha, &metadata.head_sha).await?;
+        Ok(mirror.git)
     }
 
     /// Signs git in, and fetches the head if the repository lacks it.
@@ -241,29 +259,31 @@ impl Worktrees {
         self.remotes.for_host(&pull.repo.host)?.token().await
     }
 
-    /// What was said of this pull request outranks what was said of its author.
+    /// Whether the user trusts the pull request's code, or `None` if they have not said. An answer
+    /// for the pull request outranks one for its author.
     async fn trust(&self, target: &Target, metadata: &Metadata) -> Result<Option<bool>> {
-        let by_author = match author_subject(target, metadata) {
+        let by_author = match author_trust_key(target, metadata) {
             Some(author) => self.store.trust(author).await? == Some(true),
             None => false,
         };
-        Ok(self.store.trust(target.key()).await?.or((by_author || metadata.mine).then_some(true)))
+        let answer = self.store.trust(target.key()).await?;
+        let default = (by_author || metadata.mine).then_some(true);
+        Ok(answer.or(default))
     }
 }
 
-/// Saves a partial clone a request for each file. Without it, a review is only slower.
+/// Fetches at once the files that a partial clone lacks, to save a request for each. A failure only
+/// makes the review slower.
 async fn fetch_files(git: &Git, target: &Target, metadata: &Metadata) {
     if let Err(error) = git.fetch_missing_blobs(&metadata.head_sha, |_| true).await {
         tracing::warn!("The files of {target}: {error}");
     }
 }
 
-/// A commit's author is whatever its maker typed, so only GitHub's can be trusted.
-fn author_subject(target: &Target, metadata: &Metadata) -> Option<String> {
+/// The key under which trust in the author is stored. Only an author with a GitHub login has one,
+/// since anybody can put any name on a commit.
+fn author_trust_key(target: &Target, metadata: &Metadata) -> Option<String> {
     let Target::Pull(pull) = target else { return None };
-    metadata
-        .author
-        .login
-        .as_ref()
-        .map(|_| format!("{}/{}", pull.repo.host.web(), metadata.author).to_lowercase())
+    metadata.author.login.as_ref()?;
+    Some(format!("{}/{}", pull.repo.host.web(), metadata.author).to_lowercase())
 }
