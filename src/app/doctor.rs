@@ -39,16 +39,17 @@ impl HealthCheck {
 }
 
 impl App {
-    /// The config file, and what each feature and plugin resolves to. Uses no network.
+    /// Checks the config file, and says what each feature resolves to. Uses no network.
     pub fn check_config(&self) -> Vec<HealthCheck> {
-        let (settings, path) = (self.config.current(), &self.config.file.path);
+        let settings = self.config.current();
+        let path = &self.config.file.path;
         let problems = &settings.problems;
-        let graded = [
+        let by_health = [
             (Health::Problem, &problems.errors),
             (Health::Problem, &problems.mistakes),
             (Health::Warning, &problems.warnings),
         ];
-        let mut checks: Vec<HealthCheck> = graded
+        let mut checks: Vec<HealthCheck> = by_health
             .into_iter()
             .flat_map(|(health, all)| {
                 all.iter().map(move |text| HealthCheck::new("config", health, text))
@@ -71,12 +72,13 @@ impl App {
             .all()
             .iter()
             .filter_map(|feature| settings.config.ai.feature(feature.id()));
-        checks.extend(features.map(resolution));
+        checks.extend(features.map(check_feature));
         checks
     }
 
     pub async fn doctor(&self) -> Vec<HealthCheck> {
-        let (mut checks, settings) = (self.check_config(), self.config.current());
+        let mut checks = self.check_config();
+        let settings = self.config.current();
         for (_, feature) in self.catalog.enabled() {
             checks.extend(
                 feature.providers().filter_map(|choice| self.check_provider(feature.id, choice)),
@@ -106,11 +108,13 @@ impl App {
                 format!("{} is not a folder; point RepoLocation at your clones.", folder.display());
             checks.push(HealthCheck::new("clones", Health::Warning, message));
         }
-        for host in settings.config.hosts.iter().filter(|_| settings.stalled.is_none()) {
-            checks.push(self.check_token(host).await);
+        if settings.stalled.is_none() {
+            for host in &settings.config.hosts {
+                checks.push(self.check_token(host).await);
+            }
         }
         checks.push(self.check_program("git", OLDEST_GIT, Health::Problem).await);
-        // The command line works without it.
+        // A missing Emacs is only a warning, since the command line works without it.
         checks.push(self.check_program("emacs", OLDEST_EMACS, Health::Warning).await);
         checks.push(self.check_sandbox().await);
         checks
@@ -163,12 +167,12 @@ impl App {
         command.arg("--version");
         let output =
             tokio::time::timeout(VERSION_DEADLINE, process::run(command, b"", 64 * 1024)).await;
-        let said = output
+        let printed = output
             .ok()
             .and_then(Result::ok)
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
         let first_line = text::excerpt(
-            said.as_deref().and_then(|said| said.lines().next()).unwrap_or_default(),
+            printed.as_deref().and_then(|printed| printed.lines().next()).unwrap_or_default(),
             80,
         );
         let fix = format!("install {name} {}.{} or later and put it on PATH.", oldest.0, oldest.1);
@@ -180,7 +184,8 @@ impl App {
     }
 }
 
-fn resolution(feature: &FeatureSettings) -> HealthCheck {
+/// The check that says whether a feature is on, and which mode and model it uses.
+fn check_feature(feature: &FeatureSettings) -> HealthCheck {
     let model = match &feature.provider {
         Ok(ProviderChoice::OpenRouter { model, .. }) => format!(" ({model})"),
         Ok(ProviderChoice::OpenAi { model, url }) => {

@@ -12,38 +12,45 @@ use crate::services::pulls::PullFollowUps;
 
 #[async_trait]
 impl PullFollowUps for App {
-    /// Each step fails alone, and none waits for a checkout.
+    /// Updates all that depends on the stored copy. A step that fails does not stop the others, and
+    /// none waits for a checkout.
     async fn pull_saved(
         &self,
         target: &Target,
         before: Option<&PullSnapshot>,
         after: &PullSnapshot,
     ) {
-        let warn_of = |step: &str, outcome: Result<()>| {
+        let log_failure = |step: &str, outcome: Result<()>| {
             if let Err(error) = outcome {
                 tracing::warn!("{step} of {target}: {error}");
             }
         };
-        warn_of("The reviewed diff", self.pulls.keep_reviewed_diff(target, after, before).await);
+        log_failure(
+            "The reviewed diff",
+            self.pulls.keep_reviewed_diff(target, after, before).await,
+        );
         if before.is_none_or(|before| before.version.digest != after.version.digest) {
-            warn_of("The commands", self.stored_reviews.record_commands(target, &after.pull).await);
+            log_failure(
+                "The commands",
+                self.stored_reviews.record_commands(target, &after.pull).await,
+            );
         }
         if before.is_none_or(is_open) && !is_open(after) {
             self.worktrees.remove_without_waiting(target).await;
-            warn_of("The row", self.list.note_closed(target, after.pull.metadata.state).await);
+            log_failure("The row", self.list.note_closed(target, after.pull.metadata.state).await);
         }
         if let Some(before) = before
             && before.version.head_sha != after.version.head_sha
         {
-            warn_of(
+            log_failure(
                 "The marks",
                 self.outbox.mark_again(target, &before.pull.diff, &after.pull.diff).await,
             );
         }
         if before.is_none_or(|before| before.version.diff_id != after.version.diff_id) {
-            warn_of("The drafts", self.drafts.follow(target, after).await);
+            log_failure("The drafts", self.drafts.follow(target, after).await);
         }
-        warn_of(
+        log_failure(
             "The first screen",
             self.opener.keep_first_screen(target, &after.pull.metadata).await,
         );

@@ -149,7 +149,8 @@ impl App {
         }
     }
 
-    /// Starts what a daemon does unasked: syncing, delivering, and watching the config and its peers.
+    /// Starts what a daemon does unasked: syncing, delivering the outbox, and watching the config
+    /// and the other processes on its home.
     pub async fn keep_current(self: &Arc<Self>) -> Result<()> {
         self.events.relay_other_processes(Arc::clone(&self.runner)).await?;
         self.follow_config_changes();

@@ -17,8 +17,10 @@ use crate::text::similarity;
 const COMMITS_SEARCHED: usize = 2000;
 const MAX_CASES: usize = 50;
 
-/// A larger fix changes much that was not wrong, and a larger commit is an import or a sweep.
+/// The most changed lines of a fix that is used. A larger one also changes much that was not wrong.
 const MAX_FIX_LINES: usize = 60;
+/// The most changed lines of a commit that becomes a case. A larger one is likely to be an import
+/// or a mechanical change.
 const MAX_COMMIT_LINES: usize = 1000;
 
 const FIX_WORDS: [&str; 8] =
@@ -47,12 +49,8 @@ impl App {
             return Ok(0);
         }
         let mut found: BTreeMap<String, Vec<LabelledDefect>> = BTreeMap::new();
-        for (fix, subject) in git
-            .subjects("HEAD", COMMITS_SEARCHED)
-            .await?
-            .into_iter()
-            .filter(|(_, subject)| is_a_fix(subject))
-        {
+        let subjects = git.subjects("HEAD", COMMITS_SEARCHED).await?;
+        for (fix, subject) in subjects.into_iter().filter(|(_, subject)| is_a_fix(subject)) {
             for (origin, defect) in defects_fixed_by(&git, &fix, &subject).await? {
                 let has_room = found.len() < MAX_CASES && !found.contains_key(&origin);
                 if has_room && changes_of(&git, &origin, MAX_COMMIT_LINES).await?.is_some() {
@@ -69,18 +67,14 @@ impl App {
         }
         found.retain(|origin, _| !dir.join(&origin[..12]).join(case::FILE).exists());
         for (origin, defects) in &found {
-            let (target, labelled_by) =
-                (Some(format!("{origin}~1..{origin}")), Some("history".into()));
-            write(
-                &dir.join(&origin[..12]),
-                &EvalCase {
-                    target,
-                    repository: Some(root.clone()),
-                    labelled_by,
-                    defects: defects.clone(),
-                    ..EvalCase::default()
-                },
-            )?;
+            let mined = EvalCase {
+                target: Some(format!("{origin}~1..{origin}")),
+                repository: Some(root.clone()),
+                labelled_by: Some("history".into()),
+                defects: defects.clone(),
+                ..EvalCase::default()
+            };
+            write(&dir.join(&origin[..12]), &mined)?;
         }
         Ok(found.len())
     }
@@ -93,28 +87,26 @@ fn is_a_fix(subject: &str) -> bool {
     has(&FIX_WORDS) && !has(&TIDYING_WORDS)
 }
 
-/// The code that a commit changed. `None` for a first commit, and for one of more lines.
+/// The code that a commit changed. `None` for a first commit, and for one that changed more than
+/// `max_lines`.
 async fn changes_of(git: &Git, commit: &str, max_lines: usize) -> Result<Option<Vec<FileDiff>>> {
     let Some(parent) = git.commit(&format!("{commit}~1")).await? else { return Ok(None) };
     let mut files = git.diff(&parent, commit).await?.files;
     files.retain(|file| paths::category(&file.path).is_none());
-    Ok((files.iter().map(|file| file.additions() + file.deletions()).sum::<usize>() <= max_lines)
-        .then_some(files))
+    let lines = files.iter().map(|file| file.additions() + file.deletions()).sum::<usize>();
+    Ok((lines <= max_lines).then_some(files))
 }
 
-/// Each with the commit that wrote the lines, and counted as that commit has them.
+/// The defects that the commit `fix` removed, each with the commit that wrote its lines. The line
+/// numbers are those of that commit.
 async fn defects_fixed_by(
     git: &Git,
     fix: &str,
     subject: &str,
 ) -> Result<Vec<(String, LabelledDefect)>> {
     let mut defects: Vec<(String, LabelledDefect)> = Vec::new();
-    for file in changes_of(git, fix, MAX_FIX_LINES)
-        .await?
-        .iter()
-        .flatten()
-        .filter(|file| file.status == FileStatus::Modified)
-    {
+    let changes = changes_of(git, fix, MAX_FIX_LINES).await?;
+    for file in changes.iter().flatten().filter(|file| file.status == FileStatus::Modified) {
         let lines = file.hunks().iter().flat_map(|hunk| hunk.lines());
         let removed: Vec<u32> = lines
             .filter(|line| line.new.is_none() && line.text().contains(char::is_alphanumeric))

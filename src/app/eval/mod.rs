@@ -33,12 +33,14 @@ pub struct EvalCaseOutcome {
     pub labelled_by: Option<String>,
     pub defects: usize,
     findings: usize,
-    /// Why its review is missing or incomplete. Its defects count as missed unless they were found.
+    /// Why the case's review is missing or incomplete. The defects that it did not find still count
+    /// as missed.
     pub problem: Option<String>,
 }
 
 impl App {
-    /// `on_case` hears of each case before it begins: its number, how many there are, and its name.
+    /// Reviews and scores the cases in `dir`. `on_case` is called before each case with its number,
+    /// the number of cases and its name.
     pub async fn evaluate(
         &self,
         dir: &Path,
@@ -47,20 +49,19 @@ impl App {
     ) -> Result<Evaluation> {
         let cases = case::read_all(dir)?;
         self.ensure_reviewers(overrides)?;
-        let (mut outcomes, mut trials, mut usage) =
-            (Vec::new(), Vec::new(), UsageTotals::default());
+        let mut outcomes = Vec::new();
+        let mut reviews = Vec::new();
+        let mut usage = UsageTotals::default();
         for (index, case) in cases.iter().enumerate() {
             on_case(index + 1, cases.len(), &case.name());
-            let (findings, problem) = match self.review_apart(case, overrides).await {
-                // It would be the same for every case.
+            let (findings, problem) = match self.review_in_own_home(case, overrides).await {
+                // A problem with the config would fail every case.
                 Err(error) if error.kind == ErrorKind::Config => return Err(error),
                 Err(error) => (Vec::new(), Some(error.to_string())),
                 Ok(review) => {
                     usage.add(&review.usage.total);
-                    (
-                        review.findings,
-                        review.coverage.into_iter().find(|gap| gap.holds).map(|gap| gap.why),
-                    )
+                    let gap = review.coverage.into_iter().find(|gap| gap.holds);
+                    (review.findings, gap.map(|gap| gap.why))
                 }
             };
             outcomes.push(EvalCaseOutcome {
@@ -70,12 +71,13 @@ impl App {
                 findings: findings.len(),
                 problem,
             });
-            trials.push(LabelledReview { findings, defects: case.defects.clone() });
+            reviews.push(LabelledReview { findings, defects: case.defects.clone() });
         }
-        Ok(Evaluation { cases: outcomes, scores: score::rows(&trials), usage })
+        Ok(Evaluation { cases: outcomes, scores: score::rows(&reviews), usage })
     }
 
-    /// A missing key would otherwise be scored as a model that finds nothing.
+    /// Fails if a reviewer's provider cannot be set up. A missing key would otherwise be scored as
+    /// a model that finds nothing.
     fn ensure_reviewers(&self, overrides: &CliOverrides) -> Result<()> {
         let config = &self.config.current().config;
         let settings = config
@@ -87,17 +89,19 @@ impl App {
             .iter()
             .flat_map(FeatureSettings::providers)
             .find_map(|choice| Provider::new(choice, FEATURE, None, &self.env).err());
-        failure.map_or(Ok(()), |failure| {
-            Err(Error::new(
+        match failure {
+            Some(failure) => Err(Error::new(
                 ErrorKind::Config,
                 failure.message.trim_end_matches('.'),
                 "nothing was scored",
-            ))
-        })
+            )),
+            None => Ok(()),
+        }
     }
 
-    /// In a home of its own, so that nothing remembered helps it and nothing of it is remembered.
-    async fn review_apart(
+    /// Reviews a case in a temporary home, so that it neither uses what crs has learned nor adds to
+    /// it.
+    async fn review_in_own_home(
         &self,
         case: &EvalCase,
         overrides: &CliOverrides,
@@ -119,14 +123,11 @@ impl App {
         let target = app.repositories.resolve_target(&target, Some(&dir)).await?;
         let (output, _) = app.ai.run_to_the_end(&target, FEATURE, overrides, true).await?;
         app.worktrees.remove(&target).await;
-        let entry = std::fs::read(app.home.call_log()).unwrap_or_default();
-        self.home.append_to_log(&self.home.call_log(), &entry)?;
-        match ReviewResult::deserialize(&output.report)
-            .ok()
-            .filter(|_| output.status == RunStatus::Success)
-        {
-            Some(review) => Ok(review),
-            None => Err(Error::new(
+        let call_log_text = std::fs::read(app.home.call_log()).unwrap_or_default();
+        self.home.append_to_log(&self.home.call_log(), &call_log_text)?;
+        match ReviewResult::deserialize(&output.report) {
+            Ok(review) if output.status == RunStatus::Success => Ok(review),
+            _ => Err(Error::new(
                 ErrorKind::Refused,
                 output.error.unwrap_or(output.brief).trim_end_matches('.'),
                 "see llm_calls.log",
