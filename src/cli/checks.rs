@@ -8,17 +8,17 @@ use super::print_json;
 use crate::app::doctor::{Health, HealthCheck};
 
 pub fn print(checks: &[HealthCheck], json: bool) -> ExitCode {
-    let with = |health| {
+    let messages_with = |health| {
         checks
             .iter()
             .filter(move |check| check.health == health)
             .map(|check| &check.message)
             .collect::<Vec<_>>()
     };
-    let errors = with(Health::Problem);
+    let errors = messages_with(Health::Problem);
     if json {
         print_json(
-            &json!({"okay": errors.is_empty(), "errors": errors, "warnings": with(Health::Warning), "checks": checks}),
+            &json!({"okay": errors.is_empty(), "errors": errors, "warnings": messages_with(Health::Warning), "checks": checks}),
         );
     } else {
         let width = checks.iter().map(|check| check.subject.chars().count()).max().unwrap_or(0);

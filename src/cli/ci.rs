@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::review::{ReviewOptions, tell_of};
+use super::review::{ReviewOptions, report_publication};
 use super::{print, print_json, run, warn};
 use crate::app::App;
 use crate::config::review::FEATURE;
@@ -38,57 +38,60 @@ pub async fn run(
         warn("The event is about an issue, so there is nothing to review.");
         return Ok(ExitCode::SUCCESS);
     };
-    let (target, mut overrides) =
-        (app.repositories.resolve_target(&url, None).await?, options.overrides(env)?);
+    let target = app.repositories.resolve_target(&url, None).await?;
+    let mut overrides = options.overrides(env)?;
     overrides.is_unattended = true;
-    let (state, lost) = app.deep_reviews.begin_ci(&target, &overrides).await?;
-    lost.iter().for_each(|why| warn(why));
+    let (state, warnings) = app.deep_reviews.begin_ci(&target, &overrides).await?;
+    warnings.iter().for_each(|why| warn(why));
     if state != State::Open {
         warn(&format!("{target} is closed, so it is not reviewed."));
         return Ok(ExitCode::SUCCESS);
     }
-    let is_done = run::to_the_end(app, &target, FEATURE, &overrides, options.force).await?.status
-        == RunStatus::Success;
-    let told = app.deep_reviews.end_ci(&target, &overrides, !is_done).await?;
-    // A stacked pull request or a late order may have changed the verdict since the run.
+    let status = run::to_the_end(app, &target, FEATURE, &overrides, options.force).await?.status;
+    let has_succeeded = status == RunStatus::Success;
+    let outcome = app.deep_reviews.end_ci(&target, &overrides, !has_succeeded).await?;
+    // A stacked pull request or a late slash command may have changed the verdict since the run.
     let output = app.deep_reviews.review_output(&target, &overrides).await?;
     if json {
         print_json(&output);
     } else if output.status != RunStatus::Error {
         print(&output.body.body_content);
     }
-    if let CiOutcome::Refused(markdown, refusal) = &told {
+    if let CiOutcome::Refused(markdown, refusal) = &outcome {
         warn(&format!("{} The review is in the job's summary instead.", refusal));
         write_summary(markdown, env)?;
     }
-    let publishes = is_done && options.publish && matches!(told, CiOutcome::InComments);
-    if !is_done
-        || publishes
-            && !tell_of(&app.deep_reviews.publish(&target, &overrides, options.publishing()).await?)
-    {
+    if !has_succeeded {
         return Ok(ExitCode::FAILURE);
+    }
+    if options.publish && matches!(outcome, CiOutcome::InComments) {
+        let published = app.deep_reviews.publish(&target, &overrides, options.publishing()).await?;
+        if !report_publication(&published) {
+            return Ok(ExitCode::FAILURE);
+        }
     }
     Ok(options.exit_code(verdict_in(&output.report)))
 }
 
-/// Its address. The event only says which it is: all else is asked of GitHub, since the payload is
-/// as old as the job's wait in the queue.
+/// The target of the pull request that the job's event is about, or `None` for an issue. All else
+/// is asked of GitHub, since the event may have gone stale while the job was queued.
 fn pull_request_of_the_event(env: &Environment) -> Result<Option<String>> {
-    let wrong = |cause: String| {
+    let usage_error = |cause: String| {
         Error::usage(
             cause,
             "run `crs ci` in a GitHub Actions job for a pull request or a comment on one",
         )
     };
-    let variable = |name: &str| env.get(name).ok_or_else(|| wrong(format!("{name} is not set")));
-    let (path, name) =
-        (env.resolve(variable("GITHUB_EVENT_PATH")?), variable("GITHUB_EVENT_NAME")?);
+    let variable =
+        |name: &str| env.get(name).ok_or_else(|| usage_error(format!("{name} is not set")));
+    let path = env.resolve(variable("GITHUB_EVENT_PATH")?);
+    let name = variable("GITHUB_EVENT_NAME")?;
     if !EVENTS.contains(&name) {
-        return Err(wrong(format!("The event {name} is not about a pull request")));
+        return Err(usage_error(format!("The event {name} is not about a pull request")));
     }
     let bytes = std::fs::read(&path).map_err(|why| Error::file(&path, why))?;
     let event: Value = serde_json::from_slice(&bytes)
-        .map_err(|why| wrong(format!("{} is not JSON ({why})", path.display())))?;
+        .map_err(|why| usage_error(format!("{} is not JSON ({why})", path.display())))?;
     if name == "issue_comment" && event["issue"]["pull_request"].is_null() {
         return Ok(None);
     }
@@ -96,7 +99,7 @@ fn pull_request_of_the_event(env: &Environment) -> Result<Option<String>> {
         .as_u64()
         .or(event["issue"]["number"].as_u64())
         .or(event["number"].as_u64());
-    let number = number.ok_or_else(|| wrong("The event names no pull request".into()))?;
+    let number = number.ok_or_else(|| usage_error("The event names no pull request".into()))?;
     let repository = event["repository"]["full_name"]
         .as_str()
         .map_or_else(|| variable("GITHUB_REPOSITORY"), Ok)?;
@@ -113,8 +116,9 @@ fn write_summary(markdown: &str, env: &Environment) -> Result<()> {
         .map_err(|why| Error::file(&path, why))
 }
 
-/// The runner takes some lines of a job's output for commands, and ours quotes other people. They are
-/// never resumed: the runner reads stderr ahead of stdout, so the resume could overtake the review.
+/// Stops the Actions runner from taking lines of our output for commands, since that output quotes
+/// other people. Commands are never resumed: the runner reads stderr ahead of stdout, so the resume
+/// could overtake the review.
 fn stop_workflow_commands() {
     writeln!(std::io::stderr(), "::stop-commands::{:032x}", fastrand::u128(..)).ok();
 }

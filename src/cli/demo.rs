@@ -33,21 +33,17 @@ pub async fn run(
     if let Some(folder) = &arguments.prepare {
         let variables =
             demo::prepare(&env.resolve(folder), &overrides, AnswerSpeed::Instant, env).await?;
-        return Ok(done(
-            &variables
-                .iter()
-                .map(|(name, path)| format!("{name}={}\n", path.display()))
-                .collect::<String>(),
-        ));
+        let lines = variables.iter().map(|(name, path)| format!("{name}={}\n", path.display()));
+        return Ok(done(&lines.collect::<String>()));
     }
     let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
-    let emacs = env.find_program("emacs").filter(|_| has_terminal && !json);
+    let emacs = if has_terminal && !json { env.find_program("emacs") } else { None };
     let folder = tempfile::Builder::new()
         .prefix("crs-demo-")
         .tempdir()
         .map_err(|why| Error::file(&std::env::temp_dir(), why))?;
-    let pace = if emacs.is_some() { AnswerSpeed::Visible } else { AnswerSpeed::Instant };
-    let variables = demo::prepare(folder.path(), &overrides, pace, env).await?;
+    let speed = if emacs.is_some() { AnswerSpeed::Visible } else { AnswerSpeed::Instant };
+    let variables = demo::prepare(folder.path(), &overrides, speed, env).await?;
     let env = variables.into_iter().fold(env.clone(), |env, (name, path)| env.with(name, path));
     match emacs {
         Some(emacs) => open_in_emacs(&emacs, folder.path(), &env).await,
@@ -68,18 +64,18 @@ async fn open_in_emacs(emacs: &Path, folder: &Path, env: &Environment) -> Result
 async fn print_everything(env: &Environment, registry: Registry, json: bool) -> Result<ExitCode> {
     let app = start(env, None, registry.clone(), false).await?;
     app.sync.sync_now().await?;
-    let (mut reports, mut failed) = (String::new(), false);
+    let mut reports = String::new();
+    let mut failed = false;
     for item in app.sync.review_list().await?.rows.items.iter() {
         for feature in registry.all() {
             let (output, _) = app
                 .ai
                 .run_to_the_end(&item.target, feature.id(), &CliOverrides::default(), false)
                 .await?;
-            output
-                .error
-                .iter()
-                .for_each(|error| warn(&format!("{} on {}: {error}", feature.id(), item.target)));
-            failed |= output.error.is_some();
+            if let Some(error) = &output.error {
+                warn(&format!("{} on {}: {error}", feature.id(), item.target));
+                failed = true;
+            }
             if !feature.applied() {
                 reports += &format!(
                     "\n━━ {} · {} ━━\n\n{}",

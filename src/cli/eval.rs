@@ -43,13 +43,13 @@ pub async fn run(
     if arguments.mine {
         let written = app.mine_cases(&dir).await;
         spinner.finish_and_clear();
-        let words =
-            format!("Wrote {} to {}.\n", text::count(written.clone()?, "new case"), dir.display());
-        return Ok(done(&if json {
-            format!("{}\n", serde_json::json!({"written": written?, "dir": dir}))
+        let written = written?;
+        let rendered = if json {
+            format!("{}\n", serde_json::json!({"written": written, "dir": dir}))
         } else {
-            words
-        }));
+            format!("Wrote {} to {}.\n", text::count(written, "new case"), dir.display())
+        };
+        return Ok(done(&rendered));
     }
     let overrides = CliOverrides { level: arguments.level, ..arguments.provider.overrides() };
     let on_case = |number, all, name: &str| {
@@ -92,14 +92,14 @@ fn render(Evaluation { cases, scores, usage }: &Evaluation) -> String {
     )
 }
 
-fn table(rows: &[ScoreRow], of: fn(&ScoreRow) -> QualityScore) -> String {
+fn table(rows: &[ScoreRow], score_of: fn(&ScoreRow) -> QualityScore) -> String {
     let cell = |estimate: Option<IntervalEstimate>| {
         estimate.map_or("-".into(), |IntervalEstimate { value, low, high }| {
             format!("{value:.2} [{low:.2}, {high:.2}]")
         })
     };
     let line = |row: &ScoreRow| {
-        let QualityScore { findings, defects, precision, recall, f1 } = of(row);
+        let QualityScore { findings, defects, precision, recall, f1 } = score_of(row);
         vec![
             row.of.into(),
             findings.to_string(),

@@ -24,7 +24,7 @@ pub struct LearnedArguments {
 
 pub async fn run(app: &App, arguments: &LearnedArguments, json: bool) -> Result<ExitCode> {
     let repository = app.stored_reviews.repository_named(&arguments.repository).await?;
-    let (value, words) = match &arguments.forget {
+    let (value, rendered) = match &arguments.forget {
         Some(id) => {
             let forgotten = app.stored_reviews.forget(repository, id.clone()).await?;
             (
@@ -41,7 +41,7 @@ pub async fn run(app: &App, arguments: &LearnedArguments, json: bool) -> Result<
         print_json(&value);
         return Ok(ExitCode::SUCCESS);
     }
-    Ok(done(&words))
+    Ok(done(&rendered))
 }
 
 fn render(learned: &LearnedFeedback) -> String {

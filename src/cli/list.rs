@@ -10,7 +10,8 @@ use crate::error::Result;
 use crate::services::sync::ReviewList;
 use crate::text;
 
-/// A failed sync still prints the last list. It is a failure only if there is none.
+/// Syncs and prints the list. If the sync fails, prints the last list, and fails only if there is
+/// none or the config does not load.
 pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
     let errors = app.sync.sync_now().await.unwrap_or_else(|error| vec![error.to_string()]);
     let list = app.sync.review_list().await?;
@@ -20,10 +21,18 @@ pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
     } else if has_list {
         print(&render(&list));
     }
-    // Of a damaged database, every command has told already.
-    let warning = list.warning.iter().filter(|_| app.store_recovery.is_none());
-    errors.iter().chain(warning).for_each(|error| warn(error));
-    if let Some(at) = list.synced_at.filter(|_| !errors.is_empty()) {
+    for error in &errors {
+        warn(error);
+    }
+    // After a recovery the warning is about the damaged database, which was reported at startup.
+    if app.store_recovery.is_none()
+        && let Some(warning) = &list.warning
+    {
+        warn(warning);
+    }
+    if !errors.is_empty()
+        && let Some(at) = list.synced_at
+    {
         warn(&format!("The last whole sync was {} ago.", text::age(at, Timestamp::now())));
     }
     Ok(if has_list && app.config.ensure_loaded().is_ok() {

@@ -12,8 +12,8 @@ use crate::home::HomeFolder;
 
 struct LogFile(HomeFolder);
 
-/// `CRS_LOG` or `RUST_LOG` sets the level. Only our own lines are ever logged, since those of an
-/// HTTP library can hold a token.
+/// Starts logging, at the level that `CRS_LOG` or `RUST_LOG` sets. Only our own lines are ever
+/// logged, since those of an HTTP library can hold a token.
 pub fn start(home: &HomeFolder, env: &Environment, also_stderr: bool) {
     let level = ["CRS_LOG", "RUST_LOG"]
         .iter()

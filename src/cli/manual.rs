@@ -15,12 +15,13 @@ pub fn completions(shell: Shell) -> ExitCode {
     done(&String::from_utf8_lossy(&script))
 }
 
-/// One page, with a section for each command.
+/// Prints the manual as one page, with a section for each command.
 pub fn man() -> Result<ExitCode> {
     let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
-    let page = || {
-        let (man, mut page) = (Man::new(command.clone()), Vec::new());
+    let render = || {
+        let man = Man::new(command.clone());
+        let mut page = Vec::new();
         for section in [
             Man::render_title,
             Man::render_name_section,
@@ -29,8 +30,9 @@ pub fn man() -> Result<ExitCode> {
         ] {
             section(&man, &mut page)?;
         }
-        for command in commands(&command) {
-            let (man, mut text) = (Man::new(command.clone()), Vec::new());
+        for command in leaf_commands(&command) {
+            let man = Man::new(command.clone());
+            let mut text = Vec::new();
             for section in [
                 Man::render_description_section,
                 Man::render_synopsis_section,
@@ -47,21 +49,23 @@ pub fn man() -> Result<ExitCode> {
                     .bytes(),
             );
         }
-        man.render_extra_section(&mut page).map(|()| page)
+        man.render_extra_section(&mut page)?;
+        Ok::<_, std::io::Error>(page)
     };
-    page()
-        .map(|page| done(&String::from_utf8_lossy(&page)))
-        .map_err(|why: std::io::Error| Error::internal(why))
+    let page = render().map_err(Error::internal)?;
+    Ok(done(&String::from_utf8_lossy(&page)))
 }
 
-/// Those that do something themselves, at any depth.
-fn commands(parent: &clap::Command) -> Vec<&clap::Command> {
+/// The visible commands below `parent`, at any depth, that have no subcommands of their own.
+fn leaf_commands(parent: &clap::Command) -> Vec<&clap::Command> {
     let shown = parent
         .get_subcommands()
         .filter(|command| !command.is_hide_set() && command.get_name() != "help");
     shown
         .flat_map(
-            |command| if command.has_subcommands() { commands(command) } else { vec![command] },
+            |command| {
+                if command.has_subcommands() { leaf_commands(command) } else { vec![command] }
+            },
         )
         .collect()
 }

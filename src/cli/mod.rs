@@ -117,12 +117,13 @@ struct ProviderArguments {
 
 /// Runs this process's command line with these features. Only this reads the environment.
 pub fn main(registry: Registry) -> ExitCode {
-    let (cli, env) = (Cli::parse(), &Environment::current());
+    let cli = Cli::parse();
+    let env = &Environment::current();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let outcome = runtime.map_err(Error::internal).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli, env, registry));
-        // A thread may be waiting on another process's lock, which is no reason to stay.
+        // A thread may be waiting on another process's lock, which must not delay the exit.
         runtime.shutdown_background();
         outcome
     });
@@ -152,7 +153,10 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         }
         CliCommand::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
         CliCommand::Doctor => Ok(checks::print(&start().await?.doctor().await, cli.json)),
-        CliCommand::Serve => server::serve_stdio(start().await?).await.map(|()| ExitCode::SUCCESS),
+        CliCommand::Serve => {
+            server::serve_stdio(start().await?).await?;
+            Ok(ExitCode::SUCCESS)
+        }
         CliCommand::Schema => {
             print_json(&protocol::schema());
             Ok(ExitCode::SUCCESS)
@@ -171,8 +175,8 @@ async fn start(
     registry: Registry,
     is_daemon: bool,
 ) -> Result<Arc<App>> {
-    // A daemon's client may yet write it.
-    if let Some(missing) = config.filter(|path| !is_daemon && !env.resolve(path).exists()) {
+    // A daemon starts without the file, since its client may yet write it.
+    if !is_daemon && let Some(missing) = config.filter(|path| !env.resolve(path).exists()) {
         return Err(Error::usage(
             format!("There is no file {}", missing.display()),
             "check --config",
@@ -181,7 +185,9 @@ async fn start(
     let home = HomeFolder::open(env)?;
     logging::start(&home, env, is_daemon);
     let app = App::new(env, home, config, registry, crate::demo::stand_in(env)?).await?;
-    app.store_recovery.iter().filter(|_| !is_daemon).for_each(|notice| warn(notice));
+    if !is_daemon && let Some(notice) = &app.store_recovery {
+        warn(notice);
+    }
     Ok(app)
 }
 
@@ -196,12 +202,14 @@ impl ProviderArguments {
     }
 }
 
+/// Prints `text`, and returns the exit code for success.
 fn done(text: &str) -> ExitCode {
     print(text);
     ExitCode::SUCCESS
 }
 
-/// The one way to stdout, so that nobody's text can steer the terminal. A closed pipe is no error.
+/// Writes to stdout with control characters made harmless, so that other people's text cannot
+/// control the terminal. A closed pipe is no error.
 fn print(text: &str) {
     std::io::stdout().write_all(text::printable(&text.replace("\r\n", "\n")).as_bytes()).ok();
 }
@@ -211,9 +219,10 @@ fn print_json(value: &impl Serialize) {
     // JSON escapes the first 32 control characters itself, and may escape any other.
     let mut shown = String::with_capacity(json.len());
     for c in json.chars() {
-        match text::is_unprintable(c) {
-            true => shown += &format!("\\u{:04x}", u32::from(c)),
-            false => shown.push(c),
+        if text::is_unprintable(c) {
+            shown += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
         }
     }
     writeln!(std::io::stdout(), "{shown}").ok();

@@ -10,16 +10,18 @@ use crate::services::client::Client;
 use crate::services::events::Event;
 use crate::text;
 
-/// Of a large review, only the conversations that began last are shown.
+/// The most model conversations that are shown. Those that began last are kept.
 const STREAMS_SHOWN: usize = 10;
 
-/// Draws on stderr, and only if that is a terminal.
+/// Starts a spinner with the message `first`, which then follows the progress events. It draws on
+/// stderr, and only if that is a terminal.
 pub fn show_progress(app: &App, first: &str) -> ProgressBar {
     let style = ProgressStyle::with_template("{prefix}{spinner} {wide_msg} {elapsed}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner().with_style(style).with_message(text::one_line(first));
     spinner.enable_steady_tick(Duration::from_millis(100));
-    let (mut events, shown) = (app.events.subscribe(&Client::connect()), spinner.clone());
+    let mut events = app.events.subscribe(&Client::connect());
+    let shown = spinner.clone();
     tokio::spawn(async move {
         let mut streams = ProgressLines::default();
         while let Some(event) = events.next().await {

@@ -75,8 +75,8 @@ pub async fn run(
     env: &Environment,
     json: bool,
 ) -> Result<ExitCode> {
-    let (target, overrides) =
-        (app.repositories.resolve_target(target, None).await?, options.overrides(env)?);
+    let target = app.repositories.resolve_target(target, None).await?;
+    let overrides = options.overrides(env)?;
     if options.publish && matches!(target, Target::Range(_)) {
         return Err(Error::usage(
             "A local range cannot be published",
@@ -97,22 +97,24 @@ pub async fn run(
         }
         OutputFormat::Sarif | OutputFormat::Markdown => {}
     }
-    if output.status != RunStatus::Success
-        || options.publish && !publish(app, &target, &overrides, options).await?
-    {
+    if output.status != RunStatus::Success {
+        return Ok(ExitCode::FAILURE);
+    }
+    if options.publish && !publish(app, &target, &overrides, options).await? {
         return Ok(ExitCode::FAILURE);
     }
     Ok(options.exit_code(verdict_in(&output.report)))
 }
 
-/// Returns false if GitHub should have it and does not.
+/// Publishes the review, after asking if there is a terminal. Returns false if GitHub should have
+/// it and does not.
 async fn publish(
     app: &Arc<App>,
     target: &Target,
     overrides: &CliOverrides,
     options: &ReviewOptions,
 ) -> Result<bool> {
-    let mut asked = options.publishing();
+    let mut publish_options = options.publishing();
     if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
         let preview = app
             .deep_reviews
@@ -122,17 +124,18 @@ async fn publish(
                 PublishOptions { dry_run: Some(true), ..options.publishing() },
             )
             .await?;
-        if preview.state == PublishState::Preview && !is_confirmed(&preview) {
+        if preview.state == PublishState::Preview && !ask_to_confirm(&preview) {
             warn("Nothing was published.");
             return Ok(true);
         }
-        asked.preview = Some(preview.preview);
+        publish_options.preview = Some(preview.preview);
     }
-    Ok(tell_of(&app.deep_reviews.publish(target, overrides, asked).await?))
+    let published = app.deep_reviews.publish(target, overrides, publish_options).await?;
+    Ok(report_publication(&published))
 }
 
-/// Says where the review is. Returns whether GitHub has it.
-pub fn tell_of(published: &PublishReply) -> bool {
+/// Says on stderr what became of the publication. Returns whether GitHub has it.
+pub fn report_publication(published: &PublishReply) -> bool {
     match published.state {
         PublishState::Queued => warn(&format!(
             "The review waits in the outbox. {} Run this again to send it.",
@@ -144,15 +147,16 @@ pub fn tell_of(published: &PublishReply) -> bool {
                 .warnings
                 .iter()
                 .chain([&published.message])
-                .filter(|said| !said.is_empty())
-                .for_each(|said| warn(said));
+                .filter(|message| !message.is_empty())
+                .for_each(|message| warn(message));
             warn(&format!("Published {}", published.url));
         }
     }
     published.okay
 }
 
-fn is_confirmed(preview: &PublishReply) -> bool {
+/// Shows the preview on stderr, and asks the user whether to send it.
+fn ask_to_confirm(preview: &PublishReply) -> bool {
     let comments = preview
         .comments
         .iter()

@@ -13,7 +13,8 @@ use crate::services::views::pull::WholePull;
 use crate::text;
 use crate::text::Keyword;
 
-/// If the fetch fails, prints the stored copy and says how old it is.
+/// Fetches and prints a pull request. If the fetch fails, prints the stored copy and says how old
+/// it is.
 pub async fn run(app: &App, target: &str, json: bool) -> Result<ExitCode> {
     let target = app.repositories.resolve_target(target, None).await?;
     let snapshot = match app.pulls.fetch(&target).await {
@@ -99,7 +100,7 @@ fn comment(comment: &CommentView) -> String {
     format!("{} {what}\n{}", comment.post.author, indented(&comment.post.body))
 }
 
-/// Set off, so that it cannot pass for our own lines or for the diff.
+/// `body` with a bar before each line, so that it cannot pass for our own lines or for the diff.
 fn indented(body: &str) -> String {
     body.trim().lines().map(|line| format!("  │ {line}\n")).collect()
 }
