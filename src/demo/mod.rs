@@ -25,9 +25,10 @@ use crate::services::remotes::StandIn;
 static FIXTURES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
 static EMACS_PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/elisp");
 
-/// Names the demo's folder. With it set, crs asks no server for anything.
-const VARIABLE: &str = "CRS_DEMO";
-const WORLD_FILE: &str = "world.json";
+/// The environment variable that names the demo's folder. With it set, crs asks no server for
+/// anything.
+const FOLDER_VARIABLE: &str = "CRS_DEMO";
+const STATE_FILE: &str = "world.json";
 const CLONE: &str = "src/shop";
 const REPO_URL: &str = "https://demo.invalid/acme/shop";
 
@@ -43,7 +44,7 @@ pub enum AnswerSpeed {
 pub async fn prepare(
     folder: &Path,
     overrides: &CliOverrides,
-    pace: AnswerSpeed,
+    speed: AnswerSpeed,
     env: &Environment,
 ) -> Result<[(&'static str, PathBuf); 3]> {
     if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
@@ -59,7 +60,7 @@ pub async fn prepare(
     let script = shell_words::join(
         [&program, "demo-model"]
             .into_iter()
-            .chain((pace == AnswerSpeed::Visible).then_some("--pause")),
+            .chain((speed == AnswerSpeed::Visible).then_some("--pause")),
     );
     let command = if is_scripted { Some(script) } else { overrides.command.clone() };
     let ai = json!({"DefaultProvider": overrides.provider, "DefaultCommand": command, "DefaultModel": overrides.model, "OpenAIURL": users_openai_url(env)});
@@ -81,20 +82,24 @@ pub async fn prepare(
         "your own model is judging the samples"
     };
     let pulls = samples::commit_all(&folder.join(CLONE), env).await?;
-    let world = DemoState { notice: format!("Demo: nothing goes to GitHub, and {model}."), pulls };
-    write(&folder.join(WORLD_FILE), json!(world).to_string().as_bytes())?;
-    Ok([("CRS_HOME", folder.join("home")), ("CRS_CONFIG", config), (VARIABLE, folder.to_owned())])
+    let state = DemoState { notice: format!("Demo: nothing goes to GitHub, and {model}."), pulls };
+    write(&folder.join(STATE_FILE), json!(state).to_string().as_bytes())?;
+    Ok([
+        ("CRS_HOME", folder.join("home")),
+        ("CRS_CONFIG", config),
+        (FOLDER_VARIABLE, folder.to_owned()),
+    ])
 }
 
 /// The demo in GitHub's place, if the environment names one.
 pub fn stand_in(env: &Environment) -> Result<Option<StandIn>> {
-    let Some(folder) = env.path(VARIABLE) else { return Ok(None) };
+    let Some(folder) = env.path(FOLDER_VARIABLE) else { return Ok(None) };
     let git = Git::new(folder.join(CLONE), env);
-    let remote = DemoRemote { file: folder.join(WORLD_FILE), git, writing: Mutex::default() };
-    Ok(Some(StandIn { notice: remote.world()?.notice, remote: Arc::new(remote) }))
+    let remote = DemoRemote { file: folder.join(STATE_FILE), git, writing: Mutex::default() };
+    Ok(Some(StandIn { notice: remote.load_state()?.notice, remote: Arc::new(remote) }))
 }
 
-/// Returns the file that loads the package and opens the list.
+/// Writes the Emacs package into `folder`. Returns the file that loads it and opens the list.
 pub fn unpack_emacs_package(folder: &Path) -> Result<PathBuf> {
     let folder = folder.join("elisp");
     for file in EMACS_PACKAGE
@@ -103,10 +108,12 @@ pub fn unpack_emacs_package(folder: &Path) -> Result<PathBuf> {
     {
         write(&folder.join(file.path()), file.contents())?;
     }
-    write(&folder.join("init.el"), include_bytes!("init.el")).map(|()| folder.join("init.el"))
+    let init = folder.join("init.el");
+    write(&init, include_bytes!("init.el"))?;
+    Ok(init)
 }
 
-/// The one setting that `--provider openai` needs and no flag gives.
+/// The `OpenAIURL` of the user's own config, which `--provider openai` needs and no flag gives.
 fn users_openai_url(env: &Environment) -> Option<String> {
     ConfigFile::locate(None, env, Registry::builtin().offers()).load().config?.raw.ai.openai_url
 }

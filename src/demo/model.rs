@@ -11,13 +11,14 @@ use crate::error::{Error, Result};
 
 const PAUSE: Duration = Duration::from_millis(900);
 
+/// Reads a prompt from stdin, and returns the scripted answer for the sample that it is about.
 pub fn answer_stdin(env: &Environment, pause: bool) -> Result<String> {
     let prompt = std::io::read_to_string(std::io::stdin()).map_err(Error::internal)?;
     let samples = samples::all()?;
     let sample = samples.iter().find(|sample| prompt.contains(&sample.title));
     let answer = sample.and_then(|sample| match env.get("CRS_ROLE") {
-        Some(role) => review(sample, role, &prompt),
-        None => answer(sample, env.get("CRS_FEATURE")?, &prompt),
+        Some(role) => deep_review_answer(sample, role, &prompt),
+        None => feature_answer(sample, env.get("CRS_FEATURE")?, &prompt),
     });
     if pause {
         std::thread::sleep(PAUSE);
@@ -30,7 +31,7 @@ pub fn answer_stdin(env: &Environment, pause: bool) -> Result<String> {
     })
 }
 
-fn answer(sample: &SamplePull, feature: &str, prompt: &str) -> Option<String> {
+fn feature_answer(sample: &SamplePull, feature: &str, prompt: &str) -> Option<String> {
     let script = &sample.model;
     Some(match feature {
         "comments-addressed" => {
@@ -47,34 +48,34 @@ fn answer(sample: &SamplePull, feature: &str, prompt: &str) -> Option<String> {
                 json!({"name": "search_code", "arguments": {"query": script.search}})
             )
         }
-        "feature-flags" => json!({"changes": changes(sample, prompt)}).to_string(),
+        "feature-flags" => json!({"changes": flag_verdicts(sample, prompt)}).to_string(),
         "file-ordering" => script.order.join("\n"),
         "review-ease" => format!("REVIEW_EASE: {}", script.ease),
         _ => return None,
     })
 }
 
-fn review(sample: &SamplePull, role: &str, prompt: &str) -> Option<String> {
+fn deep_review_answer(sample: &SamplePull, role: &str, prompt: &str) -> Option<String> {
     let script = sample.review_script()?;
     let answer = match role.split_once(':') {
         Some(("reviewer", role)) => {
-            let own = &script["reviewers"][role];
-            if own["read"].is_string()
+            let reviewer = &script["reviewers"][role];
+            if reviewer["read"].is_string()
                 && prompt.contains("read_file")
                 && !prompt.contains("name=\"its result\"")
             {
                 return Some(format!(
                     "TOOL_CALL {}",
-                    json!({"name": "read_file", "arguments": {"path": own["read"]}})
+                    json!({"name": "read_file", "arguments": {"path": reviewer["read"]}})
                 ));
             }
-            json!({"plan": own["plan"], "findings": own["findings"].as_array().cloned().unwrap_or_default()})
+            json!({"plan": reviewer["plan"], "findings": reviewer["findings"].as_array().cloned().unwrap_or_default()})
         }
         Some((_, role)) => {
             let shown = prompt.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
             let vote = |finding: Value| {
-                let said = script["votes"][role].get(finding["title"].as_str()?)?;
-                Some(json!({"id": finding.get("id")?, "vote": said[0], "reason": said[1]}))
+                let scripted = script["votes"][role].get(finding["title"].as_str()?)?;
+                Some(json!({"id": finding.get("id")?, "vote": scripted[0], "reason": scripted[1]}))
             };
             json!({"votes": shown.filter_map(vote).collect::<Vec<_>>()})
         }
@@ -83,7 +84,7 @@ fn review(sample: &SamplePull, role: &str, prompt: &str) -> Option<String> {
     serde_json::to_string_pretty(&answer).ok()
 }
 
-fn changes(sample: &SamplePull, prompt: &str) -> Vec<Value> {
+fn flag_verdicts(sample: &SamplePull, prompt: &str) -> Vec<Value> {
     let judge = |change: &str| {
         let (id, rest) = change.split_once('\n')?;
         let (status, flag, why) =

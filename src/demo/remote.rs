@@ -21,6 +21,7 @@ use crate::pull::{
 
 pub const VIEWER: &str = "you";
 
+/// The samples as the demo's writes have left them.
 #[derive(Serialize, Deserialize)]
 pub struct DemoState {
     pub notice: String,
@@ -35,21 +36,22 @@ pub struct RecordedPull {
     pub discussion: Discussion,
 }
 
+/// Stands in for GitHub in the demo.
 pub struct DemoRemote {
-    /// The world is kept in this file, so that it outlasts a daemon.
+    /// The file that holds the [`DemoState`], so that it outlasts a daemon.
     pub file: PathBuf,
     pub git: Git,
     pub writing: Mutex<()>,
 }
 
 impl DemoRemote {
-    pub fn world(&self) -> Result<DemoState> {
+    pub fn load_state(&self) -> Result<DemoState> {
         let bytes = std::fs::read(&self.file).map_err(|why| Error::file(&self.file, why))?;
         serde_json::from_slice(&bytes).map_err(|why| Error::file(&self.file, why))
     }
 
     fn sample(&self, pull: &PullRef) -> Result<RecordedPull> {
-        let mut samples = self.world()?.pulls.into_iter();
+        let mut samples = self.load_state()?.pulls.into_iter();
         samples.find(|sample| sample.metadata.url == pull.url()).ok_or_else(|| {
             Error::new(
                 ErrorKind::NotFound,
@@ -70,7 +72,7 @@ impl Remote for DemoRemote {
         Ok(Pull { metadata, commits: commits.into(), discussion, diff, fetched_at })
     }
 
-    /// The whole discussion costs no more here than a part of it.
+    /// Returns the whole discussion, which costs no more here than a part of it.
     async fn part(&self, pull: &PullRef, _: PullPart<'_>) -> Result<FetchedPart> {
         let fetched_at = Timestamp::now();
         let RecordedPull { metadata, discussion, .. } = self.sample(pull)?;
@@ -78,7 +80,7 @@ impl Remote for DemoRemote {
         Ok(FetchedPart { viewer: VIEWER.into(), base_sha, head_sha, discussion, fetched_at })
     }
 
-    /// The samples say themselves who is a maintainer.
+    /// Gives no answer, so that what the samples say of who is a maintainer stands.
     async fn may_write(&self, _: &RepoRef, _: &str) -> Result<Option<bool>> {
         Ok(None)
     }
@@ -91,7 +93,7 @@ impl Remote for DemoRemote {
         UserClone::from(self.git.clone()).read(sha, path).await
     }
 
-    /// The shop has no past.
+    /// Returns none, since the demo's repository has no earlier pull requests.
     async fn past_comments(&self, _: &RepoRef) -> Result<Vec<PastComment>> {
         Ok(Vec::new())
     }
@@ -99,7 +101,7 @@ impl Remote for DemoRemote {
     /// Every search finds every open sample, and the workflows' own rules sort them out.
     async fn search(&self, _: &SearchTerms, _: usize) -> Result<SearchMatches> {
         let pulls = self
-            .world()?
+            .load_state()?
             .pulls
             .iter()
             .filter(|pull| pull.metadata.state == State::Open)
@@ -114,8 +116,8 @@ impl Remote for DemoRemote {
 
     async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
         let _writing = self.writing.lock();
-        let mut world = self.world()?;
-        let written = world.pulls.iter_mut().find_map(|pull| pull.apply(mutation));
+        let mut state = self.load_state()?;
+        let written = state.pulls.iter_mut().find_map(|pull| pull.apply(mutation));
         let written = written.ok_or_else(|| {
             Error::new(
                 ErrorKind::Refused,
@@ -124,17 +126,16 @@ impl Remote for DemoRemote {
             )
         })?;
         let next = self.file.with_extension("new");
-        super::write(&next, serde_json::json!(world).to_string().as_bytes())?;
-        std::fs::rename(&next, &self.file)
-            .map(|()| written)
-            .map_err(|why| Error::file(&self.file, why))
+        super::write(&next, serde_json::json!(state).to_string().as_bytes())?;
+        std::fs::rename(&next, &self.file).map_err(|why| Error::file(&self.file, why))?;
+        Ok(written)
     }
 
     async fn viewer(&self) -> Result<(String, &'static str)> {
         Ok((VIEWER.into(), "the demo"))
     }
 
-    /// The demo's clone has every commit, so git never needs one.
+    /// Returns an empty token. The demo's clone has every commit, so git never needs one.
     async fn token(&self) -> Result<String> {
         Ok(String::new())
     }

@@ -46,7 +46,8 @@ pub struct SamplePull {
 #[serde(default, deny_unknown_fields)]
 struct SampleThread {
     path: String,
-    /// Some text of the line that it is on. With neither this nor a hunk, it is on the file.
+    /// Some text of the line that the thread is on. With neither this nor a hunk, the thread is on
+    /// the file.
     at: Option<String>,
     outdated_hunk: Option<String>,
     resolved_by: Option<String>,
@@ -74,7 +75,7 @@ pub struct ScriptedAnswers {
     pub ease: String,
     pub order: Vec<String>,
     pub search: String,
-    /// By path: the status, the flag and the rationale.
+    /// The status, the flag and the rationale of the change to each path.
     pub flags: BTreeMap<String, (String, String, String)>,
 }
 
@@ -114,7 +115,8 @@ pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<RecordedPul
             LocalRange { dir: dir.to_owned(), base: "main".into(), head: sample.branch.clone() };
         recorded.push(sample.record(git.read_range(&range, None).await?));
     }
-    git.run(&["switch", "--quiet", "main"]).await.map(|_| recorded)
+    git.run(&["switch", "--quiet", "main"]).await?;
+    Ok(recorded)
 }
 
 fn unpack(fixture: &str, into: &Path) -> Result<()> {
@@ -129,7 +131,7 @@ fn unpack(fixture: &str, into: &Path) -> Result<()> {
     Ok(())
 }
 
-/// In whole seconds, as GitHub's times are.
+/// The time that many hours ago, in whole seconds as GitHub's times are.
 fn hours_ago(hours: i64) -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second() - hours * 3600).unwrap_or_default()
 }
@@ -146,7 +148,7 @@ impl SamplePull {
             .comments
             .iter()
             .enumerate()
-            .map(|(index, said)| (self.id(0, index), &said.verdict));
+            .map(|(index, sample)| (self.id(0, index), &sample.verdict));
         threads.chain(comments).filter_map(|(id, verdict)| Some((id, verdict.as_ref()?)))
     }
 
@@ -158,7 +160,8 @@ impl SamplePull {
         .ok()
     }
 
-    /// Group 0 is the conversation, 1 the reviews, and each thread has its own after that.
+    /// The id of a comment. Group 0 is the conversation, 1 the reviews, and each thread has its own
+    /// after that.
     fn id(&self, group: usize, index: usize) -> String {
         format!("{}{group:02}{index:02}", self.number)
     }
@@ -178,11 +181,11 @@ impl SamplePull {
             Commit { author: self.author.clone(), authored_at: hours_ago(hours), ..commit.clone() }
         };
         let commits: Vec<Commit> = branch.commits.known().iter().map(commit).collect();
-        let review = |(comment, said): (Comment, &SampleComment)| {
+        let review = |(comment, sample): (Comment, &SampleComment)| {
             let reviewed = commits.iter().rfind(|commit| commit.authored_at < comment.created_at);
             Review {
                 comment,
-                state: said.state.unwrap_or(ReviewState::Commented),
+                state: sample.state.unwrap_or(ReviewState::Commented),
                 commit: reviewed.map(|commit| commit.sha.clone()),
             }
         };
@@ -240,10 +243,8 @@ impl SamplePull {
             .at
             .as_ref()
             .and_then(|text| lines.iter().position(|line| line.raw.contains(text)));
-        let (line, hunk) = (
-            at.and_then(|at| lines[at].new),
-            at.map(|at| lines[..=at].iter().map(|line| line.raw).collect()),
-        );
+        let line = at.and_then(|at| lines[at].new);
+        let hunk = at.map(|at| lines[..=at].iter().map(|line| line.raw).collect());
         let mut comments = self.comments(index + 2, &thread.comments);
         Thread {
             id: format!("thread-{}", self.id(index + 2, 0)),
@@ -263,15 +264,15 @@ impl SamplePull {
         }
     }
 
-    fn comments(&self, group: usize, said: &[SampleComment]) -> impl Iterator<Item = Comment> {
-        said.iter().enumerate().map(move |(index, said)| Comment {
+    fn comments(&self, group: usize, samples: &[SampleComment]) -> impl Iterator<Item = Comment> {
+        samples.iter().enumerate().map(move |(index, sample)| Comment {
             id: self.id(group, index),
             node_id: self.id(group, index),
-            author: Author::named(&said.by),
-            body: said.body.clone(),
-            created_at: hours_ago(said.hours_ago),
+            author: Author::named(&sample.by),
+            body: sample.body.clone(),
+            created_at: hours_ago(sample.hours_ago),
             url: format!("{}#comment-{}", self.url(), self.id(group, index)),
-            mine: said.by == VIEWER,
+            mine: sample.by == VIEWER,
             ..Comment::default()
         })
     }

@@ -8,16 +8,17 @@ use crate::github::{Mutation, MutationResult};
 use crate::pull::{Author, Comment, PendingComment, PendingReview, Review, State, Thread};
 
 impl RecordedPull {
-    /// `None` if the write is not about this sample, or GitHub would refuse it.
+    /// Applies a write. Returns `None` if it is not about this sample, or if GitHub would refuse
+    /// it.
     pub(super) fn apply(&mut self, mutation: &Mutation<'_>) -> Option<MutationResult> {
-        let is_about = |pull: &str| (pull == self.metadata.node_id).then_some(());
+        let require_this_pull = |pull: &str| (pull == self.metadata.node_id).then_some(());
         let mut written =
             MutationResult { id: new_id(), url: self.metadata.url.clone(), comments: 0 };
         match *mutation {
             Mutation::BeginReview { pull, commit, ref threads } => {
-                is_about(pull)?;
+                require_this_pull(pull)?;
                 let comments: Vec<_> =
-                    threads.iter().map(|(anchor, body)| on_code(anchor, body)).collect();
+                    threads.iter().map(|(anchor, body)| pending_thread(anchor, body)).collect();
                 written.comments = comments.len();
                 self.discussion.pending = Some(PendingReview {
                     id: written.id.clone(),
@@ -27,7 +28,7 @@ impl RecordedPull {
                 });
             }
             Mutation::AddThread { review, anchor, body } => {
-                self.pending(review)?.comments.push(on_code(anchor, body))
+                self.pending(review)?.comments.push(pending_thread(anchor, body))
             }
             Mutation::Reply { review, thread, body } => {
                 let reply = PendingComment {
@@ -42,32 +43,36 @@ impl RecordedPull {
             Mutation::SubmitReview { review, event, body } => {
                 let PendingReview { id, commit, comments, .. } = self.pending(review)?.clone();
                 comments.into_iter().for_each(|comment| self.publish(comment, &id));
-                let review = Review { comment: self.mine(id, body), state: event.state(), commit };
+                let review =
+                    Review { comment: self.my_comment(id, body), state: event.state(), commit };
                 self.discussion.reviews.known_mut().push(review);
                 self.discussion.pending = None;
                 self.metadata.requested_reviewers.clear();
             }
             Mutation::DiscardReview { review } => {
-                drop(self.discussion.pending.take_if(|pending| pending.id == review)?)
+                self.discussion.pending.take_if(|pending| pending.id == review)?;
             }
             Mutation::AddComment { pull, body } => {
-                let comment = is_about(pull).map(|()| self.mine(new_id(), body))?;
+                require_this_pull(pull)?;
+                let comment = self.my_comment(new_id(), body);
                 self.discussion.conversation.known_mut().push(comment);
             }
             Mutation::Edit { comment, body } => self.comment(&comment.node_id)?.body = body.into(),
             Mutation::Delete { comment } => self.delete(&comment.node_id)?,
             Mutation::Resolve { thread, resolved } => {
                 let thread = self.thread(thread)?;
-                (thread.resolved, thread.resolved_by) =
-                    (Some(resolved), resolved.then(|| VIEWER.into()));
+                thread.resolved = Some(resolved);
+                thread.resolved_by = resolved.then(|| VIEWER.into());
             }
             Mutation::React { comment, emoji, on } => {
                 self.comment(&comment.node_id)?.set_my_reaction(emoji, on)
             }
-            Mutation::View { pull, .. } => is_about(pull)?,
+            Mutation::View { pull, .. } => require_this_pull(pull)?,
             Mutation::Merge { pull, .. } => {
-                is_about(pull)
-                    .filter(|()| !self.metadata.draft && !self.metadata.merge_conflicts)?;
+                require_this_pull(pull)?;
+                if self.metadata.draft || self.metadata.merge_conflicts {
+                    return None;
+                }
                 self.metadata.state = State::Merged;
             }
         }
@@ -86,7 +91,7 @@ impl RecordedPull {
         self.discussion.posts_mut().find(|comment| comment.node_id == id)
     }
 
-    fn mine(&self, id: String, body: &str) -> Comment {
+    fn my_comment(&self, id: String, body: &str) -> Comment {
         let url = format!("{}#comment-{id}", self.metadata.url);
         let author = Author::named(VIEWER);
         Comment {
@@ -103,7 +108,7 @@ impl RecordedPull {
 
     fn publish(&mut self, pending: PendingComment, review: &str) {
         let PendingComment { id, thread_id, path, side, line, body, .. } = pending;
-        let comment = Comment { review_id: Some(review.into()), ..self.mine(id, &body) };
+        let comment = Comment { review_id: Some(review.into()), ..self.my_comment(id, &body) };
         if let Some(thread) = self.thread(&thread_id) {
             return thread.replies.push(comment);
         }
@@ -127,7 +132,7 @@ impl RecordedPull {
     }
 }
 
-fn on_code(anchor: &Anchor, body: &str) -> PendingComment {
+fn pending_thread(anchor: &Anchor, body: &str) -> PendingComment {
     let (side, line) = anchor.span().map(|span| (span.end.side, span.end.line)).unzip();
     let path = anchor.path().into();
     let body = body.into();
