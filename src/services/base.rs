@@ -11,12 +11,13 @@ use crate::error::Result;
 use crate::home::HomeFolder;
 use crate::store::Store;
 
-/// The process's surroundings, the store, and the means to coordinate with others.
+/// The parts that all services share: the environment, the store, the locks, the events and the
+/// config.
 pub struct ServiceBase {
     pub env: Environment,
     pub home: HomeFolder,
     pub store: Store,
-    /// What became of a damaged database.
+    /// A notice for the user that says what was done with a damaged database, if it was damaged.
     pub store_recovery: Option<String>,
     pub locks: NamedLocks,
     pub events: Arc<Events>,

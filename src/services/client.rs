@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::pull::Target;
 
-/// Tells the clients of one process apart.
+/// An id that tells the clients of one process apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ClientId(u64);
 
@@ -21,7 +21,7 @@ pub struct Client {
     last_shown: Mutex<HashMap<Target, DiffRef>>,
 }
 
-/// Names the version of a pull request that the reviewer read.
+/// The version of a pull request that the user read.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct DiffRef {
     /// The head that was read. By default, that of the diff that was last served to this client.

@@ -14,7 +14,8 @@
 use crate::home::{FileLock, HomeFolder};
 use crate::pull::{OutboxLane, Target};
 
-/// The names are part of the home's format: an older crs on the same home takes the same ones.
+/// The lock files of a home. Their names must not change, because an older crs on the same home
+/// takes the same ones.
 #[derive(Clone)]
 pub struct NamedLocks {
     home: HomeFolder,
@@ -25,27 +26,28 @@ impl NamedLocks {
         Self { home: home.clone() }
     }
 
-    /// Held while the user's decision on a finding is applied.
+    /// The lock held while the user's decision on a finding is applied.
     pub fn findings(&self, target: &Target) -> FileLock {
         self.home.lock(&format!("findings {}", target.key()))
     }
 
-    /// Held while one lane of a pull request's outbox is added to or delivered.
+    /// The lock held while one lane of a pull request's outbox is added to or delivered.
     pub fn outbox(&self, target: &Target, lane: &OutboxLane) -> FileLock {
         self.home.lock(&format!("outbox {lane:?} {}", target.key()))
     }
 
-    /// Held while a worktree is made, moved or removed.
+    /// The lock held while a worktree is made, moved or removed.
     pub fn worktree(&self, target: &Target) -> FileLock {
         self.home.lock(&format!("worktree {}", target.key()))
     }
 
-    /// Held while a plugin runs on a pull request.
+    /// The lock held while a plugin runs on a pull request.
     pub fn plugin(&self, target: &Target, plugin: &str) -> FileLock {
         self.home.lock(&format!("plugin {plugin} {}", target.key()))
     }
 
-    /// Held while the config file is rewritten, so that two updates cannot undo each other.
+    /// The lock held while the config file is rewritten, so that two updates cannot undo each
+    /// other.
     pub fn config(&self) -> FileLock {
         self.home.lock("config")
     }

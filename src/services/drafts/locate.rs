@@ -1,4 +1,5 @@
-//! Finding where drafts are in a diff, at a cost of the drafts plus the diff and not their product.
+//! Finding where drafts are in a diff. Drafts are grouped by file, so that the time grows with the
+//! number of drafts plus the size of the diff, and not with their product.
 
 use std::collections::HashMap;
 
@@ -11,89 +12,97 @@ use crate::pull::draft::has_suggestion;
 use crate::pull::{DiffVersion, Discussion, Draft, DraftAnchor, DraftSubject, Target, Thread};
 use crate::store::DiffQuery;
 
-/// A draft that has yet to be found: its position among the drafts, and where it last was.
+/// A draft that has yet to be located: its index among the drafts, and its latest anchor.
 type UnlocatedDraft<'a> = (usize, &'a DraftAnchor);
 
 /// Where a draft is in one diff.
 #[derive(Debug, Clone)]
 pub enum DraftLocation<'a> {
     At(Anchor),
-    /// With its thread, unless the threads could not be loaded.
+    /// The draft is a reply in this thread. `None` if the threads could not be loaded.
     Reply(Option<&'a Thread>),
+    /// The draft's code or thread is gone, or its place is ambiguous.
     Orphaned,
 }
 
 impl Drafts {
-    /// One place for each draft, in their order.
+    /// The location of each draft in `version`, in the order of `drafts`.
     pub async fn locate<'a>(
         &self,
         target: &Target,
         drafts: &[Draft],
-        reading: &DiffVersion,
+        version: &DiffVersion,
         discussion: &'a Discussion,
     ) -> Result<Vec<DraftLocation<'a>>> {
-        let mut places = Vec::new();
+        let mut locations = Vec::new();
         let mut by_diff: HashMap<&str, Vec<UnlocatedDraft<'_>>> = HashMap::new();
         for (position, draft) in drafts.iter().enumerate() {
-            let known = known_place(draft, reading, discussion);
-            if let (None, Some(spot)) = (&known, draft.subject.latest_anchor()) {
-                by_diff.entry(&spot.diff_id).or_default().push((position, spot));
+            let known = known_location(draft, version, discussion);
+            if let (None, Some(draft_anchor)) = (&known, draft.subject.latest_anchor()) {
+                by_diff.entry(&draft_anchor.diff_id).or_default().push((position, draft_anchor));
             }
-            places.push(known.unwrap_or(DraftLocation::Orphaned));
+            locations.push(known.unwrap_or(DraftLocation::Orphaned));
         }
-        for (diff_id, unfound) in by_diff {
+        for (diff_id, unlocated) in by_diff {
             let earlier = self.store.diff(diff_id.into()).await?;
-            let searches = by_file(&earlier, unfound).into_iter().filter_map(|(old, unfound)| {
-                let new = earlier.successor(old, &reading.diff)?;
-                Some(self.find_in_file(target, reading, [old, new], unfound))
-            });
-            for (position, found) in
-                join_all(searches.collect::<Vec<_>>()).await.into_iter().flatten()
-            {
+            let searches =
+                group_by_file(&earlier, unlocated).into_iter().filter_map(|(old, unlocated)| {
+                    let new = earlier.successor(old, &version.diff)?;
+                    Some(self.find_in_file(target, version, [old, new], unlocated))
+                });
+            let found_by_file = join_all(searches.collect::<Vec<_>>()).await;
+            for (position, found) in found_by_file.into_iter().flatten() {
                 // Applying a suggestion would undo the new indentation.
                 let still_fits = found.is_verbatim || !has_suggestion(&drafts[position].body);
-                if still_fits && reading.diff.shows(&found.anchor) {
-                    places[position] = DraftLocation::At(found.anchor);
+                if still_fits && version.diff.shows(&found.anchor) {
+                    locations[position] = DraftLocation::At(found.anchor);
                 }
             }
         }
-        Ok(places)
+        Ok(locations)
     }
 
-    /// Follows the drafts of one file. A twin, or the name of the function that a line is in, can be
-    /// anywhere in the file, so none moves on the word of two diffs that leave lines out.
+    /// Follows the drafts of one file from `old` to `new`. Identical code, or the name of the
+    /// function that a line is in, can be in lines that the diffs leave out. A draft that depends
+    /// on those is followed in the whole files, and is not found if they cannot be loaded.
     async fn find_in_file(
         &self,
         target: &Target,
-        reading: &DiffVersion,
+        version: &DiffVersion,
         [old, new]: [&FileDiff; 2],
-        unfound: Vec<UnlocatedDraft<'_>>,
+        unlocated: Vec<UnlocatedDraft<'_>>,
     ) -> Vec<(usize, FollowedAnchor)> {
         let mut follower = AnchorFollower::new(old, new);
-        let (unsettled, settled): (Vec<_>, Vec<_>) =
-            unfound.into_iter().partition(|(_, spot)| follower.needs_whole_context(&spot.anchor));
-        let mut found = follow_all(&mut follower, &settled);
-        if let Some((_, spot)) = unsettled.first()
-            && let Some([old, new]) = self.whole_versions(target, reading, [old, new], spot).await
+        let (need_whole_file, need_only_diff): (Vec<_>, Vec<_>) = unlocated
+            .into_iter()
+            .partition(|(_, draft_anchor)| follower.needs_whole_context(&draft_anchor.anchor));
+        let mut found = follow_all(&mut follower, &need_only_diff);
+        if let Some((_, draft_anchor)) = need_whole_file.first()
+            && let Some([old, new]) =
+                self.whole_file_diffs(target, version, [old, new], draft_anchor).await
         {
-            found.extend(follow_all(&mut AnchorFollower::of_whole_files(&old, &new), &unsettled));
+            found.extend(follow_all(
+                &mut AnchorFollower::of_whole_files(&old, &new),
+                &need_whole_file,
+            ));
         }
         found
     }
 
-    /// Both versions of a file with all their lines. `None` if one cannot be had now.
-    async fn whole_versions(
+    /// Both diffs of a file, with all its lines as context. `None` if either cannot be loaded now.
+    async fn whole_file_diffs(
         &self,
         target: &Target,
-        reading: &DiffVersion,
+        version: &DiffVersion,
         [old, new]: [&FileDiff; 2],
-        spot: &DraftAnchor,
+        draft_anchor: &DraftAnchor,
     ) -> Option<[FileDiff; 2]> {
-        let new_text = self.text_at(target, &reading.head_sha, new).await?;
+        let new_text = self.text_at(target, &version.head_sha, new).await?;
         let old = if old.has_the_base_of(new) {
             old.with_whole_context(Side::Left, &new.base_text(&new_text)?)?
         } else {
-            let old_text = self.text_at(target, &self.head_of(target, spot).await?, old).await?;
+            let old_text =
+                self.text_at(target, &self.head_sha_of(target, draft_anchor).await?, old).await?;
             old.with_whole_context(Side::Right, &old_text)?
         };
         Some([old, new.with_whole_context(Side::Right, &new_text)?])
@@ -108,41 +117,44 @@ impl Drafts {
             .ok()?
     }
 
-    async fn head_of(&self, target: &Target, spot: &DraftAnchor) -> Option<String> {
-        if spot.head_sha.is_some() {
-            return spot.head_sha.clone();
+    async fn head_sha_of(&self, target: &Target, draft_anchor: &DraftAnchor) -> Option<String> {
+        if draft_anchor.head_sha.is_some() {
+            return draft_anchor.head_sha.clone();
         }
-        let which = DiffQuery { diff_id: Some(spot.diff_id.clone()), ..DiffQuery::default() };
-        Some(self.store.seen_diff(target, which).await.ok()??.head_sha)
+        let query =
+            DiffQuery { diff_id: Some(draft_anchor.diff_id.clone()), ..DiffQuery::default() };
+        Some(self.store.seen_diff(target, query).await.ok()??.head_sha)
     }
 }
 
-fn by_file<'d, 's>(
+fn group_by_file<'d, 's>(
     diff: &'d Diff,
-    unfound: Vec<UnlocatedDraft<'s>>,
+    unlocated: Vec<UnlocatedDraft<'s>>,
 ) -> Vec<(&'d FileDiff, Vec<UnlocatedDraft<'s>>)> {
     let mut groups = HashMap::new();
-    for (position, spot) in unfound {
-        let Some(file) = diff.file_of(&spot.anchor) else { continue };
+    for (position, draft_anchor) in unlocated {
+        let Some(file) = diff.file_of(&draft_anchor.anchor) else { continue };
         let key = (&file.path, file.status == FileStatus::Deleted);
-        groups.entry(key).or_insert((file, Vec::new())).1.push((position, spot));
+        groups.entry(key).or_insert((file, Vec::new())).1.push((position, draft_anchor));
     }
     groups.into_values().collect()
 }
 
 fn follow_all(
     follower: &mut AnchorFollower<'_>,
-    unfound: &[UnlocatedDraft<'_>],
+    unlocated: &[UnlocatedDraft<'_>],
 ) -> Vec<(usize, FollowedAnchor)> {
-    let follow =
-        |(position, spot): &UnlocatedDraft<'_>| Some((*position, follower.follow(&spot.anchor)?));
-    unfound.iter().filter_map(follow).collect()
+    let follow = |(position, draft_anchor): &UnlocatedDraft<'_>| {
+        Some((*position, follower.follow(&draft_anchor.anchor)?))
+    };
+    unlocated.iter().filter_map(follow).collect()
 }
 
-/// The place of a reply, or of a draft that has been in this diff before.
-fn known_place<'a>(
+/// The location of a draft that needs no search: a reply, or a draft that has been in this diff
+/// before.
+fn known_location<'a>(
     draft: &Draft,
-    reading: &DiffVersion,
+    version: &DiffVersion,
     discussion: &'a Discussion,
 ) -> Option<DraftLocation<'a>> {
     match &draft.subject {
@@ -151,8 +163,9 @@ fn known_place<'a>(
             thread => DraftLocation::Reply(thread),
         }),
         DraftSubject::Code { spots, .. } => {
-            let spot = spots.iter().find(|spot| spot.diff_id == reading.diff_id)?;
-            Some(DraftLocation::At(spot.anchor.clone()))
+            let draft_anchor =
+                spots.iter().find(|draft_anchor| draft_anchor.diff_id == version.diff_id)?;
+            Some(DraftLocation::At(draft_anchor.anchor.clone()))
         }
     }
 }

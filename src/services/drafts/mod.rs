@@ -25,20 +25,29 @@ pub struct Drafts {
     pulls: Arc<Pulls>,
 }
 
-/// Where a client says that a comment goes.
+/// The place of a comment: a line, a range of lines or a whole file.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct CommentPlace {
+    /// The file's path in the diff.
     filename: Option<String>,
+    /// The line, or the last line of a range. Without it, or with 0, the comment is on the whole
+    /// file.
     line: Option<u32>,
+    /// The side that `Line` is counted on. The default is `RIGHT`.
     side: Option<Side>,
+    /// The first line of a range. It must be in the same hunk as `Line`.
     start_line: Option<u32>,
+    /// The side that `StartLine` is counted on. The default is `Side`.
     start_side: Option<Side>,
+    /// The `diff_id` of the diff that the lines are counted in. The default is the diff that was
+    /// last served to this client.
     #[serde(rename = "DiffID")]
     diff_id: Option<String>,
-    /// The lines are those of the changes since my last review.
+    /// Whether the lines are those of `GetChangesSince`.
     since: Option<bool>,
-    /// The Go program's way, which counts rows of the diff.
+    /// A row of the diff, as clients of `code-review-server` send it. It is ignored if `Line` is
+    /// given, and refused if not.
     position: Option<u32>,
 }
 
@@ -63,24 +72,25 @@ impl Drafts {
         };
         self.ensure_not_garbled(target, &subject, &body).await?;
         let draft = self.store.add_draft(target, subject, body).await?;
-        self.drafted(client, target, &draft, diff_id).await
+        self.announce_and_view(client, target, &draft, diff_id).await
     }
 
-    /// For text that we wrote ourselves, at an anchor of `reading`.
+    /// Adds a draft whose text crs wrote, such as an adopted finding, at an anchor in `version`.
     pub async fn add_at(
         &self,
         client: &Client,
         target: &Target,
-        reading: &DiffVersion,
+        version: &DiffVersion,
         anchor: Anchor,
         body: String,
     ) -> Result<DraftView> {
         check_body(&body)?;
-        let draft = self.store.add_draft(target, on_code(reading, anchor), body).await?;
-        self.drafted(client, target, &draft, None).await
+        let draft = self.store.add_draft(target, subject_on_code(version, anchor), body).await?;
+        self.announce_and_view(client, target, &draft, None).await
     }
 
-    /// The lines at a place, without their markers, if a comment or a suggestion can go there.
+    /// The lines at `place`, without their markers. Fails if a comment, or a suggestion, cannot go
+    /// there.
     pub async fn check_place(
         &self,
         client: &Client,
@@ -88,10 +98,10 @@ impl Drafts {
         place: CommentPlace,
         is_suggestion: bool,
     ) -> Result<String> {
-        let (reading, anchor) = self.anchor(client, target, place, is_suggestion).await?;
-        let code = reading.diff.text(&anchor);
+        let (version, anchor) = self.anchor(client, target, place, is_suggestion).await?;
+        let code = version.diff.text(&anchor);
         if is_suggestion {
-            check_encoding(&reading.diff, anchor.path(), &code)?;
+            check_encoding(&version.diff, anchor.path(), &code)?;
         }
         Ok(code)
     }
@@ -104,28 +114,33 @@ impl Drafts {
         place: CommentPlace,
         body: Option<String>,
     ) -> Result<DraftView> {
-        body.as_deref().map_or(Ok(()), check_body)?;
+        if let Some(body) = &body {
+            check_body(body)?;
+        }
 
-        let (draft, diff_id) = (self.changeable_draft(target, id).await?, place.diff_id.clone());
+        let draft = self.changeable_draft(target, id).await?;
+        let diff_id = place.diff_id.clone();
         let is_suggestion = has_suggestion(body.as_ref().unwrap_or(&draft.body));
         let subject = match (place.is_given(), draft.subject.latest_anchor()) {
             (true, _) => Some(self.code_subject(client, target, place, is_suggestion).await?),
-            (false, Some(spot)) if is_suggestion => {
-                check_suggestion(&spot.anchor).map(|()| None)?
+            (false, Some(draft_anchor)) if is_suggestion => {
+                check_suggestion(&draft_anchor.anchor)?;
+                None
             }
             (false, _) => None,
         };
         let new_body = body.as_ref().unwrap_or(&draft.body);
-        self.ensure_not_garbled(target, subject.as_ref().unwrap_or(&draft.subject), new_body)
-            .await?;
-        let draft = self.store.edit_draft(draft.id, subject, body).await?.ok_or_else(is_queued)?;
-        self.drafted(client, target, &draft, diff_id).await
+        let new_subject = subject.as_ref().unwrap_or(&draft.subject);
+        self.ensure_not_garbled(target, new_subject, new_body).await?;
+        let draft =
+            self.store.edit_draft(draft.id, subject, body).await?.ok_or_else(queued_draft_error)?;
+        self.announce_and_view(client, target, &draft, diff_id).await
     }
 
     pub async fn delete(&self, client: &Client, target: &Target, id: &str) -> Result<()> {
         let draft = self.changeable_draft(target, id).await?;
         if self.store.remove_drafts(target, Some(draft.id)).await?.is_empty() {
-            return Err(is_queued());
+            return Err(queued_draft_error());
         }
         self.pulls.announce_reviewer_change(target, Some(client)).await
     }
@@ -146,13 +161,13 @@ impl Drafts {
     /// Records where each draft is in a new diff, so that the next push is followed from there.
     pub async fn follow(&self, target: &Target, snapshot: &PullSnapshot) -> Result<()> {
         let drafts = self.store.drafts(target).await?;
-        let reading = snapshot.diff_version();
-        let places = self.locate(target, &drafts, &reading, &snapshot.pull.discussion).await?;
+        let version = snapshot.diff_version();
+        let places = self.locate(target, &drafts, &version, &snapshot.pull.discussion).await?;
         let mut moves = Vec::new();
         for (draft, place) in drafts.iter().zip(places) {
             if let DraftLocation::At(anchor) = place {
-                let spot = reading.draft_anchor(anchor);
-                moves.push((draft.clone(), draft.subject.clone().followed_to(spot)));
+                let draft_anchor = version.draft_anchor(anchor);
+                moves.push((draft.clone(), draft.subject.clone().followed_to(draft_anchor)));
             }
         }
         if !moves.is_empty() {
@@ -161,7 +176,9 @@ impl Drafts {
         Ok(())
     }
 
-    async fn drafted(
+    /// Tells the other clients that `draft` was saved, and returns it with its lines counted in the
+    /// diff that `diff_id` names.
+    async fn announce_and_view(
         &self,
         client: &Client,
         target: &Target,
@@ -169,11 +186,15 @@ impl Drafts {
         diff_id: Option<String>,
     ) -> Result<DraftView> {
         self.pulls.announce_reviewer_change(target, Some(client)).await?;
-        // The draft is stored, so from here on nothing may say that it is not.
-        if let Some(spot) =
-            draft.subject.latest_anchor().filter(|spot| diff_id.as_ref() == Some(&spot.diff_id))
+        // The draft is stored already, so an expired `diff_id` must not fail the request.
+        if let Some(draft_anchor) = draft.subject.latest_anchor()
+            && diff_id.as_ref() == Some(&draft_anchor.diff_id)
         {
-            return Ok(DraftView::new(draft, &DraftLocation::At(spot.anchor.clone()), true));
+            return Ok(DraftView::new(
+                draft,
+                &DraftLocation::At(draft_anchor.anchor.clone()),
+                true,
+            ));
         }
         let snapshot = self.pulls.snapshot(target).await?;
         let shown = self
@@ -185,11 +206,8 @@ impl Drafts {
             .locate(target, std::slice::from_ref(draft), &shown, &snapshot.pull.discussion)
             .await?
             .pop();
-        Ok(DraftView::new(
-            draft,
-            &place.unwrap_or(DraftLocation::Orphaned),
-            shown.diff_id == snapshot.version.diff_id,
-        ))
+        let is_current = shown.diff_id == snapshot.version.diff_id;
+        Ok(DraftView::new(draft, &place.unwrap_or(DraftLocation::Orphaned), is_current))
     }
 
     async fn ensure_not_garbled(
@@ -205,22 +223,17 @@ impl Drafts {
             (DraftSubject::Thread { path, .. }, _) => {
                 check_encoding(&self.pulls.snapshot(target).await?.pull.diff, path, body)
             }
-            (_, Some(spot)) => check_encoding(
-                &*self.store.diff(spot.diff_id.clone()).await?,
-                spot.anchor.path(),
-                body,
-            ),
+            (_, Some(draft_anchor)) => {
+                let diff = self.store.diff(draft_anchor.diff_id.clone()).await?;
+                check_encoding(&diff, draft_anchor.anchor.path(), body)
+            }
             (_, None) => Ok(()),
         }
     }
 
     async fn changeable_draft(&self, target: &Target, id: &str) -> Result<Draft> {
-        let draft = self
-            .store
-            .drafts(target)
-            .await?
-            .into_iter()
-            .find(|draft| Some(draft.id) == draft_id(id));
+        let drafts = self.store.drafts(target).await?;
+        let draft = drafts.into_iter().find(|draft| Some(draft.id) == draft_id(id));
         let draft = draft.ok_or_else(|| {
             Error::new(
                 ErrorKind::NotFound,
@@ -228,7 +241,7 @@ impl Drafts {
                 "add the text as a new draft",
             )
         })?;
-        if draft.queued_in.is_some() { Err(is_queued()) } else { Ok(draft) }
+        if draft.queued_in.is_some() { Err(queued_draft_error()) } else { Ok(draft) }
     }
 
     async fn reply_subject(&self, target: &Target, comment_id: &str) -> Result<DraftSubject> {
@@ -256,8 +269,8 @@ impl Drafts {
         place: CommentPlace,
         is_suggestion: bool,
     ) -> Result<DraftSubject> {
-        let (reading, anchor) = self.anchor(client, target, place, is_suggestion).await?;
-        Ok(on_code(&reading, anchor))
+        let (version, anchor) = self.anchor(client, target, place, is_suggestion).await?;
+        Ok(subject_on_code(&version, anchor))
     }
 
     async fn anchor(
@@ -267,34 +280,32 @@ impl Drafts {
         place: CommentPlace,
         is_suggestion: bool,
     ) -> Result<(DiffVersion, Anchor)> {
-        let (path, span) = place.read()?;
-        let reading = self.pulls.shown_diff(client, target, place.diff_id.clone()).await?;
-        let elsewhere =
+        let (path, span) = place.path_and_span()?;
+        let version = self.pulls.shown_diff(client, target, place.diff_id.clone()).await?;
+        let bad_place =
             |why| Error::usage(why, "choose lines within one hunk, or comment on the whole file");
-        let anchor =
-            match span.filter(|span| place.since == Some(true) && !span.is_all_on(Side::Right)) {
-                None => reading.diff.anchor(path, span).map_err(elsewhere)?,
-                Some(span) => {
-                    let since = self
-                        .pulls
-                        .changes_since_review(target, &self.pulls.snapshot(target).await?, &reading)
-                        .await?
-                        .diff;
-                    let gone = || {
-                        Error::usage(
-                            "That line is no longer in the pull request's diff",
-                            "comment on a line beside it",
-                        )
-                    };
-                    since
-                        .follow(&since.anchor(path, Some(span)).map_err(elsewhere)?, &reading.diff)
-                        .ok_or_else(gone)?
-                }
-            };
+        let anchor = match span {
+            // The old side of the changes since a review belongs to no real file, so those lines
+            // have to be followed into the pull request's diff.
+            Some(span) if place.since == Some(true) && !span.is_all_on(Side::Right) => {
+                let snapshot = self.pulls.snapshot(target).await?;
+                let since =
+                    self.pulls.changes_since_review(target, &snapshot, &version).await?.diff;
+                let gone = || {
+                    Error::usage(
+                        "That line is no longer in the pull request's diff",
+                        "comment on a line beside it",
+                    )
+                };
+                let anchor_in_since = since.anchor(path, Some(span)).map_err(bad_place)?;
+                since.follow(&anchor_in_since, &version.diff).ok_or_else(gone)?
+            }
+            _ => version.diff.anchor(path, span).map_err(bad_place)?,
+        };
         if is_suggestion {
             check_suggestion(&anchor)?;
         }
-        Ok((reading, anchor))
+        Ok((version, anchor))
     }
 }
 
@@ -304,15 +315,15 @@ impl CommentPlace {
         self.filename.is_some() || lines.any(|line| line > 0)
     }
 
-    fn read(&self) -> Result<(&str, Option<LineSpan>)> {
+    fn path_and_span(&self) -> Result<(&str, Option<LineSpan>)> {
         let path = self.filename.as_deref().filter(|path| !path.is_empty());
         let path = path.ok_or_else(|| {
             Error::usage("The comment has no place", "give Filename or ReplyToID")
         })?;
-        let (side, [line, start_line, position]) = (
-            self.side.unwrap_or_default(),
-            [self.line, self.start_line, self.position].map(|n| n.filter(|n| *n > 0)),
-        );
+        let side = self.side.unwrap_or_default();
+        let line = self.line.filter(|line| *line > 0);
+        let start_line = self.start_line.filter(|line| *line > 0);
+        let position = self.position.filter(|position| *position > 0);
         if line.is_none() && start_line.or(position).is_some() {
             return Err(Error::usage(
                 "StartLine or Position alone does not say which line is meant",
@@ -324,10 +335,10 @@ impl CommentPlace {
     }
 }
 
-fn on_code(reading: &DiffVersion, anchor: Anchor) -> DraftSubject {
+fn subject_on_code(version: &DiffVersion, anchor: Anchor) -> DraftSubject {
     DraftSubject::Code {
-        code: reading.diff.code(&anchor),
-        spots: vec![reading.draft_anchor(anchor)],
+        code: version.diff.code(&anchor),
+        spots: vec![version.draft_anchor(anchor)],
     }
 }
 
@@ -353,6 +364,6 @@ fn check_encoding(diff: &Diff, path: &str, code: &str) -> Result<()> {
     Ok(())
 }
 
-fn is_queued() -> Error {
+fn queued_draft_error() -> Error {
     Error::usage("That draft is part of a review in the outbox", "take the review back first")
 }

@@ -11,20 +11,35 @@ use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, Target};
 
 const DRAFT_PREFIX: &str = "draft-";
 
+/// A comment of the user's that is saved on this machine, and goes to GitHub with the review.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct DraftView {
+    /// The draft's id, such as `draft-12`.
     pub id: String,
     path: String,
+    /// The line, or the last line of a range. Null if the draft is on a whole file or is orphaned.
+    /// A reply has its thread's line in the current diff, and null in any other.
     line: Option<u32>,
+    /// The first line of a range, or null.
     start_line: Option<u32>,
+    /// The line that the draft was last known to be on, which says where an orphaned draft was.
+    /// Null for a reply, and for a draft on a whole file.
     original_line: Option<u32>,
+    /// The side that `line` is counted on.
     side: Side,
+    /// The side that `start_line` is counted on, or null.
     start_side: Option<Side>,
     body: String,
+    /// The thread that the draft replies in. Null unless it is a reply.
     thread_id: Option<String>,
+    /// The id of that thread's first comment. Null unless the draft is a reply.
     in_reply_to: Option<String>,
+    /// The lines that the draft was written on, with their diff markers. Empty for a reply.
     code: String,
+    /// Whether the draft is part of a review in the outbox, and so cannot be changed.
     pub queued: bool,
+    /// Whether the draft's place is gone or ambiguous. It then stays until `EditComment` gives it a
+    /// place or it is deleted.
     pub orphaned: bool,
 }
 
@@ -56,9 +71,10 @@ pub fn draft_id(name: &str) -> Option<i64> {
 }
 
 impl DraftView {
-    /// A reply has its thread's line only in the current diff.
+    /// The view of `draft` at `place`. A reply gets its thread's line only if `is_current`, because
+    /// GitHub counts that line in the current diff.
     pub fn new(draft: &Draft, place: &DraftLocation<'_>, is_current: bool) -> Self {
-        let last_known = draft.subject.latest_anchor().map(|spot| &spot.anchor);
+        let last_known = draft.subject.latest_anchor().map(|draft_anchor| &draft_anchor.anchor);
         let (anchor, thread) = match place {
             DraftLocation::At(anchor) => (Some(anchor), None),
             DraftLocation::Reply(thread) => (None, *thread),
@@ -70,7 +86,9 @@ impl DraftView {
                 (String::new(), Some((id, root_comment_id, path)))
             }
         };
-        let (span, last_span) = (anchor.and_then(Anchor::span), last_known.and_then(Anchor::span));
+        let span = anchor.and_then(Anchor::span);
+        let last_span = last_known.and_then(Anchor::span);
+        let thread_line = if is_current { thread.and_then(|thread| thread.line) } else { None };
         let start = span.and_then(|span: LineSpan| span.start);
         Self {
             id: draft_name(draft.id),
@@ -80,9 +98,7 @@ impl DraftView {
                 .or(reply.map(|(.., path)| path.as_str()))
                 .unwrap_or_default()
                 .into(),
-            line: span
-                .map(|span| span.end.line)
-                .or(thread.filter(|_| is_current).and_then(|thread| thread.line)),
+            line: span.map(|span| span.end.line).or(thread_line),
             start_line: start.map(|start| start.line),
             original_line: last_span.map(|span| span.end.line),
             side: last_span

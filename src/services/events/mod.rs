@@ -18,14 +18,14 @@ use crate::pull::Target;
 use crate::runs::FeatureRunner;
 use crate::store::Store;
 
-/// A subscriber that falls further behind than this many events is told that it has missed some.
+/// The most events that a subscriber can fall behind by. Past that, it gets `EventsMissed`.
 const EVENTS_KEPT: usize = 1024;
 
 /// The broadcast to this process's clients, and the journal that other processes read.
 pub struct Events {
     store: Store,
     home: HomeFolder,
-    /// Tells our entries in the journal from those of other processes.
+    /// The id that tells this process's entries in the journal from those of others.
     process_id: String,
     sender: broadcast::Sender<Arc<BroadcastEvent>>,
 }
@@ -38,11 +38,12 @@ pub struct EventStream {
 
 struct BroadcastEvent {
     event: Event,
-    /// The client that caused the event, and has the reply to its request instead.
+    /// The client that caused the event. It is not sent the event, since it has the reply to its
+    /// request.
     origin: Option<ClientId>,
 }
 
-/// What one process can say to the others.
+/// A message from one process to the others on the same home.
 #[derive(Serialize, Deserialize)]
 enum JournalEntry {
     Event(Event),
@@ -63,18 +64,20 @@ impl Events {
         EventStream { client: client.id, receiver: self.sender.subscribe() }
     }
 
-    /// Tells the clients of every process on this home. Call it after the commit.
+    /// Sends `event` to the clients of every process on this home. Call it after the change is
+    /// committed, because clients answer it by reading the store.
     pub async fn announce(&self, event: Event) {
         self.announce_from(None, event).await;
     }
 
-    /// As [`Self::announce`], but leaves out the client that made the change.
+    /// Sends `event` as [`Self::announce`] does, but not to `origin`, the client that made the
+    /// change.
     pub async fn announce_from(&self, origin: Option<ClientId>, event: Event) {
         self.broadcast(origin, event.clone());
         self.write_to_journal(&JournalEntry::Event(event)).await;
     }
 
-    /// Tells only this process's clients, of something that the store does not hold.
+    /// Sends `event` only to this process's clients, for something that the store does not hold.
     pub fn announce_here(&self, event: Event) {
         self.broadcast(None, event);
     }
@@ -85,7 +88,8 @@ impl Events {
         self.write_to_journal(&entry).await;
     }
 
-    /// Reads the journal whenever the bell file is written, so that nothing polls.
+    /// Starts to pass on what other processes write to the journal. Each writes the file `bell`
+    /// after an entry, and watching that file avoids polling.
     pub async fn relay_other_processes(self: &Arc<Self>, runner: Arc<FeatureRunner>) -> Result<()> {
         let bell = Arc::new(Notify::new());
         let watcher = self.watch_bell_file(Arc::clone(&bell));
@@ -131,7 +135,8 @@ impl Events {
         Ok(watcher)
     }
 
-    /// Returns the id of the last entry that it read.
+    /// Acts on the other processes' journal entries after `last_id`. Returns the id of the last one
+    /// that it read.
     async fn relay_entries_after(&self, mut last_id: i64, runner: &FeatureRunner) -> Result<i64> {
         for (id, entry) in self.store.events_after(last_id, &self.process_id).await? {
             last_id = id;

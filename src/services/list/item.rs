@@ -9,27 +9,45 @@ use crate::pull::{Ci, ReviewRequestKind, State, Target};
 use crate::store::ListRow;
 use crate::text::Keyword;
 
+/// One pull request in one section of the list. A pull request that is in several sections has an
+/// item in each.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ListItem {
     pub target: Target,
+    /// The title of the section.
     pub section: String,
     pub status: OrgKeyword,
     pub title: String,
     owner: String,
+    /// The repository's name, without its owner.
     pub repo: String,
     number: u32,
+    /// The author's login, or `ghost` for a deleted account.
     author: String,
+    /// The pull request's web page.
     url: String,
+    /// Whether the pull request is a draft in GitHub's sense: not ready for review.
     draft: bool,
+    /// The number of added lines.
     additions: usize,
+    /// The number of deleted lines.
     deletions: usize,
+    /// The combined state of the head's checks.
     ci: Ci,
+    /// The number of reviewers whose latest verdict is an approval.
     approvals: usize,
+    /// The number of comments, as GitHub counts them.
     comment_count: usize,
+    /// The number of the user's unsent drafts.
     pub draft_count: usize,
+    /// Whether GitHub says that the head conflicts with the base.
     merge_conflicts: bool,
+    /// Whether the user's review is requested by name or through a team. Null if it is not
+    /// requested.
     asked: Option<ReviewRequestKind>,
+    /// The rating by `review-ease`, or empty if there is none.
     review_ease: EaseRating,
+    /// The briefs of the enabled features that have a stored report.
     reports: Vec<ReportBrief>,
     #[schemars(with = "crate::text::TimeText")]
     created_at: Timestamp,
@@ -46,11 +64,16 @@ pub enum OrgKeyword {
     Done,
 }
 
+/// The result of one feature's report, in a few words.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ReportBrief {
+    /// The feature's id.
     pub feature: &'static str,
+    /// The feature's name, ready to show.
     pub name: &'static str,
+    /// The result, such as `✓` or `2 open`.
     pub brief: String,
+    /// Whether the pull request has changed since the report read it.
     pub stale: bool,
 }
 
@@ -88,7 +111,7 @@ impl ListItem {
         }
     }
 
-    /// All but the repository's.
+    /// The org tags of the headline, except the one that names the repository.
     pub fn tags(&self) -> Vec<&'static str> {
         let tags = [
             (self.draft, "draft"),
@@ -98,7 +121,7 @@ impl ListItem {
         tags.into_iter().filter_map(|(holds, tag)| holds.then_some(tag)).collect()
     }
 
-    /// Who wrote it, how large it is and how it stands.
+    /// The parts of the line below the headline: the author, the size and the state of the review.
     pub fn details(&self, now: Timestamp) -> Vec<String> {
         let counted = |count, noun| (count > 0).then(|| crate::text::count(count, noun));
         let details = [
@@ -116,7 +139,8 @@ impl ListItem {
         details.into_iter().flatten().collect()
     }
 
-    /// What each stored report says. A stale one says only that.
+    /// The name and the brief of each stored report. A stale report has `stale` in place of its
+    /// brief.
     pub fn report_briefs(&self) -> Vec<String> {
         let describe = |report: &ReportBrief| {
             format!("{}: {}", report.name, if report.stale { "stale" } else { &report.brief })

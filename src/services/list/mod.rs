@@ -31,16 +31,18 @@ pub struct PullList {
     config: Arc<LiveConfig>,
     catalog: Arc<FeatureCatalog>,
     applied_results: Arc<AppliedResults>,
-    /// The last rendering, with a stamp of all that it was made from.
+    /// The last rendering, with a stamp that changes whenever any of its inputs does.
     last_rendered: Mutex<Option<(String, RenderedList)>>,
 }
 
-/// The part of the list that takes long to make, and is cheap to copy.
+/// The pull requests of the list, as org text and as data.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct RenderedList {
+    /// The list as org text, with a heading for each section.
     pub content: Arc<str>,
+    /// The list as data, in the order of `content`.
     pub items: Arc<[ListItem]>,
-    /// Distinct pull requests.
+    /// The number of distinct pull requests.
     pub count: usize,
     #[serde(skip)]
     pub sections: Vec<String>,
@@ -68,51 +70,47 @@ impl PullList {
         })
     }
 
-    /// The list as it was last rendered, if that still holds. Ages are shown in minutes, so it holds for
-    /// one at most.
+    /// The list, rendered again only if its inputs have changed. Ages are shown in minutes, so a
+    /// rendering is reused for a minute at most.
     pub async fn rendered(&self) -> Result<RenderedList> {
-        let more = serde_json::json!([
-            self.config.current().config.raw,
-            Timestamp::now().as_second() / 60
-        ]);
-        let stamp = self.store.list_stamp().await? + &more.to_string();
+        let minute = Timestamp::now().as_second() / 60;
+        let other_inputs = serde_json::json!([self.config.current().config.raw, minute]);
+        let stamp = self.store.list_stamp().await? + &other_inputs.to_string();
         if let Some((_, rows)) =
             self.last_rendered.lock().as_ref().filter(|(then, _)| *then == stamp)
         {
             return Ok(rows.clone());
         }
-        let rows = self.rows().await?;
+        let rows = self.render().await?;
         *self.last_rendered.lock() = Some((stamp, rows.clone()));
         Ok(rows)
     }
 
-    async fn rows(&self) -> Result<RenderedList> {
-        let (settings, rows) = (self.config.current(), self.store.list().await?);
+    async fn render(&self) -> Result<RenderedList> {
+        let settings = self.config.current();
+        let rows = self.store.list().await?;
         let stored = ListedResults {
             versions: self.store.listed_versions().await?,
             briefs: self.store.listed_briefs().await?,
         };
         let reports: Vec<_> =
             self.catalog.enabled().into_iter().filter(|(feature, _)| !feature.applied()).collect();
-        let (mut items, mut seen, drafts) =
-            (Vec::new(), HashSet::new(), self.store.draft_counts().await?);
+        let draft_counts = self.store.draft_counts().await?;
+        let mut items = Vec::new();
+        let mut seen = HashSet::new();
         for row in rows.iter().filter(|row| seen.insert((&row.section, &row.target))) {
             let Some(target) = self.config.target_of_key(&row.target) else { continue };
-            let (ratings, head) =
-                (stored.briefs(row, review_ease::ID), &row.summary.metadata.head_sha);
+            let ratings = stored.briefs(row, review_ease::ID);
+            let head = &row.summary.metadata.head_sha;
             let briefs = reports
                 .iter()
                 .filter_map(|(feature, settings)| {
-                    stored.report(row, &target, feature.as_ref(), settings)
+                    stored.report_brief(row, &target, feature.as_ref(), settings)
                 })
                 .collect();
-            let mut item = ListItem::new(
-                self.applied_results.rating(&target, head, ratings).await,
-                briefs,
-                target,
-                row,
-            );
-            item.draft_count = drafts.get(&row.target).copied().unwrap_or(0);
+            let rating = self.applied_results.rating(&target, head, ratings).await;
+            let mut item = ListItem::new(rating, briefs, target, row);
+            item.draft_count = draft_counts.get(&row.target).copied().unwrap_or(0);
             items.push(item);
         }
         let mut seen = HashSet::new();
@@ -132,13 +130,15 @@ impl PullList {
         })
     }
 
-    /// Takes my review into the stored rows, so that a pull request leaves the list at once.
+    /// Applies my sent review to the stored rows, so that the pull request leaves the list without
+    /// waiting for a sync.
     pub async fn note_my_review(&self, target: &Target, sent: &OutgoingWrite) -> Result<()> {
         let sent = sent.clone();
         self.revise_rows(target, move |summary| summary.apply_sent_review(&sent, true)).await
     }
 
-    /// Whose review is asked for: mine, by the pull request, or my team's, by the list.
+    /// Whether my review is requested, and how. `metadata` shows a request by name, but only the
+    /// list's rows show one through a team.
     pub async fn request_of_me(
         &self,
         target: &Target,
@@ -185,7 +185,8 @@ impl PullList {
         self.store.revise_list(move |rows| rows.retain_mut(revise_and_keep)).await
     }
 
-    /// The pull request after, or before, this one in the list, and its title.
+    /// The pull request after `target` in the list, or before it, with its title. It is the first
+    /// one if `target` is not listed.
     pub async fn adjacent(
         &self,
         target: &Target,
@@ -216,7 +217,7 @@ impl ListedResults {
         self.briefs.get(&(row.target.clone(), feature.to_owned())).map_or(&[], Vec::as_slice)
     }
 
-    fn report(
+    fn report_brief(
         &self,
         row: &ListRow,
         target: &Target,
@@ -231,9 +232,9 @@ impl ListedResults {
         // The list can know of a push or a comment that has not been fetched yet.
         let metadata = &row.summary.metadata;
         let has_other_code = metadata.head_sha != key.head_sha || metadata.base_ref != *base_ref;
-        let has_other_terms = !key.terms.is_empty() && metadata.title != *title;
+        let has_other_title = !key.terms.is_empty() && metadata.title != *title;
         let is_behind = *updated_at < metadata.updated_at
-            && (has_other_code || has_other_terms || !feature.code_only());
+            && (has_other_code || has_other_title || !feature.code_only());
         Some(ReportBrief {
             feature: feature.id(),
             name: feature.name(),

@@ -22,7 +22,7 @@ fn entry(item: &ListItem, now: Timestamp) -> String {
     let tags: String = item.tags().iter().flat_map(|tag| [tag, ":"]).collect();
     let mut entry =
         format!("** {status} {}  :{}:{tags}\n", literal(&item.title), repo_tag(&item.repo));
-    // Of the details only the author is another's text, and a login holds no markup.
+    // The details need no escaping: only the author comes from outside, and a login has no markup.
     entry += &format!("   [[crs:{target}][{target}]] · {}\n", item.details(now).join(" · "));
     match item.report_briefs().join(" · ") {
         briefs if briefs.is_empty() => entry,
@@ -30,7 +30,8 @@ fn entry(item: &ListItem, now: Timestamp) -> String {
     }
 }
 
-/// A repository called `easy` must not read as a rating, nor one called `ARCHIVE` be hidden.
+/// The org tag for a repository. It gets a `_` if it would otherwise mean something else: `easy`
+/// would read as a rating, and `ARCHIVE` would hide the entry.
 fn repo_tag(name: &str) -> String {
     let is_taken = known_rating(name).is_some() || ["draft", "conflict", "ARCHIVE"].contains(&name);
     tag(name) + if is_taken { "_" } else { "" }

@@ -3,22 +3,22 @@
 use crate::error::{Error, ErrorKind};
 use crate::pull::OutgoingWrite;
 
-/// An item after a try.
+/// An outbox item after one attempt to deliver it.
 pub struct TriedItem {
     pub item: OutgoingWrite,
-    /// The address of what it made.
+    /// The web page of what the write made, or empty.
     pub url: String,
-    /// Nothing was done, since GitHub may still apply an earlier request.
+    /// Whether the attempt did nothing, because GitHub may still apply an earlier request.
     pub was_too_early: bool,
 }
 
-/// How far one try of an item got.
+/// How far one attempt to deliver a write got.
 pub enum AttemptOutcome {
-    /// GitHub has it.
+    /// GitHub has the write.
     Delivered(DeliveredWrite),
-    /// GitHub does not have it, and will not.
+    /// GitHub does not have the write, and will not get it.
     Dropped(DroppedReview),
-    /// GitHub does not show it yet, and may still apply it.
+    /// GitHub does not show the write yet, and may still apply it.
     TooEarly,
 }
 
@@ -27,9 +27,10 @@ pub enum AttemptOutcome {
 pub struct DeliveredWrite {
     pub id: String,
     pub url: String,
-    /// The drafts that it holds.
+    /// The ids of the drafts that the review holds.
     pub drafts: Vec<i64>,
-    /// The user submitted it in the browser, with another verdict or without some of it.
+    /// Whether the user submitted the review in the browser, with another verdict or without some
+    /// of its contents.
     pub is_altered: bool,
 }
 
@@ -38,7 +39,8 @@ pub struct DeliveredWrite {
 pub struct DroppedReview {
     /// The drafts that GitHub has in some form, and that must not be sent again.
     pub replaced_drafts: Vec<i64>,
-    /// It was begun under another account, whose pending review this token cannot see.
+    /// Whether the review was begun under another account, whose pending review this token cannot
+    /// see.
     pub is_out_of_sight: bool,
 }
 

@@ -1,5 +1,5 @@
-//! Writes whose outcome is unknown. GitHub can apply one after its reply was lost, so until it no
-//! longer can, not finding the write proves nothing, and it is neither sent again nor given up.
+//! Writes whose outcome is unknown. GitHub can still apply a request for a while after its reply
+//! was lost. During that time a write that GitHub does not show is neither sent again nor given up.
 
 use std::time::Duration;
 
@@ -10,11 +10,13 @@ use crate::error::{ErrorKind, Result};
 use crate::github::{Mutation, MutationResult, Remote};
 use crate::pull::OutgoingWrite;
 
-/// GitHub ends a request after ten seconds. The rest is for its way there.
-const LANDING: SignedDuration = SignedDuration::from_secs(15);
+/// The longest that GitHub can take to apply a request that has been sent. It ends a request after
+/// ten seconds, and the rest allows for the network.
+const MAX_APPLY_TIME: SignedDuration = SignedDuration::from_secs(15);
 
-/// More than a request can wait here before it leaves, behind other requests and a rate limit.
-const LEAVING: SignedDuration = SignedDuration::from_mins(5);
+/// An upper bound on how long a request waits here before it is sent, behind other requests and a
+/// rate limit.
+const MAX_SEND_DELAY: SignedDuration = SignedDuration::from_mins(5);
 
 impl Outbox {
     /// Sends one request for an item, with a record on disk for as long as its outcome is unknown.
@@ -24,26 +26,28 @@ impl Outbox {
         remote: &dyn Remote,
         mutation: &Mutation<'_>,
     ) -> Result<MutationResult> {
-        let earlier_doubt = item.may_land_until;
-        item.may_land_until = Some(Timestamp::now() + LEAVING + LANDING);
+        let earlier_deadline = item.may_land_until;
+        item.may_land_until = Some(Timestamp::now() + MAX_SEND_DELAY + MAX_APPLY_TIME);
         self.store.save_outgoing(item).await?;
         let outcome = remote.write(mutation).await;
         item.may_land_until = match outcome.as_ref().map_err(|error| error.kind) {
             Ok(_) => None,
             // GitHub has said that it did nothing.
-            Err(ErrorKind::Refused | ErrorKind::RateLimit | ErrorKind::Auth) => earlier_doubt,
-            Err(_) => Some(Timestamp::now() + LANDING),
+            Err(ErrorKind::Refused | ErrorKind::RateLimit | ErrorKind::Auth) => earlier_deadline,
+            Err(_) => Some(Timestamp::now() + MAX_APPLY_TIME),
         };
         outcome
     }
 }
 
-/// Whoever held the item's lock before us has ended or died, so its last request has left by now.
+/// Shortens the time for which the item's last request may still be applied. Whoever held the lock
+/// before us has ended or died, so that request is no longer waiting to be sent.
 pub fn limit_doubt(item: &mut OutgoingWrite) {
-    item.may_land_until = item.may_land_until.map(|until| until.min(Timestamp::now() + LANDING));
+    item.may_land_until =
+        item.may_land_until.map(|until| until.min(Timestamp::now() + MAX_APPLY_TIME));
 }
 
-/// How long until a look at GitHub will tell what came of the item's last request.
+/// The time until a fetch from GitHub will show what came of the item's last request.
 pub fn time_until_certain(item: &OutgoingWrite) -> Duration {
     let left = item.may_land_until.map(|until| until.duration_since(Timestamp::now()));
     left.and_then(|left| left.try_into().ok()).unwrap_or_default()

@@ -30,63 +30,68 @@ impl<'a> DraftNotes<'a> {
         Ok(Self { outbox, target, snapshot, drafts })
     }
 
-    /// The commit to send them for, and a note for each with its lines counted there.
+    /// The commit to send the drafts for, and a planned comment for each, with its lines counted in
+    /// that commit.
     pub async fn place(
         &self,
-        order: &QueuedReview,
+        review: &QueuedReview,
         pending: Option<&PendingReview>,
     ) -> Result<(String, Vec<PlannedComment>)> {
         match pending {
             Some(pending) => self.notes_for_joining(pending).await,
-            None => self.notes_for_a_new_review(order).await,
+            None => self.notes_for_a_new_review(review).await,
         }
     }
 
-    /// For the commit that was read, or after a force-push for the head.
+    /// Places the drafts in the commit that was read, or in the head if that cannot be used, as
+    /// after a force-push.
     async fn notes_for_a_new_review(
         &self,
-        order: &QueuedReview,
+        review: &QueuedReview,
     ) -> Result<(String, Vec<PlannedComment>)> {
         let (current, pull) = (self.snapshot.diff_version(), &self.snapshot.pull);
-        let which = DiffQuery {
-            head_sha: Some(order.head_sha.clone()),
-            diff_id: Some(order.diff_id.clone()),
+        let query = DiffQuery {
+            head_sha: Some(review.head_sha.clone()),
+            diff_id: Some(review.diff_id.clone()),
             review: None,
         };
         let is_usable = |read: &DiffVersion| {
             read.base_sha == current.base_sha
                 && pull.commits.known().iter().any(|commit| commit.sha == read.head_sha)
         };
-        let read = self.outbox.store.seen_diff(self.target, which).await?.filter(is_usable);
-        for reading in read.iter().chain([&current]) {
-            if let Some(notes) = self.notes(reading).await? {
-                return Ok((reading.head_sha.clone(), notes));
+        let read = self.outbox.store.seen_diff(self.target, query).await?.filter(is_usable);
+        for version in read.iter().chain([&current]) {
+            if let Some(notes) = self.notes(version).await? {
+                return Ok((version.head_sha.clone(), notes));
             }
         }
-        Err(orphaned())
+        Err(orphaned_draft_error())
     }
 
-    /// GitHub does not say whether it counts an added comment's line in the review's commit or
-    /// in the head, so the two must agree.
+    /// Places the drafts for adding them to a pending review. GitHub does not say whether it counts
+    /// an added comment's line in the review's commit or in the head, so the two must agree.
     async fn notes_for_joining(
         &self,
         pending: &PendingReview,
     ) -> Result<(String, Vec<PlannedComment>)> {
         let current = self.snapshot.diff_version();
-        let notes = self.notes(&current).await?.ok_or_else(orphaned)?;
-        let on_code = notes.iter().any(|note| matches!(note.to, CommentDestination::Code(_)));
-        if let Some(commit) =
-            pending.commit.as_ref().filter(|commit| on_code && **commit != current.head_sha)
+        let notes = self.notes(&current).await?.ok_or_else(orphaned_draft_error)?;
+        let has_notes_on_code =
+            notes.iter().any(|note| matches!(note.to, CommentDestination::Code(_)));
+        if has_notes_on_code
+            && let Some(commit) = &pending.commit
+            && *commit != current.head_sha
         {
-            let then = match self.outbox.pulls.diff_at(self.target, self.snapshot, commit).await {
-                Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
-                then => then.ok(),
-            };
-            let notes_then = match then {
-                Some(then) => self.notes(&then).await?,
+            let older_version =
+                match self.outbox.pulls.diff_at(self.target, self.snapshot, commit).await {
+                    Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+                    older_version => older_version.ok(),
+                };
+            let older_notes = match older_version {
+                Some(older_version) => self.notes(&older_version).await?,
                 None => None,
             };
-            if notes_then.as_ref() != Some(&notes) {
+            if older_notes.as_ref() != Some(&notes) {
                 let cause = "Your pending review on GitHub is of an older commit, where these drafts' lines are elsewhere";
                 return Err(Error::new(
                     ErrorKind::Refused,
@@ -98,13 +103,13 @@ impl<'a> DraftNotes<'a> {
         Ok((current.head_sha, notes))
     }
 
-    /// `None` if one of the drafts has no place in that diff.
-    async fn notes(&self, reading: &DiffVersion) -> Result<Option<Vec<PlannedComment>>> {
+    /// A planned comment for each draft. `None` if one of the drafts has no place in `version`.
+    async fn notes(&self, version: &DiffVersion) -> Result<Option<Vec<PlannedComment>>> {
         let drafts = &self.drafts;
         let places = self
             .outbox
             .drafts
-            .locate(self.target, drafts, reading, &self.snapshot.pull.discussion)
+            .locate(self.target, drafts, version, &self.snapshot.pull.discussion)
             .await?;
         let note = |(draft, place): (&Draft, DraftLocation<'_>)| {
             let to = match (place, &draft.subject) {
@@ -120,6 +125,6 @@ impl<'a> DraftNotes<'a> {
     }
 }
 
-fn orphaned() -> Error {
+fn orphaned_draft_error() -> Error {
     stop("The code or the thread that one of the drafts was on is gone")
 }

@@ -6,32 +6,44 @@ use serde::{Deserialize, Serialize};
 
 use crate::pull::{DeliveryState, GithubWrite, OutgoingWrite, Target, WriteKind};
 
+/// The outcome of a write that was put in the outbox and tried at once.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct WriteReply {
-    /// GitHub has it.
+    /// Whether GitHub has the write.
     pub okay: bool,
+    /// `sent`, or `queued` if the write has to wait.
     pub state: DeliveryState,
+    /// The web page of the review or the comment that was made, or empty.
     pub url: String,
+    /// Why the write waits, or empty.
     pub message: String,
 }
 
+/// A write that waits in the outbox, or that was stopped.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct OutboxItem {
+    /// The id that `CancelOutbox` takes.
     id: String,
+    /// The canonical target.
     pub target: String,
     kind: WriteKind,
+    /// The write in one line, ready to show.
     summary: String,
+    /// The text that the write carries, or empty.
     body: String,
+    /// `queued`, `withdrawing` or `stopped`.
     state: DeliveryState,
+    /// Why the write waits or was stopped, or empty.
     message: String,
+    /// When the write was put in the outbox.
     #[schemars(with = "crate::text::TimeText")]
     created_at: Timestamp,
 }
 
 impl WriteReply {
     pub fn of(item: &OutgoingWrite) -> Self {
-        let url = if let GithubWrite::Review(order) = &item.write {
-            order.url.clone()
+        let url = if let GithubWrite::Review(review) = &item.write {
+            review.url.clone()
         } else {
             String::new()
         };

@@ -13,20 +13,27 @@ use crate::error::{Error, Result};
 use crate::pull::{GithubWrite, OutboxLane, Target, WriteBasis};
 use crate::services::client::Client;
 
+/// How much of a diff is marked as reviewed. A file that has no hunks counts as one hunk.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ViewedProgress {
+    /// The number of hunks that are marked.
     viewed: usize,
+    /// The number of hunks in the diff.
     total: usize,
 }
 
+/// The outcome of setting or clearing reviewed marks.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ViewedMarks {
+    /// The keys whose marks were set or cleared, including all those of `Filename`.
     keys: Vec<String>,
+    /// How much of the diff is marked now.
     progress: ViewedProgress,
 }
 
 impl Outbox {
-    /// Marks these keys and all of this file. GitHub hears of whole files behind the reply.
+    /// Sets or clears the marks of `keys` and of all hunks of `path`. GitHub marks only whole
+    /// files, and is told of those after the reply.
     pub async fn set_viewed(
         &self,
         client: &Client,
@@ -56,7 +63,8 @@ impl Outbox {
         Ok(ViewedMarks { progress: ViewedProgress::new(&diff, &after), keys })
     }
 
-    /// GitHub drops its mark whenever a file changes, even if no hunk of the pull request did.
+    /// Queues GitHub's mark again for each changed file whose hunks are all still marked. GitHub
+    /// drops its mark whenever a file changes, even if no hunk of the pull request did.
     pub async fn mark_again(&self, target: &Target, before: &Diff, now: &Diff) -> Result<()> {
         let marks = self.store.marks(target).await?;
         if marks.is_empty() {

@@ -42,7 +42,7 @@ use crate::pull::{
 };
 use crate::store::Store;
 
-/// Records each write to GitHub, and delivers it exactly once.
+/// The service that records each write to GitHub, and delivers it exactly once.
 pub struct Outbox {
     store: Store,
     locks: NamedLocks,
@@ -56,20 +56,25 @@ pub struct Outbox {
     retries: RetrySchedules,
 }
 
-/// Where the reviews come from that a program wrote and the user published.
+/// The source of publications: reviews that a model wrote and the user published.
 #[async_trait]
 pub trait PublicationSource: Send + Sync {
-    /// A digest of what the report says now, by which a waiting publication is checked.
+    /// A digest of what the report says now. A waiting publication is stopped if it has changed.
     async fn report_digest(&self, target: &Target) -> Result<Option<String>>;
 
-    /// Called once GitHub has the publication, whichever try got it there.
+    /// Records that GitHub has the publication. It is called by whichever attempt delivered it.
     async fn note_published(&self, target: &Target, review: &QueuedReview) -> Result<()>;
 }
 
+/// The outcome of taking a write back from the outbox.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CancelOutcome {
+    /// Whether the write was taken back. False if GitHub had it already, or it is not in the
+    /// outbox.
     okay: bool,
+    /// A sentence that says what happened, ready to show.
     message: &'static str,
+    /// The text that was taken back, or empty.
     body: String,
 }
 
@@ -96,7 +101,7 @@ impl Outbox {
         })
     }
 
-    /// What waits or was stopped.
+    /// The items that wait or were stopped, as clients are shown them.
     pub async fn items(&self) -> Result<Vec<OutboxItem>> {
         let items = self.store.unsent().await?.into_iter().filter(OutgoingWrite::is_shown);
         Ok(items
@@ -109,11 +114,12 @@ impl Outbox {
     /// Tries everything that waits. Returns whether anything still does.
     pub async fn retry_all(&self) -> Result<bool> {
         let retry = async |queue: OutboxQueue| {
-            self.deliver_patiently(self.lock_queue(&queue).await?, Timestamp::now(), None).await
+            let locked = self.lock_queue(&queue).await?;
+            self.deliver_and_recheck(locked, Timestamp::now(), None).await
         };
         let outcomes = join_all(self.waiting_queues().await?.into_iter().map(retry)).await;
         let tried = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(tried.iter().flatten().any(|one| one.item.is_waiting()))
+        Ok(tried.iter().flatten().any(|attempted| attempted.item.is_waiting()))
     }
 
     pub async fn cancel(&self, id: &str) -> Result<CancelOutcome> {
@@ -122,16 +128,16 @@ impl Outbox {
             message: "It is no longer in the outbox: GitHub has it, unless you took it back before.",
             body: String::new(),
         };
-        let find = async || {
+        let find_item = async || {
             let unsent = self.store.unsent().await?;
-            Ok::<_, Error>(unsent.into_iter().find(|item| item.id.to_string() == id))
+            Ok::<_, Error>(unsent.into_iter().find_item(|item| item.id.to_string() == id))
         };
-        let Some(queue) = find().await?.and_then(|item| self.queue_of(&item)) else {
+        let Some(queue) = find_item().await?.and_then(|item| self.queue_of(&item)) else {
             return Ok(too_late);
         };
         let locked = self.lock_queue(&queue).await?;
-        // It may have gone while we waited for the lock.
-        let Some(mut item) = find().await? else { return Ok(too_late) };
+        // The item may have been sent or taken back while we waited for the lock.
+        let Some(mut item) = find_item().await? else { return Ok(too_late) };
         let body = item.write.body().to_owned();
         let taken = |message| CancelOutcome { okay: true, message, body };
         if item.state == DeliveryState::Stopped {
@@ -142,16 +148,14 @@ impl Outbox {
         item.state = DeliveryState::Withdrawing;
         item.refusal = None;
         self.store.save_outgoing(&item).await?;
-        Ok(
-            match self.outcome_of(locked, item.id, Timestamp::now()).await?.map(|it| it.item.state)
-            {
-                Some(DeliveryState::Sent) => too_late,
-                Some(DeliveryState::Withdrawing) => taken(
-                    "It will not be sent again. It goes once GitHub can be asked what it has.",
-                ),
-                _ => taken("Taken back."),
-            },
-        )
+        let tried = self.deliver_item(locked, item.id, Timestamp::now()).await?;
+        Ok(match tried.map(|tried| tried.item.state) {
+            Some(DeliveryState::Sent) => too_late,
+            Some(DeliveryState::Withdrawing) => {
+                taken("It will not be sent again. It goes once GitHub can be asked what it has.")
+            }
+            _ => taken("Taken back."),
+        })
     }
 
     pub async fn lock_queue(&self, queue: &OutboxQueue) -> Result<LockedQueue> {
@@ -183,7 +187,7 @@ impl Outbox {
         let stored = self.pulls.snapshot(target).await;
         let locked = self.lock_queue(&queue).await?;
         let waiting = self.waiting_in(&queue).await?;
-        // A later change to the same post would make this one news again.
+        // Only the last write to a post can be repeated. After another change, this one is needed again.
         let last_alike = waiting.iter().rfind(|item| match write.changed_post() {
             Some(post) => item.write.changed_post() == Some(post),
             None => item.write.is_same_as(&write),
@@ -204,7 +208,8 @@ impl Outbox {
         self.deliver_and_report(locked, id, Timestamp::now()).await
     }
 
-    /// Delivers an item for a client that waits for the outcome. A fetch from `since` on is fresh enough.
+    /// Delivers the item `id` for a client that waits for the outcome. A fetch made at `since` or
+    /// later is recent enough to be reused.
     pub async fn deliver_and_report(
         &self,
         locked: LockedQueue,
@@ -214,7 +219,7 @@ impl Outbox {
         let taken_back =
             || Error::new(ErrorKind::Refused, "It was taken back meanwhile", "send it again");
         let TriedItem { item, url, .. } =
-            self.outcome_of(locked, id, since).await?.ok_or_else(taken_back)?;
+            self.deliver_item(locked, id, since).await?.ok_or_else(taken_back)?;
         if item.state == DeliveryState::Stopped {
             return Err(Error::from_sentence(ErrorKind::Refused, &item.message));
         }
@@ -222,41 +227,46 @@ impl Outbox {
         Ok(if url.is_empty() { reply } else { WriteReply { url, ..reply } })
     }
 
-    /// Tries one item. `None` if somebody else has taken it back.
-    async fn outcome_of(
+    /// Tries the item `id`, and returns it as it is afterwards. `None` if somebody else has taken
+    /// it back.
+    async fn deliver_item(
         &self,
         locked: LockedQueue,
         id: i64,
         since: Timestamp,
     ) -> Result<Option<TriedItem>> {
         let target = locked.queue.target.clone();
-        let tried = self.deliver_patiently(locked, since, Some(id)).await?;
-        if let Some(own) = tried.into_iter().find(|one| one.item.id == id) {
+        let tried = self.deliver_and_recheck(locked, since, Some(id)).await?;
+        if let Some(own) = tried.into_iter().find_item(|attempted| attempted.item.id == id) {
             return Ok(Some(own));
         }
-        // Another task has seen to it while we waited.
+        // Another task has tried the item while we waited.
         let items = self.store.outbox_of(&target).await?;
-        Ok(items.into_iter().find(|item| item.id == id).map(TriedItem::of))
+        Ok(items.into_iter().find_item(|item| item.id == id).map(TriedItem::of))
     }
 
-    /// Delivers, and if it is too early to tell what came of an earlier try, waits and delivers again.
-    /// The lock is free meanwhile, so that nothing else waits too.
-    async fn deliver_patiently(
+    /// Delivers the queue. If it is too early to tell what came of an earlier attempt, waits and
+    /// delivers again. The lock is released during the wait, so that other tasks are not held up.
+    async fn deliver_and_recheck(
         &self,
         locked: LockedQueue,
         since: Timestamp,
         awaited: Option<i64>,
     ) -> Result<Vec<TriedItem>> {
         let tried = self.deliver(&locked, since, awaited).await?;
-        let is_over =
-            tried.iter().any(|one| Some(one.item.id) == awaited && !one.item.is_waiting());
-        let too_early = tried.iter().filter(|one| one.was_too_early && !is_over);
-        let Some(wait) = too_early.map(|one| time_until_certain(&one.item)).max() else {
+        let is_awaited_done = tried
+            .iter()
+            .any(|attempted| Some(attempted.item.id) == awaited && !attempted.item.is_waiting());
+        let too_early =
+            tried.iter().filter(|attempted| attempted.was_too_early && !is_awaited_done);
+        let Some(wait) = too_early.map(|attempted| time_until_certain(&attempted.item)).max()
+        else {
             return Ok(tried);
         };
         let queue = locked.queue.clone();
         drop(locked);
         tokio::time::sleep(wait).await;
-        self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), awaited).await
+        let locked = self.lock_queue(&queue).await?;
+        self.deliver(&locked, Timestamp::now(), awaited).await
     }
 }

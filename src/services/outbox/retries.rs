@@ -28,18 +28,19 @@ pub struct RetrySchedules {
 struct RetrySchedule {
     due: Option<Instant>,
     is_running: bool,
-    /// Tries in a row after which something still waited.
+    /// The number of attempts in a row after which something still waited.
     failures: u32,
 }
 
 impl RetrySchedules {
-    /// Has the queue tried after `delay`, unless it is due sooner.
+    /// Schedules an attempt at `queue` after `delay`, unless one is due sooner.
     pub fn schedule(&self, queue: &OutboxQueue, delay: Duration) {
         self.schedules.lock().entry(queue.clone()).or_default().run_within(delay);
         self.changed.notify_one();
     }
 
-    /// The queues that are to start now, and when the next of the others is.
+    /// Marks the queues that are due as running. Returns them, and the time at which the next of
+    /// the others is due.
     fn take_due(&self) -> (Vec<OutboxQueue>, Option<Instant>) {
         let mut schedules = self.schedules.lock();
         let mut started = Vec::new();
@@ -75,7 +76,8 @@ impl RetrySchedule {
 }
 
 impl Outbox {
-    /// Has everything that waits tried, behind the reply.
+    /// Schedules an immediate attempt at every queue that has waiting items, and does not wait for
+    /// it.
     pub async fn retry_all_soon(&self) -> Result<()> {
         for queue in self.waiting_queues().await? {
             self.retries.schedule(&queue, Duration::ZERO);
@@ -98,11 +100,14 @@ impl Outbox {
     }
 
     async fn retry_queue(&self, queue: OutboxQueue) -> Result<()> {
-        let tried =
-            async { self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await };
-        let tried = tried.await;
-        let is_done =
-            tried.as_ref().is_ok_and(|tried| tried.iter().all(|one| !one.item.is_waiting()));
+        let attempt = async {
+            let locked = self.lock_queue(&queue).await?;
+            self.deliver(&locked, Timestamp::now(), None).await
+        };
+        let tried = attempt.await;
+        let is_done = tried
+            .as_ref()
+            .is_ok_and(|tried| tried.iter().all(|attempted| !attempted.item.is_waiting()));
         self.retries.finish(&queue, !is_done);
         tried.map(drop)
     }

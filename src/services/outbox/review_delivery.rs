@@ -30,18 +30,18 @@ pub struct ReviewAttempt<'a> {
     remote: Arc<dyn Remote>,
     snapshot: PullSnapshot,
     item: &'a mut OutgoingWrite,
-    order: QueuedReview,
+    queued: QueuedReview,
 }
 
 impl<'a> ReviewAttempt<'a> {
-    /// Begins with the pull request as a fetch from `since` on has it.
+    /// Begins an attempt, with the pull request as it was fetched at `since` or later.
     pub async fn begin(
         outbox: &'a Outbox,
         target: &'a Target,
         item: &'a mut OutgoingWrite,
         since: Timestamp,
     ) -> Result<Self> {
-        let GithubWrite::Review(order) = item.write.clone() else {
+        let GithubWrite::Review(queued) = item.write.clone() else {
             return Err(Error::internal("a write was taken for a review"));
         };
         let mut attempt = Self {
@@ -50,7 +50,7 @@ impl<'a> ReviewAttempt<'a> {
             outbox,
             target,
             item,
-            order: *order,
+            queued: *queued,
         };
         attempt.recognise_our_review();
         Ok(attempt)
@@ -58,24 +58,24 @@ impl<'a> ReviewAttempt<'a> {
 
     pub async fn send(mut self) -> Result<AttemptOutcome> {
         loop {
-            if let Some(published) = self.published() {
-                return Ok(AttemptOutcome::Delivered(published));
+            if let Some(delivered) = self.submitted_review() {
+                return Ok(AttemptOutcome::Delivered(delivered));
             }
             if self.is_a_step_in_doubt() {
                 return Ok(AttemptOutcome::TooEarly);
             }
-            let pending = self.check().await?;
+            let pending = self.check_sendable().await?;
             let refusal = match self.take_the_missing_steps(pending).await {
                 Err(refusal)
-                    if refusal.kind == ErrorKind::Refused && self.order.prepared.is_some() =>
+                    if refusal.kind == ErrorKind::Refused && self.queued.prepared.is_some() =>
                 {
                     refusal
                 }
                 outcome => return outcome.map(AttemptOutcome::Delivered),
             };
-            // Each way back can be taken only once, so this ends.
-            self.look_again().await?;
-            if self.order.event == ReviewEvent::Approve && is_barred_from_approving(&refusal) {
+            // Each fallback can be used only once, so the loop ends.
+            self.refetch().await?;
+            if self.queued.event == ReviewEvent::Approve && is_barred_from_approving(&refusal) {
                 if let Some(earlier) = self.comment_instead_of_approving().await? {
                     return Ok(AttemptOutcome::Delivered(earlier));
                 }
@@ -85,40 +85,45 @@ impl<'a> ReviewAttempt<'a> {
         }
     }
 
-    /// Takes off GitHub what we put there, and nothing else. Says so if it is too late for that.
+    /// Removes from GitHub what we put there, and nothing else. The outcome is `Delivered` if the
+    /// review has been submitted already.
     pub async fn withdraw(mut self) -> Result<AttemptOutcome> {
         let viewer = &self.snapshot.pull.metadata.viewer;
         let is_out_of_sight =
             self.item.basis.as_ref().is_some_and(|basis| basis.is_for_another_account_than(viewer));
-        if self.published().is_none() && is_out_of_sight {
+        if self.submitted_review().is_none() && is_out_of_sight {
             return Ok(AttemptOutcome::Dropped(DroppedReview {
                 is_out_of_sight,
                 ..DroppedReview::default()
             }));
         }
-        if self.published().is_none() && (self.is_a_step_in_doubt() || self.may_yet_be_submitted())
+        if self.submitted_review().is_none()
+            && (self.is_a_step_in_doubt() || self.may_yet_be_submitted())
         {
             return Ok(AttemptOutcome::TooEarly);
         }
-        if let (Some(plan), Some(pending)) = (self.order.plan.clone(), self.our_pending().cloned())
+        if let Some(plan) = self.queued.plan.clone()
+            && let Some(pending) = self.our_pending().cloned()
         {
             match self.take_back(&plan, &pending).await {
                 // It may have been submitted since we looked.
-                Err(refusal) if refusal.kind == ErrorKind::Refused => self.look_again().await?,
+                Err(refusal) if refusal.kind == ErrorKind::Refused => self.refetch().await?,
                 outcome => drop(outcome?),
             }
         }
         let replaced_drafts = self.our_pending().map(|ours| self.reworded_drafts(&ours.comments));
         let dropped =
             DroppedReview { replaced_drafts: replaced_drafts.unwrap_or_default(), is_out_of_sight };
-        Ok(self.published().map_or(AttemptOutcome::Dropped(dropped), AttemptOutcome::Delivered))
+        Ok(self
+            .submitted_review()
+            .map_or(AttemptOutcome::Dropped(dropped), AttemptOutcome::Delivered))
     }
 
     /// The drafts whose comments, among those of our review, the user has edited in the browser.
     fn reworded_drafts(&self, comments: &[PendingComment]) -> Vec<i64> {
         let joined =
-            self.order.seen.as_ref().filter(|seen| Some(&seen.id) == self.order.review_id());
-        let notes = self.order.plan.iter().flat_map(|plan| plan.reworded_in(comments, joined));
+            self.queued.seen.as_ref().filter(|seen| Some(&seen.id) == self.queued.review_id());
+        let notes = self.queued.plan.iter().flat_map(|plan| plan.reworded_in(comments, joined));
         notes.filter_map(|note| note.draft).collect()
     }
 
@@ -132,17 +137,18 @@ impl<'a> ReviewAttempt<'a> {
         let has_written = pending.is_none() || !missing.is_empty();
         // A verdict depends on what has happened meanwhile, and GitHub can accept a thread that then
         // never shows.
-        if !missing.is_empty() || has_written && self.order.event != ReviewEvent::Comment {
-            self.look_again().await?;
-            if let Some(published) = self.published() {
-                return Ok(published);
+        if !missing.is_empty() || has_written && self.queued.event != ReviewEvent::Comment {
+            self.refetch().await?;
+            if let Some(delivered) = self.submitted_review() {
+                return Ok(delivered);
             }
-            self.ensure_it_holds(&plan).await?;
+            self.ensure_ready_to_submit(&plan).await?;
         }
         self.update_plan(|plan| plan.is_filled = true);
-        let body = joined(pending.as_ref().map_or("", |pending| &pending.body), &self.order.body);
+        let body =
+            join_summaries(pending.as_ref().map_or("", |pending| &pending.body), &self.queued.body);
         let submit =
-            Mutation::SubmitReview { review: &review, event: self.order.event, body: &body };
+            Mutation::SubmitReview { review: &review, event: self.queued.event, body: &body };
         let submitted = self.write(&submit, plan.notes.len()).await?;
         Ok(DeliveredWrite {
             id: review,
@@ -152,14 +158,14 @@ impl<'a> ReviewAttempt<'a> {
         })
     }
 
-    async fn look_again(&mut self) -> Result<()> {
+    async fn refetch(&mut self) -> Result<()> {
         self.snapshot = whole_snapshot(self.outbox, self.target, Timestamp::now()).await?;
         Ok(())
     }
 
     /// Whether GitHub may still begin the review or add a note, which it does not show yet.
     fn is_a_step_in_doubt(&self) -> bool {
-        let Some(plan) = &self.order.plan else { return false };
+        let Some(plan) = &self.queued.plan else { return false };
         let expected = plan.notes_sent.unwrap_or(plan.notes.len());
         let has_landed = self.our_pending().is_some_and(|ours| plan.notes_in(ours) >= expected);
         !has_landed && self.item.may_land_after(self.snapshot.pull.fetched_at)
@@ -167,7 +173,7 @@ impl<'a> ReviewAttempt<'a> {
 
     /// Whether a submit may still land on a pending review that we cannot discard to prevent that.
     fn may_yet_be_submitted(&self) -> bool {
-        let (Some(plan), Some(pending)) = (&self.order.plan, self.our_pending()) else {
+        let (Some(plan), Some(pending)) = (&self.queued.plan, self.our_pending()) else {
             return false;
         };
         plan.is_filled
@@ -175,18 +181,18 @@ impl<'a> ReviewAttempt<'a> {
             && self.item.may_land_after(self.snapshot.pull.fetched_at)
     }
 
-    /// Turns a published approval into a comment. If an earlier job has had to do the same, takes it
-    /// back and returns that job's review.
+    /// Turns a publication's approval into a comment. If an earlier CI job has sent the same
+    /// comment, discards our pending review and returns that job's review.
     async fn comment_instead_of_approving(&mut self) -> Result<Option<DeliveredWrite>> {
-        self.order.event = ReviewEvent::Comment;
+        self.queued.event = ReviewEvent::Comment;
         self.save().await?;
         let says_the_same = |review: &&Review| {
-            review.commit.as_ref() == Some(&self.order.head_sha)
-                && is_same_text(&review.comment.body, &self.order.body)
+            review.commit.as_ref() == Some(&self.queued.head_sha)
+                && is_same_text(&review.comment.body, &self.queued.body)
         };
         let earlier = self.snapshot.pull.discussion.my_reviews().next_back().filter(says_the_same);
         let (Some(earlier), Some(plan), Some(ours)) =
-            (earlier, &self.order.plan, self.our_pending())
+            (earlier, &self.queued.plan, self.our_pending())
         else {
             return Ok(None);
         };
@@ -195,17 +201,21 @@ impl<'a> ReviewAttempt<'a> {
         Ok(Some(DeliveredWrite { id: node_id, url, ..DeliveredWrite::default() }))
     }
 
-    /// After a refusal, makes a prepared review say everything in its body, with nothing of the
-    /// first try left on GitHub. False if it says so already, or is no longer ours alone.
+    /// Moves a refused publication's comments into its body, and removes what the first attempt
+    /// left on GitHub. Returns false if it has no comments, or the user has changed its pending
+    /// review.
     async fn fall_back_on_the_body(&mut self) -> Result<bool> {
         let has_notes =
-            self.order.prepared.as_ref().is_some_and(|prepared| !prepared.notes.is_empty());
-        let Some(plan) = self.order.plan.clone().filter(|_| has_notes) else { return Ok(false) };
+            self.queued.prepared.as_ref().is_some_and(|prepared| !prepared.notes.is_empty());
+        if !has_notes {
+            return Ok(false);
+        }
+        let Some(plan) = self.queued.plan.clone() else { return Ok(false) };
         match self.our_pending().cloned() {
             Some(ours) if self.is_ours_alone(&plan, &ours) => {
                 self.forget_review().await?;
                 self.take_back(&plan, &ours).await?;
-                self.look_again().await?;
+                self.refetch().await?;
             }
             None if plan.review_id.is_none() => {}
             // The user has written in it, submitted it or discarded it.
@@ -213,19 +223,21 @@ impl<'a> ReviewAttempt<'a> {
         }
         self.move_notes_into_the_body();
         self.update_plan(|plan| plan.notes.clear());
-        self.save().await.map(|()| true)
+        self.save().await?;
+        Ok(true)
     }
 
     fn move_notes_into_the_body(&mut self) {
-        if let Some(GeneratedReview { notes, whole_body, .. }) = &mut self.order.prepared {
+        if let Some(GeneratedReview { notes, whole_body, .. }) = &mut self.queued.prepared {
             notes.clear();
-            self.order.body = whole_body.clone();
+            self.queued.body = whole_body.clone();
         }
     }
 
-    /// If the reply that named our new review was lost, it is the one that holds our notes.
+    /// Finds the id of the review that we began, if the reply that named it was lost. It is the
+    /// review that holds our notes.
     fn recognise_our_review(&mut self) {
-        let Some(plan) = self.order.plan.as_mut().filter(|plan| plan.review_id.is_none()) else {
+        let Some(plan) = self.queued.plan.as_mut().filter(|plan| plan.review_id.is_none()) else {
             return;
         };
         let discussion = &self.snapshot.pull.discussion;
@@ -240,20 +252,21 @@ impl<'a> ReviewAttempt<'a> {
             !plan.earlier_reviews.contains(&review.node_id)
                 && !plan.delivered_in(&review.node_id, discussion).is_empty()
         };
-        let published = discussion.my_reviews().map(|review| &review.comment).rfind(was_ours);
+        let submitted = discussion.my_reviews().map(|review| &review.comment).rfind(was_ours);
         let pending = discussion.pending.as_ref().filter(is_ours);
-        plan.review_id = published
+        plan.review_id = submitted
             .map(|review| review.node_id.clone())
             .or(pending.map(|pending| pending.id.clone()));
     }
 
     fn our_pending(&self) -> Option<&PendingReview> {
-        let id = self.order.review_id()?;
+        let id = self.queued.review_id()?;
         self.snapshot.pull.discussion.pending.as_ref().filter(|pending| pending.id == *id)
     }
 
-    fn published(&self) -> Option<DeliveredWrite> {
-        let (plan, discussion) = (self.order.plan.as_ref()?, &self.snapshot.pull.discussion);
+    fn submitted_review(&self) -> Option<DeliveredWrite> {
+        let plan = self.queued.plan.as_ref()?;
+        let discussion = &self.snapshot.pull.discussion;
         let id = plan.review_id.as_ref()?;
         let review =
             discussion.reviews.known().iter().find(|review| review.comment.node_id == *id)?;
@@ -261,10 +274,10 @@ impl<'a> ReviewAttempt<'a> {
         let mut drafts = self.reworded_drafts(&discussion.comments_of_review(id));
         drafts.extend(plan.delivered_in(id, discussion).iter().filter_map(|note| note.draft));
         let has_verdict =
-            [self.order.event.state(), ReviewState::Dismissed].contains(&review.state);
+            [self.queued.event.state(), ReviewState::Dismissed].contains(&review.state);
         let has_summary =
-            text::one_line(&review.comment.body).contains(&text::one_line(&self.order.body));
-        let is_altered = self.order.prepared.is_none()
+            text::one_line(&review.comment.body).contains(&text::one_line(&self.queued.body));
+        let is_altered = self.queued.prepared.is_none()
             && !(has_verdict && has_summary && drafts.len() == plan.notes.len());
         Some(DeliveredWrite { id: id.clone(), url: review.comment.url.clone(), drafts, is_altered })
     }
@@ -277,20 +290,21 @@ impl<'a> ReviewAttempt<'a> {
             .await
     }
 
-    /// The pending review to go on with, if it is still right to send this one.
-    async fn check(&self) -> Result<Option<PendingReview>> {
+    /// Fails if it is no longer right to send the review. Returns the pending review to go on with,
+    /// if GitHub has one.
+    async fn check_sendable(&self) -> Result<Option<PendingReview>> {
         self.ensure_still_meant().await?;
-        if self.order.review_id().is_some() && self.our_pending().is_none() {
+        if self.queued.review_id().is_some() && self.our_pending().is_none() {
             return Err(stop(
                 "Your pending review was discarded on GitHub while this one was on its way",
             ));
         }
         let Some(pending) = &self.snapshot.pull.discussion.pending else { return Ok(None) };
-        if self.order.prepared.is_some() && self.our_pending().is_none() {
+        if self.queued.prepared.is_some() && self.our_pending().is_none() {
             return Err(Error { kind: ErrorKind::Refused, ..has_pending_review() });
         }
-        let seen = self.order.seen.clone().unwrap_or_default();
-        let others = self.order.plan.as_ref().map_or_else(
+        let seen = self.queued.seen.clone().unwrap_or_default();
+        let others = self.queued.plan.as_ref().map_or_else(
             || pending.comments.iter().collect(),
             |plan| plan.find(&pending.comments).1,
         );
@@ -303,7 +317,7 @@ impl<'a> ReviewAttempt<'a> {
             ));
         }
         let lost_a_note = |plan: &DeliveryPlan| plan.is_filled && plan.lacks_a_note_in(pending);
-        if self.order.plan.as_ref().is_some_and(lost_a_note) {
+        if self.queued.plan.as_ref().is_some_and(lost_a_note) {
             return Err(stop("One of its comments has since been deleted on GitHub"));
         }
         Ok(Some(pending.clone()))
@@ -314,7 +328,9 @@ impl<'a> ReviewAttempt<'a> {
         &mut self,
         mut pending: Option<PendingReview>,
     ) -> Result<(DeliveryPlan, Option<PendingReview>)> {
-        if let (Some(plan), Some(ours)) = (self.order.plan.clone(), self.our_pending().cloned()) {
+        if let Some(plan) = self.queued.plan.clone()
+            && let Some(ours) = self.our_pending().cloned()
+        {
             // Lines that were counted before a push or a new base must not be sent after it.
             let now = &self.snapshot.version;
             let is_same_code = plan.head_sha == now.head_sha
@@ -330,14 +346,12 @@ impl<'a> ReviewAttempt<'a> {
         if self.has_notes_on_another_base() {
             self.move_notes_into_the_body();
         }
-        let (commit, notes) = match &self.order.prepared {
-            Some(prepared) => (self.order.head_sha.clone(), prepared.notes.clone()),
+        let (commit, notes) = match &self.queued.prepared {
+            Some(prepared) => (self.queued.head_sha.clone(), prepared.notes.clone()),
             None => {
-                let Self { outbox, target, snapshot, order, .. } = &*self;
-                DraftNotes::of(outbox, target, snapshot, self.item.id)
-                    .await?
-                    .place(order, pending.as_ref())
-                    .await?
+                let Self { outbox, target, snapshot, queued, .. } = &*self;
+                let drafts = DraftNotes::of(outbox, target, snapshot, self.item.id).await?;
+                drafts.place(queued, pending.as_ref()).await?
             }
         };
         let my_reviews = self.snapshot.pull.discussion.my_reviews();
@@ -351,7 +365,7 @@ impl<'a> ReviewAttempt<'a> {
             diff_id: Some(self.snapshot.version.diff_id.clone()),
             review_id: pending.as_ref().map(|pending| pending.id.clone()),
         };
-        self.order.plan = Some(plan.clone());
+        self.queued.plan = Some(plan.clone());
         Ok((plan, pending))
     }
 
@@ -360,8 +374,8 @@ impl<'a> ReviewAttempt<'a> {
         let base_sha = &self.snapshot.pull.metadata.base_sha;
         let has_new_base =
             self.item.basis.as_ref().is_some_and(|basis| basis.base_sha != *base_sha)
-                && self.order.diff_id != self.snapshot.version.diff_id;
-        let notes = self.order.prepared.iter().flat_map(|prepared| &prepared.notes);
+                && self.queued.diff_id != self.snapshot.version.diff_id;
+        let notes = self.queued.prepared.iter().flat_map(|prepared| &prepared.notes);
         let mut spans = notes.filter_map(|note| note.on_lines()?.span());
         has_new_base && spans.any(|span| !span.is_all_on(Side::Right))
     }
@@ -389,7 +403,7 @@ impl<'a> ReviewAttempt<'a> {
         self.update_plan(|plan| plan.review_id = Some(begun.id.clone()));
         self.save().await?;
         if begun.comments < expected {
-            return Err(dropped());
+            return Err(lost_comment_error());
         }
         Ok((begun.id, plan.notes.iter().filter(|note| note.on_lines().is_none()).collect()))
     }
@@ -412,38 +426,38 @@ impl<'a> ReviewAttempt<'a> {
         Ok(())
     }
 
-    /// The last check before the submit, on a look that was taken after every other step.
-    async fn ensure_it_holds(&mut self, plan: &DeliveryPlan) -> Result<()> {
+    /// Fails if the pending review lacks a note, or should no longer be sent. This is the last
+    /// check before the submit, on a fetch made after every other step.
+    async fn ensure_ready_to_submit(&mut self, plan: &DeliveryPlan) -> Result<()> {
         // A server's replicas may not show the pending review yet. The submit fails if it is gone.
         let Some(pending) = &self.snapshot.pull.discussion.pending else {
             return self.ensure_still_meant().await;
         };
-        let is_as_we_made_it = self.order.seen.is_none()
+        let is_as_we_made_it = self.queued.seen.is_none()
             && pending.body.is_empty()
             && pending.comments.len() == plan.notes.len();
         if is_as_we_made_it {
             return self.ensure_still_meant().await;
         }
         if plan.lacks_a_note_in(pending) {
-            return Err(dropped());
+            return Err(lost_comment_error());
         }
-        self.check().await.map(drop)
+        self.check_sendable().await.map(drop)
     }
 
-    /// Returns what is left of the pending review. One that the user began is never discarded.
+    /// Removes our notes from the pending review, and returns what is left of it. The review itself
+    /// is discarded only if the user has neither begun it nor written in it.
     async fn take_back(
         &self,
         plan: &DeliveryPlan,
         pending: &PendingReview,
     ) -> Result<Option<PendingReview>> {
         if self.is_ours_alone(plan, pending) {
-            return self
-                .remote
-                .write(&Mutation::DiscardReview { review: &pending.id })
-                .await
-                .map(|_| None);
+            self.remote.write(&Mutation::DiscardReview { review: &pending.id }).await?;
+            return Ok(None);
         }
-        let (pairs, seen) = (plan.find(&pending.comments).0, self.order.seen.as_ref());
+        let (pairs, _) = plan.find(&pending.comments);
+        let seen = self.queued.seen.as_ref();
         let was_there = |comment: &PendingComment| {
             seen.is_some_and(|seen| seen.comments.iter().any(|then| then.id == comment.id))
         };
@@ -453,18 +467,15 @@ impl<'a> ReviewAttempt<'a> {
             .filter_map(|(_, comment)| comment)
             .filter(|comment| !was_there(comment))
         {
-            self.remote
-                .write(&Mutation::Delete {
-                    comment: &PostedComment { node_id: comment.id.clone(), in_thread: true },
-                })
-                .await?;
+            let posted = PostedComment { node_id: comment.id.clone(), in_thread: true };
+            self.remote.write(&Mutation::Delete { comment: &posted }).await?;
             left.comments.retain(|other| other.id != comment.id);
         }
         Ok(Some(left))
     }
 
     fn is_ours_alone(&self, plan: &DeliveryPlan, pending: &PendingReview) -> bool {
-        let was_seen = self.order.seen.as_ref().is_some_and(|seen| seen.id == pending.id);
+        let was_seen = self.queued.seen.as_ref().is_some_and(|seen| seen.id == pending.id);
         !was_seen && pending.body.is_empty() && plan.find(&pending.comments).1.is_empty()
     }
 
@@ -475,12 +486,12 @@ impl<'a> ReviewAttempt<'a> {
         notes_sent: usize,
     ) -> Result<MutationResult> {
         self.update_plan(|plan| plan.notes_sent = Some(notes_sent));
-        self.item.write = GithubWrite::Review(self.order.clone().into());
+        self.item.write = GithubWrite::Review(self.queued.clone().into());
         self.outbox.write_on_record(self.item, self.remote.as_ref(), mutation).await
     }
 
-    /// Comes before we discard our pending review, so that finding it gone will not look like the
-    /// user's doing.
+    /// Forgets the id of our pending review. Call it before discarding that review, so that a later
+    /// attempt does not conclude that the user discarded it.
     async fn forget_review(&mut self) -> Result<()> {
         self.update_plan(|plan| {
             plan.review_id = None;
@@ -490,13 +501,13 @@ impl<'a> ReviewAttempt<'a> {
     }
 
     fn update_plan(&mut self, update: impl FnOnce(&mut DeliveryPlan)) {
-        if let Some(plan) = &mut self.order.plan {
+        if let Some(plan) = &mut self.queued.plan {
             update(plan);
         }
     }
 
     async fn save(&mut self) -> Result<()> {
-        self.item.write = GithubWrite::Review(self.order.clone().into());
+        self.item.write = GithubWrite::Review(self.queued.clone().into());
         self.outbox.store.save_outgoing(self.item).await
     }
 }
@@ -514,8 +525,9 @@ async fn whole_snapshot(
     Err(Error::new(ErrorKind::Github, cause, "it will be asked again"))
 }
 
-/// The summary that was begun in the browser, then ours.
-fn joined(theirs: &str, ours: &str) -> String {
+/// The summary that was begun in the browser, followed by ours. It is only ours if that contains
+/// the other.
+fn join_summaries(theirs: &str, ours: &str) -> String {
     if ours.contains(theirs.trim()) {
         ours.into()
     } else {
@@ -523,6 +535,6 @@ fn joined(theirs: &str, ours: &str) -> String {
     }
 }
 
-fn dropped() -> Error {
+fn lost_comment_error() -> Error {
     stop("GitHub dropped one of the comments")
 }

@@ -28,18 +28,18 @@ impl Outbox {
             (GithubWrite::Comment { .. }, None) => PullPart::Conversation,
             (_, None) => PullPart::Commits,
         };
-        let now = remote.part(pull, part).await?;
-        if let Some(url) = address_on_github(item, &now)? {
-            return self.delivered_simple(target, item, url, Some(now)).await;
+        let fetched = remote.part(pull, part).await?;
+        if let Some(url) = url_if_delivered(item, &fetched)? {
+            return self.store_delivered(target, item, url, Some(fetched)).await;
         }
-        if item.may_land_after(now.fetched_at) {
+        if item.may_land_after(fetched.fetched_at) {
             return Ok(AttemptOutcome::TooEarly);
         }
         if item.state == DeliveryState::Withdrawing {
             return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
         }
-        self.ensure_still_meant(target, item, &now.viewer, &now.discussion, None).await?;
-        note_earlier_comments(item, &now)?;
+        self.ensure_still_meant(target, item, &fetched.viewer, &fetched.discussion, None).await?;
+        note_earlier_comments(item, &fetched)?;
         let node_id = self.pulls.snapshot(target).await?.pull.metadata.node_id.clone();
         let write = item.write.clone();
         let mutation = match &write {
@@ -53,7 +53,7 @@ impl Outbox {
                 Mutation::React { comment, emoji, on: *on }
             }
             GithubWrite::View { path, viewed, keys } => {
-                if *viewed && self.keys_now(target, path, &now).await? != *keys {
+                if *viewed && self.current_keys(target, path, &fetched).await? != *keys {
                     return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
                 }
                 // No record is kept, since a mark that is sent twice does no harm.
@@ -67,14 +67,15 @@ impl Outbox {
         let written = self.write_on_record(item, remote.as_ref(), &mutation).await?;
         let mut after = None;
         if matches!(write, GithubWrite::Comment { .. }) {
-            // It is sent whether or not this works, and the next fetch will show it.
+            // The comment is sent even if this fetch fails, and the next fetch will show it.
             after = remote.part(pull, PullPart::Conversation).await.ok();
         }
-        self.delivered_simple(target, item, written.url, after).await
+        self.store_delivered(target, item, written.url, after).await
     }
 
-    /// Shows the write in the stored copy. `after` is a look at GitHub from after it was applied.
-    async fn delivered_simple(
+    /// Applies a delivered write to the stored pull request. `after` is a fetch made after GitHub
+    /// applied the write.
+    async fn store_delivered(
         &self,
         target: &Target,
         item: &OutgoingWrite,
@@ -90,25 +91,23 @@ impl Outbox {
             }
             (write, _) => LocalUpdate::Change(write.clone()),
         };
-        self.pulls
-            .amend_stored(target, amendment)
-            .await
-            .inspect_err(|error| tracing::warn!("{error}"))
-            .ok();
+        if let Err(error) = self.pulls.amend_stored(target, amendment).await {
+            tracing::warn!("{error}");
+        }
         Ok(AttemptOutcome::Delivered(DeliveredWrite { url, ..DeliveredWrite::default() }))
     }
 
-    /// The keys of a file's hunks today. GitHub's viewed mark is not pinned to a commit, so it must not
-    /// be set on a later version than was read.
-    async fn keys_now(
+    /// The keys of a file's hunks at GitHub's current head. GitHub's viewed mark is not pinned to a
+    /// commit, so it must not be set on a later version than was read.
+    async fn current_keys(
         &self,
         target: &Target,
         path: &str,
-        now: &FetchedPart,
+        fetched: &FetchedPart,
     ) -> Result<Vec<String>> {
         let mut snapshot = self.pulls.snapshot(target).await?;
         let stored = &snapshot.pull.metadata;
-        if stored.head_sha != now.head_sha || stored.base_sha != now.base_sha {
+        if stored.head_sha != fetched.head_sha || stored.base_sha != fetched.base_sha {
             snapshot = self
                 .pulls
                 .fetch_since(target, Timestamp::now(), FetchPurpose::Program)
@@ -119,33 +118,35 @@ impl Outbox {
     }
 }
 
-/// The address of what the write makes, or an empty one, if GitHub has that already.
-fn address_on_github(item: &OutgoingWrite, now: &FetchedPart) -> Result<Option<String>> {
+/// The URL of what the write made, if GitHub has the write already. It is empty for anything but a
+/// new comment.
+fn url_if_delivered(item: &OutgoingWrite, fetched: &FetchedPart) -> Result<Option<String>> {
     let GithubWrite::Comment { body, .. } = &item.write else {
         // Another account's reactions say nothing of this one's.
         let is_ours = !item
             .basis
             .as_ref()
-            .is_some_and(|basis| basis.is_for_another_account_than(&now.viewer));
+            .is_some_and(|basis| basis.is_for_another_account_than(&fetched.viewer));
         let can_tell = is_ours || !matches!(item.write, GithubWrite::React { .. });
-        return Ok((can_tell && item.write.is_in_effect(&now.discussion)).then(String::new));
+        return Ok((can_tell && item.write.is_in_effect(&fetched.discussion)).then(String::new));
     };
-    let posted = my_new_comments(item, now)?.into_iter().find(|new| is_same_text(&new.body, body));
+    let posted =
+        my_new_comments(item, fetched)?.into_iter().find(|new| is_same_text(&new.body, body));
     Ok(posted.map(|comment| comment.url.clone()))
 }
 
 /// Records which of my comments are not the one that is about to be sent.
-fn note_earlier_comments(item: &mut OutgoingWrite, now: &FetchedPart) -> Result<()> {
+fn note_earlier_comments(item: &mut OutgoingWrite, fetched: &FetchedPart) -> Result<()> {
     if !matches!(item.write, GithubWrite::Comment { .. }) {
         return Ok(());
     }
     if item.may_land_until.is_some()
-        && my_new_comments(item, now)?.iter().any(|new| new.edited_at.is_some())
+        && my_new_comments(item, fetched)?.iter().any(|new| new.edited_at.is_some())
     {
         let cause = "You have since edited a new comment on GitHub, which may be this one";
         return Err(Error::new(ErrorKind::Refused, cause, "send it again if it is not"));
     }
-    let ids = my_comments(item, now)?.into_iter().map(|comment| comment.id.clone()).collect();
+    let ids = my_comments(item, fetched)?.into_iter().map(|comment| comment.id.clone()).collect();
     if let GithubWrite::Comment { earlier, .. } = &mut item.write {
         *earlier = Some(ids);
     }
@@ -153,18 +154,18 @@ fn note_earlier_comments(item: &mut OutgoingWrite, now: &FetchedPart) -> Result<
 }
 
 /// My comments in the conversation that were not there when the item was last sent.
-fn my_new_comments<'a>(item: &OutgoingWrite, now: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
+fn my_new_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
     let GithubWrite::Comment { earlier: Some(earlier), .. } = &item.write else {
         return Ok(Vec::new());
     };
-    let mut comments = my_comments(item, now)?;
+    let mut comments = my_comments(item, fetched)?;
     comments.retain(|comment| !earlier.contains(&comment.id));
     Ok(comments)
 }
 
 /// The comments in the conversation of the account that the item was written as.
-fn my_comments<'a>(item: &OutgoingWrite, now: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
-    let comments = now.discussion.conversation.whole().ok_or_else(|| {
+fn my_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
+    let comments = fetched.discussion.conversation.whole().ok_or_else(|| {
         Error::new(
             ErrorKind::Github,
             "GitHub did not give the conversation",
@@ -172,7 +173,7 @@ fn my_comments<'a>(item: &OutgoingWrite, now: &'a FetchedPart) -> Result<Vec<&'a
         )
     })?;
     let other_account =
-        item.basis.as_ref().filter(|basis| basis.is_for_another_account_than(&now.viewer));
+        item.basis.as_ref().filter(|basis| basis.is_for_another_account_than(&fetched.viewer));
     let is_mine = |comment: &&Comment| match other_account {
         Some(basis) => comment.author.has_login(&basis.account),
         None => comment.mine,

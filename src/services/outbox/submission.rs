@@ -12,24 +12,32 @@ use crate::text;
 
 const READ_AGAIN: &str = "refresh, read what changed, and submit again";
 
+/// A review to submit. It takes every draft and any pending review along.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub struct ReviewSubmission {
+    /// The verdict.
     pub event: ReviewEvent,
+    /// The review's summary, which replaces the feedback. The default is the feedback.
     pub body: Option<String>,
     #[serde(flatten)]
     pub seen: DiffRef,
+    /// The `preview` that `PreviewReview` gave. If the review has changed since, it is refused with
+    /// the error kind `expired`. Without this, whatever pending review GitHub has at that moment
+    /// goes too.
     pub preview: Option<String>,
+    /// Whether to submit although some drafts are orphaned. They then stay behind. By default the
+    /// review is refused.
     pub keep_orphans: Option<bool>,
 }
 
-/// All that a review would be made of, as of now.
+/// All that a review would be made of if it were submitted now.
 pub struct SubmissionInputs {
     pub read: DiffVersion,
     pub snapshot: PullSnapshot,
-    /// Why the snapshot is only the stored one.
+    /// The error of the fetch, if it failed and `snapshot` is the stored copy.
     pub unfetched: Option<Error>,
-    /// Each with whether it is orphaned.
+    /// The drafts, each with whether it is orphaned.
     pub drafts: Vec<(Draft, bool)>,
 }
 
@@ -39,7 +47,7 @@ impl SubmissionInputs {
         self.snapshot.version.change_since(&self.read.head_sha, &self.read.diff_id)
     }
 
-    fn orphans(&self) -> usize {
+    fn orphan_count(&self) -> usize {
         self.drafts.iter().filter(|(_, is_orphaned)| *is_orphaned).count()
     }
 
@@ -47,7 +55,8 @@ impl SubmissionInputs {
         self.snapshot.pull.discussion.pending.as_ref()
     }
 
-    /// Changes with anything that a preview shows and the reviewer did not choose in it.
+    /// The hash of a preview. It covers all that the preview shows, except the verdict and the
+    /// summary, which the reviewer chooses there.
     pub fn hash(&self) -> String {
         let drafts: Vec<_> = self
             .drafts
@@ -67,17 +76,28 @@ impl SubmissionInputs {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let now = &self.snapshot.version.head_sha;
-        let warnings = [
-            self.changed_code().map(|change| format!("{change}, so you cannot approve yet.")),
-            (self.orphans() > 0).then(|| format!("{} will stay behind.", text::count(self.orphans(), "orphaned draft"))),
-            self.pending().map(|_| "The review that you began on GitHub goes out with this one.".into()),
-            self.pending().and_then(|review| review.commit.as_ref()).filter(|commit| *commit != now).map(|commit| {
-                format!("That review is of the older commit {commit:.7}, so GitHub will count this one for that commit.")
-            }),
-            self.unfetched.as_ref().map(|error| format!("{}, so the review will wait in the outbox.", error.cause)),
-        ];
-        warnings.into_iter().flatten().collect()
+        let mut warnings = Vec::new();
+        if let Some(change) = self.changed_code() {
+            warnings.push(format!("{change}, so you cannot approve yet."));
+        }
+        if self.orphan_count() > 0 {
+            let orphans = text::count(self.orphan_count(), "orphaned draft");
+            warnings.push(format!("{orphans} will stay behind."));
+        }
+        if let Some(pending) = self.pending() {
+            warnings.push("The review that you began on GitHub goes out with this one.".into());
+            if let Some(commit) = &pending.commit
+                && *commit != self.snapshot.version.head_sha
+            {
+                warnings.push(format!(
+                    "That review is of the older commit {commit:.7}, so GitHub will count this one for that commit."
+                ));
+            }
+        }
+        if let Some(error) = &self.unfetched {
+            warnings.push(format!("{}, so the review will wait in the outbox.", error.cause));
+        }
+        warnings
     }
 
     pub fn check_event(&self, event: ReviewEvent) -> Result<()> {
@@ -99,10 +119,10 @@ impl SubmissionInputs {
         if submission.preview.as_ref().is_some_and(|preview| *preview != self.hash()) {
             return Err(changed_meanwhile());
         }
-        if self.orphans() > 0 && submission.keep_orphans != Some(true) {
+        if self.orphan_count() > 0 && submission.keep_orphans != Some(true) {
             let cause = format!(
                 "{} lost the code that it was on",
-                text::count(self.orphans(), "orphaned draft")
+                text::count(self.orphan_count(), "orphaned draft")
             );
             return Err(Error::usage(
                 cause,
@@ -114,7 +134,7 @@ impl SubmissionInputs {
             .is_some_and(|review| !review.comments.is_empty() || !review.body.trim().is_empty());
         if submission.event != ReviewEvent::Approve
             && body.trim().is_empty()
-            && self.drafts.len() == self.orphans()
+            && self.drafts.len() == self.orphan_count()
             && !has_pending
         {
             return Err(Error::usage(

@@ -22,19 +22,31 @@ use crate::services::drafts::view::DraftView;
 use crate::services::pulls::{FetchPurpose, on_github};
 use crate::text;
 
-/// For this long, GitHub may not yet show a review that it has taken.
-const SHOWING: SignedDuration = SignedDuration::from_secs(30);
+/// The longest that GitHub may take to show a review that it has accepted.
+const MAX_SHOW_DELAY: SignedDuration = SignedDuration::from_secs(30);
 
+/// All that `SubmitReview` would send now.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ReviewPreview {
     target: Target,
+    /// The head that the user read.
     head_sha: String,
+    /// The head that the pull request has now, or the stored one if it could not be fetched.
     current_sha: String,
+    /// The verdicts that the user can give. The author can only comment, and nobody can approve
+    /// code that has changed since it was read.
     events: Vec<ReviewEvent>,
+    /// The drafts, with their lines counted in the current diff.
     drafts: Vec<DraftView>,
+    /// The review's summary so far, or empty.
     feedback: String,
+    /// The user's unsubmitted review on GitHub, which would go out with this one, or null.
     pending_review: Option<PendingReview>,
+    /// Sentences to show before asking, such as that the head has moved, drafts are orphaned or
+    /// there is no network.
     warnings: Vec<String>,
+    /// A hash of the heads, the diff, the drafts and the pending review. Pass it to `SubmitReview`
+    /// as `Preview`.
     preview: String,
 }
 
@@ -49,7 +61,9 @@ impl Outbox {
         let read = self.pulls.seen_diff(client, target, seen).await?;
         let mut inputs = self.submission_inputs(target, read.clone()).await?;
         if !self.leftovers(target, &inputs).await?.is_empty() {
-            self.withdraw_leftovers(&self.lock_reviews(target).await?, &inputs).await?;
+            let locked = self.lock_reviews(target).await?;
+            self.withdraw_leftovers(&locked, &inputs).await?;
+            drop(locked);
             inputs = self.submission_inputs(target, read).await?;
         }
         let drafts =
@@ -108,11 +122,10 @@ impl Outbox {
             if waiting.has_begun() || !self.has_new_drafts(target, &submission).await? {
                 return self.deliver_and_report(locked, waiting.id, Timestamp::now()).await;
             }
-            // Nothing of it was sent, so it makes way for the same review with more drafts.
+            // Nothing of the waiting review was sent, so the same one with more drafts replaces it.
             submission.body = Some(waiting.write.body().into());
-            self.store
-                .settle(&OutgoingWrite { state: DeliveryState::Cancelled, ..waiting }, Vec::new())
-                .await?;
+            let cancelled = OutgoingWrite { state: DeliveryState::Cancelled, ..waiting };
+            self.store.settle(&cancelled, Vec::new()).await?;
         }
         let since = Timestamp::now();
         let mut inputs = self.submission_inputs(target, read.clone()).await?;
@@ -129,18 +142,22 @@ impl Outbox {
         };
         let write = GithubWrite::Review(inputs.order(&submission, body)?.into());
         let basis = WriteBasis::of(&write, &inputs.snapshot.pull, &[]);
-        let taken = inputs
+        let included_drafts = inputs
             .drafts
             .into_iter()
             .filter(|(_, is_orphaned)| !is_orphaned)
             .map(|(draft, _)| draft)
             .collect();
-        let item =
-            self.store.enqueue(target, write, basis, taken).await?.ok_or_else(changed_meanwhile)?;
+        let item = self
+            .store
+            .enqueue(target, write, basis, included_drafts)
+            .await?
+            .ok_or_else(changed_meanwhile)?;
         self.deliver_and_report(locked, item.id, since).await
     }
 
-    /// What this account had begun on GitHub when the token became another's.
+    /// The reviews that this account had begun on GitHub before the token changed to another
+    /// account's.
     async fn leftovers(
         &self,
         target: &Target,
@@ -163,29 +180,31 @@ impl Outbox {
             let id = leftover.id;
             self.store.withdraw_leftover(leftover).await?;
             let tried = self.deliver(locked, Timestamp::now(), Some(id)).await?;
-            if tried.iter().any(|one| one.item.is_waiting()) {
+            if tried.iter().any(|attempted| attempted.item.is_waiting()) {
                 return Err(another_review_waits());
             }
         }
         Ok(())
     }
 
-    /// The sent review that this one repeats, if GitHub still has it as it was sent. After another
-    /// verdict, the same one is news again.
+    /// The sent review that `submission` repeats, if GitHub still has it as it was sent. Reviews
+    /// from before a different verdict do not count, since the same verdict then has to be sent
+    /// again.
     async fn sent_already(
         &self,
         target: &Target,
         submission: &ReviewSubmission,
         inputs: &SubmissionInputs,
     ) -> Result<Option<OutgoingWrite>> {
-        let changes_verdict = |item: &OutgoingWrite| matches!(&item.write, GithubWrite::Review(order) if ![ReviewEvent::Comment, submission.event].contains(&order.event));
-        for sent in self
-            .reviews_in(target, &[DeliveryState::Sent])
-            .await?
-            .into_iter()
-            .rev()
-            .take_while(|sent| !changes_verdict(sent))
-        {
+        let changes_verdict = |item: &OutgoingWrite| match &item.write {
+            GithubWrite::Review(queued_review) => {
+                queued_review.event != ReviewEvent::Comment
+                    && queued_review.event != submission.event
+            }
+            _ => false,
+        };
+        let sent_reviews = self.reviews_in(target, &[DeliveryState::Sent]).await?;
+        for sent in sent_reviews.into_iter().rev().take_while(|sent| !changes_verdict(sent)) {
             if !self.repeats(target, submission, &inputs.read, &sent).await? {
                 continue;
             }
@@ -200,8 +219,9 @@ impl Outbox {
                 return Err(Error { cause, ..error.clone() });
             }
             let pull = &inputs.snapshot.pull;
-            let is_enough = still_stands(&sent, &pull.discussion) && !is_asked_again(&sent, pull);
-            return Ok(is_enough.then_some(sent));
+            let is_redundant =
+                still_stands(&sent, &pull.discussion) && !is_asked_again(&sent, pull);
+            return Ok(is_redundant.then_some(sent));
         }
         Ok(None)
     }
@@ -225,21 +245,25 @@ impl Outbox {
         read: &DiffVersion,
         earlier: &OutgoingWrite,
     ) -> Result<bool> {
-        let GithubWrite::Review(order) = &earlier.write else { return Ok(false) };
+        let GithubWrite::Review(queued_review) = &earlier.write else { return Ok(false) };
         let is_same_body = match &submission.body {
-            Some(body) => is_same_text(body, &order.body),
-            // The summary went with the earlier one.
+            Some(body) => is_same_text(body, &queued_review.body),
+            // The feedback may be empty because it went with the earlier review.
             None => {
                 let summary = self.store.feedback(target).await?;
-                summary.trim().is_empty() || is_same_text(&summary, &order.body)
+                summary.trim().is_empty() || is_same_text(&summary, &queued_review.body)
             }
         };
-        if !is_same_body || submission.event != order.event || order.prepared.is_some() {
+        if !is_same_body
+            || submission.event != queued_review.event
+            || queued_review.prepared.is_some()
+        {
             return Ok(false);
         }
 
-        let is_same_diff = read.diff_id == order.diff_id || order.event != ReviewEvent::Approve;
-        Ok(read.head_sha == order.head_sha && is_same_diff)
+        let is_same_diff =
+            read.diff_id == queued_review.diff_id || queued_review.event != ReviewEvent::Approve;
+        Ok(read.head_sha == queued_review.head_sha && is_same_diff)
     }
 
     async fn has_new_drafts(&self, target: &Target, submission: &ReviewSubmission) -> Result<bool> {
@@ -276,7 +300,8 @@ impl Outbox {
     }
 }
 
-/// GitHub ends a request for my review when it takes one, so a request beside that review is a new one.
+/// Whether my review has been requested again since `sent`. GitHub removes a request when it
+/// accepts a review, so a request that it shows together with that review is a new one.
 fn is_asked_again(sent: &OutgoingWrite, Pull { metadata, discussion, .. }: &Pull) -> bool {
     let id = sent.sent_review().and_then(QueuedReview::review_id);
     metadata.requested_reviewers.iter().any(|login| login.eq_ignore_ascii_case(&metadata.viewer))
@@ -285,22 +310,22 @@ fn is_asked_again(sent: &OutgoingWrite, Pull { metadata, discussion, .. }: &Pull
 
 /// Whether sending a review again would add nothing to what GitHub has now.
 pub fn still_stands(sent: &OutgoingWrite, discussion: &Discussion) -> bool {
-    let Some(order) = sent.sent_review() else { return false };
-    let id = order.review_id();
+    let Some(queued_review) = sent.sent_review() else { return false };
+    let id = queued_review.review_id();
     if discussion.pending.as_ref().is_some_and(|pending| Some(&pending.id) != id) {
         return false;
     }
     let mut since =
         discussion.my_reviews().skip_while(|review| Some(&review.comment.node_id) != id).peekable();
     let Some(shown) = since.peek() else {
-        let age = order.sent_at.map(|at| Timestamp::now().duration_since(at).abs());
-        return discussion.reviews.gap().is_some() || age.is_some_and(|age| age < SHOWING);
+        let age = queued_review.sent_at.map(|at| Timestamp::now().duration_since(at).abs());
+        return discussion.reviews.gap().is_some() || age.is_some_and(|age| age < MAX_SHOW_DELAY);
     };
     let has_its_summary =
-        text::one_line(&shown.comment.body).contains(&text::one_line(&order.body));
+        text::one_line(&shown.comment.body).contains(&text::one_line(&queued_review.body));
     // A verdict can be dismissed, or replaced by one that I gave elsewhere.
     let last_verdict = since.filter(|review| review.state != ReviewState::Commented).last();
-    let has_its_verdict = order.event == ReviewEvent::Comment
-        || last_verdict.is_some_and(|review| review.state == order.event.state());
+    let has_its_verdict = queued_review.event == ReviewEvent::Comment
+        || last_verdict.is_some_and(|review| review.state == queued_review.event.state());
     has_its_summary && has_its_verdict
 }

@@ -19,15 +19,16 @@ use crate::services::events::Event;
 use crate::services::pulls::FetchPurpose;
 use crate::store::DiffQuery;
 
-const ALTERED: &str = "It was submitted on GitHub meanwhile, with another verdict or without some of it; what \
+const ALTERED_MESSAGE: &str = "It was submitted on GitHub meanwhile, with another verdict or without some of it; what \
     did not go out is kept here, to send if you still want to.";
 
-const IN_DOUBT: &str =
+const IN_DOUBT_MESSAGE: &str =
     "GitHub has not said what came of it; it is looked for again in a few seconds.";
 
 impl Outbox {
-    /// Tries a queue's waiting items in order, or only the `awaited` one and those that it must follow.
-    /// A refusal of the awaited one is its client's answer, and is neither kept nor announced.
+    /// Tries a queue's waiting items in order, or only the `awaited` one and those that it must
+    /// follow. If the awaited one is refused, its client gets that as the reply, so it is neither
+    /// kept nor announced.
     pub async fn deliver(
         &self,
         LockedQueue { queue, .. }: &LockedQueue,
@@ -38,7 +39,7 @@ impl Outbox {
         let awaited_item = waiting.iter().find(|item| Some(item.id) == awaited).cloned();
         let is_due = |item: &OutgoingWrite| match &awaited_item {
             Some(last) => {
-                // Taking one back must not be what sends those ahead of it.
+                // Taking an item back must not cause those ahead of it to be sent.
                 let is_ahead = last.state == DeliveryState::Queued
                     && item.id < last.id
                     && last.must_follow(item);
@@ -56,9 +57,9 @@ impl Outbox {
             let blocker = still_waiting.iter().find(|earlier| item.must_follow(earlier));
             let outcome = match blocker {
                 Some(blocker) if item.state == DeliveryState::Queued => {
-                    let is_news = item.message != blocker.message;
+                    let has_changed = item.message != blocker.message;
                     item.message = blocker.message.clone();
-                    self.keep_waiting(queue, item, is_news).await?
+                    self.keep_waiting(queue, item, has_changed).await?
                 }
                 _ => {
                     let is_awaited = awaited == Some(item.id);
@@ -76,7 +77,8 @@ impl Outbox {
         Ok(tried)
     }
 
-    /// The check before every send, of any kind of write. `version` is that of a whole fetch.
+    /// Fails if the write no longer means what the user meant. Every send of any kind of write
+    /// comes after this. `version` is `None` if only a part of the pull request was fetched.
     pub async fn ensure_still_meant(
         &self,
         target: &Target,
@@ -86,7 +88,7 @@ impl Outbox {
         version: Option<&PullVersion>,
     ) -> Result<()> {
         let report = match &item.write {
-            GithubWrite::Review(order) if order.prepared.is_some() => {
+            GithubWrite::Review(review) if review.prepared.is_some() => {
                 self.publications.report_digest(target).await?
             }
             _ => None,
@@ -95,7 +97,7 @@ impl Outbox {
         if item.is_shown() {
             let items = self.store.outbox_of(target).await?;
             let reviews = items.iter().filter_map(|item| match &item.write {
-                GithubWrite::Review(order) => order.review_id(),
+                GithubWrite::Review(review) => review.review_id(),
                 _ => None,
             });
             sent_reviews.extend(reviews.cloned());
@@ -134,37 +136,37 @@ impl Outbox {
         }
         let was_too_early = matches!(outcome, Ok(AttemptOutcome::TooEarly));
         match outcome {
-            Ok(AttemptOutcome::Delivered(published)) if published.is_altered => {
-                item.refusal = Some(ALTERED.into());
-                return self.dropped(target, item, published.drafts, is_awaited).await;
+            Ok(AttemptOutcome::Delivered(delivered)) if delivered.is_altered => {
+                item.refusal = Some(ALTERED_MESSAGE.into());
+                return self.finish_dropped(target, item, delivered.drafts, is_awaited).await;
             }
-            Ok(AttemptOutcome::Delivered(published)) => {
-                return self.delivered(target, item, published).await;
+            Ok(AttemptOutcome::Delivered(delivered)) => {
+                return self.finish_delivered(target, item, delivered).await;
             }
             Ok(AttemptOutcome::Dropped(DroppedReview { replaced_drafts, is_out_of_sight })) => {
                 if is_out_of_sight {
                     self.store.keep_as_leftover(&item).await?;
                 }
-                return self.dropped(target, item, replaced_drafts, is_awaited).await;
+                return self.finish_dropped(target, item, replaced_drafts, is_awaited).await;
             }
             // Nothing more can be done about it on GitHub.
             Err(error) if is_final(&error, &item) => {
-                return self.dropped(target, item, Vec::new(), is_awaited).await;
+                return self.finish_dropped(target, item, Vec::new(), is_awaited).await;
             }
             Ok(AttemptOutcome::TooEarly) => {
                 self.retries.schedule(queue, time_until_certain(&item));
                 if item.message.is_empty() {
-                    item.message = IN_DOUBT.into();
+                    item.message = IN_DOUBT_MESSAGE.into();
                 }
             }
             Err(error) => item.message = error.to_string(),
         }
-        let is_news = (item.state, &item.message) != (before.state, &before.message)
+        let has_changed = (item.state, &item.message) != (before.state, &before.message)
             || is_awaited && item.state == DeliveryState::Withdrawing;
-        if !is_news && item.has_begun() {
+        if !has_changed && item.has_begun() {
             self.store.save_outgoing(&item).await?;
         }
-        Ok(TriedItem { was_too_early, ..self.keep_waiting(queue, item, is_news).await? })
+        Ok(TriedItem { was_too_early, ..self.keep_waiting(queue, item, has_changed).await? })
     }
 
     /// Sends or withdraws an item.
@@ -201,9 +203,9 @@ impl Outbox {
         &self,
         queue: &OutboxQueue,
         item: OutgoingWrite,
-        is_news: bool,
+        has_changed: bool,
     ) -> Result<TriedItem> {
-        if is_news {
+        if has_changed {
             self.retries.schedule(queue, FIRST_RETRY);
             self.store.save_outgoing(&item).await?;
             self.announce_item(&queue.target, &item).await?;
@@ -211,48 +213,51 @@ impl Outbox {
         Ok(TriedItem::of(item))
     }
 
-    async fn delivered(
+    async fn finish_delivered(
         &self,
         target: &Target,
         mut item: OutgoingWrite,
-        published: DeliveredWrite,
+        delivered: DeliveredWrite,
     ) -> Result<TriedItem> {
         item.state = DeliveryState::Sent;
         item.message.clear();
-        if let GithubWrite::Review(order) = &mut item.write {
-            order.url = published.url.clone();
-            order.sent_at = Some(Timestamp::now());
-            order.plan.iter_mut().for_each(|plan| plan.review_id = Some(published.id.clone()));
-            self.follow_up_review(target, &item, published.id).await?;
+        if let GithubWrite::Review(review) = &mut item.write {
+            review.url = delivered.url.clone();
+            review.sent_at = Some(Timestamp::now());
+            if let Some(plan) = &mut review.plan {
+                plan.review_id = Some(delivered.id.clone());
+            }
+            self.follow_up_review(target, &item, delivered.id).await?;
         }
-        self.store.settle(&item, published.drafts).await?;
+        self.store.settle(&item, delivered.drafts).await?;
         if matches!(item.write, GithubWrite::Review(_)) {
-            // It is sent whether or not this works, and a failure is shown with the pull request.
+            // The review is sent even if this fetch fails, and a failure is shown with the pull request.
             self.pulls.fetch(target).await.ok();
         }
         self.announce_item(target, &item).await?;
-        Ok(TriedItem { url: published.url, ..TriedItem::of(item) })
+        Ok(TriedItem { url: delivered.url, ..TriedItem::of(item) })
     }
 
-    /// My own review becomes what I have read. A published one queues the resolves that go with it.
+    /// Does what follows from a sent review. For my own, records its diff as the one that I last
+    /// reviewed. For a publication, queues the resolves that go with it.
     async fn follow_up_review(
         &self,
         target: &Target,
         sent: &OutgoingWrite,
         review_id: String,
     ) -> Result<()> {
-        let Some(order) = sent.sent_review() else { return Ok(()) };
+        let Some(review) = sent.sent_review() else { return Ok(()) };
         self.list.note_my_review(target, sent).await?;
-        let Some(prepared) = &order.prepared else {
-            let which = DiffQuery {
-                head_sha: Some(order.head_sha.clone()),
-                diff_id: Some(order.diff_id.clone()),
+        let Some(prepared) = &review.prepared else {
+            let query = DiffQuery {
+                head_sha: Some(review.head_sha.clone()),
+                diff_id: Some(review.diff_id.clone()),
                 review: None,
             };
-            let Some(read) = self.store.seen_diff(target, which).await? else { return Ok(()) };
+            let Some(read) = self.store.seen_diff(target, query).await? else { return Ok(()) };
             return self.store.replace_reviewed(target, read, review_id).await;
         };
-        if let Err(error) = self.publications.note_published(target, order).await {
+        if let Err(error) = self.publications.note_published(target, review).await {
             tracing::warn!("The publication is missing from the log of reviews: {error}");
         }
         for thread in &prepared.resolves {
@@ -269,14 +274,14 @@ impl Outbox {
         Ok(())
     }
 
-    async fn dropped(
+    async fn finish_dropped(
         &self,
         target: &Target,
         mut item: OutgoingWrite,
         delivered_drafts: Vec<i64>,
         is_awaited: bool,
     ) -> Result<TriedItem> {
-        let refusal = item.refusal.clone().filter(|_| item.is_shown());
+        let refusal = if item.is_shown() { item.refusal.clone() } else { None };
         item.state =
             if refusal.is_some() { DeliveryState::Stopped } else { DeliveryState::Cancelled };
         item.message = refusal.unwrap_or_default();

@@ -11,7 +11,8 @@ use crate::store::DiffQuery;
 
 impl Outbox {
     pub async fn post_comment(&self, target: &Target, body: String) -> Result<WriteReply> {
-        on_github(target).and(check_body(&body))?;
+        on_github(target)?;
+        check_body(&body)?;
         self.send(target, GithubWrite::Comment { body, earlier: None }).await
     }
 
@@ -21,7 +22,8 @@ impl Outbox {
         thread: String,
         resolved: bool,
     ) -> Result<WriteReply> {
-        if self.pulls.snapshot(target).await?.pull.discussion.thread(&thread).is_none() {
+        let snapshot = self.pulls.snapshot(target).await?;
+        if snapshot.pull.discussion.thread(&thread).is_none() {
             return Err(Error::new(
                 ErrorKind::NotFound,
                 format!("{target} has no thread {thread}"),
@@ -41,39 +43,32 @@ impl Outbox {
         let emoji = known_emoji(emoji).ok_or_else(|| {
             Error::usage("GitHub has no such reaction", "choose from 👍 👎 😄 🎉 😕 ❤ 🚀 👀")
         })?;
-        self.send(
-            target,
-            GithubWrite::React {
-                comment: self.posted(target, id).await?.0,
-                emoji: emoji.into(),
-                on,
-            },
-        )
-        .await
+        let (comment, _) = self.find_post(target, id).await?;
+        self.send(target, GithubWrite::React { comment, emoji: emoji.into(), on }).await
     }
 
     pub async fn edit_posted(&self, target: &Target, id: &str, body: String) -> Result<WriteReply> {
-        self.send(target, GithubWrite::Edit { comment: self.my_posted(target, id).await?, body })
-            .await
+        let comment = self.find_my_comment(target, id).await?;
+        self.send(target, GithubWrite::Edit { comment, body }).await
     }
 
     pub async fn delete_posted(&self, target: &Target, id: &str) -> Result<WriteReply> {
-        self.send(target, GithubWrite::Delete { comment: self.my_posted(target, id).await? }).await
+        let comment = self.find_my_comment(target, id).await?;
+        self.send(target, GithubWrite::Delete { comment }).await
     }
 
-    /// Never queued: a merge that happens later is one that nobody is watching.
+    /// Merges the pull request if its code is still what was read at `head`. A merge is never
+    /// queued, because it would then happen with nobody watching.
     pub async fn merge(&self, target: &Target, head: &str, method: Option<String>) -> Result<()> {
         let remote = self.remotes.for_host(&on_github(target)?.repo.host)?;
-        let read = self
-            .store
-            .seen_diff(target, DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() })
-            .await?;
-        let now = self.pulls.fetch(target).await?.snapshot;
-        let read_diff = read.as_ref().map_or(&now.version.diff_id, |read| &read.diff_id);
-        if let Some(cause) = now.version.change_since(head, read_diff) {
+        let query = DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() };
+        let read = self.store.seen_diff(target, query).await?;
+        let current = self.pulls.fetch(target).await?.snapshot;
+        let read_diff = read.as_ref().map_or(&current.version.diff_id, |read| &read.diff_id);
+        if let Some(cause) = current.version.change_since(head, read_diff) {
             return Err(Error::usage(cause, "refresh, and read what changed first"));
         }
-        let metadata = &now.pull.metadata;
+        let metadata = &current.pull.metadata;
         let method = method
             .or_else(|| metadata.merge_methods.first().cloned())
             .unwrap_or_else(|| "MERGE".into())
@@ -86,12 +81,12 @@ impl Outbox {
         }
         let written =
             remote.write(&Mutation::Merge { pull: &metadata.node_id, head, method: &method }).await;
-        // Also tells whether a merge whose reply was lost happened.
+        // This fetch also shows whether a merge happened although its reply was lost.
         let is_merged = self
             .pulls
             .fetch(target)
             .await
-            .is_ok_and(|now| now.snapshot.pull.metadata.state == State::Merged);
+            .is_ok_and(|fetched| fetched.snapshot.pull.metadata.state == State::Merged);
         if is_merged || written.is_ok() {
             self.list.note_closed(target, State::Merged).await
         } else {
@@ -100,7 +95,7 @@ impl Outbox {
     }
 
     /// The comment or review with this id, and whether it is a comment of mine.
-    async fn posted(&self, target: &Target, id: &str) -> Result<(PostedComment, bool)> {
+    async fn find_post(&self, target: &Target, id: &str) -> Result<(PostedComment, bool)> {
         let snapshot = self.pulls.snapshot(target).await?;
         let discussion = &snapshot.pull.discussion;
         let reviews = discussion.reviews.known().iter().map(|review| (&review.comment, false));
@@ -117,8 +112,8 @@ impl Outbox {
         Ok((PostedComment { node_id: comment.node_id.clone(), in_thread }, is_mine))
     }
 
-    async fn my_posted(&self, target: &Target, id: &str) -> Result<PostedComment> {
-        let (posted, is_mine) = self.posted(target, id).await?;
+    async fn find_my_comment(&self, target: &Target, id: &str) -> Result<PostedComment> {
+        let (posted, is_mine) = self.find_post(target, id).await?;
         if is_mine {
             Ok(posted)
         } else {

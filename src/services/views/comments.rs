@@ -8,75 +8,107 @@ use crate::diff::Side;
 use crate::pull::{Comment, Pull, Reaction, Review, ReviewState, Thread};
 use crate::text;
 
-/// What every kind of comment has.
+/// A comment or a review that is on GitHub.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PostView {
+    /// The id that `ReplyToID` and the `ID` of `EditComment`, `DeleteComment` and `SetReaction`
+    /// take.
     id: String,
+    /// The author's login, or `ghost` for a deleted account.
     pub author: String,
+    /// The text, in markdown.
     pub body: String,
     #[schemars(with = "crate::text::TimeText")]
     created_at: Timestamp,
+    /// The post's web page.
     html_url: String,
     reactions: Vec<Reaction>,
+    /// Whether the user is the author.
     mine: bool,
 }
 
-/// Where a thread is, and how it stands.
+/// The place and the state of a thread.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ThreadFacts {
+    /// The file that the thread is on. Empty for a comment in the conversation.
     pub path: String,
+    /// The side that `line` is counted on. Null for a comment in the conversation.
     side: Option<Side>,
+    /// The line, or the last line of a range. Null if the thread is outdated or about the whole
+    /// file. In a `thread` block, it is also null if the diff does not show the line.
     pub line: Option<u32>,
+    /// The first line of a range, or null.
     start_line: Option<u32>,
+    /// The line in the diff that was commented on. Null if the thread is about the whole file.
     original_line: Option<u32>,
+    /// Whether the thread is resolved. Null if GitHub did not say.
     pub resolved: Option<bool>,
+    /// The login of whoever resolved the thread, or null.
     resolved_by: Option<String>,
+    /// Whether GitHub no longer finds the thread's lines in the diff.
     pub outdated: bool,
+    /// The part of the diff that was commented on, as it was then. In a `thread` block, it is empty
+    /// if the thread has a `line` or is about the whole file.
     diff_hunk: String,
 }
 
+/// A comment in a thread or in the conversation, with the place and the state of its thread.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CommentView {
     #[serde(flatten)]
     pub post: PostView,
     #[serde(flatten)]
     pub facts: ThreadFacts,
+    /// The id of the thread's first comment. Null for that comment itself, and in the conversation.
     pub in_reply_to: Option<String>,
+    /// The id of the comment's thread. Null in the conversation.
     thread_id: Option<String>,
 }
 
+/// A comment on a line or a file, with its replies.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ThreadView {
+    /// The id that `ResolveThread` takes, and that `PRUpdated` names in `threads`.
     id: String,
+    /// A hash that changes whenever the thread does.
     version: String,
     #[serde(flatten)]
     facts: ThreadFacts,
+    /// Whether to show the thread folded at first, because it is resolved or only bots wrote in it.
     folded: bool,
+    /// The first comment, and then the replies.
     comments: Vec<PostView>,
 }
 
+/// A review that was submitted on GitHub.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ReviewView {
     #[serde(flatten)]
     pub post: PostView,
     state: ReviewState,
+    /// The review's state, in words that can follow its author's name.
     pub action: PostAction,
+    /// The commit that was reviewed, or null if GitHub did not say.
     commit_id: Option<String>,
     #[schemars(with = "crate::text::TimeText")]
     submitted_at: Timestamp,
 }
 
-/// A comment or a review in the conversation.
+/// A comment or a review in the conversation. A review with no verdict and no summary is left out.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ConversationEntry {
     #[serde(flatten)]
     post: PostView,
     action: PostAction,
+    /// Whether to show the entry folded at first, because a bot wrote it.
     folded: bool,
+    /// Whether `EditComment` and `DeleteComment` take the entry: it is the user's own comment, and
+    /// not a review.
     editable: bool,
 }
 
-/// What the author of a post did, in words that can follow their name.
+/// What the author of a comment or a review did, in words that can follow their name. `commented`
+/// is a comment in the conversation, and `reviewed` is a review with no verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -166,14 +198,16 @@ impl CommentView {
 }
 
 impl ThreadView {
-    /// Under its line a thread needs no old hunk. Anywhere else it must not claim a line.
+    /// The view of `thread`. If it is shown under its line, the old hunk is left out, since the diff
+    /// shows that code. If it is shown anywhere else, its lines are left out.
     pub fn new(thread: &Thread, is_at_line: bool) -> Self {
         let mut facts = ThreadFacts::new(thread);
         if is_at_line || thread.original_line.is_none() {
             facts.diff_hunk.clear();
         }
         if !is_at_line {
-            (facts.line, facts.start_line) = (None, None);
+            facts.line = None;
+            facts.start_line = None;
         }
         let comments: Vec<PostView> = thread.comments().map(PostView::new).collect();
         Self {

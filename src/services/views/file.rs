@@ -6,25 +6,34 @@ use serde::{Deserialize, Serialize};
 use crate::diff::{FileDiff, FileStatus};
 use crate::pull::paths;
 
+/// One changed file of a diff.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FileView {
     path: String,
+    /// The file's earlier path. Null unless it was renamed or copied.
     old_path: Option<String>,
     status: FileStatus,
+    /// The number of added lines.
     additions: usize,
+    /// The number of deleted lines.
     deletions: usize,
+    /// Short remarks on what the lines do not show, such as `binary`, `generated`, `not UTF-8` or
+    /// `mode 100644 → 100755`.
     notes: Vec<String>,
+    /// Whether to show the file folded at first, because it looks generated.
     folded: bool,
 }
 
 impl FileView {
-    /// Git shows a file that changed its type as deleted, and then as added.
+    /// The views of `files`, with each path once. Git shows a file that changed its type as deleted
+    /// and then as added, and those two become one modified file.
     pub fn one_for_each_path<'a>(files: impl Iterator<Item = &'a FileDiff>) -> Vec<Self> {
         let mut views: Vec<Self> = files.map(Self::new).collect();
         views.dedup_by(|added, deleted| {
             let is_same = added.path == deleted.path;
             if is_same {
-                (deleted.status, deleted.additions) = (FileStatus::Modified, added.additions);
+                deleted.status = FileStatus::Modified;
+                deleted.additions = added.additions;
                 deleted.notes = [vec!["changed its type".into()], added.notes.clone()].concat();
             }
             is_same

@@ -9,46 +9,77 @@ use serde::{Deserialize, Serialize};
 use crate::features::review_ease::EaseRating;
 use crate::pull::{Ci, Pull, ReviewState, State};
 
+/// The facts about a pull request or a local range that a client shows above its diff.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct MetadataView {
     pub title: String,
+    /// The author's login, or `ghost` for a deleted account. For a local range, the author of its
+    /// last commit.
     pub author: String,
+    /// The description, in markdown.
     pub body: String,
+    /// The pull request's state, or `local` for a local range.
     pub state: State,
+    /// Whether the pull request is a draft in GitHub's sense: not ready for review.
     pub draft: bool,
+    /// The repository's owner. Empty for a local range.
     pub owner: String,
+    /// The repository's name, without its owner. Empty for a local range.
     pub repo: String,
+    /// The pull request's number, or 0 for a local range.
     pub number: u32,
+    /// The pull request's web page. Empty for a local range.
     pub url: String,
+    /// The latest commit.
     pub head_sha: String,
+    /// The commit of the base.
     base_sha: String,
+    /// The branch to merge into. For a local range, its first revision.
     pub base_ref: String,
+    /// The branch with the changes. For a local range, its second revision.
     pub head_ref: String,
+    /// The number of added lines.
     pub additions: usize,
+    /// The number of deleted lines.
     pub deletions: usize,
+    /// The number of changed files.
     pub changed_files: usize,
     labels: Vec<String>,
+    /// Whether GitHub says that the head conflicts with the base.
     pub merge_conflicts: bool,
+    /// The combined state of the head's checks.
     pub ci: Ci,
+    /// The names of the checks that fail.
     failing_checks: Vec<String>,
+    /// Everyone who has reviewed or is asked to, each once.
     reviewers: Vec<ReviewerView>,
+    /// The rating by `review-ease`, or empty if there is none.
     pub review_ease: EaseRating,
+    /// The folder of the worktree. Empty until there is one.
     worktree_path: PathBuf,
+    /// Whether the user is the author.
     mine: bool,
+    /// Those of `MERGE`, `SQUASH` and `REBASE` that the repository allows. `MergePR` takes one as
+    /// `Method`.
     merge_methods: Vec<String>,
+    /// When the pull request was opened. For a local range, when its first commit was authored.
     #[schemars(with = "crate::text::TimeText")]
     created_at: Timestamp,
+    /// When the pull request last changed. For a local range, when its last commit was authored.
     #[schemars(with = "crate::text::TimeText")]
     updated_at: Timestamp,
 }
 
+/// A person or a team that has reviewed a pull request, or is asked to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct ReviewerView {
+    /// The person's login, or the team's name.
     name: String,
     state: ReviewerStance,
 }
 
-/// The most that one reviewer has said.
+/// Where one reviewer stands. If several states apply, a verdict is given before `requested`, and
+/// `requested` before `commented`.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum ReviewerStance {
@@ -93,7 +124,8 @@ impl MetadataView {
     }
 }
 
-/// Each reviewer once. A verdict says more than a request, and that more than having commented.
+/// The reviewers of `pull`, each once. A verdict takes precedence over a request, and a request
+/// over a comment.
 fn reviewers(pull: &Pull) -> Vec<ReviewerView> {
     let verdicts = pull.discussion.standing_reviews().into_iter().map(|review| {
         let state = if review.state == ReviewState::Approved {

@@ -31,7 +31,7 @@ use crate::pull::{PullSnapshot, PullVersion, Target};
 use crate::store::Store;
 use crate::text;
 
-/// Builds what a client shows of one pull request.
+/// The service that builds what a client shows of one pull request.
 pub struct PullViews {
     store: Store,
     config: Arc<LiveConfig>,
@@ -42,10 +42,13 @@ pub struct PullViews {
     outbox: Arc<Outbox>,
 }
 
+/// A pull request's outline as it is stored now, with its threads.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct OutlineWithThreads {
     #[serde(flatten)]
     outline: PullOutline,
+    /// The threads on files of the diff, in the shape of `thread` blocks. With `Threads`, only
+    /// those of them that were named.
     threads: Vec<ThreadView>,
 }
 
@@ -69,15 +72,16 @@ impl PullViews {
         })
     }
 
-    /// Adds what applied features and plugins have stored.
+    /// Joins `snapshot` with the reviewer's state and with what applied features and plugins have
+    /// stored.
     pub async fn present(&self, target: &Target, snapshot: PullSnapshot) -> Result<PullView> {
         let diff = &snapshot.pull.diff;
-        let written = self
+        let stored_order = self
             .applied_results
             .file_order(target, &snapshot)
             .await?
-            .map(|written| file_ordering::reading_order(diff, Some(&written)));
-        let order = written.filter(|order| *order != file_ordering::reading_order(diff, None));
+            .map(|stored_order| file_ordering::reading_order(diff, Some(&stored_order)));
+        let order = stored_order.filter(|order| *order != file_ordering::reading_order(diff, None));
         Ok(PullView {
             target: target.clone(),
             order_id: text::digest(format!("{order:?}"), 16),
@@ -98,7 +102,8 @@ impl PullViews {
         Ok(self.present(target, snapshot).await?.whole())
     }
 
-    /// With `threads`, for a client that has the diff and all threads but these.
+    /// The stored outline and threads. With `threads`, it has only those threads and no files, for
+    /// a client that has the rest already.
     pub async fn outline(
         &self,
         target: &Target,
@@ -106,11 +111,10 @@ impl PullViews {
     ) -> Result<OutlineWithThreads> {
         let not_stored =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it first");
-        let presented =
-            self.present(target, self.store.pull(target).await?.ok_or_else(not_stored)?).await?;
-        let outline =
-            if threads.is_some() { presented.outline_without_files() } else { presented.outline() };
-        Ok(OutlineWithThreads { outline, threads: presented.threads(threads) })
+        let snapshot = self.store.pull(target).await?.ok_or_else(not_stored)?;
+        let view = self.present(target, snapshot).await?;
+        let outline = if threads.is_some() { view.outline_without_files() } else { view.outline() };
+        Ok(OutlineWithThreads { outline, threads: view.threads(threads) })
     }
 
     async fn plugin_annotations(
@@ -120,9 +124,9 @@ impl PullViews {
     ) -> Result<Vec<AnnotationView>> {
         let mut results: HashMap<String, PluginResult> =
             self.store.plugin_results(target, version).await?;
-        let of = |plugin: &PluginConfig| {
+        let annotations_of = |plugin: &PluginConfig| {
             annotation_views(plugin, results.remove(plugin.name()).unwrap_or_default().annotations)
         };
-        Ok(self.config.current().config.plugins.iter().flat_map(of).collect())
+        Ok(self.config.current().config.plugins.iter().flat_map(annotations_of).collect())
     }
 }

@@ -22,80 +22,109 @@ use crate::services::client::DiffRef;
 use crate::services::plugin_output::AnnotationView;
 use crate::services::pulls::since::{ChangesSinceReview, ReviewBaseline};
 
-/// So that the first screen of a huge pull request costs no more than that of a large one.
+/// The most files in an outline, so that the first screen of a huge pull request costs no more than
+/// that of a large one.
 const OUTLINE_FILES: usize = 100;
 
 /// A snapshot with all that the store adds to it.
 pub struct PullView {
     pub target: Target,
     pub snapshot: PullSnapshot,
-    /// Indices of the diff's files. Unless it is set, the usual order is worked out when needed.
+    /// The indices of the diff's files, in reading order. If it is not set, the default order is
+    /// computed on first use.
     pub order: OnceLock<Vec<usize>>,
-    /// Of the whole diff's order, however it is narrowed.
+    /// A digest of the whole diff's reading order. Narrowing or grouping the view does not change
+    /// it.
     pub order_id: String,
     pub rating: EaseRating,
     pub annotations: Vec<AnnotationView>,
     pub refresh_error: Option<String>,
     pub reviewer: ReviewerState,
     pub worktree: Option<PathBuf>,
-    /// Set once the diff has been narrowed to the changes since then.
+    /// The review that the diff has been narrowed to the changes since, if it has been.
     pub since: Option<ReviewBaseline>,
     pub caveats: Vec<String>,
-    /// Set once the files have been put in their order.
+    /// The cohorts that the files have been grouped by, if they have been.
     pub cohorts: Option<Vec<Cohort>>,
 }
 
-/// What the whole pull request and its outline both have.
+/// The fields that a whole pull request and its outline both have.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PullHeader {
+    /// The canonical target.
     pub target: String,
     pub metadata: MetadataView,
     commits: Vec<Commit>,
+    /// The plugins' annotations for this head.
     annotations: Vec<AnnotationView>,
+    /// A sentence for each thing that could not be loaded.
     pub missing: Vec<String>,
+    /// When this copy was fetched.
     #[schemars(with = "crate::text::TimeText")]
     pub fetched_at: Timestamp,
+    /// Why the last refresh failed, or null if it did not.
     refresh_error: Option<String>,
     #[serde(flatten)]
     reviewer: ReviewerState,
 }
 
+/// A pull request in one reply, with its diff as text and its comments beside it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct WholePull {
     #[serde(flatten)]
     pub header: PullHeader,
+    /// The diff as unified text, with the files in reading order.
     pub diff: String,
+    /// All changed files in reading order, each path once.
     files: Vec<FileView>,
+    /// The comments of the threads that are not outdated, and then those of the conversation.
     pub comments: Vec<CommentView>,
+    /// The comments of the outdated threads.
     pub outdated_comments: Vec<CommentView>,
+    /// The submitted reviews.
     pub reviews: Vec<ReviewView>,
 }
 
+/// What stands above a pull request's diff: its metadata, conversation, commits and first files,
+/// and the user's drafts.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PullOutline {
     #[serde(flatten)]
     pub header: PullHeader,
+    /// The name of this version of the diff. Pass it as `DiffID` with any line number.
     diff_id: String,
+    /// The name of the files' reading order. It changes when they get a new one.
     order_id: String,
+    /// The comments that are on no file, and the reviews, oldest first.
     conversation: Vec<ConversationEntry>,
+    /// The first 100 files, in reading order. Empty from `GetPROutline` with `Threads`.
     files: Vec<FileView>,
+    /// The number of files in the diff, including those that `files` leaves out.
     file_count: usize,
+    /// The threads on files that are no longer in the diff.
     stray_threads: Vec<ThreadView>,
+    /// The number of threads that are not resolved.
     unresolved: usize,
+    /// The user's review that the diff shows the changes since. Null except from `GetChangesSince`.
     since: Option<ReviewBaseline>,
+    /// Whether the user's last review was of another head, so that `GetChangesSince` is worth
+    /// offering.
     can_show_since: bool,
+    /// The cohorts that the files are grouped by. Null unless `ByCohort` was given.
     cohorts: Option<Vec<CohortView>>,
 }
 
+/// A group of changed files that are best read together, with a diagram of it.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct CohortView {
     #[serde(flatten)]
     cohort: Cohort,
+    /// A diagram of the cohort, as lines of text.
     diagram: Vec<String>,
 }
 
 impl PullOutline {
-    /// Names the diff that this is the outline of.
+    /// The head and the diff that this is the outline of.
     pub fn diff_ref(&self) -> DiffRef {
         DiffRef {
             head_sha: Some(self.header.metadata.head_sha.clone()),
@@ -129,19 +158,16 @@ impl PullView {
         order.sort_by_key(|index| {
             rank.get(since.diff.files[*index].path.as_str()).copied().unwrap_or(usize::MAX)
         });
-        (self.order, self.since) = (order.into(), Some(since.baseline));
+        self.order = order.into();
+        self.since = Some(since.baseline);
         self.caveats.extend(since.caveats);
         let pull = Arc::make_mut(&mut self.snapshot.pull);
         pull.diff = Arc::new(since.diff);
-        // The old side of this diff is not the one that their lines were counted in.
-        for thread in pull
-            .discussion
-            .threads
-            .known_mut()
-            .iter_mut()
-            .filter(|thread| thread.side == Side::Left)
-        {
-            thread.line = None;
+        // The old side of this diff is not the one that the threads' lines were counted in.
+        for thread in pull.discussion.threads.known_mut().iter_mut() {
+            if thread.side == Side::Left {
+                thread.line = None;
+            }
         }
     }
 
@@ -175,12 +201,9 @@ impl PullView {
 
     pub fn outline_without_files(&self) -> PullOutline {
         let pull = &self.snapshot.pull;
-        let strays = pull
-            .discussion
-            .threads
-            .known()
-            .iter()
-            .filter(|thread| pull.diff.files_at(&thread.path).next().is_none());
+        let threads = pull.discussion.threads.known();
+        let strays =
+            threads.iter().filter(|thread| pull.diff.files_at(&thread.path).next().is_none());
         PullOutline {
             header: self.header(),
             diff_id: self.snapshot.version.diff_id.clone(),
@@ -198,17 +221,11 @@ impl PullView {
                 .my_last_review()
                 .is_some_and(|review| review.commit.as_ref() != Some(&pull.metadata.head_sha)),
             stray_threads: strays.map(|thread| ThreadView::new(thread, false)).collect(),
-            unresolved: pull
-                .discussion
-                .threads
-                .known()
-                .iter()
-                .filter(|thread| thread.resolved != Some(true))
-                .count(),
+            unresolved: threads.iter().filter(|thread| thread.resolved != Some(true)).count(),
         }
     }
 
-    /// Those that have a place in the diff, of all or of these.
+    /// The threads on files of the diff: all of them, or those that `ids` names.
     pub fn threads(&self, ids: Option<&[String]>) -> Vec<ThreadView> {
         let pull = &self.snapshot.pull;
         let view = |thread: &Thread| match position(&pull.diff, thread) {

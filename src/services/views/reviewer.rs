@@ -10,13 +10,20 @@ use crate::services::drafts::view::DraftView;
 use crate::services::outbox::item::OutboxItem;
 use crate::services::outbox::marks::ViewedProgress;
 
+/// The user's own work on a pull request: what is not sent yet, and what is marked as reviewed.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewerState {
     pub drafts: Vec<DraftView>,
+    /// The review's summary so far, or empty.
     pub feedback: String,
+    /// This pull request's items in the outbox.
     outbox: Vec<OutboxItem>,
+    /// The user's unsubmitted review on GitHub, usually begun in the browser, or null.
     pub pending_review: Option<PendingReview>,
+    /// The keys of the hunks and files that are marked as reviewed. Some may be keys of other
+    /// versions of the diff.
     viewed: Vec<String>,
+    /// How much of the diff is marked as reviewed.
     progress: ViewedProgress,
 }
 
