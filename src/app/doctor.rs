@@ -55,7 +55,7 @@ impl App {
                 all.iter().map(move |text| HealthCheck::new("config", health, text))
             })
             .collect();
-        if settings.stalled.is_some() {
+        if settings.load_error.is_some() {
             return checks;
         }
         if checks.is_empty() {
@@ -108,7 +108,7 @@ impl App {
                 format!("{} is not a folder; point RepoLocation at your clones.", folder.display());
             checks.push(HealthCheck::new("clones", Health::Warning, message));
         }
-        if settings.stalled.is_none() {
+        if settings.load_error.is_none() {
             for host in &settings.config.hosts {
                 checks.push(self.check_token(host).await);
             }
@@ -138,17 +138,15 @@ impl App {
     ) -> Option<HealthCheck> {
         // A mistake in the file has been named already.
         let choice = provider.as_ref().ok()?;
-        if let ProviderChoice::Command { words } = choice
-            && let Some((cli, fix)) = command::tools_left_on(words)
-        {
-            let message = format!(
-                "{cli} runs with its tools on, so a pull request's text could use them; {fix}."
-            );
-            return Some(HealthCheck::new(feature, Health::Warning, message));
+        if let Err(failure) = Provider::new(provider, feature, None, &self.env) {
+            return Some(HealthCheck::new(feature, Health::Problem, failure.message));
         }
-        Provider::new(provider, feature, None, &self.env)
-            .err()
-            .map(|failure| HealthCheck::new(feature, Health::Problem, failure.message))
+        let ProviderChoice::Command { words } = choice else { return None };
+        let (cli, fix) = command::tools_left_on(words)?;
+        let message = format!(
+            "{cli} runs with its tools on, so a pull request's text could use them; {fix}."
+        );
+        Some(HealthCheck::new(feature, Health::Warning, message))
     }
 
     async fn check_token(&self, host: &GithubHost) -> HealthCheck {

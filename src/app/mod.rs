@@ -151,7 +151,7 @@ impl App {
 
     /// Starts what a daemon does unasked: syncing, delivering the outbox, and watching the config
     /// and the other processes on its home.
-    pub async fn keep_current(self: &Arc<Self>) -> Result<()> {
+    pub async fn start_background_work(self: &Arc<Self>) -> Result<()> {
         self.events.relay_other_processes(Arc::clone(&self.runner)).await?;
         self.follow_config_changes();
         self.config.watch_file();

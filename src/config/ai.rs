@@ -175,11 +175,11 @@ impl FeatureSettings {
     }
 
     /// A digest of the settings that a stored result must share. Only the deep review has any.
-    pub fn terms(&self, target: &Target) -> Option<String> {
+    pub fn digest(&self, target: &Target) -> Option<String> {
         let model =
             |role: &'static str| self.provider_of(role).as_ref().ok().map(ProviderChoice::identity);
         let terms = serde_json::json!([
-            self.review.as_ref()?.terms(),
+            self.review.as_ref()?.affecting_results(),
             self.mode,
             review::ROLES.map(model),
             self.tables_for(target)

@@ -165,7 +165,7 @@ impl ConfigProblems {
     }
 
     /// The mistakes and warnings, which do not stop the file from loading.
-    pub fn lesser(&self) -> Vec<String> {
+    pub fn non_fatal(&self) -> Vec<String> {
         [&self.mistakes[..], &self.warnings].concat()
     }
 }

@@ -97,7 +97,7 @@ impl RepositoryRules {
         };
         let problems = reader.problems;
         let rules = if problems.errors.is_empty() { rules } else { Self::default() };
-        Self { problems: [problems.errors.clone(), problems.lesser()].concat(), ..rules }
+        Self { problems: [problems.errors.clone(), problems.non_fatal()].concat(), ..rules }
     }
 
     /// The scope that owns `path`, which is the last one that matches it.

@@ -156,7 +156,7 @@ impl ReviewSettings {
     }
 
     /// The settings that change the reviewers' work. The others apply when a report is read.
-    pub(super) fn terms(&self) -> Value {
+    pub(super) fn affecting_results(&self) -> Value {
         json!([
             self.level,
             self.level_is_forced,

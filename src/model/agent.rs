@@ -82,7 +82,7 @@ pub(super) async fn converse(
         if is_last {
             prompt.remark(LAST_TURN);
         }
-        model.stream.say(format!("Turn {turn} of at most {MAX_TURNS}"));
+        model.stream.report_message(format!("Turn {turn} of at most {MAX_TURNS}"));
         session.answer.text = model.call(prompt).await?;
         let calls = calls_in(&session.answer.text);
         if calls.is_empty() || is_last {
@@ -173,9 +173,10 @@ impl Tool {
 
 impl ToolSession<'_> {
     async fn perform(&mut self, call: &str, model: &Model) -> Result<String, String> {
-        let (tool, argument) =
-            self.parse(call).inspect_err(|_| model.stream.say("A tool call was not valid"))?;
-        model.stream.say(format!("{} {}", tool.name(), text::excerpt(&argument, 100)));
+        let (tool, argument) = self
+            .parse(call)
+            .inspect_err(|_| model.stream.report_message("A tool call was not valid"))?;
+        model.stream.report_message(format!("{} {}", tool.name(), text::excerpt(&argument, 100)));
         self.use_tool(tool, &argument).await
     }
 

@@ -116,7 +116,7 @@ impl ModelEndpoint {
             if attempt == RETRIES || wait >= deadline.saturating_duration_since(Instant::now()) {
                 return Err(failure);
             }
-            stream.say(format!(
+            stream.report_message(format!(
                 "{} did not answer; trying again in {:.0} s",
                 self.server(),
                 wait.as_secs_f64().ceil()

@@ -194,7 +194,7 @@ impl Model {
 
     /// Asks the model with one call and no tools, whatever the mode.
     pub(crate) async fn ask_once(&self, prompt: &Prompt) -> Result<Answer, Failure> {
-        self.stream.say(format!("Asking {}", self.name().map_err(Clone::clone)?));
+        self.stream.report_message(format!("Asking {}", self.name().map_err(Clone::clone)?));
         agent::ensure_final(Answer::new(self.call(prompt).await?))
     }
 

@@ -58,8 +58,8 @@ impl ProgressStream {
         Self::new(Some(name), Arc::clone(&self.progress))
     }
 
-    pub fn say(&self, message: impl Into<String>) {
-        self.tell(ProgressStep::new(message, ProgressState::Running));
+    pub fn report_message(&self, message: impl Into<String>) {
+        self.report_step(ProgressStep::new(message, ProgressState::Running));
     }
 
     /// Reports a step with its text. Only a named stream can be opened, so any other reports
@@ -68,14 +68,14 @@ impl ProgressStream {
         if self.name.is_some() {
             let clipped = text::clip(detail, MAX_DETAIL_CHARS).map(|start| format!("{start}…"));
             let detail = text::printable(clipped.as_deref().unwrap_or(detail));
-            self.tell(ProgressStep {
+            self.report_step(ProgressStep {
                 detail,
                 ..ProgressStep::new(message, ProgressState::Running)
             });
         }
     }
 
-    pub fn tell(&self, step: ProgressStep) {
+    pub fn report_step(&self, step: ProgressStep) {
         let step = ProgressStep { stream: self.name.clone(), ..step };
         self.steps.lock().push(step.clone());
         (self.progress)(step);

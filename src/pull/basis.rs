@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::is_same_text;
 use super::{
-    Comment, Discussion, Draft, DraftSubject, GithubWrite, OutgoingWrite, Pull, PullVersion, QueuedReview, Review,
-    ReviewEvent, ReviewRequestKind, ReviewState, Thread,
+    Comment, Discussion, Draft, DraftSubject, GithubWrite, OutgoingWrite, Pull, PullVersion,
+    QueuedReview, Review, ReviewEvent, ReviewRequestKind, ReviewState, Thread,
 };
 use crate::error::{Error, ErrorKind, Result};
 

@@ -8,19 +8,19 @@ use crate::store::{FeatureHistory, ResultQuality, ResultSummary, StoredResult};
 use crate::text;
 
 /// The part of a pull request's version that this feature's results depend on.
-pub fn key_of(
+pub fn cache_key(
     feature: &dyn Feature,
     settings: &FeatureSettings,
     target: &Target,
     version: &PullVersion,
 ) -> PullVersion {
     let digest = if feature.code_only() { "code-only".into() } else { version.digest.clone() };
-    let terms = settings.terms(target).map(|terms| text::digest(&(terms + &version.terms), 32));
+    let terms = settings.digest(target).map(|digest| text::digest(&(digest + &version.terms), 32));
     PullVersion { digest, terms: terms.unwrap_or_default(), ..version.clone() }
 }
 
 /// The result that covers `key`, or else the newest. `results` must come newest first.
-pub fn covering<'a, T>(
+pub fn result_for_key<'a, T>(
     results: &'a [T],
     key: Option<&PullVersion>,
     brief: impl Fn(&T) -> &ResultSummary,

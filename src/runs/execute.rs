@@ -42,7 +42,7 @@ impl FeatureRunner {
         let mut slot = None;
         if held_lock.is_none() {
             slot = self.wait_in_queue(&mut job, &name, &mut control).await;
-            if let Some(settings) = job.host.settings_now(&job).await {
+            if let Some(settings) = job.host.current_settings(&job).await {
                 job.settings = settings;
                 match try_begin_run(&self.home.lock(&name)) {
                     Ok(lock) => held_lock = lock,
@@ -184,7 +184,7 @@ impl FeatureRunner {
     ) -> Result<Report, Failure> {
         let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
         job.report_progress("Started", ProgressState::Running);
-        let (snapshot, fetch_error) = job.host.fresh(job).await.map_err(no_input)?;
+        let (snapshot, fetch_error) = job.host.fetch_snapshot(job).await.map_err(no_input)?;
         let key = key.insert(job.key(&snapshot.version));
         entry.note_inputs(&snapshot.pull, key);
         let age_warning = fetch_error.map(|error| age_warning(&snapshot.pull, &error));

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-pub use cache::{covering, key_of};
+pub use cache::{cache_key, result_for_key};
 pub use execute::age_warning;
 use jiff::Timestamp;
 pub use output::{AiOutput, MarkdownBody, RunStatus};
@@ -53,11 +53,11 @@ pub struct FeatureRunner {
 pub trait RunHost: Send + Sync {
     /// The pull request as it was at the job's `since` or later. If the fetch fails or takes too
     /// long, returns the stored copy with the error.
-    async fn fresh(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)>;
+    async fn fetch_snapshot(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)>;
 
     /// The current settings for a job that has waited in the queue, or `None` if it may no longer
     /// run.
-    async fn settings_now(&self, job: &RunRequest) -> Option<FeatureSettings>;
+    async fn current_settings(&self, job: &RunRequest) -> Option<FeatureSettings>;
 
     /// The repository for the model's tools, and whatever else the feature needs of it.
     async fn prepare(
@@ -67,7 +67,12 @@ pub trait RunHost: Send + Sync {
     ) -> Result<(Arc<dyn ToolWorkspace>, Option<ExtraInputs>)>;
 
     /// A stored report with what has happened to it since its run.
-    async fn present(&self, job: &RunRequest, stored: Report, is_pending: bool) -> Result<Report>;
+    async fn current_report(
+        &self,
+        job: &RunRequest,
+        stored: Report,
+        is_pending: bool,
+    ) -> Result<Report>;
 
     fn progress(&self, target: &Target, feature: &str, step: ProgressStep);
 
@@ -230,7 +235,7 @@ impl FeatureRunner {
         let is_pending = self.is_pending(&job.target, job.feature.id());
         let history = self.store.feature_history(&job.target, job.feature.id()).await?;
         let stored = output::stored_report(job, &history);
-        let report = job.host.present(job, stored, is_pending).await?;
+        let report = job.host.current_report(job, stored, is_pending).await?;
         Ok(AiOutput::new(job, &history, report, is_pending, serial))
     }
 
@@ -256,7 +261,7 @@ impl FeatureRunner {
     }
 
     /// Waits until no process has this run. Returns false if the process that had it died.
-    pub async fn ended(&self, target: &Target, feature: &str) -> bool {
+    pub async fn wait_for_end(&self, target: &Target, feature: &str) -> bool {
         let name = lock_name(&target.key(), feature);
         self.active.subscribe().wait_for(|active| !active.contains_key(&name)).await.ok();
         self.home.lock(&name).released().await
@@ -272,7 +277,7 @@ impl FeatureRunner {
         let runner = Arc::clone(self);
         let job = job.clone();
         tokio::spawn(async move {
-            let has_finished = runner.ended(&job.target, job.feature.id()).await;
+            let has_finished = runner.wait_for_end(&job.target, job.feature.id()).await;
             runner.followed.lock().remove(&name);
             if !has_finished && let Ok(output) = runner.output(&job).await {
                 job.host.finished(&job, output).await;
@@ -313,7 +318,7 @@ impl ActiveRun {
 impl RunRequest {
     /// The part of `version` that a result of this job must cover to be up to date.
     pub fn key(&self, version: &PullVersion) -> PullVersion {
-        key_of(self.feature.as_ref(), &self.settings, &self.target, version)
+        cache_key(self.feature.as_ref(), &self.settings, &self.target, version)
     }
 
     fn report_progress(&self, message: &str, state: ProgressState) {

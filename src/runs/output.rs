@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::RunRequest;
-use super::cache::{covering, has_failed_on};
+use super::cache::{has_failed_on, result_for_key};
 use crate::features::{Annotation, Report};
 use crate::store::{FeatureHistory, ResultQuality};
 
@@ -107,7 +107,7 @@ struct AiAnnotation {
 /// The report that the job's client is shown, as its run left it.
 pub(super) fn stored_report(job: &RunRequest, history: &FeatureHistory) -> Report {
     let current = history.current.as_ref().map(|version| job.key(version));
-    let result = covering(&history.results, current.as_ref(), |result| &result.brief);
+    let result = result_for_key(&history.results, current.as_ref(), |result| &result.brief);
     result.and_then(|result| Report::deserialize(&result.content).ok()).unwrap_or_default()
 }
 
@@ -121,7 +121,7 @@ impl AiOutput {
     ) -> Self {
         let feature = &job.feature;
         let current = history.current.as_ref().map(|version| job.key(version));
-        let result = covering(&history.results, current.as_ref(), |result| &result.brief);
+        let result = result_for_key(&history.results, current.as_ref(), |result| &result.brief);
         let is_covered =
             result.is_some_and(|result| Some(&result.brief.covers) == current.as_ref());
         // A failure on other inputs is not shown once the pull request is back at what a result

@@ -19,7 +19,7 @@ const MESSAGES_BUFFERED: usize = 64;
 /// Serves until stdin closes, then answers what was read and stops the runs.
 pub async fn serve_stdio(app: Arc<App>) -> Result<()> {
     let connection = Connection::new(&app, Arc::new(protocol::all_methods()));
-    app.keep_current().await?;
+    app.start_background_work().await?;
     let (framing, incoming) = read_stdin();
     // Until the client speaks we cannot know how to, so events wait.
     let Ok(framing) = framing.await else { return Ok(()) };

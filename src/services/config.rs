@@ -37,7 +37,7 @@ pub struct ActiveConfig {
     /// The problems of the file as it is now.
     pub problems: ConfigProblems,
     /// Why no config has loaded yet. Until one does, nothing leaves this machine.
-    pub stalled: Option<Error>,
+    pub load_error: Option<Error>,
 }
 
 /// The config that is in force, and the problems of its file.
@@ -71,11 +71,11 @@ impl ActiveConfig {
                 {
                     tracing::warn!("{error}");
                 }
-                Self { config, problems, stalled: None }
+                Self { config, problems, load_error: None }
             }
             None => Self {
                 config: file.idle(store.setting(LAST_SERVER).await?),
-                stalled: problems.failure(),
+                load_error: problems.failure(),
                 problems,
             },
         })
@@ -115,7 +115,7 @@ impl LiveConfig {
     }
 
     pub fn ensure_loaded(&self) -> Result<()> {
-        self.current().stalled.clone().map_or(Ok(()), Err)
+        self.current().load_error.clone().map_or(Ok(()), Err)
     }
 
     pub fn describe(&self) -> ConfigReply {
@@ -123,7 +123,7 @@ impl LiveConfig {
         ConfigReply {
             okay: settings.problems.errors.is_empty(),
             errors: settings.problems.errors.clone(),
-            warnings: settings.problems.lesser(),
+            warnings: settings.problems.non_fatal(),
             config: json!(settings.config.raw),
             path: self.file.path.clone(),
         }
@@ -170,13 +170,13 @@ impl LiveConfig {
         let event = Event::ConfigChanged {
             okay: config.is_some(),
             errors: problems.errors.clone(),
-            warnings: problems.lesser(),
+            warnings: problems.non_fatal(),
         };
-        let stalled = before.stalled.as_ref().and(problems.failure());
+        let load_error = before.load_error.as_ref().and(problems.failure());
         let config = config.unwrap_or_else(|| before.config.clone());
 
         let server = config.raw.github_url.clone();
-        self.active.send_replace(Arc::new(ActiveConfig { config, problems, stalled }));
+        self.active.send_replace(Arc::new(ActiveConfig { config, problems, load_error }));
         self.events.announce_here(event);
         self.events.announce_here(Event::ReviewsUpdated {});
         in_background(self, |live_config| async move {
@@ -189,7 +189,7 @@ fn log_problems(problems: &ConfigProblems) {
     for error in &problems.errors {
         tracing::error!("{error}");
     }
-    for warning in problems.lesser() {
+    for warning in problems.non_fatal() {
         tracing::warn!("{warning}");
     }
 }

@@ -1,6 +1,6 @@
 //! The use cases, as services that each own their state and name the others that they use.
 //!
-//! A service uses only those that `App::new` builds before it. Where a lower one has to reach a
+//! A service uses only those that `App::build` builds before it. Where a lower one has to reach a
 //! higher one, it declares a small trait and knows nothing of what implements it.
 
 pub mod ai;

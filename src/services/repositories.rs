@@ -71,7 +71,7 @@ impl Repositories {
                 ..range
             })),
             Err(error) if error.kind == ErrorKind::Config => {
-                Err(settings.stalled.clone().unwrap_or(error))
+                Err(settings.load_error.clone().unwrap_or(error))
             }
             parsed => parsed,
         }

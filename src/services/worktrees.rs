@@ -122,7 +122,7 @@ impl Worktrees {
         };
         // With no network, the clone behind the worktree may have all that is needed.
         if git.is_err()
-            && let Some(path) = self.existing(target)
+            && let Some(path) = self.path_if_checked_out(target)
         {
             let (stored, fetched) =
                 self.with_head(target, metadata, Git::new(path, &self.env)).await;
@@ -148,7 +148,7 @@ impl Worktrees {
 
     /// Removes the worktree of a pull request that has closed, unless the user has worked in it.
     pub async fn remove(&self, target: &Target) {
-        let Some(path) = self.existing(target) else { return };
+        let Some(path) = self.path_if_checked_out(target) else { return };
         let remove = async {
             let _lock = self.locks.worktree(target).take().await?;
             Git::new(path, &self.env).remove_worktree().await
@@ -194,7 +194,9 @@ impl Worktrees {
 
     /// Makes the worktree if `AutoWorktree` is on, and has one that exists follow a push.
     pub fn update_in_background(self: &Arc<Self>, target: &Target) {
-        if self.config.current().config.raw.auto_worktree || self.existing(target).is_some() {
+        if self.config.current().config.raw.auto_worktree
+            || self.path_if_checked_out(target).is_some()
+        {
             let target = target.clone();
             in_background(self, |service| async move {
                 service.check_out_head(&target).await.map(drop)
@@ -202,7 +204,7 @@ impl Worktrees {
         }
     }
 
-    pub fn existing(&self, target: &Target) -> Option<PathBuf> {
+    pub fn path_if_checked_out(&self, target: &Target) -> Option<PathBuf> {
         Some(self.worktree_path(target)).filter(|path| path.join(".git").exists())
     }
 

@@ -88,7 +88,7 @@ impl CurrentReview {
 }
 
 impl<'a> LiveState<'a> {
-    pub fn present(self, mut review: ReviewResult) -> CurrentReview {
+    pub fn apply_to(self, mut review: ReviewResult) -> CurrentReview {
         review.findings = self.current_findings(&review);
         review.axes = current_axes(&review, self.settings, self.decisions, self.discussion);
         let of_round = |round| {
@@ -128,7 +128,7 @@ impl<'a> LiveState<'a> {
         let leading: HashMap<String, _> = findings
             .iter()
             .filter(|finding| finding.duplicate_of.is_none())
-            .map(|finding| (finding.fingerprint.clone(), finding.standing.clone()))
+            .map(|finding| (finding.fingerprint.clone(), finding.state.clone()))
             .collect();
         for finding in &mut findings {
             let first = finding.duplicate_of.as_ref().and_then(|first| leading.get(first));

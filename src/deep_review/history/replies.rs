@@ -52,7 +52,7 @@ pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
 }
 
 /// The people whose slash commands are ignored, since they may not write to the repository.
-pub fn ignored_commanders(discussion: &Discussion) -> BTreeSet<String> {
+pub fn authors_of_ignored_commands(discussion: &Discussion) -> BTreeSet<String> {
     command_lines(discussion)
         .iter()
         .filter(|(comment, ..)| !comment.by_maintainer)

@@ -97,7 +97,7 @@ fn delta(CurrentReview { review, delta, .. }: &CurrentReview) -> String {
 
 fn list(findings: &[&Finding], masker: &SecretMasker<'_>) -> String {
     let (shown, aside): (Vec<&Finding>, Vec<&Finding>) =
-        findings.iter().partition(|finding| finding.standing.is_live() && !finding.is_folded());
+        findings.iter().partition(|finding| finding.state.is_live() && !finding.is_folded());
     let in_full = |finding: &&Finding| {
         let facts = [
             Some(format!("id:{}", finding.fingerprint)),
@@ -138,7 +138,7 @@ fn within(texts: impl ExactSizeIterator<Item = String>, bytes: usize, between: &
 fn footnote(findings: &[&Finding], review: &ReviewResult) -> String {
     let dismiss = findings
         .iter()
-        .any(|finding| finding.standing.is_live())
+        .any(|finding| finding.state.is_live())
         .then(|| "`/dismiss <id> <reason>` or `/undismiss <id>`".to_owned());
     let failed = review.axes.iter().filter(|(_, axis)| axis.calls_for() == ReviewVerdict::Block);
     let commands: Vec<String> = dismiss

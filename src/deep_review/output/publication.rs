@@ -200,7 +200,7 @@ fn thread_outcomes<'a>(
         let cited = footer::read(&thread.root.body)
             .filter(|cited| thread.root.mine && !cited.is_empty())?;
         let is_among = |findings: &[Finding], id: &String| {
-            findings.iter().any(|finding| finding.fingerprint == *id && finding.standing.is_live())
+            findings.iter().any(|finding| finding.fingerprint == *id && finding.state.is_live())
         };
         if thread.resolved? {
             return Some((thread, ThreadOutcome::ResolvedByAPerson));

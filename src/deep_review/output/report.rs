@@ -108,7 +108,7 @@ fn disagreements(body: &mut Body, current: &CurrentReview) {
 
 fn findings(body: &mut Body, review: &ReviewResult) {
     let (live, closed): (Vec<&Finding>, Vec<&Finding>) =
-        review.findings.iter().partition(|finding| finding.standing.is_live());
+        review.findings.iter().partition(|finding| finding.state.is_live());
     let (folded, shown): (Vec<&Finding>, Vec<&Finding>) =
         live.into_iter().partition(|finding| finding.is_folded());
     for of_a_priority in shown.chunk_by(|a, b| a.claim.priority == b.claim.priority) {
@@ -168,8 +168,7 @@ fn facts(finding: &Finding, review: &ReviewResult) -> String {
         .map(|vote| vote.role.word())
         .collect();
     let by = |what: &str, who: String| (!who.is_empty()).then(|| format!("{what} by {who}"));
-    let confirmed =
-        by("confirmed", finding.standing.confirmed_by().join(", ").replace(USER, "you"));
+    let confirmed = by("confirmed", finding.state.confirmed_by().join(", ").replace(USER, "you"));
     let marks = [
         (finding.evidence_is_missing, "its quote is not in the file"),
         (finding.trace.filed_at != review.head_sha, "carried over"),

@@ -62,7 +62,7 @@ fn result(finding: &Finding, any_file: &str) -> Value {
         "suppressions": [],
         "properties": {
             "priority": claim.priority, "kind": claim.kind, "confidence": claim.confidence, "role": finding.role,
-            "status": finding.standing.status(), "confirmedBy": finding.standing.confirmed_by(),
+            "status": finding.state.status(), "confirmedBy": finding.state.confirmed_by(),
             "verification": finding.verification,
         },
     });

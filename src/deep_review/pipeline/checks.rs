@@ -39,7 +39,7 @@ pub fn admit(
         role,
         scope,
         level: context.level_of(claim.path()),
-        standing: FindingState::default(),
+        state: FindingState::default(),
         votes: Vec::new(),
         demoted: None,
         duplicate_of: None,

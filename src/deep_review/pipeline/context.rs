@@ -32,7 +32,7 @@ pub struct ReviewInputs {
     pub git: Result<Git, String>,
     /// The repository's own folder for what is worth keeping from one run to the next.
     pub cache: PathBuf,
-    pub trials: SandboxPolicy,
+    pub sandbox_policy: SandboxPolicy,
     pub env: Environment,
     pub profile: RepositoryProfile,
     pub feedback: FeedbackClusters,
@@ -40,7 +40,7 @@ pub struct ReviewInputs {
     pub decisions: ReviewDecisions,
     pub reason: RunReason,
     /// A digest of the settings and the rules. A review builds only on one that has the same.
-    pub terms: String,
+    pub settings_digest: String,
 }
 
 /// Why a run was started.

@@ -57,14 +57,14 @@ impl<'a> EarlierReview<'a> {
                 finding.claim.path = Some(renamed.path.clone());
             }
             let is_unchanged = follow::follow(&mut finding, lines, &context.head);
-            let is_settled = current.standing.status().for_reviewers() != FindingStatus::Open
+            let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
             EarlierFinding {
                 finding,
                 was_at,
                 is_unchanged,
                 is_settled,
-                is_closed: !current.standing.is_live(),
+                is_closed: !current.state.is_live(),
             }
         };
         Self {
@@ -73,7 +73,7 @@ impl<'a> EarlierReview<'a> {
         }
     }
 
-    pub fn assignment(
+    pub fn round_scope(
         &self,
         context: &ReviewContext<'a>,
         current_findings: &[Finding],
@@ -267,7 +267,7 @@ impl<'a> EarlierReview<'a> {
         let is_same_head =
             self.review.is_some_and(|review| review.head_sha == context.pull.metadata.head_sha);
         ReviewHistory {
-            terms: context.inputs.terms.clone(),
+            terms: context.inputs.settings_digest.clone(),
             files: context
                 .pull
                 .diff
@@ -412,7 +412,7 @@ fn may_hide(gap: &CoverageGap, path: &str) -> bool {
 
 fn can_build_on(review: &ReviewResult, context: &ReviewContext<'_>) -> bool {
     context.inputs.reason != RunReason::Forced
-        && review.history.terms == context.inputs.terms
+        && review.history.terms == context.inputs.settings_digest
         && review.history.increments < MAX_INCREMENTS
         && review.is_complete()
         && review.head_sha != context.pull.metadata.head_sha
@@ -434,9 +434,9 @@ fn prior_block<'f>(findings: impl Iterator<Item = (&'f Finding, &'f Finding)>) -
     let mut entries: Vec<_> =
         findings.filter(|(finding, _)| finding.duplicate_of.is_none()).collect();
     // Closed findings go first, so that they are not the ones left out.
-    entries.sort_by_key(|(_, current)| current.standing.is_live());
+    entries.sort_by_key(|(_, current)| current.state.is_live());
     let line = |(Finding { claim, .. }, current): &(&Finding, &Finding)| {
-        let status = current.standing.status().for_reviewers();
+        let status = current.state.status().for_reviewers();
         let file = text::excerpt(claim.path(), 299);
         let title = text::excerpt(&claim.title, 199);
         format!(

@@ -99,7 +99,7 @@ impl Feature for DeepReview {
             ]));
         }
         let began = Instant::now();
-        model.stream().say("Gathering the context");
+        model.stream().report_message("Gathering the context");
         let mut context = ReviewContext::open(pull, &inputs).await;
         if inputs.reason == RunReason::Automatic
             && let Some(why) = plan::too_many_files(&context)
@@ -114,7 +114,7 @@ impl Feature for DeepReview {
                 let sandbox = LazySandbox::new(&inputs, &pull.metadata.head_sha);
                 let measured = async { Ok(axes::measure(pull, &inputs, &sandbox, &pool).await) };
                 let ((review, failure), axes) = tokio::try_join!(
-                    conduct(&mut context, &pool, &sandbox, model, began),
+                    run_phases(&mut context, &pool, &sandbox, model, began),
                     measured
                 )?;
                 (ReviewResult { axes, ..review }, failure)
@@ -123,7 +123,7 @@ impl Feature for DeepReview {
         judge_rebuttals(&mut review, &context, &pool).await;
         review.streams.extend(pool.transcripts());
         review.usage.add(pool.usage());
-        let current = context.live_state().present(review.clone());
+        let current = context.live_state().apply_to(review.clone());
         let log_line = format!(
             "{}, {}",
             current.outcome.verdict,
@@ -140,7 +140,7 @@ impl Feature for DeepReview {
 }
 
 /// Runs the phases in order. Also returns the failure of the first reviewer that failed.
-async fn conduct(
+async fn run_phases(
     context: &mut ReviewContext<'_>,
     pool: &ModelPool<'_>,
     sandbox: &LazySandbox<'_>,
@@ -160,7 +160,7 @@ async fn conduct(
         .load(&earlier_findings.iter().map(|finding| finding.claim.path()).collect::<Vec<_>>())
         .await;
     let earlier_review = EarlierReview::new(context, &lines, &earlier_findings);
-    let round_scope = earlier_review.assignment(context, &earlier_findings);
+    let round_scope = earlier_review.round_scope(context, &earlier_findings);
     let plan = plan::plan(context, &round_scope).await;
     pool.record_usage(ReviewPhase::Context, ModelUsage::default(), began);
 

@@ -102,7 +102,7 @@ impl<'a> ModelPool<'a> {
     }
 
     pub fn announce(&self, message: impl Into<String>) {
-        self.model.stream().say(message);
+        self.model.stream().report_message(message);
     }
 
     /// When a phase must end, so that one that hangs does not take the rest with it.
@@ -135,7 +135,7 @@ impl<'a> ModelPool<'a> {
         if self.slots.available_permits() == 0 {
             model
                 .stream()
-                .tell(ProgressStep::new("Waiting for a free slot", ProgressState::Waiting));
+                .report_step(ProgressStep::new("Waiting for a free slot", ProgressState::Waiting));
         }
         let conversation = async {
             let _slot = self.slots.acquire().await;
@@ -150,7 +150,7 @@ impl<'a> ModelPool<'a> {
                 (ProgressState::Done, reply.as_ref().map(T::in_brief).unwrap_or_default())
             }
         };
-        model.stream().tell(ProgressStep::new(message, state));
+        model.stream().report_step(ProgressStep::new(message, state));
         self.transcripts
             .lock()
             .push((phase, CallTranscript { name, state, steps: model.stream().steps() }));
@@ -215,7 +215,7 @@ async fn converse<T: ParsedAnswer>(model: &Model, mut prompt: Prompt) -> CallRes
     if faults.is_empty() || !T::IS_REPAIRED {
         return first.into();
     }
-    model.stream().say("Asking it to repair its answer");
+    model.stream().report_message("Asking it to repair its answer");
     let first_text = answer
         .map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text_or_thinking());
     prompt.quote_reply("your answer", text::first_bytes(&first_text, MAX_QUOTED_ANSWER_BYTES));

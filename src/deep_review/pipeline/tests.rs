@@ -6,7 +6,7 @@ use super::earlier::EarlierReview;
 use super::parsed_findings::ParsedFindings;
 use super::profile::RepositoryProfile;
 use super::triage::SkipRules;
-use super::{axes, check, duplicates, empty_review, plan, triage};
+use super::{check, duplicates, empty_review, plan, triage};
 use crate::config::review::{ReviewSettings, ReviewVerdict};
 use crate::config::{PathPatterns, RepositoryRules, SandboxPolicy};
 use crate::deep_review::code::anchor::LineIndex;
@@ -26,7 +26,6 @@ use crate::deep_review::types::{finding, verdict};
 use crate::diff::Diff;
 use crate::env::Environment;
 use crate::features::samples;
-use crate::features::samples::comment;
 use crate::model::Answer;
 use crate::pull::Pull;
 use crate::text::Keyword;
@@ -45,14 +44,14 @@ fn inputs() -> ReviewInputs {
         rules: RepositoryRules::default(),
         git: Err(String::new()),
         cache: std::path::PathBuf::new(),
-        trials: SandboxPolicy::default(),
+        sandbox_policy: SandboxPolicy::default(),
         env: Environment::current(),
         profile: RepositoryProfile::default(),
         feedback: feedback::FeedbackClusters::default(),
         earlier: None,
         decisions: ReviewDecisions::default(),
         reason: RunReason::Asked,
-        terms: String::new(),
+        settings_digest: String::new(),
     }
 }
 
@@ -201,13 +200,13 @@ fn duplicates_merge_into_the_most_severe_and_confirm_nothing() {
 fn nobody_confirms_their_own_finding() {
     let mut finding = one(json!({}));
     status::change(&mut finding, StatusChange::Confirm("engineer"));
-    assert_eq!(finding.standing.status(), FindingStatus::Open);
+    assert_eq!(finding.state.status(), FindingStatus::Open);
     let mut forged = json!(finding);
     (forged["status"], forged["confirmed_by"]) = ("consensus-ready".into(), json!(["engineer"]));
     let mut forged: Finding = serde_json::from_value(forged).unwrap();
     assert!(!forged.is_confirmed());
     status::change(&mut forged, StatusChange::Audit);
-    assert_eq!(forged.standing.status(), FindingStatus::Open);
+    assert_eq!(forged.state.status(), FindingStatus::Open);
 }
 
 #[test]
@@ -257,10 +256,10 @@ async fn the_prompt() {
         },
     );
     let mut context = context(&pull, &inputs);
-    let assignment = EarlierReview::default().assignment(&context, &[]);
+    let round_scope = EarlierReview::default().round_scope(&context, &[]);
     insta::assert_snapshot!(
         "prompt",
-        plan::plan(&mut context, &assignment).await.tasks[0].prompt.to_string()
+        plan::plan(&mut context, &round_scope).await.tasks[0].prompt.to_string()
     );
 }
 
@@ -321,12 +320,12 @@ proptest! {
         }
         let (pull, inputs) = (pull(), inputs());
         let now = context(&pull, &inputs).live_state();
-        let presented = now.present(review(findings.clone()));
+        let presented = now.apply_to(review(findings.clone()));
         let env = crate::env::Environment::current();
         let (diffs, masker) = (ReviewedAndCurrent { reviewed: &pull.diff, current: &pull.diff }, SecretMasker::new(&[], &env));
         let sent = publication::prepare(&presented, now, diffs, PublishChoices::default(), &masker);
         let said = [sent.body, sent.whole_body].into_iter().chain(sent.remarks.iter().map(crate::deep_review::output::comment::InlineComment::body)).collect::<String>();
-        let is_due = |finding: &Finding| finding.demoted.is_none() && finding.standing.confirmed_by().iter().any(|who| who != finding.role.word());
+        let is_due = |finding: &Finding| finding.demoted.is_none() && finding.state.confirmed_by().iter().any(|who| who != finding.role.word());
         for finding in &findings {
             prop_assert_eq!(said.contains(&finding.claim.title), is_due(finding));
         }

@@ -35,10 +35,10 @@ impl<'a> LazySandbox<'a> {
 
     /// The sandboxed copy of the head. The error is a clause that says why nothing can run.
     pub async fn checkout(&self) -> Result<&SandboxedCheckout, String> {
-        let ReviewInputs { git, trials, cache, env, .. } = self.inputs;
+        let ReviewInputs { git, sandbox_policy, cache, env, .. } = self.inputs;
         let open = async || {
             let git = git.as_ref().map_err(|_| "there is no clone to copy")?;
-            SandboxedCheckout::open(git, self.head, &trials.commands, cache, env).await
+            SandboxedCheckout::open(git, self.head, &sandbox_policy.commands, cache, env).await
         };
         self.checkout.get_or_init(open).await.as_ref().map_err(Clone::clone)
     }
@@ -57,7 +57,7 @@ pub async fn try_fixes(
     let began = Instant::now();
     for finding in findings {
         let attempt = attempt(finding, tried < tested).and_then(|attempt| {
-            match &context.inputs.trials.forbidden {
+            match &context.inputs.sandbox_policy.forbidden {
                 Some(why) => Err(*why),
                 None if tried == TRIED => Err("there were too many fixes to try"),
                 None => Ok(attempt),

@@ -22,7 +22,7 @@ use crate::pull::draft::is_same_text;
 use crate::pull::markers::is_ci_comment;
 use crate::pull::{Comment, Pull, Target};
 use crate::services::outbox::item::WriteReply;
-use crate::services::pulls::{FetchPurpose, on_github};
+use crate::services::pulls::{FetchPurpose, require_github_pull};
 use crate::store::{ResultSummary, StoredResult};
 
 /// Where a CI job's report went.
@@ -64,7 +64,7 @@ impl DeepReviews {
                 self.restore(target, kept).await?;
             }
         }
-        let ignored_commands = replies::ignored_commanders(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
+        let ignored_commands = replies::authors_of_ignored_commands(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
         Ok((pull.metadata.state, warning.into_iter().chain(ignored_commands).collect()))
     }
 
@@ -178,7 +178,7 @@ impl DeepReviews {
         stored_review: &StoredReview,
         has_failed: bool,
     ) -> (Vec<CiComment>, String) {
-        let current = stored_review.present();
+        let current = stored_review.current_review();
         let metadata = &stored_review.metadata;
         let masker = SecretMasker::new(&stored_review.review.findings, &self.env);
         let banner = if has_failed {
@@ -278,14 +278,14 @@ impl DeepReviews {
         else {
             return Ok(());
         };
-        let mut findings = stored_review.present().review.findings;
+        let mut findings = stored_review.current_review().review.findings;
         findings.retain(|finding| stacked::says_missing(finding, &stored_review.settings));
         if findings.is_empty() {
             return Ok(());
         }
         let above = self
             .pulls
-            .stacked_on(on_github(target)?, &stored_review.metadata)
+            .stacked_on(require_github_pull(target)?, &stored_review.metadata)
             .await
             .inspect_err(|error| tracing::warn!("{error}"))
             .unwrap_or_default();

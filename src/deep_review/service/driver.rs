@@ -70,7 +70,12 @@ impl FeatureDriver for DeepReviewDriver {
         Ok(GatheredInputs { clone: inputs.git.clone().ok(), inputs: Box::new(inputs) })
     }
 
-    async fn present(&self, job: &RunRequest, stored: Report, is_pending: bool) -> Result<Report> {
+    async fn current_report(
+        &self,
+        job: &RunRequest,
+        stored: Report,
+        is_pending: bool,
+    ) -> Result<Report> {
         let target = &job.target;
         let settings = review_settings(job)?;
         let running = is_pending.then(|| {
@@ -96,7 +101,7 @@ impl FeatureDriver for DeepReviewDriver {
             decisions: &decisions,
             settings,
         }
-        .present(review);
+        .apply_to(review);
         current.stage = running.unwrap_or(current.stage);
         Ok(Report { age_warning: stored.age_warning, ..report::report(&current) })
     }
@@ -118,7 +123,7 @@ impl FeatureDriver for DeepReviewDriver {
 
     async fn note_result(&self, job: &RunRequest) -> Result<()> {
         let Some(stored) = self.stored_reviews.shown_by(job).await? else { return Ok(()) };
-        self.stored_reviews.log_review(&job.target, &stored.present()).await
+        self.stored_reviews.log_review(&job.target, &stored.current_review()).await
     }
 }
 
@@ -185,22 +190,22 @@ impl DeepReviewDriver {
         let history = history?;
         let key = target.key();
         let feedback = blocking(move || FeedbackClusters::new(&history, &key)).await?;
+        let mut sandbox_policy = self.sandbox_policy(target).await;
+        if settings.is_unattended && metadata.from_fork {
+            sandbox_policy = sandbox_policy.refused("a fork's code does not run in CI");
+        }
+        let settings_digest = job.settings.digest(target).unwrap_or_default();
         Ok(ReviewInputs {
             settings: settings.clone(),
             cache: self.repositories.cache_folder(target),
-            trials: match self.sandbox_policy(target).await {
-                trials if settings.is_unattended && metadata.from_fork => {
-                    trials.refused("a fork's code does not run in CI")
-                }
-                trials => trials,
-            },
+            sandbox_policy,
             env: self.env.clone(),
             feedback,
             earlier: current
                 .map(|stored_review| stored_review.review)
                 .or(newest.map(|(_, review)| review)),
             decisions: self.store.document(target.key()).await?,
-            terms: text::digest(&(job.settings.terms(target).unwrap_or_default() + rules_text), 32),
+            settings_digest: text::digest(&(settings_digest + rules_text), 32),
             rules,
             git,
             profile,

@@ -60,7 +60,7 @@ impl DeepReviews {
         // Two presses of one key must not make two drafts.
         let _lock = self.locks.findings(target).take().await?;
         let stored_review = self.required_review(target, &CliOverrides::default()).await?;
-        let current_review = stored_review.present();
+        let current_review = stored_review.current_review();
         let finding = primary_finding(&current_review, &fingerprint)?;
         if action == FindingAction::Resolve && finding.pinned {
             return Err(Error::usage("The finding is pinned", "dismiss it, or reopen it first"));
@@ -87,7 +87,7 @@ impl DeepReviews {
         self.stored_reviews.learn_from_action(target, &finding, action).await?;
         let output = self.announce_review(&stored_review.job).await?;
         let current_review =
-            self.required_review(target, &CliOverrides::default()).await?.present();
+            self.required_review(target, &CliOverrides::default()).await?.current_review();
         let finding = primary_finding(&current_review, &fingerprint)?;
         Ok(UpdatedFinding {
             target: target.clone(),

@@ -73,7 +73,7 @@ impl DeepReviews {
         target: &Target,
         overrides: &CliOverrides,
     ) -> Result<Value> {
-        let current = self.required_review(target, overrides).await?.present();
+        let current = self.required_review(target, overrides).await?.current_review();
         Ok(sarif::log(&current, &SecretMasker::new(&current.review.findings, &self.env)))
     }
 
@@ -89,7 +89,11 @@ impl DeepReviews {
     async fn announce_review(&self, job: &RunRequest) -> Result<AiOutput> {
         if let Some(stored_review) = self.stored_reviews.shown_by(job).await? {
             self.stored_reviews
-                .renew_brief(&job.target, stored_review.brief.clone(), &stored_review.present())
+                .renew_brief(
+                    &job.target,
+                    stored_review.brief.clone(),
+                    &stored_review.current_review(),
+                )
                 .await?;
         }
         let output = self.ai.output_of(job).await?;

@@ -25,7 +25,7 @@ use crate::services::outbox::submission::{
     another_review_waits, changed_meanwhile, has_pending_review,
 };
 use crate::services::outbox::submit::still_stands;
-use crate::services::pulls::{FetchPurpose, on_github};
+use crate::services::pulls::{FetchPurpose, require_github_pull};
 use crate::text;
 
 const MAY_NOT_APPROVE: &str = "It went out as a comment, since this token may not approve, so an \
@@ -114,7 +114,7 @@ impl DeepReviews {
         overrides: &CliOverrides,
         options: PublishOptions,
     ) -> Result<PublishReply> {
-        on_github(target)?;
+        require_github_pull(target)?;
         let locked = self.outbox.lock_reviews(target).await?;
         let is_dry_run = options.dry_run == Some(true);
         if let Some(waiting) = self
@@ -234,7 +234,7 @@ impl DeepReviews {
             ));
         }
         let reviewed = self.reviewed_diff(stored_review, snapshot).await?;
-        let current = stored_review.present();
+        let current = stored_review.current_review();
         let choices = PublishChoices {
             include_unconfirmed: options.include_unconfirmed == Some(true),
             approve: options.approve == Some(true),

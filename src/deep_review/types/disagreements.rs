@@ -25,7 +25,7 @@ pub struct Disagreement {
 
 pub fn among(findings: &[Finding]) -> Vec<Disagreement> {
     let live: Vec<&Finding> =
-        findings.iter().filter(|finding| finding.standing.is_live()).take(COMPARED).collect();
+        findings.iter().filter(|finding| finding.state.is_live()).take(COMPARED).collect();
     let refutations = live.iter().filter_map(|finding| {
         let against = finding.votes.iter().filter(|vote| vote.vote == VoteChoice::Refute);
         let detail = against

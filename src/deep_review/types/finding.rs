@@ -174,7 +174,7 @@ pub struct Finding {
     #[schemars(skip)]
     pub level: ReviewLevel,
     #[serde(flatten)]
-    pub standing: status::FindingState,
+    pub state: status::FindingState,
     /// The other reviewers' votes on the finding. Empty if none voted.
     pub votes: Vec<PeerVote>,
     /// Why the finding is folded, or null.
@@ -309,7 +309,8 @@ impl FindingClaim {
     /// Whether this claim's quote has more than half of the names in `other`'s.
     pub fn quotes_an_edit_of(&self, other: &Self) -> bool {
         let theirs = names_in(&other.evidence);
-        theirs.is_empty() || names_in(&self.evidence).intersection(&theirs).count() * 2 > theirs.len()
+        theirs.is_empty()
+            || names_in(&self.evidence).intersection(&theirs).count() * 2 > theirs.len()
     }
 
     /// The name that the quoted code assigns to, if any, and the names that it reads.
@@ -336,7 +337,7 @@ impl Finding {
     /// Whether the finding is open or confirmed, and is neither a duplicate nor supplied by a
     /// stacked pull request.
     pub fn counts(&self) -> bool {
-        self.standing.is_live() && self.duplicate_of.is_none() && self.supplied_by.is_none()
+        self.state.is_live() && self.duplicate_of.is_none() && self.supplied_by.is_none()
     }
 
     /// Whether neither a reply nor learned feedback may set this finding aside. A finding is also
@@ -351,8 +352,8 @@ impl Finding {
     }
 
     pub fn is_confirmed(&self) -> bool {
-        self.standing.status() == FindingStatus::ConsensusReady
-            && self.standing.confirmed_by().iter().any(|who| who != self.role.word())
+        self.state.status() == FindingStatus::ConsensusReady
+            && self.state.confirmed_by().iter().any(|who| who != self.role.word())
     }
 
     /// Whether the finding counts and is not demoted. A P0 or a P1 bears on the verdict even if it

@@ -111,12 +111,7 @@ pub fn why_aside(finding: &Finding) -> Option<String> {
     let supplied = finding
         .supplied_by
         .map(|number| format!("Not counted: the stacked pull request #{number} supplies it"));
-    finding
-        .standing
-        .closed_because()
-        .map(Into::into)
-        .or(supplied)
-        .or_else(|| finding.demoted.clone())
+    finding.state.closed_because().map(Into::into).or(supplied).or_else(|| finding.demoted.clone())
 }
 
 pub fn grade(axis: &AxisResult) -> String {

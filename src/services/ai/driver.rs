@@ -33,7 +33,12 @@ pub trait FeatureDriver: Send + Sync {
     ) -> Result<GatheredInputs>;
 
     /// The stored report, with what has happened since its run.
-    async fn present(&self, job: &RunRequest, stored: Report, is_pending: bool) -> Result<Report>;
+    async fn current_report(
+        &self,
+        job: &RunRequest,
+        stored: Report,
+        is_pending: bool,
+    ) -> Result<Report>;
 
     /// Called after a run that left a result, before clients are told.
     async fn note_result(&self, job: &RunRequest) -> Result<()>;

@@ -18,7 +18,7 @@ use crate::services::pulls::FetchPurpose;
 
 #[async_trait]
 impl RunHost for AiRuns {
-    async fn fresh(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)> {
+    async fn fetch_snapshot(&self, job: &RunRequest) -> Result<(PullSnapshot, Option<Error>)> {
         let target = &job.target;
         let since = job.since;
         let timeout = if self.store.version(target).await?.is_some() {
@@ -46,7 +46,7 @@ impl RunHost for AiRuns {
         }
     }
 
-    async fn settings_now(&self, job: &RunRequest) -> Option<FeatureSettings> {
+    async fn current_settings(&self, job: &RunRequest) -> Option<FeatureSettings> {
         self.catalog.ensure_allowed(&job.target).await.ok()?;
         let settings = self.config.current().config.ai.feature(job.feature.id())?.clone();
         let may_run = settings.automatic || (settings.enabled && !job.trigger.is_automatic());
@@ -64,9 +64,14 @@ impl RunHost for AiRuns {
         Ok((Arc::new(repository.with_clone(clone)), Some(inputs)))
     }
 
-    async fn present(&self, job: &RunRequest, stored: Report, is_pending: bool) -> Result<Report> {
+    async fn current_report(
+        &self,
+        job: &RunRequest,
+        stored: Report,
+        is_pending: bool,
+    ) -> Result<Report> {
         match self.driver_of(job) {
-            Some(driver) => driver.present(job, stored, is_pending).await,
+            Some(driver) => driver.current_report(job, stored, is_pending).await,
             None => Ok(stored),
         }
     }

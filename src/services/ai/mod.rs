@@ -120,12 +120,12 @@ impl AiRuns {
         force: bool,
     ) -> Result<(AiOutput, Option<String>)> {
         let mut job = self.consented_job(target, id, overrides).await?;
-        let (snapshot, fetch_error) = self.fresh(&job).await?;
+        let (snapshot, fetch_error) = self.fetch_snapshot(&job).await?;
         job.trigger = self.trigger_for(&job, force).await?;
         // Another process's run may have read less than we have, so after it we ask again.
         let outcome = loop {
             let outcome = self.runner.request(job.clone()).await?;
-            self.runner.ended(target, job.feature.id()).await;
+            self.runner.wait_for_end(target, job.feature.id()).await;
             if outcome != RequestOutcome::AlreadyRunning {
                 break outcome;
             }
@@ -216,7 +216,7 @@ impl AiRuns {
     pub async fn cancel(&self, target: &Target, id: &str) -> Result<bool> {
         let id = self.catalog.feature(id)?.0.id();
         if self.runner.cancel(&target.key(), id) {
-            self.runner.ended(target, id).await;
+            self.runner.wait_for_end(target, id).await;
             return Ok(true);
         }
         let is_in_another_process = self.runner.is_pending(target, id);

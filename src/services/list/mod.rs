@@ -21,7 +21,7 @@ use crate::config::FeatureSettings;
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
 use crate::pull::{Metadata, OutgoingWrite, PullSummary, ReviewRequestKind, State, Target};
-use crate::runs::{covering, key_of};
+use crate::runs::{cache_key, result_for_key};
 use crate::store::{ListRow, ListedVersion, ResultSummary, Store};
 
 /// The stored rows of the review list, and their org text.
@@ -226,8 +226,8 @@ impl ListedResults {
     ) -> Option<ReportBrief> {
         let ListedVersion { version, updated_at, title, base_ref, .. } =
             self.versions.get(&row.target)?;
-        let key = key_of(feature, settings, target, version);
-        let brief = covering(self.briefs(row, feature.id()), Some(&key), |brief| brief)
+        let key = cache_key(feature, settings, target, version);
+        let brief = result_for_key(self.briefs(row, feature.id()), Some(&key), |brief| brief)
             .filter(|brief| !brief.text.is_empty())?;
         // The list can know of a push or a comment that has not been fetched yet.
         let metadata = &row.summary.metadata;

@@ -111,7 +111,7 @@ impl PullOpener {
         }
         let snapshot = self.open(target, asked_at).await?;
         let full_diff = snapshot.diff_version();
-        let mut presented = self.views.present(target, snapshot).await?;
+        let mut presented = self.views.pull_view(target, snapshot).await?;
         if options.by_cohort {
             let (cohorts, caveat) = self.cohorts(target, &presented.snapshot.pull).await?;
             presented.group_by(cohorts, caveat);
@@ -182,7 +182,7 @@ impl PullOpener {
             env!("CARGO_PKG_VERSION"),
             self.config.current().config.raw,
             target,
-            self.worktrees.existing(target),
+            self.worktrees.path_if_checked_out(target),
             self.pulls.refresh_error(target)
         ]);
         self.store
@@ -195,7 +195,7 @@ impl PullOpener {
         let gone =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it again");
         let snapshot = self.store.pull(target).await?.ok_or_else(gone)?;
-        let presented = self.views.present(target, snapshot).await?;
+        let presented = self.views.pull_view(target, snapshot).await?;
         Ok(LayoutSource {
             diff_for_marks: Some(Arc::clone(&presented.snapshot.pull.diff)),
             presented,

@@ -130,7 +130,7 @@ impl Outbox {
         };
         let find_item = async || {
             let unsent = self.store.unsent().await?;
-            Ok::<_, Error>(unsent.into_iter().find_item(|item| item.id.to_string() == id))
+            Ok::<_, Error>(unsent.into_iter().find(|item| item.id.to_string() == id))
         };
         let Some(queue) = find_item().await?.and_then(|item| self.queue_of(&item)) else {
             return Ok(too_late);
@@ -237,12 +237,12 @@ impl Outbox {
     ) -> Result<Option<TriedItem>> {
         let target = locked.queue.target.clone();
         let tried = self.deliver_and_recheck(locked, since, Some(id)).await?;
-        if let Some(own) = tried.into_iter().find_item(|attempted| attempted.item.id == id) {
+        if let Some(own) = tried.into_iter().find(|attempted| attempted.item.id == id) {
             return Ok(Some(own));
         }
         // Another task has tried the item while we waited.
         let items = self.store.outbox_of(&target).await?;
-        Ok(items.into_iter().find_item(|item| item.id == id).map(TriedItem::of))
+        Ok(items.into_iter().find(|item| item.id == id).map(TriedItem::of))
     }
 
     /// Delivers the queue. If it is too early to tell what came of an earlier attempt, waits and

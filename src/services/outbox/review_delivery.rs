@@ -20,7 +20,7 @@ use crate::pull::{
     OutgoingWrite, PendingComment, PendingReview, PlannedComment, PostedComment, PullSnapshot,
     QueuedReview, Review, ReviewEvent, ReviewState, Target,
 };
-use crate::services::pulls::{FetchPurpose, on_github};
+use crate::services::pulls::{FetchPurpose, require_github_pull};
 use crate::text;
 
 /// One attempt at one review, with the pull request as GitHub has just given it.
@@ -45,7 +45,7 @@ impl<'a> ReviewAttempt<'a> {
             return Err(Error::internal("a write was taken for a review"));
         };
         let mut attempt = Self {
-            remote: outbox.remotes.for_host(&on_github(target)?.repo.host)?,
+            remote: outbox.remotes.for_host(&require_github_pull(target)?.repo.host)?,
             snapshot: whole_snapshot(outbox, target, since).await?,
             outbox,
             target,

@@ -12,7 +12,7 @@ use crate::pull::draft::is_same_text;
 use crate::pull::{
     Comment, DeliveryState, FetchedPart, GithubWrite, OutgoingWrite, PullPart, Target,
 };
-use crate::services::pulls::{FetchPurpose, LocalUpdate, on_github};
+use crate::services::pulls::{FetchPurpose, LocalUpdate, require_github_pull};
 
 impl Outbox {
     /// Sends, or withdraws, any item but a review.
@@ -21,7 +21,7 @@ impl Outbox {
         target: &Target,
         item: &mut OutgoingWrite,
     ) -> Result<AttemptOutcome> {
-        let pull = on_github(target)?;
+        let pull = require_github_pull(target)?;
         let remote = self.remotes.for_host(&pull.repo.host)?;
         let part = match (&item.write, item.write.changed_post()) {
             (_, Some(post)) => PullPart::Post(post),

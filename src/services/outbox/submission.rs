@@ -113,7 +113,11 @@ impl SubmissionInputs {
         }
     }
 
-    pub fn order(&self, submission: &ReviewSubmission, body: String) -> Result<QueuedReview> {
+    pub fn queued_review(
+        &self,
+        submission: &ReviewSubmission,
+        body: String,
+    ) -> Result<QueuedReview> {
         self.check_event(submission.event)?;
         check_length(&body)?;
         if submission.preview.as_ref().is_some_and(|preview| *preview != self.hash()) {

@@ -19,7 +19,7 @@ use crate::pull::{
 use crate::services::client::{Client, DiffRef};
 use crate::services::drafts::locate::DraftLocation;
 use crate::services::drafts::view::DraftView;
-use crate::services::pulls::{FetchPurpose, on_github};
+use crate::services::pulls::{FetchPurpose, require_github_pull};
 use crate::text;
 
 /// The longest that GitHub may take to show a review that it has accepted.
@@ -57,7 +57,7 @@ impl Outbox {
         target: &Target,
         seen: DiffRef,
     ) -> Result<ReviewPreview> {
-        on_github(target)?;
+        require_github_pull(target)?;
         let read = self.pulls.seen_diff(client, target, seen).await?;
         let mut inputs = self.submission_inputs(target, read.clone()).await?;
         if !self.leftovers(target, &inputs).await?.is_empty() {
@@ -90,7 +90,7 @@ impl Outbox {
         target: &Target,
         submission: ReviewSubmission,
     ) -> Result<WriteReply> {
-        on_github(target)?;
+        require_github_pull(target)?;
         let body = submission.body.clone();
         let locked = self.lock_reviews(target).await?;
         let reply = self.submit_holding_the_lock(client, locked, target, submission).await;
@@ -140,7 +140,7 @@ impl Outbox {
             Some(body) => body,
             None => self.store.feedback(target).await?,
         };
-        let write = GithubWrite::Review(inputs.order(&submission, body)?.into());
+        let write = GithubWrite::Review(inputs.queued_review(&submission, body)?.into());
         let basis = WriteBasis::of(&write, &inputs.snapshot.pull, &[]);
         let included_drafts = inputs
             .drafts

@@ -6,12 +6,12 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Mutation, known_emoji};
 use crate::pull::draft::check_body;
 use crate::pull::{GithubWrite, PostedComment, State, Target};
-use crate::services::pulls::on_github;
+use crate::services::pulls::require_github_pull;
 use crate::store::DiffQuery;
 
 impl Outbox {
     pub async fn post_comment(&self, target: &Target, body: String) -> Result<WriteReply> {
-        on_github(target)?;
+        require_github_pull(target)?;
         check_body(&body)?;
         self.send(target, GithubWrite::Comment { body, earlier: None }).await
     }
@@ -60,7 +60,7 @@ impl Outbox {
     /// Merges the pull request if its code is still what was read at `head`. A merge is never
     /// queued, because it would then happen with nobody watching.
     pub async fn merge(&self, target: &Target, head: &str, method: Option<String>) -> Result<()> {
-        let remote = self.remotes.for_host(&on_github(target)?.repo.host)?;
+        let remote = self.remotes.for_host(&require_github_pull(target)?.repo.host)?;
         let query = DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() };
         let read = self.store.seen_diff(target, query).await?;
         let current = self.pulls.fetch(target).await?.snapshot;

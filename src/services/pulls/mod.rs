@@ -378,7 +378,7 @@ fn is_fresh_enough(stored: &Pull, since: Timestamp, purpose: FetchPurpose) -> bo
 }
 
 /// The pull request that a target names, for what a local range cannot do.
-pub fn on_github(target: &Target) -> Result<&PullRef> {
+pub fn require_github_pull(target: &Target) -> Result<&PullRef> {
     match target {
         Target::Pull(pull) => Ok(pull),
         Target::Range(_) => {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Pulls, on_github};
+use super::{Pulls, require_github_pull};
 use crate::diff::{Diff, FileDiff, RevisedFile};
 use crate::error::{Error, Result};
 use crate::pull::{DiffVersion, PullSnapshot, Target};
@@ -83,7 +83,7 @@ impl Pulls {
         if let Some(kept) = self.store.seen_diff(target, query).await? {
             return Ok(kept);
         }
-        let pull = on_github(target)?;
+        let pull = require_github_pull(target)?;
         let base = &snapshot.pull.metadata.base_sha;
         let diff = self.remotes.for_host(&pull.repo.host)?.earlier_diff(pull, base, head).await?;
         Ok(DiffVersion {

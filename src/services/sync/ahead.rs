@@ -155,7 +155,7 @@ impl Prefetcher {
         let targets = gone.filter_map(|row| self.config.target_of_key(&row.target));
         self.possibly_closed
             .lock()
-            .extend(targets.filter(|target| self.worktrees.existing(target).is_some()));
+            .extend(targets.filter(|target| self.worktrees.path_if_checked_out(target).is_some()));
     }
 
     fn can_spare_requests_for(&self, target: &Target) -> bool {

@@ -69,7 +69,7 @@ pub struct ReviewList {
     /// Why the last sync failed, or why the config does not load. The rows are then the last good
     /// ones.
     pub errors: Vec<String>,
-    /// A sentence that says that the database was damaged or that the rate limit is low, or null.
+    /// Says that the database was damaged, that the rate limit is low, or both. Null if all is well.
     pub warning: Option<String>,
     /// The number of writes in the outbox.
     outbox_count: usize,
@@ -126,10 +126,18 @@ impl ListSync {
             rows: self.list.rendered().await?,
             synced_at: state.synced_at,
             syncing,
-            warning: self.store_recovery.clone().or(self.remotes.rate_limits().warning),
+            warning: self.warning(),
             outbox_count: self.outbox.items().await?.len(),
-            errors: settings.stalled.as_ref().map_or(state.errors, |error| vec![error.to_string()]),
+            errors: settings
+                .load_error
+                .as_ref()
+                .map_or(state.errors, |error| vec![error.to_string()]),
         })
+    }
+
+    fn warning(&self) -> Option<String> {
+        let warnings = [self.store_recovery.clone(), self.remotes.rate_limits().warning];
+        warnings.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
     }
 
     /// Syncs the list and returns what went wrong. Rows that could not be renewed are kept.

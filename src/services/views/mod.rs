@@ -74,7 +74,7 @@ impl PullViews {
 
     /// Joins `snapshot` with the reviewer's state and with what applied features and plugins have
     /// stored.
-    pub async fn present(&self, target: &Target, snapshot: PullSnapshot) -> Result<PullView> {
+    pub async fn pull_view(&self, target: &Target, snapshot: PullSnapshot) -> Result<PullView> {
         let diff = &snapshot.pull.diff;
         let stored_order = self
             .applied_results
@@ -90,7 +90,7 @@ impl PullViews {
             annotations: self.plugin_annotations(target, &snapshot.version).await?,
             refresh_error: self.pulls.refresh_error(target),
             reviewer: self.reviewer_state(target, &snapshot, &snapshot.diff_version()).await?,
-            worktree: self.worktrees.existing(target),
+            worktree: self.worktrees.path_if_checked_out(target),
             since: None,
             cohorts: None,
             caveats: Vec::new(),
@@ -99,7 +99,7 @@ impl PullViews {
     }
 
     pub async fn whole(&self, target: &Target, snapshot: PullSnapshot) -> Result<WholePull> {
-        Ok(self.present(target, snapshot).await?.whole())
+        Ok(self.pull_view(target, snapshot).await?.whole())
     }
 
     /// The stored outline and threads. With `threads`, it has only those threads and no files, for
@@ -112,7 +112,7 @@ impl PullViews {
         let not_stored =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it first");
         let snapshot = self.store.pull(target).await?.ok_or_else(not_stored)?;
-        let view = self.present(target, snapshot).await?;
+        let view = self.pull_view(target, snapshot).await?;
         let outline = if threads.is_some() { view.outline_without_files() } else { view.outline() };
         Ok(OutlineWithThreads { outline, threads: view.threads(threads) })
     }

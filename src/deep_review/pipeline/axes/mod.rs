@@ -68,10 +68,10 @@ async fn performance(
     commits: &Result<CommitPair<'_>, String>,
     sandbox: &LazySandbox<'_>,
 ) -> Result<Option<AxisResult>, String> {
-    if inputs.trials.commands.bench.is_none() {
+    if inputs.sandbox_policy.commands.bench.is_none() {
         return Ok(None);
     }
-    inputs.trials.may_measure()?;
+    inputs.sandbox_policy.may_measure()?;
     let BenchComparison { grade: verdict, detail, rows } =
         sandbox.checkout().await?.compare_speed(&commits.as_ref()?.base).await;
     let value = |median: Option<f64>| {

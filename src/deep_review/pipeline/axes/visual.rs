@@ -47,7 +47,7 @@ pub async fn check(
         .iter()
         .filter(|file| is_snapshot(&file.path) || is_snapshot(file.base_path()))
         .collect();
-    if files.is_empty() && inputs.trials.commands.snapshot.is_none() {
+    if files.is_empty() && inputs.sandbox_policy.commands.snapshot.is_none() {
         return Ok(None);
     }
     let commits = commits.as_ref()?;
@@ -65,7 +65,7 @@ pub async fn check(
     if files.len() > IMAGES_COMPARED {
         results.unreadable.push(format!("Only the first {IMAGES_COMPARED} images were compared"));
     }
-    if inputs.trials.commands.snapshot.is_some() {
+    if inputs.sandbox_policy.commands.snapshot.is_some() {
         match rendered(inputs, commits, sandbox).await {
             Ok(pairs) => results = results.with(pairs, folder).await?,
             Err(why) => results.unreadable.push(why),
@@ -99,7 +99,7 @@ async fn rendered(
     commits: &CommitPair<'_>,
     sandbox: &LazySandbox<'_>,
 ) -> Result<SnapshotPairs, String> {
-    inputs.trials.may_measure()?;
+    inputs.sandbox_policy.may_measure()?;
     let checkout = sandbox.checkout().await?;
     let mut pairs = SnapshotPairs::new();
     for (side, sha) in [commits.base.as_str(), commits.head].into_iter().enumerate() {

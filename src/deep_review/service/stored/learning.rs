@@ -207,7 +207,7 @@ impl StoredReviews {
             .filter(|thread| thread.root.mine && thread.resolved == Some(true));
         let resolved: Vec<String> =
             ours.filter_map(|thread| footer::read(&thread.root.body)).flatten().collect();
-        let memory = |finding: &Finding| match finding.standing.status() {
+        let memory = |finding: &Finding| match finding.state.status() {
             _ if finding.duplicate_of.is_some() => None,
             FindingStatus::Dismissed => Some(memory_of(FeedbackKind::Dismissed, target, finding)),
             FindingStatus::Answered => None,

@@ -17,7 +17,7 @@ use crate::deep_review::types::review::ReviewResult;
 use crate::env::Environment;
 use crate::error::Result;
 use crate::pull::{Discussion, Metadata, Pull, QueuedReview, Target};
-use crate::runs::{RunRequest, covering};
+use crate::runs::{RunRequest, result_for_key};
 use crate::services::base::ServiceBase;
 use crate::services::config::LiveConfig;
 use crate::services::events::{Event, Events};
@@ -61,8 +61,8 @@ impl StoredReview {
         }
     }
 
-    pub fn present(&self) -> CurrentReview {
-        self.live_state().present(self.review.clone())
+    pub fn current_review(&self) -> CurrentReview {
+        self.live_state().apply_to(self.review.clone())
     }
 }
 
@@ -107,7 +107,7 @@ impl StoredReviews {
             decisions: &decisions,
             settings,
         }
-        .present(review);
+        .apply_to(review);
         self.learn_from_discussion(target, &current, &pull.discussion).await?;
         self.renew_brief(target, brief, &current).await
     }
@@ -134,7 +134,7 @@ impl StoredReviews {
         let attempts = self.store.feature_history(&job.target, FEATURE).await?;
         let key = attempts.current.as_ref().map(|version| job.key(version));
         let shown =
-            covering(&attempts.results, key.as_ref(), |result| &result.brief).and_then(read);
+            result_for_key(&attempts.results, key.as_ref(), |result| &result.brief).and_then(read);
         let (Some((brief, review)), Some((metadata, discussion))) =
             (shown, self.store.metadata_and_discussion(&job.target).await?)
         else {
@@ -194,7 +194,7 @@ impl PublicationSource for StoredReviews {
             decisions: &decisions,
             settings,
         };
-        Ok(Some(live_state.present(review).digest()))
+        Ok(Some(live_state.apply_to(review).digest()))
     }
 
     async fn note_published(&self, target: &Target, review: &QueuedReview) -> Result<()> {

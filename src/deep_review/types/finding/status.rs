@@ -67,7 +67,7 @@ impl FindingState {
 /// Applies `change` to an open finding. A closed finding stays as it was closed.
 pub fn change(finding: &mut Finding, change: StatusChange<'_>) {
     let author = finding.role.word();
-    let state = &mut finding.standing;
+    let state = &mut finding.state;
     if !state.is_live() {
         return;
     }
