@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::turns::{KeyedPermit, KeyedSemaphore};
+use crate::keyed_semaphore::{KeyedPermit, KeyedSemaphore};
 
 /// A log that has reached this size is renamed to `NAME.1`, replacing the one before it.
 pub const LOG_BYTES: u64 = 10 * 1024 * 1024;

@@ -9,7 +9,7 @@ mod raw;
 mod read;
 mod repository;
 pub mod review;
-mod trials;
+mod sandbox;
 mod watch;
 mod workflows;
 
@@ -24,7 +24,7 @@ use raw::RawConfig;
 use read::ConfigReader;
 pub use read::{ConfigProblems, decode};
 pub use repository::{RepositoryRules, ReviewScope};
-pub use trials::{RepoNames, SandboxCommands, SandboxPolicy};
+pub use sandbox::{RepoNames, SandboxCommands, SandboxPolicy};
 pub use watch::ConfigWatcher;
 pub use workflows::{SortOrder, Workflow, WorkflowSource};
 

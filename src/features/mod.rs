@@ -86,7 +86,7 @@ pub(crate) type ExtraInputs = Box<dyn Any + Send + Sync>;
 pub struct Registry(Vec<Arc<dyn Feature>>);
 
 impl Registry {
-    /// The features of this module, each of which makes one model call.
+    /// The features of this module, each of which is one conversation with a model.
     pub(crate) fn simple_features() -> Self {
         Self(Vec::new())
             .with(comments_addressed::CommentsAddressed)

@@ -206,7 +206,8 @@ impl PullSnapshot {
 impl From<Pull> for PullSnapshot {
     fn from(pull: Pull) -> Self {
         let head_sha = pull.metadata.head_sha.clone();
-        let (digest, diff_id) = (pull.discussion.digest(), pull.diff.id());
+        let digest = pull.discussion.digest();
+        let diff_id = pull.diff.id();
         let version = PullVersion { head_sha, digest, diff_id, terms: pull.metadata.terms() };
         Self { pull: Arc::new(pull), version }
     }

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::framing::Frame;
 use crate::error::{Error, ErrorData, ErrorKind};
+use crate::keyed_semaphore::{KeyedPermit, KeyedSemaphore};
 use crate::protocol::{Call, MethodTable};
 use crate::services::events::Event;
 use crate::text;
-use crate::turns::{KeyedPermit, KeyedSemaphore};
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;

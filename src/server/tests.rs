@@ -109,6 +109,10 @@ async fn a_draft_is_announced_to_every_client_but_the_one_that_wrote_it() {
     let mut reader = daemon.connect();
     writer.call("OpenPR", json!({})).await;
     reader.call("OpenPR", json!({})).await;
+    // A marker, past which no notification is about the opening.
+    daemon.app.events.announce_here(Event::EventsMissed {});
+    reader.notifications_until("EventsMissed").await;
+    writer.notifications_until("EventsMissed").await;
 
     writer.call("AddComment", json!({"Filename": "list.txt", "Line": 2, "Body": "Ripe?"})).await;
 

@@ -16,17 +16,17 @@ const RUNS: usize = 5;
 const LANGUAGES: [(&str, &str, &str); 3] = [
     (
         "py",
-        include_str!("../../src/graph/queries/python.scm"),
+        include_str!("../../src/code_graph/queries/python.scm"),
         "def NAME(items, limit):\n    total = 0\n    for item in items:\n        if item.price > limit:\n            total += OTHER(item.parts, limit)\n    return total\n\n",
     ),
     (
         "rs",
-        include_str!("../../src/graph/queries/rust.scm"),
+        include_str!("../../src/code_graph/queries/rust.scm"),
         "pub fn NAME(items: &[Item], limit: u32) -> u32 {\n    let mut total = 0;\n    for item in items.iter().filter(|item| item.price > limit) {\n        total += OTHER(&item.parts, limit);\n    }\n    total\n}\n\n",
     ),
     (
         "js",
-        include_str!("../../src/graph/queries/javascript.scm"),
+        include_str!("../../src/code_graph/queries/javascript.scm"),
         "export function NAME(items, limit) {\n  let total = 0;\n  for (const item of items) {\n    if (item.price > limit) total += OTHER(item.parts, limit);\n  }\n  return total;\n}\n\n",
     ),
 ];

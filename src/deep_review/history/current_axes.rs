@@ -9,7 +9,7 @@ use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::wording;
 use crate::features::report::tally;
 use crate::pull::Discussion;
-use crate::trial::AxisGrade;
+use crate::verify::AxisGrade;
 
 /// The current result of all six axes. The findings of `review` must have their current statuses.
 pub fn current_axes(

@@ -11,7 +11,7 @@ use crate::diff::{Anchor, Diff, LineRef, LineSpan};
 use crate::env::Environment;
 use crate::pull::footer;
 use crate::text::{markdown, secrets};
-use crate::trial::VerificationStatus;
+use crate::verify::VerificationStatus;
 
 const NEAR_LINES: u32 = 5;
 const SUGGESTION_LINES: usize = 10;

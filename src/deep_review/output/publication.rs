@@ -13,7 +13,7 @@ use crate::diff::{Anchor, Diff};
 use crate::features::report::tally;
 use crate::pull::{ReviewState, Thread, footer};
 use crate::text::{Keyword, markdown};
-use crate::{pull, text, trial};
+use crate::{pull, text, verify};
 
 /// The room for findings in full, so that the rest of a body always fits in GitHub's 65,536
 /// characters.
@@ -290,10 +290,10 @@ impl PublicationContents<'_> {
             self.fresh.iter().filter(|finding| finding.verification.status == status).count()
         };
         let counts = tally(&[
-            (count(trial::VerificationStatus::Proven), "proven by a test"),
-            (count(trial::VerificationStatus::TestsPass), "with the tests passing"),
-            (count(trial::VerificationStatus::Compiles), "only compiled"),
-            (count(trial::VerificationStatus::Failed), "failed and withdrawn"),
+            (count(verify::VerificationStatus::Proven), "proven by a test"),
+            (count(verify::VerificationStatus::TestsPass), "with the tests passing"),
+            (count(verify::VerificationStatus::Compiles), "only compiled"),
+            (count(verify::VerificationStatus::Failed), "failed and withdrawn"),
         ]);
         if counts.is_empty() { counts } else { format!("Fixes tried in a sandbox: {counts}.") }
     }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::code_graph::Cohort;
 use crate::config::review::{AxisName, ReviewVerdict};
 use crate::deep_review::history::current::{CurrentReview, ReviewStage};
 use crate::deep_review::types::axes::AxisResult;
@@ -11,10 +12,9 @@ use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::usage::UsageTotals;
 use crate::deep_review::types::wording;
 use crate::features::{Annotation, Body, Place, Report, Severity};
-use crate::graph::Cohort;
 use crate::text;
 use crate::text::{Keyword, markdown};
-use crate::trial::AxisGrade;
+use crate::verify::AxisGrade;
 
 /// The most items that one group lists. The protocol's `report` has them all.
 const FOLDED_SHOWN: usize = 100;

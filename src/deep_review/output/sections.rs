@@ -7,7 +7,7 @@ use crate::deep_review::types::review::{CoverageGap, ReviewResult};
 use crate::deep_review::types::wording;
 use crate::text;
 use crate::text::markdown;
-use crate::trial::AxisGrade;
+use crate::verify::AxisGrade;
 
 const GAPS_LISTED: usize = 10;
 const DIAGRAMS: usize = 3;

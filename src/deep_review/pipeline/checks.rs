@@ -14,7 +14,7 @@ use crate::deep_review::types::trace::FindingTrace;
 use crate::deep_review::types::verdict::SURE;
 use crate::pull::footer::FINGERPRINT_DIGITS;
 use crate::text;
-use crate::trial::Verification;
+use crate::verify::Verification;
 
 const SURE_OF_P2: f64 = 0.80;
 const SHOWN_OF_A_ROLE: usize = 25;

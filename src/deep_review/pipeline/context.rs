@@ -7,6 +7,7 @@ use super::profile::RepositoryProfile;
 use super::triage::{FileTriage, SkipRules};
 use super::{risk, triage};
 use crate::blocking::blocking_in_place;
+use crate::code_graph::{CodeIndex, Cohort};
 use crate::config::review::{ReviewLevel, ReviewSettings};
 use crate::config::{RepositoryRules, ReviewScope, SandboxPolicy};
 use crate::deep_review::code::source::CommitContents;
@@ -18,7 +19,6 @@ use crate::deep_review::types::risk::RiskScore;
 use crate::diff::FileDiff;
 use crate::env::Environment;
 use crate::git::Git;
-use crate::graph::{CodeIndex, Cohort};
 use crate::pull::Pull;
 
 const CHURN_COMMITS: usize = 10;

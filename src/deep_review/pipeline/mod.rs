@@ -9,6 +9,7 @@ mod checks;
 pub mod context;
 mod duplicates;
 mod earlier;
+mod fixes;
 mod judge;
 mod lead;
 mod model_pool;
@@ -22,18 +23,17 @@ mod risk;
 #[cfg(test)]
 mod tests;
 mod triage;
-mod verify;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use context::{ReviewContext, ReviewInputs, RunReason};
 use earlier::EarlierReview;
+use fixes::LazySandbox;
 use model_pool::{ModelPool, ReviewPhase};
 use reviewers::ReviewerResults;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use verify::LazySandbox;
 
 use super::code::anchor::LineIndex;
 use super::output::report;
@@ -241,10 +241,10 @@ async fn deliberate(
     let (poll, lead, verifications) = tokio::join!(
         peers::poll(pool, context, findings),
         lead::lead(pool, context, findings),
-        verify::try_fixes(sandbox, pool, context, findings)
+        fixes::try_fixes(sandbox, pool, context, findings)
     );
     for (finding, verification) in findings.iter_mut().zip(verifications) {
-        verify::record(finding, verification, context.settings());
+        fixes::record(finding, verification, context.settings());
     }
     poll.count(findings);
     coverage.extend(poll.gaps);

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use super::context::ReviewContext;
 use crate::blocking::blocking_in_place;
+use crate::code_graph::{Neighbour, NeighbourRelation};
 use crate::deep_review::code::listing;
 use crate::deep_review::code::listing::FileListing;
 use crate::deep_review::types::finding::ReviewerRole;
 use crate::diff::{FileDiff, FileStatus};
-use crate::graph::{Neighbour, NeighbourRelation};
 use crate::model::{BYTES_A_TOKEN, Prompt};
 use crate::text;
 

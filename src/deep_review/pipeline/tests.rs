@@ -88,7 +88,8 @@ fn claim(fields: Value) -> FindingClaim {
 }
 
 fn checked(claims: Vec<(ReviewerRole, FindingClaim)>) -> Vec<Finding> {
-    let (pull, inputs) = (pull(), inputs());
+    let pull = pull();
+    let inputs = inputs();
     check(&context(&pull, &inputs), &LineIndex::new(&pull.diff), &EarlierReview::default(), claims)
 }
 
@@ -288,7 +289,8 @@ fn claims() -> impl Strategy<Value = Vec<(ReviewerRole, FindingClaim)>> {
 }
 
 fn review(findings: Vec<Finding>) -> ReviewResult {
-    let (pull, inputs) = (pull(), inputs());
+    let pull = pull();
+    let inputs = inputs();
     let context = context(&pull, &inputs);
     ReviewResult { findings, ..empty_review(&context) }
 }
@@ -318,11 +320,13 @@ proptest! {
                 status::change(finding, StatusChange::Confirm(ReviewerRole::ALL[voter].word()));
             }
         }
-        let (pull, inputs) = (pull(), inputs());
+        let pull = pull();
+let inputs = inputs();
         let now = context(&pull, &inputs).live_state();
         let presented = now.apply_to(review(findings.clone()));
         let env = crate::env::Environment::current();
-        let (diffs, masker) = (ReviewedAndCurrent { reviewed: &pull.diff, current: &pull.diff }, SecretMasker::new(&[], &env));
+        let diffs = ReviewedAndCurrent { reviewed: &pull.diff, current: &pull.diff };
+        let masker = SecretMasker::new(&[], &env);
         let sent = publication::prepare(&presented, now, diffs, PublishChoices::default(), &masker);
         let said = [sent.body, sent.whole_body].into_iter().chain(sent.remarks.iter().map(crate::deep_review::output::comment::InlineComment::body)).collect::<String>();
         let is_due = |finding: &Finding| finding.demoted.is_none() && finding.state.confirmed_by().iter().any(|who| who != finding.role.word());

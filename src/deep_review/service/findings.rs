@@ -19,7 +19,7 @@ use crate::runs::AiOutput;
 use crate::services::client::Client;
 use crate::services::drafts::view::DraftView;
 use crate::text;
-use crate::trial::AxisGrade;
+use crate::verify::AxisGrade;
 
 /// An action on one finding.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::review::{AxisName, ReviewVerdict};
 use crate::features::report::ImagePaths;
-use crate::trial::AxisGrade;
+use crate::verify::AxisGrade;
 
 const ITEMS_KEPT: usize = 50;
 

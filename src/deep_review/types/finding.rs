@@ -12,7 +12,7 @@ use crate::config::review::{FindingCategory, ReviewLevel, ReviewSettings};
 use crate::diff::{LineRef, LineSpan, Side};
 use crate::text::similarity::WordStems;
 use crate::text::{Keyword, code};
-use crate::trial::Verification;
+use crate::verify::Verification;
 
 /// The name under which the user confirms a finding. No role has this name.
 pub const USER: &str = "user";

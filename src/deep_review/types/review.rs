@@ -10,8 +10,8 @@ use super::axes::AxisResults;
 use super::finding::Finding;
 use super::risk::RiskScore;
 use super::usage::{CallTranscript, ReviewUsage};
+use crate::code_graph::Cohort;
 use crate::config::review::ReviewLevel;
-use crate::graph::Cohort;
 use crate::pull::Comment;
 use crate::text;
 

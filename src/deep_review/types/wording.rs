@@ -3,9 +3,9 @@
 use super::axes::AxisResult;
 use super::finding::{Finding, FindingClaim, Priority};
 use super::review::{CoverageGap, ReviewResult};
+use crate::code_graph::Cohort;
 use crate::config::review::ReviewVerdict;
 use crate::features::report::{location, tally};
-use crate::graph::Cohort;
 use crate::text;
 use crate::text::{Keyword, markdown};
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::PullOpener;
 use crate::blocking::blocking;
+use crate::code_graph::{CodeIndex, Cohort};
 use crate::diff::FileDiff;
 use crate::error::Result;
-use crate::graph::{CodeIndex, Cohort};
 use crate::pull::{Pull, Target};
 
 impl PullOpener {

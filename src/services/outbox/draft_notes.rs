@@ -49,7 +49,8 @@ impl<'a> DraftNotes<'a> {
         &self,
         review: &QueuedReview,
     ) -> Result<(String, Vec<PlannedComment>)> {
-        let (current, pull) = (self.snapshot.diff_version(), &self.snapshot.pull);
+        let current = self.snapshot.diff_version();
+        let pull = &self.snapshot.pull;
         let query = DiffQuery {
             head_sha: Some(review.head_sha.clone()),
             diff_id: Some(review.diff_id.clone()),

@@ -24,9 +24,9 @@ use crate::blocking::blocking;
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::git::Git;
+use crate::keyed_semaphore::KeyedSemaphore;
 use crate::pull::{Comment, GithubWrite, Listing, Pull, PullRef, PullSnapshot, Target};
 use crate::store::Store;
-use crate::turns::KeyedSemaphore;
 
 /// Fetches and stores pull requests, and keeps the versions of their diffs.
 pub struct Pulls {

@@ -13,10 +13,10 @@ use super::comments::{CommentView, ConversationEntry, ReviewView, ThreadView, co
 use super::file::FileView;
 use super::metadata::MetadataView;
 use super::reviewer::ReviewerState;
+use crate::code_graph::Cohort;
 use crate::diff::{FileDiff, Side};
 use crate::features::file_ordering::reading_order;
 use crate::features::review_ease::EaseRating;
-use crate::graph::Cohort;
 use crate::pull::{Commit, PullSnapshot, Target, Thread};
 use crate::services::client::DiffRef;
 use crate::services::plugin_output::AnnotationView;

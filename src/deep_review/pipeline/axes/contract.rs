@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::CommitPair;
-use crate::contract::ApiComparison;
 use crate::deep_review::types::axes::AxisResult;
 use crate::diff::{Content, Diff, FileDiff};
 use crate::git::Git;
+use crate::openapi_diff::ApiComparison;
 use crate::pull::Pull;
-use crate::trial::AxisGrade;
-use crate::{contract, text};
+use crate::verify::AxisGrade;
+use crate::{openapi_diff, text};
 
 const MAX_FILE_BYTES: usize = 16 * 1024 * 1024;
 
@@ -93,7 +93,7 @@ fn may_change_a_document(diff: &Diff) -> bool {
     let may_be_one = |file: &FileDiff| {
         let path = file.path.to_lowercase();
         let has_an_openapi_word = |text: &str| OPENAPI_WORDS.iter().any(|word| text.contains(word));
-        (contract::is_candidate(&file.path) || contract::is_candidate(file.base_path()))
+        (openapi_diff::is_candidate(&file.path) || openapi_diff::is_candidate(file.base_path()))
             && (has_an_openapi_word(&path)
                 || path.contains("api.")
                 || !matches!(file.content, Content::Text(_))
@@ -109,11 +109,11 @@ async fn roots(
     changed: &HashSet<String>,
 ) -> Result<BTreeSet<String>, String> {
     let changed: Vec<String> =
-        changed.iter().filter(|path| contract::is_candidate(path)).cloned().collect();
+        changed.iter().filter(|path| openapi_diff::is_candidate(path)).cloned().collect();
     let mut at_head = changed.clone();
-    for key in contract::VERSION_KEYS {
+    for key in openapi_diff::VERSION_KEYS {
         let holding = head.git.files_holding(head.sha, key).await.map_err(|error| error.cause)?;
-        at_head.extend(holding.into_iter().filter(|path| contract::is_candidate(path)));
+        at_head.extend(holding.into_iter().filter(|path| openapi_diff::is_candidate(path)));
     }
     head.load(&at_head).await?;
     base.load(&changed).await?;
@@ -121,7 +121,7 @@ async fn roots(
     // Of a file that is too large to read, only the search can say whether it may be one.
     let named: HashSet<&String> = at_head[changed.len()..].iter().collect();
     let is_document = |(path, text): &(&String, &Option<String>)| {
-        text.as_deref().map_or(named.contains(path), contract::is_openapi)
+        text.as_deref().map_or(named.contains(path), openapi_diff::is_openapi)
     };
     Ok(files.filter(is_document).map(|(path, _)| path.clone()).collect())
 }
@@ -159,7 +159,7 @@ impl<'a> CommitFiles<'a> {
             for path in wanted {
                 let Some(text) = self.loaded.get(&path) else { continue };
                 let find_references =
-                    || contract::referred_files(&path, text.as_deref().unwrap_or_default());
+                    || openapi_diff::referred_files(&path, text.as_deref().unwrap_or_default());
                 next.extend(
                     self.references.entry(path.clone()).or_insert_with(find_references).clone(),
                 );
@@ -247,7 +247,7 @@ async fn compare(ApiDocument { root, base, head }: ApiDocument) -> Result<ApiCom
     let texts = |side: LoadedTexts| {
         side.into_iter().filter_map(|(path, text)| Some((path, text?))).collect()
     };
-    tokio::task::spawn_blocking(move || contract::compare(&root, &texts(base), &texts(head)))
+    tokio::task::spawn_blocking(move || openapi_diff::compare(&root, &texts(base), &texts(head)))
         .await
         .map_err(|why| why.to_string())
 }

@@ -6,15 +6,15 @@ mod visual;
 use tokio::time::Instant;
 
 use super::context::ReviewInputs;
+use super::fixes::LazySandbox;
 use super::model_pool::{ModelPool, ReviewPhase};
-use super::verify::LazySandbox;
 use crate::config::review::AxisName;
 use crate::deep_review::types::axes::{AxisResult, AxisResults};
 use crate::git::Git;
 use crate::model::ModelUsage;
 use crate::pull::Pull;
-use crate::trial;
-use crate::trial::{AxisGrade, BenchComparison};
+use crate::verify;
+use crate::verify::{AxisGrade, BenchComparison};
 
 /// The two commits that the diff lies between, in a clone that has them.
 struct CommitPair<'a> {
@@ -77,7 +77,7 @@ async fn performance(
     let value = |median: Option<f64>| {
         median.map_or("none".into(), |median| format!("{}", (median * 1000.0).round() / 1000.0))
     };
-    let item = |row: &trial::BenchMeasurement| {
+    let item = |row: &verify::BenchMeasurement| {
         let change = row.percent.map(|percent| format!(" ({percent:+.0}%)")).unwrap_or_default();
         format!("{}: {} → {}{change}", row.name, value(row.base), value(row.head))
     };

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use super::CommitPair;
 use crate::deep_review::pipeline::context::ReviewInputs;
-use crate::deep_review::pipeline::verify::LazySandbox;
+use crate::deep_review::pipeline::fixes::LazySandbox;
 use crate::deep_review::types::axes::AxisResult;
 use crate::diff::FileDiff;
 use crate::features::report::{ImagePaths, tally};
 use crate::pull::Pull;
 use crate::text::{WordList, similarity};
-use crate::trial::AxisGrade;
-use crate::{pixels, text};
+use crate::verify::AxisGrade;
+use crate::{image_diff, text};
 
 const MAX_IMAGE_BYTES: usize = 20 * 1024 * 1024;
 const IMAGES_COMPARED: usize = 200;
@@ -133,7 +133,7 @@ impl SnapshotResults {
             (Some(before), Some(after)) => (before, after),
             (_, Some(new)) => {
                 // This fails if the new image cannot be read.
-                pixels::compare(&new, &new)?;
+                image_diff::compare(&new, &new)?;
                 self.added_or_removed.push(format!("{path} is new"));
                 return Ok(());
             }
@@ -142,7 +142,7 @@ impl SnapshotResults {
                 return Ok(());
             }
         };
-        let difference = pixels::compare(&before, &after)?;
+        let difference = image_diff::compare(&before, &after)?;
         if difference.changed == 0 && !difference.resized {
             self.same += 1;
             return Ok(());

@@ -29,9 +29,14 @@ impl VersionComparison<'_> {
             return below.iter().any(|mismatch| mismatch.ends_between == 0);
         }
         if opens_a_block(original) {
-            return below.iter().any(|mismatch| {
-                mismatch.is_in_another_record && self.is_within(original, mismatch.landmark)
+            return below.iter().any(|Mismatch { landmark, is_in_another_record, .. }| {
+                *is_in_another_record
+                    && (is_in_the_block_of(original, landmark.old)
+                        || is_in_the_block_of(found, landmark.new))
             });
+        }
+        if self.has_its_opening_repeated(&above) {
+            return true;
         }
         // A record is named at its top, so past its end there is only the next one.
         let below = below.iter().filter(|mismatch| mismatch.ends_between == 0);
@@ -43,10 +48,21 @@ impl VersionComparison<'_> {
         let near = original.neighbours(WINDOW).concat();
         let mut landmarks = near.into_iter().filter_map(|row| self.landmark_at(row));
         let is_in_its_record = |landmark: Landmark| {
-            let ends_allowed = if landmark.old < original.start { nearest } else { 0 };
-            record_ends_between(original, landmark.old) <= ends_allowed
+            let ends_between = record_ends_between(original, landmark.old);
+            if landmark.old < original.start {
+                return ends_between <= nearest;
+            }
+            let indent = indent_of(self.old.index.rows[landmark.old].line.text());
+            ends_between == 0 && indent >= indent_of(original.first().line.text())
         };
         !landmarks.any(|landmark| landmark.places(original, found) && is_in_its_record(landmark))
+    }
+
+    /// Whether two lines of different forms above the original each have a sibling above the new
+    /// place. Where nothing marks the end of a record, such a repeated pattern is its only sign.
+    fn has_its_opening_repeated(&self, above: &[Mismatch]) -> bool {
+        let row_of = |mismatch: &Mismatch| &self.old.index.rows[mismatch.landmark.old];
+        above.windows(2).any(|pair| !has_the_same_form(row_of(&pair[0]), row_of(&pair[1])))
     }
 
     /// Whether `found` stands where other text stood, which a push has rewritten to the original's.
@@ -105,13 +121,13 @@ impl VersionComparison<'_> {
             is_in_another_record: ends_before != ends_after || has_changed_sides,
         })
     }
+}
 
-    /// Whether a landmark below the original was in the block that the original opens.
-    fn is_within(&self, original: RowSpan<'_>, landmark: Landmark) -> bool {
-        let opening = indent_of(original.first().line.text());
-        let rows = self.old.index.rows.get(original.range().end..=landmark.old).unwrap_or_default();
-        rows.iter().all(|row| indent_of(row.line.text()) > opening)
-    }
+/// Whether no line between `opening` and a later row ends the block that `opening` begins.
+fn is_in_the_block_of(opening: RowSpan<'_>, row: usize) -> bool {
+    let indent = indent_of(opening.first().line.text());
+    let rows = opening.index.rows.get(opening.range().end..=row).unwrap_or_default();
+    rows.iter().all(|row| indent_of(row.line.text()) > indent)
 }
 
 fn opens_a_block(place: RowSpan<'_>) -> bool {

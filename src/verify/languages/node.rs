@@ -5,8 +5,8 @@ use super::{
     mentions, test_files, within,
 };
 use crate::pull::paths::{folder_of, name_of};
-use crate::trial::NewTest;
-use crate::trial::tree::{folders_above, join};
+use crate::verify::NewTest;
+use crate::verify::tree::{folders_above, join};
 
 const MANIFEST: &str = "package.json";
 

@@ -1,8 +1,8 @@
 //! Cargo, on the package that holds the file.
 
 use super::{CheckCommand, LanguageCommands, ProjectLayout, TestSelection, within};
-use crate::trial::NewTest;
-use crate::trial::tree::below;
+use crate::verify::NewTest;
+use crate::verify::tree::below;
 
 /// The built-in commands for Rust.
 pub struct RustCommands;

@@ -10,7 +10,7 @@ use crate::config::review::ReviewSettings;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::risk::RiskTier;
 use crate::model::ModelUsage;
-use crate::trial::{
+use crate::verify::{
     FixAttempt, FixEdit, NewTest, SandboxedCheckout, Verification, VerificationStatus,
 };
 

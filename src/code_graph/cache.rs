@@ -83,8 +83,8 @@ fn checksum(body: &[u8]) -> [u8; 32] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::graph::extract::outline;
-    use crate::graph::language::SourceLanguage;
+    use crate::code_graph::extract::outline;
+    use crate::code_graph::language::SourceLanguage;
 
     #[test]
     fn only_an_intact_file_is_believed() {

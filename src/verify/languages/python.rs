@@ -7,8 +7,8 @@ use super::{
     test_files, within,
 };
 use crate::pull::paths::{folder_of, name_of, stem_of};
-use crate::trial::NewTest;
-use crate::trial::tree::{below, folders_above, join};
+use crate::verify::NewTest;
+use crate::verify::tree::{below, folders_above, join};
 
 /// A command that succeeds if pytest is installed.
 pub const HAS_PYTEST: &str = "cd / && python3 -c 'import pytest'";

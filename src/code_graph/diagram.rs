@@ -83,7 +83,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::graph::cohort::CohortCall;
+    use crate::code_graph::cohort::CohortCall;
 
     fn calling(calls: &[(&str, &str)]) -> Cohort {
         let call =

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{CheckCommand, LanguageCommands, ProjectLayout, TestSelection, test_files, within};
 use crate::pull::paths::folder_of;
-use crate::trial::NewTest;
-use crate::trial::tree::below;
+use crate::verify::NewTest;
+use crate::verify::tree::below;
 
 /// The built-in commands for Go.
 pub struct GoCommands;
