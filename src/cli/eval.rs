@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::{ProviderArguments, done, print, print_json, show_progress, warn};
 use crate::app::App;
-use crate::app::eval::Evaluation;
+use crate::app::eval::EvalReport;
 use crate::config::CliOverrides;
 use crate::config::review::ReviewLevel;
 use crate::deep_review::output::score::{IntervalEstimate, QualityScore, ScoreRow};
@@ -72,7 +72,7 @@ pub async fn run(
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn render(Evaluation { cases, scores, usage }: &Evaluation) -> String {
+fn render(EvalReport { cases, scores, usage }: &EvalReport) -> String {
     let labellers: BTreeSet<&str> =
         cases.iter().map(|case| case.labelled_by.as_deref().unwrap_or("nobody named")).collect();
     let defects = cases.iter().map(|case| case.defects).sum();

@@ -46,7 +46,7 @@ struct DefinedSymbol<'a> {
 
 /// All that the meaning of a reference depends on, within one file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct ReferenceKey<'a> {
+struct SymbolReferenceKey<'a> {
     name: &'a str,
     via: &'a str,
     form: ReferenceForm,
@@ -57,7 +57,7 @@ struct ReferenceKey<'a> {
 
 /// One usage, and the definitions that have its name.
 struct CandidateSearch<'a> {
-    usage: ReferenceKey<'a>,
+    usage: SymbolReferenceKey<'a>,
     scope: &'a FileScope<'a>,
     symbols: &'a [DefinedSymbol<'a>],
 }
@@ -93,7 +93,7 @@ impl<'a> ReferenceResolver<'a> {
         let file = &self.index.files[position];
         let outline = &*file.outline;
         let mut scope = None;
-        let mut meanings: HashMap<ReferenceKey, Vec<DefinitionId>> = HashMap::new();
+        let mut meanings: HashMap<SymbolReferenceKey, Vec<DefinitionId>> = HashMap::new();
         let mut links = Vec::new();
         for reference in outline.references.iter().filter(|it| is_wanted(outline.text(it.name))) {
             let line = reference.line;
@@ -110,11 +110,11 @@ impl<'a> ReferenceResolver<'a> {
         links
     }
 
-    fn usage(&self, reference: &Reference, from: DefinitionId) -> ReferenceKey<'a> {
+    fn usage(&self, reference: &Reference, from: DefinitionId) -> SymbolReferenceKey<'a> {
         let index = self.index;
         let file = &index.files[from.file];
         let within = index.definition(from).map(|it| if it.is_type { it.name } else { it.owner });
-        ReferenceKey {
+        SymbolReferenceKey {
             name: file.outline.text(reference.name),
             via: file.outline.text(reference.via),
             form: reference.form,
@@ -123,7 +123,7 @@ impl<'a> ReferenceResolver<'a> {
         }
     }
 
-    fn meaning(&self, usage: ReferenceKey<'_>, scope: &FileScope<'_>) -> Vec<DefinitionId> {
+    fn meaning(&self, usage: SymbolReferenceKey<'_>, scope: &FileScope<'_>) -> Vec<DefinitionId> {
         let namesakes = self.by_name.get(usage.name).filter(|all| all.len() <= MAX_NAMESAKES);
         let symbols = namesakes.map(Vec::as_slice).unwrap_or_default();
         let search = CandidateSearch { usage, scope, symbols };
@@ -186,7 +186,7 @@ impl<'a> CandidateSearch<'a> {
     }
 
     fn qualified(&self) -> Vec<DefinedSymbol<'a>> {
-        let ReferenceKey { via, within, form, .. } = self.usage;
+        let SymbolReferenceKey { via, within, form, .. } = self.usage;
         let found = if RECEIVERS.contains(&via) {
             let is_own = |symbol: &DefinedSymbol<'a>| !within.is_empty() && symbol.owner == within;
             self.best(|symbol| is_own(symbol).then(|| self.closeness(symbol)))
@@ -207,7 +207,7 @@ impl<'a> CandidateSearch<'a> {
 
     /// The candidates when `via` is an imported type or module.
     fn through_import(&self) -> Vec<DefinedSymbol<'a>> {
-        let ReferenceKey { via, form, .. } = self.usage;
+        let SymbolReferenceKey { via, form, .. } = self.usage;
         let family = self.scope.file.family;
         if family == SourceLanguage::Rust && form == ReferenceForm::Member {
             return Vec::new();
@@ -224,7 +224,7 @@ impl<'a> CandidateSearch<'a> {
 
     /// The candidates for a method of a value whose type is not known.
     fn method(&self) -> Vec<DefinedSymbol<'a>> {
-        let ReferenceKey { name, via, .. } = self.usage;
+        let SymbolReferenceKey { name, via, .. } = self.usage;
         let is_foreign = self.scope.imports(via)
             && self.scope.file.family != SourceLanguage::Rust
             && self.all(|symbol| self.scope.import_fit(via, symbol.file).is_some()).is_empty();

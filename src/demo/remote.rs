@@ -12,7 +12,7 @@ use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, PathContent, UserClone};
 use crate::github::{
-    Mutation, MutationResult, PastComment, RateBudget, Remote, SearchMatches, SearchTerms,
+    GithubWriteResult, Mutation, PastComment, RateBudget, Remote, SearchMatches, SearchTerms,
 };
 use crate::pull::{
     Commit, Discussion, FetchedPart, Metadata, Pull, PullPart, PullRef, PullSummary, RecentPost,
@@ -114,7 +114,7 @@ impl Remote for DemoRemote {
         Ok(Vec::new())
     }
 
-    async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<GithubWriteResult> {
         let _writing = self.writing.lock();
         let mut state = self.load_state()?;
         let written = state.pulls.iter_mut().find_map(|pull| pull.apply(mutation));

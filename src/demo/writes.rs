@@ -4,16 +4,16 @@ use jiff::Timestamp;
 
 use super::remote::{RecordedPull, VIEWER};
 use crate::diff::Anchor;
-use crate::github::{Mutation, MutationResult};
+use crate::github::{GithubWriteResult, Mutation};
 use crate::pull::{Author, Comment, PendingComment, PendingReview, Review, State, Thread};
 
 impl RecordedPull {
     /// Applies a write. Returns `None` if it is not about this sample, or if GitHub would refuse
     /// it.
-    pub(super) fn apply(&mut self, mutation: &Mutation<'_>) -> Option<MutationResult> {
+    pub(super) fn apply(&mut self, mutation: &Mutation<'_>) -> Option<GithubWriteResult> {
         let require_this_pull = |pull: &str| (pull == self.metadata.node_id).then_some(());
         let mut written =
-            MutationResult { id: new_id(), url: self.metadata.url.clone(), comments: 0 };
+            GithubWriteResult { id: new_id(), url: self.metadata.url.clone(), comments: 0 };
         match *mutation {
             Mutation::BeginReview { pull, commit, ref threads } => {
                 require_this_pull(pull)?;

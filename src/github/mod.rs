@@ -30,7 +30,7 @@ pub use remote::Remote;
 pub use search::{SEARCH_LIMIT, SearchMatches};
 pub use terms::SearchTerms;
 use transport::GithubTransport;
-pub use write::{Mutation, MutationResult, is_barred_from_approving, known_emoji};
+pub use write::{GithubWriteResult, Mutation, is_barred_from_approving, known_emoji};
 
 use crate::env::Environment;
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::{
-    Github, Mutation, MutationResult, PastComment, RateBudget, SearchMatches, SearchTerms,
+    Github, GithubWriteResult, Mutation, PastComment, RateBudget, SearchMatches, SearchTerms,
 };
 use crate::diff::Diff;
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ pub trait Remote: Send + Sync {
     async fn past_comments(&self, repo: &RepoRef) -> Result<Vec<PastComment>>;
     async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<SearchMatches>;
     async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>>;
-    async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult>;
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<GithubWriteResult>;
     async fn viewer(&self) -> Result<(String, &'static str)>;
     async fn token(&self) -> Result<String>;
     fn offer_token(&self, secret: String);
@@ -63,7 +63,7 @@ impl Remote for Github {
         self.unsearchable(repos).await
     }
 
-    async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
+    async fn write(&self, mutation: &Mutation<'_>) -> Result<GithubWriteResult> {
         self.write(mutation).await
     }
 

@@ -76,7 +76,7 @@ pub enum Mutation<'a> {
 
 /// The object that a write created. The fields are empty if it created nothing.
 #[derive(Debug, Clone, Default)]
-pub struct MutationResult {
+pub struct GithubWriteResult {
     pub id: String,
     pub url: String,
     /// The number of comments in a new review.
@@ -86,7 +86,7 @@ pub struct MutationResult {
 impl Github {
     /// Sends one write. An error of the kind `Refused` is final. After any other error the write
     /// may have happened.
-    pub async fn write(&self, mutation: &Mutation<'_>) -> Result<MutationResult> {
+    pub async fn write(&self, mutation: &Mutation<'_>) -> Result<GithubWriteResult> {
         let (name, variables) = mutation.request();
         let query = mutation_text(name)?;
         let reply = self.transport.write(&json!({"query": query, "variables": variables})).await?;
@@ -105,7 +105,7 @@ impl Github {
         let text = |field: &str| made[field].as_str().unwrap_or_default().to_owned();
         let comments =
             made["comments"]["totalCount"].as_u64().and_then(|count| count.try_into().ok());
-        Ok(MutationResult { id: text("id"), url: text("url"), comments: comments.unwrap_or(0) })
+        Ok(GithubWriteResult { id: text("id"), url: text("url"), comments: comments.unwrap_or(0) })
     }
 
     fn write_error(&self, answer: &Value) -> Error {

@@ -38,7 +38,7 @@ pub enum Strictness {
 }
 
 /// The names that one request's params are checked against.
-pub struct KnownParams<'a> {
+pub struct KnownParamNames<'a> {
     pub method: &'a str,
     pub strictness: Strictness,
     pub own: &'a [String],
@@ -46,7 +46,7 @@ pub struct KnownParams<'a> {
     pub of_any_method: &'a dyn Fn() -> BTreeSet<&'a str>,
 }
 
-impl<'a> KnownParams<'a> {
+impl<'a> KnownParamNames<'a> {
     pub fn check(&self, params: &Value) -> Result<()> {
         if self.strictness == Strictness::AnyKeys {
             return Ok(());

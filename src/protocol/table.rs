@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::params::TargetParams;
-use super::spelling::{KnownParams, Strictness};
+use super::spelling::{KnownParamNames, Strictness};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::pull::Target;
@@ -76,7 +76,7 @@ impl MethodTable {
     }
 
     pub(super) fn check_spelling(&self, method: &Method, params: &Value) -> Result<()> {
-        let known = KnownParams {
+        let known = KnownParamNames {
             method: &method.name,
             strictness: method.strictness,
             own: method.param_names(),

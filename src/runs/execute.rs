@@ -16,13 +16,14 @@ use super::slots::SlotTicket;
 use super::{
     AiOutput, FeatureRunner, RunControl, RunRequest, RunTrigger, cache, lock_name, try_begin_run,
 };
+use crate::blocking::blocking;
 use crate::config::Mode;
 use crate::error::{Error, Result};
 use crate::features::{Given, Report, ReportCompleteness};
 use crate::home::FileLockGuard;
 use crate::model::{Failure, Model, ProgressState, Stage};
 use crate::pull::{Pull, PullVersion};
-use crate::store::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
+use crate::store::{FeatureHistory, ResultQuality, ResultSummary, StoredResult, StoredRunFailure};
 use crate::text;
 
 /// The greatest age of a stored copy that a run uses after it has waited in the queue. With an
@@ -163,10 +164,7 @@ impl FeatureRunner {
         };
         let home = self.home.clone();
         let text = self.env.mask_secrets(&entry.finish(&model, &result));
-        let logged = tokio::task::spawn_blocking(move || {
-            home.append_to_log(&home.call_log(), text.as_bytes())
-        })
-        .await;
+        let logged = blocking(move || home.append_to_log(&home.call_log(), text.as_bytes())).await;
         if let Ok(Err(error)) = logged {
             tracing::error!("{error}");
         }
@@ -259,7 +257,7 @@ impl FeatureRunner {
         }
         let message = self.env.mask_secrets(&failure.message);
         self.store
-            .save_failure(&job.target, job.feature.id(), StoredFailure { covers, message })
+            .save_failure(&job.target, job.feature.id(), StoredRunFailure { covers, message })
             .await
     }
 }

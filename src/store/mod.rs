@@ -26,7 +26,7 @@ pub use list::ListRow;
 pub use older::LegacyCache;
 pub use pulls::ListedVersion;
 pub use readings::DiffQuery;
-pub use results::{FeatureHistory, ResultQuality, ResultSummary, StoredFailure, StoredResult};
+pub use results::{FeatureHistory, ResultQuality, ResultSummary, StoredResult, StoredRunFailure};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;

@@ -44,7 +44,7 @@ pub enum ResultQuality {
 
 /// Why a run failed, and the version of the pull request that it ran on.
 #[derive(Debug, Clone, PartialEq)]
-pub struct StoredFailure {
+pub struct StoredRunFailure {
     pub covers: PullVersion,
     pub message: String,
 }
@@ -58,7 +58,7 @@ pub struct FeatureHistory {
     /// The stored results, newest first.
     pub results: Vec<StoredResult>,
     /// The failure of the last run, if it failed.
-    pub failure: Option<StoredFailure>,
+    pub failure: Option<StoredRunFailure>,
 }
 
 impl ResultSummary {
@@ -85,7 +85,7 @@ impl Store {
         };
         let failure_sql = "SELECT head_sha, digest, diff_id, terms, message FROM ai_failures WHERE target = ? AND feature = ?";
         let failure =
-            |row: &Row<'_>| Ok(StoredFailure { covers: version(row)?, message: row.get(4)? });
+            |row: &Row<'_>| Ok(StoredRunFailure { covers: version(row)?, message: row.get(4)? });
         self.read(move |db| {
             Ok(FeatureHistory {
                 current: stored_version(db, &key)?,
@@ -182,9 +182,9 @@ impl Store {
         &self,
         target: &Target,
         feature: &'static str,
-        failure: StoredFailure,
+        failure: StoredRunFailure,
     ) -> Result<()> {
-        let StoredFailure { covers, message } = failure;
+        let StoredRunFailure { covers, message } = failure;
         let row = (
             target.key(),
             feature,

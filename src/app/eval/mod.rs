@@ -21,7 +21,7 @@ use crate::model::Provider;
 use crate::runs::RunStatus;
 
 #[derive(Debug, Serialize)]
-pub struct Evaluation {
+pub struct EvalReport {
     pub cases: Vec<EvalCaseOutcome>,
     pub scores: Vec<ScoreRow>,
     pub usage: UsageTotals,
@@ -46,7 +46,7 @@ impl App {
         dir: &Path,
         overrides: &CliOverrides,
         on_case: impl Fn(usize, usize, &str),
-    ) -> Result<Evaluation> {
+    ) -> Result<EvalReport> {
         let cases = case::read_all(dir)?;
         self.ensure_reviewers(overrides)?;
         let mut outcomes = Vec::new();
@@ -73,7 +73,7 @@ impl App {
             });
             reviews.push(LabelledReview { findings, defects: case.defects.clone() });
         }
-        Ok(Evaluation { cases: outcomes, scores: score::rows(&reviews), usage })
+        Ok(EvalReport { cases: outcomes, scores: score::rows(&reviews), usage })
     }
 
     /// Fails if a reviewer's provider cannot be set up. A missing key would otherwise be scored as

@@ -48,7 +48,7 @@ pub struct LiveState<'a> {
 /// applied. Until a first result, it has only `stage`. Fields that are not listed are the daemon's
 /// own, and may change.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct CurrentReview {
+pub struct CurrentDeepReview {
     #[serde(flatten)]
     pub outcome: VerdictDecision,
     /// How far the review has come.
@@ -72,7 +72,7 @@ pub struct FindingDelta {
     pub fixed: usize,
 }
 
-impl CurrentReview {
+impl CurrentDeepReview {
     /// A digest that changes with the verdict, and with anything that decides whether a finding is
     /// published.
     pub fn digest(&self) -> String {
@@ -88,7 +88,7 @@ impl CurrentReview {
 }
 
 impl<'a> LiveState<'a> {
-    pub fn apply_to(self, mut review: ReviewResult) -> CurrentReview {
+    pub fn apply_to(self, mut review: ReviewResult) -> CurrentDeepReview {
         review.findings = self.current_findings(&review);
         review.axes = current_axes(&review, self.settings, self.decisions, self.discussion);
         let of_round = |round| {
@@ -100,7 +100,7 @@ impl<'a> LiveState<'a> {
         };
         let is_done = self.decisions.closed.as_ref() == Some(&review.head_sha)
             || self.published_at(&review.head_sha).next().is_some();
-        CurrentReview {
+        CurrentDeepReview {
             outcome: verdict::decide(&review.findings, &review.coverage, &review.axes),
             stage: if is_done { ReviewStage::Completed } else { ReviewStage::AwaitingApproval },
             disagreements: disagreements::among(&review.findings),

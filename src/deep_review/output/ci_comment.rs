@@ -8,7 +8,7 @@ use super::sections::{closing, folded, summary};
 use crate::config::RepositoryRules;
 use crate::config::review::ReviewVerdict;
 use crate::deep_review::code::listing;
-use crate::deep_review::history::current::CurrentReview;
+use crate::deep_review::history::current::CurrentDeepReview;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::{verdict, wording};
@@ -29,7 +29,7 @@ pub struct CiComment {
 /// A comment for each scope. The first is for the files of no scope, if there are any. `banner` is
 /// a sentence of our own, and is not escaped.
 pub fn ci_comments(
-    current: &CurrentReview,
+    current: &CurrentDeepReview,
     rules: &RepositoryRules,
     banner: Option<&str>,
     masker: &SecretMasker<'_>,
@@ -83,7 +83,7 @@ pub fn ci_comments(
     scopes.iter().enumerate().map(comment_for).collect()
 }
 
-fn delta(CurrentReview { review, delta, .. }: &CurrentReview) -> String {
+fn delta(CurrentDeepReview { review, delta, .. }: &CurrentDeepReview) -> String {
     let since = review.history.since.as_ref().filter(|since| **since != review.head_sha);
     since
         .map(|since| {

@@ -5,7 +5,7 @@ use super::comment::{InlineComment, SecretMasker, paragraphs};
 use super::sections::{closing, section, summary};
 use crate::config::review::ReviewVerdict;
 use crate::deep_review::code::anchor;
-use crate::deep_review::history::current::{CurrentReview, LiveState};
+use crate::deep_review::history::current::{CurrentDeepReview, LiveState};
 use crate::deep_review::types::finding::{Finding, Priority};
 use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::{verdict, wording};
@@ -61,7 +61,7 @@ enum ThreadOutcome {
 
 /// The findings that a body tells of.
 struct PublicationContents<'a> {
-    current: &'a CurrentReview,
+    current: &'a CurrentDeepReview,
     masker: &'a SecretMasker<'a>,
     /// The findings to send, masked.
     fresh: Vec<Finding>,
@@ -71,7 +71,7 @@ struct PublicationContents<'a> {
 }
 
 pub fn prepare(
-    current: &CurrentReview,
+    current: &CurrentDeepReview,
     live_state: LiveState<'_>,
     diffs: ReviewedAndCurrent<'_>,
     choices: PublishChoices,
@@ -173,7 +173,7 @@ fn has_my_own_change_request(live_state: LiveState<'_>) -> bool {
 }
 
 fn obstacle_to_approving(
-    current: &CurrentReview,
+    current: &CurrentDeepReview,
     live_state: LiveState<'_>,
     choices: PublishChoices,
 ) -> Option<&'static str> {
@@ -193,7 +193,7 @@ fn obstacle_to_approving(
 }
 
 fn thread_outcomes<'a>(
-    CurrentReview { review, .. }: &CurrentReview,
+    CurrentDeepReview { review, .. }: &CurrentDeepReview,
     live_state: LiveState<'a>,
 ) -> Vec<(&'a Thread, ThreadOutcome)> {
     let outcome = |thread: &'a Thread| {
@@ -313,7 +313,7 @@ impl PublicationContents<'_> {
     /// The verdict's heading and counts. It never says Ship of what the report holds, nor Block for
     /// what the author is not shown.
     fn verdict(&self) -> String {
-        let CurrentReview { outcome, review, .. } = self.current;
+        let CurrentDeepReview { outcome, review, .. } = self.current;
         let by_itself =
             verdict::decide(self.shown_to_the_author(), &review.coverage, &review.axes).verdict;
         let verdict = by_itself.max(outcome.verdict.min(ReviewVerdict::Hold));

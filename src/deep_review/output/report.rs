@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::code_graph::Cohort;
 use crate::config::review::{AxisName, ReviewVerdict};
-use crate::deep_review::history::current::{CurrentReview, ReviewStage};
+use crate::deep_review::history::current::{CurrentDeepReview, ReviewStage};
 use crate::deep_review::types::axes::AxisResult;
 use crate::deep_review::types::finding::{Finding, FindingRound, Priority, USER, VoteChoice};
 use crate::deep_review::types::review::ReviewResult;
@@ -21,7 +21,7 @@ const FOLDED_SHOWN: usize = 100;
 const TABLE_DETAIL_CHARS: usize = 56;
 const COHORTS_SHOWN: usize = 30;
 
-pub fn report(current: &CurrentReview) -> Report {
+pub fn report(current: &CurrentDeepReview) -> Report {
     let review = &current.review;
     let mut body = opening(current);
     disagreements(&mut body, current);
@@ -44,7 +44,7 @@ pub fn report(current: &CurrentReview) -> Report {
 }
 
 /// The verdict and the counts in a few words, for the list and the review's header.
-pub fn brief(CurrentReview { outcome, review, .. }: &CurrentReview) -> String {
+pub fn brief(CurrentDeepReview { outcome, review, .. }: &CurrentDeepReview) -> String {
     let shown = review.findings.iter().filter(|finding| finding.bears_on_the_verdict());
     match (outcome.verdict, wording::counts(shown)) {
         (verdict, counts) if counts.is_empty() => verdict.word().into(),
@@ -52,7 +52,7 @@ pub fn brief(CurrentReview { outcome, review, .. }: &CurrentReview) -> String {
     }
 }
 
-fn opening(CurrentReview { outcome, review, delta, stage, .. }: &CurrentReview) -> Body {
+fn opening(CurrentDeepReview { outcome, review, delta, stage, .. }: &CurrentDeepReview) -> Body {
     let mut body = Body::titled(wording::title(outcome.verdict));
     if let Some(since) = review.history.since.as_ref().filter(|since| **since != review.head_sha) {
         let reach = if review.history.increments > 0 {
@@ -90,7 +90,7 @@ fn opening(CurrentReview { outcome, review, delta, stage, .. }: &CurrentReview) 
     body
 }
 
-fn disagreements(body: &mut Body, current: &CurrentReview) {
+fn disagreements(body: &mut Body, current: &CurrentDeepReview) {
     if !current.disagreements.is_empty() {
         body.heading(&format!("Disagreements ({})", current.disagreements.len()));
     }

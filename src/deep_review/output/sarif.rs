@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::comment::SecretMasker;
 use crate::config::review::FindingCategory;
-use crate::deep_review::history::current::CurrentReview;
+use crate::deep_review::history::current::CurrentDeepReview;
 use crate::deep_review::types::finding::{Finding, Priority};
 use crate::deep_review::types::wording;
 use crate::diff::Side;
@@ -13,7 +13,7 @@ use crate::text::Keyword;
 /// The review as a SARIF log. It has only open findings, since code scanning opens an alert for
 /// every result, even a suppressed one.
 pub fn log(
-    CurrentReview { review, outcome, .. }: &CurrentReview,
+    CurrentDeepReview { review, outcome, .. }: &CurrentDeepReview,
     masker: &SecretMasker<'_>,
 ) -> Value {
     let rule = |category: &FindingCategory| {

@@ -249,13 +249,9 @@ fn only_the_base_can_excuse_a_file() {
 
 #[tokio::test]
 async fn the_prompt() {
-    let (pull, inputs) = (
-        pull(),
-        ReviewInputs {
-            rules: RepositoryRules::parse("guidelines = 'No floats for money.'"),
-            ..inputs()
-        },
-    );
+    let pull = pull();
+    let rules = RepositoryRules::parse("guidelines = 'No floats for money.'");
+    let inputs = ReviewInputs { rules, ..inputs() };
     let mut context = context(&pull, &inputs);
     let round_scope = EarlierReview::default().round_scope(&context, &[]);
     insta::assert_snapshot!(

@@ -8,7 +8,7 @@ use super::DeepReviews;
 use super::stored::StoredReview;
 use crate::config::CliOverrides;
 use crate::config::review::{AxisName, ReviewVerdict};
-use crate::deep_review::history::current::CurrentReview;
+use crate::deep_review::history::current::CurrentDeepReview;
 use crate::deep_review::output::comment::{InlineComment, SecretMasker};
 use crate::deep_review::output::{comment, publication};
 use crate::deep_review::types::decisions::{FindingAction, ReviewDecisions};
@@ -197,7 +197,7 @@ impl DeepReviews {
 }
 
 /// The finding with this fingerprint, or the one that it is a duplicate of.
-fn primary_finding(current_review: &CurrentReview, fingerprint: &str) -> Result<Finding> {
+fn primary_finding(current_review: &CurrentDeepReview, fingerprint: &str) -> Result<Finding> {
     let findings = &current_review.review.findings;
     let wanted = fingerprint.trim().trim_start_matches("id:");
     let named = findings.iter().find(|finding| finding.fingerprint == wanted);

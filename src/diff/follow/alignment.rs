@@ -1,13 +1,13 @@
 //! Whether pairing two places fits the smallest edit of the block that they are in.
 
-use super::side_text::RowSpan;
+use super::side_text::DiffRowSpan;
 
 /// The number of rows on each side of a place that are compared. The work grows with the square of
 /// this.
 const REACH: usize = 40;
 
 /// Whether no edit of the block keeps more of its lines than one that turns `original` into `found`.
-pub fn is_on_a_shortest_edit(original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+pub fn is_on_a_shortest_edit(original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> bool {
     let [old_above, old_below] = texts_around(original);
     let [new_above, new_below] = texts_around(found);
     let kept_with_the_pair = common_lines(&old_above, &new_above)
@@ -18,19 +18,19 @@ pub fn is_on_a_shortest_edit(original: RowSpan<'_>, found: RowSpan<'_>) -> bool 
     kept_with_the_pair == common_lines(&old_block, &new_block)
 }
 
-fn texts_of(place: RowSpan<'_>) -> Vec<&str> {
+fn texts_of(place: DiffRowSpan<'_>) -> Vec<&str> {
     place.rows().iter().map(|row| row.text).collect()
 }
 
 /// The lines above a place and those below it, each from the top, as far as its function goes.
-fn texts_around(place: RowSpan<'_>) -> [Vec<&str>; 2] {
+fn texts_around(place: DiffRowSpan<'_>) -> [Vec<&str>; 2] {
     let headings = &place.index.headings;
     let function = place.headings().find(|index| !headings[*index].is_control_flow());
-    let is_in_the_function = |row: &RowSpan<'_>| {
+    let is_in_the_function = |row: &DiffRowSpan<'_>| {
         function.is_none_or(|function| row.headings().any(|index| index == function))
     };
     let [mut above, below] = place.neighbours(REACH).map(|rows| {
-        let lines = rows.into_iter().map(|start| RowSpan { start, length: 1, ..place });
+        let lines = rows.into_iter().map(|start| DiffRowSpan { start, length: 1, ..place });
         lines.take_while(is_in_the_function).map(|line| line.first().text).collect::<Vec<_>>()
     });
     above.reverse();

@@ -16,7 +16,7 @@ use twins::{TwinCache, TwinRows};
 
 use super::FollowedAnchor;
 use super::alignment::is_on_a_shortest_edit;
-use super::side_text::{RowIndex, RowSpan, WINDOW, heading_name};
+use super::side_text::{DiffRowSpan, RowIndex, WINDOW, heading_name};
 use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, LineRef, LineSpan, Side};
 
 /// Two versions of one file's diff, indexed for finding a place of the old one in the new one.
@@ -63,16 +63,16 @@ impl<'a> VersionComparison<'a> {
         self.place_of(span).is_some_and(|original| self.has_text_like(original))
     }
 
-    fn place_of(&self, span: LineSpan) -> Option<RowSpan<'_>> {
+    fn place_of(&self, span: LineSpan) -> Option<DiffRowSpan<'_>> {
         let start = self.old.index.row_at(span.first())?;
         let length = self.old.index.row_at(span.end)?.checked_sub(start)? + 1;
-        Some(RowSpan { index: &self.old.index, start, length })
+        Some(DiffRowSpan { index: &self.old.index, start, length })
     }
 
     pub fn follow(&self, span: LineSpan) -> Option<FollowedAnchor> {
         let original = self.place_of(span)?;
         let found = if self.has_same_hunks {
-            RowSpan { index: &self.new.index, ..original }
+            DiffRowSpan { index: &self.new.index, ..original }
         } else {
             let found = self.find(original)?;
             if self.is_in_a_sibling_record(original, found) {
@@ -100,7 +100,7 @@ impl<'a> VersionComparison<'a> {
         })
     }
 
-    fn find<'s>(&'s self, original: RowSpan<'s>) -> Option<RowSpan<'s>> {
+    fn find<'s>(&'s self, original: DiffRowSpan<'s>) -> Option<DiffRowSpan<'s>> {
         let twins = self.twins_of(original);
         if let Some(found) = self.find_by_base_lines(original, &twins) {
             return Some(found);
@@ -138,7 +138,7 @@ impl<'a> VersionComparison<'a> {
         (!is_another_line_of_the_base && self.neighbours_lead_to(original, found)).then_some(found)
     }
 
-    fn is_one_of_a_kind(&self, original: RowSpan<'_>, twins: &TwinRows) -> bool {
+    fn is_one_of_a_kind(&self, original: DiffRowSpan<'_>, twins: &TwinRows) -> bool {
         self.sees_every_line && twins.is_unique && original.is_distinctive()
     }
 
@@ -146,9 +146,9 @@ impl<'a> VersionComparison<'a> {
     /// beside it.
     fn find_in_another_block<'s>(
         &'s self,
-        original: RowSpan<'s>,
+        original: DiffRowSpan<'s>,
         twins: &TwinRows,
-    ) -> Option<RowSpan<'s>> {
+    ) -> Option<DiffRowSpan<'s>> {
         if !self.is_one_of_a_kind(original, twins) {
             return None;
         }
@@ -161,7 +161,7 @@ impl<'a> VersionComparison<'a> {
     /// Whether `found` is the original and not one of its twins. Counting twins between landmarks
     /// goes wrong if one has gone and another has come, or if the one that is left has passed into
     /// the branch of the one that has gone.
-    fn is_the_same_twin(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+    fn is_the_same_twin(&self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> bool {
         let twins = self.twins_by(original, CountedBlocks::Functions);
         if twins.is_alone() {
             return true;
@@ -181,10 +181,10 @@ impl<'a> VersionComparison<'a> {
     /// line of the head git pairs a base line with can change, though, if its text is common.
     fn find_by_base_lines<'s>(
         &'s self,
-        original: RowSpan<'s>,
+        original: DiffRowSpan<'s>,
         twins: &TwinRows,
-    ) -> Option<RowSpan<'s>> {
-        let base_lines = |place: RowSpan<'s>| place.rows().iter().map(|row| row.line.old);
+    ) -> Option<DiffRowSpan<'s>> {
+        let base_lines = |place: DiffRowSpan<'s>| place.rows().iter().map(|row| row.line.old);
         if !self.has_same_base || base_lines(original).any(|number| number.is_none()) {
             return None;
         }
@@ -206,12 +206,12 @@ impl<'a> VersionComparison<'a> {
     /// that line's twins.
     fn keeps_a_neighbour(
         &self,
-        original: RowSpan<'_>,
-        found: RowSpan<'_>,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
         is_conclusive: impl Fn(&TwinRows) -> bool,
     ) -> bool {
         let is_kept = |(old_row, new_row): (usize, usize)| {
-            let line = RowSpan { index: &self.old.index, start: old_row, length: 1 };
+            let line = DiffRowSpan { index: &self.old.index, start: old_row, length: 1 };
             let twins = self.twins_of(line);
             line.letters() > 0 && is_conclusive(&twins) && twins.new.binary_search(&new_row).is_ok()
         };
@@ -222,20 +222,20 @@ impl<'a> VersionComparison<'a> {
     /// Whether the original's neighbours agree with `found`. False if the original's neighbours
     /// were copied, and it is not sure that `found` is beside the first of them. The original may
     /// have been rewritten, with its old text left only in the copy.
-    fn neighbours_lead_to(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+    fn neighbours_lead_to(&self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> bool {
         if self.keeps_a_neighbour(original, found, |twins| twins.new.len() <= twins.old.len()) {
             return true;
         }
         let neighbours = original.neighbours(CONTEXT_LINES).concat();
         let mut doubts = 0;
         for row in neighbours.into_iter().filter(|row| self.is_copied(*row)) {
-            let neighbour = RowSpan { index: &self.old.index, start: row, length: 1 };
+            let neighbour = DiffRowSpan { index: &self.old.index, start: row, length: 1 };
             let twins = self.twins_of(neighbour);
             let followed = match (&twins.old[..], &twins.new[..]) {
                 ([_], [only]) => Some(neighbour.at(&self.new.index, *only)),
                 _ => self.choose_by_landmarks(neighbour, &twins, original.range()),
             };
-            let is_still_near = |followed: RowSpan<'_>| {
+            let is_still_near = |followed: DiffRowSpan<'_>| {
                 let between = followed.start.min(found.start) + 1..followed.start.max(found.start);
                 (followed.start < found.start) == (row < original.start)
                     && between.len() < WINDOW + found.length

@@ -54,7 +54,7 @@ pub struct BlockHeading<'a> {
 
 /// A place in a diff: consecutive rows within one hunk of a [`RowIndex`].
 #[derive(Clone, Copy)]
-pub struct RowSpan<'s> {
+pub struct DiffRowSpan<'s> {
     pub index: &'s RowIndex<'s>,
     pub start: usize,
     pub length: usize,
@@ -142,7 +142,7 @@ impl<'a> RowIndex<'a> {
     }
 
     /// Every place that has the text of `wanted`, from the top.
-    pub fn places_like<'s>(&'s self, wanted: RowSpan<'_>) -> Vec<RowSpan<'s>> {
+    pub fn places_like<'s>(&'s self, wanted: DiffRowSpan<'_>) -> Vec<DiffRowSpan<'s>> {
         let rarest =
             wanted.rows().iter().enumerate().min_by_key(|(_, row)| self.rows_with(row.text).len());
         let Some((offset, rarest)) = rarest else { return Vec::new() };
@@ -155,7 +155,7 @@ impl<'a> RowIndex<'a> {
         let starts = self.rows_with(rarest.text).iter().filter_map(|row| row.checked_sub(offset));
         starts
             .filter(has_wanted_text)
-            .map(|start| RowSpan { index: self, start, length: wanted.length })
+            .map(|start| DiffRowSpan { index: self, start, length: wanted.length })
             .collect()
     }
 }
@@ -169,10 +169,10 @@ impl BlockHeading<'_> {
     }
 }
 
-impl<'s> RowSpan<'s> {
+impl<'s> DiffRowSpan<'s> {
     /// A place of the same length, in this row index or another.
-    pub fn at<'t>(self, row_index: &'t RowIndex<'t>, start: usize) -> RowSpan<'t> {
-        RowSpan { index: row_index, start, length: self.length }
+    pub fn at<'t>(self, row_index: &'t RowIndex<'t>, start: usize) -> DiffRowSpan<'t> {
+        DiffRowSpan { index: row_index, start, length: self.length }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -208,7 +208,7 @@ impl<'s> RowSpan<'s> {
     }
 
     /// Whether this place and `other` have the same line right above them, or right below.
-    pub fn shares_a_neighbour_with(self, other: RowSpan<'_>) -> bool {
+    pub fn shares_a_neighbour_with(self, other: DiffRowSpan<'_>) -> bool {
         let ours = self.surroundings();
         let theirs = other.surroundings();
         ours.iter().zip(&theirs).any(|(ours, theirs)| ours.first() == theirs.first())
@@ -216,7 +216,7 @@ impl<'s> RowSpan<'s> {
 
     /// Whether this place and `other` have the same line right above them, and also right below.
     /// The edge of a hunk matches any line.
-    pub fn is_between_the_neighbours_of(self, other: RowSpan<'_>) -> bool {
+    pub fn is_between_the_neighbours_of(self, other: DiffRowSpan<'_>) -> bool {
         let ours = self.surroundings();
         let theirs = other.surroundings();
         let mut sides = ours.iter().zip(&theirs);
@@ -225,24 +225,24 @@ impl<'s> RowSpan<'s> {
 
     /// Whether the original's two neighbours are not both beside this place, and stand close by with
     /// other text between them.
-    pub fn is_near_a_rewrite_of(self, original: RowSpan<'_>) -> bool {
-        let beside = |place: RowSpan<'_>| {
+    pub fn is_near_a_rewrite_of(self, original: DiffRowSpan<'_>) -> bool {
+        let beside = |place: DiffRowSpan<'_>| {
             place.surroundings().map(|side| side.first().map(|text| text.to_string()))
         };
         let wanted = beside(original);
-        let has_other_text = |place: RowSpan<'_>| {
+        let has_other_text = |place: DiffRowSpan<'_>| {
             place.rows().iter().zip(original.rows()).any(|(ours, theirs)| ours.text != theirs.text)
         };
         let starts = self.neighbours(WINDOW).concat().into_iter();
         let mut near = starts
             .filter(|start| start + self.length <= self.index.rows.len())
-            .map(|start| RowSpan { start, ..self });
+            .map(|start| DiffRowSpan { start, ..self });
         beside(self) != wanted && near.any(|place| beside(place) == wanted && has_other_text(place))
     }
 
     /// The number of lines that are the same around this place and `other`, going outward to the
     /// first that differs on each side.
-    pub fn agreement_with(self, other: RowSpan<'_>) -> usize {
+    pub fn agreement_with(self, other: DiffRowSpan<'_>) -> usize {
         let sides = self.surroundings().into_iter().zip(other.surroundings());
         sides
             .map(|(ours, theirs)| ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count())
@@ -264,7 +264,7 @@ impl<'s> RowSpan<'s> {
 
     /// Whether enough of the original's surroundings are left here, given how distinctive this text
     /// is.
-    pub fn resembles(self, original: RowSpan<'_>) -> bool {
+    pub fn resembles(self, original: DiffRowSpan<'_>) -> bool {
         let ours = self.surroundings();
         let theirs = original.surroundings();
         let mut shared = 0;

@@ -138,10 +138,8 @@ fn the_same_change_to_a_twin_block_is_another_place() {
     let block = |middle: &str| format!("a b c {middle} d e f");
     let file =
         |first: &str, second: &str| text(&format!("{} 1 2 3 4 {}", block(first), block(second)));
-    let (old, new) = (
-        diff("f", &file("old", "old"), &file("new", "old")),
-        diff("f", &file("old", "old"), &file("old", "new")),
-    );
+    let old = diff("f", &file("old", "old"), &file("new", "old"));
+    let new = diff("f", &file("old", "old"), &file("old", "new"));
     assert_eq!([Side::Left, Side::Right].map(|side| followed(&old, side, 4, &new)), [None, None]);
 }
 

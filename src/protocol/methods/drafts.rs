@@ -12,7 +12,7 @@ use crate::pull::draft::check_body;
 use crate::services::drafts::CommentPlace;
 use crate::services::drafts::view::{DraftView, draft_id, draft_name};
 use crate::services::outbox::item::WriteReply;
-use crate::services::views::reviewer::ReviewerState;
+use crate::services::views::reviewer::MyDraftsAndMarks;
 
 pub fn add_to(table: &mut MethodTable) {
     table
@@ -167,7 +167,7 @@ struct GetDrafts {
 #[derive(Serialize, JsonSchema)]
 struct ReviewerStateOfPull {
     #[serde(flatten)]
-    state: ReviewerState,
+    state: MyDraftsAndMarks,
     /// The pull request, in its canonical spelling.
     target: Target,
 }

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Outbox;
 use crate::error::{ErrorKind, Result};
-use crate::github::{Mutation, MutationResult, Remote};
+use crate::github::{GithubWriteResult, Mutation, Remote};
 use crate::pull::OutgoingWrite;
 
 /// The longest that GitHub can take to apply a request that has been sent. It ends a request after
@@ -25,7 +25,7 @@ impl Outbox {
         item: &mut OutgoingWrite,
         remote: &dyn Remote,
         mutation: &Mutation<'_>,
-    ) -> Result<MutationResult> {
+    ) -> Result<GithubWriteResult> {
         let earlier_deadline = item.may_land_until;
         item.may_land_until = Some(Timestamp::now() + MAX_SEND_DELAY + MAX_APPLY_TIME);
         self.store.save_outgoing(item).await?;

@@ -13,7 +13,7 @@ use super::draft_notes::DraftNotes;
 use super::submission::has_pending_review;
 use crate::diff::Side;
 use crate::error::{Error, ErrorKind, Result};
-use crate::github::{Mutation, MutationResult, Remote, is_barred_from_approving};
+use crate::github::{GithubWriteResult, Mutation, Remote, is_barred_from_approving};
 use crate::pull::draft::is_same_text;
 use crate::pull::{
     Comment, CommentDestination, DeliveryPlan, Discussion, GeneratedReview, GithubWrite,
@@ -484,7 +484,7 @@ impl<'a> ReviewAttempt<'a> {
         &mut self,
         mutation: &Mutation<'_>,
         notes_sent: usize,
-    ) -> Result<MutationResult> {
+    ) -> Result<GithubWriteResult> {
         self.update_plan(|plan| plan.notes_sent = Some(notes_sent));
         self.item.write = GithubWrite::Review(self.queued.clone().into());
         self.outbox.write_on_record(self.item, self.remote.as_ref(), mutation).await

@@ -12,7 +12,7 @@ use super::blocks::{ThreadPosition, position};
 use super::comments::{CommentView, ConversationEntry, ReviewView, ThreadView, conversation};
 use super::file::FileView;
 use super::metadata::MetadataView;
-use super::reviewer::ReviewerState;
+use super::reviewer::MyDraftsAndMarks;
 use crate::code_graph::Cohort;
 use crate::diff::{FileDiff, Side};
 use crate::features::file_ordering::reading_order;
@@ -39,7 +39,7 @@ pub struct PullView {
     pub rating: EaseRating,
     pub annotations: Vec<AnnotationView>,
     pub refresh_error: Option<String>,
-    pub reviewer: ReviewerState,
+    pub reviewer: MyDraftsAndMarks,
     pub worktree: Option<PathBuf>,
     /// The review that the diff has been narrowed to the changes since, if it has been.
     pub since: Option<ReviewBaseline>,
@@ -65,7 +65,7 @@ pub struct PullHeader {
     /// Why the last refresh failed, or null if it did not.
     refresh_error: Option<String>,
     #[serde(flatten)]
-    reviewer: ReviewerState,
+    reviewer: MyDraftsAndMarks,
 }
 
 /// A pull request in one reply, with its diff as text and its comments beside it.

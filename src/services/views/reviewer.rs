@@ -12,7 +12,7 @@ use crate::services::outbox::marks::ViewedProgress;
 
 /// The user's own work on a pull request: what is not sent yet, and what is marked as reviewed.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct ReviewerState {
+pub struct MyDraftsAndMarks {
     pub drafts: Vec<DraftView>,
     /// The review's summary so far, or empty.
     pub feedback: String,
@@ -34,7 +34,7 @@ impl PullViews {
         target: &Target,
         snapshot: &PullSnapshot,
         shown: &DiffVersion,
-    ) -> Result<ReviewerState> {
+    ) -> Result<MyDraftsAndMarks> {
         let drafts = self.drafts.views(target, snapshot, shown).await?;
         let mut pending_review = snapshot.pull.discussion.pending.clone();
         // GitHub counts the lines of a pending review in the current diff.
@@ -48,7 +48,7 @@ impl PullViews {
         let mut outbox = self.outbox.items().await?;
         outbox.retain(|item| item.target == target.to_string());
         let marks = self.store.marks(target).await?;
-        Ok(ReviewerState {
+        Ok(MyDraftsAndMarks {
             drafts,
             feedback: self.store.feedback(target).await?,
             outbox,

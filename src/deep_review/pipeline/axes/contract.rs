@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::CommitPair;
+use crate::blocking::blocking;
 use crate::deep_review::types::axes::AxisResult;
 use crate::diff::{Content, Diff, FileDiff};
 use crate::git::Git;
@@ -247,7 +248,7 @@ async fn compare(ApiDocument { root, base, head }: ApiDocument) -> Result<ApiCom
     let texts = |side: LoadedTexts| {
         side.into_iter().filter_map(|(path, text)| Some((path, text?))).collect()
     };
-    tokio::task::spawn_blocking(move || openapi_diff::compare(&root, &texts(base), &texts(head)))
+    blocking(move || openapi_diff::compare(&root, &texts(base), &texts(head)))
         .await
         .map_err(|why| why.to_string())
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::CommitPair;
+use crate::blocking::blocking;
 use crate::deep_review::pipeline::context::ReviewInputs;
 use crate::deep_review::pipeline::fixes::LazySandbox;
 use crate::deep_review::types::axes::AxisResult;
@@ -120,7 +121,7 @@ impl SnapshotResults {
             }
             self
         };
-        tokio::task::spawn_blocking(compare).await.map_err(|why| why.to_string())
+        blocking(compare).await.map_err(|why| why.to_string())
     }
 
     fn add(

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::StoredReviews;
 use super::log::{ReviewLog, ReviewLogRow};
-use crate::deep_review::history::current::CurrentReview;
+use crate::deep_review::history::current::CurrentDeepReview;
 use crate::deep_review::history::feedback::{
     FeedbackCluster, FeedbackClusters, FeedbackEntry, FeedbackHistory, FeedbackKind,
 };
@@ -197,7 +197,7 @@ impl StoredReviews {
     pub async fn learn_from_discussion(
         &self,
         target: &Target,
-        CurrentReview { review, .. }: &CurrentReview,
+        CurrentDeepReview { review, .. }: &CurrentDeepReview,
         discussion: &Discussion,
     ) -> Result<()> {
         let ours = discussion

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::StoredReviews;
-use crate::deep_review::history::current::CurrentReview;
+use crate::deep_review::history::current::CurrentDeepReview;
 use crate::deep_review::types::usage::ReviewUsage;
 use crate::error::Result;
 use crate::pull::{ReviewEvent, Target};
@@ -53,7 +53,7 @@ impl StoredDocument for ReviewLog {
 
 impl StoredReviews {
     /// Adds a row for a review. A run that kept a stored result leaves no second row.
-    pub async fn log_review(&self, target: &Target, current: &CurrentReview) -> Result<()> {
+    pub async fn log_review(&self, target: &Target, current: &CurrentDeepReview) -> Result<()> {
         let review = &current.review;
         let findings = &review.findings;
         let row = ReviewLogRow {

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 
 use crate::config::review::{FEATURE, ReviewSettings};
-use crate::deep_review::history::current::{CurrentReview, LiveState};
+use crate::deep_review::history::current::{CurrentDeepReview, LiveState};
 use crate::deep_review::history::replies;
 use crate::deep_review::output::report;
 use crate::deep_review::types::decisions::ReviewDecisions;
@@ -61,7 +61,7 @@ impl StoredReview {
         }
     }
 
-    pub fn current_review(&self) -> CurrentReview {
+    pub fn current_review(&self) -> CurrentDeepReview {
         self.live_state().apply_to(self.review.clone())
     }
 }
@@ -116,7 +116,7 @@ impl StoredReviews {
         &self,
         target: &Target,
         brief: ResultSummary,
-        current: &CurrentReview,
+        current: &CurrentDeepReview,
     ) -> Result<()> {
         if self
             .store

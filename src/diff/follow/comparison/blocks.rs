@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::diff::follow::side_text::{BlockHeading, RowIndex, RowSpan};
+use crate::diff::follow::side_text::{BlockHeading, DiffRowSpan, RowIndex};
 
 /// A row index, with what each of its headings is called in both diffs.
 pub(super) struct NamedRows<'a> {
@@ -31,7 +31,7 @@ impl<'a> NamedRows<'a> {
     /// The blocks that a place is in and that are `counted`, the innermost first.
     pub(super) fn blocks_of(
         &self,
-        place: RowSpan<'_>,
+        place: DiffRowSpan<'_>,
         counted: CountedBlocks,
     ) -> Vec<EnclosingBlock<'a>> {
         let counted = place.headings().filter(|index| {

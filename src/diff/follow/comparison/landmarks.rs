@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{TwinRows, VersionComparison};
-use crate::diff::follow::side_text::{RowSpan, WINDOW, letters};
+use crate::diff::follow::side_text::{DiffRowSpan, WINDOW, letters};
 use crate::diff::{CONTEXT_LINES, FileStatus};
 
 /// The farthest from a place, in rows, that landmarks are looked for. It bounds the time that a
@@ -19,7 +19,7 @@ pub(super) struct Landmark {
 
 impl Landmark {
     /// Whether `found` is as far from this landmark as the original was, on the same side.
-    pub fn places(self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+    pub fn places(self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> bool {
         self.old + found.start == self.new + original.start
     }
 }
@@ -38,10 +38,10 @@ impl VersionComparison<'_> {
     /// that are `in_question` are not used as landmarks.
     pub(super) fn choose_by_landmarks(
         &self,
-        original: RowSpan<'_>,
+        original: DiffRowSpan<'_>,
         twins: &TwinRows,
         in_question: Range<usize>,
-    ) -> Option<RowSpan<'_>> {
+    ) -> Option<DiffRowSpan<'_>> {
         let rank = |starts: &[usize], row: usize| starts.partition_point(|start| *start < row);
         let own_rank = rank(&twins.old, original.start);
         let by_landmark = |landmark: &Landmark| {
@@ -71,10 +71,10 @@ impl VersionComparison<'_> {
     /// as far from one twin as they were.
     fn choose_by_paragraph(
         &self,
-        original: RowSpan<'_>,
+        original: DiffRowSpan<'_>,
         twins: &TwinRows,
         in_question: Range<usize>,
-    ) -> Option<RowSpan<'_>> {
+    ) -> Option<DiffRowSpan<'_>> {
         let has_letters = |row: &usize| letters(self.old.index.rows[*row].text) > 0;
         let rows = original
             .neighbours(WINDOW)
@@ -94,7 +94,7 @@ impl VersionComparison<'_> {
         landmarks.iter().all(|landmark| landmark.places(original, twin)).then_some(twin)
     }
 
-    fn landmarks(&self, original: RowSpan<'_>, in_question: Range<usize>) -> [LandmarkRun; 2] {
+    fn landmarks(&self, original: DiffRowSpan<'_>, in_question: Range<usize>) -> [LandmarkRun; 2] {
         let is_usable = |row: &usize| !in_question.contains(row);
         [
             self.landmarks_along((0..original.start).rev().filter(is_usable)),
@@ -146,7 +146,11 @@ impl VersionComparison<'_> {
     }
 
     /// Whether a unique line that is still between its landmarks needs no more of its surroundings.
-    pub(super) fn stands_by_itself(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+    pub(super) fn stands_by_itself(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
         let nearest = self
             .landmarks(original, original.range())
             .map(|landmarks| landmarks.found.first().copied());
@@ -166,14 +170,14 @@ impl VersionComparison<'_> {
     /// Whether the nearest landmark within `reach` rows of the original is as far from `found`.
     pub(super) fn has_a_landmark_along(
         &self,
-        original: RowSpan<'_>,
-        found: RowSpan<'_>,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
         reach: usize,
     ) -> bool {
         let near = original.neighbours(reach).concat();
         // A landmark that has moved to another function says nothing about this function.
         let has_stayed = |landmark: &Landmark| {
-            let line = RowSpan { index: &self.old.index, start: landmark.old, length: 1 };
+            let line = DiffRowSpan { index: &self.old.index, start: landmark.old, length: 1 };
             landmark.places(original, found) || !self.twins_of(line).new.is_empty()
         };
         let landmarks = near.into_iter().filter_map(|row| self.landmark_at(row)).filter(has_stayed);

@@ -5,7 +5,7 @@
 
 use super::VersionComparison;
 use super::landmarks::Landmark;
-use crate::diff::follow::side_text::{IndexedRow, RowIndex, RowSpan, WINDOW, indent_of};
+use crate::diff::follow::side_text::{DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of};
 
 /// A landmark near one of two places, where the other place has a different line of the same form.
 struct Mismatch {
@@ -19,7 +19,11 @@ struct Mismatch {
 impl VersionComparison<'_> {
     /// Whether the lines beside `found` mirror those beside the original, with other words in place of
     /// a landmark that stands in another record.
-    pub(super) fn is_in_a_sibling_record(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+    pub(super) fn is_in_a_sibling_record(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
         if self.is_a_rewrite_of_another_line(original, found) {
             return true;
         }
@@ -67,7 +71,11 @@ impl VersionComparison<'_> {
 
     /// Whether `found` stands where other text stood, which a push has rewritten to the original's.
     /// A landmark near `found` leads back to that place.
-    fn is_a_rewrite_of_another_line(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> bool {
+    fn is_a_rewrite_of_another_line(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
         let place_before = |new_row: usize| {
             let old_rows = self.old.index.rows_with(self.new.index.rows[new_row].text);
             let landmark = self.landmark_at(*old_rows.first()?)?;
@@ -85,7 +93,7 @@ impl VersionComparison<'_> {
 
     /// The mismatches above the two places and those below them, as far as their lines are of the
     /// same form.
-    fn mismatches(&self, original: RowSpan<'_>, found: RowSpan<'_>) -> [Vec<Mismatch>; 2] {
+    fn mismatches(&self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> [Vec<Mismatch>; 2] {
         let on_one_side = |old_rows: Vec<usize>, new_rows: Vec<usize>| {
             let mirrored = old_rows.into_iter().zip(new_rows).take_while(|(old, new)| {
                 has_the_same_form(&self.old.index.rows[*old], &self.new.index.rows[*new])
@@ -99,8 +107,8 @@ impl VersionComparison<'_> {
 
     fn mismatch(
         &self,
-        original: RowSpan<'_>,
-        found: RowSpan<'_>,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
         old_row: usize,
         new_row: usize,
     ) -> Option<Mismatch> {
@@ -124,13 +132,13 @@ impl VersionComparison<'_> {
 }
 
 /// Whether no line between `opening` and a later row ends the block that `opening` begins.
-fn is_in_the_block_of(opening: RowSpan<'_>, row: usize) -> bool {
+fn is_in_the_block_of(opening: DiffRowSpan<'_>, row: usize) -> bool {
     let indent = indent_of(opening.first().line.text());
     let rows = opening.index.rows.get(opening.range().end..=row).unwrap_or_default();
     rows.iter().all(|row| indent_of(row.line.text()) > indent)
 }
 
-fn opens_a_block(place: RowSpan<'_>) -> bool {
+fn opens_a_block(place: DiffRowSpan<'_>) -> bool {
     let next = place.index.rows.get(place.range().end);
     next.is_some_and(|next| {
         !next.text.is_empty() && indent_of(next.line.text()) > indent_of(place.first().line.text())
@@ -147,7 +155,7 @@ fn has_the_same_form(one: &IndexedRow<'_>, other: &IndexedRow<'_>) -> bool {
 
 /// The number of rows between a place and another row that are blank, or less indented than one of
 /// the two.
-fn record_ends_between(place: RowSpan<'_>, row: usize) -> usize {
+fn record_ends_between(place: DiffRowSpan<'_>, row: usize) -> usize {
     let RowIndex { rows, .. } = place.index;
     let indent = |row: &IndexedRow<'_>| indent_of(row.line.text());
     let deeper = indent(place.first()).max(indent(&rows[row]));

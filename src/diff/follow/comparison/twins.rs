@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::VersionComparison;
 use super::blocks::{CountedBlocks, EnclosingBlock, NamedRows, may_be_in};
 use crate::diff::Side;
-use crate::diff::follow::side_text::RowSpan;
+use crate::diff::follow::side_text::DiffRowSpan;
 
 /// The places that have one text and may be in the same blocks, each as its first row, from the top.
 pub(super) struct TwinRows {
@@ -56,7 +56,7 @@ impl TwinRows {
 impl<'a> VersionComparison<'a> {
     /// The twins of `original`. A line that each version has once needs no branch or loop to tell
     /// it from others.
-    pub(super) fn twins_of(&self, original: RowSpan<'_>) -> Arc<TwinRows> {
+    pub(super) fn twins_of(&self, original: DiffRowSpan<'_>) -> Arc<TwinRows> {
         let [old, new] = &*self.groups(original, self.function_of(original));
         let is_unmistakable = original.is_distinctive() && old.count == 1 && new.count == 1;
         self.twins_by(
@@ -67,7 +67,11 @@ impl<'a> VersionComparison<'a> {
 
     /// The twins of `original`, without the places that are in another block, among the blocks that
     /// are `counted`.
-    pub(super) fn twins_by(&self, original: RowSpan<'_>, counted: CountedBlocks) -> Arc<TwinRows> {
+    pub(super) fn twins_by(
+        &self,
+        original: DiffRowSpan<'_>,
+        counted: CountedBlocks,
+    ) -> Arc<TwinRows> {
         let key = TwinsKey {
             text: self.text_of(original),
             blocks: self.old.blocks_of(original, counted),
@@ -81,12 +85,12 @@ impl<'a> VersionComparison<'a> {
     }
 
     /// Whether the new version has the text of this place anywhere.
-    pub(super) fn has_text_like(&self, original: RowSpan<'_>) -> bool {
+    pub(super) fn has_text_like(&self, original: DiffRowSpan<'_>) -> bool {
         let [_, new] = &*self.groups(original, None);
         new.count > 0
     }
 
-    fn find_twins(&self, original: RowSpan<'_>, key: &TwinsKey<'a>) -> TwinRows {
+    fn find_twins(&self, original: DiffRowSpan<'_>, key: &TwinsKey<'a>) -> TwinRows {
         let function = self.function_of(original);
         let [old_groups, new_groups] = &*self.groups(original, function);
         let is_unique = old_groups.count == 1 && new_groups.count == 1;
@@ -118,7 +122,7 @@ impl<'a> VersionComparison<'a> {
 
     fn groups(
         &self,
-        original: RowSpan<'_>,
+        original: DiffRowSpan<'_>,
         function: Option<EnclosingBlock<'a>>,
     ) -> Arc<[TwinGroups<'a>; 2]> {
         let indent = function.map(|function| function.indent);
@@ -130,17 +134,17 @@ impl<'a> VersionComparison<'a> {
     }
 
     /// The innermost block around `original` that is not a branch or a loop.
-    fn function_of(&self, original: RowSpan<'_>) -> Option<EnclosingBlock<'a>> {
+    fn function_of(&self, original: DiffRowSpan<'_>) -> Option<EnclosingBlock<'a>> {
         self.old.blocks_of(original, CountedBlocks::Functions).first().copied()
     }
 
-    fn text_of(&self, original: RowSpan<'_>) -> Vec<&'a str> {
+    fn text_of(&self, original: DiffRowSpan<'_>) -> Vec<&'a str> {
         self.old.index.rows[original.range()].iter().map(|row| row.text).collect()
     }
 }
 
 impl<'a> TwinGroups<'a> {
-    fn new(named: &NamedRows<'a>, original: RowSpan<'_>, indent: Option<usize>) -> Self {
+    fn new(named: &NamedRows<'a>, original: DiffRowSpan<'_>, indent: Option<usize>) -> Self {
         let places = named.index.places_like(original);
         let mut groups = Self { count: places.len(), ..Self::default() };
         for place in places {
