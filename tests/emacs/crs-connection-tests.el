@@ -53,6 +53,16 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
   (crs-world-see "not run")
   (crs-world-see "The daemon stopped during the run"))
 
+(crs-world-deftest crs-connection-reads-again-after-missed-notifications
+    (crs-world-branch)
+  (crs-world-review)
+  ;; The daemon does not tell a client of its own change.
+  (crs-world-ask 'AddComment :Target crs-buffer-target :DiffID crs-draft-diff-id
+                 :Filename "cart.py" :Line 10 :Body "Can count be zero?")
+  (should-not (string-search "Can count be zero?" (crs-world-text)))
+  (crs-buffer-broadcast 'EventsMissed)
+  (crs-world-see "Can count be zero?"))
+
 (crs-world-deftest crs-connection-shows-a-broken-config-until-it-is-mended
     (crs-world-branch)
   (crs-world-review)
