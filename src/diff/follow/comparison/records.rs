@@ -39,7 +39,7 @@ impl VersionComparison<'_> {
                         || is_in_the_block_of(found, landmark.new))
             });
         }
-        if self.has_its_opening_repeated(&above) {
+        if self.has_its_opening_repeated(original, found, &above) {
             return true;
         }
         // A record is named at its top, so past its end there is only the next one.
@@ -64,7 +64,19 @@ impl VersionComparison<'_> {
 
     /// Whether two lines of different forms above the original each have a sibling above the new
     /// place. Where nothing marks the end of a record, such a repeated pattern is its only sign.
-    fn has_its_opening_repeated(&self, above: &[Mismatch]) -> bool {
+    fn has_its_opening_repeated(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+        above: &[Mismatch],
+    ) -> bool {
+        let Some(nearest) = above.first() else { return false };
+        // A nearer landmark that leads to `found` names the record, and the others name its neighbours.
+        let mut nearer =
+            (nearest.landmark.old + 1..original.start).filter_map(|row| self.landmark_at(row));
+        if nearer.any(|landmark| landmark.places(original, found)) {
+            return false;
+        }
         let row_of = |mismatch: &Mismatch| &self.old.index.rows[mismatch.landmark.old];
         above.windows(2).any(|pair| !has_the_same_form(row_of(&pair[0]), row_of(&pair[1])))
     }
@@ -85,7 +97,7 @@ impl VersionComparison<'_> {
         };
         let mut places = found.neighbours(WINDOW).concat().into_iter().filter_map(place_before);
         places.any(|before| {
-            before.start != original.start
+            before.first().text != original.first().text
                 && before.is_between_the_neighbours_of(found)
                 && before.agreement_with(found) > original.agreement_with(found)
         })
