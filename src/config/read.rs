@@ -116,7 +116,12 @@ impl<'a> ConfigReader<'a> {
                 .or(text.trim_start().starts_with('[').then_some(text))
         });
         let key = text::excerpt(written.unwrap_or("this line"), 40);
-        let message = text::one_line(error.message());
+        let has_no_break_space =
+            self.text.lines().nth(line - 1).is_some_and(|text| text.contains('\u{a0}'));
+        let mut message = text::one_line(error.message());
+        if has_no_break_space {
+            message += "; the line has a no-break space, so type its spaces again";
+        }
         self.problems
             .errors
             .push(format!("{}:{line}: {key} is not valid TOML: {message}", self.file.display()));
