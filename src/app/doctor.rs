@@ -18,14 +18,14 @@ const VERSION_DEADLINE: Duration = Duration::from_secs(20);
 #[derive(Debug, Serialize)]
 pub struct HealthCheck {
     pub subject: String,
-    pub health: Health,
+    pub health: HealthStatus,
     /// What was found and, for a problem, its fix.
     pub message: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Health {
+pub enum HealthStatus {
     Okay,
     Off,
     Warning,
@@ -33,7 +33,7 @@ pub enum Health {
 }
 
 impl HealthCheck {
-    fn new(subject: &str, health: Health, message: impl Into<String>) -> Self {
+    fn new(subject: &str, health: HealthStatus, message: impl Into<String>) -> Self {
         Self { subject: subject.into(), health, message: message.into() }
     }
 }
@@ -45,9 +45,9 @@ impl App {
         let path = &self.config.file.path;
         let problems = &settings.problems;
         let by_health = [
-            (Health::Problem, &problems.errors),
-            (Health::Problem, &problems.mistakes),
-            (Health::Warning, &problems.warnings),
+            (HealthStatus::Problem, &problems.errors),
+            (HealthStatus::Problem, &problems.mistakes),
+            (HealthStatus::Warning, &problems.warnings),
         ];
         let mut checks: Vec<HealthCheck> = by_health
             .into_iter()
@@ -62,7 +62,7 @@ impl App {
             let absent = if path.exists() { "" } else { " does not exist, so the defaults apply" };
             checks.push(HealthCheck::new(
                 "config",
-                Health::Okay,
+                HealthStatus::Okay,
                 format!("{}{absent}", path.display()),
             ));
         }
@@ -89,12 +89,12 @@ impl App {
             checks.push(match self.env.find_program(program) {
                 Some(path) => HealthCheck::new(
                     plugin.name(),
-                    Health::Okay,
+                    HealthStatus::Okay,
                     format!("plugin, {}", path.display()),
                 ),
                 None => HealthCheck::new(
                     plugin.name(),
-                    Health::Problem,
+                    HealthStatus::Problem,
                     format!(
                         "\"{program}\" was not found; install it, or give its full path in Command."
                     ),
@@ -106,26 +106,26 @@ impl App {
         {
             let message =
                 format!("{} is not a folder; point RepoLocation at your clones.", folder.display());
-            checks.push(HealthCheck::new("clones", Health::Warning, message));
+            checks.push(HealthCheck::new("clones", HealthStatus::Warning, message));
         }
         if settings.load_error.is_none() {
             for host in &settings.config.hosts {
                 checks.push(self.check_token(host).await);
             }
         }
-        checks.push(self.check_program("git", OLDEST_GIT, Health::Problem).await);
+        checks.push(self.check_program("git", OLDEST_GIT, HealthStatus::Problem).await);
         // A missing Emacs is only a warning, since the command line works without it.
-        checks.push(self.check_program("emacs", OLDEST_EMACS, Health::Warning).await);
+        checks.push(self.check_program("emacs", OLDEST_EMACS, HealthStatus::Warning).await);
         checks.push(self.check_sandbox().await);
         checks
     }
 
     async fn check_sandbox(&self) -> HealthCheck {
         match Sandbox::probe(&self.env).await {
-            Ok(_) => HealthCheck::new("sandbox", Health::Okay, "bubblewrap starts"),
+            Ok(_) => HealthCheck::new("sandbox", HealthStatus::Okay, "bubblewrap starts"),
             Err(why) => HealthCheck::new(
                 "sandbox",
-                Health::Warning,
+                HealthStatus::Warning,
                 format!("Fixes cannot be tried: {why}."),
             ),
         }
@@ -139,28 +139,33 @@ impl App {
         // A mistake in the file has been named already.
         let choice = provider.as_ref().ok()?;
         if let Err(failure) = Provider::new(provider, feature, None, &self.env) {
-            return Some(HealthCheck::new(feature, Health::Problem, failure.message));
+            return Some(HealthCheck::new(feature, HealthStatus::Problem, failure.message));
         }
         let ProviderChoice::Command { words } = choice else { return None };
         let (cli, fix) = command::tools_left_on(words)?;
         let message = format!(
             "{cli} runs with its tools on, so a pull request's text could use them; {fix}."
         );
-        Some(HealthCheck::new(feature, Health::Warning, message))
+        Some(HealthCheck::new(feature, HealthStatus::Warning, message))
     }
 
     async fn check_token(&self, host: &GithubHost) -> HealthCheck {
         match async { self.remotes.for_host(host)?.viewer().await }.await {
             Ok((login, source)) => HealthCheck::new(
                 "token",
-                Health::Okay,
+                HealthStatus::Okay,
                 format!("{login} on {}, from {source}", host.name()),
             ),
-            Err(error) => HealthCheck::new("token", Health::Problem, error.to_string()),
+            Err(error) => HealthCheck::new("token", HealthStatus::Problem, error.to_string()),
         }
     }
 
-    async fn check_program(&self, name: &str, oldest: (u32, u32), if_unfit: Health) -> HealthCheck {
+    async fn check_program(
+        &self,
+        name: &str,
+        oldest: (u32, u32),
+        if_unfit: HealthStatus,
+    ) -> HealthCheck {
         let mut command = process::command(name, &self.env);
         command.arg("--version");
         let output =
@@ -175,7 +180,9 @@ impl App {
         );
         let fix = format!("install {name} {}.{} or later and put it on PATH.", oldest.0, oldest.1);
         match version_in(&first_line) {
-            Some(version) if version >= oldest => HealthCheck::new(name, Health::Okay, first_line),
+            Some(version) if version >= oldest => {
+                HealthCheck::new(name, HealthStatus::Okay, first_line)
+            }
             Some(_) => HealthCheck::new(name, if_unfit, format!("{first_line} is too old; {fix}")),
             None => HealthCheck::new(name, if_unfit, format!("{name} was not found; {fix}")),
         }
@@ -195,10 +202,10 @@ fn check_feature(feature: &FeatureSettings) -> HealthCheck {
         Ok(ProviderChoice::Gemini { .. }) | Err(_) => String::new(),
     };
     let (health, state) = match (feature.enabled, feature.automatic, feature.provider.is_ok()) {
-        (false, ..) => (Health::Off, "off"),
-        (true, _, false) => (Health::Problem, "enabled, but it has no model"),
-        (true, true, true) => (Health::Okay, "enabled, automatic"),
-        (true, false, true) => (Health::Okay, "enabled"),
+        (false, ..) => (HealthStatus::Off, "off"),
+        (true, _, false) => (HealthStatus::Problem, "enabled, but it has no model"),
+        (true, true, true) => (HealthStatus::Okay, "enabled, automatic"),
+        (true, false, true) => (HealthStatus::Okay, "enabled"),
     };
     HealthCheck::new(
         feature.id,

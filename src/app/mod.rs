@@ -30,7 +30,7 @@ use crate::services::opening::PullOpener;
 use crate::services::outbox::Outbox;
 use crate::services::plugins::PluginRuns;
 use crate::services::pulls::Pulls;
-use crate::services::remotes::{Remotes, StandIn};
+use crate::services::remotes::{GithubStandIn, Remotes};
 use crate::services::repositories::Repositories;
 use crate::services::sync::ListSync;
 use crate::services::sync::ahead::Prefetcher;
@@ -78,7 +78,7 @@ impl App {
         home: HomeFolder,
         config_path: Option<&Path>,
         registry: Registry,
-        stand_in: Option<StandIn>,
+        stand_in: Option<GithubStandIn>,
     ) -> Result<Arc<Self>> {
         let config_file = ConfigFile::locate(config_path, env, registry.offers());
         let base = ServiceBase::open(env, home, config_file).await?;
@@ -89,7 +89,7 @@ impl App {
     fn build(
         base: ServiceBase,
         registry: Registry,
-        stand_in: Option<StandIn>,
+        stand_in: Option<GithubStandIn>,
         app: Weak<Self>,
     ) -> Self {
         let slots = base.config.current().config.ai.max_automatic_runs;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::print_json;
-use crate::app::doctor::{Health, HealthCheck};
+use crate::app::doctor::{HealthCheck, HealthStatus};
 
 pub fn print(checks: &[HealthCheck], json: bool) -> ExitCode {
     let messages_with = |health| {
@@ -15,10 +15,10 @@ pub fn print(checks: &[HealthCheck], json: bool) -> ExitCode {
             .map(|check| &check.message)
             .collect::<Vec<_>>()
     };
-    let errors = messages_with(Health::Problem);
+    let errors = messages_with(HealthStatus::Problem);
     if json {
         print_json(
-            &json!({"okay": errors.is_empty(), "errors": errors, "warnings": messages_with(Health::Warning), "checks": checks}),
+            &json!({"okay": errors.is_empty(), "errors": errors, "warnings": messages_with(HealthStatus::Warning), "checks": checks}),
         );
     } else {
         let width = checks.iter().map(|check| check.subject.chars().count()).max().unwrap_or(0);
@@ -30,11 +30,11 @@ pub fn print(checks: &[HealthCheck], json: bool) -> ExitCode {
     if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn mark(health: Health) -> char {
+fn mark(health: HealthStatus) -> char {
     match health {
-        Health::Okay => '✓',
-        Health::Off => '·',
-        Health::Warning => '!',
-        Health::Problem => '✗',
+        HealthStatus::Okay => '✓',
+        HealthStatus::Off => '·',
+        HealthStatus::Warning => '!',
+        HealthStatus::Problem => '✗',
     }
 }

@@ -20,7 +20,7 @@ use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::features::Registry;
 use crate::git::Git;
-use crate::services::remotes::StandIn;
+use crate::services::remotes::GithubStandIn;
 
 static FIXTURES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
 static EMACS_PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/elisp");
@@ -92,11 +92,11 @@ pub async fn prepare(
 }
 
 /// The demo in GitHub's place, if the environment names one.
-pub fn stand_in(env: &Environment) -> Result<Option<StandIn>> {
+pub fn stand_in(env: &Environment) -> Result<Option<GithubStandIn>> {
     let Some(folder) = env.path(FOLDER_VARIABLE) else { return Ok(None) };
     let git = Git::new(folder.join(CLONE), env);
     let remote = DemoRemote { file: folder.join(STATE_FILE), git, writing: Mutex::default() };
-    Ok(Some(StandIn { notice: remote.load_state()?.notice, remote: Arc::new(remote) }))
+    Ok(Some(GithubStandIn { notice: remote.load_state()?.notice, remote: Arc::new(remote) }))
 }
 
 /// Writes the Emacs package into `folder`. Returns the file that loads it and opens the list.

@@ -14,7 +14,7 @@ pub use checkout::{PathContent, UserClone};
 pub use mirror::MirrorClone;
 use tokio::process::Command;
 pub use tree::{EntryKind, TreeEntry};
-pub use worktree::CheckedOut;
+pub use worktree::WorktreeState;
 
 use crate::blocking::blocking;
 use crate::diff::Diff;

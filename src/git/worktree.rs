@@ -7,7 +7,7 @@ use super::mirror::in_time;
 use crate::error::{Error, Result};
 
 /// What is checked out in a worktree.
-pub struct CheckedOut {
+pub struct WorktreeState {
     pub head_sha: String,
     /// Why `head_sha` is not the commit that was asked for.
     pub note: Option<String>,
@@ -15,7 +15,7 @@ pub struct CheckedOut {
 
 impl Git {
     /// Makes a worktree of this repository at `dir`. The commit must be here.
-    pub async fn add_worktree(&self, dir: &Path, sha: &str) -> Result<CheckedOut> {
+    pub async fn add_worktree(&self, dir: &Path, sha: &str) -> Result<WorktreeState> {
         let parent = dir.parent().unwrap_or(dir);
         std::fs::create_dir_all(parent).map_err(|why| Error::file(parent, why))?;
         // Forced, because git remembers a worktree whose folder was deleted.
@@ -23,12 +23,12 @@ impl Git {
             ["worktree", "add", "--quiet", "--force", "--detach", &dir.to_string_lossy(), sha];
         // A partial clone fetches the files now.
         in_time(self.without_filters().await.run(&add)).await?;
-        Ok(CheckedOut { head_sha: sha.into(), note: None })
+        Ok(WorktreeState { head_sha: sha.into(), note: None })
     }
 
     /// Moves this worktree to another commit, unless that would cost the user any work.
     /// `fetched` is the outcome of making sure that the commit is here.
-    pub async fn move_worktree(&self, sha: &str, fetched: Result<()>) -> Result<CheckedOut> {
+    pub async fn move_worktree(&self, sha: &str, fetched: Result<()>) -> Result<WorktreeState> {
         let git = self.without_filters().await;
         let now = self.line(&["rev-parse", "HEAD"]).await?;
         let obstacle = match fetched {
@@ -43,11 +43,11 @@ impl Git {
             }
         };
         Ok(match obstacle {
-            Some(why) => CheckedOut {
+            Some(why) => WorktreeState {
                 note: Some(format!("The worktree is still at {now:.7}. {why}")),
                 head_sha: now,
             },
-            None => CheckedOut { head_sha: sha.into(), note: None },
+            None => WorktreeState { head_sha: sha.into(), note: None },
         })
     }
 

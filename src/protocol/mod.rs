@@ -11,7 +11,7 @@ mod spelling;
 mod table;
 
 pub use schema::schema;
-pub use table::{Call, MethodTable};
+pub use table::{MethodCall, MethodTable};
 
 /// Goes up only when a client of the last one would break.
 const PROTOCOL_VERSION: u32 = 1;

@@ -26,7 +26,7 @@ const SHORTEST_WITH_A_TYPO: usize = 6;
 
 /// How a method treats a param that it does not have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Strictness {
+pub enum UnknownParamPolicy {
     /// Any key is passed on, to be checked by the handler.
     AnyKeys,
     /// A slip for any method's param is refused.
@@ -40,7 +40,7 @@ pub enum Strictness {
 /// The names that one request's params are checked against.
 pub struct KnownParamNames<'a> {
     pub method: &'a str,
-    pub strictness: Strictness,
+    pub unknown_params: UnknownParamPolicy,
     pub own: &'a [String],
     /// Called only for a name that is not in `own`, since it reads every method's schema.
     pub of_any_method: &'a dyn Fn() -> BTreeSet<&'a str>,
@@ -48,10 +48,10 @@ pub struct KnownParamNames<'a> {
 
 impl<'a> KnownParamNames<'a> {
     pub fn check(&self, params: &Value) -> Result<()> {
-        if self.strictness == Strictness::AnyKeys {
+        if self.unknown_params == UnknownParamPolicy::AnyKeys {
             return Ok(());
         }
-        if self.strictness == Strictness::WritesToGithub
+        if self.unknown_params == UnknownParamPolicy::WritesToGithub
             && params["DryRun"] == true
             && !self.is_own("DryRun")
         {
@@ -86,7 +86,7 @@ impl<'a> KnownParamNames<'a> {
     fn meant_param(&self, name: &str) -> Option<&'a str> {
         let all = (self.of_any_method)();
         let is_of_another_method = all.contains(name);
-        if self.strictness == Strictness::Ordinary {
+        if self.unknown_params == UnknownParamPolicy::Ordinary {
             return if is_of_another_method { None } else { misspelt_param(name, &all) };
         }
         let mut own = self.own.iter().map(String::as_str).filter(|own| !TARGET_PARAMS.has(own));

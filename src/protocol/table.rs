@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::params::TargetParams;
-use super::spelling::{KnownParamNames, Strictness};
+use super::spelling::{KnownParamNames, UnknownParamPolicy};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::pull::Target;
@@ -20,7 +20,7 @@ use crate::services::client::Client;
 
 /// Who is calling, and the application that answers.
 #[derive(Clone)]
-pub struct Call {
+pub struct MethodCall {
     pub app: Arc<App>,
     pub client: Arc<Client>,
 }
@@ -33,7 +33,7 @@ pub struct PullCall {
 }
 
 /// Takes the params as JSON, and gives the result as JSON text, which can be megabytes.
-type Handler = Box<dyn Fn(Call, Value) -> BoxFuture<'static, Result<String>> + Send + Sync>;
+type Handler = Box<dyn Fn(MethodCall, Value) -> BoxFuture<'static, Result<String>> + Send + Sync>;
 
 /// One method, with its types erased.
 pub struct Method {
@@ -42,7 +42,7 @@ pub struct Method {
     pub takes_target: bool,
     pub result_schema: fn(&mut SchemaGenerator) -> Schema,
     params_schema: fn(&mut SchemaGenerator) -> Schema,
-    strictness: Strictness,
+    unknown_params: UnknownParamPolicy,
     /// Read from the schema when the method is first called.
     param_names: OnceLock<Vec<String>>,
     handler: Handler,
@@ -68,7 +68,7 @@ impl MethodTable {
     pub fn prepare(
         &self,
         method: &Method,
-        call: Call,
+        call: MethodCall,
         params: Value,
     ) -> Result<BoxFuture<'static, Result<String>>> {
         self.check_spelling(method, &params)?;
@@ -78,7 +78,7 @@ impl MethodTable {
     pub(super) fn check_spelling(&self, method: &Method, params: &Value) -> Result<()> {
         let known = KnownParamNames {
             method: &method.name,
-            strictness: method.strictness,
+            unknown_params: method.unknown_params,
             own: method.param_names(),
             of_any_method: &|| {
                 self.methods.iter().flat_map(Method::param_names).map(String::as_str).collect()
@@ -92,7 +92,7 @@ impl MethodTable {
     }
 
     /// Adds a method that takes no target. The type of its params gives it its name.
-    pub(super) fn add<P, R, F>(&mut self, handler: fn(Call, P) -> F) -> &mut Method
+    pub(super) fn add<P, R, F>(&mut self, handler: fn(MethodCall, P) -> F) -> &mut Method
     where
         P: DeserializeOwned + JsonSchema + Send + 'static,
         R: Serialize + JsonSchema,
@@ -115,7 +115,7 @@ impl MethodTable {
         R: Serialize + JsonSchema,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let erased = move |Call { app, client }, params: Value| {
+        let erased = move |MethodCall { app, client }, params: Value| {
             async move {
                 let name = P::schema_name();
                 let target = read_params::<TargetParams>(&name, &params)?.resolve(&app).await?;
@@ -138,7 +138,7 @@ impl MethodTable {
             takes_target,
             params_schema: P::json_schema,
             result_schema: SchemaGenerator::subschema_for::<R>,
-            strictness: Strictness::Ordinary,
+            unknown_params: UnknownParamPolicy::Ordinary,
             param_names: OnceLock::new(),
             handler,
         })
@@ -147,8 +147,8 @@ impl MethodTable {
 
 impl Method {
     /// Changes how the method treats a param that it does not know.
-    pub(super) fn with(&mut self, strictness: Strictness) {
-        self.strictness = strictness;
+    pub(super) fn with(&mut self, unknown_params: UnknownParamPolicy) {
+        self.unknown_params = unknown_params;
     }
 
     /// The schema of the params, with those that name the target. It refers to no other schema.

@@ -13,13 +13,13 @@ use crate::text;
 
 const MAX_RAW_CHARS: usize = 20_000;
 
-pub struct CallLogEntry {
+pub struct RunLogEntry {
     text: String,
     began: Instant,
     provider: String,
 }
 
-impl CallLogEntry {
+impl RunLogEntry {
     pub fn new(job: &RunRequest) -> Self {
         let provider = job.settings.provider_name.clone();
         let mut entry =

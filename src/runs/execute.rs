@@ -10,7 +10,7 @@ use serde::Deserialize;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::call_log::CallLogEntry;
+use super::call_log::RunLogEntry;
 use super::output::CANCELLED;
 use super::slots::SlotTicket;
 use super::{
@@ -137,7 +137,7 @@ impl FeatureRunner {
     ) -> Result<()> {
         let timeout = job.timeout();
         let deadline = Instant::now() + timeout;
-        let mut entry = CallLogEntry::new(job);
+        let mut entry = RunLogEntry::new(job);
         let host = Arc::clone(&job.host);
         let target = job.target.clone();
         let id = job.feature.id();
@@ -178,7 +178,7 @@ impl FeatureRunner {
         job: &RunRequest,
         model: &mut Model,
         key: &mut Option<PullVersion>,
-        entry: &mut CallLogEntry,
+        entry: &mut RunLogEntry,
     ) -> Result<Report, Failure> {
         let no_input = |error: Error| Failure::new(Stage::Input, error.to_string());
         job.report_progress("Started", ProgressState::Running);

@@ -118,11 +118,11 @@ fn spawn(mut bwrap: Command, group: &ProcessGroup) -> io::Result<(Child, PipeRea
 
 async fn first_process(info: PipeReader) -> io::Result<i32> {
     #[derive(serde::Deserialize)]
-    struct BwrapInfo {
+    struct BwrapChildPid {
         #[serde(rename = "child-pid")]
         pid: i32,
     }
-    let read = || serde_json::Deserializer::from_reader(info).into_iter::<BwrapInfo>().next();
+    let read = || serde_json::Deserializer::from_reader(info).into_iter::<BwrapChildPid>().next();
     let info = tokio::task::spawn_blocking(read).await?;
     Ok(info.ok_or_else(|| io::Error::other("bwrap named no process"))??.pid)
 }

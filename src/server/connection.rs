@@ -7,10 +7,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::backlog::EventBacklog;
-use super::dialect::{Dialect, OutboundMessage, Responder};
+use super::dialect::{Dialect, OutboundMessage, RequestDispatcher};
 use super::framing::Frame;
 use crate::app::App;
-use crate::protocol::{Call, MethodTable};
+use crate::protocol::{MethodCall, MethodTable};
 use crate::services::client::Client;
 use crate::services::events::EventStream;
 
@@ -19,7 +19,7 @@ const IN_FLIGHT: usize = 1024;
 
 /// A client that has connected. Events from this moment on are kept for it.
 pub struct Connection {
-    responder: Arc<Responder>,
+    dispatcher: Arc<RequestDispatcher>,
     events: EventStream,
 }
 
@@ -27,8 +27,8 @@ impl Connection {
     pub fn new(app: &Arc<App>, methods: Arc<MethodTable>) -> Self {
         let client = Client::connect();
         let events = app.events.subscribe(&client);
-        let call = Call { app: Arc::clone(app), client };
-        Self { responder: Arc::new(Responder::new(methods, call)), events }
+        let call = MethodCall { app: Arc::clone(app), client };
+        Self { dispatcher: Arc::new(RequestDispatcher::new(methods, call)), events }
     }
 
     /// Returns once the client has stopped sending or has gone, and all that it sent is answered.
@@ -42,7 +42,7 @@ impl Connection {
         let wants_events = AtomicBool::new(!Dialect::Older.is_spoken_in(&first));
         let mut requests = JoinSet::new();
         let take_requests = async {
-            requests.spawn(answer(Arc::clone(&self.responder), first, outgoing.clone()));
+            requests.spawn(answer(Arc::clone(&self.dispatcher), first, outgoing.clone()));
             loop {
                 tokio::select! {
                     frame = incoming.recv(), if requests.len() < IN_FLIGHT => {
@@ -51,7 +51,7 @@ impl Connection {
                             let is_standard = Dialect::Standard.is_spoken_in(&frame);
                             wants_events.store(is_standard, Ordering::Relaxed);
                         }
-                        requests.spawn(answer(Arc::clone(&self.responder), frame, outgoing.clone()));
+                        requests.spawn(answer(Arc::clone(&self.dispatcher), frame, outgoing.clone()));
                     }
                     Some(_) = requests.join_next() => {}
                 }
@@ -66,8 +66,12 @@ impl Connection {
     }
 }
 
-async fn answer(responder: Arc<Responder>, frame: Frame, outgoing: mpsc::Sender<OutboundMessage>) {
-    if let Some(reply) = responder.answer(frame).await {
+async fn answer(
+    dispatcher: Arc<RequestDispatcher>,
+    frame: Frame,
+    outgoing: mpsc::Sender<OutboundMessage>,
+) {
+    if let Some(reply) = dispatcher.answer(frame).await {
         // This fails only if the client has gone.
         outgoing.send(reply).await.ok();
     }

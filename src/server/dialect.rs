@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::framing::Frame;
 use crate::error::{Error, ErrorData, ErrorKind};
 use crate::keyed_semaphore::{KeyedPermit, KeyedSemaphore};
-use crate::protocol::{Call, MethodTable};
+use crate::protocol::{MethodCall, MethodTable};
 use crate::services::events::Event;
 use crate::text;
 
@@ -29,9 +29,9 @@ const MAX_VALUES: usize = 200_000;
 const ALIKE_AT_ONCE: usize = 4;
 
 /// Answers the messages of one client.
-pub struct Responder {
+pub struct RequestDispatcher {
     methods: Arc<MethodTable>,
-    call: Call,
+    call: MethodCall,
     /// A queue for the requests that have the same method and the same target. Batches share one.
     turns: KeyedSemaphore<String, ALIKE_AT_ONCE>,
 }
@@ -59,8 +59,8 @@ struct ErrorObject {
 /// The result as JSON text, since it can be megabytes that need no second parse.
 type Outcome = Result<String, ErrorObject>;
 
-impl Responder {
-    pub fn new(methods: Arc<MethodTable>, call: Call) -> Self {
+impl RequestDispatcher {
+    pub fn new(methods: Arc<MethodTable>, call: MethodCall) -> Self {
         Self { methods, call, turns: KeyedSemaphore::default() }
     }
 

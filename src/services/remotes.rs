@@ -23,12 +23,12 @@ pub struct Remotes {
     env: Environment,
     home: HomeFolder,
     config: Arc<LiveConfig>,
-    stand_in: Option<StandIn>,
+    stand_in: Option<GithubStandIn>,
     connected: Mutex<HashMap<GithubHost, Arc<dyn Remote>>>,
 }
 
 /// Something that takes GitHub's place, and the line that tells the user so.
-pub struct StandIn {
+pub struct GithubStandIn {
     pub remote: Arc<dyn Remote>,
     pub notice: String,
 }
@@ -54,7 +54,7 @@ pub struct HostView {
 }
 
 impl Remotes {
-    pub fn new(base: &ServiceBase, stand_in: Option<StandIn>) -> Arc<Self> {
+    pub fn new(base: &ServiceBase, stand_in: Option<GithubStandIn>) -> Arc<Self> {
         Arc::new(Self {
             env: base.env.clone(),
             home: base.home.clone(),

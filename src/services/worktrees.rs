@@ -16,7 +16,7 @@ use super::remotes::Remotes;
 use super::repositories::Repositories;
 use crate::env::Environment;
 use crate::error::Result;
-use crate::git::{CheckedOut, Git, MirrorClone};
+use crate::git::{Git, MirrorClone, WorktreeState};
 use crate::home::HomeFolder;
 use crate::pull::{LocalRange, Metadata, PullRef, Target};
 use crate::store::Store;
@@ -83,7 +83,7 @@ impl Worktrees {
     pub async fn check_out_head(&self, target: &Target) -> Result<WorktreeView> {
         let snapshot = self.pulls.snapshot(target).await?;
         let metadata = &snapshot.pull.metadata;
-        let CheckedOut { head_sha, note } = self.check_out(target, metadata, None).await?;
+        let WorktreeState { head_sha, note } = self.check_out(target, metadata, None).await?;
         let path = self.worktree_path(target);
         let trusted = self.trust(target, metadata).await?;
         Ok(WorktreeView { path, head_sha, note, trusted })
@@ -96,7 +96,7 @@ impl Worktrees {
         target: &Target,
         metadata: &Metadata,
         source: Option<Git>,
-    ) -> Result<CheckedOut> {
+    ) -> Result<WorktreeState> {
         let path = self.worktree_path(target);
         let _lock = self.locks.worktree(target).take().await?;
         if path.join(".git").exists() {

@@ -20,11 +20,11 @@ pub struct HunkSide<'a> {
     pub path: &'a str,
     pub side: Side,
     pub text: String,
-    pub rows: Vec<HunkRow<'a>>,
+    pub rows: Vec<HunkSideLine<'a>>,
 }
 
 /// One line of a `HunkSide`.
-pub struct HunkRow<'a> {
+pub struct HunkSideLine<'a> {
     /// Where the line ends in the text of its `HunkSide`, in bytes.
     end: usize,
     pub line: u32,
@@ -51,7 +51,7 @@ impl<'a> LineIndex<'a> {
                         hunk.lines().filter_map(|line| Some((line, line.number(side)?)))
                     {
                         hunk_side.text += &squeeze(line.text());
-                        hunk_side.rows.push(HunkRow {
+                        hunk_side.rows.push(HunkSideLine {
                             end: hunk_side.text.len(),
                             line: number,
                             text: line.text(),

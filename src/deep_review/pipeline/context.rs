@@ -38,14 +38,14 @@ pub struct ReviewInputs {
     pub feedback: FeedbackClusters,
     pub earlier: Option<ReviewResult>,
     pub decisions: ReviewDecisions,
-    pub reason: RunReason,
+    pub reason: ReviewReason,
     /// A digest of the settings and the rules. A review builds only on one that has the same.
     pub settings_digest: String,
 }
 
 /// Why a run was started.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RunReason {
+pub enum ReviewReason {
     Automatic,
     Asked,
     Forced,

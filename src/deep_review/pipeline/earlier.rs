@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::json;
 
-use super::context::{ReviewContext, RunReason};
+use super::context::{ReviewContext, ReviewReason};
 use super::prompt::RoundScope;
 use super::{checks, duplicates};
 use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
@@ -411,7 +411,7 @@ fn may_hide(gap: &CoverageGap, path: &str) -> bool {
 }
 
 fn can_build_on(review: &ReviewResult, context: &ReviewContext<'_>) -> bool {
-    context.inputs.reason != RunReason::Forced
+    context.inputs.reason != ReviewReason::Forced
         && review.history.terms == context.inputs.settings_digest
         && review.history.increments < MAX_INCREMENTS
         && review.is_complete()

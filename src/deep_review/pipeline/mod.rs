@@ -27,7 +27,7 @@ mod triage;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use context::{ReviewContext, ReviewInputs, RunReason};
+use context::{ReviewContext, ReviewInputs, ReviewReason};
 use earlier::EarlierReview;
 use fixes::LazySandbox;
 use model_pool::{ModelPool, ReviewPhase};
@@ -101,7 +101,7 @@ impl Feature for DeepReview {
         let began = Instant::now();
         model.stream().report_message("Gathering the context");
         let mut context = ReviewContext::open(pull, &inputs).await;
-        if inputs.reason == RunReason::Automatic
+        if inputs.reason == ReviewReason::Automatic
             && let Some(why) = plan::too_many_files(&context)
         {
             return Ok(declined(why));
@@ -109,7 +109,7 @@ impl Feature for DeepReview {
         let pool =
             ModelPool::new(model, inputs.settings.concurrency, plan::budget(&context), began);
         let (mut review, failure) = match &inputs.earlier {
-            Some(earlier) if inputs.reason == RunReason::Rebuttals => (earlier.clone(), None),
+            Some(earlier) if inputs.reason == ReviewReason::Rebuttals => (earlier.clone(), None),
             _ => {
                 let sandbox = LazySandbox::new(&inputs, &pull.metadata.head_sha);
                 let measured = async { Ok(axes::measure(pull, &inputs, &sandbox, &pool).await) };

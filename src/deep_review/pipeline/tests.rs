@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::context::{ReviewContext, ReviewInputs, RunReason};
+use super::context::{ReviewContext, ReviewInputs, ReviewReason};
 use super::earlier::EarlierReview;
 use super::parsed_findings::ParsedFindings;
 use super::profile::RepositoryProfile;
@@ -50,7 +50,7 @@ fn inputs() -> ReviewInputs {
         feedback: feedback::FeedbackClusters::default(),
         earlier: None,
         decisions: ReviewDecisions::default(),
-        reason: RunReason::Asked,
+        reason: ReviewReason::Asked,
         settings_digest: String::new(),
     }
 }

@@ -14,7 +14,7 @@ use crate::config::{RepoNames, RepositoryRules, SandboxPolicy};
 use crate::deep_review::history::current::{LiveState, ReviewStage};
 use crate::deep_review::history::feedback::FeedbackClusters;
 use crate::deep_review::output::report;
-use crate::deep_review::pipeline::context::{ReviewInputs, RunReason};
+use crate::deep_review::pipeline::context::{ReviewInputs, ReviewReason};
 use crate::deep_review::pipeline::profile::RepositoryProfile;
 use crate::deep_review::types::review::ReviewResult;
 use crate::env::Environment;
@@ -182,10 +182,10 @@ impl DeepReviewDriver {
             .await?
             .filter(|stored_review| stored_review.brief.covers == job.key(&snapshot.version));
         let reason = match job.trigger {
-            RunTrigger::Forced => RunReason::Forced,
-            RunTrigger::Continued if current.is_some() => RunReason::Rebuttals,
-            _ if job.trigger.is_automatic() => RunReason::Automatic,
-            _ => RunReason::Asked,
+            RunTrigger::Forced => ReviewReason::Forced,
+            RunTrigger::Continued if current.is_some() => ReviewReason::Rebuttals,
+            _ if job.trigger.is_automatic() => ReviewReason::Automatic,
+            _ => ReviewReason::Asked,
         };
         let history = history?;
         let key = target.key();

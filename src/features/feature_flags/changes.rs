@@ -32,7 +32,7 @@ pub struct FlagChange<'a> {
     /// Whether the change runs only behind a flag.
     pub status: GatingStatus,
     /// `model` if the model's verdict stood, and otherwise `rule`.
-    pub source: GatingSource,
+    pub source: FlagStatusDecider,
     /// The kind of file, if its path decided the status, or else null.
     pub category: Option<PathCategory>,
     /// The flag that gates the change, or null.
@@ -58,7 +58,7 @@ pub enum GatingStatus {
 /// What decided a change's status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum GatingSource {
+pub enum FlagStatusDecider {
     Rule,
     /// The model's verdict stood.
     Model,
@@ -102,7 +102,7 @@ impl<'a> FlagChange<'a> {
             new_file: file.status == FileStatus::Added,
             deleted_file: file.status == FileStatus::Deleted,
             status: GatingStatus::Unclear,
-            source: GatingSource::Rule,
+            source: FlagStatusDecider::Rule,
             category: None,
             flag: None,
             rationale: "No model judged it.".into(),
@@ -163,7 +163,7 @@ impl<'a> FlagChange<'a> {
 
     pub fn accept(&mut self, status: GatingStatus, flag: Option<String>, rationale: &str) {
         self.status = status;
-        self.source = GatingSource::Model;
+        self.source = FlagStatusDecider::Model;
         self.flag = flag;
         self.rationale = if rationale.is_empty() { "It gave no reason." } else { rationale }.into();
     }

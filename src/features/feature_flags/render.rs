@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use super::changes::{FlagChange, GatingSource, GatingStatus};
+use super::changes::{FlagChange, FlagStatusDecider, GatingStatus};
 use crate::diff::{Diff, Side};
 use crate::features::report::{location, tally};
 use crate::features::{Annotation, Body, Place, Report, Severity};
@@ -91,7 +91,7 @@ pub fn report(
         ungated: with_status(GatingStatus::Ungated).count(),
         no_effect: with_status(GatingStatus::NoEffect).count(),
         unclear: with_status(GatingStatus::Unclear).count(),
-        by_model: changes.iter().filter(|change| change.source == GatingSource::Model).count(),
+        by_model: changes.iter().filter(|change| change.source == FlagStatusDecider::Model).count(),
     };
     let (verdict, title) = verdict(&counts, is_cut);
     let open_counts = [(counts.ungated, "ungated"), (counts.unclear, "unclear")];
@@ -214,8 +214,8 @@ fn list_changes(body: &mut Body, heading: &str, changes: &[&FlagChange<'_>]) {
 /// opinion from a rule.
 fn reason(change: &FlagChange<'_>) -> String {
     match change.source {
-        GatingSource::Model => format!("Model: {}", change.rationale),
-        GatingSource::Rule => change.rationale.clone(),
+        FlagStatusDecider::Model => format!("Model: {}", change.rationale),
+        FlagStatusDecider::Rule => change.rationale.clone(),
     }
 }
 

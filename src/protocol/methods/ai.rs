@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::table::{Call, MethodTable, PullCall};
+use crate::protocol::table::{MethodCall, MethodTable, PullCall};
 use crate::pull::Target;
 use crate::runs::AiOutput;
 use crate::services::catalog::FeatureView;
@@ -13,7 +13,7 @@ use crate::services::plugin_output::PluginOutput;
 use crate::services::plugins::PluginView;
 
 pub fn add_to(table: &mut MethodTable) {
-    table.add(|Call { app, .. }, ListAIFeatures {}| async move {
+    table.add(|MethodCall { app, .. }, ListAIFeatures {}| async move {
         Ok(FeatureList { features: app.catalog.views() })
     });
     table.about_pull(|PullCall { app, target, .. }, RunAIFeature { feature, force }| async move {
@@ -28,7 +28,7 @@ pub fn add_to(table: &mut MethodTable) {
         let okay = app.ai.cancel(&target, &feature).await?;
         Ok(CancelledRun { target, okay })
     });
-    table.add(|Call { app, .. }, ListPlugins {}| async move {
+    table.add(|MethodCall { app, .. }, ListPlugins {}| async move {
         Ok(PluginList { plugins: app.plugins.configured() })
     });
     table.about_pull(|PullCall { app, target, .. }, GetPluginOutput { plugins }| async move {

@@ -8,12 +8,12 @@ use serde_json::{Map, Value};
 
 use crate::protocol::PROTOCOL_VERSION;
 use crate::protocol::params::Acknowledgement;
-use crate::protocol::spelling::Strictness;
-use crate::protocol::table::{Call, MethodTable};
+use crate::protocol::spelling::UnknownParamPolicy;
+use crate::protocol::table::{MethodCall, MethodTable};
 use crate::services::remotes::HostView;
 
 pub fn add_to(table: &mut MethodTable) {
-    table.add(|Call { app, .. }, Hello {}| async move {
+    table.add(|MethodCall { app, .. }, Hello {}| async move {
         let problems = &app.config.current().problems;
         Ok(DaemonInfo {
             version: env!("CARGO_PKG_VERSION"),
@@ -23,23 +23,23 @@ pub fn add_to(table: &mut MethodTable) {
             home: app.home.root().into(),
         })
     });
-    table.add(|Call { app, .. }, GetConfig {}| async move { Ok(app.config.describe()) });
+    table.add(|MethodCall { app, .. }, GetConfig {}| async move { Ok(app.config.describe()) });
     table
-        .add(|Call { app, .. }, UpdateConfig { changes }| async move {
+        .add(|MethodCall { app, .. }, UpdateConfig { changes }| async move {
             app.config.update(changes).await
         })
-        .with(Strictness::AnyKeys);
-    table.add(|Call { app, .. }, ListHosts {}| async move {
-        Ok(HostList { hosts: app.remotes.hosts().await? })
+        .with(UnknownParamPolicy::AnyKeys);
+    table.add(|MethodCall { app, .. }, ListHosts {}| async move {
+        Ok(GithubHostList { hosts: app.remotes.hosts().await? })
     });
-    table.add(|Call { app, .. }, SetToken { host, token }| async move {
+    table.add(|MethodCall { app, .. }, SetToken { host, token }| async move {
         app.remotes.offer_token(&host, token)?;
         app.sync.sync_in_background();
         Ok(Acknowledgement::OKAY)
     });
-    table.add(
-        |Call { app, .. }, GetRateLimitStatus {}| async move { Ok(app.remotes.rate_limits()) },
-    );
+    table.add(|MethodCall { app, .. }, GetRateLimitStatus {}| async move {
+        Ok(app.remotes.rate_limits())
+    });
 }
 
 /// Says what this daemon is. A client calls it first, to check `protocol`.
@@ -79,7 +79,7 @@ struct ListHosts {}
 
 /// The GitHub servers of the config.
 #[derive(Serialize, JsonSchema)]
-struct HostList {
+struct GithubHostList {
     /// The default server comes first.
     hosts: Vec<HostView>,
 }

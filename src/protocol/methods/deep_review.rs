@@ -9,7 +9,7 @@ use crate::deep_review::output::report::verdict_in;
 use crate::deep_review::service::findings::FindingUpdate;
 use crate::deep_review::service::publish::PublishOptions;
 use crate::protocol::params::IdParam;
-use crate::protocol::spelling::Strictness;
+use crate::protocol::spelling::UnknownParamPolicy;
 use crate::protocol::table::{MethodTable, PullCall};
 use crate::pull::Target;
 use crate::runs::AiOutput;
@@ -30,7 +30,7 @@ pub fn add_to(table: &mut MethodTable) {
         .about_pull(|PullCall { app, target, .. }, PublishReview { options }| async move {
             app.deep_reviews.publish(&target, &CliOverrides::default(), options).await
         })
-        .with(Strictness::WritesToGithub);
+        .with(UnknownParamPolicy::WritesToGithub);
     table.about_pull(|PullCall { app, target, .. }, GetLearned {}| async move {
         app.stored_reviews.learned(target.repository()).await
     });

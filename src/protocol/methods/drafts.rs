@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::protocol::params::IdParam;
-use crate::protocol::spelling::Strictness;
+use crate::protocol::spelling::UnknownParamPolicy;
 use crate::protocol::table::{MethodTable, PullCall};
 use crate::pull::Target;
 use crate::pull::draft::check_body;
@@ -22,14 +22,14 @@ pub fn add_to(table: &mut MethodTable) {
                 params.reply_to.map(|id| id.0).filter(|id| !matches!(id.as_str(), "" | "0"));
             app.drafts.add(&client, &target, params.place, reply_to, params.body).await
         })
-        .with(Strictness::ShapesAWrite);
+        .with(UnknownParamPolicy::ShapesAWrite);
     table.about_pull(|PullCall { app, client, target }, params: CheckComment| async move {
         let is_suggestion = params.suggestion == Some(true);
         let code = app.drafts.check_place(&client, &target, params.place, is_suggestion).await?;
         Ok(CheckedPlace { code })
     });
-    table.about_pull(edit_comment).with(Strictness::WritesToGithub);
-    table.about_pull(delete_comment).with(Strictness::WritesToGithub);
+    table.about_pull(edit_comment).with(UnknownParamPolicy::WritesToGithub);
+    table.about_pull(delete_comment).with(UnknownParamPolicy::WritesToGithub);
     table.about_pull(|PullCall { app, client, target }, RemovePRComments {}| async move {
         let removed = app.drafts.remove_all(&client, &target).await?;
         app.stored_reviews.release_adopted(&target, &removed).await?;
@@ -43,7 +43,7 @@ pub fn add_to(table: &mut MethodTable) {
         let snapshot = app.pulls.snapshot(&target).await?;
         let shown = app.pulls.shown_diff(&client, &target, diff_id).await?;
         let state = app.views.reviewer_state(&target, &snapshot, &shown).await?;
-        Ok(ReviewerStateOfPull { state, target })
+        Ok(DraftsAndMarksOfPull { state, target })
     });
 }
 
@@ -165,7 +165,7 @@ struct GetDrafts {
 
 /// The reviewer's state, and the pull request that it is of.
 #[derive(Serialize, JsonSchema)]
-struct ReviewerStateOfPull {
+struct DraftsAndMarksOfPull {
     #[serde(flatten)]
     state: MyDraftsAndMarks,
     /// The pull request, in its canonical spelling.

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::table::{Call, MethodTable, PullCall};
+use crate::protocol::table::{MethodCall, MethodTable, PullCall};
 use crate::pull::Target;
 
 pub fn add_to(table: &mut MethodTable) {
-    table.add(|Call { app, .. }, GetAllReviews { items }| async move {
+    table.add(|MethodCall { app, .. }, GetAllReviews { items }| async move {
         let mut list = app.sync.review_list().await?;
         if items == Some(false) {
             list.rows.items = Arc::default();
         }
         Ok(list)
     });
-    table.add(|Call { app, .. }, SyncReviews {}| async move {
+    table.add(|MethodCall { app, .. }, SyncReviews {}| async move {
         let errors = app.sync.sync_and_fetch_ahead().await?;
         Ok(SyncOutcome { okay: errors.is_empty(), errors })
     });
@@ -24,7 +24,7 @@ pub fn add_to(table: &mut MethodTable) {
         let (target, title) = app.list.adjacent(&target, previous == Some(true)).await?.unzip();
         Ok(AdjacentPull { target, title })
     });
-    table.add(|Call { app, .. }, FetchQueue {}| async move { app.sync.fetch_queue().await });
+    table.add(|MethodCall { app, .. }, FetchQueue {}| async move { app.sync.fetch_queue().await });
 }
 
 /// Gives the review list, from the store only.

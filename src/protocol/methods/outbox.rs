@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::params::{Acknowledgement, IdParam};
-use crate::protocol::spelling::Strictness;
-use crate::protocol::table::{Call, MethodTable, PullCall};
+use crate::protocol::spelling::UnknownParamPolicy;
+use crate::protocol::table::{MethodCall, MethodTable, PullCall};
 use crate::services::client::DiffRef;
 use crate::services::outbox::item::OutboxItem;
 use crate::services::outbox::submission::ReviewSubmission;
@@ -18,42 +18,42 @@ pub fn add_to(table: &mut MethodTable) {
         .about_pull(|PullCall { app, client, target }, SubmitReview { submission }| async move {
             app.outbox.submit_review(&client, &target, submission).await
         })
-        .with(Strictness::WritesToGithub);
+        .with(UnknownParamPolicy::WritesToGithub);
     table
         .about_pull(|PullCall { app, target, .. }, MergePR { head_sha, method }| async move {
             app.outbox.merge(&target, &head_sha, method).await?;
             Ok(Acknowledgement::OKAY)
         })
-        .with(Strictness::WritesToGithub);
+        .with(UnknownParamPolicy::WritesToGithub);
     table
         .about_pull(|PullCall { app, target, .. }, PostComment { body }| async move {
             app.outbox.post_comment(&target, body).await
         })
-        .with(Strictness::WritesToGithub);
+        .with(UnknownParamPolicy::WritesToGithub);
     table
         .about_pull(
             |PullCall { app, target, .. }, ResolveThread { thread_id, resolved }| async move {
                 app.outbox.resolve_thread(&target, thread_id, resolved != Some(false)).await
             },
         )
-        .with(Strictness::WritesToGithub);
+        .with(UnknownParamPolicy::WritesToGithub);
     table
         .about_pull(|PullCall { app, target, .. }, SetReaction { id, emoji, on }| async move {
             app.outbox.react(&target, &id.0, &emoji, on != Some(false)).await
         })
-        .with(Strictness::WritesToGithub);
-    table.add(|Call { app, .. }, GetOutbox {}| async move {
+        .with(UnknownParamPolicy::WritesToGithub);
+    table.add(|MethodCall { app, .. }, GetOutbox {}| async move {
         Ok(OutboxContents { items: app.outbox.items().await? })
     });
     table
-        .add(|Call { app, .. }, RetryOutbox {}| async move {
+        .add(|MethodCall { app, .. }, RetryOutbox {}| async move {
             app.outbox.retry_all().await?;
             Ok(OutboxContents { items: app.outbox.items().await? })
         })
-        .with(Strictness::WritesToGithub);
+        .with(UnknownParamPolicy::WritesToGithub);
     table
-        .add(|Call { app, .. }, CancelOutbox { id }| async move { app.outbox.cancel(&id.0).await })
-        .with(Strictness::WritesToGithub);
+        .add(|MethodCall { app, .. }, CancelOutbox { id }| async move { app.outbox.cancel(&id.0).await })
+        .with(UnknownParamPolicy::WritesToGithub);
 }
 
 /// Fetches if it can, and gives what `SubmitReview` would send.

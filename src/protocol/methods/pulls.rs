@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::protocol::table::{Call, MethodTable, PullCall};
+use crate::protocol::table::{MethodCall, MethodTable, PullCall};
 use crate::pull::Target;
 use crate::services::opening::screens::{FIRST_SCREEN_LINES, OpenedPull, ViewOptions};
 use crate::services::views::pull::WholePull;
@@ -30,7 +30,7 @@ pub fn add_to(table: &mut MethodTable) {
     table.about_pull(|call, GetChangesSince { screen }| {
         screen.open(call, ViewOptions { since_my_review: true, ..ViewOptions::default() })
     });
-    table.add(|Call { app, .. }, GetPRPart { view, cursor, lines }| async move {
+    table.add(|MethodCall { app, .. }, GetPRPart { view, cursor, lines }| async move {
         app.opener.part(&view, cursor, lines.unwrap_or(PART_LINES)).await
     });
     table.about_pull(|PullCall { app, target, .. }, GetPROutline { threads }| async move {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::spelling::Strictness;
+use crate::protocol::spelling::UnknownParamPolicy;
 use crate::protocol::table::{MethodTable, PullCall};
 use crate::services::worktrees::TrustScope;
 
@@ -23,7 +23,7 @@ pub fn add_to(table: &mut MethodTable) {
                 )
                 .await
         })
-        .with(Strictness::WritesToGithub);
+        .with(UnknownParamPolicy::WritesToGithub);
     table.about_pull(|PullCall { app, client, target }, params: GetHunkContext| async move {
         let shown = app.pulls.shown_diff(&client, &target, params.diff_id).await?;
         let is_since = params.since == Some(true);

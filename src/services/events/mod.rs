@@ -27,16 +27,16 @@ pub struct Events {
     home: HomeFolder,
     /// The id that tells this process's entries in the journal from those of others.
     process_id: String,
-    sender: broadcast::Sender<Arc<BroadcastEvent>>,
+    sender: broadcast::Sender<Arc<EventWithOrigin>>,
 }
 
 /// The events for one client, in the order in which they were announced.
 pub struct EventStream {
     client: ClientId,
-    receiver: broadcast::Receiver<Arc<BroadcastEvent>>,
+    receiver: broadcast::Receiver<Arc<EventWithOrigin>>,
 }
 
-struct BroadcastEvent {
+struct EventWithOrigin {
     event: Event,
     /// The client that caused the event. It is not sent the event, since it has the reply to its
     /// request.
@@ -114,7 +114,7 @@ impl Events {
 
     fn broadcast(&self, origin: Option<ClientId>, event: Event) {
         // This fails only if nobody listens.
-        self.sender.send(Arc::new(BroadcastEvent { event, origin })).ok();
+        self.sender.send(Arc::new(EventWithOrigin { event, origin })).ok();
     }
 
     async fn write_to_journal(&self, entry: &JournalEntry) {

@@ -74,7 +74,7 @@ pub struct DiffPart {
 }
 
 /// What a layout is made from.
-struct LayoutSource {
+struct LayoutInputs {
     presented: PullView,
     /// The diff that reviewed marks are kept for, or `None` if the blocks are to have no keys.
     diff_for_marks: Option<Arc<Diff>>,
@@ -124,7 +124,7 @@ impl PullOpener {
         if options.ignore_whitespace {
             presented.ignore_whitespace();
         }
-        let source = LayoutSource {
+        let source = LayoutInputs {
             presented,
             diff_for_marks: (!options.since_my_review).then(|| Arc::clone(&full_diff.diff)),
         };
@@ -191,12 +191,12 @@ impl PullOpener {
     }
 
     /// The stored pull request as it is shown with the default view options.
-    async fn default_layout_source(&self, target: &Target) -> Result<LayoutSource> {
+    async fn default_layout_source(&self, target: &Target) -> Result<LayoutInputs> {
         let gone =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it again");
         let snapshot = self.store.pull(target).await?.ok_or_else(gone)?;
         let presented = self.views.pull_view(target, snapshot).await?;
-        Ok(LayoutSource {
+        Ok(LayoutInputs {
             diff_for_marks: Some(Arc::clone(&presented.snapshot.pull.diff)),
             presented,
         })
@@ -230,7 +230,7 @@ impl PullOpener {
     }
 }
 
-impl LayoutSource {
+impl LayoutInputs {
     fn first_screen(&self, lines: usize) -> FirstScreen {
         let (blocks, next) = self.layout(lines).blocks(0, lines);
         FirstScreen { outline: self.presented.outline(), part: DiffPart { blocks, next } }

@@ -45,13 +45,13 @@ pub struct LearnedFeedback {
 
 /// When the repository's past comments were last read.
 #[derive(Default, Serialize, Deserialize)]
-struct LastHarvest(Timestamp);
+struct LastCommentImport(Timestamp);
 
 impl StoredDocument for FeedbackHistory {
     const KIND: &'static str = "lessons";
 }
 
-impl StoredDocument for LastHarvest {
+impl StoredDocument for LastCommentImport {
     const KIND: &'static str = "harvested";
 }
 
@@ -127,7 +127,7 @@ impl StoredReviews {
 
     /// Loads the repository's memories, after reading its past comments if that is due.
     pub async fn feedback_history(&self, target: &Target) -> Result<FeedbackHistory> {
-        let LastHarvest(last) = self.store.document(target.repository()).await?;
+        let LastCommentImport(last) = self.store.document(target.repository()).await?;
         if let Target::Pull(pull) = target
             && Timestamp::now().duration_since(last) > HARVEST_EVERY
         {
@@ -156,7 +156,7 @@ impl StoredReviews {
                     self.learn(target, memories.filter(|memory| !memory.text.is_empty()).collect())
                         .await?;
                     self.store
-                        .change(target.repository(), |harvested: &mut LastHarvest| {
+                        .change(target.repository(), |harvested: &mut LastCommentImport| {
                             harvested.0 = Timestamp::now()
                         })
                         .await?;
