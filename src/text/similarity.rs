@@ -36,6 +36,10 @@ impl WordStems {
         shared as f64 / ((self.0.len() * other.0.len()).max(1) as f64).sqrt()
     }
 
+    pub fn without(&self, other: &Self) -> Self {
+        Self(&self.0 - &other.0)
+    }
+
     pub fn says_the_same(&self, other: &Self) -> bool {
         self.likeness(other) >= SAME
     }

@@ -398,6 +398,35 @@ fn a_finding_is_not_fixed_while_its_code_is_in_the_diff() {
 }
 
 #[test]
+fn two_defects_on_a_line_that_share_its_names_are_dismissed_one_by_one() {
+    let said = |title: &str, body: &str| finding(json!({"title": title, "body": body}));
+    for (first, second) in [
+        (
+            said("total may be None", "A new cart has none."),
+            said("count may be None", "A lost cart has none."),
+        ),
+        (
+            said("The average total is stale", "It is cached."),
+            said("The average total is rounded", "Cents go."),
+        ),
+    ] {
+        for second_role in ["reviewer:engineer", "reviewer:qa"] {
+            let world = World::with_pull();
+            let panel = Panel::on(&world, "");
+            panel.files(std::slice::from_ref(&first));
+            panel.says(second_role, filing(&[first.clone(), second.clone()]));
+            let mut daemon = world.serve();
+            let report = daemon.review();
+            assert_eq!(
+                daemon.decide(&report["findings"][0], "dismiss")["verdict"],
+                "hold",
+                "{second}"
+            );
+        }
+    }
+}
+
+#[test]
 fn of_the_same_mistake_in_two_places_one_is_fixed_or_dismissed_alone() {
     let world = World::with_pull();
     push_cart(&world, &[AVERAGE, (30, AVERAGE.1)]);

@@ -26,12 +26,12 @@ pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
         let finding = &findings[at];
         let words = findings[at].claim.words();
         let neighbours = by_path.entry(finding.claim.path().into()).or_default();
-        // One reviewer who files two things on a line means two things.
         let is_reworded = |(first, theirs): &&(usize, WordStems)| {
             let first = &findings[*first];
             first.role != finding.role
                 && first.claim.overlaps(&finding.claim)
                 && words.says_the_same(theirs)
+                && first.repeats(finding)
                 && may_merge(first, finding)
         };
         let first = by_fingerprint

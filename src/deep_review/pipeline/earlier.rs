@@ -99,16 +99,22 @@ impl<'a> EarlierReview<'a> {
         for at in 0..findings.len() {
             let (before, [finding, ..]) = findings.split_at_mut(at) else { break };
             self.recognise(finding, context);
-            let first = named.get(&finding.fingerprint).map(|first| &before[*first].claim);
-            if first.is_some_and(|first| are_twins(first, &finding.claim)) {
+            let is_taken_in_this_round = |finding: &Finding| {
+                let first = named.get(&finding.fingerprint).map(|first| &before[*first]);
+                first.is_some_and(|first| {
+                    !first.repeats(finding) || are_twins(&first.claim, &finding.claim)
+                })
+            };
+            let first = named.get(&finding.fingerprint).map(|first| &before[*first]);
+            let is_filed_apart =
+                |first: &Finding| first.role == finding.role && !first.repeats(finding);
+            if first.is_some_and(|first| {
+                is_filed_apart(first) || are_twins(&first.claim, &finding.claim)
+            }) {
                 finding.round = FindingRound::New;
             }
             let is_anothers = |finding: &Finding| {
-                let in_this_round =
-                    named.get(&finding.fingerprint).map(|first| &before[*first].claim);
-                in_this_round.is_some_and(|first| {
-                    !first.is_same_defect_as(&finding.claim) || are_twins(first, &finding.claim)
-                }) || self.had_another_defect_as(finding, context)
+                is_taken_in_this_round(finding) || self.had_another_defect_as(finding, context)
             };
             while finding.round == FindingRound::New && is_anothers(finding) {
                 finding.fingerprint =

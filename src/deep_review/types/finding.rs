@@ -17,6 +17,12 @@ use crate::verify::Verification;
 /// The name under which the user confirms a finding. No role has this name.
 pub const USER: &str = "user";
 
+/// The likeness that two wordings of one defect must keep once the names in its code are taken out.
+const ALIKE_BEYOND_THE_CODE: f64 = 0.25;
+
+/// The likeness at which one reviewer's two findings on a line are a repetition.
+const REPEATED: f64 = 0.8;
+
 /// How severe a finding is. `P0` must not merge, `P1` probably fails in real use, `P2` fails in a
 /// corner case, and `P3` is minor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -324,7 +330,23 @@ impl FindingClaim {
 
     /// Whether the two claims say the same in their words. The caller compares their places.
     pub fn is_same_defect_as(&self, other: &Self) -> bool {
-        self.title.eq_ignore_ascii_case(&other.title) || self.words().says_the_same(&other.words())
+        self.has_the_title_of(other)
+            || self.is_worded_like(other) && !self.blames_another_name_than(other)
+    }
+
+    pub fn has_the_title_of(&self, other: &Self) -> bool {
+        self.title.eq_ignore_ascii_case(&other.title)
+    }
+
+    /// Whether the two claims are alike, also without the names in their code. Any two findings on
+    /// a line share those, whatever they say of it.
+    fn is_worded_like(&self, other: &Self) -> bool {
+        let of_the_code = WordStems::of(&format!("{} {}", self.evidence, other.evidence));
+        let ours = self.words();
+        let theirs = other.words();
+        ours.says_the_same(&theirs)
+            && ours.without(&of_the_code).likeness(&theirs.without(&of_the_code))
+                >= ALIKE_BEYOND_THE_CODE
     }
 
     /// The exact new text of the claim's lines, if its fix has one.
@@ -338,6 +360,15 @@ impl Finding {
     /// stacked pull request.
     pub fn counts(&self) -> bool {
         self.state.is_live() && self.duplicate_of.is_none() && self.supplied_by.is_none()
+    }
+
+    /// Whether two findings of one round, on the same code, are one defect. A reviewer who files
+    /// twice means two things, unless it repeats itself.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let is_meant_apart = self.role == other.role
+            && !self.claim.has_the_title_of(&other.claim)
+            && self.claim.words().likeness(&other.claim.words()) < REPEATED;
+        !is_meant_apart && self.claim.is_same_defect_as(&other.claim)
     }
 
     /// Whether neither a reply nor learned feedback may set this finding aside. A finding is also
