@@ -87,6 +87,21 @@ fn a_corrected_line_is_not_found_in_a_pasted_record_that_has_no_heading() {
 }
 
 #[test]
+fn a_corrected_error_check_is_not_found_in_the_next_calls() {
+    let call = |name: &str, reaction: &str| {
+        format!("\t{name}, err := load_{name}(ctx)\n\tif err != nil {{\n{reaction}\t}}\n")
+    };
+    let file =
+        |calls: &[String]| format!("func run() error {{\n{}\treturn nil\n}}\n", calls.concat());
+    let bare = "\t\treturn err\n";
+    let old = diff("f", "", &file(&[call("user", bare)]));
+    for reaction in ["\t\treturn wrap(err)\n", ""] {
+        let new = diff("f", "", &file(&[call("user", reaction), call("orders", bare)]));
+        assert_eq!(followed(&old, Side::Right, 4, &new), None, "{reaction}");
+    }
+}
+
+#[test]
 fn a_line_stays_in_its_overload_and_its_record_when_a_copy_is_pasted_beside_it() {
     let method = |kind: &str, line: &str| {
         format!("void save({kind} item) {{\n  open();\n  {line}\n  commit();\n}}\n")

@@ -5,7 +5,9 @@
 
 use super::VersionComparison;
 use super::landmarks::Landmark;
-use crate::diff::follow::side_text::{DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of};
+use crate::diff::follow::side_text::{
+    DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of, letters,
+};
 
 /// A landmark near one of two places, where the other place has a different line of the same form.
 struct Mismatch {
@@ -24,7 +26,9 @@ impl VersionComparison<'_> {
         original: DiffRowSpan<'_>,
         found: DiffRowSpan<'_>,
     ) -> bool {
-        if self.is_a_rewrite_of_another_line(original, found) {
+        if self.is_a_rewrite_of_another_line(original, found)
+            || self.is_below_a_copy_of_its_opening(original, found)
+        {
             return true;
         }
         let [above, below] = self.mismatches(original, found);
@@ -79,6 +83,32 @@ impl VersionComparison<'_> {
         }
         let row_of = |mismatch: &Mismatch| &self.old.index.rows[mismatch.landmark.old];
         above.windows(2).any(|pair| !has_the_same_form(row_of(&pair[0]), row_of(&pair[1])))
+    }
+
+    /// Whether the lines from the nearest landmark down to the original are still there, with other
+    /// text below them, and `found` is below a copy of the last. So it is when an error check is
+    /// corrected, and a new call gets the old check.
+    fn is_below_a_copy_of_its_opening(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
+        let old_rows = &self.old.index.rows;
+        let new_rows = &self.new.index.rows;
+        let [above, _] = original.neighbours(WINDOW);
+        let Some(landmark) = above.iter().find_map(|row| self.landmark_at(*row)) else {
+            return false;
+        };
+        let opening = &old_rows[landmark.old..original.start];
+        let place_now = landmark.new + opening.len();
+        let text_at = |row: usize| new_rows.get(row).map(|row| row.text);
+        let is_opening_kept =
+            (landmark.new..).zip(opening).all(|(row, old)| text_at(row) == Some(old.text));
+        let last_line = opening.last().map(|row| row.text).filter(|text| letters(text) > 0);
+        is_opening_kept
+            && text_at(place_now) != Some(original.first().text)
+            && last_line.is_some()
+            && found.start.checked_sub(1).and_then(text_at) == last_line
     }
 
     /// Whether `found` stands where other text stood, which a push has rewritten to the original's.
