@@ -244,5 +244,14 @@ fn a_queued_draft_that_i_have_since_posted_in_the_browser_is_not_posted_again() 
     queue(&world, "SubmitReview", review("COMMENT"));
     world.github.thread(1, "me", "cart.py", 10, "Guard this.");
     assert_holds(outcome(&world), "same text as one of its drafts");
-    assert_eq!(world.github.mine().1, ["Guard this."]);
+    assert_eq!(world.github.mine().1, ["Guard this.: cart.py RIGHT 10"]);
+}
+
+#[test]
+fn a_daemon_sends_what_another_left_waiting() {
+    let world = World::with_pull();
+    let mut survivor = world.open();
+    queue(&world, "PostComment", json!({"Body": "Looks right."}));
+    let sent = survivor.take(|message| message["params"]["state"] == "sent");
+    assert_eq!(sent["method"], "OutboxUpdated");
 }

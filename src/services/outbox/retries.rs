@@ -1,6 +1,7 @@
 //! Trying the outbox again without being asked: with backoff while anything waits, and never otherwise.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,8 +15,13 @@ use super::queue::OutboxQueue;
 use crate::error::Result;
 use crate::http;
 use crate::services::background::in_background;
+use crate::services::client::Client;
+use crate::services::events::{Event, EventStream};
 
 pub const FIRST_RETRY: Duration = Duration::from_secs(5);
+
+/// The wait before trying another process's queue. It is longer than that process's own.
+const ADOPTED_RETRY: Duration = Duration::from_secs(10);
 
 /// When each queue is next tried. A queue has one task at most, however often it is asked for.
 #[derive(Default)]
@@ -37,6 +43,13 @@ impl RetrySchedules {
     pub fn schedule(&self, queue: &OutboxQueue, delay: Duration) {
         self.schedules.lock().entry(queue.clone()).or_default().run_within(delay);
         self.changed.notify_one();
+    }
+
+    fn schedule_unless_known(&self, queue: OutboxQueue, delay: Duration) {
+        if let Entry::Vacant(entry) = self.schedules.lock().entry(queue) {
+            entry.insert(RetrySchedule::default()).run_within(delay);
+            self.changed.notify_one();
+        }
     }
 
     /// Marks the queues that are due as running. Returns them, and the time at which the next of
@@ -85,7 +98,24 @@ impl Outbox {
         Ok(())
     }
 
+    /// Schedules each queue that another process has left waiting, since that process may end
+    /// before GitHub is back.
+    async fn adopt_queues_of_others(&self, mut events: EventStream) -> Result<()> {
+        while let Some(event) = events.next().await {
+            if matches!(event, Event::OutboxUpdated { .. } | Event::EventsMissed {}) {
+                let waiting =
+                    self.waiting_queues().await.inspect_err(|why| tracing::warn!("{why}"));
+                for queue in waiting.into_iter().flatten() {
+                    self.retries.schedule_unless_known(queue, ADOPTED_RETRY);
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn retry_in_background(self: &Arc<Self>) {
+        let events = self.events.subscribe(&Client::connect());
+        in_background(self, |outbox| async move { outbox.adopt_queues_of_others(events).await });
         in_background(self, |outbox| async move { outbox.retry_all_soon().await });
         in_background(self, |outbox| async move {
             loop {
