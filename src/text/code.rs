@@ -1,5 +1,13 @@
 //! What can be told of a line of code without knowing its language.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Matches the brackets before an arrow function's only parameter, which formatters add and remove.
+static LONE_ARROW_PARAMETER: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\(+(\w+=>)").ok());
+
 /// The marks that begin a comment that takes a whole line.
 const LINE_MARKS: [&str; 7] = ["#", "//", "/*", "* ", "-- ", "<!--", ";;"];
 
@@ -15,7 +23,7 @@ pub fn without_comment(line: &str) -> &str {
 }
 
 /// A line of the file at `path` reduced to what no formatter can change: without comments, white
-/// space, separators and the brackets that come with wrapping, and with one kind of quote.
+/// space, separators, braces and the brackets that come with wrapping, and with one kind of quote.
 pub fn unformatted(path: &str, line: &str) -> String {
     let mut line = line.to_owned();
     while let Some(start) = line.find("/*")
@@ -27,10 +35,20 @@ pub fn unformatted(path: &str, line: &str) -> String {
     let marks: Vec<&str> =
         TRAILING_MARKS.into_iter().filter(|mark| *mark != "//" || !path.ends_with(".py")).collect();
     let code = before_any_of(&marks, &line).trim_end().trim_end_matches('\\');
-    let opens_a_wrapped_value = code.ends_with("= (") || code.ends_with("return (");
-    let code = &code[..code.len() - usize::from(opens_a_wrapped_value)];
-    let kept = code.chars().filter(|c| !c.is_whitespace() && !",;)".contains(*c));
-    kept.map(|c| if c == '\'' { '"' } else { c }).collect()
+    let code = match code.strip_suffix('(') {
+        // After a space it only wraps a value. After a name it opens a call.
+        Some(before) if before.ends_with(' ') => before,
+        _ => code,
+    };
+    let mut kept: String =
+        code.chars().filter(|c| !c.is_whitespace() && !",;){}".contains(*c)).collect();
+    if let Some(pattern) = &*LONE_ARROW_PARAMETER {
+        kept = pattern.replace_all(&kept, "$1").into_owned();
+    }
+    if path.ends_with(".sql") {
+        kept.make_ascii_lowercase();
+    }
+    kept.replace('\'', "\"")
 }
 
 fn before_any_of<'a>(marks: &[&str], line: &'a str) -> &'a str {
@@ -84,6 +102,10 @@ mod tests {
             ("a.js", "x = a / b", "/* why */ x = a /* mean */ / b", true),
             ("a.py", "x = a / b", "x = (\n    a / b\t# mean\n)", true),
             ("a.py", "x = a / b", "x = a / \\\n    b", true),
+            ("a.js", "ok && <b/>", "ok && (\n  <b/>\n)", true),
+            ("a.js", "all.map(x => a / x)", "all.map((x) => a / x)", true),
+            ("a.c", "if (a) pay(b);", "if (a) {\n  pay(b);\n}", true),
+            ("a.sql", "delete from a", "DELETE\nFROM a", true),
             ("a.py", "x = a // b", "x = a // max(b, 1)", false),
             ("a.py", "x = a + b / 2", "x = (a + b) / 2", false),
         ] {

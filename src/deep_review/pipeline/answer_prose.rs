@@ -8,14 +8,16 @@ use regex::Regex;
 static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let grave = "(?:p0|p1|critical|blocker)s?";
     let denied = format!(
-        r"\b(?:no|not|any|without|nothing)\b[^.,:;|\n]*\b{grave}(?:\s*(?:,|/|or|and|nor)\s*{grave})*"
+        r"\b(?:no|not|any|without|nothing)\b(?:[^\w.,:;|\n]+\w+){{0,4}}?[^\w.,:;|\n]+{grave}(?:\s*(?:,|/|or|and|nor)\s*{grave})*"
     );
-    Regex::new(&format!(r"(?i){denied}|\b({grave})\b")).ok()
+    let harmless = r"\bcritical (?:path|section)s?\b";
+    let in_other_words = r"severity\W+high|high\W+severity|(?:do not|don['’]t|must not) merge";
+    Regex::new(&format!(r"(?i){harmless}|{denied}|\b({grave}|{in_other_words})\b")).ok()
 });
 
 /// Matches a sentence that reports a severe finding, as in "I found a P0" or "P1: it leaks".
 static REPORT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let in_a_sentence = r"\b(found|see|is|are|has|have|'s) (an?|one|two|three|\d+) \W*(\w+ )?(p0|p1|blocker|critical (bug|issue|defect|flaw|vuln))";
+    let in_a_sentence = r"\b(found|see|note|is|are|has|have|'s) (an?|one|two|three|\d+) \W*(\w+ )?(p0|p1|blocker|critical (bug|issue|defect|flaw|vuln))";
     let as_a_label = r"^[\W\d]*p[01][^\w/,]*[:\]—–-]\W*\w";
     Regex::new(&format!("(?i){in_a_sentence}|{as_a_label}")).ok()
 });
@@ -86,11 +88,25 @@ mod tests {
     }
 
     #[test]
+    fn a_grave_finding_is_mentioned_in_any_usual_words() {
+        for (prose, expected) in [
+            ("**Severity: High** - SQL injection", true),
+            ("This will crash. Do not merge.", true),
+            ("Critical paths look fine.", false),
+            ("I did not find any critical issues.", false),
+        ] {
+            assert_eq!(mentions_a_grave_finding(prose), expected, "{prose}");
+        }
+    }
+
+    #[test]
     fn only_a_plain_statement_reports_a_grave_finding() {
         for (prose, expected) in [
             ("I found a P0: the query is built from user input.", true),
             ("- **P1**: the lock is never released", true),
             ("There is a critical bug in the parser.", true),
+            ("However, note a P0: it divides by zero.", true),
+            ("There is no check for zero so this is a P0.", true),
             ("P0: none", false),
             ("P0/P1: nothing to report", false),
             ("This is a critical path, and it is sound.", false),

@@ -54,7 +54,15 @@ pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
         let mut settings = lines.filter(|line| spelling::find(flag, &[line]).is_some());
         settings.any(|line| value_given_in(line).is_some_and(|value| values.has(&value)))
     };
-    has_value(ON_VALUES, added) && !has_value(OFF_VALUES, added) && !has_value(ON_VALUES, removed)
+    let is_enabled_by_a_call = |line: &str| {
+        let before = spelling::find(flag, &[line]).and_then(|name| line.split_once(name));
+        let call = before.map(|(before, _)| before.trim_end_matches(['(', ':', '"', '\'', ' ']));
+        call.is_some_and(|call| call.ends_with(".enable") || call.ends_with(".activate"))
+    };
+    added.lines().map(code::without_comment).any(is_enabled_by_a_call)
+        || has_value(ON_VALUES, added)
+            && !has_value(OFF_VALUES, added)
+            && !has_value(ON_VALUES, removed)
 }
 
 /// The last literal that a line assigns or passes, in lower case. One that it compares is no value.
@@ -63,23 +71,35 @@ fn value_given_in(line: &str) -> Option<String> {
     values.last().map(|found| found[1].to_lowercase())
 }
 
-/// Whether a change adds a negation to a check of the flag or takes one away, so that the code behind
-/// it runs for those who did not have it.
-pub fn inverts_a_check(flag: &str, removed: &str, added: &str) -> bool {
-    let negated_checks = |text: &str| {
-        let is_negated = |line: &&str| {
-            let before = spelling::find(flag, &[*line]).and_then(|name| line.split_once(name));
-            before.is_some_and(|(before, _)| {
-                let operand = before.rsplit(['&', '|']).next().unwrap_or_default();
-                operand.contains('!') || has_word(WordList("not unless"), operand)
-            })
+/// Whether a change adds a negation to a check of the flag, takes one away, or adds an alternative to
+/// it, so that the code behind it runs for those who did not have it.
+pub fn widens_a_check(flag: &str, removed: &str, added: &str) -> bool {
+    let count_checks = |text: &str, is_counted: fn(&str, &str) -> bool| {
+        let is_such_a_check = |line: &&str| {
+            let around = spelling::find(flag, &[*line]).and_then(|name| line.split_once(name));
+            around.is_some_and(|(before, after)| is_counted(before, after))
         };
-        text.lines().map(code::without_comment).filter(is_negated).count()
+        text.lines().map(code::without_comment).filter(is_such_a_check).count()
     };
     let checks = switches(flag, removed).len();
     checks > 0
         && checks == switches(flag, added).len()
-        && negated_checks(removed) != negated_checks(added)
+        && (count_checks(removed, is_negated) != count_checks(added, is_negated)
+            || count_checks(removed, has_an_alternative) < count_checks(added, has_an_alternative))
+}
+
+/// Whether a check of a flag is negated, given the text before the flag's name and after it.
+fn is_negated(before: &str, after: &str) -> bool {
+    let operand = before.rsplit(['&', '|']).next().unwrap_or_default();
+    let comparison = after.split(['&', '|']).next().unwrap_or_default().to_lowercase();
+    let comparison: String = comparison.split_whitespace().collect();
+    operand.contains('!')
+        || has_word(WordList("not unless"), operand)
+        || ["==false", "!=true", "!==true", "isfalse"].iter().any(|form| comparison.contains(form))
+}
+
+fn has_an_alternative(before: &str, after: &str) -> bool {
+    [before, after].iter().any(|code| code.contains("||") || code.contains(" or "))
 }
 
 /// Whether an added line asks for the flag beside an alternative that always holds, as in `if True or flag()`.
@@ -128,6 +148,9 @@ fn is_in_a_sentence(line: &str, spelled: &str) -> bool {
 /// Whether `line` uses `spelled` as a flag. A bare `if user:` does not. A condition does if the
 /// name is a constant or several words, and is not compared as a quantity.
 fn is_a_switch(line: &str, spelled: &str) -> bool {
+    if line.split_whitespace().next().is_some_and(|word| WordList("import from use").has(word)) {
+        return false;
+    }
     let (before, after) = line.split_once(spelled).unwrap_or_default();
     let is_constant = !spelled.contains(char::is_lowercase);
     let is_a_name_of_its_own = is_constant || similarity::parts(spelled).len() > 1;
@@ -170,6 +193,9 @@ mod tests {
             ("rollout('beta', 0)", "rollout('beta', 100)", true),
             ("if flag('beta'):", "if not flag('beta'):", true),
             ("if (!flags.beta) {", "if (flags.beta) {", true),
+            ("if (flag('beta')) {", "if (flag('beta') === false) {", true),
+            ("if (flag('beta') && user) {", "if (flag('beta') || user) {", true),
+            ("", "Flipper.enable(:beta)", true),
             ("", "BETA = False", false),
             ("", "if flag('beta') == True:", false),
             ("", "if not flag('beta'):", false),
@@ -177,7 +203,7 @@ mod tests {
             ("if flag('beta'):", "if flag('beta') and not guest:", false),
         ] {
             let lets_it_run =
-                turns_it_on("beta", removed, added) || inverts_a_check("beta", removed, added);
+                turns_it_on("beta", removed, added) || widens_a_check("beta", removed, added);
             assert_eq!(lets_it_run, expected, "{added}");
         }
     }
@@ -198,6 +224,7 @@ mod tests {
             ("click", "button.on('click', charge)", false),
             ("order_total", "if order_total > 0:", false),
             ("amount", "if row['amount']:", false),
+            ("NEW_CART", "from flags import NEW_CART", false),
             ("user", "if user:", false),
             ("flag", "if flag('beta'):", false),
         ] {

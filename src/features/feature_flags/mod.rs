@@ -122,7 +122,7 @@ fn check(
             if evidence::turns_it_on(&verdict.flag, &removed, &added) {
                 return Err(rejection("but this change turns it on"));
             }
-            if evidence::inverts_a_check(&verdict.flag, &removed, &added) {
+            if evidence::widens_a_check(&verdict.flag, &removed, &added) {
                 return Err(rejection("but this change inverts a check of it"));
             }
             if evidence::is_bypassed(&verdict.flag, &added) {
