@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::PROTOCOL_VERSION;
 use super::methods::all_methods;
-use crate::deep_review::history::current::CurrentDeepReview;
+use crate::deep_review::history::current::{CurrentDeepReview, PendingDeepReview};
 use crate::error::ErrorData;
 use crate::features::comments_addressed::render::CommentsReport;
 use crate::features::feature_flags::render::FlagsReport;
@@ -36,7 +36,10 @@ pub fn schema() -> Value {
         "feature-flags": generator.subschema_for::<FlagsReport<'_>>(),
         "file-ordering": generator.subschema_for::<FileOrderReport>(),
         "review-ease": generator.subschema_for::<EaseReport>(),
-        "deep-review": generator.subschema_for::<CurrentDeepReview>(),
+        "deep-review": {"anyOf": [
+            generator.subschema_for::<CurrentDeepReview>(),
+            generator.subschema_for::<PendingDeepReview>(),
+        ]},
     });
     json!({
         "$schema": generator.settings().meta_schema,

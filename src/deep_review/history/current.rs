@@ -44,9 +44,15 @@ pub struct LiveState<'a> {
     pub settings: &'a ReviewSettings,
 }
 
+/// The `report` of the feature `deep-review` during its first run.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct PendingDeepReview {
+    /// `requested` or `in-progress`.
+    pub stage: ReviewStage,
+}
+
 /// The `report` of the feature `deep-review`: the last result, with every decision and reply since
-/// applied. Until a first result, it has only `stage`. Fields that are not listed are the daemon's
-/// own, and may change.
+/// applied. Fields that are not listed are the daemon's own, and may change.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CurrentDeepReview {
     #[serde(flatten)]

@@ -11,7 +11,7 @@ use super::stored::StoredReviews;
 use crate::blocking::blocking;
 use crate::config::review::{FEATURE, ReviewSettings};
 use crate::config::{RepoNames, RepositoryRules, SandboxPolicy};
-use crate::deep_review::history::current::{LiveState, ReviewStage};
+use crate::deep_review::history::current::{LiveState, PendingDeepReview, ReviewStage};
 use crate::deep_review::history::feedback::FeedbackClusters;
 use crate::deep_review::output::report;
 use crate::deep_review::pipeline::context::{ReviewInputs, ReviewReason};
@@ -90,7 +90,7 @@ impl FeatureDriver for DeepReviewDriver {
             self.store.metadata_and_discussion(target).await?,
         ) else {
             return Ok(Report {
-                data: running.map_or(Value::Null, |stage| json!({"stage": stage})),
+                data: running.map_or(Value::Null, |stage| json!(PendingDeepReview { stage })),
                 ..stored
             });
         };
