@@ -69,7 +69,11 @@ fn a_problem_names_its_line_and_its_key() {
     for (toml, code, message) in [
         ("\nSleepDuration = 'soon'".into(), 1, ":3: SleepDuration must be a whole number"),
         ("Repos = [\"a/b\"\n[AI]".into(), 1, ":3: [AI] is not valid TOML"),
-        ("SleepDuration =\u{a0}5".into(), 1, "the line has a no-break space"),
+        (
+            "SleepDuration =\u{a0}5".into(),
+            1,
+            ":2: SleepDuration is not valid TOML: string values must be quoted, expected literal string; the line has a no-break space",
+        ),
         ("repos = []\nREPOS = []".into(), 1, ":3: Repos is set twice"),
         (
             "[AI]\nGithubURL = 'https://a.example'".into(),
