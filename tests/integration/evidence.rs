@@ -20,11 +20,11 @@ fn with(base: &[(&str, &str)], head: &[(&str, &str)], review: &str) -> (World, P
 }
 
 /// Most containers have no sandbox. The test then says that it was skipped, or fails in CI.
+#[expect(clippy::explicit_write, reason = "the test harness hides what `eprintln!` prints")]
 fn has_sandbox(world: &World) -> bool {
     let has = world.cli(&["doctor"]).stdout.contains("bubblewrap starts");
     if !has {
         assert!(std::env::var_os("CI").is_none(), "there is no sandbox here");
-        // Unlike `eprintln!`, this is not captured.
         writeln!(std::io::stderr(), "SKIPPED: there is no sandbox here").unwrap();
     }
     has
