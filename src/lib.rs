@@ -6,6 +6,7 @@
 
 mod app;
 mod blocking;
+mod chat;
 mod cli;
 mod code_graph;
 mod config;

@@ -19,7 +19,11 @@ pub const GITHUB_TOKEN_VARIABLES: [&str; 5] = [
     "GITHUB_ENTERPRISE_TOKEN",
 ];
 
-const MODEL_KEY_VARIABLES: [&str; 3] = ["GEMINI_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY"];
+const MODEL_KEY_VARIABLES: [&str; 4] =
+    ["ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY"];
+
+/// What a pipe holds, and so the most that one read can give.
+const PIPE_BYTES: usize = 64 * 1024;
 
 const STDERR_BYTES: usize = 16 * 1024;
 
@@ -84,10 +88,16 @@ pub fn users_command(program: impl AsRef<OsStr>, env: &Environment) -> Command {
 ///
 /// Dropping the future ends the command with all its children, which is how deadlines and
 /// cancelling work.
-pub async fn run(
+pub async fn run(command: Command, input: &[u8], limit: usize) -> Result<ProcessOutput, RunError> {
+    run_watching(command, input, limit, |_| {}).await
+}
+
+/// As [`run`], and passes each piece of stdout to `on_output` as it comes.
+pub async fn run_watching(
     mut command: Command,
     input: &[u8],
     limit: usize,
+    on_output: impl FnMut(&[u8]),
 ) -> Result<ProcessOutput, RunError> {
     let group = ProcessGroup::new().map_err(RunError::Start)?;
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -101,7 +111,7 @@ pub async fn run(
     let status = {
         // All three pipes move at once: a child that writes before it reads would block otherwise.
         let pipes = async {
-            let out = read_all(stdout, &mut out, limit);
+            let out = read_all(stdout, &mut out, limit, on_output);
             let err = read_end(stderr, &mut err);
             tokio::try_join!(feed(stdin, input), out, err)
         };
@@ -157,9 +167,18 @@ async fn read_all(
     pipe: Option<impl AsyncRead + Unpin>,
     into: &mut Vec<u8>,
     limit: usize,
+    mut on_output: impl FnMut(&[u8]),
 ) -> Result<(), RunError> {
     let Some(pipe) = pipe else { return Ok(()) };
-    pipe.take(limit as u64 + 1).read_to_end(into).await?;
+    let mut pipe = pipe.take(limit as u64 + 1);
+    loop {
+        let start = into.len();
+        into.reserve(PIPE_BYTES);
+        if pipe.read_buf(into).await? == 0 {
+            break;
+        }
+        on_output(&into[start..]);
+    }
     if into.len() > limit { Err(RunError::TooMuchOutput(limit)) } else { Ok(()) }
 }
 

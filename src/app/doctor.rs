@@ -1,18 +1,24 @@
 //! Checking that all that crs depends on is in place, with the fix for what is not.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde::Serialize;
+use tokio::time::Instant;
 
 use super::App;
-use crate::config::{FeatureSettings, ProviderChoice};
-use crate::model::{Provider, command};
+use crate::config::{FeatureSettings, HostedApi, ProviderChoice};
+use crate::model::providers::{self, command};
+use crate::model::{Model, Prompt};
 use crate::pull::GithubHost;
 use crate::sandbox::Sandbox;
 use crate::{process, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 32);
 const OLDEST_EMACS: (u32, u32) = (28, 1);
+const PROBE_DEADLINE: Duration = Duration::from_secs(60);
+const PROBE_PROMPT: &str = "This is a test of the connection. Answer with one word.";
 const VERSION_DEADLINE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Serialize)]
@@ -66,20 +72,24 @@ impl App {
                 format!("{}{absent}", path.display()),
             ));
         }
-        let features = self
-            .catalog
-            .registry
-            .all()
-            .iter()
-            .filter_map(|feature| settings.config.ai.feature(feature.id()));
-        checks.extend(features.map(check_feature));
+        for feature in settings.config.ai.features() {
+            checks.push(check_feature(feature));
+            if feature.enabled
+                && let Some(key) = feature.ignored_model_key()
+            {
+                let message = format!(
+                    "{key} is ignored, since the provider is gemini; set GeminiModel to choose its model."
+                );
+                checks.push(HealthCheck::new(feature.id, HealthStatus::Warning, message));
+            }
+        }
         checks
     }
 
     pub async fn doctor(&self) -> Vec<HealthCheck> {
         let mut checks = self.check_config();
         let settings = self.config.current();
-        for (_, feature) in self.catalog.enabled() {
+        for feature in settings.config.ai.features().iter().filter(|feature| feature.enabled) {
             checks.extend(
                 feature.providers().filter_map(|choice| self.check_provider(feature.id, choice)),
             );
@@ -120,6 +130,51 @@ impl App {
         checks
     }
 
+    /// Makes one tiny call, with none of the user's code, to each model that an enabled feature uses.
+    pub async fn probe_models(&self) -> Vec<HealthCheck> {
+        let settings = self.config.current();
+        let mut distinct: Vec<FeatureSettings> = Vec::new();
+        for feature in settings.config.ai.features().iter().filter(|feature| feature.enabled) {
+            for choice in feature.providers().flatten() {
+                if distinct.iter().all(|known| known.provider.as_ref() != Ok(choice)) {
+                    distinct.push(feature.with_provider(choice));
+                }
+            }
+        }
+        if distinct.is_empty() {
+            return vec![HealthCheck::new(
+                "probe",
+                HealthStatus::Off,
+                "No enabled feature has a model to call.",
+            )];
+        }
+        join_all(distinct.iter().map(|settings| self.probe(settings))).await
+    }
+
+    async fn probe(&self, settings: &FeatureSettings) -> HealthCheck {
+        let began = Instant::now();
+        // A deadline that has passed allows no retry, so a refusal shows at once.
+        let model = Model::new(settings, &self.env, began, Arc::new(drop));
+        let name = model.name().unwrap_or_else(|_| format!("The model of {}", settings.id));
+        let (health, message) = match tokio::time::timeout(
+            PROBE_DEADLINE,
+            model.ask(Prompt::new(PROBE_PROMPT)),
+        )
+        .await
+        {
+            Ok(Ok(_)) => (
+                HealthStatus::Okay,
+                format!("{name} answered in {:.1} s", began.elapsed().as_secs_f64()),
+            ),
+            Ok(Err(failure)) => (HealthStatus::Problem, format!("{name}: {}", failure.message)),
+            Err(_) => (
+                HealthStatus::Problem,
+                format!("{name} did not answer in a minute; check that it works alone."),
+            ),
+        };
+        HealthCheck::new("probe", health, message)
+    }
+
     async fn check_sandbox(&self) -> HealthCheck {
         match Sandbox::probe(&self.env).await {
             Ok(_) => HealthCheck::new("sandbox", HealthStatus::Okay, "bubblewrap starts"),
@@ -138,7 +193,7 @@ impl App {
     ) -> Option<HealthCheck> {
         // A mistake in the file has been named already.
         let choice = provider.as_ref().ok()?;
-        if let Err(failure) = Provider::new(provider, feature, None, &self.env) {
+        if let Err(failure) = providers::check(provider, &self.env) {
             return Some(HealthCheck::new(feature, HealthStatus::Problem, failure.message));
         }
         let ProviderChoice::Command { words } = choice else { return None };
@@ -192,14 +247,14 @@ impl App {
 /// The check that says whether a feature is on, and which mode and model it uses.
 fn check_feature(feature: &FeatureSettings) -> HealthCheck {
     let model = match &feature.provider {
-        Ok(ProviderChoice::OpenRouter { model, .. }) => format!(" ({model})"),
-        Ok(ProviderChoice::OpenAi { model, url }) => {
-            format!(" ({model} at {})", url.origin().ascii_serialization())
+        Ok(ProviderChoice::Hosted(model)) if model.api == HostedApi::OpenAi => {
+            format!(" ({} at {})", model.name, model.url.origin().ascii_serialization())
         }
+        Ok(ProviderChoice::Hosted(model)) => format!(" ({})", model.name),
         Ok(ProviderChoice::Command { words }) => {
             format!(" ({})", words.first().map_or("", String::as_str))
         }
-        Ok(ProviderChoice::Gemini { .. }) | Err(_) => String::new(),
+        Err(_) => String::new(),
     };
     let (health, state) = match (feature.enabled, feature.automatic, feature.provider.is_ok()) {
         (false, ..) => (HealthStatus::Off, "off"),

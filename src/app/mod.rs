@@ -7,6 +7,7 @@ mod follow_ups;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
+use crate::chat::Chats;
 use crate::config::ConfigFile;
 use crate::deep_review::pipeline::DeepReview;
 use crate::deep_review::service::DeepReviews;
@@ -62,6 +63,7 @@ pub struct App {
     pub opener: Arc<PullOpener>,
     pub sync: Arc<ListSync>,
     pub deep_reviews: Arc<DeepReviews>,
+    pub chats: Arc<Chats>,
 }
 
 impl Registry {
@@ -122,6 +124,8 @@ impl App {
         let sync = ListSync::new(&base, &remotes, &list, &tidier, &outbox, &opener, &prefetcher);
         let deep_reviews =
             DeepReviews::new(&base, &pulls, &drafts, &list, &stored_reviews, &outbox, &ai);
+        let chats =
+            Chats::new(&base, &catalog, &repositories, &pulls, &worktrees, &drafts, &deep_reviews);
 
         let ServiceBase { env, home, store_recovery, events, config, .. } = base;
         Self {
@@ -146,13 +150,19 @@ impl App {
             opener,
             sync,
             deep_reviews,
+            chats,
         }
     }
 
     /// Starts what a daemon does unasked: syncing, delivering the outbox, and watching the config
     /// and the other processes on its home.
     pub async fn start_background_work(self: &Arc<Self>) -> Result<()> {
-        self.events.relay_other_processes(Arc::clone(&self.runner)).await?;
+        let app = Arc::clone(self);
+        let cancel = move |target_key: &str, name: &str| {
+            app.runner.cancel(target_key, name);
+            app.chats.stop_here(name);
+        };
+        self.events.relay_other_processes(cancel).await?;
         self.follow_config_changes();
         self.config.watch_file();
         self.sync.sync_on_a_timer();
@@ -161,7 +171,7 @@ impl App {
     }
 
     pub async fn shut_down(&self) {
-        self.runner.shut_down().await;
+        tokio::join!(self.runner.shut_down(), self.chats.shut_down());
         if let Err(error) = self.opener.keep_first_screens().await {
             tracing::warn!("{error}");
         }

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::{ProviderArguments, done, print, print_json, show_progress, warn};
 use crate::app::App;
-use crate::app::eval::EvalReport;
+use crate::app::eval::{EvalOptions, EvalReport};
 use crate::config::CliOverrides;
 use crate::config::review::ReviewLevel;
 use crate::deep_review::output::score::{IntervalEstimate, QualityScore, ScoreRow};
@@ -28,6 +28,12 @@ pub struct EvalArguments {
     /// light, balanced or thorough, in place of the config's
     #[arg(long, value_parser = ReviewLevel::parse_word)]
     level: Option<ReviewLevel>,
+    /// Have a model match findings to defects, in place of their words
+    #[arg(long, conflicts_with = "mine")]
+    judge: bool,
+    /// Also score one plain "review this" of each case
+    #[arg(long, conflicts_with = "mine")]
+    baseline: bool,
     #[command(flatten)]
     provider: ProviderArguments,
 }
@@ -55,7 +61,8 @@ pub async fn run(
     let on_case = |number, all, name: &str| {
         spinner.set_message(format!("Case {number} of {all}: {}", text::one_line(name)))
     };
-    let evaluation = app.evaluate(&dir, &overrides, on_case).await;
+    let options = EvalOptions { is_judged: arguments.judge, has_baseline: arguments.baseline };
+    let evaluation = app.evaluate(&dir, &overrides, options, on_case).await;
     spinner.finish_and_clear();
     let evaluation = evaluation?;
     if json {
@@ -72,7 +79,7 @@ pub async fn run(
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn render(EvalReport { cases, scores, usage }: &EvalReport) -> String {
+fn render(EvalReport { cases, scores, usage, baseline, judge_usage, .. }: &EvalReport) -> String {
     let labellers: BTreeSet<&str> =
         cases.iter().map(|case| case.labelled_by.as_deref().unwrap_or("nobody named")).collect();
     let defects = cases.iter().map(|case| case.defects).sum();
@@ -82,26 +89,47 @@ fn render(EvalReport { cases, scores, usage }: &EvalReport) -> String {
             " {count} of the reviews failed or are incomplete, and a failed one's cost is not counted."
         ),
     };
-    format!(
-        "{}, {}, labelled by: {}.{incomplete}\n\nBefore the peers' votes\n{}\nAfter: only what a peer confirmed\n{}\nIn brackets are 95% intervals. Cost: {usage}.\n",
-        text::count(cases.len(), "case"),
-        text::count(defects, "known defect"),
-        labellers.into_iter().collect::<Vec<_>>().join(", "),
-        table(scores, |row| row.before_votes),
-        table(scores, |row| row.after_votes),
-    )
+    let matching = match judge_usage {
+        Some(usage) => format!("A model matched findings to defects ({usage})."),
+        None => "Findings were matched to defects by their place and words.".into(),
+    };
+    let by_row = |score_of: fn(&ScoreRow) -> QualityScore| {
+        table(scores.iter().map(|row| (row.of, score_of(row))))
+    };
+    let mut sections = vec![
+        format!(
+            "{}, {}, labelled by: {}.{incomplete}\n{matching}\n",
+            text::count(cases.len(), "case"),
+            text::count(defects, "known defect"),
+            labellers.into_iter().collect::<Vec<_>>().join(", "),
+        ),
+        format!("Everything in the report, folded findings too\n{}", by_row(|row| row.with_folded)),
+        format!(
+            "Before the peers' votes, without the folded ones\n{}",
+            by_row(|row| row.before_votes)
+        ),
+        format!(
+            "What would be published: only what a peer confirmed\n{}",
+            by_row(|row| row.after_votes)
+        ),
+    ];
+    if let Some(baseline) = baseline {
+        let table = table([("all", baseline.score)].into_iter());
+        sections.push(format!("Baseline: one plain prompt ({})\n{table}", baseline.usage));
+    }
+    sections.push(format!("In brackets are 95% intervals. Cost: {usage}.\n"));
+    sections.join("\n")
 }
 
-fn table(rows: &[ScoreRow], score_of: fn(&ScoreRow) -> QualityScore) -> String {
+fn table(rows: impl Iterator<Item = (&'static str, QualityScore)>) -> String {
     let cell = |estimate: Option<IntervalEstimate>| {
         estimate.map_or("-".into(), |IntervalEstimate { value, low, high }| {
             format!("{value:.2} [{low:.2}, {high:.2}]")
         })
     };
-    let line = |row: &ScoreRow| {
-        let QualityScore { findings, defects, precision, recall, f1 } = score_of(row);
+    let line = |(name, QualityScore { findings, defects, precision, recall, f1 }): (&str, _)| {
         vec![
-            row.of.into(),
+            name.into(),
             findings.to_string(),
             defects.to_string(),
             cell(precision),
@@ -110,5 +138,5 @@ fn table(rows: &[ScoreRow], score_of: fn(&ScoreRow) -> QualityScore) -> String {
         ]
     };
     let head = ["", "findings", "defects", "precision", "recall", "F1"].map(String::from).to_vec();
-    text::table(&[head].into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>(), 1)
+    text::table(&[head].into_iter().chain(rows.map(line)).collect::<Vec<_>>(), 1)
 }

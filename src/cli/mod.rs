@@ -1,5 +1,6 @@
 //! The command line: arguments in, text or JSON out.
 
+mod ask;
 mod checks;
 mod ci;
 mod demo;
@@ -69,6 +70,8 @@ enum CliCommand {
     Review(review::ReviewArguments),
     /// Run a deep review from a GitHub Actions job, and keep a comment up to date
     Ci(review::ReviewOptions),
+    /// Ask a model a question about a pull request
+    Ask(ask::AskArguments),
     /// Score the deep review against changes whose defects are known
     Eval(eval::EvalArguments),
     /// List what the deep review has learned of a repository, or forget some of it
@@ -77,7 +80,11 @@ enum CliCommand {
     #[command(subcommand)]
     Config(ConfigCommand),
     /// Check the token, git, Emacs and the models, and say how to fix each problem
-    Doctor,
+    Doctor {
+        /// Also make one tiny call to each model that an enabled feature uses
+        #[arg(long)]
+        probe: bool,
+    },
     /// Run the daemon on stdio, as Emacs does
     Serve,
     /// Print the protocol as JSON Schema
@@ -105,12 +112,12 @@ enum ConfigCommand {
 #[derive(Debug, Args)]
 struct ProviderArguments {
     /// The provider, in place of the config's
-    #[arg(long, value_parser = ["gemini", "openrouter", "openai", "command"])]
+    #[arg(long, value_parser = config::PROVIDER_NAMES)]
     provider: Option<String>,
     /// A program that reads the prompt on stdin and answers on stdout
     #[arg(long)]
     command: Option<String>,
-    /// The model's name, for openrouter and openai
+    /// The model's name, for any provider but command
     #[arg(long)]
     model: Option<String>,
 }
@@ -146,13 +153,21 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
             review::run(&start().await?, arguments, env, cli.json).await
         }
         CliCommand::Ci(options) => ci::run(&start().await?, options, env, cli.json).await,
+        CliCommand::Ask(arguments) => ask::run(&start().await?, arguments, cli.json).await,
         CliCommand::Eval(arguments) => eval::run(&*start().await?, arguments, env, cli.json).await,
         CliCommand::Learned(arguments) => learned::run(&*start().await?, arguments, cli.json).await,
         CliCommand::Config(ConfigCommand::Check) => {
             Ok(checks::print(&start().await?.check_config(), cli.json))
         }
         CliCommand::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
-        CliCommand::Doctor => Ok(checks::print(&start().await?.doctor().await, cli.json)),
+        CliCommand::Doctor { probe } => {
+            let app = start().await?;
+            let mut checks = app.doctor().await;
+            if *probe {
+                checks.extend(app.probe_models().await);
+            }
+            Ok(checks::print(&checks, cli.json))
+        }
         CliCommand::Serve => {
             server::serve_stdio(start().await?).await?;
             Ok(ExitCode::SUCCESS)
@@ -164,7 +179,7 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         CliCommand::Completions { shell } => Ok(manual::completions(*shell)),
         CliCommand::Man => manual::man(),
         CliCommand::DemoModel { pause } => {
-            crate::demo::answer_stdin(env, *pause).map(|answer| done(&answer))
+            crate::demo::answer_stdin(env, *pause).map(|()| ExitCode::SUCCESS)
         }
     }
 }

@@ -52,6 +52,11 @@ struct ResolvedReference {
 }
 
 impl CodeIndex {
+    /// Whether the file is in a language that the graph knows, and could be parsed.
+    pub fn has_file(&self, path: &str) -> bool {
+        self.position(path).is_some()
+    }
+
     fn position(&self, path: &str) -> Option<usize> {
         self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()
     }

@@ -6,12 +6,12 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Serialize;
-use url::Url;
 
+use super::provider::{ProviderChoice, ProviderRequest, setting};
 use super::raw::{RawAi, RawConfig, RawFeature, RawRepo, RawRole};
 use super::read::ConfigReader;
+use super::refuse_repeats;
 use super::review::{self, ReviewLevel, ReviewSettings};
-use super::{command_words, refuse_repeats};
 use crate::pull::Target;
 use crate::text;
 use crate::text::choose;
@@ -65,15 +65,6 @@ pub struct FeatureSettings {
     request: ProviderRequest,
 }
 
-/// A checked provider, with what is needed to call it.
-#[derive(Debug, Clone, PartialEq)]
-pub enum ProviderChoice {
-    Gemini { url: Url },
-    OpenRouter { url: Url, model: String },
-    OpenAi { url: Url, model: String },
-    Command { words: Vec<String> },
-}
-
 /// What the command line says, which outranks the file.
 #[derive(Debug, Clone, Default)]
 pub struct CliOverrides {
@@ -86,31 +77,11 @@ pub struct CliOverrides {
     pub is_unattended: bool,
 }
 
-/// A value with the key that gave it, so that a message can name the right line.
-#[derive(Debug, Clone)]
-struct KeyedValue {
-    value: String,
-    place: String,
-}
-
-/// The provider, command and model that won by precedence, before they are checked.
-#[derive(Debug, Clone)]
-struct ProviderRequest {
-    provider: Option<KeyedValue>,
-    command: Option<KeyedValue>,
-    model: Option<KeyedValue>,
-    /// The place at which to report a missing key.
-    entry: String,
-}
-
-/// A key's place and what is wrong with it.
-type ProviderKeyError = (String, String);
-
 /// A feature of the Go program that crs does not have.
 const NOT_SUPPORTED: &str = "change-diagram";
 
-const PROVIDERS: [(&str, ()); 4] =
-    [("gemini", ()), ("openrouter", ()), ("openai", ()), ("command", ())];
+/// The id of the entry that enables chat. Chat has a model like a feature, and no report.
+pub const CHAT: &str = "chat";
 
 impl AiSettings {
     pub(super) fn resolve(
@@ -118,6 +89,10 @@ impl AiSettings {
         offers: &[FeatureOffer],
         reader: &mut ConfigReader<'_>,
     ) -> Self {
+        let mut offers = offers.to_vec();
+        if offers.iter().all(|offer| offer.id != CHAT) {
+            offers.push(FeatureOffer { id: CHAT, modes: &[Mode::Agent, Mode::Oneshot] });
+        }
         // An entry that is turned off gives way to one that is on, so that an entry can be pasted
         // into the default file.
         let is_enabled = |id| entry_for(id, raw).is_some_and(|(_, entry)| entry.enabled);
@@ -150,6 +125,10 @@ impl AiSettings {
         self.features.iter().find(|feature| feature.id == id)
     }
 
+    pub fn features(&self) -> &[FeatureSettings] {
+        &self.features
+    }
+
     pub fn is_enabled(&self, id: &str) -> bool {
         self.feature(id).is_some_and(|feature| feature.enabled)
     }
@@ -172,6 +151,16 @@ impl FeatureSettings {
     /// The feature's provider, then the providers of the roles that have their own.
     pub fn providers(&self) -> impl Iterator<Item = &Result<ProviderChoice, String>> {
         std::iter::once(&self.provider).chain(self.roles.iter().map(|(_, own)| own))
+    }
+
+    /// The key that names a model which Gemini ignores, if there is one.
+    pub fn ignored_model_key(&self) -> Option<&str> {
+        self.request.ignored_model_key()
+    }
+
+    /// These settings with `choice` as the only provider.
+    pub fn with_provider(&self, choice: &ProviderChoice) -> Self {
+        Self { provider: Ok(choice.clone()), roles: Vec::new(), ..self.clone() }
     }
 
     /// A digest of the settings that a stored result must share. Only the deep review has any.
@@ -205,12 +194,13 @@ impl FeatureSettings {
         let flag = |name, value: &Option<String>| setting(value, format!("--{name}"));
         let CliOverrides { provider, command, model, .. } = overrides;
         let review = self.review.clone().map(|review| review.overridden(overrides));
-        let given = ProviderRequest::new(
+        let mut given = ProviderRequest::new(
             flag("provider", provider),
             flag("command", command),
             flag("model", model),
             "This run",
         );
+        given.gemini_model = model.clone();
         if given.provider.is_none() && given.model.is_none() {
             return Self { review, ..self.clone() };
         }
@@ -224,18 +214,6 @@ impl FeatureSettings {
             review,
             request,
             ..self.clone()
-        }
-    }
-}
-
-impl ProviderChoice {
-    fn identity(&self) -> String {
-        match self {
-            Self::Gemini { url } => url.to_string(),
-            Self::OpenRouter { url, model } | Self::OpenAi { url, model } => {
-                format!("{url} {model}")
-            }
-            Self::Command { words } => shell_words::join(words),
         }
     }
 }
@@ -309,13 +287,7 @@ fn resolve_role(
     let place = format!("Review.Roles.{name}");
     let name = choose(name, &review::ROLES.map(|role| (role, role)));
     let name = name.map_err(|why| reader.mistake(&place, &why)).ok()?;
-    let key = |name, value| setting(value, format!("{place}.{name}"));
-    let own = ProviderRequest::new(
-        key("Provider", &role.provider),
-        key("Command", &role.command),
-        key("Model", &role.model),
-        &place,
-    );
+    let own = ProviderRequest::of_table(&place, role);
     let provider = own.or(of_feature.clone()).check(ai);
     Some((name, provider.map_err(|(place, why)| reader.mistake(&place, &why))))
 }
@@ -331,117 +303,6 @@ fn legacy_entry(id: &str, raw: &RawConfig) -> Option<(RawFeature, ProviderReques
     let model = setting(&raw.older_model, "ExperimentalLLMModel".into());
     let entry = RawFeature { enabled: true, automatic: true, ..RawFeature::default() };
     Some((entry, ProviderRequest::new(provider, None, model, key)))
-}
-
-fn setting(value: &Option<String>, place: String) -> Option<KeyedValue> {
-    value.clone().map(|value| KeyedValue { value, place })
-}
-
-impl ProviderRequest {
-    /// Builds a request in which a command with no provider beside it means the provider `command`.
-    fn new(
-        provider: Option<KeyedValue>,
-        command: Option<KeyedValue>,
-        model: Option<KeyedValue>,
-        entry: &str,
-    ) -> Self {
-        let implied =
-            command.clone().map(|command| KeyedValue { value: "command".into(), ..command });
-        Self { provider: provider.or(implied), command, model, entry: entry.to_owned() }
-    }
-
-    fn of_entry(index: usize, entry: &RawFeature) -> Self {
-        let place = format!("AIFeatures[{index}]");
-        let key = |name, value| setting(value, format!("{place}.{name}"));
-        Self::new(
-            key("Provider", &entry.provider),
-            key("Command", &entry.command),
-            key("Model", &entry.model),
-            &place,
-        )
-    }
-
-    fn of_defaults(ai: &RawAi) -> Self {
-        let key = |name, value| setting(value, format!("AI.Default{name}"));
-        Self::new(
-            key("Provider", &ai.default_provider),
-            key("Command", &ai.default_command),
-            key("Model", &ai.default_model),
-            "AI",
-        )
-    }
-
-    fn or(self, lower: Self) -> Self {
-        Self {
-            provider: self.provider.or(lower.provider),
-            command: self.command.or(lower.command),
-            model: self.model.or(lower.model),
-            entry: self.entry,
-        }
-    }
-
-    fn provider_name(&self) -> String {
-        self.provider.as_ref().map_or("gemini".into(), |provider| provider.value.to_lowercase())
-    }
-
-    fn known_provider(&self) -> Result<(), ProviderKeyError> {
-        let check = |name: &KeyedValue| {
-            choose(&name.value, &PROVIDERS).map_err(|why| (name.place.clone(), why))
-        };
-        self.provider.as_ref().map_or(Ok(()), check)
-    }
-
-    fn words(&self) -> Result<Option<Vec<String>>, ProviderKeyError> {
-        let split =
-            |line: &KeyedValue| command_words(&line.value).map_err(|why| (line.place.clone(), why));
-        self.command.as_ref().map(split).transpose()
-    }
-
-    /// Reports an unknown provider or a malformed command. These are mistakes even where no enabled
-    /// feature uses them.
-    fn report_misspellings(&self, reader: &mut ConfigReader<'_>) {
-        for (place, why) in [self.known_provider().err(), self.words().err()].into_iter().flatten()
-        {
-            reader.mistake(&place, &why);
-        }
-    }
-
-    fn check(&self, ai: &RawAi) -> Result<ProviderChoice, ProviderKeyError> {
-        self.known_provider()?;
-        let name = self.provider_name();
-        let lacks = |what: &str| {
-            (self.entry.clone(), format!("uses the provider {name}, which needs {what}"))
-        };
-        let model = || {
-            let model = self.model.as_ref().map(|model| model.value.clone());
-            model.ok_or_else(|| lacks("a model: set Model or AI.DefaultModel"))
-        };
-        Ok(match name.as_str() {
-            "command" => ProviderChoice::Command {
-                words: self
-                    .words()?
-                    .ok_or_else(|| lacks("a command: set Command or AI.DefaultCommand"))?,
-            },
-            "openrouter" => ProviderChoice::OpenRouter {
-                model: model()?,
-                url: base_url("OpenRouterURL", &ai.openrouter_url)?,
-            },
-            "openai" => {
-                let model = model()?;
-                let url =
-                    ai.openai_url.as_ref().ok_or_else(|| lacks("a server: set AI.OpenAIURL"))?;
-                ProviderChoice::OpenAi { model, url: base_url("OpenAIURL", url)? }
-            }
-            _ => ProviderChoice::Gemini { url: base_url("GeminiURL", &ai.gemini_url)? },
-        })
-    }
-}
-
-fn base_url(key: &str, text: &str) -> Result<Url, ProviderKeyError> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| {
-        (format!("AI.{key}"), "must be a URL that starts with https:// or http://".into())
-    })
 }
 
 fn compile_globs(globs: &[String], reader: &mut ConfigReader<'_>) -> Vec<GlobMatcher> {

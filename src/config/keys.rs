@@ -29,6 +29,8 @@ pub enum ValueShape {
     Tables(KeyTable),
     /// A table whose keys the user chooses.
     Map(Box<ValueShape>),
+    /// A table that may hold anything, since it is passed on.
+    AnyTable,
 }
 
 impl KeyTable {
@@ -71,6 +73,7 @@ impl ValueShape {
             Some("object") if schema["properties"].is_object() => {
                 Self::Table(KeyTable::from_schema(schema))
             }
+            Some("object") if schema["additionalProperties"] == true => Self::AnyTable,
             Some("object") => Self::Map(Self::from_schema(&schema["additionalProperties"]).into()),
             _ => Self::Text,
         }
@@ -85,7 +88,7 @@ impl fmt::Display for ValueShape {
             Self::Rank => f.write_str("a whole number"),
             Self::Text => f.write_str("a string in quotes"),
             Self::Texts => f.write_str(r#"a list of strings, as in ["a", "b"]"#),
-            Self::Table(_) | Self::Map(_) => f.write_str("a [table]"),
+            Self::Table(_) | Self::Map(_) | Self::AnyTable => f.write_str("a [table]"),
             Self::Tables(_) => f.write_str("a list of [[tables]]"),
         }
     }

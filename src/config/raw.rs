@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::keys::KeyTable;
 
@@ -67,8 +68,13 @@ pub struct RawAi {
     pub default_provider: Option<String>,
     pub default_command: Option<String>,
     pub default_model: Option<String>,
+    pub gemini_model: Option<String>,
+    pub max_output_tokens: Option<usize>,
+    pub extra_body: Option<Map<String, Value>>,
     pub max_automatic_runs: usize,
     pub repos: Option<Vec<String>>,
+    #[serde(rename = "AnthropicURL")]
+    pub anthropic_url: String,
     #[serde(rename = "GeminiURL")]
     pub gemini_url: String,
     #[serde(rename = "OpenRouterURL")]
@@ -89,6 +95,9 @@ pub struct RawFeature {
     pub provider: Option<String>,
     pub command: Option<String>,
     pub model: Option<String>,
+    pub gemini_model: Option<String>,
+    pub max_output_tokens: Option<usize>,
+    pub extra_body: Option<Map<String, Value>>,
     pub timeout_seconds: Option<u32>,
 }
 
@@ -103,6 +112,7 @@ pub struct RawReview {
     pub max_tokens: Option<usize>,
     pub request_changes_on: String,
     pub quiet_approve: bool,
+    pub minor_notes: bool,
     pub dismiss: String,
     pub protected_categories: Vec<String>,
     pub gated_axes: Vec<String>,
@@ -129,6 +139,9 @@ pub struct RawRole {
     pub provider: Option<String>,
     pub command: Option<String>,
     pub model: Option<String>,
+    pub gemini_model: Option<String>,
+    pub max_output_tokens: Option<usize>,
+    pub extra_body: Option<Map<String, Value>>,
 }
 
 /// A `[[Plugins]]` entry as it was typed.
@@ -191,6 +204,7 @@ impl Default for RawReview {
             max_tokens: None,
             request_changes_on: "block".into(),
             quiet_approve: true,
+            minor_notes: false,
             dismiss: "never".into(),
             protected_categories: Vec::new(),
             gated_axes: vec!["api-contract".into()],
@@ -206,6 +220,10 @@ impl Default for RawAi {
             default_provider: None,
             default_command: None,
             default_model: None,
+            gemini_model: None,
+            max_output_tokens: None,
+            extra_body: None,
+            anthropic_url: "https://api.anthropic.com/v1".into(),
             max_automatic_runs: 2,
             repos: None,
             gemini_url: "https://generativelanguage.googleapis.com/v1beta".into(),

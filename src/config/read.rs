@@ -202,6 +202,7 @@ impl<'a> ConfigReader<'a> {
             ValueShape::Texts => texts(item),
             ValueShape::Table(keys) => item.as_table().map(|table| self.table(place, table, keys)),
             ValueShape::Tables(keys) => self.tables(place, spanned, keys),
+            ValueShape::AnyTable => as_json(item).filter(Value::is_object),
             ValueShape::Map(shape) => item.as_table().map(|table| self.map(place, table, shape)),
         };
         if value.is_none() {
@@ -242,6 +243,30 @@ impl<'a> ConfigReader<'a> {
         }
         Value::Object(values)
     }
+}
+
+/// Any TOML value as JSON. `None` if it has a number that JSON cannot hold.
+fn as_json(item: &DeValue<'_>) -> Option<Value> {
+    Some(match item {
+        DeValue::String(text) => text.as_ref().into(),
+        DeValue::Integer(number) => {
+            i64::from_str_radix(number.as_str(), number.radix()).ok()?.into()
+        }
+        DeValue::Float(number) => {
+            serde_json::Number::from_f64(number.as_str().parse().ok()?)?.into()
+        }
+        DeValue::Boolean(flag) => (*flag).into(),
+        DeValue::Datetime(time) => time.to_string().into(),
+        DeValue::Array(items) => {
+            items.iter().map(|item| as_json(item.get_ref())).collect::<Option<Value>>()?
+        }
+        DeValue::Table(table) => {
+            let members = table
+                .iter()
+                .map(|(key, item)| Some((key.get_ref().to_string(), as_json(item.get_ref())?)));
+            members.collect::<Option<Map<String, Value>>>()?.into()
+        }
+    })
 }
 
 /// Reads a list of strings. A lone string stands for a list of one.

@@ -26,6 +26,7 @@ pub struct ReviewSettings {
     pub max_tokens: Option<usize>,
     pub request_changes_on: ReviewVerdict,
     pub quiet_approve: bool,
+    pub minor_notes: bool,
     pub dismiss: DismissPolicy,
     pub protected: Vec<FindingCategory>,
     pub gated_axes: Vec<AxisName>,
@@ -127,6 +128,7 @@ impl ReviewSettings {
             )
             .unwrap_or(ReviewVerdict::Block),
             quiet_approve: raw.quiet_approve,
+            minor_notes: raw.minor_notes,
             dismiss: word(&raw.dismiss, DismissPolicy::ALL, "Review.Dismiss", reader)
                 .unwrap_or(DismissPolicy::Never),
             protected: protected

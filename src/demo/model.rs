@@ -1,34 +1,47 @@
 //! The scripted stand-in for a model. It is a `command` provider like any other, and it judges
 //! nothing: it recognises a sample by its title and recites that sample's script.
 
+use std::io::Write;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::samples::{self, SamplePull};
+use super::samples::{self, SamplePull, ScriptedAnswers};
+use crate::config::CHAT;
 use crate::env::Environment;
 use crate::error::{Error, Result};
 
 const PAUSE: Duration = Duration::from_millis(900);
+const PAUSE_AFTER_A_WORD: Duration = Duration::from_millis(30);
 
-/// Reads a prompt from stdin, and returns the scripted answer for the sample that it is about.
-pub fn answer_stdin(env: &Environment, pause: bool) -> Result<String> {
+/// Reads a prompt from stdin, and prints the scripted answer for the sample that it is about.
+pub fn answer_stdin(env: &Environment, pause: bool) -> Result<()> {
     let prompt = std::io::read_to_string(std::io::stdin()).map_err(Error::internal)?;
     let samples = samples::all()?;
     let sample = samples.iter().find(|sample| prompt.contains(&sample.title));
+    let feature = env.get("CRS_FEATURE").unwrap_or_default();
     let answer = sample.and_then(|sample| match env.get("CRS_ROLE") {
         Some(role) => deep_review_answer(sample, role, &prompt),
-        None => feature_answer(sample, env.get("CRS_FEATURE")?, &prompt),
+        None => feature_answer(sample, feature, &prompt),
     });
-    if pause {
-        std::thread::sleep(PAUSE);
-    }
-    answer.ok_or_else(|| {
+    let answer = answer.ok_or_else(|| {
         Error::usage(
             "The demo's scripted model knows only the samples",
             "start the demo with --provider or --command",
         )
-    })
+    })?;
+    if pause {
+        std::thread::sleep(PAUSE);
+    }
+    let mut stdout = std::io::stdout();
+    for word in answer.split_inclusive(' ') {
+        stdout.write_all(word.as_bytes()).map_err(Error::internal)?;
+        if pause && feature == CHAT {
+            stdout.flush().map_err(Error::internal)?;
+            std::thread::sleep(PAUSE_AFTER_A_WORD);
+        }
+    }
+    stdout.flush().map_err(Error::internal)
 }
 
 fn feature_answer(sample: &SamplePull, feature: &str, prompt: &str) -> Option<String> {
@@ -43,16 +56,24 @@ fn feature_answer(sample: &SamplePull, feature: &str, prompt: &str) -> Option<St
         "feature-flags"
             if prompt.contains("search_code") && !prompt.contains("name=\"its result\"") =>
         {
-            format!(
-                "TOOL_CALL {}",
-                json!({"name": "search_code", "arguments": {"query": script.search}})
-            )
+            search(script)
         }
         "feature-flags" => json!({"changes": flag_verdicts(sample, prompt)}).to_string(),
+        CHAT if prompt.contains("name=\"your answer\"") => {
+            "That is all that I have: in the demo my answers are a script. With `crs demo --command` or \
+             `--provider`, your own model answers any question."
+                .into()
+        }
+        CHAT if prompt.contains("search_code") && !prompt.contains("name=\"its result\"") => search(script),
+        CHAT => format!("*The demo's model recites a script, whatever you ask.*\n\n{}", script.chat),
         "file-ordering" => script.order.join("\n"),
         "review-ease" => format!("REVIEW_EASE: {}", script.ease),
         _ => return None,
     })
+}
+
+fn search(script: &ScriptedAnswers) -> String {
+    format!("TOOL_CALL {}", json!({"name": "search_code", "arguments": {"query": script.search}}))
 }
 
 fn deep_review_answer(sample: &SamplePull, role: &str, prompt: &str) -> Option<String> {

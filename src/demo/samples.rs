@@ -75,6 +75,8 @@ pub struct ScriptedAnswers {
     pub ease: String,
     pub order: Vec<String>,
     pub search: String,
+    /// The answer to any first question.
+    pub chat: String,
     /// The status, the flag and the rationale of the change to each path.
     pub flags: BTreeMap<String, (String, String, String)>,
 }

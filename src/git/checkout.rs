@@ -75,14 +75,8 @@ impl UserClone {
         })
     }
 
-    /// Every line at the commit that holds `text`, as `path:line:content`.
-    pub async fn search(&self, sha: &str, text: &str) -> Result<Vec<String>> {
-        let found = self.0.grep(sha, &["--line-number"], text).await?;
-        let prefix = format!("{sha}:");
-        Ok(found
-            .lines()
-            .map(|line| line.strip_prefix(&prefix).unwrap_or(line).to_owned())
-            .collect())
+    pub fn git(&self) -> &Git {
+        &self.0
     }
 }
 

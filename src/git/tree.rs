@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Git;
 use super::mirror::{FETCH, in_time};
 use crate::error::Result;
+use crate::text::search::{CodeSearch, FoundLine, SearchKind};
 
 /// One path in a commit's tree.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,15 +89,42 @@ impl Git {
 
     /// The text files that hold `text`.
     pub async fn files_holding(&self, sha: &str, text: &str) -> Result<Vec<String>> {
-        let found = self.grep(sha, &["-l", "-z"], text).await?;
+        let found = self.grep(sha, &["-l", "-z"], text, None).await?;
         Ok(found
             .split('\0')
             .filter_map(|path| Some(path.strip_prefix(sha)?.strip_prefix(':')?.to_owned()))
             .collect())
     }
 
+    /// The lines at a commit that match, with those that are shown beside them.
+    pub async fn search(&self, sha: &str, search: CodeSearch<'_>) -> Result<Vec<FoundLine>> {
+        let options: &[&str] = match search.kind {
+            SearchKind::Text => &["-z", "--line-number", "--context=2"],
+            SearchKind::Name => &["-z", "--line-number", "--word-regexp", "--show-function"],
+        };
+        let found = self.grep(sha, options, search.text, search.path).await?;
+        let read = |row: &str| {
+            let (path, rest) = row.strip_prefix(sha)?.strip_prefix(':')?.split_once('\0')?;
+            let (number, text) = rest.split_once('\0')?;
+            let is_match = search.matches(text);
+            Some(FoundLine {
+                path: path.into(),
+                number: number.parse().ok()?,
+                text: text.into(),
+                is_match,
+            })
+        };
+        Ok(found.lines().filter_map(read).collect())
+    }
+
     /// Runs `git grep` for `text` at a commit. Each result starts with `sha` and a colon.
-    pub(super) async fn grep(&self, sha: &str, options: &[&str], text: &str) -> Result<String> {
+    async fn grep(
+        &self,
+        sha: &str,
+        options: &[&str],
+        text: &str,
+        path: Option<&str>,
+    ) -> Result<String> {
         let fixed = [
             "grep",
             "--fixed-strings",
@@ -106,7 +134,7 @@ impl Git {
             "--no-textconv",
             "--no-recurse-submodules",
         ];
-        let args = [&fixed, options, &["-e", text, sha, "--"]].concat();
+        let args = [&fixed, options, &["-e", text, sha, "--"], path.as_slice()].concat();
         let output = self.try_run_without_attributes(&args, sha).await?;
         // Git grep says "no match" with status 1 and no complaint.
         if !output.status.success()

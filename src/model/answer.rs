@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Failure, Stage};
 
-const THINKING: [(&str, &str); 3] =
+pub(super) const THINKING: [(&str, &str); 3] =
     [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<reasoning>", "</reasoning>")];
 
 /// An answer full of stray braces is given up on, so that reading it takes bounded time.

@@ -10,6 +10,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::answer::{objects_in, without_thinking};
+use super::prompt::AnswerForm;
 use super::{Failure, Prompt, Stage};
 use crate::text;
 
@@ -41,8 +42,11 @@ pub(super) fn own_answer(reply: &str, prompt: &Prompt) -> Result<String, Failure
             "The model only repeated its prompt; check that it is a model, and works alone.";
         return Err(Failure::new(Stage::Parse, message));
     }
-    let own = without_quoted_objects(&own, prompt);
-    match error_in(&own) {
+    let is_prose = matches!(prompt.answer_form, AnswerForm::Prose);
+    let own = if is_prose { own } else { without_quoted_objects(&own, prompt) };
+    // A longer answer to a person may well explain an error.
+    let may_be_an_error = !is_prose || !own.trim().contains('\n');
+    match if may_be_an_error { error_in(&own) } else { None } {
         None => Ok(own),
         Some(said) => {
             let said = text::excerpt(&said, 200);

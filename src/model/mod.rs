@@ -3,27 +3,37 @@
 mod agent;
 pub(crate) mod answer;
 mod authorship;
-mod chat;
-pub(crate) mod command;
-mod gemini;
-mod hosted;
+mod conversation;
+mod failure;
+mod live_text;
+mod progress;
 mod prompt;
-mod provider;
-mod stream;
+pub(crate) mod providers;
+mod run_state;
+pub(crate) mod schema;
+mod tool_session;
+mod tools;
+mod usage;
 
-use std::fmt;
 use std::sync::Arc;
 
-pub use agent::Tool;
-pub(crate) use agent::ToolWorkspace;
 pub use answer::Answer;
+pub use failure::{Failure, Stage};
+use live_text::LiveText;
+pub(crate) use live_text::{AnswerProgress, AnswerWatcher};
 use parking_lot::Mutex;
+pub(crate) use progress::{ProgressCallback, ProgressState, ProgressStep, ProgressStream};
 pub use prompt::Prompt;
-pub(crate) use provider::{Provider, TokenCounts};
+use providers::{Completion, Provider, ProviderCall};
+use run_state::SharedRunState;
 use schemars::JsonSchema;
 use serde::Serialize;
-pub(crate) use stream::{ProgressCallback, ProgressState, ProgressStep, ProgressStream};
+use serde_json::Value;
 use tokio::time::Instant;
+pub(crate) use tool_session::ToolWorkspace;
+pub use tools::Tool;
+use tools::ToolCall;
+pub(crate) use usage::{BYTES_A_TOKEN, ModelUsage, TokenCounts};
 
 use crate::config::{FeatureSettings, Mode};
 use crate::env::Environment;
@@ -32,15 +42,15 @@ use crate::env::Environment;
 pub struct Model {
     /// The provider, or why there is none. The error is kept until the model is needed, since a run
     /// may get by without it.
-    provider: Result<Provider, Failure>,
-    provider_name: String,
-    mode: Mode,
+    provider: Result<Arc<dyn Provider>, Failure>,
+    /// The value that a command gets in `CRS_ROLE`.
+    role_name: Option<String>,
     tools: Option<(Arc<dyn ToolWorkspace>, &'static [Tool])>,
     deadline: Instant,
     stream: ProgressStream,
+    watcher: Option<AnswerWatcher>,
     usage: Mutex<ModelUsage>,
-    /// The usage of the whole run, shared by the models of all its roles.
-    total: Arc<Mutex<ModelUsage>>,
+    shared: Arc<SharedRunState>,
     allowance: Option<TokenAllowance>,
     settings: FeatureSettings,
     env: Environment,
@@ -66,19 +76,6 @@ pub(crate) struct TokenAllowance {
     pub tokens_a_run: usize,
 }
 
-/// The estimated size of a token, for budgets and for a provider that counts no tokens.
-pub(crate) const BYTES_A_TOKEN: usize = 4;
-
-/// What a run has spent so far.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct ModelUsage {
-    pub calls: usize,
-    pub tool_calls: usize,
-    pub prompt_bytes: usize,
-    pub answer_bytes: usize,
-    pub tokens: TokenCounts,
-}
-
 /// What a report says of the model behind it.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct ModelSummary {
@@ -101,32 +98,12 @@ pub(crate) struct ModelSummary {
     note: String,
 }
 
-/// Why a run, or its model call, did not give an answer.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Failure {
-    pub stage: Stage,
-    /// The cause and the fix.
-    pub message: String,
-    /// What the model said, for the call log.
-    pub(crate) raw: Option<String>,
-}
-
-/// How far a failed run got.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stage {
-    Input,
-    Feature,
-    ClientInit,
-    Request,
-    HttpStatus,
-    Decode,
-    EmptyResponse,
-    Parse,
-    ExitStatus,
-    Timeout,
-    Cancelled,
+/// A whole reply that the model itself wrote.
+struct ModelReply {
+    text: String,
+    calls: Vec<ToolCall>,
+    /// The provider's own message, if the calls are native ones.
+    native: Option<Value>,
 }
 
 impl Model {
@@ -136,15 +113,16 @@ impl Model {
         deadline: Instant,
         progress: ProgressCallback,
     ) -> Self {
+        let shared = Arc::<SharedRunState>::default();
         Self {
-            provider: Provider::new(&settings.provider, settings.id, None, env),
-            provider_name: settings.provider_name.clone(),
-            mode: settings.mode,
+            provider: shared.provider(&settings.provider, env),
+            role_name: None,
             tools: None,
             deadline,
             stream: ProgressStream::new(None, progress),
+            watcher: None,
             usage: Mutex::default(),
-            total: Arc::default(),
+            shared,
             allowance: None,
             settings: settings.clone(),
             env: env.clone(),
@@ -153,17 +131,15 @@ impl Model {
 
     /// The model for one conversation, with its own progress stream and count of usage.
     pub(crate) fn for_call(&self, spec: CallSpec) -> Self {
-        let choice = self.settings.provider_of(spec.role);
-        let tools = if spec.has_tools { self.tools.clone() } else { None };
         Self {
-            provider: Provider::new(choice, self.settings.id, Some(spec.role_name), &self.env),
-            provider_name: self.provider_name.clone(),
-            mode: self.mode,
-            tools,
+            provider: self.shared.provider(self.settings.provider_of(spec.role), &self.env),
+            role_name: Some(spec.role_name),
+            tools: if spec.has_tools { self.tools.clone() } else { None },
             deadline: spec.deadline,
             stream: self.stream.branch(spec.name),
+            watcher: None,
             usage: Mutex::default(),
-            total: Arc::clone(&self.total),
+            shared: Arc::clone(&self.shared),
             allowance: Some(spec.allowance),
             settings: self.settings.clone(),
             env: self.env.clone(),
@@ -173,6 +149,15 @@ impl Model {
     /// Makes every question a conversation in which the model can use these tools.
     pub(crate) fn give_tools(&mut self, workspace: Arc<dyn ToolWorkspace>, tools: &'static [Tool]) {
         self.tools = Some((workspace, tools));
+    }
+
+    pub(crate) fn has_tools(&self) -> bool {
+        self.tools.is_some()
+    }
+
+    /// Has each answer streamed to `watcher` while it is written.
+    pub(crate) fn watch_answers(&mut self, watcher: AnswerWatcher) {
+        self.watcher = Some(watcher);
     }
 
     /// Asks the model, with one call, or in agent mode with up to six.
@@ -193,9 +178,11 @@ impl Model {
     }
 
     /// Asks the model with one call and no tools, whatever the mode.
-    pub(crate) async fn ask_once(&self, prompt: &Prompt) -> Result<Answer, Failure> {
+    pub(crate) async fn ask_once(&self, prompt: &mut Prompt) -> Result<Answer, Failure> {
         self.stream.report_message(format!("Asking {}", self.name().map_err(Clone::clone)?));
-        agent::ensure_final(Answer::new(self.call(prompt).await?))
+        prompt.may_call_tools = false;
+        let reply = self.checked(self.complete(prompt).await?, prompt)?;
+        agent::final_text(reply).map(Answer::new)
     }
 
     /// The summary for a report. `asked` is how many things the model was to judge; `failure` is
@@ -204,9 +191,9 @@ impl Model {
         let usage = self.usage();
         ModelSummary {
             consulted: usage.calls > 0,
-            provider: self.provider_name.clone(),
-            model: self.provider.as_ref().map(Provider::model_name).unwrap_or_default(),
-            mode: self.mode,
+            provider: self.settings.provider_name.clone(),
+            model: self.name().unwrap_or_default(),
+            mode: self.settings.mode,
             asked,
             turns: usage.calls,
             tool_calls: usage.tool_calls,
@@ -216,7 +203,7 @@ impl Model {
 
     /// The usage of the whole run.
     pub(crate) fn usage(&self) -> ModelUsage {
-        self.total.lock().clone()
+        self.shared.total.lock().clone()
     }
 
     /// The usage of this conversation alone.
@@ -234,15 +221,41 @@ impl Model {
 
     /// The model's name, or why there is none.
     pub(crate) fn name(&self) -> Result<String, &Failure> {
-        self.provider.as_ref().map(Provider::model_name)
+        self.provider.as_ref().map(|provider| provider.model_name())
     }
 
-    async fn call(&self, prompt: &Prompt) -> Result<String, Failure> {
+    /// Makes one call, and counts its cost.
+    async fn complete(&self, prompt: &Prompt) -> Result<Completion, Failure> {
         let provider = self.provider.as_ref().map_err(Clone::clone)?;
+        let mut held_for_the_cache = None;
+        if provider.caches_prompts()
+            && let Some(digest) = prompt.shared_digest()
+        {
+            held_for_the_cache =
+                self.shared.wait_for_the_cache(digest + &provider.model_name()).await;
+        }
+        let is_streamed = held_for_the_cache.is_some() || self.watcher.is_some();
+        let held_for_the_cache = Mutex::new(held_for_the_cache);
+        let live_text = Mutex::new(LiveText::default());
+        let on_text = |piece: &str| {
+            held_for_the_cache.lock().take();
+            if self.watcher.is_some() {
+                self.show_text(live_text.lock().push(piece, &self.env));
+            }
+        };
         self.spend(&ModelUsage { calls: 1, prompt_bytes: prompt.len(), ..ModelUsage::default() });
-        let mut completion = provider.complete(prompt, self.deadline, &self.stream).await?;
+        let call = ProviderCall {
+            prompt,
+            feature: self.settings.id,
+            role_name: self.role_name.as_deref(),
+            deadline: self.deadline,
+            on_text: is_streamed.then_some(&on_text),
+            on_wait: &|message| self.report_activity(message),
+        };
+        let completion = provider.complete(&call).await;
+        self.show_text(live_text.lock().finish(&self.env));
+        let mut completion = completion?;
         completion.text = self.env.mask_secrets(&completion.text);
-        completion.stopped = completion.stopped.map(|why| self.env.mask_secrets(&why));
         let answer_bytes = completion.text.len();
         self.spend(&ModelUsage {
             answer_bytes,
@@ -250,53 +263,42 @@ impl Model {
             ..ModelUsage::default()
         });
         self.stream.show("Replied", &completion.text);
-        authorship::own_answer(&completion.into_text(prompt, provider)?, prompt)
+        Ok(completion)
+    }
+
+    /// The reply in a completion, if it is whole and the model's own.
+    fn checked(&self, completion: Completion, prompt: &Prompt) -> Result<ModelReply, Failure> {
+        completion.ensure_whole().map_err(|failure| Failure {
+            message: self.env.mask_secrets(&failure.message),
+            ..failure
+        })?;
+        let Completion { text, calls, native, .. } = completion;
+        if calls.is_empty() {
+            let text = authorship::own_answer(&text, prompt)?;
+            return Ok(ModelReply { calls: tools::calls_in(&text), text, native: None });
+        }
+        // A native call needs no words beside it.
+        let text = authorship::own_answer(&text, prompt).unwrap_or_default();
+        Ok(ModelReply { text, calls, native })
+    }
+
+    fn show_text(&self, text: String) {
+        if let Some(watcher) = &self.watcher
+            && !text.is_empty()
+        {
+            watcher(AnswerProgress::Text(text));
+        }
+    }
+
+    fn report_activity(&self, message: String) {
+        if let Some(watcher) = &self.watcher {
+            watcher(AnswerProgress::Step(message.clone()));
+        }
+        self.stream.report_message(message);
     }
 
     fn spend(&self, more: &ModelUsage) {
         self.usage.lock().add(more);
-        self.total.lock().add(more);
-    }
-}
-
-impl ModelUsage {
-    pub fn add(&mut self, more: &Self) {
-        self.calls += more.calls;
-        self.tool_calls += more.tool_calls;
-        self.prompt_bytes += more.prompt_bytes;
-        self.answer_bytes += more.answer_bytes;
-        self.tokens.add(more.tokens);
-    }
-
-    fn estimated_tokens(&self) -> usize {
-        (self.prompt_bytes + self.answer_bytes) / BYTES_A_TOKEN
-    }
-}
-
-impl Failure {
-    pub fn new(stage: Stage, message: impl Into<String>) -> Self {
-        Self { stage, message: message.into(), raw: None }
-    }
-
-    pub(crate) fn with_raw(self, raw: &str) -> Self {
-        Self { raw: Some(raw.to_owned()), ..self }
-    }
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Input => "input",
-            Self::Feature => "feature",
-            Self::ClientInit => "client-init",
-            Self::Request => "request",
-            Self::HttpStatus => "http-status",
-            Self::Decode => "decode",
-            Self::EmptyResponse => "empty-response",
-            Self::Parse => "parse",
-            Self::ExitStatus => "exit-status",
-            Self::Timeout => "timeout",
-            Self::Cancelled => "cancelled",
-        })
+        self.shared.total.lock().add(more);
     }
 }

@@ -78,6 +78,22 @@ pub fn ending_of(path: &str) -> Option<&str> {
     name_of(path).rsplit_once('.').map(|(_, ending)| ending)
 }
 
+/// Whether the file is a program's source, and not prose, a stylesheet or data. Only in source does a
+/// change need the lines around it to be understood.
+pub fn is_source(path: &str) -> bool {
+    const OTHER_ENDINGS: WordList = WordList(
+        "md markdown mdx rst adoc txt org css scss sass less styl json jsonc jsonl json5 yaml yml toml ini \
+        cfg conf properties xml csv tsv svg po pot xlf lock snap map",
+    );
+    match ending_of(path) {
+        Some(ending) => {
+            !OTHER_ENDINGS.has_in_any_case(ending) && category(path) != Some(PathCategory::Lockfile)
+                || name_of(path) == "CMakeLists.txt"
+        }
+        None => !PROSE_NAMES.has_in_any_case(name_of(path)),
+    }
+}
+
 /// Whether the name is that of a picture, a font, a recording or a printed document.
 pub fn is_media(path: &str) -> bool {
     const ENDINGS: WordList = WordList(

@@ -6,9 +6,13 @@ use std::time::Instant;
 use jiff::Timestamp;
 
 use super::{RunRequest, RunTrigger};
+use crate::blocking::blocking;
+use crate::config::FeatureSettings;
+use crate::env::Environment;
 use crate::features::{Report, ReportCompleteness};
+use crate::home::HomeFolder;
 use crate::model::{Failure, Model, TokenCounts};
-use crate::pull::{Pull, PullVersion};
+use crate::pull::{Pull, PullVersion, Target};
 use crate::text;
 
 const MAX_RAW_CHARS: usize = 20_000;
@@ -20,26 +24,29 @@ pub struct RunLogEntry {
 }
 
 impl RunLogEntry {
-    pub fn new(job: &RunRequest) -> Self {
-        let provider = job.settings.provider_name.clone();
+    /// Begins an entry. `trigger` says in a few words why the model is asked.
+    pub fn new(target: &Target, settings: &FeatureSettings, trigger: &str) -> Self {
+        let provider = settings.provider_name.clone();
         let mut entry =
             Self { text: "=== AI Feature Run ===\n".into(), began: Instant::now(), provider };
         entry.field("Time", format!("{:.0}", Timestamp::now()));
-        entry.field("PR", &job.target);
-        entry.field(
-            "Trigger",
-            match job.trigger {
-                RunTrigger::Asked => "asked for",
-                RunTrigger::Forced => "asked for, forced",
-                RunTrigger::Continued => "asked for, to add to the stored result",
-                RunTrigger::Applied => "applied, on opening",
-                RunTrigger::Opened => "automatic, on opening",
-                RunTrigger::Synced(_) => "automatic, after a sync",
-            },
-        );
-        entry.field("Feature", job.feature.id());
-        entry.field("Mode", job.settings.mode.name());
+        entry.field("PR", target);
+        entry.field("Trigger", trigger);
+        entry.field("Feature", settings.id);
+        entry.field("Mode", settings.mode.name());
         entry
+    }
+
+    pub(super) fn of_run(job: &RunRequest) -> Self {
+        let trigger = match job.trigger {
+            RunTrigger::Asked => "asked for",
+            RunTrigger::Forced => "asked for, forced",
+            RunTrigger::Continued => "asked for, to add to the stored result",
+            RunTrigger::Applied => "applied, on opening",
+            RunTrigger::Opened => "automatic, on opening",
+            RunTrigger::Synced(_) => "automatic, after a sync",
+        };
+        Self::new(&job.target, &job.settings, trigger)
     }
 
     pub fn note_inputs(&mut self, pull: &Pull, key: &PullVersion) {
@@ -55,7 +62,14 @@ impl RunLogEntry {
         );
     }
 
-    pub fn finish(mut self, model: &Model, result: &Result<Report, Failure>) -> String {
+    /// Completes the entry and appends it to the log.
+    pub async fn finish(
+        mut self,
+        model: &Model,
+        result: &Result<Report, Failure>,
+        home: &HomeFolder,
+        env: &Environment,
+    ) {
         self.field("Provider", self.provider.clone());
         self.field(
             "Model",
@@ -79,7 +93,13 @@ impl RunLogEntry {
             Ok(report) => self.report(report),
             Err(failure) => self.failure("FAILURE", failure),
         }
-        self.text + "\n"
+        let home = home.clone();
+        let text = env.mask_secrets(&self.text) + "\n";
+        if let Ok(Err(error)) =
+            blocking(move || home.append_to_log(&home.call_log(), text.as_bytes())).await
+        {
+            tracing::error!("{error}");
+        }
     }
 
     fn report(&mut self, report: &Report) {

@@ -16,7 +16,6 @@ use super::slots::SlotTicket;
 use super::{
     AiOutput, FeatureRunner, RunControl, RunRequest, RunTrigger, cache, lock_name, try_begin_run,
 };
-use crate::blocking::blocking;
 use crate::config::Mode;
 use crate::error::{Error, Result};
 use crate::features::{Given, Report, ReportCompleteness};
@@ -137,7 +136,7 @@ impl FeatureRunner {
     ) -> Result<()> {
         let timeout = job.timeout();
         let deadline = Instant::now() + timeout;
-        let mut entry = RunLogEntry::new(job);
+        let mut entry = RunLogEntry::of_run(job);
         let host = Arc::clone(&job.host);
         let target = job.target.clone();
         let id = job.feature.id();
@@ -162,12 +161,7 @@ impl FeatureRunner {
             Err(_) if is_shutting_down => Ok(()),
             Err(failure) => self.save_failure(job, key, failure).await,
         };
-        let home = self.home.clone();
-        let text = self.env.mask_secrets(&entry.finish(&model, &result));
-        let logged = blocking(move || home.append_to_log(&home.call_log(), text.as_bytes())).await;
-        if let Ok(Err(error)) = logged {
-            tracing::error!("{error}");
-        }
+        entry.finish(&model, &result, &self.home, &self.env).await;
         saved
     }
 
@@ -262,7 +256,7 @@ impl FeatureRunner {
     }
 }
 
-fn timed_out(timeout: Duration) -> Failure {
+pub fn timed_out(timeout: Duration) -> Failure {
     let message = format!(
         "The run took more than {} s; run it again, or raise its TimeoutSeconds.",
         timeout.as_secs()

@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use cache::{cache_key, result_for_key};
-pub use execute::age_warning;
+pub use call_log::RunLogEntry;
+pub use execute::{age_warning, timed_out};
 use jiff::Timestamp;
 pub use output::{AiOutput, MarkdownBody, RunStatus};
 use parking_lot::Mutex;

@@ -107,6 +107,20 @@ impl FeatureCatalog {
         Err(Error::new(ErrorKind::Config, format!("{id} is not enabled"), hint))
     }
 
+    /// Fails if the provider is only the last resort. A command line is consent to use a model, but
+    /// not to send the code to one that the user never named.
+    pub fn ensure_provider_is_chosen(&self, settings: &FeatureSettings) -> Result<()> {
+        if settings.provider_is_named {
+            return Ok(());
+        }
+        let hint = "pass --provider or --command, or set AI.DefaultProvider in the config";
+        Err(Error::new(
+            ErrorKind::Config,
+            format!("No provider is chosen for {}", settings.id),
+            hint,
+        ))
+    }
+
     /// Fails unless `AI.Repos` lets the target's code go to a model. A local range is judged by the
     /// remotes of its clone.
     pub async fn ensure_allowed(&self, target: &Target) -> Result<()> {

@@ -25,4 +25,5 @@ pub mod repositories;
 pub mod sync;
 pub mod tidying;
 pub mod views;
+pub mod workspace;
 pub mod worktrees;

@@ -4,8 +4,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use async_trait::async_trait;
-
 use super::base::ServiceBase;
 use super::config::LiveConfig;
 use super::remotes::Remotes;
@@ -15,7 +13,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, PathContent, UserClone};
 use crate::github::Remote;
 use crate::home::HomeFolder;
-use crate::model::ToolWorkspace;
 use crate::pull::{LocalRange, Metadata, RepoRef, RulesFile, Target};
 use crate::{error, text};
 
@@ -109,50 +106,29 @@ impl RepositoryAtCommit {
     }
 
     pub async fn entry(&self, path: &str) -> error::Result<PathContent> {
-        match (self.checkout_with_head().await, &self.remote) {
-            (Some(checkout), _) => checkout.read(&self.head, path).await,
-            (None, Some((remote, repo))) => remote.file(repo, &self.head, path).await,
+        self.entry_at(&self.head, path).await
+    }
+
+    /// Reads a path at any commit of the same repository.
+    pub async fn entry_at(&self, commit: &str, path: &str) -> error::Result<PathContent> {
+        match (self.clone_with(commit).await, &self.remote) {
+            (Some(checkout), _) => checkout.read(commit, path).await,
+            (None, Some((remote, repo))) => remote.file(repo, commit, path).await,
             (None, None) => Err(Error::new(
                 ErrorKind::Git,
-                format!("Commit {:.7} cannot be read", self.head),
+                format!("Commit {commit:.7} cannot be read"),
                 "refresh, and check the config",
             )),
         }
     }
 
-    async fn checkout_with_head(&self) -> Option<&UserClone> {
-        let checkout = self.checkout.as_ref()?;
-        checkout.has_commit(&self.head).await.then_some(checkout)
-    }
-}
-
-#[async_trait]
-impl ToolWorkspace for RepositoryAtCommit {
-    fn can_search(&self) -> bool {
+    pub fn has_a_clone(&self) -> bool {
         self.checkout.is_some()
     }
 
-    async fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
-        // The cause is only logged, since it may name the user's folders, which the model must not
-        // see.
-        match self.entry(path).await.inspect_err(|error| tracing::warn!("read_file: {error}")) {
-            Ok(PathContent::File(bytes)) => Ok(bytes),
-            Ok(PathContent::Other) => {
-                Err("that is a folder, a symlink or a submodule, not a file.".into())
-            }
-            Ok(PathContent::Absent) => Err("there is no such file after this pull request.".into()),
-            Err(_) => {
-                Err("the file could not be read. That says nothing of whether it exists.".into())
-            }
-        }
-    }
-
-    async fn search(&self, text: &str) -> Result<Vec<String>, String> {
-        let unfetched = "the search could not run, because the local clone has not fetched this pull request's head.";
-        let found =
-            self.checkout_with_head().await.ok_or(unfetched)?.search(&self.head, text).await;
-        found
-            .inspect_err(|error| tracing::warn!("search_code: {error}"))
-            .map_err(|_| "the search could not run.".into())
+    /// The clone, if it has this commit.
+    pub async fn clone_with(&self, commit: &str) -> Option<&UserClone> {
+        let checkout = self.checkout.as_ref()?;
+        checkout.has_commit(commit).await.then_some(checkout)
     }
 }

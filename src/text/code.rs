@@ -85,8 +85,12 @@ pub fn comment_text(line: &str) -> Option<&str> {
 
 /// The identifiers and keywords in `code`.
 pub fn names(code: &str) -> impl Iterator<Item = &str> {
-    let words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let words = code.split(|c: char| !is_in_a_name(c));
     words.filter(|word| word.starts_with(|c: char| !c.is_numeric()))
+}
+
+pub fn is_in_a_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }
 
 #[cfg(test)]

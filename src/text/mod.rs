@@ -4,6 +4,7 @@ pub mod code;
 mod keyword;
 pub mod markdown;
 pub mod org;
+pub mod search;
 pub mod secrets;
 pub mod similarity;
 

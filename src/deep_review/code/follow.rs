@@ -54,6 +54,7 @@ impl FindingTrace {
                 && own.is_some_and(CodeOccurrence::has_a_change),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             merged: Vec::new(),
+            same_cause_as: None,
             origin,
             code,
         }

@@ -7,15 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::current_axes::current_axes;
-use super::replies;
 use super::replies::FindingReplies;
 use super::shown::ShownFindings;
+use super::{replies, same_cause};
 use crate::config::review::ReviewSettings;
 use crate::deep_review::types::decisions::{FindingOverride, ReviewDecisions};
 use crate::deep_review::types::disagreements::Disagreement;
 use crate::deep_review::types::finding::status::StatusChange;
 use crate::deep_review::types::finding::{Finding, FindingRound, USER, status};
 use crate::deep_review::types::review::{RebuttalRuling, ReviewResult};
+use crate::deep_review::types::unchecked::UncheckedFinding;
 use crate::deep_review::types::verdict::VerdictDecision;
 use crate::deep_review::types::{disagreements, verdict};
 use crate::pull::{Comment, Discussion, Metadata, footer};
@@ -49,6 +50,8 @@ pub struct LiveState<'a> {
 pub struct PendingDeepReview {
     /// `requested` or `in-progress`.
     pub stage: ReviewStage,
+    /// What the reviewers that have ended have filed.
+    pub unchecked: Vec<UncheckedFinding>,
 }
 
 /// The `report` of the feature `deep-review`: the last result, with every decision and reply since
@@ -65,6 +68,8 @@ pub struct CurrentDeepReview {
     pub disagreements: Vec<Disagreement>,
     /// How the findings compare with those of the review before.
     pub delta: FindingDelta,
+    /// While a new run is under way, what its reviewers have filed so far. Otherwise empty.
+    pub unchecked: Vec<UncheckedFinding>,
 }
 
 /// How a review's findings compare with those of the review before.
@@ -115,6 +120,7 @@ impl<'a> LiveState<'a> {
                 still_open: of_round(FindingRound::StillOpen),
                 fixed: review.history.newly_fixed,
             },
+            unchecked: Vec::new(),
             review,
         }
     }
@@ -131,6 +137,7 @@ impl<'a> LiveState<'a> {
             decide(finding, &decisions, &replies, self.rulings(review), &shown);
             finding.published = published.contains(&finding.fingerprint);
         }
+        same_cause::join(&mut findings, self.settings);
         let leading: HashMap<String, _> = findings
             .iter()
             .filter(|finding| finding.duplicate_of.is_none())
@@ -232,14 +239,17 @@ fn decide(
     rulings: &[RebuttalRuling],
     shown: &ShownFindings<'_>,
 ) {
-    let is_what_others_saw = !shown.has_another_under_the_id_of(finding);
     let decision = decisions.on(&finding.fingerprint);
+    let was_shown_as_filed = !shown.has_another_under_the_id_of(finding);
+    decision.edit.apply_to(finding);
+    let is_what_others_saw = was_shown_as_filed || !shown.has_another_under_the_id_of(finding);
     finding.pinned = decision.word == Some(FindingOverride::Pinned);
     finding.adopted = decision.draft.is_some();
     finding.supplied_by =
         if finding.pinned { None } else { decisions.supplied.get(&finding.fingerprint).copied() };
     if decision.confirmed {
         status::change(finding, StatusChange::Confirm(USER));
+        finding.forget_low_confidence();
     }
     if let Some(FindingOverride::Dismissed(because)) = &decision.word
         && decision

@@ -4,5 +4,6 @@ pub mod current;
 pub mod current_axes;
 pub mod feedback;
 pub mod replies;
+mod same_cause;
 pub mod shown;
 pub mod stacked;

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::deep_review::types::finding::{Finding, Priority};
+use crate::deep_review::types::wording;
 use crate::pull::markers::is_ci_comment;
 use crate::pull::{Comment, footer};
 use crate::text::Keyword;
@@ -63,7 +64,7 @@ impl ShownFinding<'_> {
     fn covers(&self, Finding { claim, .. }: &Finding) -> bool {
         let headline = self.text.lines().next().unwrap_or_default();
         let title = headline.split(" · ").next().unwrap_or_default();
-        let is_same_defect = title.starts_with(&claim.title)
+        let is_same_defect = wording::without_kind(title).starts_with(&claim.title)
             || WordStems::of(title).says_the_same(&WordStems::of(&claim.title))
             || WordStems::of(self.text).says_the_same(&claim.words());
         self.priority <= claim.priority && is_same_defect

@@ -21,6 +21,8 @@ const MERGED_SUGGESTION_LINES: usize = 15;
 /// patience.
 const MERGED_AT_MOST: usize = 5;
 
+const OTHER_PLACES: usize = 4;
+
 /// One or more findings on one range.
 pub struct InlineComment {
     pub anchor: Anchor,
@@ -101,6 +103,7 @@ impl<'a> SecretMasker<'a> {
         ]
         .into_iter()
         .chain(of_fix)
+        .chain(masked.also_at.iter_mut().flat_map(|other| [&mut other.title, &mut other.body]))
         {
             *text = self.text(text);
         }
@@ -171,9 +174,13 @@ impl InlineComment {
                 Some(line) if self.findings.len() > 1 => format!(
                     "**{number}. {}** {} (line {line})",
                     claim.priority,
-                    markdown::inline(&claim.title)
+                    markdown::inline(&wording::title_with_kind(claim))
                 ),
-                _ => format!("**{}** {}", claim.priority, markdown::inline(&claim.title)),
+                _ => format!(
+                    "**{}** {}",
+                    claim.priority,
+                    markdown::inline(&wording::title_with_kind(claim))
+                ),
             };
             let is_suggested = suggestion.is_some() && claim.replacement().is_some();
             paragraphs([
@@ -181,6 +188,7 @@ impl InlineComment {
                 wording::reason(claim).join("\n"),
                 if is_suggested { String::new() } else { wording::fix(finding).join("\n") },
                 verification(finding),
+                other_places(finding),
             ])
         };
         let suggested =
@@ -226,8 +234,14 @@ pub fn in_full(finding: &Finding) -> String {
         wording::reason(&finding.claim).join("\n"),
         wording::fix(finding).join("\n"),
         verification(finding),
+        other_places(finding),
     ];
     markdown::without_mentions(&paragraphs(parts))
+}
+
+fn other_places(finding: &Finding) -> String {
+    let publishable = finding.also_at.iter().filter(|other| other.is_publishable);
+    paragraphs(publishable.take(OTHER_PLACES).map(|other| wording::other_place(other).join("\n")))
 }
 
 /// The line about the trial of the finding's fix. It leaves out why a fix was not tried, which is

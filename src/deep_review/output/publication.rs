@@ -2,7 +2,7 @@
 
 use super::comment;
 use super::comment::{InlineComment, SecretMasker, paragraphs};
-use super::sections::{closing, section, summary};
+use super::sections::{closing, folded, section, summary};
 use crate::config::review::ReviewVerdict;
 use crate::deep_review::code::anchor;
 use crate::deep_review::history::current::{CurrentDeepReview, LiveState};
@@ -19,12 +19,15 @@ use crate::{pull, text, verify};
 /// characters.
 const FINDINGS_BYTES: usize = 36_000;
 const LISTED_AGAIN: usize = 30;
+const MINOR_NOTES: usize = 20;
+const MINOR_NOTE_CHARS: usize = 300;
 
 /// What the user chose for a publication, and whether the diff has changed since the review.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct PublishChoices {
     pub include_unconfirmed: bool,
     pub approve: bool,
+    pub minor_notes: bool,
     /// Today's diff is not the one that was reviewed, which a new base can bring about too.
     pub has_another_diff: bool,
 }
@@ -67,6 +70,8 @@ struct PublicationContents<'a> {
     fresh: Vec<Finding>,
     /// The findings that are on GitHub already, masked.
     known: Vec<Finding>,
+    /// The confirmed P3s to send as one folded list, masked.
+    minor_notes: Vec<Finding>,
     thread_outcomes: Vec<(&'a Thread, ThreadOutcome)>,
 }
 
@@ -98,10 +103,20 @@ pub fn prepare(
         .filter(|finding| place_now(finding, diffs).is_some())
         .map(|finding| masker.finding(finding));
     let remarks = comment::group(placed.collect(), diffs.reviewed);
+    let is_a_due_note = |finding: &&Finding| {
+        choices.minor_notes && finding.is_a_minor_note() && !finding.published && !finding.adopted
+    };
+    let mut minor_notes: Vec<&Finding> = live().filter(is_a_due_note).collect();
+    minor_notes.sort_by_key(|finding| finding.rank_when_folded());
     let contents = PublicationContents {
+        minor_notes: minor_notes
+            .into_iter()
+            .take(MINOR_NOTES)
+            .map(|finding| masker.finding(finding))
+            .collect(),
         fresh: fitting.into_iter().map(|finding| masker.finding(finding)).collect(),
         known: live()
-            .filter(|finding| finding.published)
+            .filter(|finding| finding.published && !finding.is_merely_minor())
             .map(|finding| masker.finding(finding))
             .collect(),
         thread_outcomes: thread_outcomes(current, live_state),
@@ -141,7 +156,7 @@ pub fn prepare(
         event,
         body: body(&remarks),
         whole_body: body(&[]),
-        has_news: !contents.fresh.is_empty(),
+        has_news: !contents.fresh.is_empty() || !contents.minor_notes.is_empty() && !is_quiet,
         warnings: warnings.into_iter().flatten().collect(),
         remarks,
         resolves,
@@ -276,13 +291,29 @@ impl PublicationContents<'_> {
         let parts = [self.threads(), self.verdict(), summary(review, self.masker)]
             .into_iter()
             .chain(sections)
-            .chain([section("Verified", self.verified()), closing(review, self.masker)]);
+            .chain([
+                self.list_of_minor_notes(),
+                section("Verified", self.verified()),
+                closing(review, self.masker),
+            ]);
         let apart = self
             .fresh
             .iter()
             .filter(|finding| !is_inline(finding))
+            .chain(&self.minor_notes)
             .map(|finding| finding.fingerprint.as_str());
         format!("{}\n\n{}", markdown::without_mentions(&paragraphs(parts)), footer::write(apart))
+    }
+
+    fn list_of_minor_notes(&self) -> String {
+        let line = |Finding { claim, .. }: &Finding| {
+            let body = markdown::inline(&text::excerpt(&claim.body, MINOR_NOTE_CHARS));
+            format!("- {} · {body}", wording::headline(claim))
+                .trim_end_matches([' ', '·'])
+                .to_owned()
+        };
+        let lines: Vec<String> = self.minor_notes.iter().map(line).collect();
+        folded(&format!("Minor notes ({})", lines.len()), lines.join("\n"))
     }
 
     fn verified(&self) -> String {
@@ -319,6 +350,7 @@ impl PublicationContents<'_> {
         let verdict = by_itself.max(outcome.verdict.min(ReviewVerdict::Hold));
         let counts =
             Some(wording::counts(self.shown_to_the_author())).filter(|counts| !counts.is_empty());
+        let none = if self.minor_notes.is_empty() { "No findings" } else { "Only minor notes" };
         let why = if verdict > by_itself {
             "\n\nIt is held for findings that are not included here."
         } else {
@@ -327,7 +359,7 @@ impl PublicationContents<'_> {
         format!(
             "## {}\n\n{} · {}{why}",
             wording::title(verdict),
-            counts.as_deref().unwrap_or("No findings"),
+            counts.as_deref().unwrap_or(none),
             wording::size(review)
         )
     }

@@ -5,10 +5,13 @@ use serde_json::{Value, json};
 
 use crate::code_graph::Cohort;
 use crate::config::review::{AxisName, ReviewVerdict};
-use crate::deep_review::history::current::{CurrentDeepReview, ReviewStage};
+use crate::deep_review::history::current::{CurrentDeepReview, PendingDeepReview, ReviewStage};
 use crate::deep_review::types::axes::AxisResult;
-use crate::deep_review::types::finding::{Finding, FindingRound, Priority, USER, VoteChoice};
+use crate::deep_review::types::finding::{
+    Finding, FindingClaim, FindingRound, Priority, USER, VoteChoice,
+};
 use crate::deep_review::types::review::ReviewResult;
+use crate::deep_review::types::unchecked::UncheckedFinding;
 use crate::deep_review::types::usage::UsageTotals;
 use crate::deep_review::types::wording;
 use crate::features::{Annotation, Body, Place, Report, Severity};
@@ -23,7 +26,9 @@ const COHORTS_SHOWN: usize = 30;
 
 pub fn report(current: &CurrentDeepReview) -> Report {
     let review = &current.review;
-    let mut body = opening(current);
+    let mut body = Body::default();
+    unchecked(&mut body, &current.unchecked);
+    opening(&mut body, current);
     disagreements(&mut body, current);
     findings(&mut body, review);
     axes(&mut body, review);
@@ -43,6 +48,33 @@ pub fn report(current: &CurrentDeepReview) -> Report {
     }
 }
 
+/// The report during a first run, which has no verdict yet.
+pub fn pending(pending: &PendingDeepReview) -> Report {
+    let mut body = Body::default();
+    unchecked(&mut body, &pending.unchecked);
+    Report { data: json!(pending), ..Report::new(body) }
+}
+
+fn unchecked(body: &mut Body, findings: &[UncheckedFinding]) {
+    if findings.is_empty() {
+        return;
+    }
+    body.heading(&format!("Found so far, not yet checked ({})", findings.len()));
+    let (minor, others): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|finding| finding.claim.priority == Priority::P3);
+    for UncheckedFinding { role, claim } in others.into_iter().take(FOLDED_SHOWN) {
+        let rows = [
+            vec![wording::headline(claim)],
+            wording::reason(claim),
+            vec![format!("{role} · not yet checked")],
+        ];
+        body.item(&rows.concat(), Some(place_of(claim)));
+    }
+    if !minor.is_empty() {
+        body.paragraph(&format!("And {}.", text::count(minor.len(), "minor note")));
+    }
+}
+
 /// The verdict and the counts in a few words, for the list and the review's header.
 pub fn brief(CurrentDeepReview { outcome, review, .. }: &CurrentDeepReview) -> String {
     let shown = review.findings.iter().filter(|finding| finding.bears_on_the_verdict());
@@ -52,8 +84,11 @@ pub fn brief(CurrentDeepReview { outcome, review, .. }: &CurrentDeepReview) -> S
     }
 }
 
-fn opening(CurrentDeepReview { outcome, review, delta, stage, .. }: &CurrentDeepReview) -> Body {
-    let mut body = Body::titled(wording::title(outcome.verdict));
+fn opening(
+    body: &mut Body,
+    CurrentDeepReview { outcome, review, delta, stage, .. }: &CurrentDeepReview,
+) {
+    body.paragraph(&format!("# {}", wording::advice(outcome.verdict)));
     if let Some(since) = review.history.since.as_ref().filter(|since| **since != review.head_sha) {
         let reach = if review.history.increments > 0 {
             "Only the files that changed were read again."
@@ -65,39 +100,44 @@ fn opening(CurrentDeepReview { outcome, review, delta, stage, .. }: &CurrentDeep
             delta.new, delta.still_open, delta.fixed
         ));
     }
-    let confidence = outcome
-        .confidence
-        .map(|confidence| format!(" Confidence {confidence:.2}."))
-        .unwrap_or_default();
-    body.paragraph(&match outcome.verdict {
-        ReviewVerdict::Ship if review.cohorts.is_empty() => {
-            "Every file was set aside, so no reviewer read anything.".into()
-        }
-        ReviewVerdict::Ship => "No open finding stands in its way.".into(),
-        _ => format!("{}{confidence}", outcome.reasons.join(" ")),
-    });
+    if outcome.verdict != ReviewVerdict::Ship {
+        body.paragraph(&outcome.reasons.join(" "));
+    } else if review.cohorts.is_empty() {
+        body.paragraph("Every file was set aside, so no reviewer read anything.");
+    }
     let summary = markdown::prose(&review.overview.summary);
     for rows in summary.split(String::is_empty).filter(|rows| !rows.is_empty()) {
         body.paragraph(&rows.join("\n"));
     }
-    let done = if *stage == ReviewStage::Completed { " · completed" } else { "" };
+    let stage = match stage {
+        ReviewStage::Requested => "This is the last review, and a new one is queued",
+        ReviewStage::InProgress => "This is the last review, and a new one is running",
+        ReviewStage::AwaitingApproval => "Not published: it waits for you",
+        ReviewStage::Completed => "Completed: published or closed",
+    };
     body.paragraph(&format!(
-        "{} · {} · {} risk{done}",
+        "{stage}\n{} · {} · {} risk",
         wording::size(review),
         review.level,
         review.risk.tier
     ));
-    body
 }
 
+/// Lists the disagreements, except those on a folded P3, which are not worth the top of the report.
 fn disagreements(body: &mut Body, current: &CurrentDeepReview) {
-    if !current.disagreements.is_empty() {
-        body.heading(&format!("Disagreements ({})", current.disagreements.len()));
-    }
+    let mut listed = Vec::new();
     for disagreement in &current.disagreements {
         let is_it =
             |finding: &&Finding| disagreement.findings.first() == Some(&finding.fingerprint);
-        let Some(finding) = current.review.findings.iter().find(is_it) else { continue };
+        let finding = current.review.findings.iter().find(is_it);
+        let is_worth_it =
+            |finding: &&Finding| finding.claim.priority < Priority::P3 || !finding.is_folded();
+        listed.extend(finding.filter(is_worth_it).map(|finding| (finding, disagreement)));
+    }
+    if !listed.is_empty() {
+        body.heading(&format!("Disagreements ({})", listed.len()));
+    }
+    for (finding, disagreement) in listed {
         body.item(
             &[vec![wording::headline(&finding.claim)], markdown::prose(&disagreement.detail)]
                 .concat(),
@@ -109,8 +149,9 @@ fn disagreements(body: &mut Body, current: &CurrentDeepReview) {
 fn findings(body: &mut Body, review: &ReviewResult) {
     let (live, closed): (Vec<&Finding>, Vec<&Finding>) =
         review.findings.iter().partition(|finding| finding.state.is_live());
-    let (folded, shown): (Vec<&Finding>, Vec<&Finding>) =
+    let (mut folded, shown): (Vec<&Finding>, Vec<&Finding>) =
         live.into_iter().partition(|finding| finding.is_folded());
+    folded.sort_by_key(|finding| finding.rank_when_folded());
     for of_a_priority in shown.chunk_by(|a, b| a.claim.priority == b.claim.priority) {
         body.heading(&format!(
             "{} ({})",
@@ -121,9 +162,10 @@ fn findings(body: &mut Body, review: &ReviewResult) {
     }
     let fixed: Vec<&Finding> =
         review.history.fixed.iter().take(review.history.newly_fixed).collect();
-    for (key, title, group) in
-        [("folded", "Folded", folded), ("closed", "Dismissed or resolved", closed)]
-    {
+    for (key, title, group) in [
+        ("folded", "Minor notes and folded findings", folded),
+        ("closed", "Dismissed or resolved", closed),
+    ] {
         if !group.is_empty() {
             body.fold(key, &format!("{title} ({})", group.len()), |body| {
                 list(body, review, &group)
@@ -141,13 +183,15 @@ fn findings(body: &mut Body, review: &ReviewResult) {
 
 fn list(body: &mut Body, review: &ReviewResult, findings: &[&Finding]) {
     for finding in findings.iter().take(FOLDED_SHOWN) {
-        let why_aside = wording::why_aside(finding).as_deref().map(markdown::inline);
+        let needs_a_reason = !finding.counts() || !finding.is_merely_minor();
+        let why_aside = if needs_a_reason { wording::why_aside(finding) } else { None };
         let rows = [
             vec![wording::headline(&finding.claim)],
             wording::reason(&finding.claim),
             wording::fix(finding),
             wording::verification(finding).map(markdown::inline).into_iter().collect(),
-            why_aside.map(|why| format!("**{why}**")).into_iter().collect(),
+            finding.also_at.iter().flat_map(wording::other_place).collect(),
+            why_aside.map(|why| format!("**{}**", markdown::inline(&why))).into_iter().collect(),
             vec![facts(finding, review)],
         ];
         body.item(&rows.concat(), Some(place(finding)));
@@ -174,6 +218,7 @@ fn facts(finding: &Finding, review: &ReviewResult) -> String {
         (finding.trace.filed_at != review.head_sha, "carried over"),
         (finding.round == FindingRound::New && review.history.since.is_some(), "new"),
         (finding.pinned, "pinned"),
+        (finding.edited, "edited by you"),
         (finding.adopted, "adopted"),
         (finding.published, "published"),
     ];
@@ -182,7 +227,7 @@ fn facts(finding: &Finding, review: &ReviewResult) -> String {
         confirmed
             .or_else(|| (finding.counts() && refuters.is_empty()).then(|| "not confirmed".into())),
         by("refuted", refuters.join(", ")),
-        Some(finding.claim.category.to_string()),
+        Some(format!("{}, {}", finding.claim.kind, finding.claim.category)),
         finding.scope.as_deref().map(markdown::literal),
     ];
     let marks = marks.into_iter().filter(|(is_so, _)| *is_so).map(|(_, mark)| mark.to_owned());
@@ -312,12 +357,18 @@ fn coverage(body: &mut Body, review: &ReviewResult) {
 
 fn cost(body: &mut Body, ReviewResult { usage, .. }: &ReviewResult) {
     let row = |phase: &str, spent: &UsageTotals| {
-        let numbers =
-            [spent.calls as u64, spent.tool_calls as u64, spent.input_tokens, spent.output_tokens]
-                .map(|number| number.to_string());
+        let numbers = [
+            spent.calls as u64,
+            spent.tool_calls as u64,
+            spent.input_tokens,
+            spent.cached_tokens,
+            spent.output_tokens,
+        ]
+        .map(|number| number.to_string());
         [vec![phase.to_owned()], numbers.into(), vec![format!("{:.1}", spent.seconds)]].concat()
     };
-    let head = ["", "calls", "tools", "tokens in", "out", "seconds"].map(String::from).to_vec();
+    let head =
+        ["", "calls", "tools", "tokens in", "cached", "out", "seconds"].map(String::from).to_vec();
     let rows: Vec<Vec<String>> = [head]
         .into_iter()
         .chain(usage.phases.iter().map(|phase| row(&phase.phase, &phase.spent)))
@@ -327,13 +378,14 @@ fn cost(body: &mut Body, ReviewResult { usage, .. }: &ReviewResult) {
 }
 
 fn place(finding: &Finding) -> Place {
-    let claim = &finding.claim;
-    let finding = Some(finding.fingerprint.clone());
+    Place { finding: Some(finding.fingerprint.clone()), ..place_of(&finding.claim) }
+}
+
+fn place_of(claim: &FindingClaim) -> Place {
     Place {
         path: claim.path.clone(),
         line: claim.line,
         side: claim.line.map(|_| claim.side),
-        finding,
         ..Place::default()
     }
 }
@@ -345,7 +397,8 @@ fn annotation(finding: &Finding) -> Option<Annotation> {
         Priority::P1 => Severity::Warning,
         Priority::P2 | Priority::P3 => Severity::Info,
     };
-    let content = text::printable(&format!("{}\n\n{}", claim.title, claim.body));
+    let content =
+        text::printable(&format!("{}\n\n{}", wording::title_with_kind(claim), claim.body));
     let annotation = Annotation::new(claim.path.clone()?, claim.end_line?, severity, content);
     Some(Annotation { side: claim.side, finding: Some(finding.fingerprint.clone()), ..annotation })
 }

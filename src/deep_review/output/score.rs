@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::deep_review::types::finding::{Finding, Priority, ReviewerRole};
+use crate::deep_review::types::finding::{Finding, FindingClaim, Priority, ReviewerRole};
 use crate::text::Keyword;
 use crate::text::similarity::WordStems;
 
@@ -32,17 +32,31 @@ pub struct LabelledDefect {
 
 /// One case's review and its labels.
 pub struct LabelledReview {
-    pub findings: Vec<Finding>,
+    pub findings: Vec<ScoredFinding>,
     pub defects: Vec<LabelledDefect>,
+    /// The positions of each finding and defect that match, the surest match first.
+    pub matches: Vec<(usize, usize)>,
 }
 
-/// The scores of one group of findings, before and after the peers' votes.
+/// What the scores need to know of one finding. Duplicates of it are not findings of their own.
+pub struct ScoredFinding {
+    pub claim: FindingClaim,
+    /// The roles that filed it or a duplicate of it.
+    pub roles: Vec<ReviewerRole>,
+    pub is_shown: bool,
+    pub would_be_published: bool,
+}
+
+/// The scores of one group of findings, before and after the peers' votes, and with the folded ones.
 #[derive(Debug, Clone, Serialize)]
 pub struct ScoreRow {
     /// `all`, a priority or a role.
     pub of: &'static str,
     pub before_votes: QualityScore,
+    /// What would be published.
     pub after_votes: QualityScore,
+    /// Everything in the report, the folded findings too.
+    pub with_folded: QualityScore,
 }
 
 /// How well some findings match the known defects.
@@ -70,53 +84,92 @@ enum ScoreSlice {
     By(ReviewerRole),
 }
 
+impl LabelledReview {
+    /// A case in which nothing has been found yet.
+    pub fn of_defects(defects: &[LabelledDefect]) -> Self {
+        Self { findings: Vec::new(), defects: defects.to_vec(), matches: Vec::new() }
+    }
+}
+
+impl ScoredFinding {
+    /// The findings of a review. One that another stands for from a different place counts by itself,
+    /// since its text is in the report and in the comment.
+    pub fn all_of(findings: &[Finding]) -> Vec<Self> {
+        let scored = |finding: &Finding| {
+            let id = Some(&finding.fingerprint);
+            let is_joined = finding.trace.same_cause_as.is_some();
+            let first = match &finding.duplicate_of {
+                None => finding,
+                Some(first) if is_joined => {
+                    findings.iter().find(|other| other.fingerprint == *first)?
+                }
+                Some(_) => return None,
+            };
+            let duplicates = findings.iter().filter(|other| other.duplicate_of.as_ref() == id);
+            let is_shown = first.demoted.is_none();
+            Some(Self {
+                claim: finding.claim.clone(),
+                roles: duplicates.chain([finding]).map(|filed| filed.role).collect(),
+                is_shown,
+                would_be_published: is_shown && finding.is_confirmed(),
+            })
+        };
+        findings.iter().filter_map(scored).collect()
+    }
+}
+
+/// The score of all findings together.
+pub fn of_all(cases: &[LabelledReview]) -> QualityScore {
+    score(cases, ScoreSlice::All, |_| true)
+}
+
 /// A row for all, then for each priority and role that occurs.
 pub fn rows(cases: &[LabelledReview]) -> Vec<ScoreRow> {
     let priorities =
         Priority::ALL.iter().map(|priority| (priority.word(), ScoreSlice::Of(*priority)));
     let has_filed = |role: &&ReviewerRole| {
-        cases.iter().flat_map(|case| &case.findings).any(|finding| finding.role == **role)
+        cases.iter().flat_map(|case| &case.findings).any(|finding| finding.roles.contains(role))
     };
     let roles =
         ReviewerRole::ALL.iter().filter(has_filed).map(|role| (role.word(), ScoreSlice::By(*role)));
     let row = |(of, slice)| ScoreRow {
         of,
-        before_votes: score(cases, slice, |_| true),
-        after_votes: score(cases, slice, Finding::is_confirmed),
+        before_votes: score(cases, slice, |finding| finding.is_shown),
+        after_votes: score(cases, slice, |finding| finding.would_be_published),
+        with_folded: score(cases, slice, |_| true),
     };
     let rows = [("all", ScoreSlice::All)].into_iter().chain(priorities).chain(roles).map(row);
-    rows.filter(|row| row.of == "all" || row.before_votes.findings + row.before_votes.defects > 0)
+    rows.filter(|row| row.of == "all" || row.with_folded.findings + row.with_folded.defects > 0)
         .collect()
 }
 
-/// Scores the findings that a reader would be shown. A role is credited with its duplicates too.
+/// Scores the findings that pass. A role is credited with its duplicates too.
 fn score(
     cases: &[LabelledReview],
     slice: ScoreSlice,
-    passes: fn(&Finding) -> bool,
+    passes: fn(&ScoredFinding) -> bool,
 ) -> QualityScore {
     let mut findings = 0;
     let mut right = 0;
     let mut defects = 0;
     let mut found = 0;
     for case in cases {
-        let is_filed_by = |first: &Finding, role| {
-            case.findings.iter().any(|finding| {
-                finding.role == role
-                    && finding.duplicate_of.as_ref().unwrap_or(&finding.fingerprint)
-                        == &first.fingerprint
-            })
+        let counts = |finding: &ScoredFinding| {
+            passes(finding)
+                && !matches!(slice, ScoreSlice::By(role) if !finding.roles.contains(&role))
         };
-        let shown =
-            case.findings.iter().filter(|finding| finding.demoted.is_none() && passes(finding));
-        let shown: Vec<&Finding> = shown
-            .filter(|finding| !matches!(slice, ScoreSlice::By(role) if !is_filed_by(finding, role)))
-            .collect();
-        let pairs = pair(&shown, &case.defects);
+        let pairs =
+            one_to_one(case.matches.iter().filter(|(finding, _)| counts(&case.findings[*finding])));
         let is_in = |priority: Option<Priority>| !matches!(slice, ScoreSlice::Of(wanted) if priority != Some(wanted));
-        findings += shown.iter().filter(|finding| is_in(Some(finding.claim.priority))).count();
-        right +=
-            pairs.iter().filter(|(finding, _)| is_in(Some(shown[*finding].claim.priority))).count();
+        findings += case
+            .findings
+            .iter()
+            .filter(|finding| counts(finding) && is_in(Some(finding.claim.priority)))
+            .count();
+        right += pairs
+            .iter()
+            .filter(|(finding, _)| is_in(Some(case.findings[*finding].claim.priority)))
+            .count();
         defects += case.defects.iter().filter(|defect| is_in(defect.priority)).count();
         found += pairs.iter().filter(|(_, defect)| is_in(case.defects[*defect].priority)).count();
     }
@@ -131,19 +184,10 @@ fn score(
     }
 }
 
-/// Pairs each finding with at most one defect and each defect with at most one finding, the most
-/// alike first.
-fn pair(findings: &[&Finding], defects: &[LabelledDefect]) -> Vec<(usize, usize)> {
-    let all = (0..findings.len())
-        .flat_map(|finding| (0..defects.len()).map(move |defect| (finding, defect)));
-    let mut candidates: Vec<_> = all
-        .filter_map(|(finding, defect)| {
-            Some((likeness(findings[finding], &defects[defect])?, finding, defect))
-        })
-        .collect();
-    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+/// Keeps at most one match of each finding and each defect, the first.
+fn one_to_one<'a>(matches: impl Iterator<Item = &'a (usize, usize)>) -> Vec<(usize, usize)> {
     let mut pairs: Vec<(usize, usize)> = Vec::new();
-    for (_, finding, defect) in candidates {
+    for &(finding, defect) in matches {
         if pairs.iter().all(|taken| taken.0 != finding && taken.1 != defect) {
             pairs.push((finding, defect));
         }
@@ -151,7 +195,23 @@ fn pair(findings: &[&Finding], defects: &[LabelledDefect]) -> Vec<(usize, usize)
     pairs
 }
 
-fn likeness(Finding { claim, .. }: &Finding, defect: &LabelledDefect) -> Option<f64> {
+/// Matches findings and defects by their place and their words, the most alike first.
+pub fn matches_by_wording(
+    findings: &[ScoredFinding],
+    defects: &[LabelledDefect],
+) -> Vec<(usize, usize)> {
+    let all = (0..findings.len())
+        .flat_map(|finding| (0..defects.len()).map(move |defect| (finding, defect)));
+    let mut candidates: Vec<_> = all
+        .filter_map(|(finding, defect)| {
+            Some((likeness(&findings[finding].claim, &defects[defect])?, finding, defect))
+        })
+        .collect();
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    candidates.into_iter().map(|(_, finding, defect)| (finding, defect)).collect()
+}
+
+fn likeness(claim: &FindingClaim, defect: &LabelledDefect) -> Option<f64> {
     let likeness = defect
         .description
         .as_deref()

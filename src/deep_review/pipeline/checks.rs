@@ -3,20 +3,17 @@
 use std::collections::HashMap;
 
 use super::context::ReviewContext;
-use crate::config::review::ReviewLevel;
 use crate::deep_review::code::anchor;
 use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
 use crate::deep_review::types::finding::status::FindingState;
 use crate::deep_review::types::finding::{
-    Finding, FindingClaim, FindingRound, Priority, ProposedFix, ReviewerRole,
+    Finding, FindingClaim, FindingRound, ProposedFix, ReviewerRole,
 };
 use crate::deep_review::types::trace::FindingTrace;
-use crate::deep_review::types::verdict::SURE;
 use crate::pull::footer::FINGERPRINT_DIGITS;
 use crate::text;
 use crate::verify::Verification;
 
-const SURE_OF_P2: f64 = 0.80;
 const SHOWN_OF_A_ROLE: usize = 25;
 
 pub fn admit(
@@ -53,6 +50,8 @@ pub fn admit(
         pinned: false,
         adopted: false,
         published: false,
+        edited: false,
+        also_at: Vec::new(),
         claim,
     }
 }
@@ -97,9 +96,7 @@ fn effective(mut fix: ProposedFix, code: &str) -> Option<ProposedFix> {
 pub fn demote(findings: &mut [Finding]) {
     let mut shown: HashMap<ReviewerRole, usize> = HashMap::new();
     for finding in findings {
-        if let Some(reason) = reason_to_demote(&finding.claim, finding.level) {
-            finding.demote(reason);
-        }
+        finding.demote_if_weak();
         let count = shown.entry(finding.role).or_default();
         *count += usize::from(finding.demoted.is_none());
         if *count > SHOWN_OF_A_ROLE {
@@ -108,18 +105,8 @@ pub fn demote(findings: &mut [Finding]) {
     }
 }
 
-fn reason_to_demote(
-    FindingClaim { priority, confidence, .. }: &FindingClaim,
-    level: ReviewLevel,
-) -> Option<String> {
-    let (needed, lowest_level) = match priority {
-        Priority::P0 | Priority::P1 => (SURE, ReviewLevel::Light),
-        Priority::P2 => (SURE_OF_P2, ReviewLevel::Balanced),
-        Priority::P3 => (0.0, ReviewLevel::Thorough),
-    };
-    if level < lowest_level {
-        return Some(format!("A {priority} is not shown at level {level}"));
-    }
-    (*confidence < needed)
-        .then(|| format!("Its confidence is {confidence:.2}, and a {priority} needs {needed:.2}"))
+/// Weighs the findings again after the votes, since a confirmed one needs less confidence.
+pub fn demote_after_votes(findings: &mut [Finding]) {
+    findings.iter_mut().for_each(Finding::forget_low_confidence);
+    demote(findings);
 }

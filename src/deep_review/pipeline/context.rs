@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::guides::RepositoryGuides;
 use super::profile::RepositoryProfile;
 use super::triage::{FileTriage, SkipRules};
 use super::{risk, triage};
@@ -16,6 +17,7 @@ use crate::deep_review::history::feedback::FeedbackClusters;
 use crate::deep_review::types::decisions::ReviewDecisions;
 use crate::deep_review::types::review::{CoverageGap, DiffSize, ReviewResult};
 use crate::deep_review::types::risk::RiskScore;
+use crate::deep_review::types::unchecked::UncheckedFinding;
 use crate::diff::FileDiff;
 use crate::env::Environment;
 use crate::git::Git;
@@ -41,6 +43,8 @@ pub struct ReviewInputs {
     pub reason: ReviewReason,
     /// A digest of the settings and the rules. A review builds only on one that has the same.
     pub settings_digest: String,
+    /// Is told of each reviewer's findings as that reviewer ends.
+    pub on_filed: Box<dyn Fn(Vec<UncheckedFinding>) + Send + Sync>,
 }
 
 /// Why a run was started.
@@ -66,6 +70,7 @@ pub struct ReviewContext<'a> {
     pub cohorts: Vec<Cohort>,
     /// The base's last commits to the changed files.
     pub churn: String,
+    pub guides: RepositoryGuides,
 }
 
 impl<'a> ReviewContext<'a> {
@@ -78,8 +83,10 @@ impl<'a> ReviewContext<'a> {
             head.load(&paths).await;
             head
         };
-        let marks = async {
-            triage::generated_marks(&mut CommitContents::at(git, &metadata.base_sha).await).await
+        let of_base = async {
+            let mut base = CommitContents::at(git, &metadata.base_sha).await;
+            let generated = triage::generated_marks(&mut base).await;
+            (generated, RepositoryGuides::load(base, &paths).await)
         };
         let churn = async {
             git?.recent_changes(
@@ -95,14 +102,14 @@ impl<'a> ReviewContext<'a> {
                 .await
                 .map_err(|error| error.to_string())
         };
-        let (head, generated, churn, index) = tokio::join!(head, marks, churn, index);
+        let (head, (generated, guides), churn, index) = tokio::join!(head, of_base, churn, index);
         let skip_rules =
             SkipRules { ignored: [&inputs.settings.ignore, &inputs.rules.ignore], generated };
         let context = blocking_in_place(|| {
             let triage = triage::triage(&pull.diff, &skip_rules, &head);
             Self::new(pull, inputs, head, triage, index)
         });
-        Self { churn: churn.unwrap_or_default(), ..context }
+        Self { churn: churn.unwrap_or_default(), guides, ..context }
     }
 
     pub fn new(
@@ -116,7 +123,18 @@ impl<'a> ReviewContext<'a> {
             .as_ref()
             .map_or_else(|_| Cohort::by_path(&readable), |index| index.cohorts(&readable));
         let risk = risk::assess(pull, &readable, &inputs.profile, &inputs.rules);
-        Self { pull, inputs, head, readable, set_aside, risk, index, cohorts, churn: String::new() }
+        Self {
+            pull,
+            inputs,
+            head,
+            readable,
+            set_aside,
+            risk,
+            index,
+            cohorts,
+            churn: String::new(),
+            guides: RepositoryGuides::default(),
+        }
     }
 
     pub fn settings(&self) -> &'a ReviewSettings {

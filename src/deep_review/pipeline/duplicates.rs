@@ -47,29 +47,37 @@ pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
     }
 }
 
-/// Merges the pairs of positions that the lead calls duplicates. A pair counts only if its lines
-/// overlap, so the lead can hide nothing.
+/// Acts on the pairs of positions that the lead calls duplicates. Two on the same lines are merged.
+/// Two at different places are only linked, and shown as one for as long as both stand.
 pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge: MayMerge<'_>) {
     for &(a, b) in pairs {
         let first = a.min(b);
         let second = a.max(b);
         let stand_alone = [first, second].iter().all(|at| findings[*at].duplicate_of.is_none());
-        // A confirmed finding that merged into an unconfirmed one would not be published.
+        // A finding that would be published must not merge into one that would not.
         let loses_a_vote = findings[second].is_confirmed() && !findings[first].is_confirmed();
-        if first != second
-            && stand_alone
-            && !loses_a_vote
-            && may_merge(&findings[first], &findings[second])
-            && findings[first].claim.overlaps(&findings[second].claim)
+        let would_be_folded =
+            findings[second].demoted.is_none() && findings[first].demoted.is_some();
+        if first == second
+            || !stand_alone
+            || loses_a_vote
+            || would_be_folded
+            || !may_merge(&findings[first], &findings[second])
         {
+            continue;
+        }
+        if findings[first].claim.overlaps(&findings[second].claim) {
             let merged = Some(findings[second].fingerprint.clone());
-            for at in (0..findings.len())
-                .filter(|at| findings[*at].duplicate_of == merged)
-                .chain([second])
-                .collect::<Vec<_>>()
-            {
+            let its_duplicates: Vec<usize> =
+                (0..findings.len()).filter(|at| findings[*at].duplicate_of == merged).collect();
+            for at in its_duplicates.into_iter().chain([second]) {
                 fold_into(findings, first, at);
             }
+        // The comment on a finding of an earlier round may be out already, and would lack the new text.
+        } else if findings[first].round <= findings[second].round {
+            let Finding { trace, fingerprint, .. } = &findings[first];
+            findings[second].trace.same_cause_as =
+                Some(trace.same_cause_as.as_ref().unwrap_or(fingerprint).clone());
         }
     }
 }

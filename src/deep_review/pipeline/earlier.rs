@@ -154,6 +154,7 @@ impl<'a> EarlierReview<'a> {
             finding.fingerprint =
                 earlier.duplicate_of.clone().unwrap_or_else(|| earlier.fingerprint.clone());
             finding.trace.origin = earlier.trace.origin.clone();
+            finding.trace.same_cause_as = earlier.trace.same_cause_as.clone();
             finding.round = FindingRound::StillOpen;
         }
     }

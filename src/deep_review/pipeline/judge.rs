@@ -2,14 +2,15 @@
 
 use futures_util::future::join_all;
 
+use super::chunk::CONTEXT_BYTES;
 use super::context::ReviewContext;
 use super::model_pool::{CallRequest, ModelPool, ParsedAnswer, ReviewPhase};
+use super::peers;
 use super::plan::REVIEWER_TOKENS;
-use super::{peers, prompt};
 use crate::deep_review::code::listing;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::RebuttalRuling;
-use crate::model::{Answer, Failure, Prompt};
+use crate::model::{Answer, Failure, Prompt, schema};
 use crate::pull::Comment;
 use crate::text;
 
@@ -68,10 +69,16 @@ fn prompt(context: &ReviewContext<'_>, finding: &Finding, reply: &Comment) -> Op
     let path = finding.claim.path();
     let file = listing::fill(
         context.head.text(path).map(|source| listing::whole(path, source)),
-        prompt::CONTEXT_BYTES,
+        CONTEXT_BYTES,
     )
     .pop()?;
     let mut prompt = Prompt::new(include_str!("prompts/judge.md"));
+    let ruling = schema::object([
+        ("id", schema::integer()),
+        ("accepted", schema::flag()),
+        ("reason", schema::text()),
+    ]);
+    prompt.expect_json(schema::object([("rulings", schema::list(ruling))]));
     prompt.quote("file", &file);
     prompt.quote("finding", &peers::numbered(&[finding]));
     prompt.quote("reply", text::clip(&reply.body, MAX_REPLY_CHARS).unwrap_or(&reply.body));

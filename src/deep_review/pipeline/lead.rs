@@ -1,19 +1,22 @@
 //! The lead says what the pull request does. It sees only this round's findings and none of their
 //! fates, so it inherits no decision, and it can neither add, drop nor regrade one.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::context::ReviewContext;
 use super::model_pool::{CallRequest, ModelPool, ParsedAnswer, ReviewPhase};
 use super::plan::REVIEWER_TOKENS;
-use super::{parsed_findings, peers, prompt};
+use super::{parsed_findings, prompt};
 use crate::deep_review::code::listing;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewOverview;
-use crate::model::{Answer, Failure, Prompt};
+use crate::model::{Answer, Failure, Prompt, schema};
 use crate::text;
 
 const DIFF_BYTES: usize = 120_000;
+
+/// How many of the most severe findings the lead is shown.
+const FINDINGS_SHOWN: usize = 100;
 const STRENGTHS: usize = 3;
 
 /// The lead's overview, and the duplicates that it sees.
@@ -29,21 +32,23 @@ pub async fn lead(
     context: &ReviewContext<'_>,
     findings: &[Finding],
 ) -> Result<LeadAnswer, Failure> {
-    let shown: Vec<usize> = (0..findings.len())
-        .filter(|at| findings[*at].counts())
-        .take(peers::FINDINGS_SHOWN)
-        .collect();
+    let shown: Vec<usize> =
+        (0..findings.len()).filter(|at| findings[*at].counts()).take(FINDINGS_SHOWN).collect();
     let mut prompt = Prompt::new(include_str!("prompts/lead.md"));
+    prompt.expect_json(schema::object([
+        ("summary", schema::text()),
+        ("walkthrough", schema::text()),
+        ("strengths", schema::list(schema::text())),
+        ("duplicates", schema::list(schema::list(schema::integer()))),
+    ]));
     prompt::introduce(&mut prompt, context);
     prompt.quote("files", &prompt::file_list(context, None, None));
     prompt.quote(
         "diff",
         &listing::diff_within(context.groups(&context.readable).concat(), DIFF_BYTES),
     );
-    prompt.quote_if_any(
-        "findings",
-        &peers::numbered(&shown.iter().map(|at| &findings[*at]).collect::<Vec<_>>()),
-    );
+    let listed = (1..).zip(&shown).map(|(id, at)| in_brief(id, &findings[*at]));
+    prompt.quote_if_any("findings", &listed.collect::<String>());
     let request = CallRequest {
         phase: ReviewPhase::Lead,
         role: "lead",
@@ -65,6 +70,15 @@ pub async fn lead(
             .collect(),
         ..lead
     })
+}
+
+/// One line with enough of a finding to tell whether another has the same cause.
+fn in_brief(id: usize, Finding { claim, .. }: &Finding) -> String {
+    let body = text::excerpt(&claim.body, 400);
+    format!(
+        "{}\n",
+        json!({"id": id, "path": claim.path, "line": claim.line, "title": claim.title, "body": body})
+    )
 }
 
 impl ParsedAnswer for LeadAnswer {
@@ -92,7 +106,7 @@ impl ParsedAnswer for LeadAnswer {
             duplicates: list(&object["duplicates"])
                 .iter()
                 .flat_map(pairs)
-                .take(peers::FINDINGS_SHOWN)
+                .take(FINDINGS_SHOWN)
                 .collect(),
         })
     }

@@ -6,10 +6,12 @@
 mod answer_prose;
 mod axes;
 mod checks;
+mod chunk;
 pub mod context;
 mod duplicates;
 mod earlier;
 mod fixes;
+mod guides;
 mod judge;
 mod lead;
 mod model_pool;
@@ -18,6 +20,7 @@ mod peers;
 mod plan;
 pub mod profile;
 mod prompt;
+mod related;
 mod reviewers;
 mod risk;
 #[cfg(test)]
@@ -41,6 +44,7 @@ use super::types::axes::AxisResults;
 use super::types::finding;
 use super::types::finding::Finding;
 use super::types::review::{CoverageGap, ReviewHistory, ReviewOverview, ReviewResult};
+use super::types::unchecked::UncheckedFinding;
 use super::types::usage::ReviewUsage;
 use crate::config::Mode;
 use crate::config::review::FEATURE;
@@ -71,7 +75,7 @@ impl Feature for DeepReview {
     }
 
     fn tools(&self) -> &'static [Tool] {
-        &[Tool::ReadFile, Tool::SearchCode]
+        &Tool::ALL
     }
 
     fn timeout(&self) -> Duration {
@@ -170,7 +174,12 @@ async fn run_phases(
             || round_scope.is_increment
                 && inputs.earlier.as_ref().is_some_and(|earlier| earlier.security_was_read);
     pool.announce(format!("Reviewing {}", text::count(round_scope.files.len(), "file")));
-    let ReviewerResults { claims, gaps, failure } = reviewers::review(pool, plan.tasks).await?;
+    let show_unchecked = |role, claims: &[finding::FindingClaim]| {
+        let placed = claims.iter().map(|claim| checks::admit(context, &lines, role, claim.clone()));
+        (inputs.on_filed)(placed.map(UncheckedFinding::from).collect());
+    };
+    let ReviewerResults { claims, gaps, failure } =
+        reviewers::review(pool, plan.tasks, &show_unchecked).await?;
     let mut coverage = [context.set_aside.clone(), plan.gaps, gaps].concat();
     context.head.load(&claims.iter().map(|(_, claim)| claim.path()).collect::<Vec<_>>()).await;
     let mut findings = check(context, &lines, &earlier_review, claims);
@@ -243,10 +252,11 @@ async fn deliberate(
         lead::lead(pool, context, findings),
         fixes::try_fixes(sandbox, pool, context, findings)
     );
+    poll.count(findings);
+    checks::demote_after_votes(findings);
     for (finding, verification) in findings.iter_mut().zip(verifications) {
         fixes::record(finding, verification, context.settings());
     }
-    poll.count(findings);
     coverage.extend(poll.gaps);
     let lead = match lead {
         Ok(lead) => lead,

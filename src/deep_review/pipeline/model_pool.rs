@@ -11,8 +11,8 @@ use tokio::time::Instant;
 use crate::deep_review::types::usage::{CallTranscript, PhaseTotals, ReviewUsage, UsageTotals};
 use crate::error::Result;
 use crate::model::{
-    Answer, BYTES_A_TOKEN, CallSpec, Failure, Model, ModelUsage, ProgressState, ProgressStep,
-    Prompt, Stage, TokenAllowance,
+    Answer, CallSpec, Failure, Model, ModelUsage, ProgressState, ProgressStep, Prompt, Stage,
+    TokenAllowance,
 };
 use crate::text;
 
@@ -99,6 +99,10 @@ impl<'a> ModelPool<'a> {
             transcripts: Mutex::default(),
             phases: Mutex::default(),
         }
+    }
+
+    pub fn has_tools(&self) -> bool {
+        self.model.has_tools()
     }
 
     pub fn announce(&self, message: impl Into<String>) {
@@ -205,6 +209,8 @@ async fn converse<T: ParsedAnswer>(model: &Model, mut prompt: Prompt) -> CallRes
     let first = answer.as_ref().map_err(Clone::clone).and_then(T::read);
     let faults = match &first {
         Ok(reply) => reply.faults(),
+        // An empty list after a refusal would pass for a review.
+        Err(failure) if failure.is_refusal => Vec::new(),
         Err(failure)
             if matches!(failure.stage, Stage::Parse | Stage::Decode | Stage::EmptyResponse) =>
         {
@@ -218,10 +224,10 @@ async fn converse<T: ParsedAnswer>(model: &Model, mut prompt: Prompt) -> CallRes
     model.stream().report_message("Asking it to repair its answer");
     let first_text = answer
         .map_or_else(|failure| failure.raw.unwrap_or_default(), |answer| answer.text_or_thinking());
-    prompt.quote_reply("your answer", text::first_bytes(&first_text, MAX_QUOTED_ANSWER_BYTES));
+    prompt.add_answer(text::first_bytes(&first_text, MAX_QUOTED_ANSWER_BYTES));
     prompt.quote("what is wrong with it", &text::excerpt(&faults.join("; "), 4000));
     prompt.remark(include_str!("prompts/repair.md"));
-    match model.ask_once(&prompt).await.and_then(|answer| T::read(&answer)) {
+    match model.ask_once(&mut prompt).await.and_then(|answer| T::read(&answer)) {
         Ok(repaired) => Ok(repaired.after_repair(&first_text, first.ok())).into(),
         Err(failure) => CallResult { reply: first.ok(), failure: Some(failure) },
     }
@@ -245,17 +251,8 @@ fn totals_of(records: &[PhaseUsage], time: Duration) -> UsageTotals {
         seconds: (time.as_secs_f64() * 100.0).round() / 100.0,
         ..UsageTotals::default()
     };
-    let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
-    for PhaseUsage { usage, .. } in records.iter().filter(|record| record.usage.calls > 0) {
-        spent.add(&UsageTotals {
-            calls: usage.calls,
-            tool_calls: usage.tool_calls,
-            input_tokens: usage.tokens.input.unwrap_or(guess(usage.prompt_bytes)),
-            output_tokens: usage.tokens.output.unwrap_or(guess(usage.answer_bytes)),
-            estimated: usage.tokens.input.is_none(),
-            cost: usage.tokens.cost,
-            seconds: 0.0,
-        });
+    for PhaseUsage { usage, .. } in records {
+        spent.add(&UsageTotals::of(usage));
     }
     spent
 }

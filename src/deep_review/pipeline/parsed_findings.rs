@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use super::answer_prose;
 use crate::config::review::FindingCategory;
-use crate::deep_review::types::finding::{FindingClaim, Priority, ProposedFix, ProposedTest};
+use crate::deep_review::types::finding::{
+    FindingClaim, FindingKind, FixEffort, Priority, ProposedFix, ProposedTest,
+};
 use crate::diff::Side;
-use crate::model::{Answer, Failure};
+use crate::model::{Answer, Failure, schema};
 use crate::text;
 use crate::text::Keyword;
 
@@ -20,7 +22,7 @@ const MAX_PATH_CHARS: usize = 1000;
 
 /// A key that a finding has once, with its value if that is a priority.
 static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?i)\b(reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
+    Regex::new(r#"(?i)\b(failure_path|reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
 });
 
 /// What models write in place of P0 or P1.
@@ -49,7 +51,9 @@ impl ParsedFindings {
         // Prose can quote data that has an id, and the answer's list takes in any such object.
         let is_data = |value: &Value| {
             value.get("id").is_some()
-                && ["title", "priority", "body", "reasoning"].iter().all(|key| value[key].is_null())
+                && ["title", "priority", "body", "failure_path", "reasoning"]
+                    .iter()
+                    .all(|key| value[key].is_null())
         };
         listed.retain(|value| !is_data(value));
         let objects = answer.objects();
@@ -132,12 +136,45 @@ impl MalformedFinding {
     }
 }
 
+/// The schema of a reviewer's answer, with the keys in the prompt's order.
+pub fn answer_schema() -> Value {
+    fn keyword<T: Keyword>() -> Value {
+        schema::one_of(T::ALL.iter().map(|choice| choice.word()))
+    }
+    let optional_text = || schema::optional(schema::text());
+    let fix = schema::object([
+        ("replacement", optional_text()),
+        ("diff", optional_text()),
+        ("prompt", optional_text()),
+    ]);
+    let test = schema::object([("path", schema::text()), ("content", schema::text())]);
+    let finding = schema::object([
+        ("failure_path", schema::text()),
+        ("kind", keyword::<FindingKind>()),
+        ("priority", keyword::<Priority>()),
+        ("category", keyword::<FindingCategory>()),
+        ("effort", keyword::<FixEffort>()),
+        ("confidence", schema::number()),
+        ("path", optional_text()),
+        ("line", schema::optional(schema::integer())),
+        ("end_line", schema::optional(schema::integer())),
+        ("side", schema::one_of(["RIGHT", "LEFT"])),
+        ("evidence", schema::text()),
+        ("title", schema::text()),
+        ("body", schema::text()),
+        ("fix", schema::optional(fix)),
+        ("test", schema::optional(test)),
+    ]);
+    schema::object([("plan", schema::text()), ("findings", schema::list(finding))])
+}
+
 /// The priority of each finding that an unreadable answer had begun, as far as it can be made out.
 fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
     let keys: Vec<_> = FINDING_KEY.iter().flat_map(|key| key.captures_iter(text)).collect();
     let count =
         |name: &str| keys.iter().filter(|found| found[1].eq_ignore_ascii_case(name)).count();
-    let begun = count("reasoning").max(count("title")).max(count("priority"));
+    let begun =
+        (count("failure_path") + count("reasoning")).max(count("title")).max(count("priority"));
     if begun > 0 {
         let stated =
             keys.iter().filter_map(|found| Priority::parse_word(found.get(2)?.as_str()).ok());
@@ -196,7 +233,8 @@ fn claim(value: &Value) -> Result<FindingClaim, String> {
         end_line: line.map(|line| line_number(&value["end_line"]).unwrap_or(line)),
         side: if is_left { Side::Left } else { Side::Right },
         evidence: prose(&value["evidence"]),
-        reasoning: prose(&value["reasoning"]),
+        // Some models refuse a prompt that asks for their "reasoning", so it is asked for by another name.
+        reasoning: prose(value.get("failure_path").unwrap_or(&value["reasoning"])),
         body: prose(&value["body"]),
         fix: fix(&value["fix"]),
         test: test(&value["test"]),

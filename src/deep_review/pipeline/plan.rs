@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use super::chunk::{ContextTrim, ReviewChunk};
 use super::context::ReviewContext;
-use super::prompt::{ContextTrim, ReviewChunk, RoundScope};
-use super::{prompt, risk};
+use super::prompt::RoundScope;
+use super::{prompt, related, risk};
+use crate::blocking::blocking_in_place;
 use crate::deep_review::code::listing;
 use crate::deep_review::code::listing::FileListing;
 use crate::deep_review::types::finding::ReviewerRole;
@@ -54,8 +56,8 @@ pub fn budget(context: &ReviewContext<'_>) -> usize {
 pub async fn plan<'a>(context: &mut ReviewContext<'a>, round_scope: &RoundScope<'a>) -> ReviewPlan {
     let mut chunks = ordinary_chunks(context, round_scope);
     let mut extra = security_chunks(context, round_scope);
-    prompt::find_related(context, chunks.iter_mut().chain(&mut extra).collect()).await;
-    within_budget(context, round_scope, chunks, extra)
+    related::find_related(context, chunks.iter_mut().chain(&mut extra).collect()).await;
+    blocking_in_place(|| within_budget(context, round_scope, chunks, extra))
 }
 
 /// Makes a plan that fits the budget. It gives up neighbours first, then the `extra` security pass,
@@ -66,9 +68,8 @@ fn within_budget(
     mut chunks: Vec<ReviewChunk<'_>>,
     mut extra: Vec<ReviewChunk<'_>>,
 ) -> ReviewPlan {
-    let fixed =
-        prompt::prompt(context, round_scope, ReviewerRole::Engineer, None, ContextTrim::DiffOnly)
-            .len();
+    let without_code = prompt::shared_part(context, round_scope, None, ContextTrim::DiffOnly);
+    let fixed = prompt::with_brief(without_code, ReviewerRole::Engineer, &[]).len();
     let cost = |chunk: &ReviewChunk<'_>, trim| {
         chunk.roles.len() * (fixed + chunk.bytes(context, trim)) / BYTES_A_TOKEN
     };
@@ -135,6 +136,7 @@ impl ReviewPlan {
         trim: ContextTrim,
     ) {
         for (index, chunk) in chunks.iter().enumerate() {
+            let shared_part = prompt::shared_part(context, round_scope, Some(chunk), trim);
             for role in &chunk.roles {
                 let parts = |chunks: &[ReviewChunk<'_>]| {
                     chunks.iter().filter(|chunk| chunk.roles.contains(role)).count()
@@ -147,7 +149,7 @@ impl ReviewPlan {
                 self.tasks.push(ReviewerTask {
                     role: *role,
                     name: format!("reviewer:{role}{part}"),
-                    prompt: prompt::prompt(context, round_scope, *role, Some(chunk), trim),
+                    prompt: prompt::with_brief(shared_part.clone(), *role, &chunk.roles),
                     paths: paths_of(chunk.pieces.iter()),
                     max_tokens: chunk.max_tokens,
                 });

@@ -10,24 +10,13 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::pull::paths;
 use crate::pull::paths::PathCategory;
-use crate::text;
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_COMMITS_BEHIND: usize = 100;
 const RECENT_COMMITS: usize = 20;
 const HOT_IN_RECENT: usize = 5;
 const HISTORY_COMMITS: usize = 500;
-const MAX_GUIDE_BYTES: usize = 6000;
 const TEST_FOLDERS_NAMED: usize = 5;
-
-const GUIDES: [&str; 6] = [
-    "AGENTS.md",
-    "CLAUDE.md",
-    "CONTRIBUTING.md",
-    "CONTRIBUTING.rst",
-    ".github/CONTRIBUTING.md",
-    "docs/CONTRIBUTING.md",
-];
 
 /// How the names of linters' and formatters' config files start, without a leading dot.
 const LINTERS: &str = "eslint prettier biome ruff flake8 pylintrc mypy golangci rubocop clippy rustfmt \
@@ -50,29 +39,29 @@ const TEST_COMMANDS: [(&str, &str); 8] = [
 pub struct RepositoryProfile {
     commit: String,
     built_at: Timestamp,
-    /// The text that tells reviewers of the guides, the linters, where tests live and how to run
-    /// them.
-    pub conventions: String,
+    /// The text that tells reviewers of the linters, where tests live and how to run them. `None` in
+    /// a profile of crs 0.1.0, which is built again.
+    pub tooling: Option<String>,
     pub hot_files: BTreeSet<String>,
 }
 
 impl RepositoryProfile {
     pub async fn build(git: &Git, base: &str) -> Result<Self> {
-        let (mut source, history) = tokio::join!(
+        let (source, history) = tokio::join!(
             CommitContents::at(Some(git), base),
             git.files_by_commit(base, HISTORY_COMMITS)
         );
-        source.load(&GUIDES).await;
         Ok(Self {
             commit: base.into(),
             built_at: Timestamp::now(),
-            conventions: conventions(&source),
+            tooling: Some(tooling(&source)),
             hot_files: hot_files(&history?),
         })
     }
 
     pub async fn still_holds(&self, git: &Git, base: &str) -> bool {
-        Timestamp::now().duration_since(self.built_at) < MAX_AGE
+        self.tooling.is_some()
+            && Timestamp::now().duration_since(self.built_at) < MAX_AGE
             && (self.commit == base
                 || git
                     .commits_between(&self.commit, base)
@@ -81,7 +70,7 @@ impl RepositoryProfile {
     }
 }
 
-fn conventions(base: &CommitContents) -> String {
+fn tooling(base: &CommitContents) -> String {
     let is_linter = |path: &&str| {
         !path.contains('/')
             && LINTERS.split(' ').any(|name| path.trim_start_matches('.').starts_with(name))
@@ -92,15 +81,8 @@ fn conventions(base: &CommitContents) -> String {
         ("Tests live in", test_folders(base).join(", ")),
         ("Tests probably run with", command.map_or("", |(_, command)| command).into()),
     ];
-    let facts = facts
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(name, value)| format!("{name}: {value}\n"));
-    let guide = |path: &&str| {
-        let text = base.text(path)?;
-        Some(format!("\n# {path}\n{}\n", text::first_bytes(text, MAX_GUIDE_BYTES)))
-    };
-    facts.chain(GUIDES.iter().filter_map(guide)).collect()
+    let known = facts.into_iter().filter(|(_, value)| !value.is_empty());
+    known.map(|(name, value)| format!("{name}: {value}\n")).collect()
 }
 
 fn test_folders(base: &CommitContents) -> Vec<&str> {

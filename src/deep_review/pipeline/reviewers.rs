@@ -22,10 +22,12 @@ pub struct ReviewerResults {
     pub failure: Option<Failure>,
 }
 
-/// Runs every task. It fails only if every reviewer does.
+/// Runs every task, and tells `on_filed` of each one's claims as it ends. It fails only if every
+/// reviewer does.
 pub async fn review(
     pool: &ModelPool<'_>,
     tasks: Vec<ReviewerTask>,
+    on_filed: &(dyn Fn(ReviewerRole, &[FindingClaim]) + Sync),
 ) -> Result<ReviewerResults, Failure> {
     let ask = |ReviewerTask { role, name, prompt, paths, max_tokens }| async move {
         let request = CallRequest {
@@ -35,7 +37,11 @@ pub async fn review(
             prompt,
             max_tokens,
         };
-        (role, name, paths, pool.ask::<ParsedFindings>(request).await)
+        let result = pool.ask::<ParsedFindings>(request).await;
+        if let Some(parsed) = &result.reply {
+            on_filed(role, &parsed.claims);
+        }
+        (role, name, paths, result)
     };
     let mut results = ReviewerResults::default();
     let mut has_an_answer = false;

@@ -3,11 +3,11 @@
 use super::profile::RepositoryProfile;
 use crate::config::RepositoryRules;
 use crate::deep_review::types::risk::{RiskScore, RiskSignal, RiskTier};
-use crate::diff::FileDiff;
+use crate::diff::{FileDiff, Hunk};
 use crate::pull::paths::PathCategory;
 use crate::pull::{Pull, paths};
 use crate::text;
-use crate::text::{WordList, similarity};
+use crate::text::{WordList, code, similarity};
 
 /// The words that make a path a security surface. Only whole words count, so `author` and `cryptic`
 /// do not.
@@ -17,6 +17,23 @@ const SURFACE_WORDS: WordList = WordList(
     billing sql security",
 );
 const SURFACE_STEMS: [&str; 5] = ["authentica", "authoriz", "authoris", "cryptogra", "encrypt"];
+
+/// The words that make a changed line a security surface. Code says `session` or `sql` of too many
+/// harmless things for those to be among them.
+const SURFACE_WORDS_IN_CODE: WordList = WordList(
+    "auth authn authz oauth oauth2 sso saml jwt csrf cors rbac password passwords passwd credential \
+    credentials bcrypt argon2 hmac cipher decrypt",
+);
+const RISKY_CALLS: [&str; 8] = [
+    "innerHTML",
+    "dangerouslySetInnerHTML",
+    "shell=True",
+    "pickle.load",
+    "os.system(",
+    "child_process",
+    "verify=False",
+    "InsecureSkipVerify",
+];
 const CI_PLACES: [&str; 5] =
     [".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".circleci/", "Jenkinsfile"];
 
@@ -57,20 +74,36 @@ pub fn assess(
     RiskScore { score, tier, signals }
 }
 
-/// Whether the file is a security surface, under its old name or its new one.
+/// Whether the file is a security surface: by its old name or its new one, or by what it changes.
 pub fn is_surface(file: &FileDiff, rules: &RepositoryRules) -> bool {
-    [file.path.as_str(), file.base_path()]
-        .into_iter()
-        .any(|path| rules.security_paths.matches(path) || is_named_like_one(path))
+    let is_named = |path: &str| rules.security_paths.matches(path) || is_named_like_one(path);
+    is_named(&file.path) || is_named(file.base_path()) || changes_such_code(file)
 }
 
 fn is_named_like_one(path: &str) -> bool {
-    let is_telling = |word: &String| {
-        SURFACE_WORDS.has(word) || SURFACE_STEMS.iter().any(|stem| word.starts_with(stem))
-    };
+    let is_only_looks =
+        paths::ending_of(path).is_some_and(|ending| WordList("css scss less svg").has(ending));
     CI_PLACES.iter().any(|place| path.starts_with(place))
         || paths::category(path) != Some(PathCategory::Docs)
-            && similarity::parts(path).iter().any(is_telling)
+            && !is_only_looks
+            && has_a_word_of(SURFACE_WORDS, path)
+}
+
+fn changes_such_code(file: &FileDiff) -> bool {
+    let is_such_code = |line: &str| {
+        has_a_word_of(SURFACE_WORDS_IN_CODE, line)
+            || RISKY_CALLS.iter().any(|call| line.contains(call))
+    };
+    let mut changes = file.hunks().iter().flat_map(Hunk::lines).filter(|line| line.is_change());
+    paths::is_source(&file.path)
+        && paths::category(&file.path).is_none()
+        && changes.any(|line| is_such_code(code::without_comment(line.text())))
+}
+
+fn has_a_word_of(words: WordList, text: &str) -> bool {
+    let is_telling =
+        |word: &String| words.has(word) || SURFACE_STEMS.iter().any(|stem| word.starts_with(stem));
+    similarity::parts(text).iter().any(is_telling)
 }
 
 #[cfg(test)]

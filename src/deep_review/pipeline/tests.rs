@@ -52,6 +52,7 @@ fn inputs() -> ReviewInputs {
         decisions: ReviewDecisions::default(),
         reason: ReviewReason::Asked,
         settings_digest: String::new(),
+        on_filed: Box::new(drop),
     }
 }
 
@@ -247,7 +248,7 @@ fn only_the_base_can_excuse_a_file() {
     assert_eq!(holding, ["app.min.js", "tool.v2", "plain", "A.kt"]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_prompt() {
     let pull = pull();
     let rules = RepositoryRules::parse("guidelines = 'No floats for money.'");

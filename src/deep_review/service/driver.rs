@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::stored::StoredReviews;
+use super::unchecked::RunningReviews;
 use crate::blocking::blocking;
 use crate::config::review::{FEATURE, ReviewSettings};
 use crate::config::{RepoNames, RepositoryRules, SandboxPolicy};
@@ -17,15 +18,18 @@ use crate::deep_review::output::report;
 use crate::deep_review::pipeline::context::{ReviewInputs, ReviewReason};
 use crate::deep_review::pipeline::profile::RepositoryProfile;
 use crate::deep_review::types::review::ReviewResult;
+use crate::deep_review::types::unchecked::UncheckedFinding;
 use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::features::Report;
 use crate::git::{Git, UserClone};
 use crate::pull::{GithubHost, Metadata, PullSnapshot, Target};
-use crate::runs::{FeatureRunner, RunRequest, RunTrigger};
+use crate::runs::{FeatureRunner, RunRequest, RunStatus, RunTrigger};
 use crate::services::ai::driver::{FeatureDriver, GatheredInputs};
+use crate::services::background::in_background;
 use crate::services::base::ServiceBase;
 use crate::services::config::LiveConfig;
+use crate::services::events::{Event, Events};
 use crate::services::pulls::FetchPurpose;
 use crate::services::repositories::Repositories;
 use crate::services::worktrees::Worktrees;
@@ -41,6 +45,8 @@ pub struct DeepReviewDriver {
     repositories: Arc<Repositories>,
     worktrees: Arc<Worktrees>,
     stored_reviews: Arc<StoredReviews>,
+    events: Arc<Events>,
+    running: RunningReviews,
 }
 
 impl StoredDocument for RepositoryProfile {
@@ -85,13 +91,14 @@ impl FeatureDriver for DeepReviewDriver {
                 ReviewStage::InProgress
             }
         });
+        let unchecked = self.running.filed_on(target);
         let (Ok(review), Some((metadata, discussion))) = (
             ReviewResult::deserialize(&stored.data),
             self.store.metadata_and_discussion(target).await?,
         ) else {
-            return Ok(Report {
-                data: running.map_or(Value::Null, |stage| json!(PendingDeepReview { stage })),
-                ..stored
+            return Ok(match running {
+                Some(stage) => report::pending(&PendingDeepReview { stage, unchecked }),
+                None => Report { data: Value::Null, ..stored },
             });
         };
         let decisions = self.store.document(target.key()).await?;
@@ -103,6 +110,7 @@ impl FeatureDriver for DeepReviewDriver {
         }
         .apply_to(review);
         current.stage = running.unwrap_or(current.stage);
+        current.unchecked = unchecked;
         Ok(Report { age_warning: stored.age_warning, ..report::report(&current) })
     }
 
@@ -143,6 +151,8 @@ impl DeepReviewDriver {
             repositories: Arc::clone(repositories),
             worktrees: Arc::clone(worktrees),
             stored_reviews: Arc::clone(stored_reviews),
+            events: Arc::clone(&base.events),
+            running: RunningReviews::default(),
         })
     }
 
@@ -206,10 +216,37 @@ impl DeepReviewDriver {
                 .or(newest.map(|(_, review)| review)),
             decisions: self.store.document(target.key()).await?,
             settings_digest: text::digest(&(settings_digest + rules_text), 32),
+            on_filed: self.show_as_filed(job),
             rules,
             git,
             profile,
             reason,
+        })
+    }
+
+    /// Makes the function that shows a run's findings to this process's clients as they are filed.
+    fn show_as_filed(&self, job: &RunRequest) -> Box<dyn Fn(Vec<UncheckedFinding>) + Send + Sync> {
+        let filed = self.running.begin(&job.target);
+        let runner = Arc::clone(&self.runner);
+        let events = Arc::clone(&self.events);
+        let job = job.clone();
+        Box::new(move |findings| {
+            if !filed.add(findings) {
+                return;
+            }
+            let events = Arc::clone(&events);
+            let job = job.clone();
+            in_background(&runner, |runner| async move {
+                let output = Box::new(runner.output(&job).await?);
+                if output.status == RunStatus::Pending {
+                    events.announce_here(Event::OutputChanged {
+                        target: job.target.to_string(),
+                        feature: FEATURE.into(),
+                        output,
+                    });
+                }
+                Ok(())
+            });
         })
     }
 

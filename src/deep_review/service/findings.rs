@@ -11,7 +11,7 @@ use crate::config::review::{AxisName, ReviewVerdict};
 use crate::deep_review::history::current::CurrentDeepReview;
 use crate::deep_review::output::comment::{InlineComment, SecretMasker};
 use crate::deep_review::output::{comment, publication};
-use crate::deep_review::types::decisions::{FindingAction, ReviewDecisions};
+use crate::deep_review::types::decisions::{FindingAction, FindingEdit, ReviewDecisions};
 use crate::deep_review::types::finding::Finding;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{DeliveryState, GithubWrite, OutgoingWrite, Target, footer};
@@ -20,6 +20,10 @@ use crate::services::client::Client;
 use crate::services::drafts::view::DraftView;
 use crate::text;
 use crate::verify::AxisGrade;
+
+/// The limits on an edited finding, so that several still fit in one comment on GitHub.
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_BODY_CHARS: usize = 6000;
 
 /// An action on one finding.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -31,6 +35,10 @@ pub struct FindingUpdate {
     action: FindingAction,
     /// Why the finding is dismissed. Only `dismiss` uses it. By default there is none.
     reason: Option<String>,
+    /// The new title, in one line. Only `edit` uses it. By default the title stays.
+    title: Option<String>,
+    /// The new text, in markdown. Only `edit` uses it. By default the text stays.
+    body: Option<String>,
 }
 
 /// A finding and its review after an action.
@@ -55,8 +63,13 @@ impl DeepReviews {
         &self,
         client: &Client,
         target: &Target,
-        FindingUpdate { fingerprint, action, reason }: FindingUpdate,
+        FindingUpdate { fingerprint, action, reason, title, body }: FindingUpdate,
     ) -> Result<UpdatedFinding> {
+        let edit = if action == FindingAction::Edit {
+            checked_edit(title, body)?
+        } else {
+            FindingEdit::default()
+        };
         // Two presses of one key must not make two drafts.
         let _lock = self.locks.findings(target).take().await?;
         let stored_review = self.required_review(target, &CliOverrides::default()).await?;
@@ -65,7 +78,13 @@ impl DeepReviews {
         if action == FindingAction::Resolve && finding.pinned {
             return Err(Error::usage("The finding is pinned", "dismiss it, or reopen it first"));
         }
-        if [FindingAction::Dismiss, FindingAction::Resolve, FindingAction::Adopt].contains(&action)
+        if [
+            FindingAction::Dismiss,
+            FindingAction::Resolve,
+            FindingAction::Adopt,
+            FindingAction::Edit,
+        ]
+        .contains(&action)
             && self.waits_in_the_outbox(target, &finding).await?
         {
             return Err(Error::usage(
@@ -81,6 +100,7 @@ impl DeepReviews {
         let detail = draft.as_ref().map(|draft| draft.id.clone()).or(reason).unwrap_or_default();
         let decided = finding.clone();
         let record = move |decisions: &mut ReviewDecisions| {
+            decisions.record_edit(&decided.fingerprint, edit);
             decisions.record(&decided, action, &detail, Timestamp::now())
         };
         self.store.change(target.key(), record).await?;
@@ -97,6 +117,13 @@ impl DeepReviews {
             output,
             draft,
         })
+    }
+
+    /// The finding with this fingerprint as it now stands, and the head that it was filed at.
+    pub async fn finding(&self, target: &Target, fingerprint: &str) -> Result<(Finding, String)> {
+        let current_review =
+            self.required_review(target, &CliOverrides::default()).await?.current_review();
+        Ok((primary_finding(&current_review, fingerprint)?, current_review.review.head_sha))
     }
 
     /// Marks the review as dealt with, though nothing of it was published.
@@ -194,6 +221,22 @@ impl DeepReviews {
         self.pulls.announce_reviewer_change(target, None).await?;
         Ok(draft)
     }
+}
+
+fn checked_edit(title: Option<String>, body: Option<String>) -> Result<FindingEdit> {
+    let edit = FindingEdit { title: title.as_deref().map(text::one_line), body };
+    if edit.is_empty() {
+        return Err(Error::usage("The edit has no text", "give Title, Body or both"));
+    }
+    for (name, text, limit) in
+        [("title", &edit.title, MAX_TITLE_CHARS), ("text", &edit.body, MAX_BODY_CHARS)]
+    {
+        if text.as_ref().is_some_and(|text| text.chars().count() > limit) {
+            let cause = format!("A finding's {name} can have {limit} characters");
+            return Err(Error::usage(cause, "shorten it, or adopt the finding as a draft"));
+        }
+    }
+    Ok(edit)
 }
 
 /// The finding with this fingerprint, or the one that it is a duplicate of.

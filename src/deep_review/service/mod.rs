@@ -6,6 +6,7 @@ pub mod driver;
 pub mod findings;
 pub mod publish;
 pub mod stored;
+mod unchecked;
 
 use std::sync::Arc;
 

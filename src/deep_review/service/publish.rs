@@ -40,6 +40,8 @@ pub struct PublishOptions {
     /// Approves the pull request if nothing stands in the way. Otherwise `warnings` says why not.
     /// The default is false.
     pub approve: Option<bool>,
+    /// Adds the confirmed P3s to the body, as one folded list. The default is `Review.MinorNotes`.
+    pub minor_notes: Option<bool>,
     /// Only returns what would be sent. The default is false.
     pub dry_run: Option<bool>,
     /// The `preview` of an earlier dry run. A publication that differs from it is refused with the
@@ -64,6 +66,8 @@ pub struct PublishReply {
     pub body: String,
     /// The review's comments on lines. May be empty.
     pub comments: Vec<CommentToSend>,
+    /// Whether minor notes were asked for, by `MinorNotes` or by the config.
+    minor_notes: bool,
     /// Sentences to show before asking the user, such as what is left out and why it is no
     /// approval. May be empty.
     pub warnings: Vec<String>,
@@ -135,6 +139,7 @@ impl DeepReviews {
             self.prepare_review(&stored_review, &snapshot, &options).await?;
         let preview = PublishReply {
             warnings: publication.warnings,
+            minor_notes: options.wants_minor_notes(&stored_review),
             ..PublishReply::of(target, &queued_review)
         };
         if let Some(url) =
@@ -238,6 +243,7 @@ impl DeepReviews {
         let choices = PublishChoices {
             include_unconfirmed: options.include_unconfirmed == Some(true),
             approve: options.approve == Some(true),
+            minor_notes: options.wants_minor_notes(stored_review),
             has_another_diff: stored_review.brief.covers.diff_id != snapshot.version.diff_id,
         };
         let diffs = ReviewedAndCurrent { reviewed: &reviewed, current: &pull.diff };
@@ -404,6 +410,12 @@ impl DeepReviews {
     }
 }
 
+impl PublishOptions {
+    fn wants_minor_notes(&self, stored_review: &StoredReview) -> bool {
+        self.minor_notes.unwrap_or(stored_review.settings.minor_notes)
+    }
+}
+
 impl PublishReply {
     fn of(target: &Target, queued_review: &QueuedReview) -> Self {
         let comment = |note: &PlannedComment| {
@@ -433,6 +445,7 @@ impl PublishReply {
                 .flat_map(|prepared| &prepared.notes)
                 .filter_map(comment)
                 .collect(),
+            minor_notes: false,
             warnings: Vec::new(),
             url: String::new(),
             message: String::new(),

@@ -39,6 +39,17 @@ pub struct FindingDecision {
     pub resolved: Option<String>,
     /// The id of the draft that was made by adopting the finding.
     pub draft: Option<String>,
+    /// The user's own wording of the finding.
+    #[serde(skip_serializing_if = "FindingEdit::is_empty")]
+    pub edit: FindingEdit,
+}
+
+/// The texts that the user has put in place of a reviewer's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FindingEdit {
+    pub title: Option<String>,
+    pub body: Option<String>,
 }
 
 /// A person's dismissal or pinning of a finding. Whichever came later holds.
@@ -67,6 +78,9 @@ pub enum FindingAction {
     /// Makes a draft of the finding, and keeps the finding out of `PublishReview`. Asked again, it
     /// gives the same draft.
     Adopt,
+    /// Puts `Title` and `Body` in place of the reviewer's, in the report and in what is published.
+    /// An empty one brings the reviewer's back.
+    Edit,
 }
 
 /// A maintainer's `/dismiss` or `/undismiss` in a comment.
@@ -113,9 +127,22 @@ impl ReviewDecisions {
             }
             FindingAction::Resolve => decision.resolved = Some(finding.trace.filed_at.clone()),
             FindingAction::Reopen => {
-                *decision = FindingDecision { at, ..FindingDecision::default() }
+                // What the user has typed is no decision, and must not be lost with them.
+                let edit = std::mem::take(&mut decision.edit);
+                *decision = FindingDecision { at, edit, ..FindingDecision::default() }
             }
             FindingAction::Adopt => decision.draft = Some(detail.into()),
+            FindingAction::Edit => {}
+        }
+    }
+
+    /// Records the texts that `edit` has. An empty one takes the user's earlier text back.
+    pub fn record_edit(&mut self, fingerprint: &str, edit: FindingEdit) {
+        let kept = &mut self.findings.entry(fingerprint.into()).or_default().edit;
+        for (text, new) in [(&mut kept.title, edit.title), (&mut kept.body, edit.body)] {
+            if let Some(new) = new {
+                *text = Some(new).filter(|new| !new.trim().is_empty());
+            }
         }
     }
 
@@ -159,6 +186,22 @@ impl ReviewDecisions {
             {
                 decision.dismissed_as.get_or_insert(finding.claim.priority);
             }
+        }
+    }
+}
+
+impl FindingEdit {
+    pub fn is_empty(&self) -> bool {
+        self.title.is_none() && self.body.is_none()
+    }
+
+    pub fn apply_to(self, finding: &mut Finding) {
+        finding.edited = !self.is_empty();
+        if let Some(title) = self.title {
+            finding.claim.title = title;
+        }
+        if let Some(body) = self.body {
+            finding.claim.body = body;
         }
     }
 }

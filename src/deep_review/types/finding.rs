@@ -1,5 +1,6 @@
 //! A finding: what a reviewer claimed, and what became of the claim.
 
+pub mod demotion;
 pub mod status;
 
 use std::collections::HashSet;
@@ -209,6 +210,27 @@ pub struct Finding {
     pub adopted: bool,
     /// True if the finding is on GitHub.
     pub published: bool,
+    /// True if `title` or `body` is the user's own wording.
+    #[serde(default)]
+    pub edited: bool,
+    /// The findings at other places that have the same cause, and that this one stands for.
+    #[serde(default)]
+    pub also_at: Vec<OtherPlace>,
+}
+
+/// Another place at which a finding's cause shows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OtherPlace {
+    /// The file, or null if none is named.
+    pub path: Option<String>,
+    /// The first line, or null.
+    pub line: Option<u32>,
+    /// What goes wrong there, in one line.
+    pub title: String,
+    /// A sentence or two for the author. May be empty.
+    pub body: String,
+    /// True if it is confirmed and sure enough to be published with the finding.
+    pub is_publishable: bool,
 }
 
 /// One reviewer's vote on another's finding.

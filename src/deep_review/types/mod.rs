@@ -7,6 +7,7 @@ pub mod finding;
 pub mod review;
 pub mod risk;
 pub mod trace;
+pub mod unchecked;
 pub mod usage;
 pub mod verdict;
 pub mod wording;

@@ -30,6 +30,9 @@ pub struct FindingTrace {
     /// The duplicates that were merged into the finding. The duplicates themselves are not kept
     /// from one round to the next.
     pub merged: Vec<MergedDuplicate>,
+    /// The fingerprint of a finding at another place that the lead gives the same cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_cause_as: Option<String>,
 }
 
 /// Enough of a merged duplicate to recognise it in a later round.

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ProgressState, ProgressStep};
+use crate::model::{BYTES_A_TOKEN, ModelUsage, ProgressState, ProgressStep};
 use crate::text;
 
 /// The record of one conversation with a model.
@@ -46,6 +46,9 @@ pub struct UsageTotals {
     pub tool_calls: usize,
     /// The number of tokens sent to the models.
     pub input_tokens: u64,
+    /// How many of `input_tokens` a provider read from its cache, at a fraction of the price.
+    #[serde(default)]
+    pub cached_tokens: u64,
     /// The number of tokens in the models' answers.
     pub output_tokens: u64,
     /// True if a provider counted no tokens, so that they are estimated as bytes over four.
@@ -64,10 +67,26 @@ impl ReviewUsage {
 }
 
 impl UsageTotals {
+    /// The totals of one conversation, without its time.
+    pub fn of(usage: &ModelUsage) -> Self {
+        let guess = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
+        Self {
+            calls: usage.calls,
+            tool_calls: usage.tool_calls,
+            input_tokens: usage.tokens.input.unwrap_or(guess(usage.prompt_bytes)),
+            cached_tokens: usage.tokens.cached.unwrap_or(0),
+            output_tokens: usage.tokens.output.unwrap_or(guess(usage.answer_bytes)),
+            estimated: usage.calls > 0 && usage.tokens.input.is_none(),
+            cost: usage.tokens.cost,
+            seconds: 0.0,
+        }
+    }
+
     pub fn add(&mut self, more: &Self) {
         self.calls += more.calls;
         self.tool_calls += more.tool_calls;
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.estimated |= more.estimated;
         self.cost = self.cost.into_iter().chain(more.cost).reduce(|a, b| a + b);
@@ -80,9 +99,13 @@ impl fmt::Display for UsageTotals {
         let thousands = self.input_tokens.saturating_add(self.output_tokens).div_ceil(1000);
         let about = if self.estimated { "about " } else { "" };
         let dollars = self.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+        let cached = match self.cached_tokens / 1000 {
+            0 => String::new(),
+            thousands => format!(" ({thousands}k cached)"),
+        };
         write!(
             f,
-            "{}, {about}{thousands}k tokens{dollars}, {:.1} s",
+            "{}, {about}{thousands}k tokens{cached}{dollars}, {:.1} s",
             text::count(self.calls, "call"),
             self.seconds
         )

@@ -7,6 +7,7 @@ use super::axes::{AxisResult, AxisResults};
 use super::finding::{Finding, Priority};
 use super::review::CoverageGap;
 use crate::config::review::ReviewVerdict;
+use crate::features::report::tally;
 use crate::text;
 
 /// The confidence that a P0 or a P1 needs to be shown, and that a P0 needs to block.
@@ -76,26 +77,30 @@ pub fn rounded(confidence: f64) -> f64 {
     (confidence * 1e9).round() / 1e9
 }
 
+/// Says in a sentence for each priority what the findings that decide the verdict would do, and how
+/// sure that is.
 fn reason(deciding: &[&Finding]) -> Option<String> {
-    let count =
-        |test: &dyn Fn(&Finding) -> bool| deciding.iter().filter(|finding| test(finding)).count();
-    let of = |priority: Priority| {
-        let number = count(&|finding| finding.claim.priority == priority);
-        (number > 0).then(|| text::count(number, &format!("{priority} finding")))
+    let sentence = |(priority, consequence): (Priority, &str)| {
+        let of_it: Vec<&&Finding> =
+            deciding.iter().filter(|finding| finding.claim.priority == priority).collect();
+        let unconfirmed = of_it.iter().filter(|finding| !finding.is_confirmed()).count();
+        let folded = of_it.iter().filter(|finding| finding.is_folded()).count();
+        let doubts = tally(&[(unconfirmed, "not confirmed"), (folded, "folded below")]);
+        let standing = match (of_it.len(), doubts.as_str()) {
+            (0, _) => return None,
+            (_, "") => "confirmed".into(),
+            (1, _) => doubts.replace("1 ", ""),
+            _ => doubts,
+        };
+        Some(format!(
+            "{} that {consequence} ({priority}, {standing}).",
+            text::count(of_it.len(), "finding")
+        ))
     };
-    let what = [of(Priority::P0), of(Priority::P1)]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" and ");
-    let doubts = crate::features::report::tally(&[
-        (count(&|finding| !finding.is_confirmed()), "not confirmed"),
-        (count(&|finding| finding.is_folded()), "folded"),
-    ]);
-    match (deciding.len(), doubts.as_str()) {
-        (0, _) => None,
-        (_, "") => Some(format!("{what}, confirmed.")),
-        (1, _) => Some(format!("{what}, {}.", doubts.replace("1 ", ""))),
-        _ => Some(format!("{what} ({doubts}).")),
-    }
+    let consequences = [
+        (Priority::P0, "would break production, lose data or open a hole"),
+        (Priority::P1, "would probably fail in real use"),
+    ];
+    let sentences: Vec<String> = consequences.into_iter().filter_map(sentence).collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }

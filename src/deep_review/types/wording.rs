@@ -1,7 +1,7 @@
 //! The parts of a review that read the same in Emacs, in a terminal and on GitHub, as markdown.
 
 use super::axes::AxisResult;
-use super::finding::{Finding, FindingClaim, Priority};
+use super::finding::{Finding, FindingClaim, FindingKind, OtherPlace, Priority};
 use super::review::{CoverageGap, ReviewResult};
 use crate::code_graph::Cohort;
 use crate::config::review::ReviewVerdict;
@@ -19,6 +19,15 @@ pub fn title(verdict: ReviewVerdict) -> &'static str {
     }
 }
 
+/// The verdict, with what it asks of the reader.
+pub fn advice(verdict: ReviewVerdict) -> &'static str {
+    match verdict {
+        ReviewVerdict::Ship => "Ship: nothing found that should stop the merge",
+        ReviewVerdict::Hold => "Hold: look into this before merging",
+        ReviewVerdict::Block => "Block: do not merge this as it is",
+    }
+}
+
 /// The claim's priority, place and title on one line.
 pub fn headline(claim: &FindingClaim) -> String {
     let place = claim
@@ -26,7 +35,41 @@ pub fn headline(claim: &FindingClaim) -> String {
         .as_ref()
         .map(|path| format!("{} ", location(path, claim.line)))
         .unwrap_or_default();
-    format!("**{}** {place}{}", claim.priority, markdown::inline(&claim.title))
+    format!("**{}** {place}{}", claim.priority, markdown::inline(&title_with_kind(claim)))
+}
+
+/// The claim's title, after its kind unless it is a bug, so that a question reads as one.
+pub fn title_with_kind(claim: &FindingClaim) -> String {
+    format!("{}{}", kind_label(claim.kind), claim.title)
+}
+
+/// Undoes [`title_with_kind`].
+pub fn without_kind(title: &str) -> &str {
+    let labels = FindingKind::ALL.iter().map(|kind| kind_label(*kind));
+    labels
+        .filter_map(|label| title.strip_prefix(label))
+        .min_by_key(|rest| rest.len())
+        .unwrap_or(title)
+}
+
+fn kind_label(kind: FindingKind) -> &'static str {
+    match kind {
+        FindingKind::Bug => "",
+        FindingKind::Suggestion => "Suggestion: ",
+        FindingKind::Recommendation => "Recommendation: ",
+        FindingKind::Question => "Question: ",
+        FindingKind::Ticket => "For later: ",
+    }
+}
+
+/// The rows of text for another place at which a finding's cause shows.
+pub fn other_place(other: &OtherPlace) -> Vec<String> {
+    let place = other
+        .path
+        .as_ref()
+        .map_or("elsewhere".into(), |path| format!("at {}", location(path, other.line)));
+    let heading = format!("The same cause shows {place}: {}", markdown::inline(&other.title));
+    [vec![heading], markdown::prose(&other.body)].concat()
 }
 
 /// The rows of text that say why the claim matters.
@@ -123,7 +166,7 @@ pub fn meaning(priority: Priority) -> &'static str {
     match priority {
         Priority::P0 => "Must not merge",
         Priority::P1 => "Probably fails",
-        Priority::P2 => "Fails in a corner",
+        Priority::P2 => "Should be fixed",
         Priority::P3 => "Minor",
     }
 }

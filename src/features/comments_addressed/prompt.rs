@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::items::CommentItem;
 use crate::diff::{Diff, FileDiff};
+use crate::model::schema;
 use crate::model::{Answer, Prompt};
 use crate::pull::{Comment, Pull, Thread};
 use crate::text;
@@ -49,6 +50,12 @@ pub fn build(pull: &Pull, items: &[CommentItem<'_>]) -> (Prompt, CommentsInPromp
         ..CommentsInPrompt::default()
     };
     let mut prompt = Prompt::new(INSTRUCTIONS);
+    let verdict = schema::object([
+        ("id", schema::text()),
+        ("status", schema::one_of(["addressed", "outstanding", "unclear"])),
+        ("rationale", schema::text()),
+    ]);
+    prompt.expect_json(schema::object([("items", schema::list(verdict))]));
     let metadata =
         json!({"title": pull.metadata.title, "author": pull.metadata.author.to_string()});
     prompt.quote("pull request", &metadata.to_string());

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::changes::FlagChange;
 use crate::diff::{FileDiff, Hunk};
 use crate::model::Prompt;
+use crate::model::schema;
 use crate::pull::Pull;
 use crate::pull::paths::PathCategory;
 
@@ -33,6 +34,13 @@ pub fn build(pull: &Pull, changes: &mut [FlagChange<'_>]) -> (Prompt, ChangesInP
     let mut shown =
         ChangesInPrompt { is_cut: pull.diff.gap.is_some(), ..ChangesInPrompt::default() };
     let mut prompt = Prompt::new(INSTRUCTIONS);
+    let verdict = schema::object([
+        ("id", schema::integer()),
+        ("status", schema::one_of(["gated", "ungated", "no-effect", "unclear"])),
+        ("flag", schema::text()),
+        ("rationale", schema::text()),
+    ]);
+    prompt.expect_json(schema::object([("changes", schema::list(verdict))]));
     prompt.quote("title", &pull.metadata.title);
     let to_judge = changes.iter_mut().filter(|change| change.category.is_none());
     let quoted: String = to_judge.filter_map(|change| shown.ask_about(change)).collect();

@@ -1,6 +1,7 @@
 //! The methods, in a file for each subject.
 
 mod ai;
+mod chat;
 mod daemon;
 mod deep_review;
 mod drafts;
@@ -14,7 +15,7 @@ use super::table::MethodTable;
 type AddMethods = fn(&mut MethodTable);
 
 /// Each subject with its heading in the manual.
-const SUBJECTS: [(&str, AddMethods); 8] = [
+const SUBJECTS: [(&str, AddMethods); 9] = [
     ("The daemon", daemon::add_to),
     ("The list", list::add_to),
     ("Opening a pull request", pulls::add_to),
@@ -23,6 +24,7 @@ const SUBJECTS: [(&str, AddMethods); 8] = [
     ("Writing to GitHub", outbox::add_to),
     ("AI features and plugins", ai::add_to),
     ("The deep review", deep_review::add_to),
+    ("Chat", chat::add_to),
 ];
 
 pub fn all_methods() -> MethodTable {

@@ -15,6 +15,7 @@ use crate::pull::{PullSnapshot, Target};
 use crate::runs::{AiOutput, RunHost, RunRequest, RunStatus};
 use crate::services::events::{ChangedPart, Event};
 use crate::services::pulls::FetchPurpose;
+use crate::services::workspace::PullWorkspace;
 
 #[async_trait]
 impl RunHost for AiRuns {
@@ -58,10 +59,17 @@ impl RunHost for AiRuns {
         job: &RunRequest,
         snapshot: &PullSnapshot,
     ) -> Result<(Arc<dyn ToolWorkspace>, Option<ExtraInputs>)> {
-        let repository = self.repositories.at_commit(&job.target, &snapshot.version.head_sha).await;
-        let Some(driver) = self.driver_of(job) else { return Ok((Arc::new(repository), None)) };
-        let GatheredInputs { inputs, clone } = driver.gather_inputs(job, snapshot).await?;
-        Ok((Arc::new(repository.with_clone(clone)), Some(inputs)))
+        let (inputs, clone) = match self.driver_of(job) {
+            Some(driver) => {
+                let GatheredInputs { inputs, clone } = driver.gather_inputs(job, snapshot).await?;
+                (Some(inputs), clone)
+            }
+            None => (None, None),
+        };
+        let workspace =
+            PullWorkspace::open(&self.repositories, &job.target, &snapshot.diff_version(), clone)
+                .await;
+        Ok((Arc::new(workspace), inputs))
     }
 
     async fn current_report(

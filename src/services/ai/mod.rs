@@ -20,7 +20,7 @@ use super::pulls::{FetchPurpose, Pulls};
 use super::repositories::Repositories;
 use super::tidying::HomeTidier;
 use crate::config::{CliOverrides, FeatureSettings};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::features::Feature;
 use crate::pull::Target;
 use crate::runs::{
@@ -153,14 +153,7 @@ impl AiRuns {
     ) -> Result<RunRequest> {
         self.config.ensure_loaded()?;
         let job = self.job_for(target, id, overrides)?;
-        if !job.settings.provider_is_named {
-            let hint = "pass --provider or --command, or set AI.DefaultProvider in the config";
-            return Err(Error::new(
-                ErrorKind::Config,
-                format!("No provider is chosen for {}", job.feature.id()),
-                hint,
-            ));
-        }
+        self.catalog.ensure_provider_is_chosen(&job.settings)?;
         self.catalog.ensure_allowed(target).await?;
         Ok(job)
     }

@@ -43,7 +43,7 @@ pub struct CommentPlace {
     /// The `diff_id` of the diff that the lines are counted in. The default is the diff that was
     /// last served to this client.
     #[serde(rename = "DiffID")]
-    diff_id: Option<String>,
+    pub diff_id: Option<String>,
     /// Whether the lines are those of `GetChangesSince`.
     since: Option<bool>,
     /// A row of the diff, as clients of `code-review-server` send it. It is ignored if `Line` is
@@ -273,7 +273,8 @@ impl Drafts {
         Ok(subject_on_code(&version, anchor))
     }
 
-    async fn anchor(
+    /// The anchor for `place`, with the version of the diff that it is in.
+    pub async fn anchor(
         &self,
         client: &Client,
         target: &Target,
@@ -310,7 +311,7 @@ impl Drafts {
 }
 
 impl CommentPlace {
-    fn is_given(&self) -> bool {
+    pub fn is_given(&self) -> bool {
         let mut lines = [self.line, self.start_line].into_iter().flatten();
         self.filename.is_some() || lines.any(|line| line > 0)
     }

@@ -93,6 +93,35 @@ pub enum Event {
         plugin: String,
         output: Box<PluginOutput>,
     },
+    /// A model of this daemon's has written more of an answer, or taken a step towards it.
+    ChatProgress {
+        /// The canonical target.
+        target: String,
+        /// The chat's id.
+        chat: String,
+        /// The new text, which has not been checked. May be empty.
+        delta: String,
+        /// How many characters of this answer came before `delta`, counted in code points.
+        offset: usize,
+        /// A tool call or a wait, in a few words, or null.
+        step: Option<String>,
+    },
+    /// An answer has ended and is stored, in any process on this home.
+    ChatFinished {
+        /// The canonical target.
+        target: String,
+        /// The chat's id.
+        chat: String,
+        /// The whole answer, which replaces what was streamed. After an error, what was written of it.
+        text: String,
+        /// Why there is no whole answer, ready to show, or null.
+        error: Option<String>,
+    },
+    /// Another client has asked a question or deleted a chat. `GetChats` gives the new state.
+    ChatsChanged {
+        /// The canonical target.
+        target: String,
+    },
     /// The config file was read again.
     ConfigChanged {
         /// Whether the file loaded. If it did not, the last good config stays in use.
@@ -133,7 +162,11 @@ impl Event {
     /// Merges `older` into this event, if both are of one kind and about the same thing. Returns
     /// whether they are, so that `older` can be dropped.
     pub fn absorb(&mut self, older: &Self) -> bool {
-        if discriminant(self) != discriminant(older) || self.subject() != older.subject() {
+        let has_text_of_its_own = matches!(self, Self::ChatProgress { .. });
+        if has_text_of_its_own
+            || discriminant(self) != discriminant(older)
+            || self.subject() != older.subject()
+        {
             return false;
         }
         if let Self::PullUpdated { changed, threads, .. } = self
@@ -158,8 +191,10 @@ impl Event {
             Self::OutputChanged { target, feature: name, .. }
             | Self::RunFinished { target, feature: name, .. }
             | Self::PluginFinished { target, plugin: name, .. }
+            | Self::ChatProgress { target, chat: name, .. }
+            | Self::ChatFinished { target, chat: name, .. }
             | Self::OutboxUpdated { target, id: name, .. } => [target, name, ""],
-            Self::PullUpdated { target, .. } => [target, "", ""],
+            Self::PullUpdated { target, .. } | Self::ChatsChanged { target } => [target, "", ""],
             Self::ReviewsUpdated {}
             | Self::FetchProgress { .. }
             | Self::ConfigChanged { .. }

@@ -15,7 +15,6 @@ use super::client::{Client, ClientId};
 use crate::error::{Error, Result};
 use crate::home::HomeFolder;
 use crate::pull::Target;
-use crate::runs::FeatureRunner;
 use crate::store::Store;
 
 /// The most events that a subscriber can fall behind by. Past that, it gets `EventsMissed`.
@@ -82,15 +81,19 @@ impl Events {
         self.broadcast(None, event);
     }
 
-    /// Asks whichever other process has this run to cancel it.
+    /// Asks whichever other process has a feature's run, or a chat's answer, to stop it.
     pub async fn request_cancel(&self, target: &Target, feature: &str) {
         let entry = JournalEntry::Cancel { target_key: target.key(), feature: feature.into() };
         self.write_to_journal(&entry).await;
     }
 
     /// Starts to pass on what other processes write to the journal. Each writes the file `bell`
-    /// after an entry, and watching that file avoids polling.
-    pub async fn relay_other_processes(self: &Arc<Self>, runner: Arc<FeatureRunner>) -> Result<()> {
+    /// after an entry, and watching that file avoids polling. `cancel` gets the
+    /// target's key and the name from each request to cancel.
+    pub async fn relay_other_processes(
+        self: &Arc<Self>,
+        cancel: impl Fn(&str, &str) + Send + Sync + 'static,
+    ) -> Result<()> {
         let bell = Arc::new(Notify::new());
         let watcher = self.watch_bell_file(Arc::clone(&bell));
         if let Err(why) = &watcher {
@@ -101,7 +104,7 @@ impl Events {
             let _watcher = watcher;
             loop {
                 bell.notified().await;
-                match events.relay_entries_after(last_id, &runner).await {
+                match events.relay_entries_after(last_id, &cancel).await {
                     Ok(id) => last_id = id,
                     Err(error) => {
                         tracing::warn!("The news of other crs processes is late: {error}")
@@ -137,14 +140,16 @@ impl Events {
 
     /// Acts on the other processes' journal entries after `last_id`. Returns the id of the last one
     /// that it read.
-    async fn relay_entries_after(&self, mut last_id: i64, runner: &FeatureRunner) -> Result<i64> {
+    async fn relay_entries_after(
+        &self,
+        mut last_id: i64,
+        cancel: &impl Fn(&str, &str),
+    ) -> Result<i64> {
         for (id, entry) in self.store.events_after(last_id, &self.process_id).await? {
             last_id = id;
             match serde_json::from_str(&entry) {
                 Ok(JournalEntry::Event(event)) => self.announce_here(event),
-                Ok(JournalEntry::Cancel { target_key, feature }) => {
-                    runner.cancel(&target_key, &feature);
-                }
+                Ok(JournalEntry::Cancel { target_key, feature }) => cancel(&target_key, &feature),
                 Err(why) => tracing::debug!("Skipping news from another version of crs: {why}"),
             }
         }

@@ -181,7 +181,7 @@ impl StoredReviews {
             FindingAction::Resolve => {
                 self.learn(target, vec![memory_of(FeedbackKind::Resolved, target, finding)]).await
             }
-            FindingAction::Adopt => Ok(()),
+            FindingAction::Adopt | FindingAction::Edit => Ok(()),
             FindingAction::Confirm | FindingAction::Pin | FindingAction::Reopen => {
                 let id = FeedbackEntry::id(&target.key(), &finding.fingerprint);
                 self.store

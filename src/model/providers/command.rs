@@ -2,53 +2,54 @@
 
 use std::path::{Path, PathBuf};
 
+use async_trait::async_trait;
 use serde_json::Value;
 
-use super::provider::{Completion, MAX_ANSWER_BYTES, TokenCounts, cut_off, stopped_early};
-use super::{Failure, Prompt, Stage};
+use super::{Completion, MAX_ANSWER_BYTES, Provider, ProviderCall, StopCause, anthropic};
 use crate::env::Environment;
+use crate::model::{Failure, Stage, TokenCounts};
 use crate::process::{self, RunError};
 
 const ABOUT_ESCAPES: &str = "Below, a backslash stands before every at sign. It is not part of the \
     code or the text: leave it out, and do not remark on it.";
 
 /// A program that the user configured to answer as the model.
-pub struct ModelProgram {
+pub(super) struct ModelProgram {
     path: PathBuf,
     words: Vec<String>,
-    feature: &'static str,
-    role_name: Option<String>,
     env: Environment,
 }
 
 impl ModelProgram {
-    pub fn find(
-        words: &[String],
-        feature: &'static str,
-        role_name: Option<String>,
-        env: &Environment,
-    ) -> Result<Self, Failure> {
+    pub fn find(words: &[String], env: &Environment) -> Result<Self, Failure> {
         let name = words.first().map_or("", String::as_str);
         let path = env.find_program(name).ok_or_else(|| {
             let message = format!("The model's program \"{name}\" was not found; install it, or give its full path in Command.");
             Failure::new(Stage::ClientInit, message)
         })?;
-        Ok(Self { path, words: words.to_vec(), feature, role_name, env: env.clone() })
+        Ok(Self { path, words: words.to_vec(), env: env.clone() })
     }
+}
 
+#[async_trait]
+impl Provider for ModelProgram {
     /// The program's file name, without the arguments, which may hold a key.
-    pub fn name(&self) -> String {
+    fn model_name(&self) -> String {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    pub(super) async fn complete(&self, prompt: &Prompt) -> Result<Completion, Failure> {
+    fn caches_prompts(&self) -> bool {
+        false
+    }
+
+    async fn complete(&self, call: &ProviderCall<'_>) -> Result<Completion, Failure> {
         let failed = |stage, why: String| {
             let why = self.env.mask_secrets(&why);
             Failure::new(
                 stage,
                 format!(
                     "The model's program {} {why}; check that it works in a terminal.",
-                    self.name()
+                    self.model_name()
                 ),
             )
         };
@@ -60,26 +61,34 @@ impl ModelProgram {
             .args(self.words.iter().skip(1))
             .current_dir(empty_dir.path())
             .env("PWD", empty_dir.path());
-        command.env("CRS_FEATURE", self.feature).env_remove("CRS_ROLE");
-        if let Some(role_name) = &self.role_name {
+        command.env("CRS_FEATURE", call.feature).env_remove("CRS_ROLE");
+        if let Some(role_name) = call.role_name {
             command.env("CRS_ROLE", role_name);
         }
         // `claude` and `gemini` replace `@path` in a prompt with that file, so a comment could read
         // the user's files.
         command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
         let escapes_at_signs = known_cli(&self.words) == Some("gemini");
-        let mut input = prompt.to_string();
+        let mut input = call.prompt.to_string();
         if escapes_at_signs {
             input = format!("{ABOUT_ESCAPES}\n\n{}", escape_at_signs(&input));
         }
-        let mut output = process::run(command, input.as_bytes(), MAX_ANSWER_BYTES).await.map_err(
-            |why| match why {
-                RunError::Start(_) => failed(Stage::ClientInit, why.to_string()),
-                RunError::TooMuchOutput(_) | RunError::Read(_) => {
-                    failed(Stage::Decode, why.to_string())
-                }
-            },
-        )?;
+        let mut decoder = encoding_rs::UTF_8.new_decoder();
+        let on_output = |bytes: &[u8]| {
+            let Some(on_text) = call.on_text else { return };
+            let mut piece =
+                String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
+            let _ = decoder.decode_to_string(bytes, &mut piece, false);
+            on_text(&piece);
+        };
+        let output =
+            process::run_watching(command, input.as_bytes(), MAX_ANSWER_BYTES, on_output).await;
+        let mut output = output.map_err(|why| match why {
+            RunError::Start(_) => failed(Stage::ClientInit, why.to_string()),
+            RunError::TooMuchOutput(_) | RunError::Read(_) => {
+                failed(Stage::Decode, why.to_string())
+            }
+        })?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
         let reported = error_in_envelope(&envelope);
@@ -98,6 +107,7 @@ impl ModelProgram {
             text: answer,
             stopped: stop_in_envelope(&envelope),
             tokens: tokens_in_envelope(&envelope),
+            ..Completion::default()
         })
     }
 }
@@ -146,28 +156,19 @@ fn error_in_envelope(envelope: &Value) -> Option<&str> {
 }
 
 /// Why the model did not finish, which `claude` reports beside a success.
-fn stop_in_envelope(envelope: &Value) -> Option<String> {
-    match envelope["stop_reason"].as_str()? {
-        "max_tokens" | "model_context_window_exceeded" => Some(cut_off()),
-        reason @ "refusal" => Some(stopped_early(reason)),
-        _ => None,
-    }
+fn stop_in_envelope(envelope: &Value) -> Option<StopCause> {
+    let cause = anthropic::stop_cause(envelope, false);
+    cause.filter(|cause| matches!(cause, StopCause::OutputLimit | StopCause::Refused(_)))
 }
 
-/// The tokens and cost that `claude` reports for the call. It counts the tokens of its cache apart
-/// from the other input.
+/// The tokens and cost that `claude` reports for the call.
 fn tokens_in_envelope(envelope: &Value) -> TokenCounts {
     if envelope["is_error"] != false {
         return TokenCounts::default();
     }
-    let count = |name: &str| envelope["usage"][name].as_u64();
-    let input =
-        ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"].map(count);
     TokenCounts {
-        input: input.into_iter().flatten().reduce(u64::saturating_add),
-        cached: count("cache_read_input_tokens"),
-        output: count("output_tokens"),
         cost: envelope["total_cost_usd"].as_f64(),
+        ..anthropic::tokens(&envelope["usage"])
     }
 }
 

@@ -1,0 +1,162 @@
+//! Finding the definition around a line by its indentation, which works in any language.
+
+use std::ops::RangeInclusive;
+
+use crate::text::{WordList, code};
+
+/// The most lines in a definition that is shown for the sake of one of them.
+pub const MAX_DEFINITION_LINES: usize = 200;
+
+/// Words that begin or qualify a definition, and so are not its name.
+const KEYWORDS: WordList = WordList(
+    "function func class struct enum union interface trait module namespace static const public private \
+    protected internal void return while switch else unless until case when catch",
+);
+
+const MIN_NAME_CHARS: usize = 4;
+
+/// The lines of a file, in which to look for definitions. Lines are counted from 1.
+pub struct SourceLines<'a>(Vec<&'a str>);
+
+impl<'a> SourceLines<'a> {
+    pub fn of(source: &'a str) -> Self {
+        Self(source.lines().collect())
+    }
+
+    /// The outermost block that holds `line` and is not too long, with the comments above it.
+    pub fn definition_around(&self, line: u32) -> Option<RangeInclusive<u32>> {
+        let (heading, end) = self.outermost_block(line)?;
+        let is_a_preamble = |row: &usize| {
+            let text = self.0[*row].trim_start();
+            code::comment_text(text).is_some() || text.starts_with(['@', '#', '*'])
+        };
+        let start = (0..heading)
+            .rev()
+            .take(MAX_DEFINITION_LINES)
+            .take_while(is_a_preamble)
+            .last()
+            .unwrap_or(heading);
+        Some(start as u32 + 1..=end as u32 + 1)
+    }
+
+    /// The name of the definition that holds `line`.
+    pub fn name_around(&self, line: u32) -> Option<&'a str> {
+        defined_name(self.0[self.outermost_block(line)?.0])
+    }
+
+    /// The first and the last row of the block, counted from 0.
+    fn outermost_block(&self, line: u32) -> Option<(usize, usize)> {
+        let at = (line as usize).checked_sub(1).filter(|at| *at < self.0.len())?;
+        let mut block = None;
+        let mut shallowest = usize::MAX;
+        for row in (0..=at).rev().take(MAX_DEFINITION_LINES) {
+            let text = self.0[row];
+            if is_neutral(text)
+                || continues_a_block(text)
+                || closes_a_block(text)
+                || indent_of(text) >= shallowest
+            {
+                continue;
+            }
+            shallowest = indent_of(text);
+            let Some(end) = self.end_of_block(row) else { break };
+            if end >= at && end > row {
+                block = Some((row, end));
+            }
+        }
+        block
+    }
+
+    /// The last row of the block that `heading` opens. `None` if that is too long.
+    fn end_of_block(&self, heading: usize) -> Option<usize> {
+        let indent = indent_of(self.0[heading]);
+        let mut end = heading;
+        for (row, text) in self.0.iter().enumerate().skip(heading + 1) {
+            if row - heading >= MAX_DEFINITION_LINES {
+                return None;
+            } else if is_neutral(text) {
+                continue;
+            } else if indent_of(text) > indent
+                || indent_of(text) == indent && continues_a_block(text)
+            {
+                end = row;
+            } else {
+                return Some(if indent_of(text) == indent && closes_a_block(text) {
+                    row
+                } else {
+                    end
+                });
+            }
+        }
+        Some(end)
+    }
+}
+
+/// The name that the first line of a definition gives it, if it is one that is worth a search.
+pub fn defined_name(heading: &str) -> Option<&str> {
+    let heading = heading.trim();
+    let name = match heading.strip_prefix('(') {
+        Some(lisp_form) => lisp_form.split_whitespace().nth(1)?,
+        None => {
+            let start = heading.split(['(', '{', '=', '<']).next()?;
+            let start = start.split(": ").next()?.split(" extends ").next()?;
+            code::names(start).filter(|name| *name != "do").last()?
+        }
+    };
+    let is_a_name =
+        name.len() >= MIN_NAME_CHARS && name.starts_with(code::is_in_a_name) && !KEYWORDS.has(name);
+    is_a_name.then_some(name)
+}
+
+/// Whether the line says nothing of where a block begins or ends.
+fn is_neutral(text: &str) -> bool {
+    text.trim().is_empty() || code::comment_text(text).is_some() || text.starts_with('#')
+}
+
+/// Whether the line belongs to the block above though it is not indented: the end of a long
+/// signature, a brace on a line of its own, or `} else {`.
+fn continues_a_block(text: &str) -> bool {
+    let text = text.trim();
+    text.starts_with([')', '{']) || text == "where" || text.starts_with('}') && text.ends_with('{')
+}
+
+fn closes_a_block(text: &str) -> bool {
+    let text = text.trim();
+    text.starts_with(['}', ']']) || text.starts_with("</") || WordList("end fi done esac").has(text)
+}
+
+fn indent_of(text: &str) -> usize {
+    text.len() - text.trim_start().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_definition_is_found_whole_in_any_style() {
+        for (source, line, lines, name) in [
+            (
+                "a = 1\n\n@cached\ndef total(x):\n    if x:\n        go()\n\n    stop()\nb = 2\n",
+                6,
+                3..=8,
+                "total",
+            ),
+            ("// Why.\nint total(\n  int a\n)\n{\n  go();\n}\nint b;\n", 6, 1..=7, "total"),
+            ("(defun cart-total (a)\n  (go a))\n\n(defvar b)\n", 2, 1..=2, "cart-total"),
+            ("x\ndefmodule Cart do\n  def a, do: 1\nend\n", 3, 2..=4, "Cart"),
+        ] {
+            let source = SourceLines::of(source);
+            assert_eq!(source.definition_around(line), Some(lines));
+            assert_eq!(source.name_around(line), Some(name));
+        }
+    }
+
+    #[test]
+    fn of_a_class_that_is_too_long_the_method_is_taken() {
+        let methods = "    def total(self):\n        go()\n".repeat(MAX_DEFINITION_LINES);
+        let source = format!("class Cart:\n{methods}");
+        assert_eq!(SourceLines::of(&source).definition_around(5), Some(4..=5));
+        assert_eq!(SourceLines::of("a = 1\nb = 2\n").definition_around(2), None);
+    }
+}
