@@ -55,7 +55,7 @@
          ;; A line that both sides have is given on the side of the last.
          (start-left (if left (crs-anchor-line-old first) (not (crs-anchor-line-new first)))))
     (unless (equal (crs-anchor-line-path first) (crs-anchor-line-path last))
-      (user-error "A comment cannot reach from one file into another"))
+      (user-error "The lines cannot reach from one file into another"))
     (cl-flet ((side (left) (if left "LEFT" "RIGHT"))
               (number (line left)
                       (if left (crs-anchor-line-old line) (crs-anchor-line-new line))))
@@ -75,15 +75,17 @@
     (and (eq (crs-section-type (crs-section-at position)) 'file)
          (list :path (crs-diff-path-at position)))))
 
+(defun crs-anchor-fields (place)
+  "Return the parameters that name the file and the lines of PLACE."
+  (cl-loop for (field . param) in '((:path . :Filename) (:since . :Since)
+                                    (:side . :Side) (:line . :Line)
+                                    (:start_side . :StartSide) (:start_line . :StartLine))
+           for value = (plist-get place field)
+           when value append (list param value)))
+
 (defun crs-anchor-params (place)
   "Return the parameters that name PLACE in the diff on screen."
-  (apply #'crs-draft-params
-         (cl-loop for (field . param) in '((:path . :Filename) (:since . :Since)
-                                           (:side . :Side) (:line . :Line)
-                                           (:start_side . :StartSide)
-                                           (:start_line . :StartLine))
-                  for value = (plist-get place field)
-                  when value append (list param value))))
+  (apply #'crs-draft-params (crs-anchor-fields place)))
 
 (provide 'crs-anchor)
 ;;; crs-anchor.el ends here

@@ -55,6 +55,7 @@ An adopted finding only repeats the user's draft or comment, and is folded."
   (crs-json-let (filename side line content) annotation
     (let* ((bar (crs-note-bar (crs-annotation-face annotation) "┊"))
            (adopted (crs-json-get finding :adopted))
+           (details (crs-finding-details finding bar))
            (gap (or (string-search "\n\n" content) (length content)))
            (title (crs-markdown-plain-line (substring content 0 gap)))
            (reason (string-trim-left (crs-text-trim-end (substring content gap)) "\n+"))
@@ -65,11 +66,12 @@ An adopted finding only repeats the user's draft or comment, and is folded."
       (crs-note-make
        ;; A note that is open folds only if its key changes.
        :key (list 'annotation (crs-json-get finding :fingerprint) adopted)
-       :version (list heading content) :heading heading
+       :version (list heading content details) :heading heading
        :location (list filename (or side "RIGHT") line) :data annotation
        :folded adopted :open (not adopted)
        :body (concat (crs-markdown-verbatim (crs-text-add-face title 'bold) bar)
-                     (and (> (length reason) 0) (crs-markdown-plain reason bar)))))))
+                     (and (> (length reason) 0) (crs-markdown-plain reason bar))
+                     (and details (concat (crs-markdown-line "" bar) details)))))))
 
 (defun crs-annotation--repeats-thread-p (annotation output)
   "Return non-nil if OUTPUT ties the line of ANNOTATION to a comment."

@@ -9,21 +9,25 @@
 ;; start folded.  An item is text with the property `crs-item', whose value
 ;; is its place; keys find out from that what they are on.
 ;;
-;; A decision on a finding moves it, so there the reader's place is kept by
-;; fingerprint and not by row.
+;; A decision on a finding or an axis moves it, so there the reader's place is
+;; kept by fingerprint or name, and not by row.
 
 ;;; Code:
 
 (require 'cl-lib)
 (require 'seq)
 (require 'subr-x)
+(require 'crs-ai)
 (require 'crs-buffer)
 (require 'crs-evidence)
+(require 'crs-faces)
+(require 'crs-finding)
 (require 'crs-images)
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-place)
 (require 'crs-section)
+(require 'crs-text)
 
 ;;;; Rows
 
@@ -48,15 +52,38 @@
           ((or path comment-id) (crs-buffer-show-place crs-buffer-target place diff-id))
           (t (user-error "This is about no file")))))
 
+(defun crs-body--mark-old-verdict (rows text)
+  "Say in ROWS, which are those of TEXT, that its verdict is the last review's."
+  (let* ((sources (split-string text "\n"))
+         (number (cl-position-if (lambda (row) (string-prefix-p "# " row)) sources)))
+    (when number
+      (let ((row (aref rows number)))
+        (aset rows number
+              (concat (substring row 0 (crs-body--text-start row))
+                      (crs-markdown-line
+                       (crs-text-line (format "The last review said “%s”"
+                                              (substring (nth number sources) 2))
+                                      '(bold crs-detail))
+                       " ")))))))
+
+(defun crs-body--add-details (rows place)
+  "Add to ROWS the details of the finding at PLACE, if they were asked for."
+  (when-let* ((details (crs-finding-details (crs-finding-of place)
+                                            (concat "    " (crs-text-detail "┊")))))
+    (cl-callf concat (aref rows (crs-json-get place :last_row)) details)))
+
 (defun crs-body--rows (output)
   "Return a vector of the rows of OUTPUT, as they are drawn."
   (crs-json-let (body places diff-id report) output
     (let* ((text (or (crs-json-get body :body_content) ""))
            (rows (vconcat (crs-markdown-rows text " "))))
-      (when (crs-json-get report :verdict)
+      (when (equal (crs-json-get output :feature) crs-finding-feature)
         (crs-markdown-mark-grades text rows)
-        (crs-evidence-mark rows report places))
+        (crs-evidence-mark rows report places)
+        (when (crs-ai-pending-p output)
+          (crs-body--mark-old-verdict rows text)))
       (seq-doseq (place places)
+        (crs-body--add-details rows place)
         (crs-body--link rows place diff-id))
       rows)))
 
@@ -130,12 +157,16 @@
 ;;;; The reader's place
 
 (cl-defstruct (crs-body--mention (:constructor crs-body--mention-make) (:copier nil))
-  "An item about a finding, from START to END, in the fold with the key FOLD.
+  "An item that has a subject, from START to END, in the fold with the key FOLD.
 ID is the same after a redraw."
   id fold start end)
 
+(defun crs-body--subject (item)
+  "Return the fingerprint or the name of the axis that ITEM is about, or nil."
+  (or (crs-json-get item :finding) (crs-json-get item :axis)))
+
 (defun crs-body--mentions ()
-  "Return the items of this buffer that are about findings, in order."
+  "Return the items of this buffer that are about findings or axes, in order."
   (let ((seen (make-hash-table :test #'equal))
         (end (point-max))
         mentions)
@@ -143,10 +174,10 @@ ID is the same after a redraw."
     ;; does, and may be gone after a redraw.
     (while (> end (point-min))
       (let* ((start (previous-single-property-change end 'crs-item nil (point-min)))
-             (finding (crs-json-get (get-text-property start 'crs-item) :finding))
+             (subject (crs-body--subject (get-text-property start 'crs-item)))
              (fold (crs-section-enclosing 'fold start)))
-        (when finding
-          (push (crs-body--mention-make :id (cons finding (cl-incf (gethash finding seen 0)))
+        (when subject
+          (push (crs-body--mention-make :id (cons subject (cl-incf (gethash subject seen 0)))
                                         :fold (and fold (crs-section-key fold))
                                         :start start :end end)
                 mentions))
@@ -186,7 +217,7 @@ If MENTION is gone, that function finds the first of NEIGHBOURS that is left."
 This is a `crs-place-function'.  When a finding moves into a fold, its
 neighbour takes the cursor: the reader is working through a list."
   (let ((by-row (crs-section-place)))
-    (if (not (crs-json-get (crs-body-item) :finding))
+    (if (not (crs-body--subject (crs-body-item)))
         by-row
       (let* ((mentions (crs-body--mentions))
              (here (seq-find (lambda (mention) (< (point) (crs-body--mention-end mention)))

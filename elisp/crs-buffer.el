@@ -203,6 +203,10 @@ only echoed, since it leaves nothing wrong with the buffer."
     (with-current-buffer buffer
       (apply function arguments))))
 
+(defun crs-buffer-selected-p ()
+  "Return non-nil if the user is in this buffer, and not at a prompt."
+  (and (eq (window-buffer) (current-buffer)) (not (active-minibuffer-window))))
+
 (defun crs-buffer-later (function &rest arguments)
   "Apply FUNCTION to ARGUMENTS in this buffer, outside any process filter.
 There it may prompt, and may signal a `user-error'."
@@ -341,8 +345,9 @@ HINTS alternate between a command and the words that follow its key."
 
 (defun crs-buffer-show-place (target place version)
   "Show PLACE in the review of TARGET, and keep the selected window in view.
-PLACE names a file, a line or a comment.  VERSION is the id or the head
-commit of the diff that its line is in."
+PLACE names a file, a line or a comment.  With `:outside_diff', its line is
+shown in the real file.  VERSION is the id or the head commit of the diff
+that its line is in."
   (run-hook-with-args 'crs-buffer-show-place-functions target place version))
 
 (defun crs-buffer-pop-beside (buffer)
@@ -352,7 +357,7 @@ commit of the diff that its line is in."
    `((display-buffer-reuse-window display-buffer-reuse-mode-window
                                   display-buffer-in-direction)
      (mode crs-report-mode crs-plugins-mode crs-preview-mode crs-outbox-mode
-           crs-publish-mode crs-stream-mode crs-images-mode crs-learned-mode)
+           crs-publish-mode crs-stream-mode crs-images-mode crs-learned-mode crs-chat-mode)
      ,@(if (>= (window-total-width) 150)
            '((direction . right) (window-width . 0.42))
          '((direction . below) (window-height . 0.5))))))

@@ -102,8 +102,10 @@ conversation, which is the one case that is sent at once."
 (defun crs-comment-summary ()
   "Write the summary of your review."
   (interactive nil crs-review-mode crs-preview-mode)
-  (crs-comment--compose 'summary "Summary of your review" 'SetFeedback (crs-draft-params)
-                        :initial (crs-draft-summary)))
+  (unless crs-draft-diff-id
+    (user-error "The pull request has not been loaded"))
+  (crs-evil-deselect)
+  (crs-compose-summary (crs-draft-summary)))
 
 ;;;; Drafts without typing
 
@@ -197,13 +199,14 @@ If there is no orphan, ask for any draft."
                           :initial (string-replace "\r\n" "\n" body) :public public)))
 
 (defun crs-comment-edit ()
-  "Edit the draft, the summary or your own posted comment at point."
+  "Edit the draft, the summary, the finding or your own posted comment at point."
   (interactive nil crs-review-mode crs-preview-mode)
   (let ((draft (crs-comment--editable-draft))
         (leftover (crs-pending-leftover-at-point)))
     (cond (draft (crs-comment--edit draft (concat "Draft on " (crs-draft-where draft))))
           (leftover (apply #'crs-compose (car leftover)))
           ((crs-section-enclosing 'summary) (crs-comment-summary))
+          ((crs-finding-at-point) (crs-finding-edit))
           (t (crs-comment--edit (crs-comment--own-posted) "Your posted comment" t)))))
 
 (defun crs-comment--delete-draft (draft)

@@ -31,6 +31,12 @@
 (defconst crs-compose--quoted-lines 4
   "How many of the lines that a comment is about are quoted above it.")
 
+(defvar crs-compose-senders nil
+  "An alist from a method to the function that sends the text of a job for it.
+It is for the methods that do not take the text as a comment's Body.  The
+function gets the job, the text, and ON-SAVED and ON-ERROR.  It calls the
+first with no arguments, or the second with a sentence.")
+
 (defvar-local crs-compose--saving nil
   "Non-nil while the daemon has yet to answer for the text.")
 
@@ -47,7 +53,7 @@
   "Keymap for `crs-compose-mode'.")
 
 (define-minor-mode crs-compose-mode
-  "Minor mode for writing a comment, a summary or a suggestion.
+  "Minor mode for writing a comment, a summary, a suggestion or a question.
 
 \\{crs-compose-mode-map}"
   :interactive nil
@@ -69,16 +75,35 @@ JOB is a plist:
 :target   The pull request.
 :key      What tells this job from the others on that target.
 :title    What the user is told that they are writing.
-:method   The method that gets the text as its Body, or nil if none can.
+:method   The method that gets the text, or nil if none can.
 :params   Its other parameters.
 :initial  The text to start from.
+:verb     What saving does, as the header line says it; by default \"saves\".
+:help     A sentence to show above the text.
+:quote    Code to show above the text.
 :public   Non-nil if the text goes to GitHub at once.
 :code-of  For a suggestion, the file whose code the text is."
   (crs-compose--display (or (crs-compose--reuse job) (crs-compose--make job)))
   (setq crs-unsent-job job)
   (crs-compose--broadcast-change job)
-  (when (plist-get (plist-get job :params) :Filename)
-    (crs-compose--check)))
+  (crs-json-let (params help) job
+    (cond (help (crs-compose--set-preface (crs-buffer-remark ?• help 'crs-detail)))
+          ((plist-get job :quote) (crs-compose--quote (plist-get job :quote)))
+          ((and (plist-get params :Filename) (not (crs-unsent-question-p job)))
+           (crs-compose--check)))))
+
+(defun crs-compose-draft (draft)
+  "Edit DRAFT, which a reply has brought, unless the user has left this buffer."
+  (when (crs-buffer-selected-p)
+    (crs-json-let (id body) draft
+      (crs-compose :target crs-buffer-target :key (list 'edit id) :initial body
+                   :title (concat "Draft on " (crs-draft-where draft))
+                   :method 'EditComment :params (crs-draft-review-params :ID id)))))
+
+(defun crs-compose-summary (summary)
+  "Edit SUMMARY, which is that of the user's review of this buffer's target."
+  (crs-compose :target crs-buffer-target :key 'summary :title "Summary of your review"
+               :method 'SetFeedback :params (crs-draft-review-params) :initial summary))
 
 (defun crs-compose--reuse (job)
   "Return the buffer that has the user's text for JOB, or nil."
@@ -130,20 +155,23 @@ JOB is a plist:
 
 (defun crs-compose--header (job)
   "Return the header line for JOB."
-  (crs-json-let (title public) job
+  (crs-json-let (title public verb) job
     (crs-text-header-line
-     (crs-text-line title 'bold)
+     ;; A longer title would push the keys out of a window of 80 columns.
+     (crs-text-line (if verb (truncate-string-to-width title 44 nil nil "…") title) 'bold)
      (crs-text-face (substitute-command-keys
                      (concat "\\<crs-compose-mode-map>\\[crs-compose-save] "
-                             (if public "sends it at once" "saves")))
+                             (if public "sends it at once" (or verb "saves"))))
                     (if public 'crs-attention 'crs-detail))
      (crs-text-detail (substitute-command-keys
                        "\\<crs-compose-mode-map>\\[crs-compose-cancel] cancels")))))
 
 (defun crs-compose--display (buffer)
   "Select BUFFER in a window under the selected one."
-  (pop-to-buffer buffer '((display-buffer-reuse-window display-buffer-below-selected)
-                          (window-height . 0.35))))
+  ;; A question is short, and the answer above it is to stay readable.
+  (let ((question (crs-unsent-question-p (buffer-local-value 'crs-unsent-job buffer))))
+    (pop-to-buffer buffer `((display-buffer-reuse-window display-buffer-below-selected)
+                            (window-height . ,(if question 0.2 0.35))))))
 
 (defun crs-compose--set-preface (text)
   "Show TEXT, whole lines, above what is being written."
@@ -228,8 +256,11 @@ land in the review."
            (when (crs-compose--untouched-p)
              (user-error "Change the code first: this suggests nothing"))
            (crs-markdown-suggestion text))
+          ((and (crs-unsent-question-p crs-unsent-job)
+                (or (string-blank-p text) (crs-compose--untouched-p)))
+           (user-error "Type a question first"))
           ((and (string-blank-p text)
-                (not (eq (plist-get crs-unsent-job :method) 'SetFeedback)))
+                (not (memq (plist-get crs-unsent-job :method) '(SetFeedback UpdateFinding))))
            (user-error "There is nothing to save"))
           (t (crs-text-trim-end text)))))
 
@@ -270,11 +301,12 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
          (on-saved (lambda () (crs-unsent-forget job) (kill-buffer buffer)))
          (on-error (apply-partially #'crs-buffer-call buffer #'crs-compose--reopen)))
     (crs-json-let (method params public) job
-      (let ((params `(:Body ,body ,@params)))
-        (if public
-            (crs-write method params (concat "Sent to " (crs-write-recipient))
-                       on-saved on-error)
-          (crs-compose--store method params on-saved on-error))))))
+      (let ((params `(:Body ,body ,@params))
+            (sender (alist-get method crs-compose-senders)))
+        (cond (sender (funcall sender job body on-saved on-error))
+              (public (crs-write method params (concat "Sent to " (crs-write-recipient))
+                                 on-saved on-error))
+              (t (crs-compose--store method params on-saved on-error)))))))
 
 (defun crs-compose-save ()
   "Save this text as part of your review, or send it if the header says so."
@@ -301,8 +333,10 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
 
 ;;;###autoload
 (defun crs-resume ()
-  "Take up a comment that you left half typed, on any pull request."
+  "Take up a comment or a question that you left half typed, on any pull request."
   (interactive)
+  ;; This can be the first command, and the text may need one of `crs-compose-senders'.
+  (require 'crs)
   (let ((choices (mapcar (pcase-lambda (`(,job . ,text))
                            (cons (format "%s · %s · %s" (plist-get job :target)
                                          (plist-get job :title) (crs-text-excerpt text))

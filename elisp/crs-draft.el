@@ -90,6 +90,13 @@ REPLY is the answer to `OpenPR', `GetDrafts' or `PreviewReview'."
     (user-error "The pull request has not been loaded"))
   (apply #'crs-buffer-params :DiffID crs-draft-diff-id params))
 
+(defun crs-draft-review-params (&rest params)
+  "Return PARAMS with the target, and with the diff that its review shows, if any.
+This is for a buffer that need not be that review."
+  (let* ((review (crs-buffer-find 'crs-review-mode crs-buffer-target))
+         (diff-id (and review (buffer-local-value 'crs-draft-diff-id review))))
+    (apply #'crs-buffer-params (append (and diff-id (list :DiffID diff-id)) params))))
+
 (defun crs-draft--broadcast-change (target diff-id change)
   "Have each buffer on TARGET change a copy of its state by calling CHANGE on it.
 DIFF-ID is the diff whose lines it brings in, if it brings any."

@@ -12,6 +12,8 @@
 
 ;;; Code:
 
+(require 'subr-x)
+
 (declare-function evil-change-to-initial-state "ext:evil-core")
 (declare-function evil-define-key* "ext:evil-core")
 (declare-function evil-exit-visual-state "ext:evil-states")
@@ -28,6 +30,9 @@
 
 (defconst crs-evil--region-keys '("c" "S" "m")
   "Our keys that act on a selection, which surround packages also want.")
+
+(defconst crs-evil--selection-keys '(("i" . "I"))
+  "Our keys that start a text object in a selection, each with its key there.")
 
 (defun crs-evil-key (key)
   "Return the key that stands for KEY under evil.  Both are as for `kbd'."
@@ -48,7 +53,9 @@
       (pcase-dolist (`(,key ,command) bindings)
         (evil-define-key* `(motion normal ,@(and (member key crs-evil--region-keys)
                                                  '(visual)))
-                          map (kbd (crs-evil-key key)) command))))
+                          map (kbd (crs-evil-key key)) command)
+        (when-let* ((other (cdr (assoc key crs-evil--selection-keys))))
+          (evil-define-key* 'visual map (kbd other) command)))))
   (evil-change-to-initial-state)
   (evil-normalize-keymaps))
 

@@ -16,13 +16,21 @@
 (require 'subr-x)
 (require 'crs-ai)
 (require 'crs-buffer)
+(require 'crs-compose)
+(require 'crs-connection)
+(require 'crs-draft)
+(require 'crs-faces)
 (require 'crs-json)
+(require 'crs-markdown)
 (require 'crs-note)
 (require 'crs-section)
 (require 'crs-text)
 
 (defconst crs-finding-feature "deep-review"
   "The id of the feature that files findings.")
+
+(defvar-local crs-finding--detailed nil
+  "The fingerprints of the findings whose details this buffer shows.")
 
 ;;;; Reading
 
@@ -59,14 +67,15 @@ That line is how a published comment says which findings it is about."
 
 (defun crs-finding-describe-status (finding)
   "Return a line that says who has confirmed FINDING, and what was done with it."
-  (crs-json-let (confirmed-by pinned adopted published) finding
+  (crs-json-let (confirmed-by pinned edited adopted published) finding
     (crs-text-join
      (if (seq-empty-p confirmed-by)
          "unconfirmed"
        (concat "confirmed by "
                (mapconcat (lambda (role) (if (equal role "user") "you" role))
                           confirmed-by ", ")))
-     (and pinned "pinned") (and adopted "adopted") (and published "published"))))
+     (and pinned "pinned") (and edited "edited")
+     (and adopted "adopted") (and published "published"))))
 
 (defun crs-finding-hints (finding dismiss resolve)
   "Return what can be done with FINDING, as `crs-buffer-hints' takes it.
@@ -76,6 +85,66 @@ DISMISS and RESOLVE are the commands that do those in this buffer."
     `(,@(and (equal (crs-json-get finding :status) "open")
              '(crs-finding-confirm "confirm"))
       ,dismiss "dismiss" ,resolve "resolve")))
+
+;;;; Details
+
+(defun crs-finding--detail (label text bar)
+  "Return TEXT after LABEL as lines behind BAR, or nil if there is no TEXT."
+  (when (> (length text) 0)
+    (crs-markdown-plain (concat (crs-text-face (concat label ":") 'bold)
+                                (if (string-search "\n" text) "\n" " ") text)
+                        bar)))
+
+(defun crs-finding--vote (vote bar)
+  "Return VOTE, with its reason, as lines behind BAR."
+  (crs-json-let (role reason) vote
+    (crs-markdown-plain
+     (concat (crs-text-face (concat role " ") 'bold)
+             (pcase (crs-json-get vote :vote)
+               ("confirm" (crs-text-face "confirms" '(bold crs-good)))
+               ("refute" (crs-text-face "refutes" '(bold crs-bad)))
+               (_ (crs-text-face "is unsure" '(bold crs-attention))))
+             (and (> (length reason) 0) (concat ": " reason)))
+     bar)))
+
+(defun crs-finding--other-place (other bar)
+  "Return OTHER, a place at which the same cause shows, as lines behind BAR."
+  (crs-finding--detail (concat "Also at " (or (crs-draft-where other) "another place"))
+                       (crs-json-get other :title) bar))
+
+(defun crs-finding-details (finding bar)
+  "Return the details of FINDING as lines behind BAR, if they were asked for."
+  (crs-json-let (fingerprint reasoning votes effort fix also-at) finding
+    (when (member fingerprint crs-finding--detailed)
+      (concat (crs-finding--detail "Failure path" reasoning bar)
+              (if (seq-empty-p votes)
+                  (crs-finding--detail "Votes" "none" bar)
+                (mapconcat (lambda (vote) (crs-finding--vote vote bar)) votes ""))
+              (mapconcat (lambda (other) (crs-finding--other-place other bar)) also-at "")
+              (crs-finding--detail "Effort" effort bar)
+              (crs-finding--detail "Fix prompt" (crs-json-get fix :prompt) bar)))))
+
+(defun crs-finding-toggle-details ()
+  "Show the failure path, votes, effort and fix prompt of the finding at point.
+If they are shown, hide them."
+  (interactive nil crs-report-mode crs-review-mode)
+  (let ((fingerprint (crs-json-get (crs-finding--require-at-point) :fingerprint)))
+    (setq crs-finding--detailed (if (member fingerprint crs-finding--detailed)
+                                    (remove fingerprint crs-finding--detailed)
+                                  (cons fingerprint crs-finding--detailed)))
+    (when (crs-note-data-at-point 'annotation)
+      (crs-section-set-folded (crs-section-enclosing 'annotation) nil))
+    ;; No output is new, but this has each buffer draw those that it has.
+    (crs-ai-broadcast-outputs crs-buffer-target nil)
+    (crs-finding--scroll-into-view)))
+
+(defun crs-finding--scroll-into-view ()
+  "Scroll if the end of the finding at point is off the screen."
+  (let ((end (next-single-property-change
+              (point) (if (get-text-property (point) 'crs-item) 'crs-item 'crs-section)
+              nil (point-max))))
+    (when (and (crs-buffer-selected-p) (not (pos-visible-in-window-p (1- end))))
+      (recenter (max 0 (- (window-body-height) 1 (count-screen-lines (point) end)))))))
 
 ;;;; Deciding
 
@@ -132,6 +201,51 @@ Then show the message DONE with the new verdict, and call THEN with the reply."
   (interactive nil crs-report-mode crs-review-mode)
   (crs-finding--update (crs-finding--require-at-point) "reopen" "Reopened" nil
                        #'crs-finding--announce-drafts))
+
+;;;; Editing
+
+(defun crs-finding-edit ()
+  "Edit the title and the text of the finding at point, before it is published."
+  (interactive nil crs-report-mode crs-review-mode)
+  (let ((finding (crs-finding--require-at-point)))
+    (crs-json-let (fingerprint title body adopted published) finding
+      (cond (published (user-error "That finding is published: edit its comment instead"))
+            (adopted (user-error "That finding is adopted: edit its draft instead")))
+      (crs-compose
+       :target crs-buffer-target :key (list 'finding fingerprint)
+       :title (concat "Finding" (and (crs-json-get finding :path) " on ")
+                      (crs-draft-where finding))
+       :help "The first line is the title. An empty text brings the reviewer's back."
+       :initial (concat title "\n\n" body) :method 'UpdateFinding
+       :params (crs-buffer-params :Fingerprint fingerprint :Action "edit")))))
+
+(defun crs-finding--split (text)
+  "Return the title and the body in TEXT, as a list."
+  (let ((end (or (string-search "\n" text) (length text))))
+    (list (crs-text-trim (substring text 0 end))
+          (crs-text-trim-end (string-trim-left (substring text end) "\n+")))))
+
+(defun crs-finding--send-edit (job text on-saved on-error)
+  "Make TEXT the words of the finding of JOB.
+See `crs-compose-senders' for ON-SAVED and ON-ERROR."
+  (pcase-let ((`(,title ,body) (crs-finding--split text))
+              (`(,old-title ,old-body) (crs-finding--split (plist-get job :initial))))
+    (crs-connection-request
+     'UpdateFinding
+     ;; What the user has left alone stays the reviewer's.
+     (append (plist-get job :params)
+             (and (not (equal title old-title)) (list :Title title))
+             (and (not (equal body old-body)) (list :Body body)))
+     (lambda (result)
+       (funcall on-saved)
+       (crs-json-let (target output finding) result
+         (crs-ai-broadcast-outputs target (list output))
+         (message (if (crs-json-get finding :edited)
+                      "Saved; the finding has your words"
+                    "The finding has the reviewer's words"))))
+     (lambda (sentence _kind) (funcall on-error sentence)))))
+
+(setf (alist-get 'UpdateFinding crs-compose-senders) #'crs-finding--send-edit)
 
 ;;;; Adopting
 

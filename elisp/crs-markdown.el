@@ -134,6 +134,9 @@ HANG is what its continuation lines start with."
    ((string-match "\\`#\\{1,6\\} +" row)
     (cons "" (crs-text-add-face
               (crs-markdown--inline (substring row (match-end 0))) 'bold)))
+   ;; It is the heading of what GitHub shows folded.
+   ((string-match-p "\\`\\(?:<details> *\\)?<summary>.*</summary>\\'" row)
+    (cons "" (crs-text-add-face (crs-markdown--inline row) 'bold)))
    ((string-match-p "\\`\\(?:---+\\|\\*\\*\\*+\\|___+\\) *\\'" row)
     (cons "" (crs-text-face "────────" 'crs-detail)))
    ((string-match "\\`\\( *\\)>[> ]*" row)

@@ -103,7 +103,8 @@ The index can have thousands of lines, and seldom changes."
       ("passing" (crs-text-face "✓ passing" 'crs-good))
       ("failing" (crs-text-line (concat "✗ failing"
                                         (and (> (length failing-checks) 0) ": ")
-                                        (mapconcat #'identity failing-checks ", "))
+                                        (mapconcat (lambda (name) (propertize name 'crs-check name))
+                                                   failing-checks ", "))
                                 'crs-bad))
       ("pending" (crs-text-face "running" 'crs-attention))
       ("none" nil)

@@ -164,7 +164,8 @@
           (mapcar (lambda (entry)
                     (format "Half typed, and not part of this review: %s."
                             (plist-get (car entry) :title)))
-                  (crs-unsent-all crs-buffer-target))))
+                  (seq-remove (lambda (entry) (crs-unsent-question-p (car entry)))
+                              (crs-unsent-all crs-buffer-target)))))
 
 (defun crs-preview--insert-header ()
   "Insert the verdict, the commit and the warnings."

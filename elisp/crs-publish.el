@@ -42,6 +42,9 @@
 (defvar-local crs-publish--approve nil
   "Non-nil if the review is to approve, where it may.")
 
+(defvar-local crs-publish--minor-notes nil
+  "Whether minor notes go too: t, `:json-false', or nil to follow the config.")
+
 (defvar-local crs-publish--source nil
   "Non-nil if the markdown is shown as it is sent, and not rendered.")
 
@@ -52,6 +55,7 @@
   '(("Publish"
      ("u" crs-publish-toggle-unconfirmed "unconfirmed too")
      ("a" crs-publish-toggle-approve "approve")
+     ("m" crs-publish-toggle-minor-notes "minor notes")
      ("C-c C-c" crs-publish-send "publish…"))
     ("Move"
      ("n" crs-section-next "next")
@@ -98,7 +102,8 @@
   (unless crs-publish--sending
     (setq crs-publish--shown nil
           crs-publish--unconfirmed nil
-          crs-publish--approve nil)
+          crs-publish--approve nil
+          crs-publish--minor-notes nil)
     (crs-buffer-set-problems 'refusal nil)
     (crs-publish-refresh)
     (crs-place-go (point-min))))
@@ -119,7 +124,13 @@
   "Return PARAMS with the target and the options."
   (apply #'crs-buffer-params
          :IncludeUnconfirmed (crs-json-boolean crs-publish--unconfirmed)
-         :Approve (crs-json-boolean crs-publish--approve) params))
+         :Approve (crs-json-boolean crs-publish--approve)
+         (append (and crs-publish--minor-notes (list :MinorNotes crs-publish--minor-notes))
+                 params)))
+
+(defun crs-publish--minor-notes-p ()
+  "Return non-nil if minor notes are to go too."
+  (eq (or crs-publish--minor-notes (plist-get crs-publish--shown :minor_notes)) t))
 
 (defun crs-publish--dry-run (&optional then)
   "Ask what would be sent, show it, and call THEN."
@@ -196,9 +207,12 @@
        "Options" (concat (crs-publish--option crs-publish--unconfirmed
                                               'crs-publish-toggle-unconfirmed
                                               "unconfirmed too")
-                         "   "
+                         "  "
                          (crs-publish--option crs-publish--approve
-                                              'crs-publish-toggle-approve "approve")))
+                                              'crs-publish-toggle-approve "approve")
+                         "  "
+                         (crs-publish--option (crs-publish--minor-notes-p)
+                                              'crs-publish-toggle-minor-notes "minor notes")))
       (unless (crs-publish--unchanged-p crs-publish--shown)
         (concat (crs-publish--field "Event" (crs-publish--event-summary))
                 (crs-publish--field
@@ -272,6 +286,12 @@
   (cl-callf not crs-publish--approve)
   (crs-publish--dry-run))
 
+(defun crs-publish-toggle-minor-notes ()
+  "List the confirmed minor findings in the body, or leave them out again."
+  (interactive nil crs-publish-mode)
+  (setq crs-publish--minor-notes (crs-json-boolean (not (crs-publish--minor-notes-p))))
+  (crs-publish--dry-run))
+
 (defun crs-publish-toggle-source ()
   "Show the markdown letter for letter, or rendered again."
   (interactive nil crs-publish-mode)
@@ -323,7 +343,7 @@
 
 (defun crs-publish--ask-again ()
   "Ask about the preview that has changed, if the user is still looking at it."
-  (when (and (eq (window-buffer) (current-buffer)) (not (active-minibuffer-window)))
+  (when (crs-buffer-selected-p)
     (with-local-quit
       (crs-publish--ask-and-send "It has changed.  Publish this"))))
 

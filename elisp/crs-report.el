@@ -15,11 +15,12 @@
 (require 'seq)
 (require 'subr-x)
 (require 'crs-ai)
+(require 'crs-ask)
 (require 'crs-axis)
 (require 'crs-body)
 (require 'crs-buffer)
+(require 'crs-chat)
 (require 'crs-compose)
-(require 'crs-draft)
 (require 'crs-faces)
 (require 'crs-finding)
 (require 'crs-json)
@@ -49,12 +50,16 @@
      ("n" crs-body-next-item "next item")
      ("p" crs-body-previous-item "previous item")
      ("RET" crs-buffer-visit "go to item")
-     ("TAB" crs-report-toggle "fold, open"))
+     ("TAB" crs-report-toggle "fold, details")
+     ("i" crs-ask "ask about it")
+     ("I" crs-chat-choose "chats…"))
     ("Finding"
      ("y" crs-finding-confirm "confirm")
      ("d" crs-finding-dismiss "dismiss…")
      ("x" crs-report-resolve "resolve")
      ("a" crs-finding-adopt-and-edit "adopt as a draft")
+     ("e" crs-finding-edit "edit")
+     ("D" crs-finding-toggle-details "details")
      ("!" crs-finding-pin "pin")
      ("u" crs-finding-reopen "reopen"))
     ("Deep review"
@@ -203,26 +208,16 @@ If it was current, call WHEN-CURRENT with ID."
 
 (defun crs-report--insert-help ()
   "Insert how to enable a report."
-  (insert (crs-markdown-render "\
-**No report is enabled.** To enable one, add this at the end of your config file:
-
-```
-[[AIFeatures]]
-ID = \"comments-addressed\"
-Enabled = true
-```
-
-It applies as soon as you save. `crs config check` shows where that file is, \
-and which model each feature would use.
-
-Unless your config names another model, that is Gemini, whose key goes in \
-`GEMINI_API_KEY`. To use a program instead, add a line such as \
-`Command = \"llm -n\"` to the entry." "")))
+  (insert (crs-markdown-render
+           (concat "**No report is enabled.** One says which comments were addressed. "
+                   (crs-ai-how-to-enable "comments-addressed"))
+           "")))
 
 (defun crs-report--remarks (id output)
   "Return what the reader must know before OUTPUT, of the feature ID."
-  (crs-json-let (status error cancelled stale truncated body) output
+  (crs-json-let (status error cancelled stale truncated body report) output
     (let ((old (> (length (crs-json-get body :body_content)) 0))
+          (unchecked (crs-json-list report :unchecked))
           (pending (crs-ai-pending-p output)))
       (concat
        (when-let* ((why (cond (pending nil)
@@ -232,7 +227,9 @@ Unless your config names another model, that is Gemini, whose key goes in \
          (crs-buffer-remark ?! why 'crs-bad))
        (and cancelled (not pending)
             (crs-buffer-remark ?• "The run was cancelled. R runs it again." 'crs-detail))
-       (cond ((and old (or pending error cancelled))
+       ;; What this run has found comes first, and the body says where the old starts.
+       (cond (unchecked nil)
+             ((and old (or pending error cancelled))
               (crs-buffer-remark
                ?• (concat "Below is the last good result"
                           (and stale ", which is stale") ".")
@@ -276,6 +273,12 @@ Steps come in bursts, and the last result can be long."
                                          'bold)
                           (crs-stream-lines id))))
 
+(defun crs-report--state (output)
+  "Return the state of OUTPUT for its heading.  A verdict is the body's to give."
+  (crs-ai-state (if (crs-json-get (crs-json-get output :report) :verdict)
+                    (crs-json-with output :brief "")
+                  output)))
+
 (defun crs-report--insert (feature)
   "Insert the report of FEATURE."
   (crs-json-let (id name) feature
@@ -285,13 +288,15 @@ Steps come in bursts, and the last result can be long."
            (section (crs-section-begin
                      (list 'report id) nil
                      (crs-text-join (crs-text-line name 'crs-heading)
-                                    (and output (crs-ai-state output)))
+                                    (and output (crs-report--state output)))
                      id)))
       ;; Streams have a line each, and stay in view above a long result.  A
       ;; log grows, and follows the result so as not to push it down.
       (when live
         (crs-report--insert-live-streams id run section))
       (crs-section-insert section (crs-report--remarks id output))
+      (when (and live (crs-json-list (crs-json-get output :report) :unchecked))
+        (crs-section-insert section "\n"))
       (crs-body-insert output section)
       (cond ((not run) (crs-report--insert-past-streams id output section))
             ((and (not live) (crs-ai-pending-p output))
@@ -319,7 +324,7 @@ Steps come in bursts, and the last result can be long."
     (let ((finding (crs-finding-at-point)))
       (cond
        (finding `(,@(crs-finding-hints finding 'crs-finding-dismiss 'crs-report-resolve)
-                  crs-finding-adopt-and-edit "adopt" crs-buffer-visit "code"))
+                  crs-report-toggle "details" crs-ask "ask"))
        (axis `(,@(crs-axis-hints) ,@(and images '(crs-buffer-visit "show the images"))))
        (stream '(crs-buffer-visit "open the stream"))
        (fold '(crs-report-toggle "fold"))
@@ -372,9 +377,12 @@ This never runs a model."
                                    "Nothing is running")))))
 
 (defun crs-report-toggle ()
-  "Fold the section at point, or open it.  On a stream, show its steps."
+  "Fold the section at point, or open it.  On a stream, show its steps.
+On a finding, show its details or hide them."
   (interactive nil crs-report-mode)
-  (if (crs-json-get (crs-body-item) :stream) (crs-buffer-visit) (crs-section-toggle)))
+  (cond ((crs-json-get (crs-body-item) :stream) (crs-buffer-visit))
+        ((crs-finding-at-point) (crs-finding-toggle-details))
+        (t (crs-section-toggle))))
 
 (defun crs-report-resolve ()
   "Resolve the finding at point.
@@ -400,21 +408,7 @@ On an item about a thread, resolve that, or open it again."
 (defun crs-finding-adopt-and-edit ()
   "Make the finding at point a draft of your own, and edit that."
   (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding-adopt #'crs-report--edit-adopted-draft))
-
-(defun crs-report--edit-adopted-draft (result)
-  "Edit the draft in RESULT, the answer to adopting a finding.
-Do nothing if the user has left this buffer meanwhile."
-  (when (and (eq (window-buffer) (current-buffer)) (not (active-minibuffer-window)))
-    (let* ((draft (crs-json-get result :draft))
-           (review (crs-buffer-find 'crs-review-mode crs-buffer-target))
-           (diff-id (and review (buffer-local-value 'crs-draft-diff-id review))))
-      (crs-json-let (id body) draft
-        (crs-compose :target crs-buffer-target :key (list 'edit id) :initial body
-                     :title (concat "Draft on " (crs-draft-where draft))
-                     :method 'EditComment
-                     :params `(,@(crs-buffer-params :ID id)
-                               ,@(and diff-id (list :DiffID diff-id))))))))
+  (crs-finding-adopt (lambda (result) (crs-compose-draft (crs-json-get result :draft)))))
 
 (provide 'crs-report)
 ;;; crs-report.el ends here

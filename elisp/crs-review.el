@@ -13,7 +13,9 @@
 (require 'cl-lib)
 (require 'subr-x)
 (require 'crs-ai)
+(require 'crs-ask)
 (require 'crs-buffer)
+(require 'crs-chat)
 (require 'crs-comment)
 (require 'crs-context)
 (require 'crs-diff)
@@ -68,6 +70,8 @@
      ("RET" crs-worktree-visit "file or link")
      ("T" crs-worktree-trust "trust…"))
     ("Do"
+     ("i" crs-ask "ask a model")
+     ("I" crs-chat-choose "chats…")
      ("C" crs-get-ai-output "report")
      ("P" crs-show-plugins "plugins")
      ("L" crs-review-copy-link "copy link")
@@ -92,6 +96,7 @@
      ("<backtab>" crs-move-toggle-files "files")
      ("H" crs-thread-toggle "comments")
      ("A" crs-review-toggle-annotations "annotations")
+     ("D" crs-finding-toggle-details "finding's details")
      ("w" crs-review-toggle-whitespace "white space")
      ("G" crs-review-toggle-cohorts "cohorts")))
   "The keys of a review, as in `crs-menu-keys'.")
@@ -137,14 +142,25 @@
 (defun crs-review-visit (target place version)
   "Show PLACE in the review of TARGET, and keep the selected window in view.
 VERSION is the id or the head commit of the diff that its line is in."
-  (pop-to-buffer (crs-buffer-obtain #'crs-review-mode target)
-                 '((display-buffer-reuse-window display-buffer-use-some-window)
-                   (inhibit-same-window . t)))
-  (when (and (crs-load-incomplete-p) (not (crs-load-busy-p)))
-    (crs-load-open))
-  (crs-move-to-place
-   place (lambda ()
-           (member version (list crs-draft-diff-id (crs-load-metadata :head_sha))))))
+  (let ((review (crs-buffer-obtain #'crs-review-mode target)))
+    (with-current-buffer review
+      (when (and (crs-load-incomplete-p) (not (crs-load-busy-p)))
+        (crs-load-open)))
+    (if (crs-json-get place :outside_diff)
+        (crs-buffer-call review #'crs-review--visit-file place version)
+      (pop-to-buffer review '((display-buffer-reuse-window display-buffer-use-some-window)
+                              (inhibit-same-window . t)))
+      (crs-move-to-place
+       place (lambda ()
+               (member version (list crs-draft-diff-id (crs-load-metadata :head_sha))))))))
+
+(defun crs-review--visit-file (place head)
+  "Visit the real file at PLACE, whose line is one of the commit HEAD."
+  ;; The question about trust needs the author, so the review must be loaded.
+  (crs-move-when-loaded #'ignore
+                        (lambda ()
+                          (crs-json-let (path line) place
+                            (ignore (crs-worktree-visit-line path line head))))))
 
 (add-hook 'crs-buffer-show-place-functions #'crs-review-visit)
 
@@ -196,7 +212,7 @@ If another review has that target, show that one and kill this buffer."
   (when-let* ((finding (crs-finding-at-point)))
     (apply #'crs-buffer-hints
            `(,@(crs-finding-hints finding 'crs-comment-delete 'crs-comment-resolve)
-             crs-comment-adopt "adopt"))))
+             crs-comment-adopt "adopt" crs-finding-toggle-details "details"))))
 
 (defun crs-review--header ()
   "Return the strings of the header line."

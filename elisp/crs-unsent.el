@@ -21,6 +21,10 @@
 `crs-compose' describes a job.")
 (put 'crs-unsent-job 'permanent-local t)
 
+(defun crs-unsent-question-p (job)
+  "Return non-nil if the text of JOB is a question for a model."
+  (eq (plist-get job :method) 'Ask))
+
 (defun crs-unsent--digest (object)
   "Return a name for OBJECT that is safe in a file name."
   (string-limit (secure-hash 'sha1 (encode-coding-string (crs-unsent--print object)

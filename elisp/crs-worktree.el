@@ -102,15 +102,16 @@ PATH is empty or nil if there is no worktree yet."
   "Return a warning if WORKTREE is not at HEAD, or else the daemon's note on it."
   (crs-json-let (head-sha note) worktree
     (cond ((not (equal head-sha head))
-           (format "The worktree is at %s and this review at %s, so lines may differ. %s"
+           (format "The worktree is at %s and this line is of %s, so lines may differ. %s"
                    (crs-text-commit head-sha) (crs-text-commit head) (or note "")))
           (note))))
 
-(defun crs-worktree--open (worktree path line head)
-  "In WORKTREE show the file PATH at LINE, which is a line of the commit HEAD."
+(defun crs-worktree--open (worktree path line head origin)
+  "In WORKTREE show the file PATH at LINE, which is a line of the commit HEAD.
+ORIGIN is the buffer in which the user asked for that."
   (let ((review (current-buffer))
         ;; Checking out takes a while, and the user may have moved on.
-        (waiting (eq (window-buffer) (current-buffer)))
+        (waiting (eq (window-buffer) origin))
         (warning (crs-worktree--warning worktree head)))
     (setq crs-worktree--path (crs-json-get worktree :path))
     (setf (alist-get crs-worktree--path crs-worktree--authors nil nil #'equal)
@@ -134,6 +135,14 @@ PATH is empty or nil if there is no worktree yet."
                    (runs (crs-diff-next-new (car runs)))
                    (t 1))))))
 
+(defun crs-worktree-visit-line (path line head)
+  "Visit the file PATH of this review at LINE, which is one of the commit HEAD."
+  (let ((origin (window-buffer)))
+    (message "Checking out %s…" (crs-text-commit head))
+    (crs-buffer-ask 'GetWorktree (crs-buffer-params)
+                    (lambda (worktree)
+                      (crs-buffer-later #'crs-worktree--open worktree path line head origin)))))
+
 (defun crs-worktree-visit ()
   "Visit the real file at the line at point, or follow the link there."
   (interactive nil crs-review-mode)
@@ -141,13 +150,8 @@ PATH is empty or nil if there is no worktree yet."
          (path (crs-diff-path-at position)))
     (if (or (not path) (get-text-property position 'crs-action))
         (crs-buffer-visit)
-      (let ((line (crs-worktree--line position))
-            (head (crs-load-metadata :head_sha)))
-        (message "Checking out %s…" (crs-text-commit head))
-        (crs-buffer-ask 'GetWorktree (crs-buffer-params)
-                        (lambda (worktree)
-                          (crs-buffer-later #'crs-worktree--open
-                                            worktree path line head)))))))
+      (crs-worktree-visit-line path (crs-worktree--line position)
+                               (crs-load-metadata :head_sha)))))
 
 (provide 'crs-worktree)
 ;;; crs-worktree.el ends here

@@ -11,17 +11,20 @@
 ;;; Commentary:
 
 ;; `M-x crs' lists the pull requests that wait for you.  RET opens one, c
-;; comments, C shows a report, and ? lists the keys of any buffer.
+;; comments, C shows a report, i asks a model, and ? lists the keys of any
+;; buffer.
 ;;
 ;; The program `crs' does the work, as a daemon; this package only shows what
-;; it says, and never waits for it.  This file has the commands to start
-;; from.  Each of the others requires only files that are listed after it.
+;; it says, and does not wait for the network or a model.  This file has the
+;; commands to start from.  Each of the others requires only files that are
+;; listed after it.
 ;;
 ;; The buffers:
 ;;
 ;;   crs-list, crs-rows             the list, in org; updating it in place
 ;;   crs-review                     a review: mode, keys, header line
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
+;;   crs-ask, crs-chat, crs-answer  what a question is about; a chat; its text
 ;;   crs-preview, crs-publish       submitting a review; publishing a deep one
 ;;   crs-body, crs-stream           a report's items; its model conversations
 ;;   crs-learned, crs-images        what was learned; a snapshot that changed

@@ -44,9 +44,9 @@
                    crs-menu-tests--global-commands))))
 
 (ert-deftest crs-commands-are-offered-wherever-they-have-a-key ()
-  (dolist (mode '(crs-images-mode crs-learned-mode crs-list-mode crs-outbox-mode
-                                  crs-plugins-mode crs-preview-mode crs-publish-mode
-                                  crs-report-mode crs-review-mode crs-stream-mode))
+  (dolist (mode '(crs-chat-mode crs-images-mode crs-learned-mode crs-list-mode crs-outbox-mode
+                                crs-plugins-mode crs-preview-mode crs-publish-mode
+                                crs-report-mode crs-review-mode crs-stream-mode))
     (with-temp-buffer
       (funcall mode)
       (pcase-dolist (`(,_key ,command) (crs-menu--bindings crs-menu-keys))

@@ -38,7 +38,7 @@
     (crs-world-window 'crs-report-mode)
     (crs-world-hear "The demo has the deep review")
     (should (length= (crs-publish-tests--reviews) (1+ before)))
-    (crs-world-see "· completed"))
+    (crs-world-see "Completed: published or closed"))
   (crs-world-press "C-c C-c")
   (crs-world-see "The demo has all of this already")
   (should-error (crs-world-press "C-c C-c") :type 'user-error))
@@ -89,6 +89,27 @@
   (crs-world-see "[x] a")
   (crs-world-see-header "Not sent yet")
   (crs-world-see "the verdict is not Ship"))
+
+(crs-world-deftest crs-publish-minor-notes-follow-the-config-until-toggled
+    (crs-publish-tests--setup)
+  (crs-world-see "[ ] m minor notes")
+  (should-not (plist-member (crs-publish--params) :MinorNotes))
+  (crs-world-press "m")
+  (crs-world-see "[x] m")
+  (crs-world-see "Minor notes (")
+  (should-not (string-search "<details>" (crs-world-text)))
+  (crs-world-press "m")
+  (crs-world-unsee "Minor notes (")
+  (write-region "\n[Review]\nMinorNotes = true\n" nil (getenv "CRS_CONFIG") t 'quiet)
+  (crs-world-until "the config's default"
+                   (lambda ()
+                     (eq t (plist-get (crs-world-ask 'PublishReview :Target crs-buffer-target
+                                                     :DryRun t)
+                                      :minor_notes))))
+  (crs-world-press "q")
+  (crs-world-window 'crs-report-mode)
+  (crs-world-press "C-c C-c")
+  (crs-world-see "[x] m"))
 
 (crs-world-deftest crs-publish-asks-again-when-it-has-changed (crs-publish-tests--setup)
   (let ((before (length (crs-publish-tests--reviews)))
