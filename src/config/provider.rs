@@ -147,7 +147,13 @@ impl ProviderRequest {
         }
     }
 
-    pub fn or(self, lower: Self) -> Self {
+    /// Fills in what is not set from `lower`, which has all the levels below.
+    pub fn or(self, mut lower: Self) -> Self {
+        // One provider refuses the fields and limits of another.
+        if self.provider.is_some() && self.provider_name() != lower.provider_name() {
+            lower.max_output_tokens = None;
+            lower.extra_body = None;
+        }
         Self {
             provider: self.provider.or(lower.provider),
             command: self.command.or(lower.command),

@@ -50,7 +50,9 @@ impl SharedRunState {
             match first_requests.get(&key) {
                 Some(lock) => Arc::clone(lock),
                 None => {
-                    return Arc::clone(first_requests.entry(key).or_default()).try_lock_owned().ok();
+                    return Arc::clone(first_requests.entry(key).or_default())
+                        .try_lock_owned()
+                        .ok();
                 }
             }
         };

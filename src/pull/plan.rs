@@ -25,6 +25,10 @@ pub struct DeliveryPlan {
     /// Whether the pending review has held every note, so one that is missing was deleted by the
     /// user.
     pub is_filled: bool,
+    /// The drafts whose comments we have set out to delete from the pending review. That one of them
+    /// is missing there says nothing of what the user did.
+    #[serde(default)]
+    pub withdrawn_drafts: Vec<i64>,
 }
 
 /// A comment with its place in the commit that it is sent for.
@@ -76,7 +80,8 @@ impl DeliveryPlan {
             |note: &PlannedComment| self.is_filled || joined.is_none() && note.on_lines().is_some();
         let mut reworded = Vec::new();
         for (note, comment) in pairs {
-            if comment.is_some() || !has_landed(note) {
+            let is_withdrawn = note.draft.is_some_and(|id| self.withdrawn_drafts.contains(&id));
+            if comment.is_some() || !has_landed(note) || is_withdrawn {
                 continue;
             }
             if let Some(index) = others.iter().position(|other| is_in_the_place_of(other, note)) {

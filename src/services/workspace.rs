@@ -1,9 +1,12 @@
 //! A pull request's repository, as a model's tools see it. The cause of a failure is only logged, since
 //! it may name the user's folders, which the model must not see.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use super::repositories::{Repositories, RepositoryAtCommit};
+use crate::diff::{Diff, FileDiff, FileStatus};
 use crate::git::{Git, PathContent, UserClone};
 use crate::model::ToolWorkspace;
 use crate::pull::{DiffVersion, Target};
@@ -13,7 +16,7 @@ use crate::text::search::{CodeSearch, FoundLine};
 pub struct PullWorkspace {
     repository: RepositoryAtCommit,
     head_sha: String,
-    base_sha: String,
+    diff: Arc<Diff>,
 }
 
 impl PullWorkspace {
@@ -27,13 +30,13 @@ impl PullWorkspace {
         Self {
             repository: repositories.at_commit(target, &version.head_sha).await.with_clone(clone),
             head_sha: version.head_sha.clone(),
-            base_sha: version.base_sha.clone(),
+            diff: version.diff.clone(),
         }
     }
 
-    /// Reads a file. `when` says for an error which side of the pull request `commit` is.
-    async fn read(&self, commit: &str, path: &str, when: &str) -> Result<Vec<u8>, String> {
-        let entry = self.repository.entry_at(commit, path).await;
+    /// Reads a file at the head. `when` says for an error which side of the pull request was asked for.
+    async fn read(&self, path: &str, when: &str) -> Result<Vec<u8>, String> {
+        let entry = self.repository.entry_at(&self.head_sha, path).await;
         match entry.inspect_err(|error| tracing::warn!("read_file: {error}")) {
             Ok(PathContent::File(bytes)) => Ok(bytes),
             Ok(PathContent::Other) => {
@@ -63,16 +66,27 @@ impl ToolWorkspace for PullWorkspace {
     }
 
     async fn read_file(&self, path: &str) -> Result<Vec<u8>, String> {
-        self.read(&self.head_sha, path, "after").await
+        self.read(path, "after").await
     }
 
     async fn read_base_file(&self, path: &str) -> Result<Vec<u8>, String> {
-        // The base branch may have moved on since the diff's old side.
-        let merge_base = match self.git().await {
-            Ok(git) => git.merge_base(&self.base_sha, &self.head_sha).await.ok(),
-            Err(_) => None,
+        // The base branch may have moved on, so the old side is the head with the diff undone.
+        let files = &self.diff.files;
+        let is_new =
+            |file: &FileDiff| matches!(file.status, FileStatus::Added | FileStatus::Copied);
+        let Some(file) = files.iter().find(|file| file.base_path() == path && !is_new(file)) else {
+            if files.iter().any(|file| file.path == path) {
+                return Err("there is no such file before this pull request.".into());
+            }
+            return self.read(path, "before").await;
         };
-        self.read(merge_base.as_ref().unwrap_or(&self.base_sha), path, "before").await
+        let head = match file.status {
+            FileStatus::Deleted => Vec::new(),
+            _ => self.read(&file.path, "after").await?,
+        };
+        let base = file.base_text(&String::from_utf8_lossy(&head));
+        base.map(String::into_bytes)
+            .ok_or_else(|| "its text before this pull request is not known.".into())
     }
 
     async fn search(&self, search: CodeSearch<'_>) -> Result<Vec<FoundLine>, String> {

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use crate::stage::world;
 use crate::support::*;
 use crate::timing::{Samples, heading, memory, milliseconds, sample};
 
@@ -35,12 +36,6 @@ pub fn run() {
     many.compare("  3,000 at once, by 30", few.median(), 1.5);
 }
 
-fn world() -> World {
-    let mut world = World::new();
-    world.program = std::env::var_os("CRS_BIN").map_or(world.program.clone(), Into::into);
-    world.github.lift_limits();
-    world
-}
 
 fn rows(count: usize) -> Vec<String> {
     (0..count).map(|number| format!("value_{number} = lookup(table, {number})\n")).collect()

@@ -27,11 +27,17 @@ pub struct Stage {
     control_port: u16,
 }
 
+/// A world with no limits of GitHub's, whose program is `CRS_BIN` if that names another build.
+pub fn world() -> World {
+    let mut world = World::new();
+    world.program = std::env::var_os("CRS_BIN").map_or(world.program.clone(), Into::into);
+    world.github.lift_limits();
+    world
+}
+
 impl Stage {
     pub fn build() -> Self {
-        let mut world = World::new();
-        world.program = std::env::var_os("CRS_BIN").map_or(world.program.clone(), Into::into);
-        world.github.lift_limits();
+        let world = world();
         add_pulls(&world);
         let model = world.script("bench-model", MODEL);
         let features = ["comments-addressed", "feature-flags"].map(|id| {

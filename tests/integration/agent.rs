@@ -107,7 +107,7 @@ fn a_clone_without_the_head_cannot_be_searched_and_files_come_from_github() {
     world.model.answer(call("search_code", "average") + &call("read_file", "cart.py"));
     let prompt = world.model.next_call().prompt;
     assert_holds(&prompt, "Error: the search could not run");
-    assert_holds(&prompt, "\ncart_40 = 40\n");
+    assert_holds(&prompt, "\n40 cart_40 = 40\n");
 }
 
 #[test]
@@ -128,4 +128,49 @@ fn a_file_read_whole_makes_up_for_its_diff_being_left_out() {
     world.model.answer(call("read_file", "big.py"));
     world.model.answer(&addressed);
     assert_eq!(daemon.finished(ADDRESSED)["report"]["verdict"], "all-addressed");
+}
+
+#[test]
+fn a_range_or_the_old_side_of_a_file_is_not_the_file_read_whole() {
+    let world = World::new();
+    world.repo.commit(&[("lib/old.py", "if flag(\"gone\"):\n    run()\n")]);
+    world.github.open(&[("lib/old.py", "run()\n")]);
+    let mut daemon = agent(&world, FLAGS, "src");
+    let read = |arguments: Value| {
+        format!("TOOL_CALL {}\n", json!({"name": "read_file", "arguments": arguments}))
+    };
+    world.model.answer(
+        read(json!({"path": "lib/old.py", "side": "base", "end_line": 1}))
+            + &read(json!({"path": "lib/old.py", "start_line": 5})),
+    );
+    let prompt = world.model.answer(gated("gone"));
+    assert_holds(&prompt, "1 if flag(\"gone\"):\n[The file has 2 lines.]");
+    assert_holds(&prompt, "Error: there are no such lines. The file has 1.");
+    assert_ne!(daemon.finished(FLAGS)["report"]["verdict"], "all-gated");
+}
+
+#[test]
+fn a_reviewer_can_list_files_search_a_folder_and_find_a_names_users() {
+    let world = World::new();
+    let caller = "def pay():\n    a()\n    b()\n    total(cart)\n    c()\n    subtotal(cart)\n";
+    world.repo.commit(&[("shop/pay.py", caller), ("other/sum.py", "total(x)\n")]);
+    world.github.open(&[("new.txt", "x\n")]);
+    let panel = Panel::on(&world, "Level = 'light'");
+    let calls = [
+        json!({"name": "list_files", "arguments": {"path": "shop/"}}),
+        json!({"name": "search_code", "arguments": {"query": "b()", "path": "shop"}}),
+        json!({"name": "find_references", "arguments": {"name": "total", "path": "shop"}}),
+    ];
+    panel.says_in_turn(
+        "reviewer",
+        &[calls.map(|call| format!("TOOL_CALL {call}\n")).concat(), filing(&[])],
+    );
+    world.review(&[]);
+    let prompt = panel.prompts("reviewer").pop().unwrap();
+    assert_holds(&prompt, "\">\nshop/pay.py\n</");
+    assert_holds(
+        &prompt,
+        "shop/pay.py-2-    a()\nshop/pay.py:3:    b()\nshop/pay.py-4-    total(cart)\nshop/pay.py-5-    c()\n</",
+    );
+    assert_holds(&prompt, "shop/pay.py-1-def pay():\nshop/pay.py:4:    total(cart)\n</");
 }

@@ -39,6 +39,36 @@ fn findings_are_scored_before_and_after_the_votes() {
 }
 
 #[test]
+fn a_judge_matches_other_words_and_a_baseline_is_scored_beside_the_review() {
+    let world = World::new();
+    let labels = "[[defects]]\npath = 'cart.py'\nline = 30\ndescription = 'Mistyped vouchers crash checkout.'\n";
+    let cases = Repo { dir: world.path("cases/one") };
+    cases.write("case.toml", labels);
+    cases.write("head/cart.py", lines("cart", &[AVERAGE, DISCOUNT]));
+    let panel = Panel::on(&world, "");
+    panel.files(&[finding(json!({})), coupon(json!({"priority": "P3"}))]);
+    panel.says("baseline", json!({"findings": [{"path": "cart.py", "line": 10, "title": "Zero"}]}));
+    panel.says(
+        "eval-judge",
+        json!({"matches": [{"finding": 2, "defect": 1}, {"finding": 9, "defect": 1}]}),
+    );
+    assert_eq!(evaluate(&world, "cases")["scores"][0]["with_folded"]["recall"]["value"], 0.0);
+    let judged: Value = serde_json::from_str(
+        &world.cli(&["eval", "cases", "--judge", "--baseline", "--json"]).stdout,
+    )
+    .unwrap();
+    let names = "scores/0/with_folded/recall/value scores/0/after_votes/recall/value baseline/score/findings baseline/score/recall/value";
+    assert_eq!(
+        fields(&judged, &format!("{names} judge_usage/calls")),
+        json!([1.0, 0.0, 1, 0.0, 2])
+    );
+    panel.fails("eval-judge");
+    let failed = world.cli(&["eval", "cases", "--judge"]);
+    assert_eq!(failed.code, 1);
+    assert_holds(failed.stderr, "The judge failed");
+}
+
+#[test]
 fn each_shipped_case_has_its_defects_in_its_own_files() {
     let cases = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/eval");
     for case in cases.read_dir().unwrap().map(|entry| entry.unwrap().path()) {

@@ -46,3 +46,39 @@ fn a_real_model_earns_no_clean_verdict() {
         assert!(output["status"] == "success" || entry.contains("FAILURE at "), "{entry}");
     }
 }
+
+#[test]
+#[ignore = "needs a model server at CRS_TEST_OPENAI_URL"]
+fn a_real_server_streams_an_answer_and_takes_a_tools_result() {
+    let world = World::new();
+    world.github.open(&[("a.py", "mean = total / count\n")]);
+    let url = std::env::var("CRS_TEST_OPENAI_URL").unwrap();
+    // A tiny model calls no tool unless it is made to.
+    let forced = "ExtraBody = { tool_choice = 'required' }";
+    for (provider, keys) in [("openai", ""), ("anthropic", ""), ("openai", forced)] {
+        world.configure(&format!(
+            "Workflows = []\n[AI]\nOpenAIURL = '{url}'\nAnthropicURL = '{url}'\n[[AIFeatures]]\nID = 'chat'\n\
+             Enabled = true\nProvider = '{provider}'\nModel = 'local'\n{keys}"
+        ));
+        let mut command = world.command(&["serve"]);
+        command.env("ANTHROPIC_API_KEY", "none");
+        let mut daemon = Daemon::start(command);
+        daemon.call("Ask", json!({"Question": "Read a.py. What does it compute?"}));
+        let mut deltas = 0;
+        let mut steps = Vec::new();
+        let end = loop {
+            let message = daemon.take(|message| {
+                message["method"].as_str().is_some_and(|name| name.starts_with("Chat"))
+            });
+            let params = &message["params"];
+            if message["method"] == "ChatFinished" {
+                break params.clone();
+            }
+            deltas += usize::from(params["delta"] != "");
+            steps.extend(params["step"].as_str().map(str::to_owned));
+        };
+        println!("{provider} {keys}: {deltas} pieces, steps {steps:?}, error {}", end["error"]);
+        assert!(!end["error"].to_string().contains("answered 4"), "{end}");
+        assert!(if keys == forced { !steps.is_empty() } else { deltas > 1 }, "{end}");
+    }
+}

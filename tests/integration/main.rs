@@ -3,10 +3,12 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agent;
+mod chat;
 mod ci;
 mod cli;
 mod coming_back;
 mod config;
+mod conversations;
 mod delivery;
 mod diffs;
 mod drafts;
@@ -34,6 +36,8 @@ mod rereview;
 mod review_command;
 mod review_inputs;
 mod review_limits;
+mod review_material;
+mod review_noise;
 mod reviewers;
 mod runs;
 mod scheduling;

@@ -200,6 +200,25 @@ fn a_comment_that_i_reword_in_the_browser_replaces_its_draft() {
 }
 
 #[test]
+fn a_comment_that_we_took_back_is_not_one_that_i_reworded() {
+    let world = World::with_pull();
+    begin_and_fail(&world);
+    let review = world.github.edit(1, |pull| pull["reviews"][0]["id"].clone());
+    let beside =
+        json!({"pullRequestReviewId": review, "path": "cart.py", "line": 10, "body": "Also this."});
+    assert!(world.github.in_the_browser("AddThread", json!({"input": beside})));
+    // GitHub deletes our comment, and its reply is lost.
+    let deleted = world.github.fail_write(0, true, None);
+    let mut daemon = world.serve();
+    daemon.send("RetryOutbox", json!({}));
+    deleted.recv().unwrap();
+    drop(daemon);
+    world.github.intercept(|_, _| None);
+    assert_holds(outcome(&world), "written more in a pending review");
+    assert_eq!(column(&world.open().ask("GetDrafts")["drafts"], "body"), json!(["Rude."]));
+}
+
+#[test]
 fn what_was_begun_under_an_account_goes_before_its_next_review() {
     let world = World::with_pull();
     begin_and_fail(&world);

@@ -2,7 +2,7 @@
 //! that one of them still stands when only the other's code is fixed.
 
 use crate::config::review::ReviewSettings;
-use crate::deep_review::types::finding::{Finding, OtherPlace};
+use crate::deep_review::types::finding::{Finding, FindingStatus, OtherPlace};
 use crate::deep_review::types::verdict::SURE;
 
 /// Makes each linked finding a duplicate of the graver one, which then gives its text and place too.
@@ -44,6 +44,7 @@ fn can_stand_for(first: &Finding, second: &Finding, settings: &ReviewSettings) -
         && second.also_at.is_empty()
         && !stands_by_itself
         && first.supplied_by.is_none()
+        && first.state.status() != FindingStatus::Resolved
         && first.claim.priority <= second.claim.priority
         && (first.demoted.is_none() || second.demoted.is_some())
         && (has_votes(first) || !has_votes(second))

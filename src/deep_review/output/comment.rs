@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use crate::config::review::FindingCategory;
-use crate::deep_review::types::finding::{Finding, FindingClaim};
+use crate::deep_review::types::finding::{Finding, FindingClaim, OtherPlace};
 use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::wording;
 use crate::diff::{Anchor, Diff, LineRef, LineSpan};
@@ -239,9 +239,13 @@ pub fn in_full(finding: &Finding) -> String {
     markdown::without_mentions(&paragraphs(parts))
 }
 
+/// The other places with the finding's cause that its comment names.
+pub fn published_places(finding: &Finding) -> impl Iterator<Item = &OtherPlace> {
+    finding.also_at.iter().filter(|other| other.is_publishable).take(OTHER_PLACES)
+}
+
 fn other_places(finding: &Finding) -> String {
-    let publishable = finding.also_at.iter().filter(|other| other.is_publishable);
-    paragraphs(publishable.take(OTHER_PLACES).map(|other| wording::other_place(other).join("\n")))
+    paragraphs(published_places(finding).map(|other| wording::other_place(other).join("\n")))
 }
 
 /// The line about the trial of the finding's fix. It leaves out why a fix was not tried, which is

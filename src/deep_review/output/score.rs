@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::comment::published_places;
 use crate::deep_review::types::finding::{Finding, FindingClaim, Priority, ReviewerRole};
 use crate::text::Keyword;
 use crate::text::similarity::WordStems;
@@ -107,11 +108,13 @@ impl ScoredFinding {
             };
             let duplicates = findings.iter().filter(|other| other.duplicate_of.as_ref() == id);
             let is_shown = first.demoted.is_none();
+            let is_said = finding.duplicate_of.is_none()
+                || published_places(first).any(|other| other.title == finding.claim.title);
             Some(Self {
                 claim: finding.claim.clone(),
                 roles: duplicates.chain([finding]).map(|filed| filed.role).collect(),
                 is_shown,
-                would_be_published: is_shown && finding.is_confirmed(),
+                would_be_published: is_shown && finding.is_confirmed() && is_said,
             })
         };
         findings.iter().filter_map(scored).collect()

@@ -41,7 +41,7 @@ struct PeerAnswer(Vec<(usize, VoteChoice, String)>);
 /// The positions of the findings that each role is to vote on.
 type VoteAssignments = BTreeMap<ReviewerRole, Vec<usize>>;
 
-/// Has one other role vote on each finding, and all of them on a P0. If that one fails, the next is
+/// Has one other role vote on each finding, and all of them on a P0. If that one gives no vote, the next is
 /// asked, since a finding with no vote is not published.
 pub async fn poll(
     pool: &ModelPool<'_>,
@@ -89,7 +89,7 @@ fn voters_of(finding: &Finding) -> Vec<ReviewerRole> {
 }
 
 impl PeerPoll {
-    /// Asks for the votes, all at once. Returns the positions of the findings whose peer failed.
+    /// Asks for the votes, all at once. Returns the positions of the findings that got none.
     async fn ask(
         &mut self,
         pool: &ModelPool<'_>,
@@ -125,12 +125,13 @@ impl PeerPoll {
             let placed = |(number, vote, reason): (usize, _, _)| {
                 Some((*shown.get(number.checked_sub(1)?)?, PeerVote { role, vote, reason }))
             };
-            self.votes
-                .extend(result.reply.into_iter().flat_map(|answer| answer.0).filter_map(placed));
+            let votes: Vec<(usize, PeerVote)> =
+                result.reply.into_iter().flat_map(|answer| answer.0).filter_map(placed).collect();
+            unheard.extend(shown.iter().filter(|at| votes.iter().all(|(voted, _)| voted != *at)));
+            self.votes.extend(votes);
             if let Some(failure) = result.failure {
                 let why = format!("{name} gave no votes. {}", failure.message);
                 self.gaps.push(CoverageGap::harmless(Vec::new(), why));
-                unheard.extend(shown);
             }
         }
         unheard

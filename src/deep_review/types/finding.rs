@@ -24,8 +24,8 @@ const ALIKE_BEYOND_THE_CODE: f64 = 0.25;
 /// The likeness at which one reviewer's two findings on a line are a repetition.
 const REPEATED: f64 = 0.8;
 
-/// How severe a finding is. `P0` must not merge, `P1` probably fails in real use, `P2` fails in a
-/// corner case, and `P3` is minor.
+/// How severe a finding is. `P0` must not merge, `P1` probably fails in real use, `P2` harms
+/// someone in a case that can be named, and `P3` is minor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]

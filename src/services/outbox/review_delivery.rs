@@ -192,12 +192,12 @@ impl<'a> ReviewAttempt<'a> {
         };
         let earlier = self.snapshot.pull.discussion.my_reviews().next_back().filter(says_the_same);
         let (Some(earlier), Some(plan), Some(ours)) =
-            (earlier, &self.queued.plan, self.our_pending())
+            (earlier, self.queued.plan.clone(), self.our_pending().cloned())
         else {
             return Ok(None);
         };
-        self.take_back(plan, ours).await?;
         let Comment { node_id, url, .. } = earlier.comment.clone();
+        self.take_back(&plan, &ours).await?;
         Ok(Some(DeliveredWrite { id: node_id, url, ..DeliveredWrite::default() }))
     }
 
@@ -361,6 +361,7 @@ impl<'a> ReviewAttempt<'a> {
             earlier_reviews: my_reviews.map(|review| review.comment.node_id.clone()).collect(),
             notes_sent: None,
             is_filled: false,
+            withdrawn_drafts: Vec::new(),
             head_sha: self.snapshot.version.head_sha.clone(),
             diff_id: Some(self.snapshot.version.diff_id.clone()),
             review_id: pending.as_ref().map(|pending| pending.id.clone()),
@@ -448,7 +449,7 @@ impl<'a> ReviewAttempt<'a> {
     /// Removes our notes from the pending review, and returns what is left of it. The review itself
     /// is discarded only if the user has neither begun it nor written in it.
     async fn take_back(
-        &self,
+        &mut self,
         plan: &DeliveryPlan,
         pending: &PendingReview,
     ) -> Result<Option<PendingReview>> {
@@ -461,12 +462,16 @@ impl<'a> ReviewAttempt<'a> {
         let was_there = |comment: &PendingComment| {
             seen.is_some_and(|seen| seen.comments.iter().any(|then| then.id == comment.id))
         };
-        let mut left = pending.clone();
-        for comment in pairs
+        let ours: Vec<_> = pairs
             .into_iter()
-            .filter_map(|(_, comment)| comment)
-            .filter(|comment| !was_there(comment))
-        {
+            .filter_map(|(note, comment)| Some((note, comment?)))
+            .filter(|(_, comment)| !was_there(comment))
+            .collect();
+        let drafts = ours.iter().filter_map(|(note, _)| note.draft);
+        self.update_plan(|plan| plan.withdrawn_drafts.extend(drafts));
+        self.save().await?;
+        let mut left = pending.clone();
+        for (_, comment) in ours {
             let posted = PostedComment { node_id: comment.id.clone(), in_thread: true };
             self.remote.write(&Mutation::Delete { comment: &posted }).await?;
             left.comments.retain(|other| other.id != comment.id);

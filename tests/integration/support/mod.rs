@@ -6,6 +6,7 @@ mod model;
 mod panel;
 mod repo;
 mod server;
+mod vendor;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ pub use panel::{Panel, REVIEW, after_a_review, coupon, filing, finding, regional
 pub use repo::{Repo, lines};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Request, Server};
+pub use vendor::{Turn, VENDORS, in_turn, says};
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,0 +1,162 @@
+//! More findings must not mean more noise: votes, one cause at two places, minor notes and edits.
+
+use crate::support::*;
+
+fn preview(daemon: &mut Daemon, options: Value) -> Value {
+    let mut params = json!({"DryRun": true});
+    params.as_object_mut().unwrap().extend(options.as_object().unwrap().clone());
+    daemon.call("PublishReview", params)
+}
+
+/// A review in which the lead gives these two findings one cause.
+fn paired(first: Value, second: Value, votes: [&str; 2]) -> (World, Panel, Daemon, Value) {
+    let world = World::with_pull();
+    let panel = Panel::on(&world, "");
+    panel.files(&[first, second]);
+    panel
+        .says("peer", json!({"votes": [{"id": 1, "vote": votes[0]}, {"id": 2, "vote": votes[1]}]}));
+    panel.says("lead", json!({"summary": "It averages.", "duplicates": [[2, 1]]}));
+    let mut daemon = world.serve();
+    let report = daemon.review();
+    (world, panel, daemon, report)
+}
+
+#[test]
+fn one_peer_votes_but_all_on_a_p0_and_another_stands_in_for_one_that_fails() {
+    let (_world, panel, mut daemon, report) =
+        after_a_review("", &[finding(json!({"priority": "P0"})), coupon(json!({}))]);
+    assert_eq!(column(&report["findings"], "confirmed_by"), json!([["qa", "architect"], ["qa"]]));
+    panel.fails("peer:qa");
+    daemon.force(REVIEW);
+    assert_eq!(
+        column(&daemon.finished(REVIEW)["report"]["findings"], "confirmed_by"),
+        json!([["architect"], ["architect"]])
+    );
+}
+
+#[test]
+fn nothing_under_seventy_is_published_unless_the_user_confirms_it() {
+    let unsure = |priority, confidence| json!({"priority": priority, "confidence": confidence});
+    let findings =
+        [finding(unsure("P2", 0.72)), coupon(unsure("P2", 0.68)), regional(unsure("P3", 0.6))];
+    let (_world, _panel, mut daemon, report) = after_a_review("Level = 'thorough'", &findings);
+    assert_eq!(
+        column(&preview(&mut daemon, json!({"IncludeUnconfirmed": true}))["comments"], "line"),
+        json!([10])
+    );
+    daemon.decide(&report["findings"][1], "confirm");
+    assert_eq!(column(&preview(&mut daemon, json!({}))["comments"], "line"), json!([10, 30]));
+}
+
+#[test]
+fn one_cause_is_one_comment_and_its_other_place_outlasts_the_fix_of_the_first() {
+    let (world, panel, mut daemon, _) =
+        paired(regional(json!({})), finding(json!({"priority": "P2"})), ["confirm"; 2]);
+    let comments = preview(&mut daemon, json!({}))["comments"].clone();
+    assert_eq!(column(&comments, "path"), json!(["tax.py"]));
+    assert_holds(
+        &comments[0]["body"],
+        "at `cart.py:10`: An empty cart divides by zero\\nWith no items",
+    );
+    daemon.ask("PublishReview");
+    panel.files(&[]);
+    world.github.push(1, &[("tax.py", &lines("tax", &[(5, "rate = by_country(zone)")]))]);
+    assert_eq!(
+        fields(&daemon.review(), "delta/fixed findings/0/path findings/0/duplicate_of"),
+        json!([1, "cart.py", null])
+    );
+}
+
+#[test]
+fn the_lead_can_neither_hide_a_confirmed_finding_nor_publish_a_refuted_one() {
+    let (_world, _panel, mut daemon, _) =
+        paired(regional(json!({})), finding(json!({"priority": "P2"})), ["refute", "confirm"]);
+    assert_eq!(column(&preview(&mut daemon, json!({}))["comments"], "path"), json!(["cart.py"]));
+    let (_world, _panel, mut daemon, _) =
+        paired(regional(json!({})), finding(json!({"priority": "P2"})), ["confirm", "refute"]);
+    assert!(!preview(&mut daemon, json!({})).to_string().contains("empty cart"));
+    let hole = finding(json!({"priority": "P2", "category": "security"}));
+    let (.., report) = paired(regional(json!({})), hole, ["confirm"; 2]);
+    assert_eq!(column(&report["findings"], "duplicate_of"), json!([null, null]));
+}
+
+#[test]
+fn minor_notes_are_asked_for_published_once_and_in_no_quiet_approval() {
+    let minor = json!({"priority": "P3", "kind": "question"});
+    let (world, _panel, mut daemon, _) =
+        after_a_review("", &[finding(minor), coupon(json!({"priority": "P3", "confidence": 0.6}))]);
+    assert!(!preview(&mut daemon, json!({})).to_string().contains("Minor notes"));
+    let approval = preview(&mut daemon, json!({"MinorNotes": true, "Approve": true}));
+    assert!(
+        approval["event"] == "APPROVE" && !approval["body"].to_string().contains("Minor notes")
+    );
+    let sent = daemon.call("PublishReview", json!({"MinorNotes": true}));
+    assert_eq!(fields(&sent, "event comments minor_notes"), json!(["COMMENT", [], true]));
+    assert_holds(
+        &sent["body"],
+        "<details><summary>Minor notes (1)</summary>\\n\\n- **P3** `cart.py:10` Question: An empty cart",
+    );
+    assert_eq!(daemon.call("PublishReview", json!({"MinorNotes": true}))["state"], "unchanged");
+    assert_eq!(world.github.mine().0, ["COMMENTED"]);
+}
+
+#[test]
+fn two_hundred_findings_give_twenty_notes_and_a_report_that_opens_with_the_grave_one() {
+    let note = |number: usize| {
+        finding(
+            json!({"priority": "P3", "line": null, "evidence": "", "title": format!("Nit {number}")}),
+        )
+    };
+    let findings: Vec<Value> = (0..199).map(note).chain([coupon(json!({}))]).collect();
+    let (_world, panel, mut daemon, report) = after_a_review("MinorNotes = true", &findings);
+    assert_eq!(fields(&report, "verdict findings/0/status"), json!(["hold", "consensus-ready"]));
+    assert_eq!(panel.prompts("peer").len(), 6);
+    assert_holds(&report["coverage"], "Nobody voted on the 50 least severe findings");
+    let publication = preview(&mut daemon, json!({}));
+    assert_eq!(column(&publication["comments"], "line"), json!([30]));
+    assert_holds(&publication["body"], "Minor notes (20)");
+}
+
+#[test]
+fn an_edit_is_what_is_published_and_outlasts_a_new_run() {
+    let (_world, _panel, mut daemon, report) = after_a_review("", &[finding(json!({}))]);
+    let found = &report["findings"][0];
+    let edit =
+        |body: &str| json!({"Fingerprint": found["fingerprint"], "Action": "edit", "Body": body});
+    daemon.call("UpdateFinding", edit("Could you guard this?"));
+    daemon.decide(found, "reopen");
+    daemon.force(REVIEW);
+    assert_eq!(daemon.finished(REVIEW)["report"]["findings"][0]["edited"], true);
+    assert_holds(
+        &preview(&mut daemon, json!({}))["comments"][0]["body"],
+        "divides by zero\\n\\nCould you guard this?",
+    );
+    assert_holds(daemon.refusal("UpdateFinding", edit(&"x".repeat(7000))), "6000 characters");
+    assert_eq!(daemon.call("UpdateFinding", edit(""))["finding"]["body"], found["body"]);
+}
+
+#[test]
+fn a_finding_shows_when_its_reviewer_ends_and_the_verdict_only_at_the_end() {
+    let world = World::with_pull();
+    let panel = Panel::on(&world, "");
+    panel.files(&[finding(json!({}))]);
+    let (sender, held) = std::sync::mpsc::channel::<()>();
+    let held = std::sync::Mutex::new(held);
+    panel.does("reviewer:qa", move |call| {
+        held.lock().unwrap().recv().ok();
+        call.answer(filing(&[]));
+    });
+    let mut daemon = world.serve();
+    daemon.force(REVIEW);
+    let output = daemon.note("AIOutputChanged")["output"].clone();
+    assert_eq!(
+        fields(&output, "status report/verdict report/unchecked/0/line"),
+        json!(["pending", null, 10])
+    );
+    assert_holds(&output["body"]["body_content"], "not yet checked");
+    drop(sender);
+    assert_eq!(
+        fields(&daemon.finished(REVIEW), "report/verdict report/unchecked"),
+        json!(["hold", []])
+    );
+}
