@@ -268,7 +268,7 @@ impl Chats {
             let anchored = self.drafts.anchor(client, target, asked.place, false).await;
             let (version, anchor) = anchored.map_err(|error| match error.kind {
                 ErrorKind::Usage => Error::usage(
-                    error.cause,
+                    error.cause.trim_end_matches(", where GitHub takes no comment"),
                     "ask about lines within one hunk, a file or the whole pull request",
                 ),
                 _ => error,

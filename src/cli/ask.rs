@@ -66,7 +66,7 @@ pub async fn run(app: &Arc<App>, arguments: &AskArguments, json: bool) -> Result
         _ => {}
     }
     if let Some(error) = &view.chat.error {
-        warn(error);
+        warn(&format!("{error} The question is kept; to go on, add --chat {id}"));
         return Ok(ExitCode::FAILURE);
     }
     if std::io::stderr().is_terminal() {

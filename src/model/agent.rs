@@ -41,6 +41,7 @@ pub(super) async fn converse(
         model.stream.report_message(format!("Turn {turn} of at most {MAX_TURNS}"));
         let completion = model.complete(prompt).await?;
         if prompt.may_call_tools && completion.stopped == Some(StopCause::BrokenToolCall) {
+            session.answer.earlier_turns.push(completion.text);
             prompt.offer_tools(Vec::new());
             prompt.remark(NO_TOOLS);
             continue;
@@ -50,7 +51,9 @@ pub(super) async fn converse(
             session.answer.text = final_text(reply)?;
             return Ok(session.answer);
         }
-        session.answer.earlier_turns.push(reply.text.clone());
+        let native_calls = reply.calls.iter().filter(|call| call.native.is_some());
+        let calls: String = native_calls.map(|call| format!("\n{}", call.written)).collect();
+        session.answer.earlier_turns.push(reply.text.clone() + &calls);
         answer_calls(model, prompt, &mut session, reply).await?;
     }
 }

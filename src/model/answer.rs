@@ -84,9 +84,9 @@ impl Answer {
         AnswerParts::of_answer(&self.text).objects
     }
 
-    /// Every whole JSON object in the turns before the answer.
-    pub(crate) fn objects_beside_tool_calls(&self) -> Vec<Value> {
-        self.earlier_turns.iter().flat_map(|turn| AnswerParts::of(turn).objects).collect()
+    /// The turns before the answer, without their thinking. A tool call is an object in its turn.
+    pub(crate) fn turns_before(&self) -> Vec<Self> {
+        self.earlier_turns.iter().map(|turn| Self::new(without_thinking(turn))).collect()
     }
 
     /// What the answer says outside its thinking and its JSON objects.

@@ -38,13 +38,14 @@ enum HiddenUntil {
 impl LiveText {
     /// What can be shown now that `piece` has come.
     pub fn push(&mut self, piece: &str, env: &Environment) -> String {
-        let Some(last_space) = piece.rfind(|c: char| c.is_ascii_whitespace()) else {
+        let whole = piece.trim_end_matches(|c| !ends_a_word(c));
+        if whole.is_empty() {
             self.unfinished_word += piece;
             return String::new();
-        };
-        let (whole, unfinished) = piece.split_at(last_space + 1);
+        }
+        let unfinished = &piece[whole.len()..];
         let words = std::mem::replace(&mut self.unfinished_word, unfinished.into()) + whole;
-        let words = words.split_inclusive(|c: char| c.is_ascii_whitespace());
+        let words = words.split_inclusive(ends_a_word);
         env.mask_secrets(&words.map(|word| self.visible_part(word)).collect::<String>())
     }
 
@@ -88,11 +89,21 @@ impl LiveText {
     }
 }
 
+/// Keys and tags are ASCII, and some languages are written with no spaces.
+fn ends_a_word(c: char) -> bool {
+    c.is_ascii_whitespace() || !c.is_ascii()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn text_with_no_spaces_is_shown_as_it_comes() {
+        assert_eq!(LiveText::default().push("除以零", &Environment::current()), "除以零");
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]

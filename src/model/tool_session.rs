@@ -138,7 +138,12 @@ impl ToolSession<'_> {
             .await?;
         let match_count = found.iter().filter(|line| line.is_match).count();
         if match_count == 0 {
-            return Ok("No line holds that text.".into());
+            return Ok(match call.optional_path()? {
+                Some(_) => "No line holds that text under that path, which must be a file or a \
+                            folder that exists, and no pattern."
+                    .into(),
+                None => "No line holds that text.".into(),
+            });
         }
         let mut listing = String::new();
         let mut shown_matches = 0;
@@ -208,8 +213,8 @@ impl CheckedCall {
     /// A line number, also one in quotes.
     fn line(&self, key: &str) -> Option<usize> {
         let value = &self.arguments[key];
-        let number = value.as_u64().or_else(|| value.as_str()?.parse().ok())?;
-        usize::try_from(number).ok().filter(|line| *line > 0)
+        let number = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
+        (number >= 1.0).then_some(number as usize)
     }
 
     /// The argument `path`. `None` if it is absent or names the whole repository.

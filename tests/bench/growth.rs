@@ -36,7 +36,6 @@ pub fn run() {
     many.compare("  3,000 at once, by 30", few.median(), 1.5);
 }
 
-
 fn rows(count: usize) -> Vec<String> {
     (0..count).map(|number| format!("value_{number} = lookup(table, {number})\n")).collect()
 }

@@ -193,7 +193,7 @@ fn no_model_is_asked_without_consent() {
     let world = World::with_pull();
     let mut daemon = world.open();
     assert_holds(daemon.refusal("Ask", about_line(10)), "chat is not enabled");
-    assert_holds(&daemon.ask("GetChats")["disabled_because"], "ID = \"chat\"");
+    assert_holds(&daemon.ask("GetChats")["disabled_because"], "[[AIFeatures]]");
     assert_holds(world.cli(&["ask", PR, QUESTION]).stderr, "No provider is chosen");
     world.configure(&format!(
         "Workflows = []\n[AI]\nRepos = ['other/*']\n{}",

@@ -23,7 +23,11 @@ fn the_provider_is_chosen_by_five_rules() {
     let mut world = World::new();
     world.env.insert("OPENROUTER_API_KEY", "unused".into());
     for (entry, defaults, resolved) in [
-        ("Provider = 'gemini'\nCommand = 'x'", "DefaultCommand = 'y'", "gemini\n"),
+        (
+            "Provider = 'gemini'\nCommand = 'x'",
+            "DefaultCommand = 'y'",
+            "gemini (gemini-flash-latest)",
+        ),
         ("Command = 'x'", "DefaultProvider = 'gemini'\nDefaultCommand = 'y'", "command (x)"),
         (
             "Model = 'c/d'",
@@ -31,7 +35,7 @@ fn the_provider_is_chosen_by_five_rules() {
             "openrouter (c/d)",
         ),
         ("Model = 'a/b'", "DefaultCommand = 'y'", "command (y)"),
-        ("Model = 'a/b'\nProvider = ''", "", "gemini\n"),
+        ("Model = 'a/b'\nProvider = ''", "", "gemini (gemini-flash-latest)"),
     ] {
         world.configure(&format!(
             "[AI]\n{defaults}\n[[AIFeatures]]\nID = '{EASE}'\nEnabled = true\n{entry}"

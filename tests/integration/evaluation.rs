@@ -29,7 +29,7 @@ fn findings_are_scored_before_and_after_the_votes() {
     assert_eq!(fields(&evaluation["scores"][0], scores), json!([0.5, 0.5, 1.0, 0.5]));
     assert_eq!(
         (column(&evaluation["scores"], "of"), &evaluation["usage"]["calls"]),
-        (json!(["all", "P1", "P2", "engineer"]), &json!(6))
+        (json!(["all", "P1", "P2", "engineer"]), &json!(5))
     );
 
     panel.fails("reviewer");

@@ -13,7 +13,7 @@ fn the_stage_goes_from_the_run_to_the_users_closing() {
     let mut daemon = world.serve_feature(REVIEW, "[Review]\nLevel = 'light'");
     daemon.force(REVIEW);
     let call = world.model.next_call();
-    assert_eq!(daemon.output(REVIEW)["report"], json!({"stage": "in-progress"}));
+    assert_eq!(daemon.output(REVIEW)["report"], json!({"stage": "in-progress", "unchecked": []}));
     call.answer(filing(&[]));
     world.model.answer(json!({"summary": "Fine."}));
     assert_eq!(daemon.finished(REVIEW)["report"]["stage"], "awaiting-approval");
@@ -39,7 +39,7 @@ fn each_decision_recomputes_the_verdict_with_no_call_and_no_post() {
             expected,
             "{action}"
         );
-        assert_eq!(daemon.note("AIOutputChanged")["output"]["report"]["verdict"], expected[3]);
+        assert_eq!(daemon.changed_output()["output"]["report"]["verdict"], expected[3]);
     }
     assert_eq!(world.review(&[])["verdict"], "ship");
     assert_eq!((panel.take_roles(), world.github.mine()), (vec![], (vec![], vec![])));

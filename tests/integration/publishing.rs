@@ -61,7 +61,7 @@ fn only_what_is_confirmed_and_undemoted_goes_unless_the_user_widens_it() {
     let findings = [finding(json!({})), coupon(json!({})), regional(json!({"confidence": 0.5}))];
     let (_world, _panel, mut daemon) = reviewed("Level = 'light'", &findings);
     let findings = daemon.report()["findings"].clone();
-    [0, 2].into_iter().for_each(|at| drop(daemon.decide(&findings[at], "confirm")));
+    daemon.decide(&findings[0], "confirm");
     let narrow = preview(&mut daemon);
     assert_eq!(column(&narrow["comments"], "line"), json!([10]));
     assert!(

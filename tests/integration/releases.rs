@@ -211,9 +211,12 @@ fn a_days_work(world: &World) -> Value {
     call(&mut daemon, "RetryOutbox", json!({}));
     call(&mut daemon, "GetOutbox", json!({}));
     call(&mut daemon, "CancelOutbox", json!({"ID": "0"}));
-    for name in "AIRunProgress AIOutputChanged PRUpdated ReviewsUpdated OutboxUpdated FetchProgress PluginFinished".split(' ') {
+    for name in "AIRunProgress PRUpdated ReviewsUpdated OutboxUpdated FetchProgress PluginFinished"
+        .split(' ')
+    {
         replies[name] = daemon.note(name);
     }
+    replies["AIOutputChanged"] = daemon.changed_output();
     replies["kept"] = kept(&mut daemon);
     replies
 }

@@ -177,7 +177,7 @@ fn a_thousand_findings_are_all_kept_and_few_are_shown() {
     let findings = report["findings"].as_array().unwrap();
     let shown = findings.iter().filter(|finding| finding["demoted"].is_null()).count();
     assert_eq!((findings.len(), shown, &report["verdict"]), (1000, 25, &json!("block")));
-    assert_eq!((panel.take_roles().len(), world.github.mine()), (6, (vec![], vec![])));
+    assert_eq!((panel.take_roles().len(), world.github.mine()), (11, (vec![], vec![])));
 }
 
 #[test]

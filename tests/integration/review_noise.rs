@@ -1,5 +1,7 @@
 //! More findings must not mean more noise: votes, one cause at two places, minor notes and edits.
 
+use std::sync::{Arc, Barrier};
+
 use crate::support::*;
 
 fn preview(daemon: &mut Daemon, options: Value) -> Value {
@@ -159,4 +161,86 @@ fn a_finding_shows_when_its_reviewer_ends_and_the_verdict_only_at_the_end() {
         fields(&daemon.finished(REVIEW), "report/verdict report/unchecked"),
         json!(["hold", []])
     );
+}
+
+#[test]
+fn a_duplicate_on_part_of_the_lines_is_published_and_outlasts_a_fix_of_the_rest() {
+    let both = json!({"line": 9, "end_line": 10, "evidence": "cart_9 = 9\naverage = total / count",
+        "title": "The ninth value is wrong", "body": "It is off by one.",
+        "fix": {"replacement": "cart_9 = 10\naverage = total / count"}});
+    let world = World::with_pull();
+    let push = |ninth| {
+        let cart = lines("cart", &[(9, ninth), (10, "average = total / count")]);
+        world.github.push(1, &[("cart.py", &cart)]);
+    };
+    push("cart_9 = 9");
+    let panel = Panel::on(&world, "");
+    panel.files(&[finding(both), finding(json!({}))]);
+    panel.says("lead", json!({"summary": "It averages.", "duplicates": [[1, 2]]}));
+    let mut daemon = world.serve();
+    daemon.review();
+    let comments = preview(&mut daemon, json!({}))["comments"].clone();
+    assert_holds(&comments[0]["body"], "An empty cart divides by zero");
+    panel.files(&[]);
+    push("cart_9 = 10");
+    assert_eq!(fields(&daemon.review(), "verdict findings/0/line"), json!(["hold", 10]));
+}
+
+#[test]
+fn an_edit_somewhere_in_its_file_does_not_fix_a_p0_on_no_line() {
+    let whole_file = finding(json!({"priority": "P0", "line": null, "evidence": ""}));
+    let (world, panel, mut daemon, _) = after_a_review("", &[whole_file]);
+    panel.files(&[]);
+    world.github.push(1, &[("cart.py", &lines("cart", &[(38, "unrelated = 1")]))]);
+    assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["block", 0]));
+}
+
+#[test]
+fn nothing_is_approved_while_the_review_runs_again() {
+    let (_world, panel, mut daemon, _) = after_a_review("", &[]);
+    assert_eq!(preview(&mut daemon, json!({"Approve": true}))["event"], "APPROVE");
+    let previewed = Arc::new(Barrier::new(2));
+    let lead_waits = Arc::clone(&previewed);
+    panel.does("lead", move |call| {
+        lead_waits.wait();
+        call.answer(json!({"summary": "Fine."}));
+    });
+    daemon.force(REVIEW);
+    let during = preview(&mut daemon, json!({"Approve": true}));
+    previewed.wait();
+    assert_eq!(during["event"], "COMMENT");
+    assert_holds(&during["warnings"], "still running");
+}
+
+#[test]
+fn a_minor_note_that_turns_out_grave_is_published_in_full_once() {
+    let (_world, panel, mut daemon, _) =
+        after_a_review("MinorNotes = true", &[finding(json!({"priority": "P3"}))]);
+    daemon.ask("PublishReview");
+    panel.files(&[finding(json!({"priority": "P0"}))]);
+    daemon.force(REVIEW);
+    let found = daemon.finished(REVIEW)["report"]["findings"][0].clone();
+    assert_eq!(column(&daemon.ask("PublishReview")["comments"], "line"), json!([10]));
+    assert_eq!(daemon.ask("PublishReview")["state"], "unchanged");
+    let adopt = json!({"Fingerprint": found["fingerprint"], "Action": "adopt"});
+    assert_holds(daemon.refusal("UpdateFinding", adopt), "on GitHub already");
+}
+
+#[test]
+fn a_p0_beside_a_tool_call_is_kept_or_holds_the_verdict() {
+    let p0 = finding(json!({"priority": "P0"}));
+    let call = json!({"name": "read_file", "arguments": {"path": "cart.py"}});
+    let made_up_call = json!({"name": "report_finding", "arguments": p0});
+    for (first, verdict) in [
+        (format!("I found a P0: it divides by zero.\nTOOL_CALL {call}"), "hold"),
+        (format!("TOOL_CALL {made_up_call}"), "block"),
+    ] {
+        let world = World::with_pull();
+        let panel = Panel::on(&world, "");
+        panel.does("reviewer:qa", move |call| match call.prompt.contains("its result") {
+            true => call.answer(filing(&[])),
+            false => call.answer(&first),
+        });
+        assert_eq!(world.review(&[])["verdict"], verdict);
+    }
 }

@@ -58,10 +58,7 @@ fn a_role_can_have_a_model_of_its_own() {
     panel.files(&[finding(json!({}))]);
     world.review(&[]);
     assert_eq!(other.take_roles(), ["peer:qa", "reviewer:qa"]);
-    assert_eq!(
-        panel.take_roles(),
-        ["lead", "peer:architect", "reviewer:architect", "reviewer:engineer"]
-    );
+    assert_eq!(panel.take_roles(), ["lead", "reviewer:architect", "reviewer:engineer"]);
 }
 
 #[test]
@@ -144,7 +141,9 @@ fn reviewers_work_all_at_once_and_then_the_peers_with_the_lead() {
         panel.does(who, move |call| {
             sender.send(who).unwrap();
             all_three.wait();
-            let findings = Vec::from_iter((call.role == "reviewer:qa").then(|| finding(json!({}))));
+            let findings = Vec::from_iter(
+                (call.role == "reviewer:qa").then(|| finding(json!({"priority": "P0"}))),
+            );
             call.answer(json!({"findings": findings, "votes": [], "summary": "Fine."}));
         });
     }
@@ -179,7 +178,7 @@ fn beyond_the_concurrency_a_reviewer_waits_and_with_no_findings_no_peer_is_asked
 }
 
 #[test]
-fn a_refutation_is_a_disagreement_and_the_lead_only_merges_what_overlaps() {
+fn a_refutation_is_a_disagreement_and_the_lead_only_pairs_findings() {
     let world = World::with_pull();
     let panel = Panel::on(&world, "");
     panel.files(&[finding(json!({"priority": "P0"})), coupon(json!({}))]);
@@ -192,7 +191,7 @@ fn a_refutation_is_a_disagreement_and_the_lead_only_merges_what_overlaps() {
     panel.says("lead", json!({"summary": "Ship it.", "duplicates": [[1, 2], [1, 3]], "verdict": "ship", "findings": []}));
     let report = world.review(&[]);
     let first = &report["findings"][0]["fingerprint"];
-    assert_eq!(column(&report["findings"], "duplicate_of"), json!([null, null, first]));
+    assert_eq!(column(&report["findings"], "duplicate_of"), json!([null, first, first]));
     assert_eq!(column(&report["disagreements"], "kind"), json!(["refuted", "priority"]));
     assert_eq!(fields(&report, "verdict confidence summary"), json!(["block", 0.9, "Ship it."]));
 }

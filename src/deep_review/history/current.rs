@@ -135,7 +135,8 @@ impl<'a> LiveState<'a> {
         let mut findings = review.findings.clone();
         for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
             decide(finding, &decisions, &replies, self.rulings(review), &shown);
-            finding.published = published.contains(&finding.fingerprint);
+            finding.published =
+                published.contains(&finding.fingerprint) && !shown.plays_down(finding);
         }
         same_cause::join(&mut findings, self.settings);
         let leading: HashMap<String, _> = findings

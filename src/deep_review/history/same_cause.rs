@@ -2,8 +2,7 @@
 //! that one of them still stands when only the other's code is fixed.
 
 use crate::config::review::ReviewSettings;
-use crate::deep_review::types::finding::{Finding, FindingStatus, OtherPlace};
-use crate::deep_review::types::verdict::SURE;
+use crate::deep_review::types::finding::{Finding, FindingStatus, OtherPlace, SURE};
 
 /// Makes each linked finding a duplicate of the graver one, which then gives its text and place too.
 pub fn join(findings: &mut [Finding], settings: &ReviewSettings) {

@@ -58,16 +58,27 @@ impl<'a> ShownFindings<'a> {
         let mut shown = self.0.get(&finding.fingerprint).into_iter().flatten();
         self.has(&finding.fingerprint) && !shown.any(|shown| shown.covers(finding))
     }
+
+    /// Whether the finding is a P0 or a P1 that GitHub shows only as a P3.
+    pub fn plays_down(&self, finding: &Finding) -> bool {
+        let mut shown = self.0.get(&finding.fingerprint).into_iter().flatten();
+        finding.claim.priority <= Priority::P1
+            && self.has_another_under_the_id_of(finding)
+            && shown.any(|shown| shown.priority == Priority::P3 && shown.is_about(finding))
+    }
 }
 
 impl ShownFinding<'_> {
-    fn covers(&self, Finding { claim, .. }: &Finding) -> bool {
+    fn covers(&self, finding: &Finding) -> bool {
+        self.priority <= finding.claim.priority && self.is_about(finding)
+    }
+
+    fn is_about(&self, Finding { claim, .. }: &Finding) -> bool {
         let headline = self.text.lines().next().unwrap_or_default();
         let title = headline.split(" · ").next().unwrap_or_default();
-        let is_same_defect = wording::without_kind(title).starts_with(&claim.title)
+        wording::without_kind(title).starts_with(&claim.title)
             || WordStems::of(title).says_the_same(&WordStems::of(&claim.title))
-            || WordStems::of(self.text).says_the_same(&claim.words());
-        self.priority <= claim.priority && is_same_defect
+            || WordStems::of(self.text).says_the_same(&claim.words())
     }
 }
 

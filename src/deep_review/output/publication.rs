@@ -22,7 +22,7 @@ const LISTED_AGAIN: usize = 30;
 const MINOR_NOTES: usize = 20;
 const MINOR_NOTE_CHARS: usize = 300;
 
-/// What the user chose for a publication, and whether the diff has changed since the review.
+/// What the user chose for a publication, and what has happened since the review.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct PublishChoices {
     pub include_unconfirmed: bool,
@@ -30,6 +30,8 @@ pub struct PublishChoices {
     pub minor_notes: bool,
     /// Today's diff is not the one that was reviewed, which a new base can bring about too.
     pub has_another_diff: bool,
+    /// A newer review is under way, and may have found what this one missed.
+    pub is_run_again: bool,
 }
 
 /// The pull request's diff at the reviewed head, and as it is now.
@@ -138,6 +140,7 @@ pub fn prepare(
     let counted = |number: usize, noun: &str, what: &str| {
         (number > 0).then(|| format!("{} {what}.", text::count(number, noun)))
     };
+    let over_the_limit = live().filter(|finding| finding.is_over_its_roles_limit()).count();
     let reviewed = &current.review.head_sha;
     let head = &live_state.metadata.head_sha;
     let refused_approval = if choices.approve { obstacle } else { None };
@@ -149,6 +152,7 @@ pub fn prepare(
         (event == pull::ReviewEvent::Approve && has_my_own_change_request(live_state))
             .then(|| "This approval replaces the request for changes that you wrote yourself.".into()),
         counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
+        counted(over_the_limit, "finding", "will be left out, since a reviewer filed too many; adopt any that should go"),
         counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
         counted(resolves.len(), "thread", "of ours will be resolved, as fixed or obsolete"),
     ];
@@ -201,6 +205,7 @@ fn obstacle_to_approving(
             "the head has moved since the review",
         ),
         (choices.has_another_diff, "a new base has changed the diff since the review"),
+        (choices.is_run_again, "a newer review is still running"),
         (current.outcome.verdict != ReviewVerdict::Ship, "the verdict is not Ship"),
         (has_findings, "there are open findings"),
     ];

@@ -14,8 +14,6 @@ use crate::pull::footer::FINGERPRINT_DIGITS;
 use crate::text;
 use crate::verify::Verification;
 
-const SHOWN_OF_A_ROLE: usize = 25;
-
 pub fn admit(
     context: &ReviewContext<'_>,
     lines: &LineIndex<'_>,
@@ -99,9 +97,7 @@ pub fn demote(findings: &mut [Finding]) {
         finding.demote_if_weak();
         let count = shown.entry(finding.role).or_default();
         *count += usize::from(finding.demoted.is_none());
-        if *count > SHOWN_OF_A_ROLE {
-            finding.demote(format!("Not among the {SHOWN_OF_A_ROLE} most severe of its reviewer"));
-        }
+        finding.demote_if_late_in_its_role(*count);
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use crate::deep_review::types::finding::Finding;
+use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::trace::MergedDuplicate;
 use crate::text;
 use crate::text::similarity::WordStems;
@@ -47,8 +47,9 @@ pub fn merge(findings: &mut [Finding], may_merge: MayMerge<'_>) {
     }
 }
 
-/// Acts on the pairs of positions that the lead calls duplicates. Two on the same lines are merged.
-/// Two at different places are only linked, and shown as one for as long as both stand.
+/// Acts on the pairs of positions that the lead calls duplicates. The second is merged if every
+/// fix of the first changes its code too. Otherwise it is only linked, and shown as a part of the
+/// first for as long as both stand.
 pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge: MayMerge<'_>) {
     for &(a, b) in pairs {
         let first = a.min(b);
@@ -66,7 +67,7 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge
         {
             continue;
         }
-        if findings[first].claim.overlaps(&findings[second].claim) {
+        if covers(&findings[second].claim, &findings[first].claim) {
             let merged = Some(findings[second].fingerprint.clone());
             let its_duplicates: Vec<usize> =
                 (0..findings.len()).filter(|at| findings[*at].duplicate_of == merged).collect();
@@ -80,6 +81,13 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge
                 Some(trace.same_cause_as.as_ref().unwrap_or(fingerprint).clone());
         }
     }
+}
+
+/// Whether `outer` is on all the lines of `inner`, or both are on the same whole file.
+fn covers(outer: &FindingClaim, inner: &FindingClaim) -> bool {
+    let spans = outer.lines().zip(inner.lines());
+    outer.overlaps(inner)
+        && spans.is_none_or(|(outer, inner)| outer.0 <= inner.0 && inner.1 <= outer.1)
 }
 
 /// Adds a graver finding of an earlier round, to stand for those that have its fingerprint.

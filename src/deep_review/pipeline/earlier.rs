@@ -56,7 +56,8 @@ impl<'a> EarlierReview<'a> {
             if let Some(renamed) = renamed_file(&finding, &review.history, lines) {
                 finding.claim.path = Some(renamed.path.clone());
             }
-            let is_unchanged = follow::follow(&mut finding, lines, &context.head);
+            let is_unchanged = follow::follow(&mut finding, lines, &context.head)
+                || current.state.is_live() && no_edit_shows_a_fix_of(&finding, context);
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
             EarlierFinding {
@@ -245,9 +246,9 @@ impl<'a> EarlierReview<'a> {
         };
         let mut fixed = Vec::new();
         let mut newly_fixed = 0;
-        for earlier in
-            self.findings.into_iter().filter(|earlier| earlier.finding.duplicate_of.is_none())
-        {
+        let (primaries, merged): (Vec<_>, Vec<_>) =
+            self.findings.into_iter().partition(|earlier| earlier.finding.duplicate_of.is_none());
+        for earlier in primaries {
             if filed.contains(&earlier.finding.fingerprint) && !earlier.outranks(findings) {
                 continue;
             }
@@ -259,6 +260,10 @@ impl<'a> EarlierReview<'a> {
             } else if is_closed {
                 fixed.push(finding);
             } else {
+                if let Some(mut rest) = duplicate_left_by_the_fix_of(&finding, &merged, &filed) {
+                    note_trial_head(&mut rest, &context.pull.metadata.head_sha);
+                    findings.push(rest);
+                }
                 fixed.insert(newly_fixed, finding);
                 newly_fixed += 1;
             }
@@ -370,6 +375,39 @@ impl EarlierFinding {
             |apart| apart <= DRIFT,
         )
     }
+}
+
+/// The gravest duplicate of a fixed finding whose own code is still there, as a finding by itself.
+fn duplicate_left_by_the_fix_of(
+    fixed: &Finding,
+    merged: &[EarlierFinding],
+    filed: &HashSet<String>,
+) -> Option<Finding> {
+    let is_left = |EarlierFinding { finding, is_unchanged, .. }: &&EarlierFinding| {
+        *is_unchanged
+            && finding.duplicate_of.as_ref() == Some(&fixed.fingerprint)
+            && finding.fingerprint != fixed.fingerprint
+            && !filed.contains(&finding.fingerprint)
+    };
+    let left = merged.iter().filter(is_left).min_by_key(|left| left.finding.claim.priority)?;
+    let mut finding = Finding {
+        duplicate_of: None,
+        demoted: None,
+        round: FindingRound::StillOpen,
+        ..left.finding.clone()
+    };
+    finding.demote_if_weak();
+    Some(finding)
+}
+
+/// Whether a protected finding names no code but its file, which is still in the diff. Any edit
+/// there would pass for its fix, and that is too little to clear such a finding.
+fn no_edit_shows_a_fix_of(finding: &Finding, context: &ReviewContext<'_>) -> bool {
+    let has_no_quote = finding.claim.evidence.trim().is_empty() || finding.evidence_is_missing;
+    finding.is_protected(context.settings())
+        && finding.trace.code.is_empty()
+        && has_no_quote
+        && context.pull.diff.paths().contains(&finding.claim.path())
 }
 
 /// Whether two claims are too far apart to be one. The same mistake in two places is two defects:

@@ -75,9 +75,15 @@ impl ParsedFindings {
                 }
             }
         }
-        parsed.keep_grave_claims(claims_beside_tool_calls(answer));
+        let turns = answer.turns_before();
+        let earlier: Vec<Value> = turns.iter().flat_map(findings_in_turn).collect();
+        parsed.keep_grave_claims(earlier.iter().filter_map(|value| claim(value).ok()).collect());
+        let is_grave = |value: &Value| priority_meant(value).is_some_and(|it| it <= Priority::P1);
+        let mut all_prose = turns.iter().map(Answer::prose).chain([prose]);
+        let has_reported_a_grave_one = earlier.iter().any(is_grave)
+            || all_prose.any(|prose| answer_prose::reports_a_grave_finding(&prose));
         let has_a_grave_one = parsed.priorities().into_iter().any(|it| it < Some(Priority::P2));
-        if !has_a_grave_one && answer_prose::reports_a_grave_finding(&prose) {
+        if !has_a_grave_one && has_reported_a_grave_one {
             let fault = "finding: the text beside the JSON reports a P0 or P1 that the list lacks";
             parsed.malformed.push(MalformedFinding { fault: fault.into(), priority: None });
         }
@@ -185,12 +191,17 @@ fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
     if has_opened_one || claims_one { vec![None] } else { Vec::new() }
 }
 
-/// The findings that the reviewer filed in the turns in which it also called a tool. It is not shown
-/// them again, so its last answer can lack one that it still means.
-fn claims_beside_tool_calls(answer: &Answer) -> Vec<FindingClaim> {
-    let objects = answer.objects_beside_tool_calls();
-    let listed = objects.iter().filter_map(|object| object["findings"].as_array()).flatten();
-    listed.filter_map(|value| claim(value).ok()).collect()
+/// The findings that the reviewer filed in a turn in which it also called a tool. Its last
+/// answer can lack one that it still means.
+fn findings_in_turn(turn: &Answer) -> Vec<Value> {
+    let objects = turn.objects();
+    // A model may hand its findings to a tool that it has made up.
+    let with_arguments = objects.iter().flat_map(|object| [object, &object["arguments"]]);
+    let in_one = |object: &Value| -> Vec<Value> {
+        let listed = object["findings"].as_array().into_iter().flatten();
+        listed.chain(grave_strays(object)).cloned().collect()
+    };
+    with_arguments.flat_map(in_one).collect()
 }
 
 /// The P0s and P1s that an object of the answer is, or has under another key than `findings`.

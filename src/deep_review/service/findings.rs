@@ -92,6 +92,10 @@ impl DeepReviews {
                 "take the review back first",
             ));
         }
+        let is_posted_in_full = finding.published && !finding.is_merely_minor();
+        if action == FindingAction::Adopt && is_posted_in_full && !finding.adopted {
+            return Err(Error::usage("That finding is on GitHub already", "reply to it there"));
+        }
         let draft = if action == FindingAction::Adopt {
             Some(self.adopt_finding(client, &stored_review, &finding).await?)
         } else {

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::DeepReviews;
 use super::stored::StoredReview;
 use crate::config::CliOverrides;
+use crate::config::review::FEATURE;
 use crate::deep_review::output::comment::SecretMasker;
 use crate::deep_review::output::publication;
 use crate::deep_review::output::publication::{Publication, PublishChoices, ReviewedAndCurrent};
@@ -244,6 +245,7 @@ impl DeepReviews {
             include_unconfirmed: options.include_unconfirmed == Some(true),
             approve: options.approve == Some(true),
             minor_notes: options.wants_minor_notes(stored_review),
+            is_run_again: self.ai.is_pending(&stored_review.job.target, FEATURE),
             has_another_diff: stored_review.brief.covers.diff_id != snapshot.version.diff_id,
         };
         let diffs = ReviewedAndCurrent { reviewed: &reviewed, current: &pull.diff };
@@ -343,12 +345,7 @@ impl DeepReviews {
                 ..preview
             });
         }
-        self.announce_review(&self.ai.job_for(
-            target,
-            crate::config::review::FEATURE,
-            overrides,
-        )?)
-        .await?;
+        self.announce_review(&self.ai.job_for(target, FEATURE, overrides)?).await?;
         let sent = self
             .outbox
             .reviews_in(target, &[DeliveryState::Sent])

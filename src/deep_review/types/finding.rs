@@ -24,6 +24,9 @@ const ALIKE_BEYOND_THE_CODE: f64 = 0.25;
 /// The likeness at which one reviewer's two findings on a line are a repetition.
 const REPEATED: f64 = 0.8;
 
+/// The confidence that a finding needs to be shown, and that a P0 needs to block.
+pub const SURE: f64 = 0.70;
+
 /// How severe a finding is. `P0` must not merge, `P1` probably fails in real use, `P2` harms
 /// someone in a case that can be named, and `P3` is minor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

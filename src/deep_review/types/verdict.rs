@@ -4,14 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::axes::{AxisResult, AxisResults};
+use super::finding::SURE;
 use super::finding::{Finding, Priority};
 use super::review::CoverageGap;
 use crate::config::review::ReviewVerdict;
 use crate::features::report::tally;
 use crate::text;
-
-/// The confidence that a P0 or a P1 needs to be shown, and that a P0 needs to block.
-pub const SURE: f64 = 0.70;
 
 /// A review's verdict, and the reasons for it.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]

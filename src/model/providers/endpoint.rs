@@ -111,7 +111,7 @@ impl ModelEndpoint {
             };
             let seconds = wait.as_secs_f64().ceil();
             (call.on_wait)(format!(
-                "{} did not answer; trying again in {seconds:.0} s",
+                "{} is busy or out of reach; trying again in {seconds:.0} s",
                 self.server()
             ));
             tokio::time::sleep(wait).await;

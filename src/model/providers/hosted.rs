@@ -174,6 +174,9 @@ impl RequestFeatures {
             self.cache_marks &= !used.cache_marks;
             self.native_tools &= !used.native_tools;
             Some("the request's optional parts")
+        } else if failed.is_about_the_request && used.streaming {
+            self.streaming = false;
+            Some("streaming")
         } else {
             None
         }

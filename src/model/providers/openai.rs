@@ -122,7 +122,8 @@ pub fn add_event(reply: &mut Value, event: &Value) -> String {
         push(member(message, "reasoning_details"), detail.clone());
     }
     for piece in elements(&delta["tool_calls"]) {
-        let call = element(member(message, "tool_calls"), index_in(piece));
+        let calls = member(message, "tool_calls");
+        let call = element(calls, position_of(piece, calls));
         *member(call, "type") = "function".into();
         if piece["id"].as_str().is_some_and(|id| !id.is_empty()) {
             copy_members(call, piece, &["id", "extra_content"]);
@@ -132,6 +133,16 @@ pub fn add_event(reply: &mut Value, event: &Value) -> String {
         }
     }
     delta["content"].as_str().unwrap_or_default().into()
+}
+
+/// Where among `calls` a streamed piece of one belongs. Some servers give every call the index 0, and
+/// tell them apart only by a new id that comes with a name.
+fn position_of(piece: &Value, calls: &Value) -> usize {
+    let is_given = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty());
+    let known =
+        elements(calls).position(|call| is_given(&piece["id"]) && call["id"] == piece["id"]);
+    let begins_a_call = is_given(&piece["id"]) && is_given(&piece["function"]["name"]);
+    known.unwrap_or(if begins_a_call { elements(calls).count() } else { index_in(piece) })
 }
 
 pub fn read(reply: &Value) -> Completion {

@@ -76,9 +76,10 @@ impl<'a> ServerRefusal<'a> {
 
     pub fn explain(&self, server: &str, key_variable: &str, env: &Environment) -> FailedRequest {
         let said = text::excerpt(env.mask_secrets(&self.cause()).trim_end_matches('.'), 400);
-        let message =
-            format!("{server} answered {} ({said}); {}.", self.status, self.fix(key_variable));
         let code = self.status.as_u16();
+        let status =
+            self.status.canonical_reason().map_or(code.to_string(), |_| self.status.to_string());
+        let message = format!("{server} answered {status} ({said}); {}.", self.fix(key_variable));
         let has_another_cause = self.is_bad_key() || self.is_quota_spent() || self.is_too_long();
         // OpenRouter answers 404 when no host of a model takes the request's parameters, and
         // llama.cpp answers 500 to tools that it was not started for.

@@ -106,6 +106,16 @@ impl Daemon {
             .into()
     }
 
+    /// The params of the next `AIOutputChanged` that is not a running review's findings so far.
+    #[track_caller]
+    pub fn changed_output(&mut self) -> Value {
+        let is_outside_a_run = |message: &Value| {
+            message["method"] == "AIOutputChanged"
+                && message["params"]["output"]["status"] != "pending"
+        };
+        self.take(is_outside_a_run)["params"].clone()
+    }
+
     /// The params of the next such notification.
     #[track_caller]
     pub fn note(&mut self, method: &str) -> Value {

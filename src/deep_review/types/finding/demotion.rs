@@ -1,8 +1,7 @@
 //! Which findings are set aside for their priority or their confidence, and which come back.
 
-use super::{Finding, FindingKind, Priority, USER, VoteChoice};
+use super::{Finding, FindingKind, Priority, SURE, USER, VoteChoice};
 use crate::config::review::ReviewLevel;
-use crate::deep_review::types::verdict::SURE;
 
 /// The confidence that a P2 needs until someone has confirmed it.
 const SURE_OF_AN_UNCONFIRMED_P2: f64 = 0.80;
@@ -11,7 +10,21 @@ const SURE_OF_AN_UNCONFIRMED_P2: f64 = 0.80;
 /// also how such a finding is recognised.
 const LOW_CONFIDENCE: &str = "Its confidence is";
 
+const SHOWN_OF_A_ROLE: usize = 25;
+const OVER_THE_LIMIT: &str = "Not among the 25 most severe of its reviewer";
+
 impl Finding {
+    /// Demotes the finding if too many of its reviewer's are shown. `shown` counts this one too.
+    pub fn demote_if_late_in_its_role(&mut self, shown: usize) {
+        if shown > SHOWN_OF_A_ROLE {
+            self.demote(OVER_THE_LIMIT);
+        }
+    }
+
+    pub fn is_over_its_roles_limit(&self) -> bool {
+        self.demoted.as_deref() == Some(OVER_THE_LIMIT)
+    }
+
     /// Demotes the finding if its priority is below its level, or its confidence is too low.
     pub fn demote_if_weak(&mut self) {
         let priority = self.claim.priority;
