@@ -308,7 +308,7 @@ fn new_chat(about: ChatSubject, version: &DiffVersion) -> Chat {
 fn check_question(question: &str) -> Result<()> {
     match question.len() {
         0 => Err(Error::usage("The question is empty", "type one")),
-        ..=MAX_QUESTION_BYTES => Ok(()),
+        1..=MAX_QUESTION_BYTES => Ok(()),
         bytes => Err(Error::usage(
             format!("The question has {bytes} bytes, and the limit is {MAX_QUESTION_BYTES}"),
             "shorten it",

@@ -53,17 +53,19 @@ fn a_real_server_streams_an_answer_and_takes_a_tools_result() {
     let world = World::new();
     world.github.open(&[("a.py", "mean = total / count\n")]);
     let url = std::env::var("CRS_TEST_OPENAI_URL").unwrap();
-    // A tiny model calls no tool unless it is made to.
-    let forced = "ExtraBody = { tool_choice = 'required' }";
-    for (provider, keys) in [("openai", ""), ("anthropic", ""), ("openai", forced)] {
+    // `tests/local-model.jinja` makes a tiny model answer this with a tool call.
+    let reading = "Read a.py";
+    for (provider, question) in
+        [("openai", "What is a mean?"), ("openai", reading), ("anthropic", reading)]
+    {
         world.configure(&format!(
             "Workflows = []\n[AI]\nOpenAIURL = '{url}'\nAnthropicURL = '{url}'\n[[AIFeatures]]\nID = 'chat'\n\
-             Enabled = true\nProvider = '{provider}'\nModel = 'local'\n{keys}"
+             Enabled = true\nProvider = '{provider}'\nModel = 'local'\nMaxOutputTokens = 100\nExtraBody = {{ temperature = 0 }}"
         ));
         let mut command = world.command(&["serve"]);
         command.env("ANTHROPIC_API_KEY", "none");
         let mut daemon = Daemon::start(command);
-        daemon.call("Ask", json!({"Question": "Read a.py. What does it compute?"}));
+        daemon.call("Ask", json!({"Question": question}));
         let mut deltas = 0;
         let mut steps = Vec::new();
         let end = loop {
@@ -77,8 +79,16 @@ fn a_real_server_streams_an_answer_and_takes_a_tools_result() {
             deltas += usize::from(params["delta"] != "");
             steps.extend(params["step"].as_str().map(str::to_owned));
         };
-        println!("{provider} {keys}: {deltas} pieces, steps {steps:?}, error {}", end["error"]);
-        assert!(!end["error"].to_string().contains("answered 4"), "{end}");
-        assert!(if keys == forced { !steps.is_empty() } else { deltas > 1 }, "{end}");
+        println!(
+            "{provider}, {question}: {deltas} pieces, steps {steps:?}, error {}",
+            end["error"]
+        );
+        assert!(!end["error"].to_string().contains(" answered "), "{end}");
+        assert!(steps.iter().all(|step| !step.contains("refused")), "{steps:?}");
+        if question == reading {
+            assert!(steps.iter().any(|step| step.contains("a.py")), "{steps:?}");
+        } else {
+            assert!(deltas > 1, "{end}");
+        }
     }
 }
