@@ -107,7 +107,7 @@ impl App {
         let list = PullList::new(&base, &catalog, &applied_results);
         let tidier = HomeTidier::new(&base, &worktrees);
 
-        let stored_reviews = StoredReviews::new(&base, &remotes, &repositories);
+        let stored_reviews = StoredReviews::new(&base, &remotes, &repositories, &runner);
         let driver =
             DeepReviewDriver::new(&base, &runner, &repositories, &worktrees, &stored_reviews);
         let outbox = Outbox::new(&base, &remotes, &pulls, &drafts, &list, stored_reviews.clone());

@@ -41,7 +41,7 @@ pub(super) async fn converse(
         model.stream.report_message(format!("Turn {turn} of at most {MAX_TURNS}"));
         let completion = model.complete(prompt).await?;
         if prompt.may_call_tools && completion.stopped == Some(StopCause::BrokenToolCall) {
-            session.answer.earlier_turns.push(completion.text);
+            session.answer.earlier_turns.push(in_words(&completion.text, &completion.calls));
             prompt.offer_tools(Vec::new());
             prompt.remark(NO_TOOLS);
             continue;
@@ -51,11 +51,15 @@ pub(super) async fn converse(
             session.answer.text = final_text(reply)?;
             return Ok(session.answer);
         }
-        let native_calls = reply.calls.iter().filter(|call| call.native.is_some());
-        let calls: String = native_calls.map(|call| format!("\n{}", call.written)).collect();
-        session.answer.earlier_turns.push(reply.text.clone() + &calls);
+        session.answer.earlier_turns.push(in_words(&reply.text, &reply.calls));
         answer_calls(model, prompt, &mut session, reply).await?;
     }
+}
+
+/// A reply's text, followed by the calls that are not written in it.
+fn in_words(text: &str, calls: &[ToolCall]) -> String {
+    let native = calls.iter().filter(|call| call.native.is_some());
+    native.fold(text.to_owned(), |text, call| text + "\n" + &call.written)
 }
 
 /// The text of a last reply, unless it still calls a tool. Whatever stands beside the call was written

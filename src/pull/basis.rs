@@ -41,6 +41,8 @@ pub struct CurrentFacts<'a> {
     /// but a review.
     pub version: Option<&'a PullVersion>,
     pub report: Option<String>,
+    /// Whether a newer report is on its way, which may find what this one missed.
+    pub is_report_run_again: bool,
     /// The node ids of the reviews that went through the outbox, which the user knew of.
     pub sent_reviews: Vec<String>,
     /// The drafts of a review of which nothing has been sent yet.
@@ -148,6 +150,9 @@ impl OutgoingWrite {
 
     fn changed_report(&self, queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
         queued.prepared.as_ref()?;
+        if queued.event == ReviewEvent::Approve && current.is_report_run_again {
+            return Some("A newer deep review is running".into());
+        }
         let has_changed = match &self.basis {
             Some(basis) => basis.report != current.report,
             // With no record of its report, an approval is too much to risk.

@@ -188,11 +188,17 @@ fn a_duplicate_on_part_of_the_lines_is_published_and_outlasts_a_fix_of_the_rest(
 
 #[test]
 fn an_edit_somewhere_in_its_file_does_not_fix_a_p0_on_no_line() {
-    let whole_file = finding(json!({"priority": "P0", "line": null, "evidence": ""}));
-    let (world, panel, mut daemon, _) = after_a_review("", &[whole_file]);
-    panel.files(&[]);
-    world.github.push(1, &[("cart.py", &lines("cart", &[(38, "unrelated = 1")]))]);
-    assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["block", 0]));
+    for path in [json!("cart.py"), json!(null)] {
+        let no_code =
+            finding(json!({"priority": "P0", "path": path, "line": null, "evidence": ""}));
+        let (world, panel, mut daemon, _) = after_a_review("", &[no_code]);
+        panel.files(&[]);
+        world.github.push(1, &[("cart.py", &lines("cart", &[(38, "unrelated = 1")]))]);
+        daemon.ask("SyncPR");
+        daemon.force(REVIEW);
+        let report = &daemon.finished(REVIEW)["report"];
+        assert_eq!(fields(report, "verdict delta/fixed"), json!(["block", 0]));
+    }
 }
 
 #[test]
@@ -234,6 +240,11 @@ fn a_p0_beside_a_tool_call_is_kept_or_holds_the_verdict() {
     for (first, verdict) in [
         (format!("I found a P0: it divides by zero.\nTOOL_CALL {call}"), "hold"),
         (format!("TOOL_CALL {made_up_call}"), "block"),
+        (
+            format!("TOOL_CALL {}", json!({"name": "report", "arguments": {"it": p0.to_string()}})),
+            "hold",
+        ),
+        (format!("Let me check whether there is a P0 here.\nTOOL_CALL {call}"), "ship"),
     ] {
         let world = World::with_pull();
         let panel = Panel::on(&world, "");
@@ -243,4 +254,62 @@ fn a_p0_beside_a_tool_call_is_kept_or_holds_the_verdict() {
         });
         assert_eq!(world.review(&[])["verdict"], verdict);
     }
+}
+
+#[test]
+fn a_merged_duplicate_outlasts_an_idle_round_and_then_a_fix_that_spares_its_line() {
+    let world = World::with_pull();
+    let push = |tenth, eleventh| {
+        world.github.push(1, &[("cart.py", &lines("cart", &[(10, tenth), (11, eleventh)]))]);
+    };
+    let (average, per_kilo) = ("average = total / count", "per_kilo = total / weight");
+    push(average, per_kilo);
+    let panel = Panel::on(&world, "");
+    let wider = json!({"priority": "P1", "confidence": 0.8, "line": 10, "end_line": 11,
+        "evidence": format!("{average}\n{per_kilo}"), "title": "Downloads crash", "body": "They weigh nothing.",
+        "fix": {"replacement": format!("{average}\nper_kilo = 0")}});
+    panel.files(&[finding(json!({"priority": "P0"})), finding(wider)]);
+    panel.says("lead", json!({"summary": "It averages.", "duplicates": [[1, 2]]}));
+    let mut daemon = world.serve();
+    daemon.review();
+    panel.files(&[]);
+    world.github.push(1, &[("note.py", "idle = True\n")]);
+    daemon.review();
+    push("average = total / max(1, items)", per_kilo);
+    assert_eq!(
+        fields(&daemon.review(), "verdict findings/0/title"),
+        json!(["hold", "Downloads crash"])
+    );
+}
+
+#[test]
+fn a_finding_that_went_out_as_my_own_comment_is_not_published_again() {
+    let (world, _panel, mut daemon, report) = after_a_review("", &[finding(json!({}))]);
+    let found = &report["findings"][0];
+    daemon.ask("OpenPR");
+    daemon.decide(found, "adopt");
+    daemon.submit("COMMENT");
+    daemon.ask("SyncPR");
+    daemon.decide(found, "reopen");
+    daemon.ask("PublishReview");
+    assert_eq!(world.github.mine().1.len(), 1);
+}
+
+#[test]
+fn a_waiting_approval_is_stopped_by_a_new_run() {
+    let (world, panel, mut daemon, _) = after_a_review("", &[]);
+    world.github.fail("mutation", usize::MAX, Reply::new(401, "{}"));
+    assert_eq!(daemon.call("PublishReview", json!({"Approve": true}))["state"], "queued");
+    let retried = Arc::new(Barrier::new(2));
+    let lead_waits = Arc::clone(&retried);
+    panel.does("lead", move |call| {
+        lead_waits.wait();
+        call.answer(json!({"summary": "Fine."}));
+    });
+    daemon.force(REVIEW);
+    world.github.intercept(|_, _| None);
+    let items = daemon.ask("RetryOutbox")["items"].clone();
+    retried.wait();
+    assert_holds(&items[0]["message"], "newer deep review is running");
+    assert_eq!(world.github.mine(), (vec![], vec![]));
 }

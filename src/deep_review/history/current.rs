@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::current_axes::current_axes;
 use super::replies::FindingReplies;
-use super::shown::ShownFindings;
+use super::shown::{ShownFindings, is_adopted_in};
 use super::{replies, same_cause};
 use crate::config::review::ReviewSettings;
 use crate::deep_review::types::decisions::{FindingOverride, ReviewDecisions};
@@ -130,13 +130,24 @@ impl<'a> LiveState<'a> {
         let mut decisions = self.decisions.clone();
         decisions.apply_commands(&replies::commands(self.discussion));
         let replies = self.replies();
-        let published = self.published();
+        let published = self.cited_in(self.review_posts());
+        let in_threads =
+            self.cited_in(self.discussion.threads.known().iter().map(|thread| &thread.root));
         let shown = self.shown();
         let mut findings = review.findings.clone();
         for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
+            let was_only_a_minor_note =
+                shown.plays_down(finding) && !in_threads.contains(&finding.fingerprint);
             decide(finding, &decisions, &replies, self.rulings(review), &shown);
-            finding.published =
-                published.contains(&finding.fingerprint) && !shown.plays_down(finding);
+            let is_due_in_full =
+                was_only_a_minor_note && shown.has_another_under_the_id_of(finding);
+            finding.published = published.contains(&finding.fingerprint) && !is_due_in_full
+                || self
+                    .discussion
+                    .threads
+                    .known()
+                    .iter()
+                    .any(|thread| is_adopted_in(thread, finding));
         }
         same_cause::join(&mut findings, self.settings);
         let leading: HashMap<String, _> = findings
@@ -198,8 +209,9 @@ impl<'a> LiveState<'a> {
         is_answered && !self.shown().has(fingerprint)
     }
 
-    fn published(self) -> HashSet<String> {
-        self.review_posts().filter_map(|post| footer::read(&post.body)).flatten().collect()
+    fn cited_in(self, posts: impl Iterator<Item = &'a Comment>) -> HashSet<String> {
+        let believed = posts.filter(|post| self.is_believed(post));
+        believed.filter_map(|post| footer::read(&post.body)).flatten().collect()
     }
 
     fn shown(self) -> ShownFindings<'a> {

@@ -11,9 +11,9 @@ use regex::Regex;
 use crate::deep_review::types::finding::{Finding, Priority};
 use crate::deep_review::types::wording;
 use crate::pull::markers::is_ci_comment;
-use crate::pull::{Comment, footer};
-use crate::text::Keyword;
+use crate::pull::{Comment, Thread, footer};
 use crate::text::similarity::WordStems;
+use crate::text::{Keyword, markdown};
 
 /// How a finding begins, in a comment on its lines, in a review's body and in a CI job's comment.
 static HEADLINE: LazyLock<Option<Regex>> =
@@ -80,6 +80,19 @@ impl ShownFinding<'_> {
             || WordStems::of(title).says_the_same(&WordStems::of(&claim.title))
             || WordStems::of(self.text).says_the_same(&claim.words())
     }
+}
+
+/// Whether the thread began as my draft of this finding. Such a comment cites no id, so it is known
+/// by its place and its title.
+pub fn is_adopted_in(thread: &Thread, Finding { claim, .. }: &Finding) -> bool {
+    let has_its_title = |shown: &ShownFinding<'_>| {
+        wording::without_kind(shown.text).starts_with(&markdown::inline(&claim.title))
+    };
+    thread.root.mine
+        && thread.path == claim.path()
+        && [thread.line, thread.original_line].contains(&claim.lines().map(|(_, last)| last))
+        && footer::read(&thread.root.body).is_none()
+        && findings_in(&thread.root.body).iter().any(has_its_title)
 }
 
 fn findings_in(body: &str) -> Vec<ShownFinding<'_>> {

@@ -22,9 +22,9 @@ static REPORT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!("(?i){in_a_sentence}|{as_a_label}")).ok()
 });
 
-/// Matches a sentence about a finding that is not there, or is there no more.
+/// Matches a sentence about a finding that is not there, is there no more, or is only looked for.
 static ABSENCE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(none|n/a|fixed|resolved|dismissed|earlier|previous(ly)?|no longer)\b").ok()
+    Regex::new(r"(?i)\b(none|n/a|fixed|resolved|dismissed|earlier|previous(ly)?|no longer|whether|(check|see|verify) if)\b").ok()
 });
 
 /// Matches a reviewer's statement that it has not done the work.
@@ -108,6 +108,7 @@ mod tests {
             ("However, note a P0: it divides by zero.", true),
             ("There is no check for zero so this is a P0.", true),
             ("P0: none", false),
+            ("Let me check whether there is a P0 here.", false),
             ("P0/P1: nothing to report", false),
             ("This is a critical path, and it is sound.", false),
             ("There is a P1 from the earlier review, which is fixed.", false),

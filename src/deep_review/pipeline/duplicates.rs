@@ -1,9 +1,9 @@
 //! Merging findings that say the same. The most severe stands for them all, and filing the same
 //! thing confirms nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::deep_review::types::finding::{Finding, FindingClaim};
+use crate::deep_review::types::finding::{Finding, FindingClaim, FindingRound};
 use crate::deep_review::types::trace::MergedDuplicate;
 use crate::text;
 use crate::text::similarity::WordStems;
@@ -97,6 +97,35 @@ pub fn merge_into(earlier: Finding, findings: &mut Vec<Finding>) {
     for at in 0..first {
         if findings[at].fingerprint == findings[first].fingerprint {
             fold_into(findings, first, at);
+        }
+    }
+}
+
+/// Adds the earlier duplicates that nobody filed again and whose own code is still there, since the
+/// fix of one finding need not be theirs. If `newly_fixed` has the finding that they were merged into,
+/// the gravest stands for the rest. `standing` must be sorted.
+pub fn carry_over(standing: Vec<Finding>, newly_fixed: &[Finding], findings: &mut Vec<Finding>) {
+    let mut known: HashSet<String> =
+        findings.iter().chain(newly_fixed).map(|finding| finding.fingerprint.clone()).collect();
+    let mut successors: HashMap<String, String> = HashMap::new();
+    for mut duplicate in standing {
+        let Some(merged_into) = duplicate.duplicate_of.take() else { continue };
+        if !known.insert(duplicate.fingerprint.clone()) {
+            continue;
+        }
+        duplicate.round = FindingRound::StillOpen;
+        let wanted = successors.get(&merged_into).unwrap_or(&merged_into);
+        if let Some(first) = findings.iter().find(|first| first.fingerprint == *wanted) {
+            if first.trace.code != duplicate.trace.code {
+                duplicate.duplicate_of =
+                    Some(first.duplicate_of.as_ref().unwrap_or(wanted).clone());
+                findings.push(duplicate);
+            }
+        } else if newly_fixed.iter().any(|fixed| fixed.fingerprint == merged_into) {
+            duplicate.demoted = None;
+            duplicate.demote_if_weak();
+            successors.insert(merged_into, duplicate.fingerprint.clone());
+            findings.push(duplicate);
         }
     }
 }

@@ -57,7 +57,8 @@ impl<'a> EarlierReview<'a> {
                 finding.claim.path = Some(renamed.path.clone());
             }
             let is_unchanged = follow::follow(&mut finding, lines, &context.head)
-                || current.state.is_live() && no_edit_shows_a_fix_of(&finding, context);
+                || current.state.is_live()
+                    && no_edit_shows_a_fix_of(&finding, &review.history, context);
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
             EarlierFinding {
@@ -260,14 +261,13 @@ impl<'a> EarlierReview<'a> {
             } else if is_closed {
                 fixed.push(finding);
             } else {
-                if let Some(mut rest) = duplicate_left_by_the_fix_of(&finding, &merged, &filed) {
-                    note_trial_head(&mut rest, &context.pull.metadata.head_sha);
-                    findings.push(rest);
-                }
                 fixed.insert(newly_fixed, finding);
                 newly_fixed += 1;
             }
         }
+        let standing = merged.into_iter().filter(|duplicate| duplicate.is_unchanged);
+        let standing = standing.map(|duplicate| duplicate.finding).collect();
+        duplicates::carry_over(standing, &fixed[..newly_fixed], findings);
         fixed.extend(
             before
                 .iter()
@@ -377,37 +377,23 @@ impl EarlierFinding {
     }
 }
 
-/// The gravest duplicate of a fixed finding whose own code is still there, as a finding by itself.
-fn duplicate_left_by_the_fix_of(
-    fixed: &Finding,
-    merged: &[EarlierFinding],
-    filed: &HashSet<String>,
-) -> Option<Finding> {
-    let is_left = |EarlierFinding { finding, is_unchanged, .. }: &&EarlierFinding| {
-        *is_unchanged
-            && finding.duplicate_of.as_ref() == Some(&fixed.fingerprint)
-            && finding.fingerprint != fixed.fingerprint
-            && !filed.contains(&finding.fingerprint)
-    };
-    let left = merged.iter().filter(is_left).min_by_key(|left| left.finding.claim.priority)?;
-    let mut finding = Finding {
-        duplicate_of: None,
-        demoted: None,
-        round: FindingRound::StillOpen,
-        ..left.finding.clone()
-    };
-    finding.demote_if_weak();
-    Some(finding)
-}
-
-/// Whether a protected finding names no code but its file, which is still in the diff. Any edit
-/// there would pass for its fix, and that is too little to clear such a finding.
-fn no_edit_shows_a_fix_of(finding: &Finding, context: &ReviewContext<'_>) -> bool {
+/// Whether a protected finding names no code. Any edit would pass for its fix, which is too little to
+/// clear it, unless its file has left the diff and no new one can have taken its place.
+fn no_edit_shows_a_fix_of(
+    finding: &Finding,
+    history: &ReviewHistory,
+    context: &ReviewContext<'_>,
+) -> bool {
+    let paths = context.pull.diff.paths();
+    let path = finding.claim.path();
     let has_no_quote = finding.claim.evidence.trim().is_empty() || finding.evidence_is_missing;
+    let is_its_file_gone = history.files.contains_key(path)
+        && !paths.contains(&path)
+        && paths.iter().all(|path| history.files.contains_key(*path));
     finding.is_protected(context.settings())
         && finding.trace.code.is_empty()
         && has_no_quote
-        && context.pull.diff.paths().contains(&finding.claim.path())
+        && !is_its_file_gone
 }
 
 /// Whether two claims are too far apart to be one. The same mistake in two places is two defects:

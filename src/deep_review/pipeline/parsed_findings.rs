@@ -78,9 +78,8 @@ impl ParsedFindings {
         let turns = answer.turns_before();
         let earlier: Vec<Value> = turns.iter().flat_map(findings_in_turn).collect();
         parsed.keep_grave_claims(earlier.iter().filter_map(|value| claim(value).ok()).collect());
-        let is_grave = |value: &Value| priority_meant(value).is_some_and(|it| it <= Priority::P1);
         let mut all_prose = turns.iter().map(Answer::prose).chain([prose]);
-        let has_reported_a_grave_one = earlier.iter().any(is_grave)
+        let has_reported_a_grave_one = turns.iter().any(states_a_grave_priority)
             || all_prose.any(|prose| answer_prose::reports_a_grave_finding(&prose));
         let has_a_grave_one = parsed.priorities().into_iter().any(|it| it < Some(Priority::P2));
         if !has_a_grave_one && has_reported_a_grave_one {
@@ -189,6 +188,17 @@ fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
     let claims_one = answer_prose::mentions_a_grave_finding(text);
     let has_opened_one = text.split_whitespace().collect::<String>().contains("\"findings\":[{");
     if has_opened_one || claims_one { vec![None] } else { Vec::new() }
+}
+
+/// Whether a turn gives anything the priority P0 or P1, in whatever shape, and even in broken JSON or
+/// in JSON inside a string.
+fn states_a_grave_priority(turn: &Answer) -> bool {
+    let text = turn.text().replace('\\', "");
+    let mut keys = FINDING_KEY.iter().flat_map(|key| key.captures_iter(&text));
+    keys.any(|found| {
+        let stated = found.get(2).and_then(|word| Priority::parse_word(word.as_str()).ok());
+        stated.is_some_and(|priority| priority <= Priority::P1)
+    })
 }
 
 /// The findings that the reviewer filed in a turn in which it also called a tool. Its last

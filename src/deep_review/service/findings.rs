@@ -92,10 +92,6 @@ impl DeepReviews {
                 "take the review back first",
             ));
         }
-        let is_posted_in_full = finding.published && !finding.is_merely_minor();
-        if action == FindingAction::Adopt && is_posted_in_full && !finding.adopted {
-            return Err(Error::usage("That finding is on GitHub already", "reply to it there"));
-        }
         let draft = if action == FindingAction::Adopt {
             Some(self.adopt_finding(client, &stored_review, &finding).await?)
         } else {
@@ -194,6 +190,9 @@ impl DeepReviews {
         let earlier = stored_review.decisions.on(&finding.fingerprint).draft;
         if let Some(draft) = drafts.into_iter().find(|draft| Some(&draft.id) == earlier.as_ref()) {
             return Ok(draft);
+        }
+        if finding.published && !finding.is_merely_minor() {
+            return Err(Error::usage("That finding is on GitHub already", "reply to it there"));
         }
 
         let current = snapshot.diff_version();

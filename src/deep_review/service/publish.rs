@@ -245,7 +245,7 @@ impl DeepReviews {
             include_unconfirmed: options.include_unconfirmed == Some(true),
             approve: options.approve == Some(true),
             minor_notes: options.wants_minor_notes(stored_review),
-            is_run_again: self.ai.is_pending(&stored_review.job.target, FEATURE),
+            is_run_again: self.stored_reviews.is_run_again(&stored_review.job.target),
             has_another_diff: stored_review.brief.covers.diff_id != snapshot.version.diff_id,
         };
         let diffs = ReviewedAndCurrent { reviewed: &reviewed, current: &pull.diff };

@@ -27,8 +27,8 @@ pub struct FindingTrace {
     /// finding on no line.
     #[serde(default)]
     pub changed_code: String,
-    /// The duplicates that were merged into the finding. The duplicates themselves are not kept
-    /// from one round to the next.
+    /// The duplicates that were merged into the finding. Of the duplicates themselves, only
+    /// those on other code are kept from one round to the next.
     pub merged: Vec<MergedDuplicate>,
     /// The fingerprint of a finding at another place that the lead gives the same cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]

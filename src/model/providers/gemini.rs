@@ -82,13 +82,19 @@ impl ApiFormat for GeminiFormat {
             elements(parts).map(|part| &part["functionCall"]).filter(|call| call.is_object());
         let count = |name: &str| reply["usageMetadata"][name].as_u64();
         let written = count("candidatesTokenCount").into_iter().chain(count("thoughtsTokenCount"));
+        let stopped = stop_cause(reply);
+        let mut text = text_of(candidate);
+        // What the model wrote in a call that could not be read is only here.
+        if stopped == Some(StopCause::BrokenToolCall) {
+            text += candidate["finishMessage"].as_str().unwrap_or_default();
+        }
         Completion {
-            text: text_of(candidate),
+            text,
             calls: calls
                 .map(|call| ToolCall::native(call["id"].as_str(), &call["name"], &call["args"]))
                 .collect(),
             native: Some(json!({"role": "model", "parts": parts})),
-            stopped: stop_cause(reply),
+            stopped,
             tokens: TokenCounts {
                 input: count("promptTokenCount"),
                 cached: count("cachedContentTokenCount"),

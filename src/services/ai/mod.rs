@@ -204,11 +204,6 @@ impl AiRuns {
         Ok(outputs)
     }
 
-    /// Whether a run of the feature is queued or under way, in any process.
-    pub fn is_pending(&self, target: &Target, id: &str) -> bool {
-        self.runner.is_pending(target, id)
-    }
-
     /// Cancels a run, and returns whether there was one. Waits for a run of this process to end;
     /// another process is only asked to cancel its run.
     pub async fn cancel(&self, target: &Target, id: &str) -> Result<bool> {

@@ -62,6 +62,9 @@ pub trait PublicationSource: Send + Sync {
     /// A digest of what the report says now. A waiting publication is stopped if it has changed.
     async fn report_digest(&self, target: &Target) -> Result<Option<String>>;
 
+    /// Whether a new report is being made. A waiting approval is then stopped.
+    fn is_run_again(&self, target: &Target) -> bool;
+
     /// Records that GitHub has the publication. It is called by whichever attempt delivered it.
     async fn note_published(&self, target: &Target, review: &QueuedReview) -> Result<()>;
 }

@@ -112,6 +112,7 @@ impl Outbox {
             discussion,
             version,
             report,
+            is_report_run_again: self.publications.is_run_again(target),
             sent_reviews,
             unsent_drafts,
         })

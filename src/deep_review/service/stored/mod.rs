@@ -17,7 +17,7 @@ use crate::deep_review::types::review::ReviewResult;
 use crate::env::Environment;
 use crate::error::Result;
 use crate::pull::{Discussion, Metadata, Pull, QueuedReview, Target};
-use crate::runs::{RunRequest, result_for_key};
+use crate::runs::{FeatureRunner, RunRequest, result_for_key};
 use crate::services::base::ServiceBase;
 use crate::services::config::LiveConfig;
 use crate::services::events::{Event, Events};
@@ -34,6 +34,7 @@ pub struct StoredReviews {
     config: Arc<LiveConfig>,
     remotes: Arc<Remotes>,
     repositories: Arc<Repositories>,
+    runner: Arc<FeatureRunner>,
 }
 
 impl StoredDocument for ReviewDecisions {
@@ -71,6 +72,7 @@ impl StoredReviews {
         base: &ServiceBase,
         remotes: &Arc<Remotes>,
         repositories: &Arc<Repositories>,
+        runner: &Arc<FeatureRunner>,
     ) -> Arc<Self> {
         Arc::new(Self {
             env: base.env.clone(),
@@ -79,6 +81,7 @@ impl StoredReviews {
             config: Arc::clone(&base.config),
             remotes: Arc::clone(remotes),
             repositories: Arc::clone(repositories),
+            runner: Arc::clone(runner),
         })
     }
 
@@ -195,6 +198,10 @@ impl PublicationSource for StoredReviews {
             settings,
         };
         Ok(Some(live_state.apply_to(review).digest()))
+    }
+
+    fn is_run_again(&self, target: &Target) -> bool {
+        self.runner.is_pending(target, FEATURE)
     }
 
     async fn note_published(&self, target: &Target, review: &QueuedReview) -> Result<()> {
