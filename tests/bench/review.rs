@@ -8,8 +8,9 @@ use crate::timing::{Samples, heading, milliseconds};
 
 const CALL_MILLISECONDS: f64 = 1000.0;
 
-/// What [`prompt_bytes`] gives for crs 0.1.0, in thousands.
-const FIRST_RELEASE_KILOBYTES: f64 = 0.0;
+/// What [`prompt_bytes`] gives, in thousands, when every reviewer and peer gets the whole pull request
+/// after its own brief.
+const UNSHARED_KILOBYTES: f64 = 351.7;
 
 const MODEL: &str = r#"cat > /dev/null; sleep 1
 case $CRS_ROLE in
@@ -21,7 +22,7 @@ esac"#;
 pub fn run() {
     heading("The prompts of a balanced review, with a shared start counted at a tenth (kB)");
     let kilobytes: Samples = [prompt_bytes() / 1000.0].into_iter().collect();
-    kilobytes.compare("Eight files and six findings, by crs 0.1.0", FIRST_RELEASE_KILOBYTES, 0.5);
+    kilobytes.compare("Eight files and six findings, by unshared", UNSHARED_KILOBYTES, 0.5);
     times();
 }
 

@@ -509,3 +509,37 @@ fn a_finding_on_several_lines_stands_while_the_lines_at_fault_do() {
         assert_eq!(world.review(&[])["verdict"], verdict, "{pushed:?}");
     }
 }
+
+#[test]
+fn a_similar_finding_nearby_does_not_take_the_place_of_one_that_is_open() {
+    let (world, panel, mut daemon, _) = reviewed(&[finding(json!({}))]);
+    let push = |twelfth| {
+        let cart = lines("cart", &[(10, "average = total / count"), (12, twelfth)]);
+        world.github.push(1, &[("cart.py", &cart)]);
+    };
+    push("per_kilo = total / weight");
+    panel.files(&[finding(json!({"line": 12, "evidence": "per_kilo = total / weight"}))]);
+    daemon.review();
+    push("per_kilo = by_kilo(items)");
+    panel.files(&[]);
+    assert_eq!(fields(&daemon.review(), "verdict findings/0/line"), json!(["hold", 10]));
+}
+
+#[test]
+fn a_p0_is_not_fixed_when_its_hunk_goes_or_its_short_code_moves() {
+    let cart =
+        |twentieth, next| lines("cart", &[(3, "count = len(items)"), (20, twentieth), (21, next)]);
+    let untouched = lines("cart", &[(3, "count = len(items)")]);
+    let twentieth = untouched.lines().nth(19).unwrap();
+    for (code, elsewhere) in [(twentieth, "idle = True\n"), ("eval(cmd)", "eval(cmd)\n")] {
+        let world = World::with_pull();
+        world.github.push(1, &[("cart.py", &cart(code, "log.debug(total)"))]);
+        let panel = Panel::on(&world, "");
+        panel.files(&[finding(json!({"priority": "P0", "line": 20, "evidence": code}))]);
+        let mut daemon = world.serve();
+        daemon.review();
+        world.github.push(1, &[("cart.py", &untouched), ("run.py", elsewhere)]);
+        panel.files(&[]);
+        assert_eq!(daemon.review()["verdict"], "block", "{code}");
+    }
+}

@@ -9,7 +9,7 @@ use super::anchor::{HunkSide, LineIndex, MIN_EVIDENCE_CHARS, squeeze};
 use super::same_code::{equals, holds};
 use super::source::CommitContents;
 use super::{anchor, same_code};
-use crate::deep_review::types::finding::{Finding, FindingClaim};
+use crate::deep_review::types::finding::{Finding, FindingClaim, Priority};
 use crate::deep_review::types::trace::FindingTrace;
 use crate::diff::{FileDiff, Side};
 use crate::text;
@@ -18,6 +18,10 @@ use crate::text::similarity::WordStems;
 
 /// How many lines on each side of a finding are used to tell it from the same code elsewhere.
 const SETTING_LINES: usize = 3;
+
+/// How short a P0's code may be, and still be looked for in other files. Taking a look-alike for it
+/// costs less than losing it.
+const MIN_P0_CHARS: usize = 6;
 
 const TWINS_KEPT: usize = 20;
 
@@ -52,6 +56,7 @@ impl FindingTrace {
             twins: twins.take(TWINS_KEPT).collect(),
             is_on_a_deletion: claim.side == Side::Left
                 && own.is_some_and(CodeOccurrence::has_a_change),
+            is_on_context: own.is_some_and(|own| !own.has_a_change()),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             merged: Vec::new(),
             same_cause_as: None,
@@ -101,7 +106,21 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     if let Some(fix) = &mut claim.fix {
         fix.exact &= is_verbatim;
     }
-    !remains.is_empty()
+    !remains.is_empty() || trace.is_on_context && has_only_left_the_diff(claim, trace, lines, head)
+}
+
+/// Whether the file is still changed and still has the finding's lines, which no hunk shows now.
+fn has_only_left_the_diff(
+    claim: &FindingClaim,
+    trace: &FindingTrace,
+    lines: &LineIndex<'_>,
+    head: &CommitContents,
+) -> bool {
+    let code = squeeze(&trace.code);
+    let mut hunk_sides = lines.hunk_sides_of(Some(claim.path()));
+    changed_path(claim, lines).is_some()
+        && !hunk_sides.any(|hunk_side| holds(&hunk_side.text, &code))
+        && head.text(claim.path()).is_some_and(|file| holds(&squeeze(file), &code))
 }
 
 /// The places that have a finding's lines or, inside those, its quote or the lines that its fix would
@@ -112,7 +131,8 @@ fn copies_of<'s>(
     code: &str,
     lines: &'s LineIndex<'s>,
 ) -> Vec<CodeOccurrence<'s>> {
-    let is_telling = |code: &str| squeeze(code).len() >= MIN_EVIDENCE_CHARS;
+    let shortest = if claim.priority == Priority::P0 { MIN_P0_CHARS } else { MIN_EVIDENCE_CHARS };
+    let is_telling = |code: &str| squeeze(code).len() >= shortest;
     let mut copies: Vec<CodeOccurrence<'s>> = Vec::new();
     if code.is_empty() {
         return copies;

@@ -12,8 +12,8 @@ use crate::deep_review::types::finding::{Finding, Priority};
 use crate::deep_review::types::wording;
 use crate::pull::markers::is_ci_comment;
 use crate::pull::{Comment, Thread, footer};
+use crate::text::Keyword;
 use crate::text::similarity::WordStems;
-use crate::text::{Keyword, markdown};
 
 /// How a finding begins, in a comment on its lines, in a review's body and in a CI job's comment.
 static HEADLINE: LazyLock<Option<Regex>> =
@@ -83,16 +83,14 @@ impl ShownFinding<'_> {
 }
 
 /// Whether the thread began as my draft of this finding. Such a comment cites no id, so it is known
-/// by its place and its title.
-pub fn is_adopted_in(thread: &Thread, Finding { claim, .. }: &Finding) -> bool {
-    let has_its_title = |shown: &ShownFinding<'_>| {
-        wording::without_kind(shown.text).starts_with(&markdown::inline(&claim.title))
-    };
+/// by its place and its words.
+pub fn is_adopted_in(thread: &Thread, finding: &Finding) -> bool {
+    let claim = &finding.claim;
     thread.root.mine
         && thread.path == claim.path()
         && [thread.line, thread.original_line].contains(&claim.lines().map(|(_, last)| last))
         && footer::read(&thread.root.body).is_none()
-        && findings_in(&thread.root.body).iter().any(has_its_title)
+        && findings_in(&thread.root.body).iter().any(|shown| shown.covers(finding))
 }
 
 fn findings_in(body: &str) -> Vec<ShownFinding<'_>> {

@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::deep_review::code::anchor::squeeze;
 use crate::deep_review::types::finding::{Finding, FindingClaim, FindingRound};
 use crate::deep_review::types::trace::MergedDuplicate;
 use crate::text;
@@ -103,11 +104,16 @@ pub fn merge_into(earlier: Finding, findings: &mut Vec<Finding>) {
 
 /// Adds the earlier duplicates that nobody filed again and whose own code is still there, since the
 /// fix of one finding need not be theirs. If `newly_fixed` has the finding that they were merged into,
-/// the gravest stands for the rest. `standing` must be sorted.
-pub fn carry_over(standing: Vec<Finding>, newly_fixed: &[Finding], findings: &mut Vec<Finding>) {
+/// the gravest stands for the rest.
+pub fn carry_over(
+    mut standing: Vec<Finding>,
+    newly_fixed: &[Finding],
+    findings: &mut Vec<Finding>,
+) {
     let mut known: HashSet<String> =
         findings.iter().chain(newly_fixed).map(|finding| finding.fingerprint.clone()).collect();
     let mut successors: HashMap<String, String> = HashMap::new();
+    standing.sort_by_key(|duplicate| duplicate.claim.priority);
     for mut duplicate in standing {
         let Some(merged_into) = duplicate.duplicate_of.take() else { continue };
         if !known.insert(duplicate.fingerprint.clone()) {
@@ -116,7 +122,7 @@ pub fn carry_over(standing: Vec<Finding>, newly_fixed: &[Finding], findings: &mu
         duplicate.round = FindingRound::StillOpen;
         let wanted = successors.get(&merged_into).unwrap_or(&merged_into);
         if let Some(first) = findings.iter().find(|first| first.fingerprint == *wanted) {
-            if first.trace.code != duplicate.trace.code {
+            if !is_on_the_code_of(&duplicate, first) {
                 duplicate.duplicate_of =
                     Some(first.duplicate_of.as_ref().unwrap_or(wanted).clone());
                 findings.push(duplicate);
@@ -128,6 +134,12 @@ pub fn carry_over(standing: Vec<Finding>, newly_fixed: &[Finding], findings: &mu
             findings.push(duplicate);
         }
     }
+}
+
+/// Whether two findings are on the same code, however it is indented.
+fn is_on_the_code_of(finding: &Finding, other: &Finding) -> bool {
+    squeeze(&finding.trace.code) == squeeze(&other.trace.code)
+        || finding.claim.line.is_some() && finding.claim.span() == other.claim.span()
 }
 
 fn fold_into(findings: &mut [Finding], first: usize, second: usize) {

@@ -9,7 +9,9 @@ use super::prompt::RoundScope;
 use super::{checks, duplicates};
 use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
 use crate::deep_review::code::follow;
-use crate::deep_review::types::finding::{Finding, FindingClaim, FindingRound, FindingStatus};
+use crate::deep_review::types::finding::{
+    Finding, FindingClaim, FindingRound, FindingStatus, Priority,
+};
 use crate::deep_review::types::review::{CoverageGap, ReviewHistory, ReviewResult};
 use crate::diff::FileDiff;
 use crate::text;
@@ -249,8 +251,10 @@ impl<'a> EarlierReview<'a> {
         let mut newly_fixed = 0;
         let (primaries, merged): (Vec<_>, Vec<_>) =
             self.findings.into_iter().partition(|earlier| earlier.finding.duplicate_of.is_none());
+        let mut standing = Vec::new();
         for earlier in primaries {
             if filed.contains(&earlier.finding.fingerprint) && !earlier.outranks(findings) {
+                standing.extend(earlier.as_a_duplicate_of_its_refiling());
                 continue;
             }
             let EarlierFinding { mut finding, is_unchanged, is_closed, is_settled, .. } = earlier;
@@ -265,8 +269,8 @@ impl<'a> EarlierReview<'a> {
                 newly_fixed += 1;
             }
         }
-        let standing = merged.into_iter().filter(|duplicate| duplicate.is_unchanged);
-        let standing = standing.map(|duplicate| duplicate.finding).collect();
+        let unchanged = merged.into_iter().filter(|duplicate| duplicate.is_unchanged);
+        standing.extend(unchanged.map(|duplicate| duplicate.finding));
         duplicates::carry_over(standing, &fixed[..newly_fixed], findings);
         fixed.extend(
             before
@@ -344,6 +348,20 @@ impl EarlierFinding {
                 && filed.fingerprint == earlier.fingerprint
         };
         self.is_unchanged && !self.is_closed && !filed.iter().any(is_as_grave)
+    }
+
+    /// This finding as a duplicate of the one that has taken its id, if it is grave and its code is
+    /// still there. That one may be on other lines, whose fix is then no fix of this.
+    fn as_a_duplicate_of_its_refiling(&self) -> Option<Finding> {
+        let earlier = &self.finding;
+        let is_at_stake =
+            self.is_unchanged && !self.is_closed && earlier.claim.priority <= Priority::P1;
+        is_at_stake.then(|| Finding {
+            fingerprint: checks::further_fingerprint(&earlier.claim, &earlier.fingerprint),
+            duplicate_of: Some(earlier.fingerprint.clone()),
+            demoted: Some("An earlier wording of another finding".into()),
+            ..earlier.clone()
+        })
     }
 
     /// Whether `filed` is in this finding's place. A finding that has lost its line is matched by

@@ -22,7 +22,10 @@ const MAX_PATH_CHARS: usize = 1000;
 
 /// A key that a finding has once, with its value if that is a priority.
 static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?i)\b(failure_path|reasoning|title|priority)["']?\s*:\s*["']?(P[0-3]\b)?"#).ok()
+    Regex::new(
+        r#"(?i)\b(failure_path|reasoning|title|priority|severity)["']?\s*:\s*["']?(P[0-3]\b)?"#,
+    )
+    .ok()
 });
 
 /// What models write in place of P0 or P1.

@@ -23,6 +23,9 @@ pub struct FindingTrace {
     pub twins: Vec<String>,
     #[serde(default)]
     pub is_on_a_deletion: bool,
+    /// Whether the finding's lines were unchanged ones, which leave the diff with their hunk.
+    #[serde(default)]
+    pub is_on_context: bool,
     /// A digest of the file's changed code, ignoring order and comments. It is set only for a
     /// finding on no line.
     #[serde(default)]

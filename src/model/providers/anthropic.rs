@@ -86,10 +86,12 @@ impl ApiFormat for MessagesFormat {
                 let block = block_of(reply, event);
                 let written =
                     block.as_object_mut().and_then(|block| block.shift_remove("partial_json"));
-                if let Some(Ok(input)) =
-                    written.as_ref().and_then(Value::as_str).map(serde_json::from_str)
+                if let Some(text) =
+                    written.as_ref().and_then(Value::as_str).filter(|text| !text.is_empty())
                 {
-                    *member(block, "input") = input;
+                    // Broken input is kept, since it may hold a finding, in an object as the API requires.
+                    *member(block, "input") =
+                        serde_json::from_str(text).unwrap_or_else(|_| json!({"unreadable": text}));
                 }
             }
             "message_delta" => {

@@ -105,7 +105,12 @@ impl VersionComparison<'_> {
         let is_opening_kept =
             (landmark.new..).zip(opening).all(|(row, old)| text_at(row) == Some(old.text));
         let last_line = opening.last().map(|row| row.text).filter(|text| letters(text) > 0);
+        // If what stood above the opening is now between it and `found`, the opening is the copy.
+        let further_up = landmark.old.saturating_sub(WINDOW)..landmark.old;
+        let mut outer = further_up.filter_map(|row| self.landmark_at(row));
+        let is_opening_a_copy = outer.any(|outer| (landmark.new..found.start).contains(&outer.new));
         is_opening_kept
+            && !is_opening_a_copy
             && text_at(place_now) != Some(original.first().text)
             && last_line.is_some()
             && found.start.checked_sub(1).and_then(text_at) == last_line
