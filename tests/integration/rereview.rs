@@ -543,3 +543,16 @@ fn a_p0_is_not_fixed_when_its_hunk_goes_or_its_short_code_moves() {
         assert_eq!(daemon.review()["verdict"], "block", "{code}");
     }
 }
+
+#[test]
+fn a_finding_filed_again_on_other_lines_keeps_its_own_and_a_sibling_gets_its_own_id() {
+    for (eleventh, new) in [("show(basket)", 0), ("average = total / refunds", 1)] {
+        let (world, panel, mut daemon, first) = reviewed(&[finding(json!({}))]);
+        push_cart(&world, &[(10, "average = total / count"), (11, eleventh)]);
+        panel.files(&[finding(json!({"line": 11, "evidence": eleventh}))]);
+        let report = daemon.review();
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        let kept = findings.find(|found| found["fingerprint"] == first[0]["fingerprint"]).unwrap();
+        assert_eq!(json!([report["delta"]["new"], kept["line"]]), json!([new, 10]), "{eleventh}");
+    }
+}

@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::checks;
 use crate::deep_review::code::anchor::squeeze;
 use crate::deep_review::types::finding::{Finding, FindingClaim, FindingRound};
 use crate::deep_review::types::trace::MergedDuplicate;
@@ -91,13 +92,18 @@ fn covers(outer: &FindingClaim, inner: &FindingClaim) -> bool {
         && spans.is_none_or(|(outer, inner)| outer.0 <= inner.0 && inner.1 <= outer.1)
 }
 
-/// Adds a graver finding of an earlier round, to stand for those that have its fingerprint.
+/// Adds a finding of an earlier round, to stand for those that have its fingerprint.
 pub fn merge_into(earlier: Finding, findings: &mut Vec<Finding>) {
     let first = findings.len();
     findings.push(earlier);
     for at in 0..first {
         if findings[at].fingerprint == findings[first].fingerprint {
             fold_into(findings, first, at);
+            // With an id of its own, it is kept for as long as its own code stands.
+            if !is_on_the_code_of(&findings[at], &findings[first]) {
+                let Finding { claim, fingerprint, .. } = &mut findings[at];
+                *fingerprint = checks::further_fingerprint(claim, fingerprint);
+            }
         }
     }
 }
@@ -137,7 +143,7 @@ pub fn carry_over(
 }
 
 /// Whether two findings are on the same code, however it is indented.
-fn is_on_the_code_of(finding: &Finding, other: &Finding) -> bool {
+pub fn is_on_the_code_of(finding: &Finding, other: &Finding) -> bool {
     squeeze(&finding.trace.code) == squeeze(&other.trace.code)
         || finding.claim.line.is_some() && finding.claim.span() == other.claim.span()
 }

@@ -324,7 +324,14 @@ impl EarlierFinding {
         let Finding { claim, trace, .. } = &self.finding;
         let is_in_several_places =
             self.is_unchanged && claim.line.is_none() && !trace.code.is_empty();
+        let is_beside_it = claim.lines_apart(filed).is_some_and(|apart| apart > 0);
+        let is_a_sibling = self.is_unchanged
+            && is_beside_it
+            && !claim.evidence.trim().is_empty()
+            && filed.quotes_an_edit_of(claim)
+            && !filed.points_at_an_input_of(claim);
         are_twins(claim, filed)
+            || is_a_sibling
             || is_in_several_places && !(self.was_near(filed) && claim.title == filed.title)
     }
 
@@ -340,14 +347,23 @@ impl EarlierFinding {
     }
 
     /// Whether to keep this earlier finding: its code is unchanged, and it was filed again only at
-    /// a lower priority. Not filing it at all would have kept it too.
+    /// a lower priority, or with nothing gained on other lines. Not filing it at all would have kept
+    /// it too, and its thread and the user's edit belong to its own lines.
     fn outranks(&self, filed: &[Finding]) -> bool {
         let earlier = &self.finding;
-        let is_as_grave = |filed: &Finding| {
-            filed.claim.priority <= earlier.claim.priority
-                && filed.fingerprint == earlier.fingerprint
+        let has_only_moved = |filed: &Finding| {
+            earlier.claim.line.is_some()
+                && earlier.demoted.is_none()
+                && earlier.is_confirmed() >= filed.is_confirmed()
+                && earlier.claim.priority == filed.claim.priority
+                && !duplicates::is_on_the_code_of(filed, earlier)
         };
-        self.is_unchanged && !self.is_closed && !filed.iter().any(is_as_grave)
+        let takes_its_place = |filed: &Finding| {
+            filed.fingerprint == earlier.fingerprint
+                && filed.claim.priority <= earlier.claim.priority
+                && !has_only_moved(filed)
+        };
+        self.is_unchanged && !self.is_closed && !filed.iter().any(takes_its_place)
     }
 
     /// This finding as a duplicate of the one that has taken its id, if it is grave and its code is

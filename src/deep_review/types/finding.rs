@@ -435,7 +435,11 @@ fn names_in(text: &str) -> HashSet<String> {
 
 /// Sorts the most severe first, then the most confident, then as they were filed.
 pub fn sort(findings: &mut [Finding]) {
-    findings.sort_by(|Finding { claim: a, .. }, Finding { claim: b, .. }| {
-        a.priority.cmp(&b.priority).then(b.confidence.total_cmp(&a.confidence))
+    findings.sort_by(|a, b| {
+        let by_priority = a.claim.priority.cmp(&b.claim.priority);
+        let by_confidence = b.claim.confidence.total_cmp(&a.claim.confidence);
+        by_priority
+            .then(by_confidence)
+            .then(a.duplicate_of.is_some().cmp(&b.duplicate_of.is_some()))
     });
 }

@@ -27,6 +27,7 @@ impl VersionComparison<'_> {
         found: DiffRowSpan<'_>,
     ) -> bool {
         if self.is_a_rewrite_of_another_line(original, found)
+            && !self.has_kept_its_opening(original, found)
             || self.is_below_a_copy_of_its_opening(original, found)
         {
             return true;
@@ -116,6 +117,19 @@ impl VersionComparison<'_> {
             && found.start.checked_sub(1).and_then(text_at) == last_line
     }
 
+    /// Whether the lines from the nearest landmark down to the original stand unchanged above `found`,
+    /// with no blank line among them.
+    fn has_kept_its_opening(&self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> bool {
+        let [old_above, _] = original.neighbours(WINDOW);
+        let [new_above, _] = found.neighbours(WINDOW);
+        let is_kept = |(old, new): &(usize, usize)| {
+            let text = self.old.index.rows[*old].text;
+            !text.is_empty() && text == self.new.index.rows[*new].text
+        };
+        let mut kept = old_above.into_iter().zip(new_above).take_while(is_kept);
+        kept.any(|(old, _)| self.landmark_at(old).is_some())
+    }
+
     /// Whether `found` stands where other text stood, which a push has rewritten to the original's.
     /// A landmark near `found` leads back to that place.
     fn is_a_rewrite_of_another_line(
@@ -164,7 +178,10 @@ impl VersionComparison<'_> {
             self.landmark_at(*old_rows.first()?)
         };
         let landmark = self.landmark_at(old_row).or_else(known_by_its_new_text)?;
-        if landmark.places(original, found) {
+        // One line that was put in right below a landmark is no record.
+        let is_inserted =
+            landmark.old == old_row && landmark.new + 1 == new_row && new_row < found.start;
+        if landmark.places(original, found) || is_inserted {
             return None;
         }
         let ends_before = record_ends_between(original, landmark.old);
