@@ -513,10 +513,7 @@ fn a_finding_on_several_lines_stands_while_the_lines_at_fault_do() {
 #[test]
 fn a_similar_finding_nearby_does_not_take_the_place_of_one_that_is_open() {
     let (world, panel, mut daemon, _) = reviewed(&[finding(json!({}))]);
-    let push = |twelfth| {
-        let cart = lines("cart", &[(10, "average = total / count"), (12, twelfth)]);
-        world.github.push(1, &[("cart.py", &cart)]);
-    };
+    let push = |twelfth| push_cart(&world, &[(10, "average = total / count"), (12, twelfth)]);
     push("per_kilo = total / weight");
     panel.files(&[finding(json!({"line": 12, "evidence": "per_kilo = total / weight"}))]);
     daemon.review();

@@ -131,23 +131,20 @@ impl<'a> LiveState<'a> {
         decisions.apply_commands(&replies::commands(self.discussion));
         let replies = self.replies();
         let published = self.cited_in(self.review_posts());
-        let in_threads =
-            self.cited_in(self.discussion.threads.known().iter().map(|thread| &thread.root));
+        let threads = self.discussion.threads.known();
+        let has_a_thread = |finding: &Finding| {
+            self.cited_in(threads.iter().map(|thread| &thread.root)).contains(&finding.fingerprint)
+        };
         let shown = self.shown();
         let mut findings = review.findings.clone();
         for finding in findings.iter_mut().filter(|finding| finding.duplicate_of.is_none()) {
-            let was_only_a_minor_note =
-                shown.plays_down(finding) && !in_threads.contains(&finding.fingerprint);
+            let was_only_a_minor_note = shown.plays_down(finding) && !has_a_thread(finding);
             decide(finding, &decisions, &replies, self.rulings(review), &shown);
             let is_due_in_full =
                 was_only_a_minor_note && shown.has_another_under_the_id_of(finding);
-            finding.published = published.contains(&finding.fingerprint) && !is_due_in_full
-                || self
-                    .discussion
-                    .threads
-                    .known()
-                    .iter()
-                    .any(|thread| is_adopted_in(thread, finding));
+            let is_cited = published.contains(&finding.fingerprint) && !is_due_in_full;
+            finding.published =
+                is_cited || threads.iter().any(|thread| is_adopted_in(thread, finding));
         }
         same_cause::join(&mut findings, self.settings);
         let leading: HashMap<String, _> = findings

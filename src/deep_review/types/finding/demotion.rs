@@ -11,18 +11,17 @@ const SURE_OF_AN_UNCONFIRMED_P2: f64 = 0.80;
 const LOW_CONFIDENCE: &str = "Its confidence is";
 
 const SHOWN_OF_A_ROLE: usize = 25;
-const OVER_THE_LIMIT: &str = "Not among the 25 most severe of its reviewer";
 
 impl Finding {
     /// Demotes the finding if too many of its reviewer's are shown. `shown` counts this one too.
     pub fn demote_if_late_in_its_role(&mut self, shown: usize) {
         if shown > SHOWN_OF_A_ROLE {
-            self.demote(OVER_THE_LIMIT);
+            self.demote(over_the_limit());
         }
     }
 
     pub fn is_over_its_roles_limit(&self) -> bool {
-        self.demoted.as_deref() == Some(OVER_THE_LIMIT)
+        self.demoted == Some(over_the_limit())
     }
 
     /// Demotes the finding if its priority is below its level, or its confidence is too low.
@@ -82,4 +81,8 @@ impl Finding {
     fn below_its_level(&self) -> String {
         format!("A {} is not shown at level {}", self.claim.priority, self.level)
     }
+}
+
+fn over_the_limit() -> String {
+    format!("Not among the {SHOWN_OF_A_ROLE} most severe of its reviewer")
 }
