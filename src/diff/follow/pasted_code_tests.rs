@@ -14,6 +14,9 @@ const BODIES: [&str; 3] = [
      audit.record(total)\ntotal = round(total, 2)\nassert total >= 0\nlog.debug(total)\nreturn total",
 ];
 
+/// Seeds that have found faults. Every run tries them again.
+const HARD_SEEDS: [u64; 2] = [50168, 65559];
+
 /// A line that knows which it is, whatever its text.
 #[derive(Clone)]
 struct Line {
@@ -50,7 +53,7 @@ fn a_draft_never_moves_to_a_twin_and_a_unique_line_is_followed() {
     let first_seed = setting("CRS_SEED", 1);
     let mut surviving = 0;
     let mut followed = 0;
-    for seed in first_seed..first_seed + setting("CRS_CASES", 300) {
+    for seed in HARD_SEEDS.into_iter().chain(first_seed..first_seed + setting("CRS_CASES", 300)) {
         let mut author = Author { rng: Rng::with_seed(seed), last_id: 0 };
         let before = author.open_a_branch();
         let after = author.push_to(before.clone());

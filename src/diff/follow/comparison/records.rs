@@ -117,17 +117,11 @@ impl VersionComparison<'_> {
             && found.start.checked_sub(1).and_then(text_at) == last_line
     }
 
-    /// Whether the lines from the nearest landmark down to the original stand unchanged above `found`,
-    /// with no blank line among them.
+    /// Whether both places are in the paragraph of the same landmark above them, with no line
+    /// between that could name another record.
     fn has_kept_its_opening(&self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> bool {
-        let [old_above, _] = original.neighbours(WINDOW);
-        let [new_above, _] = found.neighbours(WINDOW);
-        let is_kept = |(old, new): &(usize, usize)| {
-            let text = self.old.index.rows[*old].text;
-            !text.is_empty() && text == self.new.index.rows[*new].text
-        };
-        let mut kept = old_above.into_iter().zip(new_above).take_while(is_kept);
-        kept.any(|(old, _)| self.landmark_at(old).is_some())
+        let landmark = nearest_name_above(original).and_then(|row| self.landmark_at(row));
+        landmark.is_some_and(|landmark| Some(landmark.new) == nearest_name_above(found))
     }
 
     /// Whether `found` stands where other text stood, which a push has rewritten to the original's.
@@ -181,7 +175,10 @@ impl VersionComparison<'_> {
         // One line that was put in right below a landmark is no record.
         let is_inserted =
             landmark.old == old_row && landmark.new + 1 == new_row && new_row < found.start;
-        if landmark.places(original, found) || is_inserted {
+        // A new record leaves the indentation of the others alone. A new block around a line does not.
+        let is_wrapped = indent_of(self.new.index.rows[landmark.new].line.text())
+            != indent_of(self.old.index.rows[landmark.old].line.text());
+        if landmark.places(original, found) || is_inserted || is_wrapped {
             return None;
         }
         let ends_before = record_ends_between(original, landmark.old);
@@ -193,6 +190,15 @@ impl VersionComparison<'_> {
             is_in_another_record: ends_before != ends_after || has_changed_sides,
         })
     }
+}
+
+/// The nearest row above a place, in its paragraph, whose text its version has only once.
+fn nearest_name_above(place: DiffRowSpan<'_>) -> Option<usize> {
+    let [above, _] = place.neighbours(WINDOW);
+    let text_at = |row: &usize| place.index.rows[*row].text;
+    let mut paragraph = above.into_iter().take_while(|row| !text_at(row).is_empty());
+    paragraph
+        .find(|row| letters(text_at(row)) > 0 && place.index.rows_with(text_at(row)).len() == 1)
 }
 
 /// Whether no line between `opening` and a later row ends the block that `opening` begins.
