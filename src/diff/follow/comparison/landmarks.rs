@@ -167,6 +167,13 @@ impl VersionComparison<'_> {
             || nearest.iter().flatten().any(is_in_its_hunk)
     }
 
+    /// Whether the landmark is in another function now, so that it says nothing about the one that it
+    /// was in.
+    pub(super) fn has_left_its_function(&self, landmark: Landmark) -> bool {
+        let line = DiffRowSpan { index: &self.old.index, start: landmark.old, length: 1 };
+        self.twins_of(line).new.is_empty()
+    }
+
     /// Whether the nearest landmark within `reach` rows of the original is as far from `found`.
     pub(super) fn has_a_landmark_along(
         &self,
@@ -175,10 +182,8 @@ impl VersionComparison<'_> {
         reach: usize,
     ) -> bool {
         let near = original.neighbours(reach).concat();
-        // A landmark that has moved to another function says nothing about this function.
         let has_stayed = |landmark: &Landmark| {
-            let line = DiffRowSpan { index: &self.old.index, start: landmark.old, length: 1 };
-            landmark.places(original, found) || !self.twins_of(line).new.is_empty()
+            landmark.places(original, found) || !self.has_left_its_function(*landmark)
         };
         let landmarks = near.into_iter().filter_map(|row| self.landmark_at(row)).filter(has_stayed);
         let nearest = landmarks.min_by_key(|landmark| landmark.old.abs_diff(original.start));

@@ -181,6 +181,12 @@ impl VersionComparison<'_> {
         if landmark.places(original, found) || is_inserted || is_wrapped {
             return None;
         }
+        if !opens_a_block(original)
+            && self.function_of(original).is_some()
+            && self.has_left_its_function(landmark)
+        {
+            return None;
+        }
         let ends_before = record_ends_between(original, landmark.old);
         let ends_after = record_ends_between(found, landmark.new);
         let has_changed_sides = (landmark.old < original.start) != (landmark.new < found.start);

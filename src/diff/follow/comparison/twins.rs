@@ -134,7 +134,7 @@ impl<'a> VersionComparison<'a> {
     }
 
     /// The innermost block around `original` that is not a branch or a loop.
-    fn function_of(&self, original: DiffRowSpan<'_>) -> Option<EnclosingBlock<'a>> {
+    pub(super) fn function_of(&self, original: DiffRowSpan<'_>) -> Option<EnclosingBlock<'a>> {
         self.old.blocks_of(original, CountedBlocks::Functions).first().copied()
     }
 
