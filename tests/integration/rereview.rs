@@ -100,6 +100,19 @@ fn a_finding_is_fixed_only_if_its_code_changed_and_was_read() {
 }
 
 #[test]
+fn a_finding_is_open_again_when_its_fix_is_undone_though_nobody_files_it() {
+    let (world, _panel, mut daemon, findings) = reviewed(&[finding(json!({}))]);
+    push_cart(&world, &[GUARDED]);
+    assert_eq!(daemon.review()["verdict"], "ship");
+    push_cart(&world, &[AVERAGE]);
+    let report = daemon.review();
+    assert_eq!(
+        fields(&report, "verdict findings/0/fingerprint findings/0/line"),
+        json!(["hold", findings[0]["fingerprint"], 10])
+    );
+}
+
+#[test]
 fn an_edit_nearby_does_not_fix_a_finding() {
     for edit in [(9, "if not count: return 0"), (9, "# count is the number of items")] {
         let (world, _panel, mut daemon, _) = reviewed(&[finding(json!({}))]);

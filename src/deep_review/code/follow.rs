@@ -109,6 +109,15 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     !remains.is_empty() || trace.is_on_context && has_only_left_the_diff(claim, trace, lines, head)
 }
 
+/// Moves a fixed finding to its code, if that is in the diff again. Where the code had twins, only its old
+/// surroundings tell that it is not one of those.
+pub fn is_back(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContents) -> bool {
+    let Finding { claim, trace, .. } = &*finding;
+    let is_its_own =
+        |place: &CodeOccurrence<'_>| trace.twins.is_empty() || place.setting() == trace.setting;
+    places(claim, &trace.code, lines).iter().any(is_its_own) && follow(finding, lines, head)
+}
+
 /// Whether the file is still changed and still has the finding's lines, which no hunk shows now.
 fn has_only_left_the_diff(
     claim: &FindingClaim,

@@ -28,6 +28,8 @@ const DRIFT: u32 = 3;
 pub struct EarlierReview<'a> {
     review: Option<&'a ReviewResult>,
     findings: Vec<EarlierFinding>,
+    /// The findings that were fixed, and whose code is back in the diff.
+    undone_fixes: Vec<Finding>,
 }
 
 /// A finding of the earlier review, and what has become of its code and status.
@@ -74,6 +76,12 @@ impl<'a> EarlierReview<'a> {
         Self {
             review: Some(review),
             findings: review.findings.iter().zip(current_findings).map(follow).collect(),
+            undone_fixes: review
+                .history
+                .fixed
+                .iter()
+                .filter_map(|fixed| with_its_code_back(fixed, lines, context))
+                .collect(),
         }
     }
 
@@ -237,6 +245,14 @@ impl<'a> EarlierReview<'a> {
         gaps: &[CoverageGap],
     ) -> ReviewHistory {
         self.inherit_fingerprints(findings, context);
+        for finding in &self.undone_fixes {
+            let is_known = |other: &Finding| other.fingerprint == finding.fingerprint;
+            if !findings.iter().any(is_known)
+                && !self.findings.iter().any(|earlier| is_known(&earlier.finding))
+            {
+                duplicates::merge_into(finding.clone(), findings);
+            }
+        }
         let filed: HashSet<String> =
             findings.iter().map(|finding| finding.fingerprint.clone()).collect();
         let before = self.review.map(|review| &review.history);
@@ -428,6 +444,21 @@ fn no_edit_shows_a_fix_of(
         && finding.trace.code.is_empty()
         && has_no_quote
         && !is_its_file_gone
+}
+
+/// A fixed finding on today's lines, if its fix has been undone. A reviewer who misses it this time must
+/// not make the change look clean.
+fn with_its_code_back(
+    fixed: &Finding,
+    lines: &LineIndex<'_>,
+    context: &ReviewContext<'_>,
+) -> Option<Finding> {
+    let mut finding = Finding { round: FindingRound::New, ..fixed.clone() };
+    if !follow::is_back(&mut finding, lines, &context.head) {
+        return None;
+    }
+    note_trial_head(&mut finding, &context.pull.metadata.head_sha);
+    Some(finding)
 }
 
 /// Whether two claims are too far apart to be one. The same mistake in two places is two defects:
