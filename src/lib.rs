@@ -31,6 +31,7 @@ mod plugins;
 mod process;
 mod protocol;
 mod pull;
+mod rich_text;
 mod runs;
 mod sandbox;
 mod server;

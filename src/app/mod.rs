@@ -3,6 +3,7 @@
 pub mod doctor;
 pub mod eval;
 mod follow_ups;
+pub mod setup;
 
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -23,10 +24,15 @@ use crate::services::applied_results::AppliedResults;
 use crate::services::automatic_work::AutomaticWork;
 use crate::services::base::ServiceBase;
 use crate::services::catalog::FeatureCatalog;
+use crate::services::checks::PullChecks;
 use crate::services::config::LiveConfig;
 use crate::services::drafts::Drafts;
 use crate::services::events::Events;
+use crate::services::finder::PullFinder;
+use crate::services::images::PullImages;
 use crate::services::list::PullList;
+use crate::services::names::NameCompleter;
+use crate::services::navigation::CodeNavigator;
 use crate::services::opening::PullOpener;
 use crate::services::outbox::Outbox;
 use crate::services::plugins::PluginRuns;
@@ -55,6 +61,11 @@ pub struct App {
     pub worktrees: Arc<Worktrees>,
     pub drafts: Arc<Drafts>,
     pub list: Arc<PullList>,
+    pub finder: Arc<PullFinder>,
+    pub checks: Arc<PullChecks>,
+    pub images: Arc<PullImages>,
+    pub names: Arc<NameCompleter>,
+    pub navigator: Arc<CodeNavigator>,
     pub stored_reviews: Arc<StoredReviews>,
     pub outbox: Arc<Outbox>,
     pub views: Arc<PullViews>,
@@ -105,6 +116,11 @@ impl App {
         let worktrees = Worktrees::new(&base, &remotes, &repositories, &pulls);
         let drafts = Drafts::new(&base, &pulls);
         let list = PullList::new(&base, &catalog, &applied_results);
+        let finder = PullFinder::new(&base, &remotes, &repositories, &list);
+        let checks = PullChecks::new(&base, &remotes, &pulls);
+        let images = PullImages::new(&base, &remotes);
+        let names = NameCompleter::new(&remotes, &pulls);
+        let navigator = CodeNavigator::new(&repositories, &pulls, &worktrees);
         let tidier = HomeTidier::new(&base, &worktrees);
 
         let stored_reviews = StoredReviews::new(&base, &remotes, &repositories, &runner);
@@ -124,8 +140,16 @@ impl App {
         let sync = ListSync::new(&base, &remotes, &list, &tidier, &outbox, &opener, &prefetcher);
         let deep_reviews =
             DeepReviews::new(&base, &pulls, &drafts, &list, &stored_reviews, &outbox, &ai);
-        let chats =
-            Chats::new(&base, &catalog, &repositories, &pulls, &worktrees, &drafts, &deep_reviews);
+        let chats = Chats::new(
+            &base,
+            &catalog,
+            &repositories,
+            &pulls,
+            &worktrees,
+            &drafts,
+            &checks,
+            &deep_reviews,
+        );
 
         let ServiceBase { env, home, store_recovery, events, config, .. } = base;
         Self {
@@ -142,6 +166,11 @@ impl App {
             worktrees,
             drafts,
             list,
+            finder,
+            checks,
+            images,
+            names,
+            navigator,
             stored_reviews,
             outbox,
             views,

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::watch;
-use types::{Chat, ChatSubject, ChatView, StoredChats};
+use types::{Chat, ChatMessage, ChatRole, ChatSubject, ChatView, StoredChats};
 
 use crate::config::{CHAT, CliOverrides, FeatureSettings};
 use crate::deep_review::service::DeepReviews;
@@ -25,8 +25,10 @@ use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{FileLock, HomeFolder};
 use crate::pull::{DiffVersion, PullSnapshot, Target};
+use crate::rich_text::TextContext;
 use crate::services::base::ServiceBase;
 use crate::services::catalog::FeatureCatalog;
+use crate::services::checks::PullChecks;
 use crate::services::client::Client;
 use crate::services::config::LiveConfig;
 use crate::services::drafts::{CommentPlace, Drafts};
@@ -53,6 +55,7 @@ pub struct Chats {
     pulls: Arc<Pulls>,
     worktrees: Arc<Worktrees>,
     drafts: Arc<Drafts>,
+    checks: Arc<PullChecks>,
     deep_reviews: Arc<DeepReviews>,
     /// The answers that this process is writing, by the id of their chat.
     active: watch::Sender<HashMap<String, Arc<ActiveAnswer>>>,
@@ -72,7 +75,7 @@ pub struct ChatQuestion {
     /// A review thread.
     #[serde(rename = "ThreadID")]
     pub thread_id: Option<String>,
-    /// The name of a check.
+    /// The `id` or the name of a check. The model gets the part of its log that tells what failed.
     pub check: Option<String>,
     #[serde(flatten)]
     pub place: CommentPlace,
@@ -86,6 +89,7 @@ impl Chats {
         pulls: &Arc<Pulls>,
         worktrees: &Arc<Worktrees>,
         drafts: &Arc<Drafts>,
+        checks: &Arc<PullChecks>,
         deep_reviews: &Arc<DeepReviews>,
     ) -> Arc<Self> {
         Arc::new(Self {
@@ -99,6 +103,7 @@ impl Chats {
             pulls: Arc::clone(pulls),
             worktrees: Arc::clone(worktrees),
             drafts: Arc::clone(drafts),
+            checks: Arc::clone(checks),
             deep_reviews: Arc::clone(deep_reviews),
             active: watch::Sender::default(),
         })
@@ -196,7 +201,16 @@ impl Chats {
             }
             let last_head = chat.messages.last().map(|message| &message.head_sha);
             let outdated = head_sha.is_some() && last_head != head_sha.as_ref();
-            ChatView { chat, answering, outdated }
+            let render = |message: &ChatMessage| match message.role {
+                ChatRole::User => Vec::new(),
+                ChatRole::Assistant => TextContext::of(target).render(&message.text),
+            };
+            ChatView {
+                rendered: chat.messages.iter().map(render).collect(),
+                chat,
+                answering,
+                outdated,
+            }
         };
         Ok(chats.0.into_iter().map(view).collect())
     }
@@ -263,9 +277,13 @@ impl Chats {
         } else if let Some(id) = given(asked.thread_id) {
             ChatSubject::thread(&snapshot.pull, &id)
         } else if let Some(name) = given(asked.check) {
-            Ok(ChatSubject::check(&snapshot.pull.metadata, &name))
+            let Ok(check) = self.checks.find(target, &name).await else {
+                return Ok(ChatSubject::unlisted_check(&snapshot.pull.metadata, &name));
+            };
+            let log = self.checks.log(target, &check).await;
+            Ok(ChatSubject::check(&check, log.map(|log| self.env.mask_secrets(&log.excerpt))))
         } else if asked.place.is_given() {
-            let anchored = self.drafts.anchor(client, target, asked.place, false).await;
+            let anchored = self.drafts.anchor_as_shown(client, target, asked.place).await;
             let (version, anchor) = anchored.map_err(|error| match error.kind {
                 ErrorKind::Usage => Error::usage(
                     error.cause.trim_end_matches(", where GitHub takes no comment"),

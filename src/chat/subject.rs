@@ -6,7 +6,7 @@ use super::types::{ChatSubject, ChatSubjectKind};
 use crate::deep_review::types::finding::Finding;
 use crate::diff::{Anchor, Diff};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::{Metadata, Pull};
+use crate::pull::{HeadCheck, Metadata, Pull};
 use crate::text;
 
 const MAX_TEXT_BYTES: usize = 40_000;
@@ -106,7 +106,40 @@ impl ChatSubject {
         }
     }
 
-    pub fn check(metadata: &Metadata, name: &str) -> Self {
+    /// `excerpt` is the part of the check's log that tells what failed.
+    pub fn check(check: &HeadCheck, excerpt: Result<String>) -> Self {
+        let name = text::excerpt(&check.name, 200);
+        let mut said = format!("The check {name} is {}.\n", check.state);
+        if !check.summary.is_empty() {
+            writeln!(
+                said,
+                "\nIts summary:\n{}",
+                text::first_bytes(&check.summary, MAX_TEXT_BYTES / 8)
+            )
+            .ok();
+        }
+        let notes = check.annotations.iter().map(|note| {
+            format!("\n{}:{}: {}", note.path, note.line, text::excerpt(&note.message, 500))
+        });
+        said += text::first_bytes(&notes.collect::<String>(), MAX_TEXT_BYTES / 8);
+        said += &match excerpt {
+            Ok(lines) => format!(
+                "\n\nPart of its log:\n{}",
+                &lines[lines.ceil_char_boundary(lines.len().saturating_sub(MAX_TEXT_BYTES / 2))..]
+            ),
+            Err(error) => format!("\n\nIts log is not available: {}.", error.cause),
+        };
+        Self {
+            kind: ChatSubjectKind::Check,
+            label: format!("the check {name}"),
+            check: Some(check.name.clone()),
+            text: said,
+            ..Self::default()
+        }
+    }
+
+    /// A check of which only the name is known, as when there is no network.
+    pub fn unlisted_check(metadata: &Metadata, name: &str) -> Self {
         let is_failing = metadata.failing_checks.iter().any(|failing| failing == name);
         let state = if is_failing { "fails" } else { "is not among the failing ones" };
         let name_shown = text::excerpt(name, 200);

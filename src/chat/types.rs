@@ -121,6 +121,8 @@ pub struct NamedPlace {
 pub struct ChatView {
     #[serde(flatten)]
     pub chat: Chat,
+    /// The parsed text of each of the `messages`, in their order. A question is plain text, and has none.
+    pub rendered: Vec<crate::rich_text::RichText>,
     /// Whether a model is at work on the last question, in any process on this home.
     pub answering: bool,
     /// Whether the pull request has had a push since the last message.

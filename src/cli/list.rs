@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::{print, print_json, warn};
 use crate::app::App;
 use crate::error::Result;
+use crate::services::list::SectionView;
 use crate::services::sync::ReviewList;
 use crate::text;
 
@@ -44,7 +45,7 @@ pub async fn run(app: &App, json: bool) -> Result<ExitCode> {
 
 pub fn render(list: &ReviewList) -> String {
     let now = Timestamp::now();
-    let section = |title: &String| {
+    let section = |SectionView { title, .. }: &SectionView| {
         let mut text = format!("{}\n", text::one_line(title));
         let mut items = list.rows.items.iter().filter(|item| item.section == *title).peekable();
         if items.peek().is_none() {
@@ -53,10 +54,9 @@ pub fn render(list: &ReviewList) -> String {
         for item in items {
             let tags: String = item.tags().iter().map(|tag| format!(" [{tag}]")).collect();
             text += &format!("  {}  {}{tags}\n", item.target, text::one_line(&item.title));
-            text += &format!(
-                "      {}\n",
-                [item.details(now), item.report_briefs()].concat().join(" · ")
-            );
+            let mut details = [item.columns(now), item.remarks(), item.report_briefs()].concat();
+            details.retain(|detail| !detail.is_empty());
+            text += &format!("      {}\n", details.join(" · "));
         }
         text
     };

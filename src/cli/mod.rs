@@ -6,6 +6,7 @@ mod ci;
 mod demo;
 mod eval;
 mod fetch;
+mod git_credential;
 mod learned;
 mod list;
 mod logging;
@@ -13,6 +14,7 @@ mod manual;
 mod progress;
 mod review;
 mod run;
+mod setup;
 mod show;
 
 use std::io::Write;
@@ -76,6 +78,8 @@ enum CliCommand {
     Eval(eval::EvalArguments),
     /// List what the deep review has learned of a repository, or forget some of it
     Learned(learned::LearnedArguments),
+    /// Choose a model and the AI features, write the config, and try it
+    Setup(setup::SetupArguments),
     /// Check or start a config file
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -93,6 +97,9 @@ enum CliCommand {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, as in `crs man | man -l -`
     Man,
+    /// The credential helper of crs's own clones
+    #[command(hide = true)]
+    GitCredential { server: String, action: String },
     /// The demo's scripted model
     #[command(hide = true)]
     DemoModel {
@@ -177,6 +184,10 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
             Ok(ExitCode::SUCCESS)
         }
         CliCommand::Completions { shell } => Ok(manual::completions(*shell)),
+        CliCommand::Setup(arguments) => setup::run(&*start().await?, arguments, cli.json).await,
+        CliCommand::GitCredential { server, action } => {
+            git_credential::run(server, action, cli.config.as_deref(), env, &registry).await
+        }
         CliCommand::Man => manual::man(),
         CliCommand::DemoModel { pause } => {
             crate::demo::answer_stdin(env, *pause).map(|()| ExitCode::SUCCESS)

@@ -14,6 +14,7 @@ mod file;
 mod grouping;
 mod imports;
 mod language;
+mod lookup;
 mod neighbours;
 mod outline;
 mod resolve;
@@ -23,6 +24,7 @@ mod syntax;
 mod tests;
 
 pub use cohort::Cohort;
+pub use lookup::NameUses;
 pub use neighbours::{Neighbour, NeighbourRelation};
 
 use file::IndexedFile;

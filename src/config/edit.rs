@@ -14,6 +14,15 @@ use super::{ConfigFile, LoadedConfig, watch};
 const IDENTITIES: [&str; 2] = ["ID", "Name"];
 
 impl ConfigFile {
+    /// The entries of the list of tables `key`, with only the keys that the file has and as it spells
+    /// them. An update that passes them back changes nothing.
+    pub fn entries_as_typed(&self, key: &str) -> Vec<Map<String, Value>> {
+        let file: Map<String, Value> =
+            toml::from_str(&self.text().unwrap_or_default()).unwrap_or_default();
+        let entries = file.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
+        entries.and_then(|(_, entries)| serde_json::from_value(entries).ok()).unwrap_or_default()
+    }
+
     /// Writes the changes if the file then loads and they add no mistake. Otherwise returns why not.
     pub fn update(&self, changes: &Map<String, Value>) -> Result<LoadedConfig, Vec<String>> {
         let before = self.text().map_err(|why| vec![why])?;

@@ -59,6 +59,7 @@ pub struct RawWorkflow {
     #[serde(rename = "PRState")]
     pub pr_state: Option<String>,
     pub query: Option<String>,
+    pub exclusive: bool,
 }
 
 /// The `[AI]` table as it was typed.
@@ -165,6 +166,7 @@ impl Default for RawConfig {
             workflow_type: kind.into(),
             name: Some(title.into()),
             section_title: Some(title.into()),
+            exclusive: true,
             ..RawWorkflow::default()
         };
         Self {
@@ -181,6 +183,8 @@ impl Default for RawConfig {
             workflows: vec![
                 workflow("WaitingOnMeWorkflow", "Waiting On Me"),
                 workflow("MyReviewRequestsWorkflow", "Review Requested"),
+                workflow("ListMyPRsWorkflow", "My Pull Requests"),
+                workflow("WaitingOnAuthorWorkflow", "Waiting On Author"),
             ],
             ai: RawAi::default(),
             features: Vec::new(),

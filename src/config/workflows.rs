@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::raw::{RawConfig, RawWorkflow};
 use super::read::ConfigReader;
-use crate::pull::{Ci, GithubHost, PullSummary, RepoRef, ReviewRequestKind, State};
+use crate::pull::{Ci, GithubHost, PullSummary, RepoRef, ReviewRequestKind, State, Target};
 use crate::text::choose;
 
 const STALE_AFTER: SignedDuration = SignedDuration::from_hours(72);
@@ -20,6 +20,8 @@ pub struct Workflow {
     pub repos: Vec<RepoRef>,
     /// The state that a pull request must have. `None` means any.
     pub state: Option<State>,
+    /// Whether to leave out the pull requests that a section above has.
+    pub is_exclusive: bool,
     filters: Vec<WorkflowFilter>,
     teams: Vec<String>,
 }
@@ -31,6 +33,7 @@ pub enum WorkflowSource {
     Mine,
     Requested,
     WaitingOnMe,
+    WaitingOnAuthor,
     Search(String),
 }
 
@@ -61,7 +64,17 @@ type WorkflowKeyError = (&'static str, String);
 impl Workflow {
     /// An id that stays the same for as long as the workflow asks for the same rows.
     pub fn id(&self) -> String {
-        let Self { section, host, source, repos, state, filters, teams, sorting: _ } = self;
+        let Self {
+            section,
+            host,
+            source,
+            repos,
+            state,
+            filters,
+            teams,
+            sorting: _,
+            is_exclusive: _,
+        } = self;
         let repos: Vec<String> = repos.iter().map(RepoRef::to_string).collect();
         let asked = format!("{:?}", (section, host.name(), source, repos, state, filters, teams));
         crate::text::digest(&asked, 16)
@@ -72,7 +85,14 @@ impl Workflow {
         let is_turn_filter = |filter: &WorkflowFilter| {
             matches!(filter, WorkflowFilter::WaitingOnMe | WorkflowFilter::WaitingOnAuthor)
         };
-        self.source == WorkflowSource::WaitingOnMe || self.filters.iter().any(is_turn_filter)
+        matches!(self.source, WorkflowSource::WaitingOnMe | WorkflowSource::WaitingOnAuthor)
+            || self.filters.iter().any(is_turn_filter)
+    }
+
+    /// Whether the pull request is on the workflow's server, and in its repositories if it names any.
+    pub fn covers(&self, target: &Target) -> bool {
+        let Target::Pull(pull) = target else { return false };
+        pull.repo.host == self.host && (self.repos.is_empty() || self.repos.contains(&pull.repo))
     }
 
     /// Whether a pull request that the workflow's searches found belongs in its section.
@@ -86,8 +106,15 @@ impl Workflow {
         };
         // The search goes on finding a request for a while after my review has ended it.
         let is_still_asked = pull.asked.is_some() || self.state != Some(State::Open);
-        (self.source != WorkflowSource::WaitingOnMe || pull.waits_on_me())
-            && (self.source != WorkflowSource::Requested || is_still_asked)
+        let is_mine = pull.metadata.author.has_login(&pull.me);
+        let suits_the_source = match self.source {
+            WorkflowSource::WaitingOnMe => pull.waits_on_me(),
+            WorkflowSource::WaitingOnAuthor => !is_mine && pull.waits_on_author(),
+            WorkflowSource::Requested => is_still_asked,
+            WorkflowSource::Mine => is_mine,
+            WorkflowSource::Repos | WorkflowSource::Search(_) => true,
+        };
+        suits_the_source
             && (self.teams.is_empty()
                 || pull.metadata.requested_reviewers.iter().any(is_wanted_team))
             && self.filters.iter().all(|filter| filter.holds(pull, now))
@@ -225,6 +252,7 @@ fn check(
             .unwrap_or(&entry.workflow_type)
             .clone(),
         sorting: None,
+        is_exclusive: entry.exclusive,
         repos: names.into_iter().map(repo).collect::<Result<_, _>>()?,
         state: choose(entry.pr_state.as_deref().unwrap_or("open"), &states)
             .map_err(|why| ("PRState", why))?,
@@ -242,6 +270,7 @@ fn source(entry: &RawWorkflow) -> Result<WorkflowSource, WorkflowKeyError> {
         ("ListMyPRsWorkflow", WorkflowSource::Mine),
         ("MyReviewRequestsWorkflow", WorkflowSource::Requested),
         ("WaitingOnMeWorkflow", WorkflowSource::WaitingOnMe),
+        ("WaitingOnAuthorWorkflow", WorkflowSource::WaitingOnAuthor),
         ("SearchWorkflow", WorkflowSource::Search(entry.query.clone().unwrap_or_default())),
     ];
     match choose(&entry.workflow_type, &sources).map_err(|why| ("WorkflowType", why))? {

@@ -6,20 +6,27 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
+use super::FIXTURES;
 use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, PathContent, UserClone};
 use crate::github::{
-    GithubWriteResult, Mutation, PastComment, RateBudget, Remote, SearchMatches, SearchTerms,
+    Download, GithubWriteResult, MergeReadiness, Mutation, NameKind, OfferedName, PastComment,
+    RateBudget, Remote, SearchMatches, SearchTerms,
 };
 use crate::pull::{
-    Commit, Discussion, FetchedPart, Metadata, Pull, PullPart, PullRef, PullSummary, RecentPost,
-    RepoRef, ReviewState, State,
+    CheckState, Commit, Discussion, FetchedPart, HeadCheck, HeadChecks, Metadata, Pull, PullPart,
+    PullRef, PullSummary, RecentPost, RepoRef, ReviewState, StackLayer, State,
 };
 
 pub const VIEWER: &str = "you";
+
+const LABELS: [&str; 4] = ["bug", "docs", "payments", "warehouse"];
+const PEOPLE: [&str; 5] = ["ann", "bob", "kim", "mia", VIEWER];
 
 /// The samples as the demo's writes have left them.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +41,7 @@ pub struct RecordedPull {
     pub metadata: Metadata,
     pub commits: Vec<Commit>,
     pub discussion: Discussion,
+    pub checks: Vec<HeadCheck>,
 }
 
 /// Stands in for GitHub in the demo.
@@ -66,7 +74,13 @@ impl DemoRemote {
 impl Remote for DemoRemote {
     async fn pull(&self, pull: &PullRef, _: Option<&Pull>, _: bool) -> Result<Pull> {
         let fetched_at = Timestamp::now();
-        let RecordedPull { mut metadata, commits, discussion } = self.sample(pull)?;
+        let RecordedPull { mut metadata, commits, discussion, .. } = self.sample(pull)?;
+        let others = self
+            .load_state()?
+            .pulls
+            .into_iter()
+            .filter(|other| other.metadata.state == State::Open);
+        metadata.find_stack(others.map(|other| StackLayer::of(&other.metadata)).collect(), "main");
         metadata.viewer = VIEWER.into();
         let diff = Arc::new(self.git.diff(&metadata.base_sha, &metadata.head_sha).await?);
         Ok(Pull { metadata, commits: commits.into(), discussion, diff, fetched_at })
@@ -76,8 +90,15 @@ impl Remote for DemoRemote {
     async fn part(&self, pull: &PullRef, _: PullPart<'_>) -> Result<FetchedPart> {
         let fetched_at = Timestamp::now();
         let RecordedPull { metadata, discussion, .. } = self.sample(pull)?;
-        let Metadata { base_sha, head_sha, .. } = metadata;
-        Ok(FetchedPart { viewer: VIEWER.into(), base_sha, head_sha, discussion, fetched_at })
+        let Metadata { base_sha, head_sha, .. } = metadata.clone();
+        Ok(FetchedPart {
+            viewer: VIEWER.into(),
+            base_sha,
+            head_sha,
+            metadata: Some(metadata),
+            discussion,
+            fetched_at,
+        })
     }
 
     /// Gives no answer, so that what the samples say of who is a maintainer stands.
@@ -98,16 +119,63 @@ impl Remote for DemoRemote {
         Ok(Vec::new())
     }
 
-    /// Every search finds every open sample, and the workflows' own rules sort them out.
-    async fn search(&self, _: &SearchTerms, _: usize) -> Result<SearchMatches> {
-        let pulls = self
-            .load_state()?
-            .pulls
-            .iter()
-            .filter(|pull| pull.metadata.state == State::Open)
-            .map(RecordedPull::summary)
-            .collect();
+    /// Of a search's terms, only plain words and `head:` count here. The workflows' own rules sort out
+    /// the rest.
+    async fn search(&self, terms: &SearchTerms, _: usize) -> Result<SearchMatches> {
+        let query = terms.plain().to_lowercase().replace('"', "");
+        let is_found = |pull: &&RecordedPull| {
+            let metadata = &pull.metadata;
+            let holds = |term: &str| match term.split_once(':') {
+                Some(("head", branch)) => metadata.head_ref == branch,
+                Some(_) => true,
+                None => metadata.title.to_lowercase().contains(term),
+            };
+            metadata.state == State::Open && query.split_whitespace().all(holds)
+        };
+        let pulls =
+            self.load_state()?.pulls.iter().filter(is_found).map(RecordedPull::summary).collect();
         Ok(SearchMatches { viewer: VIEWER.into(), pulls, ..SearchMatches::default() })
+    }
+
+    async fn checks(&self, pull: &PullRef) -> Result<HeadChecks> {
+        let RecordedPull { metadata, checks, .. } = self.sample(pull)?;
+        Ok(HeadChecks { head_sha: metadata.head_sha, checks, missing: Vec::new() })
+    }
+
+    async fn job_log(&self, _: &RepoRef, job: &str) -> Result<Download> {
+        Ok(Download {
+            status: StatusCode::OK,
+            bytes: sample_file(&format!("{job}.log"))?,
+            is_cut: false,
+        })
+    }
+
+    async fn image(&self, _: &RepoRef, url: Url) -> Result<Vec<u8>> {
+        sample_file(url.path().rsplit('/').next().unwrap_or_default())
+    }
+
+    async fn names(&self, _: &RepoRef, kind: NameKind, text: &str) -> Result<Vec<OfferedName>> {
+        let plain = |value: &&str| OfferedName { value: (*value).into(), detail: String::new() };
+        let issue = |pull: RecordedPull| OfferedName {
+            value: pull.metadata.number.to_string(),
+            detail: pull.metadata.title,
+        };
+        let mut names: Vec<OfferedName> = match kind {
+            NameKind::Issue => self.load_state()?.pulls.into_iter().map(issue).collect(),
+            NameKind::Label => LABELS.iter().map(plain).collect(),
+            NameKind::Mention | NameKind::Reviewer | NameKind::Assignee => {
+                PEOPLE.iter().map(plain).collect()
+            }
+        };
+        names.retain(|name| name.matches(text));
+        Ok(names)
+    }
+
+    async fn merge_readiness(&self, pull: &PullRef) -> Result<MergeReadiness> {
+        Ok(MergeReadiness {
+            is_blocked: self.sample(pull)?.is_blocked(),
+            ..MergeReadiness::default()
+        })
     }
 
     async fn unsearchable(&self, _: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>> {
@@ -147,7 +215,24 @@ impl Remote for DemoRemote {
     }
 }
 
+/// A log or an image of the samples.
+fn sample_file(name: &str) -> Result<Vec<u8>> {
+    let file = FIXTURES.get_file(format!("attachments/{name}"));
+    file.map(|file| file.contents().to_vec()).ok_or_else(|| {
+        Error::new(
+            ErrorKind::NotFound,
+            "The demo does not have that file",
+            "try those of acme/shop#106",
+        )
+    })
+}
+
 impl RecordedPull {
+    /// Whether a required check has yet to pass.
+    pub(super) fn is_blocked(&self) -> bool {
+        self.checks.iter().any(|check| check.required && check.state != CheckState::Passing)
+    }
+
     fn summary(&self) -> PullSummary {
         let standing = self.discussion.standing_reviews();
         PullSummary {

@@ -13,8 +13,8 @@ use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::pull::{
-    Author, Ci, Comment, Commit, Discussion, LocalRange, Metadata, Pull, Review, ReviewState,
-    State, Thread,
+    Author, CheckState, Ci, Comment, Commit, Discussion, ForcePush, HeadCheck, LocalRange,
+    Metadata, Pull, Review, ReviewState, State, Thread, Timeline,
 };
 
 #[derive(Debug, Default, Deserialize)]
@@ -25,21 +25,42 @@ pub struct SamplePull {
     pub title: String,
     author: String,
     branch: String,
+    /// The branch of the sample that this one is stacked on.
+    onto: Option<String>,
     body: String,
     labels: Vec<String>,
     draft: bool,
     conflicts: bool,
     ci: Ci,
-    failing_checks: Vec<String>,
+    checks: Vec<HeadCheck>,
     requested: Vec<String>,
     opened_hours_ago: i64,
     pushed_hours_ago: i64,
-    /// The subject of a second commit. The first is then the folder `earlier`, which I reviewed.
+    /// The commits before the last, which has the folder `files`.
+    commits: Vec<SampleCommit>,
+    /// The last commit's message, if it is not the title.
     last_commit: Option<String>,
+    force_push: Option<SampleForcePush>,
     threads: Vec<SampleThread>,
     comments: Vec<SampleComment>,
     reviews: Vec<SampleComment>,
     pub model: ScriptedAnswers,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SampleCommit {
+    /// The folder that has the files which the commit writes.
+    folder: String,
+    message: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SampleForcePush {
+    /// The folders that make up the head that was replaced.
+    replaced: Vec<String>,
+    hours_ago: i64,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -106,16 +127,26 @@ pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<RecordedPul
     git.commit_everything("Open the shop").await?;
     let mut recorded = Vec::new();
     for sample in all()? {
-        git.run(&["switch", "--quiet", "--create", &sample.branch, "main"]).await?;
-        if sample.last_commit.is_some() {
-            unpack(&format!("pulls/{}/earlier", sample.number), dir)?;
+        let base = sample.onto.as_deref().unwrap_or("main");
+        let unpack_folder =
+            |folder: &str| unpack(&format!("pulls/{}/{folder}", sample.number), dir);
+        let mut replaced_head = None;
+        if let Some(force_push) = &sample.force_push {
+            git.run(&["switch", "--quiet", "--detach", base]).await?;
+            force_push.replaced.iter().try_for_each(|folder| unpack_folder(folder))?;
             git.commit_everything(&sample.title).await?;
+            replaced_head = git.commit("HEAD").await?;
         }
-        unpack(&format!("pulls/{}/files", sample.number), dir)?;
+        git.run(&["switch", "--quiet", "--create", &sample.branch, base]).await?;
+        for commit in &sample.commits {
+            unpack_folder(&commit.folder)?;
+            git.commit_everything(&commit.message).await?;
+        }
+        unpack_folder("files")?;
         git.commit_everything(sample.last_commit.as_ref().unwrap_or(&sample.title)).await?;
         let range =
-            LocalRange { dir: dir.to_owned(), base: "main".into(), head: sample.branch.clone() };
-        recorded.push(sample.record(git.read_range(&range, None).await?));
+            LocalRange { dir: dir.to_owned(), base: base.into(), head: sample.branch.clone() };
+        recorded.push(sample.record(git.read_range(&range, None).await?, replaced_head));
     }
     git.run(&["switch", "--quiet", "main"]).await?;
     Ok(recorded)
@@ -172,8 +203,9 @@ impl SamplePull {
         format!("{REPO_URL}/pull/{}", self.number)
     }
 
-    /// The branch as a pull request.
-    fn record(&self, branch: Pull) -> RecordedPull {
+    /// The branch as a pull request. Its force-push has replaced `replaced_head` by all its commits but
+    /// the last.
+    fn record(&self, branch: Pull, replaced_head: Option<String>) -> RecordedPull {
         let commit = |commit: &Commit| {
             let hours = if commit.sha == branch.metadata.head_sha {
                 self.pushed_hours_ago
@@ -196,7 +228,18 @@ impl SamplePull {
             .iter()
             .enumerate()
             .map(|(index, thread)| self.thread(index, thread, &branch));
+        let force_push = self.force_push.as_ref().map(|push| ForcePush {
+            at: hours_ago(push.hours_ago),
+            before: replaced_head.map(|sha| (sha, hours_ago(self.opened_hours_ago))),
+            after: commits.iter().nth_back(1).map(|commit| commit.sha.clone()),
+        });
+        let failing = self.checks.iter().filter(|check| check.state == CheckState::Failing);
+        let with_page = |check: &HeadCheck| HeadCheck {
+            url: format!("{}/checks/{}", self.url(), check.id),
+            ..check.clone()
+        };
         RecordedPull {
+            checks: self.checks.iter().map(with_page).collect(),
             discussion: Discussion {
                 threads: threads.collect::<Vec<_>>().into(),
                 conversation: self.comments(0, &self.comments).collect::<Vec<_>>().into(),
@@ -224,7 +267,13 @@ impl SamplePull {
                 labels: self.labels.clone(),
                 merge_conflicts: self.conflicts,
                 ci: self.ci,
-                failing_checks: self.failing_checks.clone(),
+                failing_checks: failing.map(|check| check.name.clone()).collect(),
+                mine: self.author == VIEWER,
+                is_on_trunk: self.onto.is_none(),
+                timeline: Timeline {
+                    force_pushes: force_push.into_iter().collect(),
+                    ..Timeline::default()
+                },
                 requested_reviewers: self.requested.clone(),
                 created_at: hours_ago(self.opened_hours_ago),
                 updated_at: hours_ago(self.pushed_hours_ago),

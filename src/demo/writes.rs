@@ -5,7 +5,10 @@ use jiff::Timestamp;
 use super::remote::{RecordedPull, VIEWER};
 use crate::diff::Anchor;
 use crate::github::{GithubWriteResult, Mutation};
-use crate::pull::{Author, Comment, PendingComment, PendingReview, Review, State, Thread};
+use crate::pull::{
+    Author, CheckState, Ci, Comment, HeadCheck, PendingComment, PendingReview, Review, State,
+    Thread,
+};
 
 impl RecordedPull {
     /// Applies a write. Returns `None` if it is not about this sample, or if GitHub would refuse
@@ -70,10 +73,36 @@ impl RecordedPull {
             Mutation::View { pull, .. } => require_this_pull(pull)?,
             Mutation::Merge { pull, .. } => {
                 require_this_pull(pull)?;
-                if self.metadata.draft || self.metadata.merge_conflicts {
+                if self.metadata.draft || self.metadata.merge_conflicts || self.is_blocked() {
                     return None;
                 }
                 self.metadata.state = State::Merged;
+            }
+            // The demo's repository has no queue, no auto-merge and none of GitHub's own stacks.
+            Mutation::MergeStack { .. }
+            | Mutation::Enqueue { .. }
+            | Mutation::EnableAutoMerge { .. } => return None,
+            Mutation::PostReply { root_comment, body, .. } => {
+                let reply = self.my_comment(new_id(), body);
+                let mut threads = self.discussion.threads.known_mut().iter_mut();
+                threads.find(|thread| thread.root.id == root_comment)?.replies.push(reply);
+            }
+            Mutation::Change { pull, change, .. } => {
+                require_this_pull(pull)?;
+                change.apply_to(&mut self.metadata);
+            }
+            Mutation::RerunFailedJobs { run, .. } => {
+                let mut jobs = self.checks.iter_mut();
+                let job = jobs.find(|check| check.run.as_ref().is_some_and(|own| own.id == run))?;
+                *job = HeadCheck {
+                    id: new_id(),
+                    state: CheckState::Pending,
+                    summary: String::new(),
+                    annotations: Vec::new(),
+                    ..job.clone()
+                };
+                self.metadata.ci = Ci::Pending;
+                self.metadata.failing_checks.clear();
             }
         }
         Some(written)

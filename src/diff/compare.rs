@@ -29,6 +29,27 @@ pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
     replacements.chunk_by(share_a_hunk).map(|run| hunk_of(run, &old_lines, &new_lines)).collect()
 }
 
+/// Every line of two short texts, after the marker that a diff gives it and with no line end.
+pub(crate) fn marked_lines(old: &str, new: &str) -> Vec<String> {
+    let old_lines: Vec<&str> = old.lines().collect();
+    let new_lines: Vec<&str> = new.lines().collect();
+    let ended =
+        |lines: &[&str]| -> String { lines.iter().flat_map(|line| [*line, "\n"]).collect() };
+    let mut marked = String::new();
+    let mut done = 0;
+    let mut add = |marker: char, lines: &[&str]| {
+        marked.extend(lines.iter().map(|line| format!("{marker}{line}\n")))
+    };
+    for LineReplacement { before, after } in replacements(&ended(&old_lines), &ended(&new_lines)) {
+        add(' ', &old_lines[done..before.start as usize]);
+        add('-', &old_lines[before.start as usize..before.end as usize]);
+        add('+', &new_lines[after.start as usize..after.end as usize]);
+        done = before.end as usize;
+    }
+    add(' ', &old_lines[done..]);
+    marked.lines().map(Into::into).collect()
+}
+
 /// The hunk that shows the replacements of `run`, which must not be empty.
 fn hunk_of(run: &[LineReplacement], old: &[&str], new: &[&str]) -> Hunk {
     let indices = |lines: &Range<u32>| lines.start as usize..lines.end as usize;

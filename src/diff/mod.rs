@@ -1,10 +1,12 @@
 //! A parsed diff, in which every line knows its old and new number. No I/O happens here.
 
 mod anchor;
+mod carry;
 mod compare;
 mod follow;
 mod line_finder;
 mod lookup;
+mod moved;
 mod parse;
 mod since;
 mod whole;
@@ -13,8 +15,11 @@ mod write;
 use std::collections::{HashMap, HashSet};
 
 pub(crate) use anchor::{Anchor, LineRef, LineSpan};
+pub(crate) use carry::FileWithText;
+pub(crate) use compare::marked_lines;
 pub(crate) use follow::{AnchorFollower, FollowedAnchor};
 pub(crate) use line_finder::LineFinder;
+pub(crate) use moved::MovedLines;
 pub(crate) use parse::{decode_text, parse_hunks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -24,6 +24,8 @@ pub fn diff(files: &[(&str, usize)]) -> Diff {
 
 pub fn pull(files: &[(&str, usize)]) -> Pull {
     let commit = Commit {
+        body: String::new(),
+        parents: Vec::new(),
         sha: "c0ffee".into(),
         subject: "Change".into(),
         author: "ann".into(),

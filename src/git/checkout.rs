@@ -18,6 +18,14 @@ pub enum PathContent {
     Absent,
 }
 
+/// The branch that is checked out in a clone.
+pub struct CurrentBranch {
+    /// Its own name, and then that of the branch that it tracks.
+    pub names: Vec<String>,
+    /// The number of the pull request that it tracks, as it does after `gh pr checkout` of a fork's.
+    pub pull_number: Option<u32>,
+}
+
 impl UserClone {
     pub fn at(dir: &Path, env: &Environment) -> Self {
         Self(Git::new(dir, env))
@@ -27,30 +35,49 @@ impl UserClone {
     /// decide.
     pub async fn find(location: &Path, repo: &RepoRef, env: &Environment) -> Option<Self> {
         let below_owner = child(location, &repo.owner).and_then(|owner| child(&owner, &repo.name));
-        let host = repo.host.name().split(':').next().unwrap_or_default();
         for dir in [child(location, &repo.name), below_owner].into_iter().flatten() {
             let checkout = Self::at(&dir, env);
-            let remotes = checkout.remotes().await;
-            // An alias from `~/.ssh/config` may stand for the host, as in `github.com-work`.
-            let is_this_repo = |(remote_host, name): &(String, String)| {
-                (remote_host.starts_with(host) || !remote_host.contains('.'))
-                    && *name == repo.to_string()
+            let is_this_repo = |(host, name): &(String, String)| {
+                repo.host.may_be_named(host) && *name == repo.to_string()
             };
-            if dir.join(".git").exists() && remotes.iter().any(is_this_repo) {
+            if dir.join(".git").exists() && checkout.remotes().await.iter().any(is_this_repo) {
                 return Some(checkout);
             }
         }
         None
     }
 
-    /// The host and `owner/repo` of each remote, in lower case.
+    /// The host and `owner/repo` of each remote, in lower case. Those come first that a pull request is
+    /// most likely made to: `upstream`, and then `origin`.
     pub async fn remotes(&self) -> Vec<(String, String)> {
         let listed =
             self.0.run(&["config", "--get-regexp", r"^remote\..*\.url$"]).await.unwrap_or_default();
-        String::from_utf8_lossy(&listed)
-            .lines()
-            .filter_map(|line| parse_remote(line.split_once(' ')?.1))
-            .collect()
+        let listed = String::from_utf8_lossy(&listed);
+        let mut remotes: Vec<(&str, &str)> =
+            listed.lines().filter_map(|line| line.split_once(' ')).collect();
+        remotes
+            .sort_by_key(|(key, _)| (*key != "remote.upstream.url", *key != "remote.origin.url"));
+        remotes.into_iter().filter_map(|(_, url)| parse_remote(url)).collect()
+    }
+
+    pub async fn current_branch(&self) -> Option<CurrentBranch> {
+        let reference = self.0.line_if_any(&["symbolic-ref", "--quiet", "HEAD"]).await.ok()??;
+        let name = reference.strip_prefix("refs/heads/")?;
+        let tracked = self
+            .0
+            .line_if_any(&["config", &format!("branch.{name}.merge")])
+            .await
+            .ok()?
+            .unwrap_or_default();
+        let number = tracked.strip_prefix("refs/pull/").and_then(|rest| rest.strip_suffix("/head"));
+        // A branch that was started from the trunk tracks that until it is pushed.
+        let pushed_as = tracked
+            .strip_prefix("refs/heads/")
+            .filter(|other| ![name, "main", "master", "develop"].contains(other));
+        Some(CurrentBranch {
+            names: [name].into_iter().chain(pushed_as).map(Into::into).collect(),
+            pull_number: number.and_then(|number| number.parse().ok()),
+        })
     }
 
     pub fn dir(&self) -> &Path {

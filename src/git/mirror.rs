@@ -114,6 +114,21 @@ impl MirrorClone {
         Ok(())
     }
 
+    /// Has git ask the shell command `helper`, and no other, for the password of `server`. Any other
+    /// helper of the user's would be told to store it.
+    pub async fn set_credential_helper(&self, server: &str, helper: &str) -> Result<()> {
+        let _lock = self.lock.take().await?;
+        let key = format!("credential.{server}.helper");
+        let helper = format!("!{helper}");
+        if self.git.line_if_any(&["config", "--local", "--get", &key]).await?.as_ref()
+            != Some(&helper)
+        {
+            self.git.run(&["config", "--replace-all", &key, ""]).await?;
+            self.git.run(&["config", "--add", &key, &helper]).await?;
+        }
+        Ok(())
+    }
+
     /// Makes the repository with the server's kind of hash, which need not be the user's default.
     async fn create(&self, hash: &str) -> Result<()> {
         let dir = &self.git.dir;

@@ -9,7 +9,7 @@ use crate::diff::FileDiff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{Author, Commit, Discussion, LocalRange, Metadata, Pull, State};
 
-const COMMIT_FORMAT: &str = "--format=%H%x00%an%x00%at%x00%s%x00%b";
+const COMMIT_FORMAT: &str = "--format=%H%x00%an%x00%at%x00%s%x00%b%x00%P";
 
 impl Git {
     /// Reads the range as a pull request. If neither end has moved, `known` is returned with a new
@@ -21,13 +21,14 @@ impl Git {
         if let Some(known) = known
             && known.metadata.base_sha == base
             && known.metadata.head_sha == head
+            // A copy that crs 0.1.0 stored has no parents.
+            && known.commits.known().last().is_none_or(|last| !last.parents.is_empty())
         {
             return Ok(Pull { fetched_at, ..known.clone() });
         }
-        let (diff, log) = tokio::try_join!(self.diff(&base, &head), self.log(&base, &head))?;
-        let (commits, mut bodies): (Vec<Commit>, Vec<String>) = log.into_iter().unzip();
+        let (diff, commits) = tokio::try_join!(self.diff(&base, &head), self.log(&base, &head))?;
         let (title, body) = match &commits[..] {
-            [only] => (only.subject.clone(), bodies.pop().unwrap_or_default()),
+            [only] => (only.subject.clone(), only.body.clone()),
             _ => (format!("{}..{}", range.base, range.head), String::new()),
         };
         let metadata = Metadata {
@@ -65,8 +66,8 @@ impl Git {
         Err(self.with_hint_if_shallow(error).await)
     }
 
-    /// The commits from `base` to `head`, oldest first, each with the body of its message.
-    async fn log(&self, base: &str, head: &str) -> Result<Vec<(Commit, String)>> {
+    /// The commits from `base` to `head`, oldest first.
+    async fn log(&self, base: &str, head: &str) -> Result<Vec<Commit>> {
         let span = format!("{base}..{head}");
         let log = self
             .run(&["log", "-z", "--reverse", "--no-show-signature", COMMIT_FORMAT, &span, "--"])
@@ -74,19 +75,20 @@ impl Git {
         let log = String::from_utf8_lossy(&log);
         let fields: Vec<&str> = log.split('\0').collect();
         let mut commits = Vec::new();
-        for [sha, author, time, subject, body] in fields.as_chunks::<5>().0 {
+        for [sha, author, time, subject, body, parents] in fields.as_chunks::<6>().0 {
             let authored_at = time
                 .parse()
                 .ok()
                 .and_then(|time| Timestamp::from_second(time).ok())
                 .unwrap_or_default();
-            let commit = Commit {
+            commits.push(Commit {
                 sha: (*sha).into(),
                 subject: (*subject).into(),
                 author: (*author).into(),
                 authored_at,
-            };
-            commits.push((commit, body.trim().to_owned()));
+                body: body.trim().into(),
+                parents: parents.split_whitespace().take(2).map(Into::into).collect(),
+            });
         }
         Ok(commits)
     }

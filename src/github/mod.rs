@@ -1,16 +1,22 @@
 //! One GitHub server: its token, its limits, and reading from it.
 
+mod checks;
 mod contents;
 mod diff;
 mod document;
+mod download;
 mod graphql;
+mod images;
 mod limits;
+mod merging;
+mod names;
 mod part;
 mod past;
 mod permission;
 mod pull;
 mod recent;
 mod remote;
+mod rest_writes;
 mod search;
 mod terms;
 mod token;
@@ -22,7 +28,10 @@ use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+pub use download::Download;
 pub use limits::RateBudget;
+pub use merging::MergeReadiness;
+pub use names::{NameKind, OfferedName};
 use parking_lot::Mutex;
 pub use past::PastComment;
 use recent::ExpiringMap;
@@ -36,6 +45,15 @@ use crate::env::Environment;
 use crate::error::Result;
 use crate::home::HomeFolder;
 use crate::pull::GithubHost;
+
+/// The token for `host` that the environment or `gh` has. `all` is every server in the config.
+pub async fn discover_token(
+    host: &GithubHost,
+    all: &[GithubHost],
+    env: &Environment,
+) -> Result<String> {
+    Ok(token::discover(host, &token::environment_for(host, all, env)).await?.secret)
+}
 
 /// How long a reduced page size is kept. Then the full size is tried again, since the overload may
 /// have passed.

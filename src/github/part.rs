@@ -34,8 +34,12 @@ impl Github {
             return Err(self.explain(&query, failure.or(query.errors.first())));
         }
         let wire_pull: wire::WirePull = self.decode(pull_data)?;
+        let mut discussion = self.discussion_of(data["node"].take())?;
+        discussion.pending =
+            wire::nodes(&wire_pull.reviews).find_map(wire::WireComment::pending_review);
         Ok(FetchedPart {
-            discussion: self.discussion_of(data["node"].take())?,
+            discussion,
+            metadata: None,
             viewer: query.viewer,
             base_sha: wire_pull.base_ref_oid,
             head_sha: wire_pull.head_ref_oid,

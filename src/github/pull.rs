@@ -13,7 +13,7 @@ use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
     Commit, Discussion, FetchedPart, Listing, Metadata, PendingComment, PendingReview, Pull,
-    PullRef, Review, Thread,
+    PullRef, Review, StackLayer, Thread,
 };
 
 /// The most pages to fetch of one list. A longer list is marked as having a gap.
@@ -78,8 +78,14 @@ impl Github {
         let fetched_at = Timestamp::now();
         let mut query = self.query(PULL, format!("pull request {pull}"), 100)?;
         let variables = variables_for(pull, reactions);
-        let first: WirePull = self.ask(&mut query, &variables, AT_PULL).await?;
+        let repository: Value = self.ask(&mut query, &variables, "/repository").await?;
+        if repository["pullRequest"].is_null() {
+            return Err(self.explain(&query, query.errors.first()));
+        }
+        let wire::WireRepository { pull_request: first, open } = self.decode(repository)?;
         let mut metadata = first.metadata(query.error_under("head").is_some());
+        let open = wire::nodes(&open).map(|other| StackLayer::of(&other.metadata(false)));
+        metadata.find_stack(open.collect(), first.trunk());
         metadata.viewer = query.viewer.clone();
         if metadata.head_sha.is_empty() || metadata.base_sha.is_empty() {
             return Err(self.explain(&query, query.errors.first()));
@@ -124,6 +130,7 @@ impl Github {
         let first: WirePull = self.ask(&mut query, &variables, AT_PULL).await?;
         let base_sha = first.base_ref_oid.clone();
         let head_sha = first.head_ref_oid.clone();
+        let metadata = Some(first.metadata(false));
         let lists = self.all_pages(&mut query, variables, first).await?;
         let lists = lists.ok_or_else(|| kept_changing(pull))?;
         let why = |field| self.failure_under(&query, field);
@@ -135,7 +142,14 @@ impl Github {
                 .finish(why("reviews"), wire::WireComment::convert_review),
             ..Discussion::default()
         };
-        Ok(FetchedPart { viewer: query.viewer, base_sha, head_sha, discussion, fetched_at })
+        Ok(FetchedPart {
+            viewer: query.viewer,
+            base_sha,
+            head_sha,
+            metadata,
+            discussion,
+            fetched_at,
+        })
     }
 
     fn failure_under(&self, query: &PagedQuery, field: &str) -> Option<String> {

@@ -1,14 +1,16 @@
 //! What the services ask of GitHub, as a trait, so that the demo can stand in for it.
 
 use async_trait::async_trait;
+use url::Url;
 
 use super::{
-    Github, GithubWriteResult, Mutation, PastComment, RateBudget, SearchMatches, SearchTerms,
+    Download, Github, GithubWriteResult, MergeReadiness, Mutation, NameKind, OfferedName,
+    PastComment, RateBudget, SearchMatches, SearchTerms,
 };
 use crate::diff::Diff;
 use crate::error::{Error, Result};
 use crate::git::PathContent;
-use crate::pull::{FetchedPart, Pull, PullPart, PullRef, RepoRef};
+use crate::pull::{FetchedPart, HeadChecks, Pull, PullPart, PullRef, RepoRef};
 
 /// A source of pull requests that also takes writes. Each method means what [`Github`]'s of the same
 /// name does.
@@ -22,6 +24,11 @@ pub trait Remote: Send + Sync {
     async fn past_comments(&self, repo: &RepoRef) -> Result<Vec<PastComment>>;
     async fn search(&self, terms: &SearchTerms, limit: usize) -> Result<SearchMatches>;
     async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>>;
+    async fn checks(&self, pull: &PullRef) -> Result<HeadChecks>;
+    async fn job_log(&self, repo: &RepoRef, job: &str) -> Result<Download>;
+    async fn image(&self, repo: &RepoRef, url: Url) -> Result<Vec<u8>>;
+    async fn names(&self, repo: &RepoRef, kind: NameKind, text: &str) -> Result<Vec<OfferedName>>;
+    async fn merge_readiness(&self, pull: &PullRef) -> Result<MergeReadiness>;
     async fn write(&self, mutation: &Mutation<'_>) -> Result<GithubWriteResult>;
     async fn viewer(&self) -> Result<(String, &'static str)>;
     async fn token(&self) -> Result<String>;
@@ -61,6 +68,26 @@ impl Remote for Github {
 
     async fn unsearchable(&self, repos: &[RepoRef]) -> Result<Vec<(RepoRef, Error)>> {
         self.unsearchable(repos).await
+    }
+
+    async fn checks(&self, pull: &PullRef) -> Result<HeadChecks> {
+        self.checks(pull).await
+    }
+
+    async fn job_log(&self, repo: &RepoRef, job: &str) -> Result<Download> {
+        self.job_log(repo, job).await
+    }
+
+    async fn image(&self, repo: &RepoRef, url: Url) -> Result<Vec<u8>> {
+        self.image(repo, url).await
+    }
+
+    async fn names(&self, repo: &RepoRef, kind: NameKind, text: &str) -> Result<Vec<OfferedName>> {
+        self.names(repo, kind, text).await
+    }
+
+    async fn merge_readiness(&self, pull: &PullRef) -> Result<MergeReadiness> {
+        self.merge_readiness(pull).await
     }
 
     async fn write(&self, mutation: &Mutation<'_>) -> Result<GithubWriteResult> {

@@ -199,6 +199,9 @@ fn summary(pull: &WirePull, checks_failed: bool) -> PullSummary {
         me: String::new(),
         asks_a_team: pull.asks_a_team(),
         head_committed_at: pull.head_commit().and_then(|head| head.committed_date),
+        head_committer: pull
+            .head_commit()
+            .and_then(|head| head.committer["user"]["login"].as_str().map(Into::into)),
         remarks: posts.filter_map(wire::WireComment::remark).collect(),
         remarks_known_since: remarks_known_since(pull),
     }

@@ -85,7 +85,7 @@ impl SearchTerms {
     /// The query for the `ISSUE` search, where any one of the places will do. If the query names
     /// places, the workflow's repositories would only add to them, so those are left for the caller
     /// to filter by.
-    pub(super) fn plain(&self) -> String {
+    pub fn plain(&self) -> String {
         let places = if self.places.is_empty() { &self.repos } else { &self.places };
         [&self.required[..], places].concat().join(" ")
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap};
+use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -22,6 +22,7 @@ use crate::{http, text};
 
 pub const JSON: &str = "application/vnd.github+json";
 
+const API_VERSION: (&str, &str) = ("X-GitHub-Api-Version", "2022-11-28");
 const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 128 * 1024 * 1024;
 const MAX_CONCURRENT: usize = 8;
@@ -81,6 +82,19 @@ impl GithubTransport {
 
     /// Sends a GraphQL request once, whatever comes of it.
     pub async fn write(&self, request: &Value) -> Result<HttpReply> {
+        self.wait_for_a_turn_to_write().await;
+        self.send(self.client().await?.post(self.host.graphql()).json(request)).await
+    }
+
+    /// Sends a REST request once, whatever comes of it. `path` is as for [`Self::get`].
+    pub async fn write_rest(&self, method: Method, path: &str, body: &Value) -> Result<HttpReply> {
+        self.wait_for_a_turn_to_write().await;
+        let request = self.client().await?.request(method, format!("{}{path}", self.host.rest()));
+        self.send(request.header(ACCEPT, JSON).header(API_VERSION.0, API_VERSION.1).json(body))
+            .await
+    }
+
+    async fn wait_for_a_turn_to_write(&self) {
         if self.host.is_cloud() {
             let mut last_write = self.last_write.lock().await;
             if let Some(last) = *last_write {
@@ -88,14 +102,13 @@ impl GithubTransport {
             }
             *last_write = Some(Instant::now());
         }
-        self.send(self.client().await?.post(self.host.graphql()).json(request)).await
     }
 
     /// Sends a REST GET request. `path` starts with a slash and is already encoded.
     pub async fn get(&self, path: &str, accept: &str) -> Result<HttpReply> {
         let url = format!("{}{path}", self.host.rest());
         self.read(|client, _| {
-            client.get(&url).header(ACCEPT, accept).header("X-GitHub-Api-Version", "2022-11-28")
+            client.get(&url).header(ACCEPT, accept).header(API_VERSION.0, API_VERSION.1)
         })
         .await
     }
@@ -208,15 +221,20 @@ impl GithubTransport {
         self.client.get_or_try_init(build).await
     }
 
+    /// The value of the header `Authorization`.
+    pub fn bearer(&self, token: &GithubToken) -> Result<HeaderValue> {
+        http::secret_header(&format!("Bearer {}", token.secret))
+            .ok_or_else(|| self.bad_token(token))
+    }
+
     async fn send(&self, request: RequestBuilder) -> Result<HttpReply> {
         let token = self.token().await?;
-        let bearer = http::secret_header(&format!("Bearer {}", token.secret));
-        let bearer = bearer.ok_or_else(|| self.bad_token(&token))?;
+        let bearer = self.bearer(&token)?;
         let _slot = self.slots.acquire().await;
         let (client, request) =
             request.header(AUTHORIZATION, bearer).timeout(REQUEST_DEADLINE).build_split();
         let request = request.map_err(|why| self.unreachable(&why))?;
-        let resource = if request.method() == Method::POST { "graphql" } else { "core" };
+        let resource = if request.url().path().ends_with("/graphql") { "graphql" } else { "core" };
         let wait = self.limits.lock().wait(resource)?;
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
@@ -254,7 +272,7 @@ impl GithubTransport {
         )
     }
 
-    fn unreachable(&self, why: &reqwest::Error) -> Error {
+    pub fn unreachable(&self, why: &reqwest::Error) -> Error {
         let why = root_cause(why);
         let hint = if why.to_lowercase().contains("certificate") {
             "add its authority to the system's certificates, or name them in SSL_CERT_FILE"

@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::diff::Side;
-use crate::pull::{self, Author, Ci, Metadata, Reaction, ReviewState, State};
+use crate::pull::{
+    self, Author, CheckState, Ci, Metadata, Reaction, ReviewDecision, ReviewState, State,
+};
 
 /// One page of a GraphQL list.
 #[derive(Debug, Deserialize)]
@@ -50,7 +52,12 @@ pub struct WirePull {
     deletions: usize,
     changed_files: usize,
     mergeable: String,
+    review_decision: Option<String>,
+    base_ref: Value,
     labels: Option<WireConnection<Value>>,
+    assignees: Option<WireConnection<WireActor>>,
+    requests: Option<WireConnection<WireEvent>>,
+    force_pushes: Option<WireConnection<WireEvent>>,
     review_requests: Option<WireConnection<ReviewRequest>>,
     head: Option<WireConnection<CommitNode>>,
     pub commits: Option<WireConnection<CommitNode>>,
@@ -62,6 +69,14 @@ pub struct WirePull {
     pub my_review: Option<WireComment>,
     pub last_reviews: Option<WireConnection<WireComment>>,
     pub last_comments: Option<WireConnection<WireComment>>,
+}
+
+/// A pull request, with the other open ones of its repository.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WireRepository {
+    pub pull_request: WirePull,
+    pub open: Option<WireConnection<WirePull>>,
 }
 
 /// A user, bot or team as GitHub sends it.
@@ -80,6 +95,17 @@ struct ReviewRequest {
     requested_reviewer: Option<WireActor>,
 }
 
+/// A force-push or a request for a review, as the timeline has it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireEvent {
+    created_at: Option<Timestamp>,
+    actor: Option<WireActor>,
+    requested_reviewer: Option<WireActor>,
+    before_commit: Option<WireCommit>,
+    after_commit: Option<WireCommit>,
+}
+
 /// An entry in a pull request's list of commits.
 #[derive(Debug, Deserialize)]
 pub struct CommitNode {
@@ -95,6 +121,8 @@ pub struct WireCommit {
     authored_date: Option<Timestamp>,
     pub committed_date: Option<Timestamp>,
     author: Value,
+    pub committer: Value,
+    parents: Option<WireConnection<WireCommit>>,
     pub status_check_rollup: Option<WireCheckRollup>,
 }
 
@@ -125,6 +153,7 @@ pub struct WireThread {
     line: Option<u32>,
     start_line: Option<u32>,
     original_line: Option<u32>,
+    original_start_line: Option<u32>,
     is_outdated: bool,
     is_resolved: Option<bool>,
     resolved_by: Option<WireActor>,
@@ -243,9 +272,38 @@ impl WirePull {
             ci: self.ci(checks_failed),
             failing_checks: Vec::new(),
             requested_reviewers: reviewers.filter_map(WireActor::name).collect(),
+            assignees: nodes(&self.assignees).filter_map(WireActor::name).collect(),
+            decision: match self.review_decision.as_deref() {
+                Some("APPROVED") => Some(ReviewDecision::Approved),
+                Some("CHANGES_REQUESTED") => Some(ReviewDecision::ChangesRequested),
+                Some("REVIEW_REQUIRED") => Some(ReviewDecision::ReviewRequired),
+                _ => None,
+            },
+            is_on_trunk: self.trunk() == self.base_ref_name,
+            parent_number: self.parent_number(),
+            stack: Vec::new(),
+            timeline: pull::Timeline {
+                force_pushes: nodes(&self.force_pushes).filter_map(WireEvent::force_push).collect(),
+                requests: nodes(&self.requests).filter_map(WireEvent::review_request).collect(),
+                seen_heads: Vec::new(),
+            },
             created_at: self.created_at,
             updated_at: self.updated_at,
         }
+    }
+
+    /// The name of the repository's default branch.
+    pub fn trunk(&self) -> &str {
+        self.repository["defaultBranchRef"]["name"].as_str().unwrap_or_default()
+    }
+
+    /// The open pull request of this repository whose branch is this one's base.
+    fn parent_number(&self) -> Option<u32> {
+        if self.trunk() == self.base_ref_name {
+            return None;
+        }
+        let mut pulls = self.base_ref["associatedPullRequests"]["nodes"].as_array()?.iter();
+        pulls.find(|pull| pull["isCrossRepository"] == false)?["number"].as_u64()?.try_into().ok()
     }
 
     pub fn asks_a_team(&self) -> bool {
@@ -308,12 +366,35 @@ impl WireActor {
     }
 }
 
+impl WireEvent {
+    fn force_push(&self) -> Option<pull::ForcePush> {
+        let at = self.created_at?;
+        let dated = |commit: &WireCommit| (commit.oid.clone(), commit.committed_date.unwrap_or(at));
+        Some(pull::ForcePush {
+            at,
+            before: self.before_commit.as_ref().map(dated),
+            after: self.after_commit.as_ref().map(|commit| commit.oid.clone()),
+        })
+    }
+
+    fn review_request(&self) -> Option<pull::ReviewRequest> {
+        let login = |actor: &Option<WireActor>| actor.as_ref()?.login.clone();
+        Some(pull::ReviewRequest {
+            at: self.created_at?,
+            by: login(&self.actor).unwrap_or_default(),
+            of: login(&self.requested_reviewer),
+        })
+    }
+}
+
 impl CommitNode {
     pub fn convert(self) -> Option<pull::Commit> {
-        let WireCommit { oid, message, authored_date, author, .. } = self.commit?;
+        let WireCommit { oid, message, authored_date, author, parents, .. } = self.commit?;
         Some(pull::Commit {
             sha: oid,
             subject: message.lines().next().unwrap_or_default().into(),
+            body: message.split_once('\n').map_or("", |(_, rest)| rest.trim()).into(),
+            parents: nodes(&parents).map(|parent| parent.oid.clone()).collect(),
             author: author["user"]["login"]
                 .as_str()
                 .or(author["name"].as_str())
@@ -326,9 +407,7 @@ impl CommitNode {
 
 impl WireCheck {
     pub fn name_if_failed(self) -> Option<String> {
-        const FAILED: [&str; 6] =
-            ["FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STARTUP_FAILURE"];
-        let has_failed = FAILED.contains(&self.conclusion.as_deref().unwrap_or_default());
+        let has_failed = CheckState::of(&self.conclusion?) == CheckState::Failing;
         if has_failed { self.name } else { None }
     }
 }
@@ -370,6 +449,7 @@ impl WireThread {
             line: if is_placed { self.line } else { None },
             start_line: self.start_line.filter(|start| is_placed && Some(*start) != self.line),
             original_line: if is_on_lines { self.original_line } else { None },
+            original_start_line: self.original_start_line,
             resolved: self.is_resolved,
             resolved_by: self.resolved_by.and_then(|actor| actor.login),
             outdated: self.is_outdated,

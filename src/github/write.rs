@@ -8,7 +8,7 @@ use super::Github;
 use super::wire::EMOJI;
 use crate::diff::Anchor;
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::{PostedComment, ReviewEvent};
+use crate::pull::{PostedComment, PullChange, PullRef, RepoRef, ReviewEvent};
 
 const MUTATIONS: &str = include_str!("queries/mutations.graphql");
 
@@ -72,6 +72,36 @@ pub enum Mutation<'a> {
         head: &'a str,
         method: &'a str,
     },
+    /// Merges a layer of one of GitHub's own stacks, with the open layers below it.
+    MergeStack {
+        of: &'a PullRef,
+        head: &'a str,
+        method: &'a str,
+    },
+    Enqueue {
+        pull: &'a str,
+        head: &'a str,
+    },
+    EnableAutoMerge {
+        pull: &'a str,
+        head: &'a str,
+        method: &'a str,
+    },
+    /// Publishes a reply with no review around it. `root_comment` is the thread's first comment's id.
+    PostReply {
+        on: &'a PullRef,
+        root_comment: &'a str,
+        body: &'a str,
+    },
+    Change {
+        pull: &'a str,
+        of: &'a PullRef,
+        change: &'a PullChange,
+    },
+    RerunFailedJobs {
+        repo: &'a RepoRef,
+        run: &'a str,
+    },
 }
 
 /// The object that a write created. The fields are empty if it created nothing.
@@ -87,7 +117,88 @@ impl Github {
     /// Sends one write. An error of the kind `Refused` is final. After any other error the write
     /// may have happened.
     pub async fn write(&self, mutation: &Mutation<'_>) -> Result<GithubWriteResult> {
-        let (name, variables) = mutation.request();
+        let made_nothing = |()| GithubWriteResult::default();
+        let (name, variables) = match *mutation {
+            Mutation::BeginReview { pull, commit, ref threads } => {
+                let threads: Vec<Value> =
+                    threads.iter().map(|(anchor, body)| new_thread(anchor, body)).collect();
+                ("BeginReview", json!({"pull": pull, "commit": commit, "threads": threads}))
+            }
+            Mutation::AddThread { review, anchor, body } => {
+                let mut input = new_thread(anchor, body);
+                input["pullRequestReviewId"] = review.into();
+                ("AddThread", json!({"input": input}))
+            }
+            Mutation::Reply { review, thread, body } => {
+                ("Reply", json!({"review": review, "thread": thread, "body": body}))
+            }
+            Mutation::SubmitReview { review, event, body } => {
+                ("SubmitReview", json!({"review": review, "event": event, "body": body}))
+            }
+            Mutation::DiscardReview { review } => ("DiscardReview", json!({"review": review})),
+            Mutation::AddComment { pull, body } => {
+                ("AddComment", json!({"pull": pull, "body": body}))
+            }
+            Mutation::Edit { comment, body } => (
+                if comment.in_thread { "EditThreadComment" } else { "EditComment" },
+                json!({"comment": comment.node_id, "body": body}),
+            ),
+            Mutation::Delete { comment } => (
+                if comment.in_thread { "DeleteThreadComment" } else { "DeleteComment" },
+                json!({"comment": comment.node_id}),
+            ),
+            Mutation::Resolve { thread, resolved } => {
+                (if resolved { "Resolve" } else { "Unresolve" }, json!({"thread": thread}))
+            }
+            Mutation::React { comment, emoji, on } => {
+                let content = EMOJI.iter().find(|(_, known)| *known == emoji).map(|(name, _)| name);
+                (
+                    if on { "React" } else { "Unreact" },
+                    json!({"comment": comment.node_id, "content": content}),
+                )
+            }
+            Mutation::View { pull, path, viewed } => (
+                if viewed { "MarkViewed" } else { "UnmarkViewed" },
+                json!({"pull": pull, "path": path}),
+            ),
+            Mutation::Merge { pull, head, method } => {
+                ("Merge", json!({"pull": pull, "head": head, "method": method}))
+            }
+            Mutation::Enqueue { pull, head } => ("Enqueue", json!({"pull": pull, "head": head})),
+            Mutation::EnableAutoMerge { pull, head, method } => {
+                ("EnableAutoMerge", json!({"pull": pull, "head": head, "method": method}))
+            }
+            Mutation::MergeStack { of, head, method } => {
+                return self.merge_stack(of, head, method).await.map(made_nothing);
+            }
+            Mutation::PostReply { on, root_comment, body } => {
+                return self.post_reply(on, root_comment, body).await;
+            }
+            Mutation::RerunFailedJobs { repo, run } => {
+                return self.rerun_failed_jobs(repo, run).await.map(made_nothing);
+            }
+            Mutation::Change { pull, of, change } => {
+                return self.change_pull(pull, of, change).await.map(made_nothing);
+            }
+        };
+        self.mutate(name, variables).await
+    }
+
+    async fn change_pull(&self, node_id: &str, pull: &PullRef, change: &PullChange) -> Result<()> {
+        match change {
+            PullChange::Body { new, .. } => self.set_text(pull, "body", new).await,
+            PullChange::Title { new, .. } => self.set_text(pull, "title", new).await,
+            PullChange::Add(list, names) => self.add_names(pull, *list, names).await,
+            PullChange::Remove(list, names) => self.remove_names(pull, *list, names).await,
+            PullChange::Draft(is_draft) => {
+                let name = if *is_draft { "MakeDraft" } else { "MarkReady" };
+                self.mutate(name, json!({"pull": node_id})).await.map(drop)
+            }
+        }
+    }
+
+    /// Sends the mutation of that name in [`MUTATIONS`].
+    async fn mutate(&self, name: &str, variables: Value) -> Result<GithubWriteResult> {
         let query = mutation_text(name)?;
         let reply = self.transport.write(&json!({"query": query, "variables": variables})).await?;
         let answer: Value = self.transport.json(&reply, "the write").map_err(|error| {
@@ -147,56 +258,6 @@ impl Github {
 /// Whether GitHub refused an approval because the repository lets no job of Actions approve.
 pub fn is_barred_from_approving(refusal: &Error) -> bool {
     refusal.cause.to_lowercase().contains("not permitted to approve")
-}
-
-impl Mutation<'_> {
-    fn request(&self) -> (&'static str, Value) {
-        match *self {
-            Self::BeginReview { pull, commit, ref threads } => {
-                let threads: Vec<Value> =
-                    threads.iter().map(|(anchor, body)| new_thread(anchor, body)).collect();
-                ("BeginReview", json!({"pull": pull, "commit": commit, "threads": threads}))
-            }
-            Self::AddThread { review, anchor, body } => {
-                let mut input = new_thread(anchor, body);
-                input["pullRequestReviewId"] = review.into();
-                ("AddThread", json!({"input": input}))
-            }
-            Self::Reply { review, thread, body } => {
-                ("Reply", json!({"review": review, "thread": thread, "body": body}))
-            }
-            Self::SubmitReview { review, event, body } => {
-                ("SubmitReview", json!({"review": review, "event": event, "body": body}))
-            }
-            Self::DiscardReview { review } => ("DiscardReview", json!({"review": review})),
-            Self::AddComment { pull, body } => ("AddComment", json!({"pull": pull, "body": body})),
-            Self::Edit { comment, body } => (
-                if comment.in_thread { "EditThreadComment" } else { "EditComment" },
-                json!({"comment": comment.node_id, "body": body}),
-            ),
-            Self::Delete { comment } => (
-                if comment.in_thread { "DeleteThreadComment" } else { "DeleteComment" },
-                json!({"comment": comment.node_id}),
-            ),
-            Self::Resolve { thread, resolved } => {
-                (if resolved { "Resolve" } else { "Unresolve" }, json!({"thread": thread}))
-            }
-            Self::React { comment, emoji, on } => {
-                let content = EMOJI.iter().find(|(_, known)| *known == emoji).map(|(name, _)| name);
-                (
-                    if on { "React" } else { "Unreact" },
-                    json!({"comment": comment.node_id, "content": content}),
-                )
-            }
-            Self::View { pull, path, viewed } => (
-                if viewed { "MarkViewed" } else { "UnmarkViewed" },
-                json!({"pull": pull, "path": path}),
-            ),
-            Self::Merge { pull, head, method } => {
-                ("Merge", json!({"pull": pull, "head": head, "method": method}))
-            }
-        }
-    }
 }
 
 fn new_thread(anchor: &Anchor, body: &str) -> Value {

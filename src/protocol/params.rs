@@ -14,9 +14,10 @@ use crate::pull::Target;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub struct TargetParams {
-    /// `owner/repo#12`, a pull request's URL, or a local range such as `main..topic`.
+    /// `owner/repo#12`, a pull request's URL, a local range such as `main..topic`, or a bare number
+    /// inside a clone.
     target: Option<String>,
-    /// The folder in which a local range is looked for.
+    /// The folder in which a local range, or the clone of a bare number, is looked for.
     dir: Option<PathBuf>,
     /// With `Repo` and `Number`, in place of `Target`.
     owner: Option<String>,

@@ -22,7 +22,8 @@ pub struct WriteBasis {
     /// The node ids of my posts that bear on the write: my reviews, and my comments in the
     /// conversation or in threads.
     my_posts: Vec<String>,
-    /// The text of the comment to edit or delete, and that of each edit queued ahead of this write.
+    /// The text of the comment to edit or delete, and that of each edit queued ahead of this write. For a write
+    /// to a thread, the text of each reply that goes ahead of it.
     texts: Vec<String>,
     /// Whether I had resolved the thread to reopen, or a resolve of mine was queued ahead.
     was_resolved_by_me: bool,
@@ -76,23 +77,37 @@ impl WriteBasis {
                 let texts = stored.into_iter().chain(ahead.map(GithubWrite::body));
                 basis.texts = texts.map(Into::into).collect();
             }
-            GithubWrite::Resolve { thread, .. } => {
+            GithubWrite::Resolve { thread, .. } | GithubWrite::Reply { thread, .. } => {
+                let replies = ahead.clone().filter(|other| other.adds_a_comment());
+                basis.texts = replies.map(|reply| reply.body().into()).collect();
                 let thread = discussion.thread(thread);
                 let mine = thread.into_iter().flat_map(my_comments);
                 basis.my_posts = mine.map(|comment| comment.node_id.clone()).collect();
                 basis.was_resolved_by_me = thread
                     .is_some_and(|thread| is_resolved_by(thread, &basis.account))
-                    || ahead
-                        .any(|other| matches!(other, GithubWrite::Resolve { resolved: true, .. }));
+                    || ahead.any(|other| {
+                        matches!(
+                            other,
+                            GithubWrite::Resolve { resolved: true, .. }
+                                | GithubWrite::Reply { resolve: true, .. }
+                        )
+                    });
             }
-            GithubWrite::React { .. } | GithubWrite::View { .. } => {}
+            GithubWrite::React { .. } | GithubWrite::View { .. } | GithubWrite::Update { .. } => {}
         }
         basis
+    }
+
+    /// The basis of the resolve that follows a reply with this basis and this text.
+    pub fn after_reply(mut self, body: &str) -> Self {
+        self.texts.push(body.into());
+        self
     }
 
     /// Whether a comment of mine in a thread was posted after the write was asked for, and not by crs.
     fn is_later(&self, comment: &Comment, current: &CurrentFacts<'_>) -> bool {
         !self.my_posts.contains(&comment.node_id)
+            && !self.texts.iter().any(|text| is_same_text(text, &comment.body))
             && !comment.review_id.as_ref().is_some_and(|id| current.sent_reviews.contains(id))
     }
 
@@ -130,7 +145,12 @@ impl OutgoingWrite {
             GithubWrite::Resolve { thread, resolved: false } => {
                 self.later_resolve(current.discussion.thread(thread)?, current)
             }
-            GithubWrite::React { .. } | GithubWrite::View { .. } => None,
+            GithubWrite::Reply { thread, .. } => {
+                self.later_repetition(my_comments(current.discussion.thread(thread)?), current)
+            }
+            GithubWrite::React { .. } | GithubWrite::View { .. } | GithubWrite::Update { .. } => {
+                None
+            }
         });
         match changed {
             Some(cause) => Err(Error::new(ErrorKind::Refused, cause, SEND_AGAIN)),

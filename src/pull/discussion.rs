@@ -89,6 +89,9 @@ pub struct Thread {
     /// The thread's line in the diff that was commented on. `None` if the thread is about the whole
     /// file.
     pub original_line: Option<u32>,
+    /// The first line of a range in the diff that was commented on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) original_start_line: Option<u32>,
     /// Whether the thread is resolved. `None` if GitHub did not say.
     pub resolved: Option<bool>,
     pub resolved_by: Option<String>,
@@ -192,13 +195,17 @@ impl Discussion {
         standing
     }
 
-    /// The last review that says what I have read. A published deep review does not, and nor does
-    /// the review that GitHub makes for a reply in a thread.
     pub(crate) fn my_last_review(&self) -> Option<&Review> {
+        self.my_readings().next_back()
+    }
+
+    /// My reviews that say what I have read, oldest first. A published deep review does not, and nor
+    /// does the review that GitHub makes for a reply in a thread.
+    pub(crate) fn my_readings(&self) -> impl DoubleEndedIterator<Item = &Review> {
         let opened_a_thread = |id: &String| {
             self.threads.known().iter().any(|thread| thread.root.review_id.as_ref() == Some(id))
         };
-        self.my_reviews().filter(|review| !review.is_deep_review()).rfind(|review| {
+        self.my_reviews().filter(|review| !review.is_deep_review()).filter(move |review| {
             review.state != ReviewState::Commented
                 || !review.comment.body.trim().is_empty()
                 || opened_a_thread(&review.comment.node_id)
@@ -210,14 +217,22 @@ impl Discussion {
         self.reviews.known().iter().filter(|review| review.comment.mine)
     }
 
+    pub(crate) fn open_thread_count(&self) -> usize {
+        self.threads.known().iter().filter(|thread| thread.resolved != Some(true)).count()
+    }
+
     pub(crate) fn thread(&self, id: &str) -> Option<&Thread> {
         self.threads.known().iter().find(|thread| thread.id == id)
     }
 
     /// The comment or review with this node id.
     pub(crate) fn post(&self, node_id: &str) -> Option<&Comment> {
-        let reviews = self.reviews.known().iter().map(|review| &review.comment);
-        self.comments().chain(reviews).find(|post| post.node_id == node_id)
+        self.posts().find(|post| post.node_id == node_id)
+    }
+
+    /// Every comment and review.
+    pub(crate) fn posts(&self) -> impl Iterator<Item = &Comment> {
+        self.comments().chain(self.reviews.known().iter().map(|review| &review.comment))
     }
 
     /// Every comment and review.
@@ -309,6 +324,21 @@ impl Thread {
             body: comment.body.clone(),
         };
         of_review.map(pending).collect()
+    }
+
+    /// The lines that the thread was begun on, without their markers. `None` if it is on a whole
+    /// file, or its hunk does not have them all.
+    pub(crate) fn commented_lines(&self) -> Option<String> {
+        let (first, last) = match (self.original_start_line, self.start_line.zip(self.line)) {
+            (None, Some(range)) => range,
+            (first, _) => (first.or(self.original_line)?, self.original_line?),
+        };
+        let count = last.checked_sub(first)? as usize + 1;
+        let other_side = if self.side == Side::Left { '+' } else { '-' };
+        let rows = self.diff_hunk.lines().filter(|row| !row.starts_with([other_side, '@', '\\']));
+        let lines: Vec<&str> = rows.map(|row| row.get(1..).unwrap_or_default()).collect();
+        let commented = &lines[lines.len().checked_sub(count)?..];
+        Some(commented.iter().flat_map(|line| [*line, "\n"]).collect())
     }
 
     pub fn last(&self) -> &Comment {

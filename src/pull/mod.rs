@@ -1,16 +1,22 @@
 //! A pull request as plain data.
 
 mod basis;
+mod checks;
 mod digest;
 mod discussion;
 pub(crate) mod draft;
 pub(crate) mod footer;
 pub(crate) mod markers;
+mod news;
 mod outgoing;
 pub(crate) mod paths;
 mod plan;
+mod scope;
+mod stack;
 mod summary;
 mod target;
+mod timeline;
+mod update;
 mod write;
 
 use schemars::JsonSchema;
@@ -20,12 +26,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use basis::{CurrentFacts, WriteBasis};
+pub use checks::{CheckAnnotation, CheckState, HeadCheck, HeadChecks, WorkflowRun};
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
 pub use draft::{Draft, DraftAnchor, DraftSubject, PendingComment, PendingReview};
+pub use news::{NewsKind, PullNews, SeenState};
 pub use outgoing::{DeliveryState, OutboxLane, OutgoingWrite};
 pub use plan::{CommentDestination, DeliveryPlan, PlannedComment};
+pub use scope::{DiffScope, PartialDiff};
+pub use stack::StackLayer;
 pub use summary::{PullSummary, RecentPost, ReviewRequestKind};
 pub use target::{GithubHost, LocalRange, PullRef, RepoRef, Target};
+pub use timeline::{ForcePush, PushedHead, ReviewRequest, Timeline};
+pub use update::{NameList, PullChange};
 pub use write::{
     GeneratedReview, GithubWrite, PostedComment, QueuedReview, ReviewEvent, WriteKind,
 };
@@ -80,6 +92,16 @@ pub struct Metadata {
     pub failing_checks: Vec<String>,
     /// Logins, and teams as `org/slug`.
     pub requested_reviewers: Vec<String>,
+    pub(crate) assignees: Vec<String>,
+    pub(crate) decision: Option<ReviewDecision>,
+    /// Whether its base is the repository's default branch, so that it is stacked on nothing.
+    pub(crate) is_on_trunk: bool,
+    /// The number of the open pull request whose branch is its base, if GitHub has named one.
+    pub(crate) parent_number: Option<u32>,
+    /// The open pull requests that it builds on, itself, and those that build on it. Empty if it stands
+    /// alone.
+    pub(crate) stack: Vec<StackLayer>,
+    pub(crate) timeline: Timeline,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     /// Loaded only once a deep review has needed it.
@@ -122,6 +144,15 @@ pub enum Ci {
     Unknown,
 }
 
+/// What the base branch's rules make of the reviews so far.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReviewDecision {
+    Approved,
+    ChangesRequested,
+    ReviewRequired,
+}
+
 /// A commit of a pull request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -130,6 +161,12 @@ pub struct Commit {
     pub sha: String,
     /// The first line of the commit's message.
     pub subject: String,
+    /// The rest of the commit's message, as plain text.
+    #[serde(default)]
+    pub body: String,
+    /// The full hashes of its first two parents. A merge has two.
+    #[serde(default)]
+    pub(crate) parents: Vec<String>,
     /// The author's login, or else the name that git has.
     pub author: String,
     /// The commit's author date.
@@ -154,6 +191,8 @@ pub struct FetchedPart {
     pub viewer: String,
     pub base_sha: String,
     pub head_sha: String,
+    /// The pull request's own fields, without its checks. Not fetched with a single post.
+    pub metadata: Option<Metadata>,
     /// It has the part that was asked for, if that still exists, and says nothing of the rest.
     pub discussion: Discussion,
     /// When the fetch began.

@@ -55,6 +55,7 @@ pub enum OutboxLane {
     /// The writes that change the comment or the thread that has this node id.
     Post(String),
     Marks,
+    Updates,
 }
 
 impl OutboxLane {
@@ -66,7 +67,10 @@ impl OutboxLane {
             GithubWrite::Edit { comment, .. }
             | GithubWrite::Delete { comment }
             | GithubWrite::React { comment, .. } => Self::Post(comment.node_id.clone()),
-            GithubWrite::Resolve { thread, .. } => Self::Post(thread.clone()),
+            GithubWrite::Update { .. } => Self::Updates,
+            GithubWrite::Resolve { thread, .. } | GithubWrite::Reply { thread, .. } => {
+                Self::Post(thread.clone())
+            }
         }
     }
 }
@@ -93,7 +97,9 @@ impl OutgoingWrite {
     pub fn has_begun(&self) -> bool {
         match &self.write {
             GithubWrite::Review(review) => review.plan.is_some(),
-            GithubWrite::Comment { earlier, .. } => earlier.is_some(),
+            GithubWrite::Comment { earlier, .. } | GithubWrite::Reply { earlier, .. } => {
+                earlier.is_some()
+            }
             GithubWrite::View { .. } => false,
             // Nothing says whether crs 0.1.0, which recorded no basis, has tried it.
             _ => self.may_land_until.is_some() || self.basis.is_none(),

@@ -7,7 +7,10 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Comment, Discussion, Metadata, OutgoingWrite, Review, ReviewState};
+use super::{
+    Author, Comment, Discussion, GithubHost, Metadata, OutgoingWrite, PullRef, RepoRef, Review,
+    ReviewState,
+};
 
 /// A pull request as the list knows it, with what decides whose turn it is.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,8 @@ pub struct PullSummary {
     /// teams' names.
     pub asks_a_team: bool,
     pub head_committed_at: Option<Timestamp>,
+    /// The login of whoever committed the head, if GitHub knows it.
+    pub head_committer: Option<String>,
     /// The latest reviews and comments, and my own last review however old.
     pub remarks: Vec<RecentPost>,
     /// The time from which `remarks` is complete. Earlier remarks may be missing, or may be deep
@@ -103,6 +108,11 @@ impl RecentPost {
 }
 
 impl PullSummary {
+    pub fn pull_ref(&self, host: &GithubHost) -> Option<PullRef> {
+        let Metadata { owner, repo, number, .. } = &self.metadata;
+        Some(PullRef { repo: RepoRef::parse(host, &format!("{owner}/{repo}"))?, number: *number })
+    }
+
     /// Whether it is my turn: my review is asked for, or someone pushed or answered since I last
     /// spoke.
     pub fn waits_on_me(&self) -> bool {
@@ -195,7 +205,7 @@ impl PullSummary {
     }
 
     /// The remarks that `login` wrote, without the deep reviews published under that account.
-    fn remarks_of(&self, login: &str) -> impl Iterator<Item = &RecentPost> {
+    pub(super) fn remarks_of(&self, login: &str) -> impl Iterator<Item = &RecentPost> {
         self.remarks
             .iter()
             .filter(move |remark| remark.author.has_login(login) && !remark.is_deep_review)

@@ -9,6 +9,13 @@ use url::Url;
 use crate::error::{Error, ErrorKind, Result};
 use crate::{http, text};
 
+/// The other names under which github.com serves uploads and files.
+const IMAGE_HOSTS_OF_GITHUB: [&str; 3] = [
+    "user-images.githubusercontent.com",
+    "private-user-images.githubusercontent.com",
+    "raw.githubusercontent.com",
+];
+
 /// A GitHub server.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct GithubHost {
@@ -68,6 +75,13 @@ impl GithubHost {
         self.url.authority()
     }
 
+    /// Whether the host of a git remote may be this server. An alias from `~/.ssh/config` can stand
+    /// for it, as in `github.com-work`.
+    pub fn may_be_named(&self, remote_host: &str) -> bool {
+        remote_host.starts_with(self.url.host_str().unwrap_or_default())
+            || !remote_host.contains('.')
+    }
+
     /// The address of the server's web pages, without a final slash.
     pub fn web(&self) -> &str {
         self.url.as_str().trim_end_matches('/')
@@ -76,6 +90,26 @@ impl GithubHost {
     /// Whether GitHub runs this server, as opposed to an Enterprise Server.
     pub fn is_cloud(&self) -> bool {
         self.name() == "github.com" || self.name().ends_with(".ghe.com")
+    }
+
+    /// The address of an image, if it is one that this server holds: an upload, or a file of a
+    /// repository.
+    pub fn own_image(&self, address: &str) -> Option<Url> {
+        let url = Url::parse(address).ok().filter(|url| url.username().is_empty())?;
+        let parts: Vec<&str> = url.path_segments()?.collect();
+        let is_own = if url.origin() == self.url.origin() {
+            matches!(
+                parts[..],
+                ["user-attachments", "assets", _]
+                    | ["storage", "user", ..]
+                    | [_, _, "assets" | "raw" | "blob", _, ..]
+            )
+        } else {
+            self.name() == "github.com"
+                && url.scheme() == "https"
+                && IMAGE_HOSTS_OF_GITHUB.contains(&url.authority())
+        };
+        is_own.then_some(url)
     }
 
     pub fn rest(&self) -> String {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::draft::PendingReview;
-use super::{DeliveryPlan, Discussion, PlannedComment, ReviewState};
+use super::{DeliveryPlan, Discussion, PlannedComment, PullChange, ReviewState};
 use crate::text;
 
 /// One change that the user asks GitHub to make.
@@ -46,6 +46,21 @@ pub enum GithubWrite {
         viewed: bool,
         /// The keys of the file's hunks as they were read.
         keys: Vec<String>,
+    },
+    /// A reply that goes at once, with no review around it.
+    Reply {
+        thread: String,
+        body: String,
+        /// Whether the thread is resolved once the reply is there.
+        resolve: bool,
+        /// The ids of my comments that were there before this one. `None` until it is first sent.
+        earlier: Option<Vec<String>>,
+    },
+    /// Changes to the pull request's own fields.
+    Update {
+        changes: Vec<PullChange>,
+        /// The number of changes that GitHub has taken.
+        done: usize,
     },
 }
 
@@ -105,9 +120,26 @@ impl GithubWrite {
     pub fn body(&self) -> &str {
         match self {
             Self::Review(review) => &review.body,
-            Self::Comment { body, .. } | Self::Edit { body, .. } => body,
+            Self::Comment { body, .. } | Self::Reply { body, .. } | Self::Edit { body, .. } => body,
+            Self::Update { changes, .. } => match changes.first() {
+                Some(PullChange::Body { new, .. }) => new,
+                _ => "",
+            },
             _ => "",
         }
+    }
+
+    /// The ids of my comments that were there when this new comment or reply was last sent.
+    pub fn earlier_comments(&self) -> Option<&Vec<String>> {
+        match self {
+            Self::Comment { earlier, .. } | Self::Reply { earlier, .. } => earlier.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether sending this twice would post its text twice.
+    pub fn adds_a_comment(&self) -> bool {
+        matches!(self, Self::Comment { .. } | Self::Reply { .. })
     }
 
     pub fn summary(&self) -> String {
@@ -123,6 +155,12 @@ impl GithubWrite {
             Self::Resolve { .. } => "Reopening a thread",
             Self::React { .. } => "Reaction",
             Self::View { .. } => "Viewed mark",
+            Self::Reply { resolve: true, .. } => "Reply that resolves",
+            Self::Reply { .. } => "Reply",
+            Self::Update { changes, .. } => {
+                let changes: Vec<String> = changes.iter().map(PullChange::summary).collect();
+                return format!("Update: {}", text::excerpt(&changes.join(", "), 200));
+            }
         };
         match text::excerpt(self.body(), 60) {
             start if start.is_empty() => what.into(),
@@ -136,8 +174,10 @@ impl GithubWrite {
             Self::Edit { comment, .. } | Self::Delete { comment } | Self::React { comment, .. } => {
                 Some(&comment.node_id)
             }
-            Self::Resolve { thread, .. } => Some(thread),
-            Self::Review(_) | Self::Comment { .. } | Self::View { .. } => None,
+            Self::Resolve { thread, .. } | Self::Reply { thread, .. } => Some(thread),
+            Self::Review(_) | Self::Comment { .. } | Self::View { .. } | Self::Update { .. } => {
+                None
+            }
         }
     }
 
@@ -158,7 +198,11 @@ impl GithubWrite {
             Self::React { comment, emoji, on } => {
                 post(comment).is_some_and(|comment| comment.has_my_reaction(emoji) == *on)
             }
-            Self::Review(_) | Self::Comment { .. } | Self::View { .. } => false,
+            Self::Review(_)
+            | Self::Comment { .. }
+            | Self::View { .. }
+            | Self::Reply { .. }
+            | Self::Update { .. } => false,
         }
     }
 
@@ -184,7 +228,11 @@ impl GithubWrite {
                     thread.resolved_by = resolved.then(|| me.to_owned());
                 }
             }
-            Self::Review(_) | Self::Comment { .. } | Self::View { .. } => {}
+            Self::Review(_)
+            | Self::Comment { .. }
+            | Self::View { .. }
+            | Self::Reply { .. }
+            | Self::Update { .. } => {}
         }
     }
 
@@ -192,6 +240,13 @@ impl GithubWrite {
     pub fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Comment { body, .. }, Self::Comment { body: other, .. }) => body == other,
+            (
+                Self::Reply { thread, body, resolve, .. },
+                Self::Reply {
+                    thread: other_thread, body: other_body, resolve: other_resolve, ..
+                },
+            ) => (thread, body, resolve) == (other_thread, other_body, other_resolve),
+            (Self::Update { changes, .. }, Self::Update { changes: other, .. }) => changes == other,
             _ => self == other,
         }
     }

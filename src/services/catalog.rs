@@ -26,16 +26,16 @@ pub struct FeatureCatalog {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct FeatureView {
     /// The name to give as `Feature`, such as `comments-addressed`.
-    id: &'static str,
+    pub id: &'static str,
     /// The name to show.
     name: &'static str,
     /// What the feature does, ready to show.
-    description: &'static str,
+    pub description: &'static str,
     /// Whether the config lets it run.
-    enabled: bool,
+    pub enabled: bool,
     /// Whether it runs unasked, when a sync finds a new pull request or push and when one is
     /// opened.
-    automatic: bool,
+    pub automatic: bool,
     /// The mode in which it runs.
     mode: Mode,
     /// The modes that it supports.

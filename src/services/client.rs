@@ -19,6 +19,8 @@ pub struct Client {
     pub id: ClientId,
     /// The diff of each pull request that this client counts its lines in.
     last_shown: Mutex<HashMap<Target, DiffRef>>,
+    /// The description of each pull request as this client was last served it.
+    descriptions: Mutex<HashMap<Target, String>>,
 }
 
 /// The version of a pull request that the user read.
@@ -36,11 +38,19 @@ impl Client {
     pub fn connect() -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = ClientId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
-        Arc::new(Self { id, last_shown: Mutex::default() })
+        Arc::new(Self { id, last_shown: Mutex::default(), descriptions: Mutex::default() })
     }
 
     pub fn note_shown(&self, target: &Target, diff: DiffRef) {
         self.last_shown.lock().insert(target.clone(), diff);
+    }
+
+    pub fn note_description(&self, target: &Target, body: &str) {
+        self.descriptions.lock().insert(target.clone(), body.into());
+    }
+
+    pub fn last_description(&self, target: &Target) -> Option<String> {
+        self.descriptions.lock().get(target).cloned()
     }
 
     pub fn last_shown(&self, target: &Target) -> Option<DiffRef> {

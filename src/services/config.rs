@@ -45,9 +45,9 @@ pub struct ActiveConfig {
 pub struct ConfigReply {
     /// False if the file does not load, or if an update was refused. A refused update writes
     /// nothing.
-    okay: bool,
+    pub okay: bool,
     /// Why the file does not load, or why the update was refused.
-    errors: Vec<String>,
+    pub errors: Vec<String>,
     /// Problems that do not stop the file from loading.
     warnings: Vec<String>,
     /// The last config that loaded, with the keys that the file uses.

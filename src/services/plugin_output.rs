@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::PluginConfig;
 use crate::plugins::PluginAnnotation;
+use crate::rich_text::RichText;
 use crate::runs::MarkdownBody;
 
 /// What one plugin has made of a pull request's current head.
@@ -16,6 +17,8 @@ pub struct PluginOutput {
     pub result: String,
     /// The text to show.
     pub body: MarkdownBody,
+    /// The `body`, parsed as markdown.
+    pub rendered: RichText,
     /// The plugin's notes on lines of the diff.
     pub annotations: Vec<AnnotationView>,
     /// The head commit that this output is for.

@@ -25,6 +25,7 @@ use crate::error::{Error, Result};
 use crate::plugins;
 use crate::plugins::{CallType, PluginInputs, PluginResult};
 use crate::pull::{PullSnapshot, PullVersion, Target};
+use crate::rich_text::TextContext;
 use crate::runs::{MarkdownBody, RunSlots};
 use crate::store::Store;
 
@@ -197,6 +198,7 @@ impl PluginRuns {
         Ok(PluginOutput {
             status,
             result,
+            rendered: TextContext::of(target).render(&body.body_content),
             body,
             annotations: annotation_views(plugin, found),
             head_sha: version.head_sha,

@@ -42,26 +42,60 @@ impl Repositories {
     }
 
     pub async fn at_commit(&self, target: &Target, head: &str) -> RepositoryAtCommit {
-        let (checkout, remote) = match target {
-            Target::Range(range) => (Some(UserClone::at(&range.dir, &self.env)), None),
-            Target::Pull(pull) => {
-                let checkout = self.users_clone(&pull.repo).await;
-                let remote = self.remotes.for_host(&pull.repo.host).ok();
-                (checkout, remote.map(|remote| (remote, pull.repo.clone())))
-            }
+        let remote = match target {
+            Target::Range(_) => None,
+            Target::Pull(pull) => self
+                .remotes
+                .for_host(&pull.repo.host)
+                .ok()
+                .map(|remote| (remote, pull.repo.clone())),
         };
-        RepositoryAtCommit { head: head.into(), checkout, remote }
+        RepositoryAtCommit { head: head.into(), checkout: self.clone_of(target).await, remote }
+    }
+
+    /// The user's clone of the target's repository, if they have one.
+    pub async fn clone_of(&self, target: &Target) -> Option<UserClone> {
+        match target {
+            Target::Range(range) => Some(UserClone::at(&range.dir, &self.env)),
+            Target::Pull(pull) => self.users_clone(&pull.repo).await,
+        }
+    }
+
+    /// The repositories on the config's servers that a clone has as remotes. There is at least one.
+    pub async fn github_repos_of(&self, clone: &UserClone) -> Result<Vec<RepoRef>> {
+        let settings = self.config.current();
+        let repo = |(remote_host, name): &(String, String)| {
+            RepoRef::parse(
+                settings.config.hosts.iter().find(|host| host.may_be_named(remote_host))?,
+                name,
+            )
+        };
+        let repos: Vec<RepoRef> = clone.remotes().await.iter().filter_map(repo).collect();
+        if repos.is_empty() {
+            let cause =
+                format!("{} is not in a clone of a repository on GitHub", clone.dir().display());
+            return Err(Error::usage(cause, "give owner/repo#12, or a pull request's URL"));
+        }
+        Ok(repos)
     }
 
     pub async fn users_clone(&self, repo: &RepoRef) -> Option<UserClone> {
         UserClone::find(self.config.current().config.repo_location.as_ref()?, repo, &self.env).await
     }
 
-    /// Parses any spelling of a target. A range is looked for in `dir`, or else in the working
-    /// directory.
+    /// Parses any spelling of a target. A range, or the repository of a bare number, is looked for in
+    /// `dir`, or else in the working directory.
     pub async fn resolve_target(&self, text: &str, dir: Option<&Path>) -> Result<Target> {
         let settings = self.config.current();
         let dir = dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir));
+        if let Ok(number) = text.trim().trim_start_matches('#').parse::<u32>() {
+            let repos = self.github_repos_of(&UserClone::at(&dir, &self.env)).await?;
+            return Target::parse(
+                &format!("{}/pull/{number}", repos[0].url()),
+                dir,
+                &settings.config.hosts,
+            );
+        }
         match Target::parse(text, dir, &settings.config.hosts) {
             Ok(Target::Range(range)) => Ok(Target::Range(LocalRange {
                 dir: Git::new(&range.dir, &self.env).root().await?,

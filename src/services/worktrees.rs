@@ -146,6 +146,18 @@ impl Worktrees {
         Ok(git)
     }
 
+    /// A repository that has the head with all its files. Once there is a worktree at that head, this
+    /// needs no network.
+    pub async fn repository_with_head(&self, target: &Target, metadata: &Metadata) -> Result<Git> {
+        let Some(path) = self.path_if_checked_out(target) else {
+            return self.repository_for_review(target, metadata).await;
+        };
+        let (git, fetched) = self.with_head(target, metadata, Git::new(path, &self.env)).await;
+        fetched?;
+        fetch_files(&git, target, metadata).await;
+        Ok(git)
+    }
+
     /// Removes the worktree of a pull request that has closed, unless the user has worked in it.
     pub async fn remove(&self, target: &Target) {
         let Some(path) = self.path_if_checked_out(target) else { return };
@@ -234,6 +246,11 @@ impl Worktrees {
         let token = self.token_for(pull).await?;
         let mirror = MirrorClone::new(&pull.repo, &token, &self.home, &self.env);
         mirror.fetch(pull.number, &metadata.base_sha, &metadata.head_sha).await?;
+        let server = pull.repo.host.web();
+        let [program, config] =
+            [&self.env.program, &self.config.file.path].map(|path| path.to_string_lossy());
+        let helper = shell_words::join([&program, "--config", &config, "git-credential", server]);
+        mirror.set_credential_helper(server, &helper).await?;
         Ok(mirror.git)
     }
 

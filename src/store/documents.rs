@@ -26,15 +26,32 @@ impl Store {
         self.write_durably(move |db| {
             let mut document = load(db, &subject)?;
             let outcome = change(&mut document);
-            let sql = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET content = ?3 WHERE content <> ?3";
-            db.execute(sql, (T::KIND, subject, JsonColumn(document)))?;
+            save(db, &subject, &document)?;
             Ok(outcome)
         })
         .await
     }
+
+    /// Stores a document that can be fetched again.
+    pub async fn keep_document<T: StoredDocument>(
+        &self,
+        subject: String,
+        document: T,
+    ) -> Result<()> {
+        self.write(move |db| save(db, &subject, &document)).await
+    }
 }
 
-fn load<T: StoredDocument>(db: &Transaction<'_>, subject: &str) -> rusqlite::Result<T> {
+pub(super) fn save<T: StoredDocument>(
+    db: &Transaction<'_>,
+    subject: &str,
+    document: &T,
+) -> rusqlite::Result<()> {
+    let sql = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET content = ?3 WHERE content <> ?3";
+    db.execute(sql, (T::KIND, subject, JsonColumn(document))).map(drop)
+}
+
+pub(super) fn load<T: StoredDocument>(db: &Transaction<'_>, subject: &str) -> rusqlite::Result<T> {
     let mut query =
         db.prepare_cached("SELECT content FROM documents WHERE kind = ? AND subject = ?")?;
     let found =

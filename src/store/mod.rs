@@ -7,6 +7,7 @@ mod first_screens;
 mod list;
 mod older;
 mod outbox;
+mod partial_diffs;
 mod plugins;
 mod pruning;
 mod pull_cache;
@@ -14,6 +15,7 @@ mod pulls;
 mod readings;
 mod recovery;
 mod results;
+mod visits;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,13 +34,17 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, Tra
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
+pub use visits::PullVisits;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::HomeFolder;
 
 /// Migration `n` takes the database from version `n - 1` to `n`. A released one never changes.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("migrations/001_initial.sql"), include_str!("migrations/002_outbox_basis.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/001_initial.sql"),
+    include_str!("migrations/002_outbox_basis.sql"),
+    include_str!("migrations/003_partial_diffs.sql"),
+];
 
 const STATEMENTS_KEPT: usize = 64;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

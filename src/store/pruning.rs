@@ -18,7 +18,8 @@ const IDLE: &str = "SELECT target FROM pulls WHERE fetched_at < ?1 AND target NO
 const DECISIONS: &str = "DELETE FROM documents WHERE subject = ?1
     AND (SELECT metadata ->> 'state' FROM pulls WHERE target = ?1) IN ('closed', 'merged')";
 
-const TABLES: [&str; 8] = [
+const TABLES: [&str; 9] = [
+    "partial_diffs",
     "AIResults",
     "ai_failures",
     "plugin_results",

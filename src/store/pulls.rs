@@ -21,6 +21,8 @@ pub struct ListedVersion {
     pub updated_at: Timestamp,
     pub title: String,
     pub base_ref: String,
+    /// The number of the pull request that it is stacked on.
+    pub parent_number: Option<u32>,
     base_sha: String,
     is_diff_whole: bool,
 }
@@ -83,10 +85,20 @@ impl Store {
         self.read(move |db| stored_version(db, &key)).await
     }
 
+    /// The key and the title of every stored pull request, the last fetched first.
+    pub async fn titles(&self) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT target, metadata ->> 'title' FROM pulls ORDER BY fetched_at DESC";
+        self.read(move |db| {
+            db.prepare(sql)?.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+        })
+        .await
+    }
+
     /// The stored version of every listed pull request, keyed by target key.
     pub async fn listed_versions(&self) -> Result<HashMap<String, ListedVersion>> {
         let sql = "SELECT head_sha, digest, diff_id, terms, updated_at, diff_gap IS NULL, target,
-                   metadata ->> 'title', metadata ->> 'base_ref', metadata ->> 'base_sha' FROM pulls
+                   metadata ->> 'title', metadata ->> 'base_ref', metadata ->> 'base_sha',
+                   metadata ->> 'parent_number' FROM pulls
                    WHERE target IN (SELECT target FROM list_rows)";
         let entry = |row: &Row<'_>| {
             Ok((
@@ -98,6 +110,7 @@ impl Store {
                     title: row.get(7)?,
                     base_ref: row.get(8)?,
                     base_sha: row.get(9)?,
+                    parent_number: row.get(10)?,
                 },
             ))
         };
@@ -218,9 +231,11 @@ pub(super) fn save_diff(db: &Transaction<'_>, id: &str, diff: &Diff) -> rusqlite
 pub(super) fn drop_unused(db: &Transaction<'_>) -> rusqlite::Result<()> {
     db.execute_batch(
         "DELETE FROM diff_files WHERE diff_id IN (SELECT diff_id FROM diff_files EXCEPT SELECT diff_id FROM pulls
-             EXCEPT SELECT diff_id FROM readings EXCEPT SELECT diff_id FROM drafts);
+             EXCEPT SELECT diff_id FROM readings EXCEPT SELECT diff_id FROM drafts
+             EXCEPT SELECT diff_id FROM partial_diffs);
          DELETE FROM head_files WHERE (target, head_sha) NOT IN
-             (SELECT target, head_sha FROM pulls UNION SELECT target, head_sha FROM readings)",
+             (SELECT target, head_sha FROM pulls UNION SELECT target, head_sha FROM readings
+              UNION SELECT target, head_sha FROM partial_diffs)",
     )
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::app::setup::ModelSetup;
 use crate::protocol::PROTOCOL_VERSION;
 use crate::protocol::params::Acknowledgement;
 use crate::protocol::spelling::UnknownParamPolicy;
@@ -29,6 +30,10 @@ pub fn add_to(table: &mut MethodTable) {
             app.config.update(changes).await
         })
         .with(UnknownParamPolicy::AnyKeys);
+    table.add(|MethodCall { app, .. }, GetSetupChoices {}| async move { Ok(app.setup_choices()) });
+    table.add(|MethodCall { app, .. }, SetUpModel { setup }| async move {
+        app.set_up_model(setup).await
+    });
     table.add(|MethodCall { app, .. }, ListHosts {}| async move {
         Ok(GithubHostList { hosts: app.remotes.hosts().await? })
     });
@@ -71,6 +76,17 @@ struct GetConfig {}
 struct UpdateConfig {
     #[serde(flatten)]
     changes: Map<String, Value>,
+}
+
+/// Looks for model programs and keys, and lists them with the features. It changes nothing.
+#[derive(Deserialize, JsonSchema)]
+struct GetSetupChoices {}
+
+/// Writes a model and the features into the config, and makes one tiny call to try the model.
+#[derive(Deserialize, JsonSchema)]
+struct SetUpModel {
+    #[serde(flatten)]
+    setup: ModelSetup,
 }
 
 /// Lists the GitHub servers of the config.

@@ -28,6 +28,9 @@ pub fn add_to(table: &mut MethodTable) {
         let code = app.drafts.check_place(&client, &target, params.place, is_suggestion).await?;
         Ok(CheckedPlace { code })
     });
+    table.about_pull(|PullCall { app, client, target }, QuotePlace { place }| async move {
+        app.drafts.quote(&client, &target, place).await
+    });
     table.about_pull(edit_comment).with(UnknownParamPolicy::WritesToGithub);
     table.about_pull(delete_comment).with(UnknownParamPolicy::WritesToGithub);
     table.about_pull(|PullCall { app, client, target }, RemovePRComments {}| async move {
@@ -76,6 +79,14 @@ struct CheckComment {
 struct CheckedPlace {
     /// The lines at the place, without their markers.
     code: String,
+}
+
+/// Begins a comment on a whole file that quotes and links some lines. Offer it where `CheckComment` or
+/// `AddComment` refuses those lines.
+#[derive(Deserialize, JsonSchema)]
+struct QuotePlace {
+    #[serde(flatten)]
+    place: CommentPlace,
 }
 
 /// Changes a draft's text, its place or both. With the id of one's own posted comment it is a

@@ -2,6 +2,7 @@
 
 mod ai;
 mod chat;
+mod checks;
 mod daemon;
 mod deep_review;
 mod drafts;
@@ -9,17 +10,20 @@ mod list;
 mod outbox;
 mod pulls;
 mod reading;
+mod text;
 
 use super::table::MethodTable;
 
 type AddMethods = fn(&mut MethodTable);
 
 /// Each subject with its heading in the manual.
-const SUBJECTS: [(&str, AddMethods); 9] = [
+const SUBJECTS: [(&str, AddMethods); 11] = [
     ("The daemon", daemon::add_to),
     ("The list", list::add_to),
     ("Opening a pull request", pulls::add_to),
     ("Reading closely", reading::add_to),
+    ("Checks", checks::add_to),
+    ("Text, images and names", text::add_to),
     ("Drafts", drafts::add_to),
     ("Writing to GitHub", outbox::add_to),
     ("AI features and plugins", ai::add_to),

@@ -3,27 +3,46 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::params::{Acknowledgement, IdParam};
+use crate::protocol::params::IdParam;
 use crate::protocol::spelling::UnknownParamPolicy;
 use crate::protocol::table::{MethodCall, MethodTable, PullCall};
+use crate::pull::ReviewEvent;
 use crate::services::client::DiffRef;
 use crate::services::outbox::item::OutboxItem;
+use crate::services::outbox::merge::{MergeKind, MergeRequest};
 use crate::services::outbox::submission::ReviewSubmission;
+use crate::services::outbox::update::PullUpdate;
 
 pub fn add_to(table: &mut MethodTable) {
-    table.about_pull(|PullCall { app, client, target }, PreviewReview { seen }| async move {
-        app.outbox.preview_review(&client, &target, seen).await
-    });
+    table.about_pull(
+        |PullCall { app, client, target }, PreviewReview { seen, event }| async move {
+            app.outbox.preview_review(&client, &target, seen, event).await
+        },
+    );
     table
         .about_pull(|PullCall { app, client, target }, SubmitReview { submission }| async move {
             app.outbox.submit_review(&client, &target, submission).await
         })
         .with(UnknownParamPolicy::WritesToGithub);
+    table.about_pull(|PullCall { app, target, .. }, PreviewMerge { head_sha }| async move {
+        app.outbox.preview_merge(&target, &head_sha).await
+    });
     table
-        .about_pull(|PullCall { app, target, .. }, MergePR { head_sha, method }| async move {
-            app.outbox.merge(&target, &head_sha, method).await?;
-            Ok(Acknowledgement::OKAY)
+        .about_pull(|PullCall { app, target, .. }, MergePR { request }| async move {
+            Ok(MergeOutcome { okay: true, merge: app.outbox.merge(&target, request).await? })
         })
+        .with(UnknownParamPolicy::WritesToGithub);
+    table
+        .about_pull(|PullCall { app, client, target }, UpdatePR { update }| async move {
+            app.outbox.update_pull(&client, &target, update).await
+        })
+        .with(UnknownParamPolicy::WritesToGithub);
+    table
+        .about_pull(
+            |PullCall { app, target, .. }, PostReply { thread_id, body, resolve }| async move {
+                app.outbox.post_reply(&target, thread_id, body, resolve == Some(true)).await
+            },
+        )
         .with(UnknownParamPolicy::WritesToGithub);
     table
         .about_pull(|PullCall { app, target, .. }, PostComment { body }| async move {
@@ -58,9 +77,12 @@ pub fn add_to(table: &mut MethodTable) {
 
 /// Fetches if it can, and gives what `SubmitReview` would send.
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
 struct PreviewReview {
     #[serde(flatten)]
     seen: DiffRef,
+    /// The verdict, if it is chosen already.
+    event: Option<ReviewEvent>,
 }
 
 /// Sends one review, with every draft and any pending review.
@@ -70,16 +92,50 @@ struct SubmitReview {
     submission: ReviewSubmission,
 }
 
-/// Merges the pull request. It is never queued, and is refused if the head has moved or a new base
-/// has changed the diff.
+/// Fetches, and says what a merge would do and what is against it.
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "PascalCase")]
-struct MergePR {
+struct PreviewMerge {
     /// The head that was read.
     #[serde(rename = "HeadSHA")]
     head_sha: String,
-    /// One of the metadata's `merge_methods`. The default is the first.
-    method: Option<String>,
+}
+
+/// Merges the pull request. It never waits in the outbox, and is refused if the head has moved or a
+/// new base has changed the diff.
+#[derive(Deserialize, JsonSchema)]
+struct MergePR {
+    #[serde(flatten)]
+    request: MergeRequest,
+}
+
+/// What came of a merge.
+#[derive(Serialize, JsonSchema)]
+struct MergeOutcome {
+    /// Always true, since a failure is an error.
+    okay: bool,
+    /// Without `Later` it is always `merged`.
+    merge: MergeKind,
+}
+
+/// Changes the reviewers, labels, assignees, state, title or description, through the outbox.
+#[derive(Deserialize, JsonSchema)]
+struct UpdatePR {
+    #[serde(flatten)]
+    update: PullUpdate,
+}
+
+/// Sends one reply at once, and leaves the drafts as they are. It is refused while the user has a
+/// pending review on GitHub, which would take it in.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct PostReply {
+    /// The thread's `id`.
+    #[serde(rename = "ThreadID")]
+    thread_id: String,
+    /// The text, in markdown.
+    body: String,
+    /// True resolves the thread once the reply is there.
+    resolve: Option<bool>,
 }
 
 /// Sends a comment to the conversation at once.

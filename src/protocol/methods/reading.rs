@@ -1,8 +1,9 @@
-//! Reading closely: marks, more context, whole files and the worktree.
+//! Reading closely: marks, more context, whole files, moved code, names and the worktree.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::diff::MovedLines;
 use crate::protocol::spelling::UnknownParamPolicy;
 use crate::protocol::table::{MethodTable, PullCall};
 use crate::services::worktrees::TrustScope;
@@ -34,6 +35,20 @@ pub fn add_to(table: &mut MethodTable) {
     table.about_pull(|PullCall { app, client, target }, params: GetFileVersions| async move {
         let shown = app.pulls.shown_diff(&client, &target, params.diff_id).await?;
         app.pulls.file_versions(&target, &shown, &params.filename).await
+    });
+    table.about_pull(
+        |PullCall { app, client, target }, GetMovedCode { diff_id, since }| async move {
+            let shown = app.pulls.shown_diff(&client, &target, diff_id).await?;
+            Ok(MovedCode {
+                moves: app.pulls.moved_lines(&target, &shown, since == Some(true)).await?,
+            })
+        },
+    );
+    table.about_pull(|PullCall { app, target, .. }, FindDefinitions { named }| async move {
+        app.navigator.definitions(&target, &named.name, named.filename.zip(named.line)).await
+    });
+    table.about_pull(|PullCall { app, target, .. }, FindReferences { named }| async move {
+        app.navigator.references(&target, &named.name, named.filename.zip(named.line)).await
     });
     table.about_pull(|PullCall { app, target, .. }, GetWorktree {}| async move {
         app.worktrees.check_out_head(&target).await
@@ -85,6 +100,51 @@ struct GetFileVersions {
     /// The `diff_id` that the client shows. By default, the last that was served to it.
     #[serde(rename = "DiffID")]
     diff_id: Option<String>,
+}
+
+/// Finds the code that a diff only moves.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct GetMovedCode {
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
+    /// True if the client shows `GetChangesSince`.
+    since: Option<bool>,
+}
+
+/// The code that a diff only moves.
+#[derive(Serialize, JsonSchema)]
+struct MovedCode {
+    /// The moved lines. No line is in two of them.
+    moves: Vec<MovedLines>,
+}
+
+/// Finds where a name is defined at the head: by the code graph or, where that has no answer, by a
+/// search. The first call may have to clone the repository.
+#[derive(Deserialize, JsonSchema)]
+struct FindDefinitions {
+    #[serde(flatten)]
+    named: NameParams,
+}
+
+/// Finds the lines that have a name at the head, less those where it is known to mean something else.
+#[derive(Deserialize, JsonSchema)]
+struct FindReferences {
+    #[serde(flatten)]
+    named: NameParams,
+}
+
+/// A name in the code, and where it stands.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct NameParams {
+    /// The name, without any qualifier.
+    name: String,
+    /// The file that the name stands in. With `Line`, it tells the name from its namesakes.
+    filename: Option<String>,
+    /// The line of that file at the head. Leave it out for a line that the head does not have.
+    line: Option<u32>,
 }
 
 /// Makes the pull request's worktree, or moves it to the stored head.

@@ -23,6 +23,8 @@ pub enum DraftLocation<'a> {
     Reply(Option<&'a Thread>),
     /// The draft's code or thread is gone, or its place is ambiguous.
     Orphaned,
+    /// The draft has its place in the whole diff, and this partial one does not show it.
+    Elsewhere,
 }
 
 impl Drafts {

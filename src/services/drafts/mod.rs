@@ -1,6 +1,7 @@
 //! Writing drafts, and keeping them on their code.
 
 pub mod locate;
+pub mod quote;
 pub mod view;
 
 use std::sync::Arc;
@@ -41,7 +42,8 @@ pub struct CommentPlace {
     /// The side that `StartLine` is counted on. The default is `Side`.
     start_side: Option<Side>,
     /// The `diff_id` of the diff that the lines are counted in. The default is the diff that was
-    /// last served to this client.
+    /// last served to this client. A place in one commit, or between two versions, is carried to
+    /// the whole diff, and is refused if that does not have its lines.
     #[serde(rename = "DiffID")]
     pub diff_id: Option<String>,
     /// Whether the lines are those of `GetChangesSince`.
@@ -190,11 +192,8 @@ impl Drafts {
         if let Some(draft_anchor) = draft.subject.latest_anchor()
             && diff_id.as_ref() == Some(&draft_anchor.diff_id)
         {
-            return Ok(DraftView::new(
-                draft,
-                &DraftLocation::At(draft_anchor.anchor.clone()),
-                true,
-            ));
+            let place = DraftLocation::At(draft_anchor.anchor.clone());
+            return Ok(DraftView::new(target, draft, &place, true));
         }
         let snapshot = self.pulls.snapshot(target).await?;
         let shown = self
@@ -202,12 +201,9 @@ impl Drafts {
             .shown_diff(client, target, diff_id)
             .await
             .unwrap_or_else(|_| snapshot.diff_version());
-        let place = self
-            .locate(target, std::slice::from_ref(draft), &shown, &snapshot.pull.discussion)
-            .await?
-            .pop();
-        let is_current = shown.diff_id == snapshot.version.diff_id;
-        Ok(DraftView::new(draft, &place.unwrap_or(DraftLocation::Orphaned), is_current))
+        let view =
+            self.views_of(target, std::slice::from_ref(draft), &snapshot, &shown).await?.pop();
+        view.ok_or_else(|| Error::internal("a draft has no view"))
     }
 
     async fn ensure_not_garbled(
@@ -273,13 +269,54 @@ impl Drafts {
         Ok(subject_on_code(&version, anchor))
     }
 
-    /// The anchor for `place`, with the version of the diff that it is in.
-    pub async fn anchor(
+    /// The anchor for `place` in the whole diff, with the version of that diff.
+    async fn anchor(
         &self,
         client: &Client,
         target: &Target,
         place: CommentPlace,
         is_suggestion: bool,
+    ) -> Result<(DiffVersion, Anchor)> {
+        let (mut version, mut anchor) = self.anchor_as_shown(client, target, place).await?;
+        if version.is_partial() {
+            let whole = self.pulls.snapshot(target).await?.diff_version();
+            let gone = || match anchor.span() {
+                Some(_) => Error::usage(
+                    "The pull request's diff does not have that line now, or has others like it",
+                    "comment on the file, or in the whole diff",
+                ),
+                None => Error::usage(
+                    format!("{} is no longer among the changed files", anchor.path()),
+                    "comment in the conversation instead",
+                ),
+            };
+            let carried = self
+                .pulls
+                .carry(target, std::slice::from_ref(&anchor), &version, &whole)
+                .await
+                .pop();
+            let carried = carried.transpose()?.flatten().ok_or_else(gone)?;
+            if is_suggestion && whole.diff.text(&carried) != version.diff.text(&anchor) {
+                return Err(Error::usage(
+                    "Those lines have been indented since",
+                    "make the suggestion in the whole diff",
+                ));
+            }
+            anchor = carried;
+            version = whole;
+        }
+        if is_suggestion {
+            check_suggestion(&anchor)?;
+        }
+        Ok((version, anchor))
+    }
+
+    /// The anchor for `place`, with the diff that the client counts its lines in, which may be partial.
+    pub async fn anchor_as_shown(
+        &self,
+        client: &Client,
+        target: &Target,
+        place: CommentPlace,
     ) -> Result<(DiffVersion, Anchor)> {
         let (path, span) = place.path_and_span()?;
         let version = self.pulls.shown_diff(client, target, place.diff_id.clone()).await?;
@@ -289,9 +326,7 @@ impl Drafts {
             // The old side of the changes since a review belongs to no real file, so those lines
             // have to be followed into the pull request's diff.
             Some(span) if place.since == Some(true) && !span.is_all_on(Side::Right) => {
-                let snapshot = self.pulls.snapshot(target).await?;
-                let since =
-                    self.pulls.changes_since_review(target, &snapshot, &version).await?.diff;
+                let since = self.pulls.diff_since_review(target, &version).await?;
                 let gone = || {
                     Error::usage(
                         "That line is no longer in the pull request's diff",
@@ -303,9 +338,6 @@ impl Drafts {
             }
             _ => version.diff.anchor(path, span).map_err(bad_place)?,
         };
-        if is_suggestion {
-            check_suggestion(&anchor)?;
-        }
         Ok((version, anchor))
     }
 }

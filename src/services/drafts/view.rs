@@ -8,6 +8,7 @@ use super::locate::DraftLocation;
 use crate::diff::{Anchor, LineSpan, Side};
 use crate::error::Result;
 use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, Target};
+use crate::rich_text::{RichText, TextContext};
 
 const DRAFT_PREFIX: &str = "draft-";
 
@@ -30,6 +31,8 @@ pub struct DraftView {
     /// The side that `start_line` is counted on, or null.
     start_side: Option<Side>,
     body: String,
+    /// The `body`, parsed.
+    rendered: RichText,
     /// The thread that the draft replies in. Null unless it is a reply.
     thread_id: Option<String>,
     /// The id of that thread's first comment. Null unless the draft is a reply.
@@ -41,6 +44,9 @@ pub struct DraftView {
     /// Whether the draft's place is gone or ambiguous. It then stays until `EditComment` gives it a
     /// place or it is deleted.
     pub orphaned: bool,
+    /// Whether the draft is on code that this view of a commit or of two versions does not show. It
+    /// has no `line` then, and goes with the review all the same.
+    elsewhere: bool,
 }
 
 impl Drafts {
@@ -51,14 +57,33 @@ impl Drafts {
         snapshot: &PullSnapshot,
         shown: &DiffVersion,
     ) -> Result<Vec<DraftView>> {
-        let drafts = self.store.drafts(target).await?;
-        let places = self.locate(target, &drafts, shown, &snapshot.pull.discussion).await?;
+        self.views_of(target, &self.store.drafts(target).await?, snapshot, shown).await
+    }
+
+    pub(super) async fn views_of(
+        &self,
+        target: &Target,
+        drafts: &[Draft],
+        snapshot: &PullSnapshot,
+        shown: &DiffVersion,
+    ) -> Result<Vec<DraftView>> {
+        let whole = if shown.is_partial() { snapshot.diff_version() } else { shown.clone() };
+        let mut places = self.locate(target, drafts, &whole, &snapshot.pull.discussion).await?;
+        if shown.is_partial() {
+            let anchor_of = |place: &DraftLocation<'_>| match place {
+                DraftLocation::At(anchor) => Some(anchor.clone()),
+                _ => None,
+            };
+            let anchors: Vec<Anchor> = places.iter().filter_map(anchor_of).collect();
+            let carried = self.pulls.carry(target, &anchors, &whole, shown).await;
+            let on_code = places.iter_mut().filter(|place| matches!(place, DraftLocation::At(_)));
+            for (place, carried) in on_code.zip(carried) {
+                *place = carried.ok().flatten().map_or(DraftLocation::Elsewhere, DraftLocation::At);
+            }
+        }
         let is_current = shown.diff_id == snapshot.version.diff_id;
-        let views = drafts
-            .iter()
-            .zip(places)
-            .map(|(draft, place)| DraftView::new(draft, &place, is_current));
-        Ok(views.collect())
+        let views = drafts.iter().zip(places);
+        Ok(views.map(|(draft, place)| DraftView::new(target, draft, &place, is_current)).collect())
     }
 }
 
@@ -73,12 +98,17 @@ pub fn draft_id(name: &str) -> Option<i64> {
 impl DraftView {
     /// The view of `draft` at `place`. A reply gets its thread's line only if `is_current`, because
     /// GitHub counts that line in the current diff.
-    pub fn new(draft: &Draft, place: &DraftLocation<'_>, is_current: bool) -> Self {
+    pub fn new(
+        target: &Target,
+        draft: &Draft,
+        place: &DraftLocation<'_>,
+        is_current: bool,
+    ) -> Self {
         let last_known = draft.subject.latest_anchor().map(|draft_anchor| &draft_anchor.anchor);
         let (anchor, thread) = match place {
             DraftLocation::At(anchor) => (Some(anchor), None),
             DraftLocation::Reply(thread) => (None, *thread),
-            DraftLocation::Orphaned => (None, None),
+            DraftLocation::Orphaned | DraftLocation::Elsewhere => (None, None),
         };
         let (code, reply) = match &draft.subject {
             DraftSubject::Code { code, .. } => (code.clone(), None),
@@ -89,6 +119,10 @@ impl DraftView {
         let span = anchor.and_then(Anchor::span);
         let last_span = last_known.and_then(Anchor::span);
         let thread_line = if is_current { thread.and_then(|thread| thread.line) } else { None };
+        let commented_lines = match thread {
+            Some(thread) => thread.commented_lines(),
+            None => Some(code.split_inclusive('\n').filter_map(|line| line.get(1..)).collect()),
+        };
         let start = span.and_then(|span: LineSpan| span.start);
         Self {
             id: draft_name(draft.id),
@@ -107,6 +141,10 @@ impl DraftView {
                 .unwrap_or_default(),
             start_side: start.map(|start| start.side),
             body: draft.body.clone(),
+            rendered: TextContext::of(target)
+                .on_lines(commented_lines.as_deref())
+                .render(&draft.body),
+            elsewhere: matches!(place, DraftLocation::Elsewhere),
             thread_id: reply.map(|(id, ..)| id.clone()),
             in_reply_to: reply.map(|(_, root, _)| root.clone()),
             code,

@@ -5,9 +5,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::features::review_ease::EaseRating;
-use crate::pull::{Ci, ReviewRequestKind, State, Target};
+use crate::pull::{Ci, NewsKind, ReviewDecision, ReviewRequestKind, State, Target};
 use crate::store::ListRow;
-use crate::text::Keyword;
+use crate::text::{self, Keyword};
+
+const LABELS_SHOWN: usize = 3;
 
 /// One pull request in one section of the list. A pull request that is in several sections has an
 /// item in each.
@@ -21,7 +23,7 @@ pub struct ListItem {
     owner: String,
     /// The repository's name, without its owner.
     pub repo: String,
-    number: u32,
+    pub number: u32,
     /// The author's login, or `ghost` for a deleted account.
     author: String,
     /// The pull request's web page.
@@ -45,6 +47,17 @@ pub struct ListItem {
     /// Whether the user's review is requested by name or through a team. Null if it is not
     /// requested.
     asked: Option<ReviewRequestKind>,
+    /// What people other than the user have done since the user last opened it.
+    pub news: Vec<NewsKind>,
+    /// What the base branch's rules make of the reviews. Null if they demand none.
+    decision: Option<ReviewDecision>,
+    labels: Vec<String>,
+    /// The pull request that it is stacked on, or null.
+    pub parent: Option<Target>,
+    /// Whether it is put aside until there is news.
+    pub snoozed: bool,
+    #[serde(skip)]
+    pub waits_on_author: bool,
     /// The rating by `review-ease`, or empty if there is none.
     review_ease: EaseRating,
     /// The briefs of the enabled features that have a stored report.
@@ -104,6 +117,12 @@ impl ListItem {
             draft_count: 0,
             merge_conflicts: metadata.merge_conflicts,
             asked: row.summary.asked,
+            news: Vec::new(),
+            decision: metadata.decision,
+            labels: metadata.labels,
+            parent: None,
+            snoozed: false,
+            waits_on_author: row.summary.waits_on_author(),
             review_ease,
             reports,
             created_at: metadata.created_at,
@@ -121,22 +140,45 @@ impl ListItem {
         tags.into_iter().filter_map(|(holds, tag)| holds.then_some(tag)).collect()
     }
 
-    /// The parts of the line below the headline: the author, the size and the state of the review.
-    pub fn details(&self, now: Timestamp) -> Vec<String> {
-        let counted = |count, noun| (count > 0).then(|| crate::text::count(count, noun));
-        let details = [
-            Some(self.author.clone()),
-            Some(format!("+{} −{}", self.additions, self.deletions)),
-            self.ci.mark().map(Into::into),
-            counted(self.approvals, "approval"),
-            counted(self.comment_count, "comment"),
+    /// What every row has, to be shown in columns: the author, the size, the checks and the age.
+    pub fn columns(&self, now: Timestamp) -> Vec<String> {
+        vec![
+            self.author.clone(),
+            format!("+{} −{}", self.additions, self.deletions),
+            self.ci.mark().unwrap_or_default().into(),
+            text::age(self.created_at, now),
+        ]
+    }
+
+    /// Why the row is there, and then how its review stands.
+    pub fn remarks(&self) -> Vec<String> {
+        let counted = |count, noun| (count > 0).then(|| text::count(count, noun));
+        let asked = self.asked.map(|asked| match asked {
+            ReviewRequestKind::Me => "asked you".into(),
+            ReviewRequestKind::Team => "asked your team".into(),
+        });
+        let decision = match self.decision {
+            Some(ReviewDecision::Approved) => Some("approved".into()),
+            Some(ReviewDecision::ChangesRequested) => Some("changes requested".into()),
+            Some(ReviewDecision::ReviewRequired) | None => counted(self.approvals, "approval"),
+        };
+        let parent = match &self.parent {
+            Some(Target::Pull(parent)) => Some(format!("on #{}", parent.number)),
+            _ => None,
+        };
+        let labels = self.labels.iter().take(LABELS_SHOWN).map(|label| text::excerpt(label, 30));
+        let labels: Vec<String> =
+            labels.chain(text::and_more(self.labels.len(), LABELS_SHOWN)).collect();
+        let labels = (!labels.is_empty()).then(|| format!("({})", labels.join(", ")));
+        let state = [
+            asked,
             counted(self.draft_count, "unsent draft"),
-            Some(crate::text::age(self.created_at, now)),
-            self.asked.map(|asked| {
-                if asked == ReviewRequestKind::Me { "asked you" } else { "asked your team" }.into()
-            }),
+            decision,
+            parent,
+            counted(self.comment_count, "comment"),
+            labels,
         ];
-        details.into_iter().flatten().collect()
+        self.news.iter().map(NewsKind::to_string).chain(state.into_iter().flatten()).collect()
     }
 
     /// The name and the brief of each stored report. A stale report has `stale` in place of its

@@ -2,6 +2,8 @@
 
 pub mod item;
 mod org;
+mod snooze;
+mod stacks;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -11,18 +13,19 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use snooze::{SNOOZED_SECTION, is_snoozed};
 
 use super::applied_results::AppliedResults;
 use super::base::ServiceBase;
 use super::catalog::FeatureCatalog;
 use super::config::LiveConfig;
 use super::events::{Event, Events};
-use crate::config::FeatureSettings;
+use crate::config::{FeatureSettings, Workflow, WorkflowSource};
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
 use crate::pull::{Metadata, OutgoingWrite, PullSummary, ReviewRequestKind, State, Target};
 use crate::runs::{cache_key, result_for_key};
-use crate::store::{ListRow, ListedVersion, ResultSummary, Store};
+use crate::store::{ListRow, ListedVersion, PullVisits, ResultSummary, Store};
 
 /// The stored rows of the review list, and their org text.
 pub struct PullList {
@@ -33,6 +36,8 @@ pub struct PullList {
     applied_results: Arc<AppliedResults>,
     /// The last rendering, with a stamp that changes whenever any of its inputs does.
     last_rendered: Mutex<Option<(String, RenderedList)>>,
+    /// The pull request that my last review was sent for, until I go on from it.
+    just_reviewed: Mutex<Option<Target>>,
 }
 
 /// The pull requests of the list, as org text and as data.
@@ -44,8 +49,18 @@ pub struct RenderedList {
     pub items: Arc<[ListItem]>,
     /// The number of distinct pull requests.
     pub count: usize,
-    #[serde(skip)]
-    pub sections: Vec<String>,
+    /// The sections, in the order of `content`.
+    pub sections: Vec<SectionView>,
+}
+
+/// One section of the list.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct SectionView {
+    pub title: String,
+    /// The number of its items.
+    count: usize,
+    /// Whether to show it folded at first, because it has the snoozed pull requests.
+    folded: bool,
 }
 
 /// What the store holds of the listed pull requests, by target key.
@@ -67,6 +82,7 @@ impl PullList {
             catalog: Arc::clone(catalog),
             applied_results: Arc::clone(applied_results),
             last_rendered: Mutex::default(),
+            just_reviewed: Mutex::default(),
         })
     }
 
@@ -88,7 +104,52 @@ impl PullList {
 
     async fn render(&self) -> Result<RenderedList> {
         let settings = self.config.current();
-        let rows = self.store.list().await?;
+        let workflows = &settings.config.workflows;
+        let mut rows = self.store.list().await?;
+        let visits = self.store.listed_visits().await?;
+        let mut listed = HashSet::new();
+        let mut snoozed = HashSet::new();
+        rows.retain_mut(|row| {
+            if visits.get(&row.target).is_some_and(|visits| is_snoozed(row, visits)) {
+                row.section = SNOOZED_SECTION.into();
+                return snoozed.insert(row.target.clone());
+            }
+            let is_first = listed.insert(row.target.clone());
+            is_first
+                || !workflows
+                    .iter()
+                    .any(|workflow| workflow.is_exclusive && workflow.id() == row.workflow)
+        });
+        let mut items = self.items_of(&rows, &visits).await?;
+        items.iter_mut().for_each(|item| item.snoozed = snoozed.contains(&item.target.key()));
+        let awake = items.iter().filter(|item| !item.snoozed).map(|item| item.section.clone());
+        let last = (!snoozed.is_empty()).then(|| SNOOZED_SECTION.to_owned());
+        let titles = workflows
+            .iter()
+            .map(|workflow| workflow.section.clone())
+            .chain(awake)
+            .chain(last)
+            .collect();
+        Ok(RenderedList::new(titles, items))
+    }
+
+    /// Rows that a search has found, as a list with the one section `title`.
+    pub async fn render_found(&self, title: String, rows: &[ListRow]) -> Result<RenderedList> {
+        let mut visits = HashMap::new();
+        for row in rows {
+            if let Some(target) = self.config.target_of_key(&row.target) {
+                visits.insert(row.target.clone(), self.store.visits(&target).await?);
+            }
+        }
+        Ok(RenderedList::new(vec![title], self.items_of(rows, &visits).await?))
+    }
+
+    /// The items of `rows`, each once in its section, with each stack together.
+    async fn items_of(
+        &self,
+        rows: &[ListRow],
+        visits: &HashMap<String, PullVisits>,
+    ) -> Result<Vec<ListItem>> {
         let stored = ListedResults {
             versions: self.store.listed_versions().await?,
             briefs: self.store.listed_briefs().await?,
@@ -96,10 +157,17 @@ impl PullList {
         let reports: Vec<_> =
             self.catalog.enabled().into_iter().filter(|(feature, _)| !feature.applied()).collect();
         let draft_counts = self.store.draft_counts().await?;
-        let mut items = Vec::new();
         let mut seen = HashSet::new();
-        for row in rows.iter().filter(|row| seen.insert((&row.section, &row.target))) {
-            let Some(target) = self.config.target_of_key(&row.target) else { continue };
+        let rows = rows.iter().filter(|row| seen.insert((&row.section, &row.target)));
+        let rows: Vec<(Target, &ListRow)> =
+            rows.filter_map(|row| Some((self.config.target_of_key(&row.target)?, row))).collect();
+        let branches: Vec<_> = rows
+            .iter()
+            .map(|(target, row)| (target, &row.summary.metadata, stored.parent_number(row)))
+            .collect();
+        let parents = stacks::parents(&branches);
+        let mut items = Vec::new();
+        for (target, row) in rows {
             let ratings = stored.briefs(row, review_ease::ID);
             let head = &row.summary.metadata.head_sha;
             let briefs = reports
@@ -111,28 +179,21 @@ impl PullList {
             let rating = self.applied_results.rating(&target, head, ratings).await;
             let mut item = ListItem::new(rating, briefs, target, row);
             item.draft_count = draft_counts.get(&row.target).copied().unwrap_or(0);
+            item.news =
+                row.summary.news(visits.get(&row.target).and_then(|visits| visits.seen.as_ref()));
+            item.parent = parents.get(&item.target).cloned();
             items.push(item);
         }
-        let mut seen = HashSet::new();
-        let titles = settings
-            .config
-            .workflows
-            .iter()
-            .map(|workflow| &workflow.section)
-            .chain(rows.iter().map(|row| &row.section));
-        let sections: Vec<String> = titles.filter(|title| seen.insert(*title)).cloned().collect();
-        items.sort_by_key(|item| sections.iter().position(|title| *title == item.section));
-        Ok(RenderedList {
-            content: org::list(&sections, &items, Timestamp::now()).into(),
-            count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
-            items: items.into(),
-            sections,
-        })
+        stacks::gather(&mut items, &parents);
+        Ok(items)
     }
 
     /// Applies my sent review to the stored rows, so that the pull request leaves the list without
     /// waiting for a sync.
     pub async fn note_my_review(&self, target: &Target, sent: &OutgoingWrite) -> Result<()> {
+        if sent.write.is_users_review() {
+            *self.just_reviewed.lock() = Some(target.clone());
+        }
         let sent = sent.clone();
         self.revise_rows(target, move |summary| summary.apply_sent_review(&sent, true)).await
     }
@@ -161,7 +222,8 @@ impl PullList {
         Ok(())
     }
 
-    /// Changes a pull request's rows, and drops those that their workflows would no longer list.
+    /// Changes a pull request's rows, and drops those that their workflows would no longer list. If it
+    /// now waits on its author, it gets a row there.
     async fn revise_rows(
         &self,
         target: &Target,
@@ -169,35 +231,73 @@ impl PullList {
     ) -> Result<()> {
         let settings = self.config.current();
         let key = target.key();
-        let revise_and_keep = move |row: &mut ListRow| {
-            if row.target != key {
-                return true;
-            }
-            let mut workflows = settings.config.workflows.iter();
-            let Some(workflow) = workflows.find(|workflow| workflow.id() == row.workflow) else {
-                return true;
-            };
-            revise(&mut row.summary);
-            let has_closed =
-                workflow.state == Some(State::Open) && row.summary.metadata.state != State::Open;
-            !has_closed && workflow.admits(&row.summary, Timestamp::now())
-        };
-        self.store.revise_list(move |rows| rows.retain_mut(revise_and_keep)).await
+        let target = target.clone();
+        self.store
+            .revise_list(move |rows| {
+                let workflows = &settings.config.workflows;
+                rows.iter_mut()
+                    .filter(|row| row.target == key)
+                    .for_each(|row| revise(&mut row.summary));
+                let Some(revised) = rows.iter().find(|row| row.target == key).cloned() else {
+                    return;
+                };
+                for workflow in workflows
+                    .iter()
+                    .filter(|workflow| workflow.source == WorkflowSource::WaitingOnAuthor)
+                {
+                    let row = ListRow {
+                        workflow: workflow.id(),
+                        section: workflow.section.clone(),
+                        ..revised.clone()
+                    };
+                    if workflow.covers(&target)
+                        && !rows
+                            .iter()
+                            .any(|known| known.target == key && known.workflow == row.workflow)
+                    {
+                        rows.push(row);
+                    }
+                }
+                let still_lists = |workflow: &Workflow, row: &ListRow| {
+                    let has_closed = workflow.state == Some(State::Open)
+                        && row.summary.metadata.state != State::Open;
+                    workflow.id() != row.workflow
+                        || !has_closed && workflow.admits(&row.summary, Timestamp::now())
+                };
+                rows.retain(|row| {
+                    row.target != key || workflows.iter().all(|workflow| still_lists(workflow, row))
+                });
+            })
+            .await
     }
 
     /// The pull request after `target` in the list, or before it, with its title. It is the first
-    /// one if `target` is not listed.
+    /// one if `target` is not listed, or I have just reviewed it. Snoozed ones are passed over.
     pub async fn adjacent(
         &self,
         target: &Target,
         is_previous: bool,
     ) -> Result<Option<(Target, String)>> {
-        let mut queue = self.queue().await?;
-        let Some(at) = queue.iter().position(|(listed, _)| listed == target) else {
-            return Ok(queue.into_iter().next());
+        let items = self.rendered().await?.items;
+        let mut seen = HashSet::new();
+        let awake = items.iter().filter(|item| !item.snoozed || item.target == *target);
+        let queue: Vec<&ListItem> = awake.filter(|item| seen.insert(&item.target)).collect();
+        let first =
+            || queue.iter().find(|item| item.parent.as_ref() == Some(target)).or(queue.first());
+        let found = match queue.iter().position(|item| item.target == *target) {
+            None => first(),
+            Some(at) if is_previous => at.checked_sub(1).and_then(|before| queue.get(before)),
+            // My review has moved it down the list, past those that still wait for me.
+            Some(at)
+                if at > 0
+                    && queue[at].waits_on_author
+                    && self.just_reviewed.lock().take_if(|last| last == target).is_some() =>
+            {
+                first()
+            }
+            Some(at) => queue.get(at + 1),
         };
-        let wanted = if is_previous { at.checked_sub(1) } else { Some(at + 1) };
-        Ok(wanted.filter(|index| *index < queue.len()).map(|index| queue.swap_remove(index)))
+        Ok(found.map(|item| (item.target.clone(), item.title.clone())))
     }
 
     /// Each listed pull request once, with its title.
@@ -212,7 +312,33 @@ impl PullList {
     }
 }
 
+impl RenderedList {
+    /// `titles` are those of the sections in their order, and may repeat.
+    fn new(mut titles: Vec<String>, mut items: Vec<ListItem>) -> Self {
+        let mut seen = HashSet::new();
+        titles.retain(|title| seen.insert(title.clone()));
+        items.sort_by_key(|item| titles.iter().position(|title| *title == item.section));
+        let section = |title: String| {
+            let own = || items.iter().filter(|item| item.section == title);
+            SectionView { count: own().count(), folded: own().any(|item| item.snoozed), title }
+        };
+        let sections: Vec<SectionView> = titles.into_iter().map(section).collect();
+        Self {
+            content: org::list(&sections, &items, Timestamp::now()).into(),
+            count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
+            items: items.into(),
+            sections,
+        }
+    }
+}
+
 impl ListedResults {
+    /// The parent that the last fetch found, unless the base has changed since.
+    fn parent_number(&self, row: &ListRow) -> Option<u32> {
+        let stored = self.versions.get(&row.target)?;
+        stored.parent_number.filter(|_| stored.base_ref == row.summary.metadata.base_ref)
+    }
+
     fn briefs(&self, row: &ListRow, feature: &str) -> &[ResultSummary] {
         self.briefs.get(&(row.target.clone(), feature.to_owned())).map_or(&[], Vec::as_slice)
     }

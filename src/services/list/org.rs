@@ -1,29 +1,72 @@
 //! The review list as org text.
 
-use jiff::Timestamp;
+use std::collections::HashMap;
 
+use jiff::Timestamp;
+use unicode_width::UnicodeWidthStr;
+
+use super::SectionView;
 use super::item::ListItem;
 use crate::features::review_ease::known_rating;
 use crate::text::org::{literal, tag};
 
-pub fn list(sections: &[String], items: &[ListItem], now: Timestamp) -> String {
+/// The widest that a column gets. One long login must not push all the other rows apart.
+const MAX_COLUMN_WIDTH: usize = 16;
+
+pub fn list(sections: &[SectionView], items: &[ListItem], now: Timestamp) -> String {
+    let labels = link_labels(items);
+    let rows: Vec<Vec<String>> = items
+        .iter()
+        .zip(labels)
+        .map(|(item, label)| [vec![label], item.columns(now)].concat())
+        .collect();
+    let width_of = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width_of).collect();
     let mut text = String::new();
     for section in sections {
-        text += &format!("* {}\n", literal(section));
-        text.extend(
-            items.iter().filter(|item| item.section == *section).map(|item| entry(item, now)),
-        );
+        text += &format!("* {}\n", literal(&section.title));
+        let in_section = items.iter().zip(&rows).filter(|(item, _)| item.section == section.title);
+        text.extend(in_section.map(|(item, columns)| entry(item, columns, &widths)));
     }
     text
 }
 
-fn entry(item: &ListItem, now: Timestamp) -> String {
+/// What each item's link shows: `#12`, since the tag names the repository. If two repositories have
+/// one name, it shows the whole target.
+fn link_labels(items: &[ListItem]) -> Vec<String> {
+    let mut repositories: HashMap<String, Vec<String>> = HashMap::new();
+    for item in items {
+        let known = repositories.entry(repo_tag(&item.repo)).or_default();
+        if !known.contains(&item.target.repository()) {
+            known.push(item.target.repository());
+        }
+    }
+    let label = |item: &ListItem| match repositories.get(&repo_tag(&item.repo)).map(Vec::len) {
+        Some(1) => format!("#{}", item.number),
+        _ => item.target.to_string(),
+    };
+    items.iter().map(label).collect()
+}
+
+fn entry(item: &ListItem, columns: &[String], widths: &[usize]) -> String {
     let ListItem { target, status, .. } = item;
     let tags: String = item.tags().iter().flat_map(|tag| [tag, ":"]).collect();
     let mut entry =
         format!("** {status} {}  :{}:{tags}\n", literal(&item.title), repo_tag(&item.repo));
-    // The details need no escaping: only the author comes from outside, and a login has no markup.
-    entry += &format!("   [[crs:{target}][{target}]] · {}\n", item.details(now).join(" · "));
+    // The columns need no escaping: only the author comes from outside, and a login has no markup.
+    let mut details = String::from("   ");
+    for (index, (cell, width)) in
+        columns.iter().zip(widths).enumerate().filter(|(_, (_, width))| **width > 0)
+    {
+        let padding = " ".repeat(width.min(&MAX_COLUMN_WIDTH).saturating_sub(cell.width()) + 2);
+        details += &if index == 0 {
+            format!("[[crs:{target}][{cell}]]{padding}")
+        } else {
+            format!("{cell}{padding}")
+        };
+    }
+    details += &literal(&item.remarks().join(" · "));
+    entry += &format!("{}\n", details.trim_end());
     match item.report_briefs().join(" · ") {
         briefs if briefs.is_empty() => entry,
         briefs => format!("{entry}   {}\n", literal(&briefs)),

@@ -1,7 +1,9 @@
 //! Opening a pull request: the stored copy is served at once, and refreshed in the background.
 
 mod cohorts;
+mod commits;
 pub mod screens;
+pub mod visits;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -10,12 +12,14 @@ use jiff::{SignedDuration, Timestamp};
 use lru::LruCache;
 use parking_lot::Mutex;
 use screens::OpenLayouts;
+use visits::VisitKind;
 
 use super::automatic_work::AutomaticWork;
 use super::background::in_background;
 use super::base::ServiceBase;
 use super::client::Client;
 use super::config::LiveConfig;
+use super::events::Events;
 use super::pulls::{FetchPurpose, Pulls};
 use super::repositories::Repositories;
 use super::views::PullViews;
@@ -27,11 +31,13 @@ use crate::store::Store;
 
 /// How long after it was opened a pull request is still refreshed with each timed sync.
 const REFRESH_AFTER_OPENING: SignedDuration = SignedDuration::from_hours(2);
+const COMMITS_REMEMBERED: NonZeroUsize = NonZeroUsize::new(1000).unwrap();
 const RECENT_KEPT: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 
 /// Serves a pull request to a client, whole or in parts, and keeps it fresh while it is read.
 pub struct PullOpener {
     store: Store,
+    events: Arc<Events>,
     config: Arc<LiveConfig>,
     repositories: Arc<Repositories>,
     pulls: Arc<Pulls>,
@@ -41,6 +47,10 @@ pub struct PullOpener {
     /// When each of the last pull requests was opened.
     opened: Mutex<LruCache<Target, Timestamp>>,
     layouts: OpenLayouts,
+    /// The layouts of partial diffs, apart so that stepping through commits pushes out no other.
+    partial_layouts: OpenLayouts,
+    /// The commits that are being fetched ahead, or have been.
+    commits_ahead: Mutex<LruCache<(Target, String), ()>>,
 }
 
 impl PullOpener {
@@ -62,6 +72,9 @@ impl PullOpener {
             automatic_work: Arc::clone(automatic_work),
             opened: Mutex::new(LruCache::new(RECENT_KEPT)),
             layouts: OpenLayouts::default(),
+            partial_layouts: OpenLayouts::default(),
+            commits_ahead: Mutex::new(LruCache::new(COMMITS_REMEMBERED)),
+            events: Arc::clone(&base.events),
         })
     }
 
@@ -72,7 +85,7 @@ impl PullOpener {
     ) -> Result<WholePull> {
         let asked_at = Timestamp::now();
         self.pulls.refresh_if_local(target).await?;
-        let snapshot = self.open(target, asked_at).await?;
+        let snapshot = self.open(target, asked_at, VisitKind::New).await?;
         self.show_whole(client, target, snapshot).await
     }
 
@@ -84,6 +97,8 @@ impl PullOpener {
         target: &Target,
         snapshot: PullSnapshot,
     ) -> Result<WholePull> {
+        self.note_visit(target, &snapshot.pull, VisitKind::Continued).await;
+        client.note_description(target, &snapshot.pull.metadata.body);
         self.pulls.note_shown(client, target, snapshot.diff_version()).await;
         self.views.whole(target, snapshot).await
     }
@@ -120,13 +135,15 @@ impl PullOpener {
 
     /// Returns the stored copy and refreshes it in the background, or fetches if there is none.
     /// Also starts the work that is due on opening.
-    pub async fn open(
+    async fn open(
         self: &Arc<Self>,
         target: &Target,
         asked_at: Timestamp,
+        visit: VisitKind,
     ) -> Result<PullSnapshot> {
         self.store.keep_cached(target);
         let snapshot = self.pulls.snapshot(target).await?;
+        self.note_visit(target, &snapshot.pull, visit).await;
         if snapshot.pull.fetched_at.as_microsecond() < asked_at.as_microsecond() {
             self.refresh_in_background(target, asked_at);
         }
@@ -140,6 +157,7 @@ impl PullOpener {
         in_background(self, |service| async move {
             let before = service.store.version(&target).await?;
             let fetched = service.pulls.fetch_since(&target, since, FetchPurpose::Person).await?;
+            service.note_refresh(&target, &fetched.snapshot.pull, since).await;
             if before == Some(fetched.snapshot.version) {
                 return Ok(());
             }

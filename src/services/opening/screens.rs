@@ -13,11 +13,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::PullOpener;
+use super::visits::VisitKind;
 use crate::blocking::blocking;
 use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::features::{file_ordering, review_ease};
-use crate::pull::{Metadata, Target};
+use crate::pull::{DiffScope, Metadata, PullNews, Target};
 use crate::services::client::Client;
 use crate::services::views::blocks::{DiffBlock, DiffLayout};
 use crate::services::views::pull::{PullOutline, PullView};
@@ -43,6 +44,7 @@ pub struct ViewOptions {
     pub since_my_review: bool,
     pub ignore_whitespace: bool,
     pub by_cohort: bool,
+    pub visit: VisitKind,
 }
 
 /// The outline of a pull request, and the start of its diff.
@@ -59,8 +61,8 @@ struct FirstScreen {
 pub struct OpenedPull {
     #[serde(flatten)]
     screen: FirstScreen,
-    /// The id to give `GetPRPart` for the rest of the diff. The last eight unfinished views are
-    /// kept, and an older one gives the error kind `expired`.
+    /// The id to give `GetPRPart` for the rest of the diff. The last eight unfinished views of a
+    /// whole diff are kept, and as many of a commit or two versions. An older one gives the error kind `expired`.
     view: String,
 }
 
@@ -101,6 +103,7 @@ impl PullOpener {
             // Until the store has recorded this diff, a line number from this client must be
             // counted in it or refused, never in another diff.
             client.note_shown(target, screen.outline.diff_ref());
+            client.note_description(target, &screen.outline.header.metadata.body);
             let rest = Arc::clone(self).finish_opening(
                 Arc::clone(client),
                 target.clone(),
@@ -109,7 +112,8 @@ impl PullOpener {
             );
             return Ok(self.layouts.start_view(screen, rest));
         }
-        let snapshot = self.open(target, asked_at).await?;
+        let snapshot = self.open(target, asked_at, options.visit).await?;
+        client.note_description(target, &snapshot.pull.metadata.body);
         let full_diff = snapshot.diff_version();
         let mut presented = self.views.pull_view(target, snapshot).await?;
         if options.by_cohort {
@@ -117,9 +121,7 @@ impl PullOpener {
             presented.group_by(cohorts, caveat);
         }
         if options.since_my_review {
-            let changes =
-                self.pulls.changes_since_review(target, &presented.snapshot, &full_diff).await?;
-            presented.narrow_to(changes);
+            self.views.narrow_to_changes_since_review(&mut presented).await?;
         }
         if options.ignore_whitespace {
             presented.ignore_whitespace();
@@ -132,8 +134,41 @@ impl PullOpener {
         Ok(self.layouts.start_view(source.first_screen(lines), source.whole()))
     }
 
+    /// Opens one commit, or the changes between two versions, as [`Self::open_first_screen`] opens
+    /// the whole diff. It starts no refresh, so that stepping through commits needs no network.
+    pub async fn open_partial(
+        self: &Arc<Self>,
+        client: &Client,
+        target: &Target,
+        scope: &DiffScope,
+        lines: usize,
+        options: ViewOptions,
+    ) -> Result<OpenedPull> {
+        self.store.keep_cached(target);
+        let snapshot = self.pulls.snapshot(target).await?;
+        if client.last_shown(target).is_none() {
+            // This pins the whole diff that a review would be of, so that a push cannot change it.
+            self.pulls.shown_diff(client, target, None).await?;
+        }
+        client.note_description(target, &snapshot.pull.metadata.body);
+        let partial = self.pulls.partial_diff(target, &snapshot, scope).await?;
+        if let DiffScope::Commit(sha) = &partial.scope {
+            self.fetch_commits_around(target, &snapshot, sha);
+        }
+        let diff_for_marks = Some(Arc::clone(&partial.version.diff));
+        let mut presented = self.views.pull_view(target, snapshot).await?;
+        self.views.narrow_to_partial(&mut presented, partial).await?;
+        if options.ignore_whitespace {
+            presented.ignore_whitespace();
+        }
+        let source = LayoutInputs { presented, diff_for_marks };
+        Ok(self.partial_layouts.start_view(source.first_screen(lines), source.whole()))
+    }
+
     pub async fn part(&self, view: &str, cursor: usize, lines: usize) -> Result<DiffPart> {
-        let pending = self.layouts.0.lock().peek(view).cloned();
+        let is_partial = self.partial_layouts.0.lock().contains(view);
+        let layouts = if is_partial { &self.partial_layouts } else { &self.layouts };
+        let pending = layouts.0.lock().peek(view).cloned();
         let gone = || {
             Error::new(ErrorKind::Expired, "That view of the pull request is gone", "open it again")
         };
@@ -141,7 +176,7 @@ impl PullOpener {
         let layout = pending.await.ok_or_else(gone)?;
         let (blocks, next) = layout.blocks(cursor, lines);
         if next.is_none() {
-            self.layouts.0.lock().pop(view);
+            layouts.0.lock().pop(view);
         }
         Ok(DiffPart { blocks, next })
     }
@@ -183,7 +218,8 @@ impl PullOpener {
             self.config.current().config.raw,
             target,
             self.worktrees.path_if_checked_out(target),
-            self.pulls.refresh_error(target)
+            self.pulls.refresh_error(target),
+            self.store.visits(target).await?.seen
         ]);
         self.store
             .first_screen(target, &[file_ordering::ID, review_ease::ID], other_inputs.to_string())
@@ -195,7 +231,11 @@ impl PullOpener {
         let gone =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it again");
         let snapshot = self.store.pull(target).await?.ok_or_else(gone)?;
-        let presented = self.views.pull_view(target, snapshot).await?;
+        let mut presented = self.views.pull_view(target, snapshot).await?;
+        // This is for a visit that has yet to begin.
+        let seen = self.store.visits(target).await?.seen;
+        presented.news =
+            seen.map(|seen| PullNews::of(&presented.snapshot.pull, &seen)).unwrap_or_default();
         Ok(LayoutInputs {
             diff_for_marks: Some(Arc::clone(&presented.snapshot.pull.diff)),
             presented,
@@ -216,12 +256,15 @@ impl PullOpener {
             let source = self.default_layout_source(&target).await?;
             let matches_sent_screen =
                 self.cached_first_screen(&target).await?.is_some_and(|now| now.stamp == stamp);
+            // A visit to a pull request that has changed meanwhile is noted when it is opened again.
             if matches_sent_screen {
+                self.open(&target, asked_at, VisitKind::New).await?;
                 self.pulls
                     .note_shown(&client, &target, source.presented.snapshot.diff_version())
                     .await;
+            } else {
+                self.refresh_in_background(&target, asked_at);
             }
-            self.open(&target, asked_at).await?;
             Ok::<_, Error>(matches_sent_screen.then_some(source))
         };
         let prepared = prepare.await.inspect_err(|error| tracing::warn!("{error}"));
@@ -239,6 +282,7 @@ impl LayoutInputs {
     fn layout(&self, lines: usize) -> DiffLayout {
         DiffLayout::new(
             &self.presented.snapshot.pull,
+            self.presented.threads.clone(),
             self.presented.order(),
             self.diff_for_marks.clone(),
             lines,

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::pull::{DeliveryState, GithubWrite, OutgoingWrite, Target, WriteKind};
+use crate::rich_text::{RichText, TextContext};
 
 /// The outcome of a write that was put in the outbox and tried at once.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -31,6 +32,8 @@ pub struct OutboxItem {
     summary: String,
     /// The text that the write carries, or empty.
     body: String,
+    /// The `body`, parsed.
+    rendered: RichText,
     /// `queued`, `withdrawing` or `stopped`.
     state: DeliveryState,
     /// Why the write waits or was stopped, or empty.
@@ -65,6 +68,7 @@ impl OutboxItem {
             kind: WriteKind::from(&write),
             summary: write.summary(),
             body: write.body().into(),
+            rendered: TextContext::of(target).render(write.body()),
             state,
             message,
             created_at,

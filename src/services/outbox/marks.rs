@@ -1,6 +1,7 @@
 //! Reviewed marks, kept by content so that a rebase reopens only what changed.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -17,9 +18,9 @@ use crate::services::client::Client;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ViewedProgress {
     /// The number of hunks that are marked.
-    viewed: usize,
+    pub(super) viewed: usize,
     /// The number of hunks in the diff.
-    total: usize,
+    pub(super) total: usize,
 }
 
 /// The outcome of setting or clearing reviewed marks.
@@ -43,14 +44,10 @@ impl Outbox {
         viewed: bool,
         diff_id: Option<String>,
     ) -> Result<ViewedMarks> {
-        let diff = self.pulls.shown_diff(client, target, diff_id).await?.diff;
+        let shown = self.pulls.shown_diff(client, target, diff_id).await?;
+        let diff = Arc::clone(&shown.diff);
         keys.extend(path.into_iter().flat_map(|path| keys_of(&diff, path)));
-        let touched: BTreeSet<&str> = keys
-            .iter()
-            .flat_map(|key| diff.files_keyed(key))
-            .map(|file| file.path.as_str())
-            .collect();
-        if touched.is_empty() {
+        if keys.iter().all(|key| diff.files_keyed(key).next().is_none()) {
             return Err(Error::usage(
                 "That is no hunk or file of the diff",
                 "give Keys or a Filename from it",
@@ -58,7 +55,15 @@ impl Outbox {
         }
         let [before, after] = self.store.set_marks(target, keys.clone(), viewed).await?;
         let marks = if viewed { &after } else { &before };
-        self.queue_whole_files(target, &diff, touched, marks, viewed).await?;
+        // GitHub's mark is for all of the pull request's changes to a file, not for one commit's.
+        let whole = if shown.is_partial() {
+            self.pulls.snapshot(target).await?.diff_version()
+        } else {
+            shown
+        };
+        let files = keys.iter().flat_map(|key| whole.diff.files_keyed(key));
+        let touched = files.map(|file| file.path.as_str()).collect();
+        self.queue_whole_files(target, &whole.diff, touched, marks, viewed).await?;
         self.pulls.announce_reviewer_change(target, Some(client)).await?;
         Ok(ViewedMarks { progress: ViewedProgress::new(&diff, &after), keys })
     }

@@ -5,12 +5,15 @@ mod doubt;
 mod draft_notes;
 pub mod item;
 pub mod marks;
+pub mod merge;
 pub mod queue;
 mod retries;
 mod review_delivery;
 mod simple_delivery;
 pub mod submission;
 pub mod submit;
+pub mod update;
+mod warnings;
 mod worker;
 mod writes;
 

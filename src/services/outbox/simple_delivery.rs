@@ -4,18 +4,18 @@
 use jiff::Timestamp;
 
 use super::Outbox;
-use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview};
+use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview, stop};
 use super::marks::keys_of;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::Mutation;
 use crate::pull::draft::is_same_text;
 use crate::pull::{
-    Comment, DeliveryState, FetchedPart, GithubWrite, OutgoingWrite, PullPart, Target,
+    Comment, DeliveryState, FetchedPart, GithubWrite, OutgoingWrite, PullPart, Target, Thread,
 };
 use crate::services::pulls::{FetchPurpose, LocalUpdate, require_github_pull};
 
 impl Outbox {
-    /// Sends, or withdraws, any item but a review.
+    /// Sends, or withdraws, any item but a review or an update.
     pub async fn advance_simple(
         &self,
         target: &Target,
@@ -23,7 +23,8 @@ impl Outbox {
     ) -> Result<AttemptOutcome> {
         let pull = require_github_pull(target)?;
         let remote = self.remotes.for_host(&pull.repo.host)?;
-        let part = match (&item.write, item.write.changed_post()) {
+        let write = item.write.clone();
+        let part = match (&write, write.changed_post()) {
             (_, Some(post)) => PullPart::Post(post),
             (GithubWrite::Comment { .. }, None) => PullPart::Conversation,
             (_, None) => PullPart::Commits,
@@ -40,10 +41,25 @@ impl Outbox {
         }
         self.ensure_still_meant(target, item, &fetched.viewer, &fetched.discussion, None).await?;
         note_earlier_comments(item, &fetched)?;
-        let node_id = self.pulls.snapshot(target).await?.pull.metadata.node_id.clone();
-        let write = item.write.clone();
+        let stored = self.pulls.snapshot(target).await?.pull;
+        let node_id = &stored.metadata.node_id;
         let mutation = match &write {
-            GithubWrite::Comment { body, .. } => Mutation::AddComment { pull: &node_id, body },
+            GithubWrite::Comment { body, .. } => Mutation::AddComment { pull: node_id, body },
+            GithubWrite::Reply { thread, body, .. } => {
+                if fetched.discussion.pending.is_some() {
+                    let cause =
+                        "You have a pending review on GitHub, which would take this reply in";
+                    return Err(Error::new(
+                        ErrorKind::Refused,
+                        cause,
+                        "save the reply as a draft, or submit that review first",
+                    ));
+                }
+                let thread =
+                    fetched.discussion.thread(thread).and(stored.discussion.thread(thread));
+                let thread = thread.ok_or_else(|| stop("The thread has been deleted"))?;
+                Mutation::PostReply { on: pull, root_comment: &thread.root.id, body }
+            }
             GithubWrite::Edit { comment, body } => Mutation::Edit { comment, body },
             GithubWrite::Delete { comment } => Mutation::Delete { comment },
             GithubWrite::Resolve { thread, resolved } => {
@@ -57,18 +73,20 @@ impl Outbox {
                     return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
                 }
                 // No record is kept, since a mark that is sent twice does no harm.
-                remote.write(&Mutation::View { pull: &node_id, path, viewed: *viewed }).await?;
+                remote.write(&Mutation::View { pull: node_id, path, viewed: *viewed }).await?;
                 return Ok(AttemptOutcome::Delivered(DeliveredWrite::default()));
             }
-            GithubWrite::Review(_) => {
-                return Err(Error::internal("a review was taken for another write"));
+            GithubWrite::Review(_) | GithubWrite::Update { .. } => {
+                return Err(Error::internal(
+                    "a write of several steps was taken for one of a single step",
+                ));
             }
         };
         let written = self.write_on_record(item, remote.as_ref(), &mutation).await?;
         let mut after = None;
-        if matches!(write, GithubWrite::Comment { .. }) {
+        if write.adds_a_comment() {
             // The comment is sent even if this fetch fails, and the next fetch will show it.
-            after = remote.part(pull, PullPart::Conversation).await.ok();
+            after = remote.part(pull, part).await.ok();
         }
         self.store_delivered(target, item, written.url, after).await
     }
@@ -88,6 +106,11 @@ impl Outbox {
             {
                 self.pulls.confirm_maintainers(target, &mut after.discussion).await;
                 LocalUpdate::Conversation(after.discussion.conversation)
+            }
+            (GithubWrite::Reply { thread, .. }, Some(mut after)) => {
+                self.pulls.confirm_maintainers(target, &mut after.discussion).await;
+                let replies = after.discussion.thread(thread).map(|thread| thread.replies.clone());
+                LocalUpdate::Replies(thread.clone(), replies.unwrap_or_default())
             }
             (write, _) => LocalUpdate::Change(write.clone()),
         };
@@ -121,7 +144,7 @@ impl Outbox {
 /// The URL of what the write made, if GitHub has the write already. It is empty for anything but a
 /// new comment.
 fn url_if_delivered(item: &OutgoingWrite, fetched: &FetchedPart) -> Result<Option<String>> {
-    let GithubWrite::Comment { body, .. } = &item.write else {
+    if !item.write.adds_a_comment() {
         // Another account's reactions say nothing of this one's.
         let is_ours = !item
             .basis
@@ -129,15 +152,16 @@ fn url_if_delivered(item: &OutgoingWrite, fetched: &FetchedPart) -> Result<Optio
             .is_some_and(|basis| basis.is_for_another_account_than(&fetched.viewer));
         let can_tell = is_ours || !matches!(item.write, GithubWrite::React { .. });
         return Ok((can_tell && item.write.is_in_effect(&fetched.discussion)).then(String::new));
-    };
-    let posted =
-        my_new_comments(item, fetched)?.into_iter().find(|new| is_same_text(&new.body, body));
+    }
+    let posted = my_new_comments(item, fetched)?
+        .into_iter()
+        .find(|new| is_same_text(&new.body, item.write.body()));
     Ok(posted.map(|comment| comment.url.clone()))
 }
 
 /// Records which of my comments are not the one that is about to be sent.
 fn note_earlier_comments(item: &mut OutgoingWrite, fetched: &FetchedPart) -> Result<()> {
-    if !matches!(item.write, GithubWrite::Comment { .. }) {
+    if !item.write.adds_a_comment() {
         return Ok(());
     }
     if item.may_land_until.is_some()
@@ -147,15 +171,17 @@ fn note_earlier_comments(item: &mut OutgoingWrite, fetched: &FetchedPart) -> Res
         return Err(Error::new(ErrorKind::Refused, cause, "send it again if it is not"));
     }
     let ids = my_comments(item, fetched)?.into_iter().map(|comment| comment.id.clone()).collect();
-    if let GithubWrite::Comment { earlier, .. } = &mut item.write {
+    if let GithubWrite::Comment { earlier, .. } | GithubWrite::Reply { earlier, .. } =
+        &mut item.write
+    {
         *earlier = Some(ids);
     }
     Ok(())
 }
 
-/// My comments in the conversation that were not there when the item was last sent.
+/// My comments that were not there when the item was last sent.
 fn my_new_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
-    let GithubWrite::Comment { earlier: Some(earlier), .. } = &item.write else {
+    let Some(earlier) = item.write.earlier_comments() else {
         return Ok(Vec::new());
     };
     let mut comments = my_comments(item, fetched)?;
@@ -163,7 +189,7 @@ fn my_new_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result
     Ok(comments)
 }
 
-/// The comments in the conversation of the account that the item was written as.
+/// The comments of the account that the item was written as, in its thread or in the conversation.
 fn my_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
     let comments = fetched.discussion.conversation.whole().ok_or_else(|| {
         Error::new(
@@ -178,5 +204,9 @@ fn my_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec
         Some(basis) => comment.author.has_login(&basis.account),
         None => comment.mine,
     };
-    Ok(comments.iter().filter(is_mine).collect())
+    let thread = item.write.changed_post().map(|id| fetched.discussion.thread(id));
+    Ok(match thread {
+        Some(thread) => thread.into_iter().flat_map(Thread::comments).filter(is_mine).collect(),
+        None => comments.iter().filter(is_mine).collect(),
+    })
 }

@@ -1,5 +1,7 @@
 //! Previewing and submitting a review, so that asking twice sends it once.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,6 +18,7 @@ use crate::pull::{
     DeliveryState, DiffVersion, Discussion, GithubWrite, OutboxLane, OutgoingWrite, PendingReview,
     Pull, QueuedReview, ReviewEvent, ReviewState, Target, WriteBasis,
 };
+use crate::rich_text::{RichText, TextContext};
 use crate::services::client::{Client, DiffRef};
 use crate::services::drafts::locate::DraftLocation;
 use crate::services::drafts::view::DraftView;
@@ -40,11 +43,18 @@ pub struct ReviewPreview {
     drafts: Vec<DraftView>,
     /// The review's summary so far, or empty.
     feedback: String,
+    /// The `feedback`, parsed.
+    rendered_feedback: RichText,
     /// The user's unsubmitted review on GitHub, which would go out with this one, or null.
     pending_review: Option<PendingReview>,
+    /// The parsed body of the `pending_review` and of each of its comments, by `id`.
+    rendered_pending: BTreeMap<String, RichText>,
     /// Sentences to show before asking, such as that the head has moved, drafts are orphaned or
-    /// there is no network.
+    /// there is no network. If `Event` is `APPROVE`, the `approval_warnings` are among them.
     warnings: Vec<String>,
+    /// Sentences to show before an approval: failing checks, others' change requests, and hunks that
+    /// are not marked if any are.
+    approval_warnings: Vec<String>,
     /// A hash of the heads, the diff, the drafts and the pending review. Pass it to `SubmitReview`
     /// as `Preview`.
     preview: String,
@@ -56,6 +66,7 @@ impl Outbox {
         client: &Client,
         target: &Target,
         seen: DiffRef,
+        event: Option<ReviewEvent>,
     ) -> Result<ReviewPreview> {
         require_github_pull(target)?;
         let read = self.pulls.seen_diff(client, target, seen).await?;
@@ -71,10 +82,18 @@ impl Outbox {
         let feedback = self.store.feedback(target).await?;
         let pending_review = inputs.pending().cloned();
         let events = [ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
+        let approval_warnings = self.reasons_not_to_approve(target, &inputs.snapshot.pull).await?;
+        let mut warnings = inputs.warnings();
+        if event == Some(ReviewEvent::Approve) {
+            warnings.extend(approval_warnings.clone());
+        }
         Ok(ReviewPreview {
+            rendered_feedback: TextContext::of(target).render(&feedback),
+            rendered_pending: TextContext::of(target).render_pending(pending_review.as_ref()),
             target: target.clone(),
             events: events.into_iter().filter(|event| inputs.check_event(*event).is_ok()).collect(),
-            warnings: inputs.warnings(),
+            warnings,
+            approval_warnings,
             preview: inputs.hash(),
             current_sha: inputs.snapshot.version.head_sha,
             head_sha: inputs.read.head_sha,

@@ -180,8 +180,10 @@ impl Outbox {
         if is_unsent_withdrawal(item) {
             return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
         }
-        if !matches!(item.write, GithubWrite::Review(_)) {
-            return self.advance_simple(target, item).await;
+        match item.write {
+            GithubWrite::Review(_) => {}
+            GithubWrite::Update { .. } => return self.advance_update(target, item).await,
+            _ => return self.advance_simple(target, item).await,
         }
         let is_withdrawing = item.state == DeliveryState::Withdrawing;
         let attempt = ReviewAttempt::begin(self, target, item, since).await?;
@@ -220,6 +222,16 @@ impl Outbox {
         mut item: OutgoingWrite,
         delivered: DeliveredWrite,
     ) -> Result<TriedItem> {
+        if let GithubWrite::Reply { thread, body, resolve: true, .. } = &item.write
+            && item.state == DeliveryState::Queued
+        {
+            self.queue_resolve(
+                target,
+                thread,
+                item.basis.clone().unwrap_or_default().after_reply(body),
+            )
+            .await?;
+        }
         item.state = DeliveryState::Sent;
         item.message.clear();
         if let GithubWrite::Review(review) = &mut item.write {
@@ -262,16 +274,25 @@ impl Outbox {
             tracing::warn!("The publication is missing from the log of reviews: {error}");
         }
         for thread in &prepared.resolves {
-            let resolve = GithubWrite::Resolve { thread: thread.clone(), resolved: true };
-            let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::of(&resolve) };
             // The resolves were decided on with the publication.
             let basis = match &sent.basis {
                 Some(basis) => basis.clone(),
-                None => WriteBasis::of(&resolve, &self.pulls.snapshot(target).await?.pull, &[]),
+                None => WriteBasis::of(
+                    &resolve_of(thread),
+                    &self.pulls.snapshot(target).await?.pull,
+                    &[],
+                ),
             };
-            self.store.enqueue(target, resolve, basis, Vec::new()).await?;
-            self.retries.schedule(&queue, Duration::ZERO);
+            self.queue_resolve(target, thread, basis).await?;
         }
+        Ok(())
+    }
+
+    async fn queue_resolve(&self, target: &Target, thread: &str, basis: WriteBasis) -> Result<()> {
+        let resolve = resolve_of(thread);
+        let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::of(&resolve) };
+        self.store.enqueue(target, resolve, basis, Vec::new()).await?;
+        self.retries.schedule(&queue, Duration::ZERO);
         Ok(())
     }
 
@@ -316,6 +337,10 @@ impl Outbox {
             .await;
         self.pulls.announce_reviewer_change(target, None).await
     }
+}
+
+fn resolve_of(thread: &str) -> GithubWrite {
+    GithubWrite::Resolve { thread: thread.into(), resolved: true }
 }
 
 /// Whether the item was taken back before GitHub heard of it, so that it can go with no network.

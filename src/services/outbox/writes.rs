@@ -1,13 +1,15 @@
-//! Asking for a write of one step: a comment, an edit, a resolve, a reaction, a merge.
+//! Asking for a write of one step: a comment, an edit, a reply, a resolve, a reaction.
+
+use jiff::Timestamp;
 
 use super::Outbox;
 use super::item::WriteReply;
+use super::queue::OutboxQueue;
 use crate::error::{Error, ErrorKind, Result};
-use crate::github::{Mutation, known_emoji};
+use crate::github::known_emoji;
 use crate::pull::draft::check_body;
-use crate::pull::{GithubWrite, PostedComment, State, Target};
+use crate::pull::{GithubWrite, OutboxLane, PostedComment, Target};
 use crate::services::pulls::require_github_pull;
-use crate::store::DiffQuery;
 
 impl Outbox {
     pub async fn post_comment(&self, target: &Target, body: String) -> Result<WriteReply> {
@@ -22,15 +24,38 @@ impl Outbox {
         thread: String,
         resolved: bool,
     ) -> Result<WriteReply> {
-        let snapshot = self.pulls.snapshot(target).await?;
-        if snapshot.pull.discussion.thread(&thread).is_none() {
-            return Err(Error::new(
+        self.ensure_has_thread(target, &thread).await?;
+        self.send(target, GithubWrite::Resolve { thread, resolved }).await
+    }
+
+    /// Sends a reply with no review around it, and then the resolve that it has queued, if any.
+    pub async fn post_reply(
+        &self,
+        target: &Target,
+        thread: String,
+        body: String,
+        resolve: bool,
+    ) -> Result<WriteReply> {
+        check_body(&body)?;
+        self.ensure_has_thread(target, &thread).await?;
+        let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::Post(thread.clone()) };
+        let reply =
+            self.send(target, GithubWrite::Reply { thread, body, resolve, earlier: None }).await?;
+        if reply.okay && resolve {
+            self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await?;
+        }
+        Ok(reply)
+    }
+
+    async fn ensure_has_thread(&self, target: &Target, thread: &str) -> Result<()> {
+        match self.pulls.snapshot(target).await?.pull.discussion.thread(thread) {
+            Some(_) => Ok(()),
+            None => Err(Error::new(
                 ErrorKind::NotFound,
                 format!("{target} has no thread {thread}"),
                 "refresh it",
-            ));
+            )),
         }
-        self.send(target, GithubWrite::Resolve { thread, resolved }).await
     }
 
     pub async fn react(
@@ -55,43 +80,6 @@ impl Outbox {
     pub async fn delete_posted(&self, target: &Target, id: &str) -> Result<WriteReply> {
         let comment = self.find_my_comment(target, id).await?;
         self.send(target, GithubWrite::Delete { comment }).await
-    }
-
-    /// Merges the pull request if its code is still what was read at `head`. A merge is never
-    /// queued, because it would then happen with nobody watching.
-    pub async fn merge(&self, target: &Target, head: &str, method: Option<String>) -> Result<()> {
-        let remote = self.remotes.for_host(&require_github_pull(target)?.repo.host)?;
-        let query = DiffQuery { head_sha: Some(head.into()), ..DiffQuery::default() };
-        let read = self.store.seen_diff(target, query).await?;
-        let current = self.pulls.fetch(target).await?.snapshot;
-        let read_diff = read.as_ref().map_or(&current.version.diff_id, |read| &read.diff_id);
-        if let Some(cause) = current.version.change_since(head, read_diff) {
-            return Err(Error::usage(cause, "refresh, and read what changed first"));
-        }
-        let metadata = &current.pull.metadata;
-        let method = method
-            .or_else(|| metadata.merge_methods.first().cloned())
-            .unwrap_or_else(|| "MERGE".into())
-            .to_uppercase();
-        if !metadata.merge_methods.is_empty() && !metadata.merge_methods.contains(&method) {
-            return Err(Error::usage(
-                format!("The repository does not allow {method}"),
-                format!("choose from {}", metadata.merge_methods.join(", ")),
-            ));
-        }
-        let written =
-            remote.write(&Mutation::Merge { pull: &metadata.node_id, head, method: &method }).await;
-        // This fetch also shows whether a merge happened although its reply was lost.
-        let is_merged = self
-            .pulls
-            .fetch(target)
-            .await
-            .is_ok_and(|fetched| fetched.snapshot.pull.metadata.state == State::Merged);
-        if is_merged || written.is_ok() {
-            self.list.note_closed(target, State::Merged).await
-        } else {
-            written.map(drop)
-        }
     }
 
     /// The comment or review with this id, and whether it is a comment of mine.

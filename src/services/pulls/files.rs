@@ -111,7 +111,12 @@ impl Pulls {
     }
 
     /// The text of a file at the head. It is taken from the diff if that holds all of it.
-    async fn new_text(&self, target: &Target, version: &DiffVersion, path: &str) -> Result<String> {
+    pub async fn new_text(
+        &self,
+        target: &Target,
+        version: &DiffVersion,
+        path: &str,
+    ) -> Result<String> {
         let changed = version.diff.files.iter().rfind(|file| file.path == path);
         match changed.and_then(|file| file.whole_text(Side::Right)) {
             Some(text) => Ok(text),

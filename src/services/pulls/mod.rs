@@ -1,8 +1,10 @@
 //! Bringing the stored copy of one pull request up to date.
 
+pub mod carry;
 mod changes;
 pub mod files;
 mod maintainers;
+pub mod partial;
 mod seen_diffs;
 pub mod since;
 mod stacked;
@@ -25,7 +27,7 @@ use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::keyed_semaphore::KeyedSemaphore;
-use crate::pull::{Comment, GithubWrite, Listing, Pull, PullRef, PullSnapshot, Target};
+use crate::pull::{Comment, GithubWrite, Listing, Pull, PullChange, PullRef, PullSnapshot, Target};
 use crate::store::Store;
 
 /// Fetches and stores pull requests, and keeps the versions of their diffs.
@@ -64,6 +66,9 @@ pub trait PullFollowUps: Send + Sync {
 pub enum LocalUpdate {
     Change(GithubWrite),
     Conversation(Listing<Comment>),
+    /// The latest comments of the thread with this id.
+    Replies(String, Vec<Comment>),
+    Fields(Vec<PullChange>),
 }
 
 /// The stored pull request after a fetch.
@@ -348,6 +353,7 @@ impl Pulls {
             }
         };
         self.confirm_maintainers(target, &mut pull.discussion).await;
+        pull.remember_heads(known);
         if let Some(known) = known {
             pull.fill_gaps_from(known);
             if purpose != FetchPurpose::Person {
@@ -367,6 +373,20 @@ impl LocalUpdate {
         match self {
             Self::Change(write) => write.apply_to(&mut pull.discussion, &pull.metadata.viewer),
             Self::Conversation(comments) => pull.discussion.conversation = comments.clone(),
+            Self::Replies(id, replies) => {
+                for thread in
+                    pull.discussion.threads.known_mut().iter_mut().filter(|thread| thread.id == *id)
+                {
+                    let is_new = |reply: &&Comment| {
+                        thread.comments().all(|known| known.node_id != reply.node_id)
+                    };
+                    let new: Vec<Comment> = replies.iter().filter(is_new).cloned().collect();
+                    thread.replies.extend(new);
+                }
+            }
+            Self::Fields(changes) => {
+                changes.iter().for_each(|change| change.apply_to(&mut pull.metadata))
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Pulls;
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::{DiffVersion, Target};
+use crate::pull::{DiffScope, DiffVersion, Target};
 use crate::services::client::{Client, DiffRef};
 use crate::store::DiffQuery;
 
@@ -16,6 +16,9 @@ impl Pulls {
         target: &Target,
         diff_id: Option<String>,
     ) -> Result<DiffVersion> {
+        if let Some(id) = diff_id.as_ref().filter(|id| DiffScope::is_id_of_a_partial_diff(id)) {
+            return Ok(self.partial_diff_named(target, id).await?.version);
+        }
         self.seen_diff(client, target, DiffRef { diff_id, head_sha: None }).await
     }
 
@@ -32,13 +35,15 @@ impl Pulls {
         client.note_shown(target, diff_ref);
     }
 
-    /// The diff that `seen` names, or else the one that this client was last shown.
+    /// The whole diff that `seen` names, or else the one that this client was last shown.
     pub async fn seen_diff(
         self: &Arc<Self>,
         client: &Client,
         target: &Target,
         mut seen: DiffRef,
     ) -> Result<DiffVersion> {
+        // A review is of the whole diff, whichever part of it is on screen.
+        seen.diff_id.take_if(|id| DiffScope::is_id_of_a_partial_diff(id));
         // The client's own record comes first, since the store's last diff may have been shown to
         // another client.
         if seen.head_sha.is_none() && seen.diff_id.is_none() {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Pulls, require_github_pull};
+use super::Pulls;
 use crate::diff::{Diff, FileDiff, RevisedFile};
 use crate::error::{Error, Result};
 use crate::pull::{DiffVersion, PullSnapshot, Target};
@@ -28,7 +28,7 @@ pub struct ReviewBaseline {
     sha: String,
     /// When the review was submitted.
     #[schemars(with = "crate::text::TimeText")]
-    at: Timestamp,
+    pub at: Timestamp,
 }
 
 impl Pulls {
@@ -40,18 +40,39 @@ impl Pulls {
         now: &DiffVersion,
     ) -> Result<ChangesSinceReview> {
         let (reviewed, at) = self.last_reviewed_diff(target, snapshot).await?;
-        let compare = |file| self.changes_of(target, now, file);
-        let revised = now.diff.revised_since(&reviewed.diff);
-        let compared = join_all(revised.into_iter().map(compare)).await;
-        let (files, caveats): (Vec<_>, Vec<_>) = compared.into_iter().unzip();
+        let (diff, caveats) = self.changes_between(target, &reviewed, now).await;
         Ok(ChangesSinceReview {
             baseline: ReviewBaseline { sha: reviewed.head_sha, at },
-            diff: Diff::new(
-                files.into_iter().flatten().collect(),
-                now.diff.gap.clone().or(reviewed.diff.gap.clone()),
-            ),
-            caveats: caveats.into_iter().flatten().collect(),
+            diff,
+            caveats,
         })
+    }
+
+    pub async fn diff_since_review(
+        self: &Arc<Self>,
+        target: &Target,
+        now: &DiffVersion,
+    ) -> Result<Diff> {
+        Ok(self.changes_since_review(target, &self.snapshot(target).await?, now).await?.diff)
+    }
+
+    /// What the author changed between two versions of the whole diff, and a sentence for each file
+    /// that shows more than that.
+    pub(super) async fn changes_between(
+        &self,
+        target: &Target,
+        earlier: &DiffVersion,
+        now: &DiffVersion,
+    ) -> (Diff, Vec<String>) {
+        let compare = |file| self.changes_of(target, now, file);
+        let revised = now.diff.revised_since(&earlier.diff);
+        let compared = join_all(revised.into_iter().map(compare)).await;
+        let (files, caveats): (Vec<_>, Vec<_>) = compared.into_iter().unzip();
+        let gap = now.diff.gap.clone().or(earlier.diff.gap.clone());
+        (
+            Diff::new(files.into_iter().flatten().collect(), gap),
+            caveats.into_iter().flatten().collect(),
+        )
     }
 
     /// Keeps the diff of a review that I submitted elsewhere, while we still have it.
@@ -72,7 +93,8 @@ impl Pulls {
             .await
     }
 
-    /// The diff at one of the pull request's heads: the one that we kept, or else GitHub's.
+    /// The diff at one of the pull request's heads: the one that we kept, or else a new one against today's
+    /// base.
     pub async fn diff_at(
         &self,
         target: &Target,
@@ -83,9 +105,11 @@ impl Pulls {
         if let Some(kept) = self.store.seen_diff(target, query).await? {
             return Ok(kept);
         }
-        let pull = require_github_pull(target)?;
+        if head == snapshot.version.head_sha {
+            return Ok(snapshot.diff_version());
+        }
         let base = &snapshot.pull.metadata.base_sha;
-        let diff = self.remotes.for_host(&pull.repo.host)?.earlier_diff(pull, base, head).await?;
+        let diff = self.diff_between(target, base, head).await?;
         Ok(DiffVersion {
             head_sha: head.into(),
             base_sha: base.clone(),
@@ -137,7 +161,7 @@ impl Pulls {
             Ok((changes, false)) => (
                 changes,
                 Some(format!(
-                    "Part of what you reviewed in {path} no longer fits its new base, so that part is shown as it is now."
+                    "Part of the earlier change to {path} no longer fits its new base, so that part is shown as it is now."
                 )),
             ),
             Err(error) => (

@@ -251,6 +251,7 @@ impl ListSync {
         }
         let before = self.sync_state().await?;
         let has_changed = self.store.save_list(rows.clone()).await? || errors != before.errors;
+        self.list.wake_those_with_news(&rows).await?;
         let synced_at = if errors.is_empty() { Some(began) } else { before.synced_at };
         let state = SyncState { synced_at, tried_at: Some(began), errors: errors.clone() };
         self.store.set_setting(SYNC_STATE, state).await?;

@@ -17,7 +17,7 @@ use crate::pull::{
     ReviewRequestKind, State, Target,
 };
 use crate::services::remotes::Remotes;
-use crate::store::{ListRow, Store};
+use crate::store::{ListRow, PullVisits, Store};
 
 const REPOS_PER_SEARCH: usize = 20;
 
@@ -86,7 +86,7 @@ impl SearchResults {
             (search, found)
         };
         searches.found = join_all(wanted.into_iter().map(run)).await.into_iter().collect();
-        searches.complete_remarks(remotes, remarks, config).await;
+        searches.complete_remarks(remotes, remarks, config, &store.listed_visits().await?).await;
         for host in &config.hosts {
             let without_results = searches.repos_without_results(config, host);
             if !without_results.is_empty()
@@ -102,24 +102,33 @@ impl SearchResults {
         Ok(searches)
     }
 
-    /// Fetches all remarks of the pull requests for which they could change whose turn it is, once
-    /// for each update. A search gives only the last few, which may all be by bots.
+    /// Fetches all remarks of the pull requests for which they could change whose turn it is or be
+    /// news, once for each update. A search gives only the last few, which may all be by bots.
     async fn complete_remarks(
         &mut self,
         remotes: &Remotes,
         last_fetched: &FetchedRemarks,
         config: &Config,
+        visits: &HashMap<String, PullVisits>,
     ) {
         let by_turn = config.workflows.iter().filter(|workflow| workflow.goes_by_turn());
         let searches: HashSet<SearchRequest> =
             by_turn.flat_map(|workflow| self.searches_for(workflow)).collect();
         let key = |pull: &PullSummary| (pull.metadata.url.clone(), pull.metadata.updated_at);
         let mut lacking = HashMap::new();
-        for search in &searches {
-            let Some(Ok(found)) = self.found.get(search) else { continue };
+        for (search, found) in &self.found {
+            let Ok(found) = found else { continue };
             let me = self.username.as_ref().unwrap_or(&found.viewer);
-            for pull in found.pulls.iter().filter(|pull| pull.lacks_deciding_remarks(me)) {
-                lacking.extend(pull_ref(&search.host, pull).map(|name| (key(pull), name)));
+            for pull in found.pulls.iter().filter(|pull| pull.remarks_known_since.is_some()) {
+                let Some(name) = pull.pull_ref(&search.host) else { continue };
+                let seen = visits
+                    .get(&name.url())
+                    .and_then(|visits| visits.snoozed.as_ref().or(visits.seen.as_ref()));
+                if searches.contains(search) && pull.lacks_deciding_remarks(me)
+                    || seen.is_some_and(|seen| pull.may_hide_a_reply(seen))
+                {
+                    lacking.insert(key(pull), name);
+                }
             }
         }
         let known = std::mem::take(&mut *last_fetched.0.lock());
@@ -171,9 +180,10 @@ impl SearchResults {
             errors.extend(found.gap.clone());
             let me = self.username.as_ref().unwrap_or(&found.viewer);
             for summary in &found.pulls {
-                let Some(pull) = pull_ref(&workflow.host, summary) else { continue };
-                let is_in_scope = workflow.repos.is_empty() || workflow.repos.contains(&pull.repo);
-                let target = Target::Pull(pull).key();
+                let Some(pull) = summary.pull_ref(&workflow.host) else { continue };
+                let target = Target::Pull(pull);
+                let is_in_scope = workflow.covers(&target);
+                let target = target.key();
                 let writes = self.sent_reviews.iter().filter(|item| item.target == target);
                 let summary = self.completed_summary(&workflow.host, summary, me, writes);
                 let belongs = is_in_scope && workflow.admits(&summary, now);
@@ -193,7 +203,9 @@ impl SearchResults {
             }
         }
         let may_still_belong = |row: &&ListRow| {
-            let is_unsearchable = pull_ref(&workflow.host, &row.summary)
+            let is_unsearchable = row
+                .summary
+                .pull_ref(&workflow.host)
                 .is_some_and(|pull| self.unsearchable.contains_key(&pull.repo));
             row.workflow == id
                 && !seen.contains(&row.target)
@@ -266,6 +278,7 @@ impl SearchResults {
                 reviewed,
                 search(&format!("commenter:{me} -author:{me} -reviewed-by:{me}")),
             ],
+            WorkflowSource::WaitingOnAuthor => vec![reviewed],
             WorkflowSource::Search(query) if workflow.repos.is_empty() => vec![search(query)],
             WorkflowSource::Search(query) => in_repos(query),
         }
@@ -315,7 +328,7 @@ impl SearchResults {
         }
         let mut seen: HashSet<RepoRef> = answered
             .flat_map(|found| &found.pulls)
-            .filter_map(|pull| Some(pull_ref(host, pull)?.repo))
+            .filter_map(|pull| Some(pull.pull_ref(host)?.repo))
             .collect();
         let named =
             config.workflows.iter().filter(|flow| flow.host == *host).flat_map(|flow| &flow.repos);
@@ -363,12 +376,4 @@ fn sort(rows: &mut [ListRow], sorting: Option<SortOrder>) {
         Some(SortOrder::OldestFirst) => rows.sort_by_key(|row| row.summary.metadata.created_at),
         None => {}
     }
-}
-
-fn pull_ref(host: &GithubHost, summary: &PullSummary) -> Option<PullRef> {
-    let metadata = &summary.metadata;
-    Some(PullRef {
-        repo: RepoRef::parse(host, &format!("{}/{}", metadata.owner, metadata.repo))?,
-        number: metadata.number,
-    })
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::comments::ThreadView;
+use super::comments::{ThreadPresenter, ThreadView};
 use super::file::FileView;
 use crate::diff::{Diff, Hunk, Side};
 use crate::pull::{Pull, Thread};
@@ -52,6 +52,7 @@ pub enum DiffBlock {
 /// Where each block of one snapshot starts and ends. A cursor is an index into it.
 pub struct DiffLayout {
     pull: Arc<Pull>,
+    presenter: ThreadPresenter,
     /// The diff that reviewed marks take their keys from. `None` unless the diff that is shown has
     /// the same files and hunks.
     keyed_diff: Option<Arc<Diff>>,
@@ -108,6 +109,7 @@ impl DiffLayout {
     /// then a prefix of the whole layout, with the same cursors.
     pub fn new(
         pull: &Arc<Pull>,
+        presenter: ThreadPresenter,
         order: &[usize],
         keyed_diff: Option<Arc<Diff>>,
         lines: usize,
@@ -118,7 +120,7 @@ impl DiffLayout {
         }
         let lines_left = lines.saturating_add(2 * BLOCK_LINES);
         let mut layout =
-            Self { pull: Arc::clone(pull), keyed_diff, entries: Vec::new(), lines_left };
+            Self { pull: Arc::clone(pull), presenter, keyed_diff, entries: Vec::new(), lines_left };
         for &file in order {
             if !layout.spend_lines(2) {
                 break;
@@ -234,10 +236,9 @@ impl DiffLayout {
                     text: hunk.text[run.bytes.clone()].to_owned(),
                 }
             }
-            LayoutEntry::Thread { index, is_at_line } => DiffBlock::Thread(ThreadView::new(
-                &self.pull.discussion.threads.known()[*index],
-                *is_at_line,
-            )),
+            LayoutEntry::Thread { index, is_at_line } => DiffBlock::Thread(
+                self.presenter.view(&self.pull.discussion.threads.known()[*index], *is_at_line),
+            ),
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Comments, threads and reviews.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::Side;
-use crate::pull::{Comment, Pull, Reaction, Review, ReviewState, Thread};
+use crate::pull::{Comment, Pull, Reaction, Review, ReviewState, Target, Thread};
+use crate::rich_text::{RichText, TextContext};
 use crate::text;
 
 /// A comment or a review that is on GitHub.
@@ -18,6 +21,8 @@ pub struct PostView {
     pub author: String,
     /// The text, in markdown.
     pub body: String,
+    /// The `body`, parsed.
+    rendered: RichText,
     #[schemars(with = "crate::text::TimeText")]
     created_at: Timestamp,
     /// The post's web page.
@@ -35,7 +40,8 @@ pub struct ThreadFacts {
     /// The side that `line` is counted on. Null for a comment in the conversation.
     side: Option<Side>,
     /// The line, or the last line of a range. Null if the thread is outdated or about the whole
-    /// file. In a `thread` block, it is also null if the diff does not show the line.
+    /// file. In a `thread` block, it is also null if the diff does not show the line. From
+    /// `GetChangesSince`, an outdated thread has the last line of the code that replaced its own.
     pub line: Option<u32>,
     /// The first line of a range, or null.
     start_line: Option<u32>,
@@ -48,7 +54,7 @@ pub struct ThreadFacts {
     /// Whether GitHub no longer finds the thread's lines in the diff.
     pub outdated: bool,
     /// The part of the diff that was commented on, as it was then. In a `thread` block, it is empty
-    /// if the thread has a `line` or is about the whole file.
+    /// if the thread is still on its `line`, or is about the whole file.
     diff_hunk: String,
 }
 
@@ -75,6 +81,7 @@ pub struct ThreadView {
     #[serde(flatten)]
     facts: ThreadFacts,
     /// Whether to show the thread folded at first, because it is resolved or only bots wrote in it.
+    /// From `GetChangesSince` it is false if somebody has replied since the review.
     folded: bool,
     /// The first comment, and then the replies.
     comments: Vec<PostView>,
@@ -124,9 +131,17 @@ pub enum PostAction {
     Dismissed,
 }
 
-pub fn conversation(pull: &Pull) -> Vec<ConversationEntry> {
+/// Makes the views of one pull request's threads.
+#[derive(Clone)]
+pub struct ThreadPresenter {
+    pub target: Target,
+    /// The ids of the threads to show open, since somebody has replied after my review.
+    pub answered: HashSet<String>,
+}
+
+pub fn conversation(target: &Target, pull: &Pull) -> Vec<ConversationEntry> {
     let entry = |comment: &Comment, action| ConversationEntry {
-        post: PostView::new(comment),
+        post: PostView::new(comment, TextContext::of(target)),
         action,
         folded: comment.author.bot,
         editable: comment.mine && action == PostAction::Commented,
@@ -159,9 +174,18 @@ fn action(state: ReviewState) -> PostAction {
 }
 
 impl PostView {
-    fn new(comment: &Comment) -> Self {
+    fn new(comment: &Comment, context: TextContext<'_>) -> Self {
         let Comment { id, author, body, created_at, url, reactions, mine, .. } = comment.clone();
-        Self { id, author: author.to_string(), body, created_at, html_url: url, reactions, mine }
+        Self {
+            id,
+            author: author.to_string(),
+            rendered: context.render(&body),
+            body,
+            created_at,
+            html_url: url,
+            reactions,
+            mine,
+        }
     }
 }
 
@@ -182,14 +206,20 @@ impl ThreadFacts {
 }
 
 impl CommentView {
-    pub fn in_conversation(comment: &Comment) -> Self {
+    pub fn in_conversation(target: &Target, comment: &Comment) -> Self {
         let facts = ThreadFacts { resolved: Some(false), ..ThreadFacts::default() };
-        Self { post: PostView::new(comment), facts, in_reply_to: None, thread_id: None }
+        Self {
+            post: PostView::new(comment, TextContext::of(target)),
+            facts,
+            in_reply_to: None,
+            thread_id: None,
+        }
     }
 
-    pub fn of_thread(thread: &Thread) -> impl Iterator<Item = Self> {
-        thread.comments().map(|comment| Self {
-            post: PostView::new(comment),
+    pub fn of_thread(target: &Target, thread: &Thread) -> impl Iterator<Item = Self> {
+        let lines = thread.commented_lines();
+        thread.comments().map(move |comment| Self {
+            post: PostView::new(comment, TextContext::of(target).on_lines(lines.as_deref())),
             facts: ThreadFacts::new(thread),
             in_reply_to: (comment.id != thread.root.id).then(|| thread.root.id.clone()),
             thread_id: Some(thread.id.clone()),
@@ -197,24 +227,28 @@ impl CommentView {
     }
 }
 
-impl ThreadView {
+impl ThreadPresenter {
     /// The view of `thread`. If it is shown under its line, the old hunk is left out, since the diff
     /// shows that code. If it is shown anywhere else, its lines are left out.
-    pub fn new(thread: &Thread, is_at_line: bool) -> Self {
+    pub fn view(&self, thread: &Thread, is_at_line: bool) -> ThreadView {
         let mut facts = ThreadFacts::new(thread);
-        if is_at_line || thread.original_line.is_none() {
+        if is_at_line && !thread.outdated || thread.original_line.is_none() {
             facts.diff_hunk.clear();
         }
         if !is_at_line {
             facts.line = None;
             facts.start_line = None;
         }
-        let comments: Vec<PostView> = thread.comments().map(PostView::new).collect();
-        Self {
+        let lines = thread.commented_lines();
+        let context = TextContext::of(&self.target).on_lines(lines.as_deref());
+        let comments: Vec<PostView> =
+            thread.comments().map(|comment| PostView::new(comment, context)).collect();
+        let is_settled =
+            thread.resolved == Some(true) || thread.comments().all(|comment| comment.author.bot);
+        ThreadView {
             id: thread.id.clone(),
             version: text::digest(serde_json::to_vec(&(&facts, &comments)).unwrap_or_default(), 16),
-            folded: thread.resolved == Some(true)
-                || thread.comments().all(|comment| comment.author.bot),
+            folded: is_settled && !self.answered.contains(&thread.id),
             facts,
             comments,
         }
@@ -222,9 +256,9 @@ impl ThreadView {
 }
 
 impl ReviewView {
-    pub fn new(review: &Review) -> Self {
+    pub fn new(target: &Target, review: &Review) -> Self {
         Self {
-            post: PostView::new(&review.comment),
+            post: PostView::new(&review.comment, TextContext::of(target)),
             state: review.state,
             action: action(review.state),
             commit_id: review.commit.clone(),

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::features::review_ease::EaseRating;
-use crate::pull::{Ci, Pull, ReviewState, State};
+use crate::pull::{Ci, Pull, PullRef, ReviewDecision, ReviewState, StackLayer, State, Target};
+use crate::rich_text::{RichText, TextContext};
 
 /// The facts about a pull request or a local range that a client shows above its diff.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -18,6 +19,8 @@ pub struct MetadataView {
     pub author: String,
     /// The description, in markdown.
     pub body: String,
+    /// The `body`, parsed.
+    rendered: RichText,
     /// The pull request's state, or `local` for a local range.
     pub state: State,
     /// Whether the pull request is a draft in GitHub's sense: not ready for review.
@@ -45,6 +48,15 @@ pub struct MetadataView {
     /// The number of changed files.
     pub changed_files: usize,
     labels: Vec<String>,
+    /// The logins of those that it is assigned to.
+    assignees: Vec<String>,
+    /// The logins and teams whose review is requested now.
+    requested_reviewers: Vec<String>,
+    /// What the base branch's rules make of the reviews. Null if they demand none.
+    decision: Option<ReviewDecision>,
+    /// The open pull requests that it builds on, bottom first, then itself, then those that build on
+    /// it. Empty if it stands alone.
+    stack: Vec<StackLayerView>,
     /// Whether GitHub says that the head conflicts with the base.
     pub merge_conflicts: bool,
     /// The combined state of the head's checks.
@@ -70,6 +82,15 @@ pub struct MetadataView {
     updated_at: Timestamp,
 }
 
+/// One pull request of a stack.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+struct StackLayerView {
+    /// The canonical target.
+    target: String,
+    number: u32,
+    title: String,
+}
+
 /// A person or a team that has reviewed a pull request, or is asked to.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct ReviewerView {
@@ -90,9 +111,27 @@ enum ReviewerStance {
 }
 
 impl MetadataView {
-    pub fn new(pull: &Pull, review_ease: EaseRating, worktree_path: PathBuf) -> Self {
+    pub fn new(
+        target: &Target,
+        pull: &Pull,
+        review_ease: EaseRating,
+        worktree_path: PathBuf,
+    ) -> Self {
         let metadata = pull.metadata.clone();
+        let layer = |StackLayer { number, title, .. }| {
+            let Target::Pull(own) = target else { return None };
+            Some(StackLayerView {
+                target: PullRef { number, ..own.clone() }.to_string(),
+                number,
+                title,
+            })
+        };
         Self {
+            rendered: TextContext::of(target).render(&metadata.body),
+            assignees: metadata.assignees,
+            requested_reviewers: metadata.requested_reviewers,
+            decision: metadata.decision,
+            stack: metadata.stack.into_iter().filter_map(layer).collect(),
             reviewers: reviewers(pull),
             author: metadata.author.to_string(),
             title: metadata.title,

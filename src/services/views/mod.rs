@@ -4,19 +4,21 @@ pub mod blocks;
 pub mod comments;
 pub mod file;
 pub mod metadata;
+mod narrowing;
 pub mod pull;
 pub mod reviewer;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use comments::ThreadView;
+use comments::{ThreadPresenter, ThreadView};
 use pull::{PullOutline, PullView, WholePull};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::applied_results::AppliedResults;
 use super::base::ServiceBase;
+use super::client::Client;
 use super::config::LiveConfig;
 use super::drafts::Drafts;
 use super::outbox::Outbox;
@@ -27,7 +29,7 @@ use crate::config::PluginConfig;
 use crate::error::{Error, ErrorKind, Result};
 use crate::features::file_ordering;
 use crate::plugins::PluginResult;
-use crate::pull::{PullSnapshot, PullVersion, Target};
+use crate::pull::{DiffScope, PullNews, PullSnapshot, PullVersion, Target};
 use crate::store::Store;
 use crate::text;
 
@@ -82,6 +84,7 @@ impl PullViews {
             .await?
             .map(|stored_order| file_ordering::reading_order(diff, Some(&stored_order)));
         let order = stored_order.filter(|order| *order != file_ordering::reading_order(diff, None));
+        let seen = self.store.visits(target).await?.seen_before;
         Ok(PullView {
             target: target.clone(),
             order_id: text::digest(format!("{order:?}"), 16),
@@ -92,6 +95,10 @@ impl PullViews {
             reviewer: self.reviewer_state(target, &snapshot, &snapshot.diff_version()).await?,
             worktree: self.worktrees.path_if_checked_out(target),
             since: None,
+            scope: None,
+            threads: ThreadPresenter { target: target.clone(), answered: HashSet::new() },
+            unresolved: snapshot.pull.discussion.open_thread_count(),
+            news: seen.map(|seen| PullNews::of(&snapshot.pull, &seen)).unwrap_or_default(),
             cohorts: None,
             caveats: Vec::new(),
             snapshot,
@@ -103,16 +110,27 @@ impl PullViews {
     }
 
     /// The stored outline and threads. With `threads`, it has only those threads and no files, for
-    /// a client that has the rest already.
+    /// a client that has the rest already. Lines are those of the partial diff `diff_id`, if it names
+    /// one, or of the changes since my review.
     pub async fn outline(
         &self,
+        client: &Client,
         target: &Target,
         threads: Option<&[String]>,
+        diff_id: Option<&str>,
+        is_since: bool,
     ) -> Result<OutlineWithThreads> {
         let not_stored =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it first");
         let snapshot = self.store.pull(target).await?.ok_or_else(not_stored)?;
-        let view = self.pull_view(target, snapshot).await?;
+        client.note_description(target, &snapshot.pull.metadata.body);
+        let mut view = self.pull_view(target, snapshot).await?;
+        if let Some(id) = diff_id.filter(|id| DiffScope::is_id_of_a_partial_diff(id)) {
+            self.narrow_to_partial(&mut view, self.pulls.partial_diff_named(target, id).await?)
+                .await?;
+        } else if is_since {
+            self.narrow_to_changes_since_review(&mut view).await?;
+        }
         let outline = if threads.is_some() { view.outline_without_files() } else { view.outline() };
         Ok(OutlineWithThreads { outline, threads: view.threads(threads) })
     }

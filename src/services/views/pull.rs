@@ -9,18 +9,21 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::blocks::{ThreadPosition, position};
-use super::comments::{CommentView, ConversationEntry, ReviewView, ThreadView, conversation};
+use super::comments::{
+    CommentView, ConversationEntry, ReviewView, ThreadPresenter, ThreadView, conversation,
+};
 use super::file::FileView;
 use super::metadata::MetadataView;
+use super::narrowing::ScopeView;
 use super::reviewer::MyDraftsAndMarks;
 use crate::code_graph::Cohort;
-use crate::diff::{FileDiff, Side};
+use crate::diff::FileDiff;
 use crate::features::file_ordering::reading_order;
 use crate::features::review_ease::EaseRating;
-use crate::pull::{Commit, PullSnapshot, Target, Thread};
+use crate::pull::{Commit, PullNews, PullSnapshot, PushedHead, Target, Thread};
 use crate::services::client::DiffRef;
 use crate::services::plugin_output::AnnotationView;
-use crate::services::pulls::since::{ChangesSinceReview, ReviewBaseline};
+use crate::services::pulls::since::ReviewBaseline;
 
 /// The most files in an outline, so that the first screen of a huge pull request costs no more than
 /// that of a large one.
@@ -43,7 +46,13 @@ pub struct PullView {
     pub worktree: Option<PathBuf>,
     /// The review that the diff has been narrowed to the changes since, if it has been.
     pub since: Option<ReviewBaseline>,
+    /// The commit or the versions that the diff has been narrowed to, if it has been.
+    pub scope: Option<ScopeView>,
     pub caveats: Vec<String>,
+    pub threads: ThreadPresenter,
+    /// The number of open threads, also of those that a narrowed view leaves out.
+    pub unresolved: usize,
+    pub news: PullNews,
     /// The cohorts that the files have been grouped by, if they have been.
     pub cohorts: Option<Vec<Cohort>>,
 }
@@ -107,6 +116,12 @@ pub struct PullOutline {
     unresolved: usize,
     /// The user's review that the diff shows the changes since. Null except from `GetChangesSince`.
     since: Option<ReviewBaseline>,
+    /// The commit or the two versions that the diff shows. Null for the whole diff.
+    scope: Option<ScopeView>,
+    /// What is new since the user last opened the pull request.
+    news: PullNews,
+    /// Each known head but the first, oldest first, to show in the conversation.
+    pushes: Vec<PushedHead>,
     /// Whether the user's last review was of another head, so that `GetChangesSince` is worth
     /// offering.
     can_show_since: bool,
@@ -151,26 +166,6 @@ impl PullView {
         self.cohorts = Some(cohorts);
     }
 
-    pub fn narrow_to(&mut self, since: ChangesSinceReview) {
-        let rank: HashMap<&str, usize> =
-            self.files().enumerate().map(|(rank, file)| (file.path.as_str(), rank)).collect();
-        let mut order: Vec<usize> = (0..since.diff.files.len()).collect();
-        order.sort_by_key(|index| {
-            rank.get(since.diff.files[*index].path.as_str()).copied().unwrap_or(usize::MAX)
-        });
-        self.order = order.into();
-        self.since = Some(since.baseline);
-        self.caveats.extend(since.caveats);
-        let pull = Arc::make_mut(&mut self.snapshot.pull);
-        pull.diff = Arc::new(since.diff);
-        // The old side of this diff is not the one that the threads' lines were counted in.
-        for thread in pull.discussion.threads.known_mut().iter_mut() {
-            if thread.side == Side::Left {
-                thread.line = None;
-            }
-        }
-    }
-
     pub fn ignore_whitespace(&mut self) {
         let pull = Arc::make_mut(&mut self.snapshot.pull);
         pull.diff = Arc::new(pull.diff.ignoring_whitespace());
@@ -178,8 +173,16 @@ impl PullView {
 
     pub fn whole(&self) -> WholePull {
         let discussion = &self.snapshot.pull.discussion;
-        let in_threads = discussion.threads.known().iter().flat_map(CommentView::of_thread);
-        let conversation = discussion.conversation.known().iter().map(CommentView::in_conversation);
+        let in_threads = discussion
+            .threads
+            .known()
+            .iter()
+            .flat_map(|thread| CommentView::of_thread(&self.target, thread));
+        let conversation = discussion
+            .conversation
+            .known()
+            .iter()
+            .map(|comment| CommentView::in_conversation(&self.target, comment));
         let (outdated_comments, comments) =
             in_threads.chain(conversation).partition(|comment| comment.facts.outdated);
         WholePull {
@@ -188,7 +191,12 @@ impl PullView {
             files: FileView::one_for_each_path(self.files()),
             comments,
             outdated_comments,
-            reviews: discussion.reviews.known().iter().map(ReviewView::new).collect(),
+            reviews: discussion
+                .reviews
+                .known()
+                .iter()
+                .map(|review| ReviewView::new(&self.target, review))
+                .collect(),
         }
     }
 
@@ -208,7 +216,10 @@ impl PullView {
             header: self.header(),
             diff_id: self.snapshot.version.diff_id.clone(),
             order_id: self.order_id.clone(),
-            conversation: conversation(pull),
+            conversation: conversation(&self.target, pull),
+            scope: self.scope.clone(),
+            news: self.news.clone(),
+            pushes: pull.heads().into_iter().skip(1).collect(),
             files: Vec::new(),
             file_count: pull.diff.files.len(),
             since: self.since.clone(),
@@ -220,8 +231,8 @@ impl PullView {
                 .discussion
                 .my_last_review()
                 .is_some_and(|review| review.commit.as_ref() != Some(&pull.metadata.head_sha)),
-            stray_threads: strays.map(|thread| ThreadView::new(thread, false)).collect(),
-            unresolved: threads.iter().filter(|thread| thread.resolved != Some(true)).count(),
+            stray_threads: strays.map(|thread| self.threads.view(thread, false)).collect(),
+            unresolved: self.unresolved,
         }
     }
 
@@ -229,8 +240,8 @@ impl PullView {
     pub fn threads(&self, ids: Option<&[String]>) -> Vec<ThreadView> {
         let pull = &self.snapshot.pull;
         let view = |thread: &Thread| match position(&pull.diff, thread) {
-            ThreadPosition::Line { .. } => Some(ThreadView::new(thread, true)),
-            ThreadPosition::File(_) => Some(ThreadView::new(thread, false)),
+            ThreadPosition::Line { .. } => Some(self.threads.view(thread, true)),
+            ThreadPosition::File(_) => Some(self.threads.view(thread, false)),
             ThreadPosition::Stray => None,
         };
         pull.discussion
@@ -246,7 +257,7 @@ impl PullView {
         self.order.get_or_init(|| reading_order(&self.snapshot.pull.diff, None))
     }
 
-    fn files(&self) -> impl Iterator<Item = &FileDiff> {
+    pub(super) fn files(&self) -> impl Iterator<Item = &FileDiff> {
         self.order().iter().map(|index| &self.snapshot.pull.diff.files[*index])
     }
 
@@ -255,6 +266,7 @@ impl PullView {
         PullHeader {
             target: self.target.to_string(),
             metadata: MetadataView::new(
+                &self.target,
                 pull,
                 self.rating,
                 self.worktree.clone().unwrap_or_default(),

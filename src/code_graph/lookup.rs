@@ -1,0 +1,69 @@
+//! What one name means at one place, and where else it means that.
+
+use std::collections::HashSet;
+
+use super::resolve::ReferenceResolver;
+use super::{CodeIndex, DefinitionId};
+
+/// What the graph knows of the lines that have one name.
+#[derive(Debug, Default)]
+pub struct NameUses {
+    /// The definitions that the name may mean, each as its path with its first and last line.
+    pub definitions: Vec<(String, u32, u32)>,
+    /// Whether the name at the place that was asked about means exactly those.
+    pub is_certain: bool,
+    /// The paths and lines at which the name is known to mean one of them.
+    pub references: HashSet<(String, u32)>,
+    /// The paths and lines at which it is known to mean something else.
+    pub namesakes: HashSet<(String, u32)>,
+}
+
+impl CodeIndex {
+    /// The uses of `name`, which stands on a line of a file if `place` is given.
+    pub fn uses_of(&self, name: &str, place: Option<(&str, u32)>) -> NameUses {
+        let resolver = ReferenceResolver::new(self, &HashSet::from([name]));
+        let links: Vec<_> = (0..self.files.len())
+            .flat_map(|file| resolver.links(file, |used| used == name))
+            .collect();
+        let all = self.definitions_named(name);
+        let place = place.and_then(|(path, line)| Some((self.position(path)?, line)));
+        let is_at_place = |file: usize, line: u32| place == Some((file, line));
+        let mut meant: Vec<DefinitionId> = links
+            .iter()
+            .filter(|link| is_at_place(link.from.file, link.line))
+            .map(|link| link.to)
+            .collect();
+        if meant.is_empty() {
+            let starts_at_place = |id: &&DefinitionId| {
+                self.definition(**id).is_some_and(|it| is_at_place(id.file, it.lines.first))
+            };
+            meant.extend(all.iter().filter(starts_at_place));
+        }
+        let is_certain = !meant.is_empty();
+        let meant = if is_certain { meant } else { all };
+        let mut uses = NameUses { is_certain, ..NameUses::default() };
+        for link in links {
+            let lines =
+                if meant.contains(&link.to) { &mut uses.references } else { &mut uses.namesakes };
+            lines.insert((self.files[link.from.file].path.clone(), link.line));
+        }
+        for id in meant {
+            let (first, last) =
+                self.definition(id).map_or((1, 1), |it| (it.lines.first, it.lines.last));
+            uses.definitions.push((self.files[id.file].path.clone(), first, last));
+        }
+        uses.definitions.dedup();
+        uses
+    }
+
+    fn definitions_named(&self, name: &str) -> Vec<DefinitionId> {
+        let mut found = Vec::new();
+        for (file, indexed) in self.files.iter().enumerate() {
+            let definitions = indexed.outline.definitions.iter().enumerate();
+            let named =
+                definitions.filter(|(_, definition)| indexed.outline.text(definition.name) == name);
+            found.extend(named.map(|(number, _)| DefinitionId { file, definition: Some(number) }));
+        }
+        found
+    }
+}
