@@ -33,6 +33,7 @@
 Buffers can share such a value, so only a copy of it may be changed."
   (drafts nil :documentation "The list of drafts.")
   (summary nil :documentation "The summary of the review, a string or nil.")
+  (rendered-summary nil :documentation "The parsed summary.")
   (outbox nil :documentation "The list of this pull request's items in the outbox.")
   (browser-review nil :documentation "The review begun in the browser, or nil."))
 
@@ -115,10 +116,12 @@ A nil DRAFT has been deleted."
                            (cl-substitute draft old drafts)
                          (append drafts (list draft)))))))))
 
-(defun crs-draft-announce-summary (target summary)
-  "Tell the buffers on TARGET that its SUMMARY has changed."
+(defun crs-draft-announce-summary (target summary &optional rendered)
+  "Tell the buffers on TARGET of its new SUMMARY, which is RENDERED when parsed."
   (crs-draft--broadcast-change target nil
-                               (lambda (state) (setf (crs-draft-state-summary state) summary))))
+                               (lambda (state)
+                                 (setf (crs-draft-state-summary state) summary
+                                       (crs-draft-state-rendered-summary state) rendered))))
 
 (defun crs-draft-take-change (params)
   "Apply the change in PARAMS to `crs-draft-state', and return t.

@@ -68,6 +68,19 @@ On a terminal that one is grey, on which colored text cannot be read.")
 (defface crs-code '((t :inherit (fixed-pitch font-lock-constant-face)))
   "Face for code in a comment or a report.")
 
+(defface crs-code-block '((t :inherit fixed-pitch))
+  "Face beneath the syntax colors of a block of code in a comment.")
+
+(defface crs-prose-heading '((t :inherit bold :underline t))
+  "Face for a heading of the first two levels in a comment.")
+
+(defface crs-struck '((((supports :strike-through t)) :strike-through t)
+                      (t :inherit shadow))
+  "Face for text that its writer has struck out.")
+
+(defface crs-new '((t :inherit success :weight bold :inverse-video t))
+  "Face for the mark of what is new since you last opened a pull request.")
+
 (defface crs-quote '((t :inherit shadow))
   "Face for quoted text in a comment or a report.")
 

@@ -32,12 +32,21 @@ new text, or nil if the line is gone.  Both may move point.")
 (defun crs-place-replace (start end inserter)
   "Replace the text from START to END with what INSERTER inserts at point.
 The buffer must not be narrowed."
+  (crs-place--replace start end #'crs-section-forget inserter))
+
+(defun crs-place-replace-within (start end inserter)
+  "Replace the text from START to END as `crs-place-replace' does with INSERTER.
+It is only a part of its section, which stays, and must not be folded."
+  (crs-place--replace start end #'ignore inserter))
+
+(defun crs-place--replace (start end forget inserter)
+  "Call FORGET with START and END, and replace that text by calling INSERTER."
   (let* ((inhibit-read-only t)
          (deactivate-mark nil)
          (places (mapcar (pcase-lambda (`(,position . ,setter))
                            (cons (crs-place--save position start end) setter))
                          (crs-place--positions-to-keep))))
-    (crs-section-forget start end)
+    (funcall forget start end)
     (delete-region start end)
     (goto-char start)
     (funcall inserter)

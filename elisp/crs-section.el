@@ -21,6 +21,7 @@
 
 (require 'cl-lib)
 (require 'subr-x)
+(require 'crs-details)
 (require 'crs-faces)
 (require 'crs-long-lines)
 (require 'crs-text)
@@ -139,6 +140,7 @@ NEAR is a section before it, which is never deleted without it."
     (insert text)
     (crs-long-lines-check start (point))
     (add-text-properties start (point) `(crs-section ,section ,@properties))
+    (crs-details-fold-new start (point))
     (crs-section--move-end section start (point))))
 
 (defun crs-section-begin-titled (type title &optional count folded)
@@ -230,16 +232,21 @@ It starts FOLDED or not."
       (when (> position (overlay-start overlay))
         (crs-section-set-folded section nil)))))
 
-(defun crs-section-toggle ()
-  "Fold the section at point, or open it."
-  (interactive nil crs-buffer-mode)
-  (let ((section (cl-find-if #'crs-section-headed
-                             (crs-section-lineage
-                              (crs-section-at (crs-section-point))))))
-    (unless section
-      (user-error "Nothing to fold here"))
+(defun crs-section--toggle-at (position)
+  "Fold the section at POSITION or open it, and return its start."
+  (let ((section (or (cl-find-if #'crs-section-headed
+                                 (crs-section-lineage (crs-section-at position)))
+                     (user-error "Nothing to fold here"))))
     (crs-section-set-folded section (not (crs-section-folded-p section)))
-    (goto-char (max (point-min) (crs-section-start section)))))
+    (crs-section-start section)))
+
+(defun crs-section-toggle ()
+  "Fold the section at point, or open it.  In a comment's own fold, toggle that."
+  (interactive nil crs-buffer-mode)
+  (if-let* ((start (crs-details-around (crs-section-point))))
+      (progn (crs-details-toggle start)
+             (goto-char start))
+    (goto-char (max (point-min) (crs-section--toggle-at (crs-section-point))))))
 
 ;;;; Moving
 

@@ -16,13 +16,27 @@
 (require 'crs-trust)
 
 (defcustom crs-syntax-colors t
-  "Non-nil means to color the code of a diff by its language."
+  "Non-nil means to color code in diffs and comments by its language."
   :type 'boolean
   :group 'crs)
 
 (defconst crs-syntax--trusted-parents '(prog-mode conf-mode sgml-mode nxml-mode)
   "The modes whose descendants only display their text.
 Others unpack archives, run converters or fetch what the text names.")
+
+(defconst crs-syntax--language-files
+  '(("bash" . "a.sh") ("c#" . "a.cs") ("c++" . "a.cpp") ("clojure" . "a.clj")
+    ("csharp" . "a.cs") ("dockerfile" . "Dockerfile") ("elisp" . "a.el") ("elixir" . "a.ex")
+    ("emacs-lisp" . "a.el") ("erlang" . "a.erl") ("golang" . "a.go") ("haskell" . "a.hs")
+    ("javascript" . "a.js") ("jsonc" . "a.json") ("julia" . "a.jl") ("kotlin" . "a.kt")
+    ("make" . "Makefile") ("makefile" . "Makefile") ("objc" . "a.m") ("ocaml" . "a.ml")
+    ("perl" . "a.pl") ("python" . "a.py") ("python3" . "a.py") ("ruby" . "a.rb")
+    ("rust" . "a.rs") ("scheme" . "a.scm") ("shell" . "a.sh") ("terraform" . "a.tf")
+    ("typescript" . "a.ts"))
+  "A file name for each language whose name is not also its extension.")
+
+(defvar-local crs-syntax--loading nil
+  "The modes that are being loaded for this buffer.")
 
 (defvar crs-syntax--buffers nil
   "An alist from a major mode to its buffer, or to nil if it is of no use.")
@@ -37,6 +51,14 @@ Others unpack archives, run converters or fetch what the text names.")
     (and (symbolp mode) (fboundp mode)
          (alist-get mode (bound-and-true-p major-mode-remap-alist) mode))))
 
+(defun crs-syntax-language-mode (language)
+  "Return the major mode for LANGUAGE, the word after a fence, or nil.
+That word only ever picks a file name.  It is never made into a symbol."
+  (when-let* ((file (or (cdr (assoc language crs-syntax--language-files))
+                        (and (string-match-p "\\`[a-z0-9]\\{1,12\\}\\'" language)
+                             (concat "a." language)))))
+    (crs-syntax-mode file)))
+
 (defun crs-syntax-ready-p (mode)
   "Return non-nil if `crs-syntax-prepare' has been called for MODE."
   (when-let* ((entry (assq mode crs-syntax--buffers)))
@@ -48,6 +70,19 @@ Others unpack archives, run converters or fetch what the text names.")
     (setf (alist-get mode crs-syntax--buffers)
           ;; A mode that fails costs its colors, and no more.
           (ignore-errors (crs-syntax--start mode)))))
+
+(defun crs-syntax-load-soon (mode)
+  "Load MODE once the screen is drawn, and then have jit-lock paint this buffer."
+  (unless (memq mode crs-syntax--loading)
+    (push mode crs-syntax--loading)
+    (let ((buffer (current-buffer)))
+      (run-at-time 0.01 nil
+                   (lambda ()
+                     (crs-syntax-prepare mode)
+                     (when (buffer-live-p buffer)
+                       (with-current-buffer buffer
+                         (setq crs-syntax--loading (delq mode crs-syntax--loading))
+                         (jit-lock-refontify))))))))
 
 (defun crs-syntax--start (mode)
   "Return a new buffer in MODE, or nil if MODE is not to be trusted."
