@@ -32,10 +32,14 @@ Its warnings are left out, so that none is taken for the name of a branch."
   "Return the first line that git prints for ARGUMENTS, or nil if it fails."
   (car (apply #'crs-branch--git-lines arguments)))
 
+(defun crs-branch-require-local ()
+  "Signal an error unless `default-directory' is on this machine."
+  (when (file-remote-p default-directory)
+    (user-error "Only a repository on this machine can be reviewed")))
+
 (defun crs-branch--require-repository ()
   "Signal an error unless `default-directory' is in a local git repository."
-  (when (file-remote-p default-directory)
-    (user-error "Only a repository on this machine can be reviewed"))
+  (crs-branch-require-local)
   (with-temp-buffer
     (unless (eql (call-process "git" nil t nil "rev-parse" "--git-dir") 0)
       ;; Git has found a repository and will not use it, as when another user owns it.

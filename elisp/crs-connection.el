@@ -166,9 +166,35 @@ the messages that came in the same read."
         (user-error "Cannot find the program `%s': %s, or set \
 `crs-program' to where it is" crs-program crs-connection--install-hint))))
 
+(defun crs-connection--environment ()
+  "Return the program's environment, whose PATH has the variable `exec-path'.
+An Emacs that a desktop has started often has a poor PATH, and its user has
+mended only that variable.  A buffer's own value is left out, since one daemon
+serves all projects."
+  (let* ((directories (append (default-value 'exec-path)
+                              (split-string (or (getenv "PATH") "") path-separator t)))
+         (local-p (lambda (directory) (and directory (not (file-remote-p directory)))))
+         (expand (lambda (directory)
+                   (expand-file-name (directory-file-name directory)
+                                     (crs-connection--directory))))
+         (path (delete-dups (mapcar expand (seq-filter local-p directories)))))
+    (cons (concat "PATH=" (string-join path path-separator)) process-environment)))
+
+(defun crs-connection-program-output (&rest arguments)
+  "Return what the program prints for ARGUMENTS.
+Emacs waits for it, so it must need neither the network nor a model."
+  (let ((program (crs-connection--find-program))
+        (default-directory (crs-connection--directory))
+        (coding-system-for-read 'utf-8))
+    (with-temp-buffer
+      (unless (eql (apply #'call-process program nil t nil arguments) 0)
+        (user-error "%s" (string-trim (buffer-string))))
+      (buffer-string))))
+
 (defun crs-connection--spawn (program)
   "Run PROGRAM as the daemon and return its process."
   (let ((default-directory (crs-connection--directory))
+        (process-environment (crs-connection--environment))
         ;; Both are fixed when a process is made, in the versions of Emacs
         ;; that heed them, and both slow down a large reply.
         (process-adaptive-read-buffering nil)

@@ -9,10 +9,12 @@
 ;; so the order in which the two packages load makes no difference.
 ;;
 ;; Evil keeps the keys of its motion state.  Ours that it has move behind g.
+;; Its keys for folds, which that state lacks, work on our folds.
 
 ;;; Code:
 
 (require 'subr-x)
+(require 'crs-section)
 
 (declare-function evil-change-to-initial-state "ext:evil-core")
 (declare-function evil-define-key* "ext:evil-core")
@@ -25,14 +27,22 @@
 (defvar evil-visual-region-expanded)
 
 (defconst crs-evil--exceptions
-  '(("g" . "g r") ("e" . "g i") ("j" . "g /") ("k" . "g K") ("M" . "g X"))
-  "Where keys go that would hide a motion behind g as well.")
+  '(("g" . "g r") ("e" . "g i") ("j" . "g /") ("k" . "g K") ("M" . "g X")
+    ("E" . "g I") ("N" . "g .") ("/" . "g s") ("K" . "g C"))
+  "Where keys go that would hide a motion behind g, or another of our keys.")
 
 (defconst crs-evil--region-keys '("c" "S" "m")
   "Our keys that act on a selection, which surround packages also want.")
 
 (defconst crs-evil--selection-keys '(("i" . "I"))
   "Our keys that start a text object in a selection, each with its key there.")
+
+(defconst crs-evil--fold-keys
+  '(("z a" . crs-evil-toggle-fold) ("z o" . crs-evil-open-fold) ("z c" . crs-evil-close-fold))
+  "Evil's keys for folds, each with the command that it runs in our buffers.")
+
+(defvar-local crs-evil-fold-function #'crs-section-toggle
+  "Function that folds what is at point in this buffer, or opens it.")
 
 (defun crs-evil-key (key)
   "Return the key that stands for KEY under evil.  Both are as for `kbd'."
@@ -55,9 +65,34 @@
                                                  '(visual)))
                           map (kbd (crs-evil-key key)) command)
         (when-let* ((other (cdr (assoc key crs-evil--selection-keys))))
-          (evil-define-key* 'visual map (kbd other) command)))))
+          (evil-define-key* 'visual map (kbd other) command)))
+      (pcase-dolist (`(,key . ,command) crs-evil--fold-keys)
+        (evil-define-key* '(motion normal) map (kbd key) command))))
   (evil-change-to-initial-state)
   (evil-normalize-keymaps))
+
+(defun crs-evil--folded-p ()
+  "Return non-nil if the cursor is on the heading of a closed fold."
+  (save-excursion
+    (goto-char (crs-section-point))
+    (invisible-p (line-end-position))))
+
+(defun crs-evil-toggle-fold ()
+  "Fold what is at point, or open it."
+  (interactive nil crs-buffer-mode crs-list-mode)
+  (funcall crs-evil-fold-function))
+
+(defun crs-evil-open-fold ()
+  "Open the fold at point."
+  (interactive nil crs-buffer-mode crs-list-mode)
+  (when (crs-evil--folded-p)
+    (crs-evil-toggle-fold)))
+
+(defun crs-evil-close-fold ()
+  "Fold what is at point."
+  (interactive nil crs-buffer-mode crs-list-mode)
+  (unless (crs-evil--folded-p)
+    (crs-evil-toggle-fold)))
 
 (defun crs-evil--visual-p ()
   "Return non-nil if evil has a selection in this buffer."

@@ -12,11 +12,10 @@
 
 (require 'ol)
 (require 'subr-x)
-(require 'crs-buffer)
 (require 'crs-load-state)
+(require 'crs-target)
 
 (declare-function crs-get-review "crs")
-(declare-function crs-rows-target "crs-rows")
 (declare-function org-get-heading "org")
 
 ;;;###autoload
@@ -29,7 +28,7 @@
 (defun crs-link-store (&optional _interactive)
   "Store a link to the pull request of this buffer or row, if there is one."
   (let ((in-list (derived-mode-p 'crs-list-mode)))
-    (when-let* ((target (if in-list (crs-rows-target) crs-buffer-target)))
+    (when-let* ((target (crs-target-here)))
       (org-link-store-props
        :type "crs" :link (concat "crs:" target)
        :description (or (if in-list

@@ -6,18 +6,20 @@
 ;;; Commentary:
 
 ;; The list is real org text, written by the daemon, so tag searches and
-;; sparse trees work on it.  This file adds keys, a few faces, and a header
-;; line that says how far the list can be trusted.
+;; sparse trees work on it.  This file adds keys, a count on each section, and
+;; a header line that says how far the list can be trusted.
 
 ;;; Code:
 
 (require 'cl-lib)
 (require 'org)
 (require 'seq)
+(require 'subr-x)
 (require 'crs-auth)
 (require 'crs-buffer)
 (require 'crs-compose)
 (require 'crs-connection)
+(require 'crs-evil)
 (require 'crs-faces)
 (require 'crs-fetch)
 (require 'crs-gc)
@@ -27,9 +29,14 @@
 (require 'crs-place)
 (require 'crs-report)
 (require 'crs-review)
+(require 'crs-row-faces)
 (require 'crs-rows)
+(require 'crs-snooze)
+(require 'crs-target)
 (require 'crs-text)
 (require 'crs-unsent)
+
+(declare-function crs-search "crs")
 
 (defvar-local crs-list--reply nil
   "The last answer to `GetAllReviews', or nil.")
@@ -37,7 +44,10 @@
 (defvar-local crs-list--leftovers 0
   "How many half-typed texts there are.")
 
-(defconst crs-list-keys
+(defvar-local crs-list--snoozed-headline nil
+  "The headline of the section of snoozed pull requests, or nil if there is none.")
+
+(defconst crs-list-row-keys
   '(("Move"
      ("n" crs-list-next "next")
      ("p" crs-list-previous "previous")
@@ -45,9 +55,15 @@
      ("<backtab>" org-shifttab "fold all"))
     ("Pull request"
      ("RET" crs-list-open "review")
-     ("C" crs-list-reports "reports"))
+     ("C" crs-list-reports "reports")
+     ("z" crs-snooze "snooze, wake")))
+  "The keys that the list shares with a search, as in `crs-menu-keys'.")
+
+(defconst crs-list-keys
+  `(,@crs-list-row-keys
     ("List"
      ("g" crs-list-sync "sync")
+     ("/" crs-search "search GitHub…")
      ("F" crs-fetch-queue "fetch for offline")
      ("B" crs-outbox "outbox")
      ("R" crs-resume "resume half-typed")
@@ -67,16 +83,15 @@
                       (ConfigChanged . crs-list--read)
                       (OutboxUpdated . crs-list--read)
                       (written . crs-list--read)
+                      (snoozing . crs-list-leave-row)
                       (unsent . crs-list--count-leftovers)
                       (recovered . crs-list--read))
                     #'crs-list--header)
   (setq crs-place-function #'crs-rows-place
-        wrap-prefix "   ")
+        crs-evil-fold-function #'crs-list-toggle)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-list-sync))
               org-element-use-cache nil)
-  ;; The daemon puts these into titles to keep them from acting as markup.
-  (aset buffer-display-table #x200B [])
-  (font-lock-add-keywords nil '((crs-list--fontify)) 'append)
+  (crs-row-faces-setup)
   (add-function :around (local 'font-lock-fontify-region-function)
                 #'crs-list--fontify-below-status))
 
@@ -104,15 +119,53 @@
 (defun crs-list--draw (reply)
   "Show REPLY, the answer to `GetAllReviews'."
   (crs-json-let (content count errors warning) reply
-    (let ((was-empty (zerop (crs-list--count))))
-      (setq crs-list--reply reply)
-      (crs-buffer-set-problems 'sync (append errors nil))
-      (crs-buffer-set-problems 'rate-limit (and warning (list warning)))
-      (crs-list--check-outbox)
-      (crs-list--count-leftovers)
-      (crs-rows-update (if (> count 0) content (crs-list--why-empty reply)))
-      (when was-empty (crs-list--go-to-first-row))
-      (force-mode-line-update))))
+    (setq crs-list--reply reply)
+    (crs-buffer-set-problems 'sync (append errors nil))
+    (crs-buffer-set-problems 'rate-limit (and warning (list warning)))
+    (crs-list--check-outbox)
+    (crs-list--count-leftovers)
+    (crs-list-show-rows (if (> count 0) content (crs-list--why-empty reply))
+                        (crs-json-list reply :sections))))
+
+(defun crs-list-show-rows (content sections)
+  "Make CONTENT the org text of this buffer.  SECTIONS describe its sections."
+  (save-restriction
+    (widen)
+    (let ((was-empty (not (crs-list--first-row)))
+          (tick (buffer-chars-modified-tick)))
+      (crs-rows-update content)
+      (crs-list--dress-sections sections)
+      ;; The line of a stack depends on rows that may not have been replaced.
+      (unless (= tick (buffer-chars-modified-tick))
+        (font-lock-flush))
+      (when was-empty
+        (crs-place-go (or (crs-list--first-row) (point-min))))
+      (crs-list--leave-fold)))
+  (force-mode-line-update))
+
+(defun crs-list--dress-sections (sections)
+  "Put the counts of SECTIONS on their headlines, and fold Snoozed if it is new."
+  (remove-overlays nil nil 'crs-list-count t)
+  (let ((had-snoozed crs-list--snoozed-headline))
+    (setq crs-list--snoozed-headline nil)
+    (cl-loop for (headline start end) in (crs-rows-sections)
+             for section in sections
+             do (crs-list--show-count (crs-json-get section :count) start)
+             when (crs-json-get section :folded)
+             do (setq crs-list--snoozed-headline headline)
+             and unless had-snoozed do (crs-rows-fold start end t))))
+
+(defun crs-list--show-count (count position)
+  "Show COUNT after the headline that ends at POSITION."
+  (let ((overlay (make-overlay (1- position) position)))
+    (overlay-put overlay 'crs-list-count t)
+    (overlay-put overlay 'after-string (crs-text-detail (format " (%d)" count)))))
+
+(defun crs-list--leave-fold ()
+  "If point has followed its row into a fold, move to the fold's headline."
+  (when (invisible-p (line-end-position 0))
+    (while (and (invisible-p (line-end-position 0)) (zerop (forward-line -1))))
+    (crs-place-go (point))))
 
 (defun crs-list--count-leftovers (&optional _params)
   "Count the half-typed texts again."
@@ -133,13 +186,11 @@
         'stopped (mapcar #'crs-outbox-why-stopped
                          (seq-filter #'crs-outbox-stopped-p (crs-json-list result :items))))))))
 
-(defun crs-list--go-to-first-row ()
-  "Move to the first pull request, or to the top if there is none."
-  (crs-place-go (save-excursion
-                  (goto-char (point-min))
-                  (if (re-search-forward "^\\*\\* " nil t)
-                      (match-beginning 0)
-                    (point-min)))))
+(defun crs-list--first-row ()
+  "Return the start of the first pull request, or nil if there is none."
+  (save-excursion
+    (goto-char (point-min))
+    (and (re-search-forward "^\\*\\* " nil t) (match-beginning 0))))
 
 (defun crs-list--why-empty (reply)
   "Return the text for a list without rows, which REPLY explains."
@@ -174,14 +225,6 @@
                               'crs-draft))
           (crs-buffer-hints))))
 
-;;;; Faces
-
-(defconst crs-list--detail-faces
-  '(("\\+[0-9]+\\|\\(?:CI \\)?✓" . crs-good)
-    ("−[0-9]+\\|CI ✗" . crs-bad)
-    ("asked you\\b" . crs-attention))
-  "An alist from what the details of a row can say to its face.")
-
 (defun crs-list--fontify-below-status (fontify start end &rest rest)
   "Call FONTIFY on the region from START to END with REST, less the status.
 An error can quote [[AIFeatures]], which org would draw as a link."
@@ -189,55 +232,41 @@ An error can quote [[AIFeatures]], which org would draw as a link."
     (when (< start end)
       (apply fontify start end rest))))
 
-(defun crs-list--fontify (limit)
-  "Add faces to the tags and details of the rows up to LIMIT.  Return nil."
-  (while (< (point) limit)
-    (cond ((looking-at "\\*\\* \\(?:TODO\\|DONE\\) \\(.*?\\)\\(?: +\\(:[^ \n]+:\\)\\)?$")
-           (crs-list--fontify-headline))
-          ((eq (char-after) ?\s) (crs-list--fontify-details)))
-    (forward-line)))
+;;;; Snoozing
 
-(defun crs-list--fontify-headline ()
-  "Add faces to the headline that was just matched."
-  (let ((tags (match-beginning 2))
-        (case-fold-search nil))
-    (put-text-property (match-beginning 1) (match-end 1) 'face 'crs-list-title)
-    (when tags
-      (put-text-property tags (line-end-position) 'face 'crs-detail)
-      (goto-char tags)
-      (while (re-search-forward ":\\(conflict\\|easy\\|medium\\|hard\\)\\(:\\)"
-                                (line-end-position) t)
-        (put-text-property (match-beginning 1) (match-end 1) 'face
-                           (if (equal (match-string 1) "conflict")
-                               'crs-bad
-                             (crs-faces-ease (match-string 1))))
-        (goto-char (match-beginning 2))))))
+(defun crs-list-snoozed-p ()
+  "Return non-nil if point is in the section of snoozed pull requests."
+  (and crs-list--snoozed-headline
+       (equal (crs-rows-section-line) crs-list--snoozed-headline)))
 
-(defun crs-list--fontify-details ()
-  "Add faces to the line of details at point."
-  (let ((end (line-end-position)))
-    (search-forward "]]" end t)
-    (put-text-property (point) end 'face 'crs-detail)
-    (pcase-dolist (`(,regexp . ,face) crs-list--detail-faces)
-      (save-excursion
-        (while (re-search-forward regexp end t)
-          (put-text-property (match-beginning 0) (match-end 0) 'face face))))))
+(defun crs-list-leave-row (params)
+  "If point is on the row of the target in PARAMS, move to the next row.
+From the last one, move to the row before."
+  (when (equal (crs-rows-target) (plist-get params :target))
+    (when-let* ((row (or (crs-list--other-row 1) (crs-list--other-row -1))))
+      (crs-place-go row))))
+
+(defun crs-list--other-row (direction)
+  "Return the start of the nearest visible row of another pull request, or nil.
+Look down if DIRECTION is 1, and up if it is -1."
+  (let ((target (crs-rows-target)))
+    (save-excursion
+      (cl-loop for row = (crs-list--visible-row direction)
+               while row
+               do (goto-char row)
+               unless (equal (crs-rows-target) target) return row))))
 
 ;;;; Commands
-
-(defun crs-list--require-target ()
-  "Return the target of the row at point, which there must be."
-  (or (crs-rows-target) (user-error "No pull request here")))
 
 (defun crs-list-open ()
   "Review the pull request at point."
   (interactive nil crs-list-mode)
-  (crs-review-open (crs-list--require-target)))
+  (crs-review-open (crs-target-require)))
 
 (defun crs-list-reports ()
   "Show all reports on the pull request at point, and run those that are due."
   (interactive nil crs-list-mode)
-  (crs-report-open-all (crs-list--require-target)))
+  (crs-report-open-all (crs-target-require)))
 
 (defun crs-list-sync ()
   "Fetch the list again."
@@ -257,16 +286,19 @@ An error can quote [[AIFeatures]], which org would draw as a link."
     (crs-rows-fold start (save-excursion (org-end-of-subtree t) (point))
                    (not (invisible-p start)))))
 
+(defun crs-list--visible-row (direction)
+  "Return the start of the nearest visible headline of a row, or nil.
+Look below this line if DIRECTION is 1, and above it if it is -1."
+  (save-excursion
+    (cl-loop while (and (zerop (forward-line direction)) (not (eobp)))
+             thereis (and (looking-at-p "\\*\\* ") (not (invisible-p (point))) (point)))))
+
 (defun crs-list-next (count)
   "Move to the next visible pull request, COUNT times."
   (interactive "p" crs-list-mode)
   (dotimes (_ (abs count))
-    (goto-char
-     (or (save-excursion
-           (cl-loop while (and (zerop (forward-line (cl-signum count))) (not (eobp)))
-                    thereis (and (looking-at-p "\\*\\* ") (not (invisible-p (point)))
-                                 (point))))
-         (user-error "No %s pull request" (if (> count 0) "next" "previous"))))))
+    (goto-char (or (crs-list--visible-row (cl-signum count))
+                   (user-error "No %s pull request" (if (> count 0) "next" "previous"))))))
 
 (defun crs-list-previous (count)
   "Move to the previous visible pull request, COUNT times."

@@ -24,12 +24,12 @@
 (require 'crs-faces)
 (require 'crs-finding)
 (require 'crs-json)
-(require 'crs-markdown)
 (require 'crs-menu)
 (require 'crs-place)
 (require 'crs-progress)
 (require 'crs-publish)
 (require 'crs-section)
+(require 'crs-setup)
 (require 'crs-stream)
 (require 'crs-text)
 (require 'crs-write)
@@ -110,6 +110,8 @@
     (setq crs-report--features features)
     (crs-report--draw)
     (unless same (crs-place-go (point-min))))
+  (unless features
+    (crs-report--go-to-offer))
   (dolist (feature due)
     (crs-report--run (crs-report--id feature) nil #'crs-report--recheck))
   (unless (equal features due)
@@ -207,11 +209,17 @@ If it was current, call WHEN-CURRENT with ID."
        (crs-report--insert feature)))))
 
 (defun crs-report--insert-help ()
-  "Insert how to enable a report."
-  (insert (crs-markdown-render
-           (concat "**No report is enabled.** One says which comments were addressed. "
-                   (crs-ai-how-to-enable "comments-addressed"))
-           "")))
+  "Insert how to enable a report, or how to open one that has since been."
+  (insert (if (crs-ai-reports)
+              "A report is enabled now. C in the review or the list opens it.\n"
+            (concat (crs-text-face "No report is enabled." 'bold)
+                    " One says which comments were addressed.\n\n"
+                    (crs-setup-offer "comments-addressed")))))
+
+(defun crs-report--go-to-offer ()
+  "Move to the offer to set up a model, so that one key takes it."
+  (when-let* ((offer (text-property-not-all (point-min) (point-max) 'crs-action nil)))
+    (crs-place-go offer)))
 
 (defun crs-report--remarks (id output)
   "Return what the reader must know before OUTPUT, of the feature ID."
@@ -323,6 +331,7 @@ Steps come in bursts, and the last result can be long."
   (crs-json-let (stream fold thread-id axis images) (crs-body-item)
     (let ((finding (crs-finding-at-point)))
       (cond
+       ((not id) (and (not (crs-ai-reports)) '(crs-buffer-visit "sets up a model")))
        (finding `(,@(crs-finding-hints finding 'crs-finding-dismiss 'crs-report-resolve)
                   crs-report-toggle "details" crs-ask "ask"))
        (axis `(,@(crs-axis-hints) ,@(and images '(crs-buffer-visit "show the images"))))

@@ -26,20 +26,36 @@
     (forward-line 0)
     (cl-loop while (and (eq (char-after) ?\s) (zerop (forward-line -1))) count t)))
 
+(defun crs-rows-go-to-headline ()
+  "Move to the start of the line, or of its headline if it is below one."
+  (forward-line (- (crs-rows--offset))))
+
 (defun crs-rows-target ()
   "Return the target of the row at point, or nil."
   (save-excursion
-    (forward-line (- (crs-rows--offset)))
+    (crs-rows-go-to-headline)
     (and (looking-at-p "\\*\\* ")
          (zerop (forward-line))
          (looking-at crs-rows--link-regexp)
          (match-string-no-properties 1))))
 
-(defun crs-rows--section-line ()
+(defun crs-rows-section-line ()
   "Return the headline of the section around point, or nil."
   (save-excursion
     (end-of-line)
     (and (re-search-backward "^\\* .*" nil t) (match-string-no-properties 0))))
+
+(defun crs-rows-sections ()
+  "Return the sections, each as (HEADLINE START END).
+The text from START to END is what a fold of the section hides."
+  (save-excursion
+    (goto-char (crs-buffer-body-start))
+    (cl-loop while (re-search-forward "^\\* .*" nil t)
+             collect (list (match-string-no-properties 0)
+                           (point)
+                           (goto-char (if (search-forward "\n* " nil t)
+                                          (match-beginning 0)
+                                        (1- (point-max))))))))
 
 ;;;; Places
 
@@ -49,14 +65,14 @@
     (goto-char (point-min))
     (while (search-forward link nil t)
       (when (and (equal (crs-rows-target) target)
-                 (or (not best) (equal (crs-rows--section-line) section)))
+                 (or (not best) (equal (crs-rows-section-line) section)))
         (setq best (line-beginning-position 0))))
     best))
 
 (defun crs-rows-place ()
   "Return a function that finds the line at point again after an update.
 This is a `crs-place-function'."
-  (let ((section (crs-rows--section-line))
+  (let ((section (crs-rows-section-line))
         (target (crs-rows-target))
         (offset (crs-rows--offset)))
     (lambda ()
@@ -72,25 +88,25 @@ This is a `crs-place-function'."
 
 ;;;; Folds
 
-(defun crs-rows--each-line (function)
-  "Call FUNCTION at the start of each line of the list but the first.
+(defun crs-rows--each-line (headlines function)
+  "Call FUNCTION at the start of each line of the sections with HEADLINES.
 It gets the line's section, and a key that outlives an update.  All lines
-of a row's details have the same key."
+of a row's details have the same key.  The list's first line is left out."
   (save-excursion
-    (goto-char (crs-buffer-body-start))
-    (let ((first (point)) section)
-      (while (not (eobp))
-        (when (looking-at "\\* .*")
-          (setq section (match-string-no-properties 0)))
-        (when (> (point) first)
-          (funcall function section (list section (crs-rows-target) (char-after))))
-        (forward-line)))))
+    (pcase-dolist (`(,section ,start ,end) (crs-rows-sections))
+      (when (member section headlines)
+        (goto-char start)
+        (forward-line (if (= (line-beginning-position) (crs-buffer-body-start)) 1 0))
+        (while (< (point) end)
+          (funcall function section (list section (crs-rows-target) (char-after)))
+          (forward-line))))))
 
-(defun crs-rows--folds ()
-  "Return a table that says of each line whether it is hidden.
+(defun crs-rows--folds (headlines)
+  "Return a table that says of each line under HEADLINES whether it is hidden.
 A section's headline stands for whether all of its lines are."
   (let ((hidden (make-hash-table :test #'equal)))
     (crs-rows--each-line
+     headlines
      (lambda (section key)
        (let ((folded (and (invisible-p (1- (point))) t)))
          (puthash key folded hidden)
@@ -103,12 +119,13 @@ A section's headline stands for whether all of its lines are."
   (funcall (if (fboundp 'org-fold-region) 'org-fold-region 'org-flag-region)
            start end hide 'outline))
 
-(defun crs-rows--refold (hidden)
-  "Fold the lines that the table HIDDEN has as hidden.
+(defun crs-rows--refold (headlines hidden)
+  "Fold the lines under HEADLINES that the table HIDDEN has as hidden.
 A new row is hidden if its whole section was."
   (crs-rows-fold (point-min) (point-max) nil)
   (let (spans)
     (crs-rows--each-line
+     headlines
      (lambda (section key)
        (when (gethash key hidden (and (cadr key) (gethash section hidden)))
          (if (eql (cdar spans) (1- (point)))
@@ -117,12 +134,16 @@ A new row is hidden if its whole section was."
     (pcase-dolist (`(,start . ,end) spans)
       (crs-rows-fold start end t))))
 
-(defun crs-rows--any-fold-p ()
-  "Return non-nil if any line is folded away."
+(defun crs-rows--headlines-with-folds ()
+  "Return the headlines of the sections that have a line that is folded away.
+Only those are gone through row by row, which is slow in a long list."
   (save-excursion
-    (goto-char (point-min))
-    (cl-loop while (search-forward "\n" nil t)
-             thereis (invisible-p (1- (point))))))
+    (cl-loop for (headline start end) in (crs-rows-sections)
+             do (goto-char start)
+             do (goto-char (line-end-position 0))
+             when (cl-loop while (search-forward "\n" end t)
+                           thereis (invisible-p (1- (point))))
+             collect headline)))
 
 ;;;; Updating
 
@@ -139,9 +160,10 @@ A new row is hidden if its whole section was."
            (old (buffer-substring-no-properties start (point-max))))
       (cond ((equal old content))
             ((equal old "") (crs-buffer-draw-body (lambda () (insert content))))
-            (t (let ((folds (and (crs-rows--any-fold-p) (crs-rows--folds))))
+            (t (let* ((headlines (crs-rows--headlines-with-folds))
+                      (folds (crs-rows--folds headlines)))
                  (crs-rows--replace start old content)
-                 (when folds (crs-rows--refold folds))))))))
+                 (when headlines (crs-rows--refold headlines folds))))))))
 
 (defun crs-rows--replace (start old new)
   "Turn OLD, the text from START on, into NEW, sparing its first and last lines."

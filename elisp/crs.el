@@ -60,9 +60,10 @@
 
 ;;; Code:
 
-(require 'cl-lib)
+(require 'subr-x)
 (require 'crs-branch)
 (require 'crs-buffer)
+(require 'crs-config)
 (require 'crs-connection)
 (require 'crs-fetch)
 (require 'crs-json)
@@ -71,47 +72,19 @@
 (require 'crs-plugins)
 (require 'crs-report)
 (require 'crs-review)
+(require 'crs-setup)
+(require 'crs-target)
 
 ;; Org takes long to load, and a review can do without it.
 (declare-function crs-list-show "crs-list")
-(declare-function crs-rows-target "crs-rows")
+(declare-function crs-search-show "crs-search")
 
-(defconst crs--target-regexp
-  (rx-let ((name (+ (any alnum "-_."))))
-    (rx (or (seq "http" (? "s") "://" (+ (any alnum "-.:")) "/" name "/" name
-                 "/pull/" (+ digit) (* (any alnum "-_/#?=&")))
-            (seq name "/" name "#" (+ digit)))))
-  "Match the URL of a pull request, or owner/repo#12.")
-
-(defvar crs-target-history nil
-  "The targets that were typed into the minibuffer.")
-
-(defun crs--target-in-text ()
-  "Return the target that is written at point, or nil."
-  (let ((position (point)))
-    (save-excursion
-      (forward-line 0)
-      (cl-loop while (re-search-forward crs--target-regexp (line-end-position) t)
-               when (<= (match-beginning 0) position (match-end 0))
-               return (match-string-no-properties 0)))))
-
-(defun crs--target-at-point ()
-  "Return the target of the row or the text at point, or nil."
-  (if (derived-mode-p 'crs-list-mode)
-      (crs-rows-target)
-    (crs--target-in-text)))
-
-(defun crs--read-target ()
-  "Read a target from the minibuffer."
-  (let ((default (crs--target-at-point)))
-    (read-string (format-prompt "Review (owner/repo#12, URL or main..topic)" default)
-                 nil 'crs-target-history default)))
+(defvar crs-search-history nil
+  "The searches that were typed into the minibuffer.")
 
 (defun crs--current-target ()
   "Return the target of this buffer or row, or else read one."
-  (or crs-buffer-target
-      (and (derived-mode-p 'crs-list-mode) (crs-rows-target))
-      (crs--read-target)))
+  (or (crs-target-here) (crs-target-read)))
 
 ;;;###autoload
 (defun crs ()
@@ -127,16 +100,46 @@
 
 ;;;###autoload
 (defun crs-get-review (target)
-  "Review TARGET: owner/repo#12, a pull request's URL, or main..topic.
-A range is one of the repository around `default-directory'."
-  (interactive (list (crs--read-target)))
-  (crs-review-open (string-trim target)))
+  "Review TARGET: owner/repo#12, a pull request's URL, 12, or main..topic.
+A bare number or a range is one of the clone around `default-directory'.
+The prompt completes over the listed and stored pull requests."
+  (interactive (list (crs-target-read)))
+  (let ((target (string-trim target)))
+    (when (string-match-p "\\`#?[0-9]+\\'" target)
+      (crs-branch-require-local))
+    (crs-review-open target)))
+
+;;;###autoload
+(defun crs-review-here ()
+  "Review the pull request of the branch that is checked out here."
+  (interactive)
+  (crs-branch-require-local)
+  (message "Looking for the pull request of this branch…")
+  (crs-buffer-ask 'FindBranchPR (list :Dir (expand-file-name default-directory))
+                  (lambda (pull)
+                    (let ((target (crs-json-get pull :target)))
+                      (message "The pull request of this branch is %s" target)
+                      ;; Whoever has gone on to something else is not pulled away.
+                      (when (crs-buffer-selected-p)
+                        (crs-review-open target))))))
+
+;;;###autoload
+(defun crs-search (query)
+  "List the pull requests that QUERY, a search in GitHub's syntax, finds.
+An example is \"author:@me is:merged\".  Your own list stays as it is."
+  (interactive (list (read-string "Search GitHub (such as author:@me is:merged): "
+                                  nil 'crs-search-history)))
+  (when (string-blank-p query)
+    (user-error "The search is empty; give words or terms, such as author:@me"))
+  (crs-connection-start)
+  (require 'crs-search)
+  (crs-search-show (string-trim query)))
 
 ;;;###autoload
 (defun crs-start-review-at-point ()
   "Review the row of the list, the URL or the owner/repo#12 at point."
   (interactive)
-  (crs-review-open (or (crs--target-at-point)
+  (crs-review-open (or (crs-target-at-point)
                        (user-error "No pull request at point"))))
 
 ;;;###autoload

@@ -31,9 +31,9 @@
     (should-not (string-search "Write" outbox))))
 
 (defconst crs-menu-tests--global-commands
-  '(crs crs-fetch-queue crs-get-ai-output crs-get-review crs-get-reviews crs-learned
-        crs-outbox crs-resume crs-review-branch crs-show-plugins crs-start-review-at-point
-        crs-start-server crs-trust-mode)
+  '(crs crs-edit-config crs-fetch-queue crs-get-ai-output crs-get-review crs-get-reviews
+        crs-learned crs-outbox crs-resume crs-review-branch crs-review-here crs-search crs-setup
+        crs-show-plugins crs-start-review-at-point crs-start-server crs-trust-mode)
   "The commands that work in any buffer, in alphabetical order.")
 
 (ert-deftest crs-commands-of-a-buffer-are-not-offered-elsewhere ()

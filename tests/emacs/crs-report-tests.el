@@ -124,7 +124,7 @@ if [ \"$(wc -l <calls)\" -gt 1 ]; then read -r _ <gate; fi; cat answer")
   (crs-world-review)
   (crs-world-report)
   (crs-world-goto "[[AIFeatures]]")
-  (buffer-substring-no-properties (line-beginning-position) (search-forward "\n \n")))
+  (buffer-substring-no-properties (line-beginning-position) (search-forward "\n\n")))
 
 (defun crs-report-tests--check-config (text)
   "Return what \"crs config check\" says of a file with TEXT, which must pass."
