@@ -5,8 +5,8 @@
 
 ;;; Commentary:
 
-;; From point in a review or a report to the subject of a chat.  If there is a
-;; chat about that subject already, the question continues it.
+;; From point in a review, a report or the checks to the subject of a chat.  If
+;; there is a chat about that subject already, the question continues it.
 
 ;;; Code:
 
@@ -17,6 +17,7 @@
 (require 'crs-anchor)
 (require 'crs-buffer)
 (require 'crs-chat)
+(require 'crs-check)
 (require 'crs-diff)
 (require 'crs-draft)
 (require 'crs-evil)
@@ -31,8 +32,9 @@
 (cl-defstruct (crs-ask--subject (:constructor crs-ask--subject-make) (:copier nil))
   "What a question is about.  LABEL names it to the user, and PARAMS to `Ask'.
 ABOUT has the fields that the `about' of a chat on it has.  CODE is its
-lines.  QUOTE is text on screen that the daemon would not show the model."
-  label params about code quote)
+lines.  QUOTE is text on screen that the daemon would not show the model.
+QUESTION is what the user is likely to ask first."
+  label params about code quote question)
 
 ;;;; Subjects
 
@@ -54,11 +56,13 @@ lines.  QUOTE is text on screen that the daemon would not show the model."
                          :params (crs-draft-review-params :ThreadID id)
                          :about (list :thread_id id)))
 
-(defun crs-ask--check (name)
-  "Return the check NAME as a subject."
-  (crs-ask--subject-make :label (concat "the check " name)
-                         :params (crs-draft-review-params :Check name)
-                         :about (list :check name)))
+(defun crs-ask--check (check)
+  "Return CHECK as a subject.  It need not have an id."
+  (crs-json-let (id name) check
+    (crs-ask--subject-make :label (concat "the check " name)
+                           :params (crs-draft-review-params :Check (or id name))
+                           :about (list :check name)
+                           :question (and (crs-check-failing-p check) "Why did this fail?"))))
 
 (defun crs-ask--code (place params &optional lines)
   "Return PLACE as a subject, in the diff that PARAMS name.  It has LINES."
@@ -96,12 +100,15 @@ lines.  QUOTE is text on screen that the daemon would not show the model."
     (cond
      (lines (crs-ask--code (crs-anchor-of-lines lines) params lines))
      ((crs-finding-at-point) (crs-ask--finding (crs-finding-at-point)))
+     ((crs-check-at-point) (crs-ask--check (crs-check-at-point)))
      (thread (crs-ask--thread (crs-json-get thread :id) (crs-json-get thread :path)))
      ((and note path)
       (crs-ask--quoting (crs-ask--note-place note params)
                         (crs-json-let (content body) (crs-note-data note) (or content body ""))))
      (path (crs-ask--code (list :path path) params))
-     (t (if-let* ((check (crs-ask--check-at-point))) (crs-ask--check check) (crs-ask--pull))))))
+     (t (if-let* ((name (crs-ask--check-at-point)))
+            (crs-ask--check (list :name name :state "failing"))
+          (crs-ask--pull))))))
 
 (defun crs-ask--note-place (note params)
   "Return the line of NOTE as a subject, or its file if the diff lacks that line.
@@ -137,6 +144,12 @@ PARAMS name the diff."
                                          (crs-ask--item-text)))
             (t (crs-ask--pull))))))
 
+(defun crs-ask--at-point ()
+  "Return the subject at point."
+  (cond ((derived-mode-p 'crs-report-mode) (crs-ask--in-report))
+        ((derived-mode-p 'crs-review-mode) (crs-ask--in-review))
+        (t (crs-ask--check (crs-check-require)))))
+
 ;;;; Asking
 
 (defun crs-ask--about-p (subject chat)
@@ -154,8 +167,9 @@ PARAMS name the diff."
   "Ask a model about the code, the thread, the finding or the check at point.
 Anywhere else, ask about the whole pull request.  If there is a chat about
 that already, continue it, unless the prefix argument asks for a NEW one."
-  (interactive "P" crs-report-mode crs-review-mode)
-  (let* ((subject (if (derived-mode-p 'crs-report-mode) (crs-ask--in-report) (crs-ask--in-review)))
+  (interactive "P" crs-check-log-mode crs-checks-mode crs-report-mode crs-review-mode)
+  (let* ((subject (crs-ask--at-point))
+         (question (crs-ask--subject-question subject))
          (code (crs-ask--subject-code subject))
          (quoted (crs-ask--subject-quote subject))
          (how-to-start-anew (concat "C-u " (crs-menu-hint 'crs-ask "starts a new one")))
@@ -169,7 +183,8 @@ that already, continue it, unless the prefix argument asks for a NEW one."
                 (crs-chat-compose-next :initial quoted))
           (t (crs-chat-compose (append (crs-ask--subject-about subject) (and code (list code)))
                                (crs-ask--subject-label subject) (crs-ask--subject-params subject)
-                               :initial quoted :quote code)))))
+                               :initial (or question quoted) :complete (and question t)
+                               :quote code)))))
 
 (provide 'crs-ask)
 ;;; crs-ask.el ends here

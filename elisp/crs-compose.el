@@ -23,6 +23,7 @@
 (require 'crs-faces)
 (require 'crs-json)
 (require 'crs-markdown)
+(require 'crs-names)
 (require 'crs-syntax)
 (require 'crs-text)
 (require 'crs-unsent)
@@ -61,6 +62,19 @@ first with no arguments, or the second with a sentence.")
       (add-hook 'after-change-functions #'crs-compose--write-file nil t)
     (remove-hook 'after-change-functions #'crs-compose--write-file t)))
 
+(defvar crs-compose-reply-mode-map
+  (let ((map (make-sparse-keymap)))
+    (define-key map (kbd "C-c C-s") #'crs-compose-send-reply)
+    (define-key map (kbd "C-c C-r") #'crs-compose-send-reply-and-resolve)
+    map)
+  "Keymap for `crs-compose-reply-mode'.")
+
+(define-minor-mode crs-compose-reply-mode
+  "Minor mode for writing a reply, which need not wait for the review.
+
+\\{crs-compose-reply-mode-map}"
+  :interactive nil)
+
 ;; Choosing another major mode must not stop the text from being kept.
 (dolist (variable '(crs-compose--saving crs-compose--preface))
   (put variable 'permanent-local t))
@@ -73,11 +87,13 @@ first with no arguments, or the second with a sentence.")
 JOB is a plist:
 
 :target   The pull request.
-:key      What tells this job from the others on that target.
+:key      What tells this job from the others on that target.  That of a
+          new reply is (reply THREAD-ID), which lets it be sent at once.
 :title    What the user is told that they are writing.
 :method   The method that gets the text, or nil if none can.
 :params   Its other parameters.
 :initial  The text to start from.
+:complete Non-nil if that is a question that can be asked as it is.
 :verb     What saving does, as the header line says it; by default \"saves\".
 :help     A sentence to show above the text.
 :quote    Code to show above the text.
@@ -134,7 +150,9 @@ JOB is a plist:
       (add-hook 'kill-buffer-hook #'crs-compose--on-kill nil t)
       (add-hook 'after-change-major-mode-hook #'crs-compose--setup nil t)
       (crs-compose--setup)
-      (when (zerop (buffer-size))
+      ;; A blank line ends a quotation, under which the user's words go.
+      (when (or (zerop (buffer-size))
+                (and (not (plist-get job :code-of)) (string-suffix-p "\n\n" (crs-compose--text))))
         (crs-evil-start-typing))
       (current-buffer))))
 
@@ -150,8 +168,33 @@ JOB is a plist:
 (defun crs-compose--setup ()
   "Turn on `crs-compose-mode' and set the header line, after any major mode."
   (crs-compose-mode)
+  (when (crs-compose--thread-id)
+    (crs-compose-reply-mode))
+  (unless (plist-get crs-unsent-job :code-of)
+    (crs-names-setup (plist-get crs-unsent-job :target)))
   (face-remap-add-relative 'header-line 'crs-header-line)
-  (setq header-line-format (crs-compose--header crs-unsent-job)))
+  (setq header-line-format (if crs-compose-reply-mode
+                               (crs-compose--reply-header crs-unsent-job)
+                             (crs-compose--header crs-unsent-job))))
+
+(defun crs-compose--thread-id ()
+  "Return the id of the thread that this text is a new reply in, or nil."
+  (pcase (plist-get crs-unsent-job :key)
+    (`(reply ,id) id)))
+
+(defun crs-compose--hint (command words &optional face)
+  "Return the key that runs COMMAND here, followed by WORDS, in FACE."
+  (crs-text-face (substitute-command-keys (format "\\[%s] %s" command words))
+                 (or face 'crs-detail)))
+
+(defun crs-compose--reply-header (job)
+  "Return the header line for JOB, a reply.  Its keys alone fill 80 columns."
+  (crs-text-header-line
+   (crs-compose--hint 'crs-compose-save "saves")
+   (crs-compose--hint 'crs-compose-send-reply "sends" 'crs-attention)
+   (crs-compose--hint 'crs-compose-send-reply-and-resolve "sends and resolves" 'crs-attention)
+   (crs-compose--hint 'crs-compose-cancel "cancels")
+   (crs-text-line (plist-get job :title) 'bold)))
 
 (defun crs-compose--header (job)
   "Return the header line for JOB."
@@ -159,12 +202,10 @@ JOB is a plist:
     (crs-text-header-line
      ;; A longer title would push the keys out of a window of 80 columns.
      (crs-text-line (if verb (truncate-string-to-width title 44 nil nil "…") title) 'bold)
-     (crs-text-face (substitute-command-keys
-                     (concat "\\<crs-compose-mode-map>\\[crs-compose-save] "
-                             (if public "sends it at once" (or verb "saves"))))
-                    (if public 'crs-attention 'crs-detail))
-     (crs-text-detail (substitute-command-keys
-                       "\\<crs-compose-mode-map>\\[crs-compose-cancel] cancels")))))
+     (if public
+         (crs-compose--hint 'crs-compose-save "sends it at once" 'crs-attention)
+       (crs-compose--hint 'crs-compose-save (or verb "saves")))
+     (crs-compose--hint 'crs-compose-cancel "cancels"))))
 
 (defun crs-compose--display (buffer)
   "Select BUFFER in a window under the selected one."
@@ -230,6 +271,12 @@ land in the review."
     (error (crs-compose--show-error (concat "This text would not survive a crash: "
                                             (error-message-string failure))))))
 
+(defun crs-compose-amend (params help)
+  "Give the job of this buffer other PARAMS, and the sentence HELP that says why."
+  (setq crs-unsent-job (crs-json-with (crs-json-with crs-unsent-job :params params) :help help))
+  (crs-compose--set-preface (crs-buffer-remark ?! help 'crs-attention))
+  (crs-compose--write-file))
+
 (defun crs-compose--broadcast-change (job)
   "Tell the buffers on the target of JOB that half-typed text has changed."
   (crs-buffer-broadcast 'unsent (list :target (plist-get job :target))))
@@ -250,17 +297,20 @@ land in the review."
 (defun crs-compose--body ()
   "Return the text as the daemon is to get it."
   (let ((text (crs-compose--text)))
-    (cond ((not (plist-get crs-unsent-job :method))
+    (cond (crs-compose--saving (user-error "This is being saved"))
+          ((not (plist-get crs-unsent-job :method))
            (user-error "This text belongs nowhere now: copy what you need of it"))
           ((plist-get crs-unsent-job :code-of)
            (when (crs-compose--untouched-p)
              (user-error "Change the code first: this suggests nothing"))
            (crs-markdown-suggestion text))
           ((and (crs-unsent-question-p crs-unsent-job)
-                (or (string-blank-p text) (crs-compose--untouched-p)))
+                (or (string-blank-p text)
+                    (and (crs-compose--untouched-p) (not (plist-get crs-unsent-job :complete)))))
            (user-error "Type a question first"))
           ((and (string-blank-p text)
-                (not (memq (plist-get crs-unsent-job :method) '(SetFeedback UpdateFinding))))
+                (not (memq (plist-get crs-unsent-job :method)
+                           '(SetFeedback UpdateFinding UpdatePR))))
            (user-error "There is nothing to save"))
           (t (crs-text-trim-end text)))))
 
@@ -286,7 +336,8 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
      (funcall on-saved)
      (let ((target (plist-get params :Target)))
        (if (eq method 'SetFeedback)
-           (crs-draft-announce-summary target (crs-json-get result :feedback))
+           (crs-draft-announce-summary target (crs-json-get result :feedback)
+                                       (crs-json-get result :rendered_feedback))
          (crs-draft-announce target (plist-get params :DiffID)
                              (crs-json-get result :id) result)))
      (message "Saved; it is sent when you submit the review"))
@@ -294,33 +345,55 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
      (message "%s" sentence)
      (funcall on-error sentence))))
 
-(defun crs-compose--send (body)
-  "Give BODY to the daemon for the job of this buffer."
-  (let* ((job crs-unsent-job)
-         (buffer (current-buffer))
-         (on-saved (lambda () (crs-unsent-forget job) (kill-buffer buffer)))
-         (on-error (apply-partially #'crs-buffer-call buffer #'crs-compose--reopen)))
-    (crs-json-let (method params public) job
-      (let ((params `(:Body ,body ,@params))
-            (sender (alist-get method crs-compose-senders)))
-        (cond (sender (funcall sender job body on-saved on-error))
-              (public (crs-write method params (concat "Sent to " (crs-write-recipient))
-                                 on-saved on-error))
-              (t (crs-compose--store method params on-saved on-error)))))))
+(defun crs-compose--send (job body on-saved on-error)
+  "Give BODY to the daemon for JOB.
+See `crs-compose-senders' for ON-SAVED and ON-ERROR."
+  (crs-json-let (method params public) job
+    (let ((params `(:Body ,body ,@params))
+          (sender (alist-get method crs-compose-senders)))
+      (cond (sender (funcall sender job body on-saved on-error))
+            (public (crs-write method params (concat "Sent to " (crs-write-recipient))
+                               on-saved on-error))
+            (t (crs-compose--store method params on-saved on-error))))))
+
+(defun crs-compose--finish (sender body)
+  "Hide this buffer while SENDER, as in `crs-compose-senders', sends BODY."
+  (let ((job crs-unsent-job)
+        (buffer (current-buffer)))
+    (crs-compose--set-saving t)
+    (quit-windows-on buffer)
+    (crs-buffer-call buffer sender job body
+                     (lambda () (crs-unsent-forget job) (kill-buffer buffer))
+                     (apply-partially #'crs-buffer-call buffer #'crs-compose--reopen))))
 
 (defun crs-compose-save ()
   "Save this text as part of your review, or send it if the header says so."
   (interactive nil crs-compose-mode)
-  (when crs-compose--saving
-    (user-error "This is being saved"))
-  (let ((body (crs-compose--body))
-        (buffer (current-buffer)))
+  (let ((body (crs-compose--body)))
     (when (or (not (plist-get crs-unsent-job :public))
               (y-or-n-p (format "Send this to %s now, for all to see? "
                                 (plist-get crs-unsent-job :target))))
-      (crs-compose--set-saving t)
-      (quit-windows-on buffer)
-      (crs-buffer-call buffer #'crs-compose--send body))))
+      (crs-compose--finish #'crs-compose--send body))))
+
+(defun crs-compose--post-reply (resolve)
+  "Send this reply at once, and then RESOLVE its thread or not."
+  (let ((thread-id (or (crs-compose--thread-id) (user-error "This is not a new reply"))))
+    (crs-compose--finish
+     (lambda (job body on-saved on-error)
+       (crs-write 'PostReply (list :Target (plist-get job :target) :ThreadID thread-id
+                                   :Body body :Resolve (crs-json-boolean resolve))
+                  (crs-write-receipt "the reply") on-saved on-error))
+     (crs-compose--body))))
+
+(defun crs-compose-send-reply ()
+  "Send this reply now.  Your drafts stay as they are."
+  (interactive nil crs-compose-reply-mode)
+  (crs-compose--post-reply nil))
+
+(defun crs-compose-send-reply-and-resolve ()
+  "Send this reply now, and resolve its thread.  Your drafts stay as they are."
+  (interactive nil crs-compose-reply-mode)
+  (crs-compose--post-reply t))
 
 (defun crs-compose-cancel ()
   "Stop writing.  What you wrote goes onto the kill ring."

@@ -75,6 +75,10 @@
   "Return the text that is kept for JOB, or nil."
   (cdr (crs-unsent--read (crs-unsent-file job))))
 
+(defun crs-unsent-kept-job (job)
+  "Return JOB as it was when its text was last kept, or nil if none is."
+  (car (crs-unsent--read (crs-unsent-file job))))
+
 (defun crs-unsent-all (&optional target)
   "Return what is kept for TARGET or for any, each as (JOB . TEXT)."
   (let ((directory (crs-home-directory "unsent")))

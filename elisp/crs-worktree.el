@@ -26,6 +26,15 @@
 (defvar crs-worktree--authors nil
   "An alist from each worktree that was visited to its pull request's author.")
 
+(defvar-local crs-worktree-origin nil
+  "In a file that was reached from a review, the worktree that it is in.
+That is the daemon's answer to `GetWorktree', with the review's `:target'.")
+(put 'crs-worktree-origin 'permanent-local t)
+
+(defvar crs-worktree-file-hook nil
+  "Hook run in a file each time that it is reached from a review.
+It also runs if the file is not trusted.")
+
 ;;;; Trust
 
 (defun crs-worktree--read-scope ()
@@ -85,10 +94,25 @@ PATH is empty or nil if there is no worktree yet."
            (user-error "The pull request's head has no file %s" path))
           (t file))))
 
-(defun crs-worktree--show (file line select)
-  "Show LINE of FILE in another window, and SELECT that or not."
-  (let* ((buffer (let ((revert-without-query '(""))) (find-file-noselect file)))
-         (window (display-buffer buffer '(nil (inhibit-same-window . t)))))
+(defun crs-worktree-note (worktree)
+  "Record whose WORKTREE is, an answer to `GetWorktree', and if it is trusted."
+  (crs-json-let (path trusted) worktree
+    (when crs-load-outline
+      (setq crs-worktree--path path)
+      (setf (alist-get path crs-worktree--authors nil nil #'equal) (crs-load-metadata :author)))
+    (crs-trust-set path trusted)))
+
+(defun crs-worktree-find-file (target worktree path)
+  "Return a buffer that visits the file PATH in WORKTREE, which is that of TARGET."
+  (let ((file (crs-worktree--file (crs-json-get worktree :path) path)))
+    (with-current-buffer (let ((revert-without-query '(""))) (find-file-noselect file))
+      (setq crs-worktree-origin `(:target ,target ,@worktree))
+      (run-hooks 'crs-worktree-file-hook)
+      (current-buffer))))
+
+(defun crs-worktree--show (buffer line select)
+  "Show LINE of BUFFER in another window, and SELECT that or not."
+  (let ((window (display-buffer buffer '(nil (inhibit-same-window . t)))))
     (with-selected-window window
       (widen)
       (goto-char (point-min))
@@ -98,7 +122,7 @@ PATH is empty or nil if there is no worktree yet."
     (when select
       (select-window window))))
 
-(defun crs-worktree--warning (worktree head)
+(defun crs-worktree-warning (worktree head)
   "Return a warning if WORKTREE is not at HEAD, or else the daemon's note on it."
   (crs-json-let (head-sha note) worktree
     (cond ((not (equal head-sha head))
@@ -112,16 +136,18 @@ ORIGIN is the buffer in which the user asked for that."
   (let ((review (current-buffer))
         ;; Checking out takes a while, and the user may have moved on.
         (waiting (eq (window-buffer) origin))
-        (warning (crs-worktree--warning worktree head)))
-    (setq crs-worktree--path (crs-json-get worktree :path))
-    (setf (alist-get crs-worktree--path crs-worktree--authors nil nil #'equal)
-          (crs-load-metadata :author))
-    (crs-trust-set crs-worktree--path (crs-json-get worktree :trusted))
-    (crs-worktree--show (crs-worktree--file crs-worktree--path path) line waiting)
+        (warning (crs-worktree-warning worktree head)))
+    (crs-worktree-note worktree)
+    (crs-worktree--show (crs-worktree-find-file crs-buffer-target worktree path) line waiting)
     (message (and warning "%s") warning)
     (when (and waiting crs-trust-mode (not (plist-get worktree :trusted)))
       (crs-buffer-call review #'crs-worktree-trust)
       (when warning (message "%s" warning)))))
+
+(defun crs-worktree-shown-commit ()
+  "Return the commit whose files are the new side of this review's diff."
+  (or (crs-json-get (crs-json-get crs-load-outline :scope) :to)
+      (crs-load-metadata :head_sha)))
 
 (defun crs-worktree--line (position)
   "Return the line of the new file that POSITION, in a file's section, is nearest."
@@ -151,7 +177,7 @@ ORIGIN is the buffer in which the user asked for that."
     (if (or (not path) (get-text-property position 'crs-action))
         (crs-buffer-visit)
       (crs-worktree-visit-line path (crs-worktree--line position)
-                               (crs-load-metadata :head_sha)))))
+                               (crs-worktree-shown-commit)))))
 
 (provide 'crs-worktree)
 ;;; crs-worktree.el ends here
