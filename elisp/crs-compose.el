@@ -96,6 +96,7 @@ JOB is a plist:
 :complete Non-nil if that is a question that can be asked as it is.
 :verb     What saving does, as the header line says it; by default \"saves\".
 :help     A sentence to show above the text.
+:if-refused  A sentence to show after the reason, if the place is refused.
 :quote    Code to show above the text.
 :public   Non-nil if the text goes to GitHub at once.
 :code-of  For a suggestion, the file whose code the text is."
@@ -237,7 +238,8 @@ JOB is a plist:
 A refusal leaves the buffer open: keys that were meant for it must not
 land in the review."
   (let ((buffer (current-buffer))
-        (suggestion (plist-get crs-unsent-job :code-of)))
+        (suggestion (plist-get crs-unsent-job :code-of))
+        (way-on (plist-get crs-unsent-job :if-refused)))
     (crs-connection-request
      'CheckComment `(:Suggestion ,(crs-json-boolean suggestion)
                                  ,@(plist-get crs-unsent-job :params))
@@ -245,8 +247,11 @@ land in the review."
        (crs-json-let (code) result
          (when (and (not suggestion) (> (length code) 0))
            (crs-buffer-call buffer #'crs-compose--quote code))))
-     (lambda (sentence _kind)
-       (crs-buffer-call buffer #'crs-compose--show-error sentence)))))
+     (lambda (sentence kind)
+       (crs-buffer-call buffer #'crs-compose--show-error
+                        (if (and way-on (equal kind "usage"))
+                            (concat sentence "\n" way-on)
+                          sentence))))))
 
 ;;;; Keeping
 
