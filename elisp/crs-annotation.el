@@ -6,7 +6,9 @@
 ;;; Commentary:
 
 ;; An annotation names a line of the diff that its source read.  In any
-;; other diff that number means other code, so there it is not shown.
+;; other diff that number means other code, so there it is not shown.  A
+;; commit or two versions share only their new lines with the whole diff, and
+;; only if they end at the head.
 
 ;;; Code:
 
@@ -14,9 +16,11 @@
 (require 'seq)
 (require 'subr-x)
 (require 'crs-ai)
+(require 'crs-diff)
 (require 'crs-faces)
 (require 'crs-finding)
 (require 'crs-json)
+(require 'crs-load-state)
 (require 'crs-markdown)
 (require 'crs-note)
 (require 'crs-text)
@@ -116,18 +120,27 @@ published."
                                           (crs-annotation--repeats-thread-p annotation output))))
                 (crs-annotation--without-threads annotations))))))
 
+(defun crs-annotation-placeable-p (note)
+  "Return non-nil if NOTE, which is counted in the whole diff, can be shown."
+  (pcase-let ((`(,path ,side ,line) (crs-note-location note)))
+    (or (not (crs-load-scope))
+        (and (crs-load-at-head-p)
+             (or (not line)
+                 (and (equal side "RIGHT") (crs-diff-position path side line)))))))
+
 (defun crs-annotation-notes (outline)
   "Return the notes of plugins and of reports for the diff of OUTLINE."
-  (crs-json-let (annotations diff-id) outline
-    (append
-     (mapcar (lambda (annotation)
-               (crs-annotation--note
-                annotation (concat "Plugin: " (crs-json-get annotation :plugin))))
-             annotations)
-     (mapcan (lambda (report)
-               (crs-annotation--of-output (crs-ai-output (crs-json-get report :id))
-                                          diff-id))
-             (crs-ai-reports)))))
+  (seq-filter
+   #'crs-annotation-placeable-p
+   (append
+    (mapcar (lambda (annotation)
+              (crs-annotation--note
+               annotation (concat "Plugin: " (crs-json-get annotation :plugin))))
+            (crs-json-get outline :annotations))
+    (mapcan (lambda (report)
+              (crs-annotation--of-output (crs-ai-output (crs-json-get report :id))
+                                         (crs-load-whole-diff-id outline)))
+            (crs-ai-reports)))))
 
 (defun crs-annotation-sync (notes)
   "Make NOTES the annotations in the diff."

@@ -324,12 +324,14 @@ HINTS alternate between a command and the words that follow its key."
    (mapconcat (lambda (hint) (apply #'crs-menu-hint hint))
               (seq-partition (append hints '(crs-menu "for keys")) 2) " · ")))
 
+(defun crs-buffer-banner ()
+  "Return the count of problems with which the header line starts, or nil."
+  (when-let* ((problems (crs-buffer-problems)))
+    (crs-text-banner (crs-text-count (length problems) "problem"))))
+
 (defun crs-buffer-header-line ()
   "Return the header line of this buffer."
-  (let ((problems (length (crs-buffer-problems))))
-    (apply #'crs-text-header-line
-           (and (> problems 0) (crs-text-banner (crs-text-count problems "problem")))
-           (funcall crs-buffer--header-function))))
+  (apply #'crs-text-header-line (crs-buffer-banner) (funcall crs-buffer--header-function)))
 
 ;;;; Commands
 
@@ -357,7 +359,8 @@ that its line is in."
    `((display-buffer-reuse-window display-buffer-reuse-mode-window
                                   display-buffer-in-direction)
      (mode crs-report-mode crs-plugins-mode crs-preview-mode crs-outbox-mode
-           crs-publish-mode crs-stream-mode crs-images-mode crs-learned-mode crs-chat-mode)
+           crs-publish-mode crs-stream-mode crs-images-mode crs-learned-mode crs-chat-mode
+           crs-checks-mode crs-check-log-mode)
      ,@(if (>= (window-total-width) 150)
            '((direction . right) (window-width . 0.42))
          '((direction . below) (window-height . 0.5))))))

@@ -24,6 +24,7 @@
 (require 'crs-note)
 (require 'crs-outbox)
 (require 'crs-pending)
+(require 'crs-quote)
 (require 'crs-section)
 (require 'crs-text)
 (require 'crs-thread)
@@ -69,14 +70,16 @@ conversation, which is the one case that is sent at once."
   (let ((lines (crs-anchor-lines))
         (file (crs-anchor-file-at-point)))
     (cond
-     (lines (crs-comment--on-place "Comment" (crs-anchor-of-lines lines) lines))
+     (lines (crs-comment--on-place "Comment" (crs-anchor-of-lines lines) lines
+                                   :if-refused crs-quote-offer))
      (file (crs-comment--on-place "Comment" file nil))
      ((crs-thread-at-point) (crs-comment--reply (crs-thread-at-point)))
      ((or (crs-draft-at-point) (crs-pending-leftover-at-point)
           (crs-section-enclosing 'summary))
       (crs-comment-edit))
      ((crs-note-data-at-point 'annotation)
-      (crs-comment--on-place "Comment" (crs-comment--annotation-place) nil))
+      (crs-comment--on-place "Comment" (crs-comment--annotation-place) nil
+                             :if-refused crs-quote-offer))
      ((seq-some #'crs-section-enclosing '(header description discussion))
       (crs-comment--add-to-conversation))
      (t (user-error "Comment on a line, a file's heading, a thread or the discussion")))))

@@ -95,12 +95,14 @@
     hunk))
 
 (defun crs-context-above ()
-  "Show more lines above the hunk at point.  They take no comments."
+  "Show more lines above the hunk at point.
+A comment on them goes on the file, with a quotation."
   (interactive nil crs-review-mode)
   (crs-context--fetch (crs-context--hunk) t))
 
 (defun crs-context-below ()
-  "Show more lines below the hunk at point.  They take no comments."
+  "Show more lines below the hunk at point.
+A comment on them goes on the file, with a quotation."
   (interactive nil crs-review-mode)
   (crs-context--fetch (crs-context--hunk) nil))
 

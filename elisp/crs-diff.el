@@ -212,7 +212,7 @@ A line that both sides have is given on the right."
   "Return the start of each run in SECTION."
   (crs-diff-runs (crs-section-start section) (crs-section-end section)))
 
-(defun crs-diff--file-runs (path)
+(defun crs-diff-file-runs (path)
   "Return the start of each run of the file PATH."
   (cl-loop for key in `((file ,path) (file ,path again))
            for file = (crs-section-get key)
@@ -221,9 +221,14 @@ A line that both sides have is given on the right."
 
 (defun crs-diff-position (path side line)
   "Return the start of LINE on SIDE of the file PATH, or nil if not shown."
+  (unless (and crs-diff-since (equal side "LEFT"))
+    (crs-diff-own-position path side line)))
+
+(defun crs-diff-own-position (path side line)
+  "Return the start of LINE on SIDE of the file PATH, as this diff counts it.
+That differs from `crs-diff-position' only under `crs-diff-since'."
   (let ((left (equal side "LEFT")))
-    (cl-loop for start in (and (not (and left crs-diff-since))
-                               (nreverse (crs-diff--file-runs path)))
+    (cl-loop for start in (nreverse (crs-diff-file-runs path))
              for run = (crs-diff-run-at start)
              for first = (if left (crs-diff-run-old run) (crs-diff-run-new run))
              ;; No run has 200 lines more than that.
@@ -255,7 +260,7 @@ If that is within a run, the lines from there on become a run of their own."
   "Return the start of the line of PATH that is most like LINE, which read TEXT.
 A line with the same text beats any other, however far it has moved."
   (let (best (best-cost 1.0e+INF))
-    (dolist (start (crs-diff--file-runs path) best)
+    (dolist (start (crs-diff-file-runs path) best)
       (crs-diff-each-line
        start (lambda (old new)
                (let ((cost (+ (abs (- (or new old 0) line))

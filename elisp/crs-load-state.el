@@ -12,6 +12,8 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'seq)
+(require 'subr-x)
 (require 'crs-json)
 
 ;;;; What is on screen
@@ -22,14 +24,49 @@ An outline is what the daemon says of a pull request beside its diff: the
 metadata, the commits, the conversation and the list of files.")
 
 (defvar-local crs-load-view nil
-  "How the diff on screen was asked for: a list of symbols.
+  "How the diff on screen was asked for: a list.
 With `since' it has only the changes since the reader's last review,
 with `whitespace' it ignores changes of white space, and with `cohorts' its
-files are grouped.")
+files are grouped.  With (scope . PARAMS) it has only the commit or the two
+versions that those parameters of `OpenPR' name.")
 
 (defun crs-load-metadata (key)
   "Return the field KEY of the metadata in `crs-load-outline'."
   (crs-json-get (crs-json-get crs-load-outline :metadata) key))
+
+(defun crs-load-scope ()
+  "Return the commit or the two versions on screen, or nil for the whole diff."
+  (crs-json-get crs-load-outline :scope))
+
+(defun crs-load-commit-index (sha)
+  "Return the index among the commits of the one that starts with SHA, or nil."
+  (seq-position (crs-json-get crs-load-outline :commits) sha
+                (lambda (commit sha) (string-prefix-p sha (crs-json-get commit :sha)))))
+
+(defun crs-load-whole-diff-id (&optional outline)
+  "Return the id of the whole diff of OUTLINE, by default the one on screen.
+Reports, plugins and the preview count their lines in that diff."
+  (crs-json-let (scope diff-id) (or outline crs-load-outline)
+    (if scope (crs-json-get scope :whole_diff_id) diff-id)))
+
+(defun crs-load-shown-commit ()
+  "Return the commit whose files are the new side of the diff on screen."
+  (or (crs-json-get (crs-load-scope) :to) (crs-load-metadata :head_sha)))
+
+(defun crs-load-at-head-p ()
+  "Return non-nil if the new line numbers on screen are those of the head."
+  (equal (crs-load-shown-commit) (crs-load-metadata :head_sha)))
+
+(defun crs-load-old-side-real-p ()
+  "Return non-nil if the old line numbers on screen are those of a real file.
+A comparison of two heads leaves out what a rebase brought in, so its are not."
+  (crs-json-let (scope since) crs-load-outline
+    (if scope (crs-json-get scope :commit) (not since))))
+
+(defun crs-load-view-with-scope (view scope)
+  "Return VIEW, as in `crs-load-view', of SCOPE or, if that is nil, of everything."
+  (append (and scope (list (cons 'scope scope)))
+          (remq 'since (remq (assq 'scope view) view))))
 
 ;;;; What is still to come
 
@@ -46,6 +83,8 @@ It stays so without a request if one has failed midway.")
 Non-nil if the store may have changed since the outline was last read.")
   (changed-threads nil :documentation "\
 The ids of the threads that have changed in the store, or t if any may have.")
+  (when-current nil :documentation "\
+A function to call once the buffer has caught up with the store, or nil.")
   (pending-update nil :documentation "\
 What the store has that would move the text on screen, or nil.
 See `crs-load-pending-update'."))
@@ -61,6 +100,17 @@ See `crs-load-pending-update'."))
 (defun crs-load-busy-p ()
   "Return non-nil while a request for this buffer's diff is under way."
   (and (crs-load-state-request (crs-load-state)) t))
+
+(defun crs-load-wanted-view ()
+  "Return the view that is on its way, or else `crs-load-view'."
+  (if-let* ((request (crs-load-state-request (crs-load-state))))
+      (car request)
+    crs-load-view))
+
+(defun crs-load-replacing-p ()
+  "Return non-nil if the diff on screen may be about to give way to another."
+  (and (crs-load-busy-p)
+       (not (and (crs-load-incomplete-p) (equal (crs-load-wanted-view) crs-load-view)))))
 
 (defun crs-load-incomplete-p ()
   "Return non-nil if this buffer lacks all or part of its diff."

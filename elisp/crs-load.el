@@ -12,11 +12,15 @@
 ;; News of the same diff is patched in.  Another diff, or another order of
 ;; files, is only offered; when it is taken up, the old text stays until all
 ;; of the new has arrived.
+;;
+;; A view of one commit, or of two versions, is the same after a push.  But a
+;; review is of the whole diff, so there too the new head is only offered.
 
 ;;; Code:
 
 (require 'cl-lib)
 (require 'seq)
+(require 'subr-x)
 (require 'crs-ai)
 (require 'crs-annotation)
 (require 'crs-buffer)
@@ -27,6 +31,7 @@
 (require 'crs-json)
 (require 'crs-load-state)
 (require 'crs-move)
+(require 'crs-moved)
 (require 'crs-overview)
 (require 'crs-pending)
 (require 'crs-place)
@@ -41,6 +46,9 @@
 (defvar-local crs-load--files nil
   "The `file' blocks for the index, which is whole once the diff is.")
 
+(defvar-local crs-load--place-in-whole nil
+  "A function that finds the line at which the reader left the whole diff.")
+
 (define-obsolete-variable-alias 'crs-load-adopt-function 'crs-load-target-function "0.2.0")
 
 (defvar-local crs-load-target-function #'crs-buffer-set-target
@@ -51,23 +59,42 @@ It may kill the buffer.")
 
 (defun crs-load-open ()
   "Show the pull request as it is stored, and keep the reader's place."
-  (crs-load-open-view crs-load-view))
+  (crs-load-open-view (crs-load-wanted-view)))
 
-(defun crs-load-open-view (view)
-  "Show the stored pull request in VIEW, as in `crs-load-view'."
+(defun crs-load-open-view (view &optional new-visit)
+  "Show the stored pull request in VIEW, as in `crs-load-view'.
+NEW-VISIT means that the user is opening it, which ends what was new before."
   (let ((state (crs-load-state)))
     (setf (crs-load-state-request state) (list view)
+          (crs-load-state-when-current state) nil
           (crs-load-state-catch-up-due state) nil))
   (force-mode-line-update)
   (crs-load--request (if (memq 'since view) 'GetChangesSince 'OpenPR)
-                     (crs-buffer-params
-                      :IgnoreWhitespace (crs-json-boolean (memq 'whitespace view))
-                      :ByCohort (crs-json-boolean (memq 'cohorts view)))
+                     (apply #'crs-buffer-params
+                            :IgnoreWhitespace (crs-json-boolean (memq 'whitespace view))
+                            :ByCohort (crs-json-boolean (memq 'cohorts view))
+                            :KeepNews (crs-json-boolean (and crs-load-outline (not new-visit)))
+                            (alist-get 'scope view))
                      #'crs-load--on-opened))
 
-(defun crs-load--requested-view ()
-  "Return the view of the request that is under way, as in `crs-load-view'."
-  (car (crs-load-state-request (crs-load-state))))
+(defun crs-load-open-scope (scope)
+  "Show only SCOPE, which is parameters of `OpenPR', or with nil the whole diff."
+  (crs-load-open-view (crs-load-view-with-scope (crs-load-wanted-view) scope)))
+
+(defun crs-load-when-current (function)
+  "Call FUNCTION once all that is stored is on screen.
+It is not called if another view is asked for before that."
+  (setf (crs-load-state-when-current (crs-load-state)) function)
+  (crs-load--call-if-current))
+
+(defun crs-load--call-if-current ()
+  "Call the function of `crs-load-when-current', if its time has come."
+  (when-let* ((state (crs-load-state))
+              (function (crs-load-state-when-current state))
+              ((crs-load--idle-p))
+              ((not (crs-buffer-reading-p 'GetPROutline))))
+    (setf (crs-load-state-when-current state) nil)
+    (funcall function)))
 
 (defun crs-load--request (method params on-result)
   "Ask for METHOD with PARAMS as part of the request for the diff.
@@ -75,7 +102,7 @@ Call ON-RESULT with the result, unless a newer request has begun by then."
   (crs-gc-postpone)
   (let* ((state (crs-load-state))
          (request (crs-load-state-request state))
-         (view (crs-load--requested-view)))
+         (view (crs-load-wanted-view)))
     (funcall
      ;; If another view cannot be had, nothing is wrong with this one.
      (if (equal view crs-load-view) #'crs-buffer-request #'crs-buffer-ask)
@@ -87,9 +114,14 @@ Call ON-RESULT with the result, unless a newer request has begun by then."
        (when (crs-load--current-request-p request)
          (setf (crs-load-state-request state) nil)
          (force-mode-line-update)
-         (when (and (equal kind "expired") (eq method 'GetPRPart))
-           (crs-buffer-set-problems method nil)
-           (crs-load-open-view view)))))))
+         (cond ((and (equal kind "expired") (eq method 'GetPRPart))
+                (crs-buffer-set-problems method nil)
+                (crs-load-open-view view))
+               (t (crs-move-cancel)
+                  (setf (crs-load-state-when-current state) nil)
+                  ;; News that came meanwhile was left for the new view to show.
+                  (when (and kind (crs-load--idle-p))
+                    (crs-load-update)))))))))
 
 (defun crs-load--current-request-p (request)
   "Return non-nil if REQUEST is the one for the diff that is under way."
@@ -100,20 +132,43 @@ Call ON-RESULT with the result, unless a newer request has begun by then."
   (let ((buffer (current-buffer)))
     (funcall crs-load-target-function (crs-json-get reply :target))
     (when (buffer-live-p buffer)
-      (crs-json-let (view blocks next) reply
-        (cond
-         ((not crs-load-outline)
-          (crs-load--draw reply (list blocks))
-          (crs-place-go (point-min))
-          (crs-load--append-parts view next))
-         ((or (crs-load-incomplete-p) (crs-load--difference reply)
-              (not (equal (crs-load--requested-view) crs-load-view))
-              (not (equal (plist-get reply :since) (plist-get crs-load-outline :since))))
-          (crs-load--fetch-then-draw reply (list blocks) next))
-         (t (setf (crs-load-state-catch-up-due (crs-load-state)) t
-                  (crs-load-state-changed-threads (crs-load-state)) t)
-            (crs-load--finish))))
+      (crs-load--show (crs-load--withhold-push reply))
       (crs-ai-read))))
+
+(defun crs-load--withhold-push (reply)
+  "Return REPLY, with the head on screen if it would bring in another unseen.
+Otherwise a step to the next commit would make an approval one of a new push."
+  (let* ((scope (crs-json-get reply :scope))
+         (update (and scope crs-load-outline (crs-load--difference reply)))
+         (head (crs-json-get (crs-json-get reply :metadata) :head_sha))
+         (compares-with-head (and (not (crs-json-get scope :commit))
+                                  (equal (crs-json-get scope :to) head))))
+    (if (or (not update) compares-with-head)
+        reply
+      (crs-json-let (metadata commits) crs-load-outline
+        `(:withheld ,update :metadata ,metadata :commits ,commits :annotations nil
+                    :scope ,(crs-json-with scope :whole_diff_id (crs-load-whole-diff-id))
+                    ,@reply)))))
+
+(defun crs-load--show (reply)
+  "Show REPLY, the outline and the first blocks of the view that is wanted."
+  (crs-json-let (view blocks next scope since) reply
+    (cond
+     ;; There is no place to keep, so the first screen need not wait for the rest.
+     ((or (not crs-load-outline)
+          (and scope (not (equal (crs-json-get reply :diff_id) crs-draft-diff-id))))
+      (when (and crs-load-outline (not (crs-load-scope)))
+        (setq crs-load--place-in-whole (save-excursion (crs-diff-place))))
+      (crs-load--draw reply (list blocks))
+      (crs-move-to-top)
+      (crs-load--append-parts view next))
+     ((or (crs-load-incomplete-p) (crs-load--difference reply)
+          (not (equal (crs-load-wanted-view) crs-load-view))
+          (not (equal since (crs-json-get crs-load-outline :since))))
+      (crs-load--fetch-then-draw reply (list blocks) next))
+     (t (setf (crs-load-state-catch-up-due (crs-load-state)) t
+              (crs-load-state-changed-threads (crs-load-state)) t)
+        (crs-load--finish)))))
 
 (defun crs-load--append-parts (view cursor)
   "Ask for the parts of VIEW from CURSOR on, and append each as it arrives."
@@ -140,22 +195,33 @@ PARTS holds the blocks of each part so far, last first."
                          (lambda (part)
                            (crs-json-let (blocks next) part
                              (crs-load--fetch-then-draw outline (cons blocks parts) next))))
-    (crs-load--draw outline (reverse parts))
+    (let ((returning (and (crs-load-scope) (not (crs-json-get outline :scope)))))
+      (crs-load--draw outline (reverse parts))
+      (when returning
+        (crs-load--return-to-place)))
     (crs-load--finish)))
+
+(defun crs-load--return-to-place ()
+  "Go back to the line at which the reader left the whole diff."
+  (let ((position (and crs-load--place-in-whole
+                       (save-excursion (funcall crs-load--place-in-whole)))))
+    (crs-move-to (or position (point-min)))))
 
 (defun crs-load--finish ()
   "Do what had to wait until the whole diff was in the buffer."
   (let ((state (crs-load-state)))
     (setf (crs-load-state-request state) nil
-          (crs-load-state-pending-update state) nil
+          (crs-load-state-pending-update state) (plist-get crs-load-outline :withheld)
           (crs-load-state-incomplete state) nil))
   (setq crs-load--files (vconcat (mapcar #'crs-section-data (crs-diff-files))))
   (crs-viewed-apply-mark (crs-diff-last-file))
   (crs-load--draw-drafts)
   (crs-load-annotate)
   (crs-move-retry)
+  (crs-moved-fetch)
   (when (crs-load-state-catch-up-due (crs-load-state))
-    (crs-load-catch-up)))
+    (crs-load-catch-up))
+  (crs-load--call-if-current))
 
 ;;;; Drawing
 
@@ -181,11 +247,12 @@ PARTS holds the blocks of each part so far, last first."
   (dolist (method '(OpenPR GetChangesSince GetPRPart GetDrafts))
     (crs-buffer-set-problems method nil))
   (setf (crs-load-state-incomplete (crs-load-state)) t)
-  (setq crs-load-view (crs-load--requested-view)
+  (setq crs-load-view (crs-load-wanted-view)
         crs-draft-diff-id (crs-json-get outline :diff_id)
         crs-load--files (crs-overview-first-files outline))
   (crs-draft-set-state outline)
   (crs-viewed-reset outline)
+  (crs-moved-reset)
   (crs-pending-read-leftovers)
   (crs-buffer-draw-body
    (lambda ()
@@ -210,11 +277,8 @@ PARTS holds the blocks of each part so far, last first."
           blocks)))
 
 (defun crs-load--overview ()
-  "Return the fields of the outline that the overview shows."
-  (append (list :files crs-load--files :pending (crs-pending-contents))
-          (mapcan (lambda (key) (list key (plist-get crs-load-outline key)))
-                  '(:metadata :conversation :commits :file_count
-                              :stray_threads :unresolved :since))))
+  "Return the outline as the overview is to show it."
+  `(:files ,crs-load--files :pending ,(crs-pending-contents) ,@crs-load-outline))
 
 (defun crs-load--draw-drafts ()
   "Show `crs-draft-state' in the diff and above it, redrawing only what changed."
@@ -241,10 +305,10 @@ PARTS holds the blocks of each part so far, last first."
   (cl-flet ((same-p (&rest keys)
                     (equal (seq-reduce #'plist-get keys outline)
                            (seq-reduce #'plist-get keys crs-load-outline))))
-    (cond ((same-p :diff_id)
-           (and (not (same-p :order_id)) (not (memq 'cohorts crs-load-view)) 'order))
-          ((same-p :metadata :head_sha) 'diff)
-          (t 'push))))
+    (cond ((not (equal (crs-load-whole-diff-id outline) (crs-load-whole-diff-id)))
+           (if (same-p :metadata :head_sha) 'diff 'push))
+          ((or (crs-load-scope) (crs-json-get outline :scope) (memq 'cohorts crs-load-view)) nil)
+          ((not (same-p :order_id)) 'order))))
 
 (defun crs-load-update (&optional params)
   "Show what has changed in the store, as `crs-load-catch-up' does.
@@ -267,27 +331,34 @@ PARAMS names the threads that have changed.  If it names none, any may have."
 A change that would move the text only becomes `crs-load-pending-update'."
   (setf (crs-load-state-catch-up-due (crs-load-state)) t)
   (when (crs-load--idle-p)
-    ;; The threads on files that this view lacks are listed anew each time.
-    (let ((ids (or crs-diff-since (crs-load-state-changed-threads (crs-load-state)))))
+    ;; The threads on files that a view lacks are listed anew each time.
+    (let ((ids (or (and crs-load-view t) (crs-load-state-changed-threads (crs-load-state)))))
       (crs-buffer-read 'GetPROutline
-                       (apply #'crs-buffer-params (and (listp ids) (list :Threads (vconcat ids))))
-                       (apply-partially #'crs-load--patch ids)))
+                       (apply #'crs-draft-params :Since (crs-json-boolean crs-diff-since)
+                              (and (listp ids) (list :Threads (vconcat ids))))
+                       (apply-partially #'crs-load--on-outline crs-load-view ids)))
     (crs-load--read-drafts)))
+
+(defun crs-load--on-outline (view ids outline)
+  "Show OUTLINE, which has the threads with IDS, if VIEW is still on screen.
+In any other view its line numbers would mean other code."
+  (cond ((not (equal view crs-load-view)) (crs-load-update))
+        (t (crs-load--patch ids outline)
+           (crs-load--call-if-current))))
 
 (defun crs-load--outline-for-screen (outline)
   "Return OUTLINE with the fields that depend on the view taken from the screen.
-OUTLINE is of the whole stored diff, in the daemon's order."
+The daemon gives it in its own order, and with changes of white space."
   (crs-json-let (order-id since file-count missing) crs-load-outline
-    `(:order_id
-      ,order-id
-      ,@(and crs-load-view
-             (list :since since :file_count file-count :missing missing
-                   :stray_threads
-                   (vconcat (plist-get outline :stray_threads)
-                            (seq-remove (lambda (thread)
-                                          (crs-diff-file (crs-json-get thread :path)))
-                                        (plist-get outline :threads)))))
-      ,@outline)))
+    (if (not crs-load-view)
+        `(:order_id ,order-id ,@outline)
+      (let ((threads (seq-group-by
+                      (lambda (thread) (and (crs-diff-file (crs-json-get thread :path)) t))
+                      (vconcat (plist-get outline :stray_threads) (plist-get outline :threads)))))
+        `(:order_id ,order-id :since ,since :file_count ,file-count :missing ,missing
+                    :threads ,(vconcat (alist-get t threads))
+                    :stray_threads ,(vconcat (alist-get nil threads))
+                    ,@outline)))))
 
 (defun crs-load--patch (ids outline)
   "Show what OUTLINE says of the diff on screen.
@@ -301,7 +372,7 @@ threads with IDS, or all threads if IDS is t."
           (crs-load--show-freshness outline)
         (crs-load--set-outline (crs-load--outline-for-screen outline))
         (crs-overview-update (crs-load--overview))
-        (crs-thread-sync (crs-json-list outline :threads) ids)
+        (crs-thread-sync (crs-json-list crs-load-outline :threads) ids)
         (unless (crs-buffer-reading-p 'GetPROutline)
           (setf (crs-load-state-changed-threads state) nil))
         (crs-load-annotate))
@@ -309,13 +380,14 @@ threads with IDS, or all threads if IDS is t."
 
 (defun crs-load-refresh (done)
   "Fetch the pull request, show it whatever has changed, and call DONE.
-DONE gets non-nil if the fetch worked."
+DONE gets non-nil if the fetch worked.  A commit or two versions stay on
+screen after a push."
   (crs-buffer-request
    'RefreshPR (crs-buffer-params)
    (lambda (_result)
      (crs-buffer-request 'GetPROutline (crs-buffer-params :Threads [])
                          (lambda (outline)
-                           (if (crs-load--difference outline)
+                           (if (and (crs-load--difference outline) (not (crs-load-scope)))
                                (crs-load-open)
                              (crs-load-update))
                            (funcall done t))
@@ -361,7 +433,8 @@ The user has changed something since they were asked for."
   "Catch up after the daemon was started again, or dropped notifications."
   (cond ((crs-load-busy-p))
         ((crs-load-incomplete-p) (crs-load-open))
-        (t (crs-load-update))))
+        (t (crs-moved-fetch)
+           (crs-load-update))))
 
 (define-obsolete-function-alias 'crs-load-outdate #'crs-load-invalidate-replies "0.2.0")
 

@@ -40,6 +40,13 @@
                     0
                   (/ (window-body-height) 4))))))
 
+(defun crs-move-to-top ()
+  "Show the start of this buffer in each of its windows, and move point there."
+  (widen)
+  (crs-place-go (point-min))
+  (dolist (window (get-buffer-window-list nil nil t))
+    (set-window-start window (point-min))))
+
 (defun crs-move--open (position)
   "Open the section that starts at POSITION, if any, and go there."
   (let ((section (crs-section-at position)))
@@ -56,12 +63,16 @@ If it has not when the whole diff is loaded, go to what OTHERWISE returns."
 (defun crs-move-retry ()
   "Make the jump of `crs-move-when-loaded', if its place is now in the buffer."
   (pcase-let ((`(,find ,otherwise) crs-move--pending-jump))
-    (when find
+    (when (and find (not (crs-load-replacing-p)))
       (let ((position (save-restriction (widen) (funcall find))))
         (when (or position (not (crs-load-incomplete-p)))
           (setq crs-move--pending-jump nil)
           (when-let* ((goal (or position (and otherwise (funcall otherwise)))))
             (crs-move--open goal)))))))
+
+(defun crs-move-cancel ()
+  "Forget the jump of `crs-move-when-loaded', if it has not been made."
+  (setq crs-move--pending-jump nil))
 
 (defun crs-move--file-start (path)
   "Return the position of the file PATH, or nil."
@@ -96,7 +107,9 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
   "Go to the discussion, or from there back to where you were."
   (interactive nil crs-review-mode)
   (let ((discussion (or (crs-section-get '(discussion))
-                        (user-error "There is no discussion"))))
+                        (user-error (if (crs-json-get (crs-load-scope) :commit)
+                                        "The discussion is above the whole diff"
+                                      "There is no discussion")))))
     (if (and crs-move--before-discussion (crs-section-enclosing 'discussion))
         (crs-move-to (marker-position crs-move--before-discussion))
       (setq crs-move--before-discussion (point-marker))

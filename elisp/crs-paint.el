@@ -15,6 +15,8 @@
 (require 'subr-x)
 (require 'crs-diff)
 (require 'crs-faces)
+(require 'crs-load-state)
+(require 'crs-moved)
 (require 'crs-section)
 (require 'crs-syntax)
 (require 'crs-text)
@@ -71,16 +73,22 @@ A thread in its middle then parts neither a string nor a pair of lines.")
   (dolist (run runs)
     (setf (crs-diff-run-painted (crs-diff-run-at run)) t
           (crs-diff-run-colored (crs-diff-run-at run)) nil)
-    (crs-diff-each-line run #'crs-paint--line))
+    (crs-diff-each-line run (apply-partially #'crs-paint--line
+                                             (crs-moved-ends (crs-diff-path-at run)))))
   (crs-paint--words (crs-paint--line-starts runs)))
 
-(defun crs-paint--line (old new)
-  "Paint the line at point, whose numbers are OLD and NEW.  Return nil."
-  (let* ((width (if (> (max (or old 0) (or new 0)) 9999) 6 4))
+(defun crs-paint--line (moved-ends old new)
+  "Paint the line at point, whose numbers are OLD and NEW.  Return nil.
+MOVED-ENDS are the ends of moves in its file."
+  (let* ((moved (crs-moved-end-of moved-ends old new))
+         (width (if (> (max (or old 0) (or new 0)) 9999) 6 4))
          (gutter (format (format "%%%ds %%%ds%%s" width width)
-                         (or (and (not crs-diff-since) old) "") (or new "")
-                         (if (crs-diff-run-extra (crs-diff-run-at (point))) "┊" " ")))
+                         (or (and (crs-load-old-side-real-p) old) "") (or new "")
+                         (cond (moved (if old "→" "←"))
+                               ((crs-diff-run-extra (crs-diff-run-at (point))) "┊")
+                               (t " "))))
          (face (cond ((and old new) nil)
+                     (moved (crs-moved-face moved))
                      (old 'crs-removed)
                      (new 'crs-added)
                      (t 'crs-detail))))
@@ -90,7 +98,9 @@ A thread in its middle then parts neither a string nor a pair of lines.")
            'line-prefix (crs-text-face gutter 'crs-line-number)
            'wrap-prefix (concat
                          (crs-text-face (string-pad "" (length gutter)) 'crs-line-number)
-                         (crs-text-face "↪" (remq nil (list 'crs-detail face)))))))
+                         (crs-text-face "↪" (remq nil (list 'crs-detail face))))))
+    (when moved
+      (crs-moved-draw-hint moved (or old new))))
   nil)
 
 ;;;; Changed words
@@ -104,8 +114,14 @@ Each removed line is compared with the added line of the same rank."
           (added (cl-loop while (and starts (eq (char-after (car starts)) ?+))
                           collect (pop starts))))
       (if (or removed added)
-          (cl-mapc #'crs-paint--pair removed added)
+          (cl-mapc #'crs-paint--pair
+                   (cl-remove-if #'crs-paint--moved-p removed)
+                   (cl-remove-if #'crs-paint--moved-p added))
         (pop starts)))))
+
+(defun crs-paint--moved-p (start)
+  "Return non-nil if the line at START has been painted as moved."
+  (memq (get-text-property start 'face) '(crs-moved-from crs-moved-to)))
 
 (defun crs-paint--pair (removed added)
   "Mark the parts in which the lines at REMOVED and ADDED differ."

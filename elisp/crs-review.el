@@ -5,15 +5,17 @@
 
 ;;; Commentary:
 
-;; The major mode for reviewing one pull request, with its keys and its
-;; header line.  Its text comes from crs-load.el.
+;; The major mode for reviewing one pull request, with its keys.  Its text
+;; comes from crs-load.el, and its header line from crs-header.el.
 
 ;;; Code:
 
 (require 'cl-lib)
+(require 'seq)
 (require 'subr-x)
 (require 'crs-ai)
 (require 'crs-ask)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-chat)
 (require 'crs-comment)
@@ -21,35 +23,38 @@
 (require 'crs-diff)
 (require 'crs-draft)
 (require 'crs-ediff)
-(require 'crs-faces)
 (require 'crs-finding)
+(require 'crs-header)
+(require 'crs-history)
 (require 'crs-json)
 (require 'crs-load)
 (require 'crs-load-state)
 (require 'crs-menu)
 (require 'crs-move)
+(require 'crs-moved)
 (require 'crs-outbox)
 (require 'crs-paint)
-(require 'crs-pending)
 (require 'crs-place)
 (require 'crs-preview)
 (require 'crs-section)
+(require 'crs-snooze)
 (require 'crs-text)
 (require 'crs-thread)
+(require 'crs-url)
 (require 'crs-viewed)
 (require 'crs-worktree)
 
 (declare-function crs-get-ai-output "crs")
 (declare-function crs-show-plugins "crs")
 
-(defvar-local crs-review--syncing nil
-  "Non-nil while a fetch that the reader asked for is under way.")
+(defvar-local crs-review--linked-place nil
+  "The place that the URL which made this buffer names, from `crs-url-parse'.")
 
 (defconst crs-review-keys
   '(("Write"
      ("c" crs-comment "comment, reply")
      ("S" crs-comment-suggest "suggest")
-     ("a" crs-comment-adopt "adopt as a draft")
+     ("a" crs-comment-adopt "adopt as draft")
      ("y" crs-finding-confirm "confirm finding")
      ("e" crs-comment-edit "edit")
      ("d" crs-comment-delete "delete, dismiss")
@@ -60,10 +65,10 @@
      ("x" crs-comment-resolve "resolve")
      ("r" crs-comment-react "react")
      ("M" crs-review-merge "merge…")
+     ("z" crs-snooze "snooze")
      ("B" crs-outbox "outbox"))
     ("Read"
      ("v" crs-viewed-toggle "reviewed")
-     ("F" crs-review-toggle-since "since my review")
      ("o" crs-context-above "more above")
      ("O" crs-context-below "more below")
      ("=" crs-ediff "ediff")
@@ -74,7 +79,8 @@
      ("I" crs-chat-choose "chats…")
      ("C" crs-get-ai-output "report")
      ("P" crs-show-plugins "plugins")
-     ("L" crs-review-copy-link "copy link")
+     ("b" crs-browse "browser")
+     ("L" crs-browse-copy-link "copy link")
      ("g" crs-review-sync "sync")
      ("q" quit-window "quit"))
     ("Move"
@@ -90,15 +96,21 @@
      ("]" crs-review-next "next PR")
      ("[" crs-review-previous "previous")
      ("s" crs-move-discussion "discussion")
-     ("j" imenu "file by name"))
+     ("j" imenu "file by name")
+     ("%" crs-moved-other-end "moved code"))
+    ("View"
+     (">" crs-history-next-commit "next commit")
+     ("<" crs-history-previous-commit "previous")
+     ("V" crs-history-versions "versions…")
+     ("F" crs-review-toggle-since "since review")
+     ("w" crs-review-toggle-whitespace "white space")
+     ("G" crs-review-toggle-cohorts "cohorts"))
     ("Show or hide"
      ("TAB" crs-section-toggle "section")
      ("<backtab>" crs-move-toggle-files "files")
      ("H" crs-thread-toggle "comments")
-     ("A" crs-review-toggle-annotations "annotations")
-     ("D" crs-finding-toggle-details "finding's details")
-     ("w" crs-review-toggle-whitespace "white space")
-     ("G" crs-review-toggle-cohorts "cohorts")))
+     ("A" crs-review-toggle-annotations "notes")
+     ("D" crs-finding-toggle-details "details")))
   "The keys of a review, as in `crs-menu-keys'.")
 
 (defvar crs-review-mode-map (crs-menu-keymap crs-review-keys)
@@ -119,9 +131,10 @@
                       (unsent . crs-load-show-leftovers)
                       (recovered . crs-load-recover)
                       ,@(crs-ai-handlers #'crs-load-annotate))
-                    #'crs-review--header)
+                    #'crs-header-strings)
   (setq crs-place-function #'crs-diff-place
         crs-load-target-function #'crs-review--set-target
+        crs-browse-function #'crs-browse-review-link
         next-error-function #'crs-move-next-error)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-review-sync))
               imenu-create-index-function #'crs-move-imenu-index
@@ -134,10 +147,28 @@
 ;;;; Opening
 
 (defun crs-review-open (target)
-  "Show the review of TARGET in the selected window."
-  (pop-to-buffer-same-window (crs-buffer-obtain #'crs-review-mode target))
-  (setq next-error-last-buffer (current-buffer))
-  (crs-load-open))
+  "Show the review of TARGET in the selected window.
+If that is a URL, go to the commit, the comment or the line that it names."
+  (let* ((place (crs-url-parse target))
+         (url (plist-get place :url)))
+    (pop-to-buffer-same-window (or (and url (crs-review--find-url url))
+                                   (crs-buffer-obtain #'crs-review-mode (or url target))))
+    (crs-review--begin-visit place)))
+
+(defun crs-review--find-url (url)
+  "Return the review of the pull request at URL, or nil."
+  (seq-find (lambda (buffer) (equal (crs-buffer-call buffer #'crs-load-metadata :url) url))
+            (crs-buffer-all)))
+
+(defun crs-review--begin-visit (place)
+  "Show this pull request, which the user has opened, at PLACE if that is non-nil."
+  (setq next-error-last-buffer (current-buffer)
+        crs-review--linked-place place)
+  (crs-load-open-view (if (or (crs-url-within-p place) (assq 'scope (crs-load-wanted-view)))
+                          (crs-load-view-with-scope crs-load-view nil)
+                        crs-load-view)
+                      t)
+  (crs-url-go place))
 
 (defun crs-review-visit (target place version)
   "Show PLACE in the review of TARGET, and keep the selected window in view.
@@ -150,9 +181,15 @@ VERSION is the id or the head commit of the diff that its line is in."
         (crs-buffer-call review #'crs-review--visit-file place version)
       (pop-to-buffer review '((display-buffer-reuse-window display-buffer-use-some-window)
                               (inhibit-same-window . t)))
-      (crs-move-to-place
-       place (lambda ()
-               (member version (list crs-draft-diff-id (crs-load-metadata :head_sha))))))))
+      (when (and (assq 'scope (crs-load-wanted-view))
+                 (not (and (crs-load-scope) (equal version crs-draft-diff-id))))
+        (crs-history-show-whole))
+      (crs-move-to-place place (apply-partially #'crs-review--shows-p version)))))
+
+(defun crs-review--shows-p (version)
+  "Return non-nil if VERSION, an id or a head commit, names the diff on screen."
+  (or (equal version crs-draft-diff-id)
+      (and (not (crs-load-scope)) (equal version (crs-load-metadata :head_sha)))))
 
 (defun crs-review--visit-file (place head)
   "Visit the real file at PLACE, whose line is one of the commit HEAD."
@@ -175,79 +212,24 @@ If another review has that target, show that one and kill this buffer."
           (crs-load-update))
       (dolist (window (get-buffer-window-list this nil t))
         (set-window-buffer window other))
-      (with-current-buffer other (crs-load-open))
+      (crs-buffer-call other #'crs-review--begin-visit crs-review--linked-place)
       (kill-buffer this))))
-
-;;;; The header line
-
-(defun crs-review--banner ()
-  "Return the banner for `crs-load-pending-update', or nil if there is none."
-  (when-let* ((update (crs-load-pending-update)))
-    (crs-text-banner (concat (pcase update
-                               ('push "New push: ")
-                               ('diff "New diff: ")
-                               ('order "New file order: "))
-                             (crs-menu-hint 'crs-review-sync "shows it")))))
-
-(defun crs-review--since ()
-  "Return what the header line says of the changes since the last review, or nil."
-  (cond (crs-diff-since (crs-text-face "since your review" 'crs-attention))
-        ((crs-json-get crs-load-outline :can_show_since)
-         (crs-text-detail (crs-menu-hint 'crs-review-toggle-since "shows what is new")))))
-
-(defun crs-review--report-state (report)
-  "Return the state of REPORT, a feature, or nil if it has never run."
-  (crs-json-let (id name) report
-    (when-let* ((output (crs-ai-output id))
-                ;; Three of those would fill a line of 80 columns.
-                ((or (crs-json-get output :cancelled)
-                     (not (equal (crs-json-get output :status) "not-run")))))
-      ;; Even a current result says nothing of an older diff on screen.
-      (let ((other-diff (not (equal (crs-json-get output :diff_id)
-                                    (crs-json-get crs-load-outline :diff_id)))))
-        (concat (crs-text-line name) ": " (crs-ai-state output other-diff))))))
-
-(defun crs-review--finding-hints ()
-  "Return the keys for the finding at point, or nil if there is none."
-  (when-let* ((finding (crs-finding-at-point)))
-    (apply #'crs-buffer-hints
-           `(,@(crs-finding-hints finding 'crs-comment-delete 'crs-comment-resolve)
-             crs-comment-adopt "adopt" crs-finding-toggle-details "details"))))
-
-(defun crs-review--header ()
-  "Return the strings of the header line."
-  `(,(crs-review--banner)
-    ;; The line is too full for them to be seen at its end.
-    ,(crs-review--finding-hints)
-    ,(crs-text-detail (cond ((crs-load-busy-p) "Loading…")
-                            (crs-review--syncing "Syncing…")))
-    ,@(crs-pending-header)
-    ,(crs-viewed-progress)
-    ,(crs-review--since)
-    ,(and (memq 'whitespace crs-load-view)
-          (crs-text-face "white space ignored" 'crs-attention))
-    ,(and (memq 'cohorts crs-load-view) (crs-text-detail "by cohort"))
-    ,(and crs-thread-hidden (crs-text-face "comments hidden" 'crs-attention))
-    ,(and crs-load-annotations-hidden (crs-text-face "annotations hidden" 'crs-attention))
-    ,@(mapcar #'crs-review--report-state (crs-ai-reports))
-    ,(if-let* ((path (crs-diff-path-at (crs-section-point))))
-         (crs-text-line path 'bold)
-       (crs-buffer-hints))))
 
 ;;;; Commands
 
 (defun crs-review-sync ()
   "Fetch the pull request and show it as it is now, keeping your place.
-If a banner offers something, show that at once."
+If a banner offers something, show that at once.  A push is shown in the whole
+diff, since your review would then be of it."
   (interactive nil crs-review-mode)
-  (if (or (crs-load-pending-update) (crs-load-incomplete-p))
-      (crs-load-open)
-    (setq crs-review--syncing t)
-    (force-mode-line-update)
-    (crs-load-refresh (lambda (okay)
-                        (setq crs-review--syncing nil)
-                        (force-mode-line-update)
-                        (when okay (message "Synced %s" crs-buffer-target))))))
+  (cond ((and (crs-load-pending-update) (crs-load-scope)) (crs-history-show-whole))
+        ((or (crs-load-pending-update) (crs-load-incomplete-p)) (crs-load-open))
+        (t (setq crs-header-syncing t)
+           (force-mode-line-update)
+           (crs-load-refresh (lambda (okay)
+                               (setq crs-header-syncing nil)
+                               (force-mode-line-update)
+                               (when okay (message "Synced %s" crs-buffer-target)))))))
 
 (defun crs-review-toggle-annotations ()
   "Hide the annotations of plugins and reports, or show them again."
@@ -259,11 +241,13 @@ If a banner offers something, show that at once."
   "Show the diff with ASPECT, of `crs-load-view', the other way."
   (unless crs-load-outline
     (user-error "The pull request has not been loaded"))
-  (when (memq (crs-load-pending-update) '(push diff))
-    (message "This is the newer diff that the banner offered"))
-  (crs-load-open-view (if (memq aspect crs-load-view)
-                          (remq aspect crs-load-view)
-                        (cons aspect crs-load-view))))
+  (let* ((old (crs-load-wanted-view))
+         (new (cond ((memq aspect old) (remq aspect old))
+                    ((eq aspect 'since) (cons aspect (crs-load-view-with-scope old nil)))
+                    (t (cons aspect old)))))
+    (when (and (memq (crs-load-pending-update) '(push diff)) (not (assq 'scope new)))
+      (message "This is the newer diff that the banner offered"))
+    (crs-load-open-view new)))
 
 (defun crs-review-toggle-since ()
   "Show only what the author has changed since your last review, or all again."
@@ -278,6 +262,9 @@ If a banner offers something, show that at once."
 (defun crs-review-toggle-cohorts ()
   "Group the files that belong together, or show them in reading order again."
   (interactive nil crs-review-mode)
+  (when (assq 'scope (crs-load-wanted-view))
+    (user-error "Files are grouped only in the whole diff; %s"
+                (crs-menu-hint 'crs-history-versions "leads there")))
   (crs-review--toggle-view 'cohorts))
 
 (defun crs-review--step (previous)
@@ -321,30 +308,7 @@ If a banner offers something, show that at once."
       (crs-buffer-ask 'MergePR (crs-buffer-params :HeadSHA head :Method (upcase method))
                       (lambda (_result) (message "Merged %s" target))))))
 
-(defun crs-review--link ()
-  "Return a link to the comment, line, file or pull request at point."
-  (let* ((position (crs-section-point))
-         (url (crs-load-metadata :url))
-         (comment (crs-thread-comment-at position))
-         (path (crs-diff-path-at position)))
-    (pcase-let ((`(,_path ,side ,line) (crs-diff-location position)))
-      (when (and crs-diff-since (equal side "LEFT"))
-        (setq line nil))
-      (cond
-       (comment (crs-json-get comment :html_url))
-       ((member url '(nil ""))
-        (if line (format "%s:%d" path line) (or path crs-buffer-target)))
-       (path (format "%s/files#diff-%s%s" url
-                     (secure-hash 'sha256 (encode-coding-string path 'utf-8))
-                     (if line (format "%c%d" (aref side 0) line) "")))
-       (t url)))))
-
-(defun crs-review-copy-link ()
-  "Copy a link to the comment, line, file or pull request at point."
-  (interactive nil crs-review-mode)
-  (let ((link (crs-review--link)))
-    (kill-new link)
-    (message "Copied %s" link)))
+(define-obsolete-function-alias 'crs-review-copy-link #'crs-browse-copy-link "0.2.0")
 
 (provide 'crs-review)
 ;;; crs-review.el ends here

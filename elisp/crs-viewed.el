@@ -174,7 +174,7 @@ If it is marked, take the mark off."
                       (user-error "No hunk or file here")))
          (viewed (not (crs-viewed-p section))))
     (unless (crs-viewed--parts section)
-      (user-error "Marks are made in the whole diff"))
+      (user-error "The changes since your review take no marks; any other view does"))
     (crs-viewed--send section viewed)
     (crs-viewed--show section viewed)
     (when viewed

@@ -26,7 +26,7 @@
   (let ((review (crs-menu-tests--text #'crs-review-mode))
         (outbox (crs-menu-tests--text #'crs-outbox-mode)))
     (should (string-match-p "^Write +Send +Read +Do *$" review))
-    (should (string-match-p "^Move +Go to +Show or hide *$" review))
+    (should (string-match-p "^Move +Go to +View +Show or hide *$" review))
     (should (string-match-p "r +try all now" outbox))
     (should-not (string-search "Write" outbox))))
 
