@@ -24,6 +24,7 @@
 (require 'crs-ai)
 (require 'crs-annotation)
 (require 'crs-buffer)
+(require 'crs-checks)
 (require 'crs-cohort)
 (require 'crs-diff)
 (require 'crs-draft)
@@ -295,7 +296,8 @@ PARTS holds the blocks of each part so far, last first."
     (save-restriction
       (widen)
       (crs-annotation-sync (and (not crs-load-annotations-hidden)
-                                (crs-annotation-notes crs-load-outline)))))
+                                (crs-annotation-notes crs-load-outline))))
+      (crs-checks-annotate-review crs-load-annotations-hidden)))
   (force-mode-line-update))
 
 ;;;; Updating

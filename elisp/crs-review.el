@@ -18,6 +18,8 @@
 (require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-chat)
+(require 'crs-check)
+(require 'crs-checks)
 (require 'crs-comment)
 (require 'crs-context)
 (require 'crs-diff)
@@ -30,6 +32,7 @@
 (require 'crs-load)
 (require 'crs-load-state)
 (require 'crs-menu)
+(require 'crs-merge)
 (require 'crs-move)
 (require 'crs-moved)
 (require 'crs-outbox)
@@ -38,11 +41,13 @@
 (require 'crs-preview)
 (require 'crs-section)
 (require 'crs-snooze)
-(require 'crs-text)
+(require 'crs-source)
 (require 'crs-thread)
+(require 'crs-update)
 (require 'crs-url)
 (require 'crs-viewed)
 (require 'crs-worktree)
+(require 'crs-xref)
 
 (declare-function crs-get-ai-output "crs")
 (declare-function crs-show-plugins "crs")
@@ -64,24 +69,28 @@
      ("C-c C-c" crs-preview "submit…")
      ("x" crs-comment-resolve "resolve")
      ("r" crs-comment-react "react")
-     ("M" crs-review-merge "merge…")
+     ("E" crs-update "edit PR…")
+     ("M" crs-merge "merge…")
+     ("B" crs-outbox "outbox")
      ("z" crs-snooze "snooze")
-     ("B" crs-outbox "outbox"))
+     ("g" crs-review-sync "sync"))
     ("Read"
      ("v" crs-viewed-toggle "reviewed")
      ("o" crs-context-above "more above")
      ("O" crs-context-below "more below")
      ("=" crs-ediff "ediff")
      ("RET" crs-worktree-visit "file or link")
+     ("M-." xref-find-definitions "definition")
+     ("M-?" xref-find-references "references")
      ("T" crs-worktree-trust "trust…"))
     ("Do"
      ("i" crs-ask "ask a model")
      ("I" crs-chat-choose "chats…")
      ("C" crs-get-ai-output "report")
+     ("K" crs-checks "checks")
      ("P" crs-show-plugins "plugins")
      ("b" crs-browse "browser")
      ("L" crs-browse-copy-link "copy link")
-     ("g" crs-review-sync "sync")
      ("q" quit-window "quit"))
     ("Move"
      ("n" crs-section-next "next heading")
@@ -89,14 +98,14 @@
      ("}" crs-move-next-file "next file")
      ("{" crs-move-previous-file "previous")
      ("M-n" crs-move-next-hunk "next hunk")
-     ("M-p" crs-move-previous-hunk "previous"))
+     ("M-p" crs-move-previous-hunk "previous")
+     ("j" imenu "file by name"))
     ("Go to"
      ("u" crs-move-next-thread "next unresolved")
      ("U" crs-move-previous-thread "previous")
      ("]" crs-review-next "next PR")
      ("[" crs-review-previous "previous")
      ("s" crs-move-discussion "discussion")
-     ("j" imenu "file by name")
      ("%" crs-moved-other-end "moved code"))
     ("View"
      (">" crs-history-next-commit "next commit")
@@ -110,7 +119,8 @@
      ("<backtab>" crs-move-toggle-files "files")
      ("H" crs-thread-toggle "comments")
      ("A" crs-review-toggle-annotations "notes")
-     ("D" crs-finding-toggle-details "details")))
+     ("D" crs-finding-toggle-details "details")
+     ("~" crs-source-toggle "source")))
   "The keys of a review, as in `crs-menu-keys'.")
 
 (defvar crs-review-mode-map (crs-menu-keymap crs-review-keys)
@@ -134,7 +144,7 @@
                     #'crs-header-strings)
   (setq crs-place-function #'crs-diff-place
         crs-load-target-function #'crs-review--set-target
-        crs-browse-function #'crs-browse-review-link
+        crs-browse-function #'crs-review--url-at-point
         next-error-function #'crs-move-next-error)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-review-sync))
               imenu-create-index-function #'crs-move-imenu-index
@@ -142,7 +152,12 @@
               imenu-auto-rescan t
               imenu-auto-rescan-maxout most-positive-fixnum
               imenu-max-item-length nil)
+  (crs-xref-setup)
   (jit-lock-register #'crs-paint-region))
+
+(defun crs-review--url-at-point ()
+  "Return the page of the check whose annotation is at point, or of what else is."
+  (or (crs-json-get (crs-check-at-point) :url) (crs-browse-review-link)))
 
 ;;;; Opening
 
@@ -288,26 +303,7 @@ diff, since your review would then be of it."
   (interactive nil crs-review-mode)
   (crs-review--step t))
 
-(defun crs-review--read-merge-method ()
-  "Return a way to merge that the repository allows, asking if there are several."
-  (let ((methods (mapcar #'downcase (crs-load-metadata :merge_methods))))
-    (cond ((not methods) (user-error "This cannot be merged from here"))
-          ((cdr methods) (completing-read (format-prompt "Merge by" (car methods))
-                                          methods nil t nil nil (car methods)))
-          (t (car methods)))))
-
-(defun crs-review-merge ()
-  "Merge the pull request, if its head is still the one on screen."
-  (interactive nil crs-review-mode)
-  (let ((target crs-buffer-target)
-        (head (crs-load-metadata :head_sha))
-        (method (crs-review--read-merge-method)))
-    (when (yes-or-no-p (format "%s %s at %s into %s? " (capitalize method) target
-                               (crs-text-commit head) (crs-load-metadata :base_ref)))
-      (message "Merging…")
-      (crs-buffer-ask 'MergePR (crs-buffer-params :HeadSHA head :Method (upcase method))
-                      (lambda (_result) (message "Merged %s" target))))))
-
+(define-obsolete-function-alias 'crs-review-merge #'crs-merge "0.2.0")
 (define-obsolete-function-alias 'crs-review-copy-link #'crs-browse-copy-link "0.2.0")
 
 (provide 'crs-review)
