@@ -296,7 +296,7 @@ PARTS holds the blocks of each part so far, last first."
     (save-restriction
       (widen)
       (crs-annotation-sync (and (not crs-load-annotations-hidden)
-                                (crs-annotation-notes crs-load-outline))))
+                                (crs-annotation-notes crs-load-outline)))
       (crs-checks-annotate-review crs-load-annotations-hidden)))
   (force-mode-line-update))
 
