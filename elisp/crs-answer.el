@@ -6,8 +6,9 @@
 ;;; Commentary:
 
 ;; While an answer is being written it is shown as it comes, so that each
-;; piece can be added to the end of the buffer.  A whole answer is rendered as
-;; markdown, and the places that the daemon has found in it lead to the code.
+;; piece can be added to the end of the buffer.  A whole answer is drawn from
+;; its parsed form, and the places that the daemon has found in it lead to the
+;; code.
 
 ;;; Code:
 
@@ -18,6 +19,7 @@
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-place)
+(require 'crs-rich-text)
 (require 'crs-section)
 (require 'crs-text)
 
@@ -94,13 +96,14 @@ Return nil, and add nothing, if some of the text before OFFSET is missing."
       (put-text-property (match-beginning 1) from
                          'crs-action (list #'crs-answer--visit place head) text))))
 
-(defun crs-answer-render (message)
-  "Return the whole answer MESSAGE as lines behind a bar."
+(defun crs-answer-render (message rendered key)
+  "Return the whole answer MESSAGE, which is RENDERED when parsed, behind a bar.
+KEY names it across redraws."
   (crs-json-let (text places head-sha) message
-    (let ((lines (crs-markdown-render text (crs-markdown-bar))))
-      (seq-doseq (place places)
-        (crs-answer--link lines place head-sha))
-      lines)))
+    (crs-rich-text-render rendered (crs-markdown-bar) text key
+                          (lambda (lines)
+                            (seq-doseq (place places)
+                              (crs-answer--link lines place head-sha))))))
 
 (provide 'crs-answer)
 ;;; crs-answer.el ends here

@@ -30,6 +30,7 @@
 (require 'crs-menu)
 (require 'crs-place)
 (require 'crs-section)
+(require 'crs-source)
 (require 'crs-text)
 (require 'crs-unsent)
 
@@ -61,7 +62,8 @@
      ("n" crs-chat-next "next link, message")
      ("p" crs-chat-previous "previous")
      ("RET" crs-buffer-visit "go to the code")
-     ("TAB" crs-section-toggle "fold"))
+     ("TAB" crs-section-toggle "fold")
+     ("~" crs-source-toggle "source of a text"))
     ("Chats"
      ("I" crs-chat-choose "another chat…")
      ("d" crs-chat-delete "delete…")
@@ -239,7 +241,8 @@ keys must not run as commands while the reply is on its way."
                           (and old (crs-text-face (format "about %s, an older head"
                                                           (crs-text-commit head-sha))
                                                   'crs-attention)))
-           (crs-answer-render message)))
+           (crs-answer-render message (aref (crs-json-get chat :rendered) number)
+                              (crs-chat--key number))))
       (crs-chat--insert-section number (crs-text-face "You" '(bold crs-draft))
                                 (crs-markdown-verbatim text (crs-markdown-bar 'crs-draft))))))
 
@@ -442,8 +445,8 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
                                                ((string-search text summary) summary)
                                                (t (concat summary "\n\n" text))))
    (lambda (result)
-     (crs-json-let (feedback) result
-       (crs-draft-announce-summary crs-buffer-target feedback)
+     (crs-json-let (feedback rendered-feedback) result
+       (crs-draft-announce-summary crs-buffer-target feedback rendered-feedback)
        (when (crs-buffer-selected-p)
          (crs-compose-summary feedback))
        (message "Added to the summary of your review")))))

@@ -24,6 +24,7 @@
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-note)
+(require 'crs-rich-text)
 (require 'crs-section)
 (require 'crs-text)
 
@@ -35,7 +36,8 @@ Buffers can share such a value, so only a copy of it may be changed."
   (summary nil :documentation "The summary of the review, a string or nil.")
   (rendered-summary nil :documentation "The parsed summary.")
   (outbox nil :documentation "The list of this pull request's items in the outbox.")
-  (browser-review nil :documentation "The review begun in the browser, or nil."))
+  (browser-review nil :documentation "The review begun in the browser, or nil.")
+  (rendered-browser-texts nil :documentation "Its parsed texts, a plist by id."))
 
 (defvar-local crs-draft-state (crs-draft-state--make)
   "The user's unsent work on the pull request of this buffer.")
@@ -54,8 +56,17 @@ REPLY is the answer to `OpenPR', `GetDrafts' or `PreviewReview'."
   (setq crs-draft-state
         (crs-draft-state--make :drafts (crs-json-list reply :drafts)
                                :summary (crs-json-get reply :feedback)
+                               :rendered-summary (crs-json-get reply :rendered_feedback)
                                :outbox (crs-json-list reply :outbox)
-                               :browser-review (crs-json-get reply :pending_review))))
+                               :browser-review (crs-json-get reply :pending_review)
+                               :rendered-browser-texts (crs-json-get reply :rendered_pending))))
+
+(defun crs-draft-state-without-lines ()
+  "Return the state of this buffer for one that counts lines in another diff."
+  (let ((state (crs-draft-state--copy crs-draft-state)))
+    (setf (crs-draft-state-drafts state)
+          (mapcar (lambda (draft) `(:line nil :elsewhere t ,@draft)) (crs-draft-all)))
+    state))
 
 (defun crs-draft-all ()
   "Return the drafts of this buffer."
@@ -134,6 +145,21 @@ Return nil, and change nothing, if it is about another diff than the one shown."
 
 ;;;; Text
 
+(defun crs-draft-summary-lines ()
+  "Return the summary of the user's review, as lines behind a bar."
+  (crs-rich-text-render (crs-draft-state-rendered-summary crs-draft-state)
+                        (crs-markdown-bar 'crs-draft) (crs-draft-summary) '(summary)))
+
+(defun crs-draft-lines (draft bar)
+  "Return the text of DRAFT as lines behind BAR.
+DRAFT can also be the review that was begun in the browser, or a comment of it."
+  (crs-json-let (id body rendered) draft
+    (crs-rich-text-render
+     (or rendered
+         (plist-get (crs-draft-state-rendered-browser-texts crs-draft-state)
+                    (intern (format ":%s" id))))
+     bar body (list 'draft id))))
+
 (defun crs-draft--lines (place)
   "Return the line or the range of lines of PLACE."
   (crs-json-let (line side start-line start-side since) place
@@ -147,8 +173,9 @@ Return nil, and change nothing, if it is about another diff than the one shown."
 
 (defun crs-draft-where (place)
   "Return the file and the lines of PLACE, which has the fields of a draft."
-  (crs-json-let (path line original-line) place
+  (crs-json-let (path line original-line elsewhere) place
     (cond (line (concat path ":" (crs-draft--lines place)))
+          (elsewhere path)
           (original-line (format "%s, was line %d" path original-line))
           (t path))))
 
@@ -172,7 +199,7 @@ Return nil, and change nothing, if it is about another diff than the one shown."
 (defun crs-draft--note (draft type title listed)
   "Return a note of TYPE with TITLE for DRAFT.
 If it is LISTED, away from its line, it names its place and quotes its code."
-  (crs-json-let (id path side line body code thread-id queued orphaned) draft
+  (crs-json-let (id path side line code thread-id queued orphaned) draft
     (let ((face (if orphaned 'crs-bad 'crs-draft)))
       (crs-note-make
        :key (list type id) :version draft :location (list path side line) :data draft
@@ -187,7 +214,7 @@ If it is LISTED, away from its line, it names its place and quotes its code."
        :body (concat (and listed code
                           (crs-markdown-diff (split-string code "\n" t)
                                              (crs-note-bar face "┆")))
-                     (crs-markdown-render body (crs-note-bar face)))))))
+                     (crs-draft-lines draft (crs-note-bar face)))))))
 
 (defun crs-draft-insert (draft parent)
   "Insert DRAFT inside PARENT, with its place and its code."
@@ -202,6 +229,7 @@ If it is LISTED, away from its line, it names its place and quotes its code."
 (defun crs-draft-in-diff-p (draft)
   "Return non-nil if DRAFT has a place in the diff on screen."
   (and (not (crs-json-get draft :orphaned))
+       (not (crs-json-get draft :elsewhere))
        (crs-diff-file (crs-json-get draft :path))))
 
 (defun crs-draft--show (drafts type title)

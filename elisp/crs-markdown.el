@@ -1,16 +1,17 @@
-;;; crs-markdown.el --- Render markdown as text with faces  -*- lexical-binding: t -*-
+;;; crs-markdown.el --- Render the markdown that crs writes  -*- lexical-binding: t -*-
 
 ;; Copyright (c) 2026 The crs maintainers
 ;; SPDX-License-Identifier: MIT
 
 ;;; Commentary:
 
-;; Enough of GitHub's markdown to make comments and reports pleasant to
-;; read; what is not understood is shown as it was typed.
+;; Reports and what they publish are written by the daemon, in a small part of
+;; markdown, with all other text escaped.  Other people's markdown comes parsed,
+;; and is drawn by crs-rich-text.el.
 ;;
-;; Each row of the source gives at most one line, as in GitHub's comments,
-;; so a report's `places' still apply.  Lines are not filled: they wrap at
-;; the window's edge, behind a prefix that no text can draw for itself.
+;; Each row of the source gives at most one line, so a report's `places' still
+;; apply.  Lines are not filled: they wrap at the window's edge, behind a prefix
+;; that no text can draw for itself.
 
 ;;; Code:
 
@@ -24,52 +25,32 @@
 
 (defconst crs-markdown--inline-regexp
   (rx-let ((escaped (seq "\\" nonl))
-           (url-escape (seq "\\" (any "_&~")))
-           (url (seq "http" (? "s") "://" (+ (or url-escape (not (any " \t<>()\"`\\"))))))
-           (span (n mark)
-                 (group-n n (or escaped (not (any " \\" mark)))
-                          (*? (or escaped (not "\\"))))))
+           (url-escape (seq "\\" (any "_&~"))))
     (rx (or (seq "\\" (group-n 1 (any "!-/:-@[-`{-~")))
+            ;; A zero-width space keeps a published name from notifying anyone.
+            (seq (group-n 1 "@") "\u200b")
             (seq (group-n 2 (+ "`")) (group-n 3 (+? nonl)) (backref 2))
-            (seq "***" (span 14 "*") "***")
-            (seq "**" (span 4 "*") "**")
-            (seq "~~" (span 5 "~") "~~")
-            (seq "*" (group-n 6 (not (any " *\\"))
-                              (? (* (not "*")) (not (any " *\\"))))
-                 "*")
-            (seq (group-n 7 (or bos " ")) "_"
-                 (group-n 6 (not (any " _")) (* (not "_"))) "_"
-                 (group-n 8 (or eos (any " .,;:!?"))))
-            (seq (group-n 9 (? "!")) "[" (group-n 10 (* (or escaped (not (any "[]\\"))))) "]("
-                 (group-n 11 url) ")")
-            (seq "<" (group-n 12 url) ">")
-            (group-n 12 url (or url-escape (not (any " \t<>()\"`\\.,;:!?*"))))
-            (group-n 13 (or "&amp;" "&lt;" "&gt;" "&quot;" "&#34;" "&#39;" "&#x27;" "&nbsp;"
-                            "<br>" "<br/>" "<br />" "@\u200b"))
-            (seq "<" (? "/")
-                 (or "details" "details open" "summary" "sub" "sup" "kbd"
-                     "b" "strong" "i" "em" "code")
-                 ">"))))
+            (seq "**" (group-n 4 (or escaped (not (any " \\*"))) (*? (or escaped (not "\\"))))
+                 "**")
+            (group-n 5 "http" (? "s") "://" (+ (or url-escape (not (any " \t<>()\"`\\"))))
+                     (or url-escape (not (any " \t<>()\"`\\.,;:!?*"))))
+            (seq "<" (? "/") (or "details" "summary" "sub") ">"))))
   "Match one piece of inline markup.
-`crs-markdown--markup' gives the meaning of each group.")
-
-(defconst crs-markdown--replacements
-  '(("&amp;" . "&") ("&lt;" . "<") ("&gt;" . ">") ("&quot;" . "\"") ("&#34;" . "\"")
-    ("&#39;" . "'") ("&#x27;" . "'") ("&nbsp;" . " ")
-    ("<br>" . " ") ("<br/>" . " ") ("<br />" . " ")
-    ;; A zero-width space keeps a published name from notifying anyone.
-    ("@\u200b" . "@"))
-  "Pieces of markup that stand for one character, each with that character.")
+Group 1 is a character that stands for itself, 3 is code, 4 is bold and 5 is
+an address.  With no group, it is a tag that is not shown.")
 
 (defconst crs-markdown--longest-line 5000
   "A longer line is shown as typed, since matching it could take seconds.")
 
-(defun crs-markdown--link (label url)
-  "Return LABEL as a link to URL.  With no LABEL, the link shows its address."
+(defun crs-markdown-link-properties (address)
+  "Return the properties of text that leads to ADDRESS."
+  (list 'crs-action (list #'browse-url address)
+        'help-echo (propertize (concat "Open " address) 'help-echo-inhibit-substitution t)))
+
+(defun crs-markdown--link (url)
+  "Return URL, without its escapes, as a link."
   (let ((address (string-replace "\\" "" url)))
-    (propertize (crs-text-add-face (or label address) 'link)
-                'help-echo (concat "Open " address)
-                'crs-action (list #'browse-url address))))
+    (apply #'propertize address 'face 'link (crs-markdown-link-properties address))))
 
 (defun crs-markdown--code-span (code)
   "Return CODE, which stood between backticks, in its face."
@@ -77,26 +58,11 @@
 
 (defun crs-markdown--markup (text)
   "Render the markup that was just matched in TEXT."
-  (cl-flet ((group (number) (match-string number text))
-            (styled (inner face)
-                    (crs-text-add-face (crs-markdown--inline inner) face)))
-    (cond
-     ((group 1))
-     ((group 3) (crs-markdown--code-span (group 3)))
-     ((group 14) (styled (group 14) '(bold italic)))
-     ((group 4) (styled (group 4) 'bold))
-     ((group 5) (styled (group 5) '(:strike-through t)))
-     ((group 6) (let ((before (group 7)) (after (group 8)))
-                  (concat before (styled (group 6) 'italic) after)))
-     ((group 11) (let ((url (group 11)) (label (group 10)))
-                   (crs-markdown--link
-                    (cond ((equal (group 9) "!") (format "[image: %s]" label))
-                          ((equal label "") nil)
-                          (t (crs-markdown--inline label)))
-                    url)))
-     ((group 12) (crs-markdown--link nil (group 12)))
-     ((group 13) (cdr (assoc (group 13) crs-markdown--replacements)))
-     (t ""))))
+  (cond ((match-string 1 text))
+        ((match-beginning 3) (crs-markdown--code-span (match-string 3 text)))
+        ((match-beginning 4) (crs-text-add-face (crs-markdown--inline (match-string 4 text)) 'bold))
+        ((match-beginning 5) (crs-markdown--link (match-string 5 text)))
+        (t "")))
 
 (defun crs-markdown--replace (regexp render text)
   "Return TEXT, one line, with each piece of markup that REGEXP matches rendered.
@@ -106,7 +72,7 @@ RENDER is called with TEXT, while the match data is that of the piece."
         pieces)
     (while (and (<= (length text) crs-markdown--longest-line)
                 ;; Most prose has no markup, and this tells many times faster.
-                (string-match-p "[\\`*~_<&\u200b]\\|://" text from)
+                (string-match-p "[\\`*<\u200b]\\|://" text from)
                 (string-match regexp text from))
       (push (substring text from (match-beginning 0)) pieces)
       (setq from (match-end 0))
@@ -137,8 +103,6 @@ HANG is what its continuation lines start with."
    ;; It is the heading of what GitHub shows folded.
    ((string-match-p "\\`\\(?:<details> *\\)?<summary>.*</summary>\\'" row)
     (cons "" (crs-text-add-face (crs-markdown--inline row) 'bold)))
-   ((string-match-p "\\`\\(?:---+\\|\\*\\*\\*+\\|___+\\) *\\'" row)
-    (cons "" (crs-text-face "────────" 'crs-detail)))
    ((string-match "\\`\\( *\\)>[> ]*" row)
     (let ((bar (concat (match-string 1 row) (crs-text-face "▏ " 'crs-detail))))
       (cons bar (concat bar (crs-text-add-face
@@ -184,7 +148,7 @@ INDENT is what was before its fence, which is not part of the code."
 
 (defun crs-markdown--parse (text)
   "Return an item for each row of TEXT: (HANG . TEXT), `blank' or nil."
-  (let (opening fence indent language empty comment)
+  (let (opening fence indent language empty)
     (mapcar
      (lambda (row)
        (cond
@@ -194,11 +158,6 @@ INDENT is what was before its fence, which is not part of the code."
               (cons "" (crs-text-face "  (remove these lines)" 'crs-detail))))
         (fence (setq empty nil)
                (crs-markdown--code row indent language))
-        ;; Templates are full of HTML comments, which GitHub hides too.
-        ((or comment (string-prefix-p "<!--" row))
-         (let ((end (string-search "-->" row)))
-           (setq comment (not end))
-           (and end (crs-markdown--unless-blank (substring row (+ end 3))))))
         ((setq opening (crs-markdown--opening-fence row))
          (seq-setq (indent fence language) opening)
          (setq empty t)

@@ -17,7 +17,9 @@
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-menu)
+(require 'crs-rich-text)
 (require 'crs-section)
+(require 'crs-source)
 (require 'crs-text)
 (require 'crs-unsent)
 
@@ -28,7 +30,8 @@
      ("n" crs-section-next "next item")
      ("p" crs-section-previous "previous item")
      ("RET" crs-outbox-visit "its review")
-     ("TAB" crs-section-toggle "fold"))
+     ("TAB" crs-section-toggle "fold")
+     ("~" crs-source-toggle "source of a text"))
     ("Outbox"
      ("r" crs-outbox-retry "try all now")
      ("d" crs-outbox-take-back "take back")
@@ -80,7 +83,7 @@
 
 (defun crs-outbox-insert (item parent)
   "Insert ITEM as a section inside PARENT, or naming its target if that is nil."
-  (crs-json-let (id target summary body state message created-at) item
+  (crs-json-let (id target summary body rendered state message created-at) item
     (let* ((face (if (crs-outbox-stopped-p item) 'crs-bad 'crs-attention))
            (start (point))
            (section (crs-section-begin
@@ -98,7 +101,8 @@
       (crs-section-insert
        section (concat (and (> (length message) 0)
                             (crs-markdown-line (crs-text-line message face) "   "))
-                       (crs-markdown-render (or body "") (crs-markdown-bar 'crs-draft)))))))
+                       (crs-rich-text-render rendered (crs-markdown-bar 'crs-draft)
+                                             body (list 'outgoing id)))))))
 
 (defun crs-outbox--draw (result)
   "Show the items in RESULT."
@@ -157,9 +161,11 @@
                                          " still")))))))
 
 (defun crs-outbox-visit ()
-  "Review the pull request of the item at point."
+  "Review the pull request of the item at point, or follow the link there."
   (interactive nil crs-outbox-mode)
-  (crs-get-review (crs-json-get (crs-outbox--require-item) :target)))
+  (if (get-text-property (crs-section-point) 'crs-action)
+      (crs-buffer-visit)
+    (crs-get-review (crs-json-get (crs-outbox--require-item) :target))))
 
 (defun crs-outbox--keep-text (item)
   "Keep the text of ITEM as half typed, and return the job for it, or nil.

@@ -6,11 +6,13 @@
 ;;; Commentary:
 
 ;; The header, the description, the discussion, the commits and the index
-;; of files, all drawn from the outline of a pull request.
+;; of files, all drawn from the outline of a pull request.  A view of one commit
+;; leaves out what is about the pull request as a whole.
 
 ;;; Code:
 
 (require 'cl-lib)
+(require 'seq)
 (require 'subr-x)
 (require 'crs-buffer)
 (require 'crs-diff)
@@ -19,11 +21,16 @@
 (require 'crs-markdown)
 (require 'crs-move)
 (require 'crs-note)
+(require 'crs-overview-header)
 (require 'crs-pending)
 (require 'crs-place)
+(require 'crs-rich-text)
 (require 'crs-section)
 (require 'crs-text)
 (require 'crs-thread)
+
+(declare-function crs-history-show-commit "crs-history")
+(declare-function crs-history-show-versions "crs-history")
 
 (defcustom crs-overview-functions
   '(crs-overview-insert-header
@@ -42,19 +49,20 @@ Each gets the outline of the pull request, and may insert nothing."
   "A list of more commits or files than this starts folded.")
 
 (defconst crs-overview--inputs
-  '((crs-overview-insert-header :metadata :unresolved :since :file_count)
+  '((crs-overview-insert-header :metadata :unresolved :since :file_count :scope :commits :news)
     (crs-pending-insert :pending)
-    (crs-overview-insert-description :metadata)
-    (crs-overview-insert-discussion :conversation)
-    (crs-overview-insert-stray-threads :stray_threads)
-    (crs-overview-insert-commits :commits)
+    (crs-overview-insert-description :metadata :scope)
+    (crs-overview-insert-discussion :conversation :pushes :news :scope)
+    (crs-overview-insert-stray-threads :stray_threads :news :scope)
+    (crs-overview-insert-commits :commits :news :scope)
     (crs-overview-insert-index :files :file_count))
   "The fields of an outline that each function reads.  Any other reads all.")
 
 (cl-defstruct (crs-overview--part (:constructor crs-overview--part-make (function))
                                   (:copier nil))
-  "The LENGTH characters that FUNCTION has inserted for INPUT."
-  function input length)
+  "What FUNCTION has inserted for INPUT.
+Its text has this as the property `crs-overview-part'."
+  function input)
 
 (defvar-local crs-overview--parts nil
   "The parts of the overview on screen, in order.")
@@ -69,8 +77,12 @@ Each gets the outline of the pull request, and may insert nothing."
   "Insert PART of the overview of OUTLINE at point."
   (let ((start (point)))
     (funcall (crs-overview--part-function part) outline)
-    (setf (crs-overview--part-input part) (crs-overview--input part outline)
-          (crs-overview--part-length part) (- (point) start))))
+    (put-text-property start (point) 'crs-overview-part part)
+    (setf (crs-overview--part-input part) (crs-overview--input part outline))))
+
+(defun crs-overview--part-end (part start)
+  "Return the end of PART, which is at START and may be empty."
+  (text-property-not-all start (point-max) 'crs-overview-part part))
 
 (defun crs-overview-insert (outline)
   "Insert the overview of OUTLINE at point."
@@ -90,163 +102,131 @@ The index can have thousands of lines, and seldom changes."
     (let ((start (crs-buffer-body-start)))
       (dolist (part crs-overview--parts)
         (unless (equal (crs-overview--input part outline) (crs-overview--part-input part))
-          (crs-place-replace start (+ start (crs-overview--part-length part))
+          (crs-place-replace start (crs-overview--part-end part start)
                              (lambda () (crs-overview--insert-part part outline))))
-        (cl-incf start (crs-overview--part-length part))))))
-
-;;;; The header
-
-(defun crs-overview--ci (metadata)
-  "Describe the checks in METADATA, or return nil if there are none."
-  (crs-json-let (ci failing-checks) metadata
-    (pcase ci
-      ("passing" (crs-text-face "✓ passing" 'crs-good))
-      ("failing" (crs-text-line (concat "✗ failing"
-                                        (and (> (length failing-checks) 0) ": ")
-                                        (mapconcat (lambda (name) (propertize name 'crs-check name))
-                                                   failing-checks ", "))
-                                'crs-bad))
-      ("pending" (crs-text-face "running" 'crs-attention))
-      ("none" nil)
-      (_ (crs-text-face "unknown" 'crs-attention)))))
-
-(defun crs-overview--verdict (words)
-  "Return WORDS, which say how a review stands, in a face that suits them."
-  (crs-text-line (string-replace "-" " " words)
-                 (pcase words
-                   ("approved" 'crs-good)
-                   ((or "changes-requested" "requested changes") 'crs-bad)
-                   (_ 'crs-detail))))
-
-(defun crs-overview--reviewers (metadata)
-  "Return the reviewers in METADATA, each with how their review stands."
-  (mapconcat (lambda (reviewer)
-               (crs-json-let (name state) reviewer
-                 (concat (crs-text-line name) " (" (crs-overview--verdict state) ")")))
-             (crs-json-get metadata :reviewers) ", "))
-
-(defun crs-overview--summary (metadata)
-  "Return the author, the state and the size in METADATA, as one line."
-  (crs-json-let (author state draft created-at additions deletions review-ease)
-      metadata
-    (crs-text-join
-     (crs-text-line author 'crs-author)
-     (crs-text-line state (if (member state '("closed" "merged"))
-                              'crs-attention
-                            'crs-detail))
-     (and draft (crs-text-face "draft" 'crs-attention))
-     (crs-text-detail (crs-text-age created-at))
-     (crs-text-size additions deletions)
-     (and (> (length review-ease) 0)
-          (crs-text-line (concat review-ease " to review")
-                         (crs-faces-ease review-ease))))))
-
-(defun crs-overview--since (outline)
-  "Say since when OUTLINE shows changes, or return nil if it shows all."
-  (crs-json-let (since file-count) outline
-    (when since
-      (crs-json-let (sha at) since
-        (crs-text-join
-         (crs-text-face (format "%s since your review of %s"
-                                (if (zerop file-count) "no changes" "the changes")
-                                (crs-text-commit sha))
-                        'crs-attention)
-         (crs-text-detail (crs-text-age at)))))))
-
-(defun crs-overview--fields (outline)
-  "Return the fields of the header of OUTLINE, as (LABEL . TEXT)."
-  (crs-json-let (metadata unresolved) outline
-    (crs-json-let (head-ref base-ref head-sha merge-conflicts labels) metadata
-      `(("Branch" . ,(crs-text-join
-                      (concat (crs-text-line head-ref 'crs-name) " → "
-                              (crs-text-line base-ref 'crs-name))
-                      (crs-text-detail (crs-text-commit head-sha))
-                      (and merge-conflicts (crs-text-face "conflicts" 'crs-bad))))
-        ("Showing" . ,(crs-overview--since outline))
-        ("CI" . ,(crs-overview--ci metadata))
-        ("Reviewers" . ,(crs-overview--reviewers metadata))
-        ("Labels" . ,(mapconcat (lambda (label) (crs-text-line label 'crs-name))
-                                labels ", "))
-        ("Threads" . ,(and (> unresolved 0)
-                           (crs-text-face (format "%d unresolved" unresolved)
-                                          'crs-attention)))))))
-
-(defun crs-overview-insert-header (outline)
-  "Insert the title of OUTLINE and the facts below it."
-  (let* ((metadata (crs-json-get outline :metadata))
-         (section (crs-section-begin
-                   '(header) nil
-                   (crs-text-line (crs-json-get metadata :title) 'crs-title))))
-    (crs-section-insert section (concat "  " (crs-overview--summary metadata) "\n")
-                        'wrap-prefix "  ")
-    (pcase-dolist (`(,label . ,text) (crs-overview--fields outline))
-      (when (> (length text) 0)
-        (crs-section-insert
-         section (concat (crs-text-detail (format "  %-11s" label)) text "\n")
-         'wrap-prefix (make-string 13 ?\s))))))
+        (setq start (crs-overview--part-end part start))))))
 
 ;;;; Prose
 
+(defun crs-overview-insert-header (outline)
+  "Insert the title of OUTLINE and the facts below it, or the commit that it shows."
+  (if (crs-overview-header-commit outline)
+      (crs-overview-header-insert-commit outline)
+    (crs-overview-header-insert-pull outline)))
+
 (defun crs-overview-insert-description (outline)
   "Insert the description in OUTLINE."
-  (let ((text (crs-markdown-render
-               (crs-json-get (crs-json-get outline :metadata) :body)
-               (crs-markdown-bar))))
-    (unless (equal text "")
-      (crs-section-insert (crs-section-begin-titled 'description "Description") text))))
+  (unless (crs-overview-header-commit outline)
+    (crs-json-let (body rendered) (crs-json-get outline :metadata)
+      (let ((text (crs-rich-text-render rendered (crs-markdown-bar) body '(description))))
+        (unless (equal text "")
+          (crs-section-insert (crs-section-begin-titled 'description "Description") text))))))
 
 (defun crs-overview-insert-discussion (outline)
-  "Insert the comments and reviews in OUTLINE that are on no line."
-  (when-let* ((comments (crs-json-list outline :conversation))
-              (parent (crs-section-begin-titled 'discussion "Discussion"
-                                                (length comments))))
-    (dolist (comment comments)
-      (crs-overview--insert-comment comment parent))))
+  "Insert the comments and reviews in OUTLINE that are on no line, and the pushes."
+  (let ((comments (crs-json-list outline :conversation))
+        (pushes (crs-json-list outline :pushes)))
+    (when (and (or comments pushes) (not (crs-overview-header-commit outline)))
+      (let ((parent (crs-section-begin-titled 'discussion "Discussion"
+                                              (and comments (length comments)))))
+        (dolist (comment comments)
+          (while (and pushes (string< (crs-json-get (car pushes) :at)
+                                      (crs-json-get comment :created_at)))
+            (crs-overview--insert-push (pop pushes) parent))
+          (crs-overview--insert-comment comment parent))
+        (dolist (push pushes)
+          (crs-overview--insert-push push parent))))))
 
 (defun crs-overview--insert-comment (comment parent)
   "Insert COMMENT as a section inside PARENT."
   (crs-json-let (id action folded) comment
     (let* ((start (point))
-           (verdict (and (not (equal action "commented")) (crs-overview--verdict action)))
-           (section (crs-section-begin (list 'comment id) parent
-                                       (crs-thread-byline comment verdict) nil folded)))
+           (new (crs-thread-new-p comment))
+           (heading (crs-thread-byline
+                     comment
+                     (and new (crs-thread-new-mark t))
+                     (and (not (equal action "commented")) (crs-overview-header-verdict action))))
+           (section (crs-section-begin (list 'comment id) parent heading nil
+                                       (and folded (not new)))))
       (put-text-property start (point) 'line-prefix "  ")
       (crs-section-insert section (crs-thread-comment-body comment (crs-markdown-bar)))
       (put-text-property start (point) 'crs-comment comment))))
 
+(defun crs-overview--insert-push (push parent)
+  "Insert a line for PUSH inside PARENT."
+  (crs-json-let (sha at force-pushed) push
+    (crs-section-insert
+     (crs-section-begin (list 'push sha at) parent nil)
+     (crs-buffer-action
+      (concat (crs-text-detail "↑ ")
+              (crs-text-join (concat (if force-pushed
+                                         (crs-text-face "force-pushed " 'crs-attention)
+                                       (crs-text-detail "pushed "))
+                                     (crs-text-face (crs-text-commit sha) 'crs-name))
+                             (crs-text-detail (crs-text-age at)))
+              "\n")
+      #'crs-overview--show-push push)
+     'line-prefix "  ")))
+
+(defun crs-overview--show-push (push)
+  "Show what PUSH changed."
+  (crs-buffer-ask
+   'ListVersions (crs-buffer-params)
+   (lambda (result)
+     (let* ((sha (crs-json-get push :sha))
+            (heads (mapcar (lambda (version) (crs-json-get version :sha))
+                           (crs-json-get result :versions)))
+            (before (cadr (member sha (reverse heads)))))
+       (if before
+           (crs-history-show-versions before sha)
+         (message "The head before %s is not known" (crs-text-commit sha)))))))
+
 (defun crs-overview-insert-stray-threads (outline)
-  "Insert the threads in OUTLINE whose files have left the diff."
-  (when-let* ((threads (crs-json-list outline :stray_threads))
-              (parent (crs-section-begin-titled
-                       'strays (if crs-diff-since
-                                   "Threads on other files"
-                                 "Threads on files no longer changed")
-                       (length threads) crs-diff-since)))
-    (dolist (thread threads)
-      (crs-note-insert (crs-thread-note thread t) parent))))
+  "Insert the threads in OUTLINE whose files are not in the diff."
+  (when-let* ((threads (crs-json-list outline :stray_threads)))
+    (let* ((scope (crs-json-get outline :scope))
+           (folded (or (crs-overview-header-commit outline)
+                       (and (or scope crs-diff-since)
+                            (not (seq-some #'crs-thread-starts-open-p threads)))))
+           (parent (crs-section-begin-titled
+                    'strays (if (or scope crs-diff-since)
+                                "Threads on other files"
+                              "Threads on files no longer changed")
+                    (length threads) (and folded t))))
+      (dolist (thread threads)
+        (crs-note-insert (crs-thread-note thread t) parent)))))
 
 ;;;; Lists
 
-(defun crs-overview--insert-list (type title count lines)
-  "Insert the section of TYPE with TITLE, which has LINES of COUNT in all."
+(defun crs-overview--insert-list (type title count lines &optional open)
+  "Insert the section of TYPE with TITLE, which has LINES of COUNT in all.
+If OPEN, it does not start folded however long it is."
   (crs-section-insert
    (crs-section-begin-titled type title count
-                             (> count crs-overview--longest-open-list))
+                             (and (not open) (> count crs-overview--longest-open-list)))
    (apply #'concat lines) 'wrap-prefix "    "))
+
+(defun crs-overview--commit-line (commit new)
+  "Return the line for COMMIT, which is marked if its hash is among NEW."
+  (crs-json-let (sha subject author authored-at) commit
+    (crs-buffer-action
+     (concat "  " (crs-text-face (crs-text-commit sha) 'crs-name) " "
+             (crs-text-join (crs-text-line subject)
+                            (and (member sha new) (crs-thread-new-mark t))
+                            (crs-text-detail author)
+                            (crs-text-detail (crs-text-age authored-at)))
+             "\n")
+     #'crs-history-show-commit sha)))
 
 (defun crs-overview-insert-commits (outline)
   "Insert the commits in OUTLINE."
-  (when-let* ((commits (crs-json-list outline :commits)))
-    (crs-overview--insert-list
-     'commits "Commits" (length commits)
-     (mapcar (lambda (commit)
-               (crs-json-let (sha subject author authored-at) commit
-                 (concat "  " (crs-text-face (crs-text-commit sha) 'crs-name) " "
-                         (crs-text-join (crs-text-line subject)
-                                        (crs-text-detail author)
-                                        (crs-text-detail (crs-text-age authored-at)))
-                         "\n")))
-             commits))))
+  (when-let* (((not (crs-overview-header-commit outline)))
+              (commits (crs-json-list outline :commits)))
+    (let ((new (crs-thread-news :commits)))
+      (crs-overview--insert-list
+       'commits "Commits" (length commits)
+       (mapcar (lambda (commit) (crs-overview--commit-line commit new)) commits)
+       new))))
 
 (defun crs-overview--index-line (file width)
   "Return the line of the index for FILE, with its size padded to WIDTH."

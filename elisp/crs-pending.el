@@ -57,13 +57,32 @@ It leaves out the drafts in the diff, so that a new one redraws nothing."
       (let ((parent (crs-section-begin-titled 'pending "Not sent yet")))
         (dolist (item outbox)
           (crs-outbox-insert item parent))
-        (crs-pending--insert-drafts drafts parent)
+        (crs-pending--insert-drafts (seq-remove #'crs-pending--elsewhere-p drafts) parent)
+        (crs-pending--insert-elsewhere (seq-filter #'crs-pending--elsewhere-p drafts) parent)
         (when summary
-          (crs-pending--insert-text '(summary) parent "Summary" nil summary))
+          (crs-pending--insert-text '(summary) parent "Summary" nil (crs-draft-summary-lines)))
         (when browser
           (crs-pending-insert-browser-review browser parent))
         (dolist (leftover leftovers)
           (crs-pending--insert-leftover leftover parent))))))
+
+(defun crs-pending--elsewhere-p (draft)
+  "Return non-nil if DRAFT is on code that this commit or these versions lack."
+  (crs-json-get draft :elsewhere))
+
+(defun crs-pending--insert-elsewhere (drafts parent)
+  "Insert DRAFTS, whose code is not in this view, as one fold inside PARENT."
+  (when drafts
+    (let* ((start (point))
+           (section (crs-section-begin
+                     '(drafts-elsewhere) parent
+                     (crs-text-face (concat (crs-text-count (length drafts) "draft")
+                                            " on code outside this view")
+                                    'crs-draft)
+                     nil t)))
+      (put-text-property start (point) 'line-prefix "  ")
+      (dolist (draft drafts)
+        (crs-draft-insert draft section)))))
 
 (defun crs-pending--insert-drafts (drafts parent)
   "Insert DRAFTS inside PARENT, and say what to do about orphans."
@@ -78,23 +97,23 @@ It leaves out the drafts in the diff, so that a new one redraws nothing."
   (dolist (draft drafts)
     (crs-draft-insert draft parent)))
 
-(defun crs-pending--insert-text (key parent title remark text &optional data)
+(defun crs-pending--insert-text (key parent title remark lines &optional data)
   "Insert a section with KEY inside PARENT, and return it.
-TITLE and REMARK are its heading, TEXT its body, and DATA its data."
+TITLE and REMARK are its heading, LINES its body, and DATA its data."
   (let* ((start (point))
          (section (crs-section-begin key parent
                                      (crs-text-join (crs-text-line title 'crs-draft)
                                                     (crs-text-detail remark))
                                      data)))
     (put-text-property start (point) 'line-prefix "  ")
-    (crs-section-insert section (crs-markdown-render text (crs-markdown-bar 'crs-draft)))
+    (crs-section-insert section lines)
     section))
 
 (defun crs-pending-insert-browser-review (review parent)
   "Insert REVIEW, which was begun in the browser, inside PARENT."
   (let ((section (crs-pending--insert-text
                   '(browser-review) parent "Pending review from the browser"
-                  "goes with yours" (or (crs-json-get review :body) ""))))
+                  "goes with yours" (crs-draft-lines review (crs-markdown-bar 'crs-draft)))))
     (dolist (comment (crs-json-list review :comments))
       (crs-draft-insert-browser-comment comment section))))
 
@@ -105,7 +124,7 @@ TITLE and REMARK are its heading, TEXT its body, and DATA its data."
      (list 'leftover (plist-get job :key)) parent
      (concat "Half typed: " (plist-get job :title))
      (crs-menu-hint 'crs-comment "resumes")
-     (if (plist-get job :code-of) (crs-markdown-suggestion text) text)
+     (crs-markdown-verbatim text (crs-markdown-bar 'crs-draft))
      leftover)))
 
 (defun crs-pending-leftover-at-point ()

@@ -19,7 +19,9 @@
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-menu)
+(require 'crs-rich-text)
 (require 'crs-section)
+(require 'crs-source)
 (require 'crs-text)
 
 (defvar-local crs-plugins--outputs 'unknown
@@ -30,7 +32,8 @@
      ("n" crs-section-next "next plugin")
      ("p" crs-section-previous "previous plugin")
      ("RET" crs-buffer-visit "line in the diff")
-     ("TAB" crs-section-toggle "fold"))
+     ("TAB" crs-section-toggle "fold")
+     ("~" crs-source-toggle "source of a text"))
     ("Plugins"
      ("r" crs-plugins-run "run this one")
      ("R" crs-plugins-run-all "run all again")
@@ -134,7 +137,7 @@ entry in your config file, with a `Name` and a `Command`, adds one." "")))
 
 (defun crs-plugins--insert (name output)
   "Insert OUTPUT, which is from the plugin NAME."
-  (crs-json-let (status error result body annotations head-sha) output
+  (crs-json-let (status error result body rendered annotations head-sha) output
     (crs-section-insert
      (crs-section-begin (list 'plugin name) nil
                         (crs-text-join (crs-text-line name 'crs-heading)
@@ -143,8 +146,8 @@ entry in your config file, with a `Name` and a `Command`, adds one." "")))
      (concat
       (if (equal status "error")
           (crs-buffer-remark ?! (or error result "") 'crs-bad)
-        (crs-markdown-render (or (crs-json-get body :body_content) "")
-                             (crs-text-face "│" 'crs-detail)))
+        (crs-rich-text-render rendered (crs-text-face "│" 'crs-detail)
+                              (crs-json-get body :body_content) (list 'plugin name)))
       (mapconcat (lambda (annotation) (crs-plugins--annotation annotation head-sha))
                  annotations "")))))
 

@@ -23,12 +23,12 @@
 (require 'crs-faces)
 (require 'crs-json)
 (require 'crs-load-state)
-(require 'crs-markdown)
 (require 'crs-menu)
 (require 'crs-note)
 (require 'crs-pending)
 (require 'crs-place)
 (require 'crs-section)
+(require 'crs-source)
 (require 'crs-text)
 (require 'crs-unsent)
 (require 'crs-write)
@@ -54,6 +54,12 @@
 (defvar-local crs-preview--daemon-warnings nil
   "The warnings that the daemon gave when it last checked the review.")
 
+(defvar-local crs-preview--approval-warnings nil
+  "The warnings that it gave then for an approval alone.")
+
+(defvar-local crs-preview--shown-approval-warnings nil
+  "Those that were put before the user when they chose to approve.")
+
 (defvar-local crs-preview--sending nil
   "Non-nil while the review is being submitted.")
 
@@ -71,7 +77,8 @@
      ("n" crs-section-next "next")
      ("p" crs-section-previous "previous")
      ("RET" crs-preview-visit "draft in the diff")
-     ("TAB" crs-section-toggle "fold"))
+     ("TAB" crs-section-toggle "fold")
+     ("~" crs-source-toggle "source of a text"))
     ("Preview"
      ("g" crs-preview-refresh "refresh")
      ("q" quit-window "back")))
@@ -98,9 +105,11 @@
 (defun crs-preview ()
   "Show your review as it would be sent.  Nothing is sent yet."
   (interactive nil crs-review-mode)
-  (let ((diff-id (plist-get (crs-draft-params) :DiffID))
-        (head (crs-load-metadata :head_sha))
-        (state crs-draft-state))
+  ;; A review is of the whole diff, even if one commit is on screen.
+  (let* ((whole-diff-id (crs-json-get (crs-json-get crs-load-outline :scope) :whole_diff_id))
+         (diff-id (or whole-diff-id (plist-get (crs-draft-params) :DiffID)))
+         (head (crs-load-metadata :head_sha))
+         (state (if whole-diff-id (crs-draft-state-without-lines) crs-draft-state)))
     (crs-buffer-pop-beside (crs-buffer-obtain #'crs-preview-mode crs-buffer-target))
     (unless crs-preview--sending
       (setq crs-draft-diff-id diff-id
@@ -108,7 +117,8 @@
             crs-preview--head head
             crs-preview--event nil
             crs-preview--allowed-events nil
-            crs-preview--daemon-warnings nil)
+            crs-preview--daemon-warnings nil
+            crs-preview--approval-warnings nil)
       (crs-buffer-set-problems 'refusal nil)
       (crs-preview-refresh)
       (crs-place-go (point-min)))))
@@ -129,7 +139,8 @@
   (crs-draft-set-state preview)
   (setq crs-preview--hash (crs-json-get preview :preview)
         crs-preview--allowed-events (crs-json-get preview :events)
-        crs-preview--daemon-warnings (crs-json-list preview :warnings)))
+        crs-preview--daemon-warnings (crs-json-list preview :warnings)
+        crs-preview--approval-warnings (crs-json-list preview :approval_warnings)))
 
 (defun crs-preview--on-change (params)
   "Show the user's own change in PARAMS."
@@ -158,9 +169,14 @@
                          crs-preview-verdicts)
              "   "))
 
+(defun crs-preview--approving-p ()
+  "Return non-nil if the chosen verdict is an approval."
+  (equal crs-preview--event "APPROVE"))
+
 (defun crs-preview--warnings ()
   "Return the sentences to read before sending."
   (append crs-preview--daemon-warnings
+          (and (crs-preview--approving-p) crs-preview--approval-warnings)
           (mapcar (lambda (entry)
                     (format "Half typed, and not part of this review: %s."
                             (plist-get (car entry) :title)))
@@ -184,7 +200,7 @@
     (crs-section-insert
      (crs-section-begin-titled 'summary "Summary")
      (if (> (length summary) 0)
-         (crs-markdown-render summary (crs-markdown-bar 'crs-draft))
+         (crs-draft-summary-lines)
        (concat "  " (crs-text-detail
                      (concat "None; " (crs-menu-hint 'crs-comment-summary "writes one.")))
                "\n")))))
@@ -226,7 +242,10 @@
 (defun crs-preview-approve ()
   "Make this review an approval.  That does not send it."
   (interactive nil crs-preview-mode)
-  (crs-preview--choose "APPROVE"))
+  (crs-preview--choose "APPROVE")
+  (when (setq crs-preview--shown-approval-warnings crs-preview--approval-warnings)
+    (crs-section-set-folded (crs-section-get '(header)) nil)
+    (crs-place-go (point-min))))
 
 (defun crs-preview-request-changes ()
   "Make this review a request for changes.  That does not send it."
@@ -239,9 +258,10 @@
   (crs-preview--choose "COMMENT"))
 
 (defun crs-preview-visit ()
-  "Show the draft at point in the diff."
+  "Show the draft at point in the diff, or follow the link there."
   (interactive nil crs-preview-mode)
-  (if-let* ((draft (crs-note-data-at-point 'listed-draft 'listed-browser)))
+  (if-let* (((not (get-text-property (crs-section-point) 'crs-action)))
+            (draft (crs-note-data-at-point 'listed-draft 'listed-browser)))
       (crs-buffer-show-place crs-buffer-target draft crs-draft-diff-id)
     (crs-buffer-visit)))
 
@@ -255,6 +275,14 @@
            (crs-preview-refresh))
          (user-error "Still checking; send once the preview is whole"))))
 
+(defun crs-preview--confirm-late-warnings ()
+  "Ask about the warnings that have come since the user chose to approve."
+  (when-let* (((crs-preview--approving-p))
+              (late (seq-difference crs-preview--approval-warnings
+                                    crs-preview--shown-approval-warnings)))
+    (unless (y-or-n-p (concat (crs-text-line (string-join late " ")) " Approve all the same? "))
+      (user-error "Nothing was sent"))))
+
 (defun crs-preview--params ()
   "Return the parameters that submit what is on screen, if the user agrees."
   (let* ((orphans (length (crs-draft-orphans)))
@@ -263,6 +291,7 @@
                   :Body (or (crs-draft-summary) "")
                   :Preview crs-preview--hash
                   :KeepOrphans (crs-json-boolean (> orphans 0)))))
+    (crs-preview--confirm-late-warnings)
     (unless (or (zerop orphans)
                 (yes-or-no-p (format "%s would stay behind.  Send the rest? "
                                      (crs-text-count orphans "orphaned draft"))))

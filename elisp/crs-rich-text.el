@@ -31,10 +31,10 @@
 (require 'crs-table)
 (require 'crs-text)
 
-(cl-defstruct (crs-rich-text (:constructor crs-rich-text--make (blocks prefix source key))
+(cl-defstruct (crs-rich-text (:constructor crs-rich-text--make (blocks prefix source key finish))
                              (:copier nil))
   "The arguments of `crs-rich-text-render', which a text keeps as a property."
-  blocks prefix source key)
+  blocks prefix source key finish)
 
 (defvar-local crs-rich-text-shown-as-source nil
   "The keys of the texts whose source the reader has asked to see.")
@@ -63,30 +63,33 @@ Behind one as wide as the window, Emacs shows none of the text.")
 (defvar crs-rich-text--buffer nil
   "The buffer that the text that is being drawn is for.")
 
-(defun crs-rich-text-render (blocks prefix &optional source key)
+(defun crs-rich-text-render (blocks prefix &optional source key finish)
   "Return BLOCKS, the daemon's `rendered' form of SOURCE, as lines behind PREFIX.
 They are for the current buffer, and `crs-section-insert' puts them there.
 KEY names the text, so that a redraw keeps what the reader has opened in it.
-If BLOCKS is nil, and not an empty vector, SOURCE is shown as it was typed."
-  (let* ((key (or key source))
-         (lines (if (or (not blocks) (member key crs-rich-text-shown-as-source))
-                    (crs-rich-text--source-lines source prefix)
-                  (crs-rich-text--lines blocks prefix key))))
-    (put-text-property 0 (length lines) 'crs-rich-text
-                       (crs-rich-text--make blocks prefix source key) lines)
+FINISH is called with the lines whenever they are made, to add properties."
+  (crs-rich-text-lines (crs-rich-text--make blocks prefix source (or key source) finish)))
+
+(defun crs-rich-text-lines (text)
+  "Return the lines of TEXT, a `crs-rich-text', as the reader wants to see it."
+  (let* ((source (crs-rich-text-source text))
+         (lines (if (and (> (length source) 0)
+                         (or (not (crs-rich-text-blocks text))
+                             (member (crs-rich-text-key text) crs-rich-text-shown-as-source)))
+                    (crs-markdown-verbatim source (crs-rich-text-prefix text))
+                  (crs-rich-text--drawn text))))
+    (when (crs-rich-text-finish text)
+      (funcall (crs-rich-text-finish text) lines))
+    (put-text-property 0 (length lines) 'crs-rich-text text lines)
     lines))
 
-(defun crs-rich-text--source-lines (source prefix)
-  "Return SOURCE, a string or nil, as it was typed, behind PREFIX."
-  (if (> (length source) 0) (crs-markdown-verbatim source prefix) ""))
-
-(defun crs-rich-text--lines (blocks prefix key)
-  "Return BLOCKS of the text with KEY as lines behind PREFIX."
+(defun crs-rich-text--drawn (text)
+  "Return the blocks of TEXT, a `crs-rich-text', as lines."
   (let ((crs-rich-text--buffer (current-buffer))
-        (crs-rich-text--key key)
+        (crs-rich-text--key (crs-rich-text-key text))
         (crs-rich-text--folds 0))
     (with-temp-buffer
-      (crs-rich-text--insert-blocks blocks prefix)
+      (crs-rich-text--insert-blocks (crs-rich-text-blocks text) (crs-rich-text-prefix text))
       (buffer-string))))
 
 (defun crs-rich-text--when-in-view (function)
@@ -106,11 +109,6 @@ If BLOCKS is nil, and not an empty vector, SOURCE is shown as it was typed."
            (and italic (list 'italic))
            (and strike (list 'crs-struck)))))
 
-(defun crs-rich-text--link-properties (address)
-  "Return the properties of text that leads to ADDRESS."
-  (list 'crs-action (list #'browse-url address)
-        'help-echo (propertize (concat "Open " address) 'help-echo-inhibit-substitution t)))
-
 (defun crs-rich-text--insert-span (span line-break)
   "Insert SPAN, with the string LINE-BREAK for each newline in it."
   (crs-json-let (text url image fetchable) span
@@ -123,7 +121,7 @@ If BLOCKS is nil, and not an empty vector, SOURCE is shown as it was typed."
       (when (cddr span)
         (put-text-property start (point) 'face (crs-rich-text--span-faces span))
         (when (or url image)
-          (add-text-properties start (point) (crs-rich-text--link-properties (or url image))))
+          (add-text-properties start (point) (crs-markdown-link-properties (or url image))))
         (when fetchable
           (put-text-property start (point) 'crs-picture (list image))
           (crs-rich-text--when-in-view #'crs-picture-show-region))))))

@@ -12,7 +12,6 @@
 ;;; Code:
 
 (require 'cl-lib)
-(require 'subr-x)
 (require 'crs-place)
 (require 'crs-rich-text)
 (require 'crs-section)
@@ -23,17 +22,20 @@
 Any other is from what holds it, such as a section or a comment.")
 
 (defun crs-source--text-position ()
-  "Return a position in the text at point, or in the one under the heading there."
+  "Return a position in the text at point, or in the one that its line goes with.
+A heading is before its text, and reactions are after it."
   (let* ((position (crs-section-point))
-         (section (crs-section-at position))
-         (end (next-single-property-change position 'crs-section nil (point-max))))
-    (or (and section (text-property-not-all position end 'crs-rich-text nil))
-        ;; Reactions come after their text.
-        (and section
-             (let ((start (previous-single-property-change end 'crs-section nil (point-min))))
-               (when-let* ((after (previous-single-property-change end 'crs-rich-text nil start)))
-                 (and (> after start) (1- after)))))
-        (user-error "No comment or description here"))))
+         (above (save-excursion (goto-char position) (line-end-position 0)))
+         (comment (get-text-property position 'crs-comment)))
+    (cond ((get-text-property position 'crs-rich-text) position)
+          ((and comment
+                (eq comment (get-text-property above 'crs-comment))
+                (get-text-property above 'crs-rich-text))
+           above)
+          ((text-property-not-all
+            position (next-single-property-change position 'crs-section nil (point-max))
+            'crs-rich-text nil))
+          (t (user-error "No comment or description here")))))
 
 (defun crs-source--outer-properties (position)
   "Return the properties that the text at POSITION has from what holds it."
@@ -41,14 +43,20 @@ Any other is from what holds it, such as a section or a comment.")
            unless (memq name crs-source--own-properties)
            append (list name value)))
 
-(defun crs-source--redraw (text start end)
-  "Draw TEXT, a `crs-rich-text' from START to END, again."
-  (let ((section (crs-section-at start))
-        (properties (crs-source--outer-properties start))
-        (lines (crs-rich-text-render (crs-rich-text-blocks text) (crs-rich-text-prefix text)
-                                     (crs-rich-text-source text) (crs-rich-text-key text))))
-    (crs-place-replace-within start end
-                              (lambda () (apply #'crs-section-insert section lines properties)))))
+(defun crs-source--redraw (position)
+  "Draw the text at POSITION again.  If point is in it, keep it there."
+  (let* ((start (previous-single-property-change (1+ position) 'crs-rich-text nil (point-min)))
+         (end (next-single-property-change position 'crs-rich-text nil (point-max)))
+         (text (get-text-property start 'crs-rich-text))
+         (inside (eq text (get-text-property (point) 'crs-rich-text)))
+         (section (crs-section-at start))
+         (properties (crs-source--outer-properties start)))
+    (crs-place-replace-within
+     start end (lambda ()
+                 (apply #'crs-section-insert section (crs-rich-text-lines text) properties)))
+    (when (and inside (or (invisible-p (point))
+                          (not (eq text (get-text-property (point) 'crs-rich-text)))))
+      (goto-char start))))
 
 (defun crs-source-toggle ()
   "Show the markdown of the comment or description at point, or draw it again."
@@ -66,9 +74,7 @@ Any other is from what holds it, such as a section or a comment.")
                 (delete key crs-rich-text-shown-as-source)
               (cons key crs-rich-text-shown-as-source)))
       (crs-section-reveal position)
-      (crs-source--redraw
-       text (previous-single-property-change (1+ position) 'crs-rich-text nil (point-min))
-       (next-single-property-change position 'crs-rich-text nil (point-max)))
+      (crs-source--redraw position)
       (message (if was-source "Showing the text as it is drawn" "Showing the source")))))
 
 (provide 'crs-source)

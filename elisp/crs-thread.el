@@ -12,13 +12,16 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'seq)
 (require 'subr-x)
 (require 'crs-diff)
 (require 'crs-faces)
 (require 'crs-gc)
 (require 'crs-json)
+(require 'crs-load-state)
 (require 'crs-markdown)
 (require 'crs-note)
+(require 'crs-rich-text)
 (require 'crs-text)
 
 (defconst crs-thread--hunk-lines 10
@@ -29,6 +32,25 @@
 
 (defvar-local crs-thread--all nil
   "A table of the threads of the diff, shown or not, by id.")
+
+;;;; What is new
+
+(defun crs-thread-news (kind)
+  "Return the list of what is new on screen of KIND, a field of the `news'."
+  (crs-json-list (crs-json-get crs-load-outline :news) kind))
+
+(defun crs-thread-new-p (comment)
+  "Return non-nil if COMMENT has come since the reader last opened the review."
+  (and (member (crs-json-get comment :id) (crs-thread-news :posts)) t))
+
+(defun crs-thread-new-mark (&optional stop)
+  "Return the mark of something new.  If STOP, `crs-news-next' goes to its line."
+  (propertize " new " 'face 'crs-new 'crs-news stop))
+
+(defun crs-thread--new-comments (thread)
+  "Return the comments of THREAD that are new."
+  (and (member (crs-json-get thread :id) (crs-thread-news :threads))
+       (seq-filter #'crs-thread-new-p (crs-json-get thread :comments))))
 
 ;;;; Text
 
@@ -46,11 +68,12 @@
 
 (defun crs-thread-comment-body (comment bar)
   "Return the text and the reactions of COMMENT, as lines behind BAR."
-  (crs-json-let (body reactions) comment
-    (if (zerop (length reactions))
-        (crs-markdown-render body bar)
-      (concat (crs-markdown-render body bar)
-              (crs-markdown-line (mapconcat #'crs-thread--reaction reactions "  ") bar)))))
+  (crs-json-let (id body rendered reactions) comment
+    (let ((text (crs-rich-text-render rendered bar body (list 'comment id))))
+      (if (zerop (length reactions))
+          text
+        (concat text
+                (crs-markdown-line (mapconcat #'crs-thread--reaction reactions "  ") bar))))))
 
 (defun crs-thread--state (thread)
   "Return the state of THREAD as (WORDS . FACE)."
@@ -77,55 +100,73 @@
   "Return the end of HUNK, which a thread was written on, behind BAR."
   (crs-markdown-diff (last (split-string hunk "\n" t) crs-thread--hunk-lines) bar))
 
-(defun crs-thread--comment (comment face replyp)
-  "Return COMMENT behind a bar in FACE, under its author's name if REPLYP."
+(defun crs-thread--comment (comment face byline)
+  "Return COMMENT behind a bar in FACE, under BYLINE unless that is nil."
   (let* ((body (crs-thread-comment-body comment (crs-note-bar face)))
-         (text (if replyp
-                   (concat (crs-markdown-line (crs-thread-byline comment) (crs-note-bar face "├"))
-                           body)
+         (text (if byline
+                   (concat (crs-markdown-line byline (crs-note-bar face "├")) body)
                  body)))
     (put-text-property 0 (length text) 'crs-comment comment text)
     text))
 
-(defun crs-thread--body (thread face)
-  "Return the old hunk and the comments of THREAD, behind a bar in FACE."
+(defun crs-thread--new-mark-of (comment new)
+  "Return the mark for COMMENT if it is among NEW, those of its thread."
+  (and (memq comment new) (crs-thread-new-mark (eq comment (car new)))))
+
+(defun crs-thread--body (thread face new)
+  "Return the old hunk and the comments of THREAD, behind a bar in FACE.
+NEW are the comments to mark."
   ;; Each copy of a string with properties costs as much as rendering it.
-  (crs-json-let (line diff-hunk comments) thread
+  (crs-json-let (line outdated diff-hunk comments) thread
     (apply #'concat
-           (and diff-hunk (not line) (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆")))
+           (and diff-hunk (or outdated (not line))
+                (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆")))
            (mapcar (lambda (comment)
-                     (crs-thread--comment comment face (not (eq comment (aref comments 0)))))
+                     (crs-thread--comment
+                      comment face
+                      (and (not (eq comment (aref comments 0)))
+                           (crs-thread-byline comment (crs-thread--new-mark-of comment new)))))
                    comments))))
 
-(defun crs-thread--on-unchanged-line-p (thread)
-  "Return non-nil if THREAD is on a line that is the same as at the last review."
-  (crs-json-let (path side line original-line outdated) thread
-    (and crs-diff-since
-         (not outdated)
-         (if line (not (crs-diff-position path side line)) original-line)
-         t)))
+(defun crs-thread--replies (thread new)
+  "Return how many replies THREAD has, and how many are among NEW, or nil."
+  (let* ((comments (crs-json-get thread :comments))
+         (replies (1- (length comments))))
+    (when (> replies 0)
+      (concat (crs-text-detail (crs-text-count replies "reply" "replies"))
+              (and new (not (eq (car new) (aref comments 0)))
+                   (concat " " (crs-text-face (format " %d new " (length new)) 'crs-new)))))))
+
+(defun crs-thread--version (thread)
+  "Return a value that changes whenever THREAD is to be drawn in another way."
+  (list (crs-json-get thread :version) (length (crs-thread--new-comments thread))))
+
+(defun crs-thread-starts-open-p (thread)
+  "Return non-nil if THREAD is to be open until the reader folds it."
+  (or (not (crs-json-get thread :folded)) (crs-thread--new-comments thread)))
 
 (defun crs-thread-note (thread &optional stray)
   "Return the note for THREAD, a `thread' block.
 STRAY means that its file is not in the diff, so it must name that file."
-  (crs-json-let (id version path side line resolved folded comments) thread
+  (crs-json-let (id path side line resolved comments) thread
     (pcase-let ((`(,state . ,face) (crs-thread--state thread))
-                (replies (1- (length comments))))
+                (new (crs-thread--new-comments thread))
+                (first (aref comments 0)))
       (crs-note-make
        :key (list (if stray 'stray-thread 'thread) id)
-       :version version :location (list path side line)
-       :folded (or folded (crs-thread--on-unchanged-line-p thread))
+       :version (crs-thread--version thread) :location (list path side line)
+       :folded (not (crs-thread-starts-open-p thread))
        :open (not resolved) :data thread
        :heading (propertize
                  (crs-thread-byline
-                  (aref comments 0)
+                  first
+                  (crs-thread--new-mark-of first new)
                   (and stray (crs-text-line (if line (format "%s:%d" path line) path)))
                   (crs-text-line state face)
                   (crs-text-detail (crs-thread--scope thread))
-                  (and (> replies 0)
-                       (crs-text-detail (crs-text-count replies "reply" "replies"))))
-                 'crs-comment (aref comments 0))
-       :body (crs-thread--body thread (if resolved 'crs-detail face))))))
+                  (crs-thread--replies thread new))
+                 'crs-comment first)
+       :body (crs-thread--body thread (if resolved 'crs-detail face) new)))))
 
 ;;;; Threads in the diff
 
@@ -147,7 +188,7 @@ STRAY means that its file is not in the diff, so it must name that file."
   "Show THREAD, which has ID, unless it is nil, hidden or on screen already."
   (let ((key (list 'thread id)))
     (cond ((or crs-thread-hidden (not thread)) (crs-note-remove key))
-          ((not (crs-note-current-p key (crs-json-get thread :version)))
+          ((not (crs-note-current-p key (crs-thread--version thread)))
            (crs-note-put (crs-thread-note thread))))))
 
 (defun crs-thread-sync (threads ids)
