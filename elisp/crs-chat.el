@@ -17,7 +17,6 @@
 (require 'cl-lib)
 (require 'seq)
 (require 'subr-x)
-(require 'crs-ai)
 (require 'crs-anchor)
 (require 'crs-answer)
 (require 'crs-buffer)
@@ -30,6 +29,7 @@
 (require 'crs-menu)
 (require 'crs-place)
 (require 'crs-section)
+(require 'crs-setup)
 (require 'crs-source)
 (require 'crs-text)
 (require 'crs-unsent)
@@ -284,7 +284,7 @@ keys must not run as commands while the reply is on its way."
      ;; The status lines say what to mend.
      (crs-connection-config-errors)
      (disabled-because
-      (insert "\n" (crs-markdown-render (crs-ai-how-to-enable "chat") "")))
+      (insert "\n" (crs-setup-offer "chat")))
      (t (insert (crs-buffer-remark
                  ?• (concat (crs-menu-hint 'crs-chat-continue "asks about the whole pull request.")
                             (and (> (length chats) 0)
