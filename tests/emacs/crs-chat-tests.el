@@ -176,7 +176,7 @@ cat answer")
 
 (ert-deftest crs-chat-finds-the-failing-check-at-point ()
   (with-temp-buffer
-    (insert "CI " (crs-overview--ci '(:ci "failing" :failing_checks ["lint" "unit tests"])))
+    (insert "CI " (crs-overview-header--ci '(:ci "failing" :failing_checks ["lint" "unit tests"])))
     (crs-world-goto "tests")
     (should (equal (crs-ask--check-at-point) "unit tests"))
     (goto-char (point-min))
@@ -271,7 +271,7 @@ cat answer")
   (crs-world-window 'crs-chat-mode)
   (crs-world-see "chat is not enabled")
   (should-error (crs-world-press "i") :type 'user-error)
-  (crs-world-goto "  [[AIFeatures]]")
+  (crs-world-goto "\n[[AIFeatures]]")
   (write-region (buffer-substring (point) (search-forward "true\n")) nil
                 (crs-world-file "config.toml") t 'quiet)
   (crs-world-unsee "not enabled")

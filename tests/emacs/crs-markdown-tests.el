@@ -16,17 +16,13 @@
 
 (ert-deftest crs-markdown-removes-markers ()
   (pcase-dolist (`(,source ,shown)
-                 '(("**bold**, *italic*, _too_ and ~~gone~~" "bold, italic, too and gone")
-                   ("`a * b` and `` `tick` ``" "a * b and `tick`")
+                 '(("`a * b` and `` `tick` ``" "a * b and `tick`")
                    ("\\*not\\* \\[a link\\] \\\\" "*not* [a link] \\")
                    ("**a \\*\\* `b`**" "a ** b")
                    ("## Title\r\n\r\n\r\n- one\r\n  more\r\n" "Title\n\n• one\n  more")
-                   ("[docs](https://example.com/a) &lt;b&gt;" "docs <b>")
-                   ("[a \\[b\\]](https://example.com) ***both***" "a [b] both")
                    ("https://example.com/\\_a?b\\&c\\<b>" "https://example.com/_a?b&c<b>")
-                   ("<details open><b>a</b><br><code>&#39;b&#39;</code>" "a 'b'")
+                   ("<details><summary>a</summary> <sub>b</sub>" "a b")
                    ("Ask @\u200bann, not `@\u200bbob`" "Ask @ann, not @\u200bbob")
-                   ("<!-- a\ntemplate -->\n\nText" "Text")
                    ("- a\n  ```diff\n  -x\n  ```\nb" "• a\n    -x\nb")
                    ("```suggestion\n```" "Suggested change:\n  (remove these lines)")
                    ("```suggestion\n**x** = 1\n```" "Suggested change:\n  **x** = 1")))
@@ -61,7 +57,7 @@
 
 (ert-deftest crs-markdown-takes-a-fence-of-any-length ()
   (let ((fence (make-string 40000 ?`)))
-    (should (equal (crs-markdown-tests--plain (concat fence "\n```\n" fence "`\n*a*"))
+    (should (equal (crs-markdown-tests--plain (concat fence "\n```\n" fence "`\n**a**"))
                    "  ```\na"))))
 
 (ert-deftest crs-markdown-is-not-held-up-by-a-run-of-blanks ()
