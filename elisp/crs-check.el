@@ -15,6 +15,8 @@
 (require 'crs-diff)
 (require 'crs-faces)
 (require 'crs-json)
+(require 'crs-load-state)
+(require 'crs-move)
 (require 'crs-note)
 (require 'crs-section)
 (require 'crs-text)
@@ -62,14 +64,22 @@
 (defun crs-check-show-line (path line)
   "Show LINE of the file PATH, as it is at `crs-check-head'.
 That is in the review if its diff has the line, and else in the real file."
-  (let* ((head crs-check-head)
-         (in-diff (crs-buffer-call
-                   (crs-buffer-find 'crs-review-mode crs-buffer-target)
-                   (lambda ()
-                     (and (equal head (crs-worktree-shown-commit))
-                          (save-restriction
-                            (widen)
-                            (crs-diff-position path "RIGHT" line)))))))
+  (let ((target crs-buffer-target)
+        (head crs-check-head))
+    (unless (crs-buffer-find 'crs-review-mode target)
+      (crs-buffer-show-place target (list :path path) head))
+    (with-current-buffer (crs-buffer-find 'crs-review-mode target)
+      (if (crs-load-busy-p)
+          (crs-move-when-loaded
+           #'ignore (lambda () (ignore (crs-buffer-later #'crs-check--show-line path line head))))
+        (crs-check--show-line path line head)))))
+
+(defun crs-check--show-line (path line head)
+  "Show LINE of PATH at the commit HEAD, in this review or else in the real file."
+  (let ((in-diff (and (equal head (crs-worktree-shown-commit))
+                      (save-restriction
+                        (widen)
+                        (crs-diff-position path "RIGHT" line)))))
     (crs-buffer-show-place crs-buffer-target
                            (list :path path :side "RIGHT" :line line :outside_diff (not in-diff))
                            head)))

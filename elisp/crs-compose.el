@@ -24,13 +24,11 @@
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-names)
+(require 'crs-preface)
 (require 'crs-syntax)
 (require 'crs-text)
 (require 'crs-unsent)
 (require 'crs-write)
-
-(defconst crs-compose--quoted-lines 4
-  "How many of the lines that a comment is about are quoted above it.")
 
 (defvar crs-compose-senders nil
   "An alist from a method to the function that sends the text of a job for it.
@@ -40,9 +38,6 @@ first with no arguments, or the second with a sentence.")
 
 (defvar-local crs-compose--saving nil
   "Non-nil while the daemon has yet to answer for the text.")
-
-(defvar-local crs-compose--preface nil
-  "The overlay that shows the code, or what is wrong, above the text.")
 
 (defvar crs-compose-mode-map
   (let ((map (make-sparse-keymap)))
@@ -76,8 +71,7 @@ first with no arguments, or the second with a sentence.")
   :interactive nil)
 
 ;; Choosing another major mode must not stop the text from being kept.
-(dolist (variable '(crs-compose--saving crs-compose--preface))
-  (put variable 'permanent-local t))
+(put 'crs-compose--saving 'permanent-local t)
 (put 'crs-compose--setup 'permanent-local-hook t)
 
 ;;;; Opening
@@ -103,11 +97,7 @@ JOB is a plist:
   (crs-compose--display (or (crs-compose--reuse job) (crs-compose--make job)))
   (setq crs-unsent-job job)
   (crs-compose--broadcast-change job)
-  (crs-json-let (params help) job
-    (cond (help (crs-compose--set-preface (crs-buffer-remark ?• help 'crs-detail)))
-          ((plist-get job :quote) (crs-compose--quote (plist-get job :quote)))
-          ((and (plist-get params :Filename) (not (crs-unsent-question-p job)))
-           (crs-compose--check)))))
+  (crs-preface-show-job job))
 
 (defun crs-compose-draft (draft)
   "Edit DRAFT, which a reply has brought, unless the user has left this buffer."
@@ -146,8 +136,7 @@ JOB is a plist:
         (setq indent-tabs-mode (and (string-search "\t" initial) t))
         (back-to-indentation))
       (setq buffer-undo-list nil
-            crs-unsent-job job
-            crs-compose--preface (make-overlay (point-min) (point-min)))
+            crs-unsent-job job)
       (add-hook 'kill-buffer-hook #'crs-compose--on-kill nil t)
       (add-hook 'after-change-major-mode-hook #'crs-compose--setup nil t)
       (crs-compose--setup)
@@ -215,44 +204,6 @@ JOB is a plist:
     (pop-to-buffer buffer `((display-buffer-reuse-window display-buffer-below-selected)
                             (window-height . ,(if question 0.2 0.35))))))
 
-(defun crs-compose--set-preface (text)
-  "Show TEXT, whole lines, above what is being written."
-  (overlay-put crs-compose--preface 'before-string text))
-
-(defun crs-compose--show-error (sentence)
-  "Show SENTENCE, which says what is wrong, above the text."
-  (crs-compose--set-preface (crs-buffer-remark ?! sentence 'crs-bad)))
-
-(defun crs-compose--quote (code)
-  "Show the first lines of CODE above the text."
-  (let* ((lines (split-string (string-remove-suffix "\n" code) "\n"))
-         (more (- (length lines) crs-compose--quoted-lines)))
-    (crs-compose--set-preface
-     (mapconcat (lambda (line) (concat (crs-text-detail (concat "┆ " line)) "\n"))
-                (append (seq-take lines crs-compose--quoted-lines)
-                        (and (> more 0) (list (format "… and %d more" more))))
-                ""))))
-
-(defun crs-compose--check ()
-  "Ask whether GitHub would take a comment at the place of this job.
-A refusal leaves the buffer open: keys that were meant for it must not
-land in the review."
-  (let ((buffer (current-buffer))
-        (suggestion (plist-get crs-unsent-job :code-of))
-        (way-on (plist-get crs-unsent-job :if-refused)))
-    (crs-connection-request
-     'CheckComment `(:Suggestion ,(crs-json-boolean suggestion)
-                                 ,@(plist-get crs-unsent-job :params))
-     (lambda (result)
-       (crs-json-let (code) result
-         (when (and (not suggestion) (> (length code) 0))
-           (crs-buffer-call buffer #'crs-compose--quote code))))
-     (lambda (sentence kind)
-       (crs-buffer-call buffer #'crs-compose--show-error
-                        (if (and way-on (equal kind "usage"))
-                            (concat sentence "\n" way-on)
-                          sentence))))))
-
 ;;;; Keeping
 
 (defun crs-compose--text ()
@@ -273,13 +224,13 @@ land in the review."
         (if (crs-compose--untouched-p)
             (crs-unsent-forget crs-unsent-job)
           (crs-unsent-save crs-unsent-job (crs-compose--text))))
-    (error (crs-compose--show-error (concat "This text would not survive a crash: "
-                                            (error-message-string failure))))))
+    (error (crs-preface-show-error (concat "This text would not survive a crash: "
+                                           (error-message-string failure))))))
 
 (defun crs-compose-amend (params help)
   "Give the job of this buffer other PARAMS, and the sentence HELP that says why."
   (setq crs-unsent-job (crs-json-with (crs-json-with crs-unsent-job :params params) :help help))
-  (crs-compose--set-preface (crs-buffer-remark ?! help 'crs-attention))
+  (crs-preface-show-error help)
   (crs-compose--write-file))
 
 (defun crs-compose--broadcast-change (job)
@@ -327,7 +278,7 @@ land in the review."
 (defun crs-compose--reopen (sentence &optional _kind)
   "Bring this buffer back, because its text was refused with SENTENCE."
   (crs-compose--set-saving nil)
-  (crs-compose--show-error sentence)
+  (crs-preface-show-error sentence)
   (if (active-minibuffer-window)
       (display-buffer (current-buffer))
     (crs-compose--display (current-buffer))))

@@ -110,13 +110,27 @@ PATH is empty or nil if there is no worktree yet."
       (run-hooks 'crs-worktree-file-hook)
       (current-buffer))))
 
-(defun crs-worktree--show (buffer line select)
-  "Show LINE of BUFFER in another window, and SELECT that or not."
+(defun crs-worktree--go-to-code (code)
+  "Move to the nearest line that reads CODE, if there is one."
+  (let* ((here (point))
+         (case-fold-search nil)
+         (regexp (concat "^" (regexp-quote code) "$"))
+         (before (save-excursion (re-search-backward regexp nil t)))
+         (after (save-excursion (and (re-search-forward regexp nil t) (match-beginning 0)))))
+    (goto-char (if (and before after)
+                   (if (< (- here before) (- after here)) before after)
+                 (or before after here)))))
+
+(defun crs-worktree--show (buffer line code select)
+  "Show LINE of BUFFER in another window, and SELECT that or not.
+If there is CODE, which that line had in another commit, look for it instead."
   (let ((window (display-buffer buffer '(nil (inhibit-same-window . t)))))
     (with-selected-window window
       (widen)
       (goto-char (point-min))
       (forward-line (1- line))
+      (when code
+        (crs-worktree--go-to-code code))
       (back-to-indentation)
       (recenter))
     (when select
@@ -130,15 +144,17 @@ PATH is empty or nil if there is no worktree yet."
                    (crs-text-commit head-sha) (crs-text-commit head) (or note "")))
           (note))))
 
-(defun crs-worktree--open (worktree path line head origin)
+(defun crs-worktree--open (worktree path line head code origin)
   "In WORKTREE show the file PATH at LINE, which is a line of the commit HEAD.
-ORIGIN is the buffer in which the user asked for that."
+CODE is its text, or nil.  ORIGIN is the buffer in which the user asked."
   (let ((review (current-buffer))
         ;; Checking out takes a while, and the user may have moved on.
         (waiting (eq (window-buffer) origin))
         (warning (crs-worktree-warning worktree head)))
     (crs-worktree-note worktree)
-    (crs-worktree--show (crs-worktree-find-file crs-buffer-target worktree path) line waiting)
+    (crs-worktree--show (crs-worktree-find-file crs-buffer-target worktree path) line
+                        (and (not (equal head (crs-json-get worktree :head_sha))) code)
+                        waiting)
     (message (and warning "%s") warning)
     (when (and waiting crs-trust-mode (not (plist-get worktree :trusted)))
       (crs-buffer-call review #'crs-worktree-trust)
@@ -161,13 +177,23 @@ ORIGIN is the buffer in which the user asked for that."
                    (runs (crs-diff-next-new (car runs)))
                    (t 1))))))
 
-(defun crs-worktree-visit-line (path line head)
-  "Visit the file PATH of this review at LINE, which is one of the commit HEAD."
+(defun crs-worktree--code (position)
+  "Return the code on the line at POSITION, if the new file has that line."
+  (when (equal (nth 1 (crs-diff-location position)) "RIGHT")
+    (save-excursion
+      (goto-char position)
+      (forward-line 0)
+      (string-remove-suffix "\r" (crs-diff-line-text)))))
+
+(defun crs-worktree-visit-line (path line head &optional code)
+  "Visit the file PATH of this review at LINE, which is one of the commit HEAD.
+CODE is the text of that line, by which it is found in another commit."
   (let ((origin (window-buffer)))
-    (message "Checking out %s…" (crs-text-commit head))
+    (message "Checking the files out…")
     (crs-buffer-ask 'GetWorktree (crs-buffer-params)
                     (lambda (worktree)
-                      (crs-buffer-later #'crs-worktree--open worktree path line head origin)))))
+                      (crs-buffer-later #'crs-worktree--open
+                                        worktree path line head code origin)))))
 
 (defun crs-worktree-visit ()
   "Visit the real file at the line at point, or follow the link there."
@@ -177,7 +203,7 @@ ORIGIN is the buffer in which the user asked for that."
     (if (or (not path) (get-text-property position 'crs-action))
         (crs-buffer-visit)
       (crs-worktree-visit-line path (crs-worktree--line position)
-                               (crs-worktree-shown-commit)))))
+                               (crs-worktree-shown-commit) (crs-worktree--code position)))))
 
 (provide 'crs-worktree)
 ;;; crs-worktree.el ends here

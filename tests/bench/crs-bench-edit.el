@@ -22,7 +22,7 @@
   (crs-bench-edit--go buffer 0.5)
   (crs-bench-press "c")
   (insert "Is this right?")
-  (crs-bench-until (lambda () (overlay-get crs-compose--preface 'before-string)))
+  (crs-bench-until (lambda () (overlay-get crs-preface--overlay 'before-string)))
   (crs-bench-draw)
   (prog1 (crs-bench-time (lambda () (crs-bench-press "C-c C-c") (set-buffer buffer))
                          (lambda () crs-draft--shown))

@@ -23,7 +23,7 @@
 
 (defun crs-draft-tests--preface ()
   "Return what is shown above the text that is being written."
-  (or (overlay-get crs-compose--preface 'before-string) ""))
+  (or (overlay-get crs-preface--overlay 'before-string) ""))
 
 (crs-world-deftest crs-draft-goes-on-each-kind-of-place (crs-draft-tests--setup)
   (crs-world-type "c" "Line.")
