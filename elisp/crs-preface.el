@@ -28,6 +28,8 @@
 
 (defun crs-preface-show-job (job)
   "Show the help or the code that goes with JOB, as `crs-compose' describes it."
+  (unless crs-preface--overlay
+    (setq crs-preface--overlay (make-overlay (point-min) (point-min))))
   (crs-json-let (params help) job
     (cond (help (crs-preface--set (crs-buffer-remark ?• help 'crs-detail)))
           ((plist-get job :quote) (crs-preface--quote (plist-get job :quote)))
@@ -36,8 +38,6 @@
 
 (defun crs-preface--set (text)
   "Show TEXT, whole lines, above what is being written."
-  (unless crs-preface--overlay
-    (setq crs-preface--overlay (make-overlay (point-min) (point-min))))
   (overlay-put crs-preface--overlay 'before-string text))
 
 (defun crs-preface-show-error (sentence)
