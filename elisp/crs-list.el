@@ -159,7 +159,9 @@
   "Show COUNT after the headline that ends at POSITION."
   (let ((overlay (make-overlay (1- position) position)))
     (overlay-put overlay 'crs-list-count t)
-    (overlay-put overlay 'after-string (crs-text-detail (format " (%d)" count)))))
+    ;; An `after-string' would be folded away with the section.
+    (overlay-put overlay 'display (concat (string (char-before position))
+                                          (crs-text-detail (format " (%d)" count))))))
 
 (defun crs-list--leave-fold ()
   "If point has followed its row into a fold, move to the fold's headline."

@@ -50,8 +50,9 @@
 (defconst crs-row-faces--widest 100
   "The column at which the tags end in a window that is wider.")
 
-(defvar-local crs-row-faces--tags-end 'right
-  "Where the tags end, as in the display specification `:align-to'.")
+(defvar-local crs-row-faces--tags-end '(+ right)
+  "Where the tags end, for the display specification `:align-to'.
+That takes a number or a list from a variable, but no symbol.")
 
 (defun crs-row-faces-setup ()
   "Give the rows of the current buffer their faces as they come into view."
@@ -68,7 +69,7 @@
     (setq crs-row-faces--tags-end
           (if (seq-every-p wide-p (get-buffer-window-list nil nil t))
               crs-row-faces--widest
-            'right))))
+            '(+ right)))))
 
 (defun crs-row-faces--fontify (limit)
   "Add faces to the lines from point to LIMIT.  Return nil."
