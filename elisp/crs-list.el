@@ -44,9 +44,6 @@
 (defvar-local crs-list--leftovers 0
   "How many half-typed texts there are.")
 
-(defvar-local crs-list--snoozed-headline nil
-  "The headline of the section of snoozed pull requests, or nil if there is none.")
-
 (defconst crs-list-row-keys
   '(("Move"
      ("n" crs-list-next "next")
@@ -78,12 +75,14 @@
 
 \\{crs-list-mode-map}"
   :interactive nil
+  ;; Font lock forgets added keywords when a derived mode takes over.
+  :after-hook (crs-row-faces-setup)
   (crs-buffer-setup crs-list-keys
                     '((ReviewsUpdated . crs-list--read)
                       (ConfigChanged . crs-list--read)
                       (OutboxUpdated . crs-list--read)
                       (written . crs-list--read)
-                      (snoozing . crs-list-leave-row)
+                      (snoozing . crs-rows-leave)
                       (unsent . crs-list--count-leftovers)
                       (recovered . crs-list--read))
                     #'crs-list--header)
@@ -91,7 +90,6 @@
         crs-evil-fold-function #'crs-list-toggle)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-list-sync))
               org-element-use-cache nil)
-  (crs-row-faces-setup)
   (add-function :around (local 'font-lock-fontify-region-function)
                 #'crs-list--fontify-below-status))
 
@@ -132,9 +130,13 @@
   (save-restriction
     (widen)
     (let ((was-empty (not (crs-list--first-row)))
+          (had-snoozed crs-rows-snoozed-headline)
           (tick (buffer-chars-modified-tick)))
+      (setq crs-rows-snoozed-headline (crs-list--snoozed-headline sections))
       (crs-rows-update content)
-      (crs-list--dress-sections sections)
+      (crs-list--show-counts sections)
+      (unless had-snoozed
+        (crs-rows-fold-snoozed))
       ;; The line of a stack depends on rows that may not have been replaced.
       (unless (= tick (buffer-chars-modified-tick))
         (font-lock-flush))
@@ -143,25 +145,21 @@
       (crs-list--leave-fold)))
   (force-mode-line-update))
 
-(defun crs-list--dress-sections (sections)
-  "Put the counts of SECTIONS on their headlines, and fold Snoozed if it is new."
-  (remove-overlays nil nil 'crs-list-count t)
-  (let ((had-snoozed crs-list--snoozed-headline))
-    (setq crs-list--snoozed-headline nil)
-    (cl-loop for (headline start end) in (crs-rows-sections)
-             for section in sections
-             do (crs-list--show-count (crs-json-get section :count) start)
-             when (crs-json-get section :folded)
-             do (setq crs-list--snoozed-headline headline)
-             and unless had-snoozed do (crs-rows-fold start end t))))
+(defun crs-list--snoozed-headline (sections)
+  "Return the headline of the one of SECTIONS that is to start folded, or nil."
+  (when-let* ((section (seq-find (lambda (section) (crs-json-get section :folded)) sections)))
+    (concat "* " (crs-json-get section :title))))
 
-(defun crs-list--show-count (count position)
-  "Show COUNT after the headline that ends at POSITION."
-  (let ((overlay (make-overlay (1- position) position)))
-    (overlay-put overlay 'crs-list-count t)
-    ;; An `after-string' would be folded away with the section.
-    (overlay-put overlay 'display (concat (string (char-before position))
-                                          (crs-text-detail (format " (%d)" count))))))
+(defun crs-list--show-counts (sections)
+  "Show the count of each of SECTIONS after its headline."
+  (remove-overlays nil nil 'crs-list-count t)
+  (cl-loop for (_headline end) in (crs-rows-sections)
+           for section in sections
+           for count = (crs-text-detail (format " (%d)" (crs-json-get section :count)))
+           for overlay = (make-overlay (1- end) end)
+           do (overlay-put overlay 'crs-list-count t)
+           ;; An `after-string' would be folded away with the section.
+           do (overlay-put overlay 'display (concat (string (char-before end)) count))))
 
 (defun crs-list--leave-fold ()
   "If point has followed its row into a fold, move to the fold's headline."
@@ -234,30 +232,6 @@ An error can quote [[AIFeatures]], which org would draw as a link."
     (when (< start end)
       (apply fontify start end rest))))
 
-;;;; Snoozing
-
-(defun crs-list-snoozed-p ()
-  "Return non-nil if point is in the section of snoozed pull requests."
-  (and crs-list--snoozed-headline
-       (equal (crs-rows-section-line) crs-list--snoozed-headline)))
-
-(defun crs-list-leave-row (params)
-  "If point is on the row of the target in PARAMS, move to the next row.
-From the last one, move to the row before."
-  (when (equal (crs-rows-target) (plist-get params :target))
-    (when-let* ((row (or (crs-list--other-row 1) (crs-list--other-row -1))))
-      (crs-place-go row))))
-
-(defun crs-list--other-row (direction)
-  "Return the start of the nearest visible row of another pull request, or nil.
-Look down if DIRECTION is 1, and up if it is -1."
-  (let ((target (crs-rows-target)))
-    (save-excursion
-      (cl-loop for row = (crs-list--visible-row direction)
-               while row
-               do (goto-char row)
-               unless (equal (crs-rows-target) target) return row))))
-
 ;;;; Commands
 
 (defun crs-list-open ()
@@ -288,18 +262,11 @@ Look down if DIRECTION is 1, and up if it is -1."
     (crs-rows-fold start (save-excursion (org-end-of-subtree t) (point))
                    (not (invisible-p start)))))
 
-(defun crs-list--visible-row (direction)
-  "Return the start of the nearest visible headline of a row, or nil.
-Look below this line if DIRECTION is 1, and above it if it is -1."
-  (save-excursion
-    (cl-loop while (and (zerop (forward-line direction)) (not (eobp)))
-             thereis (and (looking-at-p "\\*\\* ") (not (invisible-p (point))) (point)))))
-
 (defun crs-list-next (count)
   "Move to the next visible pull request, COUNT times."
   (interactive "p" crs-list-mode)
   (dotimes (_ (abs count))
-    (goto-char (or (crs-list--visible-row (cl-signum count))
+    (goto-char (or (crs-rows-visible-row (cl-signum count))
                    (user-error "No %s pull request" (if (> count 0) "next" "previous"))))))
 
 (defun crs-list-previous (count)

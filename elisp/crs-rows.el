@@ -7,7 +7,8 @@
 
 ;; The daemon sends the whole list each time.  Only the lines that differ
 ;; are replaced, and each row is known by its section and its target, so
-;; point and folds stay with their pull request even if it moves.
+;; point and folds stay with their pull request even if it moves.  Only
+;; into the snoozed section does point not follow it.
 
 ;;; Code:
 
@@ -19,6 +20,9 @@
 
 (defconst crs-rows--link-regexp "^ +\\[\\[crs:\\(.+?\\)\\]\\["
   "Match the link that opens the details of a row; group 1 is its target.")
+
+(defvar-local crs-rows-snoozed-headline nil
+  "The headline of the section of snoozed pull requests, or nil if there is none.")
 
 (defun crs-rows--offset ()
   "Return how many lines point is below its headline."
@@ -39,11 +43,16 @@
          (looking-at crs-rows--link-regexp)
          (match-string-no-properties 1))))
 
-(defun crs-rows-section-line ()
+(defun crs-rows--section-line ()
   "Return the headline of the section around point, or nil."
   (save-excursion
     (end-of-line)
     (and (re-search-backward "^\\* .*" nil t) (match-string-no-properties 0))))
+
+(defun crs-rows-snoozed-p ()
+  "Return non-nil if point is in the section of snoozed pull requests."
+  (and crs-rows-snoozed-headline
+       (equal (crs-rows--section-line) crs-rows-snoozed-headline)))
 
 (defun crs-rows-sections ()
   "Return the sections, each as (HEADLINE START END).
@@ -59,20 +68,46 @@ The text from START to END is what a fold of the section hides."
 
 ;;;; Places
 
+(defun crs-rows-visible-row (direction)
+  "Return the start of the nearest visible headline of a row, or nil.
+Look below this line if DIRECTION is 1, and above it if it is -1."
+  (save-excursion
+    (cl-loop while (and (zerop (forward-line direction)) (not (eobp)))
+             thereis (and (looking-at-p "\\*\\* ") (not (invisible-p (point))) (point)))))
+
+(defun crs-rows--other-row (direction)
+  "Return the start of the nearest visible row of another pull request, or nil.
+Look down if DIRECTION is 1, and up if it is -1."
+  (let ((target (crs-rows-target)))
+    (save-excursion
+      (cl-loop for row = (crs-rows-visible-row direction)
+               while row
+               do (goto-char row)
+               unless (equal (crs-rows-target) target) return row))))
+
+(defun crs-rows--neighbor ()
+  "Return the start of the next row, or of the one before the last, or nil."
+  (or (crs-rows--other-row 1) (crs-rows--other-row -1)))
+
+(defun crs-rows-leave (params)
+  "If point is on the row of the target in PARAMS, move to its neighbor."
+  (when-let* (((equal (crs-rows-target) (plist-get params :target)))
+              (row (crs-rows--neighbor)))
+    (crs-place-go row)))
+
 (defun crs-rows--find (section target)
   "Return the start of the row of TARGET, in SECTION if it is still there."
   (let ((link (concat "[[crs:" target "][")) best)
     (goto-char (point-min))
     (while (search-forward link nil t)
       (when (and (equal (crs-rows-target) target)
-                 (or (not best) (equal (crs-rows-section-line) section)))
+                 (or (not best) (equal (crs-rows--section-line) section)))
         (setq best (line-beginning-position 0))))
     best))
 
-(defun crs-rows-place ()
-  "Return a function that finds the line at point again after an update.
-This is a `crs-place-function'."
-  (let ((section (crs-rows-section-line))
+(defun crs-rows--line-finder ()
+  "Return a function that finds the line at point again after an update."
+  (let ((section (crs-rows--section-line))
         (target (crs-rows-target))
         (offset (crs-rows--offset)))
     (lambda ()
@@ -85,6 +120,20 @@ This is a `crs-place-function'."
         (and section
              (re-search-forward (concat "^" (regexp-quote section) "$") nil t)
              (line-beginning-position))))))
+
+(defun crs-rows-place ()
+  "Return a function that finds the line at point again after an update.
+If its row has been snoozed, it finds the neighbor.  This is a
+`crs-place-function'."
+  (let* ((find-line (crs-rows--line-finder))
+         (was-awake (and (crs-rows-target) (not (crs-rows-snoozed-p))))
+         (neighbor (and was-awake crs-rows-snoozed-headline (crs-rows--neighbor)))
+         (find-neighbor (and neighbor (goto-char neighbor) (crs-rows--line-finder))))
+    (lambda ()
+      (let ((line (funcall find-line)))
+        (if (and line find-neighbor (goto-char line) (crs-rows-snoozed-p))
+            (funcall find-neighbor)
+          line)))))
 
 ;;;; Folds
 
@@ -118,6 +167,12 @@ A section's headline stands for whether all of its lines are."
   "Fold the text from START to END if HIDE is non-nil, and else show it."
   (funcall (if (fboundp 'org-fold-region) 'org-fold-region 'org-flag-region)
            start end hide 'outline))
+
+(defun crs-rows-fold-snoozed ()
+  "Fold the section of snoozed pull requests, if there is one."
+  (when crs-rows-snoozed-headline
+    (pcase (assoc crs-rows-snoozed-headline (crs-rows-sections))
+      (`(,_headline ,start ,end) (crs-rows-fold start end t)))))
 
 (defun crs-rows--refold (headlines hidden)
   "Fold the lines under HEADLINES that the table HIDDEN has as hidden.

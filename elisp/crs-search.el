@@ -16,6 +16,7 @@
 (require 'crs-json)
 (require 'crs-list)
 (require 'crs-menu)
+(require 'crs-rows)
 (require 'crs-text)
 
 (declare-function crs-search "crs")
@@ -43,7 +44,7 @@
 \\{crs-search-mode-map}"
   :interactive nil
   (crs-buffer-setup crs-search-keys
-                    '((snoozing . crs-list-leave-row)
+                    '((snoozing . crs-rows-leave)
                       (recovered . crs-search--recover))
                     #'crs-search--header)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-search-again))))

@@ -14,14 +14,14 @@
 (require 'crs-json)
 (require 'crs-target)
 
-(declare-function crs-list-snoozed-p "crs-list")
+(declare-function crs-rows-snoozed-p "crs-rows")
 
 (defun crs-snooze (&optional wake)
   "Snooze this pull request until there is news, or wake it in Snoozed.
 With a prefix argument WAKE, wake it wherever you are."
   (interactive "P" crs-list-mode crs-review-mode)
   (let* ((target (crs-target-require))
-         (snoozed (and (derived-mode-p 'crs-list-mode) (crs-list-snoozed-p)))
+         (snoozed (and (derived-mode-p 'crs-list-mode) (crs-rows-snoozed-p)))
          (on (not (or wake snoozed)))
          (params (if crs-buffer-target (crs-buffer-params) (list :Target target))))
     (crs-buffer-broadcast 'snoozing (list :target target))

@@ -113,10 +113,26 @@
     (crs-snooze 'wake))
   (crs-world-unsee "* Snoozed"))
 
-(crs-world-deftest crs-queue-leaves-no-point-inside-a-fold (crs-queue-tests--demo)
+(crs-world-deftest crs-queue-point-follows-no-row-into-snoozed (crs-queue-tests--demo)
   (crs-world-ask 'SnoozePR :Target (crs-rows-target))
   (crs-queue-tests--see-headline "* Snoozed (1)")
-  (should (equal (crs-world-line) "* Snoozed")))
+  (should (equal (crs-rows-target) "acme/shop#107")))
+
+(crs-world-deftest crs-queue-leaves-no-point-inside-a-fold (crs-queue-tests--demo)
+  (crs-search "refunds")
+  (crs-world-see "Document how")
+  (crs-world-press "z")
+  (crs-world-press "q")
+  (crs-world-window 'crs-list-mode)
+  (crs-queue-tests--see-headline "* Snoozed (1)")
+  (crs-world-goto "* Review Requested")
+  (crs-world-press "TAB")
+  (crs-world-goto "* Snoozed")
+  (crs-world-press "TAB")
+  (crs-world-goto "Document how")
+  (crs-world-ask 'SnoozePR :Target (crs-rows-target) :On :json-false)
+  (crs-world-unsee "* Snoozed")
+  (should (equal (crs-world-line) "* Review Requested")))
 
 ;;;; Searching
 

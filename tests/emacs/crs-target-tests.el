@@ -15,11 +15,12 @@
 
 (defun crs-target-tests--type (keys)
   "Run `crs-get-review', and press KEYS once it has its choices."
-  (let ((minibuffer-setup-hook
-         (list (lambda ()
-                 (crs-world-until "the choices"
-                                  (lambda () (all-completions "" minibuffer-completion-table)))))))
-    (execute-kbd-macro (kbd (concat "M-x crs-get-review RET " keys))))
+  (let ((wait (lambda ()
+                (when (string-prefix-p "Review" (minibuffer-prompt))
+                  (crs-world-until "the choices"
+                                   (lambda () (all-completions "" minibuffer-completion-table)))))))
+    (let ((minibuffer-setup-hook (cons wait minibuffer-setup-hook)))
+      (execute-kbd-macro (kbd (concat "M-x crs-get-review RET " keys)))))
   (crs-world-window 'crs-review-mode))
 
 (defun crs-target-tests--clone (name repository branch)
@@ -43,9 +44,10 @@
   (should (equal crs-buffer-target "acme/shop#10")))
 
 (crs-world-deftest crs-target-prompt-does-not-wait-for-a-slow-daemon (crs-world-hold-model)
-  (let ((crs-program (crs-world-script "slow" (format "read -r _ <gate; exec %s \"$@\""
-                                                      crs-program))))
-    (should (crs-world-answering "main..topic" (crs-target-read)))
+  (let ((crs-program (crs-world-script "slow" (format "read -r _ <~/gate; exec %s \"$@\""
+                                                      crs-program)))
+        (completing-read-function (lambda (&rest _) "main..topic")))
+    (should (equal (crs-target-read) "main..topic"))
     (should-not (crs-connection-ready-p))
     (crs-world-release-model)))
 
