@@ -15,7 +15,7 @@
 
 (defvar native-comp-deferred-compilation)
 
-(defconst crs-bench--parts '("open" "edit" "list" "report")
+(defconst crs-bench--parts '("open" "step" "edit" "list" "report")
   "Each is the file crs-bench-PART.el, which has the function of that name.")
 
 (defun crs-bench--compile (directory)
