@@ -17,6 +17,7 @@
 (require 'subr-x)
 (require 'crs-auth)
 (require 'crs-buffer)
+(require 'crs-checks)
 (require 'crs-compose)
 (require 'crs-connection)
 (require 'crs-evil)
@@ -53,6 +54,7 @@
     ("Pull request"
      ("RET" crs-list-open "review")
      ("C" crs-list-reports "reports")
+     ("K" crs-checks "checks")
      ("z" crs-snooze "snooze, wake")))
   "The keys that the list shares with a search, as in `crs-menu-keys'.")
 

@@ -14,6 +14,7 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'ol)
 (require 'seq)
 (require 'subr-x)
 (require 'crs-faces)
@@ -50,9 +51,8 @@
 (defconst crs-row-faces--widest 100
   "The column at which the tags end in a window that is wider.")
 
-(defvar-local crs-row-faces--tags-end '(+ right)
-  "Where the tags end, for the display specification `:align-to'.
-That takes a number or a list from a variable, but no symbol.")
+(defvar-local crs-row-faces--width 80
+  "The width of the narrowest window that shows this buffer.")
 
 (defun crs-row-faces-setup ()
   "Give the rows of the current buffer their faces as they come into view."
@@ -61,15 +61,14 @@ That takes a number or a list from a variable, but no symbol.")
   (setq-local font-lock-extra-managed-props
               (append '(display wrap-prefix) font-lock-extra-managed-props))
   (font-lock-add-keywords nil '((crs-row-faces--fontify)) 'append)
-  (add-hook 'window-configuration-change-hook #'crs-row-faces--fit-tags nil t))
+  (add-hook 'window-configuration-change-hook #'crs-row-faces--fit nil t))
 
-(defun crs-row-faces--fit-tags ()
-  "Keep the tags inside a narrow window, and near the titles in a wide one."
-  (let ((wide-p (lambda (window) (> (window-body-width window) crs-row-faces--widest))))
-    (setq crs-row-faces--tags-end
-          (if (seq-every-p wide-p (get-buffer-window-list nil nil t))
-              crs-row-faces--widest
-            '(+ right)))))
+(defun crs-row-faces--fit ()
+  "Lay the rows out again if the width of this buffer's windows has changed."
+  (let ((widths (mapcar #'window-body-width (get-buffer-window-list nil nil t))))
+    (when (and widths (/= (seq-min widths) crs-row-faces--width))
+      (setq crs-row-faces--width (seq-min widths))
+      (font-lock-flush))))
 
 (defun crs-row-faces--fontify (limit)
   "Add faces to the lines from point to LIMIT.  Return nil."
@@ -132,8 +131,8 @@ Return nil if the section has none."
   (save-excursion
     (and (crs-row-faces--step 1) (crs-row-faces--joined-above-p))))
 
-(defun crs-row-faces--margin ()
-  "Draw the line of a stack in the margin of this line, and of where it wraps."
+(defun crs-row-faces--margin (indent)
+  "Draw the line of a stack in the margin of this line, which wraps to INDENT."
   (let* ((start (line-beginning-position))
          (below (crs-row-faces--joined-below-p))
          (bar (propertize (if below "│ " "  ") 'face 'crs-name))
@@ -144,7 +143,7 @@ Return nil if the section has none."
     (when mark
       (put-text-property start (+ start 2) 'display (propertize mark 'face 'crs-name)))
     (put-text-property start (line-end-position) 'wrap-prefix
-                       (concat bar (if headline "      " "   ")))))
+                       (string-pad bar indent))))
 
 ;;;; The lines of a row
 
@@ -156,7 +155,7 @@ Return nil if the section has none."
 (defun crs-row-faces--headline ()
   "Add faces to the headline at point."
   (let ((title-face (if (crs-row-faces--news-p) 'crs-list-unread 'crs-list-title)))
-    (crs-row-faces--margin)
+    (crs-row-faces--margin (length "** TODO "))
     (when (looking-at crs-row-faces--headline-regexp)
       (crs-row-faces--put (point) (line-end-position) 'crs-detail)
       (crs-row-faces--put (match-beginning 2) (match-end 2) title-face)
@@ -166,22 +165,28 @@ Return nil if the section has none."
 
 (defun crs-row-faces--tags ()
   "Align the tags that start at point, and add faces to those that rate the row."
-  (let ((width (string-width (buffer-substring (point) (line-end-position)))))
-    (put-text-property (1- (point)) (point) 'display
-                       `(space :align-to (- crs-row-faces--tags-end ,(+ width 2)))))
+  (let ((width (string-width (buffer-substring (point) (line-end-position))))
+        (end (if (> crs-row-faces--width crs-row-faces--widest) crs-row-faces--widest 'right)))
+    (put-text-property (1- (point)) (point) 'display `(space :align-to (- ,end ,(+ width 2)))))
   (while (re-search-forward ":\\([^:\n]+\\)" (line-end-position) t)
     (crs-row-faces--put (match-beginning 1) (match-end 1)
                         (pcase (match-string 1)
                           ("conflict" 'crs-bad)
-                          ((and (or "easy" "medium" "hard") ease) (crs-faces-ease ease))))))
+                          ((and (or "easy" "hard") ease) (crs-faces-ease ease))))))
 
 (defun crs-row-faces--details ()
   "Add faces to the line at point, which is below a headline."
   (crs-row-faces--put (point) (line-end-position) 'crs-detail)
-  (crs-row-faces--margin)
+  (crs-row-faces--margin (or (crs-row-faces--remarks-column) 5))
   (if (looking-at-p " +\\[\\[crs:")
       (crs-row-faces--columns-and-remarks)
     (crs-row-faces--briefs)))
+
+(defun crs-row-faces--remarks-column ()
+  "Return the column of the remarks on this line, if they have room to wrap there."
+  (when (looking-at crs-row-faces--columns-regexp)
+    (let ((column (string-width (org-link-display-format (match-string-no-properties 0)))))
+      (and (>= (- crs-row-faces--width column) 25) column))))
 
 (defun crs-row-faces--columns-and-remarks ()
   "Add faces to the checks and the remarks on the line at point."
