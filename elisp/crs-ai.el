@@ -52,23 +52,6 @@
 
 (add-hook 'crs-connection-event-functions #'crs-ai--on-event)
 
-(defun crs-ai-how-to-enable (id)
-  "Return markdown that says how to enable the feature ID."
-  (format "To enable it, add this at the end of your config file:
-
-```
-[[AIFeatures]]
-ID = \"%s\"
-Enabled = true
-```
-
-It applies as soon as you save. `crs config check` shows where that file is, \
-and which model each feature would use.
-
-Unless your config names another model, that is Gemini, whose key goes in \
-`GEMINI_API_KEY`. To use a program instead, add a line such as \
-`Command = \"llm -n\"` to the entry." id))
-
 (defun crs-ai-with-reports (function)
   "Call FUNCTION with `crs-ai-reports' in this buffer, once they are known."
   (if crs-ai--features-current

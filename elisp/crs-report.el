@@ -18,6 +18,7 @@
 (require 'crs-ask)
 (require 'crs-axis)
 (require 'crs-body)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-chat)
 (require 'crs-compose)
@@ -71,6 +72,7 @@
      ("r" crs-report-refresh "refresh")
      ("R" crs-report-rerun "run again")
      ("k" crs-report-cancel "cancel run")
+     ("b" crs-browse "browser")
      ("q" quit-window "quit")))
   "The keys of a report, as in `crs-menu-keys'.")
 
