@@ -21,42 +21,68 @@
 ;;
 ;; The buffers:
 ;;
-;;   crs-list, crs-rows             the list, in org; updating it in place
-;;   crs-review                     a review: mode, keys, header line
+;;   crs-search, crs-list           a search on GitHub; the list, in org
+;;   crs-row-faces, crs-rows        faces for its rows; updating them in place
+;;   crs-review, crs-header         a review: mode and keys; its header line
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
+;;
+;; Filling a review, and moving between its views:
+;;
+;;   crs-history, crs-url           commits and versions; the place in a URL
+;;   crs-load                       filling a review, and keeping it current
+;;
+;; The buffers that open beside a review:
+;;
+;;   crs-checks, crs-check-log      the checks; the log of one
 ;;   crs-ask, crs-chat, crs-answer  what a question is about; a chat; its text
 ;;   crs-preview, crs-publish       submitting a review; publishing a deep one
 ;;   crs-body, crs-stream           a report's items; its model conversations
 ;;   crs-learned, crs-images        what was learned; a snapshot that changed
+;;   crs-setup, crs-config          choosing a model; editing the config file
 ;;
 ;; What they show, and their commands:
 ;;
-;;   crs-load                       filling a review, and keeping it current
+;;   crs-merge, crs-update          merging; changing people, labels and texts
+;;   crs-browse, crs-snooze         links to GitHub; putting a PR aside
+;;   crs-news, crs-check            what is new; a check, wherever it is shown
 ;;   crs-overview, crs-annotation   what is above the diff; tools' notes in it
+;;   crs-overview-header            the top of a review
 ;;   crs-comment, crs-anchor        commands that write; the place at point
+;;   crs-quote                      a comment on lines that take none
 ;;   crs-axis, crs-finding          accepting an axis; deciding on a finding
+;;   crs-xref                       definitions and references
 ;;   crs-worktree, crs-ediff        the real file; its two versions
-;;   crs-context, crs-move          more lines around a hunk; moving around
 ;;   crs-pending, crs-viewed        unsent work; reviewed marks
+;;   crs-context, crs-paint         more lines around a hunk; faces in view
+;;   crs-moved, crs-move            code that was only moved; moving around
 ;;   crs-compose, crs-draft         writing a text; the drafts
+;;   crs-preface, crs-names         what is above that text; completing names
 ;;   crs-outbox, crs-write          what waits for GitHub; what goes there
 ;;   crs-ai, crs-progress           the outputs of AI features; their runs
 ;;   crs-link, crs-fetch            org links; fetching the whole list
 ;;   crs-thread, crs-note           review threads; anything under a line
-;;   crs-cohort, crs-paint          groups of files; faces for what is in view
+;;   crs-cohort                     groups of files
 ;;   crs-diff, crs-load-state       where the diff's lines are; what has loaded
+;;
+;; Other people's markdown:
+;;
+;;   crs-source, crs-rich-text      its source; drawing what the daemon parsed
+;;   crs-code, crs-picture          its code and its images, once in view
+;;   crs-table                      its tables
 ;;
 ;; What they are built on:
 ;;
-;;   crs-buffer                     requests, events, status lines
+;;   crs-target, crs-buffer         reading a target; requests, events, status
 ;;   crs-menu, crs-transient        keymaps; the menu that lists them
+;;   crs-evil                       the same keys under evil
 ;;   crs-place, crs-section         keeping the reader's place; folding
+;;   crs-details                    folds within a comment
 ;;   crs-auth, crs-connection       the daemon's tokens; the daemon
 ;;   crs-syntax, crs-evidence       faces for code; for what was verified
 ;;   crs-trust, crs-unsent          guarding worktrees; keeping half-typed text
 ;;   crs-gc, crs-long-lines         avoiding pauses of Emacs's own
 ;;   crs-branch, crs-home           a branch's base; the daemon's directory
-;;   crs-markdown, crs-words, crs-text, crs-faces, crs-json, crs-evil
+;;   crs-markdown, crs-words, crs-text, crs-faces, crs-json
 
 ;;; Code:
 
