@@ -18,8 +18,6 @@
 
 ;;; Code:
 
-(require 'cl-lib)
-(require 'seq)
 (require 'subr-x)
 (require 'crs-ai)
 (require 'crs-annotation)
@@ -33,6 +31,7 @@
 (require 'crs-load-state)
 (require 'crs-move)
 (require 'crs-moved)
+(require 'crs-outline)
 (require 'crs-overview)
 (require 'crs-pending)
 (require 'crs-place)
@@ -133,23 +132,8 @@ Call ON-RESULT with the result, unless a newer request has begun by then."
   (let ((buffer (current-buffer)))
     (funcall crs-load-target-function (crs-json-get reply :target))
     (when (buffer-live-p buffer)
-      (crs-load--show (crs-load--withhold-push reply))
+      (crs-load--show (crs-outline-withhold-push reply))
       (crs-ai-read))))
-
-(defun crs-load--withhold-push (reply)
-  "Return REPLY, with the head on screen if it would bring in another unseen.
-Otherwise a step to the next commit would make an approval one of a new push."
-  (let* ((scope (crs-json-get reply :scope))
-         (update (and scope crs-load-outline (crs-load--difference reply)))
-         (head (crs-json-get (crs-json-get reply :metadata) :head_sha))
-         (compares-with-head (and (not (crs-json-get scope :commit))
-                                  (equal (crs-json-get scope :to) head))))
-    (if (or (not update) compares-with-head)
-        reply
-      (crs-json-let (metadata commits) crs-load-outline
-        `(:withheld ,update :metadata ,metadata :commits ,commits :annotations nil
-                    :scope ,(crs-json-with scope :whole_diff_id (crs-load-whole-diff-id))
-                    ,@reply)))))
 
 (defun crs-load--show (reply)
   "Show REPLY, the outline and the first blocks of the view that is wanted."
@@ -163,7 +147,7 @@ Otherwise a step to the next commit would make an approval one of a new push."
       (crs-load--draw reply (list blocks))
       (crs-move-to-top)
       (crs-load--append-parts view next))
-     ((or (crs-load-incomplete-p) (crs-load--difference reply)
+     ((or (crs-load-incomplete-p) (crs-outline-difference reply)
           (not (equal (crs-load-wanted-view) crs-load-view))
           (not (equal since (crs-json-get crs-load-outline :since))))
       (crs-load--fetch-then-draw reply (list blocks) next))
@@ -302,16 +286,6 @@ PARTS holds the blocks of each part so far, last first."
 
 ;;;; Updating
 
-(defun crs-load--difference (outline)
-  "Return how OUTLINE differs from the screen, as `crs-load-pending-update' does."
-  (cl-flet ((same-p (&rest keys)
-                    (equal (seq-reduce #'plist-get keys outline)
-                           (seq-reduce #'plist-get keys crs-load-outline))))
-    (cond ((not (equal (crs-load-whole-diff-id outline) (crs-load-whole-diff-id)))
-           (if (same-p :metadata :head_sha) 'diff 'push))
-          ((or (crs-load-scope) (crs-json-get outline :scope) (memq 'cohorts crs-load-view)) nil)
-          ((not (same-p :order_id)) 'order))))
-
 (defun crs-load-update (&optional params)
   "Show what has changed in the store, as `crs-load-catch-up' does.
 PARAMS names the threads that have changed.  If it names none, any may have."
@@ -348,20 +322,6 @@ In any other view its line numbers would mean other code."
         (t (crs-load--patch ids outline)
            (crs-load--call-if-current))))
 
-(defun crs-load--outline-for-screen (outline)
-  "Return OUTLINE with the fields that depend on the view taken from the screen.
-The daemon gives it in its own order, and with changes of white space."
-  (crs-json-let (order-id since file-count missing) crs-load-outline
-    (if (not crs-load-view)
-        `(:order_id ,order-id ,@outline)
-      (let ((threads (seq-group-by
-                      (lambda (thread) (and (crs-diff-file (crs-json-get thread :path)) t))
-                      (vconcat (plist-get outline :stray_threads) (plist-get outline :threads)))))
-        `(:order_id ,order-id :since ,since :file_count ,file-count :missing ,missing
-                    :threads ,(vconcat (alist-get t threads))
-                    :stray_threads ,(vconcat (alist-get nil threads))
-                    ,@outline)))))
-
 (defun crs-load--patch (ids outline)
   "Show what OUTLINE says of the diff on screen.
 If it is of another diff or order, set `crs-load-pending-update'.  It has the
@@ -369,10 +329,10 @@ threads with IDS, or all threads if IDS is t."
   (let ((state (crs-load-state)))
     (setf (crs-load-state-catch-up-due state) (crs-load-busy-p))
     (when (crs-load--idle-p)
-      (setf (crs-load-state-pending-update state) (crs-load--difference outline))
+      (setf (crs-load-state-pending-update state) (crs-outline-difference outline))
       (if (memq (crs-load-pending-update) '(push diff))
           (crs-load--show-freshness outline)
-        (crs-load--set-outline (crs-load--outline-for-screen outline))
+        (crs-load--set-outline (crs-outline-for-screen outline))
         (crs-overview-update (crs-load--overview))
         (crs-thread-sync (crs-json-list crs-load-outline :threads) ids)
         (unless (crs-buffer-reading-p 'GetPROutline)
@@ -389,7 +349,7 @@ screen after a push."
    (lambda (_result)
      (crs-buffer-request 'GetPROutline (crs-buffer-params :Threads [])
                          (lambda (outline)
-                           (if (and (crs-load--difference outline) (not (crs-load-scope)))
+                           (if (and (crs-outline-difference outline) (not (crs-load-scope)))
                                (crs-load-open)
                              (crs-load-update))
                            (funcall done t))

@@ -35,6 +35,7 @@
 (require 'crs-merge)
 (require 'crs-move)
 (require 'crs-moved)
+(require 'crs-news)
 (require 'crs-outbox)
 (require 'crs-paint)
 (require 'crs-place)
@@ -101,6 +102,7 @@
      ("M-p" crs-move-previous-hunk "previous")
      ("j" imenu "file by name"))
     ("Go to"
+     ("N" crs-news-next "next new thing")
      ("u" crs-move-next-thread "next unresolved")
      ("U" crs-move-previous-thread "previous")
      ("]" crs-review-next "next PR")
@@ -118,7 +120,7 @@
      ("TAB" crs-section-toggle "section")
      ("<backtab>" crs-move-toggle-files "files")
      ("H" crs-thread-toggle "comments")
-     ("A" crs-review-toggle-annotations "notes")
+     ("A" crs-review-toggle-annotations "annotations")
      ("D" crs-finding-toggle-details "details")
      ("~" crs-source-toggle "source")))
   "The keys of a review, as in `crs-menu-keys'.")
@@ -168,21 +170,22 @@ If that is a URL, go to the commit, the comment or the line that it names."
          (url (plist-get place :url)))
     (pop-to-buffer-same-window (or (and url (crs-review--find-url url))
                                    (crs-buffer-obtain #'crs-review-mode (or url target))))
-    (crs-review--begin-visit place)))
+    (crs-review--show place t)))
 
 (defun crs-review--find-url (url)
   "Return the review of the pull request at URL, or nil."
   (seq-find (lambda (buffer) (equal (crs-buffer-call buffer #'crs-load-metadata :url) url))
             (crs-buffer-all)))
 
-(defun crs-review--begin-visit (place)
-  "Show this pull request, which the user has opened, at PLACE if that is non-nil."
+(defun crs-review--show (place new-visit)
+  "Show this pull request, which the user has opened, at PLACE if that is non-nil.
+NEW-VISIT is as for `crs-load-open-view'."
   (setq next-error-last-buffer (current-buffer)
         crs-review--linked-place place)
   (crs-load-open-view (if (or (crs-url-within-p place) (assq 'scope (crs-load-wanted-view)))
                           (crs-load-view-with-scope crs-load-view nil)
                         crs-load-view)
-                      t)
+                      new-visit)
   (crs-url-go place))
 
 (defun crs-review-visit (target place version)
@@ -227,7 +230,8 @@ If another review has that target, show that one and kill this buffer."
           (crs-load-update))
       (dolist (window (get-buffer-window-list this nil t))
         (set-window-buffer window other))
-      (crs-buffer-call other #'crs-review--begin-visit crs-review--linked-place)
+      ;; This buffer's request has begun the visit, and a second would end its news.
+      (crs-buffer-call other #'crs-review--show crs-review--linked-place nil)
       (kill-buffer this))))
 
 ;;;; Commands

@@ -32,6 +32,7 @@
   (crs-world-goto "+PERCENT_OFF")
   (crs-history-tests--step ">" "commit 1 of 3")
   (should (bobp))
+  (crs-world-see "Vouchers would have made checkout.py do two jobs.")
   (should-not (string-search "PERCENT_OFF" (crs-world-text)))
   (crs-history-tests--step ">" "commit 2 of 3")
   (crs-world-see "goes to the even number")
@@ -169,6 +170,20 @@
                                                           :versions)
                             when (crs-json-get version :reviewed) collect (plist-get version :sha))
                    (list head)))))
+
+(crs-world-deftest crs-history-keeps-the-news-until-the-next-visit (crs-history-tests--branch)
+  (cl-flet ((new-commits () (length (plist-get (plist-get crs-load-outline :news) :commits))))
+    (crs-history-tests--push)
+    ;; Under another name than the buffer has.
+    (crs-get-review "main..topic")
+    (crs-world-until "the push" (lambda () (set-buffer (window-buffer)) (> (new-commits) 0)))
+    (crs-world-filled)
+    (should (= (new-commits) 1))
+    (dolist (key '("w" ">" "<"))
+      (crs-history-tests--step key ""))
+    (should (= (new-commits) 1))
+    (crs-world-review crs-buffer-target)
+    (crs-world-until "no news" (lambda () (zerop (new-commits))))))
 
 (crs-world-deftest crs-header-names-the-file-in-80-columns
     (progn (crs-world-branch)
