@@ -204,6 +204,8 @@
 (defun crs-check-log--next-error (count reset)
   "Go to the code of the COUNTth next line that names some.
 RESET means to count from the top.  This is a `next-error-function'."
+  (when crs-check-log--request
+    (user-error "The log is still being fetched"))
   (pop-to-buffer (current-buffer))
   (when reset
     (goto-char (point-min))

@@ -156,11 +156,29 @@ See `crs-names--all-by-detail' for PREDICATE and POINT."
 
 ;;;; In a text
 
+(defvar crs-names-mode-map
+  (let ((map (make-sparse-keymap))
+        (complete `(menu-item "" completion-at-point
+                              :filter ,(lambda (command) (and (crs-names--before-point) command)))))
+    ;; In text, these keys otherwise indent and check spelling.
+    (define-key map (kbd "TAB") complete)
+    (define-key map (kbd "M-TAB") complete)
+    map)
+  "Keymap for `crs-names-mode'.  Its keys hold only after @ or #.")
+
+(define-minor-mode crs-names-mode
+  "Minor mode in which a login completes after @, and an issue after #."
+  :interactive nil
+  (cond (crs-names-mode
+         (add-hook 'completion-at-point-functions #'crs-names-at-point -50 t)
+         (add-hook 'post-self-insert-hook #'crs-names--prefetch nil t))
+        (t (remove-hook 'completion-at-point-functions #'crs-names-at-point t)
+           (remove-hook 'post-self-insert-hook #'crs-names--prefetch t))))
+
 (defun crs-names-setup (target)
   "Make @ and # complete in this buffer, with the names of TARGET."
   (setq crs-names--target target)
-  (add-hook 'completion-at-point-functions #'crs-names-at-point -50 t)
-  (add-hook 'post-self-insert-hook #'crs-names--prefetch nil t))
+  (crs-names-mode))
 
 (defun crs-names--before-point ()
   "Return (KIND . START) if a name is being typed at point, and else nil."
@@ -169,7 +187,7 @@ See `crs-names--all-by-detail' for PREDICATE and POINT."
     (when-let* ((kind (alist-get (char-before) crs-names--kinds))
                 (start (point)))
       (backward-char)
-      ;; An address, an entity or a heading has no name in it.
+      ;; An e-mail address, an entity or a URL has no name in it.
       (and (not (looking-back "[[:alnum:]&#/]" (1- (point))))
            (cons kind start)))))
 

@@ -29,6 +29,9 @@
 ;; Transient takes long to load, and only the menu needs it.
 (declare-function crs-transient-show "crs-transient")
 
+(defconst crs-update--change-buffer "*crs: changed on GitHub*"
+  "The name of the buffer that shows someone else's edit of the description.")
+
 (defun crs-update ()
   "Show a menu of what can be changed about this pull request."
   (interactive nil crs-review-mode)
@@ -163,7 +166,9 @@
 See `crs-compose-senders' for ON-SAVED and ON-ERROR."
   (let ((buffer (current-buffer)))
     (crs-write 'UpdatePR `(:Body ,text ,@(plist-get job :params)) "Changed the description"
-               on-saved
+               (lambda ()
+                 (funcall on-saved)
+                 (crs-buffer-call (get-buffer crs-update--change-buffer) #'crs-buffer-close))
                (lambda (sentence kind)
                  (funcall on-error sentence)
                  (when (equal kind "refused")
@@ -196,17 +201,30 @@ that change into your text, and send again: yours then replaces it."))))
 
 (defun crs-update--show-change (old new)
   "Show in another window how the description went from OLD to NEW."
-  (let ((sides (mapcar (lambda (text)
-                         (with-current-buffer (generate-new-buffer " *crs description*")
-                           (insert (string-replace "\r\n" "\n" text) "\n")
-                           (current-buffer)))
-                       (list old new)))
-        (default-directory temporary-file-directory))
-    (unwind-protect
-        (display-buffer (diff-no-select (car sides) (cadr sides) "-u" 'no-async
-                                        (get-buffer-create "*crs: changed on GitHub*"))
-                        '(nil (inhibit-same-window . t)))
-      (mapc #'kill-buffer sides))))
+  (let ((before (crs-update--text-buffer old))
+        (after (crs-update--text-buffer new)))
+    (with-current-buffer (get-buffer-create crs-update--change-buffer)
+      (setq default-directory temporary-file-directory)
+      (unwind-protect
+          (diff-no-select before after "-u" 'no-async (current-buffer))
+        (mapc #'kill-buffer (list before after)))
+      (crs-update--keep-only-hunks)
+      (display-buffer (current-buffer) '(nil (inhibit-same-window . t))))))
+
+(defun crs-update--text-buffer (text)
+  "Return a new, hidden buffer with the lines of TEXT."
+  (with-current-buffer (generate-new-buffer " *crs description*")
+    (insert (string-replace "\r\n" "\n" text) "\n")
+    (current-buffer)))
+
+(defun crs-update--keep-only-hunks ()
+  "Delete from this diff its command and the names of its temporary files."
+  (goto-char (point-min))
+  (when (re-search-forward "^@@" nil t)
+    (with-silent-modifications
+      (delete-region (point-min) (match-beginning 0))
+      (flush-lines "^Diff finished"))
+    (goto-char (point-min))))
 
 (provide 'crs-update)
 ;;; crs-update.el ends here
