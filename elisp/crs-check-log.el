@@ -14,6 +14,7 @@
 (require 'cl-lib)
 (require 'subr-x)
 (require 'crs-ask)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-check)
 (require 'crs-connection)
@@ -49,7 +50,7 @@
      ("p" crs-check-log-previous "previous"))
     ("Check"
      ("i" crs-ask "ask a model why")
-     ("b" crs-check-browse "browser")
+     ("b" crs-browse "browser")
      ("R" crs-check-rerun "run failed jobs…"))
     ("Log"
      ("g" crs-check-log-refresh "refresh")
@@ -68,6 +69,7 @@
   (setq next-error-function #'crs-check-log--next-error
         ;; Pairing brackets is what makes long lines of JSON slow to draw.
         bidi-inhibit-bpa t)
+  (setq crs-browse-function #'crs-check-url-at-point)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-check-log-refresh)))
   (jit-lock-register #'crs-check-log--paint))
 
@@ -118,7 +120,7 @@
                                     " at the top")
                             'crs-attention))
         (if (crs-buffer-problems)
-            (crs-buffer-hints 'crs-check-browse "opens its page")
+            (crs-buffer-hints 'crs-browse "opens its page")
           (crs-buffer-hints 'next-error "code" 'crs-ask "ask why"))))
 
 (defun crs-check-log--draw (log)

@@ -6,7 +6,7 @@
 ;;; Commentary:
 
 ;; A check is in the list of checks, in its log, and under the lines that it
-;; annotates.  The commands here work in all of those.
+;; annotates.  This file has what those share.
 
 ;;; Code:
 
@@ -20,7 +20,6 @@
 (require 'crs-note)
 (require 'crs-section)
 (require 'crs-text)
-(require 'crs-worktree)
 
 (defvar-local crs-check-head nil
   "The commit that was checked by the checks in this buffer, or nil.")
@@ -38,6 +37,10 @@
 (defun crs-check-require ()
   "Return the check at point, which there must be."
   (or (crs-check-at-point) (user-error "No check here")))
+
+(defun crs-check-url-at-point ()
+  "Return the page of the check at point, or nil.  See `crs-browse-function'."
+  (crs-json-get (crs-check-at-point) :url))
 
 (defun crs-check-failing-p (check)
   "Return non-nil if CHECK has failed."
@@ -76,7 +79,7 @@ That is in the review if its diff has the line, and else in the real file."
 
 (defun crs-check--show-line (path line head)
   "Show LINE of PATH at the commit HEAD, in this review or else in the real file."
-  (let ((in-diff (and (equal head (crs-worktree-shown-commit))
+  (let ((in-diff (and (equal head (crs-load-shown-commit))
                       (save-restriction
                         (widen)
                         (crs-diff-position path "RIGHT" line)))))
@@ -85,15 +88,6 @@ That is in the review if its diff has the line, and else in the real file."
                            head)))
 
 ;;;; Commands
-
-(defun crs-check-browse ()
-  "Open the page of the check at point in the browser."
-  (interactive nil crs-checks-mode crs-check-log-mode)
-  (crs-json-let (name url) (crs-check-require)
-    ;; Any program that reports a check chooses this address.
-    (unless (string-match-p "\\`https?://" url)
-      (user-error "%s has no web page" (crs-text-line name)))
-    (browse-url url)))
 
 (defun crs-check-rerun ()
   "Run the failed jobs of this pull request again, if you confirm it."

@@ -14,7 +14,9 @@
 
 (require 'cl-lib)
 (require 'seq)
+(require 'crs-annotation)
 (require 'crs-ask)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-check)
 (require 'crs-check-log)
@@ -31,7 +33,6 @@
 (require 'crs-source)
 (require 'crs-target)
 (require 'crs-text)
-(require 'crs-worktree)
 
 (defvar-local crs-checks--listing nil
   "The last answer to `GetChecks' that this list or review has had, or nil.")
@@ -53,7 +54,7 @@
     ("Check"
      ("RET" crs-checks-visit "log, or code")
      ("i" crs-ask "ask a model why")
-     ("b" crs-check-browse "browser")
+     ("b" crs-browse "browser")
      ("~" crs-source-toggle "source of a text"))
     ("Checks"
      ("R" crs-check-rerun "run failed jobs…")
@@ -74,6 +75,7 @@
                       (rerun . crs-checks-refresh)
                       (recovered . crs-checks-refresh))
                     #'crs-checks--header)
+  (setq crs-browse-function #'crs-check-url-at-point)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-checks-refresh))))
 
 ;;;; Commands
@@ -178,7 +180,7 @@
   "Return the strings of the header line."
   (list (and (crs-buffer-reading-p 'GetChecks) (crs-text-detail "Loading…"))
         (crs-buffer-hints 'crs-checks-visit "log" 'crs-ask "ask why"
-                          'crs-check-browse "browser" 'crs-check-rerun "run again")))
+                          'crs-browse "browser" 'crs-check-rerun "run again")))
 
 ;;;; Annotations in a review
 
@@ -221,8 +223,9 @@ Fetch the checks if they are wanted and may have changed."
   (unless (crs-load-incomplete-p)
     (crs-json-let (head-sha checks) crs-checks--listing
       (let ((notes (and (not crs-checks--hidden)
-                        (equal head-sha (crs-worktree-shown-commit))
-                        (seq-mapcat #'crs-checks--notes checks))))
+                        (equal head-sha (crs-load-shown-commit))
+                        (seq-filter #'crs-annotation-placeable-p
+                                    (seq-mapcat #'crs-checks--notes checks)))))
         (save-restriction
           (widen)
           (cl-callf crs-note-retain crs-checks--note-keys (mapcar #'crs-note-key notes))
@@ -235,15 +238,17 @@ Fetch the checks if they are wanted and may have changed."
 (defun crs-checks--note (check annotation)
   "Return the note for ANNOTATION, which CHECK has made."
   (crs-json-let (path line level message) annotation
-    (let ((face (crs-checks--level-face level))
-          (location (list path "RIGHT" (and (> line 0) line))))
+    (let* ((face (crs-checks--level-face level))
+           (location (list path "RIGHT" (and (> line 0) line)))
+           (source (concat "Check: " (crs-json-get check :name)))
+           (url (crs-json-get check :url)))
       (crs-note-make
        :key (list 'annotation (crs-json-get check :id) message location)
        :version level :location location :open t
        :data (list :content message :check check)
-       :heading (crs-text-join (crs-text-line (concat "Check: " (crs-json-get check :name)) 'bold)
-                               (crs-text-line level face))
-       :body (crs-markdown-verbatim message (crs-note-bar face "┊"))))))
+       :heading (propertize (crs-text-join (crs-text-line source 'bold) (crs-text-line level face))
+                            'crs-url url)
+       :body (propertize (crs-markdown-verbatim message (crs-note-bar face "┊")) 'crs-url url)))))
 
 (provide 'crs-checks)
 ;;; crs-checks.el ends here

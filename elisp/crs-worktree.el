@@ -160,11 +160,6 @@ CODE is its text, or nil.  ORIGIN is the buffer in which the user asked."
       (crs-buffer-call review #'crs-worktree-trust)
       (when warning (message "%s" warning)))))
 
-(defun crs-worktree-shown-commit ()
-  "Return the commit whose files are the new side of this review's diff."
-  (or (crs-json-get (crs-json-get crs-load-outline :scope) :to)
-      (crs-load-metadata :head_sha)))
-
 (defun crs-worktree--line (position)
   "Return the line of the new file that POSITION, in a file's section, is nearest."
   (save-restriction
@@ -203,7 +198,7 @@ CODE is the text of that line, by which it is found in another commit."
     (if (or (not path) (get-text-property position 'crs-action))
         (crs-buffer-visit)
       (crs-worktree-visit-line path (crs-worktree--line position)
-                               (crs-worktree-shown-commit) (crs-worktree--code position)))))
+                               (crs-load-shown-commit) (crs-worktree--code position)))))
 
 (provide 'crs-worktree)
 ;;; crs-worktree.el ends here

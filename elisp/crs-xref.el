@@ -87,7 +87,7 @@ CERTAIN is nil if that may be a namesake.  WARNING is said on going there."
              (list head-sha (file-relative-name buffer-file-name path)
                    (line-number-at-pos nil t))))
     (pcase (crs-diff-location)
-      (`(,path "RIGHT" ,line) (list (crs-worktree-shown-commit) path line)))))
+      (`(,path "RIGHT" ,line) (list (crs-load-shown-commit) path line)))))
 
 ;;;; Asking
 
@@ -125,7 +125,7 @@ LINE is as `crs-xref--line-at-point' returns it."
   "Return the line at point if NAME is at point and the line is one of the head."
   (let ((line (crs-xref--line-at-point)))
     (and (equal name (crs-xref--name-at-point))
-         (or crs-worktree-origin (equal (car line) (crs-load-metadata :head_sha)))
+         (or crs-worktree-origin (crs-load-at-head-p))
          line)))
 
 (defun crs-xref--find (method name)

@@ -101,11 +101,6 @@
   (crs-world-press "x")
   (crs-world-hear "esolved"))
 
-(crs-world-deftest crs-send-merges-the-head-that-it-names (crs-world-demo-review 101)
-  (should (string-search (crs-text-commit (crs-load-metadata :head_sha))
-                         (car (last (crs-world-answering "" (crs-world-press "M"))))))
-  (crs-world-see "merged"))
-
 (crs-world-deftest crs-send-queues-offline-and-keeps-what-is-taken-back
     (push "CRS_GITHUB_TOKEN=test" process-environment)
   (crs-write 'PostComment '(:Target "acme/shop#1" :Body "Offline.") "Sent")

@@ -87,6 +87,18 @@
       (crs-world-answering "no" (crs-world-press "T")))
     (crs-world-until "no trust" #'crs-trust-confined-p)))
 
+(crs-world-deftest crs-worktree-finds-a-line-of-an-earlier-commit-by-its-code (crs-world-branch)
+  (let ((earlier (car (crs-world-git "rev-parse" "HEAD"))))
+    (crs-world-commit "tax.py" (concat "import zones\n"
+                                       (crs-world-lines "tax" 40 5 "rate = regional_rate(zone)")))
+    (crs-world-review)
+    (crs-history-show-commit earlier)
+    (crs-world-unsee "import zones")
+    (crs-world-filled)
+    (crs-worktree-tests--visit "regional_rate" nil)
+    (should (equal (crs-world-line) "rate = regional_rate(zone)"))
+    (should (= (line-number-at-pos) 6))))
+
 ;;;; The mode
 
 (defun crs-worktree-tests--advised ()
