@@ -92,7 +92,8 @@
                                     (and (not parent) (crs-text-line target 'crs-name))
                                     (crs-text-line summary)
                                     (crs-text-detail (crs-text-age created-at))
-                                    (crs-text-detail (if (crs-outbox-stopped-p item)
+                                    (crs-text-detail (if (and (crs-outbox-stopped-p item)
+                                                              (zerop (length body)))
                                                          "d clears"
                                                        "d takes back")))
                      item)))
@@ -167,15 +168,23 @@
       (crs-buffer-visit)
     (crs-get-review (crs-json-get (crs-outbox--require-item) :target))))
 
+(defun crs-outbox--resend-job (item)
+  "Return the part of a job of `crs-compose' that says what the text of ITEM is.
+An edit gets no method: sent later, it could overwrite a newer text unseen."
+  (crs-json-let (target kind thread-id) item
+    (pcase kind
+      ("comment" `(:title "Taken back" :method PostComment :public t :params (:Target ,target)))
+      ("reply" `(:title "Reply, taken back" :method PostReply :public t
+                        :params (:Target ,target :ThreadID ,thread-id)))
+      ("update" '(:title "Description, taken back"))
+      (_ '(:title "Taken back")))))
+
 (defun crs-outbox--keep-text (item)
   "Keep the text of ITEM as half typed, and return the job for it, or nil.
 The daemon itself keeps the text of a review."
   (crs-json-let (id target kind body) item
     (when (and (not (equal kind "review")) (> (length body) 0))
-      (let ((job `(:target ,target :key (taken-back ,id) :title "Taken back"
-                           ,@(and (equal kind "comment")
-                                  `(:method PostComment :public t
-                                            :params (:Target ,target))))))
+      (let ((job `(:target ,target :key (taken-back ,id) ,@(crs-outbox--resend-job item))))
         (crs-unsent-save job body)
         job))))
 

@@ -15,6 +15,7 @@
 (require 'crs-buffer)
 (require 'crs-faces)
 (require 'crs-json)
+(require 'crs-load-state)
 (require 'crs-markdown)
 (require 'crs-section)
 (require 'crs-text)
@@ -170,8 +171,7 @@ ACTION is what visiting it does, as the property `crs-action' has it."
   "Insert the whole message of the commit that OUTLINE shows."
   (let* ((sha (crs-overview-header-commit outline))
          (commits (crs-json-get outline :commits))
-         (index (cl-position sha commits
-                             :key (lambda (commit) (crs-json-get commit :sha)) :test #'equal)))
+         (index (crs-load-commit-index sha)))
     (crs-json-let (subject body author authored-at parents) (and index (aref commits index))
       (crs-section-insert
        (crs-section-begin '(header) nil (crs-text-line (or subject sha) 'crs-title))

@@ -106,10 +106,9 @@
   "Show your review as it would be sent.  Nothing is sent yet."
   (interactive nil crs-review-mode)
   ;; A review is of the whole diff, even if one commit is on screen.
-  (let* ((whole-diff-id (crs-json-get (crs-json-get crs-load-outline :scope) :whole_diff_id))
-         (diff-id (or whole-diff-id (plist-get (crs-draft-params) :DiffID)))
-         (head (crs-load-metadata :head_sha))
-         (state (if whole-diff-id (crs-draft-state-without-lines) crs-draft-state)))
+  (let ((diff-id (or (crs-load-whole-diff-id) (user-error "The pull request has not been loaded")))
+        (head (crs-load-metadata :head_sha))
+        (state (if (crs-load-scope) (crs-draft-state-without-lines) crs-draft-state)))
     (crs-buffer-pop-beside (crs-buffer-obtain #'crs-preview-mode crs-buffer-target))
     (unless crs-preview--sending
       (setq crs-draft-diff-id diff-id

@@ -92,7 +92,7 @@
           ((and line start-line (/= line start-line))
            (format "lines %d–%d" start-line line))
           (line nil)
-          ((and original-line crs-diff-since) "outside these changes")
+          ((and original-line (or crs-diff-since (crs-load-scope))) "outside these changes")
           (original-line (format "was line %d" original-line))
           (t "whole file"))))
 
