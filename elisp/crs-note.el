@@ -23,6 +23,7 @@
 With a nil LINE it is about the whole file.  KEY is the key of its
 section.  It is redrawn when VERSION changes, and starts FOLDED or not.
 HEADING and BODY are its text, and OPEN says that it needs attention.
+BODY can also be a list of strings, which saves joining them.
 DATA is what it was made from.  FOLLOWS is the key of a note that it
 answers, and goes right after if that is shown."
   key version location heading body folded open data follows)
@@ -57,7 +58,8 @@ GLYPH replaces the plain bar."
     (add-text-properties start (point)
                          (list 'line-prefix crs-note--indent
                                'wrap-prefix (concat crs-note--indent "  ")))
-    (crs-section-insert section (crs-note-body note))))
+    (dolist (text (ensure-list (crs-note-body note)))
+      (crs-section-insert section text))))
 
 (defun crs-note--anchor (location)
   "Return the start of the line that a note at LOCATION goes under, or nil.

@@ -108,6 +108,11 @@ The index can have thousands of lines, and seldom changes."
 
 ;;;; Prose
 
+(defun crs-overview--partial-p (outline)
+  "Return t if OUTLINE is of one commit or two versions.
+The reader has then come for the diff, and what is above it starts folded."
+  (and (crs-json-get outline :scope) t))
+
 (defun crs-overview-insert-header (outline)
   "Insert the title of OUTLINE and the facts below it, or the commit that it shows."
   (if (crs-overview-header-commit outline)
@@ -120,7 +125,9 @@ The index can have thousands of lines, and seldom changes."
     (crs-json-let (body rendered) (crs-json-get outline :metadata)
       (let ((text (crs-rich-text-render rendered (crs-markdown-bar) body '(description))))
         (unless (equal text "")
-          (crs-section-insert (crs-section-begin-titled 'description "Description") text))))))
+          (crs-section-insert (crs-section-begin-titled 'description "Description" nil
+                                                        (crs-overview--partial-p outline))
+                              text))))))
 
 (defun crs-overview-insert-discussion (outline)
   "Insert the comments and reviews in OUTLINE that are on no line, and the pushes."
@@ -128,7 +135,8 @@ The index can have thousands of lines, and seldom changes."
         (pushes (crs-json-list outline :pushes)))
     (when (and (or comments pushes) (not (crs-overview-header-commit outline)))
       (let ((parent (crs-section-begin-titled 'discussion "Discussion"
-                                              (and comments (length comments)))))
+                                              (and comments (length comments))
+                                              (crs-overview--partial-p outline))))
         (dolist (comment comments)
           (while (and pushes (string< (crs-json-get (car pushes) :at)
                                       (crs-json-get comment :created_at)))
@@ -198,13 +206,11 @@ The index can have thousands of lines, and seldom changes."
 
 ;;;; Lists
 
-(defun crs-overview--insert-list (type title count lines &optional open)
+(defun crs-overview--insert-list (type title count lines folded)
   "Insert the section of TYPE with TITLE, which has LINES of COUNT in all.
-If OPEN, it does not start folded however long it is."
-  (crs-section-insert
-   (crs-section-begin-titled type title count
-                             (and (not open) (> count crs-overview--longest-open-list)))
-   (apply #'concat lines) 'wrap-prefix "    "))
+It starts FOLDED or not."
+  (crs-section-insert (crs-section-begin-titled type title count folded)
+                      (apply #'concat lines) 'wrap-prefix "    "))
 
 (defun crs-overview--commit-line (commit new)
   "Return the line for COMMIT, which is marked if its hash is among NEW."
@@ -226,7 +232,8 @@ If OPEN, it does not start folded however long it is."
       (crs-overview--insert-list
        'commits "Commits" (length commits)
        (mapcar (lambda (commit) (crs-overview--commit-line commit new)) commits)
-       new))))
+       (or (crs-overview--partial-p outline)
+           (and (not new) (length> commits crs-overview--longest-open-list)))))))
 
 (defun crs-overview--index-line (file width)
   "Return the line of the index for FILE, with its size padded to WIDTH."
@@ -251,7 +258,8 @@ One that starts folded can wait for the rest of the diff."
                                      (length (format "+%d -%d" additions deletions))))))
       (crs-overview--insert-list
        'index "Files" file-count
-       (mapcar (lambda (file) (crs-overview--index-line file width)) files)))))
+       (mapcar (lambda (file) (crs-overview--index-line file width)) files)
+       (> file-count crs-overview--longest-open-list)))))
 
 (provide 'crs-overview)
 ;;; crs-overview.el ends here

@@ -12,7 +12,7 @@
 ;; for itself.  Indentation and the bars of quotations are part of that prefix,
 ;; so code is copied as it was written.  Lines wrap at the window's edge.
 ;;
-;; The lines are put together in a temporary buffer, since each `concat' would
+;; The lines are put together in a hidden buffer, since each `concat' would
 ;; copy all their properties again.  What is costly waits until it is in view:
 ;; see crs-code.el and crs-picture.el.
 
@@ -43,8 +43,8 @@
   "Nesting is no longer drawn behind a prefix that is this long.
 Behind one as wide as the window, Emacs shows none of the text.")
 
-(defconst crs-rich-text--most-rows 500
-  "The rest of a table with more rows is left to its source.")
+(defconst crs-rich-text--most-cells 3000
+  "The rows of a table that come after this many cells are left to its source.")
 
 (defconst crs-rich-text--longest-cell 500
   "A table that has a cell with more characters is not drawn in columns.")
@@ -88,7 +88,8 @@ FINISH is called with the lines whenever they are made, to add properties."
   (let ((crs-rich-text--buffer (current-buffer))
         (crs-rich-text--key (crs-rich-text-key text))
         (crs-rich-text--folds 0))
-    (with-temp-buffer
+    (with-current-buffer (get-buffer-create " *crs text*" t)
+      (erase-buffer)
       (crs-rich-text--insert-blocks (crs-rich-text-blocks text) (crs-rich-text-prefix text))
       (buffer-string))))
 
@@ -100,6 +101,10 @@ FINISH is called with the lines whenever they are made, to add properties."
 
 ;;;; Spans
 
+(defsubst crs-rich-text--plain-p (span)
+  "Return non-nil if SPAN has no field but its text."
+  (not (cddr span)))
+
 (defun crs-rich-text--span-faces (span)
   "Return the faces of SPAN."
   (crs-json-let (bold italic strike code url image) span
@@ -109,16 +114,22 @@ FINISH is called with the lines whenever they are made, to add properties."
            (and italic (list 'italic))
            (and strike (list 'crs-struck)))))
 
+(defun crs-rich-text--insert-strike-mark ()
+  "Insert a mark for an end of struck text, if this display cannot strike it out."
+  (unless (display-supports-face-attributes-p '(:strike-through t))
+    (insert "~")))
+
 (defun crs-rich-text--insert-span (span line-break)
   "Insert SPAN, with the string LINE-BREAK for each newline in it."
-  (crs-json-let (text url image fetchable) span
+  (crs-json-let (text strike url image fetchable) span
     (let ((start (point)))
+      (when strike (crs-rich-text--insert-strike-mark))
       (insert (crs-text-reveal
                (cond (image (if (equal text "") "[image]" (concat "[image: " text "]")))
                      ((string-search "\n" text) (string-replace "\n" line-break text))
                      (t text))))
-      ;; A plain span has no field but its text.
-      (when (cddr span)
+      (when strike (crs-rich-text--insert-strike-mark))
+      (unless (crs-rich-text--plain-p span)
         (put-text-property start (point) 'face (crs-rich-text--span-faces span))
         (when (or url image)
           (add-text-properties start (point) (crs-markdown-link-properties (or url image))))
@@ -139,10 +150,20 @@ FINISH is called with the lines whenever they are made, to add properties."
   "Return PREFIX followed by INDENTATION, if there is room for that."
   (if (< (length prefix) crs-rich-text--widest-prefix) (concat prefix indentation) prefix))
 
+(defvar crs-rich-text--last-wrap-prefix nil
+  "The last (PREFIX . WRAP-PREFIX) for a line with no hang, as most lines are.")
+
+(defun crs-rich-text--wrap-prefix (prefix hang)
+  "Return what the later rows of a line behind PREFIX start with, to reach HANG."
+  (cond (hang (concat prefix " " hang))
+        ((eq prefix (car crs-rich-text--last-wrap-prefix)) (cdr crs-rich-text--last-wrap-prefix))
+        (t (cdr (setq crs-rich-text--last-wrap-prefix (cons prefix (concat prefix " ")))))))
+
 (defun crs-rich-text--set-prefix (start prefix &optional hang)
   "Put the lines from START to point behind PREFIX, and wrap them to HANG."
   (add-text-properties start (point)
-                       (list 'line-prefix prefix 'wrap-prefix (concat prefix " " hang))))
+                       (list 'line-prefix prefix
+                             'wrap-prefix (crs-rich-text--wrap-prefix prefix hang))))
 
 (defun crs-rich-text--insert-line (text prefix &optional hang)
   "Insert TEXT as a line behind PREFIX, which wraps to HANG."
@@ -302,32 +323,40 @@ They are indented by HANG, or else to the end of MARKER."
                   never (or (> length crs-rich-text--longest-cell)
                             (and (plist-get span :fetchable) (display-images-p)))))))
 
-(defun crs-rich-text--cell-text (cell line-break)
-  "Return the running text of CELL, if that is all it has, with LINE-BREAK."
-  (let ((start (point))
-        (spans (crs-rich-text--cell-spans cell)))
-    (when (vectorp spans)
-      (crs-rich-text--insert-spans spans line-break (and (crs-json-get cell :header) 'bold)))
-    (delete-and-extract-region start (point))))
+(defun crs-rich-text--row-fits-columns-p (row)
+  "Return non-nil if each cell of ROW can stand in a column."
+  (cl-loop for cell across row always (crs-rich-text--fits-a-column-p cell)))
+
+(defun crs-rich-text--cell-text (cell)
+  "Return the text of CELL, which can stand in a column."
+  (let* ((spans (crs-rich-text--cell-spans cell))
+         (text (if (and (= (length spans) 1) (crs-rich-text--plain-p (aref spans 0)))
+                   (crs-text-reveal (plist-get (aref spans 0) :text))
+                 (let ((start (point)))
+                   (crs-rich-text--insert-spans spans "\n")
+                   (delete-and-extract-region start (point))))))
+    (if (crs-json-get cell :header) (crs-text-add-face text 'bold) text)))
+
+(defun crs-rich-text--table-cell (cell)
+  "Return CELL as a `crs-table-cell'."
+  (crs-table-cell-make (crs-rich-text--cell-text cell) (plist-get cell :align)))
 
 (defun crs-rich-text--insert-columns (rows headed prefix)
   "Insert ROWS in columns behind PREFIX, and return nil if they do not fit there.
 If HEADED, the first row has the headings."
-  (when (cl-every (lambda (row) (cl-every #'crs-rich-text--fits-a-column-p row)) rows)
-    (let* ((start (point))
-           (margin (1+ (string-width prefix)))
-           (window (get-buffer-window crs-rich-text--buffer t))
-           (make-cell (lambda (cell)
-                        (crs-table-cell-make (crs-rich-text--cell-text cell "\n")
-                                             (plist-get cell :align)))))
-      (when (crs-table-insert (mapcar (lambda (row) (mapcar make-cell row)) rows)
+  (when (cl-every #'crs-rich-text--row-fits-columns-p rows)
+    (let ((start (point))
+          (margin (1+ (string-width prefix)))
+          (window (get-buffer-window crs-rich-text--buffer t)))
+      (when (crs-table-insert (mapcar (lambda (row) (mapcar #'crs-rich-text--table-cell row)) rows)
                               headed margin (- (window-body-width window) margin 1))
-        (crs-rich-text--set-prefix start prefix "  ")
+        (crs-rich-text--set-prefix start prefix)
         t))))
 
 (defun crs-rich-text--label (heading)
   "Return the cell HEADING as the label of the cells below it, or nil."
-  (let ((text (substring-no-properties (crs-rich-text--cell-text heading " "))))
+  (let ((text (string-replace "\n" " " (substring-no-properties
+                                        (crs-rich-text--cell-text heading)))))
     (unless (equal text "")
       (crs-text-detail (concat (truncate-string-to-width text 30 nil nil "…") ":")))))
 
@@ -344,7 +373,7 @@ If HEADED, the first row has the headings."
   "Insert ROWS behind PREFIX one after another, a cell to a line.
 If HEADED, the first row has the labels for the others."
   (let ((labels (and headed (cdr rows)
-                     (cl-every #'crs-rich-text--fits-a-column-p (car rows))
+                     (crs-rich-text--row-fits-columns-p (car rows))
                      (mapcar #'crs-rich-text--label (pop rows)))))
     (while rows
       (crs-rich-text--insert-record (pop rows) labels prefix)
@@ -353,8 +382,11 @@ If HEADED, the first row has the labels for the others."
 
 (defun crs-rich-text--insert-table (all-rows prefix)
   "Insert the table with ALL-ROWS behind PREFIX."
-  (when-let* ((rows (append (seq-take all-rows crs-rich-text--most-rows) nil)))
-    (let ((headed (cl-every (lambda (cell) (crs-json-get cell :header)) (car rows)))
+  (when-let* ((rows (cl-loop for row across all-rows
+                             while (< cells crs-rich-text--most-cells)
+                             sum (max 1 (length row)) into cells
+                             collect row)))
+    (let ((headed (cl-loop for cell across (car rows) always (crs-json-get cell :header)))
           (left-out (- (length all-rows) (length rows))))
       (unless (crs-rich-text--insert-columns rows headed prefix)
         (crs-rich-text--insert-records rows headed prefix))

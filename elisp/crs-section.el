@@ -225,6 +225,12 @@ It starts FOLDED or not."
   (crs-section-set-folded section folded)
   (remhash (crs-section-key section) crs-section--choices))
 
+(defun crs-section-keep-open (section)
+  "Open SECTION as if the reader had, unless they have folded it."
+  (unless (crs-section-chosen-p section)
+    (crs-section-set-folded section nil)
+    (puthash (crs-section-key section) nil crs-section--choices)))
+
 (defun crs-section-reveal (position)
   "Open the folds that hide POSITION."
   (dolist (section (crs-section-lineage (crs-section-at position)))

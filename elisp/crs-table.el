@@ -67,6 +67,13 @@
         (setq line (substring line (if space (1+ space) fitting)))))
     (nreverse (cons line lines))))
 
+(defun crs-table--column (cell width)
+  "Return CELL, which a short row lacks, as (ALIGN . LINES) of at most WIDTH."
+  (if cell
+      (cons (crs-table-cell-align cell)
+            (mapcan (lambda (line) (crs-table--wrap line width)) (crs-table--cell-lines cell)))
+    (list "left")))
+
 (defun crs-table--insert-cell (text align width end-column)
   "Insert TEXT with ALIGN in WIDTH columns, and a space that ends at END-COLUMN.
 With no END-COLUMN the cell is the last, and nothing follows its text."
@@ -84,18 +91,17 @@ With no END-COLUMN the cell is the last, and nothing follows its text."
 
 (defun crs-table--insert-row (row widths margin)
   "Insert the cells of ROW in columns of WIDTHS, which start at column MARGIN."
-  (let ((columns (cl-loop for width in widths
-                          for cell = (or (pop row) (crs-table-cell-make "" nil))
-                          collect (cons (crs-table-cell-align cell)
-                                        (mapcan (lambda (line) (crs-table--wrap line width))
-                                                (crs-table--cell-lines cell))))))
-    (while (cl-some #'cdr columns)
+  (let ((columns (mapcar (lambda (width) (crs-table--column (pop row) width)) widths))
+        (more t))
+    (while more
+      (setq more nil)
       (insert " ")
       (cl-loop for column in columns
                for (width . later) on widths
                for end = (+ margin width 1) then (+ end width 3)
                do (crs-table--insert-cell (or (pop (cdr column)) "") (car column) width
-                                          (and later end)))
+                                          (and later end))
+               when (cdr column) do (setq more t))
       (insert "\n"))))
 
 (defun crs-table-insert (rows headed margin room)

@@ -22,6 +22,7 @@
 (require 'crs-markdown)
 (require 'crs-note)
 (require 'crs-rich-text)
+(require 'crs-section)
 (require 'crs-text)
 
 (defconst crs-thread--hunk-lines 10
@@ -114,13 +115,12 @@
   (and (memq comment new) (crs-thread-new-mark (eq comment (car new)))))
 
 (defun crs-thread--body (thread face new)
-  "Return the old hunk and the comments of THREAD, behind a bar in FACE.
-NEW are the comments to mark."
+  "Return the old hunk and the comments of THREAD, as a list of strings.
+They are behind a bar in FACE.  NEW are the comments to mark."
   ;; Each copy of a string with properties costs as much as rendering it.
   (crs-json-let (line outdated diff-hunk comments) thread
-    (apply #'concat
-           (and diff-hunk (or outdated (not line))
-                (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆")))
+    (nconc (and (> (length diff-hunk) 0) (or outdated (not line))
+                (list (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆"))))
            (mapcar (lambda (comment)
                      (crs-thread--comment
                       comment face
@@ -182,7 +182,11 @@ STRAY means that its file is not in the diff, so it must name that file."
   "Insert THREAD, a block of the diff that is being filled, at point."
   (puthash (crs-json-get thread :id) thread crs-thread--all)
   (unless crs-thread-hidden
-    (crs-note-insert (crs-thread-note thread) (crs-diff-tail))))
+    (crs-note-insert (crs-thread-note thread) (crs-diff-tail))
+    ;; There the reader has come for the replies, even those in a file that
+    ;; is generated or marked as reviewed.
+    (when (and crs-diff-since (crs-thread-starts-open-p thread))
+      (mapc #'crs-section-keep-open (crs-section-lineage (crs-diff-tail))))))
 
 (defun crs-thread--draw (id thread)
   "Show THREAD, which has ID, unless it is nil, hidden or on screen already."
