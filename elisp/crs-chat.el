@@ -19,6 +19,7 @@
 (require 'subr-x)
 (require 'crs-anchor)
 (require 'crs-answer)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-compose)
 (require 'crs-connection)
@@ -63,7 +64,8 @@
      ("p" crs-chat-previous "previous")
      ("RET" crs-buffer-visit "go to the code")
      ("TAB" crs-section-toggle "fold")
-     ("~" crs-source-toggle "source of a text"))
+     ("~" crs-source-toggle "source")
+     ("b" crs-browse "browser"))
     ("Chats"
      ("I" crs-chat-choose "another chat…")
      ("d" crs-chat-delete "delete…")

@@ -179,7 +179,7 @@ INDENT is what was before its fence, which is not part of the code."
 
 (defun crs-markdown-bar (&optional face)
   "Return the prefix for prose that is not in the diff: a bar in FACE."
-  (concat "  " (crs-text-face "│" (or face 'crs-detail))))
+  (crs-text-extend-prefix "  " "│" (or face 'crs-detail)))
 
 (defun crs-markdown-line (text prefix &optional hang)
   "Return TEXT as a whole line behind PREFIX, which wraps to HANG."

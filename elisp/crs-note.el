@@ -34,7 +34,7 @@ answers, and goes right after if that is shown."
 (defun crs-note-bar (face &optional glyph)
   "Return the prefix for a line of the body of a note: a bar in FACE.
 GLYPH replaces the plain bar."
-  (concat crs-note--indent (crs-text-face (or glyph "│") face)))
+  (crs-text-extend-prefix crs-note--indent (or glyph "│") face))
 
 (defun crs-note-at (position)
   "Return the note at POSITION, or nil."

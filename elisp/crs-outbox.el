@@ -31,7 +31,7 @@
      ("p" crs-section-previous "previous item")
      ("RET" crs-outbox-visit "its review")
      ("TAB" crs-section-toggle "fold")
-     ("~" crs-source-toggle "source of a text"))
+     ("~" crs-source-toggle "source"))
     ("Outbox"
      ("r" crs-outbox-retry "try all now")
      ("d" crs-outbox-take-back "take back")

@@ -89,7 +89,8 @@ That is `pending', the answer to `GetImage', or a sentence that says why not.")
     (with-silent-modifications
       (put-text-property start end 'display
                          (if (stringp shown)
-                             (concat (buffer-substring start end) " "
+                             (concat (crs-text-line (buffer-substring-no-properties start end) 'link)
+                                     " "
                                      (crs-text-line shown 'crs-attention))
                            shown))
       (remove-text-properties start end '(crs-picture nil)))))

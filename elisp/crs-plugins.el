@@ -14,6 +14,7 @@
 (require 'seq)
 (require 'crs-ai)
 (require 'crs-annotation)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-faces)
 (require 'crs-json)
@@ -33,7 +34,8 @@
      ("p" crs-section-previous "previous plugin")
      ("RET" crs-buffer-visit "line in the diff")
      ("TAB" crs-section-toggle "fold")
-     ("~" crs-source-toggle "source of a text"))
+     ("~" crs-source-toggle "source")
+     ("b" crs-browse "browser"))
     ("Plugins"
      ("r" crs-plugins-run "run this one")
      ("R" crs-plugins-run-all "run all again")

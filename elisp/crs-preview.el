@@ -16,6 +16,7 @@
 
 (require 'seq)
 (require 'subr-x)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-comment)
 (require 'crs-connection)
@@ -78,7 +79,8 @@
      ("p" crs-section-previous "previous")
      ("RET" crs-preview-visit "draft in the diff")
      ("TAB" crs-section-toggle "fold")
-     ("~" crs-source-toggle "source of a text"))
+     ("~" crs-source-toggle "source")
+     ("b" crs-browse "browser"))
     ("Preview"
      ("g" crs-preview-refresh "refresh")
      ("q" quit-window "back")))

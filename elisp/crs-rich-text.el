@@ -146,24 +146,17 @@ FINISH is called with the lines whenever they are made, to add properties."
 
 ;;;; Lines
 
-(defun crs-rich-text--indent (prefix indentation)
-  "Return PREFIX followed by INDENTATION, if there is room for that."
-  (if (< (length prefix) crs-rich-text--widest-prefix) (concat prefix indentation) prefix))
-
-(defvar crs-rich-text--last-wrap-prefix nil
-  "The last (PREFIX . WRAP-PREFIX) for a line with no hang, as most lines are.")
-
-(defun crs-rich-text--wrap-prefix (prefix hang)
-  "Return what the later rows of a line behind PREFIX start with, to reach HANG."
-  (cond (hang (concat prefix " " hang))
-        ((eq prefix (car crs-rich-text--last-wrap-prefix)) (cdr crs-rich-text--last-wrap-prefix))
-        (t (cdr (setq crs-rich-text--last-wrap-prefix (cons prefix (concat prefix " ")))))))
+(defun crs-rich-text--indent (prefix indentation &optional face)
+  "Return PREFIX followed by INDENTATION in FACE, if there is room for that."
+  (if (< (length prefix) crs-rich-text--widest-prefix)
+      (crs-text-extend-prefix prefix indentation face)
+    prefix))
 
 (defun crs-rich-text--set-prefix (start prefix &optional hang)
   "Put the lines from START to point behind PREFIX, and wrap them to HANG."
-  (add-text-properties start (point)
-                       (list 'line-prefix prefix
-                             'wrap-prefix (crs-rich-text--wrap-prefix prefix hang))))
+  (add-text-properties
+   start (point)
+   (list 'line-prefix prefix 'wrap-prefix (crs-text-extend-prefix prefix (concat " " hang)))))
 
 (defun crs-rich-text--insert-line (text prefix &optional hang)
   "Insert TEXT as a line behind PREFIX, which wraps to HANG."
@@ -249,7 +242,7 @@ FINISH is called with the lines whenever they are made, to add properties."
   (crs-json-let (alert blocks) block
     (let* ((start (point))
            (face (or (cdr (assoc alert crs-rich-text--alert-faces)) 'crs-quote))
-           (inner (crs-rich-text--indent prefix (crs-text-face " ▏" face))))
+           (inner (crs-rich-text--indent prefix " ▏" face)))
       (when alert
         (crs-rich-text--insert-line (crs-text-face (capitalize alert) (list 'bold face)) inner))
       (crs-rich-text--insert-blocks blocks inner)
@@ -259,7 +252,7 @@ FINISH is called with the lines whenever they are made, to add properties."
 (defun crs-rich-text--insert-item (marker blocks prefix &optional hang)
   "Insert BLOCKS behind PREFIX, with MARKER before them.
 They are indented by HANG, or else to the end of MARKER."
-  (let* ((hang (or hang (make-string (min (1+ (string-width marker)) 12) ?\s)))
+  (let* ((hang (or hang (make-string (min (1+ (length marker)) 12) ?\s)))
          (inner (crs-rich-text--indent prefix hang))
          (blocks (append blocks nil))
          (start (point)))
@@ -346,7 +339,7 @@ They are indented by HANG, or else to the end of MARKER."
 If HEADED, the first row has the headings."
   (when (cl-every #'crs-rich-text--row-fits-columns-p rows)
     (let ((start (point))
-          (margin (1+ (string-width prefix)))
+          (margin (1+ (length prefix)))
           (window (get-buffer-window crs-rich-text--buffer t)))
       (when (crs-table-insert (mapcar (lambda (row) (mapcar #'crs-rich-text--table-cell row)) rows)
                               headed margin (- (window-body-width window) margin 1))

@@ -27,6 +27,14 @@
 
 ;;;; Widths
 
+(defsubst crs-table--ascii-p (text)
+  "Return non-nil if TEXT has only ASCII characters."
+  (= (length text) (string-bytes text)))
+
+(defsubst crs-table--width (text)
+  "Return how many columns TEXT takes.  `string-width' is slow, even for ASCII."
+  (if (crs-table--ascii-p text) (length text) (string-width text)))
+
 (defun crs-table--cell-lines (cell)
   "Return the lines of CELL, before any wrapping."
   (let ((text (crs-table-cell-text cell)))
@@ -39,7 +47,7 @@
       (cl-loop for cell in row
                for column from 0
                do (dolist (line (crs-table--cell-lines cell))
-                    (cl-callf max (aref widths column) (string-width line)))))
+                    (cl-callf max (aref widths column) (crs-table--width line)))))
     (append widths nil)))
 
 (defun crs-table--fit (widths room)
@@ -60,7 +68,7 @@
 (defun crs-table--wrap (line width)
   "Return LINE as lines of at most WIDTH columns, broken at spaces if it can be."
   (let (lines)
-    (while (> (string-width line) width)
+    (while (> (crs-table--width line) width)
       (let* ((fitting (max 1 (length (truncate-string-to-width line width))))
              (space (cl-position ?\s line :from-end t :end (min (1+ fitting) (length line)))))
         (push (substring line 0 (or space fitting)) lines)
@@ -77,7 +85,7 @@
 (defun crs-table--insert-cell (text align width end-column)
   "Insert TEXT with ALIGN in WIDTH columns, and a space that ends at END-COLUMN.
 With no END-COLUMN the cell is the last, and nothing follows its text."
-  (let* ((spare (max 0 (- width (string-width text))))
+  (let* ((spare (max 0 (- width (crs-table--width text))))
          (before (pcase align ("right" spare) ("center" (/ spare 2)) (_ 0))))
     (insert-char ?\s before)
     (insert text)
@@ -85,7 +93,7 @@ With no END-COLUMN the cell is the last, and nothing follows its text."
       (let ((start (point)))
         (insert-char ?\s (1+ (- spare before)))
         ;; A wide character's glyph is seldom just two columns wide.
-        (unless (= (length text) (string-bytes text))
+        (unless (crs-table--ascii-p text)
           (put-text-property start (point) 'display `(space :align-to ,end-column))))
       (insert crs-table--separator))))
 

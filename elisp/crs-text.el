@@ -5,7 +5,7 @@
 
 ;;; Commentary:
 
-;; Pure functions from values to strings.  Text that other people wrote
+;; Functions from values to strings.  Text that other people wrote
 ;; reaches the screen through `crs-text-reveal' or `crs-text-line'.
 
 ;;; Code:
@@ -53,6 +53,20 @@ A file name can hold a newline, and must not start a line of its own."
   (let ((copy (copy-sequence text)))
     (add-face-text-property 0 (length copy) face t copy)
     copy))
+
+(defvar crs-text--extended-prefixes (make-hash-table :test #'eq :weakness 'key)
+  "What each prefix has been extended to, as an alist by (TEXT . FACE).")
+
+(defun crs-text-extend-prefix (prefix text &optional face)
+  "Return PREFIX followed by TEXT in FACE, as a string that must not be changed.
+Thousands of lines have the same few prefixes, and joining strings with
+properties is slow."
+  (let ((key (cons text face))
+        (known (gethash prefix crs-text--extended-prefixes)))
+    (or (cdr (assoc key known))
+        (let ((extended (concat prefix (if face (crs-text-face text face) text))))
+          (puthash prefix (cons (cons key extended) known) crs-text--extended-prefixes)
+          extended))))
 
 (defconst crs-text--separator (crs-text-face " · " 'crs-detail)
   "What `crs-text-join' puts between two parts.")
