@@ -99,11 +99,15 @@
                              (crs-text-commit from) (crs-text-commit to))
                      'crs-attention))))
 
+(defun crs-overview-header-local-p (outline)
+  "Return non-nil if OUTLINE is of a local range, to which nobody pushes."
+  (equal (crs-json-get (crs-json-get outline :metadata) :state) "local"))
+
 (defun crs-overview-header--push-offer (outline)
   "Return the field that offers what was pushed since OUTLINE was last opened."
   (when-let* (((not (crs-json-get outline :scope)))
               (seen (crs-json-get (crs-json-get outline :news) :last_seen_head)))
-    (list "Pushed"
+    (list (if (crs-overview-header-local-p outline) "Changed" "Pushed")
           (crs-text-join (crs-text-face (concat "since you saw " (crs-text-commit seen))
                                         'crs-attention)
                          (crs-text-detail "RET shows what changed"))

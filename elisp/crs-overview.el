@@ -132,7 +132,7 @@ The reader has then come for the diff, and what is above it starts folded."
 (defun crs-overview-insert-discussion (outline)
   "Insert the comments and reviews in OUTLINE that are on no line, and the pushes."
   (let ((comments (crs-json-list outline :conversation))
-        (pushes (crs-json-list outline :pushes)))
+        (pushes (and (not (crs-overview-header-local-p outline)) (crs-json-list outline :pushes))))
     (when (and (or comments pushes) (not (crs-overview-header-commit outline)))
       (let ((parent (crs-section-begin-titled 'discussion "Discussion"
                                               (and comments (length comments))

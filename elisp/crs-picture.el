@@ -12,7 +12,7 @@
 
 ;;; Code:
 
-(require 'subr-x)
+(require 'cl-lib)
 (require 'crs-buffer)
 (require 'crs-connection)
 (require 'crs-faces)
@@ -66,22 +66,27 @@ That is `pending', the answer to `GetImage', or a sentence that says why not.")
   (when (stringp outcome)
     (setq crs-picture--outcomes (assoc-delete-all address crs-picture--outcomes))))
 
-(defun crs-picture--cursor-row (window position)
-  "Return the row of the cursor in WINDOW if POSITION is in view above it."
-  (when-let* (((< (window-start window) position (window-point window)))
-              (place (pos-visible-in-window-p (window-point window) window t)))
-    (/ (- (cadr place) (window-header-line-height window))
-       (with-selected-window window (default-line-height)))))
+(defun crs-picture--cursor-y (window)
+  "Return how many pixels the cursor is below the top of WINDOW, or nil."
+  (cadr (pos-visible-in-window-p (window-point window) window t)))
+
+(defun crs-picture--scroll-cursor-to (window y)
+  "Scroll WINDOW forward until its cursor is at most Y pixels below its top."
+  (cl-loop for next = (save-excursion (goto-char (window-start window))
+                                      (vertical-motion 1 window)
+                                      (point))
+           while (and (> (or (crs-picture--cursor-y window) most-positive-fixnum) y)
+                      (< (window-start window) next (1+ (window-point window))))
+           do (set-window-start window next t)))
 
 (defun crs-picture--display-in-place (outcome start end)
-  "Display OUTCOME from START to END, and keep each cursor on its screen row."
-  (let ((rows (mapcar (lambda (window) (cons window (crs-picture--cursor-row window end)))
-                      (get-buffer-window-list nil nil t))))
+  "Display OUTCOME from START to END, and let that push no cursor down."
+  (let ((cursors (mapcar (lambda (window) (cons window (crs-picture--cursor-y window)))
+                         (get-buffer-window-list nil nil t))))
     (crs-picture--display outcome start end)
-    (pcase-dolist (`(,window . ,row) rows)
-      (when row
-        (with-selected-window window
-          (recenter row))))))
+    (pcase-dolist (`(,window . ,y) cursors)
+      (when y
+        (crs-picture--scroll-cursor-to window y)))))
 
 (defun crs-picture--display (outcome start end)
   "Display OUTCOME, an image's file or a sentence, over the link from START to END."
@@ -93,7 +98,8 @@ That is `pending', the answer to `GetImage', or a sentence that says why not.")
                                      " "
                                      (crs-text-line shown 'crs-attention))
                            shown))
-      (remove-text-properties start end '(crs-picture nil)))))
+      ;; The underline of a link would be drawn across the image.
+      (remove-text-properties start end '(crs-picture nil face nil)))))
 
 (defun crs-picture--image (file position)
   "Return FILE as an image that fits the window at POSITION, or why it cannot be."
