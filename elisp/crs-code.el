@@ -6,7 +6,7 @@
 ;;; Commentary:
 
 ;; A block of code is drawn plain, with its block as the property
-;; `crs-code-block'.  Under jit-lock it gets the colors of its language, or as
+;; `crs-uncolored'.  Under jit-lock it gets the colors of its language, or as
 ;; a suggestion those of its changed words, and loses that property.
 
 ;;; Code:
@@ -29,10 +29,10 @@
   (save-restriction
     (widen)
     (while (and (< start end)
-                (setq start (text-property-not-all start end 'crs-code-block nil)))
-      (let ((from (previous-single-property-change (1+ start) 'crs-code-block nil (point-min)))
-            (to (next-single-property-change start 'crs-code-block nil (point-max))))
-        (crs-code--color-block (get-text-property start 'crs-code-block) from to)
+                (setq start (text-property-not-all start end 'crs-uncolored nil)))
+      (let ((from (previous-single-property-change (1+ start) 'crs-uncolored nil (point-min)))
+            (to (next-single-property-change start 'crs-uncolored nil (point-max))))
+        (crs-code--color-block (get-text-property start 'crs-uncolored) from to)
         (setq start to)))))
 
 (defun crs-code--colorable-p (start end)
@@ -51,7 +51,7 @@
            (mode (and colorable language crs-syntax-colors (crs-syntax-language-mode language))))
       (if (and mode (not (crs-syntax-ready-p mode)))
           (crs-syntax-load-soon mode)
-        (remove-text-properties start end '(crs-code-block nil))
+        (remove-text-properties start end '(crs-uncolored nil))
         (cond (mode (crs-code--color-syntax mode text start end))
               (colorable (crs-code--color-words lines start)))))))
 

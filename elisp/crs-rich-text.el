@@ -222,7 +222,7 @@ FINISH is called with the lines whenever they are made, to add properties."
         (insert "\n")
         (crs-rich-text--set-prefix start inner "  ")
         (unless (equal language "")
-          (put-text-property start (point) 'crs-code-block block)
+          (put-text-property start (point) 'crs-uncolored block)
           (crs-rich-text--when-in-view #'crs-code-color-region))))))
 
 (defun crs-rich-text--insert-suggestion (lines prefix)
@@ -234,7 +234,7 @@ FINISH is called with the lines whenever they are made, to add properties."
    prefix)
   (let ((start (point)))
     (insert (crs-markdown-diff lines (crs-rich-text--indent prefix "  ")))
-    (put-text-property start (point) 'crs-code-block (list :lines lines))
+    (put-text-property start (point) 'crs-uncolored (list :lines lines))
     (crs-rich-text--when-in-view #'crs-code-color-region)))
 
 (defun crs-rich-text--insert-quote (block prefix)

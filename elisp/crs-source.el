@@ -17,7 +17,7 @@
 (require 'crs-section)
 
 (defconst crs-source--own-properties
-  '(face fontified line-prefix wrap-prefix crs-action crs-code-block crs-details crs-rich-text)
+  '(face fontified line-prefix wrap-prefix crs-action crs-uncolored crs-details crs-rich-text)
   "The properties that the start of a text has from being drawn.
 Any other is from what holds it, such as a section or a comment.")
 

@@ -13,6 +13,7 @@
 
 (require 'cl-lib)
 (require 'subr-x)
+(require 'crs-faces)
 (require 'crs-text)
 
 (cl-defstruct (crs-table-cell (:constructor crs-table-cell-make (text align)) (:copier nil))
