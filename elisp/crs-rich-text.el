@@ -91,6 +91,10 @@ FINISH is called with the lines whenever they are made, to add properties."
     (with-current-buffer (get-buffer-create " *crs text*" t)
       (erase-buffer)
       (crs-rich-text--insert-blocks (crs-rich-text-blocks text) (crs-rich-text-prefix text))
+      ;; Without a line, there would be nowhere to ask for the source.
+      (when (and (bobp) (string-match-p "[^ \t\r\n]" (or (crs-rich-text-source text) "")))
+        (crs-rich-text--insert-line (crs-text-detail "(only hidden text)")
+                                    (crs-rich-text-prefix text)))
       (buffer-string))))
 
 (defun crs-rich-text--when-in-view (function)

@@ -117,8 +117,8 @@
     (crs-review-mode)
     (use-local-map (copy-keymap (current-local-map)))
     (local-set-key "L" #'ignore)
-    (local-set-key "w" #'crs-review-copy-link)
-    (should (equal (car (crs-menu--suffix '("L" crs-review-copy-link "link"))) "w"))))
+    (local-set-key "w" #'crs-browse-copy-link)
+    (should (equal (car (crs-menu--suffix '("L" crs-browse-copy-link "link"))) "w"))))
 
 (ert-deftest crs-finds-a-target-in-text ()
   (pcase-dolist (`(,text ,target)
@@ -129,6 +129,6 @@
       (insert text)
       (search-backward "|")
       (delete-char 1)
-      (should (equal (crs--target-at-point) target)))))
+      (should (equal (crs-target-at-point) target)))))
 
 ;;; crs-markdown-tests.el ends here

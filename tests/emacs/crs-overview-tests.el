@@ -89,7 +89,7 @@
   (set-buffer "*world*")
   (crs-world-commit "late.py" "late = 1\n")
   (crs-world-review)
-  (crs-world-see-header "1 new (N)")
+  (should (equal (crs-news-hint) "1 new (N)"))
   (should (string-prefix-p (concat "  " (crs-text-commit (crs-load-metadata :head_sha)))
                            (crs-overview-tests--next-new)))
   (crs-overview-tests--visit "since you saw")

@@ -147,6 +147,11 @@
     (should (crs-world-hidden-p "from shop import"))
     (should (string-search drawn (crs-world-text)))))
 
+(crs-world-deftest crs-rich-text-has-a-source-for-hidden-text (crs-rich-text-tests--setup)
+  (should (equal (crs-rich-text-tests--draft "<!-- aside -->") '("(only hidden text)")))
+  (crs-world-press "~")
+  (should (equal (crs-rich-text-tests--lines) '("<!-- aside -->"))))
+
 (crs-world-deftest crs-rich-text-source-is-still-its-comment (crs-world-demo-review 106)
   (crs-world-goto "goes to the even number")
   (crs-world-press "~")
