@@ -26,7 +26,7 @@
 
 (defface crs-moved-from
   '((default :extend t)
-    (((min-colors 257) (background light)) :background "#f3eff8")
+    (((min-colors 257) (background light)) :background "#f0f0f2")
     (((min-colors 257) (background dark)) :background "#2c2735")
     (((min-colors 256) (background light)) :background "#eeeeee")
     (((min-colors 256) (background dark)) :background "#262626")
@@ -152,7 +152,7 @@ an edit parts them from the moved lines before."
     ;; A fold that ended here would leave the hint in view.
     (when (eq (crs-section-at (point)) (crs-section-at (line-beginning-position 2)))
       (let ((overlay (make-overlay (point) (line-end-position) nil t))
-            (face (list 'italic 'crs-detail (crs-moved-face end))))
+            (face (list 'crs-detail (crs-moved-face end))))
         (overlay-put overlay 'crs-moved t)
         (overlay-put overlay 'evaporate t)
         (overlay-put overlay 'after-string

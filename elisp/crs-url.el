@@ -8,17 +8,19 @@
 ;; The daemon reads which pull request a URL is of.  The rest of it, a commit, a
 ;; comment or a line, is a place on the screen, and is read here.
 ;;
-;; A link is often newer than the stored copy.  So a comment that is missing is
-;; looked for again after a fetch, unless the reader has moved by then.
+;; A link is often newer than the stored copy.  So a line, or a comment that is
+;; missing, is looked for again after a fetch, unless the reader has moved by then.
 
 ;;; Code:
 
 (require 'seq)
 (require 'subr-x)
 (require 'crs-browse)
+(require 'crs-buffer)
 (require 'crs-diff)
 (require 'crs-json)
 (require 'crs-load)
+(require 'crs-load-state)
 (require 'crs-move)
 (require 'crs-section)
 (require 'crs-thread)
@@ -103,19 +105,32 @@ Its fields are :url, for the pull request alone, and any of :commit, :comment,
              "That place is not in the diff as it is now"))
   (crs-url--file-position place))
 
+(defun crs-url--jump (place)
+  "Go to PLACE, or say that it is missing."
+  (crs-move-when-loaded (lambda () (crs-url--position place))
+                        (lambda () (crs-url--give-up place))))
+
 (defun crs-url--look-again (place)
   "Fetch the pull request, and go to PLACE unless the reader has moved meanwhile."
-  (let ((find-line (save-excursion (crs-section-place)))
-        (start (point)))
-    (crs-load-refresh
-     (lambda (_okay)
-       (crs-load-when-current
-        (lambda ()
-          (when (or (= (point) start)
-                    (and find-line
-                         (eql (line-beginning-position) (save-excursion (funcall find-line)))))
-            (crs-move-when-loaded (lambda () (crs-url--position place))
-                                  (lambda () (crs-url--give-up place))))))))))
+  (let* ((view crs-load-view)
+         (find-line (or (save-excursion (crs-section-place)) #'point-min))
+         (waiting-p (lambda ()
+                      (and (equal view (crs-load-wanted-view))
+                           (eql (line-beginning-position) (save-excursion (funcall find-line)))))))
+    (crs-buffer-request 'RefreshPR (crs-buffer-params)
+                        (lambda (_result)
+                          (when (funcall waiting-p)
+                            (crs-load-open)
+                            (crs-load-when-current (lambda () (crs-url--jump place)))))
+                        (lambda (_kind)
+                          (unless (crs-url--position place)
+                            (message "The stored copy lacks that place, and the fetch failed"))))))
+
+(defun crs-url--confirm-line (place)
+  "Look for the line of PLACE again if point is on it.
+A push that has not been fetched may have given its number to other code."
+  (when (eql (point) (crs-url--position place))
+    (crs-url--look-again place)))
 
 (defun crs-url--find (place)
   "Go to PLACE, as soon as the view that is on its way has it."
@@ -131,7 +146,9 @@ Its fields are :url, for the pull request alone, and any of :commit, :comment,
       (crs-load-when-current (lambda ()
                                (crs-load-open-scope scope)
                                (crs-url--find place)))
-    (crs-url--find place)))
+    (crs-url--find place)
+    (when (plist-get place :line)
+      (crs-load-when-current (lambda () (crs-url--confirm-line place))))))
 
 (provide 'crs-url)
 ;;; crs-url.el ends here
