@@ -213,7 +213,9 @@ There it may prompt, and may signal a `user-error'."
   (let ((buffer (current-buffer)))
     (run-at-time 0 nil (lambda ()
                          (condition-case refusal
-                             (apply #'crs-buffer-call buffer function arguments)
+                             ;; Emacs 28 takes a question from a timer for the mouse's.
+                             (let ((use-dialog-box nil))
+                               (apply #'crs-buffer-call buffer function arguments))
                            (user-error (message "%s" (cadr refusal))))))))
 
 ;;;; Events

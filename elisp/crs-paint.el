@@ -140,28 +140,12 @@ Each removed line is compared with the added line of the same rank."
   "Color the code of the run at POSITION, now or once its mode is loaded."
   (let ((mode (and crs-syntax-colors (crs-syntax-mode (crs-diff-path-at position)))))
     (if (and mode (not (crs-syntax-ready-p mode)))
-        (crs-paint--when-loaded mode)
+        (crs-syntax-load-soon mode)
       (let ((runs (crs-paint--batch position)))
         (dolist (run runs)
           (setf (crs-diff-run-colored (crs-diff-run-at run)) t))
         (when mode
           (crs-paint--sides mode (crs-paint--line-starts runs)))))))
-
-(defvar-local crs-paint--loading-modes nil
-  "The modes that are being loaded for this buffer.")
-
-(defun crs-paint--when-loaded (mode)
-  "Load MODE once the screen is drawn, and then paint this buffer again."
-  (unless (memq mode crs-paint--loading-modes)
-    (push mode crs-paint--loading-modes)
-    (let ((buffer (current-buffer)))
-      (run-at-time 0.01 nil
-                   (lambda ()
-                     (crs-syntax-prepare mode)
-                     (when (buffer-live-p buffer)
-                       (with-current-buffer buffer
-                         (setq crs-paint--loading-modes (delq mode crs-paint--loading-modes))
-                         (jit-lock-refontify))))))))
 
 (defun crs-paint--sides (mode starts)
   "Color the lines at STARTS as MODE would, each side of the diff by itself."

@@ -38,7 +38,8 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence and a kind."
   (and (not (active-minibuffer-window))
        ;; A quit must not leave the text's buffer hidden.
        (condition-case nil
-           (y-or-n-p (concat reason "\nComment on the file instead, quoting the code? "))
+           (let ((use-dialog-box nil))
+             (y-or-n-p (concat reason "\nComment on the file instead, quoting the code? ")))
          ((error quit) nil))))
 
 (defun crs-quote--offer (job text reason on-saved on-error)
