@@ -1,39 +1,19 @@
-;;; crs-xref.el --- Definitions and references at a pull request's head  -*- lexical-binding: t -*-
+;;; crs-xref.el --- Xref in a review and in its files  -*- lexical-binding: t -*-
 
 ;; Copyright (c) 2026 The crs maintainers
 ;; SPDX-License-Identifier: MIT
 
 ;;; Commentary:
 
-;; An xref backend for the diff, and for the files that are reached from it.
-;; The daemon searches, so this needs no language server and no trust.
-;;
-;; Xref wants its answer at once, which makes this the one place where a
-;; command waits for what may be the network.  It says so, and can be quit.
+;; This says where xref asks the daemon.  The backend is in crs-lookup.el,
+;; which is loaded on first use, since the first screen can do without xref.
 
 ;;; Code:
 
-(require 'cl-lib)
-(require 'subr-x)
-(require 'xref)
-(require 'crs-buffer)
-(require 'crs-connection)
-(require 'crs-diff)
-(require 'crs-json)
-(require 'crs-load-state)
-(require 'crs-text)
 (require 'crs-worktree)
 
 (declare-function evil-local-set-key "ext:evil-core")
-
-(defconst crs-xref--hyphenated-regexp
-  (rx "." (or "el" "lisp" "cl" "clj" "cljs" "cljc" "scm" "rkt" "fnl" "css" "scss") eos)
-  "Match the name of a file in whose language a name can have a hyphen.")
-
-(cl-defstruct (crs-xref--location (:constructor crs-xref--location-make) (:copier nil))
-  "A LINE of the file PATH in the WORKTREE of TARGET, on which NAME stands.
-CERTAIN is nil if that may be a namesake.  WARNING is said on going there."
-  target worktree path line name certain warning)
+(defvar xref-backend-functions)
 
 (defun crs-xref-setup ()
   "Make xref ask the daemon in this buffer, which is a review or one of its files."
@@ -56,155 +36,9 @@ CERTAIN is nil if that may be a namesake.  WARNING is said on going there."
   "Return `crs', unless this buffer has a language server to ask."
   (let ((xref-backend-functions (remq t (remq #'crs-xref--backend xref-backend-functions))))
     ;; That of Emacs Lisp knows what is loaded, and not the pull request's code.
-    (and (memq (xref-find-backend) '(nil elisp)) 'crs)))
-
-;;;; What is at point
-
-(defun crs-xref--name-in-review ()
-  "Return the name at point in a review, or nil."
-  (let ((letters (if (string-match-p crs-xref--hyphenated-regexp
-                                     (or (crs-diff-path-at (point)) ""))
-                     "[:alnum:]_$-"
-                   "[:alnum:]_$"))
-        ;; The sign of a line is no part of its code.
-        (start (+ (line-beginning-position) (if (crs-diff-run-at (point)) 1 0))))
-    (save-excursion
-      (goto-char (max start (point)))
-      (skip-chars-backward letters start)
-      (let ((from (point)))
-        (and (> (skip-chars-forward letters) 0)
-             (buffer-substring-no-properties from (point)))))))
-
-(defun crs-xref--name-at-point ()
-  "Return the name at point, or nil."
-  (if crs-worktree-origin (thing-at-point 'symbol t) (crs-xref--name-in-review)))
-
-(defun crs-xref--line-at-point ()
-  "Return (COMMIT PATH LINE) for the line at point, or nil if no commit has it."
-  (if crs-worktree-origin
-      (crs-json-let (head-sha path) crs-worktree-origin
-        (and (not (buffer-modified-p))
-             (list head-sha (file-relative-name buffer-file-name path)
-                   (line-number-at-pos nil t))))
-    (pcase (crs-diff-location)
-      (`(,path "RIGHT" ,line) (list (crs-load-shown-commit) path line)))))
-
-;;;; Asking
-
-(defun crs-xref--request (method params doing)
-  "Ask for METHOD with PARAMS, wait for the result and return it.
-If that takes a while, tell the user what the daemon is DOING."
-  (let ((slow-after (+ (float-time) 0.3))
-        result refusal)
-    (crs-connection-request method params
-                            (lambda (reply) (setq result reply))
-                            (lambda (sentence _kind) (setq refusal sentence)))
-    (save-current-buffer
-      (while (and (not (or result refusal)) (< (float-time) slow-after))
-        (accept-process-output nil 0.01))
-      (unless (or result refusal)
-        (with-temp-message (substitute-command-keys
-                            (concat doing "… (\\[keyboard-quit] stops waiting)"))
-          (while (not (or result refusal))
-            (accept-process-output nil 0.05)))))
-    (or result (user-error "%s" refusal))))
-
-(defun crs-xref--search (method params line)
-  "Return the answer to METHOD with PARAMS, for a name on LINE.
-LINE is as `crs-xref--line-at-point' returns it."
-  (pcase-let* ((`(,commit ,path ,number) line)
-               (found (crs-xref--request
-                       method (append params (and line (list :Filename path :Line number)))
-                       "Searching, which may first clone the repository")))
-    ;; After a push that is not on screen yet, that number is other code.
-    (if (and line (not (equal commit (crs-json-get found :head_sha))))
-        (crs-xref--search method params nil)
-      found)))
-
-(defun crs-xref--head-line (name)
-  "Return the line at point if NAME is at point and the line is one of the head."
-  (let ((line (crs-xref--line-at-point)))
-    (and (equal name (crs-xref--name-at-point))
-         (or crs-worktree-origin (crs-load-at-head-p))
-         line)))
-
-(defun crs-xref--find (method name)
-  "Return the xref items that METHOD finds for NAME."
-  (let* ((params (if crs-worktree-origin
-                     (list :Target (plist-get crs-worktree-origin :target))
-                   (crs-buffer-params)))
-         (found (crs-xref--search method `(:Name ,name ,@params) (crs-xref--head-line name))))
-    (crs-json-let (head-sha locations total) found
-      (when (> total 0)
-        (let ((worktree (crs-xref--request 'GetWorktree params "Checking the files out")))
-          (crs-worktree-note worktree)
-          (when (> total (length locations))
-            (message "These are the first %d of %d lines" (length locations) total))
-          (mapcar (lambda (location)
-                    (crs-json-let (path line text certain) location
-                      (xref-make (crs-xref--summary text name)
-                                 (crs-xref--location-make
-                                  :target (plist-get params :Target) :worktree worktree
-                                  :path path :line line :name name :certain certain
-                                  :warning (crs-worktree-warning worktree head-sha)))))
-                  locations))))))
-
-(defun crs-xref--name-regexp (name)
-  "Return a regexp whose first group matches NAME, but not in a longer name."
-  (rx (or bol (not (any alnum "_"))) (group (literal name)) (or eol (not (any alnum "_")))))
-
-(defun crs-xref--summary (text name)
-  "Return TEXT, a line of code, with NAME marked in it."
-  (let ((summary (copy-sequence (crs-text-line text)))
-        (case-fold-search nil))
-    (when (string-match (crs-xref--name-regexp name) summary)
-      (add-face-text-property (match-beginning 1) (match-end 1) 'xref-match nil summary))
-    summary))
-
-;;;; The backend
-
-(cl-defmethod xref-backend-identifier-at-point ((_backend (eql 'crs)))
-  "Return the name at point, or nil."
-  (crs-xref--name-at-point))
-
-(cl-defmethod xref-backend-identifier-completion-table ((_backend (eql 'crs)))
-  "Return no names, since the daemon lists none."
-  nil)
-
-(cl-defmethod xref-backend-definitions ((_backend (eql 'crs)) name)
-  "Return the definitions of NAME at the head."
-  (crs-xref--find 'FindDefinitions name))
-
-(cl-defmethod xref-backend-references ((_backend (eql 'crs)) name)
-  "Return the lines that have NAME at the head."
-  (crs-xref--find 'FindReferences name))
-
-(cl-defmethod xref-location-group ((location crs-xref--location))
-  "Return the file of LOCATION, with a remark if it has only the same word."
-  (concat (crs-text-line (crs-xref--location-path location))
-          (and (not (crs-xref--location-certain location)) " (only the same word)")))
-
-(cl-defmethod xref-location-line ((location crs-xref--location))
-  "Return the number of the line of LOCATION."
-  (crs-xref--location-line location))
-
-(cl-defmethod xref-location-marker ((location crs-xref--location))
-  "Visit the file of LOCATION, and return a marker for the name on its line."
-  (pcase-let (((cl-struct crs-xref--location target worktree path line name certain warning)
-               location)
-              (case-fold-search nil))
-    (with-current-buffer (crs-worktree-find-file target worktree path)
-      (cond (warning (message "%s" warning))
-            ((not certain) (message "This line has the word %s, which may mean something else"
-                                    name)))
-      (save-excursion
-        (save-restriction
-          (widen)
-          (goto-char (point-min))
-          (forward-line (1- line))
-          (when (re-search-forward (crs-xref--name-regexp name) (line-end-position) t)
-            (goto-char (match-beginning 1)))
-          (point-marker))))))
+    (when (memq (run-hook-with-args-until-success 'xref-backend-functions) '(nil elisp))
+      (require 'crs-lookup)
+      'crs)))
 
 (provide 'crs-xref)
 ;;; crs-xref.el ends here

@@ -1,4 +1,4 @@
-;;; crs-checks-tests.el --- Tests of checks, their logs and their annotations  -*- lexical-binding: t -*-
+;;; crs-checks-tests.el --- Tests of checks and their logs  -*- lexical-binding: t -*-
 
 ;;; Commentary:
 
@@ -54,8 +54,8 @@
   (kill-buffer (crs-world-buffer #'crs-review-mode))
   (crs-world-press "M-g n")
   (crs-world-window 'crs-review-mode)
-  (crs-world-until "the line" (lambda ()
-                                (equal (crs-diff-location) '("tests/test_vouchers.py" "RIGHT" 11)))))
+  (crs-world-until "the line"
+                   (lambda () (equal (crs-diff-location) '("tests/test_vouchers.py" "RIGHT" 11)))))
 
 (crs-world-deftest crs-checks-log-leads-to-the-real-file-if-the-diff-lacks-the-line
     (crs-checks-tests--log)

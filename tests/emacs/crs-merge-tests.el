@@ -16,6 +16,7 @@
     (crs-world-answering ""
       (cl-letf (((symbol-function 'yes-or-no-p)
                  (lambda (question)
+                   (should-not use-dialog-box)
                    (with-current-buffer (window-buffer (get-buffer-window "*crs merge*"))
                      (setq shown (list question (crs-world-text))))
                    agree)))

@@ -1,4 +1,4 @@
-;;; crs-writing-tests.el --- Tests of replies, names and edits of a pull request  -*- lexical-binding: t -*-
+;;; crs-writing-tests.el --- Tests of replies, names and edits  -*- lexical-binding: t -*-
 
 ;;; Commentary:
 

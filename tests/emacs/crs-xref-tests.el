@@ -8,7 +8,7 @@
 
 (require 'crs-world)
 
-(require 'crs-xref)
+(require 'crs-lookup)
 (require 'python)
 
 (defun crs-xref-tests--review ()
@@ -51,13 +51,13 @@
 
 (crs-world-deftest crs-xref-names-only-a-line-of-the-head (crs-xref-tests--review)
   (goto-char (+ (crs-world-goto "2*rate") 3))
-  (should (equal (cdr (crs-xref--head-line "rate")) '("cart.py" 5)))
-  (should-not (crs-xref--head-line "total"))
+  (should (equal (cdr (crs-lookup--head-line "rate")) '("cart.py" 5)))
+  (should-not (crs-lookup--head-line "total"))
   (let ((crs-load-outline `(:scope (:to "older") ,@crs-load-outline)))
-    (should-not (crs-xref--head-line "rate")))
+    (should-not (crs-lookup--head-line "rate")))
   (crs-world-goto "-    return rate")
   (search-forward "ra")
-  (should-not (crs-xref--head-line "rate"))
+  (should-not (crs-lookup--head-line "rate"))
   (should (equal (crs-xref-tests--press "M-.") '("tax.py" 5 "rate"))))
 
 ;;; crs-xref-tests.el ends here
