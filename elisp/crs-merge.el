@@ -34,9 +34,7 @@ First show what is against that, and ask."
   ;; Keys that were meant for something else must not answer the questions.
   (unless (crs-buffer-selected-p)
     (user-error "Nothing was merged, since you have left the review of %s" crs-buffer-target))
-  (let ((window (crs-merge--show metadata preview))
-        ;; Outside a command Emacs would ask in a dialog box, in which RET says yes.
-        (use-dialog-box nil))
+  (let ((window (crs-merge--show metadata preview)))
     (unwind-protect
         (crs-merge--confirm metadata preview)
       (when (window-live-p window)
