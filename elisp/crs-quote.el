@@ -60,6 +60,14 @@ REASON says why.  See `crs-quote--add' for ON-SAVED and ON-ERROR."
                           (funcall decline))))))
      decline)))
 
+(defun crs-quote--offer-if-place-refused (job text reason on-saved on-error)
+  "Call `crs-quote--offer' with JOB, TEXT, REASON, ON-SAVED and ON-ERROR.
+But if the text was at fault, and not the place, only call ON-ERROR."
+  (crs-connection-request
+   'CheckComment (plist-get job :params)
+   (lambda (_place) (funcall on-error reason))
+   (lambda (_sentence _kind) (crs-quote--offer job text reason on-saved on-error))))
+
 (defun crs-quote--send (job text on-saved on-error)
   "Make TEXT the draft of JOB, or offer to put it on the file if that is refused.
 See `crs-compose-senders' for ON-SAVED and ON-ERROR."
@@ -69,7 +77,7 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
     (crs-quote--add `(:Body ,text ,@(plist-get job :params)) on-saved
                     (lambda (sentence kind)
                       (if (and (equal kind "usage") (plist-get job :if-refused))
-                          (crs-quote--offer job text sentence on-saved refuse)
+                          (crs-quote--offer-if-place-refused job text sentence on-saved refuse)
                         (funcall refuse sentence))))))
 
 (setf (alist-get 'AddComment crs-compose-senders) #'crs-quote--send)

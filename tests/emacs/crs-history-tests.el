@@ -79,6 +79,14 @@
   (should (equal (crs-world-text) "Stale?"))
   (should-not buffer-read-only))
 
+(crs-world-deftest crs-history-offers-no-file-for-a-bad-text (crs-history-tests--branch)
+  (crs-world-goto "+discount")
+  (crs-world-press "c")
+  (insert (unibyte-string 255))
+  (should-not (crs-world-answering t
+                (crs-world-press "C-c C-c")
+                (crs-world-window 'crs-compose-mode))))
+
 (crs-world-deftest crs-history-shares-marks-with-the-whole-diff (crs-history-tests--branch)
   (crs-history-tests--step ">" "commit 1 of 3")
   (crs-world-goto "+discount")
