@@ -98,7 +98,7 @@
                                                        "d takes back")))
                      item)))
       (when parent
-        (put-text-property start (point) 'line-prefix "  "))
+        (add-text-properties start (point) '(line-prefix "  " wrap-prefix "    ")))
       (crs-section-insert
        section (concat (and (> (length message) 0)
                             (crs-markdown-line (crs-text-line message face) "   "))

@@ -156,7 +156,7 @@ The reader has then come for the diff, and what is above it starts folded."
                      (and (not (equal action "commented")) (crs-overview-header-verdict action))))
            (section (crs-section-begin (list 'comment id) parent heading nil
                                        (and folded (not new)))))
-      (put-text-property start (point) 'line-prefix "  ")
+      (add-text-properties start (point) '(line-prefix "  " wrap-prefix "    "))
       (crs-section-insert section (crs-thread-comment-body comment (crs-markdown-bar)))
       (put-text-property start (point) 'crs-comment comment))))
 
