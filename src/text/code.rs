@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::WordList;
+
 /// Matches the brackets before an arrow function's only parameter, which formatters add and remove.
 static LONE_ARROW_PARAMETER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\(+(\w+=>)").ok());
@@ -91,6 +93,17 @@ pub fn names(code: &str) -> impl Iterator<Item = &str> {
 
 pub fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
+}
+
+/// Whether a trimmed line opens a branch, a loop or the like. Such a block has no name of its own,
+/// and code is wrapped in one and taken out again freely.
+pub fn opens_control_flow(line: &str) -> bool {
+    const CONTROL_WORDS: WordList = WordList(
+        "if elif elsif else unless for foreach while until loop do try \
+        except catch finally begin rescue ensure with using switch match",
+    );
+    let first_word = line.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+    first_word.is_some_and(|word| CONTROL_WORDS.has(word))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Whether pairing two places fits the smallest edit of the block that they are in.
 
 use super::side_text::DiffRowSpan;
+use crate::text::code;
 
 /// The number of rows on each side of a place that are compared. The work grows with the square of
 /// this.
@@ -25,7 +26,7 @@ fn texts_of(place: DiffRowSpan<'_>) -> Vec<&str> {
 /// The lines above a place and those below it, each from the top, as far as its function goes.
 fn texts_around(place: DiffRowSpan<'_>) -> [Vec<&str>; 2] {
     let headings = &place.index.headings;
-    let function = place.headings().find(|index| !headings[*index].is_control_flow());
+    let function = place.headings().find(|index| !code::opens_control_flow(headings[*index].text));
     let is_in_the_function = |row: &DiffRowSpan<'_>| {
         function.is_none_or(|function| row.headings().any(|index| index == function))
     };

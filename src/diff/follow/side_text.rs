@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::diff::{CONTEXT_LINES, FileDiff, Line, LineRef, LineSpan, Side};
-use crate::text::{self, WordList};
+use crate::text;
 
 /// The number of lines on each side of a place that count as its surroundings.
 pub const WINDOW: usize = 8;
@@ -15,11 +15,6 @@ const DISTINCTIVE_CHARS: usize = 14;
 
 /// The most bytes in a heading's name. Git cuts the heading of a hunk at 80 bytes.
 const HEADING_BYTES: usize = 60;
-
-const CONTROL_WORDS: WordList = WordList(
-    "if elif elsif else unless for foreach while until loop do try \
-    except catch finally begin rescue ensure with using switch match",
-);
 
 /// The rows of one file's diff, indexed by their text and by their line number.
 pub struct RowIndex<'a> {
@@ -141,6 +136,14 @@ impl<'a> RowIndex<'a> {
         self.by_text.get(text).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether the rows from `start` on have the texts of `wanted`.
+    pub fn has_at(&self, start: usize, wanted: &[IndexedRow<'_>]) -> bool {
+        let rows = self.rows.get(start..start + wanted.len());
+        rows.is_some_and(|rows| {
+            rows.iter().zip(wanted).all(|(ours, theirs)| ours.text == theirs.text)
+        })
+    }
+
     /// Every place that has the text of `wanted`, from the top.
     pub fn places_like<'s>(&'s self, wanted: DiffRowSpan<'_>) -> Vec<DiffRowSpan<'s>> {
         let rarest =
@@ -157,15 +160,6 @@ impl<'a> RowIndex<'a> {
             .filter(has_wanted_text)
             .map(|start| DiffRowSpan { index: self, start, length: wanted.length })
             .collect()
-    }
-}
-
-impl BlockHeading<'_> {
-    /// Whether this heading opens a branch, a loop or the like. Such a block has no name of its
-    /// own, and code is wrapped in one and taken out again freely.
-    pub fn is_control_flow(&self) -> bool {
-        let first_word = self.text.split(|c: char| !c.is_alphanumeric() && c != '_').next();
-        first_word.is_some_and(|word| CONTROL_WORDS.has(word))
     }
 }
 

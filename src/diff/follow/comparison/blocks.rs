@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::diff::follow::side_text::{BlockHeading, DiffRowSpan, RowIndex};
+use crate::text::code;
 
 /// A row index, with what each of its headings is called in both diffs.
 pub(super) struct NamedRows<'a> {
@@ -35,7 +36,8 @@ impl<'a> NamedRows<'a> {
         counted: CountedBlocks,
     ) -> Vec<EnclosingBlock<'a>> {
         let counted = place.headings().filter(|index| {
-            counted == CountedBlocks::AllBlocks || !self.index.headings[*index].is_control_flow()
+            counted == CountedBlocks::AllBlocks
+                || !code::opens_control_flow(self.index.headings[*index].text)
         });
         let block = |index: usize| EnclosingBlock {
             indent: self.index.headings[index].indent,

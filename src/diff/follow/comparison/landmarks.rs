@@ -138,6 +138,11 @@ impl VersionComparison<'_> {
         }
     }
 
+    pub(super) fn landmark_at_new(&self, new_row: usize) -> Option<Landmark> {
+        let old_rows = self.old.index.rows_with(self.new.index.rows[new_row].text);
+        self.landmark_at(*old_rows.first()?)
+    }
+
     /// Whether the new diff has the text of this old row more often than the old diff had.
     pub(super) fn is_copied(&self, row: usize) -> bool {
         let text = self.old.index.rows[row].text;

@@ -3,11 +3,14 @@
 //! A file can have a line once before a push and once after it, and yet in another record: the author
 //! has corrected the line, and added a sibling that has the old text.
 
+use std::cmp::Ordering;
+
 use super::VersionComparison;
 use super::landmarks::Landmark;
 use crate::diff::follow::side_text::{
     DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of, letters,
 };
+use crate::text::code;
 
 /// A landmark near one of two places, where the other place has a different line of the same form.
 struct Mismatch {
@@ -29,6 +32,8 @@ impl VersionComparison<'_> {
         if self.is_a_rewrite_of_another_line(original, found)
             && !self.has_kept_its_opening(original, found)
             || self.is_below_a_copy_of_its_opening(original, found)
+            || self.is_below_the_opening_of_another(original, found)
+            || self.has_its_opening_above_a_twin(original, found)
         {
             return true;
         }
@@ -82,8 +87,8 @@ impl VersionComparison<'_> {
         if nearer.any(|landmark| landmark.places(original, found)) {
             return false;
         }
-        let row_of = |mismatch: &Mismatch| &self.old.index.rows[mismatch.landmark.old];
-        above.windows(2).any(|pair| !has_the_same_form(row_of(&pair[0]), row_of(&pair[1])))
+        let form = |mismatch: &Mismatch| form_of(original, mismatch.landmark.old);
+        above.windows(2).any(|pair| form(&pair[0]) != form(&pair[1]))
     }
 
     /// Whether the lines from the nearest landmark down to the original are still there, with other
@@ -103,8 +108,7 @@ impl VersionComparison<'_> {
         let opening = &old_rows[landmark.old..original.start];
         let place_now = landmark.new + opening.len();
         let text_at = |row: usize| new_rows.get(row).map(|row| row.text);
-        let is_opening_kept =
-            (landmark.new..).zip(opening).all(|(row, old)| text_at(row) == Some(old.text));
+        let is_opening_kept = self.new.index.has_at(landmark.new, opening);
         let last_line = opening.last().map(|row| row.text).filter(|text| letters(text) > 0);
         // If what stood above the opening is now between it and `found`, the opening is the copy.
         let further_up = landmark.old.saturating_sub(WINDOW)..landmark.old;
@@ -115,6 +119,43 @@ impl VersionComparison<'_> {
             && text_at(place_now) != Some(original.first().text)
             && last_line.is_some()
             && found.start.checked_sub(1).and_then(text_at) == last_line
+    }
+
+    /// Whether `found` is in a block that the old version had too, below another name than the
+    /// original's. So it is when a call is deleted with its error check, and the call before it has
+    /// the same check.
+    fn is_below_the_opening_of_another(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
+        let Some(own_name) = nearest_name_above(original) else { return false };
+        let Some(other) = paragraph_above(found).find_map(|row| self.landmark_at_new(row)) else {
+            return false;
+        };
+        let opening = &self.new.index.rows[other.new..found.start];
+        let is_below_a_heading = form_of(found, found.start - 1).0 == Ordering::Less;
+        other.old != own_name
+            && !other.places(original, found)
+            && opening.len() > 1
+            && is_below_a_heading
+            && form_of(original, own_name).0 == Ordering::Less
+            && self.old.index.has_at(other.old, opening)
+            && self.old.index.has_at(original.start - 1, &opening[opening.len() - 1..])
+    }
+
+    /// Whether the lines from the original's name down to the original stand unchanged in another
+    /// place than `found`, as when its record was moved and a sibling has taken its place.
+    fn has_its_opening_above_a_twin(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
+        let name = paragraph_above(original).find_map(|row| self.landmark_at(row));
+        name.is_some_and(|name| {
+            let record = &self.old.index.rows[name.old..original.range().end];
+            !name.places(original, found) && self.new.index.has_at(name.new, record)
+        })
     }
 
     /// Whether both places are in the paragraph of the same landmark above them, with no line
@@ -132,8 +173,7 @@ impl VersionComparison<'_> {
         found: DiffRowSpan<'_>,
     ) -> bool {
         let place_before = |new_row: usize| {
-            let old_rows = self.old.index.rows_with(self.new.index.rows[new_row].text);
-            let landmark = self.landmark_at(*old_rows.first()?)?;
+            let landmark = self.landmark_at_new(new_row)?;
             let start = (landmark.old + found.start).checked_sub(landmark.new)?;
             let is_within_the_diff = start + found.length <= self.old.index.rows.len();
             is_within_the_diff.then(|| found.at(&self.old.index, start))
@@ -150,14 +190,41 @@ impl VersionComparison<'_> {
     /// same form.
     fn mismatches(&self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> [Vec<Mismatch>; 2] {
         let on_one_side = |old_rows: Vec<usize>, new_rows: Vec<usize>| {
-            let mirrored = old_rows.into_iter().zip(new_rows).take_while(|(old, new)| {
-                has_the_same_form(&self.old.index.rows[*old], &self.new.index.rows[*new])
-            });
-            mirrored.flat_map(|(old, new)| self.mismatch(original, found, old, new)).collect()
+            let pairs = old_rows.into_iter().zip(new_rows);
+            let mirrored: Vec<(usize, usize)> = pairs
+                .take_while(|(old, new)| form_of(original, *old) == form_of(found, *new))
+                .collect();
+            // A line that was wrapped has new neighbours, and one of them can look like an old one.
+            if let [(only, _)] = mirrored[..]
+                && self.was_wrapped_below(only, original, found)
+            {
+                return Vec::new();
+            }
+            mirrored
+                .into_iter()
+                .flat_map(|(old, new)| self.mismatch(original, found, old, new))
+                .collect()
         };
         let [old_above, old_below] = original.neighbours(WINDOW);
         let [new_above, new_below] = found.neighbours(WINDOW);
         [on_one_side(old_above, new_above), on_one_side(old_below, new_below)]
+    }
+
+    /// Whether `old_row` is a landmark right above the original, and a branch that holds `found` begins
+    /// where the original stood.
+    fn was_wrapped_below(
+        &self,
+        old_row: usize,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
+        let Some(landmark) = self.landmark_at(old_row) else { return false };
+        let wrapper = DiffRowSpan { start: landmark.new + 1, length: 1, ..found };
+        old_row < original.start
+            && wrapper.start < found.start
+            && code::opens_control_flow(wrapper.first().text)
+            && indent_of(wrapper.first().line.text()) == indent_of(original.first().line.text())
+            && is_in_the_block_of(wrapper, found.start)
     }
 
     fn mismatch(
@@ -167,24 +234,29 @@ impl VersionComparison<'_> {
         old_row: usize,
         new_row: usize,
     ) -> Option<Mismatch> {
-        let known_by_its_new_text = || {
-            let old_rows = self.old.index.rows_with(self.new.index.rows[new_row].text);
-            self.landmark_at(*old_rows.first()?)
-        };
-        let landmark = self.landmark_at(old_row).or_else(known_by_its_new_text)?;
+        let landmark = self.landmark_at(old_row).or_else(|| self.landmark_at_new(new_row))?;
         // One line that was put in right below a landmark is no record.
         let is_inserted =
             landmark.old == old_row && landmark.new + 1 == new_row && new_row < found.start;
-        // A new record leaves the indentation of the others alone. A new block around a line does not.
-        let is_wrapped = indent_of(self.new.index.rows[landmark.new].line.text())
-            != indent_of(self.old.index.rows[landmark.old].line.text());
+        // Nor is a new block around the landmark, if nothing else has come between the two.
+        let is_wrapped = landmark.old == old_row
+            && landmark.new == new_row + 1
+            && found.start < new_row
+            && is_in_the_block_of(DiffRowSpan { start: new_row, length: 1, ..found }, landmark.new);
         if landmark.places(original, found) || is_inserted || is_wrapped {
             return None;
         }
-        if !opens_a_block(original)
+        let is_copied_to_new_row = |row: usize| {
+            self.is_copied(row)
+                && self.old.index.rows[row].text == self.new.index.rows[new_row].text
+        };
+        // The original's function was pasted, and has lost a line that only the copy still has.
+        let is_left_in_a_copy = landmark.old == old_row
+            && !opens_a_block(original)
             && self.function_of(original).is_some()
             && self.has_left_its_function(landmark)
-        {
+            && original.neighbours(WINDOW).concat().into_iter().any(is_copied_to_new_row);
+        if is_left_in_a_copy {
             return None;
         }
         let ends_before = record_ends_between(original, landmark.old);
@@ -198,13 +270,18 @@ impl VersionComparison<'_> {
     }
 }
 
+/// The rows of a place's paragraph that are above it, the nearest first.
+fn paragraph_above(place: DiffRowSpan<'_>) -> impl Iterator<Item = usize> {
+    let [above, _] = place.neighbours(WINDOW);
+    above.into_iter().take_while(move |row| !place.index.rows[*row].text.is_empty())
+}
+
 /// The nearest row above a place, in its paragraph, whose text its version has only once.
 fn nearest_name_above(place: DiffRowSpan<'_>) -> Option<usize> {
-    let [above, _] = place.neighbours(WINDOW);
-    let text_at = |row: &usize| place.index.rows[*row].text;
-    let mut paragraph = above.into_iter().take_while(|row| !text_at(row).is_empty());
-    paragraph
-        .find(|row| letters(text_at(row)) > 0 && place.index.rows_with(text_at(row)).len() == 1)
+    paragraph_above(place).find(|row| {
+        let text = place.index.rows[*row].text;
+        letters(text) > 0 && place.index.rows_with(text).len() == 1
+    })
 }
 
 /// Whether no line between `opening` and a later row ends the block that `opening` begins.
@@ -221,12 +298,13 @@ fn opens_a_block(place: DiffRowSpan<'_>) -> bool {
     })
 }
 
-/// Whether two lines are indented alike and begin with the same word or sign.
-fn has_the_same_form(one: &IndexedRow<'_>, other: &IndexedRow<'_>) -> bool {
-    let first_word =
-        |text: &'_ str| text.split([' ', '\t', '(', ':', '=', '.']).next().map(str::to_owned);
-    indent_of(one.line.text()) == indent_of(other.line.text())
-        && first_word(one.text) == first_word(other.text)
+/// How a row near a place is indented against that place, and the word or sign that it begins with.
+/// Both outlast a change to the indentation of the whole record.
+fn form_of(place: DiffRowSpan<'_>, row: usize) -> (Ordering, Option<&str>) {
+    let row = &place.index.rows[row];
+    let indentation = indent_of(row.line.text()).cmp(&indent_of(place.first().line.text()));
+    let first_word = row.text.split([' ', '\t', '(', ':', '=', '.', '>']).next();
+    (if row.text.is_empty() { Ordering::Equal } else { indentation }, first_word)
 }
 
 /// The number of rows between a place and another row that are blank, or less indented than one of
