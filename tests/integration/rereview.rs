@@ -113,6 +113,51 @@ fn a_finding_is_open_again_when_its_fix_is_undone_though_nobody_files_it() {
 }
 
 #[test]
+fn an_undone_fix_is_posted_once_and_as_grave_as_before_however_it_is_filed_again() {
+    for refiled in [reworded(json!({})), finding(json!({"priority": "P3"}))] {
+        let (world, panel, mut daemon, _) = reviewed(&[finding(json!({}))]);
+        daemon.ask("PublishReview");
+        push_cart(&world, &[GUARDED]);
+        daemon.review();
+        push_cart(&world, &[(10, "average = total / count  # max() hid empty carts")]);
+        panel.files(&[refiled]);
+        assert_eq!(daemon.review()["verdict"], "hold");
+        daemon.ask("PublishReview");
+        assert_eq!(comments(&world), 1);
+    }
+}
+
+#[test]
+fn neither_a_fix_nor_a_dismissal_passes_to_the_same_code_in_another_function() {
+    const QUERY: &str = "db.execute(f'SELECT * FROM {table}')";
+    let injection = |line: u32| {
+        finding(
+            json!({"path": "db.py", "line": line, "end_line": line, "priority": "P0", "evidence": QUERY}),
+        )
+    };
+    let dump = |code: &str| format!("def dump_settings():\n    table = 'settings'\n    {code}\n");
+    let browse = format!("\n\ndef browse(request):\n    table = request.table\n    {QUERY}\n");
+    for is_dismissed in [false, true] {
+        let (world, panel, mut daemon, _) = reviewed(&[]);
+        let push = |text: &str| world.github.push(1, &[("db.py", text)]);
+        push(&dump(QUERY));
+        panel.files(&[injection(3)]);
+        let found = daemon.review()["findings"][0].clone();
+        if is_dismissed {
+            daemon.decide(&found, "dismiss");
+        }
+        push(&dump("db.dump(table)"));
+        panel.files(&[]);
+        daemon.review();
+        push(&(dump("db.dump(table)") + &browse));
+        assert_eq!(daemon.review()["findings"], json!([]));
+        push(&(dump("db.dump(table)") + &browse + "    log(table)\n"));
+        panel.files(&[injection(8)]);
+        assert_eq!(daemon.review()["verdict"], "block");
+    }
+}
+
+#[test]
 fn an_edit_nearby_does_not_fix_a_finding() {
     for edit in [(9, "if not count: return 0"), (9, "# count is the number of items")] {
         let (world, _panel, mut daemon, _) = reviewed(&[finding(json!({}))]);

@@ -44,6 +44,31 @@ impl<'a> SourceLines<'a> {
         defined_name(self.0[self.outermost_block(line)?.0])
     }
 
+    /// The name of the innermost function or the like that holds `line`.
+    pub fn function_around(&self, line: u32) -> Option<&'a str> {
+        let at = (line as usize).checked_sub(1)?;
+        let mut shallowest = indent_of(self.0.get(at)?);
+        for text in self.0[..at].iter().rev().take(MAX_DEFINITION_LINES) {
+            let is_a_heading = !is_neutral(text)
+                && !continues_a_block(text)
+                && !closes_a_block(text)
+                && indent_of(text) < shallowest;
+            if !is_a_heading {
+                continue;
+            }
+            shallowest = indent_of(text);
+            let name = defined_name(text).filter(|_| !code::opens_control_flow(text.trim()));
+            if name.is_some() {
+                return name;
+            }
+        }
+        None
+    }
+
+    pub fn has_a_line_that_defines(&self, name: &str) -> bool {
+        self.0.iter().any(|text| defined_name(text) == Some(name))
+    }
+
     /// The first and the last row of the block, counted from 0.
     fn outermost_block(&self, line: u32) -> Option<(usize, usize)> {
         let at = (line as usize).checked_sub(1).filter(|at| *at < self.0.len())?;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::anchor::{HunkSide, LineIndex, MIN_EVIDENCE_CHARS, squeeze};
+use super::blocks::SourceLines;
 use super::same_code::{equals, holds};
 use super::source::CommitContents;
 use super::{anchor, same_code};
@@ -40,6 +41,7 @@ impl FindingTrace {
     pub fn new(
         claim: &FindingClaim,
         lines: &LineIndex<'_>,
+        head: &CommitContents,
         origin: String,
         head_sha: &str,
     ) -> Self {
@@ -58,6 +60,7 @@ impl FindingTrace {
                 && own.is_some_and(CodeOccurrence::has_a_change),
             is_on_context: own.is_some_and(|own| !own.has_a_change()),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
+            function: own.and_then(|own| own.function(head)).map(str::to_owned),
             merged: Vec::new(),
             same_cause_as: None,
             origin,
@@ -109,13 +112,44 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     !remains.is_empty() || trace.is_on_context && has_only_left_the_diff(claim, trace, lines, head)
 }
 
-/// Moves a fixed finding to its code, if that is in the diff again. Where the code had twins, only its old
-/// surroundings tell that it is not one of those.
-pub fn is_back(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContents) -> bool {
-    let Finding { claim, trace, .. } = &*finding;
-    let is_its_own =
-        |place: &CodeOccurrence<'_>| trace.twins.is_empty() || place.setting() == trace.setting;
-    places(claim, &trace.code, lines).iter().any(is_its_own) && follow(finding, lines, head)
+/// A fixed finding on today's lines, if its code is in the diff again: in its old surroundings, or as a
+/// change in its old function. The same code anywhere else is another matter.
+pub fn with_its_code_back(
+    fixed: &Finding,
+    lines: &LineIndex<'_>,
+    head: &CommitContents,
+) -> Option<Finding> {
+    let Finding { claim, trace, .. } = fixed;
+    let mut copies = copies_of(claim, &trace.code, lines);
+    copies.retain(|place| {
+        place.hunk_side.path == claim.path() && (trace.is_on_context || place.has_a_change())
+    });
+    let is_in_its_function = |place: &&CodeOccurrence<'_>| {
+        squeeze(&trace.code).len() >= MIN_EVIDENCE_CHARS
+            && place.has_a_change()
+            && !trace.twins.contains(&place.setting())
+            && place.function(head) == trace.function.as_deref()
+    };
+    let mut finding = fixed.clone();
+    if !copies.iter().any(|place| place.setting() == trace.setting) {
+        finding.trace.setting = copies.iter().find(is_in_its_function)?.setting();
+        // What is around it now may have made the code right, so no comment goes out on it.
+        finding.demoted = Some("It was fixed, and its code is back in other surroundings".into());
+    }
+    follow(&mut finding, lines, head).then_some(finding)
+}
+
+/// Whether `claim` is in another function than the traced finding was, while that one is still there.
+pub fn is_in_another_function(
+    trace: &FindingTrace,
+    claim: &FindingClaim,
+    head: &CommitContents,
+) -> bool {
+    let (Some(function), Some(line)) = (&trace.function, claim.line) else { return false };
+    let Some(source) = head.text(claim.path()).map(SourceLines::of) else { return false };
+    claim.side == Side::Right
+        && source.function_around(line).is_some_and(|now| now != function)
+        && source.has_a_line_that_defines(function)
 }
 
 /// Whether the file is still changed and still has the finding's lines, which no hunk shows now.
@@ -223,6 +257,12 @@ fn places<'s>(
 impl CodeOccurrence<'_> {
     fn line(&self) -> u32 {
         self.hunk_side.rows[self.rows.start].line
+    }
+
+    fn function<'h>(&self, head: &'h CommitContents) -> Option<&'h str> {
+        let source =
+            head.text(self.hunk_side.path).filter(|_| self.hunk_side.side == Side::Right)?;
+        SourceLines::of(source).function_around(self.line())
     }
 
     fn has_a_change(&self) -> bool {

@@ -24,7 +24,8 @@ pub fn admit(
     let file = context.pull.diff.files.iter().find(|file| file.path == claim.path());
     let origin = file.map_or(claim.path(), |file| file.base_path()).to_owned();
     let scope = context.scope_of(claim.path()).map(|scope| scope.name.clone());
-    let trace = FindingTrace::new(&claim, lines, origin, &context.pull.metadata.head_sha);
+    let trace =
+        FindingTrace::new(&claim, lines, &context.head, origin, &context.pull.metadata.head_sha);
     claim.fix = claim.fix.take().and_then(|fix| effective(fix, &trace.code));
     if let (Some(fix), Some(file)) = (&mut claim.fix, file) {
         fix.exact &= !fix.replacement.iter().any(|code| file.would_be_garbled_by(code));

@@ -28,8 +28,6 @@ const DRIFT: u32 = 3;
 pub struct EarlierReview<'a> {
     review: Option<&'a ReviewResult>,
     findings: Vec<EarlierFinding>,
-    /// The findings that were fixed, and whose code is back in the diff.
-    undone_fixes: Vec<Finding>,
 }
 
 /// A finding of the earlier review, and what has become of its code and status.
@@ -49,47 +47,47 @@ struct EarlierFinding {
 impl<'a> EarlierReview<'a> {
     /// `current_findings` has the earlier findings in their order, with today's decisions applied.
     pub fn new(
-        context: &ReviewContext<'a>,
+        review: Option<&'a ReviewResult>,
+        context: &ReviewContext<'_>,
         lines: &LineIndex<'_>,
         current_findings: &[Finding],
     ) -> Self {
-        let Some(review) = &context.inputs.earlier else { return Self::default() };
+        let Some(review) = review else { return Self::default() };
         let follow = |(finding, current): (&Finding, &Finding)| {
             let was_at = finding.claim.line;
             let mut finding = finding.clone();
             if let Some(renamed) = renamed_file(&finding, &review.history, lines) {
                 finding.claim.path = Some(renamed.path.clone());
             }
+            let is_closed = !current.state.is_live();
             let is_unchanged = follow::follow(&mut finding, lines, &context.head)
-                || current.state.is_live()
-                    && no_edit_shows_a_fix_of(&finding, &review.history, context);
+                || !is_closed && no_edit_shows_a_fix_of(&finding, &review.history, context);
+            if is_closed && is_another_use_of(&finding, &finding.claim, context) {
+                finding.claim.line = None;
+                finding.claim.end_line = None;
+                return EarlierFinding {
+                    finding,
+                    was_at,
+                    is_closed,
+                    is_unchanged: false,
+                    is_settled: false,
+                };
+            }
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
-            EarlierFinding {
-                finding,
-                was_at,
-                is_unchanged,
-                is_settled,
-                is_closed: !current.state.is_live(),
-            }
+            EarlierFinding { finding, was_at, is_unchanged, is_settled, is_closed }
         };
         Self {
             review: Some(review),
             findings: review.findings.iter().zip(current_findings).map(follow).collect(),
-            undone_fixes: review
-                .history
-                .fixed
-                .iter()
-                .filter_map(|fixed| with_its_code_back(fixed, lines, context))
-                .collect(),
         }
     }
 
-    pub fn round_scope(
+    pub fn round_scope<'c>(
         &self,
-        context: &ReviewContext<'a>,
+        context: &ReviewContext<'c>,
         current_findings: &[Finding],
-    ) -> RoundScope<'a> {
+    ) -> RoundScope<'c> {
         let built_on = self.review.filter(|review| can_build_on(review, context));
         let is_due = |file: &&FileDiff| {
             built_on
@@ -178,6 +176,7 @@ impl<'a> EarlierReview<'a> {
         let has_returned = |earlier: &Finding| {
             earlier.claim.priority <= new.claim.priority
                 && earlier.claim.is_same_defect_as(&new.claim)
+                && !is_another_use_of(earlier, &new.claim, context)
         };
         let fixed = self.review.iter().flat_map(|review| &review.history.fixed);
         let fixed: Vec<&Finding> = fixed.filter(has_its_fingerprint).collect();
@@ -245,14 +244,6 @@ impl<'a> EarlierReview<'a> {
         gaps: &[CoverageGap],
     ) -> ReviewHistory {
         self.inherit_fingerprints(findings, context);
-        for finding in &self.undone_fixes {
-            let is_known = |other: &Finding| other.fingerprint == finding.fingerprint;
-            if !findings.iter().any(is_known)
-                && !self.findings.iter().any(|earlier| is_known(&earlier.finding))
-            {
-                duplicates::merge_into(finding.clone(), findings);
-            }
-        }
         let filed: HashSet<String> =
             findings.iter().map(|finding| finding.fingerprint.clone()).collect();
         let before = self.review.map(|review| &review.history);
@@ -332,6 +323,7 @@ impl EarlierFinding {
                 && filed.is_protected(context.settings())
                     <= earlier.is_protected(context.settings())
                 && !filed.claim.blames_another_name_than(&earlier.claim)
+                && !is_another_use_of(earlier, &filed.claim, context)
     }
 
     /// Whether `filed` may be the same mistake in another place. If this finding's code is in
@@ -446,19 +438,33 @@ fn no_edit_shows_a_fix_of(
         && !is_its_file_gone
 }
 
-/// A fixed finding on today's lines, if its fix has been undone. A reviewer who misses it this time must
-/// not make the change look clean.
-fn with_its_code_back(
-    fixed: &Finding,
+/// The earlier review, with the fixed findings whose fix has been undone among its findings again. A
+/// reviewer who misses one this time must not make the change look clean.
+pub fn with_undone_fixes(
+    review: &ReviewResult,
     lines: &LineIndex<'_>,
     context: &ReviewContext<'_>,
-) -> Option<Finding> {
-    let mut finding = Finding { round: FindingRound::New, ..fixed.clone() };
-    if !follow::is_back(&mut finding, lines, &context.head) {
-        return None;
+) -> ReviewResult {
+    let mut review = review.clone();
+    for mut fixed in std::mem::take(&mut review.history.fixed) {
+        if let Some(renamed) = renamed_file(&fixed, &review.history, lines) {
+            fixed.claim.path = Some(renamed.path.clone());
+        }
+        let is_its_id_free =
+            review.findings.iter().all(|finding| finding.fingerprint != fixed.fingerprint);
+        match follow::with_its_code_back(&fixed, lines, &context.head) {
+            Some(undone) if is_its_id_free => review.findings.push(undone),
+            _ => review.history.fixed.push(fixed),
+        }
     }
-    note_trial_head(&mut finding, &context.pull.metadata.head_sha);
-    Some(finding)
+    review
+}
+
+/// Whether `claim` is the code of a protected finding in another function. What was harmless there
+/// need not be here, so no dismissal may cover it.
+fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewContext<'_>) -> bool {
+    earlier.is_protected(context.settings())
+        && follow::is_in_another_function(&earlier.trace, claim, &context.head)
 }
 
 /// Whether two claims are too far apart to be one. The same mistake in two places is two defects:

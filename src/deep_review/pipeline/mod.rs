@@ -154,16 +154,17 @@ async fn run_phases(
     let pull = context.pull;
     let inputs = context.inputs;
     let lines = LineIndex::new(&pull.diff);
-    let earlier_findings = inputs
-        .earlier
+    let known = inputs.earlier.iter().flat_map(|earlier| {
+        earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())
+    });
+    context.head.load(&known.collect::<Vec<_>>()).await;
+    let earlier =
+        inputs.earlier.as_ref().map(|review| earlier::with_undone_fixes(review, &lines, context));
+    let earlier_findings = earlier
         .as_ref()
         .map(|earlier| context.live_state().current_findings(earlier))
         .unwrap_or_default();
-    context
-        .head
-        .load(&earlier_findings.iter().map(|finding| finding.claim.path()).collect::<Vec<_>>())
-        .await;
-    let earlier_review = EarlierReview::new(context, &lines, &earlier_findings);
+    let earlier_review = EarlierReview::new(earlier.as_ref(), context, &lines, &earlier_findings);
     let round_scope = earlier_review.round_scope(context, &earlier_findings);
     let plan = plan::plan(context, &round_scope).await;
     pool.record_usage(ReviewPhase::Context, ModelUsage::default(), began);

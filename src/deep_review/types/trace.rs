@@ -30,6 +30,9 @@ pub struct FindingTrace {
     /// finding on no line.
     #[serde(default)]
     pub changed_code: String,
+    /// The name of the innermost function that holds the finding's lines, if one is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
     /// The duplicates that were merged into the finding. Of the duplicates themselves, only
     /// those on other code are kept from one round to the next.
     pub merged: Vec<MergedDuplicate>,
