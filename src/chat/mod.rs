@@ -82,6 +82,10 @@ pub struct ChatQuestion {
 }
 
 impl Chats {
+    #[expect(
+        clippy::too_many_arguments,
+        reason = "a question can be about any part of a pull request"
+    )]
     pub fn new(
         base: &ServiceBase,
         catalog: &Arc<FeatureCatalog>,

@@ -40,12 +40,16 @@ impl CodeIndex {
             meant.extend(all.iter().filter(starts_at_place));
         }
         let is_certain = !meant.is_empty();
-        let meant = if is_certain { meant } else { all };
+        let meant = if is_certain { meant } else { all.clone() };
         let mut uses = NameUses { is_certain, ..NameUses::default() };
         for link in links {
             let lines =
                 if meant.contains(&link.to) { &mut uses.references } else { &mut uses.namesakes };
             lines.insert((self.files[link.from.file].path.clone(), link.line));
+        }
+        for id in all.into_iter().filter(|id| !meant.contains(id)) {
+            let first = self.definition(id).map_or(1, |it| it.lines.first);
+            uses.namesakes.insert((self.files[id.file].path.clone(), first));
         }
         for id in meant {
             let (first, last) =

@@ -132,6 +132,16 @@ fn markup_that_nests_without_end_is_shown_as_typed() {
     }
 }
 
+#[test]
+fn fuzz_markdown() {
+    let samples = [
+        "| a |\n|-|\n| `b` |",
+        "<details><summary>a</summary>\n\n- [x] :tada: #1 @a www.a.b\n\n```suggestion\né\n```",
+        "> [!NOTE]\n> a[^1]\n\n[^1]: <img src=a>",
+    ];
+    crate::fuzz::fuzz_text(&samples, |text| assert!(render_on(text, Some("é\n")).is_array()));
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]

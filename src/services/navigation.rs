@@ -123,7 +123,11 @@ impl CodeNavigator {
         let NameMatches { head_sha, lines, uses } = self.look_up(target, name, place).await?;
         let judge = |line: FoundLine| {
             let place = (line.path.clone(), line.number);
-            let is_reference = uses.references.contains(&place);
+            let is_its_definition = uses
+                .definitions
+                .iter()
+                .any(|(path, first, _)| (path, *first) == (&line.path, line.number));
+            let is_reference = is_its_definition || uses.references.contains(&place);
             (is_reference || !uses.namesakes.contains(&place))
                 .then_some((line, is_reference && uses.is_certain))
         };

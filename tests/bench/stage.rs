@@ -16,6 +16,24 @@ const HUNKS_A_FILE: usize = 10;
 const LINES_A_FILE: usize = 10 * HUNKS_A_FILE;
 const LINES_BETWEEN_HUNKS: usize = 20;
 
+const COMMENT: &str = "**Can `price` be negative here?** See #12, @ann :eyes:
+
+| Price | Total |
+|--:|--:|
+| 5 | 15 |
+| -5 | 5 |
+
+- [x] with a [refund](https://example.com/refunds)
+- [ ] with a *voucher*
+
+<details><summary>A test</summary>
+
+```python
+assert price(item, 0) >= 0
+```
+
+</details>";
+
 const MODEL: &str = r#"cat > /dev/null
 printf '%s' '{"items": [], "changes": [{"id": 1, "status": "ungated", "rationale": "It always runs."}]'
 date +%s.%N > "$CRS_BENCH_STAMP"
@@ -68,6 +86,7 @@ impl Stage {
             ("CRS_BIN", path(self.world.program.clone())),
             ("CRS_BENCH_STAMP", path(self.world.path("stamp"))),
             ("CRS_BENCH_DIFFS", path(self.world.path("diffs"))),
+            ("CRS_BENCH_REPO", path(self.world.repo.dir.clone())),
             ("CRS_BENCH_FLOOR", path(std::env::current_exe().unwrap())),
             ("CRS_BENCH_CONTROL", self.control_port.to_string()),
         ];
@@ -144,16 +163,13 @@ fn add_pulls(world: &World) {
     world.repo.commit(&borrowed(&write(SIZES[3] / LINES_A_FILE, false)));
     std::fs::create_dir(world.path("diffs")).unwrap();
     for lines in SIZES {
-        let number = world.github.open(&borrowed(&write(lines / LINES_A_FILE, true)));
+        let files = write(lines / LINES_A_FILE, true);
+        let (first_commit, second_commit) = files.split_at(files.len() / 2);
+        let number = world.github.open(&borrowed(first_commit));
+        world.github.push(number, &borrowed(second_commit));
         for at in (0..lines).step_by(LINES_A_THREAD) {
             let (path, line) = (path_of(at / LINES_A_FILE), added_line(at % LINES_A_FILE / 10));
-            world.github.thread(
-                number,
-                "bob",
-                &path,
-                line,
-                "Can `price` be negative here?\n\nIf so, the total goes down.",
-            );
+            world.github.thread(number, "bob", &path, line, COMMENT);
         }
         world.github.edit(number, |pull| {
             (pull["additions"], pull["deletions"]) = (json!(lines * 3 / 10), json!(lines / 10))

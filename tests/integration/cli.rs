@@ -123,5 +123,5 @@ fn the_demo_prints_its_list_and_reports_and_touches_nothing_of_the_users() {
     assert!(!world.path("home").exists() && world.github.take_requests().is_empty());
 
     let own = world.cli(&["demo", "--command", "echo REVIEW_EASE: medium"]).stdout;
-    assert_eq!((own.contains("scripted"), own.matches("[medium]").count()), (false, 5));
+    assert_eq!((own.contains("scripted"), own.matches("[medium]").count()), (false, 8));
 }

@@ -27,11 +27,8 @@ fn the_default_list_has_what_is_asked_of_me_and_my_teams() {
     world.github.ask_review_of(2, &["acme/core"]);
     world.github.ask_review_of(3, &["eve", "acme/other"]);
     let mut daemon = world.serve();
-    assert_eq!(
-        synced(&mut daemon),
-        ["Waiting On Me: 1", "Review Requested: 2", "Review Requested: 1"]
-    );
-    assert_eq!(column(&daemon.ask("GetAllReviews")["items"], "asked"), json!(["me", "team", "me"]));
+    assert_eq!(synced(&mut daemon), ["Waiting On Me: 1", "Review Requested: 2"]);
+    assert_eq!(column(&daemon.ask("GetAllReviews")["items"], "asked"), json!(["me", "team"]));
 }
 
 #[test]
@@ -42,14 +39,21 @@ fn what_i_reviewed_comes_back_on_a_push_or_an_answer() {
         world.github.review(number, "me", "CHANGES_REQUESTED", "No.");
     }
     let mut daemon = world.serve();
-    assert!(synced(&mut daemon).is_empty());
+    let mut waiting_on_me = || {
+        let (mine, theirs): (Vec<String>, Vec<String>) =
+            synced(&mut daemon).into_iter().partition(|row| row.starts_with("Waiting On Me"));
+        assert!(theirs.iter().all(|row| row.starts_with("Waiting On Author")));
+        assert_eq!(mine.len() + theirs.len(), 4);
+        mine
+    };
+    assert!(waiting_on_me().is_empty());
     world.github.push(1, &[("b.py", "fixed\n")]);
     world.github.comment(2, "ann", "Why not?");
     world.github.comment(3, "ci[bot]", "Green.");
     world.github.review(4, "eve", "APPROVED", "");
-    assert_eq!(synced(&mut daemon), ["Waiting On Me: 2", "Waiting On Me: 1"]);
+    assert_eq!(waiting_on_me(), ["Waiting On Me: 2", "Waiting On Me: 1"]);
     world.github.comment(2, "me", "Because.");
-    assert_eq!(synced(&mut daemon), ["Waiting On Me: 1"]);
+    assert_eq!(waiting_on_me(), ["Waiting On Me: 1"]);
 }
 
 #[test]
@@ -148,7 +152,7 @@ fn an_unknown_repository_is_named_and_stops_no_other() {
 }
 
 #[test]
-fn an_unchanged_list_costs_four_requests_and_no_write_but_the_time() {
+fn an_unchanged_list_costs_five_requests_and_no_write_but_the_time() {
     let world = with_pulls(1);
     (1..50).for_each(|_| world.github.open_like(1));
     assert_eq!(world.cli(&["list"]).code, 0);
@@ -161,7 +165,7 @@ fn an_unchanged_list_costs_four_requests_and_no_write_but_the_time() {
         database.execute_batch(&trap).unwrap();
     }
     let ran = world.cli(&["list"]);
-    assert_eq!((ran.code, ran.stderr.as_str(), world.github.take_requests().len()), (0, "", 4));
+    assert_eq!((ran.code, ran.stderr.as_str(), world.github.take_requests().len()), (0, "", 5));
 }
 
 #[test]
@@ -189,10 +193,12 @@ fn a_row_is_org_and_its_title_is_text() {
     let mut daemon = world.serve();
     synced(&mut daemon);
     let content = daemon.ask("GetAllReviews")["content"].as_str().unwrap().replace('\u{200b}', "|");
-    let row = "** TODO [|#A] x * y |:hard:|  :shop:draft:conflict:\n   [[crs:acme/shop#1][acme/shop#1]] · ann · +0 −0 · CI ✓ · 1 approval · 9h · asked you\n";
+    let row = "** TODO [|#A] x * y |:hard:|  :shop:draft:conflict:\n   [[crs:acme/shop#1][#1]]  ann  +0 −0  CI ✓  9h  new · asked you · 1 approval\n";
     assert_eq!(
         content.replace("10h", "9h"),
-        format!("* Waiting On Me\n{row}* Review Requested\n{row}")
+        format!(
+            "* Waiting On Me\n{row}* Review Requested\n* My Pull Requests\n* Waiting On Author\n"
+        )
     );
 }
 
@@ -208,7 +214,7 @@ fn a_row_stays_while_the_field_that_it_is_filtered_by_fails() {
     let reply = json!({"data": {"search": {"nodes": [found]}}, "errors": [error]});
     world.github.fail("", usize::MAX, Reply::new(200, reply));
     assert_eq!(daemon.ask("SyncReviews")["okay"], false);
-    assert_eq!(daemon.ask("GetAllReviews")["items"].as_array().unwrap().len(), 2);
+    assert_eq!(daemon.ask("GetAllReviews")["items"].as_array().unwrap().len(), 1);
 }
 
 #[test]
@@ -264,7 +270,7 @@ fn a_search_that_overloads_github_is_asked_in_smaller_pages_from_then_on() {
     };
     world.github.intercept(move |request, _| is_heavy(request).then(|| Reply::new(502, "<html>")));
     let mut daemon = world.serve();
-    assert_eq!(synced(&mut daemon).len(), 40);
+    assert_eq!(synced(&mut daemon).len(), 20);
     world.github.take_requests();
     synced(&mut daemon);
     assert!(!world.github.take_requests().iter().any(is_heavy));

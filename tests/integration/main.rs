@@ -4,6 +4,7 @@
 
 mod agent;
 mod chat;
+mod checks;
 mod ci;
 mod cli;
 mod coming_back;
@@ -19,11 +20,15 @@ mod faults;
 mod findings;
 mod git_setups;
 mod github;
+mod history;
+mod images;
 mod kills;
 mod layers;
 mod learning;
 mod list;
 mod local_model;
+mod navigation;
+mod news;
 mod plugins;
 mod protocol;
 mod providers;
@@ -43,11 +48,13 @@ mod runs;
 mod scheduling;
 mod schema;
 mod screens;
+mod setup;
 mod still_meant;
 #[allow(dead_code, unused_imports, reason = "the benchmark uses the rest")]
 mod support;
 mod tidying;
 mod unkind_models;
+mod updates;
 mod walk;
 mod worktrees;
 mod writes;

@@ -10,7 +10,7 @@ fn with_two_listed() -> World {
 }
 
 #[test]
-fn a_row_counts_its_drafts_and_leaves_as_soon_as_i_submit() {
+fn a_row_counts_its_drafts_and_moves_on_as_soon_as_i_submit() {
     let world = with_two_listed();
     let mut daemon = world.open();
     daemon.ask("SyncReviews");
@@ -22,7 +22,10 @@ fn a_row_counts_its_drafts_and_leaves_as_soon_as_i_submit() {
         [json!("acme/shop#2"), json!(PR), Value::Null]
     );
     daemon.submit("APPROVE");
-    assert_eq!(column(&daemon.ask("GetAllReviews")["items"], "number"), json!([2, 2]));
+    assert_eq!(
+        fields(&daemon.ask("GetAllReviews"), "items/0/number items/1/number items/1/section"),
+        json!([2, 1, "Waiting On Author"])
+    );
     assert_eq!(daemon.ask("GetAdjacentPR")["target"], "acme/shop#2");
 }
 

@@ -245,10 +245,11 @@ fn names(world: &World) -> BTreeSet<String> {
     let is_promised = |form: &&str| {
         form.starts_with("defcustom")
             || form.starts_with("defalias")
+            || form.starts_with("define-obsolete-function-alias")
             || form.starts_with("defun") && form.contains("\n  (interactive")
     };
     let of_emacs =
-        lisp.split("\n(").filter(is_promised).flat_map(|form| all(r"^\w+ '?(crs[\w-]*)", form));
+        lisp.split("\n(").filter(is_promised).flat_map(|form| all(r"^[\w-]+ '?(crs[\w-]*)", form));
     flags.chain(of_emacs.filter(|name| !name.contains("--"))).collect()
 }
 

@@ -9,6 +9,7 @@ use crate::protocol::spelling::UnknownParamPolicy;
 use crate::protocol::table::{MethodTable, PullCall};
 use crate::pull::Target;
 use crate::pull::draft::check_body;
+use crate::rich_text::{RichText, TextContext};
 use crate::services::drafts::CommentPlace;
 use crate::services::drafts::view::{DraftView, draft_id, draft_name};
 use crate::services::outbox::item::WriteReply;
@@ -40,7 +41,11 @@ pub fn add_to(table: &mut MethodTable) {
     });
     table.about_pull(|PullCall { app, client, target }, SetFeedback { body }| async move {
         app.drafts.set_feedback(&client, &target, body.clone()).await?;
-        Ok(SavedFeedback { okay: true, feedback: body })
+        Ok(SavedFeedback {
+            okay: true,
+            rendered_feedback: TextContext::of(&target).render(&body),
+            feedback: body,
+        })
     });
     table.about_pull(|PullCall { app, client, target }, GetDrafts { diff_id }| async move {
         let snapshot = app.pulls.snapshot(&target).await?;
@@ -164,6 +169,8 @@ struct SavedFeedback {
     okay: bool,
     /// The summary.
     feedback: String,
+    /// The `feedback`, parsed.
+    rendered_feedback: RichText,
 }
 
 /// Gives the reviewer's state, with lines counted in one diff.

@@ -27,7 +27,7 @@ pub struct ListItem {
     /// The author's login, or `ghost` for a deleted account.
     author: String,
     /// The pull request's web page.
-    url: String,
+    pub(super) url: String,
     /// Whether the pull request is a draft in GitHub's sense: not ready for review.
     draft: bool,
     /// The number of added lines.

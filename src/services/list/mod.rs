@@ -47,6 +47,8 @@ pub struct RenderedList {
     pub content: Arc<str>,
     /// The list as data, in the order of `content`.
     pub items: Arc<[ListItem]>,
+    /// The web page of each item, for a client that does without `items`.
+    urls: Arc<[String]>,
     /// The number of distinct pull requests.
     pub count: usize,
     /// The sections, in the order of `content`.
@@ -326,6 +328,7 @@ impl RenderedList {
         Self {
             content: org::list(&sections, &items, Timestamp::now()).into(),
             count: items.iter().map(|item| &item.target).collect::<HashSet<_>>().len(),
+            urls: items.iter().map(|item| item.url.clone()).collect(),
             items: items.into(),
             sections,
         }

@@ -34,6 +34,8 @@ pub struct OutboxItem {
     body: String,
     /// The `body`, parsed.
     rendered: RichText,
+    /// The thread that a `reply` is for. Null for any other kind.
+    thread_id: Option<String>,
     /// `queued`, `withdrawing` or `stopped`.
     state: DeliveryState,
     /// Why the write waits or was stopped, or empty.
@@ -67,6 +69,10 @@ impl OutboxItem {
             target: target.to_string(),
             kind: WriteKind::from(&write),
             summary: write.summary(),
+            thread_id: match &write {
+                GithubWrite::Reply { thread, .. } => Some(thread.clone()),
+                _ => None,
+            },
             body: write.body().into(),
             rendered: TextContext::of(target).render(write.body()),
             state,

@@ -81,6 +81,7 @@ pub struct ThreadView {
     #[serde(flatten)]
     facts: ThreadFacts,
     /// Whether to show the thread folded at first, because it is resolved or only bots wrote in it.
+    /// Among the changes since a review, a thread on none of their lines is folded too.
     /// From `GetChangesSince` it is false if somebody has replied since the review.
     folded: bool,
     /// The first comment, and then the replies.
@@ -137,6 +138,8 @@ pub struct ThreadPresenter {
     pub target: Target,
     /// The ids of the threads to show open, since somebody has replied after my review.
     pub answered: HashSet<String>,
+    /// Whether only some changes are shown, so that a thread on none of their lines is beside the point.
+    pub folds_those_elsewhere: bool,
 }
 
 pub fn conversation(target: &Target, pull: &Pull) -> Vec<ConversationEntry> {
@@ -245,10 +248,11 @@ impl ThreadPresenter {
             thread.comments().map(|comment| PostView::new(comment, context)).collect();
         let is_settled =
             thread.resolved == Some(true) || thread.comments().all(|comment| comment.author.bot);
+        let is_beside_the_point = self.folds_those_elsewhere && !is_at_line;
         ThreadView {
             id: thread.id.clone(),
             version: text::digest(serde_json::to_vec(&(&facts, &comments)).unwrap_or_default(), 16),
-            folded: is_settled && !self.answered.contains(&thread.id),
+            folded: (is_settled || is_beside_the_point) && !self.answered.contains(&thread.id),
             facts,
             comments,
         }

@@ -96,7 +96,11 @@ impl PullViews {
             worktree: self.worktrees.path_if_checked_out(target),
             since: None,
             scope: None,
-            threads: ThreadPresenter { target: target.clone(), answered: HashSet::new() },
+            threads: ThreadPresenter {
+                target: target.clone(),
+                answered: HashSet::new(),
+                folds_those_elsewhere: false,
+            },
             unresolved: snapshot.pull.discussion.open_thread_count(),
             news: seen.map(|seen| PullNews::of(&snapshot.pull, &seen)).unwrap_or_default(),
             cohorts: None,

@@ -3,28 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::PullViews;
-use super::pull::PullView;
+use super::pull::{PullView, ScopeView};
 use crate::diff::{Anchor, Diff, LineRef, LineSpan, Side};
 use crate::error::Result;
 use crate::pull::{DiffScope, DiffVersion, PartialDiff, Target, Thread};
 use crate::services::pulls::since::ChangesSinceReview;
-
-/// The part of the history that a view shows.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct ScopeView {
-    /// The commit that is shown. Null if two versions are compared.
-    commit: Option<String>,
-    /// The earlier version, or the commit's first parent.
-    from: String,
-    /// The commit whose files are the new side.
-    to: String,
-    /// The `diff_id` of the whole diff, which the places of reports and plugins are counted in.
-    whole_diff_id: String,
-}
 
 impl PullViews {
     /// Makes `view` show `partial`, with the threads and drafts whose lines it has.
@@ -94,6 +78,7 @@ impl PullView {
         self.caveats.extend(since.caveats);
         let pull = Arc::make_mut(&mut self.snapshot.pull);
         self.threads.answered = pull.threads_answered_since(since.baseline.at);
+        self.threads.folds_those_elsewhere = true;
         self.since = Some(since.baseline);
         for thread in pull.discussion.threads.known_mut() {
             // The old side of this diff is not the one that the threads' lines were counted in.

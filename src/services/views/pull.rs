@@ -14,7 +14,6 @@ use super::comments::{
 };
 use super::file::FileView;
 use super::metadata::MetadataView;
-use super::narrowing::ScopeView;
 use super::reviewer::MyDraftsAndMarks;
 use crate::code_graph::Cohort;
 use crate::diff::FileDiff;
@@ -136,6 +135,19 @@ struct CohortView {
     cohort: Cohort,
     /// A diagram of the cohort, as lines of text.
     diagram: Vec<String>,
+}
+
+/// The part of the history that a view shows.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ScopeView {
+    /// The commit that is shown. Null if two versions are compared.
+    pub commit: Option<String>,
+    /// The earlier version, or the commit's first parent.
+    pub from: String,
+    /// The commit whose files are the new side.
+    pub to: String,
+    /// The `diff_id` of the whole diff, which the places of reports and plugins are counted in.
+    pub whole_diff_id: String,
 }
 
 impl PullOutline {

@@ -14,12 +14,14 @@ enum Writer {
 struct SchemaComparison<'a> {
     old: &'a Value,
     new: &'a Value,
+    /// The named types that are being compared. A type can contain itself.
+    open_types: Vec<String>,
     breaks: Vec<String>,
 }
 
 /// A sentence for each thing that `old` has and `new` has taken away. Types may be renamed.
 pub fn breaks_between(old: &Value, new: &Value) -> Vec<String> {
-    let mut comparison = SchemaComparison { old, new, breaks: Vec::new() };
+    let mut comparison = SchemaComparison { old, new, open_types: Vec::new(), breaks: Vec::new() };
     for (name, method) in members(&old["methods"]) {
         let now = &new["methods"][name];
         comparison.compare(&method["params"], &now["params"], Writer::Client, name);
@@ -45,8 +47,17 @@ impl SchemaComparison<'_> {
         if new.is_null() {
             return self.breaks.push(format!("{at} is gone"));
         }
-        let old = dereferenced(self.old, old);
-        let new = dereferenced(self.new, new);
+        let name = referred_name(old).map(str::to_owned);
+        if name.as_ref().is_some_and(|name| self.open_types.contains(name)) {
+            return;
+        }
+        let depth = self.open_types.len();
+        self.open_types.extend(name);
+        self.compare_contents(dereferenced(self.old, old), dereferenced(self.new, new), writer, at);
+        self.open_types.truncate(depth);
+    }
+
+    fn compare_contents(&mut self, old: &Value, new: &Value, writer: Writer, at: &str) {
         let are_types_kept = match writer {
             Writer::Client => words(&old["type"]).is_subset(&words(&new["type"])),
             Writer::Daemon => words(&new["type"]).is_subset(&words(&old["type"])),

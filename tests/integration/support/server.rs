@@ -93,6 +93,11 @@ impl Request {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
 
+    /// Whether it is a mutation, or a request that changes something through REST.
+    pub fn is_a_write(&self) -> bool {
+        self.holds("mutation") || self.method != "GET" && self.url.starts_with("/api/v3/repos/")
+    }
+
     /// Whether its address or its body holds this text.
     pub fn holds(&self, text: &str) -> bool {
         self.url.contains(text) || String::from_utf8_lossy(&self.body).contains(text)

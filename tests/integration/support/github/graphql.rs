@@ -15,7 +15,8 @@ impl State {
                 .find(|pull| given["name"] == "shop" && pull["number"] == given["number"])
             {
                 Some(pull) => {
-                    json!({"viewer": viewer, "repository": {"pullRequest": paged_pull(pull, query, given)}})
+                    let repository = json!({"pullRequest": paged_pull(pull, query, given), "open": self.open_branches()});
+                    json!({"viewer": viewer, "repository": repository})
                 }
                 None => return not_found(json!({"repository": null}), "repository"),
             },
@@ -43,14 +44,41 @@ impl State {
                 let nodes: Vec<Value> = merged.map(|pull| with_threads(pull, given)).collect();
                 json!({"repository": {"pullRequests": {"nodes": nodes}}})
             }
+            "Checks" => {
+                let mut pull = with_head(&self.pulls[0]);
+                let checks = pull["checks"].as_array().cloned().unwrap_or_default();
+                pull["head"]["nodes"][0]["commit"]["statusCheckRollup"]["contexts"] =
+                    page(&checks, &given["page"], &given["after"]);
+                json!({"repository": {"pullRequest": pull}})
+            }
+            "MergeReadiness" => json!({"repository": {"pullRequest": self.pulls[0]}}),
+            "Names" => {
+                let matching = |names: &[&str]| {
+                    let names =
+                        names.iter().filter(|name| name.contains(given["text"].as_str().unwrap()));
+                    json!({"nodes": names.map(|name| json!({"value": name})).collect::<Vec<_>>()})
+                };
+                let people = matching(&["ann", "boss", "me"]);
+                json!({"repository": {"people": people, "assignees": people, "labels": matching(&["bug", "docs"])}})
+            }
             "Viewer" => json!({"viewer": viewer}),
             mutation => return self.write(mutation, given),
         };
         json!({"data": data})
     }
 
+    fn open_branches(&self) -> Value {
+        let branch = |pull: &Value| -> Value {
+            let fields = ["number", "title", "headRefName", "baseRefName", "isCrossRepository"];
+            fields.into_iter().filter_map(|field| Some((field, pull.get(field)?.clone()))).collect()
+        };
+        let open = self.pulls.iter().filter(|pull| pull["state"] == "OPEN");
+        json!({"nodes": open.take(100).map(branch).collect::<Vec<_>>()})
+    }
+
     fn one_post(&mut self, id: &Value, viewer: Value) -> Value {
-        let ends = json!({"baseRefOid": self.pulls[0]["baseRefOid"], "headRefOid": self.pulls[0]["headRefOid"]});
+        let pull = &self.pulls[0];
+        let ends = json!({"baseRefOid": pull["baseRefOid"], "headRefOid": pull["headRefOid"], "reviews": {"nodes": pull["reviews"]}});
         let mut data = json!({"viewer": viewer, "repository": {"pullRequest": ends}, "node": null});
         let Some(mut node) = self.find(id).cloned() else { return not_found(data, "node") };
         if let Some(comments) = node.get("comments").cloned() {
@@ -167,6 +195,7 @@ fn term_holds(pull: &Value, term: &str) -> bool {
         "author:@me" => is_mine(pull),
         "author:ann" => pull["author"]["login"] == "ann",
         "draft:true" => pull["isDraft"] == true,
+        _ if term.starts_with("head:") => term == format!("head:{}", pull["headRefName"]),
         _ if term.starts_with("repo:") => term == "repo:acme/shop",
         "is:pr" | "archived:false" | "sort:updated-desc" => true,
         other => panic!("the fake does not know {other}"),

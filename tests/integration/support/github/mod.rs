@@ -5,6 +5,7 @@
 
 mod graphql;
 mod rest;
+mod rest_writes;
 mod writes;
 
 use std::sync::mpsc::{Receiver, channel};
@@ -90,7 +91,7 @@ impl Github {
     pub fn fail_write(&self, step: usize, is_applied: bool, reply: Option<Reply>) -> Receiver<()> {
         let (writes, (sender, failed)) = (Mutex::new(0..), channel());
         self.intercept(move |request, apply| {
-            (request.holds("mutation") && writes.lock().unwrap().next() == Some(step)).then(|| {
+            (request.is_a_write() && writes.lock().unwrap().next() == Some(step)).then(|| {
                 is_applied.then(apply);
                 sender.send(()).ok();
                 reply.clone().unwrap_or_else(|| {
@@ -120,9 +121,11 @@ impl Github {
         state.pulls.push(json!({
             "id": format!("PR_{number}"), "number": number, "url": format!("{}/acme/shop/pull/{number}", self.url()),
             "title": format!("Change {number}"), "body": "Why.", "state": "OPEN", "isDraft": false, "createdAt": now,
-            "repository": {"nameWithOwner": "acme/shop"}, "author": actor("ann"), "mergeable": "MERGEABLE", "ci": "SUCCESS",
+            "repository": {"nameWithOwner": "acme/shop", "defaultBranchRef": {"name": "main"}},
+            "author": actor("ann"), "mergeable": "MERGEABLE", "ci": "SUCCESS",
             "baseRefName": "main", "headRefName": format!("topic-{number}"), "labels": {"nodes": []},
             "reviewRequests": {"nodes": [{"requestedReviewer": actor("me")}]},
+            "assignees": {"nodes": []}, "requests": {"nodes": []}, "forcePushes": {"nodes": []},
             "commits": [], "reviews": [], "reviewThreads": [], "comments": [],
         }));
         state.push(number, files);
@@ -156,7 +159,11 @@ impl Github {
         state.repo.commit(upstream);
         state.repo.git(&["branch", "-f", &format!("topic-{number}"), "main"]);
         state.pulls[number - 1]["commits"] = json!([]);
+        let before = state.pulls[number - 1]["headRefOid"].clone();
         state.push(number, files);
+        let after = &state.pulls[number - 1]["headRefOid"];
+        let event = json!({"beforeCommit": {"oid": before}, "afterCommit": {"oid": after}});
+        state.add_event(number, "forcePushes", event);
     }
 
     /// Gives the pull request another base branch, under the same head.
@@ -228,6 +235,9 @@ impl Github {
     pub fn ask_review_of(&self, number: usize, reviewers: &[&str]) {
         let requests: Vec<Value> =
             reviewers.iter().map(|name| json!({"requestedReviewer": actor(name)})).collect();
+        for request in &requests {
+            self.state.lock().unwrap().add_event(number, "requests", request.clone());
+        }
         self.edit(number, |pull| pull["reviewRequests"]["nodes"] = requests.into());
     }
 
@@ -275,9 +285,11 @@ impl State {
             base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{TOKEN}"));
         let given = request.headers.get("authorization").cloned().unwrap_or_default();
         if given != format!("Bearer {TOKEN}") && given != format!("Basic {basic}") {
-            return Reply::new(401, json!({"message": "Bad credentials"}));
+            return Reply::new(401, json!({"message": "Bad credentials"}))
+                .with("WWW-Authenticate", "Basic realm=\"GitHub\"");
         }
         match request.url.strip_prefix("/api/v3/repos/acme/shop/") {
+            Some(path) if request.is_a_write() => self.rest_write(request, path),
             Some(path) => self.rest(path),
             None if request.url == "/api/graphql" => Reply::new(200, self.graphql(&request.json())),
             None => self.git_over_http(request),
@@ -291,13 +303,22 @@ impl State {
             .to_string()
     }
 
+    fn add_event(&mut self, number: usize, kind: &str, mut event: Value) {
+        event["createdAt"] = self.now().into();
+        self.pulls[number - 1][kind]["nodes"].as_array_mut().unwrap().push(event);
+    }
+
     fn push(&mut self, number: usize, files: &[(&str, &str)]) {
         self.repo.git(&["switch", "-q", &format!("topic-{number}")]);
+        let parent = self.repo.git(&["rev-parse", "HEAD"]);
         let (head, now) = (self.repo.commit(files), self.now());
         self.repo.git(&["switch", "-q", "main"]);
         self.pulls[number - 1]["headRefOid"] = head.as_str().into();
         self.compare_with_base(number);
-        let commit = json!({"oid": head, "message": "Change", "authoredDate": now, "committedDate": now, "author": {"name": "Dev"}});
+        let commit = json!({
+            "oid": head, "message": "Change", "authoredDate": now, "committedDate": now, "author": {"name": "Dev"},
+            "parents": {"nodes": [{"oid": parent}]},
+        });
         self.pulls[number - 1]["commits"].as_array_mut().unwrap().push(json!({"commit": commit}));
     }
 

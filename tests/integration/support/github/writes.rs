@@ -56,6 +56,9 @@ impl State {
                     pull["headRefOid"] == given["head"] && pull["state"] == "OPEN"
                 })?["state"] = "MERGED".into()
             }
+            "Enqueue" => self.pulls[0]["isInMergeQueue"] = true.into(),
+            "EnableAutoMerge" => self.pulls[0]["autoMergeRequest"] = json!({}),
+            "MakeDraft" | "MarkReady" => self.pulls[0]["isDraft"] = (name == "MakeDraft").into(),
             other => panic!("the fake does not know {other}"),
         }
         Some(json!({"id": "made", "url": "https://example.com/made"}))
