@@ -16,6 +16,7 @@
 (require 'seq)
 (require 'subr-x)
 (require 'crs-auth)
+(require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-checks)
 (require 'crs-compose)
@@ -45,6 +46,9 @@
 (defvar-local crs-list--leftovers 0
   "How many half-typed texts there are.")
 
+(defvar-local crs-list--urls nil
+  "A vector of the web pages of the rows, in their order.")
+
 (defconst crs-list-row-keys
   '(("Move"
      ("n" crs-list-next "next")
@@ -55,6 +59,7 @@
      ("RET" crs-list-open "review")
      ("C" crs-list-reports "reports")
      ("K" crs-checks "checks")
+     ("b" crs-browse "browser")
      ("z" crs-snooze "snooze, wake")))
   "The keys that the list shares with a search, as in `crs-menu-keys'.")
 
@@ -89,6 +94,7 @@
                       (recovered . crs-list--read))
                     #'crs-list--header)
   (setq crs-place-function #'crs-rows-place
+        crs-browse-function #'crs-list--url
         crs-evil-fold-function #'crs-list-toggle)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-list-sync))
               org-element-use-cache nil)
@@ -124,14 +130,15 @@
     (crs-buffer-set-problems 'rate-limit (and warning (list warning)))
     (crs-list--check-outbox)
     (crs-list--count-leftovers)
-    (crs-list-show-rows (if (> count 0) content (crs-list--why-empty reply))
-                        (crs-json-list reply :sections))))
+    (crs-list-show-rows (if (> count 0) content (crs-list--why-empty reply)) reply)))
 
-(defun crs-list-show-rows (content sections)
-  "Make CONTENT the org text of this buffer.  SECTIONS describe its sections."
+(defun crs-list-show-rows (content reply)
+  "Make CONTENT the org text of this buffer.  REPLY has its sections and URLs."
+  (setq crs-list--urls (crs-json-get reply :urls))
   (save-restriction
     (widen)
-    (let ((was-empty (not (crs-list--first-row)))
+    (let ((sections (crs-json-list reply :sections))
+          (was-empty (not (crs-list--first-row)))
           (had-snoozed crs-rows-snoozed-headline)
           (tick (buffer-chars-modified-tick)))
       (setq crs-rows-snoozed-headline (crs-list--snoozed-headline sections))
@@ -235,6 +242,11 @@ An error can quote [[AIFeatures]], which org would draw as a link."
       (apply fontify start end rest))))
 
 ;;;; Commands
+
+(defun crs-list--url ()
+  "Return the web page of the pull request at point, or nil."
+  (when (crs-rows-target)
+    (seq-elt crs-list--urls (crs-rows-index))))
 
 (defun crs-list-open ()
   "Review the pull request at point."

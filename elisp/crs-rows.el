@@ -43,6 +43,12 @@
          (looking-at crs-rows--link-regexp)
          (match-string-no-properties 1))))
 
+(defun crs-rows-index ()
+  "Return how many rows come before the one at point."
+  (save-restriction
+    (widen)
+    (1- (how-many "^\\*\\* " (point-min) (line-end-position)))))
+
 (defun crs-rows--section-line ()
   "Return the headline of the section around point, or nil."
   (save-excursion

@@ -75,7 +75,7 @@
     (setq crs-search--count count)
     (crs-buffer-set-problems 'incomplete (and warning (list warning)))
     (crs-list-show-rows (if (> count 0) content (concat content "No pull request matches.\n"))
-                        (crs-json-list reply :sections))))
+                        reply)))
 
 (defun crs-search--header ()
   "Return the strings of the header line."

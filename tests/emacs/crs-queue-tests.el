@@ -6,6 +6,7 @@
 
 ;;; Code:
 
+(require 'browse-url)
 (require 'crs-world)
 
 (defun crs-queue-tests--demo ()
@@ -81,6 +82,31 @@
                          '(1 2 3 4 5))
                  '("┌─" "├─" "└─" nil nil))))
 
+;;;; Leaving the list
+
+(defun crs-queue-tests--browsed ()
+  "Press the key for the browser, and return the URL that it is given."
+  (let* ((urls nil)
+         (browse-url-browser-function (lambda (url &rest _) (push url urls))))
+    (crs-world-press "b")
+    (crs-world-until "the browser" (lambda () (car urls)))))
+
+(crs-world-deftest crs-queue-opens-a-row-in-the-browser (crs-queue-tests--demo)
+  (should (string-suffix-p "/acme/shop/pull/106" (crs-queue-tests--browsed)))
+  (crs-world-goto "#103]]")
+  (should (string-suffix-p "/acme/shop/pull/103" (crs-queue-tests--browsed)))
+  (crs-search "refunds")
+  (crs-world-see "Document how")
+  (should (string-suffix-p "/acme/shop/pull/104" (crs-queue-tests--browsed)))
+  (crs-world-report)
+  (should (string-suffix-p "/acme/shop/pull/104" (crs-queue-tests--browsed))))
+
+(crs-world-deftest crs-queue-lists-the-checks-of-a-row (crs-queue-tests--demo)
+  (crs-world-press "K")
+  (crs-world-window 'crs-checks-mode)
+  (should (equal crs-buffer-target "acme/shop#106"))
+  (crs-world-see "✗"))
+
 ;;;; Snoozing
 
 (crs-world-deftest crs-queue-snoozes-a-row-and-wakes-it (crs-queue-tests--demo)
@@ -103,7 +129,7 @@
 (crs-world-deftest crs-queue-snoozes-from-a-review (crs-queue-tests--demo)
   (crs-world-press "RET")
   (crs-world-filled)
-  (call-interactively #'crs-snooze)
+  (crs-world-press "z")
   (with-current-buffer "*crs*"
     (crs-queue-tests--see-headline "* Snoozed (1)"))
   (crs-world-press "q")
