@@ -27,7 +27,9 @@ A file that does not exist yet starts as the default, with its comments."
 (defun crs-config--visit (file)
   "Visit FILE, and fill its buffer with the default config if it is new."
   (make-directory (file-name-directory file) t)
-  (pop-to-buffer-same-window (find-file-noselect file))
+  ;; From a timer, Emacs 28 would ask any question in a dialog box.
+  (let ((use-dialog-box nil))
+    (pop-to-buffer-same-window (find-file-noselect file)))
   (when (and (not (file-exists-p file)) (zerop (buffer-size)))
     (save-excursion (insert (crs-connection-program-output "config" "default")))
     (message "This is the default config; there is no file until you save it")))

@@ -30,6 +30,7 @@
 ;;
 ;;   crs-history, crs-url           commits and versions; the place in a URL
 ;;   crs-load                       filling a review, and keeping it current
+;;   crs-outline                    comparing its new outline with the old
 ;;
 ;; The buffers that open beside a review:
 ;;
@@ -50,7 +51,7 @@
 ;;   crs-comment, crs-anchor        commands that write; the place at point
 ;;   crs-quote                      a comment on lines that take none
 ;;   crs-axis, crs-finding          accepting an axis; deciding on a finding
-;;   crs-xref                       definitions and references
+;;   crs-xref, crs-lookup           xref's backend; definitions and references
 ;;   crs-worktree, crs-ediff        the real file; its two versions
 ;;   crs-pending, crs-viewed        unsent work; reviewed marks
 ;;   crs-context, crs-paint         more lines around a hunk; faces in view
