@@ -99,6 +99,7 @@
   (crs-world-see "Document how")
   (should (string-suffix-p "/acme/shop/pull/104" (crs-queue-tests--browsed)))
   (crs-world-report)
+  (crs-world-see "Not everything is addressed")
   (should (string-suffix-p "/acme/shop/pull/104" (crs-queue-tests--browsed))))
 
 (crs-world-deftest crs-queue-lists-the-checks-of-a-row (crs-queue-tests--demo)
