@@ -29,6 +29,7 @@
 (require 'crs-markdown)
 (require 'crs-menu)
 (require 'crs-place)
+(require 'crs-redraw)
 (require 'crs-section)
 (require 'crs-setup)
 (require 'crs-source)
@@ -88,6 +89,7 @@
                       ,@(mapcar (lambda (event) (cons event #'crs-chat--read))
                                 '(ChatsChanged PRUpdated ConfigChanged)))
                     #'crs-chat--header)
+  (crs-redraw-setup)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-chat-refresh))))
 
 ;;;; The chats

@@ -29,6 +29,7 @@
 (require 'crs-note)
 (require 'crs-place)
 (require 'crs-rich-text)
+(require 'crs-redraw)
 (require 'crs-section)
 (require 'crs-source)
 (require 'crs-target)
@@ -76,6 +77,7 @@
                       (recovered . crs-checks-refresh))
                     #'crs-checks--header)
   (setq crs-browse-function #'crs-check-url-at-point)
+  (crs-redraw-setup)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-checks-refresh))))
 
 ;;;; Commands

@@ -17,6 +17,7 @@
 (require 'crs-connection)
 (require 'crs-faces)
 (require 'crs-json)
+(require 'crs-place)
 (require 'crs-text)
 
 (defconst crs-picture--most-pixels 50000000
@@ -98,13 +99,23 @@ That is `pending', the answer to `GetImage', or a sentence that says why not.")
                                      " "
                                      (crs-text-line shown 'crs-attention))
                            shown))
+      (unless (stringp shown)
+        (put-text-property start end 'crs-picture-file outcome))
       ;; The underline of a link would be drawn across the image.
       (remove-text-properties start end '(crs-picture nil face nil)))))
+
+(defun crs-picture-refit ()
+  "Fit the images that are shown in this buffer to its window again."
+  (let ((start (point-min)))
+    (while (setq start (text-property-not-all start (point-max) 'crs-picture-file nil))
+      (let ((end (next-single-property-change start 'crs-picture-file nil (point-max))))
+        (crs-picture--display (get-text-property start 'crs-picture-file) start end)
+        (setq start end)))))
 
 (defun crs-picture--image (file position)
   "Return FILE as an image that fits the window at POSITION, or why it cannot be."
   (crs-json-let (path width height) file
-    (let* ((window (or (get-buffer-window nil t) (selected-window)))
+    (let* ((window (or (crs-place-narrowest-window) (selected-window)))
            (margin (* (+ (string-width (or (get-text-property position 'wrap-prefix) "")) 3)
                       (frame-char-width (window-frame window))))
            (type (and (file-readable-p path) (image-type-from-file-header path))))

@@ -36,8 +36,8 @@ The buffer must not be narrowed."
 
 (defun crs-place-replace-within (start end inserter)
   "Replace the text from START to END as `crs-place-replace' does with INSERTER.
-It is only a part of its section, which stays, and must not be folded."
-  (crs-place--replace start end #'ignore inserter))
+It is only a part of its section, which stays."
+  (crs-place--replace start end #'crs-section-forget-part inserter))
 
 (defun crs-place--replace (start end forget inserter)
   "Call FORGET with START and END, and replace that text by calling INSERTER."
@@ -113,6 +113,10 @@ Return a function from the end of the new text to the new position."
   (goto-char position)
   (dolist (window (get-buffer-window-list nil nil t))
     (set-window-point window position)))
+
+(defun crs-place-narrowest-window (&optional buffer)
+  "Return the narrowest window that shows BUFFER or the current one, or nil."
+  (car (cl-sort (get-buffer-window-list buffer nil t) #'< :key #'window-body-width)))
 
 (provide 'crs-place)
 ;;; crs-place.el ends here

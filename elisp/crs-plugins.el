@@ -21,6 +21,7 @@
 (require 'crs-markdown)
 (require 'crs-menu)
 (require 'crs-rich-text)
+(require 'crs-redraw)
 (require 'crs-section)
 (require 'crs-source)
 (require 'crs-text)
@@ -60,6 +61,7 @@
                     (lambda ()
                       (list (crs-buffer-hints 'crs-plugins-run "run this one"
                                               'crs-plugins-run-all "run all"))))
+  (crs-redraw-setup)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-plugins-refresh))))
 
 (defun crs-plugins-open (target)

@@ -28,6 +28,7 @@
 (require 'crs-note)
 (require 'crs-pending)
 (require 'crs-place)
+(require 'crs-redraw)
 (require 'crs-section)
 (require 'crs-source)
 (require 'crs-text)
@@ -102,6 +103,7 @@
                       (unsent . crs-preview--draw)
                       (recovered . crs-preview-refresh))
                     #'crs-preview--header)
+  (crs-redraw-setup)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-preview-refresh))))
 
 (defun crs-preview ()

@@ -40,6 +40,7 @@
 (require 'crs-paint)
 (require 'crs-place)
 (require 'crs-preview)
+(require 'crs-redraw)
 (require 'crs-section)
 (require 'crs-snooze)
 (require 'crs-source)
@@ -148,6 +149,7 @@
         crs-load-target-function #'crs-review--set-target
         crs-browse-function #'crs-review--url-at-point
         next-error-function #'crs-move-next-error)
+  (crs-redraw-setup)
   (setq-local revert-buffer-function (lambda (&rest _) (crs-review-sync))
               imenu-create-index-function #'crs-move-imenu-index
               imenu-default-goto-function #'crs-move-imenu-goto

@@ -27,6 +27,7 @@
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-picture)
+(require 'crs-place)
 (require 'crs-section)
 (require 'crs-table)
 (require 'crs-text)
@@ -338,17 +339,15 @@ They are indented by HANG, or else to the end of MARKER."
   "Return CELL as a `crs-table-cell'."
   (crs-table-cell-make (crs-rich-text--cell-text cell) (plist-get cell :align)))
 
-(defun crs-rich-text--insert-columns (rows headed prefix)
-  "Insert ROWS in columns behind PREFIX, and return nil if they do not fit there.
-If HEADED, the first row has the headings."
-  (when (cl-every #'crs-rich-text--row-fits-columns-p rows)
-    (let ((start (point))
-          (margin (1+ (length prefix)))
-          (window (get-buffer-window crs-rich-text--buffer t)))
-      (when (crs-table-insert (mapcar (lambda (row) (mapcar #'crs-rich-text--table-cell row)) rows)
-                              headed margin (- (window-body-width window) margin 1))
-        (crs-rich-text--set-prefix start prefix)
-        t))))
+(defun crs-rich-text--insert-columns (rows headed prefix width)
+  "Insert ROWS in columns behind PREFIX, or return nil if they exceed WIDTH.
+If HEADED, the first row has the headings.  Return the width that wraps nothing."
+  (when-let* ((start (point))
+              (margin (1+ (length prefix)))
+              (cells (mapcar (lambda (row) (mapcar #'crs-rich-text--table-cell row)) rows))
+              (room (crs-table-insert cells headed margin (- width margin 1))))
+    (crs-rich-text--set-prefix start prefix)
+    (+ margin room 1)))
 
 (defun crs-rich-text--label (heading)
   "Return the cell HEADING as the label of the cells below it, or nil."
@@ -377,6 +376,19 @@ If HEADED, the first row has the labels for the others."
       (when rows
         (crs-rich-text--insert-line (crs-text-detail "┄┄┄┄") prefix)))))
 
+(defun crs-rich-text--insert-fitted (rows headed prefix)
+  "Insert ROWS behind PREFIX as suits the window.  HEADED is as for columns.
+The property `crs-fitted' has the widths that this suits, as (LEAST . MOST)."
+  (let* ((start (point))
+         (width (window-body-width (crs-place-narrowest-window crs-rich-text--buffer)))
+         (needed (crs-rich-text--insert-columns rows headed prefix width)))
+    (unless needed
+      (crs-rich-text--insert-records rows headed prefix))
+    (put-text-property start (point) 'crs-fitted
+                       (if (and needed (<= needed width))
+                           (cons needed most-positive-fixnum)
+                         (cons width width)))))
+
 (defun crs-rich-text--insert-table (all-rows prefix)
   "Insert the table with ALL-ROWS behind PREFIX."
   (when-let* ((rows (cl-loop for row across all-rows
@@ -385,7 +397,8 @@ If HEADED, the first row has the labels for the others."
                              collect row)))
     (let ((headed (cl-loop for cell across (car rows) always (crs-json-get cell :header)))
           (left-out (- (length all-rows) (length rows))))
-      (unless (crs-rich-text--insert-columns rows headed prefix)
+      (if (cl-every #'crs-rich-text--row-fits-columns-p rows)
+          (crs-rich-text--insert-fitted rows headed prefix)
         (crs-rich-text--insert-records rows headed prefix))
       (when (> left-out 0)
         (crs-rich-text--insert-line

@@ -174,6 +174,10 @@ It starts FOLDED or not."
         (set-marker marker nil)))
     (setq start (next-single-property-change start 'crs-section nil end))))
 
+(defun crs-section-forget-part (start end)
+  "Take the text from START to END, which is to be deleted, out of its section."
+  (crs-section--move-end (crs-section-at start) end start))
+
 ;;;; Folding
 
 (defun crs-section-folded-p (section)

@@ -11,15 +11,9 @@
 
 ;;; Code:
 
-(require 'cl-lib)
-(require 'crs-place)
+(require 'crs-redraw)
 (require 'crs-rich-text)
 (require 'crs-section)
-
-(defconst crs-source--own-properties
-  '(face fontified line-prefix wrap-prefix crs-action crs-uncolored crs-details crs-rich-text)
-  "The properties that the start of a text has from being drawn.
-Any other is from what holds it, such as a section or a comment.")
 
 (defun crs-source--text-position ()
   "Return a position in the text at point, or in the one that its line goes with.
@@ -37,27 +31,6 @@ A heading is before its text, and reactions are after it."
             'crs-rich-text nil))
           (t (user-error "No comment or description here")))))
 
-(defun crs-source--outer-properties (position)
-  "Return the properties that the text at POSITION has from what holds it."
-  (cl-loop for (name value) on (text-properties-at position) by #'cddr
-           unless (memq name crs-source--own-properties)
-           append (list name value)))
-
-(defun crs-source--redraw (position)
-  "Draw the text at POSITION again.  If point is in it, keep it there."
-  (let* ((start (previous-single-property-change (1+ position) 'crs-rich-text nil (point-min)))
-         (end (next-single-property-change position 'crs-rich-text nil (point-max)))
-         (text (get-text-property start 'crs-rich-text))
-         (inside (eq text (get-text-property (point) 'crs-rich-text)))
-         (section (crs-section-at start))
-         (properties (crs-source--outer-properties start)))
-    (crs-place-replace-within
-     start end (lambda ()
-                 (apply #'crs-section-insert section (crs-rich-text-lines text) properties)))
-    (when (and inside (or (invisible-p (point))
-                          (not (eq text (get-text-property (point) 'crs-rich-text)))))
-      (goto-char start))))
-
 (defun crs-source-toggle ()
   "Show the markdown of the comment or description at point, or draw it again."
   (interactive nil crs-buffer-mode)
@@ -74,7 +47,7 @@ A heading is before its text, and reactions are after it."
                 (delete key crs-rich-text-shown-as-source)
               (cons key crs-rich-text-shown-as-source)))
       (crs-section-reveal position)
-      (crs-source--redraw position)
+      (crs-redraw-text position)
       (message (if was-source "Showing the text as it is drawn" "Showing the source")))))
 
 (provide 'crs-source)

@@ -116,15 +116,17 @@ With no END-COLUMN the cell is the last, and nothing follows its text."
 (defun crs-table-insert (rows headed margin room)
   "Insert ROWS, lists of cells, as lines of ROOM columns that start at MARGIN.
 If HEADED, rule off the first row.  Return nil, with nothing inserted, if
-they cannot fit."
-  (when-let* ((widths (crs-table--fit (crs-table--natural-widths rows) room)))
+they cannot fit.  Else return the room that they need to wrap nothing."
+  (when-let* ((natural (crs-table--natural-widths rows))
+              (widths (crs-table--fit natural room)))
     (when headed
       (crs-table--insert-row (pop rows) widths margin)
       (insert " " (crs-text-face (mapconcat (lambda (width) (make-string width ?─)) widths "─┼─")
                                  'crs-detail)
               "\n"))
-    (dolist (row rows t)
-      (crs-table--insert-row row widths margin))))
+    (dolist (row rows)
+      (crs-table--insert-row row widths margin))
+    (apply #'+ (* 3 (1- (length natural))) natural)))
 
 (provide 'crs-table)
 ;;; crs-table.el ends here

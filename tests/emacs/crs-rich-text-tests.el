@@ -99,6 +99,29 @@
     (should (= (length (delete-dups (mapcar (lambda (line) (string-match "[│┼]" line)) lines))) 1))
     (should (< (apply #'max (mapcar #'length lines)) (- (window-body-width) 6)))))
 
+(defun crs-rich-text-tests--resize (change)
+  "Call CHANGE, which gives the window another width, and wait for a redraw."
+  (let ((before (crs-world-text)))
+    (funcall change)
+    ;; In batch mode there is no redisplay to do this.
+    (run-hook-with-args 'window-size-change-functions (selected-window))
+    (crs-world-until "a redraw" (lambda () (not (equal before (crs-world-text)))))))
+
+(crs-world-deftest crs-rich-text-fits-a-table-to-a-new-width (crs-rich-text-tests--setup)
+  (let ((wide (crs-rich-text-tests--draft
+               (format "|A|B|\n|-|-|\n|%s|end|" (string-join (make-list 10 "word") " ")))))
+    (should (= (length wide) 3))
+    (crs-world-press "TAB")
+    (crs-world-goto "+discount")
+    (crs-rich-text-tests--resize #'split-window-right)
+    (should (equal (crs-world-line) "+discount = lookup(coupon)"))
+    (should (equal (mapcar #'crs-world-hidden-p '("end" " cart_11")) '(t nil)))
+    (crs-world-goto "▸ Draft")
+    (crs-world-press "TAB")
+    (should (< (apply #'max (mapcar #'length (crs-rich-text-tests--lines))) 34))
+    (crs-rich-text-tests--resize #'delete-other-windows)
+    (should (equal (crs-rich-text-tests--lines) wide))))
+
 (crs-world-deftest crs-rich-text-lists-cells-that-have-blocks (crs-rich-text-tests--setup)
   (should (equal (crs-rich-text-tests--draft "<table><tr><th>File<th>Fix\
 <tr><td>a.py<td><pre>x  = 1</pre><tr><td>b.py<td></table>")
