@@ -48,12 +48,12 @@
   "Two moves with at most so many lines between them are one, with an edit.")
 
 (cl-defstruct (crs-moved-end (:constructor crs-moved-end--make
-                                           (side line count other-path other-line continues))
+                                           (side line count other-path other-line kind))
                              (:copier nil))
   "COUNT moved lines from LINE on SIDE of a file.
-Their other end is at OTHER-LINE of OTHER-PATH.  CONTINUES is non-nil if only
-an edit parts them from the moved lines before."
-  side line count other-path other-line continues)
+Their other end is at OTHER-LINE of OTHER-PATH.  KIND is `first' at the start
+of a move, `edited' for lines that were changed within it, and `rest' after those."
+  side line count other-path other-line kind)
 
 (defvar-local crs-moved--diff nil
   "What `crs-moved--ends' is of, as `crs-moved--diff-on-screen' names it.")
@@ -94,17 +94,32 @@ an edit parts them from the moved lines before."
                       crs-moved--longest-edit))))
     (and (follows-p :from_path :from_line) (follows-p :to_path :to_line))))
 
+(defun crs-moved--edit-between (previous move)
+  "Return the edited lines between PREVIOUS and MOVE, in the form of a move.
+Each old line goes with the new line of the same rank."
+  (crs-json-let (from-path from-line to-path to-line count) previous
+    (list :from_path from-path :from_line (+ from-line count)
+          :to_path to-path :to_line (+ to-line count)
+          :count (min (- (plist-get move :from_line) from-line count)
+                      (- (plist-get move :to_line) to-line count)))))
+
+(defun crs-moved--add (move kind)
+  "Record both ends of MOVE, which are of KIND."
+  (crs-json-let (from-path from-line to-path to-line count) move
+    (push (crs-moved-end--make "LEFT" from-line count to-path to-line kind)
+          (gethash from-path crs-moved--ends))
+    (push (crs-moved-end--make "RIGHT" to-line count from-path from-line kind)
+          (gethash to-path crs-moved--ends))))
+
 (defun crs-moved--record (moves)
   "Make MOVES, from the daemon, those of this buffer."
   (setq crs-moved--ends (make-hash-table :test #'equal))
   (let ((previous nil))
     (seq-doseq (move moves)
-      (crs-json-let (from-path from-line to-path to-line count) move
-        (let ((continues (crs-moved--continues-p move previous)))
-          (push (crs-moved-end--make "LEFT" from-line count to-path to-line continues)
-                (gethash from-path crs-moved--ends))
-          (push (crs-moved-end--make "RIGHT" to-line count from-path from-line continues)
-                (gethash to-path crs-moved--ends))))
+      (if (not (crs-moved--continues-p move previous))
+          (crs-moved--add move 'first)
+        (crs-moved--add (crs-moved--edit-between previous move) 'edited)
+        (crs-moved--add move 'rest))
       (setq previous move))))
 
 (defun crs-moved--repaint ()
@@ -123,12 +138,25 @@ an edit parts them from the moved lines before."
   (and crs-moved--ends (gethash path crs-moved--ends)))
 
 (defun crs-moved-end-of (ends old new)
-  "Return that one of ENDS which has the line numbered OLD and NEW, or nil."
+  "Return that one of ENDS which has the line numbered OLD and NEW, or nil.
+A line that was moved as it is counts as that, even inside another move."
   (when (and ends (xor old new))
-    (seq-find (lambda (end)
-                (and (equal (crs-moved-end-side end) (if old "LEFT" "RIGHT"))
-                     (< -1 (- (or old new) (crs-moved-end-line end)) (crs-moved-end-count end))))
-              ends)))
+    (let ((found (seq-filter
+                  (lambda (end)
+                    (and (equal (crs-moved-end-side end) (if old "LEFT" "RIGHT"))
+                         (< -1 (- (or old new) (crs-moved-end-line end)) (crs-moved-end-count end))))
+                  ends)))
+      (or (cl-find-if-not #'crs-moved-edited-p found) (car found)))))
+
+(defun crs-moved-edited-p (end)
+  "Return non-nil if the lines of END were edited as they moved."
+  (eq (crs-moved-end-kind end) 'edited))
+
+(defun crs-moved-other-position (end line)
+  "Return the start of the line that LINE of END is at the other end, or nil."
+  (crs-diff-own-position (crs-moved-end-other-path end)
+                         (if (equal (crs-moved-end-side end) "LEFT") "RIGHT" "LEFT")
+                         (+ (crs-moved-end-other-line end) (- line (crs-moved-end-line end)))))
 
 (defun crs-moved-face (end)
   "Return the face for the lines of END."
@@ -147,7 +175,7 @@ an edit parts them from the moved lines before."
 
 (defun crs-moved-draw-hint (end line)
   "If LINE, which starts at point, is the first of END, say where its other end is."
-  (when (and (= line (crs-moved-end-line end)) (not (crs-moved-end-continues end)))
+  (when (and (= line (crs-moved-end-line end)) (eq (crs-moved-end-kind end) 'first))
     (remove-overlays (point) (line-end-position) 'crs-moved t)
     ;; A fold that ended here would leave the hint in view.
     (when (eq (crs-section-at (point)) (crs-section-at (line-beginning-position 2)))
@@ -173,9 +201,7 @@ an edit parts them from the moved lines before."
       (user-error (if crs-moved--ends "No moved code here" "Moved code is still being looked for")))
     (let ((other (save-restriction
                    (widen)
-                   (crs-diff-own-position
-                    (crs-moved-end-other-path end) (if left "RIGHT" "LEFT")
-                    (+ (crs-moved-end-other-line end) (- line (crs-moved-end-line end)))))))
+                   (crs-moved-other-position end line))))
       (unless other
         (user-error "The other end is in white space that is being ignored"))
       (push-mark nil t)

@@ -80,7 +80,8 @@ A thread in its middle then parts neither a string nor a pair of lines.")
 (defun crs-paint--line (moved-ends old new)
   "Paint the line at point, whose numbers are OLD and NEW.  Return nil.
 MOVED-ENDS are the ends of moves in its file."
-  (let* ((moved (crs-moved-end-of moved-ends old new))
+  (let* ((end (crs-moved-end-of moved-ends old new))
+         (moved (and end (not (crs-moved-edited-p end)) end))
          (width (if (> (max (or old 0) (or new 0)) 9999) 6 4))
          (gutter (format (format "%%%ds %%%ds%%s" width width)
                          (or (and (crs-load-old-side-real-p) old) "") (or new "")
@@ -99,8 +100,11 @@ MOVED-ENDS are the ends of moves in its file."
            'wrap-prefix (concat
                          (crs-text-face (string-pad "" (length gutter)) 'crs-line-number)
                          (crs-text-face "↪" (remq nil (list 'crs-detail face))))))
-    (when moved
-      (crs-moved-draw-hint moved (or old new))))
+    (when end
+      (put-text-property (point) (1+ (point)) 'crs-paint-moved t)
+      (if moved
+          (crs-moved-draw-hint moved (or old new))
+        (crs-paint--moved-edit (crs-moved-other-position end (or old new))))))
   nil)
 
 ;;;; Changed words
@@ -120,8 +124,18 @@ Each removed line is compared with the added line of the same rank."
         (pop starts)))))
 
 (defun crs-paint--moved-p (start)
-  "Return non-nil if the line at START has been painted as moved."
-  (memq (get-text-property start 'face) '(crs-moved-from crs-moved-to)))
+  "Return non-nil if the line at START has been painted as part of a move."
+  (get-text-property start 'crs-paint-moved))
+
+(defun crs-paint--moved-edit (other)
+  "Mark where the line at point differs from the one at OTHER, unless that is nil.
+The other line is marked when it is painted itself."
+  (when other
+    (let ((here (crs-paint--code (point)))
+          (there (crs-paint--code other)))
+      (if (eq (char-after) ?-)
+          (crs-paint--spans (point) (car (crs-words-changes here there)) 'crs-removed-word)
+        (crs-paint--spans (point) (cdr (crs-words-changes there here)) 'crs-added-word)))))
 
 (defun crs-paint--pair (removed added)
   "Mark the parts in which the lines at REMOVED and ADDED differ."

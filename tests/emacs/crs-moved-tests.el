@@ -33,6 +33,14 @@
                        #'string<)
                  '("  ← moved from cart.py:31" "  → moved to pricing.py:1"))))
 
+(crs-world-deftest crs-moved-code-marks-the-words-of-its-edit (crs-moved-tests--review)
+  (pcase-dolist (`(,line ,face) '(("-cart_35" crs-removed-word) ("+cart_35" crs-added-word)))
+    (crs-moved-tests--face line)
+    (should (equal (cl-loop for position from (point) below (line-end-position)
+                            when (memq face (flatten-tree (get-text-property position 'face)))
+                            concat (string (char-after position)))
+                   (if (eq face 'crs-added-word) "53" "35")))))
+
 (crs-world-deftest crs-moved-code-leads-to-its-other-end (crs-moved-tests--review)
   (crs-world-goto "-cart_37")
   (crs-world-press "%")
@@ -40,6 +48,9 @@
   (crs-world-press "%")
   (should (equal (crs-world-line) "-cart_37 = 37"))
   (crs-world-goto "-cart_35")
+  (crs-world-press "%")
+  (should (equal (crs-world-line) "+cart_35 = 53"))
+  (crs-world-goto "+rate")
   (should-error (crs-world-press "%") :type 'user-error))
 
 ;;; crs-moved-tests.el ends here
