@@ -24,7 +24,7 @@
 Any other is from what holds it, such as a section or a comment.")
 
 (defvar-local crs-redraw--width nil
-  "The width that the tables and images of this buffer were last fitted to.")
+  "The width that the images of this buffer were last fitted to.")
 
 (defun crs-redraw--outer-properties (position)
   "Return the properties that the text at POSITION has from what holds it."
@@ -60,15 +60,16 @@ Any other is from what holds it, such as a section or a comment.")
     (crs-buffer-later #'crs-redraw--fit)))
 
 (defun crs-redraw--fit ()
-  "Fit the tables and images of this buffer to its window, if that has a new width."
+  "Fit the tables and images of this buffer to the width of its window."
   (when-let* ((window (crs-place-narrowest-window))
-              (width (window-body-width window))
-              ((not (eql width crs-redraw--width))))
-    (setq crs-redraw--width width)
+              (width (window-body-width window)))
     (save-restriction
       (widen)
       (crs-redraw--fit-tables width)
-      (crs-picture-refit))))
+      ;; The height changes with each comment, and the text must not jump then.
+      (unless (eql width crs-redraw--width)
+        (setq crs-redraw--width width)
+        (crs-picture-refit)))))
 
 (defun crs-redraw--fit-tables (width)
   "Draw each text again that has a table which does not suit WIDTH."
