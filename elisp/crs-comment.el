@@ -96,7 +96,7 @@ conversation, which is the one case that is sent at once."
                (- (plist-get place :line) (crs-anchor-line-new (car lines)) -1))
       (user-error "A suggestion must stay within one hunk"))
     (crs-comment--on-place
-     "Suggestion" place lines :code-of (plist-get place :path)
+     "Suggestion" place lines :code-of (plist-get place :path) :if-refused crs-quote-offer
      :initial (mapconcat (lambda (line)
                            (concat (string-remove-suffix "\r" (crs-anchor-line-code line))
                                    "\n"))

@@ -42,6 +42,13 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence and a kind."
              (y-or-n-p (concat reason "\nComment on the file instead, quoting the code? ")))
          ((error quit) nil))))
 
+(defun crs-quote--words (job text)
+  "Return TEXT, that of JOB, as it is to follow the quotation.
+GitHub applies no suggestion on a whole file, so that becomes plain code."
+  (if (and (plist-get job :code-of) (string-match "\\``+\\(suggestion\\)" text))
+      (concat "Suggested instead:\n\n" (replace-match "" t t text 1))
+    text))
+
 (defun crs-quote--offer (job text reason on-saved on-error)
   "Offer to save TEXT as a comment on the file of JOB, whose lines were refused.
 REASON says why.  See `crs-quote--add' for ON-SAVED and ON-ERROR."
@@ -54,8 +61,8 @@ REASON says why.  See `crs-quote--add' for ON-SAVED and ON-ERROR."
          (run-at-time 0 nil
                       (lambda ()
                         (if (crs-quote--accepted-p reason)
-                            (crs-quote--add (list :Target (plist-get job :target)
-                                                  :Filename path :Body (concat body text))
+                            (crs-quote--add (list :Target (plist-get job :target) :Filename path
+                                                  :Body (concat body (crs-quote--words job text)))
                                             on-saved on-error)
                           (funcall decline))))))
      decline)))

@@ -67,6 +67,16 @@
     (should (equal where "tax.py"))
     (should (string-match-p "tax.py#L2.*\n\n```\nscratch = True\n```\n\nWas this meant\\?\\'" body))))
 
+(crs-world-deftest crs-history-offers-the-file-for-a-refused-suggestion (crs-history-tests--branch)
+  (crs-world-goto "+discount")
+  (crs-world-press "O")
+  (crs-world-goto " cart_38")
+  (should (crs-world-answering t (crs-world-type "S" "# ")))
+  (pcase-let ((`((,where ,body)) (crs-world-drafts)))
+    (should (equal where "cart.py"))
+    (should (string-suffix-p "\ncart_38 = 38\n```\n\nSuggested instead:\n\n```\n# cart_38 = 38\n```"
+                             body))))
+
 (crs-world-deftest crs-history-keeps-the-text-if-the-file-is-declined (crs-history-tests--branch)
   (crs-world-goto "+discount")
   (crs-world-press "O")
