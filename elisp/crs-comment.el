@@ -47,12 +47,19 @@ JOB has further properties for `crs-compose'."
          (format "%s on %s" kind (crs-draft-where place))
          'AddComment (crs-anchor-params place) job))
 
+(defun crs-comment--addressee (comments)
+  "Return who a reply to COMMENTS answers: the last other person who wrote one."
+  (crs-json-get (or (seq-find (lambda (comment) (not (crs-json-get comment :mine)))
+                              (reverse comments))
+                    (aref comments 0))
+                :author))
+
 (defun crs-comment--reply (thread)
   "Compose a reply to THREAD."
   (crs-json-let (id comments) thread
     (let ((first (aref comments 0)))
       (crs-comment--compose (list 'reply id)
-                            (format "Reply to %s on %s" (crs-json-get first :author)
+                            (format "Reply to %s on %s" (crs-comment--addressee comments)
                                     (crs-draft-where thread))
                             'AddComment
                             (crs-draft-params :ReplyToID (crs-json-get first :id))))))

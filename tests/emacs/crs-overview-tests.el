@@ -73,6 +73,23 @@
                           (buffer-substring (crs-section-start (crs-section-at (point))) (point))))
   (should (crs-world-hidden-p "Where does seven come from?")))
 
+(crs-world-deftest crs-overview-since-opens-a-reviewed-file-for-a-reply (crs-world-demo-review 102)
+  (goto-char (crs-section-start (crs-diff-file "shop/arrival.py")))
+  (crs-world-press "v")
+  (crs-world-see-header "reviewed")
+  (should (crs-world-hidden-p "Right. It skips weekends"))
+  (crs-world-press "F")
+  (crs-world-filled)
+  (should-not (crs-world-hidden-p "Right. It skips weekends"))
+  (crs-load-update)
+  (crs-world-until "the update" (lambda () (not crs-buffer--reads)))
+  (should-not (crs-world-hidden-p "Right. It skips weekends")))
+
+(crs-world-deftest crs-overview-reply-names-who-answered (crs-world-demo-review 102)
+  (crs-world-goto "These are working days")
+  (crs-world-press "c")
+  (should (string-search "Reply to kim" (buffer-name))))
+
 ;;;; The news
 
 (defun crs-overview-tests--next-new ()
