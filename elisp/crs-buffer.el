@@ -70,7 +70,8 @@ strings of the header line."
         show-trailing-whitespace nil)
   (setq-local truncate-partial-width-windows nil)
   (face-remap-add-relative 'header-line 'crs-header-line)
-  ;; On a terminal, the backslash after each wrapped line is noise in prose.
+  ;; The arrows or the backslash at each wrapped line are noise in prose.
+  (setq-local fringe-indicator-alist (cons '(continuation nil nil) fringe-indicator-alist))
   (setq buffer-display-table
         (copy-sequence (or buffer-display-table standard-display-table
                            (make-display-table))))
