@@ -53,11 +53,18 @@
                    ("review-required" 'crs-attention)
                    (_ 'crs-detail))))
 
+(defun crs-overview-header--reviewer (requested reviewer)
+  "Return REVIEWER with how their review stands.  REQUESTED are asked now."
+  (crs-json-let (name state) reviewer
+    (concat (crs-text-line name) " (" (crs-overview-header-verdict state)
+            (and (member name requested) (not (equal state "requested"))
+                 (crs-text-detail ", asked again"))
+            ")")))
+
 (defun crs-overview-header--reviewers (metadata)
   "Return the reviewers in METADATA, each with how their review stands."
-  (mapconcat (lambda (reviewer)
-               (crs-json-let (name state) reviewer
-                 (concat (crs-text-line name) " (" (crs-overview-header-verdict state) ")")))
+  (mapconcat (apply-partially #'crs-overview-header--reviewer
+                              (crs-json-list metadata :requested_reviewers))
              (crs-json-get metadata :reviewers) ", "))
 
 (defun crs-overview-header--summary (metadata)

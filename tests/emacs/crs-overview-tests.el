@@ -180,4 +180,9 @@
                      (lambda () (crs-thread-comment-at (crs-world-goto "Once more."))))
     (should (equal (plist-get (crs-thread-at-point) :id) thread))))
 
+(crs-world-deftest crs-overview-shows-who-is-asked-again (crs-world-demo-review 102)
+  (crs-world-see "bob (approved)")
+  (crs-world-ask 'UpdatePR :Target crs-buffer-target :AddReviewers ["bob"])
+  (crs-world-see "bob (approved, asked again)"))
+
 ;;; crs-overview-tests.el ends here
