@@ -159,7 +159,7 @@ Its line number counts only if the function SAME-DIFF-P returns non-nil."
 (defun crs-move--next-open-note (count what types)
   "Move over COUNT notes of TYPES that need attention, which are called WHAT."
   (crs-thread-show)
-  (crs-section-move count what
+  (crs-section-move count (if (crs-load-scope) (concat what " in this view") what)
                     (lambda (section _start)
                       (and (memq (crs-section-type section) types)
                            (crs-note-open (crs-section-data section)))))

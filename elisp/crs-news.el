@@ -23,6 +23,14 @@
 (require 'crs-text)
 (require 'crs-thread)
 
+(defun crs-news--threads-left-out ()
+  "Return the ids of the new threads that a view of two versions does not show."
+  (and (crs-load-scope)
+       (seq-remove (lambda (id)
+                     (or (crs-section-get (list 'thread id))
+                         (crs-section-get (list 'stray-thread id))))
+                   (crs-thread-news :threads))))
+
 (defun crs-news--count ()
   "Return how many comments in the discussion, threads and commits are new."
   (+ (length (crs-thread-news :threads))
@@ -54,8 +62,12 @@
   (let* ((stops (crs-news--stops))
          (index (cl-position-if predicate stops)))
     (when index
-      (message "New: %d of %d" (1+ index)
-               (if (crs-load-incomplete-p) (crs-news--count) (length stops)))
+      (message "New: %d of %d%s" (1+ index)
+               (if (crs-load-incomplete-p) (crs-news--count) (length stops))
+               (if-let* ((left-out (crs-news--threads-left-out)))
+                   (format " here, and %s in the whole diff"
+                           (crs-text-count (length left-out) "thread"))
+                 ""))
       (nth index stops))))
 
 (defun crs-news-next ()

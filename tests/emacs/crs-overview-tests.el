@@ -185,4 +185,15 @@
   (crs-world-ask 'UpdatePR :Target crs-buffer-target :AddReviewers ["bob"])
   (crs-world-see "bob (approved, asked again)"))
 
+(crs-world-deftest crs-news-tells-of-threads-that-two-versions-leave-out (crs-world-demo-review 102)
+  (crs-overview-tests--reopen-with-news '("Nice and small" "Right. It skips"))
+  (let ((news (plist-get crs-load-outline :news)))
+    (crs-history-show-versions (plist-get (aref (plist-get crs-load-outline :commits) 0) :sha))
+    (crs-world-filled)
+    (setq crs-load-outline (crs-json-with crs-load-outline :news news))
+    (crs-overview-update crs-load-outline))
+  (crs-world-press "N")
+  (crs-world-hear "New: 1 of 1 here, and 1 thread in the whole diff")
+  (should (string-search "in this view" (cadr (should-error (crs-world-press "u"))))))
+
 ;;; crs-overview-tests.el ends here
