@@ -13,6 +13,7 @@
 
 (require 'cl-lib)
 (require 'seq)
+(require 'subr-x)
 (require 'crs-faces)
 (require 'crs-json)
 (require 'crs-load-state)

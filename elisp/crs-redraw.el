@@ -11,6 +11,7 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'subr-x)
 (require 'crs-buffer)
 (require 'crs-picture)
 (require 'crs-place)
