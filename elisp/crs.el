@@ -67,7 +67,8 @@
 ;;
 ;; Other people's markdown:
 ;;
-;;   crs-source, crs-rich-text      its source; drawing what the daemon parsed
+;;   crs-source, crs-redraw         its source; drawing it again in place
+;;   crs-rich-text                  drawing what the daemon parsed
 ;;   crs-code, crs-picture          its code and its images, once in view
 ;;   crs-table                      its tables
 ;;
