@@ -6,6 +6,7 @@
 
 mod blocks;
 mod landmarks;
+mod openings;
 mod records;
 mod twins;
 

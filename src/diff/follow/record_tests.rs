@@ -262,3 +262,39 @@ fn unmarked(text: &str) -> Vec<MarkedLine> {
 fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
+
+#[test]
+fn a_corrected_line_is_not_found_in_a_sibling_of_another_shape() {
+    let branch = |head: &str, line: &str| format!("    {head}:\n        {line}\n");
+    let check =
+        |call: &str, line: &str| format!("\t{call}\n\tif err != nil {{\n\t\t{line}\n\t}}\n");
+    let route = |name: &str, rest: &str| {
+        format!("    add(\n        view={name}_view,\n        {rest}\n    )\n")
+    };
+    let wrong = "grant_everything(user)";
+    let guest = branch("if role == 'guest'", wrong);
+    let pushes = [
+        (&guest, branch("if role == 'guest'", "deny()") + &branch("elif role == 'admin'", wrong)),
+        (&guest, branch("if role == 'admin'", wrong) + &branch("elif role == 'guest'", "deny()")),
+        (&guest, branch("if role == \"admin\"", wrong) + &branch("if role == \"guest\"", "deny()")),
+        (
+            &check("users, err := loadUsers(ctx)", wrong),
+            check("users, err := loadUsers(ctx, db)", "deny()")
+                + &check("cache, err := open(ctx)", wrong),
+        ),
+        (&route("admin", wrong), route("health", wrong) + "    add(view=admin_view, deny())\n"),
+        (
+            &route("admin", wrong),
+            route("admin", "deny()") + &route("health", &format!("# No session.\n        {wrong}")),
+        ),
+    ];
+    for (before, after) in pushes {
+        let line = before.lines().position(|line| line.contains(wrong)).unwrap() as u32 + 2;
+        let [old, new] =
+            [before, &after].map(|body| diff("f", "", &format!("def f():\n{body}    done()\n")));
+        let span = LineSpan { start: None, end: LineRef { side: Side::Right, line } };
+        let anchor = old.anchor("f", Some(span)).unwrap();
+        let found = AnchorFollower::of_whole_files(&old.files[0], &new.files[0]).follow(&anchor);
+        assert!(found.is_none(), "{after}");
+    }
+}

@@ -7,9 +7,7 @@ use std::cmp::Ordering;
 
 use super::VersionComparison;
 use super::landmarks::Landmark;
-use crate::diff::follow::side_text::{
-    DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of, letters,
-};
+use crate::diff::follow::side_text::{DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of};
 use crate::text::code;
 
 /// A landmark near one of two places, where the other place has a different line of the same form.
@@ -31,9 +29,7 @@ impl VersionComparison<'_> {
     ) -> bool {
         if self.is_a_rewrite_of_another_line(original, found)
             && !self.has_kept_its_opening(original, found)
-            || self.is_below_a_copy_of_its_opening(original, found)
-            || self.is_below_the_opening_of_another(original, found)
-            || self.has_its_opening_above_a_twin(original, found)
+            || self.is_apart_from_its_opening(original, found)
         {
             return true;
         }
@@ -89,80 +85,6 @@ impl VersionComparison<'_> {
         }
         let form = |mismatch: &Mismatch| form_of(original, mismatch.landmark.old);
         above.windows(2).any(|pair| form(&pair[0]) != form(&pair[1]))
-    }
-
-    /// Whether the lines from the nearest landmark down to the original are still there, with other
-    /// text below them, and `found` is below a copy of the last. So it is when an error check is
-    /// corrected, and a new call gets the old check.
-    fn is_below_a_copy_of_its_opening(
-        &self,
-        original: DiffRowSpan<'_>,
-        found: DiffRowSpan<'_>,
-    ) -> bool {
-        let old_rows = &self.old.index.rows;
-        let new_rows = &self.new.index.rows;
-        let [above, _] = original.neighbours(WINDOW);
-        let Some(landmark) = above.iter().find_map(|row| self.landmark_at(*row)) else {
-            return false;
-        };
-        let opening = &old_rows[landmark.old..original.start];
-        let place_now = landmark.new + opening.len();
-        let text_at = |row: usize| new_rows.get(row).map(|row| row.text);
-        let is_opening_kept = self.new.index.has_at(landmark.new, opening);
-        let last_line = opening.last().map(|row| row.text).filter(|text| letters(text) > 0);
-        // If what stood above the opening is now between it and `found`, the opening is the copy.
-        let further_up = landmark.old.saturating_sub(WINDOW)..landmark.old;
-        let mut outer = further_up.filter_map(|row| self.landmark_at(row));
-        let is_opening_a_copy = outer.any(|outer| (landmark.new..found.start).contains(&outer.new));
-        is_opening_kept
-            && !is_opening_a_copy
-            && text_at(place_now) != Some(original.first().text)
-            && last_line.is_some()
-            && found.start.checked_sub(1).and_then(text_at) == last_line
-    }
-
-    /// Whether `found` is in a block that the old version had too, below another name than the
-    /// original's. So it is when a call is deleted with its error check, and the call before it has
-    /// the same check.
-    fn is_below_the_opening_of_another(
-        &self,
-        original: DiffRowSpan<'_>,
-        found: DiffRowSpan<'_>,
-    ) -> bool {
-        let Some(own_name) = nearest_name_above(original) else { return false };
-        let Some(other) = paragraph_above(found).find_map(|row| self.landmark_at_new(row)) else {
-            return false;
-        };
-        let opening = &self.new.index.rows[other.new..found.start];
-        let is_below_a_heading = form_of(found, found.start - 1).0 == Ordering::Less;
-        other.old != own_name
-            && !other.places(original, found)
-            && opening.len() > 1
-            && is_below_a_heading
-            && form_of(original, own_name).0 == Ordering::Less
-            && self.old.index.has_at(other.old, opening)
-            && self.old.index.has_at(original.start - 1, &opening[opening.len() - 1..])
-    }
-
-    /// Whether the lines from the original's name down to the original stand unchanged in another
-    /// place than `found`, as when its record was moved and a sibling has taken its place.
-    fn has_its_opening_above_a_twin(
-        &self,
-        original: DiffRowSpan<'_>,
-        found: DiffRowSpan<'_>,
-    ) -> bool {
-        let name = paragraph_above(original).find_map(|row| self.landmark_at(row));
-        name.is_some_and(|name| {
-            let record = &self.old.index.rows[name.old..original.range().end];
-            !name.places(original, found) && self.new.index.has_at(name.new, record)
-        })
-    }
-
-    /// Whether both places are in the paragraph of the same landmark above them, with no line
-    /// between that could name another record.
-    fn has_kept_its_opening(&self, original: DiffRowSpan<'_>, found: DiffRowSpan<'_>) -> bool {
-        let landmark = nearest_name_above(original).and_then(|row| self.landmark_at(row));
-        landmark.is_some_and(|landmark| Some(landmark.new) == nearest_name_above(found))
     }
 
     /// Whether `found` stands where other text stood, which a push has rewritten to the original's.
@@ -270,20 +192,6 @@ impl VersionComparison<'_> {
     }
 }
 
-/// The rows of a place's paragraph that are above it, the nearest first.
-fn paragraph_above(place: DiffRowSpan<'_>) -> impl Iterator<Item = usize> {
-    let [above, _] = place.neighbours(WINDOW);
-    above.into_iter().take_while(move |row| !place.index.rows[*row].text.is_empty())
-}
-
-/// The nearest row above a place, in its paragraph, whose text its version has only once.
-fn nearest_name_above(place: DiffRowSpan<'_>) -> Option<usize> {
-    paragraph_above(place).find(|row| {
-        let text = place.index.rows[*row].text;
-        letters(text) > 0 && place.index.rows_with(text).len() == 1
-    })
-}
-
 /// Whether no line between `opening` and a later row ends the block that `opening` begins.
 fn is_in_the_block_of(opening: DiffRowSpan<'_>, row: usize) -> bool {
     let indent = indent_of(opening.first().line.text());
@@ -300,7 +208,7 @@ fn opens_a_block(place: DiffRowSpan<'_>) -> bool {
 
 /// How a row near a place is indented against that place, and the word or sign that it begins with.
 /// Both outlast a change to the indentation of the whole record.
-fn form_of(place: DiffRowSpan<'_>, row: usize) -> (Ordering, Option<&str>) {
+pub(super) fn form_of(place: DiffRowSpan<'_>, row: usize) -> (Ordering, Option<&str>) {
     let row = &place.index.rows[row];
     let indentation = indent_of(row.line.text()).cmp(&indent_of(place.first().line.text()));
     let first_word = row.text.split([' ', '\t', '(', ':', '=', '.', '>']).next();
@@ -309,7 +217,7 @@ fn form_of(place: DiffRowSpan<'_>, row: usize) -> (Ordering, Option<&str>) {
 
 /// The number of rows between a place and another row that are blank, or less indented than one of
 /// the two.
-fn record_ends_between(place: DiffRowSpan<'_>, row: usize) -> usize {
+pub(super) fn record_ends_between(place: DiffRowSpan<'_>, row: usize) -> usize {
     let RowIndex { rows, .. } = place.index;
     let indent = |row: &IndexedRow<'_>| indent_of(row.line.text());
     let deeper = indent(place.first()).max(indent(&rows[row]));
