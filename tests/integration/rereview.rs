@@ -158,6 +158,31 @@ fn neither_a_fix_nor_a_dismissal_passes_to_the_same_code_in_another_function() {
 }
 
 #[test]
+fn a_finding_keeps_to_its_function_among_pasted_ones() {
+    let function = |name: &str, line: &str, after: &str| {
+        format!(
+            "func (c *Cart) {name}() {{\n\ta()\n\tb()\n\tc()\n\t{line}\n\t{after}()\n\te()\n\tf()\n}}\n"
+        )
+    };
+    let twin = function("Weight", AVERAGE.1, "d");
+    // Its neighbour is edited, its neighbour becomes the twin's, and it is fixed.
+    for (first_neighbour, line, neighbour, lines) in [
+        ("d", AVERAGE.1, "log", json!([5])),
+        ("log", AVERAGE.1, "d", json!([5])),
+        ("d", GUARDED.1, "d", json!([])),
+    ] {
+        let (world, panel, mut daemon, _) = reviewed(&[]);
+        let push = |own: String| world.github.push(1, &[("cart.go", &(own + &twin))]);
+        push(function("Price", AVERAGE.1, first_neighbour));
+        panel.files(&[finding(json!({"path": "cart.go", "line": 5, "end_line": 5}))]);
+        daemon.review();
+        push(function("Price", line, neighbour));
+        panel.files(&[]);
+        assert_eq!(column(&daemon.review()["findings"], "line"), lines);
+    }
+}
+
+#[test]
 fn an_edit_nearby_does_not_fix_a_finding() {
     for edit in [(9, "if not count: return 0"), (9, "# count is the number of items")] {
         let (world, _panel, mut daemon, _) = reviewed(&[finding(json!({}))]);

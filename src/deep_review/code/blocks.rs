@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::text::{WordList, code};
+use crate::text::{self, WordList, code};
 
 /// The most lines in a definition that is shown for the sake of one of them.
 pub const MAX_DEFINITION_LINES: usize = 200;
@@ -14,6 +14,7 @@ const KEYWORDS: WordList = WordList(
 );
 
 const MIN_NAME_CHARS: usize = 4;
+const QUOTES: [char; 3] = ['\'', '"', '`'];
 
 /// The lines of a file, in which to look for definitions. Lines are counted from 1.
 pub struct SourceLines<'a>(Vec<&'a str>);
@@ -44,29 +45,36 @@ impl<'a> SourceLines<'a> {
         defined_name(self.0[self.outermost_block(line)?.0])
     }
 
-    /// The name of the innermost function or the like that holds `line`.
-    pub fn function_around(&self, line: u32) -> Option<&'a str> {
-        let at = (line as usize).checked_sub(1)?;
-        let mut shallowest = indent_of(self.0.get(at)?);
-        for text in self.0[..at].iter().rev().take(MAX_DEFINITION_LINES) {
-            let is_a_heading = !is_neutral(text)
-                && !continues_a_block(text)
-                && !closes_a_block(text)
-                && indent_of(text) < shallowest;
-            if !is_a_heading {
+    /// A digest of the heading of each function, class or the like that holds `line`, the innermost first.
+    pub fn enclosure_of(&self, line: u32) -> Vec<String> {
+        let Some(at) = (line as usize).checked_sub(1).filter(|at| *at < self.0.len()) else {
+            return Vec::new();
+        };
+        let mut shallowest = indent_of(self.0[at]);
+        let mut enclosure = Vec::new();
+        for text in self.0[..at].iter().rev() {
+            if shallowest == 0 {
+                break;
+            }
+            let is_no_heading = is_neutral(text) || continues_a_block(text) || closes_a_block(text);
+            if is_no_heading || indent_of(text) >= shallowest {
                 continue;
             }
             shallowest = indent_of(text);
-            let name = defined_name(text).filter(|_| !code::opens_control_flow(text.trim()));
-            if name.is_some() {
-                return name;
+            if !code::opens_control_flow(text.trim()) {
+                enclosure.push(heading_digest(text));
             }
         }
-        None
+        enclosure
     }
 
-    pub fn has_a_line_that_defines(&self, name: &str) -> bool {
-        self.0.iter().any(|text| defined_name(text) == Some(name))
+    /// Whether the file has the function that [`Self::enclosure_of`] gave this for.
+    pub fn has_enclosure(&self, enclosure: &[String]) -> bool {
+        let [innermost, outer @ ..] = enclosure else { return true };
+        let mut lines = self.0.iter().zip(1..);
+        lines.any(|(text, line)| {
+            heading_digest(text) == *innermost && self.enclosure_of(line) == outer
+        })
     }
 
     /// The first and the last row of the block, counted from 0.
@@ -115,6 +123,18 @@ impl<'a> SourceLines<'a> {
         }
         Some(end)
     }
+}
+
+/// A digest of what names a block, which outlasts a new parameter: its heading up to the parameters,
+/// with the receiver of a Go method, or with the string that names a route or a test.
+fn heading_digest(heading: &str) -> String {
+    let heading = heading.trim();
+    let mut parts = heading.split('(');
+    let start = parts.next().unwrap_or_default();
+    let inside = parts.next().unwrap_or_default();
+    let string = inside.strip_prefix(QUOTES).and_then(|rest| rest.split(QUOTES).next());
+    let rest = if start == "func " { inside } else { string.unwrap_or_default() };
+    text::digest(format!("{} {rest}", start.trim_end_matches([' ', ':', '{'])), 8)
 }
 
 /// The name that the first line of a definition gives it, if it is one that is worth a search.

@@ -50,17 +50,24 @@ impl FindingTrace {
         let own = places.iter().find(|place| Some(place.line()) == claim.line);
         let copies = copies_of(claim, &code, lines);
         let is_another = |place: &&CodeOccurrence<'_>| own.is_none_or(|own| !own.overlaps(place));
-        let twins = copies.iter().filter(is_another).map(CodeOccurrence::setting);
+        let twins: Vec<_> = copies.iter().filter(is_another).take(TWINS_KEPT).collect();
+        let enclosure = own.and_then(|own| own.enclosure(head));
+        let (beside_it, elsewhere): (Vec<&CodeOccurrence<'_>>, Vec<_>) =
+            twins.iter().partition(|twin| twin.is_in(claim.path(), &enclosure, head));
+        let mut twins_elsewhere: Vec<String> =
+            elsewhere.iter().map(|twin| twin.setting()).collect();
+        twins_elsewhere.retain(|setting| beside_it.iter().all(|twin| twin.setting() != *setting));
         Self {
             filed_at: head_sha.into(),
             setting: own.map_or_else(|| file_setting(claim, lines), CodeOccurrence::setting),
             bearing: String::new(),
-            twins: twins.take(TWINS_KEPT).collect(),
+            twins: twins.iter().map(|twin| twin.setting()).collect(),
             is_on_a_deletion: claim.side == Side::Left
                 && own.is_some_and(CodeOccurrence::has_a_change),
             is_on_context: own.is_some_and(|own| !own.has_a_change()),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
-            function: own.and_then(|own| own.function(head)).map(str::to_owned),
+            enclosure,
+            twins_elsewhere,
             merged: Vec::new(),
             same_cause_as: None,
             origin,
@@ -91,11 +98,26 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     }
     let mut remains = places(claim, &trace.code, lines);
     let is_in_its_setting = |place: &CodeOccurrence<'_>| place.setting() == trace.setting;
+    let has_its_function = has_its_function(trace, claim.path(), head);
+    let is_in_its_function = |place: &CodeOccurrence<'_>| {
+        has_its_function && place.is_in(claim.path(), &trace.enclosure, head)
+    };
+    // Pasted functions have the same lines around their code, so only their names tell them apart.
+    remains.retain(|place| {
+        !has_its_function || is_in_its_function(place) || !trace.twins.contains(&place.setting())
+    });
     if remains.iter().any(is_in_its_setting) {
         remains.retain(is_in_its_setting);
     } else {
         remains = copies_of(claim, &trace.code, lines);
-        remains.retain(|place| !trace.twins.contains(&place.setting()));
+        remains.retain(|place| {
+            let setting = place.setting();
+            !trace.twins.contains(&setting)
+                || trace.twins_elsewhere.contains(&setting) && is_in_its_function(place)
+        });
+    }
+    if remains.iter().any(is_in_its_function) {
+        remains.retain(is_in_its_function);
     }
     // Deleted lines that have been put back are on the left side too.
     remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
@@ -121,14 +143,18 @@ pub fn with_its_code_back(
 ) -> Option<Finding> {
     let Finding { claim, trace, .. } = fixed;
     let mut copies = copies_of(claim, &trace.code, lines);
+    let has_its_function = has_its_function(trace, claim.path(), head);
     copies.retain(|place| {
-        place.hunk_side.path == claim.path() && (trace.is_on_context || place.has_a_change())
+        place.hunk_side.path == claim.path()
+            && (trace.is_on_context || place.has_a_change())
+            && (!has_its_function || place.is_in(claim.path(), &trace.enclosure, head))
     });
     let is_in_its_function = |place: &&CodeOccurrence<'_>| {
-        squeeze(&trace.code).len() >= MIN_EVIDENCE_CHARS
+        has_its_function
+            && squeeze(&trace.code).len() >= MIN_EVIDENCE_CHARS
             && place.has_a_change()
-            && !trace.twins.contains(&place.setting())
-            && place.function(head) == trace.function.as_deref()
+            && (!trace.twins.contains(&place.setting())
+                || trace.twins_elsewhere.contains(&place.setting()))
     };
     let mut finding = fixed.clone();
     if !copies.iter().any(|place| place.setting() == trace.setting) {
@@ -139,17 +165,20 @@ pub fn with_its_code_back(
     follow(&mut finding, lines, head).then_some(finding)
 }
 
-/// Whether `claim` is in another function than the traced finding was, while that one is still there.
-pub fn is_in_another_function(
-    trace: &FindingTrace,
-    claim: &FindingClaim,
-    head: &CommitContents,
-) -> bool {
-    let (Some(function), Some(line)) = (&trace.function, claim.line) else { return false };
-    let Some(source) = head.text(claim.path()).map(SourceLines::of) else { return false };
-    claim.side == Side::Right
-        && source.function_around(line).is_some_and(|now| now != function)
-        && source.has_a_line_that_defines(function)
+/// Whether the function that held a finding's code is known, and the file at `path` still has it.
+pub fn has_its_function(trace: &FindingTrace, path: &str, head: &CommitContents) -> bool {
+    let known = trace.enclosure.as_ref().zip(head.text(path));
+    known.is_some_and(|(enclosure, source)| SourceLines::of(source).has_enclosure(enclosure))
+}
+
+/// What [`FindingTrace::enclosure`] is for a claim's lines today.
+pub fn enclosure_of(claim: &FindingClaim, head: &CommitContents) -> Option<Vec<String>> {
+    enclosure_at(claim.path(), claim.side, claim.line?, head)
+}
+
+fn enclosure_at(path: &str, side: Side, line: u32, head: &CommitContents) -> Option<Vec<String>> {
+    let source = head.text(path).filter(|_| side == Side::Right)?;
+    Some(SourceLines::of(source).enclosure_of(line))
 }
 
 /// Whether the file is still changed and still has the finding's lines, which no hunk shows now.
@@ -259,10 +288,12 @@ impl CodeOccurrence<'_> {
         self.hunk_side.rows[self.rows.start].line
     }
 
-    fn function<'h>(&self, head: &'h CommitContents) -> Option<&'h str> {
-        let source =
-            head.text(self.hunk_side.path).filter(|_| self.hunk_side.side == Side::Right)?;
-        SourceLines::of(source).function_around(self.line())
+    fn enclosure(&self, head: &CommitContents) -> Option<Vec<String>> {
+        enclosure_at(self.hunk_side.path, self.hunk_side.side, self.line(), head)
+    }
+
+    fn is_in(&self, path: &str, enclosure: &Option<Vec<String>>, head: &CommitContents) -> bool {
+        self.hunk_side.path == path && self.enclosure(head) == *enclosure
     }
 
     fn has_a_change(&self) -> bool {

@@ -59,19 +59,27 @@ impl<'a> EarlierReview<'a> {
             if let Some(renamed) = renamed_file(&finding, &review.history, lines) {
                 finding.claim.path = Some(renamed.path.clone());
             }
+            let unmoved = finding.clone();
             let is_closed = !current.state.is_live();
             let is_unchanged = follow::follow(&mut finding, lines, &context.head)
                 || !is_closed && no_edit_shows_a_fix_of(&finding, &review.history, context);
-            if is_closed && is_another_use_of(&finding, &finding.claim, context) {
-                finding.claim.line = None;
-                finding.claim.end_line = None;
+            if is_closed && is_another_use_of(&unmoved, &finding.claim, context) {
+                let claim = FindingClaim { line: None, end_line: None, ..unmoved.claim.clone() };
                 return EarlierFinding {
-                    finding,
+                    finding: Finding { claim, ..unmoved },
                     was_at,
                     is_closed,
                     is_unchanged: false,
                     is_settled: false,
                 };
+            }
+            // The code may have been moved there, or be a new use that is right. It still counts, but no
+            // comment goes out on it unless a reviewer files it there.
+            if has_left_its_function(&unmoved, &finding.claim, context) {
+                finding.demoted.get_or_insert("Its code is in another function now".into());
+            }
+            if let Some(enclosure) = follow::enclosure_of(&finding.claim, &context.head) {
+                finding.trace.enclosure = Some(enclosure);
             }
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
@@ -460,11 +468,33 @@ pub fn with_undone_fixes(
     review
 }
 
-/// Whether `claim` is the code of a protected finding in another function. What was harmless there
-/// need not be here, so no dismissal may cover it.
+/// Whether `claim` is in another function than a grave finding was. What was harmless there need not
+/// be here, so no dismissal may cover it. If that function is gone it may only have been renamed, which is
+/// too much to assume for a protected finding.
 fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewContext<'_>) -> bool {
-    earlier.is_protected(context.settings())
-        && follow::is_in_another_function(&earlier.trace, claim, &context.head)
+    if earlier.is_protected(context.settings()) {
+        return is_in_another_function(earlier, claim, context);
+    }
+    earlier.claim.priority <= Priority::P1 && has_left_its_function(earlier, claim, context)
+}
+
+fn is_in_another_function(
+    earlier: &Finding,
+    claim: &FindingClaim,
+    context: &ReviewContext<'_>,
+) -> bool {
+    let now = follow::enclosure_of(claim, &context.head);
+    now.zip(earlier.trace.enclosure.as_ref()).is_some_and(|(now, then)| now != *then)
+}
+
+/// Whether `claim` is in another function than the finding was, and not by a renaming of that one.
+fn has_left_its_function(
+    earlier: &Finding,
+    claim: &FindingClaim,
+    context: &ReviewContext<'_>,
+) -> bool {
+    is_in_another_function(earlier, claim, context)
+        && follow::has_its_function(&earlier.trace, earlier.claim.path(), &context.head)
 }
 
 /// Whether two claims are too far apart to be one. The same mistake in two places is two defects:

@@ -157,7 +157,12 @@ async fn run_phases(
     let known = inputs.earlier.iter().flat_map(|earlier| {
         earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())
     });
-    context.head.load(&known.collect::<Vec<_>>()).await;
+    let mut paths: Vec<&str> = known.collect();
+    // A finding's code may have gone to any changed file.
+    if !paths.is_empty() {
+        paths.extend(pull.diff.paths());
+    }
+    context.head.load(&paths).await;
     let earlier =
         inputs.earlier.as_ref().map(|review| earlier::with_undone_fixes(review, &lines, context));
     let earlier_findings = earlier

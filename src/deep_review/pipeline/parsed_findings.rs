@@ -220,15 +220,24 @@ fn findings_in_turn(turn: &Answer) -> Vec<Value> {
 /// The P0s and P1s that an object of the answer is, or has under another key than `findings`.
 fn grave_strays(object: &Value) -> Vec<&Value> {
     let members = object.as_object().into_iter().flatten();
-    let other_lists =
-        members.filter(|(key, _)| *key != "findings").filter_map(|(_, list)| list.as_array());
+    let others = members.filter(|(key, _)| *key != "findings");
+    let inside = others.flat_map(|(_, value)| objects_in(value));
     // One that stands alone with an id is in the answer's list already.
     let itself = Some(object).filter(|object| object.get("id").is_none());
     let is_grave = |value: &&Value| {
         value["title"].is_string()
             && priority_meant(value).is_some_and(|priority| priority <= Priority::P1)
     };
-    other_lists.flatten().chain(itself).filter(is_grave).collect()
+    inside.chain(itself).filter(is_grave).collect()
+}
+
+/// The objects in a value at any depth, itself included.
+fn objects_in(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(objects_in).collect(),
+        Value::Object(members) => members.values().flat_map(objects_in).chain([value]).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn priority_meant(value: &Value) -> Option<Priority> {
