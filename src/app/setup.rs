@@ -172,6 +172,8 @@ impl App {
             SOURCES.iter().partition(|source| self.has(source));
         let settings = self.config.current();
         let raw = &settings.config.raw.ai;
+        let exceptions =
+            exceptions_to_the_default(&settings.config.raw.parts_with_their_own_model());
         let describe = |source: &KnownSource| {
             let configured_url = match source.provider {
                 "anthropic" => Some(&raw.anthropic_url),
@@ -189,14 +191,14 @@ impl App {
                     }
                 },
                 needs: source.needs_a_model.then_some("Model"),
-                disclosure: disclosure(&format!("{}{at}", source.recipient)),
+                disclosure: disclosure(&format!("{}{at}", source.recipient)) + &exceptions,
             }
         };
         let own_command = ModelSource {
             id: OWN_COMMAND,
             label: "Another program, which reads a prompt on stdin and answers on stdout".into(),
             needs: Some("Command"),
-            disclosure: disclosure("that program, and wherever it sends them"),
+            disclosure: disclosure("that program, and wherever it sends them") + &exceptions,
         };
         let feature = |view: FeatureView| FeatureChoice {
             id: view.id,
@@ -315,6 +317,15 @@ fn disclosure(recipient: &str) -> String {
         "When a feature runs on a pull request, its title, description, diff and comments go to {recipient}. \
         The deep review and chat also send files of the repository, and chat the logs that you ask about."
     )
+}
+
+/// A sentence, after a space, on the parts of the config that name a model of their own. Setting up
+/// leaves those alone, so their code goes elsewhere. Empty if there are none.
+fn exceptions_to_the_default(names: &[String]) -> String {
+    if names.is_empty() {
+        return String::new();
+    }
+    format!(" The config gives another model to {}, and that stays so.", names.join(", "))
 }
 
 /// The keys of `[AI]` for a source. A null takes out what an earlier setup has left.

@@ -39,7 +39,8 @@ use progress::show_progress;
 #[command(
     name = "crs",
     version,
-    after_help = "A TARGET is owner/repo#12, a pull request's URL, or a local range such as main..topic.\n\n\
+    after_help = "A TARGET is owner/repo#12, a pull request's URL, its number inside a clone, or a local range \
+        such as main..topic.\n\n\
         The exit code is 0 when done, 1 after a failure, 2 for wrong usage, and 3 if --fail-on is reached."
 )]
 struct Cli {

@@ -1,9 +1,9 @@
 //! What one name means at one place, and where else it means that.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::resolve::ReferenceResolver;
-use super::{CodeIndex, DefinitionId};
+use super::{CodeIndex, DefinitionId, ResolvedReference};
 
 /// What the graph knows of the lines that have one name.
 #[derive(Debug, Default)]
@@ -19,11 +19,24 @@ pub struct NameUses {
 }
 
 impl CodeIndex {
-    /// The uses of `name`, which stands on a line of a file if `place` is given.
-    pub fn uses_of(&self, name: &str, place: Option<(&str, u32)>) -> NameUses {
-        let resolver = ReferenceResolver::new(self, &HashSet::from([name]));
+    /// The uses of `name`, which stands on a line of a file if `place` is given. The graph knows no
+    /// variables, so a use is in doubt if one of the `binding_lines` is above it in its definition.
+    pub fn uses_of(
+        &self,
+        name: &str,
+        place: Option<(&str, u32)>,
+        binding_lines: &HashMap<&str, Vec<u32>>,
+    ) -> NameUses {
+        let resolver = ReferenceResolver::new(self, &HashSet::from([name])).without_guesses();
+        let may_be_a_variable = |link: &ResolvedReference| {
+            let bindings = binding_lines.get(self.files[link.from.file].path.as_str());
+            self.definition(link.from).zip(bindings).is_some_and(|(around, bindings)| {
+                bindings.iter().any(|line| (around.lines.first..=link.line).contains(line))
+            })
+        };
         let links: Vec<_> = (0..self.files.len())
             .flat_map(|file| resolver.links(file, |used| used == name))
+            .filter(|link| link.is_import || !may_be_a_variable(link))
             .collect();
         let all = self.definitions_named(name);
         let place = place.and_then(|(path, line)| Some((self.position(path)?, line)));

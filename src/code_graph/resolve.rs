@@ -33,6 +33,7 @@ const RECEIVERS: [&str; 4] = ["self", "Self", "this", "cls"];
 pub struct ReferenceResolver<'a> {
     index: &'a CodeIndex,
     by_name: HashMap<&'a str, Vec<DefinedSymbol<'a>>>,
+    may_guess: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +61,8 @@ struct CandidateSearch<'a> {
     usage: SymbolReferenceKey<'a>,
     scope: &'a FileScope<'a>,
     symbols: &'a [DefinedSymbol<'a>],
+    /// Whether a rare name is enough, where no import or receiver leads to a definition.
+    may_guess: bool,
 }
 
 impl<'a> ReferenceResolver<'a> {
@@ -81,7 +84,12 @@ impl<'a> ReferenceResolver<'a> {
                 });
             }
         }
-        Self { index, by_name }
+        Self { index, by_name, may_guess: true }
+    }
+
+    /// This resolver, but making no link that only the name speaks for.
+    pub fn without_guesses(self) -> Self {
+        Self { may_guess: false, ..self }
     }
 
     /// The links that leave a file, for the references whose name is wanted.
@@ -126,7 +134,7 @@ impl<'a> ReferenceResolver<'a> {
     fn meaning(&self, usage: SymbolReferenceKey<'_>, scope: &FileScope<'_>) -> Vec<DefinitionId> {
         let namesakes = self.by_name.get(usage.name).filter(|all| all.len() <= MAX_NAMESAKES);
         let symbols = namesakes.map(Vec::as_slice).unwrap_or_default();
-        let search = CandidateSearch { usage, scope, symbols };
+        let search = CandidateSearch { usage, scope, symbols, may_guess: self.may_guess };
         let found = match usage.form {
             ReferenceForm::Module => {
                 return self.module(scope.file, usage.name).into_iter().collect();
@@ -179,7 +187,7 @@ impl<'a> CandidateSearch<'a> {
         let seen = self.all(|symbol| symbol.is_free() && self.scope.sees_all_of(symbol.file));
         // Ruby has one namespace. Elsewhere the name is most likely local or built in.
         let is_global = family == SourceLanguage::Ruby && !is_common(self.usage.name);
-        if seen.is_empty() && (is_global || is_compound(self.usage.name)) {
+        if self.may_guess && seen.is_empty() && (is_global || is_compound(self.usage.name)) {
             return self.all(|symbol| symbol.is_free() || omits_receiver);
         }
         seen
@@ -228,7 +236,7 @@ impl<'a> CandidateSearch<'a> {
         let is_foreign = self.scope.imports(via)
             && self.scope.file.family != SourceLanguage::Rust
             && self.all(|symbol| self.scope.import_fit(via, symbol.file).is_some()).is_empty();
-        if self.symbols.is_empty() || is_foreign || is_common(name) {
+        if !self.may_guess || self.symbols.is_empty() || is_foreign || is_common(name) {
             return Vec::new();
         }
         let is_method = |symbol: &DefinedSymbol<'a>| !symbol.is_free();

@@ -160,6 +160,19 @@ pub struct RawPlugin {
     pub model: Option<String>,
 }
 
+impl RawConfig {
+    /// The features and the reviewers that name a provider or a command, and so do not use the default.
+    pub fn parts_with_their_own_model(&self) -> Vec<String> {
+        let features = self.features.iter();
+        let features = features.filter(|entry| entry.provider.is_some() || entry.command.is_some());
+        let mut names: Vec<String> = features.map(|entry| entry.id.clone()).collect();
+        let roles = self.review.roles.iter();
+        let roles = roles.filter(|(_, role)| role.provider.is_some() || role.command.is_some());
+        names.extend(roles.map(|(name, _)| format!("the deep review's {name}")));
+        names
+    }
+}
+
 impl Default for RawConfig {
     fn default() -> Self {
         let workflow = |kind: &str, title: &str| RawWorkflow {

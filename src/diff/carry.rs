@@ -14,13 +14,14 @@ pub(crate) struct FileWithText<'a> {
 }
 
 impl Diff {
-    /// The file of this diff that is `file` of another diff, under its new name or its old one.
-    pub(crate) fn counterpart(&self, file: &FileDiff) -> Option<&FileDiff> {
+    /// The file of this diff that is `file` of the diff `from`, under whatever name.
+    pub(crate) fn counterpart(&self, file: &FileDiff, from: &Self) -> Option<&FileDiff> {
         let candidates = self.files_at(&file.path).chain(self.files_at(file.base_path()));
         let rank = |candidate: &&FileDiff| {
             (candidate.path != file.path, candidate.status == FileStatus::Deleted)
         };
-        candidates.map(|(_, candidate)| candidate).min_by_key(rank)
+        let by_name = candidates.map(|(_, candidate)| candidate).min_by_key(rank);
+        by_name.or_else(|| from.successor(file, self))
     }
 
     /// The anchor of this diff for the same lines as `anchor` of `from`, if they are at `span` here.

@@ -53,6 +53,12 @@ impl Diff {
             .map_or(&[], |(keys, file)| keys.get_or_init(|| file.keys()))
     }
 
+    /// A copy whose files have these keys, in their order.
+    pub(super) fn with_keys(&self, keys: Vec<Vec<String>>) -> Self {
+        let keys = OnceLock::from(keys.into_iter().map(OnceLock::from).collect::<Vec<_>>());
+        Self { lookup: DiffLookupTables { keys, ..DiffLookupTables::default() }, ..self.clone() }
+    }
+
     /// Builds the tables ahead of time, so that no key press has to wait for them.
     pub(crate) fn prepare_lookups(&self) {
         let _ = self.files_at("");

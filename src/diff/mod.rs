@@ -8,6 +8,7 @@ mod line_finder;
 mod lookup;
 mod moved;
 mod parse;
+mod shared_keys;
 mod since;
 mod whole;
 mod write;

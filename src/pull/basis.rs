@@ -25,6 +25,10 @@ pub struct WriteBasis {
     /// The text of the comment to edit or delete, and that of each edit queued ahead of this write. For a write
     /// to a thread, the text of each reply that goes ahead of it.
     texts: Vec<String>,
+    /// The node ids of all comments in the threads to resolve. `None` if an earlier release queued it.
+    thread_posts: Option<Vec<String>>,
+    /// Whether the write follows from one that had to wait.
+    follows_a_wait: bool,
     /// Whether I had resolved the thread to reopen, or a resolve of mine was queued ahead.
     was_resolved_by_me: bool,
     /// A digest of the verdict and findings of the deep review to publish.
@@ -63,7 +67,11 @@ impl WriteBasis {
         let waiting_writes = waiting.iter().map(|item| &item.write);
         let mut ahead = waiting_writes.filter(|other| other.changed_post() == write.changed_post());
         match write {
-            GithubWrite::Review(_) => {
+            GithubWrite::Review(queued) => {
+                let to_resolve = queued.prepared.iter().flat_map(|prepared| &prepared.resolves);
+                let posts =
+                    to_resolve.filter_map(|id| discussion.thread(id)).flat_map(Thread::comments);
+                basis.thread_posts = Some(posts.map(|post| post.node_id.clone()).collect());
                 let replies = discussion.threads.known().iter().flat_map(my_comments);
                 let mine = discussion.my_reviews().map(|review| &review.comment).chain(replies);
                 basis.my_posts = mine.map(|post| post.node_id.clone()).collect();
@@ -81,6 +89,8 @@ impl WriteBasis {
                 let replies = ahead.clone().filter(|other| other.adds_a_comment());
                 basis.texts = replies.map(|reply| reply.body().into()).collect();
                 let thread = discussion.thread(thread);
+                basis.thread_posts = thread
+                    .map(|thread| thread.comments().map(|post| post.node_id.clone()).collect());
                 let mine = thread.into_iter().flat_map(my_comments);
                 basis.my_posts = mine.map(|comment| comment.node_id.clone()).collect();
                 basis.was_resolved_by_me = thread
@@ -98,10 +108,11 @@ impl WriteBasis {
         basis
     }
 
-    /// The basis of the resolve that follows a reply with this basis and this text.
-    pub fn after_reply(mut self, body: &str) -> Self {
-        self.texts.push(body.into());
-        self
+    /// The basis of the resolve that follows `reply`.
+    pub fn after_reply(reply: &OutgoingWrite) -> Self {
+        let mut basis = reply.basis.clone().unwrap_or_default();
+        basis.texts.push(reply.write.body().into());
+        basis
     }
 
     /// Whether a comment of mine in a thread was posted after the write was asked for, and not by crs.
@@ -140,7 +151,8 @@ impl OutgoingWrite {
                 self.later_edit(current.discussion.post(&comment.node_id)?)
             }
             GithubWrite::Resolve { thread, resolved: true } => {
-                self.later_reply(current.discussion.thread(thread)?, current)
+                let thread = current.discussion.thread(thread)?;
+                self.later_reply(thread, current).or_else(|| self.reply_during_the_wait(thread))
             }
             GithubWrite::Resolve { thread, resolved: false } => {
                 self.later_resolve(current.discussion.thread(thread)?, current)
@@ -257,6 +269,29 @@ impl OutgoingWrite {
         let basis = self.basis.as_ref()?;
         let has_replied = my_comments(thread).any(|comment| basis.is_later(comment, current));
         has_replied.then(|| "You have since replied in the thread on GitHub".into())
+    }
+
+    /// The reason not to resolve, if a person wrote in the thread while the write waited. They may
+    /// have objected, and a resolved thread is folded away.
+    fn reply_during_the_wait(&self, thread: &Thread) -> Option<String> {
+        let basis =
+            self.basis.as_ref().filter(|basis| basis.follows_a_wait || self.has_waited())?;
+        let known = basis.thread_posts.as_ref()?;
+        let mut by_others = thread.comments().filter(|post| !post.mine && !post.author.bot);
+        let reply = by_others.find(|post| !known.contains(&post.node_id))?;
+        Some(format!("{} has since replied in the thread", reply.author))
+    }
+
+    /// Records whether the write had to wait, for those that follow from it and take over its basis.
+    pub fn note_any_wait(&mut self) {
+        let has_waited = self.has_waited();
+        if let Some(basis) = &mut self.basis {
+            basis.follows_a_wait |= has_waited;
+        }
+    }
+
+    fn has_waited(&self) -> bool {
+        !self.message.is_empty()
     }
 
     fn later_resolve(&self, thread: &Thread, current: &CurrentFacts<'_>) -> Option<String> {

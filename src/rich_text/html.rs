@@ -52,7 +52,11 @@ pub fn parse(markdown: &str) -> Result<Html, TooDeep> {
 /// meaning.
 fn with_unknown_tags_as_text(html: &str) -> String {
     let escape = |tag: &Captures<'_>| {
-        let opening = if KNOWN_TAGS.has_in_any_case(&tag[2]) { "<" } else { "&lt;" };
+        let name = &tag[2];
+        // `Box<S>` and `List<Table>` name types, and `<BR>` does not.
+        let is_in_capitals = name.len() > 1 && !name.contains(char::is_lowercase);
+        let is_a_tag = KNOWN_TAGS.has(name) || is_in_capitals && KNOWN_TAGS.has_in_any_case(name);
+        let opening = if is_a_tag { "<" } else { "&lt;" };
         format!("{opening}{}{}", &tag[1], &tag[2])
     };
     TAG_START.as_ref().map_or(html.into(), |tag| tag.replace_all(html, escape).into())

@@ -28,6 +28,12 @@ fn links(markdown: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_type_parameter_and_an_exponent_keep_their_meaning() {
+    let text = "Use Box<S> or List<Table> for 2<sup>10</sup>";
+    assert_eq!(render(text), json!([paragraph("Use Box<S> or List<Table> for 2^10")]));
+}
+
+#[test]
 fn a_bots_html_becomes_blocks_and_its_markers_stay_hidden() {
     let text = "<!-- id: 7 -->\n<details>\n<summary><b>Notes</b></summary>\n\n<ul>\n<li>Pads &amp; trims\n</ul>\n\n</details>\n<br />\n\n[//]: # (marker)\n";
     let list = json!({"type": "list", "start": null, "items": [{"checked": null, "blocks": [paragraph("Pads & trims")]}]});

@@ -112,6 +112,8 @@ impl BlockReader<'_> {
                 self.add_span(TextSpan { text: format!("[{}]", text_in(element)), ..style });
                 return Ok(());
             }
+            // Without a sign, an exponent would read as more digits.
+            "sup" if self.ends_in_a_word() => self.add_text("^", &style),
             "b" | "strong" | "dt" => style.bold = true,
             "i" | "em" | "cite" | "var" => style.italic = true,
             "s" | "del" | "strike" => style.strike = true,
@@ -248,6 +250,10 @@ impl BlockReader<'_> {
         }
         let text = text.strip_suffix('\n').unwrap_or(&text).to_owned();
         TextBlock::Code { language: language.to_lowercase(), text }
+    }
+
+    fn ends_in_a_word(&self) -> bool {
+        self.spans.last().is_some_and(|span| span.text.ends_with(char::is_alphanumeric))
     }
 
     fn add_text(&mut self, text: &str, style: &TextSpan) {

@@ -21,6 +21,8 @@ pub struct Client {
     last_shown: Mutex<HashMap<Target, DiffRef>>,
     /// The description of each pull request as this client was last served it.
     descriptions: Mutex<HashMap<Target, String>>,
+    /// Likewise, the name of its base branch.
+    base_branches: Mutex<HashMap<Target, String>>,
 }
 
 /// The version of a pull request that the user read.
@@ -38,11 +40,25 @@ impl Client {
     pub fn connect() -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = ClientId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
-        Arc::new(Self { id, last_shown: Mutex::default(), descriptions: Mutex::default() })
+        Arc::new(Self {
+            id,
+            last_shown: Mutex::default(),
+            descriptions: Mutex::default(),
+            base_branches: Mutex::default(),
+        })
     }
 
     pub fn note_shown(&self, target: &Target, diff: DiffRef) {
         self.last_shown.lock().insert(target.clone(), diff);
+    }
+
+    pub fn note_served(&self, target: &Target, description: &str, base_branch: &str) {
+        self.note_description(target, description);
+        self.base_branches.lock().insert(target.clone(), base_branch.into());
+    }
+
+    pub fn last_base_branch(&self, target: &Target) -> Option<String> {
+        self.base_branches.lock().get(target).cloned()
     }
 
     pub fn note_description(&self, target: &Target, body: &str) {

@@ -1,6 +1,7 @@
 //! Going from a name to its definitions and references at a pull request's head. Nothing of the pull
 //! request runs, so it needs no trust.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -156,16 +157,18 @@ impl CodeNavigator {
         let mut lines = lines?;
         lines.retain(|line| line.is_match);
         let name = name.to_owned();
-        let find_uses = move || match index {
-            Ok(index) => {
-                index.uses_of(&name, place.as_ref().map(|(path, line)| (path.as_str(), *line)))
-            }
-            Err(error) => {
-                tracing::warn!("There is no code graph: {error}");
-                NameUses::default()
-            }
-        };
-        Ok(NameMatches { head_sha: metadata.head_sha, lines, uses: blocking(find_uses).await? })
+        blocking(move || {
+            let place = place.as_ref().map(|(path, line)| (path.as_str(), *line));
+            let uses = match index {
+                Ok(index) => index.uses_of(&name, place, &binding_lines(&name, &lines)?),
+                Err(error) => {
+                    tracing::warn!("There is no code graph: {error}");
+                    NameUses::default()
+                }
+            };
+            Ok(NameMatches { head_sha: metadata.head_sha, lines, uses })
+        })
+        .await?
     }
 
     async fn index(&self, target: &Target, git: &Git, sha: &str) -> Result<Arc<CodeIndex>> {
@@ -178,6 +181,23 @@ impl CodeNavigator {
         *self.last_index.lock() = Some((sha.into(), Arc::clone(&index)));
         Ok(index)
     }
+}
+
+/// The numbers of the lines, by their path, that may give `name` to a parameter or a variable. A name
+/// that begins with a capital is taken for a type or a constant.
+fn binding_lines<'l>(name: &str, lines: &'l [FoundLine]) -> Result<HashMap<&'l str, Vec<u32>>> {
+    let mut by_path: HashMap<&str, Vec<u32>> = HashMap::new();
+    if name.starts_with(char::is_uppercase) {
+        return Ok(by_path);
+    }
+    let name = regex::escape(name);
+    let binds =
+        format!(r"(^|[^\w.:]){name}(\s*(=($|[^=])|:($|[^:])|[,;)}}\]|])|\s+(in|of|func)\b)");
+    let binds = Regex::new(&binds).map_err(Error::internal)?;
+    for line in lines.iter().filter(|line| binds.is_match(&line.text)) {
+        by_path.entry(&line.path).or_default().push(line.number);
+    }
+    Ok(by_path)
 }
 
 impl FoundLocations {

@@ -121,14 +121,38 @@ fn each_workflow_with_a_failed_job_runs_again_once_unless_the_head_has_moved() {
     );
     let outcome = daemon.ask("RerunChecks");
     assert_eq!(outcome["okay"], false);
-    assert_holds(
-        &outcome["message"],
-        "of Flow 1 run again. Flow 3: GitHub refused the write (This workflow is already running)",
-    );
+    assert_holds(&outcome["message"], "of Flow 1 run again. Flow 3 is still running");
     assert_eq!(
         world.github.take_requests().iter().filter(|request| request.holds("rerun")).count(),
         2
     );
+}
+
+#[test]
+fn nothing_is_merged_into_another_base_than_was_shown() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.edit(1, |pull| pull["baseRefName"] = "release".into());
+    let merge = json!({"HeadSHA": world.github.head(1)});
+    for _ in 0..2 {
+        assert_holds(daemon.refusal("MergePR", merge.clone()), "from main to release");
+    }
+    daemon.ask("GetPROutline");
+    assert_eq!(daemon.call("MergePR", merge)["merge"], "merged");
+}
+
+#[test]
+fn the_excerpt_has_a_failure_that_is_far_above_the_end_of_its_step() {
+    let passing = "ok\n".repeat(300);
+    let log = format!(
+        "FAILED but allowed\n##[group]Run go test\n{passing}--- FAIL: TestAverage\n{passing}FAIL\n##[error]Process completed with exit code 1.\n"
+    );
+    let (world, _store) = with_log(log.into());
+    let log = log_of(&world);
+    assert_eq!(log["error_row"], 303);
+    assert_holds(&log["excerpt"], "TestAverage");
+    assert_holds(&log["excerpt"], "exit code 1");
+    assert!(log["excerpt"].as_str().unwrap().lines().count() <= 100);
 }
 
 #[test]

@@ -109,6 +109,50 @@ fn a_mark_counts_in_every_view_with_that_hunk_and_marks_on_github_only_a_whole_f
 }
 
 #[test]
+fn a_mark_in_one_commit_does_not_count_for_the_same_change_to_another_place() {
+    let world = World::with_pull();
+    let function = |name: &str, check: &str| {
+        format!(
+            "def {name}():\n{}    {check}\n{}",
+            "    before()\n".repeat(4),
+            "    after()\n".repeat(4)
+        )
+    };
+    let file = |read: &str, delete: &str| function("read", read) + &function("delete", delete);
+    world.github.rebase(
+        1,
+        &[("a.py", &file("check()", "check()"))],
+        &[("a.py", &file("pass", "check()"))],
+    );
+    let first = world.github.head(1);
+    world.github.push(1, &[("a.py", &file("pass", "pass"))]);
+    let mut daemon = world.serve();
+    let view = open_commit(&mut daemon, &first);
+    daemon.call("SetViewed", json!({"Filename": "a.py", "DiffID": view["diff_id"]}));
+    let viewed_in = |view: Value| view["progress"]["viewed"].clone();
+    assert_eq!(viewed_in(open_commit(&mut daemon, &world.github.head(1))), 0);
+    assert_eq!(viewed_in(daemon.ask("OpenPR")), 1);
+}
+
+#[test]
+fn a_comment_on_a_commit_follows_a_new_file_that_was_renamed_later() {
+    let world = World::with_pull();
+    let text = lines("new", &[]);
+    world.github.push(1, &[("first.py", &text)]);
+    let first = world.github.head(1);
+    world.github.rename(1, "first.py", "second.py");
+    let mut daemon = world.serve();
+    let view = open_commit(&mut daemon, &first);
+    let comment =
+        json!({"Filename": "first.py", "Line": 10, "Body": "Hm.", "DiffID": view["diff_id"]});
+    daemon.call("AddComment", comment);
+    assert_eq!(
+        fields(&daemon.ask("GetDrafts"), "drafts/0/path drafts/0/line"),
+        json!(["second.py", 10])
+    );
+}
+
+#[test]
 fn stepping_through_many_commits_expires_no_open_view() {
     let world = World::with_pull();
     (0..10).for_each(|step| {

@@ -34,8 +34,8 @@ fn the_graph_tells_a_name_from_its_namesake_and_a_search_serves_other_languages(
     assert_eq!(find(&mut daemon, "FindDefinitions", call.clone()), json!([["prices.py", 1, true]]));
     world.github.go_offline();
     let references = find(&mut daemon, "FindReferences", call);
-    let certain = json!([["pay.py", 1, true], ["pay.py", 5, true]]);
-    assert_eq!(references.as_array().unwrap()[..2], certain.as_array().unwrap()[..]);
+    let certain = json!([["pay.py", 1, true], ["pay.py", 5, true], ["prices.py", 1, true]]);
+    assert_eq!(references.as_array().unwrap()[..3], certain.as_array().unwrap()[..]);
     assert!(!references.to_string().contains("stock.py"), "{references}");
     assert_eq!(
         find(&mut daemon, "FindDefinitions", json!({"Name": "total"})),
@@ -45,6 +45,23 @@ fn the_graph_tells_a_name_from_its_namesake_and_a_search_serves_other_languages(
         find(&mut daemon, "FindDefinitions", json!({"Name": "shop-due"})),
         json!([["shop.el", 2, false]])
     );
+}
+
+#[test]
+fn neither_a_parameter_nor_a_method_of_an_unknown_value_is_certain() {
+    let world = World::new();
+    let library =
+        "def handler():\n    pass\n\n\nclass Cart:\n    def total_price(self):\n        pass\n";
+    let user = "from lib import Cart, handler\n\n\ndef run(handler, order):\n    handler()\n    order.total_price()\n";
+    world.github.open(&[("lib.py", library), ("main.py", user)]);
+    let mut daemon = world.open();
+    for (name, line, defined_at) in [("handler", 5, 1), ("total_price", 6, 6)] {
+        let call = json!({"Name": name, "Filename": "main.py", "Line": line});
+        assert_eq!(
+            find(&mut daemon, "FindDefinitions", call),
+            json!([["lib.py", defined_at, false]])
+        );
+    }
 }
 
 #[test]

@@ -47,6 +47,19 @@ fn a_pull_request_stands_once_and_moves_to_its_author_with_my_review() {
 }
 
 #[test]
+fn after_a_review_the_next_is_the_one_that_followed_and_not_one_that_i_passed_over() {
+    let world = World::with_pull();
+    world.github.open(&[("b.py", "x\n")]);
+    world.github.open(&[("c.py", "x\n")]);
+    world.github.edit(2, |pull| pull["updatedAt"] = "2020-01-01T00:00:00Z".into());
+    let mut daemon = serve(&world);
+    assert_eq!(listed(&mut daemon, "number"), json!([[3], [1], [2]]));
+    daemon.ask("OpenPR");
+    daemon.submit("APPROVE");
+    assert_eq!(daemon.ask("GetAdjacentPR")["target"], "acme/shop#2");
+}
+
+#[test]
 fn news_is_what_other_people_did_and_is_marked_for_one_visit() {
     let world = World::with_pull();
     let mut daemon = serve(&world);
@@ -152,7 +165,7 @@ fn a_pull_request_is_found_by_a_search_a_number_or_its_branch() {
     let mut daemon = world.serve();
     let found = daemon.call("SearchPRs", json!({"Query": "author:ann"}));
     assert_eq!(column(&found["items"], "target"), json!([PR]));
-    assert_holds(&found["content"].as_str().unwrap(), "[[crs:acme/shop#1][#1]]  ann");
+    assert_holds(found["content"].as_str().unwrap(), "[[crs:acme/shop#1][#1]]  ann");
     assert_eq!(daemon.ask("GetAllReviews")["count"], 0);
 
     let clone = &world.repo.dir;

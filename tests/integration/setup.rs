@@ -56,6 +56,14 @@ fn it_finds_a_program_and_a_key_keeps_the_rest_of_the_file_and_tries_the_model()
 }
 
 #[test]
+fn it_says_which_features_keep_a_model_of_their_own() {
+    let world = World::new();
+    world.configure("Workflows = []\n[[AIFeatures]]\nID = 'deep-review'\nCommand = 'other'");
+    let choices = world.serve().ask("GetSetupChoices");
+    assert_holds(&choices["sources"][0]["disclosure"], "another model to deep-review");
+}
+
+#[test]
 fn the_command_asks_and_writes_nothing_before_a_yes() {
     let world = World::new();
     let model = world.script("ask", "cat > /dev/null; echo No credit >&2; exit 1");

@@ -63,6 +63,17 @@ fn a_reply_joins_no_pending_review_and_a_waiting_one_keeps_its_text() {
 }
 
 #[test]
+fn a_waiting_reply_does_not_resolve_over_an_objection_that_came_meanwhile() {
+    let (world, mut daemon, thread) = with_thread();
+    world.github.go_offline();
+    daemon.call("PostReply", json!({"ThreadID": thread, "Body": "Done.", "Resolve": true}));
+    world.github.reply(1, 0, "bob", "No, it is still broken.");
+    world.github.intercept(|_, _| None);
+    assert_holds(&drain(&world, &mut daemon)[0]["message"], "bob has since replied");
+    assert!(world.github.mine().1.len() == 1 && !is_resolved(&world));
+}
+
+#[test]
 fn a_resolve_follows_my_waiting_replies_and_not_one_that_i_wrote_elsewhere() {
     for has_replied_elsewhere in [false, true] {
         let (world, mut daemon, thread) = with_thread();

@@ -69,7 +69,8 @@ struct SyncOutcome {
 }
 
 /// Gives the next pull request in the list. From one that is not listed, or that has just
-/// been reviewed, it gives the one stacked on it or else the first. It passes over snoozed ones.
+/// been reviewed, it gives the one stacked on it, the one that followed it in its section, or else
+/// the first. It passes over snoozed ones.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 struct GetAdjacentPR {

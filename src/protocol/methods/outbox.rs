@@ -24,12 +24,15 @@ pub fn add_to(table: &mut MethodTable) {
             app.outbox.submit_review(&client, &target, submission).await
         })
         .with(UnknownParamPolicy::WritesToGithub);
-    table.about_pull(|PullCall { app, target, .. }, PreviewMerge { head_sha }| async move {
-        app.outbox.preview_merge(&target, &head_sha).await
+    table.about_pull(|PullCall { app, client, target }, PreviewMerge { head_sha }| async move {
+        app.outbox.preview_merge(&client, &target, &head_sha).await
     });
     table
-        .about_pull(|PullCall { app, target, .. }, MergePR { request }| async move {
-            Ok(MergeOutcome { okay: true, merge: app.outbox.merge(&target, request).await? })
+        .about_pull(|PullCall { app, client, target }, MergePR { request }| async move {
+            Ok(MergeOutcome {
+                okay: true,
+                merge: app.outbox.merge(&client, &target, request).await?,
+            })
         })
         .with(UnknownParamPolicy::WritesToGithub);
     table

@@ -19,6 +19,8 @@ const LINES_AFTER_THE_ERROR: usize = 10;
 const MAX_LINE_CHARS: usize = 2000;
 const MAX_PLACES: usize = 1000;
 const ERROR_MARK: &str = "##[error]";
+const FAILED_STEP_MARK: &str = "##[error]Process completed";
+const STEP_MARK: &str = "##[group]Run ";
 
 static TIMESTAMP: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"^\x{feff}?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z ?").ok());
@@ -79,22 +81,48 @@ impl CheckLog {
             notes.push("Some of the log is not UTF-8, and is shown as \u{fffd}.".into());
         }
         let lines: Vec<String> = decoded.lines().filter_map(plain_line).collect();
-        let marked = lines.iter().position(|line| line.starts_with(ERROR_MARK));
-        let end = marked.or_else(|| lines.iter().position(|line| is_failure(line)));
-        let end = end.map_or(lines.len(), |end| lines.len().min(end + 1 + LINES_AFTER_THE_ERROR));
-        let start = end.saturating_sub(EXCERPT_LINES);
-        // The runner's own mark often says no more than that the step has failed.
-        let cause = (start..marked.unwrap_or(end)).find(|row| is_failure(&lines[*row]));
-        let error_row = cause.or(marked).map(|row| row + 1);
-        let joined = |lines: &[String]| lines.iter().flat_map(|line| [line, "\n"]).collect();
+        let (excerpt, error_row) = excerpt_of(&lines);
         Self {
             text: joined(&lines),
-            excerpt: joined(&lines[start..end]),
+            excerpt,
             places: places_in(&lines, error_row.unwrap_or(lines.len()), diff),
             error_row,
             notes,
         }
     }
+}
+
+/// The lines around what failed, and the one among them that first tells of it, counted from 1.
+fn excerpt_of(lines: &[String]) -> (String, Option<usize>) {
+    let first_with = |start: &str| lines.iter().position(|line| line.starts_with(start));
+    let marked = first_with(FAILED_STEP_MARK).or_else(|| first_with(ERROR_MARK));
+    let end = marked.or_else(|| lines.iter().position(|line| is_failure(line)));
+    let end = end.map_or(lines.len(), |end| lines.len().min(end + 1 + LINES_AFTER_THE_ERROR));
+    let start = end.saturating_sub(EXCERPT_LINES);
+    let above = &lines[..marked.unwrap_or(end)];
+    let step_start = above.iter().rposition(|line| line.starts_with(STEP_MARK)).unwrap_or(0);
+    // A test runner goes on after a failure, so the end of its output may not name it.
+    if let Some(early) = (step_start..start).find(|row| names_a_failure(&lines[*row])) {
+        let half = EXCERPT_LINES / 2;
+        let from = early.saturating_sub(LINES_AFTER_THE_ERROR);
+        let [first, last] =
+            [from..from + half - 1, end - half..end].map(|rows| joined(&lines[rows]));
+        return (format!("{first}…\n{last}"), Some(early + 1));
+    }
+    // The runner's own mark often says no more than that the step has failed.
+    let is_its_cause = |row: &usize| is_failure(&lines[*row]) || names_a_failure(&lines[*row]);
+    let cause = (start.max(step_start)..above.len()).find(is_its_cause);
+    (joined(&lines[start..end]), cause.or(marked).map(|row| row + 1))
+}
+
+fn joined(lines: &[String]) -> String {
+    lines.iter().flat_map(|line| [line, "\n"]).collect()
+}
+
+/// Whether the line surely tells of a failure. One that only has the word "error" may be from a test
+/// that passed.
+fn names_a_failure(line: &str) -> bool {
+    [ERROR_MARK, "FAILED", "--- FAIL", "FAIL:", "not ok "].iter().any(|mark| line.contains(mark))
 }
 
 /// The line as a terminal would have left it. `None` if it only ends a group.

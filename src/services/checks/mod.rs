@@ -164,6 +164,12 @@ impl PullChecks {
             let workflow = text::excerpt(workflow, 100);
             match remote.write(&Mutation::RerunFailedJobs { repo, run: id }).await {
                 Ok(_) => sentences.push(format!("The failed jobs of {workflow} run again.")),
+                // GitHub says this with the status of a missing permission.
+                Err(error) if error.cause.contains("already running") => failures.push(Error::new(
+                    ErrorKind::Refused,
+                    format!("{workflow} is still running"),
+                    "ask again when all its jobs have ended",
+                )),
                 Err(error) => {
                     failures.push(Error { cause: format!("{workflow}: {}", error.cause), ..error })
                 }

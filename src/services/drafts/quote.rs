@@ -40,7 +40,7 @@ impl Drafts {
         let file = diff
             .files_at(path)
             .last()
-            .and_then(|(_, file)| whole.diff.counterpart(file))
+            .and_then(|(_, file)| whole.diff.counterpart(file, diff))
             .ok_or_else(|| {
                 Error::usage(
                     format!("{path} is not among the pull request's changed files"),

@@ -37,7 +37,13 @@ pub struct PullList {
     /// The last rendering, with a stamp that changes whenever any of its inputs does.
     last_rendered: Mutex<Option<(String, RenderedList)>>,
     /// The pull request that my last review was sent for, until I go on from it.
-    just_reviewed: Mutex<Option<Target>>,
+    just_reviewed: Mutex<Option<ReviewedRow>>,
+}
+
+/// A row that my review has moved, with those that were below it in its section.
+struct ReviewedRow {
+    target: Target,
+    followers: Vec<Target>,
 }
 
 /// The pull requests of the list, as org text and as data.
@@ -194,7 +200,12 @@ impl PullList {
     /// waiting for a sync.
     pub async fn note_my_review(&self, target: &Target, sent: &OutgoingWrite) -> Result<()> {
         if sent.write.is_users_review() {
-            *self.just_reviewed.lock() = Some(target.clone());
+            let items = self.rendered().await?.items;
+            let mut rows = items.iter().skip_while(|item| item.target != *target);
+            let section = rows.next().map(|item| &item.section);
+            let below = rows.take_while(|item| Some(&item.section) == section);
+            let followers = below.map(|item| item.target.clone()).collect();
+            *self.just_reviewed.lock() = Some(ReviewedRow { target: target.clone(), followers });
         }
         let sent = sent.clone();
         self.revise_rows(target, move |summary| summary.apply_sent_review(&sent, true)).await
@@ -273,8 +284,8 @@ impl PullList {
             .await
     }
 
-    /// The pull request after `target` in the list, or before it, with its title. It is the first
-    /// one if `target` is not listed, or I have just reviewed it. Snoozed ones are passed over.
+    /// The pull request after `target` in the list, or before it, with its title. If I have just
+    /// reviewed `target`, it is the one that followed it, or else the first. Snoozed ones are passed over.
     pub async fn adjacent(
         &self,
         target: &Target,
@@ -284,19 +295,21 @@ impl PullList {
         let mut seen = HashSet::new();
         let awake = items.iter().filter(|item| !item.snoozed || item.target == *target);
         let queue: Vec<&ListItem> = awake.filter(|item| seen.insert(&item.target)).collect();
-        let first =
-            || queue.iter().find(|item| item.parent.as_ref() == Some(target)).or(queue.first());
+        let reviewed =
+            self.just_reviewed.lock().take_if(|last| !is_previous && last.target == *target);
+        let in_its_place = || {
+            let followed_it = |item: &&&ListItem| {
+                !item.waits_on_author
+                    && reviewed.as_ref().is_some_and(|row| row.followers.contains(&item.target))
+            };
+            let stacked_on_it = queue.iter().find(|item| item.parent.as_ref() == Some(target));
+            stacked_on_it.or_else(|| queue.iter().find(followed_it)).or(queue.first())
+        };
         let found = match queue.iter().position(|item| item.target == *target) {
-            None => first(),
+            None => in_its_place(),
             Some(at) if is_previous => at.checked_sub(1).and_then(|before| queue.get(before)),
             // My review has moved it down the list, past those that still wait for me.
-            Some(at)
-                if at > 0
-                    && queue[at].waits_on_author
-                    && self.just_reviewed.lock().take_if(|last| last == target).is_some() =>
-            {
-                first()
-            }
+            Some(at) if at > 0 && queue[at].waits_on_author && reviewed.is_some() => in_its_place(),
             Some(at) => queue.get(at + 1),
         };
         Ok(found.map(|item| (item.target.clone(), item.title.clone())))

@@ -98,7 +98,8 @@ impl PullOpener {
         snapshot: PullSnapshot,
     ) -> Result<WholePull> {
         self.note_visit(target, &snapshot.pull, VisitKind::Continued).await;
-        client.note_description(target, &snapshot.pull.metadata.body);
+        let served = &snapshot.pull.metadata;
+        client.note_served(target, &served.body, &served.base_ref);
         self.pulls.note_shown(client, target, snapshot.diff_version()).await;
         self.views.whole(target, snapshot).await
     }

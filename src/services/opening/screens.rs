@@ -103,7 +103,8 @@ impl PullOpener {
             // Until the store has recorded this diff, a line number from this client must be
             // counted in it or refused, never in another diff.
             client.note_shown(target, screen.outline.diff_ref());
-            client.note_description(target, &screen.outline.header.metadata.body);
+            let served = &screen.outline.header.metadata;
+            client.note_served(target, &served.body, &served.base_ref);
             let rest = Arc::clone(self).finish_opening(
                 Arc::clone(client),
                 target.clone(),
@@ -113,7 +114,8 @@ impl PullOpener {
             return Ok(self.layouts.start_view(screen, rest));
         }
         let snapshot = self.open(target, asked_at, options.visit).await?;
-        client.note_description(target, &snapshot.pull.metadata.body);
+        let served = &snapshot.pull.metadata;
+        client.note_served(target, &served.body, &served.base_ref);
         let full_diff = snapshot.diff_version();
         let mut presented = self.views.pull_view(target, snapshot).await?;
         if options.by_cohort {
@@ -150,7 +152,8 @@ impl PullOpener {
             // This pins the whole diff that a review would be of, so that a push cannot change it.
             self.pulls.shown_diff(client, target, None).await?;
         }
-        client.note_description(target, &snapshot.pull.metadata.body);
+        let served = &snapshot.pull.metadata;
+        client.note_served(target, &served.body, &served.base_ref);
         let partial = self.pulls.partial_diff(target, &snapshot, scope).await?;
         if let DiffScope::Commit(sha) = &partial.scope {
             self.fetch_commits_around(target, &snapshot, sha);

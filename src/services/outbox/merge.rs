@@ -7,6 +7,7 @@ use super::Outbox;
 use crate::error::{Error, Result};
 use crate::github::{MergeReadiness, Mutation};
 use crate::pull::{Ci, Metadata, PullSnapshot, State, Target};
+use crate::services::client::Client;
 use crate::services::pulls::require_github_pull;
 use crate::store::DiffQuery;
 use crate::text;
@@ -53,8 +54,13 @@ pub struct MergePreview {
 }
 
 impl Outbox {
-    pub async fn preview_merge(&self, target: &Target, head: &str) -> Result<MergePreview> {
-        let (current, readiness) = self.state_to_merge(target, head).await?;
+    pub async fn preview_merge(
+        &self,
+        client: &Client,
+        target: &Target,
+        head: &str,
+    ) -> Result<MergePreview> {
+        let (current, readiness) = self.state_to_merge(client, target, head).await?;
         let pull = &current.pull;
         let mut warnings = self.reasons_not_to_approve(target, pull).await?;
         let open = pull.discussion.open_thread_count();
@@ -75,11 +81,16 @@ impl Outbox {
     }
 
     /// Merges the pull request if its code is still what was read.
-    pub async fn merge(&self, target: &Target, request: MergeRequest) -> Result<MergeKind> {
+    pub async fn merge(
+        &self,
+        client: &Client,
+        target: &Target,
+        request: MergeRequest,
+    ) -> Result<MergeKind> {
         let of = require_github_pull(target)?;
         let remote = self.remotes.for_host(&of.repo.host)?;
         let head = &request.head_sha;
-        let (current, readiness) = self.state_to_merge(target, head).await?;
+        let (current, readiness) = self.state_to_merge(client, target, head).await?;
         let metadata = &current.pull.metadata;
         let method = &allowed_method(metadata, request.method.as_deref())?;
         ensure_asked_for(&request, &readiness)?;
@@ -113,9 +124,11 @@ impl Outbox {
         Ok(outcome)
     }
 
-    /// The pull request as it is now, if its code is what was read at `head`.
+    /// The pull request as it is now, if its code is what was read at `head`, and it still goes into
+    /// the branch that the client has shown.
     async fn state_to_merge(
         &self,
+        client: &Client,
         target: &Target,
         head: &str,
     ) -> Result<(PullSnapshot, MergeReadiness)> {
@@ -127,7 +140,12 @@ impl Outbox {
             tokio::try_join!(self.pulls.fetch(target), remote.merge_readiness(pull))?;
         let current = fetched.snapshot;
         let read_diff = read.as_ref().map_or(&current.version.diff_id, |read| &read.diff_id);
-        match current.version.change_since(head, read_diff) {
+        let base = &current.pull.metadata.base_ref;
+        let other_base = client
+            .last_base_branch(target)
+            .filter(|read| read != base)
+            .map(|read| format!("Its base has changed from {read} to {base} since you read it"));
+        match current.version.change_since(head, read_diff).or(other_base) {
             Some(cause) => Err(Error::usage(cause, "refresh, and read what changed first")),
             None => Ok((current, readiness)),
         }

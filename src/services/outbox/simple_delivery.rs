@@ -14,6 +14,9 @@ use crate::pull::{
 };
 use crate::services::pulls::{FetchPurpose, LocalUpdate, require_github_pull};
 
+/// The most comments, counted from its end, that a look at one thread brings.
+const COMMENTS_FETCHED: usize = 100;
+
 impl Outbox {
     /// Sends, or withdraws, any item but a review or an update.
     pub async fn advance_simple(
@@ -55,9 +58,12 @@ impl Outbox {
                         "save the reply as a draft, or submit that review first",
                     ));
                 }
+                let now = fetched.discussion.thread(thread);
+                let now = now.ok_or_else(|| stop("The thread has been deleted"))?;
+                // The stored first comment may have been deleted, but a long thread comes without it.
+                let may_lack_its_root = now.comments().count() >= COMMENTS_FETCHED;
                 let thread =
-                    fetched.discussion.thread(thread).and(stored.discussion.thread(thread));
-                let thread = thread.ok_or_else(|| stop("The thread has been deleted"))?;
+                    stored.discussion.thread(thread).filter(|_| may_lack_its_root).unwrap_or(now);
                 Mutation::PostReply { on: pull, root_comment: &thread.root.id, body }
             }
             GithubWrite::Edit { comment, body } => Mutation::Edit { comment, body },

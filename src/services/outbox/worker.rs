@@ -222,15 +222,11 @@ impl Outbox {
         mut item: OutgoingWrite,
         delivered: DeliveredWrite,
     ) -> Result<TriedItem> {
-        if let GithubWrite::Reply { thread, body, resolve: true, .. } = &item.write
+        item.note_any_wait();
+        if let GithubWrite::Reply { thread, resolve: true, .. } = &item.write
             && item.state == DeliveryState::Queued
         {
-            self.queue_resolve(
-                target,
-                thread,
-                item.basis.clone().unwrap_or_default().after_reply(body),
-            )
-            .await?;
+            self.queue_resolve(target, thread, WriteBasis::after_reply(&item)).await?;
         }
         item.state = DeliveryState::Sent;
         item.message.clear();

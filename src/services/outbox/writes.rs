@@ -39,10 +39,14 @@ impl Outbox {
         check_body(&body)?;
         self.ensure_has_thread(target, &thread).await?;
         let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::Post(thread.clone()) };
-        let reply =
+        let mut reply =
             self.send(target, GithubWrite::Reply { thread, body, resolve, earlier: None }).await?;
         if reply.okay && resolve {
-            self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await?;
+            let tried =
+                self.deliver(&self.lock_queue(&queue).await?, Timestamp::now(), None).await?;
+            if let Some(held) = tried.iter().find(|tried| !tried.item.message.is_empty()) {
+                reply.message = format!("The thread is not resolved yet: {}", held.item.message);
+            }
         }
         Ok(reply)
     }

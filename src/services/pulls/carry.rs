@@ -101,5 +101,5 @@ fn files_of<'a>(
     to: &'a DiffVersion,
 ) -> Option<(&'a FileDiff, &'a FileDiff)> {
     let old = from.diff.file_of(anchor)?;
-    Some((old, to.diff.counterpart(old)?))
+    Some((old, to.diff.counterpart(old, &from.diff)?))
 }

@@ -60,7 +60,7 @@ impl Pulls {
             }
         };
         if let Some(stored) = self.store.partial_diff_of(target, &scope).await? {
-            return Ok(stored);
+            return keyed_like(snapshot, stored).await;
         }
         let (base_sha, diff, caveats) = match &scope {
             DiffScope::Commit(sha) => self.commit_diff(target, pull, sha).await?,
@@ -83,7 +83,7 @@ impl Pulls {
         };
         let partial = PartialDiff { scope, version, caveats };
         self.store.save_partial_diff(target, partial.clone(), is_final).await?;
-        Ok(partial)
+        keyed_like(snapshot, partial).await
     }
 
     /// The code that `shown` only moves or, with `is_since`, that the changes since my review do.
@@ -102,11 +102,16 @@ impl Pulls {
     }
 
     /// The partial diff that was served with this `diff_id`.
-    pub async fn partial_diff_named(&self, target: &Target, diff_id: &str) -> Result<PartialDiff> {
+    pub async fn partial_diff_named(
+        self: &Arc<Self>,
+        target: &Target,
+        diff_id: &str,
+    ) -> Result<PartialDiff> {
         let gone = || {
             Error::new(ErrorKind::Expired, "That view of the pull request is gone", "open it again")
         };
-        self.store.partial_diff_named(target, diff_id).await?.ok_or_else(gone)
+        let stored = self.store.partial_diff_named(target, diff_id).await?.ok_or_else(gone)?;
+        keyed_like(&self.snapshot(target).await?, stored).await
     }
 
     /// What `head` has changed since its merge base with `base`, from a clone that has both or else
@@ -174,6 +179,16 @@ impl Pulls {
             merge.into_iter().collect(),
         ))
     }
+}
+
+/// `partial`, with the keys that its hunks have in the whole diff.
+async fn keyed_like(snapshot: &PullSnapshot, mut partial: PartialDiff) -> Result<PartialDiff> {
+    let whole = Arc::clone(&snapshot.pull.diff);
+    blocking(move || {
+        partial.version.diff = Arc::new(partial.version.diff.keyed_like(&whole));
+        partial
+    })
+    .await
 }
 
 /// The whole hash of one of the pull request's commits or heads. A whole hash stands for itself.

@@ -153,6 +153,14 @@ impl Github {
         self.state.lock().unwrap().push(number, files);
     }
 
+    /// Pushes a commit that only renames a file.
+    pub fn rename(&self, number: usize, from: &str, to: &str) {
+        let mut state = self.state.lock().unwrap();
+        state.repo.git(&["switch", "-q", &format!("topic-{number}")]);
+        state.repo.git(&["mv", from, to]);
+        state.push(number, &[]);
+    }
+
     /// Commits to `main`, and replaces the pull request's branch by one commit on top of that.
     pub fn rebase(&self, number: usize, upstream: &[(&str, &str)], files: &[(&str, &str)]) {
         let mut state = self.state.lock().unwrap();
