@@ -214,7 +214,7 @@ that change into your text, and send again: yours then replaces it."))))
 (defun crs-update--text-buffer (text)
   "Return a new, hidden buffer with the lines of TEXT."
   (with-current-buffer (generate-new-buffer " *crs description*")
-    (insert (string-replace "\r\n" "\n" text) "\n")
+    (insert (crs-text-trim-end (string-replace "\r\n" "\n" text)) "\n")
     (current-buffer)))
 
 (defun crs-update--keep-only-hunks ()

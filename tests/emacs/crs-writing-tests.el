@@ -111,7 +111,7 @@
   (insert " Mine.")
   (crs-buffer-close)
   (crs-world-window 'crs-review-mode)
-  (crs-world-ask 'UpdatePR :Target crs-buffer-target :Body "Theirs.")
+  (crs-world-ask 'UpdatePR :Target crs-buffer-target :Body "Theirs.\r\n")
   (crs-world-see "Theirs.")
   (crs-writing-tests--describe)
   (crs-world-answering t (crs-world-press "C-c C-c"))
