@@ -73,17 +73,19 @@
                           (buffer-substring (crs-section-start (crs-section-at (point))) (point))))
   (should (crs-world-hidden-p "Where does seven come from?")))
 
-(crs-world-deftest crs-overview-since-opens-a-reviewed-file-for-a-reply (crs-world-demo-review 102)
-  (goto-char (crs-section-start (crs-diff-file "shop/arrival.py")))
-  (crs-world-press "v")
-  (crs-world-see-header "reviewed")
-  (should (crs-world-hidden-p "Right. It skips weekends"))
-  (crs-world-press "F")
-  (crs-world-filled)
-  (should-not (crs-world-hidden-p "Right. It skips weekends"))
-  (crs-load-update)
-  (crs-world-until "the update" (lambda () (not crs-buffer--reads)))
-  (should-not (crs-world-hidden-p "Right. It skips weekends")))
+(defun crs-overview-tests--as-generated (arguments)
+  "Return ARGUMENTS, which are a `file' block, as if that file were generated."
+  (list (crs-json-with (crs-json-with (car arguments) :generated t) :folded t)))
+
+(crs-world-deftest crs-overview-since-opens-a-generated-file-for-a-reply nil
+  (advice-add 'crs-diff-insert-file :filter-args #'crs-overview-tests--as-generated)
+  (unwind-protect
+      (progn (crs-world-demo-review 102)
+             (should (crs-world-hidden-p "Right. It skips weekends"))
+             (crs-world-press "F")
+             (crs-world-filled)
+             (should-not (crs-world-hidden-p "Right. It skips weekends")))
+    (advice-remove 'crs-diff-insert-file #'crs-overview-tests--as-generated)))
 
 (crs-world-deftest crs-overview-reply-names-who-answered (crs-world-demo-review 102)
   (crs-world-goto "These are working days")
