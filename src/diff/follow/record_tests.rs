@@ -282,6 +282,11 @@ fn a_corrected_line_is_not_found_in_a_sibling_of_another_shape() {
             check("users, err := loadUsers(ctx, db)", "deny()")
                 + &check("cache, err := open(ctx)", wrong),
         ),
+        (
+            &route("admin", wrong),
+            "    add(\n        view=admin_view,\n    )\n".to_owned()
+                + &route("health", &format!("# No session.\n        {wrong}")),
+        ),
         (&route("admin", wrong), route("health", wrong) + "    add(view=admin_view, deny())\n"),
         (
             &route("admin", wrong),

@@ -19,7 +19,7 @@ impl VersionComparison<'_> {
         self.is_below_a_copy_of_its_opening(original, found)
             || self.is_below_the_opening_of_another(original, found)
             || self.has_its_opening_above_a_twin(original, found)
-            || self.has_its_opening_above_a_rewrite(original, found)
+            || self.has_its_opening_in_another_record(original, found)
             || self.has_its_name_edited_elsewhere(original, found)
     }
 
@@ -101,9 +101,9 @@ impl VersionComparison<'_> {
         landmark.is_some_and(|landmark| Some(landmark.new) == nearest_name_above(found))
     }
 
-    /// Whether a new line stands below the original's opening, and its record ends before `found`. So it
+    /// Whether the original's opening is still there, and its record ends before `found`. So it
     /// is when one branch is corrected, and a new branch gets the old line.
-    fn has_its_opening_above_a_rewrite(
+    fn has_its_opening_in_another_record(
         &self,
         original: DiffRowSpan<'_>,
         found: DiffRowSpan<'_>,
@@ -119,14 +119,14 @@ impl VersionComparison<'_> {
         let place_now = name.new + opening.len();
         let Some(successor) = self.new.index.rows.get(place_now) else { return false };
         let between = place_now.min(found.start)..place_now.max(found.start);
-        let indent = indent_of(successor.line.text());
+        let indent = indent_of(original.first().line.text());
+        let is_rewritten = self.old.index.rows_with(successor.text).is_empty()
+            && form_of(found, place_now) == form_of(found, found.start);
         let ends_its_record = |row: usize| {
             let row = &self.new.index.rows[row];
-            !row.text.is_empty() && indent_of(row.line.text()) < indent
+            if row.text.is_empty() { is_rewritten } else { indent_of(row.line.text()) < indent }
         };
         self.new.index.has_at(name.new, opening)
-            && self.old.index.rows_with(successor.text).is_empty()
-            && indent == indent_of(original.first().line.text())
             && indent <= indent_of(found.first().line.text())
             && between.into_iter().any(ends_its_record)
     }
