@@ -183,6 +183,24 @@ fn a_finding_keeps_to_its_function_among_pasted_ones() {
 }
 
 #[test]
+fn a_finding_with_a_twin_outlasts_a_move_and_no_comment_goes_to_the_twin() {
+    let function =
+        |name: &str, line: &str| format!("def {name}():\n    a()\n    {line}\n    b()\n\n\n");
+    let twin = function("weight", AVERAGE.1);
+    let extracted = function("price", "mean()") + &function("mean", AVERAGE.1);
+    for (own, lines) in [(extracted, json!([9])), (function("cost", GUARDED.1), json!([]))] {
+        let (world, panel, mut daemon, _) = reviewed(&[]);
+        let push = |own: String| world.github.push(1, &[("mean.py", &(own + &twin))]);
+        push(function("price", AVERAGE.1));
+        panel.files(&[finding(json!({"path": "mean.py", "line": 3, "end_line": 3}))]);
+        daemon.review();
+        push(own);
+        panel.files(&[]);
+        assert_eq!(column(&daemon.review()["findings"], "line"), lines);
+    }
+}
+
+#[test]
 fn an_edit_nearby_does_not_fix_a_finding() {
     for edit in [(9, "if not count: return 0"), (9, "# count is the number of items")] {
         let (world, _panel, mut daemon, _) = reviewed(&[finding(json!({}))]);

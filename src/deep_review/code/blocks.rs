@@ -13,6 +13,10 @@ const KEYWORDS: WordList = WordList(
     protected internal void return while switch else unless until case when catch",
 );
 
+/// Words that the name of a definition follows.
+const DECLARING_WORDS: WordList =
+    WordList("def fn func fun function class struct enum interface trait impl mod module const");
+
 const MIN_NAME_CHARS: usize = 4;
 const QUOTES: [char; 3] = ['\'', '"', '`'];
 
@@ -45,36 +49,28 @@ impl<'a> SourceLines<'a> {
         defined_name(self.0[self.outermost_block(line)?.0])
     }
 
-    /// A digest of the heading of each function, class or the like that holds `line`, the innermost first.
+    /// A digest of the name of each function, class or the like that holds `line`, the innermost first.
     pub fn enclosure_of(&self, line: u32) -> Vec<String> {
         let Some(at) = (line as usize).checked_sub(1).filter(|at| *at < self.0.len()) else {
             return Vec::new();
         };
         let mut shallowest = indent_of(self.0[at]);
         let mut enclosure = Vec::new();
-        for text in self.0[..at].iter().rev() {
+        for row in (0..at).rev() {
+            let text = self.0[row];
             if shallowest == 0 {
                 break;
             }
             let is_no_heading = is_neutral(text) || continues_a_block(text) || closes_a_block(text);
-            if is_no_heading || indent_of(text) >= shallowest {
+            if is_no_heading || indent_of(text) >= shallowest || !may_open_a_block(text.trim()) {
                 continue;
             }
             shallowest = indent_of(text);
-            if !code::opens_control_flow(text.trim()) {
-                enclosure.push(heading_digest(text));
-            }
+            let next = if row + 1 < at { self.0[row + 1] } else { "" };
+            enclosure
+                .extend(block_name(text.trim(), next.trim()).map(|name| text::digest(name, 8)));
         }
         enclosure
-    }
-
-    /// Whether the file has the function that [`Self::enclosure_of`] gave this for.
-    pub fn has_enclosure(&self, enclosure: &[String]) -> bool {
-        let [innermost, outer @ ..] = enclosure else { return true };
-        let mut lines = self.0.iter().zip(1..);
-        lines.any(|(text, line)| {
-            heading_digest(text) == *innermost && self.enclosure_of(line) == outer
-        })
     }
 
     /// The first and the last row of the block, counted from 0.
@@ -125,16 +121,44 @@ impl<'a> SourceLines<'a> {
     }
 }
 
-/// A digest of what names a block, which outlasts a new parameter: its heading up to the parameters,
-/// with the receiver of a Go method, or with the string that names a route or a test.
-fn heading_digest(heading: &str) -> String {
-    let heading = heading.trim();
-    let mut parts = heading.split('(');
-    let start = parts.next().unwrap_or_default();
-    let inside = parts.next().unwrap_or_default();
-    let string = inside.strip_prefix(QUOTES).and_then(|rest| rest.split(QUOTES).next());
-    let rest = if start == "func " { inside } else { string.unwrap_or_default() };
-    text::digest(format!("{} {rest}", start.trim_end_matches([' ', ':', '{'])), 8)
+/// False for a line that is only less indented, as one inside a long string can be.
+fn may_open_a_block(line: &str) -> bool {
+    line.ends_with([':', '{', '(', ')', '[', ',', '|', '>']) && !line.starts_with(QUOTES)
+        || line.starts_with(QUOTES) && line.ends_with([':', '{'])
+        || line.ends_with(" do")
+        || line.starts_with(['(', '-'])
+        || code::opens_control_flow(line)
+        || line.split(' ').any(|word| DECLARING_WORDS.has(word))
+}
+
+/// What names the block that `heading` opens, whatever its modifiers and parameters. A route or a test is
+/// named by its string, which may be on the `next` line. `None` for a branch, a list's item, a callback or
+/// the start of a long expression.
+fn block_name(heading: &str, next: &str) -> Option<String> {
+    if heading.starts_with('(') {
+        return defined_name(heading).filter(|_| heading.contains("def")).map(Into::into);
+    }
+    if heading.starts_with("- ") || code::opens_control_flow(heading) {
+        return None;
+    }
+    let (start, inside) = heading.split_once('(').unwrap_or((heading, ""));
+    if start == "func " {
+        let receiver_and_method: Vec<&str> = code::names(inside).skip(1).take(2).collect();
+        return Some(receiver_and_method.join(" "));
+    }
+    let mut words = code::names(start).skip_while(|word| !DECLARING_WORDS.has(word));
+    match words.next() {
+        Some("impl") => return words.filter(|word| word.len() > 1).last().map(Into::into),
+        Some(_) => return words.find(|word| !DECLARING_WORDS.has(word)).map(Into::into),
+        None => {}
+    }
+    let name = code::names(start).last()?;
+    let argument = if heading.ends_with('(') { next } else { inside };
+    if let Some(string) = argument.strip_prefix(QUOTES).and_then(|rest| rest.split(QUOTES).next()) {
+        return Some(format!("{name} {string}"));
+    }
+    let is_an_expression = start.contains(['.', '=']) || heading.ends_with('[');
+    (!is_an_expression).then(|| name.into())
 }
 
 /// The name that the first line of a definition gives it, if it is one that is worth a search.
@@ -194,6 +218,34 @@ mod tests {
             let source = SourceLines::of(source);
             assert_eq!(source.definition_around(line), Some(lines));
             assert_eq!(source.name_around(line), Some(name));
+        }
+    }
+
+    #[test]
+    fn a_function_is_known_through_edits_of_its_heading_and_told_from_its_like() {
+        let enclosure = |heading: &str| {
+            let source = format!("{heading}\n        work()\n");
+            SourceLines::of(&source).enclosure_of(source.lines().count() as u32)
+        };
+        for [heading, edited, another] in [
+            ["def run():", "async def run(db):\n    sql = '''\nSELECT 1\n'''", "def walk():"],
+            ["class Dao {", "public class Dao implements Closeable {", "class Api {"],
+            ["impl Store {", "impl<'a> Store<'a> {", "impl Cache {"],
+            [
+                "func (s Server) Get() {",
+                "func (s *Server) Get(id int) {",
+                "func (s Server) Put() {",
+            ],
+            ["app.get('/a', () => {", "app.get(\n  \"/a\",\n  () => {", "app.get('/b', () => {"],
+            [
+                "const avg = () => {",
+                "const avg = async (x) => {\n  x.map((y) => {",
+                "const run = () => {",
+            ],
+            ["(defun mean (x)", "(defun mean (x y)\n  (when y", "(defun total (x)"],
+        ] {
+            assert_eq!(enclosure(heading), enclosure(edited), "{edited}");
+            assert_ne!(enclosure(heading), enclosure(another), "{another}");
         }
     }
 

@@ -52,11 +52,8 @@ impl FindingTrace {
         let is_another = |place: &&CodeOccurrence<'_>| own.is_none_or(|own| !own.overlaps(place));
         let twins: Vec<_> = copies.iter().filter(is_another).take(TWINS_KEPT).collect();
         let enclosure = own.and_then(|own| own.enclosure(head));
-        let (beside_it, elsewhere): (Vec<&CodeOccurrence<'_>>, Vec<_>) =
-            twins.iter().partition(|twin| twin.is_in(claim.path(), &enclosure, head));
-        let mut twins_elsewhere: Vec<String> =
-            elsewhere.iter().map(|twin| twin.setting()).collect();
-        twins_elsewhere.retain(|setting| beside_it.iter().all(|twin| twin.setting() != *setting));
+        let homes = twins.iter().map(|twin| twin.home(claim.path(), head));
+        let twin_homes = if enclosure.is_some() { homes.collect() } else { Vec::new() };
         Self {
             filed_at: head_sha.into(),
             setting: own.map_or_else(|| file_setting(claim, lines), CodeOccurrence::setting),
@@ -67,12 +64,34 @@ impl FindingTrace {
             is_on_context: own.is_some_and(|own| !own.has_a_change()),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             enclosure,
-            twins_elsewhere,
+            twin_homes,
             merged: Vec::new(),
             same_cause_as: None,
             origin,
             code,
         }
+    }
+
+    /// Whether a place is in the function that had the finding's code. `path` is the finding's file.
+    fn is_at_home(&self, place: &CodeOccurrence<'_>, path: &str, head: &CommitContents) -> bool {
+        self.enclosure.is_some()
+            && place.hunk_side.path == path
+            && place.enclosure(head) == self.enclosure
+    }
+
+    /// Whether a place had the same code already when the finding was filed. Pasted functions have the same
+    /// lines around their code, so those count only within the finding's own function.
+    fn is_a_twin(&self, place: &CodeOccurrence<'_>, path: &str, head: &CommitContents) -> bool {
+        let setting = place.setting();
+        let is_at_home = self.is_at_home(place, path, head);
+        if !is_at_home && setting != self.setting && self.twins.contains(&setting) {
+            return true;
+        }
+        let home = place.home(path, head);
+        self.twins.iter().zip(&self.twin_homes).any(|(twins_setting, twins_home)| {
+            *twins_home == home
+                && (!is_at_home || *twins_setting == setting && setting != self.setting)
+        })
     }
 
     /// Whether `filed` was merged into the traced finding in an earlier round.
@@ -90,39 +109,35 @@ impl FindingTrace {
 /// Moves a finding of another head to where its code is now, and returns whether that code is still
 /// in the diff, however it was moved, indented or commented. With several places it is on no line.
 pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContents) -> bool {
-    let Finding { claim, trace, .. } = finding;
+    let Finding { claim, trace, demoted, .. } = finding;
     if claim.line.is_none() && trace.code.is_empty() {
         return file_setting(claim, lines) == trace.setting
             || changed_code(claim, lines) == trace.changed_code
             || quote_is_still_there(claim, lines, head);
     }
+    let path = claim.path().to_owned();
+    let is_no_twin = |place: &CodeOccurrence<'_>| !trace.is_a_twin(place, &path, head);
+    let is_at_home = |place: &CodeOccurrence<'_>| trace.is_at_home(place, &path, head);
+    let mut copies = copies_of(claim, &trace.code, lines);
+    copies.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
+    // The code can have joined a twin in that one's function, so only a lower count shows a fix.
+    let has_as_many_copies = !trace.twins.is_empty() && copies.len() > trace.twins.len();
+    copies.retain(is_no_twin);
     let mut remains = places(claim, &trace.code, lines);
-    let is_in_its_setting = |place: &CodeOccurrence<'_>| place.setting() == trace.setting;
-    let has_its_function = has_its_function(trace, claim.path(), head);
-    let is_in_its_function = |place: &CodeOccurrence<'_>| {
-        has_its_function && place.is_in(claim.path(), &trace.enclosure, head)
-    };
-    // Pasted functions have the same lines around their code, so only their names tell them apart.
-    remains.retain(|place| {
-        !has_its_function || is_in_its_function(place) || !trace.twins.contains(&place.setting())
-    });
-    if remains.iter().any(is_in_its_setting) {
-        remains.retain(is_in_its_setting);
-    } else {
-        remains = copies_of(claim, &trace.code, lines);
-        remains.retain(|place| {
-            let setting = place.setting();
-            !trace.twins.contains(&setting)
-                || trace.twins_elsewhere.contains(&setting) && is_in_its_function(place)
-        });
+    remains.retain(|place| place.setting() == trace.setting && is_no_twin(place));
+    if remains.is_empty() || !remains.iter().any(is_at_home) && copies.iter().any(is_at_home) {
+        remains = copies;
     }
-    if remains.iter().any(is_in_its_function) {
-        remains.retain(is_in_its_function);
+    if remains.iter().any(is_at_home) {
+        remains.retain(is_at_home);
     }
     // Deleted lines that have been put back are on the left side too.
     remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
     let only = if let [only] = &remains[..] { Some(only) } else { None };
     if let Some(only) = only {
+        if only.setting() != trace.setting && trace.twin_homes.contains(&only.home(&path, head)) {
+            demoted.get_or_insert("Its code cannot be told from a copy beside it".into());
+        }
         claim.path = Some(only.hunk_side.path.into());
     }
     claim.line = only.map(CodeOccurrence::line);
@@ -131,7 +146,9 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     if let Some(fix) = &mut claim.fix {
         fix.exact &= is_verbatim;
     }
-    !remains.is_empty() || trace.is_on_context && has_only_left_the_diff(claim, trace, lines, head)
+    !remains.is_empty()
+        || has_as_many_copies
+        || trace.is_on_context && has_only_left_the_diff(claim, trace, lines, head)
 }
 
 /// A fixed finding on today's lines, if its code is in the diff again: in its old surroundings, or as a
@@ -143,18 +160,16 @@ pub fn with_its_code_back(
 ) -> Option<Finding> {
     let Finding { claim, trace, .. } = fixed;
     let mut copies = copies_of(claim, &trace.code, lines);
-    let has_its_function = has_its_function(trace, claim.path(), head);
     copies.retain(|place| {
         place.hunk_side.path == claim.path()
             && (trace.is_on_context || place.has_a_change())
-            && (!has_its_function || place.is_in(claim.path(), &trace.enclosure, head))
+            && (trace.enclosure.is_none() || trace.is_at_home(place, claim.path(), head))
+            && !trace.is_a_twin(place, claim.path(), head)
     });
     let is_in_its_function = |place: &&CodeOccurrence<'_>| {
-        has_its_function
+        trace.enclosure.is_some()
             && squeeze(&trace.code).len() >= MIN_EVIDENCE_CHARS
             && place.has_a_change()
-            && (!trace.twins.contains(&place.setting())
-                || trace.twins_elsewhere.contains(&place.setting()))
     };
     let mut finding = fixed.clone();
     if !copies.iter().any(|place| place.setting() == trace.setting) {
@@ -163,12 +178,6 @@ pub fn with_its_code_back(
         finding.demoted = Some("It was fixed, and its code is back in other surroundings".into());
     }
     follow(&mut finding, lines, head).then_some(finding)
-}
-
-/// Whether the function that held a finding's code is known, and the file at `path` still has it.
-pub fn has_its_function(trace: &FindingTrace, path: &str, head: &CommitContents) -> bool {
-    let known = trace.enclosure.as_ref().zip(head.text(path));
-    known.is_some_and(|(enclosure, source)| SourceLines::of(source).has_enclosure(enclosure))
 }
 
 /// What [`FindingTrace::enclosure`] is for a claim's lines today.
@@ -292,8 +301,10 @@ impl CodeOccurrence<'_> {
         enclosure_at(self.hunk_side.path, self.hunk_side.side, self.line(), head)
     }
 
-    fn is_in(&self, path: &str, enclosure: &Option<Vec<String>>, head: &CommitContents) -> bool {
-        self.hunk_side.path == path && self.enclosure(head) == *enclosure
+    /// A digest of the place's function and file. `own_path` is left out, so that it may be renamed.
+    fn home(&self, own_path: &str, head: &CommitContents) -> String {
+        let path = Some(self.hunk_side.path).filter(|path| *path != own_path);
+        text::digest(json!([path, self.enclosure(head)]).to_string(), 16)
     }
 
     fn has_a_change(&self) -> bool {

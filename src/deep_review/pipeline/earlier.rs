@@ -73,12 +73,14 @@ impl<'a> EarlierReview<'a> {
                     is_settled: false,
                 };
             }
-            // The code may have been moved there, or be a new use that is right. It still counts, but no
+            // The code may have been moved or its function renamed, or it may be a new use that is right. It still counts, but no
             // comment goes out on it unless a reviewer files it there.
-            if has_left_its_function(&unmoved, &finding.claim, context) {
+            if is_in_another_function(&unmoved, &finding.claim, context) {
                 finding.demoted.get_or_insert("Its code is in another function now".into());
             }
-            if let Some(enclosure) = follow::enclosure_of(&finding.claim, &context.head) {
+            if let Some(enclosure) = follow::enclosure_of(&finding.claim, &context.head)
+                && finding.trace.enclosure.is_some()
+            {
                 finding.trace.enclosure = Some(enclosure);
             }
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
@@ -469,32 +471,29 @@ pub fn with_undone_fixes(
 }
 
 /// Whether `claim` is in another function than a grave finding was. What was harmless there need not
-/// be here, so no dismissal may cover it. If that function is gone it may only have been renamed, which is
-/// too much to assume for a protected finding.
+/// be here, so no dismissal may cover it. A renamed function cannot be told from a new one.
 fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewContext<'_>) -> bool {
-    if earlier.is_protected(context.settings()) {
-        return is_in_another_function(earlier, claim, context);
-    }
-    earlier.claim.priority <= Priority::P1 && has_left_its_function(earlier, claim, context)
+    let is_grave =
+        earlier.is_protected(context.settings()) || earlier.claim.priority <= Priority::P1;
+    is_grave && is_in_another_function(earlier, claim, context)
 }
 
+/// A function is still the same one after it, or the code in it, has been wrapped or unwrapped.
 fn is_in_another_function(
     earlier: &Finding,
     claim: &FindingClaim,
     context: &ReviewContext<'_>,
 ) -> bool {
     let now = follow::enclosure_of(claim, &context.head);
-    now.zip(earlier.trace.enclosure.as_ref()).is_some_and(|(now, then)| now != *then)
-}
-
-/// Whether `claim` is in another function than the finding was, and not by a renaming of that one.
-fn has_left_its_function(
-    earlier: &Finding,
-    claim: &FindingClaim,
-    context: &ReviewContext<'_>,
-) -> bool {
-    is_in_another_function(earlier, claim, context)
-        && follow::has_its_function(&earlier.trace, earlier.claim.path(), &context.head)
+    let Some((now, then)) = now.as_ref().zip(earlier.trace.enclosure.as_ref()) else {
+        return false;
+    };
+    let is_within = |inner: &[String], outer: &[String]| {
+        !outer.is_empty() && outer.iter().all(|name| inner.contains(name))
+    };
+    let is_in_another_file =
+        claim.path != earlier.claim.path && context.head.file(earlier.claim.path()).is_some();
+    is_in_another_file || now != then && !is_within(now, then) && !is_within(then, now)
 }
 
 /// Whether two claims are too far apart to be one. The same mistake in two places is two defects:

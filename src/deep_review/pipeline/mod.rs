@@ -143,6 +143,15 @@ impl Feature for DeepReview {
     }
 }
 
+/// Loads the files of some findings, and the other changed files, to which their code may have moved or
+/// which may have a twin of it.
+async fn load_for_findings(context: &mut ReviewContext<'_>, paths: Vec<&str>) {
+    if !paths.is_empty() {
+        let pull = context.pull;
+        context.head.load(&[paths, pull.diff.paths()].concat()).await;
+    }
+}
+
 /// Runs the phases in order. Also returns the failure of the first reviewer that failed.
 async fn run_phases(
     context: &mut ReviewContext<'_>,
@@ -157,12 +166,7 @@ async fn run_phases(
     let known = inputs.earlier.iter().flat_map(|earlier| {
         earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())
     });
-    let mut paths: Vec<&str> = known.collect();
-    // A finding's code may have gone to any changed file.
-    if !paths.is_empty() {
-        paths.extend(pull.diff.paths());
-    }
-    context.head.load(&paths).await;
+    load_for_findings(context, known.collect()).await;
     let earlier =
         inputs.earlier.as_ref().map(|review| earlier::with_undone_fixes(review, &lines, context));
     let earlier_findings = earlier
@@ -187,7 +191,7 @@ async fn run_phases(
     let ReviewerResults { claims, gaps, failure } =
         reviewers::review(pool, plan.tasks, &show_unchecked).await?;
     let mut coverage = [context.set_aside.clone(), plan.gaps, gaps].concat();
-    context.head.load(&claims.iter().map(|(_, claim)| claim.path()).collect::<Vec<_>>()).await;
+    load_for_findings(context, claims.iter().map(|(_, claim)| claim.path()).collect()).await;
     let mut findings = check(context, &lines, &earlier_review, claims);
     let overview = match &inputs.earlier {
         _ if task_count > 0 => {

@@ -30,13 +30,14 @@ pub struct FindingTrace {
     /// finding on no line.
     #[serde(default)]
     pub changed_code: String,
-    /// A digest of the heading of each function or class that holds the finding's lines, the innermost
+    /// A digest of the name of each function or class that holds the finding's lines, the innermost
     /// first. It is absent if that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub enclosure: Option<Vec<String>>,
-    /// Those of the `twins` that no place in the finding's own function had.
+    /// For each of the `twins`, a digest of its file and its function.
+    /// It is empty if `enclosure` is absent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub twins_elsewhere: Vec<String>,
+    pub twin_homes: Vec<String>,
     /// The duplicates that were merged into the finding. Of the duplicates themselves, only
     /// those on other code are kept from one round to the next.
     pub merged: Vec<MergedDuplicate>,
