@@ -9,7 +9,10 @@
 ;; string, and what is at point inside it is still the comment around it.
 ;;
 ;; Its heading line has the property `crs-details'.  The rest is hidden as a
-;; section is, by an overlay that isearch can open.
+;; section is, by an overlay that isearch can open.  But Emacs 28 visits every
+;; overlay on each insertion, and a bot can write thousands of folds.  So a new
+;; fold is hidden by a text property, and gets its overlay only when the reader
+;; toggles it or searches.
 
 ;;; Code:
 
@@ -18,7 +21,8 @@
 
 (cl-defstruct (crs-details (:constructor crs-details-make (key length)) (:copier nil))
   "A fold that has LENGTH characters, from the start of its heading.
-KEY names it across redraws.  While it is folded, OVERLAY hides its text."
+KEY names it across redraws.  While it is folded, OVERLAY hides its text,
+or is `pending' if a text property still does."
   key length overlay)
 
 (defvar-local crs-details--opened nil
@@ -29,11 +33,31 @@ KEY names it across redraws.  While it is folded, OVERLAY hides its text."
   (with-silent-modifications
     (subst-char-in-region (1+ start) (+ start 2) (char-after (1+ start)) arrow)))
 
+(defun crs-details--text-bounds (start)
+  "Return the bounds of what the fold whose heading is at START hides, as a list."
+  (list (save-excursion (goto-char start) (line-end-position))
+        (+ start (crs-details-length (get-text-property start 'crs-details)) -1)))
+
+(defun crs-details--each (start end function)
+  "Call FUNCTION with the start of each heading from START to END, and its fold."
+  (while (setq start (text-property-not-all start end 'crs-details nil))
+    (funcall function start (get-text-property start 'crs-details))
+    (setq start (next-single-property-change start 'crs-details nil end))))
+
+(defun crs-details--make-overlays (&optional start end)
+  "Give overlays to the new folds from START to END, or in the whole buffer."
+  (crs-details--each
+   (or start (point-min)) (or end (point-max))
+   (lambda (heading details)
+     (when (eq (crs-details-overlay details) 'pending)
+       (pcase-let ((`(,from ,to) (crs-details--text-bounds heading)))
+         (with-silent-modifications (remove-text-properties from to '(invisible nil))))
+       (crs-details--hide heading)))))
+
 (defun crs-details--hide (start)
   "Hide the text of the fold whose heading is at START."
-  (let* ((details (get-text-property start 'crs-details))
-         (overlay (make-overlay (save-excursion (goto-char start) (line-end-position))
-                                (+ start (crs-details-length details) -1))))
+  (let ((details (get-text-property start 'crs-details))
+        (overlay (apply #'make-overlay (crs-details--text-bounds start))))
     (overlay-put overlay 'invisible 'crs-fold)
     (overlay-put overlay 'evaporate t)
     (overlay-put overlay 'isearch-open-invisible #'crs-details--open-for-search)
@@ -47,11 +71,15 @@ KEY names it across redraws.  While it is folded, OVERLAY hides its text."
 
 (defun crs-details-fold-new (start end)
   "Fold what was just inserted from START to END, unless the reader opened it."
-  (while (setq start (text-property-not-all start end 'crs-details nil))
-    (if (member (crs-details-key (get-text-property start 'crs-details)) crs-details--opened)
-        (crs-details--set-arrow start ?▾)
-      (crs-details--hide start))
-    (setq start (next-single-property-change start 'crs-details nil end))))
+  (crs-details--each
+   start end
+   (lambda (heading details)
+     (if (member (crs-details-key details) crs-details--opened)
+         (crs-details--set-arrow heading ?▾)
+       (pcase-let ((`(,from ,to) (crs-details--text-bounds heading)))
+         (with-silent-modifications (put-text-property from to 'invisible 'crs-fold)))
+       (setf (crs-details-overlay details) 'pending)
+       (add-hook 'isearch-mode-hook #'crs-details--make-overlays nil t)))))
 
 (defun crs-details-around (position)
   "Return the start of the innermost fold around POSITION, or nil."
@@ -69,6 +97,7 @@ KEY names it across redraws.  While it is folded, OVERLAY hides its text."
   "Open the fold whose heading is at START, or fold it."
   (let* ((details (get-text-property start 'crs-details))
          (key (crs-details-key details)))
+    (crs-details--make-overlays start (cadr (crs-details--text-bounds start)))
     (if-let* ((overlay (crs-details-overlay details)))
         (progn (delete-overlay overlay)
                (setf (crs-details-overlay details) nil)

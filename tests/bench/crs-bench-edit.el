@@ -58,6 +58,7 @@
   (crs-bench-tell-github (concat "reply " (cadr (split-string crs-buffer-target "#"))))
   (let* ((thread (crs-bench-edit--first-thread))
          (key (list 'thread (plist-get thread :id)))
+         (version (crs-thread--version thread))
          (heard nil)
          (refreshed nil)
          (crs-connection-event-functions
@@ -65,7 +66,7 @@
                   (when (eq event 'PRUpdated) (setq heard (or heard (float-time)))))
                 crs-connection-event-functions)))
     (crs-buffer-ask 'RefreshPR (crs-buffer-params) (lambda (_result) (setq refreshed t)))
-    (crs-bench-until (lambda () (not (crs-note-current-p key (plist-get thread :version)))))
+    (crs-bench-until (lambda () (not (crs-note-current-p key version))))
     (crs-bench-draw)
     (prog1 (crs-bench-since heard)
       ;; The daemon's work on a large one must not fall into the next measure.

@@ -56,6 +56,8 @@ read -r _; printf 'Content-Length: %d\\r\\n\\r\\n%s' ${#reply} \"$reply\"; cat >
 (crs-world-deftest crs-connection-reads-again-after-missed-notifications
     (crs-world-branch)
   (crs-world-review)
+  ;; A read that opening has begun could see the draft too.
+  (crs-world-until "the drafts to be read" (lambda () (not (crs-buffer-reading-p 'GetDrafts))))
   ;; The daemon does not tell a client of its own change.
   (crs-world-ask 'AddComment :Target crs-buffer-target :DiffID crs-draft-diff-id
                  :Filename "cart.py" :Line 10 :Body "Can count be zero?")

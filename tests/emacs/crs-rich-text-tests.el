@@ -155,6 +155,14 @@
   (crs-world-press "TAB")
   (should (crs-world-hidden-p "Outer")))
 
+(crs-world-deftest crs-rich-text-opens-a-fold-for-a-search (crs-rich-text-tests--setup)
+  (crs-rich-text-tests--draft "<details><summary>Outer</summary>shallow\
+<details><summary>Inner</summary>deep</details></details>")
+  (goto-char (point-min))
+  (execute-kbd-macro (kbd "C-s deep RET"))
+  (should (looking-back "deep" nil))
+  (should-not (crs-world-hidden-p "deep")))
+
 (crs-world-deftest crs-rich-text-shows-the-source-and-back (crs-world-demo-review 106)
   (let ((drawn (buffer-substring-no-properties (crs-world-goto "▾ Description") (crs-diff-start))))
     (should-not (string-search "Say what changes" drawn))

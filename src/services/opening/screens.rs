@@ -19,6 +19,7 @@ use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
 use crate::features::{file_ordering, review_ease};
 use crate::pull::{DiffScope, Metadata, PullNews, Target};
+use crate::services::background::in_background;
 use crate::services::client::Client;
 use crate::services::views::blocks::{DiffBlock, DiffLayout};
 use crate::services::views::pull::{PullOutline, PullView};
@@ -133,6 +134,9 @@ impl PullOpener {
             diff_for_marks: (!options.since_my_review).then(|| Arc::clone(&full_diff.diff)),
         };
         self.pulls.note_shown(client, target, full_diff).await;
+        if is_default_view {
+            self.keep_first_screen_soon(target);
+        }
         Ok(self.layouts.start_view(source.first_screen(lines), source.whole()))
     }
 
@@ -200,6 +204,16 @@ impl PullOpener {
         self.store.save_first_screen(target, stamp, screen).await
     }
 
+    /// A visit ends the news that the stored first screen shows, and the daemon may not live to store it
+    /// anew when it stops.
+    fn keep_first_screen_soon(self: &Arc<Self>, target: &Target) {
+        let target = target.clone();
+        in_background(self, |opener| async move {
+            let snapshot = opener.pulls.snapshot(&target).await?;
+            opener.keep_first_screen(&target, &snapshot.pull.metadata).await
+        });
+    }
+
     /// Stores anew the first screens of the pull requests in memory, since drafts and marks may
     /// have outdated them.
     pub async fn keep_first_screens(&self) -> Result<()> {
@@ -265,6 +279,7 @@ impl PullOpener {
                 self.pulls
                     .note_shown(&client, &target, source.presented.snapshot.diff_version())
                     .await;
+                self.keep_first_screen_soon(&target);
             } else {
                 self.refresh_in_background(&target, asked_at);
             }
