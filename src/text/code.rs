@@ -102,7 +102,7 @@ pub fn opens_control_flow(line: &str) -> bool {
         "if elif elsif else unless for foreach while until loop do try \
         except catch finally begin rescue ensure with using switch match",
     );
-    let first_word = line.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+    let first_word = line.split(|c: char| !is_in_a_name(c)).next();
     first_word.is_some_and(|word| CONTROL_WORDS.has(word))
 }
 

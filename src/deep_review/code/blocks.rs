@@ -61,8 +61,10 @@ impl<'a> SourceLines<'a> {
             if shallowest == 0 {
                 break;
             }
-            let is_no_heading = is_neutral(text) || continues_a_block(text) || closes_a_block(text);
-            if is_no_heading || indent_of(text) >= shallowest || !may_open_a_block(text.trim()) {
+            if is_no_heading(text)
+                || indent_of(text) >= shallowest
+                || !may_open_a_block(text.trim())
+            {
                 continue;
             }
             shallowest = indent_of(text);
@@ -80,11 +82,7 @@ impl<'a> SourceLines<'a> {
         let mut shallowest = usize::MAX;
         for row in (0..=at).rev().take(MAX_DEFINITION_LINES) {
             let text = self.0[row];
-            if is_neutral(text)
-                || continues_a_block(text)
-                || closes_a_block(text)
-                || indent_of(text) >= shallowest
-            {
+            if is_no_heading(text) || indent_of(text) >= shallowest {
                 continue;
             }
             shallowest = indent_of(text);
@@ -119,6 +117,10 @@ impl<'a> SourceLines<'a> {
         }
         Some(end)
     }
+}
+
+fn is_no_heading(text: &str) -> bool {
+    is_neutral(text) || continues_a_block(text) || closes_a_block(text)
 }
 
 /// False for a line that is only less indented, as one inside a long string can be.

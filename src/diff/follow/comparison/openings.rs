@@ -177,6 +177,6 @@ fn nearest_name_above(place: DiffRowSpan<'_>) -> Option<usize> {
 }
 
 fn words_of(text: &str) -> HashSet<&str> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let words = text.split(|c: char| !code::is_in_a_name(c));
     words.filter(|word| !word.is_empty() && !code::opens_control_flow(word)).collect()
 }
