@@ -21,10 +21,11 @@
 (require 'crs-menu)
 (require 'crs-place)
 (require 'crs-section)
+(require 'crs-target-name)
 (require 'crs-text)
 
 (defvar-local crs-buffer-target nil
-  "The pull request or the range of commits that this buffer is about, or nil.
+  "The pull request, range or working tree that this buffer is about, or nil.
 It is what the user typed until the daemon has given its canonical form.")
 
 (defvar-local crs-buffer--directory nil
@@ -115,8 +116,7 @@ strings of the header line."
 (defun crs-buffer--rename ()
   "Name the current buffer after its mode and its target."
   (rename-buffer (format "*crs %s: %s*" (downcase mode-name)
-                         ;; A range starts with the path of its repository.
-                         (replace-regexp-in-string "\\`/[^:]*/" "" crs-buffer-target))
+                         (crs-target-name-for-display crs-buffer-target))
                  t))
 
 (defun crs-buffer-set-target (target)
@@ -127,6 +127,20 @@ Return non-nil if that differs from the name that the buffer had."
     (setq crs-buffer-target target)
     (crs-buffer--rename)
     t))
+
+(defun crs-buffer-local-p ()
+  "Return non-nil if this buffer is about a range or a working tree."
+  (crs-target-name-local-p crs-buffer-target))
+
+(defun crs-buffer-on-github-p ()
+  "Return non-nil unless this buffer is about a range or a working tree."
+  (not (crs-buffer-local-p)))
+
+(defun crs-buffer-require-github (consequence)
+  "Signal an error if this buffer is about local work.
+CONSEQUENCE ends the sentence that says so."
+  (when (crs-buffer-local-p)
+    (user-error "Local work is not on GitHub, so %s" consequence)))
 
 (defun crs-buffer-params (&rest params)
   "Return PARAMS with those that name the target of this buffer."

@@ -6,7 +6,8 @@
 ;;; Commentary:
 
 ;; A write is sent, or queued in the outbox, or refused.  The user hears
-;; which, even if the buffer that it came from is gone by then.
+;; which, even if the buffer that it came from is gone by then.  On a local
+;; target it is only stored, for the agent to read.
 
 ;;; Code:
 
@@ -15,6 +16,7 @@
 (require 'crs-connection)
 (require 'crs-faces)
 (require 'crs-json)
+(require 'crs-target-name)
 
 (defconst crs-write--reactions
   '(("+1" . "👍") ("-1" . "👎") ("laugh" . "😄") ("hooray" . "🎉")
@@ -39,10 +41,19 @@
   "Return who gets what is written.  The demo sends nothing anywhere."
   (if crs-connection-notice "the demo" "GitHub"))
 
-(defun crs-write-receipt (what)
-  "Return a sentence that says that WHAT has arrived."
-  (let ((recipient (crs-write-recipient)))
-    (format "%c%s has %s" (upcase (aref recipient 0)) (substring recipient 1) what)))
+(defun crs-write-receipt (what &optional target)
+  "Return a sentence that says that WHAT, which is on TARGET, has arrived."
+  (if (crs-target-name-local-p target)
+      (format "Stored %s for the agent" what)
+    (let ((recipient (crs-write-recipient)))
+      (format "%c%s has %s" (upcase (aref recipient 0)) (substring recipient 1) what))))
+
+(defun crs-write--where-to-look (target)
+  "Return the advice for a write on TARGET that may have been made or not."
+  (format " Look %s before you send this again."
+          (if (crs-target-name-local-p target)
+              "in the review"
+            "in the outbox and on the pull request")))
 
 (defun crs-write (method params done &optional on-result on-error)
   "Make the write METHOD with PARAMS, and say DONE once GitHub has it.
@@ -63,8 +74,9 @@ a sentence and the kind of error."
              (message "%s" (if (functionp done) (funcall done result) done))
            (message "Not sent yet: it waits in the outbox. %s" (or message "")))))
      (lambda (sentence kind)
-       (let ((sentence (if kind sentence (concat sentence " Look in the outbox \
-and on the pull request before you send this again."))))
+       (let ((sentence (if kind
+                           sentence
+                         (concat sentence (crs-write--where-to-look (plist-get params :Target))))))
          (message "%s" sentence)
          (when on-error (funcall on-error sentence kind)))
        ;; Without a daemon, asking for the state would start one.

@@ -84,6 +84,7 @@
 ;;   crs-trust, crs-unsent          guarding worktrees; keeping half-typed text
 ;;   crs-gc, crs-long-lines         avoiding pauses of Emacs's own
 ;;   crs-branch, crs-home           a branch's base; the daemon's directory
+;;   crs-target-name                what the name of a target says
 ;;   crs-markdown, crs-words, crs-text, crs-faces, crs-json
 
 ;;; Code:
