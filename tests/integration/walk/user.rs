@@ -77,7 +77,10 @@ impl Walk {
         }
         let has_drafts = item["kind"] == "review" && item["state"] != "stopped";
         let drafts = state["drafts"].as_array().unwrap().iter();
-        for post in drafts.filter(|draft| has_drafts && draft["queued"] == true).chain([item]) {
+        // The item that only clears what a review left pending on GitHub has no text of its own.
+        let only_clears_up = item["state"] == "withdrawing" && item["body"] == "";
+        let with_text = (!only_clears_up).then_some(item);
+        for post in drafts.filter(|draft| has_drafts && draft["queued"] == true).chain(with_text) {
             self.meant.take_back(post["body"].as_str().unwrap());
         }
     }
