@@ -17,6 +17,7 @@
 (require 'subr-x)
 (require 'xref)
 (require 'crs-buffer)
+(require 'crs-checkout)
 (require 'crs-connection)
 (require 'crs-diff)
 (require 'crs-json)
@@ -30,8 +31,8 @@
 
 (cl-defstruct (crs-lookup--location (:constructor crs-lookup--location-make) (:copier nil))
   "A LINE of the file PATH in the WORKTREE of TARGET, on which NAME stands.
-CERTAIN is nil if that may be a namesake.  WARNING is said on going there."
-  target worktree path line name certain warning)
+LINE is counted in COMMIT.  CERTAIN is nil if NAME there may be a namesake."
+  target worktree path line commit name certain)
 
 ;;;; What is at point
 
@@ -105,23 +106,22 @@ LINE is as `crs-lookup--line-at-point' returns it."
 
 (defun crs-lookup--find (method name)
   "Return the xref items that METHOD finds for NAME."
-  (let* ((params (if crs-worktree-origin
-                     (list :Target (plist-get crs-worktree-origin :target))
-                   (crs-buffer-params)))
+  (let* ((target (or (plist-get crs-worktree-origin :target) crs-buffer-target))
+         (params (crs-checkout-params target))
          (found (crs-lookup--search method `(:Name ,name ,@params) (crs-lookup--head-line name))))
     (crs-json-let (head-sha locations total) found
       (when (> total 0)
         (let ((worktree (crs-lookup--request 'GetWorktree params "Checking the files out")))
-          (crs-worktree-note worktree)
+          (unless (crs-json-get worktree :is_own)
+            (crs-worktree-note worktree))
           (when (> total (length locations))
             (message "These are the first %d of %d lines" (length locations) total))
           (mapcar (lambda (location)
                     (crs-json-let (path line text certain) location
                       (xref-make (crs-lookup--summary text name)
                                  (crs-lookup--location-make
-                                  :target (plist-get params :Target) :worktree worktree
-                                  :path path :line line :name name :certain certain
-                                  :warning (crs-worktree-warning worktree head-sha)))))
+                                  :target target :worktree worktree :path path :line line
+                                  :commit head-sha :name name :certain certain))))
                   locations))))))
 
 (defun crs-lookup--name-regexp (name)
@@ -163,12 +163,29 @@ LINE is as `crs-lookup--line-at-point' returns it."
   "Return the number of the line of LOCATION."
   (crs-lookup--location-line location))
 
+(defun crs-lookup--visit-own (location)
+  "Visit the user's own file for LOCATION.  Return (BUFFER LINE), as it is now."
+  (pcase-let* (((cl-struct crs-lookup--location target worktree path line commit) location)
+               (checkout (crs-json-get worktree :path))
+               (params `(:Target ,target :Dir ,checkout
+                                 ,@(crs-checkout-line-params checkout path line commit))))
+    (crs-json-let (file line) (crs-lookup--request 'LocateLine params "Finding the line")
+      (list (crs-checkout-find-file file) line))))
+
+(defun crs-lookup--visit (location)
+  "Visit the file of LOCATION.  Return (BUFFER LINE WARNING)."
+  (pcase-let (((cl-struct crs-lookup--location target worktree path line commit) location))
+    (if (crs-json-get worktree :is_own)
+        (crs-lookup--visit-own location)
+      (list (crs-worktree-find-file target worktree path) line
+            (crs-worktree-warning worktree commit)))))
+
 (cl-defmethod xref-location-marker ((location crs-lookup--location))
   "Visit the file of LOCATION, and return a marker for the name on its line."
-  (pcase-let (((cl-struct crs-lookup--location target worktree path line name certain warning)
-               location)
+  (pcase-let (((cl-struct crs-lookup--location name certain) location)
+              (`(,buffer ,line ,warning) (crs-lookup--visit location))
               (case-fold-search nil))
-    (with-current-buffer (crs-worktree-find-file target worktree path)
+    (with-current-buffer buffer
       (cond (warning (message "%s" warning))
             ((not certain) (message "This line has the word %s, which may mean something else"
                                     name)))

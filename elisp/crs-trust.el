@@ -64,7 +64,9 @@ Under `crs-trust-mode', nothing starts by itself in such a buffer."
 (defun crs-trust-set (worktree trusted)
   "Record whether WORKTREE is TRUSTED, and restart its buffers if that is news."
   (let ((directory (file-name-as-directory worktree)))
-    (unless (eq (not trusted) (not (member directory crs-trust--trusted)))
+    (unless (or (eq (not trusted) (not (member directory crs-trust--trusted)))
+                ;; The user's own checkout is not guarded, and its buffers stay as they are.
+                (not (crs-trust--worktree-p directory)))
       (setq crs-trust--trusted (if trusted
                                    (cons directory crs-trust--trusted)
                                  (delete directory crs-trust--trusted)))

@@ -7,15 +7,20 @@
 
 ;; The daemon checks the pull request out.  The file is shown first, confined
 ;; by crs-trust.el, and only then is the user asked about trust.
+;;
+;; Where the user has the branch checked out, their own file is shown instead,
+;; as any other of theirs: see crs-checkout.el.
 
 ;;; Code:
 
 (require 'seq)
 (require 'subr-x)
 (require 'crs-buffer)
+(require 'crs-checkout)
 (require 'crs-diff)
 (require 'crs-json)
 (require 'crs-load-state)
+(require 'crs-menu)
 (require 'crs-section)
 (require 'crs-text)
 (require 'crs-trust)
@@ -34,6 +39,10 @@ That is the daemon's answer to `GetWorktree', with the review's `:target'.")
 (defvar crs-worktree-file-hook nil
   "Hook run in a file each time that it is reached from a review.
 It also runs if the file is not trusted.")
+
+(defun crs-worktree--work-tree-p ()
+  "Return non-nil if this review is of the user's working tree."
+  (crs-json-get (crs-load-metadata :local) :is_work_tree))
 
 ;;;; Trust
 
@@ -78,21 +87,11 @@ PATH is empty or nil if there is no worktree yet."
 (defun crs-worktree-trust ()
   "Say whether language servers and checkers may run on this pull request."
   (interactive nil crs-review-mode)
+  (when (crs-worktree--work-tree-p)
+    (user-error "These are your own files, which crs does not guard"))
   (crs-worktree--ask (or crs-worktree--path (crs-load-metadata :worktree_path))))
 
 ;;;; Visiting
-
-(defun crs-worktree--file (worktree path)
-  "Return the file PATH of WORKTREE, which must be a plain file inside it."
-  ;; With `expand-file-name', a path that starts with ~ would lead elsewhere.
-  (let ((file (concat (file-name-as-directory worktree) path)))
-    (cond ((file-symlink-p file)
-           (user-error "%s is a symbolic link, which crs does not follow" path))
-          ((not (file-in-directory-p file worktree))
-           (user-error "%s leads out of the worktree" path))
-          ((not (file-regular-p file))
-           (user-error "The pull request's head has no file %s" path))
-          (t file))))
 
 (defun crs-worktree-note (worktree)
   "Record whose WORKTREE is, an answer to `GetWorktree', and if it is trusted."
@@ -104,8 +103,8 @@ PATH is empty or nil if there is no worktree yet."
 
 (defun crs-worktree-find-file (target worktree path)
   "Return a buffer that visits the file PATH in WORKTREE, which is that of TARGET."
-  (let ((file (crs-worktree--file (crs-json-get worktree :path) path)))
-    (with-current-buffer (let ((revert-without-query '(""))) (find-file-noselect file))
+  (let ((file (crs-checkout-file (crs-json-get worktree :path) path)))
+    (with-current-buffer (crs-checkout-find-file file)
       (setq crs-worktree-origin `(:target ,target ,@worktree))
       (run-hooks 'crs-worktree-file-hook)
       (current-buffer))))
@@ -144,13 +143,34 @@ If there is CODE, which that line had in another commit, look for it instead."
                    (crs-text-commit head-sha) (crs-text-commit head) (or note "")))
           (note))))
 
+(defun crs-worktree--copy-warning ()
+  "Return a warning that the files are copies, if the user may want to edit them."
+  (when (and (crs-load-metadata :mine)
+             (not (crs-load-metadata :local))
+             (equal (crs-load-metadata :state) "open"))
+    (format "This is a copy: your branch is not checked out.  %s"
+            (crs-menu-hint 'crs-check-out-branch "does that"))))
+
+(defun crs-worktree--open-own (checkout path line head origin)
+  "In the user's CHECKOUT show the file PATH where LINE of the commit HEAD is now.
+ORIGIN is the buffer in which the user asked."
+  (crs-buffer-ask
+   'LocateLine (apply #'crs-checkout-params crs-buffer-target
+                      (crs-checkout-line-params checkout path line head))
+   (apply-partially #'crs-buffer-later
+                    (lambda (place)
+                      (crs-json-let (file line) place
+                        (message nil)
+                        (crs-worktree--show (crs-checkout-find-file file) line nil
+                                            (eq (window-buffer) origin)))))))
+
 (defun crs-worktree--open (worktree path line head code origin)
   "In WORKTREE show the file PATH at LINE, which is a line of the commit HEAD.
 CODE is its text, or nil.  ORIGIN is the buffer in which the user asked."
   (let ((review (current-buffer))
         ;; Checking out takes a while, and the user may have moved on.
         (waiting (eq (window-buffer) origin))
-        (warning (crs-worktree-warning worktree head)))
+        (warning (or (crs-worktree-warning worktree head) (crs-worktree--copy-warning))))
     (crs-worktree-note worktree)
     (crs-worktree--show (crs-worktree-find-file crs-buffer-target worktree path) line
                         (and (not (equal head (crs-json-get worktree :head_sha))) code)
@@ -184,11 +204,15 @@ CODE is its text, or nil.  ORIGIN is the buffer in which the user asked."
   "Visit the file PATH of this review at LINE, which is one of the commit HEAD.
 CODE is the text of that line, by which it is found in another commit."
   (let ((origin (window-buffer)))
-    (message "Checking the files out…")
-    (crs-buffer-ask 'GetWorktree (crs-buffer-params)
+    (unless (crs-worktree--work-tree-p)
+      (message "Checking the files out…"))
+    (crs-buffer-ask 'GetWorktree (crs-checkout-params crs-buffer-target)
                     (lambda (worktree)
-                      (crs-buffer-later #'crs-worktree--open
-                                        worktree path line head code origin)))))
+                      (if (crs-json-get worktree :is_own)
+                          (crs-buffer-later #'crs-worktree--open-own
+                                            (crs-json-get worktree :path) path line head origin)
+                        (crs-buffer-later #'crs-worktree--open
+                                          worktree path line head code origin))))))
 
 (defun crs-worktree-visit ()
   "Visit the real file at the line at point, or follow the link there."

@@ -68,7 +68,7 @@
   (crs-world-goto "/secret")
   (crs-world-press "RET")
   (crs-world-hear "symbolic link")
-  (should-error (crs-worktree--file (crs-world-file "repo") "../secret") :type 'user-error))
+  (should-error (crs-checkout-file (crs-world-file "repo") "../secret") :type 'user-error))
 
 (crs-worktree-tests--deftest crs-worktree-leaves-other-files-alone
   (find-file (crs-world-file "repo/cart.py"))
