@@ -54,7 +54,7 @@ JOB has further properties for `crs-compose'."
                     (aref comments 0))
                 :author))
 
-(defun crs-comment--reply (thread)
+(defun crs-comment-reply (thread)
   "Compose a reply to THREAD."
   (crs-json-let (id comments) thread
     (let ((first (aref comments 0)))
@@ -80,7 +80,7 @@ conversation, which is the one case that is sent at once."
      (lines (crs-comment--on-place "Comment" (crs-anchor-of-lines lines) lines
                                    :if-refused crs-quote-offer))
      (file (crs-comment--on-place "Comment" file nil))
-     ((crs-thread-at-point) (crs-comment--reply (crs-thread-at-point)))
+     ((crs-thread-at-point) (crs-comment-reply (crs-thread-at-point)))
      ((or (crs-draft-at-point) (crs-pending-leftover-at-point)
           (crs-section-enclosing 'summary))
       (crs-comment-edit))
