@@ -64,6 +64,11 @@ impl HomeFolder {
         self.root.join("caches")
     }
 
+    /// The objects of the snapshots of working trees.
+    pub fn snapshots(&self) -> PathBuf {
+        self.root.join("snapshots")
+    }
+
     pub fn worktrees(&self) -> PathBuf {
         self.root.join("worktrees")
     }

@@ -4,6 +4,7 @@
 //! Their serialized forms belong to the database and are not promised. `serde_json` 1 and `jiff` 1
 //! are public dependencies.
 
+mod agent;
 mod app;
 mod blocking;
 mod chat;

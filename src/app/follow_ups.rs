@@ -50,6 +50,10 @@ impl PullFollowUps for App {
         if before.is_none_or(|before| before.version.diff_id != after.version.diff_id) {
             log_failure("The drafts", self.drafts.follow(target, after).await);
         }
+        // A command would end before the tests do.
+        if self.watches.is_on() {
+            self.retests.start_if_due(target, before, after);
+        }
         log_failure(
             "The first screen",
             self.opener.keep_first_screen(target, &after.pull.metadata).await,

@@ -8,11 +8,13 @@ pub mod setup;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
+use crate::agent::AgentCommands;
 use crate::chat::Chats;
 use crate::config::ConfigFile;
 use crate::deep_review::pipeline::DeepReview;
 use crate::deep_review::service::DeepReviews;
 use crate::deep_review::service::driver::DeepReviewDriver;
+use crate::deep_review::service::retests::ThreadRetests;
 use crate::deep_review::service::stored::StoredReviews;
 use crate::env::Environment;
 use crate::error::Result;
@@ -24,6 +26,7 @@ use crate::services::applied_results::AppliedResults;
 use crate::services::automatic_work::AutomaticWork;
 use crate::services::base::ServiceBase;
 use crate::services::catalog::FeatureCatalog;
+use crate::services::checkouts::OwnCheckouts;
 use crate::services::checks::PullChecks;
 use crate::services::config::LiveConfig;
 use crate::services::drafts::Drafts;
@@ -39,10 +42,12 @@ use crate::services::plugins::PluginRuns;
 use crate::services::pulls::Pulls;
 use crate::services::remotes::{GithubStandIn, Remotes};
 use crate::services::repositories::Repositories;
+use crate::services::rounds::Rounds;
 use crate::services::sync::ListSync;
 use crate::services::sync::ahead::Prefetcher;
 use crate::services::tidying::HomeTidier;
 use crate::services::views::PullViews;
+use crate::services::watches::WorkTreeWatches;
 use crate::services::worktrees::Worktrees;
 
 /// Every service of one process. All its clients share them.
@@ -75,6 +80,11 @@ pub struct App {
     pub sync: Arc<ListSync>,
     pub deep_reviews: Arc<DeepReviews>,
     pub chats: Arc<Chats>,
+    watches: Arc<WorkTreeWatches>,
+    pub rounds: Arc<Rounds>,
+    pub checkouts: Arc<OwnCheckouts>,
+    retests: Arc<ThreadRetests>,
+    pub agent: Arc<AgentCommands>,
 }
 
 impl Registry {
@@ -127,14 +137,29 @@ impl App {
         let driver =
             DeepReviewDriver::new(&base, &runner, &repositories, &worktrees, &stored_reviews);
         let outbox = Outbox::new(&base, &remotes, &pulls, &drafts, &list, stored_reviews.clone());
-        let views = PullViews::new(&base, &applied_results, &pulls, &worktrees, &drafts, &outbox);
+        let watches = WorkTreeWatches::new(&base, &pulls);
+        let views =
+            PullViews::new(&base, &applied_results, &pulls, &worktrees, &drafts, &outbox, &watches);
+        let rounds = Rounds::new(&base, &repositories, &pulls, &drafts, &outbox);
+        let checkouts =
+            OwnCheckouts::new(&base, &repositories, &pulls, &worktrees, &finder, &rounds);
+        let retests =
+            ThreadRetests::new(&base, &repositories, &pulls, &rounds, &stored_reviews, &driver);
+        let agent = AgentCommands::new(&base, &repositories, &pulls, &drafts, &rounds);
 
         let ai =
             AiRuns::new(&base, &runner, &repositories, &catalog, &pulls, &tidier, vec![driver]);
         let plugins = PluginRuns::new(&base, &catalog, &pulls, &views);
-        let automatic_work = AutomaticWork::new(&worktrees, &ai, &plugins);
-        let opener =
-            PullOpener::new(&base, &repositories, &pulls, &worktrees, &views, &automatic_work);
+        let automatic_work = AutomaticWork::new(&base, &worktrees, &ai, &plugins);
+        let opener = PullOpener::new(
+            &base,
+            &repositories,
+            &pulls,
+            &worktrees,
+            &views,
+            &automatic_work,
+            &watches,
+        );
         let prefetcher =
             Prefetcher::new(&base, &remotes, &catalog, &pulls, &worktrees, &automatic_work);
         let sync = ListSync::new(&base, &remotes, &list, &tidier, &outbox, &opener, &prefetcher);
@@ -180,23 +205,35 @@ impl App {
             sync,
             deep_reviews,
             chats,
+            watches,
+            rounds,
+            checkouts,
+            retests,
+            agent,
         }
     }
 
-    /// Starts what a daemon does unasked: syncing, delivering the outbox, and watching the config
-    /// and the other processes on its home.
+    /// Starts what a daemon does unasked: syncing, delivering the outbox, and watching the config,
+    /// open working trees and the other processes on its home.
     pub async fn start_background_work(self: &Arc<Self>) -> Result<()> {
-        let app = Arc::clone(self);
-        let cancel = move |target_key: &str, name: &str| {
-            app.runner.cancel(target_key, name);
-            app.chats.stop_here(name);
-        };
-        self.events.relay_other_processes(cancel).await?;
+        self.hear_other_processes().await?;
+        self.watches.turn_on();
         self.follow_config_changes();
         self.config.watch_file();
         self.sync.sync_on_a_timer();
         self.outbox.retry_in_background();
         Ok(())
+    }
+
+    /// Starts to pass on the events of the other processes on this home, and to obey their cancelling.
+    pub async fn hear_other_processes(&self) -> Result<()> {
+        let runner = Arc::clone(&self.runner);
+        let chats = Arc::clone(&self.chats);
+        let cancel = move |target_key: &str, name: &str| {
+            runner.cancel(target_key, name);
+            chats.stop_here(name);
+        };
+        self.events.relay_other_processes(cancel).await
     }
 
     pub async fn shut_down(&self) {

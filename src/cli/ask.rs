@@ -20,7 +20,7 @@ use crate::text;
 
 #[derive(Debug, Args)]
 pub struct AskArguments {
-    /// owner/repo#12, a pull request's URL, or main..topic
+    /// owner/repo#12, a pull request's URL, main..topic, or :work
     target: String,
     /// What you want to know
     question: String,

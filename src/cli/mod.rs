@@ -1,5 +1,6 @@
 //! The command line: arguments in, text or JSON out.
 
+mod agent;
 mod ask;
 mod checks;
 mod ci;
@@ -11,6 +12,7 @@ mod learned;
 mod list;
 mod logging;
 mod manual;
+mod mcp;
 mod progress;
 mod review;
 mod run;
@@ -39,8 +41,8 @@ use progress::show_progress;
 #[command(
     name = "crs",
     version,
-    after_help = "A TARGET is owner/repo#12, a pull request's URL, its number inside a clone, or a local range \
-        such as main..topic.\n\n\
+    after_help = "A TARGET is owner/repo#12, a pull request's URL, its number inside a clone, a local range \
+        such as main..topic, or :work for everything on this branch, committed or not.\n\n\
         The exit code is 0 when done, 1 after a failure, 2 for wrong usage, and 3 if --fail-on is reached."
 )]
 struct Cli {
@@ -64,7 +66,7 @@ enum CliCommand {
     Fetch,
     /// Print one pull request
     Show {
-        /// owner/repo#12, a pull request's URL, or main..topic
+        /// owner/repo#12, a pull request's URL, main..topic, or :work
         target: String,
     },
     /// Run an AI feature on a pull request and print its report
@@ -75,6 +77,10 @@ enum CliCommand {
     Ci(review::ReviewOptions),
     /// Ask a model a question about a pull request
     Ask(ask::AskArguments),
+    /// For a coding agent: ask for the user's review, wait for it, and answer its comments
+    Agent(agent::AgentArguments),
+    /// Serve the same to a coding agent as an MCP server on stdio
+    Mcp,
     /// Score the deep review against changes whose defects are known
     Eval(eval::EvalArguments),
     /// List what the deep review has learned of a repository, or forget some of it
@@ -162,6 +168,11 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         }
         CliCommand::Ci(options) => ci::run(&start().await?, options, env, cli.json).await,
         CliCommand::Ask(arguments) => ask::run(&start().await?, arguments, cli.json).await,
+        CliCommand::Agent(arguments) => match arguments.guide(cli.json) {
+            Some(code) => Ok(code),
+            None => agent::run(&*start().await?, arguments, cli.json).await,
+        },
+        CliCommand::Mcp => mcp::run(start().await?).await,
         CliCommand::Eval(arguments) => eval::run(&*start().await?, arguments, env, cli.json).await,
         CliCommand::Learned(arguments) => learned::run(&*start().await?, arguments, cli.json).await,
         CliCommand::Config(ConfigCommand::Check) => {

@@ -25,7 +25,7 @@ const FAIL_ON_REACHED: u8 = 3;
 
 #[derive(Debug, Args)]
 pub struct ReviewArguments {
-    /// owner/repo#12, a pull request's URL, or main..topic
+    /// owner/repo#12, a pull request's URL, main..topic, or :work
     target: String,
     /// How to print it; --json is --format json
     #[arg(long, value_enum, default_value_t = OutputFormat::Markdown)]
@@ -77,7 +77,7 @@ pub async fn run(
 ) -> Result<ExitCode> {
     let target = app.repositories.resolve_target(target, None).await?;
     let overrides = options.overrides(env)?;
-    if options.publish && matches!(target, Target::Range(_)) {
+    if options.publish && target.is_local() {
         return Err(Error::usage(
             "A local range cannot be published",
             "leave out --publish, or name its pull request",

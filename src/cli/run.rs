@@ -16,7 +16,7 @@ use crate::runs::{AiOutput, RunStatus};
 pub struct RunArguments {
     /// comments-addressed, feature-flags, file-ordering, review-ease or deep-review
     feature: String,
-    /// owner/repo#12, a pull request's URL, or main..topic
+    /// owner/repo#12, a pull request's URL, main..topic, or :work
     target: String,
     /// Run it even if the stored result is up to date
     #[arg(long)]

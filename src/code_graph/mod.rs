@@ -22,10 +22,12 @@ mod scope;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod tracking;
 
 pub use cohort::Cohort;
 pub use lookup::NameUses;
 pub use neighbours::{Neighbour, NeighbourRelation};
+pub use tracking::OutlinedText;
 
 use file::IndexedFile;
 use outline::Definition;

@@ -13,8 +13,8 @@ use crate::env::Environment;
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::pull::{
-    Author, CheckState, Ci, Comment, Commit, Discussion, ForcePush, HeadCheck, LocalRange,
-    Metadata, Pull, Review, ReviewState, State, Thread, Timeline,
+    Author, CheckState, Ci, Comment, Commit, Discussion, ForcePush, HeadCheck, Metadata, Pull,
+    Review, ReviewState, State, Thread, Timeline,
 };
 
 #[derive(Debug, Default, Deserialize)]
@@ -144,9 +144,9 @@ pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<RecordedPul
         }
         unpack_folder("files")?;
         git.commit_everything(sample.last_commit.as_ref().unwrap_or(&sample.title)).await?;
-        let range =
-            LocalRange { dir: dir.to_owned(), base: base.into(), head: sample.branch.clone() };
-        recorded.push(sample.record(git.read_range(&range, None).await?, replaced_head));
+        let mut pull = git.read_range(base, &sample.branch, None).await?;
+        pull.metadata.local = None;
+        recorded.push(sample.record(pull, replaced_head));
     }
     git.run(&["switch", "--quiet", "main"]).await?;
     Ok(recorded)

@@ -10,6 +10,7 @@ mod moved;
 mod parse;
 mod shared_keys;
 mod since;
+mod texts;
 mod whole;
 mod write;
 
@@ -21,10 +22,11 @@ pub(crate) use compare::marked_lines;
 pub(crate) use follow::{AnchorFollower, FollowedAnchor};
 pub(crate) use line_finder::LineFinder;
 pub(crate) use moved::MovedLines;
-pub(crate) use parse::{decode_text, parse_hunks};
+pub(crate) use parse::{decode_text, has_escaped_byte, parse_hunks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub(crate) use since::RevisedFile;
+pub(crate) use texts::{changed_ranges, follow_lines, replacement_of};
 
 /// The number of unchanged lines on each side of a change, in every diff that we read or make.
 const CONTEXT_LINES: usize = 3;

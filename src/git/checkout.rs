@@ -1,4 +1,4 @@
-//! A clone of the user's. We read commits from it and never touch its branches, index or files.
+//! A clone of the user's. We read commits from it, and touch its branches or files only on their command.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use crate::env::Environment;
 use crate::error::Result;
 use crate::pull::RepoRef;
 
-/// A clone whose commits we only read.
+/// A clone that the user works in.
 pub struct UserClone(Git);
 
 /// What a path is at some commit.
@@ -37,10 +37,7 @@ impl UserClone {
         let below_owner = child(location, &repo.owner).and_then(|owner| child(&owner, &repo.name));
         for dir in [child(location, &repo.name), below_owner].into_iter().flatten() {
             let checkout = Self::at(&dir, env);
-            let is_this_repo = |(host, name): &(String, String)| {
-                repo.host.may_be_named(host) && *name == repo.to_string()
-            };
-            if dir.join(".git").exists() && checkout.remotes().await.iter().any(is_this_repo) {
+            if dir.join(".git").exists() && checkout.remote_for(repo).await.is_some() {
                 return Some(checkout);
             }
         }
@@ -50,6 +47,18 @@ impl UserClone {
     /// The host and `owner/repo` of each remote, in lower case. Those come first that a pull request is
     /// most likely made to: `upstream`, and then `origin`.
     pub async fn remotes(&self) -> Vec<(String, String)> {
+        self.named_remotes().await.into_iter().map(|(_, address)| address).collect()
+    }
+
+    /// The name of the remote that is `repo`.
+    pub async fn remote_for(&self, repo: &RepoRef) -> Option<String> {
+        let is_this_repo = |(_, (host, name)): &(String, (String, String))| {
+            repo.host.may_be_named(host) && *name == repo.to_string()
+        };
+        self.named_remotes().await.into_iter().find(is_this_repo).map(|(name, _)| name)
+    }
+
+    async fn named_remotes(&self) -> Vec<(String, (String, String))> {
         let listed =
             self.0.run(&["config", "--get-regexp", r"^remote\..*\.url$"]).await.unwrap_or_default();
         let listed = String::from_utf8_lossy(&listed);
@@ -57,7 +66,13 @@ impl UserClone {
             listed.lines().filter_map(|line| line.split_once(' ')).collect();
         remotes
             .sort_by_key(|(key, _)| (*key != "remote.upstream.url", *key != "remote.origin.url"));
-        remotes.into_iter().filter_map(|(_, url)| parse_remote(url)).collect()
+        let named = |(key, url): (&str, &str)| {
+            Some((
+                key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned(),
+                parse_remote(url)?,
+            ))
+        };
+        remotes.into_iter().filter_map(named).collect()
     }
 
     pub async fn current_branch(&self) -> Option<CurrentBranch> {

@@ -1,19 +1,28 @@
 //! Running git: local ranges, the user's clones, and our own mirrors.
 
+mod branch;
 mod checkout;
 mod history;
 mod mirror;
 mod range;
 mod scratch;
+mod snapshot;
+mod status;
 mod tree;
+mod trunk;
+mod watch;
+mod work_tree;
 mod worktree;
 
 use std::path::PathBuf;
 
 pub use checkout::{PathContent, UserClone};
 pub use mirror::MirrorClone;
+pub use snapshot::SnapshotFolder;
+pub use status::RepositoryFolders;
 use tokio::process::Command;
-pub use tree::{EntryKind, TreeEntry};
+pub use tree::{EntryKind, FileAtCommit, TreeEntry};
+pub use watch::{WatchEvent, WorkTreeWatcher};
 pub use worktree::WorktreeState;
 
 use crate::blocking::blocking;
@@ -55,11 +64,13 @@ pub struct Git {
     env: Environment,
     /// The repository's git folder, if git must not search for it from `dir`.
     git_dir: Option<PathBuf>,
+    /// Variables that turn git to an index or an object folder of ours.
+    redirections: Vec<(&'static str, PathBuf)>,
 }
 
 impl Git {
     pub fn new(dir: impl Into<PathBuf>, env: &Environment) -> Self {
-        Self { dir: dir.into(), env: env.clone(), git_dir: None }
+        Self { dir: dir.into(), env: env.clone(), git_dir: None, redirections: Vec::new() }
     }
 
     /// Adds settings that outrank every config file. They are passed in the environment.
@@ -106,11 +117,19 @@ impl Git {
 
     /// What `head` changed since its merge base with `base`. Both are commit ids.
     pub async fn diff(&self, base: &str, head: &str) -> Result<Diff> {
-        let span = format!("{base}...{head}");
+        self.diff_of_span(&format!("{base}...{head}"), base).await
+    }
+
+    /// What differs between two commits, whatever their history.
+    pub async fn diff_of_trees(&self, old: &str, new: &str) -> Result<Diff> {
+        self.diff_of_span(&format!("{old}..{new}"), old).await
+    }
+
+    async fn diff_of_span(&self, span: &str, base: &str) -> Result<Diff> {
         let options = ["-c", "diff.suppressBlankEmpty=false", "diff"]
             .into_iter()
             .chain(DIFF_OPTIONS.split(' '));
-        let args: Vec<&str> = options.chain(["--end-of-options", &span, "--"]).collect();
+        let args: Vec<&str> = options.chain(["--end-of-options", span, "--"]).collect();
         let output = self.try_run_without_attributes(&args, base).await?;
         if output.status.success() {
             return blocking(move || Diff::parse(&output.stdout)).await;
@@ -139,7 +158,7 @@ impl Git {
         let env = self.env.clone().with("GIT_ATTR_SOURCE", empty_tree);
         // Before 2.41 git ignores that variable, and reads the work tree and then the index.
         let empty = tempfile::tempdir().map_err(|why| Error::file(&std::env::temp_dir(), why))?;
-        let git = Self { dir: empty.path().into(), env, git_dir: Some(git_dir) };
+        let git = Self { dir: empty.path().into(), env, git_dir: Some(git_dir), ..self.clone() };
         let mut command = git.command();
         command.env("GIT_INDEX_FILE", empty.path().join("no-index"));
         command.args(["-c", "core.attributesFile=/dev/null", "--work-tree=."]).args(args);
@@ -180,6 +199,7 @@ impl Git {
         for name in OVERRIDING_VARIABLES {
             command.env_remove(name);
         }
+        command.envs(self.redirections.iter().cloned());
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
         // A child that asks on the terminal is stopped by the system, and would stay so.
         command.env("SSH_ASKPASS_REQUIRE", "force");

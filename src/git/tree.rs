@@ -1,9 +1,10 @@
 //! Reading many files of one commit at once.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Git;
 use super::mirror::{FETCH, in_time};
+use crate::diff::decode_text;
 use crate::error::Result;
 use crate::text::search::{CodeSearch, FoundLine, SearchKind};
 
@@ -15,6 +16,14 @@ pub struct TreeEntry {
     pub blob: String,
     /// The size of the blob. Zero unless sizes were asked for.
     pub bytes: usize,
+}
+
+/// A file at some commit.
+#[derive(Debug, Clone)]
+pub struct FileAtCommit {
+    pub blob: String,
+    /// `None` if the file is too large, or is not text.
+    pub text: Option<String>,
 }
 
 /// What a tree entry is, according to its mode.
@@ -79,6 +88,27 @@ impl Git {
             Some(file) => Ok(self.blobs(&[&file.blob], max_bytes).await?.pop()),
             None => Ok(None),
         }
+    }
+
+    /// Those of `paths` that the commit has, by their path.
+    pub async fn files_at(
+        &self,
+        sha: &str,
+        paths: &[&str],
+        max_bytes: usize,
+    ) -> Result<HashMap<String, FileAtCommit>> {
+        if paths.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let entries = self.list(&[], &[&[sha], paths].concat()).await?;
+        let ids: Vec<&str> = entries.iter().map(|entry| entry.blob.as_str()).collect();
+        let contents = self.blobs(&ids, max_bytes).await?;
+        let file = |(entry, content): (TreeEntry, Option<Vec<u8>>)| {
+            let text =
+                content.filter(|bytes| entry.kind != EntryKind::Folder && !bytes.contains(&0));
+            (entry.path, FileAtCommit { blob: entry.blob, text: text.as_deref().map(decode_text) })
+        };
+        Ok(entries.into_iter().zip(contents).map(file).collect())
     }
 
     async fn list(&self, options: &[&str], operands: &[&str]) -> Result<Vec<TreeEntry>> {

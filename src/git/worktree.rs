@@ -22,14 +22,14 @@ impl Git {
         let add =
             ["worktree", "add", "--quiet", "--force", "--detach", &dir.to_string_lossy(), sha];
         // A partial clone fetches the files now.
-        in_time(self.without_filters().await.run(&add)).await?;
+        in_time(self.for_a_checkout().await.run(&add)).await?;
         Ok(WorktreeState { head_sha: sha.into(), note: None })
     }
 
     /// Moves this worktree to another commit, unless that would cost the user any work.
     /// `fetched` is the outcome of making sure that the commit is here.
     pub async fn move_worktree(&self, sha: &str, fetched: Result<()>) -> Result<WorktreeState> {
-        let git = self.without_filters().await;
+        let git = self.for_a_checkout().await;
         let now = self.line(&["rev-parse", "HEAD"]).await?;
         let obstacle = match fetched {
             _ if now == sha => None,
@@ -53,7 +53,7 @@ impl Git {
 
     /// Removes this worktree, unless the user has changed or added anything in it.
     pub async fn remove_worktree(&self) -> Result<()> {
-        let git = self.without_filters().await;
+        let git = self.for_a_checkout().await;
         // Git itself would delete ignored files, such as an `.env`.
         let added =
             git.run(&["status", "--porcelain", "--ignored", "--untracked-files=normal"]).await?;
@@ -87,7 +87,7 @@ impl Git {
 
     /// A copy with every filter turned off. A pull request's `.gitattributes` could hand its files
     /// to any filter that the user has.
-    async fn without_filters(&self) -> Self {
+    pub(super) async fn without_filters(&self) -> Self {
         let listed = self
             .run(&["config", "--name-only", "--get-regexp", r"^filter\."])
             .await
@@ -95,8 +95,13 @@ impl Git {
         let off = |key: &str| {
             (key.to_owned(), if key.ends_with(".required") { "false" } else { "" }.to_owned())
         };
-        let fixed = [("core.fsmonitor", "false"), ("core.sparseCheckout", "false")]
-            .map(|(key, value)| (key.into(), value.into()));
-        self.clone().with_config(String::from_utf8_lossy(&listed).lines().map(off).chain(fixed))
+        let no_monitor = ("core.fsmonitor".into(), "false".into());
+        self.clone()
+            .with_config(String::from_utf8_lossy(&listed).lines().map(off).chain([no_monitor]))
+    }
+
+    /// A copy that checks out every file, and runs no filter.
+    async fn for_a_checkout(&self) -> Self {
+        self.without_filters().await.with_config([("core.sparseCheckout".into(), "false".into())])
     }
 }

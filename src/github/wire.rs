@@ -235,6 +235,7 @@ impl WirePull {
             ("rebaseMergeAllowed", "REBASE"),
         ];
         Metadata {
+            local: None,
             rules: None,
             viewer: String::new(),
             from_fork: self.is_cross_repository,
@@ -443,6 +444,7 @@ impl WireThread {
         // With no side, a number could be a line of either file.
         let is_placed = is_on_lines && !self.is_outdated && self.diff_side.is_some();
         Some(pull::Thread {
+            local: None,
             id: self.id,
             path: self.path?,
             side: self.diff_side.unwrap_or_default(),

@@ -24,6 +24,7 @@ pub(crate) use live_text::{AnswerProgress, AnswerWatcher};
 use parking_lot::Mutex;
 pub(crate) use progress::{ProgressCallback, ProgressState, ProgressStep, ProgressStream};
 pub use prompt::Prompt;
+pub(crate) use prompt::fenced;
 use providers::{Completion, Provider, ProviderCall};
 use run_state::SharedRunState;
 use schemars::JsonSchema;

@@ -240,7 +240,8 @@ impl ToolResult {
     }
 }
 
-fn fenced(name: &'static str, text: &str) -> String {
+/// Someone else's text inside a fence that it can neither close nor forge.
+pub(crate) fn fenced(name: &'static str, text: &str) -> String {
     // The text cannot hold its own hash. Unlike a random mark, a hash lets providers cache.
     let mark = crate::text::digest(text, 12);
     let text = defuse(text.strip_suffix('\n').unwrap_or(text));

@@ -10,6 +10,7 @@ mod schema;
 mod spelling;
 mod table;
 
+pub use params::IdParam;
 pub use schema::schema;
 pub use table::{MethodCall, MethodTable};
 

@@ -14,8 +14,8 @@ use crate::pull::Target;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub struct TargetParams {
-    /// `owner/repo#12`, a pull request's URL, a local range such as `main..topic`, or a bare number
-    /// inside a clone.
+    /// `owner/repo#12`, a pull request's URL, a local range such as `main..topic`, a working tree
+    /// such as `:work` or `HEAD..:work`, or a bare number inside a clone.
     target: Option<String>,
     /// The folder in which a local range, or the clone of a bare number, is looked for.
     dir: Option<PathBuf>,
@@ -25,6 +25,14 @@ pub struct TargetParams {
     repo: Option<String>,
     /// The pull request's number.
     number: Option<u64>,
+}
+
+/// Where the user is, for a method that looks for their own checkout.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub struct UsersFolder {
+    /// The folder that the user is in. Its clone comes before those under `RepoLocation`.
+    pub dir: Option<PathBuf>,
 }
 
 /// An id as a string, or as the number that a client may have made of it.

@@ -16,6 +16,11 @@ impl Discussion {
             .map(|Comment { id, body, .. }| json!(["comment", id, body]))
             .chain(reviews.iter().map(|r| json!(["review", r.comment.id, r.state, r.comment.body])))
             .chain(threads.iter().map(|t| json!(["thread", t.id, t.resolved, t.outdated])))
+            .chain(
+                threads
+                    .iter()
+                    .filter_map(|t| Some(json!(["test", t.id, t.local.as_ref()?.test_passes?]))),
+            )
             .chain(self.gaps().iter().map(|(what, _)| json!(["gap", what])))
             .map(|entry| entry.to_string())
             .collect();

@@ -6,7 +6,8 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{PendingComment, PendingReview, footer};
+use super::rounds::REVIEWER;
+use super::{PendingComment, PendingReview, RoundThreadFacts, footer};
 use crate::diff::Side;
 
 /// A list that knows whether it was loaded whole, so that "not loaded" cannot pass for "empty".
@@ -99,6 +100,9 @@ pub struct Thread {
     pub diff_hunk: String,
     pub root: Comment,
     pub replies: Vec<Comment>,
+    /// `None` for a thread on GitHub.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) local: Option<Box<RoundThreadFacts>>,
 }
 
 /// A submitted review: its body, its state and the commit that it was given for.
@@ -207,6 +211,7 @@ impl Discussion {
         };
         self.my_reviews().filter(|review| !review.is_deep_review()).filter(move |review| {
             review.state != ReviewState::Commented
+                || review.is_a_round()
                 || !review.comment.body.trim().is_empty()
                 || opened_a_thread(&review.comment.node_id)
         })
@@ -278,6 +283,11 @@ impl Discussion {
 }
 
 impl Review {
+    /// Whether this is a round of local work, which is on no server.
+    pub(crate) fn is_a_round(&self) -> bool {
+        self.comment.url.is_empty() && self.comment.author.has_login(REVIEWER)
+    }
+
     /// Whether this is a deep review that crs has published, and so not a person's own.
     pub(crate) fn is_deep_review(&self) -> bool {
         footer::is_in(&self.comment.body)

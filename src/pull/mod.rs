@@ -6,11 +6,13 @@ mod digest;
 mod discussion;
 pub(crate) mod draft;
 pub(crate) mod footer;
+mod local;
 pub(crate) mod markers;
 mod news;
 mod outgoing;
 pub(crate) mod paths;
 mod plan;
+pub(crate) mod rounds;
 mod scope;
 mod stack;
 mod summary;
@@ -29,20 +31,25 @@ pub use basis::{CurrentFacts, WriteBasis};
 pub use checks::{CheckAnnotation, CheckState, HeadCheck, HeadChecks, WorkflowRun};
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};
 pub use draft::{Draft, DraftAnchor, DraftSubject, PendingComment, PendingReview};
+pub use local::{
+    DETACHED_BRANCH, LocalFacts, LocalRange, RangeHead, RoundThreadFacts, ThreadRemark,
+};
 pub use news::{NewsKind, PullNews, SeenState};
 pub use outgoing::{DeliveryState, OutboxLane, OutgoingWrite};
 pub use plan::{CommentDestination, DeliveryPlan, PlannedComment};
 pub use scope::{DiffScope, PartialDiff};
 pub use stack::StackLayer;
 pub use summary::{PullSummary, RecentPost, ReviewRequestKind};
-pub use target::{GithubHost, LocalRange, PullRef, RepoRef, Target};
+pub use target::{GithubHost, PullRef, RepoRef, Target};
 pub use timeline::{ForcePush, PushedHead, ReviewRequest, Timeline};
 pub use update::{NameList, PullChange};
 pub use write::{
     GeneratedReview, GithubWrite, PostedComment, QueuedReview, ReviewEvent, WriteKind,
 };
 
-use crate::diff::{Anchor, Diff};
+use crate::diff::{Anchor, Content, Diff, FileDiff};
+
+const UNREAD_FILES_NAMED: usize = 5;
 
 /// One consistent snapshot: its head, diff and threads belong together.
 #[derive(Debug, Clone, PartialEq)]
@@ -107,6 +114,9 @@ pub struct Metadata {
     /// Loaded only once a deep review has needed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) rules: Option<RulesFile>,
+    /// `None` for a pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) local: Option<LocalFacts>,
 }
 
 /// The repository's `.crs.toml`.
@@ -253,8 +263,18 @@ impl From<Pull> for PullSnapshot {
 }
 
 impl Metadata {
+    /// Whether the head is a snapshot of the working tree, and so among none of the commits.
+    pub(crate) fn is_work_tree(&self) -> bool {
+        self.local.as_ref().is_some_and(|local| local.is_work_tree)
+    }
+
     pub(crate) fn has_current_rules(&self) -> bool {
         self.rules.as_ref().is_some_and(|rules| rules.base_sha == self.base_sha)
+    }
+
+    /// Sentences on what a local diff leaves out, or on the state that its repository is in.
+    pub(crate) fn local_notes(&self) -> &[String] {
+        self.local.as_ref().map_or(&[], |local| &local.notes)
     }
 
     fn terms(&self) -> String {
@@ -275,7 +295,16 @@ impl Pull {
         let mut missing: Vec<String> =
             lists.map(|(what, why)| format!("Not all {what} could be loaded: {why}")).collect();
         let files: Vec<_> = self.diff.files.iter().filter(|file| file.is_missing()).collect();
-        if let Some(first) = files.first() {
+        if self.metadata.is_work_tree() {
+            let reason = |file: &&FileDiff| match &file.content {
+                Content::Missing(why) => Some(format!("{} was not read: {why}", file.path)),
+                _ => None,
+            };
+            missing.extend(files.iter().take(UNREAD_FILES_NAMED).filter_map(reason));
+            if files.len() > UNREAD_FILES_NAMED {
+                missing.push(format!("In all, {} files were not read.", files.len()));
+            }
+        } else if let Some(first) = files.first() {
             let others = match files.len() - 1 {
                 0 => String::new(),
                 more => format!(" and {}", crate::text::count(more, "other file")),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use url::Url;
 
+use super::LocalRange;
 use crate::error::{Error, ErrorKind, Result};
 use crate::{http, text};
 
@@ -39,15 +40,7 @@ pub struct PullRef {
     pub number: u32,
 }
 
-/// The commits of `head` since its merge base with `base`, in the repository at `dir`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct LocalRange {
-    pub dir: PathBuf,
-    pub base: String,
-    pub head: String,
-}
-
-/// What is reviewed: a pull request, or a range of local commits.
+/// What is reviewed: a pull request, or local work.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Target {
     Pull(PullRef),
@@ -161,8 +154,8 @@ impl Target {
         let text = text.trim();
         let target = if text.starts_with("https://") || text.starts_with("http://") {
             parse_url(text, hosts)?.map(Self::Pull)
-        } else if text.contains("..") {
-            parse_range(text, dir).map(Self::Range)
+        } else if LocalRange::may_be_named_by(text) {
+            LocalRange::parse(text, dir).map(Self::Range)
         } else {
             let (name, number) = text.split_once('#').unwrap_or_default();
             hosts.first().and_then(|host| pull_ref(host, name, number)).map(Self::Pull)
@@ -170,7 +163,7 @@ impl Target {
         target.ok_or_else(|| {
             Error::usage(
                 format!("\"{}\" names nothing to review", text::excerpt(text, 120)),
-                "give owner/repo#12, a pull request's URL, or a range such as main..topic",
+                "give owner/repo#12, a pull request's URL, a range such as main..topic, or :work",
             )
         })
     }
@@ -181,6 +174,27 @@ impl Target {
         match self {
             Self::Pull(pull) => pull.url(),
             Self::Range(_) => self.to_string(),
+        }
+    }
+
+    /// The key that the store keeps this target's reviewed marks under. A branch's working tree has
+    /// the same marks against any base.
+    pub fn marks_key(&self) -> String {
+        match self.as_work_tree() {
+            Some(range) => LocalRange { base: None, ..range.clone() }.to_string(),
+            None => self.key(),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Range(_))
+    }
+
+    /// The range, if it ends at the working tree.
+    pub fn as_work_tree(&self) -> Option<&LocalRange> {
+        match self {
+            Self::Range(range) if range.is_work_tree() => Some(range),
+            _ => None,
         }
     }
 
@@ -220,26 +234,6 @@ fn parse_url(text: &str, hosts: &[GithubHost]) -> Result<Option<PullRef>> {
     Ok(pull_ref(host, &format!("{owner}/{repo}"), number))
 }
 
-fn parse_range(text: &str, dir: PathBuf) -> Option<LocalRange> {
-    let (dir, range) = match text.rsplit_once(':') {
-        Some((named, range)) if named.starts_with('/') => (named.into(), range),
-        _ => (dir, text),
-    };
-    let (base, head) = range.split_once("...").or_else(|| range.split_once(".."))?;
-    let revision = |name: &str| {
-        let is_unsafe = name.starts_with(['-', '.'])
-            || name.ends_with('.')
-            || name.contains("..")
-            || name.contains(|c: char| c == ':' || c.is_control());
-        if is_unsafe {
-            return None;
-        }
-        let name = if name.is_empty() { "HEAD" } else { name };
-        Some(name.to_owned())
-    };
-    Some(LocalRange { dir, base: revision(base)?, head: revision(head)? })
-}
-
 impl fmt::Display for RepoRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.owner, self.name)
@@ -262,9 +256,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pull(pull) => pull.fmt(f),
-            Self::Range(LocalRange { dir, base, head }) => {
-                write!(f, "{}:{base}..{head}", dir.display())
-            }
+            Self::Range(range) => range.fmt(f),
         }
     }
 }
@@ -313,6 +305,11 @@ mod tests {
             ("https://git.corp:8443/a/b/pull/1", "https://git.corp:8443/a/b/pull/1"),
             ("main...origin/fix#1", "/src/a b:main..origin/fix#1"),
             ("main..", "/src/a b:main..HEAD"),
+            (":work", "/src/a b::work"),
+            ("HEAD..:work", "/src/a b:HEAD..:work"),
+            ("/x:y:main...:work@me/fix@2", "/x:y:main..:work@me/fix@2"),
+            ("/x:work", "/x::work"),
+            ("/x:work@{1}..work", "/x:work@{1}..work"),
         ] {
             assert_eq!(parse(text).unwrap().to_string(), canonical);
         }
@@ -321,8 +318,19 @@ mod tests {
     #[test]
     fn nonsense_is_refused() {
         let urls = ["https://github.com/a/b/issues/1", "https://other.example/a/b/pull/1"];
-        for text in
-            ["", "a/b", "a/b#0", "a b/c#1", "a/b#9999999999", "--output=x..b"].iter().chain(&urls)
+        for text in [
+            "",
+            "a/b",
+            "a/b#0",
+            "a b/c#1",
+            "a/b#9999999999",
+            "--output=x..b",
+            "main:work",
+            "-x..:work",
+            ":work..main",
+        ]
+        .iter()
+        .chain(&urls)
         {
             assert!(parse(text).is_err(), "{text}");
         }
@@ -344,7 +352,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn a_canonical_name_reads_back(text in "(/x:)?[aB/.-]{0,6}(#|\\.\\.)[a-b0-9/:]{0,4}") {
+        fn a_canonical_name_reads_back(text in "(/x:)?[aB/.-]{0,6}(#|\\.\\.|)(:work@?)?[a-b0-9/:]{0,4}") {
             if let Ok(target) = parse(&text) {
                 prop_assert_eq!(parse(&target.to_string()).unwrap(), target);
             }
@@ -369,6 +377,7 @@ mod tests {
             "https://github.com/acme/shop/pull/12/files?w=1#diff",
             "main..origin/topic",
             "/src/shop:a~1...b",
+            "/src/shop:main..:work@topic",
         ];
         crate::fuzz::fuzz_text(&samples, |text| {
             if let Ok(target) = parse(text) {

@@ -54,6 +54,8 @@ pub struct PushedHead {
 impl Pull {
     /// Takes over the heads that `earlier` has seen, and adds this snapshot's.
     pub(crate) fn remember_heads(&mut self, earlier: Option<&Self>) {
+        // Each save makes a snapshot, so the only versions worth naming are those that were reviewed.
+        let earlier = earlier.filter(|_| !self.metadata.is_work_tree());
         let mut heads = earlier.map(Self::seen_heads).unwrap_or_default();
         let last = heads.last().map(|last| &last.sha);
         if last != Some(&self.metadata.head_sha) {

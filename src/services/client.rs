@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::pull::Target;
 
@@ -23,6 +24,8 @@ pub struct Client {
     descriptions: Mutex<HashMap<Target, String>>,
     /// Likewise, the name of its base branch.
     base_branches: Mutex<HashMap<Target, String>>,
+    /// The task that watches each working tree which this client has open.
+    watches: Mutex<HashMap<Target, Arc<AbortOnDropHandle<()>>>>,
 }
 
 /// The version of a pull request that the user read.
@@ -45,7 +48,16 @@ impl Client {
             last_shown: Mutex::default(),
             descriptions: Mutex::default(),
             base_branches: Mutex::default(),
+            watches: Mutex::default(),
         })
+    }
+
+    pub fn hold_watch(&self, target: &Target, watch: Arc<AbortOnDropHandle<()>>) {
+        self.watches.lock().insert(target.clone(), watch);
+    }
+
+    pub fn release_watch(&self, target: &Target) {
+        self.watches.lock().remove(target);
     }
 
     pub fn note_shown(&self, target: &Target, diff: DiffRef) {

@@ -10,10 +10,10 @@ use super::remotes::Remotes;
 use crate::config::RepositoryRules;
 use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{Git, PathContent, UserClone};
+use crate::git::{Git, PathContent, SnapshotFolder, UserClone};
 use crate::github::Remote;
 use crate::home::HomeFolder;
-use crate::pull::{LocalRange, Metadata, RepoRef, RulesFile, Target};
+use crate::pull::{LocalRange, Metadata, RangeHead, RepoRef, RulesFile, Target};
 use crate::{error, text};
 
 /// Finds a target's repository, and reads files from it.
@@ -56,9 +56,25 @@ impl Repositories {
     /// The user's clone of the target's repository, if they have one.
     pub async fn clone_of(&self, target: &Target) -> Option<UserClone> {
         match target {
-            Target::Range(range) => Some(UserClone::at(&range.dir, &self.env)),
+            Target::Range(range) => Some(self.git_with_snapshots(range).into()),
             Target::Pull(pull) => self.users_clone(&pull.repo).await,
         }
+    }
+
+    /// Git in the range's repository, which can read the snapshots of its working tree too.
+    pub fn git_with_snapshots(&self, range: &LocalRange) -> Git {
+        Git::new(&range.dir, &self.env).with_snapshots(&self.snapshot_folder(range))
+    }
+
+    pub fn snapshot_folder(&self, range: &LocalRange) -> SnapshotFolder {
+        SnapshotFolder(
+            self.home.snapshots().join(text::digest(range.dir.to_string_lossy().as_bytes(), 16)),
+        )
+    }
+
+    /// Git in `dir`, or else in the working directory.
+    pub fn git_in(&self, dir: Option<&Path>) -> Git {
+        Git::new(dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir)), &self.env)
     }
 
     /// The repositories on the config's servers that a clone has as remotes. There is at least one.
@@ -97,10 +113,19 @@ impl Repositories {
             );
         }
         match Target::parse(text, dir, &settings.config.hosts) {
-            Ok(Target::Range(range)) => Ok(Target::Range(LocalRange {
-                dir: Git::new(&range.dir, &self.env).root().await?,
-                ..range
-            })),
+            Ok(Target::Range(range)) => {
+                let git = Git::new(&range.dir, &self.env);
+                let head = async {
+                    Ok(match range.head {
+                        RangeHead::WorkTree { branch: None } => {
+                            RangeHead::WorkTree { branch: Some(git.checked_out_branch().await?) }
+                        }
+                        head => head,
+                    })
+                };
+                let (dir, head) = tokio::try_join!(git.root(), head)?;
+                Ok(Target::Range(LocalRange { dir, base: range.base, head }))
+            }
             Err(error) if error.kind == ErrorKind::Config => {
                 Err(settings.load_error.clone().unwrap_or(error))
             }

@@ -57,10 +57,12 @@ impl HomeTidier {
     }
 }
 
-/// Removes the caches, locks and clones that were last used before `before`. Failures are ignored,
+/// Removes the caches, snapshots, locks and clones that were last used before `before`. Failures are ignored,
 /// since the next tidying tries again.
 fn tidy_files(home: &HomeFolder, before: SystemTime) {
     remove_older(&home.caches(), before);
+    // Git renews the time of each object that a new snapshot uses again.
+    remove_older(&home.snapshots(), before);
     home.remove_locks_older_than(before);
     // A clone is at HOST/OWNER/NAME.git, and each fetch writes its config.
     for clone in children(&home.clones())

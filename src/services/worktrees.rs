@@ -18,7 +18,7 @@ use crate::env::Environment;
 use crate::error::Result;
 use crate::git::{Git, MirrorClone, WorktreeState};
 use crate::home::HomeFolder;
-use crate::pull::{LocalRange, Metadata, PullRef, Target};
+use crate::pull::{Metadata, PullRef, Target};
 use crate::store::Store;
 
 /// Makes, moves and removes the worktrees of pull requests.
@@ -45,6 +45,15 @@ pub struct WorktreeView {
     /// Whether the client may run tools, such as a language server, on these files. It is null
     /// until the user has said, except that their own pull request is trusted.
     trusted: Option<bool>,
+    /// Whether this is the user's own checkout, whose files may differ from the head. `LocateLine`
+    /// finds a line there.
+    is_own: bool,
+}
+
+impl WorktreeView {
+    pub fn of_own_checkout(path: PathBuf, head_sha: String) -> Self {
+        Self { path, head_sha, note: None, trusted: Some(true), is_own: true }
+    }
 }
 
 /// Whose code the user trusts.
@@ -86,7 +95,7 @@ impl Worktrees {
         let WorktreeState { head_sha, note } = self.check_out(target, metadata, None).await?;
         let path = self.worktree_path(target);
         let trusted = self.trust(target, metadata).await?;
-        Ok(WorktreeView { path, head_sha, note, trusted })
+        Ok(WorktreeView { path, head_sha, note, trusted, is_own: false })
     }
 
     /// Makes the worktree, or moves it to the head in `metadata`. `source` is a repository that has
@@ -206,9 +215,9 @@ impl Worktrees {
 
     /// Makes the worktree if `AutoWorktree` is on, and has one that exists follow a push.
     pub fn update_in_background(self: &Arc<Self>, target: &Target) {
-        if self.config.current().config.raw.auto_worktree
-            || self.path_if_checked_out(target).is_some()
-        {
+        let is_wanted =
+            self.config.current().config.raw.auto_worktree && target.as_work_tree().is_none();
+        if is_wanted || self.path_if_checked_out(target).is_some() {
             let target = target.clone();
             in_background(self, |service| async move {
                 service.check_out_head(&target).await.map(drop)
@@ -216,8 +225,14 @@ impl Worktrees {
         }
     }
 
+    /// The worktree that crs has made. A working tree needs none.
     pub fn path_if_checked_out(&self, target: &Target) -> Option<PathBuf> {
         Some(self.worktree_path(target)).filter(|path| path.join(".git").exists())
+    }
+
+    /// Whether `dir` is one of the worktrees that crs has made.
+    pub fn is_ours(&self, dir: &std::path::Path) -> bool {
+        self.home.worktrees().canonicalize().is_ok_and(|worktrees| dir.starts_with(worktrees))
     }
 
     fn worktree_path(&self, target: &Target) -> PathBuf {
@@ -230,7 +245,10 @@ impl Worktrees {
     /// A repository that has the head: the user's clone if there is one, else our own.
     async fn source_of(&self, target: &Target, metadata: &Metadata) -> Result<Git> {
         let pull = match target {
-            Target::Range(LocalRange { dir, .. }) => return Ok(Git::new(dir, &self.env)),
+            Target::Range(range) if range.is_work_tree() => {
+                return Ok(self.repositories.git_with_snapshots(range));
+            }
+            Target::Range(range) => return Ok(Git::new(&range.dir, &self.env)),
             Target::Pull(pull) => pull,
         };
         if let Some(checkout) = self.repositories.users_clone(&pull.repo).await {
@@ -255,7 +273,7 @@ impl Worktrees {
     }
 
     /// Signs git in, and fetches the head if the repository lacks it.
-    async fn with_head(
+    pub async fn with_head(
         &self,
         target: &Target,
         metadata: &Metadata,

@@ -128,14 +128,14 @@ fn diff_id(subject: &DraftSubject) -> Option<&str> {
     subject.latest_anchor().map(|anchor| anchor.diff_id.as_str())
 }
 
-fn feedback(db: &Transaction<'_>, key: &str) -> rusqlite::Result<String> {
+pub(super) fn feedback(db: &Transaction<'_>, key: &str) -> rusqlite::Result<String> {
     let body = db
         .prepare_cached("SELECT body FROM feedback WHERE target = ?")?
         .query_row([key], |row| row.get(0));
     body.optional().map(Option::unwrap_or_default)
 }
 
-fn set_feedback(db: &Transaction<'_>, key: &str, body: &str) -> rusqlite::Result<()> {
+pub(super) fn set_feedback(db: &Transaction<'_>, key: &str, body: &str) -> rusqlite::Result<()> {
     db.execute("REPLACE INTO feedback VALUES (?, ?)", (key, body)).map(drop)
 }
 

@@ -24,7 +24,7 @@ impl Store {
 
     /// Changes with anything stored that the list shows, and reads none of the long columns.
     pub async fn list_stamp(&self) -> Result<String> {
-        let sql = "SELECT json_array((SELECT group_concat(value) FROM settings WHERE name IN ('list_saves', 'visit_saves')),
+        let sql = "SELECT json_array((SELECT group_concat(value) FROM settings WHERE name IN ('list_saves', 'visit_saves', 'last_round_id')),
             (SELECT group_concat(revision) FROM pulls), (SELECT group_concat(target) FROM drafts),
             (SELECT group_concat(updated_at || brief) FROM AIResults))";
         self.read(move |db| db.prepare_cached(sql)?.query_row([], |row| row.get::<_, String>(0)))

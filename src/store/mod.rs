@@ -15,6 +15,7 @@ mod pulls;
 mod readings;
 mod recovery;
 mod results;
+mod rounds;
 mod visits;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +30,7 @@ pub use older::LegacyCache;
 pub use pulls::ListedVersion;
 pub use readings::DiffQuery;
 pub use results::{FeatureHistory, ResultQuality, ResultSummary, StoredResult, StoredRunFailure};
+pub use rounds::{HandedBack, RoundIds};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;

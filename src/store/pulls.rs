@@ -94,6 +94,16 @@ impl Store {
         .await
     }
 
+    /// The keys of the stored, open pull requests from a branch of this name that is not a stranger's.
+    pub async fn pulls_from_branch(&self, branch: String) -> Result<Vec<String>> {
+        let sql = "SELECT target FROM pulls WHERE metadata ->> 'head_ref' = ? AND metadata ->> 'state' = 'open'
+                   AND (metadata ->> 'mine' OR NOT metadata ->> 'from_fork') ORDER BY fetched_at DESC";
+        self.read(move |db| {
+            db.prepare_cached(sql)?.query_map([branch], |row| row.get(0))?.collect()
+        })
+        .await
+    }
+
     /// The stored version of every listed pull request, keyed by target key.
     pub async fn listed_versions(&self) -> Result<HashMap<String, ListedVersion>> {
         let sql = "SELECT head_sha, digest, diff_id, terms, updated_at, diff_gap IS NULL, target,

@@ -104,7 +104,7 @@ impl Store {
     }
 
     pub async fn marks(&self, target: &Target) -> Result<HashSet<String>> {
-        let key = target.key();
+        let key = target.marks_key();
         self.read(move |db| marks(db, &key)).await
     }
 
@@ -115,7 +115,7 @@ impl Store {
         keys: Vec<String>,
         marked: bool,
     ) -> Result<[HashSet<String>; 2]> {
-        let target = target.key();
+        let target = target.marks_key();
         let sql = if marked {
             "INSERT OR IGNORE INTO marks VALUES (?, ?)"
         } else {

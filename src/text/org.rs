@@ -43,6 +43,21 @@ fn ends_with_word(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(last))
 }
 
+/// The text as the path of a link in brackets, which it cannot close.
+pub fn link_path(text: &str) -> String {
+    let mut escaped = String::new();
+    let mut backslashes = 0;
+    for c in text.chars() {
+        // Org reads backslashes as escapes only before a bracket and at the end.
+        if matches!(c, '[' | ']') {
+            escaped += &"\\".repeat(backslashes + 1);
+        }
+        backslashes = if c == '\\' { backslashes + 1 } else { 0 };
+        escaped.push(if c.is_control() { '?' } else { c });
+    }
+    escaped + &"\\".repeat(backslashes)
+}
+
 /// The name with everything that a tag cannot hold turned into `_`.
 pub fn tag(name: &str) -> String {
     name.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect()

@@ -29,7 +29,10 @@ pub async fn changes(
         }
         FixEdit::Patch(text) => {
             for file in patch::parse(text, default_path) {
-                let path = checkout.head.tree.writable(file.path_in(&checkout.head.tree))?;
+                let path = checkout
+                    .head
+                    .tree
+                    .writable(file.path_in(|path| checkout.head.tree.has(path)))?;
                 let old = match changes.remove(path) {
                     Some(earlier) => earlier,
                     None => read(checkout, path).await?,

@@ -7,8 +7,9 @@ mod counts;
 mod dependencies;
 mod edit;
 mod languages;
-mod patch;
+pub mod patch;
 mod relevance;
+mod retest;
 mod snapshots;
 mod speed;
 mod steps;
@@ -18,6 +19,7 @@ mod tree;
 mod verification;
 
 pub use checkout::SandboxedCheckout;
+pub use retest::RetestOutcome;
 pub use speed::{AxisGrade, BenchComparison, BenchMeasurement};
 pub use verification::{Verification, VerificationStatus};
 

@@ -3,8 +3,6 @@
 //! Such a diff often has wrong counts and no headers, which `git apply` and `diffy` refuse. So a
 //! hunk is placed by its text, and its line number only chooses between equal places.
 
-use super::tree::CommitTree;
-
 const NO_FILE: &str = "/dev/null";
 
 /// The part of a patch that changes one file.
@@ -54,10 +52,10 @@ pub fn parse<'a>(text: &'a str, default_path: &'a str) -> Vec<FilePatch<'a>> {
 impl<'a> FilePatch<'a> {
     /// The path of the patched file, without git's `a/` or `b/` unless the repository has such a
     /// folder.
-    pub fn path_in(&self, tree: &CommitTree) -> &'a str {
+    pub fn path_in(&self, has_path: impl Fn(&str) -> bool) -> &'a str {
         let named = if self.new == NO_FILE { self.old } else { self.new };
         let bare = named.strip_prefix("a/").or_else(|| named.strip_prefix("b/"));
-        bare.filter(|bare| tree.has(bare) || !tree.has(named)).unwrap_or(named)
+        bare.filter(|bare| has_path(bare) || !has_path(named)).unwrap_or(named)
     }
 
     /// The file's content after the patch. `None`, before or after, is a file that is not there.

@@ -109,8 +109,10 @@ impl FixTrial<'_> {
         test: &NewTest,
         existing: &CommandEvidence,
     ) -> Result<TestReproduction, LimitReached> {
-        // The user's command runs the other tests too, so the new one shows as a difference.
+        // The user's command runs the other tests too, so the new one shows as a difference, unless
+        // it takes the place of a file that is there.
         if let Some(command) = &self.checkout.commands.test
+            && !self.checkout.head.tree.has(&test.path)
             && let Some(without) =
                 self.checkout.baseline(command).await.map_err(limit_reached(command))?.counts
         {

@@ -103,7 +103,7 @@ impl SandboxedCheckout {
         tried.await.unwrap_or_else(|LimitReached(why)| Verification::not_verified(why))
     }
 
-    async fn prepare<'a>(
+    pub(super) async fn prepare<'a>(
         &'a self,
         attempt: &'a FixAttempt,
     ) -> Result<(FixTrial<'a>, Option<NewTest>), LimitReached> {

@@ -131,7 +131,8 @@ impl<'a> FindingReplies<'a> {
             disputes.then(|| FindingReply {
                 comment,
                 cites: footer::citations(&words),
-                by_author: comment.author.is(&metadata.author),
+                // An agent's reply in a round can clear nothing.
+                by_author: comment.author.is(&metadata.author) && metadata.local.is_none(),
             })
         };
         let may_cite = |comment: &&Comment| {

@@ -86,7 +86,7 @@ pub fn prepare(
 ) -> Publication {
     let live = || current.review.findings.iter().filter(|finding| finding.counts());
     let (due, unconfirmed): (Vec<&Finding>, Vec<&Finding>) = live()
-        .filter(|finding| finding.demoted.is_none() && !finding.published && !finding.adopted)
+        .filter(|finding| finding.is_unsent())
         .partition(|finding| finding.is_confirmed() || choices.include_unconfirmed);
     let mut room = FINDINGS_BYTES;
     let mut fitting: Vec<&Finding> = Vec::new();

@@ -15,6 +15,7 @@ use crate::deep_review::types::finding::{
 use crate::deep_review::types::review::{CoverageGap, ReviewHistory, ReviewResult};
 use crate::diff::FileDiff;
 use crate::text;
+use crate::verify::{NewTest, RetestOutcome};
 
 const MAX_INCREMENTS: u32 = 5;
 const PRIOR_SHOWN: usize = 40;
@@ -42,6 +43,8 @@ struct EarlierFinding {
     is_settled: bool,
     /// The finding's first line at the earlier head.
     was_at: Option<u32>,
+    /// The test that proved the finding fails on today's code too.
+    still_fails: bool,
 }
 
 impl<'a> EarlierReview<'a> {
@@ -71,6 +74,7 @@ impl<'a> EarlierReview<'a> {
                     is_closed,
                     is_unchanged: false,
                     is_settled: false,
+                    still_fails: false,
                 };
             }
             // The code may have been moved or its function renamed, or it may be a new use that is right. It still counts, but no
@@ -85,7 +89,14 @@ impl<'a> EarlierReview<'a> {
             }
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
-            EarlierFinding { finding, was_at, is_unchanged, is_settled, is_closed }
+            EarlierFinding {
+                finding,
+                was_at,
+                is_unchanged,
+                is_settled,
+                is_closed,
+                still_fails: false,
+            }
         };
         Self {
             review: Some(review),
@@ -109,6 +120,34 @@ impl<'a> EarlierReview<'a> {
             prior: prior_block(
                 self.findings.iter().map(|moved| &moved.finding).zip(current_findings),
             ),
+        }
+    }
+
+    /// The tests that proved the findings which are still open, if the code has changed since.
+    pub fn tests_to_run_again(&self, context: &ReviewContext<'_>) -> Vec<NewTest> {
+        let is_same_head =
+            self.review.is_some_and(|review| review.head_sha == context.pull.metadata.head_sha);
+        if is_same_head || context.inputs.sandbox_policy.forbidden.is_some() {
+            return Vec::new();
+        }
+        self.findings.iter().filter_map(EarlierFinding::open_proof).collect()
+    }
+
+    /// Records what each of [`Self::tests_to_run_again`] did at `head_sha`.
+    pub fn note_retests(&mut self, outcomes: Vec<RetestOutcome>, head_sha: &str) {
+        const RUN_AGAIN: &str = "on the later code of";
+        let proven = self.findings.iter_mut().filter(|earlier| earlier.open_proof().is_some());
+        for (earlier, RetestOutcome { passes, clause }) in proven.zip(outcomes) {
+            let mut verification = std::mem::take(&mut earlier.finding.verification);
+            if let Some((first_trial, _)) =
+                verification.detail.split_once(&format!("; {RUN_AGAIN}"))
+            {
+                verification.detail = format!("{first_trial}.");
+            }
+            verification.reproduced = passes.map(|passes| !passes);
+            earlier.finding.verification =
+                verification.noting(&format!("{RUN_AGAIN} {head_sha:.7} the test {clause}"));
+            earlier.still_fails = passes == Some(false);
         }
     }
 
@@ -245,7 +284,7 @@ impl<'a> EarlierReview<'a> {
     }
 
     /// Adds the earlier findings that nobody filed again, and returns the new history. Such a
-    /// finding counts as fixed only if its code has changed and was read.
+    /// finding counts as fixed only if its code has changed and was read, and no test still proves it.
     pub fn carry_over(
         self,
         findings: &mut Vec<Finding>,
@@ -274,8 +313,15 @@ impl<'a> EarlierReview<'a> {
                 standing.extend(earlier.as_a_duplicate_of_its_refiling());
                 continue;
             }
-            let EarlierFinding { mut finding, is_unchanged, is_closed, is_settled, .. } = earlier;
-            if is_unchanged || is_settled || !was_read(finding.claim.path()) {
+            let EarlierFinding {
+                mut finding,
+                is_unchanged,
+                is_closed,
+                is_settled,
+                still_fails,
+                ..
+            } = earlier;
+            if is_unchanged || is_settled || still_fails || !was_read(finding.claim.path()) {
                 finding.round = FindingRound::StillOpen;
                 note_trial_head(&mut finding, &context.pull.metadata.head_sha);
                 duplicates::merge_into(finding, findings);
@@ -324,6 +370,12 @@ impl<'a> EarlierReview<'a> {
 }
 
 impl EarlierFinding {
+    fn open_proof(&self) -> Option<NewTest> {
+        self.finding
+            .proving_test()
+            .filter(|_| !self.is_closed && self.finding.duplicate_of.is_none())
+    }
+
     /// Whether `filed` may be taken for this finding. A more severe claim must not inherit the
     /// dismissal of a lesser one, nor may a claim about another value.
     fn can_stand_for(&self, filed: &Finding, context: &ReviewContext<'_>) -> bool {
@@ -547,7 +599,9 @@ fn can_build_on(review: &ReviewResult, context: &ReviewContext<'_>) -> bool {
         && review.history.increments < MAX_INCREMENTS
         && review.is_complete()
         && review.head_sha != context.pull.metadata.head_sha
-        && context.pull.commits.known().iter().any(|commit| commit.sha == review.head_sha)
+        // Each snapshot of a working tree follows the one before, though none is a commit of the branch.
+        && (context.pull.metadata.is_work_tree()
+            || context.pull.commits.known().iter().any(|commit| commit.sha == review.head_sha))
 }
 
 /// A digest of a file's changes without their line numbers, which merging the base can move.

@@ -11,7 +11,7 @@ use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::risk::RiskTier;
 use crate::model::ModelUsage;
 use crate::verify::{
-    FixAttempt, FixEdit, NewTest, SandboxedCheckout, Verification, VerificationStatus,
+    FixAttempt, NewTest, RetestOutcome, SandboxedCheckout, Verification, VerificationStatus,
 };
 
 const TESTED: usize = 5;
@@ -80,14 +80,25 @@ pub async fn try_fixes(
     verifications
 }
 
+/// Runs the tests that proved earlier findings on today's code, and returns one outcome for each.
+pub async fn retest(
+    sandbox: &LazySandbox<'_>,
+    pool: &ModelPool<'_>,
+    tests: &[NewTest],
+) -> Vec<RetestOutcome> {
+    let mut outcomes = Vec::new();
+    for test in tests {
+        let run = async { Ok::<_, String>(sandbox.checkout().await?.retest(test).await) };
+        outcomes.push(pool.in_time(run).await.unwrap_or_else(RetestOutcome::not_run));
+    }
+    outcomes
+}
+
 fn attempt(
     Finding { claim, duplicate_of, .. }: &Finding,
     with_tests: bool,
 ) -> Result<FixAttempt, &'static str> {
-    let on_lines = claim.lines().zip(claim.replacement()).map(|((first, last), replacement)| {
-        FixEdit::Lines { path: claim.path().into(), first, last, replacement: replacement.into() }
-    });
-    let edit = on_lines.or_else(|| claim.fix.as_ref()?.diff.clone().map(FixEdit::Patch));
+    let edit = claim.edit();
     let test = match &claim.test {
         Some(test) if with_tests => {
             Some(NewTest { path: test.path.clone(), content: test.content.clone() })

@@ -173,7 +173,8 @@ async fn run_phases(
         .as_ref()
         .map(|earlier| context.live_state().current_findings(earlier))
         .unwrap_or_default();
-    let earlier_review = EarlierReview::new(earlier.as_ref(), context, &lines, &earlier_findings);
+    let mut earlier_review =
+        EarlierReview::new(earlier.as_ref(), context, &lines, &earlier_findings);
     let round_scope = earlier_review.round_scope(context, &earlier_findings);
     let plan = plan::plan(context, &round_scope).await;
     pool.record_usage(ReviewPhase::Context, ModelUsage::default(), began);
@@ -188,8 +189,13 @@ async fn run_phases(
         let placed = claims.iter().map(|claim| checks::admit(context, &lines, role, claim.clone()));
         (inputs.on_filed)(placed.map(UncheckedFinding::from).collect());
     };
-    let ReviewerResults { claims, gaps, failure } =
-        reviewers::review(pool, plan.tasks, &show_unchecked).await?;
+    let tests = earlier_review.tests_to_run_again(context);
+    let (reviewed, retests) = tokio::join!(
+        reviewers::review(pool, plan.tasks, &show_unchecked),
+        fixes::retest(sandbox, pool, &tests)
+    );
+    let ReviewerResults { claims, gaps, failure } = reviewed?;
+    earlier_review.note_retests(retests, &pull.metadata.head_sha);
     let mut coverage = [context.set_aside.clone(), plan.gaps, gaps].concat();
     load_for_findings(context, claims.iter().map(|(_, claim)| claim.path()).collect()).await;
     let mut findings = check(context, &lines, &earlier_review, claims);

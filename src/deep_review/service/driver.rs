@@ -250,7 +250,7 @@ impl DeepReviewDriver {
         })
     }
 
-    async fn sandbox_policy(&self, target: &Target) -> SandboxPolicy {
+    pub(super) async fn sandbox_policy(&self, target: &Target) -> SandboxPolicy {
         let settings = self.config.current();
         let tables = &settings.config.raw.repo_configs;
         let default = settings.config.hosts.first().map_or("", GithubHost::name);

@@ -13,13 +13,15 @@ use crate::deep_review::output::comment::{InlineComment, SecretMasker};
 use crate::deep_review::output::{comment, publication};
 use crate::deep_review::types::decisions::{FindingAction, FindingEdit, ReviewDecisions};
 use crate::deep_review::types::finding::Finding;
+use crate::diff::Side;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{DeliveryState, GithubWrite, OutgoingWrite, Target, footer};
 use crate::runs::AiOutput;
+use crate::services::checkouts::suggestions::Suggestion;
 use crate::services::client::Client;
 use crate::services::drafts::view::DraftView;
 use crate::text;
-use crate::verify::AxisGrade;
+use crate::verify::{AxisGrade, FixEdit};
 
 /// The limits on an edited finding, so that several still fit in one comment on GitHub.
 const MAX_TITLE_CHARS: usize = 200;
@@ -58,7 +60,76 @@ pub struct UpdatedFinding {
     draft: Option<DraftView>,
 }
 
+/// The drafts that the confirmed findings have become.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AdoptedFindings {
+    /// The new drafts.
+    drafts: Vec<DraftView>,
+    /// A sentence for each confirmed finding that could not be adopted.
+    skipped: Vec<String>,
+    /// The whole output of the deep review afterwards.
+    output: AiOutput,
+}
+
 impl DeepReviews {
+    /// Adopts each confirmed finding that a publication would send.
+    pub async fn adopt_confirmed(
+        &self,
+        client: &Client,
+        target: &Target,
+    ) -> Result<AdoptedFindings> {
+        let review =
+            self.required_review(target, &CliOverrides::default()).await?.current_review().review;
+        let mut drafts = Vec::new();
+        let mut skipped = Vec::new();
+        for finding in
+            review.findings.iter().filter(|finding| finding.is_unsent() && finding.is_confirmed())
+        {
+            let fingerprint = finding.fingerprint.clone();
+            let update = FindingUpdate {
+                fingerprint,
+                action: FindingAction::Adopt,
+                reason: None,
+                title: None,
+                body: None,
+            };
+            match self.update_finding(client, target, update).await {
+                Ok(updated) => drafts.extend(updated.draft),
+                Err(error) => {
+                    skipped.push(format!("{}: {error}", text::excerpt(&finding.claim.title, 80)))
+                }
+            }
+        }
+        Ok(AdoptedFindings {
+            drafts,
+            skipped,
+            output: self.review_output(target, &CliOverrides::default()).await?,
+        })
+    }
+
+    /// The fix of the finding with this fingerprint, for the user's own files.
+    pub async fn fix_of(&self, target: &Target, fingerprint: &str) -> Result<Suggestion> {
+        let (finding, commit) = self.finding(target, fingerprint).await?;
+        let no_fix = || {
+            Error::usage("That finding has no fix that can be applied", "make the change by hand")
+        };
+        let edit = finding.claim.edit().ok_or_else(no_fix)?;
+        // A fix is for the code that its reviewer saw, and the finding may have been carried on since.
+        if let FixEdit::Lines { first, last, path, .. } = &edit {
+            let text = self.pulls.head_text(target, &commit, path).await?.unwrap_or_default();
+            let lines = text
+                .lines()
+                .skip((*first as usize).saturating_sub(1))
+                .take((last + 1).saturating_sub(*first) as usize);
+            if finding.claim.side == Side::Left
+                || finding.trace.filed_at != commit && !lines.eq(finding.trace.code.lines())
+            {
+                return Err(no_fix());
+            }
+        }
+        Ok(Suggestion::Fix { commit, path: finding.claim.path().into(), edit })
+    }
+
     pub async fn update_finding(
         &self,
         client: &Client,
@@ -190,6 +261,12 @@ impl DeepReviews {
         let earlier = stored_review.decisions.on(&finding.fingerprint).draft;
         if let Some(draft) = drafts.into_iter().find(|draft| Some(&draft.id) == earlier.as_ref()) {
             return Ok(draft);
+        }
+        if target.is_local() && (earlier.is_some() || finding.published) {
+            return Err(Error::usage(
+                "That finding has been handed back already",
+                "reply in its thread",
+            ));
         }
         if finding.published && !finding.is_merely_minor() {
             return Err(Error::usage("That finding is on GitHub already", "reply to it there"));

@@ -5,6 +5,7 @@ mod ci_state;
 pub mod driver;
 pub mod findings;
 pub mod publish;
+pub mod retests;
 pub mod stored;
 mod unchecked;
 

@@ -13,7 +13,7 @@ use crate::config::review::{FindingCategory, ReviewLevel, ReviewSettings};
 use crate::diff::{LineRef, LineSpan, Side};
 use crate::text::similarity::WordStems;
 use crate::text::{Keyword, code};
-use crate::verify::Verification;
+use crate::verify::{FixEdit, NewTest, Verification, VerificationStatus};
 
 /// The name under which the user confirms a finding. No role has this name.
 pub const USER: &str = "user";
@@ -378,9 +378,37 @@ impl FindingClaim {
     pub fn replacement(&self) -> Option<&str> {
         self.fix.as_ref().filter(|fix| fix.exact)?.replacement.as_deref()
     }
+
+    /// The fix, if it is one that can be applied.
+    pub fn edit(&self) -> Option<FixEdit> {
+        let on_lines = self.lines().zip(self.replacement()).map(|((first, last), replacement)| {
+            FixEdit::Lines {
+                path: self.path().into(),
+                first,
+                last,
+                replacement: replacement.into(),
+            }
+        });
+        on_lines.or_else(|| self.fix.as_ref()?.diff.clone().map(FixEdit::Patch))
+    }
 }
 
 impl Finding {
+    /// Whether the finding counts and is not demoted, and has been neither published nor adopted.
+    pub fn is_unsent(&self) -> bool {
+        self.counts() && self.demoted.is_none() && !self.published && !self.adopted
+    }
+
+    /// The test that failed without the finding's fix and passed with it, if there is one.
+    pub fn proving_test(&self) -> Option<NewTest> {
+        let test = self
+            .claim
+            .test
+            .as_ref()
+            .filter(|_| self.verification.status == VerificationStatus::Proven)?;
+        Some(NewTest { path: test.path.clone(), content: test.content.clone() })
+    }
+
     /// Whether the finding is open or confirmed, and is neither a duplicate nor supplied by a
     /// stacked pull request.
     pub fn counts(&self) -> bool {

@@ -34,9 +34,17 @@ impl MyThread {
             .lines()
             .filter(|line| !line.starts_with("@@") && thread.original_line.is_some())
             .collect();
+        let as_context = |code: &str| {
+            let rows: Vec<String> = code.lines().map(|line| format!(" {line}")).collect();
+            last_lines(&rows.iter().map(String::as_str).collect::<Vec<_>>(), 2 * CODE_LINES)
+        };
+        let (code_then, code_now) = match &thread.local {
+            Some(facts) => (as_context(&facts.code_then), as_context(&facts.code_now)),
+            None => (last_lines(&then, CODE_LINES), code_now(thread, diff).unwrap_or_default()),
+        };
         Self {
-            code_then: last_lines(&then, CODE_LINES),
-            code_now: code_now(thread, diff).unwrap_or_default(),
+            code_then,
+            code_now,
             reply: reply.map(|reply| {
                 (reply.author.to_string(), text::markdown::excerpt(&reply.body, REPLY_CHARS))
             }),

@@ -59,10 +59,9 @@ pub struct CommentItem<'a> {
     /// Whether the model's verdict stood.
     #[serde(skip)]
     pub by_model: bool,
-    /// Whether the item seems to ask for something, and nothing has happened since that could have
-    /// done it.
+    /// Why the model's word is not enough to call the item addressed, if it is not.
     #[serde(skip)]
-    pub cannot_be_done_yet: bool,
+    pub reason_to_doubt: Option<&'static str>,
     #[serde(skip)]
     pub root: &'a Comment,
     #[serde(skip)]
@@ -107,8 +106,10 @@ pub fn gather(pull: &Pull) -> Result<Vec<CommentItem<'_>>, Vec<String>> {
         return Err(vec!["thread states: GitHub did not say which threads are resolved.".into()]);
     }
     let last_push = LastPush::of(pull);
-    let is_by_a_reviewer =
-        |comment: &&Comment| !comment.author.bot && !comment.author.is(&pull.metadata.author);
+    let is_by_a_reviewer = |comment: &&Comment| match pull.metadata.local {
+        Some(_) => comment.mine,
+        None => !comment.author.bot && !comment.author.is(&pull.metadata.author),
+    };
     let remarks = reviews.iter().filter(|review| {
         is_a_remark(review, pull)
             && !review.comment.body.trim().is_empty()
@@ -125,21 +126,31 @@ pub fn gather(pull: &Pull) -> Result<Vec<CommentItem<'_>>, Vec<String>> {
     }
     for review in remarks {
         items.push(CommentItem {
-            cannot_be_done_yet: is_an_unanswered_condition(review, pull),
+            reason_to_doubt: reason_to_doubt_a_review(review, pull),
             ..CommentItem::new(CommentKind::Review, &review.comment)
         });
     }
     Ok(items)
 }
 
-/// Whether a review's text is a comment to address. A change request is listed apart.
+/// Whether a review's text is a comment to address. A change request on GitHub is listed apart.
 fn is_a_remark(review: &Review, pull: &Pull) -> bool {
     match review.state {
         ReviewState::Commented | ReviewState::Approved => true,
         // A push can dismiss an approval by itself, with nobody having weighed what it asked for.
         ReviewState::Dismissed => review.commit.as_ref() != Some(&pull.metadata.head_sha),
-        ReviewState::ChangesRequested | ReviewState::Pending => false,
+        ReviewState::ChangesRequested => review.is_a_round(),
+        ReviewState::Pending => false,
     }
+}
+
+fn reason_to_doubt_a_review(review: &Review, pull: &Pull) -> Option<&'static str> {
+    if !review.is_a_round() {
+        return is_an_unanswered_condition(review, pull)
+            .then_some("Nothing has been pushed or said since this approval.");
+    }
+    let is_of_the_head = review.commit.as_ref() == Some(&pull.metadata.head_sha);
+    is_of_the_head.then_some("Nothing has changed since this round.")
 }
 
 /// Whether an approval asks for something, and nothing has been pushed or said since.
@@ -180,7 +191,7 @@ impl<'a> CommentItem<'a> {
             html_url: &root.url,
             my_ask: None,
             by_model: false,
-            cannot_be_done_yet: false,
+            reason_to_doubt: None,
             root,
             thread: None,
         }
@@ -199,6 +210,9 @@ impl<'a> CommentItem<'a> {
             last_author: thread.last().author.to_string(),
             last_activity: thread.last().created_at,
             thread: Some(thread),
+            reason_to_doubt: thread.local.as_ref().filter(|facts| !facts.changed_since_my_comment).map(|_| {
+                "Neither its lines nor the definition around them has changed, so see for yourself."
+            }),
             my_ask: thread.root.mine.then(|| MyThread::new(thread, &pull.diff)),
             ..Self::new(CommentKind::Thread, &thread.root)
         };
@@ -235,6 +249,16 @@ fn settled_by_github(
         }
         (Some(true), Some(who)) => (AddressedStatus::Addressed, format!("Resolved by {who}.")),
         (Some(true), None) => (AddressedStatus::Addressed, "Resolved.".into()),
+        (Some(false), _) if let Some(facts) = &thread.local => {
+            let why = if facts.test_passes == Some(false) {
+                "The test that proved it still fails."
+            } else if facts.head_moved_since_my_comment {
+                return None;
+            } else {
+                "Unresolved, and nothing has changed since you wrote."
+            };
+            (AddressedStatus::Outstanding, why.into())
+        }
         (Some(false), _) => {
             let newer = thread.comments().filter(|comment| last_push.is_before(comment)).last()?;
             let who = if newer.mine { "you".into() } else { newer.author.to_string() };

@@ -81,8 +81,10 @@ fn judge(
             match verdict
                 .map(|verdict| (AddressedStatus::named(&verdict.status), &verdict.rationale))
             {
-                Ok((Some(AddressedStatus::Addressed), _)) if item.cannot_be_done_yet => {
-                    item.rationale = "Nothing has been pushed or said since this approval.".into();
+                Ok((Some(AddressedStatus::Addressed), _))
+                    if let Some(why) = item.reason_to_doubt =>
+                {
+                    item.rationale = why.into();
                     item.model_note = opinion;
                 }
                 Ok((Some(status), rationale)) => item.accept(status, rationale),

@@ -122,6 +122,10 @@ impl CommentsInPrompt {
             entry["line"] = json!(thread.line);
             entry["outdated"] = json!(thread.outdated);
             entry["code_when_commented"] = json!(end_of_hunk(&thread.diff_hunk));
+            if let Some(facts) = &thread.local {
+                entry["code_in_its_place_now"] = json!(end_of_hunk(&facts.code_now));
+                entry["its_definition_has_changed"] = json!(facts.changed_since_my_comment);
+            }
         }
         entry["comments"] = comments.into();
         entry

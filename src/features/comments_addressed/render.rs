@@ -161,7 +161,8 @@ pub fn insufficient(pull: &Pull, missing: Vec<String>, model_summary: &ModelSumm
 fn change_requests(pull: &Pull) -> Vec<&Comment> {
     let standing = pull.discussion.standing_reviews().into_iter();
     standing
-        .filter(|review| review.state == ReviewState::ChangesRequested)
+        // A round blocks nothing, so its summary is judged like any comment.
+        .filter(|review| review.state == ReviewState::ChangesRequested && !review.is_a_round())
         .map(|review| &review.comment)
         .collect()
 }
@@ -258,9 +259,11 @@ fn list_items(body: &mut Body, heading: &str, items: &[&CommentItem<'_>]) {
 
 /// What was done about an ask of mine, and then how it stands.
 fn ask_lines(item: &CommentItem<'_>, ask: &MyThread) -> Vec<String> {
+    let is_local = item.thread.is_some_and(|thread| thread.local.is_some());
     let versions = match (&*ask.code_then, &*ask.code_now) {
         ("", _) => vec![],
         (then, now) if then == now => vec![("Then and now:", then)],
+        (then, "") if is_local => vec![("Then:", then), ("Now those lines are gone.", "")],
         (then, "") => vec![("Then:", then), ("Now the file is not in the diff.", "")],
         (then, now) => {
             vec![("Then:", then), (if item.outdated { "Now, near there:" } else { "Now:" }, now)]
@@ -277,6 +280,14 @@ fn ask_lines(item: &CommentItem<'_>, ask: &MyThread) -> Vec<String> {
         ask.reply.as_ref().map_or("Nobody has replied.".into(), |(who, what)| quote(who, what)),
     );
     lines.push(format!("**{}.** {}", item.status.label(), markdown::inline(&reason(item))));
+    let remarks = item
+        .thread
+        .and_then(|thread| thread.local.as_ref())
+        .map_or(&[][..], |facts| &facts.remarks);
+    lines.extend(remarks.iter().map(|remark| {
+        let lead = if remark.is_warning { "**Look again:** " } else { "" };
+        format!("{lead}{}", markdown::inline(&remark.text))
+    }));
     if ask.resolved_silently {
         lines.push(
             "**Look again:** it was resolved with no reply and no change to its lines.".into(),

@@ -18,6 +18,9 @@ pub fn add_to(table: &mut MethodTable) {
     table.about_pull(|PullCall { app, client, target }, UpdateFinding { update }| async move {
         app.deep_reviews.update_finding(&client, &target, update).await
     });
+    table.about_pull(|PullCall { app, client, target }, AdoptFindings {}| async move {
+        app.deep_reviews.adopt_confirmed(&client, &target).await
+    });
     table.about_pull(|PullCall { app, target, .. }, CloseReview {}| async move {
         let output = app.deep_reviews.close_review(&target).await?;
         Ok(ClosedReview { target, output })
@@ -46,6 +49,10 @@ struct UpdateFinding {
     #[serde(flatten)]
     update: FindingUpdate,
 }
+
+/// Makes a draft of each confirmed finding that is neither published nor adopted yet.
+#[derive(Deserialize, JsonSchema)]
+struct AdoptFindings {}
 
 /// Marks the review as dealt with. Its stage becomes `completed`, and nothing is sent.
 #[derive(Deserialize, JsonSchema)]

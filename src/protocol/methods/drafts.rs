@@ -201,6 +201,9 @@ async fn edit_comment(
     let body =
         body.ok_or_else(|| Error::usage("A posted comment cannot be moved", "give a new Body"))?;
     check_body(&body)?;
+    if target.is_local() {
+        return Ok(EditedComment::Posted(app.rounds.edit_comment(&target, id, body).await?));
+    }
     Ok(EditedComment::Posted(app.outbox.edit_posted(&target, &id, body).await?))
 }
 
@@ -209,6 +212,9 @@ async fn delete_comment(
     DeleteComment { id: IdParam(id) }: DeleteComment,
 ) -> Result<DeletedComment> {
     let Some(number) = draft_id(&id) else {
+        if target.is_local() {
+            return Ok(DeletedComment::Posted(app.rounds.delete_comment(&target, id).await?));
+        }
         return Ok(DeletedComment::Posted(app.outbox.delete_posted(&target, &id).await?));
     };
     app.drafts.delete(&client, &target, &id).await?;

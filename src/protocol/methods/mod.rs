@@ -7,7 +7,9 @@ mod daemon;
 mod deep_review;
 mod drafts;
 mod list;
+mod local;
 mod outbox;
+mod own_files;
 mod pulls;
 mod reading;
 mod text;
@@ -17,7 +19,7 @@ use super::table::MethodTable;
 type AddMethods = fn(&mut MethodTable);
 
 /// Each subject with its heading in the manual.
-const SUBJECTS: [(&str, AddMethods); 11] = [
+const SUBJECTS: [(&str, AddMethods); 13] = [
     ("The daemon", daemon::add_to),
     ("The list", list::add_to),
     ("Opening a pull request", pulls::add_to),
@@ -26,6 +28,8 @@ const SUBJECTS: [(&str, AddMethods); 11] = [
     ("Text, images and names", text::add_to),
     ("Drafts", drafts::add_to),
     ("Writing to GitHub", outbox::add_to),
+    ("Local work", local::add_to),
+    ("The user's own files", own_files::add_to),
     ("AI features and plugins", ai::add_to),
     ("The deep review", deep_review::add_to),
     ("Chat", chat::add_to),

@@ -16,11 +16,17 @@ use crate::services::outbox::update::PullUpdate;
 pub fn add_to(table: &mut MethodTable) {
     table.about_pull(
         |PullCall { app, client, target }, PreviewReview { seen, event }| async move {
+            if target.is_local() {
+                return app.rounds.preview(&client, &target, seen, event).await;
+            }
             app.outbox.preview_review(&client, &target, seen, event).await
         },
     );
     table
         .about_pull(|PullCall { app, client, target }, SubmitReview { submission }| async move {
+            if target.is_local() {
+                return app.rounds.hand_back(&client, &target, submission).await;
+            }
             app.outbox.submit_review(&client, &target, submission).await
         })
         .with(UnknownParamPolicy::WritesToGithub);
@@ -43,6 +49,9 @@ pub fn add_to(table: &mut MethodTable) {
     table
         .about_pull(
             |PullCall { app, target, .. }, PostReply { thread_id, body, resolve }| async move {
+                if target.is_local() {
+                    return app.rounds.reply(&target, thread_id, body, resolve == Some(true)).await;
+                }
                 app.outbox.post_reply(&target, thread_id, body, resolve == Some(true)).await
             },
         )
@@ -55,6 +64,9 @@ pub fn add_to(table: &mut MethodTable) {
     table
         .about_pull(
             |PullCall { app, target, .. }, ResolveThread { thread_id, resolved }| async move {
+                if target.is_local() {
+                    return app.rounds.resolve(&target, thread_id, resolved != Some(false)).await;
+                }
                 app.outbox.resolve_thread(&target, thread_id, resolved != Some(false)).await
             },
         )
@@ -88,7 +100,8 @@ struct PreviewReview {
     event: Option<ReviewEvent>,
 }
 
-/// Sends one review, with every draft and any pending review.
+/// Sends one review, with every draft and any pending review. For local work it hands a round back,
+/// and nothing leaves the machine.
 #[derive(Deserialize, JsonSchema)]
 struct SubmitReview {
     #[serde(flatten)]

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::MovedLines;
+use crate::protocol::params::UsersFolder;
 use crate::protocol::spelling::UnknownParamPolicy;
 use crate::protocol::table::{MethodTable, PullCall};
 use crate::services::worktrees::TrustScope;
@@ -50,8 +51,8 @@ pub fn add_to(table: &mut MethodTable) {
     table.about_pull(|PullCall { app, target, .. }, FindReferences { named }| async move {
         app.navigator.references(&target, &named.name, named.filename.zip(named.line)).await
     });
-    table.about_pull(|PullCall { app, target, .. }, GetWorktree {}| async move {
-        app.worktrees.check_out_head(&target).await
+    table.about_pull(|PullCall { app, target, .. }, GetWorktree { here }| async move {
+        app.checkouts.folder_to_visit(&target, here.dir.as_deref()).await
     });
     table.about_pull(|PullCall { app, target, .. }, SetTrust { scope }| async move {
         Ok(TrustState { trusted: app.worktrees.set_trust(&target, scope).await? })
@@ -147,9 +148,13 @@ struct NameParams {
     line: Option<u32>,
 }
 
-/// Makes the pull request's worktree, or moves it to the stored head.
+/// Makes the pull request's worktree, or moves it to the stored head. For a working tree, and for
+/// the user's own pull request if its branch is checked out, it gives the user's own folder instead.
 #[derive(Deserialize, JsonSchema)]
-struct GetWorktree {}
+struct GetWorktree {
+    #[serde(flatten)]
+    here: UsersFolder,
+}
 
 /// Records whether the code in a pull request's worktree may run.
 #[derive(Deserialize, JsonSchema)]

@@ -20,7 +20,7 @@ use super::pulls::{FetchPurpose, Pulls};
 use super::repositories::Repositories;
 use super::tidying::HomeTidier;
 use crate::config::{CliOverrides, FeatureSettings};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::features::Feature;
 use crate::pull::Target;
 use crate::runs::{
@@ -110,8 +110,22 @@ impl AiRuns {
         reply(outcome, message, Some(self.output_of(&job).await?))
     }
 
+    /// As [`Self::request_run`], for a caller to whom a run that cannot start is a failure.
+    pub async fn start_or_say_why_not(self: &Arc<Self>, target: &Target, id: &str) -> Result<()> {
+        let reply = self.request_run(target, id, false).await?;
+        if reply.okay {
+            Ok(())
+        } else {
+            Err(Error::from_sentence(ErrorKind::Config, &reply.message))
+        }
+    }
+
+    pub async fn wait_for_end(&self, target: &Target, id: &str) {
+        self.runner.wait_for_end(target, id).await;
+    }
+
     /// Fetches the pull request, runs the feature and waits for its output. Also returns a warning
-    /// if the result could be checked only against the stored copy.
+    /// if the result could be checked only against the stored copy, or local work was left out.
     pub async fn run_to_the_end(
         self: &Arc<Self>,
         target: &Target,
@@ -138,7 +152,8 @@ impl AiRuns {
             Some(error) if outcome == RequestOutcome::UpToDate => {
                 Some(age_warning(&snapshot.pull, &error))
             }
-            _ => None,
+            _ => Some(snapshot.pull.metadata.local_notes().join(" "))
+                .filter(|notes| !notes.is_empty()),
         };
         Ok((self.runner.output(&job).await?, warning))
     }

@@ -56,7 +56,7 @@ impl Drafts {
             for (position, found) in found_by_file.into_iter().flatten() {
                 // Applying a suggestion would undo the new indentation.
                 let still_fits = found.is_verbatim || !has_suggestion(&drafts[position].body);
-                if still_fits && version.diff.shows(&found.anchor) {
+                if still_fits && (target.is_local() || version.diff.shows(&found.anchor)) {
                     locations[position] = DraftLocation::At(found.anchor);
                 }
             }
@@ -75,9 +75,14 @@ impl Drafts {
         unlocated: Vec<UnlocatedDraft<'_>>,
     ) -> Vec<(usize, FollowedAnchor)> {
         let mut follower = AnchorFollower::new(old, new);
-        let (need_whole_file, need_only_diff): (Vec<_>, Vec<_>) = unlocated
-            .into_iter()
-            .partition(|(_, draft_anchor)| follower.needs_whole_context(&draft_anchor.anchor));
+        // A draft on local work may be, or come to be, on a line outside the hunks.
+        let may_be_outside = |anchor: &Anchor| {
+            target.is_local() && !(old.is_whole() && new.is_whole()) && anchor.span().is_some()
+        };
+        let (need_whole_file, need_only_diff): (Vec<_>, Vec<_>) =
+            unlocated.into_iter().partition(|(_, DraftAnchor { anchor, .. })| {
+                may_be_outside(anchor) || follower.needs_whole_context(anchor)
+            });
         let mut found = follow_all(&mut follower, &need_only_diff);
         if let Some((_, draft_anchor)) = need_whole_file.first()
             && let Some([old, new]) =
@@ -135,7 +140,12 @@ fn group_by_file<'d, 's>(
 ) -> Vec<(&'d FileDiff, Vec<UnlocatedDraft<'s>>)> {
     let mut groups = HashMap::new();
     for (position, draft_anchor) in unlocated {
-        let Some(file) = diff.file_of(&draft_anchor.anchor) else { continue };
+        let path = draft_anchor.anchor.path();
+        let outside_the_hunks =
+            || diff.files_at(path).map(|(_, file)| file).find(|file| file.path == path);
+        let Some(file) = diff.file_of(&draft_anchor.anchor).or_else(outside_the_hunks) else {
+            continue;
+        };
         let key = (&file.path, file.status == FileStatus::Deleted);
         groups.entry(key).or_insert((file, Vec::new())).1.push((position, draft_anchor));
     }

@@ -322,10 +322,27 @@ impl Drafts {
         let version = self.pulls.shown_diff(client, target, place.diff_id.clone()).await?;
         let bad_place =
             |why| Error::usage(why, "choose lines within one hunk, or comment on the whole file");
+        let is_on_the_old_side_since =
+            place.since == Some(true) && span.is_some_and(|span| !span.is_all_on(Side::Right));
+        // Only GitHub keeps comments to the hunks.
+        if target.is_local()
+            && !version.is_partial()
+            && !is_on_the_old_side_since
+            && version.diff.anchor(path, span).is_err()
+            && let Some(whole) = self.pulls.with_whole_file(target, &version, path).await?
+        {
+            let anchor = whole.diff.anchor(path, span).map_err(|_| {
+                Error::usage(
+                    format!("{path} has no such lines"),
+                    "refresh, and choose lines of the file",
+                )
+            })?;
+            return Ok((whole, anchor));
+        }
         let anchor = match span {
             // The old side of the changes since a review belongs to no real file, so those lines
             // have to be followed into the pull request's diff.
-            Some(span) if place.since == Some(true) && !span.is_all_on(Side::Right) => {
+            Some(span) if is_on_the_old_side_since => {
                 let since = self.pulls.diff_since_review(target, &version).await?;
                 let gone = || {
                     Error::usage(

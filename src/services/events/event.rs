@@ -65,6 +65,13 @@ pub enum Event {
     /// The list, its ratings, briefs or draft counts, or its sync state may have changed.
     /// `GetAllReviews` gives the new list.
     ReviewsUpdated {},
+    /// An agent has asked for a review of local work, which is now in the list.
+    ReviewRequested {
+        /// The canonical target.
+        target: String,
+        /// The first line of the agent's summary, or else the work's title.
+        title: String,
+    },
     /// A write has to wait, or was sent, stopped or taken back. It is not sent for a write that is
     /// refused at once, since the request's error says that.
     OutboxUpdated {
@@ -194,7 +201,9 @@ impl Event {
             | Self::ChatProgress { target, chat: name, .. }
             | Self::ChatFinished { target, chat: name, .. }
             | Self::OutboxUpdated { target, id: name, .. } => [target, name, ""],
-            Self::PullUpdated { target, .. } | Self::ChatsChanged { target } => [target, "", ""],
+            Self::PullUpdated { target, .. }
+            | Self::ReviewRequested { target, .. }
+            | Self::ChatsChanged { target } => [target, "", ""],
             Self::ReviewsUpdated {}
             | Self::FetchProgress { .. }
             | Self::ConfigChanged { .. }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::features::review_ease::EaseRating;
-use crate::pull::{Ci, NewsKind, ReviewDecision, ReviewRequestKind, State, Target};
+use crate::pull::{Ci, LocalFacts, NewsKind, ReviewDecision, ReviewRequestKind, State, Target};
 use crate::store::ListRow;
 use crate::text::{self, Keyword};
 
@@ -21,8 +21,9 @@ pub struct ListItem {
     pub status: OrgKeyword,
     pub title: String,
     owner: String,
-    /// The repository's name, without its owner.
+    /// The repository's name, without its owner. For local work, the name of its folder.
     pub repo: String,
+    /// The pull request's number, or 0 for local work.
     pub number: u32,
     /// The author's login, or `ghost` for a deleted account.
     author: String,
@@ -58,6 +59,9 @@ pub struct ListItem {
     pub snoozed: bool,
     #[serde(skip)]
     pub waits_on_author: bool,
+    /// What stands for local work in place of a number: its branch, and the round that is due.
+    #[serde(skip)]
+    pub local: Option<LocalFacts>,
     /// The rating by `review-ease`, or empty if there is none.
     review_ease: EaseRating,
     /// The briefs of the enabled features that have a stored report.
@@ -101,7 +105,11 @@ impl ListItem {
         Self {
             target,
             section: row.section.clone(),
-            status: if metadata.state == State::Open { OrgKeyword::Todo } else { OrgKeyword::Done },
+            status: if matches!(metadata.state, State::Open | State::Local) {
+                OrgKeyword::Todo
+            } else {
+                OrgKeyword::Done
+            },
             author: metadata.author.to_string(),
             title: metadata.title,
             owner: metadata.owner,
@@ -123,6 +131,7 @@ impl ListItem {
             parent: None,
             snoozed: false,
             waits_on_author: row.summary.waits_on_author(),
+            local: metadata.local,
             review_ease,
             reports,
             created_at: metadata.created_at,
@@ -172,6 +181,7 @@ impl ListItem {
         let labels = (!labels.is_empty()).then(|| format!("({})", labels.join(", ")));
         let state = [
             asked,
+            self.local.as_ref().map(|local| format!("round {}", local.rounds + 1)),
             counted(self.draft_count, "unsent draft"),
             decision,
             parent,

@@ -27,6 +27,8 @@ use crate::pull::{Metadata, OutgoingWrite, PullSummary, ReviewRequestKind, State
 use crate::runs::{cache_key, result_for_key};
 use crate::store::{ListRow, ListedVersion, PullVisits, ResultSummary, Store};
 
+const LOCAL_SECTION: &str = "Local";
+
 /// The stored rows of the review list, and their org text.
 pub struct PullList {
     store: Store,
@@ -128,17 +130,37 @@ impl PullList {
                     .iter()
                     .any(|workflow| workflow.is_exclusive && workflow.id() == row.workflow)
         });
+        let requested = self.requested_rows().await?;
+        let first = (!requested.is_empty()).then(|| LOCAL_SECTION.to_owned());
+        rows.splice(..0, requested);
         let mut items = self.items_of(&rows, &visits).await?;
         items.iter_mut().for_each(|item| item.snoozed = snoozed.contains(&item.target.key()));
         let awake = items.iter().filter(|item| !item.snoozed).map(|item| item.section.clone());
         let last = (!snoozed.is_empty()).then(|| SNOOZED_SECTION.to_owned());
-        let titles = workflows
-            .iter()
-            .map(|workflow| workflow.section.clone())
-            .chain(awake)
-            .chain(last)
-            .collect();
+        let of_workflows = workflows.iter().map(|workflow| workflow.section.clone());
+        let titles = first.into_iter().chain(of_workflows).chain(awake).chain(last).collect();
         Ok(RenderedList::new(titles, items))
+    }
+
+    /// A row for each piece of local work whose review an agent waits for.
+    async fn requested_rows(&self) -> Result<Vec<ListRow>> {
+        let row = |(key, mut metadata): (String, Metadata)| {
+            let Some(Target::Range(range)) = self.config.target_of_key(&key) else { return None };
+            metadata.repo = range.dir.file_name()?.to_string_lossy().into();
+            metadata.created_at = metadata.updated_at;
+            let summary = PullSummary {
+                metadata,
+                asked: Some(ReviewRequestKind::Me),
+                ..PullSummary::default()
+            };
+            Some(ListRow {
+                workflow: String::new(),
+                section: LOCAL_SECTION.into(),
+                target: key,
+                summary,
+            })
+        };
+        Ok(self.store.requested_work().await?.into_iter().filter_map(row).collect())
     }
 
     /// Rows that a search has found, as a list with the one section `title`.
@@ -187,8 +209,11 @@ impl PullList {
             let rating = self.applied_results.rating(&target, head, ratings).await;
             let mut item = ListItem::new(rating, briefs, target, row);
             item.draft_count = draft_counts.get(&row.target).copied().unwrap_or(0);
-            item.news =
-                row.summary.news(visits.get(&row.target).and_then(|visits| visits.seen.as_ref()));
+            if !item.target.is_local() {
+                item.news = row
+                    .summary
+                    .news(visits.get(&row.target).and_then(|visits| visits.seen.as_ref()));
+            }
             item.parent = parents.get(&item.target).cloned();
             items.push(item);
         }

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::SectionView;
 use super::item::ListItem;
 use crate::features::review_ease::known_rating;
-use crate::text::org::{literal, tag};
+use crate::text::org::{link_path, literal, tag};
 
 /// The widest that a column gets. One long login must not push all the other rows apart.
 const MAX_COLUMN_WIDTH: usize = 16;
@@ -35,14 +35,18 @@ pub fn list(sections: &[SectionView], items: &[ListItem], now: Timestamp) -> Str
 /// one name, it shows the whole target.
 fn link_labels(items: &[ListItem]) -> Vec<String> {
     let mut repositories: HashMap<String, Vec<String>> = HashMap::new();
-    for item in items {
+    for item in items.iter().filter(|item| item.local.is_none()) {
         let known = repositories.entry(repo_tag(&item.repo)).or_default();
         if !known.contains(&item.target.repository()) {
             known.push(item.target.repository());
         }
     }
-    let label = |item: &ListItem| match repositories.get(&repo_tag(&item.repo)).map(Vec::len) {
-        Some(1) => format!("#{}", item.number),
+    let label = |item: &ListItem| match (
+        &item.local,
+        repositories.get(&repo_tag(&item.repo)).map(Vec::len),
+    ) {
+        (Some(local), _) => local.branch.replace(']', ")"),
+        (None, Some(1)) => format!("#{}", item.number),
         _ => item.target.to_string(),
     };
     items.iter().map(label).collect()
@@ -53,16 +57,19 @@ fn entry(item: &ListItem, columns: &[String], widths: &[usize]) -> String {
     let tags: String = item.tags().iter().flat_map(|tag| [tag, ":"]).collect();
     let mut entry =
         format!("** {status} {}  :{}:{tags}\n", literal(&item.title), repo_tag(&item.repo));
-    // The columns need no escaping: only the author comes from outside, and a login has no markup.
+    // Of the columns only the author of local commits needs escaping, since a login has no markup.
     let mut details = String::from("   ");
     for (index, (cell, width)) in
         columns.iter().zip(widths).enumerate().filter(|(_, (_, width))| **width > 0)
     {
         let padding = " ".repeat(width.min(&MAX_COLUMN_WIDTH).saturating_sub(cell.width()) + 2);
         details += &if index == 0 {
-            format!("[[crs:{target}][{cell}]]{padding}")
+            format!("[[crs:{}][{cell}]]{padding}", link_path(&target.to_string()))
         } else {
-            format!("{cell}{padding}")
+            format!(
+                "{}{padding}",
+                if item.local.is_some() && index == 1 { literal(cell) } else { cell.clone() }
+            )
         };
     }
     details += &literal(&item.remarks().join(" · "));

@@ -24,6 +24,7 @@ use super::pulls::{FetchPurpose, Pulls};
 use super::repositories::Repositories;
 use super::views::PullViews;
 use super::views::pull::WholePull;
+use super::watches::WorkTreeWatches;
 use super::worktrees::Worktrees;
 use crate::error::Result;
 use crate::pull::{PullSnapshot, Target};
@@ -44,6 +45,7 @@ pub struct PullOpener {
     worktrees: Arc<Worktrees>,
     views: Arc<PullViews>,
     automatic_work: Arc<AutomaticWork>,
+    watches: Arc<WorkTreeWatches>,
     /// When each of the last pull requests was opened.
     opened: Mutex<LruCache<Target, Timestamp>>,
     layouts: OpenLayouts,
@@ -61,6 +63,7 @@ impl PullOpener {
         worktrees: &Arc<Worktrees>,
         views: &Arc<PullViews>,
         automatic_work: &Arc<AutomaticWork>,
+        watches: &Arc<WorkTreeWatches>,
     ) -> Arc<Self> {
         Arc::new(Self {
             store: base.store.clone(),
@@ -70,6 +73,7 @@ impl PullOpener {
             worktrees: Arc::clone(worktrees),
             views: Arc::clone(views),
             automatic_work: Arc::clone(automatic_work),
+            watches: Arc::clone(watches),
             opened: Mutex::new(LruCache::new(RECENT_KEPT)),
             layouts: OpenLayouts::default(),
             partial_layouts: OpenLayouts::default(),
@@ -98,6 +102,7 @@ impl PullOpener {
         snapshot: PullSnapshot,
     ) -> Result<WholePull> {
         self.note_visit(target, &snapshot.pull, VisitKind::Continued).await;
+        self.watches.watch_for(client, target);
         let served = &snapshot.pull.metadata;
         client.note_served(target, &served.body, &served.base_ref);
         self.pulls.note_shown(client, target, snapshot.diff_version()).await;
@@ -126,9 +131,11 @@ impl PullOpener {
     pub async fn refresh_recently_opened(&self) {
         let now = Timestamp::now();
         let recent = self.opened.lock().clone();
-        for (target, _) in
-            recent.iter().filter(|(_, at)| now.duration_since(**at) < REFRESH_AFTER_OPENING)
-        {
+        // A working tree is watched instead.
+        let is_due = |(target, at): &(&Target, &Timestamp)| {
+            target.as_work_tree().is_none() && now.duration_since(**at) < REFRESH_AFTER_OPENING
+        };
+        for (target, _) in recent.iter().filter(is_due) {
             // A failure is kept, and shown with the pull request.
             self.pulls.fetch_since(target, now, FetchPurpose::Program).await.ok();
         }

@@ -115,6 +115,7 @@ impl PullOpener {
             return Ok(self.layouts.start_view(screen, rest));
         }
         let snapshot = self.open(target, asked_at, options.visit).await?;
+        self.watches.watch_for(client, target);
         let served = &snapshot.pull.metadata;
         client.note_served(target, &served.body, &served.base_ref);
         let full_diff = snapshot.diff_version();
@@ -190,7 +191,8 @@ impl PullOpener {
 
     /// Stores the first screen of a large pull request, unless the stored one still holds.
     pub async fn keep_first_screen(&self, target: &Target, metadata: &Metadata) -> Result<()> {
-        if metadata.additions + metadata.deletions < LARGE_PULL_LINES {
+        // A working tree is read whole at each opening, so a stored screen would save nothing.
+        if metadata.additions + metadata.deletions < LARGE_PULL_LINES || metadata.is_work_tree() {
             return Ok(());
         }
         // The stamp is read first, so that after a change from here on the stored screen no longer

@@ -10,7 +10,7 @@ use crate::rich_text::{RichText, TextContext};
 /// The outcome of a write that was put in the outbox and tried at once.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct WriteReply {
-    /// Whether GitHub has the write.
+    /// Whether GitHub has the write or, for local work, it is stored.
     pub okay: bool,
     /// `sent`, or `queued` if the write has to wait.
     pub state: DeliveryState,
@@ -46,6 +46,11 @@ pub struct OutboxItem {
 }
 
 impl WriteReply {
+    /// The reply to a write about local work, which is done once it is stored.
+    pub fn stored() -> Self {
+        Self { okay: true, state: DeliveryState::Sent, url: String::new(), message: String::new() }
+    }
+
     pub fn of(item: &OutgoingWrite) -> Self {
         let url = if let GithubWrite::Review(review) = &item.write {
             review.url.clone()

@@ -27,7 +27,7 @@ pub struct ReviewSubmission {
     /// goes too.
     pub preview: Option<String>,
     /// Whether to submit although some drafts are orphaned. They then stay behind. By default the
-    /// review is refused.
+    /// review is refused, or for local work they go too, with the code that they were written on.
     pub keep_orphans: Option<bool>,
 }
 
@@ -141,10 +141,7 @@ impl SubmissionInputs {
             && self.drafts.len() == self.orphan_count()
             && !has_pending
         {
-            return Err(Error::usage(
-                "The review says nothing",
-                "write a summary or a comment first",
-            ));
+            return Err(says_nothing());
         }
         let DiffVersion { head_sha, diff_id, .. } = self.read.clone();
         Ok(QueuedReview {
@@ -175,4 +172,8 @@ pub fn another_review_waits() -> Error {
 
 pub fn changed_meanwhile() -> Error {
     Error::new(ErrorKind::Expired, "The review has changed since its preview", "look at it again")
+}
+
+pub fn says_nothing() -> Error {
+    Error::usage("The review says nothing", "write a summary or a comment first")
 }

@@ -31,33 +31,33 @@ const MAX_SHOW_DELAY: SignedDuration = SignedDuration::from_secs(30);
 /// All that `SubmitReview` would send now.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ReviewPreview {
-    target: Target,
+    pub target: Target,
     /// The head that the user read.
-    head_sha: String,
+    pub head_sha: String,
     /// The head that the pull request has now, or the stored one if it could not be fetched.
-    current_sha: String,
+    pub current_sha: String,
     /// The verdicts that the user can give. The author can only comment, and nobody can approve
     /// code that has changed since it was read.
-    events: Vec<ReviewEvent>,
+    pub events: Vec<ReviewEvent>,
     /// The drafts, with their lines counted in the current diff.
-    drafts: Vec<DraftView>,
+    pub drafts: Vec<DraftView>,
     /// The review's summary so far, or empty.
-    feedback: String,
+    pub feedback: String,
     /// The `feedback`, parsed.
-    rendered_feedback: RichText,
+    pub rendered_feedback: RichText,
     /// The user's unsubmitted review on GitHub, which would go out with this one, or null.
-    pending_review: Option<PendingReview>,
+    pub pending_review: Option<PendingReview>,
     /// The parsed body of the `pending_review` and of each of its comments, by `id`.
-    rendered_pending: BTreeMap<String, RichText>,
+    pub rendered_pending: BTreeMap<String, RichText>,
     /// Sentences to show before asking, such as that the head has moved, drafts are orphaned or
     /// there is no network. If `Event` is `APPROVE`, the `approval_warnings` are among them.
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
     /// Sentences to show before an approval: failing checks, others' change requests, and hunks that
     /// are not marked if any are.
-    approval_warnings: Vec<String>,
+    pub approval_warnings: Vec<String>,
     /// A hash of the heads, the diff, the drafts and the pending review. Pass it to `SubmitReview`
     /// as `Preview`.
-    preview: String,
+    pub preview: String,
 }
 
 impl Outbox {

@@ -10,7 +10,7 @@ const MAX_NAMED: usize = 10;
 
 impl Outbox {
     /// A sentence each for failing checks, others' change requests, and hunks that are not marked.
-    pub(super) async fn reasons_not_to_approve(
+    pub async fn reasons_not_to_approve(
         &self,
         target: &Target,
         pull: &Pull,

@@ -69,6 +69,7 @@ impl Outbox {
         emoji: &str,
         on: bool,
     ) -> Result<WriteReply> {
+        require_github_pull(target)?;
         let emoji = known_emoji(emoji).ok_or_else(|| {
             Error::usage("GitHub has no such reaction", "choose from 👍 👎 😄 🎉 😕 ❤ 🚀 👀")
         })?;

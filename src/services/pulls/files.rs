@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Pulls;
-use crate::diff::{Content, FileDiff, Side, decode_text};
+use crate::diff::{Content, Diff, FileDiff, Side, decode_text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::PathContent;
 use crate::pull::{DiffVersion, Target};
 use crate::text::inside_repository;
 
-const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
+pub const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
 
 /// Unchanged lines of a file, to show around a hunk.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -108,6 +108,23 @@ impl Pulls {
         };
         self.store.save_head_file(target, head, path, text.clone()).await?;
         Ok(text)
+    }
+
+    /// `version` with only the file at `path`, and all of its lines as context. `None` if the diff
+    /// has no text of that file.
+    pub async fn with_whole_file(
+        &self,
+        target: &Target,
+        version: &DiffVersion,
+        path: &str,
+    ) -> Result<Option<DiffVersion>> {
+        let Ok(file) = changed_file(version, path) else { return Ok(None) };
+        let whole =
+            file.with_whole_context(Side::Right, &self.new_text(target, version, path).await?);
+        Ok(whole.map(|file| DiffVersion {
+            diff: Diff::new(vec![file], None).into(),
+            ..version.clone()
+        }))
     }
 
     /// The text of a file at the head. It is taken from the diff if that holds all of it.

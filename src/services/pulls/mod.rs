@@ -3,8 +3,10 @@
 pub mod carry;
 mod changes;
 pub mod files;
+mod local;
 mod maintainers;
 pub mod partial;
+mod round_threads;
 mod seen_diffs;
 pub mod since;
 mod stacked;
@@ -20,12 +22,12 @@ use parking_lot::Mutex;
 use super::base::ServiceBase;
 use super::client::Client;
 use super::events::{ChangedPart, Event, Events};
+use super::locks::NamedLocks;
 use super::remotes::Remotes;
 use super::repositories::Repositories;
 use crate::blocking::blocking;
 use crate::env::Environment;
 use crate::error::{Error, Result};
-use crate::git::Git;
 use crate::keyed_semaphore::KeyedSemaphore;
 use crate::pull::{Comment, GithubWrite, Listing, Pull, PullChange, PullRef, PullSnapshot, Target};
 use crate::store::Store;
@@ -34,6 +36,7 @@ use crate::store::Store;
 pub struct Pulls {
     env: Environment,
     store: Store,
+    locks: NamedLocks,
     events: Arc<Events>,
     remotes: Arc<Remotes>,
     repositories: Arc<Repositories>,
@@ -99,6 +102,7 @@ impl Pulls {
         Arc::new(Self {
             env: base.env.clone(),
             store: base.store.clone(),
+            locks: base.locks.clone(),
             events: Arc::clone(&base.events),
             remotes: Arc::clone(remotes),
             repositories: Arc::clone(repositories),
@@ -138,6 +142,10 @@ impl Pulls {
         purpose: FetchPurpose,
     ) -> Result<FetchOutcome> {
         let turn = self.fetch_turns.take(target.clone()).await;
+        let lock = match target {
+            Target::Range(_) => Some(self.locks.local_copy(target).take().await?),
+            Target::Pull(_) => None,
+        };
         let known = self.store.pull(target).await?;
         if let Some(snapshot) = &known
             && is_fresh_enough(&snapshot.pull, since, purpose)
@@ -155,6 +163,7 @@ impl Pulls {
         let target = target.clone();
         let save = tokio::spawn(async move {
             let _turn = turn;
+            let _lock = lock;
             pulls.save_fetch(&target, known, fetched).await
         });
         save.await.map_err(Error::internal)?
@@ -342,9 +351,7 @@ impl Pulls {
         purpose: FetchPurpose,
     ) -> Result<Pull> {
         let mut pull = match target {
-            Target::Range(range) => {
-                Git::new(&range.dir, &self.env).read_range(range, known).await?
-            }
+            Target::Range(range) => self.read_local(range, known).await?,
             Target::Pull(pull) => {
                 self.remotes
                     .for_host(&pull.repo.host)?
@@ -402,7 +409,7 @@ pub fn require_github_pull(target: &Target) -> Result<&PullRef> {
     match target {
         Target::Pull(pull) => Ok(pull),
         Target::Range(_) => {
-            Err(Error::usage("A local range is not on GitHub", "open a pull request for it first"))
+            Err(Error::usage("Local work is not on GitHub", "open a pull request for it first"))
         }
     }
 }

@@ -64,6 +64,17 @@ impl Pulls {
         earlier: &DiffVersion,
         now: &DiffVersion,
     ) -> (Diff, Vec<String>) {
+        // What was committed in between has left this diff, and is a change all the same.
+        if let Some(range) = target.as_work_tree()
+            && range.shows_only_uncommitted_work()
+            && let Ok(diff) = self
+                .repositories
+                .git_with_snapshots(range)
+                .diff_of_trees(&earlier.head_sha, &now.head_sha)
+                .await
+        {
+            return (diff, Vec::new());
+        }
         let compare = |file| self.changes_of(target, now, file);
         let revised = now.diff.revised_since(&earlier.diff);
         let compared = join_all(revised.into_iter().map(compare)).await;
@@ -125,7 +136,12 @@ impl Pulls {
         snapshot: &PullSnapshot,
     ) -> Result<(DiffVersion, Timestamp)> {
         let no_review = || {
-            Error::usage("You have submitted no review of this pull request", "read the whole diff")
+            let cause = if target.is_local() {
+                "You have handed back no round of this work"
+            } else {
+                "You have submitted no review of this pull request"
+            };
+            Error::usage(cause, "read the whole diff")
         };
         let review = snapshot.pull.discussion.my_last_review().ok_or_else(no_review)?;
         let id = review.comment.node_id.clone();

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::Side;
-use crate::pull::{Comment, Pull, Reaction, Review, ReviewState, Target, Thread};
+use crate::pull::{Comment, Pull, Reaction, Review, ReviewState, RoundThreadFacts, Target, Thread};
 use crate::rich_text::{RichText, TextContext};
 use crate::text;
 
@@ -30,6 +30,15 @@ pub struct PostView {
     reactions: Vec<Reaction>,
     /// Whether the user is the author.
     mine: bool,
+}
+
+/// A comment with no more than its author and its text.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PlainComment {
+    /// The author's login. In a round it is `reviewer` or `agent`.
+    pub author: String,
+    /// The text, in markdown.
+    pub body: String,
 }
 
 /// The place and the state of a thread.
@@ -56,6 +65,9 @@ pub struct ThreadFacts {
     /// The part of the diff that was commented on, as it was then. In a `thread` block, it is empty
     /// if the thread is still on its `line`, or is about the whole file.
     diff_hunk: String,
+    /// What has become of the code, for a thread of a round of local work. Absent for any other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    local: Option<Box<RoundThreadFacts>>,
 }
 
 /// A comment in a thread or in the conversation, with the place and the state of its thread.
@@ -192,6 +204,12 @@ impl PostView {
     }
 }
 
+impl PlainComment {
+    pub fn new(comment: &Comment) -> Self {
+        Self { author: comment.author.to_string(), body: comment.body.clone() }
+    }
+}
+
 impl ThreadFacts {
     fn new(thread: &Thread) -> Self {
         Self {
@@ -204,6 +222,7 @@ impl ThreadFacts {
             resolved_by: thread.resolved_by.clone(),
             outdated: thread.outdated,
             diff_hunk: thread.diff_hunk.clone(),
+            local: thread.local.clone(),
         }
     }
 }
@@ -248,7 +267,9 @@ impl ThreadPresenter {
             thread.comments().map(|comment| PostView::new(comment, context)).collect();
         let is_settled =
             thread.resolved == Some(true) || thread.comments().all(|comment| comment.author.bot);
-        let is_beside_the_point = self.folds_those_elsewhere && !is_at_line;
+        // In a round, a thread whose code has not changed is the one to look at.
+        let is_beside_the_point =
+            self.folds_those_elsewhere && !is_at_line && thread.local.is_none();
         ThreadView {
             id: thread.id.clone(),
             version: text::digest(serde_json::to_vec(&(&facts, &comments)).unwrap_or_default(), 16),

@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::features::review_ease::EaseRating;
-use crate::pull::{Ci, Pull, PullRef, ReviewDecision, ReviewState, StackLayer, State, Target};
+use crate::pull::{
+    Ci, LocalFacts, Pull, PullRef, ReviewDecision, ReviewState, StackLayer, State, Target,
+};
 use crate::rich_text::{RichText, TextContext};
 
 /// The facts about a pull request or a local range that a client shows above its diff.
@@ -80,6 +82,24 @@ pub struct MetadataView {
     /// When the pull request last changed. For a local range, when its last commit was authored.
     #[schemars(with = "crate::text::TimeText")]
     updated_at: Timestamp,
+    /// What only local work has. Null for a pull request.
+    #[serde(default)]
+    local: Option<LocalWorkView>,
+}
+
+/// The branch that local work is on, and how its review stands.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+struct LocalWorkView {
+    /// The top of the user's working tree.
+    dir: PathBuf,
+    /// The branch that the rounds belong to, which is `HEAD` while the head is detached.
+    branch: String,
+    /// Whether the head is a snapshot of the files on disk.
+    is_work_tree: bool,
+    /// How many rounds have been handed back since earlier work on the branch was approved.
+    rounds: usize,
+    /// Whether an agent has asked for a review since the last round.
+    awaits_review: bool,
 }
 
 /// One pull request of a stack.
@@ -126,7 +146,21 @@ impl MetadataView {
                 title,
             })
         };
+        let local = match (target, metadata.local) {
+            (
+                Target::Range(range),
+                Some(LocalFacts { branch, is_work_tree, rounds, awaits_review, .. }),
+            ) => Some(LocalWorkView {
+                dir: range.dir.clone(),
+                branch,
+                is_work_tree,
+                rounds,
+                awaits_review,
+            }),
+            _ => None,
+        };
         Self {
+            local,
             rendered: TextContext::of(target).render(&metadata.body),
             assignees: metadata.assignees,
             requested_reviewers: metadata.requested_reviewers,

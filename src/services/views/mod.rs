@@ -24,6 +24,7 @@ use super::drafts::Drafts;
 use super::outbox::Outbox;
 use super::plugin_output::{AnnotationView, annotation_views};
 use super::pulls::Pulls;
+use super::watches::WorkTreeWatches;
 use super::worktrees::Worktrees;
 use crate::config::PluginConfig;
 use crate::error::{Error, ErrorKind, Result};
@@ -42,6 +43,7 @@ pub struct PullViews {
     worktrees: Arc<Worktrees>,
     drafts: Arc<Drafts>,
     outbox: Arc<Outbox>,
+    watches: Arc<WorkTreeWatches>,
 }
 
 /// A pull request's outline as it is stored now, with its threads.
@@ -62,6 +64,7 @@ impl PullViews {
         worktrees: &Arc<Worktrees>,
         drafts: &Arc<Drafts>,
         outbox: &Arc<Outbox>,
+        watches: &Arc<WorkTreeWatches>,
     ) -> Arc<Self> {
         Arc::new(Self {
             store: base.store.clone(),
@@ -71,6 +74,7 @@ impl PullViews {
             worktrees: Arc::clone(worktrees),
             drafts: Arc::clone(drafts),
             outbox: Arc::clone(outbox),
+            watches: Arc::clone(watches),
         })
     }
 
@@ -93,7 +97,10 @@ impl PullViews {
             annotations: self.plugin_annotations(target, &snapshot.version).await?,
             refresh_error: self.pulls.refresh_error(target),
             reviewer: self.reviewer_state(target, &snapshot, &snapshot.diff_version()).await?,
-            worktree: self.worktrees.path_if_checked_out(target),
+            worktree: match target.as_work_tree() {
+                Some(range) => Some(range.dir.clone()),
+                None => self.worktrees.path_if_checked_out(target),
+            },
             since: None,
             scope: None,
             threads: ThreadPresenter {
@@ -104,7 +111,7 @@ impl PullViews {
             unresolved: snapshot.pull.discussion.open_thread_count(),
             news: seen.map(|seen| PullNews::of(&snapshot.pull, &seen)).unwrap_or_default(),
             cohorts: None,
-            caveats: Vec::new(),
+            caveats: self.watches.problem(target).into_iter().collect(),
             snapshot,
         })
     }

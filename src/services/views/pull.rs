@@ -65,7 +65,7 @@ pub struct PullHeader {
     commits: Vec<Commit>,
     /// The plugins' annotations for this head.
     annotations: Vec<AnnotationView>,
-    /// A sentence for each thing that could not be loaded.
+    /// A sentence for each thing that could not be loaded, or that local work leaves out.
     pub missing: Vec<String>,
     /// When this copy was fetched.
     #[schemars(with = "crate::text::TimeText")]
@@ -231,7 +231,11 @@ impl PullView {
             conversation: conversation(&self.target, pull),
             scope: self.scope.clone(),
             news: self.news.clone(),
-            pushes: pull.heads().into_iter().skip(1).collect(),
+            pushes: if pull.metadata.is_work_tree() {
+                Vec::new()
+            } else {
+                pull.heads().into_iter().skip(1).collect()
+            },
             files: Vec::new(),
             file_count: pull.diff.files.len(),
             since: self.since.clone(),
@@ -285,7 +289,7 @@ impl PullView {
             ),
             commits: pull.commits.known().to_vec(),
             annotations: self.annotations.clone(),
-            missing: [pull.missing(), self.caveats.clone()].concat(),
+            missing: [&pull.missing(), pull.metadata.local_notes(), &self.caveats].concat(),
             reviewer: self.reviewer.clone(),
             fetched_at: pull.fetched_at,
             refresh_error: self.refresh_error.clone(),

@@ -1,0 +1,43 @@
+//! Checking a pull request's branch out in the user's clone, which only they can ask for.
+
+use super::Git;
+use crate::error::{Error, ErrorKind, Result};
+
+impl Git {
+    /// Switches to `branch`. If the clone has none of that name, it is made at `head`, and tracks
+    /// `remote` if one is given. Git refuses rather than overwrite any file of the user's.
+    pub async fn switch_to(&self, branch: &str, head: &str, remote: Option<&str>) -> Result<()> {
+        if branch.starts_with('-') {
+            return Err(Error::usage(
+                format!("Git cannot name a branch {branch}"),
+                "check it out under another name",
+            ));
+        }
+        let exists = self.commit(&format!("refs/heads/{branch}")).await?.is_some();
+        let switch = ["switch", "--quiet", "--no-guess", "--no-overwrite-ignore"];
+        let destination: &[&str] = if exists { &[branch] } else { &["--create", branch, head] };
+        let output = self.try_run(&[&switch, destination].concat()).await?;
+        if !output.status.success() {
+            let why = crate::text::excerpt(&output.stderr, 400);
+            let cause = format!(
+                "Git did not switch {} to {branch}, and changed nothing ({why})",
+                self.dir.display()
+            );
+            return Err(Error::new(
+                ErrorKind::Git,
+                cause,
+                "commit or stash your changes, and try again",
+            ));
+        }
+        if let Some(remote) = remote.filter(|_| !exists) {
+            self.run(&["config", &format!("branch.{branch}.remote"), remote]).await?;
+            self.run(&[
+                "config",
+                &format!("branch.{branch}.merge"),
+                &format!("refs/heads/{branch}"),
+            ])
+            .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! The rounds of review of one local branch, as they are stored.
+//!
+//! Every round, request and comment has an id from one counter. Their order is that of their ids,
+//! so that no clock has to be right.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Author, Comment, Review, ReviewEvent, ThreadRemark};
+use crate::diff::LineSpan;
+
+/// The name under which the user writes in a round.
+pub const REVIEWER: &str = "reviewer";
+pub const AGENT: &str = "agent";
+
+/// All that the user and an agent have said about one branch.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BranchRounds {
+    pub rounds: Vec<Round>,
+    pub requests: Vec<AgentRequest>,
+    pub threads: Vec<RoundThread>,
+    /// The key of the target that is in the list, because its request has had no round yet.
+    pub listed_target: Option<String>,
+}
+
+/// A review that the user has handed back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub id: u64,
+    /// The key of the target that was reviewed.
+    pub target: String,
+    pub event: ReviewEvent,
+    pub summary: String,
+    /// The snapshot or the commit that was read.
+    pub head_sha: String,
+    pub at: Timestamp,
+}
+
+/// An agent's request for a review.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AgentRequest {
+    pub id: u64,
+    pub summary: String,
+    pub at: Timestamp,
+}
+
+/// A comment that was handed back, with its replies.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RoundThread {
+    /// The id of the comment that began it.
+    pub id: u64,
+    /// The id of the round that it was handed back in.
+    pub round: u64,
+    /// The id of the draft that it was made from.
+    pub draft: i64,
+    pub origin: ThreadOrigin,
+    pub is_resolved: bool,
+    pub comments: Vec<RoundComment>,
+    #[serde(default)]
+    pub retest: Option<ThreadRetest>,
+}
+
+/// The code that a thread was written on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ThreadOrigin {
+    pub head_sha: String,
+    pub path: String,
+    /// Git's id of the file at that head, under which its text is stored. `None` if it was not there.
+    pub blob: Option<String>,
+    /// The lines in the diff. `None` for the whole file.
+    pub span: Option<LineSpan>,
+    /// Those lines, with their markers.
+    pub code: String,
+    /// The indices of the file's lines that the span covers or, for deleted lines, that replaced them.
+    pub lines: Option<std::ops::Range<usize>>,
+}
+
+/// A comment in a thread of a round.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RoundComment {
+    pub id: u64,
+    pub writer: RoundWriter,
+    pub body: String,
+    pub at: Timestamp,
+}
+
+/// Who wrote a comment, with what is recorded of each.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RoundWriter {
+    Reviewer {
+        /// The head that the user had read.
+        head_sha: String,
+        /// The digest of the thread's code there. `None` if that is the thread's origin.
+        code_digest: Option<String>,
+    },
+    Agent {
+        claims_done: bool,
+    },
+}
+
+/// What the test that proved a thread's finding did at one head.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ThreadRetest {
+    pub head_sha: String,
+    /// `None` if it could not be run.
+    pub passes: Option<bool>,
+    pub sentence: String,
+}
+
+/// The text of a file that a thread was written on. It is stored, since git may collect the blob.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct CommentedText(pub Option<String>);
+
+impl BranchRounds {
+    /// The rounds that were handed back since the agent last asked, oldest first.
+    pub fn rounds_since_the_request(&self) -> &[Round] {
+        match self.requests.last() {
+            Some(request) => {
+                &self.rounds[self.rounds.partition_point(|round| round.id < request.id)..]
+            }
+            None => &self.rounds[self.rounds.len().saturating_sub(1)..],
+        }
+    }
+
+    /// The id of the approval that ended the work before this one, or 0. A branch can live long,
+    /// and what was settled before that approval is no longer shown.
+    pub fn end_of_earlier_work(&self) -> u64 {
+        let last_round = self.rounds.last().map_or(0, |round| round.id);
+        let latest = self.requests.last().map_or(0, |request| request.id).max(last_round);
+        let ends_it = |round: &&Round| round.event == ReviewEvent::Approve && round.id < latest;
+        self.rounds.iter().rfind(ends_it).map_or(0, |round| round.id)
+    }
+
+    pub fn current_rounds(&self) -> impl Iterator<Item = &Round> {
+        let start = self.end_of_earlier_work();
+        self.rounds.iter().filter(move |round| round.id > start)
+    }
+
+    pub fn current_requests(&self) -> impl Iterator<Item = &AgentRequest> {
+        let start = self.end_of_earlier_work();
+        self.requests.iter().filter(move |request| request.id > start)
+    }
+
+    pub fn current_threads(&self) -> impl Iterator<Item = &RoundThread> {
+        let start = self.end_of_earlier_work();
+        self.threads.iter().filter(move |thread| thread.round > start || !thread.is_resolved)
+    }
+
+    /// The thread that has a comment with this id, or began with one.
+    pub fn thread_mut(&mut self, id: &str) -> Option<&mut RoundThread> {
+        let id: u64 = id.trim().parse().ok()?;
+        let has_it = |thread: &&mut RoundThread| {
+            thread.id == id || thread.comments.iter().any(|comment| comment.id == id)
+        };
+        self.threads.iter_mut().find(has_it)
+    }
+
+    pub fn highest_id(&self) -> u64 {
+        let comments = self.threads.iter().flat_map(|thread| &thread.comments);
+        let rounds = self.rounds.iter().map(|round| round.id);
+        let requests = self.requests.iter().map(|request| request.id);
+        comments.map(|comment| comment.id).chain(rounds).chain(requests).max().unwrap_or(0)
+    }
+}
+
+impl Round {
+    pub fn as_review(&self) -> Review {
+        Review {
+            comment: post(self.id, REVIEWER, &self.summary, self.at),
+            state: self.event.state(),
+            commit: Some(self.head_sha.clone()),
+        }
+    }
+}
+
+impl AgentRequest {
+    pub fn as_comment(&self) -> Comment {
+        post(self.id, AGENT, &self.summary, self.at)
+    }
+}
+
+impl RoundThread {
+    /// Whether the agent has said that it is done since the user last wrote.
+    pub fn is_claimed_done(&self) -> bool {
+        let since_mine = self.comments.iter().rev().take_while(|comment| !comment.is_mine());
+        since_mine
+            .map(|comment| &comment.writer)
+            .any(|writer| *writer == RoundWriter::Agent { claims_done: true })
+    }
+
+    /// The head that the user had read when they last wrote, and the digest of the thread's code
+    /// there unless that is its origin.
+    pub fn last_read(&self) -> (&str, Option<&str>) {
+        let read = self.comments.iter().rev().find_map(|comment| match &comment.writer {
+            RoundWriter::Reviewer { head_sha, code_digest } => {
+                Some((head_sha.as_str(), code_digest.as_deref()))
+            }
+            RoundWriter::Agent { .. } => None,
+        });
+        read.unwrap_or((&self.origin.head_sha, None))
+    }
+}
+
+impl RoundComment {
+    pub fn is_mine(&self) -> bool {
+        matches!(self.writer, RoundWriter::Reviewer { .. })
+    }
+
+    pub fn as_comment(&self) -> Comment {
+        post(self.id, if self.is_mine() { REVIEWER } else { AGENT }, &self.body, self.at)
+    }
+}
+
+impl ThreadRetest {
+    pub fn as_remark(&self) -> ThreadRemark {
+        ThreadRemark { text: self.sentence.clone(), is_warning: self.passes == Some(false) }
+    }
+}
+
+fn post(id: u64, author: &str, body: &str, at: Timestamp) -> Comment {
+    Comment {
+        id: id.to_string(),
+        node_id: id.to_string(),
+        author: Author::named(author),
+        body: body.into(),
+        created_at: at,
+        mine: author == REVIEWER,
+        by_maintainer: author == REVIEWER,
+        ..Comment::default()
+    }
+}

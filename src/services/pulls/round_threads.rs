@@ -1,0 +1,239 @@
+//! Placing the threads of a branch's rounds in the code as it is now. None is ever orphaned: each
+//! stands by the lines that replaced its own.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Pulls;
+use super::files::MAX_FILE_BYTES;
+use crate::blocking::blocking;
+use crate::code_graph::OutlinedText;
+use crate::diff::{Diff, FileStatus, Side};
+use crate::error::Result;
+use crate::git::{FileAtCommit, Git};
+use crate::pull::rounds::{
+    BranchRounds, CommentedText, REVIEWER, RoundComment, RoundThread, ThreadOrigin,
+};
+use crate::pull::{LocalRange, Pull, RoundThreadFacts, Thread, ThreadRemark};
+
+/// The most lines that are given as the code that replaced a thread's.
+const MAX_LINES_NOW: usize = 40;
+
+/// The threads that were written on one version of one file, and that file then and now.
+struct CommentedFile {
+    threads: Vec<RoundThread>,
+    text_then: Option<String>,
+    path_now: String,
+    now: Option<FileAtCommit>,
+}
+
+/// A thread's code in the file as it is now.
+#[derive(Default)]
+struct CodeNow {
+    /// `None` if the thread is on the whole file, or its file has no lines to show.
+    lines: Option<Range<usize>>,
+    text: String,
+    digest: String,
+    /// The same digest, of the code that the thread was written on.
+    digest_then: String,
+}
+
+/// What every thread of one reading is placed in.
+struct PlacingContext {
+    head_sha: String,
+    diff: Arc<Diff>,
+    round_ids: Vec<u64>,
+}
+
+impl Pulls {
+    pub(super) async fn round_threads(
+        &self,
+        range: &LocalRange,
+        pull: &Pull,
+        rounds: &BranchRounds,
+    ) -> Result<Vec<Thread>> {
+        let git = self.repositories.git_with_snapshots(range);
+        let head = &pull.metadata.head_sha;
+        let mut by_version: BTreeMap<(&str, Option<&str>), Vec<RoundThread>> = BTreeMap::new();
+        for thread in rounds.current_threads() {
+            let version = (thread.origin.path.as_str(), thread.origin.blob.as_deref());
+            by_version.entry(version).or_default().push(thread.clone());
+        }
+        let paths: Vec<&str> = by_version.keys().map(|(path, _)| *path).collect();
+        let at_head = git.files_at(head, &paths, MAX_FILE_BYTES).await?;
+        let mut renames = RenamesSince::new(&git, head);
+        let mut files = Vec::new();
+        for ((path, blob), threads) in by_version {
+            let mut file = CommentedFile {
+                text_then: None,
+                path_now: path.into(),
+                now: at_head.get(path).cloned(),
+                threads,
+            };
+            if file.now.is_none()
+                && blob.is_some()
+                && let Some(renamed) = renames.of(&file.threads[0].origin).await
+            {
+                file.now = git.files_at(head, &[&renamed], MAX_FILE_BYTES).await?.remove(&renamed);
+                file.path_now = renamed;
+            }
+            if let Some(blob) = blob {
+                file.text_then = self.store.document::<CommentedText>(blob.into()).await?.0;
+            }
+            files.push(file);
+        }
+        let context = PlacingContext {
+            head_sha: head.clone(),
+            diff: Arc::clone(&pull.diff),
+            round_ids: rounds.current_rounds().map(|round| round.id).collect(),
+        };
+        blocking(move || {
+            let mut threads: Vec<(u64, Thread)> =
+                files.iter().flat_map(|file| file.place(&context)).collect();
+            threads.sort_by_key(|(id, _)| *id);
+            threads.into_iter().map(|(_, thread)| thread).collect()
+        })
+        .await
+    }
+}
+
+/// The renames between earlier heads and the current one. Git is asked once for each head.
+struct RenamesSince<'a> {
+    git: &'a Git,
+    head: &'a str,
+    diffs: HashMap<String, Diff>,
+}
+
+impl<'a> RenamesSince<'a> {
+    fn new(git: &'a Git, head: &'a str) -> Self {
+        Self { git, head, diffs: HashMap::new() }
+    }
+
+    /// The new name of a thread's file. If the snapshot has been pruned, the file counts as deleted.
+    async fn of(&mut self, origin: &ThreadOrigin) -> Option<String> {
+        if !self.diffs.contains_key(&origin.head_sha) {
+            let diff =
+                self.git.diff_of_trees(&origin.head_sha, self.head).await.unwrap_or_default();
+            self.diffs.insert(origin.head_sha.clone(), diff);
+        }
+        let mut files =
+            self.diffs.get(&origin.head_sha)?.files_at(&origin.path).map(|(_, file)| file);
+        files.find(|file| file.status == FileStatus::Renamed).map(|file| file.path.clone())
+    }
+}
+
+impl CommentedFile {
+    fn place(&self, context: &PlacingContext) -> Vec<(u64, Thread)> {
+        let text_now = self.now.as_ref().and_then(|file| file.text.as_deref());
+        let then = OutlinedText::new(&self.path_now, self.text_then.as_deref().unwrap_or_default());
+        let now = OutlinedText::new(&self.path_now, text_now.unwrap_or_default());
+        let ranges: Vec<Range<usize>> = self
+            .threads
+            .iter()
+            .map(|thread| thread.origin.lines.clone().unwrap_or_default())
+            .collect();
+        let place = |(thread, lines): (&RoundThread, Range<usize>)| {
+            let code = match &thread.origin.lines {
+                Some(lines_then) if self.text_then.is_some() && text_now.is_some() => CodeNow {
+                    text: now.text_of(&(lines.start..lines.end.min(lines.start + MAX_LINES_NOW))),
+                    digest: now.digest_around(&lines),
+                    digest_then: then.digest_around(lines_then),
+                    lines: Some(lines).filter(|_| now.line_count() > 0),
+                },
+                _ => CodeNow {
+                    digest: self.now.as_ref().map(|file| file.blob.clone()).unwrap_or_default(),
+                    digest_then: thread.origin.blob.clone().unwrap_or_default(),
+                    ..CodeNow::default()
+                },
+            };
+            (thread.id, context.thread(thread, &self.path_now, code))
+        };
+        let tracked = then.track(&ranges, &now).into_iter().map(|tracked| tracked.lines);
+        self.threads.iter().zip(tracked).map(place).collect()
+    }
+}
+
+impl PlacingContext {
+    fn thread(&self, stored: &RoundThread, path: &str, code: CodeNow) -> Thread {
+        let origin = &stored.origin;
+        let mut comments = stored.comments.iter().map(RoundComment::as_comment);
+        let range_start =
+            code.lines.as_ref().filter(|lines| lines.len() > 1).map(|lines| lines.start as u32 + 1);
+        let facts = self.facts(stored, code);
+        let (side, line, start_line) = match self.deleted_line_of(origin, path) {
+            Some(line) => (Side::Left, Some(line), None),
+            None => (Side::Right, facts.line, range_start),
+        };
+        Thread {
+            id: stored.id.to_string(),
+            path: path.into(),
+            side,
+            line,
+            start_line,
+            original_line: origin.span.map(|span| span.end.line),
+            original_start_line: origin
+                .span
+                .and_then(|span| Some(span.first().line).filter(|_| span.is_all_on(span.end.side))),
+            resolved: Some(stored.is_resolved),
+            resolved_by: stored.is_resolved.then(|| REVIEWER.into()),
+            outdated: false,
+            diff_hunk: origin.code.trim_end_matches('\n').into(),
+            root: comments.next().unwrap_or_default(),
+            replies: comments.collect(),
+            local: Some(Box::new(facts)),
+        }
+    }
+
+    /// The deleted line that a thread was written on, if the diff still deletes it there.
+    fn deleted_line_of(&self, origin: &ThreadOrigin, path: &str) -> Option<u32> {
+        let span = origin.span.filter(|span| span.end.side == Side::Left)?;
+        let anchor = self.diff.anchor(path, Some(span)).ok()?;
+        (self.diff.code(&anchor) == origin.code).then_some(span.end.line)
+    }
+
+    fn facts(&self, stored: &RoundThread, code: CodeNow) -> RoundThreadFacts {
+        let (head_read, digest_read) = stored.last_read();
+        let changed_since_the_round = code.digest != code.digest_then;
+        let changed_since_my_comment = code.digest != digest_read.unwrap_or(&code.digest_then);
+        let claimed_done = stored.is_claimed_done();
+        let retest = stored.retest.as_ref().filter(|retest| retest.head_sha == self.head_sha);
+
+        let mut remarks = Vec::new();
+        if claimed_done && !changed_since_my_comment && !stored.is_resolved {
+            let unchanged = if stored.origin.span.is_some() {
+                "neither these lines nor the definition around them has"
+            } else {
+                "this file has not"
+            };
+            let since = if changed_since_the_round { "your reply" } else { "your comment" };
+            let text =
+                format!("The agent says that this is done, but {unchanged} changed since {since}.");
+            remarks.push(ThreadRemark { text, is_warning: true });
+        }
+        remarks.extend(retest.map(|retest| retest.as_remark()));
+        let rows = stored.origin.code.split_inclusive('\n').filter(|row| !row.starts_with('\\'));
+        RoundThreadFacts {
+            round: self.round_ids.partition_point(|id| *id <= stored.round),
+            // Lines that were only deleted stand by the line above the gap.
+            line: code.lines.map(|lines| lines.end.max(1) as u32),
+            code_then: rows
+                .flat_map(|row| {
+                    [row.get(1..).unwrap_or_default().trim_end_matches(['\r', '\n']), "\n"]
+                })
+                .collect(),
+            code_now: code.text,
+            code_changed: if claimed_done {
+                changed_since_my_comment
+            } else {
+                changed_since_the_round
+            },
+            claimed_done,
+            remarks,
+            changed_since_my_comment,
+            head_moved_since_my_comment: head_read != self.head_sha,
+            test_passes: retest.and_then(|retest| retest.passes),
+            code_digest: code.digest,
+        }
+    }
+}
