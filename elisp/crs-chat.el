@@ -274,7 +274,9 @@ keys must not run as commands while the reply is on its way."
   "Insert CHAT."
   (when (crs-json-get chat :outdated)
     (insert (crs-buffer-remark
-             ?• "The pull request has had a push since, so this may no longer hold."
+             ?• (if (crs-buffer-local-p)
+                    "The code has changed since, so this may no longer hold."
+                  "The pull request has had a push since, so this may no longer hold.")
              'crs-attention)))
   (crs-chat--insert-subject chat)
   (seq-do-indexed (apply-partially #'crs-chat--insert-message chat) (crs-json-get chat :messages))
@@ -331,7 +333,7 @@ keys must not run as commands while the reply is on its way."
   "Return the strings of the header line."
   (let ((chat (crs-chat--shown)))
     (crs-json-let (answering error outdated) chat
-      `(,(and outdated (crs-text-banner "New push since"))
+      `(,(and outdated (crs-text-banner (if (crs-buffer-local-p) "Changed since" "New push since")))
         ,@(cond
            (crs-chat--asking (list (crs-text-face "Asking…" 'crs-attention)))
            ((and answering (crs-connection-ready-p))

@@ -33,6 +33,7 @@
 (require 'crs-section)
 (require 'crs-source)
 (require 'crs-target)
+(require 'crs-target-name)
 (require 'crs-text)
 
 (defvar-local crs-checks--listing nil
@@ -85,8 +86,8 @@
 (defun crs-checks ()
   "List the checks of this pull request or row, with the failures first."
   (interactive nil crs-list-mode crs-review-mode)
-  (when (equal (crs-load-metadata :state) "local")
-    (user-error "A local range has no checks"))
+  (when (crs-target-name-local-p (crs-target-require))
+    (user-error "Local work is not on GitHub, so it has no checks"))
   (crs-buffer-pop-beside (crs-buffer-obtain #'crs-checks-mode (crs-target-require)))
   (crs-checks-refresh))
 

@@ -25,6 +25,7 @@
 (require 'crs-outbox)
 (require 'crs-pending)
 (require 'crs-quote)
+(require 'crs-round-thread)
 (require 'crs-section)
 (require 'crs-text)
 (require 'crs-thread)
@@ -56,11 +57,12 @@ JOB has further properties for `crs-compose'."
 
 (defun crs-comment-reply (thread)
   "Compose a reply to THREAD."
-  (crs-json-let (id comments) thread
-    (let ((first (aref comments 0)))
+  (crs-json-let (id line comments) thread
+    (let ((first (aref comments 0))
+          (place (crs-json-with thread :line (or line (crs-round-thread-line thread)))))
       (crs-comment--compose (list 'reply id)
                             (format "Reply to %s on %s" (crs-comment--addressee comments)
-                                    (crs-draft-where thread))
+                                    (crs-draft-where place))
                             'AddComment
                             (crs-draft-params :ReplyToID (crs-json-get first :id))))))
 
@@ -72,7 +74,8 @@ JOB has further properties for `crs-compose'."
 (defun crs-comment ()
   "Comment on the line, the region or the file at point.
 On a thread, reply.  On a draft, edit it.  Above the diff, add to the
-conversation, which is the one case that is sent at once."
+conversation, which is the one case that is sent at once.  On local work,
+write the summary there instead."
   (interactive nil crs-review-mode)
   (let ((lines (crs-anchor-lines))
         (file (crs-anchor-file-at-point)))
@@ -88,7 +91,7 @@ conversation, which is the one case that is sent at once."
       (crs-comment--on-place "Comment" (crs-comment--annotation-place) nil
                              :if-refused crs-quote-offer))
      ((seq-some #'crs-section-enclosing '(header description discussion))
-      (crs-comment--add-to-conversation))
+      (if (crs-buffer-local-p) (crs-comment-summary) (crs-comment--add-to-conversation)))
      (t (user-error "Comment on a line, a file's heading, a thread or the discussion")))))
 
 (defun crs-comment-suggest ()
@@ -96,7 +99,7 @@ conversation, which is the one case that is sent at once."
   (interactive nil crs-review-mode)
   (let* ((selected (or (crs-anchor-lines) (user-error "No line of the diff here")))
          (lines (or (seq-filter #'crs-anchor-line-new selected)
-                    (user-error "GitHub takes no suggestion on deleted lines")))
+                    (user-error "Deleted lines take no suggestion")))
          (place (crs-anchor-of-lines lines)))
     ;; The suggestion would also replace the lines that are not shown.
     (unless (= (length lines)
@@ -190,7 +193,9 @@ If there is no orphan, ask for any draft."
     (cond ((not (crs-json-get comment :mine))
            (user-error "That comment is by %s" (crs-json-get comment :author)))
           ((eq (plist-get comment :editable) :json-false)
-           (user-error "A submitted review's summary can be changed only on GitHub"))
+           (user-error (if (crs-buffer-local-p)
+                           "The summary of a round cannot be changed once it is handed back"
+                         "A submitted review's summary can be changed only on GitHub")))
           (t comment))))
 
 (defun crs-comment--editable-draft ()
@@ -229,10 +234,11 @@ If there is no orphan, ask for any draft."
                       (message "Deleted the draft; its text is on the kill ring")))))
 
 (defun crs-comment--delete-posted (comment)
-  "Delete COMMENT from GitHub, if the user confirms it."
+  "Delete COMMENT, which is posted, if the user confirms it."
   (crs-json-let (id body) comment
     (when (yes-or-no-p (format "Delete your comment \"%s\" from %s? "
-                               (crs-text-excerpt body) (crs-write-recipient)))
+                               (crs-text-excerpt body)
+                               (if (crs-buffer-local-p) "its round" (crs-write-recipient))))
       (kill-new body)
       (crs-write 'DeleteComment (crs-buffer-params :ID id)
                  "Deleted the comment; its text is on the kill ring"))))
@@ -253,6 +259,7 @@ On a finding, dismiss it."
 (defun crs-comment-react ()
   "Add a reaction to the comment at point, or take yours back."
   (interactive nil crs-review-mode)
+  (crs-buffer-require-github "its comments take no reactions")
   (crs-write-toggle-reaction (crs-comment--posted) (crs-write-read-reaction)))
 
 (defun crs-comment-resolve ()

@@ -26,6 +26,7 @@
 (require 'crs-names)
 (require 'crs-preface)
 (require 'crs-syntax)
+(require 'crs-target-name)
 (require 'crs-text)
 (require 'crs-unsent)
 (require 'crs-write)
@@ -80,7 +81,7 @@ first with no arguments, or the second with a sentence.")
   "Let the user write the text for JOB, from where they left it if they did.
 JOB is a plist:
 
-:target   The pull request.
+:target   The pull request, or the local work.
 :key      What tells this job from the others on that target.  That of a
           new reply is (reply THREAD-ID), which lets it be sent at once.
 :title    What the user is told that they are writing.
@@ -92,7 +93,7 @@ JOB is a plist:
 :help     A sentence to show above the text.
 :if-refused  A sentence to show after the reason, if the place is refused.
 :quote    Code to show above the text.
-:public   Non-nil if the text goes to GitHub at once.
+:public   Non-nil if the text goes to GitHub, or to the agent, at once.
 :code-of  For a suggestion, the file whose code the text is."
   (crs-compose--display (or (crs-compose--reuse job) (crs-compose--make job)))
   (setq crs-unsent-job job)
@@ -304,11 +305,13 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
 (defun crs-compose--send (job body on-saved on-error)
   "Give BODY to the daemon for JOB.
 See `crs-compose-senders' for ON-SAVED and ON-ERROR."
-  (crs-json-let (method params public) job
+  (crs-json-let (target method params public) job
     (let ((params `(:Body ,body ,@params))
           (sender (alist-get method crs-compose-senders)))
       (cond (sender (funcall sender job body on-saved on-error))
-            (public (crs-write method params (concat "Sent to " (crs-write-recipient))
+            (public (crs-write method params (if (crs-target-name-local-p target)
+                                                 (crs-write-receipt "the comment" target)
+                                               (concat "Sent to " (crs-write-recipient)))
                                on-saved on-error))
             (t (crs-compose--store method params on-saved on-error))))))
 
@@ -325,10 +328,11 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
 (defun crs-compose-save ()
   "Save this text as part of your review, or send it if the header says so."
   (interactive nil crs-compose-mode)
-  (let ((body (crs-compose--body)))
+  (let ((body (crs-compose--body))
+        (target (plist-get crs-unsent-job :target)))
     (when (or (not (plist-get crs-unsent-job :public))
-              (y-or-n-p (format "Send this to %s now, for all to see? "
-                                (plist-get crs-unsent-job :target))))
+              (crs-target-name-local-p target)
+              (y-or-n-p (format "Send this to %s now, for all to see? " target)))
       (crs-compose--finish #'crs-compose--send body))))
 
 (defun crs-compose--post-reply (resolve)
@@ -338,7 +342,7 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
      (lambda (job body on-saved on-error)
        (crs-write 'PostReply (list :Target (plist-get job :target) :ThreadID thread-id
                                    :Body body :Resolve (crs-json-boolean resolve))
-                  (crs-write-receipt "the reply") on-saved on-error))
+                  (crs-write-receipt "the reply" (plist-get job :target)) on-saved on-error))
      (crs-compose--body))))
 
 (defun crs-compose-send-reply ()
@@ -367,7 +371,8 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
   ;; This can be the first command, and the text may need one of `crs-compose-senders'.
   (require 'crs)
   (let ((choices (mapcar (pcase-lambda (`(,job . ,text))
-                           (cons (format "%s · %s · %s" (plist-get job :target)
+                           (cons (format "%s · %s · %s"
+                                         (crs-target-name-for-display (plist-get job :target))
                                          (plist-get job :title) (crs-text-excerpt text))
                                  job))
                          (or (crs-unsent-all) (user-error "Nothing is half typed")))))

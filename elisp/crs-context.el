@@ -16,6 +16,7 @@
 (require 'crs-draft)
 (require 'crs-json)
 (require 'crs-load-state)
+(require 'crs-note)
 (require 'crs-paint)
 (require 'crs-place)
 (require 'crs-section)
@@ -65,7 +66,8 @@
                              (crs-section-insert hunk (crs-text-reveal text)
                                                  'crs-run (crs-diff-run-make old new t)))))
       ;; Its first line would be drawn once without its numbers.
-      (with-silent-modifications (crs-paint-region position position)))))
+      (with-silent-modifications (crs-paint-region position position)))
+    (crs-note-move-to-lines (crs-section-parent hunk))))
 
 (defun crs-context--fetch (hunk above)
   "Add lines ABOVE or below HUNK."
@@ -96,13 +98,13 @@
 
 (defun crs-context-above ()
   "Show more lines above the hunk at point.
-A comment on them goes on the file, with a quotation."
+On a pull request, a comment on them goes on the file, with a quotation."
   (interactive nil crs-review-mode)
   (crs-context--fetch (crs-context--hunk) t))
 
 (defun crs-context-below ()
   "Show more lines below the hunk at point.
-A comment on them goes on the file, with a quotation."
+On a pull request, a comment on them goes on the file, with a quotation."
   (interactive nil crs-review-mode)
   (crs-context--fetch (crs-context--hunk) nil))
 

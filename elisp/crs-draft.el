@@ -198,7 +198,7 @@ DRAFT can also be the review that was begun in the browser, or a comment of it."
 
 (defun crs-draft--note (draft type title listed)
   "Return a note of TYPE with TITLE for DRAFT.
-If it is LISTED, away from its line, it names its place and quotes its code."
+If it is LISTED, outside the diff, it names its place."
   (crs-json-let (id path side line code thread-id queued orphaned) draft
     (let ((face (if orphaned 'crs-bad 'crs-draft)))
       (crs-note-make
@@ -211,10 +211,8 @@ If it is LISTED, away from its line, it names its place and quotes its code."
                    (crs-text-detail (crs-draft--scope draft)))
                  (and orphaned (crs-text-face "orphaned" 'crs-bad))
                  (and queued (crs-text-face "queued in the outbox" 'crs-attention)))
-       :body (concat (and listed code
-                          (crs-markdown-diff (split-string code "\n" t)
-                                             (crs-note-bar face "┆")))
-                     (crs-draft-lines draft (crs-note-bar face)))))))
+       :code (and code (crs-markdown-diff (split-string code "\n" t) (crs-note-bar face "┆")))
+       :body (crs-draft-lines draft (crs-note-bar face))))))
 
 (defun crs-draft-insert (draft parent)
   "Insert DRAFT inside PARENT, with its place and its code."

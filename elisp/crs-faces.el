@@ -59,6 +59,9 @@ On a terminal that one is grey, on which colored text cannot be read.")
 (defface crs-banner '((t :inherit warning :inverse-video t))
   "Face for news in the header line that the reader must not miss.")
 
+(defface crs-doubt '((t :inherit error :weight bold :inverse-video t))
+  "Face for the mark of an agent's claim that the facts do not bear out.")
+
 (defface crs-notice '((t :inherit font-lock-doc-face))
   "Face for the notice that the daemon wants kept on screen.")
 

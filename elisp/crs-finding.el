@@ -22,6 +22,7 @@
 (require 'crs-faces)
 (require 'crs-json)
 (require 'crs-markdown)
+(require 'crs-menu)
 (require 'crs-note)
 (require 'crs-section)
 (require 'crs-text)
@@ -262,6 +263,27 @@ From Lisp, call THEN with the daemon's answer, which has the draft."
                        (lambda (result)
                          (crs-finding--announce-drafts result)
                          (when then (funcall then result)))))
+
+(defun crs-finding-adopt-confirmed ()
+  "Make each confirmed finding of the deep review a draft of your own."
+  (interactive nil crs-report-mode crs-review-mode)
+  (crs-buffer-ask
+   'AdoptFindings (crs-buffer-params)
+   (lambda (result)
+     (crs-json-let (drafts output skipped) result
+       (crs-ai-broadcast-outputs crs-buffer-target (list output))
+       (crs-buffer-broadcast 'written (list :target crs-buffer-target))
+       (message "%s" (mapconcat #'crs-text-line
+                                (cons (crs-finding--adopted-sentence (length drafts))
+                                      (append skipped nil))
+                                "\n"))))))
+
+(defun crs-finding--adopted-sentence (count)
+  "Return the sentence that says that COUNT findings were adopted."
+  (if (zerop count)
+      (concat "No confirmed finding is left to adopt; "
+              (crs-menu-hint 'crs-finding-confirm "confirms one."))
+    (format "Adopted %s." (crs-text-count count "finding as a draft" "findings as drafts"))))
 
 (define-obsolete-function-alias 'crs-finding-standing #'crs-finding-describe-status "0.2.0")
 

@@ -24,7 +24,9 @@
 (require 'crs-menu)
 (require 'crs-news)
 (require 'crs-pending)
+(require 'crs-round)
 (require 'crs-section)
+(require 'crs-target-name)
 (require 'crs-text)
 (require 'crs-thread)
 (require 'crs-viewed)
@@ -35,14 +37,27 @@
 (defvar-local crs-header-syncing nil
   "Non-nil while a fetch that the reader asked for is under way.")
 
+(defun crs-header--update-name ()
+  "Return a few words for what a sync would show, or nil if nothing waits."
+  (let ((update (crs-load-pending-update)))
+    (cond ((crs-round-waiting-p) "Review requested")
+          ((not update) nil)
+          ((eq update 'order) "New file order")
+          ((eq update 'diff) "New diff")
+          ((crs-target-name-work-p crs-buffer-target) "Changed on disk")
+          ((crs-buffer-local-p) "New commits")
+          (t "New push"))))
+
 (defun crs-header--banner ()
-  "Return the banner for `crs-load-pending-update', or nil if there is none."
-  (when-let* ((update (crs-load-pending-update)))
-    (crs-text-banner (concat (pcase update
-                               ('push "New push: ")
-                               ('diff "New diff: ")
-                               ('order "New file order: "))
-                             (crs-menu-hint 'crs-review-sync "shows it")))))
+  "Return the banner that offers an update, or nil if none waits."
+  (when-let* ((name (crs-header--update-name)))
+    (crs-text-banner (concat name ": " (crs-menu-hint 'crs-review-sync "shows it")))))
+
+(defun crs-header--warnings ()
+  "Return the count of the threads that the daemon warns of, or nil."
+  (when-let* ((threads (crs-thread-with-warnings)))
+    (crs-text-face (format " %s in doubt " (crs-text-count (length threads) "thread"))
+                   'crs-doubt)))
 
 (defun crs-header--scope ()
   "Return a few words for the commit or the versions on screen, or nil."
@@ -79,6 +94,7 @@
 (defun crs-header--states ()
   "Return all that the header line says but the file, the most urgent first."
   `(,(crs-header--banner)
+    ,(crs-header--warnings)
     ,(crs-header--view)
     ;; The line is too full for them to be seen at its end.
     ,(crs-header--finding-hints)

@@ -60,7 +60,7 @@
      ("C" crs-list-reports "reports")
      ("K" crs-checks "checks")
      ("b" crs-browse "browser")
-     ("z" crs-snooze "snooze, wake")))
+     ("z" crs-snooze "snooze, wake, drop")))
   "The keys that the list shares with a search, as in `crs-menu-keys'.")
 
 (defconst crs-list-keys

@@ -55,6 +55,13 @@
   "Function called with the daemon's name for the target, when a diff arrives.
 It may kill the buffer.")
 
+(defvar-local crs-load-redirect-function nil
+  "Function called once with the next diff that arrives, or nil.
+It returns a view to ask for instead of showing that diff, or nil.")
+
+(defvar-local crs-load--visit-begun nil
+  "Non-nil once the daemon has answered this buffer's first request for a diff.")
+
 ;;;; Opening
 
 (defun crs-load-open ()
@@ -73,7 +80,7 @@ NEW-VISIT means that the user is opening it, which ends what was new before."
                      (apply #'crs-buffer-params
                             :IgnoreWhitespace (crs-json-boolean (memq 'whitespace view))
                             :ByCohort (crs-json-boolean (memq 'cohorts view))
-                            :KeepNews (crs-json-boolean (and crs-load-outline (not new-visit)))
+                            :KeepNews (crs-json-boolean (and crs-load--visit-begun (not new-visit)))
                             (alist-get 'scope view))
                      #'crs-load--on-opened))
 
@@ -132,8 +139,17 @@ Call ON-RESULT with the result, unless a newer request has begun by then."
   (let ((buffer (current-buffer)))
     (funcall crs-load-target-function (crs-json-get reply :target))
     (when (buffer-live-p buffer)
-      (crs-load--show (crs-outline-withhold-push reply))
+      (setq crs-load--visit-begun t)
+      (if-let* ((view (crs-load--redirect reply)))
+          (crs-load-open-view view)
+        (crs-load--show (crs-outline-withhold-push reply)))
       (crs-ai-read))))
+
+(defun crs-load--redirect (reply)
+  "Return the view that `crs-load-redirect-function' wants for REPLY, or nil."
+  (when-let* ((function crs-load-redirect-function))
+    (setq crs-load-redirect-function nil)
+    (funcall function reply)))
 
 (defun crs-load--show (reply)
   "Show REPLY, the outline and the first blocks of the view that is wanted."
@@ -263,7 +279,8 @@ PARTS holds the blocks of each part so far, last first."
 
 (defun crs-load--overview ()
   "Return the outline as the overview is to show it."
-  `(:files ,crs-load--files :pending ,(crs-pending-contents) ,@crs-load-outline))
+  `(:files ,crs-load--files :pending ,(crs-pending-contents)
+           :warned ,(crs-thread-with-warnings) ,@crs-load-outline))
 
 (defun crs-load--draw-drafts ()
   "Show `crs-draft-state' in the diff and above it, redrawing only what changed."
@@ -333,8 +350,8 @@ threads with IDS, or all threads if IDS is t."
       (if (memq (crs-load-pending-update) '(push diff))
           (crs-load--show-freshness outline)
         (crs-load--set-outline (crs-outline-for-screen outline))
-        (crs-overview-update (crs-load--overview))
         (crs-thread-sync (crs-json-list crs-load-outline :threads) ids)
+        (crs-overview-update (crs-load--overview))
         (unless (crs-buffer-reading-p 'GetPROutline)
           (setf (crs-load-state-changed-threads state) nil))
         (crs-load-annotate))

@@ -20,7 +20,8 @@
 (declare-function crs-transient-show "crs-transient")
 
 (defvar-local crs-menu-keys nil
-  "The keys of this buffer: a list of (TITLE (KEY COMMAND LABEL)...).")
+  "The keys of this buffer: a list of (TITLE (KEY COMMAND LABEL [WHEN])...).
+The menu offers a key that has WHEN only if that function returns non-nil.")
 
 (defun crs-menu--bindings (keys)
   "Return the entries of KEYS, a table like `crs-menu-keys', and that of `?'."
@@ -65,9 +66,10 @@
 
 (defun crs-menu--suffix (entry)
   "Return ENTRY of a key table as a suffix of a transient.
-Return nil if no key runs its command."
-  (pcase-let ((`(,_key ,command ,label) entry))
-    (when-let* ((key (crs-menu--key command)))
+Return nil if no key runs its command, or if that is of no use here."
+  (pcase-let ((`(,_key ,command ,label ,useful-p) entry))
+    (when-let* (((or (not useful-p) (funcall useful-p)))
+                (key (crs-menu--key command)))
       (list key label command))))
 
 (defun crs-menu--columns ()

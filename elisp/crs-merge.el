@@ -23,6 +23,7 @@
   "Merge the pull request, if its head is still the one on screen.
 First show what is against that, and ask."
   (interactive nil crs-review-mode)
+  (crs-buffer-require-github "merge it with git")
   (let ((metadata (or (crs-json-get crs-load-outline :metadata)
                       (user-error "The pull request has not been loaded"))))
     (message "Looking at what a merge would do…")

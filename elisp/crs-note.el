@@ -24,9 +24,10 @@ With a nil LINE it is about the whole file.  KEY is the key of its
 section.  It is redrawn when VERSION changes, and starts FOLDED or not.
 HEADING and BODY are its text, and OPEN says that it needs attention.
 BODY can also be a list of strings, which saves joining them.
+CODE quotes its lines above BODY, whenever it is not under them.
 DATA is what it was made from.  FOLLOWS is the key of a note that it
 answers, and goes right after if that is shown."
-  key version location heading body folded open data follows)
+  key version location heading code body folded open data follows)
 
 (defconst crs-note--indent "    "
   "What is left of a note.  Code starts further right, behind its numbers.")
@@ -50,14 +51,29 @@ GLYPH replaces the plain bar."
   "Return the section of the thread with ID, or nil if it is not shown."
   (or (crs-section-get (list 'thread id)) (crs-section-get (list 'stray-thread id))))
 
+(defun crs-note--off-line-p (note parent)
+  "Return non-nil if NOTE is about a line, but goes under its file, PARENT."
+  (and (nth 2 (crs-note-location note)) (eq (crs-section-type parent) 'file)))
+
+(defun crs-note--heading (note parent)
+  "Return the heading of NOTE inside PARENT, with its line if that is not shown."
+  (pcase-let ((`(,_path ,side ,line) (crs-note-location note)))
+    (if (crs-note--off-line-p note parent)
+        (crs-text-join (crs-note-heading note)
+                       (crs-text-detail (format "%s %d, outside the diff shown"
+                                                (if (equal side "LEFT") "old line" "line") line)))
+      (crs-note-heading note))))
+
 (defun crs-note-insert (note parent)
   "Insert NOTE at point as a section inside PARENT."
   (let* ((start (point))
-         (section (crs-section-begin (crs-note-key note) parent (crs-note-heading note)
+         (section (crs-section-begin (crs-note-key note) parent (crs-note--heading note parent)
                                      note (crs-note-folded note))))
     (add-text-properties start (point)
                          (list 'line-prefix crs-note--indent
                                'wrap-prefix (concat crs-note--indent "  ")))
+    (when (and (crs-note-code note) (not (eq (crs-section-type parent) 'hunk)))
+      (crs-section-insert section (crs-note-code note)))
     (dolist (text (ensure-list (crs-note-body note)))
       (crs-section-insert section text))))
 
@@ -94,15 +110,6 @@ stays with its thread."
     (goto-char (next-single-property-change (point) 'crs-section nil (point-max))))
   (point))
 
-(defun crs-note--insert-under (note parent)
-  "Insert NOTE inside PARENT, and name its line if that is not the one above."
-  (pcase-let ((`(,_path ,side ,line) (crs-note-location note)))
-    (when (and line (eq (crs-section-type parent) 'file))
-      (cl-callf crs-text-join (crs-note-heading note)
-        (crs-text-detail (format "%s %d, outside the diff shown"
-                                 (if (equal side "LEFT") "old line" "line") line)))))
-  (crs-note-insert note parent))
-
 (defun crs-note--add (note)
   "Insert NOTE after any others at its location, if its file is in the diff."
   (when-let* ((anchor (crs-note--anchor (crs-note-location note)))
@@ -113,7 +120,7 @@ stays with its thread."
       (crs-place-replace position position
                          (lambda ()
                            (crs-diff-split position)
-                           (crs-note--insert-under note parent))))))
+                           (crs-note-insert note parent))))))
 
 (defun crs-note-put (note)
   "Show NOTE, in place of the one with its key if there is one."
@@ -131,7 +138,7 @@ stays with its thread."
           (setf (crs-note-folded note) nil))
         (crs-place-replace (crs-section-start section) (crs-section-end section)
                            (lambda ()
-                             (crs-note--insert-under note (crs-section-parent section)))))))))
+                             (crs-note-insert note (crs-section-parent section)))))))))
 
 (defun crs-note-remove (key)
   "Remove the note with KEY, if there is one."
@@ -140,6 +147,24 @@ stays with its thread."
       (widen)
       (crs-place-replace (crs-section-start section) (crs-section-end section)
                          #'ignore))))
+
+(defun crs-note--under-heading (file)
+  "Return the notes between the heading of FILE, a section, and its first hunk."
+  (save-excursion
+    (goto-char (crs-section-start file))
+    (forward-line)
+    (cl-loop for note = (crs-note-at (point))
+             while note
+             collect note
+             do (goto-char (crs-section-end (crs-section-at (point)))))))
+
+(defun crs-note-move-to-lines (file)
+  "Move the notes under the heading of FILE whose lines are now shown to those."
+  (dolist (note (crs-note--under-heading file))
+    (pcase-let ((`(,path ,side ,line) (crs-note-location note)))
+      (when (and line (crs-diff-position path side line))
+        (crs-note-remove (crs-note-key note))
+        (crs-note--add note)))))
 
 (defun crs-note-retain (shown keys)
   "Remove the notes whose keys are among SHOWN and not among KEYS.  Return KEYS."

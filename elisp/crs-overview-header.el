@@ -17,8 +17,11 @@
 (require 'crs-json)
 (require 'crs-load-state)
 (require 'crs-markdown)
+(require 'crs-move)
+(require 'crs-round-thread)
 (require 'crs-section)
 (require 'crs-text)
+(require 'crs-thread)
 
 (declare-function crs-checks "crs-checks")
 (declare-function crs-get-review "crs")
@@ -107,7 +110,7 @@
                      'crs-attention))))
 
 (defun crs-overview-header-local-p (outline)
-  "Return non-nil if OUTLINE is of a local range, to which nobody pushes."
+  "Return non-nil if OUTLINE is of local work, to which nobody pushes."
   (equal (crs-json-get (crs-json-get outline :metadata) :state) "local"))
 
 (defun crs-overview-header--push-offer (outline)
@@ -119,6 +122,31 @@
                                         'crs-attention)
                          (crs-text-detail "RET shows what changed"))
           #'crs-history-show-versions seen)))
+
+(defun crs-overview-header--round (metadata)
+  "Say how the rounds in METADATA stand, or return nil if there are none."
+  (crs-json-let (rounds awaits-review) (crs-json-get metadata :local)
+    (cond (awaits-review
+           (crs-text-join (number-to-string (1+ rounds))
+                          (crs-text-face "the agent asks for your review" 'crs-attention)))
+          ((and rounds (> rounds 0))
+           (crs-text-join (number-to-string rounds) (crs-text-detail "handed back"))))))
+
+(defun crs-overview-header--warning (label thread)
+  "Return a field with LABEL for the warnings of THREAD, which leads to it."
+  (pcase-let ((`(,path ,_side ,line) (crs-thread-location thread))
+              (first (aref (crs-json-get thread :comments) 0)))
+    (list label
+          (crs-text-join (crs-text-line (if line (format "%s:%d" path line) path) 'bold)
+                         (crs-text-line (string-join (crs-round-thread-warnings thread) " ")
+                                        'crs-bad))
+          #'crs-move-to-place (list :path path :comment_id (crs-json-get first :id)) #'ignore)))
+
+(defun crs-overview-header--warnings (outline)
+  "Return a field for each thread in OUTLINE that the daemon warns of."
+  (cl-loop for thread in (plist-get outline :warned)
+           for label = "Warnings" then ""
+           collect (crs-overview-header--warning label thread)))
 
 (defun crs-overview-header--stack (metadata)
   "Return a field for each layer of the stack in METADATA, bottom first."
@@ -146,6 +174,7 @@ ACTION is what visiting it does, as the property `crs-action' has it."
                             (crs-text-line base-ref 'crs-name))
                     (crs-text-detail (crs-text-commit head-sha))
                     (and merge-conflicts (crs-text-face "conflicts" 'crs-bad))))
+        ("Round" ,(crs-overview-header--round metadata))
         ("Showing" ,(or (crs-overview-header--since outline)
                         (crs-overview-header--versions outline)))
         ,(crs-overview-header--push-offer outline)
@@ -156,7 +185,8 @@ ACTION is what visiting it does, as the property `crs-action' has it."
         ("Assignees" ,(crs-overview-header--names assignees nil))
         ("Labels" ,(crs-overview-header--names labels 'crs-name))
         ("Threads" ,(and (> unresolved 0)
-                         (crs-text-face (format "%d unresolved" unresolved) 'crs-attention)))))))
+                         (crs-text-face (format "%d unresolved" unresolved) 'crs-attention)))
+        ,@(crs-overview-header--warnings outline)))))
 
 (defun crs-overview-header-insert-pull (outline)
   "Insert the title of OUTLINE and the facts below it."

@@ -49,7 +49,8 @@ Each gets the outline of the pull request, and may insert nothing."
   "A list of more commits or files than this starts folded.")
 
 (defconst crs-overview--inputs
-  '((crs-overview-insert-header :metadata :unresolved :since :file_count :scope :commits :news)
+  '((crs-overview-insert-header :metadata :unresolved :since :file_count :scope :commits :news
+                                :warned)
     (crs-pending-insert :pending)
     (crs-overview-insert-description :metadata :scope)
     (crs-overview-insert-discussion :conversation :pushes :news :scope)

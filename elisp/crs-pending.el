@@ -90,7 +90,9 @@ It leaves out the drafts in the diff, so that a new one redraws nothing."
     (crs-section-insert
      parent (crs-markdown-line
              (crs-text-detail
-              (format "An orphan has lost its place: %s, %s."
+              (format (if (crs-buffer-local-p)
+                          "An orphan goes to the agent with its old code: %s, %s."
+                        "An orphan has lost its place: %s, %s.")
                       (crs-menu-hint 'crs-comment-move "on a line puts it there")
                       (crs-menu-hint 'crs-comment-delete "deletes it")))
              " ")))

@@ -11,6 +11,8 @@
 ;;
 ;; No verdict is chosen at first.  The key that sends is also the one that
 ;; saves a comment and opens the preview, and once too often must do no harm.
+;;
+;; A review of local work is a round, and is handed back to the agent.
 
 ;;; Code:
 
@@ -31,9 +33,12 @@
 (require 'crs-redraw)
 (require 'crs-section)
 (require 'crs-source)
+(require 'crs-target-name)
 (require 'crs-text)
 (require 'crs-unsent)
 (require 'crs-write)
+
+(declare-function crs-round-copy-prompt "crs-round")
 
 (defconst crs-preview-verdicts
   '(("APPROVE" . crs-preview-approve)
@@ -81,7 +86,7 @@
      ("RET" crs-preview-visit "draft in the diff")
      ("TAB" crs-section-toggle "fold")
      ("~" crs-source-toggle "source")
-     ("b" crs-browse "browser"))
+     ("b" crs-browse "browser" crs-buffer-on-github-p))
     ("Preview"
      ("g" crs-preview-refresh "refresh")
      ("q" quit-window "back")))
@@ -161,10 +166,16 @@
   (or (not crs-preview--allowed-events)
       (seq-contains-p crs-preview--allowed-events event)))
 
+(defun crs-preview--event-name (event)
+  "Return what the user is told that the verdict EVENT is."
+  (if (and (crs-buffer-local-p) (equal event "APPROVE"))
+      "the work is done"
+    (crs-write-event-name event)))
+
 (defun crs-preview--verdict-line ()
   "Return the verdicts to choose from, with the chosen one marked."
   (mapconcat (pcase-lambda (`(,event . ,command))
-               (let ((text (crs-menu-hint command (crs-write-event-name event))))
+               (let ((text (crs-menu-hint command (crs-preview--event-name event))))
                  (if (equal event crs-preview--event)
                      (crs-text-face (concat "(•) " text) (crs-write-event-face event))
                    (concat "( ) " text))))
@@ -190,10 +201,17 @@
   "Insert the verdict, the commit and the warnings."
   (crs-section-insert
    (crs-section-begin '(header) nil
-                      (crs-text-line (concat "Your review of " crs-buffer-target) 'crs-title))
+                      (crs-text-face (concat "Your review of "
+                                             (crs-target-name-for-display crs-buffer-target))
+                                     'crs-title))
    (concat (crs-text-detail "  Verdict  ") (crs-preview--verdict-line) "\n"
-           (crs-text-detail "  Commit   ")
+           (crs-text-detail (if (crs-target-name-work-p crs-buffer-target)
+                                "  Snapshot "
+                              "  Commit   "))
            (crs-text-face (crs-text-commit crs-preview--head) 'crs-name) "\n"
+           (and (crs-buffer-local-p)
+                (concat (crs-text-detail "  Goes to  ")
+                        "your agent, on this machine; nothing goes to GitHub\n"))
            (mapconcat (lambda (warning) (crs-buffer-remark ?! warning 'crs-attention))
                       (crs-preview--warnings) ""))))
 
@@ -229,7 +247,7 @@
               ((crs-buffer-reading-p 'PreviewReview) (crs-text-detail "Checking…"))
               (t "Not sent yet"))
         (if crs-preview--event
-            (crs-menu-hint 'crs-preview-send "sends it")
+            (crs-menu-hint 'crs-preview-send (if (crs-buffer-local-p) "hands it back" "sends it"))
           "choose a verdict")
         (crs-buffer-hints 'quit-window "goes back")))
 
@@ -288,7 +306,8 @@
 
 (defun crs-preview--params ()
   "Return the parameters that submit what is on screen, if the user agrees."
-  (let* ((orphans (length (crs-draft-orphans)))
+  ;; An agent can read a draft beside the code that it was written on.
+  (let* ((orphans (if (crs-buffer-local-p) 0 (length (crs-draft-orphans))))
          (params (crs-draft-params
                   :Event crs-preview--event :HeadSHA crs-preview--head
                   :Body (or (crs-draft-summary) "")
@@ -310,8 +329,18 @@
   (crs-place-go (point-min))
   (display-buffer (current-buffer)))
 
+(defun crs-preview--receipt ()
+  "Return what the user is told once the review on screen has arrived."
+  (let ((verdict (crs-preview--event-name crs-preview--event))
+        (review (crs-buffer-find 'crs-review-mode crs-buffer-target)))
+    (if (crs-buffer-local-p)
+        (crs-text-join (format "Handed the round back (%s)" verdict)
+                       (crs-buffer-call review #'crs-menu-hint
+                                        'crs-round-copy-prompt "copies it as a prompt"))
+      (crs-write-receipt (format "your review of %s (%s)" crs-buffer-target verdict)))))
+
 (defun crs-preview-send ()
-  "Send the review to GitHub, as it is shown."
+  "Send the review to GitHub, or hand it back to the agent, as it is shown."
   (interactive nil crs-preview-mode)
   (crs-preview--check-ready)
   (let ((params (crs-preview--params))
@@ -319,10 +348,7 @@
     (setq crs-preview--sending t)
     (crs-buffer-set-problems 'refusal nil)
     (force-mode-line-update)
-    (crs-write 'SubmitReview params
-               (crs-write-receipt
-                (format "your review of %s (%s)" crs-buffer-target
-                        (crs-write-event-name crs-preview--event)))
+    (crs-write 'SubmitReview params (crs-preview--receipt)
                (apply-partially #'crs-buffer-call buffer #'crs-buffer-close)
                (apply-partially #'crs-buffer-call buffer #'crs-preview--on-refused))))
 

@@ -97,6 +97,9 @@
 (defun crs-publish ()
   "Show the deep review as it would be published.  Nothing is sent yet."
   (interactive nil crs-report-mode crs-review-mode)
+  (crs-buffer-require-github
+   (concat "nothing is published; "
+           (crs-menu-hint 'crs-finding-adopt-confirmed "adopts the confirmed findings")))
   (crs-publish--require-review)
   (crs-buffer-pop-beside (crs-buffer-obtain #'crs-publish-mode crs-buffer-target))
   (unless crs-publish--sending

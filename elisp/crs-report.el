@@ -15,12 +15,12 @@
 (require 'seq)
 (require 'subr-x)
 (require 'crs-ai)
+(require 'crs-apply)
 (require 'crs-ask)
 (require 'crs-axis)
 (require 'crs-body)
 (require 'crs-browse)
 (require 'crs-buffer)
-(require 'crs-chat)
 (require 'crs-compose)
 (require 'crs-faces)
 (require 'crs-finding)
@@ -29,6 +29,7 @@
 (require 'crs-place)
 (require 'crs-progress)
 (require 'crs-publish)
+(require 'crs-round)
 (require 'crs-section)
 (require 'crs-setup)
 (require 'crs-stream)
@@ -53,7 +54,7 @@
      ("RET" crs-buffer-visit "go to item")
      ("TAB" crs-report-toggle "fold, details")
      ("i" crs-ask "ask about it")
-     ("I" crs-chat-choose "chats…"))
+     ("I" crs-apply-or-choose-chat "apply, chats…"))
     ("Finding"
      ("y" crs-finding-confirm "confirm")
      ("d" crs-finding-dismiss "dismiss…")
@@ -64,7 +65,8 @@
      ("!" crs-finding-pin "pin")
      ("u" crs-finding-reopen "reopen"))
     ("Deep review"
-     ("C-c C-c" crs-publish "publish…")
+     ("C-c C-c" crs-publish "publish…" crs-buffer-on-github-p)
+     ("M-a" crs-finding-adopt-confirmed "adopt confirmed")
      ("X" crs-publish-close "close unsent")
      ("A" crs-axis-toggle "accept axis")
      ("L" crs-learned "what is learned"))
@@ -72,7 +74,8 @@
      ("r" crs-report-refresh "refresh")
      ("R" crs-report-rerun "run again")
      ("k" crs-report-cancel "cancel run")
-     ("b" crs-browse "browser")
+     ("b" crs-browse "browser" crs-buffer-on-github-p)
+     ("W" crs-round-copy-prompt "copy as prompt" crs-buffer-local-p)
      ("q" quit-window "quit")))
   "The keys of a report, as in `crs-menu-keys'.")
 
@@ -246,7 +249,8 @@ If it was current, call WHEN-CURRENT with ID."
                (if stale 'crs-attention 'crs-detail)))
              ((and stale (not pending))
               (crs-buffer-remark
-               ?• "Stale: the pull request has changed since. R runs it again."
+               ?• (format "Stale: the %s has changed since. R runs it again."
+                          (if (crs-buffer-local-p) "work" "pull request"))
                'crs-attention))
              ((and (equal status "not-run") (not cancelled))
               (crs-buffer-remark ?• "R runs it." 'crs-detail)))
@@ -341,7 +345,11 @@ Steps come in bursts, and the last result can be long."
        (fold '(crs-report-toggle "fold"))
        ((crs-ai-pending-p (crs-ai-output id)) '(crs-report-cancel "cancel"))
        ((and (equal id crs-finding-feature) (crs-json-get (crs-finding-report) :verdict))
-        '(crs-body-next-item "next" crs-publish "publish" crs-report-rerun "run again"))
+        `(crs-body-next-item "next"
+                             ,@(if (crs-buffer-local-p)
+                                   '(crs-finding-adopt-confirmed "adopt confirmed")
+                                 '(crs-publish "publish"))
+                             crs-report-rerun "run again"))
        (t `(,@(and thread-id '(crs-report-resolve "resolves"))
             crs-buffer-visit "go to item" crs-report-rerun "run again"))))))
 

@@ -14,12 +14,13 @@
 (require 'seq)
 (require 'subr-x)
 (require 'crs-ai)
+(require 'crs-apply)
 (require 'crs-ask)
 (require 'crs-browse)
 (require 'crs-buffer)
-(require 'crs-chat)
 (require 'crs-check)
 (require 'crs-checks)
+(require 'crs-code)
 (require 'crs-comment)
 (require 'crs-context)
 (require 'crs-diff)
@@ -41,13 +42,16 @@
 (require 'crs-place)
 (require 'crs-preview)
 (require 'crs-redraw)
+(require 'crs-round)
 (require 'crs-section)
 (require 'crs-snooze)
 (require 'crs-source)
+(require 'crs-target-name)
 (require 'crs-thread)
 (require 'crs-update)
 (require 'crs-url)
 (require 'crs-viewed)
+(require 'crs-watch)
 (require 'crs-worktree)
 (require 'crs-xref)
 
@@ -70,11 +74,12 @@
     ("Send"
      ("C-c C-c" crs-preview "submit…")
      ("x" crs-comment-resolve "resolve")
-     ("r" crs-comment-react "react")
-     ("E" crs-update "edit PR…")
-     ("M" crs-merge "merge…")
-     ("B" crs-outbox "outbox")
-     ("z" crs-snooze "snooze")
+     ("r" crs-comment-react "react" crs-buffer-on-github-p)
+     ("E" crs-update "edit PR…" crs-buffer-on-github-p)
+     ("M" crs-merge "merge…" crs-buffer-on-github-p)
+     ("W" crs-round-copy-prompt "copy as prompt" crs-buffer-local-p)
+     ("B" crs-outbox "outbox" crs-buffer-on-github-p)
+     ("z" crs-snooze "snooze" crs-buffer-on-github-p)
      ("g" crs-review-sync "sync"))
     ("Read"
      ("v" crs-viewed-toggle "reviewed")
@@ -87,11 +92,11 @@
      ("T" crs-worktree-trust "trust…"))
     ("Do"
      ("i" crs-ask "ask a model")
-     ("I" crs-chat-choose "chats…")
+     ("I" crs-apply-or-choose-chat "apply, chats…")
      ("C" crs-get-ai-output "report")
-     ("K" crs-checks "checks")
+     ("K" crs-checks "checks" crs-buffer-on-github-p)
      ("P" crs-show-plugins "plugins")
-     ("b" crs-browse "browser")
+     ("b" crs-browse "browser" crs-buffer-on-github-p)
      ("L" crs-browse-copy-link "copy link")
      ("q" quit-window "quit"))
     ("Move"
@@ -142,7 +147,9 @@
                       (reviewer . crs-load-take-change)
                       (marked . crs-load-invalidate-replies)
                       (unsent . crs-load-show-leftovers)
+                      (ReviewRequested . crs-round-on-request)
                       (recovered . crs-load-recover)
+                      (recovered . crs-watch-resume)
                       ,@(crs-ai-handlers #'crs-load-annotate))
                     #'crs-header-strings)
   (setq crs-place-function #'crs-diff-place
@@ -157,6 +164,8 @@
               imenu-auto-rescan-maxout most-positive-fixnum
               imenu-max-item-length nil)
   (crs-xref-setup)
+  (add-hook 'kill-buffer-hook #'crs-watch-stop nil t)
+  (jit-lock-register #'crs-code-color-region)
   (jit-lock-register #'crs-paint-region))
 
 (defun crs-review--url-at-point ()
@@ -184,6 +193,7 @@ If that is a URL, go to the commit, the comment or the line that it names."
 NEW-VISIT is as for `crs-load-open-view'."
   (setq next-error-last-buffer (current-buffer)
         crs-review--linked-place place)
+  (crs-round-take-up)
   (crs-load-open-view (if (or (crs-url-within-p place) (assq 'scope (crs-load-wanted-view)))
                           (crs-load-view-with-scope crs-load-view nil)
                         crs-load-view)
@@ -243,14 +253,23 @@ If another review has that target, show that one and kill this buffer."
 If a banner offers something, show that at once.  A push is shown in the whole
 diff, since your review would then be of it."
   (interactive nil crs-review-mode)
-  (cond ((and (crs-load-pending-update) (crs-load-scope)) (crs-history-show-whole))
-        ((or (crs-load-pending-update) (crs-load-incomplete-p)) (crs-load-open))
-        (t (setq crs-header-syncing t)
-           (force-mode-line-update)
-           (crs-load-refresh (lambda (okay)
-                               (setq crs-header-syncing nil)
-                               (force-mode-line-update)
-                               (when okay (message "Synced %s" crs-buffer-target)))))))
+  (let ((offered (or (crs-load-pending-update) (crs-round-waiting-p))))
+    (when offered
+      (crs-round-take-up))
+    (cond ((and offered (crs-load-scope)) (crs-history-show-whole))
+          ((or offered (crs-load-incomplete-p)) (crs-load-open))
+          (t (crs-review--fetch)))))
+
+(defun crs-review--fetch ()
+  "Fetch the pull request and show it, while the header line says so."
+  (setq crs-header-syncing t)
+  (force-mode-line-update)
+  (crs-load-refresh
+   (lambda (okay)
+     (setq crs-header-syncing nil)
+     (force-mode-line-update)
+     (when okay
+       (message "Synced %s" (crs-target-name-for-display crs-buffer-target))))))
 
 (defun crs-review-toggle-annotations ()
   "Hide the annotations of plugins and reports, or show them again."

@@ -5,8 +5,9 @@
 
 ;;; Commentary:
 
-;; A target names a pull request or a range of commits.  The daemon says what
-;; it means; this file only finds one in a buffer, or asks the user for one.
+;; A target names a pull request, a range of commits or a working tree.  The
+;; daemon says what it means; this file only finds one in a buffer, or asks the
+;; user for one.
 
 ;;; Code:
 
@@ -73,7 +74,7 @@ A completion UI lists them as the prompt opens, and then not before a key.")
 
 (defun crs-target--of-answer (answer)
   "Return the target in ANSWER, which is a choice or any other text."
-  (if (string-match "\\`\\([^ ]+#[0-9]+\\)  " answer)
+  (if (string-match "\\`\\([^ ]+#[0-9]+\\|/[^:]*:[^ ]+\\)  " answer)
       (match-string-no-properties 1 answer)
     answer))
 
@@ -107,7 +108,7 @@ It is empty until the daemon has answered, which may be after this returns."
 (defun crs-target-read ()
   "Read a target, with completion over the listed and stored pull requests."
   (let* ((default (crs-target-at-point))
-         (prompt (format-prompt "Review (PR, URL or main..topic)" default))
+         (prompt (format-prompt "Review (PR, URL, main..topic or :work)" default))
          (table (crs-target--table))
          (completion-ignore-case t))
     (crs-target--of-answer

@@ -22,6 +22,7 @@
 (require 'crs-markdown)
 (require 'crs-note)
 (require 'crs-rich-text)
+(require 'crs-round-thread)
 (require 'crs-section)
 (require 'crs-text)
 
@@ -92,14 +93,25 @@
           (outdated "outdated")
           ((and line start-line (/= line start-line))
            (format "lines %d–%d" start-line line))
-          (line nil)
+          ((or line (crs-round-thread-line thread)) nil)
           ((and original-line (or crs-diff-since (crs-load-scope))) "outside these changes")
           (original-line (format "was line %d" original-line))
           (t "whole file"))))
 
-(defun crs-thread--old-hunk (hunk bar)
-  "Return the end of HUNK, which a thread was written on, behind BAR."
-  (crs-markdown-diff (last (split-string hunk "\n" t) crs-thread--hunk-lines) bar))
+(defun crs-thread--old-code (thread bar)
+  "Return the code that THREAD was written on behind BAR, unless it is above it."
+  (crs-json-let (line outdated diff-hunk local) thread
+    (cond (local (crs-round-thread-then-and-now thread bar))
+          ((and (> (length diff-hunk) 0) (or outdated (not line)))
+           (crs-markdown-diff (last (split-string diff-hunk "\n" t) crs-thread--hunk-lines) bar)))))
+
+(defun crs-thread-location (thread)
+  "Return the location of THREAD.  Only that of a round can be a hidden line."
+  (crs-json-let (path side line) thread
+    (if-let* (((not line))
+              (hidden (crs-round-thread-line thread)))
+        (list path "RIGHT" hidden)
+      (list path side line))))
 
 (defun crs-thread--comment (comment face byline)
   "Return COMMENT behind a bar in FACE, under BYLINE unless that is nil."
@@ -115,18 +127,18 @@
   (and (memq comment new) (crs-thread-new-mark (eq comment (car new)))))
 
 (defun crs-thread--body (thread face new)
-  "Return the old hunk and the comments of THREAD, as a list of strings.
+  "Return the old code, the comments and the remarks of THREAD, as strings.
 They are behind a bar in FACE.  NEW are the comments to mark."
   ;; Each copy of a string with properties costs as much as rendering it.
-  (crs-json-let (line outdated diff-hunk comments) thread
-    (nconc (and (> (length diff-hunk) 0) (or outdated (not line))
-                (list (crs-thread--old-hunk diff-hunk (crs-note-bar face "┆"))))
+  (crs-json-let (comments) thread
+    (nconc (ensure-list (crs-thread--old-code thread (crs-note-bar face "┆")))
            (mapcar (lambda (comment)
                      (crs-thread--comment
                       comment face
                       (and (not (eq comment (aref comments 0)))
                            (crs-thread-byline comment (crs-thread--new-mark-of comment new)))))
-                   comments))))
+                   comments)
+           (crs-round-thread-remarks thread))))
 
 (defun crs-thread--replies (thread new)
   "Return how many replies THREAD has, and how many are among NEW, or nil."
@@ -143,13 +155,16 @@ They are behind a bar in FACE.  NEW are the comments to mark."
 
 (defun crs-thread-starts-open-p (thread)
   "Return non-nil if THREAD is to be open until the reader folds it."
-  (or (not (crs-json-get thread :folded)) (crs-thread--new-comments thread)))
+  (or (not (crs-json-get thread :folded))
+      (crs-thread--new-comments thread)
+      (crs-round-thread-warnings thread)))
 
 (defun crs-thread-note (thread &optional stray)
   "Return the note for THREAD, a `thread' block.
 STRAY means that its file is not in the diff, so it must name that file."
-  (crs-json-let (id path side line resolved comments) thread
+  (crs-json-let (id resolved comments) thread
     (pcase-let ((`(,state . ,face) (crs-thread--state thread))
+                (`(,path ,side ,line) (crs-thread-location thread))
                 (new (crs-thread--new-comments thread))
                 (first (aref comments 0)))
       (crs-note-make
@@ -162,10 +177,11 @@ STRAY means that its file is not in the diff, so it must name that file."
                   first
                   (crs-thread--new-mark-of first new)
                   (and stray (crs-text-line (if line (format "%s:%d" path line) path)))
-                  (crs-text-line state face)
+                  (or (crs-round-thread-state thread) (crs-text-line state face))
                   (crs-text-detail (crs-thread--scope thread))
                   (crs-thread--replies thread new))
                  'crs-comment first)
+       :code (crs-round-thread-same-code thread (crs-note-bar face "┆"))
        :body (crs-thread--body thread (if resolved 'crs-detail face) new)))))
 
 ;;;; Threads in the diff
@@ -178,14 +194,30 @@ STRAY means that its file is not in the diff, so it must name that file."
   "Return the threads of the diff, shown or not."
   (and crs-thread--all (hash-table-values crs-thread--all)))
 
+(defun crs-thread-with-warnings ()
+  "Return the threads of this review that the daemon warns of, by file and line."
+  (when (crs-load-metadata :local)
+    (sort (seq-filter #'crs-round-thread-warnings
+                      (append (crs-json-list crs-load-outline :stray_threads) (crs-thread-all)))
+          #'crs-thread--before-p)))
+
+(defun crs-thread--before-p (this that)
+  "Return non-nil if the thread THIS comes before THAT, by file and line."
+  (pcase-let ((`(,this-path ,_ ,this-line) (crs-thread-location this))
+              (`(,that-path ,_ ,that-line) (crs-thread-location that)))
+    (if (equal this-path that-path)
+        (< (or this-line 0) (or that-line 0))
+      (string< this-path that-path))))
+
 (defun crs-thread-insert (thread)
   "Insert THREAD, a block of the diff that is being filled, at point."
   (puthash (crs-json-get thread :id) thread crs-thread--all)
   (unless crs-thread-hidden
     (crs-note-insert (crs-thread-note thread) (crs-diff-tail))
     ;; There the reader has come for the replies, even those in a file that
-    ;; is generated or marked as reviewed.
-    (when (and crs-diff-since (crs-thread-starts-open-p thread))
+    ;; is generated or marked as reviewed.  Nor may such a fold hide a warning.
+    (when (or (and crs-diff-since (crs-thread-starts-open-p thread))
+              (crs-round-thread-warnings thread))
       (mapc #'crs-section-keep-open (crs-section-lineage (crs-diff-tail))))))
 
 (defun crs-thread--draw (id thread)

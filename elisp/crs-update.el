@@ -56,10 +56,10 @@
 
 (defun crs-update--current (key)
   "Return the field KEY of the metadata, which must be a pull request's."
-  (pcase (crs-load-metadata :state)
-    ('nil (user-error "The pull request has not been loaded"))
-    ("local" (user-error "A local range is not on GitHub, so it has nothing to edit"))
-    (_ (crs-load-metadata key))))
+  (crs-buffer-require-github "it has nothing to edit")
+  (unless crs-load-outline
+    (user-error "The pull request has not been loaded"))
+  (crs-load-metadata key))
 
 ;;;; Lists of names
 

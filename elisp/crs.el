@@ -12,7 +12,7 @@
 
 ;; `M-x crs' lists the pull requests that wait for you.  RET opens one, c
 ;; comments, C shows a report, i asks a model, and ? lists the keys of any
-;; buffer.
+;; buffer.  `M-x crs-review-changes' reviews your own work, or your agent's.
 ;;
 ;; The program `crs' does the work, as a daemon; this package only shows what
 ;; it says, and does not wait for the network or a model.  This file has the
@@ -29,11 +29,13 @@
 ;; Filling a review, and moving between its views:
 ;;
 ;;   crs-history, crs-url           commits and versions; the place in a URL
+;;   crs-round, crs-watch           an agent's next round; changes on disk
 ;;   crs-load                       filling a review, and keeping it current
 ;;   crs-outline                    comparing its new outline with the old
 ;;
 ;; The buffers that open beside a review:
 ;;
+;;   crs-apply, crs-edit            applying a suggestion; its edits in buffers
 ;;   crs-checks, crs-check-log      the checks; the log of one
 ;;   crs-ask, crs-chat, crs-answer  what a question is about; a chat; its text
 ;;   crs-preview, crs-publish       submitting a review; publishing a deep one
@@ -53,6 +55,7 @@
 ;;   crs-axis, crs-finding          accepting an axis; deciding on a finding
 ;;   crs-xref, crs-lookup           xref's backend; definitions and references
 ;;   crs-worktree, crs-ediff        the real file; its two versions
+;;   crs-checkout                   the user's own checkout of the branch
 ;;   crs-pending, crs-viewed        unsent work; reviewed marks
 ;;   crs-context, crs-paint         more lines around a hunk; faces in view
 ;;   crs-moved, crs-move            code that was only moved; moving around
@@ -61,7 +64,8 @@
 ;;   crs-outbox, crs-write          what waits for GitHub; what goes there
 ;;   crs-ai, crs-progress           the outputs of AI features; their runs
 ;;   crs-link, crs-fetch            org links; fetching the whole list
-;;   crs-thread, crs-note           review threads; anything under a line
+;;   crs-thread, crs-round-thread   review threads; a round's claims and code
+;;   crs-note                       anything under a line
 ;;   crs-cohort                     groups of files
 ;;   crs-diff, crs-load-state       where the diff's lines are; what has loaded
 ;;
@@ -79,12 +83,12 @@
 ;;   crs-evil                       the same keys under evil
 ;;   crs-place, crs-section         keeping the reader's place; folding
 ;;   crs-details                    folds within a comment
+;;   crs-branch                     a branch and its base
 ;;   crs-auth, crs-connection       the daemon's tokens; the daemon
 ;;   crs-syntax, crs-evidence       faces for code; for what was verified
 ;;   crs-trust, crs-unsent          guarding worktrees; keeping half-typed text
 ;;   crs-gc, crs-long-lines         avoiding pauses of Emacs's own
-;;   crs-branch, crs-home           a branch's base; the daemon's directory
-;;   crs-target-name                what the name of a target says
+;;   crs-home, crs-target-name      the daemon's directory; the kinds of target
 ;;   crs-markdown, crs-words, crs-text, crs-faces, crs-json
 
 ;;; Code:
@@ -129,12 +133,12 @@
 
 ;;;###autoload
 (defun crs-get-review (target)
-  "Review TARGET: owner/repo#12, a pull request's URL, 12, or main..topic.
-A bare number or a range is one of the clone around `default-directory'.
+  "Review TARGET: owner/repo#12, a pull request's URL, 12, main..topic or :work.
+The last three are those of the clone around `default-directory'.
 The prompt completes over the listed and stored pull requests."
   (interactive (list (crs-target-read)))
   (let ((target (string-trim target)))
-    (when (string-match-p "\\`#?[0-9]+\\'" target)
+    (when (string-match-p "\\`\\(#?[0-9]+\\|.*:work\\)\\'" target)
       (crs-branch-require-local))
     (crs-review-open target)))
 
@@ -179,6 +183,16 @@ local one.  BRANCH can also be a whole range.  This needs no token and no
 network."
   (interactive (crs-branch-read-with-base))
   (crs-review-open (crs-branch-range branch base)))
+
+;;;###autoload
+(defun crs-review-changes (&optional base)
+  "Review the working tree here: all that it adds to the trunk, committed or not.
+With a prefix argument, ask for another BASE.  HEAD gives only what is not
+committed.  Submitting the review hands it back to your coding agent, and
+sends nothing to GitHub."
+  (interactive (list (and current-prefix-arg (crs-branch-read-base))))
+  (crs-branch-require-repository)
+  (crs-review-open (if base (concat base "..:work") ":work")))
 
 ;;;###autoload
 (defun crs-get-ai-output (&optional target feature)

@@ -19,7 +19,7 @@
   (crs-world-commit "cart.py" (concat "import first\nimport second\n"
                                       (apply #'crs-world-lines "cart" 40 changes)))
   (crs-world-ask 'RefreshPR :Target crs-buffer-target)
-  (crs-world-see-header "New push"))
+  (crs-world-see-header "New commits"))
 
 (defun crs-draft-tests--preface ()
   "Return what is shown above the text that is being written."

@@ -8,11 +8,12 @@
 
 (require 'crs-world)
 
-(defun crs-menu-tests--text (mode)
-  "Return the text of the menu in a buffer in MODE."
+(defun crs-menu-tests--text (mode &optional target)
+  "Return the text of the menu in a buffer in MODE, which is about TARGET."
   (let ((text nil))
     (with-temp-buffer
       (funcall mode)
+      (setq crs-buffer-target target)
       (save-window-excursion
         (switch-to-buffer (current-buffer))
         (let ((post-command-hook
@@ -30,10 +31,20 @@
     (should (string-match-p "r +try all now" outbox))
     (should-not (string-search "Write" outbox))))
 
+(ert-deftest crs-menu-offers-only-the-keys-that-suit-the-target ()
+  (let ((pull (crs-menu-tests--text #'crs-review-mode "acme/shop#1"))
+        (local (crs-menu-tests--text #'crs-review-mode "/src/shop:main..topic")))
+    (dolist (label '("merge" "react" "checks" "edit PR"))
+      (should (string-search label pull))
+      (should-not (string-search label local)))
+    (should (string-search "copy as prompt" local))
+    (should-not (string-search "copy as prompt" pull))))
+
 (defconst crs-menu-tests--global-commands
   '(crs crs-edit-config crs-fetch-queue crs-get-ai-output crs-get-review crs-get-reviews
-        crs-learned crs-outbox crs-resume crs-review-branch crs-review-here crs-search crs-setup
-        crs-show-plugins crs-start-review-at-point crs-start-server crs-trust-mode)
+        crs-learned crs-outbox crs-resume crs-review-branch crs-review-changes crs-review-here
+        crs-search crs-setup crs-show-plugins crs-start-review-at-point crs-start-server
+        crs-trust-mode)
   "The commands that work in any buffer, in alphabetical order.")
 
 (ert-deftest crs-commands-of-a-buffer-are-not-offered-elsewhere ()

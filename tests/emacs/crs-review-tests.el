@@ -128,14 +128,14 @@
                                         (crs-world-lines "cart" 40
                                                          30 "discount = lookup(coupon)")))
     (crs-world-ask 'RefreshPR :Target crs-buffer-target)
-    (crs-world-see-header "New push")
+    (crs-world-see-header "New commits")
     (should (equal (crs-world-text) before)))
   (crs-world-press "g")
   (crs-world-see "import second")
   (should (looking-at-p "lookup(coupon)"))
   (should (equal (crs-diff-location) '("cart.py" "RIGHT" 32)))
   (should (crs-world-hidden-p "regional_rate"))
-  (should-not (string-search "New push" (crs-buffer-header-line))))
+  (should-not (string-search "New commits" (crs-buffer-header-line))))
 
 (crs-world-deftest crs-review-only-offers-a-late-order (crs-world-branch)
   (crs-world-configure (crs-world-feature "file-ordering"))

@@ -176,6 +176,18 @@ cat answer" crs-world-root))))
   (process-lines "timeout" "20" "sh" "-c" "echo >\"$0\"; rm \"$0\""
                  (crs-world-file "gate")))
 
+(defun crs-world-work ()
+  "Make a branch as `crs-world-branch' does, with stats.py not committed."
+  (crs-world-branch)
+  (crs-world-write "repo/stats.py" (crs-world-lines "stats" 3)))
+
+(defun crs-world-agent (&rest arguments)
+  "Run \"crs agent\" with ARGUMENTS in the repository, and return its answer."
+  (let* ((default-directory (crs-world-file "repo/"))
+         (lines (apply #'process-lines crs-program "agent" `(,@arguments "--json"))))
+    (and lines (json-parse-string (string-join lines "\n") :object-type 'plist
+                                  :null-object nil :false-object nil))))
+
 ;;;; The screen
 
 (defun crs-world-text ()
@@ -294,6 +306,11 @@ A nil ANSWER says no; a string also picks the choice that starts with it."
 (defun crs-world-review (&optional target)
   "Open TARGET, by default main..topic, and wait for all of it."
   (crs-get-review (or target "main..topic"))
+  (crs-world-filled))
+
+(defun crs-world-review-changes ()
+  "Open the working tree of the repository, and wait for all of it."
+  (crs-review-changes)
   (crs-world-filled))
 
 (defun crs-world-demo-review (number)
