@@ -15,6 +15,7 @@
 (require 'subr-x)
 (require 'crs-buffer)
 (require 'crs-json)
+(require 'crs-target-name)
 (require 'crs-text)
 
 ;;;; Files and their buffers
@@ -94,7 +95,8 @@ Git cannot see those, and they would end up in the other branch."
 FOUND is the answer to `FindCheckout'."
   (crs-json-let (clone branch) found
     (unless clone
-      (user-error "No clone here or under RepoLocation can check out the branch of %s" target))
+      (user-error "No clone here or under RepoLocation can check out the branch of %s"
+                  (crs-target-name-for-display target)))
     (crs-checkout--require-saved clone)
     (when (y-or-n-p (format "Check out %s in %s? "
                             (crs-text-line branch) (abbreviate-file-name clone)))
@@ -117,7 +119,8 @@ THEN is called in this buffer, and may prompt."
              ;; Whoever is typing elsewhere by now must not answer by accident.
              ((crs-buffer-selected-p)
               (crs-buffer-later #'crs-checkout--offer target found then))
-             (t (message "The branch of %s is not checked out" target)))))))
+             (t (message "The branch of %s is not checked out"
+                         (crs-target-name-for-display target))))))))
 
 (defun crs-check-out-branch ()
   "Check out the branch of this pull request in your clone, after asking.

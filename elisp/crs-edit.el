@@ -22,13 +22,11 @@
 ;;;; What the daemon is told
 
 (defun crs-edit-unsaved-texts (checkout)
-  "Return a table from each file of CHECKOUT that is not saved to its text."
+  "Return a table from the true name of each unsaved file of CHECKOUT to its text."
   (let ((texts (make-hash-table :test #'equal)))
     (dolist (buffer (crs-checkout-unsaved-buffers checkout))
       (with-current-buffer buffer
-        ;; The daemon knows a file by its name under CHECKOUT, not through a link.
-        (let ((path (file-relative-name buffer-file-truename (file-truename checkout))))
-          (puthash (concat (file-name-as-directory checkout) path) (crs-checkout-text) texts))))
+        (puthash (file-truename buffer-file-name) (crs-checkout-text) texts)))
     texts))
 
 ;;;; Checking
@@ -60,7 +58,7 @@ TEXTS, from `crs-edit-unsaved-texts', is what it was worked out from."
     (save-restriction
       (widen)
       (pcase-let ((`(,start . ,end) (crs-edit--region edit))
-                  (sent (gethash file texts)))
+                  (sent (gethash (file-truename file) texts)))
         (cond ((if sent (not (equal sent (crs-checkout-text))) (buffer-modified-p))
                (user-error "%s has changed meanwhile, so nothing was applied; try again"
                            (buffer-name)))

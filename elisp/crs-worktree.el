@@ -22,6 +22,7 @@
 (require 'crs-load-state)
 (require 'crs-menu)
 (require 'crs-section)
+(require 'crs-target-name)
 (require 'crs-text)
 (require 'crs-trust)
 
@@ -39,10 +40,6 @@ That is the daemon's answer to `GetWorktree', with the review's `:target'.")
 (defvar crs-worktree-file-hook nil
   "Hook run in a file each time that it is reached from a review.
 It also runs if the file is not trusted.")
-
-(defun crs-worktree--work-tree-p ()
-  "Return non-nil if this review is of the user's working tree."
-  (crs-json-get (crs-load-metadata :local) :is_work_tree))
 
 ;;;; Trust
 
@@ -87,7 +84,7 @@ PATH is empty or nil if there is no worktree yet."
 (defun crs-worktree-trust ()
   "Say whether language servers and checkers may run on this pull request."
   (interactive nil crs-review-mode)
-  (when (crs-worktree--work-tree-p)
+  (when (crs-target-name-work-p crs-buffer-target)
     (user-error "These are your own files, which crs does not guard"))
   (crs-worktree--ask (or crs-worktree--path (crs-load-metadata :worktree_path))))
 
@@ -146,7 +143,7 @@ If there is CODE, which that line had in another commit, look for it instead."
 (defun crs-worktree--copy-warning ()
   "Return a warning that the files are copies, if the user may want to edit them."
   (when (and (crs-load-metadata :mine)
-             (not (crs-load-metadata :local))
+             (not (crs-buffer-local-p))
              (equal (crs-load-metadata :state) "open"))
     (format "This is a copy: your branch is not checked out.  %s"
             (crs-menu-hint 'crs-check-out-branch "does that"))))
@@ -204,7 +201,7 @@ CODE is its text, or nil.  ORIGIN is the buffer in which the user asked."
   "Visit the file PATH of this review at LINE, which is one of the commit HEAD.
 CODE is the text of that line, by which it is found in another commit."
   (let ((origin (window-buffer)))
-    (unless (crs-worktree--work-tree-p)
+    (unless (crs-target-name-work-p crs-buffer-target)
       (message "Checking the files out…"))
     (crs-buffer-ask 'GetWorktree (crs-checkout-params crs-buffer-target)
                     (lambda (worktree)
