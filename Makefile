@@ -43,7 +43,7 @@ package:
 	  --eval '(package-generate-description-file (package-buffer-info) "$(TARGET)/$(PACKAGE)/crs-pkg.el")'
 	COPYFILE_DISABLE=1 tar --format=ustar -C "$(TARGET)" -cf "$(TARGET)/$(PACKAGE).tar" $(PACKAGE)
 
-# ARGS can name some of: daemon, review, graph, growth, emacs. EMACS picks the Emacs.
+# ARGS can name some of: daemon, review, graph, growth, local, emacs. EMACS picks the Emacs.
 bench:
 	@.ci/install
 	EMACS=$(EMACS) $(CARGO) bench --locked --bench bench -- $(ARGS)

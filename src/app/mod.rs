@@ -150,7 +150,7 @@ impl App {
         let ai =
             AiRuns::new(&base, &runner, &repositories, &catalog, &pulls, &tidier, vec![driver]);
         let plugins = PluginRuns::new(&base, &catalog, &pulls, &views);
-        let automatic_work = AutomaticWork::new(&base, &worktrees, &ai, &plugins);
+        let automatic_work = AutomaticWork::new(&worktrees, &ai, &plugins);
         let opener = PullOpener::new(
             &base,
             &repositories,

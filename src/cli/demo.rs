@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{ProviderArguments, done, list, print, print_json, start, warn};
+use crate::app::App;
 use crate::config::CliOverrides;
 use crate::demo::{self, AnswerSpeed};
 use crate::env::Environment;
@@ -21,6 +22,9 @@ pub struct DemoArguments {
     /// Only build the demo in DIR, and print the variables under which crs uses it
     #[arg(long, value_name = "DIR")]
     prepare: Option<PathBuf>,
+    /// With --prepare: add the round with a scripted agent, which the demo otherwise always has
+    #[arg(long, requires = "prepare")]
+    agent: bool,
 }
 
 pub async fn run(
@@ -31,8 +35,12 @@ pub async fn run(
 ) -> Result<ExitCode> {
     let overrides = arguments.provider.overrides();
     if let Some(folder) = &arguments.prepare {
-        let variables =
-            demo::prepare(&env.resolve(folder), &overrides, AnswerSpeed::Instant, env).await?;
+        let folder = env.resolve(folder);
+        let variables = demo::prepare(&folder, &overrides, AnswerSpeed::Instant, env).await?;
+        if arguments.agent {
+            let app = start(&with_variables(env, &variables), None, registry, false).await?;
+            demo::add_agents_round(&app, &folder).await?;
+        }
         let lines = variables.iter().map(|(name, path)| format!("{name}={}\n", path.display()));
         return Ok(done(&lines.collect::<String>()));
     }
@@ -44,11 +52,17 @@ pub async fn run(
         .map_err(|why| Error::file(&std::env::temp_dir(), why))?;
     let speed = if emacs.is_some() { AnswerSpeed::Visible } else { AnswerSpeed::Instant };
     let variables = demo::prepare(folder.path(), &overrides, speed, env).await?;
-    let env = variables.into_iter().fold(env.clone(), |env, (name, path)| env.with(name, path));
+    let env = with_variables(env, &variables);
+    let app = start(&env, None, registry.clone(), false).await?;
+    demo::add_agents_round(&app, folder.path()).await?;
     match emacs {
         Some(emacs) => open_in_emacs(&emacs, folder.path(), &env).await,
-        None => print_everything(&env, registry, json).await,
+        None => print_everything(&app, registry, json).await,
     }
+}
+
+fn with_variables(env: &Environment, variables: &[(&str, PathBuf)]) -> Environment {
+    variables.iter().fold(env.clone(), |env, (name, path)| env.with(name, path))
 }
 
 async fn open_in_emacs(emacs: &Path, folder: &Path, env: &Environment) -> Result<ExitCode> {
@@ -61,8 +75,7 @@ async fn open_in_emacs(emacs: &Path, folder: &Path, env: &Environment) -> Result
     Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn print_everything(env: &Environment, registry: Registry, json: bool) -> Result<ExitCode> {
-    let app = start(env, None, registry.clone(), false).await?;
+async fn print_everything(app: &App, registry: Registry, json: bool) -> Result<ExitCode> {
     app.sync.sync_now().await?;
     let mut reports = String::new();
     let mut failed = false;

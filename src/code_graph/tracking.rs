@@ -170,11 +170,14 @@ impl<'a> OutlinedText<'a> {
 
     /// The definitions that hold all of `range`, the innermost first.
     fn definitions_around(&self, range: &Range<usize>) -> impl Iterator<Item = usize> {
-        // A gap is taken to belong to the line above it.
-        let first = if range.is_empty() { range.start } else { range.start + 1 };
+        // A gap is in a definition that has the lines on both sides of it.
+        let (first, last) = if range.is_empty() {
+            (range.start, range.start + 1)
+        } else {
+            (range.start + 1, range.end)
+        };
         self.outwards(
-            self.outline()
-                .and_then(|outline| outline.definition_at(first as u32, range.end as u32)),
+            self.outline().and_then(|outline| outline.definition_at(first as u32, last as u32)),
         )
     }
 

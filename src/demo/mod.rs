@@ -3,6 +3,7 @@
 
 mod model;
 mod remote;
+mod round;
 mod samples;
 mod writes;
 
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 use remote::{DemoRemote, DemoState};
 use serde_json::json;
 
+use crate::app::App;
 use crate::config::{CliOverrides, ConfigFile};
 use crate::env::Environment;
 use crate::error::{Error, Result};
@@ -30,6 +32,7 @@ static EMACS_PACKAGE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/elisp");
 const FOLDER_VARIABLE: &str = "CRS_DEMO";
 const STATE_FILE: &str = "world.json";
 const CLONE: &str = "src/shop";
+const AGENTS_WORKTREE: &str = "agent/shop";
 const REPO_URL: &str = "https://demo.invalid/acme/shop";
 
 /// How fast the scripted model answers.
@@ -89,6 +92,12 @@ pub async fn prepare(
         ("CRS_CONFIG", config),
         (FOLDER_VARIABLE, folder.to_owned()),
     ])
+}
+
+/// Adds a round with a scripted agent to a demo that is prepared, and that `app` runs on.
+pub async fn add_agents_round(app: &App, folder: &Path) -> Result<()> {
+    let clone = Git::new(folder.join(CLONE), &app.env);
+    round::SampleRound::load()?.play(app, &clone, &folder.join(AGENTS_WORKTREE)).await
 }
 
 /// The demo in GitHub's place, if the environment names one.

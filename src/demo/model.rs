@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::samples::{self, SamplePull, ScriptedAnswers};
+use super::FIXTURES;
+use super::round::SampleRound;
+use super::samples::{self, ScriptedAnswers, ScriptedVerdict};
 use crate::config::CHAT;
 use crate::env::Environment;
 use crate::error::{Error, Result};
@@ -14,13 +16,39 @@ use crate::error::{Error, Result};
 const PAUSE: Duration = Duration::from_millis(900);
 const PAUSE_AFTER_A_WORD: Duration = Duration::from_millis(30);
 
+/// All that the model says of one sample.
+struct SampleScript {
+    model: ScriptedAnswers,
+    /// The verdicts of `comments-addressed`, by the id of each item.
+    verdicts: Vec<(String, ScriptedVerdict)>,
+    /// The fixtures' folder that has what the deep review's reviewers, peers and lead say.
+    folder: String,
+}
+
+impl SampleScript {
+    fn for_prompt(prompt: &str) -> Result<Option<Self>> {
+        if let Some(sample) =
+            samples::all()?.into_iter().find(|sample| prompt.contains(&sample.title))
+        {
+            let verdicts = sample.verdicts().map(|(id, verdict)| (id, verdict.clone())).collect();
+            return Ok(Some(Self { verdicts, folder: sample.folder(), model: sample.model }));
+        }
+        let round = SampleRound::load()?;
+        let is_about_it = prompt.contains(&round.title);
+        Ok(is_about_it.then(|| Self {
+            verdicts: round.verdicts(prompt),
+            folder: "round".into(),
+            model: round.model,
+        }))
+    }
+}
+
 /// Reads a prompt from stdin, and prints the scripted answer for the sample that it is about.
 pub fn answer_stdin(env: &Environment, pause: bool) -> Result<()> {
     let prompt = std::io::read_to_string(std::io::stdin()).map_err(Error::internal)?;
-    let samples = samples::all()?;
-    let sample = samples.iter().find(|sample| prompt.contains(&sample.title));
+    let sample = SampleScript::for_prompt(&prompt)?;
     let feature = env.get("CRS_FEATURE").unwrap_or_default();
-    let answer = sample.and_then(|sample| match env.get("CRS_ROLE") {
+    let answer = sample.as_ref().and_then(|sample| match env.get("CRS_ROLE") {
         Some(role) => deep_review_answer(sample, role, &prompt),
         None => feature_answer(sample, feature, &prompt),
     });
@@ -44,12 +72,13 @@ pub fn answer_stdin(env: &Environment, pause: bool) -> Result<()> {
     stdout.flush().map_err(Error::internal)
 }
 
-fn feature_answer(sample: &SamplePull, feature: &str, prompt: &str) -> Option<String> {
+fn feature_answer(sample: &SampleScript, feature: &str, prompt: &str) -> Option<String> {
     let script = &sample.model;
     Some(match feature {
         "comments-addressed" => {
             let items = sample
-                .verdicts()
+                .verdicts
+                .iter()
                 .map(|(id, (status, why))| json!({"id": id, "status": status, "rationale": why}));
             json!({"items": items.collect::<Vec<_>>()}).to_string()
         }
@@ -76,8 +105,9 @@ fn search(script: &ScriptedAnswers) -> String {
     format!("TOOL_CALL {}", json!({"name": "search_code", "arguments": {"query": script.search}}))
 }
 
-fn deep_review_answer(sample: &SamplePull, role: &str, prompt: &str) -> Option<String> {
-    let script = sample.review_script()?;
+fn deep_review_answer(sample: &SampleScript, role: &str, prompt: &str) -> Option<String> {
+    let file = FIXTURES.get_file(format!("{}/review.json", sample.folder))?;
+    let script: Value = serde_json::from_slice(file.contents()).ok()?;
     let answer = match role.split_once(':') {
         Some(("reviewer", role)) => {
             let reviewer = &script["reviewers"][role];
@@ -105,7 +135,7 @@ fn deep_review_answer(sample: &SamplePull, role: &str, prompt: &str) -> Option<S
     serde_json::to_string_pretty(&answer).ok()
 }
 
-fn flag_verdicts(sample: &SamplePull, prompt: &str) -> Vec<Value> {
+fn flag_verdicts(sample: &SampleScript, prompt: &str) -> Vec<Value> {
     let judge = |change: &str| {
         let (id, rest) = change.split_once('\n')?;
         let (status, flag, why) =

@@ -152,7 +152,7 @@ pub async fn commit_all(dir: &Path, env: &Environment) -> Result<Vec<RecordedPul
     Ok(recorded)
 }
 
-fn unpack(fixture: &str, into: &Path) -> Result<()> {
+pub fn unpack(fixture: &str, into: &Path) -> Result<()> {
     let mut entries: Vec<&DirEntry<'_>> =
         FIXTURES.get_dir(fixture).into_iter().flat_map(Dir::entries).collect();
     while let Some(entry) = entries.pop() {
@@ -185,12 +185,9 @@ impl SamplePull {
         threads.chain(comments).filter_map(|(id, verdict)| Some((id, verdict.as_ref()?)))
     }
 
-    /// What the scripted reviewers, peers and lead say.
-    pub fn review_script(&self) -> Option<serde_json::Value> {
-        serde_json::from_slice(
-            FIXTURES.get_file(format!("pulls/{}/review.json", self.number))?.contents(),
-        )
-        .ok()
+    /// The sample's folder among the fixtures.
+    pub fn folder(&self) -> String {
+        format!("pulls/{}", self.number)
     }
 
     /// The id of a comment. Group 0 is the conversation, 1 the reviews, and each thread has its own

@@ -177,8 +177,7 @@ mod tests {
     #[test]
     fn files_are_made_and_deleted() {
         let files = parse("--- /dev/null\n+++ b/new\n@@\n+x\n--- a/old\n+++ /dev/null\n-y", "f");
-        let paths: Vec<&str> =
-            files.iter().map(|file| file.path_in(&CommitTree::default())).collect();
+        let paths: Vec<&str> = files.iter().map(|file| file.path_in(|_| false)).collect();
         assert_eq!(paths, ["new", "old"]);
         assert_eq!(files[0].apply(None), Ok(Some("x\n".into())));
         assert_eq!(files[1].apply(Some("y\n")), Ok(None));

@@ -1,13 +1,14 @@
 //! `make bench`: the real daemon and a real Emacs, against floors that are measured in the same run.
 //! `docs/performance.md` has the method.
 //!
-//! Arguments name the parts to run: `daemon`, `review`, `graph`, `growth`, `emacs`. With none, all run.
+//! Arguments name the parts to run: `daemon`, `review`, `graph`, `growth`, `local`, `emacs`. With none, all run.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod daemon;
 mod floor;
 mod graph;
 mod growth;
+mod local;
 mod review;
 mod stage;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -36,6 +37,9 @@ fn main() {
     }
     if wants("growth") {
         growth::run();
+    }
+    if wants("local") {
+        local::run();
     }
     if wants("daemon") || wants("emacs") {
         let stage = Stage::build();

@@ -92,6 +92,43 @@ fn a_fix_is_proven_or_withdrawn_and_the_comment_says_so() {
 }
 
 #[test]
+fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
+    let world = World::with_work();
+    let panel = Panel::on(
+        &world,
+        "[RepoConfigs.'acme/shop']\nVerify = true\nTestCommand = 'python3 -m unittest'",
+    );
+    if !has_sandbox(&world) {
+        return;
+    }
+    let write_mean =
+        |line: &str| world.repo.write("stats.py", format!("def mean(items):\n{line}\n"));
+    let mended = format!("{MEAN} if items else 0");
+    write_mean(MEAN);
+    world.repo.write("test_stats.py", test_of("[1, 3]", "2"));
+    let test = json!({"path": "test_empty.py", "content": test_of("[]", "0")});
+    panel.files(&[finding(json!({"path": "stats.py", "line": 2, "evidence": MEAN, "fix": {"replacement": mended}, "test": test}))]);
+    let mut daemon = world.serve_work();
+    assert_eq!(daemon.review()["findings"][0]["verification"]["status"], "proven");
+    daemon.ask("AdoptFindings");
+    daemon.submit("REQUEST_CHANGES");
+    panel.files(&[]);
+
+    for (line, passes, open) in [
+        ("    return 1 / len(items) * sum(items)", false, 1),
+        ("    return sum(items) / max(len(items), 1)", true, 0),
+    ] {
+        write_mean(line);
+        world.agent(&["request"]);
+        daemon.ask("OpenPR");
+        while daemon.ask("GetPROutline")["threads"][0]["local"]["test_passes"] != passes {
+            daemon.note("PRUpdated");
+        }
+        assert_eq!(daemon.review()["findings"].as_array().unwrap().len(), open);
+    }
+}
+
+#[test]
 fn a_breaking_api_change_blocks_until_it_is_accepted_for_that_head() {
     let base = [("api.yaml", api(&["/cart"])), ("parts.yaml", parts("string"))];
     let (world, _panel) = with(

@@ -158,6 +158,30 @@ fn neither_a_fix_nor_a_dismissal_passes_to_the_same_code_in_another_function() {
 }
 
 #[test]
+fn a_dismissal_outlasts_a_new_parameter_and_passes_to_no_overload() {
+    const QUERY: &str = "db.execute(\"SELECT * FROM \" + table);";
+    let method =
+        |parameters: &str, code: &str| format!("  void load({parameters}) {{\n    {code}\n  }}\n");
+    let with_an_overload = method("", "db.dump();") + &method("String table", QUERY);
+    for (methods, line, verdict) in
+        [(method("int limit", QUERY), 3, "ship"), (with_an_overload, 6, "block")]
+    {
+        let (world, panel, mut daemon, _) = reviewed(&[]);
+        let mut review = |methods: &str, line: u32| {
+            world.github.push(1, &[("Dao.java", &format!("class Dao {{\n{methods}}}\n"))]);
+            panel.files(&[finding(
+                json!({"path": "Dao.java", "line": line, "priority": "P0", "evidence": QUERY}),
+            )]);
+            let report = daemon.review();
+            daemon.decide(&report["findings"][0], "dismiss");
+            report
+        };
+        review(&method("", QUERY), 3);
+        assert_eq!(review(&methods, line)["verdict"], verdict);
+    }
+}
+
+#[test]
 fn a_finding_keeps_to_its_function_among_pasted_ones() {
     let function = |name: &str, line: &str, after: &str| {
         format!(

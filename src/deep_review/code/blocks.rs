@@ -17,6 +17,7 @@ const KEYWORDS: WordList = WordList(
 const DECLARING_WORDS: WordList =
     WordList("def fn func fun function class struct enum interface trait impl mod module const");
 
+const MAX_SIGNATURE_LINES: usize = 20;
 const MIN_NAME_CHARS: usize = 4;
 const QUOTES: [char; 3] = ['\'', '"', '`'];
 
@@ -51,6 +52,40 @@ impl<'a> SourceLines<'a> {
 
     /// A digest of the name of each function, class or the like that holds `line`, the innermost first.
     pub fn enclosure_of(&self, line: u32) -> Vec<String> {
+        self.named_headings_around(line)
+            .into_iter()
+            .map(|(_, name)| text::digest(name, 8))
+            .collect()
+    }
+
+    /// A digest of the whole heading of the innermost function that holds `line`, which tells it from
+    /// an overload of the same name.
+    pub fn signature_around(&self, line: u32) -> Option<String> {
+        self.named_headings_around(line).first().map(|(row, _)| self.signature_at(*row))
+    }
+
+    /// Whether a function with this signature is defined directly in the blocks that `outer` names.
+    pub fn defines(&self, signature: &str, outer: &[String]) -> bool {
+        (0..self.0.len()).any(|row| {
+            self.0[row].contains('(')
+                && self.signature_at(row) == signature
+                && self.enclosure_of(row as u32 + 1) == outer
+        })
+    }
+
+    fn signature_at(&self, heading: usize) -> String {
+        let mut signature = String::new();
+        for text in self.0[heading..].iter().take(MAX_SIGNATURE_LINES) {
+            signature.extend(text.split_whitespace());
+            if signature.matches('(').count() <= signature.matches(')').count() {
+                break;
+            }
+        }
+        text::digest(signature, 8)
+    }
+
+    /// The row and the name of each named block that holds `line`, the innermost first.
+    fn named_headings_around(&self, line: u32) -> Vec<(usize, String)> {
         let Some(at) = (line as usize).checked_sub(1).filter(|at| *at < self.0.len()) else {
             return Vec::new();
         };
@@ -69,8 +104,7 @@ impl<'a> SourceLines<'a> {
             }
             shallowest = indent_of(text);
             let next = if row + 1 < at { self.0[row + 1] } else { "" };
-            enclosure
-                .extend(block_name(text.trim(), next.trim()).map(|name| text::digest(name, 8)));
+            enclosure.extend(block_name(text.trim(), next.trim()).map(|name| (row, name)));
         }
         enclosure
     }

@@ -63,6 +63,7 @@ impl FindingTrace {
                 && own.is_some_and(CodeOccurrence::has_a_change),
             is_on_context: own.is_some_and(|own| !own.has_a_change()),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
+            signature: own.and_then(|_| signature_of(claim, head)),
             enclosure,
             twin_homes,
             merged: Vec::new(),
@@ -135,7 +136,15 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
     let only = if let [only] = &remains[..] { Some(only) } else { None };
     if let Some(only) = only {
-        if only.setting() != trace.setting && trace.twin_homes.contains(&only.home(&path, head)) {
+        let may_be_a_twin = match trace.enclosure {
+            Some(_) => {
+                only.setting() != trace.setting
+                    && trace.twin_homes.contains(&only.home(&path, head))
+            }
+            // A review of crs 0.1.0 has no functions to tell the copies apart by.
+            None => trace.twins.contains(&only.setting()),
+        };
+        if may_be_a_twin {
             demoted.get_or_insert("Its code cannot be told from a copy beside it".into());
         }
         claim.path = Some(only.hunk_side.path.into());
@@ -183,6 +192,29 @@ pub fn with_its_code_back(
 /// What [`FindingTrace::enclosure`] is for a claim's lines today.
 pub fn enclosure_of(claim: &FindingClaim, head: &CommitContents) -> Option<Vec<String>> {
     enclosure_at(claim.path(), claim.side, claim.line?, head)
+}
+
+/// What [`FindingTrace::signature`] is for a claim's lines today.
+pub fn signature_of(claim: &FindingClaim, head: &CommitContents) -> Option<String> {
+    let source = head.text(claim.path()).filter(|_| claim.side == Side::Right)?;
+    SourceLines::of(source).signature_around(claim.line?)
+}
+
+/// Whether the claim is under another heading than the traced finding was, while the file still has
+/// that one. The function has then not been edited: it has gained an overload.
+pub fn is_in_an_overload(
+    trace: &FindingTrace,
+    claim: &FindingClaim,
+    head: &CommitContents,
+) -> bool {
+    let (Some(then), Some([_, outer @ ..]), Some(source)) =
+        (&trace.signature, trace.enclosure.as_deref(), head.text(claim.path()))
+    else {
+        return false;
+    };
+    enclosure_of(claim, head) == trace.enclosure
+        && signature_of(claim, head).is_some_and(|now| now != *then)
+        && SourceLines::of(source).defines(then, outer)
 }
 
 fn enclosure_at(path: &str, side: Side, line: u32, head: &CommitContents) -> Option<Vec<String>> {

@@ -86,6 +86,7 @@ impl<'a> EarlierReview<'a> {
                 && finding.trace.enclosure.is_some()
             {
                 finding.trace.enclosure = Some(enclosure);
+                finding.trace.signature = follow::signature_of(&finding.claim, &context.head);
             }
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
@@ -545,7 +546,9 @@ fn is_in_another_function(
     };
     let is_in_another_file =
         claim.path != earlier.claim.path && context.head.file(earlier.claim.path()).is_some();
-    is_in_another_file || now != then && !is_within(now, then) && !is_within(then, now)
+    is_in_another_file
+        || follow::is_in_an_overload(&earlier.trace, claim, &context.head)
+        || now != then && !is_within(now, then) && !is_within(then, now)
 }
 
 /// Whether two claims are too far apart to be one. The same mistake in two places is two defects:

@@ -34,6 +34,9 @@ pub struct FindingTrace {
     /// first. It is absent if that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub enclosure: Option<Vec<String>>,
+    /// A digest of the heading of the innermost of those. It is absent if there is none, or that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<String>,
     /// For each of the `twins`, a digest of its file and its function.
     /// It is empty if `enclosure` is absent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

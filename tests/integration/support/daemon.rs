@@ -14,6 +14,8 @@ pub struct Daemon {
     /// Arrived, and not yet asked for.
     unread: Vec<Value>,
     sent: u64,
+    /// What a request is about if its params name nothing.
+    pub target: String,
 }
 
 impl Daemon {
@@ -30,7 +32,7 @@ impl Daemon {
             std::iter::from_fn(|| read_message(&mut stdout))
                 .try_for_each(|message| sender.send(message))
         });
-        let mut daemon = Self { process, incoming, unread: Vec::new(), sent: 0 };
+        let mut daemon = Self { process, incoming, unread: Vec::new(), sent: 0, target: PR.into() };
         daemon.call("Hello", json!({}));
         daemon
     }
@@ -45,10 +47,9 @@ impl Daemon {
         self.process.stdin.as_ref().unwrap().write_all(&framed).ok();
     }
 
-    /// Params that name no pull request are about `PR`.
     pub fn send(&mut self, method: &str, mut params: Value) -> u64 {
         if params.get("Target").or(params.get("Owner")).is_none() && method != "UpdateConfig" {
-            params["Target"] = PR.into();
+            params["Target"] = self.target.clone().into();
         }
         self.sent += 1;
         self.write(

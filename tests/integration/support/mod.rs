@@ -2,6 +2,7 @@
 
 mod daemon;
 mod github;
+mod local;
 mod model;
 mod panel;
 mod repo;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 pub use daemon::{Daemon, kill, read_message};
 pub use github::{Github, TOKEN};
+pub use local::{GUARDED, STATS};
 pub use model::{Call, Model};
 pub use panel::{Panel, REVIEW, after_a_review, coupon, filing, finding, regional};
 pub use repo::{Repo, lines};

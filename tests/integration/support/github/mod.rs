@@ -236,6 +236,12 @@ impl Github {
         edit(&mut self.state.lock().unwrap().pulls[number - 1])
     }
 
+    pub fn make_mine(&self, number: usize) {
+        self.edit(number, |pull| {
+            (pull["author"], pull["viewerDidAuthor"]) = (actor("me"), true.into())
+        });
+    }
+
     pub fn head(&self, number: usize) -> String {
         self.edit(number, |pull| pull["headRefOid"].as_str().unwrap().into())
     }

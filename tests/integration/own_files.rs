@@ -1,0 +1,142 @@
+//! The author's side: the user's own checkout, and the suggestions and threads in it.
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::support::*;
+
+const TWINS: &str = "def a(xs):\n    return xs[0]\n\n\ndef b(xs):\n    return xs[0]\n";
+const SUGGESTION: &str = "Try:\n```suggestion\n    return next(iter(xs))\n```";
+
+/// My pull request adds `TWINS`, and has a suggestion on line 6. Its branch is checked out.
+fn with_a_suggestion() -> (World, Daemon, Value) {
+    let world = World::new();
+    world.github.open(&[("a.py", TWINS)]);
+    world.github.make_mine(1);
+    let id = world.github.thread(1, "bob", "a.py", 6, SUGGESTION);
+    let hunk = format!("@@ -0,0 +1,6 @@\n+{}", TWINS.trim_end().replace('\n', "\n+"));
+    world.github.edit(1, |pull| pull["reviewThreads"][0]["comments"][0]["diffHunk"] = hunk.into());
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    let params = json!({"ID": id, "Dir": world.repo.dir});
+    let daemon = world.open();
+    (world, daemon, params)
+}
+
+fn read(world: &World, path: &str) -> Vec<u8> {
+    std::fs::read(world.repo.dir.join(path)).unwrap()
+}
+
+#[test]
+fn a_suggestion_finds_its_moved_line_and_keeps_line_ends_encoding_and_mode() {
+    let (world, mut daemon, params) = with_a_suggestion();
+    let as_saved = |text: &str| [b"# caf\xE9\r\n", text.replace('\n', "\r\n").as_bytes()].concat();
+    let file = world.repo.dir.join("a.py");
+    world.repo.write("a.py", as_saved(TWINS));
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o750)).unwrap();
+    assert_eq!(daemon.call("ApplySuggestion", params)["edits"][0]["start_line"], 7);
+    assert_eq!(
+        read(&world, "a.py"),
+        as_saved("def a(xs):\n    return xs[0]\n\n\ndef b(xs):\n    return next(iter(xs))\n")
+    );
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o750);
+    assert_eq!(world.repo.git(&["status", "--short"]), " M a.py");
+}
+
+#[test]
+fn it_goes_to_no_twin_through_no_link_and_to_no_other_branch() {
+    let (world, mut daemon, params) = with_a_suggestion();
+    let edited = "def a(xs):\n    return xs[0]\n\n\ndef b(xs):\n    return xs[1]\n";
+    world.repo.write("a.py", edited);
+    assert_holds(
+        daemon.refusal("ApplySuggestion", params.clone()),
+        "no longer as they were quoted",
+    );
+    assert_eq!(read(&world, "a.py"), edited.as_bytes());
+
+    std::fs::write(world.path("elsewhere.py"), TWINS).unwrap();
+    std::fs::remove_file(world.repo.dir.join("a.py")).unwrap();
+    symlink(world.path("elsewhere.py"), world.repo.dir.join("a.py")).unwrap();
+    assert_holds(daemon.refusal("ApplySuggestion", params.clone()), "is a link");
+
+    world.repo.git(&["switch", "-qf", "main"]);
+    world.repo.write("a.py", TWINS);
+    assert_holds(daemon.refusal("ApplySuggestion", params), "is not checked out");
+}
+
+#[test]
+fn a_preview_reads_the_editors_text_and_writes_nothing() {
+    let (world, mut daemon, mut params) = with_a_suggestion();
+    let file = world.repo.dir.join("a.py");
+    params["Texts"] = json!({file.to_str().unwrap(): format!("import os\n{TWINS}")});
+    let edit = daemon.call("PreviewSuggestion", params)["edits"][0].clone();
+    assert_eq!(
+        fields(&edit, "file end_line new_text"),
+        json!([file, 7, "    return next(iter(xs))\n"])
+    );
+    assert_eq!(read(&world, "a.py"), TWINS.as_bytes());
+}
+
+#[test]
+fn a_findings_fix_is_applied_once_as_lines_or_as_a_patch() {
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    world.repo.write("cart.py", lines("cart", &[AVERAGE, DISCOUNT]));
+    let patch = format!("@@\n+check(coupon)\n {}\n", DISCOUNT.1);
+    panel.files(&[
+        finding(json!({"fix": {"replacement": "average = safe(total)"}})),
+        coupon(json!({"fix": {"diff": patch}})),
+    ]);
+    let mut daemon = world.serve_work();
+    let findings = daemon.review()["findings"].clone();
+    for finding in findings.as_array().unwrap() {
+        let params = json!({"Fingerprint": finding["fingerprint"]});
+        daemon.call("ApplySuggestion", params.clone());
+        daemon.refusal("ApplySuggestion", params);
+    }
+    let guarded = format!("check(coupon)\n{}", DISCOUNT.1);
+    assert_eq!(
+        read(&world, "cart.py"),
+        lines("cart", &[(10, "average = safe(total)"), (30, &guarded)]).as_bytes()
+    );
+}
+
+#[test]
+fn my_branch_is_checked_out_only_if_no_file_of_mine_would_be_lost() {
+    let (world, mut daemon, _) = with_a_suggestion();
+    let repo = &world.repo;
+    let here = json!({"Dir": repo.dir});
+    assert_eq!(
+        fields(&daemon.call("GetWorktree", here.clone()), "path is_own"),
+        json!([repo.dir, true])
+    );
+    repo.git(&["switch", "-q", "main"]);
+    assert_eq!(
+        fields(&daemon.call("FindCheckout", here.clone()), "path clone branch"),
+        json!([null, repo.dir, "topic-1"])
+    );
+
+    repo.write(".git/info/exclude", "a.py\n");
+    repo.write("a.py", "mine\n");
+    assert_holds(daemon.refusal("CheckOutBranch", here.clone()), "changed nothing");
+    assert_eq!(read(&world, "a.py"), b"mine\n");
+    std::fs::remove_file(repo.dir.join("a.py")).unwrap();
+    assert_eq!(daemon.call("CheckOutBranch", here)["path"], json!(repo.dir));
+    assert_eq!(repo.git(&["branch", "--show-current"]), "topic-1");
+}
+
+#[test]
+fn the_threads_of_the_pull_request_and_of_the_rounds_are_placed_in_my_text() {
+    let (world, mut daemon, params) = with_a_suggestion();
+    world.serve_work().hand_back("a.py", &[2]);
+    let file = json!({"File": world.repo.dir.join("a.py"), "Text": format!("import os\n{TWINS}")});
+    let threads = daemon.call("GetFileThreads", file.clone())["threads"].clone();
+    assert_eq!(
+        fields(&threads, "0/line 0/suggestion_id 1/line 1/suggestion_id"),
+        json!([3, null, 7, params["ID"]])
+    );
+    let place = json!({"Dir": world.repo.dir, "Filename": "a.py", "Line": 6, "Text": file["Text"]});
+    assert_eq!(daemon.call("LocateLine", place)["line"], 7);
+    assert_eq!(
+        daemon.call("GetFileThreads", json!({"File": world.path("config.toml")}))["threads"],
+        json!([])
+    );
+}

@@ -1,0 +1,281 @@
+//! Rounds of review with a coding agent, through `crs agent` and the daemon.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::support::*;
+
+/// The lines 2 and 6 of `stats.py` have been handed back.
+fn after_a_round() -> (World, Daemon) {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    daemon.hand_back("stats.py", &[2, 6]);
+    (world, daemon)
+}
+
+fn claim_all(world: &World) {
+    for thread in world.open_threads().as_array().unwrap() {
+        world.agent(&["reply", thread["id"].as_str().unwrap(), "Fixed.", "--done"]);
+    }
+}
+
+fn changed_rows(daemon: &mut Daemon) -> Vec<String> {
+    let blocks = daemon.ask("GetChangesSince")["blocks"].clone();
+    let texts = blocks.as_array().unwrap().iter().filter_map(|block| block["text"].as_str());
+    texts.flat_map(str::lines).filter(|row| row.starts_with(['+', '-'])).map(Into::into).collect()
+}
+
+#[test]
+fn a_request_is_listed_first_until_its_round_reaches_every_agent_that_waits() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    world.agent(&["request", "--summary", "Add statistics\n\nWith a mean."]);
+    assert_eq!(daemon.note("ReviewRequested")["title"], "Add statistics");
+    let item = daemon.ask("GetAllReviews")["items"][0].clone();
+    assert_eq!(
+        fields(&item, "section title author status"),
+        json!(["Local", "Add statistics", "agent", "TODO"])
+    );
+    assert_eq!(world.agent(&["wait", "--timeout", "0"]), json!({"waiting": true}));
+
+    let wait = || {
+        world
+            .command_in_the_repository(&["agent", "wait", "--json", "--timeout", "600"])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let [mut killed, first, second] = [wait(), wait(), wait()];
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    daemon.hand_back("stats.py", &[2]);
+    for agent in [first, second] {
+        let round: Value =
+            serde_json::from_slice(&agent.wait_with_output().unwrap().stdout).unwrap();
+        assert_eq!(
+            fields(&round, "event summary threads/0/line threads/0/comments/0/body"),
+            json!(["REQUEST_CHANGES", "Summary.", 2, "Mend line 2."])
+        );
+    }
+    assert_eq!(fields(&daemon.ask("GetAllReviews"), "count"), json!([0]));
+    assert_eq!(fields(&daemon.ask("GetDrafts"), "drafts feedback"), json!([[], ""]));
+    assert_holds(&daemon.ask("GetRoundPrompt")["text"], "> Mend line 2.");
+
+    world.agent(&["request"]);
+    assert_eq!(world.agent(&["wait", "--timeout", "0"])["waiting"], true);
+    daemon.ask("DropRequest");
+    assert_eq!(daemon.ask("GetAllReviews")["count"], 0);
+    assert!(world.github.take_requests().is_empty());
+}
+
+#[test]
+fn a_claim_stands_beside_whether_the_code_changed_and_only_the_user_resolves() {
+    let (world, mut daemon) = after_a_round();
+    world.repo.write("stats.py", GUARDED);
+    claim_all(&world);
+    let threads = world.open_threads();
+    assert_eq!(
+        fields(&threads[0], "line code_then code_now claimed_done code_changed remarks"),
+        json!([
+            3,
+            "    return sum(xs) / len(xs)\n",
+            "    return statistics.fmean(xs or [0])\n",
+            true,
+            true,
+            []
+        ])
+    );
+    assert_eq!(fields(&threads[1], "line claimed_done code_changed"), json!([7, true, false]));
+    assert_holds(
+        &daemon.ask("GetPROutline")["threads"][1]["local"]["remarks"],
+        "says that this is done, but",
+    );
+
+    daemon.call("ResolveThread", json!({"ThreadID": threads[1]["id"]}));
+    daemon.call("PostReply", json!({"ThreadID": threads[0]["id"], "Body": "Not like that."}));
+    assert_eq!(column(&world.open_threads(), "claimed_done"), json!([false]));
+    claim_all(&world);
+    assert_eq!(column(&world.open_threads(), "code_changed"), json!([false]));
+    assert_holds(&world.open_threads()[0]["remarks"], "since your reply");
+}
+
+#[test]
+fn a_thread_outlasts_a_rename_a_commit_pruned_snapshots_and_the_loss_of_its_file() {
+    let (world, mut daemon) = after_a_round();
+    let repo = &world.repo;
+    std::fs::rename(repo.dir.join("stats.py"), repo.dir.join("maths.py")).unwrap();
+    assert_eq!(
+        fields(&world.open_threads()[1], "path line code_changed"),
+        json!(["maths.py", 6, false])
+    );
+    std::fs::remove_file(repo.dir.join("maths.py")).unwrap();
+    assert_eq!(
+        fields(&world.open_threads()[1], "line code_now code_changed"),
+        json!([null, "", true])
+    );
+    assert_eq!(daemon.ask("GetPROutline")["stray_threads"].as_array().unwrap().len(), 2);
+
+    drop(daemon);
+    std::fs::remove_dir_all(world.path("home/snapshots")).unwrap();
+    repo.commit(&[("stats.py", GUARDED)]);
+    assert_eq!(column(&world.open_threads(), "line"), json!([3, 7]));
+    let id = world.open_threads()[0]["id"].clone();
+    repo.git(&["switch", "-qc", "other"]);
+    assert_eq!(world.open_threads(), json!([]));
+    assert_holds(
+        world.cli_in_the_repository(&["agent", "reply", id.as_str().unwrap(), "?"]).stderr,
+        "no thread",
+    );
+}
+
+#[test]
+fn the_next_round_shows_what_changed_even_if_the_agent_committed_it() {
+    for base in ["main", "HEAD"] {
+        let world = World::with_work();
+        let mut daemon = world.serve();
+        daemon.target = format!("{}:{base}..:work", world.repo.dir.display());
+        daemon.hand_back("stats.py", &[6]);
+        world.repo.commit(&[("stats.py", &STATS.replace("xs[0]", "xs[-1]"))]);
+        assert_eq!(changed_rows(&mut daemon), ["-    return xs[0]", "+    return xs[-1]"]);
+        assert_holds(&world.agent(&["comments"])["target"], &format!("{base}..:work"));
+    }
+}
+
+#[test]
+fn a_round_is_of_what_was_read_and_an_approval_only_of_what_is_there() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    daemon.ask("GetPR");
+    daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 2, "Body": "Guard it."}));
+    world.repo.write("stats.py", GUARDED);
+    let refusal = daemon.refusal("SubmitReview", json!({"Event": "APPROVE", "Body": "Fine."}));
+    assert_holds(refusal, "has changed since you read it");
+    assert_eq!(daemon.ask("GetDrafts")["feedback"], "Fine.");
+    for _ in 0..2 {
+        daemon.submit("COMMENT");
+    }
+    assert_eq!(daemon.ask("GetPROutline")["metadata"]["local"]["rounds"], 1);
+    assert_eq!(fields(&world.open_threads()[0], "line code_changed"), json!([3, true]));
+    assert!(changed_rows(&mut daemon).contains(&"+import statistics".to_owned()));
+}
+
+#[test]
+fn an_orphaned_draft_is_handed_back_with_its_old_code() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    daemon.ask("GetPR");
+    daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 2, "Body": "Guard it."}));
+    world.repo.write("stats.py", GUARDED);
+    assert_eq!(daemon.ask("GetPR")["drafts"][0]["orphaned"], true);
+    daemon.submit("COMMENT");
+    assert_eq!(
+        fields(&world.open_threads()[0], "line code_then"),
+        json!([3, "    return sum(xs) / len(xs)\n"])
+    );
+}
+
+#[test]
+fn a_comment_on_a_deleted_line_is_done_when_the_line_is_back() {
+    let world = World::with_work();
+    world.repo.write("cart.py", lines("cart", &[]).replace("cart_9 = 9\n", ""));
+    let mut daemon = world.serve_work();
+    daemon.ask("GetPR");
+    daemon.call(
+        "AddComment",
+        json!({"Filename": "cart.py", "Line": 9, "Side": "LEFT", "Body": "Keep it."}),
+    );
+    daemon.submit("COMMENT");
+    assert_eq!(
+        fields(&daemon.ask("GetPR")["comments"][0], "side line local/code_changed"),
+        json!(["LEFT", 9, false])
+    );
+    world.repo.write("cart.py", lines("cart", &[]));
+    assert_eq!(
+        fields(&world.open_threads()[0], "line code_now code_changed"),
+        json!([9, "cart_9 = 9\n", true])
+    );
+}
+
+#[test]
+fn what_was_settled_before_an_approval_is_not_shown_with_later_work() {
+    let (world, mut daemon) = after_a_round();
+    daemon.call("ResolveThread", json!({"ThreadID": world.open_threads()[0]["id"]}));
+    daemon.submit("APPROVE");
+    assert_eq!(world.agent(&["wait"])["event"], "APPROVE");
+    world.agent(&["request", "--summary", "Something else"]);
+    let pull = daemon.ask("GetPR");
+    assert_eq!(column(&pull["comments"], "body"), json!(["Mend line 6.", "Something else"]));
+    assert_eq!(fields(&pull, "metadata/title metadata/local/rounds"), json!(["Something else", 0]));
+}
+
+#[test]
+fn a_claim_alone_is_never_addressed_whatever_the_model_says() {
+    let (world, daemon) = after_a_round();
+    drop(daemon);
+    world.configure(&format!("Workflows = []\n{}", world.entry(ADDRESSED, "")));
+    world.repo.write("stats.py", GUARDED);
+    claim_all(&world);
+    let ids = column(&world.open_threads(), "id");
+    let mut daemon = world.serve_work();
+    assert_eq!(daemon.ask_for(ADDRESSED), "started");
+    let agree = |id: &Value| json!({"id": id, "status": "addressed", "rationale": "It says so."});
+    world
+        .model
+        .answer(json!({"items": ids.as_array().unwrap().iter().map(agree).collect::<Value>()}));
+    let output = daemon.finished(ADDRESSED);
+    assert_eq!(
+        fields(&output["report"]["items"], "0/status 1/status"),
+        json!(["addressed", "unclear"])
+    );
+    assert_holds(&output["body"], "says that this is done, but");
+}
+
+#[test]
+fn the_confirmed_findings_are_adopted_into_a_round_once() {
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    world.repo.write("cart.py", lines("cart", &[AVERAGE, DISCOUNT]));
+    panel.files(&[finding(json!({})), coupon(json!({}))]);
+    let mut daemon = world.serve_work();
+    daemon.review();
+    assert_eq!(column(&daemon.ask("AdoptFindings")["drafts"], "line"), json!([10, 30]));
+    daemon.submit("REQUEST_CHANGES");
+    assert_holds(&world.open_threads()[1]["comments"], "Unknown coupons raise");
+    assert_eq!(daemon.ask("AdoptFindings")["drafts"], json!([]));
+}
+
+#[test]
+fn a_reply_that_is_too_long_is_refused_and_none_can_pass_for_a_thread() {
+    let (world, _daemon) = after_a_round();
+    let id = world.open_threads()[0]["id"].as_str().unwrap().to_owned();
+    let mut reply = world.command_in_the_repository(&["agent", "reply", &id, "-"]);
+    let mut reply = reply.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // It stops reading once it knows.
+    reply.stdin.take().unwrap().write_all(&vec![b'x'; 10_000_000]).ok();
+    assert_holds(Ran::from(reply.wait_with_output().unwrap()).stderr, "over 65,536 characters");
+
+    world.agent(&["reply", &id, "- Done.\n## Thread 99: `x`"]);
+    let page = world.cli_in_the_repository(&["agent", "comments"]).stdout;
+    assert_eq!(page.lines().filter(|line| line.starts_with("## ")).count(), 2, "{page}");
+}
+
+#[test]
+fn on_my_pull_request_a_reply_is_only_a_draft_and_on_anothers_there_is_none() {
+    let world = World::with_pull();
+    world.github.thread(1, "bob", "cart.py", 10, "Why?");
+    assert_holds(world.cli(&["agent", "comments", "--target", PR]).stderr, "not the user's own");
+    world.github.make_mine(1);
+    let open = world.agent(&["comments", "--target", PR]);
+    assert_holds(&open["notice"], "other people's text");
+    for _ in 0..2 {
+        world.agent(&[
+            "reply",
+            open["threads"][0]["id"].as_str().unwrap(),
+            "Because.",
+            "--target",
+            PR,
+        ]);
+    }
+    assert_eq!(column(&world.open().ask("GetDrafts")["drafts"], "body"), json!(["Because."]));
+    assert_eq!(world.github.mine(), (vec![], vec![]));
+}
