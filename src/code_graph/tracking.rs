@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::extract;
 use super::language::SourceLanguage;
 use super::outline::FileOutline;
-use crate::diff::{follow_lines, replacement_of};
+use crate::diff::{follow_lines, hunks_between, replacement_of};
 use crate::text::{self, code};
 
 /// One version of a file. It is parsed only if a question needs that.
@@ -53,6 +53,18 @@ impl<'a> OutlinedText<'a> {
     /// A digest of the lines in `range` and of the definition around them.
     pub fn digest_around(&self, range: &Range<usize>) -> String {
         text::digest(self.text_of(&self.surroundings(range)), 16)
+    }
+
+    /// The changes from the definition around `range` to that around `later_range` of `later`, as rows of a diff.
+    pub fn changes_around(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        later_range: &Range<usize>,
+    ) -> String {
+        let then = self.text_of(&self.surroundings(range));
+        let now = later.text_of(&later.surroundings(later_range));
+        hunks_between(&then, &now).into_iter().map(|hunk| hunk.text).collect()
     }
 
     /// Where each of `ranges` of this version is in `later`.

@@ -19,7 +19,7 @@ pub(super) fn replacements(old: &str, new: &str) -> Vec<LineReplacement> {
 }
 
 /// The hunks that turn one text into another.
-pub(super) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
+pub(crate) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
     let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
     let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
     let share_a_hunk = |first: &LineReplacement, second: &LineReplacement| {

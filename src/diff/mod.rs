@@ -18,7 +18,7 @@ use std::collections::{HashMap, HashSet};
 
 pub(crate) use anchor::{Anchor, LineRef, LineSpan};
 pub(crate) use carry::FileWithText;
-pub(crate) use compare::marked_lines;
+pub(crate) use compare::{hunks_between, marked_lines};
 pub(crate) use follow::{AnchorFollower, FollowedAnchor};
 pub(crate) use line_finder::LineFinder;
 pub(crate) use moved::MovedLines;

@@ -62,6 +62,9 @@ pub struct RoundThreadFacts {
     pub code_then: String,
     /// The lines that stand in their place now. Empty if nothing does.
     pub code_now: String,
+    /// If the lines are the same and the definition around them is not, its changed lines with a
+    /// little context, each after a diff's marker. Otherwise empty.
+    pub changes_around: String,
     /// Whether those lines, or the definition around them, differ from the round's. For a claim
     /// that follows a later reply of the user's, whether they have changed since that reply.
     pub code_changed: bool,

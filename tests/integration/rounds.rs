@@ -100,6 +100,18 @@ fn a_claim_stands_beside_whether_the_code_changed_and_only_the_user_resolves() {
 }
 
 #[test]
+fn a_change_beside_the_lines_counts_and_is_shown() {
+    let (world, mut daemon) = after_a_round();
+    world.repo.write("stats.py", STATS.replace("    return sum", "    assert xs\n    return sum"));
+    let comments = daemon.ask("GetPR")["comments"].clone();
+    assert_eq!(
+        fields(&comments, "0/line 0/local/code_changed 1/local/changes_around"),
+        json!([3, true, ""])
+    );
+    assert_holds(&comments[0]["local"]["changes_around"], "+    assert xs");
+}
+
+#[test]
 fn a_thread_outlasts_a_rename_a_commit_pruned_snapshots_and_the_loss_of_its_file() {
     let (world, mut daemon) = after_a_round();
     let repo = &world.repo;

@@ -39,6 +39,9 @@ impl MyThread {
             last_lines(&rows.iter().map(String::as_str).collect::<Vec<_>>(), 2 * CODE_LINES)
         };
         let (code_then, code_now) = match &thread.local {
+            Some(facts) if !facts.changes_around.is_empty() => {
+                (as_context(&facts.code_then), facts.changes_around.trim_end().into())
+            }
             Some(facts) => (as_context(&facts.code_then), as_context(&facts.code_now)),
             None => (last_lines(&then, CODE_LINES), code_now(thread, diff).unwrap_or_default()),
         };

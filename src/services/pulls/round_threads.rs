@@ -34,6 +34,7 @@ struct CodeNow {
     /// `None` if the thread is on the whole file, or its file has no lines to show.
     lines: Option<Range<usize>>,
     text: String,
+    changes_around: String,
     digest: String,
     /// The same digest, of the code that the thread was written on.
     digest_then: String,
@@ -137,6 +138,14 @@ impl CommentedFile {
             let code = match &thread.origin.lines {
                 Some(lines_then) if self.text_then.is_some() && text_now.is_some() => CodeNow {
                     text: now.text_of(&(lines.start..lines.end.min(lines.start + MAX_LINES_NOW))),
+                    changes_around: if then.text_of(lines_then) == now.text_of(&lines) {
+                        then.changes_around(lines_then, &now, &lines)
+                            .split_inclusive('\n')
+                            .take(MAX_LINES_NOW)
+                            .collect()
+                    } else {
+                        String::new()
+                    },
                     digest: now.digest_around(&lines),
                     digest_then: then.digest_around(lines_then),
                     lines: Some(lines).filter(|_| now.line_count() > 0),
@@ -223,6 +232,7 @@ impl PlacingContext {
                 })
                 .collect(),
             code_now: code.text,
+            changes_around: code.changes_around,
             code_changed: if claimed_done {
                 changed_since_my_comment
             } else {
