@@ -108,7 +108,7 @@
 The change is made in the file's buffer, where one \\[undo] takes it back.  It is
 saved unless that buffer has other unsaved changes, and is never committed.
 If the branch is not checked out, offer to check it out first."
-  (interactive nil crs-review-mode crs-report-mode crs-thread-view-mode)
+  (interactive nil crs-review-mode crs-report-mode)
   (crs-apply--one-of
    crs-buffer-target
    (cond ((crs-apply--at-point))

@@ -36,7 +36,7 @@
 (defconst crs-thread-view-keys
   '(("Thread"
      ("c" crs-thread-view-reply "reply")
-     ("I" crs-apply-suggestion "apply suggestion")
+     ("I" crs-thread-view-apply "apply suggestion")
      ("x" crs-thread-view-resolve "resolve"))
     ("View"
      ("RET" crs-buffer-visit "follow link")
@@ -64,7 +64,7 @@
 (defun crs-thread-view--header ()
   "Return the strings of the header line."
   (list (crs-buffer-hints 'crs-thread-view-reply "replies"
-                          'crs-apply-suggestion "applies"
+                          'crs-thread-view-apply "applies"
                           'crs-thread-view-resolve "resolves"
                           'quit-window "quits")))
 
@@ -100,7 +100,7 @@
            (crs-thread-view--insert thread (crs-json-list outline :drafts))
          (insert (crs-text-detail "That thread is gone.") "\n"))))
     (when first
-      (crs-place-go (point-min)))))
+      (crs-place-go (crs-buffer-body-start)))))
 
 (defun crs-thread-view-open (target id)
   "Show the thread of TARGET with ID, under the selected window."
@@ -134,7 +134,18 @@
 (defun crs-thread-view-reply ()
   "Reply to this thread."
   (interactive nil crs-thread-view-mode)
-  (crs-comment-reply (crs-thread-view--require-thread)))
+  (let ((window (selected-window)))
+    (crs-comment-reply (crs-thread-view--require-thread))
+    ;; The new window takes all its room from the thread's, which is to be read.
+    (when (< (window-height window) (window-height))
+      (balance-windows (window-parent window)))))
+
+(defun crs-thread-view-apply ()
+  "Apply the suggestion at point, or else that of this thread."
+  (interactive nil crs-thread-view-mode)
+  (if (crs-thread-at-point)
+      (crs-apply-suggestion)
+    (crs-apply-thread crs-buffer-target (crs-thread-view--require-thread))))
 
 (defun crs-thread-view-resolve ()
   "Resolve this thread, or open it again."

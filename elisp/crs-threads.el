@@ -27,6 +27,7 @@
 (require 'crs-json)
 (require 'crs-text)
 (require 'crs-thread-view)
+(require 'crs-trust)
 
 (defvar crs-threads-mode)
 
@@ -276,7 +277,7 @@ Typing must not keep starting a daemon that crashes."
 (defun crs-threads-help ()
   "List the keys of `crs-threads-mode'."
   (interactive nil crs-threads-mode)
-  (describe-function 'crs-threads-mode))
+  (describe-keymap 'crs-threads-mode-map))
 
 ;;;; The modes
 
@@ -346,9 +347,10 @@ it is turned on without its other backends.
         (t (crs-threads-mode -1))))
 
 (defun crs-threads--turn-on-in-repository ()
-  "Turn on `crs-threads-mode' if this buffer visits a file of a git repository."
+  "Turn on `crs-threads-mode' if this buffer visits a file of the user's repository."
   (when (and (crs-threads--local-file-p)
              (not (string-search "/.git/" buffer-file-name))
+             (not (crs-trust-worktree-p buffer-file-name))
              (locate-dominating-file buffer-file-name ".git"))
     (crs-threads-mode)))
 

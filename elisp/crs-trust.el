@@ -43,7 +43,7 @@ In an untrusted buffer they work only as commands.")
        (or (string-prefix-p directory (expand-file-name file))
            (file-in-directory-p file directory))))
 
-(defun crs-trust--worktree-p (file)
+(defun crs-trust-worktree-p (file)
   "Return non-nil if FILE, which can be nil, is in a worktree of crs."
   (crs-trust--inside-p file (crs-home-directory "worktrees")))
 
@@ -56,7 +56,7 @@ In an untrusted buffer they work only as commands.")
 Under `crs-trust-mode', nothing starts by itself in such a buffer."
   (or crs-trust-foreign
       (let ((file (crs-trust--file)))
-        (and (crs-trust--worktree-p file)
+        (and (crs-trust-worktree-p file)
              ;; By its true name: a link may lead into another worktree.
              (not (seq-some (lambda (worktree) (file-in-directory-p file worktree))
                             crs-trust--trusted))))))
@@ -66,7 +66,7 @@ Under `crs-trust-mode', nothing starts by itself in such a buffer."
   (let ((directory (file-name-as-directory worktree)))
     (unless (or (eq (not trusted) (not (member directory crs-trust--trusted)))
                 ;; The user's own checkout is not guarded, and its buffers stay as they are.
-                (not (crs-trust--worktree-p directory)))
+                (not (crs-trust-worktree-p directory)))
       (setq crs-trust--trusted (if trusted
                                    (cons directory crs-trust--trusted)
                                  (delete directory crs-trust--trusted)))
@@ -80,7 +80,7 @@ Under `crs-trust-mode', nothing starts by itself in such a buffer."
 
 (defun crs-trust--dir-locals-p (file)
   "Return non-nil if FILE may have directory-local variables."
-  (not (crs-trust--worktree-p file)))
+  (not (crs-trust-worktree-p file)))
 
 (defun crs-trust--instead-of-org ()
   "Return entries for `auto-mode-alist' that show org files as plain outlines."
@@ -89,7 +89,7 @@ Under `crs-trust-mode', nothing starts by itself in such a buffer."
 
 (defun crs-trust--without-locals (function &rest arguments)
   "Apply FUNCTION to ARGUMENTS, without local variables if in a worktree."
-  (if (or crs-trust-foreign (crs-trust--worktree-p (crs-trust--file)))
+  (if (or crs-trust-foreign (crs-trust-worktree-p (crs-trust--file)))
       (let* ((confined (crs-trust-confined-p))
              (enable-local-variables nil)
              ;; Some configurations start their language servers from here.

@@ -145,8 +145,8 @@ If there is CODE, which that line had in another commit, look for it instead."
   (when (and (crs-load-metadata :mine)
              (not (crs-buffer-local-p))
              (equal (crs-load-metadata :state) "open"))
-    (format "This is a copy: your branch is not checked out.  %s"
-            (crs-menu-hint 'crs-check-out-branch "does that"))))
+    (format "This is only a copy: %s"
+            (crs-menu-hint 'crs-check-out-branch "checks your branch out"))))
 
 (defun crs-worktree--open-own (checkout path line head origin)
   "In the user's CHECKOUT show the file PATH where LINE of the commit HEAD is now.

@@ -118,7 +118,10 @@
     (crs-world-press "C-c # RET")
     (crs-world-see "Will do.")
     (should (equal (mapcar #'cadr (crs-world-drafts)) '("Will do.")))
-    (should (length= (crs-json-get crs-thread-view--thread :comments) 1))))
+    (should (length= (crs-json-get crs-thread-view--thread :comments) 1))
+    (crs-world-goto "Will do.")
+    (crs-world-press "I")
+    (crs-world-hear "Applied to shipping.md")))
 
 (crs-world-deftest crs-threads-global-mode-leaves-other-files-alone (crs-world-branch)
   (unwind-protect
