@@ -118,9 +118,14 @@
   (crs-gc-postpone)
   (crs-buffer-read 'GetAllReviews '(:Items :json-false) #'crs-list--draw))
 
-(defun crs-list--count ()
-  "Return how many different pull requests the list has."
-  (or (crs-json-get crs-list--reply :count) 0))
+(defun crs-list--counts ()
+  "Say how many local requests and different pull requests the list has."
+  (crs-json-let (count urls) crs-list--reply
+    ;; Only local work has no page.
+    (let* ((local (seq-count #'string-empty-p urls))
+           (pulls (- (or count 0) local)))
+      (crs-text-join (and (> local 0) (crs-text-count local "local request"))
+                     (and (> pulls 0) (crs-text-count pulls "pull request"))))))
 
 (defun crs-list--draw (reply)
   "Show REPLY, the answer to `GetAllReviews'."
@@ -216,8 +221,7 @@
 (defun crs-list--header ()
   "Return the strings of the header line."
   (crs-json-let (syncing synced-at) crs-list--reply
-    (list (and (> (crs-list--count) 0)
-               (crs-text-count (crs-list--count) "pull request"))
+    (list (crs-list--counts)
           (crs-text-detail (cond (synced-at (concat "synced " (crs-text-age synced-at)))
                                  (crs-list--reply "never synced")
                                  ((not (crs-buffer-problems)) "Loading…")))

@@ -237,7 +237,8 @@ PARTS holds the blocks of each part so far, last first."
   (crs-json-let (refresh-error fetched-at) outline
     (crs-buffer-set-problems
      'freshness (and refresh-error
-                     (list (format "This copy was fetched %s. %s"
+                     (list (format "This copy was %s %s. %s"
+                                   (if (crs-buffer-local-p) "made" "fetched")
                                    (crs-text-age fetched-at) refresh-error))))
     (unless refresh-error
       (crs-buffer-set-problems 'RefreshPR nil))))

@@ -116,7 +116,8 @@
 (defun crs-overview-header--push-offer (outline)
   "Return the field that offers what was pushed since OUTLINE was last opened."
   (when-let* (((not (crs-json-get outline :scope)))
-              (seen (crs-json-get (crs-json-get outline :news) :last_seen_head)))
+              (seen (crs-json-get (crs-json-get outline :news) :last_seen_head))
+              ((not (equal seen (crs-json-get (crs-json-get outline :since) :sha)))))
     (list (if (crs-overview-header-local-p outline) "Changed" "Pushed")
           (crs-text-join (crs-text-face (concat "since you saw " (crs-text-commit seen))
                                         'crs-attention)
@@ -138,8 +139,8 @@
               (first (aref (crs-json-get thread :comments) 0)))
     (list label
           (crs-text-join (crs-text-line (if line (format "%s:%d" path line) path) 'bold)
-                         (crs-text-line (string-join (crs-round-thread-warnings thread) " ")
-                                        'crs-bad))
+                         (crs-round-thread-state thread)
+                         (crs-text-line (crs-text-excerpt (crs-json-get first :body))))
           #'crs-move-to-place (list :path path :comment_id (crs-json-get first :id)) #'ignore)))
 
 (defun crs-overview-header--warnings (outline)
@@ -180,7 +181,8 @@ ACTION is what visiting it does, as the property `crs-action' has it."
         ,(crs-overview-header--push-offer outline)
         ,@(crs-overview-header--stack metadata)
         ("CI" ,(crs-overview-header--ci metadata) crs-checks)
-        ("Reviewers" ,(crs-overview-header--reviewers metadata))
+        ("Reviewers" ,(and (not (crs-overview-header-local-p outline))
+                           (crs-overview-header--reviewers metadata)))
         ("Decision" ,(and decision (crs-overview-header-verdict decision)))
         ("Assignees" ,(crs-overview-header--names assignees nil))
         ("Labels" ,(crs-overview-header--names labels 'crs-name))

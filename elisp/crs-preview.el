@@ -162,7 +162,7 @@
 ;;;; Drawing
 
 (defun crs-preview--allowed-p (event)
-  "Return non-nil unless GitHub is known not to allow the user EVENT."
+  "Return non-nil unless the daemon has said that the user may not choose EVENT."
   (or (not crs-preview--allowed-events)
       (seq-contains-p crs-preview--allowed-events event)))
 
@@ -256,7 +256,10 @@
 (defun crs-preview--choose (event)
   "Make EVENT the verdict."
   (unless (crs-preview--allowed-p event)
-    (user-error "GitHub does not let you %s here" (crs-write-event-name event)))
+    (user-error (if (crs-buffer-local-p)
+                    "You cannot %s now; the warning above says why"
+                  "GitHub does not let you %s here")
+                (crs-write-event-name event)))
   (setq crs-preview--event event)
   (crs-preview--draw))
 

@@ -75,7 +75,7 @@
      ("R" crs-report-rerun "run again")
      ("k" crs-report-cancel "cancel run")
      ("b" crs-browse "browser" crs-buffer-on-github-p)
-     ("W" crs-round-copy-prompt "copy as prompt" crs-buffer-local-p)
+     ("W" crs-round-copy-prompt "copy round" crs-buffer-local-p)
      ("q" quit-window "quit")))
   "The keys of a report, as in `crs-menu-keys'.")
 

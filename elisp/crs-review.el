@@ -77,7 +77,7 @@
      ("r" crs-comment-react "react" crs-buffer-on-github-p)
      ("E" crs-update "edit PR…" crs-buffer-on-github-p)
      ("M" crs-merge "merge…" crs-buffer-on-github-p)
-     ("W" crs-round-copy-prompt "copy as prompt" crs-buffer-local-p)
+     ("W" crs-round-copy-prompt "copy round" crs-buffer-local-p)
      ("B" crs-outbox "outbox" crs-buffer-on-github-p)
      ("z" crs-snooze "snooze" crs-buffer-on-github-p)
      ("g" crs-review-sync "sync"))

@@ -20,6 +20,7 @@
 (require 'crs-json)
 (require 'crs-load)
 (require 'crs-load-state)
+(require 'crs-move)
 (require 'crs-target-name)
 (require 'crs-text)
 
@@ -40,7 +41,7 @@
   "Tell the user of an agent's request, if EVENT with PARAMS is one."
   (when (eq event 'ReviewRequested)
     (crs-json-let (target title) params
-      (message "An agent asks you to review %s: %s"
+      (message "Review requested: %s · %s"
                (crs-target-name-for-display target) (crs-text-excerpt title)))))
 
 (add-hook 'crs-connection-event-functions #'crs-round--announce)
@@ -77,6 +78,7 @@
     (setq crs-round--requested nil)
     (when next
       (setq crs-round--taken-up (crs-json-get (crs-round--local reply) :rounds))
+      (crs-move-when-loaded #'point-min)
       (when (> (crs-json-get reply :unresolved) 0)
         (crs-buffer-later #'crs-ai-with-reports #'crs-round--show-report))
       (when (and (crs-json-get reply :can_show_since) (not (memq 'since view)))

@@ -13,6 +13,7 @@
 ;;; Code:
 
 (require 'cl-lib)
+(require 'ol)
 (require 'org)
 (require 'subr-x)
 (require 'crs-buffer)
@@ -41,7 +42,7 @@
     (and (looking-at-p "\\*\\* ")
          (zerop (forward-line))
          (looking-at crs-rows--link-regexp)
-         (match-string-no-properties 1))))
+         (org-link-unescape (match-string-no-properties 1)))))
 
 (defun crs-rows-index ()
   "Return how many rows come before the one at point."
@@ -103,7 +104,7 @@ Look down if DIRECTION is 1, and up if it is -1."
 
 (defun crs-rows--find (section target)
   "Return the start of the row of TARGET, in SECTION if it is still there."
-  (let ((link (concat "[[crs:" target "][")) best)
+  (let ((link (concat "[[crs:" (org-link-escape target) "][")) best)
     (goto-char (point-min))
     (while (search-forward link nil t)
       (when (and (equal (crs-rows-target) target)

@@ -88,12 +88,14 @@
 
 (defun crs-thread--scope (thread)
   "Return the words that say what THREAD is about, or nil for a single line."
-  (crs-json-let (line start-line original-line outdated) thread
+  (crs-json-let (line start-line original-line outdated local) thread
     (cond ((and outdated original-line) (format "outdated, was line %d" original-line))
           (outdated "outdated")
           ((and line start-line (/= line start-line))
            (format "lines %d–%d" start-line line))
-          ((or line (crs-round-thread-line thread)) nil)
+          (line nil)
+          ;; Its note names the line, or says that the code is deleted.
+          ((and local original-line (crs-load-at-head-p)) nil)
           ((and original-line (or crs-diff-since (crs-load-scope))) "outside these changes")
           (original-line (format "was line %d" original-line))
           (t "whole file"))))
@@ -162,7 +164,7 @@ They are behind a bar in FACE.  NEW are the comments to mark."
 (defun crs-thread-note (thread &optional stray)
   "Return the note for THREAD, a `thread' block.
 STRAY means that its file is not in the diff, so it must name that file."
-  (crs-json-let (id resolved comments) thread
+  (crs-json-let (id resolved comments local) thread
     (pcase-let ((`(,state . ,face) (crs-thread--state thread))
                 (`(,path ,side ,line) (crs-thread-location thread))
                 (new (crs-thread--new-comments thread))
@@ -179,7 +181,8 @@ STRAY means that its file is not in the diff, so it must name that file."
                   (and stray (crs-text-line (if line (format "%s:%d" path line) path)))
                   (or (crs-round-thread-state thread) (crs-text-line state face))
                   (crs-text-detail (crs-thread--scope thread))
-                  (crs-thread--replies thread new))
+                  ;; A claim is a reply, and the two would not fit on one line.
+                  (and (not (crs-json-get local :claimed_done)) (crs-thread--replies thread new)))
                  'crs-comment first)
        :code (crs-round-thread-same-code thread (crs-note-bar face "┆"))
        :body (crs-thread--body thread (if resolved 'crs-detail face) new)))))

@@ -13,6 +13,7 @@
 (require 'crs-buffer)
 (require 'crs-connection)
 (require 'crs-load)
+(require 'crs-load-state)
 (require 'crs-target-name)
 
 (defun crs-watch-resume (_params)
@@ -24,8 +25,11 @@
 
 (defun crs-watch-stop ()
   "Stop the watching of this review's working tree, if it is of one."
-  ;; With no daemon nothing is watched, and a request would start one.
-  (when (and (crs-target-name-work-p crs-buffer-target) (crs-connection-ready-p))
+  (when (and (crs-target-name-work-p crs-buffer-target)
+             ;; One without a diff may be giving way to another review of that tree.
+             crs-load-outline
+             ;; With no daemon nothing is watched, and a request would start one.
+             (crs-connection-ready-p))
     (crs-connection-request 'ClosePR (list :Target crs-buffer-target) #'ignore #'ignore)))
 
 (provide 'crs-watch)

@@ -37,8 +37,8 @@
     (dolist (label '("merge" "react" "checks" "edit PR"))
       (should (string-search label pull))
       (should-not (string-search label local)))
-    (should (string-search "copy as prompt" local))
-    (should-not (string-search "copy as prompt" pull))))
+    (should (string-search "copy round" local))
+    (should-not (string-search "copy round" pull))))
 
 (defconst crs-menu-tests--global-commands
   '(crs crs-edit-config crs-fetch-queue crs-get-ai-output crs-get-review crs-get-reviews

@@ -168,8 +168,9 @@
   (crs)
   (crs-world-see "no Workflows")
   (crs-world-agent "request" "--summary" "Adds statistics.")
-  (crs-world-hear "An agent asks you to review repo:topic (working tree)")
+  (crs-world-hear "Review requested: repo:topic (working tree)")
   (crs-world-goto "* Local")
+  (crs-world-see-header " 1 local request · synced")
   (crs-world-press "n")
   (should-error (crs-world-press "K") :type 'user-error)
   (crs-world-press "RET")
@@ -179,5 +180,14 @@
   (crs-world-window 'crs-list-mode)
   (crs-world-press "z")
   (crs-world-unsee "* Local"))
+
+(crs-world-deftest crs-round-request-opens-from-a-folder-with-brackets (crs-world-work)
+  (rename-file (crs-world-file "repo") (crs-world-file "my [old] shop"))
+  (setq default-directory (crs-world-file "my [old] shop/"))
+  (process-lines crs-program "agent" "request")
+  (crs)
+  (crs-world-goto "** TODO")
+  (crs-world-press "RET")
+  (crs-world-see "+stats_1 = 1"))
 
 ;;; crs-round-tests.el ends here
