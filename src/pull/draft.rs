@@ -1,6 +1,6 @@
 //! What the reviewer has written and not yet sent, and what GitHub holds of a review in the making.
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -123,26 +123,12 @@ pub fn check_length(body: &str) -> Result<()> {
 
 /// Whether the text has a block that GitHub would offer to apply.
 pub fn has_suggestion(body: &str) -> bool {
-    !suggestions(body).is_empty()
-}
-
-/// The lines of each block that GitHub would offer to apply.
-pub fn suggestions(body: &str) -> Vec<String> {
-    let mut blocks = Vec::new();
-    let mut open: Option<String> = None;
-    for event in Parser::new(body) {
-        match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), _)
-                if language.trim() == "suggestion" =>
-            {
-                open = Some(String::new());
-            }
-            (Event::Text(text), Some(lines)) => lines.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
-            _ => {}
+    Parser::new(body).any(|event| match event {
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
+            info.split_whitespace().next() == Some("suggestion")
         }
-    }
-    blocks
+        _ => false,
+    })
 }
 
 /// Whether two bodies are the same text, given that GitHub trims a body and may change its line

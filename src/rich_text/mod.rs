@@ -164,6 +164,29 @@ impl<'a> TextContext<'a> {
     }
 }
 
+/// The new lines of each suggestion that a client draws for `markdown`, in order. They are read from
+/// the parsed text, so that what is applied is what the user saw.
+pub fn suggestions(markdown: &str) -> Vec<String> {
+    suggestions_in(&TextContext::default().render(markdown))
+}
+
+fn suggestions_in(blocks: &[TextBlock]) -> Vec<String> {
+    let in_block = |block: &TextBlock| match block {
+        TextBlock::Suggestion { lines } => {
+            let added = lines.iter().filter_map(|line| line.strip_prefix('+'));
+            vec![added.flat_map(|line| [line, "\n"]).collect()]
+        }
+        TextBlock::Quote { blocks, .. }
+        | TextBlock::Details { blocks, .. }
+        | TextBlock::Footnote { blocks, .. } => suggestions_in(blocks),
+        TextBlock::List { items, .. } => {
+            items.iter().flat_map(|item| suggestions_in(&item.blocks)).collect()
+        }
+        _ => Vec::new(),
+    };
+    blocks.iter().flat_map(in_block).collect()
+}
+
 /// The markup has more levels than any person or bot writes.
 struct TooDeep;
 

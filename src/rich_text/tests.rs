@@ -125,6 +125,13 @@ fn a_suggestion_is_a_diff_against_its_lines() {
 }
 
 #[test]
+fn the_suggestions_to_apply_are_those_that_are_drawn() {
+    let text = "<pre lang=\"suggestion\">a &lt; b\n</pre>\n\n> ```suggestion two\n> \tb\n>\n> ```\n\n\
+        <!--\n```suggestion\nhidden\n```\n-->\n\n- ```suggestion\n  ```";
+    assert_eq!(super::suggestions(text), ["a < b\n", "\tb\n\n", ""]);
+}
+
+#[test]
 fn markup_that_nests_without_end_is_shown_as_typed() {
     for text in [
         "<div>".repeat(1000),

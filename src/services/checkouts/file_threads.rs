@@ -14,8 +14,8 @@ use crate::blocking::blocking;
 use crate::code_graph::OutlinedText;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
-use crate::pull::draft::has_suggestion;
 use crate::pull::{State, Target, Thread};
+use crate::rich_text;
 use crate::services::background::in_background;
 use crate::services::pulls::FetchPurpose;
 use crate::services::views::comments::PlainComment;
@@ -198,7 +198,7 @@ impl FileThread {
             claimed_done: facts.is_some_and(|facts| facts.claimed_done),
             suggestion_id: thread
                 .comments()
-                .filter(|comment| has_suggestion(&comment.body))
+                .filter(|comment| !rich_text::suggestions(&comment.body).is_empty())
                 .last()
                 .map(|comment| comment.id.clone()),
             comments: thread.comments().map(PlainComment::new).collect(),

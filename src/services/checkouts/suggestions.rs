@@ -14,11 +14,10 @@ use crate::code_graph::OutlinedText;
 use crate::diff::{Side, changed_ranges, has_escaped_byte};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
-use crate::pull::draft::suggestions;
 use crate::pull::rounds::CommentedText;
 use crate::pull::{Target, Thread};
 use crate::verify::{FixEdit, patch};
-use crate::{pull, text};
+use crate::{pull, rich_text, text};
 
 /// What is to be applied.
 pub enum Suggestion {
@@ -355,7 +354,7 @@ impl SuggestedEdits {
 }
 
 fn chosen_suggestion(comment: &pull::Comment, index: Option<usize>) -> Result<String> {
-    let mut offered = suggestions(&comment.body);
+    let mut offered = rich_text::suggestions(&comment.body);
     match (offered.len(), index) {
         (0, _) => {
             Err(Error::usage("That comment suggests no code", "choose one with a suggestion"))
