@@ -14,6 +14,7 @@
 
 ;;; Code:
 
+(require 'cl-lib)
 (require 'seq)
 (require 'subr-x)
 (require 'crs-faces)
@@ -67,28 +68,69 @@ The diff need not show that line."
 
 ;;;; The code
 
-(defun crs-round-thread--lines (code marker)
-  "Return the first lines of CODE as those of a diff, each after MARKER."
-  (let* ((lines (and (> (length code) 0) (split-string (string-remove-suffix "\n" code) "\r?\n")))
-         (more (- (length lines) crs-round-thread--most-lines)))
-    (append (mapcar (lambda (line) (concat marker (string-remove-suffix "\r" line)))
-                    (seq-take lines crs-round-thread--most-lines))
+(defun crs-round-thread--split (code)
+  "Return the lines of CODE, without their endings."
+  (and (> (length code) 0)
+       (mapcar (lambda (line) (string-remove-suffix "\r" line))
+               (split-string (string-remove-suffix "\n" code) "\n"))))
+
+(defun crs-round-thread--first (count lines)
+  "Return the first COUNT of the diff's LINES, and a line that counts the rest."
+  (let ((more (- (length lines) count)))
+    (append (seq-take lines count)
             (and (> more 0) (list (format " … and %d more" more))))))
 
+(defun crs-round-thread--lines (code marker)
+  "Return the first lines of CODE as those of a diff, each after MARKER."
+  (crs-round-thread--first crs-round-thread--most-lines
+                           (mapcar (lambda (line) (concat marker line))
+                                   (crs-round-thread--split code))))
+
+(defun crs-round-thread--changed-p (line)
+  "Return non-nil if LINE of a diff, which may be nil, is added or removed."
+  (and line (memq (string-to-char line) '(?+ ?-))))
+
+(defun crs-round-thread--near-changes (lines)
+  "Return the changed LINES of a diff, each run with one line of context.
+An ellipsis stands for what is left out between two runs."
+  (let (kept skipped)
+    (cl-loop for previous in (cons nil lines)
+             for (line next) on lines
+             do (cond ((seq-some #'crs-round-thread--changed-p (list previous line next))
+                       (when (and skipped kept)
+                         (push " …" kept))
+                       (push line kept)
+                       (setq skipped nil))
+                      (t (setq skipped t))))
+    (nreverse kept)))
+
+(defun crs-round-thread--diff (title lines bar)
+  "Return LINES of a diff under TITLE, all behind BAR."
+  (concat (crs-markdown-line (crs-text-detail title) bar)
+          ;; That property has crs-code.el mark the words that differ.
+          (propertize (crs-markdown-diff lines bar) 'crs-uncolored (list :lines lines))))
+
 (defun crs-round-thread-then-and-now (thread bar)
-  "Return the code of THREAD then and now behind BAR, or nil if it is the same."
-  (crs-json-let (round code-then code-now) (crs-json-get thread :local)
-    (unless (equal code-then code-now)
-      (let ((lines (append (crs-round-thread--lines code-then "-")
-                           (crs-round-thread--lines code-now "+"))))
-        (concat (crs-markdown-line
-                 (crs-text-detail (format (if (equal code-now "")
-                                              "In round %d (-), and deleted since:"
-                                            "In round %d (-), and now (+):")
-                                          round))
-                 bar)
-                ;; That property has crs-code.el mark the words that differ.
-                (propertize (crs-markdown-diff lines bar) 'crs-uncolored (list :lines lines)))))))
+  "Return the code of THREAD then and now behind BAR, or nil if it is the same.
+If only the definition around its lines has changed, return that change."
+  (crs-json-let (round code-then code-now changes-around) (crs-json-get thread :local)
+    (let ((then (if (eql round 0) "an earlier round" (format "round %s" round))))
+      (cond ((not (equal code-then code-now))
+             (crs-round-thread--diff
+              (format (if (equal code-now "")
+                          "In %s (-), and deleted since:"
+                        "In %s (-), and now (+):")
+                      then)
+              (append (crs-round-thread--lines code-then "-")
+                      (crs-round-thread--lines code-now "+"))
+              bar))
+            ((> (length changes-around) 0)
+             (crs-round-thread--diff
+              (format "The same lines as in %s, but around them:" then)
+              (crs-round-thread--first
+               (* 2 crs-round-thread--most-lines)
+               (crs-round-thread--near-changes (crs-round-thread--split changes-around)))
+              bar))))))
 
 (defun crs-round-thread-same-code (thread bar)
   "Return the code of THREAD behind BAR, or nil if it is not as it was."

@@ -95,6 +95,34 @@
   (crs-world-filled)
   (should (crs-diff-file "cart.py")))
 
+(defun crs-round-tests--mean (&rest changes)
+  "Write a function of twelve steps to stats.py, with CHANGES to those."
+  (crs-world-write "repo/stats.py"
+                   (concat "def mean(xs):\n" (apply #'crs-world-lines "    step" 12 changes))))
+
+(crs-world-deftest crs-round-thread-shows-the-change-around-its-lines (crs-world-work)
+  (crs-round-tests--mean)
+  (crs-world-review-changes)
+  (crs-world-goto "+    step_7")
+  (crs-world-type "c" "It may be empty.")
+  (crs-round-tests--hand-back "r")
+  (should-not (string-search "around them" (crs-world-text)))
+  (crs-round-tests--mean 2 "    assert xs" 12 "    return 0")
+  (crs-world-see-header "Changed on disk")
+  (crs-world-press "g")
+  (crs-world-see "\
+ The same lines as in round 1, but around them:
+      step_1 = 1
+ -    step_2 = 2
+ +    assert xs
+      step_3 = 3
+  …
+      step_11 = 11
+ -    step_12 = 12
+ +    return 0
+ It may be empty.
+"))
+
 (crs-world-deftest crs-round-false-claim-shows-in-every-view (crs-round-tests--first-round)
   (crs-world-goto "+rate = ")
   (crs-world-press "v")
