@@ -65,13 +65,14 @@
     (should (equal (crs-world-text) before))
     (should (eq (crs-section-get '(header)) header))))
 
-(crs-world-deftest crs-draft-is-refused-early-and-keeps-its-text (crs-draft-tests--setup)
-  (crs-world-select "total / count" "lookup")
+(crs-world-deftest crs-draft-is-refused-early-and-keeps-its-text (crs-world-demo-review 101)
+  (crs-world-select "+from shop import backoff" "charge_with_retries(client, basket")
   (crs-world-press "c")
   (crs-world-until "the refusal" (lambda () (string-search "hunk" (crs-draft-tests--preface))))
   (insert "Across.")
-  (crs-world-press "C-c C-c")
-  (crs-world-window 'crs-compose-mode)
+  (crs-world-answering nil
+    (crs-world-press "C-c C-c")
+    (crs-world-window 'crs-compose-mode))
   (should (equal (crs-world-text) "Across."))
   (should-not buffer-read-only)
   (crs-world-press "C-c C-k")

@@ -67,20 +67,24 @@
     (should (equal where "tax.py"))
     (should (string-match-p "tax.py#L2.*\n\n```\nscratch = True\n```\n\nWas this meant\\?\\'" body))))
 
-(crs-world-deftest crs-history-offers-the-file-for-a-refused-suggestion (crs-history-tests--branch)
-  (crs-world-goto "+discount")
+(defun crs-history-tests--outside-the-hunks ()
+  "Review a pull request, with point on a line on which GitHub takes no comment."
+  (crs-world-demo-review 101)
+  (crs-world-goto "+from shop import backoff")
   (crs-world-press "O")
-  (crs-world-goto " cart_38")
+  (crs-world-goto " FREE_SHIPPING_FROM = "))
+
+(crs-world-deftest crs-history-offers-the-file-for-a-refused-suggestion
+    (crs-history-tests--outside-the-hunks)
   (should (crs-world-answering t (crs-world-type "S" "# ")))
   (pcase-let ((`((,where ,body)) (crs-world-drafts)))
-    (should (equal where "cart.py"))
-    (should (string-suffix-p "\ncart_38 = 38\n```\n\nSuggested instead:\n\n```\n# cart_38 = 38\n```"
+    (should (equal where "shop/checkout.py"))
+    (should (string-suffix-p (concat "\nFREE_SHIPPING_FROM = 5000\n```\n\nSuggested instead:\n\n"
+                                     "```\n# FREE_SHIPPING_FROM = 5000\n```")
                              body))))
 
-(crs-world-deftest crs-history-keeps-the-text-if-the-file-is-declined (crs-history-tests--branch)
-  (crs-world-goto "+discount")
-  (crs-world-press "O")
-  (crs-world-goto " cart_38")
+(crs-world-deftest crs-history-keeps-the-text-if-the-file-is-declined
+    (crs-history-tests--outside-the-hunks)
   (crs-world-press "c")
   (insert "Stale?")
   (should (crs-world-answering nil
