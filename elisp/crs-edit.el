@@ -96,10 +96,12 @@ Emacs shows the carriage returns of a file whose line ends are mixed."
 (defun crs-edit--make (edits)
   "Make EDITS, the last in the file first, as one change of this buffer.
 Return the new lines that come first in it, as a cons of markers."
-  (undo-boundary)
   (save-excursion
     (save-restriction
       (widen)
+      ;; Undoing leads back to where point was at the boundary.
+      (goto-char (car (crs-edit--region (car (last edits)))))
+      (undo-boundary)
       (atomic-change-group
         (car (last (mapcar #'crs-edit--replace edits)))))))
 

@@ -59,6 +59,7 @@
     (should (equal (crs-apply-tests--bytes) "a = 1\nb = 20\nbb = 21\nc = 3\n"))
     (should (equal (crs-world-git "rev-parse" "HEAD") head))
     (crs-apply-tests--undo)
+    (should (equal (crs-world-line) "b = 2"))
     (should (equal (crs-world-text) "a = 1\nb = 2\nc = 3\n"))))
 
 (crs-world-deftest crs-apply-leaves-unsaved-changes-unsaved
