@@ -15,7 +15,6 @@
 ;;; Code:
 
 (require 'cl-lib)
-(require 'flymake)
 (require 'seq)
 (require 'subr-x)
 (require 'crs-apply)
@@ -25,9 +24,22 @@
 (require 'crs-connection)
 (require 'crs-faces)
 (require 'crs-json)
+(require 'crs-markdown)
 (require 'crs-text)
 (require 'crs-thread-view)
 (require 'crs-trust)
+
+;; Flymake loads compile and more, which a review can do without.
+(declare-function flymake-diagnostic-data "flymake" t t)
+(declare-function flymake-diagnostic-text "flymake" t t)
+(declare-function flymake-diagnostic-type "flymake" t t)
+(declare-function flymake-diagnostics "flymake")
+(declare-function flymake-make-diagnostic "flymake")
+(declare-function flymake-running-backends "flymake")
+(declare-function flymake-start "flymake")
+(defvar flymake-diagnostic-functions)
+(defvar flymake-mode)
+(defvar flymake-start-on-flymake-mode)
 
 (defvar crs-threads-mode)
 
@@ -57,9 +69,11 @@ It is nil, (started . BACKENDS) while Flymake runs without its BACKENDS, or
 (defun crs-threads--says (comment)
   "Return the author of COMMENT and the start of its text, as one line."
   (crs-json-let (author body) comment
-    (let ((prose (car (split-string (string-limit body 400) "^ *\\(?:```\\|~~~\\)"))))
+    (let ((prose (car (split-string (string-limit body 400) "^ *\\(?:```\\|~~~\\|<sub>\\)"))))
       (format "%s: %s" author
-              (truncate-string-to-width (string-clean-whitespace prose) 160 nil nil "…")))))
+              (truncate-string-to-width
+               (substring-no-properties (crs-markdown-plain-line (string-clean-whitespace prose)))
+               160 nil nil "…")))))
 
 (defun crs-threads--text (thread)
   "Return the line that Flymake shows for THREAD."
@@ -311,6 +325,7 @@ Typing must not keep starting a daemon that crashes."
 
 (defun crs-threads--turn-on ()
   "Begin to show the threads in this buffer."
+  (require 'flymake)
   (crs-threads--add-backend)
   ;; Eglot puts its own backend in the place of all others.
   (add-hook 'eglot-managed-mode-hook #'crs-threads--add-backend nil t)

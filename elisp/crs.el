@@ -25,6 +25,7 @@
 ;;   crs-row-faces, crs-rows        faces for its rows; updating them in place
 ;;   crs-review, crs-header         a review: mode and keys; its header line
 ;;   crs-report, crs-plugins        AI reports; plugins' outputs
+;;   crs-threads, crs-thread-view   threads in your own file; one beside it
 ;;
 ;; Filling a review, and moving between its views:
 ;;
@@ -107,6 +108,7 @@
 (require 'crs-review)
 (require 'crs-setup)
 (require 'crs-target)
+(require 'crs-threads)
 
 ;; Org takes long to load, and a review can do without it.
 (declare-function crs-list-show "crs-list")

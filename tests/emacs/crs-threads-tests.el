@@ -10,9 +10,16 @@
 (require 'crs-world)
 
 (require 'crs-apply-tests)
-(require 'crs-threads)
 (require 'flymake)
 (require 'python)
+
+(ert-deftest crs-threads-mode-comes-with-the-package-and-flymake-does-not ()
+  (should (equal (process-lines
+                  (expand-file-name invocation-name invocation-directory) "-Q" "--batch"
+                  "-L" (file-name-directory (locate-library "crs")) "-l" "crs" "--eval"
+                  "(progn (crs-threads-mode -1)
+                          (princ (list (commandp 'crs-threads-mode) (featurep 'flymake))))")
+                 '("(t nil)"))))
 
 (defun crs-threads-tests--round ()
   "Visit cart.py, on which a round has two threads."
