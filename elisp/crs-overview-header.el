@@ -133,6 +133,12 @@
           ((and rounds (> rounds 0))
            (crs-text-join (number-to-string rounds) (crs-text-detail "handed back"))))))
 
+(defun crs-overview-header--gist (comment)
+  "Return the first words of COMMENT, few enough to end a line of the header."
+  (let* ((first-line (car (split-string (string-limit (crs-json-get comment :body) 200) "\n" t)))
+         (words (crs-markdown-plain-line (crs-text-line (or first-line "")))))
+    (truncate-string-to-width (substring-no-properties words) 36 nil nil "…")))
+
 (defun crs-overview-header--warning (label thread)
   "Return a field with LABEL for the warnings of THREAD, which leads to it."
   (pcase-let ((`(,path ,_side ,line) (crs-thread-location thread))
@@ -140,7 +146,7 @@
     (list label
           (crs-text-join (crs-text-line (if line (format "%s:%d" path line) path) 'bold)
                          (crs-round-thread-state thread)
-                         (crs-text-line (crs-text-excerpt (crs-json-get first :body))))
+                         (crs-overview-header--gist first))
           #'crs-move-to-place (list :path path :comment_id (crs-json-get first :id)) #'ignore)))
 
 (defun crs-overview-header--warnings (outline)

@@ -257,6 +257,8 @@ diff, since your review would then be of it."
     (when offered
       (crs-round-take-up))
     (cond ((and offered (crs-load-scope)) (crs-history-show-whole))
+          ;; What was new in the last round has been read.
+          ((crs-round-waiting-p) (crs-load-open-view (crs-load-wanted-view) 'new-visit))
           ((or offered (crs-load-incomplete-p)) (crs-load-open))
           (t (crs-review--fetch)))))
 

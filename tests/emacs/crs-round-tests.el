@@ -95,6 +95,30 @@
   (crs-world-filled)
   (should (crs-diff-file "cart.py")))
 
+(crs-world-deftest crs-round-next-ends-the-news-of-the-last (crs-round-tests--first-round)
+  (let ((take-up (lambda (text)
+                   (crs-world-see-header "Review requested")
+                   (crs-world-press "g")
+                   (crs-world-see text)
+                   (crs-world-filled))))
+    (crs-round-tests--answer)
+    (funcall take-up "+stats_2 = MEDIAN")
+    (crs-round-tests--hand-back "r")
+    (crs-world-write "repo/stats.py" (crs-world-lines "stats" 3 2 "stats_2 = MEAN"))
+    (crs-world-agent "request" "--summary" "Once more.")
+    (funcall take-up "+stats_2 = MEAN"))
+  (crs-world-see "agent · just now\n All fixed.")
+  (crs-world-see " new \n Once more.")
+  (should-not (string-search "since you saw" (crs-world-text))))
+
+(crs-world-deftest crs-round-warning-quotes-a-comment-without-its-markup (crs-world-work)
+  (crs-world-review-changes)
+  (crs-world-goto "+stats_2")
+  (crs-world-type "c" "**P1** Name `it`\n\nAt length.")
+  (crs-round-tests--hand-back "r")
+  (crs-round-tests--claim "**P1** Name `it`\n\nAt length.")
+  (crs-world-see "claimed done, no change  · P1 Name it\n"))
+
 (defun crs-round-tests--mean (&rest changes)
   "Write a function of twelve steps to stats.py, with CHANGES to those."
   (crs-world-write "repo/stats.py"
