@@ -122,13 +122,5 @@ THEN is called in this buffer, and may prompt."
              (t (message "The branch of %s is not checked out"
                          (crs-target-name-for-display target))))))))
 
-(defun crs-check-out-branch ()
-  "Check out the branch of this pull request in your clone, after asking.
-That is refused if it would discard a change of yours."
-  (interactive nil crs-review-mode crs-report-mode)
-  (crs-checkout-obtain (or crs-buffer-target (user-error "Open the pull request first"))
-                       (lambda (path)
-                         (message "The branch is checked out in %s" (abbreviate-file-name path)))))
-
 (provide 'crs-checkout)
 ;;; crs-checkout.el ends here

@@ -221,5 +221,19 @@ CODE is the text of that line, by which it is found in another commit."
       (crs-worktree-visit-line path (crs-worktree--line position)
                                (crs-load-shown-commit) (crs-worktree--code position)))))
 
+;;;; From the copy to the user's own checkout
+
+(defun crs-check-out-branch ()
+  "Check out the branch of this pull request in your clone, after asking.
+That is refused if it would discard a change of yours.  In a file of the
+pull request's worktree, go back to its review first."
+  (interactive)
+  (when-let* ((target (plist-get crs-worktree-origin :target))
+              (review (crs-buffer-find 'crs-review-mode target)))
+    (pop-to-buffer review))
+  (crs-checkout-obtain (or crs-buffer-target (user-error "Open the pull request first"))
+                       (lambda (path)
+                         (message "The branch is checked out in %s" (abbreviate-file-name path)))))
+
 (provide 'crs-worktree)
 ;;; crs-worktree.el ends here

@@ -76,12 +76,10 @@
   (crs-checkout-tests--git "switch" "--quiet" "main"))
 
 (crs-world-deftest crs-checkout-is-made-only-after-a-yes (crs-checkout-tests--own-review)
-  (let ((review (current-buffer))
-        (auto-mode-alist '(("\\.md\\'" . text-mode))))
+  (let ((auto-mode-alist '(("\\.md\\'" . text-mode))))
     (crs-checkout-tests--visit "+Shipping costs" 'text-mode)
     (should (string-search "/worktrees/" buffer-file-name))
     (crs-world-hear "M-x crs-check-out-branch")
-    (pop-to-buffer review)
     (let (question)
       (cl-letf (((symbol-function 'y-or-n-p) (lambda (asked) (ignore (setq question asked)))))
         (crs-check-out-branch)
