@@ -362,7 +362,7 @@ it is turned on without its other backends.
         (t (crs-threads-mode -1))))
 
 (defun crs-threads--turn-on-in-repository ()
-  "Turn on `crs-threads-mode' if this buffer visits a file of the user's repository."
+  "Turn on `crs-threads-mode' if this file is in a repository of the user's."
   (when (and (crs-threads--local-file-p)
              (not (string-search "/.git/" buffer-file-name))
              (not (crs-trust-worktree-p buffer-file-name))
