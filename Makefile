@@ -10,9 +10,11 @@ CARGO := env cargo
 
 .PHONY: demo test lint reference package bench fuzz kills properties test-local-model
 
-# Sample pull requests in Emacs. ARGS='--command "llm -n"' puts your own model behind them.
+# Sample pull requests in Emacs, or with ARGS=--web in the browser.
+# ARGS='--command "llm -n"' puts your own model behind them.
 demo:
 	@.ci/install
+	@echo "The demo opens in Emacs. For the browser, run: make demo ARGS=--web"
 	$(CARGO) run --locked -- demo $(ARGS)
 
 test: export CRS_TEST_NODE_MODULES = $(abspath tests/node/node_modules)

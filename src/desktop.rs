@@ -1,5 +1,7 @@
-//! Desktop notifications.
+//! The desktop: its notifications and its browser.
 
+use std::path::Path;
+use std::process::Stdio;
 use std::time::Duration;
 
 use crate::env::Environment;
@@ -8,6 +10,17 @@ use crate::{process, text};
 const DEADLINE: Duration = Duration::from_secs(10);
 const APPLE_SCRIPT: &str =
     "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+
+/// Starts the program that opens a page, and says whether there is one. It is not waited for, since
+/// it may be the browser itself, which must also outlive an interrupt of this process.
+pub fn open_in_browser(file: &Path, env: &Environment) -> bool {
+    open::commands(file).iter().any(|opener| {
+        let mut command = process::command(opener.get_program(), env);
+        command.args(opener.get_args()).process_group(0);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        command.spawn().is_ok()
+    })
+}
 
 /// Shows a desktop notification. Both texts are passed as arguments, never as part of a script.
 /// `title` must be our own text, since it is not escaped.

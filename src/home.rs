@@ -69,6 +69,11 @@ impl HomeFolder {
         self.root.join("snapshots")
     }
 
+    /// What the web client remembers, and the files that lead a browser to it.
+    pub fn web(&self) -> PathBuf {
+        self.root.join("web")
+    }
+
     pub fn worktrees(&self) -> PathBuf {
         self.root.join("worktrees")
     }

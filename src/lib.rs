@@ -40,6 +40,7 @@ mod services;
 mod store;
 mod text;
 mod verify;
+mod web;
 
 pub use async_trait::async_trait;
 pub use cli::main;

@@ -1,12 +1,16 @@
 //! The application: it builds the services, and starts what a daemon does unasked.
 
+mod annotations;
 pub mod doctor;
 pub mod eval;
 mod follow_ups;
 pub mod setup;
+pub mod web_opener;
 
 use std::path::Path;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
+
+use web_opener::WebOpener;
 
 use crate::agent::AgentCommands;
 use crate::chat::Chats;
@@ -32,6 +36,7 @@ use crate::services::config::LiveConfig;
 use crate::services::drafts::Drafts;
 use crate::services::events::Events;
 use crate::services::finder::PullFinder;
+use crate::services::half_typed::HalfTypedTexts;
 use crate::services::images::PullImages;
 use crate::services::list::PullList;
 use crate::services::names::NameCompleter;
@@ -65,6 +70,7 @@ pub struct App {
     pub pulls: Arc<Pulls>,
     pub worktrees: Arc<Worktrees>,
     pub drafts: Arc<Drafts>,
+    pub half_typed: Arc<HalfTypedTexts>,
     pub list: Arc<PullList>,
     pub finder: Arc<PullFinder>,
     pub checks: Arc<PullChecks>,
@@ -85,6 +91,8 @@ pub struct App {
     pub checkouts: Arc<OwnCheckouts>,
     retests: Arc<ThreadRetests>,
     pub agent: Arc<AgentCommands>,
+    /// Set by a process that can serve the web client.
+    pub web_opener: OnceLock<Weak<dyn WebOpener>>,
 }
 
 impl Registry {
@@ -125,10 +133,11 @@ impl App {
         let pulls = Pulls::new(&base, &remotes, &repositories, app);
         let worktrees = Worktrees::new(&base, &remotes, &repositories, &pulls);
         let drafts = Drafts::new(&base, &pulls);
+        let half_typed = HalfTypedTexts::new(&base);
         let list = PullList::new(&base, &catalog, &applied_results);
         let finder = PullFinder::new(&base, &remotes, &repositories, &list);
         let checks = PullChecks::new(&base, &remotes, &pulls);
-        let images = PullImages::new(&base, &remotes);
+        let images = PullImages::new(&base, &remotes, &pulls, &worktrees);
         let names = NameCompleter::new(&remotes, &pulls);
         let navigator = CodeNavigator::new(&repositories, &pulls, &worktrees);
         let tidier = HomeTidier::new(&base, &worktrees);
@@ -190,6 +199,7 @@ impl App {
             pulls,
             worktrees,
             drafts,
+            half_typed,
             list,
             finder,
             checks,
@@ -210,6 +220,7 @@ impl App {
             checkouts,
             retests,
             agent,
+            web_opener: OnceLock::new(),
         }
     }
 

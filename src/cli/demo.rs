@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
+use super::web::{self, ServingArguments};
 use super::{ProviderArguments, done, list, print, print_json, start, warn};
 use crate::app::App;
 use crate::config::CliOverrides;
@@ -25,6 +26,11 @@ pub struct DemoArguments {
     /// With --prepare: add the round with a scripted agent, which the demo otherwise always has
     #[arg(long, requires = "prepare")]
     agent: bool,
+    /// Show the samples in your browser, as `crs web` does
+    #[arg(long, conflicts_with = "prepare")]
+    web: bool,
+    #[command(flatten)]
+    serving: ServingArguments,
 }
 
 pub async fn run(
@@ -50,11 +56,15 @@ pub async fn run(
         .prefix("crs-demo-")
         .tempdir()
         .map_err(|why| Error::file(&std::env::temp_dir(), why))?;
-    let speed = if emacs.is_some() { AnswerSpeed::Visible } else { AnswerSpeed::Instant };
+    let speed =
+        if emacs.is_some() || arguments.web { AnswerSpeed::Visible } else { AnswerSpeed::Instant };
     let variables = demo::prepare(folder.path(), &overrides, speed, env).await?;
     let env = with_variables(env, &variables);
     let app = start(&env, None, registry.clone(), false).await?;
     demo::add_agents_round(&app, folder.path()).await?;
+    if arguments.web {
+        return web::serve(app, None, &arguments.serving).await;
+    }
     match emacs {
         Some(emacs) => open_in_emacs(&emacs, folder.path(), &env).await,
         None => print_everything(&app, registry, json).await,

@@ -18,6 +18,7 @@ mod review;
 mod run;
 mod setup;
 mod show;
+mod web;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::features::Registry;
 use crate::home::HomeFolder;
+use crate::web::WebServer;
 use crate::{protocol, server, text};
 use progress::show_progress;
 
@@ -69,6 +71,8 @@ enum CliCommand {
         /// owner/repo#12, a pull request's URL, main..topic, or :work
         target: String,
     },
+    /// Serve the queue and the reviews to your browser
+    Web(web::WebArguments),
     /// Run an AI feature on a pull request and print its report
     Run(run::RunArguments),
     /// Run a deep review: several reviewers, one verdict
@@ -162,6 +166,7 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         CliCommand::List => list::run(&*start().await?, cli.json).await,
         CliCommand::Fetch => fetch::run(&*start().await?, cli.json).await,
         CliCommand::Show { target } => show::run(&*start().await?, target, cli.json).await,
+        CliCommand::Web(arguments) => web::run(start().await?, arguments).await,
         CliCommand::Run(arguments) => run::run(&start().await?, arguments, cli.json).await,
         CliCommand::Review(arguments) => {
             review::run(&start().await?, arguments, env, cli.json).await
@@ -188,7 +193,9 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
             Ok(checks::print(&checks, cli.json))
         }
         CliCommand::Serve => {
-            server::serve_stdio(start().await?).await?;
+            let app = start().await?;
+            let _web_server = WebServer::on_demand(&app);
+            server::serve_stdio(app).await?;
             Ok(ExitCode::SUCCESS)
         }
         CliCommand::Schema => {
@@ -254,16 +261,7 @@ fn print(text: &str) {
 
 fn print_json(value: &impl Serialize) {
     let json = serde_json::to_string_pretty(value).unwrap_or_default();
-    // JSON escapes the first 32 control characters itself, and may escape any other.
-    let mut shown = String::with_capacity(json.len());
-    for c in json.chars() {
-        if text::is_unprintable(c) {
-            shown += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            shown.push(c);
-        }
-    }
-    writeln!(std::io::stdout(), "{shown}").ok();
+    writeln!(std::io::stdout(), "{}", text::visible_json(&json)).ok();
 }
 
 fn warn(message: &str) {

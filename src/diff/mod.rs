@@ -12,6 +12,7 @@ mod shared_keys;
 mod since;
 mod texts;
 mod whole;
+mod words;
 mod write;
 
 use std::collections::{HashMap, HashSet};
@@ -27,6 +28,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub(crate) use since::RevisedFile;
 pub(crate) use texts::{changed_ranges, follow_lines, replacement_of};
+pub(crate) use words::changed_words;
 
 /// The number of unchanged lines on each side of a change, in every diff that we read or make.
 const CONTEXT_LINES: usize = 3;

@@ -57,7 +57,7 @@ pub struct Body {
 }
 
 /// What an item of a report is about, and where a client takes the user from it.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
     /// The file, or null if the item is about none.
     pub path: Option<String>,
@@ -103,22 +103,22 @@ impl Place {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct FoldedRows {
     /// A name for the fold, which stays the same while this part of the report exists.
-    key: String,
+    pub key: String,
     /// The row of the heading, which stays visible. Rows are counted from 0.
-    first_row: usize,
+    pub first_row: usize,
     /// The last row that is folded away.
-    last_row: usize,
+    pub last_row: usize,
 }
 
 /// Rows of a report's body, and what they are about.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct PlacedRows {
     /// The item's first row, counted from 0.
-    first_row: usize,
+    pub first_row: usize,
     /// The item's last row.
-    last_row: usize,
+    pub last_row: usize,
     #[serde(flatten)]
-    place: Place,
+    pub place: Place,
 }
 
 /// A note under one line of the diff.
@@ -147,8 +147,9 @@ impl Annotation {
 }
 
 /// How much an annotation matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Severity {
     Info,

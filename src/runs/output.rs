@@ -34,11 +34,11 @@ pub struct AiOutput {
     /// result.
     pub brief: String,
     /// What the rows of the body are about.
-    places: Vec<PlacedRows>,
+    pub places: Vec<PlacedRows>,
     /// The rows of the body that start out folded.
-    folds: Vec<FoldedRows>,
+    pub folds: Vec<FoldedRows>,
     /// Notes on lines of the diff. Their lines are those of `covers_sha`.
-    annotations: Vec<AiAnnotation>,
+    pub annotations: Vec<AiAnnotation>,
     /// The result as data, in a shape that depends on the feature, or null if there is none.
     pub report: Value,
     /// What needs the reader's attention, most urgent first, in a shape that depends on the
@@ -57,7 +57,7 @@ pub struct AiOutput {
     /// The digest of the discussion that the store holds now, to compare with `covers_digest`.
     current_digest: String,
     /// The id of the diff that the result read. Draw the annotations only in that diff.
-    diff_id: String,
+    pub diff_id: String,
     /// True if what the result depends on has changed since it was read.
     pub stale: bool,
     /// When the result was stored, or null if there is none.
@@ -95,13 +95,13 @@ pub struct MarkdownBody {
 
 /// A feature's note on one line of the diff.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-struct AiAnnotation {
+pub struct AiAnnotation {
     /// Always `ai`.
     source: String,
     /// The feature's id.
     feature: String,
     #[serde(flatten)]
-    annotation: Annotation,
+    pub annotation: Annotation,
 }
 
 /// The report that the job's client is shown, as its run left it.

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::backlog::EventBacklog;
-use super::dialect::{Dialect, OutboundMessage, RequestDispatcher};
+use super::dialect::{Dialect, OutboundMessage, RequestDispatcher, RequestGuard};
 use super::framing::Frame;
 use crate::app::App;
 use crate::protocol::{MethodCall, MethodTable};
@@ -28,7 +28,17 @@ impl Connection {
         let client = Client::connect();
         let events = app.events.subscribe(&client);
         let call = MethodCall { app: Arc::clone(app), client };
-        Self { dispatcher: Arc::new(RequestDispatcher::new(methods, call)), events }
+        Self { dispatcher: Arc::new(RequestDispatcher::new(methods, call, None)), events }
+    }
+
+    /// For a client that is known already, and may make only the requests that `guard` lets through.
+    pub fn guarded(
+        call: MethodCall,
+        events: EventStream,
+        methods: Arc<MethodTable>,
+        guard: Arc<dyn RequestGuard>,
+    ) -> Self {
+        Self { dispatcher: Arc::new(RequestDispatcher::new(methods, call, Some(guard))), events }
     }
 
     /// Returns once the client has stopped sending or has gone, and all that it sent is answered.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,10 +29,17 @@ const MAX_VALUES: usize = 200_000;
 /// A reply can be megabytes, so a flood of one request must not have all its replies in memory at once.
 const ALIKE_AT_ONCE: usize = 4;
 
+/// Decides which requests a client may make.
+#[async_trait]
+pub trait RequestGuard: Send + Sync {
+    async fn check(&self, method: &str, params: &Value) -> Result<(), Error>;
+}
+
 /// Answers the messages of one client.
 pub struct RequestDispatcher {
     methods: Arc<MethodTable>,
     call: MethodCall,
+    guard: Option<Arc<dyn RequestGuard>>,
     /// A queue for the requests that have the same method and the same target. Batches share one.
     turns: KeyedSemaphore<String, ALIKE_AT_ONCE>,
 }
@@ -60,8 +68,12 @@ struct ErrorObject {
 type Outcome = Result<String, ErrorObject>;
 
 impl RequestDispatcher {
-    pub fn new(methods: Arc<MethodTable>, call: MethodCall) -> Self {
-        Self { methods, call, turns: KeyedSemaphore::default() }
+    pub fn new(
+        methods: Arc<MethodTable>,
+        call: MethodCall,
+        guard: Option<Arc<dyn RequestGuard>>,
+    ) -> Self {
+        Self { methods, call, guard, turns: KeyedSemaphore::default() }
     }
 
     /// The reply to a message or a batch. A notification has none.
@@ -119,6 +131,9 @@ impl RequestDispatcher {
             );
         };
         tracing::debug!("{name}");
+        if let Some(guard) = &self.guard {
+            guard.check(name, &params).await?;
+        }
         let work = self.methods.prepare(method, self.call.clone(), params)?;
         // In a task of its own, so that a panic still gets a reply.
         Ok(tokio::spawn(work).await.map_err(Error::internal)??)

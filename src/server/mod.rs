@@ -10,4 +10,6 @@ mod stdio;
 #[cfg(test)]
 mod tests;
 
+pub use connection::Connection;
+pub use dialect::{OutboundMessage, RequestGuard};
 pub use stdio::serve_stdio;

@@ -66,6 +66,10 @@ impl Client {
 
     pub fn note_served(&self, target: &Target, description: &str, base_branch: &str) {
         self.note_description(target, description);
+        self.note_base_branch(target, base_branch);
+    }
+
+    pub fn note_base_branch(&self, target: &Target, base_branch: &str) {
         self.base_branches.lock().insert(target.clone(), base_branch.into());
     }
 

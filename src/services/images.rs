@@ -1,4 +1,4 @@
-//! The images in other people's text, as files that are safe for a client to draw.
+//! The images in other people's text and in a diff, as files that are safe for a client to draw.
 
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
@@ -9,22 +9,27 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::base::ServiceBase;
-use super::pulls::require_github_pull;
+use super::pulls::{Pulls, require_github_pull};
 use super::remotes::Remotes;
+use super::worktrees::Worktrees;
 use crate::blocking::blocking;
+use crate::diff::Side;
 use crate::error::{Error, Result};
+use crate::git::{PathContent, UserClone};
 use crate::home::HomeFolder;
 use crate::keyed_semaphore::KeyedSemaphore;
-use crate::pull::Target;
+use crate::pull::{DiffScope, DiffVersion, Target};
 use crate::text;
 
 /// The most memory that an image may take once it is unpacked: about 30 million pixels.
 const MAX_UNPACKED_BYTES: u64 = 128 * 1024 * 1024;
 
-/// Fetches the images that a pull request's own server holds.
+/// Fetches the images that a pull request's own server holds, and reads those that it changes.
 pub struct PullImages {
     home: HomeFolder,
     remotes: Arc<Remotes>,
+    pulls: Arc<Pulls>,
+    worktrees: Arc<Worktrees>,
     /// One image of a pull request at a time, which bounds the memory that a page of them takes.
     turns: KeyedSemaphore<Target>,
 }
@@ -41,10 +46,17 @@ pub struct ImageFile {
 }
 
 impl PullImages {
-    pub fn new(base: &ServiceBase, remotes: &Arc<Remotes>) -> Arc<Self> {
+    pub fn new(
+        base: &ServiceBase,
+        remotes: &Arc<Remotes>,
+        pulls: &Arc<Pulls>,
+        worktrees: &Arc<Worktrees>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             home: base.home.clone(),
             remotes: Arc::clone(remotes),
+            pulls: Arc::clone(pulls),
+            worktrees: Arc::clone(worktrees),
             turns: KeyedSemaphore::default(),
         })
     }
@@ -55,7 +67,7 @@ impl PullImages {
             let cause = format!("{} does not hold that image, and fetching it would tell its server that you are reading", repo.host.name());
             Error::usage(cause, "open it in the browser if you want to")
         })?;
-        let path = self.home.caches().join("images").join(text::digest(url.as_str(), 32));
+        let path = self.cached_path(url.as_str());
         // An upload never changes, but a file on a branch does.
         let is_upload = !url.as_str().contains("/raw") && !url.path().contains("/blob/");
         if is_upload && let Some(known) = stored_image(&path) {
@@ -63,13 +75,56 @@ impl PullImages {
         }
         let _turn = self.turns.take(target.clone()).await;
         let bytes = self.remotes.for_host(&repo.host)?.image(repo, url).await?;
-        blocking(move || {
-            let (width, height) = checked_size(&bytes)?;
-            write_whole(&path, &bytes).map_err(|why| Error::file(&path, why))?;
-            Ok(ImageFile { path, width, height })
-        })
-        .await?
+        blocking(move || check_and_store(path, &bytes)).await?
     }
+
+    /// The file at `path` as it is on one side of `shown`.
+    pub async fn of_changed_file(
+        &self,
+        target: &Target,
+        shown: &DiffVersion,
+        path: &str,
+        side: Side,
+    ) -> Result<ImageFile> {
+        let absent = || {
+            Error::usage(
+                format!("{path} is not on that side of the diff"),
+                "choose a changed image",
+            )
+        };
+        let (_, file) = shown.diff.files_at(path).next().ok_or_else(absent)?;
+        let name = [&target.key(), &shown.base_sha, &shown.head_sha, &format!("{side:?} {path}")];
+        let cached = self.cached_path(&name.map(String::as_str).join(" "));
+        if let Some(known) = stored_image(&cached) {
+            return Ok(known);
+        }
+        let _turn = self.turns.take(target.clone()).await;
+        let pull = self.pulls.snapshot(target).await?.pull;
+        let git = self.worktrees.repository_for_review(target, &pull.metadata).await?;
+        let (commit, path) = match side {
+            Side::Right => (shown.head_sha.clone(), path),
+            Side::Left if DiffScope::is_id_of_a_partial_diff(&shown.diff_id) => {
+                (shown.base_sha.clone(), file.base_path())
+            }
+            Side::Left => {
+                (git.merge_base(&shown.base_sha, &shown.head_sha).await?, file.base_path())
+            }
+        };
+        let PathContent::File(bytes) = UserClone::from(git).read(&commit, path).await? else {
+            return Err(absent());
+        };
+        blocking(move || check_and_store(cached, &bytes)).await?
+    }
+
+    fn cached_path(&self, name: &str) -> PathBuf {
+        self.home.caches().join("images").join(text::digest(name, 32))
+    }
+}
+
+fn check_and_store(path: PathBuf, bytes: &[u8]) -> Result<ImageFile> {
+    let (width, height) = checked_size(bytes)?;
+    write_whole(&path, bytes).map_err(|why| Error::file(&path, why))?;
+    Ok(ImageFile { path, width, height })
 }
 
 fn stored_image(path: &Path) -> Option<ImageFile> {

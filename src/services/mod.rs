@@ -16,6 +16,7 @@ pub mod config;
 pub mod drafts;
 pub mod events;
 pub mod finder;
+pub mod half_typed;
 pub mod images;
 pub mod list;
 pub mod locks;

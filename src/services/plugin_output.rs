@@ -48,9 +48,9 @@ pub struct AnnotationView {
     /// Always `plugin`.
     source: String,
     /// The plugin's name.
-    plugin: String,
+    pub plugin: String,
     #[serde(flatten)]
-    annotation: PluginAnnotation,
+    pub annotation: PluginAnnotation,
 }
 
 pub fn annotation_views(

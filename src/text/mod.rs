@@ -48,6 +48,20 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// The same JSON, with the characters that [`printable`] spells out written as escapes. JSON must escape
+/// only the first 32 control characters, and may escape any other.
+pub fn visible_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_unprintable(c) {
+            shown += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
 pub fn is_unprintable(c: char) -> bool {
     let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     changes_direction || (c.is_control() && c != '\n' && c != '\t')

@@ -24,6 +24,9 @@ pub fn add_to(table: &mut MethodTable) {
         let output = app.ai.outputs(&target, feature.as_deref()).await?;
         Ok(FeatureOutputs { target, output })
     });
+    table.about_pull(|PullCall { app, client, target }, GetAnnotations { diff_id }| async move {
+        app.annotations(&client, &target, diff_id).await
+    });
     table.about_pull(|PullCall { app, target, .. }, CancelAIFeature { feature }| async move {
         let okay = app.ai.cancel(&target, &feature).await?;
         Ok(CancelledRun { target, okay })
@@ -39,6 +42,15 @@ pub fn add_to(table: &mut MethodTable) {
         let output = app.plugins.rerun(&target, &plugins.unwrap_or_default()).await?;
         Ok(RestartedPlugins { okay: true, outputs: PluginOutputs { target, output } })
     });
+}
+
+/// Gives what reports and plugins say of the lines of one diff. A published finding is left out where
+/// its thread shows it. It starts nothing.
+#[derive(Deserialize, JsonSchema)]
+struct GetAnnotations {
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
 }
 
 /// Lists the features, with what the config says of each.

@@ -13,13 +13,14 @@ mod own_files;
 mod pulls;
 mod reading;
 mod text;
+mod web;
 
 use super::table::MethodTable;
 
 type AddMethods = fn(&mut MethodTable);
 
 /// Each subject with its heading in the manual.
-const SUBJECTS: [(&str, AddMethods); 13] = [
+const SUBJECTS: [(&str, AddMethods); 14] = [
     ("The daemon", daemon::add_to),
     ("The list", list::add_to),
     ("Opening a pull request", pulls::add_to),
@@ -33,6 +34,7 @@ const SUBJECTS: [(&str, AddMethods); 13] = [
     ("AI features and plugins", ai::add_to),
     ("The deep review", deep_review::add_to),
     ("Chat", chat::add_to),
+    ("The web client", web::add_to),
 ];
 
 pub fn all_methods() -> MethodTable {

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::blocking::blocking;
+use crate::diff::Side;
 use crate::github::NameKind;
 use crate::protocol::table::{MethodTable, PullCall};
 use crate::rich_text::{RichText, TextContext};
@@ -15,6 +16,10 @@ pub fn add_to(table: &mut MethodTable) {
     });
     table.about_pull(|PullCall { app, target, .. }, GetImage { url }| async move {
         app.images.get(&target, &url).await
+    });
+    table.about_pull(|PullCall { app, client, target }, params: GetChangedImage| async move {
+        let shown = app.pulls.shown_diff(&client, &target, params.diff_id).await?;
+        app.images.of_changed_file(&target, &shown, &params.filename, params.side).await
     });
     table.about_pull(|PullCall { app, target, .. }, CompleteName { kind, text }| async move {
         app.names.complete(&target, kind, &text.unwrap_or_default()).await
@@ -45,6 +50,20 @@ struct GetImage {
     /// The `image` of a span that is `fetchable`.
     #[serde(rename = "URL")]
     url: String,
+}
+
+/// Gives one side of an image that the diff changes, as a file. The first call may have to clone the
+/// repository.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct GetChangedImage {
+    /// The file's path in the diff.
+    filename: String,
+    /// `LEFT` for the image before the change, and `RIGHT` for the one after it.
+    side: Side,
+    /// The `diff_id` that the client shows. By default, the last that was served to it.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
 }
 
 /// Gives the people, labels or issues that match what the user has typed.

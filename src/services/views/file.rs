@@ -9,7 +9,7 @@ use crate::pull::paths;
 /// One changed file of a diff.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FileView {
-    path: String,
+    pub path: String,
     /// The file's earlier path. Null unless it was renamed or copied.
     old_path: Option<String>,
     status: FileStatus,

@@ -147,7 +147,7 @@ impl PullViews {
         Ok(OutlineWithThreads { outline, threads: view.threads(threads) })
     }
 
-    async fn plugin_annotations(
+    pub async fn plugin_annotations(
         &self,
         target: &Target,
         version: &PullVersion,

@@ -1,0 +1,115 @@
+// Buttons and forms that call one method, which their attributes name.
+
+import { call, DaemonError } from "./daemon.js";
+import { listen } from "./dom.js";
+import { redraw } from "./live.js";
+import { complain, confirmed, hide, tell, tellOnTheNextPage } from "./messages.js";
+
+/** @import { Methods } from "../types/protocol" */
+
+/** The event on the document after a button has called its method. */
+export const PERFORMED = "crs-performed";
+
+/** @type {Map<string, (button: HTMLElement) => unknown>} */
+const commands = new Map();
+
+/** @type {Partial<Record<keyof Methods, (result: any) => string>>} What to say once a method has worked. */
+const OUTCOMES = {
+  SubmitReview: ({ url }) => (url ? "Your review is on GitHub." : "Your review is handed back."),
+  PublishReview: () => "The deep review is on GitHub.",
+  MergePR: ({ merge }) => ({ merged: "Merged.", queued: "It is in the merge queue." })[/** @type {"merged"} */ (merge)] ?? "Auto-merge is on.",
+  RefreshPR: ({ updated }) => (updated ? "Refreshed." : "Nothing has changed."),
+  FetchQueue: ({ fetched }) => `Pull requests that are stored for offline work: ${fetched}.`,
+  AdoptFindings: ({ drafts, skipped }) => [`Findings adopted as drafts: ${drafts.length}.`, ...skipped].join(" "),
+  UpdateFinding: ({ verdict }) => `The verdict is now: ${verdict}.`,
+  RerunChecks: ({ message }) => message,
+};
+
+/**
+ * Says what the buttons with this `data-command` do.
+ * @param {string} name
+ * @param {(button: HTMLElement) => unknown} run
+ */
+export function defineCommand(name, run) {
+  commands.set(name, run);
+}
+
+/**
+ * The sentence to show for a result, which is empty if the page shows it well enough.
+ * @param {keyof Methods} method
+ * @param {any} result
+ * @returns {string}
+ */
+export function outcomeOf(method, result) {
+  if (result.state === "queued") return `It waits in the outbox. ${result.message}`;
+  const refusal = result.okay === false && (result.message || result.errors?.join(" "));
+  if (refusal) throw new Error(refusal);
+  return OUTCOMES[method]?.(result) ?? (method === "RunAIFeature" ? "" : (result.message ?? ""));
+}
+
+/**
+ * Runs `work` unless the element is busy with it already. It is not disabled, since it would lose the focus.
+ * @param {HTMLElement} element
+ * @param {() => Promise<void>} work
+ * @returns {Promise<void>}
+ */
+export async function whileBusy(element, work) {
+  if (element.ariaDisabled === "true") return;
+  element.ariaDisabled = "true";
+  try {
+    await work();
+  } finally {
+    element.ariaDisabled = null;
+  }
+}
+
+/**
+ * Calls the method that the attributes name, and shows what came of it.
+ * @param {DOMStringMap} attributes
+ * @param {Record<string, unknown>} [fields] More params.
+ * @param {() => Promise<void>} [onDone] What to do first once it has worked.
+ * @returns {Promise<void>}
+ */
+export async function perform(attributes, fields = {}, onDone = async () => {}) {
+  const method = /** @type {keyof Methods} */ (attributes.call);
+  const params = { ...JSON.parse(attributes.params ?? "{}"), ...fields };
+  const nextPage = attributes.then;
+  if (attributes.confirm && !(await confirmed(attributes.confirm))) return;
+  hide("outcome");
+  try {
+    const outcome = outcomeOf(method, await call(method, params));
+    await onDone();
+    if (nextPage) {
+      tellOnTheNextPage(outcome);
+      location.assign(nextPage);
+      return;
+    }
+    if (outcome) tell(outcome);
+  } catch (error) {
+    complain(error);
+    if (error instanceof DaemonError && error.kind === "disconnected") return;
+  }
+  document.dispatchEvent(new Event(PERFORMED));
+  await redraw();
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @returns {Record<string, unknown>} Its fields as params. A ticked box is true.
+ */
+export function fieldsOf(form) {
+  return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value === "on" || value]));
+}
+
+listen("click", "button[data-call]", (button) => whileBusy(button, () => perform(button.dataset)));
+
+listen("click", "[data-command]", (button) => commands.get(button.dataset.command ?? "")?.(button));
+
+listen("submit", "form[data-call]:not([data-body-from])", (form, event) => {
+  event.preventDefault();
+  const button = event.submitter ?? form;
+  const fields = { ...fieldsOf(/** @type {HTMLFormElement} */ (form)), ...JSON.parse(button.dataset.params ?? "{}") };
+  return whileBusy(button, () => perform({ ...form.dataset, confirm: button.dataset.confirm ?? form.dataset.confirm }, fields));
+});
+
+listen("change", "form[data-submit-on-change]", (form) => /** @type {HTMLFormElement} */ (form).requestSubmit());

@@ -1,0 +1,131 @@
+// What a text can be written for, and how each kind is saved or sent.
+
+import { outcomeOf } from "./actions.js";
+import { call } from "./daemon.js";
+
+/** @import { Methods } from "../types/protocol" */
+
+/**
+ * @typedef {object} WritingJob It is stored with a half-typed text, so a field must keep its meaning.
+ * @property {keyof typeof JOB_KINDS} kind
+ * @property {any} params The params of its method, but for the text.
+ * @property {string} [slot] The id of the element that it is written in.
+ * @property {string} [text] The text to begin with.
+ * @property {string} [about] Its subject, in a few words.
+ * @property {string} [thread] The id of the thread that it replies in.
+ * @property {string} [code] The lines that it is about, for a suggestion.
+ */
+
+/**
+ * @typedef {object} JobKind
+ * @property {(job: WritingJob) => string} label
+ * @property {string} button
+ * @property {string} [confirm] A question to ask before it is sent.
+ * @property {boolean} [mayBeEmpty]
+ * @property {(job: WritingJob, text: string) => Promise<string>} finish Gives a sentence to show, or an empty one.
+ */
+
+/** The event on the document when a question has been asked. Its detail is the chat's id. */
+export const ASKED = "crs-asked";
+
+/**
+ * @template {keyof Methods} Name
+ * @param {Name} method
+ * @param {Methods[Name]["params"]} params
+ * @returns {Promise<string>}
+ */
+async function send(method, params) {
+  return outcomeOf(method, await call(method, params));
+}
+
+/**
+ * @param {{ Filename: string, Line?: number, StartLine?: number, Side?: string }} place
+ * @returns {string}
+ */
+export function nameOfPlace({ Filename, Line, StartLine, Side }) {
+  if (!Line) return Filename;
+  return `${Filename}:${StartLine ? `${StartLine}–` : ""}${Line}${Side === "LEFT" ? " (old side)" : ""}`;
+}
+
+/** @satisfies {Record<string, JobKind>} */
+export const JOB_KINDS = {
+  comment: {
+    label: (job) => `Comment on ${nameOfPlace(job.params)}`,
+    button: "Save draft",
+    finish: (job, Body) => send("AddComment", { ...job.params, Body }),
+  },
+  reply: {
+    label: (job) => `Reply to ${job.about}`,
+    button: "Save draft",
+    finish: (job, Body) => send("AddComment", { ...job.params, Body }),
+  },
+  "draft-edit": {
+    label: (job) => `Your draft on ${job.about}`,
+    button: "Save draft",
+    finish: (job, Body) => send("EditComment", { ...job.params, Body }),
+  },
+  "posted-edit": {
+    label: () => "Your comment on GitHub",
+    button: "Change it now",
+    confirm: "Change this comment on GitHub now?",
+    finish: (job, Body) => send("EditComment", { ...job.params, Body }),
+  },
+  conversation: {
+    label: () => "A comment in the discussion",
+    button: "Send now",
+    confirm: "Post this comment on GitHub now?",
+    finish: (_, Body) => send("PostComment", { Body }),
+  },
+  summary: {
+    label: () => "The summary of your review",
+    button: "Save",
+    mayBeEmpty: true,
+    finish: async (job, text) => send("SetFeedback", { Body: await withOthersSummary(job, text) }),
+  },
+  "summary-addition": {
+    label: () => "An addition to the summary of your review",
+    button: "Add to the summary",
+    finish: async (_, text) => {
+      const { feedback } = await call("GetDrafts", {});
+      await send("SetFeedback", { Body: `${feedback}\n\n${text}`.trim() });
+      return "It is at the end of your review's summary.";
+    },
+  },
+  dismissal: {
+    label: (job) => `Why is this wrong or unwanted? You may leave that out. “${job.about}”`,
+    button: "Dismiss",
+    mayBeEmpty: true,
+    finish: (job, Reason) => send("UpdateFinding", { ...job.params, Reason }),
+  },
+  "finding-edit": {
+    label: () => "The finding's title on the first line, and then its text",
+    button: "Save",
+    mayBeEmpty: true,
+    finish: (job, text) => {
+      const [Title, ...rest] = text.trim().split("\n");
+      return send("UpdateFinding", { ...job.params, Title, Body: rest.join("\n").trim() });
+    },
+  },
+  question: {
+    label: (job) => `Ask a model about ${job.about}`,
+    button: "Ask",
+    finish: async (job, Question) => {
+      const { chat } = await call("Ask", { ...job.params, Question });
+      document.dispatchEvent(new CustomEvent(ASKED, { detail: chat }));
+      return "";
+    },
+  },
+};
+
+/**
+ * The text, unless another client has changed the summary since this one began. Saving would then lose that.
+ * @param {WritingJob} job It is from then on based on the summary as it is now.
+ * @param {string} text
+ * @returns {Promise<string>}
+ */
+export async function withOthersSummary(job, text) {
+  const { feedback } = await call("GetDrafts", {});
+  if (feedback === (job.text ?? "") || feedback === text) return text;
+  job.text = feedback;
+  throw new Error(`The summary was changed elsewhere while you wrote. Copy what is to stay, and try again. It now says: ${feedback}`);
+}

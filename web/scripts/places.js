@@ -1,0 +1,22 @@
+// Going to the comment that the address names, on a page that is not the diff.
+
+import { goTo } from "./dom.js";
+
+/**
+ * The element with this id, as the templates write one.
+ * @param {string} prefix
+ * @param {string} id
+ * @returns {HTMLElement | null}
+ */
+export function elementFor(prefix, id) {
+  const encoded = encodeURIComponent(id).replaceAll("%2F", "/");
+  return document.getElementById(prefix + encoded.replace(/[!'()*~]/g, (c) => `%${c.charCodeAt(0).toString(16).toUpperCase()}`));
+}
+
+/** @returns {URLSearchParams} What the end of the address says of a place on the page. */
+export function namedPlace() {
+  return new URLSearchParams(location.hash.slice(1));
+}
+
+const comment = elementFor("comment-", namedPlace().get("comment") ?? "");
+if (comment) goTo(comment);
