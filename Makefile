@@ -22,6 +22,7 @@ test:
 	@.ci/install --tests
 	$(CARGO) test --locked
 	CRS_BIN=$(CRS) $(BATCH) -l tests/emacs/run.el
+	CRS_BIN=$(CRS) npm test
 
 lint:
 	@.ci/install --linters
@@ -29,6 +30,7 @@ lint:
 	$(CARGO) clippy --locked --all-targets -- --deny warnings
 	$(BATCH) -l tests/emacs/lint.el
 	shellcheck .ci/* tests/local-model
+	npm run lint
 
 # The snapshot of the protocol's schema, and the manual's page that is made from it.
 reference:
@@ -45,9 +47,9 @@ package:
 	  --eval '(package-generate-description-file (package-buffer-info) "$(TARGET)/$(PACKAGE)/crs-pkg.el")'
 	COPYFILE_DISABLE=1 tar --format=ustar -C "$(TARGET)" -cf "$(TARGET)/$(PACKAGE).tar" $(PACKAGE)
 
-# ARGS can name some of: daemon, review, graph, growth, local, emacs. EMACS picks the Emacs.
+# ARGS can name some of: daemon, review, graph, growth, local, emacs, web. EMACS picks the Emacs.
 bench:
-	@.ci/install
+	@.ci/install --browser
 	EMACS=$(EMACS) $(CARGO) bench --locked --bench bench -- $(ARGS)
 
 # Each parser for SECONDS, on inputs that no test has tried.

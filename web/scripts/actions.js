@@ -5,7 +5,7 @@ import { listen } from "./dom.js";
 import { redraw } from "./live.js";
 import { complain, confirmed, hide, tell, tellOnTheNextPage } from "./messages.js";
 
-/** @import { Methods } from "../types/protocol" */
+/** @import { Methods } from "#protocol" */
 
 /** The event on the document after a button has called its method. */
 export const PERFORMED = "crs-performed";

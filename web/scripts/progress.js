@@ -5,7 +5,7 @@ import { all, create, withoutMoving } from "./dom.js";
 import { redraw, UPDATED } from "./live.js";
 import { elementFor } from "./places.js";
 
-/** @import { Notifications } from "../types/protocol" */
+/** @import { Notifications } from "#protocol" */
 
 const MARKS = { waiting: "○", running: "●", done: "✓", failed: "✗" };
 
