@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -11,11 +11,11 @@ import { RpcClient } from "./rpc-client.js";
 export const CRS = resolve(process.env.CRS_BIN ?? "target/debug/crs");
 
 export class World {
-  folder = realpathSync(mkdtempSync(join(tmpdir(), "crs-web-")));
+  folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "crs-web-")));
   /** The folder in which programs run. It is the repository, if the world has one. */
   repository = join(this.folder, "repository");
   env = {
-    PATH: process.env.PATH,
+    PATH: `${join(this.folder, "bin")}:${process.env.PATH}`,
     HOME: this.folder,
     CRS_HOME: join(this.folder, "home"),
     CRS_CONFIG: join(this.folder, "config.toml"),
@@ -29,7 +29,7 @@ export class World {
 
   /** @param test The world ends with it. Without one, call `end`. */
   constructor(test) {
-    mkdirSync(this.repository);
+    fs.mkdirSync(this.repository);
     test?.after(() => this.end());
   }
 
@@ -44,13 +44,34 @@ export class World {
   /** A git repository whose branch `main` has `files`, and in which `topic` is checked out. */
   static withRepository(test, files, config = "") {
     const world = new World(test);
-    writeFileSync(world.env.CRS_CONFIG, config);
+    fs.writeFileSync(world.env.CRS_CONFIG, config);
     world.git("init", "--quiet", "--initial-branch=main");
     world.git("config", "user.name", "Ada");
     world.git("config", "user.email", "ada@example.com");
     world.commit(files, "Begin");
     world.git("switch", "--quiet", "--create", "topic");
     return world;
+  }
+
+  /** Changes a sample of the demo, as another user of GitHub would. `change` gets its record. */
+  changeSample(number, change) {
+    const file = join(this.env.CRS_DEMO, "world.json");
+    const state = JSON.parse(fs.readFileSync(file, "utf8"));
+    change(state.pulls.find((pull) => pull.metadata.number === number));
+    replaceFile(file, JSON.stringify(state));
+  }
+
+  /** Changes the config file. `change` gets its text, and gives the new one. */
+  changeConfig(change) {
+    replaceFile(this.env.CRS_CONFIG, change(fs.readFileSync(this.env.CRS_CONFIG, "utf8")));
+  }
+
+  /** Makes a shell script in the world's own folder of programs, and gives its path. */
+  script(name, body) {
+    const file = join(this.folder, "bin", name);
+    fs.mkdirSync(dirname(file), { recursive: true });
+    fs.writeFileSync(file, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+    return file;
   }
 
   git(...args) {
@@ -61,9 +82,9 @@ export class World {
   write(files) {
     for (const [path, content] of Object.entries(files)) {
       const file = join(this.repository, path);
-      mkdirSync(dirname(file), { recursive: true });
-      if (content === null) rmSync(file);
-      else writeFileSync(file, content);
+      fs.mkdirSync(dirname(file), { recursive: true });
+      if (content === null) fs.rmSync(file);
+      else fs.writeFileSync(file, content);
     }
   }
 
@@ -120,7 +141,7 @@ export class World {
 
   async end() {
     await Promise.all(this.#processes.map((child) => stop(child, "SIGKILL")));
-    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+    fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 
   #options() {
@@ -142,4 +163,10 @@ async function stop(child, signal) {
   if (child.exitCode !== null || child.signalCode !== null) return;
   child.kill(signal);
   await once(child, "exit");
+}
+
+/** Writes a file so that a running daemon never reads half of it. */
+function replaceFile(file, text) {
+  fs.writeFileSync(`${file}.next`, text);
+  fs.renameSync(`${file}.next`, file);
 }
