@@ -1,7 +1,7 @@
 // Buttons and forms that call one method, which their attributes name.
 
 import { call, DaemonError } from "./daemon.js";
-import { listen } from "./dom.js";
+import { all, listen } from "./dom.js";
 import { redraw } from "./live.js";
 import { complain, confirmed, hide, tell, tellOnTheNextPage } from "./messages.js";
 
@@ -13,16 +13,30 @@ export const PERFORMED = "crs-performed";
 /** @type {Map<string, (button: HTMLElement) => unknown>} */
 const commands = new Map();
 
-/** @type {Partial<Record<keyof Methods, (result: any) => string>>} What to say once a method has worked. */
+/**
+ * What to say once a method has worked, in place of its own `message`.
+ * @type {{ [Name in keyof Methods]?: (result: Methods[Name]["result"]) => string }}
+ */
 const OUTCOMES = {
   SubmitReview: ({ url }) => (url ? "Your review is on GitHub." : "Your review is handed back."),
   PublishReview: () => "The deep review is on GitHub.",
-  MergePR: ({ merge }) => ({ merged: "Merged.", queued: "It is in the merge queue." })[/** @type {"merged"} */ (merge)] ?? "Auto-merge is on.",
+  CloseReview: () => "The deep review is closed, and nothing was published.",
+  MergePR: ({ merge }) => MERGE_OUTCOMES[merge],
   RefreshPR: ({ updated }) => (updated ? "Refreshed." : "Nothing has changed."),
   FetchQueue: ({ fetched }) => `Pull requests that are stored for offline work: ${fetched}.`,
-  AdoptFindings: ({ drafts, skipped }) => [`Findings adopted as drafts: ${drafts.length}.`, ...skipped].join(" "),
-  UpdateFinding: ({ verdict }) => `The verdict is now: ${verdict}.`,
-  RerunChecks: ({ message }) => message,
+  AdoptFindings: ({ drafts, skipped }) =>
+    [`Findings adopted as drafts: ${drafts.length}.`, ...skipped].join(" "),
+  UpdateFinding: ({ verdict, draft }) =>
+    draft ? "It is now a draft of your own review." : `The verdict is ${verdict}.`,
+  AcceptAxis: ({ verdict }) => `The verdict is ${verdict}.`,
+  // The report itself says that it runs.
+  RunAIFeature: () => "",
+};
+
+const MERGE_OUTCOMES = {
+  merged: "Merged.",
+  queued: "It is in the merge queue.",
+  auto: "Auto-merge is on.",
 };
 
 /**
@@ -35,7 +49,8 @@ export function defineCommand(name, run) {
 }
 
 /**
- * The sentence to show for a result, which is empty if the page shows it well enough.
+ * The sentence to show for a result, which is empty if the page shows it well enough. A result that
+ * is a refusal is thrown.
  * @param {keyof Methods} method
  * @param {any} result
  * @returns {string}
@@ -44,11 +59,12 @@ export function outcomeOf(method, result) {
   if (result.state === "queued") return `It waits in the outbox. ${result.message}`;
   const refusal = result.okay === false && (result.message || result.errors?.join(" "));
   if (refusal) throw new Error(refusal);
-  return OUTCOMES[method]?.(result) ?? (method === "RunAIFeature" ? "" : (result.message ?? ""));
+  return OUTCOMES[method]?.(result) ?? result.message ?? "";
 }
 
 /**
- * Runs `work` unless the element is busy with it already. It is not disabled, since it would lose the focus.
+ * Runs `work` unless the element is busy with it already. The element is not disabled meanwhile,
+ * since it would lose the focus.
  * @param {HTMLElement} element
  * @param {() => Promise<void>} work
  * @returns {Promise<void>}
@@ -73,15 +89,15 @@ export async function whileBusy(element, work) {
 export async function perform(attributes, fields = {}, onDone = async () => {}) {
   const method = /** @type {keyof Methods} */ (attributes.call);
   const params = { ...JSON.parse(attributes.params ?? "{}"), ...fields };
-  const nextPage = attributes.then;
   if (attributes.confirm && !(await confirmed(attributes.confirm))) return;
   hide("outcome");
   try {
-    const outcome = outcomeOf(method, await call(method, params));
+    const result = await call(method, params);
+    const outcome = outcomeOf(method, result) || (attributes.done ?? "");
     await onDone();
-    if (nextPage) {
+    if (attributes.then) {
       tellOnTheNextPage(outcome);
-      location.assign(nextPage);
+      location.assign(attributes.then);
       return;
     }
     if (outcome) tell(outcome);
@@ -98,7 +114,12 @@ export async function perform(attributes, fields = {}, onDone = async () => {}) 
  * @returns {Record<string, unknown>} Its fields as params. A ticked box is true.
  */
 export function fieldsOf(form) {
-  return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value === "on" || value]));
+  /** @type {Record<string, unknown>} */
+  const fields = Object.fromEntries(new FormData(form));
+  for (const box of all("input[type=checkbox][name]:checked", form)) {
+    fields[/** @type {HTMLInputElement} */ (box).name] = true;
+  }
+  return fields;
 }
 
 listen("click", "button[data-call]", (button) => whileBusy(button, () => perform(button.dataset)));
@@ -107,9 +128,14 @@ listen("click", "[data-command]", (button) => commands.get(button.dataset.comman
 
 listen("submit", "form[data-call]:not([data-body-from])", (form, event) => {
   event.preventDefault();
+  // The button that was pressed can have params and a question of its own.
   const button = event.submitter ?? form;
-  const fields = { ...fieldsOf(/** @type {HTMLFormElement} */ (form)), ...JSON.parse(button.dataset.params ?? "{}") };
-  return whileBusy(button, () => perform({ ...form.dataset, confirm: button.dataset.confirm ?? form.dataset.confirm }, fields));
+  const buttonsParams = JSON.parse(button.dataset.params ?? "{}");
+  const fields = { ...fieldsOf(/** @type {HTMLFormElement} */ (form)), ...buttonsParams };
+  const confirm = button.dataset.confirm ?? form.dataset.confirm;
+  return whileBusy(button, () => perform({ ...form.dataset, confirm }, fields));
 });
 
-listen("change", "form[data-submit-on-change]", (form) => /** @type {HTMLFormElement} */ (form).requestSubmit());
+listen("change", "form[data-submit-on-change]", (form) => {
+  /** @type {HTMLFormElement} */ (form).requestSubmit();
+});

@@ -5,7 +5,7 @@ import { openComposers } from "./composer.js";
 import { on } from "./daemon.js";
 import { around, find, get, listen } from "./dom.js";
 import { ASKED } from "./jobs.js";
-import { redraw, update } from "./live.js";
+import { redraw, update, UPDATED } from "./live.js";
 import { morph } from "./morph.js";
 import { fetchHtml, oneAtATime, ownParams, page, setOwnParam } from "./page.js";
 import { write } from "./writing.js";
@@ -23,6 +23,7 @@ const drawChat = oneAtATime(async () => {
   const { chat } = ownParams();
   if (!chat) return;
   const fresh = get("#chat", await fetchHtml("chat", { chat }));
+  // The panel may have been closed meanwhile.
   if (!ownParams().chat) return;
   atTheEnd(() =>
     update(() => {
@@ -30,7 +31,6 @@ const drawChat = oneAtATime(async () => {
       if (old) morph(old, fresh);
       else panel.prepend(fresh);
       panel.hidden = false;
-      showAnswer();
     }),
   );
 });
@@ -43,7 +43,15 @@ const drawChat = oneAtATime(async () => {
  */
 export async function ask(params, about, opener) {
   // The box opens before the panel has come, so that the first keys that are typed go into it.
-  write({ kind: "question", params, about, slot: page.name === "chat" ? "chat-composers" : "chat-panel" }, opener);
+  write(
+    {
+      kind: "question",
+      params,
+      about,
+      slot: page.name === "chat" ? "chat-composers" : "chat-panel",
+    },
+    opener,
+  );
   await showChat(ALL_CHATS);
 }
 
@@ -63,18 +71,22 @@ function atTheEnd(change) {
   if (wasAtTheEnd) panel.scrollTop = panel.scrollHeight;
 }
 
+/** Shows as much of the answer that is being written as either the page or the notifications have. */
 function showAnswer() {
   const paragraph = find("#chat-answer");
   const chat = paragraph?.dataset.chatId;
   if (!paragraph || !chat) return;
   const stored = [...JSON.parse(paragraph.dataset.soFar ?? "")];
-  if (stored.length > (answers.get(chat)?.length ?? 0)) answers.set(chat, stored);
-  paragraph.textContent = answers.get(chat)?.join("") ?? "";
+  const heard = answers.get(chat) ?? [];
+  const longer = stored.length > heard.length ? stored : heard;
+  answers.set(chat, longer);
+  paragraph.textContent = longer.join("");
 }
 
 on("ChatProgress", ({ chat, delta, offset, step }) => {
   const soFar = answers.get(chat) ?? [];
-  if (offset > soFar.length) return drawChat();
+  const hasMissedSome = offset > soFar.length;
+  if (hasMissedSome) return drawChat();
   answers.set(chat, [...soFar.slice(0, offset), ...delta]);
   if (find("#chat-answer")?.dataset.chatId !== chat) return;
   get("#chat-step").textContent = step ?? "is answering…";
@@ -90,9 +102,14 @@ on("EventsMissed", drawChat);
 
 document.addEventListener(ASKED, (event) => showChat(/** @type {CustomEvent} */ (event).detail));
 document.addEventListener(PERFORMED, drawChat);
+document.addEventListener(UPDATED, showAnswer);
 
 listen("click", "[data-ask]", (button) =>
-  ask(JSON.parse(button.dataset.ask ?? ""), button.dataset.subject ?? "", around(button, "[data-stop]")),
+  ask(
+    JSON.parse(button.dataset.ask ?? ""),
+    button.dataset.subject ?? "",
+    around(button, "[data-stop]"),
+  ),
 );
 
 listen("click", "[data-chat]", async (link, event) => {
@@ -114,6 +131,7 @@ defineCommand("close-chat", () => {
     panel.replaceChildren();
     panel.hidden = true;
   });
+  get("#toolbar [data-chat]").focus({ preventScroll: true });
 });
 
 if (page.name !== "chat") drawChat();

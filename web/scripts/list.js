@@ -13,6 +13,7 @@ filters.addEventListener("input", () => {
   return redraw();
 });
 
+// Enter goes on to the first row that is left, where the keys of a row work.
 filters.addEventListener("submit", async (event) => {
   event.preventDefault();
   await redraw();
@@ -20,4 +21,7 @@ filters.addEventListener("submit", async (event) => {
   if (first) goTo(first);
 });
 
-on("FetchProgress", ({ done, total }) => (done < total ? show("fetching", `Fetching ${done} of ${total}…`) : hide("fetching")));
+on("FetchProgress", ({ done, total }) => {
+  if (done < total) show("fetching", `Fetching ${done} of ${total}…`);
+  else hide("fetching");
+});

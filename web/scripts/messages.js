@@ -13,7 +13,11 @@ const BRIEF_MESSAGE_MS = 6000;
  */
 export function show(name, text, { kind, action, key } = {}) {
   hide(name);
-  const message = create("p", { id: `message-${name}`, className: `callout ${kind ?? ""}` }, create("span", {}, text));
+  const message = create(
+    "p",
+    { id: `message-${name}`, className: `callout ${kind ?? ""}` },
+    create("span", {}, text),
+  );
   if (action) {
     const [label, act] = action;
     const button = create("button", { type: "button", onclick: act }, label);

@@ -9,8 +9,19 @@ import { goTo } from "./dom.js";
  * @returns {HTMLElement | null}
  */
 export function elementFor(prefix, id) {
-  const encoded = encodeURIComponent(id).replaceAll("%2F", "/");
-  return document.getElementById(prefix + encoded.replace(/[!'()*~]/g, (c) => `%${c.charCodeAt(0).toString(16).toUpperCase()}`));
+  // The filter `encoded` also encodes these few characters, and leaves slashes.
+  const encoded = encodeURIComponent(id)
+    .replace(/[!'()*~]/g, percentEncoded)
+    .replaceAll("%2F", "/");
+  return document.getElementById(prefix + encoded);
+}
+
+/**
+ * @param {string} character
+ * @returns {string}
+ */
+function percentEncoded(character) {
+  return `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
 }
 
 /** @returns {URLSearchParams} What the end of the address says of a place on the page. */
