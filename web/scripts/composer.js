@@ -1,8 +1,8 @@
 // The box in which the user writes. Each change is kept, until the text has been saved or cancelled.
 
 import { outcomeOf, whileBusy } from "./actions.js";
-import { call, DaemonError } from "./daemon.js";
-import { around, get, goTo, unfoldAround } from "./dom.js";
+import { call, DaemonError, REPLACED } from "./daemon.js";
+import { around, focusInPlace, get, goTo, unfoldAround } from "./dom.js";
 import { keep } from "./half-typed.js";
 import { JOB_KINDS } from "./jobs.js";
 import { redraw } from "./live.js";
@@ -11,10 +11,19 @@ import { fetchHtml, oneAtATime, page } from "./page.js";
 
 /** @import { JobKind, WritingJob } from "./jobs.js" */
 
+/** The kinds of error after which the same request would fail again. */
+const REFUSALS = ["usage", "not_found", "expired", "refused"];
+const FEWEST_ROWS = 4;
+
 /** @type {Set<Composer>} */
 export const openComposers = new Set();
 
 export class Composer {
+  /** @type {HTMLElement | null} Where the focus goes when the box is left. */
+  opener = null;
+  #release;
+  #drawPreview = oneAtATime(() => this.#fetchPreview());
+
   /**
    * @param {WritingJob} job
    * @param {{ id: string, text: string, release: () => void }} typed `release` gives up the claim on the text.
@@ -22,32 +31,33 @@ export class Composer {
   constructor(job, { id, text, release }) {
     this.job = job;
     this.id = id;
-    this.release = release;
-    /** @type {HTMLElement | null} Where the focus goes afterwards. */
-    this.opener = null;
+    this.#release = release;
     const template = /** @type {HTMLTemplateElement} */ (get("#composer-template"));
-    this.form = /** @type {HTMLFormElement} */ (get("form", document.importNode(template.content, true)));
+    this.form = /** @type {HTMLFormElement} */ (
+      get("form", document.importNode(template.content, true))
+    );
     this.textarea = /** @type {HTMLTextAreaElement} */ (get("textarea", this.form));
     this.textarea.value = text;
-    this.drawPreview = oneAtATime(() => this.#fetchPreview());
-    this.describeJob();
+    this.#describeJob();
+    this.#fitText();
     this.#listen();
     openComposers.add(this);
   }
 
-  /** @returns {JobKind} */
-  get kind() {
-    return JOB_KINDS[this.job.kind];
+  /**
+   * @param {EventTarget | null} node
+   * @returns {Composer | undefined} The box that is or holds `node`.
+   */
+  static around(node) {
+    const form = around(node, ".composer");
+    return [...openComposers].find((composer) => composer.form === form);
   }
 
-  describeJob() {
-    const label = this.kind.label(this.job);
-    get(".composer-label", this.form).textContent = label;
-    this.textarea.ariaLabel = label;
-    this.#button("save").textContent = this.kind.button;
-    this.#button("suggest").hidden = this.job.code === undefined;
-    this.#button("preview").hidden = this.job.kind === "question";
-    this.#button("send").hidden = this.#button("resolve").hidden = !this.job.thread || page.isLocal;
+  /** @returns {boolean} Whether the box holds anything that closing it would lose. */
+  get isEdited() {
+    // A text area turns every line ending into a newline.
+    const original = (this.job.text ?? "").replaceAll("\r\n", "\n");
+    return this.textarea.value.trim() !== original.trim();
   }
 
   focus() {
@@ -56,16 +66,28 @@ export class Composer {
     this.form.scrollIntoView({ block: "nearest" });
   }
 
+  /**
+   * Keeps the text, for another job.
+   * @param {WritingJob} job
+   */
+  async changeJob(job) {
+    this.job = job;
+    this.showProblem(null);
+    await this.#changed();
+  }
+
   /** Adds the commented lines as a suggestion, in a fence that nothing in them can end. */
-  suggest() {
+  async suggest() {
     const code = this.job.code ?? "";
-    const longestRun = Math.max(2, ...[...code.matchAll(/`+/g)].map((run) => run[0].length));
-    const fence = "`".repeat(longestRun + 1);
+    const runs = code.match(/`+/g) ?? [];
+    const fence = "`".repeat(Math.max(2, ...runs.map((run) => run.length)) + 1);
     const before = `${this.textarea.value.trimEnd()}\n\n${fence}suggestion\n`.trimStart();
     this.textarea.value = `${before}${code}${fence}\n`;
-    this.textarea.setSelectionRange(before.length + code.length - 1, before.length + code.length - 1);
+    const endOfCode = before.length + code.replaceAll("\r\n", "\n").length - 1;
+    this.textarea.setSelectionRange(endOfCode, endOfCode);
+    const kept = this.#changed();
     this.focus();
-    return this.#changed();
+    await kept;
   }
 
   /** @param {unknown} problem An error or a sentence, or null if there is none. */
@@ -73,19 +95,29 @@ export class Composer {
     const alert = get("[role=alert]", this.form);
     alert.textContent = problem ? sentenceOf(problem) : "";
     alert.hidden = !problem;
-    const isAboutItsLines = problem instanceof DaemonError && problem.kind === "usage" && this.job.params.Line;
-    this.#button("quote").hidden = !(this.job.kind === "comment" && isAboutItsLines);
+    this.#describeJob();
+    const isRefusal = problem instanceof DaemonError && REFUSALS.includes(problem.kind);
+    const needsAPlace = isRefusal && Boolean(this.#kind.mayLoseItsPlace);
+    this.#button("to-file").hidden = !(needsAPlace && this.job.params.Line);
+    this.#button("to-summary").hidden = !needsAPlace;
+    if (needsAPlace && page.name === "diff") this.#button("to-lines").hidden = false;
   }
 
   /** @returns {Promise<void>} Ends when the text is no longer kept. */
   async close() {
-    const hadFocus = this.form.contains(document.activeElement);
-    const place = this.opener?.isConnected ? this.opener : around(this.form, "[data-stop]");
-    openComposers.delete(this);
-    this.form.remove();
-    if (hadFocus) place?.focus({ preventScroll: true });
-    await this.#keep("");
-    this.release();
+    this.#remove();
+    await this.#forget();
+  }
+
+  /** Leaves the text to a page of the server that has replaced this one's. */
+  handOver() {
+    this.textarea.readOnly = true;
+    this.#release();
+  }
+
+  /** @returns {JobKind} */
+  get #kind() {
+    return JOB_KINDS[this.job.kind];
   }
 
   /**
@@ -96,64 +128,109 @@ export class Composer {
     return get(`button[name=${name}]`, this.form);
   }
 
+  #describeJob() {
+    const { kind, code, quote, thread } = this.job;
+    const label = this.#kind.label(this.job);
+    get(".composer-label", this.form).textContent = label;
+    this.textarea.ariaLabel = label;
+    const quoted = get(".composer-quote", this.form);
+    quoted.textContent = quote ?? "";
+    quoted.hidden = !quote;
+    const canBeSentNow = Boolean(thread) && !page.isLocal;
+    this.#button("save").textContent = this.#kind.button;
+    this.#button("suggest").hidden = code === undefined;
+    this.#button("preview").hidden = kind === "question";
+    this.#button("to-lines").hidden = !(kind === "comment" && page.name === "diff");
+    this.#button("send").hidden = !canBeSentNow;
+    this.#button("resolve").hidden = !canBeSentNow;
+  }
+
+  /** Makes the box grow with its text in the browsers that lack `field-sizing`. */
+  #fitText() {
+    this.textarea.rows = Math.max(FEWEST_ROWS, this.textarea.value.split("\n").length);
+  }
+
   #listen() {
     this.textarea.addEventListener("input", () => this.#changed());
+    this.form.addEventListener("keydown", (event) => this.#onKey(event));
     this.form.addEventListener("submit", (event) => {
       event.preventDefault();
-      return this.#finish(this.kind.confirm, (text) => this.kind.finish(this.job, text));
-    });
-    this.form.addEventListener("keydown", (event) => {
-      if (event.isComposing) return;
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) this.form.requestSubmit();
-      else if (event.key === "Escape") this.#leave();
-      else return;
-      event.preventDefault();
-      event.stopPropagation();
+      return this.#finish((text) => this.#kind.finish(this.job, text), this.#kind.confirm);
     });
     this.#button("suggest").onclick = () => this.suggest();
     this.#button("preview").onclick = () => this.#togglePreview();
-    this.#button("send").onclick = () => this.#replyNow(false);
-    this.#button("resolve").onclick = () => this.#replyNow(true);
-    this.#button("quote").onclick = () => this.#moveToTheFile().catch((error) => this.showProblem(error));
-    this.#button("cancel").onclick = async () => {
-      if (!this.#isEdited() || (await confirmed("Discard what you have typed here?"))) await this.close();
-    };
+    this.#button("send").onclick = () => this.#replyNow({ Resolve: false });
+    this.#button("resolve").onclick = () => this.#replyNow({ Resolve: true });
+    this.#button("to-file").onclick = () => this.#moveToTheFile();
+    this.#button("to-summary").onclick = () => this.#moveToTheSummary();
+    this.#button("cancel").onclick = () => this.#cancel();
   }
 
-  /** @returns {boolean} */
-  #isEdited() {
-    return this.textarea.value.trim() !== (this.job.text ?? "").trim();
+  /** @param {KeyboardEvent} event */
+  #onKey(event) {
+    const saves = event.key === "Enter" && (event.ctrlKey || event.metaKey);
+    if (event.isComposing || !(saves || event.key === "Escape")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.repeat) return;
+    if (saves) this.form.requestSubmit();
+    else this.#leave();
   }
 
-  /** @returns {Promise<void>} */
   async #changed() {
-    const kept = this.#keep(this.#isEdited() ? this.textarea.value : "");
-    if (this.#button("preview").ariaPressed === "true") await this.drawPreview();
+    const kept = this.#keep(this.isEdited ? this.textarea.value : "");
+    this.#fitText();
+    if (this.#button("preview").ariaPressed === "true") await this.#drawPreview();
     await kept;
   }
 
-  /**
-   * @param {string} text
-   * @returns {Promise<void>}
-   */
-  #keep(text) {
-    return keep({ target: page.target, id: this.id, text, purpose: JSON.stringify(this.job) });
+  /** @param {string} text */
+  async #keep(text) {
+    if (openComposers.has(this))
+      await keep({ target: page.target, id: this.id, text, job: this.job });
+  }
+
+  async #forget() {
+    const forgotten = this.#keep("");
+    openComposers.delete(this);
+    await forgotten;
+    this.#release();
+  }
+
+  #remove() {
+    const hadFocus = this.form.contains(document.activeElement);
+    const heir = this.#heirOfTheFocus();
+    this.form.remove();
+    if (hadFocus && heir) focusInPlace(heir);
+  }
+
+  /** @returns {HTMLElement | null} */
+  #heirOfTheFocus() {
+    if (this.opener?.isConnected) return this.opener;
+    const lineAbove = around(this.form, ".line-notes")?.previousElementSibling ?? null;
+    return around(this.form, "[data-stop]") ?? around(lineAbove, ".line");
   }
 
   /** Gives the keys back to the page. A box that holds nothing new is closed. */
-  #leave() {
-    if (!this.#isEdited()) this.close();
-    else goTo(this.opener?.isConnected ? this.opener : this.form, "nearest");
+  async #leave() {
+    if (this.isEdited) goTo(this.#heirOfTheFocus() ?? this.form, "nearest");
+    else await this.close();
+  }
+
+  async #cancel() {
+    if (!this.isEdited || (await confirmed("Discard what you have typed here?")))
+      await this.close();
   }
 
   /**
-   * @param {string | undefined} question
-   * @param {(text: string) => Promise<string>} finish
+   * @param {(text: string) => Promise<string>} finish Saves or sends the text, and says how that went.
+   * @param {string} [question] What to ask first.
    * @returns {Promise<void>}
    */
-  #finish(question, finish) {
+  #finish(finish, question) {
     return whileBusy(this.#button("save"), async () => {
-      if (!this.textarea.value.trim() && !this.kind.mayBeEmpty) return this.showProblem("Write something first.");
+      const isMissing = !this.textarea.value.trim() && !this.#kind.mayBeEmpty;
+      if (isMissing) return this.showProblem("Write something first.");
       if (question && !(await confirmed(question))) return;
       // What is typed from here on would be neither saved nor kept.
       this.textarea.readOnly = true;
@@ -161,45 +238,57 @@ export class Composer {
         const outcome = await finish(this.textarea.value);
         if (outcome) tell(outcome);
       } catch (error) {
-        return this.showProblem(error);
-      } finally {
         this.textarea.readOnly = false;
+        return this.showProblem(error);
       }
-      await Promise.all([this.close(), redraw()]);
+      // The box goes when what was written in it comes, so that the page jumps only once.
+      await Promise.all([this.#forget(), redraw().finally(() => this.#remove())]);
     });
   }
 
   /**
-   * @param {boolean} Resolve
+   * @param {{ Resolve: boolean }} options
    * @returns {Promise<void>}
    */
-  #replyNow(Resolve) {
-    const ThreadID = this.job.thread ?? "";
-    return this.#finish(undefined, async (Body) => outcomeOf("PostReply", await call("PostReply", { ThreadID, Body, Resolve })));
+  #replyNow({ Resolve }) {
+    return this.#finish(async (Body) => {
+      const result = await call("PostReply", { ThreadID: this.job.thread ?? "", Body, Resolve });
+      return outcomeOf("PostReply", result);
+    });
   }
 
   /** For lines that take no comment: makes this one a comment on the file, which quotes and links them. */
   async #moveToTheFile() {
     const { path, body } = await call("QuotePlace", this.job.params);
-    this.job = { kind: "comment", params: { Filename: path } };
-    // GitHub cannot apply a suggestion on a whole file.
-    this.textarea.value = body + this.textarea.value.replace(/^(`{3,})suggestion$/gm, "$1");
-    this.describeJob();
-    this.showProblem(null);
+    this.textarea.value = body + this.#textWithoutSuggestions();
     this.focus();
-    await this.#changed();
+    await this.changeJob({ kind: "comment", params: { Filename: path } });
+  }
+
+  async #moveToTheSummary() {
+    this.textarea.value = this.#textWithoutSuggestions();
+    this.focus();
+    await this.changeJob({ kind: "summary-addition", params: {} });
+  }
+
+  /** @returns {string} GitHub can apply a suggestion only on lines, so each becomes plain code. */
+  #textWithoutSuggestions() {
+    return this.textarea.value.replace(/^(`{3,})suggestion$/gm, "$1");
   }
 
   async #togglePreview() {
     const button = this.#button("preview");
-    const isShown = button.ariaPressed !== "true";
-    button.ariaPressed = String(isShown);
-    if (isShown) await this.drawPreview();
-    get(".composer-preview", this.form).hidden = !isShown;
+    const wasShown = button.ariaPressed === "true";
+    button.ariaPressed = String(!wasShown);
+    if (!wasShown) await this.#drawPreview();
+    get(".composer-preview", this.form).hidden = button.ariaPressed !== "true";
   }
 
   async #fetchPreview() {
     const body = JSON.stringify({ Text: this.textarea.value.toWellFormed(), Lines: this.job.code });
-    get(".composer-preview", this.form).replaceChildren(await fetchHtml("preview", {}, { method: "POST", body }));
+    const preview = await fetchHtml("preview", {}, { method: "POST", body }).catch(sentenceOf);
+    get(".composer-preview", this.form).replaceChildren(preview);
   }
 }
+
+document.addEventListener(REPLACED, () => openComposers.forEach((composer) => composer.handOver()));

@@ -3,12 +3,16 @@
 import { hide, show } from "./messages.js";
 import { page } from "./page.js";
 
-/** @import { Methods, Notifications } from "../types/protocol" */
+/** @import { Methods, Notifications } from "#protocol" */
 
 /** The code with which `socket.rs` closes a socket if trying again would not help. */
 const CLOSED_FOR_GOOD = 4000;
+const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 5000;
 const MAX_MESSAGE_BYTES = 1024 * 1024;
+
+/** The event on the document when another server has taken the place of this page's. */
+export const REPLACED = "crs-replaced";
 
 export class DaemonError extends Error {
   /**
@@ -21,6 +25,14 @@ export class DaemonError extends Error {
   }
 }
 
+/**
+ * @param {unknown} error
+ * @returns {boolean} Whether it only says that the daemon cannot be reached, which the page shows already.
+ */
+export function isDisconnection(error) {
+  return error instanceof DaemonError && error.kind === "disconnected";
+}
+
 /** @type {Map<number, { resolve: (result: any) => void, reject: (error: Error) => void }>} */
 const unanswered = new Map();
 const events = new EventTarget();
@@ -29,7 +41,9 @@ let socket = null;
 let lastId = 0;
 let failuresInARow = 0;
 /** Ends when the first attempt to connect has, so that an early click waits for it. */
-const firstAttempt = new Promise((resolve) => events.addEventListener("attempted", resolve, { once: true }));
+const firstAttempt = new Promise((resolve) =>
+  events.addEventListener("attempted", resolve, { once: true }),
+);
 
 /**
  * Calls a method. One that takes a target gets this page's, unless `params` names another.
@@ -41,12 +55,20 @@ const firstAttempt = new Promise((resolve) => events.addEventListener("attempted
 export async function call(method, params) {
   await firstAttempt;
   if (socket?.readyState !== WebSocket.OPEN) {
-    throw new DaemonError("crs cannot be reached, so nothing was done. Try again when it is back.", "disconnected");
+    throw new DaemonError(
+      "crs cannot be reached, so nothing was done. Try again when it is back.",
+      "disconnected",
+    );
   }
-  const id = ++lastId;
+  lastId += 1;
+  const id = lastId;
   const target = page.target ? { Target: page.target } : {};
-  const message = JSON.stringify({ jsonrpc: "2.0", id, method, params: { ...target, ...params } }, wellFormed);
-  if (new Blob([message]).size > MAX_MESSAGE_BYTES) throw new DaemonError("That is over 1 MiB; make it shorter.", "usage");
+  const message = JSON.stringify(
+    { jsonrpc: "2.0", id, method, params: { ...target, ...params } },
+    wellFormed,
+  );
+  if (new Blob([message]).size > MAX_MESSAGE_BYTES)
+    throw new DaemonError("That is over 1 MiB; make it shorter.", "usage");
   socket.send(message);
   return new Promise((resolve, reject) => unanswered.set(id, { resolve, reject }));
 }
@@ -94,21 +116,38 @@ function receive({ id = 0, method, params, result, error }) {
 async function onClosed(event) {
   events.dispatchEvent(new Event("attempted"));
   for (const request of unanswered.values()) {
-    const doubt = "The connection was lost before crs answered. See whether it was done before you try again.";
+    const doubt =
+      "The connection was lost before crs answered. See whether it was done before you try again.";
     request.reject(new DaemonError(doubt, "disconnected"));
   }
   unanswered.clear();
   if (event.code === CLOSED_FOR_GOOD) {
-    show("connection", `${event.reason} What you have typed is kept.`, { kind: "bad", action: ["Reload", () => location.reload()] });
+    show("connection", `${event.reason} What you have typed is kept.`, {
+      kind: "bad",
+      action: ["Reload", () => location.reload()],
+    });
   } else if (await hasAnotherSecret()) {
-    const advice = "crs has been started again, and this page's address no longer works. Open the new one that it printed.";
+    const advice =
+      "crs has been started again, and this page's address no longer works. Open the new one that it printed.";
     show("connection", `${advice} What you have typed will be there.`, { kind: "bad" });
+    document.dispatchEvent(new Event(REPLACED));
   } else {
-    if (failuresInARow === 0) {
-      show("connection", "The connection to crs is lost. This page keeps trying, and keeps what you type.", { kind: "warn" });
-    }
-    setTimeout(connect, Math.min(LONGEST_PAUSE_MS, 250 * 2 ** failuresInARow++));
+    tryAgainLater();
   }
+}
+
+function tryAgainLater() {
+  if (failuresInARow === 0) {
+    // The browser keeps a text under the server's port, so a server on another one cannot find it.
+    const advice = "If you start crs on another port, copy what you type from now on.";
+    show(
+      "connection",
+      `The connection to crs is lost. This page keeps trying, and keeps what you type. ${advice}`,
+      { kind: "warn" },
+    );
+  }
+  setTimeout(connect, Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** failuresInARow));
+  failuresInARow += 1;
 }
 
 /** @returns {Promise<boolean>} A socket's failure does not say why, so this asks for a page. */

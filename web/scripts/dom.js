@@ -74,9 +74,17 @@ export function create(tag, properties, ...children) {
  */
 export function goTo(element, where = "center") {
   unfoldAround(element);
+  focusInPlace(element);
+  element.scrollIntoView({ block: where });
+}
+
+/**
+ * Gives any element the focus, and scrolls nothing.
+ * @param {HTMLElement} element
+ */
+export function focusInPlace(element) {
   if (!element.hasAttribute("tabindex") && element.tabIndex < 0) element.tabIndex = -1;
   element.focus({ preventScroll: true });
-  element.scrollIntoView({ block: where });
 }
 
 /** @param {HTMLElement} element */
@@ -93,27 +101,99 @@ export function unfoldAround(element) {
 }
 
 /**
- * Makes a change to the page so that what is being read or typed stays where it is on the screen.
+ * @param {Element} element
+ * @returns {boolean}
+ */
+export function isOnScreen(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+/**
+ * The element that fits `selector` and has or holds the focus, unless the user has scrolled away
+ * from the focus. A key must not act on what cannot be seen.
+ * @param {string} selector
+ * @returns {HTMLElement | null}
+ */
+export function aroundVisibleFocus(selector) {
+  const focused = document.activeElement;
+  return focused && isOnScreen(focused) ? around(focused, selector) : null;
+}
+
+/**
+ * The index of the first element that is past some point, or their number if none is. It asks about
+ * few of them, since measuring one that is far from the screen makes the browser lay it out.
+ * @param {HTMLElement[]} elements In the order of the page.
+ * @param {(element: HTMLElement) => boolean} isPast
+ * @returns {number}
+ */
+export function indexOfFirst(elements, isPast) {
+  let low = 0;
+  let high = elements.length;
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    if (isPast(elements[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/**
+ * Whether `later` begins after `earlier` does, which it also does if it is inside it.
+ * @param {Element} later
+ * @param {Element} earlier
+ * @returns {boolean}
+ */
+export function comesAfter(later, earlier) {
+  return Boolean(earlier.compareDocumentPosition(later) & Node.DOCUMENT_POSITION_FOLLOWING);
+}
+
+/**
+ * Makes a change to the page so that what is being read or typed stays where it is on the screen,
+ * and keeps the focus.
  * @param {() => void} change
  */
 export function withoutMoving(change) {
-  const anchors = readersAnchors().map((element) => ({ element, top: element.getBoundingClientRect().top }));
+  const anchors = readersAnchors();
+  const topsBefore = anchors.map((anchor) => anchor.getBoundingClientRect().top);
+  const focusAndHeirs = focusWithItsHeirs();
   change();
-  const kept = anchors.find(({ element }) => element.isConnected && element.checkVisibility());
-  const shift = kept ? kept.element.getBoundingClientRect().top - kept.top : 0;
+  if (document.activeElement === document.body) {
+    const heir = focusAndHeirs.find(isShown);
+    if (heir) focusInPlace(heir);
+  }
+  const kept = anchors.findIndex(isShown);
+  if (kept < 0) return;
+  const shift = anchors[kept].getBoundingClientRect().top - topsBefore[kept];
   if (Math.abs(shift) >= 1) scrollBy(0, shift);
+}
+
+/**
+ * @param {Element} element
+ * @returns {boolean}
+ */
+function isShown(element) {
+  return element.isConnected && element.checkVisibility();
 }
 
 /** @returns {Element[]} What the user may be looking at, the likeliest first. */
 function readersAnchors() {
-  const isOnScreen = (/** @type {Element} */ element) => {
-    const { top, bottom } = element.getBoundingClientRect();
-    return bottom > 0 && top < innerHeight;
-  };
-  const typedIn = around(document.activeElement, "main textarea");
-  const { left, width } = get("main").getBoundingClientRect();
+  const inUse = aroundVisibleFocus("main :is(.composer, .line)");
   // At the top of the page, something new is meant to be seen.
   const heights = scrollY > 0 ? [0.25, 0.4, 0.6] : [];
-  const read = heights.map((part) => document.elementFromPoint(left + width * 0.6, innerHeight * part));
-  return [typedIn && isOnScreen(typedIn) ? typedIn : null, ...read].filter((element) => element !== null);
+  const { left, width } = get("main").getBoundingClientRect();
+  const read = heights.map((part) =>
+    document.elementFromPoint(left + width * 0.7, innerHeight * part),
+  );
+  const typedIn = inUse && find("textarea", inUse);
+  return [typedIn ?? inUse, ...read].filter((element) => element !== null);
+}
+
+/** @returns {HTMLElement[]} The focused element, and then those that get the focus if it goes. */
+function focusWithItsHeirs() {
+  const focused = around(document.activeElement, "body *");
+  const item = around(focused, "[data-stop]");
+  const outerItem = item && around(item.parentElement, "[data-stop]");
+  const lineAbove = around(around(focused, ".line-notes")?.previousElementSibling ?? null, ".line");
+  return [focused, item, outerItem, lineAbove].filter((element) => element !== null);
 }

@@ -3,17 +3,18 @@
 import { outcomeOf } from "./actions.js";
 import { call } from "./daemon.js";
 
-/** @import { Methods } from "../types/protocol" */
+/** @import { Methods } from "#protocol" */
 
 /**
  * @typedef {object} WritingJob It is stored with a half-typed text, so a field must keep its meaning.
  * @property {keyof typeof JOB_KINDS} kind
  * @property {any} params The params of its method, but for the text.
  * @property {string} [slot] The id of the element that it is written in.
- * @property {string} [text] The text to begin with.
+ * @property {string} [text] The text to begin with, which is the one that it replaces if it is an edit.
  * @property {string} [about] Its subject, in a few words.
  * @property {string} [thread] The id of the thread that it replies in.
  * @property {string} [code] The lines that it is about, for a suggestion.
+ * @property {string} [quote] The last of those lines, to show while the box is not under them.
  */
 
 /**
@@ -22,6 +23,7 @@ import { call } from "./daemon.js";
  * @property {string} button
  * @property {string} [confirm] A question to ask before it is sent.
  * @property {boolean} [mayBeEmpty]
+ * @property {boolean} [mayLoseItsPlace] Whether its lines, thread or draft can go while it is written.
  * @property {(job: WritingJob, text: string) => Promise<string>} finish Gives a sentence to show, or an empty one.
  */
 
@@ -39,12 +41,17 @@ async function send(method, params) {
 }
 
 /**
- * @param {{ Filename: string, Line?: number, StartLine?: number, Side?: string }} place
+ * @param {{ Filename: string, Line?: number, Side?: string, StartLine?: number, StartSide?: string }} place
  * @returns {string}
  */
-export function nameOfPlace({ Filename, Line, StartLine, Side }) {
+export function nameOfPlace({ Filename, Line, Side, StartLine, StartSide }) {
   if (!Line) return Filename;
-  return `${Filename}:${StartLine ? `${StartLine}–` : ""}${Line}${Side === "LEFT" ? " (old side)" : ""}`;
+  if (StartLine && StartSide !== Side) {
+    const [from, to] = Side === "LEFT" ? ["new", "old"] : ["old", "new"];
+    return `${Filename}, from ${from} line ${StartLine} to ${to} line ${Line}`;
+  }
+  const lines = StartLine ? `${StartLine}–${Line}` : Line;
+  return Side === "LEFT" ? `${Filename}:${lines} (old side)` : `${Filename}:${lines}`;
 }
 
 /** @satisfies {Record<string, JobKind>} */
@@ -52,22 +59,31 @@ export const JOB_KINDS = {
   comment: {
     label: (job) => `Comment on ${nameOfPlace(job.params)}`,
     button: "Save draft",
+    mayLoseItsPlace: true,
     finish: (job, Body) => send("AddComment", { ...job.params, Body }),
   },
   reply: {
     label: (job) => `Reply to ${job.about}`,
     button: "Save draft",
+    mayLoseItsPlace: true,
     finish: (job, Body) => send("AddComment", { ...job.params, Body }),
   },
   "draft-edit": {
     label: (job) => `Your draft on ${job.about}`,
     button: "Save draft",
-    finish: (job, Body) => send("EditComment", { ...job.params, Body }),
+    mayLoseItsPlace: true,
+    finish: async (job, Body) => {
+      const { drafts } = await call("GetDrafts", {});
+      const draft = drafts.find(({ id }) => id === job.params.ID);
+      if (draft) checkUnchanged("This draft", job, draft.body, Body);
+      return send("EditComment", { ...job.params, Body });
+    },
   },
   "posted-edit": {
     label: () => "Your comment on GitHub",
     button: "Change it now",
     confirm: "Change this comment on GitHub now?",
+    mayLoseItsPlace: true,
     finish: (job, Body) => send("EditComment", { ...job.params, Body }),
   },
   conversation: {
@@ -80,7 +96,10 @@ export const JOB_KINDS = {
     label: () => "The summary of your review",
     button: "Save",
     mayBeEmpty: true,
-    finish: async (job, text) => send("SetFeedback", { Body: await withOthersSummary(job, text) }),
+    finish: async (job, Body) => {
+      await checkSummaryUnchanged(job, Body);
+      return send("SetFeedback", { Body });
+    },
   },
   "summary-addition": {
     label: () => "An addition to the summary of your review",
@@ -118,14 +137,27 @@ export const JOB_KINDS = {
 };
 
 /**
- * The text, unless another client has changed the summary since this one began. Saving would then lose that.
- * @param {WritingJob} job It is from then on based on the summary as it is now.
+ * Throws if another client has changed the review's summary since this job began.
+ * @param {WritingJob} job
  * @param {string} text
- * @returns {Promise<string>}
  */
-export async function withOthersSummary(job, text) {
+export async function checkSummaryUnchanged(job, text) {
   const { feedback } = await call("GetDrafts", {});
-  if (feedback === (job.text ?? "") || feedback === text) return text;
-  job.text = feedback;
-  throw new Error(`The summary was changed elsewhere while you wrote. Copy what is to stay, and try again. It now says: ${feedback}`);
+  checkUnchanged("The summary", job, feedback, text);
+}
+
+/**
+ * Throws if saving `text` would lose what another client has written since the job began.
+ * @param {string} name What is being edited, as the start of a sentence.
+ * @param {WritingJob} job It is from then on based on `stored`, so a second try goes through.
+ * @param {string} stored
+ * @param {string} text
+ */
+function checkUnchanged(name, job, stored, text) {
+  if (stored === (job.text ?? "") || stored === text) return;
+  job.text = stored;
+  const advice = "Copy what is to stay, and try again.";
+  throw new Error(
+    `${name} was changed elsewhere while you wrote. ${advice} It now says:\n\n${stored}`,
+  );
 }

@@ -1,11 +1,11 @@
 // Emacs's keys. Most only press the nearest control whose `data-key` names them.
 
 import { defineCommand } from "./actions.js";
-import { all, around, find, get, goTo } from "./dom.js";
-import { tell } from "./messages.js";
+import { all, around, aroundVisibleFocus, get } from "./dom.js";
 
 /** The elements that have keys of their own. */
 const SCOPES = "[data-stop], [data-scope]";
+const KEYS_THAT_REPEAT = /Arrow|^[np{}]$/;
 const KEYS_OFF = "one-character keys are off";
 
 /** @type {Map<string, (() => boolean)[]>} */
@@ -21,42 +21,13 @@ export function defineKey(key, handle) {
 }
 
 /**
- * The next or the previous of some elements, from the focus or else from the top of the screen.
- * @param {HTMLElement[]} elements In the order of the page.
- * @param {1 | -1} direction
- * @param {string} noun What they are, to tell the user if there is no other.
- * @returns {HTMLElement | undefined}
- */
-export function elementAhead(elements, direction, noun) {
-  const focused = around(document.activeElement, "main *");
-  const box = focused?.getBoundingClientRect();
-  const from = focused && box && box.bottom > 0 && box.top < innerHeight ? focused : null;
-  const side = direction > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
-  const isAhead = (/** @type {HTMLElement} */ element) =>
-    from ? (from.compareDocumentPosition(element) & side) !== 0 : element.getBoundingClientRect().top * direction > 0;
-  const next = direction > 0 ? elements.find(isAhead) : elements.findLast(isAhead);
-  if (!next) tell(`There is no ${direction > 0 ? "later" : "earlier"} ${noun}.`);
-  return next;
-}
-
-/** @param {HTMLElement | undefined} item */
-export function goToItem(item) {
-  if (item?.matches(".file-head")) {
-    // A file's heading sticks to the top of the screen, so it is the file that must be scrolled to.
-    item.focus({ preventScroll: true });
-    item.parentElement?.scrollIntoView({ block: "start" });
-  } else if (item) {
-    goTo(item, item.offsetHeight > innerHeight / 2 ? "start" : "center");
-  }
-}
-
-/**
  * @param {KeyboardEvent} event
  * @returns {string}
  */
 function nameOf(event) {
   // With Alt, a Mac types another character.
-  if (event.altKey && !event.ctrlKey && event.code.startsWith("Key")) return `Alt+${event.code.slice(3).toLowerCase()}`;
+  if (event.altKey && !event.ctrlKey && event.code.startsWith("Key"))
+    return `Alt+${event.code.slice(3).toLowerCase()}`;
   if (event.key.length === 1 && event.getModifierState("AltGraph")) return event.key;
   if (event.ctrlKey || event.metaKey) return `Ctrl+${event.key}`;
   if (event.altKey && event.key.length > 1) return `Alt+${event.key}`;
@@ -70,10 +41,11 @@ function nameOf(event) {
  */
 function controlNearTheFocus(key) {
   const selector = `[data-key="${CSS.escape(key)}"]`;
-  for (let scope = around(document.activeElement, SCOPES); scope; scope = around(scope.parentElement, SCOPES)) {
+  for (let scope = aroundVisibleFocus(SCOPES); scope; scope = around(scope.parentElement, SCOPES)) {
     const stop = around(scope, "[data-stop]");
     const own = all(selector, scope).filter((control) => around(control, "[data-stop]") === stop);
-    if (own.length > 0) return own.findLast((control) => around(control, SCOPES) === scope) ?? own.at(-1);
+    const direct = own.filter((control) => around(control, SCOPES) === scope);
+    if (own.length > 0) return direct.at(-1) ?? own.at(-1);
   }
   return undefined;
 }
@@ -84,8 +56,10 @@ function controlNearTheFocus(key) {
  */
 function controlOfThePage(key) {
   const selector = `[data-key="${CSS.escape(key)}"]`;
-  const inMain = all(`main ${selector}`).filter((control) => !around(control, "[data-stop]"));
-  return find(`#messages ${selector}`) ?? inMain[0] ?? all(selector).find((control) => !around(control, "main, aside"));
+  const controls = all(selector).filter((control) => !around(control, "[data-stop], aside"));
+  const inAMessage = controls.find((control) => around(control, "#messages"));
+  const inMain = controls.find((control) => around(control, "main"));
+  return inAMessage ?? inMain ?? controls[0];
 }
 
 /**
@@ -99,40 +73,42 @@ function press(control) {
   return true;
 }
 
-document.addEventListener("keydown", (event) => {
-  const key = nameOf(event);
-  const isTyping = around(event.target, "textarea, select, input:not([type=checkbox], [type=radio])");
+/**
+ * @param {KeyboardEvent} event
+ * @param {string} key
+ * @returns {boolean} Whether the key is left to the browser.
+ */
+function isLeftAlone(event, key) {
+  const isTyping = around(
+    event.target,
+    "textarea, select, input:not([type=checkbox], [type=radio])",
+  );
   const isTheControlsOwn = key === "Enter" && around(event.target, "a, button, summary, input");
   const isTurnedOff = key.length === 1 && localStorage.getItem(KEYS_OFF);
   // A held key must not confirm or send whatever comes under it next.
-  const mayRepeat = /Arrow|^[np{}]$/.test(key);
-  if (isTyping || isTheControlsOwn || isTurnedOff || (event.repeat && !mayRepeat) || find("dialog[open]")) return;
-  if (press(controlNearTheFocus(key)) || handlers.get(key)?.some((handle) => handle()) || press(controlOfThePage(key))) {
-    event.preventDefault();
-  }
+  const isHeld = event.repeat && !KEYS_THAT_REPEAT.test(key);
+  return Boolean(isTyping || isTheControlsOwn || isTurnedOff || isHeld || openDialog());
+}
+
+/** @returns {HTMLDialogElement | undefined} */
+function openDialog() {
+  return [...document.getElementsByTagName("dialog")].find((dialog) => dialog.open);
+}
+
+/**
+ * @param {string} key
+ * @returns {boolean} Whether the key has a meaning here.
+ */
+function obey(key) {
+  if (press(controlNearTheFocus(key))) return true;
+  if (handlers.get(key)?.some((handle) => handle())) return true;
+  return press(controlOfThePage(key));
+}
+
+document.addEventListener("keydown", (event) => {
+  const key = nameOf(event);
+  if (!isLeftAlone(event, key) && obey(key)) event.preventDefault();
 });
-
-/** @returns {HTMLElement[]} The items that no fold hides. */
-export function visibleStops() {
-  const isFolded = (/** @type {HTMLElement} */ stop) => {
-    const outer = stop.localName === "summary" ? stop.parentElement?.parentElement : stop.parentElement;
-    return outer?.closest("details:not([open]), [hidden]") || stop.matches(".hides-comments .thread, .hides-annotations .annotation");
-  };
-  return all("main [data-stop]").filter((stop) => !isFolded(stop));
-}
-
-/** @type {[key: string, candidates: () => HTMLElement[], direction: 1 | -1, noun: string][]} */
-const STEPS = [
-  ["n", visibleStops, 1, "item"],
-  ["p", visibleStops, -1, "item"],
-  ["N", () => all("main [data-news]"), 1, "news"],
-];
-for (const [key, candidates, direction, noun] of STEPS) {
-  defineKey(key, () => {
-    goToItem(elementAhead(candidates(), direction, noun));
-    return true;
-  });
-}
 
 defineKey("Enter", () => {
   const fold = document.activeElement;
@@ -142,5 +118,7 @@ defineKey("Enter", () => {
 
 const keysOff = /** @type {HTMLInputElement} */ (get("#keys-off"));
 keysOff.checked = Boolean(localStorage.getItem(KEYS_OFF));
-keysOff.addEventListener("change", () => localStorage.setItem(KEYS_OFF, keysOff.checked ? "yes" : ""));
+keysOff.addEventListener("change", () =>
+  localStorage.setItem(KEYS_OFF, keysOff.checked ? "yes" : ""),
+);
 defineCommand("help", () => /** @type {HTMLDialogElement} */ (get("#keys")).showModal());

@@ -60,9 +60,14 @@ export function followChanges() {
   });
   if (page.target) {
     on("PRUpdated", ({ changed }) => {
-      if (!isAPreview() || changed.some((part) => ["head", "diff", "reviewer"].includes(part))) redrawForOthers();
+      if (!isAPreview() || changed.some((part) => ["head", "diff", "reviewer"].includes(part)))
+        redrawForOthers();
     });
-    for (const name of /** @type {const} */ (["AIOutputChanged", "AIRunFinished", "PluginFinished"])) {
+    for (const name of /** @type {const} */ ([
+      "AIOutputChanged",
+      "AIRunFinished",
+      "PluginFinished",
+    ])) {
       on(name, () => (!isAPreview() || page.name === "publish") && redrawForOthers());
     }
   } else {
@@ -82,7 +87,10 @@ function isAPreview() {
 
 function redrawForOthers() {
   if (isAPreview()) {
-    show("changed", "Something has changed since this preview was made.", { action: ["Show it again", redraw], key: "g" });
+    show("changed", "Something has changed since this preview was made.", {
+      action: ["Show it again", redraw],
+      key: "g",
+    });
   } else if (!("still" in document.body.dataset)) {
     // Once the other listeners to the same notification have noted what it names.
     queueMicrotask(() => redraw().catch(complain));

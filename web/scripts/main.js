@@ -1,23 +1,33 @@
 // Where every page starts. The modules that only some pages need are loaded by those.
 
 import "./actions.js";
-import "./keys.js";
 import { connect } from "./daemon.js";
 import { followChanges } from "./live.js";
 import { page } from "./page.js";
+import "./steps.js";
 
-followChanges();
-if (page.target) {
-  const [writing] = await Promise.all([
-    import("./writing.js"),
+async function startPageOfAPull() {
+  const [{ reopenHalfTyped }, diffPage] = await Promise.all([
+    import("./reopening.js"),
+    page.name === "diff" ? import("./diff/start.js") : null,
     import("./chat.js"),
+    import("./outbox.js"),
+    import("./places.js"),
     import("./progress.js"),
-    page.name === "diff" ? import("./diff/start.js") : import("./places.js"),
+    import("./reactions.js"),
+    import("./verdict.js"),
   ]);
   connect();
-  await writing.reopenHalfTyped();
-} else {
+  await diffPage?.startDiff();
+  await reopenHalfTyped();
+}
+
+async function startOtherPage() {
   await import(page.name === "outbox" ? "./outbox.js" : "./list.js");
   connect();
 }
+
+// The daemon's first notifications come as soon as the page connects, so all listen before that.
+followChanges();
+await (page.target ? startPageOfAPull() : startOtherPage());
 document.body.dataset.ready = "";

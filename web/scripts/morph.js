@@ -19,30 +19,52 @@ export function morph(old, fresh) {
 }
 
 /**
+ * Removes a node, but leaves in its place the boxes in which the user is writing.
+ * @param {ChildNode} node
+ */
+export function removeSparingComposers(node) {
+  const composers = node instanceof Element ? node.querySelectorAll(".composer") : [];
+  node.replaceWith(...composers);
+}
+
+/**
  * @param {Element} old
  * @param {Element} fresh
  */
 function morphChildren(old, fresh) {
   const fromServer = [...old.childNodes].filter((child) => idOf(child) || !isOurs(child));
-  const byId = new Map(fromServer.filter(idOf).map((child) => [idOf(child), child]));
-  const withoutId = fromServer.filter((child) => !idOf(child));
-  const pairs = [...fresh.childNodes].map((child) => {
-    const index = idOf(child) ? -1 : withoutId.findIndex((candidate) => kindOf(candidate) === kindOf(child));
-    const twin = index >= 0 ? withoutId.splice(index, 1)[0] : byId.get(idOf(child));
-    return { child, twin: twin?.nodeName === child.nodeName ? twin : undefined };
-  });
-  const twins = new Set(pairs.map(({ twin }) => twin));
+  const freshChildren = [...fresh.childNodes];
+  const twins = twinsAmong(fromServer, freshChildren);
+  /** @type {Set<Node>} */
+  const staying = new Set(twins.values());
   for (const child of fromServer) {
-    if (!twins.has(child)) child.remove();
+    if (!staying.has(child)) removeSparingComposers(child);
   }
   let next = old.firstChild;
-  for (const { child, twin } of pairs) {
-    while (next && next !== twin && !twins.has(next)) next = next.nextSibling;
-    if (twin && twin === next) next = next.nextSibling;
+  for (const child of freshChildren) {
+    const twin = twins.get(child);
+    while (next && !staying.has(next)) next = next.nextSibling;
+    if (next && next === twin) next = next.nextSibling;
     else old.insertBefore(twin ?? child, next);
     if (twin instanceof Element && child instanceof Element) morph(twin, child);
     else if (twin && twin.nodeValue !== child.nodeValue) twin.nodeValue = child.nodeValue;
   }
+}
+
+/**
+ * For each fresh node that has one, the old node that stands for it.
+ * @param {ChildNode[]} oldNodes
+ * @param {ChildNode[]} freshNodes
+ * @returns {Map<ChildNode, ChildNode>}
+ */
+function twinsAmong(oldNodes, freshNodes) {
+  const unpaired = Map.groupBy(oldNodes, kindOf);
+  const twins = new Map();
+  for (const node of freshNodes) {
+    const twin = unpaired.get(kindOf(node))?.shift();
+    if (twin) twins.set(node, twin);
+  }
+  return twins;
 }
 
 /**
@@ -69,6 +91,9 @@ function idOf(node) {
  * @returns {string}
  */
 function kindOf(node) {
-  if (!(node instanceof HTMLElement)) return node.nodeName;
-  return [node.nodeName, node.classList[0], node.dataset.key, node.dataset.call, node.getAttribute("name"), node.getAttribute("value")].join();
+  if (!(node instanceof HTMLElement)) return `${node.nodeName}#${idOf(node)}`;
+  if (node.id) return `${node.nodeName}#${node.id}`;
+  const { key, call } = node.dataset;
+  const field = [node.getAttribute("name"), node.getAttribute("value")];
+  return [node.nodeName, node.classList[0], key, call, ...field].join();
 }

@@ -7,32 +7,50 @@ import { redraw } from "./live.js";
 import { complain, tell } from "./messages.js";
 import { page } from "./page.js";
 
-/** @import { OutboxItem } from "../types/protocol" */
+/** @import { OutboxItem } from "#protocol" */
+/** @import { TypedText } from "./half-typed.js" */
 /** @import { WritingJob } from "./jobs.js" */
+
+/** @param {OutboxItem} item */
+async function takeBack(item) {
+  const typed = typedTextOf(item);
+  // The text is kept first, so that no failure between the two steps can lose it.
+  if (typed) await keep(typed);
+  const { okay, message } = await call("CancelOutbox", { ID: item.id });
+  if (!okay) {
+    if (typed) await keep({ ...typed, text: "" });
+    complain(message);
+  } else if (typed && !page.target) {
+    tell("It is taken back. Its text waits on the pull request's page.");
+  } else {
+    tell(message || "It is taken back.");
+  }
+  await redraw();
+  if (typed && page.target) {
+    const { reopenHalfTyped } = await import("./reopening.js");
+    await reopenHalfTyped();
+  }
+}
 
 /**
  * @param {OutboxItem} item
- * @returns {WritingJob | null} Null for a review, whose texts the daemon makes drafts again.
+ * @returns {TypedText | null} Null for a review, whose texts the daemon makes drafts again.
  */
-function jobFor({ kind, thread_id, body }) {
-  if (kind === "review" || !body) return null;
-  if (kind === "reply" && thread_id) return { kind: "reply", params: { ReplyToID: thread_id }, thread: thread_id, about: "a thread" };
-  return { kind: "conversation", params: {}, slot: "new-comment" };
+function typedTextOf(item) {
+  if (item.kind === "review" || !item.body) return null;
+  return { target: item.target, id: `outbox-${item.id}`, text: item.body, job: jobOf(item) };
+}
+
+/**
+ * @param {OutboxItem} item
+ * @returns {WritingJob}
+ */
+function jobOf({ thread_id: thread }) {
+  if (!thread) return { kind: "conversation", params: {}, slot: "new-comment" };
+  const slot = `replies-${encodeURIComponent(thread)}`;
+  return { kind: "reply", params: { ReplyToID: thread }, thread, slot, about: "this thread" };
 }
 
 defineCommand("take-back", (button) =>
-  whileBusy(button, async () => {
-    /** @type {OutboxItem} */
-    const item = JSON.parse(button.dataset.item ?? "");
-    const job = jobFor(item);
-    const typed = { target: item.target, id: `outbox-${item.id}`, text: item.body, purpose: JSON.stringify(job) };
-    // The text is kept first, so that no failure between the two steps can lose it.
-    if (job) await keep(typed);
-    const { okay, message } = await call("CancelOutbox", { ID: item.id });
-    if (job && !okay) await keep({ ...typed, text: "" });
-    if (job && okay && page.target) return location.reload();
-    if (!okay) complain(message);
-    else tell(job ? "It is taken back. Its text waits on the pull request's page." : message || "It is taken back.");
-    await redraw();
-  }),
+  whileBusy(button, () => takeBack(JSON.parse(button.dataset.item ?? ""))),
 );

@@ -18,10 +18,14 @@ export const page = {
  */
 export async function fetchHtml(name, params, options = {}) {
   const query = new URLSearchParams();
-  for (const [key, value] of Object.entries({ target: page.target, ...params })) {
+  if (page.target) query.set("target", page.target);
+  for (const [key, value] of Object.entries(params)) {
     if (value || value === 0) query.set(key, String(value));
   }
-  const reply = await fetch(`./${name}?${query}`, { ...options, headers: { "Crs-Tab": page.tab } }).catch(() => {
+  const reply = await fetch(`./${name}?${query}`, {
+    ...options,
+    headers: { "Crs-Tab": page.tab },
+  }).catch(() => {
     throw new Error("crs cannot be reached. Check that it still runs.");
   });
   const text = await reply.text();
@@ -63,5 +67,8 @@ export function oneAtATime(work) {
     running = work();
     return running;
   };
-  return () => (waiting ??= running.then(start, start));
+  return () => {
+    waiting ??= running.then(start, start);
+    return waiting;
+  };
 }

@@ -1,63 +1,140 @@
 // More unchanged lines above and below a hunk.
 
 import { defineCommand, whileBusy } from "../actions.js";
-import { all, around, find, get } from "../dom.js";
+import { all, aroundVisibleFocus, find, get } from "../dom.js";
 import { defineKey } from "../keys.js";
 import { update } from "../live.js";
 import { tell } from "../messages.js";
 import { fetchHtml } from "../page.js";
-import { diff, hunkAround, pathOf, spanOf } from "./lines.js";
-import { leaveRoomFor, loadOutline } from "./loading.js";
-import { notes, placeNote } from "./notes.js";
+import {
+  diff,
+  fileAround,
+  groupsUnder,
+  hunkHeadingOf,
+  hunkHeadingsOf,
+  pathOf,
+  spanOf,
+} from "./lines.js";
+import { leaveRoomFor, loadFile } from "./loading.js";
+import { placeNotesOf } from "./notes.js";
+
+/**
+ * @typedef {object} Gap Unchanged lines that the page lacks.
+ * @property {HTMLElement} file
+ * @property {HTMLElement | undefined} above The heading of the hunk above it.
+ * @property {HTMLElement | undefined} below The heading of the hunk below it.
+ * @property {number} first In the new file.
+ * @property {number} last In the new file. It is infinite after the last hunk.
+ */
 
 const LINES_AT_ONCE = 20;
 
 /**
- * The first line of the new file that a hunk shows, and the one after its last.
- * @param {HTMLElement[]} hunk
- * @returns {{ start: number, end: number }}
+ * @param {HTMLElement} file
+ * @param {HTMLElement | undefined} below The heading of the hunk below it. The last gap has none.
+ * @returns {Gap}
  */
-function extentOf([heading, ...groups]) {
-  const shown = groups.flatMap((group) => spanOf(group, "RIGHT") ?? []);
-  if (shown.length > 0) return { start: Math.min(...shown), end: Math.max(...shown) + 1 };
-  // A hunk that only removes lines is numbered by the line before them.
-  const before = Number(/\+(\d+)/.exec(heading.dataset.header ?? "")?.[1]);
-  return { start: before + 1, end: before + 1 };
+function gapBefore(file, below) {
+  const headings = hunkHeadingsOf(file);
+  const above = below ? headings[headings.indexOf(below) - 1] : headings.at(-1);
+  const first = above ? extentOf(above).last + 1 : 1;
+  const last = below ? extentOf(below).first - 1 : Infinity;
+  return { file, above, below, first, last };
 }
 
 /**
  * @param {HTMLElement} heading
- * @param {"above" | "below"} where
+ * @returns {{ first: number, last: number }} The lines of the new file that its hunk shows.
  */
-async function showMore(heading, where) {
-  await loadOutline();
-  const hunk = hunkAround(heading);
-  const headings = all(".hunk-head", heading.parentElement ?? heading);
-  const neighbour = headings[headings.indexOf(heading) + (where === "above" ? -1 : 1)];
-  const { start, end } = extentOf(hunk);
-  const limit = neighbour && extentOf(hunkAround(neighbour));
-  const first = where === "above" ? Math.max(start - LINES_AT_ONCE, limit?.end ?? 1) : end;
-  const last = where === "above" ? start - 1 : Math.min(end + LINES_AT_ONCE, limit?.start ?? Infinity) - 1;
-  const file = pathOf(heading);
-  const group = first <= last && get(".lines", await fetchHtml("diff-context", { file, first, last, since: diff.isSince }));
-  if (!group || !find(".line", group)) return tell(`There are no more lines ${where} this hunk.`);
-  group.classList.add("extra-lines");
-  leaveRoomFor(group);
-  update(() => {
-    (where === "above" ? heading : hunk[hunk.length - 1]).after(group);
-    for (const note of notes.values()) {
-      if (pathOf(note) === file) placeNote(note);
-    }
+function extentOf(heading) {
+  const shown = groupsUnder(heading).flatMap((group) => spanOf(group, "RIGHT"));
+  if (shown.length > 0) return { first: shown[0], last: shown[shown.length - 1] };
+  // A hunk that only removes lines is numbered by the line before them.
+  const before = Number(/\+(\d+)/.exec(get("code", heading).textContent ?? "")?.[1]);
+  return { first: before + 1, last: before };
+}
+
+/** @param {Gap} gap */
+async function showItsStart(gap) {
+  const last = Math.min(gap.last, gap.first + LINES_AT_ONCE - 1);
+  await showLines({ ...gap, last }, (group) => {
+    if (gap.below) gap.below.before(group);
+    else get(".file-body", gap.file).append(group);
   });
 }
 
-for (const [where, key] of /** @type {const} */ ([["above", "o"], ["below", "O"]])) {
-  // One request at a time for a file, so that two hunks never get the same lines.
-  const expand = (/** @type {HTMLElement} */ heading) => whileBusy(heading.parentElement ?? heading, () => showMore(heading, where));
-  defineCommand(`more-${where}`, (button) => expand(hunkAround(button)[0]));
-  defineKey(key, () => {
-    const focused = around(document.activeElement, ".lines *, .hunk-head");
-    if (focused) expand(hunkAround(focused)[0]);
-    return Boolean(focused);
+/** @param {Gap} gap */
+async function showItsEnd(gap) {
+  const first = Math.max(gap.first, gap.last - LINES_AT_ONCE + 1);
+  await showLines({ ...gap, first }, (group) => gap.below?.after(group));
+}
+
+/**
+ * @param {Gap} wanted The part of a gap to show.
+ * @param {(group: HTMLElement) => void} insert
+ */
+async function showLines({ file, below, first, last }, insert) {
+  if (first > last) return tell("There are no more lines there.");
+  const path = pathOf(file);
+  const part = await fetchHtml("diff-context", { file: path, first, last, since: diff.isSince });
+  const group = find(".line", part) && get(".lines", part);
+  const linesOfFile = Number(get("#groups", part).dataset.linesOfFile);
+  update(() => {
+    if (group) {
+      group.classList.add("extra-lines");
+      group.style.setProperty("--rows", group.dataset.rows ?? "");
+      insert(group);
+    }
+    const left = gapBefore(file, below);
+    if (left.first > Math.min(left.last, linesOfFile)) removeButtons(left);
+    leaveRoomFor(file);
+    placeNotesOf(path);
+  });
+  if (!group) tell("The file ends here.");
+}
+
+/** @param {Gap} gap One that has been closed. */
+function removeButtons({ file, below }) {
+  const row = below ?? get(".file-foot", file);
+  for (const button of all("[data-command^=more]", row)) button.hidden = true;
+}
+
+/**
+ * A file has one request at a time, so that two hunks never get the same lines.
+ * @param {HTMLElement} element Anything in the file.
+ * @param {(file: HTMLElement) => Promise<void>} showMore
+ * @returns {Promise<void>}
+ */
+function expand(element, showMore) {
+  const file = fileAround(element);
+  return whileBusy(get(".file-body", file), async () => {
+    await loadFile(pathOf(file));
+    await showMore(file);
   });
 }
+
+/**
+ * @param {string} key
+ * @param {(file: HTMLElement, heading: HTMLElement) => Promise<void>} showMore
+ */
+function defineKeyOnHunk(key, showMore) {
+  defineKey(key, () => {
+    const focused = aroundVisibleFocus("#files *");
+    const heading = focused && hunkHeadingOf(focused);
+    if (heading) expand(heading, (file) => showMore(file, heading));
+    return Boolean(heading);
+  });
+}
+
+defineCommand("more-above", (button) =>
+  expand(button, (file) => showItsEnd(gapBefore(file, hunkHeadingOf(button) ?? undefined))),
+);
+defineCommand("more-below", (button) =>
+  expand(button, (file) => showItsStart(gapBefore(file, hunkHeadingOf(button) ?? undefined))),
+);
+
+defineKeyOnHunk("o", (file, heading) => showItsEnd(gapBefore(file, heading)));
+defineKeyOnHunk("O", (file, heading) => {
+  const headings = hunkHeadingsOf(file);
+  return showItsStart(gapBefore(file, headings[headings.indexOf(heading) + 1]));
+});

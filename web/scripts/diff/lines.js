@@ -1,31 +1,41 @@
 // Finding the files and lines of the diff on this page.
 
-import { all, around, find, get } from "../dom.js";
+import { all, around, comesAfter, find, get, indexOfFirst } from "../dom.js";
 
-/** @import { Side } from "../../types/protocol" */
+/** @import { Side } from "#protocol" */
 
 /**
- * @type {{
- *   id: string,
- *   order: string,
- *   whole: { diff_id: string, head_sha: string },
- *   endsAt: string,
- *   isSince: boolean,
- *   nextPiece: number | null,
- *   loadsAll: boolean,
- * }} The diff that the page shows. It never changes: a push only brings a message.
+ * @typedef {object} ShownDiff
+ * @property {string} id
+ * @property {string} order The id of the files' reading order.
+ * @property {{ diff_id: string, head_sha: string }} whole The version of the pull request that it belongs to.
+ * @property {string} endsAt The commit that its new lines are counted in.
+ * @property {boolean} isSince Whether it has only the changes since the user's review.
+ * @property {number | null} nextPiece The first piece that the first screen lacks.
+ * @property {boolean} loadsAll Whether lines are loaded even if they are far from the screen.
  */
+
+/** @typedef {{ side: Side, number: number }} LinePosition */
+
+/** @type {ShownDiff} It never changes: a push only brings a message. */
 export const diff = JSON.parse(document.body.dataset.diff ?? "");
 
 /** The params that tell the daemon which diff a line is counted in. */
 export const inThisDiff = { DiffID: diff.id, Since: diff.isSince };
+
+const isSplit = get("main").classList.contains("split");
+
+/** @type {HTMLElement[]} The files that have come so far, in the order of the page. */
+export const files = [];
 
 /** @type {Map<string, HTMLElement[]>} A file that changed its type is there twice. */
 const filesByPath = new Map();
 
 /** @param {HTMLElement} file */
 export function registerFile(file) {
-  filesByPath.set(pathOf(file), [...filesAt(pathOf(file)), file]);
+  const path = pathOf(file);
+  files.push(file);
+  filesByPath.set(path, [...filesAt(path), file]);
 }
 
 /**
@@ -34,6 +44,12 @@ export function registerFile(file) {
  */
 export function filesAt(path) {
   return filesByPath.get(path) ?? [];
+}
+
+/** @returns {HTMLElement | undefined} The first file that has not been scrolled past. */
+export function fileOnScreen() {
+  const readUpTo = innerHeight * 0.15;
+  return files[indexOfFirst(files, (file) => file.getBoundingClientRect().bottom > readUpTo)];
 }
 
 /**
@@ -45,64 +61,101 @@ export function pathOf(element) {
 }
 
 /**
- * The first and the last line that a group has on one side, or null if it has none there.
- * @param {HTMLElement} group
- * @param {Side} side
- * @returns {number[] | null}
- */
-export function spanOf(group, side) {
-  return group.dataset[side === "LEFT" ? "oldLines" : "newLines"]?.split(" ").map(Number) ?? null;
-}
-
-/**
- * The group that holds a line. It may not have been filled yet.
- * @param {string} path
- * @param {Side} side
- * @param {number} number
- * @returns {HTMLElement | undefined}
- */
-export function groupAt(path, side, number) {
-  return filesAt(path)
-    .flatMap((file) => /** @type {HTMLElement[]} */ ([...get(".file-body", file).children]))
-    .find((group) => {
-      const span = spanOf(group, side);
-      return span && span[0] <= number && number <= span[1];
-    });
-}
-
-/**
- * @param {string} path
- * @param {Side} side
- * @param {number} number
- * @returns {HTMLElement | null}
- */
-export function lineAt(path, side, number) {
-  const group = groupAt(path, side, number);
-  return group ? find(`.line[data-${side === "LEFT" ? "old" : "new"}="${number}"]`, group) : null;
-}
-
-/**
- * Where a line is. An unchanged line is counted in the new file, also if it was picked in the left column.
- * @param {HTMLElement} line
- * @returns {{ side: Side, number: number }}
- */
-export function positionOf(line) {
-  const counted = line.matches(".code:not([data-new])") ? /** @type {HTMLElement} */ (line.nextElementSibling) : line;
-  const { new: inNew, old: inOld } = counted.dataset;
-  return inNew ? { side: "RIGHT", number: Number(inNew) } : { side: "LEFT", number: Number(inOld) };
-}
-
-/**
- * The box for the notes under a line. It is made if the line has none.
- * @param {HTMLElement} line
+ * @param {HTMLElement} element A file, or anything in one.
  * @returns {HTMLElement}
  */
-export function notesUnder(line) {
-  const rowsEnd = isInTheLeftColumn(line) ? (line.nextElementSibling ?? line) : line;
-  if (!rowsEnd.nextElementSibling?.matches(".line-notes")) {
-    rowsEnd.insertAdjacentHTML("afterend", '<div class="line-notes"></div>');
+export function fileAround(element) {
+  return /** @type {HTMLElement} */ (around(element, ".file"));
+}
+
+/**
+ * @param {HTMLElement} file
+ * @returns {HTMLElement[]} Its groups of lines, of which some may not have been filled yet.
+ */
+export function groupsOf(file) {
+  return all(":scope > .lines", get(".file-body", file));
+}
+
+/**
+ * @param {HTMLElement} file
+ * @returns {HTMLElement[]} The headings of its hunks.
+ */
+export function hunkHeadingsOf(file) {
+  return all(":scope > .hunk-head", get(".file-body", file));
+}
+
+/**
+ * @param {HTMLElement} element
+ * @returns {HTMLElement | null} The heading of the hunk that it is in.
+ */
+export function hunkHeadingOf(element) {
+  /** @type {Element | null} */
+  let part = around(element, ".lines, .hunk-head");
+  while (part && !part.matches(".hunk-head")) part = part.previousElementSibling;
+  return /** @type {HTMLElement | null} */ (part);
+}
+
+/**
+ * @param {HTMLElement} heading
+ * @returns {HTMLElement[]} The groups of its hunk.
+ */
+export function groupsUnder(heading) {
+  const groups = [];
+  for (
+    let part = heading.nextElementSibling;
+    part?.matches(".lines");
+    part = part.nextElementSibling
+  ) {
+    groups.push(/** @type {HTMLElement} */ (part));
   }
-  return /** @type {HTMLElement} */ (rowsEnd.nextElementSibling);
+  return groups;
+}
+
+/**
+ * The first and the last line that a group has on one side, or none if it has no line there.
+ * @param {HTMLElement} group
+ * @param {Side} side
+ * @returns {number[]}
+ */
+export function spanOf(group, side) {
+  const span = side === "LEFT" ? group.dataset.oldLines : group.dataset.newLines;
+  return span ? span.split(" ").map(Number) : [];
+}
+
+/**
+ * The group that holds a line, or will when it has been filled.
+ * @param {string} path
+ * @param {LinePosition} position
+ * @returns {HTMLElement | undefined}
+ */
+export function groupAt(path, { side, number }) {
+  const groups = filesAt(path).flatMap(groupsOf);
+  return groups.find((group) => {
+    const [first, last] = spanOf(group, side);
+    return first <= number && number <= last;
+  });
+}
+
+/**
+ * @param {string} path
+ * @param {LinePosition} position
+ * @returns {HTMLElement | null}
+ */
+export function lineAt(path, position) {
+  const group = groupAt(path, position);
+  const attribute = position.side === "LEFT" ? "data-old" : "data-new";
+  return group ? find(`.line[${attribute}="${position.number}"]`, group) : null;
+}
+
+/**
+ * Where a line is. An unchanged line is counted in the new file, also in the left column.
+ * @param {HTMLElement} line
+ * @returns {LinePosition}
+ */
+export function positionOf(line) {
+  if (line.matches(".del")) return { side: "LEFT", number: Number(line.dataset.old) };
+  const inTheNewFile = isInTheLeftColumn(line) ? lineBeside(line) : line;
+  return { side: "RIGHT", number: Number(inTheNewFile?.dataset.new) };
 }
 
 /**
@@ -114,21 +167,48 @@ export function isInTheLeftColumn(line) {
 }
 
 /**
- * The heading of the hunk that an element is in, followed by the hunk's groups.
- * @param {HTMLElement} element A heading, a group, or anything in one.
- * @returns {HTMLElement[]}
+ * @param {HTMLElement} line
+ * @param {HTMLElement} other
+ * @returns {boolean}
  */
-export function hunkAround(element) {
-  /** @type {Element | null} */
-  let heading = around(element, ".lines, .hunk-head");
-  while (heading && !heading.matches(".hunk-head")) heading = heading.previousElementSibling;
-  const parts = [];
-  for (let part = heading; part && (part === heading || part.matches(".lines")); part = part.nextElementSibling) {
-    parts.push(/** @type {HTMLElement} */ (part));
-  }
-  return parts;
+export function isInSameColumn(line, other) {
+  return isInTheLeftColumn(line) === isInTheLeftColumn(other);
 }
 
-export const isSplit = get("main").classList.contains("split");
+/**
+ * @param {HTMLElement} line
+ * @returns {HTMLElement | null} The other line of its row in a split diff.
+ */
+export function lineBeside(line) {
+  const beside = isInTheLeftColumn(line) ? line.nextElementSibling : line.previousElementSibling;
+  return isSplit && beside?.matches(".line") ? /** @type {HTMLElement} */ (beside) : null;
+}
 
-all(".file").forEach(registerFile);
+/**
+ * Two lines of one file and those between them. If the two are in one column, so are all.
+ * @param {HTMLElement} one
+ * @param {HTMLElement} other
+ * @returns {HTMLElement[]} In the order of the page.
+ */
+export function linesBetween(one, other) {
+  const [first, last] = comesAfter(one, other) ? [other, one] : [one, other];
+  const groups = groupsOf(fileAround(first));
+  const start = groups.findIndex((group) => group.contains(first));
+  const end = groups.findIndex((group) => group.contains(last));
+  const ofThoseGroups = groups.slice(start, end + 1).flatMap((group) => all(".line", group));
+  const lines = ofThoseGroups.slice(ofThoseGroups.indexOf(first), ofThoseGroups.indexOf(last) + 1);
+  return isInSameColumn(first, last) ? lines.filter((line) => isInSameColumn(line, first)) : lines;
+}
+
+/**
+ * The box for the notes under a line. It is made if the line has none.
+ * @param {HTMLElement} line
+ * @returns {HTMLElement}
+ */
+export function notesUnder(line) {
+  const endOfRow = isInTheLeftColumn(line) ? (line.nextElementSibling ?? line) : line;
+  if (!endOfRow.nextElementSibling?.matches(".line-notes")) {
+    endOfRow.insertAdjacentHTML("afterend", '<div class="line-notes"></div>');
+  }
+  return /** @type {HTMLElement} */ (endOfRow.nextElementSibling);
+}

@@ -1,128 +1,167 @@
-// Marking hunks and files as reviewed, and folding them.
+// Marking hunks and files as reviewed. What the user marks is folded.
 
-import { defineCommand } from "../actions.js";
 import { call } from "../daemon.js";
-import { all, around, find, get, goTo, listen } from "../dom.js";
-import { defineKey, goToItem } from "../keys.js";
-import { redraw, update } from "../live.js";
-import { complain, tell } from "../messages.js";
-import { diff, hunkAround, pathOf } from "./lines.js";
-import { loadOutline } from "./loading.js";
+import { all, aroundVisibleFocus, comesAfter, find, get, indexOfFirst, listen } from "../dom.js";
+import { defineKey } from "../keys.js";
+import { redraw } from "../live.js";
+import { tell } from "../messages.js";
+import { goToItem } from "../steps.js";
+import { foldFileInView, setFileFolded, setHunkFolded } from "./folding.js";
+import {
+  diff,
+  fileAround,
+  fileOnScreen,
+  groupsUnder,
+  hunkHeadingOf,
+  hunkHeadingsOf,
+  pathOf,
+} from "./lines.js";
+import { leaveRoomFor, onWholeFile } from "./loading.js";
 import { NOTES_CHANGED } from "./notes.js";
-import { fileOnScreen } from "./places.js";
 import { showMarkInTree } from "./tree.js";
 
-/** @type {string | undefined} The keys that the boxes show, as the server wrote them. */
-let shownKeys;
+/** @type {Map<string, Set<HTMLElement>>} The files that have a hunk with each key. */
+const filesByKey = new Map();
+/** The keys that the daemon last said are marked. */
+let markedKeys = keysOnThePage();
+/** While the daemon has yet to answer a click, what it said before must not undo the click. */
+let unanswered = 0;
+/** @type {Set<HTMLElement>} The files whose boxes may differ from `markedKeys`. */
+const staleFiles = new Set();
 
-/** Folds what was marked before this page was opened. A later mark of another client folds nothing. */
-function foldWhatIsMarked() {
-  const viewed = showMarks();
-  for (const heading of all(".hunk-head[data-hunk]")) {
-    const isInUse = hunkAround(heading).some((part) => find(":focus, .composer, [data-news]", part));
-    if (viewed.has(heading.dataset.hunk ?? "") && !isInUse) foldHunk(heading, true);
-  }
-}
-
-/** @returns {Set<string>} The keys that are marked. */
-function showMarks() {
-  const { viewed: keys = "", progress = "" } = get("#not-in-the-diff").dataset;
-  const viewed = new Set(keys.split(" "));
-  const [done, total] = progress.split(" ");
-  get("#progress").textContent = diff.isSince ? "" : `${done} of ${total} hunks reviewed`;
-  shownKeys = keys;
-  for (const file of all("#files > .file")) {
-    const hunks = all(".hunk-head [data-mark]", file);
-    for (const box of hunks) setTicked(box, viewed.has(box.dataset.mark ?? ""));
-    const fileKeys = file.dataset.hunk ? [file.dataset.hunk] : hunks.map((box) => box.dataset.mark ?? "");
-    const isViewed = fileKeys.length > 0 && fileKeys.every((key) => viewed.has(key));
-    setTicked(find(".file-head [data-mark]", file), isViewed);
-    showMarkInTree(pathOf(file), isViewed);
-  }
-  return viewed;
-}
-
-/**
- * @param {HTMLElement | null} box
- * @param {boolean} isTicked
- */
-function setTicked(box, isTicked) {
-  if (box instanceof HTMLInputElement) box.checked = isTicked;
-}
-
-/**
- * @param {HTMLElement} element
- * @param {boolean} isFolded The browser's search still finds what is folded, and unfolds it.
- */
-function setFolded(element, isFolded) {
-  if (isFolded) element.setAttribute("hidden", "until-found");
-  else element.removeAttribute("hidden");
-}
-
-/**
- * @param {HTMLElement} part Any part of the hunk.
- * @param {boolean} isFolded
- */
-function foldHunk(part, isFolded) {
-  const [heading, ...groups] = hunkAround(part);
-  heading?.toggleAttribute("data-folded", isFolded);
-  for (const group of groups) setFolded(group, isFolded);
+/** @returns {Set<string>} */
+function keysOnThePage() {
+  return new Set(get("#not-in-the-diff").dataset.viewed?.split(" "));
 }
 
 /**
  * @param {HTMLElement} file
- * @param {boolean} isFolded
+ * @returns {string[]} Those of its hunks, or its own if it has no hunks.
  */
-function foldFile(file, isFolded) {
-  const wasScrolledInto = file.getBoundingClientRect().top < 0;
-  setFolded(get(".file-body", file), isFolded);
-  get(".fold-button", file).ariaExpanded = String(!isFolded);
-  if (isFolded && wasScrolledInto) file.scrollIntoView({ block: "start" });
+function keysOf(file) {
+  const marked = file.dataset.hunk ? [file] : hunkHeadingsOf(file);
+  return marked.flatMap((part) => part.dataset.hunk ?? []);
 }
 
-listen("change", "[data-mark]", async (box) => {
-  const Viewed = /** @type {HTMLInputElement} */ (box).checked;
-  const key = box.dataset.mark;
-  const file = /** @type {HTMLElement} */ (around(box, ".file"));
-  if (key) foldHunk(box, Viewed);
-  else foldFile(file, Viewed);
-  if (!key && !Viewed) all(".hunk-head", file).forEach((heading) => foldHunk(heading, false));
-  const what = key ? { Keys: [key] } : { Filename: pathOf(file) };
-  await call("SetViewed", { ...what, Viewed, DiffID: diff.id }).catch(complain);
-  shownKeys = undefined;
-  await redraw();
-});
+/**
+ * @param {HTMLElement} file
+ * @returns {boolean}
+ */
+function isMarked(file) {
+  const keys = keysOf(file);
+  return keys.length > 0 && keys.every((key) => markedKeys.has(key));
+}
 
-document.addEventListener("beforematch", (event) => {
-  const part = /** @type {HTMLElement} */ (event.target);
-  if (part.matches(".lines")) foldHunk(part, false);
-  else get(".fold-button", part.parentElement ?? part).ariaExpanded = "true";
-});
+/**
+ * @param {HTMLElement} heading A file's or a hunk's.
+ * @returns {HTMLInputElement | null}
+ */
+function boxOf(heading) {
+  return heading.querySelector("[data-mark]");
+}
 
-document.addEventListener(NOTES_CHANGED, () => get("#not-in-the-diff").dataset.viewed === shownKeys || showMarks());
+/** @param {HTMLElement} file */
+function showMarksOf(file) {
+  for (const heading of hunkHeadingsOf(file)) {
+    const box = boxOf(heading);
+    if (box) box.checked = markedKeys.has(heading.dataset.hunk ?? "");
+  }
+  const box = boxOf(get(".file-head", file));
+  if (box) box.checked = isMarked(file);
+  showMarkInTree(pathOf(file), isMarked(file));
+}
 
-defineCommand("fold-file", (button) => foldFile(/** @type {HTMLElement} */ (around(button, ".file")), button.ariaExpanded === "true"));
-defineCommand("show-hunk", (button) => {
-  foldHunk(button, !around(button, "[data-folded]"));
-  around(button, ".hunk-head")?.focus();
-});
+function showChangedMarks() {
+  const before = markedKeys;
+  markedKeys = keysOnThePage();
+  for (const key of [...before, ...markedKeys]) {
+    if (before.has(key) !== markedKeys.has(key))
+      filesByKey.get(key)?.forEach((file) => staleFiles.add(file));
+  }
+  if (unanswered > 0) return;
+  staleFiles.forEach(showMarksOf);
+  staleFiles.clear();
+  get("#progress").textContent = get("#not-in-the-diff").dataset.progress ?? "";
+}
+
+/**
+ * Folds what was marked before the file came. A later mark of another client folds nothing.
+ * @param {HTMLElement} file
+ */
+function foldWhatIsMarked(file) {
+  const isInUse = (/** @type {HTMLElement} */ part) => find(":focus, .composer, [data-news]", part);
+  if (isMarked(file) && !isInUse(file)) return setFileFolded(file, true);
+  for (const heading of hunkHeadingsOf(file)) {
+    const isItsKeyMarked = markedKeys.has(heading.dataset.hunk ?? "");
+    if (isItsKeyMarked && !groupsUnder(heading).some(isInUse)) setHunkFolded(heading, true);
+  }
+  leaveRoomFor(file);
+}
+
+/** @param {HTMLInputElement} box */
+async function onTicked(box) {
+  const file = fileAround(box);
+  const heading = hunkHeadingOf(box);
+  if (heading) {
+    setHunkFolded(heading, box.checked);
+  } else if (box.checked) {
+    foldFileInView(file);
+  } else {
+    for (const hunk of hunkHeadingsOf(file)) setHunkFolded(hunk, false);
+    setFileFolded(file, false);
+  }
+  const what = heading ? { Keys: [heading.dataset.hunk ?? ""] } : { Filename: pathOf(file) };
+  staleFiles.add(file);
+  unanswered += 1;
+  try {
+    await call("SetViewed", { ...what, Viewed: box.checked, DiffID: diff.id });
+    await redraw();
+  } finally {
+    unanswered -= 1;
+    showChangedMarks();
+  }
+}
+
+/** @returns {HTMLElement | undefined} That of the focused hunk, or else of the file that is being read. */
+function headingToMark() {
+  const focused = aroundVisibleFocus(".file *");
+  const file = focused ? fileAround(focused) : fileOnScreen();
+  return (focused && hunkHeadingOf(focused)) ?? (file && get(".file-head", file));
+}
+
+/**
+ * @param {HTMLElement} heading
+ * @returns {HTMLElement | undefined} The next of its kind.
+ */
+function headingAfter(heading) {
+  const kind = heading.matches(".file-head")
+    ? ".file-head"
+    : ".file-body:not([hidden]) > .hunk-head";
+  const headings = all(kind);
+  return headings[indexOfFirst(headings, (other) => comesAfter(other, heading))];
+}
 
 defineKey("v", () => {
-  const focused = around(document.activeElement, "#files *");
-  const file = around(focused, ".file") ?? fileOnScreen();
-  const heading = (focused && hunkAround(focused)[0]) ?? (file && get(".file-head", file));
-  const box = heading && find("[data-mark]", heading);
-  if (!(box instanceof HTMLInputElement) || !heading) {
+  const heading = headingToMark();
+  const box = heading && boxOf(heading);
+  if (!heading || !box) {
     tell("Nothing here can be marked. Show all changes to mark them.");
     return true;
   }
   box.click();
-  const headings = all(heading.matches(".file-head") ? ".file-head" : ".file-body:not([hidden]) > .hunk-head");
-  const next = (box.checked && headings[headings.indexOf(heading) + 1]) || heading;
-  if (next.matches(".file-head")) goToItem(next);
-  else goTo(next, "start");
+  const next = box.checked ? headingAfter(heading) : undefined;
+  goToItem(next ?? heading);
   return true;
 });
 
-// If the outline fails to load, `loading.js` says so.
-loadOutline().then(() => update(foldWhatIsMarked), () => {});
+listen("change", "[data-mark]", (box) => onTicked(/** @type {HTMLInputElement} */ (box)));
+
+document.addEventListener(NOTES_CHANGED, showChangedMarks);
+
+onWholeFile((file) => {
+  const keys = keysOf(file);
+  for (const key of keys) filesByKey.set(key, (filesByKey.get(key) ?? new Set()).add(file));
+  if (!keys.some((key) => markedKeys.has(key))) return;
+  showMarksOf(file);
+  foldWhatIsMarked(file);
+});

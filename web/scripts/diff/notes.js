@@ -1,71 +1,116 @@
 // Keeping the threads, drafts and annotations current, and each under its line.
 
 import { on } from "../daemon.js";
-import { all, find, get } from "../dom.js";
+import { all, around, find, get, listen } from "../dom.js";
 import { morphLiveParts, redrawBy, update } from "../live.js";
-import { show } from "../messages.js";
-import { morph } from "../morph.js";
+import { morph, removeSparingComposers } from "../morph.js";
 import { fetchHtml } from "../page.js";
+import { elementFor } from "../places.js";
+import { tellOfANewerDiff } from "./changes.js";
 import { diff, filesAt, groupAt, lineAt, notesUnder, pathOf } from "./lines.js";
-import { FILLED, loadOutline } from "./loading.js";
-import { showNewestDiff } from "./places.js";
+import {
+  isStillToCome,
+  loadFile,
+  loadGroup,
+  onFilledGroup,
+  onOutlineEnd,
+  onWholeFile,
+} from "./loading.js";
 
-/** @import { Side } from "../../types/protocol" */
+/** @import { Side } from "#protocol" */
 
-/** The event on the document when the notes or the marks may have changed. */
+/** The event on the document when the notes or the marks may have changed. Its detail is the paths of the notes that have. */
 export const NOTES_CHANGED = "crs-notes-changed";
 
 /** More ids than this would make too long an address, so all threads are fetched then. */
 const MAX_THREADS_NAMED = 100;
 
-/** @type {Map<string, HTMLElement>} Every note by its element's id, also those whose lines have yet to come. */
-export const notes = new Map(all("#files .note").map((note) => [note.id, note]));
+/** Holds the notes whose files have yet to come. */
+const waitingRoom = get("#waiting-notes");
 
+/** @type {Map<string, HTMLElement>} Every note by its element's id. */
+const notes = new Map();
+/** @type {Map<string, Set<HTMLElement>>} */
+const notesByPath = new Map();
 /** @type {Set<string> | null} The threads that have changed since they were last fetched. Null stands for all. */
 let changedThreads = null;
 
 /**
- * Where a note stands. Among the changes since a review the old lines' numbers belong to no real file.
- * @param {HTMLElement} note
- * @returns {{ path: string, side: Side, number: number }} The number is 0 if it stands by no line.
+ * @param {string} path
+ * @returns {HTMLElement[]}
  */
-export function positionOfNote(note) {
-  const side = /** @type {Side} */ (note.dataset.side);
-  return { path: pathOf(note), side, number: diff.isSince && side === "LEFT" ? 0 : Number(note.dataset.line) };
+export function notesOf(path) {
+  return [...(notesByPath.get(path) ?? [])];
+}
+
+/** @param {string} path */
+export function placeNotesOf(path) {
+  notesOf(path).forEach(placeNote);
 }
 
 /**
- * @param {HTMLElement} note
- * @returns {HTMLElement | null} The box that it belongs in, which for now is an empty group if its line has yet to come.
+ * A note or a comment, once its file has come.
+ * @param {string} prefix
+ * @param {string} id
+ * @returns {Promise<HTMLElement | null>}
  */
-function boxFor(note) {
-  const thread = note.dataset.thread && (notes.get(`thread-${note.dataset.thread}`) ?? document.getElementById(`thread-${note.dataset.thread}`));
-  if (thread) return find(".replies", thread);
-  const { path, side, number } = positionOfNote(note);
-  const group = groupAt(path, side, number);
-  if (group?.dataset.piece) return group;
-  const line = lineAt(path, side, number);
-  if (line) return notesUnder(line);
-  const file = filesAt(path).at(-1);
-  const box = file && find(".file-notes", file);
-  return box ?? (note.matches(".annotation") ? null : get("#notes-without-a-file"));
+export async function noteWithId(prefix, id) {
+  const note = elementFor(prefix, id);
+  if (note && waitingRoom.contains(note)) await loadFile(pathOf(note));
+  return note;
 }
 
 /** @param {HTMLElement} note */
-export function placeNote(note) {
+function remember(note) {
+  const path = pathOf(note);
+  notes.set(note.id, note);
+  notesByPath.set(path, (notesByPath.get(path) ?? new Set()).add(note));
+}
+
+/** @param {HTMLElement} note */
+function forget(note) {
+  notes.delete(note.id);
+  notesByPath.get(pathOf(note))?.delete(note);
+}
+
+/** @param {HTMLElement} note */
+function placeNote(note) {
   const box = boxFor(note);
   if (!box) note.remove();
   else if (note.parentElement !== box) box.insertBefore(note, find(":scope > .composer", box));
 }
 
+/**
+ * @param {HTMLElement} note
+ * @returns {HTMLElement | null} Where it belongs, which for now is an empty group if its line has yet to come.
+ */
+function boxFor(note) {
+  const replies = note.dataset.thread && document.getElementById(`replies-${note.dataset.thread}`);
+  if (replies) return replies;
+  const path = pathOf(note);
+  const side = /** @type {Side} */ (note.dataset.side);
+  // Among the changes since a review, the old lines' numbers belong to no real file.
+  const position = {
+    side,
+    number: diff.isSince && side === "LEFT" ? 0 : Number(note.dataset.line),
+  };
+  const group = groupAt(path, position);
+  if (group?.dataset.piece) return group;
+  const line = lineAt(path, position);
+  if (line) return notesUnder(line);
+  if (isStillToCome(path) && (position.number || filesAt(path).length === 0)) return waitingRoom;
+  const file = filesAt(path).at(-1);
+  const underTheHeading = file && find(".file-notes", file);
+  return underTheHeading ?? (note.matches(".annotation") ? null : get("#notes-without-a-file"));
+}
+
 async function fetchNotes() {
-  const asked = changedThreads && changedThreads.size <= MAX_THREADS_NAMED ? [...changedThreads] : null;
+  const asked =
+    changedThreads && changedThreads.size <= MAX_THREADS_NAMED ? [...changedThreads] : null;
   changedThreads = new Set();
   try {
-    const [fresh] = await Promise.all([
-      fetchHtml("diff-notes", { since: diff.isSince, threads: asked && (asked.join() || "none") }),
-      loadOutline(),
-    ]);
+    const threads = asked && (asked.join() || "none");
+    const fresh = await fetchHtml("diff-notes", { since: diff.isSince, threads });
     update(() => showNotes(fresh, asked));
   } catch (error) {
     changedThreads = null;
@@ -78,48 +123,81 @@ async function fetchNotes() {
  * @param {string[] | null} asked The threads that were fetched, or null for all.
  */
 function showNotes(fresh, asked) {
-  const { dataset, children } = get("#notes", fresh);
-  const isSameDiff = dataset.diff === diff.id;
-  const arrived = /** @type {HTMLElement[]} */ ([...children]);
-  const arrivedIds = new Set(arrived.map((note) => note.id));
-  for (const [id, note] of notes) {
-    const wasAskedFor = !note.matches(".thread") || (isSameDiff && (asked?.includes(note.dataset.id ?? "") ?? true));
-    if (wasAskedFor && !arrivedIds.has(id)) {
-      note.remove();
-      notes.delete(id);
-    }
+  const current = get("#notes", fresh).dataset;
+  const isSameDiff = current.diff === diff.id;
+  const arrived = all("#notes > .note", fresh);
+  const paths = new Set(arrived.map(pathOf));
+  // A thread that the newest diff has no place for is not gone, and stays where it is in this one.
+  const strays = all("#not-in-the-diff .thread", fresh).filter(
+    (thread) => !isSameDiff && notes.has(thread.id),
+  );
+  for (const thread of strays) thread.remove();
+  arrived.push(...strays);
+
+  for (const note of notesThatAreGone(arrived, asked)) {
+    paths.add(pathOf(note));
+    forget(note);
+    removeSparingComposers(note);
   }
-  // The threads that an older diff shows with their files must not also be listed above it.
-  all("#not-in-the-diff .thread", fresh).forEach((thread) => notes.has(thread.id) && thread.remove());
   morphLiveParts(fresh);
   for (const note of arrived) {
     const old = notes.get(note.id);
-    // After a push, a thread's line is counted in the new diff. It stays where it is in this one.
-    if (!isSameDiff && note.matches(".thread")) {
-      note.dataset.line = old?.dataset.line ?? "";
-      note.dataset.side = old?.dataset.side ?? "RIGHT";
-      note.dataset.path = old?.dataset.path ?? note.dataset.path;
+    if (!isSameDiff && note.matches(".thread")) keepPosition(note, old);
+    if (old) {
+      paths.add(pathOf(old));
+      forget(old);
+      morph(old, note);
     }
-    if (old) morph(old, note);
-    else notes.set(note.id, note);
+    remember(old ?? note);
     placeNote(old ?? note);
   }
-  if (dataset.wholeDiff !== diff.whole.diff_id) {
-    show("push", "The code has changed. You are still reading it as it was.", { action: ["Show the new diff", showNewestDiff], key: "g" });
-  } else if (dataset.order !== diff.order && !new URLSearchParams(location.search).has("cohorts")) {
-    show("push", "The files have a new reading order.", { action: ["Show it", showNewestDiff], key: "g" });
-  }
-  document.dispatchEvent(new Event(NOTES_CHANGED));
+  tellOfANewerDiff(current);
+  document.dispatchEvent(new CustomEvent(NOTES_CHANGED, { detail: paths }));
 }
 
+/**
+ * @param {HTMLElement[]} arrived
+ * @param {string[] | null} asked
+ * @returns {HTMLElement[]} The notes that would have come if they still existed.
+ */
+function notesThatAreGone(arrived, asked) {
+  const arrivedIds = new Set(arrived.map((note) => note.id));
+  return [...notes.values()].filter((note) => {
+    const threadId = note.dataset.threadId;
+    const wasAskedFor = !threadId || !asked || asked.includes(threadId);
+    return wasAskedFor && !arrivedIds.has(note.id);
+  });
+}
+
+/**
+ * After a push, a thread's lines are counted in the new diff, and say nothing of this one.
+ * @param {HTMLElement} thread
+ * @param {HTMLElement | undefined} old What the page has of it so far.
+ */
+function keepPosition(thread, old) {
+  for (const field of ["line", "startLine"]) thread.dataset[field] = old?.dataset[field] ?? "";
+  if (!old) return;
+  thread.dataset.path = old.dataset.path;
+  thread.dataset.side = old.dataset.side;
+  get(".note-place", thread).textContent = get(".note-place", old).textContent;
+}
+
+all("#files .note").forEach(remember);
 redrawBy(fetchNotes);
 
 on("PRUpdated", ({ changed, threads }) => {
   if (threads) threads.forEach((id) => changedThreads?.add(id));
   else if (changed.includes("discussion")) changedThreads = null;
 });
-on("EventsMissed", () => (changedThreads = null));
-
-document.addEventListener(FILLED, (event) => {
-  for (const group of /** @type {CustomEvent<HTMLElement[]>} */ (event).detail) all(":scope > .note", group).forEach(placeNote);
+on("EventsMissed", () => {
+  changedThreads = null;
 });
+
+onWholeFile((file) => placeNotesOf(pathOf(file)));
+onFilledGroup((group) => all(":scope > .note", group).forEach(placeNote));
+
+// What is still waiting when the last file has come has no file in this diff.
+onOutlineEnd(() => all(":scope > .note", waitingRoom).forEach(placeNote));
+
+// A key can lead to a note whose lines have yet to come.
+listen("focusin", ".lines[data-piece] > .note", (note) => loadGroup(around(note, ".lines")));

@@ -1,106 +1,160 @@
-// Going to the file, line or note that the address names, and keeping one's place from view to view.
+// Going to the file, line or note that the address names, and keeping one's place from page to page.
 
-import { all, around, get, goTo, listen } from "../dom.js";
-import { goToItem } from "../keys.js";
+import { all, around, get, goTo, indexOfFirst, listen } from "../dom.js";
 import { tell } from "../messages.js";
-import { elementFor, namedPlace } from "../places.js";
-import { diff, filesAt, lineAt, pathOf, positionOf } from "./lines.js";
-import { loadGroup, loadLine, loadOutline } from "./loading.js";
+import { namedPlace } from "../places.js";
+import { goToItem } from "../steps.js";
+import { diff, fileOnScreen, filesAt, groupsOf, lineAt, pathOf, positionOf } from "./lines.js";
+import { loadFile, loadGroup, loadLine } from "./loading.js";
+import { noteWithId } from "./notes.js";
 
-/** @import { Side } from "../../types/protocol" */
+/** @import { LinePosition } from "./lines.js" */
+
+/**
+ * @typedef {object} ReadingPlace
+ * @property {string} diffId
+ * @property {string} path
+ * @property {LinePosition} [position] Of a line of that file that is on the screen.
+ * @property {number} top How far that line, or else the file, is from the top of the screen.
+ */
+
+/** The ways to name a note in an address, with what comes before the name in the note's id. */
+const NOTE_PREFIXES = { thread: "thread-", comment: "comment-", note: "" };
+
+/**
+ * Goes back to where the user was before a reload or Back, or else to what the address names. The
+ * browser cannot do the former, since the page is still short when it tries.
+ * @param {Promise<void>} notesFetched
+ */
+export async function goToFirstPlace(notesFetched) {
+  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (
+    performance.getEntriesByType("navigation")
+  );
+  const left = navigation?.type === "navigate" ? null : sessionStorage.getItem(readingPlaceKey());
+  if (left) {
+    await returnTo(JSON.parse(left));
+  } else {
+    await goToNamedLine();
+    await notesFetched;
+    await goToNamedNote();
+  }
+}
 
 /**
  * @param {string} path
- * @param {Side} side
- * @param {number} number 0 goes to the file.
+ * @param {LinePosition} position
  */
-export async function goToLine(path, side, number) {
-  if (number) await loadLine(path, side, number);
-  if (filesAt(path).length === 0) await loadOutline();
-  const line = lineAt(path, side, number);
-  const [file] = filesAt(path);
+export async function goToLine(path, position) {
+  await loadLine(path, position);
+  const line = lineAt(path, position);
   if (line) goTo(line);
-  else if (file) goToItem(get(".file-head", file));
-  else tell(`This diff does not have ${path}.`);
-  if (file && number && !line) tell(`This diff does not show line ${number}, so this is its file.`);
-}
-
-/** @param {HTMLElement} note */
-async function goToNote(note) {
-  await loadGroup(around(note, ".lines") ?? undefined);
-  if (note instanceof HTMLDetailsElement) note.open = true;
-  goTo(note);
-}
-
-/** Goes to the file or the line that the address names. */
-export async function goToNamedLine() {
-  const place = namedPlace();
-  const path = place.get("file");
-  if (!path) return;
-  const side = place.get("side") === "LEFT" ? "LEFT" : "RIGHT";
-  // A line's number means something only in the diff, or at the head, that it was counted in.
-  const endsAtThatHead = (place.get("head") ?? diff.endsAt) === diff.endsAt;
-  const isThatDiff = (place.get("diff") ?? diff.id) === diff.id;
-  if (place.has("line") && !(isThatDiff && endsAtThatHead)) {
-    await goToLine(path, side, 0);
-    tell("That line was counted in another version of the code, so this is its file.");
-  } else {
-    await goToLine(path, side, Number(place.get("line")));
-  }
-}
-
-/** Goes to the thread, comment or draft that the address names. The notes must have been fetched. */
-export async function goToNamedNote() {
-  const prefixes = { thread: "thread-", comment: "comment-", note: "" };
-  for (const [name, prefix] of Object.entries(prefixes)) {
-    const id = namedPlace().get(name);
-    const note = id && elementFor(prefix, id);
-    if (note) await goToNote(note);
-    else if (id) tell(`This diff does not have that ${name === "note" ? "draft" : name}.`);
-  }
-}
-
-/** Loads the page again, at the file that is being read. */
-export function showNewestDiff() {
-  const address = new URL(location.href);
-  for (const name of ["commit", "from", "to"]) address.searchParams.delete(name);
-  address.searchParams.set("news", "keep");
-  address.hash = placeOnScreen(false);
-  history.scrollRestoration = "manual";
-  history.replaceState(null, "", address);
-  location.reload();
-}
-
-/** @returns {HTMLElement | undefined} The first file that has not been scrolled past. */
-export function fileOnScreen() {
-  const files = all("#files > .file");
-  let [low, high] = [0, files.length];
-  while (low < high) {
-    const middle = Math.floor((low + high) / 2);
-    if (files[middle].getBoundingClientRect().bottom > innerHeight * 0.15) high = middle;
-    else low = middle + 1;
-  }
-  return files[low];
+  else if (await goToFile(path))
+    tell(`This diff does not show line ${position.number}, so this is its file.`);
 }
 
 /**
- * @param {boolean} withLine
- * @returns {string} The end of an address that leads to what is being read.
+ * @param {string} path
+ * @returns {Promise<boolean>} Whether the diff has it.
  */
-function placeOnScreen(withLine) {
-  const file = fileOnScreen();
-  if (!file || scrollY === 0) return "";
-  const { left, width } = file.getBoundingClientRect();
-  const line = withLine && around(document.elementFromPoint(left + width * 0.75, innerHeight / 2), ".line");
-  if (!line || positionOf(line).side === "LEFT") return String(new URLSearchParams({ file: pathOf(file) }));
-  return String(new URLSearchParams({ file: pathOf(line), line: String(positionOf(line).number), head: diff.endsAt }));
+async function goToFile(path) {
+  if (filesAt(path).length === 0) await loadFile(path);
+  const [file] = filesAt(path);
+  if (file) goToItem(get(".file-head", file));
+  else tell(`This diff does not have ${path}.`);
+  return Boolean(file);
 }
 
+async function goToNamedLine() {
+  const place = namedPlace();
+  const path = place.get("file");
+  if (!path) return;
+  const number = Number(place.get("line"));
+  // A line's number means something only in the diff, or at the head, that it was counted in.
+  const endsAtThatHead = (place.get("head") ?? diff.endsAt) === diff.endsAt;
+  const isThatDiff = (place.get("diff") ?? diff.id) === diff.id;
+  if (number && isThatDiff && endsAtThatHead) {
+    await goToLine(path, { side: place.get("side") === "LEFT" ? "LEFT" : "RIGHT", number });
+  } else if ((await goToFile(path)) && number) {
+    tell("That line was counted in another version of the code, so this is its file.");
+  }
+}
+
+async function goToNamedNote() {
+  for (const [name, prefix] of Object.entries(NOTE_PREFIXES)) {
+    const id = namedPlace().get(name);
+    if (!id) continue;
+    const note = await noteWithId(prefix, id);
+    if (!note) return tell(`This diff does not have that ${name === "note" ? "draft" : name}.`);
+    await loadGroup(around(note, ".lines"));
+    if (note instanceof HTMLDetailsElement) note.open = true;
+    goToItem(note);
+  }
+}
+
+/** @returns {ReadingPlace | null} Null at the top of the page. */
+function readingPlace() {
+  const file = scrollY > 0 ? fileOnScreen() : undefined;
+  if (!file) return null;
+  const line = lineBeingRead(file);
+  const { top } = (line ?? file).getBoundingClientRect();
+  return { diffId: diff.id, path: pathOf(file), position: line && positionOf(line), top };
+}
+
+/**
+ * @param {HTMLElement} file
+ * @returns {HTMLElement | undefined} Its line in the middle of the screen, or the nearest to that.
+ */
+function lineBeingRead(file) {
+  const reachesTheMiddle = (/** @type {HTMLElement} */ part) =>
+    part.getBoundingClientRect().bottom > innerHeight / 2;
+  const groups = groupsOf(file).filter((group) => !around(group, "[hidden]"));
+  const group = groups[indexOfFirst(groups, reachesTheMiddle)] ?? groups.at(-1);
+  const lines = group ? all(".line", group).filter((line) => line.offsetHeight > 0) : [];
+  return lines[indexOfFirst(lines, reachesTheMiddle)] ?? lines.at(-1);
+}
+
+/** @param {ReadingPlace} place */
+async function returnTo({ diffId, path, position, top }) {
+  if (diffId !== diff.id) {
+    await goToFile(path);
+    return;
+  }
+  await (position ? loadLine(path, position) : loadFile(path));
+  const line = position && lineAt(path, position);
+  const [file] = filesAt(path);
+  if (line && !around(line, "[hidden]")) {
+    line.scrollIntoView();
+    scrollBy(0, line.getBoundingClientRect().top - top);
+  } else {
+    file?.scrollIntoView();
+  }
+}
+
+/** @returns {string} */
+function readingPlaceKey() {
+  return `reading place ${location.search}${location.hash}`;
+}
+
+addEventListener("pagehide", () => {
+  const place = readingPlace();
+  if (place) sessionStorage.setItem(readingPlaceKey(), JSON.stringify(place));
+  else sessionStorage.removeItem(readingPlaceKey());
+});
+
 listen("click", "a[data-keeps-place]", (link) => {
-  /** @type {HTMLAnchorElement} */ (link).hash = placeOnScreen(true);
+  const place = readingPlace();
+  const named = new URLSearchParams(place ? { file: place.path } : {});
+  // Only the new file's numbers are the same in every view.
+  if (place?.position?.side === "RIGHT") {
+    named.set("line", String(place.position.number));
+    named.set("head", diff.endsAt);
+  }
+  /** @type {HTMLAnchorElement} */ (link).hash = String(named);
 });
 
 // A second click on the same link changes no address, and must still lead there.
-listen("click", 'a[href^="#file="]', (link) => /** @type {HTMLAnchorElement} */ (link).hash === location.hash && goToNamedLine());
+listen("click", 'a[href^="#file="]', async (link) => {
+  if (/** @type {HTMLAnchorElement} */ (link).hash === location.hash) await goToNamedLine();
+});
 
 addEventListener("hashchange", () => Promise.all([goToNamedLine(), goToNamedNote()]));

@@ -1,0 +1,141 @@
+// A review that is open in the browser, and the steps that a person takes in it.
+
+import assert from "node:assert/strict";
+import { AuthoredPull, numberedLines, quietWorld } from "./author.js";
+import { visit } from "./browser.js";
+
+/** The errors that a browser logs while the server is away. */
+export const OUTAGE = /WebSocket|Failed to load resource/;
+
+export const BEFORE = { "cart.py": numberedLines("cart", 100), "tax.py": numberedLines("tax", 10) };
+
+/** In cart.py, old line 10 becomes the new 10 to 12, and the old 60 and 61 go. */
+export const CART_CHANGES = { 10: "first = 1\nsecond = 2\nthird = 3", 60: null, 61: null };
+export const AFTER = {
+  "cart.py": numberedLines("cart", 100, CART_CHANGES),
+  "tax.py": numberedLines("tax", 10, { 5: "tax_5 = 50" }),
+};
+
+export class Review {
+  /** Opens the diff of a new pull request. `params` are those of its address. */
+  static async open(
+    test,
+    { before = BEFORE, after = AFTER, threads = [], params, ...pageOptions } = {},
+  ) {
+    const review = new Review();
+    review.world = quietWorld(test);
+    review.pull = new AuthoredPull(review.world, before, after);
+    review.pull.addThreads(...threads);
+    review.emacs = review.world.client();
+    await review.world.serve();
+    review.page = await test.newPage(pageOptions);
+    await review.visit("diff", params);
+    return review;
+  }
+
+  visit(name, params = {}, page = this.page) {
+    return visit(page, this.world.url(name, { target: this.pull.target, ...params }));
+  }
+
+  /** Calls a method on the pull request, as another client. */
+  call(method, params = {}) {
+    return this.emacs.call(method, { Target: this.pull.target, ...params });
+  }
+
+  /** Each draft as one line, such as `cart.py LEFT 9-RIGHT 11: Why?`. */
+  async drafts() {
+    const { drafts } = await this.call("GetDrafts");
+    return drafts.map(({ path, start_side, start_line, side, line, body }) => {
+      const start = start_line ? ` ${start_side} ${start_line} to` : "";
+      const end = line ? ` ${side} ${line}` : "";
+      return `${path}${start}${end}: ${body}`;
+    });
+  }
+
+  file(path) {
+    return this.page.locator(`.file[data-path="${path}"]`);
+  }
+
+  newLine(number, path = "cart.py") {
+    return this.file(path).locator(`.line[data-new="${number}"]`);
+  }
+
+  oldLine(number, path = "cart.py") {
+    return this.file(path).locator(`.line[data-old="${number}"]`);
+  }
+
+  button(name, within = this.page) {
+    return within.getByRole("button", { name, exact: true });
+  }
+
+  get textarea() {
+    return this.page.locator(".composer textarea");
+  }
+
+  message(text) {
+    return this.page.locator("#messages > *", { hasText: text });
+  }
+
+  /** Clicks a line's number. */
+  pick(line, options = {}) {
+    return line.click({ position: { x: 12, y: 8 }, ...options });
+  }
+
+  async drag(from, to) {
+    await from.hover({ position: { x: 12, y: 8 } });
+    await this.page.mouse.down();
+    await to.hover({ position: { x: 12, y: 8 } });
+    await this.page.mouse.up();
+  }
+
+  /** Types into the one box that is open, saves, and waits until the box has gone. */
+  async save(text) {
+    if (text) await this.textarea.fill(text);
+    await this.textarea.press("Control+Enter");
+    await this.textarea.waitFor({ state: "detached" });
+  }
+
+  async comment(line, text) {
+    await this.pick(line);
+    await this.save(text);
+  }
+
+  async press(...keys) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  /** Waits until the daemon has what has been typed. */
+  typingIsStored() {
+    return this.page.waitForFunction(
+      () => !Object.keys(localStorage).some((key) => key.startsWith("half-typed")),
+    );
+  }
+
+  allLinesAreLoaded() {
+    return this.page.locator("body[data-whole]").waitFor({ state: "attached" });
+  }
+}
+
+/** Waits until the element has the focus. */
+export function focusIsOn(locator) {
+  return locator.and(locator.page().locator(":focus")).waitFor();
+}
+
+/** How far the element is from the top of the screen, once the browser has drawn what is due. */
+export function topOf(locator) {
+  return locator.evaluate(async (element) => {
+    await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+    return Math.round(element.getBoundingClientRect().top);
+  });
+}
+
+export async function assertOnScreen(locator) {
+  const top = await topOf(locator);
+  assert.ok(top >= 0 && top < locator.page().viewportSize().height, `It is at ${top}.`);
+}
+
+/** The note that stands right under a line, or under its row in a split diff. */
+export function noteUnder(line, text) {
+  const next = "xpath=following-sibling::*[position() <= 2][contains(@class, 'line-notes')]";
+  return line.locator(next).locator("> *", { hasText: text });
+}
