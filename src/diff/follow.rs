@@ -18,7 +18,7 @@ use std::collections::{HashMap, HashSet};
 use comparison::VersionComparison;
 
 use super::anchor::Anchor;
-use super::{Diff, FileDiff, FileStatus, LineSpan, Side};
+use super::{Diff, FileDiff, FileStatus, Hunk, LineSpan, Side};
 
 /// Follows any number of anchors from one version of a file into another, reading each once.
 ///
@@ -37,6 +37,9 @@ pub(crate) struct FollowedAnchor {
     pub anchor: Anchor,
     /// Whether the code's white space is the same too.
     pub is_verbatim: bool,
+    /// The first line of the function that the code was in, if its file no longer has that line. The
+    /// function has then been renamed, unless it has gone to another file and left a look-alike.
+    pub lost_heading: Option<String>,
 }
 
 impl<'a> AnchorFollower<'a> {
@@ -54,7 +57,11 @@ impl<'a> AnchorFollower<'a> {
     pub fn follow(&mut self, anchor: &Anchor) -> Option<FollowedAnchor> {
         match anchor.span() {
             Some(span) => self.comparison(span).follow(span),
-            None => Some(FollowedAnchor { anchor: Anchor::on(self.new, None), is_verbatim: true }),
+            None => Some(FollowedAnchor {
+                anchor: Anchor::on(self.new, None),
+                is_verbatim: true,
+                lost_heading: None,
+            }),
         }
     }
 
@@ -77,6 +84,18 @@ impl Diff {
     pub(crate) fn follow(&self, anchor: &Anchor, other: &Self) -> Option<Anchor> {
         let old = self.file_of(anchor)?;
         Some(AnchorFollower::new(old, self.successor(old, other)?).follow(anchor)?.anchor)
+    }
+
+    /// The files that add each line, by its text without the white space around it.
+    pub(crate) fn files_adding_each_line(&self) -> HashMap<&str, HashSet<&str>> {
+        let mut files: HashMap<&str, HashSet<&str>> = HashMap::new();
+        for file in &self.files {
+            let added = file.hunks().iter().flat_map(Hunk::lines).filter(|line| line.old.is_none());
+            for line in added {
+                files.entry(line.text().trim()).or_default().insert(&file.path);
+            }
+        }
+        files
     }
 
     /// The file that `anchor` is in. A path has two files if one kind of file has replaced another

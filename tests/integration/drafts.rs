@@ -183,3 +183,36 @@ fn no_suggestion_writes_escapes_into_a_file_that_is_not_utf8() {
         json!({"Filename": "menu.py", "Line": 2, "Body": "```suggestion\n'caf\\xE9'\n```"});
     assert_holds(daemon.refusal("AddComment", pasted), "is not UTF-8");
 }
+
+#[test]
+fn a_draft_follows_its_renamed_function_and_not_a_look_alike_of_one_that_has_left() {
+    let function = |name: &str| {
+        format!(
+            "def {name}(x):\n    conn = connect()\n    rows = conn.query(x)\n    conn.close()\n"
+        )
+    };
+    for (elsewhere, line) in [("pass\n".to_owned(), json!(3)), (function("users"), Value::Null)] {
+        let world = World::new();
+        world.github.open(&[("a.py", &function("users"))]);
+        let mut daemon = world.open();
+        daemon.call("AddComment", json!({"Filename": "a.py", "Line": 3, "Body": "About users."}));
+        world.github.push(1, &[("a.py", &function("orders")), ("users.py", &elsewhere)]);
+        assert_eq!(daemon.ask("SyncPR")["drafts"][0]["line"], line);
+    }
+}
+
+#[test]
+fn an_edit_does_not_replace_what_another_client_has_made_of_the_draft() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    let id = daemon.draft(10, "One.")["id"].clone();
+    world.open().call("EditComment", json!({"ID": id, "Body": "One, and two.", "OldBody": "One."}));
+    for method in ["EditComment", "DeleteComment"] {
+        let mut params = json!({"ID": id, "OldBody": "One."});
+        if method == "EditComment" {
+            params["Body"] = "1.".into();
+        }
+        assert_holds(daemon.refusal(method, params), "edited elsewhere");
+    }
+    assert_eq!(daemon.ask("GetDrafts")["drafts"][0]["body"], "One, and two.");
+}

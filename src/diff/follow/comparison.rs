@@ -6,6 +6,7 @@
 
 mod blocks;
 mod landmarks;
+mod look_alikes;
 mod openings;
 mod records;
 mod twins;
@@ -76,7 +77,10 @@ impl<'a> VersionComparison<'a> {
             DiffRowSpan { index: &self.new.index, ..original }
         } else {
             let found = self.find(original)?;
-            if self.is_in_a_sibling_record(original, found) {
+            if self.is_in_a_sibling_record(original, found)
+                || self.is_in_an_overload(original, found)
+                || self.ends_a_repeated_pair(original, found)
+            {
                 return None;
             }
             found
@@ -97,6 +101,7 @@ impl<'a> VersionComparison<'a> {
         };
         Some(FollowedAnchor {
             anchor: Anchor::on(self.new.index.file, Some(LineSpan { start, end })),
+            lost_heading: self.lost_heading_of(original),
             is_verbatim: pairs().all(|(old, new)| old.text() == new.text()),
         })
     }

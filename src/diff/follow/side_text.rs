@@ -44,6 +44,8 @@ pub struct BlockHeading<'a> {
     pub text: &'a str,
     pub name: &'a str,
     pub is_added: bool,
+    /// `None` for the heading that git gives a hunk.
+    pub row: Option<usize>,
     parent: Option<usize>,
 }
 
@@ -68,7 +70,7 @@ impl<'a> RowIndex<'a> {
         for (index, hunk) in file.hunks().iter().enumerate() {
             let mut heading = None;
             if !hunk.context.is_empty() {
-                heading = Some(row_index.add_heading(&hunk.context, false, None));
+                heading = Some(row_index.add_heading(&hunk.context, None, None));
             }
             let mut base_lines_above = hunk.lines_before(Side::Left);
             for line in hunk.lines() {
@@ -109,19 +111,16 @@ impl<'a> RowIndex<'a> {
             self.by_number.extend(line.number(side).map(|number| ((side, number), at)));
         }
         self.rows.push(IndexedRow { line, text, hunk, base_lines_above, heading });
-        if is_statement {
-            Some(self.add_heading(line.text(), line.old.is_none(), heading))
-        } else {
-            open
-        }
+        if is_statement { Some(self.add_heading(line.text(), Some(at), heading)) } else { open }
     }
 
-    fn add_heading(&mut self, line: &'a str, is_added: bool, parent: Option<usize>) -> usize {
+    fn add_heading(&mut self, line: &'a str, row: Option<usize>, parent: Option<usize>) -> usize {
         self.headings.push(BlockHeading {
             indent: indent_of(line),
             text: line.trim(),
             name: heading_name(line),
-            is_added,
+            is_added: row.is_some_and(|row| self.rows[row].line.old.is_none()),
+            row,
             parent,
         });
         self.headings.len() - 1

@@ -230,3 +230,27 @@ let to = to as usize - 1;
         }
     }
 }
+
+#[test]
+fn a_rewritten_line_is_not_found_in_a_new_overload_or_a_repeated_pair_of_steps() {
+    let overload = |kind: &str, body: &str| format!("def _(\n    x: {kind},\n):\n{body}\n");
+    let body = "    check()\n    return str(x)\n";
+    let step = |path: &str, status: u32| {
+        format!("    r = get('{path}')\n    assert r.status == {status}\n")
+    };
+    for (before, line, after) in [
+        (
+            overload("int", body),
+            5,
+            overload("int", "    verify()\n    return hex(x)\n") + &overload("float", body),
+        ),
+        (
+            format!("def t():\n{}", step("/admin", 200)),
+            3,
+            format!("def t():\n{}{}", step("/admin", 403), step("/", 200)),
+        ),
+    ] {
+        let old = diff("a.py", "", &before);
+        assert_eq!(followed(&old, Side::Right, line, &diff("a.py", "", &after)), None, "{after}");
+    }
+}

@@ -1,6 +1,7 @@
 //! Finding where drafts are in a diff. Drafts are grouped by file, so that the time grows with the
 //! number of drafts plus the size of the diff, and not with their product.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use futures_util::future::join_all;
@@ -53,7 +54,17 @@ impl Drafts {
                     Some(self.find_in_file(target, version, [old, new], unlocated))
                 });
             let found_by_file = join_all(searches.collect::<Vec<_>>()).await;
+            let added_before = LazyCell::new(|| earlier.files_adding_each_line());
+            let added_now = LazyCell::new(|| version.diff.files_adding_each_line());
+            let is_new_in_some_file = |line: &str| {
+                let had_it =
+                    |path| added_before.get(line).is_some_and(|paths| paths.contains(path));
+                added_now.get(line).is_some_and(|paths| !paths.iter().all(had_it))
+            };
             for (position, found) in found_by_file.into_iter().flatten() {
+                if found.lost_heading.as_deref().is_some_and(is_new_in_some_file) {
+                    continue;
+                }
                 // Applying a suggestion would undo the new indentation.
                 let still_fits = found.is_verbatim || !has_suggestion(&drafts[position].body);
                 if still_fits && (target.is_local() || version.diff.shows(&found.anchor)) {
