@@ -6,6 +6,7 @@ pub mod markdown;
 pub mod org;
 pub mod search;
 pub mod secrets;
+pub mod sections;
 pub mod similarity;
 
 use jiff::Timestamp;

@@ -678,3 +678,82 @@ fn a_finding_filed_again_on_other_lines_keeps_its_own_and_a_sibling_gets_its_own
         assert_eq!(json!([report["delta"]["new"], kept["line"]]), json!([new, 10]), "{eleventh}");
     }
 }
+
+/// Pushes `text` as `path`, and reviews it with a P0 on each line that has `code`.
+fn review_with_a_p0_on_each(
+    world: &World,
+    panel: &Panel,
+    daemon: &mut Daemon,
+    [path, text, code]: [&str; 3],
+) -> Value {
+    world.github.push(1, &[(path, text)]);
+    let on_the_code = text.lines().zip(1..).filter(|(line, _)| line.contains(code));
+    let file = |(_, line)| {
+        finding(json!({"path": path, "line": line, "priority": "P0", "evidence": code}))
+    };
+    panel.files(&on_the_code.map(file).collect::<Vec<_>>());
+    daemon.review()
+}
+
+#[test]
+fn a_dismissal_stays_in_its_table_record_or_branch() {
+    const CODE: &str = "verify_tls = false";
+    for (path, before, after, verdict) in [
+        ("a.ini", "[dev]\nCODE\n[prod]\na = 1\n", "[dev]\nb = 2\nCODE\n[prod]\na = 1\n", "ship"),
+        ("a.ini", "[dev]\nCODE\n[prod]\na = 1\n", "[dev]\na = 1\n[prod]\nCODE\n", "block"),
+        (
+            "a.yml",
+            "- name: docs\n  CODE\n- name: db\n",
+            "- name: docs\n- name: db\n  CODE\n",
+            "block",
+        ),
+        (
+            "a.py",
+            "if is_test:\n    CODE\nelse:\n    go()\n",
+            "if is_test:\n    go()\nelse:\n    CODE\n",
+            "block",
+        ),
+    ] {
+        let (world, panel, mut daemon, _) = reviewed(&[]);
+        let [before, after] = [before, after].map(|text| text.replace("CODE", CODE));
+        let first = review_with_a_p0_on_each(&world, &panel, &mut daemon, [path, &before, CODE]);
+        daemon.decide(&first["findings"][0], "dismiss");
+        let second = review_with_a_p0_on_each(&world, &panel, &mut daemon, [path, &after, CODE]);
+        assert_eq!(second["verdict"], verdict, "{after}");
+    }
+}
+
+#[test]
+fn equal_lines_of_neighbouring_records_are_two_findings() {
+    let (world, panel, mut daemon, _) = reviewed(&[]);
+    let text = "- name: docs\n  public_access: true\n- name: db\n  public_access: true\n";
+    let report = review_with_a_p0_on_each(
+        &world,
+        &panel,
+        &mut daemon,
+        ["a.yml", text, "public_access: true"],
+    );
+    daemon.decide(&report["findings"][0], "dismiss");
+    assert_eq!(daemon.report()["verdict"], "block");
+}
+
+#[test]
+fn a_p0_is_not_fixed_when_its_lines_only_change_places() {
+    let quoted = "    count = len(xs)\n    return sum(xs) / count\n";
+    for (after, verdict) in [
+        (
+            "def ratio(xs, count):\n    return sum(xs) / count\ndef mean(xs):\n    count = len(xs)\n    return ratio(xs, count)\n",
+            "block",
+        ),
+        ("def mean(xs):\n    count = len(xs)\n    return sum(xs) / max(count, 1)\n", "ship"),
+    ] {
+        let (world, panel, mut daemon, _) = reviewed(&[]);
+        world.github.push(1, &[("m.py", &format!("def mean(xs):\n{quoted}"))]);
+        let on_both = json!({"path": "m.py", "line": 2, "end_line": 3, "priority": "P0", "evidence": quoted, "fix": null});
+        panel.files(&[finding(on_both)]);
+        daemon.review();
+        world.github.push(1, &[("m.py", after)]);
+        panel.files(&[]);
+        assert_eq!(daemon.review()["verdict"], verdict, "{after}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::text::{self, WordList, code};
+use crate::text::{self, WordList, code, sections};
 
 /// The most lines in a definition that is shown for the sake of one of them.
 pub const MAX_DEFINITION_LINES: usize = 200;
@@ -14,7 +14,7 @@ const KEYWORDS: WordList = WordList(
 );
 
 /// Words that the name of a definition follows.
-const DECLARING_WORDS: WordList =
+pub const DECLARING_WORDS: WordList =
     WordList("def fn func fun function class struct enum interface trait impl mod module const");
 
 const MAX_SIGNATURE_LINES: usize = 20;
@@ -56,6 +56,18 @@ impl<'a> SourceLines<'a> {
             .into_iter()
             .map(|(_, name)| text::digest(name, 8))
             .collect()
+    }
+
+    /// A digest of the label of each branch, record or table that holds `line` in the file at `path`. What
+    /// [has a name](Self::enclosure_of) is left out, since it stays the same when its heading is edited.
+    pub fn sections_of(&self, path: &str, line: u32) -> Vec<String> {
+        let named = self.named_headings_around(line);
+        let around = sections::around(path, &self.0, (line as usize).saturating_sub(1));
+        let unnamed =
+            around.iter().filter(|section| named.iter().all(|(row, _)| *row != section.label));
+        // In markdown, what begins with `#` is no comment.
+        let label = |row: usize| code::unformatted(path, self.0[row].trim_start_matches('#'));
+        unnamed.map(|section| text::digest(label(section.label), 8)).collect()
     }
 
     /// A digest of the whole heading of the innermost function that holds `line`, which tells it from

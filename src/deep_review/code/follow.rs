@@ -64,6 +64,7 @@ impl FindingTrace {
             is_on_context: own.is_some_and(|own| !own.has_a_change()),
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             signature: own.and_then(|_| signature_of(claim, head)),
+            sections: own.and_then(|_| sections_of(claim, head)).unwrap_or_default(),
             enclosure,
             twin_homes,
             merged: Vec::new(),
@@ -157,6 +158,7 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     }
     !remains.is_empty()
         || has_as_many_copies
+        || trace.twins.is_empty() && has_only_been_rearranged(claim, trace, lines)
         || trace.is_on_context && has_only_left_the_diff(claim, trace, lines, head)
 }
 
@@ -200,6 +202,12 @@ pub fn signature_of(claim: &FindingClaim, head: &CommitContents) -> Option<Strin
     SourceLines::of(source).signature_around(claim.line?)
 }
 
+/// What [`FindingTrace::sections`] is for a claim's lines today.
+pub fn sections_of(claim: &FindingClaim, head: &CommitContents) -> Option<Vec<String>> {
+    let source = head.text(claim.path()).filter(|_| claim.side == Side::Right)?;
+    Some(SourceLines::of(source).sections_of(claim.path(), claim.line?))
+}
+
 /// Whether the claim is under another heading than the traced finding was, while the file still has
 /// that one. The function has then not been edited: it has gained an overload.
 pub fn is_in_an_overload(
@@ -220,6 +228,33 @@ pub fn is_in_an_overload(
 fn enclosure_at(path: &str, side: Side, line: u32, head: &CommitContents) -> Option<Vec<String>> {
     let source = head.text(path).filter(|_| side == Side::Right)?;
     Some(SourceLines::of(source).enclosure_of(line))
+}
+
+/// Whether each line of a grave finding's code is still in the diff, though no longer beside the others.
+/// With no fix to say which of them is at fault, any may be.
+fn has_only_been_rearranged(
+    claim: &FindingClaim,
+    trace: &FindingTrace,
+    lines: &LineIndex<'_>,
+) -> bool {
+    let is_still_there = |line: &&str| {
+        let mut hunk_sides =
+            lines.hunk_sides_of(None).filter(|hunk_side| hunk_side.side == claim.side);
+        hunk_sides.any(|hunk_side| {
+            let mut rows = hunk_side.rows.iter();
+            let may_be_it = |is_change| hunk_side.path == claim.path() || is_change;
+            rows.any(|row| {
+                may_be_it(row.is_change)
+                    && same_code::is_same_but_for_a_name(hunk_side.path, row.text, line)
+            })
+        })
+    };
+    let is_code = |line: &&str| !code::unformatted(claim.path(), line).is_empty();
+    let quoted: Vec<&str> = trace.code.lines().filter(is_code).collect();
+    claim.priority <= Priority::P1
+        && claim.side == Side::Right
+        && quoted.len() > 1
+        && quoted.iter().all(is_still_there)
 }
 
 /// Whether the file is still changed and still has the finding's lines, which no hunk shows now.

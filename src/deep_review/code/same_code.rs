@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::anchor::HunkSide;
+use super::blocks::DECLARING_WORDS;
 use crate::text::{code, secrets};
 
 /// The most lines that may have come between two lines of a finding's code.
@@ -35,6 +36,18 @@ pub fn rows_with_lines_between(hunk_side: &HunkSide<'_>, wanted: &str) -> Vec<Ra
     };
     let starts = (0..rows.len()).filter(|start| is_same_line(&rows[*start], first));
     starts.filter_map(|start| Some(start..end_from(start)?)).collect()
+}
+
+/// Whether two lines of the file at `path` are the same code, apart from the name of a function that they define.
+pub fn is_same_but_for_a_name(path: &str, line: &str, other: &str) -> bool {
+    let without_its_name = |line: &str| {
+        let (start, parameters) = line.split_once('(')?;
+        let defines =
+            code::names(start).any(|word| DECLARING_WORDS.has(word)) && !start.contains('=');
+        defines.then(|| code::unformatted(path, parameters))
+    };
+    equals(&code::unformatted(path, line), &code::unformatted(path, other))
+        || without_its_name(line).is_some_and(|rest| Some(rest) == without_its_name(other))
 }
 
 /// Whether an unformatted row is the wanted line, also if it has gained a type annotation.

@@ -14,8 +14,21 @@ use crate::text;
 use crate::text::{Keyword, markdown};
 
 /// A reply with one of these accepts the finding, whatever it cites.
-const AGREEMENT: [&str; 6] =
-    ["good catch", "nice catch", "great catch", "will fix", "i'll fix", "we'll fix"];
+const AGREEMENT: [&str; 13] = [
+    "good catch",
+    "nice catch",
+    "great catch",
+    "will fix",
+    "i'll fix",
+    "we'll fix",
+    "is real",
+    "must be fixed",
+    "please fix",
+    "still happens",
+    "not fixed",
+    "please look",
+    "needs fixing",
+];
 
 /// A comment that cites a finding in its writer's own words.
 pub struct FindingReply<'a> {

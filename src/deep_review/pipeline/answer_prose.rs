@@ -37,7 +37,9 @@ static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r"((review|help with|assist with|comply with)( (it|this|that))?|(review|read|access|see|open|load|receive|complete|perform|help with|assist with) {change}){end}"
     );
     let no_diff = r"\bdiff (was|is|appears to be|seems to be) (not provided|missing|empty|unreadable)|\bno (diff|code) (was|is|has been) (provided|given|included|attached|shown|available)";
-    Regex::new(&format!("(?i){subject}{unable} {work}|{no_diff}")).ok()
+    let cut_off = r"\b(input|prompt|diff) (was|is|got|has been) (truncated|cut off)";
+    let an_error = r"^\W*(\w+ )?error( \d+)?:";
+    Regex::new(&format!("(?i){subject}{unable} {work}|{no_diff}|{cut_off}|{an_error}")).ok()
 });
 
 /// Whether the reviewer says that it has not reviewed the change.
@@ -79,6 +81,9 @@ mod tests {
             ("Sorry, but I’m unable to help with that request", true),
             ("Unable to access the code changes.", true),
             ("No diff was provided.", true),
+            ("Error: context length exceeded", true),
+            ("The input was truncated so I only saw the first file.", true),
+            ("Error handling: every failure is returned.", false),
             ("I could not see the code of the caller, but the change is sound.", false),
             ("Checked that a guest cannot read the diff.", false),
             ("I did not see any problem in the diff.", false),

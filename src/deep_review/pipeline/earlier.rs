@@ -82,6 +82,9 @@ impl<'a> EarlierReview<'a> {
             if is_in_another_function(&unmoved, &finding.claim, context) {
                 finding.demoted.get_or_insert("Its code is in another function now".into());
             }
+            if let Some(sections) = follow::sections_of(&finding.claim, &context.head) {
+                finding.trace.sections = sections;
+            }
             if let Some(enclosure) = follow::enclosure_of(&finding.claim, &context.head)
                 && finding.trace.enclosure.is_some()
             {
@@ -523,12 +526,16 @@ pub fn with_undone_fixes(
     review
 }
 
-/// Whether `claim` is in another function than a grave finding was. What was harmless there need not
-/// be here, so no dismissal may cover it. A renamed function cannot be told from a new one.
+/// Whether `claim` is in another function, branch, record or table than a grave finding was. What was
+/// harmless there need not be here, so no dismissal may cover it. A renamed function cannot be told from a new one.
 fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewContext<'_>) -> bool {
     let is_grave =
         earlier.is_protected(context.settings()) || earlier.claim.priority <= Priority::P1;
-    is_grave && is_in_another_function(earlier, claim, context)
+    let has_left_a_section = || {
+        let now = follow::sections_of(claim, &context.head);
+        now.is_some_and(|now| !earlier.trace.sections.iter().all(|then| now.contains(then)))
+    };
+    is_grave && (is_in_another_function(earlier, claim, context) || has_left_a_section())
 }
 
 /// A function is still the same one after it, or the code in it, has been wrapped or unwrapped.
@@ -551,10 +558,12 @@ fn is_in_another_function(
         || now != then && !is_within(now, then) && !is_within(then, now)
 }
 
-/// Whether two claims are too far apart to be one. The same mistake in two places is two defects:
+/// Whether two claims are too far apart to be one, or each on a copy of the same line. The same mistake in two places is two defects:
 /// one can be fixed or dismissed without the other.
 fn are_twins(first: &FindingClaim, second: &FindingClaim) -> bool {
-    first.lines_apart(second).is_some_and(|apart| apart > DRIFT)
+    let quote = first.evidence.trim();
+    let quote_the_same = !quote.is_empty() && quote == second.evidence.trim();
+    first.lines_apart(second).is_some_and(|apart| apart > DRIFT || apart > 0 && quote_the_same)
 }
 
 /// The file that the finding's file was renamed to. Git sees no rename of a file that the base does

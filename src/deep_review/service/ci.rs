@@ -235,8 +235,10 @@ impl DeepReviews {
             match place.map(|place| left.remove(place)) {
                 Some(comment) if is_same_text(&comment.body, &body) => {}
                 Some(comment) => {
-                    self.ensure_written(self.outbox.edit_posted(target, &comment.id, body).await?)
-                        .await?
+                    self.ensure_written(
+                        self.outbox.edit_posted(target, &comment.id, None, body).await?,
+                    )
+                    .await?
                 }
                 None => {
                     self.ensure_written(self.outbox.post_comment(target, body).await?).await?;
@@ -247,7 +249,7 @@ impl DeepReviews {
         for surplus in left {
             // The other job may have deleted it first.
             self.outbox
-                .delete_posted(target, &surplus.id)
+                .delete_posted(target, &surplus.id, None)
                 .await
                 .inspect_err(|error| tracing::info!("{error}"))
                 .ok();

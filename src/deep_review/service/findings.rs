@@ -199,6 +199,13 @@ impl DeepReviews {
 
     /// Marks the review as dealt with, though nothing of it was published.
     pub async fn close_review(&self, target: &Target) -> Result<AiOutput> {
+        let waiting = self.outbox.reviews_in(target, &[DeliveryState::Queued]).await?;
+        if waiting.iter().any(|item| !item.write.is_users_review()) {
+            return Err(Error::usage(
+                "Its publication waits in the outbox, and would still be sent",
+                "take that back first",
+            ));
+        }
         let StoredReview { job, review, .. } =
             self.required_review(target, &CliOverrides::default()).await?;
         self.store

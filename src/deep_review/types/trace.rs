@@ -37,6 +37,9 @@ pub struct FindingTrace {
     /// A digest of the heading of the innermost of those. It is absent if there is none, or that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// A digest of the label of each branch, record or table that holds the finding's lines.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sections: Vec<String>,
     /// For each of the `twins`, a digest of its file and its function.
     /// It is empty if `enclosure` is absent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

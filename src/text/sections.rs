@@ -1,0 +1,138 @@
+//! The parts of a text file that a line is in, in any language: indented blocks, records of data,
+//! the tables of a config file and the sections of a document. Rows are counted from 0.
+
+use std::ops::Range;
+
+use super::code;
+
+/// A part of a file, with the line that tells it from its siblings.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Section {
+    /// The row of its heading or, for a record that opens with a bare bracket, of its first field.
+    pub label: usize,
+    pub rows: Range<usize>,
+}
+
+/// The sections that `row` of the file at `path` is in, the outermost first.
+pub fn around(path: &str, lines: &[&str], row: usize) -> Vec<Section> {
+    let Some(line) = lines.get(row) else { return Vec::new() };
+    let under_a_title = titled_section(path, lines, row);
+    let top = under_a_title.as_ref().map_or(0, |section| section.rows.start);
+    let mut sections = Vec::new();
+    let mut depth = indentation(line).unwrap_or(0);
+    for opening in (top..row).rev() {
+        let text = lines[opening].trim();
+        let may_open = !text.starts_with([')', ']']) && code::comment_text(text).is_none();
+        let Some(outer) = indentation(lines[opening]).filter(|outer| may_open && *outer < depth)
+        else {
+            continue;
+        };
+        depth = outer;
+        sections.extend(indented_section(lines, opening).filter(|section| section.label != row));
+    }
+    sections.extend(under_a_title);
+    sections.reverse();
+    sections
+}
+
+/// The width of a line's indentation. `None` for a blank line.
+pub fn indentation(line: &str) -> Option<usize> {
+    line.find(|c: char| !c.is_whitespace())
+}
+
+/// The section under the nearest `[table]` above `row`, or in markdown under the nearest heading.
+fn titled_section(path: &str, lines: &[&str], row: usize) -> Option<Section> {
+    let is_markdown = [".md", ".markdown", ".mdx"].iter().any(|ending| path.ends_with(ending));
+    let is_a_title = |line: &&str| {
+        if is_markdown {
+            line.starts_with('#')
+        } else {
+            line.starts_with('[') && line.trim_end().ends_with(']')
+        }
+    };
+    let title = lines[..=row].iter().rposition(is_a_title).filter(|title| *title < row)?;
+    let end = lines[row..].iter().position(is_a_title).map_or(lines.len(), |below| row + below);
+    // All the tables of an array have one title.
+    let is_in_an_array = lines[title].starts_with("[[") && title + 1 < row;
+    Some(Section { label: title + usize::from(is_in_an_array), rows: title..end })
+}
+
+/// The block that the line at `opening` begins. `None` if nothing names it.
+fn indented_section(lines: &[&str], opening: usize) -> Option<Section> {
+    let depth = indentation(lines[opening])?;
+    let is_inside = |line: &&&str| {
+        indentation(line).is_none_or(|inner| inner > depth) || line.trim_start().starts_with(')')
+    };
+    let end = opening + 1 + lines[opening + 1..].iter().take_while(is_inside).count();
+    if has_words(lines[opening]) {
+        return Some(Section { label: opening, rows: opening..end });
+    }
+    // A brace on a line of its own belongs to the heading above it.
+    let above = opening.checked_sub(1).filter(|above| {
+        indentation(lines[*above]) == Some(depth)
+            && has_words(lines[*above])
+            && !lines[*above].trim_end().ends_with(',')
+    });
+    match above {
+        Some(heading) => Some(Section { label: heading, rows: heading..end }),
+        None => {
+            let first_field = Some(opening + 1).filter(|first| has_words(lines[*first]))?;
+            // The first of a list's items does not name the list.
+            let names_the_record = !lines[opening].trim_end().ends_with('[');
+            names_the_record.then_some(Section { label: first_field, rows: opening..end })
+        }
+    }
+}
+
+fn has_words(line: &str) -> bool {
+    line.contains(char::is_alphanumeric)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_line_is_known_by_the_labels_of_what_it_is_in() {
+        for (path, text, labels) in [
+            ("a.ini", "[dev]\na = 1\n[prod]\nb = 2\nHERE\n[test]", &["[prod]"][..]),
+            ("a.toml", "[[bucket]]\nname = 'db'\nHERE", &["name = 'db'"]),
+            (
+                "a.yml",
+                "- name: docs\n  a: 1\n- name: db\n  env:\n    HERE",
+                &["- name: db", "env:"],
+            ),
+            ("a.json", "[\n {\n  \"id\": 1\n },\n {\n  \"id\": 2,\n  HERE\n }\n]", &["\"id\": 2,"]),
+            ("a.md", "# One\n\n## Two\n\nHERE\n", &["## Two"]),
+            (
+                "a.py",
+                "def f(\n  a,\n):\n  if a:\n    x\n  elif b:\n    HERE",
+                &["def f(", "elif b:"],
+            ),
+            ("a.cs", "class A\n{\n  void Go()\n  {\n    HERE\n  }\n}", &["class A", "void Go()"]),
+        ] {
+            let lines: Vec<&str> = text.lines().collect();
+            let row = lines.iter().position(|line| line.contains("HERE")).unwrap();
+            let sections = around(path, &lines, row);
+            let found: Vec<&str> = sections.iter().map(|it| lines[it.label].trim()).collect();
+            assert_eq!(found, labels, "{path}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_section_is_within_the_file(
+            lines in prop::collection::vec(r" {0,3}(\{|\}|\)|\[|\[\[a\]\]|# b|c:|d,|)", 0..12),
+            row in 0..13usize,
+        ) {
+            let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
+            for section in around("a.toml", &lines, row) {
+                prop_assert!(lines.get(section.rows.clone()).is_some() && section.rows.contains(&section.label));
+            }
+        }
+    }
+}
