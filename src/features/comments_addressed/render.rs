@@ -111,11 +111,13 @@ pub fn report(
     for status in
         [AddressedStatus::Outstanding, AddressedStatus::Unclear, AddressedStatus::Addressed]
     {
-        list_items(
-            &mut body,
-            status.label(),
-            &others.iter().copied().filter(|item| item.status == status).collect::<Vec<_>>(),
-        );
+        let items: Vec<_> = others.iter().copied().filter(|item| item.status == status).collect();
+        if status == AddressedStatus::Addressed && !items.is_empty() {
+            let heading = format!("{} ({})", status.label(), items.len());
+            body.fold("addressed", &heading, |body| add_items(body, &items));
+        } else {
+            list_items(&mut body, status.label(), &items);
+        }
     }
 
     let open: Vec<&CommentItem<'_>> = with_status(AddressedStatus::Outstanding)
@@ -225,6 +227,10 @@ fn list_items(body: &mut Body, heading: &str, items: &[&CommentItem<'_>]) {
     if !items.is_empty() {
         body.heading(&format!("{heading} ({})", items.len()));
     }
+    add_items(body, items);
+}
+
+fn add_items(body: &mut Body, items: &[&CommentItem<'_>]) {
     for item in items {
         let at = match item.kind {
             CommentKind::Thread if item.outdated => {

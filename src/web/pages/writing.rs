@@ -20,7 +20,9 @@ pub async fn merge(page: PageRequest) -> Result<Response> {
     let frame = frame(&page).await?;
     let read = read_version(&page, &frame["pr"])?;
     // The daemon refuses to merge into another branch than the one that this client has shown.
-    page.tab.client.note_base_branch(page.target()?, &read.base_branch);
+    page.tab
+        .client
+        .revise_served(page.target()?, |served| served.base_branch.clone_from(&read.base_branch));
     let preview = page.ask("PreviewMerge", json!({"HeadSHA": read.head_sha})).await?;
     let data = json!({"preview": preview, "head": read.head_sha, "base": read.base_branch});
     page.page("merge.html", with_fields(frame, data)).await

@@ -34,6 +34,9 @@ struct ReportPart<'a> {
     place: Option<&'a Place>,
     /// How many items before it have the same place. The two together tell it from all others.
     repeats: usize,
+    /// An item's first row, without its bullet. It is empty for the rows between items.
+    headline: RichText,
+    /// The rows after the headline.
     rendered: RichText,
 }
 
@@ -64,7 +67,12 @@ fn parts_in<'a>(
     range: Range<usize>,
     places: &'a [PlacedRows],
 ) -> Vec<ReportPart<'a>> {
-    let between = |range| ReportPart { place: None, repeats: 0, rendered: render(rows, range) };
+    let between = |range| ReportPart {
+        place: None,
+        repeats: 0,
+        headline: Vec::new(),
+        rendered: render(rows, range),
+    };
     let mut parts = Vec::new();
     let mut start = range.start;
     for (index, item) in
@@ -73,14 +81,17 @@ fn parts_in<'a>(
         parts.push(between(start..item.first_row));
         start = item.last_row + 1;
         let repeats = places[..index].iter().filter(|earlier| earlier.place == item.place).count();
+        let first_row = rows.get(item.first_row).copied().unwrap_or_default();
         parts.push(ReportPart {
             place: Some(&item.place),
             repeats,
-            rendered: render(rows, item.first_row..start),
+            headline: TextContext::default()
+                .render(first_row.strip_prefix("- ").unwrap_or(first_row)),
+            rendered: render(rows, item.first_row + 1..start),
         });
     }
     parts.push(between(start..range.end));
-    parts.retain(|part| !part.rendered.is_empty());
+    parts.retain(|part| part.place.is_some() || !part.rendered.is_empty());
     parts
 }
 
