@@ -42,15 +42,24 @@ impl AgentInterface {
     pub fn requested(self, requested: &RequestedReview) -> String {
         let files = text::count(requested.changed_files, "changed file");
         let asked = format!("The user has been asked to review {files}. Next, {}.", self.wait());
-        paragraphs(requested.warnings.iter().cloned().chain([asked]))
+        let missed = requested.missed_round.iter().flat_map(|round| {
+            let notice = "Before this request the user had handed back the review below, which you have not \
+                waited for. Act on whatever of it you have not yet, and then request again.";
+            [notice.into()].into_iter().chain(round_text(round))
+        });
+        paragraphs(requested.warnings.iter().cloned().chain(missed).chain([asked]))
     }
 
     pub fn waited(self, outcome: &WaitOutcome) -> String {
-        let WaitOutcome::HandedBack(round) = outcome else {
-            return format!(
-                "Still waiting: the user has not handed a review back yet. To go on waiting, {} again.\n",
-                self.wait()
-            );
+        let round = match outcome {
+            WaitOutcome::HandedBack(round) => round,
+            WaitOutcome::StillWaiting(waiting) => {
+                let sentence = format!(
+                    "Still waiting: the user has not handed a review back yet. To go on waiting, {} again.",
+                    self.wait()
+                );
+                return paragraphs([sentence].into_iter().chain(waiting.warning.clone()));
+            }
         };
         let next = match (round.event, round.open.threads.is_empty()) {
             (ReviewEvent::Approve, true) => None,
@@ -84,6 +93,8 @@ impl AgentInterface {
 pub fn replied(StoredReply { is_draft, thread }: &StoredReply) -> String {
     let stored = if *is_draft {
         format!("Your reply to thread {} is a draft. The user will read it and send it.", thread.id)
+    } else if thread.resolved {
+        format!("Replied to thread {}, which the user has resolved already.", thread.id)
     } else {
         format!("Replied to thread {}.", thread.id)
     };
@@ -129,7 +140,9 @@ fn threads_text(open: &OpenThreads) -> Vec<String> {
             };
             parts.push(format!("**{}** wrote:\n{body}", markdown::literal(author)));
         }
-        if thread.claimed_done {
+        if thread.resolved {
+            parts.push("The user has resolved this thread. It needs nothing more, unless their last reply asks for it.".into());
+        } else if thread.claimed_done {
             parts.push("You have marked this as done.".into());
         }
         parts.extend(remarks_text(thread));

@@ -5,6 +5,7 @@
 pub mod markdown;
 pub mod types;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,8 +18,9 @@ use crate::diff::Side;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::draft::is_same_text;
 use crate::pull::rounds::Round;
-use crate::pull::{DraftSubject, Pull, Target, Thread};
+use crate::pull::{DraftSubject, Pull, ReviewEvent, Target, Thread};
 use crate::services::base::ServiceBase;
+use crate::services::checkouts::OwnCheckouts;
 use crate::services::client::Client;
 use crate::services::drafts::{CommentPlace, Drafts};
 use crate::services::pulls::Pulls;
@@ -46,6 +48,7 @@ pub struct AgentCommands {
     pulls: Arc<Pulls>,
     drafts: Arc<Drafts>,
     rounds: Arc<Rounds>,
+    checkouts: Arc<OwnCheckouts>,
 }
 
 impl AgentCommands {
@@ -55,6 +58,7 @@ impl AgentCommands {
         pulls: &Arc<Pulls>,
         drafts: &Arc<Drafts>,
         rounds: &Arc<Rounds>,
+        checkouts: &Arc<OwnCheckouts>,
     ) -> Arc<Self> {
         Arc::new(Self {
             store: base.store.clone(),
@@ -62,6 +66,7 @@ impl AgentCommands {
             pulls: Arc::clone(pulls),
             drafts: Arc::clone(drafts),
             rounds: Arc::clone(rounds),
+            checkouts: Arc::clone(checkouts),
         })
     }
 
@@ -77,6 +82,8 @@ impl AgentCommands {
         check_length(summary)?;
         ensure_local(target)?;
         let pull = self.pulls.fetch(target).await?.snapshot.pull;
+        let before = self.rounds.of(target).await?;
+        let missed_round = self.handed_back(target, before.undelivered_rounds()).await?;
         self.rounds.request(target, summary.trim().into()).await?;
         let mut warnings = [&pull.missing(), pull.metadata.local_notes()].concat();
         if pull.diff.files.is_empty() {
@@ -88,6 +95,8 @@ impl AgentCommands {
         Ok(RequestedReview {
             target: target.clone(),
             changed_files: pull.metadata.changed_files,
+            missed_round: missed_round
+                .filter(|round| round.event != ReviewEvent::Approve || !round.summary.is_empty()),
             warnings,
         })
     }
@@ -95,10 +104,18 @@ impl AgentCommands {
     pub async fn wait(&self, target: &Target, patience: Duration) -> Result<WaitOutcome> {
         ensure_local(target)?;
         let rounds = self.rounds.wait(target, patience).await?;
-        Ok(match self.handed_back(target, &rounds).await? {
-            Some(round) => WaitOutcome::HandedBack(round),
-            None => WaitOutcome::StillWaiting(StillWaiting { waiting: true }),
-        })
+        let Some((round, last)) = self.handed_back(target, &rounds).await?.zip(rounds.last())
+        else {
+            let warning = self.rounds.round_left_behind(target).await?.map(|other| {
+                format!(
+                    "No review of this branch is asked for, but one of {other} is unfinished. Name that as the \
+                    target to wait for it, or request a review of this branch."
+                )
+            });
+            return Ok(WaitOutcome::StillWaiting(StillWaiting { waiting: true, warning }));
+        };
+        self.rounds.note_delivered(target, last.id).await?;
+        Ok(WaitOutcome::HandedBack(round))
     }
 
     /// The last round as a prompt, for an agent that can run no command.
@@ -112,21 +129,56 @@ impl AgentCommands {
     }
 
     pub async fn comments(&self, target: &Target) -> Result<OpenThreads> {
+        self.threads(target, &[]).await
+    }
+
+    /// The open threads, and those in `also` even if they are resolved.
+    async fn threads(&self, target: &Target, also: &[String]) -> Result<OpenThreads> {
         let (pull, mut warnings) = self.current_copy(target).await?;
-        warnings.extend(
-            pull.discussion
-                .threads
-                .gap()
-                .map(|why| format!("Not all threads could be loaded: {why}")),
-        );
-        let open =
-            pull.discussion.threads.known().iter().filter(|thread| thread.resolved != Some(true));
-        Ok(OpenThreads {
-            target: target.clone(),
-            notice: (!target.is_local()).then_some(OTHER_PEOPLES_TEXT),
-            warnings,
-            threads: open.map(AgentThread::new).collect(),
-        })
+        let gap = pull.discussion.threads.gap();
+        warnings.extend(gap.map(|why| format!("Not all threads could be loaded: {why}")));
+        let checkout = self.checkout_of_a_pull(target).await?;
+        if !target.is_local() && checkout.is_none() {
+            warnings.push(
+                "Its branch is not checked out here, so the lines are those of its last push."
+                    .into(),
+            );
+        }
+        let is_wanted =
+            |thread: &&Thread| thread.resolved != Some(true) || also.contains(&thread.id);
+        let mut threads = Vec::new();
+        for thread in pull.discussion.threads.known().iter().filter(is_wanted) {
+            threads.push(self.shown_thread(target, checkout.as_deref(), &pull, thread).await?);
+        }
+        let notice = (!target.is_local()).then_some(OTHER_PEOPLES_TEXT);
+        Ok(OpenThreads { target: target.clone(), notice, warnings, threads })
+    }
+
+    /// The user's clone that has the pull request's branch checked out. `None` for local work.
+    async fn checkout_of_a_pull(&self, target: &Target) -> Result<Option<PathBuf>> {
+        if target.is_local() {
+            return Ok(None);
+        }
+        Ok(self.checkouts.find(target, None).await?.path)
+    }
+
+    /// A thread with its lines as they are in `checkout`, where the agent may have edited them since the last push.
+    async fn shown_thread(
+        &self,
+        target: &Target,
+        checkout: Option<&Path>,
+        pull: &Pull,
+        thread: &Thread,
+    ) -> Result<AgentThread> {
+        let mut shown = AgentThread::new(thread);
+        if let Some(root) = checkout
+            && let Some(code) = self.checkouts.code_in_checkout(target, root, pull, thread).await?
+        {
+            shown.line = Some(code.last_line());
+            shown.code_changed |= code.has_changed;
+            shown.code_now = code.text;
+        }
+        Ok(shown)
     }
 
     pub async fn reply(
@@ -144,7 +196,9 @@ impl AgentCommands {
         let thread = thread_with(&pull, id)?;
         if !target.is_local() {
             self.draft_a_reply(target, thread, text).await?;
-            return Ok(StoredReply { is_draft: true, thread: AgentThread::new(thread) });
+            let checkout = self.checkout_of_a_pull(target).await?;
+            let thread = self.shown_thread(target, checkout.as_deref(), &pull, thread).await?;
+            return Ok(StoredReply { is_draft: true, thread });
         }
         self.rounds.reply_as_agent(target, thread.id.clone(), text.into(), claims_done).await?;
         let pull = self.pulls.snapshot(target).await?.pull;
@@ -166,11 +220,14 @@ impl AgentCommands {
             .map(|round| round.summary.as_str())
             .filter(|summary| !summary.trim().is_empty())
             .collect();
-        Ok(Some(HandedBackRound {
-            event: last.event,
-            summary: summaries.join("\n\n"),
-            open: self.comments(target).await?,
-        }))
+        let replied_in = self.rounds.of(target).await?.threads_with_a_new_reply();
+        let mut open = self.threads(target, &replied_in).await?;
+        let head = self.pulls.snapshot(target).await?.version.head_sha;
+        if last.event == ReviewEvent::Approve && last.head_sha != head {
+            let warning = "The files have changed since this approval, which does not cover that. Request another review.";
+            open.warnings.push(warning.into());
+        }
+        Ok(Some(HandedBackRound { event: last.event, summary: summaries.join("\n\n"), open }))
     }
 
     /// The target as it is now or, with a warning, as it was last stored.
@@ -209,6 +266,7 @@ impl AgentThread {
     fn new(thread: &Thread) -> Self {
         let comments = thread.comments().map(PlainComment::new).collect();
         let path = thread.path.clone();
+        let resolved = thread.resolved == Some(true);
         let Some(facts) = thread.local.clone() else {
             let code_then = thread.commented_lines().unwrap_or_default();
             let line = thread.line.filter(|_| thread.side == Side::Right && !thread.outdated);
@@ -220,6 +278,7 @@ impl AgentThread {
                 code_then,
                 comments,
                 claimed_done: false,
+                resolved,
                 code_changed: thread.outdated,
                 remarks: Vec::new(),
             };
@@ -232,6 +291,7 @@ impl AgentThread {
             code_now: facts.code_now,
             comments,
             claimed_done: facts.claimed_done,
+            resolved,
             code_changed: facts.code_changed,
             remarks: facts.remarks.into_iter().map(|remark| remark.text).collect(),
         }

@@ -15,6 +15,8 @@ pub struct RequestedReview {
     pub changed_files: usize,
     /// A sentence for each thing that the user will not see.
     pub warnings: Vec<String>,
+    /// A round that was handed back before this request and never waited for, or null. No later wait gives it.
+    pub missed_round: Option<HandedBackRound>,
 }
 
 /// What came of waiting for a round.
@@ -41,6 +43,9 @@ pub struct HandedBackRound {
 pub struct StillWaiting {
     /// Always true.
     pub waiting: bool,
+    /// Why waiting again may not help. It is left out if nothing speaks against that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// The threads that the user has not resolved.
@@ -73,6 +78,8 @@ pub struct AgentThread {
     pub comments: Vec<PlainComment>,
     /// Whether the agent has said that it is done, and the user has not written since.
     pub claimed_done: bool,
+    /// Whether the user has resolved it. Such a thread comes only with a round, for a new reply in it.
+    pub resolved: bool,
     /// Whether its lines, or the definition around them, have changed.
     pub code_changed: bool,
     /// What the user is told beside the thread, such as that a claim has no change behind it.

@@ -154,7 +154,7 @@ impl App {
             OwnCheckouts::new(&base, &repositories, &pulls, &worktrees, &finder, &rounds);
         let retests =
             ThreadRetests::new(&base, &repositories, &pulls, &rounds, &stored_reviews, &driver);
-        let agent = AgentCommands::new(&base, &repositories, &pulls, &drafts, &rounds);
+        let agent = AgentCommands::new(&base, &repositories, &pulls, &drafts, &rounds, &checkouts);
 
         let ai =
             AiRuns::new(&base, &runner, &repositories, &catalog, &pulls, &tidier, vec![driver]);

@@ -223,7 +223,7 @@ impl McpServer {
                 .await
         else {
             let sentence = "The deep review is still running. Call `deep_review` again.";
-            return Ok(success(&StillWaiting { waiting: true }, sentence.into()));
+            return Ok(success(&StillWaiting { waiting: true, warning: None }, sentence.into()));
         };
         let output = output?;
         if output.status != RunStatus::Success {

@@ -11,6 +11,7 @@ use super::extract;
 use super::language::SourceLanguage;
 use super::outline::FileOutline;
 use crate::diff::{follow_lines, hunks_between, replacement_of};
+use crate::text::sections::{self, Section, indentation};
 use crate::text::{self, code};
 
 /// One version of a file. It is parsed only if a question needs that.
@@ -55,6 +56,24 @@ impl<'a> OutlinedText<'a> {
         text::digest(self.text_of(&self.surroundings(range)), 16)
     }
 
+    /// Whether the definition around `range` is that around `later_range` of `later`, apart from blank
+    /// lines and spaces at the ends of lines.
+    pub fn has_the_code_of(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        later_range: &Range<usize>,
+    ) -> bool {
+        let code = |version: &Self, range| {
+            let lines = version.lines.get(version.surroundings(range)).unwrap_or_default().iter();
+            lines
+                .map(|line| line.trim_end().to_owned())
+                .filter(|line| !line.is_empty())
+                .collect::<Vec<_>>()
+        };
+        code(self, range) == code(later, later_range)
+    }
+
     /// The changes from the definition around `range` to that around `later_range` of `later`, as rows of a diff.
     pub fn changes_around(
         &self,
@@ -95,22 +114,63 @@ impl<'a> OutlinedText<'a> {
         self.track(&[range], later).pop().unwrap_or(unknown)
     }
 
-    /// Compares only the definition around the lines if it still has its name, since a diff of
-    /// the whole file can pair it with a neighbour that looks like it.
+    /// Compares only the definition or the section around the lines if it still has its name, since a
+    /// diff of the whole file can pair it with a neighbour that looks like it.
     fn replacement_in(&self, range: &Range<usize>, later: &Self) -> TrackedLines {
         let namesakes = self.definitions_around(range).find_map(|index| {
             Some((self.lines_of(index)?, later.lines_of(self.namesake(index, later)?)?))
         });
-        let is_within_a_definition = namesakes.is_some();
-        let (old, new) = namesakes.unwrap_or((0..self.lines.len(), 0..later.lines.len()));
-        let old_lines = &self.lines[old.clone()];
-        let new_lines = &later.lines[new.clone()];
-        let found =
-            replacement_of(old_lines, new_lines, &(range.start - old.start..range.end - old.start));
-        TrackedLines {
-            lines: new.start + found.start..new.start + found.end,
-            is_certain: is_within_a_definition && old_lines == new_lines,
+        let is_same_definition =
+            namesakes.clone().is_some_and(|(old, new)| self.lines[old] == later.lines[new]);
+        let (mut old, mut new) = namesakes.unwrap_or((0..self.lines.len(), 0..later.lines.len()));
+        let own_sections = self.sections_around(range.start);
+        for section in own_sections.iter().filter(|section| holds(&section.rows, range)) {
+            if let Some(same) = self.same_section(section, &old, later, &new) {
+                old = section.rows.clone();
+                new = same.rows;
+            }
         }
+        let within_old = range.start - old.start..range.end - old.start;
+        let found =
+            replacement_of(&self.lines[old.clone()], &later.lines[new.clone()], &within_old);
+        let found = new.start + found.start..new.start + found.end;
+        let was_a_sibling = |section: &Section| {
+            let before = later.same_section(section, &new, self, &old);
+            before.is_some_and(|before| {
+                before.rows.end <= range.start || range.end <= before.rows.start
+            })
+        };
+        // The lines' own section is gone, and the diff has paired it with one that was there before.
+        if !found.is_empty() && later.sections_around(found.start).iter().any(was_a_sibling) {
+            return TrackedLines { lines: found.start..found.start, is_certain: false };
+        }
+        TrackedLines { lines: found, is_certain: is_same_definition }
+    }
+
+    fn sections_around(&self, row: usize) -> Vec<Section> {
+        sections::around(self.path, &self.lines, row)
+    }
+
+    /// The section of `other` with the label of `section`, if `own_rows` and `other_rows` each have that
+    /// label once.
+    fn same_section(
+        &self,
+        section: &Section,
+        own_rows: &Range<usize>,
+        other: &Self,
+        other_rows: &Range<usize>,
+    ) -> Option<Section> {
+        let label = self.lines[section.label].trim();
+        let only_row = |version: &Self, rows: &Range<usize>| {
+            let mut labelled = rows.clone().filter(|row| version.lines[*row].trim() == label);
+            labelled.next().filter(|_| labelled.next().is_none())
+        };
+        only_row(self, own_rows).filter(|_| holds(own_rows, &section.rows))?;
+        let row = only_row(other, other_rows)?;
+        // The first line below a label may be a lone brace, which is not yet inside.
+        let mut below =
+            (row + 1..other_rows.end).take(3).flat_map(|row| other.sections_around(row));
+        below.find(|found| found.label == row && holds(other_rows, &found.rows))
     }
 
     /// The one definition of `other` that has the name of this one and, among overloads, its first line.
@@ -212,9 +272,8 @@ impl<'a> OutlinedText<'a> {
     }
 }
 
-/// The width of a line's indentation. `None` for a blank line.
-fn indentation(line: &str) -> Option<usize> {
-    line.find(|c: char| !c.is_whitespace())
+fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
 }
 
 #[cfg(test)]
@@ -249,6 +308,27 @@ mod tests {
         let pasted =
             format!("def c(xs):\n    return xs[0]\n\n\n{}", TWINS.replacen("xs[0]", "xs[-1]", 1));
         assert_eq!(track("a.py", TWINS, 2, &pasted), (6, true));
+    }
+
+    #[test]
+    fn a_mended_line_keeps_its_thread_beside_a_pasted_sibling() {
+        for (path, record) in [
+            (
+                "a.yml",
+                "- name: NAME\n  image: base\n  env:\n    mode: prod\n  retries: VALUE\n  log: true\n\n",
+            ),
+            ("a.md", "## NAME\n\nRun it.\n\nIt is VALUE.\n\nEnd.\n"),
+            (
+                "a.js",
+                "it('NAME', () => {\n  make();\n  run();\n  stop();\n  check(VALUE);\n});\n\n",
+            ),
+        ] {
+            let with =
+                |name: &str, value: &str| record.replace("NAME", name).replace("VALUE", value);
+            let then = [with("a", "0"), with("b", "0"), with("c", "0")].concat();
+            let now = [with("a", "0"), with("b", "3"), with("new", "0"), with("c", "0")].concat();
+            assert_eq!(track(path, &then, 12, &now), (12, true), "{path}");
+        }
     }
 
     #[test]

@@ -13,6 +13,15 @@ impl Git {
                 "check it out under another name",
             ));
         }
+        if self.has_commits_on_no_ref().await? {
+            return Err(Error::usage(
+                format!(
+                    "{} is on a detached head, with commits that no branch has",
+                    self.dir.display()
+                ),
+                "keep them with `git branch NAME`, and try again",
+            ));
+        }
         let exists = self.commit(&format!("refs/heads/{branch}")).await?.is_some();
         let switch = ["switch", "--quiet", "--no-guess", "--no-overwrite-ignore"];
         let destination: &[&str] = if exists { &[branch] } else { &["--create", branch, head] };
@@ -39,5 +48,18 @@ impl Git {
             .await?;
         }
         Ok(())
+    }
+
+    async fn has_commits_on_no_ref(&self) -> Result<bool> {
+        let unreachable = [
+            "rev-list",
+            "--max-count=1",
+            "--ignore-missing",
+            "HEAD",
+            "--not",
+            "--glob=refs/*",
+            "--",
+        ];
+        Ok(!self.run(&unreachable).await?.is_empty())
     }
 }

@@ -73,7 +73,7 @@ impl Git {
             ));
         }
         Ok(LocalFacts {
-            repository: folders.shared,
+            repository: folders.holding(branch),
             branch: branch.into(),
             notes,
             ..LocalFacts::default()

@@ -1,6 +1,7 @@
 //! Making a commit of a working tree, through a private index and object folder, so that the
 //! user's repository is never written.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,9 @@ use crate::diff::{Content, FileDiff, FileStatus, decode_text};
 use crate::error::{Error, Result};
 
 const MAX_UNTRACKED_BYTES: u64 = 8 * 1024 * 1024;
+
+const FILTERED: &str =
+    "It goes through a git filter, which crs does not run, so it may also be unchanged.";
 
 /// Settings that keep git from writing beside the user's index, or refusing a file for its line ends.
 const SETTINGS: [(&str, &str); 5] = [
@@ -92,15 +96,16 @@ impl Git {
         let users_index = folders.own.join("index");
         let private_index = index.clone();
         let copy = blocking(move || copy_index(&users_index, &private_index));
-        let (copied, git) = tokio::join!(copy, self.without_filters());
+        let (copied, filter_keys) = tokio::join!(copy, self.filter_keys());
         copied??;
         let settings = SETTINGS.map(|(key, value)| (key.into(), value.into()));
-        let mut git = git.writing_to(folder).with_config(settings);
+        let mut git = self.without(&filter_keys).writing_to(folder).with_config(settings);
         git.redirections.push(("GIT_INDEX_FILE", index));
 
         let status = git.status().await?;
         let dir = self.dir.clone();
-        let changes = blocking(move || IndexChanges::of(&dir, status.entries)).await?;
+        let filtered = git.filtered_among(&status.entries, &filter_keys).await?;
+        let changes = blocking(move || IndexChanges::of(&dir, status.entries, &filtered)).await?;
         if !changes.to_remove.is_empty() {
             let remove = ["update-index", "--force-remove", "-z", "--stdin"];
             git.run_with_input(&remove, &changes.to_remove).await?;
@@ -115,6 +120,33 @@ impl Git {
             unreadable_folders: status.unreadable_folders,
             changed_submodules: changes.changed_submodules,
         })
+    }
+
+    /// The changed files that a filter stands between git and the disk for, such as that of git-crypt
+    /// or LFS. Read without it, one would show a change that is none, or a secret in the clear.
+    async fn filtered_among(
+        &self,
+        entries: &[StatusEntry],
+        filter_keys: &[String],
+    ) -> Result<HashSet<Vec<u8>>> {
+        let is_to_be_read = |entry: &&StatusEntry| {
+            matches!(entry.on_disk, DiskState::Changed | DiskState::Untracked)
+        };
+        let paths =
+            entries.iter().filter(is_to_be_read).map(|entry| entry.path.as_os_str().as_bytes());
+        let asked: Vec<u8> = paths.flat_map(|path| [path, b"\0"].concat()).collect();
+        if asked.is_empty() || filter_keys.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let listed =
+            self.run_with_input(&["check-attr", "-z", "--stdin", "filter"], &asked).await?;
+        let fields: Vec<&[u8]> = listed.split(|byte| *byte == 0).collect();
+        let is_set_up = |filter: &[u8]| {
+            let start = format!("filter.{}.", String::from_utf8_lossy(filter));
+            filter_keys.iter().any(|key| key.starts_with(&start))
+        };
+        let filtered = fields.chunks_exact(3).filter(|answer| is_set_up(answer[2]));
+        Ok(filtered.map(|answer| answer[0].to_vec()).collect())
     }
 
     /// Makes a commit of `tree` that no ref names. Call this on a copy that is
@@ -132,7 +164,7 @@ impl Git {
 }
 
 impl IndexChanges {
-    fn of(dir: &Path, entries: Vec<StatusEntry>) -> Self {
+    fn of(dir: &Path, entries: Vec<StatusEntry>, filtered: &HashSet<Vec<u8>>) -> Self {
         let mut changes = Self::default();
         for StatusEntry { path, on_disk } in entries {
             let name = path.as_os_str().as_bytes();
@@ -148,9 +180,13 @@ impl IndexChanges {
                         changes.changed_submodules.push(decode_text(name));
                     }
                 }
+                DiskState::Untracked if is_a_lock_of_emacs(&dir.join(&path)) => {}
                 DiskState::Changed | DiskState::Untracked => {
                     let is_untracked = on_disk == DiskState::Untracked;
-                    let Some(why) = reason_not_to_read(&dir.join(&path), is_untracked) else {
+                    let because_of_a_filter = filtered.contains(name).then(|| FILTERED.into());
+                    let Some(why) = because_of_a_filter
+                        .or_else(|| reason_not_to_read(&dir.join(&path), is_untracked))
+                    else {
                         changes.to_read.extend(ended);
                         continue;
                     };
@@ -163,6 +199,11 @@ impl IndexChanges {
         }
         changes
     }
+}
+
+/// Whether this is the link that Emacs keeps beside a file for as long as its buffer is unsaved.
+fn is_a_lock_of_emacs(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(b".#")) && path.is_symlink()
 }
 
 fn reason_not_to_read(path: &Path, is_untracked: bool) -> Option<String> {

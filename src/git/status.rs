@@ -66,11 +66,38 @@ impl Git {
         Ok(RepositoryFolders { own, shared })
     }
 
-    /// The branch that is checked out, which need not have a commit yet.
+    /// The branch that is checked out, which need not have a commit yet, or that is being rebased.
     pub async fn checked_out_branch(&self) -> Result<String> {
-        let reference = self.line_if_any(&["symbolic-ref", "--quiet", "HEAD"]).await?;
-        let name = reference.as_deref().and_then(|name| name.strip_prefix("refs/heads/"));
+        let reference = match self.line_if_any(&["symbolic-ref", "--quiet", "HEAD"]).await? {
+            Some(reference) => Some(reference),
+            None => self.folders().await?.branch_being_rebased(),
+        };
+        let name =
+            reference.as_deref().and_then(|name| name.trim_end().strip_prefix("refs/heads/"));
         Ok(name.unwrap_or(DETACHED_BRANCH).into())
+    }
+
+    /// The names that `branch` had before it was renamed, unless another branch has taken them.
+    pub async fn former_names_of(&self, branch: &str) -> Vec<String> {
+        let reference = format!("refs/heads/{branch}");
+        let asked = [
+            "log",
+            "--walk-reflogs",
+            "--format=%gs",
+            "--grep-reflog=^Branch: renamed ",
+            &reference,
+            "--",
+        ];
+        // A branch with no commit has no log.
+        let log = self.run(&asked).await.unwrap_or_default();
+        let mut names = Vec::new();
+        for entry in String::from_utf8_lossy(&log).lines() {
+            let Some(old) = entry.split(' ').nth(2) else { continue };
+            if self.commit(old).await.is_ok_and(|commit| commit.is_none()) {
+                names.extend(old.strip_prefix("refs/heads/").map(Into::into));
+            }
+        }
+        names
     }
 
     /// The tracked files that an ignore rule covers, whose changes count all the same.
@@ -111,6 +138,18 @@ impl Git {
 }
 
 impl RepositoryFolders {
+    /// The folder that tells this `branch` from others of its name. Linked worktrees share their branches,
+    /// but each has a detached head of its own.
+    pub fn holding(&self, branch: &str) -> PathBuf {
+        if branch == DETACHED_BRANCH { self.own.clone() } else { self.shared.clone() }
+    }
+
+    fn branch_being_rebased(&self) -> Option<String> {
+        let read =
+            |folder: &&str| std::fs::read_to_string(self.own.join(folder).join("head-name")).ok();
+        ["rebase-merge", "rebase-apply"].iter().find_map(read)
+    }
+
     /// The name of the operation that git is in the middle of, if any.
     pub(super) fn unfinished_operation(&self) -> Option<&'static str> {
         OPERATIONS.iter().find(|(file, _)| self.own.join(file).exists()).map(|(_, name)| *name)

@@ -57,7 +57,7 @@ impl Git {
         let submodules = submodules
             .map(|path| format!("The uncommitted changes in the submodule {path} are left out."));
         let local = LocalFacts {
-            repository: folders.shared,
+            repository: folders.holding(branch),
             branch: branch.into(),
             is_work_tree: true,
             notes: base.note.into_iter().chain(operation).chain(submodules).collect(),

@@ -58,6 +58,7 @@ pub struct WirePull {
     assignees: Option<WireConnection<WireActor>>,
     requests: Option<WireConnection<WireEvent>>,
     force_pushes: Option<WireConnection<WireEvent>>,
+    field_changes: Option<WireConnection<Value>>,
     review_requests: Option<WireConnection<ReviewRequest>>,
     head: Option<WireConnection<CommitNode>>,
     pub commits: Option<WireConnection<CommitNode>>,
@@ -174,6 +175,7 @@ pub struct WireComment {
     last_edited_at: Option<Timestamp>,
     author: Option<WireActor>,
     commit: Option<WireCommit>,
+    original_commit: Option<WireCommit>,
     diff_hunk: String,
     viewer_did_author: bool,
     author_association: String,
@@ -286,6 +288,7 @@ impl WirePull {
             timeline: pull::Timeline {
                 force_pushes: nodes(&self.force_pushes).filter_map(WireEvent::force_push).collect(),
                 requests: nodes(&self.requests).filter_map(WireEvent::review_request).collect(),
+                changed_fields: nodes(&self.field_changes).filter_map(changed_field).collect(),
                 seen_heads: Vec::new(),
             },
             created_at: self.created_at,
@@ -367,6 +370,19 @@ impl WireActor {
     }
 }
 
+/// The field that an event of the timeline has changed. `None` if GitHub does not say which.
+fn changed_field(event: &Value) -> Option<pull::PullField> {
+    let (list, name) = match event["__typename"].as_str()? {
+        "ReadyForReviewEvent" | "ConvertToDraftEvent" => return Some(pull::PullField::Draft),
+        "LabeledEvent" | "UnlabeledEvent" => (pull::NameList::Labels, &event["label"]["name"]),
+        "AssignedEvent" | "UnassignedEvent" => {
+            (pull::NameList::Assignees, &event["assignee"]["login"])
+        }
+        _ => (pull::NameList::Reviewers, &event["requestedReviewer"]["login"]),
+    };
+    Some(pull::PullField::named(list, name.as_str()?))
+}
+
 impl WireEvent {
     fn force_push(&self) -> Option<pull::ForcePush> {
         let at = self.created_at?;
@@ -438,13 +454,20 @@ impl WireThread {
     /// Converts to a `Thread`. `comments` are the published comments, of which there is at least
     /// one.
     pub fn convert(self, comments: Vec<WireComment>) -> Option<pull::Thread> {
-        let diff_hunk = comments.first()?.diff_hunk.clone();
+        let root = comments.first()?;
+        let diff_hunk = root.diff_hunk.clone();
+        let oid = |commit: &Option<WireCommit>| commit.as_ref().map(|commit| commit.oid.clone());
+        let has_original_line =
+            self.diff_side == Some(Side::Right) && self.line == self.original_line;
+        let unmoved_since = oid(&root.commit)
+            .filter(|_| has_original_line && oid(&root.commit) == oid(&root.original_commit));
         let mut comments = comments.into_iter().map(WireComment::convert);
         let is_on_lines = self.subject_type != "FILE";
         // With no side, a number could be a line of either file.
         let is_placed = is_on_lines && !self.is_outdated && self.diff_side.is_some();
         Some(pull::Thread {
             local: None,
+            counted_at: unmoved_since.filter(|_| is_placed),
             id: self.id,
             path: self.path?,
             side: self.diff_side.unwrap_or_default(),

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::is_same_text;
 use super::{
-    Comment, Discussion, Draft, DraftSubject, GithubWrite, OutgoingWrite, Pull, PullVersion,
-    QueuedReview, Review, ReviewEvent, ReviewRequestKind, ReviewState, Thread,
+    Comment, Discussion, Draft, DraftSubject, GithubWrite, Metadata, OutgoingWrite, Pull,
+    PullChange, PullField, PullVersion, QueuedReview, Review, ReviewEvent, ReviewRequestKind,
+    ReviewState, Thread,
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -31,6 +32,9 @@ pub struct WriteBasis {
     follows_a_wait: bool,
     /// Whether I had resolved the thread to reopen, or a resolve of mine was queued ahead.
     was_resolved_by_me: bool,
+    /// The field of each change that had been made, or was queued ahead of this update. `None` for any
+    /// other write.
+    changed_fields: Option<Vec<PullField>>,
     /// A digest of the verdict and findings of the deep review to publish.
     pub report: Option<String>,
     /// The request for my review, which GitHub takes a published deep review to answer.
@@ -103,7 +107,13 @@ impl WriteBasis {
                         )
                     });
             }
-            GithubWrite::React { .. } | GithubWrite::View { .. } | GithubWrite::Update { .. } => {}
+            GithubWrite::Update { .. } => {
+                let queued =
+                    ahead.flat_map(GithubWrite::changes_of_fields).flat_map(PullChange::fields);
+                let made = pull.metadata.timeline.changed_fields.iter().cloned();
+                basis.changed_fields = Some(made.chain(queued).collect());
+            }
+            GithubWrite::React { .. } | GithubWrite::View { .. } => {}
         }
         basis
     }
@@ -168,6 +178,19 @@ impl OutgoingWrite {
             Some(cause) => Err(Error::new(ErrorKind::Refused, cause, SEND_AGAIN)),
             None => Ok(()),
         }
+    }
+
+    /// The reason not to make one change of an update, if its field was set on GitHub while the update
+    /// waited. Somebody, perhaps an earlier try of this, has then made the change, and it has been undone.
+    pub fn later_change_of_the_field(&self, change: &PullChange, now: &Metadata) -> Option<String> {
+        let known = self.basis.as_ref()?.changed_fields.as_ref().filter(|_| self.has_waited())?;
+        let count =
+            |all: &[PullField], field: &PullField| all.iter().filter(|it| *it == field).count();
+        let is_changed =
+            |field: &PullField| count(&now.timeline.changed_fields, field) > count(known, field);
+        let summary = change.summary();
+        (change.fields().iter().any(is_changed))
+            .then(|| format!("You asked to {summary}, and that has since been changed on GitHub"))
     }
 
     fn changed_account(&self, current: &CurrentFacts<'_>) -> Option<String> {

@@ -100,6 +100,10 @@ pub struct Thread {
     pub diff_hunk: String,
     pub root: Comment,
     pub replies: Vec<Comment>,
+    /// The commit that GitHub has counted `line` in, if that may not be the head. It is set only
+    /// between a fetch and its storing.
+    #[serde(skip)]
+    pub(crate) counted_at: Option<String>,
     /// `None` for a thread on GitHub.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) local: Option<Box<RoundThreadFacts>>,

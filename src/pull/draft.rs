@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::{Anchor, Side};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 const MAX_BODY_CHARS: usize = 65_536;
 
@@ -129,6 +129,18 @@ pub fn has_suggestion(body: &str) -> bool {
         }
         _ => false,
     })
+}
+
+/// Refuses to replace `current` with `new` if the user has read another text.
+pub fn ensure_is_as_read(current: &str, read: &str, new: &str) -> Result<()> {
+    if is_same_text(current, read) || is_same_text(current, new) {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::Refused,
+        "The comment has been edited elsewhere since you read it",
+        "nothing was changed: read it as it is now, and keep what is to stay",
+    ))
 }
 
 /// Whether two bodies are the same text, given that GitHub trims a body and may change its line

@@ -35,7 +35,7 @@ pub enum RangeHead {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LocalFacts {
-    /// The git folder that the repository's linked worktrees share.
+    /// The git folder that the repository's linked worktrees share, or for a detached head its own.
     pub repository: PathBuf,
     /// The branch that the rounds belong to. For a range whose head is no branch, that revision.
     pub branch: String,
@@ -66,7 +66,7 @@ pub struct RoundThreadFacts {
     /// little context, each after a diff's marker. Otherwise empty.
     pub changes_around: String,
     /// Whether those lines, or the definition around them, differ from the round's. For a claim
-    /// that follows a later reply of the user's, whether they have changed since that reply.
+    /// that follows a later reply of the user's, they must also have changed since that reply.
     pub code_changed: bool,
     /// Whether the agent has said that it is done, and the user has not written since.
     pub claimed_done: bool,

@@ -42,7 +42,7 @@ pub use stack::StackLayer;
 pub use summary::{PullSummary, RecentPost, ReviewRequestKind};
 pub use target::{GithubHost, PullRef, RepoRef, Target};
 pub use timeline::{ForcePush, PushedHead, ReviewRequest, Timeline};
-pub use update::{NameList, PullChange};
+pub use update::{NameList, PullChange, PullField};
 pub use write::{
     GeneratedReview, GithubWrite, PostedComment, QueuedReview, ReviewEvent, WriteKind,
 };

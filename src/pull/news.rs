@@ -14,6 +14,9 @@ use super::{Comment, Metadata, Pull, PullSummary, ReviewRequestKind};
 #[serde(default)]
 pub struct SeenState {
     head_sha: String,
+    /// The last commit of a working tree, whose head is a snapshot and so none of its commits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_commit: Option<String>,
     /// When the pull request had last changed.
     updated_at: Timestamp,
     /// The time of the last comment or review.
@@ -51,7 +54,9 @@ pub struct PullNews {
 
 impl SeenState {
     pub fn of_pull(pull: &Pull) -> Self {
-        Self::of(&pull.metadata, pull.discussion.posts().map(|post| post.created_at))
+        let last_commit = pull.commits.known().last().filter(|_| pull.metadata.is_work_tree());
+        let seen = Self::of(&pull.metadata, pull.discussion.posts().map(|post| post.created_at));
+        Self { last_commit: last_commit.map(|commit| commit.sha.clone()), ..seen }
     }
 
     pub fn of_summary(summary: &PullSummary) -> Self {
@@ -62,6 +67,7 @@ impl SeenState {
     pub fn at_head(head_sha: String, shown_at: Timestamp) -> Self {
         Self {
             head_sha,
+            last_commit: None,
             updated_at: Timestamp::UNIX_EPOCH,
             posts_until: shown_at,
             requests_until: shown_at,
@@ -72,6 +78,7 @@ impl SeenState {
         let request_times = metadata.timeline.requests.iter().map(|request| request.at);
         Self {
             head_sha: metadata.head_sha.clone(),
+            last_commit: None,
             updated_at: metadata.updated_at,
             posts_until: post_times.max().unwrap_or_default(),
             requests_until: request_times.max().unwrap_or_default(),
@@ -188,9 +195,10 @@ impl PullNews {
         let is_new = pull.is_news_after(seen.posts_until);
         let threads = discussion.threads.known().iter();
         let has_new_head = seen.head_sha != pull.metadata.head_sha;
+        let last_seen = seen.last_commit.as_ref().unwrap_or(&seen.head_sha);
         let commits = pull.commits.known().iter().rev();
         let mut commits: Vec<String> = commits
-            .take_while(|commit| has_new_head && commit.sha != seen.head_sha)
+            .take_while(|commit| has_new_head && commit.sha != *last_seen)
             .map(|commit| commit.sha.clone())
             .collect();
         commits.reverse();

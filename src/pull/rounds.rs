@@ -22,6 +22,8 @@ pub struct BranchRounds {
     pub threads: Vec<RoundThread>,
     /// The key of the target that is in the list, because its request has had no round yet.
     pub listed_target: Option<String>,
+    /// The id of the last round that an agent has been given.
+    pub last_delivered: u64,
 }
 
 /// A review that the user has handed back.
@@ -124,12 +126,51 @@ impl BranchRounds {
         }
     }
 
+    /// The rounds since the agent last asked that it has not been given, oldest first.
+    pub fn undelivered_rounds(&self) -> &[Round] {
+        let rounds = self.rounds_since_the_request();
+        &rounds[rounds.partition_point(|round| round.id <= self.last_delivered)..]
+    }
+
+    /// The ids of the threads in which the user has replied since the agent last asked.
+    pub fn threads_with_a_new_reply(&self) -> Vec<String> {
+        let asked = self.requests.last().map_or(0, |request| request.id);
+        let is_new_reply = |comment: &RoundComment| comment.is_mine() && comment.id > asked;
+        let threads =
+            self.threads.iter().filter(|thread| thread.comments.iter().skip(1).any(is_new_reply));
+        threads.map(|thread| thread.id.to_string()).collect()
+    }
+
+    /// Adds the rounds that the branch had under a former name. `renamed` has the old and the new key
+    /// of each of its targets.
+    pub fn take_over(&mut self, former: Self, renamed: &[(String, String)]) {
+        let new_key = |key: String| {
+            let found = renamed.iter().find(|(old, _)| *old == key);
+            found.map_or(key, |(_, new)| new.clone())
+        };
+        self.rounds.extend(
+            former.rounds.into_iter().map(|round| Round { target: new_key(round.target), ..round }),
+        );
+        self.rounds.sort_by_key(|round| round.id);
+        self.requests.extend(former.requests);
+        self.requests.sort_by_key(|request| request.id);
+        self.threads.extend(former.threads);
+        self.threads.sort_by_key(|thread| thread.id);
+        self.listed_target = self.listed_target.take().or(former.listed_target.map(new_key));
+        self.last_delivered = self.last_delivered.max(former.last_delivered);
+    }
+
     /// The id of the approval that ended the work before this one, or 0. A branch can live long,
-    /// and what was settled before that approval is no longer shown.
+    /// and what was settled before that approval is no longer shown. One that came with new comments
+    /// ends nothing, since what the agent does about them is still to be read.
     pub fn end_of_earlier_work(&self) -> u64 {
         let last_round = self.rounds.last().map_or(0, |round| round.id);
         let latest = self.requests.last().map_or(0, |request| request.id).max(last_round);
-        let ends_it = |round: &&Round| round.event == ReviewEvent::Approve && round.id < latest;
+        let ends_it = |round: &&Round| {
+            round.event == ReviewEvent::Approve
+                && round.id < latest
+                && self.threads.iter().all(|thread| thread.round != round.id)
+        };
         self.rounds.iter().rfind(ends_it).map_or(0, |round| round.id)
     }
 

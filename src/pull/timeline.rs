@@ -15,6 +15,9 @@ const HEADS_KEPT: usize = 100;
 pub struct Timeline {
     pub force_pushes: Vec<ForcePush>,
     pub requests: Vec<ReviewRequest>,
+    /// The field of each of the last changes to the labels, assignees, reviewers and draft state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed_fields: Vec<super::PullField>,
     /// The heads that fetches have found, oldest first. GitHub has no record of a plain push.
     pub seen_heads: Vec<PushedHead>,
 }

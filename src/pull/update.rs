@@ -33,7 +33,33 @@ pub enum NameList {
     Assignees,
 }
 
+/// Something that is either so or not so of a pull request, and whose changes GitHub records.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PullField {
+    Draft,
+    /// Whether this name, in lower case, is in this list.
+    Name(NameList, String),
+}
+
+impl PullField {
+    pub fn named(list: NameList, name: &str) -> Self {
+        Self::Name(list, name.to_lowercase())
+    }
+}
+
 impl PullChange {
+    /// The fields that this change sets. A text is none, since it is compared with the old one.
+    pub fn fields(&self) -> Vec<PullField> {
+        match self {
+            Self::Body { .. } | Self::Title { .. } => Vec::new(),
+            Self::Add(list, names) | Self::Remove(list, names) => {
+                names.iter().map(|name| PullField::named(*list, name)).collect()
+            }
+            Self::Draft(_) => vec![PullField::Draft],
+        }
+    }
+
     pub fn is_in_effect(&self, metadata: &Metadata) -> bool {
         match self {
             Self::Body { new, .. } => is_same_body(new, &metadata.body),
@@ -59,6 +85,9 @@ impl PullChange {
     }
 
     pub fn apply_to(&self, metadata: &mut Metadata) {
+        if !self.is_in_effect(metadata) {
+            metadata.timeline.changed_fields.extend(self.fields());
+        }
         match self {
             Self::Body { new, .. } => metadata.body = new.clone(),
             Self::Title { new, .. } => metadata.title = new.clone(),

@@ -137,6 +137,14 @@ impl GithubWrite {
         }
     }
 
+    /// The changes of an update. Any other write has none.
+    pub fn changes_of_fields(&self) -> &[PullChange] {
+        match self {
+            Self::Update { changes, .. } => changes,
+            _ => &[],
+        }
+    }
+
     /// Whether sending this twice would post its text twice.
     pub fn adds_a_comment(&self) -> bool {
         matches!(self, Self::Comment { .. } | Self::Reply { .. })

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::pull::Target;
+use crate::pull::{Pull, Target};
 
 /// An id that tells the clients of one process apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,12 +20,19 @@ pub struct Client {
     pub id: ClientId,
     /// The diff of each pull request that this client counts its lines in.
     last_shown: Mutex<HashMap<Target, DiffRef>>,
-    /// The description of each pull request as this client was last served it.
-    descriptions: Mutex<HashMap<Target, String>>,
-    /// Likewise, the name of its base branch.
-    base_branches: Mutex<HashMap<Target, String>>,
+    last_served: Mutex<HashMap<Target, ServedTexts>>,
     /// The task that watches each working tree which this client has open.
     watches: Mutex<HashMap<Target, Arc<AbortOnDropHandle<()>>>>,
+}
+
+/// What a write may replace of a pull request, as one client was last served it.
+#[derive(Debug, Clone, Default)]
+pub struct ServedTexts {
+    pub title: String,
+    pub description: String,
+    pub base_branch: String,
+    /// The text of each of the user's own comments, by its id.
+    pub my_comments: HashMap<String, String>,
 }
 
 /// The version of a pull request that the user read.
@@ -46,8 +53,7 @@ impl Client {
         Arc::new(Self {
             id,
             last_shown: Mutex::default(),
-            descriptions: Mutex::default(),
-            base_branches: Mutex::default(),
+            last_served: Mutex::default(),
             watches: Mutex::default(),
         })
     }
@@ -64,25 +70,34 @@ impl Client {
         self.last_shown.lock().insert(target.clone(), diff);
     }
 
-    pub fn note_served(&self, target: &Target, description: &str, base_branch: &str) {
-        self.note_description(target, description);
-        self.note_base_branch(target, base_branch);
+    pub fn note_served(&self, target: &Target, pull: &Pull) {
+        let mine = pull.discussion.comments().filter(|comment| comment.mine);
+        let served = ServedTexts {
+            title: pull.metadata.title.clone(),
+            description: pull.metadata.body.clone(),
+            base_branch: pull.metadata.base_ref.clone(),
+            my_comments: mine.map(|comment| (comment.id.clone(), comment.body.clone())).collect(),
+        };
+        self.note_served_texts(target, served);
     }
 
-    pub fn note_base_branch(&self, target: &Target, base_branch: &str) {
-        self.base_branches.lock().insert(target.clone(), base_branch.into());
+    /// Records that the client has come to know some of the texts in another way, as by writing them.
+    pub fn revise_served(&self, target: &Target, revise: impl FnOnce(&mut ServedTexts)) {
+        if let Some(served) = self.last_served.lock().get_mut(target) {
+            revise(served);
+        }
     }
 
-    pub fn last_base_branch(&self, target: &Target) -> Option<String> {
-        self.base_branches.lock().get(target).cloned()
+    pub fn note_served_texts(&self, target: &Target, served: ServedTexts) {
+        self.last_served.lock().insert(target.clone(), served);
     }
 
-    pub fn note_description(&self, target: &Target, body: &str) {
-        self.descriptions.lock().insert(target.clone(), body.into());
+    pub fn served_comment(&self, target: &Target, id: &str) -> Option<String> {
+        self.last_served.lock().get(target)?.my_comments.get(id).cloned()
     }
 
-    pub fn last_description(&self, target: &Target) -> Option<String> {
-        self.descriptions.lock().get(target).cloned()
+    pub fn last_served(&self, target: &Target) -> Option<ServedTexts> {
+        self.last_served.lock().get(target).cloned()
     }
 
     pub fn last_shown(&self, target: &Target) -> Option<DiffRef> {

@@ -15,6 +15,9 @@ use crate::pull::{DiffVersion, Target};
 
 const SHOWN_DIFFS_KEPT: usize = 5;
 
+/// A working tree has a new diff at each save, so several can go by while one comment is written.
+const SHOWN_DIFFS_OF_A_WORK_TREE_KEPT: usize = 30;
+
 /// Picks one of a pull request's kept diffs. With nothing set, the one that was shown last.
 #[derive(Debug, Clone, Default)]
 pub struct DiffQuery {
@@ -62,13 +65,15 @@ impl Store {
         if is_latest.await? == Some(true) {
             return Ok(());
         }
+        let kept =
+            target.as_work_tree().map_or(SHOWN_DIFFS_KEPT, |_| SHOWN_DIFFS_OF_A_WORK_TREE_KEPT);
         self.write(move |db| {
             let id = insert_version(db, &key, &version)?;
             db.execute("UPDATE readings SET read_at = ? WHERE rowid = ?", (TimeColumn(Timestamp::now()), id))?;
             db.execute(
                 "DELETE FROM readings WHERE review IS NULL AND rowid IN
                  (SELECT rowid FROM readings WHERE target = ? ORDER BY read_at DESC LIMIT -1 OFFSET ?)",
-                (&key, SHOWN_DIFFS_KEPT),
+                (&key, kept),
             )?;
             drop_unused(db)
         })

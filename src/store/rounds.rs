@@ -1,6 +1,7 @@
 //! The rounds of local branches. Each write is on disk before it returns.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use rusqlite::{OptionalExtension, Row, Transaction};
 
@@ -82,6 +83,41 @@ impl Store {
             Ok(Ok(Some(added)))
         })
         .await?
+    }
+
+    /// Moves a branch's rounds from the old key to the new one, and likewise what the user has written
+    /// and read under each of the `renamed` targets.
+    pub async fn rename_branch(
+        &self,
+        [old_key, new_key]: [String; 2],
+        renamed: Vec<(String, String)>,
+    ) -> Result<()> {
+        self.write_durably(move |db| {
+            let former: BranchRounds = documents::load(db, &old_key)?;
+            let mut rounds: BranchRounds = documents::load(db, &new_key)?;
+            rounds.take_over(former, &renamed);
+            documents::save(db, &new_key, &rounds)?;
+            documents::save(db, &old_key, &BranchRounds::default())?;
+            for (old, new) in &renamed {
+                for table in ["drafts", "feedback", "marks", "readings", "AIResults"] {
+                    db.execute(&format!("UPDATE OR IGNORE {table} SET target = ?2 WHERE target = ?1"), [old, new])?;
+                }
+                let sql = "UPDATE OR IGNORE documents SET subject = substr(subject, 1, length(subject) - length(?1)) || ?2
+                           WHERE substr(subject, -length(?1)) = ?1";
+                db.execute(sql, [old, new])?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// The rounds of every branch of the repository whose git folder this is.
+    pub async fn rounds_of_repository(&self, folder: &Path) -> Result<Vec<BranchRounds>> {
+        let sql =
+            "SELECT content FROM documents WHERE kind = ?1 AND substr(subject, 1, length(?2)) = ?2";
+        let params = (BranchRounds::KIND, folder.display().to_string());
+        let content = |row: &Row<'_>| Ok(row.get::<_, JsonColumn<_>>(0)?.0);
+        self.read(move |db| db.prepare_cached(sql)?.query_map(params, content)?.collect()).await
     }
 
     /// The keys of the stored targets that show the rounds with this key.

@@ -140,3 +140,46 @@ fn the_threads_of_the_pull_request_and_of_the_rounds_are_placed_in_my_text() {
         json!([])
     );
 }
+
+#[test]
+fn a_thread_that_was_written_on_an_earlier_commit_is_counted_at_the_head() {
+    let (world, mut daemon, params) = with_a_suggestion();
+    let commit = json!({"oid": world.github.head(1)});
+    world.repo.git(&["switch", "-q", "main"]);
+    let pushed = format!("def c(xs):\n    return xs[0]\n\n\n{TWINS}");
+    world.github.push(1, &[("a.py", &pushed)]);
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    world.github.edit(1, |pull| {
+        let thread = &mut pull["reviewThreads"][0];
+        thread["originalLine"] = 6.into();
+        thread["comments"][0]["commit"] = commit.clone();
+        thread["comments"][0]["originalCommit"] = commit;
+    });
+    assert_eq!(daemon.ask("SyncPR")["comments"][0]["line"], 10);
+    assert_eq!(daemon.call("ApplySuggestion", params)["edits"][0]["start_line"], 10);
+}
+
+#[test]
+fn an_agent_gets_the_threads_of_my_pull_request_as_they_are_in_the_checkout() {
+    let (world, daemon, _) = with_a_suggestion();
+    world.repo.write(
+        "a.py",
+        "import x\ndef a(xs):\n    return xs[0]\n\n\ndef b(xs):\n    return xs[1]\n",
+    );
+    let threads = world.agent(&["comments", "--target", &daemon.target])["threads"].clone();
+    assert_eq!(
+        fields(&threads[0], "line code_now code_changed"),
+        json!([7, "    return xs[1]\n", true])
+    );
+}
+
+#[test]
+fn checking_out_leaves_no_commit_of_a_detached_head_behind() {
+    let (world, mut daemon, _) = with_a_suggestion();
+    let here = json!({"Dir": world.repo.dir});
+    world.repo.git(&["switch", "-q", "--detach", "main"]);
+    world.repo.commit(&[("mine.py", "x = 1\n")]);
+    assert_holds(daemon.refusal("CheckOutBranch", here.clone()), "commits that no branch has");
+    world.repo.git(&["branch", "kept"]);
+    assert_eq!(daemon.call("CheckOutBranch", here)["branch"], "topic-1");
+}

@@ -291,3 +291,72 @@ fn on_my_pull_request_a_reply_is_only_a_draft_and_on_anothers_there_is_none() {
     assert_eq!(column(&world.open().ask("GetDrafts")["drafts"], "body"), json!(["Because."]));
     assert_eq!(world.github.mine(), (vec![], vec![]));
 }
+
+#[test]
+fn a_renamed_branch_keeps_its_threads_drafts_and_baseline() {
+    let (world, mut daemon) = after_a_round();
+    daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 5, "Body": "Later."}));
+    world.repo.git(&["branch", "-m", "better"]);
+    world.repo.write("stats.py", GUARDED);
+    assert_eq!(column(&world.open_threads(), "line"), json!([3, 7]));
+    assert_eq!(fields(&daemon.ask("GetPR"), "drafts/0/line drafts/0/body"), json!([6, "Later."]));
+    assert_eq!(changed_rows(&mut daemon).len(), 3);
+}
+
+#[test]
+fn both_sides_are_told_of_a_round_on_a_branch_that_the_agent_has_left() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    daemon.target = world.agent(&["request"])["target"].as_str().unwrap().into();
+    daemon.ask("GetPR");
+    world.repo.git(&["switch", "-qc", "other"]);
+    assert_holds(&daemon.submit("REQUEST_CHANGES")["message"], "--target :work@topic");
+    assert_holds(&world.agent(&["wait", "--timeout", "0"])["warning"], ":work@topic");
+    assert_eq!(world.agent(&["wait", "--target", ":work@topic"])["summary"], "Summary.");
+    assert_eq!(world.agent(&["wait", "--timeout", "0"]), json!({"waiting": true}));
+}
+
+#[test]
+fn each_worktree_with_a_detached_head_has_rounds_of_its_own() {
+    let world = World::with_work();
+    world.repo.git(&["switch", "-q", "--detach"]);
+    let linked = world.path("linked");
+    world.repo.git(&["worktree", "add", "-q", "--detach", linked.to_str().unwrap()]);
+    world.serve_work().hand_back("stats.py", &[2]);
+    let there = format!("{}::work", linked.display());
+    assert_eq!(world.agent(&["comments", "--target", &there])["threads"], json!([]));
+    assert_eq!(column(&world.open_threads(), "line"), json!([2]));
+}
+
+#[test]
+fn a_request_gives_the_round_that_was_never_waited_for() {
+    let (world, mut daemon) = after_a_round();
+    assert_eq!(world.agent(&["request"])["missed_round"]["summary"], "Summary.");
+    daemon.hand_back("stats.py", &[5]);
+    world.agent(&["wait"]);
+    assert_eq!(world.agent(&["request"])["missed_round"], Value::Null);
+}
+
+#[test]
+fn a_reply_in_a_resolved_thread_comes_with_its_round() {
+    let (world, mut daemon) = after_a_round();
+    let threads = column(&world.open_threads(), "id");
+    for id in threads.as_array().unwrap() {
+        daemon.call("ResolveThread", json!({"ThreadID": id}));
+    }
+    world.agent(&["request"]);
+    daemon.call("AddComment", json!({"ReplyToID": threads[1], "Body": "This came back."}));
+    daemon.submit("REQUEST_CHANGES");
+    let round = world.agent(&["wait"]);
+    assert_eq!(column(&round["threads"], "resolved"), json!([true]));
+    assert_eq!(round["threads"][0]["comments"][1]["body"], "This came back.");
+    assert_eq!(world.open_threads(), json!([]));
+}
+
+#[test]
+fn a_claim_with_only_white_space_behind_it_is_pointed_out() {
+    let (world, _daemon) = after_a_round();
+    world.repo.write("stats.py", STATS.replace("len(xs)", "len(xs)  "));
+    claim_all(&world);
+    assert_holds(&world.open_threads()[0]["remarks"][0], "only white space has changed");
+}

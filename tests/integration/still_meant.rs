@@ -274,3 +274,41 @@ fn a_daemon_sends_what_another_left_waiting() {
     let sent = survivor.take(|message| message["params"]["state"] == "sent");
     assert_eq!(sent["method"], "OutboxUpdated");
 }
+
+#[test]
+fn a_text_that_only_the_store_has_seen_is_not_overwritten() {
+    let world = World::with_pull();
+    let id = world.github.comment(1, "me", "One.");
+    let mut daemon = world.open();
+    world.github.edit(1, |pull| {
+        pull["comments"][0]["body"] = "One, and two.".into();
+        pull["title"] = "Newer".into();
+    });
+    daemon.ask("RefreshPR");
+    assert_holds(
+        daemon.refusal("EditComment", json!({"ID": id, "Body": "1."})),
+        "edited elsewhere",
+    );
+    assert_holds(daemon.refusal("DeleteComment", json!({"ID": id})), "edited elsewhere");
+    assert_holds(daemon.refusal("UpdatePR", json!({"Title": "Mine"})), "title has changed");
+
+    daemon.ask("GetPR");
+    let began_earlier = json!({"ID": id, "Body": "1.", "OldBody": "One."});
+    assert_holds(daemon.refusal("EditComment", began_earlier), "edited elsewhere");
+    for body in ["1, and 2.", "1, 2 and 3."] {
+        assert_eq!(daemon.call("EditComment", json!({"ID": id, "Body": body}))["state"], "sent");
+    }
+}
+
+#[test]
+fn a_waiting_update_does_not_make_a_change_again_that_was_made_and_undone() {
+    for (label, is_sent) in [("Docs", false), ("bug", true)] {
+        let world = World::with_pull();
+        queue(&world, "UpdatePR", json!({"AddLabels": ["docs"]}));
+        let events = ["LabeledEvent", "UnlabeledEvent"]
+            .map(|kind| json!({"__typename": kind, "label": {"name": label}}));
+        world.github.edit(1, |pull| pull["fieldChanges"] = json!({"nodes": events}));
+        assert_eq!(outcome(&world).is_null(), is_sent, "{label}");
+        assert_eq!(world.github.edit(1, |pull| pull["labels"]["nodes"][0].is_object()), is_sent);
+    }
+}

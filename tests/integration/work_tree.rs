@@ -210,3 +210,16 @@ fn the_deep_review_of_a_later_snapshot_reads_only_what_changed() {
     let prompt = panel.prompts("reviewer:engineer").concat();
     assert!(prompt.contains("fmean") && !prompt.contains(AVERAGE.1), "{prompt}");
 }
+
+#[test]
+fn a_filtered_file_is_named_and_not_read_and_a_lock_of_emacs_is_left_out() {
+    let world = World::with_work();
+    world.repo.git(&["config", "filter.crypt.clean", "tr a-z n-za-m"]);
+    world.repo.commit(&[(".gitattributes", "*.key filter=crypt\n"), ("a.key", "password\n")]);
+    world.repo.write("a.key", "new password\n");
+    std::os::unix::fs::symlink("me@host.1", world.repo.dir.join(".#stats.py")).unwrap();
+    let pull = world.serve_work().ask("GetPR");
+    assert_eq!(column(&pull["files"], "path"), json!([".gitattributes", "a.key", "stats.py"]));
+    assert!(!pull["diff"].as_str().unwrap().contains("password"));
+    assert_holds(pull["files"].to_string(), "git filter");
+}

@@ -106,6 +106,9 @@ struct EditComment {
     place: CommentPlace,
     /// The new text.
     body: Option<String>,
+    /// The text that the user has read. If the comment has another, nothing is changed and the error is
+    /// of the kind `refused`. For a posted comment the default is the text last served to this client.
+    old_body: Option<String>,
 }
 
 /// The draft as it is now, or what came of the write.
@@ -118,10 +121,14 @@ enum EditedComment {
 
 /// Deletes a draft. With the id of one's own posted comment it is a write.
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
 struct DeleteComment {
     /// The draft or the posted comment.
     #[serde(rename = "ID")]
     id: IdParam,
+    /// The text that the user has read. If the comment has another, nothing is changed and the error is
+    /// of the kind `refused`. For a posted comment the default is the text last served to this client.
+    old_body: Option<String>,
 }
 
 /// The draft that was deleted, or what came of the write.
@@ -192,9 +199,10 @@ struct DraftsAndMarksOfPull {
 
 async fn edit_comment(
     PullCall { app, client, target }: PullCall,
-    EditComment { id: IdParam(id), place, body }: EditComment,
+    EditComment { id: IdParam(id), place, body, old_body }: EditComment,
 ) -> Result<EditedComment> {
     if draft_id(&id).is_some() {
+        app.drafts.ensure_was_read(&target, &id, old_body, body.as_deref()).await?;
         let draft = app.drafts.edit(&client, &target, &id, place, body).await?;
         return Ok(EditedComment::Draft(draft.into()));
     }
@@ -204,19 +212,24 @@ async fn edit_comment(
     if target.is_local() {
         return Ok(EditedComment::Posted(app.rounds.edit_comment(&target, id, body).await?));
     }
-    Ok(EditedComment::Posted(app.outbox.edit_posted(&target, &id, body).await?))
+    let old_body = old_body.or_else(|| client.served_comment(&target, &id));
+    let reply = app.outbox.edit_posted(&target, &id, old_body, body.clone()).await?;
+    client.revise_served(&target, |served| drop(served.my_comments.insert(id, body)));
+    Ok(EditedComment::Posted(reply))
 }
 
 async fn delete_comment(
     PullCall { app, client, target }: PullCall,
-    DeleteComment { id: IdParam(id) }: DeleteComment,
+    DeleteComment { id: IdParam(id), old_body }: DeleteComment,
 ) -> Result<DeletedComment> {
     let Some(number) = draft_id(&id) else {
         if target.is_local() {
             return Ok(DeletedComment::Posted(app.rounds.delete_comment(&target, id).await?));
         }
-        return Ok(DeletedComment::Posted(app.outbox.delete_posted(&target, &id).await?));
+        let old_body = old_body.or_else(|| client.served_comment(&target, &id));
+        return Ok(DeletedComment::Posted(app.outbox.delete_posted(&target, &id, old_body).await?));
     };
+    app.drafts.ensure_was_read(&target, &id, old_body, None).await?;
     app.drafts.delete(&client, &target, &id).await?;
     app.stored_reviews.release_adopted(&target, &[draft_name(number)]).await?;
     Ok(DeletedComment::Draft(DeletedDraft { okay: true, id }))

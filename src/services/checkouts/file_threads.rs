@@ -14,7 +14,7 @@ use crate::blocking::blocking;
 use crate::code_graph::OutlinedText;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
-use crate::pull::{State, Target, Thread};
+use crate::pull::{Pull, State, Target, Thread};
 use crate::rich_text;
 use crate::services::background::in_background;
 use crate::services::pulls::FetchPurpose;
@@ -56,6 +56,14 @@ struct FileThread {
     suggestion_id: Option<String>,
     /// The first comment, and then the replies.
     comments: Vec<PlainComment>,
+}
+
+/// The lines of the user's own file that a thread is on, or that have replaced those.
+pub struct CodeInOwnFile {
+    lines: Range<usize>,
+    pub text: String,
+    /// Whether they, or the definition around them, differ from the version that the thread is counted in.
+    pub has_changed: bool,
 }
 
 impl OwnCheckouts {
@@ -153,47 +161,73 @@ impl OwnCheckouts {
     ) -> Result<Vec<FileThread>> {
         let pull = self.pulls.snapshot(target).await?.pull;
         let mut threads = Vec::new();
-        for thread in pull
-            .discussion
-            .threads
-            .known()
-            .iter()
-            .filter(|thread| thread.path == path && thread.resolved != Some(true))
-        {
-            threads.push((thread.clone(), self.lines_of_thread(target, root, &pull, thread).await));
+        let is_open_here = |thread: &&Thread| thread.path == path && thread.resolved != Some(true);
+        for thread in pull.discussion.threads.known().iter().filter(is_open_here) {
+            let code = self.code_in_own_text(target, root, &pull, thread, now.into()).await?;
+            threads.push(FileThread::new(target, thread, code));
         }
-        let target = target.clone();
-        let now = now.to_owned();
-        let path = path.to_owned();
-        blocking(move || {
+        Ok(threads)
+    }
+
+    /// The code of a thread as it is on disk in the checkout at `root`.
+    pub async fn code_in_checkout(
+        &self,
+        target: &Target,
+        root: &Path,
+        pull: &Pull,
+        thread: &Thread,
+    ) -> Result<Option<CodeInOwnFile>> {
+        let now = OwnFile::read(root, &thread.path).map(|file| file.text()).unwrap_or_default();
+        self.code_in_own_text(target, root, pull, thread, now).await
+    }
+
+    /// `None` if the thread is on no new lines, or the version that they are counted in cannot be read.
+    async fn code_in_own_text(
+        &self,
+        target: &Target,
+        root: &Path,
+        pull: &Pull,
+        thread: &Thread,
+        now: String,
+    ) -> Result<Option<CodeInOwnFile>> {
+        let Some(QuotedLines { text, lines }) =
+            self.lines_of_thread(target, root, pull, thread).await
+        else {
+            return Ok(None);
+        };
+        let path = thread.path.clone();
+        let track = move || {
+            let then = OutlinedText::new(&path, &text);
             let now = OutlinedText::new(&path, &now);
-            let place = |(thread, quoted): &(Thread, Option<QuotedLines>)| {
-                let tracked = quoted.as_ref().map(|QuotedLines { text, lines }| {
-                    let then = OutlinedText::new(&path, text);
-                    let tracked = then.track_one(lines.clone(), &now).lines;
-                    (then.digest_around(lines) != now.digest_around(&tracked), tracked)
-                });
-                FileThread::new(&target, thread, tracked)
-            };
-            threads.iter().map(place).collect()
-        })
-        .await
+            let tracked = then.track_one(lines.clone(), &now).lines;
+            CodeInOwnFile {
+                has_changed: then.digest_around(&lines) != now.digest_around(&tracked),
+                text: now.text_of(&tracked),
+                lines: tracked,
+            }
+        };
+        blocking(track).await.map(Some)
+    }
+}
+
+impl CodeInOwnFile {
+    /// The last of the lines, counted from 1. Lines that were only deleted stand by the one above the gap.
+    pub fn last_line(&self) -> u32 {
+        self.lines.end.max(1) as u32
     }
 }
 
 impl FileThread {
-    /// `tracked` says whether the user's text differs around the thread's lines, and where they are there.
-    fn new(target: &Target, thread: &Thread, tracked: Option<(bool, Range<usize>)>) -> Self {
-        let (differs_here, lines) = tracked.unzip();
-        let line = lines.as_ref().map(|lines| lines.end.max(1) as u32);
+    fn new(target: &Target, thread: &Thread, code: Option<CodeInOwnFile>) -> Self {
+        let line = code.as_ref().map(CodeInOwnFile::last_line);
         let facts = thread.local.as_deref();
         Self {
             target: target.clone(),
             id: thread.id.clone(),
             comment_id: thread.root.id.clone(),
-            start_line: lines.map(|lines| lines.start as u32 + 1).min(line),
+            start_line: code.as_ref().map(|code| code.lines.start as u32 + 1).min(line),
             line,
-            code_changed: differs_here == Some(true)
+            code_changed: code.is_some_and(|code| code.has_changed)
                 || facts.map_or(thread.outdated, |facts| facts.code_changed),
             claimed_done: facts.is_some_and(|facts| facts.claimed_done),
             suggestion_id: thread

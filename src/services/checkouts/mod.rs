@@ -48,7 +48,7 @@ pub struct OwnCheckouts {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CheckoutView {
     /// The user's clone that has the branch checked out, or null.
-    path: Option<PathBuf>,
+    pub path: Option<PathBuf>,
     /// The clone in which `CheckOutBranch` would check it out. Null if the user has none.
     clone: Option<PathBuf>,
     /// The branch's name.

@@ -16,7 +16,7 @@ use super::client::Client;
 use super::pulls::Pulls;
 use crate::diff::{Anchor, Diff, LineRef, LineSpan, Side};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::draft::{check_body, check_length, has_suggestion};
+use crate::pull::draft::{check_body, check_length, ensure_is_as_read, has_suggestion};
 use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, Target};
 use crate::store::Store;
 
@@ -106,6 +106,22 @@ impl Drafts {
             check_encoding(&version.diff, anchor.path(), &code)?;
         }
         Ok(code)
+    }
+
+    /// Refuses if another client has changed the draft's text since this one `read` it.
+    pub async fn ensure_was_read(
+        &self,
+        target: &Target,
+        id: &str,
+        read: Option<String>,
+        new: Option<&str>,
+    ) -> Result<()> {
+        let Some(read) = read else { return Ok(()) };
+        ensure_is_as_read(
+            &self.changeable_draft(target, id).await?.body,
+            &read,
+            new.unwrap_or_default(),
+        )
     }
 
     pub async fn edit(

@@ -103,8 +103,7 @@ impl PullOpener {
     ) -> Result<WholePull> {
         self.note_visit(target, &snapshot.pull, VisitKind::Continued).await;
         self.watches.watch_for(client, target);
-        let served = &snapshot.pull.metadata;
-        client.note_served(target, &served.body, &served.base_ref);
+        client.note_served(target, &snapshot.pull);
         self.pulls.note_shown(client, target, snapshot.diff_version()).await;
         self.views.whole(target, snapshot).await
     }

@@ -20,7 +20,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::features::{file_ordering, review_ease};
 use crate::pull::{DiffScope, Metadata, PullNews, Target};
 use crate::services::background::in_background;
-use crate::services::client::Client;
+use crate::services::client::{Client, ServedTexts};
 use crate::services::views::blocks::{DiffBlock, DiffLayout};
 use crate::services::views::pull::{PullOutline, PullView};
 use crate::store::CachedFirstScreen;
@@ -104,8 +104,14 @@ impl PullOpener {
             // Until the store has recorded this diff, a line number from this client must be
             // counted in it or refused, never in another diff.
             client.note_shown(target, screen.outline.diff_ref());
-            let served = &screen.outline.header.metadata;
-            client.note_served(target, &served.body, &served.base_ref);
+            let metadata = &screen.outline.header.metadata;
+            let served = ServedTexts {
+                title: metadata.title.clone(),
+                description: metadata.body.clone(),
+                base_branch: metadata.base_ref.clone(),
+                ..ServedTexts::default()
+            };
+            client.note_served_texts(target, served);
             let rest = Arc::clone(self).finish_opening(
                 Arc::clone(client),
                 target.clone(),
@@ -116,8 +122,7 @@ impl PullOpener {
         }
         let snapshot = self.open(target, asked_at, options.visit).await?;
         self.watches.watch_for(client, target);
-        let served = &snapshot.pull.metadata;
-        client.note_served(target, &served.body, &served.base_ref);
+        client.note_served(target, &snapshot.pull);
         let full_diff = snapshot.diff_version();
         let mut presented = self.views.pull_view(target, snapshot).await?;
         if options.by_cohort {
@@ -157,8 +162,7 @@ impl PullOpener {
             // This pins the whole diff that a review would be of, so that a push cannot change it.
             self.pulls.shown_diff(client, target, None).await?;
         }
-        let served = &snapshot.pull.metadata;
-        client.note_served(target, &served.body, &served.base_ref);
+        client.note_served(target, &snapshot.pull);
         let partial = self.pulls.partial_diff(target, &snapshot, scope).await?;
         if let DiffScope::Commit(sha) = &partial.scope {
             self.fetch_commits_around(target, &snapshot, sha);

@@ -16,7 +16,8 @@ pub struct WriteReply {
     pub state: DeliveryState,
     /// The web page of the review or the comment that was made, or empty.
     pub url: String,
-    /// Why the write waits, or why the resolve that follows a reply is not done. Otherwise empty.
+    /// Why the write waits, why the resolve that follows a reply is not done, or why an agent may miss
+    /// a round. Otherwise empty.
     pub message: String,
 }
 

@@ -142,7 +142,8 @@ impl Outbox {
         let read_diff = read.as_ref().map_or(&current.version.diff_id, |read| &read.diff_id);
         let base = &current.pull.metadata.base_ref;
         let other_base = client
-            .last_base_branch(target)
+            .last_served(target)
+            .map(|served| served.base_branch)
             .filter(|read| read != base)
             .map(|read| format!("Its base has changed from {read} to {base} since you read it"));
         match current.version.change_since(head, read_diff).or(other_base) {

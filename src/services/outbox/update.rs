@@ -37,6 +37,9 @@ pub struct PullUpdate {
     draft: Option<bool>,
     /// The new title.
     title: Option<String>,
+    /// The title that `Title` replaces. If GitHub has another, the update is refused. The default is
+    /// the one that was last served to this client.
+    old_title: Option<String>,
     /// The new description, in markdown.
     body: Option<String>,
     /// The description that `Body` replaces. If GitHub has another, the update is refused. The default
@@ -53,13 +56,18 @@ impl Outbox {
     ) -> Result<WriteReply> {
         require_github_pull(target)?;
         let pull = self.pulls.snapshot(target).await?.pull;
-        update.old_body = update.old_body.or_else(|| client.last_description(target));
+        if let Some(served) = client.last_served(target) {
+            update.old_body.get_or_insert(served.description);
+            update.old_title.get_or_insert(served.title);
+        }
         let new_body = update.body.clone();
+        let new_title = update.title.as_deref().map(|title| title.trim().to_owned());
         let changes = update.into_changes(&pull.metadata)?;
         let reply = self.send(target, GithubWrite::Update { changes, done: 0 }).await?;
-        if let Some(body) = new_body {
-            client.note_description(target, &body);
-        }
+        client.revise_served(target, |served| {
+            served.description = new_body.unwrap_or(std::mem::take(&mut served.description));
+            served.title = new_title.unwrap_or(std::mem::take(&mut served.title));
+        });
         Ok(reply)
     }
 
@@ -89,7 +97,8 @@ impl Outbox {
                 .await?;
         }
         for (_, change) in &due {
-            if let Some(conflict) = change.conflict_with(&metadata) {
+            let later_change = || item.later_change_of_the_field(change, &metadata);
+            if let Some(conflict) = change.conflict_with(&metadata).or_else(later_change) {
                 return Err(stop(&conflict));
             }
             ensure_labels_exist(remote.as_ref(), &pull.repo, change).await?;
@@ -124,7 +133,10 @@ impl PullUpdate {
             if title.trim().is_empty() || title.trim().contains('\n') {
                 return Err(Error::usage("A title must be one line of text", "write one"));
             }
-            changes.push(PullChange::Title { old: stored.title.clone(), new: title.trim().into() });
+            changes.push(PullChange::Title {
+                old: self.old_title.unwrap_or_else(|| stored.title.clone()),
+                new: title.trim().into(),
+            });
         }
         changes.extend(self.draft.map(PullChange::Draft));
         let lists = [

@@ -7,7 +7,7 @@ use super::item::WriteReply;
 use super::queue::OutboxQueue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::known_emoji;
-use crate::pull::draft::check_body;
+use crate::pull::draft::{check_body, ensure_is_as_read, is_same_text};
 use crate::pull::{GithubWrite, OutboxLane, PostedComment, Target};
 use crate::services::pulls::require_github_pull;
 
@@ -77,14 +77,55 @@ impl Outbox {
         self.send(target, GithubWrite::React { comment, emoji: emoji.into(), on }).await
     }
 
-    pub async fn edit_posted(&self, target: &Target, id: &str, body: String) -> Result<WriteReply> {
+    /// `old_body` is the text that the user has read, if that is known.
+    pub async fn edit_posted(
+        &self,
+        target: &Target,
+        id: &str,
+        old_body: Option<String>,
+        body: String,
+    ) -> Result<WriteReply> {
         let comment = self.find_my_comment(target, id).await?;
-        self.send(target, GithubWrite::Edit { comment, body }).await
+        let edit = GithubWrite::Edit { comment, body };
+        self.ensure_was_read(target, &edit, old_body).await?;
+        self.send(target, edit).await
     }
 
-    pub async fn delete_posted(&self, target: &Target, id: &str) -> Result<WriteReply> {
-        let comment = self.find_my_comment(target, id).await?;
-        self.send(target, GithubWrite::Delete { comment }).await
+    pub async fn delete_posted(
+        &self,
+        target: &Target,
+        id: &str,
+        old_body: Option<String>,
+    ) -> Result<WriteReply> {
+        let deletion = GithubWrite::Delete { comment: self.find_my_comment(target, id).await? };
+        self.ensure_was_read(target, &deletion, old_body).await?;
+        self.send(target, deletion).await
+    }
+
+    /// Refuses a write that would replace a text which only the store has seen. Its delivery then checks
+    /// the store's against GitHub's.
+    async fn ensure_was_read(
+        &self,
+        target: &Target,
+        write: &GithubWrite,
+        old_body: Option<String>,
+    ) -> Result<()> {
+        let pull = self.pulls.snapshot(target).await?.pull;
+        let Some(stored) = write.changed_post().and_then(|id| pull.discussion.post(id)) else {
+            return Ok(());
+        };
+        let Some(read) = old_body else { return Ok(()) };
+        let waiting = self
+            .waiting_in(&OutboxQueue { target: target.clone(), lane: OutboxLane::of(write) })
+            .await?;
+        let mut ahead = waiting
+            .iter()
+            .map(|item| &item.write)
+            .filter(|it| it.changed_post() == write.changed_post());
+        if ahead.any(|edit| is_same_text(edit.body(), &read)) {
+            return Ok(());
+        }
+        ensure_is_as_read(&stored.body, &read, write.body())
     }
 
     /// The comment or review with this id, and whether it is a comment of mine.

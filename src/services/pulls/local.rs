@@ -58,7 +58,11 @@ impl Pulls {
             RangeHead::WorkTree { branch } => {
                 let branch = branch.as_deref().unwrap_or(DETACHED_BRANCH);
                 let folder = self.repositories.snapshot_folder(range);
-                git.read_work_tree(base, branch, &folder, known).await?
+                let pull = git.read_work_tree(base, branch, &folder, known).await?;
+                if let (None, Some(facts)) = (known, &pull.metadata.local) {
+                    self.take_over_from_former_names(&git, range, facts).await?;
+                }
+                pull
             }
         };
         self.with_rounds(range, pull).await
@@ -77,7 +81,10 @@ impl Pulls {
         }
         summaries.retain(|request| !request.summary.is_empty());
         // The first summary says what the work is, and later ones what was done about the comments.
-        if let Some(first) = summaries.first().filter(|_| range.is_work_tree()) {
+        let first_round = rounds.current_rounds().next().map_or(u64::MAX, |round| round.id);
+        if let Some(first) =
+            summaries.first().filter(|first| range.is_work_tree() && first.id < first_round)
+        {
             let headline = first.summary.lines().next().unwrap_or_default();
             pull.metadata.title = text::markdown::excerpt(headline, MAX_TITLE_CHARS);
         }

@@ -3,9 +3,11 @@
 pub mod carry;
 mod changes;
 pub mod files;
+mod lagging_threads;
 mod local;
 mod maintainers;
 pub mod partial;
+mod renamed_branch;
 mod round_threads;
 mod seen_diffs;
 pub mod since;
@@ -360,6 +362,7 @@ impl Pulls {
             }
         };
         self.confirm_maintainers(target, &mut pull.discussion).await;
+        self.count_threads_at_the_head(target, &mut pull).await;
         pull.remember_heads(known);
         if let Some(known) = known {
             pull.fill_gaps_from(known);

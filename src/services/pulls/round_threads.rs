@@ -38,6 +38,8 @@ struct CodeNow {
     digest: String,
     /// The same digest, of the code that the thread was written on.
     digest_then: String,
+    /// Whether nothing but blank lines and spaces at the ends of lines can differ from that code.
+    has_same_words: bool,
 }
 
 /// What every thread of one reading is placed in.
@@ -146,6 +148,7 @@ impl CommentedFile {
                     } else {
                         String::new()
                     },
+                    has_same_words: then.has_the_code_of(lines_then, &now, &lines),
                     digest: now.digest_around(&lines),
                     digest_then: then.digest_around(lines_then),
                     lines: Some(lines).filter(|_| now.line_count() > 0),
@@ -190,6 +193,7 @@ impl PlacingContext {
             diff_hunk: origin.code.trim_end_matches('\n').into(),
             root: comments.next().unwrap_or_default(),
             replies: comments.collect(),
+            counted_at: None,
             local: Some(Box::new(facts)),
         }
     }
@@ -220,6 +224,15 @@ impl PlacingContext {
                 format!("The agent says that this is done, but {unchanged} changed since {since}.");
             remarks.push(ThreadRemark { text, is_warning: true });
         }
+        if claimed_done && changed_since_my_comment && code.has_same_words && !stored.is_resolved {
+            let fact = if changed_since_the_round {
+                "only white space has changed"
+            } else {
+                "the code is back as it was when you first commented"
+            };
+            let text = format!("The agent says that this is done, and {fact}.");
+            remarks.push(ThreadRemark { text, is_warning: true });
+        }
         remarks.extend(retest.map(|retest| retest.as_remark()));
         let rows = stored.origin.code.split_inclusive('\n').filter(|row| !row.starts_with('\\'));
         RoundThreadFacts {
@@ -233,11 +246,7 @@ impl PlacingContext {
                 .collect(),
             code_now: code.text,
             changes_around: code.changes_around,
-            code_changed: if claimed_done {
-                changed_since_my_comment
-            } else {
-                changed_since_the_round
-            },
+            code_changed: changed_since_the_round && (changed_since_my_comment || !claimed_done),
             claimed_done,
             remarks,
             changed_since_my_comment,

@@ -13,7 +13,7 @@ use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::rounds::{
     BranchRounds, Round, RoundComment, RoundThread, RoundWriter, ThreadOrigin,
 };
-use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, ReviewEvent, Target};
+use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, RangeHead, ReviewEvent, Target};
 use crate::rich_text::TextContext;
 use crate::services::client::{Client, DiffRef};
 use crate::services::drafts::locate::DraftLocation;
@@ -68,7 +68,7 @@ impl Rounds {
         }
         let mut events =
             vec![ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.left_branch_warning(target).await);
         if inputs.has_code_changed() {
             events.retain(|event| *event != ReviewEvent::Approve);
             warnings
@@ -112,7 +112,22 @@ impl Rounds {
             self.store.keep_as_feedback(target, body).await?;
         }
         self.pulls.announce_reviewer_change(target, None).await?;
-        outcome.map(|()| WriteReply::stored())
+        outcome?;
+        let message = self.left_branch_warning(target).await.unwrap_or_default();
+        Ok(WriteReply { message, ..WriteReply::stored() })
+    }
+
+    /// Says so if the working tree is on another branch now. An agent there is shown only that one's rounds.
+    async fn left_branch_warning(&self, target: &Target) -> Option<String> {
+        let range = target.as_work_tree()?;
+        let RangeHead::WorkTree { branch: Some(reviewed) } = &range.head else { return None };
+        let current = self.repositories.git_in(Some(&range.dir)).checked_out_branch().await.ok()?;
+        (current != *reviewed).then(|| {
+            format!(
+                "This round is of {reviewed}, and the folder is on {current} now. An agent there gets it with \
+                `crs agent wait --target :work@{reviewed}`."
+            )
+        })
     }
 
     async fn store_round(

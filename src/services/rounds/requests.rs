@@ -37,7 +37,8 @@ impl Rounds {
     pub async fn rounds_in(&self, dir: Option<&Path>) -> Result<BranchRounds> {
         let git = self.repositories.git_in(dir);
         let (folders, branch) = tokio::try_join!(git.folders(), git.checked_out_branch())?;
-        let facts = LocalFacts { repository: folders.shared, branch, ..LocalFacts::default() };
+        let facts =
+            LocalFacts { repository: folders.holding(&branch), branch, ..LocalFacts::default() };
         self.store.document(facts.rounds_key()).await
     }
 
@@ -71,6 +72,38 @@ impl Rounds {
             .await;
         }
         Ok(())
+    }
+
+    /// Records that an agent has been given the rounds up to this one.
+    pub async fn note_delivered(&self, target: &Target, round: u64) -> Result<()> {
+        let (_, facts) = self.pulls.local_snapshot(target).await?;
+        let note = move |rounds: &mut BranchRounds| {
+            rounds.last_delivered = rounds.last_delivered.max(round)
+        };
+        self.store.change(facts.rounds_key(), note).await
+    }
+
+    /// The working tree of this folder on another branch, if a review of that is asked for or has yet to
+    /// be fetched while none of this one is. The agent has then switched branches in the middle of a round.
+    pub async fn round_left_behind(&self, target: &Target) -> Result<Option<Target>> {
+        let Some(here) = target.as_work_tree() else { return Ok(None) };
+        if self.of(target).await?.listed_target.is_some() {
+            return Ok(None);
+        }
+        let folders = self.repositories.git_in(Some(&here.dir)).folders().await?;
+        let all = self.store.rounds_of_repository(&folders.shared).await?;
+        let unfinished = all.iter().filter_map(|rounds| {
+            rounds
+                .listed_target
+                .as_ref()
+                .or(rounds.undelivered_rounds().last().map(|round| &round.target))
+        });
+        let is_left_behind = |other: &Target| {
+            other
+                .as_work_tree()
+                .is_some_and(|other| other.dir == here.dir && other.head != here.head)
+        };
+        Ok(unfinished.filter_map(|key| self.config.target_of_key(key)).find(is_left_behind))
     }
 
     /// Takes the work out of the list, with no round.

@@ -134,8 +134,7 @@ impl PullViews {
         let not_stored =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it first");
         let snapshot = self.store.pull(target).await?.ok_or_else(not_stored)?;
-        let served = &snapshot.pull.metadata;
-        client.note_served(target, &served.body, &served.base_ref);
+        client.note_served(target, &snapshot.pull);
         let mut view = self.pull_view(target, snapshot).await?;
         if let Some(id) = diff_id.filter(|id| DiffScope::is_id_of_a_partial_diff(id)) {
             self.narrow_to_partial(&mut view, self.pulls.partial_diff_named(target, id).await?)
