@@ -68,7 +68,7 @@ That can be a link, a comment, a line or a region, a file or a commit."
   "Return the name by which GitHub's pages of diffs know the file PATH."
   (secure-hash 'sha256 (encode-coding-string path 'utf-8)))
 
-(defun crs-browse--place ()
+(defun crs-browse-place ()
   "Return the lines or the file at point, with the fields of a draft, or nil.
 Old lines whose numbers belong to no real file are left out."
   (let ((lines (seq-filter (if (crs-load-old-side-real-p) #'identity #'crs-anchor-line-new)
@@ -125,7 +125,7 @@ Old lines whose numbers belong to no real file are left out."
   "Return a link to the lines, the file or the commit at point in a review.
 Anywhere else it is one to the pull request."
   (let ((url (crs-load-metadata :url))
-        (place (crs-browse--place))
+        (place (crs-browse-place))
         (commit (crs-browse--commit)))
     (crs-evil-deselect)
     (cond ((member url '(nil ""))

@@ -355,14 +355,14 @@ Steps come in bursts, and the last result can be long."
 
 (defun crs-report--header ()
   "Return the strings of the header line."
-  (let ((id (crs-report--id-at-point)))
+  (let ((id (crs-report-id-at-point)))
     (list (and (> crs-report--checking 0) (crs-text-detail "Checking for changes…"))
           (crs-report--activity id)
           (apply #'crs-buffer-hints (crs-report--hints id)))))
 
 ;;;; Commands
 
-(defun crs-report--id-at-point ()
+(defun crs-report-id-at-point ()
   "Return the id of the report at point, or else of the one before it."
   (if-let* ((section (or (crs-section-enclosing 'report)
                          (crs-section-enclosing 'report (max (point-min) (1- (point)))))))
@@ -371,7 +371,7 @@ Steps come in bursts, and the last result can be long."
 
 (defun crs-report--require-id ()
   "Return the id of the report at point, which there must be."
-  (or (crs-report--id-at-point) (user-error "No report is enabled")))
+  (or (crs-report-id-at-point) (user-error "No report is enabled")))
 
 (defun crs-report-refresh ()
   "Fetch the pull request, and show whether the reports still hold.

@@ -19,6 +19,10 @@
 ;; commands to start from.  Each of the others requires only files that are
 ;; listed after it.
 ;;
+;; The other client:
+;;
+;;   crs-web                        showing the same place in the browser
+;;
 ;; The buffers:
 ;;
 ;;   crs-search, crs-list           a search on GitHub; the list, in org
@@ -109,6 +113,7 @@
 (require 'crs-setup)
 (require 'crs-target)
 (require 'crs-threads)
+(require 'crs-web)
 
 ;; Org takes long to load, and a review can do without it.
 (declare-function crs-list-show "crs-list")
@@ -217,6 +222,15 @@ TARGET defaults to that of the buffer or the row at point."
 TARGET defaults to that of the buffer or the row at point."
   (interactive)
   (crs-learned-open (or target (crs--current-target))))
+
+;;;###autoload
+(defun crs-open-web (&optional copy)
+  "Show this review or report in the web client, at the same place.
+From any other buffer of a pull request show its overview, and else the list.
+With a prefix argument COPY, only copy the page's address, as for a browser on
+another machine.  Whoever has that address can act as you on GitHub."
+  (interactive "P")
+  (if copy (crs-web-copy-address) (crs-web-open)))
 
 ;;;###autoload
 (defun crs-start-server (&optional restart)

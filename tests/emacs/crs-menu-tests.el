@@ -41,10 +41,10 @@
     (should-not (string-search "copy round" pull))))
 
 (defconst crs-menu-tests--global-commands
-  '(crs crs-edit-config crs-fetch-queue crs-get-ai-output crs-get-review crs-get-reviews
-        crs-learned crs-outbox crs-resume crs-review-branch crs-review-changes crs-review-here
-        crs-search crs-setup crs-show-plugins crs-start-review-at-point crs-start-server
-        crs-threads-mode crs-trust-mode)
+  '(crs crs-check-out-branch crs-edit-config crs-fetch-queue crs-get-ai-output crs-get-review
+        crs-get-reviews crs-learned crs-open-web crs-outbox crs-resume crs-review-branch
+        crs-review-changes crs-review-here crs-search crs-setup crs-show-plugins
+        crs-start-review-at-point crs-start-server crs-threads-mode crs-trust-mode)
   "The commands that work in any buffer, in alphabetical order.")
 
 (ert-deftest crs-commands-of-a-buffer-are-not-offered-elsewhere ()
