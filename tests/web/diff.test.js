@@ -48,7 +48,7 @@ test("split and unified show the same change, with colours and changed words", a
   await review.page.locator("main.unified").waitFor();
 });
 
-test("more context fills each gap once, with true numbers and the threads that stand there", async (t) => {
+test("more context fills each gap once, with true numbers", async (t) => {
   const review = await Review.open(t, { params: { layout: "unified" } });
   const file = review.file("cart.py");
   const more = async (name, index, line) => {
@@ -78,7 +78,7 @@ test("white space can be ignored, and moved code leads to its other end", async 
   const block = numberedLines("a_rather_long_name", 8);
   const before = { "a.py": block + numberedLines("a", 9), "b.py": "x = 1\ny = 2\n" };
   const after = { "a.py": numberedLines("a", 9), "b.py": `x  =  1\ny = 2\n${block}` };
-  const review = await Review.open(t, { before, after });
+  const review = await Review.open(t, { files: [before, after] });
   await review.page.getByRole("link", { name: "moved to b.py:3" }).click();
   await focusIsOn(review.newLine(3, "b.py"));
   await review.press("ArrowDown", "%");
@@ -126,7 +126,7 @@ test("a changed image is shown before and after, and a line of a megabyte is cut
     "logo.png": Buffer.concat([PICTURE, Buffer.from("\0")]),
     "min.js": `${"a();".repeat(250_000)}\n`,
   };
-  const review = await Review.open(t, { before, after });
+  const review = await Review.open(t, { files: [before, after] });
   for (const image of [/before the change/, /after the change/]) {
     await review.page.getByAltText(image).evaluate((element) => element.decode());
   }
@@ -179,7 +179,7 @@ test("20,000 lines with 1,000 threads come in parts, and then every line can be 
       body: `Remark ${index}.`,
     };
   });
-  const review = await Review.open(t, { before: {}, after: manyFiles(200, 100), threads });
+  const review = await Review.open(t, { files: [{}, manyFiles(200, 100)], threads });
   const { page } = review;
   const firstScreen = await (await page.request.get(page.url())).text();
   assert.ok(!firstScreen.includes("file20_1 "));
@@ -196,7 +196,7 @@ test("20,000 lines with 1,000 threads come in parts, and then every line can be 
 });
 
 test("in 200,000 lines of 2,000 files, lines load as they come near", async (t) => {
-  const review = await Review.open(t, { before: {}, after: manyFiles(2000, 100) });
+  const review = await Review.open(t, { files: [{}, manyFiles(2000, 100)] });
   const { page } = review;
   await page.getByText("files load as they come near").waitFor();
   await page.locator("#tree a", { hasText: "1999" }).click();

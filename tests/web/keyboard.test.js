@@ -80,8 +80,7 @@ test("Escape leaves a text and keeps it, and closes only an empty box", async (t
 test("no key acts on a thread that is off the screen, and a stray space sends no reaction", async (t) => {
   const after = { "cart.py": numberedLines("cart", 150) };
   const review = await Review.open(t, {
-    before: {},
-    after,
+    files: [{}, after],
     threads: [{ ...THREAD, path: "cart.py" }],
   });
   await review.press("u", "r", " ", "Escape");

@@ -14,7 +14,7 @@ import {
 } from "./support/reviewing.js";
 
 const THREAD = { path: "cart.py", line: 11, body: "Why two?" };
-const LONG_FILE = { before: {}, after: { "cart.py": numberedLines("cart", 600) } };
+const LONG_FILE = { files: [{}, { "cart.py": numberedLines("cart", 600) }] };
 
 async function begin(review, line, text) {
   await review.pick(line);
@@ -32,7 +32,7 @@ test("a text outlasts a reload and Back, under its line and with the focus", asy
   assert.ok(Math.abs((await topOf(review.newLine(450))) - top) <= 1);
   await page.keyboard.type(" a thought");
 
-  await page.getByRole("link", { name: "Overview" }).click();
+  await review.press("Escape", "s");
   await page.locator("#loose-composers").getByText("cart_450 = 450").waitFor();
   await page.goBack();
   await ready(page);

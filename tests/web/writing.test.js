@@ -218,11 +218,11 @@ test("the preview warns of a push, an orphan and a text that is not saved", asyn
   await page.getByRole("link", { name: /^Review…/ }).click();
   await page.getByRole("link", { name: "Show what was pushed" }).waitFor();
   await ready(page);
-  await page.getByLabel("Approve").check();
+  assert.equal(await page.getByLabel("Approve").count(), 0);
+  await page.getByLabel("Request changes").check();
   await review.button("Send to GitHub").click();
   await page.getByText("A text that you began is not saved").waitFor();
-  await review.button("Yes").click();
-  await page.locator("#messages .bad").waitFor();
+  await review.button("No").click();
   assert.deepEqual(pull.reviews, []);
 
   await review.visit("diff");
@@ -247,16 +247,16 @@ test("the preview warns of a push, an orphan and a text that is not saved", asyn
 
 test("a reply that cannot be sent waits in the outbox, and is text again when taken back", async (t) => {
   const review = await Review.open(t, { threads: [THREAD] });
-  const unblock = review.pull.blockWrites();
-  await review.button("Reply").click();
-  await review.textarea.fill("Held up");
-  await review.button("Send now").click();
-  await review.message("It waits in the outbox.").waitFor();
-  await review.visit("outbox", { target: "" });
-  await review.page.getByText("Held up", { exact: true }).waitFor();
-  await review.button("Take back").click();
-  await review.page.getByText("Nothing waits to be sent.").waitFor();
-  unblock();
+  await review.pull.withGithubCutOff(async () => {
+    await review.button("Reply").click();
+    await review.textarea.fill("Held up");
+    await review.button("Send now").click();
+    await review.message("It waits in the outbox.").waitFor();
+    await review.visit("outbox", { target: "" });
+    await review.page.getByText("Held up", { exact: true }).waitFor();
+    await review.button("Take back").click();
+    await review.page.getByText("Nothing waits to be sent.").waitFor();
+  });
   await review.visit("diff");
   assert.equal(await review.page.locator(".thread textarea").inputValue(), "Held up");
   await review.save();
@@ -265,7 +265,7 @@ test("a reply that cannot be sent waits in the outbox, and is text again when ta
 });
 
 test("a merge asks first, and is of the head that was read", async (t) => {
-  const review = await Review.open(t);
+  const review = await Review.open(t, { expected: /status of 400|The head has moved/ });
   const { page, pull } = review;
   const merge = async (answer) => {
     await review.button("Merge now").click();

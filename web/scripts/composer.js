@@ -11,8 +11,8 @@ import { fetchHtml, oneAtATime, page } from "./page.js";
 
 /** @import { JobKind, WritingJob } from "./jobs.js" */
 
-/** The kinds of error after which the same request would fail again. */
-const REFUSALS = ["usage", "not_found", "expired", "refused"];
+/** @type {DaemonError["kind"][]} The kinds of error after which the same request would fail again. */
+const REFUSALS = ["usage", "not-found", "expired", "refused"];
 const FEWEST_ROWS = 4;
 
 /** @type {Set<Composer>} */

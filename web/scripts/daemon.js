@@ -3,7 +3,7 @@
 import { hide, show } from "./messages.js";
 import { page } from "./page.js";
 
-/** @import { Methods, Notifications } from "#protocol" */
+/** @import { ErrorKind, Methods, Notifications } from "#protocol" */
 
 /** The code with which `socket.rs` closes a socket if trying again would not help. */
 const CLOSED_FOR_GOOD = 4000;
@@ -17,7 +17,7 @@ export const REPLACED = "crs-replaced";
 export class DaemonError extends Error {
   /**
    * @param {string} message
-   * @param {string} kind The protocol's kind of error, or `disconnected`.
+   * @param {ErrorKind | "disconnected"} kind
    */
   constructor(message, kind) {
     super(message);
@@ -100,7 +100,7 @@ export function connect() {
   });
 }
 
-/** @param {{ id?: number, method?: string, params?: object, result?: unknown, error?: { message: string, data: { kind: string } } }} message */
+/** @param {{ id?: number, method?: string, params?: object, result?: unknown, error?: { message: string, data: { kind: ErrorKind } } }} message */
 function receive({ id = 0, method, params, result, error }) {
   if (method) {
     events.dispatchEvent(new CustomEvent(method, { detail: params }));

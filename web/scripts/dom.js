@@ -158,7 +158,8 @@ export function withoutMoving(change) {
   const topsBefore = anchors.map((anchor) => anchor.getBoundingClientRect().top);
   const focusAndHeirs = focusWithItsHeirs();
   change();
-  if (document.activeElement === document.body) {
+  const focused = around(document.activeElement, "body *");
+  if (!focused || !isShown(focused)) {
     const heir = focusAndHeirs.find(isShown);
     if (heir) focusInPlace(heir);
   }
@@ -178,7 +179,7 @@ function isShown(element) {
 
 /** @returns {Element[]} What the user may be looking at, the likeliest first. */
 function readersAnchors() {
-  const inUse = aroundVisibleFocus("main :is(.composer, .line)");
+  const inUse = aroundVisibleFocus("main :is(.composer, .line, .hunk-head)");
   // At the top of the page, something new is meant to be seen.
   const heights = scrollY > 0 ? [0.25, 0.4, 0.6] : [];
   const { left, width } = get("main").getBoundingClientRect();
@@ -195,5 +196,21 @@ function focusWithItsHeirs() {
   const item = around(focused, "[data-stop]");
   const outerItem = item && around(item.parentElement, "[data-stop]");
   const lineAbove = around(around(focused, ".line-notes")?.previousElementSibling ?? null, ".line");
-  return [focused, item, outerItem, lineAbove].filter((element) => element !== null);
+  const nextItem = item && itemAfter(item);
+  return [focused, item, outerItem, lineAbove, nextItem].filter((element) => element !== null);
+}
+
+/**
+ * @param {HTMLElement} item
+ * @returns {HTMLElement | null}
+ */
+function itemAfter(item) {
+  for (let outer = around(item, "main *"); outer; outer = around(outer.parentElement, "main *")) {
+    const next = outer.nextElementSibling;
+    const nextItem = next?.matches("[data-stop]")
+      ? around(next, "*")
+      : next && find("[data-stop]", next);
+    if (nextItem) return nextItem;
+  }
+  return null;
 }

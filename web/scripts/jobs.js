@@ -1,7 +1,9 @@
 // What a text can be written for, and how each kind is saved or sent.
 
 import { outcomeOf } from "./actions.js";
-import { call } from "./daemon.js";
+import { call, DaemonError } from "./daemon.js";
+import { find } from "./dom.js";
+import { redraw } from "./live.js";
 
 /** @import { Methods } from "#protocol" */
 
@@ -72,19 +74,14 @@ export const JOB_KINDS = {
     label: (job) => `Your draft on ${job.about}`,
     button: "Save draft",
     mayLoseItsPlace: true,
-    finish: async (job, Body) => {
-      const { drafts } = await call("GetDrafts", {});
-      const draft = drafts.find(({ id }) => id === job.params.ID);
-      if (draft) checkUnchanged("This draft", job, draft.body, Body);
-      return send("EditComment", { ...job.params, Body });
-    },
+    finish: saveEdit,
   },
   "posted-edit": {
     label: () => "Your comment on GitHub",
     button: "Change it now",
     confirm: "Change this comment on GitHub now?",
     mayLoseItsPlace: true,
-    finish: (job, Body) => send("EditComment", { ...job.params, Body }),
+    finish: saveEdit,
   },
   conversation: {
     label: () => "A comment in the discussion",
@@ -135,6 +132,34 @@ export const JOB_KINDS = {
     },
   },
 };
+
+/**
+ * @param {WritingJob} job
+ * @param {string} Body
+ * @returns {Promise<string>}
+ */
+async function saveEdit(job, Body) {
+  try {
+    return await send("EditComment", { ...job.params, Body, OldBody: job.text });
+  } catch (error) {
+    if (error instanceof DaemonError && error.kind === "refused") {
+      await redraw();
+      checkUnchanged("This comment", job, shownTextOf(job), Body);
+    }
+    throw error;
+  }
+}
+
+/**
+ * @param {WritingJob} job
+ * @returns {string} The text that the job would begin with now, as far as the page knows.
+ */
+function shownTextOf(job) {
+  const slot = document.getElementById(job.slot ?? "");
+  const editButton = slot && find("[data-write]", slot);
+  const jobNow = editButton ? JSON.parse(editButton.dataset.write ?? "") : job;
+  return jobNow.text ?? "";
+}
 
 /**
  * Throws if another client has changed the review's summary since this job began.

@@ -9,6 +9,8 @@ import { fetchHtml, oneAtATime, ownParams, page } from "./page.js";
 /** The event on the document after each change that `update` has made. */
 export const UPDATED = "crs-updated";
 
+const PARTS_OF_A_PREVIEW = ["head", "diff", "reviewer"];
+
 /** @type {() => Promise<void>} */
 let fetchAndUpdate = async () => {
   const fresh = await fetchHtml(page.name, ownParams());
@@ -58,22 +60,21 @@ export function followChanges() {
     if (page.isLocal) await call("OpenPR", { KeepNews: true, Lines: 1 });
     redrawForOthers();
   });
-  if (page.target) {
-    on("PRUpdated", ({ changed }) => {
-      if (!isAPreview() || changed.some((part) => ["head", "diff", "reviewer"].includes(part)))
-        redrawForOthers();
-    });
-    for (const name of /** @type {const} */ ([
-      "AIOutputChanged",
-      "AIRunFinished",
-      "PluginFinished",
-    ])) {
-      on(name, () => (!isAPreview() || page.name === "publish") && redrawForOthers());
-    }
-  } else {
-    on("ReviewsUpdated", redrawForOthers);
-  }
   on("ReviewRequested", ({ title }) => tell(`Your agent asks for a review: ${title}`));
+  if (page.target) followThePull();
+  else on("ReviewsUpdated", redrawForOthers);
+}
+
+function followThePull() {
+  on("PRUpdated", ({ changed }) => {
+    if (changed.some((part) => PARTS_OF_A_PREVIEW.includes(part))) redrawForOthers();
+    else redrawUnlessStill();
+  });
+  // Of the previews, only that of a publication shows what a model has written.
+  const onOutput = page.name === "publish" ? redrawForOthers : redrawUnlessStill;
+  on("AIOutputChanged", onOutput);
+  on("AIRunFinished", onOutput);
+  on("PluginFinished", onOutput);
 }
 
 /**
@@ -85,14 +86,16 @@ function isAPreview() {
   return "preview" in document.body.dataset;
 }
 
+/** Follows a change that the user has not made on this page. */
 function redrawForOthers() {
-  if (isAPreview()) {
-    show("changed", "Something has changed since this preview was made.", {
-      action: ["Show it again", redraw],
-      key: "g",
-    });
-  } else if (!("still" in document.body.dataset)) {
-    // Once the other listeners to the same notification have noted what it names.
-    queueMicrotask(() => redraw().catch(complain));
-  }
+  if (!isAPreview()) return redrawUnlessStill();
+  const news = "Something has changed since this preview was made.";
+  show("changed", news, { action: ["Show it again", redraw], key: "g" });
+}
+
+/** Shows the page as it is now, unless it is one that changes only when the user asks. */
+export function redrawUnlessStill() {
+  if (isAPreview() || "still" in document.body.dataset) return;
+  // The other listeners to the same notification must first have noted what it names.
+  queueMicrotask(() => redraw().catch(complain));
 }

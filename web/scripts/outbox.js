@@ -13,7 +13,7 @@ import { page } from "./page.js";
 
 /** @param {OutboxItem} item */
 async function takeBack(item) {
-  const typed = typedTextOf(item);
+  const typed = await typedTextOf(item);
   // The text is kept first, so that no failure between the two steps can lose it.
   if (typed) await keep(typed);
   const { okay, message } = await call("CancelOutbox", { ID: item.id });
@@ -34,21 +34,29 @@ async function takeBack(item) {
 
 /**
  * @param {OutboxItem} item
- * @returns {TypedText | null} Null for a review, whose texts the daemon makes drafts again.
+ * @returns {Promise<TypedText | null>} Null for a review, whose texts the daemon makes drafts again.
  */
-function typedTextOf(item) {
+async function typedTextOf(item) {
   if (item.kind === "review" || !item.body) return null;
-  return { target: item.target, id: `outbox-${item.id}`, text: item.body, job: jobOf(item) };
+  return { target: item.target, id: `outbox-${item.id}`, text: item.body, job: await jobOf(item) };
 }
 
 /**
  * @param {OutboxItem} item
- * @returns {WritingJob}
+ * @returns {Promise<WritingJob>}
  */
-function jobOf({ thread_id: thread }) {
+async function jobOf({ target, thread_id: thread }) {
   if (!thread) return { kind: "conversation", params: {}, slot: "new-comment" };
+  const outline = await call("GetPROutline", { Target: target, Threads: [thread] });
+  const firstComment = outline.threads?.[0]?.comments[0];
   const slot = `replies-${encodeURIComponent(thread)}`;
-  return { kind: "reply", params: { ReplyToID: thread }, thread, slot, about: "this thread" };
+  return {
+    kind: "reply",
+    params: { ReplyToID: firstComment?.id },
+    thread,
+    slot,
+    about: "a thread",
+  };
 }
 
 defineCommand("take-back", (button) =>

@@ -1,17 +1,17 @@
 // Other people on GitHub. They change the file and the repository from which the demo answers.
 
-import { mkdirSync, readFileSync, renameSync, rmdirSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { World } from "./world.js";
 
 const FIRST_NUMBER = 200;
 
-/** The demo with no AI feature, so that nothing changes a page but the test. */
-export function quietWorld(test) {
-  const world = World.demo(test);
+/** The demo with no AI feature, so that only its caller changes a page. The caller must end it. */
+export function quietWorld() {
+  const world = World.demo();
   const clones = join(world.env.CRS_DEMO, "src");
   const config = `GithubURL = "https://demo.invalid"\nRepoLocation = ${JSON.stringify(clones)}\n`;
-  writeFileSync(world.env.CRS_CONFIG, config);
+  world.changeConfig(() => config);
   world.repository = join(clones, "shop");
   world.git("config", "user.name", "Ann");
   world.git("config", "user.email", "ann@example.com");
@@ -51,7 +51,7 @@ export class AuthoredPull {
 
   /** The pull request as GitHub has it. */
   get onGithub() {
-    return this.#among(this.#readState());
+    return this.#readState().pulls.find((pull) => pull.metadata.number === this.#number);
   }
 
   get threads() {
@@ -117,17 +117,21 @@ export class AuthoredPull {
 
   /** @param edit Changes the recorded pull request that it is given. */
   change(edit) {
-    const state = this.#readState();
-    edit(this.#among(state));
-    this.#among(state).metadata.updated_at = now();
-    this.#writeState(state);
+    this.#world.changeSample(this.#number, (pull) => {
+      edit(pull);
+      pull.metadata.updated_at = now();
+    });
   }
 
-  /** Makes every write fail, until the function that this gives is called. */
-  blockWrites() {
-    const scratchFile = join(this.#world.env.CRS_DEMO, "world.new");
-    mkdirSync(scratchFile);
-    return () => rmdirSync(scratchFile);
+  /** Makes every request to GitHub fail while `work` runs. */
+  async withGithubCutOff(work) {
+    const hidden = `${this.#stateFile()}.hidden`;
+    renameSync(this.#stateFile(), hidden);
+    try {
+      await work();
+    } finally {
+      renameSync(hidden, this.#stateFile());
+    }
   }
 
   #comment(login, body) {
@@ -136,10 +140,6 @@ export class AuthoredPull {
     const author = { login, bot: false };
     const rest = { url: "", reactions: [], mine: false, by_maintainer: false, review_id: null };
     return { id, node_id: id, author, body, created_at: now(), ...rest };
-  }
-
-  #among(state) {
-    return state.pulls.find((pull) => pull.metadata.number === this.#number);
   }
 
   #readState() {

@@ -1,6 +1,7 @@
 // A review that is open in the browser, and the steps that a person takes in it.
 
 import assert from "node:assert/strict";
+import { after } from "node:test";
 import { AuthoredPull, numberedLines, quietWorld } from "./author.js";
 import { visit } from "./browser.js";
 
@@ -16,25 +17,29 @@ export const AFTER = {
   "tax.py": numberedLines("tax", 10, { 5: "tax_5 = 50" }),
 };
 
+/** A file's tests share one world, since making it takes longer than most of them. */
+let shared = null;
+after(() => shared?.world.end());
+
 export class Review {
   /** Opens the diff of a new pull request. `params` are those of its address. */
-  static async open(
-    test,
-    { before = BEFORE, after = AFTER, threads = [], params, ...pageOptions } = {},
-  ) {
-    const review = new Review();
-    review.world = quietWorld(test);
-    review.pull = new AuthoredPull(review.world, before, after);
+  static async open(test, options = {}) {
+    const { files = [BEFORE, AFTER], threads = [], params, ...pageOptions } = options;
+    if (!shared) {
+      const world = quietWorld();
+      shared = { world, emacs: world.client() };
+      await world.serve();
+    }
+    const review = Object.assign(new Review(), shared);
+    review.pull = new AuthoredPull(review.world, ...files);
     review.pull.addThreads(...threads);
-    review.emacs = review.world.client();
-    await review.world.serve();
     review.page = await test.newPage(pageOptions);
-    await review.visit("diff", params);
+    await review.visit("diff", { layout: "split", ...params });
     return review;
   }
 
-  visit(name, params = {}, page = this.page) {
-    return visit(page, this.world.url(name, { target: this.pull.target, ...params }));
+  visit(name, params = {}) {
+    return visit(this.page, this.world.url(name, { target: this.pull.target, ...params }));
   }
 
   /** Calls a method on the pull request, as another client. */
