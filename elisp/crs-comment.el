@@ -210,7 +210,8 @@ If there is no orphan, ask for any draft."
 (defun crs-comment--edit (comment title &optional public)
   "Compose a new text for COMMENT under TITLE.  A PUBLIC one is on GitHub."
   (crs-json-let (id body) comment
-    (crs-comment--compose (list 'edit id) title 'EditComment (crs-draft-params :ID id)
+    (crs-comment--compose (list 'edit id) title
+                          'EditComment (crs-draft-params :ID id :OldBody body)
                           :initial (string-replace "\r\n" "\n" body) :public public)))
 
 (defun crs-comment-edit ()
@@ -228,7 +229,7 @@ If there is no orphan, ask for any draft."
   "Delete DRAFT, and put its text on the kill ring."
   (crs-json-let (id body) draft
     (kill-new body)
-    (crs-buffer-ask 'DeleteComment (crs-buffer-params :ID id)
+    (crs-buffer-ask 'DeleteComment (crs-buffer-params :ID id :OldBody body)
                     (lambda (_result)
                       (crs-draft-announce crs-buffer-target nil id nil)
                       (message "Deleted the draft; its text is on the kill ring")))))
@@ -240,7 +241,7 @@ If there is no orphan, ask for any draft."
                                (crs-text-excerpt body)
                                (if (crs-buffer-local-p) "its round" (crs-write-recipient))))
       (kill-new body)
-      (crs-write 'DeleteComment (crs-buffer-params :ID id)
+      (crs-write 'DeleteComment (crs-buffer-params :ID id :OldBody body)
                  "Deleted the comment; its text is on the kill ring"))))
 
 (defun crs-comment-delete ()

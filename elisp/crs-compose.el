@@ -17,6 +17,7 @@
 (require 'seq)
 (require 'subr-x)
 (require 'crs-buffer)
+(require 'crs-conflict)
 (require 'crs-connection)
 (require 'crs-draft)
 (require 'crs-evil)
@@ -35,7 +36,8 @@
   "An alist from a method to the function that sends the text of a job for it.
 It is for the methods that do not take the text as a comment's Body.  The
 function gets the job, the text, and ON-SAVED and ON-ERROR.  It calls the
-first with no arguments, or the second with a sentence.")
+first with no arguments, or the second with a sentence and perhaps the kind of
+error.")
 
 (defvar-local crs-compose--saving nil
   "Non-nil while the daemon has yet to answer for the text.")
@@ -95,6 +97,7 @@ JOB is a plist:
 :quote    Code to show above the text.
 :public   Non-nil if the text goes to GitHub, or to the agent, at once.
 :code-of  For a suggestion, the file whose code the text is."
+  (setq job (crs-conflict-resume job))
   (crs-compose--display (or (crs-compose--reuse job) (crs-compose--make job)))
   (setq crs-unsent-job job)
   (crs-compose--broadcast-change job)
@@ -106,7 +109,8 @@ JOB is a plist:
     (crs-json-let (id body) draft
       (crs-compose :target crs-buffer-target :key (list 'edit id) :initial body
                    :title (concat "Draft on " (crs-draft-where draft))
-                   :method 'EditComment :params (crs-draft-review-params :ID id)))))
+                   :method 'EditComment
+                   :params (crs-draft-review-params :ID id :OldBody body)))))
 
 (defun crs-compose-summary (summary)
   "Edit SUMMARY, which is that of the user's review of this buffer's target."
@@ -228,12 +232,6 @@ JOB is a plist:
     (error (crs-preface-show-error (concat "This text would not survive a crash: "
                                            (error-message-string failure))))))
 
-(defun crs-compose-amend (params help)
-  "Give the job of this buffer other PARAMS, and the sentence HELP that says why."
-  (setq crs-unsent-job (crs-json-with (crs-json-with crs-unsent-job :params params) :help help))
-  (crs-preface-show-error help)
-  (crs-compose--write-file))
-
 (defun crs-compose--broadcast-change (job)
   "Tell the buffers on the target of JOB that half-typed text has changed."
   (crs-buffer-broadcast 'unsent (list :target (plist-get job :target))))
@@ -276,17 +274,28 @@ JOB is a plist:
   (setq crs-compose--saving saving
         buffer-read-only saving))
 
-(defun crs-compose--reopen (sentence &optional _kind)
-  "Bring this buffer back, because its text was refused with SENTENCE."
+(defun crs-compose--reopen (sentence &optional kind)
+  "Bring this buffer back, because its text was refused with SENTENCE.
+KIND is the kind of that error."
   (crs-compose--set-saving nil)
   (crs-preface-show-error sentence)
   (if (active-minibuffer-window)
       (display-buffer (current-buffer))
-    (crs-compose--display (current-buffer))))
+    (crs-compose--display (current-buffer)))
+  (when (and (equal kind "refused") (crs-conflict-base crs-unsent-job))
+    (crs-conflict-look-for crs-unsent-job #'crs-compose--start-from)))
+
+(defun crs-compose--start-from (base)
+  "Let the text of this buffer replace BASE, which the user has now been shown."
+  (let ((help "This text was changed elsewhere after you began. Copy what is to stay of \
+that change into yours, and try again: yours then replaces it."))
+    (setq crs-unsent-job (crs-json-with (crs-conflict-with-base crs-unsent-job base) :help help))
+    (crs-preface-show-error help)
+    (crs-compose--write-file)))
 
 (defun crs-compose--store (method params on-saved on-error)
   "Have the daemon store the draft or the summary, by METHOD with PARAMS.
-Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
+Call ON-SAVED with no arguments, or ON-ERROR with a sentence and a kind."
   (crs-connection-request
    method params
    (lambda (result)
@@ -298,9 +307,9 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence."
          (crs-draft-announce target (plist-get params :DiffID)
                              (crs-json-get result :id) result)))
      (message "Saved; it is sent when you submit the review"))
-   (lambda (sentence _kind)
+   (lambda (sentence kind)
      (message "%s" sentence)
-     (funcall on-error sentence))))
+     (funcall on-error sentence kind))))
 
 (defun crs-compose--send (job body on-saved on-error)
   "Give BODY to the daemon for JOB.
@@ -322,7 +331,10 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
     (crs-compose--set-saving t)
     (quit-windows-on buffer)
     (crs-buffer-call buffer sender job body
-                     (lambda () (crs-unsent-forget job) (kill-buffer buffer))
+                     (lambda ()
+                       (crs-unsent-forget job)
+                       (kill-buffer buffer)
+                       (when (crs-conflict-base job) (crs-conflict-close)))
                      (apply-partially #'crs-buffer-call buffer #'crs-compose--reopen))))
 
 (defun crs-compose-save ()

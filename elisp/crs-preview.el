@@ -342,16 +342,23 @@
                                         'crs-round-copy-prompt "copies it as a prompt"))
       (crs-write-receipt (format "your review of %s (%s)" crs-buffer-target verdict)))))
 
+(defun crs-preview--with-remark (receipt result)
+  "Return RECEIPT, followed by what the daemon adds in RESULT."
+  (let ((remark (crs-json-get result :message)))
+    (if (member remark '(nil "")) receipt (concat receipt "\n" remark))))
+
 (defun crs-preview-send ()
   "Send the review to GitHub, or hand it back to the agent, as it is shown."
   (interactive nil crs-preview-mode)
   (crs-preview--check-ready)
   (let ((params (crs-preview--params))
+        (receipt (crs-preview--receipt))
         (buffer (current-buffer)))
     (setq crs-preview--sending t)
     (crs-buffer-set-problems 'refusal nil)
     (force-mode-line-update)
-    (crs-write 'SubmitReview params (crs-preview--receipt)
+    (crs-write 'SubmitReview params
+               (lambda (result) (crs-preview--with-remark receipt result))
                (apply-partially #'crs-buffer-call buffer #'crs-buffer-close)
                (apply-partially #'crs-buffer-call buffer #'crs-preview--on-refused))))
 

@@ -7,14 +7,9 @@
 
 ;; Each entry of the menu is a command of its own, and goes through the
 ;; outbox at once.
-;;
-;; An edit of the description names the text that it began from, and keeps
-;; that with the half-typed text.  So however late it is sent, it replaces
-;; nothing that the user has not been shown.
 
 ;;; Code:
 
-(require 'diff)
 (require 'seq)
 (require 'subr-x)
 (require 'crs-buffer)
@@ -23,14 +18,10 @@
 (require 'crs-load-state)
 (require 'crs-names)
 (require 'crs-text)
-(require 'crs-unsent)
 (require 'crs-write)
 
 ;; Transient takes long to load, and only the menu needs it.
 (declare-function crs-transient-show "crs-transient")
-
-(defconst crs-update--change-buffer "*crs: changed on GitHub*"
-  "The name of the buffer that shows someone else's edit of the description.")
 
 (defun crs-update ()
   "Show a menu of what can be changed about this pull request."
@@ -148,83 +139,25 @@
          (new (string-trim (read-string "Title: " old))))
     (when (equal new old)
       (user-error "The title stays as it is"))
-    (crs-write 'UpdatePR (crs-buffer-params :Title new) "Changed the title")))
+    (crs-write 'UpdatePR (crs-buffer-params :Title new :OldTitle old) "Changed the title")))
 
 ;;;; The description
 
 (defun crs-update-description ()
   "Edit the description of this pull request, from where you left it if you did."
   (interactive nil crs-review-mode)
-  (let* ((body (crs-update--current :body))
-         (job (list :target crs-buffer-target :key 'description :title "Description" :public t
-                    :method 'UpdatePR :params (crs-buffer-params :OldBody body)
-                    :initial (string-replace "\r\n" "\n" body))))
-    (apply #'crs-compose (or (crs-unsent-kept-job job) job))))
+  (let ((body (crs-update--current :body)))
+    (crs-compose :target crs-buffer-target :key 'description :title "Description" :public t
+                 :method 'UpdatePR :params (crs-buffer-params :OldBody body)
+                 :initial (string-replace "\r\n" "\n" body))))
 
 (defun crs-update--send-description (job text on-saved on-error)
   "Make TEXT the description, for JOB.
 See `crs-compose-senders' for ON-SAVED and ON-ERROR."
-  (let ((buffer (current-buffer)))
-    (crs-write 'UpdatePR `(:Body ,text ,@(plist-get job :params)) "Changed the description"
-               (lambda ()
-                 (funcall on-saved)
-                 (crs-buffer-call (get-buffer crs-update--change-buffer) #'crs-buffer-close))
-               (lambda (sentence kind)
-                 (funcall on-error sentence)
-                 (when (equal kind "refused")
-                   (crs-buffer-call buffer #'crs-update--look-for-conflict))))))
+  (crs-write 'UpdatePR `(:Body ,text ,@(plist-get job :params)) "Changed the description"
+             on-saved on-error))
 
 (setf (alist-get 'UpdatePR crs-compose-senders) #'crs-update--send-description)
-
-(defun crs-update--look-for-conflict ()
-  "Fetch the description that this buffer is to replace, and show if it is new."
-  (let ((params (list :Target (plist-get crs-unsent-job :target))))
-    (crs-buffer-ask
-     'RefreshPR params
-     (lambda (_result)
-       (crs-buffer-ask 'GetPROutline `(:Threads [] ,@params)
-                       (lambda (outline)
-                         (crs-buffer-later #'crs-update--start-from
-                                           (crs-json-get (crs-json-get outline :metadata)
-                                                         :body))))))))
-
-(defun crs-update--start-from (new)
-  "Let the text of this buffer replace NEW, once the user is shown what it adds."
-  (let* ((params (plist-get crs-unsent-job :params))
-         (old (plist-get params :OldBody)))
-    (unless (equal old new)
-      (crs-update--show-change old new)
-      (crs-compose-amend
-       (crs-json-with params :OldBody new)
-       "The description changed on GitHub after you began. Copy what is to stay of \
-that change into your text, and send again: yours then replaces it."))))
-
-(defun crs-update--show-change (old new)
-  "Show in another window how the description went from OLD to NEW."
-  (let ((before (crs-update--text-buffer old))
-        (after (crs-update--text-buffer new)))
-    (with-current-buffer (get-buffer-create crs-update--change-buffer)
-      (setq default-directory temporary-file-directory)
-      (unwind-protect
-          (diff-no-select before after "-u" 'no-async (current-buffer))
-        (mapc #'kill-buffer (list before after)))
-      (crs-update--keep-only-hunks)
-      (display-buffer (current-buffer) '(nil (inhibit-same-window . t))))))
-
-(defun crs-update--text-buffer (text)
-  "Return a new, hidden buffer with the lines of TEXT."
-  (with-current-buffer (generate-new-buffer " *crs description*")
-    (insert (crs-text-trim-end (string-replace "\r\n" "\n" text)) "\n")
-    (current-buffer)))
-
-(defun crs-update--keep-only-hunks ()
-  "Delete from this diff its command and the names of its temporary files."
-  (goto-char (point-min))
-  (when (re-search-forward "^@@" nil t)
-    (with-silent-modifications
-      (delete-region (point-min) (match-beginning 0))
-      (flush-lines "^Diff finished"))
-    (goto-char (point-min))))
 
 (provide 'crs-update)
 ;;; crs-update.el ends here

@@ -65,6 +65,7 @@
 ;;   crs-context, crs-paint         more lines around a hunk; faces in view
 ;;   crs-moved, crs-move            code that was only moved; moving around
 ;;   crs-compose, crs-draft         writing a text; the drafts
+;;   crs-conflict                   an edit of a text that was changed elsewhere
 ;;   crs-preface, crs-names         what is above that text; completing names
 ;;   crs-outbox, crs-write          what waits for GitHub; what goes there
 ;;   crs-ai, crs-progress           the outputs of AI features; their runs

@@ -73,6 +73,12 @@
   (crs-world-hear "the work is done")
   (should (equal (plist-get (crs-world-agent "wait" "--timeout" "10") :event) "APPROVE")))
 
+(crs-world-deftest crs-round-says-that-the-folder-has-left-its-branch (crs-world-work)
+  (crs-world-review-changes)
+  (crs-world-git "switch" "--quiet" "--create" "other")
+  (crs-round-tests--hand-back "a")
+  (crs-world-hear "the folder is on other now"))
+
 (crs-world-deftest crs-round-is-copied-as-a-prompt (crs-round-tests--first-round)
   (crs-world-press "W")
   (crs-world-hear "Copied")

@@ -115,8 +115,8 @@
   (crs-world-see "Theirs.")
   (crs-writing-tests--describe)
   (crs-world-answering t (crs-world-press "C-c C-c"))
-  (crs-world-until "the change" (lambda () (get-buffer-window "*crs: changed on GitHub*")))
-  (with-current-buffer "*crs: changed on GitHub*"
+  (crs-world-until "the change" (lambda () (get-buffer-window "*crs: changed elsewhere*")))
+  (with-current-buffer "*crs: changed elsewhere*"
     (should (string-prefix-p "@@ -1 +1 @@\n-Support keeps asking.\n+Theirs.\n" (crs-world-text))))
   (crs-world-window 'crs-compose-mode)
   (should (equal (crs-world-text) "Support keeps asking. Mine."))
@@ -125,5 +125,60 @@
   (crs-world-until "my text"
                    (lambda () (equal (crs-load-metadata :body) "Support keeps asking. Mine.")))
   (should (equal (plist-get (crs-world-ask 'GetOutbox) :items) [])))
+
+(defun crs-writing-tests--edit-against (id)
+  "Edit the comment ID, which is at point, while another client changes it too."
+  (crs-world-press "e")
+  (insert " Mine.")
+  (crs-buffer-close)
+  (crs-world-window 'crs-review-mode)
+  (crs-world-ask 'EditComment :Target crs-buffer-target :ID id :Body "Theirs.")
+  (crs-world-press "g")
+  (crs-world-see "Theirs.")
+  (crs-world-goto "Theirs.")
+  (crs-world-press "e")
+  (crs-world-answering t (crs-world-press "C-c C-c"))
+  (crs-world-until "the change" (lambda () (get-buffer-window "*crs: changed elsewhere*")))
+  (with-current-buffer "*crs: changed elsewhere*"
+    (should (string-search "-First.\n+Theirs.\n" (crs-world-text))))
+  (crs-world-window 'crs-compose-mode)
+  (should (equal (crs-world-text) "First. Mine."))
+  (crs-world-answering t (crs-world-press "C-c C-c"))
+  (crs-world-window 'crs-review-mode)
+  (crs-world-see "First. Mine.")
+  (should-not (get-buffer "*crs: changed elsewhere*")))
+
+(defun crs-writing-tests--draft ()
+  "Draft a comment, go to it, and return its id."
+  (crs-world-goto "+PERCENT_OFF")
+  (crs-world-type "c" "First.")
+  (crs-world-goto "First.")
+  (plist-get (car (crs-draft-all)) :id))
+
+(crs-world-deftest crs-writing-draft-replaces-only-what-was-shown (crs-world-demo-review 106)
+  (crs-writing-tests--edit-against (crs-writing-tests--draft)))
+
+(crs-world-deftest crs-writing-comment-replaces-only-what-was-shown (crs-world-demo-review 106)
+  (crs-world-ask 'PostComment :Target crs-buffer-target :Body "First.")
+  (crs-world-see "First.")
+  (crs-world-goto "First.")
+  (crs-writing-tests--edit-against (plist-get (crs-thread-comment-at (point)) :id)))
+
+(crs-world-deftest crs-writing-deletes-only-what-was-shown (crs-world-demo-review 106)
+  ;; The daemon tells a client nothing of its own changes, so the buffer keeps the old text.
+  (crs-world-ask 'EditComment :Target crs-buffer-target :ID (crs-writing-tests--draft)
+                 :Body "Theirs.")
+  (crs-world-press "d")
+  (crs-world-hear "edited elsewhere")
+  (should (equal (mapcar #'cadr (crs-world-drafts)) '("Theirs."))))
+
+(crs-world-deftest crs-writing-title-replaces-only-what-was-shown (crs-world-demo-review 108)
+  (cl-letf (((symbol-function 'read-string)
+             (lambda (&rest _)
+               (crs-world-ask 'UpdatePR :Target crs-buffer-target :Title "Theirs")
+               "Mine")))
+    (crs-update-title))
+  (crs-world-hear "since you read it")
+  (crs-world-see "Theirs"))
 
 ;;; crs-writing-tests.el ends here
