@@ -342,11 +342,6 @@
                                         'crs-round-copy-prompt "copies it as a prompt"))
       (crs-write-receipt (format "your review of %s (%s)" crs-buffer-target verdict)))))
 
-(defun crs-preview--with-remark (receipt result)
-  "Return RECEIPT, followed by what the daemon adds in RESULT."
-  (let ((remark (crs-json-get result :message)))
-    (if (member remark '(nil "")) receipt (concat receipt "\n" remark))))
-
 (defun crs-preview-send ()
   "Send the review to GitHub, or hand it back to the agent, as it is shown."
   (interactive nil crs-preview-mode)
@@ -358,7 +353,7 @@
     (crs-buffer-set-problems 'refusal nil)
     (force-mode-line-update)
     (crs-write 'SubmitReview params
-               (lambda (result) (crs-preview--with-remark receipt result))
+               (lambda (result) (crs-text-join receipt (crs-json-get result :message)))
                (apply-partially #'crs-buffer-call buffer #'crs-buffer-close)
                (apply-partially #'crs-buffer-call buffer #'crs-preview--on-refused))))
 
