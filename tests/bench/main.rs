@@ -1,7 +1,7 @@
 //! `make bench`: the real daemon and a real Emacs, against floors that are measured in the same run.
 //! `docs/performance.md` has the method.
 //!
-//! Arguments name the parts to run: `daemon`, `review`, `graph`, `growth`, `local`, `emacs`. With none, all run.
+//! Arguments name the parts to run: `daemon`, `review`, `graph`, `growth`, `local`, `web`, `emacs`. With none, all run.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod daemon;
@@ -41,6 +41,9 @@ fn main() {
     if wants("local") {
         local::run();
     }
+    if wants("web") {
+        web();
+    }
     if wants("daemon") || wants("emacs") {
         let stage = Stage::build();
         if wants("daemon") {
@@ -50,6 +53,12 @@ fn main() {
             emacs(&stage);
         }
     }
+}
+
+fn web() {
+    let mut node = Command::new("node");
+    node.arg("tests/bench/web.js").env("CRS_BIN", env!("CARGO_BIN_EXE_crs"));
+    assert!(node.status().unwrap().success());
 }
 
 fn emacs(stage: &Stage) {

@@ -205,7 +205,7 @@ fn a_draft_follows_its_renamed_function_and_not_a_look_alike_of_one_that_has_lef
 fn an_edit_does_not_replace_what_another_client_has_made_of_the_draft() {
     let world = World::with_pull();
     let mut daemon = world.open();
-    let id = daemon.draft(10, "One.")["id"].clone();
+    let id = daemon.draft(10, "One.");
     world.open().call("EditComment", json!({"ID": id, "Body": "One, and two.", "OldBody": "One."}));
     for method in ["EditComment", "DeleteComment"] {
         let mut params = json!({"ID": id, "OldBody": "One."});

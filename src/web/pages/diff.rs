@@ -179,6 +179,8 @@ async fn open_view(page: &PageRequest) -> Result<Value> {
         "IgnoreWhitespace": page.has("whitespace"),
         "ByCohort": page.has("cohorts"),
         "KeepNews": page.has("news"),
+        // How many lines the page itself holds. The benchmark's floor is a whole diff in one page.
+        "Lines": page.required::<usize>("lines").ok().map(|lines| lines.min(LINES_OF_A_PAGE_WITHOUT_SCRIPTS)),
     });
     if page.has("since") {
         return page.ask("GetChangesSince", screen).await;
