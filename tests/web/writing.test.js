@@ -159,6 +159,22 @@ test("a thread takes a draft reply, a reply at once, a reaction, and is resolved
   assert.deepEqual([replies.map(({ body }) => body), resolved], [["For now"], false]);
 });
 
+test("my own posted comment is changed and deleted only after a question", async (t) => {
+  const review = await Review.open(t);
+  await review.call("AddComment", { Filename: "cart.py", Line: 11, Body: "Typo" });
+  await review.call("SubmitReview", { Event: "COMMENT" });
+  await review.button("Edit", review.page.locator(".thread")).click();
+  await review.textarea.fill("Mended");
+  await review.press("Control+Enter");
+  await review.button("Yes").click();
+  await review.page.locator(".post .text", { hasText: "Mended" }).waitFor();
+  assert.equal(review.pull.threads[0].root.body, "Mended");
+  await review.button("Delete").click();
+  await review.button("Yes").click();
+  await review.page.locator(".thread").waitFor({ state: "detached" });
+  assert.deepEqual(review.pull.threads, []);
+});
+
 test("a whole review by mouse reaches GitHub as its preview showed it", async (t) => {
   const review = await Review.open(t);
   const { page, pull } = review;
@@ -312,6 +328,9 @@ test("a round with an agent goes from a draft on any line to its resolved thread
   await review.button("Show the new diff").click();
   await noteUnder(review.newLine(30), "claimed done").waitFor();
   await ready(page);
+  await review.button("Edit").click();
+  await review.save("Rename this, please.");
+  await page.locator(".post", { hasText: "Rename this, please." }).waitFor();
   await review.button("Resolve").click();
   await review.button("Reopen").waitFor();
 });

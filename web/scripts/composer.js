@@ -38,7 +38,7 @@ export class Composer {
     );
     this.textarea = /** @type {HTMLTextAreaElement} */ (get("textarea", this.form));
     this.textarea.value = text;
-    this.#describeJob();
+    this.describeJob();
     this.#fitText();
     this.#listen();
     openComposers.add(this);
@@ -76,6 +76,24 @@ export class Composer {
     await this.#changed();
   }
 
+  /** Shows the label and the buttons that the job has now. */
+  describeJob() {
+    const { kind, code, quote, thread } = this.job;
+    const label = this.#kind.label(this.job);
+    get(".composer-label", this.form).textContent = label;
+    this.textarea.ariaLabel = label;
+    const quoted = get(".composer-quote", this.form);
+    quoted.textContent = quote ?? "";
+    quoted.hidden = !quote;
+    const canBeSentNow = Boolean(thread) && !page.isLocal;
+    this.#button("save").textContent = this.#kind.button;
+    this.#button("suggest").hidden = code === undefined;
+    this.#button("preview").hidden = kind === "question";
+    this.#button("to-lines").hidden = !(kind === "comment" && page.name === "diff");
+    this.#button("send").hidden = !canBeSentNow;
+    this.#button("resolve").hidden = !canBeSentNow;
+  }
+
   /** Adds the commented lines as a suggestion, in a fence that nothing in them can end. */
   async suggest() {
     const code = this.job.code ?? "";
@@ -95,7 +113,7 @@ export class Composer {
     const alert = get("[role=alert]", this.form);
     alert.textContent = problem ? sentenceOf(problem) : "";
     alert.hidden = !problem;
-    this.#describeJob();
+    this.describeJob();
     const isRefusal = problem instanceof DaemonError && REFUSALS.includes(problem.kind);
     const needsAPlace = isRefusal && Boolean(this.#kind.mayLoseItsPlace);
     this.#button("to-file").hidden = !(needsAPlace && this.job.params.Line);
@@ -128,25 +146,9 @@ export class Composer {
     return get(`button[name=${name}]`, this.form);
   }
 
-  #describeJob() {
-    const { kind, code, quote, thread } = this.job;
-    const label = this.#kind.label(this.job);
-    get(".composer-label", this.form).textContent = label;
-    this.textarea.ariaLabel = label;
-    const quoted = get(".composer-quote", this.form);
-    quoted.textContent = quote ?? "";
-    quoted.hidden = !quote;
-    const canBeSentNow = Boolean(thread) && !page.isLocal;
-    this.#button("save").textContent = this.#kind.button;
-    this.#button("suggest").hidden = code === undefined;
-    this.#button("preview").hidden = kind === "question";
-    this.#button("to-lines").hidden = !(kind === "comment" && page.name === "diff");
-    this.#button("send").hidden = !canBeSentNow;
-    this.#button("resolve").hidden = !canBeSentNow;
-  }
-
-  /** Makes the box grow with its text in the browsers that lack `field-sizing`. */
   #fitText() {
+    this.textarea.classList.toggle("has-code", this.textarea.value.includes("```"));
+    // This is for the browsers that lack `field-sizing`.
     this.textarea.rows = Math.max(FEWEST_ROWS, this.textarea.value.split("\n").length);
   }
 

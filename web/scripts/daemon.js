@@ -92,12 +92,21 @@ export function connect() {
   socket = new WebSocket(address);
   socket.addEventListener("message", (event) => receive(JSON.parse(event.data)));
   socket.addEventListener("close", onClosed);
-  socket.addEventListener("open", () => {
-    hide("connection");
-    events.dispatchEvent(new Event("attempted"));
-    if (failuresInARow > 0) receive({ method: "EventsMissed", params: {} });
-    failuresInARow = 0;
-  });
+  socket.addEventListener("open", onOpened);
+}
+
+async function onOpened() {
+  events.dispatchEvent(new Event("attempted"));
+  try {
+    // The daemon sends a client nothing before its first request.
+    await call("Hello", {});
+  } catch {
+    // The socket was closed again at once, and `onClosed` says why.
+    return;
+  }
+  hide("connection");
+  if (failuresInARow > 0) receive({ method: "EventsMissed", params: {} });
+  failuresInARow = 0;
 }
 
 /** @param {{ id?: number, method?: string, params?: object, result?: unknown, error?: { message: string, data: { kind: ErrorKind } } }} message */

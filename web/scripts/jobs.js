@@ -83,6 +83,12 @@ export const JOB_KINDS = {
     mayLoseItsPlace: true,
     finish: saveEdit,
   },
+  "round-edit": {
+    label: () => "Your comment",
+    button: "Save",
+    mayLoseItsPlace: true,
+    finish: saveEdit,
+  },
   conversation: {
     label: () => "A comment in the discussion",
     button: "Send now",

@@ -22,7 +22,8 @@ defineCommand("react", (opener) => {
     choice.dataset.params = JSON.stringify({ ID: opener.dataset.post, Emoji: choice.value });
   }
   opener.ariaExpanded = "true";
-  opener.after(choices);
+  // The button stays where it is, so that a second click on it cannot land on a choice.
+  opener.before(choices);
   // If a choice had the focus, a stray space would send it.
   choices.focus();
 });

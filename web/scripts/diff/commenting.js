@@ -90,8 +90,8 @@ async function suggestOn(lines) {
   const composer = write(jobOnLines(lines), lines[lines.length - 1]);
   try {
     await fetchCodeToReplace(composer.job);
+    composer.describeJob();
     await composer.suggest();
-    composer.showProblem(null);
   } catch (error) {
     composer.showProblem(error);
   }
@@ -103,15 +103,14 @@ async function suggestOn(lines) {
  */
 async function checkLines(composer) {
   const { job } = composer;
-  let problem = null;
   try {
     await call("CheckComment", job.params);
     // A refusal here only means that no suggestion is offered.
     await fetchCodeToReplace(job).catch(() => {});
+    composer.describeJob();
   } catch (error) {
-    problem = error;
+    if (composer.job === job) composer.showProblem(error);
   }
-  if (composer.job === job) composer.showProblem(problem);
 }
 
 /** @param {WritingJob} job It gets the `code` of its lines. */
