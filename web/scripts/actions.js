@@ -122,7 +122,11 @@ export function fieldsOf(form) {
   return fields;
 }
 
-listen("click", "button[data-call]", (button) => whileBusy(button, () => perform(button.dataset)));
+listen("click", "button[data-call]", (button, event) => {
+  // The second half of a double click can land on a button that has just moved under the pointer.
+  if (event.detail > 1) return;
+  return whileBusy(button, () => perform(button.dataset));
+});
 
 listen("click", "[data-command]", (button) => commands.get(button.dataset.command ?? "")?.(button));
 

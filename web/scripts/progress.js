@@ -2,7 +2,7 @@
 
 import { on } from "./daemon.js";
 import { create, withoutMoving } from "./dom.js";
-import { redraw, UPDATED } from "./live.js";
+import { redrawUnlessStill, UPDATED } from "./live.js";
 import { elementFor } from "./places.js";
 
 /** @import { Notifications } from "#protocol" */
@@ -43,9 +43,7 @@ on("AIRunProgress", (step) => {
   lastSteps.set(step.feature, steps);
   if (elementFor("progress-", step.feature)) withoutMoving(() => showSteps(step.feature));
   // A run that another client has started is first heard of here.
-  const { preview, still } = document.body.dataset;
-  const followsChanges = preview === undefined && still === undefined;
-  if (isTheFirstStep && followsChanges) return redraw();
+  if (isTheFirstStep) redrawUnlessStill();
 });
 
 on("AIRunFinished", ({ feature }) => lastSteps.delete(feature));
