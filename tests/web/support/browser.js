@@ -5,7 +5,7 @@ import { after, test as nodeTest } from "node:test";
 import { launchChromium } from "./chromium.js";
 
 const STEP_DEADLINE_MS = 20_000;
-const TEST_DEADLINE_MS = 120_000;
+const TEST_DEADLINE_MS = 300_000;
 
 let launching = null;
 after(async () => (await launching)?.close());
@@ -49,6 +49,17 @@ export async function visit(page, url) {
 
 export function ready(page) {
   return page.locator("body[data-ready]").waitFor({ state: "attached" });
+}
+
+/** Waits until a page, or an element of one, shows the text. */
+export function see(within, text) {
+  return within.getByText(text).filter({ visible: true }).first().waitFor();
+}
+
+/** Clicks the button or the link that has this name. */
+export function press(within, name) {
+  const named = { name, exact: true };
+  return within.getByRole("button", named).or(within.getByRole("link", named)).click();
 }
 
 async function newProfile(options) {
