@@ -33,6 +33,16 @@ test("the overview draws the description, and leads to threads, commits and the 
   await see(page.locator("h1"), "#107");
 });
 
+test("the overview of a round says which of the agent's claims are in doubt", async (t) => {
+  const world = World.demo(t, "--agent");
+  const page = await t.newPage();
+  await visit(page, await world.serve());
+  await press(page, "Add coupon codes to the basket");
+  await see(page.locator(".line-row"), "claimed done, no change");
+  await press(page, "Show only what changed");
+  await page.waitForURL(/since=1/);
+});
+
 test("next and previous walk the list, and lead back to it past its end", async (t) => {
   const { page } = await openPull(t, 106);
   await press(page, "Next pull request");
