@@ -82,8 +82,8 @@ async function measureLoads({ world, browser }, { small, large, huge }) {
   show("The floor: its whole load", timesOf("floor", "loaded"));
   compare("First screen, 20,000 lines", timesOf("large", "painted"), floor, 2);
   compare("First screen, 200,000 lines", timesOf("huge", "painted"), floor, 2);
-  show("Keys and notes work, 20,000 lines", timesOf("large", "ready"));
-  show("Keys and notes work, 200,000 lines", timesOf("huge", "ready"));
+  show("All 286 threads, 20,000 lines", timesOf("large", "ready"));
+  show("All 2,858 threads, 200,000 lines", timesOf("huge", "ready"));
   return median(timesOf("floor", "loaded"));
 }
 
@@ -176,10 +176,10 @@ async function actOnce({ otherClient }, { page, target }) {
   times["Opening the composer"] = await timeAction(page, opening, pickLine);
   await page.keyboard.insertText("Why?");
   await file.locator("[name=suggest]").waitFor();
-  const saving = { eventType: "submit", selector: ".draft" };
-  times["Saving a draft"] = await timeAction(page, saving, () =>
-    page.keyboard.press("Control+Enter"),
-  );
+  const saving = { eventType: "keydown", selector: ".draft" };
+  await page.keyboard.down("Control");
+  times["Saving a draft"] = await timeAction(page, saving, () => page.keyboard.press("Enter"));
+  await page.keyboard.up("Control");
   await removeDraft();
 
   const folding = { eventType: "click", selector: ".file-body[hidden]" };

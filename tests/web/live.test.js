@@ -148,6 +148,27 @@ test("a push while typing changes no line, and the draft follows its code", asyn
   ]);
 });
 
+test("threads stay where they were read when a push takes their file away", async (t) => {
+  const review = await Review.open(t, {
+    threads: [{ path: "tax.py", line: 5, body: "Why fifty?" }],
+  });
+  const { page, pull } = review;
+  pull.push({ "tax.py": numberedLines("tax", 10) });
+  pull.change(({ discussion }) =>
+    Object.assign(discussion.threads.items[0], { line: null, outdated: true }),
+  );
+  await review.call("RefreshPR");
+  await noteUnder(review.newLine(5, "tax.py"), "outdated").waitFor();
+  assert.equal(await page.locator(".thread").count(), 1);
+  await review.button("Show the new diff").click();
+  await page.locator("#not-in-the-diff .thread").waitFor();
+  await ready(page);
+  await review.button("Reply").click();
+  await review.save("Gone now");
+  await page.locator(".thread .draft", { hasText: "Gone now" }).waitFor();
+  assert.equal(await page.locator(".draft").count(), 1);
+});
+
 test("a reply outlasts its thread, and can be saved on a line", async (t) => {
   const review = await Review.open(t, { threads: [THREAD] });
   await review.button("Reply").click();

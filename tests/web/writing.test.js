@@ -175,6 +175,18 @@ test("my own posted comment is changed and deleted only after a question", async
   assert.deepEqual(review.pull.threads, []);
 });
 
+test("a double click neither reacts nor resolves", async (t) => {
+  const review = await Review.open(t, { threads: [THREAD] });
+  await review.button("React").dblclick();
+  await review.button("Reply").click();
+  await review.textarea.fill("Once");
+  await review.button("Save draft").dblclick();
+  await review.textarea.waitFor({ state: "detached" });
+  assert.deepEqual(await review.drafts(), ["cart.py RIGHT 11: Once"]);
+  const [{ resolved, root }] = review.pull.threads;
+  assert.deepEqual([resolved, root.reactions], [false, []]);
+});
+
 test("a whole review by mouse reaches GitHub as its preview showed it", async (t) => {
   const review = await Review.open(t);
   const { page, pull } = review;

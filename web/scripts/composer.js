@@ -157,7 +157,7 @@ export class Composer {
     this.form.addEventListener("keydown", (event) => this.#onKey(event));
     this.form.addEventListener("submit", (event) => {
       event.preventDefault();
-      return this.#finish((text) => this.#kind.finish(this.job, text), this.#kind.confirm);
+      return this.#save();
     });
     this.#button("suggest").onclick = () => this.suggest();
     this.#button("preview").onclick = () => this.#togglePreview();
@@ -175,7 +175,7 @@ export class Composer {
     event.preventDefault();
     event.stopPropagation();
     if (event.repeat) return;
-    if (saves) this.form.requestSubmit();
+    if (saves) this.#save();
     else this.#leave();
   }
 
@@ -217,6 +217,11 @@ export class Composer {
   async #leave() {
     if (this.isEdited) goTo(this.#heirOfTheFocus() ?? this.form, "nearest");
     else await this.close();
+  }
+
+  /** @returns {Promise<void>} */
+  #save() {
+    return this.#finish((text) => this.#kind.finish(this.job, text), this.#kind.confirm);
   }
 
   async #cancel() {

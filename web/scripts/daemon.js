@@ -67,7 +67,7 @@ export async function call(method, params) {
     { jsonrpc: "2.0", id, method, params: { ...target, ...params } },
     wellFormed,
   );
-  if (new Blob([message]).size > MAX_MESSAGE_BYTES)
+  if (new TextEncoder().encode(message).length > MAX_MESSAGE_BYTES)
     throw new DaemonError("That is over 1 MiB; make it shorter.", "usage");
   socket.send(message);
   return new Promise((resolve, reject) => unanswered.set(id, { resolve, reject }));

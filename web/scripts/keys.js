@@ -87,12 +87,13 @@ function isLeftAlone(event, key) {
   const isTurnedOff = key.length === 1 && localStorage.getItem(KEYS_OFF);
   // A held key must not confirm or send whatever comes under it next.
   const isHeld = event.repeat && !KEYS_THAT_REPEAT.test(key);
-  return Boolean(isTyping || isTheControlsOwn || isTurnedOff || isHeld || openDialog());
+  return Boolean(isTyping || isTheControlsOwn || isTurnedOff || isHeld || isADialogOpen());
 }
 
-/** @returns {HTMLDialogElement | undefined} */
-function openDialog() {
-  return [...document.getElementsByTagName("dialog")].find((dialog) => dialog.open);
+/** @returns {boolean} */
+function isADialogOpen() {
+  // A search of the whole page would take a while in a large diff.
+  return [...document.body.children].some((child) => child.matches("dialog[open]"));
 }
 
 /**

@@ -1,31 +1,39 @@
 // Choosing a reaction to a comment.
 
 import { defineCommand } from "./actions.js";
-import { around, find, get, listen } from "./dom.js";
+import { around, get, listen } from "./dom.js";
 
 const template = /** @type {HTMLTemplateElement} */ (get("#reactions-template"));
+const choices = get(".reaction-choices", document.importNode(template.content, true));
 
-function closeChoices() {
-  const choices = find(".reaction-choices");
-  const opener = find('[data-command="react"][aria-expanded="true"]');
-  if (choices?.contains(document.activeElement)) opener?.focus();
-  opener?.setAttribute("aria-expanded", "false");
-  choices?.remove();
-}
+/** @type {HTMLElement | null} The button beside which the choices are shown. */
+let opener = null;
 
-defineCommand("react", (opener) => {
-  const wasOpen = opener.ariaExpanded === "true";
-  closeChoices();
-  if (wasOpen) return;
-  const choices = get(".reaction-choices", document.importNode(template.content, true));
+/** @param {HTMLElement} button */
+function openChoices(button) {
   for (const choice of choices.querySelectorAll("button")) {
-    choice.dataset.params = JSON.stringify({ ID: opener.dataset.post, Emoji: choice.value });
+    choice.dataset.params = JSON.stringify({ ID: button.dataset.post, Emoji: choice.value });
   }
+  opener = button;
   opener.ariaExpanded = "true";
   // The button stays where it is, so that a second click on it cannot land on a choice.
   opener.before(choices);
   // If a choice had the focus, a stray space would send it.
   choices.focus();
+}
+
+function closeChoices() {
+  if (!opener) return;
+  if (choices.contains(document.activeElement)) opener.focus();
+  choices.remove();
+  opener.ariaExpanded = "false";
+  opener = null;
+}
+
+defineCommand("react", (button) => {
+  const wasOpen = opener === button;
+  closeChoices();
+  if (!wasOpen) openChoices(button);
 });
 
 listen("keydown", ".reaction-choices", (_, event) => {

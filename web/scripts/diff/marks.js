@@ -17,7 +17,7 @@ import {
   pathOf,
 } from "./lines.js";
 import { leaveRoomFor, onWholeFile } from "./loading.js";
-import { NOTES_CHANGED } from "./notes.js";
+import { MARKS_FETCHED } from "./notes.js";
 import { showMarkInTree } from "./tree.js";
 
 /** @type {Map<string, Set<HTMLElement>>} The files that have a hunk with each key. */
@@ -156,7 +156,7 @@ defineKey("v", () => {
 
 listen("change", "[data-mark]", (box) => onTicked(/** @type {HTMLInputElement} */ (box)));
 
-document.addEventListener(NOTES_CHANGED, showChangedMarks);
+document.addEventListener(MARKS_FETCHED, showChangedMarks);
 
 onWholeFile((file) => {
   const keys = keysOf(file);

@@ -4,7 +4,7 @@ import { on } from "../daemon.js";
 import { all, around, find, get, listen } from "../dom.js";
 import { morphLiveParts, redrawBy, update } from "../live.js";
 import { morph, removeSparingComposers } from "../morph.js";
-import { fetchHtml } from "../page.js";
+import { fetchHtml, oneAtATime } from "../page.js";
 import { elementFor } from "../places.js";
 import { tellOfANewerDiff } from "./changes.js";
 import { diff, filesAt, groupAt, lineAt, notesUnder, pathOf } from "./lines.js";
@@ -19,7 +19,10 @@ import {
 
 /** @import { Side } from "#protocol" */
 
-/** The event on the document when the notes or the marks may have changed. Its detail is the paths of the notes that have. */
+/** The event on the document when the page has been told which hunks are marked. */
+export const MARKS_FETCHED = "crs-marks-fetched";
+
+/** The event on the document when notes may have changed. Its detail is the paths of their files. */
 export const NOTES_CHANGED = "crs-notes-changed";
 
 /** More ids than this would make too long an address, so all threads are fetched then. */
@@ -104,77 +107,98 @@ function boxFor(note) {
   return underTheHeading ?? (note.matches(".annotation") ? null : get("#notes-without-a-file"));
 }
 
-async function fetchNotes() {
-  const asked =
-    changedThreads && changedThreads.size <= MAX_THREADS_NAMED ? [...changedThreads] : null;
+/** Fetches the threads that have changed. The first time that is all, which can take a while. */
+export const fetchThreads = oneAtATime(async () => {
+  const asked = changedThreads && changedThreads.size <= MAX_THREADS_NAMED ? changedThreads : null;
+  if (asked?.size === 0) return;
   changedThreads = new Set();
   try {
-    const threads = asked && (asked.join() || "none");
+    const threads = asked && [...asked].join();
     const fresh = await fetchHtml("diff-notes", { since: diff.isSince, threads });
-    update(() => showNotes(fresh, asked));
+    update(() => showThreads(fresh, asked));
   } catch (error) {
     changedThreads = null;
     throw error;
   }
+});
+
+/** Fetches the header, the marks and every note but the threads, so that a draft never waits for those. */
+async function fetchAllButThreads() {
+  const fresh = await fetchHtml("diff-notes", { since: diff.isSince, threads: "none" });
+  update(() => {
+    const known = [...notes.values()].filter((note) => !note.dataset.threadId);
+    // A thread that only the newest diff has no place for stays where it is in this one.
+    for (const stray of straysOnThePage(fresh)) stray.remove();
+    replaceNotes(known, all("#notes > .note", fresh));
+    morphLiveParts(fresh);
+    tellOfANewerDiff(get("#notes", fresh).dataset);
+    document.dispatchEvent(new Event(MARKS_FETCHED));
+  });
 }
 
 /**
  * @param {DocumentFragment} fresh
- * @param {string[] | null} asked The threads that were fetched, or null for all.
+ * @param {Set<string> | null} asked The threads that were fetched, or null for all.
  */
-function showNotes(fresh, asked) {
-  const current = get("#notes", fresh).dataset;
-  const isSameDiff = current.diff === diff.id;
-  const arrived = all("#notes > .note", fresh);
-  const paths = new Set(arrived.map(pathOf));
-  // A thread that the newest diff has no place for is not gone, and stays where it is in this one.
-  const strays = all("#not-in-the-diff .thread", fresh).filter(
-    (thread) => !isSameDiff && notes.has(thread.id),
+function showThreads(fresh, asked) {
+  const arrived = [...all("#notes > .thread", fresh), ...straysOnThePage(fresh)];
+  if (!isOfThisDiff(fresh)) arrived.forEach(keepPosition);
+  const known = [...notes.values()].filter(
+    ({ dataset: { threadId } }) => threadId && (!asked || asked.has(threadId)),
   );
-  for (const thread of strays) thread.remove();
-  arrived.push(...strays);
+  replaceNotes(known, arrived);
+}
 
-  for (const note of notesThatAreGone(arrived, asked)) {
-    paths.add(pathOf(note));
-    forget(note);
-    removeSparingComposers(note);
+/**
+ * @param {DocumentFragment} fresh
+ * @returns {boolean} False after a push.
+ */
+function isOfThisDiff(fresh) {
+  return get("#notes", fresh).dataset.diff === diff.id;
+}
+
+/**
+ * @param {DocumentFragment} fresh
+ * @returns {HTMLElement[]} The threads whose files a push has taken out of the diff, but not off this page.
+ */
+function straysOnThePage(fresh) {
+  if (isOfThisDiff(fresh)) return [];
+  return all("#not-in-the-diff .thread", fresh).filter((thread) => notes.has(thread.id));
+}
+
+/**
+ * @param {HTMLElement[]} known The page's notes that would have come again if they still existed.
+ * @param {HTMLElement[]} arrived
+ */
+function replaceNotes(known, arrived) {
+  const paths = new Set([...known, ...arrived].map(pathOf));
+  const arrivedIds = new Set(arrived.map((note) => note.id));
+  for (const gone of known.filter((note) => !arrivedIds.has(note.id))) {
+    forget(gone);
+    removeSparingComposers(gone);
   }
-  morphLiveParts(fresh);
   for (const note of arrived) {
     const old = notes.get(note.id);
-    if (!isSameDiff && note.matches(".thread")) keepPosition(note, old);
     if (old) {
-      paths.add(pathOf(old));
       forget(old);
       morph(old, note);
     }
     remember(old ?? note);
     placeNote(old ?? note);
   }
-  tellOfANewerDiff(current);
+  // A draft reply may have come before its thread.
+  for (const note of notes.values()) {
+    if (note.dataset.thread) placeNote(note);
+  }
   document.dispatchEvent(new CustomEvent(NOTES_CHANGED, { detail: paths }));
-}
-
-/**
- * @param {HTMLElement[]} arrived
- * @param {string[] | null} asked
- * @returns {HTMLElement[]} The notes that would have come if they still existed.
- */
-function notesThatAreGone(arrived, asked) {
-  const arrivedIds = new Set(arrived.map((note) => note.id));
-  return [...notes.values()].filter((note) => {
-    const threadId = note.dataset.threadId;
-    const wasAskedFor = !threadId || !asked || asked.includes(threadId);
-    return wasAskedFor && !arrivedIds.has(note.id);
-  });
 }
 
 /**
  * After a push, a thread's lines are counted in the new diff, and say nothing of this one.
  * @param {HTMLElement} thread
- * @param {HTMLElement | undefined} old What the page has of it so far.
  */
-function keepPosition(thread, old) {
+function keepPosition(thread) {
+  const old = notes.get(thread.id);
   for (const field of ["line", "startLine"]) thread.dataset[field] = old?.dataset[field] ?? "";
   if (!old) return;
   thread.dataset.path = old.dataset.path;
@@ -183,7 +207,10 @@ function keepPosition(thread, old) {
 }
 
 all("#files .note").forEach(remember);
-redrawBy(fetchNotes);
+redrawBy(async () => {
+  const haveThreadsChanged = changedThreads?.size !== 0;
+  await Promise.all([fetchAllButThreads(), haveThreadsChanged && fetchThreads()]);
+});
 
 on("PRUpdated", ({ changed, threads }) => {
   if (threads) threads.forEach((id) => changedThreads?.add(id));

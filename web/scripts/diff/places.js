@@ -24,7 +24,7 @@ const NOTE_PREFIXES = { thread: "thread-", comment: "comment-", note: "" };
 /**
  * Goes back to where the user was before a reload or Back, or else to what the address names. The
  * browser cannot do the former, since the page is still short when it tries.
- * @param {Promise<void>} notesFetched
+ * @param {Promise<unknown>} notesFetched
  */
 export async function goToFirstPlace(notesFetched) {
   const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (

@@ -13,13 +13,15 @@ import { files } from "./lines.js";
 import { startLoading } from "./loading.js";
 import "./marks.js";
 import { showMovedCode } from "./moved.js";
+import { fetchThreads } from "./notes.js";
 import { goToFirstPlace } from "./places.js";
 import "./ranges.js";
 
 /** Ends when the page has its notes, and shows the place that it was opened at. */
 export async function startDiff() {
   startLoading();
-  const notesFetched = redraw();
+  // The threads are asked for first, so that `redraw` finds none to wait for.
+  const notesFetched = Promise.all([fetchThreads(), redraw()]);
   await Promise.all([notesFetched, goToFirstPlace(notesFetched)]).catch(complain);
   showMovedCode().catch((error) => isDisconnection(error) || complain(error));
 }
