@@ -100,16 +100,16 @@ test("one commit and two versions show only their own changes", async (t) => {
   await review.visit("diff");
   await choose(page, "By commit");
   assert.deepEqual(await paths(), ["cart.py", "tax.py"]);
-  await choose(page, "Next ›");
+  await choose(page, "Next commit");
   await page.getByText("commit 2 of 2").waitFor();
   assert.deepEqual(await paths(), ["later.py"]);
   await review.visit("diff", { from: first.sha });
   assert.deepEqual(await paths(), ["later.py"]);
-  await choose(page, "All changes");
+  await choose(page, /^All changes$/);
   assert.equal((await paths()).length, 3);
 });
 
-test("files are grouped by the cohorts of a deep review, whose findings stand by their lines", async (t) => {
+test("files are grouped by cohort, and a deep review's findings stand by their lines", async (t) => {
   const world = World.demo(t);
   await world.client().runFeature("acme/shop#105", "deep-review");
   await world.serve();
@@ -118,6 +118,19 @@ test("files are grouped by the cohorts of a deep review, whose findings stand by
   await choose(page, "By cohort");
   await page.locator("#files > :not(.file)").first().waitFor();
   await page.locator(".line-notes > .annotation").first().waitFor();
+});
+
+test("a link to a file shows its first line, also when threads come after the jump", async (t) => {
+  const threads = [1, 2, 3].map((line) => ({ path: pathOf(2), line, body: "Late" }));
+  const review = await Review.open(t, { files: [{}, manyFiles(4, 100)], threads });
+  const address = `${review.page.url()}#file=${pathOf(2)}`;
+  review.page = await review.page.context().newPage();
+  const jumped = focusIsOn(review.file(pathOf(2)).locator(".file-head"));
+  await review.page.route(/diff-notes/, (route) => jumped.then(() => route.continue()));
+  await visit(review.page, address);
+  await noteUnder(review.newLine(1, pathOf(2)), "Late").waitFor();
+  const top = await topOf(review.newLine(1, pathOf(2)));
+  assert.ok(top > 80 && top < 150, `It is at ${top}.`);
 });
 
 test("a changed image is shown before and after, and a line of a megabyte is cut", async (t) => {

@@ -1,5 +1,8 @@
 // Finding and making elements, with their types known.
 
+/** Where one reads, as parts of the screen's height. An update keeps the first in place if it can. */
+export const READING_HEIGHTS = [0.25, 0.4, 0.6];
+
 /**
  * @param {string} selector
  * @param {ParentNode} [within]
@@ -179,15 +182,23 @@ function isShown(element) {
 
 /** @returns {Element[]} What the user may be looking at, the likeliest first. */
 function readersAnchors() {
-  const inUse = aroundVisibleFocus("main :is(.composer, .line, .hunk-head)");
   // At the top of the page, something new is meant to be seen.
-  const heights = scrollY > 0 ? [0.25, 0.4, 0.6] : [];
+  const heights = scrollY > 0 ? READING_HEIGHTS : [];
   const { left, width } = get("main").getBoundingClientRect();
   const read = heights.map((part) =>
     document.elementFromPoint(left + width * 0.7, innerHeight * part),
   );
-  const typedIn = inUse && find("textarea", inUse);
-  return [typedIn ?? inUse, ...read].filter((element) => element !== null);
+  return [elementInUse(), ...read].filter((element) => element !== null);
+}
+
+/** @returns {HTMLElement | null} The box that is typed in, or the part of a diff that has the focus. */
+function elementInUse() {
+  const composer = aroundVisibleFocus("main .composer");
+  if (composer) return find("textarea", composer);
+  const part = aroundVisibleFocus("#files :is(.line, [data-stop])");
+  // A heading that sticks to the top of the screen says nothing of where the page is.
+  const file = part?.matches(".file-head") ? part.parentElement : null;
+  return file && file.getBoundingClientRect().top < 0 ? null : (file ?? part);
 }
 
 /** @returns {HTMLElement[]} The focused element, and then those that get the focus if it goes. */

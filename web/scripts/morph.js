@@ -94,6 +94,6 @@ function kindOf(node) {
   if (!(node instanceof HTMLElement)) return `${node.nodeName}#${idOf(node)}`;
   if (node.id) return `${node.nodeName}#${node.id}`;
   const { key, call } = node.dataset;
-  const field = [node.getAttribute("name"), node.getAttribute("value")];
-  return [node.nodeName, node.classList[0], key, call, ...field].join();
+  const choice = node.matches("button, [type=radio]") ? node.getAttribute("value") : "";
+  return [node.nodeName, node.classList[0], key, call, node.getAttribute("name"), choice].join();
 }

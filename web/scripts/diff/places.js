@@ -1,6 +1,6 @@
 // Going to the file, line or note that the address names, and keeping one's place from page to page.
 
-import { all, around, get, goTo, indexOfFirst, listen } from "../dom.js";
+import { all, around, get, goTo, indexOfFirst, listen, READING_HEIGHTS } from "../dom.js";
 import { tell } from "../messages.js";
 import { namedPlace } from "../places.js";
 import { goToItem } from "../steps.js";
@@ -102,15 +102,15 @@ function readingPlace() {
 
 /**
  * @param {HTMLElement} file
- * @returns {HTMLElement | undefined} Its line in the middle of the screen, or the nearest to that.
+ * @returns {HTMLElement | undefined} Its line at the height where one reads, or the nearest to that.
  */
 function lineBeingRead(file) {
-  const reachesTheMiddle = (/** @type {HTMLElement} */ part) =>
-    part.getBoundingClientRect().bottom > innerHeight / 2;
+  const isNotReadYet = (/** @type {HTMLElement} */ part) =>
+    part.getBoundingClientRect().bottom > innerHeight * READING_HEIGHTS[0];
   const groups = groupsOf(file).filter((group) => !around(group, "[hidden]"));
-  const group = groups[indexOfFirst(groups, reachesTheMiddle)] ?? groups.at(-1);
+  const group = groups[indexOfFirst(groups, isNotReadYet)] ?? groups.at(-1);
   const lines = group ? all(".line", group).filter((line) => line.offsetHeight > 0) : [];
-  return lines[indexOfFirst(lines, reachesTheMiddle)] ?? lines.at(-1);
+  return lines[indexOfFirst(lines, isNotReadYet)] ?? lines.at(-1);
 }
 
 /** @param {ReadingPlace} place */
