@@ -118,6 +118,7 @@ METADATA is that of the pull request, as the user has read it."
        (crs-buffer-params :HeadSHA (crs-json-get metadata :head_sha)
                           :Method (and method (upcase method))
                           :Later (crs-json-boolean (not (equal kind "merged")))
+                          :Previewed kind
                           :WithStack (crs-json-boolean layers))))))
 
 ;;;; Merging

@@ -95,10 +95,14 @@ pub fn replied(StoredReply { is_draft, thread }: &StoredReply) -> String {
         format!("Your reply to thread {} is a draft. The user will read it and send it.", thread.id)
     } else if thread.resolved {
         format!("Replied to thread {}, which the user has resolved already.", thread.id)
+    } else if thread.claimed_done {
+        format!("Replied to thread {}, which you have marked as done.", thread.id)
     } else {
         format!("Replied to thread {}.", thread.id)
     };
-    paragraphs([stored].into_iter().chain(remarks_text(thread)))
+    let advice = (thread.claimed_done && !thread.remarks.is_empty())
+        .then(|| "Make the change if you have not, or reply with where it is.".into());
+    paragraphs([stored].into_iter().chain(remarks_text(thread)).chain(advice))
 }
 
 /// A round for an agent that is given it in a chat, and answers there.
@@ -163,7 +167,7 @@ fn code_text(thread: &AgentThread) -> Vec<String> {
 }
 
 fn remarks_text(thread: &AgentThread) -> impl Iterator<Item = String> {
-    thread.remarks.iter().map(|remark| format!("The user is told: {}", text::one_line(remark)))
+    thread.remarks.iter().map(|remark| format!("The user is told: \"{}\"", text::one_line(remark)))
 }
 
 /// The text as a quotation, so that no line of it can pass for a heading or another thread.

@@ -137,6 +137,11 @@ impl AgentCommands {
         let (pull, mut warnings) = self.current_copy(target).await?;
         let gap = pull.discussion.threads.gap();
         warnings.extend(gap.map(|why| format!("Not all threads could be loaded: {why}")));
+        if pull.metadata.local.as_ref().is_some_and(|local| local.leaves_changes_out) {
+            let warning = "This is a range of commits, so your uncommitted changes are left out, here and for \
+                the user. Commit them, or name :work as the target.";
+            warnings.push(warning.into());
+        }
         let checkout = self.checkout_of_a_pull(target).await?;
         if !target.is_local() && checkout.is_none() {
             warnings.push(
@@ -220,12 +225,20 @@ impl AgentCommands {
             .map(|round| round.summary.as_str())
             .filter(|summary| !summary.trim().is_empty())
             .collect();
-        let replied_in = self.rounds.of(target).await?.threads_with_a_new_reply();
-        let mut open = self.threads(target, &replied_in).await?;
+        let all = self.rounds.of(target).await?;
+        let mut open = self.threads(target, &all.threads_with_a_new_reply()).await?;
         let head = self.pulls.snapshot(target).await?.version.head_sha;
-        if last.event == ReviewEvent::Approve && last.head_sha != head {
-            let warning = "The files have changed since this approval, which does not cover that. Request another review.";
-            open.warnings.push(warning.into());
+        if last.event == ReviewEvent::Approve {
+            let has_changed = (last.head_sha != head).then(|| {
+                "The files have changed since this approval, which does not cover that. Request another review.".into()
+            });
+            let is_of_a_part = all.requested_other_than(&last.target).map(|requested| {
+                format!(
+                    "You asked for a review of {requested}, and this approves only {}.",
+                    last.target
+                )
+            });
+            open.warnings.extend(is_of_a_part.or(has_changed));
         }
         Ok(Some(HandedBackRound { event: last.event, summary: summaries.join("\n\n"), open }))
     }

@@ -59,6 +59,10 @@ impl PullFollowUps for App {
             self.opener.keep_first_screen(target, &after.pull.metadata).await,
         );
     }
+
+    async fn complete_thread_facts(&self, target: &Target) -> Result<()> {
+        self.retests.run(target).await
+    }
 }
 
 impl App {

@@ -65,7 +65,8 @@ pub async fn run(
         return Ok(ExitCode::FAILURE);
     }
     if options.publish && matches!(outcome, CiOutcome::InComments) {
-        let published = app.deep_reviews.publish(&target, &overrides, options.publishing()).await?;
+        let published =
+            app.deep_reviews.publish_from_ci(&target, &overrides, options.publishing()).await?;
         if !report_publication(&published) {
             return Ok(ExitCode::FAILURE);
         }

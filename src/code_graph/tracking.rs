@@ -4,6 +4,7 @@
 //! others than its commit.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::iter::successors;
 use std::ops::Range;
 
@@ -130,6 +131,10 @@ impl<'a> OutlinedText<'a> {
                 new = same.rows;
             }
         }
+        if let Some((own, same)) = self.same_record(range, &own_sections, &old, later, &new) {
+            old = own;
+            new = same;
+        }
         let within_old = range.start - old.start..range.end - old.start;
         let found =
             replacement_of(&self.lines[old.clone()], &later.lines[new.clone()], &within_old);
@@ -145,6 +150,71 @@ impl<'a> OutlinedText<'a> {
             return TrackedLines { lines: found.start..found.start, is_certain: false };
         }
         TrackedLines { lines: found, is_certain: is_same_definition }
+    }
+
+    /// The smallest section or paragraph around `range` that has lines which are in `old` once and in `new`
+    /// of `later` once, and the one there that has them all. That finds a record whose name is not its label.
+    fn same_record(
+        &self,
+        range: &Range<usize>,
+        sections: &[Section],
+        old: &Range<usize>,
+        later: &Self,
+        new: &Range<usize>,
+    ) -> Option<(Range<usize>, Range<usize>)> {
+        let once_before = self.rows_of_unique_lines(old);
+        let once_after = later.rows_of_unique_lines(new);
+        let row_after = |row: usize| {
+            let line = self.lines[row].trim();
+            once_after.get(line).copied().filter(|_| once_before.contains_key(line))
+        };
+        let paragraph = (self.paragraph_around(range.start), None);
+        let depth_of =
+            |version: &Self, section: &Section| indentation(version.lines[section.rows.start]);
+        let blocks =
+            sections.iter().map(|section| (section.rows.clone(), Some(depth_of(self, section))));
+        let mut records: Vec<_> = blocks.chain([paragraph]).collect();
+        records.retain(|(rows, _)| holds(rows, range) && holds(old, rows) && rows != old);
+        records.sort_by_key(|(rows, _)| rows.len());
+        records.into_iter().find_map(|(rows, depth)| {
+            let landmarks: Vec<usize> = rows.clone().filter_map(row_after).collect();
+            let first = *landmarks.first()?;
+            let same = match depth {
+                None => later.paragraph_around(first),
+                Some(depth) => {
+                    let mut around =
+                        [first, first + 1].into_iter().flat_map(|row| later.sections_around(row));
+                    around
+                        .find(|section| {
+                            depth_of(later, section) == depth && section.rows.contains(&first)
+                        })?
+                        .rows
+                }
+            };
+            let is_whole = holds(new, &same) && landmarks.iter().all(|row| same.contains(row));
+            // A paragraph that has been split may have its landmarks in one half, and the lines in the other.
+            (is_whole && same.len() * 4 >= rows.len() * 3).then_some((rows, same))
+        })
+    }
+
+    /// The row of each line with words that `rows` have only once.
+    fn rows_of_unique_lines(&self, rows: &Range<usize>) -> HashMap<&'a str, usize> {
+        let mut found: HashMap<&str, Option<usize>> = HashMap::new();
+        for row in rows.clone().filter(|row| self.lines[*row].contains(char::is_alphanumeric)) {
+            found
+                .entry(self.lines[row].trim())
+                .and_modify(|only| *only = None)
+                .or_insert(Some(row));
+        }
+        found.into_iter().filter_map(|(line, only)| Some((line, only?))).collect()
+    }
+
+    /// The lines around `row` up to the next blank one on each side.
+    fn paragraph_around(&self, row: usize) -> Range<usize> {
+        let (above, below) = self.lines.split_at(row.min(self.lines.len()));
+        let has_text = |line: &&&str| !line.trim().is_empty();
+        above.len() - above.iter().rev().take_while(has_text).count()
+            ..above.len() + below.iter().take_while(has_text).count()
     }
 
     fn sections_around(&self, row: usize) -> Vec<Section> {
@@ -317,6 +387,11 @@ mod tests {
                 "a.yml",
                 "- name: NAME\n  image: base\n  env:\n    mode: prod\n  retries: VALUE\n  log: true\n\n",
             ),
+            ("a.sh", "# NAME\ncd build\nmake\nmake check\nsleep VALUE\ncd ..\n\n"),
+            (
+                "b.yml",
+                "- image: base\n  user: root\n  env:\n    mode: prod\n  retries: VALUE\n  name: NAME\n\n",
+            ),
             ("a.md", "## NAME\n\nRun it.\n\nIt is VALUE.\n\nEnd.\n"),
             (
                 "a.js",
@@ -328,6 +403,8 @@ mod tests {
             let then = [with("a", "0"), with("b", "0"), with("c", "0")].concat();
             let now = [with("a", "0"), with("b", "3"), with("new", "0"), with("c", "0")].concat();
             assert_eq!(track(path, &then, 12, &now), (12, true), "{path}");
+            let now = [with("a", "0"), with("new", "0"), with("b", "3"), with("c", "0")].concat();
+            assert_eq!(track(path, &then, 12, &now), (19, true), "{path}");
         }
     }
 

@@ -1,9 +1,46 @@
-//! Checking a pull request's branch out in the user's clone, which only they can ask for.
+//! The user's branches: what they were called before, and checking one out, which only they can ask for.
 
 use super::Git;
 use crate::error::{Error, ErrorKind, Result};
 
+/// A name that a branch had until `git branch --move`.
+pub struct BranchRename {
+    pub from: String,
+    /// When it was renamed, in seconds since 1970.
+    pub at: i64,
+    /// Whether another branch has that name now.
+    pub is_name_taken: bool,
+}
+
 impl Git {
+    pub async fn renames_of(&self, branch: &str) -> Vec<BranchRename> {
+        let reference = format!("refs/heads/{branch}");
+        let only_renames = "--grep-reflog=^Branch: renamed ";
+        let asked = [
+            "log",
+            "--walk-reflogs",
+            "--date=unix",
+            "--format=%gd %gs",
+            only_renames,
+            &reference,
+            "--",
+        ];
+        // A branch with no commit has no log.
+        let log = self.run(&asked).await.unwrap_or_default();
+        let mut renames = Vec::new();
+        for (from, at) in String::from_utf8_lossy(&log).lines().filter_map(old_name_and_time) {
+            if from != branch {
+                let namesake = self.commit(&format!("refs/heads/{from}")).await;
+                renames.push(BranchRename {
+                    from: from.into(),
+                    at,
+                    is_name_taken: !matches!(namesake, Ok(None)),
+                });
+            }
+        }
+        renames
+    }
+
     /// Switches to `branch`. If the clone has none of that name, it is made at `head`, and tracks
     /// `remote` if one is given. Git refuses rather than overwrite any file of the user's.
     pub async fn switch_to(&self, branch: &str, head: &str, remote: Option<&str>) -> Result<()> {
@@ -62,4 +99,11 @@ impl Git {
         ];
         Ok(!self.run(&unreachable).await?.is_empty())
     }
+}
+
+/// Reads `new@{1700000000} Branch: renamed refs/heads/old to refs/heads/new`.
+fn old_name_and_time(entry: &str) -> Option<(&str, i64)> {
+    let (selector, message) = entry.split_once("} Branch: renamed refs/heads/")?;
+    let (_, time) = selector.rsplit_once("@{")?;
+    Some((message.split(' ').next()?, time.parse().ok()?))
 }

@@ -16,6 +16,7 @@ mod worktree;
 
 use std::path::PathBuf;
 
+pub use branch::BranchRename;
 pub use checkout::{PathContent, UserClone};
 pub use mirror::MirrorClone;
 pub use snapshot::SnapshotFolder;

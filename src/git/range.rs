@@ -75,6 +75,7 @@ impl Git {
         Ok(LocalFacts {
             repository: folders.holding(branch),
             branch: branch.into(),
+            leaves_changes_out: !notes.is_empty(),
             notes,
             ..LocalFacts::default()
         })

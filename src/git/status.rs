@@ -77,29 +77,6 @@ impl Git {
         Ok(name.unwrap_or(DETACHED_BRANCH).into())
     }
 
-    /// The names that `branch` had before it was renamed, unless another branch has taken them.
-    pub async fn former_names_of(&self, branch: &str) -> Vec<String> {
-        let reference = format!("refs/heads/{branch}");
-        let asked = [
-            "log",
-            "--walk-reflogs",
-            "--format=%gs",
-            "--grep-reflog=^Branch: renamed ",
-            &reference,
-            "--",
-        ];
-        // A branch with no commit has no log.
-        let log = self.run(&asked).await.unwrap_or_default();
-        let mut names = Vec::new();
-        for entry in String::from_utf8_lossy(&log).lines() {
-            let Some(old) = entry.split(' ').nth(2) else { continue };
-            if self.commit(old).await.is_ok_and(|commit| commit.is_none()) {
-                names.extend(old.strip_prefix("refs/heads/").map(Into::into));
-            }
-        }
-        names
-    }
-
     /// The tracked files that an ignore rule covers, whose changes count all the same.
     pub async fn tracked_but_ignored(&self) -> Result<Vec<PathBuf>> {
         let asked = [

@@ -40,6 +40,8 @@ pub struct LocalFacts {
     /// The branch that the rounds belong to. For a range whose head is no branch, that revision.
     pub branch: String,
     pub is_work_tree: bool,
+    /// Whether it is a range whose branch is checked out, with changes that are not committed.
+    pub leaves_changes_out: bool,
     /// How many rounds have been handed back.
     pub rounds: usize,
     /// Whether an agent has asked for a review since the last round.
@@ -72,7 +74,8 @@ pub struct RoundThreadFacts {
     pub claimed_done: bool,
     /// What to point out beside the thread.
     pub remarks: Vec<ThreadRemark>,
-    /// Whether the lines or their definition have changed since the user last wrote in the thread.
+    /// Whether the lines or their definition have changed since the user last wrote in the thread, other
+    /// than back to what they were at first.
     pub changed_since_my_comment: bool,
     /// Whether anything at all has changed since then, in any file.
     pub head_moved_since_my_comment: bool,
@@ -115,6 +118,16 @@ impl LocalRange {
         }
         let base = range.strip_suffix("...").or_else(|| range.strip_suffix(".."))?;
         Some(Self { dir, base: Some(revision(base)?), head })
+    }
+
+    /// The range as it is named inside its repository.
+    pub fn without_its_folder(&self) -> String {
+        let base = self.base.as_ref().map(|base| format!("{base}..")).unwrap_or_default();
+        match &self.head {
+            RangeHead::Revision(head) => format!("{base}{head}"),
+            RangeHead::WorkTree { branch: Some(branch) } => format!("{base}{WORK_TREE}@{branch}"),
+            RangeHead::WorkTree { branch: None } => format!("{base}{WORK_TREE}"),
+        }
     }
 
     pub fn is_work_tree(&self) -> bool {
@@ -168,14 +181,6 @@ fn revision(name: &str) -> Option<String> {
 
 impl fmt::Display for LocalRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:", self.dir.display())?;
-        if let Some(base) = &self.base {
-            write!(f, "{base}..")?;
-        }
-        match &self.head {
-            RangeHead::Revision(head) => f.write_str(head),
-            RangeHead::WorkTree { branch: Some(branch) } => write!(f, "{WORK_TREE}@{branch}"),
-            RangeHead::WorkTree { branch: None } => f.write_str(WORK_TREE),
-        }
+        write!(f, "{}:{}", self.dir.display(), self.without_its_folder())
     }
 }

@@ -43,6 +43,9 @@ pub struct Round {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AgentRequest {
     pub id: u64,
+    /// The key of the target that is to be reviewed.
+    #[serde(default)]
+    pub target: String,
     pub summary: String,
     pub at: Timestamp,
 }
@@ -132,6 +135,12 @@ impl BranchRounds {
         &rounds[rounds.partition_point(|round| round.id <= self.last_delivered)..]
     }
 
+    /// The target that the agent last asked to have reviewed, if that is not `target`.
+    pub fn requested_other_than(&self, target: &str) -> Option<&str> {
+        let requested = self.current_requests().last()?.target.as_str();
+        Some(requested).filter(|requested| !requested.is_empty() && *requested != target)
+    }
+
     /// The ids of the threads in which the user has replied since the agent last asked.
     pub fn threads_with_a_new_reply(&self) -> Vec<String> {
         let asked = self.requests.last().map_or(0, |request| request.id);
@@ -141,7 +150,7 @@ impl BranchRounds {
         threads.map(|thread| thread.id.to_string()).collect()
     }
 
-    /// Adds the rounds that the branch had under a former name. `renamed` has the old and the new key
+    /// Adds the rounds that the branch had under a former name or in another folder. `renamed` has the old and the new key
     /// of each of its targets.
     pub fn take_over(&mut self, former: Self, renamed: &[(String, String)]) {
         let new_key = |key: String| {
@@ -152,7 +161,12 @@ impl BranchRounds {
             former.rounds.into_iter().map(|round| Round { target: new_key(round.target), ..round }),
         );
         self.rounds.sort_by_key(|round| round.id);
-        self.requests.extend(former.requests);
+        self.requests.extend(
+            former
+                .requests
+                .into_iter()
+                .map(|request| AgentRequest { target: new_key(request.target), ..request }),
+        );
         self.requests.sort_by_key(|request| request.id);
         self.threads.extend(former.threads);
         self.threads.sort_by_key(|thread| thread.id);

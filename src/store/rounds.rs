@@ -85,28 +85,22 @@ impl Store {
         .await?
     }
 
-    /// Moves a branch's rounds from the old key to the new one, and likewise what the user has written
-    /// and read under each of the `renamed` targets.
-    pub async fn rename_branch(
+    /// Moves a branch's rounds from the old key to the new one, which may be the same, and likewise what
+    /// the user has written and read under each target of `moves`.
+    pub async fn move_local_work(
         &self,
         [old_key, new_key]: [String; 2],
-        renamed: Vec<(String, String)>,
+        moves: Vec<(String, String)>,
     ) -> Result<()> {
         self.write_durably(move |db| {
             let former: BranchRounds = documents::load(db, &old_key)?;
-            let mut rounds: BranchRounds = documents::load(db, &new_key)?;
-            rounds.take_over(former, &renamed);
-            documents::save(db, &new_key, &rounds)?;
-            documents::save(db, &old_key, &BranchRounds::default())?;
-            for (old, new) in &renamed {
-                for table in ["drafts", "feedback", "marks", "readings", "AIResults"] {
-                    db.execute(&format!("UPDATE OR IGNORE {table} SET target = ?2 WHERE target = ?1"), [old, new])?;
-                }
-                let sql = "UPDATE OR IGNORE documents SET subject = substr(subject, 1, length(subject) - length(?1)) || ?2
-                           WHERE substr(subject, -length(?1)) = ?1";
-                db.execute(sql, [old, new])?;
+            if former != BranchRounds::default() {
+                documents::save(db, &old_key, &BranchRounds::default())?;
+                let mut rounds: BranchRounds = documents::load(db, &new_key)?;
+                rounds.take_over(former, &moves);
+                documents::save(db, &new_key, &rounds)?;
             }
-            Ok(())
+            moves.iter().try_for_each(|(old, new)| move_target(db, old, new))
         })
         .await
     }
@@ -138,6 +132,22 @@ impl Store {
         })
         .await
     }
+}
+
+/// Where both targets have a summary or a document, the new one's stays in force and the old one's stays stored.
+fn move_target(db: &Transaction<'_>, old: &str, new: &str) -> rusqlite::Result<()> {
+    db.execute("DELETE FROM feedback WHERE target = ? AND body = ''", [new])?;
+    db.execute("UPDATE OR IGNORE feedback SET target = ?2 WHERE target = ?1", [old, new])?;
+    for table in ["drafts", "marks", "readings", "AIResults"] {
+        db.execute(
+            &format!("UPDATE OR REPLACE {table} SET target = ?2 WHERE target = ?1"),
+            [old, new],
+        )?;
+    }
+    // A document's subject is a target's key, or some words and then that key.
+    let sql = "UPDATE OR IGNORE documents SET subject = substr(subject, 1, length(subject) - length(?1)) || ?2
+               WHERE subject = ?1 OR substr(subject, -length(?1) - 1) = ' ' || ?1";
+    db.execute(sql, [old, new]).map(drop)
 }
 
 fn change_rounds<R>(

@@ -40,12 +40,30 @@ pub fn indentation(line: &str) -> Option<usize> {
     line.find(|c: char| !c.is_whitespace())
 }
 
-/// The section under the nearest `[table]` above `row`, or in markdown under the nearest heading.
+/// The document around `row` of a YAML file, if it is an object with a `kind` and a `name`.
+fn yaml_document(lines: &[&str], row: usize) -> Option<Section> {
+    let is_a_separator = |line: &&str| line.trim_end() == "---";
+    let start = lines[..row].iter().rposition(is_a_separator).unwrap_or(0);
+    let end = lines[row..].iter().position(is_a_separator).map_or(lines.len(), |below| row + below);
+    // The `name` of a Kubernetes object is in its `metadata`. A deeper one is of something in it.
+    let is_its_name = |line: &&str| line.starts_with("name:") || line.starts_with("  name:");
+    let label = start + lines[start..end].iter().position(is_its_name)?;
+    let is_an_object = lines[start..end].iter().any(|line| line.starts_with("kind:"));
+    (is_an_object && label != row && row < end).then_some(Section { label, rows: start..end })
+}
+
+/// The section under the nearest `[table]` above `row`, in markdown under the nearest heading, and in a
+/// Dockerfile under the nearest `FROM`.
 fn titled_section(path: &str, lines: &[&str], row: usize) -> Option<Section> {
+    if path.ends_with(".yaml") || path.ends_with(".yml") {
+        return yaml_document(lines, row);
+    }
     let is_markdown = [".md", ".markdown", ".mdx"].iter().any(|ending| path.ends_with(ending));
     let is_a_title = |line: &&str| {
         if is_markdown {
             line.starts_with('#')
+        } else if path.contains("Dockerfile") {
+            line.starts_with("FROM ")
         } else {
             line.starts_with('[') && line.trim_end().ends_with(']')
         }
@@ -105,6 +123,12 @@ mod tests {
                 &["- name: db", "env:"],
             ),
             ("a.json", "[\n {\n  \"id\": 1\n },\n {\n  \"id\": 2,\n  HERE\n }\n]", &["\"id\": 2,"]),
+            (
+                "a.yaml",
+                "kind: Pod\nname: a\n---\nkind: Pod\nspec:\n  HERE\nname: b",
+                &["name: b", "spec:"],
+            ),
+            ("Dockerfile", "FROM a AS dev\nRUN x\nFROM b\nHERE", &["FROM b"]),
             ("a.md", "# One\n\n## Two\n\nHERE\n", &["## Two"]),
             (
                 "a.py",

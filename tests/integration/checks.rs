@@ -199,6 +199,9 @@ fn only_a_client_that_asks_for_it_joins_a_queue_or_turns_auto_merge_on() {
         pull["mergeStateStatus"] = "BLOCKED".into();
         pull["repository"]["autoMergeAllowed"] = true.into();
     });
+    let for_the_queue =
+        json!({"HeadSHA": world.github.head(1), "Later": true, "Previewed": "queued"});
+    assert_holds(daemon.refusal("MergePR", for_the_queue), "has begun to block");
     assert_eq!(daemon.call("MergePR", later.clone())["merge"], "auto");
     world.github.edit(1, |pull| pull["mergeStateStatus"] = "CLEAN".into());
     let _lost = world.github.fail_write(0, true, Some(Reply::lost()));

@@ -219,6 +219,21 @@ fn what_a_stacked_pull_request_supplies_stops_counting() {
 }
 
 #[test]
+fn a_fake_a_comment_or_another_language_supplies_nothing() {
+    for file in [
+        ("test_coupons.py", "def lookup(code):\n    pass\n"),
+        ("coupons.py", "# Later: def lookup(code)\n"),
+        ("coupons.js", "function lookup(code) {}\n"),
+    ] {
+        let jobs =
+            Jobs::on(World::with_pull(), &[coupon(json!({"title": "`lookup` is not defined"}))]);
+        let above = jobs.world.github.open(&[file]);
+        jobs.world.github.edit(above, |pull| pull["baseRefName"] = "topic-1".into());
+        assert_eq!(jobs.run(&[]).code, 3, "{file:?}");
+    }
+}
+
+#[test]
 fn a_secret_that_the_state_masks_is_not_taken_for_fixed() {
     let secret = (10, "password = \"correct-horse\"");
     let world = World::with_pull();
@@ -255,5 +270,39 @@ fn write_access_makes_a_maintainer_whatever_a_comment_says_of_its_author() {
             order["authorAssociation"] = association.into();
         });
         assert_eq!(jobs.run(&[]).code, code, "{author}");
+    }
+}
+
+#[test]
+fn no_job_gives_a_verdict_again_that_someone_has_dismissed() {
+    for findings in [vec![], vec![finding(json!({"priority": "P0"}))]] {
+        let jobs = Jobs::on(World::with_pull(), &findings);
+        jobs.run(&["--publish", "--approve"]);
+        jobs.world.github.edit(1, |pull| pull["reviews"][0]["state"] = "DISMISSED".into());
+        jobs.run(&["--publish", "--approve"]);
+        assert_eq!(jobs.world.github.mine().0, ["DISMISSED"]);
+    }
+}
+
+#[test]
+fn a_job_discards_the_pending_review_that_an_earlier_one_left() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({"priority": "P0"}))]);
+    jobs.world.github.fail("submitPullRequestReview", usize::MAX, Reply::new(502, ""));
+    assert_eq!(jobs.run(&["--publish"]).code, 1);
+    jobs.world.github.intercept(|_, _| None);
+    assert_eq!(jobs.run(&["--publish"]).code, 3);
+    assert_eq!(jobs.world.github.mine().0, ["CHANGES_REQUESTED"]);
+}
+
+#[test]
+fn without_its_state_a_job_dismisses_a_p0_only_under_the_title_that_was_shown() {
+    for (title, code) in [("Count is zero in dev", 0), ("Count is zero in prod", 3)] {
+        let titled = |title: &str| [finding(json!({"priority": "P0", "title": title}))];
+        let jobs = Jobs::on(World::with_pull(), &titled("Count is zero in dev"));
+        jobs.run(&[]);
+        jobs.world.github.comment(1, "ann", &format!("/dismiss {}", jobs.id()));
+        jobs.rewrite(|body| body.replace("crs-state 1 ", "crs-state 0 "));
+        jobs.panel.files(&titled(title));
+        assert_eq!(jobs.run(&[]).code, code, "{title}");
     }
 }

@@ -125,6 +125,8 @@ fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
             daemon.note("PRUpdated");
         }
         assert_eq!(daemon.review()["findings"].as_array().unwrap().len(), open);
+        daemon.call("RunAIFeature", json!({"Feature": REVIEW, "Force": true}));
+        assert_eq!(daemon.finished(REVIEW)["report"]["findings"].as_array().unwrap().len(), open);
     }
 }
 

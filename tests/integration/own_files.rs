@@ -183,3 +183,23 @@ fn checking_out_leaves_no_commit_of_a_detached_head_behind() {
     world.repo.git(&["branch", "kept"]);
     assert_eq!(daemon.call("CheckOutBranch", here)["branch"], "topic-1");
 }
+
+#[test]
+fn the_patch_of_a_carried_finding_goes_to_its_own_function() {
+    let function = |name: &str| format!("def {name}(xs):\n    log(xs)\n    return xs[0]\n\n\n");
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    world.repo.write("a.py", function("a") + &function("b"));
+    let patch = "@@ -7,2 +7,2 @@\n     log(xs)\n-    return xs[0]\n+    return first(xs)\n";
+    panel.files(&[finding(
+        json!({"path": "a.py", "line": 8, "evidence": "return xs[0]", "fix": {"diff": patch}}),
+    )]);
+    let mut daemon = world.serve_work();
+    daemon.review();
+    world.repo.write("a.py", function("new") + &function("a") + &function("b"));
+    panel.files(&[]);
+    let carried = daemon.review()["findings"][0].clone();
+    daemon.call("ApplySuggestion", json!({"Fingerprint": carried["fingerprint"]}));
+    let mended = function("b").replace("xs[0]", "first(xs)");
+    assert_eq!(read(&world, "a.py"), (function("new") + &function("a") + &mended).as_bytes());
+}

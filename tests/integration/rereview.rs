@@ -702,6 +702,18 @@ fn a_dismissal_stays_in_its_table_record_or_branch() {
         ("a.ini", "[dev]\nCODE\n[prod]\na = 1\n", "[dev]\nb = 2\nCODE\n[prod]\na = 1\n", "ship"),
         ("a.ini", "[dev]\nCODE\n[prod]\na = 1\n", "[dev]\na = 1\n[prod]\nCODE\n", "block"),
         (
+            "hosts",
+            "Host dev\nCODE\nHost prod\nUser a\n",
+            "Host dev\nHost prod\nUser a\nCODE\n",
+            "block",
+        ),
+        (
+            "hosts",
+            "Host dev\nCODE\nHost prod\nUser a\n",
+            "Host prod\nUser a\nHost dev\nCODE\n",
+            "ship",
+        ),
+        (
             "a.yml",
             "- name: docs\n  CODE\n- name: db\n",
             "- name: docs\n- name: db\n  CODE\n",
@@ -756,4 +768,19 @@ fn a_p0_is_not_fixed_when_its_lines_only_change_places() {
         panel.files(&[]);
         assert_eq!(daemon.review()["verdict"], verdict, "{after}");
     }
+}
+
+#[test]
+fn a_thread_that_another_reviewer_has_answered_is_left_for_people_to_resolve() {
+    let (world, panel, mut daemon, _) = reviewed(&[finding(json!({"priority": "P0"}))]);
+    daemon.ask("PublishReview");
+    world.github.reply(1, 0, "objector", "The guard is not enough.");
+    push_cart(&world, &[GUARDED, DISCOUNT]);
+    panel.files(&[]);
+    assert_eq!(daemon.review()["delta"]["fixed"], 1);
+    daemon.ask("PublishReview");
+    assert_eq!(
+        world.github.edit(1, |pull| column(&pull["reviewThreads"], "isResolved")),
+        json!([false])
+    );
 }

@@ -360,3 +360,65 @@ fn a_claim_with_only_white_space_behind_it_is_pointed_out() {
     claim_all(&world);
     assert_holds(&world.open_threads()[0]["remarks"][0], "only white space has changed");
 }
+
+#[test]
+fn threads_and_drafts_outlast_a_name_that_is_given_back_or_taken_again() {
+    for then in [&["branch", "-m", "topic"][..], &["branch", "topic", "main"]] {
+        let (world, mut daemon) = after_a_round();
+        daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 5, "Body": "Later."}));
+        world.repo.git(&["branch", "-m", "better"]);
+        if then.contains(&"-m") {
+            world.open_threads();
+        }
+        world.repo.git(then);
+        assert_eq!(column(&world.open_threads(), "line"), json!([2, 6]), "{then:?}");
+        assert_eq!(daemon.ask("SyncPR")["drafts"][0]["body"], "Later.", "{then:?}");
+    }
+}
+
+#[test]
+fn a_draft_outlasts_the_worktree_that_it_was_written_in() {
+    let world = World::with_work();
+    world.repo.commit(&[("stats.py", STATS)]);
+    world.repo.git(&["switch", "-q", "main"]);
+    let linked = world.path("linked").display().to_string();
+    world.repo.git(&["worktree", "add", "-q", &linked, "topic"]);
+    let mut there = world.serve();
+    there.target = format!("{linked}::work");
+    there.ask("GetPR");
+    there.call("AddComment", json!({"Filename": "stats.py", "Line": 2, "Body": "Guard it."}));
+    world.repo.git(&["worktree", "remove", &linked]);
+    world.repo.git(&["switch", "-q", "topic"]);
+    assert_eq!(world.serve_work().ask("GetPR")["drafts"][0]["body"], "Guard it.");
+}
+
+#[test]
+fn the_agent_is_told_what_a_round_on_a_range_leaves_out() {
+    let world = World::with_work();
+    world.repo.commit(&[("stats.py", STATS)]);
+    world.repo.write("unread.py", "x = 1\n");
+    world.agent(&["request"]);
+    let mut daemon = world.serve();
+    daemon.target = format!("{}:main..topic", world.repo.dir.display());
+    daemon.ask("GetPR");
+    daemon.submit("APPROVE");
+    let warnings = world.agent(&["wait"])["warnings"].to_string();
+    assert_holds(&warnings, "this approves only");
+    assert_holds(&warnings, "uncommitted changes are left out");
+}
+
+#[test]
+fn a_commit_fixes_no_finding_in_a_review_of_uncommitted_work() {
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    panel.files(&[finding(
+        json!({"path": "stats.py", "line": 2, "evidence": "return sum(xs) / len(xs)"}),
+    )]);
+    let mut daemon = world.serve();
+    daemon.target = format!("{}:HEAD..:work", world.repo.dir.display());
+    daemon.review();
+    world.repo.commit(&[("stats.py", STATS)]);
+    world.repo.write("other.py", "x = 1\n");
+    panel.files(&[]);
+    assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["hold", 0]));
+}

@@ -9,7 +9,7 @@ use super::anchor::{HunkSide, LineIndex, MIN_EVIDENCE_CHARS, squeeze};
 use super::blocks::SourceLines;
 use super::same_code::{equals, holds};
 use super::source::CommitContents;
-use super::{anchor, same_code};
+use super::{anchor, neighbors, same_code};
 use crate::deep_review::types::finding::{Finding, FindingClaim, Priority};
 use crate::deep_review::types::trace::FindingTrace;
 use crate::diff::{FileDiff, Side};
@@ -65,6 +65,7 @@ impl FindingTrace {
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             signature: own.and_then(|_| signature_of(claim, head)),
             sections: own.and_then(|_| sections_of(claim, head)).unwrap_or_default(),
+            neighbors: own.and_then(|_| neighbors::nearest(claim, head)),
             enclosure,
             twin_homes,
             merged: Vec::new(),
@@ -245,7 +246,9 @@ fn has_only_been_rearranged(
             let may_be_it = |is_change| hunk_side.path == claim.path() || is_change;
             rows.any(|row| {
                 may_be_it(row.is_change)
-                    && same_code::is_same_but_for_a_name(hunk_side.path, row.text, line)
+                    && (same_code::is_same_but_for_a_name(hunk_side.path, row.text, line)
+                        || row.is_change
+                            && same_code::lists_the_item(hunk_side.path, row.text, line))
             })
         })
     };

@@ -4,5 +4,6 @@ pub mod anchor;
 pub mod blocks;
 pub mod follow;
 pub mod listing;
+pub mod neighbors;
 pub mod same_code;
 pub mod source;

@@ -50,6 +50,14 @@ pub fn is_same_but_for_a_name(path: &str, line: &str, other: &str) -> bool {
         || without_its_name(line).is_some_and(|rest| Some(rest) == without_its_name(other))
 }
 
+/// Whether `line` is one item of a list or of a call's arguments, and `row` has that item among others.
+pub fn lists_the_item(path: &str, row: &str, line: &str) -> bool {
+    let item = code::unformatted(path, line);
+    let mut items = row.split([',', '(', '[', ']', '{']);
+    line.trim_end().ends_with(',')
+        && items.any(|other| equals(&code::unformatted(path, other), &item))
+}
+
 /// Whether an unformatted row is the wanted line, also if it has gained a type annotation.
 fn is_same_line(row: &str, wanted: &str) -> bool {
     let without_its_type = || {

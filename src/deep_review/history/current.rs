@@ -14,7 +14,7 @@ use crate::config::review::ReviewSettings;
 use crate::deep_review::types::decisions::{FindingOverride, ReviewDecisions};
 use crate::deep_review::types::disagreements::Disagreement;
 use crate::deep_review::types::finding::status::StatusChange;
-use crate::deep_review::types::finding::{Finding, FindingRound, USER, status};
+use crate::deep_review::types::finding::{Finding, FindingRound, Priority, USER, status};
 use crate::deep_review::types::review::{RebuttalRuling, ReviewResult};
 use crate::deep_review::types::unchecked::UncheckedFinding;
 use crate::deep_review::types::verdict::VerdictDecision;
@@ -180,6 +180,12 @@ impl<'a> LiveState<'a> {
         self.my_deep_reviews().filter(move |review| review.commit.as_deref() == Some(head))
     }
 
+    /// Whether a job's review of this head was dismissed. That is a person's word, which no later job overrules.
+    pub fn was_dismissed_in_a_job(self, head: &str) -> bool {
+        self.settings.is_unattended
+            && self.published_at(head).any(|review| review.state == pull::ReviewState::Dismissed)
+    }
+
     pub fn my_deep_reviews(self) -> impl Iterator<Item = &'a pull::Review> {
         self.discussion
             .reviews
@@ -198,12 +204,23 @@ impl<'a> LiveState<'a> {
     }
 
     /// Whether the discussion answers an id under which it shows no finding, so that nobody can say
-    /// what was meant.
-    pub fn answers_an_unknown_finding(self, fingerprint: &str) -> bool {
+    /// what was meant. A grave finding must be shown under its very title, since the same code in another
+    /// place has the same id.
+    pub fn answers_an_unknown_finding(self, finding: &Finding) -> bool {
+        let fingerprint = &finding.fingerprint;
         let commands = replies::commands(self.discussion);
-        let is_answered = commands.iter().any(|command| command.fingerprint == fingerprint)
+        let is_answered = commands.iter().any(|command| command.fingerprint == *fingerprint)
             || self.replies().cites(fingerprint);
-        is_answered && !self.shown().has(fingerprint)
+        let is_shown = || {
+            let is_grave =
+                finding.claim.priority == Priority::P0 || finding.is_protected(self.settings);
+            if is_grave {
+                self.shown().has_the_title_of(finding)
+            } else {
+                self.shown().has(fingerprint)
+            }
+        };
+        is_answered && !is_shown()
     }
 
     fn cited_in(self, posts: impl Iterator<Item = &'a Comment>) -> HashSet<String> {

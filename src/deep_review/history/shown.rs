@@ -12,8 +12,8 @@ use crate::deep_review::types::finding::{Finding, Priority};
 use crate::deep_review::types::wording;
 use crate::pull::markers::is_ci_comment;
 use crate::pull::{Comment, Thread, footer};
-use crate::text::Keyword;
 use crate::text::similarity::WordStems;
+use crate::text::{Keyword, markdown};
 
 /// How a finding begins, in a comment on its lines, in a review's body and in a CI job's comment.
 static HEADLINE: LazyLock<Option<Regex>> =
@@ -53,6 +53,12 @@ impl<'a> ShownFindings<'a> {
         self.0.get(fingerprint).is_some_and(|shown| !shown.is_empty())
     }
 
+    pub fn has_the_title_of(&self, finding: &Finding) -> bool {
+        let mut shown = self.0.get(&finding.fingerprint).into_iter().flatten();
+        let title = markdown::inline(&finding.claim.title);
+        shown.any(|shown| wording::without_kind(shown.title()).starts_with(&title))
+    }
+
     /// Whether all that is shown under the finding's id is milder than it, or another defect.
     pub fn has_another_under_the_id_of(&self, finding: &Finding) -> bool {
         let mut shown = self.0.get(&finding.fingerprint).into_iter().flatten();
@@ -69,13 +75,17 @@ impl<'a> ShownFindings<'a> {
 }
 
 impl ShownFinding<'_> {
+    fn title(&self) -> &str {
+        let headline = self.text.lines().next().unwrap_or_default();
+        headline.split(" · ").next().unwrap_or_default()
+    }
+
     fn covers(&self, finding: &Finding) -> bool {
         self.priority <= finding.claim.priority && self.is_about(finding)
     }
 
     fn is_about(&self, Finding { claim, .. }: &Finding) -> bool {
-        let headline = self.text.lines().next().unwrap_or_default();
-        let title = headline.split(" · ").next().unwrap_or_default();
+        let title = self.title();
         wording::without_kind(title).starts_with(&claim.title)
             || WordStems::of(title).says_the_same(&WordStems::of(&claim.title))
             || WordStems::of(self.text).says_the_same(&claim.words())

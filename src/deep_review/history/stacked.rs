@@ -11,6 +11,7 @@ use crate::config::review::{FindingCategory, ReviewSettings};
 use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::diff::{Diff, FileDiff, FileStatus};
 use crate::pull::paths;
+use crate::text::code;
 
 static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let words = r"missing|lacks?|undefined|untested|no tests?|(not|never) (defined|implemented|tested|covered|added)|does not exist";
@@ -50,15 +51,16 @@ pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
         let is_about_it = |word: &str| {
             if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
         };
-        let mut tests = stacked
-            .files
-            .iter()
-            .filter(|file| paths::category(&file.path) == Some(paths::PathCategory::Test));
+        let mut tests = stacked.files.iter().filter(|file| is_a_test(&file.path));
         return tests.any(|file| added_words(file).into_iter().flatten().any(is_about_it));
     }
     let mut named = names_in(&claim.title);
     named.retain(|name| is_what_is_missing(name, &claim.title));
-    stacked.files.iter().any(|file| {
+    // A test's fake or fixture supplies nothing to the program.
+    let mut files =
+        stacked.files.iter().filter(|file| is_a_test(claim.path()) || !is_a_test(&file.path));
+    files.any(|file| {
+        let is_in_its_language = language_of(&file.path) == language_of(claim.path());
         let is_the_file = |name: &String| {
             file.status == FileStatus::Added
                 && (file.path == *name || file.path.ends_with(&format!("/{name}")))
@@ -76,19 +78,38 @@ pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
             })
         };
         named.iter().any(is_the_file)
-            || added_words(file).into_iter().any(defines) && !named.iter().any(redefines)
+            || is_in_its_language
+                && added_words(file).into_iter().any(defines)
+                && !named.iter().any(redefines)
+    })
+}
+
+fn is_a_test(path: &str) -> bool {
+    paths::category(path) == Some(paths::PathCategory::Test)
+}
+
+/// One ending for all those whose files can use each other's definitions.
+fn language_of(path: &str) -> Option<&str> {
+    paths::ending_of(path).map(|ending| match ending {
+        "ts" | "tsx" | "jsx" | "mjs" | "cjs" => "js",
+        "h" | "cc" | "cpp" | "hpp" => "c",
+        other => other,
     })
 }
 
 /// Whether the title says that `name` itself is missing. That is true of "`lookup` is missing", and
-/// not of "`lookup` is missing a check" or "Missing check of `lookup`".
+/// not of "`lookup` is missing a check" or "Missing check of `lookup`". "Fails when `lookup` is missing"
+/// is about an input at run time.
 fn is_what_is_missing(name: &str, title: &str) -> bool {
     let filler = r"(\W+(a|an|the|is|are|but|still|called|used|imported|function|method|helper|class|type|constant|name|module|file|definition|implementation|of|for))*\W+";
     let absent = "(missing|undefined|(not|never) (defined|implemented|added)|does not exist)";
     let end = r"\s*($|[.,;:(]|(from|in|anywhere|yet|here|and|so)\b)";
     let name = regex::escape(name);
-    Regex::new(&format!(r"(?i)\b{absent}{filler}{name}|{name}{filler}{absent}{end}"))
-        .is_ok_and(|pattern| pattern.is_match(title))
+    let says = |pattern: String| Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(title));
+    says(format!(r"(?i)\b{absent}{filler}{name}|{name}{filler}{absent}{end}"))
+        && !says(format!(
+            r"(?i)\b(when|whenever|if|unless|where|on|with|for)\b.*{name}{filler}{absent}|\b(when|if|on|with|for){filler}{absent}{filler}{name}"
+        ))
 }
 
 fn names_in(text: &str) -> Vec<String> {
@@ -98,10 +119,11 @@ fn names_in(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The words of each added line.
+/// The words of each added line that is no comment.
 fn added_words(file: &FileDiff) -> Vec<Vec<&str>> {
     let added = file.hunks().iter().flat_map(|hunk| hunk.lines()).filter(|line| line.old.is_none());
     added
+        .filter(|line| code::comment_text(line.text().trim()).is_none())
         .map(|line| {
             line.text()
                 .split(|c: char| !c.is_alphanumeric() && c != '_')
@@ -122,6 +144,8 @@ mod tests {
             ("lookup() is called but never defined, so checkout fails", true),
             ("Missing implementation of `lookup`", true),
             ("`lookup` is missing a check", false),
+            ("KeyError when `lookup` is missing", false),
+            ("Crashes on a missing `lookup`", false),
             ("Missing None check on the result of `lookup`", false),
         ] {
             assert_eq!(is_what_is_missing("lookup", title), expected, "{title}");

@@ -11,7 +11,7 @@ use crate::deep_review::types::review::ReviewResult;
 use crate::deep_review::types::{verdict, wording};
 use crate::diff::{Anchor, Diff};
 use crate::features::report::tally;
-use crate::pull::{ReviewState, Thread, footer};
+use crate::pull::{Comment, ReviewState, Thread, footer};
 use crate::text::{Keyword, markdown};
 use crate::{pull, text, verify};
 
@@ -205,6 +205,10 @@ fn obstacle_to_approving(
             "the head has moved since the review",
         ),
         (choices.has_another_diff, "a new base has changed the diff since the review"),
+        (
+            live_state.was_dismissed_in_a_job(&current.review.head_sha),
+            "someone has dismissed the review of this head",
+        ),
         (choices.is_run_again, "a newer review is still running"),
         (current.outcome.verdict != ReviewVerdict::Ship, "the verdict is not Ship"),
         (has_findings, "there are open findings"),
@@ -225,11 +229,17 @@ fn thread_outcomes<'a>(
         if thread.resolved? {
             return Some((thread, ThreadOutcome::ResolvedByAPerson));
         }
+        // A reviewer who has answered may disagree with the fix, or have reopened the thread.
+        let is_a_reviewers =
+            |reply: &Comment| !reply.mine && reply.author.login != live_state.metadata.author.login;
+        let has_a_reviewer_answered = thread.replies.iter().any(is_a_reviewers);
         // A review of an older head cannot say what has become of the code since.
         let outcome = if review.head_sha != live_state.metadata.head_sha
             || cited.iter().any(|id| is_among(&review.findings, id))
         {
             ThreadOutcome::StillValid
+        } else if has_a_reviewer_answered {
+            return None;
         } else if cited.iter().any(|id| is_among(&review.history.fixed, id)) {
             ThreadOutcome::Fixed
         } else if thread.outdated {

@@ -7,13 +7,13 @@ use serde_json::json;
 use super::context::{ReviewContext, ReviewReason};
 use super::prompt::RoundScope;
 use super::{checks, duplicates};
-use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
-use crate::deep_review::code::follow;
+use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS, squeeze};
+use crate::deep_review::code::{follow, neighbors};
 use crate::deep_review::types::finding::{
     Finding, FindingClaim, FindingRound, FindingStatus, Priority,
 };
 use crate::deep_review::types::review::{CoverageGap, ReviewHistory, ReviewResult};
-use crate::diff::FileDiff;
+use crate::diff::{FileDiff, Side};
 use crate::text;
 use crate::verify::{NewTest, RetestOutcome};
 
@@ -65,6 +65,7 @@ impl<'a> EarlierReview<'a> {
             let unmoved = finding.clone();
             let is_closed = !current.state.is_live();
             let is_unchanged = follow::follow(&mut finding, lines, &context.head)
+                || !is_closed && has_only_been_committed(&finding, context)
                 || !is_closed && no_edit_shows_a_fix_of(&finding, &review.history, context);
             if is_closed && is_another_use_of(&unmoved, &finding.claim, context) {
                 let claim = FindingClaim { line: None, end_line: None, ..unmoved.claim.clone() };
@@ -84,6 +85,7 @@ impl<'a> EarlierReview<'a> {
             }
             if let Some(sections) = follow::sections_of(&finding.claim, &context.head) {
                 finding.trace.sections = sections;
+                finding.trace.neighbors = neighbors::nearest(&finding.claim, &context.head);
             }
             if let Some(enclosure) = follow::enclosure_of(&finding.claim, &context.head)
                 && finding.trace.enclosure.is_some()
@@ -93,14 +95,12 @@ impl<'a> EarlierReview<'a> {
             }
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
-            EarlierFinding {
-                finding,
-                was_at,
-                is_unchanged,
-                is_settled,
-                is_closed,
-                still_fails: false,
-            }
+            // On the same code the test is not run again, so its last result stands.
+            let still_fails = review.head_sha == context.pull.metadata.head_sha
+                && !is_closed
+                && finding.proving_test().is_some()
+                && finding.verification.reproduced == Some(true);
+            EarlierFinding { finding, was_at, is_unchanged, is_settled, is_closed, still_fails }
         };
         Self {
             review: Some(review),
@@ -235,7 +235,7 @@ impl<'a> EarlierReview<'a> {
         let fixed: Vec<&Finding> = fixed.filter(has_its_fingerprint).collect();
         self.findings.iter().any(|earlier| has_its_fingerprint(&&earlier.finding))
             || !fixed.iter().all(|earlier| has_returned(earlier))
-            || fixed.is_empty() && context.live_state().answers_an_unknown_finding(&new.fingerprint)
+            || fixed.is_empty() && context.live_state().answers_an_unknown_finding(new)
     }
 
     /// Whether `second` may merge into `first`. A finding must not be set aside through a closed
@@ -485,6 +485,18 @@ impl EarlierFinding {
     }
 }
 
+/// Whether the review is of what is not committed, and the finding's file still has its code. A commit
+/// takes code out of such a diff without mending it.
+fn has_only_been_committed(finding: &Finding, context: &ReviewContext<'_>) -> bool {
+    let code = squeeze(&finding.trace.code);
+    let has_the_code =
+        |file: &str| squeeze(file).matches(&code).count() > finding.trace.twins.len();
+    context.pull.metadata.shows_only_uncommitted_work()
+        && finding.claim.side == Side::Right
+        && !code.is_empty()
+        && context.head.text(finding.claim.path()).is_some_and(has_the_code)
+}
+
 /// Whether a protected finding names no code. Any edit would pass for its fix, which is too little to
 /// clear it, unless its file has left the diff and no new one can have taken its place.
 fn no_edit_shows_a_fix_of(
@@ -535,7 +547,14 @@ fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewCo
         let now = follow::sections_of(claim, &context.head);
         now.is_some_and(|now| !earlier.trace.sections.iter().all(|then| now.contains(then)))
     };
-    is_grave && (is_in_another_function(earlier, claim, context) || has_left_a_section())
+    let has_left_its_neighbors = || {
+        let then = earlier.trace.neighbors.as_ref();
+        then.is_some_and(|then| neighbors::has_moved_past(then, claim, &context.head))
+    };
+    is_grave
+        && (is_in_another_function(earlier, claim, context)
+            || has_left_a_section()
+            || has_left_its_neighbors())
 }
 
 /// A function is still the same one after it, or the code in it, has been wrapped or unwrapped.

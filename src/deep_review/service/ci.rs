@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::DeepReviews;
 use super::ci_state::{CiState, CiStoredReview};
+use super::publish::{PublishOptions, PublishReply, PublishState};
 use super::stored::StoredReview;
 use crate::config::review::FEATURE;
 use crate::config::{CliOverrides, RepositoryRules};
@@ -20,7 +21,7 @@ use crate::features::Report;
 use crate::pull;
 use crate::pull::draft::is_same_text;
 use crate::pull::markers::is_ci_comment;
-use crate::pull::{Comment, Pull, Target};
+use crate::pull::{Comment, DeliveryState, PendingReview, Pull, Target, footer};
 use crate::services::outbox::item::WriteReply;
 use crate::services::pulls::{FetchPurpose, require_github_pull};
 use crate::store::{ResultSummary, StoredResult};
@@ -118,6 +119,41 @@ impl DeepReviews {
             }
         }
         Ok(CiOutcome::InComments)
+    }
+
+    /// Publishes from a job. Its outbox ends with it, so it tries a second time at once, and first discards
+    /// a pending review that an earlier job could not submit. Nobody else can see that one.
+    pub async fn publish_from_ci(
+        &self,
+        target: &Target,
+        overrides: &CliOverrides,
+        options: PublishOptions,
+    ) -> Result<PublishReply> {
+        let pull = self.pulls.snapshot(target).await?.pull;
+        let is_a_jobs = |pending: &&PendingReview| {
+            pending.body.is_empty()
+                && pending.comments.iter().all(|comment| footer::is_in(&comment.body))
+        };
+        let has_an_outbox = !self
+            .store
+            .outbox_of(target)
+            .await?
+            .iter()
+            .all(|item| item.state == DeliveryState::Sent);
+        if let Some(left) = pull.discussion.pending.as_ref().filter(is_a_jobs)
+            && !has_an_outbox
+        {
+            // It may be another job's, which has submitted it by now.
+            let discarded = self.outbox.discard_pending_review(target, &left.id).await;
+            discarded.inspect_err(|error| tracing::info!("{error}")).ok();
+        }
+        let first = self.publish(target, overrides, options.clone()).await?;
+        if first.state != PublishState::Queued {
+            return Ok(first);
+        }
+        let mut second = self.publish(target, overrides, options).await?;
+        second.warnings.splice(..0, first.warnings);
+        Ok(second)
     }
 
     /// Merges the decisions in `states` and the slash commands into the stored decisions. A command

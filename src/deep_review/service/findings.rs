@@ -127,6 +127,9 @@ impl DeepReviews {
                 return Err(no_fix());
             }
         }
+        // A patch names its own lines, which are those of the head that it was written at.
+        let commit =
+            if matches!(edit, FixEdit::Patch(_)) { finding.trace.filed_at.clone() } else { commit };
         Ok(Suggestion::Fix { commit, path: finding.claim.path().into(), edit })
     }
 

@@ -33,7 +33,7 @@ const MAY_NOT_APPROVE: &str = "It went out as a comment, since this token may no
     earlier request for changes by it still stands. For a job, turn on \"Allow GitHub Actions to create and approve pull requests\" in the repository's settings.";
 
 /// How to publish a deep review.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct PublishOptions {
     /// Also publishes the findings that nobody has confirmed. The default is false.
@@ -293,7 +293,7 @@ impl DeepReviews {
             && (queued_review.event == ReviewEvent::Comment
                 || queued_review.event == ReviewEvent::RequestChanges
                     && live_state.my_standing_review() == Some(queued_review.event.state()));
-        if says_the_same
+        if (says_the_same || live_state.was_dismissed_in_a_job(&queued_review.head_sha))
             && !has_news
             && let Some(last) = live_state.my_deep_reviews().last()
         {

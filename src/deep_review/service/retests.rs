@@ -77,7 +77,8 @@ impl ThreadRetests {
         }
     }
 
-    async fn run(&self, target: &Target) -> Result<()> {
+    /// Runs the tests that have not run on the stored copy, after any that are running.
+    pub async fn run(&self, target: &Target) -> Result<()> {
         let _lock = self.locks.retest(target).take().await?;
         let head = self.pulls.snapshot(target).await?.version.head_sha;
         let rounds = self.rounds.of(target).await?;

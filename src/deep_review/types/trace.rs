@@ -40,6 +40,9 @@ pub struct FindingTrace {
     /// A digest of the label of each branch, record or table that holds the finding's lines.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sections: Vec<String>,
+    /// The lines beside the finding's. It is absent if those are not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub neighbors: Option<NeighborLines>,
     /// For each of the `twins`, a digest of its file and its function.
     /// It is empty if `enclosure` is absent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -50,6 +53,13 @@ pub struct FindingTrace {
     /// The fingerprint of a finding at another place that the lead gives the same cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub same_cause_as: Option<String>,
+}
+
+/// Digests of lines that a file has only once, on each side of a finding, the nearest first.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct NeighborLines {
+    pub above: Vec<String>,
+    pub below: Vec<String>,
 }
 
 /// Enough of a merged duplicate to recognise it in a later round.

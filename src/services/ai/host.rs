@@ -39,6 +39,9 @@ impl RunHost for AiRuns {
         let fetch = self.pulls.fetch_since(target, since, purpose);
         let fetched = tokio::time::timeout(timeout, fetch).await.unwrap_or_else(too_slow);
         match fetched {
+            Ok(_) if target.is_local() && !job.feature.code_only() => {
+                Ok((self.pulls.with_all_thread_facts(target).await?, None))
+            }
             Ok(fetched) => Ok((fetched.snapshot, None)),
             Err(error) => match self.store.pull(target).await? {
                 Some(stored) => Ok((stored, Some(error))),

@@ -23,12 +23,15 @@ pub struct MergeRequest {
     method: Option<String>,
     /// True lets it join GitHub's merge queue, or turn auto-merge on, if it cannot be merged now.
     later: Option<bool>,
+    /// The `merge` of the preview that the user agreed to. If it would now turn auto-merge on in place of
+    /// that, it is refused, since auto-merge also takes later pushes.
+    previewed: Option<MergeKind>,
     /// True lets it merge the layers below it too, if it is in one of GitHub's own stacks.
     with_stack: Option<bool>,
 }
 
 /// What a merge comes to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum MergeKind {
     /// It is merged at once.
@@ -96,6 +99,12 @@ impl Outbox {
         ensure_asked_for(&request, &readiness)?;
         let kind =
             if request.later == Some(true) { kind_of_merge(&readiness) } else { MergeKind::Merged };
+        if kind == MergeKind::Auto && request.previewed.is_some_and(|previewed| previewed != kind) {
+            return Err(Error::usage(
+                "A rule of the base branch has begun to block the merge since you were asked",
+                "refresh, and read what changed first",
+            ));
+        }
         let pull = &metadata.node_id;
         let mutation = match kind {
             MergeKind::Queued if readiness.is_queued => return Ok(kind),

@@ -13,6 +13,7 @@ use super::submission::{
     ReviewSubmission, SubmissionInputs, another_review_waits, changed_meanwhile,
 };
 use crate::error::{Error, Result};
+use crate::github::Mutation;
 use crate::pull::draft::is_same_text;
 use crate::pull::{
     DeliveryState, DiffVersion, Discussion, GithubWrite, OutboxLane, OutgoingWrite, PendingReview,
@@ -122,6 +123,12 @@ impl Outbox {
 
     pub async fn lock_reviews(&self, target: &Target) -> Result<LockedQueue> {
         self.lock_queue(&OutboxQueue { target: target.clone(), lane: OutboxLane::Reviews }).await
+    }
+
+    /// Discards a pending review that no item of the outbox is using.
+    pub async fn discard_pending_review(&self, target: &Target, review: &str) -> Result<()> {
+        let remote = self.remotes.for_host(&require_github_pull(target)?.repo.host)?;
+        remote.write(&Mutation::DiscardReview { review }).await.map(drop)
     }
 
     async fn submit_holding_the_lock(

@@ -33,6 +33,14 @@ impl Pulls {
         Ok((snapshot, facts.ok_or_else(|| Error::internal("local work has no branch"))?))
     }
 
+    /// The stored copy of local work, once the tests of its threads have run on it.
+    pub async fn with_all_thread_facts(self: &Arc<Self>, target: &Target) -> Result<PullSnapshot> {
+        if let Some(follow_ups) = self.follow_ups.upgrade() {
+            follow_ups.complete_thread_facts(target).await?;
+        }
+        self.snapshot(target).await
+    }
+
     /// Shows a change to the rounds in the stored copy, without reading the working tree again.
     pub async fn reload_rounds(&self, target: &Target) -> Result<()> {
         let Target::Range(range) = target else { return Ok(()) };
@@ -58,9 +66,11 @@ impl Pulls {
             RangeHead::WorkTree { branch } => {
                 let branch = branch.as_deref().unwrap_or(DETACHED_BRANCH);
                 let folder = self.repositories.snapshot_folder(range);
-                let pull = git.read_work_tree(base, branch, &folder, known).await?;
-                if let (None, Some(facts)) = (known, &pull.metadata.local) {
-                    self.take_over_from_former_names(&git, range, facts).await?;
+                let read = git.read_work_tree(base, branch, &folder, known);
+                let (pull, renames) = tokio::join!(read, git.renames_of(branch));
+                let pull = pull?;
+                if let Some(facts) = &pull.metadata.local {
+                    self.take_over_moved_work(range, facts, renames).await?;
                 }
                 pull
             }

@@ -6,8 +6,8 @@ pub mod files;
 mod lagging_threads;
 mod local;
 mod maintainers;
+mod moved_work;
 pub mod partial;
-mod renamed_branch;
 mod round_threads;
 mod seen_diffs;
 pub mod since;
@@ -64,6 +64,9 @@ pub trait PullFollowUps: Send + Sync {
         before: Option<&PullSnapshot>,
         after: &PullSnapshot,
     );
+
+    /// Adds to the stored copy of local work the facts about its threads that take time to find.
+    async fn complete_thread_facts(&self, target: &Target) -> Result<()>;
 }
 
 /// The effect of a write that GitHub has taken, which the stored copy gets without a whole fetch.

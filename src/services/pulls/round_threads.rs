@@ -47,6 +47,7 @@ struct PlacingContext {
     head_sha: String,
     diff: Arc<Diff>,
     round_ids: Vec<u64>,
+    leaves_changes_out: bool,
 }
 
 impl Pulls {
@@ -89,6 +90,11 @@ impl Pulls {
         let context = PlacingContext {
             head_sha: head.clone(),
             diff: Arc::clone(&pull.diff),
+            leaves_changes_out: pull
+                .metadata
+                .local
+                .as_ref()
+                .is_some_and(|local| local.leaves_changes_out),
             round_ids: rounds.current_rounds().map(|round| round.id).collect(),
         };
         blocking(move || {
@@ -220,8 +226,14 @@ impl PlacingContext {
                 "this file has not"
             };
             let since = if changed_since_the_round { "your reply" } else { "your comment" };
-            let text =
-                format!("The agent says that this is done, but {unchanged} changed since {since}.");
+            let caveat = if self.leaves_changes_out {
+                " That is in the commits: there are uncommitted changes too, which this range leaves out."
+            } else {
+                ""
+            };
+            let text = format!(
+                "The agent says that this is done, but {unchanged} changed since {since}.{caveat}"
+            );
             remarks.push(ThreadRemark { text, is_warning: true });
         }
         if claimed_done && changed_since_my_comment && code.has_same_words && !stored.is_resolved {
@@ -249,7 +261,7 @@ impl PlacingContext {
             code_changed: changed_since_the_round && (changed_since_my_comment || !claimed_done),
             claimed_done,
             remarks,
-            changed_since_my_comment,
+            changed_since_my_comment: changed_since_my_comment && changed_since_the_round,
             head_moved_since_my_comment: head_read != self.head_sha,
             test_passes: retest.and_then(|retest| retest.passes),
             code_digest: code.digest,

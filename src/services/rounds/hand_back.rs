@@ -13,7 +13,7 @@ use crate::pull::draft::{check_length, is_same_text};
 use crate::pull::rounds::{
     BranchRounds, Round, RoundComment, RoundThread, RoundWriter, ThreadOrigin,
 };
-use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, RangeHead, ReviewEvent, Target};
+use crate::pull::{DiffVersion, Draft, DraftSubject, PullSnapshot, ReviewEvent, Target};
 use crate::rich_text::TextContext;
 use crate::services::client::{Client, DiffRef};
 use crate::services::drafts::locate::DraftLocation;
@@ -66,9 +66,14 @@ impl Rounds {
             1 => approval_warnings.push("1 thread is still open.".into()),
             open => approval_warnings.push(format!("{open} threads are still open.")),
         }
+        if let Some(requested) = self.of(target).await?.requested_other_than(&target.key()) {
+            approval_warnings.push(format!(
+                "The agent asked for a review of {requested}, which may hold more than this."
+            ));
+        }
         let mut events =
             vec![ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
-        let mut warnings = Vec::from_iter(self.left_branch_warning(target).await);
+        let mut warnings = Vec::from_iter(self.other_branch_warning(target).await);
         if inputs.has_code_changed() {
             events.retain(|event| *event != ReviewEvent::Approve);
             warnings
@@ -113,19 +118,26 @@ impl Rounds {
         }
         self.pulls.announce_reviewer_change(target, None).await?;
         outcome?;
-        let message = self.left_branch_warning(target).await.unwrap_or_default();
+        let message = self.other_branch_warning(target).await.unwrap_or_default();
         Ok(WriteReply { message, ..WriteReply::stored() })
     }
 
-    /// Says so if the working tree is on another branch now. An agent there is shown only that one's rounds.
-    async fn left_branch_warning(&self, target: &Target) -> Option<String> {
-        let range = target.as_work_tree()?;
-        let RangeHead::WorkTree { branch: Some(reviewed) } = &range.head else { return None };
+    /// Says so if the folder is on another branch than the one that is reviewed, and an agent may be at work
+    /// there. It is shown only that branch's rounds.
+    async fn other_branch_warning(&self, target: &Target) -> Option<String> {
+        let Target::Range(range) = target else { return None };
+        let reviewed = self.pulls.local_snapshot(target).await.ok()?.1.branch;
         let current = self.repositories.git_in(Some(&range.dir)).checked_out_branch().await.ok()?;
-        (current != *reviewed).then(|| {
+        if current == reviewed {
+            return None;
+        }
+        let is_awaited = range.is_work_tree()
+            || self.rounds_in(Some(&range.dir)).await.ok()?.listed_target.is_some();
+        let name = range.without_its_folder();
+        is_awaited.then(|| {
             format!(
-                "This round is of {reviewed}, and the folder is on {current} now. An agent there gets it with \
-                `crs agent wait --target :work@{reviewed}`."
+                "This round is of {reviewed}, and the folder is on {current}. An agent there gets it with \
+                `crs agent wait --target {name}`."
             )
         })
     }

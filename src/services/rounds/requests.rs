@@ -52,7 +52,12 @@ impl Rounds {
                 if rounds.listed_target.is_some() { rounds.requests.pop() } else { None };
             let summary =
                 replaced.filter(|_| summary.is_empty()).map_or(summary, |request| request.summary);
-            rounds.requests.push(AgentRequest { id: ids.take(), summary, at: Timestamp::now() });
+            rounds.requests.push(AgentRequest {
+                id: ids.take(),
+                target: key.clone(),
+                summary,
+                at: Timestamp::now(),
+            });
             rounds.listed_target = Some(key);
             Ok(())
         })
