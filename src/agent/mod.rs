@@ -104,8 +104,7 @@ impl AgentCommands {
     pub async fn wait(&self, target: &Target, patience: Duration) -> Result<WaitOutcome> {
         ensure_local(target)?;
         let rounds = self.rounds.wait(target, patience).await?;
-        let Some((round, last)) = self.handed_back(target, &rounds).await?.zip(rounds.last())
-        else {
+        let Some(round) = self.handed_back(target, &rounds).await? else {
             let warning = self.rounds.round_left_behind(target).await?.map(|other| {
                 format!(
                     "No review of this branch is asked for, but one of {other} is unfinished. Name that as the \
@@ -114,8 +113,15 @@ impl AgentCommands {
             });
             return Ok(WaitOutcome::StillWaiting(StillWaiting { waiting: true, warning }));
         };
-        self.rounds.note_delivered(target, last.id).await?;
-        Ok(WaitOutcome::HandedBack(round))
+        Ok(WaitOutcome::HandedBack(round.into()))
+    }
+
+    /// Records that an agent has the outcome of its wait, so that its next request does not repeat the round.
+    pub async fn note_delivered(&self, target: &Target, outcome: &WaitOutcome) -> Result<()> {
+        match outcome {
+            WaitOutcome::HandedBack(round) => self.rounds.note_delivered(target, round.id).await,
+            WaitOutcome::StillWaiting(_) => Ok(()),
+        }
     }
 
     /// The last round as a prompt, for an agent that can run no command.
@@ -240,7 +246,12 @@ impl AgentCommands {
             });
             open.warnings.extend(is_of_a_part.or(has_changed));
         }
-        Ok(Some(HandedBackRound { event: last.event, summary: summaries.join("\n\n"), open }))
+        Ok(Some(HandedBackRound {
+            id: last.id,
+            event: last.event,
+            summary: summaries.join("\n\n"),
+            open,
+        }))
     }
 
     /// The target as it is now or, with a warning, as it was last stored.

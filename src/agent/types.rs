@@ -23,13 +23,16 @@ pub struct RequestedReview {
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum WaitOutcome {
-    HandedBack(HandedBackRound),
+    HandedBack(Box<HandedBackRound>),
     StillWaiting(StillWaiting),
 }
 
 /// A round that the user has handed back.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct HandedBackRound {
+    /// The id of the last round that this tells of.
+    #[serde(skip)]
+    pub id: u64,
     /// The verdict. `APPROVE` says that the work is done.
     pub event: ReviewEvent,
     /// The review's summary, or empty.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{done, print_json};
+use super::{done, print_json, try_print, try_print_json};
 use crate::agent::markdown::{self, AgentInterface};
 use crate::agent::{DEFAULT_WAIT_SECONDS, GUIDE, MAX_TEXT_CHARS};
 use crate::app::App;
@@ -81,7 +81,13 @@ pub async fn run(app: &App, arguments: &AgentArguments, json: bool) -> Result<Ex
         AgentCommand::Wait { timeout } => {
             app.hear_other_processes().await?;
             let outcome = app.agent.wait(&target, Duration::from_secs((*timeout).into())).await?;
-            show(&outcome, &reader.waited(&outcome), json)
+            let printed =
+                if json { try_print_json(&outcome) } else { try_print(&reader.waited(&outcome)) };
+            // A wait can outlive the agent that began it, whose pipe is then closed.
+            if printed.is_ok() {
+                app.agent.note_delivered(&target, &outcome).await?;
+            }
+            ExitCode::SUCCESS
         }
         AgentCommand::Comments => {
             let open = app.agent.comments(&target).await?;

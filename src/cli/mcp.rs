@@ -180,6 +180,7 @@ impl McpServer {
         let target = self.app.agent.target(target.as_deref()).await?;
         let patience = Duration::from_secs(timeout.unwrap_or(DEFAULT_WAIT_SECONDS).into());
         let outcome = self.app.agent.wait(&target, patience).await?;
+        self.app.agent.note_delivered(&target, &outcome).await?;
         Ok(success(&outcome, READER.waited(&outcome)))
     }
 

@@ -256,12 +256,20 @@ fn done(text: &str) -> ExitCode {
 /// Writes to stdout with control characters made harmless, so that other people's text cannot
 /// control the terminal. A closed pipe is no error.
 fn print(text: &str) {
-    std::io::stdout().write_all(text::printable(&text.replace("\r\n", "\n")).as_bytes()).ok();
+    try_print(text).ok();
+}
+
+fn try_print(text: &str) -> std::io::Result<()> {
+    std::io::stdout().write_all(text::printable(&text.replace("\r\n", "\n")).as_bytes())
 }
 
 fn print_json(value: &impl Serialize) {
+    try_print_json(value).ok();
+}
+
+fn try_print_json(value: &impl Serialize) -> std::io::Result<()> {
     let json = serde_json::to_string_pretty(value).unwrap_or_default();
-    writeln!(std::io::stdout(), "{}", text::visible_json(&json)).ok();
+    writeln!(std::io::stdout(), "{}", text::visible_json(&json))
 }
 
 fn warn(message: &str) {

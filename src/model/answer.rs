@@ -145,14 +145,16 @@ pub(super) fn objects_in(text: &str) -> Vec<(Range<usize>, Value)> {
 }
 
 impl<'a> AnswerParts<'a> {
-    /// Splits an answer. Its last thought counts if that is all there is and it ends with an object,
-    /// never in place of a broken answer. A thought that goes on after its object has not settled on it.
+    /// Splits an answer. Its last thought counts if that is all there is and has no prose, never in place of a
+    /// broken answer. An object among prose may be only a sample.
     fn of_answer(text: &'a str) -> Self {
         let parts = Self::of(text);
-        let ends_with_an_object =
-            |thought: &str| thought.trim_end_matches(['`', ' ', '\r', '\n']).ends_with('}');
+        let is_only_json = |thought: &str| {
+            let bare = thought.trim().trim_start_matches("```json").trim_matches('`').trim();
+            bare.starts_with('{') && bare.ends_with('}')
+        };
         match parts.last_thought {
-            Some(thought) if parts.spoken.trim().is_empty() && ends_with_an_object(thought) => {
+            Some(thought) if parts.spoken.trim().is_empty() && is_only_json(thought) => {
                 Self::of(thought)
             }
             _ => parts,
@@ -275,7 +277,7 @@ mod tests {
             r#"{"k": [{"k": [1]}, "#,
             r#"{"k": [1]} No, wait: {"k": [2"#,
             r#"<think>{"k": [1]}"#,
-            r#"<think>If all is well, {"k": []}. But</think>"#,
+            r#"<think>If all is well, {"k": []}</think>"#,
             r#"<think>{"k": [0]}</think>{"k": [1"#,
             r#"{"k": 1}"#,
             r#"{"k": [1]} No: {"k": [2,]}"#,

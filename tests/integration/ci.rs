@@ -300,7 +300,7 @@ fn without_its_state_a_job_dismisses_a_p0_only_under_the_title_that_was_shown() 
         let titled = |title: &str| [finding(json!({"priority": "P0", "title": title}))];
         let jobs = Jobs::on(World::with_pull(), &titled("Count is zero in dev"));
         jobs.run(&[]);
-        jobs.world.github.comment(1, "ann", &format!("/dismiss {}", jobs.id()));
+        jobs.world.github.comment(1, "boss", &format!("/dismiss {}", jobs.id()));
         jobs.rewrite(|body| body.replace("crs-state 1 ", "crs-state 0 "));
         jobs.panel.files(&titled(title));
         assert_eq!(jobs.run(&[]).code, code, "{title}");

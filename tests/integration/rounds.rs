@@ -422,3 +422,23 @@ fn a_commit_fixes_no_finding_in_a_review_of_uncommitted_work() {
     panel.files(&[]);
     assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["hold", 0]));
 }
+
+#[test]
+fn a_round_that_a_wait_could_not_print_comes_with_the_next_request() {
+    let (world, _daemon) = after_a_round();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    world.command_in_the_repository(&["agent", "wait"]).stdout(writer).status().unwrap();
+    assert_eq!(world.agent(&["request"])["missed_round"]["summary"], "Summary.");
+}
+
+#[test]
+fn the_preview_names_the_drafts_that_the_branch_has_under_another_base() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    daemon.ask("GetPR");
+    daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 2, "Body": "Guard it."}));
+    daemon.target = format!("{}:HEAD..:work", world.repo.dir.display());
+    daemon.ask("GetPR");
+    assert_holds(&daemon.ask("PreviewReview")["warnings"][0], "You have 1 draft on");
+}

@@ -123,7 +123,8 @@ mod tests {
 
     #[test]
     fn an_edit_keeps_the_bytes_and_the_line_ends_around_it() {
-        let cases: [(&[u8], Range<usize>, &str, &[u8]); 5] = [
+        type Case = (&'static [u8], Range<usize>, &'static str, &'static [u8]);
+        let cases: [Case; 5] = [
             (b"a\r\nb\r\n", 1..2, "x\ny\n", b"a\r\nx\r\ny\r\n"),
             (b"a\r\nb", 1..2, "x\ny\n", b"a\r\nx\r\ny"),
             (b"a\nb", 1..2, "", b"a"),

@@ -74,6 +74,7 @@ impl Rounds {
         let mut events =
             vec![ReviewEvent::Comment, ReviewEvent::Approve, ReviewEvent::RequestChanges];
         let mut warnings = Vec::from_iter(self.other_branch_warning(target).await);
+        warnings.extend(self.drafts_on_other_targets(target).await?);
         if inputs.has_code_changed() {
             events.retain(|event| *event != ReviewEvent::Approve);
             warnings
@@ -120,6 +121,22 @@ impl Rounds {
         outcome?;
         let message = self.other_branch_warning(target).await.unwrap_or_default();
         Ok(WriteReply { message, ..WriteReply::stored() })
+    }
+
+    /// A sentence for each other target of this branch that has drafts, which this round does not take along.
+    async fn drafts_on_other_targets(&self, target: &Target) -> Result<Vec<String>> {
+        let (_, facts) = self.pulls.local_snapshot(target).await?;
+        let counts = self.store.draft_counts().await?;
+        let mut others = self.store.targets_with_rounds(facts.rounds_key()).await?;
+        others.retain(|key| *key != target.key());
+        let sentence = |key: &String| {
+            let drafts = text::count(*counts.get(key)?, "draft");
+            Some(format!(
+                "You have {drafts} on {}, which will stay there.",
+                self.config.target_of_key(key)?
+            ))
+        };
+        Ok(others.iter().filter_map(sentence).collect())
     }
 
     /// Says so if the folder is on another branch than the one that is reviewed, and an agent may be at work
