@@ -9,7 +9,6 @@ mod listener;
 mod pages;
 mod permissions;
 mod preferences;
-mod read_version;
 mod render;
 mod request;
 mod site;

@@ -1,24 +1,16 @@
 //! What all the pages of one web server share.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
-
-use lru::LruCache;
-use parking_lot::Mutex;
 
 use super::assets::WebFiles;
 use super::gate::RequestGate;
 use super::permissions::PagePermissions;
 use super::preferences::SavedPreferences;
-use super::read_version::ReadVersion;
 use super::render::PageTemplates;
 use super::tabs::OpenTabs;
 use crate::app::App;
 use crate::error::Result;
 use crate::protocol::{self, MethodTable};
-use crate::pull::Target;
-
-const READ_VERSIONS_KEPT: NonZeroUsize = NonZeroUsize::new(1000).unwrap();
 
 pub struct WebSite {
     pub app: Arc<App>,
@@ -29,9 +21,6 @@ pub struct WebSite {
     pub files: WebFiles,
     pub templates: PageTemplates,
     pub tabs: OpenTabs,
-    /// The version of each target whose diff was last shown. A review or a merge that is begun on
-    /// another page is of that version, and not of a push that nobody has looked at.
-    pub read_versions: Mutex<LruCache<Target, ReadVersion>>,
 }
 
 impl WebSite {
@@ -45,7 +34,6 @@ impl WebSite {
             templates: PageTemplates::new(&files)?,
             files,
             tabs: OpenTabs::default(),
-            read_versions: Mutex::new(LruCache::new(READ_VERSIONS_KEPT)),
             app,
         })
     }

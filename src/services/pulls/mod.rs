@@ -8,6 +8,7 @@ mod local;
 mod maintainers;
 mod moved_work;
 pub mod partial;
+pub mod read_version;
 mod round_threads;
 mod seen_diffs;
 pub mod since;

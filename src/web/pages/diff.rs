@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use super::pull::{frame_around, offered};
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
+use crate::services::pulls::read_version::ReadVersion;
 use crate::services::views::blocks::DiffBlock;
 use crate::web::preferences::DiffColumns;
-use crate::web::read_version::ReadVersion;
 use crate::web::render::notes::{DiffNote, NotesByLine};
 use crate::web::render::pieces::{self, DiffPiece, LineGroup, StreamedDiff};
 use crate::web::request::{PageRequest, with_fields};
@@ -40,7 +40,7 @@ pub async fn first_screen(page: PageRequest) -> Result<Response> {
     let first = SomeBlocks::deserialize(&outline).map_err(Error::internal)?;
     outline["blocks"].take();
     let read = ReadVersion::of(&outline);
-    page.site.read_versions.lock().put(page.target()?.clone(), read.clone());
+    note_as_read(&page, &read, &outline["scope"]).await?;
 
     let mut notes = DiffNote::of_threads_in(&first.blocks);
     let mut shown = pieces::cut(first.blocks, None, layout);
@@ -164,6 +164,24 @@ pub async fn whole_file(page: PageRequest) -> Result<Response> {
     let versions = page.ask("GetFileVersions", params).await?;
     let side = if page.param("side") == Some("LEFT") { "old" } else { "new" };
     Ok(versions[side].as_str().unwrap_or_default().to_owned().into_response())
+}
+
+/// Records `shown` as read, unless the page has only a part of it that may leave out what is new since the
+/// version that was read before.
+async fn note_as_read(page: &PageRequest, shown: &ReadVersion, scope: &Value) -> Result<()> {
+    let pulls = &page.site.app.pulls;
+    let is_newly_read = match pulls.read_version(page.target()?).await? {
+        None => true,
+        Some(before) if before == *shown => false,
+        Some(before) => {
+            scope.is_null() || scope["from"] == before.head_sha && scope["to"] == shown.head_sha
+        }
+    };
+    if is_newly_read {
+        pulls.note_read_version(page.target()?, shown.clone()).await
+    } else {
+        Ok(())
+    }
 }
 
 /// The layout that the address names, which is from then on the default.

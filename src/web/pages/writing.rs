@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::pull::frame;
 use crate::error::{Error, Result};
-use crate::web::read_version::ReadVersion;
+use crate::services::pulls::read_version::ReadVersion;
 use crate::web::request::{PageRequest, with_fields};
 
 pub async fn submit(page: PageRequest) -> Result<Response> {
     let frame = frame(&page).await?;
-    let read = read_version(&page, &frame["pr"])?;
+    let read = read_version(&page, &frame["pr"]).await?;
     let version = json!({"HeadSHA": read.head_sha, "DiffID": read.diff_id});
     let preview = page.ask("PreviewReview", version.clone()).await?;
     page.page("submit.html", with_fields(frame, json!({"preview": preview, "read": version}))).await
@@ -18,7 +18,7 @@ pub async fn submit(page: PageRequest) -> Result<Response> {
 
 pub async fn merge(page: PageRequest) -> Result<Response> {
     let frame = frame(&page).await?;
-    let read = read_version(&page, &frame["pr"])?;
+    let read = read_version(&page, &frame["pr"]).await?;
     // The daemon refuses to merge into another branch than the one that this client has shown.
     page.tab
         .client
@@ -43,7 +43,7 @@ pub async fn markdown_preview(page: PageRequest, body: String) -> Result<Respons
 }
 
 /// The version that the link names, or else the one whose diff was last shown, or else the stored one.
-fn read_version(page: &PageRequest, outline: &Value) -> Result<ReadVersion> {
+async fn read_version(page: &PageRequest, outline: &Value) -> Result<ReadVersion> {
     if let (Some(diff_id), Some(head_sha), Some(base_branch)) =
         (page.param("diff"), page.param("head"), page.param("base"))
     {
@@ -53,6 +53,6 @@ fn read_version(page: &PageRequest, outline: &Value) -> Result<ReadVersion> {
             base_branch: base_branch.into(),
         });
     }
-    let last_shown = page.site.read_versions.lock().get(page.target()?).cloned();
+    let last_shown = page.site.app.pulls.read_version(page.target()?).await?;
     Ok(last_shown.unwrap_or_else(|| ReadVersion::of(outline)))
 }

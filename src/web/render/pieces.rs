@@ -12,9 +12,9 @@ use tokio::sync::OnceCell;
 use super::notes::{DiffNote, NotesByLine};
 pub use super::rows::LineGroup;
 use super::rows::NumberedLine;
+use crate::services::pulls::read_version::ReadVersion;
 use crate::services::views::blocks::DiffBlock;
 use crate::web::preferences::DiffColumns;
-use crate::web::read_version::ReadVersion;
 
 /// The most lines in a group. The browser lays a group out whole when it comes near the screen.
 const GROUP_LINES: usize = 100;

@@ -1,0 +1,35 @@
+// An approval is of the version whose diff was read, and of no push that has come since.
+
+import assert from "node:assert/strict";
+import { ready, test } from "./support/browser.js";
+import { OUTAGE, Review } from "./support/reviewing.js";
+
+async function mayApprove({ page }) {
+  await page.getByRole("link", { name: /^Review…/ }).click();
+  await page.getByLabel("Request changes").waitFor();
+  await ready(page);
+  return (await page.getByLabel("Approve").count()) === 1;
+}
+
+test("an earlier commit does not count as the push after it, and what was pushed does", async (t) => {
+  const review = await Review.open(t);
+  const read = (await review.call("GetPR")).metadata.head_sha;
+  review.pull.push({ "other.py": "other = 1\n" });
+  await review.call("RefreshPR");
+
+  await review.visit("diff", { commit: read });
+  assert.equal(await mayApprove(review), false);
+  await review.visit("diff", { from: read });
+  assert.equal(await mayApprove(review), true);
+});
+
+test("the version that was read outlasts a restart", async (t) => {
+  const review = await Review.open(t, { expected: OUTAGE });
+  await review.world.stopServing();
+  review.pull.push({ "other.py": "other = 1\n" });
+  await review.call("RefreshPR");
+  await review.world.serve();
+
+  await review.visit("pull");
+  assert.equal(await mayApprove(review), false);
+});
