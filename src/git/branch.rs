@@ -3,42 +3,49 @@
 use super::Git;
 use crate::error::{Error, ErrorKind, Result};
 
-/// A name that a branch had until `git branch --move`.
+const RENAMED: &str = "--grep-reflog=^Branch: renamed ";
+
+/// A `git branch --move`.
 pub struct BranchRename {
+    /// What the branch is called now, after any later renames.
+    pub branch: String,
     pub from: String,
-    /// When it was renamed, in seconds since 1970.
-    pub at: i64,
-    /// Whether another branch has that name now.
-    pub is_name_taken: bool,
+    /// The time and the message of the entry in the branch's log, which tell it from any other.
+    pub event: String,
 }
 
 impl Git {
-    pub async fn renames_of(&self, branch: &str) -> Vec<BranchRename> {
-        let reference = format!("refs/heads/{branch}");
-        let only_renames = "--grep-reflog=^Branch: renamed ";
+    /// The time and the message of each entry with which `branch` was made or renamed.
+    pub async fn events_of_branch(&self, branch: &str) -> Vec<String> {
         let asked = [
-            "log",
-            "--walk-reflogs",
-            "--date=unix",
-            "--format=%gd %gs",
-            only_renames,
-            &reference,
-            "--",
+            RENAMED,
+            "--grep-reflog=^branch: Created ",
+            "--grep-reflog=: storing ",
+            &format!("refs/heads/{branch}"),
         ];
+        self.branch_log(&asked).await.into_iter().map(|(_, event)| event).collect()
+    }
+
+    /// The renames of all branches. Those of one branch come newest first.
+    pub async fn branch_renames(&self) -> Vec<BranchRename> {
+        let rename = |(branch, event): (String, String)| {
+            let (_, names) = event.split_once("Branch: renamed refs/heads/")?;
+            let from = names.split(' ').next()?.into();
+            Some(BranchRename { branch, from, event })
+        };
+        self.branch_log(&[RENAMED, "--branches"]).await.into_iter().filter_map(rename).collect()
+    }
+
+    /// The branch of each entry that `asked` selects, with the entry's time and message.
+    async fn branch_log(&self, asked: &[&str]) -> Vec<(String, String)> {
+        let command = ["log", "--walk-reflogs", "--date=unix", "--format=%gD %gs"];
         // A branch with no commit has no log.
-        let log = self.run(&asked).await.unwrap_or_default();
-        let mut renames = Vec::new();
-        for (from, at) in String::from_utf8_lossy(&log).lines().filter_map(old_name_and_time) {
-            if from != branch {
-                let namesake = self.commit(&format!("refs/heads/{from}")).await;
-                renames.push(BranchRename {
-                    from: from.into(),
-                    at,
-                    is_name_taken: !matches!(namesake, Ok(None)),
-                });
-            }
-        }
-        renames
+        let log = self.run(&[&command, asked, &["--"]].concat()).await.unwrap_or_default();
+        let entry = |line: &str| {
+            let (branch, event) = line.split_once("@{")?;
+            Some((branch.strip_prefix("refs/heads/").unwrap_or(branch).into(), event.into()))
+        };
+        String::from_utf8_lossy(&log).lines().filter_map(entry).collect()
     }
 
     /// Switches to `branch`. If the clone has none of that name, it is made at `head`, and tracks
@@ -99,11 +106,4 @@ impl Git {
         ];
         Ok(!self.run(&unreachable).await?.is_empty())
     }
-}
-
-/// Reads `new@{1700000000} Branch: renamed refs/heads/old to refs/heads/new`.
-fn old_name_and_time(entry: &str) -> Option<(&str, i64)> {
-    let (selector, message) = entry.split_once("} Branch: renamed refs/heads/")?;
-    let (_, time) = selector.rsplit_once("@{")?;
-    Some((message.split(' ').next()?, time.parse().ok()?))
 }

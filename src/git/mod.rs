@@ -16,7 +16,6 @@ mod worktree;
 
 use std::path::PathBuf;
 
-pub use branch::BranchRename;
 pub use checkout::{PathContent, UserClone};
 pub use mirror::MirrorClone;
 pub use snapshot::SnapshotFolder;

@@ -268,11 +268,6 @@ impl Metadata {
         self.local.as_ref().is_some_and(|local| local.is_work_tree)
     }
 
-    /// Whether the base is `HEAD`, so that a commit takes code out of the diff.
-    pub(crate) fn shows_only_uncommitted_work(&self) -> bool {
-        self.is_work_tree() && matches!(self.base_ref.as_str(), "HEAD" | "@")
-    }
-
     pub(crate) fn has_current_rules(&self) -> bool {
         self.rules.as_ref().is_some_and(|rules| rules.base_sha == self.base_sha)
     }

@@ -141,10 +141,15 @@ impl BranchRounds {
         Some(requested).filter(|requested| !requested.is_empty() && *requested != target)
     }
 
-    /// The ids of the threads in which the user has replied since the agent last asked.
+    /// The ids of the threads in which the user has replied since the round before the agent last asked.
     pub fn threads_with_a_new_reply(&self) -> Vec<String> {
         let asked = self.requests.last().map_or(0, |request| request.id);
-        let is_new_reply = |comment: &RoundComment| comment.is_mine() && comment.id > asked;
+        let before = self.rounds.iter().rfind(|round| round.id < asked);
+        // The replies that went with a round have later ids than it, and its time.
+        let is_new_reply = |comment: &RoundComment| {
+            comment.is_mine()
+                && before.is_none_or(|round| comment.id > round.id && comment.at != round.at)
+        };
         let threads =
             self.threads.iter().filter(|thread| thread.comments.iter().skip(1).any(is_new_reply));
         threads.map(|thread| thread.id.to_string()).collect()
@@ -200,7 +205,13 @@ impl BranchRounds {
 
     pub fn current_threads(&self) -> impl Iterator<Item = &RoundThread> {
         let start = self.end_of_earlier_work();
-        self.threads.iter().filter(move |thread| thread.round > start || !thread.is_resolved)
+        let approved_at = self.rounds.iter().find(|round| round.id == start).map(|round| round.at);
+        let is_later = move |comment: &RoundComment| {
+            comment.is_mine() && comment.id > start && Some(comment.at) != approved_at
+        };
+        self.threads.iter().filter(move |thread| {
+            thread.round > start || !thread.is_resolved || thread.comments.iter().any(is_later)
+        })
     }
 
     /// The thread that has a comment with this id, or began with one.

@@ -30,7 +30,7 @@ pub use older::LegacyCache;
 pub use pulls::ListedVersion;
 pub use readings::DiffQuery;
 pub use results::{FeatureHistory, ResultQuality, ResultSummary, StoredResult, StoredRunFailure};
-pub use rounds::{HandedBack, RoundIds};
+pub use rounds::{HandedBack, KnownBranchEvents, RoundIds, WorkMove};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;

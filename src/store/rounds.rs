@@ -1,9 +1,10 @@
 //! The rounds of local branches. Each write is on disk before it returns.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use rusqlite::{OptionalExtension, Row, Transaction};
+use serde::{Deserialize, Serialize};
 
 use super::{JsonColumn, Store, StoredDocument, documents, drafts};
 use crate::error::Result;
@@ -22,6 +23,34 @@ pub struct HandedBack {
     pub feedback: String,
     /// The commented files, by their blob ids.
     pub texts: HashMap<String, String>,
+}
+
+/// The makings and renames of a repository's branches that what is stored already takes into account.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct KnownBranchEvents(pub BTreeSet<String>);
+
+/// The old and the new key of a branch's rounds, which may be the same, and of each of its targets.
+pub struct WorkMove {
+    pub rounds: [String; 2],
+    pub targets: Vec<(String, String)>,
+}
+
+impl StoredDocument for KnownBranchEvents {
+    const KIND: &'static str = "branch-events";
+}
+
+impl WorkMove {
+    fn apply(&self, db: &Transaction<'_>) -> rusqlite::Result<()> {
+        let [old_key, new_key] = &self.rounds;
+        let former: BranchRounds = documents::load(db, old_key)?;
+        if former != BranchRounds::default() {
+            documents::save(db, old_key, &BranchRounds::default())?;
+            let mut rounds: BranchRounds = documents::load(db, new_key)?;
+            rounds.take_over(former, &self.targets);
+            documents::save(db, new_key, &rounds)?;
+        }
+        self.targets.iter().try_for_each(|(old, new)| move_target(db, old, new))
+    }
 }
 
 impl StoredDocument for BranchRounds {
@@ -85,22 +114,34 @@ impl Store {
         .await?
     }
 
-    /// Moves a branch's rounds from the old key to the new one, which may be the same, and likewise what
-    /// the user has written and read under each target of `moves`.
-    pub async fn move_local_work(
+    pub async fn move_local_work(&self, work: WorkMove) -> Result<()> {
+        self.write_durably(move |db| work.apply(db)).await
+    }
+
+    /// Makes `moves` and records `events`, unless another process has done so since `known` was read.
+    pub async fn move_renamed_work(
         &self,
-        [old_key, new_key]: [String; 2],
-        moves: Vec<(String, String)>,
+        repository: String,
+        mut known: KnownBranchEvents,
+        events: Vec<String>,
+        moves: Vec<WorkMove>,
     ) -> Result<()> {
         self.write_durably(move |db| {
-            let former: BranchRounds = documents::load(db, &old_key)?;
-            if former != BranchRounds::default() {
-                documents::save(db, &old_key, &BranchRounds::default())?;
-                let mut rounds: BranchRounds = documents::load(db, &new_key)?;
-                rounds.take_over(former, &moves);
-                documents::save(db, &new_key, &rounds)?;
+            if known != documents::load(db, &repository)? {
+                return Ok(());
             }
-            moves.iter().try_for_each(|(old, new)| move_target(db, old, new))
+            moves.iter().try_for_each(|work| work.apply(db))?;
+            known.0.extend(events);
+            documents::save(db, &repository, &known)
+        })
+        .await
+    }
+
+    /// The keys of the stored targets of the repository whose git folder this is.
+    pub async fn targets_in_repository(&self, folder: String) -> Result<Vec<String>> {
+        let sql = "SELECT target FROM pulls WHERE target GLOB '/*' AND metadata ->> '$.local.repository' = ?";
+        self.read(move |db| {
+            db.prepare_cached(sql)?.query_map([folder], |row| row.get(0))?.collect()
         })
         .await
     }
@@ -134,10 +175,15 @@ impl Store {
     }
 }
 
-/// Where both targets have a summary or a document, the new one's stays in force and the old one's stays stored.
+/// Where both targets have a summary, they are joined. Of two documents, the new target's stays in force and the
+/// old one's stays stored.
 fn move_target(db: &Transaction<'_>, old: &str, new: &str) -> rusqlite::Result<()> {
-    db.execute("DELETE FROM feedback WHERE target = ? AND body = ''", [new])?;
-    db.execute("UPDATE OR IGNORE feedback SET target = ?2 WHERE target = ?1", [old, new])?;
+    let moved = drafts::feedback(db, old)?;
+    if !moved.is_empty() {
+        let joined = format!("{}\n\n{moved}", drafts::feedback(db, new)?);
+        drafts::set_feedback(db, new, joined.trim_start_matches('\n'))?;
+        drafts::set_feedback(db, old, "")?;
+    }
     for table in ["drafts", "marks", "readings", "AIResults"] {
         db.execute(
             &format!("UPDATE OR REPLACE {table} SET target = ?2 WHERE target = ?1"),

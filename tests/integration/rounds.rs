@@ -421,6 +421,11 @@ fn a_commit_fixes_no_finding_in_a_review_of_uncommitted_work() {
     world.repo.write("other.py", "x = 1\n");
     panel.files(&[]);
     assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["hold", 0]));
+    world.repo.git(&["mv", "stats.py", "maths.py"]);
+    world.repo.git(&["commit", "-qm", "Rename"]);
+    assert_eq!(fields(&daemon.review(), "verdict findings/0/path"), json!(["hold", "maths.py"]));
+    world.repo.write("maths.py", GUARDED);
+    assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["ship", 1]));
 }
 
 #[test]
@@ -441,4 +446,52 @@ fn the_preview_names_the_drafts_that_the_branch_has_under_another_base() {
     daemon.target = format!("{}:HEAD..:work", world.repo.dir.display());
     daemon.ask("GetPR");
     assert_holds(&daemon.ask("PreviewReview")["warnings"][0], "You have 1 draft on");
+}
+
+#[test]
+fn each_of_two_branches_keeps_its_own_when_one_takes_the_others_name() {
+    let (world, mut daemon) = after_a_round();
+    world.repo.git(&["switch", "-qc", "second"]);
+    daemon.hand_back("stats.py", &[1]);
+    world.repo.git(&["branch", "-m", "topic", "first"]);
+    world.repo.git(&["branch", "-m", "topic"]);
+    for (branch, lines) in [("topic", json!([1])), ("first", json!([2, 6])), ("topic", json!([1]))]
+    {
+        world.repo.git(&["switch", "-q", branch]);
+        assert_eq!(column(&world.open_threads(), "line"), lines, "{branch}");
+    }
+}
+
+#[test]
+fn a_reply_in_a_thread_that_was_settled_before_an_approval_reaches_the_agent() {
+    for method in ["PostReply", "AddComment"] {
+        let (world, mut daemon) = after_a_round();
+        let id = world.open_threads()[0]["id"].clone();
+        daemon.call("ResolveThread", json!({"ThreadID": id, "Resolved": true}));
+        daemon.submit("APPROVE");
+        let thread = if method == "PostReply" { "ThreadID" } else { "ReplyToID" };
+        daemon.call(method, json!({thread: id, "Body": "One more."}));
+        world.agent(&["request"]);
+        daemon.hand_back("stats.py", &[]);
+        assert_holds(world.agent(&["wait"]).to_string(), "One more.");
+    }
+}
+
+#[test]
+fn a_range_neither_sends_nor_judges_the_uncommitted_lines_of_a_thread() {
+    let world = World::with_work();
+    world.repo.commit(&[("stats.py", STATS)]);
+    world.repo.write("keys.env", "KEY=uncommitted\n");
+    world.serve_work().hand_back("keys.env", &[1]);
+    claim_all(&world);
+    let id = world.open_threads()[0]["id"].clone();
+    let mut daemon = world.serve();
+    daemon.target = format!("{}:main..topic", world.repo.dir.display());
+    let pull = daemon.ask("GetPR");
+    let comments = [&pull["comments"], &pull["outdated_comments"]]
+        .map(|list| list.as_array().unwrap().clone());
+    assert_eq!(fields(&comments.concat()[0], "id diff_hunk"), json!([id, ""]));
+    let threads = world.agent(&["comments", "--target", "main..topic"])["threads"].clone();
+    assert_eq!(threads[0]["code_changed"], false);
+    assert_holds(&threads[0]["remarks"][0], "written on the working tree");
 }

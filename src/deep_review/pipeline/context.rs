@@ -81,11 +81,6 @@ impl<'a> ReviewContext<'a> {
         let head = async {
             let mut head = CommitContents::at(git, &metadata.head_sha).await;
             head.load(&paths).await;
-            if metadata.shows_only_uncommitted_work() {
-                // A commit takes a file out of this diff, and the findings on it may still hold.
-                let earlier = inputs.earlier.iter().flat_map(|review| &review.findings);
-                head.load(&earlier.map(|finding| finding.claim.path()).collect::<Vec<_>>()).await;
-            }
             head
         };
         let of_base = async {

@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::context::{ReviewContext, ReviewReason};
 use super::prompt::RoundScope;
-use super::{checks, duplicates};
-use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS, squeeze};
+use super::{checks, committed, duplicates};
+use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
 use crate::deep_review::code::{follow, neighbors};
 use crate::deep_review::types::finding::{
     Finding, FindingClaim, FindingRound, FindingStatus, Priority,
 };
 use crate::deep_review::types::review::{CoverageGap, ReviewHistory, ReviewResult};
-use crate::diff::{FileDiff, Side};
+use crate::diff::FileDiff;
 use crate::text;
 use crate::verify::{NewTest, RetestOutcome};
 
@@ -65,7 +65,7 @@ impl<'a> EarlierReview<'a> {
             let unmoved = finding.clone();
             let is_closed = !current.state.is_live();
             let is_unchanged = follow::follow(&mut finding, lines, &context.head)
-                || !is_closed && has_only_been_committed(&finding, context)
+                || !is_closed && committed::still_holds(&unmoved, review, context)
                 || !is_closed && no_edit_shows_a_fix_of(&finding, &review.history, context);
             if is_closed && is_another_use_of(&unmoved, &finding.claim, context) {
                 let claim = FindingClaim { line: None, end_line: None, ..unmoved.claim.clone() };
@@ -351,6 +351,7 @@ impl<'a> EarlierReview<'a> {
             self.review.is_some_and(|review| review.head_sha == context.pull.metadata.head_sha);
         ReviewHistory {
             terms: context.inputs.settings_digest.clone(),
+            base_sha: context.pull.metadata.base_sha.clone(),
             files: context
                 .pull
                 .diff
@@ -483,18 +484,6 @@ impl EarlierFinding {
             |apart| apart <= DRIFT,
         )
     }
-}
-
-/// Whether the review is of what is not committed, and the finding's file still has its code. A commit
-/// takes code out of such a diff without mending it.
-fn has_only_been_committed(finding: &Finding, context: &ReviewContext<'_>) -> bool {
-    let code = squeeze(&finding.trace.code);
-    let has_the_code =
-        |file: &str| squeeze(file).matches(&code).count() > finding.trace.twins.len();
-    context.pull.metadata.shows_only_uncommitted_work()
-        && finding.claim.side == Side::Right
-        && !code.is_empty()
-        && context.head.text(finding.claim.path()).is_some_and(has_the_code)
 }
 
 /// Whether a protected finding names no code. Any edit would pass for its fix, which is too little to

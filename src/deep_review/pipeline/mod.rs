@@ -7,6 +7,7 @@ mod answer_prose;
 mod axes;
 mod checks;
 mod chunk;
+mod committed;
 pub mod context;
 mod duplicates;
 mod earlier;
@@ -163,12 +164,16 @@ async fn run_phases(
     let pull = context.pull;
     let inputs = context.inputs;
     let lines = LineIndex::new(&pull.diff);
-    let known = inputs.earlier.iter().flat_map(|earlier| {
+    let mut earlier = inputs.earlier.clone();
+    if let Some(earlier) = &mut earlier {
+        committed::follow_renames(earlier, context).await;
+    }
+    let known = earlier.iter().flat_map(|earlier| {
         earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())
     });
     load_for_findings(context, known.collect()).await;
     let earlier =
-        inputs.earlier.as_ref().map(|review| earlier::with_undone_fixes(review, &lines, context));
+        earlier.as_ref().map(|review| earlier::with_undone_fixes(review, &lines, context));
     let earlier_findings = earlier
         .as_ref()
         .map(|earlier| context.live_state().current_findings(earlier))

@@ -84,6 +84,9 @@ pub struct CoverageGap {
 pub struct ReviewHistory {
     /// A digest of the settings and the repository's rules.
     pub terms: String,
+    /// The commit that the diff began at. It is empty in a review of crs 0.1.0.
+    #[serde(default)]
+    pub base_sha: String,
     /// A digest of each file's changes, by path.
     pub files: BTreeMap<String, String>,
     /// The head of the review before.

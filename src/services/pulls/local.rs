@@ -61,16 +61,22 @@ impl Pulls {
         let base = range.base.as_deref();
         let pull = match &range.head {
             RangeHead::Revision(head) => {
-                git.read_range(base.unwrap_or("HEAD"), head, known).await?
+                let pull = git.read_range(base.unwrap_or("HEAD"), head, known).await?;
+                if let Some(facts) = &pull.metadata.local {
+                    self.follow_renames(&git, facts, git.events_of_branch(&facts.branch).await)
+                        .await?;
+                }
+                pull
             }
             RangeHead::WorkTree { branch } => {
                 let branch = branch.as_deref().unwrap_or(DETACHED_BRANCH);
                 let folder = self.repositories.snapshot_folder(range);
                 let read = git.read_work_tree(base, branch, &folder, known);
-                let (pull, renames) = tokio::join!(read, git.renames_of(branch));
+                let (pull, events) = tokio::join!(read, git.events_of_branch(branch));
                 let pull = pull?;
                 if let Some(facts) = &pull.metadata.local {
-                    self.take_over_moved_work(range, facts, renames).await?;
+                    self.follow_renames(&git, facts, events).await?;
+                    self.take_over_from_other_worktrees(range, facts, known).await?;
                 }
                 pull
             }

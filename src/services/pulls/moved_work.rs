@@ -1,66 +1,95 @@
-//! Keeping the review of a working tree when its branch is renamed, or its worktree is moved or removed.
+//! Keeping the review of a branch when it is renamed, or checked out in another worktree.
+
+use std::collections::HashSet;
 
 use super::Pulls;
 use crate::error::Result;
-use crate::git::BranchRename;
-use crate::pull::{LocalFacts, LocalRange, RangeHead, Target};
+use crate::git::Git;
+use crate::pull::{LocalFacts, LocalRange, Pull, RangeHead, Target};
+use crate::store::{KnownBranchEvents, WorkMove};
 
 impl Pulls {
-    /// Moves to `here` all that was written on this branch under another name, or in a folder that is gone.
-    pub(super) async fn take_over_moved_work(
+    /// Moves what is stored under the former names of the repository's branches to their present ones.
+    /// `events` are those of the branch that is being read. All branches are looked at only if one of
+    /// those is new, since a name that it has taken may have been another branch's.
+    pub(super) async fn follow_renames(
+        &self,
+        git: &Git,
+        facts: &LocalFacts,
+        events: Vec<String>,
+    ) -> Result<()> {
+        let repository = facts.repository.display().to_string();
+        let known: KnownBranchEvents = self.store.document(repository.clone()).await?;
+        if events.iter().all(|event| known.0.contains(event)) {
+            return Ok(());
+        }
+        let mut renames = git.branch_renames().await;
+        renames.retain(|rename| !known.0.contains(&rename.event));
+        let stored = ranges_of(self.store.targets_in_repository(repository.clone()).await?);
+        let move_of = |from: &str, to: &str| {
+            let rounds_key =
+                |branch: &str| LocalFacts { branch: branch.into(), ..facts.clone() }.rounds_key();
+            let ends = stored
+                .iter()
+                .map(|range| [from, to].map(|branch| on_branch(range.clone(), branch)));
+            WorkMove { rounds: [from, to].map(rounds_key), targets: keys_of(ends) }
+        };
+        let mut seen = HashSet::new();
+        let oldest: Vec<_> =
+            renames.iter().rev().filter(|rename| seen.insert(&rename.branch)).collect();
+        // Branches may have swapped names, so each goes by way of a name that git does not allow.
+        let between = |branch: &str| format!("{branch}~");
+        let away = oldest.iter().map(|rename| move_of(&rename.from, &between(&rename.branch)));
+        let home = oldest.iter().map(|rename| move_of(&between(&rename.branch), &rename.branch));
+        let moves = away.chain(home).collect();
+        let new_events = renames.into_iter().map(|rename| rename.event).chain(events).collect();
+        self.store.move_renamed_work(repository, known, new_events, moves).await
+    }
+
+    /// Moves to `here` what was written on its branch in another folder. Git lets only one worktree have a branch.
+    pub(super) async fn take_over_from_other_worktrees(
         &self,
         here: &LocalRange,
         facts: &LocalFacts,
-        renames: Vec<BranchRename>,
+        known: Option<&Pull>,
     ) -> Result<()> {
-        for rename in renames {
-            let old_key = LocalFacts { branch: rename.from.clone(), ..facts.clone() }.rounds_key();
-            let stored = self.stored_ranges(&old_key).await?;
-            // Once crs has read another branch under the old name, what is stored there is that one's.
-            let is_in_use = rename.is_name_taken && self.was_read_after(&stored, rename.at).await?;
-            if !stored.is_empty() && !is_in_use {
-                let moves = moves_of(stored, |old| on_branch(old, &facts.branch));
-                self.store.move_local_work([old_key, facts.rounds_key()], moves).await?;
+        let mut ends = Vec::new();
+        for range in ranges_of(self.store.targets_with_rounds(facts.rounds_key()).await?) {
+            if range.dir == here.dir || !range.is_work_tree() && range.dir.exists() {
+                continue;
+            }
+            // What was read there before this folder last read the branch has been moved already.
+            let there = self.store.pull(&Target::Range(range.clone())).await?;
+            if known
+                .zip(there)
+                .is_none_or(|(known, there)| known.fetched_at < there.pull.fetched_at)
+            {
+                ends.push([range.clone(), LocalRange { dir: here.dir.clone(), ..range }]);
             }
         }
-        let mut homeless = self.stored_ranges(&facts.rounds_key()).await?;
-        homeless.retain(|range| !range.dir.exists());
-        if !homeless.is_empty() {
-            let moves = moves_of(homeless, |old| LocalRange { dir: here.dir.clone(), ..old });
-            self.store.move_local_work([facts.rounds_key(), facts.rounds_key()], moves).await?;
+        if ends.is_empty() {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    async fn stored_ranges(&self, rounds_key: &str) -> Result<Vec<LocalRange>> {
-        let keys = self.store.targets_with_rounds(rounds_key.into()).await?;
-        let range_of = |key: &String| match Target::parse(key, Default::default(), &[]) {
-            Ok(Target::Range(range)) => Some(range),
-            _ => None,
-        };
-        Ok(keys.iter().filter_map(range_of).collect())
-    }
-
-    async fn was_read_after(&self, ranges: &[LocalRange], second: i64) -> Result<bool> {
-        for range in ranges {
-            let stored = self.store.pull(&Target::Range(range.clone())).await?;
-            if stored.is_some_and(|stored| stored.pull.fetched_at.as_second() > second) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let rounds = [facts.rounds_key(), facts.rounds_key()];
+        self.store.move_local_work(WorkMove { rounds, targets: keys_of(ends.into_iter()) }).await
     }
 }
 
+fn ranges_of(keys: Vec<String>) -> Vec<LocalRange> {
+    let range_of = |key: String| match Target::parse(&key, Default::default(), &[]) {
+        Ok(Target::Range(range)) => Some(range),
+        _ => None,
+    };
+    keys.into_iter().filter_map(range_of).collect()
+}
+
 /// The old and the new key of each range, and of the same with no base, which its marks are kept under.
-fn moves_of(
-    ranges: Vec<LocalRange>,
-    moved: impl Fn(LocalRange) -> LocalRange,
-) -> Vec<(String, String)> {
-    let key = |range: LocalRange| Target::Range(range).key();
-    let with_and_without_base =
-        ranges.into_iter().flat_map(|range| [range.clone(), LocalRange { base: None, ..range }]);
-    with_and_without_base.map(|old| (key(old.clone()), key(moved(old)))).collect()
+fn keys_of(ends: impl Iterator<Item = [LocalRange; 2]>) -> Vec<(String, String)> {
+    let without_base = |range: LocalRange| LocalRange { base: None, ..range };
+    let all = ends.flat_map(|ends| [ends.clone(), ends.map(without_base)]);
+    let keys: HashSet<_> =
+        all.map(|ends| ends.map(|range| Target::Range(range).key()).into()).collect();
+    keys.into_iter().collect()
 }
 
 fn on_branch(range: LocalRange, branch: &str) -> LocalRange {

@@ -13,9 +13,9 @@ use crate::diff::{Diff, FileStatus, Side};
 use crate::error::Result;
 use crate::git::{FileAtCommit, Git};
 use crate::pull::rounds::{
-    BranchRounds, CommentedText, REVIEWER, RoundComment, RoundThread, ThreadOrigin,
+    BranchRounds, CommentedText, REVIEWER, Round, RoundComment, RoundThread, ThreadOrigin,
 };
-use crate::pull::{LocalRange, Pull, RoundThreadFacts, Thread, ThreadRemark};
+use crate::pull::{LocalRange, Pull, RoundThreadFacts, Target, Thread, ThreadRemark};
 
 /// The most lines that are given as the code that replaced a thread's.
 const MAX_LINES_NOW: usize = 40;
@@ -48,6 +48,8 @@ struct PlacingContext {
     diff: Arc<Diff>,
     round_ids: Vec<u64>,
     leaves_changes_out: bool,
+    /// If a range of commits is read, the ids of the rounds that were of a working tree.
+    rounds_of_a_work_tree: Vec<u64>,
 }
 
 impl Pulls {
@@ -87,7 +89,17 @@ impl Pulls {
             }
             files.push(file);
         }
+        let is_of_a_work_tree = |round: &&Round| {
+            let target = Target::parse(&round.target, Default::default(), &[]);
+            !range.is_work_tree() && target.is_ok_and(|target| target.as_work_tree().is_some())
+        };
         let context = PlacingContext {
+            rounds_of_a_work_tree: rounds
+                .rounds
+                .iter()
+                .filter(is_of_a_work_tree)
+                .map(|round| round.id)
+                .collect(),
             head_sha: head.clone(),
             diff: Arc::clone(&pull.diff),
             leaves_changes_out: pull
@@ -178,7 +190,23 @@ impl PlacingContext {
         let mut comments = stored.comments.iter().map(RoundComment::as_comment);
         let range_start =
             code.lines.as_ref().filter(|lines| lines.len() > 1).map(|lines| lines.start as u32 + 1);
-        let facts = self.facts(stored, code);
+        let mut facts = self.facts(stored, code);
+        // Its lines may never have been committed, and a model is given a thread's hunk.
+        let may_be_uncommitted =
+            self.rounds_of_a_work_tree.contains(&stored.round) && facts.code_then != facts.code_now;
+        let diff_hunk = if may_be_uncommitted { "" } else { origin.code.trim_end_matches('\n') };
+        if self.rounds_of_a_work_tree.contains(&stored.round)
+            && self.leaves_changes_out
+            && facts.code_changed
+        {
+            let text = "This was written on the working tree, whose uncommitted changes this range leaves out. \
+                Open :work to see what has become of its code.";
+            facts
+                .remarks
+                .insert(0, ThreadRemark { text: text.into(), is_warning: !stored.is_resolved });
+            facts.code_changed = false;
+            facts.changed_since_my_comment = false;
+        }
         let (side, line, start_line) = match self.deleted_line_of(origin, path) {
             Some(line) => (Side::Left, Some(line), None),
             None => (Side::Right, facts.line, range_start),
@@ -196,7 +224,7 @@ impl PlacingContext {
             resolved: Some(stored.is_resolved),
             resolved_by: stored.is_resolved.then(|| REVIEWER.into()),
             outdated: false,
-            diff_hunk: origin.code.trim_end_matches('\n').into(),
+            diff_hunk: diff_hunk.into(),
             root: comments.next().unwrap_or_default(),
             replies: comments.collect(),
             counted_at: None,
@@ -223,7 +251,7 @@ impl PlacingContext {
             let unchanged = if stored.origin.span.is_some() {
                 "neither these lines nor the definition around them has"
             } else {
-                "this file has not"
+                "the text of this file has not"
             };
             let since = if changed_since_the_round { "your reply" } else { "your comment" };
             let caveat = if self.leaves_changes_out {

@@ -236,11 +236,17 @@ impl Rounds {
         let drafts = self.store.drafts(target).await?;
         let locations =
             self.drafts.locate(target, &drafts, &read, &snapshot.pull.discussion).await?;
+        let threads = self.of(target).await?.threads;
+        let is_stored = |id: &String| threads.iter().any(|thread| thread.id.to_string() == *id);
         let place =
             |(draft, location): (&Draft, DraftLocation<'_>)| match (location, &draft.subject) {
                 (DraftLocation::At(anchor), _) => DraftPlace::At(anchor),
                 (DraftLocation::Reply(Some(thread)), _) => DraftPlace::InThread(thread.id.clone()),
                 (_, DraftSubject::Code { .. }) => DraftPlace::Orphaned,
+                // The thread may be hidden, as settled before an approval. The reply brings it back.
+                (_, DraftSubject::Thread { id, .. }) if is_stored(id) => {
+                    DraftPlace::InThread(id.clone())
+                }
                 (_, DraftSubject::Thread { .. }) => DraftPlace::Nowhere,
             };
         let places = drafts.iter().zip(locations).map(place).collect();
@@ -341,6 +347,7 @@ impl RoundEntry {
                     ids,
                     writer,
                     body,
+                    round.at,
                 );
             }
             Self::Thread { draft, origin, body } => {

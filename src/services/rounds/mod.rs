@@ -74,7 +74,7 @@ impl Rounds {
         let writer = reviewer_in(&self.pulls.snapshot(target).await?.pull, &thread);
         self.change(target, move |rounds, ids| {
             let thread = known_thread(rounds, &thread)?;
-            add_reply(thread, ids, writer, body);
+            add_reply(thread, ids, writer, body, Timestamp::now());
             thread.is_resolved |= resolve;
             Ok(WriteReply::stored())
         })
@@ -94,6 +94,7 @@ impl Rounds {
                 ids,
                 RoundWriter::Agent { claims_done },
                 body,
+                Timestamp::now(),
             );
             Ok(())
         })
@@ -176,9 +177,15 @@ fn reviewer_in(pull: &Pull, thread: &str) -> RoundWriter {
 }
 
 /// Adds a reply, unless it only repeats the last one, as after a lost answer to the request.
-fn add_reply(thread: &mut RoundThread, ids: &mut RoundIds, writer: RoundWriter, body: String) {
+fn add_reply(
+    thread: &mut RoundThread,
+    ids: &mut RoundIds,
+    writer: RoundWriter,
+    body: String,
+    at: Timestamp,
+) {
     if thread.comments.last().is_none_or(|last| last.writer != writer || last.body != body) {
-        thread.comments.push(RoundComment { id: ids.take(), writer, body, at: Timestamp::now() });
+        thread.comments.push(RoundComment { id: ids.take(), writer, body, at });
     }
 }
 
