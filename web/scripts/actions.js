@@ -4,6 +4,7 @@ import { call, DaemonError } from "./daemon.js";
 import { all, listen } from "./dom.js";
 import { redraw } from "./live.js";
 import { complain, confirmed, hide, tell, tellOnTheNextPage } from "./messages.js";
+import { unlessWarningsChanged } from "./preview.js";
 
 /** @import { Methods } from "#protocol" */
 
@@ -92,8 +93,9 @@ export async function perform(attributes, fields = {}, onDone = async () => {}) 
   if (attributes.confirm && !(await confirmed(attributes.confirm))) return;
   hide("outcome");
   try {
-    const result = await call(method, params);
-    const outcome = outcomeOf(method, result) || (attributes.done ?? "");
+    const makeCall = async () => outcomeOf(method, await call(method, params));
+    const sentence = await unlessWarningsChanged(method, params, makeCall);
+    const outcome = sentence || (attributes.done ?? "");
     await onDone();
     if (attributes.then) {
       tellOnTheNextPage(outcome);

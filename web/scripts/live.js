@@ -2,27 +2,30 @@
 
 import { call, on } from "./daemon.js";
 import { all, find, withoutMoving } from "./dom.js";
-import { complain, hide, show, tell } from "./messages.js";
+import { complain, tell } from "./messages.js";
 import { morph } from "./morph.js";
 import { fetchHtml, oneAtATime, ownParams, page } from "./page.js";
 
 /** The event on the document after each change that `update` has made. */
 export const UPDATED = "crs-updated";
 
-const PARTS_OF_A_PREVIEW = ["head", "diff", "reviewer"];
+/** The event on the document of a preview when what it shows may have changed. */
+export const CHANGED_ELSEWHERE = "crs-changed-elsewhere";
+
+/** A preview asks GitHub, so comparing it at each failure to do so might never end. */
+const PARTS_OF_NO_PREVIEW = ["order", "rating", "freshness"];
 
 /** @type {() => Promise<void>} */
 let fetchAndUpdate = async () => {
   const fresh = await fetchHtml(page.name, ownParams());
   update(() => morphLiveParts(fresh));
-  hide("changed");
 };
 
 /** Shows the page as it is now. */
 export const redraw = oneAtATime(() => fetchAndUpdate());
 
 /**
- * Lets a page that is too large to fetch whole bring itself up to date in its own way.
+ * Lets a page bring itself up to date in its own way, as one must that is too large to fetch whole.
  * @param {() => Promise<void>} itsOwnWay
  */
 export function redrawBy(itsOwnWay) {
@@ -67,8 +70,8 @@ export function followChanges() {
 
 function followThePull() {
   on("PRUpdated", ({ changed }) => {
-    if (changed.some((part) => PARTS_OF_A_PREVIEW.includes(part))) redrawForOthers();
-    else redrawUnlessStill();
+    if (changed.every((part) => PARTS_OF_NO_PREVIEW.includes(part))) redrawUnlessStill();
+    else redrawForOthers();
   });
   // Of the previews, only that of a publication shows what a model has written.
   const onOutput = page.name === "publish" ? redrawForOthers : redrawUnlessStill;
@@ -77,20 +80,15 @@ function followThePull() {
   on("PluginFinished", onOutput);
 }
 
-/**
- * Whether the page shows what a button is about to send. That must not change between the user's
- * reading it and their click.
- * @returns {boolean}
- */
-function isAPreview() {
+/** @returns {boolean} Whether the page is one of those that `preview.js` looks after. */
+export function isAPreview() {
   return "preview" in document.body.dataset;
 }
 
 /** Follows a change that the user has not made on this page. */
 function redrawForOthers() {
-  if (!isAPreview()) return redrawUnlessStill();
-  const news = "Something has changed since this preview was made.";
-  show("changed", news, { action: ["Show it again", redraw], key: "g" });
+  if (isAPreview()) document.dispatchEvent(new Event(CHANGED_ELSEWHERE));
+  else redrawUnlessStill();
 }
 
 /** Shows the page as it is now, unless it is one that changes only when the user asks. */

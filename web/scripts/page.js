@@ -35,6 +35,14 @@ export async function fetchHtml(name, params, options = {}) {
   return template.content;
 }
 
+/**
+ * @param {string} target
+ * @returns {string} The address of its newest diff.
+ */
+export function diffAddress(target) {
+  return `diff?${new URLSearchParams({ target, news: "keep" })}`;
+}
+
 /** @returns {Record<string, string>} The params in this page's address. */
 export function ownParams() {
   return Object.fromEntries(new URLSearchParams(location.search));
