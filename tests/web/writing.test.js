@@ -187,6 +187,21 @@ test("a double click neither reacts nor resolves", async (t) => {
   assert.deepEqual([resolved, root.reactions], [false, []]);
 });
 
+test("the second half of a double click answers no question", async (t) => {
+  const review = await Review.open(t);
+  const { page } = review;
+  await review.pick(review.newLine(11));
+  await review.textarea.fill("A long text");
+  await review.button("Cancel").click();
+  await review.button("Yes").hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  assert.ok(await page.getByRole("dialog").isVisible());
+  await focusIsOn(review.button("No"));
+  await review.button("Yes").click();
+  await review.textarea.waitFor({ state: "detached" });
+});
+
 test("a whole review by mouse reaches GitHub as its preview showed it", async (t) => {
   const review = await Review.open(t);
   const { page, pull } = review;

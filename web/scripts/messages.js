@@ -1,6 +1,6 @@
 // What the page tells the user, and what it asks before a step that cannot be taken back.
 
-import { create, find, get } from "./dom.js";
+import { create, find, get, listen } from "./dom.js";
 
 const BRIEF_MESSAGE_MS = 6000;
 
@@ -77,6 +77,13 @@ export function confirmed(question) {
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
+}
+
+// A button of the dialog can appear under the pointer between the two halves of a double click.
+for (const type of /** @type {const} */ (["mousedown", "click"])) {
+  listen(type, "#confirmation", (_, event) => {
+    if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.preventDefault();
   });
 }
 
