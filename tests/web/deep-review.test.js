@@ -88,6 +88,21 @@ test("findings are confirmed, dismissed, reopened, edited and adopted", async (t
   assert.deepEqual(await reviewsByTheUser(emacs), []);
 });
 
+test("an edit of a finding does not replace one that was saved meanwhile", async (t) => {
+  const { emacs, page } = await openFinishedReview(t);
+  await press(finding(page, CONFIRMED), "Edit");
+  await page.locator("textarea").fill("Mine\n\nWritten here.");
+  const { output } = await emacs.call("GetAIOutput", { Target: PULL });
+  const edited = output["deep-review"].report.findings.find((one) => one.title.includes(CONFIRMED));
+  const edit = { Action: "edit", Title: "Theirs", Body: "Written elsewhere." };
+  await emacs.call("UpdateFinding", { Target: PULL, Fingerprint: edited.fingerprint, ...edit });
+  await press(page, "Save");
+  await see(page.getByRole("alert"), /changed elsewhere[^]*Written elsewhere/);
+  await press(page, "Save");
+  await page.locator("textarea").waitFor({ state: "detached" });
+  await see(finding(page, "Mine"), "Written here.");
+});
+
 test("publishing sends what the preview shows, after a yes", async (t) => {
   const { emacs, page } = await openFinishedReview(t);
   await press(page, "Publish…");

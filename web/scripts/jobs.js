@@ -5,7 +5,7 @@ import { call, DaemonError } from "./daemon.js";
 import { find } from "./dom.js";
 import { redraw } from "./live.js";
 
-/** @import { Methods } from "#protocol" */
+/** @import { Finding, Methods } from "#protocol" */
 
 /**
  * @typedef {object} WritingJob It is stored with a half-typed text, so a field must keep its meaning.
@@ -123,10 +123,7 @@ export const JOB_KINDS = {
     label: () => "The finding's title on the first line, and then its text",
     button: "Save",
     mayBeEmpty: true,
-    finish: (job, text) => {
-      const [Title, ...rest] = text.trim().split("\n");
-      return send("UpdateFinding", { ...job.params, Title, Body: rest.join("\n").trim() });
-    },
+    finish: saveFinding,
   },
   question: {
     label: (job) => `Ask a model about ${job.about}`,
@@ -154,6 +151,20 @@ async function saveEdit(job, Body) {
     }
     throw error;
   }
+}
+
+/**
+ * @param {WritingJob} job
+ * @param {string} text
+ * @returns {Promise<string>}
+ */
+async function saveFinding(job, text) {
+  const { output } = await call("GetAIOutput", {});
+  const review = /** @type {{ findings: Finding[] } | undefined} */ (output["deep-review"]?.report);
+  const stored = review?.findings.find((one) => one.fingerprint === job.params.Fingerprint);
+  if (stored) checkUnchanged("This finding", job, `${stored.title}\n\n${stored.body}`, text);
+  const [Title, ...rest] = text.trim().split("\n");
+  return send("UpdateFinding", { ...job.params, Title, Body: rest.join("\n").trim() });
 }
 
 /**
