@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { press, ready, see, test, visit } from "./support/browser.js";
 import { DEMO_MODEL, newGate, useModel } from "./support/model.js";
+import { focusIsOn } from "./support/reviewing.js";
 import { World } from "./support/world.js";
 
 const PULL = "acme/shop#105";
@@ -101,6 +102,22 @@ test("an edit of a finding does not replace one that was saved meanwhile", async
   await press(page, "Save");
   await page.locator("textarea").waitFor({ state: "detached" });
   await see(finding(page, "Mine"), "Written here.");
+});
+
+test("a dismissal leaves the focus on the next finding, or on the last, to undo it", async (t) => {
+  const { page } = await openFinishedReview(t);
+  const dismissTheFocused = async () => {
+    await page.keyboard.press("d");
+    await page.locator("textarea").press("Control+Enter");
+    await page.locator("textarea").waitFor({ state: "detached" });
+  };
+  await finding(page, GRAVE).focus();
+  for (const next of [CONFIRMED, REFUTED, REFUTED]) {
+    await dismissTheFocused();
+    await focusIsOn(finding(page, next));
+  }
+  await page.keyboard.press("u");
+  await finding(page, REFUTED).getByRole("button", { name: "Dismiss…" }).waitFor();
 });
 
 test("publishing sends what the preview shows, after a yes", async (t) => {

@@ -2,7 +2,7 @@
 
 import { outcomeOf, whileBusy } from "./actions.js";
 import { call, DaemonError, REPLACED } from "./daemon.js";
-import { around, focusInPlace, get, goTo, unfoldAround } from "./dom.js";
+import { around, focusInPlace, get, goTo, itemAfter, unfoldAround } from "./dom.js";
 import { keep } from "./half-typed.js";
 import { JOB_KINDS } from "./jobs.js";
 import { redraw } from "./live.js";
@@ -210,7 +210,7 @@ export class Composer {
   #heirOfTheFocus() {
     if (this.opener?.isConnected) return this.opener;
     const lineAbove = around(this.form, ".line-notes")?.previousElementSibling ?? null;
-    return around(this.form, "[data-stop]") ?? around(lineAbove, ".line");
+    return around(this.form, "[data-stop]") ?? around(lineAbove, ".line") ?? itemAfter(this.form);
   }
 
   /** Gives the keys back to the page. A box that holds nothing new is closed. */

@@ -215,7 +215,7 @@ function focusWithItsHeirs() {
  * @param {HTMLElement} item
  * @returns {HTMLElement | null}
  */
-function itemAfter(item) {
+export function itemAfter(item) {
   for (let outer = around(item, "main *"); outer; outer = around(outer.parentElement, "main *")) {
     const next = outer.nextElementSibling;
     const nextItem = next?.matches("[data-stop]")

@@ -11,6 +11,7 @@ async function startPageOfAPull() {
     import("./reopening.js"),
     page.name === "diff" ? import("./diff/start.js") : null,
     import("./chat.js"),
+    import("./findings.js"),
     import("./outbox.js"),
     import("./places.js"),
     import("./progress.js"),
