@@ -109,3 +109,13 @@ test("neither Enter, nor a held key, nor a key with no verdict sends a review", 
   assert.equal((await review.call("GetDrafts")).feedback, "So!");
   assert.deepEqual(review.pull.reviews, []);
 });
+
+test("selecting stops at the end of a hunk, and so does the focus", async (t) => {
+  const review = await Review.open(t);
+  await review.allLinesAreLoaded();
+  await review.newLine(14).locator("code").click();
+  await review.press("Shift+ArrowDown", "Shift+ArrowDown", "Shift+ArrowUp", "Shift+ArrowUp");
+  await focusIsOn(review.newLine(13));
+  await review.press("Shift+ArrowDown", "Shift+ArrowDown", "Shift+ArrowDown");
+  await focusIsOn(review.newLine(15));
+});

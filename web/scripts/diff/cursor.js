@@ -2,7 +2,14 @@
 
 import { all, around, aroundVisibleFocus, comesAfter, goTo, listen } from "../dom.js";
 import { defineKey } from "../keys.js";
-import { fileAround, files, groupsOf, isInTheLeftColumn, lineBeside } from "./lines.js";
+import {
+  fileAround,
+  files,
+  groupsOf,
+  hunkHeadingOf,
+  isInTheLeftColumn,
+  lineBeside,
+} from "./lines.js";
 import { loadGroup } from "./loading.js";
 import {
   clearSelection,
@@ -59,6 +66,8 @@ function moveToColumn(column) {
 async function goToNextLine(from, direction) {
   const wantsLeft = from.matches(".line") && isInTheLeftColumn(from);
   for (const group of groupsFrom(from, direction)) {
+    // A selection stays in its hunk, and the focus must not leave it behind.
+    if (hasSelection() && hunkHeadingOf(group) !== hunkHeadingOf(from)) return;
     await loadGroup(group);
     const next = nextLineIn(group, from, direction);
     if (!next) continue;
