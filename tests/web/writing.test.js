@@ -110,6 +110,23 @@ test("a draft in one commit, or since my review, is carried to its line in the w
   ]);
 });
 
+test("since my review, a removed line has its draft, and more lines their old numbers", async (t) => {
+  const review = await Review.open(t);
+  await review.call("SubmitReview", { Event: "COMMENT", Body: "Read." });
+  const changes = { ...CART_CHANGES, 20: "one = 1\ntwo = 2\nthree = 3", 80: null };
+  review.pull.push({ "cart.py": numberedLines("cart", 100, changes) });
+  await review.call("RefreshPR");
+  await review.visit("diff", { since: 1 });
+  const removed = review.page.locator(".line.del", { hasText: "cart_80 " });
+  await review.comment(removed, "Why not?");
+  await noteUnder(removed, "Why not?").waitFor();
+
+  await review.button("More lines before this hunk").last().click();
+  await review.oldLine(70).getByText("cart_70").waitFor();
+  await review.button("More lines after the last hunk").click();
+  await review.oldLine(90).getByText("cart_90").waitFor();
+});
+
 test("a draft is edited, moved and deleted, and an orphan is given new lines", async (t) => {
   const review = await Review.open(t);
   const draft = review.page.locator(".draft");

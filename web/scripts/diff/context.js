@@ -73,7 +73,8 @@ async function showItsEnd(gap) {
  * @param {Gap} wanted The part of a gap to show.
  * @param {(group: HTMLElement) => void} insert
  */
-async function showLines({ file, below, first, last }, insert) {
+async function showLines(wanted, insert) {
+  const { file, below, first, last } = wanted;
   if (first > last) return tell("There are no more lines there.");
   const path = pathOf(file);
   const part = await fetchHtml("diff-context", { file: path, first, last, since: diff.isSince });
@@ -83,6 +84,7 @@ async function showLines({ file, below, first, last }, insert) {
     if (group) {
       group.classList.add("extra-lines");
       group.style.setProperty("--rows", group.dataset.rows ?? "");
+      if (diff.isSince) numberOldSide(group, oldMinusNewIn(wanted));
       insert(group);
     }
     const left = gapBefore(file, below);
@@ -91,6 +93,36 @@ async function showLines({ file, below, first, last }, insert) {
     placeNotesOf(path);
   });
   if (!group) tell("The file ends here.");
+}
+
+/**
+ * @param {Gap} gap
+ * @returns {number} What to add to the new number of one of its lines to get the old one.
+ */
+function oldMinusNewIn({ above, below }) {
+  const heading = below ?? above;
+  const header = heading ? (get("code", heading).textContent ?? "") : "";
+  const [oldEdge = 0, newEdge = 0] = [...header.matchAll(/ [-+](\d+)(?:,(\d+))?/g)].map((range) => {
+    const count = Number(range[2] ?? 1);
+    // An empty range is numbered by the line before it.
+    const start = Number(range[1]) + (count === 0 ? 1 : 0);
+    return below ? start : start + count;
+  });
+  return oldEdge - newEdge;
+}
+
+/**
+ * Among the changes since a review there is no old file, so the daemon gives both sides the new numbers.
+ * @param {HTMLElement} group
+ * @param {number} shift
+ */
+function numberOldSide(group, shift) {
+  group.dataset.oldLines = spanOf(group, "LEFT")
+    .map((number) => number + shift)
+    .join(" ");
+  for (const line of all("[data-old]", group)) {
+    line.dataset.old = String(Number(line.dataset.old) + shift);
+  }
 }
 
 /** @param {Gap} gap One that has been closed. */

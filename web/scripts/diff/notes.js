@@ -99,12 +99,26 @@ function boxFor(note) {
   };
   const group = groupAt(path, position);
   if (group?.dataset.piece) return group;
-  const line = lineAt(path, position);
+  const line = lineAt(path, position) ?? (diff.isSince ? removedLineQuotedBy(note) : null);
   if (line) return notesUnder(line);
   if (isStillToCome(path) && (position.number || filesAt(path).length === 0)) return waitingRoom;
   const file = filesAt(path).at(-1);
   const underTheHeading = file && find(".file-notes", file);
   return underTheHeading ?? (note.matches(".annotation") ? null : get("#notes-without-a-file"));
+}
+
+/**
+ * Finds the line of a note on the old side by its code, for a view in which its number means nothing.
+ * @param {HTMLElement} note
+ * @returns {HTMLElement | null} Null if several removed lines have that code, or it has no word.
+ */
+function removedLineQuotedBy(note) {
+  if (note.dataset.side !== "LEFT" || !note.dataset.line) return null;
+  const code = find(".when-off-its-line del:last-child", note)?.textContent ?? "";
+  if (!/\w/.test(code)) return null;
+  const removed = filesAt(pathOf(note)).flatMap((file) => all(".line.del", file));
+  const alike = removed.filter((line) => line.textContent === code);
+  return alike.length === 1 ? alike[0] : null;
 }
 
 /** Fetches the threads that have changed. The first time that is all, which can take a while. */
@@ -221,7 +235,10 @@ on("EventsMissed", () => {
 });
 
 onWholeFile((file) => placeNotesOf(pathOf(file)));
-onFilledGroup((group) => all(":scope > .note", group).forEach(placeNote));
+onFilledGroup((group) => {
+  if (diff.isSince) placeNotesOf(pathOf(group));
+  else all(":scope > .note", group).forEach(placeNote);
+});
 
 // What is still waiting when the last file has come has no file in this diff.
 onOutlineEnd(() => all(":scope > .note", waitingRoom).forEach(placeNote));
