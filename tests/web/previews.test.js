@@ -92,3 +92,21 @@ test("after a push, the merge preview and its error page lead to the new diff", 
   await press(page, "Merge…");
   await review.button("Merge now").waitFor();
 });
+
+test("of two half-typed summaries, neither is sent until one is left", async (t) => {
+  const review = await Review.open(t);
+  const { page, pull } = review;
+  const Purpose = JSON.stringify({ job: { kind: "summary", slot: "summary", params: {} } });
+  for (const ID of ["One", "Two"]) await review.call("KeepHalfTyped", { ID, Text: ID, Purpose });
+  await review.visit("submit");
+  await page.getByLabel("Request changes").check();
+  await press(page, "Send to GitHub");
+  await review.message("More than one summary is open").waitFor();
+  const kept = await review.textarea.last().inputValue();
+  await review.button("Cancel").first().click();
+  await press(page, "Yes");
+  await page.locator(".composer").nth(1).waitFor({ state: "detached" });
+  await press(page, "Send to GitHub");
+  await review.message("Your review is on GitHub.").waitFor();
+  assert.equal(pull.reviews[0].comment.body, kept);
+});

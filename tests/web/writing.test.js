@@ -282,6 +282,7 @@ test("the preview warns of a push, an orphan and a text that is not saved", asyn
   await page.getByLabel("Request changes").check();
   await review.button("Send to GitHub").click();
   await page.getByText("A text that you began is not saved").waitFor();
+  await page.getByText("Comment on cart.py:12: “Half a thought”").waitFor();
   await review.button("No").click();
   assert.deepEqual(pull.reviews, []);
 
