@@ -110,3 +110,14 @@ test("of two half-typed summaries, neither is sent until one is left", async (t)
   await review.message("Your review is on GitHub.").waitFor();
   assert.equal(pull.reviews[0].comment.body, kept);
 });
+
+test("a draft reply is shown with what it answers", async (t) => {
+  const review = await Review.open(t, { threads: [THREAD] });
+  review.pull.replyInFirstThread("One is too few.");
+  await review.call("RefreshPR");
+  await review.call("AddComment", { ReplyToID: review.pull.threads[0].root.id, Body: "Agreed" });
+  await review.visit("submit");
+  const draft = review.page.locator(".draft", { hasText: "Agreed" });
+  await see(draft, "bob: Why two?");
+  await see(draft, "ann: One is too few.");
+});

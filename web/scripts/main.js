@@ -10,6 +10,7 @@ async function startPageOfAPull() {
   const [{ reopenHalfTyped }, diffPage] = await Promise.all([
     import("./reopening.js"),
     page.name === "diff" ? import("./diff/start.js") : null,
+    page.name === "submit" ? import("./answered.js") : null,
     import("./chat.js"),
     import("./findings.js"),
     import("./outbox.js"),
