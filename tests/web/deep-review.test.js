@@ -61,7 +61,9 @@ test("a run shows its progress and its early findings, and then its verdict", as
 
 test("findings are confirmed, dismissed, reopened, edited and adopted", async (t) => {
   const { emacs, page } = await openFinishedReview(t);
-  await finding(page, REFUTED).focus();
+  assert.equal(await page.locator(".finding", { hasText: REFUTED }).count(), 1);
+  await press(page, "Go to the finding");
+  await focusIsOn(finding(page, REFUTED));
   await page.keyboard.press("y");
   await see(finding(page, REFUTED), "confirmed by you");
 
