@@ -71,6 +71,7 @@ test("findings are confirmed, dismissed, reopened, edited and adopted", async (t
   await page.keyboard.type("One order at a time.");
   await press(page, "Dismiss");
   await see(page.locator("#toolbar"), "ship");
+  await see(page, "Saved. The deep review says “Ship”.");
   await page.getByRole("heading", { name: "Dismissed or resolved" }).click();
   await see(page, "One order at a time.");
   await press(finding(page, GRAVE), "Reopen");

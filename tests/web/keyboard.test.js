@@ -37,6 +37,7 @@ test("a whole review by keyboard alone", async (t) => {
   await type("Because");
   await review.press("x");
   await review.button("Reopen").waitFor();
+  assert.equal(await review.message("Resolving").count(), 0);
 
   await review.press("Control+Enter");
   await page.waitForURL(/submit/);

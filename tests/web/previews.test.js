@@ -1,8 +1,9 @@
 // A preview says when it no longer holds, and nothing is let in on warnings that were not shown.
 
 import assert from "node:assert/strict";
-import { press, ready, see, test } from "./support/browser.js";
+import { press, ready, see, test, visit } from "./support/browser.js";
 import { Review } from "./support/reviewing.js";
+import { World } from "./support/world.js";
 
 const THREAD = { path: "cart.py", line: 11, body: "Why two?" };
 const OUT_OF_DATE = "Something has changed since this preview";
@@ -120,4 +121,18 @@ test("a draft reply is shown with what it answers", async (t) => {
   const draft = review.page.locator(".draft", { hasText: "Agreed" });
   await see(draft, "bob: Why two?");
   await see(draft, "ann: One is too few.");
+});
+
+test("changed local work leads to its new diff, since nothing was pushed", async (t) => {
+  const world = World.withRepository(t, { "cart.py": "total = 0\n" }, "Workflows = []\n");
+  world.write({ "cart.py": "total = 1\n" });
+  await world.serve(":work");
+  const page = await t.newPage();
+  await visit(page, world.url("diff", { target: world.target }));
+  world.write({ "cart.py": "total = 22\n" });
+  await press(page, "Hand back…");
+  await see(page, "you cannot approve yet");
+  assert.equal(await page.getByText("pushed").count(), 0);
+  await press(page.locator("main"), "Show the new diff");
+  await see(page, "total = 22");
 });

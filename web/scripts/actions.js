@@ -28,8 +28,8 @@ const OUTCOMES = {
   AdoptFindings: ({ drafts, skipped }) =>
     [`Findings adopted as drafts: ${drafts.length}.`, ...skipped].join(" "),
   UpdateFinding: ({ verdict, draft }) =>
-    draft ? "It is now a draft of your own review." : `The verdict is ${verdict}.`,
-  AcceptAxis: ({ verdict }) => `The verdict is ${verdict}.`,
+    draft ? "It is now a draft of your own review." : savedWithVerdict(verdict),
+  AcceptAxis: ({ verdict }) => savedWithVerdict(verdict),
   // The report itself says that it runs.
   RunAIFeature: () => "",
 };
@@ -39,6 +39,15 @@ const MERGE_OUTCOMES = {
   queued: "It is in the merge queue.",
   auto: "Auto-merge is on.",
 };
+
+/**
+ * @param {string | null} verdict
+ * @returns {string}
+ */
+function savedWithVerdict(verdict) {
+  if (!verdict) return "Saved.";
+  return `Saved. The deep review says “${verdict[0].toUpperCase()}${verdict.slice(1)}”.`;
+}
 
 /**
  * Says what the buttons with this `data-command` do.

@@ -15,6 +15,9 @@ export const CHANGED_ELSEWHERE = "crs-changed-elsewhere";
 /** A preview asks GitHub, so comparing it at each failure to do so might never end. */
 const PARTS_OF_NO_PREVIEW = ["order", "rating", "freshness"];
 
+/** @type {Set<string>} The ids of the writes that were said to wait in the outbox. */
+const waitingWrites = new Set();
+
 /** @type {() => Promise<void>} */
 let fetchAndUpdate = async () => {
   const fresh = await fetchHtml(page.name, ownParams());
@@ -49,8 +52,11 @@ export function morphLiveParts(fresh) {
 }
 
 export function followChanges() {
-  on("OutboxUpdated", ({ state, summary, message }) => {
-    if (state === "sent") tell(`${summary}: sent.`);
+  on("OutboxUpdated", ({ id, state, summary, message }) => {
+    if (state === "queued") waitingWrites.add(id);
+    // What goes at once is told by the button that sent it.
+    const hasWaited = waitingWrites.has(id) || document.getElementById(`outbox-${id}`);
+    if (state === "sent" && hasWaited) tell(`Sent from the outbox: ${summary}`);
     if (state === "stopped") complain(`${summary} was not sent. ${message}`);
     redrawForOthers();
   });
