@@ -151,6 +151,8 @@ test("a changed image is shown before and after, and a line of a megabyte is cut
 test("a mark folds, is shared with other clients, and outlasts a push", async (t) => {
   const review = await Review.open(t);
   const { page } = review;
+  await review.allLinesAreLoaded();
+  assert.equal(await review.file("tax.py").getByRole("checkbox").count(), 1);
   await page.getByLabel("tax.py is reviewed").check();
   await review.file("cart.py").getByLabel("This hunk is reviewed").first().check();
   await page.getByText("2 of 3 hunks reviewed").waitFor();
@@ -216,4 +218,15 @@ test("in 200,000 lines of 2,000 files, lines load as they come near", async (t) 
   await review.comment(review.newLine(3, pathOf(1999)), "Far down");
   await assertOnScreen(noteUnder(review.newLine(3, pathOf(1999)), "Far down"));
   assert.ok((await page.locator(".line").count()) < 5000);
+});
+
+test("at 400 pixels the code begins on the upper half, and the files open from their filter", async (t) => {
+  const review = await Review.open(t, { viewport: { width: 400, height: 900 } });
+  const { page } = review;
+  await review.allLinesAreLoaded();
+  assert.ok((await topOf(review.newLine(7))) < 450);
+  assert.ok(await page.getByRole("link", { name: "Split" }).isHidden());
+  await page.getByLabel("Go to a file").click();
+  await page.locator("#tree").getByText("tax.py").click();
+  await focusIsOn(review.file("tax.py").locator(".file-head"));
 });

@@ -117,3 +117,14 @@ test("without scripts, the filter and the way to a report work", async (t) => {
   // The page loads itself again until the reports have ended.
   await see(page, "Not everything is addressed");
 });
+
+test("Escape leaves the filter, and keeps it", async (t) => {
+  const { page } = await openList(t);
+  await ready(page);
+  await page.keyboard.press("/");
+  await page.keyboard.type("voucher");
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("n");
+  await page.locator(".row:focus").waitFor();
+  assert.equal(await page.getByLabel("Filter by text").inputValue(), "voucher");
+});

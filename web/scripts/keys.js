@@ -1,7 +1,7 @@
 // Emacs's keys. Most only press the nearest control whose `data-key` names them.
 
 import { defineCommand } from "./actions.js";
-import { all, around, aroundVisibleFocus, get } from "./dom.js";
+import { all, around, aroundVisibleFocus, get, listen } from "./dom.js";
 
 /** The elements that have keys of their own. */
 const SCOPES = "[data-stop], [data-scope]";
@@ -109,6 +109,13 @@ function obey(key) {
 document.addEventListener("keydown", (event) => {
   const key = nameOf(event);
   if (!isLeftAlone(event, key) && obey(key)) event.preventDefault();
+});
+
+// Escape gives the keys back to the page, and keeps what was typed, as it does in a box to write in.
+listen("keydown", ":is(.filters, .open-box) :is(input, select)", (field, event) => {
+  if (event.key !== "Escape" || event.isComposing) return;
+  event.preventDefault();
+  field.blur();
 });
 
 defineKey("Enter", () => {

@@ -71,6 +71,13 @@ function showMarksOf(file) {
   showMarkInTree(pathOf(file), isMarked(file));
 }
 
+/** @param {HTMLElement} file Its own box then says the same. The key still presses the hunk's. */
+function hideBoxOfAnOnlyHunk(file) {
+  const headings = hunkHeadingsOf(file);
+  const label = headings.length === 1 && find(".reviewed", headings[0]);
+  if (label && boxOf(get(".file-head", file))) label.hidden = true;
+}
+
 function showChangedMarks() {
   const before = markedKeys;
   markedKeys = keysOnThePage();
@@ -159,6 +166,7 @@ listen("change", "[data-mark]", (box) => onTicked(/** @type {HTMLInputElement} *
 document.addEventListener(MARKS_FETCHED, showChangedMarks);
 
 onWholeFile((file) => {
+  hideBoxOfAnOnlyHunk(file);
   const keys = keysOf(file);
   for (const key of keys) filesByKey.set(key, (filesByKey.get(key) ?? new Set()).add(file));
   if (!keys.some((key) => markedKeys.has(key))) return;
