@@ -165,6 +165,17 @@ test("a preview that no longer holds publishes nothing", async (t) => {
   assert.deepEqual(await reviewsByTheUser(emacs), []);
 });
 
+test("a review that may approve is not published if the pull request was closed unseen", async (t) => {
+  const { world, emacs, page } = await openFinishedReview(t);
+  await visit(page, world.url("publish", { target: world.target, approve: 1 }));
+  world.changeSample(105, (pull) => (pull.metadata.state = "closed"));
+  await press(page, "Publish on GitHub");
+  await press(page, "Yes");
+  await see(page, "Nothing was sent, since the warnings have changed");
+  await see(page, "This pull request is closed.");
+  assert.deepEqual(await reviewsByTheUser(emacs), []);
+});
+
 test("a failing axis shows its particulars, and can be accepted", async (t) => {
   const blank = await t.newPage({ viewport: { width: 40, height: 40 } });
   const picture = async (colour) => {
