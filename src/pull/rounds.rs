@@ -206,9 +206,8 @@ impl BranchRounds {
     pub fn current_threads(&self) -> impl Iterator<Item = &RoundThread> {
         let start = self.end_of_earlier_work();
         let approved_at = self.rounds.iter().find(|round| round.id == start).map(|round| round.at);
-        let is_later = move |comment: &RoundComment| {
-            comment.is_mine() && comment.id > start && Some(comment.at) != approved_at
-        };
+        let is_later =
+            move |comment: &RoundComment| comment.id > start && Some(comment.at) != approved_at;
         self.threads.iter().filter(move |thread| {
             thread.round > start || !thread.is_resolved || thread.comments.iter().any(is_later)
         })

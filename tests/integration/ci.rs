@@ -281,6 +281,9 @@ fn no_job_gives_a_verdict_again_that_someone_has_dismissed() {
         jobs.world.github.edit(1, |pull| pull["reviews"][0]["state"] = "DISMISSED".into());
         jobs.run(&["--publish", "--approve"]);
         assert_eq!(jobs.world.github.mine().0, ["DISMISSED"]);
+        jobs.world.github.push(1, &[("notes.py", "x = 1\n")]);
+        jobs.run(&["--publish"]);
+        assert_eq!(jobs.world.github.mine().0, ["DISMISSED"]);
     }
 }
 

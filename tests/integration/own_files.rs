@@ -203,3 +203,23 @@ fn the_patch_of_a_carried_finding_goes_to_its_own_function() {
     let mended = function("b").replace("xs[0]", "first(xs)");
     assert_eq!(read(&world, "a.py"), (function("new") + &function("a") + &mended).as_bytes());
 }
+
+#[test]
+fn a_suggestion_goes_to_its_own_function_wherever_github_has_put_its_thread() {
+    let (world, mut daemon, params) = with_a_suggestion();
+    world.github.review(1, "bob", "COMMENTED", "");
+    world.repo.git(&["switch", "-q", "main"]);
+    world
+        .github
+        .push(1, &[("a.py", "def b(xs):\n    return xs[0]\n\n\ndef a(xs):\n    return xs[0]\n")]);
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    world.github.edit(1, |pull| {
+        let review = json!({"id": pull["reviews"][0]["id"]});
+        let thread = &mut pull["reviewThreads"][0];
+        thread["line"] = 6.into();
+        thread["originalLine"] = 6.into();
+        thread["comments"][0]["pullRequestReview"] = review;
+    });
+    daemon.ask("SyncPR");
+    assert_eq!(daemon.call("ApplySuggestion", params)["edits"][0]["start_line"], 2);
+}

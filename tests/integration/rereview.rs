@@ -784,3 +784,26 @@ fn a_thread_that_another_reviewer_has_answered_is_left_for_people_to_resolve() {
         json!([false])
     );
 }
+
+#[test]
+fn a_deleted_guard_is_back_only_in_its_own_function() {
+    const GUARD: &str = "    require_admin(user)\n";
+    let drop_with = |guard: &str| format!("def drop(user):\n{guard}    erase_all()\n");
+    let stats = format!("def stats(user):\n{GUARD}    return count()\n\n\n");
+    for (after, verdict) in [
+        (stats.clone() + &drop_with(""), "block"),
+        (stats + &drop_with(&format!("    log(user)\n{GUARD}")), "ship"),
+    ] {
+        let world = World::new();
+        world.repo.commit(&[("admin.py", &drop_with(GUARD))]);
+        world.github.open(&[("admin.py", &drop_with(""))]);
+        let panel = Panel::on(&world, "");
+        let place = json!({"path": "admin.py", "line": 2, "side": "LEFT", "priority": "P0", "evidence": GUARD.trim(), "fix": null});
+        panel.files(&[finding(place)]);
+        let mut daemon = world.serve();
+        assert_eq!(daemon.review()["verdict"], "block");
+        world.github.push(1, &[("admin.py", &after)]);
+        panel.files(&[]);
+        assert_eq!(daemon.review()["verdict"], verdict, "{after}");
+    }
+}

@@ -424,7 +424,11 @@ fn a_commit_fixes_no_finding_in_a_review_of_uncommitted_work() {
     world.repo.git(&["mv", "stats.py", "maths.py"]);
     world.repo.git(&["commit", "-qm", "Rename"]);
     assert_eq!(fields(&daemon.review(), "verdict findings/0/path"), json!(["hold", "maths.py"]));
-    world.repo.write("maths.py", GUARDED);
+    let (mean, first) = STATS.split_once("\n\n\n").unwrap();
+    world.repo.commit(&[("maths.py", first), ("mean.py", mean)]);
+    world.repo.write("other.py", "x = 2\n");
+    assert_eq!(fields(&daemon.review(), "verdict findings/0/path"), json!(["hold", "mean.py"]));
+    world.repo.write("mean.py", GUARDED);
     assert_eq!(fields(&daemon.review(), "verdict delta/fixed"), json!(["ship", 1]));
 }
 
@@ -494,4 +498,15 @@ fn a_range_neither_sends_nor_judges_the_uncommitted_lines_of_a_thread() {
     let threads = world.agent(&["comments", "--target", "main..topic"])["threads"].clone();
     assert_eq!(threads[0]["code_changed"], false);
     assert_holds(&threads[0]["remarks"][0], "written on the working tree");
+}
+
+#[test]
+fn an_answer_that_comes_after_an_approval_is_shown_with_the_next_work() {
+    let (world, mut daemon) = after_a_round();
+    let id = world.open_threads()[0]["id"].clone();
+    daemon.call("ResolveThread", json!({"ThreadID": id, "Resolved": true}));
+    daemon.submit("APPROVE");
+    world.agent(&["reply", id.as_str().unwrap(), "The export needed it too."]);
+    world.agent(&["request"]);
+    assert_holds(daemon.ask("SyncPR").to_string(), "The export needed it too.");
 }

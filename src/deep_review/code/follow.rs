@@ -65,7 +65,7 @@ impl FindingTrace {
             changed_code: if code.is_empty() { changed_code(claim, lines) } else { String::new() },
             signature: own.and_then(|_| signature_of(claim, head)),
             sections: own.and_then(|_| sections_of(claim, head)).unwrap_or_default(),
-            neighbors: own.and_then(|_| neighbors::nearest(claim, head)),
+            neighbors: own.and_then(|_| neighbors::nearest(claim, lines.diff, head)),
             enclosure,
             twin_homes,
             merged: Vec::new(),

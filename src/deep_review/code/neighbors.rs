@@ -1,49 +1,114 @@
 //! The lines beside a finding that the file has only once. They show that its code has moved to another
-//! statement, stage or record, in a format whose structure crs does not know.
+//! statement, stage or record, in a format whose structure crs does not know, and where a deleted line belongs.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
+use super::anchor::squeeze;
+use super::blocks::SourceLines;
 use super::source::CommitContents;
-use crate::deep_review::types::finding::FindingClaim;
+use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::trace::NeighborLines;
-use crate::diff::Side;
+use crate::diff::{Diff, Side};
 use crate::text;
 
 /// How many are kept on each side, since some may be edited by the next head.
 const KEPT_A_SIDE: usize = 3;
 
-/// The nearest of them around a claim's lines today.
-pub fn nearest(claim: &FindingClaim, head: &CommitContents) -> Option<NeighborLines> {
-    around(claim, head, KEPT_A_SIDE)
+/// The row and the digest of each line with words that a file has only once, in order.
+struct UniqueLines(Vec<(usize, String)>);
+
+/// The nearest of them around a claim's lines today or, for deleted lines, around the gap that those leave.
+pub fn nearest(claim: &FindingClaim, diff: &Diff, head: &CommitContents) -> Option<NeighborLines> {
+    let rows = rows_at_the_head(claim, diff)?;
+    Some(UniqueLines::of(head.text(claim.path())?).around(&rows, KEPT_A_SIDE))
 }
 
 /// Whether the claim has passed one of the lines that were beside an earlier one, and has neither of the
 /// two nearest still beside it. A block that moves as a whole takes one of those along.
-pub fn has_moved_past(then: &NeighborLines, claim: &FindingClaim, head: &CommitContents) -> bool {
-    let Some(now) = around(claim, head, usize::MAX) else { return false };
+pub fn has_moved_past(
+    then: &NeighborLines,
+    claim: &FindingClaim,
+    diff: &Diff,
+    head: &CommitContents,
+) -> bool {
+    let Some((rows, source)) = rows_at_the_head(claim, diff).zip(head.text(claim.path())) else {
+        return false;
+    };
+    let now = UniqueLines::of(source).around(&rows, usize::MAX);
     let begin_alike = |a: &[String], b: &[String]| !a.is_empty() && a.first() == b.first();
     let share_one = |a: &[String], b: &[String]| a.iter().any(|line| b.contains(line));
     let has_kept_one = begin_alike(&then.above, &now.above) || begin_alike(&then.below, &now.below);
     !has_kept_one && (share_one(&then.above, &now.below) || share_one(&then.below, &now.above))
 }
 
-fn around(claim: &FindingClaim, head: &CommitContents, limit: usize) -> Option<NeighborLines> {
-    let source = head.text(claim.path()).filter(|_| claim.side == Side::Right)?;
-    let first = claim.line? as usize;
-    let last = claim.end_line.map_or(first, |last| last as usize);
-    let lines: Vec<&str> = source.lines().map(str::trim).collect();
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    for line in &lines {
-        *counts.entry(line).or_default() += 1;
+/// Whether the place that a finding's lines were deleted from is still there, and still lacks them. The diff
+/// may no longer say so: git pairs a deleted line with its like in a function that is added above.
+pub fn still_lacks_the_deleted_lines(
+    Finding { claim, trace, .. }: &Finding,
+    head: &CommitContents,
+) -> bool {
+    let then = trace.neighbors.as_ref().filter(|_| trace.is_on_a_deletion);
+    let Some((then, source)) = then.zip(head.text(claim.path())) else { return false };
+    let unique = UniqueLines::of(source);
+    let [above, below] = [&then.above, &then.below].map(|side| unique.row_of(side.first()?));
+    if above.is_none() && below.is_none() {
+        return false;
     }
-    let digest_if_unique = |line: &&str| {
-        (counts.get(line) == Some(&1) && line.contains(char::is_alphanumeric))
-            .then(|| text::digest(line, 8))
+    let outline = SourceLines::of(source);
+    let function_at = |row: usize| outline.enclosure_of(row as u32 + 1);
+    let is_in_its_place = |rows: Range<usize>| {
+        let now = unique.around(&rows, 1);
+        let is_between_them = (above.is_none() || now.above.first() == then.above.first())
+            && (below.is_none() || now.below.first() == then.below.first());
+        let function = function_at(rows.start);
+        is_between_them
+            || !function.is_empty()
+                && above.into_iter().chain(below).any(|row| function_at(row) == function)
     };
-    let above = lines.get(..first.checked_sub(1)?)?.iter().rev();
-    let below = lines.get(last..)?.iter();
-    Some(NeighborLines {
-        above: above.filter_map(digest_if_unique).take(limit).collect(),
-        below: below.filter_map(digest_if_unique).take(limit).collect(),
-    })
+    let lines: Vec<&str> = source.lines().collect();
+    let code = squeeze(&trace.code);
+    let count = trace.code.lines().count().max(1);
+    let copies =
+        lines.windows(count).enumerate().filter(|(_, place)| squeeze(&place.join("\n")) == code);
+    !copies.map(|(row, _)| row..row + count).any(is_in_its_place)
+}
+
+fn rows_at_the_head(claim: &FindingClaim, diff: &Diff) -> Option<Range<usize>> {
+    let first = claim.line?;
+    if claim.side == Side::Right {
+        return Some((first as usize).checked_sub(1)?..claim.end_line.unwrap_or(first) as usize);
+    }
+    let mut hunks = diff.files_at(claim.path()).flat_map(|(_, file)| file.hunks());
+    let hunk = hunks.find(|hunk| hunk.lines().any(|line| line.old == Some(first)))?;
+    let before = hunk.lines().take_while(|line| line.old != Some(first));
+    let gap = before.filter_map(|line| line.new).last().unwrap_or(hunk.new_start.saturating_sub(1));
+    Some(gap as usize..gap as usize)
+}
+
+impl UniqueLines {
+    fn of(source: &str) -> Self {
+        let lines = || source.lines().map(str::trim);
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        for line in lines() {
+            *counts.entry(line).or_default() += 1;
+        }
+        let is_unique =
+            |line: &str| counts.get(line) == Some(&1) && line.contains(char::is_alphanumeric);
+        let unique = lines().enumerate().filter(|(_, line)| is_unique(line));
+        Self(unique.map(|(row, line)| (row, text::digest(line, 8))).collect())
+    }
+
+    fn around(&self, rows: &Range<usize>, limit: usize) -> NeighborLines {
+        let above = self.0.iter().rev().filter(|(row, _)| *row < rows.start);
+        let below = self.0.iter().filter(|(row, _)| *row >= rows.end);
+        NeighborLines {
+            above: above.take(limit).map(|(_, digest)| digest.clone()).collect(),
+            below: below.take(limit).map(|(_, digest)| digest.clone()).collect(),
+        }
+    }
+
+    fn row_of(&self, wanted: &str) -> Option<usize> {
+        self.0.iter().find(|(_, digest)| digest == wanted).map(|(row, _)| *row)
+    }
 }

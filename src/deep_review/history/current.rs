@@ -186,6 +186,12 @@ impl<'a> LiveState<'a> {
             && self.published_at(head).any(|review| review.state == pull::ReviewState::Dismissed)
     }
 
+    pub fn was_my_last_verdict_dismissed(self) -> bool {
+        let states = self.my_deep_reviews().map(|review| review.state);
+        states.filter(|state| *state != pull::ReviewState::Commented).last()
+            == Some(pull::ReviewState::Dismissed)
+    }
+
     pub fn my_deep_reviews(self) -> impl Iterator<Item = &'a pull::Review> {
         self.discussion
             .reviews

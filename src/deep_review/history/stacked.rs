@@ -106,7 +106,9 @@ fn is_what_is_missing(name: &str, title: &str) -> bool {
     let end = r"\s*($|[.,;:(]|(from|in|anywhere|yet|here|and|so)\b)";
     let name = regex::escape(name);
     let says = |pattern: String| Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(title));
-    says(format!(r"(?i)\b{absent}{filler}{name}|{name}{filler}{absent}{end}"))
+    says(format!(
+        r"(?i)\b{absent}{filler}{name}[`()]*( (function|method|helper|class|type|constant|module|file))?{end}|{name}{filler}{absent}{end}"
+    )) && !says(r"(?i)\b(import|call|argument|parameter)s?\b".into())
         && !says(format!(
             r"(?i)\b(when|whenever|if|unless|where|on|with|for)\b.*{name}{filler}{absent}|\b(when|if|on|with|for){filler}{absent}{filler}{name}"
         ))
@@ -146,6 +148,9 @@ mod tests {
             ("`lookup` is missing a check", false),
             ("KeyError when `lookup` is missing", false),
             ("Crashes on a missing `lookup`", false),
+            ("Missing `lookup` helper", true),
+            ("Missing `lookup` before charging", false),
+            ("`lookup` is not defined: the import is missing", false),
             ("Missing None check on the result of `lookup`", false),
         ] {
             assert_eq!(is_what_is_missing("lookup", title), expected, "{title}");

@@ -1,14 +1,14 @@
 //! Findings on a working tree whose code has left the diff only because it was committed or pushed.
 
 use super::context::ReviewContext;
-use crate::deep_review::code::anchor::squeeze;
+use crate::deep_review::code::anchor::{MIN_EVIDENCE_CHARS, squeeze};
 use crate::deep_review::code::follow;
 use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::review::ReviewResult;
-use crate::diff::{FileStatus, Side};
+use crate::diff::{Diff, FileDiff, FileStatus, Side};
 
-/// Gives the earlier findings the new names of their files, where the diff may no longer show the rename.
-pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<'_>) {
+/// Puts each earlier finding in the file that has its code now, where the diff may no longer show the move.
+pub async fn follow_moves(earlier: &mut ReviewResult, context: &ReviewContext<'_>) {
     let Ok(git) = &context.inputs.git else { return };
     if !has_base_moved(earlier, context) {
         return;
@@ -18,12 +18,31 @@ pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<
     else {
         return;
     };
-    for file in since.files.iter().filter(|file| file.status == FileStatus::Renamed) {
-        let findings = earlier.findings.iter_mut();
-        for finding in findings.filter(|finding| finding.claim.path() == file.base_path()) {
+    for finding in &mut earlier.findings {
+        if let Some(file) = new_home_of(finding, &since) {
             finding.claim.path = Some(file.path.clone());
         }
     }
+}
+
+fn new_home_of<'a>(finding: &Finding, since: &'a Diff) -> Option<&'a FileDiff> {
+    let own = since.files.iter().find(|file| file.base_path() == finding.claim.path())?;
+    if own.status == FileStatus::Renamed {
+        return Some(own);
+    }
+    let code = squeeze(&finding.trace.code);
+    let has_lost_it = code.len() >= MIN_EVIDENCE_CHARS && changes(own, Side::Left).contains(&code);
+    let has_gained_it =
+        |file: &&FileDiff| has_lost_it && changes(file, Side::Right).contains(&code);
+    Some(own).filter(has_gained_it).or_else(|| since.files.iter().find(has_gained_it))
+}
+
+/// The lines that are only on this side of the file's diff, squeezed.
+fn changes(file: &FileDiff, side: Side) -> String {
+    let lines = file.hunks().iter().flat_map(|hunk| hunk.lines());
+    let changed = lines
+        .filter(|line| if side == Side::Left { line.new.is_none() } else { line.old.is_none() });
+    squeeze(&changed.map(|line| line.text()).collect::<Vec<_>>().join("\n"))
 }
 
 /// Whether the files still have what `finding`, as `earlier` stored it, is about.
@@ -36,10 +55,9 @@ pub fn still_holds(finding: &Finding, earlier: &ReviewResult, context: &ReviewCo
         return false;
     }
     if claim.side == Side::Left {
-        let hunks = context.pull.diff.files_at(claim.path()).flat_map(|(_, file)| file.hunks());
-        let added = hunks.flat_map(|hunk| hunk.lines()).filter(|line| line.old.is_none());
-        let added: Vec<&str> = added.map(|line| line.text()).collect();
-        return trace.is_on_a_deletion && !squeeze(&added.join("\n")).contains(&code);
+        let mut files = context.pull.diff.files_at(claim.path());
+        let is_put_back = files.any(|(_, file)| changes(file, Side::Right).contains(&code));
+        return trace.is_on_a_deletion && !is_put_back;
     }
     let lines: Vec<&str> = source.lines().collect();
     let places = lines.windows(trace.code.lines().count().max(1)).zip(1..);

@@ -65,6 +65,7 @@ impl<'a> EarlierReview<'a> {
             let unmoved = finding.clone();
             let is_closed = !current.state.is_live();
             let is_unchanged = follow::follow(&mut finding, lines, &context.head)
+                || !is_closed && is_still_deleted(&unmoved, context)
                 || !is_closed && committed::still_holds(&unmoved, review, context)
                 || !is_closed && no_edit_shows_a_fix_of(&finding, &review.history, context);
             if is_closed && is_another_use_of(&unmoved, &finding.claim, context) {
@@ -85,7 +86,8 @@ impl<'a> EarlierReview<'a> {
             }
             if let Some(sections) = follow::sections_of(&finding.claim, &context.head) {
                 finding.trace.sections = sections;
-                finding.trace.neighbors = neighbors::nearest(&finding.claim, &context.head);
+                finding.trace.neighbors =
+                    neighbors::nearest(&finding.claim, lines.diff, &context.head);
             }
             if let Some(enclosure) = follow::enclosure_of(&finding.claim, &context.head)
                 && finding.trace.enclosure.is_some()
@@ -486,6 +488,13 @@ impl EarlierFinding {
     }
 }
 
+/// Whether a grave finding is on lines that a file of the diff still lacks in their place.
+fn is_still_deleted(finding: &Finding, context: &ReviewContext<'_>) -> bool {
+    finding.claim.priority <= Priority::P1
+        && context.pull.diff.files_at(finding.claim.path()).next().is_some()
+        && neighbors::still_lacks_the_deleted_lines(finding, &context.head)
+}
+
 /// Whether a protected finding names no code. Any edit would pass for its fix, which is too little to
 /// clear it, unless its file has left the diff and no new one can have taken its place.
 fn no_edit_shows_a_fix_of(
@@ -538,7 +547,9 @@ fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewCo
     };
     let has_left_its_neighbors = || {
         let then = earlier.trace.neighbors.as_ref();
-        then.is_some_and(|then| neighbors::has_moved_past(then, claim, &context.head))
+        then.is_some_and(|then| {
+            neighbors::has_moved_past(then, claim, &context.pull.diff, &context.head)
+        })
     };
     is_grave
         && (is_in_another_function(earlier, claim, context)

@@ -166,7 +166,7 @@ async fn run_phases(
     let lines = LineIndex::new(&pull.diff);
     let mut earlier = inputs.earlier.clone();
     if let Some(earlier) = &mut earlier {
-        committed::follow_renames(earlier, context).await;
+        committed::follow_moves(earlier, context).await;
     }
     let known = earlier.iter().flat_map(|earlier| {
         earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())

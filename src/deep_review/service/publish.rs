@@ -292,7 +292,8 @@ impl DeepReviews {
             && queued_review.prepared.as_ref().is_some_and(|prepared| prepared.resolves.is_empty())
             && (queued_review.event == ReviewEvent::Comment
                 || queued_review.event == ReviewEvent::RequestChanges
-                    && live_state.my_standing_review() == Some(queued_review.event.state()));
+                    && (live_state.my_standing_review() == Some(queued_review.event.state())
+                        || live_state.was_my_last_verdict_dismissed()));
         if (says_the_same || live_state.was_dismissed_in_a_job(&queued_review.head_sha))
             && !has_news
             && let Some(last) = live_state.my_deep_reviews().last()

@@ -240,7 +240,8 @@ impl OwnCheckouts {
         }
     }
 
-    /// The lines that a thread is on: at the head, or else at the commit that it was written on.
+    /// The lines that a thread is on: at the commit that it was written on, or else at the head. GitHub
+    /// follows a line by a plain diff, which can take it to a function that looks like its own.
     async fn lines_of_thread(
         &self,
         target: &Target,
@@ -251,19 +252,28 @@ impl OwnCheckouts {
         if thread.side != Side::Right {
             return None;
         }
-        let (commit, first, last) = match thread.line.filter(|_| !thread.outdated) {
-            Some(last) => (&pull.metadata.head_sha, thread.start_line.unwrap_or(last), last),
-            None => {
-                let mut reviews = pull.discussion.reviews.known().iter();
-                let review = reviews.find(|review| {
-                    Some(&review.comment.node_id) == thread.root.review_id.as_ref()
-                })?;
-                let last = thread.original_line?;
-                (review.commit.as_ref()?, thread.original_start_line.unwrap_or(last), last)
-            }
+        let read = async |commit: &str, first: Option<u32>, last: u32| {
+            let text = self.text_at(target, root, commit, &thread.path).await?;
+            let first = first.unwrap_or(last) as usize;
+            Some(QuotedLines { text, lines: first.checked_sub(1)?..last as usize })
         };
-        let text = self.text_at(target, root, commit, &thread.path).await?;
-        Some(QuotedLines { text, lines: (first as usize).checked_sub(1)?..last as usize })
+        let as_written = async {
+            let mut reviews = pull.discussion.reviews.known().iter();
+            let review = reviews
+                .find(|review| Some(&review.comment.node_id) == thread.root.review_id.as_ref())?;
+            read(review.commit.as_ref()?, thread.original_start_line, thread.original_line?).await
+        };
+        let as_written = as_written.await;
+        let Some(last) = thread.line.filter(|_| !thread.outdated) else { return as_written };
+        // A review that was pending during a push has comments on another commit than its own.
+        let is_as_quoted = |found: &QuotedLines| {
+            let lines = found.text.lines().skip(found.lines.start).take(found.lines.len());
+            thread.commented_lines().is_some_and(|quoted| quoted.lines().eq(lines))
+        };
+        match as_written.filter(is_as_quoted) {
+            Some(as_written) => Some(as_written),
+            None => read(&pull.metadata.head_sha, thread.start_line, last).await,
+        }
     }
 }
 
