@@ -38,6 +38,10 @@ use crate::web::WebServer;
 use crate::{protocol, server, text};
 use progress::show_progress;
 
+/// Submitting a review nests many futures, which in a debug build take more than the default of 2 MiB.
+/// Only the pages that are touched cost memory.
+const WORKER_STACK_BYTES: usize = 16 * 1024 * 1024;
+
 /// Pull-request review inside Emacs, with AI that can be trusted.
 #[derive(Debug, Parser)]
 #[command(
@@ -144,8 +148,11 @@ struct ProviderArguments {
 pub fn main(registry: Registry) -> ExitCode {
     let cli = Cli::parse();
     let env = &Environment::current();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_stack_size(WORKER_STACK_BYTES)
+        .enable_all()
+        .build();
     let outcome = runtime.map_err(Error::internal).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli, env, registry));
         // A thread may be waiting on another process's lock, which must not delay the exit.

@@ -357,7 +357,8 @@ impl Pulls {
         purpose: FetchPurpose,
     ) -> Result<Pull> {
         let mut pull = match target {
-            Target::Range(range) => self.read_local(range, known).await?,
+            // Its future is large, and would otherwise be a part of every caller's.
+            Target::Range(range) => Box::pin(self.read_local(range, known)).await?,
             Target::Pull(pull) => {
                 self.remotes
                     .for_host(&pull.repo.host)?
