@@ -16,6 +16,8 @@ pub fn run() {
     let world = world();
     let repo = &world.repo;
     (0..FILES).for_each(|file| repo.write(&path_of(file), lines(&format!("file_{file}"), &[])));
+    // A commit of so many files would start a collection in the background.
+    repo.git(&["config", "gc.auto", "0"]);
     repo.commit(&[(".gitignore", "target/\n")]);
     repo.git(&["gc", "--quiet"]);
     repo.git(&["switch", "-qc", "topic"]);
