@@ -216,7 +216,10 @@ impl McpServer {
             self.unreported.lock().remove(&target);
             // The files may have changed during the run, and the output then says that it is stale.
             self.app.pulls.refresh_if_local(&target).await?;
-            self.app.deep_reviews.review_output(&target, &CliOverrides::default()).await
+            let pull = self.app.pulls.snapshot(&target).await?.pull;
+            let output =
+                self.app.deep_reviews.review_output(&target, &CliOverrides::default()).await?;
+            Ok((output, pull))
         };
         // A second is left for the reply to arrive in time.
         let Ok(output) =
@@ -226,7 +229,7 @@ impl McpServer {
             let sentence = "The deep review is still running. Call `deep_review` again.";
             return Ok(success(&StillWaiting { waiting: true, warning: None }, sentence.into()));
         };
-        let output = output?;
+        let (output, pull) = output?;
         if output.status != RunStatus::Success {
             return Ok(failure(output.error.as_ref().unwrap_or(&output.body.body_content)));
         }
@@ -235,8 +238,10 @@ impl McpServer {
         } else {
             ""
         };
+        let notes = pull.metadata.local_notes().iter();
+        let left_out: String = notes.map(|note| format!("{}\n\n", text::one_line(note))).collect();
         Ok(CallToolResult::success(vec![ContentBlock::text(format!(
-            "{warning}{}",
+            "{warning}{left_out}{}",
             output.body.body_content
         ))]))
     }

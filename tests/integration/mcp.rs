@@ -96,3 +96,13 @@ fn the_deep_review_is_a_tool_if_it_is_enabled() {
     assert_holds(&agent.call("deep_review", json!({}))["content"], "An empty cart divides by zero");
     assert_eq!(panel.take_roles(), [""; 0]);
 }
+
+#[test]
+fn the_deep_review_of_a_range_says_what_that_leaves_out() {
+    let world = World::with_work();
+    Panel::on(&world, "").files(&[]);
+    world.repo.commit(&[("stats.py", STATS)]);
+    world.repo.write("stats.py", GUARDED);
+    let review = McpClient::start(&world).call("deep_review", json!({"target": "main..topic"}));
+    assert_holds(&review["content"], "Uncommitted changes to 1 file are left out");
+}

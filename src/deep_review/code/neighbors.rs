@@ -57,14 +57,15 @@ pub fn still_lacks_the_deleted_lines(
     }
     let outline = SourceLines::of(source);
     let function_at = |row: usize| outline.enclosure_of(row as u32 + 1);
+    // The line above may be the function's heading, which is not in the function.
+    let beside_the_gap = || above.map(|row| row + 1).into_iter().chain(below);
     let is_in_its_place = |rows: Range<usize>| {
         let now = unique.around(&rows, 1);
         let is_between_them = (above.is_none() || now.above.first() == then.above.first())
             && (below.is_none() || now.below.first() == then.below.first());
         let function = function_at(rows.start);
         is_between_them
-            || !function.is_empty()
-                && above.into_iter().chain(below).any(|row| function_at(row) == function)
+            || !function.is_empty() && beside_the_gap().all(|row| function_at(row) == function)
     };
     let lines: Vec<&str> = source.lines().collect();
     let code = squeeze(&trace.code);

@@ -83,6 +83,8 @@ impl<'a> EarlierReview<'a> {
             // comment goes out on it unless a reviewer files it there.
             if is_in_another_function(&unmoved, &finding.claim, context) {
                 finding.demoted.get_or_insert("Its code is in another function now".into());
+                // It was written for the function that had the code.
+                finding.claim.fix = None;
             }
             if let Some(sections) = follow::sections_of(&finding.claim, &context.head) {
                 finding.trace.sections = sections;
