@@ -29,6 +29,7 @@
 (require 'crs-section)
 (require 'crs-text)
 (require 'crs-thread)
+(require 'crs-unsent)
 (require 'crs-write)
 
 ;;;; Writing
@@ -43,10 +44,23 @@ JOB has the other properties that `crs-compose' takes."
 (defun crs-comment--on-place (kind place lines &rest job)
   "Compose a KIND of draft on PLACE, which has LINES of the diff.
 JOB has further properties for `crs-compose'."
-  ;; After a push, the same numbers with other code are another place.
-  (apply #'crs-comment--compose (list kind place (mapcar #'crs-anchor-line-code lines))
-         (format "%s on %s" kind (crs-draft-where place))
-         'AddComment (crs-anchor-params place) job))
+  (let ((params (crs-anchor-params place))
+        (key (list kind place (mapcar #'crs-anchor-line-code lines))))
+    (apply #'crs-comment--compose
+           (if lines (crs-comment--key-in-diff key (plist-get params :DiffID)) key)
+           (format "%s on %s" kind (crs-draft-where place))
+           'AddComment params job)))
+
+(defun crs-comment--key-in-diff (key diff-id)
+  "Return KEY, or a key for DIFF-ID alone if a text of another diff has KEY.
+After a push, the same code on the same line may be in another function."
+  (let* ((own-key (append key (list diff-id)))
+         (begun (lambda (key) (crs-unsent-kept-job (list :target crs-buffer-target :key key))))
+         (other (funcall begun key)))
+    (if (or (funcall begun own-key)
+            (and other (not (equal (plist-get (plist-get other :params) :DiffID) diff-id))))
+        own-key
+      key)))
 
 (defun crs-comment--addressee (comments)
   "Return who a reply to COMMENTS answers: the last other person who wrote one."
