@@ -33,3 +33,16 @@ test("the version that was read outlasts a restart", async (t) => {
   await review.visit("pull");
   assert.equal(await mayApprove(review), false);
 });
+
+test("coming back to the diff after a push says that it has changed", async (t) => {
+  const review = await Review.open(t);
+  const notice = review.page.getByText("The code has changed since you last opened this diff.");
+  await review.visit("checks");
+  review.pull.push({ "other.py": "other = 1\n" });
+  await review.call("RefreshPR");
+
+  await review.visit("diff");
+  assert.equal(await notice.count(), 1);
+  await review.visit("diff");
+  assert.equal(await notice.count(), 0);
+});

@@ -40,7 +40,7 @@ pub async fn first_screen(page: PageRequest) -> Result<Response> {
     let first = SomeBlocks::deserialize(&outline).map_err(Error::internal)?;
     outline["blocks"].take();
     let read = ReadVersion::of(&outline);
-    note_as_read(&page, &read, &outline["scope"]).await?;
+    let read_before = note_as_read(&page, &read, &outline["scope"]).await?;
 
     let mut notes = DiffNote::of_threads_in(&first.blocks);
     let mut shown = pieces::cut(first.blocks, None, layout);
@@ -76,6 +76,7 @@ pub async fn first_screen(page: PageRequest) -> Result<Response> {
         "offered": offered(&page).await?,
         "outputs": {},
         "read": read,
+        "read_before": read_before,
         "diff_id": diff.diff_id,
         "cohorts": diff.cohorts,
         "layout": layout,
@@ -167,21 +168,22 @@ pub async fn whole_file(page: PageRequest) -> Result<Response> {
 }
 
 /// Records `shown` as read, unless the page has only a part of it that may leave out what is new since the
-/// version that was read before.
-async fn note_as_read(page: &PageRequest, shown: &ReadVersion, scope: &Value) -> Result<()> {
+/// version that was read before. Returns that version if the whole diff has now taken its place.
+async fn note_as_read(
+    page: &PageRequest,
+    shown: &ReadVersion,
+    scope: &Value,
+) -> Result<Option<ReadVersion>> {
     let pulls = &page.site.app.pulls;
-    let is_newly_read = match pulls.read_version(page.target()?).await? {
-        None => true,
-        Some(before) if before == *shown => false,
-        Some(before) => {
-            scope.is_null() || scope["from"] == before.head_sha && scope["to"] == shown.head_sha
-        }
-    };
+    let before = pulls.read_version(page.target()?).await?;
+    let is_newly_read = before.as_ref().is_none_or(|before| {
+        let shows_the_push = scope["from"] == before.head_sha && scope["to"] == shown.head_sha;
+        before != shown && (scope.is_null() || shows_the_push)
+    });
     if is_newly_read {
-        pulls.note_read_version(page.target()?, shown.clone()).await
-    } else {
-        Ok(())
+        pulls.note_read_version(page.target()?, shown.clone()).await?;
     }
+    Ok(before.filter(|before| scope.is_null() && before.diff_id != shown.diff_id))
 }
 
 /// The layout that the address names, which is from then on the default.
