@@ -77,7 +77,7 @@
   (crs-world-review-changes)
   (crs-world-git "switch" "--quiet" "--create" "other")
   (crs-round-tests--hand-back "a")
-  (crs-world-hear "the folder is on other now"))
+  (crs-world-hear "and the folder is on other"))
 
 (crs-world-deftest crs-round-is-copied-as-a-prompt (crs-round-tests--first-round)
   (crs-world-press "W")

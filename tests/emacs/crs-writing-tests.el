@@ -161,7 +161,11 @@
 (crs-world-deftest crs-writing-comment-replaces-only-what-was-shown (crs-world-demo-review 106)
   (crs-world-ask 'PostComment :Target crs-buffer-target :Body "First.")
   (crs-world-see "First.")
-  (crs-world-goto "First.")
+  ;; It is first shown as an item of the outbox.
+  (crs-world-until "the comment" (lambda ()
+                                   (goto-char (point-min))
+                                   (and (search-forward "First." nil t)
+                                        (crs-thread-comment-at (point)))))
   (crs-writing-tests--edit-against (plist-get (crs-thread-comment-at (point)) :id)))
 
 (crs-world-deftest crs-writing-deletes-only-what-was-shown (crs-world-demo-review 106)
