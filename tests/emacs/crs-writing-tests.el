@@ -169,10 +169,11 @@
   (crs-writing-tests--edit-against (plist-get (crs-thread-comment-at (point)) :id)))
 
 (crs-world-deftest crs-writing-deletes-only-what-was-shown (crs-world-demo-review 106)
-  ;; The daemon tells a client nothing of its own changes, so the buffer keeps the old text.
-  (crs-world-ask 'EditComment :Target crs-buffer-target :ID (crs-writing-tests--draft)
-                 :Body "Theirs.")
-  (crs-world-press "d")
+  (let* ((id (crs-writing-tests--draft))
+         (shown (crs-comment--editable-draft)))
+    (crs-world-ask 'EditComment :Target crs-buffer-target :ID id :Body "Theirs.")
+    ;; A refresh could bring the new text before a key is pressed.
+    (crs-comment--delete-draft shown))
   (crs-world-hear "edited elsewhere")
   (should (equal (mapcar #'cadr (crs-world-drafts)) '("Theirs."))))
 

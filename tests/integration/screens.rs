@@ -14,13 +14,17 @@ fn with_a_large_pull() -> World {
 
 /// The whole of an opening, without what differs from one to the next.
 fn opened(daemon: &mut Daemon, params: Value) -> Value {
-    let mut screen = daemon.call("OpenPR", params);
+    let mut screen = daemon.call("OpenPR", params.clone());
     let mut part = screen.clone();
     while !part["next"].is_null() {
-        part = daemon.call(
-            "GetPRPart",
-            json!({"View": screen["view"], "Cursor": part["next"], "Lines": 300}),
-        );
+        let next = json!({"View": screen["view"], "Cursor": part["next"], "Lines": 300});
+        let request = daemon.send("GetPRPart", next);
+        let reply = daemon.reply(request);
+        // A refresh behind the opening can overtake a kept first screen, and a client then opens it again.
+        if reply["error"]["data"]["kind"] == "expired" {
+            return opened(daemon, params);
+        }
+        part = reply["result"].clone();
         screen["blocks"].as_array_mut().unwrap().extend(part["blocks"].as_array().unwrap().clone());
     }
     screen
