@@ -197,16 +197,8 @@ impl<'a> OutlinedText<'a> {
         })
     }
 
-    /// The row of each line with words that `rows` have only once.
     fn rows_of_unique_lines(&self, rows: &Range<usize>) -> HashMap<&'a str, usize> {
-        let mut found: HashMap<&str, Option<usize>> = HashMap::new();
-        for row in rows.clone().filter(|row| self.lines[*row].contains(char::is_alphanumeric)) {
-            found
-                .entry(self.lines[row].trim())
-                .and_modify(|only| *only = None)
-                .or_insert(Some(row));
-        }
-        found.into_iter().filter_map(|(line, only)| Some((line, only?))).collect()
+        sections::rows_of_unique_lines(rows.clone().map(|row| (row, self.lines[row])))
     }
 
     /// The lines around `row` up to the next blank one on each side.

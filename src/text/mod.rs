@@ -8,6 +8,7 @@ pub mod search;
 pub mod secrets;
 pub mod sections;
 pub mod similarity;
+pub mod stance;
 
 use jiff::Timestamp;
 pub use keyword::{Keyword, choose, choose_keyword};

@@ -1,6 +1,7 @@
 //! The parts of a text file that a line is in, in any language: indented blocks, records of data,
 //! the tables of a config file and the sections of a document. Rows are counted from 0.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::code;
@@ -33,6 +34,17 @@ pub fn around(path: &str, lines: &[&str], row: usize) -> Vec<Section> {
     sections.extend(under_a_title);
     sections.reverse();
     sections
+}
+
+/// The row of each line with words that is only once among `lines`, by its trimmed text.
+pub fn rows_of_unique_lines<'a>(
+    lines: impl Iterator<Item = (usize, &'a str)>,
+) -> HashMap<&'a str, usize> {
+    let mut found: HashMap<&str, Option<usize>> = HashMap::new();
+    for (row, line) in lines.filter(|(_, line)| line.contains(char::is_alphanumeric)) {
+        found.entry(line.trim()).and_modify(|only| *only = None).or_insert(Some(row));
+    }
+    found.into_iter().filter_map(|(line, only)| Some((line, only?))).collect()
 }
 
 /// The width of a line's indentation. `None` for a blank line.

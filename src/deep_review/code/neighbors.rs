@@ -1,22 +1,21 @@
 //! The lines beside a finding that the file has only once. They show that its code has moved to another
 //! statement, stage or record, in a format whose structure crs does not know, and where a deleted line belongs.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
-use super::anchor::squeeze;
 use super::blocks::SourceLines;
+use super::same_code;
 use super::source::CommitContents;
 use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::trace::NeighborLines;
 use crate::diff::{Diff, Side};
-use crate::text;
+use crate::text::{self, sections};
 
 /// How many are kept on each side, since some may be edited by the next head.
 const KEPT_A_SIDE: usize = 3;
 
-/// The row and the digest of each line with words that a file has only once, in order.
-struct UniqueLines(Vec<(usize, String)>);
+/// The row and the text of each line with words that a file has only once, in order.
+struct UniqueLines<'a>(Vec<(usize, &'a str)>);
 
 /// The nearest of them around a claim's lines today or, for deleted lines, around the gap that those leave.
 pub fn nearest(claim: &FindingClaim, diff: &Diff, head: &CommitContents) -> Option<NeighborLines> {
@@ -67,12 +66,7 @@ pub fn still_lacks_the_deleted_lines(
         is_between_them
             || !function.is_empty() && beside_the_gap().all(|row| function_at(row) == function)
     };
-    let lines: Vec<&str> = source.lines().collect();
-    let code = squeeze(&trace.code);
-    let count = trace.code.lines().count().max(1);
-    let copies =
-        lines.windows(count).enumerate().filter(|(_, place)| squeeze(&place.join("\n")) == code);
-    !copies.map(|(row, _)| row..row + count).any(is_in_its_place)
+    !same_code::rows_in_the_file(source, &trace.code).into_iter().any(is_in_its_place)
 }
 
 fn rows_at_the_head(claim: &FindingClaim, diff: &Diff) -> Option<Range<usize>> {
@@ -87,29 +81,28 @@ fn rows_at_the_head(claim: &FindingClaim, diff: &Diff) -> Option<Range<usize>> {
     Some(gap as usize..gap as usize)
 }
 
-impl UniqueLines {
-    fn of(source: &str) -> Self {
-        let lines = || source.lines().map(str::trim);
-        let mut counts: HashMap<&str, usize> = HashMap::new();
-        for line in lines() {
-            *counts.entry(line).or_default() += 1;
-        }
-        let is_unique =
-            |line: &str| counts.get(line) == Some(&1) && line.contains(char::is_alphanumeric);
-        let unique = lines().enumerate().filter(|(_, line)| is_unique(line));
-        Self(unique.map(|(row, line)| (row, text::digest(line, 8))).collect())
+impl<'a> UniqueLines<'a> {
+    fn of(source: &'a str) -> Self {
+        let unique = sections::rows_of_unique_lines(source.lines().enumerate());
+        let mut lines: Vec<_> = unique.into_iter().map(|(line, row)| (row, line)).collect();
+        lines.sort_unstable();
+        Self(lines)
     }
 
     fn around(&self, rows: &Range<usize>, limit: usize) -> NeighborLines {
         let above = self.0.iter().rev().filter(|(row, _)| *row < rows.start);
         let below = self.0.iter().filter(|(row, _)| *row >= rows.end);
         NeighborLines {
-            above: above.take(limit).map(|(_, digest)| digest.clone()).collect(),
-            below: below.take(limit).map(|(_, digest)| digest.clone()).collect(),
+            above: above.take(limit).map(|(_, line)| digest_of(line)).collect(),
+            below: below.take(limit).map(|(_, line)| digest_of(line)).collect(),
         }
     }
 
-    fn row_of(&self, wanted: &str) -> Option<usize> {
-        self.0.iter().find(|(_, digest)| digest == wanted).map(|(row, _)| *row)
+    fn row_of(&self, digest: &str) -> Option<usize> {
+        self.0.iter().find(|(_, line)| digest_of(line) == digest).map(|(row, _)| *row)
     }
+}
+
+fn digest_of(line: &str) -> String {
+    text::digest(line, 8)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::anchor::HunkSide;
+use super::anchor::{HunkSide, squeeze};
 use super::blocks::DECLARING_WORDS;
 use crate::text::{code, secrets};
 
@@ -17,6 +17,16 @@ pub fn rows_with(hunk_side: &HunkSide<'_>, wanted: &str) -> Vec<Range<usize>> {
         return as_code;
     }
     rows_read_by(|line| code::comment_text(line).unwrap_or(line), hunk_side, wanted)
+}
+
+/// The rows of each place in a whole file that has the lines `wanted`, apart from white space.
+pub fn rows_in_the_file(source: &str, wanted: &str) -> Vec<Range<usize>> {
+    let count = wanted.lines().count().max(1);
+    let wanted = squeeze(wanted);
+    let lines: Vec<&str> = source.lines().collect();
+    let places = lines.windows(count).enumerate();
+    let copies = places.filter(|(_, place)| squeeze(&place.join("\n")) == wanted);
+    copies.map(|(row, _)| row..row + count).collect()
 }
 
 /// The rows of each place that has all the lines of `wanted` in their order, with others between them.

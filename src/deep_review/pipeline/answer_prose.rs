@@ -39,7 +39,10 @@ static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let no_diff = r"\bdiff (was|is|appears to be|seems to be) (not provided|missing|empty|unreadable)|\bno (diff|code) (was|is|has been) (provided|given|included|attached|shown|available)";
     let cut_off = r"\b(input|prompt|diff) (was|is|got|has been) (truncated|cut off)";
     let an_error = r"^\W*(\w+ )?error( \d+)?:";
-    Regex::new(&format!("(?i){subject}{unable} {work}|{no_diff}|{cut_off}|{an_error}")).ok()
+    let placeholder = r"^\s*(\.{3}|…)\s*$";
+    let pattern =
+        format!("(?i){subject}{unable} {work}|{no_diff}|{cut_off}|{an_error}|{placeholder}");
+    Regex::new(&pattern).ok()
 });
 
 /// Whether the reviewer says that it has not reviewed the change.
@@ -83,6 +86,7 @@ mod tests {
             ("No diff was provided.", true),
             ("Error: context length exceeded", true),
             ("The input was truncated so I only saw the first file.", true),
+            ("...", true),
             ("Error handling: every failure is returned.", false),
             ("I could not see the code of the caller, but the change is sound.", false),
             ("Checked that a guest cannot read the diff.", false),

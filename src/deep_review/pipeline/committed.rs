@@ -1,8 +1,10 @@
 //! Findings on a working tree whose code has left the diff only because it was committed or pushed.
 
+use std::ops::Range;
+
 use super::context::ReviewContext;
 use crate::deep_review::code::anchor::{MIN_EVIDENCE_CHARS, squeeze};
-use crate::deep_review::code::follow;
+use crate::deep_review::code::{follow, same_code};
 use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::review::ReviewResult;
 use crate::diff::{Diff, FileDiff, FileStatus, Side};
@@ -59,16 +61,13 @@ pub fn still_holds(finding: &Finding, earlier: &ReviewResult, context: &ReviewCo
         let is_put_back = files.any(|(_, file)| changes(file, Side::Right).contains(&code));
         return trace.is_on_a_deletion && !is_put_back;
     }
-    let lines: Vec<&str> = source.lines().collect();
-    let places = lines.windows(trace.code.lines().count().max(1)).zip(1..);
-    let mut copies =
-        places.filter(|(place, _)| squeeze(&place.join("\n")) == code).map(|(_, line)| line);
-    let is_in_its_function = |line: u32| {
-        let there = FindingClaim { line: Some(line), ..claim.clone() };
+    let copies = same_code::rows_in_the_file(source, &trace.code);
+    let is_in_its_function = |rows: &Range<usize>| {
+        let there = FindingClaim { line: Some(rows.start as u32 + 1), ..claim.clone() };
         follow::enclosure_of(&there, &context.head) == trace.enclosure
     };
     let has_a_function = trace.enclosure.as_ref().is_some_and(|names| !names.is_empty());
-    copies.clone().count() > trace.twins.len() || has_a_function && copies.any(is_in_its_function)
+    copies.len() > trace.twins.len() || has_a_function && copies.iter().any(is_in_its_function)
 }
 
 fn has_base_moved(earlier: &ReviewResult, context: &ReviewContext<'_>) -> bool {

@@ -8,9 +8,11 @@ use super::asks::MyThread;
 use super::last_push::LastPush;
 use crate::diff::Side;
 use crate::pull::{Comment, Pull, Review, ReviewState, Thread};
-use crate::text;
+use crate::text::{self, stance};
 
 pub const EXCERPT_CHARS: usize = 160;
+
+const NOTHING_SINCE: &str = "Nothing has been pushed or said since it was written.";
 
 /// A thread, a comment or a review that may need an answer, with its status.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -122,7 +124,11 @@ pub fn gather(pull: &Pull) -> Result<Vec<CommentItem<'_>>, Vec<String>> {
         items.push(CommentItem::of_thread(thread, &last_push, pull));
     }
     for comment in conversation.iter().filter(is_by_a_reviewer) {
-        items.push(CommentItem::new(CommentKind::Conversation, comment));
+        let is_unanswered = last_push.is_before(comment) && is_an_unanswered_request(comment, pull);
+        items.push(CommentItem {
+            reason_to_doubt: is_unanswered.then_some(NOTHING_SINCE),
+            ..CommentItem::new(CommentKind::Conversation, comment)
+        });
     }
     for review in remarks {
         items.push(CommentItem {
@@ -145,25 +151,20 @@ fn is_a_remark(review: &Review, pull: &Pull) -> bool {
 }
 
 fn reason_to_doubt_a_review(review: &Review, pull: &Pull) -> Option<&'static str> {
-    if !review.is_a_round() {
-        return is_an_unanswered_condition(review, pull)
-            .then_some("Nothing has been pushed or said since this approval.");
+    if review.commit.as_ref() != Some(&pull.metadata.head_sha) {
+        None
+    } else if review.is_a_round() {
+        Some("Nothing has changed since this round.")
+    } else {
+        is_an_unanswered_request(&review.comment, pull).then_some(NOTHING_SINCE)
     }
-    let is_of_the_head = review.commit.as_ref() == Some(&pull.metadata.head_sha);
-    is_of_the_head.then_some("Nothing has changed since this round.")
 }
 
-/// Whether an approval asks for something, and nothing has been pushed or said since.
-fn is_an_unanswered_condition(review: &Review, pull: &Pull) -> bool {
-    const ASKING: [&str; 8] =
-        ["please", "but", "before", "must", "should", "needs", "once", "provided"];
+/// Whether a comment asks for something, and no person has written since.
+fn is_an_unanswered_request(request: &Comment, pull: &Pull) -> bool {
     let is_later =
-        |comment: &Comment| comment.created_at > review.comment.created_at && !comment.author.bot;
-    review.state == ReviewState::Approved
-        && review.commit.as_ref() == Some(&pull.metadata.head_sha)
-        && text::similarity::parts(&review.comment.body)
-            .iter()
-            .any(|word| ASKING.contains(&word.as_str()))
+        |comment: &Comment| comment.created_at > request.created_at && !comment.author.bot;
+    stance::asks_for_something(&request.body)
         && !pull.discussion.conversation.known().iter().any(is_later)
 }
 
@@ -216,7 +217,7 @@ impl<'a> CommentItem<'a> {
             my_ask: thread.root.mine.then(|| MyThread::new(thread, &pull.diff)),
             ..Self::new(CommentKind::Thread, &thread.root)
         };
-        match settled_by_github(thread, last_push, &pull.metadata.viewer) {
+        match settled_by_github(thread, last_push, pull) {
             Some((status, rationale)) => {
                 Self { status, rationale, source: StatusSource::Github, ..item }
             }
@@ -238,11 +239,17 @@ impl<'a> CommentItem<'a> {
 fn settled_by_github(
     thread: &Thread,
     last_push: &LastPush<'_>,
-    me: &str,
+    pull: &Pull,
 ) -> Option<(AddressedStatus, String)> {
+    let me = &pull.metadata.viewer;
     Some(match (thread.resolved, &thread.resolved_by) {
         (None, _) => {
             (AddressedStatus::Unclear, "GitHub did not say whether it is resolved.".into())
+        }
+        (Some(true), Some(who)) if let Some(reply) = last_word_against(thread, who, pull) => {
+            let words = text::markdown::excerpt(&reply.body, EXCERPT_CHARS);
+            let why = format!("Resolved by {who}, but {} has the last word: {words}", reply.author);
+            (AddressedStatus::Unclear, why)
         }
         (Some(true), Some(who)) if who == me => {
             (AddressedStatus::Addressed, "Resolved by you.".into())
@@ -268,6 +275,16 @@ fn settled_by_github(
             )
         }
     })
+}
+
+/// The last reply of a thread that `resolver` has resolved, if it is another reviewer's and does not just agree.
+/// A reply does not reopen a thread, and GitHub does not say which of the two came first.
+fn last_word_against<'a>(thread: &'a Thread, resolver: &str, pull: &Pull) -> Option<&'a Comment> {
+    let reply = thread.replies.iter().rfind(|reply| !reply.author.bot)?;
+    let is_another_reviewers = thread.local.is_none()
+        && !reply.author.has_login(resolver)
+        && !reply.author.is(&pull.metadata.author);
+    (is_another_reviewers && !stance::only_agrees(&reply.body)).then_some(reply)
 }
 
 impl AddressedStatus {

@@ -1,4 +1,4 @@
-//! Telling whether a comment was written after the last push, which nothing can have addressed yet.
+//! Telling whether a comment was written or edited after the last push, which nothing can have addressed yet.
 //!
 //! GitHub does not say when a commit was pushed, and a commit's date is from its author's clock.
 
@@ -46,6 +46,8 @@ impl<'a> LastPush<'a> {
 
     pub fn is_before(&self, comment: &Comment) -> bool {
         comment.review_id.as_deref().is_some_and(|id| self.reviews_of_the_head.contains(id))
-            || self.not_before.is_some_and(|pushed| pushed < comment.created_at)
+            || self
+                .not_before
+                .is_some_and(|pushed| pushed < comment.edited_at.unwrap_or(comment.created_at))
     }
 }

@@ -65,6 +65,39 @@ fn what_an_approval_of_the_head_asks_for_cannot_have_been_done() {
 }
 
 #[test]
+fn what_was_asked_or_edited_after_the_last_push_cannot_have_been_done() {
+    let mut pull = pull(&[("a.py", 1)]);
+    let mut edited = thread(1, "a.py", "Still broken.");
+    edited.root.edited_at = Some(at(PUSHED + 1));
+    let mut request = comment(2, "bob", "Please add a test.");
+    request.created_at = at(PUSHED + 1);
+    pull.discussion.threads = vec![edited].into();
+    pull.discussion.conversation = vec![request].into();
+    assert_eq!(
+        judged(&pull, &all_addressed()).0,
+        [AddressedStatus::Outstanding, AddressedStatus::Unclear]
+    );
+}
+
+#[test]
+fn a_resolved_thread_is_in_doubt_while_another_reviewer_has_the_last_word() {
+    for (resolver, last_word, expected) in [
+        ("ann", "This is not fixed.", AddressedStatus::Unclear),
+        ("ann", "It raises on an empty list.", AddressedStatus::Unclear),
+        ("ann", "Thanks, looks good.", AddressedStatus::Addressed),
+        ("bob", "Not quite, and it will do.", AddressedStatus::Addressed),
+    ] {
+        let mut pull = pull(&[("a.py", 1)]);
+        let mut thread = thread(1, "a.py", "Divides by zero.");
+        thread.replies = vec![comment(2, "ann", "Done."), comment(3, "bob", last_word)];
+        thread.resolved = Some(true);
+        thread.resolved_by = Some(resolver.into());
+        pull.discussion.threads = vec![thread].into();
+        assert_eq!(judged(&pull, &all_addressed()).0, [expected], "{last_word}");
+    }
+}
+
+#[test]
 fn a_missing_odd_or_contradicting_verdict_is_unclear() {
     let mut pull = pull(&[("a.py", 1)]);
     pull.discussion.threads =

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::spelling;
+use crate::text::sections::indentation;
 use crate::text::{WordList, code, similarity};
 
 /// Words of the calls, settings and decorators through which programs ask for a switch.
@@ -50,8 +51,7 @@ pub fn removes_a_check(flag: &str, removed: &str, added: &str) -> bool {
 /// the flag then runs.
 pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
     let has_value = |values: WordList, text: &str| {
-        let lines = text.lines().map(code::without_comment);
-        let mut settings = lines.filter(|line| spelling::find(flag, &[line]).is_some());
+        let mut settings = lines_that_may_set(flag, text).into_iter();
         settings.any(|line| value_given_in(line).is_some_and(|value| values.has(&value)))
     };
     let is_enabled_by_a_call = |line: &str| {
@@ -63,6 +63,30 @@ pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
         || has_value(ON_VALUES, added)
             && !has_value(OFF_VALUES, added)
             && !has_value(ON_VALUES, removed)
+}
+
+/// The lines that name the flag and, in a record that defines it, the keys that say whether it is on.
+fn lines_that_may_set<'a>(flag: &str, text: &'a str) -> Vec<&'a str> {
+    const STATE_KEYS: WordList =
+        WordList("enabled active on default value rollout percent percentage state");
+    let mut record_depth = None;
+    let mut found = Vec::new();
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        let code = code::without_comment(line);
+        let depth = indentation(line);
+        if spelling::find(flag, &[code]).is_some() {
+            // The other keys of a record stand beside its `name`, and below any other heading.
+            let is_a_key = has_word(WordList("name key id"), code);
+            let least_depth = depth.map(|depth| depth + usize::from(!is_a_key));
+            record_depth = least_depth.filter(|_| !has_word(CONDITION_WORDS, code));
+            found.push(code);
+        } else if record_depth.is_none() || depth < record_depth {
+            record_depth = None;
+        } else if has_word(STATE_KEYS, code.split([':', '=']).next().unwrap_or_default()) {
+            found.push(code);
+        }
+    }
+    found
 }
 
 /// The last literal that a line assigns or passes, in lower case. One that it compares is no value.
@@ -86,6 +110,18 @@ pub fn widens_a_check(flag: &str, removed: &str, added: &str) -> bool {
         && checks == switches(flag, added).len()
         && (count_checks(removed, is_negated) != count_checks(added, is_negated)
             || count_checks(removed, has_an_alternative) < count_checks(added, has_an_alternative))
+}
+
+/// Whether the line is an `if` whose block runs only with the flag on.
+pub fn opens_a_gated_block(flag: &str, line: &str) -> bool {
+    let around = switches(flag, line).first().and_then(|name| line.split_once(name));
+    around.is_some_and(|(before, after)| {
+        let is_whole = line.matches('(').count() == line.matches(')').count();
+        has_word(WordList("if elif elsif"), before)
+            && is_whole
+            && !is_negated(before, after)
+            && !has_word(WordList("disabled off"), line)
+    })
 }
 
 /// Whether a check of a flag is negated, given the text before the flag's name and after it.
@@ -196,6 +232,11 @@ mod tests {
             ("if (flag('beta')) {", "if (flag('beta') === false) {", true),
             ("if (flag('beta') && user) {", "if (flag('beta') || user) {", true),
             ("", "Flipper.enable(:beta)", true),
+            ("", "beta:\n  owner: ann\n  enabled: true", true),
+            ("", "- name: beta\n  rollout: 100", true),
+            ("", "FLAGS['beta'] = Flag(\n    default=True,\n)", true),
+            ("", "beta:\n  enabled: false\nother:\n  enabled: true", false),
+            ("", "if flag('beta'):\n    active = True", false),
             ("", "BETA = False", false),
             ("", "if flag('beta') == True:", false),
             ("", "if not flag('beta'):", false),

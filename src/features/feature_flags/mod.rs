@@ -6,10 +6,13 @@
 mod changes;
 mod evidence;
 mod prompt;
+mod reach;
 pub mod render;
 mod spelling;
 #[cfg(test)]
 mod tests;
+
+use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
@@ -18,7 +21,7 @@ use super::{Feature, Given, Report};
 use crate::config::Mode;
 use crate::diff::Side;
 use crate::model::{Answer, Failure, Tool};
-use changes::{FlagChange, GatingStatus};
+use changes::{FlagChange, FlagStatusDecider, GatingStatus};
 use prompt::ChangesInPrompt;
 
 /// The feature that says which changes run without a flag.
@@ -90,7 +93,27 @@ fn judge(
             Err(why) => change.rationale = why,
         }
     }
+    doubt_harmless_changes_that_turn_a_flag_on(changes);
     Ok(())
+}
+
+/// A change that turns on the flag of a gated one has an effect, however harmless its file looks.
+fn doubt_harmless_changes_that_turn_a_flag_on(changes: &mut [FlagChange<'_>]) {
+    let flags: BTreeSet<String> = changes.iter().filter_map(|change| change.flag.clone()).collect();
+    let is_the_models_no_effect = |change: &&mut FlagChange<'_>| {
+        change.status == GatingStatus::NoEffect && change.source == FlagStatusDecider::Model
+    };
+    for change in changes.iter_mut().filter(is_the_models_no_effect) {
+        let removed = change.lines_only_on(Side::Left);
+        let added = change.lines_only_on(Side::Right);
+        if let Some(flag) = flags.iter().find(|flag| evidence::turns_it_on(flag, &removed, &added))
+        {
+            change.status = GatingStatus::Unclear;
+            change.source = FlagStatusDecider::Rule;
+            change.rationale =
+                format!("The model said no-effect, but this change turns {flag} on.");
+        }
+    }
 }
 
 /// The status and the flag as the code spells it, or why the verdict does not stand.
@@ -127,6 +150,12 @@ fn check(
             }
             if evidence::is_bypassed(&verdict.flag, &added) {
                 return Err(rejection("but its condition holds without it"));
+            }
+            if change
+                .hunk
+                .is_some_and(|hunk| reach::adds_code_beside_the_block(&verdict.flag, hunk))
+            {
+                return Err(rejection("but some of the new code stands outside its block"));
             }
             match evidence::find_switch(&verdict.flag, code) {
                 Some(flag) => Ok((GatingStatus::Gated, Some(flag.to_owned()))),

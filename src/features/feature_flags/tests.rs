@@ -53,6 +53,15 @@ fn gated_needs_a_flag_from_the_code_and_rules_are_final() {
 }
 
 #[test]
+fn a_change_that_turns_another_ones_flag_on_has_an_effect() {
+    let diff = "diff --git a/f.yml b/f.yml\n--- a/f.yml\n+++ b/f.yml\n@@ -1 +1 @@\n-beta: false\n+beta: true\n\
+        diff --git a/pay.py b/pay.py\n--- a/pay.py\n+++ b/pay.py\n@@ -0,0 +1,2 @@\n+if flag('beta'):\n+    charge()\n";
+    let pull = Pull { diff: Arc::new(Diff::parse(diff.as_bytes())), ..pull(&[]) };
+    let statuses = judged(&pull, &[("no-effect", ""), ("gated", "beta")]);
+    assert_eq!(statuses, [GatingStatus::Unclear, GatingStatus::Gated]);
+}
+
+#[test]
 fn a_removed_flag_gates_nothing_and_an_unread_program_is_not_harmless() {
     let diff = "diff --git a/pay.py b/pay.py\n--- a/pay.py\n+++ b/pay.py\n\
         @@ -1,2 +1 @@\n-if flag('beta'):\n-    charge()\n+charge()\n\

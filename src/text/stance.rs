@@ -1,0 +1,35 @@
+//! What the words of a short English remark say about its writer's stance. They give reasons for doubt, and
+//! never clear anything.
+
+use super::WordList;
+use super::similarity::parts;
+
+const ASKING: WordList = WordList("please but before must should needs once provided");
+
+/// `t` is what is left of "don't" and the like.
+const OBJECTING: WordList = WordList(
+    "not t never still however wait hold stop wrong broken breaks bug fails crashes revert disagree",
+);
+
+const AGREEING: WordList = WordList(
+    "thanks thank thx ty ok okay lgtm good great nice perfect fine agree agreed sense right fair \
+    yes yep ack done fixed resolved confirmed",
+);
+
+pub fn asks_for_something(remark: &str) -> bool {
+    has_one_of(ASKING, remark)
+}
+
+pub fn may_object(remark: &str) -> bool {
+    asks_for_something(remark) || has_one_of(OBJECTING, remark)
+}
+
+/// Whether the remark has no words, as an emoji has none, or agrees and does nothing else.
+pub fn only_agrees(remark: &str) -> bool {
+    let agrees = has_one_of(AGREEING, remark) || !remark.contains(char::is_alphabetic);
+    agrees && !may_object(remark) && !remark.contains('?')
+}
+
+fn has_one_of(list: WordList, remark: &str) -> bool {
+    parts(remark).iter().any(|word| list.has(word))
+}
