@@ -9,6 +9,7 @@ use super::{
     ReviewState, Thread,
 };
 use crate::error::{Error, ErrorKind, Result};
+use crate::text::{self, stance};
 
 const SEND_AGAIN: &str = "nothing is lost: look it over and send it again";
 
@@ -54,6 +55,8 @@ pub struct CurrentFacts<'a> {
     pub is_report_run_again: bool,
     /// The node ids of the reviews that went through the outbox, which the user knew of.
     pub sent_reviews: Vec<String>,
+    /// The texts of all that is in the outbox or has just left it.
+    pub outbox_texts: Vec<String>,
     /// The drafts of a review of which nothing has been sent yet.
     pub unsent_drafts: Vec<Draft>,
 }
@@ -76,9 +79,7 @@ impl WriteBasis {
                 let posts =
                     to_resolve.filter_map(|id| discussion.thread(id)).flat_map(Thread::comments);
                 basis.thread_posts = Some(posts.map(|post| post.node_id.clone()).collect());
-                let replies = discussion.threads.known().iter().flat_map(my_comments);
-                let mine = discussion.my_reviews().map(|review| &review.comment).chain(replies);
-                basis.my_posts = mine.map(|post| post.node_id.clone()).collect();
+                basis.my_posts = my_posts(discussion).map(|post| post.node_id.clone()).collect();
             }
             GithubWrite::Comment { .. } => {
                 let mine = discussion.conversation.known().iter().filter(|comment| comment.mine);
@@ -140,12 +141,16 @@ impl WriteBasis {
 
 impl OutgoingWrite {
     /// Refuses if the write no longer means what the user meant. Every send comes after this.
+    /// Any write is stopped by another account, an approval by other code or the user's objection, and a verdict by a later one of the
+    /// user's. A text is stopped if the user has posted the same on GitHub, an edit or a deletion by an edit
+    /// there, a resolve by a later reply, and a reopening by the user's own later resolve.
     pub fn ensure_still_meant(&self, current: &CurrentFacts<'_>) -> Result<()> {
         let changed = self.changed_account(current).or_else(|| match &self.write {
             GithubWrite::Review(queued) => changed_code(queued, current)
                 .or_else(|| self.changed_report(queued, current))
                 .or_else(|| self.later_verdict(queued, current))
                 .or_else(|| self.later_repetition_of_a_draft(current))
+                .or_else(|| self.later_objection(queued, current))
                 .or_else(|| {
                     let same_state = current
                         .discussion
@@ -237,6 +242,28 @@ impl OutgoingWrite {
             _ => "given a verdict",
         };
         Some(format!("You have since {verdict} on GitHub, which this would undo"))
+    }
+
+    /// The reason not to approve, if the user has objected or begun a thread on GitHub while the approval waited.
+    fn later_objection(&self, queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
+        let basis = self.basis.as_ref()?;
+        if queued.event != ReviewEvent::Approve || !self.has_waited() {
+            return None;
+        }
+        let begins_a_thread = |post: &Comment| {
+            current.discussion.threads.known().iter().any(|thread| thread.root.id == post.id)
+        };
+        let is_an_objection = |post: &&Comment| {
+            basis.is_later(post, current)
+                && !current.sent_reviews.contains(&post.node_id)
+                && !current.outbox_texts.iter().any(|text| is_same_text(text, &post.body))
+                && (stance::may_object(&post.body) || begins_a_thread(post))
+        };
+        let words =
+            text::markdown::excerpt(&my_posts(current.discussion).find(is_an_objection)?.body, 80);
+        Some(format!(
+            "You have since written \"{words}\" on GitHub, which this approval would pass over"
+        ))
     }
 
     fn later_edit(&self, comment: &Comment) -> Option<String> {
@@ -346,6 +373,12 @@ impl PullVersion {
             None
         }
     }
+}
+
+/// My reviews, and my comments in threads and in the conversation.
+fn my_posts(discussion: &Discussion) -> impl Iterator<Item = &Comment> {
+    let comments = discussion.comments().filter(|comment| comment.mine);
+    discussion.my_reviews().map(|review| &review.comment).chain(comments)
 }
 
 fn my_comments(thread: &Thread) -> impl Iterator<Item = &Comment> {

@@ -26,6 +26,13 @@ pub fn after(sentence: &str) -> String {
     format!("{sentence} {OPENING}{CLOSING}")
 }
 
+/// `body` with more lines above its last, which has the footer.
+pub fn with_lines_above(body: &str, lines: impl Iterator<Item = String>) -> String {
+    let (start, footer) = body.split_at(body.rfind('\n').map_or(0, |end| end + 1));
+    let added: String = lines.map(|line| line + "\n\n").collect();
+    format!("{start}{added}{footer}")
+}
+
 /// The fingerprints in a text's footer. `None` if it has none of ours.
 pub fn read(body: &str) -> Option<Vec<String>> {
     let last = body.trim_end().lines().last().filter(|line| !line.starts_with('>'))?;

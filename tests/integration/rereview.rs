@@ -433,6 +433,13 @@ fn of_the_four_fates_the_fixed_and_the_obsolete_are_resolved_at_the_next_publish
         Some("Earlier comments: 1 fixed, 1 obsolete, 1 resolved, 1 still valid.")
     );
     assert_eq!(resolved(), json!([true, true, false, true, false]));
+
+    // A person reopens the fixed one without a word.
+    world.github.edit(1, |pull| pull["reviewThreads"][0]["isResolved"] = false.into());
+    world.github.push(1, &[("notes.txt", "Unrelated.\n")]);
+    daemon.review();
+    assert_eq!(daemon.ask("PublishReview")["state"], "sent");
+    assert_eq!(resolved(), json!([false, true, false, true, false]));
 }
 
 #[test]

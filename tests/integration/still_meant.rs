@@ -312,3 +312,35 @@ fn a_waiting_update_does_not_make_a_change_again_that_was_made_and_undone() {
         assert_eq!(world.github.edit(1, |pull| pull["labels"]["nodes"][0].is_object()), is_sent);
     }
 }
+
+#[test]
+fn a_waiting_approval_does_not_pass_over_my_later_objection() {
+    type Later = fn(&World) -> String;
+    let cases: [(Later, bool); 4] = [
+        (|world| world.github.review(1, "me", "COMMENTED", "Wait, do not merge."), false),
+        (|world| world.github.comment(1, "me", "Please hold off."), false),
+        (|world| world.github.thread(1, "me", "cart.py", 10, "Zero?"), false),
+        (|world| world.github.comment(1, "me", "Thanks for this."), true),
+    ];
+    for (later, is_sent) in cases {
+        let world = World::with_pull();
+        queue(&world, "SubmitReview", review("APPROVE"));
+        later(&world);
+        assert_eq!(outcome(&world).to_string().contains("would pass over"), !is_sent);
+        assert_eq!(world.github.mine().0.contains(&"APPROVED".to_owned()), is_sent);
+    }
+}
+
+#[test]
+fn an_update_that_is_made_undone_and_made_again_offline_ends_as_it_was_last_asked() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.go_offline();
+    for is_a_draft in [true, false, true] {
+        daemon.call("UpdatePR", json!({"Draft": is_a_draft}));
+    }
+    drop(daemon);
+    world.github.intercept(|_, _| None);
+    assert_eq!(outcome(&world), Value::Null);
+    assert_eq!(world.github.edit(1, |pull| pull["isDraft"].clone()), true);
+}

@@ -19,6 +19,7 @@ use crate::{pull, text, verify};
 /// characters.
 const FINDINGS_BYTES: usize = 36_000;
 const LISTED_AGAIN: usize = 30;
+const RESOLUTIONS_NOTED: usize = 100;
 const MINOR_NOTES: usize = 20;
 const MINOR_NOTE_CHARS: usize = 300;
 
@@ -128,15 +129,18 @@ pub fn prepare(
     let obstacle = obstacle_to_approving(current, live_state, choices);
     let event = contents.event(live_state, choices.approve && obstacle.is_none());
     let is_quiet = event == pull::ReviewEvent::Approve && live_state.settings.quiet_approve;
-    let body = |remarks: &[InlineComment]| {
-        if is_quiet { quiet_approval(&current.review) } else { contents.body(remarks) }
-    };
-    let resolves: Vec<String> = contents
+    let to_resolve: Vec<&Thread> = contents
         .thread_outcomes
         .iter()
         .filter(|(_, outcome)| matches!(outcome, ThreadOutcome::Obsolete | ThreadOutcome::Fixed))
-        .map(|(thread, _)| thread.id.clone())
+        .map(|(thread, _)| *thread)
         .collect();
+    let resolves: Vec<String> = to_resolve.iter().map(|thread| thread.id.clone()).collect();
+    let body = |remarks: &[InlineComment]| {
+        let shown = if is_quiet { quiet_approval(&current.review) } else { contents.body(remarks) };
+        let notes = to_resolve.iter().take(RESOLUTIONS_NOTED).map(|thread| resolution_note(thread));
+        footer::with_lines_above(&shown, notes)
+    };
     let counted = |number: usize, noun: &str, what: &str| {
         (number > 0).then(|| format!("{} {what}.", text::count(number, noun)))
     };
@@ -220,6 +224,13 @@ fn thread_outcomes<'a>(
     CurrentDeepReview { review, .. }: &CurrentDeepReview,
     live_state: LiveState<'a>,
 ) -> Vec<(&'a Thread, ThreadOutcome)> {
+    // A thread that is open after a publication resolved it has been reopened by a person.
+    let was_resolved_before = |thread: &Thread| {
+        let note = resolution_note(thread);
+        live_state
+            .my_deep_reviews()
+            .any(|review| review.comment.body.lines().any(|line| line == note))
+    };
     let outcome = |thread: &'a Thread| {
         let cited = footer::read(&thread.root.body)
             .filter(|cited| thread.root.mine && !cited.is_empty())?;
@@ -238,7 +249,7 @@ fn thread_outcomes<'a>(
             || cited.iter().any(|id| is_among(&review.findings, id))
         {
             ThreadOutcome::StillValid
-        } else if has_a_reviewer_answered {
+        } else if has_a_reviewer_answered || was_resolved_before(thread) {
             return None;
         } else if cited.iter().any(|id| is_among(&review.history.fixed, id)) {
             ThreadOutcome::Fixed
@@ -250,6 +261,11 @@ fn thread_outcomes<'a>(
         Some((thread, outcome))
     };
     live_state.discussion.threads.known().iter().filter_map(outcome).collect()
+}
+
+/// A hidden line by which a later publication knows that this one has resolved `thread`.
+fn resolution_note(thread: &Thread) -> String {
+    format!("<!-- crs-resolves {} -->", thread.root.id)
 }
 
 fn quiet_approval(review: &ReviewResult) -> String {

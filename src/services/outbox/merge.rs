@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Outbox;
 use crate::error::{Error, Result};
 use crate::github::{MergeReadiness, Mutation};
-use crate::pull::{Ci, Metadata, PullSnapshot, State, Target};
+use crate::pull::{Ci, DeliveryState, Metadata, PullSnapshot, State, Target};
 use crate::services::client::Client;
 use crate::services::pulls::require_github_pull;
 use crate::store::DiffQuery;
@@ -69,6 +69,9 @@ impl Outbox {
         let open = pull.discussion.open_thread_count();
         if open > 0 {
             warnings.push(format!("It has {}.", text::count(open, "open thread")));
+        }
+        if !self.reviews_in(target, &[DeliveryState::Queued]).await?.is_empty() {
+            warnings.push("A review of yours is still in the outbox.".into());
         }
         warnings.extend(obstacles(&pull.metadata, &readiness));
         Ok(MergePreview {

@@ -42,6 +42,7 @@ use super::remotes::Remotes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
     DeliveryState, GithubWrite, OutboxLane, OutgoingWrite, QueuedReview, Target, WriteBasis,
+    WriteKind,
 };
 use crate::store::Store;
 
@@ -193,10 +194,11 @@ impl Outbox {
         let stored = self.pulls.snapshot(target).await;
         let locked = self.lock_queue(&queue).await?;
         let waiting = self.waiting_in(&queue).await?;
-        // Only the last write to a post can be repeated. After another change, this one is needed again.
+        // Only the last change to a thing can be repeated. After another change, this one is needed again.
         let last_alike = waiting.iter().rfind(|item| match write.changed_post() {
             Some(post) => item.write.changed_post() == Some(post),
-            None => item.write.is_same_as(&write),
+            None if write.adds_a_comment() => item.write.is_same_as(&write),
+            None => WriteKind::from(&item.write) == WriteKind::from(&write),
         });
         let repeated = last_alike
             .filter(|item| item.state == DeliveryState::Queued && item.write.is_same_as(&write));

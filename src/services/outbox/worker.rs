@@ -94,6 +94,7 @@ impl Outbox {
             _ => None,
         };
         let mut sent_reviews = Vec::new();
+        let mut outbox_texts = Vec::new();
         if item.is_shown() {
             let items = self.store.outbox_of(target).await?;
             let reviews = items.iter().filter_map(|item| match &item.write {
@@ -101,6 +102,7 @@ impl Outbox {
                 _ => None,
             });
             sent_reviews.extend(reviews.cloned());
+            outbox_texts.extend(items.iter().map(|item| item.write.body().to_owned()));
         }
         let mut unsent_drafts = Vec::new();
         if matches!(item.write, GithubWrite::Review(_)) && !item.has_begun() {
@@ -114,6 +116,7 @@ impl Outbox {
             report,
             is_report_run_again: self.publications.is_run_again(target),
             sent_reviews,
+            outbox_texts,
             unsent_drafts,
         })
     }
