@@ -158,6 +158,8 @@ JOB is a plist:
     (funcall (if (fboundp 'gfm-mode) 'gfm-mode #'text-mode))
     ;; In a comment, GitHub shows each line break.
     (auto-fill-mode -1)
+    ;; A fence that is indented like the code above it closes nothing.
+    (electric-indent-local-mode -1)
     (visual-line-mode)))
 
 (defun crs-compose--setup ()

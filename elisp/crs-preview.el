@@ -342,6 +342,14 @@
                                         'crs-round-copy-prompt "copies it as a prompt"))
       (crs-write-receipt (format "your review of %s (%s)" crs-buffer-target verdict)))))
 
+(defun crs-preview--on-sent ()
+  "Close this preview.  A review of local work that is behind the disk is synced.
+It could not show the round that has just been handed back otherwise."
+  (let ((review (and (crs-buffer-local-p) (crs-buffer-find 'crs-review-mode crs-buffer-target))))
+    (crs-buffer-close)
+    (when (and review (crs-buffer-call review #'crs-load-pending-update))
+      (crs-buffer-call review #'revert-buffer))))
+
 (defun crs-preview-send ()
   "Send the review to GitHub, or hand it back to the agent, as it is shown."
   (interactive nil crs-preview-mode)
@@ -354,7 +362,7 @@
     (force-mode-line-update)
     (crs-write 'SubmitReview params
                (lambda (result) (crs-text-join receipt (crs-json-get result :message)))
-               (apply-partially #'crs-buffer-call buffer #'crs-buffer-close)
+               (apply-partially #'crs-buffer-call buffer #'crs-preview--on-sent)
                (apply-partially #'crs-buffer-call buffer #'crs-preview--on-refused))))
 
 (provide 'crs-preview)

@@ -63,10 +63,14 @@ impl AgentInterface {
         };
         let next = match (round.event, round.open.threads.is_empty()) {
             (ReviewEvent::Approve, true) => None,
-            (ReviewEvent::Approve, false) => Some(format!(
-                "No further round is needed. Answer the open threads with {}.",
-                self.reply()
-            )),
+            (ReviewEvent::Approve, false) => {
+                let end = if round.open.warnings.is_empty() {
+                    "No further round is needed. "
+                } else {
+                    ""
+                };
+                Some(format!("{end}Answer the open threads with {}.", self.reply()))
+            }
             (_, true) => Some(format!("When you have acted on this, {}.", self.request())),
             (_, false) => {
                 Some(format!("Answer each thread with {}. Then {}.", self.reply(), self.request()))
@@ -100,7 +104,7 @@ pub fn replied(StoredReply { is_draft, thread }: &StoredReply) -> String {
     } else {
         format!("Replied to thread {}.", thread.id)
     };
-    let advice = (thread.claimed_done && !thread.remarks.is_empty())
+    let advice = (thread.claimed_done && thread.has_a_warning)
         .then(|| "Make the change if you have not, or reply with where it is.".into());
     paragraphs([stored].into_iter().chain(remarks_text(thread)).chain(advice))
 }

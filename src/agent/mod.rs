@@ -305,6 +305,7 @@ impl AgentThread {
                 resolved,
                 code_changed: thread.outdated,
                 remarks: Vec::new(),
+                has_a_warning: false,
             };
         };
         Self {
@@ -317,6 +318,7 @@ impl AgentThread {
             claimed_done: facts.claimed_done,
             resolved,
             code_changed: facts.code_changed,
+            has_a_warning: facts.remarks.iter().any(|remark| remark.is_warning),
             remarks: facts.remarks.into_iter().map(|remark| remark.text).collect(),
         }
     }

@@ -87,6 +87,9 @@ pub struct AgentThread {
     pub code_changed: bool,
     /// What the user is told beside the thread, such as that a claim has no change behind it.
     pub remarks: Vec<String>,
+    /// Whether one of `remarks` speaks against its being done.
+    #[serde(skip)]
+    pub has_a_warning: bool,
 }
 
 /// A reply that is stored.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -16,6 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tokio_util::io::InspectReader;
 
 use crate::agent::DEFAULT_WAIT_SECONDS;
 use crate::agent::markdown::{self, AgentInterface};
@@ -92,18 +94,29 @@ struct McpServer {
     /// The targets whose deep review has outlasted a call. The next call gives its end, even a failure,
     /// and starts no other.
     unreported: Mutex<HashSet<Target>>,
+    /// Whether stdin has ended. A call may still finish after that, with nobody to read its result.
+    is_client_gone: Arc<AtomicBool>,
 }
 
 pub async fn run(app: Arc<App>) -> Result<ExitCode> {
     app.hear_other_processes().await?;
     app.config.watch_file();
-    let server = McpServer { app: Arc::clone(&app), unreported: Mutex::default() };
-    let running = server.serve(rmcp::transport::stdio()).await.map_err(|why| {
-        Error::usage(
-            format!("No MCP client began a session on stdin ({why})"),
-            "add `crs mcp` to your agent's MCP servers",
-        )
-    })?;
+    let is_client_gone = Arc::new(AtomicBool::new(false));
+    let server = McpServer {
+        app: Arc::clone(&app),
+        unreported: Mutex::default(),
+        is_client_gone: Arc::clone(&is_client_gone),
+    };
+    let (stdin, stdout) = rmcp::transport::stdio();
+    let note_the_end =
+        move |bytes: &[u8]| is_client_gone.store(bytes.is_empty(), Ordering::Relaxed);
+    let running =
+        server.serve((InspectReader::new(stdin, note_the_end), stdout)).await.map_err(|why| {
+            Error::usage(
+                format!("No MCP client began a session on stdin ({why})"),
+                "add `crs mcp` to your agent's MCP servers",
+            )
+        })?;
     running.waiting().await.map_err(Error::internal)?;
     app.shut_down().await;
     Ok(ExitCode::SUCCESS)
@@ -180,7 +193,9 @@ impl McpServer {
         let target = self.app.agent.target(target.as_deref()).await?;
         let patience = Duration::from_secs(timeout.unwrap_or(DEFAULT_WAIT_SECONDS).into());
         let outcome = self.app.agent.wait(&target, patience).await?;
-        self.app.agent.note_delivered(&target, &outcome).await?;
+        if !self.is_client_gone.load(Ordering::Relaxed) {
+            self.app.agent.note_delivered(&target, &outcome).await?;
+        }
         Ok(success(&outcome, READER.waited(&outcome)))
     }
 

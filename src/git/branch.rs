@@ -48,6 +48,10 @@ impl Git {
         String::from_utf8_lossy(&log).lines().filter_map(entry).collect()
     }
 
+    pub async fn has_branch(&self, branch: &str) -> Result<bool> {
+        Ok(self.commit(&format!("refs/heads/{branch}")).await?.is_some())
+    }
+
     /// Switches to `branch`. If the clone has none of that name, it is made at `head`, and tracks
     /// `remote` if one is given. Git refuses rather than overwrite any file of the user's.
     pub async fn switch_to(&self, branch: &str, head: &str, remote: Option<&str>) -> Result<()> {
@@ -66,7 +70,7 @@ impl Git {
                 "keep them with `git branch NAME`, and try again",
             ));
         }
-        let exists = self.commit(&format!("refs/heads/{branch}")).await?.is_some();
+        let exists = self.has_branch(branch).await?;
         let switch = ["switch", "--quiet", "--no-guess", "--no-overwrite-ignore"];
         let destination: &[&str] = if exists { &[branch] } else { &["--create", branch, head] };
         let output = self.try_run(&[&switch, destination].concat()).await?;
@@ -76,11 +80,12 @@ impl Git {
                 "Git did not switch {} to {branch}, and changed nothing ({why})",
                 self.dir.display()
             );
-            return Err(Error::new(
-                ErrorKind::Git,
-                cause,
-                "commit or stash your changes, and try again",
-            ));
+            let hint = if why.contains("already") {
+                "go to the worktree that has the branch"
+            } else {
+                "commit or stash your changes, and try again"
+            };
+            return Err(Error::new(ErrorKind::Git, cause, hint));
         }
         if let Some(remote) = remote.filter(|_| !exists) {
             self.run(&["config", &format!("branch.{branch}.remote"), remote]).await?;

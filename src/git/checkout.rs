@@ -95,6 +95,18 @@ impl UserClone {
         })
     }
 
+    /// This checkout, and then each other worktree of its repository that is on a branch.
+    pub async fn with_its_worktrees(&self) -> Vec<Self> {
+        let listed = self.0.run(&["worktree", "list", "--porcelain"]).await.unwrap_or_default();
+        let listed = String::from_utf8_lossy(&listed);
+        let on_a_branch = listed.split("\n\n").filter(|entry| entry.contains("\nbranch "));
+        let folders =
+            on_a_branch.filter_map(|entry| entry.lines().next()?.strip_prefix("worktree "));
+        let others = folders.map(Path::new).filter(|folder| *folder != self.dir());
+        let all = [self.dir()].into_iter().chain(others);
+        all.map(|folder| Self::at(folder, &self.0.env)).collect()
+    }
+
     pub fn dir(&self) -> &Path {
         &self.0.dir
     }

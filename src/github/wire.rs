@@ -468,6 +468,7 @@ impl WireThread {
         Some(pull::Thread {
             local: None,
             counted_at: unmoved_since.filter(|_| is_placed),
+            lines_at_replies: Default::default(),
             id: self.id,
             path: self.path?,
             side: self.diff_side.unwrap_or_default(),

@@ -1,7 +1,7 @@
 //! What people said about a pull request.
 
 use schemars::JsonSchema;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -107,6 +107,9 @@ pub struct Thread {
     /// `None` for a thread on GitHub.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) local: Option<Box<RoundThreadFacts>>,
+    /// For each reply in a round that was written after the thread's lines had changed, by its id, those lines.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) lines_at_replies: BTreeMap<String, String>,
 }
 
 /// A submitted review: its body, its state and the commit that it was given for.
@@ -353,6 +356,18 @@ impl Thread {
         let lines: Vec<&str> = rows.map(|row| row.get(1..).unwrap_or_default()).collect();
         let commented = &lines[lines.len().checked_sub(count)?..];
         Some(commented.iter().flat_map(|line| [*line, "\n"]).collect())
+    }
+
+    /// The lines that a suggestion in `comment` replaces.
+    pub(crate) fn lines_for(&self, comment: &Comment) -> Option<String> {
+        self.lines_at_replies.get(&comment.id).cloned().or_else(|| self.commented_lines())
+    }
+
+    /// The lines that have replaced those of a thread in a round, if any have.
+    pub(crate) fn rewritten_lines(&self) -> Option<String> {
+        let facts = self.local.as_ref().filter(|_| self.side == Side::Right)?;
+        let is_rewritten = !facts.code_now.is_empty() && facts.code_now != facts.code_then;
+        is_rewritten.then(|| facts.code_now.clone())
     }
 
     pub fn last(&self) -> &Comment {

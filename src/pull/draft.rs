@@ -36,6 +36,9 @@ pub enum DraftSubject {
         id: String,
         root_comment_id: String,
         path: String,
+        /// In a round, the lines that had replaced the thread's own when the user read it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lines: Option<String>,
     },
 }
 
@@ -85,6 +88,14 @@ pub struct PendingComment {
 }
 
 impl DraftSubject {
+    /// The lines that a reply was written for, where they are not those that its thread was begun on.
+    pub fn lines_of_a_reply(&self) -> Option<String> {
+        match self {
+            Self::Thread { lines, .. } => lines.clone(),
+            Self::Code { .. } => None,
+        }
+    }
+
     pub fn latest_anchor(&self) -> Option<&DraftAnchor> {
         match self {
             Self::Code { spots, .. } => spots.last(),

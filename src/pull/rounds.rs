@@ -3,6 +3,8 @@
 //! Every round, request and comment has an id from one counter. Their order is that of their ids,
 //! so that no clock has to be right.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -99,6 +101,9 @@ pub enum RoundWriter {
         head_sha: String,
         /// The digest of the thread's code there. `None` if that is the thread's origin.
         code_digest: Option<String>,
+        /// The thread's lines there, which a suggestion replaces. `None` if they are those of its origin.
+        #[serde(default)]
+        lines: Option<String>,
     },
     Agent {
         claims_done: bool,
@@ -145,10 +150,8 @@ impl BranchRounds {
     pub fn threads_with_a_new_reply(&self) -> Vec<String> {
         let asked = self.requests.last().map_or(0, |request| request.id);
         let before = self.rounds.iter().rfind(|round| round.id < asked);
-        // The replies that went with a round have later ids than it, and its time.
         let is_new_reply = |comment: &RoundComment| {
-            comment.is_mine()
-                && before.is_none_or(|round| comment.id > round.id && comment.at != round.at)
+            comment.is_mine() && before.is_none_or(|round| comment.came_after(round))
         };
         let threads =
             self.threads.iter().filter(|thread| thread.comments.iter().skip(1).any(is_new_reply));
@@ -205,9 +208,9 @@ impl BranchRounds {
 
     pub fn current_threads(&self) -> impl Iterator<Item = &RoundThread> {
         let start = self.end_of_earlier_work();
-        let approved_at = self.rounds.iter().find(|round| round.id == start).map(|round| round.at);
+        let approval = self.rounds.iter().find(|round| round.id == start);
         let is_later =
-            move |comment: &RoundComment| comment.id > start && Some(comment.at) != approved_at;
+            move |comment: &RoundComment| approval.is_none_or(|round| comment.came_after(round));
         self.threads.iter().filter(move |thread| {
             thread.round > start || !thread.is_resolved || thread.comments.iter().any(is_later)
         })
@@ -259,16 +262,30 @@ impl RoundThread {
     /// there unless that is its origin.
     pub fn last_read(&self) -> (&str, Option<&str>) {
         let read = self.comments.iter().rev().find_map(|comment| match &comment.writer {
-            RoundWriter::Reviewer { head_sha, code_digest } => {
+            RoundWriter::Reviewer { head_sha, code_digest, .. } => {
                 Some((head_sha.as_str(), code_digest.as_deref()))
             }
             RoundWriter::Agent { .. } => None,
         });
         read.unwrap_or((&self.origin.head_sha, None))
     }
+
+    /// The thread's lines as the user had read them for each reply, by its id, where they had changed.
+    pub fn lines_at_replies(&self) -> BTreeMap<String, String> {
+        let lines_at = |comment: &RoundComment| match &comment.writer {
+            RoundWriter::Reviewer { lines, .. } => Some((comment.id.to_string(), lines.clone()?)),
+            RoundWriter::Agent { .. } => None,
+        };
+        self.comments.iter().filter_map(lines_at).collect()
+    }
 }
 
 impl RoundComment {
+    /// Whether it was written after `round`. What went with a round has later ids too, but its time.
+    fn came_after(&self, round: &Round) -> bool {
+        self.id > round.id && self.at != round.at
+    }
+
     pub fn is_mine(&self) -> bool {
         matches!(self.writer, RoundWriter::Reviewer { .. })
     }

@@ -42,6 +42,13 @@ fn a_bots_html_becomes_blocks_and_its_markers_stay_hidden() {
 }
 
 #[test]
+fn a_suggestion_that_is_only_quoted_is_not_the_writers() {
+    let quoted = "> ```suggestion\n> x = 1\n> ```\n";
+    assert_eq!(super::suggestions(&format!("{quoted}\nNo.")), Vec::<String>::new());
+    assert_eq!(super::suggestions(&format!("> [!TIP]\n{quoted}")), ["x = 1\n"]);
+}
+
+#[test]
 fn code_keeps_every_character_wherever_it_stands() {
     let code = "def area(*sides,**units):\n\treturn  a<b> &amp; \"\\*\" :smile: #12";
     let quoted: String =
@@ -126,7 +133,7 @@ fn a_suggestion_is_a_diff_against_its_lines() {
 
 #[test]
 fn the_suggestions_to_apply_are_those_that_are_drawn() {
-    let text = "<pre lang=\"suggestion\">a &lt; b\n</pre>\n\n> ```suggestion two\n> \tb\n>\n> ```\n\n\
+    let text = "<pre lang=\"suggestion\">a &lt; b\n</pre>\n\n> [!TIP]\n> ```suggestion two\n> \tb\n>\n> ```\n\n\
         <!--\n```suggestion\nhidden\n```\n-->\n\n- ```suggestion\n  ```";
     assert_eq!(super::suggestions(text), ["a < b\n", "\tb\n\n", ""]);
 }

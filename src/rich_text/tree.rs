@@ -22,13 +22,16 @@ const ALERTS: WordList = WordList("note tip important warning caution");
 struct BlockReader<'a> {
     context: TextContext<'a>,
     depth: usize,
+    /// Whether this is inside a quotation, whose words are somebody else's.
+    is_quoted: bool,
     blocks: Vec<TextBlock>,
     /// The spans of the paragraph that is being read.
     spans: Vec<TextSpan>,
 }
 
 pub fn blocks_of(page: &Html, context: TextContext<'_>) -> Result<Vec<TextBlock>, TooDeep> {
-    let reader = BlockReader { context, depth: 0, blocks: Vec::new(), spans: Vec::new() };
+    let reader =
+        BlockReader { context, depth: 0, is_quoted: false, blocks: Vec::new(), spans: Vec::new() };
     reader.blocks_in(page.root_element(), None)
 }
 
@@ -149,8 +152,10 @@ impl BlockReader<'_> {
             "blockquote" => {
                 let is_its_kind =
                     |kind: &&str| has_class(element, &format!("markdown-alert-{kind}"));
-                let alert = ALERTS.words().find(is_its_kind).map(Into::into);
-                TextBlock::Quote { alert, blocks: self.blocks_in(element, None)? }
+                let alert: Option<String> = ALERTS.words().find(is_its_kind).map(Into::into);
+                let is_quoted = self.is_quoted || alert.is_none();
+                let reader = Self { is_quoted, depth: self.depth, ..self.inner() };
+                TextBlock::Quote { alert, blocks: reader.blocks_in(element, None)? }
             }
             "div" if has_class(element, "footnote-definition") => {
                 let label = child_named(element, "sup");
@@ -244,7 +249,8 @@ impl BlockReader<'_> {
         let named = classes.and_then(|classes| classes.strip_prefix("language-"));
         let language = named.or(pre.attr("lang")).unwrap_or_default();
         let text = text_in(pre);
-        if language == "suggestion" {
+        // Whoever quotes a suggestion may be arguing against it, so it cannot be applied as theirs.
+        if language == "suggestion" && !self.is_quoted {
             let old = self.context.commented_lines.unwrap_or_default();
             return TextBlock::Suggestion { lines: diff::marked_lines(old, &text) };
         }

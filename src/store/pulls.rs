@@ -37,6 +37,11 @@ impl ListedVersion {
 }
 
 impl Store {
+    pub async fn fetched_at(&self, target: &Target) -> Result<Option<Timestamp>> {
+        let key = target.key();
+        self.read(move |db| Ok(revision(db, &key)?.map(|(_, fetched_at)| fetched_at))).await
+    }
+
     pub async fn pull(&self, target: &Target) -> Result<Option<PullSnapshot>> {
         let key = target.key();
         let pull_cache = self.pull_cache.clone();

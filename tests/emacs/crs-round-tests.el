@@ -67,6 +67,13 @@
     (should (equal (plist-get round :event) "REQUEST_CHANGES"))
     (should (length= (plist-get round :threads) 2))))
 
+(crs-world-deftest crs-round-shows-when-it-is-handed-back-behind-the-disk (crs-round-tests--setup)
+  (crs-world-write "repo/later.py" "later = 0\n")
+  (crs-world-see-header "Changed on disk")
+  (crs-round-tests--hand-back "r")
+  (crs-world-see "Guard the zone.")
+  (crs-world-see "+later = 0"))
+
 (crs-world-deftest crs-round-is-approved-as-done (crs-world-work)
   (crs-world-review-changes)
   (crs-round-tests--hand-back "a")

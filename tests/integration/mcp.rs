@@ -106,3 +106,17 @@ fn the_deep_review_of_a_range_says_what_that_leaves_out() {
     let review = McpClient::start(&world).call("deep_review", json!({"target": "main..topic"}));
     assert_holds(&review["content"], "Uncommitted changes to 1 file are left out");
 }
+
+#[test]
+fn a_round_for_a_client_that_has_gone_comes_with_the_next_request() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    let mut agent = McpClient::start(&world);
+    agent.call("request_review", json!({}));
+    let wait = json!({"name": "wait_for_review", "arguments": {}});
+    agent.send(json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": wait}));
+    drop(agent.server.stdin.take());
+    daemon.hand_back("stats.py", &[2]);
+    agent.server.wait().unwrap();
+    assert_eq!(world.agent(&["request"])["missed_round"]["summary"], "Summary.");
+}

@@ -223,3 +223,18 @@ fn a_suggestion_goes_to_its_own_function_wherever_github_has_put_its_thread() {
     daemon.ask("SyncPR");
     assert_eq!(daemon.call("ApplySuggestion", params)["edits"][0]["start_line"], 2);
 }
+
+#[test]
+fn a_suggestion_goes_to_the_worktree_with_the_branch_and_not_to_one_stacked_on_it() {
+    let (world, mut daemon, params) = with_a_suggestion();
+    world.repo.git(&["switch", "-qc", "stacked"]);
+    assert_holds(daemon.refusal("ApplySuggestion", params.clone()), "is not checked out");
+
+    let linked = world.path("linked");
+    world.repo.git(&["worktree", "add", "-q", linked.to_str().unwrap(), "topic-1"]);
+    assert_eq!(
+        daemon.call("ApplySuggestion", params)["edits"][0]["file"],
+        json!(linked.join("a.py"))
+    );
+    assert_eq!(read(&world, "a.py"), TWINS.as_bytes());
+}

@@ -510,3 +510,82 @@ fn an_answer_that_comes_after_an_approval_is_shown_with_the_next_work() {
     world.agent(&["request"]);
     assert_holds(daemon.ask("SyncPR").to_string(), "The export needed it too.");
 }
+
+#[test]
+fn a_thread_follows_its_function_to_another_file() {
+    let (world, _daemon) = after_a_round();
+    let (mean, first) = STATS.split_once("\n\n\n").unwrap();
+    world.repo.write("stats.py", format!("from lists import first\n\n\n{mean}\n"));
+    world.repo.write("lists.py", format!("import os\n\n\n{first}"));
+    claim_all(&world);
+    let threads = world.open_threads();
+    assert_eq!(fields(&threads[0], "path line"), json!(["stats.py", 5]));
+    assert_eq!(fields(&threads[1], "path line code_changed"), json!(["lists.py", 5, false]));
+    assert_holds(&threads[1]["remarks"], "was in stats.py");
+}
+
+#[test]
+fn a_suggestion_in_a_later_reply_replaces_the_lines_that_were_read_then() {
+    let (world, mut daemon) = after_a_round();
+    world.repo.write("stats.py", GUARDED);
+    let id = daemon.ask("GetPR")["comments"][0]["id"].clone();
+    let body = "```suggestion\n    return 0\n```";
+    let expected = json!(["-    return statistics.fmean(xs or [0])", "+    return 0"]);
+    daemon.call("AddComment", json!({"ReplyToID": id, "Body": body}));
+    assert_eq!(daemon.ask("GetDrafts")["drafts"][0]["rendered"][0]["lines"], expected);
+    daemon.submit("COMMENT");
+    let reply = daemon.ask("GetPR")["comments"][1].clone();
+    assert_eq!(reply["rendered"][0]["lines"], expected);
+
+    world.repo.git(&["switch", "-q", "--detach"]);
+    daemon.target = format!("{}::work@topic", world.repo.dir.display());
+    assert_eq!(daemon.ask("CheckOutBranch")["branch"], "topic");
+    let edit = daemon.call("ApplySuggestion", json!({"ID": reply["id"]}))["edits"][0].clone();
+    assert_eq!(fields(&edit, "start_line new_text"), json!([3, "    return 0\n"]));
+}
+
+#[test]
+fn a_thread_stays_with_its_renamed_function_beside_a_new_file_with_the_old_name() {
+    let (world, _daemon) = after_a_round();
+    world.repo.write("stats.py", STATS.replace("def first", "def head"));
+    world.repo.write("lists.py", "def first(xs):\n    return xs[0]\n");
+    assert_eq!(fields(&world.open_threads()[1], "path line"), json!(["stats.py", 6]));
+}
+
+#[test]
+fn a_suggestion_in_a_reply_replaces_no_line_that_came_after_the_reading() {
+    for is_edited_first in [true, false] {
+        let (world, mut daemon) = after_a_round();
+        world.repo.write("stats.py", GUARDED);
+        let id = daemon.ask("GetPR")["comments"][0]["id"].clone();
+        let edit = || {
+            world.repo.write(
+                "stats.py",
+                GUARDED.replace("    return stat", "    log()\n    return 2 * stat"),
+            );
+            world.open_threads();
+        };
+        is_edited_first.then(edit);
+        daemon.call(
+            "AddComment",
+            json!({"ReplyToID": id, "Body": "```suggestion\n    return 0\n```"}),
+        );
+        edit();
+        daemon.ask("GetPR");
+        daemon.submit("COMMENT");
+        let reply = daemon.ask("GetPR")["comments"][1]["id"].clone();
+        assert_holds(
+            daemon.refusal("ApplySuggestion", json!({"ID": reply})),
+            "no longer as they were",
+        );
+    }
+}
+
+#[test]
+fn the_changes_since_a_round_say_that_what_reached_the_trunk_is_left_out() {
+    let (world, mut daemon) = after_a_round();
+    world.repo.git(&["add", "--all"]);
+    world.repo.git(&["commit", "--quiet", "--message", "Work"]);
+    world.repo.git(&["branch", "--force", "main"]);
+    assert_holds(daemon.ask("GetChangesSince"), "The base has moved");
+}

@@ -48,9 +48,12 @@ pub fn add_to(table: &mut MethodTable) {
         .with(UnknownParamPolicy::WritesToGithub);
     table
         .about_pull(
-            |PullCall { app, target, .. }, PostReply { thread_id, body, resolve }| async move {
+            |PullCall { app, client, target }, PostReply { thread_id, body, resolve }| async move {
                 if target.is_local() {
-                    return app.rounds.reply(&target, thread_id, body, resolve == Some(true)).await;
+                    return app
+                        .rounds
+                        .reply(&client, &target, thread_id, body, resolve == Some(true))
+                        .await;
                 }
                 app.outbox.post_reply(&target, thread_id, body, resolve == Some(true)).await
             },

@@ -19,7 +19,7 @@ use serde::Serialize;
 use super::base::ServiceBase;
 use super::config::LiveConfig;
 use super::finder::PullFinder;
-use super::pulls::{Pulls, require_github_pull};
+use super::pulls::Pulls;
 use super::repositories::Repositories;
 use super::rounds::Rounds;
 use super::worktrees::{WorktreeView, Worktrees};
@@ -109,7 +109,7 @@ impl OwnCheckouts {
         }
     }
 
-    /// Looks in the clone that `dir` is in, and then under `RepoLocation`.
+    /// Looks in the clone that `dir` is in, and then under `RepoLocation`, each with its linked worktrees.
     pub async fn find(&self, target: &Target, dir: Option<&Path>) -> Result<CheckoutView> {
         let pull = match target {
             Target::Pull(pull) => pull,
@@ -140,25 +140,31 @@ impl OwnCheckouts {
             clone: clones.first().map(|clone| clone.dir().into()),
             branch: metadata.head_ref.clone(),
         };
-        for clone in clones.iter().rev() {
-            if is_on_the_branch_of(clone, pull, &metadata).await {
-                view.path = Some(clone.dir().into());
+        for clone in &clones {
+            for checkout in clone.with_its_worktrees().await {
+                if is_on_the_branch_of(&checkout, pull, &metadata).await {
+                    view.path = Some(checkout.dir().into());
+                    return Ok(view);
+                }
             }
         }
         Ok(view)
     }
 
-    /// Checks the pull request's branch out in the user's clone. No change of theirs is discarded.
+    /// Checks the reviewed branch out in the user's clone. No change of theirs is discarded.
     pub async fn check_out_branch(
         &self,
         target: &Target,
         dir: Option<&Path>,
     ) -> Result<CheckoutView> {
-        let pull = require_github_pull(target)?;
         let found = self.find(target, dir).await?;
         if found.path.is_some() {
             return Ok(found);
         }
+        let pull = match target {
+            Target::Pull(pull) => pull,
+            Target::Range(range) => return self.switch_back(&range.dir, found).await,
+        };
         let folder = found.clone.ok_or_else(|| {
             Error::usage(
                 format!("You have no clone of {} here", pull.repo),
@@ -177,6 +183,17 @@ impl OwnCheckouts {
         let remote = clone.remote_for(&pull.repo).await.filter(|_| !metadata.from_fork);
         git.switch_to(&metadata.head_ref, &metadata.head_sha, remote.as_deref()).await?;
         Ok(CheckoutView { path: Some(folder.clone()), clone: Some(folder), branch: found.branch })
+    }
+
+    /// Switches the folder of local work back to the branch that is reviewed.
+    async fn switch_back(&self, folder: &Path, found: CheckoutView) -> Result<CheckoutView> {
+        let git = self.repositories.git_in(Some(folder));
+        if !git.has_branch(&found.branch).await? {
+            let cause = format!("{} has no branch {}", folder.display(), found.branch);
+            return Err(Error::usage(cause, "check the reviewed code out yourself"));
+        }
+        git.switch_to(&found.branch, &found.branch, None).await?;
+        Ok(CheckoutView { path: Some(folder.into()), ..found })
     }
 
     /// Finds in the user's file the line that is counted at `commit`. `unsaved` is the file's text,
@@ -252,19 +269,17 @@ impl OwnCheckouts {
         if thread.side != Side::Right {
             return None;
         }
-        let read = async |commit: &str, first: Option<u32>, last: u32| {
-            let text = self.text_at(target, root, commit, &thread.path).await?;
-            let first = first.unwrap_or(last) as usize;
-            Some(QuotedLines { text, lines: first.checked_sub(1)?..last as usize })
-        };
         let as_written = async {
             let mut reviews = pull.discussion.reviews.known().iter();
             let review = reviews
                 .find(|review| Some(&review.comment.node_id) == thread.root.review_id.as_ref())?;
-            read(review.commit.as_ref()?, thread.original_start_line, thread.original_line?).await
+            let text = self.text_at(target, root, review.commit.as_ref()?, &thread.path).await?;
+            QuotedLines::numbered(text, thread.original_start_line, thread.original_line?)
         };
         let as_written = as_written.await;
-        let Some(last) = thread.line.filter(|_| !thread.outdated) else { return as_written };
+        if thread.line.is_none() || thread.outdated {
+            return as_written;
+        }
         // A review that was pending during a push has comments on another commit than its own.
         let is_as_quoted = |found: &QuotedLines| {
             let lines = found.text.lines().skip(found.lines.start).take(found.lines.len());
@@ -272,8 +287,27 @@ impl OwnCheckouts {
         };
         match as_written.filter(is_as_quoted) {
             Some(as_written) => Some(as_written),
-            None => read(&pull.metadata.head_sha, thread.start_line, last).await,
+            None => self.lines_at_the_head(target, root, pull, thread).await,
         }
+    }
+
+    async fn lines_at_the_head(
+        &self,
+        target: &Target,
+        root: &Path,
+        pull: &Pull,
+        thread: &Thread,
+    ) -> Option<QuotedLines> {
+        let text = self.text_at(target, root, &pull.metadata.head_sha, &thread.path).await?;
+        QuotedLines::numbered(text, thread.start_line, thread.line?)
+    }
+}
+
+impl QuotedLines {
+    /// The lines from `first`, if there is one, to `last`, counted from 1.
+    fn numbered(text: String, first: Option<u32>, last: u32) -> Option<Self> {
+        let start = first.unwrap_or(last).checked_sub(1)?;
+        Some(Self { text, lines: start as usize..last as usize })
     }
 }
 

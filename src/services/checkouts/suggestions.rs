@@ -15,7 +15,7 @@ use crate::diff::{Side, changed_ranges, has_escaped_byte};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
 use crate::pull::rounds::CommentedText;
-use crate::pull::{Target, Thread};
+use crate::pull::{Metadata, Target, Thread};
 use crate::verify::{FixEdit, patch};
 use crate::{pull, rich_text, text};
 
@@ -126,7 +126,7 @@ impl OwnCheckouts {
     }
 
     /// The checkout with the branch or else, under any other name, the one at `dir` if that builds on
-    /// the pull request's head.
+    /// the pull request's head. Beside a branch of the right name, another one is work that is stacked on it.
     async fn checkout_to_edit(&self, target: &Target, dir: Option<&Path>) -> Result<PathBuf> {
         let with_the_branch = self.checkout_of(target, dir).await;
         if let (Target::Pull(pull), Some(_)) = (target, dir)
@@ -135,10 +135,12 @@ impl OwnCheckouts {
             && !self.worktrees.is_ours(&root)
         {
             let clone = UserClone::from(self.repositories.git_in(Some(&root)));
-            let head = self.pulls.snapshot(target).await?.version.head_sha;
+            let snapshot = self.pulls.snapshot(target).await?;
+            let Metadata { head_sha, head_ref, .. } = &snapshot.pull.metadata;
             let has_the_work =
-                clone.git().merge_base(&head, "HEAD").await.is_ok_and(|base| base == head);
-            if has_the_work && clone.remote_for(&pull.repo).await.is_some() {
+                clone.git().merge_base(head_sha, "HEAD").await.is_ok_and(|base| base == *head_sha);
+            let is_stacked = clone.git().has_branch(head_ref).await?;
+            if has_the_work && !is_stacked && clone.remote_for(&pull.repo).await.is_some() {
                 return Ok(root);
             }
         }
@@ -163,6 +165,10 @@ impl OwnCheckouts {
             })?;
         let replacement = chosen_suggestion(comment, index)?;
         let (text, lines) = match &thread.local {
+            Some(_) if thread.lines_at_replies.contains_key(id) => self
+                .lines_at_the_head(target, root, &pull, thread)
+                .await
+                .map(|quoted| (quoted.text, quoted.lines)),
             Some(_) => self.origin_in_a_round(target, &thread.id).await?,
             None => self
                 .lines_of_thread(target, root, &pull, thread)
@@ -179,7 +185,7 @@ impl OwnCheckouts {
         let in_the_file = OutlinedText::new(&thread.path, &text).text_of(&lines);
         let is_as_quoted =
             |quoted: String| quoted.trim_start_matches('\u{feff}').lines().eq(in_the_file.lines());
-        if !thread.commented_lines().is_none_or(|quoted| {
+        if !thread.lines_for(comment).is_none_or(|quoted| {
             quoted.contains(char::REPLACEMENT_CHARACTER) || is_as_quoted(quoted)
         }) {
             return Err(lines_have_changed(&thread.path));

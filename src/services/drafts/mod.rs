@@ -69,7 +69,7 @@ impl Drafts {
         check_body(&body)?;
         let diff_id = place.diff_id.clone();
         let subject = match reply_to {
-            Some(comment) => self.reply_subject(target, &comment).await?,
+            Some(comment) => self.reply_subject(client, target, diff_id.clone(), &comment).await?,
             None => self.code_subject(client, target, place, has_suggestion(&body)).await?,
         };
         self.ensure_not_garbled(target, &subject, &body).await?;
@@ -256,7 +256,13 @@ impl Drafts {
         if draft.queued_in.is_some() { Err(queued_draft_error()) } else { Ok(draft) }
     }
 
-    async fn reply_subject(&self, target: &Target, comment_id: &str) -> Result<DraftSubject> {
+    async fn reply_subject(
+        &self,
+        client: &Client,
+        target: &Target,
+        diff_id: Option<String>,
+        comment_id: &str,
+    ) -> Result<DraftSubject> {
         let snapshot = self.pulls.snapshot(target).await?;
         let mut threads = snapshot.pull.discussion.threads.known().iter();
         let thread = threads
@@ -271,6 +277,10 @@ impl Drafts {
             id: thread.id.clone(),
             root_comment_id: thread.root.id.clone(),
             path: thread.path.clone(),
+            lines: self
+                .pulls
+                .rewritten_lines_as_shown(client, target, diff_id, &snapshot, thread)
+                .await,
         })
     }
 

@@ -112,7 +112,7 @@ impl DraftView {
         };
         let (code, reply) = match &draft.subject {
             DraftSubject::Code { code, .. } => (code.clone(), None),
-            DraftSubject::Thread { id, root_comment_id, path } => {
+            DraftSubject::Thread { id, root_comment_id, path, .. } => {
                 (String::new(), Some((id, root_comment_id, path)))
             }
         };
@@ -120,7 +120,7 @@ impl DraftView {
         let last_span = last_known.and_then(Anchor::span);
         let thread_line = if is_current { thread.and_then(|thread| thread.line) } else { None };
         let commented_lines = match thread {
-            Some(thread) => thread.commented_lines(),
+            Some(thread) => draft.subject.lines_of_a_reply().or_else(|| thread.commented_lines()),
             None => Some(code.split_inclusive('\n').filter_map(|line| line.get(1..)).collect()),
         };
         let start = span.and_then(|span: LineSpan| span.start);

@@ -6,6 +6,7 @@ pub mod files;
 mod lagging_threads;
 mod local;
 mod maintainers;
+mod moved_code;
 mod moved_work;
 pub mod partial;
 pub mod read_version;

@@ -59,10 +59,8 @@ impl Pulls {
                 continue;
             }
             // What was read there before this folder last read the branch has been moved already.
-            let there = self.store.pull(&Target::Range(range.clone())).await?;
-            if known
-                .zip(there)
-                .is_none_or(|(known, there)| known.fetched_at < there.pull.fetched_at)
+            let read_there = self.store.fetched_at(&Target::Range(range.clone())).await?;
+            if known.zip(read_there).is_none_or(|(known, read_there)| known.fetched_at < read_there)
             {
                 ends.push([range.clone(), LocalRange { dir: here.dir.clone(), ..range }]);
             }

@@ -1,17 +1,18 @@
 //! Placing the threads of a branch's rounds in the code as it is now. None is ever orphaned: each
 //! stands by the lines that replaced its own.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::Pulls;
 use super::files::MAX_FILE_BYTES;
+use super::moved_code::MovesSince;
 use crate::blocking::blocking;
 use crate::code_graph::OutlinedText;
-use crate::diff::{Diff, FileStatus, Side};
+use crate::diff::{Diff, Side};
 use crate::error::Result;
-use crate::git::{FileAtCommit, Git};
+use crate::git::FileAtCommit;
 use crate::pull::rounds::{
     BranchRounds, CommentedText, REVIEWER, Round, RoundComment, RoundThread, ThreadOrigin,
 };
@@ -68,7 +69,7 @@ impl Pulls {
         }
         let paths: Vec<&str> = by_version.keys().map(|(path, _)| *path).collect();
         let at_head = git.files_at(head, &paths, MAX_FILE_BYTES).await?;
-        let mut renames = RenamesSince::new(&git, head);
+        let mut moves = MovesSince::new(&git, head);
         let mut files = Vec::new();
         for ((path, blob), threads) in by_version {
             let mut file = CommentedFile {
@@ -79,13 +80,18 @@ impl Pulls {
             };
             if file.now.is_none()
                 && blob.is_some()
-                && let Some(renamed) = renames.of(&file.threads[0].origin).await
+                && let Some(renamed) = moves.renamed_file(&file.threads[0].origin).await
             {
                 file.now = git.files_at(head, &[&renamed], MAX_FILE_BYTES).await?.remove(&renamed);
                 file.path_now = renamed;
             }
             if let Some(blob) = blob {
                 file.text_then = self.store.document::<CommentedText>(blob.into()).await?.0;
+            }
+            for (path_now, threads) in file.take_moved_threads(&mut moves).await {
+                let now = git.files_at(head, &[&path_now], MAX_FILE_BYTES).await?.remove(&path_now);
+                let text_then = file.text_then.clone();
+                files.push(CommentedFile { threads, text_then, path_now, now });
             }
             files.push(file);
         }
@@ -119,32 +125,25 @@ impl Pulls {
     }
 }
 
-/// The renames between earlier heads and the current one. Git is asked once for each head.
-struct RenamesSince<'a> {
-    git: &'a Git,
-    head: &'a str,
-    diffs: HashMap<String, Diff>,
-}
-
-impl<'a> RenamesSince<'a> {
-    fn new(git: &'a Git, head: &'a str) -> Self {
-        Self { git, head, diffs: HashMap::new() }
-    }
-
-    /// The new name of a thread's file. If the snapshot has been pruned, the file counts as deleted.
-    async fn of(&mut self, origin: &ThreadOrigin) -> Option<String> {
-        if !self.diffs.contains_key(&origin.head_sha) {
-            let diff =
-                self.git.diff_of_trees(&origin.head_sha, self.head).await.unwrap_or_default();
-            self.diffs.insert(origin.head_sha.clone(), diff);
-        }
-        let mut files =
-            self.diffs.get(&origin.head_sha)?.files_at(&origin.path).map(|(_, file)| file);
-        files.find(|file| file.status == FileStatus::Renamed).map(|file| file.path.clone())
-    }
-}
-
 impl CommentedFile {
+    /// Takes out the threads whose definition has gone to another file, by the path of that file.
+    async fn take_moved_threads(
+        &mut self,
+        moves: &mut MovesSince<'_>,
+    ) -> BTreeMap<String, Vec<RoundThread>> {
+        let mut moved: BTreeMap<String, Vec<RoundThread>> = BTreeMap::new();
+        let then = self.text_then.as_deref().unwrap_or_default();
+        let now = self.now.as_ref().map_or(Some(""), |file| file.text.as_deref());
+        let Some(now) = now.filter(|now| *now != then) else { return moved };
+        for thread in std::mem::take(&mut self.threads) {
+            match moves.file_with_the_definition(&thread.origin, then, now).await {
+                Some(path) => moved.entry(path).or_default().push(thread),
+                None => self.threads.push(thread),
+            }
+        }
+        moved
+    }
+
     fn place(&self, context: &PlacingContext) -> Vec<(u64, Thread)> {
         let text_now = self.now.as_ref().and_then(|file| file.text.as_deref());
         let then = OutlinedText::new(&self.path_now, self.text_then.as_deref().unwrap_or_default());
@@ -207,6 +206,10 @@ impl PlacingContext {
             facts.code_changed = false;
             facts.changed_since_my_comment = false;
         }
+        if path != origin.path {
+            let text = format!("This was in {} when you commented.", origin.path);
+            facts.remarks.push(ThreadRemark { text, is_warning: false });
+        }
         let (side, line, start_line) = match self.deleted_line_of(origin, path) {
             Some(line) => (Side::Left, Some(line), None),
             None => (Side::Right, facts.line, range_start),
@@ -228,6 +231,7 @@ impl PlacingContext {
             root: comments.next().unwrap_or_default(),
             replies: comments.collect(),
             counted_at: None,
+            lines_at_replies: stored.lines_at_replies(),
             local: Some(Box::new(facts)),
         }
     }

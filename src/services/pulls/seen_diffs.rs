@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::Pulls;
+use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::{DiffScope, DiffVersion, Target};
+use crate::pull::{DiffScope, DiffVersion, PullSnapshot, Target, Thread};
 use crate::services::client::{Client, DiffRef};
 use crate::store::DiffQuery;
 
@@ -20,6 +21,24 @@ impl Pulls {
             return Ok(self.partial_diff_named(target, id).await?.version);
         }
         self.seen_diff(client, target, DiffRef { diff_id, head_sha: None }).await
+    }
+
+    /// The lines that have replaced those of a thread in a round, if the client's diff has that file as
+    /// `snapshot` does. An agent may have edited it since, and the user has then not read them.
+    pub async fn rewritten_lines_as_shown(
+        self: &Arc<Self>,
+        client: &Client,
+        target: &Target,
+        diff_id: Option<String>,
+        snapshot: &PullSnapshot,
+        thread: &Thread,
+    ) -> Option<String> {
+        let lines = thread.rewritten_lines()?;
+        let shown = self.shown_diff(client, target, diff_id).await.ok()?;
+        let changes_in = |diff: &Diff| -> Vec<String> {
+            diff.files_at(&thread.path).map(|(_, file)| file.to_string()).collect()
+        };
+        (changes_in(&shown.diff) == changes_in(&snapshot.pull.diff)).then_some(lines)
     }
 
     /// Records the diff that a client counts lines in from now on. A failure to store it is only

@@ -13,6 +13,9 @@ use crate::error::{Error, Result};
 use crate::pull::{DiffVersion, PullSnapshot, Target};
 use crate::store::DiffQuery;
 
+const NEW_BASE: &str = "The base has moved since then. What has reached it is left out here, also if it was pushed \
+    from this branch.";
+
 /// What the author has changed since my last submitted review.
 pub struct ChangesSinceReview {
     pub baseline: ReviewBaseline,
@@ -25,7 +28,7 @@ pub struct ChangesSinceReview {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewBaseline {
     /// The head commit that was reviewed.
-    sha: String,
+    pub sha: String,
     /// When the review was submitted.
     #[schemars(with = "crate::text::TimeText")]
     pub at: Timestamp,
@@ -80,9 +83,11 @@ impl Pulls {
         let compared = join_all(revised.into_iter().map(compare)).await;
         let (files, caveats): (Vec<_>, Vec<_>) = compared.into_iter().unzip();
         let gap = now.diff.gap.clone().or(earlier.diff.gap.clone());
+        let has_a_new_base = target.is_local() && earlier.base_sha != now.base_sha;
+        let left_out = has_a_new_base.then(|| NEW_BASE.to_owned());
         (
             Diff::new(files.into_iter().flatten().collect(), gap),
-            caveats.into_iter().flatten().collect(),
+            caveats.into_iter().flatten().chain(left_out).collect(),
         )
     }
 

@@ -285,7 +285,11 @@ impl Rounds {
                 }
                 (DraftPlace::InThread(thread), _) => entries.push(RoundEntry::Reply {
                     thread: thread.clone(),
-                    writer: reviewer_in(&inputs.snapshot.pull, thread),
+                    writer: reviewer_in(
+                        &inputs.snapshot.pull,
+                        thread,
+                        draft.subject.lines_of_a_reply(),
+                    ),
                     body: draft.body.clone(),
                 }),
                 (DraftPlace::Orphaned | DraftPlace::Nowhere, _) => continue,
@@ -352,8 +356,11 @@ impl RoundEntry {
             }
             Self::Thread { draft, origin, body } => {
                 let id = ids.take();
-                let writer =
-                    RoundWriter::Reviewer { head_sha: origin.head_sha.clone(), code_digest: None };
+                let writer = RoundWriter::Reviewer {
+                    head_sha: origin.head_sha.clone(),
+                    code_digest: None,
+                    lines: None,
+                };
                 let comments = vec![RoundComment { id, writer, body, at: round.at }];
                 rounds.threads.push(RoundThread {
                     id,

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::base::ServiceBase;
+use super::client::Client;
 use super::config::LiveConfig;
 use super::drafts::Drafts;
 use super::events::{Event, Events};
@@ -65,13 +66,21 @@ impl Rounds {
     /// Adds the user's reply to a thread at once, outside any round.
     pub async fn reply(
         &self,
+        client: &Client,
         target: &Target,
         thread: String,
         body: String,
         resolve: bool,
     ) -> Result<WriteReply> {
         check_body(&body)?;
-        let writer = reviewer_in(&self.pulls.snapshot(target).await?.pull, &thread);
+        let snapshot = self.pulls.snapshot(target).await?;
+        let lines = match snapshot.pull.discussion.thread(&thread) {
+            Some(thread) => {
+                self.pulls.rewritten_lines_as_shown(client, target, None, &snapshot, thread).await
+            }
+            None => None,
+        };
+        let writer = reviewer_in(&snapshot.pull, &thread, lines);
         self.change(target, move |rounds, ids| {
             let thread = known_thread(rounds, &thread)?;
             add_reply(thread, ids, writer, body, Timestamp::now());
@@ -168,11 +177,12 @@ impl Rounds {
 }
 
 /// The user as the writer of a reply, with the code of the thread as `pull` has it.
-fn reviewer_in(pull: &Pull, thread: &str) -> RoundWriter {
+fn reviewer_in(pull: &Pull, thread: &str, lines: Option<String>) -> RoundWriter {
     let facts = pull.discussion.thread(thread).and_then(|thread| thread.local.as_ref());
     RoundWriter::Reviewer {
         head_sha: pull.metadata.head_sha.clone(),
         code_digest: facts.map(|facts| facts.code_digest.clone()),
+        lines,
     }
 }
 

@@ -189,6 +189,11 @@ fn action(state: ReviewState) -> PostAction {
 }
 
 impl PostView {
+    fn in_thread(target: &Target, thread: &Thread, comment: &Comment) -> Self {
+        let lines = thread.lines_for(comment);
+        Self::new(comment, TextContext::of(target).on_lines(lines.as_deref()))
+    }
+
     fn new(comment: &Comment, context: TextContext<'_>) -> Self {
         let Comment { id, author, body, created_at, url, reactions, mine, .. } = comment.clone();
         Self {
@@ -239,9 +244,8 @@ impl CommentView {
     }
 
     pub fn of_thread(target: &Target, thread: &Thread) -> impl Iterator<Item = Self> {
-        let lines = thread.commented_lines();
         thread.comments().map(move |comment| Self {
-            post: PostView::new(comment, TextContext::of(target).on_lines(lines.as_deref())),
+            post: PostView::in_thread(target, thread, comment),
             facts: ThreadFacts::new(thread),
             in_reply_to: (comment.id != thread.root.id).then(|| thread.root.id.clone()),
             thread_id: Some(thread.id.clone()),
@@ -261,10 +265,8 @@ impl ThreadPresenter {
             facts.line = None;
             facts.start_line = None;
         }
-        let lines = thread.commented_lines();
-        let context = TextContext::of(&self.target).on_lines(lines.as_deref());
-        let comments: Vec<PostView> =
-            thread.comments().map(|comment| PostView::new(comment, context)).collect();
+        let post = |comment| PostView::in_thread(&self.target, thread, comment);
+        let comments: Vec<PostView> = thread.comments().map(post).collect();
         let is_settled =
             thread.resolved == Some(true) || thread.comments().all(|comment| comment.author.bot);
         // In a round, a thread whose code has not changed is the one to look at.
