@@ -26,7 +26,9 @@
 (defun crs-web--view ()
   "Return the parameters of `OpenWeb' that name the view of this review."
   (append (alist-get 'scope crs-load-view)
-          (and (memq 'since crs-load-view) (list :Since t))))
+          (and (memq 'since crs-load-view) (list :Since t))
+          (and (memq 'whitespace crs-load-view) (list :IgnoreWhitespace t))
+          (and (memq 'cohorts crs-load-view) (list :ByCohort t))))
 
 (defun crs-web--line ()
   "Return the parameters of `OpenWeb' that name the line or the file at point.

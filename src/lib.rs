@@ -1,4 +1,4 @@
-//! Pull-request review inside Emacs, with AI that can be trusted.
+//! Code review in Emacs and the browser, with AI that can be trusted.
 //!
 //! The public items are what it takes to write a [`Feature`] and to build a `crs` that offers it.
 //! Their serialized forms belong to the database and are not promised. `serde_json` 1 and `jiff` 1

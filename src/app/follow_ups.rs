@@ -39,6 +39,12 @@ impl PullFollowUps for App {
             self.worktrees.remove_without_waiting(target).await;
             log_failure("The row", self.list.note_closed(target, after.pull.metadata.state).await);
         }
+        if before.is_some_and(|before| before.pull.metadata.ci != after.pull.metadata.ci) {
+            log_failure(
+                "The row's checks",
+                self.list.note_ci(target, after.pull.metadata.ci).await,
+            );
+        }
         if let Some(before) = before
             && before.version.head_sha != after.version.head_sha
         {

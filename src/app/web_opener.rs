@@ -26,6 +26,8 @@ pub struct WebPlace {
     pub from: Option<String>,
     pub to: Option<String>,
     pub is_since: bool,
+    pub ignores_whitespace: bool,
+    pub is_by_cohort: bool,
     pub path: Option<String>,
     pub line: Option<u32>,
     pub side: Option<Side>,

@@ -42,7 +42,7 @@ use progress::show_progress;
 /// Only the pages that are touched cost memory.
 const WORKER_STACK_BYTES: usize = 16 * 1024 * 1024;
 
-/// Pull-request review inside Emacs, with AI that can be trusted.
+/// Code review in Emacs and the browser, with AI that can be trusted.
 #[derive(Debug, Parser)]
 #[command(
     name = "crs",

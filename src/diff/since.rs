@@ -2,6 +2,8 @@
 //!
 //! The reviewed change is replayed on today's base, as a rebase would. What then differs from
 //! today's head is the author's doing, and what the base gained is on both sides.
+//!
+//! Lines that the base and the author both added at one spot can show as moved.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -115,7 +117,12 @@ impl RevisedFile<'_> {
                 Content::Missing("the change that you reviewed is gone".into()),
             )
         };
-        self.current.cloned().unwrap_or_else(undone)
+        let mut file = self.current.cloned().unwrap_or_else(undone);
+        let was_there = self.reviewed.is_some_and(|reviewed| reviewed.status == FileStatus::Added);
+        if was_there && file.status == FileStatus::Added && file.content == Content::Binary {
+            file.status = FileStatus::Modified;
+        }
+        file
     }
 
     /// Whether the change is known to be the same without a replay. Equal hunks at other line

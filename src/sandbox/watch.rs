@@ -2,6 +2,8 @@
 //!
 //! The kernel refuses more disk and more processes by itself, but does not say that it did, and
 //! without a control group it has no cap on the memory of several processes together.
+//!
+//! Pages that forked processes share are counted once for each.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -85,6 +85,7 @@ impl PullImages {
         shown: &DiffVersion,
         path: &str,
         side: Side,
+        is_since: bool,
     ) -> Result<ImageFile> {
         let absent = || {
             Error::usage(
@@ -92,19 +93,27 @@ impl PullImages {
                 "choose a changed image",
             )
         };
-        let (_, file) = shown.diff.files_at(path).next().ok_or_else(absent)?;
-        let name = [&target.key(), &shown.base_sha, &shown.head_sha, &format!("{side:?} {path}")];
+        let snapshot = self.pulls.snapshot(target).await?;
+        let since = match is_since {
+            true => Some(self.pulls.changes_since_review(target, &snapshot, shown).await?),
+            false => None,
+        };
+        let (diff, base) = match &since {
+            Some(since) => (&since.diff, &since.baseline.sha),
+            None => (&*shown.diff, &shown.base_sha),
+        };
+        let (_, file) = diff.files_at(path).next().ok_or_else(absent)?;
+        let name = [&target.key(), base, &shown.head_sha, &format!("{side:?} {path}")];
         let cached = self.cached_path(&name.map(String::as_str).join(" "));
         if let Some(known) = stored_image(&cached) {
             return Ok(known);
         }
         let _turn = self.turns.take(target.clone()).await;
-        let pull = self.pulls.snapshot(target).await?.pull;
-        let git = self.worktrees.repository_for_review(target, &pull.metadata).await?;
+        let git = self.worktrees.repository_for_review(target, &snapshot.pull.metadata).await?;
         let (commit, path) = match side {
             Side::Right => (shown.head_sha.clone(), path),
-            Side::Left if DiffScope::is_id_of_a_partial_diff(&shown.diff_id) => {
-                (shown.base_sha.clone(), file.base_path())
+            Side::Left if is_since || DiffScope::is_id_of_a_partial_diff(&shown.diff_id) => {
+                (base.clone(), file.base_path())
             }
             Side::Left => {
                 (git.merge_base(&shown.base_sha, &shown.head_sha).await?, file.base_path())

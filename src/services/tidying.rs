@@ -1,4 +1,6 @@
 //! Keeping the home folder from growing for ever. Nothing that the user has written is touched.
+//!
+//! The record of whom the user trusts is never removed.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

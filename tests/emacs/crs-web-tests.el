@@ -67,7 +67,10 @@
 (crs-world-deftest crs-web-names-the-changes-since-a-review (crs-world-demo-review 102)
   (crs-world-press "F")
   (crs-world-filled)
-  (should (string-prefix-p "diff?target=acme/shop#102&since=1" (crs-web-tests--page))))
+  (should (string-prefix-p "diff?target=acme/shop#102&since=1" (crs-web-tests--page)))
+  (crs-world-press "w")
+  (crs-world-filled)
+  (should (string-search "&since=1&whitespace=1" (crs-web-tests--page))))
 
 (crs-world-deftest crs-web-names-the-report (crs-world-demo-review 101)
   (crs-get-ai-output nil "feature-flags")

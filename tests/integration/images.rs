@@ -86,3 +86,16 @@ fn an_image_that_is_huge_broken_or_an_svg_is_refused_with_its_cause() {
         assert_holds(daemon.refusal("GetImage", upload(&world, "one")), cause);
     }
 }
+
+#[test]
+fn an_image_that_was_added_and_then_changed_has_the_reviewed_one_before_it() {
+    let world = World::with_work();
+    world.repo.write("chart.png", PNG);
+    let mut daemon = world.serve_work();
+    daemon.hand_back("stats.py", &[2]);
+    world.repo.write("chart.png", [PNG, b"more"].concat());
+    assert_holds(&daemon.ask("GetChangesSince")["blocks"], r#""status":"modified""#);
+    let before = json!({"Filename": "chart.png", "Side": "LEFT", "Since": true});
+    let stored = daemon.call("GetChangedImage", before)["path"].clone();
+    assert_eq!(std::fs::read(stored.as_str().unwrap()).unwrap(), PNG);
+}

@@ -285,3 +285,15 @@ fn a_query_with_or_keeps_to_its_repositories() {
     let bracketed = "(draft:true OR author:ann) repo:acme/shop";
     assert!(world.github.take_requests().iter().any(|request| request.holds(bracketed)));
 }
+
+#[test]
+fn a_row_shows_the_checks_that_a_refresh_has_found_before_the_next_sync() {
+    let world = World::with_pull();
+    world.configure("");
+    let mut daemon = world.open();
+    daemon.ask("SyncReviews");
+    assert_holds(&daemon.ask("GetAllReviews")["content"], "CI ✓");
+    world.github.edit(1, |pull| pull["ci"] = "FAILURE".into());
+    daemon.ask("SyncPR");
+    assert_holds(&daemon.ask("GetAllReviews")["content"], "CI ✗");
+}

@@ -1,7 +1,7 @@
 // The box in which the user writes. Each change is kept, until the text has been saved or cancelled.
 
 import { outcomeOf, whileBusy } from "./actions.js";
-import { call, DaemonError, REPLACED } from "./daemon.js";
+import { call, DaemonError, isDisconnection, REPLACED } from "./daemon.js";
 import { around, focusInPlace, get, goTo, itemAfter, unfoldAround } from "./dom.js";
 import { keep } from "./half-typed.js";
 import { JOB_KINDS } from "./jobs.js";
@@ -221,7 +221,9 @@ export class Composer {
 
   /** @returns {Promise<void>} */
   #save() {
-    return this.#finish((text) => this.#kind.finish(this.job, text), this.#kind.confirm);
+    const question = this.#kind.confirm;
+    const options = { question, goesToGithub: Boolean(question) };
+    return this.#finish((text) => this.#kind.finish(this.job, text), options);
   }
 
   async #cancel() {
@@ -231,10 +233,10 @@ export class Composer {
 
   /**
    * @param {(text: string) => Promise<string>} finish Saves or sends the text, and says how that went.
-   * @param {string} [question] What to ask first.
+   * @param {{ question?: string, goesToGithub: boolean }} options `question` is what to ask first.
    * @returns {Promise<void>}
    */
-  #finish(finish, question) {
+  #finish(finish, { question, goesToGithub }) {
     return whileBusy(this.#button("save"), async () => {
       const isMissing = !this.textarea.value.trim() && !this.#kind.mayBeEmpty;
       if (isMissing) return this.showProblem("Write something first.");
@@ -242,10 +244,13 @@ export class Composer {
       // What is typed from here on would be neither saved nor kept.
       this.textarea.readOnly = true;
       try {
+        if (goesToGithub) await this.changeJob({ ...this.job, mayBeSent: true });
         const outcome = await finish(this.textarea.value);
         if (outcome) tell(outcome);
       } catch (error) {
         this.textarea.readOnly = false;
+        if (goesToGithub && !isDisconnection(error))
+          await this.changeJob({ ...this.job, mayBeSent: false });
         return this.showProblem(error);
       }
       // The box goes when what was written in it comes, so that the page jumps only once.
@@ -258,10 +263,12 @@ export class Composer {
    * @returns {Promise<void>}
    */
   #replyNow({ Resolve }) {
-    return this.#finish(async (Body) => {
+    /** @param {string} Body */
+    const send = async (Body) => {
       const result = await call("PostReply", { ThreadID: this.job.thread ?? "", Body, Resolve });
       return outcomeOf("PostReply", result);
-    });
+    };
+    return this.#finish(send, { goesToGithub: true });
   }
 
   /** For lines that take no comment: makes this one a comment on the file, which quotes and links them. */

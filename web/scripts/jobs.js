@@ -16,6 +16,7 @@ import { redraw } from "./live.js";
  * @property {string} [about] Its subject, in a few words.
  * @property {string} [thread] The id of the thread that it replies in.
  * @property {string} [code] The lines that it is about, for a suggestion.
+ * @property {boolean} [mayBeSent] Whether it was on its way to GitHub when the page last heard of it.
  * @property {string} [quote] The last of those lines, to show while the box is not under them.
  */
 

@@ -15,6 +15,9 @@ import { placeComposer } from "./writing.js";
 /** @type {WritingJob} A text of a kind that this version does not know can still be read and used. */
 const JOB_OF_AN_UNKNOWN_TEXT = { kind: "summary-addition", params: {} };
 
+const MAY_BE_SENT =
+  "This may have been sent already. Look for it here and in the outbox before you send it again.";
+
 const REMINDER_MS = 10_000;
 
 /** Opens a box for each half-typed text that no page has open. */
@@ -42,6 +45,7 @@ async function reopen(id) {
     if (!kept.text) return;
     const job = Object.hasOwn(JOB_KINDS, kept.job.kind) ? kept.job : JOB_OF_AN_UNKNOWN_TEXT;
     composer = new Composer(job, { id, text: kept.text, release });
+    if (job.mayBeSent) composer.showProblem(MAY_BE_SENT);
     showReopened(composer);
   } finally {
     if (!composer) release();

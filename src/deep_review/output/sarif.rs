@@ -12,6 +12,7 @@ use crate::text::Keyword;
 
 /// The review as a SARIF log. It has only open findings, since code scanning opens an alert for
 /// every result, even a suppressed one.
+/// A demoted finding is left out unless it is a P0 or a P1.
 pub fn log(
     CurrentDeepReview { review, outcome, .. }: &CurrentDeepReview,
     masker: &SecretMasker<'_>,

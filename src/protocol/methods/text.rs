@@ -18,8 +18,9 @@ pub fn add_to(table: &mut MethodTable) {
         app.images.get(&target, &url).await
     });
     table.about_pull(|PullCall { app, client, target }, params: GetChangedImage| async move {
-        let shown = app.pulls.shown_diff(&client, &target, params.diff_id).await?;
-        app.images.of_changed_file(&target, &shown, &params.filename, params.side).await
+        let shown = app.pulls.shown_diff(&client, &target, params.diff_id.clone()).await?;
+        let GetChangedImage { filename, side, since, .. } = params;
+        app.images.of_changed_file(&target, &shown, &filename, side, since == Some(true)).await
     });
     table.about_pull(|PullCall { app, target, .. }, CompleteName { kind, text }| async move {
         app.names.complete(&target, kind, &text.unwrap_or_default()).await
@@ -61,6 +62,8 @@ struct GetChangedImage {
     filename: String,
     /// `LEFT` for the image before the change, and `RIGHT` for the one after it.
     side: Side,
+    /// True if the client shows the changes since the user's last review. `LEFT` is then what was reviewed.
+    since: Option<bool>,
     /// The `diff_id` that the client shows. By default, the last that was served to it.
     #[serde(rename = "DiffID")]
     diff_id: Option<String>,

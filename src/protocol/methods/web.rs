@@ -46,6 +46,10 @@ struct OpenWeb {
     to: Option<String>,
     /// Shows only the changes since the user's last review.
     since: Option<bool>,
+    /// Leaves out the changes of white space.
+    ignore_whitespace: Option<bool>,
+    /// Groups the files by cohort.
+    by_cohort: Option<bool>,
     /// Shows the diff, at this file.
     filename: Option<String>,
     /// The line of that file.
@@ -96,6 +100,8 @@ async fn open_web(MethodCall { app, .. }: MethodCall, params: OpenWeb) -> Result
         from: params.from,
         to: params.to,
         is_since: params.since == Some(true),
+        ignores_whitespace: params.ignore_whitespace == Some(true),
+        is_by_cohort: params.by_cohort == Some(true),
         path: params.filename,
         line: params.line,
         side: params.side,

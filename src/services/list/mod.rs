@@ -23,7 +23,7 @@ use super::events::{Event, Events};
 use crate::config::{FeatureSettings, Workflow, WorkflowSource};
 use crate::error::Result;
 use crate::features::{Feature, review_ease};
-use crate::pull::{Metadata, OutgoingWrite, PullSummary, ReviewRequestKind, State, Target};
+use crate::pull::{Ci, Metadata, OutgoingWrite, PullSummary, ReviewRequestKind, State, Target};
 use crate::runs::{cache_key, result_for_key};
 use crate::store::{ListRow, ListedVersion, PullVisits, ResultSummary, Store};
 
@@ -256,6 +256,13 @@ impl PullList {
 
     pub async fn note_closed(&self, target: &Target, state: State) -> Result<()> {
         self.revise_rows(target, move |summary| summary.metadata.state = state).await?;
+        self.events.announce(Event::ReviewsUpdated {}).await;
+        Ok(())
+    }
+
+    /// Shows in the rows what a fetch has learned of the checks, without waiting for a sync.
+    pub async fn note_ci(&self, target: &Target, ci: Ci) -> Result<()> {
+        self.revise_rows(target, move |summary| summary.metadata.ci = ci).await?;
         self.events.announce(Event::ReviewsUpdated {}).await;
         Ok(())
     }

@@ -15,7 +15,7 @@ pub async fn in_text(page: PageRequest) -> Result<Response> {
 }
 
 pub async fn in_diff(page: PageRequest) -> Result<Response> {
-    let params = json!({"Filename": page.param("file"), "Side": page.param("side"), "DiffID": page.param("diff")});
+    let params = json!({"Filename": page.param("file"), "Side": page.param("side"), "DiffID": page.param("diff"), "Since": page.has("since")});
     reply_with_file(&page.ask("GetChangedImage", params).await?["path"]).await
 }
 

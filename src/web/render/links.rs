@@ -28,6 +28,8 @@ pub fn to_place(place: &WebPlace) -> String {
         ("from", place.from.clone()),
         ("to", place.to.clone()),
         ("since", place.is_since.then(|| "1".into())),
+        ("whitespace", place.ignores_whitespace.then(|| "1".into())),
+        ("cohorts", place.is_by_cohort.then(|| "1".into())),
     ];
     let shows_the_diff = place.path.is_some() || view.iter().any(|(_, value)| value.is_some());
     let page = match place.feature {

@@ -6,6 +6,7 @@ import { all, get } from "../dom.js";
 import { redraw, update } from "../live.js";
 import { complain, tell } from "../messages.js";
 import { defineSteps } from "../steps.js";
+import { tellOfAChangeOutOfSight } from "./changes.js";
 import "./commenting.js";
 import "./context.js";
 import "./cursor.js";
@@ -23,6 +24,7 @@ export async function startDiff() {
   // The threads are asked for first, so that `redraw` finds none to wait for.
   const notesFetched = Promise.all([fetchThreads(), redraw()]);
   await Promise.all([notesFetched, goToFirstPlace(notesFetched)]).catch(complain);
+  tellOfAChangeOutOfSight();
   showMovedCode().catch((error) => isDisconnection(error) || complain(error));
 }
 
