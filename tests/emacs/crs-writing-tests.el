@@ -169,11 +169,12 @@
   (crs-writing-tests--edit-against (plist-get (crs-thread-comment-at (point)) :id)))
 
 (crs-world-deftest crs-writing-deletes-only-what-was-shown (crs-world-demo-review 106)
-  (let* ((id (crs-writing-tests--draft))
-         (shown (crs-comment--editable-draft)))
-    (crs-world-ask 'EditComment :Target crs-buffer-target :ID id :Body "Theirs.")
-    ;; A refresh could bring the new text before a key is pressed.
-    (crs-comment--delete-draft shown))
+  (let ((id (crs-writing-tests--draft)))
+    ;; This runs after the key has read the draft, and before it asks the daemon to delete it.
+    (cl-letf (((symbol-function 'kill-new)
+               (lambda (&rest _)
+                 (crs-world-ask 'EditComment :Target crs-buffer-target :ID id :Body "Theirs."))))
+      (crs-world-press "d")))
   (crs-world-hear "edited elsewhere")
   (should (equal (mapcar #'cadr (crs-world-drafts)) '("Theirs."))))
 

@@ -1,4 +1,4 @@
-//! The daemon is killed at seeded moments of syncs, runs, drafts and submits. `make kills` runs 200.
+//! The daemon is killed at seeded moments of syncs, runs, drafts, writes to GitHub and rounds. `make kills` runs 200.
 
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -13,6 +13,8 @@ struct Trial {
     rng: Rng,
     /// The texts of the drafts that the daemon said it had.
     acknowledged: Vec<String>,
+    /// The same, of the drafts on the working tree.
+    acknowledged_in_rounds: Vec<String>,
 }
 
 /// What ends a wait for the moment to kill.
@@ -28,23 +30,30 @@ fn nothing_is_lost_repeated_or_left_behind() {
         world: World::with_pull(),
         rng: Rng::with_seed(setting("CRS_SEED", 1)),
         acknowledged: Vec::new(),
+        acknowledged_in_rounds: Vec::new(),
     };
     let list = "[[Workflows]]\nWorkflowType = \"SearchWorkflow\"\nQuery = \"is:open\"\nSectionTitle = \"All\"\n";
     trial.world.configure(&format!("{list}{}", trial.world.entry(FLAGS, "")));
+    trial.world.github.thread(1, "bob", "cart.py", 10, "Zero?");
+    trial.world.repo.write("stats.py", STATS);
     trial.world.open().hang_up();
-    for round in 0..setting("CRS_KILLS", 20) {
+    for round in 0..setting("CRS_KILLS", 30) {
         trial.world.github.intercept(|_, _| None);
         trial.world.let_doubts_pass();
         let daemon = trial.world.serve();
-        match trial.rng.u8(..5) {
+        match trial.rng.u8(..8) {
             0 => trial.kill_a_sync(daemon, round),
             1 => trial.kill_a_run(daemon),
             2 => trial.kill_drafts(daemon, round),
+            3 => trial.kill_a_reply(daemon, round),
+            4 => trial.kill_an_update(daemon, round),
+            5 => trial.kill_a_hand_back(daemon, round),
             _ => trial.kill_a_submit(daemon, round),
         }
     }
     trial.world.github.intercept(|_, _| None);
     trial.world.let_doubts_pass();
+    trial.check_the_rounds();
     trial.check();
 }
 
@@ -94,6 +103,47 @@ impl Trial {
         );
     }
 
+    fn kill_a_reply(&mut self, daemon: Daemon, round: u64) {
+        let thread = self.world.github.edit(1, |pull| pull["reviewThreads"][0]["id"].clone());
+        let reply = json!({"ThreadID": thread, "Body": format!("Reply {round}."), "Resolve": true});
+        self.kill_during(daemon, "PostReply", reply, 5);
+    }
+
+    fn kill_an_update(&mut self, daemon: Daemon, round: u64) {
+        let update = json!({"Title": format!("Title {round}"), "Draft": self.rng.bool()});
+        self.kill_during(daemon, "UpdatePR", update, 4);
+    }
+
+    /// The round trips in between let the kill fall before, in or after the hand-back.
+    fn kill_a_hand_back(&mut self, mut daemon: Daemon, round: u64) {
+        daemon.target = self.working_tree();
+        daemon.ask("GetPR");
+        let body = format!("Draft {round} on my work");
+        daemon.call("AddComment", json!({"Filename": "stats.py", "Line": 2, "Body": body}));
+        self.acknowledged_in_rounds.push(body);
+        daemon.send("SubmitReview", json!({"Event": "COMMENT"}));
+        for _ in 0..self.rng.usize(..40) {
+            daemon.ask("GetOutbox");
+        }
+        kill(daemon.id());
+    }
+
+    fn working_tree(&self) -> String {
+        format!("{}:HEAD..:work", self.world.repo.dir.display())
+    }
+
+    fn check_the_rounds(&mut self) {
+        let mut daemon = self.world.serve();
+        daemon.target = self.working_tree();
+        let work = daemon.ask("GetPR");
+        let mut kept = [bodies_of(&work["drafts"]), bodies_of(&work["comments"])].concat();
+        kept.sort();
+        self.acknowledged_in_rounds.sort();
+        assert_eq!(kept, self.acknowledged_in_rounds);
+        assert!(!kept.is_empty(), "no hand-back was put to the test");
+        assert!(daemon.hang_up());
+    }
+
     /// At one of the next requests to GitHub, before or after GitHub applies it, or else at the reply.
     fn kill_during(&mut self, mut daemon: Daemon, method: &str, params: Value, requests: usize) {
         let (sender, moments): (_, Receiver<Moment>) = channel();
@@ -127,15 +177,9 @@ impl Trial {
         daemon.ask("RetryOutbox");
         let pull = daemon.ask("SyncPR");
         assert_ne!(daemon.output(FLAGS)["status"], "pending");
-        assert_eq!((&pull["outbox"], &pull["pending_review"]), (&json!([]), &Value::Null));
-        let bodies = |list: &str| {
-            column(&pull[list], "body")
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|body| body.as_str().unwrap().to_owned())
-                .collect::<Vec<_>>()
-        };
+        let waiting = pull["outbox"].as_array().unwrap().iter().find(|item| !is_stopped(item));
+        assert_eq!((waiting, &pull["pending_review"]), (None, &Value::Null));
+        let bodies = |list: &str| bodies_of(&pull[list]);
         let mut all = [bodies("drafts"), bodies("comments"), bodies("reviews")].concat();
         assert_eq!(
             self.acknowledged.iter().find(|body| !all.contains(body)),
@@ -173,4 +217,14 @@ impl Trial {
                 .is_ok_and(|all| String::from_utf8_lossy(&all).contains(&mark))
         })
     }
+}
+
+fn bodies_of(posts: &Value) -> Vec<String> {
+    let posts = posts.as_array().unwrap().iter();
+    posts.map(|post| post["body"].as_str().unwrap().to_owned()).collect()
+}
+
+/// Whether a reply or an update has been stopped, as when it met a review that a kill had left pending.
+fn is_stopped(item: &Value) -> bool {
+    item["state"] == "stopped" && item["kind"] != "review"
 }

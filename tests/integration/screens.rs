@@ -12,17 +12,22 @@ fn with_a_large_pull() -> World {
     world
 }
 
-/// The whole of an opening, without what differs from one to the next.
+/// The whole of an opening, without what differs from one to the next. A refresh behind the opening can
+/// overtake a kept first screen, and a client then opens it once more.
 fn opened(daemon: &mut Daemon, params: Value) -> Value {
-    let mut screen = daemon.call("OpenPR", params.clone());
+    let first_try = opened_unless_expired(daemon, params.clone());
+    first_try.or_else(|| opened_unless_expired(daemon, params)).expect("it expired twice")
+}
+
+fn opened_unless_expired(daemon: &mut Daemon, params: Value) -> Option<Value> {
+    let mut screen = daemon.call("OpenPR", params);
     let mut part = screen.clone();
     while !part["next"].is_null() {
         let next = json!({"View": screen["view"], "Cursor": part["next"], "Lines": 300});
         let request = daemon.send("GetPRPart", next);
         let reply = daemon.reply(request);
-        // A refresh behind the opening can overtake a kept first screen, and a client then opens it again.
         if reply["error"]["data"]["kind"] == "expired" {
-            return opened(daemon, params);
+            return None;
         }
         part = reply["result"].clone();
         screen["blocks"].as_array_mut().unwrap().extend(part["blocks"].as_array().unwrap().clone());
@@ -31,7 +36,7 @@ fn opened(daemon: &mut Daemon, params: Value) -> Value {
         .as_object_mut()
         .unwrap()
         .retain(|field, _| !["view", "next", "fetched_at"].contains(&field.as_str()));
-    screen
+    Some(screen)
 }
 
 #[test]

@@ -9,13 +9,14 @@ impl Walk {
         // GitHub has no way to make a write depend on what was just read, so no try may be under way.
         self.cut_off_the_daemon();
         self.check();
-        match self.rng.u8(..10) {
+        match self.rng.u8(..11) {
             0 | 1 => self.push(),
             2 => self.rebase(),
             3 => self.change_the_base(),
             4 => self.give_a_verdict(),
             5 => self.edit_a_comment(),
             6 => self.retry_with_another_token(),
+            7 => self.edit_the_description(),
             _ => self.work_on_a_pending_review(),
         }
         self.check();
@@ -31,7 +32,7 @@ impl Walk {
     /// Leaves the pull request on top of the branch `stack`, whose own change shows only against `main`.
     pub fn rebase(&mut self) {
         self.log.push("rebase".into());
-        let (file, landed) = (self.edit_the_code(), self.new_line());
+        let (file, landed) = (self.edit_the_code(), self.texts.line_of_code());
         self.world.github.retarget(1, "main");
         self.world.github.rebase(1, &[("landed.py", &landed)], &[("stacked.py", "unread()\n")]);
         self.world.repo.git(&["branch", "-f", "stack", "topic-1"]);
@@ -40,7 +41,7 @@ impl Walk {
     }
 
     fn edit_the_code(&mut self) -> String {
-        let (at, line) = (self.rng.usize(..self.code.len()), self.new_line());
+        let (at, line) = (self.rng.usize(..self.code.len()), self.texts.line_of_code());
         match self.rng.bool() {
             true => self.code.insert(at, line),
             false => self.code[at] = line,
@@ -64,12 +65,23 @@ impl Walk {
     fn edit_a_comment(&mut self) {
         let comments = self.world.github.edit(1, |pull| pull["comments"].clone());
         let Some(comment) = self.rng.choice(comments.as_array().unwrap()) else { return };
-        let text = self.new_text();
+        let text = self.texts.comment();
         self.log.push(format!("in the browser: edit {} to {text}", comment["body"]));
         let edit = json!({"comment": comment["id"], "body": text});
         assert!(self.world.github.in_the_browser("EditComment", edit));
         self.meant.write(&text, Kind::FromTheBrowser);
         self.meant.edit_in_the_browser(comment["id"].as_str().unwrap());
+    }
+
+    fn edit_the_description(&mut self) {
+        let text = self.texts.comment();
+        self.log.push(format!("in the browser: describe it as {text}"));
+        let id = self.world.github.edit(1, |pull| {
+            pull["body"] = text.clone().into();
+            pull["id"].as_str().unwrap().to_owned()
+        });
+        self.meant.write(&text, Kind::FromTheBrowser);
+        self.meant.edit_in_the_browser(&id);
     }
 
     fn retry_with_another_token(&mut self) {
@@ -90,7 +102,7 @@ impl Walk {
         let mut reviews = pull["reviews"].as_array().unwrap().iter();
         let pending =
             reviews.find(|review| review["state"] == "PENDING").map(|review| &review["id"]);
-        let text = self.new_text();
+        let text = self.texts.comment();
         self.meant.write(&text, Kind::FromTheBrowser);
         let thread = json!({"pullRequestReviewId": pending, "path": FILE, "line": 1, "body": text});
         let (mutation, given) = match (pending, self.rng.u8(..3)) {

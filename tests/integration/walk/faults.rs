@@ -64,7 +64,7 @@ impl Walk {
                 Fault::Offline => return Some(Reply::lost()),
                 Fault::Dropped(fate) | Fault::Killed(fate) => fate,
             };
-            if !request.holds("mutation") || writes.lock().unwrap().next() != Some(writes_before) {
+            if !request.is_a_write() || writes.lock().unwrap().next() != Some(writes_before) {
                 return None;
             }
             (fate == Fate::Applied).then(apply);

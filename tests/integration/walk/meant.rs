@@ -41,7 +41,7 @@ pub enum Kind {
     FromTheBrowser,
 }
 
-/// A review or a comment on GitHub.
+/// A review, a comment or the description on GitHub.
 struct Post<'a> {
     fields: &'a Value,
     thread: Option<&'a Value>,
@@ -137,7 +137,8 @@ impl Meant {
         repo: &Repo,
     ) -> Result<(), &'static str> {
         let asked_at = text.asked_at.ok_or("was posted unasked")?;
-        if post.fields["author"]["login"] != "me" {
+        let is_the_description = post.fields["id"] == pull["id"];
+        if post.fields["author"]["login"] != "me" && !is_the_description {
             return Err("went out under another account");
         }
         match &text.kind {
@@ -176,7 +177,9 @@ fn code_under(post: &Post<'_>, repo: &Repo) -> Option<String> {
 fn posts_of(pull: &Value) -> Vec<Post<'_>> {
     let entries = |list: &'static str| pull[list].as_array().unwrap().iter();
     let outside_threads = entries("reviews").chain(entries("comments"));
-    let mut posts: Vec<_> = outside_threads.map(|fields| Post { fields, thread: None }).collect();
+    let description = [pull];
+    let mut posts: Vec<_> =
+        outside_threads.chain(description).map(|fields| Post { fields, thread: None }).collect();
     for thread in entries("reviewThreads") {
         let comments = thread["comments"].as_array().unwrap().iter();
         posts.extend(comments.map(|fields| Post { fields, thread: Some(thread) }));

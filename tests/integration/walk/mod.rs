@@ -5,12 +5,15 @@
 mod elsewhere;
 mod faults;
 mod meant;
+mod rounds;
+mod texts;
 mod user;
 
 use fastrand::Rng;
 
 use crate::support::*;
-use meant::Meant;
+use meant::{Kind, Meant};
+use texts::UniqueTexts;
 
 const STEPS: usize = 40;
 
@@ -25,8 +28,7 @@ struct Walk {
     /// The lines of `FILE` at the head.
     code: Vec<String>,
     shown: Shown,
-    /// Makes every text and every line of code unlike the others.
-    counter: usize,
+    texts: UniqueTexts,
     /// The seed and the steps so far, for the message of a failure.
     log: Vec<String>,
 }
@@ -66,11 +68,14 @@ impl Walk {
             meant: Meant::default(),
             code: Vec::new(),
             shown: Shown::default(),
-            counter: 0,
+            texts: UniqueTexts::default(),
             log: vec![format!("seed {seed}")],
         };
-        walk.code = (0..12).map(|_| walk.new_line()).collect();
+        walk.code = (0..12).map(|_| walk.texts.line_of_code()).collect();
         walk.rebase();
+        let question = walk.texts.comment();
+        walk.world.github.thread(1, "me", FILE, 2, &question);
+        walk.meant.write(&question, Kind::FromTheBrowser);
         walk.look();
         walk
     }
@@ -111,15 +116,5 @@ impl Walk {
     #[track_caller]
     fn require(&self, holds: bool, fault: &str) {
         assert!(holds, "{fault}\nafter:\n{}", self.log.join("\n"));
-    }
-
-    fn new_text(&mut self) -> String {
-        self.counter += 1;
-        format!("Text {}.", self.counter)
-    }
-
-    fn new_line(&mut self) -> String {
-        self.counter += 1;
-        format!("result_{0} = compute_step({0})", self.counter)
     }
 }

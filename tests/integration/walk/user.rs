@@ -23,7 +23,7 @@ impl Walk {
     }
 
     pub fn draft(&mut self) {
-        let text = self.new_text();
+        let text = self.texts.comment();
         let line = (self.rng.u8(..4) > 0).then(|| self.rng.usize(1..=self.shown.code.len()));
         self.log.push(format!("draft {text} on {line:?}"));
         let draft =
@@ -35,16 +35,23 @@ impl Walk {
     }
 
     pub fn choose_a_write(&mut self) -> Write {
-        let text = self.new_text();
-        let comments = self.daemon.ask("GetPROutline")["conversation"].clone();
-        let comments = comments.as_array().unwrap().iter();
+        let text = self.texts.comment();
+        let outline = self.daemon.ask("GetPROutline");
+        let comments = outline["conversation"].as_array().unwrap().iter();
         let comments: Vec<_> = comments.filter(|post| post["action"] == "commented").collect();
         let Shown { head, base, diff_id, .. } = &self.shown;
-        let (kind, method, params) = match (self.rng.u8(..5), self.rng.choice(comments)) {
+        let (kind, method, params) = match (self.rng.u8(..7), self.rng.choice(comments)) {
             (0, Some(comment)) => {
                 (Kind::Edit, "EditComment", json!({"ID": comment["id"], "Body": text}))
             }
             (0 | 1, _) => (Kind::Comment, "PostComment", json!({"Body": text})),
+            (2, _) => {
+                let thread =
+                    self.world.github.edit(1, |pull| pull["reviewThreads"][0]["id"].clone());
+                let reply = json!({"ThreadID": thread, "Body": text, "Resolve": self.rng.bool()});
+                (Kind::Comment, "PostReply", reply)
+            }
+            (3, _) => (Kind::Edit, "UpdatePR", json!({"Body": text, "Draft": self.rng.bool()})),
             _ => {
                 let event = self.rng.choice(["APPROVE", "APPROVE", "COMMENT", "REQUEST_CHANGES"]);
                 let params = json!({"Event": event, "Body": text, "HeadSHA": head, "DiffID": diff_id, "KeepOrphans": true});
@@ -79,7 +86,7 @@ impl Walk {
         let drafts = state["drafts"].as_array().unwrap().iter();
         // The item that only clears what a review left pending on GitHub has no text of its own.
         let only_clears_up = item["state"] == "withdrawing" && item["body"] == "";
-        let with_text = (!only_clears_up).then_some(item);
+        let with_text = (!only_clears_up && item["kind"] != "resolve").then_some(item);
         for post in drafts.filter(|draft| has_drafts && draft["queued"] == true).chain(with_text) {
             self.meant.take_back(post["body"].as_str().unwrap());
         }
