@@ -447,7 +447,8 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
 (defun crs-chat--adopt-into-summary (text summary)
   "Add TEXT to the end of SUMMARY unless that has it, and edit the result."
   (crs-buffer-ask
-   'SetFeedback (crs-buffer-params :Body (cond ((string-blank-p summary) text)
+   'SetFeedback (crs-buffer-params :OldBody summary
+                                   :Body (cond ((string-blank-p summary) text)
                                                ((string-search text summary) summary)
                                                (t (concat summary "\n\n" text))))
    (lambda (result)

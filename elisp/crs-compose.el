@@ -115,7 +115,8 @@ JOB is a plist:
 (defun crs-compose-summary (summary)
   "Edit SUMMARY, which is that of the user's review of this buffer's target."
   (crs-compose :target crs-buffer-target :key 'summary :title "Summary of your review"
-               :method 'SetFeedback :params (crs-draft-review-params) :initial summary))
+               :method 'SetFeedback :params (crs-draft-review-params :OldBody (or summary ""))
+               :initial summary))
 
 (defun crs-compose--reuse (job)
   "Return the buffer that has the user's text for JOB, or nil."
@@ -355,6 +356,7 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
     (crs-compose--finish
      (lambda (job body on-saved on-error)
        (crs-write 'PostReply (list :Target (plist-get job :target) :ThreadID thread-id
+                                   :DiffID (plist-get (plist-get job :params) :DiffID)
                                    :Body body :Resolve (crs-json-boolean resolve))
                   (crs-write-receipt "the reply" (plist-get job :target)) on-saved on-error))
      (crs-compose--body))))

@@ -5,9 +5,10 @@
 
 ;;; Commentary:
 
-;; An edit of a description or a comment names the text that it began from, as
-;; the parameter OldBody, and keeps that with the half-typed text.  So however
-;; late it is sent, it replaces nothing that the user has not been shown.
+;; An edit of a description, a comment or the summary names the text that it
+;; began from, as the parameter OldBody, and keeps that with the half-typed
+;; text.  So however late it is sent, it replaces nothing that the user has not
+;; been shown.
 
 ;;; Code:
 
@@ -55,7 +56,9 @@ Then call ON-SHOWN with that text, in this buffer."
 (defun crs-conflict--compare (job outline on-shown)
   "If OUTLINE has another text than the base of JOB, show it and call ON-SHOWN."
   (let ((old (crs-conflict-base job))
-        (new (crs-json-get (crs-conflict--subject job outline) :body)))
+        (new (if (eq (plist-get job :method) 'SetFeedback)
+                 (crs-json-get outline :feedback)
+               (crs-json-get (crs-conflict--subject job outline) :body))))
     (when (and new (not (equal old new)))
       (crs-conflict--show-change old new)
       (funcall on-shown new))))

@@ -120,10 +120,6 @@ KEY, HEADING, DATA, FOLDED and FACE are as for `crs-section-begin'."
   "Return the sections of the files, in order."
   (reverse crs-diff--files))
 
-(defun crs-diff-start ()
-  "Return the position at which the diff starts."
-  (if crs-diff--first (crs-section-start crs-diff--first) (point-max)))
-
 (defun crs-diff-file (path)
   "Return the section of the file PATH, or nil."
   (crs-section-get (list 'file path)))

@@ -67,4 +67,14 @@ mod tests {
             ["a.py:1 shop/a.py true", "shop/a.py:40 shop/a.py false", "lib/b.rb:7 lib/b.rb false"]
         );
     }
+
+    #[test]
+    fn fuzz_places() {
+        crate::fuzz::fuzz_text(&["See `shop/a.py:1`, ./b.rb:70 and ../c.py:1."], |answer| {
+            for place in named_in(answer, &Diff::default()) {
+                assert!(answer.contains(&place.text));
+                assert!(place.path.split('/').all(|part| !["", ".."].contains(&part)));
+            }
+        });
+    }
 }

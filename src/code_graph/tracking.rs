@@ -433,4 +433,22 @@ mod tests {
             prop_assert!(now.surroundings(&tracked.lines).end <= now.line_count());
         }
     }
+
+    #[test]
+    fn fuzz_tracking() {
+        let records =
+            "# a\n[t]\n- name: a\n  env: {\n    x: 1\n  }\n\n---\nkind: A\nname: b\n## c\n";
+        let samples = [format!("{TWINS}§{TWINS}"), format!("{records}§{records}")];
+        crate::fuzz::fuzz_text(&samples.each_ref().map(String::as_str), |both| {
+            let (then, now) = both.split_once('§').unwrap_or((both, TWINS));
+            let path = ["a.py", "a.yml", "a.md", "a.toml"][both.len() % 4];
+            let then = OutlinedText::new(path, then);
+            let now = OutlinedText::new(path, now);
+            let row = both.len() / 4 % then.line_count().max(1);
+            let range = row..then.line_count().min(row + 1);
+            let tracked = then.track_one(range.clone(), &now);
+            assert!(now.lines.get(now.surroundings(&tracked.lines)).is_some());
+            assert!(!tracked.is_certain || then.text_of(&range) == now.text_of(&tracked.lines));
+        });
+    }
 }

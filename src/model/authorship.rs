@@ -204,4 +204,14 @@ mod tests {
             assert_eq!(objects(reply), None, "{reply}");
         }
     }
+
+    #[test]
+    fn fuzz_replies() {
+        let samples =
+            ["<think>a</think>\n```json\n{\"votes\": []}\n```", PLANTED, "2 +  \"plan\": 1,\n"];
+        crate::fuzz::fuzz_text(&samples, |reply| {
+            let own = own_answer(reply, &prompt()).unwrap_or_default();
+            assert!(own.chars().all(|c| QUOTED.contains(c) || reply.contains(c)));
+        });
+    }
 }

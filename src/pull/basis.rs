@@ -55,10 +55,19 @@ pub struct CurrentFacts<'a> {
     pub is_report_run_again: bool,
     /// The node ids of the reviews that went through the outbox, which the user knew of.
     pub sent_reviews: Vec<String>,
-    /// The texts of all that is in the outbox or has just left it.
-    pub outbox_texts: Vec<String>,
+    /// The texts that were put in the outbox before this write, whether or not they have left it.
+    pub earlier_texts: Vec<String>,
+    /// The same, of those that were put there after it.
+    pub later_texts: Vec<String>,
     /// The drafts of a review of which nothing has been sent yet.
     pub unsent_drafts: Vec<Draft>,
+}
+
+impl CurrentFacts<'_> {
+    /// Whether the user had put this text in the outbox before the write, and so knew of it.
+    fn had_queued(&self, body: &str) -> bool {
+        self.earlier_texts.iter().any(|text| is_same_text(text, body))
+    }
 }
 
 impl WriteBasis {
@@ -244,26 +253,29 @@ impl OutgoingWrite {
         Some(format!("You have since {verdict} on GitHub, which this would undo"))
     }
 
-    /// The reason not to approve, if the user has objected or begun a thread on GitHub while the approval waited.
+    /// The reason not to approve, if the user has objected or begun a thread while the approval waited, be it
+    /// on GitHub or through the outbox.
     fn later_objection(&self, queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
         let basis = self.basis.as_ref()?;
         if queued.event != ReviewEvent::Approve || !self.has_waited() {
             return None;
         }
+        let is_new = |post: &Comment| {
+            basis.is_later(post, current) && !current.sent_reviews.contains(&post.node_id)
+        };
         let begins_a_thread = |post: &Comment| {
             current.discussion.threads.known().iter().any(|thread| thread.root.id == post.id)
         };
         let is_an_objection = |post: &&Comment| {
-            basis.is_later(post, current)
-                && !current.sent_reviews.contains(&post.node_id)
-                && !current.outbox_texts.iter().any(|text| is_same_text(text, &post.body))
-                && (stance::may_object(&post.body) || begins_a_thread(post))
+            let is_written_since = is_new(post) || post.edited_at > Some(self.created_at);
+            !current.had_queued(&post.body)
+                && (is_written_since && stance::may_object(&post.body)
+                    || is_new(post) && begins_a_thread(post))
         };
-        let words =
-            text::markdown::excerpt(&my_posts(current.discussion).find(is_an_objection)?.body, 80);
-        Some(format!(
-            "You have since written \"{words}\" on GitHub, which this approval would pass over"
-        ))
+        let on_github = my_posts(current.discussion).find(is_an_objection).map(|post| &post.body);
+        let in_the_outbox = current.later_texts.iter().find(|text| stance::may_object(text));
+        let words = text::markdown::excerpt(on_github.or(in_the_outbox)?, 80);
+        Some(format!("You have since written \"{words}\", which this approval would pass over"))
     }
 
     fn later_edit(&self, comment: &Comment) -> Option<String> {
@@ -285,7 +297,8 @@ impl OutgoingWrite {
     ) -> Option<String> {
         let basis = self.basis.as_ref()?;
         let body = self.write.body();
-        if basis.account.is_empty() || body.trim().is_empty() {
+        let is_meant_again = self.write.adds_a_comment() && current.had_queued(body);
+        if basis.account.is_empty() || body.trim().is_empty() || is_meant_again {
             return None;
         }
         let is_new = |post: &Comment| {

@@ -149,7 +149,7 @@ pub fn ensure_is_as_read(current: &str, read: &str, new: &str) -> Result<()> {
     }
     Err(Error::new(
         ErrorKind::Refused,
-        "The comment has been edited elsewhere since you read it",
+        "The text has been edited elsewhere since you read it",
         "nothing was changed: read it as it is now, and keep what is to stay",
     ))
 }

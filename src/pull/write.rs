@@ -145,6 +145,11 @@ impl GithubWrite {
         }
     }
 
+    /// Whether this posts a comment, or gives one another text.
+    pub fn is_a_remark(&self) -> bool {
+        self.adds_a_comment() || matches!(self, Self::Edit { .. })
+    }
+
     /// Whether sending this twice would post its text twice.
     pub fn adds_a_comment(&self) -> bool {
         matches!(self, Self::Comment { .. } | Self::Reply { .. })

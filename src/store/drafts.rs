@@ -6,6 +6,7 @@ use rusqlite::{OptionalExtension, Row, Transaction};
 
 use super::{JsonColumn, Store};
 use crate::error::Result;
+use crate::pull::draft::ensure_is_as_read;
 use crate::pull::{Draft, DraftSubject, Target};
 
 impl Store {
@@ -95,9 +96,23 @@ impl Store {
         self.read(move |db| feedback(db, &key)).await
     }
 
-    pub async fn set_feedback(&self, target: &Target, body: String) -> Result<()> {
+    /// Refuses if that would lose another summary than the one that was `read`.
+    pub async fn replace_feedback(
+        &self,
+        target: &Target,
+        body: String,
+        read: Option<String>,
+    ) -> Result<()> {
         let key = target.key();
-        self.write_durably(move |db| set_feedback(db, &key, &body)).await
+        self.write_durably(move |db| {
+            let current = feedback(db, &key)?;
+            let read = read.filter(|_| !current.is_empty());
+            if let Some(Err(refusal)) = read.map(|read| ensure_is_as_read(&current, &read, &body)) {
+                return Ok(Err(refusal));
+            }
+            set_feedback(db, &key, &body).map(Ok)
+        })
+        .await?
     }
 
     /// Makes `body` the summary, above any other text that is there.

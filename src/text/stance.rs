@@ -24,12 +24,18 @@ pub fn may_object(remark: &str) -> bool {
     asks_for_something(remark) || has_one_of(OBJECTING, remark)
 }
 
-/// Whether the remark has no words, as an emoji has none, or agrees and does nothing else.
+/// Whether the remark agrees and does nothing else.
 pub fn only_agrees(remark: &str) -> bool {
-    let agrees = has_one_of(AGREEING, remark) || !remark.contains(char::is_alphabetic);
-    agrees && !may_object(remark) && !remark.contains('?')
+    let has_an_agreeing_sign =
+        ["👍", "✅", "🎉", "🙏", "+1"].iter().any(|sign| remark.contains(sign));
+    let has_more_to_say = ["?", "```", "👎"].iter().any(|sign| remark.contains(sign));
+    (has_one_of(AGREEING, remark) || has_an_agreeing_sign)
+        && !may_object(remark)
+        && !has_more_to_say
 }
 
+/// Whether the writer's own lines, and not those that they quote, have such a word.
 fn has_one_of(list: WordList, remark: &str) -> bool {
-    parts(remark).iter().any(|word| list.has(word))
+    let own_lines = remark.lines().filter(|line| !line.starts_with('>'));
+    own_lines.flat_map(parts).any(|word| list.has(&word))
 }

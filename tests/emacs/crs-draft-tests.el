@@ -150,7 +150,7 @@
   (crs-draft-tests--push)
   (crs-world-press "g")
   (crs-world-see "orphaned\n +discount = lookup(coupon)\n Lost.")
-  (should (< (crs-world-goto "Lost.") (crs-diff-start)))
+  (should (< (crs-world-goto "Lost.") (crs-world-diff-start)))
   (crs-world-goto "regional_rate")
   (crs-world-press "m")
   (crs-world-see "(zone)\n▾ Draft\n Lost.")

@@ -75,7 +75,7 @@
   (crs-world-press "F")
   (crs-world-see "the changes since your review")
   (crs-world-filled)
-  (goto-char (crs-diff-start))
+  (goto-char (crs-world-diff-start))
   (search-forward "\n+")
   (let ((line (crs-world-line)))
     (crs-world-type "c" "New here.")

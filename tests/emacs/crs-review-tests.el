@@ -64,7 +64,7 @@
   (should (looking-at-p "big1_7 = "))
   (should (equal (crs-review-tests--location "big120_50") '("big/120.py" "RIGHT" 50)))
   (should (= (length (funcall imenu-create-index-function)) 122))
-  (should (< (crs-world-goto "big/120.py") (crs-diff-start))))
+  (should (< (crs-world-goto "big/120.py") (crs-world-diff-start))))
 
 (crs-world-deftest crs-review-paints-without-running-anything (crs-world-branch)
   (crs-world-commit "new.py" "# -*- eval: (error \"Ran\") -*-\ndef fresh(): pass\n")

@@ -164,7 +164,7 @@
   (should-not (crs-world-hidden-p "deep")))
 
 (crs-world-deftest crs-rich-text-shows-the-source-and-back (crs-world-demo-review 106)
-  (let ((drawn (buffer-substring-no-properties (crs-world-goto "▾ Description") (crs-diff-start))))
+  (let ((drawn (buffer-substring-no-properties (crs-world-goto "▾ Description") (crs-world-diff-start))))
     (should-not (string-search "Say what changes" drawn))
     (crs-world-goto "Description")
     (crs-world-press "~")

@@ -15,7 +15,7 @@
 
 (defun crs-send-tests--goto-added-line ()
   "Move to the first added line of the diff."
-  (goto-char (crs-diff-start))
+  (goto-char (crs-world-diff-start))
   (search-forward "\n+"))
 
 (defun crs-send-tests--goto-posted (text)

@@ -216,6 +216,10 @@ cat answer" crs-world-root))))
   "Wait until the header line of the current buffer has TEXT."
   (crs-world-until text (lambda () (string-search text (crs-buffer-header-line)))))
 
+(defun crs-world-diff-start ()
+  "Return the position at which the diff of this review starts."
+  (crs-section-start (symbol-value 'crs-diff--first)))
+
 (defun crs-world-goto (text)
   "Wait for TEXT in the current buffer, and move to where it first starts."
   (goto-char (+ (point-min) (crs-world-see text))))

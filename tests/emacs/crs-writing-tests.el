@@ -158,6 +158,19 @@
 (crs-world-deftest crs-writing-draft-replaces-only-what-was-shown (crs-world-demo-review 106)
   (crs-writing-tests--edit-against (crs-writing-tests--draft)))
 
+(crs-world-deftest crs-writing-summary-replaces-only-what-was-shown (crs-world-demo-review 106)
+  (crs-world-press "f")
+  (insert "Mine.")
+  (crs-world-ask 'SetFeedback :Target "acme/shop#106" :Body "Theirs.")
+  (crs-world-press "C-c C-c")
+  (crs-world-until "the change" (lambda () (get-buffer-window "*crs: changed elsewhere*")))
+  (with-current-buffer "*crs: changed elsewhere*"
+    (should (string-search "+Theirs.\n" (crs-world-text))))
+  (crs-world-window 'crs-compose-mode)
+  (crs-world-press "C-c C-c")
+  (crs-world-window 'crs-review-mode)
+  (crs-world-see "Mine."))
+
 (crs-world-deftest crs-writing-comment-replaces-only-what-was-shown (crs-world-demo-review 106)
   (crs-world-ask 'PostComment :Target crs-buffer-target :Body "First.")
   (crs-world-see "First.")

@@ -554,10 +554,13 @@ fn a_thread_stays_with_its_renamed_function_beside_a_new_file_with_the_old_name(
 
 #[test]
 fn a_suggestion_in_a_reply_replaces_no_line_that_came_after_the_reading() {
-    for is_edited_first in [true, false] {
+    for (is_edited_first, method) in
+        [(true, "AddComment"), (false, "AddComment"), (true, "PostReply")]
+    {
         let (world, mut daemon) = after_a_round();
         world.repo.write("stats.py", GUARDED);
-        let id = daemon.ask("GetPR")["comments"][0]["id"].clone();
+        let read = daemon.ask("OpenPR")["diff_id"].clone();
+        let id = world.open_threads()[0]["id"].clone();
         let edit = || {
             world.repo.write(
                 "stats.py",
@@ -565,11 +568,13 @@ fn a_suggestion_in_a_reply_replaces_no_line_that_came_after_the_reading() {
             );
             world.open_threads();
         };
-        is_edited_first.then(edit);
-        daemon.call(
-            "AddComment",
-            json!({"ReplyToID": id, "Body": "```suggestion\n    return 0\n```"}),
-        );
+        if is_edited_first {
+            edit();
+            daemon.ask("GetPR");
+        }
+        let mut reply = json!({"DiffID": read, "Body": "```suggestion\n    return 0\n```"});
+        reply[if method == "PostReply" { "ThreadID" } else { "ReplyToID" }] = id;
+        daemon.call(method, reply);
         edit();
         daemon.ask("GetPR");
         daemon.submit("COMMENT");

@@ -344,3 +344,39 @@ fn an_update_that_is_made_undone_and_made_again_offline_ends_as_it_was_last_aske
     assert_eq!(outcome(&world), Value::Null);
     assert_eq!(world.github.edit(1, |pull| pull["isDraft"].clone()), true);
 }
+
+#[test]
+fn a_waiting_approval_heeds_what_i_write_after_it_in_the_outbox() {
+    for is_written_after in [true, false] {
+        let world = World::with_pull();
+        let mut daemon = world.open();
+        world.github.go_offline();
+        let mut writes =
+            [("SubmitReview", review("APPROVE")), ("PostComment", json!({"Body": "Wait for CI."}))];
+        if !is_written_after {
+            writes.reverse();
+        }
+        for (method, params) in writes {
+            daemon.call(method, params);
+        }
+        drop(daemon);
+        world.github.intercept(|_, _| None);
+        assert_eq!(outcome(&world).is_null(), !is_written_after);
+        assert_eq!(world.github.mine().0.is_empty(), is_written_after);
+    }
+}
+
+#[test]
+fn a_comment_that_is_said_again_after_another_goes_again() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.go_offline();
+    for body in ["/hold", "/hold", "/unhold", "/hold"] {
+        daemon.call("PostComment", json!({"Body": body}));
+    }
+    drop(daemon);
+    world.github.intercept(|_, _| None);
+    assert_eq!(outcome(&world), Value::Null);
+    let posted = world.github.edit(1, |pull| column(&pull["comments"], "body"));
+    assert_eq!(posted, json!(["/hold", "/unhold", "/hold"]));
+}

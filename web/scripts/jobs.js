@@ -15,6 +15,7 @@ import { redraw } from "./live.js";
  * @property {string} [text] The text to begin with, which is the one that it replaces if it is an edit.
  * @property {string} [about] Its subject, in a few words.
  * @property {string} [thread] The id of the thread that it replies in.
+ * @property {string | null} [diff] For a reply in a round, the id of the diff that it was begun in.
  * @property {string} [code] The lines that it is about, for a suggestion.
  * @property {boolean} [mayBeSent] Whether it was on its way to GitHub when the page last heard of it.
  * @property {string} [quote] The last of those lines, to show while the box is not under them.
@@ -69,7 +70,7 @@ export const JOB_KINDS = {
     label: (job) => `Reply to ${job.about}`,
     button: "Save draft",
     mayLoseItsPlace: true,
-    finish: (job, Body) => send("AddComment", { ...job.params, Body }),
+    finish: (job, Body) => send("AddComment", { ...job.params, DiffID: job.diff, Body }),
   },
   "draft-edit": {
     label: (job) => `Your draft on ${job.about}`,
@@ -102,7 +103,7 @@ export const JOB_KINDS = {
     mayBeEmpty: true,
     finish: async (job, Body) => {
       await checkSummaryUnchanged(job, Body);
-      return send("SetFeedback", { Body });
+      return send("SetFeedback", { Body, OldBody: job.text ?? "" });
     },
   },
   "summary-addition": {
@@ -110,7 +111,7 @@ export const JOB_KINDS = {
     button: "Add to the summary",
     finish: async (_, text) => {
       const { feedback } = await call("GetDrafts", {});
-      await send("SetFeedback", { Body: `${feedback}\n\n${text}`.trim() });
+      await send("SetFeedback", { Body: `${feedback}\n\n${text}`.trim(), OldBody: feedback });
       return "It is at the end of your review's summary.";
     },
   },

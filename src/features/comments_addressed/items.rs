@@ -246,9 +246,11 @@ fn settled_by_github(
         (None, _) => {
             (AddressedStatus::Unclear, "GitHub did not say whether it is resolved.".into())
         }
-        (Some(true), Some(who)) if let Some(reply) = last_word_against(thread, who, pull) => {
+        (Some(true), Some(who))
+            if let Some(reply) = standing_objection(thread, who, last_push, pull) =>
+        {
             let words = text::markdown::excerpt(&reply.body, EXCERPT_CHARS);
-            let why = format!("Resolved by {who}, but {} has the last word: {words}", reply.author);
+            let why = format!("Resolved by {who}, but {} wrote: {words}", reply.author);
             (AddressedStatus::Unclear, why)
         }
         (Some(true), Some(who)) if who == me => {
@@ -277,14 +279,28 @@ fn settled_by_github(
     })
 }
 
-/// The last reply of a thread that `resolver` has resolved, if it is another reviewer's and does not just agree.
-/// A reply does not reopen a thread, and GitHub does not say which of the two came first.
-fn last_word_against<'a>(thread: &'a Thread, resolver: &str, pull: &Pull) -> Option<&'a Comment> {
-    let reply = thread.replies.iter().rfind(|reply| !reply.author.bot)?;
-    let is_another_reviewers = thread.local.is_none()
-        && !reply.author.has_login(resolver)
-        && !reply.author.is(&pull.metadata.author);
-    (is_another_reviewers && !stance::only_agrees(&reply.body)).then_some(reply)
+/// A reply in a thread that `resolver` has resolved, by another reviewer who does not agree and has not come
+/// round. A reply does not reopen a thread, and GitHub does not say which of the two came first.
+fn standing_objection<'a>(
+    thread: &'a Thread,
+    resolver: &str,
+    last_push: &LastPush<'_>,
+    pull: &Pull,
+) -> Option<&'a Comment> {
+    let is_an_answer = |reply: &Comment| {
+        reply.author.has_login(resolver) || reply.author.is(&pull.metadata.author)
+    };
+    let disagrees = |reply: &Comment| {
+        !reply.author.bot && !is_an_answer(reply) && !stance::only_agrees(&reply.body)
+    };
+    let at = thread.replies.iter().rposition(disagrees).filter(|_| thread.local.is_none())?;
+    let (objection, later) = thread.replies[at..].split_first()?;
+    let Some(answered_at) = later.iter().position(is_an_answer) else { return Some(objection) };
+    let has_come_round =
+        later[answered_at..].iter().any(|reply| reply.author.is(&objection.author));
+    let is_answered_only_in_words =
+        stance::may_object(&objection.body) && last_push.is_before(objection);
+    (is_answered_only_in_words && !has_come_round).then_some(objection)
 }
 
 impl AddressedStatus {

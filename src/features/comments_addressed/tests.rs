@@ -80,20 +80,32 @@ fn what_was_asked_or_edited_after_the_last_push_cannot_have_been_done() {
 }
 
 #[test]
-fn a_resolved_thread_is_in_doubt_while_another_reviewer_has_the_last_word() {
-    for (resolver, last_word, expected) in [
-        ("ann", "This is not fixed.", AddressedStatus::Unclear),
-        ("ann", "It raises on an empty list.", AddressedStatus::Unclear),
-        ("ann", "Thanks, looks good.", AddressedStatus::Addressed),
-        ("bob", "Not quite, and it will do.", AddressedStatus::Addressed),
+fn a_resolved_thread_is_in_doubt_while_another_reviewer_objects() {
+    for (resolver, replies, is_pushed_since, is_addressed) in [
+        ("ann", "bob: This is not fixed.", true, false),
+        ("ann", "bob: It raises on an empty list.", true, false),
+        ("ann", "bob: > Done.\nno", true, false),
+        ("ann", "bob: Not fixed.|mia: +1|bob: Thanks", true, false),
+        ("ann", "bob: Not fixed.|ann: Right, tomorrow.", false, false),
+        ("ann", "bob: Not fixed.|ann: Now it is.", true, true),
+        ("ann", "bob: Not fixed.|ann: See line 3.|bob: Ah, right.", false, true),
+        ("ann", "bob: Thanks, looks good.", false, true),
+        ("bob", "bob: Not quite, and it will do.", false, true),
     ] {
+        let reply = |(text, id): (&str, usize)| {
+            let (author, body) = text.split_once(": ").unwrap();
+            let mut reply = comment(id, author, body);
+            reply.created_at = at(if is_pushed_since { PUSHED - 1 } else { PUSHED + 1 });
+            reply
+        };
         let mut pull = pull(&[("a.py", 1)]);
         let mut thread = thread(1, "a.py", "Divides by zero.");
-        thread.replies = vec![comment(2, "ann", "Done."), comment(3, "bob", last_word)];
+        thread.replies = replies.split('|').zip(2..).map(reply).collect();
         thread.resolved = Some(true);
         thread.resolved_by = Some(resolver.into());
         pull.discussion.threads = vec![thread].into();
-        assert_eq!(judged(&pull, &all_addressed()).0, [expected], "{last_word}");
+        let status = judged(&pull, &all_addressed()).0[0];
+        assert_eq!(status == AddressedStatus::Addressed, is_addressed, "{replies}");
     }
 }
 

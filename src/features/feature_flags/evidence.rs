@@ -67,20 +67,21 @@ pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
 
 /// The lines that name the flag and, in a record that defines it, the keys that say whether it is on.
 fn lines_that_may_set<'a>(flag: &str, text: &'a str) -> Vec<&'a str> {
-    const STATE_KEYS: WordList =
-        WordList("enabled active on default value rollout percent percentage state");
+    const STATE_KEYS: WordList = WordList(
+        "enabled active on default value rollout percent percentage state prod production everyone",
+    );
     let mut record_depth = None;
     let mut found = Vec::new();
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         let code = code::without_comment(line);
         let depth = indentation(line);
         if spelling::find(flag, &[code]).is_some() {
-            // The other keys of a record stand beside its `name`, and below any other heading.
-            let is_a_key = has_word(WordList("name key id"), code);
+            // The other keys of a record stand beside its `name` or its table's title, and below any other heading.
+            let is_a_key = has_word(WordList("name key id"), code) || code.starts_with('[');
             let least_depth = depth.map(|depth| depth + usize::from(!is_a_key));
             record_depth = least_depth.filter(|_| !has_word(CONDITION_WORDS, code));
             found.push(code);
-        } else if record_depth.is_none() || depth < record_depth {
+        } else if record_depth.is_none() || depth < record_depth || code.starts_with('[') {
             record_depth = None;
         } else if has_word(STATE_KEYS, code.split([':', '=']).next().unwrap_or_default()) {
             found.push(code);
@@ -237,6 +238,9 @@ mod tests {
             ("", "FLAGS['beta'] = Flag(\n    default=True,\n)", true),
             ("", "beta:\n  enabled: false\nother:\n  enabled: true", false),
             ("", "if flag('beta'):\n    active = True", false),
+            ("", "[flags.beta]\nenabled = true", true),
+            ("", "[flags.beta]\nowner = 'a'\n[flags.other]\nenabled = true", false),
+            ("", "beta:\n  dev: false\n  production: true", true),
             ("", "BETA = False", false),
             ("", "if flag('beta') == True:", false),
             ("", "if not flag('beta'):", false),

@@ -189,3 +189,19 @@ fn marked(mut block: Value, text: &TextBlock) -> Value {
 fn declaration(tool: &Tool) -> Value {
     json!({"name": tool.name(), "description": tool.description(), "input_schema": tool.parameters()})
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_anthropic_events() {
+        let events = r#"{"type": "message_start", "message": {"usage": {"input_tokens": 9}}}
+            {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}
+            {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Hi"}}
+            {"type": "content_block_start", "index": 1, "content_block": {"type": "tool_use", "name": "a"}}
+            {"type": "content_block_delta", "index": 1, "delta": {"type": "input_json_delta", "partial_json": "{}"}}
+            {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 2}}"#;
+        super::super::hosted::fuzz_events(&MessagesFormat, events);
+    }
+}

@@ -155,3 +155,15 @@ fn function_response(result: &NativeResult<'_>) -> Value {
 fn declaration(tool: &Tool) -> Value {
     json!({"name": tool.name(), "description": tool.description(), "parametersJsonSchema": tool.parameters()})
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_gemini_events() {
+        let events = r#"{"candidates": [{"content": {"parts": [{"text": "Hi"}, {"functionCall": {"name": "a", "args": {}}}]}}]}
+            {"candidates": [{"finishReason": "STOP"}], "usageMetadata": {"promptTokenCount": 9, "thoughtsTokenCount": 2}}"#;
+        super::super::hosted::fuzz_events(&GeminiFormat, events);
+    }
+}

@@ -51,6 +51,18 @@ pub trait ApiFormat: Send + Sync + 'static {
     }
 }
 
+/// Reads damaged copies of `events`, one JSON value a line, as the stream of a reply.
+#[cfg(test)]
+pub fn fuzz_events(format: &impl ApiFormat, events: &str) {
+    crate::fuzz::fuzz_text(&[events], |stream| {
+        let mut reply = Value::Null;
+        for event in stream.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+            format.add_event(&mut reply, &event);
+        }
+        assert!(format.read(&reply).text.len() <= stream.len());
+    });
+}
+
 /// The parts of a request that some servers refuse, each of which has a way to do without.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct RequestFeatures {

@@ -277,4 +277,12 @@ mod tests {
             "model messages max_completion_tokens prompt_cache_key prompt_cache_options store"
         );
     }
+
+    #[test]
+    fn fuzz_openai_events() {
+        let events = r#"{"choices": [{"index": 0, "delta": {"content": "Hi"}}]}
+            {"choices": [{"delta": {"tool_calls": [{"index": 0, "id": "1", "function": {"name": "a", "arguments": "{}"}}]}}]}
+            {"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 9, "completion_tokens": 2}}"#;
+        super::super::hosted::fuzz_events(&ChatFormat { is_openai: true }, events);
+    }
 }

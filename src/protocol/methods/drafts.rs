@@ -39,14 +39,16 @@ pub fn add_to(table: &mut MethodTable) {
         app.stored_reviews.release_adopted(&target, &removed).await?;
         Ok(RemovedDrafts { okay: true, removed })
     });
-    table.about_pull(|PullCall { app, client, target }, SetFeedback { body }| async move {
-        app.drafts.set_feedback(&client, &target, body.clone()).await?;
-        Ok(SavedFeedback {
-            okay: true,
-            rendered_feedback: TextContext::of(&target).render(&body),
-            feedback: body,
-        })
-    });
+    table.about_pull(
+        |PullCall { app, client, target }, SetFeedback { body, old_body }| async move {
+            app.drafts.set_feedback(&client, &target, body.clone(), old_body).await?;
+            Ok(SavedFeedback {
+                okay: true,
+                rendered_feedback: TextContext::of(&target).render(&body),
+                feedback: body,
+            })
+        },
+    );
     table.about_pull(|PullCall { app, client, target }, GetDrafts { diff_id }| async move {
         let snapshot = app.pulls.snapshot(&target).await?;
         let shown = app.pulls.shown_diff(&client, &target, diff_id).await?;
@@ -167,6 +169,9 @@ struct RemovedDrafts {
 struct SetFeedback {
     /// The summary, in markdown.
     body: String,
+    /// The summary that this replaces. If another client has saved a different one, it is refused. By default
+    /// nothing is compared.
+    old_body: Option<String>,
 }
 
 /// A review's summary that is on disk.

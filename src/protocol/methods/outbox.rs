@@ -48,11 +48,11 @@ pub fn add_to(table: &mut MethodTable) {
         .with(UnknownParamPolicy::WritesToGithub);
     table
         .about_pull(
-            |PullCall { app, client, target }, PostReply { thread_id, body, resolve }| async move {
+            |PullCall { app, client, target }, PostReply { thread_id, body, resolve, diff_id }| async move {
                 if target.is_local() {
                     return app
                         .rounds
-                        .reply(&client, &target, thread_id, body, resolve == Some(true))
+                        .reply(&client, &target, diff_id, thread_id, body, resolve == Some(true))
                         .await;
                 }
                 app.outbox.post_reply(&target, thread_id, body, resolve == Some(true)).await
@@ -155,6 +155,10 @@ struct PostReply {
     body: String,
     /// True resolves the thread once the reply is there.
     resolve: Option<bool>,
+    /// The `diff_id` that was on screen when the reply was begun. In a round, a suggestion is for the thread's
+    /// lines there. By default, the last that was served to this client.
+    #[serde(rename = "DiffID")]
+    diff_id: Option<String>,
 }
 
 /// Sends a comment to the conversation at once.

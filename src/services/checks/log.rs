@@ -169,3 +169,23 @@ fn places_in(lines: &[String], error_row: usize, diff: &Diff) -> Vec<LoggedPlace
     }
     places
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_logs() {
+        let log = "2026-12-01T10:00:00.1234567Z ##[group]Run it\r\n\x1b[31mFAILED\x1b[0m a.py:10\n10%\r100%\n\
+            File \"/home/runner/work/shop/shop/a.py\", line 7\n##[endgroup]\n##[error]Process completed\n";
+        crate::fuzz::fuzz(&[log, &format!("FAILED\n{}{log}", "ok\n".repeat(120))], |bytes| {
+            let is_cut = bytes.len() % 2 == 0;
+            let download = Download { status: Default::default(), bytes: bytes.into(), is_cut };
+            let log = CheckLog::read(&download, &Diff::default());
+            let rows = 1..=log.text.lines().count();
+            assert!(log.error_row.is_none_or(|row| rows.contains(&row)));
+            assert!(log.places.iter().all(|place| rows.contains(&place.row)));
+            assert!(!log.text.contains(text::is_unprintable));
+        });
+    }
+}

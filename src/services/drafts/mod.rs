@@ -170,9 +170,15 @@ impl Drafts {
         Ok(removed.into_iter().map(draft_name).collect())
     }
 
-    pub async fn set_feedback(&self, client: &Client, target: &Target, body: String) -> Result<()> {
+    pub async fn set_feedback(
+        &self,
+        client: &Client,
+        target: &Target,
+        body: String,
+        read: Option<String>,
+    ) -> Result<()> {
         check_length(&body)?;
-        self.store.set_feedback(target, body).await?;
+        self.store.replace_feedback(target, body, read).await?;
         self.pulls.announce_reviewer_change(target, Some(client)).await
     }
 

@@ -197,7 +197,6 @@ impl Outbox {
         // Only the last change to a thing can be repeated. After another change, this one is needed again.
         let last_alike = waiting.iter().rfind(|item| match write.changed_post() {
             Some(post) => item.write.changed_post() == Some(post),
-            None if write.adds_a_comment() => item.write.is_same_as(&write),
             None => WriteKind::from(&item.write) == WriteKind::from(&write),
         });
         let repeated = last_alike

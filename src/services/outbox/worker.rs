@@ -1,5 +1,6 @@
 //! Taking the items of a queue from one state to the next.
 
+use std::cmp::Ordering;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -94,7 +95,8 @@ impl Outbox {
             _ => None,
         };
         let mut sent_reviews = Vec::new();
-        let mut outbox_texts = Vec::new();
+        let mut earlier_texts = Vec::new();
+        let mut later_texts = Vec::new();
         if item.is_shown() {
             let items = self.store.outbox_of(target).await?;
             let reviews = items.iter().filter_map(|item| match &item.write {
@@ -102,7 +104,15 @@ impl Outbox {
                 _ => None,
             });
             sent_reviews.extend(reviews.cloned());
-            outbox_texts.extend(items.iter().map(|item| item.write.body().to_owned()));
+            for other in items.iter().filter(|other| other.state != DeliveryState::Stopped) {
+                match other.id.cmp(&item.id) {
+                    Ordering::Less => earlier_texts.push(other.write.body().to_owned()),
+                    Ordering::Greater if other.write.is_a_remark() => {
+                        later_texts.push(other.write.body().to_owned())
+                    }
+                    _ => {}
+                }
+            }
         }
         let mut unsent_drafts = Vec::new();
         if matches!(item.write, GithubWrite::Review(_)) && !item.has_begun() {
@@ -116,7 +126,8 @@ impl Outbox {
             report,
             is_report_run_again: self.publications.is_run_again(target),
             sent_reviews,
-            outbox_texts,
+            earlier_texts,
+            later_texts,
             unsent_drafts,
         })
     }

@@ -1,7 +1,6 @@
 //! Finding the file that a thread's code has gone to, by a rename or because it was cut and pasted.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 
 use crate::diff::{Diff, FileDiff, FileStatus};
 use crate::git::Git;
@@ -27,14 +26,15 @@ impl<'a> MovesSince<'a> {
     }
 
     /// The one other file of the same language that has gained the top-level definition around a thread's
-    /// lines, if their own file has lost it. `then` and `now` are the texts of their own file.
+    /// lines, if their own file has lost it. One that differs in any line may be a sibling, and does not count.
+    /// `then` and `now` are the texts of their own file.
     pub async fn file_with_the_definition(
         &mut self,
         origin: &ThreadOrigin,
         then: &str,
         now: &str,
     ) -> Option<String> {
-        let definition = definition_around(then, origin.lines.as_ref()?)?;
+        let definition = definition_around(then, origin.lines.as_ref()?.start)?;
         if !has_lost(then, now, &definition) {
             return None;
         }
@@ -58,20 +58,16 @@ impl<'a> MovesSince<'a> {
     }
 }
 
-/// The trimmed lines with words of the top-level definition around `commented`, its heading first. The commented
-/// lines may have been mended on the way, so they are left out if enough others remain. `None` for a lone
-/// line, such as an import, which can be anywhere.
-fn definition_around<'t>(text: &'t str, commented: &Range<usize>) -> Option<Vec<&'t str>> {
+/// The trimmed lines with words of the top-level definition around `row`. `None` for a lone line, such as an
+/// import, which can be anywhere.
+fn definition_around(text: &str, row: usize) -> Option<Vec<&str>> {
     let lines: Vec<&str> = text.lines().collect();
-    let is_a_heading = |row: &usize| lines[*row].starts_with(char::is_alphabetic);
-    let first = (0..lines.len().min(commented.start + 1)).rfind(is_a_heading)?;
-    let end = (first + 1..lines.len()).find(is_a_heading).unwrap_or(lines.len());
-    let all: Vec<usize> =
-        (first..end).filter(|row| lines[*row].contains(char::is_alphanumeric)).collect();
-    let others: Vec<usize> =
-        all.iter().copied().filter(|row| *row == first || !commented.contains(row)).collect();
-    let rows = if others.len() > 2 { others } else { all };
-    (rows.len() > 1).then(|| rows.into_iter().map(|row| lines[row].trim()).collect())
+    let is_a_heading = |line: &&str| line.starts_with(char::is_alphabetic);
+    let first = lines.get(..=row)?.iter().rposition(is_a_heading)?;
+    let body = lines[first + 1..].iter().copied().take_while(|line| !is_a_heading(line));
+    let mut definition = vec![lines[first].trim()];
+    definition.extend(body.filter(|line| line.contains(char::is_alphanumeric)).map(str::trim));
+    (definition.len() > 1).then_some(definition)
 }
 
 /// Whether a file has each line of `definition` less often than it had. A definition that was only renamed or

@@ -68,6 +68,7 @@ impl Rounds {
         &self,
         client: &Client,
         target: &Target,
+        diff_id: Option<String>,
         thread: String,
         body: String,
         resolve: bool,
@@ -76,7 +77,9 @@ impl Rounds {
         let snapshot = self.pulls.snapshot(target).await?;
         let lines = match snapshot.pull.discussion.thread(&thread) {
             Some(thread) => {
-                self.pulls.rewritten_lines_as_shown(client, target, None, &snapshot, thread).await
+                self.pulls
+                    .rewritten_lines_as_shown(client, target, diff_id, &snapshot, thread)
+                    .await
             }
             None => None,
         };

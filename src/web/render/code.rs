@@ -196,4 +196,17 @@ mod tests {
             prop_assert!(!html.contains("<b>"));
         }
     }
+
+    #[test]
+    fn fuzz_coloured_lines() {
+        crate::fuzz::fuzz_text(&["x = f('<b>', é) # a\nx = g(\"<b>\", é) # &amp;"], |both| {
+            let (old, rest) = both.split_once('\n').unwrap_or(("", both));
+            let line = rest.lines().next().unwrap_or_default();
+            let colours = LineColourer::for_path("a.py").colours_of(line);
+            let html = line_html(line, &colours, &changed_words(old, line).added);
+            let page = scraper::Html::parse_fragment(&html);
+            let mut elements = page.root_element().descendent_elements().skip(1);
+            assert!(elements.all(|element| ["span", "mark"].contains(&element.value().name())));
+        });
+    }
 }
