@@ -265,7 +265,8 @@ export class Composer {
   #replyNow({ Resolve }) {
     /** @param {string} Body */
     const send = async (Body) => {
-      const result = await call("PostReply", { ThreadID: this.job.thread ?? "", Body, Resolve });
+      const { thread: ThreadID = "", diff: DiffID } = this.job;
+      const result = await call("PostReply", { ThreadID, DiffID, Body, Resolve });
       return outcomeOf("PostReply", result);
     };
     return this.#finish(send, { goesToGithub: true });
