@@ -313,7 +313,7 @@
   (let* ((orphans (if (crs-buffer-local-p) 0 (length (crs-draft-orphans))))
          (params (crs-draft-params
                   :Event crs-preview--event :HeadSHA crs-preview--head
-                  :Body (or (crs-draft-summary) "")
+                  :Body (or (crs-draft-summary) "") :OldBody (or (crs-draft-summary) "")
                   :Preview crs-preview--hash
                   :KeepOrphans (crs-json-boolean (> orphans 0)))))
     (crs-preview--confirm-late-warnings)

@@ -103,7 +103,9 @@ impl<'a> OutlinedText<'a> {
         let followed = follow_lines(self.path, &whole(self), &whole(later), &ranges);
         let track = |(range, followed): (&Range<usize>, Option<Range<usize>>)| match followed {
             Some(lines) => {
-                TrackedLines { is_certain: self.text_of(range) == later.text_of(&lines), lines }
+                let is_certain = self.text_of(range) == later.text_of(&lines)
+                    && self.keeps_its_definition(range, later, &lines);
+                TrackedLines { is_certain, lines }
             }
             None => self.replacement_in(range, later),
         };
@@ -113,6 +115,24 @@ impl<'a> OutlinedText<'a> {
     pub fn track_one(&self, range: Range<usize>, later: &Self) -> TrackedLines {
         let unknown = TrackedLines { lines: 0..0, is_certain: false };
         self.track(&[range], later).pop().unwrap_or(unknown)
+    }
+
+    /// Whether the definition around `range` still has its name or, under another, all its other lines. One
+    /// that has neither may have been replaced by a sibling.
+    fn keeps_its_definition(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        later_range: &Range<usize>,
+    ) -> bool {
+        let Some(own) = self.definitions_around(range).next() else { return true };
+        let found = later.definitions_around(later_range).next();
+        let body_of = |version: &Self, index: usize| {
+            let lines = &version.lines[version.lines_of(index)?][1..];
+            Some(lines.iter().map(|line| line.trim().to_owned()).collect::<Vec<_>>())
+        };
+        self.namesake(own, later).is_some()
+            || found.is_some_and(|found| body_of(self, own) == body_of(later, found))
     }
 
     /// Compares only the definition or the section around the lines if it still has its name, since a
@@ -193,7 +213,12 @@ impl<'a> OutlinedText<'a> {
             };
             let is_whole = holds(new, &same) && landmarks.iter().all(|row| same.contains(row));
             // A paragraph that has been split may have its landmarks in one half, and the lines in the other.
-            (is_whole && same.len() * 4 >= rows.len() * 3).then_some((rows, same))
+            let is_as_long = same.len() * 4 >= rows.len() * 3;
+            // A line such as `return None` can be the only one of its kind in two unrelated functions.
+            let lines_now = &later.lines[same.clone()];
+            let shared = self.lines[rows.clone()].iter().filter(|line| lines_now.contains(line));
+            let is_alike = 2 * shared.count() > rows.len();
+            (is_whole && is_as_long && is_alike).then_some((rows, same))
         })
     }
 
@@ -397,6 +422,26 @@ mod tests {
             assert_eq!(track(path, &then, 12, &now), (12, true), "{path}");
             let now = [with("a", "0"), with("new", "0"), with("b", "3"), with("c", "0")].concat();
             assert_eq!(track(path, &then, 12, &now), (19, true), "{path}");
+        }
+    }
+
+    #[test]
+    fn one_common_line_makes_no_function_the_same_as_another() {
+        let charge = "def charge(order):\n    amount = order.total\n    if not amount:\n        return None\n\n\n";
+        let rest = "def stop(app):\n    app.close()\n\n\ndef start(app):\n    app.open()\n\n\n";
+        let parse =
+            "def parse(text):\n    if not text:\n        return None\n    return int(text)\n";
+        assert_eq!(track("a.py", &format!("{charge}{rest}"), 2, &format!("{rest}{parse}")).0, 0);
+    }
+
+    #[test]
+    fn a_line_is_certain_in_a_renamed_function_only_if_that_is_otherwise_the_same() {
+        let then = "def order(key):\n    row = db.orders.get(key)\n    if row is None:\n        log(key)\n        return None\n";
+        let renamed = then.replace("def order", "def item");
+        for (now, expected) in [(&renamed, true), (&renamed.replace("orders", "items"), false)] {
+            let tracked =
+                OutlinedText::new("a.py", then).track_one(4..5, &OutlinedText::new("a.py", now));
+            assert_eq!(tracked, TrackedLines { lines: 4..5, is_certain: expected });
         }
     }
 

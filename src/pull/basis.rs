@@ -57,7 +57,7 @@ pub struct CurrentFacts<'a> {
     pub sent_reviews: Vec<String>,
     /// The texts that were put in the outbox before this write, whether or not they have left it.
     pub earlier_texts: Vec<String>,
-    /// The same, of those that were put there after it.
+    /// The remarks that were put there after it and, for a review, the drafts and the summary that it lacks.
     pub later_texts: Vec<String>,
     /// The drafts of a review of which nothing has been sent yet.
     pub unsent_drafts: Vec<Draft>,
@@ -254,7 +254,7 @@ impl OutgoingWrite {
     }
 
     /// The reason not to approve, if the user has objected or begun a thread while the approval waited, be it
-    /// on GitHub or through the outbox.
+    /// on GitHub, in the outbox or in a draft.
     fn later_objection(&self, queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
         let basis = self.basis.as_ref()?;
         if queued.event != ReviewEvent::Approve || !self.has_waited() {

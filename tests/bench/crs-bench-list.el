@@ -2,12 +2,11 @@
 
 ;;; Commentary:
 
-;; The floor is inserting the same text into a new org buffer.  It has no
-;; request in it, and the measure has.
+;; It is too quick to be felt, so it has no target.
 
 ;;; Code:
 
-(require 'crs-bench-floor)
+(require 'crs-bench-stage)
 (require 'crs-list)
 
 (defun crs-bench-list--once ()
@@ -15,16 +14,10 @@
   (crs-bench-clear)
   (crs-bench-time #'crs (lambda () crs-list--reply)))
 
-(defun crs-bench-list--measure ()
-  "Return the samples as (FLOOR LIST)."
-  (let ((text (plist-get (crs-bench-ask 'GetAllReviews :Items :json-false) :content)))
-    (crs-bench-rounds 21 (lambda () (crs-bench-floor-show #'org-mode (lambda () text)))
-                      #'crs-bench-list--once)))
-
 (defun crs-bench-list ()
   "Print the row for the list."
-  (pcase-let ((`(,floors ,times) (crs-bench-offline #'crs-bench-list--measure)))
-    (crs-bench-compare "The list, 1,000 PRs" times (crs-bench-median floors) 2)))
+  (crs-bench-show "The list, 1,000 PRs"
+                  (car (crs-bench-offline (lambda () (crs-bench-rounds 21 #'crs-bench-list--once))))))
 
 (provide 'crs-bench-list)
 ;;; crs-bench-list.el ends here

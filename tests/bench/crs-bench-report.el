@@ -3,11 +3,11 @@
 ;;; Commentary:
 
 ;; The model is a script that writes down the time just before its last byte.
-;; The floor is three empty round trips and one durable write.
+;; The rest is too quick to be felt, so it has no target.
 
 ;;; Code:
 
-(require 'crs-bench-floor)
+(require 'crs-bench-stage)
 
 (defconst crs-bench-report--feature "feature-flags")
 
@@ -36,29 +36,16 @@
   (let ((shown (float-time)))
     (* 1000 (- shown (crs-bench-report--stamp)))))
 
-(defun crs-bench-report--round-trip (method)
-  "Return the time that the floor's server takes to answer METHOD."
-  (let ((start (float-time)))
-    (crs-bench-floor-ask 'tuned method)
-    (crs-bench-since start)))
-
 (defun crs-bench-report ()
-  "Print the row for a report, and those of its floor."
+  "Print the row for a report."
   ;; Not one of the four sizes, whose times its annotations would change.
   (crs-bench-review 5)
   (crs-get-ai-output nil crs-bench-report--feature)
   (crs-bench-until (lambda ()
                      (set-buffer (window-buffer))
                      (and (derived-mode-p 'crs-report-mode) (crs-bench-report--done-p 0))))
-  (pcase-let ((`(,empty ,durable ,times)
-               (crs-bench-rounds 31 (lambda () (crs-bench-report--round-trip 'Empty))
-                                 (lambda () (crs-bench-report--round-trip 'Durable))
-                                 #'crs-bench-report--once)))
-    (crs-bench-show "An empty request" empty)
-    (crs-bench-show "A request with a durable write" durable)
-    ;; The second has one of the three round trips in it.
-    (crs-bench-compare "The model's last byte to the report" times
-                       (+ (* 2 (crs-bench-median empty)) (crs-bench-median durable)) 1))
+  (crs-bench-show "The model's last byte to the report"
+                  (car (crs-bench-rounds 31 #'crs-bench-report--once)))
   (crs-bench-clear))
 
 (provide 'crs-bench-report)

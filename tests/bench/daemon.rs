@@ -56,11 +56,7 @@ fn idle(stage: &Stage) {
     let before = wake_ups();
     std::thread::sleep(IDLE);
     Samples::from_iter([wake_ups() - before]).show("Wake-ups in five idle seconds");
-    Samples::from_iter([memory(daemon.id(), "VmRSS")]).compare(
-        "Idle memory, resident, by 12 MiB",
-        12.0,
-        1.0,
-    );
+    Samples::from_iter([memory(daemon.id(), "VmRSS")]).show("Idle memory, resident");
     Samples::from_iter([memory(daemon.id(), "RssAnon")])
         .show("  without the program's own mapped pages");
 }

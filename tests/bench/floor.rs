@@ -1,8 +1,8 @@
-//! The least that any JSON-RPC server could do for a request.
+//! The least that any JSON-RPC server could do to give a diff.
 
 use std::io::Write;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::read_message;
 
@@ -12,19 +12,10 @@ pub fn serve() {
         json!(std::fs::read_to_string(folder.join(format!("{number}.diff"))).unwrap()).to_string()
     };
     let diffs: Vec<String> = (1..=crate::stage::SIZES.len()).map(encoded).collect();
-    let mut journal = std::fs::File::create(folder.join("journal")).unwrap();
     let (mut stdin, mut stdout) = (std::io::stdin().lock(), std::io::stdout().lock());
     while let Some(request) = read_message(&mut stdin) {
-        let number = |value: &Value| usize::try_from(value.as_u64().unwrap()).unwrap();
-        let result = match request["method"].as_str() {
-            Some("Diff") => &diffs[number(&request["params"]["Number"]) - 1],
-            Some("Durable") => journal
-                .write_all(&[0; 4096])
-                .and_then(|()| journal.sync_all())
-                .map(|()| "{}")
-                .unwrap(),
-            _ => "{}",
-        };
+        let number = usize::try_from(request["params"]["Number"].as_u64().unwrap()).unwrap();
+        let result = &diffs[number - 1];
         let reply = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, request["id"]);
         write!(stdout, "Content-Length: {}\r\n\r\n{reply}", reply.len())
             .and_then(|()| stdout.flush())

@@ -16,23 +16,7 @@ const HUNKS_A_FILE: usize = 10;
 const LINES_A_FILE: usize = 10 * HUNKS_A_FILE;
 const LINES_BETWEEN_HUNKS: usize = 20;
 
-const COMMENT: &str = "**Can `price` be negative here?** See #12, @ann :eyes:
-
-| Price | Total |
-|--:|--:|
-| 5 | 15 |
-| -5 | 5 |
-
-- [x] with a [refund](https://example.com/refunds)
-- [ ] with a *voucher*
-
-<details><summary>A test</summary>
-
-```python
-assert price(item, 0) >= 0
-```
-
-</details>";
+const COMMENT: &str = include_str!("comment.md");
 
 const MODEL: &str = r#"cat > /dev/null
 printf '%s' '{"items": [], "changes": [{"id": 1, "status": "ungated", "rationale": "It always runs."}]'

@@ -1,5 +1,7 @@
 // The files and threads of the web benchmark's pull requests, which are like those of `stage.rs`.
 
+import { readFileSync } from "node:fs";
+
 /** A file has ten hunks, each of six lines of context, one removed line and three added ones. */
 const HUNKS_A_FILE = 10;
 const LINES_A_HUNK = 10;
@@ -7,23 +9,7 @@ const LINES_A_FILE = HUNKS_A_FILE * LINES_A_HUNK;
 const LINES_BETWEEN_HUNKS = 20;
 const LINES_A_THREAD = 70;
 
-const COMMENT = `**Can \`price\` be negative here?** See #12, @ann :eyes:
-
-| Price | Total |
-|--:|--:|
-| 5 | 15 |
-| -5 | 5 |
-
-- [x] with a [refund](https://example.com/refunds)
-- [ ] with a *voucher*
-
-<details><summary>A test</summary>
-
-\`\`\`python
-assert price(item, 0) >= 0
-\`\`\`
-
-</details>`;
+const COMMENT = readFileSync(new URL("comment.md", import.meta.url), "utf8");
 
 /** The files before and after a change whose diff has that many lines. */
 export function sourceFiles(lines) {

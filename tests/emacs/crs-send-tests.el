@@ -27,6 +27,19 @@
   (crs-world-press "C-c C-c")
   (crs-world-see-header "Not sent yet"))
 
+(crs-world-deftest crs-send-keeps-a-summary-that-was-saved-elsewhere (crs-send-tests--setup)
+  (crs-send-tests--preview)
+  (crs-world-press "a")
+  (let ((submit (symbol-function 'crs-write)))
+    (cl-letf (((symbol-function 'crs-write)
+               (lambda (&rest arguments)
+                 (save-current-buffer
+                   (crs-world-ask 'SetFeedback :Target crs-buffer-target :Body "Theirs."))
+                 (apply submit arguments))))
+      (crs-world-answering t (crs-world-press "C-c C-c"))))
+  (crs-world-see "edited elsewhere")
+  (crs-world-see "Theirs."))
+
 (crs-world-deftest crs-send-submits-only-what-was-previewed (crs-send-tests--setup)
   (crs-send-tests--goto-added-line)
   (crs-world-type "c" "On a line.")

@@ -367,6 +367,18 @@ fn a_waiting_approval_heeds_what_i_write_after_it_in_the_outbox() {
 }
 
 #[test]
+fn a_waiting_approval_heeds_a_later_draft_that_objects() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.go_offline();
+    daemon.call("SubmitReview", review("APPROVE"));
+    daemon.draft(10, "Wait, this is wrong.");
+    drop(daemon);
+    world.github.intercept(|_, _| None);
+    assert_holds(outcome(&world), "would pass over");
+}
+
+#[test]
 fn a_comment_that_is_said_again_after_another_goes_again() {
     let world = World::with_pull();
     let mut daemon = world.open();

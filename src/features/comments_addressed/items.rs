@@ -12,8 +12,6 @@ use crate::text::{self, stance};
 
 pub const EXCERPT_CHARS: usize = 160;
 
-const NOTHING_SINCE: &str = "Nothing has been pushed or said since it was written.";
-
 /// A thread, a comment or a review that may need an answer, with its status.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct CommentItem<'a> {
@@ -124,11 +122,7 @@ pub fn gather(pull: &Pull) -> Result<Vec<CommentItem<'_>>, Vec<String>> {
         items.push(CommentItem::of_thread(thread, &last_push, pull));
     }
     for comment in conversation.iter().filter(is_by_a_reviewer) {
-        let is_unanswered = last_push.is_before(comment) && is_an_unanswered_request(comment, pull);
-        items.push(CommentItem {
-            reason_to_doubt: is_unanswered.then_some(NOTHING_SINCE),
-            ..CommentItem::new(CommentKind::Conversation, comment)
-        });
+        items.push(CommentItem::new(CommentKind::Conversation, comment));
     }
     for review in remarks {
         items.push(CommentItem {
@@ -156,15 +150,17 @@ fn reason_to_doubt_a_review(review: &Review, pull: &Pull) -> Option<&'static str
     } else if review.is_a_round() {
         Some("Nothing has changed since this round.")
     } else {
-        is_an_unanswered_request(&review.comment, pull).then_some(NOTHING_SINCE)
+        is_an_unanswered_condition(review, pull)
+            .then_some("Nothing has been pushed or said since this approval.")
     }
 }
 
-/// Whether a comment asks for something, and no person has written since.
-fn is_an_unanswered_request(request: &Comment, pull: &Pull) -> bool {
+/// Whether an approval asks for something, and no person has written since.
+fn is_an_unanswered_condition(review: &Review, pull: &Pull) -> bool {
     let is_later =
-        |comment: &Comment| comment.created_at > request.created_at && !comment.author.bot;
-    stance::asks_for_something(&request.body)
+        |comment: &Comment| comment.created_at > review.comment.created_at && !comment.author.bot;
+    review.state == ReviewState::Approved
+        && stance::asks_for_something(&review.comment.body)
         && !pull.discussion.conversation.known().iter().any(is_later)
 }
 
@@ -246,9 +242,11 @@ fn settled_by_github(
         (None, _) => {
             (AddressedStatus::Unclear, "GitHub did not say whether it is resolved.".into())
         }
-        (Some(true), Some(who))
-            if let Some(reply) = standing_objection(thread, who, last_push, pull) =>
-        {
+        (Some(true), Some(who)) if let Some(objection) = standing_objection(thread, who, pull) => {
+            let StandingObjection { reply, is_answered } = objection;
+            if is_answered && !last_push.is_before(reply) {
+                return None;
+            }
             let words = text::markdown::excerpt(&reply.body, EXCERPT_CHARS);
             let why = format!("Resolved by {who}, but {} wrote: {words}", reply.author);
             (AddressedStatus::Unclear, why)
@@ -279,14 +277,19 @@ fn settled_by_github(
     })
 }
 
-/// A reply in a thread that `resolver` has resolved, by another reviewer who does not agree and has not come
-/// round. A reply does not reopen a thread, and GitHub does not say which of the two came first.
+/// A reply in a resolved thread, by a reviewer who does not agree and has not come round. A reply does not
+/// reopen a thread, and GitHub does not say which of the two came first.
+struct StandingObjection<'a> {
+    reply: &'a Comment,
+    /// Whether the author, or whoever resolved the thread, has written since.
+    is_answered: bool,
+}
+
 fn standing_objection<'a>(
     thread: &'a Thread,
     resolver: &str,
-    last_push: &LastPush<'_>,
     pull: &Pull,
-) -> Option<&'a Comment> {
+) -> Option<StandingObjection<'a>> {
     let is_an_answer = |reply: &Comment| {
         reply.author.has_login(resolver) || reply.author.is(&pull.metadata.author)
     };
@@ -294,13 +297,13 @@ fn standing_objection<'a>(
         !reply.author.bot && !is_an_answer(reply) && !stance::only_agrees(&reply.body)
     };
     let at = thread.replies.iter().rposition(disagrees).filter(|_| thread.local.is_none())?;
-    let (objection, later) = thread.replies[at..].split_first()?;
-    let Some(answered_at) = later.iter().position(is_an_answer) else { return Some(objection) };
-    let has_come_round =
-        later[answered_at..].iter().any(|reply| reply.author.is(&objection.author));
-    let is_answered_only_in_words =
-        stance::may_object(&objection.body) && last_push.is_before(objection);
-    (is_answered_only_in_words && !has_come_round).then_some(objection)
+    let (reply, later) = thread.replies[at..].split_first()?;
+    let Some(answered_at) = later.iter().position(is_an_answer) else {
+        return Some(StandingObjection { reply, is_answered: false });
+    };
+    let has_come_round = later[answered_at..].iter().any(|later| later.author.is(&reply.author));
+    let stands = stance::may_object(&reply.body) && !has_come_round;
+    stands.then_some(StandingObjection { reply, is_answered: true })
 }
 
 impl AddressedStatus {

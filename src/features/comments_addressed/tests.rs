@@ -65,18 +65,12 @@ fn what_an_approval_of_the_head_asks_for_cannot_have_been_done() {
 }
 
 #[test]
-fn what_was_asked_or_edited_after_the_last_push_cannot_have_been_done() {
+fn what_was_edited_after_the_last_push_cannot_have_been_done() {
     let mut pull = pull(&[("a.py", 1)]);
     let mut edited = thread(1, "a.py", "Still broken.");
     edited.root.edited_at = Some(at(PUSHED + 1));
-    let mut request = comment(2, "bob", "Please add a test.");
-    request.created_at = at(PUSHED + 1);
     pull.discussion.threads = vec![edited].into();
-    pull.discussion.conversation = vec![request].into();
-    assert_eq!(
-        judged(&pull, &all_addressed()).0,
-        [AddressedStatus::Outstanding, AddressedStatus::Unclear]
-    );
+    assert_eq!(judged(&pull, &all_addressed()).0, [AddressedStatus::Outstanding]);
 }
 
 #[test]
@@ -87,7 +81,7 @@ fn a_resolved_thread_is_in_doubt_while_another_reviewer_objects() {
         ("ann", "bob: > Done.\nno", true, false),
         ("ann", "bob: Not fixed.|mia: +1|bob: Thanks", true, false),
         ("ann", "bob: Not fixed.|ann: Right, tomorrow.", false, false),
-        ("ann", "bob: Not fixed.|ann: Now it is.", true, true),
+        ("ann", "bob: Not fixed.|ann: Tomorrow.", true, false),
         ("ann", "bob: Not fixed.|ann: See line 3.|bob: Ah, right.", false, true),
         ("ann", "bob: Thanks, looks good.", false, true),
         ("bob", "bob: Not quite, and it will do.", false, true),
@@ -104,7 +98,7 @@ fn a_resolved_thread_is_in_doubt_while_another_reviewer_objects() {
         thread.resolved = Some(true);
         thread.resolved_by = Some(resolver.into());
         pull.discussion.threads = vec![thread].into();
-        let status = judged(&pull, &all_addressed()).0[0];
+        let status = judged(&pull, &json!({"items": [{"id": 1, "status": "outstanding"}]})).0[0];
         assert_eq!(status == AddressedStatus::Addressed, is_addressed, "{replies}");
     }
 }

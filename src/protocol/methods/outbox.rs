@@ -24,6 +24,7 @@ pub fn add_to(table: &mut MethodTable) {
     );
     table
         .about_pull(|PullCall { app, client, target }, SubmitReview { submission }| async move {
+            app.drafts.ensure_feedback_was_read(&target, submission.old_body.as_deref()).await?;
             if target.is_local() {
                 return app.rounds.hand_back(&client, &target, submission).await;
             }

@@ -170,6 +170,18 @@ impl Drafts {
         Ok(removed.into_iter().map(draft_name).collect())
     }
 
+    /// Refuses if another client has saved a summary since this one `read` it.
+    pub async fn ensure_feedback_was_read(
+        &self,
+        target: &Target,
+        read: Option<&str>,
+    ) -> Result<()> {
+        match read {
+            Some(read) => ensure_is_as_read(&self.store.feedback(target).await?, read, ""),
+            None => Ok(()),
+        }
+    }
+
     pub async fn set_feedback(
         &self,
         client: &Client,

@@ -20,6 +20,9 @@ pub struct ReviewSubmission {
     pub event: ReviewEvent,
     /// The review's summary, which replaces the feedback. The default is the feedback.
     pub body: Option<String>,
+    /// The feedback that `Body` replaces. If another client has saved a different one, the review is refused.
+    /// By default nothing is compared.
+    pub old_body: Option<String>,
     #[serde(flatten)]
     pub seen: DiffRef,
     /// The `preview` that `PreviewReview` gave. If the review has changed since, it is refused with

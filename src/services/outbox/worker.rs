@@ -115,9 +115,15 @@ impl Outbox {
             }
         }
         let mut unsent_drafts = Vec::new();
-        if matches!(item.write, GithubWrite::Review(_)) && !item.has_begun() {
-            unsent_drafts = self.store.drafts(target).await?;
-            unsent_drafts.retain(|draft| draft.queued_in == Some(item.id));
+        if matches!(item.write, GithubWrite::Review(_)) {
+            for draft in self.store.drafts(target).await? {
+                match draft.queued_in {
+                    None => later_texts.push(draft.body),
+                    Some(id) if id == item.id && !item.has_begun() => unsent_drafts.push(draft),
+                    Some(_) => {}
+                }
+            }
+            later_texts.push(self.store.feedback(target).await?);
         }
         item.ensure_still_meant(&CurrentFacts {
             account,

@@ -70,12 +70,13 @@ fn definition_around(text: &str, row: usize) -> Option<Vec<&str>> {
     (definition.len() > 1).then_some(definition)
 }
 
-/// Whether a file has each line of `definition` less often than it had. A definition that was only renamed or
-/// wrapped has left its body behind.
+/// Whether a file has lost the heading of `definition` and some of its body. One that was only renamed or
+/// wrapped has left all of its body behind, and a sibling that has taken its place has most of it.
 fn has_lost(then: &str, now: &str, definition: &[&str]) -> bool {
     let count =
         |text: &str, wanted: &str| text.lines().filter(|line| line.trim() == wanted).count();
-    definition.iter().all(|line| count(now, line) < count(then, line))
+    let is_lost = |line: &&str| count(now, line) < count(then, line);
+    is_lost(&definition[0]) && definition[1..].iter().any(is_lost)
 }
 
 fn has_gained(file: &FileDiff, definition: &[&str]) -> bool {
