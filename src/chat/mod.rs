@@ -24,7 +24,7 @@ use crate::deep_review::service::DeepReviews;
 use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{FileLock, HomeFolder};
-use crate::pull::{DiffVersion, PullSnapshot, Target};
+use crate::pull::{DiffScope, DiffVersion, PullSnapshot, Target};
 use crate::rich_text::TextContext;
 use crate::services::base::ServiceBase;
 use crate::services::catalog::FeatureCatalog;
@@ -162,10 +162,13 @@ impl Chats {
         })?;
         let wanted = id.clone();
         let head_sha = version.head_sha.clone();
+        let whole_head_sha = DiffScope::is_id_of_a_partial_diff(&version.diff_id)
+            .then(|| snapshot.version.head_sha.clone());
         let add_question = move |chats: &mut StoredChats| {
             chats.0.extend(new_chat);
             let chat = chats.find(&wanted)?;
             chat.add_question(question, head_sha);
+            chat.whole_head_sha = whole_head_sha;
             Some(chat.clone())
         };
         let chat = self
@@ -204,7 +207,8 @@ impl Chats {
                 chat.partial_answer = active.text();
             }
             let last_head = chat.messages.last().map(|message| &message.head_sha);
-            let outdated = head_sha.is_some() && last_head != head_sha.as_ref();
+            let outdated = head_sha.is_some()
+                && chat.whole_head_sha.as_ref().or(last_head) != head_sha.as_ref();
             let render = |message: &ChatMessage| match message.role {
                 ChatRole::User => Vec::new(),
                 ChatRole::Assistant => TextContext::of(target).render(&message.text),
@@ -317,6 +321,7 @@ fn new_chat(about: ChatSubject, version: &DiffVersion) -> Chat {
     Chat {
         id: format!("chat-{:010x}", fastrand::u64(..1 << 40)),
         head_sha: version.head_sha.clone(),
+        whole_head_sha: None,
         diff_id: version.diff_id.clone(),
         about,
         messages: Vec::new(),

@@ -21,6 +21,9 @@ pub struct Chat {
     pub head_sha: String,
     /// The diff in which the lines of `about` are counted.
     pub diff_id: String,
+    /// The pull request's head at the last question, if that was about one commit or two versions. Otherwise null.
+    #[serde(default)]
+    pub whole_head_sha: Option<String>,
     /// What the chat is about.
     pub about: ChatSubject,
     /// The questions and the whole answers, oldest first. A last question may have no answer.

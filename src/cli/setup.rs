@@ -87,7 +87,15 @@ fn choose_source<'a>(
         }
     };
     let ids: Vec<&str> = choices.sources.iter().map(|source| source.id).collect();
-    Ok(&choices.sources[position_of(if answer.is_empty() { "1" } else { &answer }, &ids)?])
+    let position = position_of(if answer.is_empty() { "1" } else { &answer }, &ids);
+    let with_what_is_missing = |error: Error| match &choices.not_found[..] {
+        [] => error,
+        missing => Error {
+            hint: format!("{}, or provide one of {}", error.hint, missing.join(", ")),
+            ..error
+        },
+    };
+    Ok(&choices.sources[position.map_err(with_what_is_missing)?])
 }
 
 fn choose_features(features: &[FeatureChoice]) -> Result<Vec<String>> {

@@ -3,6 +3,10 @@
 //! Ranges are of indices, counted from 0. Line ends count for nothing, since a checkout may have
 //! others than its commit.
 
+mod siblings;
+#[cfg(test)]
+mod tests;
+
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::iter::successors;
@@ -101,13 +105,19 @@ impl<'a> OutlinedText<'a> {
         }
         let whole = |version: &Self| version.text_of(&(0..version.lines.len()));
         let followed = follow_lines(self.path, &whole(self), &whole(later), &ranges);
-        let track = |(range, followed): (&Range<usize>, Option<Range<usize>>)| match followed {
-            Some(lines) => {
-                let is_certain = self.text_of(range) == later.text_of(&lines)
-                    && self.keeps_its_definition(range, later, &lines);
-                TrackedLines { is_certain, lines }
+        let track = |(range, followed): (&Range<usize>, Option<Range<usize>>)| {
+            let tracked = match followed {
+                Some(lines) => {
+                    let is_certain = self.text_of(range) == later.text_of(&lines)
+                        && self.keeps_what_it_is_in(range, later, &lines);
+                    TrackedLines { is_certain, lines }
+                }
+                None => self.replacement_in(range, later),
+            };
+            match self.rewrite_apart_from(range, later, &tracked.lines) {
+                Some(lines) => TrackedLines { lines, is_certain: false },
+                None => tracked,
             }
-            None => self.replacement_in(range, later),
         };
         ranges.iter().zip(followed).map(track).collect()
     }
@@ -115,24 +125,6 @@ impl<'a> OutlinedText<'a> {
     pub fn track_one(&self, range: Range<usize>, later: &Self) -> TrackedLines {
         let unknown = TrackedLines { lines: 0..0, is_certain: false };
         self.track(&[range], later).pop().unwrap_or(unknown)
-    }
-
-    /// Whether the definition around `range` still has its name or, under another, all its other lines. One
-    /// that has neither may have been replaced by a sibling.
-    fn keeps_its_definition(
-        &self,
-        range: &Range<usize>,
-        later: &Self,
-        later_range: &Range<usize>,
-    ) -> bool {
-        let Some(own) = self.definitions_around(range).next() else { return true };
-        let found = later.definitions_around(later_range).next();
-        let body_of = |version: &Self, index: usize| {
-            let lines = &version.lines[version.lines_of(index)?][1..];
-            Some(lines.iter().map(|line| line.trim().to_owned()).collect::<Vec<_>>())
-        };
-        self.namesake(own, later).is_some()
-            || found.is_some_and(|found| body_of(self, own) == body_of(later, found))
     }
 
     /// Compares only the definition or the section around the lines if it still has its name, since a
@@ -361,139 +353,4 @@ impl<'a> OutlinedText<'a> {
 
 fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    const TWINS: &str = "def a(xs):\n    return xs[0]\n\n\ndef b(xs):\n    return xs[0]\n";
-
-    /// The last line that stands for line `line` of `then`, and whether its surroundings changed.
-    fn track(path: &str, then: &str, line: usize, now: &str) -> (usize, bool) {
-        let range = line - 1..line;
-        let then = OutlinedText::new(path, then);
-        let now = OutlinedText::new(path, now);
-        let tracked = then.track(std::slice::from_ref(&range), &now).remove(0);
-        (tracked.lines.end, then.digest_around(&range) != now.digest_around(&tracked.lines))
-    }
-
-    #[test]
-    fn a_change_counts_only_in_the_definition_of_the_line() {
-        let first_mended = TWINS.replacen("xs[0]", "next(iter(xs))", 1);
-        assert_eq!(track("a.py", TWINS, 2, &first_mended), (2, true));
-        assert_eq!(track("a.py", TWINS, 6, &first_mended), (6, false));
-        let guarded = TWINS.replacen("    return", "    assert xs\n    return", 1);
-        assert_eq!(track("a.py", TWINS, 2, &guarded), (3, true));
-        assert_eq!(track("a.py", TWINS, 6, &guarded), (7, false));
-    }
-
-    #[test]
-    fn a_pasted_copy_does_not_take_the_line() {
-        let pasted =
-            format!("def c(xs):\n    return xs[0]\n\n\n{}", TWINS.replacen("xs[0]", "xs[-1]", 1));
-        assert_eq!(track("a.py", TWINS, 2, &pasted), (6, true));
-    }
-
-    #[test]
-    fn a_mended_line_keeps_its_thread_beside_a_pasted_sibling() {
-        for (path, record) in [
-            (
-                "a.yml",
-                "- name: NAME\n  image: base\n  env:\n    mode: prod\n  retries: VALUE\n  log: true\n\n",
-            ),
-            ("a.sh", "# NAME\ncd build\nmake\nmake check\nsleep VALUE\ncd ..\n\n"),
-            (
-                "b.yml",
-                "- image: base\n  user: root\n  env:\n    mode: prod\n  retries: VALUE\n  name: NAME\n\n",
-            ),
-            ("a.md", "## NAME\n\nRun it.\n\nIt is VALUE.\n\nEnd.\n"),
-            (
-                "a.js",
-                "it('NAME', () => {\n  make();\n  run();\n  stop();\n  check(VALUE);\n});\n\n",
-            ),
-        ] {
-            let with =
-                |name: &str, value: &str| record.replace("NAME", name).replace("VALUE", value);
-            let then = [with("a", "0"), with("b", "0"), with("c", "0")].concat();
-            let now = [with("a", "0"), with("b", "3"), with("new", "0"), with("c", "0")].concat();
-            assert_eq!(track(path, &then, 12, &now), (12, true), "{path}");
-            let now = [with("a", "0"), with("new", "0"), with("b", "3"), with("c", "0")].concat();
-            assert_eq!(track(path, &then, 12, &now), (19, true), "{path}");
-        }
-    }
-
-    #[test]
-    fn one_common_line_makes_no_function_the_same_as_another() {
-        let charge = "def charge(order):\n    amount = order.total\n    if not amount:\n        return None\n\n\n";
-        let rest = "def stop(app):\n    app.close()\n\n\ndef start(app):\n    app.open()\n\n\n";
-        let parse =
-            "def parse(text):\n    if not text:\n        return None\n    return int(text)\n";
-        assert_eq!(track("a.py", &format!("{charge}{rest}"), 2, &format!("{rest}{parse}")).0, 0);
-    }
-
-    #[test]
-    fn a_line_is_certain_in_a_renamed_function_only_if_that_is_otherwise_the_same() {
-        let then = "def order(key):\n    row = db.orders.get(key)\n    if row is None:\n        log(key)\n        return None\n";
-        let renamed = then.replace("def order", "def item");
-        for (now, expected) in [(&renamed, true), (&renamed.replace("orders", "items"), false)] {
-            let tracked =
-                OutlinedText::new("a.py", then).track_one(4..5, &OutlinedText::new("a.py", now));
-            assert_eq!(tracked, TrackedLines { lines: 4..5, is_certain: expected });
-        }
-    }
-
-    #[test]
-    fn other_line_ends_are_no_change() {
-        assert_eq!(track("a.py", TWINS, 2, &TWINS.replace('\n', "\r\n")), (2, false));
-    }
-
-    #[test]
-    fn without_a_grammar_the_indentation_shows_the_definition() {
-        let then = "class A {\n  fun a(x) {\n    if (x) {\n      pay(x)\n    }\n  }\n  fun b() {\n    rest()\n  }\n}\n";
-        assert_eq!(track("a.kt", then, 4, &then.replace("rest()", "sleep()")), (4, false));
-        assert_eq!(
-            track("a.kt", then, 4, &then.replace("    if", "    check(x)\n    if")),
-            (5, true)
-        );
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn tracked_lines_exist_and_certain_ones_are_the_same(
-            then in "((def [ab]\\(\\):|class C:| {0,8}[xy] = [12]|# c|)\n){0,9}",
-            now in "((def [ab]\\(\\):|class C:| {0,8}[xy] = [12]|# c|)\n){0,9}",
-            start in 0..10usize,
-            length in 0..3usize,
-        ) {
-            let then = OutlinedText::new("a.py", &then);
-            let now = OutlinedText::new("a.py", &now);
-            let range = start.min(then.line_count())..(start + length).min(then.line_count());
-            let tracked = then.track(std::slice::from_ref(&range), &now).remove(0);
-            prop_assert!(now.lines.get(tracked.lines.clone()).is_some());
-            prop_assert!(!tracked.is_certain || then.text_of(&range) == now.text_of(&tracked.lines));
-            prop_assert!(now.surroundings(&tracked.lines).end <= now.line_count());
-        }
-    }
-
-    #[test]
-    fn fuzz_tracking() {
-        let records =
-            "# a\n[t]\n- name: a\n  env: {\n    x: 1\n  }\n\n---\nkind: A\nname: b\n## c\n";
-        let samples = [format!("{TWINS}§{TWINS}"), format!("{records}§{records}")];
-        crate::fuzz::fuzz_text(&samples.each_ref().map(String::as_str), |both| {
-            let (then, now) = both.split_once('§').unwrap_or((both, TWINS));
-            let path = ["a.py", "a.yml", "a.md", "a.toml"][both.len() % 4];
-            let then = OutlinedText::new(path, then);
-            let now = OutlinedText::new(path, now);
-            let row = both.len() / 4 % then.line_count().max(1);
-            let range = row..then.line_count().min(row + 1);
-            let tracked = then.track_one(range.clone(), &now);
-            assert!(now.lines.get(now.surroundings(&tracked.lines)).is_some());
-            assert!(!tracked.is_certain || then.text_of(&range) == now.text_of(&tracked.lines));
-        });
-    }
 }

@@ -18,6 +18,9 @@ const CONTAINERS: WordList = WordList(
     servers security components securitySchemes allOf oneOf anyOf",
 );
 
+/// How far up a schema's parents are searched for a discriminator. It bounds the time that a cycle takes.
+const MAX_ANCESTORS: usize = 4;
+
 /// The parsed files of one side: a document, and all that its `$ref`s lead to.
 pub struct DocumentSet {
     files: BTreeMap<String, Result<Value, String>>,
@@ -153,6 +156,29 @@ impl<'a> DocumentNode<'a> {
             reference if is_a_reference(reference) => self.follow(reference),
             name => self.follow(&format!("#/components/schemas/{name}")),
         }
+    }
+
+    /// The named schemas that inherit this discriminator through `allOf`. Their names choose them, so a document
+    /// need not refer to them anywhere.
+    pub fn subtypes(self) -> Vec<(&'a str, Self)> {
+        let files = self.documents.files.keys().filter_map(|file| self.documents.root(file).ok());
+        let named =
+            files.filter_map(|root| root.get("components")).flat_map(|all| all.entries("schemas"));
+        named
+            .filter(|(_, schema)| {
+                schema.resolved().is_ok_and(|schema| schema.inherits(self, MAX_ANCESTORS))
+            })
+            .collect()
+    }
+
+    fn inherits(self, discriminator: Self, generations: usize) -> bool {
+        let mut parents =
+            self.list("allOf").into_iter().filter_map(|parent| parent.resolved().ok());
+        generations > 0
+            && parents.any(|parent| {
+                parent.get("discriminator").is_some_and(|own| own.id() == discriminator.id())
+                    || parent.inherits(discriminator, generations - 1)
+            })
     }
 
     fn follow(self, reference: &str) -> Result<Self, String> {

@@ -24,6 +24,8 @@ pub enum MessageDirection {
 pub struct SchemaComparer<'a> {
     /// The pairs that have been compared. Comparing each pair once is what ends a recursive schema.
     seen: HashSet<(Vec<usize>, Vec<usize>, MessageDirection)>,
+    /// The same, of discriminators. Every subtype has its parent's.
+    seen_discriminators: HashSet<(Vec<usize>, Vec<usize>, MessageDirection)>,
     /// The pairs still to compare, each with its trail from the top, such as `lines[].price`. The
     /// shortest trail comes first.
     waiting: VecDeque<(String, BeforeAndAfter<Vec<DocumentNode<'a>>>)>,
@@ -148,8 +150,8 @@ impl<'a> SchemaComparer<'a> {
         Ok(())
     }
 
-    /// Queues the schemas that a discriminator's mapping names, since that may be the only way in
-    /// which they are part of the contract.
+    /// Queues the schemas that a discriminator's mapping names or that inherit it, since that may be the only
+    /// way in which they are part of the contract.
     fn descend_by_discriminator(
         &mut self,
         level: &SchemaLevel<'_>,
@@ -157,19 +159,13 @@ impl<'a> SchemaComparer<'a> {
         new: &SchemaShape<'a>,
         comparison: &mut ApiComparison,
     ) {
-        let mapping = |shape: &SchemaShape<'a>| -> BTreeMap<&'a str, DocumentNode<'a>> {
-            shape
-                .constraints
-                .get("discriminator")
-                .into_iter()
-                .flatten()
-                .flat_map(|node| node.entries("mapping"))
-                .collect()
-        };
-        let new_mapping = mapping(new);
-        for (kind, before) in mapping(old) {
-            match new_mapping.get(kind).map(|after| (before.mapped_schema(), after.mapped_schema()))
-            {
+        let ids = |shape| discriminators(shape).map(DocumentNode::id).collect();
+        if !self.seen_discriminators.insert((ids(old), ids(new), level.direction)) {
+            return;
+        }
+        let mut new_kinds = schemas_by_kind(new);
+        for (kind, before) in schemas_by_kind(old) {
+            match new_kinds.remove(kind).map(|after| (before, after)) {
                 Some((Ok(old), Ok(new))) => {
                     self.waiting.push_back((
                         level.trail.into(),
@@ -183,6 +179,29 @@ impl<'a> SchemaComparer<'a> {
             }
         }
     }
+}
+
+fn discriminators<'a>(shape: &SchemaShape<'a>) -> impl Iterator<Item = DocumentNode<'a>> {
+    shape.constraints.get("discriminator").into_iter().flatten().copied()
+}
+
+fn schemas_by_kind<'a>(
+    shape: &SchemaShape<'a>,
+) -> BTreeMap<&'a str, Result<DocumentNode<'a>, String>> {
+    let mut kinds = BTreeMap::new();
+    for discriminator in discriminators(shape) {
+        let mapping = discriminator.entries("mapping").into_iter();
+        let mapped: Vec<_> = mapping.map(|(kind, name)| (kind, name.mapped_schema())).collect();
+        let mapped_ids: HashSet<usize> =
+            mapped.iter().filter_map(|(_, schema)| Some(schema.as_ref().ok()?.id())).collect();
+        let unmapped = discriminator
+            .subtypes()
+            .into_iter()
+            .filter(|(_, schema)| !mapped_ids.contains(&schema.id()));
+        kinds.extend(unmapped.map(|(name, schema)| (name, Ok(schema))));
+        kinds.extend(mapped);
+    }
+    kinds
 }
 
 /// The place of the schemas that are being compared, and the direction of their message.

@@ -196,6 +196,16 @@ fn a_break_is_found_behind_a_ref_in_place_of_the_paths_or_a_discriminator() {
 }
 
 #[test]
+fn a_break_is_found_in_a_subtype_that_nothing_refers_to() {
+    let with_a_gift = SHOP
+        .replace("    Order:\n", "    Order:\n      discriminator: {propertyName: kind}\n")
+        + "    Gift: {allOf: [{$ref: '#/components/schemas/Order'}, {properties: {wrap: {}}}]}\n";
+    assert_eq!(between(&with_a_gift, &with_a_gift), ApiComparison::default());
+    let breaking = between(&with_a_gift, &with_a_gift.replace("wrap: {}", "")).breaking;
+    assert!(breaking.concat().contains("wrap was removed"), "{breaking:?}");
+}
+
+#[test]
 fn what_cannot_be_checked_says_why() {
     let order = "#/components/schemas/Order";
     for (from, to, expected) in [

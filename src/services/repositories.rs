@@ -123,8 +123,9 @@ impl Repositories {
                         head => head,
                     })
                 };
-                let (dir, head) = tokio::try_join!(git.root(), head)?;
-                Ok(Target::Range(LocalRange { dir, base: range.base, head }))
+                // Outside a repository both fail, and the first says why.
+                let (dir, head): (_, Result<_>) = tokio::join!(git.root(), head);
+                Ok(Target::Range(LocalRange { dir: dir?, base: range.base, head: head? }))
             }
             Err(error) if error.kind == ErrorKind::Config => {
                 Err(settings.load_error.clone().unwrap_or(error))

@@ -58,6 +58,20 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
         .filter(|(index, piece)| index % 2 == 0 || !piece.contains(' '))
         .flat_map(|(_, piece)| [piece, " "])
         .collect();
+    // The old code may have the name already, for something else.
+    let old_lines: HashSet<&str> = old_code.lines().collect();
+    let added_lines: String = new_code
+        .lines()
+        .filter(|line| !old_lines.contains(line))
+        .flat_map(|line| [line, "\n"])
+        .collect();
+    let is_supplied_by_the_fix = |name: &&str| {
+        let is_singled_out = [format!("'{name}'"), format!("{name} is not ")]
+            .iter()
+            .any(|words| complaint.contains(words));
+        is_singled_out && is_missing_on_the_head(name) && defines(&added_lines, name)
+    };
+    new_names.extend(code::names(&added_lines).filter(is_supplied_by_the_fix));
     let mut named = code::names(&without_messages).filter(|name| new_names.contains(name));
     let added = named.find(|name| {
         is_missing_on_the_head(name) || defines(&new_code, name) && !is_the_tests_own(name)
@@ -138,6 +152,18 @@ mod tests {
                 "def safe(): ...",
                 "safe = getattr(stats, 'safe', None)\nassert safe",
                 "AssertionError",
+                false,
+            ),
+            (
+                "def mean(ys, xs=0): ...",
+                "stats.mean([], xs=0)",
+                "unexpected keyword argument 'xs'",
+                false,
+            ),
+            (
+                "self.xs = []",
+                "assert stats.C().xs == []",
+                "AttributeError: no attribute 'xs'",
                 false,
             ),
             ("def xs(): ...", "stats.xs()", "AttributeError: no attribute 'xs'", false),

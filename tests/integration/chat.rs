@@ -219,3 +219,17 @@ fn the_command_line_prints_only_the_models_own_answer() {
     assert_eq!((echoed.code, echoed.stdout.as_str()), (1, ""));
     assert_holds(echoed.stderr, "only repeated its prompt");
 }
+
+#[test]
+fn a_chat_on_an_earlier_commit_is_outdated_only_by_a_later_push() {
+    let world = World::with_pull();
+    let first = world.github.head(1);
+    world.github.push(1, &[("a.py", "a = 1\n")]);
+    let mut daemon = world.serve_feature(CHAT, "");
+    let commit = daemon.call("OpenPR", json!({"Commit": first}))["diff_id"].clone();
+    ask(&mut daemon, json!({"Question": QUESTION, "DiffID": commit}));
+    assert_eq!(fields(&only_chat(&mut daemon), "head_sha outdated"), json!([first, false]));
+    world.github.push(1, &[("b.py", "b = 1\n")]);
+    daemon.ask("SyncPR");
+    assert_eq!(only_chat(&mut daemon)["outdated"], true);
+}

@@ -73,7 +73,10 @@ fn test_gap(findings: &[&Finding], review: &ReviewResult) -> Option<AxisResult> 
         .collect();
     let detail = tally(&[
         (findings.len(), "filed about tests"),
-        (untested.len(), "of the cohorts without a test"),
+        (
+            untested.len(),
+            if untested.len() == 1 { "cohort has no test" } else { "cohorts have no test" },
+        ),
     ]);
     match detail.as_str() {
         "" => indexed()

@@ -116,7 +116,9 @@ pub fn report(
             let heading = format!("{} ({})", status.label(), items.len());
             body.fold("addressed", &heading, |body| add_items(body, &items));
         } else {
-            list_items(&mut body, status.label(), &items);
+            let has_more_among_my_asks = asks.iter().any(|ask| ask.status == status);
+            let besides = if has_more_among_my_asks { ", besides my asks" } else { "" };
+            list_items(&mut body, &format!("{}{besides}", status.label()), &items);
         }
     }
 

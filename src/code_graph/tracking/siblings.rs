@@ -1,0 +1,111 @@
+//! Telling some lines from the same lines of a sibling, which has come beside their block or in its place.
+
+use std::ops::Range;
+
+use super::{OutlinedText, holds};
+use crate::text::code;
+use crate::text::sections::{Section, indentation};
+
+/// How far from some lines a neighbour may be, and still say where they are.
+const NEIGHBOR_LINES: usize = 3;
+
+impl OutlinedText<'_> {
+    /// Whether the definition and the named blocks around `range` are those around `found` of `later`. Each must
+    /// have its name or, under another, all its other lines.
+    pub(super) fn keeps_what_it_is_in(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        found: &Range<usize>,
+    ) -> bool {
+        let own = self.definitions_around(range).next();
+        let own_rows = own.and_then(|own| self.lines_of(own));
+        let keeps_its_definition = own.is_none_or(|own| {
+            let found_rows =
+                later.definitions_around(found).find_map(|index| later.lines_of(index));
+            self.namesake(own, later).is_some()
+                || own_rows
+                    .as_ref()
+                    .zip(found_rows)
+                    .is_some_and(|(own, found)| self.body(own).eq(later.body(&found)))
+        });
+        let is_inside_it = |section: &Section| {
+            own_rows
+                .as_ref()
+                .is_none_or(|own| own.start < section.rows.start && holds(own, &section.rows))
+        };
+        let has_a_name =
+            |section: &Section| !code::opens_control_flow(self.lines[section.label].trim());
+        let sections_now = later.sections_around(found.start);
+        let is_kept = |section: Section| {
+            sections_now.iter().any(|now| {
+                self.lines[section.label].trim() == later.lines[now.label].trim()
+                    || self.body(&section.rows).eq(later.body(&now.rows))
+            })
+        };
+        let sections = self.sections_around(range.start).into_iter();
+        keeps_its_definition && sections.filter(is_inside_it).filter(has_a_name).all(is_kept)
+    }
+
+    /// The new lines that stand among the neighbours of `range`, if `found` has the old text in another block.
+    /// So it is when an error check is mended, and a new step gets the old check.
+    pub(super) fn rewrite_apart_from(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        found: &Range<usize>,
+    ) -> Option<Range<usize>> {
+        if range.is_empty() || self.text_of(range) != later.text_of(found) {
+            return None;
+        }
+        let depth = indentation(self.lines[range.start])?;
+        let start = self.start_by_a_neighbor(range, later, depth)?;
+        let rewrite = later.lines.get(start..start + range.len())?;
+        let between = &later.lines[start.min(found.start)..start.max(found.start)];
+        let is_in_another_block =
+            between.iter().any(|line| indentation(line).is_some_and(|outer| outer < depth));
+        let is_new = indentation(rewrite[0]) == Some(depth)
+            && !rewrite.iter().all(|line| self.lines.contains(line));
+        (is_in_another_block && is_new).then(|| start..start + range.len())
+    }
+
+    /// Where `range` starts in `later`, by the nearest line that each version has only once. A line of its own
+    /// block counts first, and then one above. What follows a block may as well follow a new one.
+    fn start_by_a_neighbor(
+        &self,
+        range: &Range<usize>,
+        later: &Self,
+        depth: usize,
+    ) -> Option<usize> {
+        let has_text = |row: &usize| indentation(self.lines[*row]).is_some();
+        let is_in_the_block = |row: &usize| indentation(self.lines[*row]) >= Some(depth);
+        let above = || (0..range.start).rev().take(NEIGHBOR_LINES).take_while(has_text);
+        let below = (range.end..self.lines.len()).take(NEIGHBOR_LINES).take_while(is_in_the_block);
+        let mut neighbors = above().take_while(is_in_the_block).chain(below).chain(above());
+        let (row, row_now) = neighbors.find_map(|row| {
+            let line = self.lines[row];
+            self.only_row_with(line)?;
+            Some((row, later.only_row_with(line)?))
+        })?;
+        let start = (row_now + range.start).checked_sub(row)?;
+        let between = if row < range.start { row..range.start } else { range.end..row };
+        let first_now = (row_now + between.start).checked_sub(row)?;
+        let is_intact =
+            later.lines.get(first_now..first_now + between.len()) == self.lines.get(between);
+        is_intact.then_some(start)
+    }
+
+    fn only_row_with(&self, line: &str) -> Option<usize> {
+        let mut rows = (0..self.lines.len()).filter(|row| self.lines[*row] == line);
+        rows.next().filter(|_| line.contains(char::is_alphanumeric) && rows.next().is_none())
+    }
+
+    /// The lines of a block below its first, without their indentation and without the blank ones.
+    fn body(&self, rows: &Range<usize>) -> impl Iterator<Item = &str> {
+        self.lines[rows.clone()]
+            .iter()
+            .skip(1)
+            .map(|line| line.trim())
+            .filter(|line| !line.is_empty())
+    }
+}
