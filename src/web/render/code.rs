@@ -46,7 +46,8 @@ static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
 });
 
 /// Colours consecutive lines of one file.
-pub struct LineColourer {
+#[derive(Clone)]
+struct LineColourer {
     /// `None` if the language is not known, or its grammar has failed.
     parser: Option<ParseState>,
     scopes: ScopeStack,
@@ -57,7 +58,7 @@ pub struct LineColourer {
 pub type LineColours = Vec<(usize, &'static str)>;
 
 impl LineColourer {
-    pub fn for_path(path: &str) -> Self {
+    fn for_path(path: &str) -> Self {
         let name = path.rsplit('/').next().unwrap_or(path);
         let extension = name.rsplit('.').next().unwrap_or(name);
         Self::new(
@@ -70,7 +71,7 @@ impl LineColourer {
         Self { parser: syntax.map(ParseState::new), scopes: ScopeStack::new(), deadline }
     }
 
-    pub fn colours_of(&mut self, line: &str) -> LineColours {
+    fn colours_of(&mut self, line: &str) -> LineColours {
         if line.len() > MAX_COLOURED_BYTES || Instant::now() > self.deadline {
             return Vec::new();
         }
@@ -104,6 +105,25 @@ impl LineColourer {
             _ => colours.push((end, class)),
         }
     }
+}
+
+/// The colours of consecutive lines of a diff, each given with its marker. Colouring is most of the time that a
+/// diff takes, so the old side is read apart only from the first change to the last removed line.
+pub fn colours_of_both_sides(path: &str, lines: &[(&str, &str)]) -> Vec<LineColours> {
+    let last_removed = lines.iter().rposition(|(marker, _)| *marker == "-");
+    let mut new_side = LineColourer::for_path(path);
+    let mut old_side: Option<LineColourer> = None;
+    let mut colours = Vec::new();
+    for (index, (marker, line)) in lines.iter().enumerate() {
+        let needs_the_old_side = Some(index) <= last_removed;
+        if needs_the_old_side && *marker != " " {
+            old_side.get_or_insert_with(|| new_side.clone());
+        }
+        let old_side = old_side.as_mut().filter(|_| needs_the_old_side && *marker != "+");
+        let old_colours = old_side.map(|side| side.colours_of(line)).unwrap_or_default();
+        colours.push(if *marker == "-" { old_colours } else { new_side.colours_of(line) });
+    }
+    colours
 }
 
 /// One line as HTML. `changed` are the byte ranges to mark, in order.
@@ -195,6 +215,14 @@ mod tests {
             prop_assert_eq!(page.root_element().text().collect::<String>(), line);
             prop_assert!(!html.contains("<b>"));
         }
+    }
+
+    #[test]
+    fn each_side_of_a_diff_is_coloured_as_its_own_text() {
+        let lines = [(" ", "x = '''"), ("-", "if a"), ("+", "'''"), (" ", "if b"), ("-", "if c")];
+        let colours = colours_of_both_sides("a.py", &lines);
+        let first_classes = [1, 3, 4].map(|index| colours[index][0].1);
+        assert_eq!(first_classes, ["string", "keyword", "string"]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::code::{LineColourer, changed_ranges, line_html};
+use super::code::{changed_ranges, colours_of_both_sides, line_html};
 use super::notes::NotesByLine;
 use crate::diff::Side;
 use crate::text;
@@ -172,18 +172,13 @@ impl LineGroup {
                 (line.marker(), text::clip(whole, MAX_LINE_CHARS).unwrap_or(whole))
             })
             .collect();
-        let has_removed_lines = self.lines.iter().any(|line| line.new.is_none());
-        let mut old_side = LineColourer::for_path(&self.path);
-        let mut new_side = LineColourer::for_path(&self.path);
         let with_changes = self.lines.iter().zip(&shown).zip(changed_ranges(&shown));
+        let mut colours = colours_of_both_sides(&self.path, &shown).into_iter();
         let draw = |((line, (marker, text)), changed): (
             (&NumberedLine, &(&'static str, &str)),
             Vec<_>,
         )| {
-            let old_colours =
-                (line.old.is_some() && has_removed_lines).then(|| old_side.colours_of(text));
-            let colours =
-                line.new.map(|_| new_side.colours_of(text)).or(old_colours).unwrap_or_default();
+            let colours = colours.next().unwrap_or_default();
             DrawnLine {
                 marker,
                 old: line.old,

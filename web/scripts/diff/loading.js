@@ -13,10 +13,15 @@ import { diff, files, filesAt, groupAt, registerFile } from "./lines.js";
 const GROUPS_AT_ONCE = 16;
 const ROWS_AT_ONCE = 200;
 
+/** The server colours the next groups while the page takes in the last. */
+const REQUESTS_AT_ONCE = 3;
+
 /** @type {Set<HTMLElement>} The empty groups, in the order of the page. */
 const emptyGroups = new Set();
 /** @type {Set<HTMLElement>} Those of them that are near the screen. */
 const nearGroups = new Set();
+/** @type {Set<HTMLElement>} Those of them that have been asked for. */
+const awaitedGroups = new Set();
 /** @type {Set<HTMLElement>} The files that have all their headings and boxes. */
 const wholeFiles = new Set();
 /** @type {((file: HTMLElement) => void)[]} */
@@ -181,17 +186,37 @@ const nearness = new IntersectionObserver(
 
 /** Loads the lines near the screen, and in a diff that is not too large all others after them. */
 const fillDueGroups = oneAtATime(async () => {
-  for (let due = dueGroups(); due.length > 0; due = dueGroups()) await fill(due);
+  await Promise.all(Array.from({ length: REQUESTS_AT_ONCE }, fillUntilNoneIsDue));
   if (emptyGroups.size === 0 && nextPiece === null) document.body.dataset.whole = "";
 });
 
+async function fillUntilNoneIsDue() {
+  for (let due = dueGroups(); due.length > 0; due = dueGroups()) {
+    for (const group of due) awaitedGroups.add(group);
+    try {
+      await fill(due);
+    } finally {
+      for (const group of due) awaitedGroups.delete(group);
+    }
+  }
+}
+
 /** @returns {HTMLElement[]} */
 function dueGroups() {
-  const candidates = nearGroups.size > 0 || !diff.loadsAll ? nearGroups : emptyGroups;
+  const near = nextRequestAmong(nearGroups);
+  return near.length > 0 || !diff.loadsAll ? near : nextRequestAmong(emptyGroups);
+}
+
+/**
+ * @param {Set<HTMLElement>} candidates
+ * @returns {HTMLElement[]}
+ */
+function nextRequestAmong(candidates) {
   const due = [];
   let rows = 0;
   for (const group of candidates) {
     if (due.length === GROUPS_AT_ONCE || rows >= ROWS_AT_ONCE) break;
+    if (awaitedGroups.has(group)) continue;
     due.push(group);
     rows += Number(group.dataset.rows);
   }
