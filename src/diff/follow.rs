@@ -128,7 +128,7 @@ impl Diff {
                     && if was_in_base(file) {
                         file.has_the_base_of(candidate)
                     } else {
-                        is_mostly_same(file, candidate)
+                        self.is_the_likeliest_source(file, candidate, other)
                     }
             };
             let mut candidates = other.files.iter().filter(may_be_successor);
@@ -139,13 +139,21 @@ impl Diff {
             Some(first)
         })
     }
+
+    /// Whether `renamed`, which is new in `other`, has most of the lines of `file`, and more of them than of any
+    /// other file that has gone. A push may drop one file and rename its twin.
+    fn is_the_likeliest_source(&self, file: &FileDiff, renamed: &FileDiff, other: &Self) -> bool {
+        let lines = lines_of(renamed);
+        let shared_with = |source: &FileDiff| lines_of(source).intersection(&lines).count();
+        let shared = shared_with(file);
+        let has_gone_too = |rival: &&FileDiff| {
+            rival.path != file.path && other.files_at(&rival.path).next().is_none()
+        };
+        shared * 2 > lines.len().max(lines_of(file).len())
+            && self.files.iter().filter(has_gone_too).all(|rival| shared_with(rival) < shared)
+    }
 }
 
-fn is_mostly_same(a: &FileDiff, b: &FileDiff) -> bool {
-    let lines = |file: &'_ FileDiff| -> HashSet<String> {
-        file.hunks().iter().flat_map(|hunk| hunk.text.lines()).map(Into::into).collect()
-    };
-    let a = lines(a);
-    let b = lines(b);
-    a.intersection(&b).count() * 2 > a.len().max(b.len())
+fn lines_of(file: &FileDiff) -> HashSet<&str> {
+    file.hunks().iter().flat_map(|hunk| hunk.text.lines()).collect()
 }

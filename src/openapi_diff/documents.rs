@@ -171,6 +171,11 @@ impl<'a> DocumentNode<'a> {
             .collect()
     }
 
+    pub fn refers_to_a_subtype(self, discriminator: Self) -> bool {
+        self.text("$ref").is_some()
+            && self.resolved().is_ok_and(|schema| schema.inherits(discriminator, MAX_ANCESTORS))
+    }
+
     fn inherits(self, discriminator: Self, generations: usize) -> bool {
         let mut parents =
             self.list("allOf").into_iter().filter_map(|parent| parent.resolved().ok());

@@ -53,7 +53,7 @@ impl<'a> SchemaComparer<'a> {
             let old = shape::alternatives(&schemas.old, &mut self.budget);
             let new = shape::alternatives(&schemas.new, &mut self.budget);
             if let Some(shapes) = comparison.both(&level.name(), old, new)
-                && let Err(why) = self.compare_level(&level, &shapes, comparison)
+                && let Err(why) = self.compare_level(&level, &schemas.old, &shapes, comparison)
             {
                 comparison.cannot_check(format!("{place}: {why}"));
             }
@@ -67,6 +67,7 @@ impl<'a> SchemaComparer<'a> {
     fn compare_level(
         &mut self,
         level: &SchemaLevel<'_>,
+        old_schemas: &[DocumentNode<'a>],
         shapes: &BeforeAndAfter<Vec<SchemaShape<'a>>>,
         comparison: &mut ApiComparison,
     ) -> Result<(), String> {
@@ -112,7 +113,13 @@ impl<'a> SchemaComparer<'a> {
             level.check_constraints(old, new, comparison);
             level.check_default(old, new, comparison);
             self.descend(level, old, new)?;
-            self.descend_by_discriminator(level, old, new, comparison);
+            // Where one subtype is named, its siblings are no part of the contract.
+            let names_a_subtype = |discriminator| {
+                old_schemas.iter().any(|schema| schema.refers_to_a_subtype(discriminator))
+            };
+            if !discriminators(old).any(names_a_subtype) {
+                self.descend_by_discriminator(level, old, new, comparison);
+            }
         }
         Ok(())
     }

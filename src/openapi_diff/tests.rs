@@ -203,6 +203,18 @@ fn a_break_is_found_in_a_subtype_that_nothing_refers_to() {
     assert_eq!(between(&with_a_gift, &with_a_gift), ApiComparison::default());
     let breaking = between(&with_a_gift, &with_a_gift.replace("wrap: {}", "")).breaking;
     assert!(breaking.concat().contains("wrap was removed"), "{breaking:?}");
+
+    let returning_a_box = with_a_gift
+        .replace("'#/components/schemas/Order'}", "'#/components/schemas/Box'}")
+        .replace(
+            "allOf: [{$ref: '#/components/schemas/Box'}",
+            "allOf: [{$ref: '#/components/schemas/Order'}",
+        )
+        + "    Box: {allOf: [{$ref: '#/components/schemas/Order'}]}\n";
+    assert_eq!(
+        between(&returning_a_box, &returning_a_box.replace("wrap: {}", "")),
+        ApiComparison::default()
+    );
 }
 
 #[test]

@@ -9,6 +9,9 @@ use crate::text::sections::{Section, indentation};
 /// How far from some lines a neighbour may be, and still say where they are.
 const NEIGHBOR_LINES: usize = 3;
 
+/// The share of letter pairs that a line has in common with its own edit, at the least.
+const EDITED_LIKENESS: f64 = 0.75;
+
 impl OutlinedText<'_> {
     /// Whether the definition and the named blocks around `range` are those around `found` of `later`. Each must
     /// have its name or, under another, all its other lines.
@@ -47,8 +50,8 @@ impl OutlinedText<'_> {
         keeps_its_definition && sections.filter(is_inside_it).filter(has_a_name).all(is_kept)
     }
 
-    /// The new lines that stand among the neighbours of `range`, if `found` has the old text in another block.
-    /// So it is when an error check is mended, and a new step gets the old check.
+    /// The lines that stand among the neighbours of `range`, if `found` has the old text in another block.
+    /// So it is when two steps change places, or an error check is mended and a new step gets the old one.
     pub(super) fn rewrite_apart_from(
         &self,
         range: &Range<usize>,
@@ -64,9 +67,10 @@ impl OutlinedText<'_> {
         let between = &later.lines[start.min(found.start)..start.max(found.start)];
         let is_in_another_block =
             between.iter().any(|line| indentation(line).is_some_and(|outer| outer < depth));
-        let is_new = indentation(rewrite[0]) == Some(depth)
-            && !rewrite.iter().all(|line| self.lines.contains(line));
-        (is_in_another_block && is_new).then(|| start..start + range.len())
+        let is_new = !rewrite.iter().all(|line| self.lines.contains(line));
+        let can_be_it = indentation(rewrite[0]) == Some(depth)
+            && (is_new || *rewrite == self.lines[range.clone()]);
+        (is_in_another_block && can_be_it).then(|| start..start + range.len())
     }
 
     /// Where `range` starts in `later`, by the nearest line that each version has only once. A line of its own
@@ -84,15 +88,31 @@ impl OutlinedText<'_> {
         let mut neighbors = above().take_while(is_in_the_block).chain(below).chain(above());
         let (row, row_now) = neighbors.find_map(|row| {
             let line = self.lines[row];
-            self.only_row_with(line)?;
-            Some((row, later.only_row_with(line)?))
+            // A line such as `except OSError:` may be the only one in each version, and in another block.
+            self.only_row_with(line).filter(|_| !code::opens_control_flow(line.trim()))?;
+            Some((row, later.only_row_with(line).or_else(|| self.row_of_its_edit(line, later))?))
         })?;
         let start = (row_now + range.start).checked_sub(row)?;
         let between = if row < range.start { row..range.start } else { range.end..row };
         let first_now = (row_now + between.start).checked_sub(row)?;
-        let is_intact =
-            later.lines.get(first_now..first_now + between.len()) == self.lines.get(between);
-        is_intact.then_some(start)
+        let depths =
+            |lines: &[&str]| lines.iter().map(|line| indentation(line)).collect::<Vec<_>>();
+        let between_now = later.lines.get(first_now..first_now + between.len())?;
+        (depths(between_now) == depths(&self.lines[between])).then_some(start)
+    }
+
+    /// The row of the one new line of `later` that is much like `line`, if that itself is gone.
+    fn row_of_its_edit(&self, line: &str, later: &Self) -> Option<usize> {
+        if later.lines.contains(&line) {
+            return None;
+        }
+        let mut edits = (0..later.lines.len()).filter(|row| {
+            let edit = later.lines[*row];
+            indentation(edit) == indentation(line)
+                && strsim::sorensen_dice(edit, line) >= EDITED_LIKENESS
+                && !self.lines.contains(&edit)
+        });
+        edits.next().filter(|_| edits.next().is_none())
     }
 
     fn only_row_with(&self, line: &str) -> Option<usize> {

@@ -82,7 +82,12 @@ fn a_mended_line_keeps_its_thread_beside_a_new_block_with_its_old_text() {
     let then = run(&[step("save(p)", "pass")]);
     let [mended, new] = [step("save(p)", "raise"), step("mkdir(p)", "pass")];
     assert_eq!(track("a.py", &then, 5, &run(&[mended.clone(), new.clone()])), (5, true));
-    assert_eq!(track("a.py", &then, 5, &run(&[new, mended])), (9, true));
+    assert_eq!(track("a.py", &then, 5, &run(&[new.clone(), mended])), (9, true));
+    let logged = step("save(p)", "log(e)").replace("OSError", "OSError as e");
+    assert_eq!(track("a.py", &then, 5, &run(&[logged, new.clone()])), (5, true));
+    let both = [step("save(p)", "pass"), new];
+    let swapped = run(&[both[1].clone(), both[0].clone()]);
+    assert_eq!(track("a.py", &run(&both), 5, &swapped), (9, true));
 
     let effect = |guard: &str, call: &str| {
         format!("  use(() => {{\n    if (!user) {guard};\n    {call}(user);\n  }});\n\n")

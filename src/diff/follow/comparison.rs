@@ -80,6 +80,7 @@ impl<'a> VersionComparison<'a> {
             if self.is_in_a_sibling_record(original, found)
                 || self.is_in_an_overload(original, found)
                 || self.ends_a_repeated_pair(original, found)
+                || self.handles_a_new_step(original, found)
             {
                 return None;
             }

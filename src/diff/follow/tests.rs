@@ -254,3 +254,28 @@ fn a_rewritten_line_is_not_found_in_a_new_overload_or_a_repeated_pair_of_steps()
         assert_eq!(followed(&old, Side::Right, line, &diff("a.py", "", &after)), None, "{after}");
     }
 }
+
+#[test]
+fn a_corrected_handler_does_not_pass_its_line_to_the_handler_of_a_new_call() {
+    let step = |call: &str, caught: &str, end: &str| {
+        format!("    try:\n        {call}\n    except {caught}:\n        {end}\n")
+    };
+    let function = |steps: String| format!("def load(path):\n{steps}    return settings\n");
+    let old = diff("f", "", &function(step("settings = read(path)", "OSError", "pass")));
+    let corrected = step("settings = read(path)", "OSError as e", "warn(e)");
+    let new = diff("f", "", &function(corrected + &step("unlock(path)", "OSError", "pass")));
+    assert_eq!(followed(&old, Side::Right, 5, &new), None);
+}
+
+#[test]
+fn a_dropped_file_does_not_pass_its_lines_to_a_twin_that_is_renamed() {
+    let added = |path: &str, table: &str| {
+        format!(
+            "diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,3 @@\n+{table}\n+add_column()\n+nullable\n"
+        )
+    };
+    let old = Diff::parse((added("2_orders", "orders") + &added("3_users", "users")).as_bytes());
+    let new = Diff::parse(added("2_users", "users").as_bytes());
+    let successors = [0, 1].map(|file| old.successor(&old.files[file], &new).is_some());
+    assert_eq!(successors, [false, true]);
+}

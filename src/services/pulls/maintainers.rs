@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use futures_util::future::join_all;
 
 use super::Pulls;
-use crate::pull::markers::needs_a_maintainer;
+use crate::error::Result;
+use crate::pull::markers::{needs_a_maintainer, only_reopens};
 use crate::pull::{Comment, Discussion, Target};
 
 /// The most people whose access is looked up in one fetch, so that comments by many strangers
@@ -30,17 +31,21 @@ impl Pulls {
             }
         }
         let look_up_access = async |login: String| {
-            let may_write = remote.may_write(&pull.repo, &login).await.unwrap_or_else(|error| {
-                tracing::warn!("What {login} says of findings does not count yet: {error}");
-                Some(false)
-            });
+            let may_write = remote.may_write(&pull.repo, &login).await;
+            if let Err(error) = &may_write {
+                tracing::warn!("What {login} says against a finding does not count yet: {error}");
+            }
             (login, may_write)
         };
-        let access: HashMap<String, Option<bool>> =
+        let access: HashMap<String, Result<Option<bool>>> =
             join_all(logins.into_iter().map(look_up_access)).await.into_iter().collect();
         for post in posts {
-            let may_write = post.author.login.as_ref().and_then(|login| *access.get(login)?);
-            post.by_maintainer = may_write.unwrap_or(post.by_maintainer);
+            match post.author.login.as_ref().and_then(|login| access.get(login)) {
+                Some(Ok(Some(may_write))) => post.by_maintainer = *may_write,
+                // In doubt, an order may reopen a finding, and may not clear one.
+                Some(Err(_)) => post.by_maintainer = only_reopens(&post.body),
+                Some(Ok(None)) | None => {}
+            }
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Places that pass for the original by their text and their blocks' names, and are not it.
 
 use super::VersionComparison;
-use super::records::form_of;
-use crate::diff::follow::side_text::{BlockHeading, DiffRowSpan, RowIndex};
+use super::records::{form_of, record_ends_between};
+use crate::diff::CONTEXT_LINES;
+use crate::diff::follow::side_text::{BlockHeading, DiffRowSpan, RowIndex, indent_of};
 use crate::text::code;
 
 const MAX_SIGNATURE_ROWS: usize = 20;
@@ -43,6 +44,37 @@ impl VersionComparison<'_> {
             && first_form != second_form
             && form_of(found, new_step) == first_form
             && form_of(found, landmark.new + 1) == second_form
+    }
+
+    /// Whether the original was rewritten in its block below a landmark, and `found` is as far below a new line
+    /// that stands as deep. So it is when an error handler is corrected, and a new call gets the old one.
+    pub(super) fn handles_a_new_step(
+        &self,
+        original: DiffRowSpan<'_>,
+        found: DiffRowSpan<'_>,
+    ) -> bool {
+        let old_rows = &self.old.index.rows;
+        let new_rows = &self.new.index.rows;
+        let [above, _] = original.neighbours(CONTEXT_LINES);
+        let mut calls =
+            above.into_iter().filter(|row| !code::opens_control_flow(old_rows[*row].text));
+        let Some(step) = calls.find_map(|row| self.landmark_at(row)) else {
+            return false;
+        };
+        let distance = original.start - step.old;
+        let Some(new_step) = found.start.checked_sub(distance) else { return false };
+        let is_a_new_line_like = |new_row: usize, old_row: usize| {
+            new_rows.get(new_row).is_some_and(|new| {
+                indent_of(new.line.text()) == indent_of(old_rows[old_row].line.text())
+                    && self.old.index.rows_with(new.text).is_empty()
+            })
+        };
+        let is_apart = new_step > step.new + distance || found.start < step.new;
+        is_apart
+            && record_ends_between(original, step.old) > 0
+            && is_a_new_line_like(step.new + distance, original.start)
+            && is_a_new_line_like(new_step, step.old)
+            && new_rows[found.start - 1].text == old_rows[original.start - 1].text
     }
 
     /// The heading of the outermost function around the original that the new version does not have.
