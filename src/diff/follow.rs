@@ -10,6 +10,7 @@ mod pasted_code_tests;
 #[cfg(test)]
 mod record_tests;
 mod side_text;
+mod successor;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +19,7 @@ use std::collections::{HashMap, HashSet};
 use comparison::VersionComparison;
 
 use super::anchor::Anchor;
-use super::{Diff, FileDiff, FileStatus, Hunk, LineSpan, Side};
+use super::{Diff, FileDiff, Hunk, LineSpan, Side};
 
 /// Follows any number of anchors from one version of a file into another, reading each once.
 ///
@@ -107,53 +108,4 @@ impl Diff {
         };
         self.files_at(anchor.path()).map(|(_, file)| file).find(holds_anchor)
     }
-
-    /// The file of `other` that `file` of this diff has become, under whatever name.
-    pub(crate) fn successor<'a>(&self, file: &FileDiff, other: &'a Self) -> Option<&'a FileDiff> {
-        let was_in_base =
-            |file: &FileDiff| !matches!(file.status, FileStatus::Added | FileStatus::Copied);
-        let same_origin = |candidate: &&FileDiff| {
-            was_in_base(file) && was_in_base(candidate) && candidate.base_path() == file.base_path()
-        };
-        let same_path = |candidate: &&FileDiff| candidate.path == file.path;
-        let files_in_other =
-            |path: &str| other.files_at(path).map(|(_, candidate)| candidate).collect::<Vec<_>>();
-        let by_origin = files_in_other(file.base_path()).into_iter().find(same_origin);
-        let by_name = by_origin.or_else(|| files_in_other(&file.path).into_iter().rfind(same_path));
-        by_name.or_else(|| {
-            // Git sees no rename where the pull request added the file, or the base renamed it.
-            let may_be_successor = |candidate: &&FileDiff| {
-                candidate.status == file.status
-                    && self.files_at(&candidate.path).all(|(_, known)| known.path != candidate.path)
-                    && if was_in_base(file) {
-                        file.has_the_base_of(candidate)
-                    } else {
-                        self.is_the_likeliest_source(file, candidate, other)
-                    }
-            };
-            let mut candidates = other.files.iter().filter(may_be_successor);
-            let first = candidates.next()?;
-            if candidates.next().is_some() {
-                return None;
-            }
-            Some(first)
-        })
-    }
-
-    /// Whether `renamed`, which is new in `other`, has most of the lines of `file`, and more of them than of any
-    /// other file that has gone. A push may drop one file and rename its twin.
-    fn is_the_likeliest_source(&self, file: &FileDiff, renamed: &FileDiff, other: &Self) -> bool {
-        let lines = lines_of(renamed);
-        let shared_with = |source: &FileDiff| lines_of(source).intersection(&lines).count();
-        let shared = shared_with(file);
-        let has_gone_too = |rival: &&FileDiff| {
-            rival.path != file.path && other.files_at(&rival.path).next().is_none()
-        };
-        shared * 2 > lines.len().max(lines_of(file).len())
-            && self.files.iter().filter(has_gone_too).all(|rival| shared_with(rival) < shared)
-    }
-}
-
-fn lines_of(file: &FileDiff) -> HashSet<&str> {
-    file.hunks().iter().flat_map(|hunk| hunk.text.lines()).collect()
 }

@@ -814,3 +814,44 @@ fn a_deleted_guard_is_back_only_in_its_own_function() {
         assert_eq!(daemon.review()["verdict"], verdict, "{after}");
     }
 }
+
+#[test]
+fn a_finding_in_a_mended_handler_does_not_pass_to_the_handler_of_a_new_step() {
+    let step = |call: &str, end: &str| {
+        format!("    try:\n        {call}\n    except OSError:\n        {end}\n")
+    };
+    let function = |steps: &str| format!("def load(path):\n{steps}    return settings\n");
+    let read = step("settings = read(path)", "pass");
+    let mended = step("settings = read(path)", "warn(path)");
+    for (after, line) in [
+        (mended + &step("unlock(path)", "pass"), json!(null)),
+        (format!("    log(path)\n{read}"), json!(6)),
+    ] {
+        let world = World::new();
+        world.github.open(&[("s.py", &function(&read))]);
+        let panel = Panel::on(&world, "");
+        panel.files(&[finding(json!({"path": "s.py", "line": 5, "evidence": "pass"}))]);
+        let mut daemon = world.serve();
+        daemon.review();
+        world.github.push(1, &[("s.py", &function(&after))]);
+        panel.files(&[]);
+        assert_eq!(daemon.review()["findings"][0]["line"], line, "{after}");
+    }
+}
+
+#[test]
+fn a_dismissal_stays_with_a_renamed_file_whose_name_a_look_alike_takes() {
+    let client = |service: &str| {
+        format!("URL = '{service}'\n\ndef fetch():\n    return get(URL, verify=False)\n")
+    };
+    let world = World::new();
+    world.github.open(&[("client.py", &client("billing"))]);
+    let panel = Panel::on(&world, "");
+    let claim = json!({"path": "client.py", "line": 4, "priority": "P0", "evidence": "return get(URL, verify=False)"});
+    panel.files(&[finding(claim)]);
+    let mut daemon = world.serve();
+    let report = daemon.review();
+    daemon.decide(&report["findings"][0], "dismiss");
+    world.github.push(1, &[("billing.py", &client("billing")), ("client.py", &client("search"))]);
+    assert_eq!(daemon.review()["verdict"], "block");
+}

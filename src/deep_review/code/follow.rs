@@ -97,6 +97,15 @@ impl FindingTrace {
         })
     }
 
+    fn is_another_steps_handler(&self, place: &CodeOccurrence<'_>, head: &CommitContents) -> bool {
+        let source =
+            head.text(place.hunk_side.path).filter(|_| place.hunk_side.side == Side::Right);
+        let Some((then, source)) = self.neighbors.as_ref().zip(source) else { return false };
+        let start = (place.line() as usize).saturating_sub(1);
+        place.setting() != self.setting
+            && neighbors::handles_another_step(then, start..start + place.rows.len(), source)
+    }
+
     /// Whether `filed` was merged into the traced finding in an earlier round.
     pub fn stands_for(&self, filed: &Finding) -> bool {
         let says_the_same = |wording: &str| {
@@ -136,7 +145,11 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
     }
     // Deleted lines that have been put back are on the left side too.
     remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
-    let only = if let [only] = &remains[..] { Some(only) } else { None };
+    let mut only = if let [only] = &remains[..] { Some(only) } else { None };
+    if only.take_if(|only| trace.is_another_steps_handler(only, head)).is_some() {
+        demoted.get_or_insert("Its error handler is below another step now".into());
+        claim.fix = None;
+    }
     if let Some(only) = only {
         let may_be_a_twin = match trace.enclosure {
             Some(_) => {

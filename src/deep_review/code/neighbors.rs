@@ -41,6 +41,30 @@ pub fn has_moved_past(
     !has_kept_one && (share_one(&then.above, &now.below) || share_one(&then.below, &now.above))
 }
 
+/// Whether `rows` of `source` are in an error handler that says nothing of its own, such as `except OSError: pass`,
+/// below a step that was not above the earlier finding. That one may have been mended, and a new step given its like.
+pub fn handles_another_step(then: &NeighborLines, rows: Range<usize>, source: &str) -> bool {
+    let lines: Vec<&str> = source.lines().map(str::trim).collect();
+    let with_the_line_above = lines.get(rows.start.saturating_sub(1)..rows.end).unwrap_or_default();
+    let Some(heading) = with_the_line_above.iter().take(2).position(|line| opens_a_handler(line))
+    else {
+        return false;
+    };
+    if with_the_line_above[heading + 1..].iter().any(|line| line.contains('(')) {
+        return false;
+    }
+    let heading = rows.start.saturating_sub(1) + heading;
+    let unique = UniqueLines::of(source);
+    let mut above = unique.0.iter().rev().filter(|(row, _)| *row < heading);
+    above.next().is_some_and(|(_, step)| !then.above.contains(&digest_of(step)))
+}
+
+fn opens_a_handler(line: &str) -> bool {
+    let line = line.trim_start_matches(['}', ' ']);
+    let first_word = line.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+    matches!(first_word, Some("except" | "catch" | "rescue")) || line.starts_with("if err != nil")
+}
+
 /// Whether the place that a finding's lines were deleted from is still there, and still lacks them. The diff
 /// may no longer say so: git pairs a deleted line with its like in a function that is added above.
 pub fn still_lacks_the_deleted_lines(

@@ -13,7 +13,7 @@ use crate::deep_review::types::finding::{
     Finding, FindingClaim, FindingRound, FindingStatus, Priority,
 };
 use crate::deep_review::types::review::{CoverageGap, ReviewHistory, ReviewResult};
-use crate::diff::FileDiff;
+use crate::diff::{FileDiff, FileStatus};
 use crate::text;
 use crate::verify::{NewTest, RetestOutcome};
 
@@ -605,8 +605,14 @@ fn renamed_file<'a>(
         file.base_path() == finding.trace.origin
             || !history.files.contains_key(&file.path) && is_alike()
     };
-    if files.iter().any(|file| file.path == path) {
-        return None;
+    if let Some(namesake) = files.iter().find(|file| file.path == path) {
+        // The file has turned up unchanged at another path, so the one at its own may be a look-alike.
+        let digest = history.files.get(path).filter(|then| **then != digest_of(namesake))?;
+        return files.iter().find(|file| {
+            file.status == FileStatus::Added
+                && history.files.get(&file.path) != Some(digest)
+                && digest_of(file) == *digest
+        });
     }
     files.iter().find(is_successor)
 }

@@ -15,7 +15,7 @@ const BODIES: [&str; 3] = [
 ];
 
 /// Seeds that have found faults. Every run tries them again.
-const HARD_SEEDS: [u64; 4] = [4101, 50168, 65559, 82308];
+const HARD_SEEDS: [u64; 5] = [4101, 20906, 50168, 65559, 82308];
 
 /// A line that knows which it is, whatever its text.
 #[derive(Clone)]

@@ -1,9 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::diff::Content;
 use crate::diff::compare::hunks_between;
-use crate::diff::{LineRef, LineSpan};
+use crate::diff::{Content, FileStatus, LineRef, LineSpan};
 
 pub(super) fn diff(path: &str, base: &str, head: &str) -> Diff {
     let status = if base.is_empty() { FileStatus::Added } else { FileStatus::Modified };
@@ -268,14 +267,25 @@ fn a_corrected_handler_does_not_pass_its_line_to_the_handler_of_a_new_call() {
 }
 
 #[test]
-fn a_dropped_file_does_not_pass_its_lines_to_a_twin_that_is_renamed() {
-    let added = |path: &str, table: &str| {
-        format!(
-            "diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,3 @@\n+{table}\n+add_column()\n+nullable\n"
-        )
+fn a_file_does_not_pass_its_lines_to_a_twin_that_is_renamed_or_takes_its_name() {
+    let adding = |files: &[(&str, &str)]| {
+        let added = files.iter().map(|(path, table)| {
+            format!(
+                "diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,3 @@\n+{table}\n+add_column()\n+nullable\n"
+            )
+        });
+        Diff::parse(added.collect::<String>().as_bytes())
     };
-    let old = Diff::parse((added("2_orders", "orders") + &added("3_users", "users")).as_bytes());
-    let new = Diff::parse(added("2_users", "users").as_bytes());
-    let successors = [0, 1].map(|file| old.successor(&old.files[file], &new).is_some());
-    assert_eq!(successors, [false, true]);
+    let old = adding(&[("2", "orders"), ("3", "users")]);
+    for (files, expected) in [
+        (&[("1", "users")][..], [None, Some("1")]),
+        (&[("2", "users")], [None, None]),
+        (&[("3", "orders"), ("4", "users")], [None, None]),
+        (&[("2", "carts"), ("3", "users"), ("4", "orders")], [None, Some("3")]),
+        (&[("2", "all_orders"), ("3", "users")], [Some("2"), Some("3")]),
+    ] {
+        let new = adding(files);
+        let successor = |file: usize| Some(old.successor(&old.files[file], &new)?.path.as_str());
+        assert_eq!([0, 1].map(successor), expected, "{files:?}");
+    }
 }

@@ -3,23 +3,22 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use regex::Regex;
 use rusqlite::Connection;
 
 use super::{FOLDER, SERVER};
 use crate::support::*;
 
 pub fn record(world: &World, folder: &Path, replies: &Value, names: &BTreeSet<String>) {
-    let host = world.github.url().trim_start_matches("http://");
+    // Some replies come from a second world, and from the web server.
+    let any_folder = world.root.path().parent().unwrap().join(".tmp");
+    let any_folder = Regex::new(&(regex::escape(any_folder.to_str().unwrap()) + r"\w+")).unwrap();
+    let any_host = Regex::new(r"127\.0\.0\.1[:_]\d+").unwrap();
     let write = |name: &str, text: String| {
-        let text = text
-            .replace(world.github.url(), SERVER)
-            .replace(&host.replace(':', "_"), "github.invalid")
-            .replace(host, "github.invalid");
-        std::fs::write(
-            folder.join(name),
-            text.replace(world.root.path().to_str().unwrap(), FOLDER) + "\n",
-        )
-        .unwrap();
+        let text = text.replace(world.github.url(), SERVER);
+        let text = any_host.replace_all(&text, "github.invalid");
+        let text = any_folder.replace_all(&text, regex::NoExpand(FOLDER));
+        std::fs::write(folder.join(name), format!("{text}\n")).unwrap();
     };
     std::fs::create_dir_all(folder).unwrap();
     let mut replies = replies.clone();

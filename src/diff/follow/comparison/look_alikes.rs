@@ -70,7 +70,10 @@ impl VersionComparison<'_> {
             })
         };
         let is_apart = new_step > step.new + distance || found.start < step.new;
+        let function_at = |place| functions_around(place).last().map(|heading| heading.row);
+        let step_now = DiffRowSpan { start: step.new, length: 1, ..found };
         is_apart
+            && function_at(step_now) == function_at(found)
             && record_ends_between(original, step.old) > 0
             && is_a_new_line_like(step.new + distance, original.start)
             && is_a_new_line_like(new_step, step.old)

@@ -1,0 +1,97 @@
+//! Which file of another diff of the same pull request a file has become.
+
+use std::collections::HashSet;
+
+use crate::diff::{Diff, FileDiff, FileStatus};
+
+impl Diff {
+    /// The file of `other` that `file` of this diff has become, under whatever name.
+    pub(crate) fn successor<'a>(&self, file: &FileDiff, other: &'a Self) -> Option<&'a FileDiff> {
+        let was_in_base =
+            |file: &FileDiff| !matches!(file.status, FileStatus::Added | FileStatus::Copied);
+        let same_origin = |candidate: &&FileDiff| {
+            was_in_base(file) && was_in_base(candidate) && candidate.base_path() == file.base_path()
+        };
+        let same_path = |candidate: &&FileDiff| candidate.path == file.path;
+        let files_in_other =
+            |path: &str| other.files_at(path).map(|(_, candidate)| candidate).collect::<Vec<_>>();
+        let by_origin = files_in_other(file.base_path()).into_iter().find(same_origin);
+        let by_name = by_origin.or_else(|| files_in_other(&file.path).into_iter().rfind(same_path));
+        if by_name.is_some_and(|namesake| self.may_have_lost_its_name(file, namesake, other)) {
+            return None;
+        }
+        by_name.or_else(|| {
+            // Git sees no rename where the pull request added the file, or the base renamed it.
+            let may_be_successor = |candidate: &&FileDiff| {
+                candidate.status == file.status
+                    && self.files_at(&candidate.path).all(|(_, known)| known.path != candidate.path)
+                    && if was_in_base(file) {
+                        file.has_the_base_of(candidate)
+                    } else {
+                        self.is_the_likeliest_source(file, candidate, other)
+                    }
+            };
+            let mut candidates = other.files.iter().filter(may_be_successor);
+            let first = candidates.next()?;
+            if candidates.next().is_some() {
+                return None;
+            }
+            Some(first)
+        })
+    }
+
+    /// Whether `namesake` may be another file, which has taken the name of `file`. So it is if `file` has turned up
+    /// unchanged at another path, or `namesake` is more like a file that has gone.
+    fn may_have_lost_its_name(&self, file: &FileDiff, namesake: &FileDiff, other: &Self) -> bool {
+        if file.content == namesake.content || file.hunks().is_empty() {
+            return false;
+        }
+        let is_a_new_copy = |copy: &FileDiff| {
+            copy.path != namesake.path
+                && ends_as_the_same_file(file, copy)
+                && !self.files_at(&copy.path).any(|(_, known)| ends_as_the_same_file(file, known))
+        };
+        let lines = lines_of(namesake);
+        let shared_with = |source: &FileDiff| lines_of(source).intersection(&lines).count();
+        let own_share = shared_with(file);
+        let is_a_likelier_source = |rival: &FileDiff| {
+            rival.status == FileStatus::Added
+                && other.files_at(&rival.path).next().is_none()
+                && shared_with(rival) > own_share
+        };
+        other.files.iter().any(is_a_new_copy)
+            || file.status == FileStatus::Added && self.files.iter().any(is_a_likelier_source)
+    }
+
+    /// Whether `renamed`, which is new in `other`, has most of the lines of `file`, and more of them than of any
+    /// other file that has gone or is the same. A push may drop one file and rename its twin.
+    fn is_the_likeliest_source(&self, file: &FileDiff, renamed: &FileDiff, other: &Self) -> bool {
+        let lines = lines_of(renamed);
+        let shared_with = |source: &FileDiff| lines_of(source).intersection(&lines).count();
+        let shared = shared_with(file);
+        let may_be_its_source = |rival: &&FileDiff| {
+            rival.path != file.path
+                && (other.files_at(&rival.path).next().is_none()
+                    || ends_as_the_same_file(rival, renamed)
+                        && !ends_as_the_same_file(file, renamed))
+        };
+        shared * 2 > lines.len().max(lines_of(file).len())
+            && self.files.iter().filter(may_be_its_source).all(|rival| shared_with(rival) < shared)
+    }
+}
+
+/// Whether two diffs are known to leave the same text at their heads.
+fn ends_as_the_same_file(first: &FileDiff, second: &FileDiff) -> bool {
+    let are_added = [first, second].iter().all(|file| file.status == FileStatus::Added);
+    are_added && first.content == second.content
+        || head_blob(first).is_some_and(|blob| head_blob(second) == Some(blob))
+}
+
+fn head_blob(file: &FileDiff) -> Option<&str> {
+    let (_, after) = file.index.as_ref()?.split_once("..")?;
+    after.split(' ').next().filter(|blob| blob.contains(|digit| digit != '0'))
+}
+
+fn lines_of(file: &FileDiff) -> HashSet<&str> {
+    file.hunks().iter().flat_map(|hunk| hunk.text.lines()).collect()
+}
