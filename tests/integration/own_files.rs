@@ -52,6 +52,10 @@ fn it_goes_to_no_twin_through_no_link_and_to_no_other_branch() {
     );
     assert_eq!(read(&world, "a.py"), edited.as_bytes());
 
+    world.repo.write("renamed.py", TWINS);
+    world.repo.write("a.py", TWINS.replace("def a(", "def c("));
+    assert_holds(daemon.refusal("ApplySuggestion", params.clone()), "has the text that it had");
+
     std::fs::write(world.path("elsewhere.py"), TWINS).unwrap();
     std::fs::remove_file(world.repo.dir.join("a.py")).unwrap();
     symlink(world.path("elsewhere.py"), world.repo.dir.join("a.py")).unwrap();

@@ -840,18 +840,59 @@ fn a_finding_in_a_mended_handler_does_not_pass_to_the_handler_of_a_new_step() {
 }
 
 #[test]
-fn a_dismissal_stays_with_a_renamed_file_whose_name_a_look_alike_takes() {
-    let client = |service: &str| {
-        format!("URL = '{service}'\n\ndef fetch():\n    return get(URL, verify=False)\n")
+fn a_dismissal_passes_neither_to_a_file_that_takes_its_name_nor_to_a_new_steps_handler() {
+    let step = |call: &str, end: &str| {
+        format!(
+            "    try:\n        {call}\n    except Exception as e:\n        log(e)\n        {end}\n"
+        )
     };
-    let world = World::new();
-    world.github.open(&[("client.py", &client("billing"))]);
-    let panel = Panel::on(&world, "");
-    let claim = json!({"path": "client.py", "line": 4, "priority": "P0", "evidence": "return get(URL, verify=False)"});
-    panel.files(&[finding(claim)]);
-    let mut daemon = world.serve();
-    let report = daemon.review();
-    daemon.decide(&report["findings"][0], "dismiss");
-    world.github.push(1, &[("billing.py", &client("billing")), ("client.py", &client("search"))]);
-    assert_eq!(daemon.review()["verdict"], "block");
+    let file = |service: &str, steps: &str| format!("URL = '{service}'\ndef run(order):\n{steps}");
+    let notify = step("notify(order)", "return None");
+    let billing = file("billing", &notify);
+    let edited = format!("import log\n{billing}");
+    let search = file("search", &notify);
+    let longer =
+        file("billing", &(step("notify(order)", "raise") + &step("charge(order)", "return None")));
+    for (pushed, line, verdict) in [
+        (&[("billing.py", &*billing), ("m.py", &search)][..], 7, "block"),
+        (&[("billing.py", &edited), ("m.py", &search)], 7, "block"),
+        (&[("m.py", &longer)], 12, "block"),
+        (&[("m.py", &edited)], 8, "ship"),
+    ] {
+        let world = World::new();
+        world.github.open(&[("m.py", &billing)]);
+        let panel = Panel::on(&world, "");
+        let on = |line: u32| {
+            finding(
+                json!({"path": "m.py", "line": line, "priority": "P0", "evidence": "return None"}),
+            )
+        };
+        panel.files(&[on(7)]);
+        let mut daemon = world.serve();
+        let report = daemon.review();
+        daemon.decide(&report["findings"][0], "dismiss");
+        world.github.push(1, pushed);
+        panel.files(&[on(line)]);
+        assert_eq!(daemon.review()["verdict"], verdict, "{pushed:?}");
+    }
+}
+
+#[test]
+fn a_finding_on_common_code_follows_its_function_to_a_new_file_and_not_to_a_copy() {
+    const FIND: &str =
+        "def find(key):\n    if key in rows:\n        return rows[key]\n    return None\n";
+    let edited = format!("import log\n{FIND}");
+    for (own, new, place) in
+        [("import log\n", &*edited, json!(["new.py", 5])), (&edited, FIND, json!(["m.py", 5]))]
+    {
+        let world = World::new();
+        world.github.open(&[("m.py", FIND)]);
+        let panel = Panel::on(&world, "");
+        panel.files(&[finding(json!({"path": "m.py", "line": 4, "evidence": "return None"}))]);
+        let mut daemon = world.serve();
+        daemon.review();
+        world.github.push(1, &[("m.py", own), ("new.py", new)]);
+        panel.files(&[]);
+        assert_eq!(fields(&daemon.review(), "findings/0/path findings/0/line"), place);
+    }
 }

@@ -101,9 +101,11 @@ impl FindingTrace {
         let source =
             head.text(place.hunk_side.path).filter(|_| place.hunk_side.side == Side::Right);
         let Some((then, source)) = self.neighbors.as_ref().zip(source) else { return false };
-        let start = (place.line() as usize).saturating_sub(1);
-        place.setting() != self.setting
-            && neighbors::handles_another_step(then, start..start + place.rows.len(), source)
+        let says_something_of_its_own =
+            self.code.lines().last().is_some_and(|line| line.contains('('));
+        !says_something_of_its_own
+            && place.setting() != self.setting
+            && neighbors::handles_another_step(then, place.line(), source)
     }
 
     /// Whether `filed` was merged into the traced finding in an earlier round.
@@ -203,6 +205,21 @@ pub fn with_its_code_back(
         finding.demoted = Some("It was fixed, and its code is back in other surroundings".into());
     }
     follow(&mut finding, lines, head).then_some(finding)
+}
+
+/// Whether the file at `path` adds the finding's lines in the same surroundings, or in a function of the same name.
+pub fn has_its_like(
+    path: &str,
+    Finding { claim, trace, .. }: &Finding,
+    lines: &LineIndex<'_>,
+    head: &CommitContents,
+) -> bool {
+    let there = FindingClaim { path: Some(path.into()), ..claim.clone() };
+    let has_a_function = trace.enclosure.as_ref().is_some_and(|names| !names.is_empty());
+    places(&there, &trace.code, lines).iter().filter(|place| place.has_a_change()).any(|place| {
+        place.setting() == trace.setting
+            || has_a_function && place.enclosure(head) == trace.enclosure
+    })
 }
 
 /// What [`FindingTrace::enclosure`] is for a claim's lines today.

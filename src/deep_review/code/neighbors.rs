@@ -41,26 +41,32 @@ pub fn has_moved_past(
     !has_kept_one && (share_one(&then.above, &now.below) || share_one(&then.below, &now.above))
 }
 
-/// Whether `rows` of `source` are in an error handler that says nothing of its own, such as `except OSError: pass`,
-/// below a step that was not above the earlier finding. That one may have been mended, and a new step given its like.
-pub fn handles_another_step(then: &NeighborLines, rows: Range<usize>, source: &str) -> bool {
-    let lines: Vec<&str> = source.lines().map(str::trim).collect();
-    let with_the_line_above = lines.get(rows.start.saturating_sub(1)..rows.end).unwrap_or_default();
-    let Some(heading) = with_the_line_above.iter().take(2).position(|line| opens_a_handler(line))
-    else {
+/// Whether `line` of `source` is in an error handler, below a step that was not above the earlier finding. That
+/// one's handler may have been mended, and a new step given its like.
+pub fn handles_another_step(then: &NeighborLines, line: u32, source: &str) -> bool {
+    let down_to_it: Vec<&str> = source.lines().take(line as usize).collect();
+    let Some((own, above)) = down_to_it.split_last() else { return false };
+    let is_shallower = |line: &&str| {
+        sections::indentation(line).is_some_and(|depth| Some(depth) < sections::indentation(own))
+    };
+    let heading =
+        if opens_a_handler(own) { Some(above.len()) } else { above.iter().rposition(is_shallower) };
+    let Some(heading) = heading.filter(|row| opens_a_handler(down_to_it[*row])) else {
         return false;
     };
-    if with_the_line_above[heading + 1..].iter().any(|line| line.contains('(')) {
-        return false;
-    }
-    let heading = rows.start.saturating_sub(1) + heading;
     let unique = UniqueLines::of(source);
-    let mut above = unique.0.iter().rev().filter(|(row, _)| *row < heading);
-    above.next().is_some_and(|(_, step)| !then.above.contains(&digest_of(step)))
+    let is_in_the_handler = |digest: &String| {
+        unique.row_of(digest).is_some_and(|row| (heading..above.len()).contains(&row))
+    };
+    // The lines that were kept of a long handler do not reach its step.
+    let is_the_same_handler =
+        then.above.len() == KEPT_A_SIDE && then.above.iter().all(is_in_the_handler);
+    let step = unique.around(&(heading..heading), 1).above.pop();
+    !is_the_same_handler && step.is_some_and(|step| !then.above.contains(&step))
 }
 
 fn opens_a_handler(line: &str) -> bool {
-    let line = line.trim_start_matches(['}', ' ']);
+    let line = line.trim_start_matches(['}', '.', ' ', '\t']);
     let first_word = line.split(|c: char| !c.is_alphanumeric() && c != '_').next();
     matches!(first_word, Some("except" | "catch" | "rescue")) || line.starts_with("if err != nil")
 }

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::json;
 
 use super::context::{ReviewContext, ReviewReason};
+use super::moved_files::{self, digest_of, renamed_file};
 use super::prompt::RoundScope;
 use super::{checks, committed, duplicates};
-use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
+use crate::deep_review::code::anchor::LineIndex;
 use crate::deep_review::code::{follow, neighbors};
 use crate::deep_review::types::finding::{
     Finding, FindingClaim, FindingRound, FindingStatus, Priority,
 };
 use crate::deep_review::types::review::{CoverageGap, ReviewHistory, ReviewResult};
-use crate::diff::{FileDiff, FileStatus};
+use crate::diff::{FileDiff, Side};
 use crate::text;
 use crate::verify::{NewTest, RetestOutcome};
 
@@ -41,6 +42,8 @@ struct EarlierFinding {
     /// The finding is dismissed or answered, and its code is still there for a reviewer to find
     /// again.
     is_settled: bool,
+    /// The finding is grave and closed, and its file cannot be told from a look-alike.
+    has_lost_its_file: bool,
     /// The finding's first line at the earlier head.
     was_at: Option<u32>,
     /// The test that proved the finding fails on today's code too.
@@ -64,11 +67,23 @@ impl<'a> EarlierReview<'a> {
             }
             let unmoved = finding.clone();
             let is_closed = !current.state.is_live();
-            let is_unchanged = follow::follow(&mut finding, lines, &context.head)
+            let look_alikes = moved_files::look_alikes(&unmoved, &review.history, lines, context);
+            let mut is_unchanged = follow::follow(&mut finding, lines, &context.head)
                 || !is_closed && is_still_deleted(&unmoved, context)
                 || !is_closed && committed::still_holds(&unmoved, review, context)
                 || !is_closed && no_edit_shows_a_fix_of(&finding, &review.history, context);
-            if is_closed && is_another_use_of(&unmoved, &finding.claim, context) {
+            if !is_closed
+                && !is_unchanged
+                && let Some(moved) = moved_files::moved_into(&look_alikes, &unmoved, lines, context)
+            {
+                finding = moved;
+                is_unchanged = true;
+            }
+            let has_lost_its_file =
+                is_closed && is_grave(&unmoved, context) && !look_alikes.is_empty();
+            if has_lost_its_file
+                || is_closed && is_another_use_of(&unmoved, &finding.claim, context)
+            {
                 let claim = FindingClaim { line: None, end_line: None, ..unmoved.claim.clone() };
                 return EarlierFinding {
                     finding: Finding { claim, ..unmoved },
@@ -76,6 +91,7 @@ impl<'a> EarlierReview<'a> {
                     is_closed,
                     is_unchanged: false,
                     is_settled: false,
+                    has_lost_its_file,
                     still_fails: false,
                 };
             }
@@ -104,7 +120,15 @@ impl<'a> EarlierReview<'a> {
                 && !is_closed
                 && finding.proving_test().is_some()
                 && finding.verification.reproduced == Some(true);
-            EarlierFinding { finding, was_at, is_unchanged, is_settled, is_closed, still_fails }
+            EarlierFinding {
+                finding,
+                was_at,
+                is_unchanged,
+                is_settled,
+                is_closed,
+                has_lost_its_file,
+                still_fails,
+            }
         };
         Self {
             review: Some(review),
@@ -390,7 +414,8 @@ impl EarlierFinding {
     fn can_stand_for(&self, filed: &Finding, context: &ReviewContext<'_>) -> bool {
         let earlier = &self.finding;
         !self.is_closed
-            || filed.claim.priority >= earlier.claim.priority
+            || !self.has_lost_its_file
+                && filed.claim.priority >= earlier.claim.priority
                 && filed.is_protected(context.settings())
                     <= earlier.is_protected(context.settings())
                 && !filed.claim.blames_another_name_than(&earlier.claim)
@@ -541,8 +566,6 @@ pub fn with_undone_fixes(
 /// Whether `claim` is in another function, branch, record or table than a grave finding was. What was
 /// harmless there need not be here, so no dismissal may cover it. A renamed function cannot be told from a new one.
 fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewContext<'_>) -> bool {
-    let is_grave =
-        earlier.is_protected(context.settings()) || earlier.claim.priority <= Priority::P1;
     let has_left_a_section = || {
         let now = follow::sections_of(claim, &context.head);
         now.is_some_and(|now| !earlier.trace.sections.iter().all(|then| now.contains(then)))
@@ -550,13 +573,21 @@ fn is_another_use_of(earlier: &Finding, claim: &FindingClaim, context: &ReviewCo
     let has_left_its_neighbors = || {
         let then = earlier.trace.neighbors.as_ref();
         then.is_some_and(|then| {
+            let source = context.head.text(claim.path()).filter(|_| claim.side == Side::Right);
             neighbors::has_moved_past(then, claim, &context.pull.diff, &context.head)
+                || claim.line.zip(source).is_some_and(|(line, source)| {
+                    neighbors::handles_another_step(then, line, source)
+                })
         })
     };
-    is_grave
+    is_grave(earlier, context)
         && (is_in_another_function(earlier, claim, context)
             || has_left_a_section()
             || has_left_its_neighbors())
+}
+
+fn is_grave(finding: &Finding, context: &ReviewContext<'_>) -> bool {
+    finding.is_protected(context.settings()) || finding.claim.priority <= Priority::P1
 }
 
 /// A function is still the same one after it, or the code in it, has been wrapped or unwrapped.
@@ -587,36 +618,6 @@ fn are_twins(first: &FindingClaim, second: &FindingClaim) -> bool {
     first.lines_apart(second).is_some_and(|apart| apart > DRIFT || apart > 0 && quote_the_same)
 }
 
-/// The file that the finding's file was renamed to. Git sees no rename of a file that the base does
-/// not have.
-fn renamed_file<'a>(
-    finding: &Finding,
-    history: &ReviewHistory,
-    lines: &LineIndex<'a>,
-) -> Option<&'a FileDiff> {
-    let files = &lines.diff.files;
-    let path = finding.claim.path();
-    let is_telling = finding.trace.code.trim().len() >= MIN_EVIDENCE_CHARS;
-    let is_successor = |file: &&FileDiff| {
-        let is_alike = || {
-            history.files.get(path) == Some(&digest_of(file))
-                || is_telling && follow::is_in(&file.path, finding, lines)
-        };
-        file.base_path() == finding.trace.origin
-            || !history.files.contains_key(&file.path) && is_alike()
-    };
-    if let Some(namesake) = files.iter().find(|file| file.path == path) {
-        // The file has turned up unchanged at another path, so the one at its own may be a look-alike.
-        let digest = history.files.get(path).filter(|then| **then != digest_of(namesake))?;
-        return files.iter().find(|file| {
-            file.status == FileStatus::Added
-                && history.files.get(&file.path) != Some(digest)
-                && digest_of(file) == *digest
-        });
-    }
-    files.iter().find(is_successor)
-}
-
 /// Notes at which head a carried finding's fix was tried, since it is not tried again.
 fn note_trial_head(Finding { verification, trace, .. }: &mut Finding, head_sha: &str) {
     let note = format!("this was tried at {:.7}, before the last push", trace.filed_at);
@@ -641,15 +642,6 @@ fn can_build_on(review: &ReviewResult, context: &ReviewContext<'_>) -> bool {
         // Each snapshot of a working tree follows the one before, though none is a commit of the branch.
         && (context.pull.metadata.is_work_tree()
             || context.pull.commits.known().iter().any(|commit| commit.sha == review.head_sha))
-}
-
-/// A digest of a file's changes without their line numbers, which merging the base can move.
-fn digest_of(file: &FileDiff) -> String {
-    let hunks: Vec<&str> = file.hunks().iter().map(|hunk| hunk.text.as_str()).collect();
-    text::digest(
-        json!([hunks, file.new_mode.as_ref().filter(|mode| *mode != "100644")]).to_string(),
-        12,
-    )
 }
 
 /// Lists the earlier findings for a prompt, one on each line. Each pair is a finding at its current

@@ -16,6 +16,7 @@ mod guides;
 mod judge;
 mod lead;
 mod model_pool;
+mod moved_files;
 mod parsed_findings;
 mod peers;
 mod plan;

@@ -40,8 +40,8 @@ impl Diff {
         })
     }
 
-    /// Whether `namesake` may be another file, which has taken the name of `file`. So it is if `file` has turned up
-    /// unchanged at another path, or `namesake` is more like a file that has gone.
+    /// Whether `namesake` may be another file, which has taken the name of `file`. So it is if `file` is more like one
+    /// that has turned up at another path, or `namesake` is more like one that has gone.
     fn may_have_lost_its_name(&self, file: &FileDiff, namesake: &FileDiff, other: &Self) -> bool {
         if file.content == namesake.content || file.hunks().is_empty() {
             return false;
@@ -51,16 +51,23 @@ impl Diff {
                 && ends_as_the_same_file(file, copy)
                 && !self.files_at(&copy.path).any(|(_, known)| ends_as_the_same_file(file, known))
         };
-        let lines = lines_of(namesake);
-        let shared_with = |source: &FileDiff| lines_of(source).intersection(&lines).count();
-        let own_share = shared_with(file);
-        let is_a_likelier_source = |rival: &FileDiff| {
-            rival.status == FileStatus::Added
-                && other.files_at(&rival.path).next().is_none()
-                && shared_with(rival) > own_share
+        if file.status != FileStatus::Added {
+            return other.files.iter().any(is_a_new_copy);
+        }
+        let lines = lines_of(file);
+        let namesakes_lines = lines_of(namesake);
+        let shared = lines.intersection(&namesakes_lines).count();
+        let has_one_more_like = |lines: &HashSet<&str>, with_it: &Self, without_it: &Self| {
+            with_it.files.iter().any(|rival| {
+                rival.status == FileStatus::Added
+                    && without_it.files_at(&rival.path).next().is_none()
+                    && lines_of(rival).intersection(lines).count() > shared
+            })
         };
-        other.files.iter().any(is_a_new_copy)
-            || file.status == FileStatus::Added && self.files.iter().any(is_a_likelier_source)
+        let has_lost_lines = shared < lines.len();
+        has_lost_lines
+            && (other.files.iter().any(is_a_new_copy) || has_one_more_like(&lines, other, self))
+            || has_one_more_like(&namesakes_lines, self, other)
     }
 
     /// Whether `renamed`, which is new in `other`, has most of the lines of `file`, and more of them than of any

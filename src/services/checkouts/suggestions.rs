@@ -1,6 +1,6 @@
 //! Applying a suggestion or a fix to the user's own files, if its lines are still as they were quoted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -117,6 +117,7 @@ impl OwnCheckouts {
             let plan = |quoted: &QuotedFile| {
                 let file = OwnFile::read(&root, &quoted.path)?;
                 let now = unsaved.remove(&file.location).unwrap_or_else(|| file.text());
+                quoted.ensure_not_renamed(&file, &now)?;
                 let edits = quoted.edits_of(&file, &now)?;
                 Ok((file, edits))
             };
@@ -291,6 +292,36 @@ impl QuotedFile {
         };
         let replacements = changes.into_iter().map(with_text).collect();
         Self { path: path.into(), text: old, replacements }
+    }
+
+    /// Refuses if `file` has lost lines, and another of its kind beside it has exactly the quoted text. A look-alike
+    /// may then have taken the name of the file that was meant.
+    fn ensure_not_renamed(&self, file: &OwnFile, now: &str) -> Result<()> {
+        let lines_now: HashSet<&str> = now.lines().collect();
+        if self.text.lines().all(|line| lines_now.contains(line)) {
+            return Ok(());
+        }
+        let has_the_quoted_text = |other: &PathBuf| {
+            *other != file.location
+                && other.extension() == file.location.extension()
+                && other
+                    .symlink_metadata()
+                    .is_ok_and(|found| found.is_file() && found.len() == self.text.len() as u64)
+                && std::fs::read(other).is_ok_and(|bytes| bytes == self.text.as_bytes())
+        };
+        let folder = file.location.parent().and_then(|folder| folder.read_dir().ok());
+        let mut beside_it = folder.into_iter().flatten().flatten().map(|entry| entry.path());
+        match beside_it.find(has_the_quoted_text) {
+            None => Ok(()),
+            Some(other) => Err(Error::usage(
+                format!(
+                    "{} has changed, and {} has the text that it had",
+                    self.path,
+                    other.display()
+                ),
+                "make the change by hand, in the file that it was meant for",
+            )),
+        }
     }
 
     /// The same replacements in `now`, the file's text today.

@@ -1,0 +1,86 @@
+//! Which file has an earlier finding's code, after files have been renamed, split or copied.
+
+use serde_json::json;
+
+use super::context::ReviewContext;
+use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
+use crate::deep_review::code::follow;
+use crate::deep_review::types::finding::Finding;
+use crate::deep_review::types::review::ReviewHistory;
+use crate::diff::FileDiff;
+use crate::text;
+
+/// The file that the finding's file was renamed to. Git sees no rename of a file that the base does
+/// not have.
+pub fn renamed_file<'a>(
+    finding: &Finding,
+    history: &ReviewHistory,
+    lines: &LineIndex<'a>,
+) -> Option<&'a FileDiff> {
+    let files = &lines.diff.files;
+    let path = finding.claim.path();
+    let is_telling = finding.trace.code.trim().len() >= MIN_EVIDENCE_CHARS;
+    let is_successor = |file: &&FileDiff| {
+        let is_alike = || {
+            history.files.get(path) == Some(&digest_of(file))
+                || is_telling && follow::is_in(&file.path, finding, lines)
+        };
+        file.base_path() == finding.trace.origin
+            || !history.files.contains_key(&file.path) && is_alike()
+    };
+    if files.iter().any(|file| file.path == path) {
+        return None;
+    }
+    files.iter().find(is_successor)
+}
+
+/// The files that have come into the diff with the like of a finding's code, while its own file has changed. Any of
+/// them may be that file under a new name, or only a copy.
+pub fn look_alikes<'a>(
+    finding: &Finding,
+    history: &ReviewHistory,
+    lines: &LineIndex<'a>,
+    context: &ReviewContext<'_>,
+) -> Vec<&'a FileDiff> {
+    let path = finding.claim.path();
+    let then = history.files.get(path);
+    if lines.diff.files_at(path).any(|(_, file)| Some(&digest_of(file)) == then) {
+        return Vec::new();
+    }
+    let is_new_there = |file: &FileDiff| match history.files.get(&file.path) {
+        None => true,
+        Some(known) => Some(known) != then && Some(&digest_of(file)) == then,
+    };
+    let is_alike = |file: &&FileDiff| {
+        file.path != path
+            && is_new_there(file)
+            && follow::has_its_like(&file.path, finding, lines, &context.head)
+    };
+    lines.diff.files.iter().filter(is_alike).collect()
+}
+
+/// The finding in one of its [`look_alikes`], for when its own file no longer has its code.
+pub fn moved_into(
+    look_alikes: &[&FileDiff],
+    finding: &Finding,
+    lines: &LineIndex<'_>,
+    context: &ReviewContext<'_>,
+) -> Option<Finding> {
+    let mut moved = finding.clone();
+    moved.claim.path = Some(look_alikes.first()?.path.clone());
+    let has_its_file_gone = lines.diff.files_at(finding.claim.path()).next().is_none();
+    if look_alikes.len() > 1 || !has_its_file_gone {
+        moved.demoted.get_or_insert("Its code is in another file now".into());
+        moved.claim.fix = None;
+    }
+    follow::follow(&mut moved, lines, &context.head).then_some(moved)
+}
+
+/// A digest of a file's changes without their line numbers, which merging the base can move.
+pub fn digest_of(file: &FileDiff) -> String {
+    let hunks: Vec<&str> = file.hunks().iter().map(|hunk| hunk.text.as_str()).collect();
+    text::digest(
+        json!([hunks, file.new_mode.as_ref().filter(|mode| *mode != "100644")]).to_string(),
+        12,
+    )
+}
