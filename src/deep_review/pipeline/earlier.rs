@@ -78,6 +78,9 @@ impl<'a> EarlierReview<'a> {
             {
                 finding = moved;
                 is_unchanged = true;
+            } else if !look_alikes.is_empty() {
+                // The fix may have been written for the file that has another name now.
+                finding.claim.fix = None;
             }
             let has_lost_its_file =
                 is_closed && is_grave(&unmoved, context) && !look_alikes.is_empty();

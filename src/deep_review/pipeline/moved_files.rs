@@ -73,7 +73,12 @@ pub fn moved_into(
         moved.demoted.get_or_insert("Its code is in another file now".into());
         moved.claim.fix = None;
     }
-    follow::follow(&mut moved, lines, &context.head).then_some(moved)
+    let is_there = follow::follow(&mut moved, lines, &context.head);
+    if look_alikes.len() > 1 {
+        moved.claim.line = None;
+        moved.claim.end_line = None;
+    }
+    is_there.then_some(moved)
 }
 
 /// A digest of a file's changes without their line numbers, which merging the base can move.

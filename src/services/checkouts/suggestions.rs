@@ -294,20 +294,24 @@ impl QuotedFile {
         Self { path: path.into(), text: old, replacements }
     }
 
-    /// Refuses if `file` has lost lines, and another of its kind beside it has exactly the quoted text. A look-alike
-    /// may then have taken the name of the file that was meant.
+    /// Refuses if `file` has lost quoted lines, and another of its kind beside it has them all. A look-alike may then
+    /// have taken the name of the file that was meant.
     fn ensure_not_renamed(&self, file: &OwnFile, now: &str) -> Result<()> {
-        let lines_now: HashSet<&str> = now.lines().collect();
-        if self.text.lines().all(|line| lines_now.contains(line)) {
+        let has_every_line = |text: &str| {
+            let lines: HashSet<&str> = text.lines().collect();
+            self.text.lines().all(|line| lines.contains(line))
+        };
+        if has_every_line(now) {
             return Ok(());
         }
+        let sizes = self.text.len() as u64..=2 * self.text.len() as u64;
         let has_the_quoted_text = |other: &PathBuf| {
             *other != file.location
                 && other.extension() == file.location.extension()
                 && other
                     .symlink_metadata()
-                    .is_ok_and(|found| found.is_file() && found.len() == self.text.len() as u64)
-                && std::fs::read(other).is_ok_and(|bytes| bytes == self.text.as_bytes())
+                    .is_ok_and(|found| found.is_file() && sizes.contains(&found.len()))
+                && std::fs::read_to_string(other).is_ok_and(|text| has_every_line(&text))
         };
         let folder = file.location.parent().and_then(|folder| folder.read_dir().ok());
         let mut beside_it = folder.into_iter().flatten().flatten().map(|entry| entry.path());
