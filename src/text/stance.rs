@@ -16,6 +16,15 @@ const AGREEING: WordList = WordList(
     yes yep ack done fixed resolved confirmed",
 );
 
+/// Words that go with agreement, and add nothing to it.
+const COURTEOUS: WordList = WordList(
+    "1 a ah oh all i it s is that this the to me you for now looks look sounds makes works see got much \
+    very so lot many better fix fixing change update quick awesome cool",
+);
+
+/// `ll` is what is left of "I'll".
+const PROMISING: WordList = WordList("will ll tomorrow later soon");
+
 pub fn asks_for_something(remark: &str) -> bool {
     has_one_of(ASKING, remark)
 }
@@ -24,18 +33,32 @@ pub fn may_object(remark: &str) -> bool {
     asks_for_something(remark) || has_one_of(OBJECTING, remark)
 }
 
-/// Whether the remark agrees and does nothing else.
-pub fn only_agrees(remark: &str) -> bool {
+pub fn promises_a_change(remark: &str) -> bool {
+    has_one_of(PROMISING, remark)
+}
+
+/// Whether the remark agrees and has no plain objection. It may still have one in other words.
+pub fn seems_to_agree(remark: &str) -> bool {
     let has_an_agreeing_sign =
         ["👍", "✅", "🎉", "🙏", "+1"].iter().any(|sign| remark.contains(sign));
-    let has_more_to_say = ["?", "```", "👎"].iter().any(|sign| remark.contains(sign));
+    let has_more_to_say = ["?", "```", "~~", "👎"].iter().any(|sign| remark.contains(sign));
     (has_one_of(AGREEING, remark) || has_an_agreeing_sign)
         && !may_object(remark)
         && !has_more_to_say
 }
 
-/// Whether the writer's own lines, and not those that they quote, have such a word.
+/// Whether the remark agrees and says nothing else.
+pub fn only_agrees(remark: &str) -> bool {
+    seems_to_agree(remark)
+        && own_words(remark).all(|word| AGREEING.has(&word) || COURTEOUS.has(&word))
+}
+
 fn has_one_of(list: WordList, remark: &str) -> bool {
+    own_words(remark).any(|word| list.has(&word))
+}
+
+/// The words of the writer's own lines, and not of those that they quote.
+fn own_words(remark: &str) -> impl Iterator<Item = String> {
     let own_lines = remark.lines().filter(|line| !line.starts_with('>'));
-    own_lines.flat_map(parts).any(|word| list.has(&word))
+    own_lines.flat_map(parts)
 }

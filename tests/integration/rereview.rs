@@ -882,9 +882,12 @@ fn a_finding_on_common_code_follows_its_function_to_a_new_file_and_not_to_a_copy
     const FIND: &str =
         "def find(key):\n    if key in rows:\n        return rows[key]\n    return None\n";
     let edited = format!("import log\n{FIND}");
-    for (own, new, place) in
-        [("import log\n", &*edited, json!(["new.py", 5])), (&edited, FIND, json!(["m.py", 5]))]
-    {
+    let mended = FIND.replace("return None", "raise KeyError(key)");
+    for (own, new, place) in [
+        ("import log\n", &*edited, json!(["new.py", 5])),
+        (&edited, FIND, json!(["m.py", 5])),
+        (&mended, &edited, json!([null, null])),
+    ] {
         let world = World::new();
         world.github.open(&[("m.py", FIND)]);
         let panel = Panel::on(&world, "");

@@ -222,6 +222,18 @@ pub fn has_its_like(
     })
 }
 
+/// Whether the finding's file is still there with the function that had its code. Code at the top level has the file.
+pub fn still_has_its_function(
+    Finding { claim, trace, .. }: &Finding,
+    head: &CommitContents,
+) -> bool {
+    let Some(source) = head.text(claim.path()) else { return false };
+    let Some(enclosure @ [_, ..]) = trace.enclosure.as_deref() else { return true };
+    let outline = SourceLines::of(source);
+    let mut below_a_bracket = source.lines().zip(2..).filter(|(text, _)| text.contains(['(', ')']));
+    below_a_bracket.any(|(_, line)| outline.enclosure_of(line) == enclosure)
+}
+
 /// What [`FindingTrace::enclosure`] is for a claim's lines today.
 pub fn enclosure_of(claim: &FindingClaim, head: &CommitContents) -> Option<Vec<String>> {
     enclosure_at(claim.path(), claim.side, claim.line?, head)

@@ -19,12 +19,13 @@ static GRAVE_WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static REPORT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let in_a_sentence = r"\b(found|see|note|is|are|has|have|'s) (an?|one|two|three|\d+) \W*(\w+ )?(p0|p1|blocker|critical (bug|issue|defect|flaw|vuln))";
     let as_a_label = r"^[\W\d]*p[01][^\w/,]*[:\]—–-]\W*\w";
-    Regex::new(&format!("(?i){in_a_sentence}|{as_a_label}")).ok()
+    let as_a_conclusion = r"\(p[01]\)\W*$|^\W*(do not|don['’]t) merge";
+    Regex::new(&format!("(?i){in_a_sentence}|{as_a_label}|{as_a_conclusion}")).ok()
 });
 
 /// Matches a sentence about a finding that is not there, is there no more, or is only looked for.
 static ABSENCE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(none|n/a|fixed|resolved|dismissed|earlier|previous(ly)?|no longer|whether|(check|see|verify) if)\b").ok()
+    Regex::new(r"(?i)\b(none|n/a|fixed|resolved|dismissed|earlier|previous(ly)?|no longer|whether|if there|(check|see|verify) if)\b").ok()
 });
 
 /// Matches a reviewer's statement that it has not done the work.
@@ -116,6 +117,9 @@ mod tests {
             ("There is a critical bug in the parser.", true),
             ("However, note a P0: it divides by zero.", true),
             ("There is no check for zero so this is a P0.", true),
+            ("However, one problem: it divides by zero (P0). Sorry.", true),
+            ("It divides by zero. Do not merge.", true),
+            ("Report it if there is a P0.", false),
             ("P0: none", false),
             ("Let me check whether there is a P0 here.", false),
             ("P0/P1: nothing to report", false),

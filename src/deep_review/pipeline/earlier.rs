@@ -74,7 +74,8 @@ impl<'a> EarlierReview<'a> {
                 || !is_closed && no_edit_shows_a_fix_of(&finding, &review.history, context);
             if !is_closed
                 && !is_unchanged
-                && let Some(moved) = moved_files::moved_into(&look_alikes, &unmoved, lines, context)
+                && let Some(moved) =
+                    moved_files::moved_into(&look_alikes, &unmoved, &review.history, lines, context)
             {
                 finding = moved;
                 is_unchanged = true;

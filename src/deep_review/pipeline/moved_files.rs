@@ -8,6 +8,7 @@ use crate::deep_review::code::follow;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewHistory;
 use crate::diff::FileDiff;
+use crate::pull::paths::ending_of;
 use crate::text;
 
 /// The file that the finding's file was renamed to. Git sees no rename of a file that the base does
@@ -59,16 +60,28 @@ pub fn look_alikes<'a>(
     lines.diff.files.iter().filter(is_alike).collect()
 }
 
-/// The finding in one of its [`look_alikes`], for when its own file no longer has its code.
+/// The finding in one of its [`look_alikes`], for when its own file no longer has its code. If that file still has
+/// its function, the code was mended there, unless the whole file has only changed its name.
 pub fn moved_into(
     look_alikes: &[&FileDiff],
     finding: &Finding,
+    history: &ReviewHistory,
     lines: &LineIndex<'_>,
     context: &ReviewContext<'_>,
 ) -> Option<Finding> {
+    let path = finding.claim.path();
+    let is_the_same_file = |file: &&FileDiff| {
+        ending_of(&file.path) == ending_of(path)
+            && history.files.get(path) == Some(&digest_of(file))
+    };
+    if !look_alikes.iter().any(is_the_same_file)
+        && follow::still_has_its_function(finding, &context.head)
+    {
+        return None;
+    }
     let mut moved = finding.clone();
     moved.claim.path = Some(look_alikes.first()?.path.clone());
-    let has_its_file_gone = lines.diff.files_at(finding.claim.path()).next().is_none();
+    let has_its_file_gone = lines.diff.files_at(path).next().is_none();
     if look_alikes.len() > 1 || !has_its_file_gone {
         moved.demoted.get_or_insert("Its code is in another file now".into());
         moved.claim.fix = None;

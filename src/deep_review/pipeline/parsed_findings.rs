@@ -63,7 +63,9 @@ impl ParsedFindings {
         listed.extend(objects.iter().flat_map(grave_strays).cloned());
         let plans = objects.iter().filter_map(|object| object["plan"].as_str());
         let prose = answer.prose();
-        if listed.is_empty() && plans.chain([prose.as_str()]).any(answer_prose::is_a_refusal) {
+        if listed.is_empty()
+            && plans.clone().chain([prose.as_str()]).any(answer_prose::is_a_refusal)
+        {
             return Err(answer.unreadable("review: it says that it could not read the change"));
         }
         for (index, value) in listed.iter().enumerate() {
@@ -81,7 +83,8 @@ impl ParsedFindings {
         let turns = answer.turns_before();
         let earlier: Vec<Value> = turns.iter().flat_map(findings_in_turn).collect();
         parsed.keep_grave_claims(earlier.iter().filter_map(|value| claim(value).ok()).collect());
-        let mut all_prose = turns.iter().map(Answer::prose).chain([prose]);
+        let mut all_prose =
+            turns.iter().map(Answer::prose).chain([prose.clone()]).chain(plans.map(String::from));
         let has_reported_a_grave_one = turns.iter().any(states_a_grave_priority)
             || all_prose.any(|prose| answer_prose::reports_a_grave_finding(&prose));
         let has_a_grave_one = parsed.priorities().into_iter().any(|it| it < Some(Priority::P2));

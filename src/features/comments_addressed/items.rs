@@ -244,7 +244,9 @@ fn settled_by_github(
         }
         (Some(true), Some(who)) if let Some(objection) = standing_objection(thread, who, pull) => {
             let StandingObjection { reply, is_answered } = objection;
-            if is_answered && !last_push.is_before(reply) {
+            let is_for_the_model =
+                stance::seems_to_agree(&reply.body) || is_answered && !last_push.is_before(reply);
+            if is_for_the_model {
                 return None;
             }
             let words = text::markdown::excerpt(&reply.body, EXCERPT_CHARS);
@@ -301,8 +303,13 @@ fn standing_objection<'a>(
     let Some(answered_at) = later.iter().position(is_an_answer) else {
         return Some(StandingObjection { reply, is_answered: false });
     };
-    let has_come_round = later[answered_at..].iter().any(|later| later.author.is(&reply.author));
-    let stands = stance::may_object(&reply.body) && !has_come_round;
+    let last_answer = later.iter().rfind(|later| is_an_answer(later));
+    // Thanks for a promise do not say that it was kept.
+    let is_only_promised =
+        last_answer.is_some_and(|answer| stance::promises_a_change(&answer.body));
+    let has_come_round = !is_only_promised
+        && later[answered_at..].iter().any(|later| later.author.is(&reply.author));
+    let stands = (stance::may_object(&reply.body) || is_only_promised) && !has_come_round;
     stands.then_some(StandingObjection { reply, is_answered: true })
 }
 

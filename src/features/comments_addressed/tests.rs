@@ -83,6 +83,8 @@ fn a_resolved_thread_is_in_doubt_while_another_reviewer_objects() {
         ("ann", "bob: Not fixed.|ann: Right, tomorrow.", false, false),
         ("ann", "bob: Not fixed.|ann: Tomorrow.", true, false),
         ("ann", "bob: Not fixed.|ann: See line 3.|bob: Ah, right.", false, true),
+        ("ann", "bob: Not fixed.|ann: I will, tomorrow.|bob: Thanks!", false, false),
+        ("ann", "bob: LGTM except the zero case", false, false),
         ("ann", "bob: Thanks, looks good.", false, true),
         ("bob", "bob: Not quite, and it will do.", false, true),
     ] {

@@ -28,7 +28,7 @@ pub struct FlagChange<'a> {
     /// Whether the pull request adds the file.
     new_file: bool,
     /// Whether the pull request deletes the file.
-    deleted_file: bool,
+    pub deleted_file: bool,
     /// Whether the change runs only behind a flag.
     pub status: GatingStatus,
     /// `model` if the model's verdict stood, and otherwise `rule`.

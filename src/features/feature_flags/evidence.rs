@@ -25,9 +25,13 @@ const COMMON_WORDS: WordList = WordList(
 const ON_VALUES: WordList = WordList("true on enabled 100");
 const OFF_VALUES: WordList = WordList("false off disabled 0");
 
-/// Matches a literal after an assignment, a colon or a comma.
+/// Matches a comparison that holds unless somebody has turned the flag off.
+static UNLESS_OFF: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?i)!==?\s*["'](false|off|0)["']"#).ok());
+
+/// Matches a literal after an assignment, a colon, a comma or an operator that gives a default.
 static GIVEN_VALUE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?i)(?:[^=!<>]=>?|[:,])\s*["']?(true|false|on|off|enabled|disabled|100|0)["'%]?\s*(?:[,;)}\]]|:?$)"#).ok()
+    Regex::new(r#"(?i)(?:[^=!<>]=>?|:-|\?\?|[:,])\s*["']?(true|false|on|off|enabled|disabled|100|0)["'%]?\s*(?:[,;)}\]]|:?$)"#).ok()
 });
 
 /// The flag as it is spelled by a line of `texts` that checks or sets it. A comment does neither.
@@ -51,7 +55,8 @@ pub fn removes_a_check(flag: &str, removed: &str, added: &str) -> bool {
 /// the flag then runs.
 pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
     let has_value = |values: WordList, text: &str| {
-        let mut settings = lines_that_may_set(flag, text).into_iter();
+        let text = with_calls_unwrapped(text);
+        let mut settings = lines_that_may_set(flag, &text).into_iter();
         settings.any(|line| value_given_in(line).is_some_and(|value| values.has(&value)))
     };
     let is_enabled_by_a_call = |line: &str| {
@@ -59,10 +64,35 @@ pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
         let call = before.map(|(before, _)| before.trim_end_matches(['(', ':', '"', '\'', ' ']));
         call.is_some_and(|call| call.ends_with(".enable") || call.ends_with(".activate"))
     };
+    let has_a_line = |text: &str, is_such: &dyn Fn(&str) -> bool| {
+        let mut lines = text.lines().map(code::without_comment);
+        lines.any(|line| spelling::find(flag, &[line]).is_some() && is_such(line.trim()))
+    };
+    let is_on_by_default = |line: &str| {
+        line.starts_with("default = [")
+            || UNLESS_OFF.as_ref().is_some_and(|pattern| pattern.is_match(line))
+    };
+    // The list may be of the flags that are off.
+    let is_a_list_item = |line: &str| line.starts_with("- ") && !line.contains(':');
     added.lines().map(code::without_comment).any(is_enabled_by_a_call)
+        || has_a_line(added, &is_on_by_default) && !has_a_line(removed, &is_on_by_default)
+        || has_a_line(removed, &is_a_list_item) && !has_a_line(added, &is_a_list_item)
         || has_value(ON_VALUES, added)
             && !has_value(OFF_VALUES, added)
             && !has_value(ON_VALUES, removed)
+}
+
+/// The text with the arguments of each call on one line, where a formatter has given each its own.
+fn with_calls_unwrapped(text: &str) -> String {
+    let mut unwrapped = String::new();
+    let mut is_in_a_call = false;
+    for line in text.lines() {
+        let code = code::without_comment(line).trim_end();
+        is_in_a_call = code.ends_with('(') || is_in_a_call && code.ends_with(',');
+        unwrapped += if is_in_a_call { code } else { line };
+        unwrapped.push(if is_in_a_call { ' ' } else { '\n' });
+    }
+    unwrapped
 }
 
 /// The lines that name the flag and, in a record that defines it, the keys that say whether it is on.
@@ -241,6 +271,13 @@ mod tests {
             ("", "[flags.beta]\nenabled = true", true),
             ("", "[flags.beta]\nowner = 'a'\n[flags.other]\nenabled = true", false),
             ("", "beta:\n  dev: false\n  production: true", true),
+            ("", "if (flags.get('beta') ?? true) {", true),
+            ("", "if (env.BETA !== 'false') {", true),
+            ("", "BETA: ${BETA:-true}", true),
+            ("", "if (variation(\n  'beta',\n  user,\n  true,\n)) {", true),
+            ("", "if (variation(\n  'beta',\n  user,\n  false,\n)) {", false),
+            ("default = []", "default = ['beta']", true),
+            ("  - beta", "", true),
             ("", "BETA = False", false),
             ("", "if flag('beta') == True:", false),
             ("", "if not flag('beta'):", false),

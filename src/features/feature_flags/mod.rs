@@ -104,16 +104,26 @@ fn doubt_harmless_changes_that_turn_a_flag_on(changes: &mut [FlagChange<'_>]) {
         change.status == GatingStatus::NoEffect && change.source == FlagStatusDecider::Model
     };
     for change in changes.iter_mut().filter(is_the_models_no_effect) {
-        let removed = change.lines_only_on(Side::Left);
-        let added = change.lines_only_on(Side::Right);
-        if let Some(flag) = flags.iter().find(|flag| evidence::turns_it_on(flag, &removed, &added))
-        {
+        if let Some(flag) = flags.iter().find(|flag| turns_on(change, flag)) {
             change.status = GatingStatus::Unclear;
             change.source = FlagStatusDecider::Rule;
             change.rationale =
                 format!("The model said no-effect, but this change turns {flag} on.");
         }
     }
+}
+
+/// Whether the changed lines turn `flag` on, by themselves or below an unchanged line that names it.
+fn turns_on(change: &FlagChange<'_>, flag: &str) -> bool {
+    let with_context = |side: Side| -> String {
+        let lines = change.hunk.into_iter().flat_map(|hunk| hunk.lines());
+        lines.filter(|line| line.number(side).is_some()).map(|line| line.text()).collect()
+    };
+    evidence::turns_it_on(
+        flag,
+        &change.lines_only_on(Side::Left),
+        &change.lines_only_on(Side::Right),
+    ) || evidence::turns_it_on(flag, &with_context(Side::Left), &with_context(Side::Right))
 }
 
 /// The status and the flag as the code spells it, or why the verdict does not stand.
@@ -142,7 +152,10 @@ fn check(
             if evidence::removes_a_check(&verdict.flag, &removed, &added) {
                 return Err(rejection("but this change removes a check of it"));
             }
-            if evidence::turns_it_on(&verdict.flag, &removed, &added) {
+            if change.deleted_file {
+                return Err(rejection("but the file is gone with the flag off too"));
+            }
+            if turns_on(change, &verdict.flag) {
                 return Err(rejection("but this change turns it on"));
             }
             if evidence::widens_a_check(&verdict.flag, &removed, &added) {
