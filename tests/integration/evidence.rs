@@ -114,6 +114,11 @@ fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
     daemon.submit("REQUEST_CHANGES");
     panel.files(&[]);
 
+    write_mean("    return 1 / len(items)\nimport not_installed");
+    daemon.ask("SyncPR");
+    let report = daemon.review();
+    assert_holds(&report["findings"][0]["verification"]["detail"], "could not be run again");
+
     for (line, passes, open) in [
         ("    return 1 / len(items) * sum(items)", false, 1),
         ("    return sum(items) / max(len(items), 1)", true, 0),

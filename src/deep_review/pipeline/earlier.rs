@@ -46,8 +46,8 @@ struct EarlierFinding {
     has_lost_its_file: bool,
     /// The finding's first line at the earlier head.
     was_at: Option<u32>,
-    /// The test that proved the finding fails on today's code too.
-    still_fails: bool,
+    /// The test that proved the finding fails on today's code too, or could not show that it passes.
+    is_not_cleared: bool,
 }
 
 impl<'a> EarlierReview<'a> {
@@ -96,7 +96,7 @@ impl<'a> EarlierReview<'a> {
                     is_unchanged: false,
                     is_settled: false,
                     has_lost_its_file,
-                    still_fails: false,
+                    is_not_cleared: false,
                 };
             }
             // The code may have been moved or its function renamed, or it may be a new use that is right. It still counts, but no
@@ -120,10 +120,10 @@ impl<'a> EarlierReview<'a> {
             let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
                 && follow::is_in(finding.claim.path(), &finding, lines);
             // On the same code the test is not run again, so its last result stands.
-            let still_fails = review.head_sha == context.pull.metadata.head_sha
+            let is_not_cleared = review.head_sha == context.pull.metadata.head_sha
                 && !is_closed
                 && finding.proving_test().is_some()
-                && finding.verification.reproduced == Some(true);
+                && finding.verification.reproduced != Some(false);
             EarlierFinding {
                 finding,
                 was_at,
@@ -131,7 +131,7 @@ impl<'a> EarlierReview<'a> {
                 is_settled,
                 is_closed,
                 has_lost_its_file,
-                still_fails,
+                is_not_cleared,
             }
         };
         Self {
@@ -183,7 +183,7 @@ impl<'a> EarlierReview<'a> {
             verification.reproduced = passes.map(|passes| !passes);
             earlier.finding.verification =
                 verification.noting(&format!("{RUN_AGAIN} {head_sha:.7} the test {clause}"));
-            earlier.still_fails = passes == Some(false);
+            earlier.is_not_cleared = passes != Some(true);
         }
     }
 
@@ -354,10 +354,10 @@ impl<'a> EarlierReview<'a> {
                 is_unchanged,
                 is_closed,
                 is_settled,
-                still_fails,
+                is_not_cleared,
                 ..
             } = earlier;
-            if is_unchanged || is_settled || still_fails || !was_read(finding.claim.path()) {
+            if is_unchanged || is_settled || is_not_cleared || !was_read(finding.claim.path()) {
                 finding.round = FindingRound::StillOpen;
                 note_trial_head(&mut finding, &context.pull.metadata.head_sha);
                 duplicates::merge_into(finding, findings);
