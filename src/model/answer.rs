@@ -7,8 +7,13 @@ use serde_json::Value;
 
 use super::{Failure, Stage};
 
-pub(super) const THINKING: [(&str, &str); 3] =
-    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<reasoning>", "</reasoning>")];
+pub(super) const THINKING: [(&str, &str); 5] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<reasoning>", "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+];
 
 /// An answer full of stray braces is given up on, so that reading it takes bounded time.
 const MAX_FALSE_STARTS: usize = 2000;
@@ -169,7 +174,7 @@ impl<'a> AnswerParts<'a> {
         let mut false_starts = 0;
         let allowed = (MAX_BYTES_READ_AGAIN / text.len().max(1)).clamp(1, MAX_FALSE_STARTS);
         while false_starts < allowed
-            && let Some(at) = rest.find(['{', '<'])
+            && let Some(at) = rest.find(['{', '<', '['])
         {
             parts.spoken += &rest[..at];
             rest = &rest[at..];
@@ -261,6 +266,10 @@ mod tests {
             (r#"<think>{"k": [0]} {"</think>{"k": [1]}"#, json!([1])),
             (r#"perhaps {"k": [0]}</think>{"k": [1]}"#, json!([1])),
             (r#"<thinking>{"k": [1]}</thinking>"#, json!([1])),
+            (
+                r#"<|channel|>analysis<|message|>{"k": [0]}<|channel|>final<|message|>{"k": [1]}"#,
+                json!([1]),
+            ),
             (r#"{"k": ["<think>", "}"]}"#, json!(["<think>", "}"])),
             (r#"{"k": [1]} but {"id": 1}"#, json!([1, {"id": 1}])),
             (r#"The form is {"k": [...]}, so: {"k": ["a\\", "\":"]}"#, json!(["a\\", "\":"])),
@@ -277,6 +286,8 @@ mod tests {
             r#"{"k": [{"k": [1]}, "#,
             r#"{"k": [1]} No, wait: {"k": [2"#,
             r#"<think>{"k": [1]}"#,
+            r#"[THINK]If all is well, {"k": []}[/THINK]"#,
+            r#"<|channel|>analysis<|message|>If all is well, {"k": []}"#,
             r#"<think>If all is well, {"k": []}</think>"#,
             r#"<think>{"k": [0]}</think>{"k": [1"#,
             r#"{"k": 1}"#,
