@@ -1,6 +1,7 @@
 //! The transport that a page's scripts use: JSON-RPC on a WebSocket, a message to a frame.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use axum::extract::{Query, State, WebSocketUpgrade};
@@ -16,6 +17,7 @@ use crate::server::{Connection, OutboundMessage};
 
 pub const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 const MESSAGES_BUFFERED: usize = 64;
+const CLOSING_TIME: Duration = Duration::from_secs(5);
 
 /// The code with which a socket is closed if trying again would not help. `daemon.js` shows the reason.
 const CLOSED_FOR_GOOD: u16 = 4000;
@@ -39,6 +41,9 @@ pub async fn upgrade(
             Err(error) => {
                 let frame = CloseFrame { code: CLOSED_FOR_GOOD, reason: error.to_string().into() };
                 socket.send(Message::Close(Some(frame))).await.ok();
+                // Dropped with a message unread, the connection is reset and the page may never get the reason.
+                let until_closed = async { while let Some(Ok(_)) = socket.recv().await {} };
+                tokio::time::timeout(CLOSING_TIME, until_closed).await.ok();
             }
         }
     })
