@@ -69,6 +69,7 @@ pub fn moved_into(
     lines: &LineIndex<'_>,
     context: &ReviewContext<'_>,
 ) -> Option<Finding> {
+    let first = look_alikes.first()?;
     let path = finding.claim.path();
     let is_the_same_file = |file: &&FileDiff| {
         ending_of(&file.path) == ending_of(path)
@@ -80,7 +81,7 @@ pub fn moved_into(
         return None;
     }
     let mut moved = finding.clone();
-    moved.claim.path = Some(look_alikes.first()?.path.clone());
+    moved.claim.path = Some(first.path.clone());
     let has_its_file_gone = lines.diff.files_at(path).next().is_none();
     if look_alikes.len() > 1 || !has_its_file_gone {
         moved.demoted.get_or_insert("Its code is in another file now".into());

@@ -67,9 +67,7 @@ fn with_their_reach<'a>(flag: &str, hunk: &'a Hunk, side: Side) -> Vec<(CodeLine
 }
 
 fn code_lines(hunk: &Hunk, side: Side) -> impl Iterator<Item = CodeLine<'_>> {
-    let on_the_side = hunk
-        .lines()
-        .filter(move |line| if side == Side::Left { line.old } else { line.new }.is_some());
+    let on_the_side = hunk.lines().filter(move |line| line.number(side).is_some());
     on_the_side.filter_map(|line| {
         let code = code::without_comment(line.text());
         // A brace on a line of its own stands as deep as the check that it belongs to.
