@@ -4,6 +4,8 @@ import { World } from "./support/world.js";
 
 async function openList(t, options) {
   const world = World.demo(t, "--agent");
+  // Until the first sync ends, the list has only the agent's work.
+  world.run("list");
   const page = await t.newPage(options);
   await page.goto(await world.serve());
   return { world, page };

@@ -97,6 +97,8 @@ impl Walk {
     /// With GitHub well again, nothing may go on waiting. Returns how many texts it has.
     fn finish(&mut self) -> usize {
         self.retry();
+        // A reply that has just been delivered queues its resolve, which goes after it.
+        self.retry();
         let items = self.daemon.ask("GetOutbox")["items"].clone();
         let is_stopped = |item: &Value| item["state"] == "stopped";
         self.require(items.as_array().unwrap().iter().all(is_stopped), &format!("stuck: {items}"));
