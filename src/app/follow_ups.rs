@@ -35,6 +35,7 @@ impl PullFollowUps for App {
                 self.stored_reviews.record_commands(target, &after.pull).await,
             );
         }
+        log_failure("The outbox", self.outbox.settle_seen_writes(target, &after.pull).await);
         if before.is_none_or(is_open) && !is_open(after) {
             self.worktrees.remove_without_waiting(target).await;
             log_failure("The row", self.list.note_closed(target, after.pull.metadata.state).await);

@@ -25,6 +25,19 @@ fn a_comment_whose_reply_was_lost_is_posted_once() {
 }
 
 #[test]
+fn a_comment_that_was_seen_after_its_reply_was_lost_stays_deleted() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    lose_the_next_reply_to_a_write(&world);
+    assert_eq!(daemon.call("PostComment", json!({"Body": "Too harsh."}))["state"], "queued");
+    daemon.ask("SyncPR");
+    world.github.edit(1, |pull| pull["comments"] = json!([]));
+    world.let_doubts_pass();
+    assert_eq!(daemon.ask("RetryOutbox")["items"], json!([]));
+    assert!(world.github.mine().1.is_empty());
+}
+
+#[test]
 fn a_comment_that_waits_can_be_taken_back_with_no_network() {
     let world = World::with_pull();
     let mut daemon = world.open();

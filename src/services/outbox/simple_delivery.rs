@@ -1,16 +1,20 @@
 //! Getting a write of one step to GitHub exactly once. Each try begins with a look at the part of the
 //! pull request that the write is about, so its cost does not grow with the rest.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::Outbox;
 use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview, stop};
 use super::marks::keys_of;
+use super::queue::OutboxQueue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::Mutation;
 use crate::pull::draft::is_same_text;
 use crate::pull::{
-    Comment, DeliveryState, FetchedPart, GithubWrite, OutgoingWrite, PullPart, Target, Thread,
+    Comment, DeliveryState, Discussion, FetchedPart, GithubWrite, OutboxLane, OutgoingWrite, Pull,
+    PullPart, Target, Thread,
 };
 use crate::services::pulls::{FetchPurpose, LocalUpdate, require_github_pull};
 
@@ -24,6 +28,14 @@ impl Outbox {
         target: &Target,
         item: &mut OutgoingWrite,
     ) -> Result<AttemptOutcome> {
+        // GitHub may no longer show what an earlier fetch did, if the user has undone it there.
+        let stored = self.pulls.stored(target).await?;
+        if let Some(url) = stored.and_then(|stored| url_if_seen(item, &stored.pull)) {
+            return Ok(AttemptOutcome::Delivered(DeliveredWrite {
+                url,
+                ..DeliveredWrite::default()
+            }));
+        }
         let pull = require_github_pull(target)?;
         let remote = self.remotes.for_host(&pull.repo.host)?;
         let write = item.write.clone();
@@ -33,7 +45,7 @@ impl Outbox {
             (_, None) => PullPart::Commits,
         };
         let fetched = remote.part(pull, part).await?;
-        if let Some(url) = url_if_delivered(item, &fetched)? {
+        if let Some(url) = url_if_delivered(item, &fetched.viewer, &fetched.discussion)? {
             return self.store_delivered(target, item, url, Some(fetched)).await;
         }
         if item.may_land_after(fetched.fetched_at) {
@@ -43,7 +55,7 @@ impl Outbox {
             return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
         }
         self.ensure_still_meant(target, item, &fetched.viewer, &fetched.discussion, None).await?;
-        note_earlier_comments(item, &fetched)?;
+        note_earlier_comments(item, &fetched.viewer, &fetched.discussion)?;
         let stored = self.pulls.snapshot(target).await?.pull;
         let node_id = &stored.metadata.node_id;
         let mutation = match &write {
@@ -97,6 +109,19 @@ impl Outbox {
         self.store_delivered(target, item, written.url, after).await
     }
 
+    /// Has each write in doubt that a new copy of the pull request shows taken off its queue at
+    /// once, before a later copy replaces that one.
+    pub async fn settle_seen_writes(&self, target: &Target, pull: &Pull) -> Result<()> {
+        for item in self.store.outbox_of(target).await? {
+            if item.is_waiting() && url_if_seen(&item, pull).is_some() {
+                let queue =
+                    OutboxQueue { target: target.clone(), lane: OutboxLane::of(&item.write) };
+                self.retries.schedule(&queue, Duration::ZERO);
+            }
+        }
+        Ok(())
+    }
+
     /// Applies a delivered write to the stored pull request. `after` is a fetch made after GitHub
     /// applied the write.
     async fn store_delivered(
@@ -147,36 +172,56 @@ impl Outbox {
     }
 }
 
+/// The URL of what the write made, if its reply was lost and this later copy of the pull request
+/// shows that GitHub applied it.
+fn url_if_seen(item: &OutgoingWrite, pull: &Pull) -> Option<String> {
+    // A copy can lack a comment for other reasons than its deletion.
+    let is_a_deletion = matches!(item.write, GithubWrite::Delete { .. });
+    if item.may_land_until.is_none() || pull.fetched_at < item.created_at || is_a_deletion {
+        return None;
+    }
+    url_if_delivered(item, &pull.metadata.viewer, &pull.discussion).ok()?
+}
+
 /// The URL of what the write made, if GitHub has the write already. It is empty for anything but a
 /// new comment.
-fn url_if_delivered(item: &OutgoingWrite, fetched: &FetchedPart) -> Result<Option<String>> {
+fn url_if_delivered(
+    item: &OutgoingWrite,
+    viewer: &str,
+    discussion: &Discussion,
+) -> Result<Option<String>> {
     if !item.write.adds_a_comment() {
         // Another account's reactions say nothing of this one's.
-        let is_ours = !item
-            .basis
-            .as_ref()
-            .is_some_and(|basis| basis.is_for_another_account_than(&fetched.viewer));
+        let is_ours =
+            !item.basis.as_ref().is_some_and(|basis| basis.is_for_another_account_than(viewer));
         let can_tell = is_ours || !matches!(item.write, GithubWrite::React { .. });
-        return Ok((can_tell && item.write.is_in_effect(&fetched.discussion)).then(String::new));
+        return Ok((can_tell && item.write.is_in_effect(discussion)).then(String::new));
     }
-    let posted = my_new_comments(item, fetched)?
+    let posted = my_new_comments(item, viewer, discussion)?
         .into_iter()
         .find(|new| is_same_text(&new.body, item.write.body()));
     Ok(posted.map(|comment| comment.url.clone()))
 }
 
 /// Records which of my comments are not the one that is about to be sent.
-fn note_earlier_comments(item: &mut OutgoingWrite, fetched: &FetchedPart) -> Result<()> {
+fn note_earlier_comments(
+    item: &mut OutgoingWrite,
+    viewer: &str,
+    discussion: &Discussion,
+) -> Result<()> {
     if !item.write.adds_a_comment() {
         return Ok(());
     }
     if item.may_land_until.is_some()
-        && my_new_comments(item, fetched)?.iter().any(|new| new.edited_at.is_some())
+        && my_new_comments(item, viewer, discussion)?.iter().any(|new| new.edited_at.is_some())
     {
         let cause = "You have since edited a new comment on GitHub, which may be this one";
         return Err(Error::new(ErrorKind::Refused, cause, "send it again if it is not"));
     }
-    let ids = my_comments(item, fetched)?.into_iter().map(|comment| comment.id.clone()).collect();
+    let ids = my_comments(item, viewer, discussion)?
+        .into_iter()
+        .map(|comment| comment.id.clone())
+        .collect();
     if let GithubWrite::Comment { earlier, .. } | GithubWrite::Reply { earlier, .. } =
         &mut item.write
     {
@@ -186,18 +231,26 @@ fn note_earlier_comments(item: &mut OutgoingWrite, fetched: &FetchedPart) -> Res
 }
 
 /// My comments that were not there when the item was last sent.
-fn my_new_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
+fn my_new_comments<'a>(
+    item: &OutgoingWrite,
+    viewer: &str,
+    discussion: &'a Discussion,
+) -> Result<Vec<&'a Comment>> {
     let Some(earlier) = item.write.earlier_comments() else {
         return Ok(Vec::new());
     };
-    let mut comments = my_comments(item, fetched)?;
+    let mut comments = my_comments(item, viewer, discussion)?;
     comments.retain(|comment| !earlier.contains(&comment.id));
     Ok(comments)
 }
 
 /// The comments of the account that the item was written as, in its thread or in the conversation.
-fn my_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec<&'a Comment>> {
-    let comments = fetched.discussion.conversation.whole().ok_or_else(|| {
+fn my_comments<'a>(
+    item: &OutgoingWrite,
+    viewer: &str,
+    discussion: &'a Discussion,
+) -> Result<Vec<&'a Comment>> {
+    let comments = discussion.conversation.whole().ok_or_else(|| {
         Error::new(
             ErrorKind::Github,
             "GitHub did not give the conversation",
@@ -205,12 +258,12 @@ fn my_comments<'a>(item: &OutgoingWrite, fetched: &'a FetchedPart) -> Result<Vec
         )
     })?;
     let other_account =
-        item.basis.as_ref().filter(|basis| basis.is_for_another_account_than(&fetched.viewer));
+        item.basis.as_ref().filter(|basis| basis.is_for_another_account_than(viewer));
     let is_mine = |comment: &&Comment| match other_account {
         Some(basis) => comment.author.has_login(&basis.account),
         None => comment.mine,
     };
-    let thread = item.write.changed_post().map(|id| fetched.discussion.thread(id));
+    let thread = item.write.changed_post().map(|id| discussion.thread(id));
     Ok(match thread {
         Some(thread) => thread.into_iter().flat_map(Thread::comments).filter(is_mine).collect(),
         None => comments.iter().filter(is_mine).collect(),

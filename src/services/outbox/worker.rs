@@ -180,6 +180,10 @@ impl Outbox {
                     item.message = IN_DOUBT_MESSAGE.into();
                 }
             }
+            // The usual hint, to try again, would have the user do what the outbox does anyway.
+            Err(error) if error.kind == ErrorKind::Github => {
+                item.message = Error { hint: "crs will try again".into(), ..error }.to_string();
+            }
             Err(error) => item.message = error.to_string(),
         }
         let has_changed = (item.state, &item.message) != (before.state, &before.message)
