@@ -124,6 +124,12 @@ fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
         ("    return sum(items) / max(len(items), 1)", true, 0),
     ] {
         write_mean(line);
+        if passes {
+            // With the test passing, the old line in another function is not the finding's.
+            world
+                .repo
+                .write("other.py", format!("def average(items):\n    assert items\n{MEAN}\n"));
+        }
         world.agent(&["request"]);
         daemon.ask("OpenPR");
         while daemon.ask("GetPROutline")["threads"][0]["local"]["test_passes"] != passes {

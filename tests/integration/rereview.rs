@@ -850,12 +850,14 @@ fn a_dismissal_passes_neither_to_a_file_that_takes_its_name_nor_to_a_new_steps_h
     let notify = step("notify(order)", "return None");
     let billing = file("billing", &notify);
     let edited = format!("import log\n{billing}");
+    let mended = billing.replace("return None", "raise");
     let search = file("search", &notify);
     let longer =
         file("billing", &(step("notify(order)", "raise") + &step("charge(order)", "return None")));
     for (pushed, line, verdict) in [
         (&[("billing.py", &*billing), ("m.py", &search)][..], 7, "block"),
         (&[("billing.py", &edited), ("m.py", &search)], 7, "block"),
+        (&[("billing.py", &mended), ("m.py", &search)], 7, "block"),
         (&[("m.py", &longer)], 12, "block"),
         (&[("m.py", &edited)], 8, "ship"),
     ] {

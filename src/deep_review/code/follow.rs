@@ -222,6 +222,18 @@ pub fn has_its_like(
     })
 }
 
+/// Whether the function that had the finding's code is known, and no longer has it.
+pub fn has_left_its_function(
+    Finding { claim, trace, .. }: &Finding,
+    lines: &LineIndex<'_>,
+    head: &CommitContents,
+) -> bool {
+    let copies = copies_of(claim, &trace.code, lines);
+    trace.enclosure.is_some()
+        && !copies.is_empty()
+        && !copies.iter().any(|place| trace.is_at_home(place, claim.path(), head))
+}
+
 /// Whether the finding's file is still there with the function that had its code. Code at the top level has the file.
 pub fn still_has_its_function(
     Finding { claim, trace, .. }: &Finding,

@@ -41,6 +41,13 @@ pub fn has_moved_past(
     !has_kept_one && (share_one(&then.above, &now.below) || share_one(&then.below, &now.above))
 }
 
+/// Whether `source` has each of the lines that were beside an earlier finding. A line or two could be anywhere.
+pub fn are_all_in(then: &NeighborLines, source: &str) -> bool {
+    let unique = UniqueLines::of(source);
+    let mut lines = then.above.iter().chain(&then.below);
+    lines.clone().count() >= KEPT_A_SIDE && lines.all(|digest| unique.row_of(digest).is_some())
+}
+
 /// Whether `line` of `source` is in an error handler, below a step that was not above the earlier finding. That
 /// one's handler may have been mended, and a new step given its like.
 pub fn handles_another_step(then: &NeighborLines, line: u32, source: &str) -> bool {

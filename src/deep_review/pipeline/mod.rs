@@ -16,7 +16,6 @@ mod guides;
 mod judge;
 mod lead;
 mod model_pool;
-mod moved_files;
 mod parsed_findings;
 mod peers;
 mod plan;

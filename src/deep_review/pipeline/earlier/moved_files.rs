@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::context::ReviewContext;
 use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
-use crate::deep_review::code::follow;
+use crate::deep_review::code::{follow, neighbors};
+use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewHistory;
-use crate::diff::FileDiff;
+use crate::diff::{FileDiff, FileStatus};
 use crate::pull::paths::ending_of;
 use crate::text;
 
@@ -43,21 +43,46 @@ pub fn look_alikes<'a>(
     lines: &LineIndex<'a>,
     context: &ReviewContext<'_>,
 ) -> Vec<&'a FileDiff> {
+    let mut files = new_files_beside(finding, history, lines);
+    files.retain(|file| follow::has_its_like(&file.path, finding, lines, &context.head));
+    files
+}
+
+/// Whether the finding's file may have been renamed, and another given its name. It counts even if
+/// the finding's code was mended in the same push, so that only the lines around it are left.
+pub fn may_have_another_name(
+    finding: &Finding,
+    history: &ReviewHistory,
+    lines: &LineIndex<'_>,
+    context: &ReviewContext<'_>,
+) -> bool {
+    let has_its_neighbors = |file: &FileDiff| {
+        let source = context.head.text(&file.path).filter(|_| file.status == FileStatus::Added);
+        let then = finding.trace.neighbors.as_ref();
+        then.zip(source).is_some_and(|(then, source)| neighbors::are_all_in(then, source))
+    };
+    new_files_beside(finding, history, lines).into_iter().any(|file| {
+        follow::has_its_like(&file.path, finding, lines, &context.head) || has_its_neighbors(file)
+    })
+}
+
+/// The files that have come into the diff, or have taken over the changes of the finding's file.
+/// There are none while that file's changes are as they were.
+fn new_files_beside<'a>(
+    finding: &Finding,
+    history: &ReviewHistory,
+    lines: &LineIndex<'a>,
+) -> Vec<&'a FileDiff> {
     let path = finding.claim.path();
     let then = history.files.get(path);
     if lines.diff.files_at(path).any(|(_, file)| Some(&digest_of(file)) == then) {
         return Vec::new();
     }
-    let is_new_there = |file: &FileDiff| match history.files.get(&file.path) {
+    let is_new_there = |file: &&FileDiff| match history.files.get(&file.path) {
         None => true,
         Some(known) => Some(known) != then && Some(&digest_of(file)) == then,
     };
-    let is_alike = |file: &&FileDiff| {
-        file.path != path
-            && is_new_there(file)
-            && follow::has_its_like(&file.path, finding, lines, &context.head)
-    };
-    lines.diff.files.iter().filter(is_alike).collect()
+    lines.diff.files.iter().filter(|file| file.path != path).filter(is_new_there).collect()
 }
 
 /// The finding in one of its [`look_alikes`], for when its own file no longer has its code. If that file still has

@@ -1,0 +1,141 @@
+//! A review after a push: what needs reading again, and what became of the earlier findings.
+
+mod carry_over;
+mod followed;
+mod identity;
+mod moved_files;
+
+use followed::{EarlierFinding, FindingFollower};
+use moved_files::{digest_of, renamed_file};
+use serde_json::json;
+
+use super::context::{ReviewContext, ReviewReason};
+use super::prompt::RoundScope;
+use crate::deep_review::code::anchor::LineIndex;
+use crate::deep_review::code::follow;
+use crate::deep_review::types::finding::Finding;
+use crate::deep_review::types::review::ReviewResult;
+use crate::diff::FileDiff;
+use crate::text;
+use crate::verify::{NewTest, RetestOutcome};
+
+const MAX_INCREMENTS: u32 = 5;
+const PRIOR_SHOWN: usize = 40;
+
+/// The earlier review, with its findings moved to today's lines.
+#[derive(Default)]
+pub struct EarlierReview<'a> {
+    review: Option<&'a ReviewResult>,
+    findings: Vec<EarlierFinding>,
+}
+
+impl<'a> EarlierReview<'a> {
+    /// `current_findings` has the earlier findings in their order, with today's decisions applied.
+    pub fn new(
+        review: Option<&'a ReviewResult>,
+        context: &ReviewContext<'_>,
+        lines: &LineIndex<'_>,
+        current_findings: &[Finding],
+    ) -> Self {
+        let Some(review) = review else { return Self::default() };
+        let follower = FindingFollower { review, context, lines };
+        let pairs = review.findings.iter().zip(current_findings);
+        let findings = pairs.map(|(stored, current)| follower.follow(stored, current)).collect();
+        Self { review: Some(review), findings }
+    }
+
+    pub fn round_scope<'c>(
+        &self,
+        context: &ReviewContext<'c>,
+        current_findings: &[Finding],
+    ) -> RoundScope<'c> {
+        let built_on = self.review.filter(|review| can_build_on(review, context));
+        let is_due = |file: &&FileDiff| {
+            built_on
+                .is_none_or(|review| review.history.files.get(&file.path) != Some(&digest_of(file)))
+        };
+        RoundScope {
+            files: context.readable.iter().copied().filter(is_due).collect(),
+            is_increment: built_on.is_some(),
+            prior: prior_block(
+                self.findings.iter().map(|moved| &moved.finding).zip(current_findings),
+            ),
+        }
+    }
+
+    /// The tests that proved the findings which are still open, if the code has changed since.
+    pub fn tests_to_run_again(&self, context: &ReviewContext<'_>) -> Vec<NewTest> {
+        let is_same_head =
+            self.review.is_some_and(|review| review.head_sha == context.pull.metadata.head_sha);
+        if is_same_head || context.inputs.sandbox_policy.forbidden.is_some() {
+            return Vec::new();
+        }
+        self.findings.iter().filter_map(EarlierFinding::open_proof).collect()
+    }
+
+    /// Records what each of [`Self::tests_to_run_again`] did at `head_sha`.
+    pub fn note_retests(&mut self, outcomes: Vec<RetestOutcome>, head_sha: &str) {
+        let proven = self.findings.iter_mut().filter(|earlier| earlier.open_proof().is_some());
+        for (earlier, outcome) in proven.zip(outcomes) {
+            earlier.note_retest(outcome, head_sha);
+        }
+    }
+}
+
+/// The earlier review, with the fixed findings whose fix has been undone among its findings again. A
+/// reviewer who misses one this time must not make the change look clean.
+pub fn with_undone_fixes(
+    review: &ReviewResult,
+    lines: &LineIndex<'_>,
+    context: &ReviewContext<'_>,
+) -> ReviewResult {
+    let mut review = review.clone();
+    for mut fixed in std::mem::take(&mut review.history.fixed) {
+        if let Some(renamed) = renamed_file(&fixed, &review.history, lines) {
+            fixed.claim.path = Some(renamed.path.clone());
+        }
+        let is_its_id_free =
+            review.findings.iter().all(|finding| finding.fingerprint != fixed.fingerprint);
+        match follow::with_its_code_back(&fixed, lines, &context.head) {
+            Some(undone) if is_its_id_free => review.findings.push(undone),
+            _ => review.history.fixed.push(fixed),
+        }
+    }
+    review
+}
+
+fn can_build_on(review: &ReviewResult, context: &ReviewContext<'_>) -> bool {
+    context.inputs.reason != ReviewReason::Forced
+        && review.history.terms == context.inputs.settings_digest
+        && review.history.increments < MAX_INCREMENTS
+        && review.is_complete()
+        && review.head_sha != context.pull.metadata.head_sha
+        // Each snapshot of a working tree follows the one before, though none is a commit of the branch.
+        && (context.pull.metadata.is_work_tree()
+            || context.pull.commits.known().iter().any(|commit| commit.sha == review.head_sha))
+}
+
+/// Lists the earlier findings for a prompt, one on each line. Each pair is a finding at its current
+/// line, and the same finding with its current status.
+fn prior_block<'f>(findings: impl Iterator<Item = (&'f Finding, &'f Finding)>) -> String {
+    let mut entries: Vec<_> =
+        findings.filter(|(finding, _)| finding.duplicate_of.is_none()).collect();
+    // Closed findings go first, so that they are not the ones left out.
+    entries.sort_by_key(|(_, current)| current.state.is_live());
+    let line = |(Finding { claim, .. }, current): &(&Finding, &Finding)| {
+        let status = current.state.status().for_reviewers();
+        let file = text::excerpt(claim.path(), 299);
+        let title = text::excerpt(&claim.title, 199);
+        format!(
+            "{}\n",
+            json!({"file": file, "line": claim.line, "priority": claim.priority, "category": claim.category, "title": title, "status": status})
+        )
+    };
+    let more = entries.len().saturating_sub(PRIOR_SHOWN);
+    entries
+        .iter()
+        .take(PRIOR_SHOWN)
+        .map(line)
+        .chain((more > 0).then(|| format!("{more} more are left out.\n")))
+        .collect()
+}
