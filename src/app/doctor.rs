@@ -18,7 +18,7 @@ use crate::{process, text};
 const OLDEST_GIT: (u32, u32) = (2, 32);
 const OLDEST_EMACS: (u32, u32) = (28, 1);
 const PROBE_DEADLINE: Duration = Duration::from_secs(60);
-const PROBE_PROMPT: &str = "This is a test of the connection. Answer with one word.";
+pub const PROBE_PROMPT: &str = "This is a test of the connection. Answer with one word.";
 const VERSION_DEADLINE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Serialize)]

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::FIXTURES;
 use super::round::SampleRound;
 use super::samples::{self, ScriptedAnswers, ScriptedVerdict};
+use crate::app::doctor::PROBE_PROMPT;
 use crate::config::CHAT;
 use crate::env::Environment;
 use crate::error::{Error, Result};
@@ -52,6 +53,7 @@ pub fn answer_stdin(env: &Environment, pause: bool) -> Result<()> {
         Some(role) => deep_review_answer(sample, role, &prompt),
         None => feature_answer(sample, feature, &prompt),
     });
+    let answer = answer.or_else(|| prompt.contains(PROBE_PROMPT).then(|| "Ready".into()));
     let answer = answer.ok_or_else(|| {
         Error::usage(
             "The demo's scripted model knows only the samples",

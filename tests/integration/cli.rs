@@ -125,3 +125,13 @@ fn the_demo_prints_its_list_and_reports_and_touches_nothing_of_the_users() {
     let own = world.cli(&["demo", "--command", "echo REVIEW_EASE: medium"]).stdout;
     assert_eq!((own.contains("scripted"), own.matches("[medium]").count()), (false, 8));
 }
+
+#[test]
+fn the_demos_model_answers_the_doctors_probe() {
+    let world = World::new();
+    let folder = world.path("demo");
+    let prepared = world.cli(&["demo", "--prepare", folder.to_str().unwrap()]).stdout;
+    let variables = prepared.lines().filter_map(|line| line.split_once('='));
+    let ran: Ran = world.command(&["doctor", "--probe"]).envs(variables).output().unwrap().into();
+    assert_holds(ran.stdout, "✓ probe");
+}
