@@ -174,6 +174,7 @@ fn pending_thread(anchor: &Anchor, body: &str) -> PendingComment {
         line,
         original_line: line,
         body,
+        edited: false,
     }
 }
 

@@ -442,6 +442,7 @@ impl WireThread {
             line: if is_on_lines && !self.is_outdated { self.line } else { None },
             original_line: if is_on_lines { self.original_line } else { None },
             body: comment.body.clone().unwrap_or_default(),
+            edited: comment.last_edited_at.is_some(),
         };
         comments
             .iter()

@@ -339,6 +339,7 @@ impl Thread {
             line: self.line,
             original_line: self.original_line,
             body: comment.body.clone(),
+            edited: comment.edited_at.is_some(),
         };
         of_review.map(pending).collect()
     }

@@ -85,6 +85,9 @@ pub struct PendingComment {
     pub original_line: Option<u32>,
     /// The text, in markdown.
     pub body: String,
+    /// Whether GitHub says that the text has been edited.
+    #[serde(default)]
+    pub edited: bool,
 }
 
 impl DraftSubject {

@@ -298,6 +298,22 @@ fn a_job_discards_the_pending_review_that_an_earlier_one_left() {
 }
 
 #[test]
+fn a_job_keeps_a_pending_review_in_which_a_person_has_reworded_a_comment() {
+    let jobs = Jobs::on(World::with_pull(), &[finding(json!({"priority": "P0"}))]);
+    let github = &jobs.world.github;
+    github.fail("submitPullRequestReview", usize::MAX, Reply::new(502, ""));
+    jobs.run(&["--publish"]);
+    github.intercept(|_, _| None);
+    let comment = github.edit(1, |pull| pull["reviewThreads"][0]["comments"][0].clone());
+    let body = format!("My own words.\n{}", comment["body"].as_str().unwrap());
+    assert!(
+        github.in_the_browser("EditThreadComment", json!({"comment": comment["id"], "body": body}))
+    );
+    jobs.run(&["--publish"]);
+    assert_holds(github.edit(1, |pull| pull.to_string()), "My own words.");
+}
+
+#[test]
 fn without_its_state_a_job_dismisses_a_p0_only_under_the_title_that_was_shown() {
     for (title, code) in [("Count is zero in dev", 0), ("Count is zero in prod", 3)] {
         let titled = |title: &str| [finding(json!({"priority": "P0", "title": title}))];

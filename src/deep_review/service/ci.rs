@@ -21,7 +21,7 @@ use crate::features::Report;
 use crate::pull;
 use crate::pull::draft::is_same_text;
 use crate::pull::markers::is_ci_comment;
-use crate::pull::{Comment, DeliveryState, PendingReview, Pull, Target, footer};
+use crate::pull::{Comment, DeliveryState, PendingComment, PendingReview, Pull, Target, footer};
 use crate::services::outbox::item::WriteReply;
 use crate::services::pulls::{FetchPurpose, require_github_pull};
 use crate::store::{ResultSummary, StoredResult};
@@ -130,9 +130,11 @@ impl DeepReviews {
         options: PublishOptions,
     ) -> Result<PublishReply> {
         let pull = self.pulls.snapshot(target).await?.pull;
+        // With a person's token, that person may have reworded a comment in the browser.
+        let is_as_generated =
+            |comment: &PendingComment| footer::is_in(&comment.body) && !comment.edited;
         let is_a_jobs = |pending: &&PendingReview| {
-            pending.body.is_empty()
-                && pending.comments.iter().all(|comment| footer::is_in(&comment.body))
+            pending.body.is_empty() && pending.comments.iter().all(is_as_generated)
         };
         let has_an_outbox = !self
             .store
