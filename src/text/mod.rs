@@ -10,6 +10,8 @@ pub mod sections;
 pub mod similarity;
 pub mod stance;
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 pub use keyword::{Keyword, choose, choose_keyword};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -83,6 +85,12 @@ pub fn clip(text: &str, chars: usize) -> Option<&str> {
 /// As much of the text as fits in `bytes`.
 pub fn first_bytes(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+/// Whether each line of `other` is somewhere in `text`.
+pub fn has_every_line_of(text: &str, other: &str) -> bool {
+    let lines: HashSet<&str> = text.lines().collect();
+    other.lines().all(|line| lines.contains(line))
 }
 
 /// A phrase such as `and 3 more`, if not all items are shown.

@@ -513,7 +513,7 @@ fn an_answer_that_comes_after_an_approval_is_shown_with_the_next_work() {
 
 #[test]
 fn a_thread_follows_its_function_to_another_file() {
-    let (world, _daemon) = after_a_round();
+    let (world, mut daemon) = after_a_round();
     let (mean, first) = STATS.split_once("\n\n\n").unwrap();
     world.repo.write("stats.py", format!("from lists import first\n\n\n{mean}\n"));
     world.repo.write("lists.py", format!("import os\n\n\n{first}"));
@@ -522,6 +522,21 @@ fn a_thread_follows_its_function_to_another_file() {
     assert_eq!(fields(&threads[0], "path line"), json!(["stats.py", 5]));
     assert_eq!(fields(&threads[1], "path line code_changed"), json!(["lists.py", 5, false]));
     assert_holds(&threads[1]["remarks"], "was in stats.py");
+
+    daemon.ask("GetPR");
+    daemon.call("SubmitReview", json!({"Event": "COMMENT", "Body": "It has only moved."}));
+    world.repo.write("lists.py", format!("import os\n\n\n{}", first.replace("[0]", "[:1]")));
+    let threads = world.open_threads();
+    assert_eq!(fields(&threads[1], "path line code_changed"), json!(["lists.py", 5, true]));
+}
+
+#[test]
+fn a_thread_says_when_another_file_may_have_taken_the_name_of_its_own() {
+    let (world, _daemon) = after_a_round();
+    world.repo.write("stats.py", STATS.replace("mean", "median"));
+    assert_eq!(world.open_threads()[1]["remarks"], json!([]));
+    world.repo.write("means.py", format!("import os\n{STATS}"));
+    assert_holds(&world.open_threads()[1]["remarks"], "means.py has the text that this file had");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Applying a suggestion or a fix to the user's own files, if its lines are still as they were quoted.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -297,10 +297,7 @@ impl QuotedFile {
     /// Refuses if `file` has lost quoted lines, and another of its kind beside it has them all. A look-alike may then
     /// have taken the name of the file that was meant.
     fn ensure_not_renamed(&self, file: &OwnFile, now: &str) -> Result<()> {
-        let has_every_line = |text: &str| {
-            let lines: HashSet<&str> = text.lines().collect();
-            self.text.lines().all(|line| lines.contains(line))
-        };
+        let has_every_line = |other: &str| text::has_every_line_of(other, &self.text);
         if has_every_line(now) {
             return Ok(());
         }

@@ -1,61 +1,116 @@
 //! Finding the file that a thread's code has gone to, by a rename or because it was cut and pasted.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use crate::diff::{Diff, FileDiff, FileStatus};
 use crate::git::Git;
 use crate::pull::paths::ending_of;
-use crate::pull::rounds::ThreadOrigin;
+use crate::pull::rounds::{Round, RoundThread, ThreadOrigin};
+use crate::text;
 
-/// The changes between earlier heads and the current one. Git is asked once for each head.
+/// How many of the latest rounds are searched for a move, since each costs a call of git.
+const ROUNDS_SEARCHED: usize = 8;
+
+/// The changes between earlier heads and later ones. Git is asked once for each pair.
 pub struct MovesSince<'a> {
     git: &'a Git,
     head: &'a str,
-    diffs: HashMap<String, Diff>,
+    rounds: &'a [Round],
+    /// By the earlier head and the later one.
+    diffs: HashMap<(String, String), Diff>,
 }
 
 impl<'a> MovesSince<'a> {
-    pub fn new(git: &'a Git, head: &'a str) -> Self {
-        Self { git, head, diffs: HashMap::new() }
+    pub fn new(git: &'a Git, head: &'a str, rounds: &'a [Round]) -> Self {
+        Self { git, head, rounds, diffs: HashMap::new() }
     }
 
     /// The new name of a thread's file.
     pub async fn renamed_file(&mut self, origin: &ThreadOrigin) -> Option<String> {
-        let mut files = self.diff_since(origin).await.files_at(&origin.path).map(|(_, file)| file);
+        let diff = self.diff(&origin.head_sha, self.head).await;
+        let mut files = diff.files_at(&origin.path).map(|(_, file)| file);
         files.find(|file| file.status == FileStatus::Renamed).map(|file| file.path.clone())
     }
 
-    /// The one other file of the same language that has gained the top-level definition around a thread's
-    /// lines, if their own file has lost it. One that differs in any line may be a sibling, and does not count.
-    /// `then` and `now` are the texts of their own file.
+    /// The other file that has the top-level definition around a thread's lines, if their own file
+    /// has lost it. `then` and `now` are the texts of their own file.
     pub async fn file_with_the_definition(
         &mut self,
-        origin: &ThreadOrigin,
+        thread: &RoundThread,
         then: &str,
         now: &str,
     ) -> Option<String> {
+        let origin = &thread.origin;
         let definition = definition_around(then, origin.lines.as_ref()?.start)?;
         if !has_lost(then, now, &definition) {
             return None;
         }
+        if let Some(path) = self.only_file_that_gained(&definition, origin, self.head).await {
+            return Some(path);
+        }
+        // It may have moved as it was in one round, and been edited in the next.
+        let later_rounds = self.rounds.iter().rev().filter(|round| round.id > thread.round);
+        for round in later_rounds.take(ROUNDS_SEARCHED) {
+            let home = self.only_file_that_gained(&definition, origin, &round.head_sha).await;
+            let Some(path) = home else { continue };
+            let mut files = self.diff(&origin.head_sha, self.head).await.files.iter();
+            let has_its_heading =
+                files.any(|file| file.path == path && has_gained(file, &definition[..1]));
+            return has_its_heading.then_some(path);
+        }
+        None
+    }
+
+    /// The one other file of the same language that has gained `definition` by `head`. A definition
+    /// that differs in any line may be a sibling, and does not count.
+    async fn only_file_that_gained(
+        &mut self,
+        definition: &[&str],
+        origin: &ThreadOrigin,
+        head: &str,
+    ) -> Option<String> {
         let may_have_it = |file: &&FileDiff| {
             file.base_path() != origin.path && ending_of(&file.path) == ending_of(&origin.path)
         };
-        let files = self.diff_since(origin).await.files.iter().filter(may_have_it);
-        let mut homes = files.filter(|file| has_gained(file, &definition));
+        let files = self.diff(&origin.head_sha, head).await.files.iter().filter(may_have_it);
+        let mut homes = files.filter(|file| has_gained(file, definition));
         let home = homes.next()?;
         homes.next().is_none().then(|| home.path.clone())
     }
 
-    /// The diff is empty if the thread's snapshot has been pruned.
-    async fn diff_since(&mut self, origin: &ThreadOrigin) -> &Diff {
-        let then = &origin.head_sha;
-        if !self.diffs.contains_key(then) {
-            let diff = self.git.diff_of_trees(then, self.head).await.unwrap_or_default();
-            self.diffs.insert(then.clone(), diff);
+    /// The diff is empty if a snapshot has been pruned.
+    async fn diff(&mut self, earlier: &str, later: &str) -> &Diff {
+        match self.diffs.entry((earlier.into(), later.into())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                unknown.insert(self.git.diff_of_trees(earlier, later).await.unwrap_or_default())
+            }
         }
-        self.diffs.entry(then.clone()).or_default()
     }
+}
+
+/// A new file with all the lines that the file at `path` had `then`, some of which that file lacks
+/// `now`. It may be that file under a new name or only a copy, which nothing tells apart.
+pub fn new_file_with_its_old_text<'d>(
+    diff: &'d Diff,
+    path: &str,
+    then: &str,
+    now: &str,
+) -> Option<&'d str> {
+    if text::has_every_line_of(now, then) {
+        return None;
+    }
+    let line_counts = then.lines().count()..=2 * then.lines().count();
+    let has_it = |file: &&FileDiff| {
+        let lines = || file.hunks().iter().flat_map(|hunk| hunk.lines()).map(|line| line.text());
+        file.status == FileStatus::Added
+            && file.path != path
+            && ending_of(&file.path) == ending_of(path)
+            && line_counts.contains(&lines().count())
+            && text::has_every_line_of(&lines().collect::<Vec<_>>().join("\n"), then.trim_end())
+    };
+    diff.files.iter().find(has_it).map(|file| file.path.as_str())
 }
 
 /// The trimmed lines with words of the top-level definition around `row`. `None` for a lone line, such as an

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Pulls;
 use super::files::MAX_FILE_BYTES;
-use super::moved_code::MovesSince;
+use super::moved_code::{MovesSince, new_file_with_its_old_text};
 use crate::blocking::blocking;
 use crate::code_graph::OutlinedText;
 use crate::diff::{Diff, Side};
@@ -69,7 +69,7 @@ impl Pulls {
         }
         let paths: Vec<&str> = by_version.keys().map(|(path, _)| *path).collect();
         let at_head = git.files_at(head, &paths, MAX_FILE_BYTES).await?;
-        let mut moves = MovesSince::new(&git, head);
+        let mut moves = MovesSince::new(&git, head, &rounds.rounds);
         let mut files = Vec::new();
         for ((path, blob), threads) in by_version {
             let mut file = CommentedFile {
@@ -136,7 +136,7 @@ impl CommentedFile {
         let now = self.now.as_ref().map_or(Some(""), |file| file.text.as_deref());
         let Some(now) = now.filter(|now| *now != then) else { return moved };
         for thread in std::mem::take(&mut self.threads) {
-            match moves.file_with_the_definition(&thread.origin, then, now).await {
+            match moves.file_with_the_definition(&thread, then, now).await {
                 Some(path) => moved.entry(path).or_default().push(thread),
                 None => self.threads.push(thread),
             }
@@ -153,6 +153,7 @@ impl CommentedFile {
             .iter()
             .map(|thread| thread.origin.lines.clone().unwrap_or_default())
             .collect();
+        let doubt = self.doubt_about_its_name(&context.diff);
         let place = |(thread, lines): (&RoundThread, Range<usize>)| {
             let code = match &thread.origin.lines {
                 Some(lines_then) if self.text_then.is_some() && text_now.is_some() => CodeNow {
@@ -176,15 +177,32 @@ impl CommentedFile {
                     ..CodeNow::default()
                 },
             };
-            (thread.id, context.thread(thread, &self.path_now, code))
+            (thread.id, context.thread(thread, &self.path_now, code, doubt.clone()))
         };
         let tracked = then.track(&ranges, &now).into_iter().map(|tracked| tracked.lines);
         self.threads.iter().zip(tracked).map(place).collect()
     }
+
+    /// A remark for each thread, if a look-alike may have taken the file's name.
+    fn doubt_about_its_name(&self, diff: &Diff) -> Option<ThreadRemark> {
+        let now = self.now.as_ref()?.text.as_deref()?;
+        let other =
+            new_file_with_its_old_text(diff, &self.path_now, self.text_then.as_deref()?, now)?;
+        let text = format!(
+            "{other} has the text that this file had. If the file was renamed, this comment is about that one."
+        );
+        Some(ThreadRemark { text, is_warning: false })
+    }
 }
 
 impl PlacingContext {
-    fn thread(&self, stored: &RoundThread, path: &str, code: CodeNow) -> Thread {
+    fn thread(
+        &self,
+        stored: &RoundThread,
+        path: &str,
+        code: CodeNow,
+        doubt: Option<ThreadRemark>,
+    ) -> Thread {
         let origin = &stored.origin;
         let mut comments = stored.comments.iter().map(RoundComment::as_comment);
         let range_start =
@@ -210,6 +228,7 @@ impl PlacingContext {
             let text = format!("This was in {} when you commented.", origin.path);
             facts.remarks.push(ThreadRemark { text, is_warning: false });
         }
+        facts.remarks.extend(doubt);
         let (side, line, start_line) = match self.deleted_line_of(origin, path) {
             Some(line) => (Side::Left, Some(line), None),
             None => (Side::Right, facts.line, range_start),
