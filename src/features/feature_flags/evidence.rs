@@ -1,11 +1,6 @@
 //! Whether the code bears out that a name is a flag.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::spelling;
-use crate::text::sections::indentation;
 use crate::text::{WordList, code, similarity};
 
 /// Words of the calls, settings and decorators through which programs ask for a switch.
@@ -15,24 +10,12 @@ const SWITCH_WORDS: WordList = WordList(
     statsig growthbook openfeature launchdarkly env environ getenv setting settings config cfg ff options opts",
 );
 
-const CONDITION_WORDS: WordList = WordList("if elif elsif unless when guard ifdef");
+pub const CONDITION_WORDS: WordList = WordList("if elif elsif unless when guard ifdef");
 
 /// Words that any line with a switch may have, and so name none.
 const COMMON_WORDS: WordList = WordList(
     "is get true false none nil null not and or else return self this def fn let const os on",
 );
-
-const ON_VALUES: WordList = WordList("true on enabled 100");
-const OFF_VALUES: WordList = WordList("false off disabled 0");
-
-/// Matches a comparison that holds unless somebody has turned the flag off.
-static UNLESS_OFF: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?i)!==?\s*["'](false|off|0)["']"#).ok());
-
-/// Matches a literal after an assignment, a colon, a comma or an operator that gives a default.
-static GIVEN_VALUE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?i)(?:[^=!<>]=>?|:-|\?\?|[:,])\s*["']?(true|false|on|off|enabled|disabled|100|0)["'%]?\s*(?:[,;)}\]]|:?$)"#).ok()
-});
 
 /// The flag as it is spelled by a line of `texts` that checks or sets it. A comment does neither.
 pub fn find_switch<'a>(flag: &str, texts: &[&'a str]) -> Option<&'a str> {
@@ -51,87 +34,12 @@ pub fn removes_a_check(flag: &str, removed: &str, added: &str) -> bool {
     switches(flag, removed).len() > switches(flag, added).len()
 }
 
-/// Whether a change makes the flag true, or its default true, or its rollout whole. All that is behind
-/// the flag then runs.
-pub fn turns_it_on(flag: &str, removed: &str, added: &str) -> bool {
-    let has_value = |values: WordList, text: &str| {
-        let text = with_calls_unwrapped(text);
-        let mut settings = lines_that_may_set(flag, &text).into_iter();
-        settings.any(|line| value_given_in(line).is_some_and(|value| values.has(&value)))
-    };
-    let is_enabled_by_a_call = |line: &str| {
-        let before = spelling::find(flag, &[line]).and_then(|name| line.split_once(name));
-        let call = before.map(|(before, _)| before.trim_end_matches(['(', ':', '"', '\'', ' ']));
-        call.is_some_and(|call| call.ends_with(".enable") || call.ends_with(".activate"))
-    };
-    let has_a_line = |text: &str, is_such: &dyn Fn(&str) -> bool| {
-        let mut lines = text.lines().map(code::without_comment);
-        lines.any(|line| spelling::find(flag, &[line]).is_some() && is_such(line.trim()))
-    };
-    let is_on_by_default = |line: &str| {
-        line.starts_with("default = [")
-            || UNLESS_OFF.as_ref().is_some_and(|pattern| pattern.is_match(line))
-    };
-    // The list may be of the flags that are off.
-    let is_a_list_item = |line: &str| line.starts_with("- ") && !line.contains(':');
-    added.lines().map(code::without_comment).any(is_enabled_by_a_call)
-        || has_a_line(added, &is_on_by_default) && !has_a_line(removed, &is_on_by_default)
-        || has_a_line(removed, &is_a_list_item) && !has_a_line(added, &is_a_list_item)
-        || has_value(ON_VALUES, added)
-            && !has_value(OFF_VALUES, added)
-            && !has_value(ON_VALUES, removed)
-}
-
-/// The text with the arguments of each call on one line, where a formatter has given each its own.
-fn with_calls_unwrapped(text: &str) -> String {
-    let mut unwrapped = String::new();
-    let mut is_in_a_call = false;
-    for line in text.lines() {
-        let code = code::without_comment(line).trim_end();
-        is_in_a_call = code.ends_with('(') || is_in_a_call && code.ends_with(',');
-        unwrapped += if is_in_a_call { code } else { line };
-        unwrapped.push(if is_in_a_call { ' ' } else { '\n' });
-    }
-    unwrapped
-}
-
-/// The lines that name the flag and, in a record that defines it, the keys that say whether it is on.
-fn lines_that_may_set<'a>(flag: &str, text: &'a str) -> Vec<&'a str> {
-    const STATE_KEYS: WordList = WordList(
-        "enabled active on default value rollout percent percentage state prod production everyone",
-    );
-    let mut record_depth = None;
-    let mut found = Vec::new();
-    for line in text.lines().filter(|line| !line.trim().is_empty()) {
-        let code = code::without_comment(line);
-        let depth = indentation(line);
-        if spelling::find(flag, &[code]).is_some() {
-            // The other keys of a record stand beside its `name` or its table's title, and below any other heading.
-            let is_a_key = has_word(WordList("name key id"), code) || code.starts_with('[');
-            let least_depth = depth.map(|depth| depth + usize::from(!is_a_key));
-            record_depth = least_depth.filter(|_| !has_word(CONDITION_WORDS, code));
-            found.push(code);
-        } else if record_depth.is_none() || depth < record_depth || code.starts_with('[') {
-            record_depth = None;
-        } else if has_word(STATE_KEYS, code.split([':', '=']).next().unwrap_or_default()) {
-            found.push(code);
-        }
-    }
-    found
-}
-
-/// The last literal that a line assigns or passes, in lower case. One that it compares is no value.
-fn value_given_in(line: &str) -> Option<String> {
-    let values = GIVEN_VALUE.iter().flat_map(|pattern| pattern.captures_iter(line));
-    values.last().map(|found| found[1].to_lowercase())
-}
-
 /// Whether a change adds a negation to a check of the flag, takes one away, or adds an alternative to
 /// it, so that the code behind it runs for those who did not have it.
 pub fn widens_a_check(flag: &str, removed: &str, added: &str) -> bool {
     let count_checks = |text: &str, is_counted: fn(&str, &str) -> bool| {
         let is_such_a_check = |line: &&str| {
-            let around = spelling::find(flag, &[*line]).and_then(|name| line.split_once(name));
+            let around = spelling::split_around(flag, line);
             around.is_some_and(|(before, after)| is_counted(before, after))
         };
         text.lines().map(code::without_comment).filter(is_such_a_check).count()
@@ -184,7 +92,7 @@ pub fn is_bypassed(flag: &str, added: &str) -> bool {
                 .any(|run| starts_an_operand(run[0]) && is_true(run[1]) && run[2] == "or")
     };
     let mut lines = added.lines().map(code::without_comment);
-    lines.any(|line| spelling::find(flag, &[line]).is_some() && has_a_true_alternative(line))
+    lines.any(|line| spelling::is_in(flag, line) && has_a_true_alternative(line))
 }
 
 /// The flag as each line of the text that checks or sets it spells it.
@@ -231,7 +139,7 @@ fn is_a_switch(line: &str, spelled: &str) -> bool {
         || is_a_condition && is_a_name_of_its_own && !is_a_quantity
 }
 
-fn has_word(list: WordList, line: &str) -> bool {
+pub fn has_word(list: WordList, line: &str) -> bool {
     similarity::parts(line).iter().any(|part| list.has(part))
 }
 
@@ -248,45 +156,6 @@ mod tests {
             ("if flag('beta', default=True) or forced:", false),
         ] {
             assert_eq!(is_bypassed("beta", code), expected, "{code}");
-        }
-    }
-
-    #[test]
-    fn a_change_that_lets_the_flagged_code_run_is_noticed() {
-        for (removed, added, expected) in [
-            ("BETA = False", "BETA = True", true),
-            ("", "  beta: true,", true),
-            ("if flag('beta', default=False):", "if flag('beta', default=True):", true),
-            ("rollout('beta', 0)", "rollout('beta', 100)", true),
-            ("if flag('beta'):", "if not flag('beta'):", true),
-            ("if (!flags.beta) {", "if (flags.beta) {", true),
-            ("if (flag('beta')) {", "if (flag('beta') === false) {", true),
-            ("if (flag('beta') && user) {", "if (flag('beta') || user) {", true),
-            ("", "Flipper.enable(:beta)", true),
-            ("", "beta:\n  owner: ann\n  enabled: true", true),
-            ("", "- name: beta\n  rollout: 100", true),
-            ("", "FLAGS['beta'] = Flag(\n    default=True,\n)", true),
-            ("", "beta:\n  enabled: false\nother:\n  enabled: true", false),
-            ("", "if flag('beta'):\n    active = True", false),
-            ("", "[flags.beta]\nenabled = true", true),
-            ("", "[flags.beta]\nowner = 'a'\n[flags.other]\nenabled = true", false),
-            ("", "beta:\n  dev: false\n  production: true", true),
-            ("", "if (flags.get('beta') ?? true) {", true),
-            ("", "if (env.BETA !== 'false') {", true),
-            ("", "BETA: ${BETA:-true}", true),
-            ("", "if (variation(\n  'beta',\n  user,\n  true,\n)) {", true),
-            ("", "if (variation(\n  'beta',\n  user,\n  false,\n)) {", false),
-            ("default = []", "default = ['beta']", true),
-            ("  - beta", "", true),
-            ("", "BETA = False", false),
-            ("", "if flag('beta') == True:", false),
-            ("", "if not flag('beta'):", false),
-            ("", "BETA = os.getenv('BETA', 'false') == 'true'", false),
-            ("if flag('beta'):", "if flag('beta') and not guest:", false),
-        ] {
-            let lets_it_run =
-                turns_it_on("beta", removed, added) || widens_a_check("beta", removed, added);
-            assert_eq!(lets_it_run, expected, "{added}");
         }
     }
 

@@ -11,6 +11,7 @@ pub mod render;
 mod spelling;
 #[cfg(test)]
 mod tests;
+mod turning_on;
 
 use std::collections::BTreeSet;
 
@@ -23,6 +24,7 @@ use crate::diff::Side;
 use crate::model::{Answer, Failure, Tool};
 use changes::{FlagChange, FlagStatusDecider, GatingStatus};
 use prompt::ChangesInPrompt;
+use turning_on::turns_it_on;
 
 /// The feature that says which changes run without a flag.
 pub struct FeatureFlags;
@@ -119,11 +121,10 @@ fn turns_on(change: &FlagChange<'_>, flag: &str) -> bool {
         let lines = change.hunk.into_iter().flat_map(|hunk| hunk.lines());
         lines.filter(|line| line.number(side).is_some()).map(|line| line.text()).collect()
     };
-    evidence::turns_it_on(
-        flag,
-        &change.lines_only_on(Side::Left),
-        &change.lines_only_on(Side::Right),
-    ) || evidence::turns_it_on(flag, &with_context(Side::Left), &with_context(Side::Right))
+    let removed = change.lines_only_on(Side::Left);
+    let added = change.lines_only_on(Side::Right);
+    turns_it_on(flag, &removed, &added)
+        || turns_it_on(flag, &with_context(Side::Left), &with_context(Side::Right))
 }
 
 /// The status and the flag as the code spells it, or why the verdict does not stand.

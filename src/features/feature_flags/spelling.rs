@@ -18,6 +18,17 @@ pub fn find<'a>(flag: &str, code: &[&'a str]) -> Option<&'a str> {
     spellings.into_iter().find(|found| flag.contains(' ') || !found.contains(' '))
 }
 
+/// Whether `line` spells `flag`.
+pub fn is_in(flag: &str, line: &str) -> bool {
+    find(flag, &[line]).is_some()
+}
+
+/// The text before and after the flag's name, if `line` spells it.
+pub fn split_around<'a>(flag: &str, line: &'a str) -> Option<(&'a str, &'a str)> {
+    let name = find(flag, &[line])?;
+    line.split_once(name)
+}
+
 fn end_of_match(text: &[u8], start: usize, letters: &[u8]) -> Option<usize> {
     let mut at = start;
     for (index, letter) in letters.iter().enumerate() {
