@@ -147,7 +147,7 @@ impl<'a> FlagChange<'a> {
     }
 
     /// Whether the change is to a binary file that may be a program or its configuration.
-    pub fn is_unread(&self) -> bool {
+    pub fn may_be_a_binary_program(&self) -> bool {
         let is_executable = self.file.new_mode.as_deref() == Some("100755");
         self.file.content == Content::Binary && (is_executable || !is_media(self.path))
     }

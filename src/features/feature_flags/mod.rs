@@ -139,46 +139,54 @@ fn check(
         GatingStatus::Gated | GatingStatus::NoEffect if is_cut => {
             Err(format!("The model said {}, but it did not see every change.", verdict.status))
         }
-        GatingStatus::Gated | GatingStatus::NoEffect if change.is_unread() => {
+        GatingStatus::Gated | GatingStatus::NoEffect if change.may_be_a_binary_program() => {
             Err(format!("The model said {}, but nobody can read this binary file.", verdict.status))
         }
         GatingStatus::Gated if verdict.flag.is_empty() => {
             Err("The model said gated, but named no flag.".into())
         }
-        GatingStatus::Gated => {
-            let named = crate::text::excerpt(&verdict.flag, 80);
-            let rejection = |why: &str| format!("The model said gated by \"{named}\", {why}.");
-            let removed = change.lines_only_on(Side::Left);
-            let added = change.lines_only_on(Side::Right);
-            if evidence::removes_a_check(&verdict.flag, &removed, &added) {
-                return Err(rejection("but this change removes a check of it"));
+        GatingStatus::Gated => match gating_flag(change, &verdict.flag, code) {
+            Ok(flag) => Ok((GatingStatus::Gated, Some(flag.to_owned()))),
+            Err(why) => {
+                let named = crate::text::excerpt(&verdict.flag, 80);
+                Err(format!("The model said gated by \"{named}\", {why}."))
             }
-            if change.deleted_file {
-                return Err(rejection("but the file is gone with the flag off too"));
-            }
-            if turns_on(change, &verdict.flag) {
-                return Err(rejection("but this change turns it on"));
-            }
-            if evidence::widens_a_check(&verdict.flag, &removed, &added) {
-                return Err(rejection("but this change inverts a check of it"));
-            }
-            if evidence::is_bypassed(&verdict.flag, &added) {
-                return Err(rejection("but its condition holds without it"));
-            }
-            if change
-                .hunk
-                .is_some_and(|hunk| reach::adds_code_beside_the_block(&verdict.flag, hunk))
-            {
-                return Err(rejection("but some of the new code stands outside its block"));
-            }
-            match evidence::find_switch(&verdict.flag, code) {
-                Some(flag) => Ok((GatingStatus::Gated, Some(flag.to_owned()))),
-                None if spelling::find(&verdict.flag, code).is_some() => {
-                    Err(rejection("which the code names and does not use as a flag"))
-                }
-                None => Err(rejection("which is nowhere in the code that it saw")),
-            }
-        }
+        },
         status => Ok((status, None)),
+    }
+}
+
+/// The flag as `code` spells it, or a clause that says why it does not gate the change.
+fn gating_flag<'a>(
+    change: &FlagChange<'_>,
+    flag: &str,
+    code: &[&'a str],
+) -> Result<&'a str, &'static str> {
+    let removed = change.lines_only_on(Side::Left);
+    let added = change.lines_only_on(Side::Right);
+    if evidence::removes_a_check(flag, &removed, &added) {
+        return Err("but this change removes a check of it");
+    }
+    if change.deleted_file {
+        return Err("but the file is gone with the flag off too");
+    }
+    if turns_on(change, flag) {
+        return Err("but this change turns it on");
+    }
+    if evidence::widens_a_check(flag, &removed, &added) {
+        return Err("but this change inverts a check of it");
+    }
+    if evidence::is_bypassed(flag, &added) {
+        return Err("but its condition holds without it");
+    }
+    if change.hunk.is_some_and(|hunk| reach::adds_code_beside_the_block(flag, hunk)) {
+        return Err("but some of the new code stands outside its block");
+    }
+    match evidence::find_switch(flag, code) {
+        Some(spelled) => Ok(spelled),
+        None if spelling::find(flag, code).is_some() => {
+            Err("which the code names and does not use as a flag")
+        }
+        None => Err("which is nowhere in the code that it saw"),
     }
 }
