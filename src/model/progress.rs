@@ -66,8 +66,7 @@ impl ProgressStream {
     /// nothing.
     pub(super) fn show(&self, message: &str, detail: &str) {
         if self.name.is_some() {
-            let clipped = text::clip(detail, MAX_DETAIL_CHARS).map(|start| format!("{start}…"));
-            let detail = text::printable(clipped.as_deref().unwrap_or(detail));
+            let detail = text::printable(&text::shortened(detail, MAX_DETAIL_CHARS));
             self.report_step(ProgressStep {
                 detail,
                 ..ProgressStep::new(message, ProgressState::Running)

@@ -148,7 +148,7 @@ impl ToolSession<'_> {
         let mut listing = String::new();
         let mut shown_matches = 0;
         for FoundLine { path, number, text, is_match } in &found {
-            let code = text::clip(text, MAX_MATCH_CHARS).unwrap_or(text);
+            let code = text::first_chars(text, MAX_MATCH_CHARS);
             let mark = if *is_match { ':' } else { '-' };
             let row = format!("{path}{mark}{number}{mark}{code}\n");
             if row.len() > self.bytes_left || *is_match && shown_matches == MAX_MATCHES {

@@ -151,7 +151,7 @@ impl<'a> SchemaComparer<'a> {
         {
             // A queued pair takes memory, so it costs more than one step.
             self.budget.spend(10)?;
-            let trail = text::clip(&trail, MAX_TRAIL_CHARS).unwrap_or(&trail).to_owned();
+            let trail = text::first_chars(&trail, MAX_TRAIL_CHARS).to_owned();
             self.waiting.push_back((trail, BeforeAndAfter { old: old.clone(), new: new.clone() }));
         }
         Ok(())

@@ -121,8 +121,8 @@ impl RunLogEntry {
         self.field("Answer", format!("{} bytes", raw.len()));
         // Each line is marked and our heading is broken up, so that an answer cannot pass for an
         // entry.
-        let shown = text::printable(text::clip(raw, MAX_RAW_CHARS).unwrap_or(raw))
-            .replace("=== AI", "= = AI");
+        let shown =
+            text::printable(text::first_chars(raw, MAX_RAW_CHARS)).replace("=== AI", "= = AI");
         self.text.extend(shown.lines().flat_map(|line| ["  | ", line, "\n"]));
     }
 

@@ -205,7 +205,7 @@ impl FoundLocations {
     fn new(head_sha: String, mut lines: Vec<(FoundLine, bool)>) -> Self {
         lines.sort_by_key(|(_, is_certain)| !is_certain);
         let location = |(line, certain): (FoundLine, bool)| CodeLocation {
-            text: text::clip(&line.text, MAX_LINE_CHARS).unwrap_or(&line.text).into(),
+            text: text::first_chars(&line.text, MAX_LINE_CHARS).into(),
             path: line.path,
             line: line.number,
             certain,

@@ -82,6 +82,17 @@ pub fn clip(text: &str, chars: usize) -> Option<&str> {
     text.char_indices().nth(chars).map(|(end, _)| &text[..end])
 }
 
+/// The first `chars` characters, or the whole text if it has no more.
+pub fn first_chars(text: &str, chars: usize) -> &str {
+    clip(text, chars).unwrap_or(text)
+}
+
+/// The first `chars` characters, and an ellipsis if there was more. Unlike [`excerpt`], it keeps
+/// the text's lines and escapes nothing.
+pub fn shortened(text: &str, chars: usize) -> String {
+    clip(text, chars).map_or_else(|| text.to_owned(), |start| format!("{start}…"))
+}
+
 /// As much of the text as fits in `bytes`.
 pub fn first_bytes(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
@@ -142,7 +153,7 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
 
 /// The known word that `word` was probably meant to be.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = clip(word, 100).unwrap_or(word).to_lowercase();
+    let word = first_chars(word, 100).to_lowercase();
     let similarity = |other: &str| strsim::jaro_winkler(&word, &other.to_lowercase());
     known.into_iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
 }

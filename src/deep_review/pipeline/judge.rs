@@ -81,7 +81,7 @@ fn prompt(context: &ReviewContext<'_>, finding: &Finding, reply: &Comment) -> Op
     prompt.expect_json(schema::object([("rulings", schema::list(ruling))]));
     prompt.quote("file", &file);
     prompt.quote("finding", &peers::numbered(&[finding]));
-    prompt.quote("reply", text::clip(&reply.body, MAX_REPLY_CHARS).unwrap_or(&reply.body));
+    prompt.quote("reply", text::first_chars(&reply.body, MAX_REPLY_CHARS));
     Some(prompt)
 }
 

@@ -265,7 +265,9 @@ fn claim(value: &Value) -> Result<FindingClaim, String> {
     Ok(FindingClaim {
         confidence: confidence.ok_or("\"confidence\" must be a number from 0 to 1")?,
         effort: word(value, "effort").ok(),
-        path: path.filter(|path| !path.is_empty()).map(|path| clipped(path, MAX_PATH_CHARS)),
+        path: path
+            .filter(|path| !path.is_empty())
+            .map(|path| text::shortened(path, MAX_PATH_CHARS)),
         end_line: line.map(|line| line_number(&value["end_line"]).unwrap_or(line)),
         side: if is_left { Side::Left } else { Side::Right },
         evidence: prose(&value["evidence"]),
@@ -305,11 +307,7 @@ fn line_number(value: &Value) -> Option<u32> {
 }
 
 pub fn prose(value: &Value) -> String {
-    clipped(value.as_str().unwrap_or_default().trim_end(), MAX_PROSE_CHARS)
-}
-
-fn clipped(text: &str, chars: usize) -> String {
-    text::clip(text, chars).map_or_else(|| text.to_owned(), |start| format!("{start}…"))
+    text::shortened(value.as_str().unwrap_or_default().trim_end(), MAX_PROSE_CHARS)
 }
 
 /// Reads a piece of code. One that is too long is left out whole, since cut code would be wrong.
@@ -334,7 +332,7 @@ fn fix(value: &Value) -> Option<ProposedFix> {
 
 fn test(value: &Value) -> Option<ProposedTest> {
     Some(ProposedTest {
-        path: clipped(value["path"].as_str()?, MAX_PATH_CHARS),
+        path: text::shortened(value["path"].as_str()?, MAX_PATH_CHARS),
         content: code(&value["content"])?,
     })
 }

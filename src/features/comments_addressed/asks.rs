@@ -79,7 +79,7 @@ fn code_now(thread: &Thread, diff: &Diff) -> Option<String> {
 
 fn last_lines(lines: &[&str], count: usize) -> String {
     let last = lines[lines.len().saturating_sub(count)..].iter();
-    last.map(|line| text::clip(line, MAX_LINE_CHARS).unwrap_or(line).trim_end_matches('\r'))
+    last.map(|line| text::first_chars(line, MAX_LINE_CHARS).trim_end_matches('\r'))
         .collect::<Vec<_>>()
         .join("\n")
 }

@@ -178,6 +178,6 @@ fn comment_json(comment: &Comment, is_cut: &mut bool) -> Value {
 }
 
 fn end_of_hunk(hunk: &str) -> String {
-    let lines: Vec<&str> = hunk.lines().map(|line| text::clip(line, 200).unwrap_or(line)).collect();
+    let lines: Vec<&str> = hunk.lines().map(|line| text::first_chars(line, 200)).collect();
     lines[lines.len().saturating_sub(HUNK_LINES)..].join("\n")
 }

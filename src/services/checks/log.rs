@@ -131,8 +131,7 @@ fn plain_line(line: &str) -> Option<String> {
     let line = anstream::adapter::strip_str(&line).to_string();
     // A progress bar writes over itself.
     let line = line.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default();
-    let line =
-        text::clip(line, MAX_LINE_CHARS).map_or(line.to_owned(), |start| format!("{start}…"));
+    let line = text::shortened(line, MAX_LINE_CHARS);
     (line != "##[endgroup]").then(|| text::printable(&line))
 }
 

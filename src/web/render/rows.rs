@@ -169,7 +169,7 @@ impl LineGroup {
                     .strip_suffix('\r')
                     .filter(|_| all_end_in_returns)
                     .unwrap_or(&line.text);
-                (line.marker(), text::clip(whole, MAX_LINE_CHARS).unwrap_or(whole))
+                (line.marker(), text::first_chars(whole, MAX_LINE_CHARS))
             })
             .collect();
         let with_changes = self.lines.iter().zip(&shown).zip(changed_ranges(&shown));
