@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::language::SourceLanguage;
 use super::outline::FileOutline;
-use crate::pull::paths::{self, PathCategory, folder_of, name_of};
+use crate::pull::paths::{self, folder_of, name_of};
 
 /// Files that stand for their folder.
 const FOLDER_STEMS: [&str; 3] = ["mod", "__init__", "index"];
@@ -46,10 +46,10 @@ impl IndexedFile {
     }
 }
 
-/// Whether `path` is a test file. This is wider than `paths::category`, since a false hit here
+/// Whether `path` is a test file. This is wider than `paths::is_test`, since a false hit here
 /// hides nothing.
 pub fn is_test(path: &str) -> bool {
-    paths::category(path) == Some(PathCategory::Test)
+    paths::is_test(path)
         || matches!(name_of(path), "tests.rs" | "tests.py")
         || ["_test.rb", "Test.java", "Tests.java"].iter().any(|ending| path.ends_with(ending))
 }

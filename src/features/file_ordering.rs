@@ -11,7 +11,7 @@ use super::report::location;
 use super::{Body, Feature, Given, Place, Report, overview};
 use crate::diff::Diff;
 use crate::model::Failure;
-use crate::pull::paths::{self, PathCategory, name_of};
+use crate::pull::paths::{self, name_of};
 use crate::text;
 
 pub const ID: &str = "file-ordering";
@@ -83,7 +83,7 @@ pub fn reading_order(diff: &Diff, written: Option<&[String]>) -> Vec<usize> {
     let mut order: Vec<usize> = (0..diff.files.len()).collect();
     order.sort_by_cached_key(|index| {
         let path = diff.files[*index].path.as_str();
-        let goes_last = named.is_empty() && paths::category(path) == Some(PathCategory::Test);
+        let goes_last = named.is_empty() && paths::is_test(path);
         (ranks.get(path).copied().unwrap_or(usize::MAX), goes_last)
     });
     order

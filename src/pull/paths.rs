@@ -43,6 +43,10 @@ pub fn stem_of(path: &str) -> &str {
     name_of(path).split('.').next().unwrap_or_default()
 }
 
+pub fn is_test(path: &str) -> bool {
+    category(path) == Some(PathCategory::Test)
+}
+
 pub fn category(path: &str) -> Option<PathCategory> {
     let folder = folder_of(path);
     let name = name_of(path);

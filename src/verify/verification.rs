@@ -8,7 +8,7 @@ use super::edit::{self, FileChanges};
 use super::languages::TestSelection;
 use super::steps::{CommandEvidence, FixTrial, LimitReached, TestReproduction, shown};
 use super::{FixAttempt, NewTest};
-use crate::pull::paths::{self, PathCategory};
+use crate::pull::paths;
 use crate::text;
 
 const BREAKS_TESTS: &str = "breaks tests that pass without it";
@@ -193,9 +193,8 @@ async fn prove(
     base: Verification,
 ) -> Verification {
     let not_proven = |base| with_reproduction(base, Some(TestReproduction::Fixed(run.clone())));
-    let is_existing_test = |path: &&String| {
-        paths::category(path) == Some(PathCategory::Test) && trial.checkout.head.tree.has(path)
-    };
+    let is_existing_test =
+        |path: &&String| paths::is_test(path) && trial.checkout.head.tree.has(path);
     if let Some(test) = trial.fix.keys().find(is_existing_test) {
         return not_proven(base.noting(&format!("the fix changes {test} too")));
     }

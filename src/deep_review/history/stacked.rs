@@ -51,14 +51,16 @@ pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
         let is_about_it = |word: &str| {
             if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
         };
-        let mut tests = stacked.files.iter().filter(|file| is_a_test(&file.path));
+        let mut tests = stacked.files.iter().filter(|file| paths::is_test(&file.path));
         return tests.any(|file| added_words(file).into_iter().flatten().any(is_about_it));
     }
     let mut named = names_in(&claim.title);
     named.retain(|name| is_what_is_missing(name, &claim.title));
     // A test's fake or fixture supplies nothing to the program.
-    let mut files =
-        stacked.files.iter().filter(|file| is_a_test(claim.path()) || !is_a_test(&file.path));
+    let mut files = stacked
+        .files
+        .iter()
+        .filter(|file| paths::is_test(claim.path()) || !paths::is_test(&file.path));
     files.any(|file| {
         let is_in_its_language = language_of(&file.path) == language_of(claim.path());
         let is_the_file = |name: &String| {
@@ -82,10 +84,6 @@ pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
                 && added_words(file).into_iter().any(defines)
                 && !named.iter().any(redefines)
     })
-}
-
-fn is_a_test(path: &str) -> bool {
-    paths::category(path) == Some(paths::PathCategory::Test)
 }
 
 /// One ending for all those whose files can use each other's definitions.

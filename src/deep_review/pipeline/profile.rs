@@ -9,7 +9,6 @@ use crate::deep_review::code::source::CommitContents;
 use crate::error::Result;
 use crate::git::Git;
 use crate::pull::paths;
-use crate::pull::paths::PathCategory;
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const MAX_COMMITS_BEHIND: usize = 100;
@@ -86,7 +85,7 @@ fn tooling(base: &CommitContents) -> String {
 }
 
 fn test_folders(base: &CommitContents) -> Vec<&str> {
-    let tests = base.paths().filter(|path| paths::category(path) == Some(PathCategory::Test));
+    let tests = base.paths().filter(|path| paths::is_test(path));
     let folders =
         by_frequency(tests.map(|path| path.rsplit_once('/').map_or(".", |(folder, _)| folder)));
     folders.into_iter().take(TEST_FOLDERS_NAMED).map(|(folder, _)| folder).collect()

@@ -12,7 +12,7 @@ use crate::code_graph::{Neighbour, NeighbourRelation};
 use crate::deep_review::code::blocks::{self, MAX_DEFINITION_LINES, SourceLines};
 use crate::deep_review::code::listing;
 use crate::diff::FileDiff;
-use crate::pull::paths::{self, PathCategory};
+use crate::pull::paths;
 use crate::text::search::{CodeSearch, FoundLine, SearchKind};
 
 /// How many chunks are given neighbours. No budget pays for more.
@@ -128,7 +128,7 @@ fn changed_names<'a>(context: &'a ReviewContext<'_>, file: &'a FileDiff) -> Vec<
 fn user_of(context: &ReviewContext<'_>, NameUse { name, line }: &NameUse) -> Option<Neighbour> {
     let source = SourceLines::of(context.head.text(&line.path)?);
     let lines = source.definition_around(line.number).unwrap_or(line.number..=line.number);
-    let is_a_test = paths::category(&line.path) == Some(PathCategory::Test);
+    let is_a_test = paths::is_test(&line.path);
     Some(Neighbour {
         path: line.path.clone(),
         name: format!("the code that names {name}"),

@@ -47,8 +47,7 @@ pub fn assess(
     let surfaces = count(&|file| is_surface(file, rules));
     let hot = count(&|file| profile.hot_files.contains(file.base_path()));
     let added: usize = files.iter().map(|file| file.additions()).sum();
-    let has_test =
-        pull.diff.files.iter().any(|file| paths::category(&file.path) == Some(PathCategory::Test));
+    let has_test = pull.diff.files.iter().any(|file| paths::is_test(&file.path));
     let signals = [
         (text::count(surfaces, "security-surface path"), 3 * surfaces),
         (text::count(hot, "hot file"), hot),
