@@ -147,11 +147,7 @@ fn report(paths: &[&str], written: Vec<String>) -> Report {
         body.item(&[location(path, None)], Some(Place::new(path, None)));
     }
     let log_line = format!("placed {} of {}", named.len(), text::count(paths.len(), "file"));
-    Report {
-        data: json!(FileOrderReport { files: written.iter().map(ToString::to_string).collect() }),
-        log_line,
-        ..Report::new(body)
-    }
+    Report { data: json!(FileOrderReport { files: written }), log_line, ..Report::new(body) }
 }
 
 #[cfg(test)]

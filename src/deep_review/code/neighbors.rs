@@ -9,7 +9,7 @@ use super::source::CommitContents;
 use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::trace::NeighborLines;
 use crate::diff::{Diff, Side};
-use crate::text::{self, sections};
+use crate::text::{self, code, sections};
 
 /// How many are kept on each side, since some may be edited by the next head.
 const KEPT_A_SIDE: usize = 3;
@@ -74,7 +74,7 @@ pub fn handles_another_step(then: &NeighborLines, line: u32, source: &str) -> bo
 
 fn opens_a_handler(line: &str) -> bool {
     let line = line.trim_start_matches(['}', '.', ' ', '\t']);
-    let first_word = line.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+    let first_word = line.split(|c: char| !code::is_in_a_name(c)).next();
     matches!(first_word, Some("except" | "catch" | "rescue")) || line.starts_with("if err != nil")
 }
 

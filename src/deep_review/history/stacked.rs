@@ -126,7 +126,7 @@ fn added_words(file: &FileDiff) -> Vec<Vec<&str>> {
         .filter(|line| code::comment_text(line.text().trim()).is_none())
         .map(|line| {
             line.text()
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .split(|c: char| !code::is_in_a_name(c))
                 .filter(|word| !word.is_empty())
                 .collect()
         })

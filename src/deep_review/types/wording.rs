@@ -131,10 +131,7 @@ pub fn reach(cohort: &Cohort) -> Option<String> {
     let named = cohort.reach.iter().take(PATHS_NAMED).map(|user| {
         format!("{} in {}", markdown::code(&user.name), location(&user.path, Some(user.line)))
     });
-    let more = cohort
-        .reach_total
-        .checked_sub(PATHS_NAMED + 1)
-        .map(|more| format!("and {} more", more + 1));
+    let more = text::and_more(cohort.reach_total, PATHS_NAMED);
     (!cohort.reach.is_empty()).then(|| {
         format!("Used outside the diff by {}.", named.chain(more).collect::<Vec<_>>().join(", "))
     })

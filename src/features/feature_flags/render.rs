@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::changes::{FlagChange, FlagStatusDecider, GatingStatus};
-use crate::diff::{Diff, Side};
+use crate::diff::Diff;
 use crate::features::report::{location, tally};
 use crate::features::{Annotation, Body, Place, Report, Severity};
 use crate::model::{Failure, ModelSummary};
@@ -200,12 +200,7 @@ fn list_changes(body: &mut Body, heading: &str, changes: &[&FlagChange<'_>]) {
             change.added,
             change.removed
         );
-        let place = Place {
-            path: Some(change.path.into()),
-            line: change.line,
-            side: change.line.map(|_| Side::Right),
-            ..Place::default()
-        };
+        let place = Place::new(change.path, change.line);
         body.item(&[first, markdown::inline(&reason(change))], Some(place));
     }
 }
