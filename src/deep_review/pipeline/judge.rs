@@ -31,7 +31,7 @@ pub async fn rule(
 ) -> Vec<RebuttalRuling> {
     let ask = |(number, (finding, reply)): (usize, (&Finding, &Comment))| {
         let fingerprint = finding.fingerprint.clone();
-        let digest = text::digest(&reply.body, 16);
+        let digest = RebuttalRuling::digest_of(reply);
         let prompt = prompt(context, finding, reply);
         async move {
             let answer = match prompt {

@@ -123,8 +123,13 @@ pub struct RebuttalRuling {
 }
 
 impl RebuttalRuling {
+    /// What [`Self::reply`] holds for this comment.
+    pub fn digest_of(reply: &Comment) -> String {
+        text::digest(&reply.body, 16)
+    }
+
     pub fn is_on(&self, finding: &Finding, reply: &Comment) -> bool {
-        self.fingerprint == finding.fingerprint && self.reply == text::digest(&reply.body, 16)
+        self.fingerprint == finding.fingerprint && self.reply == Self::digest_of(reply)
     }
 }
 
