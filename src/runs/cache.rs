@@ -30,7 +30,7 @@ pub fn result_for_key<'a, T>(
 
 /// Whether the job has anything to do, going by the store.
 pub fn is_due(history: &FeatureHistory, job: &RunRequest) -> bool {
-    let key = history.current.as_ref().map(|version| job.key(version));
+    let key = job.current_key(history);
     // A run that lacked its input does not count as tried once the input has changed, even under
     // the same head.
     let counts_as_tried = |brief: &&ResultSummary| {

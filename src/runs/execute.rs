@@ -241,7 +241,7 @@ impl FeatureRunner {
         failure: &Failure,
     ) -> Result<()> {
         let history = self.store.feature_history(&job.target, job.feature.id()).await?;
-        let stored_key = history.current.map(|version| job.key(&version));
+        let stored_key = job.current_key(&history);
         let covers = key.or(stored_key).unwrap_or_default();
         // A cancelled rerun is not recorded, since the earlier result still holds.
         if failure.stage == Stage::Cancelled

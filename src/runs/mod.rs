@@ -30,7 +30,7 @@ use crate::features::{ExtraInputs, Feature, Report};
 use crate::home::{FileLock, FileLockGuard, HomeFolder};
 use crate::model::{ProgressState, ProgressStep, ToolWorkspace};
 use crate::pull::{PullSnapshot, PullVersion, Target};
-use crate::store::Store;
+use crate::store::{FeatureHistory, Store};
 
 /// The most requested reports that run at once. A request for another gets the outcome `busy`.
 const MAX_REPORTS: usize = 8;
@@ -169,20 +169,13 @@ impl FeatureRunner {
         let name = lock_name(&job.target.key(), job.feature.id());
         if let Some(active) = self.active.borrow().get(&name) {
             // Someone who asks does not wait in the queue.
-            let is_taken_over = !job.trigger.is_automatic() && active.leave_queue(&job.trigger);
-            if !is_taken_over
-                && !matches!(
-                    job.trigger,
-                    RunTrigger::Asked | RunTrigger::Forced | RunTrigger::Continued
-                )
-            {
+            if !job.trigger.is_automatic() && active.leave_queue(&job.trigger) {
+                return Ok(RequestOutcome::Started);
+            }
+            if !job.trigger.is_asked_for() {
                 *active.missed_request.lock() = Some(job);
             }
-            return Ok(if is_taken_over {
-                RequestOutcome::Started
-            } else {
-                RequestOutcome::AlreadyRunning
-            });
+            return Ok(RequestOutcome::AlreadyRunning);
         }
         let lock = self.home.lock(&name);
         if lock.is_held() {
@@ -322,6 +315,11 @@ impl RunRequest {
         cache_key(self.feature.as_ref(), &self.settings, &self.target, version)
     }
 
+    /// The key of the pull request as the store has it, or `None` if it is not stored.
+    pub fn current_key(&self, history: &FeatureHistory) -> Option<PullVersion> {
+        history.current.as_ref().map(|version| self.key(version))
+    }
+
     fn report_progress(&self, message: &str, state: ProgressState) {
         self.host.progress(&self.target, self.feature.id(), ProgressStep::new(message, state));
     }
@@ -339,6 +337,10 @@ impl RunRequest {
 impl RunTrigger {
     pub fn is_automatic(&self) -> bool {
         matches!(self, Self::Opened | Self::Synced(_))
+    }
+
+    fn is_asked_for(&self) -> bool {
+        matches!(self, Self::Asked | Self::Forced | Self::Continued)
     }
 }
 

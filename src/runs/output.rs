@@ -106,7 +106,7 @@ pub struct AiAnnotation {
 
 /// The report that the job's client is shown, as its run left it.
 pub(super) fn stored_report(job: &RunRequest, history: &FeatureHistory) -> Report {
-    let current = history.current.as_ref().map(|version| job.key(version));
+    let current = job.current_key(history);
     let result = result_for_key(&history.results, current.as_ref(), |result| &result.brief);
     result.and_then(|result| Report::deserialize(&result.content).ok()).unwrap_or_default()
 }
@@ -120,7 +120,7 @@ impl AiOutput {
         serial: Timestamp,
     ) -> Self {
         let feature = &job.feature;
-        let current = history.current.as_ref().map(|version| job.key(version));
+        let current = job.current_key(history);
         let result = result_for_key(&history.results, current.as_ref(), |result| &result.brief);
         let is_covered =
             result.is_some_and(|result| Some(&result.brief.covers) == current.as_ref());

@@ -134,10 +134,10 @@ impl StoredReviews {
     /// The review that the job's client is shown.
     pub async fn shown_by(&self, job: &RunRequest) -> Result<Option<StoredReview>> {
         let Some(settings) = job.settings.review.clone() else { return Ok(None) };
-        let attempts = self.store.feature_history(&job.target, FEATURE).await?;
-        let key = attempts.current.as_ref().map(|version| job.key(version));
+        let history = self.store.feature_history(&job.target, FEATURE).await?;
+        let key = job.current_key(&history);
         let shown =
-            result_for_key(&attempts.results, key.as_ref(), |result| &result.brief).and_then(read);
+            result_for_key(&history.results, key.as_ref(), |result| &result.brief).and_then(read);
         let (Some((brief, review)), Some((metadata, discussion))) =
             (shown, self.store.metadata_and_discussion(&job.target).await?)
         else {
