@@ -119,6 +119,15 @@ impl<'a> LineIndex<'a> {
             .filter(move |hunk_side| path.is_none_or(|path| hunk_side.path == path))
     }
 
+    /// One side of each hunk of the file at `path`, or with `None` of every file.
+    pub fn hunk_sides_on(
+        &self,
+        side: Side,
+        path: Option<&str>,
+    ) -> impl Iterator<Item = &HunkSide<'a>> {
+        self.hunk_sides_of(path).filter(move |hunk_side| hunk_side.side == side)
+    }
+
     fn find(&self, quote: &str, path: Option<&str>) -> Vec<QuoteMatch<'a>> {
         let mut matches: Vec<QuoteMatch<'a>> = self
             .hunk_sides_of(path)

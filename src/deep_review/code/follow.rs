@@ -293,8 +293,7 @@ fn has_only_been_rearranged(
     lines: &LineIndex<'_>,
 ) -> bool {
     let is_still_there = |line: &&str| {
-        let mut hunk_sides =
-            lines.hunk_sides_of(None).filter(|hunk_side| hunk_side.side == claim.side);
+        let mut hunk_sides = lines.hunk_sides_on(claim.side, None);
         hunk_sides.any(|hunk_side| {
             let mut rows = hunk_side.rows.iter();
             let may_be_it = |is_change| hunk_side.path == claim.path() || is_change;
@@ -349,8 +348,8 @@ fn copies_of<'s>(
     for (search, wanted) in
         searches.iter().flat_map(|search| all_wanted.iter().map(move |wanted| (search, *wanted)))
     {
-        let hunk_sides = lines.hunk_sides_of((!is_telling(wanted)).then_some(claim.path()));
-        for hunk_side in hunk_sides.filter(|hunk_side| hunk_side.side == claim.side) {
+        let only_in = if is_telling(wanted) { None } else { Some(claim.path()) };
+        for hunk_side in lines.hunk_sides_on(claim.side, only_in) {
             let known = copies.len();
             for rows in search(hunk_side, wanted).into_iter().take(COPIES_A_HUNK) {
                 let place = CodeOccurrence { hunk_side, rows };
@@ -376,8 +375,7 @@ fn lines_to_replace(claim: &FindingClaim, code: &str) -> String {
 /// Whether this side of this file's diff has the code anywhere. No code at all is never missing.
 pub fn is_in(path: &str, Finding { claim, trace, .. }: &Finding, lines: &LineIndex<'_>) -> bool {
     let quote = squeeze(&trace.code);
-    let mut hunk_sides =
-        lines.hunk_sides_of(Some(path)).filter(|hunk_side| hunk_side.side == claim.side);
+    let mut hunk_sides = lines.hunk_sides_on(claim.side, Some(path));
     quote.is_empty() || hunk_sides.any(|hunk_side| holds(&hunk_side.text, &quote))
 }
 
@@ -388,8 +386,7 @@ fn quote_is_still_there(
     head: &CommitContents,
 ) -> bool {
     let file = head.text(claim.path()).map(squeeze);
-    let hunk_sides =
-        || lines.hunk_sides_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
+    let hunk_sides = || lines.hunk_sides_on(claim.side, Some(claim.path()));
     let texts = || file.iter().chain(hunk_sides().map(|hunk_side| &hunk_side.text));
     let is_there = |quote: &String| texts().any(|text| holds(text, quote));
     anchor::spellings(&claim.evidence).iter().any(is_there)
@@ -407,8 +404,7 @@ fn places<'s>(
         return Vec::new();
     }
     let quote = squeeze(code);
-    let hunk_sides =
-        lines.hunk_sides_of(Some(claim.path())).filter(|hunk_side| hunk_side.side == claim.side);
+    let hunk_sides = lines.hunk_sides_on(claim.side, Some(claim.path()));
     let windows = hunk_sides.flat_map(|hunk_side| {
         let starts = 0..(hunk_side.rows.len() + 1).saturating_sub(length);
         starts.map(move |start| CodeOccurrence { hunk_side, rows: start..start + length })
