@@ -68,45 +68,33 @@ impl<'a> LineIndex<'a> {
     /// Leaves the claim on lines that take a comment, or on none. Returns false if what it quotes
     /// is known to be nowhere in its file.
     pub fn place(&self, claim: &mut FindingClaim, head: &CommitContents) -> bool {
-        let claimed = (claim.side, claim.lines());
+        let claimed_side = claim.side;
+        let claimed_lines = claim.lines();
         let is_valid = claim.line.is_some() && self.diff.anchor(claim.path(), claim.span()).is_ok();
         let quotes = spellings(&claim.evidence);
         let is_in_file = head
             .text(claim.path())
             .map(squeeze)
             .map(|file| quotes.iter().any(|quote| file.contains(quote)));
-        let mut in_its_diff = quotes.iter().map(|quote| self.find(quote, Some(claim.path())));
-        let in_another_file = || {
-            let may_move =
-                if is_valid { is_in_file == Some(false) } else { is_in_file != Some(true) };
-            if !may_move {
-                return None;
-            }
-            let matches = distinct(self.find(quotes.first()?, None));
-            (matches.len() == 1).then_some(matches)
-        };
-        let matches = in_its_diff.find(|matches| !matches.is_empty()).or_else(in_another_file);
-        let is_on_its_quote = matches.is_some() || quotes.is_empty();
-        let is_elsewhere =
-            matches.as_ref().is_some_and(|matches| !matches.iter().any(|found| found.is_at(claim)));
+        let may_be_in_another_file =
+            if is_valid { is_in_file == Some(false) } else { is_in_file != Some(true) };
+        let mut matches = self.find_in_file(&quotes, claim.path());
+        if matches.is_empty() && may_be_in_another_file {
+            matches = self.find_if_only_once(&quotes);
+        }
+        let is_on_its_quote = !matches.is_empty() || quotes.is_empty();
+        let is_elsewhere = !matches.is_empty() && !matches.iter().any(|found| found.is_at(claim));
         let is_found = is_in_file != Some(false) || is_on_its_quote;
         if claim.line.is_some() && (!is_valid || is_elsewhere) {
-            claim.line = None;
-            claim.end_line = None;
-            if let [only] = &distinct(matches.unwrap_or_default())[..] {
-                claim.path = Some(only.path.into());
-                claim.side = only.side;
-                claim.line = Some(only.lines.0);
-                claim.end_line = Some(only.lines.1);
-            }
+            move_to_the_only_one(claim, &distinct(matches));
         }
         let length =
             |lines: Option<(u32, u32)>| lines.and_then(|(first, last)| last.checked_sub(first));
         let keeps_its_lines = is_on_its_quote
             && claim.side == Side::Right
             && claim.line.is_some()
-            && claimed.0 == Side::Right
-            && length(claimed.1) == length(claim.lines());
+            && claimed_side == Side::Right
+            && length(claimed_lines) == length(claim.lines());
         if let Some(fix) = &mut claim.fix {
             fix.exact = keeps_its_lines && fix.replacement.is_some();
         }
@@ -126,6 +114,19 @@ impl<'a> LineIndex<'a> {
         path: Option<&str>,
     ) -> impl Iterator<Item = &HunkSide<'a>> {
         self.hunk_sides_of(path).filter(move |hunk_side| hunk_side.side == side)
+    }
+
+    /// The matches of the first of `quotes` that the diff of the file at `path` has.
+    fn find_in_file(&self, quotes: &[String], path: &str) -> Vec<QuoteMatch<'a>> {
+        let mut of_each_quote = quotes.iter().map(|quote| self.find(quote, Some(path)));
+        of_each_quote.find(|matches| !matches.is_empty()).unwrap_or_default()
+    }
+
+    /// The match of the first of `quotes`, if the whole diff has exactly one.
+    fn find_if_only_once(&self, quotes: &[String]) -> Vec<QuoteMatch<'a>> {
+        let Some(quote) = quotes.first() else { return Vec::new() };
+        let matches = distinct(self.find(quote, None));
+        if matches.len() == 1 { matches } else { Vec::new() }
     }
 
     fn find(&self, quote: &str, path: Option<&str>) -> Vec<QuoteMatch<'a>> {
@@ -152,6 +153,19 @@ impl QuoteMatch<'_> {
             && claim
                 .lines()
                 .is_some_and(|lines| holds(lines, self.lines) || holds(self.lines, lines))
+    }
+}
+
+/// Puts the claim on the only one of `matches`. With none or several, it is left on no line.
+fn move_to_the_only_one(claim: &mut FindingClaim, matches: &[QuoteMatch<'_>]) {
+    if let [only] = matches {
+        claim.path = Some(only.path.into());
+        claim.side = only.side;
+        claim.line = Some(only.lines.0);
+        claim.end_line = Some(only.lines.1);
+    } else {
+        claim.line = None;
+        claim.end_line = None;
     }
 }
 
