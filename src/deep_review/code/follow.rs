@@ -52,8 +52,8 @@ impl FindingTrace {
         let is_another = |place: &&CodeOccurrence<'_>| own.is_none_or(|own| !own.overlaps(place));
         let twins: Vec<_> = copies.iter().filter(is_another).take(TWINS_KEPT).collect();
         let enclosure = own.and_then(|own| own.enclosure(head));
-        let homes = twins.iter().map(|twin| twin.home(claim.path(), head));
-        let twin_homes = if enclosure.is_some() { homes.collect() } else { Vec::new() };
+        let functions = twins.iter().map(|twin| twin.file_and_function(claim.path(), head));
+        let twin_homes = if enclosure.is_some() { functions.collect() } else { Vec::new() };
         Self {
             filed_at: head_sha.into(),
             setting: own.map_or_else(|| file_setting(claim, lines), CodeOccurrence::setting),
@@ -76,7 +76,12 @@ impl FindingTrace {
     }
 
     /// Whether a place is in the function that had the finding's code. `path` is the finding's file.
-    fn is_at_home(&self, place: &CodeOccurrence<'_>, path: &str, head: &CommitContents) -> bool {
+    fn is_in_its_function(
+        &self,
+        place: &CodeOccurrence<'_>,
+        path: &str,
+        head: &CommitContents,
+    ) -> bool {
         self.enclosure.is_some()
             && place.hunk_side.path == path
             && place.enclosure(head) == self.enclosure
@@ -86,15 +91,27 @@ impl FindingTrace {
     /// lines around their code, so those count only within the finding's own function.
     fn is_a_twin(&self, place: &CodeOccurrence<'_>, path: &str, head: &CommitContents) -> bool {
         let setting = place.setting();
-        let is_at_home = self.is_at_home(place, path, head);
-        if !is_at_home && setting != self.setting && self.twins.contains(&setting) {
+        let is_in_its_function = self.is_in_its_function(place, path, head);
+        if !is_in_its_function && setting != self.setting && self.twins.contains(&setting) {
             return true;
         }
-        let home = place.home(path, head);
-        self.twins.iter().zip(&self.twin_homes).any(|(twins_setting, twins_home)| {
-            *twins_home == home
-                && (!is_at_home || *twins_setting == setting && setting != self.setting)
+        let file_and_function = place.file_and_function(path, head);
+        self.twins.iter().zip(&self.twin_homes).any(|(twins_setting, twins_function)| {
+            *twins_function == file_and_function
+                && (!is_in_its_function || *twins_setting == setting && setting != self.setting)
         })
+    }
+
+    /// Whether the only place that is left of the finding's code could as well be a twin's.
+    fn may_be_a_twin(&self, place: &CodeOccurrence<'_>, path: &str, head: &CommitContents) -> bool {
+        match self.enclosure {
+            Some(_) => {
+                place.setting() != self.setting
+                    && self.twin_homes.contains(&place.file_and_function(path, head))
+            }
+            // A review of crs 0.1.0 has no functions to tell the copies apart by.
+            None => self.twins.contains(&place.setting()),
+        }
     }
 
     fn is_another_steps_handler(&self, place: &CodeOccurrence<'_>, head: &CommitContents) -> bool {
@@ -130,38 +147,18 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
             || quote_is_still_there(claim, lines, head);
     }
     let path = claim.path().to_owned();
-    let is_no_twin = |place: &CodeOccurrence<'_>| !trace.is_a_twin(place, &path, head);
-    let is_at_home = |place: &CodeOccurrence<'_>| trace.is_at_home(place, &path, head);
     let mut copies = copies_of(claim, &trace.code, lines);
     copies.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
     // The code can have joined a twin in that one's function, so only a lower count shows a fix.
     let has_as_many_copies = !trace.twins.is_empty() && copies.len() > trace.twins.len();
-    copies.retain(is_no_twin);
-    let mut remains = places(claim, &trace.code, lines);
-    remains.retain(|place| place.setting() == trace.setting && is_no_twin(place));
-    if remains.is_empty() || !remains.iter().any(is_at_home) && copies.iter().any(is_at_home) {
-        remains = copies;
-    }
-    if remains.iter().any(is_at_home) {
-        remains.retain(is_at_home);
-    }
-    // Deleted lines that have been put back are on the left side too.
-    remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
+    let remains = likeliest_places(claim, trace, copies, lines, head);
     let mut only = if let [only] = &remains[..] { Some(only) } else { None };
     if only.take_if(|only| trace.is_another_steps_handler(only, head)).is_some() {
         demoted.get_or_insert("Its error handler is below another step now".into());
         claim.fix = None;
     }
     if let Some(only) = only {
-        let may_be_a_twin = match trace.enclosure {
-            Some(_) => {
-                only.setting() != trace.setting
-                    && trace.twin_homes.contains(&only.home(&path, head))
-            }
-            // A review of crs 0.1.0 has no functions to tell the copies apart by.
-            None => trace.twins.contains(&only.setting()),
-        };
-        if may_be_a_twin {
+        if trace.may_be_a_twin(only, &path, head) {
             demoted.get_or_insert("Its code cannot be told from a copy beside it".into());
         }
         claim.path = Some(only.hunk_side.path.into());
@@ -178,6 +175,34 @@ pub fn follow(finding: &mut Finding, lines: &LineIndex<'_>, head: &CommitContent
         || trace.is_on_context && has_only_left_the_diff(claim, trace, lines, head)
 }
 
+/// The places that may be the finding's own: those with the same lines around them, or else any of
+/// `copies`. A place in the finding's function is preferred to both, and a twin never counts.
+fn likeliest_places<'s>(
+    claim: &FindingClaim,
+    trace: &FindingTrace,
+    mut copies: Vec<CodeOccurrence<'s>>,
+    lines: &'s LineIndex<'s>,
+    head: &CommitContents,
+) -> Vec<CodeOccurrence<'s>> {
+    let is_no_twin = |place: &CodeOccurrence<'_>| !trace.is_a_twin(place, claim.path(), head);
+    let is_in_its_function =
+        |place: &CodeOccurrence<'_>| trace.is_in_its_function(place, claim.path(), head);
+    copies.retain(is_no_twin);
+    let mut remains = places(claim, &trace.code, lines);
+    remains.retain(|place| place.setting() == trace.setting && is_no_twin(place));
+    if remains.is_empty()
+        || !remains.iter().any(is_in_its_function) && copies.iter().any(is_in_its_function)
+    {
+        remains = copies;
+    }
+    if remains.iter().any(is_in_its_function) {
+        remains.retain(is_in_its_function);
+    }
+    // Deleted lines that have been put back are on the left side too.
+    remains.retain(|place| !trace.is_on_a_deletion || place.has_a_change());
+    remains
+}
+
 /// A fixed finding on today's lines, if its code is in the diff again: in its old surroundings, or as a
 /// change in its old function. The same code anywhere else is another matter.
 pub fn with_its_code_back(
@@ -190,17 +215,17 @@ pub fn with_its_code_back(
     copies.retain(|place| {
         place.hunk_side.path == claim.path()
             && (trace.is_on_context || place.has_a_change())
-            && (trace.enclosure.is_none() || trace.is_at_home(place, claim.path(), head))
+            && (trace.enclosure.is_none() || trace.is_in_its_function(place, claim.path(), head))
             && !trace.is_a_twin(place, claim.path(), head)
     });
-    let is_in_its_function = |place: &&CodeOccurrence<'_>| {
+    let is_a_telling_change = |place: &&CodeOccurrence<'_>| {
         trace.enclosure.is_some()
             && squeeze(&trace.code).len() >= MIN_EVIDENCE_CHARS
             && place.has_a_change()
     };
     let mut finding = fixed.clone();
     if !copies.iter().any(|place| place.setting() == trace.setting) {
-        finding.trace.setting = copies.iter().find(is_in_its_function)?.setting();
+        finding.trace.setting = copies.iter().find(is_a_telling_change)?.setting();
         // What is around it now may have made the code right, so no comment goes out on it.
         finding.demoted = Some("It was fixed, and its code is back in other surroundings".into());
     }
@@ -231,7 +256,7 @@ pub fn has_left_its_function(
     let copies = copies_of(claim, &trace.code, lines);
     trace.enclosure.is_some()
         && !copies.is_empty()
-        && !copies.iter().any(|place| trace.is_at_home(place, claim.path(), head))
+        && !copies.iter().any(|place| trace.is_in_its_function(place, claim.path(), head))
 }
 
 /// Whether the finding's file is still there with the function that had its code. Code at the top level has the file.
@@ -422,7 +447,7 @@ impl CodeOccurrence<'_> {
     }
 
     /// A digest of the place's function and file. `own_path` is left out, so that it may be renamed.
-    fn home(&self, own_path: &str, head: &CommitContents) -> String {
+    fn file_and_function(&self, own_path: &str, head: &CommitContents) -> String {
         let path = Some(self.hunk_side.path).filter(|path| *path != own_path);
         text::digest(json!([path, self.enclosure(head)]).to_string(), 16)
     }

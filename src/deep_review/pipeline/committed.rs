@@ -21,13 +21,13 @@ pub async fn follow_moves(earlier: &mut ReviewResult, context: &ReviewContext<'_
         return;
     };
     for finding in &mut earlier.findings {
-        if let Some(file) = new_home_of(finding, &since) {
+        if let Some(file) = file_with_the_code_of(finding, &since) {
             finding.claim.path = Some(file.path.clone());
         }
     }
 }
 
-fn new_home_of<'a>(finding: &Finding, since: &'a Diff) -> Option<&'a FileDiff> {
+fn file_with_the_code_of<'a>(finding: &Finding, since: &'a Diff) -> Option<&'a FileDiff> {
     let own = since.files.iter().find(|file| file.base_path() == finding.claim.path())?;
     if own.status == FileStatus::Renamed {
         return Some(own);
