@@ -89,34 +89,16 @@ pub fn prepare(
     let (due, unconfirmed): (Vec<&Finding>, Vec<&Finding>) = live()
         .filter(|finding| finding.is_unsent())
         .partition(|finding| finding.is_confirmed() || choices.include_unconfirmed);
-    let mut room = FINDINGS_BYTES;
-    let mut fitting: Vec<&Finding> = Vec::new();
-    let mut waiting: Vec<&Finding> = Vec::new();
-    for finding in due {
-        let bytes = comment::in_full(finding).len() + 200;
-        if bytes <= room {
-            room -= bytes;
-            fitting.push(finding);
-        } else {
-            waiting.push(finding);
-        }
-    }
+    let (fitting, waiting) = split_by_room(due);
     let placed = fitting
         .iter()
         .filter(|finding| place_now(finding, diffs).is_some())
         .map(|finding| masker.finding(finding));
     let remarks = comment::group(placed.collect(), diffs.reviewed);
-    let is_a_due_note = |finding: &&Finding| {
-        choices.minor_notes && finding.is_a_minor_note() && !finding.published && !finding.adopted
-    };
-    let mut minor_notes: Vec<&Finding> = live().filter(is_a_due_note).collect();
-    minor_notes.sort_by_key(|finding| finding.rank_when_folded());
+    let minor_notes =
+        if choices.minor_notes { unsent_minor_notes(&current.review) } else { Vec::new() };
     let contents = PublicationContents {
-        minor_notes: minor_notes
-            .into_iter()
-            .take(MINOR_NOTES)
-            .map(|finding| masker.finding(finding))
-            .collect(),
+        minor_notes: minor_notes.into_iter().map(|finding| masker.finding(finding)).collect(),
         fresh: fitting.into_iter().map(|finding| masker.finding(finding)).collect(),
         known: live()
             .filter(|finding| finding.published && !finding.is_merely_minor())
@@ -145,18 +127,17 @@ pub fn prepare(
         (number > 0).then(|| format!("{} {what}.", text::count(number, noun)))
     };
     let over_the_limit = live().filter(|finding| finding.is_over_its_roles_limit()).count();
-    let reviewed = &current.review.head_sha;
-    let head = &live_state.metadata.head_sha;
     let refused_approval = if choices.approve { obstacle } else { None };
     let warnings = [
-        (reviewed != head).then(|| format!("The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that.")),
+        moved_head_warning(&current.review.head_sha, &live_state.metadata.head_sha),
         refused_approval.map(|why| format!("This does not approve: {why}.")),
-        (event == pull::ReviewEvent::Comment && live_state.my_standing_review() == Some(ReviewState::ChangesRequested))
-            .then(|| "Your earlier request for changes still stands, until you approve or someone dismisses it.".into()),
-        (event == pull::ReviewEvent::Approve && has_my_own_change_request(live_state))
-            .then(|| "This approval replaces the request for changes that you wrote yourself.".into()),
+        change_request_warning(event, live_state).map(str::to_owned),
         counted(unconfirmed.len(), "finding", "will be left out as unconfirmed"),
-        counted(over_the_limit, "finding", "will be left out, since a reviewer filed too many; adopt any that should go"),
+        counted(
+            over_the_limit,
+            "finding",
+            "will be left out, since a reviewer filed too many; adopt any that should go",
+        ),
         counted(waiting.len(), "finding", "will wait for another review, since this one is full"),
         counted(resolves.len(), "thread", "of ours will be resolved, as fixed or obsolete"),
     ];
@@ -168,6 +149,59 @@ pub fn prepare(
         warnings: warnings.into_iter().flatten().collect(),
         remarks,
         resolves,
+    }
+}
+
+/// Splits the findings into those that a body has room for, and those that must wait.
+fn split_by_room(findings: Vec<&Finding>) -> (Vec<&Finding>, Vec<&Finding>) {
+    let mut room = FINDINGS_BYTES;
+    let mut fitting = Vec::new();
+    let mut waiting = Vec::new();
+    for finding in findings {
+        let bytes = comment::in_full(finding).len() + 200;
+        if bytes <= room {
+            room -= bytes;
+            fitting.push(finding);
+        } else {
+            waiting.push(finding);
+        }
+    }
+    (fitting, waiting)
+}
+
+/// The most useful of the minor notes that have been neither published nor adopted.
+fn unsent_minor_notes(review: &ReviewResult) -> Vec<&Finding> {
+    let is_unsent_note =
+        |finding: &&Finding| finding.is_a_minor_note() && !finding.published && !finding.adopted;
+    let mut notes: Vec<&Finding> = review.findings.iter().filter(is_unsent_note).collect();
+    notes.sort_by_key(|finding| finding.rank_when_folded());
+    notes.truncate(MINOR_NOTES);
+    notes
+}
+
+fn moved_head_warning(reviewed: &str, head: &str) -> Option<String> {
+    if reviewed == head {
+        return None;
+    }
+    Some(format!(
+        "The head has moved to {head:.7}. This review is of {reviewed:.7}, and is pinned to that."
+    ))
+}
+
+/// What publishing as `event` does to my earlier request for changes, if the user may not expect it.
+fn change_request_warning(
+    event: pull::ReviewEvent,
+    live_state: LiveState<'_>,
+) -> Option<&'static str> {
+    let does_mine_stand = live_state.my_standing_review() == Some(ReviewState::ChangesRequested);
+    match event {
+        pull::ReviewEvent::Comment if does_mine_stand => Some(
+            "Your earlier request for changes still stands, until you approve or someone dismisses it.",
+        ),
+        pull::ReviewEvent::Approve if has_my_own_change_request(live_state) => {
+            Some("This approval replaces the request for changes that you wrote yourself.")
+        }
+        _ => None,
     }
 }
 
@@ -272,6 +306,11 @@ fn quiet_approval(review: &ReviewResult) -> String {
     footer::after(&format!("Ship: nothing to raise in {:.7}.", review.head_sha))
 }
 
+fn is_in_one_of(remarks: &[InlineComment], finding: &Finding) -> bool {
+    let mut inline = remarks.iter().flat_map(|remark| &remark.findings);
+    inline.any(|inline| inline.fingerprint == finding.fingerprint)
+}
+
 impl PublicationContents<'_> {
     fn shown_to_the_author(&self) -> impl Iterator<Item = &Finding> {
         self.fresh.iter().chain(&self.known)
@@ -294,31 +333,7 @@ impl PublicationContents<'_> {
     /// The review's body. It has in full the findings that are not in `remarks`.
     fn body(&self, remarks: &[InlineComment]) -> String {
         let review = &self.current.review;
-        let is_inline = |finding: &Finding| {
-            remarks
-                .iter()
-                .flat_map(|remark| &remark.findings)
-                .any(|inline| inline.fingerprint == finding.fingerprint)
-        };
-        let sections = Priority::ALL.iter().map(|priority| {
-            let of_it = |finding: &&Finding| finding.claim.priority == *priority;
-            let (inline, apart): (Vec<&Finding>, Vec<&Finding>) =
-                self.fresh.iter().filter(of_it).partition(|finding| is_inline(finding));
-            let listed =
-                inline.iter().map(|finding| format!("- {}", wording::headline(&finding.claim)));
-            let again =
-                self.known.iter().take(LISTED_AGAIN).filter(of_it).map(|finding| {
-                    format!("- {} (raised before)", wording::headline(&finding.claim))
-                });
-            section(
-                wording::meaning(*priority),
-                paragraphs(
-                    [listed.chain(again).collect::<Vec<_>>().join("\n")]
-                        .into_iter()
-                        .chain(apart.into_iter().map(comment::in_full)),
-                ),
-            )
-        });
+        let sections = Priority::ALL.iter().map(|priority| self.section_of(*priority, remarks));
         let parts = [self.threads(), self.verdict(), summary(review, self.masker)]
             .into_iter()
             .chain(sections)
@@ -330,10 +345,31 @@ impl PublicationContents<'_> {
         let apart = self
             .fresh
             .iter()
-            .filter(|finding| !is_inline(finding))
+            .filter(|finding| !is_in_one_of(remarks, finding))
             .chain(&self.minor_notes)
             .map(|finding| finding.fingerprint.as_str());
         format!("{}\n\n{}", markdown::without_mentions(&paragraphs(parts)), footer::write(apart))
+    }
+
+    /// The body's section for one priority: a headline for each finding that is in `remarks` or was
+    /// raised before, and then the others in full.
+    fn section_of(&self, priority: Priority, remarks: &[InlineComment]) -> String {
+        let has_the_priority = |finding: &&Finding| finding.claim.priority == priority;
+        let (inline, apart): (Vec<&Finding>, Vec<&Finding>) = self
+            .fresh
+            .iter()
+            .filter(has_the_priority)
+            .partition(|finding| is_in_one_of(remarks, finding));
+        let mut headlines = Vec::new();
+        for finding in inline {
+            headlines.push(format!("- {}", wording::headline(&finding.claim)));
+        }
+        for finding in self.known.iter().take(LISTED_AGAIN).filter(has_the_priority) {
+            headlines.push(format!("- {} (raised before)", wording::headline(&finding.claim)));
+        }
+        let mut parts = vec![headlines.join("\n")];
+        parts.extend(apart.into_iter().map(comment::in_full));
+        section(wording::meaning(priority), paragraphs(parts))
     }
 
     fn list_of_minor_notes(&self) -> String {
