@@ -46,14 +46,19 @@ pub struct FindingReplies<'a> {
     settings: &'a ReviewSettings,
 }
 
+/// A line that gives a slash command in its writer's own words.
+struct CommandLine<'a> {
+    comment: &'a Comment,
+    text: String,
+    /// The fingerprint of the finding that the comment's thread is about, if that is exactly one.
+    thread_finding: Option<String>,
+}
+
 /// The maintainers' slash commands about findings, oldest first.
 pub fn commands(discussion: &Discussion) -> Vec<SlashCommand> {
-    let given = command_lines(discussion).into_iter().filter(|(comment, ..)| comment.by_maintainer);
-    let mut commands: Vec<SlashCommand> = given
-        .filter_map(|(comment, line, thread_finding)| {
-            parse_command(&line, comment, thread_finding.as_deref())
-        })
-        .collect();
+    let lines = command_lines(discussion);
+    let by_maintainers = lines.iter().filter(|line| line.comment.by_maintainer);
+    let mut commands: Vec<SlashCommand> = by_maintainers.filter_map(parse_command).collect();
     commands.sort_by_key(|command| command.at);
     commands
 }
@@ -61,9 +66,12 @@ pub fn commands(discussion: &Discussion) -> Vec<SlashCommand> {
 /// Whether a maintainer has said `/accept <axis> <commit>` of this head. It must name the commit,
 /// or it would also accept whatever is pushed next.
 pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
-    command_lines(discussion).iter().any(|(comment, line, _)| {
-        let words: Vec<&str> = line.split_whitespace().map(|word| word.trim_matches(['`', ',', '.', ':'])).collect();
-        matches!(words[..], ["/accept", name, commit, ..] if comment.by_maintainer && name == axis.word() && commit.len() >= 7 && head.starts_with(commit))
+    let lines = command_lines(discussion);
+    let mut by_maintainers = lines.iter().filter(|line| line.comment.by_maintainer);
+    by_maintainers.any(|line| {
+        let words: Vec<&str> = line.text.split_whitespace().map(without_punctuation).collect();
+        let ["/accept", name, commit, ..] = words[..] else { return false };
+        name == axis.word() && commit.len() >= 7 && head.starts_with(commit)
     })
 }
 
@@ -71,55 +79,66 @@ pub fn accepts(discussion: &Discussion, axis: AxisName, head: &str) -> bool {
 pub fn authors_of_ignored_commands(discussion: &Discussion) -> BTreeSet<String> {
     command_lines(discussion)
         .iter()
-        .filter(|(comment, ..)| !comment.by_maintainer)
-        .map(|(comment, ..)| comment.author.to_string())
+        .filter(|line| !line.comment.by_maintainer)
+        .map(|line| line.comment.author.to_string())
         .collect()
 }
 
-/// Each line that gives a slash command in its writer's own words. It comes with its comment, and
-/// with a fingerprint if its thread is about exactly one finding.
-fn command_lines(discussion: &Discussion) -> Vec<(&Comment, String, Option<String>)> {
-    let threads = discussion.threads.known().iter().flat_map(|thread| {
-        let thread_finding = footer::read(&thread.root.body)
-            .filter(|cited| cited.len() == 1)
-            .and_then(|mut cited| cited.pop());
-        thread.comments().map(move |comment| (comment, thread_finding.clone()))
-    });
-    let reviews = discussion.reviews.known().iter().map(|review| &review.comment);
-    let comments = threads.chain(
-        discussion.conversation.known().iter().chain(reviews).map(|comment| (comment, None)),
-    );
+/// The slash commands in the threads, the conversation and the reviews' bodies, in that order.
+fn command_lines(discussion: &Discussion) -> Vec<CommandLine<'_>> {
     let mut lines = Vec::new();
-    for (comment, thread_finding) in comments.filter(|(comment, _)| {
-        COMMAND_VERBS.iter().any(|verb| comment.body.contains(verb)) && !is_ours(comment)
-    }) {
-        let words = markdown::own_words(&comment.body);
-        let is_command = |line: &&str| {
-            line.split_whitespace().next().is_some_and(|first| COMMAND_VERBS.contains(&first))
-        };
-        lines.extend(
-            words
-                .lines()
-                .filter(is_command)
-                .map(|line| (comment, line.to_owned(), thread_finding.clone())),
-        );
+    for thread in discussion.threads.known() {
+        let cited = footer::read(&thread.root.body).unwrap_or_default();
+        let thread_finding = if let [only] = &cited[..] { Some(only.as_str()) } else { None };
+        for comment in thread.comments() {
+            lines.extend(command_lines_in(comment, thread_finding));
+        }
+    }
+    let reviews = discussion.reviews.known().iter().map(|review| &review.comment);
+    for comment in discussion.conversation.known().iter().chain(reviews) {
+        lines.extend(command_lines_in(comment, None));
     }
     lines
 }
 
-/// Parses `/dismiss` or `/undismiss`. In the thread of one finding, the command need not name it.
-fn parse_command(
-    line: &str,
-    comment: &Comment,
+fn command_lines_in<'a>(
+    comment: &'a Comment,
     thread_finding: Option<&str>,
-) -> Option<SlashCommand> {
-    let (verb, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+) -> Vec<CommandLine<'a>> {
+    let has_a_verb = COMMAND_VERBS.iter().any(|verb| comment.body.contains(verb));
+    if !has_a_verb || is_ours(comment) {
+        return Vec::new();
+    }
+    let is_command = |line: &&str| {
+        line.split_whitespace().next().is_some_and(|first| COMMAND_VERBS.contains(&first))
+    };
+    let words = markdown::own_words(&comment.body);
+    words
+        .lines()
+        .filter(is_command)
+        .map(|line| CommandLine {
+            comment,
+            text: line.to_owned(),
+            thread_finding: thread_finding.map(str::to_owned),
+        })
+        .collect()
+}
+
+fn without_punctuation(word: &str) -> &str {
+    word.trim_matches(['`', ',', '.', ':'])
+}
+
+/// Parses `/dismiss` or `/undismiss`. In the thread of one finding, the command need not name it.
+fn parse_command(line: &CommandLine<'_>) -> Option<SlashCommand> {
+    let comment = line.comment;
+    let text = line.text.trim();
+    let (verb, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let (first, after) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
-    let named = first.trim_matches(['`', ',', '.', ':']).trim_start_matches("id:").to_lowercase();
+    let named = without_punctuation(first).trim_start_matches("id:").to_lowercase();
     let is_id =
         named.len() == FINGERPRINT_DIGITS && named.bytes().all(|digit| digit.is_ascii_hexdigit());
     let (fingerprint, reason) =
-        if is_id { (named, after) } else { (thread_finding?.to_owned(), rest) };
+        if is_id { (named, after) } else { (line.thread_finding.clone()?, rest) };
     let word = match verb {
         "/dismiss" => FindingOverride::dismissed(&comment.author.to_string(), reason),
         "/undismiss" => FindingOverride::Pinned,
