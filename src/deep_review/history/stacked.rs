@@ -44,46 +44,58 @@ pub fn says_missing(finding: &Finding, settings: &ReviewSettings) -> bool {
         && MISSING.as_ref().is_some_and(|words| words.is_match(&finding.claim.title))
 }
 
+/// Whether the diff of a stacked pull request adds what the claim says is missing.
 pub fn supplies(stacked: &Diff, claim: &FindingClaim) -> bool {
-    let names = names_in(&claim.wording());
     if claim.category == FindingCategory::Tests {
-        let stem = paths::stem_of(claim.path());
-        let is_about_it = |word: &str| {
-            if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
-        };
-        let mut tests = stacked.files.iter().filter(|file| paths::is_test(&file.path));
-        return tests.any(|file| added_words(file).into_iter().flatten().any(is_about_it));
+        supplies_a_test(stacked, claim)
+    } else {
+        supplies_a_file_or_definition(stacked, claim)
     }
-    let mut named = names_in(&claim.title);
-    named.retain(|name| is_what_is_missing(name, &claim.title));
+}
+
+/// Whether a test gains a name that the claim has or, if it has none, the name of the claim's file.
+fn supplies_a_test(stacked: &Diff, claim: &FindingClaim) -> bool {
+    let names = names_in(&claim.wording());
+    let stem = paths::stem_of(claim.path());
+    let is_about_it = |word: &str| {
+        if names.is_empty() { word == stem } else { names.iter().any(|name| name == word) }
+    };
+    let mut tests = stacked.files.iter().filter(|file| paths::is_test(&file.path));
+    tests.any(|file| added_words(file).into_iter().flatten().any(is_about_it))
+}
+
+fn supplies_a_file_or_definition(stacked: &Diff, claim: &FindingClaim) -> bool {
+    let mut missing = names_in(&claim.title);
+    missing.retain(|name| is_what_is_missing(name, &claim.title));
     // A test's fake or fixture supplies nothing to the program.
-    let mut files = stacked
-        .files
-        .iter()
-        .filter(|file| paths::is_test(claim.path()) || !paths::is_test(&file.path));
+    let is_about_a_test = paths::is_test(claim.path());
+    let mut files =
+        stacked.files.iter().filter(|file| is_about_a_test || !paths::is_test(&file.path));
     files.any(|file| {
-        let is_in_its_language = language_of(&file.path) == language_of(claim.path());
-        let is_the_file = |name: &String| {
-            file.status == FileStatus::Added
-                && (file.path == *name || file.path.ends_with(&format!("/{name}")))
-        };
-        let defines = |words: Vec<&str>| {
-            words
-                .windows(2)
-                .any(|pair| DEFINING.contains(&pair[0]) && named.iter().any(|name| name == pair[1]))
-        };
-        let redefines = |name: &String| {
-            file.hunks().iter().flat_map(|hunk| hunk.lines()).any(|line| {
-                line.old.is_some()
-                    && line.raw.contains(name.as_str())
-                    && DEFINING.iter().any(|word| line.raw.contains(&format!("{word} {name}")))
-            })
-        };
-        named.iter().any(is_the_file)
-            || is_in_its_language
-                && added_words(file).into_iter().any(defines)
-                && !named.iter().any(redefines)
+        if missing.iter().any(|name| is_a_new_file_named(file, name)) {
+            return true;
+        }
+        language_of(&file.path) == language_of(claim.path())
+            && missing.iter().any(|name| adds_a_definition_of(file, name))
+            && !missing.iter().any(|name| had_a_definition_of(file, name))
     })
+}
+
+fn is_a_new_file_named(file: &FileDiff, name: &str) -> bool {
+    file.status == FileStatus::Added
+        && (file.path == name || file.path.ends_with(&format!("/{name}")))
+}
+
+fn adds_a_definition_of(file: &FileDiff, name: &str) -> bool {
+    let defines_it = |pair: &[&str]| DEFINING.contains(&pair[0]) && pair[1] == name;
+    added_words(file).iter().any(|words| words.windows(2).any(defines_it))
+}
+
+/// Whether a removed or unchanged line of the file's diff defines `name`.
+fn had_a_definition_of(file: &FileDiff, name: &str) -> bool {
+    let lines = file.hunks().iter().flat_map(|hunk| hunk.lines());
+    let mut old_lines = lines.filter(|line| line.old.is_some() && line.raw.contains(name));
+    old_lines.any(|line| DEFINING.iter().any(|word| line.raw.contains(&format!("{word} {name}"))))
 }
 
 /// One ending for all those whose files can use each other's definitions.
