@@ -22,10 +22,10 @@ use crate::store::StoredDocument;
 use crate::text;
 use crate::text::markdown;
 
-const HARVEST_EVERY: SignedDuration = SignedDuration::from_hours(7 * 24);
+const IMPORT_EVERY: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// How long a review waits for the past comments before it goes on without them.
-const HARVEST_PATIENCE: Duration = Duration::from_secs(10);
+const IMPORT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The id that stands for all that is remembered.
 const EVERYTHING: &str = "all";
@@ -129,43 +129,38 @@ impl StoredReviews {
     pub async fn feedback_history(&self, target: &Target) -> Result<FeedbackHistory> {
         let LastCommentImport(last) = self.store.document(target.repository()).await?;
         if let Target::Pull(pull) = target
-            && Timestamp::now().duration_since(last) > HARVEST_EVERY
+            && Timestamp::now().duration_since(last) > IMPORT_EVERY
         {
-            match tokio::time::timeout(HARVEST_PATIENCE, async {
-                self.remotes.for_host(&pull.repo.host)?.past_comments(&pull.repo).await
-            })
-            .await
-            {
-                Ok(Ok(comments)) => {
-                    let memories = comments
-                        .iter()
-                        .filter(|comment| footer::read(&comment.body).is_none())
-                        .map(|comment| {
-                            let kind = if comment.acted_on {
-                                FeedbackKind::ActedOn
-                            } else {
-                                FeedbackKind::Ignored
-                            };
-                            FeedbackEntry::new(
-                                kind,
-                                &comment.pull,
-                                &comment.id,
-                                &markdown::own_words(&comment.body),
-                            )
-                        });
-                    self.learn(target, memories.filter(|memory| !memory.text.is_empty()).collect())
-                        .await?;
-                    self.store
-                        .change(target.repository(), |harvested: &mut LastCommentImport| {
-                            harvested.0 = Timestamp::now()
-                        })
-                        .await?;
-                }
-                Ok(Err(error)) => tracing::info!("Past comments: {error}"),
-                Err(_) => tracing::info!("Past comments: GitHub did not answer in time."),
-            }
+            self.import_past_comments(target, &pull.repo).await?;
         }
         self.store.document(target.repository()).await
+    }
+
+    /// Learns from people's past comments. If GitHub does not give them in time, that is only
+    /// logged, and the next review tries again.
+    async fn import_past_comments(&self, target: &Target, repo: &RepoRef) -> Result<()> {
+        let fetch = async { self.remotes.for_host(&repo.host)?.past_comments(repo).await };
+        let comments = match tokio::time::timeout(IMPORT_TIMEOUT, fetch).await {
+            Ok(Ok(comments)) => comments,
+            Ok(Err(error)) => {
+                tracing::info!("Past comments: {error}");
+                return Ok(());
+            }
+            Err(_) => {
+                tracing::info!("Past comments: GitHub did not answer in time.");
+                return Ok(());
+            }
+        };
+        let mut memories = Vec::new();
+        for comment in comments.iter().filter(|comment| footer::read(&comment.body).is_none()) {
+            let kind = if comment.acted_on { FeedbackKind::ActedOn } else { FeedbackKind::Ignored };
+            let words = markdown::own_words(&comment.body);
+            memories.push(FeedbackEntry::new(kind, &comment.pull, &comment.id, &words));
+        }
+        memories.retain(|memory| !memory.text.is_empty());
+        self.learn(target, memories).await?;
+        let note_the_time = |last: &mut LastCommentImport| last.0 = Timestamp::now();
+        self.store.change(target.repository(), note_the_time).await
     }
 
     pub async fn learn_from_action(
