@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use serde_json::Value;
+use tokio::process::Command;
 
 use super::{Completion, MAX_ANSWER_BYTES, Provider, ProviderCall, StopCause, anthropic};
 use crate::env::Environment;
@@ -29,6 +30,28 @@ impl ModelProgram {
         })?;
         Ok(Self { path, words: words.to_vec(), env: env.clone() })
     }
+
+    fn command_for(&self, call: &ProviderCall<'_>, folder: &Path) -> Command {
+        let mut command = process::users_command(&self.path, &self.env);
+        command.args(self.words.iter().skip(1)).current_dir(folder).env("PWD", folder);
+        command.env("CRS_FEATURE", call.feature).env_remove("CRS_ROLE");
+        if let Some(role_name) = call.role_name {
+            command.env("CRS_ROLE", role_name);
+        }
+        // `claude` and `gemini` replace `@path` in a prompt with that file, so a comment could read
+        // the user's files.
+        command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+        command
+    }
+
+    /// A failure in which `why` follows the program's name.
+    fn failure(&self, stage: Stage, why: String) -> Failure {
+        let name = self.model_name();
+        let why = self.env.mask_secrets(&why);
+        let message =
+            format!("The model's program {name} {why}; check that it works in a terminal.");
+        Failure::new(stage, message)
+    }
 }
 
 #[async_trait]
@@ -43,31 +66,11 @@ impl Provider for ModelProgram {
     }
 
     async fn complete(&self, call: &ProviderCall<'_>) -> Result<Completion, Failure> {
-        let failed = |stage, why: String| {
-            let why = self.env.mask_secrets(&why);
-            Failure::new(
-                stage,
-                format!(
-                    "The model's program {} {why}; check that it works in a terminal.",
-                    self.model_name()
-                ),
-            )
-        };
         // Inside a checkout, an agent CLI would load the pull request's own settings.
-        let empty_dir = tempfile::tempdir()
-            .map_err(|why| failed(Stage::ClientInit, format!("has no folder to run in ({why})")))?;
-        let mut command = process::users_command(&self.path, &self.env);
-        command
-            .args(self.words.iter().skip(1))
-            .current_dir(empty_dir.path())
-            .env("PWD", empty_dir.path());
-        command.env("CRS_FEATURE", call.feature).env_remove("CRS_ROLE");
-        if let Some(role_name) = call.role_name {
-            command.env("CRS_ROLE", role_name);
-        }
-        // `claude` and `gemini` replace `@path` in a prompt with that file, so a comment could read
-        // the user's files.
-        command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+        let empty_dir = tempfile::tempdir().map_err(|why| {
+            self.failure(Stage::ClientInit, format!("has no folder to run in ({why})"))
+        })?;
+        let command = self.command_for(call, empty_dir.path());
         let escapes_at_signs = known_cli(&self.words) == Some("gemini");
         let mut input = call.prompt.to_string();
         if escapes_at_signs {
@@ -84,9 +87,9 @@ impl Provider for ModelProgram {
         let output =
             process::run_watching(command, input.as_bytes(), MAX_ANSWER_BYTES, on_output).await;
         let mut output = output.map_err(|why| match why {
-            RunError::Start(_) => failed(Stage::ClientInit, why.to_string()),
+            RunError::Start(_) => self.failure(Stage::ClientInit, why.to_string()),
             RunError::TooMuchOutput(_) | RunError::Read(_) => {
-                failed(Stage::Decode, why.to_string())
+                self.failure(Stage::Decode, why.to_string())
             }
         })?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
@@ -97,7 +100,7 @@ impl Provider for ModelProgram {
             let said = reported.or(envelope["error"]["message"].as_str()).unwrap_or(&text);
             output.stderr += &format!("\n{said}");
             let why = format!("failed ({})", output.complaint(&self.env));
-            return Err(failed(Stage::ExitStatus, why).with_raw(&text));
+            return Err(self.failure(Stage::ExitStatus, why).with_raw(&text));
         }
         let mut answer = answer_in_envelope(&envelope).map_or(text, str::to_owned);
         if escapes_at_signs {
