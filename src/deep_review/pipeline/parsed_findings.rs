@@ -51,21 +51,12 @@ impl ParsedFindings {
     pub fn read(answer: &Answer) -> Result<Self, Failure> {
         let mut parsed = Self::default();
         let mut listed = answer.list("findings")?;
-        // Prose can quote data that has an id, and the answer's list takes in any such object.
-        let is_data = |value: &Value| {
-            value.get("id").is_some()
-                && ["title", "priority", "body", "failure_path", "reasoning"]
-                    .iter()
-                    .all(|key| value[key].is_null())
-        };
-        listed.retain(|value| !is_data(value));
+        listed.retain(|value| !is_quoted_data(value));
         let objects = answer.objects();
         listed.extend(objects.iter().flat_map(grave_strays).cloned());
         let plans = objects.iter().filter_map(|object| object["plan"].as_str());
-        let prose = answer.prose();
-        if listed.is_empty()
-            && plans.clone().chain([prose.as_str()]).any(answer_prose::is_a_refusal)
-        {
+        let remarks: Vec<String> = plans.map(String::from).chain([answer.prose()]).collect();
+        if listed.is_empty() && remarks.iter().any(|remark| answer_prose::is_a_refusal(remark)) {
             return Err(answer.unreadable("review: it says that it could not read the change"));
         }
         for (index, value) in listed.iter().enumerate() {
@@ -83,12 +74,8 @@ impl ParsedFindings {
         let turns = answer.turns_before();
         let earlier: Vec<Value> = turns.iter().flat_map(findings_in_turn).collect();
         parsed.keep_grave_claims(earlier.iter().filter_map(|value| claim(value).ok()).collect());
-        let mut all_prose =
-            turns.iter().map(Answer::prose).chain([prose.clone()]).chain(plans.map(String::from));
-        let has_reported_a_grave_one = turns.iter().any(states_a_grave_priority)
-            || all_prose.any(|prose| answer_prose::reports_a_grave_finding(&prose));
         let has_a_grave_one = parsed.priorities().into_iter().any(|it| it < Some(Priority::P2));
-        if !has_a_grave_one && has_reported_a_grave_one {
+        if !has_a_grave_one && has_reported_a_grave_finding(&turns, &remarks) {
             let fault = "finding: the text beside the JSON reports a P0 or P1 that the list lacks";
             parsed.malformed.push(MalformedFinding { fault: fault.into(), priority: None });
         }
@@ -194,6 +181,19 @@ fn priorities_begun_in(text: &str) -> Vec<Option<Priority>> {
     let claims_one = answer_prose::mentions_a_grave_finding(text);
     let has_opened_one = text.split_whitespace().collect::<String>().contains("\"findings\":[{");
     if has_opened_one || claims_one { vec![None] } else { Vec::new() }
+}
+
+/// Whether an object is data that the prose quotes. The answer's list takes in any that has an id.
+fn is_quoted_data(value: &Value) -> bool {
+    let keys_of_a_finding = ["title", "priority", "body", "failure_path", "reasoning"];
+    value.get("id").is_some() && keys_of_a_finding.iter().all(|key| value[key].is_null())
+}
+
+/// Whether the reviewer speaks of a P0 or a P1 in an earlier turn, or in `remarks` beside its list.
+fn has_reported_a_grave_finding(turns: &[Answer], remarks: &[String]) -> bool {
+    turns.iter().any(states_a_grave_priority)
+        || turns.iter().any(|turn| answer_prose::reports_a_grave_finding(&turn.prose()))
+        || remarks.iter().any(|remark| answer_prose::reports_a_grave_finding(remark))
 }
 
 /// Whether a turn gives anything the priority P0 or P1, in whatever shape, and even in broken JSON or

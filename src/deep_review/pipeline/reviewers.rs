@@ -51,31 +51,13 @@ pub async fn review(
         has_an_answer |=
             failure.is_none() || reply.as_ref().is_some_and(|parsed| !parsed.claims.is_empty());
         if let Some(failure) = failure {
-            results
-                .gaps
-                .push(CoverageGap::holding(paths, format!("{name} failed. {}", failure.message)));
-            results.failure.get_or_insert(Failure {
-                message: format!("{name} failed. {}", failure.message),
-                ..failure
-            });
+            let message = format!("{name} failed. {}", failure.message);
+            results.gaps.push(CoverageGap::holding(paths, message.clone()));
+            results.failure.get_or_insert(Failure { message, ..failure });
         }
-        let ParsedFindings { claims, mut malformed } = reply.unwrap_or_default();
+        let ParsedFindings { claims, malformed } = reply.unwrap_or_default();
         results.claims.extend(claims.into_iter().map(|claim| (role, claim)));
-        malformed.sort_by_key(MalformedFinding::is_minor);
-        let unnamed = malformed.split_off(malformed.len().min(MALFORMED_NAMED));
-        let dropped = |what: &str, is_minor: bool| CoverageGap {
-            paths: Vec::new(),
-            why: format!("Dropped from {name}: {what}"),
-            holds: !is_minor,
-        };
-        results.gaps.extend(
-            malformed
-                .iter()
-                .map(|one| dropped(&format!("malformed {}", one.fault), one.is_minor())),
-        );
-        results.gaps.extend(unnamed.first().map(|worst| {
-            dropped(&text::count(unnamed.len(), "more malformed finding"), worst.is_minor())
-        }));
+        results.gaps.extend(gaps_for_malformed(&name, malformed));
     }
     if !has_an_answer && let Some(failure) = results.failure.take() {
         return Err(Failure {
@@ -84,6 +66,26 @@ pub async fn review(
         });
     }
     Ok(results)
+}
+
+/// A gap for each of the first few malformed findings of the reviewer `name`, those that may be
+/// grave first, and one gap for all the rest.
+fn gaps_for_malformed(name: &str, mut malformed: Vec<MalformedFinding>) -> Vec<CoverageGap> {
+    malformed.sort_by_key(MalformedFinding::is_minor);
+    let unnamed = malformed.split_off(malformed.len().min(MALFORMED_NAMED));
+    let dropped = |what: &str, is_minor: bool| CoverageGap {
+        paths: Vec::new(),
+        why: format!("Dropped from {name}: {what}"),
+        holds: !is_minor,
+    };
+    let mut gaps = Vec::new();
+    for one in &malformed {
+        gaps.push(dropped(&format!("malformed {}", one.fault), one.is_minor()));
+    }
+    if let Some(worst) = unnamed.first() {
+        gaps.push(dropped(&text::count(unnamed.len(), "more malformed finding"), worst.is_minor()));
+    }
+    gaps
 }
 
 impl ParsedAnswer for ParsedFindings {
