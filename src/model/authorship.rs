@@ -46,15 +46,13 @@ pub(super) fn own_answer(reply: &str, prompt: &Prompt) -> Result<String, Failure
     let own = if is_prose { own } else { without_quoted_objects(&own, prompt) };
     // A longer answer to a person may well explain an error.
     let may_be_an_error = !is_prose || !own.trim().contains('\n');
-    match if may_be_an_error { error_in(&own) } else { None } {
-        None => Ok(own),
-        Some(said) => {
-            let said = text::excerpt(&said, 200);
-            let message =
-                format!("The model answered with an error ({said}); mend that, and run it again.");
-            Err(Failure::new(Stage::Parse, message).with_raw(&own))
-        }
+    if may_be_an_error && let Some(said) = error_in(&own) {
+        let said = text::excerpt(&said, 200);
+        let message =
+            format!("The model answered with an error ({said}); mend that, and run it again.");
+        return Err(Failure::new(Stage::Parse, message).with_raw(&own));
     }
+    Ok(own)
 }
 
 /// Takes out everything from the first of our fences to the last, and the lines of our instructions.

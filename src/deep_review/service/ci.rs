@@ -65,8 +65,14 @@ impl DeepReviews {
                 self.restore(target, kept).await?;
             }
         }
-        let ignored_commands = replies::authors_of_ignored_commands(&pull.discussion).into_iter().map(|author| format!("An order from {author} is ignored, since GitHub does not say that they may write to the repository."));
-        Ok((pull.metadata.state, warning.into_iter().chain(ignored_commands).collect()))
+        let mut warnings: Vec<String> = warning.into_iter().collect();
+        for author in replies::authors_of_ignored_commands(&pull.discussion) {
+            warnings.push(format!(
+                "An order from {author} is ignored, since GitHub does not say that they may write \
+                 to the repository."
+            ));
+        }
+        Ok((pull.metadata.state, warnings))
     }
 
     /// Brings the comments up to date with the stored review. After a run that failed, they only
@@ -78,7 +84,7 @@ impl DeepReviews {
         has_failed: bool,
     ) -> Result<CiOutcome> {
         self.note_stacked(target, overrides).await?;
-        // Another job may have written while we reviewed. If both have posted, the second pass sees that.
+        // Another job may have written while we reviewed.
         for is_last_pass in [false, true] {
             let pull = self
                 .pulls
@@ -114,8 +120,10 @@ impl DeepReviews {
                         refusal,
                     ));
                 }
+                Err(error) => return Err(error),
+                // The other job may have posted at the same time, which the next pass sees.
                 Ok(true) => {}
-                written => return written.map(|_| CiOutcome::InComments),
+                Ok(false) => return Ok(CiOutcome::InComments),
             }
         }
         Ok(CiOutcome::InComments)
@@ -136,14 +144,10 @@ impl DeepReviews {
         let is_a_jobs = |pending: &&PendingReview| {
             pending.body.is_empty() && pending.comments.iter().all(is_as_generated)
         };
-        let has_an_outbox = !self
-            .store
-            .outbox_of(target)
-            .await?
-            .iter()
-            .all(|item| item.state == DeliveryState::Sent);
+        let writes = self.store.outbox_of(target).await?;
+        let has_an_unsent_write = writes.iter().any(|item| item.state != DeliveryState::Sent);
         if let Some(left) = pull.discussion.pending.as_ref().filter(is_a_jobs)
-            && !has_an_outbox
+            && !has_an_unsent_write
         {
             // It may be another job's, which has submitted it by now.
             let discarded = self.outbox.discard_pending_review(target, &left.id).await;

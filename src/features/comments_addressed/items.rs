@@ -144,6 +144,13 @@ fn is_a_remark(review: &Review, pull: &Pull) -> bool {
     }
 }
 
+fn reason_to_doubt_a_thread(thread: &Thread) -> Option<&'static str> {
+    if thread.local.as_ref()?.changed_since_my_comment {
+        return None;
+    }
+    Some("Neither its lines nor the definition around them has changed, so see for yourself.")
+}
+
 fn reason_to_doubt_a_review(review: &Review, pull: &Pull) -> Option<&'static str> {
     if review.commit.as_ref() != Some(&pull.metadata.head_sha) {
         None
@@ -207,9 +214,7 @@ impl<'a> CommentItem<'a> {
             last_author: thread.last().author.to_string(),
             last_activity: thread.last().created_at,
             thread: Some(thread),
-            reason_to_doubt: thread.local.as_ref().filter(|facts| !facts.changed_since_my_comment).map(|_| {
-                "Neither its lines nor the definition around them has changed, so see for yourself."
-            }),
+            reason_to_doubt: reason_to_doubt_a_thread(thread),
             my_ask: thread.root.mine.then(|| MyThread::new(thread, &pull.diff)),
             ..Self::new(CommentKind::Thread, &thread.root)
         };
@@ -292,13 +297,16 @@ fn standing_objection<'a>(
     resolver: &str,
     pull: &Pull,
 ) -> Option<StandingObjection<'a>> {
+    if thread.local.is_some() {
+        return None;
+    }
     let is_an_answer = |reply: &Comment| {
         reply.author.has_login(resolver) || reply.author.is(&pull.metadata.author)
     };
     let disagrees = |reply: &Comment| {
         !reply.author.bot && !is_an_answer(reply) && !stance::only_agrees(&reply.body)
     };
-    let at = thread.replies.iter().rposition(disagrees).filter(|_| thread.local.is_none())?;
+    let at = thread.replies.iter().rposition(disagrees)?;
     let (reply, later) = thread.replies[at..].split_first()?;
     let Some(answered_at) = later.iter().position(is_an_answer) else {
         return Some(StandingObjection { reply, is_answered: false });
