@@ -85,11 +85,10 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge
     }
 }
 
-/// Whether `outer` is on all the lines of `inner`, or both are on the same whole file.
+/// Whether `outer` is on all the lines of `inner`. False if either is on no line.
 fn covers(outer: &FindingClaim, inner: &FindingClaim) -> bool {
-    let spans = outer.lines().zip(inner.lines());
-    outer.overlaps(inner)
-        && spans.is_none_or(|(outer, inner)| outer.0 <= inner.0 && inner.1 <= outer.1)
+    let Some((around, within)) = outer.lines().zip(inner.lines()) else { return false };
+    outer.overlaps(inner) && around.0 <= within.0 && within.1 <= around.1
 }
 
 /// Adds a finding of an earlier round, to stand for those that have its fingerprint.

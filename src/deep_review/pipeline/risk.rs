@@ -75,28 +75,28 @@ pub fn assess(
 
 /// Whether the file is a security surface: by its old name or its new one, or by what it changes.
 pub fn is_surface(file: &FileDiff, rules: &RepositoryRules) -> bool {
-    let is_named = |path: &str| rules.security_paths.matches(path) || is_named_like_one(path);
-    is_named(&file.path) || is_named(file.base_path()) || changes_such_code(file)
+    let is_named = |path: &str| rules.security_paths.matches(path) || is_named_like_a_surface(path);
+    is_named(&file.path) || is_named(file.base_path()) || changes_sensitive_code(file)
 }
 
-fn is_named_like_one(path: &str) -> bool {
-    let is_only_looks =
+fn is_named_like_a_surface(path: &str) -> bool {
+    let is_style_or_icon =
         paths::ending_of(path).is_some_and(|ending| WordList("css scss less svg").has(ending));
     CI_PLACES.iter().any(|place| path.starts_with(place))
         || paths::category(path) != Some(PathCategory::Docs)
-            && !is_only_looks
+            && !is_style_or_icon
             && has_a_word_of(SURFACE_WORDS, path)
 }
 
-fn changes_such_code(file: &FileDiff) -> bool {
-    let is_such_code = |line: &str| {
+fn changes_sensitive_code(file: &FileDiff) -> bool {
+    let is_sensitive = |line: &str| {
         has_a_word_of(SURFACE_WORDS_IN_CODE, line)
             || RISKY_CALLS.iter().any(|call| line.contains(call))
     };
     let mut changes = file.hunks().iter().flat_map(Hunk::lines).filter(|line| line.is_change());
     paths::is_source(&file.path)
         && paths::category(&file.path).is_none()
-        && changes.any(|line| is_such_code(code::without_comment(line.text())))
+        && changes.any(|line| is_sensitive(code::without_comment(line.text())))
 }
 
 fn has_a_word_of(words: WordList, text: &str) -> bool {
@@ -112,7 +112,9 @@ mod tests {
     #[test]
     fn surfaces_go_by_whole_words() {
         let surfaces = "auth/a.py src/UserSession.java db/001.sql .github/workflows/ci.yml lib/authorization.rb";
-        assert!(surfaces.split(' ').all(is_named_like_one));
-        assert!(!"authors.py docs/payments.md src/obsession.rs".split(' ').any(is_named_like_one));
+        assert!(surfaces.split(' ').all(is_named_like_a_surface));
+        assert!(
+            !"authors.py docs/payments.md src/obsession.rs".split(' ').any(is_named_like_a_surface)
+        );
     }
 }

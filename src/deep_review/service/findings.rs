@@ -193,7 +193,8 @@ impl DeepReviews {
         })
     }
 
-    /// The finding with this fingerprint as it now stands, and the head that it was filed at.
+    /// The finding with this fingerprint as it now stands, and the head of its review. A finding
+    /// that was carried over was filed at an earlier one.
     pub async fn finding(&self, target: &Target, fingerprint: &str) -> Result<(Finding, String)> {
         let current_review =
             self.required_review(target, &CliOverrides::default()).await?.current_review();
