@@ -1,7 +1,7 @@
 //! Keeping, of what came back from a call, only what the model itself wrote as its answer.
 //!
-//! A program can print its input, a model can quote a pull request that holds a ready-made answer, and
-//! an error message can have an answer's shape. None of those is an answer, in any feature.
+//! A program can print its input, a model can quote a pull request that holds a ready-made answer,
+//! and an error message can have an answer's shape. None of those is an answer, in any feature.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -55,7 +55,8 @@ pub(super) fn own_answer(reply: &str, prompt: &Prompt) -> Result<String, Failure
     Ok(own)
 }
 
-/// Takes out everything from the first of our fences to the last, and the lines of our instructions.
+/// Takes out everything from the first of our fences to the last, and the lines of our
+/// instructions.
 fn without_echoed_parts(reply: &str, prompt: &Prompt) -> String {
     let fences: HashSet<&str> = prompt.fence_lines().collect();
     let mut lines: Vec<&str> = reply.split_inclusive('\n').collect();
@@ -106,8 +107,8 @@ pub(super) fn wording(text: &str) -> String {
     unescaped.chars().filter(|c| c.is_alphabetic() || "{}[]\"".contains(*c)).collect()
 }
 
-/// The error that the text reports: in an object that starts its line, or in a line of its prose. One
-/// within a sentence or a code block is only being talked about.
+/// The error that the text reports: in an object that starts its line, or in a line of its prose.
+/// One within a sentence or a code block is only being talked about.
 fn error_in(text: &str) -> Option<String> {
     let starts_its_line =
         |at: usize| text[..at].rsplit('\n').next().is_none_or(|start| start.trim().is_empty());

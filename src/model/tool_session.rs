@@ -17,8 +17,8 @@ const MAX_MATCH_CHARS: usize = 300;
 const MIN_QUERY_CHARS: usize = 3;
 const MAX_FILES_LISTED: usize = 300;
 
-/// A repository at a pull request's head. Errors are sentences for the model. Every path is relative
-/// and has no `.` or `..` part.
+/// A repository at a pull request's head. Errors are sentences for the model. Every path is
+/// relative and has no `.` or `..` part.
 #[async_trait]
 pub(crate) trait ToolWorkspace: Send + Sync {
     fn can_search(&self) -> bool;
@@ -165,7 +165,8 @@ impl ToolSession<'_> {
         Ok(listing)
     }
 
-    /// Lists the files below `folder`. If they are too many, each folder in it stands for its files.
+    /// Lists the files below `folder`. If they are too many, each folder in it stands for its
+    /// files.
     async fn list_files(&mut self, folder: Option<&str>) -> Result<String, String> {
         let prefix = folder.map(|folder| format!("{folder}/")).unwrap_or_default();
         let all = self.workspace.list_files().await?;

@@ -52,8 +52,8 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// The same JSON, with the characters that [`printable`] spells out written as escapes. JSON must escape
-/// only the first 32 control characters, and may escape any other.
+/// The same JSON, with the characters that [`printable`] spells out written as escapes. JSON must
+/// escape only the first 32 control characters, and may escape any other.
 pub fn visible_json(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
     for c in json.chars() {

@@ -75,7 +75,8 @@ impl FindingTrace {
         }
     }
 
-    /// Whether a place is in the function that had the finding's code. `path` is the finding's file.
+    /// Whether a place is in the function that had the finding's code. `path` is the finding's
+    /// file.
     fn is_in_its_function(
         &self,
         place: &CodeOccurrence<'_>,
@@ -87,8 +88,8 @@ impl FindingTrace {
             && place.enclosure(head) == self.enclosure
     }
 
-    /// Whether a place had the same code already when the finding was filed. Pasted functions have the same
-    /// lines around their code, so those count only within the finding's own function.
+    /// Whether a place had the same code already when the finding was filed. Pasted functions have
+    /// the same lines around their code, so those count only within the finding's own function.
     fn is_a_twin(&self, place: &CodeOccurrence<'_>, path: &str, head: &CommitContents) -> bool {
         let setting = place.setting();
         let is_in_its_function = self.is_in_its_function(place, path, head);
@@ -203,8 +204,8 @@ fn likeliest_places<'s>(
     remains
 }
 
-/// A fixed finding on today's lines, if its code is in the diff again: in its old surroundings, or as a
-/// change in its old function. The same code anywhere else is another matter.
+/// A fixed finding on today's lines, if its code is in the diff again: in its old surroundings, or
+/// as a change in its old function. The same code anywhere else is another matter.
 pub fn with_its_code_back(
     fixed: &Finding,
     lines: &LineIndex<'_>,
@@ -232,7 +233,8 @@ pub fn with_its_code_back(
     follow(&mut finding, lines, head).then_some(finding)
 }
 
-/// Whether the file at `path` adds the finding's lines in the same surroundings, or in a function of the same name.
+/// Whether the file at `path` adds the finding's lines in the same surroundings, or in a function
+/// of the same name.
 pub fn has_its_like(
     path: &str,
     Finding { claim, trace, .. }: &Finding,
@@ -259,7 +261,8 @@ pub fn has_left_its_function(
         && !copies.iter().any(|place| trace.is_in_its_function(place, claim.path(), head))
 }
 
-/// Whether the finding's file is still there with the function that had its code. Code at the top level has the file.
+/// Whether the finding's file is still there with the function that had its code. Code at the top
+/// level has the file.
 pub fn still_has_its_function(
     Finding { claim, trace, .. }: &Finding,
     head: &CommitContents,
@@ -310,8 +313,8 @@ fn enclosure_at(path: &str, side: Side, line: u32, head: &CommitContents) -> Opt
     Some(SourceLines::of(source).enclosure_of(line))
 }
 
-/// Whether each line of a grave finding's code is still in the diff, though no longer beside the others.
-/// With no fix to say which of them is at fault, any may be.
+/// Whether each line of a grave finding's code is still in the diff, though no longer beside the
+/// others. With no fix to say which of them is at fault, any may be.
 fn has_only_been_rearranged(
     claim: &FindingClaim,
     trace: &FindingTrace,
@@ -352,9 +355,9 @@ fn has_only_left_the_diff(
         && head.text(claim.path()).is_some_and(|file| holds(&squeeze(file), &code))
 }
 
-/// The places that have a finding's lines or, inside those, its quote or the lines that its fix would
-/// replace. Code that could be just anywhere counts only in the finding's own file. In another it
-/// counts only as a change, as after a move.
+/// The places that have a finding's lines or, inside those, its quote or the lines that its fix
+/// would replace. Code that could be just anywhere counts only in the finding's own file. In
+/// another it counts only as a change, as after a move.
 fn copies_of<'s>(
     claim: &FindingClaim,
     code: &str,
@@ -446,7 +449,8 @@ impl CodeOccurrence<'_> {
         enclosure_at(self.hunk_side.path, self.hunk_side.side, self.line(), head)
     }
 
-    /// A digest of the place's function and file. `own_path` is left out, so that it may be renamed.
+    /// A digest of the place's function and file. `own_path` is left out, so that it may be
+    /// renamed.
     fn file_and_function(&self, own_path: &str, head: &CommitContents) -> String {
         let path = Some(self.hunk_side.path).filter(|path| *path != own_path);
         text::digest(json!([path, self.enclosure(head)]).to_string(), 16)

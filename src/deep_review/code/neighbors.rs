@@ -1,5 +1,6 @@
-//! The lines beside a finding that the file has only once. They show that its code has moved to another
-//! statement, stage or record, in a format whose structure crs does not know, and where a deleted line belongs.
+//! The lines beside a finding that the file has only once. They show that its code has moved to
+//! another statement, stage or record, in a format whose structure crs does not know, and where a
+//! deleted line belongs.
 
 use std::ops::Range;
 
@@ -17,14 +18,15 @@ const KEPT_A_SIDE: usize = 3;
 /// The row and the text of each line with words that a file has only once, in order.
 struct UniqueLines<'a>(Vec<(usize, &'a str)>);
 
-/// The nearest of them around a claim's lines today or, for deleted lines, around the gap that those leave.
+/// The nearest of them around a claim's lines today or, for deleted lines, around the gap that
+/// those leave.
 pub fn nearest(claim: &FindingClaim, diff: &Diff, head: &CommitContents) -> Option<NeighborLines> {
     let rows = rows_at_the_head(claim, diff)?;
     Some(UniqueLines::of(head.text(claim.path())?).around(&rows, KEPT_A_SIDE))
 }
 
-/// Whether the claim has passed one of the lines that were beside an earlier one, and has neither of the
-/// two nearest still beside it. A block that moves as a whole takes one of those along.
+/// Whether the claim has passed one of the lines that were beside an earlier one, and has neither
+/// of the two nearest still beside it. A block that moves as a whole takes one of those along.
 pub fn has_moved_past(
     then: &NeighborLines,
     claim: &FindingClaim,
@@ -41,15 +43,16 @@ pub fn has_moved_past(
     !has_kept_one && (share_one(&then.above, &now.below) || share_one(&then.below, &now.above))
 }
 
-/// Whether `source` has each of the lines that were beside an earlier finding. A line or two could be anywhere.
+/// Whether `source` has each of the lines that were beside an earlier finding. A line or two could
+/// be anywhere.
 pub fn are_all_in(then: &NeighborLines, source: &str) -> bool {
     let unique = UniqueLines::of(source);
     let mut lines = then.above.iter().chain(&then.below);
     lines.clone().count() >= KEPT_A_SIDE && lines.all(|digest| unique.row_of(digest).is_some())
 }
 
-/// Whether `line` of `source` is in an error handler, below a step that was not above the earlier finding. That
-/// one's handler may have been mended, and a new step given its like.
+/// Whether `line` of `source` is in an error handler, below a step that was not above the earlier
+/// finding. That one's handler may have been mended, and a new step given its like.
 pub fn handles_another_step(then: &NeighborLines, line: u32, source: &str) -> bool {
     let down_to_it: Vec<&str> = source.lines().take(line as usize).collect();
     let Some((own, above)) = down_to_it.split_last() else { return false };
@@ -78,8 +81,9 @@ fn opens_a_handler(line: &str) -> bool {
     matches!(first_word, Some("except" | "catch" | "rescue")) || line.starts_with("if err != nil")
 }
 
-/// Whether the place that a finding's lines were deleted from is still there, and still lacks them. The diff
-/// may no longer say so: git pairs a deleted line with its like in a function that is added above.
+/// Whether the place that a finding's lines were deleted from is still there, and still lacks them.
+/// The diff may no longer say so: git pairs a deleted line with its like in a function that is
+/// added above.
 pub fn still_lacks_the_deleted_lines(
     Finding { claim, trace, .. }: &Finding,
     head: &CommitContents,

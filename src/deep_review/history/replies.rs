@@ -1,8 +1,8 @@
 //! What the discussion says about findings: maintainers' slash commands, and replies that clear a
 //! finding.
 //!
-//! A slash command also counts in a review's body. A reply clears a finding only while it exists, and the
-//! judge's ruling holds only for the head that it was made at.
+//! A slash command also counts in a review's body. A reply clears a finding only while it exists,
+//! and the judge's ruling holds only for the head that it was made at.
 
 use std::collections::BTreeSet;
 

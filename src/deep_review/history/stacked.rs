@@ -18,7 +18,8 @@ static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i)\b({words})\b")).ok()
 });
 
-/// A word that can only be a name in code: in backticks, with a call's bracket, or of several parts.
+/// A word that can only be a name in code: in backticks, with a call's bracket, or of several
+/// parts.
 static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"`([\w./-]{3,})(?:\(\))?`|\b(\w{3,})\(|\b([\w/-]+[_.]\w[\w./-]*\w|[A-Za-z][a-z]+[A-Z]\w+)\b").ok()
 });
@@ -108,8 +109,8 @@ fn language_of(path: &str) -> Option<&str> {
 }
 
 /// Whether the title says that `name` itself is missing. That is true of "`lookup` is missing", and
-/// not of "`lookup` is missing a check" or "Missing check of `lookup`". "Fails when `lookup` is missing"
-/// is about an input at run time.
+/// not of "`lookup` is missing a check" or "Missing check of `lookup`". "Fails when `lookup` is
+/// missing" is about an input at run time.
 fn is_what_is_missing(name: &str, title: &str) -> bool {
     let filler = r"(\W+(a|an|the|is|are|but|still|called|used|imported|function|method|helper|class|type|constant|name|module|file|definition|implementation|of|for))*\W+";
     let absent = "(missing|undefined|(not|never) (defined|implemented|added)|does not exist)";

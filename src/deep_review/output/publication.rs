@@ -188,7 +188,8 @@ fn moved_head_warning(reviewed: &str, head: &str) -> Option<String> {
     ))
 }
 
-/// What publishing as `event` does to my earlier request for changes, if the user may not expect it.
+/// What publishing as `event` does to my earlier request for changes, if the user may not expect
+/// it.
 fn change_request_warning(
     event: pull::ReviewEvent,
     live_state: LiveState<'_>,

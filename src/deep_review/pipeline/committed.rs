@@ -9,7 +9,8 @@ use crate::deep_review::types::finding::{Finding, FindingClaim};
 use crate::deep_review::types::review::ReviewResult;
 use crate::diff::{Diff, FileDiff, FileStatus, Side};
 
-/// Puts each earlier finding in the file that has its code now, where the diff may no longer show the move.
+/// Puts each earlier finding in the file that has its code now, where the diff may no longer show
+/// the move.
 pub async fn follow_moves(earlier: &mut ReviewResult, context: &ReviewContext<'_>) {
     let Ok(git) = &context.inputs.git else { return };
     if !has_base_moved(earlier, context) {

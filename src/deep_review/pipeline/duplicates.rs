@@ -76,7 +76,8 @@ pub fn merge_pairs(findings: &mut [Finding], pairs: &[(usize, usize)], may_merge
             for at in its_duplicates.into_iter().chain([second]) {
                 fold_into(findings, first, at);
             }
-        // The comment on a finding of an earlier round may be out already, and would lack the new text.
+        // The comment on a finding of an earlier round may be out already, and would lack the new
+        // text.
         } else if findings[first].round <= findings[second].round {
             let Finding { trace, fingerprint, .. } = &findings[first];
             findings[second].trace.same_cause_as =
@@ -108,8 +109,8 @@ pub fn merge_into(earlier: Finding, findings: &mut Vec<Finding>) {
 }
 
 /// Adds the earlier duplicates that nobody filed again and whose own code is still there, since the
-/// fix of one finding need not be theirs. If `newly_fixed` has the finding that they were merged into,
-/// the gravest stands for the rest.
+/// fix of one finding need not be theirs. If `newly_fixed` has the finding that they were merged
+/// into, the gravest stands for the rest.
 pub fn carry_over(
     mut standing: Vec<Finding>,
     newly_fixed: &[Finding],

@@ -196,8 +196,8 @@ fn has_reported_a_grave_finding(turns: &[Answer], remarks: &[String]) -> bool {
         || remarks.iter().any(|remark| answer_prose::reports_a_grave_finding(remark))
 }
 
-/// Whether a turn gives anything the priority P0 or P1, in whatever shape, and even in broken JSON or
-/// in JSON inside a string.
+/// Whether a turn gives anything the priority P0 or P1, in whatever shape, and even in broken JSON
+/// or in JSON inside a string.
 fn states_a_grave_priority(turn: &Answer) -> bool {
     let text = turn.text().replace('\\', "");
     let mut keys = FINDING_KEY.iter().flat_map(|key| key.captures_iter(&text));
@@ -271,7 +271,8 @@ fn claim(value: &Value) -> Result<FindingClaim, String> {
         end_line: line.map(|line| line_number(&value["end_line"]).unwrap_or(line)),
         side: if is_left { Side::Left } else { Side::Right },
         evidence: prose(&value["evidence"]),
-        // Some models refuse a prompt that asks for their "reasoning", so it is asked for by another name.
+        // Some models refuse a prompt that asks for their "reasoning", so it is asked for by
+        // another name.
         reasoning: prose(value.get("failure_path").unwrap_or(&value["reasoning"])),
         body: prose(&value["body"]),
         fix: fix(&value["fix"]),

@@ -38,8 +38,8 @@ const TEST_COMMANDS: [(&str, &str); 8] = [
 pub struct RepositoryProfile {
     commit: String,
     built_at: Timestamp,
-    /// The text that tells reviewers of the linters, where tests live and how to run them. `None` in
-    /// a profile of crs 0.1.0, which is built again.
+    /// The text that tells reviewers of the linters, where tests live and how to run them. `None`
+    /// in a profile of crs 0.1.0, which is built again.
     pub tooling: Option<String>,
     pub hot_files: BTreeSet<String>,
 }

@@ -1,5 +1,5 @@
-//! The definitions outside a chunk that its reviewers most need: from the code graph, or by a search
-//! for a language that the graph does not know.
+//! The definitions outside a chunk that its reviewers most need: from the code graph, or by a
+//! search for a language that the graph does not know.
 
 use std::collections::BTreeSet;
 
@@ -75,7 +75,8 @@ fn whole_definitions(context: &ReviewContext<'_>, neighbours: &[Neighbour]) -> V
     shown.into_iter().filter_map(list).collect()
 }
 
-/// The uses of the names that these files change: the first of each name, then the second, and so on.
+/// The uses of the names that these files change: the first of each name, then the second, and so
+/// on.
 async fn uses_of_changed_names(context: &ReviewContext<'_>, files: &[&FileDiff]) -> Vec<NameUse> {
     let Ok(git) = &context.inputs.git else { return Vec::new() };
     let names: BTreeSet<&str> =

@@ -35,8 +35,8 @@ pub enum CiOutcome {
 }
 
 impl DeepReviews {
-    /// Fetches the pull request and takes in what earlier jobs left there. Also returns a warning for
-    /// each thing there that is ignored.
+    /// Fetches the pull request and takes in what earlier jobs left there. Also returns a warning
+    /// for each thing there that is ignored.
     pub async fn begin_ci(
         &self,
         target: &Target,
@@ -129,8 +129,9 @@ impl DeepReviews {
         Ok(CiOutcome::InComments)
     }
 
-    /// Publishes from a job. Its outbox ends with it, so it tries a second time at once, and first discards
-    /// a pending review that an earlier job could not submit. Nobody else can see that one.
+    /// Publishes from a job. Its outbox ends with it, so it tries a second time at once, and first
+    /// discards a pending review that an earlier job could not submit. Nobody else can see that
+    /// one.
     pub async fn publish_from_ci(
         &self,
         target: &Target,

@@ -114,7 +114,8 @@ impl DeepReviews {
             Error::usage("That finding has no fix that can be applied", "make the change by hand")
         };
         let edit = finding.claim.edit().ok_or_else(no_fix)?;
-        // A fix is for the code that its reviewer saw, and the finding may have been carried on since.
+        // A fix is for the code that its reviewer saw, and the finding may have been carried on
+        // since.
         if let FixEdit::Lines { first, last, path, .. } = &edit {
             let text = self.pulls.head_text(target, &commit, path).await?.unwrap_or_default();
             let lines = text
@@ -308,7 +309,8 @@ impl DeepReviews {
         };
         let (anchor, body) = on_lines.or_else(on_file).ok_or_else(nowhere)?;
         let draft = self.drafts.add_at(client, target, &current, anchor, body).await?;
-        // This client asked from the report, so its review of the pull request has yet to hear of the draft.
+        // This client asked from the report, so its review of the pull request has yet to hear of
+        // the draft.
         self.pulls.announce_reviewer_change(target, None).await?;
         Ok(draft)
     }

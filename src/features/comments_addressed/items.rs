@@ -94,7 +94,8 @@ pub enum StatusSource {
     Model,
 }
 
-/// Every item, my own threads first, with those for the model still `unclear`. The error names what is missing.
+/// Every item, my own threads first, with those for the model still `unclear`. The error names what
+/// is missing.
 pub fn gather(pull: &Pull) -> Result<Vec<CommentItem<'_>>, Vec<String>> {
     let discussion = &pull.discussion;
     let (Some(threads), Some(conversation), Some(reviews)) =
@@ -284,8 +285,8 @@ fn settled_by_github(
     })
 }
 
-/// A reply in a resolved thread, by a reviewer who does not agree and has not come round. A reply does not
-/// reopen a thread, and GitHub does not say which of the two came first.
+/// A reply in a resolved thread, by a reviewer who does not agree and has not come round. A reply
+/// does not reopen a thread, and GitHub does not say which of the two came first.
 struct StandingObjection<'a> {
     reply: &'a Comment,
     /// Whether the author, or whoever resolved the thread, has written since.

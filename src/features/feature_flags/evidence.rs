@@ -34,8 +34,8 @@ pub fn removes_a_check(flag: &str, removed: &str, added: &str) -> bool {
     switches(flag, removed).len() > switches(flag, added).len()
 }
 
-/// Whether a change adds a negation to a check of the flag, takes one away, or adds an alternative to
-/// it, so that the code behind it runs for those who did not have it.
+/// Whether a change adds a negation to a check of the flag, takes one away, or adds an alternative
+/// to it, so that the code behind it runs for those who did not have it.
 pub fn widens_a_check(flag: &str, removed: &str, added: &str) -> bool {
     let count_checks = |text: &str, is_counted: fn(&str, &str) -> bool| {
         let is_such_a_check = |line: &&str| {
@@ -77,7 +77,8 @@ fn has_an_alternative(before: &str, after: &str) -> bool {
     [before, after].iter().any(|code| code.contains("||") || code.contains(" or "))
 }
 
-/// Whether an added line asks for the flag beside an alternative that always holds, as in `if True or flag()`.
+/// Whether an added line asks for the flag beside an alternative that always holds, as in
+/// `if True or flag()`.
 pub fn is_bypassed(flag: &str, added: &str) -> bool {
     let has_a_true_alternative = |line: &str| {
         let spaced =

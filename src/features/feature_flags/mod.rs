@@ -115,7 +115,8 @@ fn doubt_harmless_changes_that_turn_a_flag_on(changes: &mut [FlagChange<'_>]) {
     }
 }
 
-/// Whether the changed lines turn `flag` on, by themselves or below an unchanged line that names it.
+/// Whether the changed lines turn `flag` on, by themselves or below an unchanged line that names
+/// it.
 fn turns_on(change: &FlagChange<'_>, flag: &str) -> bool {
     let with_context = |side: Side| -> String {
         let lines = change.hunk.into_iter().flat_map(|hunk| hunk.lines());

@@ -87,7 +87,8 @@ fn with_calls_unwrapped(text: &str) -> String {
     unwrapped
 }
 
-/// The lines that name the flag and, in a record that defines it, the keys that say whether it is on.
+/// The lines that name the flag and, in a record that defines it, the keys that say whether it is
+/// on.
 fn lines_that_may_set<'a>(flag: &str, text: &'a str) -> Vec<&'a str> {
     const STATE_KEYS: WordList = WordList(
         "enabled active on default value rollout percent percentage state prod production everyone",
@@ -98,7 +99,8 @@ fn lines_that_may_set<'a>(flag: &str, text: &'a str) -> Vec<&'a str> {
         let code = code::without_comment(line);
         let depth = indentation(line);
         if spelling::is_in(flag, code) {
-            // The other keys of a record stand beside its `name` or its table's title, and below any other heading.
+            // The other keys of a record stand beside its `name` or its table's title, and below
+            // any other heading.
             let is_a_key = has_word(WordList("name key id"), code) || code.starts_with('[');
             let least_depth = depth.map(|depth| depth + usize::from(!is_a_key));
             record_depth = if has_word(CONDITION_WORDS, code) { None } else { least_depth };

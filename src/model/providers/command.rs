@@ -96,7 +96,8 @@ impl Provider for ModelProgram {
         let envelope: Value = serde_json::from_str(&text).unwrap_or_default();
         let reported = error_in_envelope(&envelope);
         if !output.status.success() || reported.is_some() {
-            // `claude` says why on stdout, as JSON or as plain text, and stderr may hold only warnings.
+            // `claude` says why on stdout, as JSON or as plain text, and stderr may hold only
+            // warnings.
             let said = reported.or(envelope["error"]["message"].as_str()).unwrap_or(&text);
             output.stderr += &format!("\n{said}");
             let why = format!("failed ({})", output.complaint(&self.env));
