@@ -9,7 +9,7 @@ mod comparison;
 mod pasted_code_tests;
 #[cfg(test)]
 mod record_tests;
-mod side_text;
+mod row_index;
 mod successor;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,6 @@
 //! Whether pairing two places fits the smallest edit of the block that they are in.
 
-use super::side_text::DiffRowSpan;
+use super::row_index::DiffRowSpan;
 use crate::text::code;
 
 /// The number of rows on each side of a place that are compared. The work grows with the square of

@@ -18,7 +18,7 @@ use twins::{TwinCache, TwinRows};
 
 use super::FollowedAnchor;
 use super::alignment::is_on_a_shortest_edit;
-use super::side_text::{DiffRowSpan, RowIndex, WINDOW, heading_name};
+use super::row_index::{DiffRowSpan, RowIndex, WINDOW, heading_name};
 use crate::diff::{Anchor, CONTEXT_LINES, FileDiff, Hunk, Line, LineRef, LineSpan, Side};
 
 /// Two versions of one file's diff, indexed for finding a place of the old one in the new one.

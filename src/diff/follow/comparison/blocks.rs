@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::diff::follow::side_text::{BlockHeading, DiffRowSpan, RowIndex};
+use crate::diff::follow::row_index::{BlockHeading, DiffRowSpan, RowIndex};
 use crate::text::code;
 
 /// A row index, with what each of its headings is called in both diffs.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{TwinRows, VersionComparison};
-use crate::diff::follow::side_text::{DiffRowSpan, WINDOW, letters};
+use crate::diff::follow::row_index::{DiffRowSpan, WINDOW, letters};
 use crate::diff::{CONTEXT_LINES, FileStatus};
 
 /// The farthest from a place, in rows, that landmarks are looked for. It bounds the time that a

@@ -3,7 +3,7 @@
 use super::VersionComparison;
 use super::records::{form_of, record_ends_between};
 use crate::diff::CONTEXT_LINES;
-use crate::diff::follow::side_text::{BlockHeading, DiffRowSpan, RowIndex, indent_of};
+use crate::diff::follow::row_index::{BlockHeading, DiffRowSpan, RowIndex, indent_of};
 use crate::text::code;
 
 const MAX_SIGNATURE_ROWS: usize = 20;

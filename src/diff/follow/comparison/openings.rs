@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::VersionComparison;
 use super::records::{form_of, record_ends_between};
-use crate::diff::follow::side_text::{DiffRowSpan, WINDOW, indent_of, letters};
+use crate::diff::follow::row_index::{DiffRowSpan, WINDOW, indent_of, letters};
 use crate::text::code;
 
 impl VersionComparison<'_> {

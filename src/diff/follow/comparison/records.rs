@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use super::VersionComparison;
 use super::landmarks::Landmark;
-use crate::diff::follow::side_text::{DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of};
+use crate::diff::follow::row_index::{DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of};
 use crate::text::code;
 
 /// A landmark near one of two places, where the other place has a different line of the same form.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::VersionComparison;
 use super::blocks::{CountedBlocks, EnclosingBlock, NamedRows, may_be_in};
 use crate::diff::Side;
-use crate::diff::follow::side_text::DiffRowSpan;
+use crate::diff::follow::row_index::DiffRowSpan;
 
 /// The places that have one text and may be in the same blocks, each as its first row, from the top.
 pub(super) struct TwinRows {
