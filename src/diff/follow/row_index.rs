@@ -57,6 +57,12 @@ pub struct DiffRowSpan<'s> {
     pub length: usize,
 }
 
+impl IndexedRow<'_> {
+    pub fn indent(&self) -> usize {
+        indent_of(self.line.text())
+    }
+}
+
 impl<'a> RowIndex<'a> {
     /// Indexes the rows of `file` that a span on the sides of `span` can hold.
     pub fn new(file: &'a FileDiff, span: LineSpan) -> Self {
@@ -282,7 +288,7 @@ pub fn letters(text: &str) -> usize {
     text.chars().filter(|c| c.is_alphanumeric()).count()
 }
 
-pub fn indent_of(line: &str) -> usize {
+fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 

@@ -3,7 +3,7 @@
 use super::VersionComparison;
 use super::records::{form_of, record_ends_between};
 use crate::diff::CONTEXT_LINES;
-use crate::diff::follow::row_index::{BlockHeading, DiffRowSpan, RowIndex, indent_of};
+use crate::diff::follow::row_index::{BlockHeading, DiffRowSpan, RowIndex};
 use crate::text::code;
 
 const MAX_SIGNATURE_ROWS: usize = 20;
@@ -65,7 +65,7 @@ impl VersionComparison<'_> {
         let Some(new_step) = found.start.checked_sub(distance) else { return false };
         let is_a_new_line_like = |new_row: usize, old_row: usize| {
             new_rows.get(new_row).is_some_and(|new| {
-                indent_of(new.line.text()) == indent_of(old_rows[old_row].line.text())
+                new.indent() == old_rows[old_row].indent()
                     && self.old.index.rows_with(new.text).is_empty()
             })
         };

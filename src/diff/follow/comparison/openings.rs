@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::VersionComparison;
 use super::records::{form_of, record_ends_between};
-use crate::diff::follow::row_index::{DiffRowSpan, WINDOW, indent_of, letters};
+use crate::diff::follow::row_index::{DiffRowSpan, WINDOW, letters};
 use crate::text::code;
 
 impl VersionComparison<'_> {
@@ -119,15 +119,15 @@ impl VersionComparison<'_> {
         let place_now = name.new + opening.len();
         let Some(successor) = self.new.index.rows.get(place_now) else { return false };
         let between = place_now.min(found.start)..place_now.max(found.start);
-        let indent = indent_of(original.first().line.text());
+        let indent = original.first().indent();
         let is_rewritten = self.old.index.rows_with(successor.text).is_empty()
             && form_of(found, place_now) == form_of(found, found.start);
         let ends_its_record = |row: usize| {
             let row = &self.new.index.rows[row];
-            if row.text.is_empty() { is_rewritten } else { indent_of(row.line.text()) < indent }
+            if row.text.is_empty() { is_rewritten } else { row.indent() < indent }
         };
         self.new.index.has_at(name.new, opening)
-            && indent <= indent_of(found.first().line.text())
+            && indent <= found.first().indent()
             && between.into_iter().any(ends_its_record)
     }
 

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use super::VersionComparison;
 use super::landmarks::Landmark;
-use crate::diff::follow::row_index::{DiffRowSpan, IndexedRow, RowIndex, WINDOW, indent_of};
+use crate::diff::follow::row_index::{DiffRowSpan, RowIndex, WINDOW};
 use crate::text::code;
 
 /// A landmark near one of two places, where the other place has a different line of the same form.
@@ -62,8 +62,8 @@ impl VersionComparison<'_> {
             if landmark.old < original.start {
                 return ends_between <= nearest;
             }
-            let indent = indent_of(self.old.index.rows[landmark.old].line.text());
-            ends_between == 0 && indent >= indent_of(original.first().line.text())
+            let indent = self.old.index.rows[landmark.old].indent();
+            ends_between == 0 && indent >= original.first().indent()
         };
         !landmarks.any(|landmark| landmark.places(original, found) && is_in_its_record(landmark))
     }
@@ -145,7 +145,7 @@ impl VersionComparison<'_> {
         old_row < original.start
             && wrapper.start < found.start
             && code::opens_control_flow(wrapper.first().text)
-            && indent_of(wrapper.first().line.text()) == indent_of(original.first().line.text())
+            && wrapper.first().indent() == original.first().indent()
             && is_in_the_block_of(wrapper, found.start)
     }
 
@@ -194,23 +194,21 @@ impl VersionComparison<'_> {
 
 /// Whether no line between `opening` and a later row ends the block that `opening` begins.
 fn is_in_the_block_of(opening: DiffRowSpan<'_>, row: usize) -> bool {
-    let indent = indent_of(opening.first().line.text());
+    let indent = opening.first().indent();
     let rows = opening.index.rows.get(opening.range().end..=row).unwrap_or_default();
-    rows.iter().all(|row| indent_of(row.line.text()) > indent)
+    rows.iter().all(|row| row.indent() > indent)
 }
 
 fn opens_a_block(place: DiffRowSpan<'_>) -> bool {
     let next = place.index.rows.get(place.range().end);
-    next.is_some_and(|next| {
-        !next.text.is_empty() && indent_of(next.line.text()) > indent_of(place.first().line.text())
-    })
+    next.is_some_and(|next| !next.text.is_empty() && next.indent() > place.first().indent())
 }
 
 /// How a row near a place is indented against that place, and the word or sign that it begins with.
 /// Both outlast a change to the indentation of the whole record.
 pub(super) fn form_of(place: DiffRowSpan<'_>, row: usize) -> (Ordering, Option<&str>) {
     let row = &place.index.rows[row];
-    let indentation = indent_of(row.line.text()).cmp(&indent_of(place.first().line.text()));
+    let indentation = row.indent().cmp(&place.first().indent());
     let first_word = row.text.split([' ', '\t', '(', ':', '=', '.', '>']).next();
     (if row.text.is_empty() { Ordering::Equal } else { indentation }, first_word)
 }
@@ -219,8 +217,7 @@ pub(super) fn form_of(place: DiffRowSpan<'_>, row: usize) -> (Ordering, Option<&
 /// the two.
 pub(super) fn record_ends_between(place: DiffRowSpan<'_>, row: usize) -> usize {
     let RowIndex { rows, .. } = place.index;
-    let indent = |row: &IndexedRow<'_>| indent_of(row.line.text());
-    let deeper = indent(place.first()).max(indent(&rows[row]));
+    let deeper = place.first().indent().max(rows[row].indent());
     let between = rows.get(place.start.min(row) + 1..place.start.max(row)).unwrap_or_default();
-    between.iter().filter(|row| row.text.is_empty() || indent(row) < deeper).count()
+    between.iter().filter(|row| row.text.is_empty() || row.indent() < deeper).count()
 }
