@@ -48,12 +48,7 @@ impl<'a> OutlinedText<'a> {
 
     /// The lines in `range`, each ended by a newline.
     pub fn text_of(&self, range: &Range<usize>) -> String {
-        self.lines
-            .get(range.clone())
-            .unwrap_or_default()
-            .iter()
-            .flat_map(|line| [*line, "\n"])
-            .collect()
+        text::from_lines(self.lines.get(range.clone()).unwrap_or_default())
     }
 
     /// A digest of the lines in `range` and of the definition around them.

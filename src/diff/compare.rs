@@ -5,6 +5,7 @@ use std::ops::Range;
 use imara_diff::{Algorithm, InternedInput};
 
 use super::{CONTEXT_LINES, Hunk};
+use crate::text;
 
 /// The lines of the old text that go, and those of the new one that come in their place.
 pub(super) type LineReplacement = imara_diff::Hunk;
@@ -16,6 +17,16 @@ pub(super) fn replacements(old: &str, new: &str) -> Vec<LineReplacement> {
     let mut diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_lines(&input);
     diff.hunks().collect()
+}
+
+/// Each run of lines of `old` that goes, with the run of `new` that comes in its place.
+pub(crate) fn changed_ranges(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> {
+    let changes = replacements(&text::from_lines(old), &text::from_lines(new));
+    changes.iter().map(|change| (indices(&change.before), indices(&change.after))).collect()
+}
+
+fn indices(lines: &Range<u32>) -> Range<usize> {
+    lines.start as usize..lines.end as usize
 }
 
 /// The hunks that turn one text into another.
@@ -33,18 +44,16 @@ pub(crate) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
 pub(crate) fn marked_lines(old: &str, new: &str) -> Vec<String> {
     let old_lines: Vec<&str> = old.lines().collect();
     let new_lines: Vec<&str> = new.lines().collect();
-    let ended =
-        |lines: &[&str]| -> String { lines.iter().flat_map(|line| [*line, "\n"]).collect() };
     let mut marked = String::new();
     let mut done = 0;
     let mut add = |marker: char, lines: &[&str]| {
         marked.extend(lines.iter().map(|line| format!("{marker}{line}\n")))
     };
-    for LineReplacement { before, after } in replacements(&ended(&old_lines), &ended(&new_lines)) {
-        add(' ', &old_lines[done..before.start as usize]);
-        add('-', &old_lines[before.start as usize..before.end as usize]);
-        add('+', &new_lines[after.start as usize..after.end as usize]);
-        done = before.end as usize;
+    for (removed, added) in changed_ranges(&old_lines, &new_lines) {
+        add(' ', &old_lines[done..removed.start]);
+        done = removed.end;
+        add('-', &old_lines[removed]);
+        add('+', &new_lines[added]);
     }
     add(' ', &old_lines[done..]);
     marked.lines().map(Into::into).collect()
@@ -52,7 +61,6 @@ pub(crate) fn marked_lines(old: &str, new: &str) -> Vec<String> {
 
 /// The hunk that shows the replacements of `run`, which must not be empty.
 fn hunk_of(run: &[LineReplacement], old: &[&str], new: &[&str]) -> Hunk {
-    let indices = |lines: &Range<u32>| lines.start as usize..lines.end as usize;
     let context_above = CONTEXT_LINES.min(run[0].before.start as usize);
     let old_start = run[0].before.start as usize - context_above;
     let new_start = run[0].after.start as usize - context_above;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::compare::{hunks_between, replacements};
+use super::compare::{changed_ranges, hunks_between};
 use super::{Anchor, AnchorFollower, Content, FileDiff, FileStatus, Line, LineRef, LineSpan, Side};
 
 /// The most lines that a change can have, and still be taken whole for the replacement of one of them.
@@ -68,15 +68,6 @@ pub(crate) fn replacement_of(old: &[&str], new: &[&str], range: &Range<usize>) -
     let first = of_line(range.start);
     let last = of_line(range.end - 1);
     within_new(first.start.min(last.start)..first.end.max(last.end))
-}
-
-/// Each run of lines of `old` that goes, with the run of `new` that comes in its place.
-pub(crate) fn changed_ranges(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> {
-    let ended =
-        |lines: &[&str]| -> String { lines.iter().flat_map(|line| [*line, "\n"]).collect() };
-    let indices = |lines: Range<u32>| lines.start as usize..lines.end as usize;
-    let changes = replacements(&ended(old), &ended(new)).into_iter();
-    changes.map(|change| (indices(change.before), indices(change.after))).collect()
 }
 
 impl FileDiff {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::rounds::REVIEWER;
 use super::{PendingComment, PendingReview, RoundThreadFacts, footer};
 use crate::diff::Side;
+use crate::text;
 
 /// A list that knows whether it was loaded whole, so that "not loaded" cannot pass for "empty".
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -356,7 +357,7 @@ impl Thread {
         let rows = self.diff_hunk.lines().filter(|row| !row.starts_with([other_side, '@', '\\']));
         let lines: Vec<&str> = rows.map(|row| row.get(1..).unwrap_or_default()).collect();
         let commented = &lines[lines.len().checked_sub(count)?..];
-        Some(commented.iter().flat_map(|line| [*line, "\n"]).collect())
+        Some(text::from_lines(commented))
     }
 
     /// The lines that a suggestion in `comment` replaces.

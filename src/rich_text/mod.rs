@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::pull::{PendingReview, RepoRef, Target};
+use crate::text;
 
 /// The longest text that is parsed. GitHub's own limit is 65,536 characters.
 const MAX_SOURCE_BYTES: usize = 512 * 1024;
@@ -174,7 +175,7 @@ fn suggestions_in(blocks: &[TextBlock]) -> Vec<String> {
     let in_block = |block: &TextBlock| match block {
         TextBlock::Suggestion { lines } => {
             let added = lines.iter().filter_map(|line| line.strip_prefix('+'));
-            vec![added.flat_map(|line| [line, "\n"]).collect()]
+            vec![text::from_lines(added)]
         }
         TextBlock::Quote { blocks, .. }
         | TextBlock::Details { blocks, .. }

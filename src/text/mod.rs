@@ -39,6 +39,16 @@ pub fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
+/// The lines as one text, each ended by a newline.
+pub fn from_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut text = String::new();
+    for line in lines {
+        text.push_str(line.as_ref());
+        text.push('\n');
+    }
+    text
+}
+
 /// Spells out control characters and direction overrides. Tabs and line ends stay.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

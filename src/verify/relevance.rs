@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use regex::Regex;
 
 use crate::pull::paths;
-use crate::text::code;
+use crate::text::{self, code};
 
 /// How test runners say that something which a test names does not exist.
 const MISSING: [&str; 9] = [
@@ -60,11 +60,7 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
         .collect();
     // The old code may have the name already, for something else.
     let old_lines: HashSet<&str> = old_code.lines().collect();
-    let added_lines: String = new_code
-        .lines()
-        .filter(|line| !old_lines.contains(line))
-        .flat_map(|line| [line, "\n"])
-        .collect();
+    let added_lines = text::from_lines(new_code.lines().filter(|line| !old_lines.contains(line)));
     let is_supplied_by_the_fix = |name: &&str| {
         let is_singled_out = [format!("'{name}'"), format!("{name} is not ")]
             .iter()
@@ -96,7 +92,7 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
 }
 
 fn code_of(source: &str) -> String {
-    source.lines().flat_map(|line| [code::without_comment(line), "\n"]).collect()
+    text::from_lines(source.lines().map(code::without_comment))
 }
 
 /// The names of the code's functions and classes.
