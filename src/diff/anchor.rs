@@ -48,6 +48,13 @@ impl Anchor {
     }
 }
 
+impl LineRef {
+    /// The index of this line among `rows`.
+    pub(super) fn row_in(self, rows: &[Line<'_>]) -> Option<usize> {
+        rows.iter().position(|row| row.number(self.side) == Some(self.line))
+    }
+}
+
 impl LineSpan {
     pub fn first(self) -> LineRef {
         self.start.unwrap_or(self.end)
@@ -122,10 +129,7 @@ impl Diff {
             return Err("GitHub takes no range that spans two hunks".into());
         }
         let rows = span.rows(hunk);
-        let row = |point: LineRef| {
-            rows.iter().position(|line| line.number(point.side) == Some(point.line))
-        };
-        match (row(span.first()), row(span.end)) {
+        match (span.first().row_in(&rows), span.end.row_in(&rows)) {
             (Some(first), Some(last)) if first <= last => {
                 Ok(SpanInHunk { range: first..last + 1, rows })
             }

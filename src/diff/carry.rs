@@ -3,8 +3,7 @@
 
 use std::cell::OnceCell;
 
-use super::compare::hunks_between;
-use super::{Anchor, AnchorFollower, Content, Diff, FileDiff, FileStatus, LineRef, LineSpan, Side};
+use super::{Anchor, AnchorFollower, Diff, FileDiff, FileStatus, LineRef, LineSpan, Side};
 
 /// One file of a diff, with its text on the new side.
 pub(crate) struct FileWithText<'a> {
@@ -57,9 +56,9 @@ impl FileDiff {
     pub(crate) fn span_preferring_new_side(&self, anchor: &Anchor) -> Option<LineSpan> {
         let span = anchor.span()?;
         let rows = span.rows(self.hunk_at(span.end.side, span.end.line)?);
-        let row_of =
-            |point: LineRef| rows.iter().position(|row| row.number(point.side) == Some(point.line));
-        let rows = rows.get(row_of(span.first())?..=row_of(span.end)?)?;
+        let first = span.first().row_in(&rows)?;
+        let last = span.end.row_in(&rows)?;
+        let rows = rows.get(first..=last)?;
         if rows.iter().any(|row| row.new.is_none()) {
             return Some(span);
         }
@@ -108,8 +107,7 @@ impl FileWithText<'_> {
             Side::Left => self.file.base_text(self.new_text)?,
             Side::Right => self.new_text.to_owned(),
         };
-        let content = Content::Text(hunks_between("", &text));
-        Some(FileDiff::new(self.file.path.clone(), FileStatus::Added, content))
+        Some(FileDiff::adding(&self.file.path, &text))
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use imara_diff::{Algorithm, InternedInput};
 
-use super::{CONTEXT_LINES, Hunk};
+use super::{CONTEXT_LINES, Content, FileDiff, FileStatus, Hunk};
 use crate::text;
 
 /// The lines of the old text that go, and those of the new one that come in their place.
@@ -38,6 +38,13 @@ pub(crate) fn hunks_between(old: &str, new: &str) -> Vec<Hunk> {
     };
     let replacements = replacements(old, new);
     replacements.chunk_by(share_a_hunk).map(|run| hunk_of(run, &old_lines, &new_lines)).collect()
+}
+
+impl FileDiff {
+    /// The diff that adds a file with this text.
+    pub(super) fn adding(path: &str, text: &str) -> Self {
+        Self::new(path.into(), FileStatus::Added, Content::Text(hunks_between("", text)))
+    }
 }
 
 /// Every line of two short texts, after the marker that a diff gives it and with no line end.

@@ -226,7 +226,8 @@ impl FileDiff {
     fn key(&self, content: &str) -> String {
         let mut hasher = blake3::Hasher::new();
         // Not every source tells us of the plain mode.
-        let mode = self.new_mode.as_deref().filter(|mode| *mode != "100644").unwrap_or_default();
+        let mode =
+            self.new_mode.as_deref().filter(|mode| *mode != write::PLAIN_MODE).unwrap_or_default();
         hasher.update(format!("{}\0{mode}\0", self.path).as_bytes()).update(content.as_bytes());
         hasher.finalize().to_hex()[..20].to_owned()
     }

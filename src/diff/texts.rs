@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::compare::{changed_ranges, hunks_between};
-use super::{Anchor, AnchorFollower, Content, FileDiff, FileStatus, Line, LineRef, LineSpan, Side};
+use super::compare::changed_ranges;
+use super::{Anchor, AnchorFollower, FileDiff, Line, LineRef, LineSpan, Side};
 
 /// The most lines that a change can have, and still be taken whole for the replacement of one of them.
 const SMALL_CHANGE: usize = 6;
@@ -19,11 +19,8 @@ pub(crate) fn follow_lines(
     new: &str,
     ranges: &[Range<usize>],
 ) -> Vec<Option<Range<usize>>> {
-    let as_added = |text| {
-        FileDiff::new(path.into(), FileStatus::Added, Content::Text(hunks_between("", text)))
-    };
-    let old = as_added(old);
-    let new = as_added(new);
+    let old = FileDiff::adding(path, old);
+    let new = FileDiff::adding(path, new);
     let mut follower = AnchorFollower::of_whole_files(&old, &new);
     let at = |line: usize| LineRef { side: Side::Right, line: line as u32 };
     let follow = |range: &Range<usize>| {
@@ -79,10 +76,8 @@ impl FileDiff {
         let hunk = self.hunk_at(span.end.side, span.end.line)?;
         let rows: Vec<Line<'_>> =
             hunk.lines().filter(|row| row.old.or(row.new).is_some()).collect();
-        let row_of =
-            |point: LineRef| rows.iter().position(|row| row.number(point.side) == Some(point.line));
-        let first = row_of(span.first())?;
-        let mut end = row_of(span.end)? + 1;
+        let first = span.first().row_in(&rows)?;
+        let mut end = span.end.row_in(&rows)? + 1;
         if rows[end - 1].new.is_none() {
             end += rows[end..].iter().take_while(|row| row.is_change()).count();
         }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Content, FileDiff, FileStatus, Hunk};
 
-const PLAIN_MODE: &str = "100644";
+pub(super) const PLAIN_MODE: &str = "100644";
 
 impl FileDiff {
     /// Notes on what the lines of this change do not show, such as a new mode.
