@@ -18,6 +18,18 @@ const NAMES_IN_A_TITLE: usize = 3;
 /// own folders are good evidence.
 const SAME_FOLDER_WEIGHT: f64 = 3.0;
 
+/// A call within a cohort. Where there are too many to show, those that sort first are kept.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RankedCall {
+    is_test: bool,
+    is_within_a_file: bool,
+    nth_between_its_files: usize,
+    /// The place of the caller's file in the order of reading.
+    position: Option<usize>,
+    from: DefinitionId,
+    to: DefinitionId,
+}
+
 impl CodeIndex {
     /// Groups `files` so that each is in exactly one cohort. The cohort that most other files
     /// depend on comes first, and those grouped by path come last.
@@ -198,13 +210,21 @@ impl<'a> CohortBuilder<'a> {
         for (is_test, from, to) in pairs {
             let nth = seen.entry((from.file, to.file)).or_default();
             *nth += 1;
-            ranked.push((is_test, from.file == to.file, *nth, position.get(&from.file), from, to));
+            ranked.push(RankedCall {
+                is_test,
+                is_within_a_file: from.file == to.file,
+                nth_between_its_files: *nth,
+                position: position.get(&from.file).copied(),
+                from,
+                to,
+            });
         }
         ranked.sort();
         ranked.truncate(MAX_CALLS);
-        ranked.sort_by_key(|(_, _, _, position, from, to)| (*position, *from, *to));
-        let call = |from, to| CohortCall { from: self.label(from), to: self.label(to) };
-        ranked.into_iter().map(|(_, _, _, _, from, to)| call(from, to)).collect()
+        ranked.sort_by_key(|call| (call.position, call.from, call.to));
+        let labelled =
+            |call: &RankedCall| CohortCall { from: self.label(call.from), to: self.label(call.to) };
+        ranked.iter().map(labelled).collect()
     }
 
     /// The first uses of the group by unchanged code, and how many there are in all. Code comes

@@ -223,8 +223,8 @@ impl<'a> CandidateSearch<'a> {
         self.best(|symbol| {
             let fit = self.scope.import_fit(via, symbol.file)?;
             // Go and JavaScript may import a module under any name.
-            let is_alias =
-                matches!(family, SourceLanguage::Go | SourceLanguage::JavaScript) && fit.0;
+            let is_alias = matches!(family, SourceLanguage::Go | SourceLanguage::JavaScript)
+                && fit.names_the_module;
             let in_module = symbol.is_free() && (is_alias || symbol.is_below(via));
             (symbol.owner == via || in_module).then_some(fit)
         })

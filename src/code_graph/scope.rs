@@ -7,9 +7,16 @@ use super::language::SourceLanguage;
 use super::outline::FileImport;
 use crate::pull::paths::name_of;
 
-/// How well a file matches an import: whether its module is named, how many parts of its path
-/// are, and how near it lies. More is better.
-pub type ImportMatch = (bool, usize, usize);
+/// How well a file matches an import. More is better, and an earlier field counts before a later.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ImportMatch {
+    /// Whether the import names the file's module.
+    pub names_the_module: bool,
+    /// The number of parts of the file's path that the import names.
+    named_parts: usize,
+    /// The [nearness](FileScope::nearness) of the file, if the import is relative.
+    nearness: usize,
+}
 
 /// The names that one file imports and mentions.
 pub struct FileScope<'a> {
@@ -55,7 +62,9 @@ impl<'a> FileScope<'a> {
                 if other.family == SourceLanguage::Java { name_of(other.folder()) } else { "" };
             let last = import.path.last().map(|name| self.file.outline.text(*name));
             (import.is_relative && is_beside)
-                || self.fit(import, other).is_some_and(|fit| fit.0 || last == Some(package))
+                || self
+                    .fit(import, other)
+                    .is_some_and(|fit| fit.names_the_module || last == Some(package))
         };
         match other.family {
             SourceLanguage::Go => is_beside,
@@ -95,7 +104,11 @@ impl<'a> FileScope<'a> {
             _ => other.parts().any(|part| is_same(root, part)),
         };
         let nearness = if import.is_relative { self.nearness(other) } else { 0 };
-        is_ours.then(|| (is_named(other.module()), named, nearness))
+        is_ours.then(|| ImportMatch {
+            names_the_module: is_named(other.module()),
+            named_parts: named,
+            nearness,
+        })
     }
 }
 
