@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{done, print_json, try_print, try_print_json};
+use super::{print_and_succeed, print_json, try_print, try_print_json};
 use crate::agent::markdown::{self, AgentInterface};
 use crate::agent::{DEFAULT_WAIT_SECONDS, GUIDE, MAX_TEXT_CHARS};
 use crate::app::App;
@@ -97,13 +97,13 @@ pub async fn run(app: &App, arguments: &AgentArguments, json: bool) -> Result<Ex
             let reply = app.agent.reply(&target, id, &text_or_stdin(text)?, *done).await?;
             show(&reply, &markdown::replied(&reply), json)
         }
-        AgentCommand::Guide => done(GUIDE),
+        AgentCommand::Guide => print_and_succeed(GUIDE),
     })
 }
 
 fn show(data: &impl Serialize, markdown: &str, json: bool) -> ExitCode {
     if !json {
-        return done(markdown);
+        return print_and_succeed(markdown);
     }
     print_json(data);
     ExitCode::SUCCESS

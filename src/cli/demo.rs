@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::web::{self, ServingArguments};
-use super::{ProviderArguments, done, list, print, print_json, start, warn};
+use super::{ProviderArguments, list, print, print_and_succeed, print_json, start, warn};
 use crate::app::App;
 use crate::config::CliOverrides;
 use crate::demo::{self, AnswerSpeed};
@@ -48,7 +48,7 @@ pub async fn run(
             demo::add_agents_round(&app, &folder).await?;
         }
         let lines = variables.iter().map(|(name, path)| format!("{name}={}\n", path.display()));
-        return Ok(done(&lines.collect::<String>()));
+        return Ok(print_and_succeed(&lines.collect::<String>()));
     }
     let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     let emacs = if has_terminal && !json { env.find_program("emacs") } else { None };

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::{ProviderArguments, done, print, print_json, show_progress, warn};
+use super::{ProviderArguments, print, print_and_succeed, print_json, show_progress, warn};
 use crate::app::App;
 use crate::app::eval::{EvalOptions, EvalReport};
 use crate::config::CliOverrides;
@@ -55,7 +55,7 @@ pub async fn run(
         } else {
             format!("Wrote {} to {}.\n", text::count(written, "new case"), dir.display())
         };
-        return Ok(done(&rendered));
+        return Ok(print_and_succeed(&rendered));
     }
     let overrides = CliOverrides { level: arguments.level, ..arguments.provider.overrides() };
     let on_case = |number, all, name: &str| {

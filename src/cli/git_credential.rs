@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::done;
+use super::print_and_succeed;
 use crate::config::ConfigFile;
 use crate::env::Environment;
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ pub async fn run(
     let Some(host) = hosts.iter().find(|host| host.web() == server) else {
         return Ok(ExitCode::SUCCESS);
     };
-    Ok(done(&format!(
+    Ok(print_and_succeed(&format!(
         "username=x-access-token\npassword={}\n",
         discover_token(host, &hosts, env).await?
     )))

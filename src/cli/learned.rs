@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::{done, print_json};
+use super::{print_and_succeed, print_json};
 use crate::app::App;
 use crate::deep_review::service::stored::learning::LearnedFeedback;
 use crate::error::Result;
@@ -41,7 +41,7 @@ pub async fn run(app: &App, arguments: &LearnedArguments, json: bool) -> Result<
         print_json(&value);
         return Ok(ExitCode::SUCCESS);
     }
-    Ok(done(&rendered))
+    Ok(print_and_succeed(&rendered))
 }
 
 fn render(learned: &LearnedFeedback) -> String {

@@ -6,13 +6,13 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, done};
+use super::{Cli, print_and_succeed};
 use crate::error::{Error, Result};
 
 pub fn completions(shell: Shell) -> ExitCode {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "crs", &mut script);
-    done(&String::from_utf8_lossy(&script))
+    print_and_succeed(&String::from_utf8_lossy(&script))
 }
 
 /// Prints the manual as one page, with a section for each command.
@@ -53,7 +53,7 @@ pub fn man() -> Result<ExitCode> {
         Ok::<_, std::io::Error>(page)
     };
     let page = render().map_err(Error::internal)?;
-    Ok(done(&String::from_utf8_lossy(&page)))
+    Ok(print_and_succeed(&String::from_utf8_lossy(&page)))
 }
 
 /// The visible commands below `parent`, at any depth, that have no subcommands of their own.

@@ -190,7 +190,7 @@ async fn dispatch(cli: Cli, env: &Environment, registry: Registry) -> Result<Exi
         CliCommand::Config(ConfigCommand::Check) => {
             Ok(checks::print(&start().await?.check_config(), cli.json))
         }
-        CliCommand::Config(ConfigCommand::Default) => Ok(done(config::DEFAULT_TEXT)),
+        CliCommand::Config(ConfigCommand::Default) => Ok(print_and_succeed(config::DEFAULT_TEXT)),
         CliCommand::Doctor { probe } => {
             let app = start().await?;
             let mut checks = app.doctor().await;
@@ -255,7 +255,7 @@ impl ProviderArguments {
 }
 
 /// Prints `text`, and returns the exit code for success.
-fn done(text: &str) -> ExitCode {
+fn print_and_succeed(text: &str) -> ExitCode {
     print(text);
     ExitCode::SUCCESS
 }

@@ -20,10 +20,10 @@ pub fn outline(language: SourceLanguage, content: &[u8]) -> Option<FileOutline> 
         OutlineExtractor { source: &source, captures: &captures, names: NameInterner::default() };
     let mut outline = FileOutline { tests: captures.tests.clone(), ..FileOutline::default() };
     let mut imported = HashSet::new();
-    for spot in captures.imports.iter().take(MAX_IMPORTS) {
-        let statement = ImportStatement::read(language, extractor.text(&spot.bytes));
+    for range in captures.imports.iter().take(MAX_IMPORTS) {
+        let statement = ImportStatement::read(language, extractor.text(&range.bytes));
         // The `use super::*` of inline tests means this very file.
-        if !(statement.is_glob && outline.is_test_line(spot.lines.first)) {
+        if !(statement.is_glob && outline.is_test_line(range.lines.first)) {
             imported.extend(statement.names.iter().copied());
             outline.imports.push(statement.intern(&mut extractor.names));
         }
@@ -47,8 +47,8 @@ impl<'a> OutlineExtractor<'a> {
 
     fn is_in_import(&self, byte: usize) -> bool {
         let imports = &self.captures.imports;
-        let next = imports.partition_point(|spot| spot.bytes.end <= byte);
-        imports.get(next).is_some_and(|spot| spot.bytes.start <= byte)
+        let next = imports.partition_point(|range| range.bytes.end <= byte);
+        imports.get(next).is_some_and(|range| range.bytes.start <= byte)
     }
 
     /// The file's definitions. What a function defines inside itself is private to it, and counts
@@ -58,17 +58,17 @@ impl<'a> OutlineExtractor<'a> {
         let mut definitions = Vec::new();
         let mut open: Vec<(&SyntaxBlock, Option<usize>)> = Vec::new();
         for block in &captures.blocks {
-            let start = block.spot.bytes.start;
-            while open.last().is_some_and(|(outer, _)| outer.spot.bytes.end <= start) {
+            let start = block.range.bytes.start;
+            while open.last().is_some_and(|(outer, _)| outer.range.bytes.end <= start) {
                 open.pop();
             }
             let outer = open.last().copied();
-            let is_local = outer.is_some_and(|(outer, _)| outer.shape == SyntaxBlockKind::Item);
+            let is_local = outer.is_some_and(|(outer, _)| outer.kind == SyntaxBlockKind::Item);
             if is_local || self.is_in_import(block.name.start) || block.name.len() > MAX_NAME {
                 continue;
             }
             let parent = outer.and_then(|(_, index)| index);
-            if block.shape == SyntaxBlockKind::Scope {
+            if block.kind == SyntaxBlockKind::Scope {
                 open.push((block, parent));
                 continue;
             }
@@ -79,8 +79,8 @@ impl<'a> OutlineExtractor<'a> {
             definitions.push(Definition {
                 name: self.names.name(name),
                 owner: self.names.name(owner),
-                is_type: block.shape == SyntaxBlockKind::Type,
-                lines: block.spot.lines,
+                is_type: block.kind == SyntaxBlockKind::Type,
+                lines: block.range.lines,
                 parent,
             });
         }
@@ -89,16 +89,16 @@ impl<'a> OutlineExtractor<'a> {
 
     fn references(&mut self, imported: &HashSet<&'a str>) -> Vec<Reference> {
         let captures = self.captures;
-        let defining = captures.blocks.iter().filter(|block| block.shape != SyntaxBlockKind::Scope);
+        let defining = captures.blocks.iter().filter(|block| block.kind != SyntaxBlockKind::Scope);
         let defined: HashSet<usize> = defining.map(|block| block.name.start).collect();
         let mut references = Vec::new();
-        for (spot, role) in &captures.words {
-            let Some((form, via)) = self.usage(&spot.bytes, *role, imported) else { continue };
-            if form == ReferenceForm::Imported || !defined.contains(&spot.bytes.start) {
-                let name = self.text(&spot.bytes);
+        for (range, role) in &captures.words {
+            let Some((form, via)) = self.usage(&range.bytes, *role, imported) else { continue };
+            if form == ReferenceForm::Imported || !defined.contains(&range.bytes.start) {
+                let name = self.text(&range.bytes);
                 let name = self.names.name(name);
                 let via = self.names.name(via);
-                references.push(Reference { name, via, form, line: spot.lines.first });
+                references.push(Reference { name, via, form, line: range.lines.first });
             }
         }
         references.dedup();

@@ -31,8 +31,8 @@ pub struct SourceRange {
 
 /// A captured definition or scope, with the bytes of its name and of its owner's.
 pub struct SyntaxBlock {
-    pub spot: SourceRange,
-    pub shape: SyntaxBlockKind,
+    pub range: SourceRange,
+    pub kind: SyntaxBlockKind,
     pub name: Range<usize>,
     pub owner: Option<Range<usize>>,
 }
@@ -72,9 +72,9 @@ pub fn capture(language: SourceLanguage, source: &str) -> Option<SyntaxCaptures>
         }
         captures.add(found.captures(), query.capture_names(), source);
     }
-    captures.blocks.sort_by_key(|block| (block.spot.bytes.start, block.name.start));
-    captures.words.sort_by_key(|(spot, _)| spot.bytes.start);
-    captures.imports.sort_by_key(|spot| spot.bytes.start);
+    captures.blocks.sort_by_key(|block| (block.range.bytes.start, block.name.start));
+    captures.words.sort_by_key(|(range, _)| range.bytes.start);
+    captures.imports.sort_by_key(|range| range.bytes.start);
     (Instant::now() < deadline).then_some(captures)
 }
 
@@ -98,20 +98,25 @@ impl SyntaxCaptures {
         let part = |wanted: &str| {
             found.iter().find(|capture| label(capture) == wanted).map(|part| part.node.byte_range())
         };
-        let block = |node: Node<'_>, shape: SyntaxBlockKind| {
-            Some(SyntaxBlock { spot: spot(node), shape, name: part("name")?, owner: part("owner") })
+        let block = |node: Node<'_>, kind: SyntaxBlockKind| {
+            Some(SyntaxBlock {
+                range: range_of(node),
+                kind,
+                name: part("name")?,
+                owner: part("owner"),
+            })
         };
         for capture in found {
             let node = capture.node;
             match label(capture) {
-                "word" => self.words.push((spot(node), IdentifierRole::Word)),
-                "member" => self.words.push((spot(node), IdentifierRole::Member)),
-                "call" => self.words.push((spot(node), IdentifierRole::Call)),
-                "module" => self.words.push((spot(node), IdentifierRole::Module)),
+                "word" => self.words.push((range_of(node), IdentifierRole::Word)),
+                "member" => self.words.push((range_of(node), IdentifierRole::Member)),
+                "call" => self.words.push((range_of(node), IdentifierRole::Call)),
+                "module" => self.words.push((range_of(node), IdentifierRole::Module)),
                 "item" => self.blocks.extend(block(node, SyntaxBlockKind::Item)),
                 "type" => self.blocks.extend(block(node, SyntaxBlockKind::Type)),
                 "scope" => self.blocks.extend(block(node, SyntaxBlockKind::Scope)),
-                "import" => self.imports.push(spot(node)),
+                "import" => self.imports.push(range_of(node)),
                 "attribute" => self.add_test(node, source),
                 _ => {}
             }
@@ -121,7 +126,7 @@ impl SyntaxCaptures {
     /// Records the lines of the test, or the module of tests, that a Rust attribute marks.
     fn add_test(&mut self, attribute: Node<'_>, source: &str) {
         let text = source.get(attribute.byte_range()).unwrap_or_default();
-        let first = spot(attribute).lines.first;
+        let first = range_of(attribute).lines.first;
         let is_test = matches!(text, "#[test]" | "#[cfg(test)]") || text.ends_with("::test]");
         if !is_test || self.tests.last().is_some_and(|outer| outer.last >= first) {
             return;
@@ -130,12 +135,12 @@ impl SyntaxCaptures {
             .take(20)
             .find(|node| !matches!(node.kind(), "attribute_item" | "line_comment"));
         if let Some(item) = item {
-            self.tests.push(LineRange { first, last: spot(item).lines.last });
+            self.tests.push(LineRange { first, last: range_of(item).lines.last });
         }
     }
 }
 
-fn spot(node: Node<'_>) -> SourceRange {
+fn range_of(node: Node<'_>) -> SourceRange {
     let line = |point: Point| point.row as u32 + 1;
     let lines = LineRange { first: line(node.start_position()), last: line(node.end_position()) };
     SourceRange { bytes: node.byte_range(), lines }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::PathPatterns;
 use super::keys::KeyTable;
 use super::read::ConfigReader;
-use super::review::{ReviewLevel, word};
+use super::review::{ReviewLevel, read_keyword};
 use crate::text::Keyword;
 
 static RULES_KEYS: LazyLock<KeyTable> = LazyLock::new(KeyTable::of::<RawRules>);
@@ -118,7 +118,7 @@ impl RawScope {
             level: self
                 .level
                 .as_ref()
-                .and_then(|level| word(level, ReviewLevel::ALL, &place("Level"), reader)),
+                .and_then(|level| read_keyword(level, ReviewLevel::ALL, &place("Level"), reader)),
             guidelines: self.guidelines.join("\n"),
         }
     }

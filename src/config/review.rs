@@ -114,13 +114,13 @@ impl ReviewSettings {
     pub(super) fn resolve(raw: &RawReview, reader: &mut ConfigReader<'_>) -> Self {
         let protected = raw.protected_categories.iter();
         Self {
-            level: word(&raw.level, ReviewLevel::ALL, "Review.Level", reader)
+            level: read_keyword(&raw.level, ReviewLevel::ALL, "Review.Level", reader)
                 .unwrap_or(ReviewLevel::Balanced),
             level_is_forced: false,
             concurrency: raw.concurrency,
             max_files: raw.max_files,
             max_tokens: raw.max_tokens,
-            request_changes_on: word(
+            request_changes_on: read_keyword(
                 &raw.request_changes_on,
                 &ReviewVerdict::ALL[1..],
                 "Review.RequestChangesOn",
@@ -129,11 +129,11 @@ impl ReviewSettings {
             .unwrap_or(ReviewVerdict::Block),
             quiet_approve: raw.quiet_approve,
             minor_notes: raw.minor_notes,
-            dismiss: word(&raw.dismiss, DismissPolicy::ALL, "Review.Dismiss", reader)
+            dismiss: read_keyword(&raw.dismiss, DismissPolicy::ALL, "Review.Dismiss", reader)
                 .unwrap_or(DismissPolicy::Never),
             protected: protected
                 .filter_map(|name| {
-                    word(name, FindingCategory::ALL, "Review.ProtectedCategories", reader)
+                    read_keyword(name, FindingCategory::ALL, "Review.ProtectedCategories", reader)
                 })
                 .collect(),
             ignore: PathPatterns::read(&raw.ignore, "Review.Ignore", reader),
@@ -142,7 +142,9 @@ impl ReviewSettings {
             gated_axes: raw
                 .gated_axes
                 .iter()
-                .filter_map(|name| word(name, &AxisName::MEASURED, "Review.GatedAxes", reader))
+                .filter_map(|name| {
+                    read_keyword(name, &AxisName::MEASURED, "Review.GatedAxes", reader)
+                })
                 .collect(),
         }
     }
@@ -177,7 +179,7 @@ impl Default for ReviewSettings {
 }
 
 /// Reads one of `choices` in any letter case. Anything else is a mistake at `place`.
-pub(super) fn word<T: Keyword>(
+pub(super) fn read_keyword<T: Keyword>(
     written: &str,
     choices: &[T],
     place: &str,

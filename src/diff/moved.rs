@@ -66,7 +66,7 @@ impl Diff {
         while let Some(line) = finder.added.get(next) {
             let candidates = by_text.get(line.text).into_iter().flatten().take(MAX_CANDIDATES);
             let blocks = candidates.map(|deleted| finder.block_from((*deleted, next)));
-            let longest = blocks.filter(|pairs| finder.is_telling(pairs)).max_by_key(Vec::len);
+            let longest = blocks.filter(|pairs| finder.is_long_enough(pairs)).max_by_key(Vec::len);
             let pairs = longest.unwrap_or_default();
             pairs.iter().for_each(|(deleted, _)| finder.is_taken[*deleted] = true);
             moves.extend(finder.unedited_parts(&pairs));
@@ -129,7 +129,7 @@ impl<'a> MoveFinder<'a> {
         std::iter::successors(Some(first), following).collect()
     }
 
-    fn is_telling(&self, pairs: &[LinePair]) -> bool {
+    fn is_long_enough(&self, pairs: &[LinePair]) -> bool {
         let letters = || pairs.iter().map(|(deleted, _)| self.deleted[*deleted].letters());
         letters().filter(|letters| *letters > 0).count() >= MIN_LINES
             && letters().sum::<usize>() >= MIN_LETTERS

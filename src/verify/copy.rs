@@ -64,7 +64,7 @@ impl CommitCopy {
             };
             blocking_in_place(pack_batch).map_err(cannot_write)?;
             for ((path, _), content) in batch.iter().zip(contents) {
-                if languages::identifies_a_toolchain(path)
+                if languages::needs_text_of(path)
                     && content.len() <= MAX_TEXT_BYTES.min(text_bytes_left)
                 {
                     text_bytes_left -= content.len();

@@ -1,7 +1,7 @@
 //! Running the test that proved a finding again, on later code.
 
 use super::checkout::{SandboxedCheckout, TURN};
-use super::steps::{CommandEvidence, LimitReached, TestReproduction, shown};
+use super::steps::{CommandEvidence, TestReproduction, TrialStopped, shown};
 use super::{FixAttempt, NewTest};
 use crate::text;
 
@@ -47,7 +47,7 @@ impl SandboxedCheckout {
                 passes: Some(false),
                 clause: format!("still fails ({})", shown(&run.command)),
             },
-            Ok(TestReproduction::Unknown(why)) | Err(LimitReached(why)) => {
+            Ok(TestReproduction::Unknown(why)) | Err(TrialStopped(why)) => {
                 RetestOutcome::not_run(why)
             }
             Ok(TestReproduction::Fixed(_) | TestReproduction::FailsEitherWay) => {

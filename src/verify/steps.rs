@@ -38,8 +38,9 @@ pub enum TestReproduction {
     Unknown(String),
 }
 
-/// A limit was reached, which ends the trial. It holds a clause that says which.
-pub struct LimitReached(pub String);
+/// The trial cannot go on, as when a limit is reached or the fix cannot be applied. It holds a
+/// clause that says why.
+pub struct TrialStopped(pub String);
 
 /// One fix being tried on a checkout.
 pub struct FixTrial<'a> {
@@ -49,7 +50,7 @@ pub struct FixTrial<'a> {
 }
 
 impl FixTrial<'_> {
-    pub async fn check(&self) -> Result<CommandEvidence, LimitReached> {
+    pub async fn check(&self) -> Result<CommandEvidence, TrialStopped> {
         if let Some(command) = &self.checkout.commands.check {
             return self.compare_check(command).await;
         }
@@ -79,7 +80,7 @@ impl FixTrial<'_> {
     pub async fn existing_tests(
         &self,
         selection: TestSelection,
-    ) -> Result<CommandEvidence, LimitReached> {
+    ) -> Result<CommandEvidence, TrialStopped> {
         let Some(command) = self.test_command(selection).await else {
             return Ok(CommandEvidence::Absent("no related test was found".into()));
         };
@@ -108,7 +109,7 @@ impl FixTrial<'_> {
         &self,
         test: &NewTest,
         existing: &CommandEvidence,
-    ) -> Result<TestReproduction, LimitReached> {
+    ) -> Result<TestReproduction, TrialStopped> {
         // The user's command runs the other tests too, so the new one shows as a difference, unless
         // it takes the place of a file that is there.
         if let Some(command) = &self.checkout.commands.test
@@ -138,7 +139,7 @@ impl FixTrial<'_> {
         command: &str,
         on_head: TestCounts,
         with_fix: TestCounts,
-    ) -> Result<Option<TestReproduction>, LimitReached> {
+    ) -> Result<Option<TestReproduction>, TrialStopped> {
         let mut changes = FileChanges::from([(test.path.clone(), Some(test.content.clone()))]);
         let before =
             self.checkout.changed(&changes, command).await.map_err(limit_reached(command))?;
@@ -177,24 +178,24 @@ impl FixTrial<'_> {
         }))
     }
 
-    async fn fixed_files(&self) -> Result<Vec<FixedFile<'_>>, LimitReached> {
+    async fn fixed_files(&self) -> Result<Vec<FixedFile<'_>>, TrialStopped> {
         let mut files = Vec::new();
         for (path, after) in &self.fix {
             let before =
-                edit::read(self.checkout, path).await.map_err(LimitReached)?.unwrap_or_default();
+                edit::read(self.checkout, path).await.map_err(TrialStopped)?.unwrap_or_default();
             files.push(FixedFile { path, before, after: after.as_deref().unwrap_or_default() });
         }
         Ok(files)
     }
 
-    async fn compare_check(&self, command: &str) -> Result<CommandEvidence, LimitReached> {
+    async fn compare_check(&self, command: &str) -> Result<CommandEvidence, TrialStopped> {
         let (_, after) = self.run_without_and_with_fix(command).await?;
         if after.is_ok() { Ok(CommandEvidence::Passed(after)) } else { self.blame(after).await }
     }
 
     /// Whether the check reads the file at `path`. A file behind a feature or a build tag is not
     /// compiled, and so passes whatever it holds.
-    async fn is_read_by(&self, check: &CheckCommand, path: &str) -> Result<bool, LimitReached> {
+    async fn is_read_by(&self, check: &CheckCommand, path: &str) -> Result<bool, TrialStopped> {
         if check.names_the_file {
             return Ok(true);
         }
@@ -215,9 +216,9 @@ impl FixTrial<'_> {
     async fn run_without_and_with_fix(
         &self,
         command: &str,
-    ) -> Result<(CommandResult, CommandResult), LimitReached> {
+    ) -> Result<(CommandResult, CommandResult), TrialStopped> {
         let unfixed =
-            |stop| LimitReached(format!("{} {stop}, even without the fix", shown(command)));
+            |stop| TrialStopped(format!("{} {stop}, even without the fix", shown(command)));
         let before = self.checkout.baseline(command).await.map_err(unfixed)?;
         let after =
             self.checkout.changed(&self.fix, command).await.map_err(limit_reached(command))?;
@@ -225,7 +226,7 @@ impl FixTrial<'_> {
     }
 
     /// Whether the fix is why `after` failed.
-    async fn blame(&self, after: CommandResult) -> Result<CommandEvidence, LimitReached> {
+    async fn blame(&self, after: CommandResult) -> Result<CommandEvidence, TrialStopped> {
         let before = self
             .checkout
             .fresh_baseline(&after.command)
@@ -290,6 +291,6 @@ pub fn shown(command: &str) -> String {
     format!("`{}`", text::excerpt(command, 100))
 }
 
-fn limit_reached(command: &str) -> impl FnOnce(StopReason) -> LimitReached {
-    move |stop| LimitReached(format!("{} {stop}", shown(command)))
+fn limit_reached(command: &str) -> impl FnOnce(StopReason) -> TrialStopped {
+    move |stop| TrialStopped(format!("{} {stop}", shown(command)))
 }

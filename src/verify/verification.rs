@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::checkout::{CommandResult, SandboxedCheckout};
 use super::edit::{self, FileChanges};
 use super::languages::TestSelection;
-use super::steps::{CommandEvidence, FixTrial, LimitReached, TestReproduction, shown};
+use super::steps::{CommandEvidence, FixTrial, TestReproduction, TrialStopped, shown};
 use super::{FixAttempt, NewTest};
 use crate::pull::paths;
 use crate::text;
@@ -100,22 +100,22 @@ impl SandboxedCheckout {
                 with_fix(&trial, test).await
             }
         };
-        tried.await.unwrap_or_else(|LimitReached(why)| Verification::not_verified(why))
+        tried.await.unwrap_or_else(|TrialStopped(why)| Verification::not_verified(why))
     }
 
     pub(super) async fn prepare<'a>(
         &'a self,
         attempt: &'a FixAttempt,
-    ) -> Result<(FixTrial<'a>, Option<NewTest>), LimitReached> {
+    ) -> Result<(FixTrial<'a>, Option<NewTest>), TrialStopped> {
         let fix = match &attempt.edit {
             Some(edit) => edit::changes(self, edit, &attempt.path).await,
             None => Ok(FileChanges::new()),
         };
         let fix =
-            fix.map_err(|why| LimitReached(format!("the fix cannot be applied, as {why}")))?;
+            fix.map_err(|why| TrialStopped(format!("the fix cannot be applied, as {why}")))?;
         let place = |test: &NewTest| match self.head.tree.writable(&test.path) {
             Ok(path) => Ok(NewTest { path: path.into(), content: test.content.clone() }),
-            Err(why) => Err(LimitReached(format!("the test cannot be added, as {why}"))),
+            Err(why) => Err(TrialStopped(format!("the test cannot be added, as {why}"))),
         };
         let test = attempt.test.as_ref().map(place).transpose()?;
         let test = if attempt.with_tests { test } else { None };
@@ -126,7 +126,7 @@ impl SandboxedCheckout {
 async fn without_fix(
     trial: &FixTrial<'_>,
     test: Option<NewTest>,
-) -> Result<Verification, LimitReached> {
+) -> Result<Verification, TrialStopped> {
     let no_fix = "there is no fix to try";
     Ok(match reproduction(trial, test, &CommandEvidence::Absent(String::new())).await? {
         Some(TestReproduction::Fails(run)) => {
@@ -143,7 +143,7 @@ async fn without_fix(
 async fn with_fix(
     trial: &FixTrial<'_>,
     test: Option<NewTest>,
-) -> Result<Verification, LimitReached> {
+) -> Result<Verification, TrialStopped> {
     let check = trial.check().await?;
     if let CommandEvidence::Broke(run) = &check {
         return Ok(Verification {
@@ -152,7 +152,7 @@ async fn with_fix(
         });
     }
     let tested = with_tests(trial, test, &check).await;
-    let verification = tested.unwrap_or_else(|LimitReached(why)| Verification::not_verified(why));
+    let verification = tested.unwrap_or_else(|TrialStopped(why)| Verification::not_verified(why));
     Ok(Verification {
         compiles: matches!(check, CommandEvidence::Passed(_)).then_some(true),
         ..verification
@@ -163,7 +163,7 @@ async fn with_tests(
     trial: &FixTrial<'_>,
     test: Option<NewTest>,
     check: &CommandEvidence,
-) -> Result<Verification, LimitReached> {
+) -> Result<Verification, TrialStopped> {
     if !trial.attempt.with_tests {
         return Ok(by_check(check));
     }
@@ -217,7 +217,7 @@ async fn prove(
         (Ok(CommandEvidence::Unusable(why)), CommandEvidence::Passed(others)) => {
             passed(others).noting(&why)
         }
-        (Ok(CommandEvidence::Unusable(why)) | Err(LimitReached(why)), _) => {
+        (Ok(CommandEvidence::Unusable(why)) | Err(TrialStopped(why)), _) => {
             not_proven(base.noting(&why))
         }
     }
@@ -227,7 +227,7 @@ async fn reproduction(
     trial: &FixTrial<'_>,
     test: Option<NewTest>,
     existing: &CommandEvidence,
-) -> Result<Option<TestReproduction>, LimitReached> {
+) -> Result<Option<TestReproduction>, TrialStopped> {
     let Some(test) = test else { return Ok(None) };
     if trial.checkout.head.tree.has(&test.path) || trial.fix.contains_key(&test.path) {
         let why = format!("the test was not run, as {} is not a new file", test.path);

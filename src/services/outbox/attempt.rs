@@ -17,7 +17,7 @@ pub enum AttemptOutcome {
     /// GitHub has the write.
     Delivered(DeliveredWrite),
     /// GitHub does not have the write, and will not get it.
-    Dropped(DroppedReview),
+    Dropped(DroppedWrite),
     /// GitHub does not show the write yet, and may still apply it.
     TooEarly,
 }
@@ -34,9 +34,9 @@ pub struct DeliveredWrite {
     pub is_altered: bool,
 }
 
-/// What is left on GitHub of a review that will not be sent.
+/// What is left on GitHub of a write that will not be sent. Only a review can leave anything.
 #[derive(Default)]
-pub struct DroppedReview {
+pub struct DroppedWrite {
     /// The drafts that GitHub has in some form, and that must not be sent again.
     pub replaced_drafts: Vec<i64>,
     /// Whether the review was begun under another account, whose pending review this token cannot

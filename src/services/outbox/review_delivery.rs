@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Outbox;
-use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview, stop};
+use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedWrite, stop};
 use super::draft_notes::DraftNotes;
 use super::submission::has_pending_review;
 use crate::diff::Side;
@@ -92,9 +92,9 @@ impl<'a> ReviewAttempt<'a> {
         let is_out_of_sight =
             self.item.basis.as_ref().is_some_and(|basis| basis.is_for_another_account_than(viewer));
         if self.submitted_review().is_none() && is_out_of_sight {
-            return Ok(AttemptOutcome::Dropped(DroppedReview {
+            return Ok(AttemptOutcome::Dropped(DroppedWrite {
                 is_out_of_sight,
-                ..DroppedReview::default()
+                ..DroppedWrite::default()
             }));
         }
         if self.submitted_review().is_none()
@@ -113,7 +113,7 @@ impl<'a> ReviewAttempt<'a> {
         }
         let replaced_drafts = self.our_pending().map(|ours| self.reworded_drafts(&ours.comments));
         let dropped =
-            DroppedReview { replaced_drafts: replaced_drafts.unwrap_or_default(), is_out_of_sight };
+            DroppedWrite { replaced_drafts: replaced_drafts.unwrap_or_default(), is_out_of_sight };
         Ok(self
             .submitted_review()
             .map_or(AttemptOutcome::Dropped(dropped), AttemptOutcome::Delivered))

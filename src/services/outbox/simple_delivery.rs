@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Outbox;
-use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview, stop};
+use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedWrite, stop};
 use super::marks::keys_of;
 use super::queue::OutboxQueue;
 use crate::error::{Error, ErrorKind, Result};
@@ -52,7 +52,7 @@ impl Outbox {
             return Ok(AttemptOutcome::TooEarly);
         }
         if item.state == DeliveryState::Withdrawing {
-            return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
+            return Ok(AttemptOutcome::Dropped(DroppedWrite::default()));
         }
         self.ensure_still_meant(target, item, &fetched.viewer, &fetched.discussion, None).await?;
         note_earlier_comments(item, &fetched.viewer, &fetched.discussion)?;
@@ -88,7 +88,7 @@ impl Outbox {
             }
             GithubWrite::View { path, viewed, keys } => {
                 if *viewed && self.current_keys(target, path, &fetched).await? != *keys {
-                    return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
+                    return Ok(AttemptOutcome::Dropped(DroppedWrite::default()));
                 }
                 // No record is kept, since a mark that is sent twice does no harm.
                 remote.write(&Mutation::View { pull: node_id, path, viewed: *viewed }).await?;

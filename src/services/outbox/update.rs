@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Outbox;
-use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview, stop};
+use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedWrite, stop};
 use super::item::WriteReply;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Mutation, NameKind, Remote};
@@ -91,7 +91,7 @@ impl Outbox {
                 return Ok(AttemptOutcome::TooEarly);
             }
             if item.state == DeliveryState::Withdrawing {
-                return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
+                return Ok(AttemptOutcome::Dropped(DroppedWrite::default()));
             }
             self.ensure_still_meant(target, item, &fetched.viewer, &fetched.discussion, None)
                 .await?;

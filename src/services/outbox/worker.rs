@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Outbox;
-use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedReview, TriedItem};
+use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedWrite, TriedItem};
 use super::doubt::{limit_doubt, time_until_certain};
 use super::queue::{LockedQueue, OutboxQueue};
 use super::retries::FIRST_RETRY;
@@ -164,7 +164,7 @@ impl Outbox {
             Ok(AttemptOutcome::Delivered(delivered)) => {
                 return self.finish_delivered(target, item, delivered).await;
             }
-            Ok(AttemptOutcome::Dropped(DroppedReview { replaced_drafts, is_out_of_sight })) => {
+            Ok(AttemptOutcome::Dropped(DroppedWrite { replaced_drafts, is_out_of_sight })) => {
                 if is_out_of_sight {
                     self.store.keep_as_leftover(&item).await?;
                 }
@@ -202,7 +202,7 @@ impl Outbox {
         since: Timestamp,
     ) -> Result<AttemptOutcome> {
         if is_unsent_withdrawal(item) {
-            return Ok(AttemptOutcome::Dropped(DroppedReview::default()));
+            return Ok(AttemptOutcome::Dropped(DroppedWrite::default()));
         }
         match item.write {
             GithubWrite::Review(_) => {}

@@ -62,7 +62,7 @@ pub fn new_test(layout: ProjectLayout, test: &NewTest) -> Option<String> {
 }
 
 /// Whether the file's text is needed to choose commands.
-pub fn identifies_a_toolchain(path: &str) -> bool {
+pub fn needs_text_of(path: &str) -> bool {
     name_of(path) == "package.json"
         || python::is_test(path)
         || go::is_test(path)
