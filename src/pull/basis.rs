@@ -11,7 +11,8 @@ use super::{
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::{self, stance};
 
-const SEND_AGAIN: &str = "nothing is lost: look it over and send it again";
+/// The hint for a write that was stopped before it was sent.
+pub(crate) const SEND_AGAIN: &str = "nothing is lost: look it over and send it again";
 
 /// What the user knew when they asked for a write. A review's head and diff are in its
 /// [`QueuedReview`].

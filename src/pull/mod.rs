@@ -27,6 +27,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use basis::SEND_AGAIN;
 pub use basis::{CurrentFacts, WriteBasis};
 pub use checks::{CheckAnnotation, CheckState, HeadCheck, HeadChecks, WorkflowRun};
 pub use discussion::{Author, Comment, Discussion, Listing, Reaction, Review, ReviewState, Thread};

@@ -148,7 +148,8 @@ fn has(names: &[String], name: &str) -> bool {
     names.iter().any(|known| known.to_lowercase() == name.to_lowercase())
 }
 
-/// Whether two descriptions differ only in their line ends, which GitHub's own editor changes.
-fn is_same_body(one: &str, other: &str) -> bool {
+/// Whether two texts differ only in their line ends, which GitHub's own editor changes. Space at
+/// the start counts, since it makes a code block.
+pub(super) fn is_same_body(one: &str, other: &str) -> bool {
     one.trim_end().lines().eq(other.trim_end().lines())
 }

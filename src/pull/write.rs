@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::draft::PendingReview;
+use super::update::is_same_body;
 use super::{DeliveryPlan, Discussion, PlannedComment, PullChange, ReviewState};
 use crate::text;
 
@@ -199,10 +200,7 @@ impl GithubWrite {
         let post = |posted: &PostedComment| discussion.post(&posted.node_id);
         match self {
             Self::Edit { comment, body } => {
-                // Space at the start makes a code block, so taking it out is an edit.
-                let is_new_body =
-                    |current: &str| current.trim_end().lines().eq(body.trim_end().lines());
-                post(comment).is_some_and(|comment| is_new_body(&comment.body))
+                post(comment).is_some_and(|comment| is_same_body(&comment.body, body))
             }
             Self::Delete { comment } => post(comment).is_none(),
             Self::Resolve { thread, resolved } => {

@@ -1,7 +1,7 @@
 //! What can come of one attempt to deliver a write.
 
 use crate::error::{Error, ErrorKind};
-use crate::pull::OutgoingWrite;
+use crate::pull::{OutgoingWrite, SEND_AGAIN};
 
 /// An outbox item after one attempt to deliver it.
 pub struct TriedItem {
@@ -52,5 +52,5 @@ impl TriedItem {
 
 /// A refusal that stops a review, and gives its drafts back.
 pub fn stop(cause: &str) -> Error {
-    Error::new(ErrorKind::Refused, cause, "nothing is lost: look it over and send it again")
+    Error::new(ErrorKind::Refused, cause, SEND_AGAIN)
 }

@@ -8,7 +8,6 @@ use crate::pull::{
     PullSnapshot, QueuedReview, Target,
 };
 use crate::services::drafts::locate::DraftLocation;
-use crate::store::DiffQuery;
 
 /// The drafts of one outbox item, with the pull request as GitHub has just given it.
 pub struct DraftNotes<'a> {
@@ -51,16 +50,11 @@ impl<'a> DraftNotes<'a> {
     ) -> Result<(String, Vec<PlannedComment>)> {
         let current = self.snapshot.diff_version();
         let pull = &self.snapshot.pull;
-        let query = DiffQuery {
-            head_sha: Some(review.head_sha.clone()),
-            diff_id: Some(review.diff_id.clone()),
-            review: None,
-        };
         let is_usable = |read: &DiffVersion| {
             read.base_sha == current.base_sha
                 && pull.commits.known().iter().any(|commit| commit.sha == read.head_sha)
         };
-        let read = self.outbox.store.seen_diff(self.target, query).await?.filter(is_usable);
+        let read = self.outbox.diff_read_for(self.target, review).await?.filter(is_usable);
         for version in read.iter().chain([&current]) {
             if let Some(notes) = self.notes(version).await? {
                 return Ok((version.head_sha.clone(), notes));

@@ -41,10 +41,10 @@ use super::pulls::Pulls;
 use super::remotes::Remotes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
-    DeliveryState, GithubWrite, OutboxLane, OutgoingWrite, QueuedReview, Target, WriteBasis,
-    WriteKind,
+    DeliveryState, DiffVersion, GithubWrite, OutboxLane, OutgoingWrite, QueuedReview, Target,
+    WriteBasis, WriteKind,
 };
-use crate::store::Store;
+use crate::store::{DiffQuery, Store};
 
 /// The service that records each write to GitHub, and delivers it exactly once.
 pub struct Outbox {
@@ -181,6 +181,20 @@ impl Outbox {
         Ok(items)
     }
 
+    /// The diff that the user read before writing `review`, if it is still kept.
+    async fn diff_read_for(
+        &self,
+        target: &Target,
+        review: &QueuedReview,
+    ) -> Result<Option<DiffVersion>> {
+        let query = DiffQuery {
+            head_sha: Some(review.head_sha.clone()),
+            diff_id: Some(review.diff_id.clone()),
+            review: None,
+        };
+        self.store.seen_diff(target, query).await
+    }
+
     fn queue_of(&self, item: &OutgoingWrite) -> Option<OutboxQueue> {
         Some(OutboxQueue {
             target: self.config.target_of_key(&item.target)?,
@@ -190,7 +204,7 @@ impl Outbox {
 
     /// Queues any write but a review, and tries it. Asking again for one that waits only tries it again.
     pub async fn send(&self, target: &Target, write: GithubWrite) -> Result<WriteReply> {
-        let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::of(&write) };
+        let queue = OutboxQueue::of(target, &write);
         let stored = self.pulls.snapshot(target).await;
         let locked = self.lock_queue(&queue).await?;
         let waiting = self.waiting_in(&queue).await?;

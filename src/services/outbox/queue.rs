@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::home::FileLockGuard;
-use crate::pull::{OutboxLane, Target};
+use crate::pull::{GithubWrite, OutboxLane, Target};
 use crate::services::locks::NamedLocks;
 
 /// One lane of one pull request's outbox.
@@ -10,6 +10,13 @@ use crate::services::locks::NamedLocks;
 pub struct OutboxQueue {
     pub target: Target,
     pub lane: OutboxLane,
+}
+
+impl OutboxQueue {
+    /// The queue that `write` waits in.
+    pub fn of(target: &Target, write: &GithubWrite) -> Self {
+        Self { target: target.clone(), lane: OutboxLane::of(write) }
+    }
 }
 
 /// The right to deliver a queue's items, which one task of one process has at a time.

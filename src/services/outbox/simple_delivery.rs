@@ -13,8 +13,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::github::Mutation;
 use crate::pull::draft::is_same_text;
 use crate::pull::{
-    Comment, DeliveryState, Discussion, FetchedPart, GithubWrite, OutboxLane, OutgoingWrite, Pull,
-    PullPart, Target, Thread,
+    Comment, DeliveryState, Discussion, FetchedPart, GithubWrite, OutgoingWrite, Pull, PullPart,
+    Target, Thread,
 };
 use crate::services::pulls::{FetchPurpose, LocalUpdate, require_github_pull};
 
@@ -114,8 +114,7 @@ impl Outbox {
     pub async fn settle_seen_writes(&self, target: &Target, pull: &Pull) -> Result<()> {
         for item in self.store.outbox_of(target).await? {
             if item.is_waiting() && url_if_seen(&item, pull).is_some() {
-                let queue =
-                    OutboxQueue { target: target.clone(), lane: OutboxLane::of(&item.write) };
+                let queue = OutboxQueue::of(target, &item.write);
                 self.retries.schedule(&queue, Duration::ZERO);
             }
         }

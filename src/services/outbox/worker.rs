@@ -13,12 +13,11 @@ use super::retries::FIRST_RETRY;
 use super::review_delivery::ReviewAttempt;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
-    CurrentFacts, DeliveryState, Discussion, GithubWrite, OutboxLane, OutgoingWrite, PullVersion,
-    Target, WriteBasis,
+    CurrentFacts, DeliveryState, Discussion, GithubWrite, OutgoingWrite, PullVersion, Target,
+    WriteBasis,
 };
 use crate::services::events::Event;
 use crate::services::pulls::FetchPurpose;
-use crate::store::DiffQuery;
 
 const ALTERED_MESSAGE: &str = "It was submitted on GitHub meanwhile, with another verdict or without some of it; what \
     did not go out is kept here, to send if you still want to.";
@@ -282,12 +281,7 @@ impl Outbox {
         let Some(review) = sent.sent_review() else { return Ok(()) };
         self.list.note_my_review(target, sent).await?;
         let Some(prepared) = &review.prepared else {
-            let query = DiffQuery {
-                head_sha: Some(review.head_sha.clone()),
-                diff_id: Some(review.diff_id.clone()),
-                review: None,
-            };
-            let Some(read) = self.store.seen_diff(target, query).await? else { return Ok(()) };
+            let Some(read) = self.diff_read_for(target, review).await? else { return Ok(()) };
             return self.store.replace_reviewed(target, read, review_id).await;
         };
         if let Err(error) = self.publications.note_published(target, review).await {
@@ -310,7 +304,7 @@ impl Outbox {
 
     async fn queue_resolve(&self, target: &Target, thread: &str, basis: WriteBasis) -> Result<()> {
         let resolve = resolve_of(thread);
-        let queue = OutboxQueue { target: target.clone(), lane: OutboxLane::of(&resolve) };
+        let queue = OutboxQueue::of(target, &resolve);
         self.store.enqueue(target, resolve, basis, Vec::new()).await?;
         self.retries.schedule(&queue, Duration::ZERO);
         Ok(())

@@ -115,9 +115,7 @@ impl Outbox {
             return Ok(());
         };
         let Some(read) = old_body else { return Ok(()) };
-        let waiting = self
-            .waiting_in(&OutboxQueue { target: target.clone(), lane: OutboxLane::of(write) })
-            .await?;
+        let waiting = self.waiting_in(&OutboxQueue::of(target, write)).await?;
         let mut ahead = waiting
             .iter()
             .map(|item| &item.write)
