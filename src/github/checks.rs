@@ -1,9 +1,10 @@
 //! The checks of a pull request's head, and the logs of their jobs.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Github;
 use super::download::{Download, Overflow};
+use super::graphql::{AT_PULL, pull_variables};
 use super::wire::WireConnection;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::{
@@ -21,11 +22,10 @@ impl Github {
     /// The checks of the pull request's current head, in GitHub's order.
     pub async fn checks(&self, pull: &PullRef) -> Result<HeadChecks> {
         let mut query = self.query(CHECKS, format!("the checks of {pull}"), PAGE_SIZE)?;
-        let mut variables =
-            json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number});
+        let mut variables = pull_variables(pull);
         let mut found = HeadChecks::default();
         for page in 1..=MAX_PAGES {
-            let data: Value = self.ask(&mut query, &variables, "/repository/pullRequest").await?;
+            let data: Value = self.ask(&mut query, &variables, AT_PULL).await?;
             let commit = &data["head"]["nodes"][0]["commit"];
             if page == 1 {
                 found.head_sha = text_of(&data["headRefOid"]);

@@ -12,8 +12,12 @@ use super::Github;
 use super::document::QueryDocument;
 use super::transport::HttpReply;
 use crate::error::{Error, ErrorKind, Result};
+use crate::pull::PullRef;
 
 const SMALLEST_PAGE: u32 = 3;
+
+/// Where the pull request is in the data of a query for one.
+pub const AT_PULL: &str = "/repository/pullRequest";
 
 /// A query that is being paged through. It remembers what had to be left out.
 pub struct PagedQuery {
@@ -45,6 +49,11 @@ struct GraphqlReply {
     #[serde(default)]
     data: Value,
     errors: Option<Vec<FieldError>>,
+}
+
+/// The variables that name a pull request in a query.
+pub fn pull_variables(pull: &PullRef) -> Value {
+    json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number})
 }
 
 impl Github {
@@ -91,6 +100,10 @@ impl Github {
                 return self.decode(found);
             }
         }
+    }
+
+    pub(super) fn decode<T: DeserializeOwned>(&self, value: Value) -> Result<T> {
+        serde_json::from_value(value).map_err(|why| self.transport.unreadable(&why))
     }
 
     /// Posts the query, halving a page that is too heavy for GitHub. This comes before any field is

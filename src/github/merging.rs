@@ -6,6 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Github;
+use super::graphql::{AT_PULL, pull_variables};
 use super::transport::JSON;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pull::PullRef;
@@ -33,9 +34,8 @@ pub struct MergeReadiness {
 impl Github {
     pub async fn merge_readiness(&self, pull: &PullRef) -> Result<MergeReadiness> {
         let mut query = self.query(READINESS, format!("pull request {pull}"), 100)?;
-        let variables =
-            json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number});
-        let data: Value = self.ask(&mut query, &variables, "/repository/pullRequest").await?;
+        let variables = pull_variables(pull);
+        let data: Value = self.ask(&mut query, &variables, AT_PULL).await?;
         let layers = data["stack"]["entries"]["nodes"].as_array();
         Ok(MergeReadiness {
             is_blocked: data["mergeStateStatus"] == "BLOCKED",

@@ -1,10 +1,10 @@
 //! Fetching one part of a pull request, for callers that would otherwise wait for all of it.
 
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Github;
+use super::graphql::{AT_PULL, pull_variables};
 use super::wire;
 use crate::error::Result;
 use crate::pull::{Discussion, FetchedPart, PullPart, PullRef};
@@ -24,12 +24,12 @@ impl Github {
     async fn one_post(&self, pull: &PullRef, id: &str) -> Result<FetchedPart> {
         let fetched_at = Timestamp::now();
         let mut query = self.query(POST, format!("pull request {pull}"), 1)?;
-        let variables = json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "id": id});
+        let mut variables = pull_variables(pull);
+        variables["id"] = id.into();
         let mut data: Value = self.ask(&mut query, &variables, "").await?;
         // A post that is null for any other reason has not been deleted.
         let failure = query.errors.iter().find(|error| error.kind != "NOT_FOUND");
-        let pull_data =
-            data.pointer_mut("/repository/pullRequest").map(Value::take).unwrap_or_default();
+        let pull_data = data.pointer_mut(AT_PULL).map(Value::take).unwrap_or_default();
         if pull_data.is_null() || data["node"].is_null() && failure.is_some() {
             return Err(self.explain(&query, failure.or(query.errors.first())));
         }
@@ -62,9 +62,5 @@ impl Github {
             discussion.conversation = vec![comment.convert().ok_or_else(unreadable)?].into();
         }
         Ok(discussion)
-    }
-
-    pub(super) fn decode<T: DeserializeOwned>(&self, value: Value) -> Result<T> {
-        serde_json::from_value(value).map_err(|why| self.transport.unreadable(&why))
     }
 }

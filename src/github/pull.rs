@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Github;
-use super::graphql::PagedQuery;
+use super::graphql::{AT_PULL, PagedQuery, pull_variables};
 use super::wire::{self, WireConnection, WirePull};
 use crate::diff::Diff;
 use crate::error::{Error, ErrorKind, Result};
@@ -21,7 +21,6 @@ const MAX_PAGES: usize = 200;
 
 const PULL: &str = include_str!("queries/pull.graphql");
 const THREAD_COMMENTS: &str = include_str!("queries/thread_comments.graphql");
-const AT_PULL: &str = "/repository/pullRequest";
 
 /// How often to start again when a push arrives half-way.
 const ATTEMPTS: usize = 3;
@@ -319,7 +318,9 @@ impl FetchedPages<wire::WireComment> {
 }
 
 fn variables_for(pull: &PullRef, reactions: bool) -> Value {
-    json!({"owner": pull.repo.owner, "name": pull.repo.name, "number": pull.number, "reactions": reactions})
+    let mut variables = pull_variables(pull);
+    variables["reactions"] = reactions.into();
+    variables
 }
 
 fn kept_changing(pull: &PullRef) -> Error {
