@@ -38,39 +38,21 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
     let test = code_of(test);
     let old_code: String = files.iter().map(|file| code_of(&file.before)).collect();
     let new_code: String = files.iter().map(|file| code_of(file.after)).collect();
-    let old_names: HashSet<&str> = code::names(&old_code).collect();
-    let old_declarations = declarations(&old_code);
-    let mut new_names: HashSet<&str> =
-        code::names(&new_code).filter(|name| !old_names.contains(name)).collect();
-    new_names.extend(declarations(&new_code).difference(&old_declarations));
-    let is_missing_on_the_head = |name: &str| {
-        MISSING.iter().any(|sign| complaint.contains(sign) && *sign != name)
-            && code::names(complaint).any(|word| word == name)
-    };
-    // A test can keep what it looks up in a variable of the same name.
-    let is_the_tests_own = |name: &str| {
-        defines(&test, name)
-            && !['"', '\''].iter().any(|quote| test.contains(&format!("{quote}{name}{quote}")))
-    };
-    let without_messages: String = test
-        .split(['"', '\''])
-        .enumerate()
-        .filter(|(index, piece)| index % 2 == 0 || !piece.contains(' '))
-        .flat_map(|(_, piece)| [piece, " "])
-        .collect();
-    // The old code may have the name already, for something else.
     let old_lines: HashSet<&str> = old_code.lines().collect();
     let added_lines = text::from_lines(new_code.lines().filter(|line| !old_lines.contains(line)));
+    let mut new_names = new_names_in(&new_code, &old_code);
+    // The old code may have the name already, for something else.
     let is_supplied_by_the_fix = |name: &&str| {
-        let is_singled_out = [format!("'{name}'"), format!("{name} is not ")]
-            .iter()
-            .any(|words| complaint.contains(words));
-        is_singled_out && is_missing_on_the_head(name) && defines(&added_lines, name)
+        singles_out(complaint, name)
+            && says_is_missing(complaint, name)
+            && defines(&added_lines, name)
     };
     new_names.extend(code::names(&added_lines).filter(is_supplied_by_the_fix));
+    let without_messages = without_messages(&test);
     let mut named = code::names(&without_messages).filter(|name| new_names.contains(name));
     let added = named.find(|name| {
-        is_missing_on_the_head(name) || defines(&new_code, name) && !is_the_tests_own(name)
+        says_is_missing(complaint, name)
+            || defines(&new_code, name) && !is_the_tests_own(&test, name)
     });
     if let Some(name) = added {
         return Some(format!("the new test needs `{name}`, which only the fix adds"));
@@ -81,14 +63,52 @@ pub fn objection(test: &str, complaint: &str, files: &[FixedFile<'_>]) -> Option
     {
         return Some("the new test passes an argument that only the fix takes".into());
     }
-    let names_a_fixed_file = files.iter().any(|file| test.contains(paths::name_of(file.path)))
-        || test.contains("__file__");
-    let reads_the_source = test.contains("getsource")
-        || names_a_fixed_file && READS_A_FILE.iter().any(|call| test.contains(call));
-    if reads_the_source {
+    if reads_the_source(&test, files) {
         return Some("the new test reads the source, and does not run it".into());
     }
     None
+}
+
+/// The names in `new_code` that `old_code` lacks, and those that only `new_code` declares.
+fn new_names_in<'a>(new_code: &'a str, old_code: &'a str) -> HashSet<&'a str> {
+    let old_names: HashSet<&str> = code::names(old_code).collect();
+    let mut new_names: HashSet<&str> =
+        code::names(new_code).filter(|name| !old_names.contains(name)).collect();
+    new_names.extend(declarations(new_code).difference(&declarations(old_code)));
+    new_names
+}
+
+/// Whether the complaint is of something that does not exist, and has `name` in it.
+fn says_is_missing(complaint: &str, name: &str) -> bool {
+    MISSING.iter().any(|sign| complaint.contains(sign) && *sign != name)
+        && code::names(complaint).any(|word| word == name)
+}
+
+fn singles_out(complaint: &str, name: &str) -> bool {
+    complaint.contains(&format!("'{name}'")) || complaint.contains(&format!("{name} is not "))
+}
+
+/// Whether the test defines `name` and never quotes it. A test can keep what it looks up in a
+/// variable of the same name.
+fn is_the_tests_own(test: &str, name: &str) -> bool {
+    defines(test, name)
+        && !['"', '\''].iter().any(|quote| test.contains(&format!("{quote}{name}{quote}")))
+}
+
+/// The test without its strings that have a space in them.
+fn without_messages(test: &str) -> String {
+    test.split(['"', '\''])
+        .enumerate()
+        .filter(|(index, piece)| index % 2 == 0 || !piece.contains(' '))
+        .flat_map(|(_, piece)| [piece, " "])
+        .collect()
+}
+
+fn reads_the_source(test: &str, files: &[FixedFile<'_>]) -> bool {
+    let names_a_fixed_file = files.iter().any(|file| test.contains(paths::name_of(file.path)))
+        || test.contains("__file__");
+    test.contains("getsource")
+        || names_a_fixed_file && READS_A_FILE.iter().any(|call| test.contains(call))
 }
 
 fn code_of(source: &str) -> String {
