@@ -151,9 +151,13 @@ impl WriteBasis {
 
 impl OutgoingWrite {
     /// Refuses if the write no longer means what the user meant. Every send comes after this.
-    /// Any write is stopped by another account, an approval by other code or the user's objection, and a verdict by a later one of the
-    /// user's. A text is stopped if the user has posted the same on GitHub, an edit or a deletion by an edit
-    /// there, a resolve by a later reply, and a reopening by the user's own later resolve.
+    ///
+    /// - Any write is stopped by another account.
+    /// - An approval is stopped by other code, or by the user's objection.
+    /// - A verdict is stopped by a later one of the user's.
+    /// - A text is stopped if the user has posted the same on GitHub.
+    /// - An edit or a deletion is stopped by an edit on GitHub.
+    /// - A resolve is stopped by a later reply, and a reopening by the user's own later resolve.
     pub fn ensure_still_meant(&self, current: &CurrentFacts<'_>) -> Result<()> {
         let changed = self.changed_account(current).or_else(|| match &self.write {
             GithubWrite::Review(queued) => changed_code(queued, current)
@@ -161,13 +165,7 @@ impl OutgoingWrite {
                 .or_else(|| self.later_verdict(queued, current))
                 .or_else(|| self.later_repetition_of_a_draft(current))
                 .or_else(|| self.later_objection(queued, current))
-                .or_else(|| {
-                    let same_state = current
-                        .discussion
-                        .my_reviews()
-                        .filter(|review| review.state == queued.event.state());
-                    self.later_repetition(same_state.map(|review| &review.comment), current)
-                }),
+                .or_else(|| self.later_repetition_of_the_summary(queued, current)),
             GithubWrite::Comment { .. } => {
                 let comments = current.discussion.conversation.known().iter();
                 self.later_repetition(comments.filter(|comment| comment.mine), current)
@@ -193,6 +191,16 @@ impl OutgoingWrite {
             Some(cause) => Err(Error::new(ErrorKind::Refused, cause, SEND_AGAIN)),
             None => Ok(()),
         }
+    }
+
+    fn later_repetition_of_the_summary(
+        &self,
+        queued: &QueuedReview,
+        current: &CurrentFacts<'_>,
+    ) -> Option<String> {
+        let my_reviews = current.discussion.my_reviews();
+        let same_state = my_reviews.filter(|review| review.state == queued.event.state());
+        self.later_repetition(same_state.map(|review| &review.comment), current)
     }
 
     /// The reason not to make one change of an update, if its field was set on GitHub while the update

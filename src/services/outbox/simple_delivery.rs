@@ -61,21 +61,7 @@ impl Outbox {
         let mutation = match &write {
             GithubWrite::Comment { body, .. } => Mutation::AddComment { pull: node_id, body },
             GithubWrite::Reply { thread, body, .. } => {
-                if fetched.discussion.pending.is_some() {
-                    let cause =
-                        "You have a pending review on GitHub, which would take this reply in";
-                    return Err(Error::new(
-                        ErrorKind::Refused,
-                        cause,
-                        "save the reply as a draft, or submit that review first",
-                    ));
-                }
-                let now = fetched.discussion.thread(thread);
-                let now = now.ok_or_else(|| stop("The thread has been deleted"))?;
-                // The stored first comment may have been deleted, but a long thread comes without it.
-                let may_lack_its_root = now.comments().count() >= COMMENTS_FETCHED;
-                let thread =
-                    stored.discussion.thread(thread).filter(|_| may_lack_its_root).unwrap_or(now);
+                let thread = thread_to_reply_to(thread, &fetched.discussion, &stored.discussion)?;
                 Mutation::PostReply { on: pull, root_comment: &thread.root.id, body }
             }
             GithubWrite::Edit { comment, body } => Mutation::Edit { comment, body },
@@ -169,6 +155,23 @@ impl Outbox {
         }
         Ok(keys_of(&snapshot.pull.diff, path))
     }
+}
+
+/// The copy of the thread whose first comment takes the reply. Refuses if no reply can be sent.
+fn thread_to_reply_to<'a>(
+    id: &str,
+    fetched: &'a Discussion,
+    stored: &'a Discussion,
+) -> Result<&'a Thread> {
+    if fetched.pending.is_some() {
+        let cause = "You have a pending review on GitHub, which would take this reply in";
+        let hint = "save the reply as a draft, or submit that review first";
+        return Err(Error::new(ErrorKind::Refused, cause, hint));
+    }
+    let now = fetched.thread(id).ok_or_else(|| stop("The thread has been deleted"))?;
+    // The stored first comment may have been deleted, but a long thread comes without it.
+    let may_lack_its_root = now.comments().count() >= COMMENTS_FETCHED;
+    if may_lack_its_root { Ok(stored.thread(id).unwrap_or(now)) } else { Ok(now) }
 }
 
 /// The URL of what the write made, if its reply was lost and this later copy of the pull request
