@@ -309,9 +309,9 @@ impl<'a> OutlinedText<'a> {
         let is_inside = |line: &&&str| indentation(line).is_none_or(|inner| inner > depth);
         let below = &self.lines[end..];
         let inside = &below[..below.iter().take_while(is_inside).count()];
-        first
-            ..end
-                + inside.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1)
+        let last_with_text = inside.iter().rposition(|line| !line.trim().is_empty());
+        let lines_below = last_with_text.map_or(0, |last| last + 1);
+        first..end + lines_below
     }
 
     /// The definitions that hold all of `range`, the innermost first.

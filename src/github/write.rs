@@ -283,8 +283,12 @@ pub fn known_emoji(emoji: &str) -> Option<&'static str> {
 /// The text of one mutation in [`MUTATIONS`].
 fn mutation_text(name: &str) -> Result<String> {
     let document = graphql_parser::parse_query::<&str>(MUTATIONS).map_err(Error::internal)?;
-    let found = document.definitions.iter().find(|definition| matches!(definition, Definition::Operation(OperationDefinition::Mutation(mutation)) if mutation.name == Some(name)));
-    found
-        .map(ToString::to_string)
-        .ok_or_else(|| Error::internal(format!("no mutation is called {name}")))
+    for definition in &document.definitions {
+        if let Definition::Operation(OperationDefinition::Mutation(mutation)) = definition
+            && mutation.name == Some(name)
+        {
+            return Ok(definition.to_string());
+        }
+    }
+    Err(Error::internal(format!("no mutation is called {name}")))
 }

@@ -320,11 +320,10 @@ impl Pull {
         let mut known = earlier.discussion.clone();
         if earlier.metadata.head_sha != self.metadata.head_sha {
             // Their lines were counted in another diff.
-            known
-                .threads
-                .items
-                .iter_mut()
-                .for_each(|thread| (thread.line, thread.start_line) = (None, None));
+            for thread in &mut known.threads.items {
+                thread.line = None;
+                thread.start_line = None;
+            }
         }
         self.discussion.fill_gaps_from(known);
     }

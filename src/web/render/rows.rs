@@ -162,32 +162,28 @@ impl LineGroup {
         // Carriage returns are shown only where some lines lack one, since that may be all that changed.
         let all_end_in_returns =
             self.lines.iter().all(|line| line.text.ends_with('\r') || line.is_unended);
-        let shown: Vec<(&str, &str)> = (self.lines.iter())
-            .map(|line| {
-                let whole = line
-                    .text
-                    .strip_suffix('\r')
-                    .filter(|_| all_end_in_returns)
-                    .unwrap_or(&line.text);
-                (line.marker(), text::first_chars(whole, MAX_LINE_CHARS))
-            })
-            .collect();
+        let mut shown: Vec<(&'static str, &str)> = Vec::new();
+        for line in &self.lines {
+            let whole = match line.text.strip_suffix('\r') {
+                Some(without_return) if all_end_in_returns => without_return,
+                _ => &line.text,
+            };
+            shown.push((line.marker(), text::first_chars(whole, MAX_LINE_CHARS)));
+        }
         let with_changes = self.lines.iter().zip(&shown).zip(changed_ranges(&shown));
         let mut colours = colours_of_both_sides(&self.path, &shown).into_iter();
-        let draw = |((line, (marker, text)), changed): (
-            (&NumberedLine, &(&'static str, &str)),
-            Vec<_>,
-        )| {
+        let mut drawn = Vec::new();
+        for ((line, &(marker, text)), changed) in with_changes {
             let colours = colours.next().unwrap_or_default();
-            DrawnLine {
+            drawn.push(DrawnLine {
                 marker,
                 old: line.old,
                 new: line.new,
                 html: line_html(text, &colours, &changed),
                 omitted: line.text[text.len()..].trim_end_matches('\r').chars().count(),
                 is_unended: line.is_unended,
-            }
-        };
-        with_changes.map(draw).collect()
+            });
+        }
+        drawn
     }
 }
