@@ -85,7 +85,7 @@ fn feature_answer(sample: &SampleScript, feature: &str, prompt: &str) -> Option<
             json!({"items": items.collect::<Vec<_>>()}).to_string()
         }
         "feature-flags"
-            if prompt.contains("search_code") && !prompt.contains("name=\"its result\"") =>
+            if may_call("search_code", prompt) =>
         {
             search(script)
         }
@@ -95,7 +95,7 @@ fn feature_answer(sample: &SampleScript, feature: &str, prompt: &str) -> Option<
              `--provider`, your own model answers any question."
                 .into()
         }
-        CHAT if prompt.contains("search_code") && !prompt.contains("name=\"its result\"") => search(script),
+        CHAT if may_call("search_code", prompt) => search(script),
         CHAT => format!("*The demo's model recites a script, whatever you ask.*\n\n{}", script.chat),
         "file-ordering" => script.order.join("\n"),
         "review-ease" => format!("REVIEW_EASE: {}", script.ease),
@@ -104,7 +104,16 @@ fn feature_answer(sample: &SampleScript, feature: &str, prompt: &str) -> Option<
 }
 
 fn search(script: &ScriptedAnswers) -> String {
-    format!("TOOL_CALL {}", json!({"name": "search_code", "arguments": {"query": script.search}}))
+    tool_call("search_code", &json!({"query": script.search}))
+}
+
+/// Whether the prompt offers `tool`, and has no result of a tool yet.
+fn may_call(tool: &str, prompt: &str) -> bool {
+    prompt.contains(tool) && !prompt.contains("name=\"its result\"")
+}
+
+fn tool_call(tool: &str, arguments: &Value) -> String {
+    format!("TOOL_CALL {}", json!({"name": tool, "arguments": arguments}))
 }
 
 fn deep_review_answer(sample: &SampleScript, role: &str, prompt: &str) -> Option<String> {
@@ -113,14 +122,8 @@ fn deep_review_answer(sample: &SampleScript, role: &str, prompt: &str) -> Option
     let answer = match role.split_once(':') {
         Some(("reviewer", role)) => {
             let reviewer = &script["reviewers"][role];
-            if reviewer["read"].is_string()
-                && prompt.contains("read_file")
-                && !prompt.contains("name=\"its result\"")
-            {
-                return Some(format!(
-                    "TOOL_CALL {}",
-                    json!({"name": "read_file", "arguments": {"path": reviewer["read"]}})
-                ));
+            if reviewer["read"].is_string() && may_call("read_file", prompt) {
+                return Some(tool_call("read_file", &json!({"path": reviewer["read"]})));
             }
             json!({"plan": reviewer["plan"], "findings": reviewer["findings"].as_array().cloned().unwrap_or_default()})
         }

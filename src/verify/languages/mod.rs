@@ -9,7 +9,7 @@ pub use python::HAS_PYTEST;
 
 use super::NewTest;
 use super::tree::{CommitTree, below};
-use crate::pull::paths::{folder_of, name_of, stem_of};
+use crate::pull::paths::{ending_of, folder_of, name_of, stem_of};
 
 /// The most test files in one command. More would not fit a command line that a person will read,
 /// or the time limit.
@@ -88,7 +88,7 @@ fn language(path: &str) -> Option<&'static dyn LanguageCommands> {
 }
 
 fn extension(path: &str) -> &str {
-    name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    ending_of(path).unwrap_or_default()
 }
 
 /// The test files that `selection` chooses for `path`, the closest first.

@@ -12,6 +12,7 @@ use minijinja::{HtmlEscape, Value, context};
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 use crate::diff::changed_words;
+use crate::pull::paths::name_of;
 use crate::text;
 
 /// A longer line gets no colours. The time to find them can grow faster than its length.
@@ -59,7 +60,7 @@ pub type LineColours = Vec<(usize, &'static str)>;
 
 impl LineColourer {
     fn for_path(path: &str) -> Self {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = name_of(path);
         let extension = name.rsplit('.').next().unwrap_or(name);
         Self::new(
             [name, extension].iter().find_map(|ending| SYNTAXES.find_syntax_by_extension(ending)),
