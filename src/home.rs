@@ -95,7 +95,8 @@ impl HomeFolder {
         FileLock { path, turns: Arc::clone(&self.lock_turns) }
     }
 
-    /// Those that nobody holds. Whoever has just opened one notices, and opens a new one.
+    /// Removes the old lock files that nobody holds. A process that has just opened one notices,
+    /// and opens a new one.
     pub fn remove_locks_older_than(&self, before: SystemTime) {
         for entry in self.root.join("locks").read_dir().into_iter().flatten().flatten() {
             let is_old = entry

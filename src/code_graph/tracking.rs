@@ -74,7 +74,8 @@ impl<'a> OutlinedText<'a> {
         code(self, range) == code(later, later_range)
     }
 
-    /// The changes from the definition around `range` to that around `later_range` of `later`, as rows of a diff.
+    /// The changes from the definition around `range` to that around `later_range` of `later`, as
+    /// rows of a diff.
     pub fn changes_around(
         &self,
         range: &Range<usize>,
@@ -159,8 +160,9 @@ impl<'a> OutlinedText<'a> {
         TrackedLines { lines: found, is_certain: is_same_definition }
     }
 
-    /// The smallest section or paragraph around `range` that has lines which are in `old` once and in `new`
-    /// of `later` once, and the one there that has them all. That finds a record whose name is not its label.
+    /// The smallest section or paragraph around `range` that has lines which are in `old` once and
+    /// in `new` of `later` once, and the one there that has them all. That finds a record whose
+    /// name is not its label.
     fn same_record(
         &self,
         range: &Range<usize>,
@@ -199,7 +201,8 @@ impl<'a> OutlinedText<'a> {
                 }
             };
             let is_whole = holds(new, &same) && landmarks.iter().all(|row| same.contains(row));
-            // A paragraph that has been split may have its landmarks in one half, and the lines in the other.
+            // A paragraph that has been split may have its landmarks in one half, and the lines in
+            // the other.
             let is_as_long = same.len() * 4 >= rows.len() * 3;
             // A line such as `return None` can be the only one of its kind in two unrelated functions.
             let lines_now = &later.lines[same.clone()];

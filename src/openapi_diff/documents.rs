@@ -81,7 +81,8 @@ impl DocumentSet {
         }
     }
 
-    /// Fails if a `$ref` in place of a list or a mapping cannot be followed, since that would pass for empty.
+    /// Fails if a `$ref` in place of a list or a mapping cannot be followed, since that would pass
+    /// for empty.
     pub fn check_containers(&self) -> Result<(), String> {
         let mut waiting: Vec<DocumentNode<'_>> =
             self.files.keys().filter_map(|path| self.root(path).ok()).collect();
@@ -158,8 +159,8 @@ impl<'a> DocumentNode<'a> {
         }
     }
 
-    /// The named schemas that inherit this discriminator through `allOf`. Their names choose them, so a document
-    /// need not refer to them anywhere.
+    /// The named schemas that inherit this discriminator through `allOf`. Their names choose them,
+    /// so a document need not refer to them anywhere.
     pub fn subtypes(self) -> Vec<(&'a str, Self)> {
         let files = self.documents.files.keys().filter_map(|file| self.documents.root(file).ok());
         let named =

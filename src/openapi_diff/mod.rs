@@ -1,7 +1,7 @@
 //! What a change to an OpenAPI 3 document breaks for its clients. No I/O happens here.
 //!
-//! A change breaks clients if it removes a path, operation, parameter, response, media type or property, if a
-//! request needs more or allows less, or if a response promises less.
+//! A change breaks clients if it removes a path, operation, parameter, response, media type or
+//! property, if a request needs more or allows less, or if a response promises less.
 
 mod constraints;
 mod documents;

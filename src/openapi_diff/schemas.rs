@@ -157,8 +157,8 @@ impl<'a> SchemaComparer<'a> {
         Ok(())
     }
 
-    /// Queues the schemas that a discriminator's mapping names or that inherit it, since that may be the only
-    /// way in which they are part of the contract.
+    /// Queues the schemas that a discriminator's mapping names or that inherit it, since that may
+    /// be the only way in which they are part of the contract.
     fn descend_by_discriminator(
         &mut self,
         level: &SchemaLevel<'_>,

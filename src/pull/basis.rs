@@ -25,8 +25,8 @@ pub struct WriteBasis {
     /// The node ids of my posts that bear on the write: my reviews, and my comments in the
     /// conversation or in threads.
     my_posts: Vec<String>,
-    /// The text of the comment to edit or delete, and that of each edit queued ahead of this write. For a write
-    /// to a thread, the text of each reply that goes ahead of it.
+    /// The text of the comment to edit or delete, and that of each edit queued ahead of this write.
+    /// For a write to a thread, the text of each reply that goes ahead of it.
     texts: Vec<String>,
     /// The node ids of all comments in the threads to resolve. `None` if an earlier release queued it.
     thread_posts: Option<Vec<String>>,
@@ -58,7 +58,8 @@ pub struct CurrentFacts<'a> {
     pub sent_reviews: Vec<String>,
     /// The texts that were put in the outbox before this write, whether or not they have left it.
     pub earlier_texts: Vec<String>,
-    /// The remarks that were put there after it and, for a review, the drafts and the summary that it lacks.
+    /// The remarks that were put there after it and, for a review, the drafts and the summary that
+    /// it lacks.
     pub later_texts: Vec<String>,
     /// The drafts of a review of which nothing has been sent yet.
     pub unsent_drafts: Vec<Draft>,
@@ -262,8 +263,8 @@ impl OutgoingWrite {
         Some(format!("You have since {verdict} on GitHub, which this would undo"))
     }
 
-    /// The reason not to approve, if the user has objected or begun a thread while the approval waited, be it
-    /// on GitHub, in the outbox or in a draft.
+    /// The reason not to approve, if the user has objected or begun a thread while the approval
+    /// waited, be it on GitHub, in the outbox or in a draft.
     fn later_objection(&self, queued: &QueuedReview, current: &CurrentFacts<'_>) -> Option<String> {
         let basis = self.basis.as_ref()?;
         if queued.event != ReviewEvent::Approve || !self.has_waited() {

@@ -1,5 +1,5 @@
-//! The last line of all that a deep review publishes. It names the tool and the findings, and is how we know
-//! our own words again. A model's text can never be that line.
+//! The last line of all that a deep review publishes. It names the tool and the findings, and is
+//! how we know our own words again. A model's text can never be that line.
 
 use std::sync::LazyLock;
 

@@ -158,8 +158,8 @@ impl BranchRounds {
         threads.map(|thread| thread.id.to_string()).collect()
     }
 
-    /// Adds the rounds that the branch had under a former name or in another folder. `renamed` has the old and the new key
-    /// of each of its targets.
+    /// Adds the rounds that the branch had under a former name or in another folder. `renamed` has
+    /// the old and the new key of each of its targets.
     pub fn take_over(&mut self, former: Self, renamed: &[(String, String)]) {
         let new_key = |key: String| {
             let found = renamed.iter().find(|(old, _)| *old == key);

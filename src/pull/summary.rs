@@ -115,8 +115,9 @@ impl PullSummary {
 
     /// Whether it is my turn: my review is asked for, or someone pushed or answered since I last
     /// spoke.
-    /// A bot's comment, a published deep review and another reviewer's verdict, with any reply in it, are no
-    /// answers. After a comment of mine, a push counts by its commit's date.
+    ///
+    /// A bot's comment, a published deep review and another reviewer's verdict, with any reply in
+    /// it, are no answers. After a comment of mine, a push counts by its commit's date.
     pub fn waits_on_me(&self) -> bool {
         let me = &self.me;
         let is_mine = self.metadata.author.has_login(me);

@@ -32,7 +32,7 @@ impl Framing {
         }
     }
 
-    /// `None` at the end of the input.
+    /// The next message, or `None` at the end of the input.
     pub fn read(self, input: &mut impl BufRead) -> Option<Frame> {
         let first = loop {
             match read_line(input)? {
@@ -88,7 +88,8 @@ fn read_headed(input: &mut impl BufRead, first: &[u8]) -> Option<Frame> {
     Some(Ok(message))
 }
 
-/// Anywhere in the line, because the rest of a message with a wrong length may come before it.
+/// The length that a `Content-Length` header gives. The header may be anywhere in the line, because
+/// the rest of a message with a wrong length may come before it.
 fn content_length(line: &[u8]) -> Option<u64> {
     String::from_utf8_lossy(line)
         .to_ascii_lowercase()

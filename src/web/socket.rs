@@ -41,7 +41,8 @@ pub async fn upgrade(
             Err(error) => {
                 let frame = CloseFrame { code: CLOSED_FOR_GOOD, reason: error.to_string().into() };
                 socket.send(Message::Close(Some(frame))).await.ok();
-                // Dropped with a message unread, the connection is reset and the page may never get the reason.
+                // Dropped with a message unread, the connection is reset and the page may never get
+                // the reason.
                 let until_closed = async { while let Some(Ok(_)) = socket.recv().await {} };
                 tokio::time::timeout(CLOSING_TIME, until_closed).await.ok();
             }

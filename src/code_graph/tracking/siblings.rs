@@ -13,8 +13,8 @@ const NEIGHBOR_LINES: usize = 3;
 const EDITED_LIKENESS: f64 = 0.75;
 
 impl OutlinedText<'_> {
-    /// Whether the definition and the named blocks around `range` are those around `found` of `later`. Each must
-    /// have its name or, under another, all its other lines.
+    /// Whether the definition and the named blocks around `range` are those around `found` of
+    /// `later`. Each must have its name or, under another, all its other lines.
     pub(super) fn keeps_what_it_is_in(
         &self,
         range: &Range<usize>,
@@ -73,8 +73,9 @@ impl OutlinedText<'_> {
         (is_in_another_block && can_be_it).then(|| start..start + range.len())
     }
 
-    /// Where `range` starts in `later`, by the nearest line that each version has only once. A line of its own
-    /// block counts first, and then one above. What follows a block may as well follow a new one.
+    /// Where `range` starts in `later`, by the nearest line that each version has only once. A line
+    /// of its own block counts first, and then one above. What follows a block may as well follow a
+    /// new one.
     fn start_by_a_neighbor(
         &self,
         range: &Range<usize>,

@@ -40,8 +40,9 @@ impl Diff {
         })
     }
 
-    /// Whether `namesake` may be another file, which has taken the name of `file`. So it is if `file` is more like one
-    /// that has turned up at another path, or `namesake` is more like one that has gone.
+    /// Whether `namesake` may be another file, which has taken the name of `file`. So it is if
+    /// `file` is more like one that has turned up at another path, or `namesake` is more like one
+    /// that has gone.
     fn may_have_lost_its_name(&self, file: &FileDiff, namesake: &FileDiff, other: &Self) -> bool {
         if file.content == namesake.content || file.hunks().is_empty() {
             return false;
@@ -70,8 +71,9 @@ impl Diff {
             || has_one_more_like(&namesakes_lines, self, other)
     }
 
-    /// Whether `renamed`, which is new in `other`, has most of the lines of `file`, and more of them than of any
-    /// other file that has gone or is the same. A push may drop one file and rename its twin.
+    /// Whether `renamed`, which is new in `other`, has most of the lines of `file`, and more of
+    /// them than of any other file that has gone or is the same. A push may drop one file and
+    /// rename its twin.
     fn is_the_likeliest_source(&self, file: &FileDiff, renamed: &FileDiff, other: &Self) -> bool {
         let lines = lines_of(renamed);
         let shared_with = |source: &FileDiff| lines_of(source).intersection(&lines).count();

@@ -213,11 +213,11 @@ proptest! {
         }
         let (new, (new_text, new_ids)) = version(&lines);
         let old_text: Vec<&str> = old_text.lines().collect();
-let new_text: Vec<&str> = new_text.lines().collect();
+        let new_text: Vec<&str> = new_text.lines().collect();
         for from in old.files[0].hunks().iter().flat_map(|hunk| hunk.span(Side::Right)) {
             let Some(to) = followed(&old, Side::Right, from, &new) else { continue };
             let from = from as usize - 1;
-let to = to as usize - 1;
+            let to = to as usize - 1;
             // Nobody could tell apart two braces that have the same line above or below.
             let neighbour = |text: &[&str], at: usize, step: isize| {
                 let outward = (1..).map_while(|n| text.get(at.checked_add_signed(n * step)?));

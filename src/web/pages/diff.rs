@@ -1,7 +1,8 @@
 //! The diff. Its page holds only the first screen, so that it takes the same time at any size.
 //!
-//! The page's scripts then fetch the `outline` of the rest, with an empty box for each group of lines,
-//! and fill those with `lines`, the nearest first. All `notes` come apart from the lines, since they change.
+//! The page's scripts then fetch the `outline` of the rest, with an empty box for each group of
+//! lines, and fill those with `lines`, the nearest first. All `notes` come apart from the lines,
+//! since they change.
 
 use std::ops::Range;
 

@@ -108,8 +108,9 @@ impl LineColourer {
     }
 }
 
-/// The colours of consecutive lines of a diff, each given with its marker. Colouring is most of the time that a
-/// diff takes, so the old side is read apart only from the first change to the last removed line.
+/// The colours of consecutive lines of a diff, each given with its marker. Colouring is most of the
+/// time that a diff takes, so the old side is read apart only from the first change to the last
+/// removed line.
 pub fn colours_of_both_sides(path: &str, lines: &[(&str, &str)]) -> Vec<LineColours> {
     let last_removed = lines.iter().rposition(|(marker, _)| *marker == "-");
     let mut new_side = LineColourer::for_path(path);

@@ -69,7 +69,8 @@ pub fn lay_out(Serde(calls): Serde<Vec<DefinitionCall>>) -> Value {
     .into()
 }
 
-/// The column of each definition: one right of its rightmost caller. A cycle is entered at its first member.
+/// The column of each definition: one right of its rightmost caller. A cycle is entered at its
+/// first member.
 fn columns_of(count: usize, edges: &[(usize, usize)]) -> Vec<usize> {
     let mut columns = vec![0; count];
     let mut unplaced: VecDeque<usize> = (0..count).collect();

@@ -46,8 +46,9 @@ impl VersionComparison<'_> {
             && form_of(found, landmark.new + 1) == second_form
     }
 
-    /// Whether the original was rewritten in its block below a landmark, and `found` is as far below a new line
-    /// that stands as deep. So it is when an error handler is corrected, and a new call gets the old one.
+    /// Whether the original was rewritten in its block below a landmark, and `found` is as far
+    /// below a new line that stands as deep. So it is when an error handler is corrected, and a new
+    /// call gets the old one.
     pub(super) fn handles_a_new_step(
         &self,
         original: DiffRowSpan<'_>,
