@@ -84,11 +84,7 @@ fn feature_answer(sample: &SampleScript, feature: &str, prompt: &str) -> Option<
                 .map(|(id, (status, why))| json!({"id": id, "status": status, "rationale": why}));
             json!({"items": items.collect::<Vec<_>>()}).to_string()
         }
-        "feature-flags"
-            if may_call("search_code", prompt) =>
-        {
-            search(script)
-        }
+        "feature-flags" if may_call("search_code", prompt) => search(script),
         "feature-flags" => json!({"changes": flag_verdicts(sample, prompt)}).to_string(),
         CHAT if prompt.contains("name=\"your answer\"") => {
             "That is all that I have: in the demo my answers are a script. With `crs demo --command` or \
