@@ -269,6 +269,17 @@ impl Metadata {
         self.local.as_ref().is_some_and(|local| local.is_work_tree)
     }
 
+    /// Whether the review of `login` is requested by name. A request of their team does not count.
+    pub(crate) fn requests_review_of(&self, login: &str) -> bool {
+        self.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(login))
+    }
+
+    /// Whether the head is in another person's fork, so that a branch of the user's may have its
+    /// name and be other work.
+    pub(crate) fn is_from_a_strangers_fork(&self) -> bool {
+        self.from_fork && !self.mine
+    }
+
     pub(crate) fn has_current_rules(&self) -> bool {
         self.rules.as_ref().is_some_and(|rules| rules.base_sha == self.base_sha)
     }

@@ -150,8 +150,7 @@ impl PullSummary {
 
     /// Whether remarks that the search left out could change whose turn it is for `me`.
     pub fn lacks_deciding_remarks(&self, me: &str) -> bool {
-        let is_asked =
-            self.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me));
+        let is_asked = self.metadata.requests_review_of(me);
         let last_posted_at = self.remarks_of(me).map(|remark| remark.at).max();
         !is_asked && last_posted_at < self.remarks_known_since
     }

@@ -90,11 +90,7 @@ impl PullFinder {
         let section = text::excerpt(query, 200);
         let is_full = found.pulls.len() >= MAX_RESULTS;
         let row = |summary: PullSummary| {
-            let is_asked = summary
-                .metadata
-                .requested_reviewers
-                .iter()
-                .any(|name| name.eq_ignore_ascii_case(&me));
+            let is_asked = summary.metadata.requests_review_of(&me);
             Some(ListRow {
                 workflow: String::new(),
                 section: section.clone(),
@@ -176,7 +172,7 @@ async fn best_match(
     found.sort_by_key(|pull| pull.metadata.state != State::Open);
     for pull in found {
         let metadata = &pull.metadata;
-        if !metadata.from_fork || metadata.mine || clone.has_commit(&metadata.head_sha).await {
+        if !metadata.is_from_a_strangers_fork() || clone.has_commit(&metadata.head_sha).await {
             return Some(KnownPull {
                 target: Target::Pull(pull.pull_ref(host)?),
                 title: pull.metadata.title,

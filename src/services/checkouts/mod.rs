@@ -172,7 +172,7 @@ impl OwnCheckouts {
             )
         })?;
         let metadata = self.pulls.snapshot(target).await?.pull.metadata.clone();
-        if metadata.from_fork && !metadata.mine {
+        if metadata.is_from_a_strangers_fork() {
             let cause =
                 "That branch is in another person's fork, and a branch of yours may have its name";
             return Err(Error::usage(cause, "visit its files in the worktree instead"));
@@ -312,7 +312,7 @@ impl QuotedLines {
 }
 
 async fn is_on_the_branch_of(clone: &UserClone, pull: &PullRef, metadata: &Metadata) -> bool {
-    let may_be_a_namesake = metadata.from_fork && !metadata.mine;
+    let may_be_a_namesake = metadata.is_from_a_strangers_fork();
     clone.current_branch().await.is_some_and(|branch| {
         branch.pull_number == Some(pull.number)
             || !may_be_a_namesake && branch.names.contains(&metadata.head_ref)

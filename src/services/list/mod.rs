@@ -243,11 +243,7 @@ impl PullList {
         target: &Target,
         metadata: &Metadata,
     ) -> Result<Option<ReviewRequestKind>> {
-        if metadata
-            .requested_reviewers
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(&metadata.viewer))
-        {
+        if metadata.requests_review_of(&metadata.viewer) {
             return Ok(Some(ReviewRequestKind::Me));
         }
         let rows = self.store.list().await?;

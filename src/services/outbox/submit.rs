@@ -330,7 +330,7 @@ impl Outbox {
 /// accepts a review, so a request that it shows together with that review is a new one.
 fn is_asked_again(sent: &OutgoingWrite, Pull { metadata, discussion, .. }: &Pull) -> bool {
     let id = sent.sent_review().and_then(QueuedReview::review_id);
-    metadata.requested_reviewers.iter().any(|login| login.eq_ignore_ascii_case(&metadata.viewer))
+    metadata.requests_review_of(&metadata.viewer)
         && discussion.my_reviews().any(|review| Some(&review.comment.node_id) == id)
 }
 

@@ -301,7 +301,7 @@ impl SearchResults {
         pull: &PullSummary,
         me: &str,
     ) -> Option<ReviewRequestKind> {
-        if pull.metadata.requested_reviewers.iter().any(|name| name.eq_ignore_ascii_case(me)) {
+        if pull.metadata.requests_review_of(me) {
             return Some(ReviewRequestKind::Me);
         }
         if !pull.asks_a_team {
