@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::App;
 use crate::diff::Side;
 use crate::error::Result;
-use crate::pull::{DiffScope, DiffVersion, PullSnapshot, Target, footer};
+use crate::pull::{DiffVersion, PullSnapshot, Target, footer};
 use crate::runs::AiOutput;
 use crate::services::client::Client;
 
@@ -52,7 +52,7 @@ impl App {
     ) -> Result<ShownAnnotations> {
         let shown = self.pulls.shown_diff(client, target, diff_id).await?;
         let current = self.pulls.snapshot(target).await?;
-        let is_partial = DiffScope::is_id_of_a_partial_diff(&shown.diff_id);
+        let is_partial = shown.is_partial();
         let whole_id = if is_partial { &current.version.diff_id } else { &shown.diff_id };
 
         let mut annotations = Vec::new();

@@ -24,7 +24,7 @@ use crate::deep_review::service::DeepReviews;
 use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{FileLock, HomeFolder};
-use crate::pull::{DiffScope, DiffVersion, PullSnapshot, Target};
+use crate::pull::{DiffVersion, PullSnapshot, Target};
 use crate::rich_text::TextContext;
 use crate::services::base::ServiceBase;
 use crate::services::catalog::FeatureCatalog;
@@ -162,8 +162,7 @@ impl Chats {
         })?;
         let wanted = id.clone();
         let head_sha = version.head_sha.clone();
-        let whole_head_sha = DiffScope::is_id_of_a_partial_diff(&version.diff_id)
-            .then(|| snapshot.version.head_sha.clone());
+        let whole_head_sha = version.is_partial().then(|| snapshot.version.head_sha.clone());
         let add_question = move |chats: &mut StoredChats| {
             chats.0.extend(new_chat);
             let chat = chats.find(&wanted)?;

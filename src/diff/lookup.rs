@@ -30,6 +30,11 @@ impl Diff {
         self.look_up(self.lookup.by_path.get_or_init(|| self.build_table(names)), path)
     }
 
+    /// The first file that has this path now. One that only had it before a rename does not count.
+    pub(crate) fn file_now_at(&self, path: &str) -> Option<&FileDiff> {
+        self.files_at(path).map(|(_, file)| file).find(|file| file.path == path)
+    }
+
     /// The file of each hunk that has this key.
     pub(crate) fn files_keyed(&self, key: &str) -> impl Iterator<Item = &FileDiff> + use<'_> {
         let keys = |position, _: &FileDiff| self.keys_at(position).to_vec();

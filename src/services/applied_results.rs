@@ -11,7 +11,7 @@ use crate::features::review_ease::EaseRating;
 use crate::features::{file_ordering, review_ease};
 use crate::home::HomeFolder;
 use crate::pull::{PullSnapshot, Target};
-use crate::store::{LegacyCache, ResultQuality, ResultSummary, Store};
+use crate::store::{LegacyCache, ResultSummary, Store};
 
 /// Reads what the applied features have stored.
 pub struct AppliedResults {
@@ -42,8 +42,7 @@ impl AppliedResults {
         let results = self.store.feature_history(target, file_ordering::ID).await?.results;
         // An order depends only on the diff, so it still holds for an amended head.
         let for_this_diff = results.iter().find(|result| {
-            result.brief.quality == ResultQuality::Whole
-                && result.brief.covers.diff_id == snapshot.version.diff_id
+            result.brief.is_whole() && result.brief.covers.diff_id == snapshot.version.diff_id
         });
         Ok(match for_this_diff {
             Some(result) => file_ordering::stored_paths(&result.content["data"]),

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::git::{PathContent, UserClone};
 use crate::home::HomeFolder;
 use crate::keyed_semaphore::KeyedSemaphore;
-use crate::pull::{DiffScope, DiffVersion, Target};
+use crate::pull::{DiffVersion, Target};
 use crate::text;
 
 /// The most memory that an image may take once it is unpacked: about 30 million pixels.
@@ -112,9 +112,7 @@ impl PullImages {
         let git = self.worktrees.repository_for_review(target, &snapshot.pull.metadata).await?;
         let (commit, path) = match side {
             Side::Right => (shown.head_sha.clone(), path),
-            Side::Left if is_since || DiffScope::is_id_of_a_partial_diff(&shown.diff_id) => {
-                (base.clone(), file.base_path())
-            }
+            Side::Left if is_since || shown.is_partial() => (base.clone(), file.base_path()),
             Side::Left => {
                 (git.merge_base(&shown.base_sha, &shown.head_sha).await?, file.base_path())
             }

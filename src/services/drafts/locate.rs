@@ -152,8 +152,7 @@ fn group_by_file<'d, 's>(
     let mut groups = HashMap::new();
     for (position, draft_anchor) in unlocated {
         let path = draft_anchor.anchor.path();
-        let outside_the_hunks =
-            || diff.files_at(path).map(|(_, file)| file).find(|file| file.path == path);
+        let outside_the_hunks = || diff.file_now_at(path);
         let Some(file) = diff.file_of(&draft_anchor.anchor).or_else(outside_the_hunks) else {
             continue;
         };

@@ -389,12 +389,7 @@ fn origin_of(
         (in_the_diff, DraftSubject::Code { code, .. }) if in_the_diff.is_empty() => code.clone(),
         (in_the_diff, _) => in_the_diff,
     };
-    let file = version
-        .diff
-        .files_at(anchor.path())
-        .map(|(_, file)| file)
-        .find(|file| file.path == anchor.path());
-    let file = version.diff.file_of(anchor).or(file);
+    let file = version.diff.file_of(anchor).or_else(|| version.diff.file_now_at(anchor.path()));
     ThreadOrigin {
         head_sha: version.head_sha.clone(),
         path: anchor.path().into(),

@@ -126,7 +126,7 @@ fn replacement_of(thread: &Thread, since: &Diff) -> Option<LineRef> {
         !text.trim().is_empty()
             && commented.lines().any(|line| line == text.trim_end_matches(['\r', '\n']))
     };
-    let (_, file) = since.files_at(&thread.path).find(|(_, file)| file.path == thread.path)?;
+    let file = since.file_now_at(&thread.path)?;
     let lines: Vec<_> = file.hunks().iter().flat_map(|hunk| hunk.lines()).collect();
     let runs = lines.chunk_by(|one, next| one.is_change() == next.is_change());
     let mut runs: Vec<_> = runs
