@@ -13,7 +13,6 @@ use super::config::LiveConfig;
 use super::list::{PullList, RenderedList};
 use super::remotes::Remotes;
 use super::repositories::Repositories;
-use crate::env::Environment;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
 use crate::github::SearchTerms;
@@ -25,7 +24,6 @@ const MAX_RESULTS: usize = 100;
 
 /// Finds pull requests for a user who knows something other than their target.
 pub struct PullFinder {
-    env: Environment,
     store: Store,
     config: Arc<LiveConfig>,
     remotes: Arc<Remotes>,
@@ -57,7 +55,6 @@ impl PullFinder {
         list: &Arc<PullList>,
     ) -> Arc<Self> {
         Arc::new(Self {
-            env: base.env.clone(),
             store: base.store.clone(),
             config: Arc::clone(&base.config),
             remotes: Arc::clone(remotes),
@@ -75,11 +72,7 @@ impl PullFinder {
             ));
         }
         let settings = self.config.current();
-        let host =
-            settings.config.hosts.iter().find(|known| host.is_none_or(|name| known.name() == name));
-        let host = host.ok_or_else(|| {
-            Error::usage("That server is not in the config", "give a name from ListHosts")
-        })?;
+        let host = &self.remotes.configured_host(host)?;
         let mut terms = SearchTerms::parse(query);
         terms.require("is:pr");
         if !terms.names(&["sort:"]) {
@@ -126,12 +119,11 @@ impl PullFinder {
 
     /// The pull request of the branch that is checked out in `dir`.
     pub async fn of_current_branch(&self, dir: Option<&Path>) -> Result<KnownPull> {
-        let dir = dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir));
-        let clone = UserClone::at(&dir, &self.env);
+        let clone = self.repositories.clone_in(dir);
         let repos = self.repositories.github_repos_of(&clone).await?;
         let branch = clone.current_branch().await.ok_or_else(|| {
             Error::usage(
-                format!("No branch is checked out in {}", dir.display()),
+                format!("No branch is checked out in {}", clone.dir().display()),
                 "switch to one, or name the pull request",
             )
         })?;

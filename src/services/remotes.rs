@@ -122,13 +122,19 @@ impl Remotes {
     }
 
     pub fn offer_token(&self, name: &str, token: String) -> Result<()> {
-        let settings = self.config.current();
-        let unknown =
-            || Error::usage("That server is not in the config", "give a name from ListHosts");
-        let host =
-            settings.config.hosts.iter().find(|host| host.name() == name).ok_or_else(unknown)?;
-        self.for_host(host)?.offer_token(token);
+        let host = self.configured_host(Some(name))?;
+        self.for_host(&host)?.offer_token(token);
         Ok(())
+    }
+
+    /// The config's server that has this name or, with no name, the default one.
+    pub fn configured_host(&self, name: Option<&str>) -> Result<GithubHost> {
+        let settings = self.config.current();
+        let mut hosts = settings.config.hosts.iter();
+        let host = hosts.find(|host| name.is_none_or(|name| host.name() == name));
+        host.cloned().ok_or_else(|| {
+            Error::usage("That server is not in the config", "give a name from ListHosts")
+        })
     }
 
     /// The line that tells the user that something stands in for GitHub.

@@ -14,7 +14,7 @@ use crate::git::{Git, PathContent, SnapshotFolder, UserClone};
 use crate::github::Remote;
 use crate::home::HomeFolder;
 use crate::pull::{LocalRange, Metadata, RangeHead, RepoRef, RulesFile, Target};
-use crate::{error, text};
+use crate::text;
 
 /// Finds a target's repository, and reads files from it.
 pub struct Repositories {
@@ -74,7 +74,16 @@ impl Repositories {
 
     /// Git in `dir`, or else in the working directory.
     pub fn git_in(&self, dir: Option<&Path>) -> Git {
-        Git::new(dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir)), &self.env)
+        Git::new(self.folder_or_cwd(dir), &self.env)
+    }
+
+    /// The user's clone in `dir`, or else in the working directory.
+    pub fn clone_in(&self, dir: Option<&Path>) -> UserClone {
+        UserClone::from(self.git_in(dir))
+    }
+
+    fn folder_or_cwd(&self, dir: Option<&Path>) -> PathBuf {
+        dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir))
     }
 
     /// The repositories on the config's servers that a clone has as remotes. There is at least one.
@@ -103,7 +112,7 @@ impl Repositories {
     /// `dir`, or else in the working directory.
     pub async fn resolve_target(&self, text: &str, dir: Option<&Path>) -> Result<Target> {
         let settings = self.config.current();
-        let dir = dir.map_or_else(|| self.env.cwd.clone(), |dir| self.env.resolve(dir));
+        let dir = self.folder_or_cwd(dir);
         if let Ok(number) = text.trim().trim_start_matches('#').parse::<u32>() {
             let repos = self.github_repos_of(&UserClone::at(&dir, &self.env)).await?;
             return Target::parse(
@@ -165,12 +174,8 @@ impl RepositoryAtCommit {
         Self { checkout: git.map(UserClone::from).or(self.checkout), ..self }
     }
 
-    pub async fn entry(&self, path: &str) -> error::Result<PathContent> {
-        self.entry_at(&self.head, path).await
-    }
-
-    /// Reads a path at any commit of the same repository.
-    pub async fn entry_at(&self, commit: &str, path: &str) -> error::Result<PathContent> {
+    pub async fn entry(&self, path: &str) -> Result<PathContent> {
+        let commit = self.head.as_str();
         match (self.clone_with(commit).await, &self.remote) {
             (Some(checkout), _) => checkout.read(commit, path).await,
             (None, Some((remote, repo))) => remote.file(repo, commit, path).await,

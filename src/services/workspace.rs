@@ -36,7 +36,7 @@ impl PullWorkspace {
 
     /// Reads a file at the head. `when` says for an error which side of the pull request was asked for.
     async fn read(&self, path: &str, when: &str) -> Result<Vec<u8>, String> {
-        let entry = self.repository.entry_at(&self.head_sha, path).await;
+        let entry = self.repository.entry(path).await;
         match entry.inspect_err(|error| tracing::warn!("read_file: {error}")) {
             Ok(PathContent::File(bytes)) => Ok(bytes),
             Ok(PathContent::Other) => {

@@ -13,7 +13,6 @@ use super::{OwnCheckouts, QuotedLines};
 use crate::blocking::blocking;
 use crate::code_graph::OutlinedText;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::UserClone;
 use crate::pull::{Pull, State, Target, Thread};
 use crate::rich_text;
 use crate::services::background::in_background;
@@ -114,7 +113,7 @@ impl OwnCheckouts {
 
     /// The pull request of the branch that is checked out at `root`, from the store if it is there.
     async fn pull_of_the_branch(&self, root: &Path) -> Result<Option<Target>> {
-        let clone = UserClone::from(self.repositories.git_in(Some(root)));
+        let clone = self.repositories.clone_in(Some(root));
         let (Ok(repos), Some(branch)) =
             (self.repositories.github_repos_of(&clone).await, clone.current_branch().await)
         else {

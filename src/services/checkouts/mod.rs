@@ -128,7 +128,7 @@ impl OwnCheckouts {
         let metadata = self.pulls.snapshot(target).await?.pull.metadata.clone();
         let mut clones = Vec::new();
         if let Ok(root) = self.repositories.git_in(dir).root().await {
-            let here = UserClone::from(self.repositories.git_in(Some(&root)));
+            let here = self.repositories.clone_in(Some(&root));
             let is_ours = self.worktrees.is_ours(&root);
             if !is_ours && here.remote_for(&pull.repo).await.is_some() {
                 clones.push(here);
@@ -177,7 +177,7 @@ impl OwnCheckouts {
                 "That branch is in another person's fork, and a branch of yours may have its name";
             return Err(Error::usage(cause, "visit its files in the worktree instead"));
         }
-        let clone = UserClone::from(self.repositories.git_in(Some(&folder)));
+        let clone = self.repositories.clone_in(Some(&folder));
         let (git, fetched) = self.worktrees.with_head(target, &metadata, clone.git().clone()).await;
         fetched?;
         let remote = clone.remote_for(&pull.repo).await.filter(|_| !metadata.from_fork);
@@ -250,7 +250,7 @@ impl OwnCheckouts {
         if !is_an_id {
             return None;
         }
-        let clone = UserClone::from(self.repositories.git_in(Some(root)));
+        let clone = self.repositories.clone_in(Some(root));
         match clone.read(commit, path).await {
             Ok(PathContent::File(bytes)) => Some(decode_text(&bytes)),
             _ => self.pulls.head_text(target, commit, path).await.ok().flatten(),

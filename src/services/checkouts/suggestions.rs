@@ -13,7 +13,6 @@ use crate::blocking::blocking;
 use crate::code_graph::OutlinedText;
 use crate::diff::{Side, changed_ranges, has_escaped_byte};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::UserClone;
 use crate::pull::rounds::CommentedText;
 use crate::pull::{Metadata, Target, Thread};
 use crate::verify::{FixEdit, patch};
@@ -135,7 +134,7 @@ impl OwnCheckouts {
             && with_the_branch.is_err()
             && !self.worktrees.is_ours(&root)
         {
-            let clone = UserClone::from(self.repositories.git_in(Some(&root)));
+            let clone = self.repositories.clone_in(Some(&root));
             let snapshot = self.pulls.snapshot(target).await?;
             let Metadata { head_sha, head_ref, .. } = &snapshot.pull.metadata;
             let has_the_work =
