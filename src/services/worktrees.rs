@@ -109,7 +109,8 @@ impl Worktrees {
         let path = self.worktree_path(target);
         let _lock = self.locks.worktree(target).take().await?;
         if path.join(".git").exists() {
-            let (git, fetched) = self.with_head(target, metadata, Git::new(&path, &self.env)).await;
+            let (git, fetched) =
+                self.try_to_fetch_head(target, metadata, Git::new(&path, &self.env)).await;
             return git.move_worktree(&metadata.head_sha, fetched).await;
         }
         let source = match source {
@@ -123,22 +124,20 @@ impl Worktrees {
 
     /// A repository that has both ends of the pull request, for a deep review to read commits from.
     pub async fn repository_for_review(&self, target: &Target, metadata: &Metadata) -> Result<Git> {
-        let mut git = self.source_of(target, metadata).await;
+        let source = self.source_of(target, metadata).await;
         let Target::Pull(pull) = target else {
-            let git = git?;
+            let git = source?;
             fetch_files(&git, target, metadata).await;
             return Ok(git);
         };
-        // With no network, the clone behind the worktree may have all that is needed.
-        if git.is_err()
-            && let Some(path) = self.path_if_checked_out(target)
-        {
-            let (stored, fetched) =
-                self.with_head(target, metadata, Git::new(path, &self.env)).await;
-            fetched?;
-            git = Ok(stored);
-        }
-        let mut git = git?;
+        let mut git = match source {
+            Ok(git) => git,
+            // With no network, the clone behind the worktree may have all that is needed.
+            Err(error) => {
+                let path = self.path_if_checked_out(target).ok_or(error)?;
+                self.with_head(target, metadata, Git::new(path, &self.env)).await?
+            }
+        };
         // A shallow clone may lack the merge base, and deepening it is not ours to do.
         if git.is_shallow().await
             && git.merge_base(&metadata.base_sha, &metadata.head_sha).await.is_err()
@@ -161,8 +160,7 @@ impl Worktrees {
         let Some(path) = self.path_if_checked_out(target) else {
             return self.repository_for_review(target, metadata).await;
         };
-        let (git, fetched) = self.with_head(target, metadata, Git::new(path, &self.env)).await;
-        fetched?;
+        let git = self.with_head(target, metadata, Git::new(path, &self.env)).await?;
         fetch_files(&git, target, metadata).await;
         Ok(git)
     }
@@ -252,9 +250,7 @@ impl Worktrees {
             Target::Pull(pull) => pull,
         };
         if let Some(checkout) = self.repositories.users_clone(&pull.repo).await {
-            let (git, fetched) = self.with_head(target, metadata, checkout.into_git()).await;
-            fetched?;
-            return Ok(git);
+            return self.with_head(target, metadata, checkout.into_git()).await;
         }
         self.mirror_with(pull, metadata).await
     }
@@ -273,7 +269,14 @@ impl Worktrees {
     }
 
     /// Signs git in, and fetches the head if the repository lacks it.
-    pub async fn with_head(
+    pub async fn with_head(&self, target: &Target, metadata: &Metadata, git: Git) -> Result<Git> {
+        let (git, fetched) = self.try_to_fetch_head(target, metadata, git).await;
+        fetched?;
+        Ok(git)
+    }
+
+    /// As [`Self::with_head`], for a caller that still needs `git` if the fetch fails.
+    async fn try_to_fetch_head(
         &self,
         target: &Target,
         metadata: &Metadata,

@@ -178,8 +178,7 @@ impl OwnCheckouts {
             return Err(Error::usage(cause, "visit its files in the worktree instead"));
         }
         let clone = self.repositories.clone_in(Some(&folder));
-        let (git, fetched) = self.worktrees.with_head(target, &metadata, clone.git().clone()).await;
-        fetched?;
+        let git = self.worktrees.with_head(target, &metadata, clone.git().clone()).await?;
         let remote = clone.remote_for(&pull.repo).await.filter(|_| !metadata.from_fork);
         git.switch_to(&metadata.head_ref, &metadata.head_sha, remote.as_deref()).await?;
         Ok(CheckoutView { path: Some(folder.clone()), clone: Some(folder), branch: found.branch })
