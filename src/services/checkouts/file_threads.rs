@@ -85,14 +85,8 @@ impl OwnCheckouts {
 
         let local = self.rounds.latest_target(Some(&root)).await?;
         let mut found = FileThreads { targets: vec![local.clone()], ..FileThreads::default() };
-        if self
-            .rounds
-            .rounds_in(Some(&root))
-            .await?
-            .threads
-            .iter()
-            .any(|thread| !thread.is_resolved)
-        {
+        let rounds = self.rounds.rounds_in(Some(&root)).await?;
+        if rounds.threads.iter().any(|thread| !thread.is_resolved) {
             found.threads = self.threads_of(&local, &root, &path, &now).await?;
         }
         let of_the_pull = async {
@@ -130,12 +124,8 @@ impl OwnCheckouts {
         }
         let key = (root.to_owned(), branch.names.concat());
         let now = Timestamp::now();
-        if self
-            .branches_without_a_pull
-            .lock()
-            .get(&key)
-            .is_some_and(|asked| now.duration_since(*asked) < MAX_AGE)
-        {
+        let last_asked = self.branches_without_a_pull.lock().get(&key).copied();
+        if last_asked.is_some_and(|asked| now.duration_since(asked) < MAX_AGE) {
             return Ok(None);
         }
         let found = self.finder.of_current_branch(Some(root)).await;

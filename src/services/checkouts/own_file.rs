@@ -24,10 +24,7 @@ impl OwnFile {
     pub fn read(root: &Path, path: &str) -> Result<Self> {
         let location = root.join(checked_path(path)?);
         if location.ancestors().take_while(|step| *step != root).any(Path::is_symlink) {
-            return Err(Error::usage(
-                format!("{path} is a link, or is behind one"),
-                "make the change by hand",
-            ));
+            return Err(cannot_edit(format!("{path} is a link, or is behind one")));
         }
         let Ok(entry) = location.metadata() else {
             return Err(Error::usage(
@@ -36,10 +33,7 @@ impl OwnFile {
             ));
         };
         if !entry.is_file() || entry.len() > MAX_FILE_BYTES as u64 {
-            return Err(Error::usage(
-                format!("{path} is over 8 MiB, or is not a plain file"),
-                "make the change by hand",
-            ));
+            return Err(cannot_edit(format!("{path} is over 8 MiB, or is not a plain file")));
         }
         let bytes = fs::read(&location).map_err(|why| Error::file(&location, why))?;
         Ok(Self { location, bytes, permissions: entry.permissions() })
@@ -105,6 +99,11 @@ impl OwnFile {
         }
         new.persist(&self.location).map(drop).map_err(|why| failed(why.error))
     }
+}
+
+/// The refusal of an edit that the user has to make themselves.
+pub fn cannot_edit(cause: impl Into<String>) -> Error {
+    Error::usage(cause, "make the change by hand")
 }
 
 /// The path, if it stays within a checkout and out of git's own folder.

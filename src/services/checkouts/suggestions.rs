@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::OwnCheckouts;
-use super::own_file::OwnFile;
+use super::own_file::{OwnFile, cannot_edit};
+use super::{OwnCheckouts, QuotedLines};
 use crate::blocking::blocking;
 use crate::code_graph::OutlinedText;
 use crate::diff::{Side, changed_ranges, has_escaped_byte};
@@ -164,23 +164,15 @@ impl OwnCheckouts {
                 Error::new(ErrorKind::NotFound, cause, "refresh it")
             })?;
         let replacement = chosen_suggestion(comment, index)?;
-        let (text, lines) = match &thread.local {
-            Some(_) if thread.lines_at_replies.contains_key(id) => self
-                .lines_at_the_head(target, root, &pull, thread)
-                .await
-                .map(|quoted| (quoted.text, quoted.lines)),
+        let found = match &thread.local {
+            Some(_) if thread.lines_at_replies.contains_key(id) => {
+                self.lines_at_the_head(target, root, &pull, thread).await
+            }
             Some(_) => self.origin_in_a_round(target, &thread.id).await?,
-            None => self
-                .lines_of_thread(target, root, &pull, thread)
-                .await
-                .map(|quoted| (quoted.text, quoted.lines)),
-        }
-        .ok_or_else(|| {
-            Error::usage(
-                "The lines that the suggestion is for cannot be read",
-                "make the change by hand",
-            )
-        })?;
+            None => self.lines_of_thread(target, root, &pull, thread).await,
+        };
+        let QuotedLines { text, lines } = found
+            .ok_or_else(|| cannot_edit("The lines that the suggestion is for cannot be read"))?;
         // GitHub keeps a thread on a line that has only been indented.
         let in_the_file = OutlinedText::new(&thread.path, &text).text_of(&lines);
         let is_as_quoted =
@@ -198,14 +190,17 @@ impl OwnCheckouts {
         &self,
         target: &Target,
         thread: &str,
-    ) -> Result<Option<(String, Range<usize>)>> {
+    ) -> Result<Option<QuotedLines>> {
         let mut rounds = self.rounds.of(target).await?;
         let Some(origin) = rounds.thread_mut(thread).map(|thread| thread.origin.clone()) else {
             return Ok(None);
         };
         let CommentedText(text) = self.store.document(origin.blob.unwrap_or_default()).await?;
         let is_on_new_lines = origin.span.is_some_and(|span| span.is_all_on(Side::Right));
-        Ok(text.zip(origin.lines).filter(|_| is_on_new_lines))
+        if !is_on_new_lines {
+            return Ok(None);
+        }
+        Ok(text.zip(origin.lines).map(|(text, lines)| QuotedLines { text, lines }))
     }
 
     async fn quoted_by_fix(
@@ -216,51 +211,63 @@ impl OwnCheckouts {
         path: &str,
         edit: FixEdit,
     ) -> Result<Vec<QuotedFile>> {
-        let by_hand = |cause: String| Error::usage(cause, "make the change by hand");
-        let unreadable = |path: &str| {
-            by_hand(format!("The fix is for {path}, which the reviewed code does not have as text"))
-        };
-        let text = match edit {
+        match edit {
             FixEdit::Lines { path, first, last, replacement } => {
-                let text = self
-                    .text_at(target, root, commit, &path)
-                    .await
-                    .ok_or_else(|| unreadable(&path))?;
+                let text = self.text_to_fix(target, root, commit, &path).await?;
                 let lines = (first as usize).saturating_sub(1)..last as usize;
-                return Ok(vec![QuotedFile {
-                    path,
-                    text,
-                    replacements: vec![(lines, replacement)],
-                }]);
+                Ok(vec![QuotedFile { path, text, replacements: vec![(lines, replacement)] }])
             }
-            FixEdit::Patch(text) => text,
-        };
+            FixEdit::Patch(text) => self.quoted_by_patch(target, root, commit, path, &text).await,
+        }
+    }
+
+    /// `default_path` is the file of a patch that names none.
+    async fn quoted_by_patch(
+        &self,
+        target: &Target,
+        root: &Path,
+        commit: &str,
+        default_path: &str,
+        patch_text: &str,
+    ) -> Result<Vec<QuotedFile>> {
+        // A patch may name a file twice, so its text so far is kept beside the old one.
         let mut versions: BTreeMap<&str, (String, String)> = BTreeMap::new();
-        for file in patch::parse(&text, path) {
+        for file in patch::parse(patch_text, default_path) {
             let path = file.path_in(|path| root.join(path).exists());
             let (old, patched) = match versions.remove(path) {
                 Some(both) => both,
-                None => self
-                    .text_at(target, root, commit, path)
-                    .await
-                    .map(|old| (old.clone(), old))
-                    .ok_or_else(|| unreadable(path))?,
+                None => {
+                    let old = self.text_to_fix(target, root, commit, path).await?;
+                    (old.clone(), old)
+                }
             };
             let patched = file
                 .apply(Some(&patched))
-                .map_err(|why| by_hand(format!("The fix's patch of {path} {why}")))?;
-            versions.insert(
-                path,
-                (old, patched.ok_or_else(|| by_hand(format!("The fix deletes {path}")))?),
-            );
+                .map_err(|why| cannot_edit(format!("The fix's patch of {path} {why}")))?
+                .ok_or_else(|| cannot_edit(format!("The fix deletes {path}")))?;
+            versions.insert(path, (old, patched));
         }
         if versions.is_empty() {
-            return Err(by_hand("The fix changes no line".into()));
+            return Err(cannot_edit("The fix changes no line"));
         }
         Ok(versions
             .into_iter()
             .map(|(path, (old, new))| QuotedFile::between(path, old, &new))
             .collect())
+    }
+
+    async fn text_to_fix(
+        &self,
+        target: &Target,
+        root: &Path,
+        commit: &str,
+        path: &str,
+    ) -> Result<String> {
+        self.text_at(target, root, commit, path).await.ok_or_else(|| {
+            cannot_edit(format!(
+                "The fix is for {path}, which the reviewed code does not have as text"
+            ))
+        })
     }
 }
 
@@ -293,8 +300,8 @@ impl QuotedFile {
         Self { path: path.into(), text: old, replacements }
     }
 
-    /// Refuses if `file` has lost quoted lines, and another of its kind beside it has them all. A look-alike may then
-    /// have taken the name of the file that was meant.
+    /// Refuses if `file` has lost quoted lines, and another of its kind beside it has them all. A
+    /// look-alike may then have taken the name of the file that was meant.
     fn ensure_not_renamed(&self, file: &OwnFile, now: &str) -> Result<()> {
         let has_every_line = |other: &str| text::has_every_line_of(other, &self.text);
         if has_every_line(now) {
@@ -326,61 +333,63 @@ impl QuotedFile {
 
     /// The same replacements in `now`, the file's text today.
     fn edits_of(&self, file: &OwnFile, now: &str) -> Result<Vec<FileEdit>> {
-        let path = &self.path;
-        let then = OutlinedText::new(path, &self.text);
-        let now = OutlinedText::new(path, now);
+        let then = OutlinedText::new(&self.path, &self.text);
+        let now = OutlinedText::new(&self.path, now);
         let mut edits = Vec::new();
         for (quoted, replacement) in &self.replacements {
-            let new_text: String = replacement
-                .trim_start_matches('\u{feff}')
-                .lines()
-                .flat_map(|line| [line, "\n"])
-                .collect();
-            let tracked = then.track_one(quoted.clone(), &now);
-            if !tracked.is_certain
-                || tracked.lines.is_empty()
-                || tracked.lines.len() != quoted.len()
-            {
-                return Err(lines_have_changed(path));
-            }
-            let old_text = now.text_of(&tracked.lines);
-            // A suggestion that keeps its lines and adds others would still find them.
-            let added = new_text.lines().count().saturating_sub(quoted.len());
-            let has_it_around = |version: &OutlinedText<'_>, lines: &Range<usize>| {
-                let starts = lines.start.saturating_sub(added)..=lines.start;
-                starts.into_iter().any(|start| {
-                    version.text_of(&(start..start + quoted.len() + added)) == new_text
-                })
-            };
-            if old_text == new_text
-                || has_it_around(&now, &tracked.lines) && !has_it_around(&then, quoted)
-            {
-                return Err(Error::usage(
-                    format!("{path} has that change already"),
-                    "there is nothing to do",
-                ));
-            }
-            if !file.is_utf8() && (!new_text.is_ascii() || has_escaped_byte(&new_text)) {
-                return Err(Error::usage(
-                    format!("{path} is not UTF-8, and the change is not plain ASCII"),
-                    "make the change by hand",
-                ));
-            }
-            let file = file.location.clone();
-            edits.push(FileEdit {
-                path: path.clone(),
-                file,
-                start_line: tracked.lines.start + 1,
-                end_line: tracked.lines.end,
-                old_text,
-                new_text,
-            });
+            edits.push(self.edit_of(file, &then, &now, quoted, replacement)?);
         }
         edits.sort_by_key(|edit| std::cmp::Reverse(edit.start_line));
         if edits.windows(2).any(|pair| pair[1].end_line >= pair[0].start_line) {
-            return Err(lines_have_changed(path));
+            return Err(lines_have_changed(&self.path));
         }
         Ok(edits)
+    }
+
+    /// The edit that puts `replacement` where the `quoted` lines of `then` are in `now`.
+    fn edit_of<'a>(
+        &self,
+        file: &OwnFile,
+        then: &OutlinedText<'a>,
+        now: &OutlinedText<'a>,
+        quoted: &Range<usize>,
+        replacement: &str,
+    ) -> Result<FileEdit> {
+        let path = &self.path;
+        let new_lines = replacement.trim_start_matches('\u{feff}').lines();
+        let new_text: String = new_lines.flat_map(|line| [line, "\n"]).collect();
+        let tracked = then.track_one(quoted.clone(), now);
+        if !tracked.is_certain || tracked.lines.is_empty() || tracked.lines.len() != quoted.len() {
+            return Err(lines_have_changed(path));
+        }
+        let old_text = now.text_of(&tracked.lines);
+        // A suggestion that keeps its lines and adds others would still find them.
+        let added = new_text.lines().count().saturating_sub(quoted.len());
+        let has_it_around = |version: &OutlinedText<'_>, lines: &Range<usize>| {
+            let mut starts = lines.start.saturating_sub(added)..=lines.start;
+            starts.any(|start| version.text_of(&(start..start + quoted.len() + added)) == new_text)
+        };
+        if old_text == new_text
+            || has_it_around(now, &tracked.lines) && !has_it_around(then, quoted)
+        {
+            return Err(Error::usage(
+                format!("{path} has that change already"),
+                "there is nothing to do",
+            ));
+        }
+        if !file.is_utf8() && (!new_text.is_ascii() || has_escaped_byte(&new_text)) {
+            return Err(cannot_edit(format!(
+                "{path} is not UTF-8, and the change is not plain ASCII"
+            )));
+        }
+        Ok(FileEdit {
+            path: path.clone(),
+            file: file.location.clone(),
+            start_line: tracked.lines.start + 1,
+            end_line: tracked.lines.end,
+            old_text,
+            new_text,
+        })
     }
 }
 
