@@ -273,43 +273,15 @@ impl PullList {
         let settings = self.config.current();
         let key = target.key();
         let target = target.clone();
-        self.store
-            .revise_list(move |rows| {
-                let workflows = &settings.config.workflows;
-                rows.iter_mut()
-                    .filter(|row| row.target == key)
-                    .for_each(|row| revise(&mut row.summary));
-                let Some(revised) = rows.iter().find(|row| row.target == key).cloned() else {
-                    return;
-                };
-                for workflow in workflows
-                    .iter()
-                    .filter(|workflow| workflow.source == WorkflowSource::WaitingOnAuthor)
-                {
-                    let row = ListRow {
-                        workflow: workflow.id(),
-                        section: workflow.section.clone(),
-                        ..revised.clone()
-                    };
-                    if workflow.covers(&target)
-                        && !rows
-                            .iter()
-                            .any(|known| known.target == key && known.workflow == row.workflow)
-                    {
-                        rows.push(row);
-                    }
-                }
-                let still_lists = |workflow: &Workflow, row: &ListRow| {
-                    let has_closed = workflow.state == Some(State::Open)
-                        && row.summary.metadata.state != State::Open;
-                    workflow.id() != row.workflow
-                        || !has_closed && workflow.admits(&row.summary, Timestamp::now())
-                };
-                rows.retain(|row| {
-                    row.target != key || workflows.iter().all(|workflow| still_lists(workflow, row))
-                });
-            })
-            .await
+        let revise_list = move |rows: &mut Vec<ListRow>| {
+            for row in rows.iter_mut().filter(|row| row.target == key) {
+                revise(&mut row.summary);
+            }
+            let workflows = &settings.config.workflows;
+            add_to_waiting_on_author(rows, workflows, &target);
+            rows.retain(|row| row.target != key || is_still_listed(row, workflows));
+        };
+        self.store.revise_list(revise_list).await
     }
 
     /// The pull request after `target` in the list, or before it, with its title. If I have just
@@ -343,15 +315,13 @@ impl PullList {
         Ok(found.map(|item| (item.target.clone(), item.title.clone())))
     }
 
-    /// Each listed pull request once, with its title.
-    pub async fn queue(&self) -> Result<Vec<(Target, String)>> {
-        let mut seen = HashSet::new();
+    /// Each listed pull request once.
+    pub async fn targets(&self) -> Result<Vec<Target>> {
         let items = self.rendered().await?.items;
-        Ok(items
-            .iter()
-            .filter(|item| seen.insert(&item.target))
-            .map(|item| (item.target.clone(), item.title.clone()))
-            .collect())
+        let mut targets: Vec<Target> = items.iter().map(|item| item.target.clone()).collect();
+        let mut seen = HashSet::new();
+        targets.retain(|target| seen.insert(target.clone()));
+        Ok(targets)
     }
 }
 
@@ -412,4 +382,30 @@ impl ListedResults {
             stale: brief.covers != key || is_behind,
         })
     }
+}
+
+/// Copies a row of `target` to each workflow that lists what waits on its author, and lacks one.
+/// The caller drops the copies that such a workflow does not admit.
+fn add_to_waiting_on_author(rows: &mut Vec<ListRow>, workflows: &[Workflow], target: &Target) {
+    let key = target.key();
+    let Some(original) = rows.iter().find(|row| row.target == key).cloned() else { return };
+    for workflow in workflows {
+        if workflow.source != WorkflowSource::WaitingOnAuthor || !workflow.covers(target) {
+            continue;
+        }
+        let id = workflow.id();
+        if !rows.iter().any(|row| row.target == key && row.workflow == id) {
+            let section = workflow.section.clone();
+            rows.push(ListRow { workflow: id, section, ..original.clone() });
+        }
+    }
+}
+
+/// Whether the workflow that found `row` would list it as it is now.
+fn is_still_listed(row: &ListRow, workflows: &[Workflow]) -> bool {
+    let is_open = row.summary.metadata.state == State::Open;
+    workflows.iter().filter(|workflow| workflow.id() == row.workflow).all(|workflow| {
+        let has_closed = workflow.state == Some(State::Open) && !is_open;
+        !has_closed && workflow.admits(&row.summary, Timestamp::now())
+    })
 }

@@ -13,6 +13,9 @@ use crate::text::org::{link_path, literal, tag};
 /// The widest that a column gets. One long login must not push all the other rows apart.
 const MAX_COLUMN_WIDTH: usize = 16;
 
+const LINK_COLUMN: usize = 0;
+const AUTHOR_COLUMN: usize = 1;
+
 pub fn list(sections: &[SectionView], items: &[ListItem], now: Timestamp) -> String {
     let labels = link_labels(items);
     let rows: Vec<Vec<String>> = items
@@ -57,20 +60,20 @@ fn entry(item: &ListItem, columns: &[String], widths: &[usize]) -> String {
     let tags: String = item.tags().iter().flat_map(|tag| [tag, ":"]).collect();
     let mut entry =
         format!("** {status} {}  :{}:{tags}\n", literal(&item.title), repo_tag(&item.repo));
-    // Of the columns only the author of local commits needs escaping, since a login has no markup.
     let mut details = String::from("   ");
-    for (index, (cell, width)) in
-        columns.iter().zip(widths).enumerate().filter(|(_, (_, width))| **width > 0)
-    {
-        let padding = " ".repeat(width.min(&MAX_COLUMN_WIDTH).saturating_sub(cell.width()) + 2);
-        details += &if index == 0 {
-            format!("[[crs:{}][{cell}]]{padding}", link_path(&target.to_string()))
-        } else {
-            format!(
-                "{}{padding}",
-                if item.local.is_some() && index == 1 { literal(cell) } else { cell.clone() }
-            )
+    for (index, (cell, &width)) in columns.iter().zip(widths).enumerate() {
+        if width == 0 {
+            continue;
+        }
+        let shown = match index {
+            LINK_COLUMN => format!("[[crs:{}][{cell}]]", link_path(&target.to_string())),
+            // Only the author of local commits needs escaping, since a login has no markup.
+            AUTHOR_COLUMN if item.local.is_some() => literal(cell),
+            _ => cell.clone(),
         };
+        let padding = " ".repeat(width.min(MAX_COLUMN_WIDTH).saturating_sub(cell.width()) + 2);
+        details += &shown;
+        details += &padding;
     }
     details += &literal(&item.remarks().join(" · "));
     entry += &format!("{}\n", details.trim_end());

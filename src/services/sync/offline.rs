@@ -30,10 +30,10 @@ impl ListSync {
     pub async fn fetch_queue(&self) -> Result<FetchedQueue> {
         let since = Timestamp::now();
         let mut errors = self.sync_now().await?;
-        let queue = self.list.queue().await?;
+        let queue = self.list.targets().await?;
         let done = &AtomicUsize::new(0);
         let total = queue.len();
-        let fetch = |(target, _): (Target, String)| async move {
+        let fetch = |target: Target| async move {
             let outcome = self.prefetcher.fetch_for_offline(&target, since).await;
             self.events.announce_here(Event::FetchProgress {
                 done: done.fetch_add(1, Ordering::SeqCst) + 1,
