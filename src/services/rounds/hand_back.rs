@@ -43,6 +43,13 @@ enum DraftPlace {
     Nowhere,
 }
 
+/// A draft that is to become a thread, with the diff that its anchor is in.
+struct DraftOnCode<'a> {
+    draft: &'a Draft,
+    version: DiffVersion,
+    anchor: &'a Anchor,
+}
+
 /// What a draft adds to the rounds.
 enum RoundEntry {
     Thread { draft: i64, origin: ThreadOrigin, body: String },
@@ -274,14 +281,16 @@ impl Rounds {
         let mut on_code = Vec::new();
         for (draft, place) in inputs.drafts.iter().zip(&inputs.places) {
             match (place, draft.subject.latest_anchor()) {
-                (DraftPlace::At(anchor), _) => on_code.push((draft, inputs.read.clone(), anchor)),
+                (DraftPlace::At(anchor), _) => {
+                    on_code.push(DraftOnCode { draft, version: inputs.read.clone(), anchor });
+                }
                 (DraftPlace::Orphaned, Some(last)) if !keeps_orphans => {
                     let version = DiffVersion {
                         head_sha: last.head_sha.clone().unwrap_or_default(),
                         diff: self.store.diff(last.diff_id.clone()).await?,
                         ..inputs.read.clone()
                     };
-                    on_code.push((draft, version, &last.anchor));
+                    on_code.push(DraftOnCode { draft, version, anchor: &last.anchor });
                 }
                 (DraftPlace::InThread(thread), _) => entries.push(RoundEntry::Reply {
                     thread: thread.clone(),
@@ -297,35 +306,50 @@ impl Rounds {
             handed_back.drafts.push(draft.clone());
         }
 
+        let threads =
+            self.new_threads(target, &inputs.read, &on_code, &mut handed_back.texts).await?;
+        entries.extend(threads);
+        Ok((entries, handed_back))
+    }
+
+    /// A thread for each draft on code. The text of its file is added to `texts`, by its blob id.
+    async fn new_threads(
+        &self,
+        target: &Target,
+        read: &DiffVersion,
+        on_code: &[DraftOnCode<'_>],
+        texts: &mut HashMap<String, String>,
+    ) -> Result<Vec<RoundEntry>> {
         let clone = self
             .repositories
             .clone_of(target)
             .await
             .ok_or_else(|| Error::internal("local work has no clone"))?;
-        for same_head in on_code.chunk_by(|(_, a, _), (_, b, _)| a.head_sha == b.head_sha) {
-            let head = &same_head[0].1.head_sha;
-            let paths: Vec<&str> = same_head.iter().map(|(.., anchor)| anchor.path()).collect();
+        let mut threads = Vec::new();
+        for same_head in on_code.chunk_by(|a, b| a.version.head_sha == b.version.head_sha) {
+            let head = &same_head[0].version.head_sha;
+            let paths: Vec<&str> = same_head.iter().map(|placed| placed.anchor.path()).collect();
             let files = match clone.git().files_at(head, &paths, MAX_FILE_BYTES).await {
-                Err(error) if *head == inputs.read.head_sha => return Err(error),
+                Err(error) if *head == read.head_sha => return Err(error),
                 // An orphan's snapshot may have been pruned. Its thread then stands with its file.
                 files => files.unwrap_or_default(),
             };
-            for (draft, version, anchor) in same_head {
+            for DraftOnCode { draft, version, anchor } in same_head {
                 let file = files.get(anchor.path());
-                if let Some((blob, text)) =
-                    file.and_then(|file| Some((&file.blob, file.text.as_ref()?)))
+                if let Some(file) = file
+                    && let Some(text) = &file.text
                 {
-                    handed_back.texts.entry(blob.clone()).or_insert_with(|| text.clone());
+                    texts.entry(file.blob.clone()).or_insert_with(|| text.clone());
                 }
                 let origin = origin_of(draft, version, anchor, file.map(|file| file.blob.clone()));
-                entries.push(RoundEntry::Thread {
+                threads.push(RoundEntry::Thread {
                     draft: draft.id,
                     origin,
                     body: draft.body.clone(),
                 });
             }
         }
-        Ok((entries, handed_back))
+        Ok(threads)
     }
 }
 
@@ -346,13 +370,8 @@ impl RoundEntry {
     fn add_to(self, rounds: &mut BranchRounds, ids: &mut RoundIds, round: &Round) -> Result<()> {
         match self {
             Self::Reply { thread, writer, body } => {
-                add_reply(
-                    rounds.thread_mut(&thread).ok_or_else(changed_meanwhile)?,
-                    ids,
-                    writer,
-                    body,
-                    round.at,
-                );
+                let thread = rounds.thread_mut(&thread).ok_or_else(changed_meanwhile)?;
+                add_reply(thread, ids, writer, body, round.at);
             }
             Self::Thread { draft, origin, body } => {
                 let id = ids.take();
