@@ -60,8 +60,26 @@ impl Pulls {
         pull: &Pull,
         rounds: &BranchRounds,
     ) -> Result<Vec<Thread>> {
+        let files = self.commented_files(range, &pull.metadata.head_sha, rounds).await?;
+        let context = PlacingContext::new(range, pull, rounds);
+        blocking(move || {
+            let mut threads: Vec<(u64, Thread)> =
+                files.iter().flat_map(|file| file.place(&context)).collect();
+            threads.sort_by_key(|(id, _)| *id);
+            threads.into_iter().map(|(_, thread)| thread).collect()
+        })
+        .await
+    }
+
+    /// The current threads, grouped by the file that they were written on and the one that has
+    /// their code at `head`.
+    async fn commented_files(
+        &self,
+        range: &LocalRange,
+        head: &str,
+        rounds: &BranchRounds,
+    ) -> Result<Vec<CommentedFile>> {
         let git = self.repositories.git_with_snapshots(range);
-        let head = &pull.metadata.head_sha;
         let mut by_version: BTreeMap<(&str, Option<&str>), Vec<RoundThread>> = BTreeMap::new();
         for thread in rounds.current_threads() {
             let version = (thread.origin.path.as_str(), thread.origin.blob.as_deref());
@@ -95,33 +113,7 @@ impl Pulls {
             }
             files.push(file);
         }
-        let is_of_a_work_tree = |round: &&Round| {
-            let target = Target::parse(&round.target, Default::default(), &[]);
-            !range.is_work_tree() && target.is_ok_and(|target| target.as_work_tree().is_some())
-        };
-        let context = PlacingContext {
-            rounds_of_a_work_tree: rounds
-                .rounds
-                .iter()
-                .filter(is_of_a_work_tree)
-                .map(|round| round.id)
-                .collect(),
-            head_sha: head.clone(),
-            diff: Arc::clone(&pull.diff),
-            leaves_changes_out: pull
-                .metadata
-                .local
-                .as_ref()
-                .is_some_and(|local| local.leaves_changes_out),
-            round_ids: rounds.current_rounds().map(|round| round.id).collect(),
-        };
-        blocking(move || {
-            let mut threads: Vec<(u64, Thread)> =
-                files.iter().flat_map(|file| file.place(&context)).collect();
-            threads.sort_by_key(|(id, _)| *id);
-            threads.into_iter().map(|(_, thread)| thread).collect()
-        })
-        .await
+        Ok(files)
     }
 }
 
@@ -156,21 +148,9 @@ impl CommentedFile {
         let doubt = self.doubt_about_its_name(&context.diff);
         let place = |(thread, lines): (&RoundThread, Range<usize>)| {
             let code = match &thread.origin.lines {
-                Some(lines_then) if self.text_then.is_some() && text_now.is_some() => CodeNow {
-                    text: now.text_of(&(lines.start..lines.end.min(lines.start + MAX_LINES_NOW))),
-                    changes_around: if then.text_of(lines_then) == now.text_of(&lines) {
-                        then.changes_around(lines_then, &now, &lines)
-                            .split_inclusive('\n')
-                            .take(MAX_LINES_NOW)
-                            .collect()
-                    } else {
-                        String::new()
-                    },
-                    has_same_words: then.has_the_code_of(lines_then, &now, &lines),
-                    digest: now.digest_around(&lines),
-                    digest_then: then.digest_around(lines_then),
-                    lines: Some(lines).filter(|_| now.line_count() > 0),
-                },
+                Some(lines_then) if self.text_then.is_some() && text_now.is_some() => {
+                    CodeNow::of_lines(&then, lines_then, &now, lines)
+                }
                 _ => CodeNow {
                     digest: self.now.as_ref().map(|file| file.blob.clone()).unwrap_or_default(),
                     digest_then: thread.origin.blob.clone().unwrap_or_default(),
@@ -195,7 +175,49 @@ impl CommentedFile {
     }
 }
 
+impl CodeNow {
+    /// The code of a thread that was on `lines_then` of `then`, and is on `lines` of `now`.
+    fn of_lines<'a>(
+        then: &OutlinedText<'a>,
+        lines_then: &Range<usize>,
+        now: &OutlinedText<'a>,
+        lines: Range<usize>,
+    ) -> Self {
+        let shown = lines.start..lines.end.min(lines.start + MAX_LINES_NOW);
+        let changes_around = if then.text_of(lines_then) == now.text_of(&lines) {
+            let changes = then.changes_around(lines_then, now, &lines);
+            changes.split_inclusive('\n').take(MAX_LINES_NOW).collect()
+        } else {
+            String::new()
+        };
+        Self {
+            text: now.text_of(&shown),
+            changes_around,
+            has_same_words: then.has_the_code_of(lines_then, now, &lines),
+            digest: now.digest_around(&lines),
+            digest_then: then.digest_around(lines_then),
+            lines: (now.line_count() > 0).then_some(lines),
+        }
+    }
+}
+
 impl PlacingContext {
+    fn new(range: &LocalRange, pull: &Pull, rounds: &BranchRounds) -> Self {
+        let is_of_a_work_tree = |round: &&Round| {
+            let target = Target::parse(&round.target, Default::default(), &[]);
+            !range.is_work_tree() && target.is_ok_and(|target| target.as_work_tree().is_some())
+        };
+        let of_a_work_tree = rounds.rounds.iter().filter(is_of_a_work_tree);
+        let local = pull.metadata.local.as_ref();
+        Self {
+            head_sha: pull.metadata.head_sha.clone(),
+            diff: Arc::clone(&pull.diff),
+            round_ids: rounds.current_rounds().map(|round| round.id).collect(),
+            leaves_changes_out: local.is_some_and(|local| local.leaves_changes_out),
+            rounds_of_a_work_tree: of_a_work_tree.map(|round| round.id).collect(),
+        }
+    }
+
     fn thread(
         &self,
         stored: &RoundThread,
@@ -262,6 +284,40 @@ impl PlacingContext {
         (self.diff.code(&anchor) == origin.code).then_some(span.end.line)
     }
 
+    /// A sentence for a thread that the agent calls done, if its code speaks against that.
+    fn doubt_that_it_is_done(
+        &self,
+        stored: &RoundThread,
+        code: &CodeNow,
+        changed_since_my_comment: bool,
+    ) -> Option<String> {
+        let changed_since_the_round = code.digest != code.digest_then;
+        if changed_since_my_comment {
+            let fact = if changed_since_the_round {
+                "only white space has changed"
+            } else {
+                "the code is back as it was when you first commented"
+            };
+            return code
+                .has_same_words
+                .then(|| format!("The agent says that this is done, and {fact}."));
+        }
+        let unchanged = if stored.origin.span.is_some() {
+            "neither these lines nor the definition around them has"
+        } else {
+            "the text of this file has not"
+        };
+        let since = if changed_since_the_round { "your reply" } else { "your comment" };
+        let caveat = if self.leaves_changes_out {
+            " That is in the commits: there are uncommitted changes too, which this range leaves out."
+        } else {
+            ""
+        };
+        Some(format!(
+            "The agent says that this is done, but {unchanged} changed since {since}.{caveat}"
+        ))
+    }
+
     fn facts(&self, stored: &RoundThread, code: CodeNow) -> RoundThreadFacts {
         let (head_read, digest_read) = stored.last_read();
         let changed_since_the_round = code.digest != code.digest_then;
@@ -270,31 +326,9 @@ impl PlacingContext {
         let retest = stored.retest.as_ref().filter(|retest| retest.head_sha == self.head_sha);
 
         let mut remarks = Vec::new();
-        if claimed_done && !changed_since_my_comment && !stored.is_resolved {
-            let unchanged = if stored.origin.span.is_some() {
-                "neither these lines nor the definition around them has"
-            } else {
-                "the text of this file has not"
-            };
-            let since = if changed_since_the_round { "your reply" } else { "your comment" };
-            let caveat = if self.leaves_changes_out {
-                " That is in the commits: there are uncommitted changes too, which this range leaves out."
-            } else {
-                ""
-            };
-            let text = format!(
-                "The agent says that this is done, but {unchanged} changed since {since}.{caveat}"
-            );
-            remarks.push(ThreadRemark { text, is_warning: true });
-        }
-        if claimed_done && changed_since_my_comment && code.has_same_words && !stored.is_resolved {
-            let fact = if changed_since_the_round {
-                "only white space has changed"
-            } else {
-                "the code is back as it was when you first commented"
-            };
-            let text = format!("The agent says that this is done, and {fact}.");
-            remarks.push(ThreadRemark { text, is_warning: true });
+        if claimed_done && !stored.is_resolved {
+            let doubt = self.doubt_that_it_is_done(stored, &code, changed_since_my_comment);
+            remarks.extend(doubt.map(|text| ThreadRemark { text, is_warning: true }));
         }
         remarks.extend(retest.map(|retest| retest.as_remark()));
         let rows = stored.origin.code.split_inclusive('\n').filter(|row| !row.starts_with('\\'));
