@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::App;
-use crate::config::{FeatureSettings, HostedApi, ProviderChoice};
+use crate::config::{FeatureSettings, HostedApi, PluginConfig, ProviderChoice};
 use crate::model::providers::{self, command};
 use crate::model::{Model, Prompt};
 use crate::pull::GithubHost;
@@ -95,21 +95,7 @@ impl App {
             );
         }
         for plugin in &settings.config.plugins {
-            let program = plugin.words.first().map_or("", String::as_str);
-            checks.push(match self.env.find_program(program) {
-                Some(path) => HealthCheck::new(
-                    plugin.name(),
-                    HealthStatus::Okay,
-                    format!("plugin, {}", path.display()),
-                ),
-                None => HealthCheck::new(
-                    plugin.name(),
-                    HealthStatus::Problem,
-                    format!(
-                        "\"{program}\" was not found; install it, or give its full path in Command."
-                    ),
-                ),
-            });
+            checks.push(self.check_plugin(plugin));
         }
         if let Some(folder) =
             settings.config.repo_location.as_ref().filter(|folder| !folder.is_dir())
@@ -156,12 +142,9 @@ impl App {
         // A deadline that has passed allows no retry, so a refusal shows at once.
         let model = Model::new(settings, &self.env, began, Arc::new(drop));
         let name = model.name().unwrap_or_else(|_| format!("The model of {}", settings.id));
-        let (health, message) = match tokio::time::timeout(
-            PROBE_DEADLINE,
-            model.ask(Prompt::new(PROBE_PROMPT)),
-        )
-        .await
-        {
+        let answer =
+            tokio::time::timeout(PROBE_DEADLINE, model.ask(Prompt::new(PROBE_PROMPT))).await;
+        let (health, message) = match answer {
             Ok(Ok(_)) => (
                 HealthStatus::Okay,
                 format!("{name} answered in {:.1} s", began.elapsed().as_secs_f64()),
@@ -173,6 +156,17 @@ impl App {
             ),
         };
         HealthCheck::new("probe", health, message)
+    }
+
+    fn check_plugin(&self, plugin: &PluginConfig) -> HealthCheck {
+        let program = plugin.words.first().map_or("", String::as_str);
+        let Some(path) = self.env.find_program(program) else {
+            let message = format!(
+                "\"{program}\" was not found; install it, or give its full path in Command."
+            );
+            return HealthCheck::new(plugin.name(), HealthStatus::Problem, message);
+        };
+        HealthCheck::new(plugin.name(), HealthStatus::Okay, format!("plugin, {}", path.display()))
     }
 
     async fn check_sandbox(&self) -> HealthCheck {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{CommentPlace, Drafts};
-use crate::diff::Side;
+use crate::diff::{LineSpan, Side};
 use crate::error::{Error, Result};
 use crate::pull::Target;
 use crate::services::client::Client;
@@ -67,24 +67,29 @@ impl Drafts {
                 "choose fewer",
             ));
         }
-        let lines = match (span.first().line, span.end.line) {
-            (first, last) if first == last => format!("L{last}"),
-            (first, last) => format!("L{first}-L{last}"),
-        };
-        let sha = &shown.head_sha;
-        let lead = if is_new_side {
-            format!("About {} at {sha:.7}", markdown::code(&format!("{path}#{lines}")))
-        } else {
-            format!("About this change to {}, up to {sha:.7}", markdown::code(path))
-        };
-        let lead = match target {
-            Target::Pull(pull) if is_new_side => {
-                format!("[{lead}]({}/blob/{sha}/{}#{lines})", pull.repo.url(), text::url_path(path))
-            }
-            Target::Pull(pull) => format!("[{lead}]({}/commit/{sha})", pull.repo.url()),
-            Target::Range(_) => lead,
-        };
+        let lead = lead_in(target, &shown.head_sha, path, span);
         let quoted = markdown::block(if is_new_side { "" } else { "diff" }, &code).join("\n");
         Ok(QuotedPlace { path: file.path.clone(), body: format!("{lead}:\n\n{quoted}\n\n") })
+    }
+}
+
+/// The words above a quotation, which say where it is from. For a pull request they link there.
+fn lead_in(target: &Target, sha: &str, path: &str, span: LineSpan) -> String {
+    let is_new_side = span.is_all_on(Side::Right);
+    let lines = match (span.first().line, span.end.line) {
+        (first, last) if first == last => format!("L{last}"),
+        (first, last) => format!("L{first}-L{last}"),
+    };
+    let lead = if is_new_side {
+        format!("About {} at {sha:.7}", markdown::code(&format!("{path}#{lines}")))
+    } else {
+        format!("About this change to {}, up to {sha:.7}", markdown::code(path))
+    };
+    match target {
+        Target::Pull(pull) if is_new_side => {
+            format!("[{lead}]({}/blob/{sha}/{}#{lines})", pull.repo.url(), text::url_path(path))
+        }
+        Target::Pull(pull) => format!("[{lead}]({}/commit/{sha})", pull.repo.url()),
+        Target::Range(_) => lead,
     }
 }

@@ -44,10 +44,12 @@ pub struct SearchResults {
     began: Timestamp,
 }
 
-/// The remarks that the last sync fetched separately, by their pull request's URL and time of
-/// update.
+/// The remarks that the last sync fetched separately.
 #[derive(Default)]
-pub struct FetchedRemarks(Mutex<HashMap<(String, Timestamp), Vec<RecentPost>>>);
+pub struct FetchedRemarks(Mutex<HashMap<RemarksKey, Vec<RecentPost>>>);
+
+/// A pull request's URL and its time of update.
+type RemarksKey = (String, Timestamp);
 
 impl SearchResults {
     pub async fn run(
@@ -111,26 +113,7 @@ impl SearchResults {
         config: &Config,
         visits: &HashMap<String, PullVisits>,
     ) {
-        let by_turn = config.workflows.iter().filter(|workflow| workflow.goes_by_turn());
-        let searches: HashSet<SearchRequest> =
-            by_turn.flat_map(|workflow| self.searches_for(workflow)).collect();
-        let key = |pull: &PullSummary| (pull.metadata.url.clone(), pull.metadata.updated_at);
-        let mut lacking = HashMap::new();
-        for (search, found) in &self.found {
-            let Ok(found) = found else { continue };
-            let me = self.username.as_ref().unwrap_or(&found.viewer);
-            for pull in found.pulls.iter().filter(|pull| pull.remarks_known_since.is_some()) {
-                let Some(name) = pull.pull_ref(&search.host) else { continue };
-                let seen = visits
-                    .get(&name.url())
-                    .and_then(|visits| visits.snoozed.as_ref().or(visits.seen.as_ref()));
-                if searches.contains(search) && pull.lacks_deciding_remarks(me)
-                    || seen.is_some_and(|seen| pull.may_hide_a_reply(seen))
-                {
-                    lacking.insert(key(pull), name);
-                }
-            }
-        }
+        let lacking = self.pulls_lacking_remarks(config, visits);
         let known = std::mem::take(&mut *last_fetched.0.lock());
         let fetch = async |(key, pull): (_, PullRef)| {
             let remarks = match known.get(&key) {
@@ -143,7 +126,7 @@ impl SearchResults {
             join_all(lacking.into_iter().map(fetch)).await.into_iter().collect();
         for found in self.found.values_mut().flatten() {
             for pull in &mut found.pulls {
-                match fetched.get(&key(pull)) {
+                match fetched.get(&remarks_key(pull)) {
                     Some(Ok(remarks)) => {
                         pull.remarks = remarks.clone();
                         pull.remarks_known_since = None;
@@ -158,6 +141,34 @@ impl SearchResults {
         }
         let succeeded = fetched.into_iter().filter_map(|(key, remarks)| Some((key, remarks.ok()?)));
         *last_fetched.0.lock() = succeeded.collect();
+    }
+
+    /// The pull requests whose other remarks could change whose turn it is, or be news.
+    fn pulls_lacking_remarks(
+        &self,
+        config: &Config,
+        visits: &HashMap<String, PullVisits>,
+    ) -> HashMap<RemarksKey, PullRef> {
+        let by_turn = config.workflows.iter().filter(|workflow| workflow.goes_by_turn());
+        let searches: HashSet<SearchRequest> =
+            by_turn.flat_map(|workflow| self.searches_for(workflow)).collect();
+        let mut lacking = HashMap::new();
+        for (search, found) in &self.found {
+            let Ok(found) = found else { continue };
+            let me = self.username.as_ref().unwrap_or(&found.viewer);
+            for pull in found.pulls.iter().filter(|pull| pull.remarks_known_since.is_some()) {
+                let Some(name) = pull.pull_ref(&search.host) else { continue };
+                let seen = visits
+                    .get(&name.url())
+                    .and_then(|visits| visits.snoozed.as_ref().or(visits.seen.as_ref()));
+                if searches.contains(search) && pull.lacks_deciding_remarks(me)
+                    || seen.is_some_and(|seen| pull.may_hide_a_reply(seen))
+                {
+                    lacking.insert(remarks_key(pull), name);
+                }
+            }
+        }
+        lacking
     }
 
     /// The workflow's rows and what went wrong. An old row that may still belong there is kept.
@@ -359,6 +370,10 @@ impl SearchRequest {
         let is_open = terms.names(&["is:open", "state:open"]);
         Self { host: host.clone(), terms, limit: if is_open { SEARCH_LIMIT } else { CLOSED_LIMIT } }
     }
+}
+
+fn remarks_key(pull: &PullSummary) -> RemarksKey {
+    (pull.metadata.url.clone(), pull.metadata.updated_at)
 }
 
 async fn all_remarks(remotes: &Remotes, pull: &PullRef) -> Result<Vec<RecentPost>> {
