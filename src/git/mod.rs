@@ -2,6 +2,8 @@
 
 mod branch;
 mod checkout;
+mod detached_checkout;
+mod filters;
 mod history;
 mod mirror;
 mod range;
@@ -12,18 +14,17 @@ mod tree;
 mod trunk;
 mod watch;
 mod work_tree;
-mod worktree;
 
 use std::path::PathBuf;
 
 pub use checkout::{PathContent, UserClone};
+pub use detached_checkout::WorktreeState;
 pub use mirror::MirrorClone;
 pub use snapshot::SnapshotFolder;
 pub use status::RepositoryFolders;
 use tokio::process::Command;
 pub use tree::{EntryKind, FileAtCommit, TreeEntry};
 pub use watch::{WatchEvent, WorkTreeWatcher};
-pub use worktree::WorktreeState;
 
 use crate::blocking::blocking;
 use crate::diff::Diff;

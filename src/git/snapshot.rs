@@ -99,7 +99,8 @@ impl Git {
         let (copied, filter_keys) = tokio::join!(copy, self.filter_keys());
         copied??;
         let settings = SETTINGS.map(|(key, value)| (key.into(), value.into()));
-        let mut git = self.without(&filter_keys).writing_to(folder).with_config(settings);
+        let mut git =
+            self.without_these_filters(&filter_keys).writing_to(folder).with_config(settings);
         git.redirections.push(("GIT_INDEX_FILE", index));
 
         let status = git.status().await?;
