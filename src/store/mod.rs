@@ -16,6 +16,7 @@ mod readings;
 mod recovery;
 mod results;
 mod rounds;
+mod trust;
 mod visits;
 
 use std::path::{Path, PathBuf};
@@ -158,7 +159,7 @@ impl Store {
             tokio::task::spawn_blocking(move || shared.transact(asked_at, synchronous, work));
         let outcome = outcome.await.map_err(Error::internal)?;
         if outcome.as_ref().is_err_and(recovery::is_damage) {
-            recovery::suspect(&self.path);
+            recovery::mark_as_suspect(&self.path);
         }
         outcome.map_err(|why| describe(&self.path, &why))
     }
@@ -219,7 +220,7 @@ fn connect(path: &Path) -> Result<Option<Connection>> {
             ))
         }
         Ok((connection, _)) => {
-            let is_damaged = recovery::is_confirmed(&connection, path);
+            let is_damaged = recovery::confirms_damage(&connection, path);
             Ok(if is_damaged { None } else { Some(connection) })
         }
     }

@@ -9,13 +9,14 @@ use crate::pull::DeliveryState;
 
 /// Selects the pull requests to remove. Anything that the user has written and not sent keeps the
 /// whole pull request.
-const IDLE: &str = "SELECT target FROM pulls WHERE fetched_at < ?1 AND target NOT IN (
+const SELECT_IDLE: &str = "SELECT target FROM pulls WHERE fetched_at < ?1 AND target NOT IN (
     SELECT target FROM list_rows UNION SELECT target FROM drafts UNION SELECT target FROM feedback WHERE body <> ''
     UNION SELECT target FROM outbox WHERE state <> ?2)";
 
-/// Deletes the decisions on a pull request, but only if it is closed or merged. They are small, and
-/// matter for as long as a review could bring a finding back.
-const DECISIONS: &str = "DELETE FROM documents WHERE subject = ?1
+/// Deletes the documents of a pull request, such as its chats and the decisions on its findings,
+/// but only if it is closed or merged. Decisions are small, and matter for as long as a review
+/// could bring a finding back.
+const DELETE_DOCUMENTS: &str = "DELETE FROM documents WHERE subject = ?1
     AND (SELECT metadata ->> 'state' FROM pulls WHERE target = ?1) IN ('closed', 'merged')";
 
 const TABLES: [&str; 9] = [
@@ -36,11 +37,11 @@ impl Store {
     pub async fn prune(&self, before: Timestamp) -> Result<Vec<String>> {
         self.write(move |db| {
             let idle: Vec<String> = db
-                .prepare(IDLE)?
+                .prepare(SELECT_IDLE)?
                 .query_map((TimeColumn(before), JsonColumn(DeliveryState::Sent)), |row| row.get(0))?
                 .collect::<Result<_, _>>()?;
             for key in &idle {
-                db.execute(DECISIONS, [key])?;
+                db.execute(DELETE_DOCUMENTS, [key])?;
                 for table in TABLES {
                     db.execute(&format!("DELETE FROM {table} WHERE target = ?"), [key])?;
                 }

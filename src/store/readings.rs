@@ -1,5 +1,5 @@
-//! What the reviewer has read: the diffs that they were shown or reviewed, their marks, whole
-//! files, and whom they trust.
+//! What the reviewer has read: the diffs that they were shown or reviewed, their marks, and whole
+//! files.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -159,21 +159,6 @@ impl Store {
         let row = (target.key(), head.to_owned(), path.to_owned(), text);
         self.write(move |db| {
             db.execute("REPLACE INTO head_files VALUES (?, ?, ?, ?)", row).map(drop)
-        })
-        .await
-    }
-
-    pub async fn trust(&self, subject: String) -> Result<Option<bool>> {
-        self.read(move |db| {
-            db.query_row("SELECT trusted FROM trust WHERE subject = ?", [subject], |row| row.get(0))
-                .optional()
-        })
-        .await
-    }
-
-    pub async fn set_trust(&self, subject: String, trusted: bool) -> Result<()> {
-        self.write(move |db| {
-            db.execute("REPLACE INTO trust VALUES (?, ?)", (subject, trusted)).map(drop)
         })
         .await
     }

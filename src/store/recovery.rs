@@ -13,6 +13,10 @@ use crate::error::{Error, Result};
 const RESCUED: [&str; 7] =
     ["outbox", "drafts", "feedback", "documents", "marks", "trust", "diff_files"];
 
+/// The tables that hold what the user has written and not yet sent.
+const UNSENT_TEXT: [&str; 3] = ["outbox", "drafts", "feedback"];
+
+/// The most rows that are looked up one at a time, from the newest back.
 const IDS_TRIED: usize = 100_000;
 
 pub fn is_damage(why: &rusqlite::Error) -> bool {
@@ -21,12 +25,12 @@ pub fn is_damage(why: &rusqlite::Error) -> bool {
 
 /// Marks the database to be checked at the next start. Checking every page takes too long for each
 /// start, so it is done only after damage has shown.
-pub fn suspect(database: &Path) {
+pub fn mark_as_suspect(database: &Path) {
     std::fs::write(suspect_marker(database), "").ok();
 }
 
 /// Whether the database was marked as suspect and a check finds it damaged. Removes the mark.
-pub fn is_confirmed(connection: &Connection, database: &Path) -> bool {
+pub fn confirms_damage(connection: &Connection, database: &Path) -> bool {
     std::fs::remove_file(suspect_marker(database)).is_ok()
         && connection
             .pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))
@@ -65,7 +69,7 @@ pub fn rescue(new: &Connection, aside: &Path) -> String {
         copy_row_by_row(new, table).ok();
     }
     new.execute_batch("UPDATE main.drafts SET queued_in = NULL WHERE queued_in NOT IN (SELECT id FROM main.outbox); DETACH damaged").ok();
-    let drafts = if RESCUED[..3].iter().all(|table| rescued.contains(table)) {
+    let drafts = if UNSENT_TEXT.iter().all(|table| rescued.contains(table)) {
         "Your drafts were rescued"
     } else {
         "Not all drafts could be rescued; `sqlite3 FILE .recover` may find them"

@@ -25,7 +25,7 @@ pub struct HandedBack {
     pub texts: HashMap<String, String>,
 }
 
-/// The makings and renames of a repository's branches that what is stored already takes into account.
+/// The creations and renames of a repository's branches that the store has taken into account.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KnownBranchEvents(pub BTreeSet<String>);
 
@@ -175,8 +175,8 @@ impl Store {
     }
 }
 
-/// Where both targets have a summary, they are joined. Of two documents, the new target's stays in force and the
-/// old one's stays stored.
+/// Moves what is stored under the target key `old` to `new`. Two summaries are joined. Of two
+/// documents, the new target's stays in force and the old one's stays stored.
 fn move_target(db: &Transaction<'_>, old: &str, new: &str) -> rusqlite::Result<()> {
     let moved = drafts::feedback(db, old)?;
     if !moved.is_empty() {
