@@ -169,7 +169,7 @@ pub struct SetupOutcome {
 impl App {
     pub fn setup_choices(&self) -> SetupChoices {
         let (found, missing): (Vec<_>, Vec<_>) =
-            SOURCES.iter().partition(|source| self.has(source));
+            SOURCES.iter().partition(|source| self.is_available(source));
         let settings = self.config.current();
         let raw = &settings.config.raw.ai;
         let exceptions =
@@ -243,7 +243,7 @@ impl App {
         })
     }
 
-    fn has(&self, source: &KnownSource) -> bool {
+    fn is_available(&self, source: &KnownSource) -> bool {
         match source.requirement {
             SourceRequirement::Program(name) => self.env.find_program(name).is_some(),
             SourceRequirement::Key(variable) => self.env.get(variable).is_some(),
@@ -286,10 +286,10 @@ impl App {
         };
         for choice in &choices {
             match entries.iter_mut().find(|entry| id_of(entry).as_deref() == Some(choice.id)) {
-                Some(entry) => drop(entry.insert(
-                    key_in(entry, "Enabled").unwrap_or("Enabled".into()),
-                    is_wanted(choice.id).into(),
-                )),
+                Some(entry) => {
+                    let key = key_in(entry, "Enabled").unwrap_or("Enabled".into());
+                    entry.insert(key, is_wanted(choice.id).into());
+                }
                 None if is_wanted(choice.id) || choice.enabled => {
                     let mut entry = Map::new();
                     entry.insert("ID".into(), choice.id.into());

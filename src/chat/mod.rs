@@ -150,7 +150,7 @@ impl Chats {
             Some(id) => (id, None),
             None => {
                 let about = self.subject_of(client, target, &snapshot, &version, asked).await?;
-                let chat = new_chat(about, &version);
+                let chat = empty_chat(about, &version);
                 (chat.id.clone(), Some(chat))
             }
         };
@@ -186,11 +186,10 @@ impl Chats {
     pub async fn views(&self, target: &Target) -> Result<Vec<ChatView>> {
         let head_sha = self.store.version(target).await?.map(|version| version.head_sha);
         let mut chats: StoredChats = self.store.document(target.key()).await?;
-        let is_unanswered = |chat: &&Chat| chat.awaits_an_answer() && chat.error.is_none();
         let (answering, ended): (Vec<String>, Vec<String>) = chats
             .0
             .iter()
-            .filter(is_unanswered)
+            .filter(|chat| chat.awaits_an_answer())
             .map(|chat| chat.id.clone())
             .partition(|id| self.lock_of(id).is_held());
         // An answer may have been stored since the first reading, just before its lock was freed.
@@ -198,8 +197,8 @@ impl Chats {
             chats = self.store.document(target.key()).await?;
         }
         let view = |mut chat: Chat| {
-            let answering = answering.contains(&chat.id) && is_unanswered(&&chat);
-            if ended.contains(&chat.id) && is_unanswered(&&chat) {
+            let answering = answering.contains(&chat.id) && chat.awaits_an_answer();
+            if ended.contains(&chat.id) && chat.awaits_an_answer() {
                 chat.error = Some(NEVER_ANSWERED.into());
             }
             if answering && let Some(active) = self.active.borrow().get(&chat.id) {
@@ -316,7 +315,7 @@ impl Chats {
     }
 }
 
-fn new_chat(about: ChatSubject, version: &DiffVersion) -> Chat {
+fn empty_chat(about: ChatSubject, version: &DiffVersion) -> Chat {
     Chat {
         id: format!("chat-{:010x}", fastrand::u64(..1 << 40)),
         head_sha: version.head_sha.clone(),

@@ -82,10 +82,9 @@ fn diff(diff: &Diff, subject_path: Option<&str>, source: Option<&str>) -> String
         diff.files.iter().partition(|file| Some(file.path.as_str()) == subject_path);
     let wider = match (&of_subject[..], source) {
         ([file], Some(source)) => {
-            let listings = [listing::in_whole_file, listing::in_definitions]
-                .into_iter()
-                .map(|list| list(file, source));
-            listings.into_iter().find(|listing| listing.len() <= SUBJECT_FILE_BYTES)
+            let ways_to_list = [listing::in_whole_file, listing::in_definitions];
+            let mut listings = ways_to_list.into_iter().map(|list| list(file, source));
+            listings.find(|listing| listing.len() <= SUBJECT_FILE_BYTES)
         }
         _ => None,
     };

@@ -156,7 +156,8 @@ impl Chat {
         self.partial_answer.clear();
     }
 
+    /// Whether the last question has neither an answer nor an error.
     pub fn awaits_an_answer(&self) -> bool {
-        self.messages.last().is_some_and(|last| last.role == ChatRole::User)
+        self.error.is_none() && self.messages.last().is_some_and(|last| last.role == ChatRole::User)
     }
 }

@@ -76,17 +76,11 @@ impl Git {
             return Ok(Vec::new());
         }
         let ranges: Vec<String> = lines.iter().map(|line| format!("-L{line},{line}")).collect();
-        let ranges: Vec<&str> = ranges.iter().map(String::as_str).collect();
-        let blame = self
-            .run(
-                &[
-                    &["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w"],
-                    &ranges[..],
-                    &[revision, "--", path],
-                ]
-                .concat(),
-            )
-            .await?;
+        let mut args =
+            vec!["blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file", "-w"];
+        args.extend(ranges.iter().map(String::as_str));
+        args.extend([revision, "--", path]);
+        let blame = self.run(&args).await?;
         let text = String::from_utf8_lossy(&blame);
         let mut origins = Vec::new();
         let lines: Vec<&str> = text.split('\n').collect();

@@ -155,11 +155,10 @@ fn places_in(lines: &[String], error_row: usize, diff: &Diff) -> Vec<LoggedPlace
     places.sort_by_key(|place| place.row);
     // A tool that runs in a subfolder names its files from there.
     let paths = diff.paths();
-    for place in places
-        .iter_mut()
-        .filter(|place| diff.files_at(&place.path).next().is_none())
-        .collect::<Vec<_>>()
-    {
+    for place in &mut places {
+        if diff.files_at(&place.path).next().is_some() {
+            continue;
+        }
         let ending = format!("/{}", place.path);
         if let [only] = paths.iter().filter(|path| path.ends_with(&ending)).collect::<Vec<_>>()[..]
         {

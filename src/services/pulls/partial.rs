@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{FetchPurpose, Pulls, require_github_pull};
+use super::{Pulls, require_github_pull};
 use crate::blocking::blocking;
 use crate::diff::{Diff, MovedLines};
 use crate::error::{Error, ErrorKind, Result};
@@ -154,13 +153,7 @@ impl Pulls {
         let mut parents = parents_in(pull);
         // The commit may be newer than the stored copy, and a copy of crs 0.1.0 has no parents.
         if parents.is_empty() {
-            parents = parents_in(
-                &self
-                    .fetch_since(target, Timestamp::now(), FetchPurpose::Person)
-                    .await?
-                    .snapshot
-                    .pull,
-            );
+            parents = parents_in(&self.fetch(target).await?.snapshot.pull);
         }
         let Some(parent) = parents.first() else {
             let cause = format!("{sha:.7} is no commit of {target}, or has no parent");

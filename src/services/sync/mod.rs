@@ -241,7 +241,7 @@ impl ListSync {
             errors.extend(failures.iter().map(ToString::to_string));
         }
         self.prefetcher.note_departures(&old_rows, &rows);
-        self.prefetcher.note_unconfirmed(searches.unconfirmed(&rows).into_iter().collect());
+        self.prefetcher.note_unconfirmed(searches.unconfirmed(&rows));
         let mut seen_rows = HashSet::new();
         let mut seen_errors = HashSet::new();
         rows.retain(|row| seen_rows.insert((row.workflow.clone(), row.target.clone())));
