@@ -101,9 +101,9 @@ impl AgentCommands {
         })
     }
 
-    pub async fn wait(&self, target: &Target, patience: Duration) -> Result<WaitOutcome> {
+    pub async fn wait(&self, target: &Target, timeout: Duration) -> Result<WaitOutcome> {
         ensure_local(target)?;
-        let rounds = self.rounds.wait(target, patience).await?;
+        let rounds = self.rounds.wait(target, timeout).await?;
         let Some(round) = self.handed_back(target, &rounds).await? else {
             let warning = self.rounds.round_left_behind(target).await?.map(|other| {
                 format!(
@@ -173,7 +173,8 @@ impl AgentCommands {
         Ok(self.checkouts.find(target, None).await?.path)
     }
 
-    /// A thread with its lines as they are in `checkout`, where the agent may have edited them since the last push.
+    /// A thread with its lines as they are in `checkout`, where the agent may have edited them
+    /// since the last push.
     async fn shown_thread(
         &self,
         target: &Target,
@@ -204,7 +205,7 @@ impl AgentCommands {
             return Err(Error::usage("The reply is empty", "say what you did, or why you did not"));
         }
         let (pull, _) = self.current_copy(target).await?;
-        let thread = thread_with(&pull, id)?;
+        let thread = find_thread(&pull, id)?;
         if !target.is_local() {
             self.draft_a_reply(target, thread, text).await?;
             let checkout = self.checkout_of_a_pull(target).await?;
@@ -215,7 +216,7 @@ impl AgentCommands {
         let pull = self.pulls.snapshot(target).await?.pull;
         Ok(StoredReply {
             is_draft: false,
-            thread: AgentThread::new(thread_with(&pull, &thread.id)?),
+            thread: AgentThread::new(find_thread(&pull, &thread.id)?),
         })
     }
 
@@ -324,7 +325,7 @@ impl AgentThread {
     }
 }
 
-fn thread_with<'a>(pull: &'a Pull, id: &str) -> Result<&'a Thread> {
+fn find_thread<'a>(pull: &'a Pull, id: &str) -> Result<&'a Thread> {
     let id = id.trim();
     let has_it =
         |thread: &&Thread| thread.id == id || thread.comments().any(|comment| comment.id == id);

@@ -57,7 +57,7 @@ impl PullFollowUps for App {
         if before.is_none_or(|before| before.version.diff_id != after.version.diff_id) {
             log_failure("The drafts", self.drafts.follow(target, after).await);
         }
-        // A command would end before the tests do.
+        // Only a daemon watches files. Any other process would end before the tests do.
         if self.watches.is_on() {
             self.retests.start_if_due(target, before, after);
         }

@@ -65,7 +65,7 @@ impl Git {
         };
         let updated_at = known.map_or(fetched_at, |known| known.metadata.updated_at);
         let metadata = Metadata {
-            title: format!("Changes on {}", spoken(branch)),
+            title: format!("Changes on {}", branch_in_words(branch)),
             author: Author::named("you"),
             base_ref: base.name,
             base_sha: base.sha,
@@ -87,8 +87,8 @@ impl Git {
         let cause = format!(
             "{} is on {} now, and not on {}",
             self.dir.display(),
-            spoken(&current),
-            spoken(branch)
+            branch_in_words(&current),
+            branch_in_words(branch)
         );
         Err(Error::new(ErrorKind::Git, cause, "switch back, or open :work again for the other"))
     }
@@ -134,7 +134,7 @@ impl Git {
         };
         let tip = self.end_of_range(&name).await?;
         let Ok(sha) = self.merge_base(&tip, &head).await else {
-            let cause = format!("{} has no commit in common with {name}", spoken(branch));
+            let cause = format!("{} has no commit in common with {name}", branch_in_words(branch));
             let error = Error::new(ErrorKind::Git, cause, "name another base, as in HEAD..:work");
             return Err(self.with_hint_if_shallow(error).await);
         };
@@ -167,6 +167,6 @@ impl Git {
     }
 }
 
-fn spoken(branch: &str) -> &str {
+fn branch_in_words(branch: &str) -> &str {
     if branch == DETACHED_BRANCH { "a detached head" } else { branch }
 }

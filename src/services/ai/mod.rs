@@ -305,6 +305,7 @@ fn outcome_message(outcome: RequestOutcome) -> &'static str {
         RequestOutcome::Started => "The run has started.",
         RequestOutcome::UpToDate => "The stored result is up to date.",
         RequestOutcome::AlreadyRunning => "It is running already.",
+        // The runner gives only the first of these. The others come with their error's sentence.
         RequestOutcome::Busy | RequestOutcome::Disabled | RequestOutcome::UnknownFeature => {
             "Eight reports are running; ask again when one has ended, or cancel one."
         }

@@ -78,7 +78,7 @@ pub struct DiffPart {
 
 /// What a layout is made from.
 struct LayoutInputs {
-    presented: PullView,
+    pull_view: PullView,
     /// The diff that reviewed marks are kept for, or `None` if the blocks are to have no keys.
     diff_for_marks: Option<Arc<Diff>>,
 }
@@ -124,26 +124,26 @@ impl PullOpener {
         self.watches.watch_for(client, target);
         client.note_served(target, &snapshot.pull);
         let full_diff = snapshot.diff_version();
-        let mut presented = self.views.pull_view(target, snapshot).await?;
+        let mut pull_view = self.views.pull_view(target, snapshot).await?;
         if options.by_cohort {
-            let (cohorts, caveat) = self.cohorts(target, &presented.snapshot.pull).await?;
-            presented.group_by(cohorts, caveat);
+            let (cohorts, caveat) = self.cohorts(target, &pull_view.snapshot.pull).await?;
+            pull_view.group_by(cohorts, caveat);
         }
         if options.since_my_review {
-            self.views.narrow_to_changes_since_review(&mut presented).await?;
+            self.views.narrow_to_changes_since_review(&mut pull_view).await?;
         }
         if options.ignore_whitespace {
-            presented.ignore_whitespace();
+            pull_view.ignore_whitespace();
         }
-        let source = LayoutInputs {
-            presented,
+        let inputs = LayoutInputs {
+            pull_view,
             diff_for_marks: (!options.since_my_review).then(|| Arc::clone(&full_diff.diff)),
         };
         self.pulls.note_shown(client, target, full_diff).await;
         if is_default_view {
             self.keep_first_screen_soon(target);
         }
-        Ok(self.layouts.start_view(source.first_screen(lines), source.whole()))
+        Ok(self.layouts.start_view(inputs.first_screen(lines), inputs.whole()))
     }
 
     /// Opens one commit, or the changes between two versions, as [`Self::open_first_screen`] opens
@@ -168,13 +168,13 @@ impl PullOpener {
             self.fetch_commits_around(target, &snapshot, sha);
         }
         let diff_for_marks = Some(Arc::clone(&partial.version.diff));
-        let mut presented = self.views.pull_view(target, snapshot).await?;
-        self.views.narrow_to_partial(&mut presented, partial).await?;
+        let mut pull_view = self.views.pull_view(target, snapshot).await?;
+        self.views.narrow_to_partial(&mut pull_view, partial).await?;
         if options.ignore_whitespace {
-            presented.ignore_whitespace();
+            pull_view.ignore_whitespace();
         }
-        let source = LayoutInputs { presented, diff_for_marks };
-        Ok(self.partial_layouts.start_view(source.first_screen(lines), source.whole()))
+        let inputs = LayoutInputs { pull_view, diff_for_marks };
+        Ok(self.partial_layouts.start_view(inputs.first_screen(lines), inputs.whole()))
     }
 
     pub async fn part(&self, view: &str, cursor: usize, lines: usize) -> Result<DiffPart> {
@@ -206,7 +206,7 @@ impl PullOpener {
         else {
             return Ok(());
         };
-        let screen = self.default_layout_source(target).await?.first_screen(FIRST_SCREEN_LINES);
+        let screen = self.default_layout_inputs(target).await?.first_screen(FIRST_SCREEN_LINES);
         self.store.save_first_screen(target, stamp, screen).await
     }
 
@@ -250,18 +250,18 @@ impl PullOpener {
     }
 
     /// The stored pull request as it is shown with the default view options.
-    async fn default_layout_source(&self, target: &Target) -> Result<LayoutInputs> {
+    async fn default_layout_inputs(&self, target: &Target) -> Result<LayoutInputs> {
         let gone =
             || Error::new(ErrorKind::NotFound, format!("{target} is not stored"), "open it again");
         let snapshot = self.store.pull(target).await?.ok_or_else(gone)?;
-        let mut presented = self.views.pull_view(target, snapshot).await?;
+        let mut pull_view = self.views.pull_view(target, snapshot).await?;
         // This is for a visit that has yet to begin.
         let seen = self.store.visits(target).await?.seen;
-        presented.news =
-            seen.map(|seen| PullNews::of(&presented.snapshot.pull, &seen)).unwrap_or_default();
+        pull_view.news =
+            seen.map(|seen| PullNews::of(&pull_view.snapshot.pull, &seen)).unwrap_or_default();
         Ok(LayoutInputs {
-            diff_for_marks: Some(Arc::clone(&presented.snapshot.pull.diff)),
-            presented,
+            diff_for_marks: Some(Arc::clone(&pull_view.snapshot.pull.diff)),
+            pull_view,
         })
     }
 
@@ -276,38 +276,38 @@ impl PullOpener {
     ) -> Option<Arc<DiffLayout>> {
         let prepare = async {
             self.store.keep_cached(&target);
-            let source = self.default_layout_source(&target).await?;
+            let inputs = self.default_layout_inputs(&target).await?;
             let matches_sent_screen =
                 self.cached_first_screen(&target).await?.is_some_and(|now| now.stamp == stamp);
             // A visit to a pull request that has changed meanwhile is noted when it is opened again.
             if matches_sent_screen {
                 self.open(&target, asked_at, VisitKind::New).await?;
                 self.pulls
-                    .note_shown(&client, &target, source.presented.snapshot.diff_version())
+                    .note_shown(&client, &target, inputs.pull_view.snapshot.diff_version())
                     .await;
                 self.keep_first_screen_soon(&target);
             } else {
                 self.refresh_in_background(&target, asked_at);
             }
-            Ok::<_, Error>(matches_sent_screen.then_some(source))
+            Ok::<_, Error>(matches_sent_screen.then_some(inputs))
         };
         let prepared = prepare.await.inspect_err(|error| tracing::warn!("{error}"));
-        let source = prepared.ok().flatten()?;
-        source.whole().await
+        let inputs = prepared.ok().flatten()?;
+        inputs.whole().await
     }
 }
 
 impl LayoutInputs {
     fn first_screen(&self, lines: usize) -> FirstScreen {
         let (blocks, next) = self.layout(lines).blocks(0, lines);
-        FirstScreen { outline: self.presented.outline(), part: DiffPart { blocks, next } }
+        FirstScreen { outline: self.pull_view.outline(), part: DiffPart { blocks, next } }
     }
 
     fn layout(&self, lines: usize) -> DiffLayout {
         DiffLayout::new(
-            &self.presented.snapshot.pull,
-            self.presented.threads.clone(),
-            self.presented.order(),
+            &self.pull_view.snapshot.pull,
+            self.pull_view.threads.clone(),
+            self.pull_view.order(),
             self.diff_for_marks.clone(),
             lines,
         )

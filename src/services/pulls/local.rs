@@ -25,7 +25,7 @@ impl Pulls {
             return Err(Error::usage(cause, "name :work, or a range such as main..topic"));
         }
         let mut snapshot = self.snapshot(target).await?;
-        // A range that crs 0.1.0 stored lacks them.
+        // A range that crs 0.1.0 stored has no local facts.
         if snapshot.pull.metadata.local.is_none() {
             snapshot = self.fetch(target).await?.snapshot;
         }

@@ -46,7 +46,8 @@ impl Pulls {
         self.store.move_renamed_work(repository, known, new_events, moves).await
     }
 
-    /// Moves to `here` what was written on its branch in another folder. Git lets only one worktree have a branch.
+    /// Moves to `here` what was written on its branch in another folder. Git lets only one worktree
+    /// have a branch.
     pub(super) async fn take_over_from_other_worktrees(
         &self,
         here: &LocalRange,

@@ -121,8 +121,8 @@ impl Rounds {
     }
 
     /// Waits for the rounds that were handed back since the last request. Empty if none came in time.
-    pub async fn wait(&self, target: &Target, patience: Duration) -> Result<Vec<Round>> {
-        let deadline = Instant::now() + patience;
+    pub async fn wait(&self, target: &Target, timeout: Duration) -> Result<Vec<Round>> {
+        let deadline = Instant::now() + timeout;
         let mut events = self.events.subscribe(&Client::connect());
         loop {
             let is_over = Instant::now() >= deadline;
