@@ -90,6 +90,19 @@ fn a_resolve_follows_my_waiting_replies_and_not_one_that_i_wrote_elsewhere() {
 }
 
 #[test]
+fn a_title_that_was_seen_after_its_reply_was_lost_stays_undone() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    let title = world.github.edit(1, |pull| pull["title"].clone());
+    let _lost = world.github.fail_write(0, true, Some(Reply::lost()));
+    assert_eq!(daemon.call("UpdatePR", json!({"Title": "Mine"}))["state"], "queued");
+    daemon.ask("SyncPR");
+    world.github.edit(1, |pull| pull["title"] = title.clone());
+    assert_eq!(drain(&world, &mut daemon), json!([]));
+    assert_eq!(world.github.edit(1, |pull| pull["title"].clone()), title);
+}
+
+#[test]
 fn an_update_makes_each_change_once_through_a_lost_reply() {
     for step in 0..7 {
         let world = World::with_pull();

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Outbox;
 use crate::error::{ErrorKind, Result};
 use crate::github::{GithubWriteResult, Mutation, Remote};
-use crate::pull::OutgoingWrite;
+use crate::pull::{OutgoingWrite, Pull};
 
 /// The longest that GitHub can take to apply a request that has been sent. It ends a request after
 /// ten seconds, and the rest allows for the network.
@@ -51,4 +51,9 @@ pub fn limit_doubt(item: &mut OutgoingWrite) {
 pub fn time_until_certain(item: &OutgoingWrite) -> Duration {
     let left = item.may_land_until.map(|until| until.duration_since(Timestamp::now()));
     left.and_then(|left| left.try_into().ok()).unwrap_or_default()
+}
+
+/// Whether a request for the item is in doubt, and this copy of the pull request is newer than the item.
+pub fn may_show_its_outcome(pull: &Pull, item: &OutgoingWrite) -> bool {
+    item.may_land_until.is_some() && pull.fetched_at >= item.created_at
 }

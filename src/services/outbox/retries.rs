@@ -12,8 +12,11 @@ use tokio::time::Instant;
 
 use super::Outbox;
 use super::queue::OutboxQueue;
+use super::simple_delivery::url_if_seen;
+use super::update::is_next_change_seen;
 use crate::error::Result;
 use crate::http;
+use crate::pull::{Pull, Target};
 use crate::services::background::in_background;
 use crate::services::client::Client;
 use crate::services::events::{Event, EventStream};
@@ -94,6 +97,19 @@ impl Outbox {
     pub async fn retry_all_soon(&self) -> Result<()> {
         for queue in self.waiting_queues().await? {
             self.retries.schedule(&queue, Duration::ZERO);
+        }
+        Ok(())
+    }
+
+    /// Has each write in doubt that a new copy of the pull request shows taken off its queue at
+    /// once, before a later copy replaces that one.
+    pub async fn settle_seen_writes(&self, target: &Target, pull: &Pull) -> Result<()> {
+        for item in self.store.outbox_of(target).await? {
+            let is_seen = url_if_seen(&item, pull).is_some() || is_next_change_seen(&item, pull);
+            if item.is_waiting() && is_seen {
+                let queue = OutboxQueue::of(target, &item.write);
+                self.retries.schedule(&queue, Duration::ZERO);
+            }
         }
         Ok(())
     }

@@ -1,14 +1,12 @@
 //! Getting a write of one step to GitHub exactly once. Each try begins with a look at the part of the
 //! pull request that the write is about, so its cost does not grow with the rest.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::Outbox;
 use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedWrite, stop};
+use super::doubt::may_show_its_outcome;
 use super::marks::keys_of;
-use super::queue::OutboxQueue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::Mutation;
 use crate::pull::draft::is_same_text;
@@ -95,18 +93,6 @@ impl Outbox {
         self.store_delivered(target, item, written.url, after).await
     }
 
-    /// Has each write in doubt that a new copy of the pull request shows taken off its queue at
-    /// once, before a later copy replaces that one.
-    pub async fn settle_seen_writes(&self, target: &Target, pull: &Pull) -> Result<()> {
-        for item in self.store.outbox_of(target).await? {
-            if item.is_waiting() && url_if_seen(&item, pull).is_some() {
-                let queue = OutboxQueue::of(target, &item.write);
-                self.retries.schedule(&queue, Duration::ZERO);
-            }
-        }
-        Ok(())
-    }
-
     /// Applies a delivered write to the stored pull request. `after` is a fetch made after GitHub
     /// applied the write.
     async fn store_delivered(
@@ -176,10 +162,10 @@ fn thread_to_reply_to<'a>(
 
 /// The URL of what the write made, if its reply was lost and this later copy of the pull request
 /// shows that GitHub applied it.
-fn url_if_seen(item: &OutgoingWrite, pull: &Pull) -> Option<String> {
+pub(super) fn url_if_seen(item: &OutgoingWrite, pull: &Pull) -> Option<String> {
     // A copy can lack a comment for other reasons than its deletion.
     let is_a_deletion = matches!(item.write, GithubWrite::Delete { .. });
-    if item.may_land_until.is_none() || pull.fetched_at < item.created_at || is_a_deletion {
+    if !may_show_its_outcome(pull, item) || is_a_deletion {
         return None;
     }
     url_if_delivered(item, &pull.metadata.viewer, &pull.discussion).ok()?

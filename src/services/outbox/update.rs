@@ -5,13 +5,14 @@ use serde::Deserialize;
 
 use super::Outbox;
 use super::attempt::{AttemptOutcome, DeliveredWrite, DroppedWrite, stop};
+use super::doubt::may_show_its_outcome;
 use super::item::WriteReply;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Mutation, NameKind, Remote};
 use crate::pull::draft::check_length;
 use crate::pull::{
-    DeliveryState, GithubWrite, Metadata, NameList, OutgoingWrite, PullChange, PullPart, RepoRef,
-    Target,
+    DeliveryState, GithubWrite, Metadata, NameList, OutgoingWrite, Pull, PullChange, PullPart,
+    RepoRef, Target,
 };
 use crate::services::client::Client;
 use crate::services::pulls::{LocalUpdate, require_github_pull};
@@ -77,9 +78,17 @@ impl Outbox {
         target: &Target,
         item: &mut OutgoingWrite,
     ) -> Result<AttemptOutcome> {
-        let GithubWrite::Update { changes, done } = item.write.clone() else {
+        let GithubWrite::Update { changes, mut done } = item.write.clone() else {
             return Err(Error::internal("another write was taken for an update"));
         };
+        // GitHub may no longer show what an earlier fetch did, if somebody has undone it since.
+        let stored = self.pulls.stored(target).await?;
+        if stored.is_some_and(|stored| is_next_change_seen(item, &stored.pull)) {
+            done += 1;
+            item.write = GithubWrite::Update { changes: changes.clone(), done };
+            item.may_land_until = None;
+            self.store.save_outgoing(item).await?;
+        }
         let pull = require_github_pull(target)?;
         let remote = self.remotes.for_host(&pull.repo.host)?;
         let fetched = remote.part(pull, PullPart::Commits).await?;
@@ -115,6 +124,13 @@ impl Outbox {
         }
         Ok(AttemptOutcome::Delivered(DeliveredWrite::default()))
     }
+}
+
+/// Whether the reply to an update's next change was lost, and this later copy shows the change.
+pub(super) fn is_next_change_seen(item: &OutgoingWrite, pull: &Pull) -> bool {
+    let GithubWrite::Update { changes, done } = &item.write else { return false };
+    may_show_its_outcome(pull, item)
+        && changes.get(*done).is_some_and(|change| change.is_in_effect(&pull.metadata))
 }
 
 impl PullUpdate {
