@@ -107,6 +107,26 @@ impl Answer {
         prose + parts.spoken.get(start..).unwrap_or_default()
     }
 
+    /// What the answer says after the last object that has this list.
+    pub(crate) fn said_after(&self, key: &str) -> String {
+        AnswerParts::of_answer(&self.text).after_a_list(key).into()
+    }
+
+    /// Whether the last object that has this list stands in the middle of a sentence, as it does
+    /// when it is only talked about.
+    pub(crate) fn only_mentions(&self, key: &str) -> bool {
+        let parts = AnswerParts::of_answer(&self.text);
+        let Some(last) = parts.objects.iter().rposition(|object| object[key].is_array()) else {
+            return false;
+        };
+        let end = parts.ends[last];
+        let before = parts.spoken.get(..end - parts.sources[last].len()).unwrap_or_default();
+        let line_before = before.rsplit('\n').next().unwrap_or_default();
+        let line_after = parts.after_a_list(key).lines().next().unwrap_or_default();
+        [line_before, line_after].iter().all(|words| words.contains(char::is_alphabetic))
+            && !line_before.trim_end().ends_with(':')
+    }
+
     /// The last JSON object that has this key.
     pub(crate) fn object(&self, key: &str) -> Result<Value, Failure> {
         let found = AnswerParts::of(&self.text)

@@ -109,6 +109,16 @@ fn a_bad_answer_gets_one_repair_turn_which_cannot_make_a_grave_finding_vanish() 
             json!(["hold", 0, [true]]),
         ),
         (format!("I found a P0. {}", filing(&[])), filing(&[]), json!(["hold", 0, [true]])),
+        (
+            format!("If all is well I say {}. But it crashes.", filing(&[])),
+            format!("<thought>The form is {} so far</thought>", filing(&[])),
+            json!(["hold", 0, [true]]),
+        ),
+        (
+            format!("{}\nThe lookup crashes for an empty coupon.", filing(&[])),
+            filing(&[sound()]),
+            json!(["ship", 1, []]),
+        ),
         (with("P3"), filing(&[]), json!(["ship", 0, []])),
         (with("P0"), with("P0"), json!(["hold", 1, [true]])),
         (with("P3"), with("P3"), json!(["ship", 1, [false]])),

@@ -20,6 +20,9 @@ const MAX_PROSE_CHARS: usize = 3000;
 const MAX_CODE_BYTES: usize = 16_000;
 const MAX_PATH_CHARS: usize = 1000;
 
+/// The most words after an answer that are taken for politeness, with the end of its code block.
+const WORDS_OF_A_FAREWELL: usize = 4;
+
 /// A key that a finding has once, with its value if that is a priority.
 static FINDING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
@@ -36,6 +39,8 @@ const GRAVE_PRIORITIES: [&str; 5] = ["critical", "blocker", "high", "major", "se
 pub struct ParsedFindings {
     pub claims: Vec<FindingClaim>,
     pub malformed: Vec<MalformedFinding>,
+    /// Whether the list is empty and the reviewer has gone on in prose, which may name a defect.
+    pub has_an_afterthought: bool,
 }
 
 /// A finding in a reviewer's answer that could not be read.
@@ -59,6 +64,11 @@ impl ParsedFindings {
         if listed.is_empty() && remarks.iter().any(|remark| answer_prose::is_a_refusal(remark)) {
             return Err(answer.unreadable("review: it says that it could not read the change"));
         }
+        if listed.is_empty() && answer.only_mentions("findings") {
+            return Err(answer.unreadable("list of findings, but for an empty one that it quotes"));
+        }
+        parsed.has_an_afterthought = listed.is_empty()
+            && answer.said_after("findings").split_whitespace().count() > WORDS_OF_A_FAREWELL;
         for (index, value) in listed.iter().enumerate() {
             match claim(value) {
                 Ok(claim) => parsed.claims.push(claim),

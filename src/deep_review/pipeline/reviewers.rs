@@ -55,7 +55,7 @@ pub async fn review(
             results.gaps.push(CoverageGap::holding(paths, message.clone()));
             results.failure.get_or_insert(Failure { message, ..failure });
         }
-        let ParsedFindings { claims, malformed } = reply.unwrap_or_default();
+        let ParsedFindings { claims, malformed, .. } = reply.unwrap_or_default();
         results.claims.extend(claims.into_iter().map(|claim| (role, claim)));
         results.gaps.extend(gaps_for_malformed(&name, malformed));
     }
@@ -96,7 +96,11 @@ impl ParsedAnswer for ParsedFindings {
     }
 
     fn faults(&self) -> Vec<String> {
-        self.malformed.iter().map(|malformed| malformed.fault.clone()).collect()
+        let mut faults: Vec<String> = self.malformed.iter().map(|one| one.fault.clone()).collect();
+        if self.has_an_afterthought {
+            faults.push("Text follows the empty list. File any defect that it names.".into());
+        }
+        faults
     }
 
     fn after_repair(self, first_text: &str, first: Option<Self>) -> Self {
