@@ -91,20 +91,22 @@ fn a_fix_is_proven_or_withdrawn_and_the_comment_says_so() {
     assert_holds(world.cli(&["review", PR, "--format", "sarif"]).stdout, "\"proven\"");
 }
 
-#[test]
-fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
+fn write_mean(world: &World, line: &str) {
+    world.repo.write("stats.py", format!("def mean(items):\n{line}\n"));
+}
+
+/// A proven finding on the line `MEAN` has been handed back. `None` without a sandbox.
+fn after_a_proof() -> Option<(World, Panel, Daemon)> {
     let world = World::with_work();
     let panel = Panel::on(
         &world,
         "[RepoConfigs.'acme/shop']\nVerify = true\nTestCommand = 'python3 -m unittest'",
     );
     if !has_sandbox(&world) {
-        return;
+        return None;
     }
-    let write_mean =
-        |line: &str| world.repo.write("stats.py", format!("def mean(items):\n{line}\n"));
     let mended = format!("{MEAN} if items else 0");
-    write_mean(MEAN);
+    write_mean(&world, MEAN);
     world.repo.write("test_stats.py", test_of("[1, 3]", "2"));
     let test = json!({"path": "test_empty.py", "content": test_of("[]", "0")});
     panel.files(&[finding(json!({"path": "stats.py", "line": 2, "evidence": MEAN, "fix": {"replacement": mended}, "test": test}))]);
@@ -113,8 +115,33 @@ fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
     daemon.ask("AdoptFindings");
     daemon.submit("REQUEST_CHANGES");
     panel.files(&[]);
+    Some((world, panel, daemon))
+}
 
-    write_mean("    return 1 / len(items)\nimport not_installed");
+#[test]
+fn a_proof_outlasts_a_milder_refiling_and_shows_when_the_defect_is_back() {
+    let Some((world, panel, mut daemon)) = after_a_proof() else { return };
+    let falsely_fixed = "    return sum(items) // len(items)";
+    let refiled =
+        json!({"path": "stats.py", "line": 2, "evidence": falsely_fixed, "priority": "P2"});
+    for (line, filed, verdict) in [
+        (falsely_fixed, vec![finding(refiled)], "hold"),
+        ("    return 1 / len(items) * sum(items)", vec![], "hold"),
+        ("    return sum(items) / max(len(items), 1)", vec![], "ship"),
+        ("    return len(items) ** -1 * sum(items)", vec![], "hold"),
+        ("    return sum(items) / (len(items) or 1)", vec![], "ship"),
+    ] {
+        write_mean(&world, line);
+        panel.files(&filed);
+        daemon.ask("SyncPR");
+        assert_eq!(daemon.review()["verdict"], verdict, "{line}");
+    }
+}
+
+#[test]
+fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
+    let Some((world, _panel, mut daemon)) = after_a_proof() else { return };
+    write_mean(&world, "    return 1 / len(items)\nimport not_installed");
     daemon.ask("SyncPR");
     let report = daemon.review();
     assert_holds(&report["findings"][0]["verification"]["detail"], "could not be run again");
@@ -123,7 +150,7 @@ fn a_proven_findings_test_runs_again_for_its_thread_and_for_the_next_review() {
         ("    return 1 / len(items) * sum(items)", false, 1),
         ("    return sum(items) / max(len(items), 1)", true, 0),
     ] {
-        write_mean(line);
+        write_mean(&world, line);
         if passes {
             // With the test passing, the old line in another function is not the finding's.
             world

@@ -901,3 +901,22 @@ fn a_finding_on_common_code_follows_its_function_to_a_new_file_and_not_to_a_copy
         assert_eq!(fields(&daemon.review(), "findings/0/path findings/0/line"), place);
     }
 }
+
+#[test]
+fn the_same_words_on_another_function_are_a_new_finding() {
+    let function = |name: &str, divisor: &str| {
+        format!("def {name}(xs):\n    total = sum(xs)\n    return total / {divisor}\n\n\n")
+    };
+    let on = |line: u32| {
+        finding(json!({"path": "m.py", "line": line, "evidence": "return total / len(xs)"}))
+    };
+    let world = World::new();
+    world.github.open(&[("m.py", &(function("b", "len(xs)") + &function("c", "len(xs)")))]);
+    let panel = Panel::on(&world, "");
+    panel.files(&[on(3)]);
+    let mut daemon = world.serve();
+    daemon.review();
+    world.github.push(1, &[("m.py", &(function("b", "count(xs)") + &function("c", "len(xs)")))]);
+    panel.files(&[on(8)]);
+    assert_eq!(fields(&daemon.review(), "findings/0/round delta/fixed"), json!(["new", 1]));
+}

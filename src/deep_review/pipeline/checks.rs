@@ -45,6 +45,7 @@ pub fn admit(
         cohort: None,
         supplied_by: None,
         evidence_is_missing: !is_found,
+        earlier_proof: None,
         trace,
         pinned: false,
         adopted: false,

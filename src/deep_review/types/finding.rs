@@ -207,6 +207,10 @@ pub struct Finding {
     pub evidence_is_missing: bool,
     #[schemars(skip)]
     pub trace: FindingTrace,
+    /// The test that proved the finding in an earlier review, if it has been filed again since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub earlier_proof: Option<ProposedTest>,
     /// True if the finding is pinned, so that no reply can clear it.
     pub pinned: bool,
     /// True if the user has made a draft of the finding.
@@ -401,11 +405,9 @@ impl Finding {
 
     /// The test that failed without the finding's fix and passed with it, if there is one.
     pub fn proving_test(&self) -> Option<NewTest> {
-        let test = self
-            .claim
-            .test
-            .as_ref()
-            .filter(|_| self.verification.status == VerificationStatus::Proven)?;
+        let is_proven = self.verification.status == VerificationStatus::Proven;
+        let own = if is_proven { self.claim.test.as_ref() } else { None };
+        let test = self.earlier_proof.as_ref().or(own)?;
         Some(NewTest { path: test.path.clone(), content: test.content.clone() })
     }
 

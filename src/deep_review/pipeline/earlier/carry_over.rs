@@ -8,8 +8,9 @@ use super::moved_files::digest_of;
 use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::pipeline::prompt::RoundScope;
 use crate::deep_review::pipeline::{checks, duplicates};
-use crate::deep_review::types::finding::{Finding, FindingRound, Priority};
+use crate::deep_review::types::finding::{Finding, FindingRound, Priority, ProposedTest};
 use crate::deep_review::types::review::{CoverageGap, ReviewHistory, ReviewResult};
+use crate::verify::{NewTest, Verification, VerificationStatus};
 
 const FIXED_KEPT: usize = 200;
 
@@ -41,6 +42,7 @@ impl EarlierReview<'_> {
         let mut standing = Vec::new();
         for earlier in primaries {
             if filed.contains(&earlier.finding.fingerprint) && !earlier.outranks(findings) {
+                earlier.pass_on_its_proof(findings);
                 standing.extend(earlier.as_a_duplicate_of_its_refiling());
                 continue;
             }
@@ -66,12 +68,12 @@ impl EarlierReview<'_> {
         let unchanged = merged.into_iter().filter(|duplicate| duplicate.is_unchanged);
         standing.extend(unchanged.map(|duplicate| duplicate.finding));
         duplicates::carry_over(standing, &fixed[..newly_fixed], findings);
+        let is_still_fixed = |earlier: &&Finding| {
+            !filed.contains(&earlier.fingerprint)
+                && findings.iter().all(|open| open.fingerprint != earlier.fingerprint)
+        };
         fixed.extend(
-            before
-                .iter()
-                .flat_map(|history| &history.fixed)
-                .filter(|earlier| !filed.contains(&earlier.fingerprint))
-                .cloned(),
+            before.iter().flat_map(|history| &history.fixed).filter(is_still_fixed).cloned(),
         );
         fixed.truncate(FIXED_KEPT);
         let history = next_history(self.review, context, round_scope);
@@ -98,6 +100,28 @@ impl EarlierFinding {
                 && !has_only_moved(filed)
         };
         self.is_unchanged && !self.is_closed && !filed.iter().any(takes_its_place)
+    }
+
+    /// Gives the test that proved this finding to its refiling, unless that test passes now. The
+    /// reviewer need not have written one again, and its word does not outweigh a failing test.
+    fn pass_on_its_proof(&self, filed: &mut [Finding]) {
+        let earlier = &self.finding;
+        let passes = earlier.verification.reproduced == Some(false);
+        let Some(NewTest { path, content }) = self.open_proof().filter(|_| !passes) else { return };
+        for refiling in filed.iter_mut().filter(|filed| filed.fingerprint == earlier.fingerprint) {
+            refiling.earlier_proof =
+                Some(ProposedTest { path: path.clone(), content: content.clone() });
+            refiling.claim.priority = refiling.claim.priority.min(earlier.claim.priority);
+            refiling.claim.confidence = refiling.claim.confidence.max(earlier.claim.confidence);
+            if refiling.verification.status != VerificationStatus::Proven {
+                let verification = std::mem::take(&mut refiling.verification);
+                refiling.verification = Verification {
+                    reproduced: earlier.verification.reproduced,
+                    ..verification
+                        .noting("an earlier review's test proved it, and has not passed since")
+                };
+            }
+        }
     }
 
     /// This finding as a duplicate of the one that has taken its id, if it is grave and its code is

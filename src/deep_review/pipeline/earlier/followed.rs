@@ -51,7 +51,12 @@ impl FindingFollower<'_> {
             && is_grave(&unmoved, context)
             && moved_files::may_have_another_name(&unmoved, &review.history, lines, context);
         if has_lost_its_file || is_closed && is_another_use_of(&unmoved, &finding.claim, context) {
-            return EarlierFinding::closed_on_no_line(unmoved, has_lost_its_file);
+            // Its decision must not pass to the code that looks like its own.
+            return EarlierFinding {
+                is_closed,
+                has_lost_its_file,
+                ..EarlierFinding::on_no_line(unmoved)
+            };
         }
         // The code may have been moved or its function renamed, or it may be a new use that is
         // right. It still counts, but no comment goes out on it unless a reviewer files it there.
@@ -122,16 +127,16 @@ impl FindingFollower<'_> {
 }
 
 impl EarlierFinding {
-    /// A closed finding whose decision must not pass to the code that looks like its own.
-    fn closed_on_no_line(mut finding: Finding, has_lost_its_file: bool) -> Self {
+    /// An open finding whose code is gone.
+    pub fn on_no_line(mut finding: Finding) -> Self {
         let was_at = finding.claim.line.take();
         finding.claim.end_line = None;
         Self {
             finding,
             is_unchanged: false,
-            is_closed: true,
+            is_closed: false,
             is_settled: false,
-            has_lost_its_file,
+            has_lost_its_file: false,
             was_at,
             is_not_cleared: false,
             before_its_move: None,
@@ -223,7 +228,7 @@ fn is_grave(finding: &Finding, context: &ReviewContext<'_>) -> bool {
 }
 
 /// A function is still the same one after it, or the code in it, has been wrapped or unwrapped.
-fn is_in_another_function(
+pub fn is_in_another_function(
     earlier: &Finding,
     claim: &FindingClaim,
     context: &ReviewContext<'_>,

@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use super::EarlierReview;
-use super::followed::{EarlierFinding, is_another_use_of};
+use super::followed::{EarlierFinding, is_another_use_of, is_in_another_function};
+use crate::deep_review::code::follow;
 use crate::deep_review::pipeline::checks;
 use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::{Finding, FindingClaim, FindingRound};
@@ -61,7 +62,9 @@ impl EarlierReview<'_> {
                         .contains(&fingerprint_as_before(claim))
         };
         let may_be_it = |earlier: &&EarlierFinding| {
-            earlier.can_stand_for(finding, context) && !earlier.may_be_a_twin_of(claim)
+            earlier.can_stand_for(finding, context)
+                && !earlier.may_be_a_twin_of(claim)
+                && !earlier.was_edited_apart_from(claim, context)
         };
         let covering = || self.findings.iter().filter(may_be_it);
         let alike = || covering().filter(|earlier| earlier.finding.claim.is_same_defect_as(claim));
@@ -175,6 +178,16 @@ impl EarlierFinding {
         are_twins(claim, filed)
             || is_a_sibling
             || is_in_several_places && !(self.was_near(filed) && claim.title == filed.title)
+    }
+
+    /// Whether this finding's code has changed within its function, and `filed` is in another one.
+    /// That is then a defect of its own, however alike the two are told.
+    fn was_edited_apart_from(&self, filed: &FindingClaim, context: &ReviewContext<'_>) -> bool {
+        let earlier = &self.finding;
+        !self.is_unchanged
+            && earlier.trace.enclosure.as_ref().is_some_and(|names| !names.is_empty())
+            && is_in_another_function(earlier, filed, context)
+            && follow::still_has_its_function(earlier, &context.head)
     }
 
     fn was_near(&self, filed: &FindingClaim) -> bool {

@@ -21,12 +21,15 @@ use crate::verify::{NewTest, RetestOutcome};
 
 const MAX_INCREMENTS: u32 = 5;
 const PRIOR_SHOWN: usize = 40;
+const FIXED_RETESTED: usize = 5;
 
 /// The earlier review, with its findings moved to today's lines.
 #[derive(Default)]
 pub struct EarlierReview<'a> {
     review: Option<&'a ReviewResult>,
     findings: Vec<EarlierFinding>,
+    /// The latest fixed findings that a test had proved, which can show a defect to be back.
+    proven_and_fixed: Vec<EarlierFinding>,
 }
 
 impl<'a> EarlierReview<'a> {
@@ -41,7 +44,7 @@ impl<'a> EarlierReview<'a> {
         let follower = FindingFollower { review, context, lines };
         let pairs = review.findings.iter().zip(current_findings);
         let findings = pairs.map(|(stored, current)| follower.follow(stored, current)).collect();
-        Self { review: Some(review), findings }
+        Self { review: Some(review), findings, proven_and_fixed: proven_and_fixed(review, context) }
     }
 
     pub fn round_scope<'c>(
@@ -63,23 +66,56 @@ impl<'a> EarlierReview<'a> {
         }
     }
 
-    /// The tests that proved the findings which are still open, if the code has changed since.
+    /// The tests that proved earlier findings, if the code has changed since.
     pub fn tests_to_run_again(&self, context: &ReviewContext<'_>) -> Vec<NewTest> {
         let is_same_head =
             self.review.is_some_and(|review| review.head_sha == context.pull.metadata.head_sha);
         if is_same_head || context.inputs.sandbox_policy.forbidden.is_some() {
             return Vec::new();
         }
-        self.findings.iter().filter_map(EarlierFinding::open_proof).collect()
+        let earlier = self.findings.iter().chain(&self.proven_and_fixed);
+        earlier.filter_map(EarlierFinding::open_proof).collect()
     }
 
     /// Records what each of [`Self::tests_to_run_again`] did at `head_sha`.
     pub fn note_retests(&mut self, outcomes: Vec<RetestOutcome>, head_sha: &str) {
         let proven = self.findings.iter_mut().filter(|earlier| earlier.open_proof().is_some());
-        for (earlier, outcome) in proven.zip(outcomes) {
+        let mut outcomes = outcomes.into_iter();
+        for (earlier, outcome) in proven.zip(&mut outcomes) {
             earlier.note_retest(outcome, head_sha);
         }
+        for (mut fixed, outcome) in self.proven_and_fixed.drain(..).zip(outcomes) {
+            if outcome.passes == Some(false) {
+                fixed.note_retest(outcome, head_sha);
+                self.findings.push(fixed);
+            }
+        }
     }
+}
+
+/// The latest fixed findings that have a proving test, and that nobody has closed.
+fn proven_and_fixed(review: &ReviewResult, context: &ReviewContext<'_>) -> Vec<EarlierFinding> {
+    let is_proven = |fixed: &&Finding| {
+        fixed.proving_test().is_some()
+            && fixed.duplicate_of.is_none()
+            && review.findings.iter().all(|open| open.fingerprint != fixed.fingerprint)
+    };
+    let fixed = review.history.fixed.iter().filter(is_proven);
+    let findings: Vec<Finding> = fixed.take(FIXED_RETESTED).cloned().collect();
+    if findings.is_empty() {
+        return Vec::new();
+    }
+    let of_the_fixed = ReviewResult { findings, ..review.clone() };
+    let current = context.live_state().current_findings(&of_the_fixed);
+    let mut proven = Vec::new();
+    for (mut fixed, current) in of_the_fixed.findings.into_iter().zip(current) {
+        if current.state.is_live() {
+            // It was written for code that has changed since.
+            fixed.claim.fix = None;
+            proven.push(EarlierFinding::on_no_line(fixed));
+        }
+    }
+    proven
 }
 
 /// The earlier review, with the fixed findings whose fix has been undone among its findings again. A
