@@ -23,7 +23,17 @@ pub struct CurrentBranch {
     /// Its own name, and then that of the branch that it tracks.
     pub names: Vec<String>,
     /// The number of the pull request that it tracks, as it does after `gh pr checkout` of a fork's.
-    pub pull_number: Option<u32>,
+    pull_number: Option<u32>,
+    /// The host and `owner/repo` of the remote that it tracks, if that is known.
+    remote: Option<(String, String)>,
+}
+
+impl CurrentBranch {
+    /// The number of the pull request of `repo` that the branch tracks.
+    pub fn pull_number_in(&self, repo: &RepoRef) -> Option<u32> {
+        let may_track_it = self.remote.as_ref().is_none_or(|remote| is_address_of(repo, remote));
+        if may_track_it { self.pull_number } else { None }
+    }
 }
 
 impl UserClone {
@@ -52,10 +62,8 @@ impl UserClone {
 
     /// The name of the remote that is `repo`.
     pub async fn remote_for(&self, repo: &RepoRef) -> Option<String> {
-        let is_this_repo = |(_, (host, name)): &(String, (String, String))| {
-            repo.host.may_be_named(host) && *name == repo.to_string()
-        };
-        self.named_remotes().await.into_iter().find(is_this_repo).map(|(name, _)| name)
+        let mut remotes = self.named_remotes().await.into_iter();
+        remotes.find(|(_, address)| is_address_of(repo, address)).map(|(name, _)| name)
     }
 
     async fn named_remotes(&self) -> Vec<(String, (String, String))> {
@@ -89,10 +97,20 @@ impl UserClone {
         let pushed_as = tracked
             .strip_prefix("refs/heads/")
             .filter(|other| ![name, "main", "master", "develop"].contains(other));
+        let remote = if number.is_some() { self.remote_tracked_by(name).await } else { None };
         Some(CurrentBranch {
+            remote,
             names: [name].into_iter().chain(pushed_as).map(Into::into).collect(),
             pull_number: number.and_then(|number| number.parse().ok()),
         })
+    }
+
+    /// The host and `owner/repo` of a branch's remote, which git records by its name or its URL.
+    async fn remote_tracked_by(&self, branch: &str) -> Option<(String, String)> {
+        let key = format!("branch.{branch}.remote");
+        let remote = self.0.line_if_any(&["config", &key]).await.ok()??;
+        let named = self.named_remotes().await.into_iter().find(|(name, _)| *name == remote);
+        named.map(|(_, address)| address).or_else(|| parse_remote(&remote))
     }
 
     /// This checkout, and then each other worktree of its repository that is on a branch.
@@ -132,6 +150,10 @@ impl UserClone {
     pub fn git(&self) -> &Git {
         &self.0
     }
+}
+
+fn is_address_of(repo: &RepoRef, (host, name): &(String, String)) -> bool {
+    repo.host.may_be_named(host) && *name == repo.to_string()
 }
 
 impl From<Git> for UserClone {

@@ -16,7 +16,7 @@ use super::repositories::Repositories;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
 use crate::github::SearchTerms;
-use crate::pull::{GithubHost, PullRef, PullSummary, ReviewRequestKind, State, Target};
+use crate::pull::{GithubHost, PullRef, PullSummary, RepoRef, ReviewRequestKind, State, Target};
 use crate::store::{ListRow, Store};
 use crate::text;
 
@@ -127,13 +127,13 @@ impl PullFinder {
                 "switch to one, or name the pull request",
             )
         })?;
+        let tracked_in = |repo: &RepoRef| {
+            Some(PullRef { repo: repo.clone(), number: branch.pull_number_in(repo)? })
+        };
+        if let Some(pull) = repos.iter().find_map(tracked_in) {
+            return Ok(KnownPull { target: Target::Pull(pull), title: String::new() });
+        }
         for repo in repos {
-            if let Some(number) = branch.pull_number {
-                return Ok(KnownPull {
-                    target: Target::Pull(PullRef { repo, number }),
-                    title: String::new(),
-                });
-            }
             for name in &branch.names {
                 let mut terms = SearchTerms::parse(&format!("is:pr sort:updated-desc repo:{repo}"));
                 terms.require(&format!("head:\"{}\"", name.replace('"', "")));

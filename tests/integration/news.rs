@@ -178,4 +178,11 @@ fn a_pull_request_is_found_by_a_search_a_number_or_its_branch() {
     );
     world.repo.git(&["switch", "-q", "topic-1"]);
     assert_eq!(daemon.call("FindBranchPR", json!({"Dir": clone}))["target"], PR);
+
+    let origin = world.repo.git(&["config", "remote.origin.url"]);
+    let upstream = origin.trim().replace("acme/shop", "vendor/shop");
+    world.repo.git(&["remote", "add", "upstream", &upstream]);
+    world.repo.git(&["config", "branch.topic-1.remote", "origin"]);
+    world.repo.git(&["config", "branch.topic-1.merge", "refs/pull/1/head"]);
+    assert_eq!(daemon.call("FindBranchPR", json!({"Dir": clone}))["target"], PR);
 }

@@ -313,7 +313,7 @@ impl QuotedLines {
 async fn is_on_the_branch_of(clone: &UserClone, pull: &PullRef, metadata: &Metadata) -> bool {
     let may_be_a_namesake = metadata.is_from_a_strangers_fork();
     clone.current_branch().await.is_some_and(|branch| {
-        branch.pull_number == Some(pull.number)
+        branch.pull_number_in(&pull.repo) == Some(pull.number)
             || !may_be_a_namesake && branch.names.contains(&metadata.head_ref)
     })
 }
