@@ -1,4 +1,4 @@
-//! Keeping the home folder from growing for ever. Nothing that the user has written is touched.
+//! Keeping the home folder from growing for ever. Unsent writing is never touched.
 //!
 //! The record of whom the user trusts is never removed.
 

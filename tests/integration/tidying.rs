@@ -50,3 +50,23 @@ fn old_pull_requests_go_unless_the_user_has_work_in_them() {
     assert_eq!([cache, clone, world.path("home/locks/old")].map(|path| path.exists()), [false; 3]);
     assert_eq!(column(&world.serve().ask("GetPR")["drafts"], "body"), json!(["Keep me."]));
 }
+
+#[test]
+fn the_marks_of_a_working_tree_stay_while_it_is_read_against_any_base() {
+    let world = World::with_work();
+    let mut daemon = world.serve_work();
+    daemon.ask("GetPR");
+    daemon.call("SetViewed", json!({"Filename": "stats.py"}));
+    let against_main = json!({"Target": "main..:work", "Dir": world.repo.dir});
+    daemon.call("GetPR", against_main.clone());
+    assert!(daemon.hang_up());
+    let database = world.database();
+    database
+        .execute("UPDATE pulls SET fetched_at = 1 WHERE target NOT LIKE '%main..%'", [])
+        .unwrap();
+    assert_eq!(world.cli(&["fetch"]).code, 0);
+    let stored: u32 =
+        database.query_row("SELECT count(*) FROM pulls", [], |row| row.get(0)).unwrap();
+    assert_eq!(stored, 1);
+    assert_eq!(world.serve().call("GetPR", against_main)["progress"]["viewed"], 1);
+}
