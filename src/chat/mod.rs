@@ -241,6 +241,9 @@ impl Chats {
     }
 
     pub async fn delete(&self, client: &Client, target: &Target, id: &str) -> Result<()> {
+        // The answer of another pull request's chat must not be stopped.
+        let mut chats: StoredChats = self.store.document(target.key()).await?;
+        chats.find(id).ok_or_else(|| no_such_chat(target, id))?;
         self.stop(target, id).await;
         let wanted = id.to_owned();
         let remove =

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::repositories::{Repositories, RepositoryAtCommit};
-use crate::diff::{Diff, FileDiff, FileStatus};
+use crate::diff::{Diff, FileDiff, FileStatus, decode_text};
 use crate::git::{Git, PathContent, UserClone};
 use crate::model::ToolWorkspace;
 use crate::pull::{DiffVersion, Target};
@@ -84,7 +84,7 @@ impl ToolWorkspace for PullWorkspace {
             FileStatus::Deleted => Vec::new(),
             _ => self.read(&file.path, "after").await?,
         };
-        let base = file.base_text(&String::from_utf8_lossy(&head));
+        let base = file.base_text(&decode_text(&head));
         base.map(String::into_bytes)
             .ok_or_else(|| "its text before this pull request is not known.".into())
     }

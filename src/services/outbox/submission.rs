@@ -128,7 +128,7 @@ impl SubmissionInputs {
         }
         if self.orphan_count() > 0 && submission.keep_orphans != Some(true) {
             let cause = format!(
-                "{} lost the code that it was on",
+                "The code of {} is gone",
                 text::count(self.orphan_count(), "orphaned draft")
             );
             return Err(Error::usage(

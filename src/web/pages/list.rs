@@ -23,7 +23,8 @@ pub async fn open_pasted(page: PageRequest) -> Result<Response> {
     let target = page.target()?;
     let anchor =
         page.param("target").and_then(|text| text.trim().rsplit_once('#')).unwrap_or_default().1;
-    let link = if let Some(id) = anchor.strip_prefix("discussion_r").or(anchor.strip_prefix('r')) {
+    let in_a_thread = anchor.strip_prefix("discussion_r").or(anchor.strip_prefix('r'));
+    let link = if let Some(id) = in_a_thread.filter(|id| id.parse::<u64>().is_ok()) {
         links::to_comment("diff", target, id)
     } else if let Some(("issuecomment" | "pullrequestreview", id)) = anchor.split_once('-') {
         links::to_comment("pull", target, id)
