@@ -17,8 +17,8 @@
 (require 'cl-lib)
 (require 'seq)
 (require 'subr-x)
-(require 'crs-anchor)
 (require 'crs-answer)
+(require 'crs-answer-draft)
 (require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-compose)
@@ -26,7 +26,6 @@
 (require 'crs-draft)
 (require 'crs-faces)
 (require 'crs-json)
-(require 'crs-markdown)
 (require 'crs-menu)
 (require 'crs-place)
 (require 'crs-redraw)
@@ -34,10 +33,7 @@
 (require 'crs-setup)
 (require 'crs-source)
 (require 'crs-text)
-(require 'crs-unsent)
-
-(defconst crs-chat--longest-open-code 6
-  "The code that a chat is about starts folded if it has more lines than this.")
+(require 'crs-transcript)
 
 (defvar-local crs-chat--listing nil
   "The daemon's last answer to `GetChats', or nil before there is one.")
@@ -102,18 +98,6 @@
 (defun crs-chat--require-shown ()
   "Return the chat that this buffer shows, which there must be."
   (or (crs-chat--shown) (user-error "No chat here")))
-
-(defun crs-chat--label (chat)
-  "Return what CHAT is about, in a few words."
-  (crs-json-get (crs-json-get chat :about) :label))
-
-(defun crs-chat--answer-p (message)
-  "Return non-nil if MESSAGE is an answer, and not a question."
-  (equal (crs-json-get message :role) "assistant"))
-
-(defun crs-chat--last-message (chat)
-  "Return the last message of CHAT."
-  (car (last (crs-json-list chat :messages))))
 
 (defun crs-chat--answer (id)
   "Return what has come of the answer that is being written in the chat ID."
@@ -201,86 +185,11 @@ keys must not run as commands while the reply is on its way."
 
 ;;;; Drawing
 
-(defun crs-chat--key (number)
-  "Return the key of the section for the message NUMBER of the chat shown."
-  (list 'message crs-chat--id number))
-
-(defun crs-chat--visit-subject (chat)
-  "Show in the review what CHAT is about."
-  (crs-json-let (about diff-id) chat
-    (unless (crs-json-get about :path)
-      (user-error "This is about no file"))
-    (crs-buffer-show-place crs-buffer-target about diff-id)))
-
-(defun crs-chat--insert-subject (chat)
-  "Insert what CHAT is about, as that was when the chat began."
-  (crs-json-let (kind text) (crs-json-get chat :about)
-    (let* ((start (point))
-           (code (and (equal kind "code") (split-string text "\n" t)))
-           (bar (concat "  " (crs-text-detail "┆")))
-           (section (crs-section-begin
-                     (list 'subject crs-chat--id) nil
-                     (crs-text-line (concat "About " (crs-chat--label chat)) 'crs-heading)
-                     nil (or (not code) (length> code crs-chat--longest-open-code)))))
-      (put-text-property start (1- (point)) 'crs-action (list #'crs-chat--visit-subject chat))
-      (crs-section-insert section (cond (code (crs-markdown-diff code bar))
-                                        ((equal text "") "")
-                                        (t (crs-markdown-verbatim text bar)))))))
-
-(defun crs-chat--insert-section (number heading text)
-  "Insert TEXT under HEADING as the message NUMBER."
-  (insert "\n")
-  (crs-section-insert (crs-section-begin (crs-chat--key number) nil heading) text))
-
-(defun crs-chat--insert-message (chat message number)
-  "Insert MESSAGE, which is the NUMBERth of CHAT."
-  (crs-json-let (text head-sha) message
-    (if (crs-chat--answer-p message)
-        (let ((old (or (crs-json-get chat :outdated)
-                       (not (equal head-sha
-                                   (crs-json-get (crs-chat--last-message chat) :head_sha))))))
-          (crs-chat--insert-section
-           number
-           (crs-text-join (crs-text-face "Answer" 'crs-author)
-                          (and old (crs-text-face (format "about %s, an older head"
-                                                          (crs-text-commit head-sha))
-                                                  'crs-attention)))
-           (crs-answer-render message (aref (crs-json-get chat :rendered) number)
-                              (crs-chat--key number))))
-      (crs-chat--insert-section number (crs-text-face "You" '(bold crs-draft))
-                                (crs-markdown-verbatim text (crs-markdown-bar 'crs-draft))))))
-
-(defun crs-chat--insert-unfinished (chat)
-  "Insert the answer of CHAT that is being written or has failed, if there is one."
-  (crs-json-let (id messages answering error partial-answer) chat
-    (let ((heading (lambda (state face)
-                     (crs-text-join (crs-text-face "Answer" 'crs-author)
-                                    (crs-text-face state face)))))
-      (cond
-       (answering
-        (setq crs-chat--growing (crs-chat--answer id))
-        (crs-chat--insert-section (length messages) (funcall heading "writing…" 'crs-attention)
-                                  (crs-answer-so-far crs-chat--growing)))
-       (error
-        (crs-chat--insert-section
-         (length messages) (funcall heading "unfinished" 'crs-bad)
-         (concat (and (not (string-blank-p partial-answer))
-                      (crs-markdown-verbatim partial-answer (crs-markdown-bar)))
-                 (crs-buffer-remark ?! error 'crs-bad)
-                 (crs-buffer-remark ?• (crs-menu-hint 'crs-chat-ask-again "asks again.")
-                                    'crs-detail))))))))
-
 (defun crs-chat--insert-chat (chat)
-  "Insert CHAT."
-  (when (crs-json-get chat :outdated)
-    (insert (crs-buffer-remark
-             ?• (if (crs-buffer-local-p)
-                    "The code has changed since, so this may no longer hold."
-                  "The pull request has had a push since, so this may no longer hold.")
-             'crs-attention)))
-  (crs-chat--insert-subject chat)
-  (seq-do-indexed (apply-partially #'crs-chat--insert-message chat) (crs-json-get chat :messages))
-  (crs-chat--insert-unfinished chat))
+  "Insert CHAT, with what has come of the answer that is being written in it."
+  (crs-json-let (id answering) chat
+    (setq crs-chat--growing (and answering (crs-chat--answer id)))
+    (crs-transcript-insert chat crs-chat--growing)))
 
 (defun crs-chat--insert-no-chat ()
   "Insert what can be done while no chat is shown."
@@ -312,10 +221,11 @@ keys must not run as commands while the reply is on its way."
 
 (defun crs-chat--go-to-last-question ()
   "Move to the last question, and leave the window's room to its answer."
-  (let* ((number (cl-position-if-not #'crs-chat--answer-p
-                                     (crs-json-get (crs-chat--shown) :messages) :from-end t))
+  (let* ((chat (crs-chat--shown))
+         (number (cl-position-if-not #'crs-transcript-answer-p
+                                     (crs-json-get chat :messages) :from-end t))
          (position (if number
-                       (crs-section-start (crs-section-get (crs-chat--key number)))
+                       (crs-section-start (crs-section-get (crs-transcript-key chat number)))
                      (point-min))))
     (crs-place-go position)
     (dolist (window (get-buffer-window-list nil nil t))
@@ -356,7 +266,7 @@ JOB has further properties for `crs-compose'."
 
 (defun crs-chat-compose-next (&rest job)
   "Let the user type the next question of this chat.  JOB is for `crs-compose'."
-  (apply #'crs-chat-compose crs-chat--id (crs-chat--label (crs-chat--require-shown))
+  (apply #'crs-chat-compose crs-chat--id (crs-transcript-label (crs-chat--require-shown))
          (crs-draft-review-params :Chat crs-chat--id) job))
 
 (defun crs-chat--ask (params on-stored on-error)
@@ -413,7 +323,7 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
                     "The last question has its answer")))
     (crs-chat--ask (crs-draft-review-params
                     :Chat crs-chat--id
-                    :Question (crs-json-get (crs-chat--last-message chat) :text))
+                    :Question (crs-json-get (crs-transcript-last-message chat) :text))
                    #'ignore (apply-partially #'message "%s"))))
 
 ;;;; Adopting
@@ -425,55 +335,15 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
          (candidates (if section
                          (nthcdr (car (last (crs-section-key section))) messages)
                        (reverse messages))))
-    (crs-json-get (or (seq-find #'crs-chat--answer-p candidates)
+    (crs-json-get (or (seq-find #'crs-transcript-answer-p candidates)
                       (user-error "No whole answer here"))
                   :text)))
-
-(defun crs-chat--adopt-as-draft (chat text drafts)
-  "Make TEXT a draft at the place of CHAT unless DRAFTS has it, and edit that."
-  (crs-json-let (about diff-id) chat
-    (if-let* ((draft (seq-find (lambda (draft) (equal (crs-json-get draft :body) text)) drafts)))
-        (crs-compose-draft draft)
-      (crs-buffer-ask
-       'AddComment (apply #'crs-buffer-params :Body text :DiffID diff-id
-                          (if-let* ((comment (crs-json-get about :comment_id)))
-                              (list :ReplyToID comment)
-                            (crs-anchor-fields about)))
-       (lambda (draft)
-         (crs-draft-announce crs-buffer-target diff-id (crs-json-get draft :id) draft)
-         (crs-compose-draft draft)
-         (message "Adopted as a draft; it is sent when you submit the review"))))))
-
-(defun crs-chat--adopt-into-summary (text summary)
-  "Add TEXT to the end of SUMMARY unless that has it, and edit the result."
-  (crs-buffer-ask
-   'SetFeedback (crs-buffer-params :OldBody summary
-                                   :Body (cond ((string-blank-p summary) text)
-                                               ((string-search text summary) summary)
-                                               (t (concat summary "\n\n" text))))
-   (lambda (result)
-     (crs-json-let (feedback rendered-feedback) result
-       (crs-draft-announce-summary crs-buffer-target feedback rendered-feedback)
-       (when (crs-buffer-selected-p)
-         (crs-compose-summary feedback))
-       (message "Added to the summary of your review")))))
 
 (defun crs-chat-adopt ()
   "Make the answer at point a draft of your own, and edit that.
 In a chat about no file or thread, add it to the summary of your review."
   (interactive nil crs-chat-mode)
-  (let* ((text (crs-chat--answer-at-point))
-         (chat (crs-chat--shown))
-         (has-place (crs-json-get (crs-json-get chat :about) :path)))
-    ;; Saving that text later would drop the answer again.
-    (when (and (not has-place) (crs-unsent-text (list :target crs-buffer-target :key 'summary)))
-      (user-error "Your summary is half typed: save or cancel that first"))
-    (crs-buffer-ask 'GetDrafts (crs-draft-review-params)
-                    (lambda (state)
-                      (crs-json-let (drafts feedback) state
-                        (if has-place
-                            (crs-chat--adopt-as-draft chat text drafts)
-                          (crs-chat--adopt-into-summary text (or feedback ""))))))))
+  (crs-answer-draft-adopt (crs-chat--shown) (crs-chat--answer-at-point)))
 
 ;;;; Other commands
 
@@ -484,7 +354,7 @@ In a chat about no file or thread, add it to the summary of your review."
                    for number from 1
                    for first = (aref (crs-json-get chat :messages) 0)
                    collect (cons (crs-text-line
-                                  (format "%d %s · %s" number (crs-chat--label chat)
+                                  (format "%d %s · %s" number (crs-transcript-label chat)
                                           (crs-text-excerpt (crs-json-get first :text))))
                                  chat)))
          (completion-styles (cons 'substring completion-styles))
@@ -526,7 +396,8 @@ In a chat about no file or thread, add it to the summary of your review."
   (interactive nil crs-chat-mode)
   (let* ((chat (crs-chat--require-shown))
          (params (crs-buffer-params :Chat (crs-json-get chat :id))))
-    (when (y-or-n-p (format "Delete the chat about %s? " (crs-text-line (crs-chat--label chat))))
+    (when (y-or-n-p (format "Delete the chat about %s? "
+                            (crs-text-line (crs-transcript-label chat))))
       (crs-buffer-ask 'DeleteChat params
                       (lambda (_result)
                         (crs-chat--read)

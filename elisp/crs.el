@@ -42,7 +42,9 @@
 ;;
 ;;   crs-apply, crs-edit            applying a suggestion; its edits in buffers
 ;;   crs-checks, crs-check-log      the checks; the log of one
-;;   crs-ask, crs-chat, crs-answer  what a question is about; a chat; its text
+;;   crs-ask, crs-chat              what a question is about; a chat's buffer
+;;   crs-transcript, crs-answer     the text of a chat; that of one answer
+;;   crs-answer-draft               making an answer part of your review
 ;;   crs-preview, crs-publish       submitting a review; publishing a deep one
 ;;   crs-body, crs-stream           a report's items; its model conversations
 ;;   crs-learned, crs-images        what was learned; a snapshot that changed

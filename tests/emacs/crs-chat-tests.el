@@ -69,13 +69,13 @@ cat answer")
        '(:target "a/b#1" :chats [(:id "c" :about (:label "x" :text "") :answering t
                                       :messages [(:role "user" :text "Why?")]
                                       :partial_answer "Let me look.\n\nOne t")]))
-      (let ((section (crs-section-get (crs-chat--key 1))))
+      (let ((section (crs-section-get (crs-transcript-key (crs-chat--shown) 1))))
         (progress 14 "One ")
         (progress 18 "two\n")
         (crs-section-set-folded section t)
         (progress 22 "three")
         (should (crs-world-hidden-p "three"))
-        (should (eq section (crs-section-get (crs-chat--key 1))))
+        (should (eq section (crs-section-get (crs-transcript-key (crs-chat--shown) 1))))
         (should (= (crs-section-end section) (point-max))))
       (should (string-suffix-p " Let me look.\n › read_file a.py\n One two\n three\n"
                                (crs-world-text)))
