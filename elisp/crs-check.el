@@ -54,6 +54,13 @@
     ("passing" 'crs-good)
     (_ 'crs-detail)))
 
+(defun crs-check-level-face (level)
+  "Return the face for LEVEL, which says how grave an annotation is."
+  (pcase level
+    ("failure" 'crs-bad)
+    ("warning" 'crs-attention)
+    (_ 'crs-name)))
+
 (defun crs-check-heading (check)
   "Return one line with the state, the name and the workflow of CHECK."
   (crs-json-let (name state required run) check

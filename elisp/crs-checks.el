@@ -5,31 +5,26 @@
 
 ;;; Commentary:
 
-;; The buffer that lists them, and their annotations in a review.
-;;
-;; Listing them asks GitHub.  So a review does that by itself only if a check
-;; fails, and again only when its metadata says something new about them.
+;; The buffer that lists the checks.  Listing them asks GitHub, so each answer
+;; is also passed to the review, where crs-check-notes.el shows the annotations.
 
 ;;; Code:
 
 (require 'cl-lib)
 (require 'seq)
-(require 'crs-annotation)
 (require 'crs-ask)
 (require 'crs-browse)
 (require 'crs-buffer)
 (require 'crs-check)
 (require 'crs-check-log)
-(require 'crs-connection)
+(require 'crs-check-notes)
 (require 'crs-faces)
 (require 'crs-json)
-(require 'crs-load-state)
 (require 'crs-markdown)
 (require 'crs-menu)
-(require 'crs-note)
 (require 'crs-place)
-(require 'crs-rich-text)
 (require 'crs-redraw)
+(require 'crs-rich-text)
 (require 'crs-section)
 (require 'crs-source)
 (require 'crs-target)
@@ -37,16 +32,7 @@
 (require 'crs-text)
 
 (defvar-local crs-checks--listing nil
-  "The last answer to `GetChecks' that this list or review has had, or nil.")
-
-(defvar-local crs-checks--fetched-for nil
-  "What this review's metadata said of the checks when it last asked for them.")
-
-(defvar-local crs-checks--hidden nil
-  "Non-nil if the reader has switched this review's annotations off.")
-
-(defvar-local crs-checks--note-keys nil
-  "The keys of the notes that the checks have in this review.")
+  "The last answer to `GetChecks' that this list has had, or nil.")
 
 (defconst crs-checks-keys
   '(("Move"
@@ -122,7 +108,7 @@
     (when first
       (crs-place-go (or (crs-checks--first-check) (point-min)))))
   (crs-buffer-call (crs-buffer-find 'crs-review-mode crs-buffer-target)
-                   #'crs-checks--set-review-listing listing))
+                   #'crs-check-notes-set-listing listing))
 
 (defun crs-checks--first-check ()
   "Return the position of the first check, or nil."
@@ -160,17 +146,10 @@
       (seq-doseq (annotation annotations)
         (crs-section-insert section (crs-checks--annotation-lines annotation))))))
 
-(defun crs-checks--level-face (level)
-  "Return the face for LEVEL, which says how grave an annotation is."
-  (pcase level
-    ("failure" 'crs-bad)
-    ("warning" 'crs-attention)
-    (_ 'crs-name)))
-
 (defun crs-checks--annotation-lines (annotation)
   "Return the lines that the list has for ANNOTATION, which lead to its code."
   (crs-json-let (path line level message) annotation
-    (let ((face (crs-checks--level-face level)))
+    (let ((face (crs-check-level-face level)))
       (crs-buffer-action
        (concat (crs-markdown-line
                 (crs-text-join (crs-text-line (format "%s:%d" path line) 'link)
@@ -184,74 +163,6 @@
   (list (and (crs-buffer-reading-p 'GetChecks) (crs-text-detail "Loading…"))
         (crs-buffer-hints 'crs-checks-visit "log" 'crs-ask "ask why"
                           'crs-browse "browser" 'crs-check-rerun "run again")))
-
-;;;; Annotations in a review
-
-(defun crs-checks-annotate-review (&optional hidden)
-  "Show the annotations of the checks in this review, unless they are HIDDEN.
-Fetch the checks if they are wanted and may have changed."
-  (setq crs-checks--hidden hidden)
-  (crs-checks--fetch-if-due)
-  (crs-checks--sync-notes))
-
-(defun crs-checks--review-state ()
-  "Return what the metadata of this review says of the checks."
-  (mapcar #'crs-load-metadata '(:head_sha :ci :failing_checks)))
-
-(defun crs-checks--fetch-if-due ()
-  "Ask for the checks if some fail or were listed, once for each state of them."
-  (let ((state (crs-checks--review-state))
-        (review (current-buffer)))
-    (when (and (or crs-checks--listing (equal (crs-load-metadata :ci) "failing"))
-               (not (equal state crs-checks--fetched-for)))
-      (setq crs-checks--fetched-for state)
-      (crs-connection-request
-       'GetChecks (crs-buffer-params)
-       (lambda (listing)
-         (crs-buffer-call review (lambda ()
-                                   (when (eq state crs-checks--fetched-for)
-                                     (crs-checks--set-review-listing listing)))))
-       ;; The user has not asked for them, and the list says why if they do.
-       #'ignore))))
-
-(defun crs-checks--set-review-listing (listing)
-  "Make LISTING, an answer to `GetChecks', the one that this review shows."
-  (setq crs-checks--listing listing)
-  (unless crs-checks--fetched-for
-    (setq crs-checks--fetched-for (crs-checks--review-state)))
-  (crs-checks--sync-notes))
-
-(defun crs-checks--sync-notes ()
-  "Show the annotations of the checks if they are of the commit on screen."
-  (unless (crs-load-incomplete-p)
-    (crs-json-let (head-sha checks) crs-checks--listing
-      (let ((notes (and (not crs-checks--hidden)
-                        (equal head-sha (crs-load-shown-commit))
-                        (seq-filter #'crs-annotation-placeable-p
-                                    (seq-mapcat #'crs-checks--notes checks)))))
-        (save-restriction
-          (widen)
-          (cl-callf crs-note-retain crs-checks--note-keys (mapcar #'crs-note-key notes))
-          (mapc #'crs-note-put notes))))))
-
-(defun crs-checks--notes (check)
-  "Return a note for each annotation of CHECK."
-  (mapcar (apply-partially #'crs-checks--note check) (crs-json-get check :annotations)))
-
-(defun crs-checks--note (check annotation)
-  "Return the note for ANNOTATION, which CHECK has made."
-  (crs-json-let (path line level message) annotation
-    (let* ((face (crs-checks--level-face level))
-           (location (list path "RIGHT" (and (> line 0) line)))
-           (source (concat "Check: " (crs-json-get check :name)))
-           (url (crs-json-get check :url)))
-      (crs-note-make
-       :key (list 'annotation (crs-json-get check :id) message location)
-       :version level :location location :open t
-       :data (list :content message :check check)
-       :heading (propertize (crs-text-join (crs-text-line source 'bold) (crs-text-line level face))
-                            'crs-url url)
-       :body (propertize (crs-markdown-verbatim message (crs-note-bar face "┊")) 'crs-url url)))))
 
 (provide 'crs-checks)
 ;;; crs-checks.el ends here

@@ -22,7 +22,7 @@
 (require 'crs-ai)
 (require 'crs-annotation)
 (require 'crs-buffer)
-(require 'crs-checks)
+(require 'crs-check-notes)
 (require 'crs-cohort)
 (require 'crs-diff)
 (require 'crs-draft)
@@ -299,7 +299,7 @@ PARTS holds the blocks of each part so far, last first."
       (widen)
       (crs-annotation-sync (and (not crs-load-annotations-hidden)
                                 (crs-annotation-notes crs-load-outline)))
-      (crs-checks-annotate-review crs-load-annotations-hidden)))
+      (crs-check-notes-show crs-load-annotations-hidden)))
   (force-mode-line-update))
 
 ;;;; Updating

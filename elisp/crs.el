@@ -54,6 +54,7 @@
 ;;
 ;;   crs-merge, crs-update          merging; changing people, labels and texts
 ;;   crs-browse, crs-snooze         links to GitHub; putting a PR aside
+;;   crs-check-notes                the annotations of checks in the diff
 ;;   crs-news, crs-check            what is new; a check, wherever it is shown
 ;;   crs-overview, crs-annotation   what is above the diff; tools' notes in it
 ;;   crs-overview-header            the top of a review

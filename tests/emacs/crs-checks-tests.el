@@ -114,10 +114,10 @@
   (crs-world-unsee "AssertionError")
   (crs-world-press "A")
   (crs-world-see "AssertionError")
-  (crs-checks--set-review-listing (crs-json-with crs-checks--listing :head_sha "another"))
+  (crs-check-notes-set-listing (crs-json-with crs-check-notes--listing :head_sha "another"))
   (crs-world-unsee "AssertionError"))
 
 (crs-world-deftest crs-checks-are-not-fetched-for-a-review-that-passes (crs-world-demo-review 108)
-  (should-not crs-checks--fetched-for))
+  (should-not crs-check-notes--fetched-for))
 
 ;;; crs-checks-tests.el ends here
