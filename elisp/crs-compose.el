@@ -296,7 +296,7 @@ that change into yours, and try again: yours then replaces it."))
     (crs-preface-show-error help)
     (crs-compose--write-file)))
 
-(defun crs-compose--store (method params on-saved on-error)
+(defun crs-compose-store (method params on-saved on-error)
   "Have the daemon store the draft or the summary, by METHOD with PARAMS.
 Call ON-SAVED with no arguments, or ON-ERROR with a sentence and a kind."
   (crs-connection-request
@@ -310,9 +310,7 @@ Call ON-SAVED with no arguments, or ON-ERROR with a sentence and a kind."
          (crs-draft-announce target (plist-get params :DiffID)
                              (crs-json-get result :id) result)))
      (message "Saved; it is sent when you submit the review"))
-   (lambda (sentence kind)
-     (message "%s" sentence)
-     (funcall on-error sentence kind))))
+   on-error))
 
 (defun crs-compose--send (job body on-saved on-error)
   "Give BODY to the daemon for JOB.
@@ -325,7 +323,10 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
                                                  (crs-write-receipt "the comment" target)
                                                (concat "Sent to " (crs-write-recipient)))
                                on-saved on-error))
-            (t (crs-compose--store method params on-saved on-error))))))
+            (t (crs-compose-store method params on-saved
+                                  (lambda (sentence kind)
+                                    (message "%s" sentence)
+                                    (funcall on-error sentence kind))))))))
 
 (defun crs-compose--finish (sender body)
   "Hide this buffer while SENDER, as in `crs-compose-senders', sends BODY."

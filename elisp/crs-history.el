@@ -25,8 +25,7 @@
 
 (defun crs-history--show (scope)
   "Show only SCOPE, which is parameters of `OpenPR', or with nil the whole diff."
-  (unless crs-load-outline
-    (user-error "The pull request has not been loaded"))
+  (crs-load-require-outline)
   (crs-move-cancel)
   (crs-load-open-scope scope))
 

@@ -30,6 +30,10 @@ with `whitespace' it ignores changes of white space, and with `cohorts' its
 files are grouped.  With (scope . PARAMS) it has only the commit or the two
 versions that those parameters of `OpenPR' name.")
 
+(defun crs-load-require-outline ()
+  "Return `crs-load-outline', which there must be."
+  (or crs-load-outline (user-error "The pull request has not been loaded")))
+
 (defun crs-load-metadata (key)
   "Return the field KEY of the metadata in `crs-load-outline'."
   (crs-json-get (crs-json-get crs-load-outline :metadata) key))

@@ -79,13 +79,17 @@ Return nil if no key runs its command, or if that is of no use here."
                      (delq nil (mapcar #'crs-menu--suffix (cdr group)))))
           crs-menu-keys))
 
-(defun crs-menu ()
-  "Show a menu of the keys of this buffer."
-  (interactive nil crs-buffer-mode crs-list-mode)
+(defun crs-menu-show (columns)
+  "Show a menu of COLUMNS, which are as for `crs-transient-show'."
   ;; Half loaded, transient cannot be loaded again until Emacs restarts.
   (let ((inhibit-quit t))
     (require 'crs-transient))
-  (crs-transient-show (crs-menu--columns)))
+  (crs-transient-show columns))
+
+(defun crs-menu ()
+  "Show a menu of the keys of this buffer."
+  (interactive nil crs-buffer-mode crs-list-mode)
+  (crs-menu-show (crs-menu--columns)))
 
 (provide 'crs-menu)
 ;;; crs-menu.el ends here

@@ -24,8 +24,7 @@
 First show what is against that, and ask."
   (interactive nil crs-review-mode)
   (crs-buffer-require-github "merge it with git")
-  (let ((metadata (or (crs-json-get crs-load-outline :metadata)
-                      (user-error "The pull request has not been loaded"))))
+  (let ((metadata (crs-json-get (crs-load-require-outline) :metadata)))
     (message "Looking at what a merge would do…")
     (crs-buffer-ask 'PreviewMerge (crs-buffer-params :HeadSHA (crs-json-get metadata :head_sha))
                     (apply-partially #'crs-buffer-later #'crs-merge--offer metadata))))

@@ -19,6 +19,7 @@
 (require 'crs-load-state)
 (require 'crs-menu)
 (require 'crs-move)
+(require 'crs-note)
 (require 'crs-overview-header)
 (require 'crs-section)
 (require 'crs-text)
@@ -27,10 +28,7 @@
 (defun crs-news--threads-left-out ()
   "Return the ids of the new threads that a view of two versions does not show."
   (and (crs-load-scope)
-       (seq-remove (lambda (id)
-                     (or (crs-section-get (list 'thread id))
-                         (crs-section-get (list 'stray-thread id))))
-                   (crs-thread-news :threads))))
+       (seq-remove #'crs-note-thread-section (crs-thread-news :threads))))
 
 (defun crs-news--count ()
   "Return how many comments in the discussion, threads and commits are new."

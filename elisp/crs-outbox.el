@@ -98,7 +98,7 @@
                                                        "d takes back")))
                      item)))
       (when parent
-        (add-text-properties start (point) '(line-prefix "  " wrap-prefix "    ")))
+        (crs-section-indent-heading start))
       (crs-section-insert
        section (concat (and (> (length message) 0)
                             (crs-markdown-line (crs-text-line message face) "   "))

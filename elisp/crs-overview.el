@@ -157,7 +157,7 @@ The reader has then come for the diff, and what is above it starts folded."
                      (and (not (equal action "commented")) (crs-overview-header-verdict action))))
            (section (crs-section-begin (list 'comment id) parent heading nil
                                        (and folded (not new)))))
-      (add-text-properties start (point) '(line-prefix "  " wrap-prefix "    "))
+      (crs-section-indent-heading start)
       (crs-section-insert section (crs-thread-comment-body comment (crs-markdown-bar)))
       (put-text-property start (point) 'crs-comment comment))))
 

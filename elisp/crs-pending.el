@@ -80,7 +80,7 @@ It leaves out the drafts in the diff, so that a new one redraws nothing."
                                             " on code outside this view")
                                     'crs-draft)
                      nil t)))
-      (add-text-properties start (point) '(line-prefix "  " wrap-prefix "    "))
+      (crs-section-indent-heading start)
       (dolist (draft drafts)
         (crs-draft-insert draft section)))))
 
@@ -107,7 +107,7 @@ TITLE and REMARK are its heading, LINES its body, and DATA its data."
                                      (crs-text-join (crs-text-line title 'crs-draft)
                                                     (crs-text-detail remark))
                                      data)))
-    (add-text-properties start (point) '(line-prefix "  " wrap-prefix "    "))
+    (crs-section-indent-heading start)
     (crs-section-insert section lines)
     section))
 

@@ -115,7 +115,7 @@
   "Show your review as it would be sent.  Nothing is sent yet."
   (interactive nil crs-review-mode)
   ;; A review is of the whole diff, even if one commit is on screen.
-  (let ((diff-id (or (crs-load-whole-diff-id) (user-error "The pull request has not been loaded")))
+  (let ((diff-id (crs-load-whole-diff-id (crs-load-require-outline)))
         (head (crs-load-metadata :head_sha))
         (state (if (crs-load-scope) (crs-draft-state-without-lines) crs-draft-state)))
     (crs-buffer-pop-beside (crs-buffer-obtain #'crs-preview-mode crs-buffer-target))

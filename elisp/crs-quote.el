@@ -14,24 +14,11 @@
 
 (require 'crs-compose)
 (require 'crs-connection)
-(require 'crs-draft)
 (require 'crs-json)
 
 (defconst crs-quote-offer
   "Write on: saving offers a comment on the file that quotes and links the line."
   "What the user is told when a line is refused before the comment is written.")
-
-(defun crs-quote--add (params on-saved on-error)
-  "Add the draft that PARAMS describe.
-Call ON-SAVED with no arguments, or ON-ERROR with a sentence and a kind."
-  (crs-connection-request
-   'AddComment params
-   (lambda (draft)
-     (funcall on-saved)
-     (crs-draft-announce (plist-get params :Target) (plist-get params :DiffID)
-                         (crs-json-get draft :id) draft)
-     (message "Saved; it is sent when you submit the review"))
-   on-error))
 
 (defun crs-quote--accepted-p (reason)
   "Ask whether to comment on the file, since the lines were refused for REASON."
@@ -51,7 +38,7 @@ GitHub applies no suggestion on a whole file, so that becomes plain code."
 
 (defun crs-quote--offer (job text reason on-saved on-error)
   "Offer to save TEXT as a comment on the file of JOB, whose lines were refused.
-REASON says why.  See `crs-quote--add' for ON-SAVED and ON-ERROR."
+REASON says why.  See `crs-compose-store' for ON-SAVED and ON-ERROR."
   (let ((decline (lambda (&rest _) (funcall on-error reason))))
     (crs-connection-request
      'QuotePlace (plist-get job :params)
@@ -61,9 +48,11 @@ REASON says why.  See `crs-quote--add' for ON-SAVED and ON-ERROR."
          (run-at-time 0 nil
                       (lambda ()
                         (if (crs-quote--accepted-p reason)
-                            (crs-quote--add (list :Target (plist-get job :target) :Filename path
-                                                  :Body (concat body (crs-quote--words job text)))
-                                            on-saved on-error)
+                            (crs-compose-store
+                             'AddComment
+                             (list :Target (plist-get job :target) :Filename path
+                                   :Body (concat body (crs-quote--words job text)))
+                             on-saved on-error)
                           (funcall decline))))))
      decline)))
 
@@ -81,11 +70,11 @@ See `crs-compose-senders' for ON-SAVED and ON-ERROR."
   (let ((refuse (lambda (sentence &optional _kind)
                   (message "%s" sentence)
                   (funcall on-error sentence))))
-    (crs-quote--add `(:Body ,text ,@(plist-get job :params)) on-saved
-                    (lambda (sentence kind)
-                      (if (and (equal kind "usage") (plist-get job :if-refused))
-                          (crs-quote--offer-if-place-refused job text sentence on-saved refuse)
-                        (funcall refuse sentence))))))
+    (crs-compose-store 'AddComment `(:Body ,text ,@(plist-get job :params)) on-saved
+                       (lambda (sentence kind)
+                         (if (and (equal kind "usage") (plist-get job :if-refused))
+                             (crs-quote--offer-if-place-refused job text sentence on-saved refuse)
+                           (funcall refuse sentence))))))
 
 (setf (alist-get 'AddComment crs-compose-senders) #'crs-quote--send)
 

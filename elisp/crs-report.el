@@ -34,6 +34,7 @@
 (require 'crs-setup)
 (require 'crs-stream)
 (require 'crs-text)
+(require 'crs-thread)
 (require 'crs-write)
 
 (declare-function crs-learned "crs")
@@ -418,9 +419,7 @@ On an item about a thread, resolve that, or open it again."
   (crs-buffer-ask
    'GetPROutline (crs-buffer-params)
    (lambda (outline)
-     (if-let* ((thread (seq-find (lambda (thread) (equal (crs-json-get thread :id) id))
-                                 (append (crs-json-list outline :threads)
-                                         (crs-json-list outline :stray_threads)))))
+     (if-let* ((thread (crs-thread-in-outline outline id)))
          (crs-write-toggle-resolved thread)
        (message "That thread is gone")))))
 

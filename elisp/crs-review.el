@@ -170,7 +170,7 @@
 
 (defun crs-review--url-at-point ()
   "Return the page of the check whose annotation is at point, or of what else is."
-  (or (crs-json-get (crs-check-at-point) :url) (crs-browse-review-link)))
+  (or (crs-check-url-at-point) (crs-browse-review-link)))
 
 ;;;; Opening
 
@@ -281,8 +281,7 @@ diff, since your review would then be of it."
 
 (defun crs-review--toggle-view (aspect)
   "Show the diff with ASPECT, of `crs-load-view', the other way."
-  (unless crs-load-outline
-    (user-error "The pull request has not been loaded"))
+  (crs-load-require-outline)
   (let* ((old (crs-load-wanted-view))
          (new (cond ((memq aspect old) (remq aspect old))
                     ((eq aspect 'since) (cons aspect (crs-load-view-with-scope old nil)))

@@ -152,6 +152,10 @@ It starts FOLDED or not."
                              (and count (crs-text-detail (format " (%d)" count))))
                      nil folded))
 
+(defun crs-section-indent-heading (start)
+  "Indent the heading from START to point, as that of an inner section."
+  (add-text-properties start (point) '(line-prefix "  " wrap-prefix "    ")))
+
 (defun crs-section--move-end (section old new)
   "Make the folds of SECTION and those around it that end at OLD end at NEW."
   (while section

@@ -10,7 +10,6 @@
 
 ;;; Code:
 
-(require 'seq)
 (require 'subr-x)
 (require 'crs-apply)
 (require 'crs-buffer)
@@ -74,11 +73,6 @@
   "Return the parameters of `GetPROutline' for the thread of TARGET with ID."
   (list :Target target :Threads (vector id)))
 
-(defun crs-thread-view-find (outline id)
-  "Return the thread with ID in OUTLINE, an answer to `GetPROutline', or nil."
-  (seq-find (lambda (thread) (equal (crs-json-get thread :id) id))
-            (append (crs-json-list outline :threads) (crs-json-list outline :stray_threads))))
-
 (defun crs-thread-view--insert (thread drafts)
   "Insert THREAD, open, and those of DRAFTS that reply to it."
   (let ((note (crs-thread-note thread)))
@@ -91,7 +85,7 @@
 (defun crs-thread-view--draw (outline)
   "Show this buffer's thread as OUTLINE has it."
   (let ((first (not crs-thread-view--thread))
-        (thread (crs-thread-view-find outline crs-thread-view--id)))
+        (thread (crs-thread-in-outline outline crs-thread-view--id)))
     (setq crs-thread-view--thread thread
           crs-draft-diff-id (crs-json-get outline :diff_id))
     (crs-buffer-draw-body
@@ -151,6 +145,8 @@
   "Resolve this thread, or open it again."
   (interactive nil crs-thread-view-mode)
   (crs-write-toggle-resolved (crs-thread-view--require-thread)))
+
+(define-obsolete-function-alias 'crs-thread-view-find #'crs-thread-in-outline "0.2.0")
 
 (provide 'crs-thread-view)
 ;;; crs-thread-view.el ends here

@@ -268,14 +268,21 @@ STRAY means that its file is not in the diff, so it must name that file."
     (get-text-property (min (+ (line-beginning-position) 2) (line-end-position))
                        'crs-comment)))
 
-(defun crs-thread-comment-position (id)
-  "Return the position of the comment with ID, or nil if it is not shown."
+(defun crs-thread-find-comment (predicate)
+  "Return the position of the first comment shown that satisfies PREDICATE, or nil."
   (let ((position (point-min)))
-    (while (and position
-                (not (equal id (crs-json-get
-                                (get-text-property position 'crs-comment) :id))))
+    (while (and position (not (funcall predicate (get-text-property position 'crs-comment))))
       (setq position (next-single-property-change position 'crs-comment)))
     (and position (save-excursion (goto-char position) (line-beginning-position)))))
+
+(defun crs-thread-comment-position (id)
+  "Return the position of the comment with ID, or nil if it is not shown."
+  (crs-thread-find-comment (lambda (comment) (equal id (crs-json-get comment :id)))))
+
+(defun crs-thread-in-outline (outline id)
+  "Return the thread with ID in OUTLINE, an answer to `GetPROutline', or nil."
+  (seq-find (lambda (thread) (equal (crs-json-get thread :id) id))
+            (append (crs-json-list outline :threads) (crs-json-list outline :stray_threads))))
 
 (define-obsolete-function-alias 'crs-thread-section #'crs-note-thread-section "0.2.0")
 

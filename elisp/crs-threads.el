@@ -26,6 +26,7 @@
 (require 'crs-json)
 (require 'crs-markdown)
 (require 'crs-text)
+(require 'crs-thread)
 (require 'crs-thread-view)
 (require 'crs-trust)
 
@@ -258,7 +259,7 @@ Typing must not keep starting a daemon that crashes."
     (crs-buffer-ask 'GetPROutline (crs-thread-view-params target id)
                     (lambda (outline)
                       (crs-buffer-later #'crs-apply-thread
-                                        target (crs-thread-view-find outline id))))))
+                                        target (crs-thread-in-outline outline id))))))
 
 (defun crs-threads--go (beyond-p direction)
   "Go to the nearest thread whose start is BEYOND-P point, in DIRECTION, a word."

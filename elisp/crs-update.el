@@ -16,21 +16,16 @@
 (require 'crs-compose)
 (require 'crs-json)
 (require 'crs-load-state)
+(require 'crs-menu)
 (require 'crs-names)
 (require 'crs-text)
 (require 'crs-write)
-
-;; Transient takes long to load, and only the menu needs it.
-(declare-function crs-transient-show "crs-transient")
 
 (defun crs-update ()
   "Show a menu of what can be changed about this pull request."
   (interactive nil crs-review-mode)
   (let ((draft (crs-update--current :draft)))
-    ;; Half loaded, transient cannot be loaded again until Emacs restarts.
-    (let ((inhibit-quit t))
-      (require 'crs-transient))
-    (crs-transient-show
+    (crs-menu-show
      `(["Reviewers"
         ("r" "request, or again" crs-update-request-reviewers)
         ("R" "remove" crs-update-remove-reviewers)]
@@ -48,8 +43,7 @@
 (defun crs-update--current (key)
   "Return the field KEY of the metadata, which must be a pull request's."
   (crs-buffer-require-github "it has nothing to edit")
-  (unless crs-load-outline
-    (user-error "The pull request has not been loaded"))
+  (crs-load-require-outline)
   (crs-load-metadata key))
 
 ;;;; Lists of names

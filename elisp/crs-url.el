@@ -69,14 +69,9 @@ Its fields are :url, for the pull request alone, and any of :commit, :comment,
 
 (defun crs-url--comment-position (fragment)
   "Return the start of the comment whose URL ends in FRAGMENT, or nil."
-  (let ((suffix (concat "#" fragment))
-        (position (point-min)))
-    (while (and position
-                (not (string-suffix-p
-                      suffix (or (crs-json-get (get-text-property position 'crs-comment) :html_url)
-                                 ""))))
-      (setq position (next-single-property-change position 'crs-comment)))
-    (and position (save-excursion (goto-char position) (line-beginning-position)))))
+  (let ((suffix (concat "#" fragment)))
+    (crs-thread-find-comment
+     (lambda (comment) (string-suffix-p suffix (or (crs-json-get comment :html_url) ""))))))
 
 (defun crs-url--path (anchor)
   "Return the path of the file in the diff that GitHub calls ANCHOR, or nil."
