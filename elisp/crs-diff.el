@@ -227,7 +227,7 @@ That differs from `crs-diff-position' only under `crs-diff-since'."
     (cl-loop for start in (nreverse (crs-diff-file-runs path))
              for run = (crs-diff-run-at start)
              for first = (if left (crs-diff-run-old run) (crs-diff-run-new run))
-             ;; No run has 200 lines more than that.
+             ;; A run has at most 200 lines, so most need not be searched.
              thereis (and (<= first line (+ first 200))
                           (crs-diff-each-line
                            start (lambda (old new)

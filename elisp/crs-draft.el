@@ -160,7 +160,7 @@ DRAFT can also be the review that was begun in the browser, or a comment of it."
                     (intern (format ":%s" id))))
      bar body (list 'draft id))))
 
-(defun crs-draft--lines (place)
+(defun crs-draft--line-range (place)
   "Return the line or the range of lines of PLACE."
   (crs-json-let (line side start-line start-side since) place
     (cl-flet ((name (line side)
@@ -174,12 +174,12 @@ DRAFT can also be the review that was begun in the browser, or a comment of it."
 (defun crs-draft-where (place)
   "Return the file and the lines of PLACE, which has the fields of a draft."
   (crs-json-let (path line original-line elsewhere) place
-    (cond (line (concat path ":" (crs-draft--lines place)))
+    (cond (line (concat path ":" (crs-draft--line-range place)))
           (elsewhere path)
           (original-line (format "%s, was line %d" path original-line))
           (t path))))
 
-(defun crs-draft--kind (draft)
+(defun crs-draft--reply-remark (draft)
   "Return the words that say whom DRAFT replies to, or nil if it is no reply."
   (crs-json-let (thread-id in-reply-to is-reply) draft
     (when (or in-reply-to is-reply)
@@ -194,7 +194,7 @@ DRAFT can also be the review that was begun in the browser, or a comment of it."
   (crs-json-let (line start-line in-reply-to is-reply) draft
     (cond ((or in-reply-to is-reply) nil)
           ((not line) "whole file")
-          (start-line (concat "lines " (crs-draft--lines draft))))))
+          (start-line (concat "lines " (crs-draft--line-range draft))))))
 
 (defun crs-draft--note (draft type title listed)
   "Return a note of TYPE with TITLE for DRAFT.
@@ -205,7 +205,7 @@ If it is LISTED, outside the diff, it names its place."
        :key (list type id) :version draft :location (list path side line) :data draft
        :follows (and thread-id (list 'thread thread-id))
        :heading (crs-text-join
-                 (crs-text-line (concat title (crs-draft--kind draft)) face)
+                 (crs-text-line (concat title (crs-draft--reply-remark draft)) face)
                  (if listed
                      (crs-text-line (crs-draft-where draft))
                    (crs-text-detail (crs-draft--scope draft)))

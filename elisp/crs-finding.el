@@ -264,6 +264,11 @@ From Lisp, call THEN with the daemon's answer, which has the draft."
                          (crs-finding--announce-drafts result)
                          (when then (funcall then result)))))
 
+(defun crs-finding-adopt-and-edit ()
+  "Make the finding at point a draft of your own, and edit that."
+  (interactive nil crs-report-mode crs-review-mode)
+  (crs-finding-adopt (lambda (result) (crs-compose-draft (crs-json-get result :draft)))))
+
 (defun crs-finding-adopt-confirmed ()
   "Make each confirmed finding of the deep review a draft of your own."
   (interactive nil crs-report-mode crs-review-mode)

@@ -21,7 +21,7 @@
 (defconst crs-names--lifetime 300
   "For how many seconds the names of one request are offered.")
 
-(defconst crs-names--patience 2
+(defconst crs-names--longest-wait 2
   "For how many seconds a completion waits for names, if no key is pressed.")
 
 (defconst crs-names--page-size 100
@@ -92,7 +92,7 @@ Return the request that brings them."
 (defun crs-names--await (target kind text)
   "Wait briefly for the names of a KIND that match TEXT on TARGET.
 Stop as soon as the user types."
-  (let ((deadline (+ (float-time) crs-names--patience)))
+  (let ((deadline (+ (float-time) crs-names--longest-wait)))
     (save-match-data
       (save-current-buffer
         (while (and (not (crs-names--search-answered (crs-names-fetch target kind text)))

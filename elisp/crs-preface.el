@@ -60,7 +60,7 @@ A refusal leaves the buffer open: keys that were meant for it must not
 land in the review."
   (let ((buffer (current-buffer))
         (suggestion (plist-get job :code-of))
-        (way-on (plist-get job :if-refused)))
+        (advice (plist-get job :if-refused)))
     (crs-connection-request
      'CheckComment `(:Suggestion ,(crs-json-boolean suggestion)
                                  ,@(plist-get job :params))
@@ -70,8 +70,8 @@ land in the review."
            (crs-buffer-call buffer #'crs-preface--quote code))))
      (lambda (sentence kind)
        (crs-buffer-call buffer #'crs-preface-show-error
-                        (if (and way-on (equal kind "usage"))
-                            (concat sentence "\n" way-on)
+                        (if (and advice (equal kind "usage"))
+                            (concat sentence "\n" advice)
                           sentence))))))
 
 (provide 'crs-preface)

@@ -21,7 +21,6 @@
 (require 'crs-body)
 (require 'crs-browse)
 (require 'crs-buffer)
-(require 'crs-compose)
 (require 'crs-faces)
 (require 'crs-finding)
 (require 'crs-json)
@@ -422,11 +421,6 @@ On an item about a thread, resolve that, or open it again."
      (if-let* ((thread (crs-thread-in-outline outline id)))
          (crs-write-toggle-resolved thread)
        (message "That thread is gone")))))
-
-(defun crs-finding-adopt-and-edit ()
-  "Make the finding at point a draft of your own, and edit that."
-  (interactive nil crs-report-mode crs-review-mode)
-  (crs-finding-adopt (lambda (result) (crs-compose-draft (crs-json-get result :draft)))))
 
 (provide 'crs-report)
 ;;; crs-report.el ends here

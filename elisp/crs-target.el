@@ -28,7 +28,7 @@
             (seq name "/" name "#" (+ digit)))))
   "Match the URL of a pull request, or owner/repo#12.")
 
-(defconst crs-target--patience 0.1
+(defconst crs-target--longest-wait 0.1
   "How many seconds the prompt for a target waits for its choices.
 A completion UI lists them as the prompt opens, and then not before a key.")
 
@@ -81,7 +81,7 @@ A completion UI lists them as the prompt opens, and then not before a key.")
 (defun crs-target--table ()
   "Return a completion table of the pull requests that the daemon knows.
 It is empty until the daemon has answered, which may be after this returns."
-  (let ((deadline (+ (float-time) crs-target--patience))
+  (let ((deadline (+ (float-time) crs-target--longest-wait))
         (answered nil)
         (choices nil))
     (crs-connection-request

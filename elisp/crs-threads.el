@@ -67,7 +67,7 @@ It is nil, (started . BACKENDS) while Flymake runs without its BACKENDS, or
 
 ;;;; Diagnostics
 
-(defun crs-threads--says (comment)
+(defun crs-threads--excerpt (comment)
   "Return the author of COMMENT and the start of its text, as one line."
   (crs-json-let (author body) comment
     (let ((prose (car (split-string (string-limit body 400) "^ *\\(?:```\\|~~~\\|<sub>\\)"))))
@@ -82,7 +82,7 @@ It is nil, (started . BACKENDS) while Flymake runs without its BACKENDS, or
     (let ((replies (1- (length comments))))
       (propertize
        (crs-text-line
-        (crs-text-join (crs-threads--says (aref comments 0))
+        (crs-text-join (crs-threads--excerpt (aref comments 0))
                        (and (> replies 0) (crs-text-count replies "reply" "replies"))
                        (and suggestion-id "suggestion")
                        (and claimed-done "claimed done")
@@ -249,7 +249,7 @@ Typing must not keep starting a daemon that crashes."
     (crs-compose :target target :key (list 'reply id)
                  :title (format "Reply on %s:%d" (file-name-nondirectory buffer-file-name)
                                 (line-number-at-pos nil t))
-                 :quote (crs-threads--says (aref comments (1- (length comments))))
+                 :quote (crs-threads--excerpt (aref comments (1- (length comments))))
                  :method 'AddComment :params (list :Target target :ReplyToID comment-id))))
 
 (defun crs-threads-apply ()

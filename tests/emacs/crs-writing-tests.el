@@ -67,7 +67,7 @@
 
 (crs-world-deftest crs-writing-completes-people-and-issues (crs-writing-tests--reply "")
   (let ((crs-names--searches nil)
-        (crs-names--patience 30))
+        (crs-names--longest-wait 30))
     (execute-kbd-macro "@")
     (should crs-names--searches)
     (should (equal (crs-writing-tests--completed "Ask @Bo") "Ask @bob"))
