@@ -39,6 +39,7 @@ async function faultsOf(page) {
 test("every screen passes axe and fits 400 pixels", async (t) => {
   const world = World.demo(t, "--agent");
   world.changeConfig((config) => `${config}\n[[Plugins]]\nName = "echo"\nCommand = "echo"\n`);
+  world.run("list");
   world.run("review", PULL);
   world.run("run", "comments-addressed", PULL);
   world.run("run", "feature-flags", PULL);

@@ -31,10 +31,12 @@ test("an answer grows beside the diff, leads to code and becomes part of the sum
 
   // The address names the chat, so a reload comes back to the unfinished answer.
   await page.reload();
+  await ready(page);
   await see(panel, "Only one caller does.");
   gate.open();
   await press(panel, "shop/picking.py:13");
   await page.locator(".line:focus", { hasText: "stock.reserve(wanted)" }).waitFor();
+  await ready(page);
 
   await press(panel, "Adopt as a draft");
   await press(panel, "Add to the summary");

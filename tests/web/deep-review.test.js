@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { press, ready, see, test, visit } from "./support/browser.js";
+import { follow, navigateBy, press, ready, see, test, visit } from "./support/browser.js";
 import { DEMO_MODEL, newGate, useModel } from "./support/model.js";
 import { focusIsOn } from "./support/reviewing.js";
 import { World } from "./support/world.js";
@@ -70,8 +70,9 @@ test("findings are confirmed, dismissed, reopened, edited and adopted", async (t
   await press(finding(page, GRAVE), "Dismiss…");
   await page.keyboard.type("One order at a time.");
   await press(page, "Dismiss");
-  await see(page.locator("#toolbar"), "ship");
+  // The message is shown for a few seconds only, so nothing is waited for before it.
   await see(page, "Saved. The deep review says “Ship”.");
+  await see(page.locator("#toolbar"), "ship");
   await page.getByRole("heading", { name: "Dismissed or resolved" }).click();
   await see(page, "One order at a time.");
   await press(finding(page, GRAVE), "Reopen");
@@ -125,11 +126,10 @@ test("a dismissal leaves the focus on the next finding, or on the last, to undo 
 
 test("publishing sends what the preview shows, after a yes", async (t) => {
   const { emacs, page } = await openFinishedReview(t);
-  await press(page, "Publish…");
-  await ready(page);
+  await follow(page, "Publish…");
   await see(page, "1 finding will be left out as unconfirmed");
   const unconfirmed = page.getByLabel("Include the findings that nobody has confirmed");
-  await unconfirmed.click();
+  await navigateBy(page, () => unconfirmed.click());
   await see(page, REFUTED);
   await page.goBack();
   await ready(page);
@@ -149,8 +149,7 @@ test("publishing sends what the preview shows, after a yes", async (t) => {
 
 test("a preview that no longer holds publishes nothing", async (t) => {
   const { emacs, page } = await openFinishedReview(t);
-  await press(page, "Publish…");
-  await ready(page);
+  await follow(page, "Publish…");
   const { output } = await emacs.call("GetAIOutput", { Target: PULL });
   const refuted = output["deep-review"].report.findings.find((one) => one.title.includes(REFUTED));
   await emacs.call("UpdateFinding", {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { numberedLines } from "./support/author.js";
-import { ready, test, visit } from "./support/browser.js";
+import { follow, test, visit } from "./support/browser.js";
 import {
   assertOnScreen,
   BEFORE,
@@ -31,18 +31,13 @@ function pathOf(index) {
   return `part/${String(index).padStart(4, "0")}.txt`;
 }
 
-async function choose(page, view) {
-  await Promise.all([page.waitForEvent("load"), page.getByRole("link", { name: view }).click()]);
-  await ready(page);
-}
-
 test("split and unified show the same change, with colours and changed words", async (t) => {
   const review = await Review.open(t);
   const removed = review.oldLine(5, "tax.py");
   const added = review.newLine(5, "tax.py");
   assert.equal(await topOf(removed), await topOf(added));
   assert.match(await added.locator("mark.constant").textContent(), /^50$/);
-  await choose(review.page, "Unified");
+  await follow(review.page, "Unified");
   assert.ok((await topOf(removed)) < (await topOf(added)));
   await review.visit("diff");
   await review.page.locator("main.unified").waitFor();
@@ -84,7 +79,7 @@ test("white space can be ignored, and moved code leads to its other end", async 
   await review.press("ArrowDown", "%");
   await focusIsOn(review.oldLine(2, "a.py"));
   assert.equal(await review.file("b.py").locator(".line.del").count(), 1);
-  await choose(review.page, "Ignore white space");
+  await follow(review.page, "Ignore white space");
   assert.equal(await review.file("b.py").locator(".line.del").count(), 0);
   await review.comment(review.newLine(1, "b.py"), "Spaces");
   assert.deepEqual(await review.drafts(), ["b.py RIGHT 1: Spaces"]);
@@ -98,14 +93,14 @@ test("one commit and two versions show only their own changes", async (t) => {
   await review.call("RefreshPR");
   const paths = () => page.locator(".file h2").allTextContents();
   await review.visit("diff");
-  await choose(page, "By commit");
+  await follow(page, "By commit");
   assert.deepEqual(await paths(), ["cart.py", "tax.py"]);
-  await choose(page, "Next commit");
+  await follow(page, /^Next commit/);
   await page.getByText("commit 2 of 2").waitFor();
   assert.deepEqual(await paths(), ["later.py"]);
   await review.visit("diff", { from: first.sha });
   assert.deepEqual(await paths(), ["later.py"]);
-  await choose(page, /^All changes$/);
+  await follow(page, "All changes");
   assert.equal((await paths()).length, 3);
 });
 
@@ -115,7 +110,7 @@ test("files are grouped by cohort, and a deep review's findings stand by their l
   await world.serve();
   const page = await t.newPage();
   await visit(page, world.url("diff", { target: "acme/shop#105" }));
-  await choose(page, "By cohort");
+  await follow(page, "By cohort");
   await page.locator("#files > :not(.file)").first().waitFor();
   await page.locator(".line-notes > .annotation").first().waitFor();
 });

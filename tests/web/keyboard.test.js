@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { numberedLines } from "./support/author.js";
-import { ready, test } from "./support/browser.js";
+import { navigateBy, test } from "./support/browser.js";
 import { assertOnScreen, focusIsOn, noteUnder, Review } from "./support/reviewing.js";
 
 const THREAD = { path: "tax.py", line: 5, body: "Why fifty?" };
@@ -39,9 +39,8 @@ test("a whole review by keyboard alone", async (t) => {
   await review.button("Reopen").waitFor();
   assert.equal(await review.message("Resolving").count(), 0);
 
-  await review.press("Control+Enter");
-  await page.waitForURL(/submit/);
-  await ready(page);
+  await navigateBy(page, () => review.press("Control+Enter"));
+  assert.match(page.url(), /submit/);
   await review.press("f");
   await type("All by keys.");
   await review.press("r", "Control+Enter");
@@ -84,6 +83,7 @@ test("no key acts on a thread that is off the screen, and a stray space sends no
     files: [{}, after],
     threads: [{ ...THREAD, path: "cart.py" }],
   });
+  await review.allLinesAreLoaded();
   await review.press("u", "r", " ", "Escape");
   await review.newLine(150).scrollIntoViewIfNeeded();
   await review.press("x", "U");

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { press, ready, see, test, visit } from "./support/browser.js";
+import { follow, press, ready, see, test, visit } from "./support/browser.js";
 import { World } from "./support/world.js";
 
 async function openList(t, options) {
@@ -33,8 +33,7 @@ test("the list has the daemon's rows, and a row's news lasts until it is opened"
   await see(row(page, "#102"), "new, pushed, replied");
   await see(row(page, "#101"), "hard");
 
-  await press(page, "Show a delivery estimate at checkout");
-  await ready(page);
+  await follow(page, "Show a delivery estimate at checkout");
   await page.goBack();
   await row(page, "#102").locator(".news").waitFor({ state: "detached" });
   await see(row(page, "#101"), "new");
@@ -126,6 +125,8 @@ test("Escape leaves the filter, and keeps it", async (t) => {
   await page.keyboard.press("/");
   await page.keyboard.type("voucher");
   await page.keyboard.press("Escape");
+  // Before that, the next key would go to a row that the filter is about to remove.
+  await seeRows(page, [106, 107]);
   await page.keyboard.press("n");
   await page.locator(".row:focus").waitFor();
   assert.equal(await page.getByLabel("Filter by text").inputValue(), "voucher");

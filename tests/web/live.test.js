@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { numberedLines } from "./support/author.js";
-import { ready, test } from "./support/browser.js";
+import { navigateBy, ready, test } from "./support/browser.js";
 import {
   assertOnScreen,
   CART_CHANGES,
@@ -21,6 +21,14 @@ async function begin(review, line, text) {
   await review.page.keyboard.type(text);
 }
 
+/** Waits until the browser has released the claims of closed tabs. A page waits only a second for that. */
+function claimsAreReleased(page) {
+  return page.evaluate(async () => {
+    const { held } = await navigator.locks.query();
+    await Promise.all(held.map(({ name }) => navigator.locks.request(name, () => {})));
+  });
+}
+
 test("a text outlasts a reload and Back, under its line and with the focus", async (t) => {
   const review = await Review.open(t, LONG_FILE);
   const { page } = review;
@@ -32,7 +40,7 @@ test("a text outlasts a reload and Back, under its line and with the focus", asy
   assert.ok(Math.abs((await topOf(review.newLine(450))) - top) <= 1);
   await page.keyboard.type(" a thought");
 
-  await review.press("Escape", "s");
+  await navigateBy(page, () => review.press("Escape", "s"));
   await page.locator("#loose-composers").getByText("cart_450 = 450").waitFor();
   await page.goBack();
   await ready(page);
@@ -108,6 +116,7 @@ test("a text is open in one tab only, and goes to another when that is closed", 
   const review = await Review.open(t);
   const first = review.page;
   await begin(review, review.newLine(11), "In the first tab");
+  await review.typingIsStored();
   review.page = await first.context().newPage();
   await review.visit("diff");
   assert.equal(await review.textarea.count(), 0);
@@ -116,6 +125,7 @@ test("a text is open in one tab only, and goes to another when that is closed", 
   assert.equal(await first.locator("textarea").inputValue(), "In the first tab");
 
   await first.close();
+  await claimsAreReleased(review.page);
   // A browser that is driven by a program never tells a tab that it has come to the front.
   await review.page.evaluate(() => dispatchEvent(new Event("focus")));
   assert.equal(await review.textarea.inputValue(), "In the first tab");
@@ -136,7 +146,7 @@ test("a push while typing changes no line, and the draft follows its code", asyn
   await noteUnder(review.newLine(10), "On first, still").waitFor();
 
   await begin(review, review.newLine(12), "On third");
-  await review.button("Show the new diff").click();
+  await navigateBy(page, () => review.button("Show the new diff").click());
   await noteUnder(review.newLine(13), "Why two?").waitFor();
   await page.locator(".file-notes .composer").getByText("third = 3").waitFor();
   await review.save();
@@ -160,9 +170,8 @@ test("threads stay where they were read when a push takes their file away", asyn
   await review.call("RefreshPR");
   await noteUnder(review.newLine(5, "tax.py"), "outdated").waitFor();
   assert.equal(await page.locator(".thread").count(), 1);
-  await review.button("Show the new diff").click();
+  await navigateBy(page, () => review.button("Show the new diff").click());
   await page.locator("#not-in-the-diff .thread").waitFor();
-  await ready(page);
   await review.button("Reply").click();
   await review.save("Gone now");
   await page.locator(".thread .draft", { hasText: "Gone now" }).waitFor();

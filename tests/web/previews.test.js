@@ -1,7 +1,7 @@
 // A preview says when it no longer holds, and nothing is let in on warnings that were not shown.
 
 import assert from "node:assert/strict";
-import { press, ready, see, test, visit } from "./support/browser.js";
+import { follow, press, see, test, visit } from "./support/browser.js";
 import { Review } from "./support/reviewing.js";
 import { World } from "./support/world.js";
 
@@ -87,8 +87,7 @@ test("after a push, the merge preview and its error page lead to the new diff", 
   await review.message("may no longer hold").getByText("Show the diff").waitFor();
   await page.reload();
   await see(page, "This page cannot be shown");
-  await press(page, "Show the diff");
-  await ready(page);
+  await follow(page, "Show the diff");
   await review.file("other.py").waitFor();
   await press(page, "Merge…");
   await review.button("Merge now").waitFor();

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { press, ready, see, test, visit } from "./support/browser.js";
+import { follow, press, see, test, visit } from "./support/browser.js";
 import { World } from "./support/world.js";
 
 async function openPull(t, number, options) {
@@ -44,10 +44,11 @@ test("the overview of a round says which of the agent's claims are in doubt", as
 });
 
 test("next and previous walk the list, and lead back to it past its end", async (t) => {
-  const { page } = await openPull(t, 106);
-  await press(page, "Next pull request");
+  const { world, page } = await openPull(t, 106);
+  // The list has no next pull request until a sync has ended.
+  world.run("list");
+  await follow(page, "Next pull request");
   await see(page.locator("h1"), "#107");
-  await ready(page);
   await page.keyboard.press("[");
   await see(page.locator("h1"), "#106");
   await press(page, "Previous pull request");
@@ -67,7 +68,7 @@ test("a failing check leads to its log, and the log to the code", async (t) => {
   const { page } = await openPull(t, 106);
   await page.keyboard.press("K");
   await see(page, "AssertionError: 100 != 101");
-  await press(page, "Log");
+  await follow(page, "Log");
   await see(page.locator("#first-error"), "test_half_a_cent_goes_to_the_customer");
   assert.match(await page.locator(".log").innerText(), /Ran 3 tests in 0.002s\n\nFAILED/);
   await press(page, "tests/test_vouchers.py:11");
@@ -135,8 +136,7 @@ test("a plugin runs when asked, and its annotation leads to the line", async (t)
   world.changeConfig(() => ["Workflows = []\n", ...tables].join(""));
   const page = await t.newPage();
   await visit(page, await world.serve("main..topic"));
-  await press(page, "Plugins");
-  await ready(page);
+  await follow(page, "Plugins");
 
   const card = (name) => page.locator("article", { has: page.getByText(name, { exact: true }) });
   await see(card("lint"), "runs only when you ask");

@@ -1,13 +1,12 @@
 // An approval is of the version whose diff was read, and of no push that has come since.
 
 import assert from "node:assert/strict";
-import { ready, test, visit } from "./support/browser.js";
+import { follow, test, visit } from "./support/browser.js";
 import { OUTAGE, Review } from "./support/reviewing.js";
 
 async function mayApprove({ page }) {
-  await page.getByRole("link", { name: /^Review…/ }).click();
+  await follow(page, /^Review…/);
   await page.getByLabel("Request changes").waitFor();
-  await ready(page);
   return (await page.getByLabel("Approve").count()) === 1;
 }
 

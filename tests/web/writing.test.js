@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { numberedLines } from "./support/author.js";
-import { ready, test, visit } from "./support/browser.js";
+import { follow, navigateBy, ready, test, visit } from "./support/browser.js";
 import { CART_CHANGES, focusIsOn, noteUnder, Review } from "./support/reviewing.js";
 import { World } from "./support/world.js";
 
@@ -227,8 +227,8 @@ test("a whole review by mouse reaches GitHub as its preview showed it", async (t
   await review.button("Save draft").click();
   await review.textarea.waitFor({ state: "detached" });
   await page.getByLabel("cart.py is reviewed").check();
-  await page.getByRole("link", { name: /^Review…/ }).click();
-  await ready(page);
+  await page.getByText("2 of 3 hunks reviewed").waitFor();
+  await follow(page, /^Review…/);
   await page.locator(".draft", { hasText: "Why two?" }).waitFor();
   await review.button("Write a summary").click();
   await review.textarea.fill("One question.");
@@ -275,9 +275,8 @@ test("the preview warns of a push, an orphan and a text that is not saved", asyn
   await review.pick(review.newLine(12));
   await review.textarea.fill("Half a thought");
   pull.push({ "other.py": "other = 1\n" });
-  await page.getByRole("link", { name: /^Review…/ }).click();
+  await follow(page, /^Review…/);
   await page.getByRole("link", { name: "Show what was pushed" }).waitFor();
-  await ready(page);
   assert.equal(await page.getByLabel("Approve").count(), 0);
   await page.getByLabel("Request changes").check();
   await review.button("Send to GitHub").click();
@@ -332,9 +331,7 @@ test("a merge asks first, and is of the head that was read", async (t) => {
     await review.button("Merge now").click();
     await review.button(answer).click();
   };
-  await page.getByRole("link", { name: "Merge…" }).click();
-  await page.waitForURL(/merge/);
-  await ready(page);
+  await follow(page, "Merge…");
   await merge("No");
   pull.push({ "other.py": "other = 1\n" });
   await merge("Yes");
@@ -358,9 +355,7 @@ test("a round with an agent goes from a draft on any line to its resolved thread
   await visit(page, world.url("diff", { target: world.target }));
   await review.button("More lines after the last hunk").click();
   await review.comment(review.newLine(30), "Rename this.");
-  await page.getByRole("link", { name: /^Hand back…/ }).click();
-  await page.waitForURL(/submit/);
-  await ready(page);
+  await follow(page, /^Hand back…/);
   await page.getByLabel("Request changes").check();
   await review.button("Hand back").click();
   await review.message("Your review is handed back.").waitFor();
@@ -370,9 +365,8 @@ test("a round with an agent goes from a draft on any line to its resolved thread
   await visit(page, world.url("diff", { target: world.target }));
   world.write({ "cart.py": numberedLines("cart", 40, { 20: "changed = 20", 30: "renamed = 30" }) });
   world.run("agent", "reply", thread.id, "Renamed.", "--done");
-  await review.button("Show the new diff").click();
+  await navigateBy(page, () => review.button("Show the new diff").click());
   await noteUnder(review.newLine(30), "claimed done").waitFor();
-  await ready(page);
   await review.button("Edit").click();
   await review.save("Rename this, please.");
   await page.locator(".post", { hasText: "Rename this, please." }).waitFor();

@@ -4,8 +4,9 @@ import assert from "node:assert/strict";
 import { after, test as nodeTest } from "node:test";
 import { launchChromium } from "./chromium.js";
 
-const STEP_DEADLINE_MS = 20_000;
-const TEST_DEADLINE_MS = 300_000;
+/** These only end a test that hangs, so they leave room for a slow machine. */
+const STEP_DEADLINE_MS = 60_000;
+const TEST_DEADLINE_MS = 600_000;
 
 let launching = null;
 after(async () => (await launching)?.close());
@@ -45,6 +46,18 @@ export function test(name, body) {
 export async function visit(page, url) {
   await page.goto(url);
   await ready(page);
+}
+
+/** Takes a step that loads another page, and waits until the scripts of that one have started. */
+export async function navigateBy(page, step) {
+  // Until the new page has loaded, `ready` could be answered by the old one.
+  await Promise.all([page.waitForEvent("load"), step()]);
+  await ready(page);
+}
+
+/** Clicks the link that has this name, and waits until the scripts of its page have started. */
+export function follow(page, name) {
+  return navigateBy(page, () => press(page, name));
 }
 
 export function ready(page) {
