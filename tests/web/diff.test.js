@@ -9,6 +9,7 @@ import {
   BEFORE,
   focusIsOn,
   noteUnder,
+  ON_THE_NUMBER,
   Review,
   topOf,
 } from "./support/reviewing.js";
@@ -174,7 +175,7 @@ test("at 400 pixels nothing sticks out, and a tap on a number begins a comment",
     viewport: { width: 400, height: 800 },
     hasTouch: true,
   });
-  await review.newLine(12).tap({ position: { x: 12, y: 8 } });
+  await review.newLine(12).tap({ position: ON_THE_NUMBER });
   await focusIsOn(review.textarea);
   assert.equal(await review.page.evaluate(() => document.documentElement.scrollWidth), 400);
   await review.save("Tapped");

@@ -1,6 +1,6 @@
 // Buttons and forms that call one method, which their attributes name.
 
-import { call, DaemonError } from "./daemon.js";
+import { call, isDisconnection } from "./daemon.js";
 import { all, listen } from "./dom.js";
 import { redraw } from "./live.js";
 import { complain, confirmed, hide, tell, tellOnTheNextPage } from "./messages.js";
@@ -59,13 +59,15 @@ export function defineCommand(name, run) {
 }
 
 /**
- * The sentence to show for a result, which is empty if the page shows it well enough. A result that
- * is a refusal is thrown.
- * @param {keyof Methods} method
- * @param {any} result
- * @returns {string}
+ * Calls a method. A result that is a refusal is thrown.
+ * @template {keyof Methods} Name
+ * @param {Name} method
+ * @param {Methods[Name]["params"]} params
+ * @returns {Promise<string>} The sentence to show, which is empty if the page shows the result well enough.
  */
-export function outcomeOf(method, result) {
+export async function callForOutcome(method, params) {
+  /** @type {any} */
+  const result = await call(method, params);
   if (result.state === "queued") return `It waits in the outbox. ${result.message}`;
   const refusal = result.okay === false && (result.message || result.errors?.join(" "));
   if (refusal) throw new Error(refusal);
@@ -102,7 +104,7 @@ export async function perform(attributes, fields = {}, onDone = async () => {}) 
   if (attributes.confirm && !(await confirmed(attributes.confirm))) return;
   hide("outcome");
   try {
-    const makeCall = async () => outcomeOf(method, await call(method, params));
+    const makeCall = () => callForOutcome(method, params);
     const sentence = await unlessWarningsChanged(method, params, makeCall);
     const outcome = sentence || (attributes.done ?? "");
     await onDone();
@@ -114,7 +116,7 @@ export async function perform(attributes, fields = {}, onDone = async () => {}) 
     if (outcome) tell(outcome);
   } catch (error) {
     complain(error);
-    if (error instanceof DaemonError && error.kind === "disconnected") return;
+    if (isDisconnection(error)) return;
   }
   document.dispatchEvent(new Event(PERFORMED));
   await redraw();

@@ -1,8 +1,8 @@
 // The box in which the user writes. Each change is kept, until the text has been saved or cancelled.
 
-import { outcomeOf, whileBusy } from "./actions.js";
+import { callForOutcome, whileBusy } from "./actions.js";
 import { call, DaemonError, isDisconnection, REPLACED } from "./daemon.js";
-import { around, focusInPlace, get, goTo, itemAfter, unfoldAround } from "./dom.js";
+import { around, focusInPlace, get, goTo, itemAfter, lineAbove, unfoldAround } from "./dom.js";
 import { keep } from "./half-typed.js";
 import { JOB_KINDS } from "./jobs.js";
 import { redraw } from "./live.js";
@@ -209,8 +209,7 @@ export class Composer {
   /** @returns {HTMLElement | null} */
   #heirOfTheFocus() {
     if (this.opener?.isConnected) return this.opener;
-    const lineAbove = around(this.form, ".line-notes")?.previousElementSibling ?? null;
-    return around(this.form, "[data-stop]") ?? around(lineAbove, ".line") ?? itemAfter(this.form);
+    return around(this.form, "[data-stop]") ?? lineAbove(this.form) ?? itemAfter(this.form);
   }
 
   /** Gives the keys back to the page. A box that holds nothing new is closed. */
@@ -264,10 +263,9 @@ export class Composer {
    */
   #replyNow({ Resolve }) {
     /** @param {string} Body */
-    const send = async (Body) => {
+    const send = (Body) => {
       const { thread: ThreadID = "", diff: DiffID } = this.job;
-      const result = await call("PostReply", { ThreadID, DiffID, Body, Resolve });
-      return outcomeOf("PostReply", result);
+      return callForOutcome("PostReply", { ThreadID, DiffID, Body, Resolve });
     };
     return this.#finish(send, { goesToGithub: true });
   }

@@ -206,9 +206,19 @@ function focusWithItsHeirs() {
   const focused = around(document.activeElement, "body *");
   const item = around(focused, "[data-stop]");
   const outerItem = item && around(item.parentElement, "[data-stop]");
-  const lineAbove = around(around(focused, ".line-notes")?.previousElementSibling ?? null, ".line");
   const nextItem = item && itemAfter(item);
-  return [focused, item, outerItem, lineAbove, nextItem].filter((element) => element !== null);
+  return [focused, item, outerItem, lineAbove(focused), nextItem].filter(
+    (element) => element !== null,
+  );
+}
+
+/**
+ * @param {HTMLElement | null} element
+ * @returns {HTMLElement | null} The line of the diff under which it stands, in a note or a box.
+ */
+export function lineAbove(element) {
+  const notes = around(element, ".line-notes");
+  return around(notes?.previousElementSibling ?? null, ".line");
 }
 
 /**

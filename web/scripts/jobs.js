@@ -1,11 +1,11 @@
 // What a text can be written for, and how each kind is saved or sent.
 
-import { outcomeOf } from "./actions.js";
+import { callForOutcome } from "./actions.js";
 import { call, DaemonError } from "./daemon.js";
 import { find } from "./dom.js";
 import { redraw } from "./live.js";
 
-/** @import { Finding, Methods } from "#protocol" */
+/** @import { Finding } from "#protocol" */
 
 /**
  * @typedef {object} WritingJob It is stored with a half-typed text, so a field must keep its meaning.
@@ -35,16 +35,6 @@ import { redraw } from "./live.js";
 export const ASKED = "crs-asked";
 
 /**
- * @template {keyof Methods} Name
- * @param {Name} method
- * @param {Methods[Name]["params"]} params
- * @returns {Promise<string>}
- */
-async function send(method, params) {
-  return outcomeOf(method, await call(method, params));
-}
-
-/**
  * @param {{ Filename: string, Line?: number, Side?: string, StartLine?: number, StartSide?: string }} place
  * @returns {string}
  */
@@ -64,13 +54,13 @@ export const JOB_KINDS = {
     label: (job) => `Comment on ${nameOfPlace(job.params)}`,
     button: "Save draft",
     mayLoseItsPlace: true,
-    finish: (job, Body) => send("AddComment", { ...job.params, Body }),
+    finish: (job, Body) => callForOutcome("AddComment", { ...job.params, Body }),
   },
   reply: {
     label: (job) => `Reply to ${job.about}`,
     button: "Save draft",
     mayLoseItsPlace: true,
-    finish: (job, Body) => send("AddComment", { ...job.params, DiffID: job.diff, Body }),
+    finish: (job, Body) => callForOutcome("AddComment", { ...job.params, DiffID: job.diff, Body }),
   },
   "draft-edit": {
     label: (job) => `Your draft on ${job.about}`,
@@ -95,7 +85,7 @@ export const JOB_KINDS = {
     label: () => "A comment in the discussion",
     button: "Send now",
     confirm: "Post this comment on GitHub now?",
-    finish: (_, Body) => send("PostComment", { Body }),
+    finish: (_, Body) => callForOutcome("PostComment", { Body }),
   },
   summary: {
     label: () => "The summary of your review",
@@ -103,7 +93,7 @@ export const JOB_KINDS = {
     mayBeEmpty: true,
     finish: async (job, Body) => {
       await checkSummaryUnchanged(job, Body);
-      return send("SetFeedback", { Body, OldBody: job.text ?? "" });
+      return callForOutcome("SetFeedback", { Body, OldBody: job.text ?? "" });
     },
   },
   "summary-addition": {
@@ -111,7 +101,10 @@ export const JOB_KINDS = {
     button: "Add to the summary",
     finish: async (_, text) => {
       const { feedback } = await call("GetDrafts", {});
-      await send("SetFeedback", { Body: `${feedback}\n\n${text}`.trim(), OldBody: feedback });
+      await callForOutcome("SetFeedback", {
+        Body: `${feedback}\n\n${text}`.trim(),
+        OldBody: feedback,
+      });
       return "It is at the end of your review's summary.";
     },
   },
@@ -119,7 +112,7 @@ export const JOB_KINDS = {
     label: (job) => `Why is this wrong or unwanted? You may leave that out. “${job.about}”`,
     button: "Dismiss",
     mayBeEmpty: true,
-    finish: (job, Reason) => send("UpdateFinding", { ...job.params, Reason }),
+    finish: (job, Reason) => callForOutcome("UpdateFinding", { ...job.params, Reason }),
   },
   "finding-edit": {
     label: () => "The finding's title on the first line, and then its text",
@@ -145,7 +138,7 @@ export const JOB_KINDS = {
  */
 async function saveEdit(job, Body) {
   try {
-    return await send("EditComment", { ...job.params, Body, OldBody: job.text });
+    return await callForOutcome("EditComment", { ...job.params, Body, OldBody: job.text });
   } catch (error) {
     if (error instanceof DaemonError && error.kind === "refused") {
       await redraw();
@@ -166,7 +159,7 @@ async function saveFinding(job, text) {
   const stored = review?.findings.find((one) => one.fingerprint === job.params.Fingerprint);
   if (stored) checkUnchanged("This finding", job, `${stored.title}\n\n${stored.body}`, text);
   const [Title, ...rest] = text.trim().split("\n");
-  return send("UpdateFinding", { ...job.params, Title, Body: rest.join("\n").trim() });
+  return callForOutcome("UpdateFinding", { ...job.params, Title, Body: rest.join("\n").trim() });
 }
 
 /**

@@ -1,6 +1,6 @@
 // Other people on GitHub. They change the file and the repository from which the demo answers.
 
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { World } from "./world.js";
 
@@ -27,11 +27,11 @@ export class AuthoredPull {
   /** Opens one that changes the files `before` into the files `after`. */
   constructor(world, before, after) {
     this.#world = world;
-    const state = this.#readState();
-    this.#number = FIRST_NUMBER + state.pulls.length;
+    const { samples } = world;
+    this.#number = FIRST_NUMBER + samples.length;
     this.target = `acme/shop#${this.#number}`;
     world.git("switch", "--quiet", "--create", `topic-${this.#number}`, "main");
-    const [sample] = state.pulls;
+    const [sample] = samples;
     const url = sample.metadata.url.replace(/\d+$/, this.#number);
     const metadata = {
       ...sample.metadata,
@@ -44,14 +44,13 @@ export class AuthoredPull {
     };
     const discussion = structuredClone(sample.discussion);
     for (const kind of ["threads", "conversation", "reviews"]) discussion[kind].items = [];
-    state.pulls.push({ metadata, discussion, commits: [], checks: [] });
-    this.#writeState(state);
+    world.addSample({ metadata, discussion, commits: [], checks: [] });
     this.push(after);
   }
 
   /** The pull request as GitHub has it. */
   get onGithub() {
-    return this.#readState().pulls.find((pull) => pull.metadata.number === this.#number);
+    return this.#world.sample(this.#number);
   }
 
   get threads() {
@@ -125,12 +124,13 @@ export class AuthoredPull {
 
   /** Makes every request to GitHub fail while `work` runs. */
   async withGithubCutOff(work) {
-    const hidden = `${this.#stateFile()}.hidden`;
-    renameSync(this.#stateFile(), hidden);
+    const { githubFile } = this.#world;
+    const hidden = `${githubFile}.hidden`;
+    renameSync(githubFile, hidden);
     try {
       await work();
     } finally {
-      renameSync(hidden, this.#stateFile());
+      renameSync(hidden, githubFile);
     }
   }
 
@@ -140,19 +140,6 @@ export class AuthoredPull {
     const author = { login, bot: false };
     const rest = { url: "", reactions: [], mine: false, by_maintainer: false, review_id: null };
     return { id, node_id: id, author, body, created_at: now(), ...rest };
-  }
-
-  #readState() {
-    return JSON.parse(readFileSync(this.#stateFile(), "utf8"));
-  }
-
-  #writeState(state) {
-    writeFileSync(`${this.#stateFile()}.edited`, JSON.stringify(state));
-    renameSync(`${this.#stateFile()}.edited`, this.#stateFile());
-  }
-
-  #stateFile() {
-    return join(this.#world.env.CRS_DEMO, "world.json");
   }
 }
 

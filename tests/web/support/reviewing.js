@@ -8,11 +8,14 @@ import { visit } from "./browser.js";
 /** The errors that a browser logs while the server is away. */
 export const OUTAGE = /WebSocket|Failed to load resource/;
 
+/** A point of a line's element that is on its number. */
+export const ON_THE_NUMBER = { x: 12, y: 8 };
+
 export const BEFORE = { "cart.py": numberedLines("cart", 100), "tax.py": numberedLines("tax", 10) };
 
 /** In cart.py, old line 10 becomes the new 10 to 12, and the old 60 and 61 go. */
 export const CART_CHANGES = { 10: "first = 1\nsecond = 2\nthird = 3", 60: null, 61: null };
-export const AFTER = {
+const AFTER = {
   "cart.py": numberedLines("cart", 100, CART_CHANGES),
   "tax.py": numberedLines("tax", 10, { 5: "tax_5 = 50" }),
 };
@@ -83,13 +86,13 @@ export class Review {
 
   /** Clicks a line's number. */
   pick(line, options = {}) {
-    return line.click({ position: { x: 12, y: 8 }, ...options });
+    return line.click({ position: ON_THE_NUMBER, ...options });
   }
 
   async drag(from, to) {
-    await from.hover({ position: { x: 12, y: 8 } });
+    await from.hover({ position: ON_THE_NUMBER });
     await this.page.mouse.down();
-    await to.hover({ position: { x: 12, y: 8 } });
+    await to.hover({ position: ON_THE_NUMBER });
     await this.page.mouse.up();
   }
 

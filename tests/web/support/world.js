@@ -53,12 +53,29 @@ export class World {
     return world;
   }
 
+  /** The file from which the demo answers in GitHub's place. */
+  get githubFile() {
+    return join(this.env.CRS_DEMO, "world.json");
+  }
+
+  /** The record of each pull request of the demo. */
+  get samples() {
+    return this.#readGithub().pulls;
+  }
+
+  sample(number) {
+    return this.samples.find((pull) => pull.metadata.number === number);
+  }
+
+  addSample(pull) {
+    this.#changeGithub(({ pulls }) => pulls.push(pull));
+  }
+
   /** Changes a sample of the demo, as another user of GitHub would. `change` gets its record. */
   changeSample(number, change) {
-    const file = join(this.env.CRS_DEMO, "world.json");
-    const state = JSON.parse(fs.readFileSync(file, "utf8"));
-    change(state.pulls.find((pull) => pull.metadata.number === number));
-    replaceFile(file, JSON.stringify(state));
+    this.#changeGithub(({ pulls }) =>
+      change(pulls.find((pull) => pull.metadata.number === number)),
+    );
   }
 
   /** Changes the config file. `change` gets its text, and gives the new one. */
@@ -142,6 +159,16 @@ export class World {
   async end() {
     await Promise.all(this.#processes.map((child) => stop(child, "SIGKILL")));
     fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  #readGithub() {
+    return JSON.parse(fs.readFileSync(this.githubFile, "utf8"));
+  }
+
+  #changeGithub(change) {
+    const state = this.#readGithub();
+    change(state);
+    replaceFile(this.githubFile, JSON.stringify(state));
   }
 
   #options() {
