@@ -201,20 +201,20 @@ export class Composer {
 
   #remove() {
     const hadFocus = this.form.contains(document.activeElement);
-    const heir = this.#heirOfTheFocus();
+    const next = this.#nextFocus();
     this.form.remove();
-    if (hadFocus && heir) focusInPlace(heir);
+    if (hadFocus && next) focusInPlace(next);
   }
 
-  /** @returns {HTMLElement | null} */
-  #heirOfTheFocus() {
+  /** @returns {HTMLElement | null} What gets the focus when the box is left. */
+  #nextFocus() {
     if (this.opener?.isConnected) return this.opener;
     return around(this.form, "[data-stop]") ?? lineAbove(this.form) ?? itemAfter(this.form);
   }
 
   /** Gives the keys back to the page. A box that holds nothing new is closed. */
   async #leave() {
-    if (this.isEdited) goTo(this.#heirOfTheFocus() ?? this.form, "nearest");
+    if (this.isEdited) goTo(this.#nextFocus() ?? this.form, "nearest");
     else await this.close();
   }
 

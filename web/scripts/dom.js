@@ -159,12 +159,12 @@ export function comesAfter(later, earlier) {
 export function withoutMoving(change) {
   const anchors = readersAnchors();
   const topsBefore = anchors.map((anchor) => anchor.getBoundingClientRect().top);
-  const focusAndHeirs = focusWithItsHeirs();
+  const candidates = focusCandidates();
   change();
   const focused = around(document.activeElement, "body *");
   if (!focused || !isShown(focused)) {
-    const heir = focusAndHeirs.find(isShown);
-    if (heir) focusInPlace(heir);
+    const next = candidates.find(isShown);
+    if (next) focusInPlace(next);
   }
   const kept = anchors.findIndex(isShown);
   if (kept < 0) return;
@@ -202,7 +202,7 @@ function elementInUse() {
 }
 
 /** @returns {HTMLElement[]} The focused element, and then those that get the focus if it goes. */
-function focusWithItsHeirs() {
+function focusCandidates() {
   const focused = around(document.activeElement, "body *");
   const item = around(focused, "[data-stop]");
   const outerItem = item && around(item.parentElement, "[data-stop]");

@@ -100,7 +100,7 @@ function isADialogOpen() {
  * @param {string} key
  * @returns {boolean} Whether the key has a meaning here.
  */
-function obey(key) {
+function handleKey(key) {
   if (press(controlNearTheFocus(key))) return true;
   if (handlers.get(key)?.some((handle) => handle())) return true;
   return press(controlOfThePage(key));
@@ -108,7 +108,7 @@ function obey(key) {
 
 document.addEventListener("keydown", (event) => {
   const key = nameOf(event);
-  if (!isLeftAlone(event, key) && obey(key)) event.preventDefault();
+  if (!isLeftAlone(event, key) && handleKey(key)) event.preventDefault();
 });
 
 // Escape gives the keys back to the page, and keeps what was typed, as it does in a box to write in.

@@ -15,7 +15,7 @@ export function morph(old, fresh) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  if (!isOurs(old)) morphChildren(old, fresh);
+  if (!isOwnedByAScript(old)) morphChildren(old, fresh);
 }
 
 /**
@@ -32,22 +32,22 @@ export function removeSparingComposers(node) {
  * @param {Element} fresh
  */
 function morphChildren(old, fresh) {
-  const fromServer = [...old.childNodes].filter((child) => idOf(child) || !isOurs(child));
+  const fromServer = [...old.childNodes].filter((child) => idOf(child) || !isOwnedByAScript(child));
   const freshChildren = [...fresh.childNodes];
-  const twins = twinsAmong(fromServer, freshChildren);
+  const matches = matchesAmong(fromServer, freshChildren);
   /** @type {Set<Node>} */
-  const staying = new Set(twins.values());
+  const staying = new Set(matches.values());
   for (const child of fromServer) {
     if (!staying.has(child)) removeSparingComposers(child);
   }
   let next = old.firstChild;
   for (const child of freshChildren) {
-    const twin = twins.get(child);
+    const match = matches.get(child);
     while (next && !staying.has(next)) next = next.nextSibling;
-    if (next && next === twin) next = next.nextSibling;
-    else old.insertBefore(twin ?? child, next);
-    if (twin instanceof Element && child instanceof Element) morph(twin, child);
-    else if (twin && twin.nodeValue !== child.nodeValue) twin.nodeValue = child.nodeValue;
+    if (next && next === match) next = next.nextSibling;
+    else old.insertBefore(match ?? child, next);
+    if (match instanceof Element && child instanceof Element) morph(match, child);
+    else if (match && match.nodeValue !== child.nodeValue) match.nodeValue = child.nodeValue;
   }
 }
 
@@ -57,14 +57,14 @@ function morphChildren(old, fresh) {
  * @param {ChildNode[]} freshNodes
  * @returns {Map<ChildNode, ChildNode>}
  */
-function twinsAmong(oldNodes, freshNodes) {
+function matchesAmong(oldNodes, freshNodes) {
   const unpaired = Map.groupBy(oldNodes, kindOf);
-  const twins = new Map();
+  const matches = new Map();
   for (const node of freshNodes) {
-    const twin = unpaired.get(kindOf(node))?.shift();
-    if (twin) twins.set(node, twin);
+    const match = unpaired.get(kindOf(node))?.shift();
+    if (match) matches.set(node, match);
   }
-  return twins;
+  return matches;
 }
 
 /**
@@ -72,7 +72,7 @@ function twinsAmong(oldNodes, freshNodes) {
  * @param {Node} node
  * @returns {boolean}
  */
-function isOurs(node) {
+function isOwnedByAScript(node) {
   return node instanceof Element && node.hasAttribute("data-keep");
 }
 

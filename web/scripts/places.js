@@ -1,4 +1,4 @@
-// Going to the comment that the address names, on a page that is not the diff.
+// Finding what an id or the address names, and going to the comment that a page was opened at.
 
 import { goTo } from "./dom.js";
 

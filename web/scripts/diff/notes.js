@@ -29,7 +29,7 @@ export const NOTES_CHANGED = "crs-notes-changed";
 const MAX_THREADS_NAMED = 100;
 
 /** Holds the notes whose files have yet to come. */
-const waitingRoom = get("#waiting-notes");
+const waitingNotes = get("#waiting-notes");
 
 /** @type {Map<string, HTMLElement>} Every note by its element's id. */
 const notes = new Map();
@@ -59,7 +59,7 @@ export function placeNotesOf(path) {
  */
 export async function noteWithId(prefix, id) {
   const note = elementFor(prefix, id);
-  if (note && waitingRoom.contains(note)) await loadFile(pathOf(note));
+  if (note && waitingNotes.contains(note)) await loadFile(pathOf(note));
   return note;
 }
 
@@ -101,7 +101,7 @@ function boxFor(note) {
   if (group?.dataset.piece) return group;
   const line = lineAt(path, position) ?? (diff.isSince ? removedLineQuotedBy(note) : null);
   if (line) return notesUnder(line);
-  if (isStillToCome(path) && (position.number || filesAt(path).length === 0)) return waitingRoom;
+  if (isStillToCome(path) && (position.number || filesAt(path).length === 0)) return waitingNotes;
   const file = filesAt(path).at(-1);
   const underTheHeading = file && find(".file-notes", file);
   return underTheHeading ?? (note.matches(".annotation") ? null : get("#notes-without-a-file"));
@@ -241,7 +241,7 @@ onFilledGroup((group) => {
 });
 
 // What is still waiting when the last file has come has no file in this diff.
-onOutlineEnd(() => all(":scope > .note", waitingRoom).forEach(placeNote));
+onOutlineEnd(() => all(":scope > .note", waitingNotes).forEach(placeNote));
 
 // A key can lead to a note whose lines have yet to come.
 listen("focusin", ".lines[data-piece] > .note", (note) => loadGroup(around(note, ".lines")));
