@@ -609,3 +609,23 @@ fn the_changes_since_a_round_say_that_what_reached_the_trunk_is_left_out() {
     world.repo.git(&["branch", "--force", "main"]);
     assert_holds(daemon.ask("GetChangesSince"), "The base has moved");
 }
+
+#[test]
+fn a_finding_whose_thread_is_resolved_is_named_and_can_be_handed_back_again() {
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    panel
+        .files(&[finding(json!({"path": "stats.py", "line": 2, "evidence": "sum(xs) / len(xs)"}))]);
+    let mut daemon = world.serve_work();
+    let found = daemon.review()["findings"][0].clone();
+    let adopt = json!({"Fingerprint": found["fingerprint"], "Action": "adopt"});
+    daemon.ask("AdoptFindings");
+    assert_eq!(daemon.ask("AdoptFindings")["skipped"], json!([]));
+    daemon.submit("REQUEST_CHANGES");
+    assert_eq!(fields(&daemon.ask("AdoptFindings"), "drafts skipped"), json!([[], []]));
+    assert_holds(daemon.refusal("UpdateFinding", adopt.clone()), "handed back already");
+
+    daemon.call("ResolveThread", json!({"ThreadID": world.open_threads()[0]["id"]}));
+    assert_holds(&daemon.ask("AdoptFindings")["skipped"], "its thread is resolved");
+    assert_eq!(daemon.call("UpdateFinding", adopt)["draft"]["line"], 2);
+}

@@ -15,13 +15,16 @@ use crate::deep_review::types::decisions::{FindingAction, FindingEdit, ReviewDec
 use crate::deep_review::types::finding::Finding;
 use crate::diff::Side;
 use crate::error::{Error, ErrorKind, Result};
-use crate::pull::{DeliveryState, GithubWrite, OutgoingWrite, Target, footer};
+use crate::pull::{DeliveryState, Discussion, GithubWrite, OutgoingWrite, Target, footer};
 use crate::runs::AiOutput;
 use crate::services::checkouts::suggestions::Suggestion;
 use crate::services::client::Client;
-use crate::services::drafts::view::DraftView;
-use crate::text;
+use crate::services::drafts::view::{DraftView, draft_name};
+use crate::text::{self, markdown};
 use crate::verify::{AxisGrade, FixEdit};
+
+const HANDED_BACK_OTHERWISE: &str = "It was handed back in other words or in another file, or its \
+    thread is resolved; reply there, or adopt it by itself.";
 
 /// The limits on an edited finding, so that several still fit in one comment on GitHub.
 const MAX_TITLE_CHARS: usize = 200;
@@ -78,10 +81,10 @@ impl DeepReviews {
         client: &Client,
         target: &Target,
     ) -> Result<AdoptedFindings> {
-        let review =
-            self.required_review(target, &CliOverrides::default()).await?.current_review().review;
+        let stored_review = self.required_review(target, &CliOverrides::default()).await?;
+        let review = stored_review.current_review().review;
         let mut drafts = Vec::new();
-        let mut skipped = Vec::new();
+        let mut skipped = self.handed_back_otherwise(&stored_review, &review.findings).await?;
         for finding in
             review.findings.iter().filter(|finding| finding.is_unsent() && finding.is_confirmed())
         {
@@ -105,6 +108,31 @@ impl DeepReviews {
             skipped,
             output: self.review_output(target, &CliOverrides::default()).await?,
         })
+    }
+
+    /// A sentence for each open finding of local work that was adopted, and that neither a draft nor
+    /// an open thread shows as it is now. The agent would otherwise not hear of it.
+    async fn handed_back_otherwise(
+        &self,
+        stored_review: &StoredReview,
+        findings: &[Finding],
+    ) -> Result<Vec<String>> {
+        let target = &stored_review.job.target;
+        if !target.is_local() {
+            return Ok(Vec::new());
+        }
+        let drafts = self.store.drafts(target).await?;
+        let is_out_of_sight = |finding: &&Finding| {
+            let adopted_as = stored_review.decisions.on(&finding.fingerprint).draft;
+            finding.counts()
+                && finding.adopted
+                && drafts.iter().all(|draft| Some(draft_name(draft.id)) != adopted_as)
+                && !has_an_open_thread(finding, &stored_review.discussion)
+        };
+        let sentence = |finding: &Finding| {
+            format!("{}: {HANDED_BACK_OTHERWISE}", text::excerpt(&finding.claim.title, 80))
+        };
+        Ok(findings.iter().filter(is_out_of_sight).map(sentence).collect())
     }
 
     /// The fix of the finding with this fingerprint, for the user's own files.
@@ -274,13 +302,13 @@ impl DeepReviews {
         if let Some(draft) = drafts.into_iter().find(|draft| Some(&draft.id) == earlier.as_ref()) {
             return Ok(draft);
         }
-        if target.is_local() && (earlier.is_some() || finding.published) {
+        if target.is_local() && has_an_open_thread(finding, &snapshot.pull.discussion) {
             return Err(Error::usage(
                 "That finding has been handed back already",
                 "reply in its thread",
             ));
         }
-        if finding.published && !finding.is_merely_minor() {
+        if !target.is_local() && finding.published && !finding.is_merely_minor() {
             return Err(Error::usage("That finding is on GitHub already", "reply to it there"));
         }
 
@@ -347,5 +375,15 @@ fn primary_finding(current_review: &CurrentDeepReview, fingerprint: &str) -> Res
             format!("The review has no finding \"{}\"", text::excerpt(wanted, 40)),
             "refresh the report",
         )
+    })
+}
+
+/// Whether an unresolved thread on the finding's file began with its title.
+fn has_an_open_thread(finding: &Finding, discussion: &Discussion) -> bool {
+    let title = markdown::inline(&finding.claim.title);
+    discussion.threads.known().iter().any(|thread| {
+        thread.resolved != Some(true)
+            && thread.path == finding.claim.path()
+            && thread.root.body.contains(&title)
     })
 }
