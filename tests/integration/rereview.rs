@@ -910,13 +910,24 @@ fn the_same_words_on_another_function_are_a_new_finding() {
     let on = |line: u32| {
         finding(json!({"path": "m.py", "line": line, "evidence": "return total / len(xs)"}))
     };
-    let world = World::new();
-    world.github.open(&[("m.py", &(function("b", "len(xs)") + &function("c", "len(xs)")))]);
-    let panel = Panel::on(&world, "");
-    panel.files(&[on(3)]);
-    let mut daemon = world.serve();
-    daemon.review();
-    world.github.push(1, &[("m.py", &(function("b", "count(xs)") + &function("c", "len(xs)")))]);
-    panel.files(&[on(8)]);
-    assert_eq!(fields(&daemon.review(), "findings/0/round delta/fixed"), json!(["new", 1]));
+    let copy = function("c", "len(xs)");
+    for (below_at_first, divisor, filed, expected) in [
+        (&*copy, "count(xs)", vec![on(8)], json!([8, "new", 1])),
+        ("", "count(xs)", vec![on(8)], json!([8, "new", 1])),
+        // Its code is still in the diff, and nothing else stands for it.
+        ("", "count(xs)", vec![], json!([8, "still-open", 0])),
+        // Its code has been extracted.
+        ("", "c(xs)", vec![on(8)], json!([8, "still-open", 0])),
+    ] {
+        let world = World::new();
+        world.github.open(&[("m.py", &(function("b", "len(xs)") + below_at_first))]);
+        let panel = Panel::on(&world, "");
+        panel.files(&[on(3)]);
+        let mut daemon = world.serve();
+        daemon.review();
+        world.github.push(1, &[("m.py", &(function("b", divisor) + &copy))]);
+        panel.files(&filed);
+        let found = fields(&daemon.review(), "findings/0/line findings/0/round delta/fixed");
+        assert_eq!(found, expected, "{below_at_first} {divisor}");
+    }
 }

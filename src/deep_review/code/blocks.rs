@@ -58,6 +58,14 @@ impl<'a> SourceLines<'a> {
             .collect()
     }
 
+    /// Whether the function that `enclosure` names uses the name that has the digest `name`.
+    pub fn uses_within(&self, enclosure: &[String], name: &str) -> bool {
+        self.0.iter().zip(1..).any(|(text, line)| {
+            code::names(text).any(|used| text::digest(used, 8) == name)
+                && self.enclosure_of(line).ends_with(enclosure)
+        })
+    }
+
     /// A digest of the label of each branch, record or table that holds `line` in the file at `path`. What
     /// [has a name](Self::enclosure_of) is left out, since it stays the same when its heading is edited.
     pub fn sections_of(&self, path: &str, line: u32) -> Vec<String> {

@@ -261,6 +261,20 @@ pub fn has_left_its_function(
         && !copies.iter().any(|place| trace.is_in_its_function(place, claim.path(), head))
 }
 
+/// Whether `place` is in a function that the finding's own, which is still there, does not call.
+/// Code that has turned up there was then copied, and not extracted.
+pub fn is_apart_from_its_function(
+    place: &FindingClaim,
+    finding: &Finding,
+    head: &CommitContents,
+) -> bool {
+    let Some(own @ [_, ..]) = finding.trace.enclosure.as_deref() else { return false };
+    let Some(source) = head.text(finding.claim.path()) else { return false };
+    let other = enclosure_of(place, head).unwrap_or_default();
+    other.first().is_some_and(|name| !SourceLines::of(source).uses_within(own, name))
+        && still_has_its_function(finding, head)
+}
+
 /// Whether the finding's file is still there with the function that had its code. Code at the top
 /// level has the file.
 pub fn still_has_its_function(

@@ -18,7 +18,7 @@ impl EarlierReview<'_> {
     /// Adds the earlier findings that nobody filed again, and returns the new history. Such a
     /// finding counts as fixed only if its code has changed and was read, and no test still proves it.
     pub fn carry_over(
-        self,
+        mut self,
         findings: &mut Vec<Finding>,
         context: &ReviewContext<'_>,
         round_scope: &RoundScope<'_>,
@@ -27,6 +27,11 @@ impl EarlierReview<'_> {
         self.inherit_fingerprints(findings, context);
         let filed: HashSet<String> =
             findings.iter().map(|finding| finding.fingerprint.clone()).collect();
+        for earlier in &mut self.findings {
+            if !filed.contains(&earlier.finding.fingerprint) {
+                earlier.go_to_its_copy(findings);
+            }
+        }
         let before = self.review.map(|review| &review.history);
         let was_read = |path: &str| {
             let has_left_the_diff = before.is_some_and(|history| history.files.contains_key(path))
@@ -82,6 +87,21 @@ impl EarlierReview<'_> {
 }
 
 impl EarlierFinding {
+    /// Moves the finding to the new copy of its code, so that this is not taken to be fixed. That is
+    /// needless if its test keeps it open where it was, or a reviewer has filed the copy.
+    fn go_to_its_copy(&mut self, filed: &[Finding]) {
+        let Some(copy) = self.on_a_copy.take() else { return };
+        let covers_the_copy = |filed: &Finding| {
+            filed.claim.priority <= copy.claim.priority
+                && filed.claim.overlaps(&copy.claim)
+                && filed.claim.is_same_defect_as(&copy.claim)
+        };
+        if !self.is_not_cleared && !filed.iter().any(covers_the_copy) {
+            self.finding = copy;
+            self.is_unchanged = true;
+        }
+    }
+
     /// Whether to keep this earlier finding: its code is unchanged, and it was filed again only at
     /// a lower priority, or with nothing gained on other lines. Not filing it at all would have kept
     /// it too, and its thread and the user's edit belong to its own lines.
@@ -109,11 +129,16 @@ impl EarlierFinding {
         let passes = earlier.verification.reproduced == Some(false);
         let Some(NewTest { path, content }) = self.open_proof().filter(|_| !passes) else { return };
         for refiling in filed.iter_mut().filter(|filed| filed.fingerprint == earlier.fingerprint) {
+            let is_proven = refiling.verification.status == VerificationStatus::Proven;
+            // A test that can no longer run gives way to a new one.
+            if is_proven && earlier.verification.reproduced.is_none() {
+                continue;
+            }
             refiling.earlier_proof =
                 Some(ProposedTest { path: path.clone(), content: content.clone() });
             refiling.claim.priority = refiling.claim.priority.min(earlier.claim.priority);
             refiling.claim.confidence = refiling.claim.confidence.max(earlier.claim.confidence);
-            if refiling.verification.status != VerificationStatus::Proven {
+            if !is_proven {
                 let verification = std::mem::take(&mut refiling.verification);
                 refiling.verification = Verification {
                     reproduced: earlier.verification.reproduced,

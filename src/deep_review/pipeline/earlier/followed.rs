@@ -28,6 +28,9 @@ pub struct EarlierFinding {
     pub is_not_cleared: bool,
     /// The finding in its old place, if it is proven and only other functions have its code now.
     before_its_move: Option<Finding>,
+    /// The finding on a new copy of its code, if its own function has been edited. It goes there
+    /// only if nothing else keeps that code open.
+    pub on_a_copy: Option<Finding>,
 }
 
 /// What an earlier review's findings are followed through.
@@ -60,7 +63,8 @@ impl FindingFollower<'_> {
         }
         // The code may have been moved or its function renamed, or it may be a new use that is
         // right. It still counts, but no comment goes out on it unless a reviewer files it there.
-        if is_in_another_function(&unmoved, &finding.claim, context) {
+        let is_elsewhere = is_in_another_function(&unmoved, &finding.claim, context);
+        if is_elsewhere {
             finding.demoted.get_or_insert("Its code is in another function now".into());
             // It was written for the function that had the code.
             finding.claim.fix = None;
@@ -73,6 +77,17 @@ impl FindingFollower<'_> {
         let is_not_cleared = is_proven
             && review.head_sha == context.pull.metadata.head_sha
             && finding.verification.reproduced != Some(false);
+        if is_elsewhere
+            && !is_closed
+            && follow::is_apart_from_its_function(&finding.claim, &unmoved, &context.head)
+        {
+            let on_a_copy = Some(finding);
+            return EarlierFinding {
+                is_not_cleared,
+                on_a_copy,
+                ..EarlierFinding::on_no_line(unmoved)
+            };
+        }
         let has_moved = is_proven && follow::has_left_its_function(&unmoved, lines, &context.head);
         EarlierFinding {
             finding,
@@ -83,6 +98,7 @@ impl FindingFollower<'_> {
             was_at: stored.claim.line,
             is_not_cleared,
             before_its_move: has_moved.then_some(unmoved),
+            on_a_copy: None,
         }
     }
 
@@ -131,6 +147,8 @@ impl EarlierFinding {
     pub fn on_no_line(mut finding: Finding) -> Self {
         let was_at = finding.claim.line.take();
         finding.claim.end_line = None;
+        // It was written for code that has changed since.
+        finding.claim.fix = None;
         Self {
             finding,
             is_unchanged: false,
@@ -140,6 +158,7 @@ impl EarlierFinding {
             was_at,
             is_not_cleared: false,
             before_its_move: None,
+            on_a_copy: None,
         }
     }
 
@@ -153,11 +172,12 @@ impl EarlierFinding {
     pub fn note_retest(&mut self, RetestOutcome { passes, clause }: RetestOutcome, head_sha: &str) {
         const RUN_AGAIN: &str = "on the later code of";
         // The test shows that the function was mended, so the same lines elsewhere are other code.
-        if passes == Some(true)
-            && let Some(unmoved) = self.before_its_move.take()
-        {
-            self.finding = unmoved;
-            self.is_unchanged = false;
+        if passes == Some(true) {
+            self.on_a_copy = None;
+            if let Some(unmoved) = self.before_its_move.take() {
+                self.finding = unmoved;
+                self.is_unchanged = false;
+            }
         }
         let mut verification = std::mem::take(&mut self.finding.verification);
         if let Some((first_trial, _)) = verification.detail.split_once(&format!("; {RUN_AGAIN}")) {

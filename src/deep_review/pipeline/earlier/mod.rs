@@ -87,6 +87,8 @@ impl<'a> EarlierReview<'a> {
         for (mut fixed, outcome) in self.proven_and_fixed.drain(..).zip(outcomes) {
             if outcome.passes == Some(false) {
                 fixed.note_retest(outcome, head_sha);
+                let doubt = "It was fixed, and its test fails again, perhaps for another reason";
+                fixed.finding.demoted = Some(doubt.into());
                 self.findings.push(fixed);
             }
         }
@@ -107,15 +109,9 @@ fn proven_and_fixed(review: &ReviewResult, context: &ReviewContext<'_>) -> Vec<E
     }
     let of_the_fixed = ReviewResult { findings, ..review.clone() };
     let current = context.live_state().current_findings(&of_the_fixed);
-    let mut proven = Vec::new();
-    for (mut fixed, current) in of_the_fixed.findings.into_iter().zip(current) {
-        if current.state.is_live() {
-            // It was written for code that has changed since.
-            fixed.claim.fix = None;
-            proven.push(EarlierFinding::on_no_line(fixed));
-        }
-    }
-    proven
+    let pairs = of_the_fixed.findings.into_iter().zip(current);
+    let live = pairs.filter(|(_, current)| current.state.is_live());
+    live.map(|(fixed, _)| EarlierFinding::on_no_line(fixed)).collect()
 }
 
 /// The earlier review, with the fixed findings whose fix has been undone among its findings again. A
