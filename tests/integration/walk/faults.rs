@@ -2,10 +2,14 @@
 
 use std::sync::Mutex;
 use std::sync::mpsc::{Sender, channel};
+use std::time::{Duration, Instant};
 
 use super::Walk;
 use super::user::Write;
 use crate::support::*;
+
+/// GitHub ends a request after this time, so the daemon is right to send it again later.
+const GITHUBS_TIME_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Fault {
@@ -48,15 +52,17 @@ impl Walk {
             self.note_the_reply(write, &reply);
         }
         self.cut_off_the_daemon();
-        if let (Ok(request), Fate::AppliedLate) = (lost_requests.try_recv(), fate) {
+        if let (Ok((request, lost_at)), Fate::AppliedLate) = (lost_requests.try_recv(), fate) {
             self.let_a_new_daemon_look();
-            self.world.github.apply(&request);
+            if lost_at.elapsed() < GITHUBS_TIME_LIMIT {
+                self.world.github.apply(&request);
+            }
         }
         self.world.let_doubts_pass();
         self.world.github.intercept(|_, _| None);
     }
 
-    fn arrange(&self, fault: Fault, writes_before: usize, struck: Sender<Request>) {
+    fn arrange(&self, fault: Fault, writes_before: usize, struck: Sender<(Request, Instant)>) {
         let (writes, process) = (Mutex::new(0..), self.daemon.id());
         self.world.github.intercept(move |request, apply| {
             let fate = match fault {
@@ -68,7 +74,7 @@ impl Walk {
                 return None;
             }
             (fate == Fate::Applied).then(apply);
-            struck.send(request.clone()).ok();
+            struck.send((request.clone(), Instant::now())).ok();
             if matches!(fault, Fault::Killed(_)) {
                 kill(process);
             }
