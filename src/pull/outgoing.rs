@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::draft::is_same_text;
-use super::{GithubWrite, QueuedReview, WriteBasis};
+use super::{GithubWrite, PullChange, QueuedReview, WriteBasis};
 
 /// One item of the outbox: a write, and how far its delivery has got.
 #[derive(Debug, Clone, PartialEq)]
@@ -118,6 +118,12 @@ impl OutgoingWrite {
             // with the same text, which could be taken for it.
             (GithubWrite::Comment { body, .. }, GithubWrite::Comment { body: other, .. }) => {
                 !earlier.has_begun() || is_same_text(body, other)
+            }
+            (GithubWrite::Update { changes, .. }, GithubWrite::Update { changes: others, .. }) => {
+                let is_contested = |change: &PullChange| {
+                    others.iter().any(|other| change.is_of_the_same_field_as(other))
+                };
+                !earlier.has_begun() || changes.iter().any(is_contested)
             }
             (GithubWrite::View { path, .. }, GithubWrite::View { path: other, .. }) => {
                 path == other

@@ -60,6 +60,17 @@ impl PullChange {
         }
     }
 
+    /// Whether both change the title, the description, the draft state or one list of names.
+    pub fn is_of_the_same_field_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Add(list, _) | Self::Remove(list, _),
+                Self::Add(other_list, _) | Self::Remove(other_list, _),
+            ) => list == other_list,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
     pub fn is_in_effect(&self, metadata: &Metadata) -> bool {
         match self {
             Self::Body { new, .. } => is_same_body(new, &metadata.body),

@@ -103,6 +103,15 @@ fn a_title_that_was_seen_after_its_reply_was_lost_stays_undone() {
 }
 
 #[test]
+fn an_update_in_doubt_holds_up_none_of_another_field() {
+    let world = World::with_pull();
+    let mut daemon = world.open();
+    world.github.fail("Mine", usize::MAX, Reply::lost());
+    assert_eq!(daemon.call("UpdatePR", json!({"Title": "Mine"}))["state"], "queued");
+    assert_eq!(daemon.call("UpdatePR", json!({"Draft": true}))["state"], "sent");
+}
+
+#[test]
 fn an_update_makes_each_change_once_through_a_lost_reply() {
     for step in 0..7 {
         let world = World::with_pull();
