@@ -119,6 +119,11 @@ fn a_bad_answer_gets_one_repair_turn_which_cannot_make_a_grave_finding_vanish() 
             filing(&[sound()]),
             json!(["ship", 1, []]),
         ),
+        (
+            format!(r#"{{"findings": [{{"priority": "P0", "title": "A "b""}}]}} {}"#, filing(&[])),
+            filing(&[]),
+            json!(["hold", 0, [true]]),
+        ),
         (with("P3"), filing(&[]), json!(["ship", 0, []])),
         (with("P0"), with("P0"), json!(["hold", 1, [true]])),
         (with("P3"), with("P3"), json!(["ship", 1, [false]])),

@@ -201,15 +201,16 @@ fn is_quoted_data(value: &Value) -> bool {
 
 /// Whether the reviewer speaks of a P0 or a P1 in an earlier turn, or in `remarks` beside its list.
 fn has_reported_a_grave_finding(turns: &[Answer], remarks: &[String]) -> bool {
-    turns.iter().any(states_a_grave_priority)
+    turns.iter().any(|turn| states_a_grave_priority(&turn.text()))
+        || remarks.iter().any(|remark| states_a_grave_priority(remark))
         || turns.iter().any(|turn| answer_prose::reports_a_grave_finding(&turn.prose()))
         || remarks.iter().any(|remark| answer_prose::reports_a_grave_finding(remark))
 }
 
-/// Whether a turn gives anything the priority P0 or P1, in whatever shape, and even in broken JSON
+/// Whether a text gives anything the priority P0 or P1, in whatever shape, and even in broken JSON
 /// or in JSON inside a string.
-fn states_a_grave_priority(turn: &Answer) -> bool {
-    let text = turn.text().replace('\\', "");
+fn states_a_grave_priority(text: &str) -> bool {
+    let text = text.replace('\\', "");
     let mut keys = FINDING_KEY.iter().flat_map(|key| key.captures_iter(&text));
     keys.any(|found| {
         let stated = found.get(2).and_then(|word| Priority::parse_word(word.as_str()).ok());

@@ -136,7 +136,10 @@ impl EarlierFinding {
             }
             refiling.earlier_proof =
                 Some(ProposedTest { path: path.clone(), content: content.clone() });
-            refiling.claim.priority = refiling.claim.priority.min(earlier.claim.priority);
+            if earlier.claim.priority < refiling.claim.priority {
+                refiling.claim.priority = earlier.claim.priority;
+                refiling.demoted = earlier.demoted.clone();
+            }
             refiling.claim.confidence = refiling.claim.confidence.max(earlier.claim.confidence);
             if !is_proven {
                 let verification = std::mem::take(&mut refiling.verification);
