@@ -56,8 +56,7 @@ pub struct Comment {
     /// Whether the comment's author may write to the repository. GitHub is asked that for a comment
     /// that bears on a deep review. For any other it means an owner, a member or a collaborator.
     pub by_maintainer: bool,
-    /// The time when the comment's text was last changed. Not known in a thread that was fetched
-    /// with all the others.
+    /// The time when the comment's text was last changed. Not known of a review's summary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) edited_at: Option<Timestamp>,
     /// The node id of the review that the comment came with.

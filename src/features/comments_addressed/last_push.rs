@@ -45,9 +45,12 @@ impl<'a> LastPush<'a> {
     }
 
     pub fn is_before(&self, comment: &Comment) -> bool {
+        // A bot edits its comment after a push to say that it has been addressed.
+        let written_at = match comment.edited_at {
+            Some(edited_at) if !comment.author.bot => edited_at,
+            _ => comment.created_at,
+        };
         comment.review_id.as_deref().is_some_and(|id| self.reviews_of_the_head.contains(id))
-            || self
-                .not_before
-                .is_some_and(|pushed| pushed < comment.edited_at.unwrap_or(comment.created_at))
+            || self.not_before.is_some_and(|pushed| pushed < written_at)
     }
 }
