@@ -256,7 +256,8 @@ fn a_finding_follows_a_new_file_that_is_renamed_and_edited_at_once() {
     panel.files(&[]);
     world.repo.git(&["switch", "-q", "topic-1"]);
     world.repo.git(&["mv", "a.py", "b.py"]);
-    world.github.push(1, &[("b.py", &lines("new", &[AVERAGE, DISCOUNT]))]);
+    let unrelated = lines("ages", &[AVERAGE]);
+    world.github.push(1, &[("ages.py", &unrelated), ("b.py", &lines("new", &[AVERAGE, DISCOUNT]))]);
     assert_eq!(fields(&world.review(&[]), "verdict findings/0/path"), json!(["hold", "b.py"]));
 }
 

@@ -45,7 +45,7 @@ impl FindingFollower<'_> {
     pub fn follow(&self, stored: &Finding, current: &Finding) -> EarlierFinding {
         let Self { review, context, lines } = *self;
         let mut unmoved = stored.clone();
-        if let Some(renamed) = renamed_file(stored, &review.history, lines) {
+        if let Some(renamed) = renamed_file(stored, &review.history, lines, context) {
             unmoved.claim.path = Some(renamed.path.clone());
         }
         let is_closed = !current.state.is_live();

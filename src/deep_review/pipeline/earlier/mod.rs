@@ -123,7 +123,7 @@ pub fn with_undone_fixes(
 ) -> ReviewResult {
     let mut review = review.clone();
     for mut fixed in std::mem::take(&mut review.history.fixed) {
-        if let Some(renamed) = renamed_file(&fixed, &review.history, lines) {
+        if let Some(renamed) = renamed_file(&fixed, &review.history, lines, context) {
             fixed.claim.path = Some(renamed.path.clone());
         }
         let is_its_id_free =

@@ -8,31 +8,57 @@ use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewHistory;
 use crate::diff::{FileDiff, FileStatus};
-use crate::pull::paths::ending_of;
+use crate::pull::paths::{ending_of, name_of};
 use crate::text;
 
+/// The signs that a new file is a finding's file under another name, the strongest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SignsOfARename {
+    has_its_changes: bool,
+    has_its_code_in_a_like_place: bool,
+    has_its_name_in_another_folder: bool,
+}
+
 /// The file that the finding's file was renamed to. Git sees no rename of a file that the base does
-/// not have.
+/// not have, so that is the one new file which is most like it.
 pub fn renamed_file<'a>(
     finding: &Finding,
     history: &ReviewHistory,
     lines: &LineIndex<'a>,
+    context: &ReviewContext<'_>,
 ) -> Option<&'a FileDiff> {
     let files = &lines.diff.files;
     let path = finding.claim.path();
-    let is_telling = finding.trace.code.trim().len() >= MIN_EVIDENCE_CHARS;
-    let is_successor = |file: &&FileDiff| {
-        let is_alike = || {
-            history.files.get(path) == Some(&digest_of(file))
-                || is_telling && follow::is_in(&file.path, finding, lines)
-        };
-        file.base_path() == finding.trace.origin
-            || !history.files.contains_key(&file.path) && is_alike()
-    };
     if files.iter().any(|file| file.path == path) {
         return None;
     }
-    files.iter().find(is_successor)
+    if let Some(renamed) = files.iter().find(|file| file.base_path() == finding.trace.origin) {
+        return Some(renamed);
+    }
+    let is_telling = finding.trace.code.trim().len() >= MIN_EVIDENCE_CHARS;
+    let mut candidates = Vec::new();
+    for file in files.iter().filter(|file| !history.files.contains_key(&file.path)) {
+        let has_its_changes = history.files.get(path) == Some(&digest_of(file));
+        if has_its_changes || is_telling && follow::is_in(&file.path, finding, lines) {
+            let signs = SignsOfARename {
+                has_its_changes,
+                has_its_code_in_a_like_place: follow::has_its_like(
+                    &file.path,
+                    finding,
+                    lines,
+                    &context.head,
+                ),
+                has_its_name_in_another_folder: name_of(&file.path) == name_of(path),
+            };
+            candidates.push((signs, file));
+        }
+    }
+    candidates.sort_by(|(first, _), (second, _)| second.cmp(first));
+    match &candidates[..] {
+        // Of exact copies any will do, since each has the defect.
+        [(best, _), (next, _), ..] if best == next && !best.has_its_changes => None,
+        _ => candidates.first().map(|(_, file)| *file),
+    }
 }
 
 /// The files that have come into the diff with the like of a finding's code, while its own file has changed. Any of
