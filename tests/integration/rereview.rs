@@ -932,3 +932,22 @@ fn the_same_words_on_another_function_are_a_new_finding() {
         assert_eq!(found, expected, "{below_at_first} {divisor}");
     }
 }
+
+#[test]
+fn a_grave_finding_takes_neither_the_id_nor_my_wording_of_a_minor_one() {
+    for (is_edited, priority, has_its_id) in
+        [(true, "P1", false), (false, "P0", false), (false, "P1", true)]
+    {
+        let (world, panel, mut daemon, first) = reviewed(&[finding(json!({"priority": "P2"}))]);
+        let id = &first[0]["fingerprint"];
+        if is_edited {
+            let edit = json!({"Fingerprint": id, "Action": "edit", "Body": "No hurry."});
+            daemon.call("UpdateFinding", edit);
+        }
+        push_cart(&world, &[(9, "count = 0"), AVERAGE]);
+        panel.files(&[finding(json!({"priority": priority}))]);
+        let grave = daemon.review()["findings"][0].clone();
+        assert_eq!(fields(&grave, "priority edited"), json!([priority, false]));
+        assert_eq!(grave["fingerprint"] == *id, has_its_id, "{priority}");
+    }
+}

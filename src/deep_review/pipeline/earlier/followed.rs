@@ -20,6 +20,8 @@ pub struct EarlierFinding {
     /// The finding is dismissed or answered, and its code is still there for a reviewer to find
     /// again.
     pub is_settled: bool,
+    /// The user has reworded the finding, or made a comment of it.
+    pub is_the_users: bool,
     /// The finding is grave and closed, and its file cannot be told from a look-alike.
     pub has_lost_its_file: bool,
     /// The finding's first line at the earlier head.
@@ -72,6 +74,7 @@ impl FindingFollower<'_> {
         self.renew_trace(&mut finding);
         let is_settled = current.state.status().for_reviewers() != FindingStatus::Open
             && follow::is_in(finding.claim.path(), &finding, lines);
+        let is_the_users = current.edited || current.adopted;
         let is_proven = !is_closed && finding.proving_test().is_some();
         // On the same code the test is not run again, so its last result stands.
         let is_not_cleared = is_proven
@@ -83,6 +86,7 @@ impl FindingFollower<'_> {
         {
             let on_a_copy = Some(finding);
             return EarlierFinding {
+                is_the_users,
                 is_not_cleared,
                 on_a_copy,
                 ..EarlierFinding::on_no_line(unmoved)
@@ -94,6 +98,7 @@ impl FindingFollower<'_> {
             is_unchanged,
             is_closed,
             is_settled,
+            is_the_users,
             has_lost_its_file,
             was_at: stored.claim.line,
             is_not_cleared,
@@ -153,6 +158,7 @@ impl EarlierFinding {
             finding,
             is_unchanged: false,
             is_closed: false,
+            is_the_users: false,
             is_settled: false,
             has_lost_its_file: false,
             was_at,

@@ -8,7 +8,7 @@ use super::followed::{EarlierFinding, is_another_use_of, is_in_another_function}
 use crate::deep_review::code::follow;
 use crate::deep_review::pipeline::checks;
 use crate::deep_review::pipeline::context::ReviewContext;
-use crate::deep_review::types::finding::{Finding, FindingClaim, FindingRound};
+use crate::deep_review::types::finding::{Finding, FindingClaim, FindingRound, Priority};
 
 /// How many lines a finding may lie from where it was, and still be the same one in other words.
 const DRIFT: u32 = 3;
@@ -154,13 +154,21 @@ impl EarlierFinding {
     /// dismissal of a lesser one, nor may a claim about another value.
     fn can_stand_for(&self, filed: &Finding, context: &ReviewContext<'_>) -> bool {
         let earlier = &self.finding;
-        !self.is_closed
-            || !self.has_lost_its_file
-                && filed.claim.priority >= earlier.claim.priority
-                && filed.is_protected(context.settings())
-                    <= earlier.is_protected(context.settings())
-                && !filed.claim.blames_another_name_than(&earlier.claim)
-                && !is_another_use_of(earlier, &filed.claim, context)
+        if !self.is_closed {
+            return !self.would_play_down(filed);
+        }
+        !self.has_lost_its_file
+            && filed.claim.priority >= earlier.claim.priority
+            && filed.is_protected(context.settings()) <= earlier.is_protected(context.settings())
+            && !filed.claim.blames_another_name_than(&earlier.claim)
+            && !is_another_use_of(earlier, &filed.claim, context)
+    }
+
+    /// Whether this is a minor finding, whose thread or whose wording by the user would make light
+    /// of `filed`.
+    fn would_play_down(&self, filed: &Finding) -> bool {
+        let needs_its_own = if self.is_the_users { Priority::P1 } else { Priority::P0 };
+        self.finding.claim.priority >= Priority::P2 && filed.claim.priority <= needs_its_own
     }
 
     /// Whether `filed` may be the same mistake in another place. If this finding's code is in
@@ -196,9 +204,8 @@ impl EarlierFinding {
 
     /// Whether another finding may come to share this one's id, and with it whatever closed it.
     fn can_pass_to(&self, other: &Finding, context: &ReviewContext<'_>) -> bool {
-        !self.is_closed
-            || self.can_stand_for(other, context)
-                && self.finding.claim.is_same_defect_as(&other.claim)
+        self.can_stand_for(other, context)
+            && (!self.is_closed || self.finding.claim.is_same_defect_as(&other.claim))
     }
 
     /// Whether `filed` is in this finding's place. A finding that has lost its line is matched by
