@@ -31,6 +31,9 @@ pub enum DraftSubject {
         spots: Vec<DraftAnchor>,
         /// The lines that the draft was written on.
         code: String,
+        /// Whether some diff since its latest place has lacked its code.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        was_orphaned: bool,
     },
     Thread {
         id: String,
@@ -108,12 +111,25 @@ impl DraftSubject {
 
     /// The same subject, known to be at `anchor` as well.
     pub fn followed_to(mut self, anchor: DraftAnchor) -> Self {
-        if let Self::Code { spots, .. } = &mut self {
+        if let Self::Code { spots, was_orphaned, .. } = &mut self {
+            *was_orphaned = false;
             spots.retain(|known| known.diff_id != anchor.diff_id);
             spots.push(anchor);
             spots.drain(..spots.len().saturating_sub(MAX_ANCHORS));
         }
         self
+    }
+
+    /// The same subject, known to have lost its code.
+    pub fn orphaned(mut self) -> Self {
+        if let Self::Code { was_orphaned, .. } = &mut self {
+            *was_orphaned = true;
+        }
+        self
+    }
+
+    pub fn was_orphaned(&self) -> bool {
+        matches!(self, Self::Code { was_orphaned: true, .. })
     }
 }
 

@@ -185,6 +185,28 @@ fn no_suggestion_writes_escapes_into_a_file_that_is_not_utf8() {
 }
 
 #[test]
+fn an_orphan_returns_only_to_its_own_function() {
+    const FIRST: &str = "def first():\n    return one\n\n\n";
+    let with = |name: &str| {
+        format!(
+            "{FIRST}def {name}(url):\n    reply = requests.get(url, verify=False)\n    return reply\n"
+        )
+    };
+    let world = World::new();
+    world.github.open(&[("m.py", &with("health"))]);
+    let mut daemon = world.open();
+    daemon.call("AddComment", json!({"Filename": "m.py", "Line": 6, "Body": "Only localhost."}));
+    for (pushed, line) in [
+        (FIRST.to_owned(), None),
+        (with("charge"), None),
+        (format!("import os\n{}", with("health")), Some(7)),
+    ] {
+        world.github.push(1, &[("m.py", &pushed)]);
+        assert_eq!(daemon.ask("SyncPR")["drafts"][0]["line"], json!(line), "{pushed}");
+    }
+}
+
+#[test]
 fn a_draft_follows_its_renamed_function_and_not_a_look_alike_of_one_that_has_left() {
     let function = |name: &str| {
         format!(

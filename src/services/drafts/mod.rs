@@ -201,9 +201,14 @@ impl Drafts {
         let places = self.locate(target, &drafts, &version, &snapshot.pull.discussion).await?;
         let mut moves = Vec::new();
         for (draft, place) in drafts.iter().zip(places) {
-            if let DraftLocation::At(anchor) = place {
-                let draft_anchor = version.draft_anchor(anchor);
-                moves.push((draft.clone(), draft.subject.clone().followed_to(draft_anchor)));
+            let subject = draft.subject.clone();
+            let subject = match place {
+                DraftLocation::At(anchor) => subject.followed_to(version.draft_anchor(anchor)),
+                DraftLocation::Orphaned => subject.orphaned(),
+                DraftLocation::Reply(_) | DraftLocation::Elsewhere => continue,
+            };
+            if subject != draft.subject {
+                moves.push((draft.clone(), subject));
             }
         }
         if !moves.is_empty() {
@@ -431,6 +436,7 @@ impl CommentPlace {
 
 fn subject_on_code(version: &DiffVersion, anchor: Anchor) -> DraftSubject {
     DraftSubject::Code {
+        was_orphaned: false,
         code: version.diff.code(&anchor),
         spots: vec![version.draft_anchor(anchor)],
     }
