@@ -951,3 +951,26 @@ fn a_grave_finding_takes_neither_the_id_nor_my_wording_of_a_minor_one() {
         assert_eq!(grave["fingerprint"] == *id, has_its_id, "{priority}");
     }
 }
+
+#[test]
+fn a_finding_that_is_fixed_as_its_folder_moves_does_not_pass_to_a_sibling_file() {
+    let module = |name: &str, last: &str| {
+        format!("{}def delete(row):\n    audit('{name}')\n    {last}\n", lines(name, &[]))
+    };
+    let world = World::new();
+    let tags = module("tags", "db.delete(row)");
+    world
+        .github
+        .open(&[("app/orders.py", &module("orders", "db.delete(row)")), ("app/tags.py", &tags)]);
+    let panel = Panel::on(&world, "");
+    let line = tags.lines().count();
+    panel.files(&[finding(
+        json!({"path": "app/orders.py", "line": line, "evidence": "db.delete(row)"}),
+    )]);
+    assert_eq!(world.review(&[])["findings"][0]["line"], line);
+    panel.files(&[]);
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    world.repo.git(&["mv", "app", "shop"]);
+    world.github.push(1, &[("shop/orders.py", &module("orders", "db.archive(row)"))]);
+    assert_eq!(fields(&world.review(&[]), "verdict delta/fixed"), json!(["ship", 1]));
+}

@@ -167,6 +167,7 @@ async fn run_phases(
     let mut earlier = inputs.earlier.clone();
     if let Some(earlier) = &mut earlier {
         committed::follow_moves(earlier, context).await;
+        earlier::follow_renames(earlier, context).await;
     }
     let known = earlier.iter().flat_map(|earlier| {
         earlier.findings.iter().chain(&earlier.history.fixed).map(|finding| finding.claim.path())

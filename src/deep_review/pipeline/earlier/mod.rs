@@ -6,6 +6,7 @@ mod identity;
 mod moved_files;
 
 use followed::{EarlierFinding, FindingFollower};
+pub use moved_files::follow_renames;
 use moved_files::{digest_of, renamed_file};
 use serde_json::json;
 

@@ -6,21 +6,48 @@ use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
 use crate::deep_review::code::{follow, neighbors};
 use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::Finding;
-use crate::deep_review::types::review::ReviewHistory;
+use crate::deep_review::types::review::{ReviewHistory, ReviewResult};
 use crate::diff::{FileDiff, FileStatus};
 use crate::pull::paths::{ending_of, name_of};
 use crate::text;
 
 /// The signs that a new file is a finding's file under another name, the strongest first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct SignsOfARename {
     has_its_changes: bool,
     has_its_code_in_a_like_place: bool,
     has_its_name_in_another_folder: bool,
 }
 
-/// The file that the finding's file was renamed to. Git sees no rename of a file that the base does
-/// not have, so that is the one new file which is most like it.
+/// Gives each finding whose file has left the diff the name that git sees it to have now. The diff
+/// shows no rename of a file that the base does not have, but that between the two heads does.
+pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<'_>) {
+    let Ok(git) = &context.inputs.git else { return };
+    let paths = context.pull.diff.paths();
+    let ReviewHistory { files, fixed, .. } = &mut earlier.history;
+    let mut left_behind: Vec<&mut Finding> = earlier.findings.iter_mut().chain(fixed).collect();
+    left_behind.retain(|finding| {
+        files.contains_key(finding.claim.path()) && !paths.contains(&finding.claim.path())
+    });
+    if left_behind.is_empty() {
+        return;
+    }
+    // The clone may no longer have the earlier head.
+    let Ok(since) = git.diff_of_trees(&earlier.head_sha, &context.pull.metadata.head_sha).await
+    else {
+        return;
+    };
+    for finding in left_behind {
+        let mut changes = since.files_at(finding.claim.path()).map(|(_, file)| file);
+        let renamed = changes.find(|file| file.status == FileStatus::Renamed);
+        if let Some(renamed) = renamed.filter(|file| paths.contains(&file.path.as_str())) {
+            finding.claim.path = Some(renamed.path.clone());
+        }
+    }
+}
+
+/// The file that the finding's file was renamed to, where [`follow_renames`] has found none. That is
+/// the one new file which is most like it.
 pub fn renamed_file<'a>(
     finding: &Finding,
     history: &ReviewHistory,
@@ -50,7 +77,10 @@ pub fn renamed_file<'a>(
                 ),
                 has_its_name_in_another_folder: name_of(&file.path) == name_of(path),
             };
-            candidates.push((signs, file));
+            // Any file can have one of its lines.
+            if signs != SignsOfARename::default() {
+                candidates.push((signs, file));
+            }
         }
     }
     candidates.sort_by(|(first, _), (second, _)| second.cmp(first));
