@@ -41,6 +41,8 @@ pub(crate) struct FollowedAnchor {
     /// The first line of the function that the code was in, if its file no longer has that line. The
     /// function has then been renamed, unless it has gone to another file and left a look-alike.
     pub lost_heading: Option<String>,
+    /// Whether the file still has all the lines around the code, up to the next blank ones.
+    pub keeps_its_paragraph: bool,
 }
 
 impl<'a> AnchorFollower<'a> {
@@ -62,6 +64,7 @@ impl<'a> AnchorFollower<'a> {
                 anchor: Anchor::on(self.new, None),
                 is_verbatim: true,
                 lost_heading: None,
+                keeps_its_paragraph: true,
             }),
         }
     }

@@ -199,6 +199,7 @@ fn an_orphan_returns_only_to_its_own_function() {
     for (pushed, line) in [
         (FIRST.to_owned(), None),
         (with("charge"), None),
+        (with("health").replace("return reply", "bill(reply)"), None),
         (format!("import os\n{}", with("health")), Some(7)),
     ] {
         world.github.push(1, &[("m.py", &pushed)]);

@@ -934,11 +934,14 @@ fn the_same_words_on_another_function_are_a_new_finding() {
 }
 
 #[test]
-fn a_grave_finding_takes_neither_the_id_nor_my_wording_of_a_minor_one() {
-    for (is_edited, priority, has_its_id) in
-        [(true, "P1", false), (false, "P0", false), (false, "P1", true)]
-    {
-        let (world, panel, mut daemon, first) = reviewed(&[finding(json!({"priority": "P2"}))]);
+fn a_grave_finding_takes_neither_the_id_nor_my_wording_of_a_lesser_one() {
+    for (at_first, is_edited, priority, has_its_id) in [
+        ("P2", true, "P1", false),
+        ("P1", true, "P0", false),
+        ("P2", false, "P0", false),
+        ("P2", false, "P1", true),
+    ] {
+        let (world, panel, mut daemon, first) = reviewed(&[finding(json!({"priority": at_first}))]);
         let id = &first[0]["fingerprint"];
         if is_edited {
             let edit = json!({"Fingerprint": id, "Action": "edit", "Body": "No hurry."});
@@ -973,4 +976,26 @@ fn a_finding_that_is_fixed_as_its_folder_moves_does_not_pass_to_a_sibling_file()
     world.repo.git(&["mv", "app", "shop"]);
     world.github.push(1, &[("shop/orders.py", &module("orders", "db.archive(row)"))]);
     assert_eq!(fields(&world.review(&[]), "verdict delta/fixed"), json!(["ship", 1]));
+}
+
+#[test]
+fn a_dismissal_does_not_pass_from_a_deleted_file_to_a_look_alike_that_has_only_moved() {
+    let module =
+        |name: &str| format!("def fetch():\n    return get(verify=False)\n{}", lines(name, &[]));
+    let on = |path: &str| {
+        finding(json!({"path": path, "line": 2, "priority": "P0", "evidence": "get(verify=False)"}))
+    };
+    let world = World::new();
+    world.github.open(&[("local.py", &module("local")), ("bank.py", &module("bank"))]);
+    let panel = Panel::on(&world, "");
+    panel.files(&[on("local.py")]);
+    let mut daemon = world.serve();
+    let report = daemon.review();
+    daemon.decide(&report["findings"][0], "dismiss");
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    world.repo.git(&["rm", "-q", "local.py"]);
+    world.repo.git(&["mv", "bank.py", "payments.py"]);
+    world.github.push(1, &[]);
+    panel.files(&[on("payments.py")]);
+    assert_eq!(daemon.review()["verdict"], "block");
 }

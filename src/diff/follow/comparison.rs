@@ -103,6 +103,7 @@ impl<'a> VersionComparison<'a> {
         Some(FollowedAnchor {
             anchor: Anchor::on(self.new.index.file, Some(LineSpan { start, end })),
             lost_heading: self.lost_heading_of(original),
+            keeps_its_paragraph: self.keeps_the_paragraph_of(original),
             is_verbatim: pairs().all(|(old, new)| old.text() == new.text()),
         })
     }

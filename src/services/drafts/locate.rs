@@ -62,10 +62,12 @@ impl Drafts {
                 added_now.get(line).is_some_and(|paths| !paths.iter().all(had_it))
             };
             for (position, found) in found_by_file.into_iter().flatten() {
-                // A function that was seen to go has not been renamed, so what has its line is another.
-                let was_orphaned = drafts[position].subject.was_orphaned();
-                let has_left = |heading| was_orphaned || is_new_in_some_file(heading);
-                if found.lost_heading.as_deref().is_some_and(has_left) {
+                if found.lost_heading.as_deref().is_some_and(is_new_in_some_file) {
+                    continue;
+                }
+                // Code that was seen to go has not been edited, so what differs from it is other code.
+                let is_as_it_was = found.lost_heading.is_none() && found.keeps_its_paragraph;
+                if drafts[position].subject.was_orphaned() && !is_as_it_was {
                     continue;
                 }
                 // Applying a suggestion would undo the new indentation.

@@ -259,6 +259,10 @@ pub fn is_in_another_function(
     claim: &FindingClaim,
     context: &ReviewContext<'_>,
 ) -> bool {
+    // A finding has the new name of a renamed file already.
+    if claim.path != earlier.claim.path {
+        return true;
+    }
     let now = follow::enclosure_of(claim, &context.head);
     let Some((now, then)) = now.as_ref().zip(earlier.trace.enclosure.as_ref()) else {
         return false;
@@ -266,9 +270,6 @@ pub fn is_in_another_function(
     let is_within = |inner: &[String], outer: &[String]| {
         !outer.is_empty() && outer.iter().all(|name| inner.contains(name))
     };
-    let is_in_another_file =
-        claim.path != earlier.claim.path && context.head.file(earlier.claim.path()).is_some();
-    is_in_another_file
-        || follow::is_in_an_overload(&earlier.trace, claim, &context.head)
+    follow::is_in_an_overload(&earlier.trace, claim, &context.head)
         || now != then && !is_within(now, then) && !is_within(then, now)
 }

@@ -164,11 +164,15 @@ impl EarlierFinding {
             && !is_another_use_of(earlier, &filed.claim, context)
     }
 
-    /// Whether this is a minor finding, whose thread or whose wording by the user would make light
+    /// Whether this is a lesser finding, whose thread or whose wording by the user would make light
     /// of `filed`.
     fn would_play_down(&self, filed: &Finding) -> bool {
-        let needs_its_own = if self.is_the_users { Priority::P1 } else { Priority::P0 };
-        self.finding.claim.priority >= Priority::P2 && filed.claim.priority <= needs_its_own
+        let (earlier, later) = (self.finding.claim.priority, filed.claim.priority);
+        if self.is_the_users {
+            later < earlier && later <= Priority::P1
+        } else {
+            later == Priority::P0 && earlier >= Priority::P2
+        }
     }
 
     /// Whether `filed` may be the same mistake in another place. If this finding's code is in

@@ -1,5 +1,7 @@
 //! Which file has an earlier finding's code, after files have been renamed, split or copied.
 
+use std::collections::HashMap;
+
 use serde_json::json;
 
 use crate::deep_review::code::anchor::{LineIndex, MIN_EVIDENCE_CHARS};
@@ -37,11 +39,25 @@ pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<
     else {
         return;
     };
+    let is_a_rename = |file: &&FileDiff| {
+        file.status == FileStatus::Renamed && paths.contains(&file.path.as_str())
+    };
+    let renames: HashMap<&str, &str> = since
+        .files
+        .iter()
+        .filter(is_a_rename)
+        .map(|file| (file.base_path(), &*file.path))
+        .collect();
     for finding in left_behind {
-        let mut changes = since.files_at(finding.claim.path()).map(|(_, file)| file);
-        let renamed = changes.find(|file| file.status == FileStatus::Renamed);
-        if let Some(renamed) = renamed.filter(|file| paths.contains(&file.path.as_str())) {
-            finding.claim.path = Some(renamed.path.clone());
+        if let Some(renamed) = renames.get(finding.claim.path()) {
+            finding.claim.path = Some((*renamed).into());
+        }
+    }
+    // A file that has only moved is no new one, so it cannot be another finding's file. It gets no
+    // digest, since it must be read again under its new name.
+    for (old, new) in renames {
+        if files.contains_key(old) {
+            files.entry(new.into()).or_default();
         }
     }
 }

@@ -3,10 +3,13 @@
 use super::VersionComparison;
 use super::records::{form_of, record_ends_between};
 use crate::diff::CONTEXT_LINES;
-use crate::diff::follow::row_index::{BlockHeading, DiffRowSpan, RowIndex};
+use crate::diff::follow::row_index::{BlockHeading, DiffRowSpan, IndexedRow, RowIndex};
 use crate::text::code;
 
 const MAX_SIGNATURE_ROWS: usize = 20;
+
+/// The most rows of a paragraph that are compared on each side of a place.
+const MAX_PARAGRAPH_ROWS: usize = 50;
 
 impl VersionComparison<'_> {
     /// Whether `found` is in another function of the same name, while the original's still stands. Their
@@ -87,6 +90,15 @@ impl VersionComparison<'_> {
             heading.row.is_some() && self.new.index.rows_with(heading.text).is_empty()
         };
         functions_around(original).filter(is_lost).last().map(|heading| heading.text.into())
+    }
+
+    /// Whether the new version has each line between the original and the blank ones around it.
+    pub(super) fn keeps_the_paragraph_of(&self, original: DiffRowSpan<'_>) -> bool {
+        let (above, below) = self.old.index.rows.split_at(original.start);
+        let has_text = |row: &&IndexedRow<'_>| !row.text.is_empty();
+        let above = above.iter().rev().take_while(has_text).take(MAX_PARAGRAPH_ROWS);
+        let below = below.iter().take_while(has_text).take(MAX_PARAGRAPH_ROWS);
+        above.chain(below).all(|row| !self.new.index.rows_with(row.text).is_empty())
     }
 }
 
