@@ -164,6 +164,17 @@ impl Store {
         .await
     }
 
+    pub async fn remove_result(
+        &self,
+        target: &Target,
+        feature: &'static str,
+        covers: PullVersion,
+    ) -> Result<()> {
+        let sql = "DELETE FROM AIResults WHERE (target, feature, head_sha, digest, terms) = (?, ?, ?, ?, ?)";
+        let row = (target.key(), feature, covers.head_sha, covers.digest, covers.terms);
+        self.write(move |db| db.execute(sql, row).map(drop)).await
+    }
+
     /// Updates the summary text of a result, which can change with no run. Returns whether it
     /// changed.
     pub async fn save_brief(

@@ -629,3 +629,22 @@ fn a_finding_whose_thread_is_resolved_is_named_and_can_be_handed_back_again() {
     assert_holds(&daemon.ask("AdoptFindings")["skipped"], "its thread is resolved");
     assert_eq!(daemon.call("UpdateFinding", adopt)["draft"]["line"], 2);
 }
+
+#[test]
+fn an_undone_edit_brings_back_no_review_that_missed_an_open_finding() {
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    let mut daemon = world.serve_work();
+    let grave =
+        json!({"path": "stats.py", "line": 2, "evidence": "sum(xs) / len(xs)", "priority": "P0"});
+    for (text, filed, verdict) in [
+        (STATS.to_owned(), vec![], "ship"),
+        (format!("{STATS}print(1)\n"), vec![finding(grave)], "block"),
+        (STATS.to_owned(), vec![], "block"),
+    ] {
+        world.repo.write("stats.py", &text);
+        panel.files(&filed);
+        daemon.ask("SyncPR");
+        assert_eq!(daemon.review()["verdict"], verdict, "{text}");
+    }
+}

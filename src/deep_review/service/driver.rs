@@ -130,6 +130,7 @@ impl FeatureDriver for DeepReviewDriver {
     }
 
     async fn note_result(&self, job: &RunRequest) -> Result<()> {
+        self.stored_reviews.remove_superseded(&job.target).await?;
         let Some(stored) = self.stored_reviews.shown_by(job).await? else { return Ok(()) };
         self.stored_reviews.log_review(&job.target, &stored.current_review()).await
     }

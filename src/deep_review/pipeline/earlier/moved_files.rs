@@ -80,7 +80,12 @@ pub fn renamed_file<'a>(
     }
     let is_telling = finding.trace.code.trim().len() >= MIN_EVIDENCE_CHARS;
     let mut candidates = Vec::new();
-    for file in files.iter().filter(|file| !history.files.contains_key(&file.path)) {
+    let has_the_name_of_another = |file: &FileDiff| {
+        let name = name_of(&file.path);
+        name != name_of(path) && history.files.keys().any(|known| name_of(known) == name)
+    };
+    let is_new = |file: &&FileDiff| !history.files.contains_key(&file.path);
+    for file in files.iter().filter(is_new) {
         let has_its_changes = history.files.get(path) == Some(&digest_of(file));
         if has_its_changes || is_telling && follow::is_in(&file.path, finding, lines) {
             let signs = SignsOfARename {
@@ -94,7 +99,8 @@ pub fn renamed_file<'a>(
                 has_its_name_in_another_folder: name_of(&file.path) == name_of(path),
             };
             // Any file can have one of its lines.
-            if signs != SignsOfARename::default() {
+            let is_like_it = signs != SignsOfARename::default();
+            if has_its_changes || is_like_it && !has_the_name_of_another(file) {
                 candidates.push((signs, file));
             }
         }

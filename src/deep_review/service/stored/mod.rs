@@ -13,6 +13,7 @@ use crate::deep_review::history::current::{CurrentDeepReview, LiveState};
 use crate::deep_review::history::replies;
 use crate::deep_review::output::report;
 use crate::deep_review::types::decisions::ReviewDecisions;
+use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::ReviewResult;
 use crate::env::Environment;
 use crate::error::Result;
@@ -157,6 +158,27 @@ impl StoredReviews {
 
     pub async fn newest(&self, target: &Target) -> Result<Option<(ResultSummary, ReviewResult)>> {
         Ok(self.store.feature_history(target, FEATURE).await?.results.iter().find_map(read))
+    }
+
+    /// Removes each older review that lacks an open finding of the newest. It would be served again
+    /// if the last change were undone, though that finding's code may be older than the change.
+    pub async fn remove_superseded(&self, target: &Target) -> Result<()> {
+        let results = self.store.feature_history(target, FEATURE).await?.results;
+        let mut reviews = results.iter().filter_map(read);
+        let Some((_, newest)) = reviews.next() else { return Ok(()) };
+        for (summary, older) in reviews {
+            let is_missed = |found: &Finding| {
+                found.counts()
+                    && older.findings.iter().all(|known| {
+                        known.fingerprint != found.fingerprint
+                            || known.claim.priority > found.claim.priority
+                    })
+            };
+            if newest.findings.iter().any(is_missed) {
+                self.store.remove_result(target, FEATURE, summary.covers).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Forgets the deleted drafts of adopted findings, so that those findings can be published
