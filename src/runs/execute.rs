@@ -231,7 +231,8 @@ impl FeatureRunner {
                 job.feature.id(),
                 StoredResult { brief, updated_at: Timestamp::now(), content },
             )
-            .await
+            .await?;
+        job.host.remove_superseded_results(job).await
     }
 
     async fn save_failure(

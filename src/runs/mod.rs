@@ -80,6 +80,9 @@ pub trait RunHost: Send + Sync {
     /// Whether a result includes what the last one found, so that even a partial one replaces it.
     fn builds_on_earlier_results(&self, job: &RunRequest) -> bool;
 
+    /// Called when the job's result has been saved, before anything reads it.
+    async fn remove_superseded_results(&self, job: &RunRequest) -> Result<()>;
+
     async fn finished(&self, job: &RunRequest, output: AiOutput);
 }
 

@@ -648,3 +648,20 @@ fn an_undone_edit_brings_back_no_review_that_missed_an_open_finding() {
         assert_eq!(daemon.review()["verdict"], verdict, "{text}");
     }
 }
+
+#[test]
+fn an_undone_edit_does_not_resolve_a_finding_that_was_filed_again() {
+    let world = World::with_work();
+    let panel = Panel::on(&world, "");
+    panel
+        .files(&[finding(json!({"path": "stats.py", "line": 2, "evidence": "sum(xs) / len(xs)"}))]);
+    let mut daemon = world.serve_work();
+    let report = daemon.review();
+    daemon.decide(&report["findings"][0], "resolve");
+    for text in [format!("{STATS}print(1)\n"), STATS.to_owned()] {
+        world.repo.write("stats.py", &text);
+        daemon.ask("SyncPR");
+        assert_eq!(daemon.review()["verdict"], "hold", "{text}");
+        panel.files(&[]);
+    }
+}

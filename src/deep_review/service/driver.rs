@@ -129,8 +129,11 @@ impl FeatureDriver for DeepReviewDriver {
             && !stored_review.live_state().rebuttals(&stored_review.review).is_empty())
     }
 
+    async fn remove_superseded_results(&self, job: &RunRequest) -> Result<()> {
+        self.stored_reviews.remove_superseded(&job.target).await
+    }
+
     async fn note_result(&self, job: &RunRequest) -> Result<()> {
-        self.stored_reviews.remove_superseded(&job.target).await?;
         let Some(stored) = self.stored_reviews.shown_by(job).await? else { return Ok(()) };
         self.stored_reviews.log_review(&job.target, &stored.current_review()).await
     }

@@ -40,6 +40,9 @@ pub trait FeatureDriver: Send + Sync {
         is_pending: bool,
     ) -> Result<Report>;
 
+    /// Removes the older results that must not be served again, now that a new one has been saved.
+    async fn remove_superseded_results(&self, job: &RunRequest) -> Result<()>;
+
     /// Called after a run that left a result, before clients are told.
     async fn note_result(&self, job: &RunRequest) -> Result<()>;
 }

@@ -99,6 +99,11 @@ impl RunHost for AiRuns {
         self.driver_of(job).is_some_and(FeatureDriver::builds_on_earlier_results)
     }
 
+    async fn remove_superseded_results(&self, job: &RunRequest) -> Result<()> {
+        let Some(driver) = self.driver_of(job) else { return Ok(()) };
+        driver.remove_superseded_results(job).await
+    }
+
     async fn finished(&self, job: &RunRequest, output: AiOutput) {
         let target = &job.target;
         let feature = output.feature.clone();

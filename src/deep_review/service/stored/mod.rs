@@ -160,19 +160,20 @@ impl StoredReviews {
         Ok(self.store.feature_history(target, FEATURE).await?.results.iter().find_map(read))
     }
 
-    /// Removes each older review that lacks an open finding of the newest. It would be served again
-    /// if the last change were undone, though that finding's code may be older than the change.
+    /// Removes each older review that lacks an open finding as the newest has it. It would be served
+    /// again if the last change were undone, though that finding's code may be older than the change.
     pub async fn remove_superseded(&self, target: &Target) -> Result<()> {
         let results = self.store.feature_history(target, FEATURE).await?.results;
         let mut reviews = results.iter().filter_map(read);
         let Some((_, newest)) = reviews.next() else { return Ok(()) };
         for (summary, older) in reviews {
             let is_missed = |found: &Finding| {
-                found.counts()
-                    && older.findings.iter().all(|known| {
-                        known.fingerprint != found.fingerprint
-                            || known.claim.priority > found.claim.priority
-                    })
+                let is_the_same_filing = |known: &Finding| {
+                    known.fingerprint == found.fingerprint
+                        && known.trace.filed_at == found.trace.filed_at
+                        && known.claim.priority <= found.claim.priority
+                };
+                found.counts() && !older.findings.iter().any(is_the_same_filing)
             };
             if newest.findings.iter().any(is_missed) {
                 self.store.remove_result(target, FEATURE, summary.covers).await?;
