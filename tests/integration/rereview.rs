@@ -999,3 +999,29 @@ fn a_dismissal_does_not_pass_from_a_deleted_file_to_a_look_alike_that_has_only_m
     panel.files(&[on("payments.py")]);
     assert_eq!(daemon.review()["verdict"], "block");
 }
+
+#[test]
+fn a_dismissal_stays_with_its_own_of_two_identical_files_that_move() {
+    let database = |class: &str| {
+        format!("{}class = '{class}'\n", lines("db", &[(3, "publicly_accessible = true")]))
+    };
+    let on = |path: &str| {
+        finding(
+            json!({"path": path, "line": 3, "priority": "P0", "evidence": "publicly_accessible = true"}),
+        )
+    };
+    let world = World::new();
+    world.github.open(&[("dev/db.tf", &database("small")), ("prod/db.tf", &database("small"))]);
+    let panel = Panel::on(&world, "");
+    panel.files(&[on("dev/db.tf")]);
+    let mut daemon = world.serve();
+    let report = daemon.review();
+    daemon.decide(&report["findings"][0], "dismiss");
+    world.repo.git(&["switch", "-q", "topic-1"]);
+    world.repo.git(&["rm", "-qr", "dev", "prod"]);
+    world
+        .github
+        .push(1, &[("envs/dev/db.tf", &database("tiny")), ("envs/prod/db.tf", &database("small"))]);
+    panel.files(&[on("envs/prod/db.tf")]);
+    assert_eq!(daemon.review()["verdict"], "block");
+}

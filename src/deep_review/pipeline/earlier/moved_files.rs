@@ -1,6 +1,6 @@
 //! Which file has an earlier finding's code, after files have been renamed, split or copied.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
@@ -49,8 +49,14 @@ pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<
         .map(|file| (file.base_path(), &*file.path))
         .collect();
     for finding in left_behind {
-        if let Some(renamed) = renames.get(finding.claim.path()) {
-            finding.claim.path = Some((*renamed).into());
+        let path = finding.claim.path();
+        let renamed = if has_left_with_a_twin(path, files, &paths) {
+            only_path_below_the_same_folder(path, &paths)
+        } else {
+            renames.get(path).copied()
+        };
+        if let Some(renamed) = renamed {
+            finding.claim.path = Some(renamed.into());
         }
     }
     // A file that has only moved is no new one, so it cannot be another finding's file. It gets no
@@ -60,6 +66,23 @@ pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<
             files.entry(new.into()).or_default();
         }
     }
+}
+
+/// Whether another file with the same changes has left the diff too. Git pairs identical files with
+/// their new names at random. `files` has the earlier digests, and `paths` are in the diff now.
+fn has_left_with_a_twin(path: &str, files: &BTreeMap<String, String>, paths: &[&str]) -> bool {
+    let is_its_twin = |(other, digest): (&String, &String)| {
+        other != path && Some(digest) == files.get(path) && !paths.contains(&other.as_str())
+    };
+    files.iter().any(is_its_twin)
+}
+
+/// The one of `paths` that has the name of `path`, in a folder of the same name.
+fn only_path_below_the_same_folder<'p>(path: &str, paths: &[&'p str]) -> Option<&'p str> {
+    let is_alike = |other: &&str| other.rsplit('/').take(2).eq(path.rsplit('/').take(2));
+    let mut alike = paths.iter().copied().filter(is_alike);
+    let first = alike.next()?;
+    alike.next().is_none().then_some(first)
 }
 
 /// The file that the finding's file was renamed to, where [`follow_renames`] has found none. That is
@@ -77,6 +100,9 @@ pub fn renamed_file<'a>(
     }
     if let Some(renamed) = files.iter().find(|file| file.base_path() == finding.trace.origin) {
         return Some(renamed);
+    }
+    if has_left_with_a_twin(path, &history.files, &lines.diff.paths()) {
+        return None;
     }
     let is_telling = finding.trace.code.trim().len() >= MIN_EVIDENCE_CHARS;
     let mut candidates = Vec::new();
