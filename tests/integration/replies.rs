@@ -128,6 +128,8 @@ fn only_a_maintainers_own_words_that_cite_a_finding_set_it_aside() {
         ("ann", "Wrong: id:ID", "open"),
         ("boss", "Wrong.", "open"),
         ("boss", "Good catch, will fix id:ID", "open"),
+        ("boss", "id:ID is a blocker. Do not merge.", "open"),
+        ("boss", "Can id:ID really happen?", "open"),
         ("boss", "> id:ID\n\nWhat is this?", "open"),
         ("boss", "```\nid:ID\n```", "open"),
         ("boss", "Wrong: id:ID", "answered"),

@@ -17,7 +17,7 @@ use crate::text;
 use crate::text::{Keyword, markdown};
 
 /// A reply with one of these accepts the finding, whatever it cites.
-const AGREEMENT: [&str; 13] = [
+const AGREEMENT: &[&str] = &[
     "good catch",
     "nice catch",
     "great catch",
@@ -31,6 +31,16 @@ const AGREEMENT: [&str; 13] = [
     "not fixed",
     "please look",
     "needs fixing",
+    "needs to be fixed",
+    "has to be fixed",
+    "should be fixed",
+    "still broken",
+    "still fails",
+    "is a blocker",
+    "do not merge",
+    "don't merge",
+    "do not dismiss",
+    "don't dismiss",
 ];
 
 /// A comment that cites a finding in its writer's own words.
@@ -161,7 +171,9 @@ impl<'a> FindingReplies<'a> {
     ) -> Self {
         let read = |comment: &'a Comment| {
             let words = markdown::own_words(&comment.body).to_lowercase();
-            let disputes = !words.contains("/undismiss")
+            let is_a_question = words.trim_end().ends_with('?');
+            let disputes = !is_a_question
+                && !words.contains("/undismiss")
                 && !AGREEMENT.iter().any(|phrase| words.contains(phrase));
             disputes.then(|| FindingReply {
                 comment,
