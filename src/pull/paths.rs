@@ -38,6 +38,20 @@ pub fn name_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// The one of `candidates` that has the name of `path` and the most of its folders' names. That is
+/// all that tells where each of several identical files has moved, which git decides at random.
+pub fn likeliest_new_path<'c>(path: &str, candidates: &[&'c str]) -> Option<&'c str> {
+    let shared_parts = |other: &str| {
+        path.split('/').filter(|part| other.split('/').any(|others| others == *part)).count()
+    };
+    let namesakes = || candidates.iter().copied().filter(|other| name_of(other) == name_of(path));
+    // The name alone says nothing, since the identical files may all have it.
+    let most = namesakes().map(shared_parts).max().filter(|most| *most > 1)?;
+    let mut best = namesakes().filter(|other| shared_parts(other) == most);
+    let first = best.next()?;
+    best.next().is_none().then_some(first)
+}
+
 /// The file's name up to its first dot.
 pub fn stem_of(path: &str) -> &str {
     name_of(path).split('.').next().unwrap_or_default()

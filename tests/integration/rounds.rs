@@ -665,3 +665,18 @@ fn an_undone_edit_does_not_resolve_a_finding_that_was_filed_again() {
         panel.files(&[]);
     }
 }
+
+#[test]
+fn a_thread_stays_with_its_own_of_two_identical_files_that_move() {
+    let world = World::with_work();
+    for folder in ["orders", "users"] {
+        world.repo.write(&format!("{folder}/h.py"), STATS);
+    }
+    let mut daemon = world.serve_work();
+    daemon.hand_back("orders/h.py", &[2]);
+    for (folder, parent) in [("orders", "b"), ("users", "a")] {
+        std::fs::remove_dir_all(world.repo.dir.join(folder)).unwrap();
+        world.repo.write(&format!("{parent}/{folder}/api/h.py"), STATS);
+    }
+    assert_eq!(fields(&world.open_threads()[0], "path line"), json!(["b/orders/api/h.py", 2]));
+}

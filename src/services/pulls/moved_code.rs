@@ -3,9 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
+use super::files::MAX_FILE_BYTES;
 use crate::diff::{Diff, FileDiff, FileStatus};
 use crate::git::Git;
-use crate::pull::paths::ending_of;
+use crate::pull::paths::{ending_of, likeliest_new_path, name_of};
 use crate::pull::rounds::{Round, RoundThread, ThreadOrigin};
 use crate::text;
 
@@ -28,7 +29,21 @@ impl<'a> MovesSince<'a> {
 
     /// The new name of a thread's file.
     pub async fn renamed_file(&mut self, origin: &ThreadOrigin) -> Option<String> {
+        let git = self.git;
         let diff = self.diff(&origin.head_sha, self.head).await;
+        let files_with = |statuses: [FileStatus; 2]| {
+            diff.files.iter().filter(move |file| statuses.contains(&file.status))
+        };
+        let gone = files_with([FileStatus::Renamed, FileStatus::Deleted]).map(FileDiff::base_path);
+        let namesakes: Vec<&str> = gone
+            .filter(|path| *path != origin.path && name_of(path) == name_of(&origin.path))
+            .collect();
+        let then = git.files_at(&origin.head_sha, &namesakes, MAX_FILE_BYTES).await.ok()?;
+        if then.values().any(|file| Some(&file.blob) == origin.blob.as_ref()) {
+            let new = files_with([FileStatus::Renamed, FileStatus::Added]);
+            let new_paths: Vec<&str> = new.map(|file| file.path.as_str()).collect();
+            return likeliest_new_path(&origin.path, &new_paths).map(Into::into);
+        }
         let mut files = diff.files_at(&origin.path).map(|(_, file)| file);
         files.find(|file| file.status == FileStatus::Renamed).map(|file| file.path.clone())
     }

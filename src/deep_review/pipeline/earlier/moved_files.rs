@@ -10,7 +10,7 @@ use crate::deep_review::pipeline::context::ReviewContext;
 use crate::deep_review::types::finding::Finding;
 use crate::deep_review::types::review::{ReviewHistory, ReviewResult};
 use crate::diff::{FileDiff, FileStatus};
-use crate::pull::paths::{ending_of, name_of};
+use crate::pull::paths::{ending_of, likeliest_new_path, name_of};
 use crate::text;
 
 /// The signs that a new file is a finding's file under another name, the strongest first.
@@ -48,10 +48,12 @@ pub async fn follow_renames(earlier: &mut ReviewResult, context: &ReviewContext<
         .filter(is_a_rename)
         .map(|file| (file.base_path(), &*file.path))
         .collect();
+    let new_paths: Vec<&str> =
+        paths.iter().copied().filter(|path| !files.contains_key(*path)).collect();
     for finding in left_behind {
         let path = finding.claim.path();
         let renamed = if has_left_with_a_twin(path, files, &paths) {
-            only_path_below_the_same_folder(path, &paths)
+            likeliest_new_path(path, &new_paths)
         } else {
             renames.get(path).copied()
         };
@@ -75,14 +77,6 @@ fn has_left_with_a_twin(path: &str, files: &BTreeMap<String, String>, paths: &[&
         other != path && Some(digest) == files.get(path) && !paths.contains(&other.as_str())
     };
     files.iter().any(is_its_twin)
-}
-
-/// The one of `paths` that has the name of `path`, in a folder of the same name.
-fn only_path_below_the_same_folder<'p>(path: &str, paths: &[&'p str]) -> Option<&'p str> {
-    let is_alike = |other: &&str| other.rsplit('/').take(2).eq(path.rsplit('/').take(2));
-    let mut alike = paths.iter().copied().filter(is_alike);
-    let first = alike.next()?;
-    alike.next().is_none().then_some(first)
 }
 
 /// The file that the finding's file was renamed to, where [`follow_renames`] has found none. That is
