@@ -132,8 +132,17 @@ export function focusIsOn(locator) {
 /** How far the element is from the top of the screen, once the browser has drawn what is due. */
 export function topOf(locator) {
   return locator.evaluate(async (element) => {
-    await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
-    return Math.round(element.getBoundingClientRect().top);
+    // Chromium lays out what a scroll has brought near only in the third frame after it.
+    const FRAMES_AT_REST = 6;
+    let top = null;
+    let framesAtRest = 0;
+    while (framesAtRest < FRAMES_AT_REST) {
+      await new Promise(requestAnimationFrame);
+      const now = Math.round(element.getBoundingClientRect().top);
+      framesAtRest = now === top ? framesAtRest + 1 : 0;
+      top = now;
+    }
+    return top;
   });
 }
 
